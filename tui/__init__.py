@@ -1,0 +1,12 @@
+"""The terminal explorer."""
+
+from typing import Any
+
+__all__ = ["explore"]
+
+
+def explore(data: Any = None, target: str | None = None, **options: Any) -> Any:
+    """Explore a DataFrame, a file or a model. Gives back the model as it was left, if any."""
+    from tui.launch import run  # not before: `dtree-tui --help` must not wait for Textual
+
+    return run(data, {"target": target, **options} if target is not None else options)
