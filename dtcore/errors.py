@@ -1,0 +1,44 @@
+"""The failures that are the user's to mend, and the way to interrupt long work."""
+
+from collections.abc import Callable, Iterable
+from difflib import get_close_matches
+
+
+class DtreeError(ValueError):
+    """Bad input or an impossible request. The message names the cause and the way out."""
+
+
+class DataWarning(UserWarning):
+    """Something that was decided in reading the data, which the caller should know of."""
+
+
+class Cancelled(Exception):
+    """Raised by a progress callback to stop the work that called it."""
+
+
+Progress = Callable[[str, float], None]
+"""Told what is being done and the share of it that is finished. It may raise `Cancelled`."""
+
+
+def silent(doing: str, done: float) -> None:
+    """The progress callback of callers who do not care."""
+
+
+def part(progress: Progress, doing: str, index: int, count: int) -> Progress:
+    """Report a subtask's progress as part `index` of `count` equal parts."""
+    return lambda _, done: progress(doing, (index + done) / count)
+
+
+def held_at(progress: Progress, done: float) -> Progress:
+    """For a short subtask that can be cancelled but does not move the bar."""
+    return lambda doing, _: progress(doing, done)
+
+
+def unknown(what: str, name: str, known: Iterable[str]) -> DtreeError:
+    """The error for a name that does not exist, with the nearest one that does."""
+    names = list(known)
+    folded = {other.casefold(): other for other in names}
+    if nearest := get_close_matches(name.casefold(), folded, n=1, cutoff=0.5):
+        return DtreeError(f"There is no {what} '{name}'. Did you mean '{folded[nearest[0]]}'?")
+    listed = ", ".join(names[:12]) + (", …" if len(names) > 12 else "")
+    return DtreeError(f"There is no {what} '{name}'. Choose from: {listed}.")

@@ -1,0 +1,153 @@
+"""The one definition of the options, for the commands, the explorer and the Python API.
+
+Nothing heavy is imported here, so that `--help` answers at once.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import Field, dataclass, field, fields
+from numbers import Integral, Real
+from typing import Any
+
+from dtcore.errors import DtreeError, unknown
+
+READING, COLUMNS, GROWING, CHECKING = "reading", "columns", "growing", "checking and pruning"
+FORMATS = ("rules", "dot", "svg", "mermaid", "sql", "python")
+
+
+def _option(group: str, about: str, kind: type = str, default: Any = None, **more: Any) -> Any:
+    """`more` may hold `choices`, the `least` value allowed, and a `metavar` for the help."""
+    return field(default=default, metadata={"group": group, "help": about, "kind": kind, **more})
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user asked for. `None` leaves the choice to the data or the algorithm."""
+
+    encoding: str | None = _option(READING, "the text encoding, such as utf-8 or gbk")
+    separator: str | None = _option(READING, "the character between cells, or tab, or spaces")
+    header: int | None = _option(
+        READING, "the line with the column names; 0 for none", int, least=0, metavar="LINE"
+    )
+    skip: int | None = _option(READING, "lines to skip at the top", int, least=0)
+    sheet: str | None = _option(READING, "a workbook's sheet, by name or number")
+    decimal: str | None = _option(READING, "the decimal mark", choices=("point", "comma"))
+    date_order: str | None = _option(
+        READING, "how to read 01/02/2024", choices=("dmy", "mdy", "ymd")
+    )
+    gaps: tuple[str, ...] = _option(READING, "more words that mean a missing value", tuple, ())
+    not_gaps: tuple[str, ...] = _option(READING, "words such as NA to keep as text", tuple, ())
+    case: str | None = _option(
+        READING, "whether Yes and yes are one category", choices=("merge", "keep")
+    )
+
+    target: str | None = _option(COLUMNS, "the column to predict", metavar="COLUMN")
+    task: str | None = _option(
+        COLUMNS, "predict a class or a number", choices=("classification", "regression")
+    )
+    features: tuple[str, ...] = _option(COLUMNS, "use only these, in this order", tuple, ())
+    ignore: tuple[str, ...] = _option(COLUMNS, "leave these out", tuple, ())
+    categorical: tuple[str, ...] = _option(COLUMNS, "read these as categories", tuple, ())
+    numeric: tuple[str, ...] = _option(
+        COLUMNS, "read these as numbers; other words become gaps", tuple, ()
+    )
+    dates: tuple[str, ...] = _option(
+        COLUMNS, "read these as dates; other words become gaps", tuple, ()
+    )
+
+    algorithm: str = _option(
+        GROWING, "how to grow (default: cart)", str, "cart", choices=("cart", "id3", "c45", "j48")
+    )
+    criterion: str | None = _option(
+        GROWING,
+        "how to score a split (default: the algorithm's)",
+        choices=("gini", "entropy", "gain-ratio", "squared-error"),
+    )
+    missing: str | None = _option(
+        GROWING,
+        "what to do with gaps (default: the algorithm's)",
+        choices=("learn", "fractional", "fill"),
+    )
+    max_depth: int | None = _option(GROWING, "most splits from root to leaf", int, least=0)
+    max_leaves: int | None = _option(GROWING, "most leaves; best splits first", int, least=1)
+    min_samples_leaf: int | None = _option(GROWING, "fewest rows in a branch", int, least=1)
+    min_samples_split: int | None = _option(GROWING, "fewest rows worth splitting", int, least=2)
+    min_gain: float | None = _option(GROWING, "smallest drop in impurity to take", float, least=0)
+    weight: str | None = _option(GROWING, "a column of row weights", metavar="COLUMN")
+    class_weight: str | None = _option(
+        GROWING, "give every class the same total weight", choices=("balanced",)
+    )
+
+    holdout: float | None = _option(
+        CHECKING, "share of rows kept out of training", float, least=0, metavar="FRACTION"
+    )
+    holdout_where: str | None = _option(
+        CHECKING, "keep the rows that meet this out of training", metavar="COND"
+    )
+    prune: str | None = _option(
+        CHECKING,
+        "how to prune (default: none; pessimistic for j48)",
+        choices=("none", "cost-complexity", "reduced-error", "early-stop", "pessimistic"),
+    )
+    ccp_alpha: float | None = _option(
+        CHECKING, "cost-complexity at this alpha, not cross-validated", float, least=0
+    )
+    seed: int = _option(CHECKING, "for holdout, folds and resamples (default: 0)", int, 0, least=0)
+
+    def __post_init__(self) -> None:
+        for option in fields(self):
+            object.__setattr__(self, option.name, _checked(option, getattr(self, option.name)))
+        if self.holdout is not None and self.holdout >= 1:
+            raise DtreeError("--holdout is a fraction below 1, such as 0.3.")
+        if self.holdout and self.holdout_where:
+            raise DtreeError("Give --holdout or --holdout-where, not both.")
+        if self.ccp_alpha is not None and self.prune not in (None, "cost-complexity"):
+            raise DtreeError(f"--ccp-alpha belongs to cost-complexity pruning, not {self.prune}.")
+
+    def changed(self, changes: Mapping[str, Any]) -> "Options":
+        """A copy with other values, which may be given as typed text."""
+        for name in changes.keys() - OPTIONS.keys():
+            raise unknown("option", name, OPTIONS)
+        return Options(**{**vars(self), **changes})
+
+    def given(self) -> dict[str, Any]:
+        """The options that differ from their defaults."""
+        return {name: value for name, value in vars(self).items() if value != OPTIONS[name].default}
+
+
+OPTIONS: dict[str, Field[Any]] = {option.name: option for option in fields(Options)}
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _checked(option: Field[Any], value: Any) -> Any:
+    """The value in its option's type."""
+    about, name = option.metadata, flag(option.name)
+    if value is None or (isinstance(value, str) and not value):
+        return option.default
+    if about["kind"] is tuple:
+        return tuple(map(str, value.split(",") if isinstance(value, str) else value))
+    if about["kind"] is not str:
+        return _number(name, value, about["kind"], about["least"])
+    if "choices" not in about:
+        return str(value)
+    spelled = str(value).lower().replace("_", "-").replace("c4.5", "c45")
+    if spelled not in about["choices"]:
+        raise DtreeError(f"{name} must be one of {', '.join(about['choices'])}, not '{value}'.")
+    return spelled
+
+
+def _number(name: str, value: Any, kind: type, least: int) -> float:
+    what = "a whole number" if kind is int else "a number"
+    problem = DtreeError(f"{name} must be {what} of at least {least}, not '{value}'.")
+    if not isinstance(value, (str, Integral if kind is int else Real)):
+        raise problem
+    try:
+        number: float = kind(value)
+    except ValueError:
+        raise problem from None
+    if not least <= number < math.inf:
+        raise problem
+    return number

@@ -1,0 +1,98 @@
+"""Dates in their usual spellings."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from dtcore.arrays import Array
+from dtcore.read.raw import Cells
+
+ORDERS = ("dmy", "mdy", "ymd")
+_MONTH_NAMES = "january february march april may june july august september october november"
+_MONTHS = {
+    name[:length]: number
+    for number, name in enumerate([*_MONTH_NAMES.split(), "december"], 1)
+    for length in (3, 4, 9)
+}
+_TIME = (
+    r"(?:(?:T|,?\s+)(?P<hour>\d\d?):(?P<rest>\d\d(?::\d\d(?:\.\d+)?)?)\s?(?P<half>[ap]m)?"
+    r"\s?(?P<zone>Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?)?"
+)
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s)?"
+_DAY, _NAME = r"(?P<d>\d\d?)(?:st|nd|rd|th|\.)?", r"(?P<name>[a-z]{3,9})\.?"
+_SPELLINGS = [
+    re.compile(spelling + _TIME, re.IGNORECASE | re.ASCII)
+    for spelling in (
+        r"(?P<y>\d{4})(?P<mark>[-/.])(?P<m>\d\d?)(?P=mark)(?P<d>\d\d?)",
+        r"(?P<a>\d\d?)(?P<mark>[-/.])(?P<b>\d\d?)(?P=mark)(?P<c>\d{4}|\d\d)",
+        rf"{_WEEKDAY}{_DAY}[-/ ]?{_NAME},?[-/ ]?(?P<y>\d{{4}}|\d\d)",
+        rf"{_WEEKDAY}{_NAME}[-/ ]{_DAY},?[-/ ](?P<y>\d{{4}}|\d\d)",
+        r"(?P<y>\d{4})年(?P<m>\d\d?)月(?:(?P<d>\d\d?)日)?",
+        r"(?P<y>(?:19|20)\d\d)[-/](?P<m>0[1-9]|1[0-2])",
+        rf"{_NAME}[- ](?P<y>\d{{4}})",
+    )
+]
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?Z?)?", re.ASCII)
+
+
+def _match(cell: str) -> re.Match[str] | None:
+    for spelling in _SPELLINGS:
+        if match := spelling.fullmatch(cell):
+            name = match.groupdict().get("name")
+            return match if name is None or name.lower() in _MONTHS else None
+    return None
+
+
+def is_date(cell: str) -> bool:
+    return _match(cell) is not None
+
+
+def possible_orders(cells: Sequence[str]) -> tuple[str, ...]:
+    """The orders worth trying for dates like 01/02/2024; none if no cell is like that."""
+    match = next(filter(None, map(_SPELLINGS[1].fullmatch, cells)), None)
+    if match is None:
+        return ()
+    if match["mark"] == "-" and len(match["c"]) == 2:
+        return ORDERS
+    return ORDERS[:2]
+
+
+def is_dotted(cells: Sequence[str]) -> bool:
+    """Where dates are written 01.02.2024, the day comes first."""
+    return any((match := _SPELLINGS[1].fullmatch(c)) and match["mark"] == "." for c in cells[:50])
+
+
+def _iso(cell: str, order: str) -> str:
+    if _ISO.fullmatch(cell):
+        return cell
+    if (match := _match(cell)) is None:
+        return ""
+    part = match.groupdict()
+    if "a" in part:
+        order = "dmy" if order == "ymd" and len(part["c"]) == 4 else order
+        part.update(zip(order, (part["a"], part["b"], part["c"]), strict=True))
+    year = int(part["y"])
+    if len(part["y"]) <= 2:
+        year += 1900 if year >= 69 else 2000
+    month = _MONTHS[part["name"].lower()] if "name" in part else int(part["m"])
+    day = f"{year:04}-{month:02}-{int(part.get('d') or 1):02}"
+    if part["hour"] is None:
+        return day
+    hour = int(part["hour"])
+    if part["half"]:
+        hour = hour % 12 + 12 * (part["half"].lower() == "pm")
+    zone = part["zone"] if part["zone"] and part["zone"][0] in "+-" else ""
+    return f"{day}T{hour:02}:{part['rest']}{zone}"
+
+
+def dates(cells: Sequence[str], order: str) -> Array:
+    """Microseconds since 1970 in UTC, or NaN for a cell that is no date."""
+    spelled = pd.Series([_iso(cell, order) for cell in cells], dtype=object)
+    return microseconds(pd.to_datetime(spelled, format="ISO8601", errors="coerce", utc=True))
+
+
+def microseconds(moments: Cells) -> Array:
+    stamps = pd.to_datetime(moments, utc=True).dt.tz_localize(None).dt.as_unit("us").to_numpy()
+    return np.where(np.isnat(stamps), np.nan, stamps.view(np.int64))

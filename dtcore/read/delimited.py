@@ -1,0 +1,227 @@
+"""Text tables: cells between commas, semicolons, tabs, bars or spaces."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dtcore import text
+from dtcore.errors import DtreeError, Progress
+from dtcore.options import Options
+from dtcore.read import aligned
+from dtcore.read.grid import Row, Top, find_top, is_blank, trimmed
+from dtcore.read.numbers import EXACT_BELOW, PLAIN
+from dtcore.read.raw import MAX_BYTES, MAX_COLUMNS, Raw, check_size
+
+# In order of preference: commas also turn up inside numbers.
+SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ","}
+SAMPLE_ROWS, SAMPLE_BYTES = 300, 1 << 20
+_GROUPED = re.compile(r"-?(?:\d{1,3}|[1-9]\d{0,2}\.\d{3})")
+
+csv.field_size_limit(MAX_BYTES - 1)
+
+
+@dataclass(frozen=True)
+class _Text:
+    data: bytes
+    """UTF-8."""
+    separator: str
+
+    def rows(self) -> Iterator[Row]:
+        """Slow but sure: for the first rows, and for finding the line that a message is about."""
+        lines = io.TextIOWrapper(io.BytesIO(self.data), "utf-8", "replace", newline="")
+        reader, line = csv.reader(lines, delimiter=self.separator, skipinitialspace=True), 1
+        for cells in reader:
+            yield Row(line, [cell.strip() for cell in cells])
+            line = reader.line_num + 1
+
+
+class _Watched(io.BytesIO):
+    """Bytes that report how far they have been read, which also lets the reading be cancelled."""
+
+    def __init__(self, data: bytes, start: int, progress: Progress) -> None:
+        super().__init__(data)
+        self.size, self.progress = len(data), progress
+        self.seek(start)
+
+    def read1(self, size: int | None = -1, /) -> bytes:
+        self.progress("Reading", self.tell() / self.size)
+        return super().read1(size)
+
+
+def read_delimited(data: bytes, options: Options, as_text: bool, progress: Progress) -> Raw:
+    name = _separator(data[:SAMPLE_BYTES], options)
+    table = _Text(data, SEPARATORS.get(name, name))
+    if name == "spaces":
+        table = _Text(aligned.with_tabs(data.decode()).encode(), "\t")
+    first_line = re.split(rb"[\r\n]", data[: 16 * SAMPLE_BYTES], maxsplit=1)[0]
+    check_size(1, first_line.count(table.separator.encode()) + 1)
+    sample = list(islice(table.rows(), SAMPLE_ROWS + (options.header or options.skip or 0)))
+    width = max((len(row.cells) for row in sample), default=0)
+    check_size(data.count(b"\n") if len(data) * width > 10**10 else 1, width)
+    top = find_top(sample, options)
+    body = sample[top.first_data :]
+    width = max(len(row.cells) for row in [*body, top.header or body[0]])
+
+    forced = as_text or options.decimal == "comma" or options.categorical or options.gaps
+    types = _column_types(table, body, width, forced=bool(forced))
+    frame = _parse(table, top, body[0].line, types, progress)
+    if again := _need_their_text(frame):
+        frame = _parse(table, top, body[0].line, types | dict.fromkeys(again, object), progress)
+    notes = _check_widths(table, top, frame)
+    names, frame, skipped = trimmed(frame, top)
+    index = frame.index
+
+    def place(row: int) -> str:
+        return f"line {next(islice(table.rows(), top.first_data + int(index[row]), None)).line:,}"
+
+    layout = {"format": "text", "separator": name, **top.layout}
+    return Raw(names, [cells for _, cells in frame.items()], layout, place, (*notes, *skipped))
+
+
+def _separator(head: bytes, options: Options) -> str:
+    """The name of the separator that gives the most rows one width."""
+    if asked := options.separator:
+        asked = {"\\t": "\t", " ": "spaces", "space": "spaces"}.get(asked, asked)
+        asked = {mark: name for name, mark in SEPARATORS.items()}.get(asked, asked)
+        if asked not in (*SEPARATORS, "spaces") and (len(asked.encode()) > 1 or asked in '"\r\n'):
+            raise DtreeError(f"--separator is one character, tab or spaces, not '{asked}'.")
+        return asked
+
+    def agreement(separator: str) -> float:
+        rows = [row for row in islice(_Text(head, separator).rows(), SAMPLE_ROWS) if row.filled]
+        widths = Counter(len(row.cells) for row in rows)
+        common = max((count for width, count in widths.items() if width > 1), default=0)
+        # Rows of another width count for half: a table may be ragged, or have a title.
+        return (common + len(rows) - widths[1]) / 2 / max(len(rows), 1)
+
+    scores = {name: agreement(mark) for name, mark in SEPARATORS.items()}
+    best = max(scores, key=lambda name: scores[name])
+    sample = head.decode(errors="replace")
+    only_in_numbers = best == "comma" and not re.search(r"(?<!\d),|,(?!\d)", sample)
+    if (scores[best] < 0.5 or only_in_numbers) and aligned.agreement(sample) > scores[best]:
+        return "spaces"
+    return best if scores[best] else "comma"
+
+
+def _column_types(table: _Text, body: list[Row], width: int, forced: bool) -> dict[int, Any]:
+    """How pandas is to read each column. Only plain numbers, its fast case, are left to it."""
+    columns = [
+        [row.cells[i] for row in body if row.cells[i:] and row.cells[i]] for i in range(width)
+    ]
+    plain = {i for i, cells in enumerate(columns) if cells and all(map(PLAIN.fullmatch, cells))}
+    whole = {index for index in plain if all(map(str.isdecimal, columns[index]))}
+    if whole and _has_leading_zeros(table):
+        plain -= whole
+    # Beside decimal commas, 1.250 may be a thousand and more.
+    plain -= {i for i in plain - whole if all(map(_GROUPED.fullmatch, columns[i]))}
+    return {index: None if index in plain and not forced else object for index in range(width)}
+
+
+def _has_leading_zeros(table: _Text) -> bool:
+    """Whether some cell is digits only and starts with 0, wherever in the file it is."""
+    edge, digit = np.zeros(256, bool), np.zeros(256, bool)
+    edge[list(f'{table.separator}\r\n" '.encode())] = digit[list(b"0123456789")] = True
+    data, step = np.frombuffer(table.data, np.uint8), 1 << 18
+    for start in range(0, len(data), step):
+        piece = data[start : start + step + 1]
+        at = start + np.flatnonzero((piece[:-1] == ord("0")) & (piece[1:] - np.uint8(48) < 10))
+        at = at[edge[data[at - 1]] | (at == 0)] + 2
+        while len(at):
+            if at[-1] == len(data) or edge[data[at]].any():
+                return True
+            at = at[digit[data[at]]] + 1
+    return False
+
+
+def _parse(
+    table: _Text, top: Top, first_line: int, types: dict[int, Any], progress: Progress
+) -> pd.DataFrame:
+    breaks = re.finditer(rb"\r\n|\r|\n", table.data)
+    start = next(islice(breaks, first_line - 2, None)).end() if first_line > 1 else 0
+    try:
+        return pd.read_csv(
+            _Watched(table.data, start, progress),
+            sep=table.separator,
+            header=None,
+            names=list(types),
+            dtype={index: kind for index, kind in types.items() if kind},
+            index_col=False,
+            skipinitialspace=True,
+            skip_blank_lines=False,
+            keep_default_na=False,
+            na_values=[""],
+            low_memory=False,
+        )
+    except pd.errors.ParserError as error:
+        if "EOF inside string" in str(error):
+            *_, last = table.rows()
+            raise DtreeError(f"A quote opened on line {last.line:,} is never closed.") from None
+        widest = max(len(row.cells) for row in _rows_that_fit(table, top))
+        if not len(types) < widest <= MAX_COLUMNS:
+            raise
+        more = dict.fromkeys(range(len(types), widest), object)  # only more separators at the end
+        return _parse(table, top, first_line, types | more, progress)
+
+
+def _need_their_text(frame: pd.DataFrame) -> list[int]:
+    """Columns of numbers that 64 bits may have rounded together."""
+    numeric = {
+        i: cells for i, cells in enumerate(frame[c] for c in frame) if cells.dtype.kind == "f"
+    }
+    return [
+        index
+        for index, cells in numeric.items()
+        if max(np.fmax.reduce(cells.to_numpy()), -np.fmin.reduce(cells.to_numpy())) >= EXACT_BELOW
+    ]
+
+
+def _named_width(top: Top) -> int:
+    cells = top.header.cells if top.header else []
+    return max((index + 1 for index, cell in enumerate(cells) if cell), default=0)
+
+
+def _usual_width(table: _Text, top: Top) -> tuple[int, int]:
+    """The cells that a row may have, and how many of those it is expected to use."""
+    if top.header:
+        return len(top.header.cells), _named_width(top)
+    rows = islice(table.rows(), top.first_data, top.first_data + SAMPLE_ROWS)
+    width = Counter(len(row.cells) for row in rows if row.filled).most_common(1)[0][0]
+    return width, width
+
+
+def _rows_that_fit(table: _Text, top: Top) -> Iterator[Row]:
+    width, used = _usual_width(table, top)
+    for row in islice(table.rows(), top.first_data, None):
+        if len(row.cells) > width and any(row.cells[used:]):
+            raise DtreeError(
+                f"Line {row.line:,} has {len(row.cells):,} cells where {width:,} are expected. "
+                "Quote a cell that holds the separator, or give --separator or --header."
+            )
+        yield row
+
+
+def _check_widths(table: _Text, top: Top, frame: pd.DataFrame) -> list[str]:
+    """Refuse a row with too many cells, and tell of rows with too few."""
+    width, used = _usual_width(table, top)
+    too_many = any(not is_blank(frame[index]).all() for index in frame.columns[used:])
+    lines = len(frame) + bool(top.header)
+    too_few = frame[used - 1].isna().any() and (
+        table.data.count(table.separator.encode()) != lines * (width - 1) or b'"' in table.data
+    )
+    if not (too_many or too_few):
+        return []
+    short = [r.line for r in _rows_that_fit(table, top) if r.filled and len(r.cells) < used]
+    if not short:
+        return []
+    return [
+        f"{text.plural(len(short), 'row has', 'rows have')} too few cells, first on line "
+        f"{short[0]:,}. The last columns count as missing there."
+    ]

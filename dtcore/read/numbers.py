@@ -1,0 +1,65 @@
+"""Numbers as people write them, and the words they write for none."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from dtcore.arrays import Array
+
+ALWAYS_GAPS = frozenset({"", "?"})
+GAP_WORDS = frozenset(
+    {"na", "n/a", "n.a.", "n.a", "<na>", "nan", "-nan", "nat", "null", "(null)", "nil", "\\n"}
+    | {"-", "--", "---", "–", "—", ".", "..", "missing", "(blank)", "n/d", "k.a."}
+    | {"#n/a", "#na", "#div/0!", "#value!", "#num!", "#null!", "#ref!"}
+)
+"""In lower case. They are gaps among numbers, and can be categories among text."""
+
+EXACT_BELOW = 2**53
+"""From here on, 64-bit floats skip whole numbers."""
+
+PLAIN = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+LEADING_ZERO = re.compile(r"0[0-9]+")
+CURRENCY = re.compile(r"[A-Z]{0,2}[$€£¥￥₹₩₽₺₪]|USD|EUR|GBP|CHF|JPY|CNY|RMB|元|kr\.?|zł")
+_INFINITY = re.compile(r"([-+]?)(?:inf|infinity|∞)", re.IGNORECASE)
+
+
+def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
+    money = rf"(?:(?:{CURRENCY.pattern})\s?)?"
+    lakhs = "(?:,[0-9]{2})*" if decimal == "." else ""
+    grouped = rf"[1-9][0-9]{{0,2}}{lakhs}(?:[{thousands}'’\s][0-9]{{3}})+"
+    return re.compile(
+        rf"(?P<open>\()?(?P<sign>[-+−–]?){money}(?P<inner>[-−]?)(?=[{decimal}]?[0-9])"
+        rf"(?P<whole>{grouped}|[0-9]*)(?:[{decimal}](?P<fraction>[0-9]*))?"
+        rf"(?:[eE](?P<power>[-+]?[0-9]{{1,4}}))?\s?(?P<percent>[%％])?{money}"
+        rf"(?(open)\)|(?P<trailing>-?))"
+    )
+
+
+_PATTERNS = {"point": _pattern(".", ","), "comma": _pattern(",", ".")}
+
+
+def number(cell: str, decimal: str) -> float:
+    """The value of a cell under a decimal mark, or NaN if it is no number. 5% is 0.05."""
+    match = _PATTERNS[decimal].fullmatch(cell)
+    if match is None:
+        infinite = _INFINITY.fullmatch(cell)
+        return float(infinite[1] + "inf") if infinite else np.nan
+    negative = match["open"] or match["inner"] or match["trailing"] or match["sign"].strip("+")
+    whole = re.sub(r"\D", "", match["whole"])
+    power = int(match["power"] or 0) - (2 if match["percent"] else 0)
+    return float(f"{'-' if negative else ''}{whole}.{match['fraction'] or 0}e{power}")
+
+
+def numbers(cells: Sequence[str], decimal: str) -> Array:
+    plain = PLAIN.fullmatch
+    other_mark = "." if decimal == "comma" else ","
+    values = [
+        float(cell) if other_mark not in cell and plain(cell) else number(cell, decimal)
+        for cell in cells
+    ]
+    return np.array(values, float)
+
+
+def is_number(cell: str) -> bool:
+    return any(not np.isnan(number(cell, decimal)) for decimal in _PATTERNS)

@@ -1,0 +1,87 @@
+"""What every reader produces, and the limits that all of them keep."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from dtcore.errors import DtreeError
+
+Cells: TypeAlias = "pd.Series[Any]"
+
+MAX_BYTES = 2 * 2**30
+MAX_COLUMNS = 20_000
+MAX_CELLS = 500_000_000
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where data came from, and what was decided in reading it."""
+
+    name: str
+    location: str | None = None
+    """An absolute path or a bundled table's name; nothing for a DataFrame or standard input."""
+    layout: dict[str, str] = field(default_factory=dict)
+    """The format, encoding, separator and so on, for the user to check."""
+    target: str | None = None
+    """The target that the data itself names."""
+
+    @property
+    def described(self) -> str:
+        return " · ".join(f"{key} {value}" for key, value in self.layout.items()).removeprefix(
+            "format "
+        )
+
+
+def row_number(row: int) -> str:
+    return f"row {row + 1:,}"
+
+
+@dataclass(frozen=True, eq=False)
+class Raw:
+    names: list[str]
+    columns: list[Cells]
+    """Text, unless the format gives a column a type of its own."""
+    layout: dict[str, str]
+    place: Callable[[int], str] = row_number
+    """Names the line of the file that holds a row."""
+    notes: tuple[str, ...] = ()
+    declared: dict[str, tuple[str, str | None]] = field(default_factory=dict)
+    """For text columns whose kind the file states: the kind, and a date's order."""
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, layout: dict[str, str], **more: Any) -> "Raw":
+        check_size(*frame.shape)
+        names = unique_names([str(name) for name in frame.columns])
+        return cls(names, [cells for _, cells in frame.items()], layout, **more)
+
+
+def unique_names(names: Sequence[str]) -> list[str]:
+    """Empty names become column_3, and a repeated `age` becomes age_2."""
+    wanted = [" ".join(name.strip().splitlines()) for name in names]
+    taken, result = set(wanted), {}
+    for index, name in enumerate(wanted):
+        if not name or name in result:
+            stem, number = (name, 2) if name else ("column", index + 1)
+            while (name := f"{stem}_{number}") in taken:
+                number += 1
+            taken.add(name)
+        result[name] = index
+    return list(result)
+
+
+def check_size(rows: int, columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise DtreeError(
+            f"It has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. Keep the ones you need."
+        )
+    if rows * columns > MAX_CELLS:
+        raise DtreeError(
+            f"It has {rows * columns:,} cells, and the limit is {MAX_CELLS:,}. Take a sample."
+        )
+
+
+def check_bytes(size: int) -> None:
+    if size > MAX_BYTES:
+        raise DtreeError(f"It holds more than the limit of {MAX_BYTES >> 30} GiB. Take a sample.")

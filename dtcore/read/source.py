@@ -1,0 +1,145 @@
+"""Getting a table's bytes, and handing them to the reader for their format."""
+
+import codecs
+import gzip
+import io
+import re
+import zlib
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, TypeAlias
+
+import chardet
+import pandas as pd
+
+from dtcore.errors import DtreeError, Progress, silent, unknown
+from dtcore.options import Options
+from dtcore.read.bundled import BUNDLED
+from dtcore.read.delimited import read_delimited
+from dtcore.read.raw import Origin, Raw, check_bytes
+from dtcore.read.structured import read_arff, read_json, read_parquet
+from dtcore.read.workbook import read_workbook
+
+Source: TypeAlias = str | Path | bytes | pd.DataFrame
+"""A path or a bundled table's name, the bytes of standard input, or a DataFrame."""
+
+ENCODINGS = [
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("gb18030", "cp1252", "big5", "cp932", "cp949", "cp1251"),
+]
+PIECE = 1 << 24
+_ARFF = re.compile(rb"(?:\s|%[^\r\n]*)*+@relation\s", re.IGNORECASE)
+_JSON = re.compile(rb'\s*(?:\[\s*[\[{\]]|\{\s*["}])')
+
+
+def read(
+    source: Source, options: Options, as_text: bool = False, progress: Progress = silent
+) -> tuple[Origin, Raw]:
+    """`as_text` keeps every cell of a text file as it was written."""
+    origin = origin_of(source)
+    try:
+        if isinstance(source, pd.DataFrame):
+            raw = Raw.of(source, {"format": "DataFrame"})
+        else:
+            data = source if isinstance(source, bytes) else _file(origin)
+            if origin.target:  # a bundled table, whose encoding need not be guessed
+                options = replace(options, encoding="utf-8")
+            raw = _parse(data, options, as_text, progress)
+        if not raw.columns:
+            raise DtreeError("It has no rows.")
+    except DtreeError as error:
+        raise DtreeError(f"Cannot read {origin.name}. {error}") from None
+    return replace(origin, layout=raw.layout), raw
+
+
+def origin_of(source: Source) -> Origin:
+    if isinstance(source, (pd.DataFrame, bytes)):
+        return Origin("standard input" if isinstance(source, bytes) else "the DataFrame")
+    path = Path(source).expanduser()
+    if isinstance(source, str) and not path.is_file() and source.lower() in BUNDLED:
+        table = BUNDLED[source.lower()]
+        return Origin(table.name, table.name, target=table.target)
+    if not path.exists():
+        beside = [other.name for other in path.parent.glob("*")] if path.parent.is_dir() else []
+        raise unknown("file or bundled table", str(source), [*BUNDLED, *beside])
+    return Origin(path.name or str(path), str(path.absolute()))
+
+
+def path_of(origin: Origin) -> Path | None:
+    if origin.location is None:
+        return None
+    return BUNDLED[origin.location].path if origin.location in BUNDLED else Path(origin.location)
+
+
+def drain(stream: IO[bytes]) -> bytes:
+    """All of a stream whose size is not known beforehand."""
+    data = io.BytesIO()
+    while piece := stream.read(PIECE):
+        check_bytes(data.tell() + len(piece))
+        data.write(piece)
+    return data.getvalue()
+
+
+def _file(origin: Origin) -> bytes:
+    path = path_of(origin)
+    assert path is not None
+    if path.is_dir():
+        raise DtreeError("It is a folder. Name a file in it.")
+    try:
+        check_bytes(path.stat().st_size)
+        with path.open("rb") as stream:
+            return stream.read() if path.is_file() else drain(stream)
+    except OSError as error:
+        raise DtreeError(f"{error.strerror}.") from None
+
+
+def _parse(data: bytes, options: Options, as_text: bool, progress: Progress) -> Raw:
+    if data.startswith(b"\x1f\x8b"):
+        data = _gunzip(data, progress)
+    if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or b"\0" in data[:200]):
+        return read_parquet(data)
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return read_workbook(data, options)
+    data, encoding = _as_utf8(data, options.encoding)
+    if _ARFF.match(data):
+        raw = read_arff(data.decode())
+    elif _JSON.match(data):
+        raw = read_json(data.decode())
+    else:
+        raw = read_delimited(data, options, as_text, progress)
+    return replace(raw, layout={"format": "", "encoding": encoding} | raw.layout)
+
+
+def _gunzip(data: bytes, progress: Progress) -> bytes:
+    """The size is counted first, keeping nothing, since a small file can unpack to a vast one."""
+    try:
+        with gzip.open(io.BytesIO(data)) as stream:
+            while stream.read(PIECE):
+                progress("Unpacking", 0.0)
+                check_bytes(stream.tell())
+        return gzip.decompress(data)
+    except (OSError, EOFError, zlib.error) as error:
+        raise DtreeError(f"It is a damaged gzip file ({error}).") from None
+
+
+def _as_utf8(data: bytes, asked: str | None) -> tuple[bytes, str]:
+    if not data:
+        raise DtreeError("It is empty.")
+    binary = DtreeError("It is binary, not a table. Save the table as CSV, Excel or Parquet.")
+    encoding = (
+        asked or chardet.detect(data, include_encodings=ENCODINGS, max_bytes=len(data))["encoding"]
+    )
+    if encoding is None:
+        raise binary
+    try:
+        content = data.decode(encoding)
+    except LookupError:
+        raise DtreeError(f"There is no encoding '{encoding}'. Try utf-8, gbk or cp1252.") from None
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise DtreeError(f"Line {line:,} is not {encoding}. Give the right --encoding.") from None
+    if "\0" in content:
+        raise binary
+    name = codecs.lookup(encoding).name.replace("ascii", "utf-8")
+    data = data if name == "utf-8" else content.encode(errors="replace")
+    return data.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a"), name

@@ -1,0 +1,91 @@
+"""Excel workbooks."""
+
+import io
+import re
+import zipfile
+from typing import Any
+
+import pandas as pd
+from python_calamine import CalamineError, CalamineWorkbook
+
+from dtcore import text
+from dtcore.errors import DtreeError, unknown
+from dtcore.options import Options
+from dtcore.read.grid import Row, find_top, trimmed
+from dtcore.read.raw import Cells, Raw, check_bytes, check_size
+
+SAMPLE_ROWS = 300
+_EXTENT = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
+
+
+def read_workbook(data: bytes, options: Options) -> Raw:
+    try:
+        if data.startswith(b"PK"):
+            _check_unpacked_size(data)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        name = _sheet_name(book, options.sheet)
+        grid = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise DtreeError(
+            f"It cannot be opened as a workbook ({error}). Save it again as xlsx or CSV."
+        ) from None
+    head = grid[: SAMPLE_ROWS + (options.header or options.skip or 0)]
+    top = find_top(
+        [Row(n, [_text(c).strip() for c in row]) for n, row in enumerate(head, 1)], options
+    )
+    body = grid[top.first_data :]
+    frame = pd.DataFrame({i: _column(cells) for i, cells in enumerate(zip(*body, strict=True))})
+    names, frame, notes = trimmed(frame, top)
+    if len(book.sheet_names) > 1 and not options.sheet:
+        others = text.listed([other for other in book.sheet_names if other != name], 5)
+        notes.append(f"Read the sheet {name}; --sheet chooses one of {others}.")
+    index = frame.index
+    return Raw(
+        names,
+        [cells for _, cells in frame.items()],
+        {"format": "workbook", "sheet": name, **top.layout},
+        lambda row: f"line {top.first_data + int(index[row]) + 1:,}",
+        tuple(notes),
+    )
+
+
+def _check_unpacked_size(data: bytes) -> None:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        check_bytes(sum(member.file_size for member in archive.infolist()))
+        for name in archive.namelist():
+            if name.startswith("xl/worksheets/"):
+                with archive.open(name) as sheet:
+                    extent = _EXTENT.search(sheet.read(4096))
+                if extent:  # every cell up to the furthest takes memory, used or not
+                    letters = enumerate(reversed(extent[1]))
+                    check_size(int(extent[2]), sum((c - 64) * 26**place for place, c in letters))
+
+
+def _sheet_name(book: CalamineWorkbook, asked: str | None) -> str:
+    names = book.sheet_names
+    if asked is None:
+        tables = (name for name in names if min(_shape(book, name)) > 1)
+        return next(tables, names[0])
+    for name in sorted(names, key=lambda name: name != asked):
+        if name.strip().casefold() == asked.strip().casefold():
+            return name
+    if asked.isdecimal() and 0 < int(asked) <= len(names):
+        return names[int(asked) - 1]
+    raise unknown("sheet", asked, names)
+
+
+def _shape(book: CalamineWorkbook, name: str) -> tuple[int, int]:
+    sheet = book.get_sheet_by_name(name)
+    return sheet.height, sheet.width
+
+
+def _text(cell: Any) -> str:
+    if isinstance(cell, bool):
+        return str(cell).upper()
+    return text.exact(cell) if isinstance(cell, float) else str(cell)
+
+
+def _column(cells: tuple[Any, ...]) -> Cells:
+    if all(type(cell) in (int, float) or cell == "" for cell in cells):
+        return pd.Series([None if cell == "" else cell for cell in cells], dtype=float)
+    return pd.Series([_text(cell) for cell in cells], dtype=object)

@@ -1,0 +1,1 @@
+"""Typed columns, and the table that gives each column and row its role."""

@@ -1,0 +1,66 @@
+"""Turning a column into the thing to predict."""
+
+import numpy as np
+
+from dtcore import text
+from dtcore.arrays import Array
+from dtcore.errors import DtreeError
+from dtcore.options import Options
+from dtcore.table.column import Column, is_gap
+from dtcore.table.identifiers import identifier
+from dtcore.target import Label
+
+FEW_CLASSES = 10
+MAX_CLASSES = 1_000
+
+
+def is_regression(column: Column, options: Options) -> bool:
+    """Text or a few whole numbers mean classification, unless an option says otherwise."""
+    if options.task:
+        return options.task == "regression"
+    if column.field.kind != "number":
+        return False
+    if options.criterion == "squared-error":
+        return True
+    values = column.values[~is_gap(column.values)]
+    return bool((values != np.floor(values)).any()) or len(np.unique(values)) > FEW_CLASSES
+
+
+def check_target(column: Column, options: Options, regression: bool) -> None:
+    """Refuse a column that cannot be predicted."""
+    subject, other = f"The target '{column.name}'", "Choose another with --target"
+    if column.missing == len(column.values):
+        raise DtreeError(f"{subject} is empty. {other}.")
+    if column.problem:
+        raise DtreeError(f"{subject} cannot be used: {column.problem}.")
+    if column.field.kind == "date":
+        raise DtreeError(f"{subject} holds dates. {other}, or give it to --categorical.")
+    if regression and column.is_category:
+        raise DtreeError(
+            f"{subject} holds text such as '{column.samples()[0]}', and regression needs numbers. "
+            f"{other}, or give --task classification."
+        )
+    if regression and np.isinf(column.values).any():
+        row = int(np.isinf(column.values).argmax()) + 1
+        raise DtreeError(f"{subject} is infinite in row {row:,}. Correct it or leave it blank.")
+    if not options.task and (reason := identifier(column, np.arange(len(column.values)))):
+        raise DtreeError(f"{subject} is {reason}. {other}, or give --task to predict it anyway.")
+
+
+def classes_of(column: Column) -> tuple[tuple[Label, ...], Array]:
+    """The classes in order, and each row's index among them (−1 for none)."""
+    labels: tuple[Label, ...] = column.field.categories
+    codes = column.values
+    if not column.is_category:
+        known = ~is_gap(codes)
+        numbers = np.unique(codes[known])
+        codes = np.where(known, np.searchsorted(numbers, codes), -1)
+        whole = np.isfinite(numbers).all() and (numbers == np.floor(numbers)).all()
+        labels = tuple(map(int if whole else float, numbers[: MAX_CLASSES + 1]))
+    if len(labels) > MAX_CLASSES:
+        way_out = "Choose another --target" if column.is_category else "Give --task regression"
+        raise DtreeError(
+            f"The target '{column.name}' has more than {text.count(MAX_CLASSES)} classes, "
+            f"which is the limit. {way_out}."
+        )
+    return column.labels or labels, codes.astype(np.int16)

@@ -1,0 +1,276 @@
+"""A sheet made ready for growing: the target, the features, and the rows that train."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+
+import numpy as np
+
+from dtcore import text
+from dtcore.arrays import Array
+from dtcore.criteria import first_best, ratio
+from dtcore.errors import DtreeError
+from dtcore.options import Options
+from dtcore.rules import Rules
+from dtcore.table import outcome, sampling
+from dtcore.table.column import Column, Field, find, find_all, is_gap
+from dtcore.table.condition import meets
+from dtcore.table.identifiers import identifier
+from dtcore.table.schema import Schema
+from dtcore.table.sheet import Sheet
+from dtcore.target import DEVIATION, MEAN, Classes, Quantity, Target
+
+IS_TARGET, IS_WEIGHT = "the target", "the row weights"
+IGNORED, NOT_CHOSEN = "ignored", "not among the features"
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Columns and rows are always known by their position in the sheet."""
+
+    sheet: Sheet
+    options: Options
+    rules: Rules
+    target: Target
+    y: Array
+    features: tuple[int, ...]
+    left_out: dict[int, str]
+    train: Array
+    holdout: Array
+    row_weight: Array | None
+    notes: tuple[str, ...] = ()
+
+    @cached_property
+    def fields(self) -> tuple[Field, ...]:
+        return tuple(column.field for column in self.sheet.columns)
+
+    @cached_property
+    def schema(self) -> Schema:
+        gappy = frozenset(i for i, column in enumerate(self.sheet.columns) if column.missing)
+        parts = self.fields, self.features, self.target, self.options, self.rules
+        return Schema(self.sheet.origin, *parts, self.fills, gappy)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of the values as they were read, so the same data in another format has the same."""
+        digest = hashlib.sha256(self.holdout.astype("<i8").tobytes())
+        for column in self.sheet.columns:
+            digest.update(json.dumps([column.name, column.field.categories]).encode())
+            values = np.where(is_gap(column.values), np.nan, column.values + 0.0)
+            digest.update(values.astype("<f8").tobytes())
+        return f"sha256:{digest.hexdigest()}"
+
+    @property
+    def parts(self) -> dict[str, Array]:
+        """The rows of `training` and, if there are any, of the `holdout`."""
+        both = {"training": self.train, "holdout": self.holdout}
+        return {name: rows for name, rows in both.items() if len(rows)}
+
+    @property
+    def unusable(self) -> dict[int, str]:
+        """The columns that were left out without being asked, and why."""
+        asked = (IS_TARGET, IS_WEIGHT, IGNORED, NOT_CHOSEN)
+        return {index: why for index, why in self.left_out.items() if why not in asked}
+
+    @property
+    def problems(self) -> tuple[str, ...]:
+        troubled = (self.sheet.columns[index] for index in self.unusable)
+        return tuple(f"Left out {one.name}: {one.problem}." for one in troubled if one.problem)
+
+    @property
+    def all_notes(self) -> list[str]:
+        return [*self.problems, *self.sheet.notes, *self.notes]
+
+    @property
+    def regression(self) -> bool:
+        return isinstance(self.target, Quantity)
+
+    @cached_property
+    def weight(self) -> Array | None:
+        """Each row's weight in growing: its own, times its class's."""
+        if not isinstance(self.target, Classes) or self.target.class_weights is None:
+            return self.row_weight
+        by_class = np.array(self.target.class_weights)[self.y]
+        return by_class if self.row_weight is None else by_class * self.row_weight
+
+    def weights(self, rows: Array, share: Array | None) -> Array | None:
+        if self.weight is None:
+            return share
+        return self.weight[rows] if share is None else self.weight[rows] * share
+
+    def tally(self, rows: Array, share: Array | None, group: Array, groups: int) -> Array:
+        return self.target.tally(self.y[rows], share, self.weights(rows, share), group, groups)
+
+    @cached_property
+    def seen(self) -> dict[int, tuple[int, ...]]:
+        """Each category column's codes that training rows have, or that the data declares."""
+        seen = {}
+        for index, column in enumerate(self.sheet.columns):
+            if column.is_category:
+                size = len(column.field.categories) + 1
+                used = np.bincount(column.values + 1, minlength=size)[1:] > 0
+                trained = np.bincount(column.values[self.train] + 1, minlength=size)[1:] > 0
+                seen[index] = tuple(np.flatnonzero(trained | ~used).tolist())
+        return seen
+
+    @cached_property
+    def class_count(self) -> int:
+        """The number of classes that training rows have, or that the data declares."""
+        declared = self.seen.get(self.sheet.names.index(self.target.name))
+        return len(declared or np.unique(self.y[self.train]))
+
+    @cached_property
+    def training_values(self) -> Callable[[int], Array]:
+        """Gives a column's different values among the training rows, in order."""
+        return cache(lambda column: np.unique(self.searched(column, self.train)))
+
+    @cached_property
+    def fills(self) -> dict[int, float]:
+        """What `fill` puts in each feature's gaps: the training mean or commonest category."""
+        if self.rules.missing != "fill":
+            return {}
+        return {index: self._typical(self.sheet.columns[index]) for index in self.features}
+
+    def searched(self, column: int, rows: Array) -> Array:
+        """A column's values as the search sees them: with the gaps filled, if that is the rule."""
+        values: Array = self.sheet.values[column].take(rows)
+        if column in self.fills and self.sheet.columns[column].missing:
+            values[is_gap(values)] = self.fills[column]
+        return values
+
+    def _typical(self, column: Column) -> float:
+        values = column.values[self.train]
+        known = values >= 0 if column.is_category else np.isfinite(values)
+        weight = None if self.row_weight is None else self.row_weight[self.train][known]
+        if column.is_category:
+            counts = np.bincount(values[known], weight, 1)
+            return int(first_best(ratio(counts, counts.sum())))
+        # Sorted first, so that the last digit, and the thresholds beside it, ignore row order.
+        order = np.argsort(values[known])
+        weight = None if weight is None else weight[order]
+        tally = Quantity("").tally(values[known][order], None, weight, np.zeros_like(order), 1)
+        return float(tally[0, MEAN])
+
+    def trained_on(self, train: Array, holdout: Array) -> "Table":
+        """The same table with other rows in training."""
+        weight = None if self.row_weight is None else self.row_weight[train]
+        target = self.target
+        if isinstance(target, Quantity):
+            tally = target.tally(self.y[train], None, weight, np.zeros_like(train), 1)
+            target = replace(target, spread=float(tally[0, DEVIATION]))
+        elif isinstance(target, Classes) and self.options.class_weight:
+            totals = np.bincount(self.y[train], weight, len(target.labels))
+            balanced = ratio(totals.sum() / np.count_nonzero(totals), totals)
+            target = replace(target, class_weights=tuple(np.where(totals, balanced, 1).tolist()))
+        return replace(self, target=target, train=train, holdout=holdout)
+
+
+def target_index(sheet: Sheet, options: Options) -> int:
+    """The column asked for, else the one the data names, else the last."""
+    name = options.target or sheet.origin.target
+    return find(name, sheet.names) if name else len(sheet.columns) - 1
+
+
+def prepare(sheet: Sheet, options: Options) -> Table:
+    """Give the sheet's columns and rows their roles."""
+    index = target_index(sheet, options)
+    column = sheet.columns[index]
+    regression = outcome.is_regression(column, options)
+    outcome.check_target(column, options, regression)
+    rules = Rules.of(options, regression)
+    target: Target = Quantity(column.name)
+    y = column.values
+    if not regression:
+        labels, y = outcome.classes_of(column)
+        target = Classes(column.name, labels)
+
+    notes = []
+    if not options.target:
+        which = "the table's own" if sheet.origin.target else "the last column"
+        notes.append(f"The target is {column.name}, {which}; --target chooses another.")
+    if column.missing:
+        notes.append(f"Left out {text.plural(column.missing, 'row')} with no {column.name}.")
+    usable, roles, row_weight = ~is_gap(y), {index: IS_TARGET}, None
+    if options.weight:
+        weights = find(options.weight, sheet.names)
+        if weights == index:
+            raise DtreeError("The target cannot be its own --weight. Choose another column.")
+        roles[weights], row_weight = IS_WEIGHT, _row_weights(sheet.columns[weights], usable)
+        if weightless := int(np.count_nonzero(usable & (row_weight == 0))):
+            notes.append(f"Left out {text.plural(weightless, 'row')} with a weight of 0.")
+        usable &= row_weight > 0
+
+    train, holdout = _divide(sheet, options, y, np.flatnonzero(usable), regression)
+    features, left_out = _features(sheet, options, roles, train)
+    table = Table(
+        sheet, options, rules, target, y, features, left_out, train, holdout, row_weight, (*notes,)
+    )
+    return table.trained_on(train, holdout)
+
+
+def _row_weights(column: Column, usable: Array) -> Array:
+    subject = f"The weights in '{column.name}'"
+    if column.field.kind != "number" or column.problem:
+        raise DtreeError(f"{subject} must be numbers. Give --weight another column.")
+    bad = usable & ~((column.values >= 0) & (column.values < 1e100))
+    if bad.any():
+        row = int(bad.argmax())
+        raise DtreeError(
+            f"{subject} must be numbers from 0 to 1e100, but row {row + 1:,} has "
+            f"{column.field.show(column.values[row]) or 'none'}. Correct it."
+        )
+    if not column.values[usable].any():
+        raise DtreeError(f"{subject} are all zero. Give --weight another column.")
+    return column.values
+
+
+def _divide(
+    sheet: Sheet, options: Options, y: Array, rows: Array, regression: bool
+) -> tuple[Array, Array]:
+    """The rows that train, and those held out."""
+    if options.holdout_where:
+        held = meets(options.holdout_where, sheet)[rows]
+        if held.all() or not held.any():
+            which = "Every" if held.all() else "No"
+            raise DtreeError(f"{which} row meets '{options.holdout_where}'. Hold out only some.")
+    elif options.holdout:
+        held = sampling.held_out(y[rows], options.holdout, options.seed, regression)
+    else:
+        return rows, rows[:0]
+    return rows[~held], rows[held]
+
+
+def _features(
+    sheet: Sheet, options: Options, roles: dict[int, str], train: Array
+) -> tuple[tuple[int, ...], dict[int, str]]:
+    """The columns to split on, in order, and why each of the others is not."""
+    named = find_all(options.features, sheet.names)
+    for index in named:
+        if problem := roles.get(index) or sheet.columns[index].problem:
+            raise DtreeError(f"'{sheet.names[index]}' cannot be in --features: {problem}.")
+    left_out = dict.fromkeys(find_all(options.ignore, sheet.names), IGNORED) | roles
+    chosen = set(named)
+    for index, column in enumerate(sheet.columns):
+        if index in left_out or index in chosen:
+            continue
+        if named:
+            left_out[index] = NOT_CHOSEN
+        elif column.missing == sheet.rows:
+            left_out[index] = "empty"
+        elif reason := column.problem or identifier(column, train):
+            left_out[index] = reason
+    features = tuple(i for i in named or range(len(sheet.columns)) if i not in left_out)
+    if not features:
+        reasons = [f"{sheet.names[i]} ({left_out[i]})" for i in sorted(left_out) if i not in roles]
+        if not reasons:
+            raise DtreeError(
+                "There is no column to split on besides the target. "
+                "If the cells were not told apart, give --separator."
+            )
+        raise DtreeError(
+            f"No usable column is left: {text.listed(reasons, 5)}. "
+            "An identifier is used if --features names it."
+        )
+    return features, left_out

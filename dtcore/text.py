@@ -1,0 +1,78 @@
+"""How numbers and users' text are written for people."""
+
+import math
+import re
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+EPOCH = datetime(1970, 1, 1)
+_HIDDEN = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def visible(text: str) -> str:
+    """Spell out control characters, which a terminal would otherwise obey."""
+    return _HIDDEN.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def exact(value: float) -> str:
+    """The shortest digits that read back as this very number."""
+    return _tidy(repr(float(value) + 0.0).removesuffix(".0"))
+
+
+def moment(microseconds: float) -> str:
+    """A date, with its time of day if it has one."""
+    when = EPOCH + timedelta(microseconds=int(microseconds))
+    return when.isoformat(sep=" ").removesuffix(" 00:00:00")
+
+
+def figure(value: float, places: int = 3) -> str:
+    """A figure rounded for display. One too small or large for that keeps its leading digits."""
+    if value == 0 or 10.0**-places <= abs(value) < 1e12:
+        return f"{value + 0.0:.{places}f}"
+    return _tidy(f"{value:.{places - 1}e}")
+
+
+def measure(value: float, spread: float = 0.0) -> str:
+    """A value of the target, with enough digits to tell apart values `spread` from each other."""
+    digits = 4
+    if value and spread and math.isfinite(value / spread) and abs(value) > spread:
+        digits = min(15, max(digits, int(math.log10(abs(value) / spread)) + 3))
+    if 1 <= abs(value) < 1e15:
+        digits = max(digits, int(math.log10(abs(value))) + 1)
+    return _tidy(f"{value + 0.0:.{digits}g}")
+
+
+def count(value: float) -> str:
+    """A number of rows, which is a fraction where rows are weighted or shared out."""
+    if abs(value) >= 1000 or abs(value - round(value)) < 1e-9:
+        return f"{value:,.0f}"
+    return f"{value:.3f}".rstrip("0").rstrip(".") if value >= 0.001 else _tidy(f"{value:.1e}")
+
+
+def percent(share: float, places: int = 1) -> str:
+    """A share that reads 0% or 100% only when it is."""
+    step = 10.0 ** -(places + 2)
+    if 1e-12 < share < step / 2:
+        return f"<{step:.{places}%}"
+    if 1 - step / 2 <= share < 1 - 1e-12:
+        return f">{1 - step:.{places}%}"
+    return f"{share:.{places}%}"
+
+
+def plural(number: float, one: str, many: str = "") -> str:
+    return f"{count(number)} {one if abs(number - 1) < 1e-9 else many or one + 's'}"
+
+
+def leaves(number: int) -> str:
+    return plural(number, "leaf", "leaves")
+
+
+def listed(names: Sequence[str], most: int | None = None) -> str:
+    """Names between commas, the first `most` of them if there are more."""
+    if most is None or len(names) <= most:
+        return ", ".join(names)
+    return f"{', '.join(names[:most])} and {len(names) - most:,} more"
+
+
+def _tidy(number: str) -> str:
+    return re.sub(r"e\+?(-?)0*(\d)", r"e\1\2", number)
