@@ -1,0 +1,139 @@
+"""How well a tree predicts, and which columns it leans on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dtcore import text
+from dtcore.arrays import Array, run_starts
+from dtcore.criteria import ratio
+from dtcore.errors import Progress, silent
+from dtcore.predict import leaf_values, predictions
+from dtcore.table.schema import Schema
+from dtcore.table.table import Table
+from dtcore.target import DEVIATION, MEAN, Classes
+from dtcore.tree import Node, Outline
+
+
+@dataclass(frozen=True, eq=False)
+class ClassScore:
+    rows: int
+    confusion: Array
+    """Weights: actual classes down, predicted across."""
+    majority: int
+    """The training rows' commonest class."""
+
+    @property
+    def figures(self) -> dict[str, float]:
+        total = self.confusion.sum()
+        accuracy, baseline = self.confusion.trace(), self.confusion[self.majority].sum()
+        return {"accuracy": float(accuracy / total), "baseline": float(baseline / total)}
+
+    @property
+    def headline(self) -> str:
+        return f"accuracy {text.percent(self.figures['accuracy'])}"
+
+    @property
+    def precision(self) -> Array:
+        """NaN for a class that is never predicted."""
+        predicted = self.confusion.sum(axis=0)
+        return np.where(predicted > 0, ratio(self.confusion.diagonal(), predicted), np.nan)
+
+    @property
+    def recall(self) -> Array:
+        actual = self.confusion.sum(axis=1)
+        return np.where(actual > 0, ratio(self.confusion.diagonal(), actual), np.nan)
+
+
+@dataclass(frozen=True, eq=False)
+class NumberScore:
+    rows: int
+    figures: dict[str, float]
+
+    @property
+    def headline(self) -> str:
+        return f"R² {self.figures['r2']:.3f}"
+
+
+Score = ClassScore | NumberScore
+
+
+def score(table: Table, root: Node, rows: Array, progress: Progress = silent) -> Score:
+    """Rows count by their own weights. Class weights steer growing and do not count here."""
+    target, y = table.target, table.y[rows]
+    predicted = predictions(root, target, table.sheet.values, rows, progress)
+    weight = None if table.row_weight is None else table.row_weight[rows]
+    if isinstance(target, Classes):
+        size = len(target.labels)
+        confusion = np.bincount(y.astype(np.intp) * size + predicted, weight, size * size)
+        majority = int(target.decide(target.rates(root.tally)))
+        return ClassScore(len(rows), confusion.reshape(size, size), majority)
+
+    def tally(values: Array) -> Array:
+        return np.asarray(target.tally(values, None, weight, np.zeros_like(rows), 1)[0])
+
+    half_error = y / 2 - predicted / 2
+    rmse = 2 * float(np.hypot(*tally(half_error)[[MEAN, DEVIATION]]))
+    spread = float(tally(y)[DEVIATION])
+    unexplained = min(rmse / spread, 1e150) ** 2 if spread else float(rmse > 0)
+    mae = 2 * float(tally(np.abs(half_error))[MEAN])
+    return NumberScore(len(rows), {"r2": 1 - unexplained, "rmse": rmse, "mae": mae})
+
+
+def scores(table: Table, root: Node, progress: Progress = silent) -> dict[str, Score]:
+    return {name: score(table, root, rows, progress) for name, rows in table.parts.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """Rows taken in order of one class's predicted share, with a point for each share."""
+
+    taken: Array
+    """The share of all rows."""
+    hits: Array
+    """The share of the class's rows."""
+    false_alarms: Array
+    """The share of the other rows."""
+
+    @property
+    def auc(self) -> float:
+        return float(np.trapezoid(self.hits, self.false_alarms))
+
+    def lift_at(self, taken: Array) -> Array:
+        """How many times the overall rate the class has among the top shares of the rows."""
+        return np.asarray(np.interp(taken, self.taken, self.hits) / taken)
+
+
+def ranking(
+    table: Table, root: Node, rows: Array, label: int, progress: Progress = silent
+) -> Ranking | None:
+    """What ROC and lift are drawn from. It needs rows both in and out of the class."""
+    chunks = leaf_values(root, table.target, table.sheet.values, rows, progress)
+    share = np.concatenate([chunk[:, label] for chunk in chunks]).round(12)
+    order = np.argsort(-share)
+    weight = np.ones(len(rows)) if table.row_weight is None else table.row_weight[rows[order]]
+    inside, starts = table.y[rows[order]] == label, run_starts(share[order])
+    hits, others = (
+        np.concatenate(([0], np.add.reduceat(weight * which, starts).cumsum()))
+        for which in (inside, ~inside)
+    )
+    if not (hits[-1] and others[-1]):
+        return None
+    return Ranking((hits + others) / (hits + others)[-1], hits / hits[-1], others / others[-1])
+
+
+def weighted_impurity(schema: Schema, outline: Outline) -> Array:
+    """Each node's share of the weight × its impurity, in the root's units."""
+    target, tallies = schema.target, outline.tallies
+    impurity = target.impurity(tallies, schema.rules.impurity, target.unit(tallies[0]))
+    return np.asarray(target.weight(tallies) / target.weight(tallies[0]) * impurity)
+
+
+def importance(schema: Schema, outline: Outline) -> dict[int, float]:
+    """Each used column's share of the impurity that the tree removes, the largest first."""
+    impurity = weighted_impurity(schema, outline)
+    removed = impurity - np.bincount(np.array(outline.parent[1:], int), impurity[1:], len(impurity))
+    column = np.array([node.split.column for node in outline.nodes if node.split], int)
+    sums = np.maximum(np.bincount(column, removed[~outline.is_leaf]), 0)
+    shares = {int(used): float(ratio(sums[used], sums.sum())) for used in np.unique(column)}
+    return dict(sorted(shares.items(), key=lambda item: -item[1]))

@@ -1,0 +1,1 @@
+"""The arithmetic written out. The Working panel and the worked solution show the same blocks."""

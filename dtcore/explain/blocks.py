@@ -1,0 +1,59 @@
+"""Pieces of an explanation. They hold plain text; each display escapes it in its own way."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rich.cells import cell_len
+
+from dtcore.text import visible
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+    level: int = 3
+
+
+@dataclass(frozen=True)
+class Prose:
+    text: str
+
+
+@dataclass(frozen=True)
+class Formula:
+    """`name = step = step = result`."""
+
+    name: str
+    steps: tuple[str, ...]
+
+    @property
+    def text(self) -> str:
+        return " = ".join((self.name, *self.steps))
+
+
+@dataclass(frozen=True)
+class Grid:
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    labels: int = 1
+    """How many of the first columns are text. The others are aligned as numbers."""
+    gap: int = 2
+
+    def lines(self) -> list[str]:
+        rows = [[visible(cell) for cell in row] for row in (self.header, *self.rows)]
+        widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+
+        def padded(index: int, cell: str) -> str:
+            space = " " * (widths[index] - cell_len(cell))
+            return cell + space if index < self.labels else space + cell
+
+        return [
+            (" " * self.gap).join(padded(*cell) for cell in enumerate(row)).rstrip() for row in rows
+        ]
+
+
+Block = Heading | Prose | Formula | Grid
+
+
+def formula(name: str, *steps: str) -> Formula:
+    return Formula(name, tuple(dict.fromkeys(steps)))

@@ -1,0 +1,127 @@
+"""Nodes, choices and stops in sentences."""
+
+from collections.abc import Sequence
+
+from dtcore import text
+from dtcore.candidate import DROPS, Candidate
+from dtcore.survey import Ranked, Survey
+from dtcore.table.schema import Schema
+from dtcore.target import Classes
+from dtcore.text import figure
+from dtcore.tree import Node, Path
+
+ROOT = "all rows"
+FIGURE_NAMES = {
+    "gini_drop": "drop in gini",
+    "gain": "gain",
+    "gain_ratio": "gain ratio",
+    "variance_drop": "drop in variance",
+}
+
+
+def condition(schema: Schema, parent: Node, path: Path, most: int | None = None) -> str:
+    """What sets the node at the end of a path apart from its siblings."""
+    if not path or parent.split is None:
+        return ROOT
+    return parent.split.condition(schema.fields[parent.split.column], path[-1], most)
+
+
+def node_name(schema: Schema, root: Node, path: Path, most: int | None = 3) -> str:
+    return condition(schema, root.at(path[:-1]), path, most)
+
+
+def prediction(schema: Schema, node: Node) -> str:
+    """What a node predicts and, for a class, the share of its rows that have it."""
+    target = schema.target
+    said = target.describe(node.basis)
+    if isinstance(target, Classes) and node.rows:
+        share = target.rates(node.tally)[target.decide(target.value(node.basis))]
+        return f"{said} ({text.percent(float(share))})"
+    return said
+
+
+def ranking_figure(schema: Schema) -> str:
+    """The figure that the criterion ranks columns by."""
+    return "gain_ratio" if schema.rules.criterion == "gain-ratio" else DROPS[schema.rules.impurity]
+
+
+def why_chosen(survey: Survey) -> str:
+    """Why the algorithm takes the first candidate, or leaves the node a leaf."""
+    schema, rules = survey.table.schema, survey.table.rules
+    if survey.stop:
+        return f"It stays a leaf because {rules.why(survey.stop)}."
+    assert survey.found is not None
+    best, key = survey.ranked[0], ranking_figure(schema)
+    split, value = best.candidate.split, _score(best, key)
+    said = f"{split.title(schema.fields[split.column], 3)} has the best {FIGURE_NAMES[key]}, "
+    said += figure(value)
+    if key == "gain_ratio":
+        said += (
+            f", among those with at least the average gain, {figure(survey.found.average_gain[0])}"
+        )
+    if best.tied_with:
+        said += f". It ties with {_names(schema, best.tied_with)}, and the earlier column wins"
+    elif runner_up := next((other for other in survey.ranked[1:2] if other.eligible), None):
+        said += (
+            f"; next is {_names(schema, [runner_up.column])} with {figure(_score(runner_up, key))}"
+        )
+    if not value:
+        said += ". That gains nothing yet, but may let a later split gain"
+    return said + "."
+
+
+def standing(survey: Survey, taken: Candidate, by_hand: bool) -> str:
+    """How the split that a node has compares with its rivals."""
+    schema, key = survey.table.schema, ranking_figure(survey.table.schema)
+    who, value = "Made by hand" if by_hand else "The split taken", taken.figures[key]
+    rivals = [ranked for ranked in survey.ranked if ranked.eligible]
+    own = survey.of(taken.split.column)
+    if own and own.candidate.figures[key] <= value * (1 + 1e-9):
+        rivals = [ranked for ranked in rivals if ranked is not own]
+    if not rivals:
+        return f"{who}. It has no rival."
+    rival = rivals[0].candidate
+    margin, name = (
+        value - rival.figures[key],
+        rival.split.title(schema.fields[rival.split.column], 3),
+    )
+    if abs(margin) <= 1e-9 * value:
+        return f"{who}. It ties with {name}."
+    return f"{who}. It {'leads' if margin > 0 else 'trails'} {name} by {figure(abs(margin))}."
+
+
+def _score(ranked: Ranked, key: str) -> float:
+    figures = ranked.candidate.figures
+    if key == "gain_ratio" and ranked.charged_gain is not None:
+        return ranked.charged_gain / figures["split_info"]
+    return figures[key]
+
+
+def remarks(survey: Survey, ranked: Ranked) -> list[str]:
+    """What the figures alone do not show about a column's best split."""
+    schema, rules, said = survey.table.schema, survey.table.rules, []
+    if ranked.tied_with:
+        said.append(f"Tied with {_names(schema, ranked.tied_with)}; the earlier column goes first.")
+    if ranked.charged_gain is not None:
+        said.append(
+            "J48 takes log2(number of thresholds)/weight off the gain, which leaves "
+            f"{figure(ranked.charged_gain)}, and a gain ratio of "
+            f"{figure(_score(ranked, 'gain_ratio'))}."
+        )
+    if not ranked.eligible and survey.found is not None:
+        feature = survey.table.features.index(ranked.column)
+        if not survey.found.gains_enough[feature, 0]:
+            said.append(f"Passed over: it gains less than the minimum, {rules.min_gain:g}.")
+        elif survey.found.futile[feature, 0] or not ranked.candidate.figures.get("gain"):
+            said.append("Passed over: it gains nothing.")
+        else:
+            average = float(survey.found.average_gain[0])
+            below = f"its gain is below the average, {figure(average)}"
+            said.append(f"Passed over: {below if average < 1e9 else 'it has too many categories'}.")
+    if ranked.heuristic:
+        said.append("This grouping is a heuristic's: there are too many to try them all.")
+    return said
+
+
+def _names(schema: Schema, columns: Sequence[int]) -> str:
+    return text.listed([schema.fields[column].name for column in columns], 3)

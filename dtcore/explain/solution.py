@@ -1,0 +1,146 @@
+"""The worked solution: a tree's whole construction, as Markdown to hand out."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from dtcore import text
+from dtcore.candidate import Candidate, measure
+from dtcore.errors import Progress, silent
+from dtcore.explain import arithmetic
+from dtcore.explain.blocks import Block, Formula, Grid, Heading, Prose
+from dtcore.explain.listing import candidate_grid, tree_lines
+from dtcore.explain.reasons import condition, prediction, remarks, why_chosen
+from dtcore.prune.plan import Plan
+from dtcore.survey import Study, Survey, survey
+from dtcore.table.schema import Schema
+from dtcore.tree import Node, Path
+
+# A large tree is explained to the greatest depth at which it has no more splits than this.
+MOST_SPLITS = 15
+MOST_PRUNING_STEPS = 60
+MOST_ROW_NUMBERS = 30
+_MARKDOWN = re.compile(r"[\\`*_\[\]<>|~&$#]|^[-+=]|(?<=\d)[.)](?= )|(?<=:)/|(?<=www)\.|@")
+
+
+def escaped(words: str) -> str:
+    """Text that Markdown shows as it is."""
+
+    def escape(match: re.Match[str]) -> str:
+        before, after = words[: match.start()], words[match.end() :]
+        harmless = (
+            (match[0] == "_" and before[-1:].isalnum() and after[:1].isalnum())
+            or (match[0] in "<>" and after[:1] == " " and bool(before))
+            or (match[0] in ".)" and not (before.isdecimal() or before.endswith("www")))
+        )
+        return match[0] if harmless else "\\" + match[0]
+
+    words = text.visible(words)
+    return _MARKDOWN.sub(escape, words)
+
+
+def markdown(blocks: Iterable[Block]) -> str:
+    parts, previous = [], None
+    for block in blocks:
+        if isinstance(block, Heading):
+            part = f"{'#' * block.level} {escaped(block.text)}"
+        elif isinstance(block, Grid):
+            rule = ["---" if i < block.labels else "--:" for i in range(len(block.header))]
+            rows = [map(escaped, block.header), rule, *(map(escaped, row) for row in block.rows)]
+            part = "\n".join(f"| {' | '.join(row)} |" for row in rows)
+        else:
+            part = ("- " if isinstance(block, Formula) else "") + escaped(block.text)
+        together = isinstance(block, Formula) and isinstance(previous, Formula)
+        parts += ["\n" if together else "\n\n", part]
+        previous = block
+    return "".join(parts[1:]) + "\n"
+
+
+def candidate_blocks(schema: Schema, candidate: Candidate) -> Iterator[Block]:
+    """One candidate's calculation, under the criterion in use."""
+    split, kind = candidate.split, schema.rules.impurity
+    yield Heading(split.title(schema.fields[split.column]))
+    yield from arithmetic.gap_note(schema, candidate)
+    yield from arithmetic.branch_workings(schema, candidate, [kind])
+    yield Heading("Together", 4)
+    yield from arithmetic.drop_working(schema, candidate, kind)
+    if schema.rules.criterion == "gain-ratio":
+        yield from arithmetic.ratio_working(schema, candidate)
+
+
+def node_blocks(found: Survey, others: Sequence[Candidate] = ()) -> Iterator[Block]:
+    """A node's impurity, every column's best split (or the `others` given), and the choice."""
+    schema, rows = found.table.schema, found.entries.rows
+    which = f": {', '.join(str(row + 1) for row in rows)}" if len(rows) <= MOST_ROW_NUMBERS else ""
+    yield Prose(f"{text.plural(found.tally[0], 'row')}{which}.")
+    yield from arithmetic.node_working(schema.target, found.tally, [schema.rules.impurity])
+    for candidate in others:
+        yield from candidate_blocks(schema, candidate)
+    for ranked in [] if others else found.ranked:
+        yield from candidate_blocks(schema, ranked.candidate)
+        yield from map(Prose, remarks(found, ranked))
+    yield Heading("The choice")
+    if found.ranked:
+        yield candidate_grid(schema, [ranked.candidate for ranked in found.ranked], 3)
+    yield Prose(why_chosen(found))
+
+
+def solution(
+    study: Study, root: Node, pruning: Plan | None = None, progress: Progress = silent
+) -> str:
+    """`root` is the finished tree. With `pruning`, the tree before it is the one worked through."""
+    schema, grown = study.table.schema, pruning.tree(0) if pruning else root
+    depth = _depth_to_explain(grown)
+    visits = list(grown.walk(depth))
+    blocks: list[Block] = [
+        Heading(f"{schema.target.name} from {schema.origin.name}: {schema.rules.title}", 1),
+        Prose("Entropy and gain are in bits. Figures are rounded only when they are written down."),
+    ]
+    if depth < grown.height:
+        size = f"The tree has {text.count(grown.size)} nodes and is {grown.height} deep."
+        blocks.append(Prose(f"{size} It is explained to depth {depth}."))
+    for index, (path, node, _) in enumerate(visits):
+        progress("Explaining", index / len(visits))
+        lineage = grown.lineage(path)
+        steps = [condition(schema, lineage[at], path[: at + 1]) for at in range(len(path))]
+        blocks.append(Heading(f"Node {index + 1}: {', '.join(steps) or 'all rows'}", 2))
+        if node.children and len(path) == depth:
+            below = text.leaves(node.leaves)
+            blocks.append(Prose(f"{text.plural(node.rows, 'row')}. It grows on to {below}."))
+        else:
+            blocks += _visit(study, grown, path)
+    if pruning:
+        blocks += _pruning_blocks(pruning)
+    listing = "".join(f"    {line}\n" for line in tree_lines(schema, root, _depth_to_explain(root)))
+    return markdown([*blocks, Heading("The tree", 2)]) + "\n" + listing
+
+
+def _depth_to_explain(root: Node) -> int:
+    level, splits, depth = [root], 0, 0
+    while level and (splits := splits + sum(bool(node.children) for node in level)) <= MOST_SPLITS:
+        level, depth = [child for node in level for child in node.children], depth + 1
+    return depth
+
+
+def _visit(study: Study, root: Node, path: Path) -> Iterator[Block]:
+    node, table = root.at(path), study.table
+    if node.split is None:
+        why = f" because {table.rules.why(node.stop)}" if node.stop else " that was not grown"
+        rows, said = text.plural(node.rows, "row"), prediction(table.schema, node)
+        yield Prose(f"{rows}. It is a leaf{why}. It predicts {said}.")
+        return
+    found = survey(study, study.entries(root, path), len(path))
+    yield from node_blocks(found)
+    if not found.is_choice(node.split):
+        who = "by hand" if node.by_hand else "under other settings"
+        yield Prose(f"The split below was chosen {who} instead.")
+        yield from candidate_blocks(table.schema, measure(table, node.split, found.entries))
+
+
+def _pruning_blocks(plan: Plan) -> Iterator[Block]:
+    yield Heading(f"Pruning: {plan.method}", 2)
+    yield Prose(plan.verdict)
+    for step in range(1, min(plan.steps, MOST_PRUNING_STEPS) + 1):
+        yield Heading(f"Step {step}: {plan.title(step)}")
+        yield from plan.working(step)
+    if plan.steps > MOST_PRUNING_STEPS:
+        yield Prose(f"The other {text.count(plan.steps - MOST_PRUNING_STEPS)} steps go alike.")

@@ -1,0 +1,102 @@
+"""A tree's predictions over one or two columns, with the others held still, for plotting."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from dtcore.arrays import Array
+from dtcore.descend import entries_at
+from dtcore.edit import whole_branches
+from dtcore.model import Model
+from dtcore.predict import predictions
+from dtcore.route import Entries
+from dtcore.split import Split
+from dtcore.table.column import is_gap
+from dtcore.tree import Path
+
+SAMPLE_ROWS = 1500
+TOP_NODES = 300
+
+
+def sample(rows: Array) -> Array:
+    """Few enough rows that drawing them costs the same for any table."""
+    if len(rows) <= SAMPLE_ROWS:
+        return rows
+    return rows[np.sort(np.random.default_rng(0).choice(len(rows), SAMPLE_ROWS, replace=False))]
+
+
+def useful_columns(model: Model) -> list[int]:
+    """The columns that the top of the tree splits on, by how much impurity they remove."""
+    target, kind, removed = model.schema.target, model.schema.rules.impurity, Counter[int]()
+    unit, nodes = target.unit(model.root.tally), [model.root]
+    for node in islice(nodes, TOP_NODES):
+        if node.split:
+            tallies = np.array([node.tally, *(child.tally for child in node.children)])
+            mass = target.weight(tallies) * target.impurity(tallies, kind, unit)
+            removed[node.split.column] += mass[0] - mass[1:].sum()
+            nodes += node.children
+    return [column for column, _ in removed.most_common()]
+
+
+def typical(values: Array) -> float:
+    """A value that some row has: the middle number, or the commonest category."""
+    known = np.sort(values[~is_gap(values)])
+    if values.dtype.kind != "f":
+        return int(np.bincount(known).argmax()) if len(known) else -1
+    return float(known[(len(known) - 1) // 2]) if len(known) else np.nan
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """The rows to draw around a node."""
+
+    rows: Array
+    inside: Array
+    """Which of them reach the node."""
+    held: dict[int, float]
+    """A typical value at the node, for every column that is or may be split on."""
+    used: list[int]
+    frame: Path
+    """The node whose rows these are: the root or, for a small node, an ancestor."""
+
+
+def scene(model: Model, path: Path) -> Scene:
+    table, root = model.data.table, model.root
+    sizes = [node.rows for node in root.lineage(path)]
+    roomy = [depth for depth, rows in enumerate(sizes) if rows >= max(20, 8 * sizes[-1])]
+    frame = path[: roomy[-1]] if roomy and sizes[roomy[-1]] <= sizes[0] / 4 else ()
+    around = model.data.entries(root, frame).rows
+    values, top = table.sheet.values, root.at(frame)
+    own, rows = entries_at(top, path[len(frame) :], values, around).rows, sample(around)
+    inside = np.isin(rows, entries_at(top, path[len(frame) :], values, rows).rows)
+    own = sample(own) if len(own) else rows
+    held = {c: typical(values[c][own]) for c in {*table.features, *model.columns_used}}
+    return Scene(rows, inside, held, model.columns_used, frame)
+
+
+@dataclass(frozen=True, eq=False)
+class Plane:
+    """Made-up rows: the given values in some columns, and the held ones in all others."""
+
+    values: list[Array]
+    predicted: Array
+    inside: Array
+
+    def branches(self, split: Split) -> Array:
+        """The branch that each point inside the node would take, and −1 for the others."""
+        entries = Entries.at_one_node(np.arange(len(self.inside)))
+        return np.where(self.inside, whole_branches(split, self.values, entries), -1)
+
+
+def plane(
+    model: Model, path: Path, held: Mapping[int, float], points: Mapping[int, Array]
+) -> Plane:
+    rows = np.arange(len(next(iter(points.values()))))
+    values = [np.empty(0)] * len(model.schema.fields)
+    for column, value in held.items():
+        values[column] = points.get(column, np.broadcast_to(value, rows.shape))
+    inside = np.isin(rows, entries_at(model.root, path, values, rows).rows)
+    return Plane(values, predictions(model.root, model.schema.target, values, rows), inside)

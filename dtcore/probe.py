@@ -1,0 +1,156 @@
+"""Two questions about a node's best split: how firm is it, and what does greed miss?"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dtcore.arrays import Array
+from dtcore.candidate import DROPS, Candidate
+from dtcore.choices import Choices, Thresholds
+from dtcore.descend import branch_entries
+from dtcore.errors import Progress, part, silent
+from dtcore.route import Entries, Step
+from dtcore.search.choose import Found, search
+from dtcore.search.cuts import allowed
+from dtcore.survey import Survey
+from dtcore.table.table import Table
+
+# Resamples and trial branches are searched as the nodes of one batch of about this many elements.
+BATCH_ELEMENTS = 1 << 20
+# A column's thresholds are all tried while that costs fewer elements than this for all columns.
+LOOKAHEAD_ELEMENTS = 60_000_000
+SMALLEST_GRID = 5
+
+Part = tuple[Array, Array | None]
+"""Some of a node's entries, by position, and the share of its row that each then has."""
+
+
+def _searched(survey: Survey, table: Table, parts: Iterable[Part]) -> Iterator[tuple[Found, Array]]:
+    """Search parts of the node, on the order that it already has. Gives their tallies too."""
+    assert survey.batch is not None
+    batch, waiting, parts = survey.batch, list[Part](), iter(parts)
+    while (following := next(parts, None)) is not None or waiting:
+        waiting += [following] if following else []
+        if following is None or len(waiting) * batch.elements >= BATCH_ELEMENTS:
+            source = np.concatenate([source for source, _ in waiting])
+            sizes = np.array([len(source) for source, _ in waiting])
+            share = None
+            if any(own is not None for _, own in waiting):
+                share = np.concatenate([np.ones(len(s)) if w is None else w for s, w in waiting])
+            entries = Entries(batch.entries.rows[source], share, sizes)
+            step = Step(np.zeros_like(sizes), np.arange(len(sizes)), entries, source)
+            tallies = table.tally(entries.rows, share, entries.node, len(sizes))
+            yield search(table, batch.after(step), tallies), tallies
+            waiting = []
+
+
+@dataclass(frozen=True)
+class Firmness:
+    win_rate: float
+    low: float | None = None
+    high: float | None = None
+    """The 5th and 95th percentile of the column's best threshold."""
+
+
+def stability(survey: Survey, resamples: int, progress: Progress = silent) -> dict[int, Firmness]:
+    """How often each column wins when the node's rows are drawn again, with replacement.
+
+    Tied winners share a win. A resample with nothing to split does not count.
+    """
+    table, entries = survey.table, survey.entries
+    random, size = np.random.default_rng(table.options.seed), len(entries.rows)
+
+    def draws() -> Iterator[Part]:
+        for index in range(resamples):
+            progress("Resampling", index / resamples)
+            times = np.bincount(random.integers(size, size=size), minlength=size)
+            source = np.flatnonzero(times)
+            yield source, times[source] * (1.0 if entries.share is None else entries.share[source])
+
+    wins = np.zeros(len(table.features))
+    cuts: list[list[Array]] = [[] for _ in table.features]
+    for found, tallies in _searched(survey, table, draws()) if survey.ranked else ():
+        mixed = ~table.target.is_pure(tallies)
+        wins += (found.tied * mixed / np.maximum(found.tied.sum(axis=0), 1)).sum(axis=1)
+        for feature, (bests, row) in enumerate(found.sources):
+            if table.fields[table.features[feature]].kind != "category":
+                splits = bests.splits(row, np.flatnonzero(allowed(found.drop[feature]) & mixed))
+                cuts[feature].append(np.array([cut for split in splits for cut in split.cuts]))
+    firmness = {}
+    for column, won, own in zip(table.features, wins / (wins.sum() or 1), cuts, strict=True):
+        seen = np.concatenate([[], *own])
+        spread = np.quantile(seen, [0.05, 0.95], method="nearest").tolist() if len(seen) else []
+        firmness[column] = Firmness(float(won), *spread)
+    return firmness
+
+
+@dataclass(frozen=True, eq=False)
+class Foresight:
+    total: float
+    """The drop in impurity from this split and the best one on each of its sides."""
+    candidate: Candidate
+    tried: int
+    count: int
+
+
+def lookahead(survey: Survey, progress: Progress = silent) -> dict[int, Foresight]:
+    """Each column's split that does best over two levels, the best column first."""
+    result = {}
+    for position, ranked in enumerate(survey.ranked):
+        assert survey.batch is not None
+        report = part(progress, "Looking ahead", position, len(survey.ranked))
+        choices = survey.choices(ranked)
+        grid = max(LOOKAHEAD_ELEMENTS // survey.batch.elements // len(survey.ranked), SMALLEST_GRID)
+        if isinstance(choices, Thresholds):
+            first = {*_evenly(0, choices.count - 1, grid), choices.best}
+        else:
+            first = set(range(min(grid, choices.count)))
+        totals = _two_levels(survey, choices, sorted(first), report)
+        if isinstance(choices, Thresholds):  # once more, between the best one's neighbours
+            best, reach = _first_best(totals), choices.count // (grid - 1)
+            near = _evenly(max(best - reach, 0), min(best + reach, choices.count - 1), grid)
+            totals |= _two_levels(survey, choices, sorted({*near} - first), report)
+        best = _first_best(totals)
+        result[ranked.column] = Foresight(totals[best], choices[best], len(totals), choices.count)
+    return dict(sorted(result.items(), key=lambda item: -float(f"{item[1].total:.10g}")))
+
+
+def _evenly(first: int, last: int, count: int) -> list[int]:
+    return list(np.linspace(first, last, min(count, last - first + 1)).round().astype(int).tolist())
+
+
+def _first_best(totals: dict[int, float]) -> int:
+    top = max(totals.values())
+    return min(index for index, total in totals.items() if total >= top * (1 - 1e-10))
+
+
+def _two_levels(
+    survey: Survey, choices: Choices, indexes: list[int], progress: Progress
+) -> dict[int, float]:
+    table, target = survey.table, survey.table.target
+    totals: dict[int, float] = {}
+    owners: list[int] = []
+    if table.rules.j48:  # its charge for a threshold is no part of the drop in impurity
+        table = replace(table, rules=replace(table.rules, algorithm="c45"))
+
+    def branches() -> Iterator[Part]:
+        for done, index in enumerate(indexes):
+            progress("", done / len(indexes))
+            candidate = choices[index]
+            totals[index] = candidate.figures[DROPS[table.rules.impurity]]
+            for source, share in branch_entries(
+                candidate.split, table.sheet.values, survey.entries
+            ):
+                if len(source):
+                    owners.append(index)
+                    yield source, share
+
+    for found, tallies in _searched(survey, table, branches()):
+        unit, share = target.unit(tallies), target.weight(tallies) / target.weight(survey.tally)
+        with np.errstate(over="ignore"):
+            removed = np.maximum(found.drop.max(axis=0), 0) * share * unit * unit
+        for index, more in zip(owners, removed.tolist(), strict=False):
+            totals[index] += more
+        del owners[: len(removed)]
+    return totals

@@ -1,0 +1,177 @@
+"""Cost-complexity pruning, with the alpha given or chosen by cross-validation."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dtcore import text
+from dtcore.arrays import Array
+from dtcore.edit import grow_below, refit_all, skeleton
+from dtcore.errors import Progress, held_at, part, silent
+from dtcore.explain.blocks import Block, Prose, formula
+from dtcore.explain.reasons import condition
+from dtcore.prune.plan import Plan
+from dtcore.prune.weakest_link import SAME, WeakestLinks, losses
+from dtcore.rules import Stop
+from dtcore.survey import Study
+from dtcore.table.sampling import folds
+from dtcore.table.table import Table
+from dtcore.target import DEVIATION
+from dtcore.tree import Node, Path
+
+FOLDS = 10
+MOST_LINKS_SHOWN = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    """The misclassification rate, or the mean squared error in the root's units, at each alpha."""
+
+    folds: int
+    error: Array
+    standard_error: Array
+
+    @property
+    def best(self) -> int:
+        return int(np.flatnonzero(self.error <= self.error.min() * (1 + SAME))[-1])
+
+    @property
+    def limit(self) -> float:
+        return float(self.error[self.best] + self.standard_error[self.best])
+
+
+def fold_count(rows: int) -> int:
+    return min(FOLDS, max(rows // 2, 2))
+
+
+def cross_validate(table: Table, links: WeakestLinks, progress: Progress = silent) -> Validation:
+    """Grow a tree without each fold, prune it to stand for each step, and predict the fold."""
+    root, count = links.outline.nodes[0], fold_count(len(table.train))
+    unit = float(table.target.unit(root.tally))
+    # A step's tree is the best from its alpha up to the next. Their geometric mean stands for it.
+    typical = np.append(np.sqrt(links.alphas[:-1]) * np.sqrt(links.alphas[1:]), 1e300)
+    if any(not node.children and node.stop in (None, Stop.PRUNED) for node in links.outline.nodes):
+        # The tree was not grown out, so the folds' trees must not be either.
+        table = replace(table, rules=replace(table.rules, max_leaves=root.leaves))
+    fold = folds(table.y[table.train], count, table.options.seed, not table.regression)
+    sums = np.zeros((2, len(typical)))
+    for index in range(count):
+        report = part(progress, "Cross-validating", index, count)
+        rest = table.trained_on(table.train[fold != index], table.train[:0])
+        tree = grow_below(Study(rest), refit_all(rest, skeleton(root)), (), report)
+        scale = (unit / float(table.target.unit(tree.tally))) ** 2
+        with np.errstate(over="ignore"):
+            alphas = np.minimum(typical * scale, 1e300)
+        own, test = WeakestLinks(rest.schema, tree), table.train[fold == index]
+        lost = losses(rest, own, alphas, test, table.weight, unit, held_at(report, 1))
+        sums += lost.first, lost.second
+    mean, mean_square = sums / table.target.weight(root.tally)
+    return Validation(count, mean, np.sqrt(np.maximum(mean_square - mean**2, 0) / len(table.train)))
+
+
+class CostComplexity(Plan):
+    """Step 1 has alpha 0, and removes only splits that gain nothing."""
+
+    method = "cost-complexity"
+
+    def __init__(self, table: Table, root: Node, progress: Progress = silent) -> None:
+        self.schema = table.schema
+        self.links = links = WeakestLinks(table.schema, root)
+        self.steps = len(links.alphas)
+        unit = float(table.target.unit(root.tally))
+        self.scale = unit * unit
+        self.validation, given = None, table.options.ccp_alpha
+        if given is not None:
+            self.chosen = int(
+                np.searchsorted(links.alphas, given / unit / unit * (1 + SAME), "right")
+            )
+            self.verdict = f"Alpha {given:g} leaves {self._size(self.chosen)}."
+        elif len(table.train) < 2:
+            self.chosen, self.verdict = 1, "One row cannot be cross-validated."
+        else:
+            self.validation = checked = cross_validate(table, links, progress)
+            self.chosen = int(np.flatnonzero(checked.error <= checked.limit * (1 + SAME))[-1]) + 1
+            self.verdict = (
+                f"{checked.folds}-fold cross-validation picks {self._size(self.chosen)}, at alpha "
+                f"{text.figure(self.alpha(self.chosen), 6)}: the smallest tree within one standard "
+                f"error of the best, which has {self._size(checked.best + 1)}."
+            )
+
+    def _size(self, step: int) -> str:
+        return text.leaves(self.leaves(step))
+
+    def alpha(self, step: int) -> float:
+        return float(self.links.alphas[step - 1]) * self.scale if step > 1 else 0.0
+
+    def cv_error(self, step: int) -> float | None:
+        return float(self.validation.error[step - 1]) * self.scale if self.validation else None
+
+    def tree(self, step: int) -> Node:
+        return self.links.tree(self.links.alphas[step - 1]) if step else self.links.outline.nodes[0]
+
+    def leaves(self, step: int) -> int:
+        return int(self.links.leaves[step - 1]) if step else self.links.outline.nodes[0].leaves
+
+    def title(self, step: int) -> str:
+        return f"alpha {text.figure(self.alpha(step), 6)}"
+
+    def _cut(self, step: int) -> list[int]:
+        """The nodes that become leaves at a step."""
+        first, stop = self.links.spans(self.links.alphas)
+        now = (first == step - 1) & (stop > first) & ~self.links.outline.is_leaf
+        return list(np.flatnonzero(now).tolist())
+
+    def path(self, step: int) -> Path:
+        return self.links.outline.path(min(self._cut(step), default=0))
+
+    def working(self, step: int) -> list[Block]:
+        links, outline, cut = self.links, self.links.outline, self._cut(step)
+        first, stop = links.spans(links.alphas)
+        was_leaf = (first <= step - 2) & (step - 2 < stop) if step > 1 else outline.is_leaf
+        blocks: list[Block] = []
+        for index in cut[:MOST_LINKS_SHOWN]:
+            below = slice(index, index + outline.nodes[index].size)
+            leaves = links.impurity[below][was_leaf[below]]
+            own, theirs = (
+                text.figure(r * self.scale, 6) for r in (links.impurity[index], leaves.sum())
+            )
+            name = condition(
+                self.schema, outline.nodes[outline.parent[index]], outline.path(index), 3
+            )
+            sums = f"({own} − {theirs})/({len(leaves)} − 1)", text.figure(self.alpha(step), 6)
+            blocks += [Prose(f"Cut {name}:"), formula("alpha", *sums)]
+        if len(cut) > MOST_LINKS_SHOWN:
+            blocks.append(Prose(f"{len(cut) - MOST_LINKS_SHOWN:,} more links tie with these."))
+        blocks.append(
+            Prose(
+                f"Alpha is the weighted {self.schema.rules.impurity} of the node, less that of its "
+                "leaves, for each leaf that it adds. The lowest goes first."
+                if cut
+                else "Every split gains something, so nothing goes at alpha 0."
+            )
+        )
+        if checked := self.validation:
+            error, spread, limit = (
+                text.figure(value * self.scale)
+                for value in (
+                    checked.error[step - 1],
+                    checked.standard_error[step - 1],
+                    checked.limit,
+                )
+            )
+            blocks.append(formula("cross-validated error", f"{error} ± {spread}"))
+            blocks.append(Prose(f"The best error plus one standard error is {limit}."))
+        return blocks
+
+
+def scores_by_size(table: Table, root: Node, progress: Progress = silent) -> dict[str, Array]:
+    """`leaves` along the weakest-link path, and the accuracy or R² on `training` and `holdout`."""
+    links = WeakestLinks(table.schema, root)
+    curves = {"leaves": links.leaves}
+    for name, rows in table.parts.items():
+        weight = None if table.row_weight is None else table.row_weight[rows]
+        tally = table.target.tally(table.y[rows], None, weight, np.zeros_like(rows), 1)[0]
+        unit = float(tally[DEVIATION] or 1) if table.regression else 1.0
+        lost = losses(table, links, links.alphas, rows, table.row_weight, unit, progress)
+        curves[name] = 1 - lost.first / table.target.weight(tally)
+    return curves

@@ -1,0 +1,167 @@
+"""C4.5's pruning, as J48 does it: by an upper bound on the errors that training rows suggest."""
+
+import math
+from dataclasses import dataclass, field
+from itertools import pairwise
+from statistics import NormalDist
+
+from dtcore import text
+from dtcore.descend import into_branch
+from dtcore.edit import count_holdout, refit
+from dtcore.errors import Progress
+from dtcore.explain.blocks import Block, Grid, Prose, formula
+from dtcore.explain.reasons import condition
+from dtcore.prune.plan import Decision, Decisions
+from dtcore.route import Entries
+from dtcore.rules import Stop
+from dtcore.table.table import Table
+from dtcore.tree import Node, Outline, Path
+
+CONFIDENCE = 0.25
+Z = NormalDist().inv_cdf(1 - CONFIDENCE)
+SLACK, COLLAPSE_SLACK = 0.1 + 1e-6, 1e-3
+COLLAPSE, CUT, RAISE, KEEP = "collapse", "cut", "raise a branch of", "keep"
+
+
+def estimated_errors(weight: float, errors: float) -> float:
+    """The upper Wilson bound on the errors, with a continuity correction."""
+    if weight <= 0:
+        return 0.0
+    if errors < 1:
+        with_none = weight * (1 - math.pow(CONFIDENCE, 1 / weight))
+        return with_none + errors * (max(estimated_errors(weight, 1), 1) - with_none)
+    if errors + 0.5 >= weight:
+        return max(weight, errors)
+    rate, spread = (errors + 0.5) / weight, Z * Z / weight
+    root = math.sqrt(rate * (1 - rate) / weight + spread / weight / 4)
+    return weight * (rate + spread / 2 + Z * root) / (1 + spread)
+
+
+@dataclass
+class _Frame:
+    """A node whose children are being pruned."""
+
+    node: Node
+    path: Path
+    children: list[Node] = field(default_factory=list)
+    estimate: float = 0.0
+    entries: tuple[Entries, Entries] | None = None
+    """Its training and holdout entries, found only if a branch is tried on them."""
+
+
+class Pessimistic(Decisions):
+    method = "pessimistic"
+
+    def __init__(self, table: Table, root: Node, progress: Progress) -> None:
+        self.table, self.schema, self.root = table, table.schema, root
+        self.decisions = made = self._collapses(root)
+        self._prune(self.tree(len(made)), made, progress)
+        super().__init__(table.schema, root, made)
+
+    def _errors(self, node: Node) -> tuple[float, float]:
+        weights = node.tally[1:].tolist()
+        return sum(weights), sum(weights) - max(weights)
+
+    def _collapses(self, root: Node) -> list[Decision]:
+        """First, subtrees that make no fewer training errors than a leaf go."""
+        outline = Outline(root)
+        own = self.table.target.loss(outline.tallies, outline.tallies)
+        below = (own * outline.is_leaf).tolist()
+        for index in range(len(below) - 1, 0, -1):
+            below[outline.parent[index]] += below[index]
+        decisions, index = [], 0
+        while index < len(below):
+            node = outline.nodes[index]
+            useless = below[index] >= own[index] - COLLAPSE_SLACK and not node.has_hand
+            if useless and node.children:
+                path, leaf = outline.path(index), node.as_leaf(Stop.PRUNED)
+                name = condition(self.schema, outline.nodes[outline.parent[index]], path, 3)
+                figures = own[index], below[index]
+                decisions.append(Decision(path, name, COLLAPSE, leaf, node.leaves - 1, figures))
+            index += node.size if useless else 1
+        return decisions
+
+    def _prune(self, root: Node, decisions: list[Decision], progress: Progress) -> None:
+        everything = Entries.at_one_node(self.table.train), Entries.at_one_node(self.table.holdout)
+        stack = [_Frame(root, (), entries=everything)]
+        while stack:
+            frame = stack[-1]
+            if (done := len(frame.children)) < len(frame.node.children):
+                stack.append(_Frame(frame.node.children[done], (*frame.path, done)))
+                continue
+            node, estimate = frame.node, estimated_errors(*self._errors(frame.node))
+            if node.children:
+                progress("Pruning", min(len(decisions) / (root.size - root.leaves), 1))
+                decision = self._weigh(stack)
+                decisions.append(decision)
+                assert decision.node is not None
+                node, estimate = (
+                    decision.node,
+                    estimate if decision.outcome == CUT else frame.estimate,
+                )
+                if decision.outcome == RAISE:
+                    stack[-1] = _Frame(node, frame.path, entries=frame.entries)
+                    continue
+            stack.pop()
+            if stack:
+                stack[-1].children.append(node)
+                stack[-1].estimate += estimate
+
+    def _weigh(self, stack: list[_Frame]) -> Decision:
+        frame = stack[-1]
+        node = after = frame.node.with_children(frame.children)
+        weight, errors = self._errors(node)
+        as_leaf = as_branch = estimated_errors(weight, errors)
+        weights = [self._errors(child)[0] for child in node.children]
+        largest = node.children[max(i for i, w in enumerate(weights) if w >= max(weights) - 1e-6)]
+        if largest.children and not node.has_hand:
+            largest = refit(self.table, largest, self._entries(stack)[0])
+            leaves = (leaf for leaf in Outline(largest).nodes if not leaf.children)
+            as_branch = sum(estimated_errors(*self._errors(leaf)) for leaf in leaves)
+        outcome = KEEP
+        if not node.has_hand and as_leaf <= min(frame.estimate, as_branch) + SLACK:
+            outcome, after = CUT, node.as_leaf(Stop.PRUNED)
+        elif not node.has_hand and as_branch <= frame.estimate + SLACK:
+            outcome, after = RAISE, count_holdout(self.table, largest, self._entries(stack)[1])
+        name = condition(self.schema, stack[max(len(stack) - 2, 0)].node, frame.path, 3)
+        figures = weight, errors, as_leaf, frame.estimate, as_branch, node.has_hand
+        return Decision(frame.path, name, outcome, after, node.leaves - after.leaves, figures)
+
+    def _entries(self, stack: list[_Frame]) -> tuple[Entries, Entries]:
+        values, entries = self.table.sheet.values, stack[0].entries
+        for parent, frame in pairwise(stack):
+            if frame.entries is None and entries and (split := parent.node.split):
+                train, held = (into_branch(split, frame.path[-1], values, e) for e in entries)
+                frame.entries = train, held
+            entries = frame.entries
+        assert entries is not None
+        return entries
+
+    def working(self, step: int) -> list[Block]:
+        decision = self.decisions[step - 1]
+        if decision.outcome == COLLAPSE:
+            named = zip(("as a leaf", "as a subtree"), decision.figures, strict=True)
+            return [
+                Grid(["", "training errors"], [[name, text.count(value)] for name, value in named]),
+                Prose("The subtree makes no fewer errors than a leaf, so it collapses."),
+            ]
+        weight, errors, *estimates, has_hand = decision.figures
+        named = zip(("as a leaf", "as a subtree", "largest branch"), estimates, strict=True)
+        n, e = text.count(weight), text.count(errors)
+        verdicts = {
+            CUT: "The leaf is within 0.1 of both others, so the node is cut.",
+            RAISE: "Its largest branch, given all the rows, is within 0.1, and replaces it.",
+            KEEP: "It holds a hand-made split."
+            if has_hand
+            else "The subtree is better by over 0.1.",
+        }
+        rate = text.figure(estimates[0] / weight if weight else 0)
+        return [
+            Grid(["", "estimated errors"], [[name, text.figure(value)] for name, value in named]),
+            formula("as a leaf", f"{n}·U({e}, {n})", f"{n}·{rate}", text.figure(estimates[0])),
+            Prose(verdicts[decision.outcome]),
+            Prose(
+                f"U(errors, rows) is the upper bound on the error rate at confidence {CONFIDENCE}. "
+                "A subtree's estimate is the sum of its leaves'."
+            ),
+        ]

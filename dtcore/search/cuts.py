@@ -1,0 +1,87 @@
+"""The allowed cuts of an order, and the best of them at each node."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from dtcore.arrays import Array
+from dtcore.criteria import plogp
+from dtcore.search.batch import MISSING, Block
+from dtcore.search.scan import BARRED, Scanner, Sides
+from dtcore.split import Split
+from dtcore.target import ROWS
+
+
+@dataclass(frozen=True, eq=False)
+class Bests:
+    """The best split of each of a block's columns at each node. Arrays are (columns, nodes)."""
+
+    drop: Array
+    """Below −1 where the column has no split."""
+    split_info: Array
+    splits: Callable[[int, Array], list[Split]]
+    """Makes one column's splits at some nodes. Only the winners are ever made."""
+
+
+@dataclass(frozen=True, eq=False)
+class Cut:
+    """One cut for each column and node."""
+
+    drop: Array
+    position: Array
+    left: Array
+    right: Array
+
+    @property
+    def split_info(self) -> Array:
+        unknown = np.maximum(1 - self.left - self.right, 0)
+        terms = plogp(self.left) + plogp(self.right) + plogp(unknown * (unknown > 1e-9))
+        return np.asarray(-terms)
+
+    def replaced(self, where: Array, other: "Cut") -> "Cut":
+        pairs = zip(vars(other).values(), vars(self).values(), strict=True)
+        return Cut(*(np.where(where, new, old) for new, old in pairs))
+
+
+def allowed(drop: Array) -> Array:
+    return drop > -1
+
+
+def scored_entries(scanner: Scanner, block: Block) -> Array | None:
+    """Which entries count: under `fractional` the known ones, and otherwise all."""
+    if block.gaps and block.rank is not None and scanner.table.rules.missing == "fractional":
+        return np.asarray(block.rank != MISSING)
+    return None
+
+
+def score_cuts(scanner: Scanner, block: Block) -> tuple[Array, Sides]:
+    """The drop at every position, with those barred that are no split or break a limit."""
+    known = scored_entries(scanner, block)
+    drop, sides = scanner.scan(block.order, known)
+    if block.rank is not None:
+        barred = block.rank[:, 1:] == block.rank[:, :-1]
+        if known is not None:
+            barred |= ~known[:, 1:]
+        drop[:, :-1] -= barred.view(np.int8) * BARRED
+    rules = scanner.table.rules
+    if rules.fewest_in_branch or rules.j48:
+        left, right = scanner.row_counts(block.order, known, sides)
+        fewest: Array | float = rules.fewest_in_branch
+        if rules.j48:
+            tenth = 0.1 * sides.total * scanner.tallies[:, ROWS] / scanner.table.class_count
+            fewest = scanner.each(np.maximum(np.minimum(tenth, 25), rules.min_leaf) - 1e-6)
+        drop -= (np.minimum(left, right) < fewest).view(np.int8) * BARRED
+    return drop, sides
+
+
+def best_cut(scanner: Scanner, drop: Array, sides: Sides) -> Cut:
+    """Each node's first cut that equals its best, up to rounding."""
+    columns, size = drop.shape
+    best = np.maximum.reduceat(drop, scanner.starts, axis=1)
+    near = np.flatnonzero(drop >= scanner.each(best - scanner.tolerance))
+    offset = np.arange(columns)[:, None] * size
+    flat = near[np.searchsorted(near, offset + scanner.starts)]
+    position = flat - offset
+    index = flat if len(sides.left) > 1 else position
+    return Cut(best, position, sides.left.take(index), sides.right.take(index))

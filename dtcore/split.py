@@ -1,0 +1,125 @@
+"""A split: a small value that says which branch each row takes."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Sequence
+from decimal import Context, Decimal
+from typing import NamedTuple
+
+from dtcore import text
+from dtcore.table.column import Field
+
+_DECIMALS = Context(prec=40)
+_DAY, _SECOND = 86_400_000_000, 1_000_000
+
+
+class Split(NamedTuple):
+    """Numbers and dates are divided by `cuts`, categories by `groups`.
+
+    A value equal to a cut goes to the branch below it. A category in no group counts as missing.
+    A last branch beyond those that the cuts or groups make holds the missing rows alone.
+    """
+
+    column: int
+    cuts: tuple[float, ...] = ()
+    groups: tuple[tuple[int, ...], ...] = ()
+    missing: tuple[float, ...] = ()
+    """Each branch's share of a missing row: a single 1, or fractions."""
+    placed: bool = False
+    """Whether the missing rows' branch was chosen for them, by the search or by hand."""
+
+    @property
+    def branches(self) -> int:
+        return len(self.missing)
+
+    @property
+    def known_branches(self) -> int:
+        return len(self.groups) or len(self.cuts) + 1
+
+    @property
+    def threshold(self) -> float | None:
+        return self.cuts[0] if self.cuts else None
+
+    @property
+    def gap_branch(self) -> int | None:
+        """The branch that takes missing rows whole; none where they are shared out."""
+        return self.missing.index(1.0) if 1.0 in self.missing else None
+
+    def branch_of(self, value: float) -> int | None:
+        """The branch for one value, or none if it counts as missing."""
+        if self.groups:
+            return next((b for b, group in enumerate(self.groups) if value in group), None)
+        return None if math.isnan(value) else bisect_left(self.cuts, value)
+
+    def sending_gaps(self, branch: int) -> "Split":
+        """With missing rows placed in a branch, which may be a new last one."""
+        missing = one_hot(branch, max(self.known_branches, branch + 1))
+        return Split(self.column, self.cuts, self.groups, missing, True)
+
+    def settled(self, weights: Sequence[float], method: str, fill: float | None) -> "Split":
+        """With a way for missing rows that follows from the known rows' weight in each branch."""
+        if self.placed:
+            return self
+        total = sum(weights)
+        if method == "fractional" and total > 0:
+            missing = tuple(weight / total for weight in weights)
+        else:
+            branch = None if fill is None else self.branch_of(fill)
+            if branch is None:
+                heavy = max(weights) * (1 - 1e-11)
+                branch = next(b for b, weight in enumerate(weights) if weight >= heavy)
+            missing = one_hot(branch, len(weights))
+        return Split(self.column, self.cuts, self.groups, missing)
+
+    def test(self, field: Field, branch: int, most: int | None = None) -> str:
+        """What a branch asks of the column, such as `≤ 2.5`, naming at `most` some categories."""
+        if branch >= self.known_branches:
+            return "is missing"
+        if self.known_branches == 1:
+            return "is not missing"
+        if self.groups:
+            names = [field.categories[code] for code in self.groups[branch]]
+            test = f"= {names[0]}" if len(names) == 1 else f"in {{{text.listed(names, most)}}}"
+        else:
+            above = [f"> {field.show(cut)}" for cut in self.cuts[max(branch - 1, 0) : branch]]
+            below = [f"≤ {field.show(cut)}" for cut in self.cuts[branch : branch + 1]]
+            test = " and ".join(above + below)
+        return f"{test} or missing" if self.placed and self.missing[branch] else test
+
+    def condition(self, field: Field, branch: int, most: int | None = None) -> str:
+        return f"{field.name} {self.test(field, branch, most)}"
+
+    def summary(self, field: Field, most: int | None = None) -> str:
+        """The whole split in a few words, to follow the column's name."""
+        if self.known_branches == 1:
+            return "is missing"
+        if self.branches == 2:
+            return self.test(field, 0, most)
+        if self.cuts:
+            return "cut at " + text.listed([field.show(cut) for cut in self.cuts], most)
+        return f"({self.branches} branches)"
+
+    def title(self, field: Field, most: int | None = None) -> str:
+        return f"{field.name} {self.summary(field, most)}"
+
+
+_PAIRS = ((1.0, 0.0), (0.0, 1.0))  # shared, since nearly every split has one of them
+
+
+def one_hot(branch: int, branches: int) -> tuple[float, ...]:
+    return _PAIRS[branch] if branches == 2 else tuple(float(b == branch) for b in range(branches))
+
+
+def midpoint(below: float, above: float, date: bool = False) -> float:
+    """A finite threshold t with below ≤ t < above: halfway, as one would work it out on paper."""
+    if math.isinf(above):
+        return below if math.isfinite(below) else 0.0
+    if math.isinf(below):
+        return max(above - max(1.0, abs(above)), math.nextafter(below, 0))
+    if date:
+        half = (int(below) + int(above)) // 2
+        middle = float(next(t for u in (_DAY, _SECOND, 1) if (t := half - half % u) >= below))
+    else:
+        total = _DECIMALS.add(Decimal(repr(below)), Decimal(repr(above)))
+        middle = float(_DECIMALS.divide(total, 2))
+    return middle if middle < above else below

@@ -1,0 +1,161 @@
+"""One node's candidates: each column's best split, ranked as the algorithm ranks them."""
+
+import threading
+from dataclasses import dataclass
+
+import numpy as np
+
+from dtcore.arrays import Array, in_threads
+from dtcore.candidate import Candidate, measure
+from dtcore.choices import Choices, choices
+from dtcore.descend import entries_at
+from dtcore.errors import Progress, silent
+from dtcore.growth import early_stops, late_stop
+from dtcore.route import Entries
+from dtcore.rules import Stop
+from dtcore.search.batch import Batch, sort
+from dtcore.search.categories import EXHAUSTIVE_UP_TO
+from dtcore.search.choose import NONE, Found, search
+from dtcore.search.cuts import allowed
+from dtcore.split import Split
+from dtcore.table.table import Table
+from dtcore.target import ROWS
+from dtcore.tree import Node, Path
+
+# A node with less than this share of the rows is quicker sorted afresh than picked out.
+SMALL_NODE = 0.1
+
+
+class Study:
+    """A table whose training rows are sorted once, when first needed, for all of its nodes."""
+
+    def __init__(self, table: Table, earlier: "Study | None" = None) -> None:
+        self.table = table
+        self._sorting = threading.Lock()
+        self._sorted: Batch | None = None
+        if earlier and _sorts_alike(table, earlier.table):
+            self._sorted = earlier._sorted
+
+    def release(self) -> None:
+        """Free the sorted orders. They come back when they are needed."""
+        self._sorted = None
+
+    def entries(self, root: Node, path: Path) -> Entries:
+        return entries_at(root, path, self.table.sheet.values, self.table.train)
+
+    def held_entries(self, root: Node, path: Path) -> Entries:
+        return entries_at(root, path, self.table.sheet.values, self.table.holdout)
+
+    def batch(self, entries: Entries, progress: Progress = silent) -> Batch:
+        """The batch of some training rows, which come in ascending order."""
+        train = self.table.train
+        if len(entries.rows) < SMALL_NODE * len(train):
+            return sort(self.table, entries, progress)
+        with self._sorting:
+            whole = self._sorted or sort(self.table, Entries.at_one_node(train), progress)
+            self._sorted = whole
+        if len(entries.rows) == len(train):
+            return Batch(entries, whole.stacks)
+        return whole.part(np.searchsorted(train, entries.rows), entries.share)
+
+
+def _sorts_alike(one: Table, other: Table) -> bool:
+    same = one.sheet is other.sheet and (one.features, one.fills) == (other.features, other.fills)
+    return same and np.array_equal(one.train, other.train)
+
+
+@dataclass(frozen=True, eq=False)
+class Ranked:
+    candidate: Candidate
+    tied_with: tuple[int, ...]
+    """The other columns that score the same."""
+    eligible: bool
+    heuristic: bool
+    """Whether the grouping is a good one that may not be the best."""
+    charged_gain: float | None
+    """J48's gain, after the cost of naming a threshold."""
+
+    @property
+    def column(self) -> int:
+        return self.candidate.split.column
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    table: Table
+    entries: Entries
+    tally: Array
+    batch: Batch | None
+    found: Found | None
+    ranked: list[Ranked]
+    stop: Stop | None
+    """Why the algorithm would leave the node a leaf. Otherwise it takes the first candidate."""
+
+    @property
+    def choice(self) -> Ranked | None:
+        return None if self.stop else self.ranked[0]
+
+    @property
+    def unsplittable(self) -> list[int]:
+        listed = {ranked.column for ranked in self.ranked}
+        return [column for column in self.table.features if column not in listed]
+
+    def is_choice(self, split: Split) -> bool:
+        """Whether the algorithm would make this very split."""
+        if self.choice is None:
+            return False
+        best = self.choice.candidate.split
+        return split[:3] == best[:3] and (not split.placed or split.missing == best.missing)
+
+    def of(self, column: int) -> Ranked | None:
+        return next((ranked for ranked in self.ranked if ranked.column == column), None)
+
+    def choices(self, ranked: Ranked) -> Choices:
+        assert self.batch is not None
+        return choices(self.table, self.batch, self.tally, ranked.candidate)
+
+
+def survey(study: Study, entries: Entries, depth: int, progress: Progress = silent) -> Survey:
+    table = study.table
+    tallies = table.tally(entries.rows, entries.share, np.zeros(len(entries.rows), np.intp), 1)
+    stop = early_stops(table, tallies, depth)[0]
+    if not tallies[0, ROWS]:
+        return Survey(table, entries, tallies[0], None, None, [], stop)
+    batch = study.batch(entries, progress)
+    found = search(table, batch, tallies, progress)
+    if stop is None and found.winner[0] == NONE:
+        stop = late_stop(found, 0)
+
+    def rank(item: tuple[int, list[int]]) -> Ranked:
+        progress("Scoring", 1.0)
+        feature, equals = item
+        bests, row = found.sources[feature]
+        split = bests.splits(row, np.zeros(1, int))[0]
+        many = sum(map(len, split.groups)) > EXHAUSTIVE_UP_TO and not table.rules.multiway
+        inexact = not table.regression and np.count_nonzero(tallies[0, 1:]) > 2
+        return Ranked(
+            measure(table, split, entries),
+            tuple(table.features[other] for other in equals[:20] if other != feature),
+            bool(found.eligible[feature, 0]),
+            bool(many and (inexact or table.rules.fewest_in_branch)),
+            float(found.drop[feature, 0]) if table.rules.j48 and split.cuts else None,
+        )
+
+    order = [(feature, equals) for equals in _ranking(found) for feature in equals]
+    ranked = in_threads(rank, order, batch.elements)
+    return Survey(table, entries, tallies[0], batch, found, ranked, stop)
+
+
+def _ranking(found: Found) -> list[list[int]]:
+    """The features that have a split, best first, in groups that tie."""
+    score, eligible = found.score[:, 0].tolist(), found.eligible[:, 0].tolist()
+    possible = np.flatnonzero(allowed(found.drop[:, 0])).tolist()
+    groups: list[list[int]] = []
+    for feature in sorted(possible, key=lambda feature: (not eligible[feature], -score[feature])):
+        head = groups[-1][0] if groups else feature
+        alike = eligible[head] == eligible[feature]
+        if groups and alike and score[feature] >= score[head] - found.tolerance[0]:
+            groups[-1].append(feature)
+        else:
+            groups.append([feature])
+    return [sorted(group) for group in groups]
