@@ -1,0 +1,34 @@
+"""Decision trees with every figure open to inspection.
+
+The names below are loaded on first use, so that `dtree --help` need not wait for pandas.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from dtcore.errors import DataWarning, DtreeError
+
+if TYPE_CHECKING:
+    from dtcore.api import entropy, gini, grow, load, splits
+    from dtcore.imported import from_sklearn
+    from dtcore.model import Model
+
+__all__ = [
+    "DataWarning",
+    "DtreeError",
+    "Model",
+    "entropy",
+    "from_sklearn",
+    "gini",
+    "grow",
+    "load",
+    "splits",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'dtcore' has no attribute '{name}'")
+    return getattr(
+        import_module("dtcore.imported" if name == "from_sklearn" else "dtcore.api"), name
+    )

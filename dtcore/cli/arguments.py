@@ -1,0 +1,80 @@
+"""The command line's grammar. The explorer shares the options."""
+
+import argparse
+from collections.abc import Collection
+from typing import NoReturn
+
+from dtcore.options import CHECKING, COLUMNS, FORMATS, GROWING, OPTIONS, READING, Options, flag
+from dtcore.text import visible
+
+DATA_HELP = "a file, a bundled table's name, or - for standard input"
+EVERY_GROUP = (COLUMNS, GROWING, CHECKING, READING)
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {visible(message)}. See {self.prog} --help.\n")
+
+
+def add_options(command: argparse.ArgumentParser, groups: Collection[str] = EVERY_GROUP) -> None:
+    sections = {group: command.add_argument_group(group) for group in groups}
+    for name, option in OPTIONS.items():
+        about = option.metadata
+        if about["group"] in sections:
+            by_kind = {tuple: "A,B", int: "N", float: "X"}.get(about["kind"])
+            shown = "|".join(about.get("choices", ())) or about.get("metavar") or by_kind
+            sections[about["group"]].add_argument(flag(name), metavar=shown, help=about["help"])
+
+
+def given_options(parsed: argparse.Namespace) -> dict[str, str]:
+    return {k: v for k, v in vars(parsed).items() if k in OPTIONS and v is not None}
+
+
+def options_of(parsed: argparse.Namespace) -> Options:
+    return Options().changed(given_options(parsed))
+
+
+def parser() -> argparse.ArgumentParser:
+    top = Parser(prog="dtree", description="Decision trees. To explore one, run dtree-tui.")
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, about: str, *inputs: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=about, description=about)
+        if "tree" in inputs:
+            added.add_argument("tree", metavar="TREE.json", help="a saved tree")
+        else:
+            added.add_argument("--json", action="store_true", help="print JSON")
+        if "data" in inputs:
+            added.add_argument("data", metavar="DATA", help=DATA_HELP)
+            add_options(added, (READING,) if "tree" in inputs else EVERY_GROUP)
+        return added
+
+    command("datasets", "list the bundled tables")
+    command("columns", "show how a table is read", "data")
+
+    splits = command("splits", "score the candidate splits", "data")
+    splits.add_argument(
+        "--where", action="append", default=[], metavar="COND", help="only rows that meet this"
+    )
+    splits.add_argument("--column", metavar="NAME", help="every candidate of this column")
+    splits.add_argument("--explain", action="store_true", help="the arithmetic, in Markdown")
+    splits.add_argument(
+        "--stability", type=int, metavar="N", help="how often each column wins in N resamples"
+    )
+    splits.add_argument("--lookahead", action="store_true", help="rank by two levels of splits")
+
+    grow = command("grow", "grow a tree", "data")
+    grow.add_argument("-o", "--output", metavar="TREE.json", help="save the tree")
+    grow.add_argument("--explain", action="store_true", help="the worked solution, in Markdown")
+
+    predict = command("predict", "add a saved tree's predictions to a table", "tree", "data")
+    predict.add_argument("-o", "--output", metavar="OUT.csv", help="write here")
+    predict.add_argument("--proba", action="store_true", help="add each class's share")
+    predict.add_argument("--leaf", action="store_true", help="add the leaf's number")
+
+    export = command("export", "write a saved tree in another form", "tree")
+    export.add_argument("--format", choices=FORMATS, default="rules", help="default: rules")
+    export.add_argument("-o", "--output", metavar="FILE", help="write here")
+    export.add_argument("--max-depth", metavar="N", help="how deep rules and pictures go")
+    export.add_argument("--table", default="data", metavar="NAME", help="the table SQL reads")
+    return top

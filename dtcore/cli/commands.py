@@ -1,0 +1,147 @@
+"""One function for each of `dtree`'s commands."""
+
+import sys
+from argparse import Namespace
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import TextIO
+
+import pandas as pd
+
+from dtcore import text
+from dtcore.api import load
+from dtcore.cli import tables
+from dtcore.cli.arguments import options_of
+from dtcore.cli.console import note, progress_line, show, show_json, source_of
+from dtcore.errors import DtreeError
+from dtcore.evaluate import scores
+from dtcore.explain.blocks import Grid, Heading
+from dtcore.explain.listing import tree_lines
+from dtcore.explain.solution import markdown, node_blocks
+from dtcore.export.spreadsheet import write_csv
+from dtcore.files import check_destination, writing
+from dtcore.model import fit
+from dtcore.read.bundled import BUNDLED
+from dtcore.read.raw import Origin, unique_names
+from dtcore.read.source import path_of, read
+from dtcore.report import Question, columns_report, grow_report, splits_report
+from dtcore.table.kinds import load_sheet
+from dtcore.table.table import Table, prepare
+
+NOT_CSV = (".xlsx", ".xls", ".parquet", ".json", ".jsonl", ".arff", ".gz", ".tsv")
+
+
+def datasets(parsed: Namespace) -> None:
+    if parsed.json:
+        show_json([table._asdict() for table in BUNDLED.values()])
+        return
+    rows = [[one.name, f"{one.rows:>5,}", one.target, one.teaches] for one in BUNDLED.values()]
+    show(Grid(["name", " rows", "target", "what it teaches"], rows, labels=4).lines())
+
+
+def columns(parsed: Namespace) -> None:
+    table = _table(parsed)
+    if parsed.json:
+        show_json(columns_report(table))
+    else:
+        show(tables.columns_lines(table))
+    note(table.all_notes)
+
+
+def splits(parsed: Namespace) -> None:
+    table = _table_to_grow(parsed)
+    question = Question(parsed.where, parsed.column, parsed.stability, parsed.lookahead)
+    with progress_line() as progress:
+        report = splits_report(table, question, progress)
+    if parsed.json:
+        show_json({**report.node, "candidates": report.records})
+    elif parsed.explain:
+        others = report.candidates if report.whole_column else ()
+        title = Heading(", ".join(parsed.where) or "all rows", 2)
+        print(markdown([title, *node_blocks(report.survey, others)]), end="")
+    else:
+        show(tables.splits_lines(report))
+    note(tables.grid_notes(report))
+
+
+def grow(parsed: Namespace) -> None:
+    table = _table_to_grow(parsed)
+    if parsed.output:
+        check_destination(parsed.output, _inputs(table.sheet.origin))
+    with progress_line() as progress:
+        model = fit(table, progress)
+        scored = scores(table, model.root, progress)
+        if parsed.output:
+            model.save(parsed.output, progress)
+        explanation = model.explain(progress) if parsed.explain else None
+    if parsed.json:
+        show_json(grow_report(model, scored))
+    elif explanation:
+        print(explanation, end="")
+    else:
+        show(tree_lines(model.schema, model.root))
+        show(tables.score_lines(model, scored))
+    note([f"Saved the tree as {parsed.output}."] if parsed.output else [])
+
+
+def predict(parsed: Namespace) -> None:
+    model, options = load(parsed.tree), options_of(parsed)
+    if parsed.output and Path(parsed.output).suffix.lower() in NOT_CSV:
+        raise DtreeError(f"Predictions are written as CSV. Name {parsed.output} .csv instead.")
+    with progress_line() as progress:
+        origin, raw = read(source_of(parsed.data), options, as_text=True, progress=progress)
+        rows = model.conform(raw, options)
+        added = {"prediction": pd.Series(model.predict(rows, progress))}
+    if parsed.proba:
+        added |= {f"p_{label}": shares for label, shares in model.predict_proba(rows).items()}
+    if parsed.leaf:
+        added["leaf"] = pd.Series(model.apply(rows))
+    # The new columns keep their documented names, and an input column of that name gives way.
+    names = unique_names([*added, *raw.names])[len(added) :]
+    renamed = [
+        f"The input's column {a} is written as {b}."
+        for a, b in zip(raw.names, names, strict=True)
+        if a != b
+    ]
+    kept = {n: cells.reset_index(drop=True) for n, cells in zip(names, raw.columns, strict=True)}
+    with _output(parsed, *_inputs(origin), path_of(model.schema.origin)) as stream:
+        write_csv(pd.DataFrame(kept | added), stream)
+    note([*raw.notes, *rows.notes, *renamed])
+
+
+def export(parsed: Namespace) -> None:
+    model = load(parsed.tree)
+    exported = model.export(parsed.format, options_of(parsed).max_depth, parsed.table)
+    with _output(parsed, path_of(model.schema.origin)) as stream:
+        stream.write(exported)
+
+
+def _inputs(origin: Origin) -> list[Path | None]:
+    """The data's file, also when the shell has opened it as standard input."""
+    return [path_of(origin) or Path("/dev/stdin")]
+
+
+def _output(parsed: Namespace, *inputs: Path | None) -> AbstractContextManager[TextIO]:
+    if parsed.output in (None, "-"):
+        return nullcontext(sys.stdout)
+    return writing(parsed.output, [Path(parsed.tree), *inputs])
+
+
+def _table(parsed: Namespace) -> Table:
+    options = options_of(parsed)
+    with progress_line() as progress:
+        return prepare(load_sheet(source_of(parsed.data), options, progress), options)
+
+
+def _table_to_grow(parsed: Namespace) -> Table:
+    if parsed.json and parsed.explain:
+        raise DtreeError("Give --json or --explain, not both.")
+    table = _table(parsed)
+    note(table.all_notes)
+    if unused := [
+        f"{table.fields[i].name} ({why})"
+        for i, why in table.unusable.items()
+        if not table.sheet.columns[i].problem
+    ]:
+        note([f"Left out {text.listed(unused, 6)}."])
+    return table

@@ -1,0 +1,69 @@
+"""Results go to standard output; notes and progress to standard error."""
+
+import json
+import math
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from dtcore.errors import DtreeError, Progress, silent
+from dtcore.read.source import Source, drain
+from dtcore.text import visible
+
+QUIET_FOR, REDRAW_AFTER = 0.4, 0.1
+
+
+def source_of(data: str) -> Source:
+    if data != "-":
+        return data
+    if sys.stdin is None or sys.stdin.isatty():
+        raise DtreeError("- reads a table from standard input, but nothing is piped in.")
+    return drain(sys.stdin.buffer)
+
+
+def note(notes: Iterable[str]) -> None:
+    for said in notes:
+        print(visible(said), file=sys.stderr)
+
+
+def show(lines: Iterable[str]) -> None:
+    for line in lines:
+        print(visible(line))
+
+
+def show_json(report: Any) -> None:
+    print(json.dumps(_finite(report), ensure_ascii=False, indent=2).translate(_C1_CONTROLS))
+
+
+_C1_CONTROLS = {code: f"\\u{code:04x}" for code in range(0x7F, 0xA0)}
+
+
+def _finite(value: Any) -> Any:
+    """JSON has no infinity, so a variance beyond 64 bits is null."""
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+@contextmanager
+def progress_line() -> Iterator[Progress]:
+    """On a terminal, one line that shows long work and is wiped afterwards."""
+    if not sys.stderr.isatty():
+        yield silent
+        return
+    due = time.monotonic() + QUIET_FOR
+
+    def draw(doing: str, done: float) -> None:
+        nonlocal due
+        if doing and time.monotonic() > due:
+            due = time.monotonic() + REDRAW_AFTER
+            print(f"\r{doing}… {done:.0%}\x1b[K", end="", file=sys.stderr, flush=True)
+
+    try:
+        yield draw
+    finally:
+        print("\r\x1b[K", end="", file=sys.stderr, flush=True)

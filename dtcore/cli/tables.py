@@ -1,0 +1,88 @@
+"""The commands' results, laid out for reading."""
+
+from collections.abc import Iterator
+
+from dtcore import text
+from dtcore.evaluate import ClassScore, Score
+from dtcore.explain.blocks import Grid
+from dtcore.explain.listing import candidate_grid, firmness_cells, foresight_cells
+from dtcore.explain.reasons import why_chosen
+from dtcore.model import Model
+from dtcore.report import SplitsReport, columns_report
+from dtcore.table.table import Table
+
+PLACES = 4
+
+
+def columns_lines(table: Table) -> Iterator[str]:
+    report, origin = columns_report(table), table.sheet.origin
+    size = text.plural(table.sheet.rows, "row")
+    yield f"{origin.name}: {size}; target {table.target.name} ({report['task']})"
+    yield origin.described
+    yield ""
+    rows = [
+        [
+            column["name"],
+            column["kind"] + (f" ({column['categories']:,})" if column["categories"] else ""),
+            f"{column['missing']:,}",
+            "yes" if column["used"] else f"no: {column['reason']}",
+            ", ".join(sample[:20] for sample in column["samples"][:3]),
+        ]
+        for column in report["columns"]
+    ]
+    yield from Grid(["column", "kind", "gaps", "used", "samples"], rows, labels=5).lines()
+
+
+def splits_lines(report: SplitsReport) -> Iterator[str]:
+    survey, node = report.survey, report.node
+    schema, candidates = survey.table.schema, report.candidates
+    figures = [f"{k} {text.figure(v, PLACES)}" for k, v in node.items() if isinstance(v, float)]
+    yield " · ".join([text.plural(node["rows"], "row"), *figures, schema.rules.title])
+    yield ""
+    if report.whole_column and candidates and not candidates[0].split.groups:
+        candidates = sorted(candidates, key=lambda one: (not one.split.cuts, one.split.cuts))
+    grid = candidate_grid(schema, candidates, PLACES)
+    header, rows = [*grid.header], []
+    header += ["wins", "threshold, 5% to 95%"] if report.firmness else []
+    header += ["lookahead", "at"] if report.foresight else []
+    for candidate, cells in zip(candidates, grid.rows, strict=True):
+        column, row = candidate.split.column, [*cells]
+        field, ranked = schema.fields[column], survey.of(column)
+        row += firmness_cells(field, report.firmness[column]) if report.firmness else []
+        row += foresight_cells(field, report.foresight[column], PLACES) if report.foresight else []
+        marks = {"best": candidate is report.candidates[0]}
+        if ranked and not report.whole_column:
+            marks = {"tie": bool(ranked.tied_with), "passed over": not ranked.eligible}
+            marks["heuristic"] = ranked.heuristic
+        rows.append([*row, ", ".join(mark for mark, applies in marks.items() if applies)])
+    yield from Grid([*header, ""], rows).lines() if rows else ["No split is possible."]
+    yield ""
+    yield why_chosen(survey)
+
+
+def grid_notes(report: SplitsReport) -> list[str]:
+    fields = report.survey.table.fields
+    coarse = [
+        f"{fields[column].name} ({ahead.tried:,} of {ahead.count:,})"
+        for column, ahead in report.foresight.items()
+        if ahead.tried < ahead.count
+    ]
+    return [f"Lookahead tried a grid of the candidates of {text.listed(coarse, 5)}."] * bool(coarse)
+
+
+def score_lines(model: Model, scores: dict[str, Score]) -> Iterator[str]:
+    yield ""
+    if model.pruning:
+        yield model.pruning.verdict
+    yield f"{text.leaves(model.leaves)}, depth {model.depth} ({model.schema.rules.title})"
+    for name, score in scores.items():
+        figures = score.figures
+        if isinstance(score, ClassScore):
+            more = f"always guessing the majority gives {text.percent(figures['baseline'])}"
+        else:
+            more = f"RMSE {text.measure(figures['rmse'])}, MAE {text.measure(figures['mae'])}"
+        chose = name == "holdout" and model.schema.pruned_on_holdout
+        yield (
+            f"{name} {score.headline} on {text.plural(score.rows, 'row')}"
+            f"{', which chose the pruning' if chose else ''}; {more}"
+        )

@@ -1,0 +1,173 @@
+"""Our trees as scikit-learn estimators. They take DataFrames with text and gaps as they are."""
+
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from dtcore.arrays import Array
+from dtcore.errors import DtreeError
+from dtcore.evaluate import importance
+from dtcore.model import fit
+from dtcore.options import Options
+from dtcore.table.kinds import load_sheet
+from dtcore.table.table import prepare
+from dtcore.tree import Outline
+
+try:
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+    from sklearn.utils import check_array, check_consistent_length, column_or_1d
+    from sklearn.utils.multiclass import check_classification_targets
+    from sklearn.utils.validation import check_is_fitted, validate_data
+except ImportError as error:
+    raise ImportError("dtcore.estimators needs scikit-learn: pip install scikit-learn") from error
+
+
+class _Tree(BaseEstimator):  # type: ignore[misc]
+    """Parameters that scikit-learn's trees have keep their names. `None` is the algorithm's own."""
+
+    def __init__(
+        self,
+        *,
+        algorithm: str = "cart",
+        criterion: str | None = None,
+        missing: str | None = None,
+        max_depth: int | None = None,
+        max_leaf_nodes: int | None = None,
+        min_samples_leaf: float | None = None,
+        min_samples_split: float | None = None,
+        min_gain: float | None = None,
+        class_weight: str | dict[Any, float] | None = None,
+        prune: str | None = None,
+        ccp_alpha: float | None = None,
+        holdout: float | None = None,
+        random_state: int | None = None,
+    ) -> None:
+        self.algorithm = algorithm
+        self.criterion = criterion
+        self.missing = missing
+        self.max_depth = max_depth
+        self.max_leaf_nodes = max_leaf_nodes
+        self.min_samples_leaf = min_samples_leaf
+        self.min_samples_split = min_samples_split
+        self.min_gain = min_gain
+        self.class_weight = class_weight
+        self.prune = prune
+        self.ccp_alpha = ccp_alpha
+        self.holdout = holdout
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
+        """Columns go by position here, as everywhere in scikit-learn."""
+        if isinstance(X, pd.DataFrame):
+            validate_data(self, X, reset=reset, skip_check_array=True)
+        else:
+            X = validate_data(self, X, reset=reset, ensure_all_finite="allow-nan")
+        names = getattr(self, "feature_names_in_", range(self.n_features_in_))
+        return pd.DataFrame(X).set_axis([str(name) for name in names], axis=1)
+
+    def _target(self, y: Any) -> Array:
+        if y is None:
+            raise DtreeError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None"
+            )
+        return np.asarray(check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None))
+
+    def _fit(self, frame: pd.DataFrame, y: Any, weight: Any, task: str) -> Self:
+        check_consistent_length(frame, y)
+        settings = self.get_params()
+        seed, leaves = settings.pop("random_state"), settings.pop("max_leaf_nodes")
+        settings |= {"seed": seed if isinstance(seed, Integral) else 0, "max_leaves": leaves}
+        settings["ccp_alpha"] = self.ccp_alpha or None
+        settings["criterion"] = "entropy" if self.criterion == "log_loss" else self.criterion
+        settings["class_weight"] = (
+            None if isinstance(self.class_weight, dict) else self.class_weight
+        )
+        for name, least in (("min_samples_leaf", 1), ("min_samples_split", 2)):
+            if isinstance(settings[name], float) and 0 < settings[name] <= 1:
+                settings[name] = max(int(np.ceil(settings[name] * len(frame))), least)
+        frame = frame.copy(deep=False)
+        frame.insert(frame.shape[1], "target", y, allow_duplicates=True)
+        if weight is not None:
+            frame.insert(frame.shape[1], "weight", weight, allow_duplicates=True)
+        sheet = load_sheet(frame, Options())
+        target, *weights = sheet.names[self.n_features_in_ :]
+        settings |= {"target": target, "task": task, "weight": weights[0] if weights else None}
+        # Numbers are features whatever their names. Only text is checked for identifiers.
+        table = prepare(sheet, Options().changed(settings))
+        numbers = {i for i in table.unusable if not sheet.columns[i].is_category}
+        if numbers := {i for i in numbers if not sheet.columns[i].problem}:
+            table = replace(table, features=tuple(sorted({*table.features, *numbers})))
+        self.model_ = replace(fit(table), study=None, pruning=None)
+        self._names = sheet.names[: self.n_features_in_]
+        return self
+
+    def _weights(self, sample_weight: Any, rows: int) -> Array | None:
+        if sample_weight is None:
+            return None
+        weight = np.asarray(sample_weight, float)
+        if weight.shape != (rows,):
+            raise DtreeError(f"sample_weight must have the shape ({rows},), not {weight.shape}.")
+        return weight
+
+    def _new_rows(self, X: Any) -> pd.DataFrame:
+        check_is_fitted(self, "model_")
+        return self._frame(X, reset=False).set_axis(self._names, axis=1)
+
+    @property
+    def feature_importances_(self) -> Array:
+        check_is_fitted(self, "model_")
+        shares = importance(self.model_.schema, Outline(self.model_.root))
+        return np.array([shares.get(column, 0.0) for column in range(self.n_features_in_)])
+
+    def get_depth(self) -> int:
+        return self.model_.depth
+
+    def get_n_leaves(self) -> int:
+        return self.model_.leaves
+
+
+class DecisionTreeClassifier(ClassifierMixin, _Tree):  # type: ignore[misc]
+    """A classification tree. After `fit`, `model_` can be saved and exported."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        frame, y = self._frame(X, reset=True), self._target(y)
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        weight = self._weights(sample_weight, len(y))
+        if isinstance(self.class_weight, dict):
+            by_class = np.array([self.class_weight.get(label, 1.0) for label in self.classes_])
+            weight = by_class[codes] * (1 if weight is None else weight)
+        return self._fit(
+            frame,
+            pd.Categorical.from_codes(codes, pd.Index(self.classes_)),
+            weight,
+            "classification",
+        )
+
+    def predict_proba(self, X: Any) -> Array:
+        frame = self._new_rows(X)
+        return self.model_.predict_proba(frame).to_numpy(copy=True)
+
+    def predict(self, X: Any) -> Array:
+        shares = self.predict_proba(X)
+        return np.asarray(self.classes_[self.model_.schema.target.decide(shares)])
+
+
+class DecisionTreeRegressor(RegressorMixin, _Tree):  # type: ignore[misc]
+    """A regression tree. After `fit`, `model_` can be saved and exported."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        frame, y = self._frame(X, reset=True), self._target(y).astype(float)
+        return self._fit(frame, y, self._weights(sample_weight, len(y)), "regression")
+
+    def predict(self, X: Any) -> Array:
+        frame = self._new_rows(X)
+        return self.model_.predict(frame)

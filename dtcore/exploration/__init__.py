@@ -1,0 +1,1 @@
+"""What the explorer does to a model, with nothing of the screen in it."""

@@ -1,0 +1,97 @@
+"""Splits as a user types them, and what they cost."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dtcore import edit
+from dtcore.candidate import DROPS, Candidate, measure
+from dtcore.errors import DtreeError, Progress, silent
+from dtcore.evaluate import Score, score
+from dtcore.model import Model
+from dtcore.route import GAP, assign
+from dtcore.split import Split
+from dtcore.survey import Survey
+from dtcore.table.column import Field
+from dtcore.table.typed import typed_value
+from dtcore.tree import Path
+
+
+def typed_cuts(typed: str, field: Field) -> tuple[float, ...]:
+    """One threshold, or several for bands."""
+    typed = typed.strip()
+    if field.kind == "number" and re.fullmatch(r"-?\d{1,3}(,\d{3})+(\.\d+)?", typed):
+        one, several = typed.replace(",", ""), typed.replace(",", ", ")
+        raise DtreeError(f"Write {one} for one threshold, or {several} for bands.")
+    between = r";|,\s|\s" if field.spelling.decimal == "comma" else r"[;,\s]"
+    pieces = re.split(r"[;,]" if field.kind == "date" else between, typed)
+    cuts = sorted({typed_value(piece, field) for piece in pieces if piece.strip(" ,")})
+    if not np.isfinite(cuts).all():
+        raise DtreeError("A threshold must be finite.")
+    return tuple(cuts)
+
+
+def made_split(
+    found: Survey,
+    column: int,
+    cuts: Sequence[float] = (),
+    groups: Sequence[Sequence[int]] = (),
+    gaps: int | None = None,
+) -> Split:
+    """`gaps` is the branch for missing rows, which may be a new last one, if it is chosen."""
+    table = found.table
+    split = Split(column, tuple(cuts), tuple(tuple(group) for group in groups if group))
+    branches = split.known_branches
+    if branches < 2 and gaps != branches:
+        what = "Move a category to another group" if groups else "Type a threshold"
+        raise DtreeError(f"{what}, or give the missing rows a branch of their own.")
+    if gaps is not None:
+        return split.sending_gaps(min(gaps, branches))
+    split = split._replace(missing=(1 / branches,) * branches)
+    taken = assign([split], table.sheet.values, found.entries)
+    if table.rules.missing == "learn" and (taken == GAP).any():
+        tried = [measure(table, split.sending_gaps(b), found.entries) for b in range(branches)]
+        return max(tried[::-1], key=lambda one: one.figures[DROPS[table.rules.impurity]]).split
+    settled = edit.settle(table, [split], found.entries, taken)[0]
+    assert settled is not None
+    return settled
+
+
+@dataclass(frozen=True, eq=False)
+class Price:
+    """A split beside the one that it is compared with."""
+
+    rival: Candidate
+    lost: float
+    moved: float
+    holdout: tuple[Score, Score] | None
+    """The whole tree's score with the rival, and with this split."""
+
+
+def prices(
+    model: Model, path: Path, found: Survey, split: Split, progress: Progress = silent
+) -> tuple[Candidate, list[Price]]:
+    """The split's figures, and its price beside its column's best and the best of all."""
+    table, entries, drop = found.table, found.entries, DROPS[found.table.rules.impurity]
+    own = measure(table, split, entries)
+
+    def on_holdout(tried: Split) -> Score:
+        root = edit.with_split(model.data, model.root, path, tried, True, progress)
+        return score(table, root, table.holdout, progress)
+
+    after = on_holdout(split) if len(table.holdout) else None
+    branches, result = edit.whole_branches(split, table.sheet.values, entries), []
+    for ranked in dict.fromkeys([found.of(split.column), *found.ranked[:1]]):
+        if ranked is not None:
+            rival = ranked.candidate
+            before = edit.whole_branches(rival.split, table.sheet.values, entries)
+            same = np.full(split.branches, -1)
+            for branch, old in edit.heirs(table, rival.split, split, entries).items():
+                same[branch] = old
+            moved = (same[branches] != before) * (1.0 if entries.share is None else entries.share)
+            holdout = (on_holdout(rival.split), after) if after else None
+            lost = rival.figures[drop] - own.figures[drop]
+            result.append(Price(rival, lost, float(moved.sum()), holdout))
+    return own, result

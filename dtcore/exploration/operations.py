@@ -1,0 +1,117 @@
+"""The steps that a user takes. Each works on a snapshot and gives a `Change`."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+
+from dtcore import edit, text
+from dtcore.errors import DtreeError, Progress, silent
+from dtcore.explain.reasons import node_name, why_chosen
+from dtcore.exploration.history import Change
+from dtcore.growth import early_stops, priority
+from dtcore.model import Model
+from dtcore.prune import methods
+from dtcore.rules import Stop
+from dtcore.split import Split
+from dtcore.survey import Survey, survey
+from dtcore.tree import Node, Path
+
+
+def survey_at(model: Model, path: Path, progress: Progress = silent) -> Survey:
+    return survey(model.data, model.data.entries(model.root, path), len(path), progress)
+
+
+def split_node(
+    model: Model, path: Path, split: Split, found: Survey, progress: Progress = silent
+) -> Change:
+    """`found` is the node's survey, which tells whether the algorithm would have done the same."""
+    table, old = model.data.table, model.root.at(path)
+    by_hand = not found.is_choice(split) or _over_limit(model, old, split)
+    root = edit.with_split(model.data, model.root, path, split, by_hand, progress)
+    node = root.at(path)
+    stops = early_stops(table, np.array([child.tally for child in node.children]), len(path) + 1)
+    children = [
+        child if child.children else child.as_leaf(stop or child.stop)
+        for child, stop in zip(node.children, stops, strict=True)
+    ]
+    root = root.replaced(path, node.with_children(children))
+    title = split.title(model.schema.fields[split.column], 3)
+    message = f"Split {node_name(model.schema, root, path)} on {title}{', by hand' * by_hand}."
+    message += " The splits below it were kept." * (old.height > 1)
+    select = next(open_leaves(root, path), path) if old.height <= 1 else path
+    return Change(model.with_root(root), f"the split on {title}", message, path, select)
+
+
+def _over_limit(model: Model, old: Node, split: Split) -> bool:
+    limit = model.schema.rules.max_leaves
+    return limit is not None and not old.children and model.leaves + split.branches - 1 > limit
+
+
+def open_leaves(root: Node, start: Path) -> Iterator[Path]:
+    """The leaves not yet tried, in reading order from a node on, and round again."""
+    lineage = root.lineage(start)
+    later = [
+        (*start[:depth], branch)
+        for depth in reversed(range(len(start)))
+        for branch in range(start[depth] + 1, len(lineage[depth].children))
+    ]
+    earlier = [(*start[:depth], b) for depth in range(len(start)) for b in range(start[depth])]
+    for top in chain([start], later, earlier):
+        for below, node, _ in root.at(top).walk():
+            if not node.children and node.stop is None:
+                yield (*top, *below)
+
+
+def next_step(model: Model, path: Path, progress: Progress = silent) -> Change:
+    """The next open leaf is split or stopped. Under a limit on leaves it is the most rewarding."""
+    table, root = model.data.table, model.root
+    waiting = open_leaves(root, path if table.rules.max_leaves is None else ())
+    if table.rules.max_leaves is not None:
+
+        def worth(leaf: Path) -> float:
+            own = survey_at(model, leaf, progress)
+            if own.stop or own.found is None:
+                return -1.0
+            return float(priority(table, own.tally[None], own.found, root.tally)[0])
+
+        waiting = iter(sorted(waiting, key=worth, reverse=True))
+    if (at := next(waiting, None)) is None:
+        more = "" if table.rules.prune == "none" else " p steps through the pruning."
+        raise DtreeError(f"The tree is complete: every leaf has a reason to stop.{more}")
+    found, name = survey_at(model, at, progress), node_name(model.schema, root, at)
+    if found.choice and _over_limit(model, root.at(at), found.choice.candidate.split):
+        found = replace(found, stop=Stop.LEAVES)
+    message = f"At {name}: {why_chosen(found)}"
+    if found.choice is None:
+        stopped = model.with_root(root.replaced(at, root.at(at).as_leaf(found.stop)))
+        return Change(stopped, f"the stop at {name}", message, at)
+    change = split_node(model, at, found.choice.candidate.split, found, progress)
+    return change._replace(message=message, select=at)
+
+
+def grow(model: Model, path: Path, progress: Progress = silent) -> Change:
+    """From the root, this also prunes if the rules say so, and ends where `dtree grow` does."""
+    table = model.data.table
+    methods.check(table)
+    grown = model.with_root(edit.grow_below(model.data, model.root, path, progress))
+    if not path:
+        grown = replace(grown, schema=table.schema)  # no earlier pruning is left in it
+    node, name = grown.root.at(path), node_name(model.schema, model.root, path)
+    message = f"Grew {text.leaves(node.leaves)} below {name}"
+    message += ", keeping the hand-made splits." if node.has_hand else "."
+    if not node.children:
+        message = f"It stays a leaf because {table.rules.why(node.stop or Stop.EMPTY)}."
+    elif not path and (plan := methods.plan(table, grown.root, progress)):
+        grown, message = grown.pruned(plan, plan.chosen), f"{message} {plan.verdict}"
+    return Change(grown, f"growing below {name}", message, path)
+
+
+def cut(model: Model, path: Path) -> Change:
+    node, name = model.root.at(path), node_name(model.schema, model.root, path)
+    if not node.children:
+        raise DtreeError("This node is a leaf already. Select one with branches to cut.")
+    message = f"Cut {text.leaves(node.leaves)} below {name}."
+    root = model.root.replaced(path, node.as_leaf())
+    return Change(model.with_root(root), f"the cut at {name}", message, path)

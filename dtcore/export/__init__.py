@@ -1,0 +1,1 @@
+"""A tree as rules, pictures, SQL and Python, and predictions as CSV."""
