@@ -1,0 +1,1 @@
+"""Small screens that ask for something and go away."""

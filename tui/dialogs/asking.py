@@ -1,0 +1,133 @@
+"""Dialogs that ask the tree something and leave it as it is."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+from rich.text import Text
+from textual.suggester import SuggestFromList
+
+from dtcore import text
+from dtcore.errors import DtreeError
+from dtcore.explain.reasons import condition
+from dtcore.exploration.asking import Answer, ask, find_node
+from dtcore.target import Classes, Quantity
+from dtcore.tree import Path
+from tui.dialogs.form import Entry, Form, Values
+from tui.jobs import Job, Jobs
+from tui.look import BOLD, DIM, class_name, plain
+
+if TYPE_CHECKING:
+    from tui.screens.explorer import Explorer
+
+MOST_STEPS, MOST_CLASSES = 10, 6
+
+
+def find(explorer: "Explorer") -> None:
+    session, model, path = explorer.session, explorer.session.model, explorer.session.path
+
+    def found(job: Job[tuple[Path, int, int]]) -> None:
+        if job.value is None:
+            session.say(job.error or "", is_error=True)
+        elif session.model is model:
+            session.select(job.value[0])
+            session.say(f"Match {job.value[1]:,} of {job.value[2]:,}. / and ⏎ find the next.")
+
+    def take(values: Values) -> Callable[[], None]:
+        wanted = explorer.last_search = values["wanted"]
+        return lambda: explorer.attempt(
+            lambda: session.jobs.start(
+                "find", "Searching", lambda _: find_node(model, wanted, path), found
+            )
+        )
+
+    entry = Entry("wanted", "Column or category", explorer.last_search)
+    explorer.app.push_screen(Form("Find a node", [entry], take, "find"))
+
+
+def predict(explorer: "Explorer") -> None:
+    if not explorer.session.model.root.children:
+        raise DtreeError("A lone leaf says the same of every row. Split it first.")
+    rows = explorer.views.rows
+    explorer.app.push_screen(_Predictor(explorer, rows.row if explorer.side.view is rows else None))
+
+
+class _Predictor(Form):
+    def __init__(self, explorer: "Explorer", row: int | None) -> None:
+        self.explorer, self.model = explorer, explorer.session.model
+        self.jobs = Jobs(self.call_later, self.on_choice_changed)
+        self.jobs.patience = explorer.jobs.patience
+        self.answer: Answer | None = None
+        entries = []
+        for column in self.model.columns_used:
+            field = self.model.schema.fields[column]
+            value = (
+                "" if row is None else field.show(self.model.data.table.sheet.values[column][row])
+            )
+            names = [text.visible(name) for name in field.categories[:1000]]
+            hint = f"{text.listed(names, 4) or 'a ' + field.kind}; blank if missing"
+            entries.append(
+                Entry(
+                    str(column),
+                    field.name,
+                    value,
+                    hint,
+                    suggester=SuggestFromList(names, case_sensitive=False),
+                )
+            )
+        super().__init__(
+            "Try a row" if row is None else f"Row {row + 1:,}",
+            entries,
+            self._take,
+            "go to its leaf",
+        )
+
+    def preview(self) -> list[Text]:
+        typed = {int(column): value for column, value in self.values.items()}
+        self.answer = answer = self.jobs.need(
+            "ask", typed, "Predicting", lambda _: ask(self.model, typed)
+        )
+        if answer is None:
+            if (job := self.jobs.get("ask")) and job.error:
+                raise DtreeError(job.error)
+            return [Text("Working…", DIM)]
+        schema, (path, share) = self.model.schema, answer.ends[0]
+        lineage, first = self.model.root.lineage(path), max(len(path) - MOST_STEPS, 0)
+        steps = [
+            condition(schema, lineage[at], path[: at + 1], 3) for at in range(first, len(path))
+        ]
+        lines = [self._verdict(answer), plain("… → " * bool(first) + " → ".join(steps))]
+        if len(answer.ends) > 1:
+            said = f"Gaps share the row out over {text.leaves(len(answer.ends))}"
+            lines.append(Text(f"{said}; this one has {text.percent(share)}.", DIM))
+        if answer.unseen:
+            lines.append(
+                plain(f"An unseen category counts as missing: {text.listed(answer.unseen)}.", DIM)
+            )
+        return lines
+
+    def _verdict(self, answer: Answer) -> Text:
+        target = self.model.schema.target
+        if isinstance(target, Quantity):
+            return plain(f"Predicts {text.measure(answer.value[0], target.spread)}", BOLD)
+        assert isinstance(target, Classes)
+        likeliest = np.argsort(-answer.value, kind="stable")[:MOST_CLASSES].tolist()
+        shares = [
+            class_name(label, f"{target.names[label]}: {text.percent(answer.value[label])}")
+            for label in likeliest
+            if answer.value[label]
+        ]
+        return Text("   ").join(
+            [plain(f"Predicts {target.names[target.decide(answer.value)]}", BOLD), *shares]
+        )
+
+    def _take(self, values: Values) -> Callable[[], None]:
+        self.preview()
+        if (answer := self.answer) is None:
+            raise DtreeError("The prediction is still being worked out.")
+
+        def go() -> None:
+            self.explorer.session.select(answer.ends[0][0])
+            self.explorer.say(self._verdict(answer).plain)
+
+        return lambda: self.explorer.attempt(go)

@@ -1,0 +1,169 @@
+"""Making a split by hand, with its price shown before it is applied."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from dtcore import text
+from dtcore.candidate import DROPS, Candidate
+from dtcore.choices import Groupings
+from dtcore.errors import DtreeError, Progress
+from dtcore.explain.arithmetic import branch_names
+from dtcore.explain.reasons import FIGURE_NAMES
+from dtcore.exploration import by_hand
+from dtcore.exploration.operations import split_node
+from dtcore.search.batch import MISSING
+from dtcore.split import Split
+from dtcore.survey import Survey
+from dtcore.table.column import find_all
+from dtcore.target import ROWS, Classes
+from tui.dialogs.form import Choice, Entry, Form, Values
+from tui.jobs import Jobs
+from tui.look import BOLD, DIM, clipped
+
+if TYPE_CHECKING:
+    from tui.screens.explorer import Explorer
+
+MOST_LISTED = 60
+USUAL, ALONE = "as the algorithm sends them", "in a branch of their own"
+
+
+def edit(explorer: "Explorer") -> None:
+    session = explorer.session
+    found, candidate = session.surveyed(), session.candidate
+    if candidate is None:
+        raise DtreeError("This column has no split here to edit.")
+    explorer.app.push_screen(_Editor(explorer, found, candidate.split))
+
+
+class _Editor(Form):
+    def __init__(self, explorer: "Explorer", found: Survey, start: Split) -> None:
+        self.explorer, self.found, self.start = explorer, found, start
+        self.model, self.path = explorer.session.model, explorer.session.path
+        self.field = field = found.table.fields[start.column]
+        self.codes = sorted(code for group in start.groups for code in group)
+        self.jobs = Jobs(self.call_later, self.on_choice_changed)
+        self.jobs.patience = explorer.jobs.patience
+        if not start.groups:
+            cuts = ", ".join(map(field.show, start.cuts))
+            entries = [Entry("cuts", "Thresholds", cuts, "one, or several for bands")]
+        elif len(self.codes) > MOST_LISTED:
+            names = ",".join(field.categories[code] for code in start.groups[0])
+            entries = [Entry("first", "First group", names, "its categories, between commas")]
+        else:
+            entries = self._category_entries()
+        gaps = USUAL
+        if start.placed and start == explorer.session.node.split and start.gap_branch is not None:
+            gaps = (
+                ALONE
+                if start.branches > start.known_branches
+                else f"in branch {start.gap_branch + 1}"
+            )
+        gaps = ALONE if start.known_branches == 1 else gaps
+        entries.append(Entry("gaps", "Missing rows", gaps, choices=[gaps]))
+        super().__init__(f"Split {field.name} by hand", entries, self._take)
+
+    def _category_entries(self) -> list[Entry]:
+        choices, target = self.explorer.session.choices, self.found.table.target
+        about = {}
+        if isinstance(choices, Groupings):
+            label = self.explorer.session.label or 0
+            for code, tally in zip(choices.codes.tolist(), choices.tallies, strict=True):
+                level = f"mean {target.describe(tally)}"
+                if isinstance(target, Classes):
+                    level = (
+                        f"{text.percent(target.rates(tally)[label], 0):>4} {target.names[label]}"
+                    )
+                about[code] = (
+                    f"{text.count(round(tally[ROWS], 1)):>6} rows, {level}"
+                    if code != MISSING
+                    else ""
+                )
+        groups = [
+            f"group {number + 1}"
+            for number in range(max(len(self.codes), len(self.start.groups), 2))
+        ]
+        return [
+            Entry(
+                str(code),
+                self.field.categories[code],
+                groups[self.start.branch_of(code) or 0],
+                about.get(code, ""),
+                groups,
+            )
+            for code in self.codes
+        ]
+
+    def on_unmount(self) -> None:
+        self.jobs.cancel()
+
+    def _maker(self) -> Callable[[], Split]:
+        """Reads the form at once. Making the split may take a pass over the rows."""
+        values, groups = self.values, []
+        cuts: tuple[float, ...] = ()
+        if "cuts" in values:
+            cuts = by_hand.typed_cuts(values["cuts"], self.field)
+        elif "first" in values:
+            first = find_all(values["first"].split(","), self.field.categories, "category")
+            groups = [sorted(first), sorted({*self.codes} - {*first})]
+        else:
+            number = {code: int(values[str(code)].split()[1]) for code in self.codes}
+            groups = [[c for c in self.codes if number[c] == n] for n in sorted({*number.values()})]
+        branches = len(groups) or len(cuts) + 1
+        ways = {USUAL: None, **{f"in branch {b + 1}": b for b in range(branches)}, ALONE: branches}
+        gaps = self.fields["gaps"]
+        assert isinstance(gaps, Choice)
+        gaps.offer([*ways])
+        way = ways[gaps.value]
+        return lambda: by_hand.made_split(self.found, self.start.column, cuts, groups, way)
+
+    def preview(self) -> list[Text]:
+        make = self._maker()
+
+        def work(progress: Progress) -> tuple[Candidate, list[by_hand.Price]]:
+            return by_hand.prices(self.model, self.path, self.found, make(), progress)
+
+        if (priced := self.jobs.need("price", self.values, "Pricing", work)) is None:
+            job = self.jobs.get("price")
+            if job and job.error:
+                raise DtreeError(job.error)
+            return [Text("Working out the price…", DIM)]
+        return self._price_lines(*priced)
+
+    def _price_lines(self, own: Candidate, prices: list[by_hand.Price]) -> list[Text]:
+        schema = self.model.schema
+        key = DROPS[schema.rules.impurity]
+
+        def sizes(candidate: Candidate) -> str:
+            return text.listed(
+                [text.count(round(rows, 1)) for rows in candidate.branches[:, ROWS]], 6
+            )
+
+        tests = " | ".join(branch_names(schema, own, 2)[:4])
+        lines = [
+            Text.assemble(("Yours  ", BOLD), clipped(f"{self.field.name} {tests}", 66)),
+            Text(f"  {FIGURE_NAMES[key]} {text.figure(own.figures[key], 6)} · rows {sizes(own)}"),
+        ]
+        for price in prices:
+            rival, split = price.rival, price.rival.split
+            name = "Best  " if price is prices[-1] else "Column's best  "
+            lost = f"{'lose' if price.lost >= 0 else 'gain'} {text.figure(abs(price.lost), 6)}"
+            said = f"  you {lost} · {text.plural(round(price.moved, 1), 'row')} moved"
+            if price.holdout:
+                before, after = (score.headline for score in price.holdout)
+                said += f" · holdout {before} → {after.split()[-1]}"
+            figures = f": {text.figure(rival.figures[key], 6)} · rows {sizes(rival)}"
+            title = clipped(split.title(schema.fields[split.column], 2), 70 - len(name + figures))
+            lines += [Text.assemble((name, BOLD), title, figures), Text(said)]
+        return lines
+
+    def _take(self, values: Values) -> Callable[[], None]:
+        make, explorer = self._maker(), self.explorer
+        if (job := self.jobs.get("price")) and job.key == values and job.error:
+            raise DtreeError(job.error)
+        return lambda: explorer.attempt(
+            lambda: explorer.session.change(
+                "Splitting", lambda p: split_node(self.model, self.path, make(), self.found, p)
+            )
+        )

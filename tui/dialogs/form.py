@@ -1,0 +1,200 @@
+"""A dialog of typed and chosen values, and one that asks a question."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from rich.cells import cell_len
+from rich.text import Text
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical, VerticalScroll
+from textual.message import Message
+from textual.screen import ModalScreen
+from textual.suggester import Suggester
+from textual.widgets import Input, Label, Static
+
+from dtcore.text import visible
+from tui.jobs import describe
+from tui.look import DIM, clipped, plain
+from tui.panel import key_hints, look_of
+
+Values = dict[str, str]
+Take = Callable[[Values], Callable[[], object]]
+"""Checks the values, raising to keep the form open, and gives what to do once it has closed."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    label: str
+    value: str = ""
+    hint: str = ""
+    choices: Sequence[str] = ()
+    suggester: Suggester | None = None
+
+
+class PathSuggester(Suggester):
+    def __init__(self) -> None:
+        super().__init__(use_cache=False, case_sensitive=True)
+
+    async def get_suggestion(self, value: str) -> str | None:
+        start = value.rpartition("/")[2]
+        try:
+            folder = Path(value[: len(value) - len(start)]).expanduser()
+            match = min(one for one in folder.iterdir() if one.name.startswith(start))
+            return visible(value + match.name[len(start) :] + "/" * match.is_dir())
+        except (OSError, ValueError, RuntimeError):
+            return None
+
+
+class Choice(Static, can_focus=True):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("left,h", "turn(-1)"),
+        Binding("right,l,space", "turn(1)"),
+    ]
+
+    class Changed(Message):
+        pass
+
+    def __init__(self, entry: Entry) -> None:
+        super().__init__()
+        self.choices, self.value, self.hint = (
+            entry.choices,
+            entry.value or entry.choices[0],
+            entry.hint,
+        )
+
+    def render(self) -> Text:
+        return Text.assemble(
+            ("‹ ", DIM),
+            plain(self.value),
+            (" ›  ", DIM),
+            plain(self.hint, DIM),
+            no_wrap=True,
+            overflow="ellipsis",
+        )
+
+    def offer(self, choices: Sequence[str]) -> None:
+        self.choices, self.value = choices, self.value if self.value in choices else choices[0]
+        self.refresh()
+
+    def action_turn(self, steps: int) -> None:
+        self.value = self.choices[(self.choices.index(self.value) + steps) % len(self.choices)]
+        self.refresh()
+        self.post_message(self.Changed())
+
+    def on_click(self, event: events.Click) -> None:
+        self.action_turn(-1 if event.x < 2 else 1)
+
+
+class Form(ModalScreen[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape", "dismiss"),
+        Binding("enter", "take", priority=True),
+        Binding("up", "app.focus_previous", priority=True),
+        Binding("down", "app.focus_next", priority=True),
+    ]
+
+    def __init__(
+        self, title: str, entries: Sequence[Entry], take: Take, verb: str = "apply"
+    ) -> None:
+        super().__init__()
+        self.heading, self.entries, self.take, self.verb = title, entries, take, verb
+        self.fields: dict[str, Input | Choice] = {}
+        self.result = Static(id="result")
+
+    def compose(self) -> ComposeResult:
+        room = min(max((cell_len(entry.label) for entry in self.entries), default=0), 28)
+        with Vertical(classes="dialog") as box:
+            box.border_title = plain(self.heading)
+            with VerticalScroll(id="entries", can_focus=False):
+                for entry in self.entries:
+                    label = Label(Text(clipped(entry.label, room)))
+                    label.styles.width = room + 2
+                    self.fields[entry.name] = (
+                        Choice(entry)
+                        if entry.choices
+                        else Input(
+                            visible(entry.value),
+                            visible(entry.hint),
+                            suggester=entry.suggester,
+                            compact=True,
+                        )
+                    )
+                    yield Horizontal(label, self.fields[entry.name])
+            yield self.result
+            hints = [("↑↓", "field", "")] * (len(self.entries) > 1)
+            hints += [("←→", "choose", "")] * any(entry.choices for entry in self.entries)
+            hints += [("⏎", self.verb, "screen.take"), ("Esc", "cancel", "screen.dismiss")]
+            yield Static(key_hints(hints, 70, look_of(self.app)), classes="keys")
+
+    @property
+    def values(self) -> Values:
+        return {name: field.value for name, field in self.fields.items()}
+
+    def on_mount(self) -> None:
+        self.set_class(type(self).preview is Form.preview, "plain")
+        self.on_choice_changed()
+
+    def on_input_changed(self) -> None:
+        self.on_choice_changed()
+
+    def on_choice_changed(self) -> None:
+        try:
+            self.show(self.preview())
+        except Exception as error:
+            self.fail(error)
+
+    def preview(self) -> list[Text]:
+        """What the values as they stand would give."""
+        return []
+
+    def show(self, lines: Sequence[Text]) -> None:
+        self.result.display = bool(lines)
+        self.result.update(Text("\n").join(lines))
+
+    def fail(self, error: Exception) -> None:
+        self.show([plain(describe(error), look_of(self.app).warning)])
+
+    def action_take(self) -> None:
+        try:
+            then = self.take(self.values)
+        except Exception as error:
+            self.fail(error)
+        else:
+            self.dismiss()
+            then()
+
+
+class Question(ModalScreen[None]):
+    """Each answer is a key, its words, and what it does. Escape does nothing."""
+
+    def __init__(
+        self, title: str, question: str, answers: Sequence[tuple[str, str, Callable[[], object]]]
+    ) -> None:
+        super().__init__()
+        self.heading, self.question, self.answers = title, question, answers
+
+    def compose(self) -> ComposeResult:
+        hints = [(key, words, f"screen.answer('{key}')") for key, words, _ in self.answers]
+        with Vertical(classes="dialog") as box:
+            box.border_title = plain(self.heading)
+            yield Static(plain(self.question))
+            yield Static(
+                key_hints([*hints, ("Esc", "go back", "screen.dismiss")], 70, look_of(self.app)),
+                classes="keys",
+            )
+
+    def on_key(self, event: events.Key) -> None:
+        if event.key in ("escape", "n", *(key for key, _, _ in self.answers)):
+            event.stop()
+            self.action_answer(event.key)
+
+    def action_answer(self, key: str) -> None:
+        self.dismiss()
+        for own, _, act in self.answers:
+            if own == key:
+                act()

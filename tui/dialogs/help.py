@@ -1,0 +1,56 @@
+"""The list of keys, and what the marks mean."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, ClassVar
+
+from rich.table import Table
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import VerticalScroll
+from textual.screen import ModalScreen
+from textual.widgets import Static
+
+from tui.look import BOLD
+from tui.panel import look_of
+
+if TYPE_CHECKING:
+    from tui.actions import Action
+
+MARKS = {
+    "✓": "The split that the node has",
+    "tie": "Scores the same as another column; the earlier one goes first",
+    "✎": "Split by hand: growing and pruning keep it",
+    "!": "The leaf's training and holdout rates differ beyond chance",
+    "or ?": "Short for: or missing",
+    "12h": "Row 12, which is held out",
+}
+
+
+class Help(ModalScreen[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape,q,question_mark,enter", "dismiss"),
+        Binding("j", "scroll(1)"),
+        Binding("k", "scroll(-1)"),
+    ]
+
+    def __init__(self, groups: Mapping[str, Sequence["Action"]]) -> None:
+        super().__init__()
+        self.groups = groups
+
+    def compose(self) -> ComposeResult:
+        sections = {
+            name: {" ".join(action.shown_keys[:2]): action.about for action in group}
+            for name, group in self.groups.items()
+        }
+        table = Table.grid(padding=(0, 2))
+        for name, lines in (sections | {"Marks": MARKS}).items():
+            table.add_row(Text("\n" * bool(table.rows) + name, BOLD))
+            for keys, about in lines.items():
+                table.add_row(Text(keys, look_of(self.app).key), Text(about))
+        with VerticalScroll(classes="dialog") as box:
+            box.border_title, box.border_subtitle = "Keys", "↑↓ scroll · Esc closes"
+            yield Static(table)
+
+    def action_scroll(self, lines: int) -> None:
+        self.query_one(VerticalScroll).scroll_relative(y=lines, animate=False)

@@ -1,0 +1,132 @@
+"""Dialogs for the options, the pruning method and the plot's axes."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from dtcore.errors import DtreeError
+from dtcore.exploration.opening import configure
+from dtcore.options import CHECKING, GROWING, OPTIONS, Options
+from dtcore.prune import methods
+from dtcore.prune.cost_complexity import CostComplexity
+from dtcore.prune.plan import Plan
+from dtcore.rules import Rules
+from dtcore.table.column import find
+from dtcore.table.condition import meets
+from tui.dialogs.form import Entry, Form, Values
+from tui.jobs import Job
+
+if TYPE_CHECKING:
+    from tui.screens.explorer import Explorer
+
+AUTOMATIC = "automatic"
+PRUNING = {
+    "cost-complexity": "weakest links, chosen by cross-validation",
+    "pessimistic": "C4.5's bound on the errors",
+    "reduced-error": "cut where the holdout is no worse",
+    "early-stop": "split only where the holdout improves",
+}
+
+
+def option_entry(options: Options, name: str) -> Entry:
+    about, value = OPTIONS[name].metadata, getattr(options, name)
+    shown = ",".join(value) if isinstance(value, tuple) else "" if value is None else str(value)
+    choices = about.get("choices", ())
+    choices = (AUTOMATIC, *choices) if choices and OPTIONS[name].default is None else choices
+    hint = about["help"].partition(" (default")[0]
+    return Entry(name, name.replace("_", " "), shown, hint, choices)
+
+
+def option_values(values: Values) -> dict[str, str | None]:
+    return {name: None if value == AUTOMATIC else value.strip() for name, value in values.items()}
+
+
+def options(explorer: "Explorer") -> None:
+    session, model = explorer.session, explorer.session.model
+    table = model.data.table
+    names = [name for name, one in OPTIONS.items() if one.metadata["group"] in (GROWING, CHECKING)]
+
+    def take(values: Values) -> Callable[[], None]:
+        changed = table.options.changed(option_values(values))
+        # What can be checked at once is, so that nothing typed is lost.
+        Rules.of(changed, table.regression)
+        if changed.weight:
+            find(changed.weight, table.sheet.names)
+        if changed.holdout_where:
+            meets(changed.holdout_where, table.sheet)
+        if changed == table.options:
+            return explorer.redraw
+        return lambda: explorer.attempt(
+            lambda: session.change("Recomputing", lambda p: configure(model, changed, None, p))
+        )
+
+    explorer.app.push_screen(
+        Form("Options", [option_entry(table.options, name) for name in names], take)
+    )
+
+
+def prune(explorer: "Explorer") -> None:
+    session, model = explorer.session, explorer.session.model
+    table = model.data.table
+    if not model.root.children:
+        raise DtreeError("There is nothing to prune yet. g grows the tree.")
+
+    def begin(job: Job[Plan | None]) -> None:
+        plan = job.value
+        if plan is None or not plan.steps:
+            session.say(job.error or "There is nothing to prune.", is_error=True)
+            return
+        session.show_pruning(plan, plan.chosen)
+        session.say(plan.verdict)
+        explorer.active, explorer.zoomed = explorer.splits, None
+        explorer.side.view = (
+            explorer.views.path if isinstance(plan, CostComplexity) else explorer.views.working
+        )
+
+    def take(values: Values) -> Callable[[], None]:
+        method = values["method"].partition(":")[0]
+        alpha = table.options.ccp_alpha if method == "cost-complexity" else None
+        wanted = replace(table.options, prune=method, ccp_alpha=alpha)
+        chosen = replace(table, options=wanted, rules=Rules.of(wanted, table.regression))
+        if method in methods.NEED_A_HOLDOUT and not len(table.holdout):
+            raise DtreeError(f"{method} needs a holdout. Close this, and set one with o.")
+        return lambda: explorer.attempt(
+            lambda: session.jobs.start(
+                "change", "Pruning", lambda p: methods.plan(chosen, model.root, p), begin
+            )
+        )
+
+    choices = {method: f"{method}: {about}" for method, about in PRUNING.items()}
+    entry = Entry(
+        "method", "Method", choices.get(table.rules.prune, ""), choices=[*choices.values()]
+    )
+    explorer.app.push_screen(Form("Prune", [entry], take, "show the steps"))
+
+
+def axes(explorer: "Explorer") -> None:
+    table, view = explorer.session.model.data.table, explorer.views.predictions
+    columns: dict[str, int | None] = {
+        table.fields[column].name: column for column in table.features
+    }
+    upwards = {table.target.name: None} | columns
+    named = {column: name for name, column in upwards.items()}
+    x, y = view.axes()
+
+    def take(values: Values) -> Callable[[], None]:
+        across, up = columns[values["x"]], upwards[values["y"]]
+        if across == up:
+            raise DtreeError("Choose two different columns.")
+        view.chosen = None if across is None or values["follow"] == "yes" else (across, up)
+        return lambda: explorer.attempt(lambda: explorer.show_view(view))
+
+    entries = [
+        Entry("x", "Across", named.get(x, ""), choices=[*columns]),
+        Entry("y", "Up", named.get(y, ""), choices=[*upwards]),
+        Entry(
+            "follow",
+            "Automatic",
+            hint="follow the tree and the cursor instead",
+            choices=["no", "yes"],
+        ),
+    ]
+    explorer.app.push_screen(Form("Axes", entries, take))

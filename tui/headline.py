@@ -1,0 +1,31 @@
+"""The explorer's top line."""
+
+from rich.text import Text
+
+from dtcore import text
+from tui.look import BOLD, clipped, plain
+from tui.session import Session
+
+
+def headline(session: Session, width: int) -> Text:
+    """The table and settings on the left, and the tree's size and scores on the right."""
+    model, scores = session.model, session.scores or {}
+    schema, size = model.schema, text.leaves(model.leaves)
+    said = [f"{name} {score.headline}" for name, score in scores.items()]
+    if len(said) > 1:
+        said[1] = f"holdout {said[1].split()[-1]}" + " (pruned on it)" * schema.pruned_on_holdout
+    right = " · ".join([size, *(said or ["no data"] * (model.study is None))])
+    rows = text.plural(model.study.table.sheet.rows if model.study else model.root.rows, "row")
+    name, target = clipped(schema.origin.name, max(width // 5, 12)), clipped(schema.target.name, 20)
+    algorithm = schema.rules.title.partition(",")[0]
+    for parts in (
+        [rows, target, schema.rules.title],
+        [target, schema.rules.title],
+        [target, algorithm],
+        [algorithm],
+        [],
+    ):
+        left = Text(" · ").join([plain(name, BOLD), *map(plain, parts)])
+        if (gap := width - left.cell_len - len(right) - 2) > 1:
+            break
+    return Text.assemble(" ", left, " " * max(gap, 2), right)

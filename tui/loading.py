@@ -1,0 +1,67 @@
+"""From what the user named to something that a screen can show."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from dtcore.errors import DtreeError, Progress
+from dtcore.exploration import opening
+from dtcore.exploration.opening import Resumed
+from dtcore.model import Model
+from dtcore.options import Options, flag
+from dtcore.read.source import Source
+from dtcore.store import is_saved_tree
+from dtcore.table.kinds import load_sheet
+from dtcore.table.table import prepare
+from tui.recovery import Lost
+from tui.screens.setup import Setting
+
+QUICK_BYTES, QUICK_CELLS = 1_000_000, 200_000
+
+
+class Loaded(NamedTuple):
+    content: Resumed | Setting
+    """A model to explore, or data that wants setting up first."""
+    source: Source | None
+    tree_path: str | None = None
+    recovered: Lost | None = None
+
+
+def is_quick(*sources: Any) -> bool:
+    def quick(source: Any) -> bool:
+        if isinstance(source, (str, Path)):
+            path = Path(source).expanduser()
+            return not path.is_file() or path.stat().st_size < QUICK_BYTES
+        if isinstance(source, pd.DataFrame):
+            return source.size < QUICK_CELLS
+        return not isinstance(source, bytes) or len(source) < QUICK_BYTES
+
+    return all(map(quick, sources))
+
+
+def load(
+    source: Source | Model, given: dict[str, Any], data: Source | None, progress: Progress
+) -> Loaded:
+    is_file = isinstance(source, (str, Path)) and is_saved_tree(source)
+    if isinstance(source, Model) or is_file:
+        if given:
+            raise DtreeError(
+                f"A tree has its own settings, so {flag(next(iter(given)))} has no use. "
+                "In the explorer, o changes them."
+            )
+        if isinstance(source, Model):
+            opened = (
+                Resumed(source, "") if source.study else opening.reunite(source, data, progress)
+            )
+        else:
+            opened = opening.resume(str(source), data, progress)
+        where = opened.model.schema.origin.location if data is None else data
+        return Loaded(opened, where, str(source) if is_file else None)
+    if data is not None:
+        raise DtreeError("--data goes with a saved tree. For a table, name the file alone.")
+    options = Options().changed(given)
+    sheet = load_sheet(source, options, progress)
+    if options.target or sheet.origin.target:
+        return Loaded(Resumed(opening.start(prepare(sheet, options)), ""), source)
+    return Loaded(Setting.of(sheet, options), source)

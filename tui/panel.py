@@ -1,0 +1,111 @@
+"""The widgets that put views on the screen."""
+
+from collections.abc import Callable, Sequence
+
+from rich.style import Style
+from rich.text import Text
+from textual import events
+from textual.app import App
+from textual.message import Message
+from textual.strip import Strip
+from textual.widget import Widget
+
+from tui.jobs import Job, describe
+from tui.look import DIM, Look, level_bar, plain
+from tui.views.view import Lines, wrapped
+
+
+def look_of(app: App[None]) -> Look:
+    colours = app.theme_variables
+    return Look(
+        colours["background"], colours["text-accent"], colours["text-error"], not app.no_color
+    )
+
+
+class Strips(Widget):
+    """Some lines of text, drawn as they are."""
+
+    ALLOW_SELECT = False
+    _shown: Sequence[Text] = ()
+
+    def show(self, lines: Sequence[Text]) -> None:
+        if [(one, one.style) for one in lines] != [(one, one.style) for one in self._shown]:
+            self._shown = lines
+            self.refresh()
+
+    def render_line(self, y: int) -> Strip:
+        width, style = self.size.width, self.rich_style
+        line = Text.assemble(self._shown[y]) if y < len(self._shown) else Text()
+        if line.cell_len > width:
+            line.truncate(width, overflow="ellipsis")
+        return (
+            Strip(line.render(self.app.console)).apply_style(style).adjust_cell_length(width, style)
+        )
+
+
+class Panel(Strips):
+    """A bordered box for one view at a time. It tells the screen what the mouse does."""
+
+    class Touched(Message):
+        def __init__(self, panel: "Panel", act: Callable[[], None], takes_focus: bool) -> None:
+            super().__init__()
+            self.panel, self.act, self.takes_focus = panel, act, takes_focus
+
+    class Resized(Message):
+        pass
+
+    def __init__(self, view: Lines, id: str) -> None:
+        super().__init__(id=id)
+        self.view = view
+        self._borders: tuple[Text, Text] | None = None
+
+    def draw(self, focused: bool, title: Text | None = None, hint: str = "") -> None:
+        view, (width, height) = self.view, self.size
+        view.look, view.focused = look_of(self.app), focused
+        self.set_class(focused, "focused")
+        if not (self.display and width and height):
+            return
+        try:
+            self.show(view.lines(width, height))
+        except Exception as error:
+            self.show(wrapped(describe(error), width))
+        notes = [plain(words) for words in (view.position, hint) if words]
+        if view.key.plain:
+            notes = [view.key, *notes][
+                : 1 + (view.key.cell_len + 18 < width or bool(view.position))
+            ]
+        borders = title or plain(view.title), Text(" · ").join(notes)
+        if borders != self._borders:
+            self.border_title, self.border_subtitle = self._borders = borders
+
+    def on_resize(self) -> None:
+        self.post_message(self.Resized())
+
+    def on_click(self, event: events.Click) -> None:
+        view, at = self.view, event.get_content_offset(self)
+        self.post_message(self.Touched(self, lambda: view.click(at.y, at.x) if at else None, True))
+
+    def on_mouse_scroll_down(self) -> None:
+        self.post_message(self.Touched(self, lambda: self.view.move(1), False))
+
+    def on_mouse_scroll_up(self) -> None:
+        self.post_message(self.Touched(self, lambda: self.view.move(-1), False))
+
+
+def clickable(action: str) -> Style:
+    return Style(meta={"@click": action})
+
+
+def key_hints(hints: Sequence[tuple[str, str, str]], width: int, look: Look) -> Text:
+    """A footer: keys, what they do, and the action that a click runs."""
+    pieces = [
+        Text.assemble((key, look.key), f" {label}", style=clickable(action) if action else "")
+        for key, label, action in hints
+    ]
+    roomy = sum(piece.cell_len + 2 for piece in pieces) <= width
+    return Text(" ") + Text("  " if roomy else " ").join(pieces)
+
+
+def progress_line(job: Job[object], look: Look) -> Text:
+    bar = level_bar(job.done, 20, look.key)
+    return Text.assemble(f"{job.doing} ", bar, f" {job.done:.0%}", ("  Esc cancels", DIM))

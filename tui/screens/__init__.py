@@ -1,0 +1,1 @@
+"""The full screens: the chooser, the set-up view and the explorer."""

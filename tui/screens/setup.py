@@ -1,0 +1,253 @@
+"""The set-up view: how a file was read, and what each column is for."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+from rich.cells import cell_len
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+
+from dtcore import text
+from dtcore.errors import DtreeError, Progress
+from dtcore.exploration.opening import reads_alike, toggled
+from dtcore.options import OPTIONS, READING, Options
+from dtcore.read.dates import is_date
+from dtcore.read.source import Source
+from dtcore.table.column import look_up
+from dtcore.table.kinds import load_sheet
+from dtcore.table.sheet import Sheet
+from dtcore.table.table import Table, prepare, target_index
+from tui.dialogs.form import Form
+from tui.dialogs.settings import option_entry, option_values
+from tui.jobs import Job
+from tui.look import BOLD, DIM, clipped, padded, plain
+from tui.panel import Panel, Strips, key_hints, look_of
+from tui.screens.base import Base
+from tui.views.view import Cursored, wrapped
+
+KIND_OPTIONS = {"category": "categorical", "number": "numeric", "date": "dates"}
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """Options tried on some data. There is no table if they leave nothing to grow on."""
+
+    options: Options
+    sheet: Sheet
+    table: Table | None
+    problem: str = ""
+
+    @classmethod
+    def of(cls, sheet: Sheet, options: Options) -> "Setting":
+        try:
+            return cls(options, sheet, prepare(sheet, options))
+        except DtreeError as error:
+            return cls(options, sheet, None, str(error))
+
+
+class _Columns(Cursored):
+    name = "Columns"
+    setting: Setting
+
+    def lines(self, width: int, height: int) -> list[Text]:
+        sheet, table = self.setting.sheet, self.setting.table
+        shown = self.listed(len(sheet.columns), height - 1)
+        room = min(max(6, *(cell_len(sheet.names[index]) for index in shown)), width // 4)
+
+        def row(use: Text, name: str, kind: str, gaps: str, more: Text) -> Text:
+            return Text.assemble(
+                " ",
+                padded(use, 7),
+                padded(Text(clipped(name, room)), room),
+                f"  {kind:<14}{gaps:>7}  ",
+                more,
+            )
+
+        lines = [
+            Text.assemble(
+                " ", row(Text("use"), "column", "kind", "gaps", Text("values")), style=DIM
+            )
+        ]
+        for index in shown:
+            column, reason = sheet.columns[index], table.left_out.get(index) if table else None
+            use, more = Text("✓"), plain(", ".join(column.samples(8)), DIM)
+            if table and column.name == table.target.name:
+                use = Text("target", self.look.key)
+            elif reason:
+                use, more = Text("–", DIM), plain(f"{reason} · ") + more
+            elif table is None:
+                use = Text("?", DIM)
+            kind = column.field.kind + (
+                f" {len(column.field.categories):,}" if column.is_category else ""
+            )
+            line = row(use, column.name, kind, f"{column.missing:,}", more)
+            lines.append(self.marked(line, width, index == self.cursor))
+        return lines
+
+
+class SetUp(Base):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up,k", "move(-1)"),
+        Binding("down,j", "move(1)"),
+        Binding("pageup", "move(-10)"),
+        Binding("pagedown", "move(10)"),
+        Binding("home", "move(-100000)"),
+        Binding("end", "move(100000)"),
+        Binding("space", "change('use')"),
+        Binding("t", "change('target')"),
+        Binding("c", "change('kind')"),
+        Binding("r", "change('task')"),
+        Binding("o", "reading"),
+        Binding("enter", "start"),
+        Binding("escape", "back"),
+        Binding("q,ctrl+c", "app.quit"),
+    ]
+
+    def __init__(
+        self, source: Source | None, setting: Setting, start: Callable[[Table], None]
+    ) -> None:
+        super().__init__()
+        self.source, self.start = source, start
+        self.columns, self.notes = _Columns(), Strips(id="notes")
+        self.columns.setting = setting
+        self.panel = Panel(self.columns, "list")
+        self.jobs.patience = 0.25 if setting.sheet.rows < 20_000 else 0
+        self.say(setting.problem, is_error=True)
+
+    def compose(self) -> ComposeResult:
+        yield from (self.head, self.notes, self.panel, self.status, self.foot)
+
+    def draw(self) -> None:
+        setting, width = self.columns.setting, self.size.width
+        sheet, table = setting.sheet, setting.table
+        aim = (
+            f" · {'regression' if table.regression else 'classification'} of {table.target.name}"
+            if table
+            else ""
+        )
+        self.head.show(
+            [
+                Text.assemble(
+                    " ",
+                    plain(sheet.origin.name, BOLD),
+                    plain(f" · {text.plural(sheet.rows, 'row')}{aim}"),
+                )
+            ]
+        )
+        self.panel.draw(focused=True)
+        layout = sheet.origin.described
+        own = sheet.columns[self.columns.cursor].notes
+        notes = dict.fromkeys([layout, *own, *(table.problems if table else ()), *sheet.notes])
+        lines = [line for note in notes for line in wrapped(note, width - 2)]
+        most = max(self.size.height // 4, 2)
+        lines = (
+            lines
+            if len(lines) <= most
+            else [
+                *lines[: most - 1],
+                Text("… a column's notes come first when it is selected", DIM),
+            ]
+        )
+        self.notes.styles.height = len(lines)
+        self.notes.show(lines)
+        hints = [("⏎", "start", "screen.start"), ("t", "target", "screen.change('target')")]
+        hints += [("Space", "use", "screen.change('use')"), ("c", "kind", "screen.change('kind')")]
+        hints += [("r", "task", "screen.change('task')"), ("o", "reading", "screen.reading")]
+        self.foot.show(
+            [
+                key_hints(
+                    [("↑↓", "column", ""), *hints, ("Esc", "back", "screen.back")],
+                    width,
+                    look_of(self.app),
+                )
+            ]
+        )
+
+    def on_panel_touched(self, touched: Panel.Touched) -> None:
+        self.attempt(touched.act)
+
+    def action_move(self, lines: int) -> None:
+        self.attempt(lambda: self.columns.move(lines))
+
+    def action_change(self, what: str) -> None:
+        self.attempt(lambda: self._try(self._changed(what)))
+
+    def _changed(self, what: str) -> Options:
+        setting, index = self.columns.setting, self.columns.cursor
+        options, table, column = setting.options, setting.table, setting.sheet.columns[index]
+
+        def without(names: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(name for name in names if look_up(name, setting.sheet.names) != index)
+
+        if what == "target":
+            features = without(options.features)
+            if features:  # the old target becomes a feature again
+                features += (setting.sheet.names[target_index(setting.sheet, options)],)
+            return replace(
+                options, target=column.name, task=None, criterion=None, features=without(features)
+            )
+        if what == "kind":
+            asked = {name: without(getattr(options, name)) for name in KIND_OPTIONS.values()}
+            if all(asked[name] == getattr(options, name) for name in asked):
+                dated = column.is_category and any(map(is_date, column.samples(20)))
+                kind = "category" if not column.is_category else "date" if dated else "number"
+                asked[KIND_OPTIONS[kind]] += (column.name,)
+            return options.changed(asked)
+        if what == "task":
+            regression = table.regression if table else options.task == "regression"
+            return replace(
+                options, task="classification" if regression else "regression", criterion=None
+            )
+        if table is None:
+            return replace(options, features=(*without(options.features), column.name))
+        return toggled(table, index)
+
+    def _try(self, options: Options) -> None:
+        before, source = self.columns.setting, self.source
+
+        def work(progress: Progress) -> Setting:
+            if reads_alike(options, before.options):
+                return Setting.of(before.sheet, options)
+            if source is None:
+                raise DtreeError("This model's data cannot be read again.")
+            return Setting.of(load_sheet(source, options, progress), options)
+
+        def then(job: Job[Setting]) -> None:
+            self.columns.setting = job.value or before
+            self.say(job.error or self.columns.setting.problem, is_error=True)
+
+        self.jobs.start("read", "Reading", work, then)
+
+    def action_reading(self) -> None:
+        options = self.columns.setting.options
+        names = [name for name, option in OPTIONS.items() if option.metadata["group"] == READING]
+
+        def take(values: dict[str, str]) -> Callable[[], None]:
+            changed = options.changed(option_values(values))
+            if (changed.header, changed.skip, changed.separator, changed.sheet) != (
+                options.header,
+                options.skip,
+                options.separator,
+                options.sheet,
+            ):
+                # The columns may be others now.
+                changed = changed.changed(
+                    dict.fromkeys(("target", "features", "ignore", *KIND_OPTIONS.values()))
+                )
+            return lambda: self.attempt(lambda: self._try(changed))
+
+        self.app.push_screen(
+            Form("How the file is read", [option_entry(options, name) for name in names], take)
+        )
+
+    def action_start(self) -> None:
+        if (table := self.columns.setting.table) and not self.jobs.running:
+            self.attempt(lambda: self.start(table))
+
+    def action_back(self) -> None:
+        if self.jobs.cancel():
+            self.redraw()
+        else:
+            self.app.pop_screen()

@@ -1,0 +1,268 @@
+"""Where the cursor is in an exploration, and the results that the panels show for that place.
+
+Results are asked for by a key that names all they depend on, so a stale one cannot be shown.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from dtcore.candidate import Candidate, measure
+from dtcore.choices import Choices
+from dtcore.errors import DtreeError
+from dtcore.evaluate import Score, scores
+from dtcore.exploration.history import Change, Exploration
+from dtcore.exploration.operations import survey_at
+from dtcore.model import Model
+from dtcore.probe import Firmness, Foresight, lookahead, stability
+from dtcore.prune.plan import Plan
+from dtcore.rules import Stop
+from dtcore.survey import Survey
+from dtcore.table.table import IS_TARGET, IS_WEIGHT
+from dtcore.tree import Node, Path
+from tui.folding import Folding
+from tui.jobs import Job, Jobs, Work
+
+RESAMPLES = 200
+SMALL_TABLE_CELLS, SMALL_TABLE_PATIENCE = 50_000, 0.25
+
+
+class Message(NamedTuple):
+    words: str = ""
+    is_error: bool = False
+
+
+@dataclass(frozen=True)
+class Cursor:
+    """The candidate at one node. `None` stands for the one that the panel would start on."""
+
+    place: object = None
+    column: int | None = None
+    index: int | None = None
+    probe: str | None = None
+
+
+class Pruning(NamedTuple):
+    plan: Plan
+    step: int
+
+
+class Session:
+    def __init__(self, exploration: Exploration, jobs: Jobs) -> None:
+        self.exploration, self.jobs = exploration, jobs
+        self.path: Path = ()
+        self.folding = Folding()
+        self.message = Message()
+        self.label: int | None = None
+        """The class whose rate and lift the tree shows."""
+        self.pruning: Pruning | None = None
+        self.preview: Model | None = None
+        """The tree at a step of the pruning that is being looked through."""
+        self._cursor = Cursor()
+        study = exploration.model.study
+        cells = study.table.sheet.rows * len(study.table.fields) if study else 0
+        jobs.patience = SMALL_TABLE_PATIENCE if cells <= SMALL_TABLE_CELLS else 0.0
+
+    @property
+    def model(self) -> Model:
+        return self.preview or self.exploration.model
+
+    @property
+    def node(self) -> Node:
+        return self.model.root.at(self.path)
+
+    @property
+    def place(self) -> object:
+        """What decides the selected node's rows. Growing or cutting below it changes nothing."""
+        splits = tuple(node.split for node in self.model.root.lineage(self.path)[:-1])
+        return self.model.study, splits, self.path
+
+    def select(self, path: Path) -> None:
+        self.path = self.model.root.nearest(path)
+        self.folding.reveal(self.path)
+
+    def say(self, words: str, is_error: bool = False) -> None:
+        self.message = Message(words, is_error)
+
+    # Changes
+
+    def change(
+        self, doing: str, work: Work[Change], then: Callable[[], None] | None = None
+    ) -> None:
+        """Work a change out on the present model, and take it if that is still the present one."""
+        before = self.exploration.model
+
+        def finished(job: Job[Change]) -> None:
+            if job.value is None:
+                self.say(job.error or "", is_error=True)
+            elif self.commit(before, job.value) and then:
+                then()
+
+        self.jobs.start("change", doing, work, finished)
+
+    def commit(self, before: Model, change: Change) -> bool:
+        if taken := self.exploration.commit(before, change):
+            self.folding.unfold_below(change.changed)
+            self.moved(change.changed if change.select is None else change.select, change.message)
+        return taken
+
+    def moved(self, path: Path, message: str) -> None:
+        """Follow the exploration to another model."""
+        self.pruning = self.preview = None
+        if self.label is not None and self.label >= len(self.model.classes or ()):
+            self.label = None
+        self.select(path)
+        self.cursor = Cursor(probe=self.cursor.probe)
+        self.say(message)
+
+    def show_pruning(self, plan: Plan, step: int) -> None:
+        step = min(max(step, 1), plan.steps)
+        model, self.pruning = self.exploration.model, Pruning(plan, step)
+
+        def arrived(job: Job[Model]) -> None:
+            if self.pruning == (plan, step):
+                self.preview = job.value
+                self.select(plan.path(step))
+
+        self.jobs.start("preview", "Pruning", lambda _: model.pruned(plan, step), arrived)
+
+    # The cursor among the candidates
+
+    @property
+    def cursor(self) -> Cursor:
+        return self._cursor if self._cursor.place == self.place else Cursor()
+
+    @cursor.setter
+    def cursor(self, cursor: Cursor) -> None:
+        self._cursor = replace(cursor, place=self.place)
+
+    @property
+    def has_candidates(self) -> bool:
+        node, target = self.node, self.model.schema.target
+        settled = not node.children and (node.stop is Stop.EMPTY or target.is_pure(node.tally))
+        return self.model.study is not None and bool(node.rows) and not settled
+
+    @property
+    def survey(self) -> Survey | None:
+        if not self.has_candidates:
+            return None
+        model, path = self.model, self.path
+        return self.jobs.need("survey", self.place, "Scoring", lambda p: survey_at(model, path, p))
+
+    @property
+    def columns(self) -> list[int]:
+        """The lines of the candidates' table: ranked columns, then those with no split or use."""
+        if (found := self.survey) is None:
+            return []
+        ranked = list(self.foresight or (ranked.column for ranked in found.ranked))
+        unused = [c for c, why in found.table.left_out.items() if why not in (IS_TARGET, IS_WEIGHT)]
+        return ranked + found.unsplittable + sorted(unused)
+
+    @property
+    def column(self) -> int | None:
+        columns, split = self.columns, self.node.split
+        wanted = self.cursor.column
+        if wanted is None and split and not self.foresight:
+            wanted = split.column
+        return wanted if wanted in columns else next(iter(columns), None)
+
+    @property
+    def choices(self) -> Choices | None:
+        found, column = self.survey, self.column
+        if found is None or column is None or (ranked := found.of(column)) is None:
+            return None
+        return self.jobs.need(
+            "choices", (found, column), "Scoring", lambda _: found.choices(ranked)
+        )
+
+    @property
+    def own(self) -> Candidate | None:
+        """The figures of the split that the node has."""
+        found, split = self.survey, self.node.split
+        if found is None or split is None:
+            return None
+        return self.jobs.need(
+            "own", (found, split), "Scoring", lambda _: measure(found.table, split, found.entries)
+        )
+
+    @property
+    def candidate(self) -> Candidate | None:
+        found, column, index = self.survey, self.column, self.cursor.index
+        if found is None or column is None:
+            return None
+        if index is not None and (choices := self.choices):
+            return choices[index]
+        if ahead := (self.foresight or {}).get(column):
+            return ahead.candidate
+        if self.node.split and self.node.split.column == column:
+            return self.own
+        ranked = found.of(column)
+        return ranked.candidate if ranked else None
+
+    @property
+    def index(self) -> int | None:
+        """The candidate's place among its column's, if it is one of them."""
+        if self.cursor.index is not None:
+            return self.cursor.index
+        choices, candidate = self.choices, self.candidate
+        return choices.index_of(candidate.split) if choices and candidate else None
+
+    def surveyed(self) -> Survey:
+        """The survey, for an action that cannot do without."""
+        _ = self.model.data
+        if not self.has_candidates:
+            stop = Stop.PURE if self.node.rows else Stop.EMPTY
+            raise DtreeError(
+                f"There is nothing to split here: {self.model.schema.rules.why(stop)}."
+            )
+        if (found := self.survey) is None:
+            raise DtreeError("The candidates are still being scored.")
+        return found
+
+    def move_column(self, lines: int) -> None:
+        if (column := self.column) is not None:
+            columns = self.columns
+            line = min(max(columns.index(column) + lines, 0), len(columns) - 1)
+            self.cursor = replace(self.cursor, column=columns[line], index=None)
+
+    def step(self, steps: int, far: bool = False) -> None:
+        if choices := self.choices:
+            at, stride = self.index, max(choices.count // 10, 2) if far else 1
+            index = choices.best if at is None else at + steps * stride
+            index = min(max(index, 0), choices.count - 1)
+            self.cursor = replace(self.cursor, column=self.column, index=index)
+
+    def go_to_best(self) -> None:
+        """The column's best and, from there, the best of all."""
+        found, choices = self.surveyed(), self.choices
+        if choices and self.index != choices.best:
+            self.cursor = replace(self.cursor, column=self.column, index=choices.best)
+        elif found.ranked:
+            self.cursor = replace(self.cursor, column=found.ranked[0].column, index=None)
+            if self.node.split and (choices := self.choices):
+                self.cursor = replace(self.cursor, index=choices.best)
+
+    # Other results
+
+    @property
+    def firmness(self) -> dict[int, Firmness] | None:
+        if self.cursor.probe != "firmness" or (found := self.survey) is None:
+            return None
+        return self.jobs.need(
+            "firmness", found, "Resampling", lambda p: stability(found, RESAMPLES, p)
+        )
+
+    @property
+    def foresight(self) -> dict[int, Foresight] | None:
+        if self.cursor.probe != "lookahead" or (found := self.survey) is None:
+            return None
+        return self.jobs.need("lookahead", found, "Looking ahead", lambda p: lookahead(found, p))
+
+    @property
+    def scores(self) -> dict[str, Score] | None:
+        study, root = self.model.study, self.model.root
+        if study is None:
+            return None
+        return self.jobs.need(
+            "scores", (study, root), "Predicting", lambda p: scores(study.table, root, p)
+        )

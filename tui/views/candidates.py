@@ -1,0 +1,137 @@
+"""The selected node's candidates: each column's best split, ranked."""
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from dtcore import text
+from dtcore.candidate import Candidate
+from dtcore.explain.listing import figure_headings, firmness_cells
+from dtcore.explain.reasons import node_name, prediction, ranking_figure
+from dtcore.rules import Stop
+from dtcore.survey import Survey
+from tui.look import BOLD, DIM, clipped, name_and_test, padded, plain
+from tui.views.view import View, wrapped
+
+ROOMY = 84
+
+
+class CandidatesView(View):
+    name = "Splits"
+
+    @property
+    def title(self) -> str:
+        model = self.session.model
+        return f"Splits of {node_name(model.schema, model.root, self.session.path)}"
+
+    def click(self, line: int, column: int) -> None:
+        session = self.session
+        if line and session.column is not None:
+            session.move_column(self.top + line - 1 - session.columns.index(session.column))
+
+    def lines(self, width: int, height: int) -> list[Text]:
+        session, schema = self.session, self.session.model.schema
+        if session.model.study and not session.has_candidates:
+            self.position = ""
+            why = schema.rules.why(Stop.PURE if session.node.rows else Stop.EMPTY)
+            said = f"A leaf, because {why}. It predicts {prediction(schema, session.node)}."
+            return wrapped(plain(said), width)
+        if (found := session.survey) is None:
+            return self.waiting(width, "survey")
+        columns, current = session.columns, session.column
+        cursor = columns.index(current) if current is not None else None
+        shown = [columns[line] for line in self.window(len(columns), height - 1, cursor)]
+        candidates = {column: self._candidate(found, column) for column in shown}
+        figures = self._figures(candidates, 4 if width >= ROOMY else 3, width)
+        room = width - 1 - sum(len(cells[-1]) + 1 for cells in figures.values())
+        lead = "lookahead" if session.foresight else figure_headings(schema)[ranking_figure(schema)]
+
+        def row(label: Text, key: int) -> Text:
+            cells = (
+                Text(c[key], BOLD if name == lead else "")
+                for name, c in figures.items()
+                if key in c
+            )
+            return Text(" ").join([padded(label, room), *cells])
+
+        lines = [Text.assemble(" ", row(Text("split"), -1), style=DIM)]
+        for column, candidate in candidates.items():
+            line = (
+                row(self._label(found, column, candidate, room), column)
+                if candidate
+                else self._unused(found, column)
+            )
+            lines.append(self.marked(line, width, column == current))
+        return lines
+
+    def _candidate(self, found: Survey, column: int) -> Candidate | None:
+        session, ranked = self.session, found.of(column)
+        if column == session.column and (candidate := session.candidate):
+            return candidate
+        ahead = (session.foresight or {}).get(column)
+        return ahead.candidate if ahead else ranked.candidate if ranked else None
+
+    def _figures(
+        self, candidates: dict[int, Candidate | None], places: int, width: int
+    ) -> dict[str, dict[int, str]]:
+        """By heading, then by column, with the heading itself at −1. All are one width."""
+        schema, firmness, foresight = (
+            self.session.model.schema,
+            self.session.firmness,
+            self.session.foresight,
+        )
+        present = {column: candidate for column, candidate in candidates.items() if candidate}
+        headings = figure_headings(schema)
+        if firmness or (foresight and width < ROOMY):
+            headings = {
+                key: name for key, name in headings.items() if key == ranking_figure(schema)
+            }
+        figures = {
+            heading: {
+                column: text.figure(one.figures[key], places) for column, one in present.items()
+            }
+            for key, heading in headings.items()
+        }
+        if firmness:
+            pairs = {
+                c: firmness_cells(schema.fields[c], firmness[c]) for c in present if c in firmness
+            }
+            figures["wins"] = {column: pair[0] for column, pair in pairs.items()}
+            figures["threshold 5–95%"] = {
+                c: clipped(pair[1], width // 3) for c, pair in pairs.items()
+            }
+        if foresight:
+            own = {c: foresight[c] for c in present if c in foresight}
+            figures["lookahead"] = {
+                column: text.figure(ahead.total, places)
+                if ahead.candidate.split == present[column].split
+                else ""
+                for column, ahead in own.items()
+            }
+        for heading, cells in figures.items():
+            cells[-1] = heading
+            widest = max(map(cell_len, cells.values())) + (width >= ROOMY - 10)
+            cells.update({key: cell.rjust(widest) for key, cell in cells.items()})
+        return figures
+
+    def _label(self, found: Survey, column: int, candidate: Candidate, width: int) -> Text:
+        session, field, ranked = self.session, found.table.fields[column], found.of(column)
+        ahead, marks = (session.foresight or {}).get(column), []
+        is_best = ranked is not None and candidate.split[:3] == ranked.candidate.split[:3]
+        if session.node.split and candidate.split[:3] == session.node.split[:3]:
+            marks.append("✓")
+        if column == session.column and (choices := session.choices) and choices.count > 1:
+            index = session.index
+            marks += [f"{index + 1}/{choices.count}"] if index is not None else []
+        if ahead:
+            marks += ["grid"] * (ahead.tried < ahead.count)
+        elif ranked and is_best:
+            marks += ["tie"] * bool(ranked.tied_with) + ["heuristic"] * ranked.heuristic
+            marks += ["low gain"] * (not ranked.eligible)
+        tail = "".join(f" {mark}" for mark in marks)
+        words = name_and_test(field.name, candidate.split.summary(field, 8), width - len(tail))
+        return Text.assemble(words, (tail, DIM))
+
+    def _unused(self, found: Survey, column: int) -> Text:
+        reason = found.table.left_out.get(column)
+        why = f"left out (i brings it in): {reason}" if reason else "no split here"
+        return plain(f"{found.table.fields[column].name}  {why}", DIM)

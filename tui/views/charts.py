@@ -1,0 +1,145 @@
+"""Plots of how well the whole tree does."""
+
+import numpy as np
+from rich.text import Text
+
+from dtcore.arrays import Array
+from dtcore.errors import Progress
+from dtcore.evaluate import Ranking, ranking
+from dtcore.plane import sample
+from dtcore.predict import predictions
+from dtcore.prune.cost_complexity import scores_by_size
+from dtcore.segments import rarest
+from dtcore.target import Classes
+from tui.look import DIM, class_name, ink, plain
+from tui.plot import Axis, Chart
+from tui.views.view import PlotView, wrapped
+
+# Each set of rows: its mark as a point, the glyph of its line, and its colour.
+PARTS = {"training": ("•", "braille", ink(0)), "holdout": ("×", "×", ink(1))}
+
+
+def _key(said: dict[str, str]) -> Text:
+    return Text("  ").join(
+        Text.assemble((PARTS[name][0], PARTS[name][2]), f" {name}{more}")
+        for name, more in said.items()
+    )
+
+
+def thinned(xs: Array, ys: Array, most: int = 400) -> tuple[Array, Array]:
+    kept = np.unique(np.linspace(0, len(xs) - 1, most).round().astype(int))
+    return xs[kept], ys[kept]
+
+
+class FitView(PlotView):
+    name = "Fit"
+
+    @property
+    def available(self) -> bool:
+        return self.session.model.classes is None
+
+    def draw(self, width: int, height: int) -> list[Text]:
+        model = self.session.model
+
+        def work(_: Progress) -> dict[str, tuple[Array, Array]]:
+            table = model.data.table
+            parts = {name: sample(rows) for name, rows in table.parts.items()}
+            values = table.sheet.values
+            return {
+                n: (table.y[r], predictions(model.root, table.target, values, r))
+                for n, r in parts.items()
+            }
+
+        if (pairs := self.session.jobs.need("fit", model, "Plotting", work)) is None:
+            return self.waiting(width, "fit")
+        axis = Axis.over(np.concatenate([values for pair in pairs.values() for values in pair]))
+        chart, ends = Chart(width, height - 2, axis, axis), np.array([axis.low, axis.high])
+        chart.line(ends, ends, DIM)
+        for name, (actual, predicted) in pairs.items():
+            chart.points(actual, predicted, PARTS[name][0], PARTS[name][2])
+        caption = Text.assemble(
+            ("↑ ", DIM), "predicted", ("  → ", DIM), plain(f"actual {model.schema.target.name}")
+        )
+        return [caption, *chart.lines(), _key(dict.fromkeys(pairs, ""))]
+
+
+class _RankingView(PlotView):
+    caption: str
+
+    @property
+    def available(self) -> bool:
+        return self.session.model.classes is not None
+
+    def draw(self, width: int, height: int) -> list[Text]:
+        model, target = self.session.model, self.session.model.schema.target
+        assert isinstance(target, Classes)
+        label = rarest(target, model.root)[0] if self.session.label is None else self.session.label
+
+        def work(progress: Progress) -> dict[str, Ranking]:
+            table = model.data.table
+            ranked = {
+                n: ranking(table, model.root, r, label, progress) for n, r in table.parts.items()
+            }
+            return {name: one for name, one in ranked.items() if one}
+
+        curves = self.session.jobs.need("ranking", (model, label), "Predicting", work)
+        if curves is None:
+            return self.waiting(width, "ranking")
+        if not curves:
+            return wrapped(
+                "This needs rows both in and out of the class. c chooses another.", width
+            )
+        title = class_name(label, target.names[label]) + Text(f" (c)  {self.caption}", DIM)
+        return [title, *self.plot(curves, width, height - 1)]
+
+    def plot(self, curves: dict[str, Ranking], width: int, height: int) -> list[Text]:
+        raise NotImplementedError
+
+
+class RocView(_RankingView):
+    name, caption = "ROC", "↑ hits → false alarms"
+
+    def plot(self, curves: dict[str, Ranking], width: int, height: int) -> list[Text]:
+        chart = Chart(width, height - 1, Axis(0, 1), Axis(0, 1))
+        chart.line(np.arange(2.0), np.arange(2.0), DIM, "·")
+        for name, curve in curves.items():
+            chart.line(*thinned(curve.false_alarms, curve.hits), PARTS[name][2], PARTS[name][1])
+        area = " AUC" if width > 44 or len(curves) < 2 else ""
+        return [*chart.lines(), _key({n: f"{area} {curve.auc:.3f}" for n, curve in curves.items()})]
+
+
+class LiftView(_RankingView):
+    name, caption = "Lift", "↑ lift → share of rows"
+
+    def plot(self, curves: dict[str, Ranking], width: int, height: int) -> list[Text]:
+        shares = np.linspace(0.01, 1, 100)
+        lifts = {name: curve.lift_at(shares) for name, curve in curves.items()}
+        top = max(lift.max() for lift in lifts.values())
+        chart = Chart(width, height - 1, Axis(0, 1), Axis(0, top * 1.1))
+        chart.line(np.arange(2.0), np.ones(2), DIM, "·")
+        for name, lift in lifts.items():
+            chart.line(shares, lift, PARTS[name][2], PARTS[name][1])
+        return [*chart.lines(), _key(dict.fromkeys(curves, ""))]
+
+
+class SizeView(PlotView):
+    name = "Overfit"
+
+    def draw(self, width: int, height: int) -> list[Text]:
+        model = self.session.model
+        curves = self.session.jobs.need(
+            "size", model, "Scoring", lambda p: scores_by_size(model.data.table, model.root, p)
+        )
+        if curves is None:
+            return self.waiting(width, "size")
+        scores = {name: np.maximum(curves[name], -1) for name in PARTS if name in curves}
+        xs = np.log(curves["leaves"])
+        chart = Chart(
+            width, height - 2, Axis.over(xs, "log"), Axis.over(np.concatenate([*scores.values()]))
+        )
+        for name, values in scores.items():
+            chart.line(*thinned(xs, values), PARTS[name][2], PARTS[name][1])
+        measure = "R²" if model.classes is None else "accuracy"
+        caption = Text.assemble(("↑ ", DIM), measure, ("  → ", DIM), "leaves, as pruned")
+        hint = Text("  o sets a holdout" * (len(scores) < 2), DIM)
+        return [caption, *chart.lines(), _key(dict.fromkeys(scores, "")) + hint]

@@ -1,0 +1,107 @@
+"""One column's candidates at a glance."""
+
+import numpy as np
+from rich.cells import cell_len
+from rich.text import Text
+
+from dtcore import text
+from dtcore.candidate import DROPS, Candidate
+from dtcore.choices import Groupings, Thresholds
+from dtcore.explain.reasons import FIGURE_NAMES
+from dtcore.search.batch import MISSING
+from dtcore.target import MEAN, ROWS, Classes
+from tui.look import DIM, class_bar, clipped, ink, level_bar, padded, plain
+from tui.plot import Axis, Chart
+from tui.views.view import PlotView, legend, wrapped
+
+
+class CurveView(PlotView):
+    name = "Gain curve"
+
+    def draw(self, width: int, height: int) -> list[Text]:
+        session = self.session
+        choices, candidate = session.choices, session.candidate
+        if session.model.study and not session.has_candidates:
+            return wrapped("There is nothing to split here.", width)
+        if (
+            (found := session.survey)
+            and session.column is not None
+            and not found.of(session.column)
+        ):
+            return wrapped("This column has no split here.", width)
+        if isinstance(choices, Groupings) and candidate:
+            return self._categories(choices, candidate, width, height)
+        if isinstance(choices, Thresholds) and candidate:
+            return self._thresholds(choices, candidate, width, height)
+        return self.waiting(width, "survey", "choices")
+
+    def _thresholds(
+        self, choices: Thresholds, candidate: Candidate, width: int, height: int
+    ) -> list[Text]:
+        schema = self.session.model.schema
+        field, key = schema.fields[choices.column], DROPS[schema.rules.impurity]
+        (xs, drops), drop = choices.curve, candidate.figures[key]
+        cuts = np.array(candidate.split.cuts)
+        if not len(xs):
+            return wrapped(f"{field.name} has no threshold to plot here.", width)
+        top = min(max(float(drops.max()), drop), 1e300) or 1.0
+        chart = Chart(
+            width, height - 1, Axis.over(np.append(xs, cuts), field.kind), Axis(0, top * 1.08)
+        )
+        for cut in cuts:
+            chart.upright(cut, DIM)
+        chart.line(xs, drops, ink(0))
+        if len(xs) <= chart.columns // 3:
+            chart.points(xs, drops, "•", ink(0))
+        chart.points(cuts, np.full(len(cuts), drop), "◆", self.look.key)
+        at = f" {text.figure(drop)} at {candidate.split.title(field)}"
+        caption = Text.assemble(
+            ("◆ ", self.look.key), FIGURE_NAMES[key] if width > 50 else "", plain(at)
+        )
+        return [caption, *chart.lines()]
+
+    def _categories(
+        self, choices: Groupings, candidate: Candidate, width: int, height: int
+    ) -> list[Text]:
+        """Categories have no curve, so show what is in each, and where the candidate sends it."""
+        schema, split = self.session.model.schema, candidate.split
+        target, field, tallies = schema.target, schema.fields[choices.column], choices.tallies
+        branch_of = {code: branch for branch, group in enumerate(split.groups) for code in group}
+        shown = np.argsort(-tallies[:, ROWS], kind="stable")[: height - 2].tolist()
+        cells = sorted(
+            (branch_of.get(choices.codes[i], split.gap_branch), i)
+            for i in shown
+            if choices.codes[i] != MISSING
+        )
+        cells += [
+            (split.gap_branch if split.placed else None, i)
+            for i in shown
+            if choices.codes[i] == MISSING
+        ]
+        names = {
+            i: "(missing)" if choices.codes[i] == MISSING else field.show(choices.codes[i])
+            for i in shown
+        }
+        room = min(max(map(cell_len, names.values())), width // 3)
+        counts = {i: text.count(round(tallies[i, ROWS], 1)) for i in shown}
+        digits = max(map(len, counts.values()))
+        lines = [plain(f"{field.name}: rows by branch", DIM)]
+        for branch, i in cells:
+            start = Text(f"{'*' if branch is None else branch + 1:>2} ", self.look.key)
+            line = Text.assemble(
+                start, padded(Text(clipped(names[i], room)), room), f" {counts[i]:>{digits}} "
+            )
+            if isinstance(target, Classes):
+                line += class_bar(target.rates(tallies[i]), min(width - line.cell_len, 40))
+            else:
+                level = Axis.over(tallies[:, MEAN], margin=0.1).place(tallies[i, MEAN], 1)
+                line += level_bar(float(level), min(width - line.cell_len - 9, 40), ink(0))
+                line.append(f" {target.describe(tallies[i])}")
+            lines.append(line)
+        more = len(tallies) - len(shown)
+        last = (
+            plain(f"and {more:,} smaller categories", DIM)
+            if more
+            else legend(target, self.session.node, width)
+        )
+        return [*lines, last]

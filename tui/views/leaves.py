@@ -1,0 +1,109 @@
+"""The leaves with their rules, as a list that can be sorted."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from rich.text import Text
+
+from dtcore import text
+from dtcore.arrays import Array
+from dtcore.errors import Progress
+from dtcore.explain.reasons import ROOT
+from dtcore.export.reach import reach_of, rule
+from dtcore.segments import Segments, segments
+from dtcore.target import Classes, Quantity
+from dtcore.tree import Outline, Path
+from tui.look import DIM, ink, plain, symbol
+from tui.views.view import ListView, wrapped
+
+ORDERS = ("rows", "highest rate", "lowest rate", "tree order")
+RULE_LINES = 4
+
+
+@dataclass(frozen=True, eq=False)
+class _Leaves:
+    outline: Outline
+    indexes: Array
+    figures: Segments
+
+
+class LeavesView(ListView):
+    name = "Leaves"
+    arrows = "leaf", "sort"
+    _order = 0
+
+    def sideways(self, steps: int, far: bool = False) -> None:
+        self._order = (self._order + steps) % len(ORDERS)
+
+    def _leaves(self) -> tuple[_Leaves, Array] | None:
+        model, label, jobs = self.session.model, self.session.label, self.session.jobs
+
+        def work(_: Progress) -> _Leaves:
+            outline = Outline(model.root)
+            indexes = np.flatnonzero(outline.is_leaf)
+            nodes = [outline.nodes[index] for index in indexes.tolist()]
+            return _Leaves(
+                outline, indexes, segments(model.schema.target, model.root, nodes, label)
+            )
+
+        if (leaves := jobs.need("leaves", (model, label), "Listing", work)) is None:
+            return None
+        self.about((leaves, self._order))
+        rows, rate = leaves.figures.rows, leaves.figures.rate
+        keys = (
+            -rows,
+            np.where(rows > 0, -rate, np.inf),
+            np.where(rows > 0, rate, np.inf),
+            leaves.indexes,
+        )
+        return leaves, np.argsort(keys[self._order], kind="stable")
+
+    @property
+    def path(self) -> Path | None:
+        if (found := self._leaves()) is None:
+            return None
+        leaves, order = found
+        return leaves.outline.path(int(leaves.indexes[order[min(self.cursor, len(order) - 1)]]))
+
+    def lines(self, width: int, height: int) -> list[Text]:
+        if (found := self._leaves()) is None:
+            return wrapped("Working…", width)
+        (leaves, order), model = found, self.session.model
+        below = min(RULE_LINES, height // 3)
+        lines, whole = [], ""
+        for line in self.listed(len(order), height - 1 - below):
+            leaf = int(order[line])
+            path = leaves.outline.path(int(leaves.indexes[leaf]))
+            said = rule(model.schema, reach_of(model.root, path), 6) or ROOT
+            whole = said if line == self.cursor else whole
+            lines.append(
+                self.marked(
+                    self._figures(leaves.figures, leaf) + plain(said), width, line == self.cursor
+                )
+            )
+        held = f" {'held':>6} {'out':>6} " if model.root.held is not None else ""
+        rate = "mean" if model.classes is None else "rate"
+        header = plain(f" {'rows':>7}   {rate:>6}{held} by {ORDERS[self._order]}", DIM)
+        return [header, *lines, *wrapped(whole, width)[:below]]
+
+    def _figures(self, figures: Segments, leaf: int) -> Text:
+        target = self.session.model.schema.target
+
+        def rate(value: float, rows: float) -> str:
+            if isinstance(target, Quantity):
+                return text.measure(value, target.spread) if rows else "–"
+            return text.percent(value) if rows else "–"
+
+        label = int(figures.predicted[leaf]) if isinstance(target, Classes) else None
+        line = Text(f"{text.count(round(figures.rows[leaf], 1)):>7} ")
+        line.append(" " if label is None else symbol(label), ink(label or 0))
+        line.append(f" {rate(figures.rate[leaf], figures.rows[leaf]):>6} ")
+        if (
+            figures.held_rows is not None
+            and figures.held_rate is not None
+            and figures.disagrees is not None
+        ):
+            held = figures.held_rows[leaf]
+            line.append(f"{text.count(round(held, 1)):>6} {rate(figures.held_rate[leaf], held):>6}")
+            line.append("! " if figures.disagrees[leaf] else "  ", self.look.warning)
+        return line

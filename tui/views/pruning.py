@@ -1,0 +1,84 @@
+"""A pruning's steps, as a list and as a plot."""
+
+import numpy as np
+from rich.text import Text
+
+from dtcore import text
+from dtcore.prune.cost_complexity import CostComplexity
+from tui.look import DIM, clipped, ink, padded
+from tui.plot import Axis, Chart
+from tui.views.charts import thinned
+from tui.views.view import PlotView, View
+
+
+class _Sliding(View):
+    arrows = "step", "step"
+
+    def move(self, lines: int) -> None:
+        if pruning := self.session.pruning:
+            self.session.show_pruning(pruning.plan, pruning.step + lines)
+
+    def sideways(self, steps: int, far: bool = False) -> None:
+        if pruning := self.session.pruning:
+            self.move(steps * (max(pruning.plan.steps // 10, 2) if far else 1))
+
+
+class StepsView(_Sliding):
+    @property
+    def title(self) -> str:
+        return f"Pruning: {self.session.pruning.plan.method}" if self.session.pruning else ""
+
+    def click(self, line: int, column: int) -> None:
+        if (pruning := self.session.pruning) and line:
+            self.move(self.top + line - pruning.step)
+
+    def lines(self, width: int, height: int) -> list[Text]:
+        assert self.session.pruning is not None
+        plan, current = self.session.pruning
+        checked = plan if isinstance(plan, CostComplexity) and plan.validation else None
+
+        def row(step: str, title: Text, leaves: str, error: str) -> Text:
+            tail = f" {leaves:>7}" + (f" {error:>9}" if checked else "")
+            start = Text(f"{step:>{len(str(plan.steps))}} ", DIM)
+            return Text.assemble(start, padded(title, width - 1 - len(tail) - start.cell_len), tail)
+
+        lines = [Text.assemble(" ", row("", Text("step"), "leaves", "cv error"), style=DIM)]
+        for index in self.window(plan.steps, height - 1, current - 1):
+            step = index + 1
+            pick = " ◀ its pick" if step == plan.chosen and isinstance(plan, CostComplexity) else ""
+            title = Text.assemble(clipped(plan.title(step), width), (pick, self.look.key))
+            error = text.figure(checked.cv_error(step) or 0, 4) if checked else ""
+            line = row(str(step), title, f"{plan.leaves(step):,}", error)
+            lines.append(self.marked(line, width, step == current))
+        return lines
+
+
+class PathView(_Sliding, PlotView):
+    name = "Path"
+
+    @property
+    def available(self) -> bool:
+        return bool(self.session.pruning and isinstance(self.session.pruning.plan, CostComplexity))
+
+    def draw(self, width: int, height: int) -> list[Text]:
+        assert self.session.pruning is not None
+        plan, step = self.session.pruning
+        assert isinstance(plan, CostComplexity)
+        checked, scale = plan.validation, min(plan.scale, 1e300)
+        # Leaves fall to the right, as the arrow keys move.
+        xs, ys = (
+            -np.log(plan.links.leaves),
+            (checked.error if checked else plan.links.alphas) * scale,
+        )
+        limit = np.full(2, checked.limit * scale if checked else ys[0])
+        chart = Chart(width, height - 1, Axis.over(xs, "log"), Axis.over(np.append(ys, limit)))
+        chart.upright(xs[step - 1], DIM)
+        if checked:
+            chart.line(xs[[0, -1]], limit, DIM, "·")
+        chart.line(*thinned(xs, ys), ink(0))
+        chart.points(xs[step - 1 : step], ys[step - 1 : step], "◆", self.look.key)
+        name = "cv error" if checked else "alpha"
+        caption = Text.assemble(
+            ("↑ ", DIM), name, ("  → ", DIM), "leaves", ("  ·· 1 SE" * bool(checked), DIM)
+        )
+        return [caption, *chart.lines()]

@@ -1,0 +1,102 @@
+"""The rows at the selected node. Only those on show are ever formatted or predicted."""
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from dtcore import text
+from dtcore.arrays import Array
+from dtcore.exploration.asking import NodeRows, rows_at
+from dtcore.predict import predictions
+from dtcore.target import Classes, Quantity
+from tui.look import DIM, class_name, clipped, padded
+from tui.views.view import ListView, wrapped
+
+WIDEST_CELL = 24
+
+
+class RowsView(ListView):
+    name = "Rows"
+    arrows = "row", "columns"
+    only_wrong = False
+    _first_column = 0
+
+    def sideways(self, steps: int, far: bool = False) -> None:
+        last = len(self.session.model.schema.fields) - 2
+        self._first_column = min(max(self._first_column + steps * (5 if far else 1), 0), last)
+
+    def _rows(self) -> NodeRows | None:
+        model, path, wrong = self.session.model, self.session.path, self.only_wrong
+        key = self.session.place, wrong and model.root
+        self.about(key)
+        return self.session.jobs.need(
+            "rows", key, "Finding rows", lambda p: rows_at(model, path, wrong, p)
+        )
+
+    @property
+    def row(self) -> int | None:
+        at = self._rows()
+        return int(at.rows[min(self.cursor, len(at.rows) - 1)]) if at and len(at.rows) else None
+
+    def lines(self, width: int, height: int) -> list[Text]:
+        if (at := self._rows()) is None:
+            return self.waiting(width, "rows")
+        if not len(at.rows):
+            self.position = ""
+            return wrapped(
+                "No row here is predicted wrongly. w shows all." if self.only_wrong else "No rows.",
+                width,
+            )
+        shown = self.listed(len(at.rows), height - 1)
+        self.position = (
+            f"{'wrong: ' * self.only_wrong}{self.position or text.plural(len(at.rows), 'row')}"
+        )
+        table, rows = self.session.model.data.table, at.rows[shown]
+        columns = [
+            [
+                Text("row"),
+                *(
+                    Text(f"{row + 1}{'h' * held}")
+                    for row, held in zip(rows, at.held[shown], strict=True)
+                ),
+            ]
+        ]
+        columns += self._outcomes(rows)
+        if (at.share[shown] < 1).any():
+            columns.append([Text("share"), *(Text(text.count(share)) for share in at.share[shown])])
+        others = [
+            *table.features,
+            *(c for c in table.left_out if table.fields[c].name != table.target.name),
+        ]
+        for column in others[self._first_column :][: width // 3]:
+            field, values = table.fields[column], table.sheet.values[column][rows]
+            cells = (field.name, *map(field.show, values))
+            columns.append([Text(clipped(cell, WIDEST_CELL)) for cell in cells])
+        lines, used = [Text() for _ in columns[0]], 1
+        for index, column_cells in enumerate(columns):
+            widest = max(cell_len(cell.plain) for cell in column_cells)
+            if used + widest > width and index > 3:  # no number is shown in part
+                break
+            used += widest + 1
+            for line, cell in zip(lines, column_cells, strict=True):
+                line.append_text(padded(cell, widest + 1))
+        marked = [
+            self.marked(line, width, at == self.cursor)
+            for at, line in zip(shown, lines[1:], strict=True)
+        ]
+        return [Text.assemble(" ", lines[0], style=DIM), *marked]
+
+    def _outcomes(self, rows: Array) -> list[list[Text]]:
+        model = self.session.model
+        table, target = model.data.table, model.schema.target
+        actual, said = table.y[rows], predictions(model.root, target, table.sheet.values, rows)
+
+        def cell(value: float) -> Text:
+            if isinstance(target, Classes):
+                return class_name(int(value), clipped(target.names[int(value)], 10))
+            assert isinstance(target, Quantity)
+            return Text(text.measure(value, target.spread))
+
+        predicted = [cell(value) for value in said]
+        for shown, wrong in zip(predicted, said != actual, strict=True):
+            shown.append(" ✗" * (bool(wrong) and not table.regression), self.look.warning)
+        return [[Text("actual"), *map(cell, actual)], [Text("tree"), *predicted]]

@@ -1,0 +1,74 @@
+"""The whole tree's scores, as tables."""
+
+import numpy as np
+from rich.text import Text
+
+from dtcore import text
+from dtcore.evaluate import ClassScore, Score, importance
+from dtcore.explain.blocks import Block, Grid, Heading, Prose
+from dtcore.target import Classes
+from dtcore.tree import Outline
+from tui.look import symbol
+from tui.views.view import Document, rendered
+
+MOST_CLASSES_IN_MATRIX = 50
+_NAMES = {"baseline": "majority", "r2": "R²", "rmse": "RMSE", "mae": "MAE"}
+
+
+class ScoresView(Document):
+    name = "Scores"
+    _key: object = None
+    _lines: list[Text]
+
+    def lines(self, width: int, height: int) -> list[Text]:
+        model, scores = self.session.model, self.session.scores
+        shares = self.session.jobs.need(
+            "importance", model, "Scoring", lambda _: importance(model.schema, Outline(model.root))
+        )
+        if scores is None and model.study:
+            return self.waiting(width, "scores")
+        if self._key != (key := (model, shares is None, width)):
+            blocks: list[Block] = (
+                self._scores(scores) if scores else [Prose("Scores need the tree's data.")]
+            )
+            if shares:
+                rows = [
+                    [model.schema.fields[c].name, text.percent(share)]
+                    for c, share in shares.items()
+                ]
+                blocks += [Heading("Importance"), Grid(["column", "of the drop"], rows)]
+            self._key, self._lines = key, rendered(blocks, width)
+        return self.page(self._lines, width, height)
+
+    def _scores(self, scores: dict[str, Score]) -> list[Block]:
+        schema = self.session.model.schema
+        rows = [["rows", *(text.count(score.rows) for score in scores.values())]]
+        for key in scores["training"].figures:
+            spell = text.percent if key in ("accuracy", "baseline") else text.measure
+            rows.append([_NAMES.get(key, key), *(spell(s.figures[key]) for s in scores.values())])
+        blocks: list[Block] = [Grid(["", *scores], rows)]
+        if "holdout" not in scores:
+            blocks.append(Prose("No rows are held out; o sets a holdout."))
+        elif schema.pruned_on_holdout:
+            blocks.append(Prose("The holdout chose the pruning, so its score is flattering."))
+        for name, score in reversed(scores.items()):
+            if isinstance(score, ClassScore) and isinstance(schema.target, Classes):
+                blocks += _by_class(name, score, schema.target.names)
+        return blocks
+
+
+def _by_class(part: str, score: ClassScore, names: tuple[str, ...]) -> list[Block]:
+    labelled = [f"{symbol(label)} {name}" for label, name in enumerate(names)]
+    rates = [
+        [name, *("–" if np.isnan(rate) else text.percent(rate) for rate in pair)]
+        for name, *pair in zip(labelled, score.precision, score.recall, strict=True)
+    ]
+    blocks: list[Block] = [Heading(f"By class, {part}"), Grid(["", "precision", "recall"], rates)]
+    if len(names) <= MOST_CLASSES_IN_MATRIX:
+        rows = [
+            [name, *map(text.count, row)]
+            for name, row in zip(labelled, score.confusion, strict=True)
+        ]
+        header = ["actual", *(f"as {symbol(label)}" for label in range(len(names)))]
+        blocks += [Heading(f"Confusion, {part}"), Grid(header, rows)]
+    return blocks

@@ -1,0 +1,178 @@
+"""The tree: a line for each node."""
+
+import numpy as np
+from rich.cells import cell_len
+from rich.text import Text
+
+from dtcore import text
+from dtcore.arrays import Array
+from dtcore.explain.reasons import ROOT
+from dtcore.segments import Segments, segments
+from dtcore.target import DEVIATION, MEAN, Classes, Quantity, Target
+from dtcore.tree import Node, Path
+from tui.look import DIM, class_bar, clipped, ink, level_bar, name_and_test, padded, plain, symbol
+from tui.views.view import View, legend
+
+LABEL_CELLS = 22
+
+
+class TreeView(View):
+    name = "Tree"
+    arrows = "node", "fold"
+    _first_line = 0
+
+    def move(self, lines: int) -> None:
+        folding, root = self.session.folding, self.session.model.root
+        self.session.select(folding.path_at(root, folding.line_of(root, self.session.path) + lines))
+
+    def sideways(self, steps: int, far: bool = False) -> None:
+        session, folded = self.session, self.session.folding.folded
+        is_open = session.node.children and session.path not in folded
+        if steps > 0:
+            folded.discard(session.path)
+            session.select((*session.path, 0) if is_open else session.path)
+        elif is_open:
+            folded.add(session.path)
+        else:
+            session.select(session.path[:-1])
+
+    def click(self, line: int, column: int) -> None:
+        session = self.session
+        path = session.folding.path_at(session.model.root, self.top + line - self._first_line)
+        if path == session.path:
+            session.folding.folded ^= {path}
+        session.select(path)
+
+    def lines(self, width: int, height: int) -> list[Text]:
+        session, root = self.session, self.session.model.root
+        self._first_line = int(root.held is not None or session.label is not None)
+        cursor = session.folding.line_of(root, session.path)
+        shown = self.window(session.folding.count(root), height - self._first_line, cursor)
+        paths = [session.folding.path_at(root, line) for line in shown]
+        lineages = [root.lineage(path) for path in paths]
+        nodes = [lineage[-1] for lineage in lineages]
+        columns = self._columns(nodes, width - 1)
+        room = width - 1 - sum(cells[0].cell_len + 1 for cells in columns)
+
+        # Deep in a tree, the levels that all lines share are left out, and a level takes one cell.
+        depths = [len(path) for path in paths]
+        spare = max(room - LABEL_CELLS, room // 4)
+        step = 2 if 2 * max(depths) <= spare else 1
+        skipped = max(min(max(depths), len(session.path) + spare // 2) - spare // step, 0)
+        lines = []
+        for index, (path, lineage) in enumerate(zip(paths, lineages, strict=True), 1):
+            guides = _guides(path, lineage, skipped, step)[-spare - 1 :]
+            label = Text.assemble((guides, DIM), self._label(path, lineage, room - len(guides)))
+            line = Text(" ").join([padded(label, room), *(cells[index] for cells in columns)])
+            lines.append(self.marked(line, width, path == session.path))
+        header = Text(" ").join([Text(" " * (room + 1)), *(cells[0] for cells in columns)])
+        if not self._names_shown:
+            self.key = legend(session.model.schema.target, root, width - len(self.position) - 8)
+        return [header][: self._first_line] + lines
+
+    def _label(self, path: Path, lineage: list[Node], width: int) -> Text:
+        node, schema = lineage[-1], self.session.model.schema
+        folded = path in self.session.folding.folded
+        mark = "▸" if folded else "▾" if node.children else " "
+        tag = f"+{node.leaves:,}" if folded else node.stop.value if node.stop else ""
+        hand = " ✎" * node.by_hand
+        words = ROOT
+        if path and (split := lineage[-2].split):
+            field = schema.fields[split.column]
+            words = name_and_test(field.name, split.test(field, path[-1], 8), width - 1 - len(hand))
+        fits = cell_len(words) + len(hand) + len(tag) + 2 <= width
+        return Text.assemble((mark, DIM), words, (hand, self.look.key), (f" {tag}" * fits, DIM))
+
+    def _columns(self, nodes: list[Node], width: int) -> list[list[Text]]:
+        """The figures beside the labels: for each column its heading, then a cell per node."""
+        session, target, root = (
+            self.session,
+            self.session.model.schema.target,
+            self.session.model.root,
+        )
+        figures = segments(target, root, nodes, session.label)
+        rows = _column("rows", [_rows(value) for value in figures.rows], len(_rows(root.rows)))
+        rates = _rates(target, figures.rate, figures.rows, session.label)
+        after = [_column("rate", rates, 4)]
+        if not isinstance(target, Classes):
+            after = [_column("mean", [target.describe(node.basis) for node in nodes])]
+        if session.label is not None:
+            after.append(_column("lift", [f"×{lift:.1f}" for lift in figures.lift]))
+        after += self._holdout(figures, nodes)
+        # The labels come first, then a short bar, then the class's name, then a longer bar.
+        spare = width - max(LABEL_CELLS, width * 45 // 100)
+        spare -= sum(cells[0].cell_len + 1 for cells in (rows, *after))
+        named, self._names_shown, self.key = [], True, Text()
+        if isinstance(target, Classes):
+            room = min(max(map(cell_len, target.names)), 14)
+            room = room if spare >= room + 8 else 0
+            self._names_shown = bool(room)
+            named = [self._predictions(target, figures, room)]
+            spare -= named[0][0].cell_len + 1
+        bar = min(spare - 1, max(width // 7, 6), 16)
+        bars = [[Text(" " * bar), *(self._bar(node, bar) for node in nodes)]] if bar >= 4 else []
+        return [*bars, rows, *named, *after]
+
+    def _predictions(self, target: Classes, figures: Segments, room: int) -> list[Text]:
+        cells = [Text()]
+        for label in figures.predicted.tolist():
+            name = f" {clipped(target.names[label], room)}" if room else ""
+            cells.append(Text.assemble((symbol(label), ink(label)), name))
+        return [padded(cell, room + 2 if room else 1) for cell in cells]
+
+    def _holdout(self, figures: Segments, nodes: list[Node]) -> list[list[Text]]:
+        if figures.held_rows is None or figures.held_rate is None or figures.disagrees is None:
+            return []
+        rates = _rates(
+            self.session.model.schema.target,
+            figures.held_rate,
+            figures.held_rows,
+            self.session.label,
+        )
+        held = (
+            _column("held", [_rows(value) for value in figures.held_rows]),
+            _column("rate" if self.session.model.classes else "mean", rates, 4),
+        )
+        for cell, node, disagrees in zip(held[1][1:], nodes, figures.disagrees, strict=True):
+            cell.append("!" if disagrees and not node.children else " ", self.look.warning)
+        held[1][0].append(" ")
+        return list(held)
+
+    def _bar(self, node: Node, width: int) -> Text:
+        target, root = self.session.model.schema.target, self.session.model.root.tally
+        if isinstance(target, Classes):
+            return class_bar(target.rates(node.tally), width)
+        distance = (node.basis[MEAN] / 2 - root[MEAN] / 2) / (root[DEVIATION] or 1)
+        return level_bar(0.5 + distance / 2, width, ink(0))
+
+
+def _rows(value: float) -> str:
+    return (
+        text.count(value)
+        if value < 0.1 or np.isclose(value, round(value))
+        else text.count(round(value, 1))
+    )
+
+
+def _rates(target: Target, rates: Array, rows: Array, label: int | None) -> list[str]:
+    def spelled(rate: float) -> str:
+        if isinstance(target, Quantity):
+            return text.measure(rate, target.spread)
+        return text.percent(rate, int(label is not None))
+
+    return [spelled(rate) if size else "–" for rate, size in zip(rates, rows, strict=True)]
+
+
+def _column(heading: str, cells: list[str], least: int = 0) -> list[Text]:
+    width = max(least, *map(len, cells))
+    width = max(width, min(len(heading), 5))
+    return [plain(heading.rjust(width), DIM), *(Text(cell.rjust(width)) for cell in cells)]
+
+
+def _guides(path: Path, lineage: list[Node], skipped: int, step: int) -> str:
+    guides = "…" if skipped else ""
+    for depth in range(skipped, len(path)):
+        last = path[depth] == len(lineage[depth].children) - 1
+        own = ("└─" if last else "├─") if depth == len(path) - 1 else ("  " if last else "│ ")
+        guides += own[:step]
+    return guides

@@ -1,0 +1,61 @@
+"""The arithmetic of whatever is under the cursor."""
+
+from dataclasses import replace
+
+from rich.text import Text
+
+from dtcore.explain import arithmetic, reasons
+from dtcore.explain.blocks import Block, Heading, Prose
+from tui.views.view import Document, rendered
+
+
+class WorkingView(Document):
+    name = "Working"
+    arrows = "scroll", "threshold"
+    _key: object = None
+    _lines: list[Text]
+
+    def sideways(self, steps: int, far: bool = False) -> None:
+        if self._overflow > 0:
+            super().sideways(steps, far)
+        else:
+            self.session.step(steps, far)
+
+    def lines(self, width: int, height: int) -> list[Text]:
+        session = self.session
+        candidate = None if session.pruning else session.candidate
+        about = session.pruning or (session.place, candidate and candidate.split.column)
+        key = about, session.node, candidate and candidate.split, candidate and session.own, width
+        if key != self._key:
+            self.top = self.top if isinstance(self._key, tuple) and self._key[0] == about else 0
+            self._key, self._lines = key, rendered(self._blocks(), width)
+        return self.page(self._lines, width, height)
+
+    def _blocks(self) -> list[Block]:
+        session, schema, node = self.session, self.session.model.schema, self.session.node
+        if session.pruning:
+            plan, step = session.pruning
+            return [Heading(plan.title(step)), *plan.working(step)]
+        notes = [f"A leaf, because {schema.rules.why(node.stop)}."] if node.stop else []
+        found, candidate = session.survey, session.candidate
+        if found is None or candidate is None:
+            kinds = arithmetic.kinds_in_order(schema)
+            name = Heading(reasons.node_name(schema, session.model.root, session.path, None))
+            return [
+                name,
+                *map(Prose, notes),
+                *arithmetic.node_working(schema.target, node.tally, kinds),
+            ]
+        ranked, split = found.of(candidate.split.column), candidate.split
+        if node.split and split[:3] == node.split[:3]:
+            notes.append(reasons.standing(found, candidate, node.by_hand))
+            ranked = ranked and replace(ranked, tied_with=())  # said just now
+        remarks = (
+            reasons.remarks(found, ranked)
+            if ranked and ranked.candidate.split[:3] == split[:3]
+            else []
+        )
+        return [
+            Heading(split.title(schema.fields[split.column], 6)),
+            *arithmetic.candidate_working(schema, found.tally, candidate, [*notes, *remarks]),
+        ]
