@@ -136,7 +136,7 @@ class Groupings(Choices):
         splits, sides = [], []
         for mask in right:
             left_right = target.merge(tallies[~mask]), target.merge(tallies[mask])
-            if min(side[ROWS] for side in left_right) >= table.rules.fewest_in_branch:
+            if all(table.large_enough(side[ROWS], target.weight(side)) for side in left_right):
                 line = np.concatenate((scored[~mask], scored[mask]))
                 lined = self.codes[line].tolist(), weights[line].tolist()
                 splits.append(grouping(table, self.column, *lined, int((~mask).sum())))

@@ -38,6 +38,7 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         max_leaf_nodes: int | None = None,
         min_samples_leaf: float | None = None,
         min_samples_split: float | None = None,
+        min_weight_fraction_leaf: float | None = None,
         min_gain: float | None = None,
         class_weight: str | dict[Any, float] | None = None,
         prune: str | None = None,
@@ -52,6 +53,7 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         self.max_leaf_nodes = max_leaf_nodes
         self.min_samples_leaf = min_samples_leaf
         self.min_samples_split = min_samples_split
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
         self.min_gain = min_gain
         self.class_weight = class_weight
         self.prune = prune

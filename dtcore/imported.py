@@ -81,6 +81,7 @@ def _table(model: Any, X: Any, y: Any, sample_weight: Any) -> Table:
             options["class_weight"] = "balanced"
     if sample_weight is not None:
         frame[weight], options["weight"] = np.asarray(sample_weight, float), weight
+    options["min_weight_fraction_leaf"] = model.min_weight_fraction_leaf or None
     for name in ("min_samples_leaf", "min_samples_split"):
         limit = getattr(model, name)
         limit = int(np.ceil(limit * len(frame))) if isinstance(limit, float) else limit

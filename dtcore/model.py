@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -127,6 +128,10 @@ class Model:
         """Write a file atomically, unless it is this tree's data."""
         with writing(path, [path_of(self.schema.origin)]) as stream:
             stream.writelines(lines)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the tree, and not its data."""
+        return Model, (self.schema, self.root)
 
     def __str__(self) -> str:
         return "\n".join(tree_lines(self.schema, self.root))

@@ -72,6 +72,9 @@ class Options:
     max_leaves: int | None = _option(GROWING, "most leaves; best splits first", int, least=1)
     min_samples_leaf: int | None = _option(GROWING, "fewest rows in a branch", int, least=1)
     min_samples_split: int | None = _option(GROWING, "fewest rows worth splitting", int, least=2)
+    min_weight_fraction_leaf: float | None = _option(
+        GROWING, "smallest share of all weight in a branch", float, least=0
+    )
     min_gain: float | None = _option(GROWING, "smallest drop in impurity to take", float, least=0)
     weight: str | None = _option(GROWING, "a column of row weights", metavar="COLUMN")
     class_weight: str | None = _option(

@@ -38,6 +38,7 @@ class Rules:
     max_leaves: int | None
     min_leaf: int
     min_split: int
+    min_weight_fraction: float
     min_gain: float
 
     @classmethod
@@ -67,6 +68,7 @@ class Rules:
             options.max_leaves,
             min_leaf,
             options.min_samples_split or 2,
+            options.min_weight_fraction_leaf or 0.0,
             options.min_gain or 0.0,
         )
 
@@ -99,11 +101,17 @@ class Rules:
         """The rows a branch needs, less rounding. By default any fraction of a row will do."""
         return self.min_leaf - 1e-6 if self.min_leaf > 1 else 0.0
 
+    @property
+    def limits_branches(self) -> bool:
+        return bool(self.fewest_in_branch or self.min_weight_fraction)
+
     def why(self, stop: Stop) -> str:
         """The reason for a leaf, to follow 'because'."""
         inseparable = "no column separates its rows"
         if self.j48:
             inseparable = "no split passes J48's tests of size and gain"
+        elif self.min_weight_fraction:
+            inseparable = "no split leaves enough weight and rows in every branch"
         elif self.min_leaf > 1:
             inseparable = f"no split leaves {self.min_leaf} rows in every branch"
         return {

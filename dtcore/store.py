@@ -70,7 +70,8 @@ def _column(schema: Schema, index: int, used: bool) -> dict[str, Any]:
     if used and field.categories:  # those of other columns, such as names, are the data's own
         saved["categories"] = field.categories
     if used and index in schema.fills:
-        saved["fill"] = schema.fills[index]
+        fill = schema.fills[index]
+        saved["fill"] = field.show(fill) if field.categories else fill
     return saved
 
 
@@ -184,7 +185,7 @@ def _schema(saved: dict[str, Any], folder: Path) -> Schema:
     names = {field.name: index for index, field in enumerate(fields)}
     _expect(len(names) == len(fields), "a column is there twice")
     fills = {
-        i: _numbers([column["fill"]])[0] for i, column in enumerate(columns) if "fill" in column
+        i: _fill(fields[i], column["fill"]) for i, column in enumerate(columns) if "fill" in column
     }
     gappy = frozenset(index for index, column in enumerate(columns) if column["gaps"])
     features = tuple(names[name] for name in saved["features"])
@@ -199,6 +200,10 @@ def _field(saved: dict[str, Any]) -> Field:
     Options(decimal=spelling.decimal, date_order=spelling.date_order)
     name, *categories = _texts([saved["name"], *_texts(saved.get("categories", ()))])
     return Field(name, saved["kind"], tuple(categories), spelling)
+
+
+def _fill(field: Field, saved: Any) -> float:
+    return field.codes[saved] if field.categories else _numbers([saved])[0]
 
 
 def _target(saved: dict[str, Any], options: Options) -> Target:

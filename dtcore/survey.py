@@ -137,7 +137,7 @@ def survey(study: Study, entries: Entries, depth: int, progress: Progress = sile
             measure(table, split, entries),
             tuple(table.features[other] for other in equals[:20] if other != feature),
             bool(found.eligible[feature, 0]),
-            bool(many and (inexact or table.rules.fewest_in_branch)),
+            bool(many and (inexact or table.rules.limits_branches)),
             float(found.drop[feature, 0]) if table.rules.j48 and split.cuts else None,
         )
 

@@ -70,6 +70,7 @@ class Panel(Strips):
         except Exception as error:
             self.show(wrapped(describe(error), width))
         notes = [plain(words) for words in (view.position, hint) if words]
+        notes = notes if len(view.position + hint) + 7 <= width else notes[:1]
         if view.key.plain:
             notes = [view.key, *notes][
                 : 1 + (view.key.cell_len + 18 < width or bool(view.position))

@@ -76,7 +76,7 @@ def read_delimited(data: bytes, options: Options, as_text: bool, progress: Progr
     if again := _need_their_text(frame):
         frame = _parse(table, top, body[0].line, types | dict.fromkeys(again, object), progress)
     notes = _check_widths(table, top, frame)
-    names, frame, skipped = trimmed(frame, top)
+    names, frame, skipped = trimmed(frame, top, lambda: _records(table, top) if as_text else ())
     index = frame.index
 
     def place(row: int) -> str:
@@ -84,6 +84,14 @@ def read_delimited(data: bytes, options: Options, as_text: bool, progress: Progr
 
     layout = {"format": "text", "separator": name, **top.layout}
     return Raw(names, [cells for _, cells in frame.items()], layout, place, (*notes, *skipped))
+
+
+def _records(table: _Text, top: Top) -> list[int]:
+    """The rows that were written as rows, even if all of their cells are gaps."""
+    rows = list(islice(table.rows(), top.first_data, None))
+    if any(len(row.cells) > 1 for row in rows):
+        return [index for index, row in enumerate(rows) if len(row.cells) > 1]
+    return list(range(max((index + 1 for index, row in enumerate(rows) if row.cells), default=0)))
 
 
 def _separator(head: bytes, options: Options) -> str:
@@ -106,7 +114,12 @@ def _separator(head: bytes, options: Options) -> str:
     best = max(scores, key=lambda name: scores[name])
     sample = head.decode(errors="replace")
     only_in_numbers = best == "comma" and not re.search(r"(?<!\d),|,(?!\d)", sample)
-    if (scores[best] < 0.5 or only_in_numbers) and aligned.agreement(sample) > scores[best]:
+    spaced = " " in sample.strip().partition("\n")[0].strip()
+    if (
+        spaced
+        and (scores[best] < 0.5 or only_in_numbers)
+        and aligned.agreement(sample) > max(scores[best], 0.5)
+    ):
         return "spaces"
     return best if scores[best] else "comma"
 

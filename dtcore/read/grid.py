@@ -1,7 +1,7 @@
 """Finding the table in the first rows of a text file or a worksheet."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -69,7 +69,8 @@ def find_top(rows: Sequence[Row], options: Options) -> Top:
         return Top(None, used[0], first.line - 1)
     if not body:
         raise DtreeError("It has a header but no rows. If that line is data, give --header 0.")
-    return Top(first, used[1], first.line - 1)
+    rules = [index for index in range(used[0], used[1]) if rows[index].is_rule]
+    return Top(first, max(rules, default=used[0]) + 1, first.line - 1)
 
 
 def _is_value(cell: str) -> bool:
@@ -154,10 +155,13 @@ def _among(cells: Cells, test: Callable[[str], bool]) -> Array:
     return np.array([*passed, test("")])[codes]
 
 
-def trimmed(frame: pd.DataFrame, top: Top) -> tuple[list[str], pd.DataFrame, list[str]]:
+def trimmed(
+    frame: pd.DataFrame, top: Top, wanted: Callable[[], Collection[int]] = set
+) -> tuple[list[str], pd.DataFrame, list[str]]:
     """The names, the data without empty rows and nameless empty columns, and notes on the rest.
 
-    The frame's columns are numbered from 0, and its index is kept.
+    The frame's columns are numbered from 0, and its index is kept. `wanted` gives rows to keep
+    even if they are empty.
     """
     header = top.header.cells if top.header else []
     name: dict[Any, str] = dict(enumerate(header))
@@ -165,10 +169,10 @@ def trimmed(frame: pd.DataFrame, top: Top) -> tuple[list[str], pd.DataFrame, lis
     # Columns of numbers are the quickest to rule rows out, so they go first.
     columns = sorted(frame.columns, key=lambda index: frame[index].dtype.kind not in "iuf")
 
-    def rows_where(wanted: Mapping[Any, str]) -> Array:
+    def rows_where(words: Mapping[Any, str]) -> Array:
         rows = np.arange(len(frame))
         for index in columns:
-            cells, word = frame[index].iloc[rows], wanted.get(index, "")
+            cells, word = frame[index].iloc[rows], words.get(index, "")
             if word and cells.dtype.kind in "iufM":
                 return rows[:0]
             rows = rows[_among(cells, word.__eq__) if word else is_blank(cells)]
@@ -177,6 +181,8 @@ def trimmed(frame: pd.DataFrame, top: Top) -> tuple[list[str], pd.DataFrame, lis
         return rows
 
     notes, dropped = [], rows_where({})
+    if len(dropped):
+        dropped = np.setdiff1d(dropped, list(wanted())).astype(int)
     if header and len(repeats := rows_where(name)):
         notes.append(f"Skipped {text.plural(len(repeats), 'repeat')} of the header.")
         dropped = np.concatenate((dropped, repeats))

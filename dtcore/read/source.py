@@ -35,7 +35,7 @@ _JSON = re.compile(rb'\s*(?:\[\s*[\[{\]]|\{\s*["}])')
 def read(
     source: Source, options: Options, as_text: bool = False, progress: Progress = silent
 ) -> tuple[Origin, Raw]:
-    """`as_text` keeps every cell of a text file as it was written."""
+    """`as_text` keeps every row and cell of a text file as it was written."""
     origin = origin_of(source)
     try:
         if isinstance(source, pd.DataFrame):
@@ -129,17 +129,17 @@ def _as_utf8(data: bytes, asked: str | None) -> tuple[bytes, str]:
     encoding = (
         asked or chardet.detect(data, include_encodings=ENCODINGS, max_bytes=len(data))["encoding"]
     )
-    if encoding is None:
-        raise binary
-    try:
-        content = data.decode(encoding)
+    try:  # a few control characters are enough for chardet to name no encoding
+        content = data.decode(encoding or "utf-8")
     except LookupError:
         raise DtreeError(f"There is no encoding '{encoding}'. Try utf-8, gbk or cp1252.") from None
     except UnicodeError as error:
+        if encoding is None:
+            raise binary from None
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise DtreeError(f"Line {line:,} is not {encoding}. Give the right --encoding.") from None
     if "\0" in content:
         raise binary
-    name = codecs.lookup(encoding).name.replace("ascii", "utf-8")
+    name = codecs.lookup(encoding or "utf-8").name.replace("ascii", "utf-8")
     data = data if name == "utf-8" else content.encode(errors="replace")
     return data.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a"), name

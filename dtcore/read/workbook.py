@@ -24,7 +24,9 @@ def read_workbook(data: bytes, options: Options) -> Raw:
             _check_unpacked_size(data)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         name = _sheet_name(book, options.sheet)
-        grid = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        grid = book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+            skip_empty_area=False
+        )
     except (CalamineError, zipfile.BadZipFile) as error:
         raise DtreeError(
             f"It cannot be opened as a workbook ({error}). Save it again as xlsx or CSV."
@@ -75,7 +77,7 @@ def _sheet_name(book: CalamineWorkbook, asked: str | None) -> str:
 
 
 def _shape(book: CalamineWorkbook, name: str) -> tuple[int, int]:
-    sheet = book.get_sheet_by_name(name)
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     return sheet.height, sheet.width
 
 

@@ -58,6 +58,11 @@ class Cells:
         return self.size if share is None else self.sum(share)
 
     @cached_property
+    def true_weight(self) -> Array:
+        """`weight` is a share of the node's, and this is not."""
+        return np.asarray(self.weight * self.scanner.node_weight[self.segment % self.shape[1]])
+
+    @cached_property
     def moment(self) -> Array:
         return self.sum(self.scanner.moment) / ONE
 
@@ -109,7 +114,7 @@ def branch_for_each(scanner: Scanner, block: Block) -> Bests:
         whole = np.bincount(segment, _term(scanner, weight), cells.segments)
     drop = cells.per_segment(_purity(scanner, terms, cells.weight))
     drop -= _purity(scanner, whole, cells.per_segment(cells.weight))
-    large = cells.per_segment((cells.rows >= table.rules.fewest_in_branch).astype(int))
+    large = cells.per_segment(table.large_enough(cells.rows, cells.true_weight).astype(int))
     fits = (large >= 2) & (table.rules.j48 | (large == cells.per_segment(np.ones_like(cells.size))))
     split_info = -np.add.reduceat(plogp(cells.weight), cells.first)
     first, count, codes, weights = cells.first, cells.count, cells.code, cells.weight
@@ -180,7 +185,7 @@ def lined_up(cells: Cells) -> Array:
     scanner = cells.scanner
     by_mean = scanner.classes in (0, 2)
     key = ratio(cells.moment, cells.weight) if by_mean else np.zeros(len(cells.size))
-    if not by_mean or scanner.table.rules.fewest_in_branch:
+    if not by_mean or scanner.table.rules.limits_branches:
         few = np.add.reduceat(cells.code != MISSING, cells.first, dtype=int) <= EXHAUSTIVE_UP_TO
         if not by_mean and not few.all():
             key = _principal_component(cells)
@@ -207,7 +212,8 @@ def _mark_best_groupings(cells: Cells, segments: Array, size: int, key: Array) -
         for side in (right, 1 - right):
             terms = _term(scanner, side @ parts).sum(axis=-1)
             score += _purity(scanner, terms, cells.weight[own] @ side.T)
-            score -= 100 * (cells.rows[own] @ side.T < scanner.table.rules.fewest_in_branch)
+            sizes = cells.rows[own] @ side.T, cells.true_weight[own] @ side.T
+            score -= 100 * ~scanner.table.large_enough(*sizes)
         key[own] = right[first_best(score)]
 
 

@@ -65,13 +65,14 @@ def score_cuts(scanner: Scanner, block: Block) -> tuple[Array, Sides]:
             barred |= ~known[:, 1:]
         drop[:, :-1] -= barred.view(np.int8) * BARRED
     rules = scanner.table.rules
-    if rules.fewest_in_branch or rules.j48:
-        left, right = scanner.row_counts(block.order, known, sides)
-        fewest: Array | float = rules.fewest_in_branch
+    if rules.limits_branches or rules.j48:
+        rows = np.minimum(*scanner.row_counts(block.order, known, sides))
+        weight = np.minimum(sides.left, sides.right) * scanner.each(scanner.node_weight)
+        barred = ~scanner.table.large_enough(rows, weight)
         if rules.j48:
             tenth = 0.1 * sides.total * scanner.tallies[:, ROWS] / scanner.table.class_count
-            fewest = scanner.each(np.maximum(np.minimum(tenth, 25), rules.min_leaf) - 1e-6)
-        drop -= (np.minimum(left, right) < fewest).view(np.int8) * BARRED
+            barred |= rows < scanner.each(np.minimum(tenth, 25) - 1e-6)
+        drop -= barred.view(np.int8) * BARRED
     return drop, sides
 
 

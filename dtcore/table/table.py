@@ -100,6 +100,15 @@ class Table:
             return share
         return self.weight[rows] if share is None else self.weight[rows] * share
 
+    @cached_property
+    def _least_weight(self) -> float:
+        total = len(self.train) if self.weight is None else self.weight[self.train].sum()
+        return float(self.rules.min_weight_fraction * total * (1 - 1e-9))
+
+    def large_enough(self, rows: Array, weight: Array) -> Array:
+        """Whether branches with these rows and this weight keep to the limits."""
+        return np.asarray((rows >= self.rules.fewest_in_branch) & (weight >= self._least_weight))
+
     def tally(self, rows: Array, share: Array | None, group: Array, groups: int) -> Array:
         return self.target.tally(self.y[rows], share, self.weights(rows, share), group, groups)
 

@@ -34,7 +34,7 @@ def option_entry(options: Options, name: str) -> Entry:
     choices = about.get("choices", ())
     choices = (AUTOMATIC, *choices) if choices and OPTIONS[name].default is None else choices
     hint = about["help"].partition(" (default")[0]
-    return Entry(name, name.replace("_", " "), shown, hint, choices)
+    return Entry(name, name.replace("_", " ").replace(" fraction leaf", ""), shown, hint, choices)
 
 
 def option_values(values: Values) -> dict[str, str | None]:

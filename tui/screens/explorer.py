@@ -172,7 +172,11 @@ class Explorer(Base):
         self.head.show([headline(session, width)])
         self.foot.show([key_hints(self._hints(), width, look)])
         self.jobs.drop_unneeded()
-        self.app.recovery.note(session.exploration)
+        if self.app.explorer is self:
+            self.app.recovery.note(session.exploration)
+        if problem := self.app.recovery.problem:
+            self.app.recovery.problem = None
+            self.say(problem, is_error=True)
 
     def _arrange(self) -> None:
         self.splits.view = self.views.steps if self.session.pruning else self.views.candidates

@@ -21,7 +21,8 @@ class CandidatesView(View):
     @property
     def title(self) -> str:
         model = self.session.model
-        return f"Splits of {node_name(model.schema, model.root, self.session.path)}"
+        name, stop = node_name(model.schema, model.root, self.session.path), self.session.node.stop
+        return f"Splits of {name}" + (f" · a leaf: {stop.value}" if stop else "")
 
     def click(self, line: int, column: int) -> None:
         session = self.session

@@ -55,7 +55,7 @@ class RowsView(ListView):
             [
                 Text("row"),
                 *(
-                    Text(f"{row + 1}{'h' * held}")
+                    Text(f"{row + 1}{'h' if held else ''}")
                     for row, held in zip(rows, at.held[shown], strict=True)
                 ),
             ]

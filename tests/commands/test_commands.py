@@ -1,0 +1,229 @@
+import io
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from pytest import approx
+from rich.cells import cell_len
+from support import ROOT, bundled, case
+
+
+def test_datasets(dtree):
+    assert "the classic ID3 example" in dtree("datasets").out
+    assert {"iris", "blobs", "line", "sine", "xor"} <= {
+        t["name"] for t in dtree("datasets", "--json").json
+    }
+
+
+def test_columns(dtree):
+    result = dtree("columns", "titanic", "--json")
+    columns = {column["name"]: column for column in result.json["columns"]}
+    assert (result.json["rows"], result.json["target"]) == (891, "Survived")
+    assert [columns["Age"][key] for key in ("kind", "missing", "used")] == ["number", 177, True]
+    assert [n for n, c in columns.items() if "identifier" in (c["reason"] or "")] == [
+        "PassengerId",
+        "Name",
+        "Ticket",
+        "Cabin",
+    ]
+    assert "The target is Survived" in result.err
+    assert re.search(
+        r"encoding utf-8 · separator comma · header line 1", dtree("columns", "titanic").out
+    )
+
+
+def test_splits_as_a_table_lines_chinese_up(dtree):
+    lines = dtree("splits", "watermelon", "--algorithm", "id3").out.splitlines()
+    assert lines[2].split() == ["split", "gini", "drop", "entropy", "gain", "ratio"]
+    assert lines[3].startswith("纹理") and "0.3806" in lines[3]
+    assert len({cell_len(line) for line in lines[2:9]}) == 1
+
+
+def test_splits_of_one_column_at_one_node(dtree):
+    report = dtree(
+        "splits", "titanic", "--where", "sex = Female", "--column", "pclass", "--json"
+    ).json
+    assert (report["rows"], report["gini"]) == (314, approx(1 - (81 / 314) ** 2 - (233 / 314) ** 2))
+    assert [one["threshold"] for one in report["candidates"]] == [2.5, 1.5]
+
+
+@pytest.mark.parametrize(
+    ("table", "conditions", "expected"),
+    [
+        ("titanic", ["Age is missing"], lambda f: f.Age.isna()),
+        (
+            "titanic",
+            ["Age<=18", "Embarked in C, Q"],
+            lambda f: (f.Age <= 18) & f.Embarked.isin(["C", "Q"]),
+        ),
+        ("titanic", ["Fare > 50", "Pclass != 1"], lambda f: (f.Fare > 50) & (f.Pclass != 1)),
+        ("credit", ["checking_status = 0<=X<200"], lambda f: f.checking_status == "0<=X<200"),
+    ],
+)
+def test_conditions(dtree, table, conditions, expected):
+    where = [word for condition in conditions for word in ("--where", condition)]
+    assert dtree("splits", table, *where, "--json").json["rows"] == expected(bundled(table)).sum()
+
+
+def test_grow(dtree):
+    report = dtree("grow", "twelve-points", "--json").json
+    assert [report[key] for key in ("nodes", "leaves", "depth", "holdout")] == [7, 4, 2, None]
+    assert (report["root"]["column"], report["root"]["threshold"], report["train"]["rows"]) == (
+        "x_0",
+        5,
+        12,
+    )
+    shown = dtree("grow", "twelve-points", "--max-depth", 1).out
+    assert "├─ x_0 ≤ 5: 6 rows → 0 (83.3%)  [max depth]" in shown
+    assert "training accuracy 83.3% on 12 rows" in shown
+
+
+def test_rows_with_no_target_are_counted(dtree):
+    Path("data.csv").write_text("x,y\n1,a\n2,\n3,b\n4,?\n")
+    result = dtree("grow", "data.csv", "--json")
+    assert (result.json["train"]["rows"], "Left out 2 rows with no y" in result.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["grow", "iris", "--max-depth", "-1"], "at least 0"),
+        (["grow", "iris", "--min-gain", "nan"], "--min-gain"),
+        (["grow", "iris", "--algorithm", "forest"], "cart, id3"),
+        (["grow", "iris", "--holdout", "30"], "fraction"),
+        (["grow", "iris", "--task", "regression"], "needs numbers"),
+        (["grow", "auto-mpg", "--criterion", "gini"], "does not fit regression"),
+        (["grow", "iris", "--features", "species"], "the target"),
+        (["grow", "iris", "--weight", "sepal"], "Did you mean"),
+        (["grow", "titanic", "--weight", "Age"], "row 6 has none"),
+        (["grow", "iris", "-o", "nowhere/tree.json"], "no folder"),
+        (["grow"], "DATA"),
+        (["splits", "iris", "--where", "__import__('os').system('true')"], "not a condition"),
+        (["splits", "iris", "--where", "petal_width > 99"], "No training row"),
+        (["splits", "iris", "--where", "species > 1"], "categories"),
+        (["splits", "titanic", "--column", "Name"], "--features"),
+    ],
+)
+def test_mistakes_name_their_cause(dtree, arguments, words):
+    assert words in dtree(*arguments).refusal
+
+
+def test_escape_bytes_never_reach_the_terminal(dtree):
+    Path("data.csv").write_text("a\x1b[2Jb,y\n" + "p\x1b]0;x\x07,1\nq,0\n" * 2)
+    for command in ("columns", "splits", "grow"):
+        result = dtree(command, "data.csv")
+        assert "a\\x1b[2Jb" in result.out
+        assert "\x1b" not in result.out + result.err
+
+
+def test_the_worked_solution_reads_like_the_textbook(dtree):
+    solution = dtree("grow", "tennis", "--algorithm", "id3", "--explain").out
+    assert "- entropy = 5/14·1.485 + 9/14·0.637 = 0.940" in solution
+    assert re.findall(r"- gain = 0\.940 − \S+ = (\S+)", solution) == [
+        "0.247",
+        "0.152",
+        "0.048",
+        "0.029",
+    ]
+    sunny = solution.partition("outlook = sunny\n\n5 rows: 1, 2, 8, 9, 11.")[2]
+    assert "humidity = high has the best gain, 0.971" in sunny
+    assert solution.count("It is a leaf because all its rows have the same target") == 5
+
+
+def test_the_worked_solution_states_its_depth_ties_and_pruning(dtree):
+    assert "It is explained to depth 4." in dtree("grow", "line", "--explain").out
+    solution = dtree("grow", "iris", "--explain", "--prune", "cost-complexity").out
+    assert "It ties with petal_width" in solution
+    assert "= (0.666667 − 0.333333)/(2 − 1) = 0.333333" in solution
+
+
+def test_one_node_explained(dtree):
+    one = dtree(
+        "splits", "tennis", "--algorithm", "c45", "--where", "outlook = rainy", "--explain"
+    ).out
+    assert "- gain ratio = 0.971/0.971 = 1.000" in one
+
+
+def predicted(dtree, content, *options):
+    Path("new.csv").write_text(content)
+    result = dtree("predict", "tree.json", "new.csv", *options)
+    assert result.code == 0, result.err
+    return pd.read_csv(io.StringIO(result.out), dtype=str, keep_default_na=False), result.err
+
+
+def test_predict_keeps_every_row_and_cell(dtree):
+    dtree("grow", "titanic", "--features", "Pclass,Sex", "-o", "tree.json")
+    content = "code;SEX;Pclass\n007;male;1\n1.50;Female ;2\n;;\nNA;robot;3\n"
+    out, notes = predicted(dtree, content, "--proba", "--leaf")
+    assert out.code.tolist() == ["007", "1.50", "", "NA"]
+    assert (out.prediction.tolist(), out.leaf.tolist()) == (
+        ["0", "1", "0", "0"],
+        ["4", "2", "6", "6"],
+    )
+    assert float(out.p_1[1]) == approx(70 / 76)
+    assert "Sex: 1 gap and 1 unseen category" in notes
+
+
+def test_a_blank_line_of_a_single_column_is_a_gap(dtree):
+    dtree("grow", case("missing_only_split"), "-o", "tree.json")
+    assert predicted(dtree, "x\n\n5\n\n5\n")[0].prediction.tolist() == [*"baba"]
+
+
+def test_predict_reads_as_training_did(dtree):
+    Path("data.csv").write_text(
+        "day;price;y\n13/01/2024;0,5;a\n01/03/2024;0,5;b\n02/03/2024;2,5;c\n"
+    )
+    dtree("grow", "data.csv", "--task", "classification", "-o", "tree.json")
+    out, _ = predicted(dtree, 'day,price\n02/01/2024,"1,000"\n01/03/2024,"1,000"\n')
+    assert out.prediction.tolist() == ["a", "b"]
+
+
+def test_predict_names_what_is_wrong(dtree):
+    dtree("grow", "iris", "-o", "tree.json")
+    assert (
+        "sepal_length, petal_length, petal_width" in dtree("predict", "tree.json", "tennis").refusal
+    )
+    Path("new.csv").write_text("sepal_length,petal_length,petal_width\n1,2,3\n1,long,3\n")
+    assert "'long' on line 3" in dtree("predict", "tree.json", "new.csv").refusal
+    assert "CSV" in dtree("predict", "tree.json", "iris", "-o", "out.xlsx").refusal
+
+
+def test_formulas_stay_text_and_labels_stay_plain(dtree):
+    dtree("grow", "twelve-points", "--max-depth", 1, "-o", "tree.json")
+    cells = ["=1+1", "@SUM(A1)", "+cmd|x", "-2+3", "-", "-1.5", "+7", "-5%", "a=b"]
+    out, notes = predicted(
+        dtree, "x_0,=name,prediction\n" + "".join(f"-1,{cell},old\n" for cell in cells)
+    )
+    assert out["'=name"].tolist() == ["'" + cell for cell in cells[:4]] + cells[4:]
+    assert (set(out.x_0), set(out.prediction), set(out.prediction_2)) == ({"-1"}, {"0"}, {"old"})
+    assert "prediction_2" in notes
+
+
+def test_export_to_a_file(dtree):
+    dtree("grow", "tennis", "-o", "tree.json")
+    assert (
+        dtree("export", "tree.json", "--format", "sql", "--table", "days", "-o", "tree.sql").code
+        == 0
+    )
+    assert Path("tree.sql").read_text().endswith('FROM "days";\n')
+
+
+def python(code, **more):
+    return subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, cwd=ROOT, check=True, **more
+    ).stdout
+
+
+def test_standard_input():
+    code = "from dtcore.cli import main; main(['grow', '-', '--json'])"
+    assert b'"leaves": 9' in python(code, input=(ROOT / "datasets/iris.csv").read_bytes())
+
+
+@pytest.mark.parametrize("module", ["dtcore.cli", "tui.launch"])
+def test_help_loads_nothing_heavy(module):
+    code = f"import sys, contextlib, {module} as m\nwith contextlib.suppress(SystemExit): m.main(['--help'])\n"
+    shown = python(code + "print({'numpy', 'pandas', 'textual', 'plotext'} & set(sys.modules))")
+    assert shown.startswith(b"usage:") and shown.endswith(b"set()\n")

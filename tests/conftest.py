@@ -1,0 +1,48 @@
+import json
+import warnings
+from typing import NamedTuple
+
+import pytest
+
+from dtcore import DataWarning
+from dtcore.cli import main
+
+
+@pytest.fixture(autouse=True)
+def private_folders(tmp_path, monkeypatch):
+    """No test reads or leaves anything outside its own folder."""
+    monkeypatch.setattr("tui.recovery.user_state_path", lambda name: tmp_path / "state" / name)
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    monkeypatch.chdir(tmp_path)
+    warnings.simplefilter("ignore", DataWarning)
+
+
+class Result(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.code == 0, self.err
+        return json.loads(self.out)
+
+    @property
+    def refusal(self):
+        assert self.code != 0
+        assert not self.out
+        assert "Traceback" not in self.err
+        return self.err.splitlines()[-1]
+
+
+@pytest.fixture
+def dtree(capsys):
+    def run(*arguments):
+        try:
+            code = main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            code = stop.code
+        return Result(code, *capsys.readouterr())
+
+    return run

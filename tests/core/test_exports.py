@@ -1,0 +1,213 @@
+"""SQL and Python are run, and must predict as the model does."""
+
+import re
+import shutil
+import sqlite3
+from xml.etree import ElementTree
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pytest
+from markdown_it import MarkdownIt
+from pytest import approx
+from support import ROOT, bundled, case, random_table
+
+import dtcore
+from dtcore.exploration import by_hand, operations
+
+
+def by_python(model, frame):
+    module = {}
+    exec(model.export("python"), module)
+    return [module["predict"](row) for row in frame.to_dict("records")]
+
+
+def by_sqlite(model, frame):
+    with sqlite3.connect(":memory:") as database:
+        frame.to_sql("data", database, index=False)
+        return [row[-1] for row in database.execute(model.export("sql"))]
+
+
+def by_duckdb(model, frame):
+    with duckdb.connect() as database:
+        database.register("data", frame)
+        return [row[-1] for row in database.execute(model.export("sql")).fetchall()]
+
+
+def check(model, frame):
+    expected = model.predict(frame).tolist()
+    for run in (by_python, by_sqlite, by_duckdb):
+        assert run(model, frame) == (expected if model.classes else approx(expected, rel=1e-12)), (
+            run
+        )
+    return expected
+
+
+@pytest.mark.parametrize("missing", ["learn", "fractional", "fill"])
+@pytest.mark.parametrize("algorithm", ["cart", "c45"])
+@pytest.mark.parametrize("classes", [0, 2, 4])
+def test_random_trees(classes, algorithm, missing):
+    model = dtcore.grow(
+        random_table(classes, classes, 0.15, rows=70), algorithm=algorithm, missing=missing
+    )
+    new = random_table(9, classes, 0.3, rows=150)
+    new.loc[::7, "d"], new.loc[1::7, "d"] = "violet", " RED "
+    cuts = [cut for _, node, _ in model.root.walk() if node.split for cut in node.split.cuts]
+    new.loc[: len(cuts) - 1, "a"] = cuts
+    check(model, new)
+
+
+@pytest.mark.parametrize("missing", ["learn", "fractional"])
+@pytest.mark.parametrize(
+    "name", [path.stem for path in sorted((ROOT / "tests/cases").glob("*.csv"))]
+)
+def test_cases(name, missing):
+    frame = pd.read_csv(case(name), keep_default_na=False, na_values=[""])
+    model = dtcore.grow(case(name), missing=missing)
+    predicted = check(model, frame.reindex(range(len(frame) + 1)))
+    if missing == "learn" and name != "root_only":
+        assert predicted[:-1] == frame.y.tolist()
+
+
+def test_an_unseen_category():
+    model = dtcore.grow(case("unseen_category"))
+    assert check(model, pd.DataFrame({"colour": ["violet", "blue"]})) == ["yes", "no"]
+
+
+@pytest.mark.parametrize("missing", ["learn", "fractional"])
+@pytest.mark.parametrize("step", ["2D", "90min", "2ms"])
+def test_dates(step, missing):
+    moments = pd.Series(pd.date_range("2024-01-01", periods=12, freq=step))
+    model = dtcore.grow(pd.DataFrame({"at": moments, "y": [*"aabbbaababbb"]}), missing=missing)
+    between = moments + pd.Timedelta(step) / 2
+    assert len(set(check(model, pd.DataFrame({"at": [*moments, *between, pd.NaT]})))) == 2
+
+
+def test_truth_values_numbers_and_accents_as_categories():
+    frame = pd.DataFrame(
+        {
+            "flag": [True, False] * 6,
+            "size": [1, 2, 3] * 4,
+            "été": ["Été", "été ", "hiver", "ÉTÉ"] * 3,
+        }
+    )
+    frame["y"] = np.arange(12) % 5 > 1
+    model = dtcore.grow(frame, categorical="size", algorithm="id3")
+    assert len(model.columns_used) == 3
+    check(model, frame.assign(size=frame["size"].where(frame.index > 0)))
+
+
+def test_hand_made_bands_with_the_gaps_alone():
+    model = dtcore.grow("titanic", max_depth=0)
+    found = operations.survey_at(model, ())
+    split = by_hand.made_split(found, model.data.table.sheet.names.index("Age"), (6, 60), gaps=3)
+    model = operations.split_node(model, (), split, found).model
+    check(model, bundled("titanic"))
+    assert [line.split(" THEN")[0] for line in model.export("rules").splitlines()] == [
+        "IF Age ≤ 6", "IF 6 < Age ≤ 60", "IF Age > 60", "IF Age is missing",
+    ]  # fmt: skip
+
+
+def test_a_lone_leaf_is_a_bare_value():
+    model = dtcore.grow(case("root_only"))
+    assert model.export("sql").split() == [
+        "SELECT",
+        "*,",
+        "'a'",
+        "AS",
+        "prediction",
+        "FROM",
+        "data;",
+    ]
+    assert model.export("rules") == "ALWAYS y = a  [3 rows, 66.7%]\n"
+
+
+NASTY = [
+    "it's",
+    'say "hi"',
+    "a\\",
+    "x'); DROP TABLE data; --",
+    '"""\nimport os',
+    "<b>&amp;",
+    "{0} %s",
+    "|`*_#",
+]
+
+
+def nasty():
+    frame = pd.DataFrame({"na\"me'; -- {x}": NASTY * 2, "y": [f"={word}" for word in NASTY] * 2})
+    return dtcore.grow(frame, algorithm="id3"), frame
+
+
+def test_text_stays_text_in_sql_and_python():
+    model, frame = nasty()
+    assert check(model, frame) == frame.y.tolist()
+
+
+@pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz is not installed")
+def test_text_stays_text_in_dot_and_svg():
+    drawn = ElementTree.fromstring(nasty()[0].export("svg"))
+    shown = [element.text.strip() for element in drawn.iter("{http://www.w3.org/2000/svg}text")]
+    assert {"= " + word.replace("\n", "\\n") for word in NASTY} <= set(shown)
+
+
+def test_text_stays_text_in_mermaid():
+    labels = re.findall(r'-->\|"([^"<>|`]*)"\| n\d+$', nasty()[0].export("mermaid"), re.MULTILINE)
+    decoded = {re.sub(r"#(\d+);", lambda code: chr(int(code[1])), label) for label in labels}
+    assert decoded == {"= " + word.replace("\n", "\\n") for word in NASTY}
+
+
+def test_text_stays_text_in_markdown():
+    tokens = MarkdownIt("gfm-like").parse(nasty()[0].explain())
+    inline = [child for token in tokens for child in token.children or ()]
+    assert {child.type for child in inline} == {"text"}
+    assert {"=" + word.replace("\n", "\\n") for word in NASTY} <= {
+        child.content for child in inline
+    }
+
+
+def test_rules_merge_a_columns_conditions():
+    rules = dtcore.grow("iris", max_depth=3).export("rules").splitlines()
+    assert (
+        rules[1]
+        == "IF 2.45 < petal_length ≤ 4.95 and petal_width ≤ 1.75 THEN species = versicolor  [48 rows, 97.9%]"
+    )
+    assert (
+        dtcore.grow(case("missing_direction"))
+        .export("rules")
+        .startswith("IF x ≤ 4.5 or missing THEN y = a")
+    )
+
+
+def test_a_depth_keeps_pictures_small_and_is_refused_for_predictors():
+    model = dtcore.grow("line")
+    assert (
+        model.export("dot", max_depth=2).count("->") == model.export("mermaid", 2).count("-->") == 6
+    )
+    with pytest.raises(dtcore.DtreeError, match="would not predict"):
+        model.export("sql", max_depth=2)
+
+
+def test_what_sql_cannot_say_is_refused():
+    twins = pd.DataFrame({"x": [1, 2], "X": [2, 1], "y": [0, 1]})
+    with pytest.raises(dtcore.DtreeError, match="only in case"):
+        dtcore.grow(twins).export("sql")
+    with pytest.raises(dtcore.DtreeError, match="NUL"):
+        dtcore.grow(pd.DataFrame({"a\0b": [1, 2], "y": [0, 1]})).export("sql")
+
+
+def test_another_table_and_a_missing_column():
+    query = dtcore.grow("iris", max_depth=1).export("sql", table="main.my flowers")
+    with sqlite3.connect(":memory:") as database:
+        bundled("iris").to_sql("my flowers", database, index=False)
+        assert next(database.execute(query))[-1] == "setosa"
+        database.execute('ALTER TABLE "my flowers" DROP petal_length')
+        with pytest.raises(sqlite3.OperationalError, match="no such column"):
+            database.execute(query)
+
+
+def test_svg_without_graphviz(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(dtcore.DtreeError, match="Install Graphviz"):
+        dtcore.grow("iris").export("svg")

@@ -1,0 +1,181 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from sklearn.tree import DecisionTreeRegressor
+from support import bundled, case, random_table, shape, titles
+
+import dtcore
+from dtcore.prune.pessimistic import estimated_errors
+from dtcore.table.sampling import folds
+
+MELON = [
+    *("watermelon", "--algorithm", "id3", "--features", "脐部,色泽,根蒂,敲声,纹理,触感"),
+    *("--holdout-where", "编号 in 4,5,8,9,11,12,13", "--json"),
+]
+
+
+def path_of(dtree, *arguments):
+    return pd.DataFrame(
+        dtree("grow", *arguments, "--prune", "cost-complexity", "--json").json["pruning"]
+    )
+
+
+def test_iris_alphas(dtree):
+    expected = [0, 0.006522, 0.008889, 0.013056, 0.029660, 0.259796, 0.333333]
+    assert path_of(dtree, "iris").alpha.tolist() == approx(expected, abs=5e-7)
+
+
+def test_tied_links_go_together(dtree):
+    path = path_of(dtree, case("prune_tied_alphas"), "--task", "regression")
+    assert (path.alpha.tolist(), path.leaves.tolist()) == (approx([0, 0.5, 25]), [4, 2, 1])
+
+
+def test_a_given_alpha_prunes_as_scikit_learn_does():
+    frame = random_table(0, 0, rows=200, categories=False)
+    X = frame.drop(columns="y")
+    for alpha in (0.01, 0.03, 0.2):
+        expected = DecisionTreeRegressor(ccp_alpha=alpha).fit(X, frame.y).predict(X)
+        assert dtcore.grow(frame, ccp_alpha=alpha).predict(X) == approx(expected)
+
+
+@pytest.mark.parametrize("classes", [0, 3])
+@pytest.mark.parametrize("missing", ["learn", "fractional", "fill"])
+def test_cross_validation_is_a_plain_loop(classes, missing):
+    frame = random_table(1, classes, 0.15, rows=40)
+    options = {"missing": missing, "max_depth": 3, "seed": 5}
+    model = dtcore.grow(frame, prune="cost-complexity", **options)
+    plan, fold = model.pruning, folds(model.data.table.y, 10, 5, bool(classes))
+    alphas = np.array([plan.alpha(step) for step in range(1, plan.steps + 1)])
+    losses = np.zeros((plan.steps, len(frame)))
+    for step, alpha in enumerate([*np.sqrt(alphas[:-1] * alphas[1:]), 1e9]):
+        for index in range(10):
+            test = frame[fold == index]
+            said = dtcore.grow(frame[fold != index], ccp_alpha=alpha, **options).predict(test)
+            losses[step, fold == index] = said != test.y if classes else (said - test.y) ** 2
+    errors = losses.mean(axis=1)
+    assert [plan.cv_error(step) for step in range(1, plan.steps + 1)] == approx(errors)
+    best = np.flatnonzero(np.isclose(errors, errors.min()))[-1]
+    limit = errors[best] + losses[best].std() / np.sqrt(len(frame))
+    assert model.leaves == plan.leaves(np.flatnonzero(errors <= limit)[-1] + 1)
+
+
+def test_pruned_trees_nest():
+    plan = dtcore.grow(random_table(2, 2, 0.1, rows=150), algorithm="c45", ccp_alpha=0).pruning
+    paths = [{path for path, _, _ in plan.tree(step).walk()} for step in range(1, plan.steps + 1)]
+    assert all(smaller < larger for larger, smaller in zip(paths, paths[1:], strict=False))  # noqa: RUF007
+    assert [plan.tree(step).leaves for step in range(plan.steps + 1)] == [
+        *map(plan.leaves, range(plan.steps + 1))
+    ]
+    assert paths[-1] == {()}
+
+
+@pytest.mark.parametrize("rows", [1, 2, 3, 7])
+def test_small_tables_get_fewer_folds(rows):
+    frame = pd.DataFrame(
+        {"x": range(rows), "y": [0, 1] * 3 + [0] if rows == 7 else [0, 1, 0][:rows]}
+    )
+    assert 1 <= dtcore.grow(frame, prune="cost-complexity").leaves <= rows
+
+
+@pytest.mark.parametrize(
+    ("method", "right"), [("none", 3), ("early-stop", 5), ("reduced-error", 5)]
+)
+def test_the_watermelon_books_pruning(dtree, method, right):
+    holdout = dtree("grow", *MELON, "--prune", method).json["holdout"]
+    assert (holdout["rows"], holdout["accuracy"]) == (7, approx(right / 7))
+    assert holdout["chose_pruning"] == (method != "none")
+
+
+def test_reduced_error_marks_ties_and_never_hurts_the_holdout(dtree):
+    plan = dtcore.grow("credit", holdout=0.3, prune="reduced-error").pruning
+    assert {decision.outcome for decision in plan.decisions} == {"cut", "cut (tie)", "keep"}
+    for table, key in (("credit", "accuracy"), ("auto-mpg", "r2")):
+        before, after = (
+            dtree("grow", table, "--holdout", 0.3, "--prune", method, "--json").json["holdout"][key]
+            for method in ("none", "reduced-error")
+        )
+        assert after > before
+
+
+def test_holdout_pruning_needs_a_holdout(dtree):
+    assert "--holdout" in dtree("grow", "iris", "--prune", "early-stop").refusal
+
+
+def test_pessimistic_estimates():
+    # With no errors the bound is 1 − 0.25^(1/N), which is 0.206, 0.143 and 0.750 for these sizes.
+    assert [estimated_errors(n, 0) / n for n in (6, 9, 1)] == approx([0.206, 0.143, 0.75], abs=5e-4)
+    # Wilson: f = 1.5/16, z = 0.6745; (f + z²/32 + z·√(f(1 − f)/16 + z²/1024)) / (1 + z²/16).
+    assert estimated_errors(16, 1) / 16 == approx(0.1547, abs=5e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "sunny"), [("tennis", "humidity = high"), ("tennis-numeric", "humidity ≤ 75")]
+)
+def test_j48_on_tennis(name, sunny):
+    model = dtcore.grow(name, algorithm="j48")
+    assert titles(model) == ["outlook (3 branches)", "windy = FALSE", sunny]
+    assert [rows for _, column, rows in shape(model) if column is None][:3] == [4, 3, 2]
+
+
+def test_j48_on_the_bundled_iris_and_credit():
+    iris = ["petal_width ≤ 0.6", "petal_width ≤ 1.7", "petal_length ≤ 4.9", "petal_width ≤ 1.5"]
+    assert (
+        titles(
+            dtcore.grow(
+                "iris",
+                algorithm="j48",
+                features="sepal_length,sepal_width,petal_length,petal_width",
+            )
+        )
+        == iris
+    )
+    credit = dtcore.grow("credit", algorithm="j48")
+    assert any(decision.outcome.startswith("raise") for decision in credit.pruning.decisions)
+    assert credit.pruning.leaves(credit.pruning.steps) == credit.leaves
+
+
+def test_every_step_has_its_working():
+    for method in ("cost-complexity", "reduced-error", "early-stop", "pessimistic"):
+        plan = dtcore.grow("penguins", holdout=0.3, prune=method).pruning
+        for step in range(1, plan.steps + 1):
+            assert plan.working(step)
+            assert plan.tree(step).leaves == plan.leaves(step)
+
+
+def test_the_holdout_is_seeded_and_stratified():
+    def held(seed):
+        return dtcore.grow("credit", holdout=0.3, seed=seed, max_depth=0).data.table.holdout
+
+    assert bundled("credit")["class"][held(1)].value_counts().to_dict() == {"good": 210, "bad": 90}
+    assert held(1).tolist() == held(1).tolist() != held(2).tolist()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"missing": "fill"},
+        {"algorithm": "id3"},
+        {"algorithm": "j48"},
+        {"class_weight": "balanced"},
+        {"prune": "cost-complexity"},
+    ],
+)
+def test_held_out_rows_influence_nothing(options):
+    train = random_table(3, 3, 0.2, rows=80).assign(part=0)
+    other = random_table(4, 4, 0.2, rows=40).assign(part=1, a=lambda f: f.a * 50, d="violet")
+    both = dtcore.grow(pd.concat([other, train]), "y", holdout_where="part = 1", **options)
+    assert str(both) == str(dtcore.grow(train, "y", **options))
+
+
+def test_balanced_weights_let_a_rare_class_win_a_leaf(dtree):
+    Path("rare.csv").write_text("x,y\n" + "0,no\n" * 80 + "1,no\n" * 15 + "1,yes\n" * 5)
+    new = pd.DataFrame({"x": [1]})
+    assert dtcore.grow("rare.csv").predict(new).tolist() == ["no"]
+    assert dtcore.grow("rare.csv", class_weight="balanced").predict(new).tolist() == ["yes"]
+    assert (
+        dtree("grow", "rare.csv", "--class-weight", "balanced", "--json").json["train"]["accuracy"]
+        == 0.85
+    )

@@ -1,0 +1,360 @@
+"""Files as people save them give the tree of the clean file."""
+
+import gzip
+import io
+import json
+import zipfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import xlwt
+from support import bundled, titles
+
+import dtcore
+
+
+def csv(frame, encoding="utf-8", **more):
+    return frame.to_csv(index=False, **more).encode(encoding)
+
+
+def aligned(frame):
+    return frame.to_string(index=False, na_rep="").encode()
+
+
+def workbook(frame, **more):
+    stream = io.BytesIO()
+    frame.to_excel(stream, index=False, **more)
+    return stream.getvalue()
+
+
+def old_workbook(frame):
+    book, stream = xlwt.Workbook(), io.BytesIO()
+    sheet = book.add_sheet("data")
+    for row, cells in enumerate([frame.columns, *frame.astype(object).itertuples(index=False)]):
+        for column, cell in enumerate(cells):
+            sheet.write(row, column, "" if pd.isna(cell) else cell)
+    book.save(stream)
+    return stream.getvalue()
+
+
+def arff(frame):
+    lines = ["% a comment", "@RELATION data"]
+    for name, cells in frame.items():
+        kind = (
+            "real"
+            if cells.dtype.kind in "if"
+            else "{" + ",".join(sorted(cells.dropna().unique())) + "}"
+        )
+        lines.append(f"@attribute\t'{name}' {kind}")
+    return "\n".join([*lines, "@data", ""]).encode() + csv(frame, header=False, na_rep="?")
+
+
+FORMS = {
+    "utf-8 with a mark": lambda f: csv(f, "utf-8-sig"),
+    "utf-16": lambda f: csv(f, "utf-16", sep="\t"),
+    "gbk": lambda f: csv(f, "gbk"),
+    "crlf": lambda f: csv(f, lineterminator="\r\n"),
+    "cr": lambda f: csv(f, lineterminator="\r"),
+    "tabs": lambda f: csv(f, sep="\t"),
+    "bars": lambda f: csv(f, sep="|"),
+    "semicolons and decimal commas": lambda f: csv(f, sep=";", decimal=","),
+    "quoted decimal commas": lambda f: csv(f, decimal=","),
+    "all quoted": lambda f: csv(f, quoting=1),
+    "spaces around cells": lambda f: csv(f).replace(b",", b" ,  "),
+    "aligned": aligned,
+    "a separator ends each row": lambda f: csv(f, lineterminator=",\n"),
+    "a separator ends each row of data": lambda f: (
+        csv(f[:0]) + csv(f, header=False, lineterminator=",\n")
+    ),
+    "titles": lambda f: b"Field survey\nMade 2024-03-01, by us\n\n" + csv(f),
+    "padded titles": lambda f: b"Survey" + b"," * (f.shape[1] - 1) + b"\n" + csv(f),
+    "a separator hint": lambda f: b"sep=;\n" + csv(f, sep=";"),
+    "empty rows": lambda f: b"\n" + csv(f).replace(b"\n", b"\n\n,,,\n", 3) + b"\n\n",
+    "empty columns": lambda f: b"," + csv(f, lineterminator=",,\n,"),
+    "a repeated header": lambda f: csv(f[:9]) + csv(f[9:]),
+    "a remark below": lambda f: csv(f) + b"\nSource: our own count\n",
+    "question marks": lambda f: csv(f, na_rep="?"),
+    "NA": lambda f: csv(f, na_rep="NA"),
+    "null": lambda f: csv(f, na_rep="null"),
+    "dashes": lambda f: csv(f, na_rep="-"),
+    "gzip": lambda f: gzip.compress(csv(f)),
+    "xlsx": workbook,
+    "xlsx away from the corner": lambda f: workbook(f, startrow=3, startcol=2),
+    "xls": old_workbook,
+    "parquet": lambda f: f.to_parquet(),
+    "arff": arff,
+    "json": lambda f: f.to_json(orient="records").encode(),
+    "json in a wrapper": lambda f: f.to_json(orient="table", index=False).encode(),
+    "json lines": lambda f: f.to_json(orient="records", lines=True, force_ascii=False).encode(),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(
+    ("name", "target"), [("penguins", "species"), ("watermelon-numeric", "好瓜")]
+)
+def test_the_same_tree_as_from_the_clean_file(name, target, form):
+    Path("saved").write_bytes(FORMS[form](bundled(name)))
+    assert str(dtcore.grow("saved", target, algorithm="id3")) == str(
+        dtcore.grow(name, algorithm="id3")
+    )
+
+
+@pytest.fixture
+def columns(dtree):
+    def read(content, *options):
+        Path("data.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+        return dtree("columns", "data.csv", "--json", *options)
+
+    return read
+
+
+@pytest.fixture
+def first(columns):
+    """How a first column with these cells is read, and the notes."""
+
+    def read(cells, *options, separator=","):
+        rows = [
+            f'"{cell}"{separator}{i % 7}{separator}{"ab"[i % 2]}' for i, cell in enumerate(cells)
+        ]
+        result = columns("\n".join([separator.join("xny"), *rows]), *options)
+        return result.json["columns"][0], result.err
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1,234.5", "12", "1,000,000"], ["1234.5", "12", "1000000"]),
+        (["1.234,5", "12", "0,25"], ["1234.5", "12", "0.25"]),
+        (["1 234,5", "2\u00a0000", "1'000"], ["1234.5", "2000", "1000"]),
+        (["$1,200.00", "-$3.50", "($40)"], ["1200", "-3.5", "-40"]),
+        (["12,50 €", "3 €", "−1 €"], ["12.5", "3", "-1"]),
+        (["7%", "12.5 %", "100%"], ["0.07", "0.125", "1"]),
+        (["1e3", "+2", ".5", "-Inf"], ["1000", "2", "0.5", "-inf"]),
+        (["1", "N/A", "nan", "-", "#DIV/0!", "2"], ["1", "2"]),
+    ],
+)
+def test_numbers(first, cells, values):
+    column, _ = first(cells)
+    assert (column["kind"], column["samples"]) == ("number", values)
+
+
+def test_an_ambiguous_comma_is_named_and_can_be_settled(first):
+    column, notes = first(["1,234", "5,678", "9"])
+    assert column["samples"][0] == "1234"
+    assert "'1,234' is ambiguous" in notes and "--decimal comma" in notes
+    assert first(["1,234", "5,678", "9"], "--decimal", "comma")[0]["samples"][0] == "1.234"
+
+
+def test_another_column_settles_the_decimal_mark(columns):
+    report = columns("price;rate;y\n1.250;0,5;a\n980;0,25;b\n2.100;1,5;a\n").json
+    assert report["columns"][0]["samples"] == ["1250", "980", "2100"]
+
+
+def test_leading_zeros_stay_text_wherever_they_are(columns):
+    rows = [f"{10000 + i % 5},{'ab'[i % 2]}" for i in range(2000)]
+    code = columns("\n".join(["zip,y", *rows, "00501,a"])).json["columns"][0]
+    assert (code["kind"], code["categories"]) == ("category", 6)
+
+
+def test_true_and_false_keep_their_spelling():
+    assert "windy = FALSE" in str(dtcore.grow("tennis", algorithm="id3"))
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    ["%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%y", "%d %b %Y", "%B %d, %Y", "%d-%b-%y",
+     "%Y年%m月%d日", "%Y-%m-%dT%H:%M:%SZ", "%m/%d/%Y %I:%M %p"],
+)  # fmt: skip
+def test_dates_are_split_and_shown_as_dates(spelling):
+    days = pd.to_datetime(["2023-12-30", "2024-01-05", "2024-01-25", "2024-02-13"])
+    pd.DataFrame({"day": days.strftime(spelling), "y": [*"aabb"]}).to_csv("data.csv", index=False)
+    assert titles(dtcore.grow("data.csv")) == ["day ≤ 2024-01-15"]
+
+
+def test_dates_in_workbooks_and_frames():
+    frame = pd.DataFrame(
+        {"at": pd.to_datetime(["2024-01-01 10:00", "2024-01-01 11:00"]), "y": [0, 1]}
+    )
+    Path("book.xlsx").write_bytes(workbook(frame))
+    assert (
+        titles(dtcore.grow(frame))
+        == titles(dtcore.grow("book.xlsx"))
+        == ["at ≤ 2024-01-01 10:30:00"]
+    )
+
+
+def test_day_and_month_are_never_guessed(first):
+    cells = ["01/02/2024", "03/04/2024", "05/06/2024"]
+    column, notes = first(cells)
+    assert (column["kind"], column["used"]) == ("date", False)
+    assert "01/02/2024" in notes and "--date-order" in notes
+    assert first(cells, "--date-order", "dmy")[0]["samples"][0] == "2024-02-01"
+    assert first(cells, "--date-order", "mdy")[0]["samples"][0] == "2024-01-02"
+
+
+def test_a_gap_word_is_a_category_unless_the_numbers_use_it(columns):
+    table = "alley,size,y\nNA,1,a\nNone,{},b\npaved,3,a\nNA,4,b\n?,5,a\n"
+    assert columns(table.format("")).json["columns"][0]["missing"] == 1
+    assert columns(table.format("NA")).json["columns"][0]["samples"] == ["None", "paved"]
+    assert columns(table.format("NA"), "--not-gaps", "NA").json["columns"][0]["missing"] == 1
+    assert columns(table.format("-999"), "--gaps=-999").json["columns"][1]["missing"] == 1
+
+
+def test_case_and_spaces_do_not_make_categories(first):
+    column, notes = first(["Yes", "yes ", "Yes", "NO", "No", "No"])
+    assert column["samples"] == ["Yes", "No"]
+    assert "case or spaces" in notes
+    assert first(["Yes", "yes", "Yes"], "--case", "keep")[0]["categories"] == 2
+    assert first(["Y", "y", "N", "n"])[0]["categories"] == 2
+
+
+def test_short_codes_keep_their_case(first):
+    assert first(["AA", "Aa", "aa", "AA"])[0]["categories"] == 3
+    assert first(["AaBb", "AABB", "aabb", "AABB"])[0]["categories"] == 3
+
+
+def test_stray_words_are_named_with_their_line(first):
+    cells = [*map(str, range(500)), "see note", *map(str, range(500, 900))]
+    column, notes = first(cells)
+    assert (column["kind"], column["missing"], column["used"]) == ("number", 1, True)
+    assert "x has 'see note' on line 502" in notes
+
+
+def test_counts_with_an_open_end_are_categories(first):
+    assert first(["0", "1", "2", "3+"] * 5)[0]["kind"] == "category"
+    assert first(["0", "1", "2", "3+"] * 5, "--numeric", "x")[0]["missing"] == 5
+
+
+def test_windows_text_and_quoted_line_breaks(columns):
+    content = 'région,remarque,y\n"Île-de-France","très\nélevé",oui\nCôte d’Azur,déjà vu,non\n'
+    report = columns(content.encode("cp1252")).json
+    assert (report["rows"], report["encoding"]) == (2, "cp1252")
+    assert report["columns"][0]["samples"] == ["Île-de-France", "Côte d’Azur"]
+
+
+@pytest.mark.parametrize("name", ["iris", "tennis", "twelve-points", "credit"])
+def test_no_header(columns, name):
+    report = columns(csv(bundled(name), header=False)).json
+    assert (report["rows"], report["header"]) == (len(bundled(name)), "none")
+    assert report["columns"][0]["name"] == "column_1"
+
+
+def test_numbers_as_names(columns):
+    report = columns("0,1,2,3\n5.1,3.5,1.4,0\n4.9,3,1.4,1\n").json
+    assert (report["rows"], report["target"]) == (2, "3")
+    assert columns("0,1,2,3\n5.1,3.5,1.4,0\n4.9,3,1.4,1\n", "--header", "0").json["rows"] == 3
+
+
+def test_repeated_and_empty_names(columns):
+    report = columns("age,,age,y\n1,2,3,a\n4,5,6,b\n").json
+    assert [column["name"] for column in report["columns"]] == ["age", "column_2", "age_2", "y"]
+
+
+def test_a_total_is_no_row(columns):
+    result = columns("shop,size,sales\nnorth,1,1.5\nsouth,2,2.5\nnorth,3,2\nTotal,6,6\n")
+    assert result.json["rows"] == 3
+    assert "Total" in result.err
+
+
+def test_short_rows_are_told_of(columns):
+    assert "first on line 3" in columns("a,b,y\n1,2,p\n3,4\n5,6,q\n").err
+
+
+def test_arff_keeps_its_kinds_and_order():
+    header = "@relation r\n@attribute size {3,1,2}\n@attribute day date 'dd/MM/yyyy'\n@attribute y {yes,no}\n"
+    Path("data.arff").write_text(
+        header + "@data\n1,01/02/2024,no\n1,03/02/2024,yes\n3,?,no\n3,?,yes\n"
+    )
+    model = dtcore.grow("data.arff", algorithm="id3", features="size")
+    assert [line.split(":")[0][3:] for line in str(model).splitlines()[1:]] == [
+        "size = 3",
+        "size = 1",
+        "size = 2",
+    ]
+    assert model.predict(pd.DataFrame({"size": [1]})).tolist() == ["yes"]  # a tied vote
+    assert titles(dtcore.grow("data.arff", features="day"))[0].startswith("day ≤ 2024-02-02")
+
+
+def test_sheets(dtree):
+    with pd.ExcelWriter("book.xlsx") as book:
+        pd.DataFrame({"About": ["a note"]}).to_excel(book, sheet_name="Read me", index=False)
+        for name in ("tennis", "iris"):
+            bundled(name).to_excel(book, sheet_name=name, index=False)
+    result = dtree("columns", "book.xlsx", "--json")
+    assert (result.json["sheet"], "--sheet" in result.err) == ("tennis", True)
+    assert dtree("columns", "book.xlsx", "--json", "--sheet", "Iris").json["rows"] == 150
+    assert "'iris'" in dtree("columns", "book.xlsx", "--sheet", "irs").refusal
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "words"),
+    [
+        (b"", [], "empty"),
+        (b" \n\n", [], "empty"),
+        (b"a,b\n", [], "no rows"),
+        (bytes(range(256)) * 4, [], "binary"),
+        (b"\x1f\x8b broken", [], "gzip"),
+        (b"PK\x03\x04 broken", [], "workbook"),
+        (b'[{"a": 1},\n{"a": }]', [], "Line 2"),
+        (b"a,y\n1,p\n2,q,extra\n3,p\n", [], "Line 3 has 3 cells"),
+        (b"a,y\n1,p,extra\n2,q\n3,p\n", [], "Line 2 has 3 cells"),
+        (b"a,y\n" + b'1,"p\nq"\n' * 500 + b"2,q,extra\n", [], "Line 1,002 has 3 cells"),
+        (b'a,y\n1,p\n2,"q\n3,p\n', [], "line 3 is never closed"),
+        (b"age,y\n1,p\n2,q\n", ["--target", "agee"], "Did you mean 'age'"),
+        (b"a,y\n1,\n2,\n", [], "'y' is empty"),
+        (b"a,name\n1,Ann\n2,Bo\n3,Cy\n", [], "identifier"),
+        (b"id,y\n1,p\n2,q\n3,p\n", [], "No usable column"),
+        (b"y\np\nq\np\n", [], "no column to split on"),
+        ("a,y\n1,é\n".encode("cp1252"), ["--encoding", "utf-8"], "Line 2 is not utf-8"),
+        (b"a," * 30_000 + b"y\n", [], "limit is 20,000"),
+        (
+            "\n".join(["x,y", *(f"{i},c{i // 2}" for i in range(2400))]).encode(),
+            [],
+            "1,000 classes",
+        ),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_input_gets_one_message(columns, content, options, words):
+    result = columns(content, *options)
+    assert words in result.refusal
+    assert len(result.err.splitlines()) == 1
+
+
+def test_a_folder_and_a_missing_file(dtree):
+    assert "folder" in dtree("columns", ".").refusal
+    assert "Did you mean 'titanic'" in dtree("columns", "titanik").refusal
+
+
+def test_compressed_files_are_measured_before_they_are_unpacked(columns, monkeypatch):
+    monkeypatch.setattr("dtcore.read.raw.MAX_BYTES", 100_000)
+    large, packed = b"a,y\n" + b"1,p\n" * 100_000, io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/sharedStrings.xml", large)
+    for content in (large, gzip.compress(large), packed.getvalue()):
+        assert "limit" in columns(content).refusal
+
+
+def test_parquet_says_how_to_get_its_library(columns, monkeypatch):
+    content = bundled("iris").to_parquet()
+    monkeypatch.setitem(__import__("sys").modules, "pyarrow.parquet", None)
+    assert "pip install pyarrow" in columns(content).refusal
+
+
+def test_nested_json_is_flattened(columns):
+    records = [{"who": {"age": age}, "tags": [1], "y": age > 2} for age in range(5)]
+    names = {
+        column["name"] for column in columns(json.dumps(records), "--target", "y").json["columns"]
+    }
+    assert names == {"who.age", "tags", "y"}
+
+
+def test_a_frames_own_labels_come_back():
+    for labels in (["0", "1"], [False, True], [3, 7], pd.Categorical(["z", "a"], ["z", "a"])):
+        frame = pd.DataFrame({0: [1, 2], 1: labels})
+        predicted = dtcore.grow(frame, target=1).predict(frame).tolist()
+        assert [(p, type(p)) for p in predicted] == [(p, type(p)) for p in frame[1].tolist()]

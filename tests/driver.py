@@ -1,0 +1,78 @@
+"""A user at the explorer: keys go in, and the screen's text comes out."""
+
+import asyncio
+from contextlib import asynccontextmanager
+
+from tui.app import ExplorerApp
+
+SMALL, LARGE = (80, 24), (140, 40)
+
+
+class User:
+    def __init__(self, app, pilot):
+        self.app, self.pilot = app, pilot
+
+    async def press(self, keys):
+        for key in keys.split():
+            await self.pilot.press(key)
+            await self.settle()
+
+    async def type(self, words):
+        """Replace the text of the field that has the focus."""
+        await self.pilot.press("end", "ctrl+u", *words)
+        await self.settle()
+
+    async def fill(self, **values):
+        """Go to a form's fields by the arrow keys, and type or choose their values."""
+        for name, value in values.items():
+            field = self.app.screen.fields[name]
+            while not field.has_focus:
+                await self.pilot.press("down")
+            if not hasattr(field, "choices"):
+                await self.type(value)
+            for _ in getattr(field, "choices", ()):
+                if not field.value.startswith(value):
+                    await self.press("right")
+
+    async def settle(self):
+        await self.pilot.pause(0)
+        while any(
+            hasattr(screen, "jobs") and screen.jobs.running for screen in self.app.screen_stack
+        ):
+            await asyncio.sleep(0.005)
+        await self.pilot.pause(0)
+
+    @property
+    def screen(self):
+        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+
+    def __getitem__(self, name):
+        """The text of one part of the screen, with runs of spaces and line breaks as one space."""
+        return " ".join(" ".join(self.lines(name)).split())
+
+    def lines(self, name):
+        widget = self.app.screen.query_one(name if name[0] == "." else f"#{name}")
+        return [strip.text for strip in widget.render_lines(widget.outer_size.region)]
+
+    def cursor(self, name):
+        (line,) = [line for line in self.lines(name) if line[1] == "▶"]
+        return " ".join(line[2:-1].split())
+
+    async def view(self, name):
+        for _ in range(12):
+            if self.app.screen.side.view.name != name:
+                await self.press("v")
+        assert name in self.lines("side")[0]
+
+
+@asynccontextmanager
+async def explore(source=None, size=LARGE, data=None, **options):
+    app = ExplorerApp(source, options, data)
+    try:
+        async with app.run_test(size=size) as pilot:
+            user = User(app, pilot)
+            await pilot.pause()
+            await user.settle()
+            yield user
+    finally:
+        app.recovery.close(keep=not app.left_on_purpose)

@@ -1,0 +1,210 @@
+"""Building by hand, checking and pruning."""
+
+import pytest
+from driver import SMALL, explore
+from sklearn.tree import DecisionTreeClassifier
+from support import bundled, titles
+
+import dtcore
+
+
+async def go_to(user, column):
+    await user.press("home")
+    for _ in range(30):
+        if not user.cursor("splits").startswith(column):
+            await user.press("down")
+
+
+async def test_the_price_of_a_round_threshold():
+    async with explore("credit", SMALL) as user:
+        await go_to(user, "duration")
+        await user.press("e")
+        await user.type("24")
+        assert "drop in gini 0.012298 · rows 770, 230" in user["result"]
+        assert "duration ≤ 34.5: 0.013622 · rows 830, 170 you lose 0.00132" in user["result"]
+        assert "60 rows moved" in user["result"]
+        await user.type("long")
+        await user.press("enter")
+        assert "needs a number" in user["result"]
+        await user.type("12, 24")
+        await user.press("enter")
+        assert "all rows ✎" in user["tree"] and "> 12 and ≤ 24" in user["tree"]
+
+
+async def test_an_analysts_job():
+    async with explore("credit") as user:
+        start = user["tree"]
+        await user.press("o")
+        await user.fill(holdout="0.3")
+        await user.press("enter")
+        assert user.cursor("tree").endswith("700 ▲ good 70% 300 70%")
+        assert user.cursor("splits").startswith("checking_status")
+        await user.press("enter")
+        await go_to(user, "duration")
+        await user.press("e")
+        await user.type("24")
+        assert "holdout accuracy" in user["result"]
+        await user.press("enter")
+        await go_to(user, "purpose")
+        await user.press("e")
+        await user.press("right down right enter")
+        await user.press("tab home g p enter")
+        assert (
+            "Pruning: cost-complexity" in user["splits"]
+            and "cross-validation picks" in user["status"]
+        )
+        await user.press("end enter")
+        kept = titles(user.app.model)
+        assert [title.split()[0] for title in kept] == ["checking_status", "duration", "purpose"]
+        assert kept[1] == "duration ≤ 24" and user["tree"].count("✎") == 2
+        await user.press("u u u u u u")
+        assert user["tree"] == start
+
+
+async def test_editing_keeps_the_splits_below_and_recomputes():
+    frame = bundled("titanic")
+    async with explore("titanic", features="Age,Sex") as user:
+        await user.press("down enter ] enter tab home shift+tab e")
+        await user.type("18")
+        await user.fill(gaps="in a branch of their own")
+        await user.press("enter")
+        women = ((frame.Age > 18) & (frame.Sex == "female")).sum()
+        assert "Age is missing" in user["tree"] and "kept" in user["status"]
+        assert user.app.model.root.at((1, 0)).rows == women and f" {women} " in user["tree"]
+
+
+async def test_the_pruning_path_slides_and_can_be_left():
+    async with explore("iris") as user:
+        await user.press("p")
+        assert "nothing to prune" in user["status"]
+        await user.press("g p enter home")
+        assert "9 leaves" in user["head"] and "↑ cv error" in user["side"]
+        await user.press("right")
+        assert "7 leaves" in user["head"] and "alpha 0.006522" in user.cursor("splits")
+        assert "/(3 − 1) = 0.006522" in user["working"]
+        await user.press("g")
+        assert "First take this pruning" in user["status"]
+        await user.press("escape")
+        assert "9 leaves" in user["head"]
+
+
+@pytest.mark.parametrize(
+    ("method", "words"),
+    [("reduced-error", "as a subtree"), ("early-stop", "split once"), ("pessimistic", "errors")],
+)
+async def test_each_pruning_is_stepped_through_with_its_working(method, words):
+    held = {
+        "features": "脐部,色泽,根蒂,敲声,纹理,触感",
+        "holdout_where": "编号 in 4,5,8,9,11,12,13",
+    }
+    async with explore("watermelon", algorithm="id3", **held) as user:
+        await user.press("g")
+        assert "holdout 42.9%" in user["head"]
+        await user.press("p")
+        await user.fill(method=method)
+        await user.press("enter home")
+        assert user.cursor("splits").startswith("1 ") and words in user["working"]
+        await user.press("end enter")
+        assert "holdout 71.4% (pruned on it)" in user["head"] or method == "pessimistic"
+        await user.press("u")
+        assert user["head"].endswith("holdout 42.9%")
+
+
+async def test_rows_wrong_rows_and_a_rows_path():
+    async with explore("twelve-points", max_depth=1) as user:
+        await user.press("g")
+        await user.view("Rows")
+        assert "12 rows" in user["side"] and user["side"].count("✗") == 2
+        await user.press("w")
+        assert user.cursor("side") == "1 ● 0 ▲ 1 ✗ 7 1" and "wrong: 2 rows" in user["side"]
+        await user.press("enter")
+        assert user["result"] == "Predicts 1 ▲ 1: 83.3% ● 0: 16.7% x_0 > 5"
+        await user.press("enter")
+        assert "x_0 > 5" in user.cursor("tree")
+
+
+async def test_a_typed_row_with_a_gap():
+    async with explore("tennis", algorithm="id3") as user:
+        await user.press("g t")
+        await user.type("sunny")
+        assert "no: 60.0%" in user["result"] and "over 2 leaves" in user["result"]
+        await user.press("down")
+        await user.type("Normal")
+        assert user["result"] == "Predicts yes ▲ yes: 100.0% outlook = sunny → humidity = normal"
+
+
+async def test_find():
+    async with explore("titanic", max_depth=2) as user:
+        await user.press("g slash")
+        await user.type("male")
+        await user.press("enter")
+        assert "Sex = male" in user.cursor("tree")
+        await user.press("slash")
+        await user.type("pcl")
+        await user.press("enter slash enter")
+        assert "Pclass > 2.5" in user.cursor("tree") and "Match 2 of 2" in user["status"]
+
+
+async def test_scores_leaves_and_curves():
+    async with explore("titanic", max_depth=1) as user:
+        await user.press("g")
+        await user.view("Scores")
+        for words in (
+            "accuracy 78.7%",
+            "majority 61.6%",
+            "▲ 1 74.2% 68.1%",
+            "● 0 468 81",
+            "Sex 100.0%",
+        ):
+            assert words in user["side"]
+        await user.view("Leaves")
+        assert "577 ● 81.1% Sex = male" in user.cursor("side")
+        await user.press("shift+tab right right enter")
+        assert "by lowest rate" in user["side"] and "Sex = female" in user.cursor("tree")
+        await user.view("ROC")
+        assert "AUC 0.767" in user["side"]
+        await user.view("Lift")
+        assert "↑ lift" in user["side"]
+        await user.view("Overfit")
+        assert "↑ accuracy → leaves" in user["side"]
+
+
+async def test_a_rare_class_stays_visible_and_disagreement_is_marked():
+    async with explore("credit", max_depth=1) as user:
+        await user.press("g c ]")
+        assert user.cursor("tree").endswith("543 ▲ good 44.2% ×1.5")
+    async with explore("titanic", features="Sex", holdout_where="Pclass = 3") as user:
+        await user.press("g ]")
+        assert user.cursor("tree").endswith("170 ▲ 1 95% 144 50%!")
+
+
+async def test_firmness():
+    async with explore("iris") as user:
+        await user.press("f")
+        assert "wins threshold 5–95%" in user["splits"]
+        assert 40 <= int(user.cursor("splits").split("%")[0].split()[-1]) <= 60
+        await user.press("f")
+        assert "wins" not in user["splits"]
+
+
+async def test_the_lookahead_split_solves_xor():
+    async with explore("xor") as user:
+        assert user.cursor("splits").startswith("noise")
+        await user.press("d")
+        assert user.cursor("splits").startswith("a ≤ 0 ") and user.cursor("splits").endswith(
+            "0.500"
+        )
+        await user.press("enter backspace g")
+        assert "4 leaves · training accuracy 100.0%" in user["head"]
+
+
+async def test_a_fitted_tree_among_its_rivals():
+    frame = bundled("iris")
+    X = frame.drop(columns="species")
+    model = dtcore.from_sklearn(
+        DecisionTreeClassifier(random_state=0).fit(X, frame.species), X, frame.species
+    )
+    async with explore(model) as user:
+        assert "✓" in user.cursor("splits") and "It ties with petal_" in user["working"]
+        await user.press("] ]")
+        assert "It leads petal_length ≤ 4.75 by 0.016" in user["working"]

@@ -1,0 +1,193 @@
+"""Opening, saving, exporting, and never losing work."""
+
+import os
+import select
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from driver import SMALL, explore
+from support import ROOT, bundled
+
+import dtcore
+
+
+async def test_the_chooser_opens_a_bundled_table():
+    async with explore(size=SMALL) as user:
+        assert "tennis 14 rows the classic ID3 example" in user["list"]
+        await user.press("down enter")
+        assert user["head"].startswith("tennis · 14 rows · play")
+
+
+async def test_a_file_is_set_up_first():
+    bundled("titanic").to_csv("people.csv", sep=";", index=False)
+    async with explore(size=SMALL) as user:
+        await user.press("f")
+        await user.type("people.csv")
+        await user.press("enter")
+        assert (
+            "classification of Embarked" in user["head"] and "separator semicolon" in user["notes"]
+        )
+        assert "identifier" in user.cursor("list")
+        await user.press("down t down c")
+        assert user.cursor("list") == "✓ Pclass category 3 0 3, 1, 2"
+        await user.press("down down space r")
+        assert "regression of Survived" in user["head"]
+        await user.press("r enter")
+        assert "Survived" in user["head"] and user.cursor("splits").startswith("Pclass in {1, 2}")
+
+
+async def test_how_a_file_is_read_can_be_overridden_and_revisited():
+    Path("days.csv").write_text("day,n,y\n01/02/2024,1,a\n01/03/2024,1,b\n01/04/2024,2,b\n")
+    async with explore("days.csv") as user:
+        assert "--date-order" in user["notes"]
+        await user.press("o")
+        await user.fill(date_order="dmy")
+        await user.press("enter enter enter")
+        assert "day ≤ 2024-02-15" in user["tree"]
+        await user.press("T down space enter")
+        assert "day ≤ 2024-02-15" in user["tree"] and "n left out" in user["splits"]
+
+
+async def test_a_bad_target_is_explained_and_mended_in_the_set_up():
+    Path("data.csv").write_text("x,y,name\n1,a,Ann\n2,b,Bo\n3,b,Cy\n")
+    async with explore("data.csv") as user:
+        await user.press("enter")
+        assert "identifier" in user["status"]
+        await user.press("down t enter")
+        assert user.cursor("splits").startswith("x ≤ 1.5")
+
+
+async def test_the_tree_survives_a_failed_load_and_is_not_dropped_unasked():
+    Path("bad.csv").write_text("a,y\n1,p\n2,q,r\n")
+    async with explore("iris") as user:
+        await user.press("g O f")
+        await user.type("bad.csv")
+        await user.press("enter")
+        assert "Line 3" in user["status"]
+        await user.press("enter")
+        assert "not saved" in user.screen
+        await user.press("escape escape")
+        assert "9 leaves" in user["head"]
+        await user.press("O enter y")
+        assert user["head"].startswith("twelve-points")
+
+
+async def test_saving_asks_before_replacing_and_resumes():
+    Path("iris_tree.json").write_text("other")
+    async with explore("iris") as user:
+        await user.press("right enter s enter")
+        assert "exists already" in user.screen
+        await user.press("escape")
+        assert Path("iris_tree.json").read_text() == "other"
+        await user.press("s enter y")
+        assert "Saved as" in user["status"]
+        await user.pilot.press("q")
+        assert user.app.left_on_purpose
+    async with explore("iris_tree.json") as user:
+        assert "✎" in user["tree"] and "petal_length ≤ 3.15 ✓" in user.cursor("splits")
+
+
+async def test_quitting_asks_and_can_save_first():
+    async with explore("iris") as user:
+        await user.press("g q escape")
+        assert "9 leaves" in user["head"]
+        await user.press("ctrl+q s")
+        await user.pilot.press("enter")
+    assert dtcore.load("iris_tree.json").leaves == 9
+    async with explore() as user:
+        assert "Unsaved" not in user["list"]
+
+
+async def test_the_data_is_never_replaced():
+    bundled("iris").to_csv("flowers.csv", index=False)
+    async with explore("flowers.csv", target="species") as user:
+        await user.press("s")
+        await user.type("./flowers.csv")
+        await user.press("enter")
+        assert "never overwritten" in user["result"]
+
+
+async def test_exports_to_a_file_and_the_clipboard():
+    async with explore("tennis", algorithm="id3") as user:
+        await user.press("g E")
+        await user.fill(format="worked")
+        await user.press("enter E")
+        await user.fill(format="sql", to="the clipboard", table="days")
+        await user.press("enter")
+        assert user.app.clipboard.endswith('FROM "days";\n')
+    assert Path("tennis_tree.md").read_text() == dtcore.grow("tennis", algorithm="id3").explain()
+
+
+async def test_a_tree_without_its_data():
+    dtcore.grow(bundled("twelve-points")).save("tree.json")
+    async with explore("tree.json") as user:
+        assert "no data" in user["head"] and "x_1 ≤ 2.5" in user["tree"]
+        for key in "gnepofdaiTwvvvvvvvv":
+            await user.press(key)
+            assert "That failed" not in user.screen
+        await user.press("t")
+        await user.type("9")
+        assert "Predicts 1" in user["result"]
+    bundled("twelve-points").to_csv("points.csv", index=False)
+    async with explore("tree.json", data="points.csv") as user:
+        assert "accuracy 100.0%" in user["head"]
+
+
+async def test_changed_data_can_be_recomputed():
+    bundled("iris").to_csv("flowers.csv", index=False)
+    dtcore.grow("flowers.csv", max_depth=1).save("tree.json")
+    bundled("iris")[20:].to_csv("flowers.csv", index=False)
+    async with explore("tree.json") as user:
+        assert "The data has changed" in user.screen
+        await user.press("y ]")
+        assert "petal_length ≤ 2.45" in user.cursor("tree") and " 30 " in user.cursor("tree")
+
+
+async def test_work_that_was_cut_off_is_offered_back():
+    async with explore("iris") as user:
+        await user.press("g")
+        user.app.recovery.flush()
+        assert type(user.app.recovery)().newest() is None  # not while it is still open
+    async with explore("tennis") as user:
+        assert "Unsaved work on iris" in user["status"]
+        await user.press("R y")
+        assert "9 leaves" in user["head"]
+    async with explore() as user:
+        assert user.cursor("list").startswith("Unsaved work iris")
+        await user.press("enter d")
+        assert user.app.recovery.newest() is None
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+@pytest.mark.filterwarnings("ignore:.*multi-threaded.*:DeprecationWarning")
+def test_keys_work_after_a_pipe_and_a_closed_terminal_loses_nothing():
+    import pty
+
+    start = f"{sys.executable} -c 'from tui.launch import main; main()' - --target species"
+    process, terminal = pty.fork()
+    if not process:
+        os.environ.update(
+            COLUMNS="100", LINES="30", TERM="xterm", PYTHONPATH=str(ROOT), HOME=str(Path.cwd())
+        )
+        os.execvp("sh", ["sh", "-c", f"cat '{ROOT}/datasets/iris.csv' | {start}"])
+
+    def wait_for(words):
+        shown = b""
+        while words not in shown:
+            assert select.select([terminal], [], [], 60)[0], shown
+            shown += os.read(terminal, 1 << 16)
+
+    try:
+        wait_for(b"petal_length")
+        os.write(terminal, b"g")
+        wait_for(b"9 leaves")
+    finally:
+        os.close(terminal)
+        os.waitpid(process, 0)
+    for _ in range(600):
+        if copies := list(Path().rglob("unsaved/*-*.json")):
+            break
+        time.sleep(0.1)
+    assert dtcore.load(copies[0]).leaves == 9
