@@ -6,9 +6,10 @@ import numpy as np
 
 from dtcore.arrays import Array
 from dtcore.candidate import DROPS, Candidate, candidates
-from dtcore.search.batch import MISSING, Batch
+from dtcore.search.batch import Batch
 from dtcore.search.categories import EXHAUSTIVE_UP_TO, Cells, grouping, groupings, lined_up
 from dtcore.search.scan import Scanner
+from dtcore.search.sorting import MISSING
 from dtcore.search.thresholds import LEFT, RIGHT, all_thresholds, threshold_splits
 from dtcore.split import Split
 from dtcore.table.table import Table

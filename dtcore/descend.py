@@ -1,6 +1,8 @@
 """Sending rows down an existing tree."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import TypeVar
 
 import numpy as np
@@ -11,6 +13,7 @@ from dtcore.split import Split
 from dtcore.tree import Node, Path
 
 T = TypeVar("T")
+READ_AHEAD = 4
 
 
 def descend(
@@ -31,20 +34,19 @@ def descend(
 def depth_first(first: T, expand: Callable[[T], Iterator[T]]) -> Iterator[T]:
     """Visit an item, then all that it expands into, with no recursion.
 
-    An expansion is read one item ahead, so that it is let go, with all that it holds, before its
-    last item is visited. A chain of levels then needs the memory of two, however long it is.
+    An expansion is read a few items ahead. Most end within that, and let go of all that they hold
+    before their items are visited, so a chain of levels needs the memory of two, however long.
     """
-    stack: list[tuple[T, Iterator[T]]] = [(first, iter(()))]
+    stack: list[tuple[deque[T], Iterator[T]]] = [(deque([first]), iter(()))]
     del first
     while stack:
-        item, rest = stack.pop()
-        if (following := next(rest, None)) is not None:
-            stack.append((following, rest))
-        del following, rest
-        yield item
-        rest = expand(item)
-        if (following := next(rest, None)) is not None:
-            stack.append((following, rest))
+        ready, rest = stack[-1]
+        ready.extend(islice(rest, READ_AHEAD - len(ready)))
+        if ready:
+            yield ready[0]
+            stack.append((deque(), expand(ready.popleft())))
+        else:
+            stack.pop()
 
 
 def branch_entries(

@@ -12,7 +12,7 @@ from dtcore.split import Split
 
 GAP, STAYS = -1, -2
 # Shared-out rows multiply, so children are handed over in steps of about this many entries.
-STEP_ENTRIES = 1 << 20
+STEP_ENTRIES = 1 << 18
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,10 +6,15 @@ from collections.abc import Sequence
 from decimal import Context, Decimal
 from typing import NamedTuple
 
+import numpy as np
+
 from dtcore import text
+from dtcore.arrays import Array
+from dtcore.criteria import TOLERANCE
 from dtcore.table.column import Field
 
 _DECIMALS = Context(prec=40)
+_POWERS = np.array([float(10**power) for power in range(23)])  # those that a float holds exactly
 _DAY, _SECOND = 86_400_000_000, 1_000_000
 
 
@@ -66,7 +71,7 @@ class Split(NamedTuple):
         else:
             branch = None if fill is None else self.branch_of(fill)
             if branch is None:
-                heavy = max(weights) * (1 - 1e-11)
+                heavy = max(weights) * (1 - TOLERANCE)
                 branch = next(b for b, weight in enumerate(weights) if weight >= heavy)
             missing = one_hot(branch, len(weights))
         return Split(self.column, self.cuts, self.groups, missing)
@@ -103,15 +108,33 @@ class Split(NamedTuple):
         return f"{field.name} {self.summary(field, most)}"
 
 
-_PAIRS = ((1.0, 0.0), (0.0, 1.0))  # shared, since nearly every split has one of them
+PAIRS = ((1.0, 0.0), (0.0, 1.0))  # shared, since nearly every split has one of them
 
 
 def one_hot(branch: int, branches: int) -> tuple[float, ...]:
-    return _PAIRS[branch] if branches == 2 else tuple(float(b == branch) for b in range(branches))
+    return PAIRS[branch] if branches == 2 else tuple(float(b == branch) for b in range(branches))
 
 
-def midpoint(below: float, above: float, date: bool = False) -> float:
-    """A finite threshold t with below ≤ t < above: halfway, as one would work it out on paper."""
+def midpoints(below: Array, above: Array, date: bool = False) -> list[float]:
+    """Finite thresholds t with below ≤ t < above: halfway, as one would work it out on paper.
+
+    It is NaN where `above` is. Most are found at once, by rounding away the error in the last
+    place, where 15 digits of the larger neighbour can be scaled exactly to a whole number.
+    """
+    with np.errstate(all="ignore"):
+        larger, middle = np.maximum(np.abs(below), np.abs(above)), below / 2 + above / 2
+        places = 14 - np.floor(np.log10(larger))
+        scale = _POWERS.take(np.nan_to_num(places).astype(int), mode="clip")
+        short = np.rint(middle * scale) / scale + 0.0
+        middle = np.where(np.abs(short - middle) <= np.spacing(larger), short, middle)
+    found = (places >= 0) & (places < len(_POWERS)) & (below <= middle) & (middle < above)
+    thresholds: list[float] = middle.tolist()
+    for index in np.flatnonzero((date | ~found) & ~np.isnan(above)).tolist():
+        thresholds[index] = _midpoint(float(below[index]), float(above[index]), date)
+    return thresholds
+
+
+def _midpoint(below: float, above: float, date: bool) -> float:
     if math.isinf(above):
         return below if math.isfinite(below) else 0.0
     if math.isinf(below):

@@ -48,7 +48,7 @@ class Node:
         for child in children:
             size += child.size
             leaves += child.leaves
-            height = max(height, child.height)
+            height = child.height if child.height > height else height
             has_hand = has_hand or child.has_hand
         self.size: int = size
         self.leaves: int = leaves or 1

@@ -9,10 +9,9 @@ import numpy as np
 from dtcore.arrays import Array, in_threads, ranges, run_starts, smallest_type, starts_of
 from dtcore.errors import Progress, silent
 from dtcore.route import Entries, Step
-from dtcore.table.column import is_gap
+from dtcore.search.sorting import MISSING, sort_codes, sort_numbers
 from dtcore.table.table import Table
 
-MISSING = np.iinfo(np.int32).max
 # Columns are worked on in blocks of about this many elements: few enough to stay in the cache,
 # and enough that a small table needs only a few calls into numpy.
 BLOCK_ELEMENTS = 1 << 18
@@ -107,18 +106,26 @@ class Batch:
 
 
 class _Divider:
-    """Fills the children's orders from the parents'."""
+    """Fills the children's orders from the parents'.
+
+    A few branches are quickest picked out one by one, and many by a radix sort.
+    """
 
     def __init__(self, step: Step, old_size: int) -> None:
         size = len(step.source)
         bounds = [*step.entries.starts[run_starts(step.branch)].tolist(), size]
-        # A few branches are quickest filtered out one by one, and many by a radix sort.
-        self.filters: list[tuple[slice, Array]] = []
+
+        def renumbering(start: int, stop: int) -> Array:
+            new = np.full(old_size, size, np.int32)  # beyond every branch
+            new[step.source[start:stop]] = np.arange(start, stop, dtype=np.int32)
+            return new
+
+        # Each pass is a renumbering of the entries, and the branches that it holds.
+        self.passes: list[tuple[Array, list[int]]] = []
         if (len(bounds) - 1) * old_size <= 3 * (old_size + size):
-            for start, stop in pairwise(bounds):
-                renumbered = np.full(old_size, -1, np.int32)
-                renumbered[step.source[start:stop]] = np.arange(start, stop, dtype=np.int32)
-                self.filters.append((slice(start, stop), renumbered))
+            self.passes = [(renumbering(0, size), bounds)]
+            if np.count_nonzero(self.passes[0][0] < size) < size:  # some entry is in two branches
+                self.passes = [(renumbering(*own), [*own]) for own in pairwise(bounds)]
         else:
             self.copies = np.bincount(step.source, minlength=old_size)
             self.first_copy = starts_of(self.copies)
@@ -127,16 +134,23 @@ class _Divider:
             self.branch = branch.astype(smallest_type(int(step.branch[-1]) + 1))
 
     def __call__(self, old: Block, new: Block) -> None:
-        shape = (len(old.columns), -1)
-        order = old.order.astype(np.intp).ravel()
-        for own, renumbered in self.filters:
-            moved = renumbered.take(order)
-            kept = np.flatnonzero(moved >= 0)
-            new.order[:, own] = moved.take(kept).reshape(shape)
-            if old.rank is not None and new.rank is not None:
-                new.rank[:, own] = old.rank.take(kept).reshape(shape)
-        if self.filters:
-            return
+        (self._pick if self.passes else self._sort)(old, new)
+
+    def _pick(self, old: Block, new: Block) -> None:
+        for renumbering, bounds in self.passes:
+            moved = renumbering.take(old.order)
+            for start, stop in pairwise(bounds):
+                own = moved < stop
+                if start != bounds[0]:
+                    own &= moved >= start
+                kept = np.flatnonzero(own).reshape(len(moved), -1)
+                # Wrapping never happens. It spares the copy that checking the bounds would make.
+                moved.take(kept, out=new.order[:, start:stop], mode="wrap")
+                if old.rank is not None and new.rank is not None:
+                    old.rank.take(kept, out=new.rank[:, start:stop], mode="wrap")
+
+    def _sort(self, old: Block, new: Block) -> None:
+        order, shape = old.order.ravel(), new.order.shape
         copies = self.copies.take(order)
         moved = self.by_source.take(ranges(self.first_copy.take(order), copies)).reshape(shape)
         by_branch = np.argsort(self.branch.take(moved), axis=1, kind="stable")
@@ -154,9 +168,9 @@ def sort(table: Table, entries: Entries, progress: Progress = silent) -> Batch:
         progress("Sorting", position / len(features))
         values = table.searched(features[position], entries.rows)
         categories = values.dtype.kind != "f"
-        order, rank = _sort_codes(values) if categories else _sort_numbers(values)
+        order, rank = sort_codes(values) if categories else sort_numbers(values)
         gaps = rank is not None and bool(rank[-1] == MISSING)
-        return (categories, gaps, rank is None), order.astype(np.int32), rank
+        return (categories, gaps, rank is None), order, rank
 
     done = dict(enumerate(in_threads(work, range(len(features)), size * len(features))))
     stacks = []
@@ -171,29 +185,3 @@ def sort(table: Table, entries: Entries, progress: Progress = silent) -> Batch:
                 ranks[row] = rank
         stacks.append(Block(np.array(features)[members], orders, ranks, categories, gaps))
     return Batch(entries, tuple(stacks))
-
-
-def _sort_codes(codes: Array) -> tuple[Array, Array]:
-    # As an unsigned number, a gap's −1 sorts last.
-    order = np.argsort(codes.astype(smallest_type(int(codes.max()) + 2)), kind="stable")
-    rank = codes.take(order).astype(np.int32)
-    rank[rank < 0] = MISSING
-    return order, rank
-
-
-def _sort_numbers(values: Array) -> tuple[Array, Array | None]:
-    gap = is_gap(values)
-    known = len(values) - int(np.count_nonzero(gap))
-    if known == len(values):
-        order = np.argsort(values)
-    else:  # numpy's fast sort gives up on NaN
-        present = np.flatnonzero(~gap)
-        order = np.concatenate((present[np.argsort(values[present])], np.flatnonzero(gap)))
-    ordered = values.take(order)
-    rises = ordered[1:] != ordered[:-1]
-    if known == len(values) and rises.all():
-        return order, None
-    rank = np.zeros(len(values), np.int32)
-    np.cumsum(rises, out=rank[1:])
-    rank[known:] = MISSING
-    return order, rank

@@ -7,9 +7,10 @@ import numpy as np
 
 from dtcore.arrays import Array, ranges, starts_of
 from dtcore.criteria import first_best, plogp, ratio
-from dtcore.search.batch import BLOCK_ELEMENTS, MISSING, Block
+from dtcore.search.batch import BLOCK_ELEMENTS, Block
 from dtcore.search.cuts import Bests, best_cut, score_cuts
 from dtcore.search.scan import BARRED, ONE, Scanner
+from dtcore.search.sorting import MISSING
 from dtcore.split import Split
 from dtcore.table.table import Table
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from dtcore.arrays import Array
 from dtcore.criteria import plogp
-from dtcore.search.batch import MISSING, Block
+from dtcore.search.batch import Block
 from dtcore.search.scan import BARRED, Scanner, Sides
+from dtcore.search.sorting import MISSING
 from dtcore.split import Split
 from dtcore.target import ROWS
 

@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dtcore.arrays import Array, ranges
-from dtcore.search.batch import MISSING, Block
+from dtcore.criteria import TOLERANCE
+from dtcore.search.batch import Block
 from dtcore.search.cuts import Bests, Cut, allowed, best_cut, score_cuts
 from dtcore.search.scan import BARRED, Scanner, Sides
-from dtcore.split import Split, midpoint
+from dtcore.search.sorting import MISSING
+from dtcore.split import PAIRS, Split, midpoints
 from dtcore.table.table import Table
 
 UNPLACED, LEFT, RIGHT = -1, 0, 1
@@ -69,25 +71,23 @@ def threshold_splits(
     """The splits between neighbouring values. A missing `above` sets the gaps alone."""
     date = table.fields[column].kind == "date"
     method, fill = table.rules.missing, table.fills.get(column)
-    cuts = [
-        (midpoint(low, high, date),) if high == high else ()
-        for low, high in zip(below.tolist(), above.tolist(), strict=True)
-    ]
-    if table.rules.j48:
+    thresholds = midpoints(below, above, date)
+    if table.rules.j48:  # down to a value that some training row has
         values = table.training_values(column)
-        moved = (values[values.searchsorted(cut, "right") - 1] for cut in cuts)
-        cuts = [
-            (*at.tolist(),) if np.isfinite(at).all() else cut
-            for at, cut in zip(moved, cuts, strict=True)
-        ]
-    return [
-        Split(column, cut).settled(weights, method, fill)
-        if place == UNPLACED
-        else Split(column, cut).sending_gaps(place)
-        for cut, place, *weights in zip(
-            cuts, side.tolist(), left.tolist(), right.tolist(), strict=True
+        moved = values[values.searchsorted(thresholds, "right") - 1]
+        thresholds = np.where(np.isfinite(moved) & ~np.isnan(above), moved, thresholds).tolist()
+    cuts = [(threshold,) if threshold == threshold else () for threshold in thresholds]
+    if method == "learn":  # what `settled` would do, for all at once
+        heavier = right * (1 - TOLERANCE) > left
+        ways = zip(
+            cuts,
+            np.where(side == UNPLACED, heavier, side).tolist(),
+            (side != UNPLACED).tolist(),
+            strict=True,
         )
-    ]
+        return [Split(column, cut, (), PAIRS[branch], placed) for cut, branch, placed in ways]
+    weighed = zip(cuts, left.tolist(), right.tolist(), strict=True)
+    return [Split(column, cut).settled(weights, method, fill) for cut, *weights in weighed]
 
 
 def _score(scanner: Scanner, block: Block) -> tuple[Array, Sides]:

@@ -1,5 +1,7 @@
 """Inputs on which other tree tools have gone wrong, and others of the same kinds."""
 
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,8 @@ from pytest import approx
 from support import case, leaves, titles
 
 import dtcore
-from dtcore.split import midpoint
+from dtcore.search.sorting import sort_numbers
+from dtcore.split import midpoints
 
 
 def pure(model):
@@ -111,7 +114,30 @@ def test_a_lone_leaf(dtree):
     ],
 )
 def test_midpoints(below, above, expected):
-    assert midpoint(below, above) == expected
+    assert midpoints(np.array([below], float), np.array([above], float)) == [expected]
+
+
+def test_midpoints_are_those_of_the_decimals():
+    random = np.random.default_rng(0)
+    digits = random.integers(
+        -(10 ** random.integers(1, 14, 5000)), 10 ** random.integers(1, 14, 5000)
+    )
+    steps, powers = random.integers(1, 1000, 5000), random.integers(-30, 30, 5000)
+    pairs = [
+        (Decimal(f"{d}e{p}"), Decimal(f"{d + s}e{p}"))
+        for d, s, p in zip(digits, steps, powers, strict=True)
+    ]
+    assert midpoints(*np.array(pairs, float).T) == [float((a + b) / 2) for a, b in pairs]
+
+
+def test_values_that_differ_only_in_their_last_bits_are_sorted():
+    random = np.random.default_rng(0)
+    close = [1 + random.integers(0, 500, 400) * 2.0**-52, random.integers(-9, 9, 99) * 5e-324]
+    extreme = [-np.inf, np.inf, 1.7976931348623157e308, np.inf, -0.0, np.nan]
+    values = random.permutation(np.concatenate([*close, -close[0], extreme]))
+    order, rank = sort_numbers(values)
+    assert np.array_equal(values[order], np.sort(values), equal_nan=True)
+    assert rank[:-1].tolist() == np.unique(values[order[:-1]], return_inverse=True)[1].tolist()
 
 
 @pytest.mark.parametrize(

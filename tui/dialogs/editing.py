@@ -13,7 +13,7 @@ from dtcore.explain.arithmetic import branch_names
 from dtcore.explain.reasons import FIGURE_NAMES
 from dtcore.exploration import by_hand
 from dtcore.exploration.operations import split_node
-from dtcore.search.batch import MISSING
+from dtcore.search.sorting import MISSING
 from dtcore.split import Split
 from dtcore.survey import Survey
 from dtcore.table.column import find_all

@@ -8,7 +8,7 @@ from dtcore import text
 from dtcore.candidate import DROPS, Candidate
 from dtcore.choices import Groupings, Thresholds
 from dtcore.explain.reasons import FIGURE_NAMES
-from dtcore.search.batch import MISSING
+from dtcore.search.sorting import MISSING
 from dtcore.target import MEAN, ROWS, Classes
 from tui.look import DIM, class_bar, clipped, ink, level_bar, padded, plain
 from tui.plot import Axis, Chart
