@@ -18,7 +18,7 @@ from dtcore.table.column import is_gap
 from dtcore.tree import Path
 
 SAMPLE_ROWS = 1500
-TOP_NODES = 300
+TOP_NODES = 130
 
 
 def sample(rows: Array) -> Array:

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,8 @@ class _Text:
     data: bytes
     """UTF-8."""
     separator: str
+    path: Path | None = None
+    """A file with these very bytes."""
 
     def rows(self) -> Iterator[Row]:
         """Slow but sure: for the first rows, and for finding the line that a message is about."""
@@ -56,9 +59,11 @@ class _Watched(io.BytesIO):
         return super().read1(size)
 
 
-def read_delimited(data: bytes, options: Options, as_text: bool, progress: Progress) -> Raw:
+def read_delimited(
+    data: bytes, path: Path | None, options: Options, as_text: bool, progress: Progress
+) -> Raw:
     name = _separator(data[:SAMPLE_BYTES], options)
-    table = _Text(data, SEPARATORS.get(name, name))
+    table = _Text(data, SEPARATORS.get(name, name), path)
     if name == "spaces":
         table = _Text(aligned.with_tabs(data.decode()).encode(), "\t")
     first_line = re.split(rb"[\r\n]", data[: 16 * SAMPLE_BYTES], maxsplit=1)[0]
@@ -74,7 +79,7 @@ def read_delimited(data: bytes, options: Options, as_text: bool, progress: Progr
     types = _column_types(table, body, width, forced=bool(forced))
     frame = _parse(table, top, body[0].line, types, progress)
     if again := _need_their_text(frame):
-        frame = _parse(table, top, body[0].line, types | dict.fromkeys(again, object), progress)
+        frame = _parse(table, top, body[0].line, types | dict.fromkeys(again, str), progress)
     notes = _check_widths(table, top, frame)
     names, frame, skipped = trimmed(frame, top, lambda: _records(table, top) if as_text else ())
     index = frame.index
@@ -135,7 +140,7 @@ def _column_types(table: _Text, body: list[Row], width: int, forced: bool) -> di
         plain -= whole
     # Beside decimal commas, 1.250 may be a thousand and more.
     plain -= {i for i in plain - whole if all(map(_GROUPED.fullmatch, columns[i]))}
-    return {index: None if index in plain and not forced else object for index in range(width)}
+    return {index: float if index in plain and not forced else str for index in range(width)}
 
 
 def _has_leading_zeros(table: _Text) -> bool:
@@ -143,10 +148,13 @@ def _has_leading_zeros(table: _Text) -> bool:
     edge, digit = np.zeros(256, bool), np.zeros(256, bool)
     edge[list(f'{table.separator}\r\n" '.encode())] = digit[list(b"0123456789")] = True
     data, step = np.frombuffer(table.data, np.uint8), 1 << 18
+    if re.match(rb"0\d", table.data):
+        return True
     for start in range(0, len(data), step):
-        piece = data[start : start + step + 1]
-        at = start + np.flatnonzero((piece[:-1] == ord("0")) & (piece[1:] - np.uint8(48) < 10))
-        at = at[edge[data[at - 1]] | (at == 0)] + 2
+        piece = data[start : start + step + 2]
+        after_edge = (piece[:-2] <= ord('"')) | (piece[:-2] == ord(table.separator))
+        zero_first = after_edge & (piece[1:-1] == ord("0")) & (piece[2:] - np.uint8(ord("0")) < 10)
+        at = start + 3 + np.flatnonzero(zero_first)
         while len(at):
             if at[-1] == len(data) or edge[data[at]].any():
                 return True
@@ -159,9 +167,18 @@ def _parse(
 ) -> pd.DataFrame:
     breaks = re.finditer(rb"\r\n|\r|\n", table.data)
     start = next(islice(breaks, first_line - 2, None)).end() if first_line > 1 else 0
+    # pandas reads a file in parallel, but only by its path, and skipping only plain lines.
+    by_path = (
+        table.path
+        and first_line == top.first_data + 1
+        and b"\r" not in table.data[:start].replace(b"\r\n", b"")
+    )
+    by_path = by_path and None not in types.values()
     try:
         return pd.read_csv(
-            _Watched(table.data, start, progress),
+            table.path if table.path and by_path else _Watched(table.data, start, progress),
+            skiprows=top.first_data if by_path else 0,
+            compression=None,
             sep=table.separator,
             header=None,
             names=list(types),
@@ -171,7 +188,7 @@ def _parse(
             skip_blank_lines=False,
             keep_default_na=False,
             na_values=[""],
-            low_memory=False,
+            low_memory=bool(by_path),
         )
     except pd.errors.ParserError as error:
         if "EOF inside string" in str(error):
@@ -179,9 +196,14 @@ def _parse(
             raise DtreeError(f"A quote opened on line {last.line:,} is never closed.") from None
         widest = max(len(row.cells) for row in _rows_that_fit(table, top))
         if not len(types) < widest <= MAX_COLUMNS:
+            raise DtreeError(f"Its rows cannot be told apart ({str(error).strip()}).") from None
+        types = types | dict.fromkeys(range(len(types), widest), str)  # only more separators
+    except ValueError:
+        if float not in types.values():
             raise
-        more = dict.fromkeys(range(len(types), widest), object)  # only more separators at the end
-        return _parse(table, top, first_line, types | more, progress)
+        # A word further down. Leave it to pandas to find the columns that have one.
+        types = {index: None if kind is float else kind for index, kind in types.items()}
+    return _parse(table, top, first_line, types, progress)
 
 
 def _need_their_text(frame: pd.DataFrame) -> list[int]:

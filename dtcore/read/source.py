@@ -9,7 +9,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO, TypeAlias
 
-import chardet
 import pandas as pd
 
 from dtcore.errors import DtreeError, Progress, silent, unknown
@@ -42,9 +41,7 @@ def read(
             raw = Raw.of(source, {"format": "DataFrame"})
         else:
             data = source if isinstance(source, bytes) else _file(origin)
-            if origin.target:  # a bundled table, whose encoding need not be guessed
-                options = replace(options, encoding="utf-8")
-            raw = _parse(data, options, as_text, progress)
+            raw = _parse(data, path_of(origin), options, as_text, progress)
         if not raw.columns:
             raise DtreeError("It has no rows.")
     except DtreeError as error:
@@ -93,7 +90,10 @@ def _file(origin: Origin) -> bytes:
         raise DtreeError(f"{error.strerror}.") from None
 
 
-def _parse(data: bytes, options: Options, as_text: bool, progress: Progress) -> Raw:
+def _parse(
+    data: bytes, path: Path | None, options: Options, as_text: bool, progress: Progress
+) -> Raw:
+    on_disk = data if path and path.is_file() else None
     if data.startswith(b"\x1f\x8b"):
         data = _gunzip(data, progress)
     if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or b"\0" in data[:200]):
@@ -106,7 +106,7 @@ def _parse(data: bytes, options: Options, as_text: bool, progress: Progress) -> 
     elif _JSON.match(data):
         raw = read_json(data.decode())
     else:
-        raw = read_delimited(data, options, as_text, progress)
+        raw = read_delimited(data, path if data is on_disk else None, options, as_text, progress)
     return replace(raw, layout={"format": "", "encoding": encoding} | raw.layout)
 
 
@@ -125,6 +125,10 @@ def _gunzip(data: bytes, progress: Progress) -> bytes:
 def _as_utf8(data: bytes, asked: str | None) -> tuple[bytes, str]:
     if not data:
         raise DtreeError("It is empty.")
+    if not asked and data.isascii() and b"\0" not in data:  # chardet takes longer than parsing
+        return data.removesuffix(b"\x1a"), "utf-8"
+    import chardet
+
     binary = DtreeError("It is binary, not a table. Save the table as CSV, Excel or Parquet.")
     encoding = (
         asked or chardet.detect(data, include_encodings=ENCODINGS, max_bytes=len(data))["encoding"]
