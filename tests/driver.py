@@ -8,6 +8,10 @@ from tui.app import ExplorerApp
 SMALL, LARGE = (80, 24), (140, 40)
 
 
+def _settled(screen):
+    return getattr(screen, "settled", not hasattr(screen, "jobs") or not screen.jobs.running)
+
+
 class User:
     def __init__(self, app, pilot):
         self.app, self.pilot = app, pilot
@@ -36,9 +40,7 @@ class User:
 
     async def settle(self):
         await self.pilot.pause(0)
-        while any(
-            hasattr(screen, "jobs") and screen.jobs.running for screen in self.app.screen_stack
-        ):
+        while any(not _settled(screen) for screen in self.app.screen_stack):
             await asyncio.sleep(0.005)
         await self.pilot.pause(0)
 

@@ -225,5 +225,7 @@ def tune_for_latency() -> None:
     """Keep a busy worker thread from holding up the keys."""
     # Each of the interface's many short calls into C has to win the interpreter back.
     sys.setswitchinterval(0.0002)
-    # A full collection stops every thread, and need not walk through the libraries each time.
+    # A full collection stops every thread while it walks through the libraries and each node of a
+    # large tree. Trees have no cycles to find, so it can be rare.
     gc.freeze()
+    gc.set_threshold(2000, 10, 500)

@@ -1,6 +1,7 @@
 """Work off the interface's thread, which can be watched, cancelled and abandoned."""
 
 import threading
+import time
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
@@ -8,6 +9,24 @@ from dtcore.errors import Cancelled, DtreeError, Progress
 
 T = TypeVar("T")
 Work = Callable[[Progress], T]
+
+
+HEAD_START = 0.04
+
+
+class Priority:
+    """Threads share one interpreter, so after a key the workers stand back while it is answered."""
+
+    _until = 0.0
+
+    @classmethod
+    def claim(cls) -> None:
+        cls._until = time.monotonic() + HEAD_START
+
+    @classmethod
+    def give_way(cls) -> None:
+        if (left := cls._until - time.monotonic()) > 0:
+            time.sleep(left)
 
 
 class Job(Generic[T]):
@@ -18,6 +37,7 @@ class Job(Generic[T]):
         self.value: T | None = None
         self.error: str | None = None
         self.cancelled = False
+        self.began = time.monotonic()
         self.ended = threading.Event()
 
     @property
@@ -25,6 +45,7 @@ class Job(Generic[T]):
         return not (self.cancelled or self.ended.is_set())
 
     def report(self, doing: str, done: float) -> None:
+        Priority.give_way()
         if self.cancelled:
             raise Cancelled
         if doing:

@@ -1,5 +1,6 @@
 """The `dtree-tui` command."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -25,7 +26,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
     def start() -> None:
         parsed = parser.parse_args(arguments)
+        gc.disable()  # the libraries load a tenth faster
+        import tui.app  # noqa: F401
         from dtcore.cli.console import source_of
+
+        gc.freeze()
+        gc.enable()
 
         source, data = (name and source_of(name) for name in (parsed.source, parsed.data))
         run(source, given_options(parsed), data)

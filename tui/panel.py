@@ -1,11 +1,14 @@
 """The widgets that put views on the screen."""
 
 from collections.abc import Callable, Sequence
+from itertools import zip_longest
 
+from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.app import App
+from textual.geometry import Region
 from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
@@ -27,20 +30,27 @@ class Strips(Widget):
 
     ALLOW_SELECT = False
     _shown: Sequence[Text] = ()
+    _style = Style.null()
 
     def show(self, lines: Sequence[Text]) -> None:
-        if [(one, one.style) for one in lines] != [(one, one.style) for one in self._shown]:
-            self._shown = lines
+        """Only the lines that differ are painted again."""
+        before, self._shown = self._shown, lines
+        if self._style != self.rich_style:
+            self._style = self.rich_style
             self.refresh()
+        elif lines is not before:
+            pairs = enumerate(zip_longest(before, lines))
+            changed = [y for y, (old, new) in pairs if old != new or old.style != new.style]
+            if changed:
+                self.refresh(Region(0, changed[0], self.size.width, changed[-1] - changed[0] + 1))
 
     def render_line(self, y: int) -> Strip:
-        width, style = self.size.width, self.rich_style
+        width = self.size.width
         line = Text.assemble(self._shown[y]) if y < len(self._shown) else Text()
         if line.cell_len > width:
             line.truncate(width, overflow="ellipsis")
-        return (
-            Strip(line.render(self.app.console)).apply_style(style).adjust_cell_length(width, style)
-        )
+        segments = Segment.apply_style(line.render(self.app.console), self._style)
+        return Strip(segments, line.cell_len).adjust_cell_length(width, self._style)
 
 
 class Panel(Strips):

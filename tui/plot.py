@@ -1,4 +1,4 @@
-"""Charts. plotext draws the frame, ticks, marks and lines; colour is laid over its cells.
+"""Charts. plotext draws the frame, axes and lines; colours and marks are laid over its cells.
 
 It is only ever given finite positions inside the frame, since others can abort the process, and
 it is only called from the interface's thread, since its figure is global.
@@ -16,10 +16,11 @@ from rich.style import Style
 from rich.text import Text
 
 from dtcore import text
-from dtcore.arrays import Array
-from tui.look import DIM, clipped
+from dtcore.arrays import Array, run_starts
+from tui.look import DIM, clipped, plain
 
 SMALLEST = 20, 7
+_NO_INK = Style.null()
 _LARGEST_FLOAT = np.finfo(float).max
 
 
@@ -84,15 +85,26 @@ def _date(microseconds: float) -> str:
         return ""
 
 
-class Chart:
+class Frame:
+    """The cells that a chart of some size has for its data."""
+
     def __init__(self, width: int, height: int, x: Axis, y: Axis) -> None:
         self.x, self.y, self.width, self.height = x, y, width, height
         self.rows = height - 3
-        y_ticks = y.ticks(max(self.rows // 3, 3), max(width // 5, 4))
-        self.margin = min(max((cell_len(label) for _, label in y_ticks), default=1), width // 2)
+        self.y_ticks = y.ticks(max(self.rows // 3, 3), max(width // 5, 4))
+        self.margin = min(max((cell_len(s) for _, s in self.y_ticks), default=1), width // 2)
         self.columns = width - self.margin - 2
+
+
+def axes_caption(up: str, across: str) -> Text:
+    return Text.assemble(("↑ ", DIM), plain(up), ("  → ", DIM), plain(across))
+
+
+class Chart(Frame):
+    def __init__(self, width: int, height: int, x: Axis, y: Axis) -> None:
+        super().__init__(width, height, x, y)
         self.paper: dict[tuple[int, int], Style] = {}
-        self._ink: dict[tuple[int, int], Style] = {}
+        self._marks: dict[tuple[int, int], tuple[str, Style, bool]] = {}
         self._glyph_ink: dict[str, Style] = {}
 
         plotext.terminal.limit(False, False)
@@ -103,7 +115,7 @@ class Chart:
         x_ticks = x.ticks(self.columns // (14 if x.kind == "date" else 8), max(room, 2))
         y_labels = [
             (v, " " * (self.margin - cell_len(s)) + s)
-            for v, s in y_ticks
+            for v, s in self.y_ticks
             if cell_len(s) <= self.margin
         ]
         self._ruler("x", x, self.columns, x_ticks)
@@ -125,22 +137,31 @@ class Chart:
         known = ~(np.isnan(xs) | np.isnan(ys))
         if known.any():
             x, y = self.x.place(xs[known], self.columns), self.y.place(ys[known], self.rows)
+            # Of a run of points in one column of dots, the ends and the extremes draw the same.
+            runs = np.split(np.arange(len(x)), run_starts((2 * x).astype(int))[1:])
+            kept = sorted(
+                {at for r in runs for at in (r[0], r[y[r].argmin()], r[y[r].argmax()], r[-1])}
+            )
+            x, y = x[kept], y[kept]
             self.figure.draw(self.figure.signal(x.tolist(), y.tolist(), marker=glyph).lines())
             self._glyph_ink[glyph] = style
 
-    def points(self, xs: Array, ys: Array, glyph: str, style: Style) -> None:
+    def points(self, xs: Array, ys: Array, glyph: str, style: Style, under: bool = False) -> None:
         known = ~(np.isnan(xs) | np.isnan(ys))
-        self.marks(*self.cells(xs[known], ys[known]), glyph, style)
+        self.marks(*self.cells(xs[known], ys[known]), glyph, style, under)
 
-    def marks(self, columns: Array, rows: Array, glyph: str, style: Style) -> None:
-        cells = set(zip(columns.tolist(), rows.tolist(), strict=True))
-        if cells:
-            x, y = (np.array(list(cells)) + 0.5).T.tolist()
-            self.figure.draw(self.figure.signal(x, y, marker=glyph))
-            self._ink.update(dict.fromkeys(cells, style))
+    def marks(
+        self, columns: Array, rows: Array, glyph: str, style: Style, under: bool = False
+    ) -> None:
+        """They cover earlier marks, and cover lines unless they go `under` them."""
+        cells = zip(columns.tolist(), rows.tolist(), strict=True)
+        self._marks.update(dict.fromkeys(cells, (glyph, style, under)))
+
+    def mark(self, column: int, row: int, glyph: str, style: Style) -> None:
+        self._marks[column, row] = glyph, style, False
 
     def upright(self, x: float, style: Style) -> None:
-        self.points(np.full(self.rows, x), self.y.centres(self.rows), "│", style)
+        self.points(np.full(self.rows, x), self.y.centres(self.rows), "│", style, under=True)
 
     def lines(self) -> list[Text]:
         drawn = self.figure.build().string(colorless=True).split("\n")[: self.height]
@@ -148,13 +169,18 @@ class Chart:
         for row in range(self.rows):
             line = drawn[self.rows - row]
             left, inside, right = line[: -self.columns - 1], line[-self.columns - 1 : -1], line[-1]
-            styled = [(glyph, self._style(glyph, (at, row))) for at, glyph in enumerate(inside)]
-            runs = groupby(styled, key=lambda cell: cell[1])
-            pieces = (("".join(glyph for glyph, _ in run), style) for style, run in runs)
+            styled = (self._cell(glyph, (at, row)) for at, glyph in enumerate(inside))
+            runs = groupby(styled, key=lambda cell: (id(cell[1]), id(cell[2])))
+            pieces = []
+            for glyphs, inks, papers in (zip(*run, strict=True) for _, run in runs):
+                pieces.append(("".join(glyphs), inks[0] + papers[0]))
             result[self.rows - row] = Text.assemble((left, DIM), *pieces, (right, DIM))
         return result
 
-    def _style(self, glyph: str, cell: tuple[int, int]) -> Style:
+    def _cell(self, glyph: str, cell: tuple[int, int]) -> tuple[str, Style, Style | None]:
+        """Its glyph, ink and paper."""
+        mark = self._marks.get(cell)
+        if mark and (glyph == " " or not mark[2]):
+            return mark[0], mark[1], self.paper.get(cell)
         kind = "braille" if "\u2800" <= glyph <= "\u28ff" else glyph
-        ink = self._glyph_ink.get(kind) or self._ink.get(cell) or Style.null()
-        return ink + self.paper.get(cell)
+        return glyph, self._glyph_ink.get(kind, _NO_INK), self.paper.get(cell)

@@ -14,6 +14,7 @@ from platformdirs import user_state_path
 from dtcore.errors import Cancelled, DtreeError
 from dtcore.exploration.history import Exploration
 from dtcore.model import Model
+from tui.jobs import Priority
 
 # A large tree takes a while to write, so its copy waits for a pause in the changes.
 LARGE_TREE, PAUSE = 5000, 3.0
@@ -79,6 +80,7 @@ class Recovery:
                 return True
 
             def still_wanted(doing: str, done: float) -> None:
+                Priority.give_way()
                 if self._wanted is not model:
                     raise Cancelled
 

@@ -239,6 +239,7 @@ async def test_long_work_shows_progress_and_escape_cancels_it(monkeypatch):
     monkeypatch.setattr("dtcore.edit.grow_below", slow)
     async with explore("iris") as user:
         await user.pilot.press("g", "down", "down", "x")
+        await user.pilot.pause(0.3)
         assert (
             "Growing" in user["status"] and "40%" in user["status"] and "Wait for" in user["status"]
         )

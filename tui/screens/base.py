@@ -1,11 +1,12 @@
 """What the screens share: background work, a status line, and failures that become messages."""
 
+import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from textual.screen import Screen
 
-from tui.jobs import Jobs, describe
+from tui.jobs import Jobs, Priority, describe
 from tui.look import plain
 from tui.panel import Panel, Strips, look_of, progress_line
 from tui.session import Message
@@ -14,7 +15,8 @@ from tui.views.view import wrapped
 if TYPE_CHECKING:
     from tui.app import ExplorerApp
 
-MOST_STATUS_LINES = 5
+STATUS_LINES = 2, 5
+TOGETHER, QUIET_FOR = 0.02, 0.15
 
 
 class Base(Screen[None]):
@@ -22,7 +24,8 @@ class Base(Screen[None]):
 
     def __init__(self) -> None:
         super().__init__()
-        self.jobs = Jobs(self.call_later, self.redraw)
+        self.jobs = Jobs(self.call_later, self._redraw_soon)
+        self._due = False
         self.head, self.status, self.foot = (Strips(id=name) for name in ("head", "status", "foot"))
         self._message = Message()
 
@@ -47,13 +50,27 @@ class Base(Screen[None]):
         self.redraw()
 
     def attempt(self, act: Callable[[], object]) -> None:
+        if not self.jobs.patience:
+            Priority.claim()
         try:
             act()
         except Exception as error:
             self.say(describe(error), is_error=True)
         self.redraw()
 
+    @property
+    def settled(self) -> bool:
+        """Whether the screen shows all that it is going to."""
+        return not (self.jobs.running or self._due)
+
+    def _redraw_soon(self) -> None:
+        """Results that arrive together are drawn together."""
+        if not self._due:
+            self._due = True
+            self.set_timer(TOGETHER, lambda: self.redraw() if self._due else None)
+
     def redraw(self) -> None:
+        self._due = False
         if self.is_attached and self.size.width:
             self.draw()
             self.draw_status()
@@ -68,14 +85,10 @@ class Base(Screen[None]):
             if words
             else []
         )
-        if running := self.jobs.running:
+        if running := [j for j in self.jobs.running if time.monotonic() > j.began + QUIET_FOR]:
             lines = [
                 *lines[:1],
                 progress_line(min(running, key=lambda job: job.key is not None), look),
             ]
-        self.status.styles.height = min(max(len(lines), self.status_lines), MOST_STATUS_LINES)
+        self.status.styles.height = min(max(len(lines), STATUS_LINES[0]), STATUS_LINES[1])
         self.status.show(lines)
-
-    @property
-    def status_lines(self) -> int:
-        return 2 if self.size.width < 120 else 1

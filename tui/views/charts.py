@@ -11,8 +11,8 @@ from dtcore.predict import predictions
 from dtcore.prune.cost_complexity import scores_by_size
 from dtcore.segments import rarest
 from dtcore.target import Classes
-from tui.look import DIM, class_name, ink, plain
-from tui.plot import Axis, Chart
+from tui.look import DIM, class_name, ink
+from tui.plot import Axis, Chart, axes_caption
 from tui.views.view import PlotView, wrapped
 
 # Each set of rows: its mark as a point, the glyph of its line, and its colour.
@@ -24,11 +24,6 @@ def _key(said: dict[str, str]) -> Text:
         Text.assemble((PARTS[name][0], PARTS[name][2]), f" {name}{more}")
         for name, more in said.items()
     )
-
-
-def thinned(xs: Array, ys: Array, most: int = 400) -> tuple[Array, Array]:
-    kept = np.unique(np.linspace(0, len(xs) - 1, most).round().astype(int))
-    return xs[kept], ys[kept]
 
 
 class FitView(PlotView):
@@ -57,9 +52,7 @@ class FitView(PlotView):
         chart.line(ends, ends, DIM)
         for name, (actual, predicted) in pairs.items():
             chart.points(actual, predicted, PARTS[name][0], PARTS[name][2])
-        caption = Text.assemble(
-            ("↑ ", DIM), "predicted", ("  → ", DIM), plain(f"actual {model.schema.target.name}")
-        )
+        caption = axes_caption("predicted", f"actual {model.schema.target.name}")
         return [caption, *chart.lines(), _key(dict.fromkeys(pairs, ""))]
 
 
@@ -103,7 +96,7 @@ class RocView(_RankingView):
         chart = Chart(width, height - 1, Axis(0, 1), Axis(0, 1))
         chart.line(np.arange(2.0), np.arange(2.0), DIM, "·")
         for name, curve in curves.items():
-            chart.line(*thinned(curve.false_alarms, curve.hits), PARTS[name][2], PARTS[name][1])
+            chart.line(curve.false_alarms, curve.hits, PARTS[name][2], PARTS[name][1])
         area = " AUC" if width > 44 or len(curves) < 2 else ""
         return [*chart.lines(), _key({n: f"{area} {curve.auc:.3f}" for n, curve in curves.items()})]
 
@@ -138,8 +131,8 @@ class SizeView(PlotView):
             width, height - 2, Axis.over(xs, "log"), Axis.over(np.concatenate([*scores.values()]))
         )
         for name, values in scores.items():
-            chart.line(*thinned(xs, values), PARTS[name][2], PARTS[name][1])
+            chart.line(xs, values, PARTS[name][2], PARTS[name][1])
         measure = "R²" if model.classes is None else "accuracy"
-        caption = Text.assemble(("↑ ", DIM), measure, ("  → ", DIM), "leaves, as pruned")
+        caption = axes_caption(measure, "leaves, as pruned")
         hint = Text("  o sets a holdout" * (len(scores) < 2), DIM)
         return [caption, *chart.lines(), _key(dict.fromkeys(scores, "")) + hint]

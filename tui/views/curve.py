@@ -32,7 +32,8 @@ class CurveView(PlotView):
         if isinstance(choices, Groupings) and candidate:
             return self._categories(choices, candidate, width, height)
         if isinstance(choices, Thresholds) and candidate:
-            return self._thresholds(choices, candidate, width, height)
+            key = choices, candidate.split, width, height
+            return self.remembered(key, lambda: self._thresholds(choices, candidate, width, height))
         return self.waiting(width, "survey", "choices")
 
     def _thresholds(

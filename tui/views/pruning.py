@@ -6,8 +6,7 @@ from rich.text import Text
 from dtcore import text
 from dtcore.prune.cost_complexity import CostComplexity
 from tui.look import DIM, clipped, ink, padded
-from tui.plot import Axis, Chart
-from tui.views.charts import thinned
+from tui.plot import Axis, Chart, axes_caption
 from tui.views.view import PlotView, View
 
 
@@ -75,10 +74,8 @@ class PathView(_Sliding, PlotView):
         chart.upright(xs[step - 1], DIM)
         if checked:
             chart.line(xs[[0, -1]], limit, DIM, "·")
-        chart.line(*thinned(xs, ys), ink(0))
+        chart.line(xs, ys, ink(0))
         chart.points(xs[step - 1 : step], ys[step - 1 : step], "◆", self.look.key)
         name = "cv error" if checked else "alpha"
-        caption = Text.assemble(
-            ("↑ ", DIM), name, ("  → ", DIM), "leaves", ("  ·· 1 SE" * bool(checked), DIM)
-        )
+        caption = axes_caption(name, "leaves") + Text("  ·· 1 SE" * bool(checked), DIM)
         return [caption, *chart.lines()]

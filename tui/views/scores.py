@@ -17,8 +17,6 @@ _NAMES = {"baseline": "majority", "r2": "R²", "rmse": "RMSE", "mae": "MAE"}
 
 class ScoresView(Document):
     name = "Scores"
-    _key: object = None
-    _lines: list[Text]
 
     def lines(self, width: int, height: int) -> list[Text]:
         model, scores = self.session.model, self.session.scores
@@ -27,18 +25,22 @@ class ScoresView(Document):
         )
         if scores is None and model.study:
             return self.waiting(width, "scores")
-        if self._key != (key := (model, shares is None, width)):
-            blocks: list[Block] = (
-                self._scores(scores) if scores else [Prose("Scores need the tree's data.")]
-            )
-            if shares:
-                rows = [
-                    [model.schema.fields[c].name, text.percent(share)]
-                    for c, share in shares.items()
-                ]
-                blocks += [Heading("Importance"), Grid(["column", "of the drop"], rows)]
-            self._key, self._lines = key, rendered(blocks, width)
-        return self.page(self._lines, width, height)
+        lines = self.remembered(
+            (model, shares, width), lambda: rendered(self._blocks(scores, shares), width)
+        )
+        return self.page(lines, width, height)
+
+    def _blocks(
+        self, scores: dict[str, Score] | None, shares: dict[int, float] | None
+    ) -> list[Block]:
+        fields = self.session.model.schema.fields
+        blocks: list[Block] = (
+            self._scores(scores) if scores else [Prose("Scores need the tree's data.")]
+        )
+        if shares:
+            rows = [[fields[column].name, text.percent(share)] for column, share in shares.items()]
+            blocks += [Heading("Importance"), Grid(["column", "of the drop"], rows)]
+        return blocks
 
     def _scores(self, scores: dict[str, Score]) -> list[Block]:
         schema = self.session.model.schema

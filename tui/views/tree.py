@@ -44,6 +44,13 @@ class TreeView(View):
         session.select(path)
 
     def lines(self, width: int, height: int) -> list[Text]:
+        session = self.session
+        state = session.model, session.path, frozenset(session.folding.folded), session.label
+        return self.remembered(
+            (state, width, height, self.focused), lambda: self._lines(width, height)
+        )
+
+    def _lines(self, width: int, height: int) -> list[Text]:
         session, root = self.session, self.session.model.root
         self._first_line = int(root.held is not None or session.label is not None)
         cursor = session.folding.line_of(root, session.path)

@@ -1,7 +1,7 @@
 """What all views have in common."""
 
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from rich.cells import cell_len, chop_cells
 from rich.console import Console
@@ -32,6 +32,7 @@ class Lines:
     key = Text()
     """What its symbols mean, for the border, if the lines do not say."""
     height = 1
+    _made: tuple[object, list[Text]] | None = None
 
     @property
     def title(self) -> str:
@@ -44,6 +45,12 @@ class Lines:
         """Up and down."""
 
     def click(self, line: int, column: int) -> None: ...
+
+    def remembered(self, key: object, make: Callable[[], list[Text]]) -> list[Text]:
+        """The lines as last time, if the key says that nothing they depend on has changed."""
+        if self._made is None or self._made[0] != (key, self.look):
+            self._made = (key, self.look), make()
+        return self._made[1]
 
     def window(self, count: int, height: int, cursor: int | None = None) -> range:
         """The lines to show, scrolled so that the cursor has a line in sight on each side."""

@@ -12,8 +12,7 @@ from tui.views.view import Document, rendered
 class WorkingView(Document):
     name = "Working"
     arrows = "scroll", "threshold"
-    _key: object = None
-    _lines: list[Text]
+    _about: object = None
 
     def sideways(self, steps: int, far: bool = False) -> None:
         if self._overflow > 0:
@@ -26,10 +25,11 @@ class WorkingView(Document):
         candidate = None if session.pruning else session.candidate
         about = session.pruning or (session.place, candidate and candidate.split.column)
         key = about, session.node, candidate and candidate.split, candidate and session.own, width
-        if key != self._key:
-            self.top = self.top if isinstance(self._key, tuple) and self._key[0] == about else 0
-            self._key, self._lines = key, rendered(self._blocks(), width)
-        return self.page(self._lines, width, height)
+        if about != self._about:
+            self._about, self.top = about, 0
+        return self.page(
+            self.remembered(key, lambda: rendered(self._blocks(), width)), width, height
+        )
 
     def _blocks(self) -> list[Block]:
         session, schema, node = self.session, self.session.model.schema, self.session.node
