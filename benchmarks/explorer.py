@@ -1,0 +1,132 @@
+"""How soon the explorer answers keys while it works, and how soon it starts."""
+
+import asyncio
+import os
+import pty
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+from textual import events
+
+from benchmarks.data import heading, row, table, timed
+from tui.app import ExplorerApp, tune_for_latency
+
+
+class Keys:
+    """The pilot's own `press` waits for the processor to be idle, which it never is here."""
+
+    def __init__(self, app):
+        self.app = app
+
+    @property
+    def busy(self):
+        return not self.app.screen.settled
+
+    async def press(self, key):
+        """The time from a key that is due in 30 ms until the screen has been painted."""
+        due, painted = time.perf_counter() + 0.03, asyncio.Event()
+        await asyncio.sleep(0.03)
+        screen, redraw = self.app.screen, self.app.screen.attempt
+
+        def attempt(act):
+            redraw(act)
+            screen.call_after_refresh(painted.set)
+
+        screen.attempt = attempt
+        self.app.post_message(events.Key(key, key if len(key) == 1 else None))
+        await painted.wait()
+        del screen.attempt
+        dt = time.perf_counter() - due
+        if dt > 0.085:
+            print("   slow", key, round(dt, 3), [j.doing for j in screen.jobs.running])
+        return time.perf_counter() - due
+
+    async def phase(self, name, keys, until_idle=False):
+        times = [await self.press(key) for key in keys.split()]
+        while until_idle and self.busy:
+            times += [await self.press(key) for key in until_idle.split() if self.busy]
+        row(name, len(times), f"{median(times) * 1000:.0f} ms", f"{max(times) * 1000:.0f} ms")
+
+    async def idle(self):
+        while self.busy:
+            await asyncio.sleep(0.02)
+
+
+async def answers(path):
+    app = ExplorerApp(path, {"target": "y"})
+    async with app.run_test(size=(140, 40)) as pilot:
+        tune_for_latency()
+        keys = Keys(app)
+        await pilot.pause(0.05)
+        heading("While", "Keys", "Median", "Slowest")
+        await keys.phase("loading the CSV", "down", "down up")
+        await pilot.pause(0.05)
+        await keys.phase("sorting and scoring the root", "right", "left right")
+        await keys.idle()
+        await keys.phase(
+            "stepping thresholds and columns", "right L L left down right down H up " * 4
+        )
+        await keys.idle()
+        await keys.phase("starting to grow, and cancelling", "g right right right escape")
+        assert app.model.leaves == 1
+        await keys.phase("growing the full tree", "g", "right left")
+        await keys.idle()
+        await keys.phase(
+            f"walking {app.model.nodes:,} nodes",
+            "tab " + "down " * 30 + "pagedown pagedown end up up home",
+        )
+        await keys.phase(
+            "folding, cutting and undoing", "down space space x u r u home minus plus x u " * 2
+        )
+        await keys.idle()
+        await keys.phase(
+            "stepping on the plot of predictions", "shift+tab " + "right L left down up " * 4
+        )
+        await keys.phase("going through every view", "v down up " * 9)
+        await keys.phase("resampling", "f " + "down up " * 10)
+        start = time.perf_counter()
+        await keys.press("q")
+        app.post_message(events.Key("y", "y"))
+        while app.is_running and not app._exit:
+            await asyncio.sleep(0.001)
+        app.recovery.close(keep=False)
+    print(
+        f"\nFrom q, through its question, to the end of the app: {time.perf_counter() - start:.2f} s."
+    )
+
+
+def first_frame():
+    """From starting the command in a terminal until the candidates are on it."""
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-c", "from tui.launch import main; main(['titanic'])"]
+    size = {"COLUMNS": "140", "LINES": "40", "TERM": "xterm-256color"}
+    start, shown = time.perf_counter(), b""
+    with subprocess.Popen(
+        command, stdin=theirs, stdout=theirs, stderr=theirs, env=os.environ | size
+    ) as app:
+        while b"0.140" not in shown:
+            shown += os.read(ours, 1 << 16)
+        seconds = time.perf_counter() - start
+        app.kill()
+    return seconds
+
+
+def startup(rows):
+    imports = partial(subprocess.run, [sys.executable, "-c", "import textual.app, pandas, plotext"])
+    pairs = [(first_frame(), timed(imports)[0]) for _ in range(9)]
+    ours, floor = map(min, zip(*pairs, strict=True))
+    heading("First frame on titanic", "Importing Textual, pandas and plotext", "Ratio")
+    row(f"{ours:.2f} s", f"{floor:.2f} s", f"{ours / floor:.2f}×")
+
+
+def keys(rows):
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["XDG_STATE_HOME"] = folder
+        path = Path(folder) / "table.csv"
+        table(rows, decimals=6).to_csv(path, index=False)
+        asyncio.run(answers(path))

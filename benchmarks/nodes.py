@@ -1,0 +1,77 @@
+"""One node's candidates, their stability, and reading a file."""
+
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+from sklearn.datasets import load_breast_cancer
+from sklearn.tree import DecisionTreeClassifier
+
+import dtcore
+from benchmarks.data import heading, row, table, timed
+from dtcore.exploration.operations import survey_at
+from dtcore.options import Options
+from dtcore.probe import stability
+from dtcore.table.kinds import load_sheet
+
+
+def stump(frame):
+    return partial(
+        DecisionTreeClassifier(max_depth=1).fit,
+        frame.drop(columns="y").to_numpy(),
+        frame.y.to_numpy(),
+    )
+
+
+def candidates(rows):
+    frame = table(rows)
+    model, (peer, _) = dtcore.grow(frame, max_depth=12), timed(stump(frame))
+    heading("Candidates of", "Rows", "Time", "Share of scikit-learn's depth-1 fit")
+    row(
+        "the root, with the first sort",
+        f"{rows:,}",
+        f"{timed(partial(survey_at, model, ()))[0]:.3f} s",
+        "–",
+    )
+    for depth in (0, 1, 3, 8):
+        path = ()
+        for _ in range(depth):
+            sizes = [child.rows for child in model.root.at(path).children]
+            path += (sizes.index(max(sizes)),) if sizes else ()
+        seconds, found = timed(partial(survey_at, model, path), 3)
+        row(
+            f"a node at depth {depth}",
+            f"{len(found.entries.rows):,}",
+            f"{seconds:.3f} s",
+            f"{seconds / peer:.0%}",
+        )
+
+
+def resampling(rows):
+    cancer = load_breast_cancer(as_frame=True).frame.rename(columns={"target": "y"})
+    heading("200 resamples of", "Time", "Share of 200 depth-1 fits")
+    for name, frame in (
+        ("breast cancer, 569 × 30", cancer),
+        (f"{rows // 10:,} × 20", table(rows // 10)),
+    ):
+        found = survey_at(dtcore.grow(frame, max_depth=0), ())
+        ours, _ = timed(partial(stability, found, 200), 2)
+        peer, _ = timed(stump(frame), 5)
+        row(name, f"{ours:.2f} s", f"{ours / (200 * peer):.0%}")
+
+
+def reading(rows):
+    heading("A clean CSV of", "Size", "Time", "Against pandas.read_csv")
+    mixed = table(rows * 4 // 5, levels=50, decimals=3)
+    mixed = mixed.assign(x1=(mixed.x1 * 1000).astype(int), x2=mixed.x2.where(mixed.x3 < 1))
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "table.csv"
+        for name, frame in (
+            ("full-length numbers", table(rows * 255 // 1000)),
+            ("numbers, text and gaps", mixed),
+        ):
+            frame.to_csv(path, index=False)
+            ours, _ = timed(partial(load_sheet, path, Options()), 3)
+            peer, _ = timed(partial(pd.read_csv, path), 3)
+            row(name, f"{path.stat().st_size / 1e6:.0f} MB", f"{ours:.2f} s", f"{ours / peer:.1f}×")
