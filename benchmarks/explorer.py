@@ -41,9 +41,6 @@ class Keys:
         self.app.post_message(events.Key(key, key if len(key) == 1 else None))
         await painted.wait()
         del screen.attempt
-        dt = time.perf_counter() - due
-        if dt > 0.085:
-            print("   slow", key, round(dt, 3), [j.doing for j in screen.jobs.running])
         return time.perf_counter() - due
 
     async def phase(self, name, keys, until_idle=False):
@@ -95,9 +92,8 @@ async def answers(path):
         while app.is_running and not app._exit:
             await asyncio.sleep(0.001)
         app.recovery.close(keep=False)
-    print(
-        f"\nFrom q, through its question, to the end of the app: {time.perf_counter() - start:.2f} s."
-    )
+    seconds = time.perf_counter() - start
+    print(f"\nFrom q, through its question, to the end of the app: {seconds:.2f} s.")
 
 
 def first_frame():

@@ -224,6 +224,7 @@ def test_standard_input():
 
 @pytest.mark.parametrize("module", ["dtcore.cli", "tui.launch"])
 def test_help_loads_nothing_heavy(module):
-    code = f"import sys, contextlib, {module} as m\nwith contextlib.suppress(SystemExit): m.main(['--help'])\n"
+    code = f"import sys, contextlib, {module} as m\n"
+    code += "with contextlib.suppress(SystemExit): m.main(['--help'])\n"
     shown = python(code + "print({'numpy', 'pandas', 'textual', 'plotext'} & set(sys.modules))")
     assert shown.startswith(b"usage:") and shown.endswith(b"set()\n")

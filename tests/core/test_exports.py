@@ -169,9 +169,9 @@ def test_text_stays_text_in_markdown():
 
 def test_rules_merge_a_columns_conditions():
     rules = dtcore.grow("iris", max_depth=3).export("rules").splitlines()
-    assert (
-        rules[1]
-        == "IF 2.45 < petal_length ≤ 4.95 and petal_width ≤ 1.75 THEN species = versicolor  [48 rows, 97.9%]"
+    assert rules[1] == (
+        "IF 2.45 < petal_length ≤ 4.95 and petal_width ≤ 1.75 "
+        "THEN species = versicolor  [48 rows, 97.9%]"
     )
     assert (
         dtcore.grow(case("missing_direction"))

@@ -166,8 +166,8 @@ def test_true_and_false_keep_their_spelling():
 
 @pytest.mark.parametrize(
     "spelling",
-    ["%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%y", "%d %b %Y", "%B %d, %Y", "%d-%b-%y",
-     "%Y年%m月%d日", "%Y-%m-%dT%H:%M:%SZ", "%m/%d/%Y %I:%M %p"],
+    ["%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%y", "%d %b %Y", "%B %d, %Y",
+     "%d-%b-%y", "%Y年%m月%d日", "%Y-%m-%dT%H:%M:%SZ", "%m/%d/%Y %I:%M %p"],
 )  # fmt: skip
 def test_dates_are_split_and_shown_as_dates(spelling):
     days = pd.to_datetime(["2023-12-30", "2024-01-05", "2024-01-25", "2024-02-13"])
@@ -265,7 +265,8 @@ def test_short_rows_are_told_of(columns):
 
 
 def test_arff_keeps_its_kinds_and_order():
-    header = "@relation r\n@attribute size {3,1,2}\n@attribute day date 'dd/MM/yyyy'\n@attribute y {yes,no}\n"
+    header = "@relation r\n@attribute size {3,1,2}\n@attribute day date 'dd/MM/yyyy'\n"
+    header += "@attribute y {yes,no}\n"
     Path("data.arff").write_text(
         header + "@data\n1,01/02/2024,no\n1,03/02/2024,yes\n3,?,no\n3,?,yes\n"
     )
