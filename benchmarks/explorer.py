@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 from statistics import median
 
@@ -23,9 +24,8 @@ class Keys:
     def __init__(self, app):
         self.app = app
 
-    @property
-    def busy(self):
-        return not self.app.screen.settled
+    def settled(self):
+        return self.app.screen.settled
 
     async def press(self, key):
         """The time from a key that is due in 30 ms until the screen has been painted."""
@@ -43,14 +43,16 @@ class Keys:
         del screen.attempt
         return time.perf_counter() - due
 
-    async def phase(self, name, keys, until_idle=False):
+    async def phase(self, name, keys, then="", until=lambda: True):
         times = [await self.press(key) for key in keys.split()]
-        while until_idle and self.busy:
-            times += [await self.press(key) for key in until_idle.split() if self.busy]
+        for key in cycle(then.split()):
+            if until():
+                break
+            times.append(await self.press(key))
         row(name, len(times), f"{median(times) * 1000:.0f} ms", f"{max(times) * 1000:.0f} ms")
 
     async def idle(self):
-        while self.busy:
+        while not self.settled():
             await asyncio.sleep(0.02)
 
 
@@ -61,9 +63,9 @@ async def answers(path):
         keys = Keys(app)
         await pilot.pause(0.05)
         heading("While", "Keys", "Median", "Slowest")
-        await keys.phase("loading the CSV", "down", "down up")
+        await keys.phase("loading the CSV", "down", "down up", lambda: app.explorer)
         await pilot.pause(0.05)
-        await keys.phase("sorting and scoring the root", "right", "left right")
+        await keys.phase("sorting and scoring the root", "right", "left right", keys.settled)
         await keys.idle()
         await keys.phase(
             "stepping thresholds and columns", "right L L left down right down H up " * 4
@@ -71,7 +73,7 @@ async def answers(path):
         await keys.idle()
         await keys.phase("starting to grow, and cancelling", "g right right right escape")
         assert app.model.leaves == 1
-        await keys.phase("growing the full tree", "g", "right left")
+        await keys.phase("growing the full tree", "g", "right left", keys.settled)
         await keys.idle()
         await keys.phase(
             f"walking {app.model.nodes:,} nodes",

@@ -6,6 +6,7 @@ import numpy as np
 
 from dtcore.arrays import Array
 from dtcore.candidate import DROPS, Candidate, candidates
+from dtcore.errors import Progress
 from dtcore.search.batch import Batch
 from dtcore.search.categories import EXHAUSTIVE_UP_TO, Cells, grouping, groupings, lined_up
 from dtcore.search.scan import Scanner
@@ -35,18 +36,23 @@ class Choices(ABC):
         return self.between(index, index + 1)[0]
 
 
-def choices(table: Table, batch: Batch, tally: Array, best: Candidate) -> Choices:
+def choices(
+    table: Table, batch: Batch, tally: Array, best: Candidate, progress: Progress
+) -> Choices:
     batch = batch.column(best.split.column)
     scanner = Scanner(table, batch.entries, tally[None])
-    return (Groupings if best.split.groups else Thresholds)(scanner, batch, best)
+    if best.split.groups:
+        return Groupings(scanner, batch, best)
+    return Thresholds(scanner, batch, best, progress)
 
 
 class Thresholds(Choices):
     """In ascending order. The last may set the gaps alone."""
 
-    def __init__(self, scanner: Scanner, batch: Batch, best: Candidate) -> None:
+    def __init__(self, scanner: Scanner, batch: Batch, best: Candidate, progress: Progress) -> None:
         self.table, self.column = scanner.table, best.split.column
         self.found = all_thresholds(scanner, batch.stacks[0])
+        progress("Scoring", 0.4)
         self.sorted = batch.entries.take(batch.stacks[0].order[0], batch.entries.sizes)
         self.values = self.table.searched(self.column, self.sorted.rows)
         self.known = len(self.values) - int(np.count_nonzero(np.isnan(self.values)))
@@ -54,12 +60,15 @@ class Thresholds(Choices):
         self.best = self.index_of(best.split) or 0
         self.unit = float(self.table.target.unit(scanner.tallies[0]))
 
+        progress("Scoring", 0.7)
+
         # An empty block at each end, and then the gaps.
         blocks = -(-self.known // BLOCK_ROWS) + 2
         group = np.arange(len(self.values)) // BLOCK_ROWS + 1
         group[self.known :] = blocks
         tallies = self.table.tally(self.sorted.rows, self.sorted.share, group, blocks + 1)
         self.blocks, self.gaps = tallies[:-1], tallies[-1]
+        progress("Scoring", 0.9)
         self.curve = self._curve()
 
     def index_of(self, split: Split) -> int | None:

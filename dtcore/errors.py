@@ -1,7 +1,11 @@
 """The failures that are the user's to mend, and the way to interrupt long work."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from difflib import get_close_matches
+from typing import TypeVar
+
+T = TypeVar("T")
+ITEMS_PER_REPORT = 1024
 
 
 class DtreeError(ValueError):
@@ -17,7 +21,10 @@ class Cancelled(Exception):
 
 
 Progress = Callable[[str, float], None]
-"""Told what is being done and the share of it that is finished. It may raise `Cancelled`."""
+"""Told what is being done and the share of it that is finished. It may raise `Cancelled`.
+
+A call with no words moves no bar. It is only a chance to pause or cancel.
+"""
 
 
 def silent(doing: str, done: float) -> None:
@@ -26,12 +33,20 @@ def silent(doing: str, done: float) -> None:
 
 def part(progress: Progress, doing: str, index: int, count: int) -> Progress:
     """Report a subtask's progress as part `index` of `count` equal parts."""
-    return lambda _, done: progress(doing, (index + done) / count)
+    return lambda what, done: progress(what and doing, (index + done) / count)
 
 
 def held_at(progress: Progress, done: float) -> Progress:
     """For a short subtask that can be cancelled but does not move the bar."""
     return lambda doing, _: progress(doing, done)
+
+
+def paced(items: Iterable[T], progress: Progress) -> Iterator[T]:
+    """For a long Python loop, which would otherwise keep the interpreter to itself."""
+    for index, item in enumerate(items, 1):
+        if not index % ITEMS_PER_REPORT:
+            progress("", 0)
+        yield item
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> DtreeError:

@@ -9,7 +9,7 @@ import numpy as np
 
 from dtcore.arrays import Array
 from dtcore.descend import depth_first
-from dtcore.errors import Progress, silent
+from dtcore.errors import Progress, paced, silent
 from dtcore.route import route
 from dtcore.rules import Stop
 from dtcore.search.batch import Batch
@@ -80,7 +80,7 @@ def grow(table: Table, seed: Seed, progress: Progress = silent) -> Node:
         del level
         while next(levels, None) is not None:
             pass
-    return draft.build()
+    return draft.build(progress=progress)
 
 
 def grow_best_first(
@@ -147,13 +147,14 @@ class _Grower:
     def divide(self, level: _Level, splits: Sequence[Split | None]) -> Iterator[_Level]:
         """Record the splits and their children, and give the children that may grow on."""
         table, draft, depth = self.table, level.draft, level.depth + 1
-        pairs = zip(level.numbers.tolist(), splits, strict=True)
+        pairs = paced(zip(level.numbers.tolist(), splits, strict=True), self.report)
         first = np.array([0 if split is None else draft.divide(n, split) for n, split in pairs])
         for step in route(splits, table.sheet.values, level.batch.entries):
             entries, numbers = step.entries, first[step.parent] + step.branch
             tallies = table.tally(entries.rows, entries.share, entries.node, len(numbers))
             stops = early_stops(table, tallies, depth)
-            for number, tally, stop in zip(numbers.tolist(), tallies, stops, strict=True):
+            children = zip(numbers.tolist(), tallies, stops, strict=True)
+            for number, tally, stop in paced(children, self.report):
                 draft.tally[number], draft.stop[number] = tally, stop
             live = np.flatnonzero([stop is None for stop in stops])
             if len(live):

@@ -26,10 +26,16 @@ Part = tuple[Array, Array | None]
 """Some of a node's entries, by position, and the share of its row that each then has."""
 
 
-def _searched(survey: Survey, table: Table, parts: Iterable[Part]) -> Iterator[tuple[Found, Array]]:
+def _searched(
+    survey: Survey, table: Table, parts: Iterable[Part], progress: Progress
+) -> Iterator[tuple[Found, Array]]:
     """Search parts of the node, on the order that it already has. Gives their tallies too."""
     assert survey.batch is not None
     batch, waiting, parts = survey.batch, list[Part](), iter(parts)
+
+    def alive(*_: object) -> None:
+        progress("", 0)
+
     while (following := next(parts, None)) is not None or waiting:
         waiting += [following] if following else []
         if following is None or len(waiting) * batch.elements >= BATCH_ELEMENTS:
@@ -41,7 +47,7 @@ def _searched(survey: Survey, table: Table, parts: Iterable[Part]) -> Iterator[t
             entries = Entries(batch.entries.rows[source], share, sizes)
             step = Step(np.zeros_like(sizes), np.arange(len(sizes)), entries, source)
             tallies = table.tally(entries.rows, share, entries.node, len(sizes))
-            yield search(table, batch.after(step), tallies), tallies
+            yield search(table, batch.after(step, alive), tallies, alive), tallies
             waiting = []
 
 
@@ -70,7 +76,7 @@ def stability(survey: Survey, resamples: int, progress: Progress = silent) -> di
 
     wins = np.zeros(len(table.features))
     cuts: list[list[Array]] = [[] for _ in table.features]
-    for found, tallies in _searched(survey, table, draws()) if survey.ranked else ():
+    for found, tallies in _searched(survey, table, draws(), progress) if survey.ranked else ():
         mixed = ~table.target.is_pure(tallies)
         wins += (found.tied * mixed / np.maximum(found.tied.sum(axis=0), 1)).sum(axis=1)
         for feature, (bests, row) in enumerate(found.sources):
@@ -136,7 +142,7 @@ def _two_levels(
 
     def branches() -> Iterator[Part]:
         for done, index in enumerate(indexes):
-            progress("", done / len(indexes))
+            progress("Looking ahead", done / len(indexes))
             candidate = choices[index]
             totals[index] = candidate.figures[DROPS[table.rules.impurity]]
             for source, share in branch_entries(
@@ -146,7 +152,7 @@ def _two_levels(
                     owners.append(index)
                     yield source, share
 
-    for found, tallies in _searched(survey, table, branches()):
+    for found, tallies in _searched(survey, table, branches(), progress):
         unit, share = target.unit(tallies), target.weight(tallies) / target.weight(survey.tally)
         with np.errstate(over="ignore"):
             removed = np.maximum(found.drop.max(axis=0), 0) * share * unit * unit

@@ -28,7 +28,7 @@ _dump = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
 def lines(schema: Schema, root: Node, folder: Path, progress: Progress = silent) -> Iterator[str]:
     """The file's text. `folder` is where it will stand."""
-    outline, origin, target = Outline(root), schema.origin, schema.target
+    outline, origin, target = Outline(root, progress), schema.origin, schema.target
     data = asdict(origin) | {"fingerprint": schema.fingerprint}
     if origin.location and Path(origin.location).is_absolute():
         same_drive = Path(origin.location).drive == folder.absolute().drive

@@ -110,9 +110,9 @@ class Survey:
     def of(self, column: int) -> Ranked | None:
         return next((ranked for ranked in self.ranked if ranked.column == column), None)
 
-    def choices(self, ranked: Ranked) -> Choices:
+    def choices(self, ranked: Ranked, progress: Progress = silent) -> Choices:
         assert self.batch is not None
-        return choices(self.table, self.batch, self.tally, ranked.candidate)
+        return choices(self.table, self.batch, self.tally, ranked.candidate, progress)
 
 
 def survey(study: Study, entries: Entries, depth: int, progress: Progress = silent) -> Survey:

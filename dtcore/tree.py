@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dtcore.arrays import Array
-from dtcore.errors import DtreeError
+from dtcore.errors import DtreeError, Progress, paced, silent
 from dtcore.rules import Stop
 from dtcore.split import Split
 from dtcore.target import ROWS
@@ -108,13 +108,12 @@ class Node:
 class Outline:
     """A tree as flat lists in reading order, for work on all of its nodes at once."""
 
-    def __init__(self, root: Node) -> None:
+    def __init__(self, root: Node, progress: Progress = silent) -> None:
         self.nodes: list[Node] = []
         self.parent: list[int] = []
         stack = [(root, -1)]
-        while stack:
+        for index in paced(range(root.size), progress):
             node, parent = stack.pop()
-            index = len(self.nodes)
             self.nodes.append(node)
             self.parent.append(parent)
             for child in reversed(node.children):
@@ -186,17 +185,17 @@ class Draft:
         self.stop += blanks
         return first
 
-    def build(self, basis: Array | None = None) -> Node:
+    def build(self, basis: Array | None = None, progress: Progress = silent) -> Node:
         """The tree. `basis` is what its root predicts from if it has no rows."""
         bases = list(self.tally)
         if basis is not None and not bases[0][ROWS]:
             bases[0] = basis
-        for number, (split, first, _) in self.splits.items():
+        for number, (split, first, _) in paced(self.splits.items(), progress):
             for child in range(first, first + len(split.missing)):
                 if not bases[child][ROWS]:
                     bases[child] = bases[number]
         nodes: list[Any] = [None] * len(bases)
-        for number in range(len(bases) - 1, -1, -1):
+        for number in paced(range(len(bases) - 1, -1, -1), progress):
             common = self.tally[number], bases[number], self.held[number]
             if number in self.splits:
                 split, first, by_hand = self.splits[number]

@@ -10,23 +10,28 @@ from dtcore.errors import Cancelled, DtreeError, Progress
 T = TypeVar("T")
 Work = Callable[[Progress], T]
 
-
-HEAD_START = 0.04
+LONGEST_WAIT = 0.1
 
 
 class Priority:
-    """Threads share one interpreter, so after a key the workers stand back while it is answered."""
+    """Threads share one interpreter, so the workers stand back while the screen is painted."""
 
+    _free = threading.Event()
     _until = 0.0
 
     @classmethod
     def claim(cls) -> None:
-        cls._until = time.monotonic() + HEAD_START
+        cls._until = time.monotonic() + LONGEST_WAIT
+        cls._free.clear()
+
+    @classmethod
+    def release(cls) -> None:
+        cls._free.set()
 
     @classmethod
     def give_way(cls) -> None:
         if (left := cls._until - time.monotonic()) > 0:
-            time.sleep(left)
+            cls._free.wait(left)
 
 
 class Job(Generic[T]):

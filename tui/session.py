@@ -172,7 +172,7 @@ class Session:
         if found is None or column is None or (ranked := found.of(column)) is None:
             return None
         return self.jobs.need(
-            "choices", (found, column), "Scoring", lambda _: found.choices(ranked)
+            "choices", (found, column), "Scoring", lambda p: found.choices(ranked, p)
         )
 
     @property

@@ -62,7 +62,7 @@ def cross_validate(table: Table, links: WeakestLinks, progress: Progress = silen
         scale = (unit / float(table.target.unit(tree.tally))) ** 2
         with np.errstate(over="ignore"):
             alphas = np.minimum(typical * scale, 1e300)
-        own, test = WeakestLinks(rest.schema, tree), table.train[fold == index]
+        own, test = WeakestLinks(rest.schema, tree, progress), table.train[fold == index]
         lost = losses(rest, own, alphas, test, table.weight, unit, held_at(report, 1))
         sums += lost.first, lost.second
     mean, mean_square = sums / table.target.weight(root.tally)
@@ -76,7 +76,7 @@ class CostComplexity(Plan):
 
     def __init__(self, table: Table, root: Node, progress: Progress = silent) -> None:
         self.schema = table.schema
-        self.links = links = WeakestLinks(table.schema, root)
+        self.links = links = WeakestLinks(table.schema, root, progress)
         self.steps = len(links.alphas)
         unit = float(table.target.unit(root.tally))
         self.scale = unit * unit
@@ -166,7 +166,7 @@ class CostComplexity(Plan):
 
 def scores_by_size(table: Table, root: Node, progress: Progress = silent) -> dict[str, Array]:
     """`leaves` along the weakest-link path, and the accuracy or R² on `training` and `holdout`."""
-    links = WeakestLinks(table.schema, root)
+    links = WeakestLinks(table.schema, root, progress)
     curves = {"leaves": links.leaves}
     for name, rows in table.parts.items():
         weight = None if table.row_weight is None else table.row_weight[rows]

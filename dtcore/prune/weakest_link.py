@@ -7,7 +7,7 @@ import numpy as np
 
 from dtcore.arrays import Array, run_starts
 from dtcore.descend import descend
-from dtcore.errors import Progress, silent
+from dtcore.errors import Progress, paced, silent
 from dtcore.evaluate import weighted_impurity
 from dtcore.route import Entries
 from dtcore.rules import Stop
@@ -27,13 +27,13 @@ class WeakestLinks:
     Alphas and impurities are in the root's units, `Target.unit`².
     """
 
-    def __init__(self, schema: Schema, root: Node) -> None:
-        self.outline = outline = Outline(root)
+    def __init__(self, schema: Schema, root: Node, progress: Progress = silent) -> None:
+        self.outline = outline = Outline(root, progress)
         self.impurity = weighted_impurity(schema, outline)
-        own = _own_alphas(outline, self.impurity.tolist())
+        own = _own_alphas(outline, self.impurity.tolist(), progress)
         finite = np.unique(np.append(own[np.isfinite(own)], 0))
         new = np.diff(finite, prepend=-1) > SAME * finite
-        for index, parent in enumerate(outline.parent[1:], 1):
+        for index, parent in paced(enumerate(outline.parent[1:], 1), progress):
             if own[parent] < own[index]:  # it goes when its parent does
                 own[index] = own[parent]
         self.alpha = np.where(
@@ -69,7 +69,7 @@ class WeakestLinks:
         return made[0]
 
 
-def _own_alphas(outline: Outline, impurity: list[float]) -> Array:
+def _own_alphas(outline: Outline, impurity: list[float], progress: Progress) -> Array:
     """The alpha at which each node's subtree, as pruned by then, is no longer worth its leaves.
 
     Going up the tree, a node keeps a heap of the links below it as (−alpha, impurity removed,
@@ -77,7 +77,7 @@ def _own_alphas(outline: Outline, impurity: list[float]) -> Array:
     """
     alphas = [0.0] * len(impurity)
     heaps: dict[int, list[tuple[float, float, int]]] = {}
-    for index in np.flatnonzero(~outline.is_leaf)[::-1].tolist():
+    for index in paced(np.flatnonzero(~outline.is_leaf)[::-1].tolist(), progress):
         children = outline.children(index)
         heap, *smaller = sorted((heaps.pop(child, []) for child in children), key=len, reverse=True)
         if outline.nodes[index].has_hand:
@@ -126,7 +126,7 @@ def losses(
     """
     target, outline = table.target, links.outline
     first, stop = links.spans(alphas)
-    number = {id(node): index for index, node in enumerate(outline.nodes)}
+    number = {id(node): index for index, node in paced(enumerate(outline.nodes), progress)}
     centre = 0.0 if isinstance(target, Classes) else outline.tallies[0, MEAN]
     value = (target.value(outline.bases) - centre) / unit
     sums = np.zeros((2, len(alphas)))
@@ -136,6 +136,7 @@ def losses(
         visits = []
         chunk = Entries.at_one_node(rows[start : start + at_once])
         for nodes, entries in descend(outline.nodes[0], table.sheet.values, chunk):
+            progress("", 0)
             node = np.array([number[id(one)] for one in nodes])[entries.node]
             share = np.ones(len(node)) if entries.share is None else entries.share
             ever = first[node] < stop[node]

@@ -50,8 +50,7 @@ class Base(Screen[None]):
         self.redraw()
 
     def attempt(self, act: Callable[[], object]) -> None:
-        if not self.jobs.patience:
-            Priority.claim()
+        self._claim()
         try:
             act()
         except Exception as error:
@@ -72,8 +71,14 @@ class Base(Screen[None]):
     def redraw(self) -> None:
         self._due = False
         if self.is_attached and self.size.width:
+            self._claim()
             self.draw()
             self.draw_status()
+            self.call_after_refresh(self.call_later, Priority.release)
+
+    def _claim(self) -> None:
+        if not self.jobs.patience:  # a small table's results are waited for
+            Priority.claim()
 
     def draw(self) -> None:
         raise NotImplementedError

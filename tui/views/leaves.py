@@ -38,8 +38,8 @@ class LeavesView(ListView):
     def _leaves(self) -> tuple[_Leaves, Array] | None:
         model, label, jobs = self.session.model, self.session.label, self.session.jobs
 
-        def work(_: Progress) -> _Leaves:
-            outline = Outline(model.root)
+        def work(progress: Progress) -> _Leaves:
+            outline = Outline(model.root, progress)
             indexes = np.flatnonzero(outline.is_leaf)
             nodes = [outline.nodes[index] for index in indexes.tolist()]
             return _Leaves(

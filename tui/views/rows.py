@@ -50,6 +50,15 @@ class RowsView(ListView):
         self.position = (
             f"{'wrong: ' * self.only_wrong}{self.position or text.plural(len(at.rows), 'row')}"
         )
+        key = at, shown, self.session.model, self._first_column, width
+        header, *lines = self.remembered(key, lambda: self._table(at, shown, width))
+        marked = [
+            self.marked(line.copy(), width, place == self.cursor)
+            for place, line in zip(shown, lines, strict=True)
+        ]
+        return [Text.assemble(" ", header, style=DIM), *marked]
+
+    def _table(self, at: NodeRows, shown: range, width: int) -> list[Text]:
         table, rows = self.session.model.data.table, at.rows[shown]
         columns = [
             [
@@ -79,11 +88,7 @@ class RowsView(ListView):
             used += widest + 1
             for line, cell in zip(lines, column_cells, strict=True):
                 line.append_text(padded(cell, widest + 1))
-        marked = [
-            self.marked(line, width, at == self.cursor)
-            for at, line in zip(shown, lines[1:], strict=True)
-        ]
-        return [Text.assemble(" ", lines[0], style=DIM), *marked]
+        return lines
 
     def _outcomes(self, rows: Array) -> list[list[Text]]:
         model = self.session.model

@@ -21,7 +21,10 @@ class ScoresView(Document):
     def lines(self, width: int, height: int) -> list[Text]:
         model, scores = self.session.model, self.session.scores
         shares = self.session.jobs.need(
-            "importance", model, "Scoring", lambda _: importance(model.schema, Outline(model.root))
+            "importance",
+            model,
+            "Scoring",
+            lambda p: importance(model.schema, Outline(model.root, p)),
         )
         if scores is None and model.study:
             return self.waiting(width, "scores")
