@@ -69,6 +69,8 @@ def _column(schema: Schema, index: int, used: bool) -> dict[str, Any]:
     saved["read"] = {key: value for key, value in asdict(field.spelling).items() if value}
     if used and field.categories:  # those of other columns, such as names, are the data's own
         saved["categories"] = field.categories
+    if used and field.aliases:
+        saved["aliases"] = field.aliases
     if used and index in schema.fills:
         fill = schema.fills[index]
         saved["fill"] = field.show(fill) if field.categories else fill
@@ -199,7 +201,8 @@ def _field(saved: dict[str, Any]) -> Field:
     _expect(saved["kind"] in ("number", "category", "date"), "a column's kind is unknown")
     Options(decimal=spelling.decimal, date_order=spelling.date_order)
     name, *categories = _texts([saved["name"], *_texts(saved.get("categories", ()))])
-    return Field(name, saved["kind"], tuple(categories), spelling)
+    aliases = {category: _texts(words) for category, words in saved.get("aliases", {}).items()}
+    return Field(name, saved["kind"], tuple(categories), spelling, aliases)
 
 
 def _fill(field: Field, saved: Any) -> float:

@@ -167,10 +167,10 @@ def _chain(operator: str, terms: list[str]) -> str:
 
 def _spellings(field: Field, category: str) -> list[str]:
     """The ways in which the three databases may give a category as text."""
-    words = [category]
+    words = [category, *field.aliases.get(category, ())]
     if field.ignores_case:  # SQLite lowers only A to Z
-        cased = (category, category.upper(), category.title(), category.capitalize())
-        words = [category.lower(), *(word.encode().lower().decode() for word in cased)]
+        cased = [form for w in words for form in (w, w.upper(), w.title(), w.capitalize())]
+        words = [*map(str.lower, words), *(word.encode().lower().decode() for word in cased)]
     return list(dict.fromkeys([*words, *field.other_spellings(category)]))
 
 

@@ -21,6 +21,8 @@ EXACT_BELOW = 2**53
 PLAIN = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 LEADING_ZERO = re.compile(r"0[0-9]+")
 CURRENCY = re.compile(r"[A-Z]{0,2}[$€£¥￥₹₩₽₺₪]|USD|EUR|GBP|CHF|JPY|CNY|RMB|元|kr\.?|zł")
+NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+"""For `str.translate`: from the full-width letters and digits of East Asian keyboards."""
 _INFINITY = re.compile(r"([-+]?)(?:inf|infinity|∞)", re.IGNORECASE)
 
 
@@ -31,7 +33,7 @@ def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
     return re.compile(
         rf"(?P<open>\()?(?P<sign>[-+−–]?){money}(?P<inner>[-−]?)(?=[{decimal}]?[0-9])"
         rf"(?P<whole>{grouped}|[0-9]*)(?:[{decimal}](?P<fraction>[0-9]*))?"
-        rf"(?:[eE](?P<power>[-+]?[0-9]{{1,4}}))?\s?(?P<percent>[%％])?{money}"
+        rf"(?:[eE](?P<power>[-+]?[0-9]{{1,4}}))?\s?(?P<percent>%)?{money}"
         rf"(?(open)\)|(?P<trailing>-?))"
     )
 
@@ -41,7 +43,7 @@ _PATTERNS = {"point": _pattern(".", ","), "comma": _pattern(",", ".")}
 
 def number(cell: str, decimal: str) -> float:
     """The value of a cell under a decimal mark, or NaN if it is no number. 5% is 0.05."""
-    match = _PATTERNS[decimal].fullmatch(cell)
+    match = _PATTERNS[decimal].fullmatch(cell if cell.isascii() else cell.translate(NARROW))
     if match is None:
         infinite = _INFINITY.fullmatch(cell)
         return float(infinite[1] + "inf") if infinite else np.nan

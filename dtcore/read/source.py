@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO, TypeAlias
 
+import chardet
 import pandas as pd
 
 from dtcore.errors import DtreeError, Progress, silent, unknown
@@ -28,6 +29,7 @@ ENCODINGS = [
 ]
 PIECE = 1 << 24
 _ARFF = re.compile(rb"(?:\s|%[^\r\n]*)*+@relation\s", re.IGNORECASE)
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _JSON = re.compile(rb'\s*(?:\[\s*[\[{\]]|\{\s*["}])')
 
 
@@ -103,7 +105,7 @@ def _parse(
     data, encoding = _as_utf8(data, options.encoding)
     if _ARFF.match(data):
         raw = read_arff(data.decode())
-    elif _JSON.match(data):
+    elif _JSON.match(data) or (path and path.suffix.lower() in _JSON_SUFFIXES):
         raw = read_json(data.decode())
     else:
         raw = read_delimited(data, path if data is on_disk else None, options, as_text, progress)
@@ -125,25 +127,27 @@ def _gunzip(data: bytes, progress: Progress) -> bytes:
 def _as_utf8(data: bytes, asked: str | None) -> tuple[bytes, str]:
     if not data:
         raise DtreeError("It is empty.")
-    if not asked and data.isascii() and b"\0" not in data:  # chardet takes longer than parsing
-        return data.removesuffix(b"\x1a"), "utf-8"
-    import chardet
-
-    binary = DtreeError("It is binary, not a table. Save the table as CSV, Excel or Parquet.")
+    # A few control characters, which text may hold, are enough for chardet to name no encoding.
     encoding = (
         asked or chardet.detect(data, include_encodings=ENCODINGS, max_bytes=len(data))["encoding"]
     )
-    try:  # a few control characters are enough for chardet to name no encoding
+    try:
         content = data.decode(encoding or "utf-8")
     except LookupError:
         raise DtreeError(f"There is no encoding '{encoding}'. Try utf-8, gbk or cp1252.") from None
     except UnicodeError as error:
-        if encoding is None:
-            raise binary from None
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        if encoding is None:
+            raise _binary(line) from None
         raise DtreeError(f"Line {line:,} is not {encoding}. Give the right --encoding.") from None
-    if "\0" in content:
-        raise binary
+    if (at := content.find("\0")) >= 0:
+        raise _binary(content.count("\n", 0, at) + 1)
     name = codecs.lookup(encoding or "utf-8").name.replace("ascii", "utf-8")
     data = data if name == "utf-8" else content.encode(errors="replace")
     return data.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a"), name
+
+
+def _binary(line: int) -> DtreeError:
+    return DtreeError(
+        f"Line {line:,} holds binary data, not text. Save the table as CSV, Excel or Parquet."
+    )

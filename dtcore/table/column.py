@@ -1,8 +1,8 @@
 """A column of values, and what a model remembers of it."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
@@ -35,6 +35,8 @@ class Field:
     kind: Kind
     categories: tuple[str, ...] = ()
     spelling: Spelling = Spelling()
+    aliases: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
+    """Look-alike spellings of a category, as the data had them."""
 
     @cached_property
     def codes(self) -> dict[str, int]:
@@ -59,7 +61,11 @@ class Field:
     @cached_property
     def spellings(self) -> dict[str, int]:
         """The code for every spelling that is known, in lower case where case is ignored."""
-        own = {c.casefold() if self.ignores_case else c: code for c, code in self.codes.items()}
+        own = {
+            word.casefold() if self.ignores_case else word: code
+            for category, code in self.codes.items()
+            for word in (category, *self.aliases.get(category, ()))
+        }
         return {w: code for c, code in self.codes.items() for w in self.other_spellings(c)} | own
 
     def code_of(self, word: str) -> int:

@@ -16,7 +16,7 @@ from dtcore.read.raw import Cells, Raw
 from dtcore.read.source import Source, read
 from dtcore.table.column import Column, Field, Kind, Spelling, find_all
 from dtcore.table.sheet import Sheet
-from dtcore.table.words import Words, as_text, case_matters, spellings
+from dtcore.table.words import Words, aliases, as_text, case_matters, spellings
 
 FEW_VALUES = 10
 _WHOLE = re.compile(r"[-+]?[0-9]+")
@@ -214,7 +214,7 @@ class Reader:
         if self.raw.layout["format"] == "DataFrame":
             commonest = (max(group, key=words.counts.__getitem__) for group in groups.values())
             labels = tuple(_label(words.originals[position]) for position in commonest)
-        field = Field(name, "category", tuple(groups), spelling)
+        field = Field(name, "category", tuple(groups), spelling, aliases(words, groups))
         return Column(field, codes[words.codes], None, notes, labels)
 
     def _category_notes(
@@ -225,11 +225,22 @@ class Reader:
             category, group = merged[0]
             spelled = " and ".join(f"'{words.originals[position]}'" for position in group[:3])
             notes.append(
-                f"{name}: {spelled} differ only in case or spaces, and are read as one, "
+                f"{name}: {spelled} differ only in case, width or spaces, and are read as one, "
                 f"'{category}'. --case keep keeps letter case apart."
             )
         elif not self.options.case and len({c.casefold() for c in groups}) < len(groups):
             notes.append(f"{name} has short codes that differ in case; --case merge joins them.")
+        if dotted := next((c for c in groups if c.endswith(".") and c[:-1] in groups), None):
+            notes.append(
+                f"{name} has both '{dotted[:-1]}' and '{dotted}', which are two categories. "
+                "If they are one, correct the file."
+            )
+        if index not in self.asked and len(groups) > FEW_VALUES and (unit := words.unit):
+            notes.append(
+                f"{name} is read as text, since its numbers end in '{unit}', as on "
+                f"{self.raw.place(words.first_row(words.ending_in(unit)))}. "
+                "Remove the unit to split it by threshold."
+            )
         if gap_words:
             notes.append(
                 f"{name}: '{min(gap_words)}' counts as missing, as it does among the numbers; "

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,6 +19,8 @@ from dtcore.read.raw import Cells
 # Enough cells to see that a column is not numbers or dates without reading all of it as such.
 PROBE = 200
 _CODE = re.compile(r".{1,2}|(?:(.)\1)+")
+_MEASURE = re.compile(r"[-+]?\d[\d.,]*\s?([^\d\s.,]\S{0,9})")
+_MARK = re.compile("[,.，．]")
 _SHORT_WORDS = ({"y", "n"}, {"m", "f"}, {"t", "f"}, {"no", "si", "sí", "ok", "ko"})
 
 
@@ -74,7 +76,7 @@ class Words:
 
     def all_numbers(self) -> dict[str, Array]:
         point = numbers.numbers(self.words, "point")
-        marked = [index for index, word in enumerate(self.words) if "," in word or "." in word]
+        marked = [index for index, word in enumerate(self.words) if _MARK.search(word)]
         comma = point.copy()
         comma[marked] = [numbers.number(self.words[index], "comma") for index in marked]
         return {"point": point, "comma": comma}
@@ -89,6 +91,15 @@ class Words:
         orders = dates.possible_orders(self.words)
         orders = (*orders, also) if orders and also and also not in orders else orders
         return {order: dates.dates(self.words, order) for order in orders or ("ymd",)}
+
+    @property
+    def unit(self) -> str | None:
+        """A word such as kg, if most cells are a number and then that word."""
+        found = Counter(match[1] for match in map(_MEASURE.fullmatch, self._probe) if match)
+        return next((u for u, n in found.most_common(1) if n > len(self._probe) / 2), None)
+
+    def ending_in(self, unit: str) -> Array:
+        return np.array([word.endswith(unit) for word in self.words])
 
     def likeliest(self, readings: dict[str, Array]) -> list[str]:
         """The readings that make sense of the most cells."""
@@ -106,11 +117,17 @@ def case_matters(categories: Collection[str]) -> bool:
     return not are_words and all(map(_CODE.fullmatch, folded))
 
 
+def as_it_looks(word: str) -> str:
+    """With every run of blanks as one space, and full-width letters as plain ones."""
+    return " ".join((word if word.isascii() else word.translate(numbers.NARROW)).split())
+
+
 def spellings(words: Words, known: Array, keep_case: bool) -> dict[str, list[int]]:
     """Each category, in order and as it is most often spelled, with the words that mean it."""
     groups = defaultdict(list)
     for index in np.flatnonzero(known).tolist():
-        groups[words.words[index] if keep_case else words.words[index].casefold()].append(index)
+        word = as_it_looks(words.words[index])
+        groups[word if keep_case else word.casefold()].append(index)
 
     def commonest(group: list[int]) -> str:
         ranked = group if len(group) == 1 else sorted(group, key=words.words.__getitem__)
@@ -120,3 +137,13 @@ def spellings(words: Words, known: Array, keep_case: bool) -> dict[str, list[int
     if all(map(numbers.PLAIN.fullmatch, named)):
         return {name: named[name] for name in sorted(named, key=lambda name: (float(name), name))}
     return {name: named[name] for name in sorted(sorted(named), key=str.casefold)}
+
+
+def aliases(words: Words, groups: dict[str, list[int]]) -> dict[str, tuple[str, ...]]:
+    """Each category's spellings that differ from it in more than case."""
+    others = {
+        category: {w for i in group if (w := words.words[i]).casefold() != category.casefold()}
+        for category, group in groups.items()
+        if len(group) > 1
+    }
+    return {category: tuple(sorted(own)) for category, own in others.items() if own}

@@ -98,6 +98,13 @@ def test_truth_values_numbers_and_accents_as_categories():
     check(model, frame.assign(size=frame["size"].where(frame.index > 0)))
 
 
+def test_look_alike_spellings_survive_saving():
+    towns = ["New York", "New York", "New\u00a0York", "Ｎｅｗ York", *["Newark"] * 5]
+    frame = pd.DataFrame({"town": towns, "y": [*"aaaabbbbb"]})
+    dtcore.grow(frame).save("tree.json")
+    assert check(dtcore.load("tree.json"), frame) == [*"aaaabbbbb"]
+
+
 def test_hand_made_bands_with_the_gaps_alone():
     model = dtcore.grow("titanic", max_depth=0)
     found = operations.survey_at(model, ())

@@ -207,9 +207,28 @@ def test_a_gap_word_is_a_category_unless_the_numbers_use_it(columns):
 def test_case_and_spaces_do_not_make_categories(first):
     column, notes = first(["Yes", "yes ", "Yes", "NO", "No", "No"])
     assert column["samples"] == ["Yes", "No"]
-    assert "case or spaces" in notes
+    assert "case, width or spaces" in notes
     assert first(["Yes", "yes", "Yes"], "--case", "keep")[0]["categories"] == 2
     assert first(["Y", "y", "N", "n"])[0]["categories"] == 2
+
+
+def test_spellings_that_look_alike_are_one_category(first):
+    cells = ["New York", "New\u00a0York", "new  york", "Ｎｅｗ　Ｙｏｒｋ", "New York", "Newark"]
+    assert first(cells)[0]["samples"] == ["New York", "Newark"]
+
+
+def test_full_width_digits_are_numbers(first):
+    assert first(["４０．９", "－３", "2.5", "７％"])[0]["samples"] == ["40.9", "-3", "2.5", "0.07"]
+
+
+def test_units_and_full_stops_are_pointed_out(first):
+    assert "end in 'kg', as on line 2" in first([f"{n}.5 kg" for n in range(30)])[1]
+    assert "both 'low' and 'low.'" in first(["low", "high", "low.", "high"])[1]
+
+
+def test_a_file_named_json_is_never_read_as_text(dtree):
+    Path("data.json").write_text('// note\n[{"a": 1, "y": 2}]')
+    assert "Line 1 is not valid JSON" in dtree("columns", "data.json").refusal
 
 
 def test_short_codes_keep_their_case(first):
@@ -298,6 +317,7 @@ def test_sheets(dtree):
         (b" \n\n", [], "empty"),
         (b"a,b\n", [], "no rows"),
         (bytes(range(256)) * 4, [], "binary"),
+        (b"a,y\n1,p\n2,q\0\n", [], "Line 3 holds binary"),
         (b"\x1f\x8b broken", [], "gzip"),
         (b"PK\x03\x04 broken", [], "workbook"),
         (b'[{"a": 1},\n{"a": }]', [], "Line 2"),
