@@ -19,6 +19,7 @@ from dtcore.tree import Path
 
 SAMPLE_ROWS = 1500
 TOP_NODES = 130
+STRETCHES, FEWEST_IN_STRETCH = 16, 10
 
 
 def sample(rows: Array) -> Array:
@@ -56,6 +57,8 @@ class Scene:
     rows: Array
     inside: Array
     """Which of them reach the node."""
+    own: Array
+    """A sample of the node's rows."""
     held: dict[int, float]
     """A typical value at the node, for every column that is or may be split on."""
     used: list[int]
@@ -74,7 +77,29 @@ def scene(model: Model, path: Path) -> Scene:
     inside = np.isin(rows, entries_at(top, path[len(frame) :], values, rows).rows)
     own = sample(own) if len(own) else rows
     held = {c: typical(values[c][own]) for c in {*table.features, *model.columns_used}}
-    return Scene(rows, inside, held, model.columns_used, frame)
+    return Scene(rows, inside, own, held, model.columns_used, frame)
+
+
+def held_along(model: Model, around: Scene, column: int, points: Array) -> dict[int, Array]:
+    """At each point of one column, the others' typical values among the node's rows near it.
+
+    With one value for the whole axis, columns that vary together would give rows that never occur,
+    and a line that passes far from the data.
+    """
+    values = model.data.table.sheet.values
+    rows = around.own[~is_gap(values[column][around.own])]
+    if not len(rows):
+        return {}
+    ordered = np.sort(values[column][rows])
+    stride = max(len(rows) // STRETCHES, FEWEST_IN_STRETCH) if points.dtype.kind == "f" else 1
+    starts = np.unique(ordered[: max(len(rows) - stride + 1, 1) : stride])[1:]
+    own, wanted = (np.searchsorted(starts, x, "right") for x in (values[column][rows], points))
+    stretches, at = np.unique(wanted, return_inverse=True)
+    return {
+        other: np.array([typical(values[other][rows[own == one]]) for one in stretches])[at]
+        for other in around.used
+        if other != column
+    }
 
 
 @dataclass(frozen=True, eq=False)

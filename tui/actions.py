@@ -122,7 +122,9 @@ GROUPS: dict[str, list[Action]] = {
         Action("panel_back", "shift+tab", "Previous panel", lambda e: e.cycle_focus(-1)),
         Action("view", "v", "Next view: plots, scores, rows, leaves", lambda e: e.cycle_view(1)),
         Action("view_back", "V", "Previous view", lambda e: e.cycle_view(-1)),
-        Action("zoom", "z", "Zoom: the panel, then the view, then neither", lambda e: e.zoom()),
+        Action(
+            "zoom", "z", "Zoom the panel or view to the whole screen, and back", lambda e: e.zoom()
+        ),
         Action("axes", "a", "Choose the axes of the predictions", settings.axes),
         Action("fold", "space", "Fold or unfold the node", do.fold),
         Action("fold_below", "minus", "Fold the node's branches", do.fold_below),

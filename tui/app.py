@@ -30,7 +30,7 @@ from tui.screens.explorer import Explorer
 from tui.screens.setup import Setting, SetUp
 from tui.session import Session
 
-WELCOME = "⏎ makes the split under the cursor, n explains the next step, g grows the whole tree."
+WELCOME = "⏎ splits at the cursor, n explains the next step, g grows the whole tree."
 
 
 class ExplorerApp(App[None]):

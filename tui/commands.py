@@ -164,7 +164,7 @@ def lookahead(explorer: "Explorer") -> None:
     _probe(
         explorer,
         "lookahead",
-        "Ranked by the drop from this split and one more on each side. ⏎ applies; d goes back.",
+        "Ranked by the drop from a split and one more on each side. d goes back.",
     )
 
 

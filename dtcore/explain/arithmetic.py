@@ -69,7 +69,7 @@ def summary(schema: Schema, node: Array, candidate: Candidate, kinds: Sequence[s
             row += [count(tally[1 + label]) for label in shown]
     for row, (_, tally) in zip(rows, named, strict=True):
         row += [_impurity(target, tally, kind) for kind in kinds]
-    return Grid([*header, *kinds], rows)
+    return Grid([*header, *kinds], rows, turns=True)
 
 
 def branch_names(

@@ -38,6 +38,12 @@ class Grid:
     labels: int = 1
     """How many of the first columns are text. The others are aligned as numbers."""
     gap: int = 2
+    turns: bool = False
+    """Whether it reads as well with its rows as columns."""
+
+    def turned(self) -> "Grid":
+        header, *rows = zip(self.header, *self.rows, strict=True)
+        return Grid(header, rows)
 
     def lines(self) -> list[str]:
         rows = [[visible(cell) for cell in row] for row in (self.header, *self.rows)]

@@ -105,6 +105,8 @@ def grow(model: Model, path: Path, progress: Progress = silent) -> Change:
         message = f"It stays a leaf because {table.rules.why(node.stop or Stop.EMPTY)}."
     elif not path and (plan := methods.plan(table, grown.root, progress)):
         grown, message = grown.pruned(plan, plan.chosen), f"{message} {plan.verdict}"
+    if path and any(open_leaves(grown.root, path)):
+        message += " n goes on at the next open leaf."
     return Change(grown, f"growing below {name}", message, path)
 
 

@@ -129,6 +129,11 @@ async def test_options_change_without_a_restart():
         assert "CART, gini 7 leaves" in user["head"]
 
 
+async def test_a_wide_table_is_turned_to_fit_a_small_screen():
+    async with explore("iris", SMALL) as user:
+        assert "virginica 50 0 50" in user["side"] and "gini 0.667 0.000 0.500" in user["side"]
+
+
 async def test_one_key_brings_an_identifier_in():
     async with explore("watermelon", algorithm="id3") as user:
         await user.press("end")
@@ -169,6 +174,20 @@ async def test_regions_follow_the_tree_and_the_axes_can_change():
         await user.fill(y="sepal_width")
         await user.press("enter")
         assert "↑ sepal_width" in user["side"] and "petal_width 1.3" in user["side"]
+
+
+async def test_the_steps_follow_the_data_where_columns_vary_together():
+    async with explore("auto-mpg", max_depth=4) as user:
+        await user.press("g")
+        assert "Held as typical along the line: horsepower, weight" in user["side"]
+        dots = [
+            (column, row)
+            for row, line in enumerate(user.lines("side"))
+            for column, glyph in enumerate(line)
+            if "\u2800" < glyph <= "\u28ff"
+        ]
+        # The smallest engines average over 30 mpg and the largest under 15: a third of the axis.
+        assert max(dots)[1] - min(dots)[1] >= 4
 
 
 async def test_regression_has_steps_and_predicted_against_actual():

@@ -19,7 +19,7 @@ from tui.jobs import Job
 if TYPE_CHECKING:
     from tui.screens.explorer import Explorer
 
-AUTOMATIC = "automatic"
+AUTOMATIC, OFF = "automatic", "off"
 PRUNING = {
     "cost-complexity": "weakest links, chosen by cross-validation",
     "pessimistic": "C4.5's bound on the errors",
@@ -32,13 +32,17 @@ def option_entry(options: Options, name: str) -> Entry:
     about, value = OPTIONS[name].metadata, getattr(options, name)
     shown = ",".join(value) if isinstance(value, tuple) else "" if value is None else str(value)
     choices = about.get("choices", ())
-    choices = (AUTOMATIC, *choices) if choices and OPTIONS[name].default is None else choices
+    unset = OFF if name == "class_weight" else AUTOMATIC
+    choices = (unset, *choices) if choices and OPTIONS[name].default is None else choices
     hint = about["help"].partition(" (default")[0]
     return Entry(name, name.replace("_", " ").replace(" fraction leaf", ""), shown, hint, choices)
 
 
 def option_values(values: Values) -> dict[str, str | None]:
-    return {name: None if value == AUTOMATIC else value.strip() for name, value in values.items()}
+    def unset(name: str) -> bool:
+        return "choices" in OPTIONS[name].metadata and values[name] in (AUTOMATIC, OFF)
+
+    return {name: None if unset(name) else value.strip() for name, value in values.items()}
 
 
 def options(explorer: "Explorer") -> None:

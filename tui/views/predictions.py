@@ -10,7 +10,7 @@ from rich.text import Text
 from dtcore import text
 from dtcore.arrays import Array
 from dtcore.model import Model
-from dtcore.plane import Plane, Scene, plane, scene, useful_columns
+from dtcore.plane import Plane, Scene, held_along, plane, scene, useful_columns
 from dtcore.split import Split
 from dtcore.table.column import Field
 from dtcore.table.table import Table
@@ -78,7 +78,9 @@ def _lay_out(
     frame = Frame(width, height - 1 - len(notes), across.axis, up.axis)
     steps = table.regression and y is None
     points = {x: across.values(frame.columns * (1 + steps))}
-    if y is not None:
+    if steps:
+        points |= held_along(model, around, x, points[x])
+    elif y is not None:
         points = {
             x: np.tile(points[x], frame.rows),
             y: np.repeat(up.values(frame.rows), frame.columns),
@@ -97,7 +99,11 @@ def _notes(
     said = []
     fields, total = model.schema.fields, model.root.at(around.frame).rows
     others = [column for column in around.used if column not in axes]
-    if held := [f"{fields[c].name} {fields[c].show(around.held[c]) or 'missing'}" for c in others]:
+    if others and model.classes is None and axes[1] is None:
+        names = text.listed([fields[column].name for column in others], max(width // 22, 2))
+        said.append(f"Held as typical along the line: {names}.")
+    elif others:
+        held = [f"{fields[c].name} {fields[c].show(around.held[c]) or 'missing'}" for c in others]
         said.append(f"Held as typical here: {text.listed(held, max(width // 22, 2))}.")
     if around.frame:
         said.append(f"Zoomed to {text.plural(round(total), 'row')}.")
@@ -105,7 +111,10 @@ def _notes(
         said.append(f"{len(around.rows):,} rows drawn.")
     if hidden.any():
         said.append(f"{hidden.sum():,} off the axes.")
-    return wrapped(" ".join(said), width)[: 2 if height > 8 else height // 6] if said else []
+    room = 2 if height > 8 else height // 6
+    while len(said) > 1 and len(wrapped(" ".join(said), width)) > room:
+        said.pop()
+    return wrapped(" ".join(said), width)[:room] if said else []
 
 
 class PredictionsView(PlotView):

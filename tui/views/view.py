@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterable, Sequence
+from itertools import product
 
 from rich.cells import cell_len, chop_cells
 from rich.console import Console
@@ -193,14 +194,15 @@ def rendered(blocks: Iterable[Block], width: int) -> list[Text]:
 
 
 def _narrowed(grid: Grid, width: int) -> Grid:
-    """A table that fits, if shortening its names a little will do. Numbers are left whole."""
-    for most in (1000, 24, 14, 9, 6):
-        header = [clipped(cell, max(most, 7)) for cell in grid.header]
-        rows = [
-            [row[0] if row[0][:1] in "≤>" else clipped(row[0], 2 * most), *row[1:]]
-            for row in grid.rows
-        ]
-        narrow = Grid(header, rows, grid.labels, 2 if most > 24 else 1)
+    """A table that fits, if turning it or shortening its names will do. Numbers are left whole."""
+
+    def name(cell: str, most: int) -> str:
+        return cell if cell[:1] in "≤>" else clipped(cell, most)
+
+    for most, one in product((1000, 24, 14, 9, 6), [grid, grid.turned()][: 1 + grid.turns]):
+        header = [name(cell, max(most, 7)) for cell in one.header]
+        rows = [[name(row[0], 2 * most), *row[1:]] for row in one.rows]
+        narrow = Grid(header, rows, one.labels, 2 if most > 24 else 1)
         if max(map(cell_len, narrow.lines())) <= width:
             return narrow
     return grid
