@@ -1,0 +1,56 @@
+"""Writes the parts of the manual that come from the app: its pictures and its table of keys."""
+
+import asyncio
+import os
+import re
+import tempfile
+from pathlib import Path
+
+from tui.actions import GROUPS
+from tui.app import ExplorerApp
+from tui.dialogs.help import MARKS
+
+DOCS = Path(__file__).resolve().parents[1] / "docs"
+SIZE = 120, 34
+# The table, the options and the keys to press.
+PICTURES = {
+    "explorer": ("iris", {"max_depth": 3}, "g ] ]"),
+    "pruning": ("credit", {"holdout": 0.3}, "g p enter"),
+}
+
+
+def keys_page():
+    page = (DOCS / "keys.md").read_text(encoding="utf-8")
+    lines = [page[: page.index("-->") + 3]]
+    for name, group in GROUPS.items():
+        lines += ["", f"| {name} | |", "|---|---|"]
+        for action in group:
+            lines.append(
+                f"| {' '.join(f'`{key}`' for key in action.shown_keys)} | {action.about} |"
+            )
+    lines += ["", "## Marks", "", "| Mark | Meaning |", "|---|---|"]
+    lines += [f"| `{mark}` | {about} |" for mark, about in MARKS.items()]
+    return "\n".join(lines) + "\n"
+
+
+async def picture(table, options, keys):
+    app = ExplorerApp(table, options)
+    async with app.run_test(size=SIZE) as pilot:
+        for key in keys.split():
+            await pilot.press(key)
+            while not getattr(app.screen, "settled", True):
+                await pilot.pause(0.05)
+        await pilot.pause(0.2)
+        svg = app.export_screenshot(title=f"dtree-tui {table}")
+    app.recovery.close(keep=False)
+    return re.sub(r"@font-face \{.*?\}", "", svg, flags=re.DOTALL)  # it is to fetch nothing
+
+
+if __name__ == "__main__":
+    (DOCS / "keys.md").write_text(keys_page(), encoding="utf-8")
+    (DOCS / "pictures").mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory() as state:
+        os.environ["XDG_STATE_HOME"] = state
+        for name, scene in PICTURES.items():
+            svg = asyncio.run(picture(*scene))
+            (DOCS / "pictures" / f"{name}.svg").write_text(svg, encoding="utf-8")

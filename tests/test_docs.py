@@ -1,0 +1,86 @@
+"""The manual's commands, code and walk-throughs are run, and must show what it says."""
+
+import re
+import shlex
+
+import pytest
+from driver import explore
+from support import ROOT
+
+from dtcore.cli.arguments import Parser, add_options, given_options
+from dtcore.options import OPTIONS, flag
+from scripts.write_docs import keys_page
+
+PAGES = {
+    path: path.read_text(encoding="utf-8")
+    for path in [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+}
+KEYS = {"↑": "up", "↓": "down", "←": "left", "→": "right"}
+
+
+def pages_with(words):
+    chosen = [pytest.param(page, id=path.stem) for path, page in PAGES.items() if words in page]
+    return pytest.mark.parametrize("page", chosen)
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+
+
+@pages_with("$ dtree ")
+def test_commands(page, dtree):
+    """A line of … stands for any lines."""
+    for block in blocks(page, "console"):
+        for command, shown in re.findall(
+            r"^\$ dtree (.*)\n((?:[^$].*\n|\n)*?)(?=\$|\Z)", block, re.M
+        ):
+            result = dtree(*shlex.split(command))
+            assert result.code == 0, result.err
+            pattern = re.escape(shown or "…\n").replace(re.escape("…\n"), r"(?:.*\n)*")
+            assert re.fullmatch(pattern, result.out), f"{command}\n{result.out}"
+
+
+@pages_with("```python")
+def test_code(page, monkeypatch, capsys):
+    monkeypatch.setattr("tui.launch.run", lambda model, options: print(model))
+    exec("\n".join(blocks(page, "python")), {})
+    assert capsys.readouterr().out
+
+
+@pages_with("| Press | Look for |")
+async def test_walk_throughs(page):
+    parser = Parser()
+    parser.add_argument("source")
+    add_options(parser)
+    for part in page.split("\n$ dtree-tui ")[1:]:
+        parsed = parser.parse_args(shlex.split(part.partition("\n")[0]))
+        steps = re.findall(r"^\|((?: `[^`]+`)*) \| `([^`]+)` \|", part, re.MULTILINE)
+        assert steps
+        async with explore(parsed.source, **given_options(parsed)) as user:
+            for keys, words in steps:
+                for key in keys.replace("`", "").split():
+                    await user.press(KEYS.get(key, key.lower() if len(key) > 1 else key))
+                assert words in user.screen, f"{keys}\n{user.screen}"
+
+
+def test_the_table_of_keys_is_current():
+    assert PAGES[ROOT / "docs/keys.md"] == keys_page(), "Run scripts/write_docs.py."
+
+
+def test_every_option_is_described():
+    manual = "".join(PAGES.values())
+    assert [name for name in OPTIONS if f"`{flag(name)} " not in manual] == []
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.stem)
+def test_links_lead_somewhere(path):
+    for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", PAGES[path]):
+        target = (path.parent / file).resolve() if file else path
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*?)\??$", PAGES[target], re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_ci_runs_the_readmes_test_command():
+    assert blocks(PAGES[ROOT / "README.md"], "sh")[1].strip() in (ROOT / ".ci/run").read_text()
