@@ -11,7 +11,7 @@ from tui.app import ExplorerApp
 from tui.dialogs.help import MARKS
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
-SIZE = 120, 34
+SIZE = 132, 36
 # The table, the options and the keys to press.
 PICTURES = {
     "explorer": ("iris", {"max_depth": 3}, "g ] ]"),
@@ -43,6 +43,7 @@ async def picture(table, options, keys):
         await pilot.pause(0.2)
         svg = app.export_screenshot(title=f"dtree-tui {table}")
     app.recovery.close(keep=False)
+    svg = svg.replace("<text ", '<text xml:space="preserve" ')
     return re.sub(r"@font-face \{.*?\}", "", svg, flags=re.DOTALL)  # it is to fetch nothing
 
 

@@ -28,6 +28,8 @@ ENCODINGS = [
     *("gb18030", "cp1252", "big5", "cp932", "cp949", "cp1251"),
 ]
 PIECE = 1 << 24
+JUDGED = 1 << 24
+"""The bytes that tell the encoding. Judging all of a large file takes longer than parsing it."""
 _ARFF = re.compile(rb"(?:\s|%[^\r\n]*)*+@relation\s", re.IGNORECASE)
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _JSON = re.compile(rb'\s*(?:\[\s*[\[{\]]|\{\s*["}])')
@@ -127,22 +129,21 @@ def _gunzip(data: bytes, progress: Progress) -> bytes:
 def _as_utf8(data: bytes, asked: str | None) -> tuple[bytes, str]:
     if not data:
         raise DtreeError("It is empty.")
-    # A few control characters, which text may hold, are enough for chardet to name no encoding.
-    encoding = (
-        asked or chardet.detect(data, include_encodings=ENCODINGS, max_bytes=len(data))["encoding"]
-    )
+    found = asked or chardet.detect(data, include_encodings=ENCODINGS, max_bytes=JUDGED)["encoding"]
+    # UTF-8 holds ASCII, and the control characters for which chardet names no encoding.
+    encoding = "utf-8" if found in (None, "ascii") else str(found)
     try:
-        content = data.decode(encoding or "utf-8")
+        content = data.decode(encoding)
     except LookupError:
         raise DtreeError(f"There is no encoding '{encoding}'. Try utf-8, gbk or cp1252.") from None
     except UnicodeError as error:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        if encoding is None:
+        if found is None:
             raise _binary(line) from None
         raise DtreeError(f"Line {line:,} is not {encoding}. Give the right --encoding.") from None
     if (at := content.find("\0")) >= 0:
         raise _binary(content.count("\n", 0, at) + 1)
-    name = codecs.lookup(encoding or "utf-8").name.replace("ascii", "utf-8")
+    name = codecs.lookup(encoding).name
     data = data if name == "utf-8" else content.encode(errors="replace")
     return data.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a"), name
 
