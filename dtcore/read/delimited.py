@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,12 +20,15 @@ from dtcore.options import Options
 from dtcore.read import aligned
 from dtcore.read.grid import Row, Top, find_top, is_blank, trimmed
 from dtcore.read.numbers import EXACT_BELOW, PLAIN
-from dtcore.read.raw import MAX_BYTES, MAX_COLUMNS, Raw, check_size
+from dtcore.read.raw import MAX_BYTES, MAX_COLUMNS, Cells, Raw, check_size
 
 # In order of preference: commas also turn up inside numbers.
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ","}
 SAMPLE_ROWS, SAMPLE_BYTES = 300, 1 << 20
 _GROUPED = re.compile(r"-?(?:\d{1,3}|[1-9]\d{0,2}\.\d{3})")
+_NOT_A_WORD = re.compile(r"[-+.\de]*|true|false", re.IGNORECASE)
+WORDS = "words"
+"""A column that pandas will find to be text, which is three times as fast as being told so."""
 
 csv.field_size_limit(MAX_BYTES - 1)
 
@@ -77,8 +81,9 @@ def read_delimited(
 
     forced = as_text or options.decimal == "comma" or options.categorical or options.gaps
     types = _column_types(table, body, width, forced=bool(forced))
-    frame = _parse(table, top, body[0].line, types, progress)
-    if again := _need_their_text(frame):
+    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        frame = _parse(table, top, body[0].line, types, progress)
+    if again := _need_their_text(frame, types):
         frame = _parse(table, top, body[0].line, types | dict.fromkeys(again, str), progress)
     notes = _check_widths(table, top, frame)
     names, frame, skipped = trimmed(frame, top, lambda: _records(table, top) if as_text else ())
@@ -140,7 +145,9 @@ def _column_types(table: _Text, body: list[Row], width: int, forced: bool) -> di
         plain -= whole
     # Beside decimal commas, 1.250 may be a thousand and more.
     plain -= {i for i in plain - whole if all(map(_GROUPED.fullmatch, columns[i]))}
-    return {index: float if index in plain and not forced else str for index in range(width)}
+    wordy = (i for i, cells in enumerate(columns) if not all(map(_NOT_A_WORD.fullmatch, cells)))
+    types: dict[int, Any] = dict.fromkeys(range(width), str)
+    return types | dict.fromkeys(wordy, WORDS) | dict.fromkeys(() if forced else plain, float)
 
 
 def _has_leading_zeros(table: _Text) -> bool:
@@ -182,7 +189,7 @@ def _parse(
             sep=table.separator,
             header=None,
             names=list(types),
-            dtype={index: kind for index, kind in types.items() if kind},
+            dtype={index: kind for index, kind in types.items() if kind in (float, str)},
             index_col=False,
             skipinitialspace=True,
             skip_blank_lines=False,
@@ -206,16 +213,18 @@ def _parse(
     return _parse(table, top, first_line, types, progress)
 
 
-def _need_their_text(frame: pd.DataFrame) -> list[int]:
-    """Columns of numbers that 64 bits may have rounded together."""
-    numeric = {
-        i: cells for i, cells in enumerate(frame[c] for c in frame) if cells.dtype.kind == "f"
-    }
-    return [
-        index
-        for index, cells in numeric.items()
-        if max(np.fmax.reduce(cells.to_numpy()), -np.fmin.reduce(cells.to_numpy())) >= EXACT_BELOW
-    ]
+def _need_their_text(frame: pd.DataFrame, types: dict[int, Any]) -> list[int]:
+    """Columns of words in which pandas read some as numbers, and numbers that may have merged."""
+
+    def changed(index: int, cells: Cells) -> bool:
+        if types.get(index) == WORDS:
+            return not isinstance(cells.dtype, pd.StringDtype)
+        if cells.dtype.kind != "f":
+            return False
+        values = cells.to_numpy()
+        return bool(max(np.fmax.reduce(values), -np.fmin.reduce(values)) >= EXACT_BELOW)
+
+    return [index for index in range(frame.shape[1]) if changed(index, frame[index])]
 
 
 def _named_width(top: Top) -> int:

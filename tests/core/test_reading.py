@@ -217,6 +217,12 @@ def test_spellings_that_look_alike_are_one_category(first):
     assert first(cells)[0]["samples"] == ["New York", "Newark"]
 
 
+def test_a_long_run_of_codes_in_a_text_column_stays_text():
+    Path("data.csv").write_text("code,y\nA1,p\n" + "007,q\n7,p\n" * 300_000)
+    model = dtcore.grow("data.csv")
+    assert model.schema.fields[0].categories == ("007", "7", "A1")
+
+
 def test_full_width_digits_are_numbers(first):
     assert first(["４０．９", "－３", "2.5", "７％"])[0]["samples"] == ["40.9", "-3", "2.5", "0.07"]
 
