@@ -34,7 +34,10 @@ def from_sklearn(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Model
         if left[node] >= 0:
             cuts = (_cut(threshold[node]),) if np.isfinite(threshold[node]) else ()
             missing = one_hot(int(not gaps_left[node]), 2)
-            draft.divide(number, Split(int(column[node]), cuts, (), missing, placed=True))
+            split = Split(int(column[node]), cuts, (), missing, placed=True)
+            if table.fields[split.column].categories:  # False and True
+                split = split._replace(cuts=(), groups=((0,), (1,)) if cuts else ((0, 1),))
+            draft.divide(number, split)
             order += [left[node], right[node]]
     return Model.on(table, _with_own_values(table, refit_all(table, draft.build()), fitted, order))
 
@@ -58,7 +61,9 @@ def _table(model: Any, X: Any, y: Any, sample_weight: Any) -> Table:
         raise DtreeError(f"X must have {model.n_features_in_} columns, and as many rows as y.")
     names = [*map(str, known or frame.columns), str(getattr(y, "name", None) or "y"), "weight"]
     *features, target, weight = unique_names(names)
-    frame = frame.astype(float).set_axis(features, axis=1).reset_index(drop=True)
+    frame = frame.set_axis(features, axis=1).reset_index(drop=True)
+    truth = pd.CategoricalDtype([False, True])
+    frame = frame.astype({n: truth if c.dtype.kind == "b" else float for n, c in frame.items()})
     y = np.ravel(y)
     options = {
         "task": "regression",
@@ -112,5 +117,9 @@ def _with_own_values(table: Table, root: Node, fitted: Any, order: list[int]) ->
         if number in draft.splits:
             split, first, _ = draft.splits[number]
             placed = bool(table.sheet.columns[split.column].missing)
-            draft.splits[number] = split._replace(placed=placed or not split.cuts), first, False
+            draft.splits[number] = (
+                split._replace(placed=placed or split.known_branches == 1),
+                first,
+                False,
+            )
     return draft.build()

@@ -21,7 +21,7 @@ from dtcore.predict import leaf_numbers, leaf_values, predictions
 from dtcore.prune import methods
 from dtcore.prune.plan import Plan
 from dtcore.read.raw import Raw
-from dtcore.read.source import path_of
+from dtcore.read.source import Source, path_of, read
 from dtcore.survey import Study
 from dtcore.table.schema import Schema
 from dtcore.table.table import Table
@@ -85,12 +85,12 @@ class Model:
     def conform(self, raw: Raw, options: Options | None = None) -> NewRows:
         return conform(raw, self.schema.fields, self.columns_used, options or Options())
 
-    def _rows(self, frame: pd.DataFrame | NewRows) -> tuple[list[Array], Array]:
+    def _rows(self, frame: Source | NewRows) -> tuple[list[Array], Array]:
         if not isinstance(frame, NewRows):
-            frame = self.conform(Raw.of(pd.DataFrame(frame), {"format": "DataFrame"}))
+            frame = self.conform(read(frame, Options(), as_text=True)[1])
         return frame.values, np.arange(frame.rows)
 
-    def predict(self, frame: pd.DataFrame | NewRows, progress: Progress = silent) -> Array:
+    def predict(self, frame: Source | NewRows, progress: Progress = silent) -> Array:
         """Each row's class or number. Columns are found by name."""
         decided = predictions(self.root, self.schema.target, *self._rows(frame), progress)
         if self.classes is None:
@@ -98,7 +98,7 @@ class Model:
         plain = not any(isinstance(label, str) for label in self.classes)
         return np.asarray(np.array(self.classes, None if plain else object)[decided])
 
-    def predict_proba(self, frame: pd.DataFrame | NewRows) -> pd.DataFrame:
+    def predict_proba(self, frame: Source | NewRows) -> pd.DataFrame:
         """Each row's class shares, with a column for each class."""
         if self.classes is None:
             raise DtreeError("Class shares need classes, and this tree predicts a number.")
@@ -106,7 +106,7 @@ class Model:
         index = frame.index if isinstance(frame, pd.DataFrame) else None
         return pd.DataFrame(shares, index, list(self.classes))
 
-    def apply(self, frame: pd.DataFrame | NewRows) -> Array:
+    def apply(self, frame: Source | NewRows) -> Array:
         """Each row's leaf, counted from 1 in reading order; the one it is most in, if several."""
         return leaf_numbers(self.root, *self._rows(frame))
 

@@ -148,7 +148,8 @@ def _number(name: str, value: Any, kind: type, least: int) -> float:
     if not isinstance(value, (str, Integral if kind is int else Real)):
         raise problem
     try:
-        number: float = kind(value)
+        percent = kind is float and isinstance(value, str) and value.endswith("%")
+        number: float = float(str(value)[:-1] + "e-2") if percent else kind(value)
     except ValueError:
         raise problem from None
     if not least <= number < math.inf:

@@ -1,5 +1,6 @@
 import json
 import warnings
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
@@ -46,3 +47,12 @@ def dtree(capsys):
         return Result(code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def columns(dtree):
+    def read(content, *options):
+        Path("data.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+        return dtree("columns", "data.csv", "--json", *options)
+
+    return read

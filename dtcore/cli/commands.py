@@ -66,6 +66,8 @@ def splits(parsed: Namespace) -> None:
 
 def grow(parsed: Namespace) -> None:
     table = _table_to_grow(parsed)
+    if parsed.output == "-":
+        raise DtreeError("A tree is saved in a file. Name one, as in -o tree.json.")
     if parsed.output:
         check_destination(parsed.output, _inputs(table.sheet.origin))
     with progress_line() as progress:

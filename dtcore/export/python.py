@@ -22,6 +22,9 @@ CLASSES = {classes}
 COLUMNS = {{
 {columns}}}
 
+# For a column of numbers, those that mean a gap.
+GAPS = {gaps}
+
 # A leaf is its class shares, or its mean. A split is (column, test, children, shares of a gap).
 # The test is thresholds, with a value equal to one going below it, or each category's branch.
 # Dates are microseconds since 1970.
@@ -42,7 +45,7 @@ def _read(row, column):
     if spelled.lower() in ("", "?", "na", "n/a", "nan", "null"):
         return None
     if kind == "number":
-        return float(value)
+        return None if float(value) in GAPS.get(column, ()) else float(value)
     moment = datetime.fromisoformat(spelled)
     epoch = datetime(1970, 1, 1, tzinfo=timezone.utc if moment.tzinfo else None)
     return float((moment - epoch) // timedelta(microseconds=1))
@@ -79,12 +82,14 @@ def predict(row):
 def python(schema: Schema, root: Node) -> str:
     target, outline = schema.target, Outline(root)
     nodes: list[Any] = target.value(outline.bases).tolist()
-    columns = {}
+    columns, gaps = {}, {}
     for index, node in enumerate(outline.nodes):
         if split := node.split:
             field = schema.fields[split.column]
             if field.name not in columns:
                 columns[field.name] = _reading(field) if split.groups else field.kind
+                if field.kind == "number" and field.spelling.gap_numbers:
+                    gaps[field.name] = field.spelling.gap_numbers
             branches = {
                 field.categories[c]: b for b, group in enumerate(split.groups) for c in group
             }
@@ -94,6 +99,7 @@ def python(schema: Schema, root: Node) -> str:
         classes=repr(list(target.labels) if isinstance(target, Classes) else None),
         columns="".join(f"    {name!r}: {reading!r},\n" for name, reading in columns.items()),
         nodes="".join(f"    {node!r},  # {index}\n" for index, node in enumerate(nodes)),
+        gaps=repr(gaps),
         tolerance=TOLERANCE,
     )
 

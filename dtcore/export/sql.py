@@ -94,7 +94,10 @@ class _Query:
 
     def column(self, field: Field) -> str:
         # Unqualified, a name that the table lacks is read by SQLite as a string.
-        return f"{self.table}.{_name(field.name)}"
+        column = f"{self.table}.{_name(field.name)}"
+        for code in field.spelling.gap_numbers if field.kind == "number" else ():
+            column = f"NULLIF({column}, {_threshold(code)})"
+        return column
 
     def within(self, field: Field, reach: Reach) -> str:
         if not reach.takes_numbers:
@@ -168,9 +171,10 @@ def _chain(operator: str, terms: list[str]) -> str:
 def _spellings(field: Field, category: str) -> list[str]:
     """The ways in which the three databases may give a category as text."""
     words = [category, *field.aliases.get(category, ())]
-    if field.ignores_case:  # SQLite lowers only A to Z
+    if field.ignores_case:  # SQLite lowers only A to Z, and DuckDB one letter to one letter
         cased = [form for w in words for form in (w, w.upper(), w.title(), w.capitalize())]
         words = [*map(str.lower, words), *(word.encode().lower().decode() for word in cased)]
+        words += ["".join(letter.lower()[0] for letter in word) for word in cased]
     return list(dict.fromkeys([*words, *field.other_spellings(category)]))
 
 

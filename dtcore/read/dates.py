@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -51,12 +52,13 @@ def is_date(cell: str) -> bool:
 
 def possible_orders(cells: Sequence[str]) -> tuple[str, ...]:
     """The orders worth trying for dates like 01/02/2024; none if no cell is like that."""
-    match = next(filter(None, map(_SPELLINGS[1].fullmatch, cells)), None)
-    if match is None:
+    matches = list(islice(filter(None, map(_SPELLINGS[1].fullmatch, cells)), 500))
+    if not matches:
         return ()
-    if match["mark"] == "-" and len(match["c"]) == 2:
-        return ORDERS
-    return ORDERS[:2]
+    # With slashes, the year comes first only where that end changes least.
+    first, last = (len({match[part] for match in matches}) for part in "ac")
+    may_lead = matches[0]["mark"] == "-" or 3 * first <= last
+    return ORDERS if may_lead and len(matches[0]["c"]) == 2 else ORDERS[:2]
 
 
 def is_dotted(cells: Sequence[str]) -> bool:

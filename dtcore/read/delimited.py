@@ -7,6 +7,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -86,7 +87,7 @@ def read_delimited(
     if again := _need_their_text(frame, types):
         frame = _parse(table, top, body[0].line, types | dict.fromkeys(again, str), progress)
     notes = _check_widths(table, top, frame)
-    names, frame, skipped = trimmed(frame, top, lambda: _records(table, top) if as_text else ())
+    names, frame, skipped = trimmed(frame, top, partial(_records, table, top) if as_text else None)
     index = frame.index
 
     def place(row: int) -> str:
@@ -247,7 +248,8 @@ def _rows_that_fit(table: _Text, top: Top) -> Iterator[Row]:
         if len(row.cells) > width and any(row.cells[used:]):
             raise DtreeError(
                 f"Line {row.line:,} has {len(row.cells):,} cells where {width:,} are expected. "
-                "Quote a cell that holds the separator, or give --separator or --header."
+                "Quote a cell that holds the separator, give the header a name for every column, "
+                "or give --separator or --header."
             )
         yield row
 

@@ -14,7 +14,7 @@ from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.options import Options
 from dtcore.read.dates import is_date
-from dtcore.read.numbers import ALWAYS_GAPS, GAP_WORDS, is_number
+from dtcore.read.numbers import ALWAYS_GAPS, GAP_WORDS, is_number, numbers
 from dtcore.read.raw import Cells, unique_names
 
 MOST_TITLE_ROWS = 40
@@ -62,6 +62,7 @@ def find_top(rows: Sequence[Row], options: Options) -> Top:
             "It is empty." if first_line == 1 else f"It ends before line {first_line}."
         )
     if not options.header and options.skip is None:
+        used = used[_comment_rows([rows[index] for index in used], options) :]
         used = used[_title_rows([rows[index] for index in used]) :]
     first, body = rows[used[0]], [rows[index] for index in used[1:]]
     has_header = _is_header(first, body, options) if options.header is None else options.header
@@ -94,6 +95,14 @@ def _over_values(row: Row, body: Sequence[Row]) -> list[str]:
         if values > 2 * sum(map(_is_word, below)):
             over.append(cell)
     return over
+
+
+def _comment_rows(rows: Sequence[Row], options: Options) -> int:
+    """The first lines that begin with #, unless the last of them is the only header there is."""
+    marked = (row.cells[0].startswith("#") and row.cells[0] != "#" for row in rows)
+    count = next((index for index, is_marked in enumerate(marked) if not is_marked), 0)
+    headed = count and rows[count + 1 :] and _is_header(rows[count], rows[count + 1 :], options)
+    return count if headed else 0
 
 
 def _title_rows(rows: Sequence[Row]) -> int:
@@ -156,12 +165,12 @@ def _among(cells: Cells, test: Callable[[str], bool]) -> Array:
 
 
 def trimmed(
-    frame: pd.DataFrame, top: Top, wanted: Callable[[], Collection[int]] = set
+    frame: pd.DataFrame, top: Top, records: Callable[[], Collection[int]] | None = None
 ) -> tuple[list[str], pd.DataFrame, list[str]]:
     """The names, the data without empty rows and nameless empty columns, and notes on the rest.
 
-    The frame's columns are numbered from 0, and its index is kept. `wanted` gives rows to keep
-    even if they are empty.
+    The frame's columns are numbered from 0, and its index is kept. `records` is for when no row may
+    be lost: it gives the rows to keep even if they are empty, and then totals have to add up.
     """
     header = top.header.cells if top.header else []
     name: dict[Any, str] = dict(enumerate(header))
@@ -181,14 +190,14 @@ def trimmed(
         return rows
 
     notes, dropped = [], rows_where({})
-    if len(dropped):
-        dropped = np.setdiff1d(dropped, list(wanted())).astype(int)
+    if len(dropped) and records:
+        dropped = np.setdiff1d(dropped, list(records())).astype(int)
     if header and len(repeats := rows_where(name)):
         notes.append(f"Skipped {text.plural(len(repeats), 'repeat')} of the header.")
         dropped = np.concatenate((dropped, repeats))
     if len(dropped):
         frame = frame.drop(index=frame.index[dropped])
-    if footer := _footer_rows(frame):
+    if footer := _footer_rows(frame, proven=records is not None):
         start = next(cell for cell in _texts(frame, -footer) if cell)
         notes.append(f"Skipped {text.plural(footer, 'line')} below the table, from '{start[:40]}'.")
         frame = frame.iloc[:-footer]
@@ -199,11 +208,20 @@ def _texts(frame: pd.DataFrame, row: int) -> list[str]:
     return ["" if pd.isna(cell) else str(cell).strip() for cell in frame.iloc[row].tolist()]
 
 
-def _footer_rows(frame: pd.DataFrame) -> int:
+def _adds_up(cells: Cells) -> bool:
+    """Whether the last cell is the sum of those above it."""
+    words = [str(cell).strip() for cell in cells.tolist()]
+    readings = (numbers(words, decimal) for decimal in ("point", "comma"))
+    return any(np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-3) for values in readings)
+
+
+def _footer_rows(frame: pd.DataFrame, proven: bool) -> int:
     """How many of the last rows are totals, or remarks set apart by an empty row."""
     footer = 0
     for back in range(1, min(6, len(frame) - 1)):
         filled = [cell for cell in _texts(frame, -back) if cell]
+        if not filled:
+            break
         if len(filled) == 1 and frame.shape[1] > 1 and _is_word(filled[0]):
             if frame.index[-back] > frame.index[-back - 1] + 1:
                 footer = back
@@ -213,6 +231,8 @@ def _footer_rows(frame: pd.DataFrame) -> int:
             break
         column = frame.iloc[:, _texts(frame, -back).index(filled[0])]
         if (column == filled[0]).sum() > 1:
+            break
+        if proven and not any(_adds_up(c) for _, c in frame.iloc[: len(frame) - back + 1].items()):
             break
         footer = back
     return footer

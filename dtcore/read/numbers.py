@@ -23,15 +23,16 @@ LEADING_ZERO = re.compile(r"0[0-9]+")
 CURRENCY = re.compile(r"[A-Z]{0,2}[$€£¥￥₹₩₽₺₪]|USD|EUR|GBP|CHF|JPY|CNY|RMB|元|kr\.?|zł")
 NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 """For `str.translate`: from the full-width letters and digits of East Asian keyboards."""
+_NO_MONEY = re.compile(rf"(?:{CURRENCY.pattern})\s*-|-\s+(?:{CURRENCY.pattern})")
 _INFINITY = re.compile(r"([-+]?)(?:inf|infinity|∞)", re.IGNORECASE)
 
 
 def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
-    money = rf"(?:(?:{CURRENCY.pattern})\s?)?"
+    money = rf"(?:(?:{CURRENCY.pattern})\s*)?"
     lakhs = "(?:,[0-9]{2})*" if decimal == "." else ""
     grouped = rf"[1-9][0-9]{{0,2}}{lakhs}(?:[{thousands}'’\s][0-9]{{3}})+"
     return re.compile(
-        rf"(?P<open>\()?(?P<sign>[-+−–]?){money}(?P<inner>[-−]?)(?=[{decimal}]?[0-9])"
+        rf"(?:{money}(?P<open>\())?(?P<sign>[-+−–]?){money}(?P<inner>[-−]?)(?=[{decimal}]?[0-9])"
         rf"(?P<whole>{grouped}|[0-9]*)(?:[{decimal}](?P<fraction>[0-9]*))?"
         rf"(?:[eE](?P<power>[-+]?[0-9]{{1,4}}))?\s?(?P<percent>%)?{money}"
         rf"(?(open)\)|(?P<trailing>-?))"
@@ -45,6 +46,8 @@ def number(cell: str, decimal: str) -> float:
     """The value of a cell under a decimal mark, or NaN if it is no number. 5% is 0.05."""
     match = _PATTERNS[decimal].fullmatch(cell if cell.isascii() else cell.translate(NARROW))
     if match is None:
+        if _NO_MONEY.fullmatch(cell):
+            return 0.0
         infinite = _INFINITY.fullmatch(cell)
         return float(infinite[1] + "inf") if infinite else np.nan
     negative = match["open"] or match["inner"] or match["trailing"] or match["sign"].strip("+")

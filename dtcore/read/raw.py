@@ -54,12 +54,20 @@ class Raw:
     def of(cls, frame: pd.DataFrame, layout: dict[str, str], **more: Any) -> "Raw":
         check_size(*frame.shape)
         names = unique_names([str(name) for name in frame.columns])
-        return cls(names, [cells for _, cells in frame.items()], layout, **more)
+        return cls(names, [_plain(cells) for _, cells in frame.items()], layout, **more)
+
+
+def _plain(cells: Cells) -> Cells:
+    """Arrow's dates, lists and the like as Python's own objects."""
+    foreign = isinstance(cells.dtype, pd.ArrowDtype) and cells.dtype.kind not in "iuf"
+    return pd.Series(cells.tolist(), cells.index, object) if foreign else cells
 
 
 def unique_names(names: Sequence[str]) -> list[str]:
     """Empty names become column_3, and a repeated `age` becomes age_2."""
     wanted = [" ".join(name.strip().splitlines()) for name in names]
+    if any(wanted) and not wanted[0]:  # as pandas and R write their row labels
+        wanted[0] = "row" if "index" in wanted else "index"
     taken, result = set(wanted), {}
     for index, name in enumerate(wanted):
         if not name or name in result:

@@ -7,7 +7,7 @@ import re
 import zlib
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, TypeAlias
+from typing import IO, Any, TypeAlias
 
 import chardet
 import pandas as pd
@@ -39,6 +39,8 @@ def read(
     source: Source, options: Options, as_text: bool = False, progress: Progress = silent
 ) -> tuple[Origin, Raw]:
     """`as_text` keeps every row and cell of a text file as it was written."""
+    if not isinstance(source, Source):
+        source = _as_frame(source)
     origin = origin_of(source)
     try:
         if isinstance(source, pd.DataFrame):
@@ -51,6 +53,15 @@ def read(
     except DtreeError as error:
         raise DtreeError(f"Cannot read {origin.name}. {error}") from None
     return replace(origin, layout=raw.layout), raw
+
+
+def _as_frame(table: Any) -> pd.DataFrame:
+    """An array, a list of records, a dict of columns, or a dict that is one row."""
+    one_row = isinstance(table, dict) and all(map(pd.api.types.is_scalar, table.values()))
+    try:
+        return pd.DataFrame([table] if one_row else table)
+    except (ValueError, TypeError) as error:
+        raise DtreeError(f"A table is a DataFrame or a path. This is neither: {error}") from None
 
 
 def origin_of(source: Source) -> Origin:
@@ -103,7 +114,7 @@ def _parse(
     if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or b"\0" in data[:200]):
         return read_parquet(data)
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return read_workbook(data, options)
+        return read_workbook(data, options, as_text)
     data, encoding = _as_utf8(data, options.encoding)
     if _ARFF.match(data):
         raw = read_arff(data.decode())

@@ -3,6 +3,7 @@
 import io
 import json
 import re
+from decimal import Decimal
 from typing import Any
 
 import arff
@@ -12,6 +13,8 @@ from dtcore.errors import DtreeError
 from dtcore.read.raw import Raw, check_bytes, check_size
 
 _ATTRIBUTE = r"""(?im)^(\s*@attribute\s+('[^']*'|"[^"]*"|\S+)\s+)"""
+_QUOTED = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
+_COMMENT = re.compile(rf"""(?m)^((?:[^'"%\n]|{_QUOTED})*?)[ \t]+%.*""")
 
 
 def read_parquet(data: bytes) -> Raw:
@@ -48,6 +51,11 @@ def read_arff(content: str) -> Raw:
     content = re.sub(_ATTRIBUTE + r"date\b(.*)$", as_string, content)
     content = re.sub(_ATTRIBUTE + r"(?:integer|real|numeric)\b.*$", r"\1numeric", content)
     content = re.sub(r"(?im)^\s*(@relation|@attribute)\s+", r"\1 ", content)
+    if "%" in content:  # It knows comments only as whole lines.
+        content = _COMMENT.sub(r"\1", content)
+    if weighted := re.search(r"(?m),\s*\{[\d.]+\}\s*$", content):
+        line = content.count("\n", 0, weighted.start()) + 1
+        raise DtreeError(f"Line {line:,} has a weight. Make it an attribute, and give --weight.")
     try:
         parsed = arff.loads(content)
     except (arff.ArffException, ValueError) as error:
@@ -64,8 +72,10 @@ def read_arff(content: str) -> Raw:
 
 
 def read_json(content: str) -> Raw:
-    # Numbers stay text, so that every digit reaches the code that reads all other numbers.
-    decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)
+    # As decimals, numbers keep every digit.
+    decoder = json.JSONDecoder(
+        parse_int=Decimal, parse_float=Decimal, parse_constant=str, strict=False
+    )
     documents: list[Any] = []
     blank, position = re.compile(r"\s*"), 0
     try:

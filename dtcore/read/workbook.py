@@ -3,10 +3,16 @@
 import io
 import re
 import zipfile
+from contextlib import suppress
 from typing import Any
 
 import pandas as pd
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import (
+    CalamineError,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    SheetVisibleEnum,
+)
 
 from dtcore import text
 from dtcore.errors import DtreeError, unknown
@@ -18,15 +24,14 @@ SAMPLE_ROWS = 300
 _EXTENT = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
 
 
-def read_workbook(data: bytes, options: Options) -> Raw:
+def read_workbook(data: bytes, options: Options, every_row: bool) -> Raw:
     try:
         if data.startswith(b"PK"):
             _check_unpacked_size(data)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         name = _sheet_name(book, options.sheet)
-        grid = book.get_sheet_by_name(name, load_merged_cells=False).to_python(
-            skip_empty_area=False
-        )
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        grid = sheet.to_python(skip_empty_area=False)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise DtreeError(
             f"It cannot be opened as a workbook ({error}). Save it again as xlsx or CSV."
@@ -35,9 +40,14 @@ def read_workbook(data: bytes, options: Options) -> Raw:
     top = find_top(
         [Row(n, [_text(c).strip() for c in row]) for n, row in enumerate(head, 1)], options
     )
+    with suppress(MergedCellsNotSupported):
+        for (first, column), (last, _) in sheet.merged_cell_ranges:
+            # A cell that is merged down the rows holds its value for all of them.
+            for row in grid[first + 1 : last + 1] if first >= top.first_data else ():
+                row[column : column + 1] = grid[first][column : column + 1]
     body = grid[top.first_data :]
     frame = pd.DataFrame({i: _column(cells) for i, cells in enumerate(zip(*body, strict=True))})
-    names, frame, notes = trimmed(frame, top)
+    names, frame, notes = trimmed(frame, top, set if every_row else None)
     if len(book.sheet_names) > 1 and not options.sheet:
         others = text.listed([other for other in book.sheet_names if other != name], 5)
         notes.append(f"Read the sheet {name}; --sheet chooses one of {others}.")
@@ -66,7 +76,10 @@ def _check_unpacked_size(data: bytes) -> None:
 def _sheet_name(book: CalamineWorkbook, asked: str | None) -> str:
     names = book.sheet_names
     if asked is None:
-        tables = (name for name in names if min(_shape(book, name)) > 1)
+        shown = (
+            one.name for one in book.sheets_metadata if one.visible == SheetVisibleEnum.Visible
+        )
+        tables = (name for name in shown if min(_shape(book, name)) > 1)
         return next(tables, names[0])
     for name in sorted(names, key=lambda name: name != asked):
         if name.strip().casefold() == asked.strip().casefold():
@@ -90,4 +103,6 @@ def _text(cell: Any) -> str:
 def _column(cells: tuple[Any, ...]) -> Cells:
     if all(type(cell) in (int, float) or cell == "" for cell in cells):
         return pd.Series([None if cell == "" else cell for cell in cells], dtype=float)
-    return pd.Series([_text(cell) for cell in cells], dtype=object)
+    return pd.Series(
+        [cell if type(cell) in (int, float) else _text(cell) for cell in cells], dtype=object
+    )

@@ -11,6 +11,7 @@ import numpy as np
 from dtcore import text
 from dtcore.arrays import Array
 from dtcore.errors import unknown
+from dtcore.read.numbers import number
 
 Kind = Literal["number", "category", "date"]
 
@@ -25,6 +26,13 @@ class Spelling:
     keep_case: bool = False
     lenient: bool = False
     """Whether words in a number or date column count as gaps."""
+    percent: bool = False
+
+    @property
+    def gap_numbers(self) -> list[float]:
+        """Codes such as -999 that mean a gap, however they are written."""
+        values = (number(word.strip(), self.decimal or "point") for word in self.gaps)
+        return [value for value in values if np.isfinite(value)]
 
 
 @dataclass(frozen=True)

@@ -15,15 +15,13 @@ from dtcore.read import dates, numbers
 from dtcore.read.raw import Cells, Raw
 from dtcore.read.source import Source, read
 from dtcore.table.column import Column, Field, Kind, Spelling, find_all
+from dtcore.table.native import TOO_LONG, label, native_column, number_label
 from dtcore.table.sheet import Sheet
-from dtcore.table.words import Words, aliases, as_text, case_matters, spellings
+from dtcore.table.words import Words, aliases, case_matters, spellings
 
 FEW_VALUES = 10
 _WHOLE = re.compile(r"[-+]?[0-9]+")
-_TOO_LONG = (
-    "it has whole numbers beyond 2^53 that 64-bit arithmetic cannot tell apart; "
-    "subtract an offset, or give it to --categorical"
-)
+_VERSION = re.compile(r"(?i)version$|(?:\b|_)(?:ver|release|build|firmware)$")
 
 
 def load_sheet(source: Source, options: Options, progress: Progress = silent) -> Sheet:
@@ -70,7 +68,7 @@ class Reader:
         """`learned` is how the column was read in training, which settles what is ambiguous."""
         name, cells = self.raw.names[index], self.raw.columns[index]
         if index not in self.words:
-            return _typed_column(name, cells)
+            return native_column(name, cells)
         if self.kinds[index] == "category":
             return self._categories(index)
         return self._values(index, learned or Spelling())
@@ -94,6 +92,8 @@ class Reader:
             codes = any(map(numbers.LEADING_ZERO.fullmatch, words.words))
             money = set(numbers.CURRENCY.findall(" ".join(words.words[:5000])))
             return "category" if codes or len(money) > 1 else "number"
+        if _VERSION.search(self.raw.names[index]) and dates.is_dotted(words.words):
+            return "category"
         return "date" if words.dates and self._mostly(words, words.dates) else "category"
 
     def _strays(self, words: Words, values: Array) -> Array:
@@ -129,7 +129,8 @@ class Reader:
         notes: list[str] = []
         if kind == "number":
             decimal, values = self._numbers(index, learned, notes)
-            spelling, problem = Spelling(decimal=decimal), _merged(words, values)
+            percent = any("%" in word for word in words.words[:100])
+            spelling, problem = Spelling(decimal=decimal, percent=percent), _merged(words, values)
         else:
             order, values, problem = self._dates(index, learned)
             spelling = Spelling(date_order=order)
@@ -145,9 +146,15 @@ class Reader:
                 "taken as missing; --categorical reads the column as text."
             )
         spelling = replace(spelling, gaps=self.options.gaps, lenient=bool(strays.any()))
+        if kind == "number":
+            values = np.where(np.isin(values, spelling.gap_numbers), np.nan, values)
+        if spelling.percent:
+            notes.insert(0, f"{name} has percentages, which are read as fractions: 5% is 0.05.")
         labels = None
         if self.raw.layout["format"] == "DataFrame" and len(values) <= 1001:
-            own = dict(zip(values[-2::-1].tolist(), words.originals[::-1], strict=True))
+            own = dict(
+                zip(values[-2::-1].tolist(), map(number_label, words.originals[::-1]), strict=True)
+            )
             labels = tuple(own[value] for value in np.unique(values[~np.isnan(values)]).tolist())
         return Column(
             Field(name, kind, (), spelling), values[words.codes], problem, (*notes,), labels
@@ -156,16 +163,17 @@ class Reader:
     def _numbers(self, index: int, learned: Spelling, notes: list[str]) -> tuple[str | None, Array]:
         name, words = self.raw.names[index], self.words[index]
         readings = words.numbers or words.all_numbers()
-        if any("%" in word for word in words.words[:100]):
-            notes.append(f"{name} has percentages, which are read as fractions: 5% is 0.05.")
         likeliest = words.likeliest(readings)
         differ = (readings["point"] != readings["comma"]) & ~np.isnan(readings["point"])
         decimal = self.options.decimal or (likeliest[0] if len(likeliest) == 1 else None)
-        decimal = decimal or self.habits.decimal or learned.decimal
+        decimal = decimal or self.habits.decimal
         if decimal is None and differ.any():
             example, separator = words.words[differ.argmax()], self.raw.layout.get("separator")
-            decimal = "comma" if separator == "semicolon" and "," in example else "point"
-            if "," in example or separator == "semicolon":
+            # Where commas part the cells, a point is a decimal point whatever training had.
+            decimal = learned.decimal if "," in example or separator != "comma" else None
+            usual = "comma" if separator == "semicolon" and "," in example else "point"
+            decimal = decimal or usual
+            if "," in example or separator == "semicolon" or learned.decimal == "comma":
                 other = "point" if decimal == "comma" else "comma"
                 value = text.exact(readings[decimal][differ.argmax()])
                 notes.append(
@@ -213,7 +221,7 @@ class Reader:
         labels = None
         if self.raw.layout["format"] == "DataFrame":
             commonest = (max(group, key=words.counts.__getitem__) for group in groups.values())
-            labels = tuple(_label(words.originals[position]) for position in commonest)
+            labels = tuple(label(words.originals[position]) for position in commonest)
         field = Field(name, "category", tuple(groups), spelling, aliases(words, groups))
         return Column(field, codes[words.codes], None, notes, labels)
 
@@ -241,6 +249,11 @@ class Reader:
                 f"{self.raw.place(words.first_row(words.ending_in(unit)))}. "
                 "Remove the unit to split it by threshold."
             )
+        if index not in self.asked and len(groups) > FEW_VALUES and words.are_times:
+            notes.append(
+                f"{name} holds durations or times of day, which are read as text. "
+                "Write them as hours or seconds to split them by threshold."
+            )
         if gap_words:
             notes.append(
                 f"{name}: '{min(gap_words)}' counts as missing, as it does among the numbers; "
@@ -259,10 +272,6 @@ class Reader:
         return tuple(notes)
 
 
-def _label(original: object) -> str | int | float | bool:
-    return original if isinstance(original, (str, int, float)) else as_text(original)
-
-
 def _merged(words: Words, values: Array) -> str | None:
     """A problem if different whole numbers came out as one value."""
     large = np.flatnonzero(np.abs(values) >= numbers.EXACT_BELOW).tolist()
@@ -271,25 +280,4 @@ def _merged(words: Words, values: Array) -> str | None:
         for index in large
         if _WHOLE.fullmatch(words.words[index])
     }
-    return _TOO_LONG if len(set(whole.values())) < len(whole) else None
-
-
-def _typed_column(name: str, cells: Cells) -> Column:
-    if isinstance(cells.dtype, pd.CategoricalDtype):
-        originals = cells.dtype.categories.tolist()
-        names = [as_text(original) for original in originals]
-        names = names if len(set(names)) == len(names) else [str(o) for o in originals]
-        field = Field(name, "category", tuple(names), Spelling(keep_case=True))
-        codes = cells.cat.codes.to_numpy(np.int32)
-        return Column(field, codes, labels=tuple(map(_label, originals)))
-    if cells.dtype.kind == "M":
-        values = dates.microseconds(cells)
-        fine = cells.dt.unit == "ns" and bool((cells.dt.nanosecond > 0).any())
-        merged = fine and cells.nunique() > pd.Series(values).nunique()
-        problem = "it has times less than a microsecond apart; round them" if merged else None
-        return Column(Field(name, "date"), values, problem)
-    plain = isinstance(cells.dtype, np.dtype)
-    values = np.ascontiguousarray(cells if plain else cells.to_numpy(float, na_value=np.nan), float)
-    large = cells.dtype.kind in "iu" and bool((np.abs(values) >= numbers.EXACT_BELOW).any())
-    merged = large and cells.nunique() > pd.Series(values).nunique()
-    return Column(Field(name, "number"), values, _TOO_LONG if merged else None)
+    return TOO_LONG if len(set(whole.values())) < len(whole) else None

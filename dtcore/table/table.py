@@ -160,7 +160,8 @@ class Table:
         order = np.argsort(values[known])
         weight = None if weight is None else weight[order]
         tally = Quantity("").tally(values[known][order], None, weight, np.zeros_like(order), 1)
-        return float(tally[0, MEAN])
+        mean = float(tally[0, MEAN])
+        return float(round(mean)) if column.field.kind == "date" else mean
 
     def trained_on(self, train: Array, holdout: Array) -> "Table":
         """The same table with other rows in training."""

@@ -1,6 +1,6 @@
 """Reading new values the way a known column was read."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +11,7 @@ from dtcore.errors import DtreeError
 from dtcore.options import Options
 from dtcore.read import dates, numbers
 from dtcore.read.raw import Cells, Raw
-from dtcore.table.column import Field, Kind, is_gap, look_up
+from dtcore.table.column import Column, Field, Kind, is_gap, look_up
 from dtcore.table.kinds import Reader
 from dtcore.table.words import Words
 
@@ -47,9 +47,12 @@ def conform(
     """Find the needed columns by name, and read them as they were read in training."""
     place = {index: look_up(fields[index].name, raw.names) for index in sorted(needed)}
     if absent := [fields[index].name for index, at in place.items() if at is None]:
+        headless = raw.layout.get("header") == "none"
         raise DtreeError(
             f"The tree needs {'a column' if len(absent) == 1 else 'columns'} that the data lacks: "
             f"{text.listed(absent)}. The data has {text.listed(raw.names, 12)}."
+            + " If its first line holds the names, give --header 1."
+            * headless
         )
     found = {index: at for index, at in place.items() if at is not None}
     asked: dict[int, Kind] = {at: fields[index].kind for index, at in found.items()}
@@ -61,6 +64,8 @@ def conform(
         field, unseen = fields[index], 0
         if field.kind == "category":
             values[index], unseen = _codes(raw.columns[at], field)
+        elif raw.columns[at].dtype.kind == "b" and field.kind == "number":
+            values[index] = raw.columns[at].to_numpy(float, na_value=np.nan)
         else:
             column = reader.column(at, field.spelling)
             if column.problem and field.kind == "date":
@@ -71,12 +76,27 @@ def conform(
                     f"{found_there}, which is no {field.kind}. Correct it, or give it to --gaps."
                 )
             values[index] = column.values
+            notes += [*column.notes, *_differences(field, column)]
         blank = int(np.count_nonzero(is_gap(values[index]))) - unseen
         said = [text.plural(blank, "gap")] * bool(blank)
         said += [text.plural(unseen, "unseen category", "unseen categories")] * bool(unseen)
         if said:
             notes.append(f"{field.name}: {' and '.join(said)}, treated as missing.")
     return NewRows(values, len(raw.columns[0]), tuple(notes))
+
+
+def _differences(field: Field, column: Column) -> Iterator[str]:
+    """Signs that the new column may not mean what it meant in training."""
+    old, new = field.spelling, column.field.spelling
+    if old.percent != new.percent and column.missing < len(column.values):
+        had = (
+            "had percent signs, so 5% has to be 0.05 here"
+            if old.percent
+            else "had no percent signs"
+        )
+        yield f"Check {field.name}: in training it {had}."
+    if old.date_order and new.date_order not in (None, old.date_order):
+        yield f"{field.name} is read as {new.date_order}, but was {old.date_order} in training."
 
 
 def _codes(cells: Cells, field: Field) -> tuple[Array, int]:

@@ -19,7 +19,8 @@ from dtcore.read.raw import Cells
 # Enough cells to see that a column is not numbers or dates without reading all of it as such.
 PROBE = 200
 _CODE = re.compile(r".{1,2}|(?:(.)\1)+")
-_MEASURE = re.compile(r"[-+]?\d[\d.,]*\s?([^\d\s.,]\S{0,9})")
+_MEASURE = re.compile(r"[-+]?\d[\d.,]*\s?([^\d\s.,:/-]\S{0,9})")
+_CLOCK = re.compile(r"(?:\d+ days?,? )?\d+:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?")
 _MARK = re.compile("[,.，．]")
 _SHORT_WORDS = ({"y", "n"}, {"m", "f"}, {"t", "f"}, {"no", "si", "sí", "ok", "ko"})
 
@@ -76,7 +77,9 @@ class Words:
 
     def all_numbers(self) -> dict[str, Array]:
         point = numbers.numbers(self.words, "point")
-        marked = [index for index, word in enumerate(self.words) if _MARK.search(word)]
+        # What the format holds as a number is not open to another reading.
+        written = (index for index, cell in enumerate(self.originals) if isinstance(cell, str))
+        marked = [index for index in written if _MARK.search(self.words[index])]
         comma = point.copy()
         comma[marked] = [numbers.number(self.words[index], "comma") for index in marked]
         return {"point": point, "comma": comma}
@@ -97,6 +100,11 @@ class Words:
         """A word such as kg, if most cells are a number and then that word."""
         found = Counter(match[1] for match in map(_MEASURE.fullmatch, self._probe) if match)
         return next((u for u, n in found.most_common(1) if n > len(self._probe) / 2), None)
+
+    @property
+    def are_times(self) -> bool:
+        """Whether most cells are durations or times of day."""
+        return sum(bool(_CLOCK.fullmatch(word)) for word in self._probe) > len(self._probe) / 2
 
     def ending_in(self, unit: str) -> Array:
         return np.array([word.endswith(unit) for word in self.words])

@@ -181,6 +181,36 @@ def test_predict_reads_as_training_did(dtree):
     assert out.prediction.tolist() == ["a", "b"]
 
 
+def trained(dtree, content):
+    Path("old.csv").write_text(content)
+    assert dtree("grow", "old.csv", "-o", "tree.json").code == 0
+
+
+def test_predict_loses_no_last_row(dtree):
+    trained(dtree, "g,x,y\na,1,lo\na,2,lo\na,6,hi\n")
+    assert len(predicted(dtree, "g,x\na,1\nb,6\n,\n")[0]) == 3
+    assert len(predicted(dtree, "g,x\na,1\nb,2\nc,6\nsum,7\n")[0]) == 4
+    assert len(predicted(dtree, "g,x\na,1\nb,2\nc,6\nTotal,9\n")[0]) == 3
+
+
+@pytest.mark.parametrize("content", ['[{"x": 1.125}]', "x,z\n1.125,a\n", "x;z\n1,125;a\n"])
+def test_predict_reads_decimal_points_after_training_on_commas(dtree, content):
+    trained(dtree, "x;y\n1,1;lo\n1,2;lo\n1,5;hi\n1,7;hi\n")
+    assert predicted(dtree, content)[0].prediction.tolist() == ["lo"]
+
+
+def test_predict_tells_of_another_scale_or_date_order(dtree):
+    trained(dtree, "x,y\n5%,lo\n10%,lo\n50%,hi\n")
+    assert "5% has to be 0.05" in predicted(dtree, "x\n5\n")[1]
+    trained(dtree, "x,y\n01/03/2024,lo\n13/09/2024,hi\n")
+    assert "read as mdy, but was dmy" in predicted(dtree, "x\n01/08/2024\n03/13/2024\n")[1]
+
+
+def test_a_holdout_in_percent(dtree):
+    assert dtree("grow", "iris", "--holdout", "30%", "--json").json["holdout"]["rows"] == 45
+    assert "in a file" in dtree("grow", "iris", "-o", "-").refusal
+
+
 def test_predict_names_what_is_wrong(dtree):
     dtree("grow", "iris", "-o", "tree.json")
     assert (

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
 from pytest import approx
+from sklearn.tree import DecisionTreeClassifier
 from support import ROOT, bundled, case, random_table
 
 import dtcore
@@ -103,6 +104,29 @@ def test_look_alike_spellings_survive_saving():
     frame = pd.DataFrame({"town": towns, "y": [*"aaaabbbbb"]})
     dtcore.grow(frame).save("tree.json")
     assert check(dtcore.load("tree.json"), frame) == [*"aaaabbbbb"]
+
+
+@pytest.mark.parametrize("town", ["İzmir", "ΒΟΛΟΣ", "Straße", "IŞIK"])
+def test_letters_that_databases_lower_in_their_own_way(town):
+    frame = pd.DataFrame({"town": [town] * 2 + ["Ankara"] * 3, "y": [*"aabbb"]})
+    assert check(dtcore.grow(frame), frame) == [*"aabbb"]
+
+
+def test_a_code_for_gaps():
+    frame = pd.DataFrame({"x": [1, 2, -999, 5, 6], "y": [*"aabbb"]})
+    assert check(dtcore.grow(frame, gaps="-999"), frame) == [*"aabbb"]
+
+
+def test_a_filled_date_is_a_whole_microsecond():
+    moments = pd.to_datetime([1, 2, None], unit="us")
+    frame = pd.DataFrame({"at": moments, "y": [*"abb"]})
+    assert check(dtcore.grow(frame, missing="fill"), frame) == [*"abb"]
+
+
+def test_imported_dummies():
+    X, y = pd.get_dummies(pd.DataFrame({"sex": [*"mmfff"]})), [0, 0, 1, 1, 1]
+    model = dtcore.from_sklearn(DecisionTreeClassifier().fit(X, y), X, y)
+    assert check(model, X) == check(model, X.astype(float)) == y
 
 
 def test_hand_made_bands_with_the_gaps_alone():

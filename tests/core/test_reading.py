@@ -4,9 +4,13 @@ import gzip
 import io
 import json
 import zipfile
+from datetime import date
+from decimal import Decimal
 from pathlib import Path
 
+import openpyxl
 import pandas as pd
+import pyarrow
 import pytest
 import xlwt
 from support import bundled, titles
@@ -101,54 +105,6 @@ def test_the_same_tree_as_from_the_clean_file(name, target, form):
     )
 
 
-@pytest.fixture
-def columns(dtree):
-    def read(content, *options):
-        Path("data.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
-        return dtree("columns", "data.csv", "--json", *options)
-
-    return read
-
-
-@pytest.fixture
-def first(columns):
-    """How a first column with these cells is read, and the notes."""
-
-    def read(cells, *options, separator=","):
-        rows = [
-            f'"{cell}"{separator}{i % 7}{separator}{"ab"[i % 2]}' for i, cell in enumerate(cells)
-        ]
-        result = columns("\n".join([separator.join("xny"), *rows]), *options)
-        return result.json["columns"][0], result.err
-
-    return read
-
-
-@pytest.mark.parametrize(
-    ("cells", "values"),
-    [
-        (["1,234.5", "12", "1,000,000"], ["1234.5", "12", "1000000"]),
-        (["1.234,5", "12", "0,25"], ["1234.5", "12", "0.25"]),
-        (["1 234,5", "2\u00a0000", "1'000"], ["1234.5", "2000", "1000"]),
-        (["$1,200.00", "-$3.50", "($40)"], ["1200", "-3.5", "-40"]),
-        (["12,50 €", "3 €", "−1 €"], ["12.5", "3", "-1"]),
-        (["7%", "12.5 %", "100%"], ["0.07", "0.125", "1"]),
-        (["1e3", "+2", ".5", "-Inf"], ["1000", "2", "0.5", "-inf"]),
-        (["1", "N/A", "nan", "-", "#DIV/0!", "2"], ["1", "2"]),
-    ],
-)
-def test_numbers(first, cells, values):
-    column, _ = first(cells)
-    assert (column["kind"], column["samples"]) == ("number", values)
-
-
-def test_an_ambiguous_comma_is_named_and_can_be_settled(first):
-    column, notes = first(["1,234", "5,678", "9"])
-    assert column["samples"][0] == "1234"
-    assert "'1,234' is ambiguous" in notes and "--decimal comma" in notes
-    assert first(["1,234", "5,678", "9"], "--decimal", "comma")[0]["samples"][0] == "1.234"
-
-
 def test_another_column_settles_the_decimal_mark(columns):
     report = columns("price;rate;y\n1.250;0,5;a\n980;0,25;b\n2.100;1,5;a\n").json
     assert report["columns"][0]["samples"] == ["1250", "980", "2100"]
@@ -187,15 +143,6 @@ def test_dates_in_workbooks_and_frames():
     )
 
 
-def test_day_and_month_are_never_guessed(first):
-    cells = ["01/02/2024", "03/04/2024", "05/06/2024"]
-    column, notes = first(cells)
-    assert (column["kind"], column["used"]) == ("date", False)
-    assert "01/02/2024" in notes and "--date-order" in notes
-    assert first(cells, "--date-order", "dmy")[0]["samples"][0] == "2024-02-01"
-    assert first(cells, "--date-order", "mdy")[0]["samples"][0] == "2024-01-02"
-
-
 def test_a_gap_word_is_a_category_unless_the_numbers_use_it(columns):
     table = "alley,size,y\nNA,1,a\nNone,{},b\npaved,3,a\nNA,4,b\n?,5,a\n"
     assert columns(table.format("")).json["columns"][0]["missing"] == 1
@@ -204,54 +151,15 @@ def test_a_gap_word_is_a_category_unless_the_numbers_use_it(columns):
     assert columns(table.format("-999"), "--gaps=-999").json["columns"][1]["missing"] == 1
 
 
-def test_case_and_spaces_do_not_make_categories(first):
-    column, notes = first(["Yes", "yes ", "Yes", "NO", "No", "No"])
-    assert column["samples"] == ["Yes", "No"]
-    assert "case, width or spaces" in notes
-    assert first(["Yes", "yes", "Yes"], "--case", "keep")[0]["categories"] == 2
-    assert first(["Y", "y", "N", "n"])[0]["categories"] == 2
-
-
-def test_spellings_that_look_alike_are_one_category(first):
-    cells = ["New York", "New\u00a0York", "new  york", "Ｎｅｗ　Ｙｏｒｋ", "New York", "Newark"]
-    assert first(cells)[0]["samples"] == ["New York", "Newark"]
-
-
 def test_a_long_run_of_codes_in_a_text_column_stays_text():
     Path("data.csv").write_text("code,y\nA1,p\n" + "007,q\n7,p\n" * 300_000)
     model = dtcore.grow("data.csv")
     assert model.schema.fields[0].categories == ("007", "7", "A1")
 
 
-def test_full_width_digits_are_numbers(first):
-    assert first(["４０．９", "－３", "2.5", "７％"])[0]["samples"] == ["40.9", "-3", "2.5", "0.07"]
-
-
-def test_units_and_full_stops_are_pointed_out(first):
-    assert "end in 'kg', as on line 2" in first([f"{n}.5 kg" for n in range(30)])[1]
-    assert "both 'low' and 'low.'" in first(["low", "high", "low.", "high"])[1]
-
-
 def test_a_file_named_json_is_never_read_as_text(dtree):
     Path("data.json").write_text('// note\n[{"a": 1, "y": 2}]')
     assert "Line 1 is not valid JSON" in dtree("columns", "data.json").refusal
-
-
-def test_short_codes_keep_their_case(first):
-    assert first(["AA", "Aa", "aa", "AA"])[0]["categories"] == 3
-    assert first(["AaBb", "AABB", "aabb", "AABB"])[0]["categories"] == 3
-
-
-def test_stray_words_are_named_with_their_line(first):
-    cells = [*map(str, range(500)), "see note", *map(str, range(500, 900))]
-    column, notes = first(cells)
-    assert (column["kind"], column["missing"], column["used"]) == ("number", 1, True)
-    assert "x has 'see note' on line 502" in notes
-
-
-def test_counts_with_an_open_end_are_categories(first):
-    assert first(["0", "1", "2", "3+"] * 5)[0]["kind"] == "category"
-    assert first(["0", "1", "2", "3+"] * 5, "--numeric", "x")[0]["missing"] == 5
 
 
 def test_windows_text_and_quoted_line_breaks(columns):
@@ -385,3 +293,53 @@ def test_a_frames_own_labels_come_back():
         frame = pd.DataFrame({0: [1, 2], 1: labels})
         predicted = dtcore.grow(frame, target=1).predict(frame).tolist()
         assert [(p, type(p)) for p in predicted] == [(p, type(p)) for p in frame[1].tolist()]
+
+
+@pytest.mark.parametrize("quoting", [0, 1])
+def test_the_row_labels_of_pandas_and_r_are_left_out(quoting):
+    bundled("iris").to_csv("data.csv", quoting=quoting)
+    assert titles(dtcore.grow("data.csv")) == titles(dtcore.grow("iris"))
+
+
+def test_comments_above_the_header(columns):
+    assert columns("# lab 3, run 2, March\nx,g,y\n1,a,no\n2,b,yes\n3,a,no\n").json["target"] == "y"
+    assert columns("# x,g,y\n1,a,no\n2,b,yes\n3,a,no\n").json["rows"] == 3
+
+
+def test_arff_comments_and_weights(columns):
+    header = "@relation r\n@attribute x {'5 %',b}\n@attribute y {p,q}\n@data\n"
+    report = columns(header + "'5 %',p % it's first\nb,q\n").json
+    assert report["columns"][0]["samples"] == ["5 %", "b"]
+    assert "Line 6 has a weight" in columns(header + "b,p\nb,q,{5}\n").refusal
+
+
+def test_a_workbooks_own_numbers_merged_cells_and_hidden_sheets(columns):
+    book, stream = openpyxl.Workbook(), io.BytesIO()
+    for row in (["k", "v"], [1, 2], [3, 4]):
+        book.active.append(row)
+    book.active.sheet_state, sheet = "hidden", book.create_sheet("seen")
+    sheet.append(["x", "text", "region", "y"])
+    for row in zip(
+        [1.125, 2.375, "n/a"], ["0,5", "1,5", "2,5"], ["N", None, "S"], "aab", strict=True
+    ):
+        sheet.append(row)
+    sheet.merge_cells("C2:C3")
+    book.active = 1
+    book.save(stream)
+    x, text, region, _ = columns(stream.getvalue()).json["columns"]
+    assert (x["samples"], text["samples"][0]) == (["1.125", "2.375"], "0.5")
+    assert (region["samples"], region["missing"]) == (["N", "S"], 0)
+
+
+def test_arrow_columns():
+    table = pyarrow.table(
+        {
+            "day": [date(2024, 1, 1), date(2024, 1, 3)],
+            "tags": [[1], [1]],
+            "y": [Decimal("1.0"), Decimal("2.0")],
+        }
+    )
+    frame = table.to_pandas(types_mapper=pd.ArrowDtype)
+    dtcore.grow(frame).save("tree.json")
+    model = dtcore.load("tree.json")
+    assert (titles(model), model.predict(frame).tolist()) == (["day ≤ 2024-01-02"], [1, 2])

@@ -124,3 +124,11 @@ def test_the_catalogue_is_true(table):
     frame = bundled(table.name)
     assert len(frame) == table.rows
     assert table.target in frame
+
+
+def test_a_model_predicts_for_a_path_and_for_one_row():
+    model = dtcore.grow("twelve-points")
+    assert model.predict("twelve-points").tolist() == [0] * 6 + [1] * 6
+    assert model.predict({"x_0": 1, "x_1": 9}).tolist() == [1]
+    with pytest.raises(dtcore.DtreeError, match="DataFrame or a path"):
+        model.predict(3)
