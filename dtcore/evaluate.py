@@ -52,7 +52,7 @@ class NumberScore:
 
     @property
     def headline(self) -> str:
-        return f"R² {self.figures['r2']:.3f}"
+        return f"R² {self.figures['r2']:z.3f}"
 
 
 Score = ClassScore | NumberScore

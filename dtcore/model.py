@@ -77,9 +77,8 @@ class Model:
         return Model(self.schema, root, self.study)
 
     def pruned(self, plan: Plan, step: int) -> "Model":
-        schema = replace(
-            self.schema, pruned_on_holdout=self.schema.pruned_on_holdout or plan.uses_holdout
-        )
+        seen = self.schema.holdout_seen or ("pruning" if plan.uses_holdout else None)
+        schema = replace(self.schema, holdout_seen=seen)
         return Model(schema, plan.tree(step), self.study, plan if step == plan.chosen else None)
 
     def conform(self, raw: Raw, options: Options | None = None) -> NewRows:

@@ -142,7 +142,7 @@ def grow_report(model: Model, scores: dict[str, Score]) -> dict[str, Any]:
         score = scores.get(name)
         report[key] = score and {"rows": score.rows, **score.figures}
     if report["holdout"]:
-        report["holdout"]["chose_pruning"] = model.schema.pruned_on_holdout
+        report["holdout"]["chose_pruning"] = model.schema.holdout_seen == "pruning"
     plan, report["pruning"] = model.pruning, None
     if isinstance(plan, CostComplexity):
         report["pruning"] = [

@@ -18,7 +18,7 @@ from dtcore.read.raw import MAX_BYTES, Origin
 from dtcore.rules import Rules, Stop
 from dtcore.split import Split
 from dtcore.table.column import Field, Spelling
-from dtcore.table.schema import Schema
+from dtcore.table.schema import HOLDOUT_CAVEATS, Schema
 from dtcore.target import MEAN, Classes, Quantity, Target
 from dtcore.tree import Draft, Node, Outline
 
@@ -37,7 +37,7 @@ def lines(schema: Schema, root: Node, folder: Path, progress: Progress = silent)
     options = replace(schema.options, target=target.name, task=task).given()
     head = {"format": FORMAT, "version": VERSION, "data": data, "options": options}
     head |= {"target": asdict(target), "features": [schema.fields[i].name for i in schema.features]}
-    head["pruned_on_holdout"] = schema.pruned_on_holdout
+    head["holdout_seen"] = schema.holdout_seen
     yield "{\n" + "".join(f" {_dump(key)}: {_dump(value)},\n" for key, value in head.items())
 
     used = {node.split.column for node in outline.nodes if node.split}
@@ -192,7 +192,8 @@ def _schema(saved: dict[str, Any], folder: Path) -> Schema:
     gappy = frozenset(index for index, column in enumerate(columns) if column["gaps"])
     features = tuple(names[name] for name in saved["features"])
     target = _target(saved["target"], options)
-    marks = data["fingerprint"], bool(saved["pruned_on_holdout"])
+    _expect(saved["holdout_seen"] in (None, *HOLDOUT_CAVEATS), "the holdout's mark is unknown")
+    marks = data["fingerprint"], saved["holdout_seen"]
     return Schema(origin, fields, features, target, options, rules, fills, gappy, *marks)
 
 

@@ -13,7 +13,7 @@ from textual.screen import Screen
 
 from dtcore.errors import DtreeError, Progress, silent
 from dtcore.exploration import opening
-from dtcore.exploration.history import Change, Exploration
+from dtcore.exploration.history import Exploration
 from dtcore.model import Model
 from dtcore.options import Options
 from dtcore.read.source import Source
@@ -116,7 +116,9 @@ class ExplorerApp(App[None]):
             def start(table: Table) -> None:
                 self._show(loaded._replace(content=opening.Resumed(opening.start(table), "")))
 
-            self.push_screen(SetUp(loaded.source, loaded.content, start))
+            self.push_screen(screen := SetUp(loaded.source, loaded.content, start))
+            if not screen.message.words:
+                screen.say(self._work_waiting())
         else:
             self._unless_work_is_lost(
                 "open the other", partial(self._explore, loaded, loaded.content)
@@ -128,11 +130,8 @@ class ExplorerApp(App[None]):
             notes = [*model.study.table.problems, *model.study.table.sheet.notes]
             more = [f"T shows {len(notes) - 1} more."] * (len(notes) > 1)
             said = [*notes[:1], *more] or [WELCOME]
-        if not loaded.recovered and self.explorer is None and (lost := self.recovery.newest()):
-            said = [
-                f"Unsaved work on {lost.about}, is waiting: R takes it up.",
-                *said[: said != [WELCOME]],
-            ]
+        if not loaded.recovered and (waiting := self._work_waiting()):
+            said = [waiting, *said[: said != [WELCOME]]]
         while len(self.screen_stack) > 1:
             self.pop_screen()
         exploration = Exploration(model, saved=not loaded.recovered)
@@ -146,12 +145,13 @@ class ExplorerApp(App[None]):
         if opened.changed is not None:
             self._offer_recompute(self.explorer, opened.changed)
 
-    def _offer_recompute(self, explorer: Explorer, table: Table) -> None:
-        model = explorer.session.model
+    def _work_waiting(self) -> str:
+        """What to say, at the start, of work that an earlier run left unsaved."""
+        lost = None if self.explorer else self.recovery.newest()
+        return f"Unsaved work on {lost.about}, is waiting: R takes it up." if lost else ""
 
-        def work(progress: Progress) -> Change:
-            said = f"The same splits, with figures from today's {table.sheet.rows:,} rows."
-            return Change(opening.recompute(model, table, progress), "recomputing", said)
+    def _offer_recompute(self, explorer: Explorer, table: Table) -> None:
+        work = partial(opening.on_new_rows, explorer.session.model, table)
 
         def recompute() -> None:
             explorer.attempt(lambda: explorer.session.change("Recomputing", work))

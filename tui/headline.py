@@ -6,6 +6,8 @@ from dtcore import text
 from tui.look import BOLD, clipped, plain
 from tui.session import Session
 
+_SEEN = {"pruning": " (pruned on it)", "growing": " (maybe seen)"}
+
 
 def headline(session: Session, width: int) -> Text:
     """The table and settings on the left, and the tree's size and scores on the right."""
@@ -13,7 +15,9 @@ def headline(session: Session, width: int) -> Text:
     schema, size = model.schema, text.leaves(model.leaves)
     said = [f"{name} {score.headline}" for name, score in scores.items()]
     if len(said) > 1:
-        said[1] = f"holdout {said[1].split()[-1]}" + " (pruned on it)" * schema.pruned_on_holdout
+        said[1] = f"holdout {said[1].split()[-1]}{_SEEN.get(schema.holdout_seen or '', '')}"
+        if schema.holdout_seen and width < 100:
+            said[0] = f"training {said[0].split()[-1]}"
     right = " · ".join([size, *(said or ["no data"] * (model.study is None))])
     rows = text.plural(model.study.table.sheet.rows if model.study else model.root.rows, "row")
     name, target = clipped(schema.origin.name, max(width // 5, 12)), clipped(schema.target.name, 20)

@@ -1,5 +1,6 @@
 """Colours, symbols and the fitting of text into cells."""
 
+import re
 from dataclasses import dataclass
 from functools import cache
 
@@ -19,6 +20,8 @@ _COLOURS = (
     "#b5764a", "#ec5a7c", "#6cb33f", "#8792a3", "#c060e0", "#5f78e8", "#c99a6b", "#4f9c9c",
     "#d9b310", "#a85a7a", "#7aa6d1", "#7f9c5a",
 )  # fmt: skip
+_LONG_FRACTION = re.compile(r"(\.0*\d{4})\d{5,}\b")
+_CUT_NUMBER = re.compile(r"[-\d.e:]+…$")
 DIM, BOLD = Style(dim=True), Style(bold=True)
 
 
@@ -71,6 +74,11 @@ def class_name(label: int, name: str) -> Text:
     return Text.assemble((symbol(label), ink(label)), " ", plain(name))
 
 
+def rate_heading(label: int, width: int) -> Text:
+    """The heading over one class's rates."""
+    return Text.assemble(" " * (width - 5), (symbol(label), ink(label)), ("rate"[: width - 1], DIM))
+
+
 def class_bar(shares: Array, width: int) -> Text:
     """Each class's symbol, as often as its share of the width. A second class is never hidden."""
     if not shares.any() or width < 1:
@@ -96,15 +104,26 @@ def clipped(words: str, width: int) -> str:
     return set_cell_size(words, width - 1).rstrip() + "…" if width > 0 else ""
 
 
+def short_fractions(words: str) -> str:
+    """With … for the far digits of thresholds such as those of an imported tree."""
+    return _LONG_FRACTION.sub(r"\1…", words)
+
+
 def name_and_test(name: str, test: str, width: int) -> str:
     """A condition in so many cells. The column's name gives way before a threshold does."""
     name, test = visible(name), visible(test)
     if cell_len(name) + 1 + cell_len(test) > width:
         test = test.replace(" or missing", " or ?")
         test = "∈ " + test[4:].replace("}", "", 1) if test.startswith("in {") else test
-    least = min(cell_len(name), max(width // 2 - 1, 4) if test[0] in "=i∈" else 3)
+    numeric = test[0] in "≤>"
+    if numeric and cell_len(name) + 1 + cell_len(test) > width:
+        test = short_fractions(test)
+    least = min(cell_len(name), 3 if numeric else max(width // 2 - 1, 4))
     name = clipped(name, max(width - 1 - cell_len(test), least))
-    return clipped(f"{name} {test}", width)
+    whole = f"{name} {test}"
+    if numeric and cell_len(whole) > width:  # a part of a number would read as another number
+        return clipped(_CUT_NUMBER.sub("…", clipped(whole, width)), width)
+    return clipped(whole, width)
 
 
 def padded(text: Text, width: int) -> Text:

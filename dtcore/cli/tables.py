@@ -81,8 +81,8 @@ def score_lines(model: Model, scores: dict[str, Score]) -> Iterator[str]:
             more = f"always guessing the majority gives {text.percent(figures['baseline'])}"
         else:
             more = f"RMSE {text.measure(figures['rmse'])}, MAE {text.measure(figures['mae'])}"
-        chose = name == "holdout" and model.schema.pruned_on_holdout
+        caveat = model.schema.holdout_caveat if name == "holdout" else ""
         yield (
             f"{name} {score.headline} on {text.plural(score.rows, 'row')}"
-            f"{', which chose the pruning' if chose else ''}; {more}"
+            f"{caveat and ', which ' + caveat}; {more}"
         )

@@ -47,6 +47,15 @@ def made_split(
     if branches < 2 and gaps != branches:
         what = "Move a category to another group" if groups else "Type a threshold"
         raise DtreeError(f"{what}, or give the missing rows a branch of their own.")
+    known = table.sheet.values[column][found.entries.rows] if cuts else np.empty(0)
+    if len(known := known[~np.isnan(known)]):
+        low, high = known.min(), known.max()
+        if not any(low <= cut < high for cut in cuts):
+            field = table.fields[column]
+            raise DtreeError(
+                f"That divides no rows: here {field.name} runs from {field.show(low)} to "
+                f"{field.show(high)}."
+            )
     if gaps is not None:
         return split.sending_gaps(min(gaps, branches))
     split = split._replace(missing=(1 / branches,) * branches)

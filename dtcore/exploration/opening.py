@@ -4,19 +4,22 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from dtcore import edit, store
+import numpy as np
+
+from dtcore import edit, store, text
 from dtcore.errors import DtreeError, Progress, silent
 from dtcore.exploration.history import Change
 from dtcore.model import Model
-from dtcore.options import OPTIONS, READING, Options
+from dtcore.options import CHECKING, GROWING, OPTIONS, READING, Options
 from dtcore.read.source import Source, path_of
+from dtcore.rules import Stop
 from dtcore.split import Split
 from dtcore.survey import Study
 from dtcore.table.column import look_up
 from dtcore.table.kinds import load_sheet
 from dtcore.table.sheet import Sheet
 from dtcore.table.table import IS_TARGET, IS_WEIGHT, Table, prepare
-from dtcore.tree import Draft
+from dtcore.tree import Draft, Node, Outline
 
 SHEET_OPTIONS = [name for name, option in OPTIONS.items() if option.metadata["group"] == READING]
 SHEET_OPTIONS += ["categorical", "numeric", "dates"]
@@ -36,17 +39,56 @@ def configure(
     """Other settings, and perhaps the data read another way. The splits stay if they can."""
     before = model.data.table
     table = prepare(sheet or before.sheet, options)
-    message = f"Now {table.rules.title}."
+    kept = bool(model.root.children)
     if table.target.name != before.target.name:
-        return Change(start(table), "the new target", f"Now predicting {table.target.name}.")
-    if model.root.children:
-        message += " The splits were kept; g grows the tree again under the new settings."
+        message = f"Now predicting {table.target.name}." + " u brings the old tree back." * kept
+        return Change(start(table), "the new target", message)
+    message = _what_changed(before, table)
     try:
         moved = recompute(model, table, progress)
     except DtreeError as error:
-        moved, message = start(table), f"{error} The tree starts again; u brings the old one back."
+        message = f"{error} The tree starts again; u brings the old one back."
+        return Change(start(table), "the change of settings", message)
     moved = replace(moved, study=Study(moved.data.table, model.study))
+    if kept and _may_have_trained(before, table):
+        moved = Model(moved.data.table.schema, _regrown(model.root, moved, progress), moved.study)
+        message += " The tree had seen those rows, so it was grown again without them."
+        message += " Hand-made splits were kept." * moved.root.has_hand
+    elif kept:
+        message += " The splits were kept; g grows the tree again under the new settings."
     return Change(moved, "the change of settings", message)
+
+
+def _what_changed(before: Table, table: Table) -> str:
+    said = [table.rules.title] * (table.rules.title != before.rules.title)
+    if table.features != before.features:
+        said.append(f"{text.plural(len(table.features), 'column')} in use")
+    said += [
+        f"{name.replace('_', ' ')} {'unset' if value is None else value}"
+        for name, value in vars(table.options).items()
+        if OPTIONS[name].metadata["group"] in (GROWING, CHECKING)
+        and name not in ("algorithm", "criterion")
+        and value != getattr(before.options, name)
+    ]
+    return f"Now {'; '.join(said)}." if said else "The table was read again."
+
+
+def _may_have_trained(before: Table, table: Table) -> bool:
+    """Whether some of the new holdout's rows were training rows before."""
+    if table.sheet.rows != before.sheet.rows:
+        return bool(len(table.holdout))
+    return bool(np.isin(table.holdout, before.train).any())
+
+
+def _regrown(old: Node, model: Model, progress: Progress) -> Node:
+    """The tree as its new training rows would have it: whole if it was whole, or else as large."""
+    table = model.data.table
+    if all(node.children or node.stop not in (None, Stop.PRUNED) for node in Outline(old).nodes):
+        return edit.grow_below(model.data, model.root, (), progress)
+    limited = replace(table, rules=replace(table.rules, max_leaves=old.leaves))
+    draft = Draft.of(edit.grow_below(Study(limited, model.data), model.root, (), progress))
+    draft.stop = [None if stop is Stop.LEAVES else stop for stop in draft.stop]
+    return draft.build()
 
 
 def toggled(table: Table, column: int) -> Options:
@@ -56,6 +98,8 @@ def toggled(table: Table, column: int) -> Options:
     features = [*table.features, column] if reason else [f for f in table.features if f != column]
     if not features:
         raise DtreeError("That is the last column in use. Bring another in first.")
+    if not (reason or table.options.features):
+        return replace(table.options, ignore=(*table.options.ignore, table.fields[column].name))
     if list(table.features) == sorted(table.features):
         features.sort()
     return replace(table.options, features=tuple(table.fields[f].name for f in features), ignore=())
@@ -93,8 +137,17 @@ def recompute(model: Model, table: Table, progress: Progress = silent) -> Model:
     draft = Draft.of(model.root)
     draft.splits = {n: (moved(split), *rest) for n, (split, *rest) in draft.splits.items()}  # type: ignore[misc]
     fitted = Model.on(table, edit.refit_all(table, draft.build(), progress))
-    on_holdout = model.schema.pruned_on_holdout
-    return replace(fitted, schema=replace(table.schema, pruned_on_holdout=on_holdout))
+    return replace(fitted, schema=replace(table.schema, holdout_seen=model.schema.holdout_seen))
+
+
+def on_new_rows(model: Model, table: Table, progress: Progress = silent) -> Change:
+    """A saved tree's splits on data that has changed. Which rows it was grown on is not known."""
+    moved = recompute(model, table, progress)
+    message = f"The same splits, with figures from today's {table.sheet.rows:,} rows."
+    if table.options.holdout and model.root.children:
+        moved = replace(moved, schema=replace(moved.schema, holdout_seen="growing"))
+        message += f" The new holdout {moved.schema.holdout_caveat}; g grows it again without them."
+    return Change(moved, "recomputing", message)
 
 
 class Resumed(NamedTuple):
@@ -123,6 +176,6 @@ def reunite(model: Model, data: Source | None = None, progress: Progress = silen
             raise
         return Resumed(model, f"The tree is open without its data: {error} {limits}")
     if table.fingerprint == schema.fingerprint:
-        whole = replace(table.schema, pruned_on_holdout=schema.pruned_on_holdout)
+        whole = replace(table.schema, holdout_seen=schema.holdout_seen)
         return Resumed(Model(whole, model.root, Study(table)), "Opened the tree with its data.")
     return Resumed(model, f"The data has changed, so the tree is open without it. {limits}", table)

@@ -8,6 +8,11 @@ from dtcore.rules import Rules
 from dtcore.table.column import Field
 from dtcore.target import Target
 
+HOLDOUT_CAVEATS = {
+    "pruning": "chose the pruning",
+    "growing": "may hold rows that the tree was grown on",
+}
+
 
 @dataclass(frozen=True, eq=False)
 class Schema:
@@ -22,5 +27,10 @@ class Schema:
     """The columns that had gaps."""
     fingerprint: str | None = None
     """Of the data that a saved tree was grown on."""
-    pruned_on_holdout: bool = False
-    """Whether the holdout chose the pruning, which makes its score look better than it is."""
+    holdout_seen: str | None = None
+    """What flatters the holdout's score: it chose the `pruning`, or may have been in `growing`."""
+
+    @property
+    def holdout_caveat(self) -> str:
+        """To follow 'the holdout'."""
+        return HOLDOUT_CAVEATS.get(self.holdout_seen or "", "")

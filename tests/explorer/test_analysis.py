@@ -6,6 +6,7 @@ from sklearn.tree import DecisionTreeClassifier
 from support import bundled, titles
 
 import dtcore
+from tui.look import name_and_test
 
 
 async def go_to(user, column):
@@ -26,9 +27,11 @@ async def test_the_price_of_a_round_threshold():
         await user.type("long")
         await user.press("enter")
         assert "needs a number" in user["result"]
+        await user.type("500")
+        assert "duration runs from 4 to 72" in user["result"]
         await user.type("12, 24")
         await user.press("enter")
-        assert "all rows ✎" in user["tree"] and "> 12 and ≤ 24" in user["tree"]
+        assert "duration ≤ 12 ✎" in user["tree"] and "> 12 and ≤ 24" in user["tree"]
 
 
 async def test_an_analysts_job():
@@ -56,9 +59,39 @@ async def test_an_analysts_job():
         await user.press("end enter")
         kept = titles(user.app.model)
         assert [title.split()[0] for title in kept] == ["checking_status", "duration", "purpose"]
-        assert kept[1] == "duration ≤ 24" and user["tree"].count("✎") == 2
+        assert kept[1] == "duration ≤ 24" and user["tree"].count("✎") == 2 + 3
         await user.press("u u u u u u")
         assert user["tree"] == start
+
+
+@pytest.mark.parametrize(("keys", "limit"), [("g", None), ("n n n", 4)])
+async def test_a_late_holdout_is_never_one_that_the_tree_has_seen(keys, limit):
+    async with explore("credit") as user:
+        await user.press(f"{keys} o")
+        await user.fill(holdout="0.3")
+        await user.press("enter")
+        assert "Now holdout 0.3" in user["status"] and "grown again" in user["status"]
+        assert titles(user.app.model) == titles(
+            dtcore.grow("credit", holdout=0.3, max_leaves=limit)
+        )
+
+
+async def test_rates_and_rules_get_the_full_width_of_a_small_screen():
+    async with explore("credit", SMALL, holdout=0.3) as user:
+        await user.press("enter c")
+        assert "checking_status in {0<=X<200, <0}" in user["tree"]
+        assert "●rate lift held rate" in " ".join(user.screen.split())
+        await user.view("Leaves")
+        assert "325 ● 12.3% 132 15.2% checking_status" in user["side"]
+        await user.press("v")
+        assert "AUC" in user["side"] and "…" not in user.lines("side")[-2]
+
+
+@pytest.mark.parametrize("width", range(4, 40))
+def test_no_threshold_is_cut_so_as_to_read_as_another(width):
+    for threshold in ("96.625", "16.795001029968258"):
+        shown = name_and_test("TotalCharges", f"≤ {threshold}", width).partition("≤")[2].strip()
+        assert shown in ("", "…", threshold, "16.7950…")
 
 
 async def test_editing_keeps_the_splits_below_and_recomputes():
@@ -162,7 +195,7 @@ async def test_scores_leaves_and_curves():
         await user.press("shift+tab right right enter")
         assert "by lowest rate" in user["side"] and "Sex = female" in user.cursor("tree")
         await user.view("ROC")
-        assert "AUC 0.767" in user["side"]
+        assert "AUC • training 0.767" in user["side"]
         await user.view("Lift")
         assert "↑ lift" in user["side"]
         await user.view("Overfit")
@@ -172,7 +205,7 @@ async def test_scores_leaves_and_curves():
 async def test_a_rare_class_stays_visible_and_disagreement_is_marked():
     async with explore("credit", max_depth=1) as user:
         await user.press("g c ]")
-        assert user.cursor("tree").endswith("543 ▲ good 44.2% ×1.5")
+        assert user.cursor("tree").endswith("543 44.2% ×1.5") and "●rate" in user["tree"]
     async with explore("titanic", features="Sex", holdout_where="Pclass = 3") as user:
         await user.press("g ]")
         assert user.cursor("tree").endswith("170 ▲ 1 95% 144 50%!")

@@ -191,3 +191,14 @@ def test_keys_work_after_a_pipe_and_a_closed_terminal_loses_nothing():
             break
         time.sleep(0.1)
     assert dtcore.load(copies[0]).leaves == 9
+
+
+async def test_a_holdout_drawn_from_changed_data_is_labelled_until_the_tree_is_grown_again():
+    bundled("credit").to_csv("loans.csv", index=False)
+    dtcore.grow("loans.csv", holdout=0.3, max_depth=2).save("tree.json")
+    bundled("credit")[1:].to_csv("loans.csv", index=False)
+    async with explore("tree.json", (80, 24)) as user:
+        await user.press("y")
+        assert "(maybe seen)" in user["head"]
+        await user.press("g")
+        assert "holdout" in user["head"] and "seen" not in user["head"]

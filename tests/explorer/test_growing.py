@@ -134,6 +134,13 @@ async def test_a_wide_table_is_turned_to_fit_a_small_screen():
         assert "virginica 50 0 50" in user["side"] and "gini 0.667 0.000 0.500" in user["side"]
 
 
+async def test_large_figures_are_stacked_to_fit_a_small_screen():
+    frame = pd.DataFrame({"x": [1e9, 2e9, 3e9, 4e9], "y": [0, 200_000, 600_000, 800_000]})
+    async with explore(frame, SMALL, target="y", task="regression") as user:
+        # The mean is 400,000, and the squares are 2 × (16 + 4) × 10^10 over four rows.
+        assert "variance 100,000,000,000" in user["side"]
+
+
 async def test_one_key_brings_an_identifier_in():
     async with explore("watermelon", algorithm="id3") as user:
         await user.press("end")

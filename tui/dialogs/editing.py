@@ -13,7 +13,6 @@ from dtcore.explain.arithmetic import branch_names
 from dtcore.explain.reasons import FIGURE_NAMES
 from dtcore.exploration import by_hand
 from dtcore.exploration.operations import split_node
-from dtcore.search.sorting import MISSING
 from dtcore.split import Split
 from dtcore.survey import Survey
 from dtcore.table.column import find_all
@@ -66,7 +65,7 @@ class _Editor(Form):
 
     def _category_entries(self) -> list[Entry]:
         choices, target = self.explorer.session.choices, self.found.table.target
-        about = {}
+        about, levels = {}, dict.fromkeys(self.codes, 0.0)
         if isinstance(choices, Groupings):
             label = self.explorer.session.label or 0
             for code, tally in zip(choices.codes.tolist(), choices.tallies, strict=True):
@@ -75,11 +74,8 @@ class _Editor(Form):
                     level = (
                         f"{text.percent(target.rates(tally)[label], 0):>4} {target.names[label]}"
                     )
-                about[code] = (
-                    f"{text.count(round(tally[ROWS], 1)):>6} rows, {level}"
-                    if code != MISSING
-                    else ""
-                )
+                levels[code] = float(target.value(tally)[label])
+                about[code] = f"{text.plural(round(tally[ROWS], 1), 'row'):>11}, {level}"
         groups = [
             f"group {number + 1}"
             for number in range(max(len(self.codes), len(self.start.groups), 2))
@@ -92,7 +88,7 @@ class _Editor(Form):
                 about.get(code, ""),
                 groups,
             )
-            for code in self.codes
+            for code in sorted(self.codes, key=lambda code: -levels[code])
         ]
 
     def on_unmount(self) -> None:

@@ -19,8 +19,12 @@ if TYPE_CHECKING:
 
 MARKS = {
     "✓": "The split that the node has",
+    "4/7": "The fourth of the column's seven thresholds or groupings",
     "tie": "Scores the same as another column; the earlier one goes first",
-    "✎": "Split by hand: growing and pruning keep it",
+    "low gain": "Too little gain for the algorithm to take it",
+    "heuristic": "A good grouping, which may not be the best",
+    "grid": "The lookahead tried only some thresholds",
+    "✎": "A hand-made condition: growing and pruning keep it",
     "!": "The leaf's training and holdout rates differ beyond chance",
     "or ?": "Short for: or missing",
     "12h": "Row 12, which is held out",

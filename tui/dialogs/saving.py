@@ -100,7 +100,7 @@ def export(explorer: "Explorer") -> None:
     entries = [
         Entry("format", "Format", choices=[*SUFFIXES]),
         Entry("to", "To", choices=["a file", "the clipboard"]),
-        Entry("path", "File", hint=_default_name(explorer, "…")),
+        Entry("path", "File", hint="blank for " + _default_name(explorer, "sql or the like")),
         Entry("depth", "Max depth", hint="for rules and pictures; blank for all"),
         Entry("table", "SQL table", hint="data"),
     ]

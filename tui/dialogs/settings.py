@@ -49,6 +49,7 @@ def options(explorer: "Explorer") -> None:
     session, model = explorer.session, explorer.session.model
     table = model.data.table
     names = [name for name, one in OPTIONS.items() if one.metadata["group"] in (GROWING, CHECKING)]
+    names.insert(names.index("max_depth"), names.pop(names.index("holdout")))
 
     def take(values: Values) -> Callable[[], None]:
         changed = table.options.changed(option_values(values))

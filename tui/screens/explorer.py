@@ -187,8 +187,23 @@ class Explorer(Base):
         self.set_class(self.wide, "wide")
         self.set_class(self.session.model.root.held is not None, "holdout")
         self.set_class(self.zoomed is not None, "zoomed")
+        crowded_out = None if self.wide or self.zoomed else self._crowded_out()
+        self.set_class(crowded_out is self.side, "tree-alone")
         for panel in (self.tree_panel, self.splits, self.working, self.side):
-            panel.display = panel in self.panels and self.zoomed in (None, panel)
+            shown = panel in self.panels and panel is not crowded_out
+            panel.display = shown and self.zoomed in (None, panel)
+
+    def _crowded_out(self) -> Panel | None:
+        """On a small screen, a list of rows or a tree with all its rates needs the full width."""
+        view, in_tree = self.side.view, self.active is self.tree_panel
+        if isinstance(view, View) and view.needs_width:
+            return self.side if in_tree else self.tree_panel
+        session = self.session
+        crowded = session.label is not None and session.model.root.held is not None
+        wanted = (
+            self.active is self.side or session.pruning or (self.view_was_chosen and not in_tree)
+        )
+        return self.side if crowded and not wanted else None
 
     def _tab_titles(self) -> Text:
         """As many tabs as fit, from a little before the open one."""

@@ -100,6 +100,7 @@ class SetUp(Base):
         Binding("c", "change('kind')"),
         Binding("r", "change('task')"),
         Binding("o", "reading"),
+        Binding("R", "recover"),
         Binding("enter", "start"),
         Binding("escape", "back"),
         Binding("q,ctrl+c", "app.quit"),
@@ -118,6 +119,9 @@ class SetUp(Base):
 
     def compose(self) -> ComposeResult:
         yield from (self.head, self.notes, self.panel, self.status, self.foot)
+
+    def action_recover(self) -> None:
+        self.attempt(self.app.offer_recovery)
 
     def draw(self) -> None:
         setting, width = self.columns.setting, self.size.width

@@ -97,8 +97,14 @@ class RocView(_RankingView):
         chart.line(np.arange(2.0), np.arange(2.0), DIM, "·")
         for name, curve in curves.items():
             chart.line(curve.false_alarms, curve.hits, PARTS[name][2], PARTS[name][1])
-        area = " AUC" if width > 44 or len(curves) < 2 else ""
-        return [*chart.lines(), _key({n: f"{area} {curve.auc:.3f}" for n, curve in curves.items()})]
+        key = Text("AUC ") + _key({n: f" {curve.auc:.3f}" for n, curve in curves.items()})
+        if key.cell_len > width:
+            marks = (
+                Text.assemble((PARTS[n][0], PARTS[n][2]), f" {c.auc:.3f}")
+                for n, c in curves.items()
+            )
+            key = Text("AUC  ") + Text(" held ").join(marks)
+        return [*chart.lines(), key]
 
 
 class LiftView(_RankingView):

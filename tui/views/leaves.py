@@ -13,7 +13,7 @@ from dtcore.export.reach import reach_of, rule
 from dtcore.segments import Segments, segments
 from dtcore.target import Classes, Quantity
 from dtcore.tree import Outline, Path
-from tui.look import DIM, ink, plain, symbol
+from tui.look import DIM, ink, plain, rate_heading, symbol
 from tui.views.view import ListView, wrapped
 
 ORDERS = ("rows", "highest rate", "lowest rate", "tree order")
@@ -81,9 +81,14 @@ class LeavesView(ListView):
                     self._figures(leaves.figures, leaf) + plain(said), width, line == self.cursor
                 )
             )
-        held = f" {'held':>6} {'out':>6} " if model.root.held is not None else ""
-        rate = "mean" if model.classes is None else "rate"
-        header = plain(f" {'rows':>7}   {rate:>6}{held} by {ORDERS[self._order]}", DIM)
+        header = Text(f" {'rows':>7}   ", DIM)
+        if (label := self.session.label) is None:
+            header.append(f"{'mean' if model.classes is None else 'rate':>6}")
+        else:
+            header.append_text(rate_heading(label, 6))
+        if model.root.held is not None:
+            header.append(f" {'held':>6} {'mean' if model.classes is None else 'rate':>6} ")
+        header.append(f" rule, sorted by {ORDERS[self._order]}")
         return [header, *lines, *wrapped(whole, width)[:below]]
 
     def _figures(self, figures: Segments, leaf: int) -> Text:
@@ -95,6 +100,7 @@ class LeavesView(ListView):
             return text.percent(value) if rows else "–"
 
         label = int(figures.predicted[leaf]) if isinstance(target, Classes) else None
+        label = label if self.session.label is None else self.session.label
         line = Text(f"{text.count(round(figures.rows[leaf], 1)):>7} ")
         line.append(" " if label is None else symbol(label), ink(label or 0))
         line.append(f" {rate(figures.rate[leaf], figures.rows[leaf]):>6} ")

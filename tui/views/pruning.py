@@ -44,8 +44,11 @@ class StepsView(_Sliding):
         lines = [Text.assemble(" ", row("", Text("step"), "leaves", "cv error"), style=DIM)]
         for index in self.window(plan.steps, height - 1, current - 1):
             step = index + 1
-            pick = " ◀ its pick" if step == plan.chosen and isinstance(plan, CostComplexity) else ""
-            title = Text.assemble(clipped(plan.title(step), width), (pick, self.look.key))
+            pick = " ◀ its pick" if isinstance(plan, CostComplexity) else " ◀ all steps taken"
+            pick *= step == plan.chosen
+            title = Text.assemble(
+                clipped(plan.title(step), width - 16 - len(pick)), (pick, self.look.key)
+            )
             error = text.figure(checked.cv_error(step) or 0, 4) if checked else ""
             line = row(str(step), title, f"{plan.leaves(step):,}", error)
             lines.append(self.marked(line, width, step == current))

@@ -54,8 +54,8 @@ class ScoresView(Document):
         blocks: list[Block] = [Grid(["", *scores], rows)]
         if "holdout" not in scores:
             blocks.append(Prose("No rows are held out; o sets a holdout."))
-        elif schema.pruned_on_holdout:
-            blocks.append(Prose("The holdout chose the pruning, so its score is flattering."))
+        elif schema.holdout_seen:
+            blocks.append(Prose(f"The holdout {schema.holdout_caveat}, which flatters its score."))
         for name, score in reversed(scores.items()):
             if isinstance(score, ClassScore) and isinstance(schema.target, Classes):
                 blocks += _by_class(name, score, schema.target.names)

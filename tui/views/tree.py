@@ -10,7 +10,18 @@ from dtcore.explain.reasons import ROOT
 from dtcore.segments import Segments, segments
 from dtcore.target import DEVIATION, MEAN, Classes, Quantity, Target
 from dtcore.tree import Node, Path
-from tui.look import DIM, class_bar, clipped, ink, level_bar, name_and_test, padded, plain, symbol
+from tui.look import (
+    DIM,
+    class_bar,
+    clipped,
+    ink,
+    level_bar,
+    name_and_test,
+    padded,
+    plain,
+    rate_heading,
+    symbol,
+)
 from tui.views.view import View, legend
 
 LABEL_CELLS = 22
@@ -82,7 +93,7 @@ class TreeView(View):
         folded = path in self.session.folding.folded
         mark = "▸" if folded else "▾" if node.children else " "
         tag = f"+{node.leaves:,}" if folded else node.stop.value if node.stop else ""
-        hand = " ✎" * node.by_hand
+        hand = " ✎" * (bool(path) and lineage[-2].by_hand)
         words = ROOT
         if path and (split := lineage[-2].split):
             field = schema.fields[split.column]
@@ -104,13 +115,16 @@ class TreeView(View):
         if not isinstance(target, Classes):
             after = [_column("mean", [target.describe(node.basis) for node in nodes])]
         if session.label is not None:
+            after[0][0] = rate_heading(session.label, after[0][0].cell_len)
             after.append(_column("lift", [f"×{lift:.1f}" for lift in figures.lift]))
         after += self._holdout(figures, nodes)
         # The labels come first, then a short bar, then the class's name, then a longer bar.
         spare = width - max(LABEL_CELLS, width * 45 // 100)
         spare -= sum(cells[0].cell_len + 1 for cells in (rows, *after))
         named, self._names_shown, self.key = [], True, Text()
-        if isinstance(target, Classes):
+        if session.label is not None:  # the predicted class would be taken for the rate's
+            self._names_shown = False
+        elif isinstance(target, Classes):
             room = min(max(map(cell_len, target.names)), 14)
             room = room if spare >= room + 8 else 0
             self._names_shown = bool(room)

@@ -12,7 +12,7 @@ from dtcore.explain.blocks import Block, Formula, Grid, Heading
 from dtcore.target import Classes, Target
 from dtcore.text import visible
 from dtcore.tree import Node
-from tui.look import BOLD, DIM, Look, class_name, clipped, padded, plain
+from tui.look import BOLD, DIM, Look, class_name, clipped, padded, plain, short_fractions
 from tui.plot import SMALLEST
 from tui.session import Session
 
@@ -100,6 +100,8 @@ class View(Lines):
     """Unless it has a use of its own for the arrows, they move through the candidates."""
 
     arrows = "column", "threshold"
+    needs_width = False
+    """Whether, on a small screen, it takes the tree's place as well as its own."""
 
     def __init__(self, session: Session) -> None:
         self.session = session
@@ -127,7 +129,7 @@ class View(Lines):
 
 
 class ListView(Cursored, View):
-    pass
+    needs_width = True
 
 
 class PlotView(View):
@@ -159,7 +161,7 @@ class Document(View):
         self._overflow = max((line.cell_len - width for line in shown), default=0)
         self.left = max(min(self.left, self._overflow), 0)
         if self._overflow > 0:
-            self.position = f"←→ {self.position}".strip()
+            self.position = f"{'←→' if self.focused else '…'} {self.position}".strip()
         return [shifted(line, self.left) if line.cell_len > width else line for line in shown]
 
 
@@ -182,8 +184,7 @@ def rendered(blocks: Iterable[Block], width: int) -> list[Text]:
     lines: list[Text] = []
     for block in blocks:
         if isinstance(block, Grid):
-            header, *rows = _narrowed(block, width).lines()
-            lines += [Text(header, DIM), *map(Text, rows)]
+            lines += _grid(block, width)
         elif isinstance(block, Heading):
             lines += [Text()] * bool(lines) + wrapped(plain(block.text, BOLD), width)
         elif isinstance(block, Formula):
@@ -193,19 +194,34 @@ def rendered(blocks: Iterable[Block], width: int) -> list[Text]:
     return lines
 
 
+def _grid(grid: Grid, width: int) -> list[Text]:
+    header, *rows = _narrowed(grid, width).lines()
+    if not grid.turns or max(map(cell_len, [header, *rows])) <= width:
+        return [Text(header, DIM), *map(Text, rows)]
+    lines = []  # a figure to a line
+    for name, *cells in grid.rows:
+        figures = Grid(["", ""], [*zip(grid.header[1:], cells, strict=True)]).lines()[1:]
+        lines += [*wrapped(name, width), *(Text(f" {line}") for line in figures)]
+    return lines
+
+
 def _narrowed(grid: Grid, width: int) -> Grid:
     """A table that fits, if turning it or shortening its names will do. Numbers are left whole."""
 
     def name(cell: str, most: int) -> str:
-        return cell if cell[:1] in "≤>" else clipped(cell, most)
+        if cell[:1] not in ("≤", ">"):
+            return clipped(cell, most)
+        return cell if most > 24 else short_fractions(cell)
 
+    tried = []
     for most, one in product((1000, 24, 14, 9, 6), [grid, grid.turned()][: 1 + grid.turns]):
         header = [name(cell, max(most, 7)) for cell in one.header]
         rows = [[name(row[0], 2 * most), *row[1:]] for row in one.rows]
         narrow = Grid(header, rows, one.labels, 2 if most > 24 else 1)
-        if max(map(cell_len, narrow.lines())) <= width:
-            return narrow
-    return grid
+        tried.append((max(map(cell_len, narrow.lines())), narrow))
+        if tried[-1][0] <= width:
+            break
+    return min(tried, key=lambda one: one[0])[1]
 
 
 def _formula(formula: Formula, width: int) -> list[Text]:
