@@ -27,7 +27,7 @@ ENCODINGS = [
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
     *("gb18030", "cp1252", "big5", "cp932", "cp949", "cp1251"),
 ]
-PIECE = 1 << 24
+PIECE, DECODED = 1 << 24, 1 << 16
 JUDGED = 1 << 24
 """The bytes that tell the encoding. Judging all of a large file takes longer than parsing it."""
 _ARFF = re.compile(rb"(?:\s|%[^\r\n]*)*+@relation\s", re.IGNORECASE)
@@ -115,7 +115,7 @@ def _parse(
         return read_parquet(data)
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return read_workbook(data, options, as_text)
-    data, encoding = _as_utf8(data, options.encoding)
+    data, encoding = _as_utf8(data, options.encoding, progress)
     if _ARFF.match(data):
         raw = read_arff(data.decode())
     elif _JSON.match(data) or (path and path.suffix.lower() in _JSON_SUFFIXES):
@@ -137,25 +137,30 @@ def _gunzip(data: bytes, progress: Progress) -> bytes:
         raise DtreeError(f"It is a damaged gzip file ({error}).") from None
 
 
-def _as_utf8(data: bytes, asked: str | None) -> tuple[bytes, str]:
+def _as_utf8(data: bytes, asked: str | None, progress: Progress) -> tuple[bytes, str]:
     if not data:
         raise DtreeError("It is empty.")
     found = asked or chardet.detect(data, include_encodings=ENCODINGS, max_bytes=JUDGED)["encoding"]
     # UTF-8 holds ASCII, and the control characters for which chardet names no encoding.
     encoding = "utf-8" if found in (None, "ascii") else str(found)
+    pieces, start = [], 0
     try:
-        content = data.decode(encoding)
+        "".encode(encoding)  # refuses codecs that are not for text
+        name, decoder = codecs.lookup(encoding).name, codecs.getincrementaldecoder(encoding)()
+        for start in range(0, len(data), DECODED):
+            progress("", 0)
+            piece = decoder.decode(data[start : start + DECODED], start + DECODED >= len(data))
+            pieces += [] if name == "utf-8" else [piece.encode(errors="replace")]
     except LookupError:
         raise DtreeError(f"There is no encoding '{encoding}'. Try utf-8, gbk or cp1252.") from None
     except UnicodeError as error:
-        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        line = data.count(b"\n", 0, start + getattr(error, "start", 0)) + 1
         if found is None:
             raise _binary(line) from None
         raise DtreeError(f"Line {line:,} is not {encoding}. Give the right --encoding.") from None
-    if (at := content.find("\0")) >= 0:
-        raise _binary(content.count("\n", 0, at) + 1)
-    name = codecs.lookup(encoding).name
-    data = data if name == "utf-8" else content.encode(errors="replace")
+    data = b"".join(pieces) if pieces else data
+    if (at := data.find(b"\0")) >= 0:
+        raise _binary(data.count(b"\n", 0, at) + 1)
     return data.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a"), name
 
 

@@ -245,6 +245,8 @@ def test_sheets(dtree):
         (b"id,y\n1,p\n2,q\n3,p\n", [], "No usable column"),
         (b"y\np\nq\np\n", [], "no column to split on"),
         ("a,y\n1,é\n".encode("cp1252"), ["--encoding", "utf-8"], "Line 2 is not utf-8"),
+        (b"a,y\n" + b"1,p\n" * 20_000 + b"1,\xe9\n", ["--encoding", "utf-8"], "Line 20,002 is not"),
+        (b"a,y\n1,p\n", ["--encoding", "hex"], "no encoding 'hex'"),
         (b"a," * 30_000 + b"y\n", [], "limit is 20,000"),
         (
             "\n".join(["x,y", *(f"{i},c{i // 2}" for i in range(2400))]).encode(),
