@@ -121,19 +121,24 @@ class Outline:
 
     @cached_property
     def tallies(self) -> Array:
-        return np.array([node.tally for node in self.nodes])
+        return self._stacked([node.tally for node in self.nodes])
 
     @cached_property
     def bases(self) -> Array:
-        return np.array([node.basis for node in self.nodes])
+        return self._stacked([node.basis for node in self.nodes])
 
     @cached_property
     def held(self) -> Array:
-        return np.array([node.held for node in self.nodes])
+        return self._stacked([node.held for node in self.nodes])
 
     @cached_property
     def is_leaf(self) -> Array:
         return np.array([not node.children for node in self.nodes])
+
+    def _stacked(self, tallies: list[Any]) -> Array:
+        """In pieces, since one call for a large tree would hold up every other thread."""
+        pieces = [np.array(tallies[at : at + 4096]) for at in range(0, len(tallies), 4096)]
+        return np.concatenate(pieces)
 
     def children(self, index: int) -> list[int]:
         found, at = [], index + 1

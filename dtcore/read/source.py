@@ -42,6 +42,8 @@ def read(
     if not isinstance(source, Source):
         source = _as_frame(source)
     origin = origin_of(source)
+    if origin.location in BUNDLED:
+        options = replace(options, encoding=options.encoding or "utf-8")
     try:
         if isinstance(source, pd.DataFrame):
             raw = Raw.of(source, {"format": "DataFrame"})
