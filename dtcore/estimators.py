@@ -10,8 +10,10 @@ import pandas as pd
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.evaluate import importance
+from dtcore.imported import with_class_weights
 from dtcore.model import fit
 from dtcore.options import Options
+from dtcore.table.identifiers import identifier
 from dtcore.table.kinds import load_sheet
 from dtcore.table.table import prepare
 from dtcore.tree import Outline
@@ -89,9 +91,7 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         settings |= {"seed": seed if isinstance(seed, Integral) else 0, "max_leaves": leaves}
         settings["ccp_alpha"] = self.ccp_alpha or None
         settings["criterion"] = "entropy" if self.criterion == "log_loss" else self.criterion
-        settings["class_weight"] = (
-            None if isinstance(self.class_weight, dict) else self.class_weight
-        )
+        settings["class_weight"] = self.class_weight if weight is None else None
         for name, least in (("min_samples_leaf", 1), ("min_samples_split", 2)):
             if isinstance(settings[name], float) and 0 < settings[name] <= 1:
                 settings[name] = max(int(np.ceil(settings[name] * len(frame))), least)
@@ -103,10 +103,11 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         target, *weights = sheet.names[self.n_features_in_ :]
         settings |= {"target": target, "task": task, "weight": weights[0] if weights else None}
         # Numbers are features whatever their names. Only text is checked for identifiers.
+        columns, rows = sheet.columns[: self.n_features_in_], np.arange(sheet.rows)
+        sound = [column for column in columns if not column.problem] or columns
+        used = [one for one in sound if not (one.is_category and identifier(one, rows))] or sound
+        settings["features"] = [column.name for column in used]
         table = prepare(sheet, Options().changed(settings))
-        numbers = {i for i in table.unusable if not sheet.columns[i].is_category}
-        if numbers := {i for i in numbers if not sheet.columns[i].problem}:
-            table = replace(table, features=tuple(sorted({*table.features, *numbers})))
         self.model_ = replace(fit(table), study=None, pruning=None)
         self._names = sheet.names[: self.n_features_in_]
         return self
@@ -144,9 +145,7 @@ class DecisionTreeClassifier(ClassifierMixin, _Tree):  # type: ignore[misc]
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         weight = self._weights(sample_weight, len(y))
-        if isinstance(self.class_weight, dict):
-            by_class = np.array([self.class_weight.get(label, 1.0) for label in self.classes_])
-            weight = by_class[codes] * (1 if weight is None else weight)
+        weight = with_class_weights(self.class_weight, y, weight)
         return self._fit(
             frame,
             pd.Categorical.from_codes(codes, pd.Index(self.classes_)),

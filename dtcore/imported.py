@@ -42,6 +42,17 @@ def from_sklearn(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Model
     return Model.on(table, _with_own_values(table, refit_all(table, draft.build()), fitted, order))
 
 
+def with_class_weights(class_weight: Any, y: Array, weight: Any) -> Array | None:
+    """Row weights as scikit-learn makes them. Beside others, it balances by counts of rows."""
+    if weight is None and not isinstance(class_weight, dict):
+        return None
+    labels, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
+    by_class = len(y) / len(labels) / counts if class_weight == "balanced" else np.ones(len(labels))
+    if isinstance(class_weight, dict):
+        by_class = np.array([class_weight.get(label, 1.0) for label in labels])
+    return np.asarray(by_class[codes] * (1 if weight is None else np.asarray(weight)))
+
+
 def _cut(threshold: float) -> float:
     """scikit-learn rounds a value to 32 bits and then compares. This is the largest that passes."""
     below = np.float32(threshold)
@@ -79,11 +90,8 @@ def _table(model: Any, X: Any, y: Any, sample_weight: Any) -> Table:
             "task": "classification",
             "criterion": "gini" if model.criterion == "gini" else "entropy",
         }
-        if isinstance(model.class_weight, dict):
-            by_class = np.array([model.class_weight.get(label, 1.0) for label in y])
-            sample_weight = by_class * (1 if sample_weight is None else np.asarray(sample_weight))
-        elif model.class_weight == "balanced":
-            options["class_weight"] = "balanced"
+        sample_weight = with_class_weights(model.class_weight, y, sample_weight)
+        options["class_weight"] = model.class_weight if sample_weight is None else None
     if sample_weight is not None:
         frame[weight], options["weight"] = np.asarray(sample_weight, float), weight
     options["min_weight_fraction_leaf"] = model.min_weight_fraction_leaf or None

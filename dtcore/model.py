@@ -20,12 +20,12 @@ from dtcore.options import Options
 from dtcore.predict import leaf_numbers, leaf_values, predictions
 from dtcore.prune import methods
 from dtcore.prune.plan import Plan
-from dtcore.read.raw import Raw
-from dtcore.read.source import Source, path_of, read
+from dtcore.read.raw import Origin, Raw
+from dtcore.read.source import Source, path_of
 from dtcore.survey import Study
 from dtcore.table.schema import Schema
 from dtcore.table.table import Table
-from dtcore.table.typed import NewRows, conform
+from dtcore.table.typed import NewRows, conform, read_new
 from dtcore.target import Classes, Label
 from dtcore.tree import Node, Outline
 
@@ -84,9 +84,15 @@ class Model:
     def conform(self, raw: Raw, options: Options | None = None) -> NewRows:
         return conform(raw, self.schema.fields, self.columns_used, options or Options())
 
+    def read(
+        self, source: Source, options: Options, progress: Progress = silent
+    ) -> tuple[Origin, Raw]:
+        needed = [self.schema.fields[column].name for column in self.columns_used]
+        return read_new(source, options, self.schema.origin.layout, needed, progress)
+
     def _rows(self, frame: Source | NewRows) -> tuple[list[Array], Array]:
         if not isinstance(frame, NewRows):
-            frame = self.conform(read(frame, Options(), as_text=True)[1])
+            frame = self.conform(self.read(frame, Options())[1])
         return frame.values, np.arange(frame.rows)
 
     def predict(self, frame: Source | NewRows, progress: Progress = silent) -> Array:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dtcore.arrays import Array
-from dtcore.candidate import DROPS, Candidate
+from dtcore.candidate import DROPS, Candidate, measure
 from dtcore.choices import Choices, Thresholds
 from dtcore.descend import branch_entries
 from dtcore.errors import Progress, part, silent
@@ -15,6 +15,7 @@ from dtcore.search.choose import Found, search
 from dtcore.search.cuts import allowed
 from dtcore.survey import Survey
 from dtcore.table.table import Table
+from dtcore.target import ROWS
 
 # Resamples and trial branches are searched as the nodes of one batch of about this many elements.
 BATCH_ELEMENTS = 1 << 20
@@ -118,7 +119,7 @@ def lookahead(survey: Survey, progress: Progress = silent) -> dict[int, Foresigh
             near = _evenly(max(best - reach, 0), min(best + reach, choices.count - 1), grid)
             totals |= _two_levels(survey, choices, sorted({*near} - first), report)
         best = _first_best(totals)
-        result[ranked.column] = Foresight(totals[best], choices[best], len(totals), choices.count)
+        result[ranked.column] = Foresight(*totals[best], len(totals), choices.count)
     return dict(sorted(result.items(), key=lambda item: -float(f"{item[1].total:.10g}")))
 
 
@@ -126,16 +127,27 @@ def _evenly(first: int, last: int, count: int) -> list[int]:
     return list(np.linspace(first, last, min(count, last - first + 1)).round().astype(int).tolist())
 
 
-def _first_best(totals: dict[int, float]) -> int:
-    top = max(totals.values())
-    return min(index for index, total in totals.items() if total >= top * (1 - 1e-10))
+def _first_best(totals: dict[int, tuple[float, Candidate]]) -> int:
+    top = max(total for total, _ in totals.values())
+    return min(index for index, (total, _) in totals.items() if total >= top * (1 - 1e-10))
+
+
+def _ways_for_gaps(survey: Survey, candidate: Candidate) -> Iterator[Candidate]:
+    """The candidate, and then with its gaps on the side that does worse at first."""
+    yield candidate
+    table, split = survey.table, candidate.split
+    if split.placed and split.branches == split.known_branches == 2:
+        other = measure(table, split.sending_gaps(int(not split.gap_branch)), survey.entries)
+        if table.large_enough(other.branches[:, ROWS], table.target.weight(other.branches)).all():
+            yield other
 
 
 def _two_levels(
     survey: Survey, choices: Choices, indexes: list[int], progress: Progress
-) -> dict[int, float]:
+) -> dict[int, tuple[float, Candidate]]:
     table, target = survey.table, survey.table.target
-    totals: dict[int, float] = {}
+    tried: list[tuple[int, Candidate]] = []
+    totals: list[float] = []
     owners: list[int] = []
     if table.rules.j48:  # its charge for a threshold is no part of the drop in impurity
         table = replace(table, rules=replace(table.rules, algorithm="c45"))
@@ -143,14 +155,13 @@ def _two_levels(
     def branches() -> Iterator[Part]:
         for done, index in enumerate(indexes):
             progress("Looking ahead", done / len(indexes))
-            candidate = choices[index]
-            totals[index] = candidate.figures[DROPS[table.rules.impurity]]
-            for source, share in branch_entries(
-                candidate.split, table.sheet.values, survey.entries
-            ):
-                if len(source):
-                    owners.append(index)
-                    yield source, share
+            for one in _ways_for_gaps(survey, choices[index]):
+                tried.append((index, one))
+                totals.append(one.figures[DROPS[table.rules.impurity]])
+                for source, share in branch_entries(one.split, table.sheet.values, survey.entries):
+                    if len(source):
+                        owners.append(len(tried) - 1)
+                        yield source, share
 
     for found, tallies in _searched(survey, table, branches(), progress):
         unit, share = target.unit(tallies), target.weight(tallies) / target.weight(survey.tally)
@@ -159,4 +170,8 @@ def _two_levels(
         for index, more in zip(owners, removed.tolist(), strict=False):
             totals[index] += more
         del owners[: len(removed)]
-    return totals
+    best: dict[int, tuple[float, Candidate]] = {}
+    for (index, one), total in zip(tried, totals, strict=True):
+        if index not in best or total > best[index][0] * (1 + 1e-10):
+            best[index] = total, one
+    return best

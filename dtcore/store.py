@@ -173,7 +173,8 @@ def _numbers(values: Any) -> tuple[float, ...]:
 
 def _schema(saved: dict[str, Any], folder: Path) -> Schema:
     data, columns = saved["data"], saved["columns"]
-    _texts([data["name"], data["location"] or "", data["target"] or "", *data["layout"].values()])
+    _texts([data["name"], *data["layout"].values()])
+    _texts([value for value in (data["location"], data["target"]) if value is not None])
     location = data["location"]
     if data.get("relative") and (folder / data["relative"]).is_file():
         location = str((folder / data["relative"]).resolve())  # the two may have moved together

@@ -39,4 +39,7 @@ def guarded(program: str, run: Callable[[], None]) -> int:
         return INTERRUPTED
     except BrokenPipeError:  # the reader, such as `head`, has all it wants
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        print(f"{program}: {error.strerror or error}.", file=sys.stderr)
+        return 1
     return 0

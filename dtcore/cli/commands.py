@@ -23,7 +23,7 @@ from dtcore.files import check_destination, writing
 from dtcore.model import fit
 from dtcore.read.bundled import BUNDLED
 from dtcore.read.raw import Origin, unique_names
-from dtcore.read.source import path_of, read
+from dtcore.read.source import path_of
 from dtcore.report import Question, columns_report, grow_report, splits_report
 from dtcore.table.kinds import load_sheet
 from dtcore.table.table import Table, prepare
@@ -91,7 +91,7 @@ def predict(parsed: Namespace) -> None:
     if parsed.output and Path(parsed.output).suffix.lower() in NOT_CSV:
         raise DtreeError(f"Predictions are written as CSV. Name {parsed.output} .csv instead.")
     with progress_line() as progress:
-        origin, raw = read(source_of(parsed.data), options, as_text=True, progress=progress)
+        origin, raw = model.read(source_of(parsed.data), options, progress)
         rows = model.conform(raw, options)
         added = {"prediction": pd.Series(model.predict(rows, progress))}
     if parsed.proba:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+import numpy as np
+
 from dtcore import text
 from dtcore.candidate import Candidate, measure
 from dtcore.errors import Progress, silent
@@ -130,10 +132,16 @@ def _visit(study: Study, root: Node, path: Path) -> Iterator[Block]:
         return
     found = survey(study, study.entries(root, path), len(path))
     yield from node_blocks(found)
-    if not found.is_choice(node.split):
+    own, best = measure(table, node.split, found.entries), found.choice
+    alike = (
+        best
+        and best.column == own.split.column
+        and np.array_equal(best.candidate.branches, own.branches)
+    )
+    if node.by_hand or not alike:
         who = "by hand" if node.by_hand else "under other settings"
         yield Prose(f"The split below was chosen {who} instead.")
-        yield from candidate_blocks(table.schema, measure(table, node.split, found.entries))
+        yield from candidate_blocks(table.schema, own)
 
 
 def _pruning_blocks(plan: Plan) -> Iterator[Block]:

@@ -19,9 +19,10 @@ from dtcore import text
 from dtcore.errors import DtreeError, Progress
 from dtcore.options import Options
 from dtcore.read import aligned
-from dtcore.read.grid import Row, Top, find_top, is_blank, trimmed
+from dtcore.read.body import is_blank, trimmed
 from dtcore.read.numbers import EXACT_BELOW, PLAIN
 from dtcore.read.raw import MAX_BYTES, MAX_COLUMNS, Cells, Raw, check_size
+from dtcore.read.top import Row, Top, find_top
 
 # In order of preference: commas also turn up inside numbers.
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ","}
@@ -124,14 +125,18 @@ def _separator(head: bytes, options: Options) -> str:
     scores = {name: agreement(mark) for name, mark in SEPARATORS.items()}
     best = max(scores, key=lambda name: scores[name])
     sample = head.decode(errors="replace")
-    only_in_numbers = best == "comma" and not re.search(r"(?<!\d),|,(?!\d)", sample)
-    spaced = " " in sample.strip().partition("\n")[0].strip()
-    if (
-        spaced
-        and (scores[best] < 0.5 or only_in_numbers)
-        and aligned.agreement(sample) > max(scores[best], 0.5)
-    ):
-        return "spaces"
+    in_words = re.search(r"(?<!\d),|,(?!\d)", sample)
+    only_in_numbers = best == "comma" and not in_words
+    lines = sample.strip().splitlines()[:SAMPLE_ROWS]
+    padded = sum("  " in line.strip() for line in lines) > len(lines) / 2
+    spaced = padded or any(" " in line.strip() for line in lines[:1])
+    if spaced and (scores[best] < 0.5 or only_in_numbers):
+        lined_up = aligned.agreement(sample)
+        if lined_up > max(scores[best], 0.5) or (padded and only_in_numbers and lined_up > 0.5):
+            return "spaces"
+    as_good = best != "tab" and scores["comma"] == scores[best]
+    if as_good and in_words and sample.count(",") > sample.count(SEPARATORS[best]):
+        return "comma"
     return best if scores[best] else "comma"
 
 
@@ -242,10 +247,12 @@ def _usual_width(table: _Text, top: Top) -> tuple[int, int]:
     return width, width
 
 
-def _rows_that_fit(table: _Text, top: Top) -> Iterator[Row]:
+def _rows_that_fit(table: _Text, top: Top, strict: bool = False) -> Iterator[Row]:
+    """With `strict`, the nameless places at the header's end must be empty too."""
     width, used = _usual_width(table, top)
     for row in islice(table.rows(), top.first_data, None):
-        if len(row.cells) > width and any(row.cells[used:]):
+        if (len(row.cells) > width or strict) and any(row.cells[used:]):
+            width = used if strict else width
             raise DtreeError(
                 f"Line {row.line:,} has {len(row.cells):,} cells where {width:,} are expected. "
                 "Quote a cell that holds the separator, give the header a name for every column, "
@@ -257,14 +264,15 @@ def _rows_that_fit(table: _Text, top: Top) -> Iterator[Row]:
 def _check_widths(table: _Text, top: Top, frame: pd.DataFrame) -> list[str]:
     """Refuse a row with too many cells, and tell of rows with too few."""
     width, used = _usual_width(table, top)
-    too_many = any(not is_blank(frame[index]).all() for index in frame.columns[used:])
+    beyond = max((np.count_nonzero(~is_blank(frame[i])) for i in frame.columns[used:]), default=0)
+    too_many, stray = beyond > 0, bool(0 < beyond < len(frame) / 2)
     lines = len(frame) + bool(top.header)
     too_few = frame[used - 1].isna().any() and (
         table.data.count(table.separator.encode()) != lines * (width - 1) or b'"' in table.data
     )
     if not (too_many or too_few):
         return []
-    short = [r.line for r in _rows_that_fit(table, top) if r.filled and len(r.cells) < used]
+    short = [r.line for r in _rows_that_fit(table, top, stray) if r.filled and len(r.cells) < used]
     if not short:
         return []
     return [

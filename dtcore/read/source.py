@@ -23,10 +23,8 @@ from dtcore.read.workbook import read_workbook
 Source: TypeAlias = str | Path | bytes | pd.DataFrame
 """A path or a bundled table's name, the bytes of standard input, or a DataFrame."""
 
-ENCODINGS = [
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
-    *("gb18030", "cp1252", "big5", "cp932", "cp949", "cp1251"),
-]
+# Each more that is offered makes the guess wrong more often for these.
+ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252"]
 PIECE, DECODED = 1 << 24, 1 << 16
 JUDGED = 1 << 24
 """The bytes that tell the encoding. Judging all of a large file takes longer than parsing it."""
@@ -124,7 +122,10 @@ def _parse(
         raw = read_json(data.decode())
     else:
         raw = read_delimited(data, path if data is on_disk else None, options, as_text, progress)
-    return replace(raw, layout={"format": "", "encoding": encoding} | raw.layout)
+    guessed = not (options.encoding or encoding.startswith("utf"))
+    note = f"The text is read as {encoding}. If its letters look wrong, give --encoding."
+    layout = {"format": "", "encoding": encoding} | raw.layout
+    return replace(raw, layout=layout, notes=(*raw.notes, *[note] * guessed))
 
 
 def _gunzip(data: bytes, progress: Progress) -> bytes:

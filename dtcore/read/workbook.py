@@ -17,8 +17,9 @@ from python_calamine import (
 from dtcore import text
 from dtcore.errors import DtreeError, unknown
 from dtcore.options import Options
-from dtcore.read.grid import Row, find_top, trimmed
+from dtcore.read.body import trimmed
 from dtcore.read.raw import Cells, Raw, check_bytes, check_size
+from dtcore.read.top import Row, find_top
 
 SAMPLE_ROWS = 300
 _EXTENT = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')

@@ -107,7 +107,11 @@ class Reader:
         different = np.count_nonzero(~np.isnan(values))
         if different > FEW_VALUES:
             return bool(bad <= good / 9 or (strays.sum() <= 3 and bad < good))
-        return bool(good and (not bad or (different > 2 and bad <= max(1, good / 100))))
+        if not (good and bad) or different <= 2:
+            return bool(good and not bad)
+        # Measurements seldom repeat, or have fractions. Levels such as 1, 2 and more do neither.
+        measured = different > 0.7 * good or bool((values[np.isfinite(values)] % 1).any())
+        return bool(bad <= (max(good / 9, min(good / 2, 3)) if measured else max(1, good / 100)))
 
     def _habits(self) -> _Habits:
         votes: dict[str, Counter[str]] = {"number": Counter(), "date": Counter()}
@@ -171,9 +175,10 @@ class Reader:
             example, separator = words.words[differ.argmax()], self.raw.layout.get("separator")
             # Where commas part the cells, a point is a decimal point whatever training had.
             decimal = learned.decimal if "," in example or separator != "comma" else None
-            usual = "comma" if separator == "semicolon" and "," in example else "point"
+            euros = "€" in example and "." in example  # no price has three decimals
+            usual = "comma" if euros or (separator == "semicolon" and "," in example) else "point"
             decimal = decimal or usual
-            if "," in example or separator == "semicolon" or learned.decimal == "comma":
+            if "," in example or separator == "semicolon" or "comma" in (learned.decimal, decimal):
                 other = "point" if decimal == "comma" else "comma"
                 value = text.exact(readings[decimal][differ.argmax()])
                 notes.append(
@@ -197,6 +202,14 @@ class Reader:
         differ = (first != last) & ~np.isnan(first)
         if order or not differ.any():
             return order, readings[order] if order else first, None
+        if (first_only := differ & np.isnan(last)).any():
+            last_only = np.isnan(first) & ~np.isnan(last)
+            both = (words.words[which.argmax()] for which in (first_only, last_only))
+            return (
+                None,
+                first,
+                "it mixes two orders, as in '{}' and '{}'; correct one".format(*both),
+            )
         problem = (
             f"day and month cannot be told apart in '{words.words[differ.argmax()]}'; "
             f"give --date-order {' or '.join(likeliest)}"
@@ -263,7 +276,9 @@ class Reader:
             values = words.numbers[words.likeliest(words.numbers)[0]]
             strays = self._strays(words, values)
             many = np.count_nonzero(~np.isnan(values)) > max(FEW_VALUES, 4 * strays.sum())
-            if many and strays.any():
+            strays &= many or np.array([not any(map(str.isdigit, w)) for w in words.words])
+            mostly = words.counts[~np.isnan(values)].sum() > 2 * words.counts[strays].sum()
+            if (many or mostly) and strays.any():
                 row = words.first_row(strays)
                 notes.append(
                     f"{name} is read as text, since {self.raw.place(row)} has "

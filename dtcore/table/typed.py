@@ -1,16 +1,17 @@
 """Reading new values the way a known column was read."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from dtcore import text
 from dtcore.arrays import Array
-from dtcore.errors import DtreeError
+from dtcore.errors import DtreeError, Progress
 from dtcore.options import Options
 from dtcore.read import dates, numbers
-from dtcore.read.raw import Cells, Raw
+from dtcore.read.raw import Cells, Origin, Raw
+from dtcore.read.source import Source, read
 from dtcore.table.column import Column, Field, Kind, is_gap, look_up
 from dtcore.table.kinds import Reader
 from dtcore.table.words import Words
@@ -41,18 +42,39 @@ class NewRows:
     notes: tuple[str, ...]
 
 
+def read_new(
+    source: Source,
+    options: Options,
+    trained: Mapping[str, str],
+    needed: Sequence[str],
+    progress: Progress,
+) -> tuple[Origin, Raw]:
+    """If the layout that the rows seem to have lacks a needed column, try that of training."""
+    header = {"header": int(trained.get("header") != "none")}
+    attempts: list[tuple[Origin, Raw] | DtreeError] = []
+    for more in ({}, header, {**header, "separator": trained.get("separator")}):
+        try:
+            origin, raw = read(source, options.changed(more | options.given()), True, progress)
+        except DtreeError as error:
+            attempts.append(error)
+            continue
+        if all(look_up(name, raw.names) is not None for name in needed):
+            return origin, raw
+        attempts.append((origin, raw))
+    if isinstance(attempts[0], DtreeError):
+        raise attempts[0]
+    return attempts[0]
+
+
 def conform(
     raw: Raw, fields: Sequence[Field], needed: Collection[int], options: Options
 ) -> NewRows:
     """Find the needed columns by name, and read them as they were read in training."""
     place = {index: look_up(fields[index].name, raw.names) for index in sorted(needed)}
     if absent := [fields[index].name for index, at in place.items() if at is None]:
-        headless = raw.layout.get("header") == "none"
         raise DtreeError(
             f"The tree needs {'a column' if len(absent) == 1 else 'columns'} that the data lacks: "
             f"{text.listed(absent)}. The data has {text.listed(raw.names, 12)}."
-            + " If its first line holds the names, give --header 1."
-            * headless
         )
     found = {index: at for index, at in place.items() if at is not None}
     asked: dict[int, Kind] = {at: fields[index].kind for index, at in found.items()}

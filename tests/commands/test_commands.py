@@ -199,6 +199,21 @@ def test_predict_reads_decimal_points_after_training_on_commas(dtree, content):
     assert predicted(dtree, content)[0].prediction.tolist() == ["lo"]
 
 
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("home town,y\nNew York,a\nSan Jose,b\nSan Jose,b\n", "home town\nNew York\nSan Jose\n"),
+        ("x;y\n1,5;a\n4,5;b\n4,6;b\n", "x\n1,5\n4,5\n"),
+        ("2019,y\n2001,a\n2004,b\n2005,b\n", "2019\n2001\n2004\n"),
+        ("x,y\n1,a\n4,b\n5,b\n", "n,x\nbob,1\n\nsue,\n"),
+    ],
+)
+def test_predict_falls_back_on_the_layout_of_training(dtree, old, new):
+    Path("old.csv").write_text(old)
+    dtree("grow", "old.csv", "--header", "1", "-o", "tree.json")
+    assert predicted(dtree, new)[0].prediction.tolist() == ["a", "b"]
+
+
 def test_predict_tells_of_another_scale_or_date_order(dtree):
     trained(dtree, "x,y\n5%,lo\n10%,lo\n50%,hi\n")
     assert "5% has to be 0.05" in predicted(dtree, "x\n5\n")[1]

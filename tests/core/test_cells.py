@@ -113,3 +113,24 @@ def test_versions_are_no_dates(columns):
 
 def test_times_of_day_are_explained(first):
     assert "durations or times of day" in first([f"6:{minute}" for minute in range(10, 40)])[1]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1", "2", "oops", "4", "5", "6", "7", "abc", "9", "10"],
+        ["1.5", "2.5", "oops", "oops", *["0.5", "3.5", "4.5"] * 30],
+    ],
+)
+def test_a_few_strays_in_a_small_column(first, cells):
+    column, notes = first(cells)
+    assert (column["kind"], column["missing"]) == ("number", 2) and "'oops' on line 4" in notes
+
+
+def test_euros_have_no_three_decimals(first):
+    assert first(["1.200 €", "300 €"], separator="\t")[0]["samples"] == ["1200", "300"]
+
+
+def test_mixed_date_orders_are_named(first):
+    cells = ["13/02/2024", "03/14/2024", *(f"0{day}/01/2024" for day in range(1, 10))]
+    assert "'13/02/2024' and '03/14/2024'" in first(cells)[0]["reason"]

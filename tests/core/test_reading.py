@@ -345,3 +345,52 @@ def test_arrow_columns():
     dtcore.grow(frame).save("tree.json")
     model = dtcore.load("tree.json")
     assert (titles(model), model.predict(frame).tolist()) == (["day ≤ 2024-01-02"], [1, 2])
+
+
+BODY = "1,p,a\n2,q,b\n3,p,a\n4,q,b\n"
+WORDS = "u,p,a\nv,q,b\nu,q,a\nv,p,b\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        ("Report\nx    z    y\n" + BODY.replace(",", "    "), "x z y"),
+        ("Sales report 2024\n\nx    z    y\n" + BODY.replace(",", "    "), "x z y"),
+        ("Survey of the year\nAs of 2024-01-05\n\nx  z  y\n" + WORDS.replace(",", "  "), "x z y"),
+        ("Sales, March, north\n\nx,z,y\n" + BODY, "x z y"),
+        ("Weather, by day, 2024\n\nx,z,y\n" + WORDS, "x z y"),
+        ("Weather,,\n2024-01-01,,\n,,\nx,z,y\n" + WORDS, "x z y"),
+        ("Weather\n2024-01-01\nx,z,y\n" + WORDS, "x z y"),
+        ("Report,Sales\nAuthor,Bob\nx,z,y\n" + WORDS, "x z y"),
+        ("x,z,y\n\n" + WORDS, "x z y"),
+        ("x,z,y\n" + WORDS.replace("a\nv,p", "a\n\nx,z,y\nv,p"), "x z y"),
+        ("#x,z,y\n" + WORDS, "#x z y"),
+        (",,y\n" + BODY, "index column_2 y"),
+        ("z,2019,2020,y\na,1.5,2,u\nb,3,4,v\na,5,6,u\nb,7,8,v\n", "z 2019 2020 y"),
+        ("x,c|d,y\n" + BODY.replace("p", "p|q").replace(",q,", ",r|s,"), "x c|d y"),
+        ("5,1  3,5  a\n4,9  3,5  a\n6,3  2,5  b\n6,5  2,5  b\n", None),
+        ("None,1.5,a\n2,2.5,b\n3,3.5,a\n4,4.5,b\n", None),
+        ("sunny,hot,no\nrain,mild,yes\novercast,cool,yes\nrain,cool,no\n", None),
+        ("c,x,y\npart,1,0\nnone,2,1\npart,3,0\ntotal,4,1\n", "c x y"),
+    ],
+)
+def test_the_four_rows_of_data_are_found(columns, content, names):
+    result = columns(content)
+    assert result.json["rows"] == 4
+    found = " ".join(column["name"] for column in result.json["columns"])
+    assert found == (names or "column_1 column_2 column_3")
+    assert names or "give --header 1" in result.err
+
+
+def test_a_rare_class_in_the_first_row_is_no_name(columns):
+    assert columns("10,20,rare\n" + "1,2,a\n3,4,b\n" * 10).json["rows"] == 21
+
+
+def test_a_cell_too_many_where_rows_end_in_a_separator(columns):
+    assert "Line 4 has 3 cells where 2" in columns("x,y,\n1,a,\n2,b,\n3,7,a\n4,b,\n").refusal
+
+
+@pytest.mark.parametrize("word", ["café", "°C", "µg", "Größe"])
+def test_one_western_letter_is_enough(columns, word):
+    result = columns(f"x,y\n{word},a\nb,c\n{word},a\n".encode("cp1252"))
+    assert result.json["columns"][0]["samples"][0] == word and "--encoding" in result.err

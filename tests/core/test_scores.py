@@ -2,6 +2,7 @@
 
 import numpy as np
 import oracle
+import pandas as pd
 import pytest
 from pytest import approx
 from sklearn import metrics
@@ -132,3 +133,11 @@ def test_a_grid_is_said_to_be_one(dtree, monkeypatch):
     result = dtree("splits", "xor", "--lookahead")
     assert "(grid)" in result.out and "tried a grid" in result.err
     assert result.out.splitlines()[3][0] in "ab"
+
+
+def test_lookahead_tries_the_gaps_on_both_sides():
+    # a ≤ 2.5 with the gap on the right, and then b, leaves every leaf pure: all of 12/25 goes.
+    frame = pd.DataFrame({"a": [None, 2, 2, 3, 2], "b": [2, 1, 3, 3, 2], "y": [1, 0, 1, 0, 0]})
+    assert dtcore.splits(frame, lookahead=True).set_index("column").lookahead["a"] == approx(
+        12 / 25
+    )

@@ -85,3 +85,17 @@ def test_an_import_from_arrays_and_what_is_refused():
         dtcore.from_sklearn(peer.DecisionTreeClassifier(), X, y)
     with pytest.raises(dtcore.DtreeError, match="4 columns"):
         dtcore.from_sklearn(fitted, X[:, :2], y)
+
+
+def test_balanced_classes_beside_row_weights():
+    X, y, weight = [[0], [0], [1], [1]], [0, 1, 0, 1], [3, 1, 9, 1]
+    fitted = peer.DecisionTreeClassifier(class_weight="balanced").fit(X, y, weight)
+    own = DecisionTreeClassifier(class_weight="balanced").fit(X, y, weight)
+    assert own.predict_proba(X) == approx(fitted.predict_proba(X))
+    explained = dtcore.from_sklearn(fitted, X, y, weight).explain()
+    assert "3/4 = 0.750" in explained and "other settings" not in explained
+
+
+def test_an_estimator_uses_an_identifier_if_there_is_nothing_else():
+    X = pd.DataFrame({"c": [*"abcd"]})
+    assert DecisionTreeClassifier().fit(X, [0, 1, 0, 1]).predict(X).tolist() == [0, 1, 0, 1]
