@@ -25,7 +25,7 @@ class Keys:
         self.app = app
 
     def settled(self):
-        return self.app.screen.settled
+        return self.app.screen.settled and self.app.type_ahead.idle
 
     async def press(self, key):
         """The time from a key that is due in 30 ms until the screen has been painted."""
@@ -65,7 +65,9 @@ async def answers(path):
         heading("While", "Keys", "Median", "Slowest")
         await keys.phase("loading the CSV", "down", "down up", lambda: app.explorer)
         await pilot.pause(0.05)
-        await keys.phase("sorting and scoring the root", "right", "left right", keys.settled)
+        await keys.phase(
+            "sorting and scoring the root", "right", "left right", lambda: app.screen.settled
+        )
         await keys.idle()
         await keys.phase(
             "stepping thresholds and columns", "right L L left down right down H up " * 4

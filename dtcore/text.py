@@ -28,6 +28,7 @@ def moment(microseconds: float) -> str:
 def figure(value: float, places: int = 3) -> str:
     """A figure rounded for display. One too small or large for that keeps its leading digits."""
     if value == 0 or 10.0**-places <= abs(value) < 1e12:
+        value = float(f"{value:.13g}")  # two ways to one figure must not round apart
         whole = len(f"{abs(value):.0f}")
         return f"{value + 0.0:{',' * (whole > 4)}.{max(places - max(whole - 4, 0), 0)}f}"
     return _tidy(f"{value:.{places - 1}e}")

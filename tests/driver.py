@@ -3,6 +3,8 @@
 import asyncio
 from contextlib import asynccontextmanager
 
+from textual import events
+
 from tui.app import ExplorerApp
 
 SMALL, LARGE = (80, 24), (140, 40)
@@ -20,6 +22,13 @@ class User:
         for key in keys.split():
             await self.pilot.press(key)
             await self.settle()
+
+    async def burst(self, keys):
+        """All at once, as over a slow connection."""
+        for key in keys.split():
+            self.app.post_message(events.Key(key, key if len(key) == 1 else None))
+        await self.pilot.pause(0.05)
+        await self.settle()
 
     async def type(self, words):
         """Replace the text of the field that has the focus."""
@@ -40,7 +49,7 @@ class User:
 
     async def settle(self):
         await self.pilot.pause(0)
-        while any(not _settled(screen) for screen in self.app.screen_stack):
+        while not (self.app.type_ahead.idle and all(map(_settled, self.app.screen_stack))):
             await asyncio.sleep(0.005)
         await self.pilot.pause(0)
 

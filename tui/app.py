@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
+from textual import events
 from textual.app import App, SystemCommand
 from textual.screen import Screen
 
@@ -29,6 +30,7 @@ from tui.screens.chooser import Chooser
 from tui.screens.explorer import Explorer
 from tui.screens.setup import Setting, SetUp
 from tui.session import Session
+from tui.typeahead import TypeAhead, Typed
 
 WELCOME = "⏎ splits at the cursor, n explains the next step, g grows the whole tree."
 
@@ -46,7 +48,7 @@ class ExplorerApp(App[None]):
         Options().changed(self.given)
         self.explorer: Explorer | None = None
         self.source: Source | None = None
-        self.recovery = Recovery()
+        self.recovery, self.type_ahead = Recovery(), TypeAhead(self)
         self.failure: str | None = None
         self.left_on_purpose = False
         self._first = None if source is None else partial(load, source, self.given, data)
@@ -71,6 +73,10 @@ class ExplorerApp(App[None]):
             self._show(self._loaded)
         elif self._first:
             self.call_later(self._load, self._first, chooser, fatal=True)
+
+    async def on_event(self, event: events.Event) -> None:
+        if not isinstance(event, Typed) or event.is_forwarded or self.type_ahead.admits(event):
+            await super().on_event(event)
 
     def _hung_up(self, number: int, _: object) -> None:
         self.recovery.flush()

@@ -100,6 +100,9 @@ class Jobs:
     def busy(self, lane: str) -> bool:
         return self._lanes.get(lane) in self._then
 
+    def working(self, *lanes: str) -> bool:
+        return any(job.running for lane in lanes if (job := self._lanes.get(lane)))
+
     def start(self, lane: str, doing: str, work: Work[T], then: Callable[[Job[T]], None]) -> None:
         """Do something once. `then` gets the finished job, unless it was cancelled."""
         job = self._begin(lane, None, doing, work)

@@ -58,6 +58,8 @@ class Session:
         self.pruning: Pruning | None = None
         self.preview: Model | None = None
         """The tree at a step of the pruning that is being looked through."""
+        self.is_stepping = False
+        """Whether the latest change is a single split, which is soon done."""
         self._cursor = Cursor()
         study = exploration.model.study
         cells = study.table.sheet.rows * len(study.table.fields) if study else 0
@@ -90,7 +92,7 @@ class Session:
         self, doing: str, work: Work[Change], then: Callable[[], None] | None = None
     ) -> None:
         """Work a change out on the present model, and take it if that is still the present one."""
-        before = self.exploration.model
+        before, self.is_stepping = self.exploration.model, doing in ("Splitting", "Scoring")
 
         def finished(job: Job[Change]) -> None:
             if job.value is None:

@@ -65,6 +65,8 @@ def why_chosen(survey: Survey) -> str:
         said += (
             f"; next is {_names(schema, [runner_up.column])} with {figure(_score(runner_up, key))}"
         )
+    if any(ranked.charged_gain is not None for ranked in survey.ranked[:2]):
+        said += ", after J48's charge for a threshold"
     if not value:
         said += ". That gains nothing yet, but may let a later split gain"
     return said + "."

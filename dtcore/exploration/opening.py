@@ -15,7 +15,7 @@ from dtcore.read.source import Source, path_of
 from dtcore.rules import Stop
 from dtcore.split import Split
 from dtcore.survey import Study
-from dtcore.table.column import look_up
+from dtcore.table.column import Field, look_up
 from dtcore.table.kinds import load_sheet
 from dtcore.table.sheet import Sheet
 from dtcore.table.table import IS_TARGET, IS_WEIGHT, Table, prepare
@@ -44,17 +44,19 @@ def configure(
         message = f"Now predicting {table.target.name}." + " u brings the old tree back." * kept
         return Change(start(table), "the new target", message)
     message = _what_changed(before, table)
-    try:
-        moved = recompute(model, table, progress)
-    except DtreeError as error:
-        message = f"{error} The tree starts again; u brings the old one back."
-        return Change(start(table), "the change of settings", message)
+    if lost := [i for i in model.columns_used if _place(model.schema.fields[i], table) is None]:
+        draft = Draft.of(model.root)
+        draft.splits = {n: own for n, own in draft.splits.items() if own[0].column not in lost}
+        model, kept = model.with_root(draft.build()), 0 in draft.splits
+        names = text.listed([model.schema.fields[index].name for index in lost], 3)
+        message += f" The splits on {names} no longer fit and were cut; u brings them back."
+    moved = recompute(model, table, progress)
     moved = replace(moved, study=Study(moved.data.table, model.study))
     if kept and _may_have_trained(before, table):
         moved = Model(moved.data.table.schema, _regrown(model.root, moved, progress), moved.study)
         message += " The tree had seen those rows, so it was grown again without them."
         message += " Hand-made splits were kept." * moved.root.has_hand
-    elif kept:
+    elif kept and not lost:
         message += " The splits were kept; g grows the tree again under the new settings."
     return Change(moved, "the change of settings", message)
 
@@ -105,13 +107,19 @@ def toggled(table: Table, column: int) -> Options:
     return replace(table.options, features=tuple(table.fields[f].name for f in features), ignore=())
 
 
+def _place(field: Field, table: Table) -> int | None:
+    """The table's column of this name and kind."""
+    at = look_up(field.name, table.sheet.names)
+    return at if at is not None and table.fields[at].kind == field.kind else None
+
+
 def recompute(model: Model, table: Table, progress: Progress = silent) -> Model:
     """The model's splits, with figures from this table. Columns and categories go by name."""
     old, columns = model.schema.fields, list(table.sheet.columns)
     places: dict[int, tuple[int, list[int]]] = {}
     for index in model.columns_used:
-        field, at = old[index], look_up(old[index].name, table.sheet.names)
-        if at is None or columns[at].field.kind != field.kind:
+        field = old[index]
+        if (at := _place(field, table)) is None:
             raise DtreeError(
                 f"The tree splits on {field.name}, and there is no such {field.kind} column."
             )

@@ -62,6 +62,8 @@ class Decisions(Plan):
         self.verdict = (
             f"{self.method.capitalize()} pruning makes {text.plural(cuts, 'cut')}, "
             f"from {root.leaves:,} to {text.leaves(self._leaves[-1])}."
+            if cuts
+            else f"{self.method.capitalize()} pruning finds nothing to cut."
         )
 
     def tree(self, step: int) -> Node:

@@ -141,6 +141,19 @@ async def test_large_figures_are_stacked_to_fit_a_small_screen():
         assert "variance 100,000,000,000" in user["side"]
 
 
+async def test_a_deep_tree_shows_its_depths():
+    async with explore("titanic", SMALL) as user:
+        await user.press("g tab" + " down" * 12)
+        depth = len(user.app.screen.session.path)
+        assert depth > 6 and user.cursor("tree").startswith(str(depth))
+
+
+async def test_a_change_of_kind_cuts_only_that_columns_splits():
+    async with explore("titanic", features="Sex,Pclass") as user:
+        await user.press("g T down down c enter")
+        assert "splits on Pclass no longer fit" in user["status"] and "2 leaves" in user["head"]
+
+
 async def test_one_key_brings_an_identifier_in():
     async with explore("watermelon", algorithm="id3") as user:
         await user.press("end")

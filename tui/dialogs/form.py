@@ -1,5 +1,6 @@
 """A dialog of typed and chosen values, and one that asks a question."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,11 +17,13 @@ from textual.screen import ModalScreen
 from textual.suggester import Suggester
 from textual.widgets import Input, Label, Static
 
+from dtcore.options import OPTIONS, flag
 from dtcore.text import visible
 from tui.jobs import describe
 from tui.look import DIM, clipped, plain
 from tui.panel import key_hints, look_of
 
+_FLAG = re.compile(rf"(?:{'|'.join(map(flag, OPTIONS))})(?![\w-])")
 Values = dict[str, str]
 Take = Callable[[Values], Callable[[], object]]
 """Checks the values, raising to keep the form open, and gives what to do once it has closed."""
@@ -157,7 +160,9 @@ class Form(ModalScreen[None]):
         self.result.update(Text("\n").join(lines))
 
     def fail(self, error: Exception) -> None:
-        self.show([plain(describe(error), look_of(self.app).warning)])
+        # Here an option is a field, not a flag.
+        said = _FLAG.sub(lambda found: found[0][2:].replace("-", " "), describe(error))
+        self.show([plain(said, look_of(self.app).warning)])
 
     def action_take(self) -> None:
         try:

@@ -57,6 +57,10 @@ class Base(Screen[None]):
             self.say(describe(error), is_error=True)
         self.redraw()
 
+    def is_preparing_for(self, key: str) -> bool:
+        """Whether what the key would act on is still on its way, so that it should wait."""
+        return False
+
     @property
     def settled(self) -> bool:
         """Whether the screen shows all that it is going to."""

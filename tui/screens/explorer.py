@@ -29,6 +29,8 @@ from tui.views.view import View
 from tui.views.working import WorkingView
 
 FOUR_PANELS_FROM = 110, 30
+ARROWS = ("up", "down", "left", "right", "far_left", "far_right")
+ACTION_OF_KEY = {key: name for name, action in ACTIONS.items() for key in action.keys.split(",")}
 
 
 class Views:
@@ -116,6 +118,20 @@ class Explorer(Base):
     def on_panel_touched(self, touched: Panel.Touched) -> None:
         self.active = touched.panel if touched.takes_focus else self.active
         self.attempt(touched.act)
+
+    def is_preparing_for(self, key: str) -> bool:
+        session, name = self.session, ACTION_OF_KEY.get(key)
+        if name in (None, "cancel", "help", "quit"):
+            return False
+        if self.jobs.busy("change"):
+            return session.is_stepping
+        if session.pruning or (name in ARROWS and type(self.view).move is not View.move):
+            return False
+        if name in ("up", "down", "firmness", "lookahead", "include"):
+            return session.survey is None and self.jobs.working("survey")
+        if name in (*ARROWS, "split", "edit", "best"):
+            return session.choices is None and self.jobs.working("survey", "choices")
+        return False
 
     def check_free(self) -> None:
         if self.jobs.busy("change"):

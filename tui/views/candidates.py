@@ -128,8 +128,12 @@ class CandidatesView(View):
         elif ranked and is_best:
             marks += ["tie"] * bool(ranked.tied_with) + ["heuristic"] * ranked.heuristic
             marks += ["low gain"] * (not ranked.eligible)
+        test = candidate.split.summary(field, 8)
+        least = min(cell_len(field.name), 14) + min(cell_len(test), 14) + 1
+        if least + sum(len(mark) + 1 for mark in marks) > width:  # the count matters least
+            marks = [mark for mark in marks if "/" not in mark]
         tail = "".join(f" {mark}" for mark in marks)
-        words = name_and_test(field.name, candidate.split.summary(field, 8), width - len(tail))
+        words = name_and_test(field.name, test, width - len(tail))
         return Text.assemble(words, (tail, DIM))
 
     def _unused(self, found: Survey, column: int) -> Text:

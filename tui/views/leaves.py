@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from rich.cells import cell_len
 from rich.text import Text
 
 from dtcore import text
@@ -76,11 +77,11 @@ class LeavesView(ListView):
             path = leaves.outline.path(int(leaves.indexes[leaf]))
             said = rule(model.schema, reach_of(model.root, path), 6) or ROOT
             whole = said if line == self.cursor else whole
-            lines.append(
-                self.marked(
-                    self._figures(leaves.figures, leaf) + plain(said), width, line == self.cursor
-                )
-            )
+            figures = self._figures(leaves.figures, leaf)
+            # Rules begin alike, so it is the beginning that gives way.
+            while cell_len(said) >= width - figures.cell_len and " and " in said[6:]:
+                said = "… and " + said[6:].partition(" and ")[2]
+            lines.append(self.marked(figures + plain(said), width, line == self.cursor))
         header = Text(f" {'rows':>7}   ", DIM)
         if (label := self.session.label) is None:
             header.append(f"{'mean' if model.classes is None else 'rate':>6}")

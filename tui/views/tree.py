@@ -74,12 +74,14 @@ class TreeView(View):
 
         # Deep in a tree, the levels that all lines share are left out, and a level takes one cell.
         depths = [len(path) for path in paths]
-        spare = max(room - LABEL_CELLS, room // 4)
+        spare = max(room - LABEL_CELLS, room // 3)
         step = 2 if 2 * max(depths) <= spare else 1
         skipped = max(min(max(depths), len(session.path) + spare // 2) - spare // step, 0)
         lines = []
         for index, (path, lineage) in enumerate(zip(paths, lineages, strict=True), 1):
-            guides = _guides(path, lineage, skipped, step)[-spare - 1 :]
+            guides = _guides(path, lineage, skipped, step)[-spare:]
+            if max(depths) > spare:  # the indent alone no longer tells the depth
+                guides = f"{len(path):>{len(str(max(depths)))}}{guides}"
             label = Text.assemble((guides, DIM), self._label(path, lineage, room - len(guides)))
             line = Text(" ").join([padded(label, room), *(cells[index] for cells in columns)])
             lines.append(self.marked(line, width, path == session.path))
@@ -191,7 +193,7 @@ def _column(heading: str, cells: list[str], least: int = 0) -> list[Text]:
 
 
 def _guides(path: Path, lineage: list[Node], skipped: int, step: int) -> str:
-    guides = "…" if skipped else ""
+    guides = ""
     for depth in range(skipped, len(path)):
         last = path[depth] == len(lineage[depth].children) - 1
         own = ("└─" if last else "├─") if depth == len(path) - 1 else ("  " if last else "│ ")

@@ -1,0 +1,83 @@
+"""Keys take effect in the order in which they were typed, however fast they arrive.
+
+Textual sends a key to the focused widget and on up to the app, through a queue for each, so a
+later key can overtake it, or miss a dialog that it opens. Here each waits for the one before.
+"""
+
+import asyncio
+from collections import deque
+from contextlib import suppress
+
+from textual import events
+from textual.app import App
+from textual.message_pump import MessagePump
+
+from tui.screens.base import Base
+
+Typed = events.Key | events.Paste
+INTERRUPTS = ("escape", "ctrl+c")
+LONGEST_FLUSH, LOOK_AGAIN = 0.5, 0.01
+
+
+class TypeAhead:
+    def __init__(self, app: App[None]) -> None:
+        self._app = app
+        self._waiting: deque[Typed] = deque()
+        self._next: Typed | None = None
+        self._task: asyncio.Task[None] | None = None
+
+    @property
+    def idle(self) -> bool:
+        return self._task is None or self._task.done()
+
+    def admits(self, typed: Typed) -> bool:
+        """Whether it may be handled now. If not, it is posted to the app again in its turn."""
+        if typed is self._next:
+            return True
+        if self._waiting and self._too_early(self._waiting[0]) and _key(typed) in INTERRUPTS:
+            self._waiting.clear()
+        at_once = self.idle and not self._too_early(typed)
+        if not at_once:
+            self._waiting.append(typed)
+            if self._too_early(self._waiting[0]) and isinstance(screen := self._app.screen, Base):
+                screen.attempt(lambda: screen.say("One moment: your keys are waiting for this."))
+        if self.idle:
+            self._task = asyncio.create_task(self._feed())
+        return at_once
+
+    def _too_early(self, typed: Typed) -> bool:
+        screen = self._app.screen
+        return isinstance(screen, Base) and screen.is_preparing_for(_key(typed))
+
+    async def _feed(self) -> None:
+        await self._digest()
+        while self._waiting and self._app.is_running:
+            if self._too_early(self._waiting[0]):
+                await asyncio.sleep(LOOK_AGAIN)
+            else:
+                self._next = self._waiting.popleft()
+                self._app.post_message(self._next)
+                await self._digest()
+
+    async def _digest(self) -> None:
+        """Follow the last key from the focus up to the app, and then into any screen it opened."""
+        app, seen = self._app, None
+        await _flush(app)
+        while app.screen_stack and app.screen is not seen:
+            seen = app.screen
+            if seen.focused is None:
+                await _flush(seen)
+            for node in (seen.focused or seen).ancestors_with_self:
+                await _flush(node)
+
+
+def _key(typed: Typed) -> str:
+    return typed.key if isinstance(typed, events.Key) else ""
+
+
+async def _flush(node: MessagePump) -> None:
+    """Wait until it has handled the messages that it has now."""
+    reached = asyncio.Event()
+    if node.call_later(reached.set):
+        with suppress(TimeoutError):
+            await asyncio.wait_for(reached.wait(), LONGEST_FLUSH)
