@@ -25,7 +25,7 @@ class Keys:
         self.app = app
 
     def settled(self):
-        return self.app.screen.settled and self.app.type_ahead.idle
+        return self.app.screen.settled
 
     async def press(self, key):
         """The time from a key that is due in 30 ms until the screen has been painted."""
@@ -52,7 +52,7 @@ class Keys:
         row(name, len(times), f"{median(times) * 1000:.0f} ms", f"{max(times) * 1000:.0f} ms")
 
     async def idle(self):
-        while not self.settled():
+        while not (self.settled() and self.app.type_ahead.idle):
             await asyncio.sleep(0.02)
 
 
@@ -65,9 +65,7 @@ async def answers(path):
         heading("While", "Keys", "Median", "Slowest")
         await keys.phase("loading the CSV", "down", "down up", lambda: app.explorer)
         await pilot.pause(0.05)
-        await keys.phase(
-            "sorting and scoring the root", "right", "left right", lambda: app.screen.settled
-        )
+        await keys.phase("sorting and scoring the root", "right", "left right", keys.settled)
         await keys.idle()
         await keys.phase(
             "stepping thresholds and columns", "right L L left down right down H up " * 4

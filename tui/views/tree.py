@@ -79,7 +79,8 @@ class TreeView(View):
         skipped = max(min(max(depths), len(session.path) + spare // 2) - spare // step, 0)
         lines = []
         for index, (path, lineage) in enumerate(zip(paths, lineages, strict=True), 1):
-            guides = _guides(path, lineage, skipped, step)[-spare:]
+            guides = _guides(path, lineage, skipped, step)
+            guides = guides if len(guides) <= spare else guides[: spare - 1] + guides[-1]
             if max(depths) > spare:  # the indent alone no longer tells the depth
                 guides = f"{len(path):>{len(str(max(depths)))}}{guides}"
             label = Text.assemble((guides, DIM), self._label(path, lineage, room - len(guides)))
