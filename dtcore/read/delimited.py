@@ -197,7 +197,7 @@ def _parse(
             names=list(types),
             dtype={index: kind for index, kind in types.items() if kind in (float, str)},
             index_col=False,
-            skipinitialspace=True,
+            skipinitialspace=b" " in table.data,  # it slows the parser by half
             skip_blank_lines=False,
             keep_default_na=False,
             na_values=[""],

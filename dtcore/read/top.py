@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 
 from dtcore import text
@@ -79,6 +80,7 @@ def find_top(rows: Sequence[Row], options: Options) -> Top:
     return Top(first, max(rules, default=used[0]) + 1, line - 1, (*notes,))
 
 
+@lru_cache(maxsize=8192)
 def is_value(cell: str) -> bool:
     return is_number(cell) or is_date(cell)
 
