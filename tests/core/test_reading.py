@@ -67,15 +67,15 @@ FORMS = {
     "all quoted": lambda f: csv(f, quoting=1),
     "spaces around cells": lambda f: csv(f).replace(b",", b" ,  "),
     "aligned": aligned,
-    "a separator ends each row": lambda f: csv(f, lineterminator=",\n"),
+    "a separator ends each row": lambda f: csv(f).replace(b"\n", b",\n"),
     "a separator ends each row of data": lambda f: (
-        csv(f[:0]) + csv(f, header=False, lineterminator=",\n")
+        csv(f[:0]) + csv(f, header=False).replace(b"\n", b",\n")
     ),
     "titles": lambda f: b"Field survey\nMade 2024-03-01, by us\n\n" + csv(f),
     "padded titles": lambda f: b"Survey" + b"," * (f.shape[1] - 1) + b"\n" + csv(f),
     "a separator hint": lambda f: b"sep=;\n" + csv(f, sep=";"),
     "empty rows": lambda f: b"\n" + csv(f).replace(b"\n", b"\n\n,,,\n", 3) + b"\n\n",
-    "empty columns": lambda f: b"," + csv(f, lineterminator=",,\n,"),
+    "empty columns": lambda f: b"," + csv(f).replace(b"\n", b",,\n,"),
     "a repeated header": lambda f: csv(f[:9]) + csv(f[9:]),
     "a remark below": lambda f: csv(f) + b"\nSource: our own count\n",
     "question marks": lambda f: csv(f, na_rep="?"),
