@@ -47,7 +47,7 @@ def _split(explorer: "Explorer") -> None:
         raise DtreeError(
             "The node has this split already. The arrows choose another; ] goes below."
         )
-    session.change(
+    session.split(
         "Splitting", lambda p: operations.split_node(model, path, candidate.split, found, p)
     )
 
@@ -70,7 +70,7 @@ def best(explorer: "Explorer") -> None:
 
 def next_step(explorer: "Explorer") -> None:
     model, path = explorer.session.model, explorer.session.path
-    explorer.session.change("Scoring", lambda progress: operations.next_step(model, path, progress))
+    explorer.session.split("Scoring", lambda progress: operations.next_step(model, path, progress))
 
 
 def grow(explorer: "Explorer") -> None:

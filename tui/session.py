@@ -58,8 +58,7 @@ class Session:
         self.pruning: Pruning | None = None
         self.preview: Model | None = None
         """The tree at a step of the pruning that is being looked through."""
-        self.is_stepping = False
-        """Whether the latest change is a single split, which is soon done."""
+        self._step: Job[Change] | None = None
         self._cursor = Cursor()
         study = exploration.model.study
         cells = study.table.sheet.rows * len(study.table.fields) if study else 0
@@ -92,7 +91,7 @@ class Session:
         self, doing: str, work: Work[Change], then: Callable[[], None] | None = None
     ) -> None:
         """Work a change out on the present model, and take it if that is still the present one."""
-        before, self.is_stepping = self.exploration.model, doing in ("Splitting", "Scoring")
+        before = self.exploration.model
 
         def finished(job: Job[Change]) -> None:
             if job.value is None:
@@ -101,6 +100,15 @@ class Session:
                 then()
 
         self.jobs.start("change", doing, work, finished)
+
+    def split(self, doing: str, work: Work[Change]) -> None:
+        """A change of a single split. It is soon done, so later keys wait for it."""
+        self.change(doing, work)
+        self._step = self.jobs.get("change")
+
+    @property
+    def is_splitting(self) -> bool:
+        return self.jobs.busy("change") and self.jobs.get("change") is self._step
 
     def commit(self, before: Model, change: Change) -> bool:
         if taken := self.exploration.commit(before, change):

@@ -159,7 +159,7 @@ class _Editor(Form):
         if (job := self.jobs.get("price")) and job.key == values and job.error:
             raise DtreeError(job.error)
         return lambda: explorer.attempt(
-            lambda: explorer.session.change(
+            lambda: explorer.session.split(
                 "Splitting", lambda p: split_node(self.model, self.path, make(), self.found, p)
             )
         )

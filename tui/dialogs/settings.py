@@ -95,7 +95,6 @@ def prune(explorer: "Explorer") -> None:
         chosen = replace(table, options=wanted, rules=Rules.of(wanted, table.regression))
         if method in methods.NEED_A_HOLDOUT and not len(table.holdout):
             raise DtreeError(f"{method} needs a holdout. Close this, and set one with o.")
-        session.is_stepping = False
         return lambda: explorer.attempt(
             lambda: session.jobs.start(
                 "change", "Pruning", lambda p: methods.plan(chosen, model.root, p), begin

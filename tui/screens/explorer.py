@@ -124,7 +124,7 @@ class Explorer(Base):
         if name in (None, "cancel", "help", "quit"):
             return False
         if self.jobs.busy("change"):
-            return session.is_stepping
+            return session.is_splitting
         if session.pruning or (name in ARROWS and type(self.view).move is not View.move):
             return False
         if name in ("up", "down", "firmness", "lookahead", "include"):
