@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -52,7 +54,9 @@ def read_new(
     """If the layout that the rows seem to have lacks a needed column, try that of training."""
     header = {"header": int(trained.get("header") != "none")}
     attempts: list[tuple[Origin, Raw] | DtreeError] = []
-    for more in ({}, header, {**header, "separator": trained.get("separator")}):
+    layouts: list[dict[str, Any]] = [{}, header, {**header, "separator": trained.get("separator")}]
+    once_only = isinstance(source, (str, Path)) and Path(source).expanduser().is_fifo()
+    for more in layouts[:1] if once_only else layouts:
         try:
             origin, raw = read(source, options.changed(more | options.given()), True, progress)
         except DtreeError as error:

@@ -1,7 +1,9 @@
 import io
+import os
 import re
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pandas as pd
@@ -212,6 +214,14 @@ def test_predict_falls_back_on_the_layout_of_training(dtree, old, new):
     Path("old.csv").write_text(old)
     dtree("grow", "old.csv", "--header", "1", "-o", "tree.json")
     assert predicted(dtree, new)[0].prediction.tolist() == ["a", "b"]
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_predict_reads_a_named_pipe_only_once(dtree):
+    trained(dtree, "x,y\n1,a\n4,b\n5,b\n")
+    os.mkfifo("pipe")
+    threading.Thread(target=Path("pipe").write_text, args=["z\n1\n"], daemon=True).start()
+    assert "lacks: x" in dtree("predict", "tree.json", "pipe").refusal
 
 
 def test_predict_tells_of_another_scale_or_date_order(dtree):
