@@ -75,12 +75,14 @@ class LeavesView(ListView):
         for line in self.listed(len(order), height - 1 - below):
             leaf = int(order[line])
             path = leaves.outline.path(int(leaves.indexes[leaf]))
-            said = rule(model.schema, reach_of(model.root, path), 6) or ROOT
+            reach = reach_of(model.root, path)
+            said = rule(model.schema, reach, 6) or ROOT
             whole = said if line == self.cursor else whole
             figures = self._figures(leaves.figures, leaf)
             # Rules begin alike, so it is the beginning that gives way.
-            while cell_len(said) >= width - figures.cell_len and " and " in said[6:]:
-                said = "… and " + said[6:].partition(" and ")[2]
+            while cell_len(said) >= width - figures.cell_len and len(reach) > 1:
+                reach = dict([*reach.items()][1:])
+                said = f"… and {rule(model.schema, reach, 6)}"
             lines.append(self.marked(figures + plain(said), width, line == self.cursor))
         header = Text(f" {'rows':>7}   ", DIM)
         if (label := self.session.label) is None:

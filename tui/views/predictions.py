@@ -99,19 +99,23 @@ def _notes(
     said = []
     fields, total = model.schema.fields, model.root.at(around.frame).rows
     others = [column for column in around.used if column not in axes]
-    if others and model.classes is None and axes[1] is None:
-        names = text.listed([fields[column].name for column in others], max(width // 22, 2))
-        said.append(f"Held as typical along the line: {names}.")
-    elif others:
+    room = 2 if height > 8 else height // 6
+    along = model.classes is None and axes[1] is None
+    held = [fields[column].name for column in others]
+    if not along:
         held = [f"{fields[c].name} {fields[c].show(around.held[c]) or 'missing'}" for c in others]
-        said.append(f"Held as typical here: {text.listed(held, max(width // 22, 2))}.")
+    for most in range(max(width // 22, 2), 0, -1) if held else ():
+        said = [
+            f"Held as typical {'along the line' if along else 'here'}: {text.listed(held, most)}."
+        ]
+        if len(wrapped(said[0], width)) <= room:
+            break
     if around.frame:
         said.append(f"Zoomed to {text.plural(round(total), 'row')}.")
     if len(around.rows) < total - 0.5:
         said.append(f"{len(around.rows):,} rows drawn.")
     if hidden.any():
         said.append(f"{hidden.sum():,} off the axes.")
-    room = 2 if height > 8 else height // 6
     while len(said) > 1 and len(wrapped(" ".join(said), width)) > room:
         said.pop()
     return wrapped(" ".join(said), width)[:room] if said else []
@@ -182,7 +186,7 @@ class PredictionsView(PlotView):
         up_name, across_name = (clipped(scale.name, (width - 6) // 2) for scale in (up, across))
         caption = axes_caption(up_name, across_name)
         key = legend(table.target, model.root, width - caption.cell_len - 3)
-        if not key.plain.endswith("…"):
+        if key.plain and not key.plain.endswith("…"):
             caption += Text("   ") + key
         return [caption, *chart.lines(), *layout.notes]
 
