@@ -1,6 +1,5 @@
 """The Python API. Options are the commands' flags, with underscores."""
 
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,9 +10,9 @@ from numpy.typing import ArrayLike
 
 from dtcore import criteria, store
 from dtcore.arrays import Array
-from dtcore.errors import DataWarning, DtreeError
+from dtcore.errors import DtreeError, warn
 from dtcore.model import Model, fit
-from dtcore.options import Options
+from dtcore.options import Options, checked_number
 from dtcore.read.source import Source
 from dtcore.report import Question, splits_report
 from dtcore.table.kinds import load_sheet
@@ -46,7 +45,11 @@ def splits(
     **options: Any,
 ) -> pd.DataFrame:
     """Each column's best split, or all of one `column`'s. The first is the one growing takes."""
-    question = Question([where] if isinstance(where, str) else where, column, stability, lookahead)
+    conditions = map(str, where if isinstance(where, (list, tuple)) else [where])
+    resamples = None if stability is None else checked_number("--stability", stability, int, 1)
+    question = Question(
+        [*conditions], None if column is None else str(column), resamples, lookahead
+    )
     report = splits_report(table_of(frame, target=target, **options), question)
     result = pd.DataFrame(
         report.records, columns=None if report.records else ["column", "threshold"]
@@ -63,13 +66,15 @@ def load(path: str | Path) -> Model:
 def table_of(frame: Source, **options: Any) -> Table:
     settings = Options().changed(options)
     table = prepare(load_sheet(frame, settings), settings)
-    for note in table.sheet.notes + table.problems:
-        warnings.warn(note, DataWarning, stacklevel=3)
+    warn([*table.sheet.notes, *table.problems, *table.notes, *table.unused_notes], stacklevel=3)
     return table
 
 
 def _counts(counts: ArrayLike) -> Array:
-    values = np.array(list(counts.values()) if isinstance(counts, dict) else counts, float)
+    try:
+        values = np.array(list(counts.values()) if isinstance(counts, dict) else counts, float)
+    except (TypeError, ValueError):
+        values = np.array(np.nan)
     if values.ndim != 1 or not (np.isfinite(values) & (values >= 0)).all():
         raise DtreeError("Counts are a list of numbers, none of them negative.")
     return values

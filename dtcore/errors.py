@@ -1,8 +1,11 @@
 """The failures that are the user's to mend, and the way to interrupt long work."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from difflib import get_close_matches
 from typing import TypeVar
+
+from dtcore.text import visible
 
 T = TypeVar("T")
 ITEMS_PER_REPORT = 1024
@@ -14,6 +17,12 @@ class DtreeError(ValueError):
 
 class DataWarning(UserWarning):
     """Something that was decided in reading the data, which the caller should know of."""
+
+
+def warn(notes: Iterable[str], stacklevel: int) -> None:
+    """`stacklevel` is counted from the caller, as for `warnings.warn`."""
+    for note in notes:
+        warnings.warn(visible(note), DataWarning, stacklevel=stacklevel + 1)
 
 
 class Cancelled(Exception):

@@ -8,13 +8,16 @@ import numpy as np
 import pandas as pd
 
 from dtcore.arrays import Array
-from dtcore.errors import DtreeError
+from dtcore.errors import DtreeError, warn
 from dtcore.evaluate import importance
 from dtcore.imported import with_class_weights
 from dtcore.model import fit
 from dtcore.options import Options
+from dtcore.read.raw import Raw
+from dtcore.read.structured import as_frame
 from dtcore.table.identifiers import identifier
 from dtcore.table.kinds import load_sheet
+from dtcore.table.new_rows import NewRows
 from dtcore.table.table import prepare
 from dtcore.tree import Outline
 
@@ -70,6 +73,7 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
 
     def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
         """Columns go by position here, as everywhere in scikit-learn."""
+        X = as_frame(X) if hasattr(X, "__arrow_c_stream__") else X
         if isinstance(X, pd.DataFrame):
             validate_data(self, X, reset=reset, skip_check_array=True)
         else:
@@ -91,7 +95,7 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         settings |= {"seed": seed if isinstance(seed, Integral) else 0, "max_leaves": leaves}
         settings["ccp_alpha"] = self.ccp_alpha or None
         settings["criterion"] = "entropy" if self.criterion == "log_loss" else self.criterion
-        settings["class_weight"] = self.class_weight if weight is None else None
+        settings["class_weight"] = None  # it is in the row weights
         for name, least in (("min_samples_leaf", 1), ("min_samples_split", 2)):
             if isinstance(settings[name], float) and 0 < settings[name] <= 1:
                 settings[name] = max(int(np.ceil(settings[name] * len(frame))), least)
@@ -107,6 +111,12 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         sound = [column for column in columns if not column.problem] or columns
         used = [one for one in sound if not (one.is_category and identifier(one, rows))] or sound
         settings["features"] = [column.name for column in used]
+        unused = (
+            f"{one.name} ({one.problem or identifier(one, rows)})"
+            for one in columns
+            if one not in used
+        )
+        warn([*sheet.notes, *(f"Left out {why}." for why in unused)], stacklevel=3)
         table = prepare(sheet, Options().changed(settings))
         self.model_ = replace(fit(table), study=None, pruning=None)
         self._names = sheet.names[: self.n_features_in_]
@@ -120,9 +130,11 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
             raise DtreeError(f"sample_weight must have the shape ({rows},), not {weight.shape}.")
         return weight
 
-    def _new_rows(self, X: Any) -> pd.DataFrame:
+    def _new_rows(self, X: Any) -> NewRows:
+        """Gaps and unseen categories are routine here, and give no warning."""
         check_is_fitted(self, "model_")
-        return self._frame(X, reset=False).set_axis(self._names, axis=1)
+        frame = self._frame(X, reset=False).set_axis(self._names, axis=1)
+        return self.model_.conform(Raw.of(frame, {"format": "DataFrame"}), Options())
 
     @property
     def feature_importances_(self) -> Array:
@@ -166,6 +178,8 @@ class DecisionTreeRegressor(RegressorMixin, _Tree):  # type: ignore[misc]
     """A regression tree. After `fit`, `model_` can be saved and exported."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        if self.class_weight is not None:
+            raise DtreeError("class_weight needs classes, and this tree predicts a number.")
         frame, y = self._frame(X, reset=True), self._target(y).astype(float)
         return self._fit(frame, y, self._weights(sample_weight, len(y)), "regression")
 

@@ -22,6 +22,7 @@ class ClassScore:
     """Weights: actual classes down, predicted across."""
     majority: int
     """The training rows' commonest class."""
+    weighted: bool
 
     @property
     def figures(self) -> dict[str, float]:
@@ -31,7 +32,7 @@ class ClassScore:
 
     @property
     def headline(self) -> str:
-        return f"accuracy {text.percent(self.figures['accuracy'])}"
+        return f"{'weighted ' * self.weighted}accuracy {text.percent(self.figures['accuracy'])}"
 
     @property
     def precision(self) -> Array:
@@ -49,10 +50,11 @@ class ClassScore:
 class NumberScore:
     rows: int
     figures: dict[str, float]
+    weighted: bool
 
     @property
     def headline(self) -> str:
-        return f"R² {self.figures['r2']:z.3f}"
+        return f"{'weighted ' * self.weighted}R² {self.figures['r2']:z.3f}"
 
 
 Score = ClassScore | NumberScore
@@ -67,7 +69,7 @@ def score(table: Table, root: Node, rows: Array, progress: Progress = silent) ->
         size = len(target.labels)
         confusion = np.bincount(y.astype(np.intp) * size + predicted, weight, size * size)
         majority = int(target.decide(target.rates(root.tally)))
-        return ClassScore(len(rows), confusion.reshape(size, size), majority)
+        return ClassScore(len(rows), confusion.reshape(size, size), majority, weight is not None)
 
     def tally(values: Array) -> Array:
         return np.asarray(target.tally(values, None, weight, np.zeros_like(rows), 1)[0])
@@ -77,7 +79,8 @@ def score(table: Table, root: Node, rows: Array, progress: Progress = silent) ->
     spread = float(tally(y)[DEVIATION])
     unexplained = min(rmse / spread, 1e150) ** 2 if spread else float(rmse > 0)
     mae = 2 * float(tally(np.abs(half_error))[MEAN])
-    return NumberScore(len(rows), {"r2": 1 - unexplained, "rmse": rmse, "mae": mae})
+    figures = {"r2": 1 - unexplained, "rmse": rmse, "mae": mae}
+    return NumberScore(len(rows), figures, weight is not None)
 
 
 def scores(table: Table, root: Node, progress: Progress = silent) -> dict[str, Score]:
@@ -108,7 +111,7 @@ def ranking(
     table: Table, root: Node, rows: Array, label: int, progress: Progress = silent
 ) -> Ranking | None:
     """What ROC and lift are drawn from. It needs rows both in and out of the class."""
-    chunks = leaf_values(root, table.target, table.sheet.values, rows, progress)
+    chunks = leaf_values(root, table.target.rates, table.sheet.values, rows, progress)
     share = np.concatenate([chunk[:, label] for chunk in chunks]).round(12)
     order = np.argsort(-share)
     weight = np.ones(len(rows)) if table.row_weight is None else table.row_weight[rows[order]]

@@ -1,37 +1,99 @@
-"""Writing a file whole or not at all."""
+"""Paths as users type them, and writing a file whole or not at all."""
 
 import os
+import re
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
 from dtcore.errors import DtreeError
+from dtcore.options import FORMATS
+
+Input = Path | os.stat_result | None
+"""A file that was read, by its path or, for standard input, by its identity."""
+
+Stamp = tuple[int, int, int]
+"""What changes whenever a file is written."""
+
+_ENDINGS = {
+    *(ending for endings in FORMATS.values() for ending in endings if ending != ".txt"),
+    *(".csv", ".tsv", ".json", ".jsonl", ".arff", ".parquet", ".sav", ".dta", ".sas7bdat"),
+    *(".xlsx", ".xls", ".ods", ".docx", ".pptx", ".pdf", ".html", ".htm", ".gz", ".zip"),
+    *(".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff", ".eps"),
+}
 
 
-def check_destination(path: str | Path, inputs: Iterable[Path | None] = ()) -> Path:
+def expanded(path: str | Path) -> Path:
+    """The path with ~ spelled out. It need not exist, but the system must be able to look."""
+    try:
+        path = Path(path).expanduser()
+        with suppress(FileNotFoundError, NotADirectoryError):
+            path.stat()
+    except (OSError, RuntimeError, TypeError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or str(error).rstrip(".")
+        raise DtreeError(f"Cannot use the path {path}: {cause}.") from None
+    return Path(path)
+
+
+def stamp_of(path: str | Path) -> Stamp | None:
+    with suppress(OSError):
+        about = expanded(path).stat()
+        return about.st_ino, about.st_size, about.st_mtime_ns
+    return None
+
+
+def check_ending(path: str | Path, own: Collection[str], content: str) -> None:
+    """Refuse a name that promises another kind of file."""
+    if (ending := Path(path).suffix.lower()) in _ENDINGS and ending not in own:
+        raise DtreeError(
+            f"{path} would hold {content}, which is no {ending} file. End it in {next(iter(own))}."
+        )
+
+
+def check_destination(path: str | Path, inputs: Iterable[Input] = ()) -> Path:
     """The path, unless writing there would fail or destroy one of the inputs."""
-    path = Path(path).expanduser()
+    path = expanded(path)
     if path.is_dir():
         raise DtreeError(f"{path} is a folder. Name a file in it.")
     if not path.parent.is_dir():
         raise DtreeError(f"There is no folder {path.parent}. Make it, or name another.")
-    if path.is_file() and any(one and one.exists() and path.samefile(one) for one in inputs):
+    if path.is_file() and any(_is_same(path, one) for one in inputs):
         raise DtreeError(f"{path} is an input, and is never overwritten. Choose another name.")
+    if path.is_file() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
+        raise DtreeError(f"{path} is read-only. Choose another name, or make it writable.")
     return path
 
 
+def _is_same(path: Path, other: Input | int) -> bool:
+    with suppress(OSError):
+        about = os.stat(other) if isinstance(other, (Path, int)) else other  # noqa: PTH116
+        return about is not None and os.path.samestat(path.stat(), about)
+    return False
+
+
+def _in_place(path: Path) -> int | None:
+    """A descriptor to append to, where there is no file of our own to replace."""
+    for descriptor in (1, 2):
+        if _is_same(path, descriptor):  # as in -o /dev/stdout >> log
+            return os.dup(descriptor)
+    is_open = re.fullmatch(r"/(?:dev|proc/\w+)/fd/\d+", path.as_posix())
+    if is_open or (path.exists() and not path.is_file()):
+        return os.open(path, os.O_WRONLY | os.O_APPEND)
+    return None
+
+
 @contextmanager
-def writing(path: str | Path, inputs: Iterable[Path | None] = ()) -> Iterator[TextIO]:
+def writing(path: str | Path, inputs: Iterable[Input] = ()) -> Iterator[TextIO]:
     """A UTF-8 stream whose text replaces the file only once all of it is on the disk."""
     path = check_destination(path, inputs)
     final = path.resolve()
     draft = final.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
-        if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
-            with path.open("w", encoding="utf-8", newline="") as stream:
+        if (place := _in_place(path)) is not None:
+            with os.fdopen(place, "a", -1, "utf-8", "backslashreplace", "") as stream:
                 yield stream
             return
         with draft.open("x", encoding="utf-8", errors="backslashreplace", newline="") as stream:
@@ -41,6 +103,8 @@ def writing(path: str | Path, inputs: Iterable[Path | None] = ()) -> Iterator[Te
             stream.flush()
             os.fsync(stream.fileno())
         draft.replace(final)
+    except BrokenPipeError:
+        raise
     except OSError as error:
         raise DtreeError(f"Cannot write {path}: {error.strerror}.") from None
     finally:

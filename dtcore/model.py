@@ -1,6 +1,6 @@
 """A tree with all that is needed to use it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,21 +11,23 @@ import pandas as pd
 
 from dtcore import edit, store
 from dtcore.arrays import Array
-from dtcore.errors import DtreeError, Progress, silent
+from dtcore.errors import DtreeError, Progress, silent, warn
 from dtcore.explain.listing import tree_lines
 from dtcore.explain.solution import solution
 from dtcore.export.formats import export
-from dtcore.files import writing
-from dtcore.options import Options
+from dtcore.export.sql import SqlTable
+from dtcore.files import expanded, writing
+from dtcore.options import OPTIONS, READING, Options
 from dtcore.predict import leaf_numbers, leaf_values, predictions
 from dtcore.prune import methods
 from dtcore.prune.plan import Plan
 from dtcore.read.raw import Origin, Raw
 from dtcore.read.source import Source, path_of
+from dtcore.split import is_above_in_32_bits
 from dtcore.survey import Study
+from dtcore.table.new_rows import NewRows, conform, position_of, read_as_trained
 from dtcore.table.schema import Schema
 from dtcore.table.table import Table
-from dtcore.table.typed import NewRows, conform, read_new
 from dtcore.target import Classes, Label
 from dtcore.tree import Node, Outline
 
@@ -76,58 +78,101 @@ class Model:
     def with_root(self, root: Node) -> "Model":
         return Model(self.schema, root, self.study)
 
-    def pruned(self, plan: Plan, step: int) -> "Model":
-        seen = self.schema.holdout_seen or ("pruning" if plan.uses_holdout else None)
-        schema = replace(self.schema, holdout_seen=seen)
-        return Model(schema, plan.tree(step), self.study, plan if step == plan.chosen else None)
+    def with_own_figures(self, progress: Progress = silent) -> "Model":
+        """An imported tree with every figure from the rows at hand, as a change to it needs."""
+        if self.schema.imported is None:
+            return self
+        table = self.data.table
+        return Model(table.schema, edit.refit_all(table, self.root, progress), self.study)
 
-    def conform(self, raw: Raw, options: Options | None = None) -> NewRows:
-        return conform(raw, self.schema.fields, self.columns_used, options or Options())
+    def pruned(self, plan: Plan, step: int) -> "Model":
+        seen = tuple(dict.fromkeys(self.schema.holdout_seen + ("pruning",) * plan.uses_holdout))
+        schema = replace(self.schema, holdout_seen=seen, imported=None)
+        return Model(schema, plan.tree(step), self.study, plan if step == plan.chosen else None)
 
     def read(
         self, source: Source, options: Options, progress: Progress = silent
     ) -> tuple[Origin, Raw]:
-        needed = [self.schema.fields[column].name for column in self.columns_used]
-        return read_new(source, options, self.schema.origin.layout, needed, progress)
+        needed = [self.schema.fields[column] for column in self.columns_used]
+        return read_as_trained(source, options, self.schema.origin.layout, needed, True, progress)
 
-    def _rows(self, frame: Source | NewRows) -> tuple[list[Array], Array]:
+    def conform(self, raw: Raw, options: Options) -> NewRows:
+        """The rows' values as the tree knows them."""
+        rows = conform(raw, self.schema, self.columns_used, options)
+        for column in self.columns_used:
+            at = position_of(self.schema.fields[column], raw)
+            if at is not None and str(raw.columns[at].dtype).lower().startswith("float32"):
+                rows.values[column] = self._on_thresholds(column, rows.values[column])
+        return rows
+
+    def _on_thresholds(self, column: int, values: Array) -> Array:
+        """A 32-bit 1.7 is a little above the threshold 1.7, and is to go where a file's does."""
+        splits = (node.split for node in Outline(self.root).nodes if node.split)
+        cuts = {cut for split in splits if split.column == column for cut in split.cuts}
+        rounded = np.array([*filter(is_above_in_32_bits, cuts)], np.float32)
+        on_one, values = np.isin(values, rounded), values.copy()
+        values[on_one] = values[on_one].astype(np.float32).astype(str).astype(float)
+        return values
+
+    def _rows(self, frame: Source | NewRows, reading: dict[str, Any]) -> tuple[list[Array], Array]:
         if not isinstance(frame, NewRows):
-            frame = self.conform(self.read(frame, Options())[1])
+            options = Options().changed(reading)
+            if other := [name for name in reading if OPTIONS[name].metadata["group"] != READING]:
+                raise DtreeError(f"Predicting takes only options for reading, and not {other[0]}.")
+            raw = self.read(frame, options)[1]
+            frame = self.conform(raw, options)
+            warn([*raw.notes, *frame.notes], stacklevel=3)
         return frame.values, np.arange(frame.rows)
 
-    def predict(self, frame: Source | NewRows, progress: Progress = silent) -> Array:
+    def predict(
+        self, frame: Source | NewRows, progress: Progress = silent, **reading: Any
+    ) -> Array:
         """Each row's class or number. Columns are found by name."""
-        decided = predictions(self.root, self.schema.target, *self._rows(frame), progress)
+        decided = predictions(self.root, self.schema.target, *self._rows(frame, reading), progress)
         if self.classes is None:
             return decided
         plain = not any(isinstance(label, str) for label in self.classes)
         return np.asarray(np.array(self.classes, None if plain else object)[decided])
 
-    def predict_proba(self, frame: Source | NewRows) -> pd.DataFrame:
-        """Each row's class shares, with a column for each class."""
+    def predict_proba(self, frame: Source | NewRows, **reading: Any) -> pd.DataFrame:
+        """Each row's probabilities, with a column for each class."""
         if self.classes is None:
             raise DtreeError("Class shares need classes, and this tree predicts a number.")
-        shares = np.concatenate([*leaf_values(self.root, self.schema.target, *self._rows(frame))])
+        chunks = leaf_values(self.root, self.schema.target.rates, *self._rows(frame, reading))
         index = frame.index if isinstance(frame, pd.DataFrame) else None
-        return pd.DataFrame(shares, index, list(self.classes))
+        return pd.DataFrame(np.concatenate([*chunks]), index, list(self.classes))
 
-    def apply(self, frame: Source | NewRows) -> Array:
+    def apply(self, frame: Source | NewRows, **reading: Any) -> Array:
         """Each row's leaf, counted from 1 in reading order; the one it is most in, if several."""
-        return leaf_numbers(self.root, *self._rows(frame))
+        return leaf_numbers(self.root, *self._rows(frame, reading))
 
-    def export(self, format: str, max_depth: int | None = None, table: str = "data") -> str:
-        """The tree as rules, dot, svg, mermaid, sql or python."""
-        return export(self.schema, self.root, format, max_depth, table)
+    def export(
+        self,
+        format: str,
+        max_depth: int | None = None,
+        table: str = "data",
+        columns: Sequence[str] = (),
+        lower_case: bool = False,
+    ) -> str:
+        """The tree as rules, dot, svg, mermaid, sql or python. The last three are for SQL."""
+        checked = Options().changed({"max_depth": max_depth, "features": columns})
+        source = SqlTable(str(table), checked.features, lower_case)
+        return export(self.schema, self.root, format, checked.max_depth, source)
 
     def explain(self, progress: Progress = silent) -> str:
         """The worked solution, in Markdown."""
-        return solution(self.data, self.root, self.pruning, progress)
+        return solution(self.schema, self.data, self.root, self.pruning, progress)
+
+    @property
+    def _detached_schema(self) -> Schema:
+        """With what tells its data apart, for a tree that is to do without it."""
+        if self.study is None:
+            return self.schema
+        return replace(self.schema, fingerprint=self.study.table.fingerprint)
 
     def save(self, path: str | Path, progress: Progress = silent) -> None:
-        schema = self.schema
-        if self.study is not None:
-            schema = replace(schema, fingerprint=self.study.table.fingerprint)
-        self.write(path, store.lines(schema, self.root, Path(path).expanduser().parent, progress))
+        folder = expanded(path).parent
+        self.write(path, store.lines(self._detached_schema, self.root, folder, progress))
 
     def write(self, path: str | Path, lines: Iterable[str]) -> None:
         """Write a file atomically, unless it is this tree's data."""
@@ -136,7 +181,7 @@ class Model:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the tree, and not its data."""
-        return Model, (self.schema, self.root)
+        return Model, (self._detached_schema, self.root)
 
     def __str__(self) -> str:
         return "\n".join(tree_lines(self.schema, self.root))

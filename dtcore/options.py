@@ -4,7 +4,7 @@ Nothing heavy is imported here, so that `--help` answers at once.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import Field, dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any
@@ -12,7 +12,15 @@ from typing import Any
 from dtcore.errors import DtreeError, unknown
 
 READING, COLUMNS, GROWING, CHECKING = "reading", "columns", "growing", "checking and pruning"
-FORMATS = ("rules", "dot", "svg", "mermaid", "sql", "python")
+FORMATS = {
+    "rules": (".txt", ".rules"),
+    "dot": (".dot", ".gv"),
+    "svg": (".svg",),
+    "mermaid": (".mmd", ".mermaid"),
+    "sql": (".sql",),
+    "python": (".py",),
+}
+"""The exports, each with the endings of its files."""
 
 
 def _option(group: str, about: str, kind: type = str, default: Any = None, **more: Any) -> Any:
@@ -34,6 +42,9 @@ class Options:
     decimal: str | None = _option(READING, "the decimal mark", choices=("point", "comma"))
     date_order: str | None = _option(
         READING, "how to read 01/02/2024", choices=("dmy", "mdy", "ymd")
+    )
+    first_year: int | None = _option(
+        READING, "two-digit years fall in the 100 from this", int, least=1, metavar="YEAR"
     )
     gaps: tuple[str, ...] = _option(READING, "more words that mean a missing value", tuple, ())
     not_gaps: tuple[str, ...] = _option(READING, "words such as NA to keep as text", tuple, ())
@@ -131,9 +142,11 @@ def _checked(option: Field[Any], value: Any) -> Any:
     if value is None or (isinstance(value, str) and not value):
         return option.default
     if about["kind"] is tuple:
+        if not isinstance(value, Iterable):
+            raise DtreeError(f"{name} is a list, or text with commas, not {value!r}.")
         return tuple(map(str, value.split(",") if isinstance(value, str) else value))
     if about["kind"] is not str:
-        return _number(name, value, about["kind"], about["least"])
+        return checked_number(name, value, about["kind"], about["least"])
     if "choices" not in about:
         return str(value)
     spelled = str(value).lower().replace("_", "-").replace("c4.5", "c45")
@@ -142,7 +155,7 @@ def _checked(option: Field[Any], value: Any) -> Any:
     return spelled
 
 
-def _number(name: str, value: Any, kind: type, least: int) -> float:
+def checked_number(name: str, value: Any, kind: type, least: int) -> Any:
     what = "a whole number" if kind is int else "a number"
     problem = DtreeError(f"{name} must be {what} of at least {least}, not '{value}'.")
     if not isinstance(value, (str, Integral if kind is int else Real)):

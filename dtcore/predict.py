@@ -1,6 +1,6 @@
 """What a tree says about rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -25,13 +25,17 @@ def landings(
 
 
 def leaf_values(
-    root: Node, target: Target, values: Sequence[Array], rows: Array, progress: Progress = silent
+    root: Node,
+    figures: Callable[[Array], Array],
+    values: Sequence[Array],
+    rows: Array,
+    progress: Progress = silent,
 ) -> Iterator[Array]:
-    """Class shares or means, (rows, classes or 1), for consecutive chunks of different rows.
+    """The `figures` of each row's leaf, (rows, classes or 1), for consecutive chunks of rows.
 
     A row that is shared out gets the weighted average of its leaves.
     """
-    width = len(target.value(root.tally))
+    width = len(figures(root.tally))
     position = np.zeros(int(rows.max(initial=0)) + 1, np.intp)
     size = max(CHUNK_ELEMENTS // width, 1)
     for start in range(0, max(len(rows), 1), size):
@@ -40,7 +44,7 @@ def leaf_values(
         result, landed = np.zeros((len(chunk), width)), 0.0
         for leaves, entries in landings(root, values, chunk):
             progress("Predicting", (start + landed) / max(len(rows), 1))
-            value = target.value(np.array([leaf.basis for leaf in leaves]))
+            value = figures(np.array([leaf.basis for leaf in leaves]))
             if entries.share is None:
                 result[position[entries.rows]] = value[entries.node]
                 landed += len(entries.rows)
@@ -56,7 +60,7 @@ def predictions(
     root: Node, target: Target, values: Sequence[Array], rows: Array, progress: Progress = silent
 ) -> Array:
     """Each row's class index, or its number."""
-    chunks = leaf_values(root, target, values, rows, progress)
+    chunks = leaf_values(root, target.value, values, rows, progress)
     return np.concatenate([target.decide(chunk) for chunk in chunks])
 
 

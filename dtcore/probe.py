@@ -14,6 +14,7 @@ from dtcore.route import Entries, Step
 from dtcore.search.choose import Found, search
 from dtcore.search.cuts import allowed
 from dtcore.survey import Survey
+from dtcore.table.sampling import by_value
 from dtcore.table.table import Table
 from dtcore.target import ROWS
 
@@ -67,11 +68,12 @@ def stability(survey: Survey, resamples: int, progress: Progress = silent) -> di
     """
     table, entries = survey.table, survey.entries
     random, size = np.random.default_rng(table.options.seed), len(entries.rows)
+    places = np.searchsorted(entries.rows, by_value(table.sheet, entries.rows))
 
     def draws() -> Iterator[Part]:
         for index in range(resamples):
             progress("Resampling", index / resamples)
-            times = np.bincount(random.integers(size, size=size), minlength=size)
+            times = np.bincount(places[random.integers(size, size=size)], minlength=size)
             source = np.flatnonzero(times)
             yield source, times[source] * (1.0 if entries.share is None else entries.share[source])
 

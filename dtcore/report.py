@@ -42,8 +42,9 @@ class SplitsReport:
     def node(self) -> dict[str, Any]:
         target, tally = self.survey.table.target, self.survey.tally
         figures = {kind: float(target.impurity(tally, kind)) for kind in impurities(target)}
+        weighted = {"weighted": self.survey.table.weight is not None}
         stop = self.survey.stop and self.survey.stop.value
-        return {"rows": len(self.survey.entries.rows), **_rounded(figures), "stop": stop}
+        return {"rows": len(self.survey.entries.rows), **_rounded(figures), "stop": stop} | weighted
 
     @property
     def records(self) -> list[dict[str, Any]]:
@@ -53,6 +54,8 @@ class SplitsReport:
         schema, column = self.survey.table.schema, candidate.split.column
         field, ranked = schema.fields[column], self.survey.of(column)
         record = split_record(schema, candidate.split) | _rounded(candidate.figures)
+        if schema.rules.j48:
+            record["charged"] = self.survey.score(candidate)
         record["branch_rows"] = candidate.branches[:, 0].tolist()
         if ranked and not self.whole_column:
             record["tied_with"] = [schema.fields[other].name for other in ranked.tied_with]
@@ -140,9 +143,9 @@ def grow_report(model: Model, scores: dict[str, Score]) -> dict[str, Any]:
     report["root"] = model.root.split and split_record(model.schema, model.root.split)
     for key, name in (("train", "training"), ("holdout", "holdout")):
         score = scores.get(name)
-        report[key] = score and {"rows": score.rows, **score.figures}
+        report[key] = score and {"rows": score.rows, **score.figures, "weighted": score.weighted}
     if report["holdout"]:
-        report["holdout"]["chose_pruning"] = model.schema.holdout_seen == "pruning"
+        report["holdout"]["chose_pruning"] = "pruning" in model.schema.holdout_seen
     plan, report["pruning"] = model.pruning, None
     if isinstance(plan, CostComplexity):
         report["pruning"] = [
@@ -150,6 +153,7 @@ def grow_report(model: Model, scores: dict[str, Score]) -> dict[str, Any]:
                 "alpha": plan.alpha(step),
                 "leaves": plan.leaves(step),
                 "cv_error": plan.cv_error(step),
+                "cv_brier": plan.cv_brier(step),
             }
             | {"chosen": step == plan.chosen}
             for step in range(1, plan.steps + 1)

@@ -114,6 +114,8 @@ class Rules:
             inseparable = "no split leaves enough weight and rows in every branch"
         elif self.min_leaf > 1:
             inseparable = f"no split leaves {self.min_leaf} rows in every branch"
+        elif self.missing == "fractional":
+            inseparable += ", or sets more than a fraction of one apart"
         return {
             Stop.EMPTY: "no training row reaches it, so it predicts as its parent does",
             Stop.PURE: "all its rows have the same target",

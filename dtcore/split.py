@@ -115,6 +115,16 @@ def one_hot(branch: int, branches: int) -> tuple[float, ...]:
     return PAIRS[branch] if branches == 2 else tuple(float(b == branch) for b in range(branches))
 
 
+def is_32_bit(value: float) -> bool:
+    """Whether a 32-bit number is written so. It is then the one nearest to this value."""
+    return abs(value) < 1e38 and float(str(np.float32(value))) == value
+
+
+def is_above_in_32_bits(threshold: float) -> bool:
+    """Whether a column of 32-bit numbers holds it as a little more, as it does 1.7."""
+    return is_32_bit(threshold) and float(np.float32(threshold)) > threshold
+
+
 def midpoints(below: Array, above: Array, date: bool = False) -> list[float]:
     """Finite thresholds t with below ≤ t < above: halfway, as one would work it out on paper.
 

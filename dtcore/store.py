@@ -13,16 +13,18 @@ import numpy as np
 
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError, Progress, silent
+from dtcore.files import expanded
+from dtcore.migrations import MIGRATIONS
 from dtcore.options import Options
 from dtcore.read.raw import MAX_BYTES, Origin
 from dtcore.rules import Rules, Stop
 from dtcore.split import Split
 from dtcore.table.column import Field, Spelling
-from dtcore.table.schema import HOLDOUT_CAVEATS, Schema
+from dtcore.table.schema import HOLDOUT_CAVEATS, Imported, Schema
 from dtcore.target import MEAN, Classes, Quantity, Target
 from dtcore.tree import Draft, Node, Outline
 
-FORMAT, VERSION = "dtree", 1
+FORMAT, VERSION = "dtree", len(MIGRATIONS) + 1
 _dump = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
 
@@ -37,7 +39,8 @@ def lines(schema: Schema, root: Node, folder: Path, progress: Progress = silent)
     options = replace(schema.options, target=target.name, task=task).given()
     head = {"format": FORMAT, "version": VERSION, "data": data, "options": options}
     head |= {"target": asdict(target), "features": [schema.fields[i].name for i in schema.features]}
-    head["holdout_seen"] = schema.holdout_seen
+    head |= {"holdout_seen": schema.holdout_seen, "holdout_by_position": schema.by_position}
+    head["imported"] = schema.imported and asdict(schema.imported)
     yield "{\n" + "".join(f" {_dump(key)}: {_dump(value)},\n" for key, value in head.items())
 
     used = {node.split.column for node in outline.nodes if node.split}
@@ -66,6 +69,8 @@ def _array(name: str, items: Iterable[dict[str, Any]]) -> Iterator[str]:
 def _column(schema: Schema, index: int, used: bool) -> dict[str, Any]:
     field = schema.fields[index]
     saved: dict[str, Any] = {"name": field.name, "kind": field.kind, "gaps": index in schema.gappy}
+    if field.source:
+        saved["source"] = field.source
     saved["read"] = {key: value for key, value in asdict(field.spelling).items() if value}
     if used and field.categories:  # those of other columns, such as names, are the data's own
         saved["categories"] = field.categories
@@ -104,7 +109,7 @@ def _short(values: Iterable[float]) -> list[float]:
 
 def is_saved_tree(path: str | Path) -> bool:
     """Whether a file is meant as a tree, and not as a table in JSON. It may still be damaged."""
-    path = Path(path).expanduser()
+    path = expanded(path)
     if not (path.is_file() and os.access(path, os.R_OK)):
         return False
     with path.open("rb") as file:
@@ -115,7 +120,7 @@ def is_saved_tree(path: str | Path) -> bool:
 
 def read(path: str | Path, progress: Progress = silent) -> tuple[Schema, Node]:
     """Only JSON is parsed, and every value is checked: opening a file runs no code."""
-    path = Path(path).expanduser()
+    path = expanded(path)
     try:
         _expect(path.stat().st_size <= MAX_BYTES, "it is too large")
         saved = json.loads(path.read_bytes(), parse_constant=_no_constant)
@@ -128,6 +133,8 @@ def read(path: str | Path, progress: Progress = silent) -> tuple[Schema, Node]:
                 f"{path} was saved by a newer dtree-tui (format version {version}; this one reads "
                 f"up to {VERSION}). Upgrade to open it."
             )
+        for migrate in MIGRATIONS[version - 1 :]:
+            migrate(saved)
         schema = _schema(saved, path.parent)
         return schema, _tree(schema, saved["nodes"], progress)
     except OSError as error:
@@ -193,8 +200,13 @@ def _schema(saved: dict[str, Any], folder: Path) -> Schema:
     gappy = frozenset(index for index, column in enumerate(columns) if column["gaps"])
     features = tuple(names[name] for name in saved["features"])
     target = _target(saved["target"], options)
-    _expect(saved["holdout_seen"] in (None, *HOLDOUT_CAVEATS), "the holdout's mark is unknown")
-    marks = data["fingerprint"], saved["holdout_seen"]
+    seen = _texts(saved["holdout_seen"])
+    _expect(set(seen) <= HOLDOUT_CAVEATS.keys(), "the holdout's mark is unknown")
+    _expect(target.name in names, "the target is no column")
+    imported = saved["imported"] and Imported(**saved["imported"])
+    _texts([data["fingerprint"] or "", (imported and imported.criterion) or ""])
+    by_position = bool(saved["holdout_by_position"])
+    marks = data["fingerprint"], seen, by_position, imported or None
     return Schema(origin, fields, features, target, options, rules, fills, gappy, *marks)
 
 
@@ -202,9 +214,11 @@ def _field(saved: dict[str, Any]) -> Field:
     spelling = Spelling(**saved["read"] | {"gaps": _texts(saved["read"].get("gaps", ()))})
     _expect(saved["kind"] in ("number", "category", "date"), "a column's kind is unknown")
     Options(decimal=spelling.decimal, date_order=spelling.date_order)
+    _expect(type(spelling.first_year or 0) is int, "a year is no whole number")
+    source, _ = _texts([saved.get("source", ""), spelling.gap_category or ""])
     name, *categories = _texts([saved["name"], *_texts(saved.get("categories", ()))])
     aliases = {category: _texts(words) for category, words in saved.get("aliases", {}).items()}
-    return Field(name, saved["kind"], tuple(categories), spelling, aliases)
+    return Field(name, saved["kind"], tuple(categories), spelling, aliases, source or None)
 
 
 def _fill(field: Field, saved: Any) -> float:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from dtcore.arrays import Array, in_threads
-from dtcore.candidate import Candidate, measure
+from dtcore.candidate import DROPS, Candidate, measure
 from dtcore.choices import Choices, choices
+from dtcore.criteria import ratio
 from dtcore.descend import entries_at
 from dtcore.errors import Progress, silent
 from dtcore.growth import early_stops, late_stop
@@ -110,6 +111,17 @@ class Survey:
     def of(self, column: int) -> Ranked | None:
         return next((ranked for ranked in self.ranked if ranked.column == column), None)
 
+    def score(self, candidate: Candidate) -> float:
+        """What the algorithm ranks a candidate by. J48 first charges its gain for the threshold."""
+        rules, figures, best = self.table.rules, candidate.figures, self.of(candidate.split.column)
+        name, charge = DROPS[rules.impurity], 0.0
+        if best and best.charged_gain is not None:
+            charge = best.candidate.figures[name] - best.charged_gain
+        drop = figures[name] - charge
+        return (
+            float(ratio(drop, figures["split_info"])) if rules.criterion == "gain-ratio" else drop
+        )
+
     def choices(self, ranked: Ranked, progress: Progress = silent) -> Choices:
         assert self.batch is not None
         return choices(self.table, self.batch, self.tally, ranked.candidate, progress)
@@ -137,7 +149,7 @@ def survey(study: Study, entries: Entries, depth: int, progress: Progress = sile
             measure(table, split, entries),
             tuple(table.features[other] for other in equals[:20] if other != feature),
             bool(found.eligible[feature, 0]),
-            bool(many and (inexact or table.rules.limits_branches)),
+            bool(many and (inexact or table.limits_branches)),
             float(found.drop[feature, 0]) if table.rules.j48 and split.cuts else None,
         )
 

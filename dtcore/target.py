@@ -45,7 +45,11 @@ class Target(ABC):
 
     @abstractmethod
     def value(self, tally: Array) -> Array:
-        """What a leaf predicts, as a vector: its class shares, or its mean alone."""
+        """What a leaf decides by, as a vector: its weighted class shares, or its mean alone."""
+
+    def rates(self, tally: Array) -> Array:
+        """What a leaf estimates: `value` without class weights, which steer only the label."""
+        return self.value(tally)
 
     @abstractmethod
     def decide(self, values: Array) -> Array:

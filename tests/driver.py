@@ -8,6 +8,7 @@ from textual import events
 from tui.app import ExplorerApp
 
 SMALL, LARGE = (80, 24), (140, 40)
+PATIENCE = 120
 
 
 def _settled(screen):
@@ -49,8 +50,9 @@ class User:
 
     async def settle(self):
         await self.pilot.pause(0)
-        while not (self.app.type_ahead.idle and all(map(_settled, self.app.screen_stack))):
-            await asyncio.sleep(0.005)
+        async with asyncio.timeout(PATIENCE):
+            while not (self.app.type_ahead.idle and all(map(_settled, self.app.screen_stack))):
+                await asyncio.sleep(0.005)
         await self.pilot.pause(0)
 
     @property

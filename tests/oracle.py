@@ -39,7 +39,7 @@ def partitions(values, multiway):
     return [[left, [v for v in values if v not in left]] for left in lefts if values[0] in left]
 
 
-def drops(x, y, weights, kind, missing="learn", multiway=False, min_leaf=1):
+def drops(x, y, weights, kind, missing="learn", multiway=False, min_leaf=1, least_weight=0):
     """The drop of every allowed split of one column."""
     x = list(x)
     known = [(value, weight) for value, weight in zip(x, weights, strict=True) if pd.notna(value)]
@@ -66,4 +66,5 @@ def drops(x, y, weights, kind, missing="learn", multiway=False, min_leaf=1):
             placed = ([[a + gaps, b], [a, b + gaps]] for a, b in splits)
             splits = [*(split for both in placed for split in both), alone]
         gaps = []
+    splits = [s for s in splits if min(sum(w for _, w in b) for b in s) >= least_weight - 1e-9]
     return [drop(split, gaps, kind) for split in splits if min(map(len, split)) >= min_leaf]

@@ -16,6 +16,10 @@ def case(name):
     return ROOT / "tests" / "cases" / f"{name}.csv"
 
 
+def file(name):
+    return ROOT / "tests" / "files" / name
+
+
 def titles(model):
     """The splits in reading order."""
     fields = model.schema.fields

@@ -15,7 +15,7 @@ LAYERS = [
     "tree descend",
     "growth predict candidate choices survey edit",
     "evaluate probe segments",
-    "explain prune export store",
+    "explain prune export migrations store",
     "model",
     "exploration plane report",
     "api imported estimators cli __init__",

@@ -146,7 +146,10 @@ GROUPS: dict[str, list[Action]] = {
         ),
         Action("open", "O,ctrl+o", "Open another table or tree", lambda e: e.app.choose()),
         Action(
-            "recover", "R", "Take up work that was never saved", lambda e: e.app.offer_recovery()
+            "recover",
+            "R",
+            "Restore or discard work that was never saved",
+            lambda e: e.app.offer_recovery(),
         ),
         Action("cancel", "escape", "Cancel long work; leave pruning or zoom", do.cancel),
         Action("help", "question_mark,f1", "Help", lambda e: e.help()),

@@ -1,20 +1,24 @@
 """The application: opening data, moving between screens, and leaving without losing work."""
 
-import gc
-import os
-import signal
-import sys
+import asyncio
+import shutil
 from collections.abc import Callable, Iterable
+from contextlib import suppress
+from contextvars import Context, copy_context
 from functools import partial
 from typing import Any
 
 from textual import events
 from textual.app import App, SystemCommand
+from textual.geometry import Size
 from textual.screen import Screen
 
+from dtcore import text
 from dtcore.errors import DtreeError, Progress, silent
+from dtcore.explain.reasons import import_notes
 from dtcore.exploration import opening
 from dtcore.exploration.history import Exploration
+from dtcore.files import Input
 from dtcore.model import Model
 from dtcore.options import Options
 from dtcore.read.source import Source
@@ -22,13 +26,15 @@ from dtcore.table.table import Table
 from tui.actions import ACTIONS
 from tui.dialogs.form import Question
 from tui.dialogs.saving import save
+from tui.failures import logged
 from tui.jobs import Job
 from tui.loading import Loaded, is_quick, load
-from tui.recovery import Recovery
+from tui.recovery import Lost, Recovery
 from tui.screens.base import Base
 from tui.screens.chooser import Chooser
 from tui.screens.explorer import Explorer
 from tui.screens.setup import Setting, SetUp
+from tui.screens.unsaved import Unsaved
 from tui.session import Session
 from tui.typeahead import TypeAhead, Typed
 
@@ -51,6 +57,12 @@ class ExplorerApp(App[None]):
         self.recovery, self.type_ahead = Recovery(), TypeAhead(self)
         self.failure: str | None = None
         self.left_on_purpose = False
+        self.piped: Input = None
+        """The file behind standard input, which nothing may replace."""
+        self.polls_size = False
+        """Off the main thread no signal tells of a new size."""
+        self._own_loop: asyncio.AbstractEventLoop | None = None
+        self._own_context: Context | None = None
         self._first = None if source is None else partial(load, source, self.given, data)
         self._loaded = self._first(silent) if self._first and is_quick(source, data) else None
 
@@ -59,12 +71,10 @@ class ExplorerApp(App[None]):
         return self.explorer.session.exploration.model if self.explorer else None
 
     def on_mount(self) -> None:
-        self.animation_level = "none"
-        if not self.is_headless:
-            tune_for_latency()
-            for name in ("SIGHUP", "SIGTERM"):
-                if hasattr(signal, name):
-                    signal.signal(getattr(signal, name), self._hung_up)
+        self.animation_level, self._own_loop = "none", asyncio.get_running_loop()
+        self._own_context = copy_context()
+        if self.polls_size:
+            self.set_interval(0.2, self._check_size)
         if self._loaded and not isinstance(self._loaded.content, Setting):
             self._show(self._loaded)
             return
@@ -78,12 +88,28 @@ class ExplorerApp(App[None]):
         if not isinstance(event, Typed) or event.is_forwarded or self.type_ahead.admits(event):
             await super().on_event(event)
 
-    def _hung_up(self, number: int, _: object) -> None:
-        self.recovery.flush()
-        if number == signal.SIGTERM:
-            self.call_later(self.exit, return_code=128 + number)
-        else:  # there is no terminal left to restore
-            os._exit(128 + number)
+    def _check_size(self) -> None:
+        if (size := Size(*shutil.get_terminal_size())) != self.size:
+            self.post_message(events.Resize(size, size))
+
+    def _fatal_error(self) -> None:
+        """In place of Textual's traceback, which prints variables and so the table's values."""
+        self.keep_work()
+        kept = " The next start offers your unsaved work." * bool(self._unsaved)
+        cause = logged(self._exception or RuntimeError())
+        self.failure = f"The explorer had to stop. {cause}{kept}"
+        self.panic()
+
+    def keep_work(self) -> None:
+        """Write the recovery copies now. Any thread may call this."""
+        if self.explorer and not self.left_on_purpose:
+            self.recovery.note(self.explorer.session.exploration)
+            self.recovery.flush()
+
+    def exit_from_thread(self) -> None:
+        with suppress(RuntimeError):  # it has ended already
+            if self._own_loop:
+                self._own_loop.call_soon_threadsafe(self.exit, context=self._own_context)
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         if isinstance(screen, Explorer):
@@ -123,6 +149,7 @@ class ExplorerApp(App[None]):
                 self._show(loaded._replace(content=opening.Resumed(opening.start(table), "")))
 
             self.push_screen(screen := SetUp(loaded.source, loaded.content, start))
+            screen.was_named = self.explorer is None and self._first is not None
             if not screen.message.words:
                 screen.say(self._work_waiting())
         else:
@@ -133,7 +160,8 @@ class ExplorerApp(App[None]):
     def _explore(self, loaded: Loaded, opened: opening.Resumed) -> None:
         model, said = opened.model, [opened.message]
         if model.study and not opened.message:
-            notes = [*model.study.table.problems, *model.study.table.sheet.notes]
+            notes = [*import_notes(model.schema), *model.study.table.problems]
+            notes += model.study.table.sheet.notes
             more = [f"T shows {len(notes) - 1} more."] * (len(notes) > 1)
             said = [*notes[:1], *more] or [WELCOME]
         if not loaded.recovered and (waiting := self._work_waiting()):
@@ -142,7 +170,7 @@ class ExplorerApp(App[None]):
             self.pop_screen()
         exploration = Exploration(model, saved=not loaded.recovered)
         self.source, self.explorer = loaded.source, Explorer(exploration, " ".join(said))
-        self.explorer.saved_as = loaded.tree_path
+        self.explorer.saved_as, self.explorer.saved_stamp = loaded.tree_path, loaded.tree_stamp
         self.push_screen(self.explorer)
         if loaded.recovered:
             self.recovery.note(exploration)
@@ -152,9 +180,11 @@ class ExplorerApp(App[None]):
             self._offer_recompute(self.explorer, opened.changed)
 
     def _work_waiting(self) -> str:
-        """What to say, at the start, of work that an earlier run left unsaved."""
-        lost = None if self.explorer else self.recovery.newest()
-        return f"Unsaved work on {lost.about}, is waiting: R takes it up." if lost else ""
+        """What to say, at the start, of work that a recent run left unsaved."""
+        lost = [] if self.explorer else [c for c in self.recovery.left_behind() if c.is_recent]
+        return (
+            f"Unsaved work on {lost[0].about}, is waiting. Press R to restore it." if lost else ""
+        )
 
     def _offer_recompute(self, explorer: Explorer, table: Table) -> None:
         work = partial(opening.on_new_rows, explorer.session.model, table)
@@ -162,13 +192,17 @@ class ExplorerApp(App[None]):
         def recompute() -> None:
             explorer.attempt(lambda: explorer.session.change("Recomputing", work))
 
-        question = (
-            f"{table.sheet.origin.name} is not what this tree was grown on. Its splits can be kept "
-            "and every figure recomputed on the new rows. Esc keeps it as saved, without data."
-        )
-        self.push_screen(
-            Question("The data has changed", question, [("y", "recompute", recompute)])
-        )
+        model = explorer.session.model
+        title, verb = "The data has changed", "is not"
+        if model.schema.fingerprint is None:
+            title, verb = "Is this the tree's data?", "may not be"
+        question = [
+            f"{table.sheet.origin.name} {verb} what this tree was grown on.",
+            *opening.differences(model, table),
+            "Its splits can be kept and every figure recomputed on the new rows.",
+            "Esc keeps it as saved, without data.",
+        ]
+        self.push_screen(Question(title, " ".join(question), [("y", "recompute", recompute)]))
 
     def set_up_again(self, session: Session) -> None:
         model, explorer, table = session.model, self.explorer, session.model.data.table
@@ -182,29 +216,24 @@ class ExplorerApp(App[None]):
         self.push_screen(SetUp(self.source, Setting(table.options, table.sheet, table), start))
 
     def offer_recovery(self) -> None:
-        screen, lost = self.screen, self.recovery.newest()
-        if lost is None or not isinstance(screen, Base):
+        if not (copies := self.recovery.left_behind()):
             raise DtreeError("No unsaved work is waiting.")
 
-        def work(progress: Progress) -> Loaded:
-            return load(lost.path, {}, None, progress)._replace(tree_path=None, recovered=lost)
+        def restore(lost: Lost, screen: Base) -> None:
+            def work(progress: Progress) -> Loaded:
+                return load(lost.path, {}, None, progress)._replace(tree_path=None, recovered=lost)
 
-        def discard() -> None:
-            screen.attempt(lost.discard)
-            screen.attempt(lambda: screen.say("Discarded."))
+            self._load(work, screen)
 
-        answers = [
-            ("y", "take it up", lambda: self._load(work, screen)),
-            ("d", "discard it", discard),
-        ]
-        self.push_screen(
-            Question("Unsaved work", f"A tree on {lost.about}, was never saved.", answers)
-        )
+        self.push_screen(Unsaved(copies, restore))
 
     # Leaving
 
     async def action_quit(self) -> None:
-        self.leave()
+        if isinstance(self.screen, SetUp) and self.screen.has_changes:
+            self.screen.ask_before("quit", self.leave)
+        else:
+            self.leave()
 
     def leave(self) -> None:
         def go() -> None:
@@ -213,25 +242,22 @@ class ExplorerApp(App[None]):
 
         self._unless_work_is_lost("quit", go)
 
+    @property
+    def _unsaved(self) -> list[Model]:
+        return self.explorer.session.exploration.unsaved if self.explorer else []
+
     def _unless_work_is_lost(self, verb: str, go: Callable[[], None]) -> None:
-        explorer = self.explorer
-        if explorer is None or not explorer.session.exploration.unsaved:
+        explorer, unsaved = self.explorer, self._unsaved
+        if explorer is None or not unsaved:
             go()
             return
+        model, again = unsaved[-1], partial(self._unless_work_is_lost, verb, go)
+        said = ["The tree has changes that are not saved."] * (model is self.model)
+        if earlier := [one.schema.target.name for one in unsaved if one is not self.model]:
+            trees = "tree for {} is" if len(earlier) == 1 else "trees for {} are"
+            said.append(f"The earlier {trees.format(text.listed(earlier, 3))} not saved.")
         answers: list[tuple[str, str, Callable[[], object]]] = [
-            ("s", f"save, then {verb}", partial(save, explorer, go)),
+            ("s", f"save, then {verb}", partial(save, explorer, model, again)),
             ("y", f"{verb} without saving", go),
         ]
-        self.push_screen(
-            Question("Unsaved work", "The tree has changes that are not saved.", answers)
-        )
-
-
-def tune_for_latency() -> None:
-    """Keep a busy worker thread from holding up the keys."""
-    # Each of the interface's many short calls into C has to win the interpreter back.
-    sys.setswitchinterval(0.0002)
-    # A full collection stops every thread while it walks through the libraries and each node of a
-    # large tree. Trees have no cycles to find, so it can be rare.
-    gc.freeze()
-    gc.set_threshold(2000, 10, 500)
+        self.push_screen(Question("Unsaved work", " ".join(said), answers))

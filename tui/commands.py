@@ -57,6 +57,7 @@ def _take_pruning(explorer: "Explorer") -> None:
     assert session.pruning is not None
     (plan, step), model = session.pruning, session.exploration.model
     message = f"Pruned from {model.leaves:,} leaves to {plan.leaves(step):,}."
+    message += operations.OWN_FIGURES * bool(model.schema.imported)
     session.change("Pruning", lambda _: Change(model.pruned(plan, step), "the pruning", message))
 
 

@@ -6,25 +6,29 @@ from dtcore import text
 from tui.look import BOLD, clipped, plain
 from tui.session import Session
 
-_SEEN = {"pruning": " (pruned on it)", "growing": " (maybe seen)"}
+_SEEN = {"pruning": "pruned on it", "editing": "after edits"}
 
 
 def headline(session: Session, width: int) -> Text:
     """The table and settings on the left, and the tree's size and scores on the right."""
     model, scores = session.model, session.scores or {}
     schema, size = model.schema, text.leaves(model.leaves)
-    said = [f"{name} {score.headline}" for name, score in scores.items()]
+    said = [
+        f"{schema.part_name(name)}{':' * schema.other_rows} {score.headline}"
+        for name, score in scores.items()
+    ]
     if len(said) > 1:
-        said[1] = f"holdout {said[1].split()[-1]}{_SEEN.get(schema.holdout_seen or '', '')}"
-        if schema.holdout_seen and width < 100:
-            said[0] = f"training {said[0].split()[-1]}"
+        seen = f" ({_SEEN[schema.holdout_seen[-1]]})" if schema.holdout_seen else ""
+        said[1] = f"holdout {said[1].split()[-1]}{seen}"
+        if width < 100 and (seen or schema.weighted):
+            said[0] = f"{'weighted: ' * schema.weighted}training {said[0].split()[-1]}"
     right = " · ".join([size, *(said or ["no data"] * (model.study is None))])
     rows = text.plural(model.study.table.sheet.rows if model.study else model.root.rows, "row")
     name, target = clipped(schema.origin.name, max(width // 5, 12)), clipped(schema.target.name, 20)
-    algorithm = schema.rules.title.partition(",")[0]
+    algorithm = schema.title.partition(",")[0]
     for parts in (
-        [rows, target, schema.rules.title],
-        [target, schema.rules.title],
+        [rows, target, schema.title],
+        [target, schema.title],
         [target, algorithm],
         [algorithm],
         [],

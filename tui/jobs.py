@@ -5,7 +5,8 @@ import time
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
-from dtcore.errors import Cancelled, DtreeError, Progress
+from dtcore.errors import Cancelled, Progress
+from tui.failures import describe
 
 T = TypeVar("T")
 Work = Callable[[Progress], T]
@@ -68,12 +69,6 @@ class Job(Generic[T]):
             self.error = describe(error)
         self.ended.set()
         tell()
-
-
-def describe(error: Exception) -> str:
-    if isinstance(error, DtreeError):
-        return str(error)
-    return f"That failed, and the tree is as it was. ({type(error).__name__}: {error})"
 
 
 class Jobs:

@@ -8,6 +8,7 @@ import pandas as pd
 from dtcore.errors import DtreeError, Progress
 from dtcore.exploration import opening
 from dtcore.exploration.opening import Resumed
+from dtcore.files import Stamp, expanded, stamp_of
 from dtcore.model import Model
 from dtcore.options import Options, flag
 from dtcore.read.source import Source
@@ -26,12 +27,13 @@ class Loaded(NamedTuple):
     source: Source | None
     tree_path: str | None = None
     recovered: Lost | None = None
+    tree_stamp: Stamp | None = None
 
 
 def is_quick(*sources: Any) -> bool:
     def quick(source: Any) -> bool:
         if isinstance(source, (str, Path)):
-            path = Path(source).expanduser()
+            path = expanded(source)
             return not path.is_file() or path.stat().st_size < QUICK_BYTES
         if isinstance(source, pd.DataFrame):
             return source.size < QUICK_CELLS
@@ -50,6 +52,7 @@ def load(
                 f"A tree has its own settings, so {flag(next(iter(given)))} has no use. "
                 "In the explorer, o changes them."
             )
+        stamp = stamp_of(str(source)) if is_file else None
         if isinstance(source, Model):
             opened = (
                 Resumed(source, "") if source.study else opening.reunite(source, data, progress)
@@ -57,7 +60,7 @@ def load(
         else:
             opened = opening.resume(str(source), data, progress)
         where = opened.model.schema.origin.location if data is None else data
-        return Loaded(opened, where, str(source) if is_file else None)
+        return Loaded(opened, where, str(source) if is_file else None, tree_stamp=stamp)
     if data is not None:
         raise DtreeError("--data goes with a saved tree. For a table, name the file alone.")
     options = Options().changed(given)

@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 from rich.cells import cell_len, set_cell_size
+from rich.color import Color as RichColor
 from rich.style import Style
 from rich.text import Text
 from textual.color import Color
@@ -39,8 +40,8 @@ class Look:
     """What depends on the theme."""
 
     paper: str
-    accent: str
-    alarm: str
+    accent: RichColor
+    alarm: RichColor
     colourful: bool
 
     @property
@@ -54,7 +55,7 @@ class Look:
     def cursor(self, focused: bool) -> Style:
         if not self.colourful:
             return Style(bold=True, reverse=focused)
-        return BOLD + _wash(self.paper, self.accent, 0.28 if focused else 0.1)
+        return BOLD + _wash(self.paper, self.accent.get_truecolor().hex, 0.28 if focused else 0.1)
 
     def wash(self, label: int, strength: float) -> Style:
         return _wash(self.paper, _COLOURS[label % len(_COLOURS)], strength)

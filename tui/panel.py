@@ -8,20 +8,26 @@ from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.app import App
+from textual.color import Color
 from textual.geometry import Region
 from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from tui.jobs import Job, describe
+from tui.failures import describe
+from tui.jobs import Job
 from tui.look import DIM, Look, level_bar, plain
 from tui.views.view import Lines, wrapped
 
 
 def look_of(app: App[None]) -> Look:
+    """A theme of the terminal's own colours has no known background to tint."""
     colours = app.theme_variables
+    paper, accent, alarm = (
+        Color.parse(colours[n]) for n in ("background", "text-accent", "text-error")
+    )
     return Look(
-        colours["background"], colours["text-accent"], colours["text-error"], not app.no_color
+        paper.hex6, accent.rich_color, alarm.rich_color, not app.no_color and paper.ansi is None
     )
 
 

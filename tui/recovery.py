@@ -1,9 +1,10 @@
 """A copy of unsaved work, kept so that a closed terminal or a dropped connection loses nothing."""
 
+import re
 import threading
 import uuid
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, unquote
@@ -18,15 +19,24 @@ from tui.jobs import Priority
 
 # A large tree takes a while to write, so its copy waits for a pause in the changes.
 LARGE_TREE, PAUSE = 5000, 3.0
+ANNOUNCED_FOR = timedelta(days=7)
 
 
 class Lost(NamedTuple):
     path: Path
+    when: datetime
+
+    @property
+    def table(self) -> str:
+        return unquote(self.path.stem.partition("-")[2])
 
     @property
     def about(self) -> str:
-        when = datetime.fromtimestamp(self.path.stat().st_mtime)
-        return f"{unquote(self.path.stem.partition('-')[2])}, from {when:%Y-%m-%d %H:%M}"
+        return f"{self.table}, from {self.when:%Y-%m-%d %H:%M}"
+
+    @property
+    def is_recent(self) -> bool:
+        return datetime.now() - self.when < ANNOUNCED_FOR
 
     def discard(self) -> None:
         self.path.unlink(missing_ok=True)
@@ -34,11 +44,11 @@ class Lost(NamedTuple):
 
 
 def _lock(copy: Path) -> Path:
-    return copy.with_name(copy.name.partition("-")[0] + ".lock")
+    return copy.with_name(re.split("[-.]", copy.name)[0] + ".lock")
 
 
 class Recovery:
-    """Each run locks its own copy. A copy that nobody has locked was left behind."""
+    """Each run locks its own copies. A copy that nobody has locked was left behind."""
 
     def __init__(self) -> None:
         self.folder = user_state_path("dtree-tui") / "unsaved"
@@ -46,64 +56,70 @@ class Recovery:
         """Why the copy could not be written, until the user has been told."""
         self._name = uuid.uuid4().hex
         self._own = FileLock(self.folder / f"{self._name}.lock", thread_local=False)
-        self._wanted: Model | None = None
-        self._written: Model | None = None
+        self._wanted: list[Model] = []
+        self._written: dict[Path, Model] = {}
         self._writing = threading.Lock()
         self._timer: threading.Timer | None = None
 
-    def newest(self) -> Lost | None:
-        with suppress(OSError):
-            for copy in sorted(self.folder.glob("*-*.json"), key=lambda one: -one.stat().st_mtime):
-                if not copy.name.startswith(self._name):
-                    with suppress(Timeout), FileLock(_lock(copy), timeout=0):
-                        return Lost(copy)
-        return None
+    def left_behind(self) -> list[Lost]:
+        """The newest first."""
+        found = []
+        for copy in self.folder.glob("*-*.json"):
+            if not copy.name.startswith(self._name):
+                with suppress(OSError, Timeout), FileLock(_lock(copy), timeout=0):
+                    found.append(Lost(copy, datetime.fromtimestamp(copy.stat().st_mtime)))
+        return sorted(found, key=lambda lost: lost.when, reverse=True)
 
     def note(self, exploration: Exploration) -> None:
-        """Bring the copy up to date, in the background."""
-        wanted = exploration.model if exploration.unsaved else None
-        if wanted is not self._wanted:
+        """Bring the copies up to date, in the background."""
+        if (wanted := exploration.unsaved) != self._wanted:
             self._wanted = wanted
             if self._timer:
                 self._timer.cancel()
-            self._timer = threading.Timer(
-                PAUSE if wanted and wanted.nodes > LARGE_TREE else 0, self.flush
-            )
+            large = any(model.nodes > LARGE_TREE for model in wanted)
+            self._timer = threading.Timer(PAUSE if large else 0, self.flush, [False])
             self._timer.daemon = True
             self._timer.start()
 
-    def flush(self) -> bool:
-        """Write the copy now. Tells whether it is up to date."""
+    def flush(self, urgent: bool = True) -> bool:
+        """Write the copies now, and tell whether that worked. Unless urgent, it gives way."""
         with self._writing:
-            model = self._wanted
-            if model is self._written:
-                return True
-
-            def still_wanted(doing: str, done: float) -> None:
-                Priority.give_way()
-                if self._wanted is not model:
-                    raise Cancelled
-
             try:
-                copy = None
-                if model is not None:
-                    self.folder.mkdir(0o700, parents=True, exist_ok=True)
-                    if not self._own.is_locked:
-                        self._own.acquire()
-                    table = quote(model.schema.origin.name[:20], "", errors="replace")
-                    copy = self.folder / f"{self._name}-{table}.json"
-                    model.save(copy, still_wanted)
-                for other in set(self.folder.glob(f"{self._name}-*.json")) - {copy}:
-                    other.unlink()
-                self._written = model
+                self._write(self._wanted, urgent)
             except Cancelled:
-                pass
+                return False
             except (OSError, DtreeError) as error:
                 self.problem = f"No recovery copy could be kept, so save your work with s. {error}"
-            return self._written is model
+                return False
+            return True
+
+    def _write(self, wanted: list[Model], urgent: bool) -> None:
+        def still_wanted(doing: str, done: float) -> None:
+            if not urgent:
+                Priority.give_way()
+                if self._wanted is not wanted:
+                    raise Cancelled
+
+        copies = {self._path(index, model): model for index, model in enumerate(wanted)}
+        for copy, model in copies.items():
+            if self._written.get(copy) is not model:
+                self.folder.mkdir(0o700, parents=True, exist_ok=True)
+                if not self._own.is_locked:
+                    self._own.acquire()
+                model.save(copy, still_wanted)
+                self._written[copy] = model
+        for copy in self._written.keys() - copies.keys():
+            copy.unlink(missing_ok=True)
+            del self._written[copy]
+
+    def _path(self, index: int, model: Model) -> Path:
+        about = f"{model.schema.origin.name[:20]} ({model.schema.target.name[:16]})"
+        while len(quoted := quote(about, "", errors="replace")) > 200:  # a name has 255 bytes
+            about = about[:-1]
+        return self.folder / f"{self._name}.{index}-{quoted}.json"
 
     def close(self, keep: bool) -> None:
-        self._wanted = self._wanted if keep else None
+        self._wanted = self._wanted if keep else []
         self.flush()
         if self._own.is_locked:
             self._own.release()

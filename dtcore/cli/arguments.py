@@ -73,8 +73,10 @@ def parser() -> argparse.ArgumentParser:
     predict.add_argument("--leaf", action="store_true", help="add the leaf's number")
 
     export = command("export", "write a saved tree in another form", "tree")
-    export.add_argument("--format", choices=FORMATS, default="rules", help="default: rules")
+    export.add_argument("--format", choices=FORMATS, help="default: by the ending of -o, or rules")
     export.add_argument("-o", "--output", metavar="FILE", help="write here")
     export.add_argument("--max-depth", metavar="N", help="how deep rules and pictures go")
     export.add_argument("--table", default="data", metavar="NAME", help="the table SQL reads")
+    export.add_argument("--columns", metavar="A,B", help="all its columns, if not as in training")
+    export.add_argument("--lower-case", action="store_true", help="its names are in lower case")
     return top

@@ -1,9 +1,11 @@
 """One function for each of `dtree`'s commands."""
 
+import io
+import re
 import sys
 from argparse import Namespace
-from contextlib import AbstractContextManager, nullcontext
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import TextIO
 
 import pandas as pd
@@ -12,14 +14,15 @@ from dtcore import text
 from dtcore.api import load
 from dtcore.cli import tables
 from dtcore.cli.arguments import options_of
-from dtcore.cli.console import note, progress_line, show, show_json, source_of
+from dtcore.cli.console import note, progress_line, show, show_json, source_of, standard_input
 from dtcore.errors import DtreeError
 from dtcore.evaluate import scores
 from dtcore.explain.blocks import Grid, Heading
 from dtcore.explain.listing import tree_lines
 from dtcore.explain.solution import markdown, node_blocks
+from dtcore.export.formats import format_for
 from dtcore.export.spreadsheet import write_csv
-from dtcore.files import check_destination, writing
+from dtcore.files import Input, check_destination, check_ending, expanded, writing
 from dtcore.model import fit
 from dtcore.read.bundled import BUNDLED
 from dtcore.read.raw import Origin, unique_names
@@ -27,8 +30,6 @@ from dtcore.read.source import path_of
 from dtcore.report import Question, columns_report, grow_report, splits_report
 from dtcore.table.kinds import load_sheet
 from dtcore.table.table import Table, prepare
-
-NOT_CSV = (".xlsx", ".xls", ".parquet", ".json", ".jsonl", ".arff", ".gz", ".tsv")
 
 
 def datasets(parsed: Namespace) -> None:
@@ -70,6 +71,7 @@ def grow(parsed: Namespace) -> None:
         raise DtreeError("A tree is saved in a file. Name one, as in -o tree.json.")
     if parsed.output:
         check_destination(parsed.output, _inputs(table.sheet.origin))
+        check_ending(parsed.output, [".json"], "a saved tree")
     with progress_line() as progress:
         model = fit(table, progress)
         scored = scores(table, model.root, progress)
@@ -88,8 +90,7 @@ def grow(parsed: Namespace) -> None:
 
 def predict(parsed: Namespace) -> None:
     model, options = load(parsed.tree), options_of(parsed)
-    if parsed.output and Path(parsed.output).suffix.lower() in NOT_CSV:
-        raise DtreeError(f"Predictions are written as CSV. Name {parsed.output} .csv instead.")
+    check_ending(parsed.output or "", [".csv"], "CSV")
     with progress_line() as progress:
         origin, raw = model.read(source_of(parsed.data), options, progress)
         rows = model.conform(raw, options)
@@ -105,6 +106,9 @@ def predict(parsed: Namespace) -> None:
         for a, b in zip(raw.names, names, strict=True)
         if a != b
     ]
+    names = [
+        own if a == b else b for own, a, b in zip(raw.source_names, raw.names, names, strict=True)
+    ]
     kept = {n: cells.reset_index(drop=True) for n, cells in zip(names, raw.columns, strict=True)}
     with _output(parsed, *_inputs(origin), path_of(model.schema.origin)) as stream:
         write_csv(pd.DataFrame(kept | added), stream)
@@ -113,20 +117,31 @@ def predict(parsed: Namespace) -> None:
 
 def export(parsed: Namespace) -> None:
     model = load(parsed.tree)
-    exported = model.export(parsed.format, options_of(parsed).max_depth, parsed.table)
+    if parsed.output:
+        check_destination(parsed.output, [expanded(parsed.tree), path_of(model.schema.origin)])
+    form = format_for(parsed.output, parsed.format)
+    exported = model.export(form, parsed.max_depth, parsed.table, parsed.columns, parsed.lower_case)
     with _output(parsed, path_of(model.schema.origin)) as stream:
         stream.write(exported)
 
 
-def _inputs(origin: Origin) -> list[Path | None]:
+def _inputs(origin: Origin) -> list[Input]:
     """The data's file, also when the shell has opened it as standard input."""
-    return [path_of(origin) or Path("/dev/stdin")]
+    return [path_of(origin) or standard_input()]
 
 
-def _output(parsed: Namespace, *inputs: Path | None) -> AbstractContextManager[TextIO]:
-    if parsed.output in (None, "-"):
-        return nullcontext(sys.stdout)
-    return writing(parsed.output, [Path(parsed.tree), *inputs])
+@contextmanager
+def _output(parsed: Namespace, *inputs: Input) -> Iterator[TextIO]:
+    """On a terminal, control characters are spelled out."""
+    to_file = parsed.output not in (None, "-")
+    inputs = (expanded(parsed.tree), *inputs)
+    with writing(parsed.output, inputs) if to_file else nullcontext(sys.stdout) as stream:
+        held = io.StringIO(newline="")
+        yield held if stream.isatty() else stream
+        parts = re.split(r"(\r?\n|\t)", held.getvalue())
+        stream.writelines(
+            part if index % 2 else text.visible(part) for index, part in enumerate(parts)
+        )
 
 
 def _table(parsed: Namespace) -> Table:
@@ -139,11 +154,5 @@ def _table_to_grow(parsed: Namespace) -> Table:
     if parsed.json and parsed.explain:
         raise DtreeError("Give --json or --explain, not both.")
     table = _table(parsed)
-    note(table.all_notes)
-    if unused := [
-        f"{table.fields[i].name} ({why})"
-        for i, why in table.unusable.items()
-        if not table.sheet.columns[i].problem
-    ]:
-        note([f"Left out {text.listed(unused, 6)}."])
+    note([*table.all_notes, *table.unused_notes])
     return table

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import sys
 import time
 from collections.abc import Iterable, Iterator
@@ -21,6 +22,14 @@ def source_of(data: str) -> Source:
     if sys.stdin is None or sys.stdin.isatty():
         raise DtreeError("- reads a table from standard input, but nothing is piped in.")
     return drain(sys.stdin.buffer)
+
+
+def standard_input() -> os.stat_result | None:
+    """The identity of the file behind it, so that no output replaces that."""
+    try:
+        return os.fstat(0)
+    except OSError:
+        return None
 
 
 def note(notes: Iterable[str]) -> None:

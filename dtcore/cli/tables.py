@@ -37,11 +37,12 @@ def splits_lines(report: SplitsReport) -> Iterator[str]:
     survey, node = report.survey, report.node
     schema, candidates = survey.table.schema, report.candidates
     figures = [f"{k} {text.figure(v, PLACES)}" for k, v in node.items() if isinstance(v, float)]
-    yield " · ".join([text.plural(node["rows"], "row"), *figures, schema.rules.title])
+    size = text.plural(node["rows"], "row") + ", weighted" * node["weighted"]
+    yield " · ".join([size, *figures, schema.rules.title])
     yield ""
     if report.whole_column and candidates and not candidates[0].split.groups:
         candidates = sorted(candidates, key=lambda one: (not one.split.cuts, one.split.cuts))
-    grid = candidate_grid(schema, candidates, PLACES)
+    grid = candidate_grid(survey, candidates, PLACES)
     header, rows = [*grid.header], []
     header += ["wins", "threshold, 5% to 95%"] if report.firmness else []
     header += ["lookahead", "at"] if report.foresight else []
@@ -74,7 +75,7 @@ def score_lines(model: Model, scores: dict[str, Score]) -> Iterator[str]:
     yield ""
     if model.pruning:
         yield model.pruning.verdict
-    yield f"{text.leaves(model.leaves)}, depth {model.depth} ({model.schema.rules.title})"
+    yield f"{text.leaves(model.leaves)}, depth {model.depth} ({model.schema.title})"
     for name, score in scores.items():
         figures = score.figures
         if isinstance(score, ClassScore):

@@ -57,7 +57,7 @@ def summary(schema: Schema, node: Array, candidate: Candidate, kinds: Sequence[s
     named = [("node", node), *zip(branch_names(schema, candidate), candidate.branches, strict=True)]
     if candidate.unknown[ROWS]:
         named.insert(1, ("known", target.merge(candidate.branches)))
-    header = ["", "rows" if np.isclose(node[ROWS], target.weight(node)) else "weight"]
+    header = ["", "weight" if schema.options.weight or schema.options.class_weight else "rows"]
     rows = [[name, count(float(target.weight(tally)))] for name, tally in named]
     if not isinstance(target, Classes):
         header.append("mean")

@@ -5,13 +5,15 @@ from collections.abc import Iterator, Sequence
 from dtcore import text
 from dtcore.candidate import Candidate
 from dtcore.explain.blocks import Grid
-from dtcore.explain.reasons import condition, prediction
+from dtcore.explain.reasons import condition, prediction, rows
 from dtcore.probe import Firmness, Foresight
+from dtcore.survey import Survey
 from dtcore.table.column import Field
 from dtcore.table.schema import Schema
 from dtcore.target import Classes
 from dtcore.tree import Node
 
+CHARGED = "charged"
 _CLASS_FIGURES = {
     "gini": "gini",
     "gini_drop": "drop",
@@ -27,16 +29,23 @@ def figure_headings(schema: Schema) -> dict[str, str]:
     return _CLASS_FIGURES if isinstance(schema.target, Classes) else _NUMBER_FIGURES
 
 
-def candidate_grid(schema: Schema, candidates: Sequence[Candidate], places: int) -> Grid:
-    headings = figure_headings(schema)
-    rows = [
+def candidate_figures(survey: Survey, candidate: Candidate) -> dict[str, float]:
+    """By heading. J48 ranks by a figure of its own, after its charge for a threshold."""
+    headings = figure_headings(survey.table.schema)
+    figures = {heading: candidate.figures[key] for key, heading in headings.items()}
+    return figures | {CHARGED: survey.score(candidate)} if survey.table.rules.j48 else figures
+
+
+def candidate_grid(survey: Survey, candidates: Sequence[Candidate], places: int) -> Grid:
+    figures = [candidate_figures(survey, candidate) for candidate in candidates]
+    lines = [
         [
-            candidate.split.title(schema.fields[candidate.split.column], 6),
-            *(text.figure(candidate.figures[key], places) for key in headings),
+            candidate.split.title(survey.table.fields[candidate.split.column], 6),
+            *(text.figure(value, places) for value in own.values()),
         ]
-        for candidate in candidates
+        for candidate, own in zip(candidates, figures, strict=True)
     ]
-    return Grid(["split", *headings.values()], rows)
+    return Grid(["split", *(figures[0] if figures else ())], lines)
 
 
 def tree_lines(schema: Schema, root: Node, max_depth: int | None = None) -> Iterator[str]:
@@ -48,7 +57,7 @@ def tree_lines(schema: Schema, root: Node, max_depth: int | None = None) -> Iter
             del guides[len(path) - 1 :]
             line = "".join(guides) + ("└─ " if last else "├─ ")
             guides.append("   " if last else "│  ")
-        line += f"{condition(schema, parent, path)}: {text.plural(node.rows, 'row')}"
+        line += f"{condition(schema, parent, path)}: {rows(schema, node.rows)}"
         if not node.children or len(path) == max_depth:
             line += f" → {prediction(schema, node)}"
         if node.stop or node.by_hand:

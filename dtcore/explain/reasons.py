@@ -36,8 +36,36 @@ def prediction(schema: Schema, node: Node) -> str:
     said = target.describe(node.basis)
     if isinstance(target, Classes) and node.rows:
         share = target.rates(node.tally)[target.decide(target.value(node.basis))]
-        return f"{said} ({text.percent(float(share))})"
-    return said
+        return f"{said} ({rate(schema, float(share))})"
+    plain = isinstance(target, Classes) or (schema.statistic == "mean" and not schema.weighted)
+    return said if plain else f"{said} ({statistic(schema)})"
+
+
+def rate(schema: Schema, share: float) -> str:
+    return text.percent(share) + " by weight" * schema.weighted
+
+
+def statistic(schema: Schema) -> str:
+    """What a regression tree's leaves predict."""
+    return "weighted " * schema.weighted + schema.statistic
+
+
+def rows(schema: Schema, count: float) -> str:
+    """The rows of a node of the tree."""
+    return text.plural(count, "fitted row" if schema.other_rows else "row")
+
+
+def import_notes(schema: Schema) -> list[str]:
+    """What an imported tree's figures are, where its candidates' figures are something else."""
+    notes = []
+    if schema.other_rows:
+        notes.append("The tree counts the rows it was fitted on. All else counts the rows given.")
+    if schema.imported and schema.imported.criterion:
+        notes.append(
+            f"It was fitted by {schema.imported.criterion.replace('_', ' ')}, and predicts "
+            f"{schema.statistic}s. The candidates are scored by {schema.rules.impurity}."
+        )
+    return notes
 
 
 def ranking_figure(schema: Schema) -> str:
@@ -52,7 +80,7 @@ def why_chosen(survey: Survey) -> str:
         return f"It stays a leaf because {rules.why(survey.stop)}."
     assert survey.found is not None
     best, key = survey.ranked[0], ranking_figure(schema)
-    split, value = best.candidate.split, _score(best, key)
+    split, value = best.candidate.split, survey.score(best.candidate)
     said = f"{split.title(schema.fields[split.column], 3)} has the best {FIGURE_NAMES[key]}, "
     said += figure(value)
     if key == "gain_ratio":
@@ -62,9 +90,8 @@ def why_chosen(survey: Survey) -> str:
     if best.tied_with:
         said += f". It ties with {_names(schema, best.tied_with)}, and the earlier column wins"
     elif runner_up := next((other for other in survey.ranked[1:2] if other.eligible), None):
-        said += (
-            f"; next is {_names(schema, [runner_up.column])} with {figure(_score(runner_up, key))}"
-        )
+        second = figure(survey.score(runner_up.candidate))
+        said += f"; next is {_names(schema, [runner_up.column])} with {second}"
     if any(ranked.charged_gain is not None for ranked in survey.ranked[:2]):
         said += ", after J48's charge for a threshold"
     if not value:
@@ -74,29 +101,23 @@ def why_chosen(survey: Survey) -> str:
 
 def standing(survey: Survey, taken: Candidate, by_hand: bool) -> str:
     """How the split that a node has compares with its rivals."""
-    schema, key = survey.table.schema, ranking_figure(survey.table.schema)
-    who, value = "Made by hand" if by_hand else "The split taken", taken.figures[key]
+    schema, who = survey.table.schema, "Made by hand" if by_hand else "The split taken"
+    value, own = survey.score(taken), survey.of(taken.split.column)
     rivals = [ranked for ranked in survey.ranked if ranked.eligible]
-    own = survey.of(taken.split.column)
-    if own and own.candidate.figures[key] <= value * (1 + 1e-9):
+    if own and survey.score(own.candidate) <= value + 1e-9 * abs(value):
         rivals = [ranked for ranked in rivals if ranked is not own]
     if not rivals:
         return f"{who}. It has no rival."
     rival = rivals[0].candidate
     margin, name = (
-        value - rival.figures[key],
+        value - survey.score(rival),
         rival.split.title(schema.fields[rival.split.column], 3),
     )
-    if abs(margin) <= 1e-9 * value:
+    if abs(margin) <= 1e-9 * abs(value):
         return f"{who}. It ties with {name}."
-    return f"{who}. It {'leads' if margin > 0 else 'trails'} {name} by {figure(abs(margin))}."
-
-
-def _score(ranked: Ranked, key: str) -> float:
-    figures = ranked.candidate.figures
-    if key == "gain_ratio" and ranked.charged_gain is not None:
-        return ranked.charged_gain / figures["split_info"]
-    return figures[key]
+    measure = FIGURE_NAMES[ranking_figure(schema)] + ", after J48's charge" * schema.rules.j48
+    verb = "leads" if margin > 0 else "trails"
+    return f"{who}. It {verb} {name} by {figure(abs(margin))} in {measure}."
 
 
 def remarks(survey: Survey, ranked: Ranked) -> list[str]:
@@ -107,8 +128,8 @@ def remarks(survey: Survey, ranked: Ranked) -> list[str]:
     if ranked.charged_gain is not None:
         said.append(
             "J48 takes log2(number of thresholds)/weight off the gain, which leaves "
-            f"{figure(ranked.charged_gain)}, and a gain ratio of "
-            f"{figure(_score(ranked, 'gain_ratio'))}."
+            f"{figure(ranked.charged_gain)}, and a {FIGURE_NAMES[ranking_figure(schema)]} of "
+            f"{figure(survey.score(ranked.candidate))}."
         )
     if not ranked.eligible and survey.found is not None:
         feature = survey.table.features.index(ranked.column)

@@ -11,7 +11,7 @@ from dtcore.errors import Progress, silent
 from dtcore.explain import arithmetic
 from dtcore.explain.blocks import Block, Formula, Grid, Heading, Prose
 from dtcore.explain.listing import candidate_grid, tree_lines
-from dtcore.explain.reasons import condition, prediction, remarks, why_chosen
+from dtcore.explain.reasons import condition, import_notes, prediction, remarks, rows, why_chosen
 from dtcore.prune.plan import Plan
 from dtcore.survey import Study, Survey, survey
 from dtcore.table.schema import Schema
@@ -71,9 +71,10 @@ def candidate_blocks(schema: Schema, candidate: Candidate) -> Iterator[Block]:
 
 def node_blocks(found: Survey, others: Sequence[Candidate] = ()) -> Iterator[Block]:
     """A node's impurity, every column's best split (or the `others` given), and the choice."""
-    schema, rows = found.table.schema, found.entries.rows
-    which = f": {', '.join(str(row + 1) for row in rows)}" if len(rows) <= MOST_ROW_NUMBERS else ""
-    yield Prose(f"{text.plural(found.tally[0], 'row')}{which}.")
+    schema, own = found.table.schema, found.entries.rows
+    which = f": {', '.join(str(row + 1) for row in own)}" if len(own) <= MOST_ROW_NUMBERS else ""
+    weighted = " They count by their weights." * (found.table.weight is not None)
+    yield Prose(f"{text.plural(found.tally[0], 'row')}{which}.{weighted}")
     yield from arithmetic.node_working(schema.target, found.tally, [schema.rules.impurity])
     for candidate in others:
         yield from candidate_blocks(schema, candidate)
@@ -82,20 +83,21 @@ def node_blocks(found: Survey, others: Sequence[Candidate] = ()) -> Iterator[Blo
         yield from map(Prose, remarks(found, ranked))
     yield Heading("The choice")
     if found.ranked:
-        yield candidate_grid(schema, [ranked.candidate for ranked in found.ranked], 3)
+        yield candidate_grid(found, [ranked.candidate for ranked in found.ranked], 3)
     yield Prose(why_chosen(found))
 
 
 def solution(
-    study: Study, root: Node, pruning: Plan | None = None, progress: Progress = silent
+    schema: Schema, study: Study, root: Node, pruning: Plan | None, progress: Progress = silent
 ) -> str:
     """`root` is the finished tree. With `pruning`, the tree before it is the one worked through."""
-    schema, grown = study.table.schema, pruning.tree(0) if pruning else root
+    grown = pruning.tree(0) if pruning else root
     depth = _depth_to_explain(grown)
     visits = list(grown.walk(depth))
     blocks: list[Block] = [
-        Heading(f"{schema.target.name} from {schema.origin.name}: {schema.rules.title}", 1),
+        Heading(f"{schema.target.name} from {schema.origin.name}: {schema.title}", 1),
         Prose("Entropy and gain are in bits. Figures are rounded only when they are written down."),
+        *map(Prose, import_notes(schema)),
     ]
     if depth < grown.height:
         size = f"The tree has {text.count(grown.size)} nodes and is {grown.height} deep."
@@ -107,9 +109,9 @@ def solution(
         blocks.append(Heading(f"Node {index + 1}: {', '.join(steps) or 'all rows'}", 2))
         if node.children and len(path) == depth:
             below = text.leaves(node.leaves)
-            blocks.append(Prose(f"{text.plural(node.rows, 'row')}. It grows on to {below}."))
+            blocks.append(Prose(f"{rows(schema, node.rows)}. It grows on to {below}."))
         else:
-            blocks += _visit(study, grown, path)
+            blocks += _visit(schema, study, grown, path)
     if pruning:
         blocks += _pruning_blocks(pruning)
     listing = "".join(f"    {line}\n" for line in tree_lines(schema, root, _depth_to_explain(root)))
@@ -123,12 +125,12 @@ def _depth_to_explain(root: Node) -> int:
     return depth
 
 
-def _visit(study: Study, root: Node, path: Path) -> Iterator[Block]:
+def _visit(schema: Schema, study: Study, root: Node, path: Path) -> Iterator[Block]:
     node, table = root.at(path), study.table
     if node.split is None:
         why = f" because {table.rules.why(node.stop)}" if node.stop else " that was not grown"
-        rows, said = text.plural(node.rows, "row"), prediction(table.schema, node)
-        yield Prose(f"{rows}. It is a leaf{why}. It predicts {said}.")
+        size, said = rows(schema, node.rows), prediction(schema, node)
+        yield Prose(f"{size}. It is a leaf{why}. It predicts {said}.")
         return
     found = survey(study, study.entries(root, path), len(path))
     yield from node_blocks(found)

@@ -9,7 +9,7 @@ from dtcore.arrays import Array
 from dtcore.errors import DtreeError, Progress, silent
 from dtcore.model import Model
 from dtcore.predict import journey, leaf_values, predictions
-from dtcore.read.numbers import ALWAYS_GAPS
+from dtcore.read.numbers import ALWAYS_GAPS, GAP_WORDS
 from dtcore.table.typed import typed_value
 from dtcore.tree import Outline, Path
 
@@ -52,7 +52,9 @@ def find_node(model: Model, wanted: str, after: Path) -> tuple[Path, int, int]:
 class Answer:
     ends: list[tuple[Path, float]]
     value: Array
-    """Class shares, or the number."""
+    """The probabilities of the classes, or the number."""
+    predicted: float
+    """The class's index, or the number."""
     unseen: list[str]
     """The columns whose typed category training did not have."""
 
@@ -66,9 +68,13 @@ def ask(model: Model, typed: Mapping[int, str]) -> Answer:
             values[column] = np.array([field.code_of(cell)])
             unseen += [field.name] if values[column][0] < 0 and cell not in ALWAYS_GAPS else []
         else:
-            values[column] = np.array([np.nan if cell in ALWAYS_GAPS else typed_value(cell, field)])
-    value = next(leaf_values(model.root, model.schema.target, values, np.zeros(1, int)))[0]
-    return Answer(journey(model.root, values, 0), value, unseen)
+            is_gap = cell in ALWAYS_GAPS or cell.lower() in GAP_WORDS or cell in field.spelling.gaps
+            number = np.nan if is_gap else typed_value(cell, field)
+            values[column] = field.without_gap_values(np.array([number]))
+    target, row = model.schema.target, np.zeros(1, int)
+    rates = next(leaf_values(model.root, target.rates, values, row))[0]
+    predicted = predictions(model.root, target, values, row)[0]
+    return Answer(journey(model.root, values, 0), rates, float(predicted), unseen)
 
 
 @dataclass(frozen=True, eq=False)

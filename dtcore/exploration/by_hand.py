@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from dtcore.candidate import DROPS, Candidate, measure
 from dtcore.errors import DtreeError, Progress, silent
 from dtcore.evaluate import Score, score
 from dtcore.model import Model
+from dtcore.read.numbers import LEADING_ZERO, number
 from dtcore.route import GAP, assign
 from dtcore.split import Split
 from dtcore.survey import Survey
@@ -18,19 +20,35 @@ from dtcore.table.column import Field
 from dtcore.table.typed import typed_value
 from dtcore.tree import Path
 
+_GROUPED = re.compile(r"\D?\d{1,3}(,\d{3})+(\.\d+)?")
+
 
 def typed_cuts(typed: str, field: Field) -> tuple[float, ...]:
     """One threshold, or several for bands."""
-    typed = typed.strip()
-    if field.kind == "number" and re.fullmatch(r"-?\d{1,3}(,\d{3})+(\.\d+)?", typed):
-        one, several = typed.replace(",", ""), typed.replace(",", ", ")
-        raise DtreeError(f"Write {one} for one threshold, or {several} for bands.")
-    between = r";|,\s|\s" if field.spelling.decimal == "comma" else r"[;,\s]"
-    pieces = re.split(r"[;,]" if field.kind == "date" else between, typed)
+    if field.kind == "date":
+        pieces = re.split(r";|,(?! \d{4}(?![-/.\d]))", typed)  # but not in March 5, 2024
+    else:
+        pieces = _typed_numbers(typed.strip(), field.spelling.decimal == "comma")
     cuts = sorted({typed_value(piece, field) for piece in pieces if piece.strip(" ,")})
     if not np.isfinite(cuts).all():
         raise DtreeError("A threshold must be finite.")
     return tuple(cuts)
+
+
+def _typed_numbers(typed: str, decimal_comma: bool) -> list[str]:
+    """Spaces and semicolons part numbers. A bare comma does where it can mean nothing else."""
+    pieces = [piece for piece in re.split(r"[;\s]+|,(?=\s|$)", typed) if piece]
+    if len(pieces) == 1 and _GROUPED.fullmatch(typed):
+        one, several = typed.replace(",", "." * decimal_comma), typed.replace(",", ", ")
+        raise DtreeError(f"Write {one} for one threshold, or {several} for bands.")
+    numbers: list[str] = []
+    for piece in pieces:
+        parts = [piece] if decimal_comma or _GROUPED.fullmatch(piece) else piece.split(",")
+        rising = all(number(a, "point") < number(b, "point") for a, b in pairwise(parts))
+        if any(map(LEADING_ZERO.fullmatch, parts)) or (re.search(r",\d{3}", piece) and not rising):
+            raise DtreeError(f"'{typed}' is ambiguous. Write numbers as in 1500 2000.")
+        numbers += parts
+    return numbers
 
 
 def made_split(

@@ -1,6 +1,7 @@
 """Undo and redo: a list of the models that there have been."""
 
 from typing import NamedTuple
+from weakref import WeakSet
 
 from dtcore.errors import DtreeError
 from dtcore.model import Model
@@ -20,44 +21,56 @@ class Change(NamedTuple):
     """Nothing differs outside this node's subtree."""
     select: Path | None = None
     """Where to look next, if not at the changed node."""
+    drops_tree: bool = False
+    """Whether the tree went as a side effect, so that it still counts as unsaved work."""
+
+
+class _Step(NamedTuple):
+    change: Change
+    size: int
+    dropped: tuple[Model, ...]
+    """The trees that this change and earlier ones set aside."""
 
 
 class Exploration:
     def __init__(self, model: Model, saved: bool = True) -> None:
-        self._steps = [(Change(model, "", ""), 0)]
+        self._steps = [_Step(Change(model, "", ""), 0, ())]
         self._at = 0
         self._saved = model if saved else None
+        self._ever_saved = WeakSet([model] * saved)
 
     @property
     def model(self) -> Model:
-        return self._steps[self._at][0].model
+        return self._steps[self._at].change.model
 
     @property
-    def unsaved(self) -> bool:
-        """Whether leaving now would lose a tree."""
-        if self._saved is None:
-            return bool(self.model.root.children)
-        differs = self.model is not self._saved
-        return differs and bool(self.model.root.children or self._saved.root.children)
+    def unsaved(self) -> list[Model]:
+        """The trees that leaving now would lose, the present one last."""
+        dropped = [one for one in self._steps[self._at].dropped if one not in self._ever_saved]
+        model, saved = self.model, self._saved
+        cut_back = (
+            saved and saved.root.children and saved.schema.target.name == model.schema.target.name
+        )
+        return dropped + [model] * bool(model is not saved and (model.root.children or cut_back))
 
     def mark_saved(self, model: Model) -> None:
-        self._saved = model
+        self._ever_saved.add(model)
+        if model not in self._steps[self._at].dropped:
+            self._saved = model
 
     def commit(self, before: Model, change: Change) -> bool:
         """Take a change, unless it was worked out on a model that is no longer the current one."""
         if before is not self.model:
             return False
-        self._steps[self._at + 1 :] = [(change, _bytes_added(before, change))]
+        dropped = self._steps[self._at].dropped + (before,) * change.drops_tree
+        self._steps[self._at + 1 :] = [_Step(change, _bytes_added(before, change), dropped)]
         # The oldest steps give way, but the start stays, and so does the step before this one.
         while len(self._steps) > 3 and (
-            len(self._steps) > MAX_STEPS or sum(size for _, size in self._steps) > MAX_BYTES
+            len(self._steps) > MAX_STEPS or sum(step.size for step in self._steps) > MAX_BYTES
         ):
             del self._steps[1]
-            kept = self._steps[1][0]
-            self._steps[1] = (
-                kept._replace(name="all earlier steps", changed=()),
-                _tree_bytes(kept, ()),
-            )
+            kept = self._steps[1].change._replace(name="all earlier steps", changed=())
+            self._steps[1] = self._steps[1]._replace(change=kept, size=_tree_bytes(kept, ()))
         self._move(len(self._steps) - 1, before)
         return True
 
@@ -65,13 +78,13 @@ class Exploration:
         if not self._at:
             raise DtreeError("There is nothing to undo.")
         self._move(self._at - 1, self.model)
-        return self._steps[self._at + 1][0]
+        return self._steps[self._at + 1].change
 
     def redo(self) -> Change:
         if self._at + 1 == len(self._steps):
             raise DtreeError("There is nothing to redo.")
         self._move(self._at + 1, self.model)
-        return self._steps[self._at][0]
+        return self._steps[self._at].change
 
     def _move(self, step: int, before: Model) -> None:
         self._at = step

@@ -9,6 +9,7 @@ import numpy as np
 from dtcore import edit, store, text
 from dtcore.errors import DtreeError, Progress, silent
 from dtcore.exploration.history import Change
+from dtcore.exploration.operations import OWN_FIGURES
 from dtcore.model import Model
 from dtcore.options import CHECKING, GROWING, OPTIONS, READING, Options
 from dtcore.read.source import Source, path_of
@@ -16,9 +17,13 @@ from dtcore.rules import Stop
 from dtcore.split import Split
 from dtcore.survey import Study
 from dtcore.table.column import Field, look_up
-from dtcore.table.kinds import load_sheet
+from dtcore.table.fingerprint import VERSION_1, version_1_digest
+from dtcore.table.kinds import typed_sheet
+from dtcore.table.new_rows import position_of, read_as_trained, unknown_classes
+from dtcore.table.schema import Schema
 from dtcore.table.sheet import Sheet
 from dtcore.table.table import IS_TARGET, IS_WEIGHT, Table, prepare
+from dtcore.target import Classes
 from dtcore.tree import Draft, Node, Outline
 
 SHEET_OPTIONS = [name for name, option in OPTIONS.items() if option.metadata["group"] == READING]
@@ -38,12 +43,13 @@ def configure(
 ) -> Change:
     """Other settings, and perhaps the data read another way. The splits stay if they can."""
     before = model.data.table
-    table = prepare(sheet or before.sheet, options)
+    same_draw = (options.holdout, options.seed) == (before.options.holdout, before.options.seed)
+    table = prepare(sheet or before.sheet, options, before.by_position and same_draw)
     kept = bool(model.root.children)
     if table.target.name != before.target.name:
         message = f"Now predicting {table.target.name}." + " u brings the old tree back." * kept
-        return Change(start(table), "the new target", message)
-    message = _what_changed(before, table)
+        return Change(start(table), "the new target", message, drops_tree=kept)
+    message, had_splits = _what_changed(before, table), kept
     if lost := [i for i in model.columns_used if _place(model.schema.fields[i], table) is None]:
         draft = Draft.of(model.root)
         draft.splits = {n: own for n, own in draft.splits.items() if own[0].column not in lost}
@@ -52,13 +58,16 @@ def configure(
         message += f" The splits on {names} no longer fit and were cut; u brings them back."
     moved = recompute(model, table, progress)
     moved = replace(moved, study=Study(moved.data.table, model.study))
+    message += OWN_FIGURES * bool(kept and model.schema.imported)
     if kept and _may_have_trained(before, table):
-        moved = Model(moved.data.table.schema, _regrown(model.root, moved, progress), moved.study)
+        root = _regrown(model.root, moved, progress)
+        schema = replace(moved.schema, holdout_seen=("editing",) * root.has_hand)
+        moved = Model(schema, root, moved.study)
         message += " The tree had seen those rows, so it was grown again without them."
         message += " Hand-made splits were kept." * moved.root.has_hand
     elif kept and not lost:
         message += " The splits were kept; g grows the tree again under the new settings."
-    return Change(moved, "the change of settings", message)
+    return Change(moved, "the change of settings", message, drops_tree=had_splits and not kept)
 
 
 def _what_changed(before: Table, table: Table) -> str:
@@ -113,8 +122,8 @@ def _place(field: Field, table: Table) -> int | None:
     return at if at is not None and table.fields[at].kind == field.kind else None
 
 
-def recompute(model: Model, table: Table, progress: Progress = silent) -> Model:
-    """The model's splits, with figures from this table. Columns and categories go by name."""
+def _moved(model: Model, table: Table) -> tuple[Node, Table]:
+    """The model's tree in this table's terms. Columns and categories go by name."""
     old, columns = model.schema.fields, list(table.sheet.columns)
     places: dict[int, tuple[int, list[int]]] = {}
     for index in model.columns_used:
@@ -124,14 +133,18 @@ def recompute(model: Model, table: Table, progress: Progress = silent) -> Model:
                 f"The tree splits on {field.name}, and there is no such {field.kind} column."
             )
         new = columns[at].field
-        codes = [new.code_of(category) for category in field.categories]
+        codes = [new.codes.get(name, new.code_of(name)) for name in field.categories]
         # A category that the new rows lack stays in its group.
-        lost = [name for name, code in zip(field.categories, codes, strict=True) if code < 0]
-        if lost:
+        if lost := [name for name, code in zip(field.categories, codes, strict=True) if code < 0]:
             new = replace(new, categories=(*new.categories, *lost))
+            codes = [
+                new.codes[n] if c < 0 else c for n, c in zip(field.categories, codes, strict=True)
+            ]
             columns[at] = replace(columns[at], field=new)
             table = replace(table, sheet=replace(table.sheet, columns=tuple(columns)))
-        places[index] = at, [new.code_of(category) for category in field.categories]
+        places[index] = at, codes
+    if all(own == (index, [*range(len(own[1]))]) for index, own in places.items()):
+        return model.root, table
 
     def moved(split: Split) -> Split:
         at, codes = places[split.column]
@@ -144,18 +157,41 @@ def recompute(model: Model, table: Table, progress: Progress = silent) -> Model:
 
     draft = Draft.of(model.root)
     draft.splits = {n: (moved(split), *rest) for n, (split, *rest) in draft.splits.items()}  # type: ignore[misc]
-    fitted = Model.on(table, edit.refit_all(table, draft.build(), progress))
-    return replace(fitted, schema=replace(table.schema, holdout_seen=model.schema.holdout_seen))
+    return draft.build(), table
+
+
+def recompute(model: Model, table: Table, progress: Progress = silent) -> Model:
+    """The model's splits, with figures from this table."""
+    shape, table = _moved(model, table)
+    seen = model.schema.holdout_seen if len(table.holdout) else ()
+    root = edit.refit_all(table, shape, progress)
+    return Model(replace(table.schema, holdout_seen=seen), root, Study(table))
 
 
 def on_new_rows(model: Model, table: Table, progress: Progress = silent) -> Change:
-    """A saved tree's splits on data that has changed. Which rows it was grown on is not known."""
-    moved = recompute(model, table, progress)
-    message = f"The same splits, with figures from today's {table.sheet.rows:,} rows."
-    if table.options.holdout and model.root.children:
-        moved = replace(moved, schema=replace(moved.schema, holdout_seen="growing"))
-        message += f" The new holdout {moved.schema.holdout_caveat}; g grows it again without them."
-    return Change(moved, "recomputing", message)
+    """A saved tree's splits on data that has changed.
+
+    It keeps a holdout only if the training rows are the same as before. Otherwise it may have been
+    grown on any of the rows.
+    """
+    said = [f"The same splits, with figures from today's {table.sheet.rows:,} rows."]
+    trained = (model.schema.fingerprint or "").partition("/")[0]
+    if (
+        len(table.holdout)
+        and model.root.children
+        and not table.fingerprint.startswith(f"{trained}/")
+    ):
+        table = prepare(table.sheet, replace(table.options, holdout=None, holdout_where=None))
+        said.append("None is held out, since the tree may have seen any. o sets a new holdout.")
+    return Change(recompute(model, table, progress), "recomputing", " ".join(said))
+
+
+def differences(model: Model, table: Table) -> list[str]:
+    """What a user should know before a saved tree is put to this other data."""
+    old, new = model.schema.target, table.target
+    if isinstance(old, Classes) and isinstance(new, Classes):
+        return [*unknown_classes(old, new.names)]
+    return []
 
 
 class Resumed(NamedTuple):
@@ -178,12 +214,39 @@ def reunite(model: Model, data: Source | None = None, progress: Progress = silen
     try:
         if data is None and place and not place.is_file():
             raise DtreeError(f"{place} is gone; --data names its new place.")
-        table = prepare(load_sheet(source, schema.options, progress), schema.options)
+        table = _table_as_trained(schema, source, progress)
     except DtreeError as error:
         if data is not None:
             raise
         return Resumed(model, f"The tree is open without its data: {error} {limits}")
-    if table.fingerprint == schema.fingerprint:
-        whole = replace(table.schema, holdout_seen=schema.holdout_seen)
-        return Resumed(Model(whole, model.root, Study(table)), "Opened the tree with its data.")
-    return Resumed(model, f"The data has changed, so the tree is open without it. {limits}", table)
+    if not _is_unchanged(schema, table):
+        why = "The data has changed" if schema.fingerprint else "The tree has no record of its data"
+        return Resumed(model, f"{why}, so the tree is open without it. {limits}", table)
+    root, table = _moved(model, table)
+    whole = replace(table.schema, holdout_seen=schema.holdout_seen, imported=schema.imported)
+    return Resumed(Model(whole, root, Study(table)), "Opened the tree with its data.")
+
+
+def _table_as_trained(schema: Schema, source: Source, progress: Progress) -> Table:
+    """Columns keep the kinds, spellings and roles that they had, whatever today's rules say."""
+    options, fields = schema.options, schema.fields
+    needed = [fields[index] for index in (*schema.features, schema.target_column)]
+    origin, raw = read_as_trained(source, options, schema.origin.layout, needed, False, progress)
+    trained = {at: field for field in fields if (at := position_of(field, raw)) is not None}
+    sheet = typed_sheet(origin, raw, options, trained, progress)
+    options = replace(options, target=options.target or schema.target.name)
+    table = prepare(sheet, options, schema.by_position)
+    # A column that would now pass for an identifier stays in use.
+    features = [at for at, field in trained.items() if field in needed[:-1]]
+    if kept := [at for at in features if at in table.unusable and not sheet.columns[at].problem]:
+        names = tuple(sheet.names[at] for at in sorted([*table.features, *kept]))
+        table = prepare(sheet, replace(options, features=names), schema.by_position)
+    return table
+
+
+def _is_unchanged(schema: Schema, table: Table) -> bool:
+    if getattr(schema.target, "names", None) != getattr(table.target, "names", None):
+        return False
+    if (schema.fingerprint or "").startswith(VERSION_1):
+        return schema.fingerprint == version_1_digest(table.sheet, table.holdout)
+    return schema.fingerprint == table.fingerprint

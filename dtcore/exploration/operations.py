@@ -18,6 +18,8 @@ from dtcore.split import Split
 from dtcore.survey import Survey, survey
 from dtcore.tree import Node, Path
 
+OWN_FIGURES = " Every figure now comes from the rows at hand, and not from scikit-learn."
+
 
 def survey_at(model: Model, path: Path, progress: Progress = silent) -> Survey:
     return survey(model.data, model.data.entries(model.root, path), len(path), progress)
@@ -27,6 +29,7 @@ def split_node(
     model: Model, path: Path, split: Split, found: Survey, progress: Progress = silent
 ) -> Change:
     """`found` is the node's survey, which tells whether the algorithm would have done the same."""
+    imported, model = bool(model.schema.imported), model.with_own_figures(progress)
     table, old = model.data.table, model.root.at(path)
     by_hand = not found.is_choice(split) or _over_limit(model, old, split)
     root = edit.with_split(model.data, model.root, path, split, by_hand, progress)
@@ -39,7 +42,7 @@ def split_node(
     root = root.replaced(path, node.with_children(children))
     title = split.title(model.schema.fields[split.column], 3)
     message = f"Split {node_name(model.schema, root, path)} on {title}{', by hand' * by_hand}."
-    message += " The splits below it were kept." * (old.height > 1)
+    message += " The splits below it were kept." * (old.height > 1) + OWN_FIGURES * imported
     select = next(open_leaves(root, path), path) if old.height <= 1 else path
     return Change(model.with_root(root), f"the split on {title}", message, path, select)
 
@@ -88,16 +91,19 @@ def next_step(model: Model, path: Path, progress: Progress = silent) -> Change:
         stopped = model.with_root(root.replaced(at, root.at(at).as_leaf(found.stop)))
         return Change(stopped, f"the stop at {name}", message, at)
     change = split_node(model, at, found.choice.candidate.split, found, progress)
-    return change._replace(message=message, select=at)
+    return change._replace(message=message + OWN_FIGURES * bool(model.schema.imported), select=at)
 
 
 def grow(model: Model, path: Path, progress: Progress = silent) -> Change:
     """From the root, this also prunes if the rules say so, and ends where `dtree grow` does."""
     table = model.data.table
     methods.check(table)
+    imported, model = bool(model.schema.imported), model.with_own_figures(progress)
     grown = model.with_root(edit.grow_below(model.data, model.root, path, progress))
     if not path:
-        grown = replace(grown, schema=table.schema)  # no earlier pruning is left in it
+        # Of what the holdout has seen, only hand-made splits are left in it.
+        seen = ("editing",) * ("editing" in model.schema.holdout_seen and grown.root.has_hand)
+        grown = replace(grown, schema=replace(table.schema, holdout_seen=seen))
     node, name = grown.root.at(path), node_name(model.schema, model.root, path)
     message = f"Grew {text.leaves(node.leaves)} below {name}"
     message += ", keeping the hand-made splits." if node.has_hand else "."
@@ -107,7 +113,7 @@ def grow(model: Model, path: Path, progress: Progress = silent) -> Change:
         grown, message = grown.pruned(plan, plan.chosen), f"{message} {plan.verdict}"
     if path and any(open_leaves(grown.root, path)):
         message += " n goes on at the next open leaf."
-    return Change(grown, f"growing below {name}", message, path)
+    return Change(grown, f"growing below {name}", message + OWN_FIGURES * imported, path)
 
 
 def cut(model: Model, path: Path) -> Change:

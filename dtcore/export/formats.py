@@ -1,9 +1,12 @@
 """The export formats by name."""
 
+from pathlib import Path
+
 from dtcore.errors import DtreeError, unknown
 from dtcore.export import readable
 from dtcore.export.python import python
-from dtcore.export.sql import sql
+from dtcore.export.sql import SqlTable, sql
+from dtcore.files import check_ending
 from dtcore.options import FORMATS
 from dtcore.table.schema import Schema
 from dtcore.tree import Node
@@ -16,11 +19,9 @@ _READABLE = {
 }
 
 
-def export(
-    schema: Schema, root: Node, form: str, max_depth: int | None = None, table: str = "data"
-) -> str:
-    if form not in FORMATS:
-        raise unknown("format", form, FORMATS)
+def export(schema: Schema, root: Node, form: str, max_depth: int | None, table: SqlTable) -> str:
+    if str(form) not in FORMATS:
+        raise unknown("format", str(form), FORMATS)
     if form in _READABLE:
         return _READABLE[form](schema, root, max_depth)
     if max_depth is not None:
@@ -29,3 +30,14 @@ def export(
             "Leave it out, or grow the tree with that depth."
         )
     return sql(schema, root, table) if form == "sql" else python(schema, root)
+
+
+def format_for(path: str | None, asked: str | None) -> str:
+    """The format asked for, or else the one that the file's ending stands for."""
+    ending = Path(path or "").suffix.lower()
+    form = asked or next((name for name, own in FORMATS.items() if ending in own), None)
+    if form is None and ending:
+        known = ", ".join(own[0] for own in FORMATS.values())
+        raise DtreeError(f"No format ends in {ending}. End the name in {known}, or give --format.")
+    check_ending(path or "", FORMATS[form or "rules"], form or "rules")
+    return form or "rules"

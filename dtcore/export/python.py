@@ -3,6 +3,7 @@
 from typing import Any
 
 from dtcore.criteria import TOLERANCE
+from dtcore.read.numbers import ALWAYS_GAPS, GAP_WORDS, PANDAS_GAPS
 from dtcore.table.column import Field
 from dtcore.table.schema import Schema
 from dtcore.target import Classes
@@ -15,64 +16,90 @@ _MODULE = '''\
 from bisect import bisect_left
 from datetime import datetime, timedelta, timezone
 
-# The classes, or None for a tree that predicts a number.
+# The classes, or None for a tree that predicts a number, and the weights that steer the label.
 CLASSES = {classes}
+CLASS_WEIGHTS = {class_weights}
 
-# For a column of categories: whether case is ignored, and the category for each spelling.
+# How each column is read. For categories: what a cell is compared without, and each spelling's
+# category. For numbers and dates: the words and values that mean a gap.
 COLUMNS = {{
 {columns}}}
+GAP_WORDS = {gap_words}
 
-# For a column of numbers, those that mean a gap.
-GAPS = {gaps}
-
-# A leaf is its class shares, or its mean. A split is (column, test, children, shares of a gap).
-# The test is thresholds, with a value equal to one going below it, or each category's branch.
+# A leaf is its weighted class shares, or its mean. A split is (column, test, children, shares of a
+# gap). The test is thresholds, with a value equal to one going below it, or each category's branch.
 # Dates are microseconds since 1970.
 NODES = [
 {nodes}]
 
 
-def _read(row, column):
-    """The row's value as the tree knows it, or None for a gap."""
-    value, kind = row[column], COLUMNS[column]
-    if value is None or type(value).__name__ == "NAType" or value != value:
-        return None
-    spelled = str(value).strip()
-    if isinstance(kind, tuple):
-        ignore_case, categories = kind
-        key = spelled.casefold() if ignore_case else spelled
-        return categories.get(str(value), categories.get(key))
-    if spelled.lower() in ("", "?", "na", "n/a", "nan", "null"):
-        return None
-    if kind == "number":
-        return None if float(value) in GAPS.get(column, ()) else float(value)
-    moment = datetime.fromisoformat(spelled)
-    epoch = datetime(1970, 1, 1, tzinfo=timezone.utc if moment.tzinfo else None)
-    return float((moment - epoch) // timedelta(microseconds=1))
+def _cell(row, column):
+    """The row's value, found whatever the name's case and spaces. None for a gap."""
+    names = [column] if column in row else [n for n in row.keys() if _loose(n) == _loose(column)]
+    if len(names) != 1:
+        raise KeyError(column)
+    value = row[names[0]]
+    return None if type(value).__name__ == "NAType" or value != value else value
 
 
-def values(row):
-    """The shares of CLASSES, or a list of the one number predicted."""
+def _loose(name):
+    return " ".join(str(name).split()).casefold()
+
+
+def _branch(row, column, test):
+    """The branch that the row takes, or None if its value counts as missing."""
+    value, reading = _cell(row, column), COLUMNS[column]
+    spelled = "" if value is None else str(value)
+    if reading["kind"] == "category":
+        key = spelled.strip(reading["blanks"])
+        key = key.rstrip("0").rstrip(".") if reading["zeros"] and "." in key else key
+        return test.get(reading["categories"].get(key.casefold() if reading["case"] else key))
+    spelled = spelled.strip()
+    if spelled.lower() in GAP_WORDS or spelled in reading["gaps"]:
+        return None
+    if reading["kind"] == "date":
+        moment = datetime.fromisoformat(spelled)
+        epoch = datetime(1970, 1, 1, tzinfo=timezone.utc if moment.tzinfo else None)
+        value = (moment - epoch) // timedelta(microseconds=1)
+    elif isinstance(value, timedelta):
+        value = value.total_seconds()
+    elif isinstance(value, str) and reading["decimal"] == "comma" and "." in value:
+        raise ValueError(f"{{column}} had decimal commas, so {{value!r}} must be given as a number")
+    elif type(value).__name__ == "float32" and float(spelled) in test:
+        value = min(float(value), float(spelled))
+    return None if float(value) in reading["gaps"] else bisect_left(test, float(value))
+
+
+def _mixture(row, figures):
+    """The average of some figures over the leaves that the row is shared out between."""
     total, waiting = [0.0] * len(CLASSES or [None]), [(0, 1.0)]
     while waiting:
         index, share = waiting.pop()
         if isinstance(NODES[index], list):
-            total = [so_far + share * part for so_far, part in zip(total, NODES[index])]
+            total = [so_far + share * part for so_far, part in zip(total, figures(NODES[index]))]
             continue
         column, test, children, gap_shares = NODES[index]
-        value = _read(row, column)
-        if value is not None:
-            value = test.get(value) if isinstance(test, dict) else bisect_left(test, value)
-        if value is None:
+        branch = _branch(row, column, test)
+        if branch is None:
             waiting += [(child, share * part) for child, part in zip(children, gap_shares) if part]
         else:
-            waiting.append((children[value], share))
+            waiting.append((children[branch], share))
     return total
+
+
+def _rates(leaf):
+    counts = [share / weight for share, weight in zip(leaf, CLASS_WEIGHTS)]
+    return [count / sum(counts) for count in counts]
+
+
+def values(row):
+    """The probabilities of CLASSES, or a list of the one number predicted."""
+    return _mixture(row, _rates if CLASS_WEIGHTS else list)
 
 
 def predict(row):
     """The row's class, or its number. A tied vote goes to the first class."""
-    total = values(row)
+    total = _mixture(row, list)
     if CLASSES is None:
         return total[0]
     return next(label for label, share in zip(CLASSES, total) if share >= max(total) - {tolerance})
@@ -82,27 +109,32 @@ def predict(row):
 def python(schema: Schema, root: Node) -> str:
     target, outline = schema.target, Outline(root)
     nodes: list[Any] = target.value(outline.bases).tolist()
-    columns, gaps = {}, {}
+    columns = {}
     for index, node in enumerate(outline.nodes):
         if split := node.split:
             field = schema.fields[split.column]
-            if field.name not in columns:
-                columns[field.name] = _reading(field) if split.groups else field.kind
-                if field.kind == "number" and field.spelling.gap_numbers:
-                    gaps[field.name] = field.spelling.gap_numbers
+            if field.source_name not in columns:
+                columns[field.source_name] = _reading(field)
             branches = {
                 field.categories[c]: b for b, group in enumerate(split.groups) for c in group
             }
             test = branches if split.groups else split.cuts
-            nodes[index] = field.name, test, tuple(outline.children(index)), split.missing
+            nodes[index] = field.source_name, test, tuple(outline.children(index)), split.missing
+    classes = target if isinstance(target, Classes) else None
     return _MODULE.format(
-        classes=repr(list(target.labels) if isinstance(target, Classes) else None),
+        classes=repr(classes and list(classes.labels)),
+        class_weights=repr(classes and classes.class_weights),
         columns="".join(f"    {name!r}: {reading!r},\n" for name, reading in columns.items()),
+        gap_words=repr(sorted({*ALWAYS_GAPS, *GAP_WORDS, *map(str.lower, PANDAS_GAPS)})),
         nodes="".join(f"    {node!r},  # {index}\n" for index, node in enumerate(nodes)),
-        gaps=repr(gaps),
         tolerance=TOLERANCE,
     )
 
 
-def _reading(field: Field) -> tuple[bool, dict[str, str]]:
-    return field.ignores_case, {word: field.categories[c] for word, c in field.spellings.items()}
+def _reading(field: Field) -> dict[str, Any]:
+    if field.kind != "category":
+        gaps = [*map(str.strip, field.spelling.gaps), *field.gap_values]
+        return {"kind": field.kind, "decimal": field.spelling.decimal, "gaps": gaps}
+    ignored = {"blanks": field.blanks, "zeros": field.ignores_zeros, "case": field.ignores_case}
+    categories = {key: field.categories[code] for key, code in field.code_by_key.items()}
+    return {"kind": field.kind, **ignored, "categories": categories}

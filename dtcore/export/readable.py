@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dtcore import text
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError
-from dtcore.explain.reasons import prediction
+from dtcore.explain.reasons import prediction, rate, rows, statistic
 from dtcore.export.reach import reaches, rule
 from dtcore.table.schema import Schema
 from dtcore.target import ROWS, Classes
@@ -30,13 +30,13 @@ def rules(schema: Schema, root: Node, max_depth: int | None = None) -> str:
 
 
 def _figures(schema: Schema, node: Node, tally: Array) -> str:
-    target, rows = schema.target, text.plural(tally[ROWS], "row")
+    target, size = schema.target, rows(schema, tally[ROWS])
     if not tally[ROWS]:
-        return rows
+        return size
     if isinstance(target, Classes):
         label = int(target.decide(target.value(node.basis)))
-        return f"{rows}, {text.percent(target.rates(tally)[label])}"
-    return f"{rows}, mean {target.describe(tally)}"
+        return f"{size}, {rate(schema, target.rates(tally)[label])}"
+    return f"{size}, {statistic(schema)} {target.describe(tally)}"
 
 
 def _boxes(
@@ -49,7 +49,7 @@ def _boxes(
         test = ""
         if path and parent.split:
             test = parent.split.test(schema.fields[parent.split.column], path[-1], NAMES_ON_AN_EDGE)
-        lines, fill = [prediction(schema, node), text.plural(node.rows, "row")], None
+        lines, fill = [prediction(schema, node), rows(schema, node.rows)], None
         if node.split and len(path) != max_depth:
             lines = [schema.fields[node.split.column].name, lines[1]]
         else:

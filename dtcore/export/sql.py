@@ -3,7 +3,9 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import timedelta
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +13,9 @@ from dtcore import text
 from dtcore.criteria import TOLERANCE
 from dtcore.errors import DtreeError
 from dtcore.export.reach import Reach, reaches
-from dtcore.table.column import Field
+from dtcore.read.raw import unique_names
+from dtcore.split import is_32_bit, is_above_in_32_bits
+from dtcore.table.column import Field, find
 from dtcore.table.schema import Schema
 from dtcore.target import Classes, Label
 from dtcore.tree import Node, Outline
@@ -23,42 +27,87 @@ CHAIN = 40
 ALWAYS, NEVER = "1 = 1", "1 = 0"
 
 
-def sql(schema: Schema, root: Node, table: str = "data") -> str:
-    parts = table.split(".")
-    if not all(parts):
-        raise DtreeError(f"'{table}' is not a table's name. Write orders, or sales.orders.")
-    names = ["data"] if table == "data" else [_name(part) for part in parts]
+class SqlTable(NamedTuple):
+    """The table that the query reads."""
+
+    name: str = "data"
+    columns: Sequence[str] = ()
+    """All of its columns, where they are not those of training."""
+    lower_case: bool = False
+    """Whether its columns' names were folded, as PostgreSQL does with those not in quotes."""
+
+
+def sql(schema: Schema, root: Node, table: SqlTable) -> str:
+    names = _table_name(table.name)
     splits = [node.split for node in Outline(root).nodes if node.split]
-    everything = [field.name.lower() for field in schema.fields]
-    for column in {split.column for split in splits}:
-        if everything.count(schema.fields[column].name.lower()) > 1:
-            raise DtreeError(
-                f"SQL cannot tell the column '{schema.fields[column].name}' from another that "
-                "differs only in case. Rename one and grow the tree again."
-            )
-    query = _Query(schema, names[-1])
+    columns = table.columns or [field.source_name for field in schema.fields]
+    columns = [name.lower() if table.lower_case else name for name in columns]
+    used = [schema.fields[column] for column in {split.column for split in splits}]
+    query = _Query(schema, {f.name: f"{names[-1]}.{_name(_column_of(f, columns))}" for f in used})
     expression = query.tree(root, 0)
     if any(split.gap_branch is None for split in splits):
         # The plain tree gives NULL for a row that has to be shared out.
         expression = f"COALESCE({expression},\n  {query.mixture(root)})"
-    return f"SELECT *,\n  {expression} AS prediction\nFROM {'.'.join(names)};\n"
+    return f"SELECT {_kept(columns)},\n  {expression} AS prediction\nFROM {'.'.join(names)};\n"
+
+
+def _table_name(typed: str) -> list[str]:
+    """Its parts, quoted. As in SQL, a plain name's case counts only if it is typed in quotes."""
+    part = r'"(?:[^"]|"")+"|[^.]+'
+    if not re.fullmatch(rf"(?:{part})(?:\.(?:{part}))*", typed):
+        raise DtreeError(f"'{typed}' is not a table's name. Write orders, or sales.orders.")
+
+    def quoted(name: str) -> str:
+        if re.fullmatch(r'"(?:[^"]|"")+"', name):
+            return _name(name[1:-1].replace('""', '"'))
+        return _name(name.lower() if name.isascii() and name.isidentifier() else name)
+
+    return ["data"] if typed == "data" else [*map(quoted, re.findall(part, typed))]
+
+
+def _column_of(field: Field, columns: Sequence[str]) -> str:
+    """The table's name for a column that the tree splits on."""
+    if field.spelling.duration:
+        raise DtreeError(
+            f"Databases do not agree on durations such as '{field.name}'. "
+            "Give it in seconds, and grow the tree again."
+        )
+    if [name.lower() for name in columns].count(field.source_name.lower()) > 1:
+        raise DtreeError(
+            f"SQL cannot tell the column '{field.name}' from another that differs only in case. "
+            "Rename one and grow the tree again."
+        )
+    return columns[find(field.source_name, columns, "column in the table called")]
+
+
+def _kept(columns: Sequence[str]) -> str:
+    """All of the table's columns. One called prediction gives way to the new one."""
+    names = unique_names(["prediction", *map(str.lower, columns)])[1:]
+    kept = [
+        f"{_name(name)} AS {new}" if name.lower() == "prediction" else _name(name)
+        for name, new in zip(columns, names, strict=True)
+    ]
+    return ", ".join(kept) if "prediction" in map(str.lower, columns) else "*"
 
 
 class _Query:
-    def __init__(self, schema: Schema, table: str) -> None:
-        self.schema, self.target, self.table = schema, schema.target, table
+    def __init__(self, schema: Schema, columns: Mapping[str, str]) -> None:
+        """`columns` are qualified: SQLite reads a bare name that the table lacks as a string."""
+        self.schema, self.target, self.columns = schema, schema.target, columns
 
     def tree(self, node: Node, depth: int) -> str:
         """The prediction for a row that reaches one leaf whole. It nests only to a fixed depth."""
-        if not node.children:
+        if node.split is None:
             return self.prediction(node)
-        indent = "\n" + "  " * (depth + 2)
-        ends = list(reaches(node, 1 if depth < NESTED_DEPTH else None))
+        indent, nested = "\n" + "  " * (depth + 2), depth < NESTED_DEPTH
+        ends, otherwise = list(reaches(node, 1 if nested else None)), []
+        if nested and node.split.gap_branch is not None:
+            otherwise = [f"{indent}ELSE {self.tree(ends.pop(node.split.gap_branch)[1], depth + 1)}"]
         whens = [
             f"{indent}WHEN {self.all_of(reach)} THEN {self.tree(end, depth + 1)}"
             for _, end, reach in ends
         ]
-        return f"CASE{''.join(whens)}{indent[:-2]}END"
+        return f"CASE{''.join(whens + otherwise)}{indent[:-2]}END"
 
     def prediction(self, node: Node) -> str:
         decided = self.target.decide(self.target.value(node.basis))
@@ -80,7 +129,6 @@ class _Query:
 
     def passes(self, field: Field, reach: Reach) -> str:
         """True for the values that get through whole."""
-        column = self.column(field)
         if field.kind != "category":
             known = self.within(field, reach)
         elif reach.gap == 1:
@@ -88,42 +136,50 @@ class _Query:
             known = others if reach.codes else ALWAYS
         else:
             known = self.among(field, [code for code, share in reach.codes if share == 1])
-        if reach.gap < 1:
+        if reach.gap < 1 or field.spelling.gap_category:
             return known
-        return f"{column} IS NULL" if known == NEVER else f"({known} OR {column} IS NULL)"
+        missing = f"{self.value(field)} IS NULL"
+        return missing if known == NEVER else f"({known} OR {missing})"
 
-    def column(self, field: Field) -> str:
-        # Unqualified, a name that the table lacks is read by SQLite as a string.
-        column = f"{self.table}.{_name(field.name)}"
-        for code in field.spelling.gap_numbers if field.kind == "number" else ():
-            column = f"NULLIF({column}, {_threshold(code)})"
-        return column
+    def value(self, field: Field, may_be_nan: bool = False) -> str:
+        """The column, with NULL for all that means a gap."""
+        value = column = self.columns[field.name]
+        for code in field.gap_values if field.kind == "number" else ():
+            value = f"NULLIF({value}, {_number(code, column, not code.is_integer())})"
+        for code in field.gap_values if field.kind == "date" else ():
+            same = f"{_is_date(column, '>', int(code) - 1)} AND {_is_date(column, '<=', code)}"
+            value = f"CASE WHEN {same} THEN NULL ELSE {value} END"
+        if field.kind == "number" and not may_be_nan:
+            value = f"NULLIF(CAST({value} AS DOUBLE PRECISION), 'NaN')"
+        return value
 
     def within(self, field: Field, reach: Reach) -> str:
         if not reach.takes_numbers:
             return NEVER
-        column, bounds = self.column(field), (reach.above, reach.up_to)
-        if field.kind == "date":
-            # As ISO text, which is all that SQLite has. A date sorts before its own midnight.
-            column = f"REPLACE(REPLACE(CAST({column} AS TEXT), 'T', ' '), 'Z', '')"
-            forms, spell = (">=", "<"), _just_after
-        else:
-            forms, spell = (">", "<="), _threshold
+        # Databases put NaN above all numbers, so an upper bound is enough to rule it out.
+        value = self.value(field, may_be_nan=math.isfinite(reach.up_to))
         tests = [
-            f"{column} {f} {spell(x)}"
-            for f, x in zip(forms, bounds, strict=True)
-            if math.isfinite(x)
+            _is_date(value, relation, bound)
+            if field.kind == "date"
+            else f"{value} {relation} "
+            + _number(bound, self.columns[field.name], is_above_in_32_bits(bound))
+            for relation, bound in ((">", reach.above), ("<=", reach.up_to))
+            if math.isfinite(bound)
         ]
-        return " AND ".join(tests) or f"{column} IS NOT NULL"
+        return " AND ".join(tests) or f"{value} IS NOT NULL"
 
     def among(self, field: Field, codes: Iterable[int], relation: str = "IN") -> str:
-        """Categories are matched as the model matches them: whatever their spaces and case."""
-        value = f"CAST({self.column(field)} AS TEXT)"
-        if all(category == category.strip() for category in field.categories):
-            value = f"TRIM({value})"
+        """Categories are matched as the model matches them, by `Field.key`."""
+        value = written = f"CAST({self.columns[field.name]} AS TEXT)"
+        if field.spelling.gap_category:
+            value = f"COALESCE({value}, '')"
+        if field.blanks:
+            value = f"TRIM({value}, {_string(field.blanks + ' ' * 8)})"
+        if field.ignores_zeros:
+            bare = f"RTRIM(RTRIM({value}, '0'), '.')"
+            value = f"CASE WHEN {written} LIKE '%.%' THEN {bare} ELSE {value} END"
         value = f"LOWER({value})" if field.ignores_case else value
-        spellings = (_spellings(field, field.categories[code]) for code in codes)
-        listed = ", ".join(_string(word) for words in spellings for word in words)
+        listed = ", ".join(_string(word) for code in codes for word in _spellings(field, code))
         return f"{value} {relation} ({listed})" if listed else NEVER
 
     def share(self, field: Field, reach: Reach) -> str:
@@ -135,7 +191,7 @@ class _Query:
             whens = [(self.among(field, codes), share) for share, codes in alike.items()]
             otherwise = reach.gap
         else:
-            whens = [(f"{self.column(field)} IS NULL", reach.gap), (self.within(field, reach), 1)]
+            whens = [(f"{self.value(field)} IS NULL", reach.gap), (self.within(field, reach), 1)]
             otherwise = 0
         cases = "".join(f" WHEN {test} THEN {_float(share)}" for test, share in whens)
         return f"CASE{cases} ELSE {_float(otherwise)} END" if whens else _float(otherwise)
@@ -168,14 +224,14 @@ def _chain(operator: str, terms: list[str]) -> str:
     return operator.join(terms)
 
 
-def _spellings(field: Field, category: str) -> list[str]:
-    """The ways in which the three databases may give a category as text."""
-    words = [category, *field.aliases.get(category, ())]
+def _spellings(field: Field, code: int) -> list[str]:
+    """What the three databases may make of the cells that mean a category."""
+    words = [*map(field.trimmed, field.spellings[code])]
     if field.ignores_case:  # SQLite lowers only A to Z, and DuckDB one letter to one letter
         cased = [form for w in words for form in (w, w.upper(), w.title(), w.capitalize())]
         words = [*map(str.lower, words), *(word.encode().lower().decode() for word in cased)]
         words += ["".join(letter.lower()[0] for letter in word) for word in cased]
-    return list(dict.fromkeys([*words, *field.other_spellings(category)]))
+    return list(dict.fromkeys(words))
 
 
 def _quoted(words: str, quote: str) -> str:
@@ -198,11 +254,17 @@ def _float(value: float) -> str:
     return digits if "e" in digits else digits + "e0"
 
 
-def _threshold(value: float) -> str:
-    digits = text.exact(value)
-    return digits if len(re.sub(r"\D", "", digits)) <= 15 else _float(value)
+def _number(value: float, column: str, in_its_type: bool) -> str:
+    """A number to compare a column with. COALESCE rounds it to 32 bits if the column is REAL."""
+    if not is_32_bit(value):
+        return _float(value)
+    return f"COALESCE({text.exact(value)}, {column})" if in_its_type else text.exact(value)
 
 
-def _just_after(value: float) -> str:
-    moment = text.moment(int(value) + 1)
-    return _string(moment.rstrip("0") if "." in moment else moment)
+def _is_date(value: str, relation: str, microseconds: float) -> str:
+    """A comparison that holds for dates, timestamps in any session's zone, and ISO text."""
+    moment = text.EPOCH + timedelta(microseconds=int(microseconds))
+    test = f"{relation} '{moment.isoformat(' ', 'microseconds')}+00:00'"
+    written = f"CAST({value} AS TEXT)"
+    spaced = f"REPLACE(REPLACE({written}, 'T', ' '), 'Z', '')"
+    return f"CASE WHEN {written} LIKE '%T%' THEN {spaced} {test} ELSE {value} {test} END"

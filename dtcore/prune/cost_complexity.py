@@ -1,5 +1,6 @@
 """Cost-complexity pruning, with the alpha given or chosen by cross-validation."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,33 +12,44 @@ from dtcore.errors import Progress, held_at, part, silent
 from dtcore.explain.blocks import Block, Prose, formula
 from dtcore.explain.reasons import condition
 from dtcore.prune.plan import Plan
-from dtcore.prune.weakest_link import SAME, WeakestLinks, losses
+from dtcore.prune.weakest_link import SAME, Losses, WeakestLinks, losses
 from dtcore.rules import Stop
 from dtcore.survey import Study
-from dtcore.table.sampling import folds
+from dtcore.table.sampling import by_value, folds
 from dtcore.table.table import Table
-from dtcore.target import DEVIATION
+from dtcore.target import DEVIATION, Classes
 from dtcore.tree import Node, Path
 
 FOLDS = 10
+NOISE = 1e-14
+"""What rounding leaves in a running sum of scores that should be 0."""
 MOST_LINKS_SHOWN = 12
 
 
 @dataclass(frozen=True, eq=False)
 class Validation:
-    """The misclassification rate, or the mean squared error in the root's units, at each alpha."""
+    """Cross-validated figures at each step. Squared errors are in the root's units."""
 
     folds: int
     error: Array
+    """The share of wrong classes, or the mean squared error."""
+    score: Array
+    """What the choice goes by: the Brier score, or the mean squared error."""
     standard_error: Array
+    """Of the row-by-row difference between each step's score and the best one's."""
 
     @property
     def best(self) -> int:
-        return int(np.flatnonzero(self.error <= self.error.min() * (1 + SAME))[-1])
+        return _last_lowest(self.score)
 
     @property
-    def limit(self) -> float:
-        return float(self.error[self.best] + self.standard_error[self.best])
+    def limit(self) -> Array:
+        """The highest score with which each step still counts as no worse than the best."""
+        return np.asarray(self.score[self.best] + self.standard_error)
+
+
+def _last_lowest(scores: Array) -> int:
+    return int(np.flatnonzero(scores <= scores.min() * (1 + SAME) + NOISE)[-1])
 
 
 def fold_count(rows: int) -> int:
@@ -53,20 +65,31 @@ def cross_validate(table: Table, links: WeakestLinks, progress: Progress = silen
     if any(not node.children and node.stop in (None, Stop.PRUNED) for node in links.outline.nodes):
         # The tree was not grown out, so the folds' trees must not be either.
         table = replace(table, rules=replace(table.rules, max_leaves=root.leaves))
-    fold = folds(table.y[table.train], count, table.options.seed, not table.regression)
-    sums = np.zeros((2, len(typical)))
+    rows, steps, weight = by_value(table.sheet, table.train), len(typical), table.row_weight
+    fold = folds(table.y[rows], count, table.options.seed, not table.regression)
+    lost: list[Losses] = []
     for index in range(count):
         report = part(progress, "Cross-validating", index, count)
-        rest = table.trained_on(table.train[fold != index], table.train[:0])
+        rest = table.trained_on(np.sort(rows[fold != index]), rows[:0])
         tree = grow_below(Study(rest), refit_all(rest, skeleton(root)), (), report)
         scale = (unit / float(table.target.unit(tree.tally))) ** 2
         with np.errstate(over="ignore"):
             alphas = np.minimum(typical * scale, 1e300)
-        own, test = WeakestLinks(rest.schema, tree, progress), table.train[fold == index]
-        lost = losses(rest, own, alphas, test, table.weight, unit, held_at(report, 1))
-        sums += lost.first, lost.second
-    mean, mean_square = sums / table.target.weight(root.tally)
-    return Validation(count, mean, np.sqrt(np.maximum(mean_square - mean**2, 0) / len(table.train)))
+        own, test = WeakestLinks(rest.schema, tree, progress), np.sort(rows[fold == index])
+        lost += losses(rest, own, alphas, test, unit, held_at(report, 1))
+
+    def mean(figure: Callable[[Losses], Array]) -> Array:
+        total = np.sum([one.total(figure(one), weight, steps) for one in lost], axis=0)
+        return np.asarray(total / (len(rows) if weight is None else weight[rows].sum()))
+
+    score, at_best = mean(lambda one: one.squared), np.zeros(table.sheet.rows)
+    best = _last_lowest(score)
+    for one in lost:
+        there = (one.begin <= best) & (best < one.end)
+        at_best[one.row[there]] = one.squared[there]
+    variance = mean(lambda one: (one.squared - at_best[one.row]) ** 2) - (score - score[best]) ** 2
+    standard_error = np.sqrt(np.maximum(variance, 0) / len(rows))
+    return Validation(count, mean(lambda one: one.error), score, standard_error)
 
 
 class CostComplexity(Plan):
@@ -80,6 +103,8 @@ class CostComplexity(Plan):
         self.steps = len(links.alphas)
         unit = float(table.target.unit(root.tally))
         self.scale = unit * unit
+        name = "squared error" if table.regression else "Brier score"
+        self.score_name = "weighted " * self.schema.weighted + name
         self.validation, given = None, table.options.ccp_alpha
         if given is not None:
             self.chosen = int(
@@ -90,11 +115,14 @@ class CostComplexity(Plan):
             self.chosen, self.verdict = 1, "One row cannot be cross-validated."
         else:
             self.validation = checked = cross_validate(table, links, progress)
-            self.chosen = int(np.flatnonzero(checked.error <= checked.limit * (1 + SAME))[-1]) + 1
+            self.chosen = (
+                int(np.flatnonzero(checked.score <= checked.limit * (1 + SAME) + NOISE)[-1]) + 1
+            )
             self.verdict = (
                 f"{checked.folds}-fold cross-validation picks {self._size(self.chosen)}, at alpha "
-                f"{text.figure(self.alpha(self.chosen), 6)}: the smallest tree within one standard "
-                f"error of the best, which has {self._size(checked.best + 1)}."
+                f"{text.figure(self.alpha(self.chosen), 6)}: the smallest tree whose "
+                f"{self.score_name} is within one standard error of the best, which has "
+                f"{self._size(checked.best + 1)}."
             )
 
     def _size(self, step: int) -> str:
@@ -105,6 +133,12 @@ class CostComplexity(Plan):
 
     def cv_error(self, step: int) -> float | None:
         return float(self.validation.error[step - 1]) * self.scale if self.validation else None
+
+    def cv_brier(self, step: int) -> float | None:
+        return self.cv_score(step) if isinstance(self.schema.target, Classes) else None
+
+    def cv_score(self, step: int) -> float | None:
+        return float(self.validation.score[step - 1]) * self.scale if self.validation else None
 
     def tree(self, step: int) -> Node:
         return self.links.tree(self.links.alphas[step - 1]) if step else self.links.outline.nodes[0]
@@ -150,17 +184,23 @@ class CostComplexity(Plan):
                 else "Every split gains something, so nothing goes at alpha 0."
             )
         )
-        if checked := self.validation:
-            error, spread, limit = (
-                text.figure(value * self.scale)
-                for value in (
-                    checked.error[step - 1],
-                    checked.standard_error[step - 1],
-                    checked.limit,
-                )
-            )
-            blocks.append(formula("cross-validated error", f"{error} ± {spread}"))
-            blocks.append(Prose(f"The best error plus one standard error is {limit}."))
+        return blocks + self._validation_working(step)
+
+    def _validation_working(self, step: int) -> list[Block]:
+        if (checked := self.validation) is None:
+            return []
+        own, best = checked.score[step - 1], checked.score[checked.best]
+        score, lowest, excess, spread = (
+            text.figure(value * self.scale, 4)
+            for value in (own, best, own - best, checked.standard_error[step - 1])
+        )
+        blocks: list[Block] = [formula(f"cross-validated {self.score_name}", score)]
+        if step - 1 != checked.best:
+            blocks.append(formula("above the best", f"{score} − {lowest}", excess))
+            blocks.append(formula("standard error of that difference", spread))
+        if self.cv_brier(step) is not None:
+            wrong = text.percent(checked.error[step - 1]) + " by weight" * self.schema.weighted
+            blocks.append(formula("wrong classes", wrong))
         return blocks
 
 
@@ -172,6 +212,7 @@ def scores_by_size(table: Table, root: Node, progress: Progress = silent) -> dic
         weight = None if table.row_weight is None else table.row_weight[rows]
         tally = table.target.tally(table.y[rows], None, weight, np.zeros_like(rows), 1)[0]
         unit = float(tally[DEVIATION] or 1) if table.regression else 1.0
-        lost = losses(table, links, links.alphas, rows, table.row_weight, unit, progress)
-        curves[name] = 1 - lost.first / table.target.weight(tally)
+        lost = losses(table, links, links.alphas, rows, unit, progress)
+        errors = sum(one.total(one.error, table.row_weight, len(links.alphas)) for one in lost)
+        curves[name] = 1 - errors / table.target.weight(tally)
     return curves

@@ -48,12 +48,14 @@ class _ByHoldout(Decisions):
         decision = self.decisions[step - 1]
         weight, *losses, has_hand = decision.figures
         named = zip(("as a leaf", self.alternative), losses, strict=True)
+        options = self.schema.options
+        title = "holdout, by weight" if options.weight or options.class_weight else "holdout"
         if isinstance(self.schema.target, Classes):
             rows = [[name, text.count(weight - loss), text.count(loss)] for name, loss in named]
-            grid = Grid(["holdout", "right", "wrong"], rows)
+            grid = Grid([title, "right", "wrong"], rows)
         else:
             rows = [[name, text.figure(loss * self.unit * self.unit)] for name, loss in named]
-            grid = Grid(["holdout", "squared error"], rows)
+            grid = Grid([title, "squared error"], rows)
         verdicts = {
             CUT: "The leaf does better, so the node is cut.",
             TIE: "It is a tie, so the smaller tree wins and the node is cut.",

@@ -59,13 +59,13 @@ class Pessimistic(Decisions):
         super().__init__(table.schema, root, made)
 
     def _errors(self, node: Node) -> tuple[float, float]:
-        weights = node.tally[1:].tolist()
+        weights = (node.tally[1:] / self.table.row_unit).tolist()
         return sum(weights), sum(weights) - max(weights)
 
     def _collapses(self, root: Node) -> list[Decision]:
         """First, subtrees that make no fewer training errors than a leaf go."""
         outline = Outline(root)
-        own = self.table.target.loss(outline.tallies, outline.tallies)
+        own = self.table.target.loss(outline.tallies, outline.tallies) / self.table.row_unit
         below = (own * outline.is_leaf).tolist()
         for index in range(len(below) - 1, 0, -1):
             below[outline.parent[index]] += below[index]

@@ -1,6 +1,7 @@
 """The nested trees that cost-complexity pruning passes through, and their errors on any rows."""
 
 import heapq
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -105,10 +106,20 @@ def _over_spans(first: Array, stop: Array, values: Array, steps: int) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Losses:
-    """Weighted sums over rows, at each alpha, of the loss and of its square."""
+    """Each element is one row over a span of steps, in which its prediction stays the same."""
 
-    first: Array
-    second: Array
+    row: Array
+    begin: Array
+    end: Array
+    error: Array
+    """1 for a wrong class, or the squared error."""
+    squared: Array
+    """The Brier score, Σ (p − 1 or 0)² over the classes, or the squared error."""
+
+    def total(self, figure: Array, weight: Array | None, steps: int) -> Array:
+        """At each step, the sum of a figure over the rows."""
+        weighted = figure * (1.0 if weight is None else weight[self.row])
+        return _over_spans(self.begin, self.end, weighted, steps)
 
 
 def losses(
@@ -116,20 +127,21 @@ def losses(
     links: WeakestLinks,
     alphas: Array,
     rows: Array,
-    weight: Array | None,
     unit: float,
     progress: Progress = silent,
-) -> Losses:
+) -> Iterator[Losses]:
     """What predicting with each pruned tree would lose, from one pass down the whole tree.
 
-    A row's loss is 1 for a wrong class, or its squared error in units of `unit`².
+    Squared errors are in units of `unit`².
     """
     target, outline = table.target, links.outline
     first, stop = links.spans(alphas)
     number = {id(node): index for index, node in paced(enumerate(outline.nodes), progress)}
     centre = 0.0 if isinstance(target, Classes) else outline.tallies[0, MEAN]
     value = (target.value(outline.bases) - centre) / unit
-    sums = np.zeros((2, len(alphas)))
+    width = value.shape[1]
+    if isinstance(target, Classes) and target.class_weights:
+        value = np.hstack((value, target.rates(outline.bases)))
     at_once = max(ROWS_AT_ONCE // value.shape[1], 1)
     for start in range(0, len(rows), at_once):
         progress("Scoring", start / len(rows))
@@ -145,14 +157,14 @@ def losses(
         begin, end, predicted = first[node], stop[node], value[node] * share[:, None]
         if (share < 1).any():
             row, begin, end, predicted = _mixtures(row, begin, end, predicted, len(alphas))
-        decided = target.decide(predicted)
+        y = table.y[row]
         if isinstance(target, Classes):
-            loss = (decided != table.y[row]).astype(float)
+            error, rates = target.decide(predicted[:, :width]) != y, predicted[:, -width:]
+            squared = (rates * rates).sum(axis=1) - 2 * rates[np.arange(len(y)), y] + 1
         else:
-            loss = (decided - (table.y[row] - centre) / unit) ** 2
-        weighted = loss if weight is None else loss * weight[row]
-        sums += [_over_spans(begin, end, part, len(alphas)) for part in (weighted, weighted * loss)]
-    return Losses(*sums)
+            error = squared = (predicted[:, 0] - (y - centre) / unit) ** 2
+        row, begin, end = (part.astype(np.int32) for part in (row, begin, end))
+        yield Losses(row, begin, end, error, squared)
 
 
 def _mixtures(

@@ -1,6 +1,5 @@
 """Tables whose columns are set apart by spaces."""
 
-import csv
 import io
 import re
 from collections import Counter
@@ -8,6 +7,8 @@ from collections.abc import Callable
 
 import numpy as np
 from rich.cells import cell_len
+
+from dtcore.read.records import csv
 
 Splitter = Callable[[str], list[str]]
 SAMPLE_LINES = 300
@@ -50,7 +51,7 @@ def _best(lines: list[str]) -> tuple[float, Splitter]:
 
 
 def _at_spaces(line: str) -> list[str]:
-    return next(csv.reader([line.strip()], delimiter=" ", skipinitialspace=True), [])
+    return list(next(csv.reader([line.strip()], delimiter=" ", skipinitialspace=True), []))
 
 
 def _at_wide_spaces(line: str) -> list[str]:

@@ -1,6 +1,8 @@
 """Telling the rows of data from empty rows, repeated headers, totals and remarks."""
 
-from collections.abc import Callable, Collection, Mapping
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -8,11 +10,20 @@ import pandas as pd
 
 from dtcore import text
 from dtcore.arrays import Array
-from dtcore.read.numbers import numbers
-from dtcore.read.raw import Cells, unique_names
+from dtcore.read.numbers import DECIMALS, is_number, number, numbers
+from dtcore.read.raw import Cells
 from dtcore.read.top import Top, is_value, is_word
 
-_TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "合计", "总计"}
+TOTAL = re.compile(r"(?i)(?:grand |sub-?)?totals?\b.*|(?:sum|summe|gesamt|合计|总计):?")
+# The labels of summary rows, and the statistics that each may stand for.
+_SUMMARIES: dict[re.Pattern[str], tuple[Callable[[Array], Any], ...]] = {
+    TOTAL: (np.sum, np.mean, len),
+    re.compile(r"(?i)(?:average|avg|mean|mittelwert|平均值?)[.:]?"): (np.mean,),
+    re.compile(r"(?i)median:?"): (np.median,),
+    re.compile(r"(?i)(?:min|max)(?:imum)?[.:]?"): (np.min, np.max),
+    re.compile(r"(?i)count:?"): (len,),
+}
+MOST_FOOTER_ROWS = 8
 
 
 def is_blank(cells: Cells) -> Array:
@@ -31,10 +42,10 @@ def _among(cells: Cells, test: Callable[[str], bool]) -> Array:
 def trimmed(
     frame: pd.DataFrame, top: Top, records: Callable[[], Collection[int]] | None = None
 ) -> tuple[list[str], pd.DataFrame, list[str]]:
-    """The names, the data without empty rows and nameless empty columns, and notes on the rest.
+    """The header, the data without empty rows and nameless empty columns, and notes on the rest.
 
     The frame's columns are numbered from 0, and its index is kept. `records` is for when no row may
-    be lost: it gives the rows to keep even if they are empty, and then totals have to add up.
+    be lost: it gives the rows to keep even if they are empty.
     """
     header = top.header.cells if top.header else []
     name: dict[Any, str] = dict(enumerate(header))
@@ -61,47 +72,76 @@ def trimmed(
         dropped = np.concatenate((dropped, repeats))
     if len(dropped):
         frame = frame.drop(index=frame.index[dropped])
-    if footer := _footer_rows(frame, proven=records is not None):
+    if footer := _footer_rows(frame, keep_rows=records is not None):
         start = next(cell for cell in _texts(frame, -footer) if cell)
         notes.append(f"Skipped {text.plural(footer, 'line')} below the table, from '{start[:40]}'.")
         frame = frame.iloc[:-footer]
-    return unique_names([name.get(index, "") for index in frame.columns]), frame, notes
+    return [name.get(index, "") for index in frame.columns], frame, notes
 
 
 def _texts(frame: pd.DataFrame, row: int) -> list[str]:
-    return ["" if pd.isna(cell) else str(cell).strip() for cell in frame.iloc[row].tolist()]
+    cells = frame.iloc[row].tolist()
+    return ["" if pd.isna(cell) else str(cell).strip().removesuffix(".0") for cell in cells]
 
 
-def _adds_up(cells: Cells) -> bool:
-    """Whether the last cell is the sum of those above it."""
-    words = [str(cell).strip() for cell in cells.tolist()]
-    readings = (numbers(words, decimal) for decimal in ("point", "comma"))
-    return any(np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-3) for values in readings)
-
-
-def _footer_rows(frame: pd.DataFrame, proven: bool) -> int:
-    """How many of the last rows are totals, or remarks set apart by an empty row."""
-    footer = 0
-    for back in range(1, min(6, len(frame) - 1)):
-        filled = [cell for cell in _texts(frame, -back) if cell]
-        if not filled:
-            break
-        if len(filled) == 1 and frame.shape[1] > 1 and is_word(filled[0]):
-            above = frame.iloc[0, _texts(frame, -back).index(filled[0])]
-            could_be_a_row = proven and not is_value(str(above).strip())
+def _footer_rows(frame: pd.DataFrame, keep_rows: bool) -> int:
+    """How many of the last rows summarise those above, or are remarks after an empty row."""
+    footer, first = 0, _texts(frame, 0) if len(frame) else []
+    for back in range(1, min(MOST_FOOTER_ROWS, len(frame) - 2) + 1):
+        row = _texts(frame, -back)
+        filled = [index for index, cell in enumerate(row) if cell]
+        if len(filled) == 1 < len(row) and is_word(row[filled[0]]):
+            could_be_a_row = keep_rows and not is_value(first[filled[0]])
             if frame.index[-back] > frame.index[-back - 1] + 1 and not could_be_a_row:
                 footer = back
-            continue
-        label = filled[0].lower().rstrip(":")
-        if label not in _TOTALS or any(map(is_word, filled[1:])):
-            break
-        column = frame.iloc[:, _texts(frame, -back).index(filled[0])]
-        if (column == filled[0]).sum() > 1:
-            break
-        like_a_row = filled[0].islower() and len(filled) == frame.shape[1]
-        upto = frame.iloc[: len(frame) - back + 1]
-        sums = sum(_adds_up(cells) for _, cells in upto.items()) if proven or like_a_row else None
-        if sums is not None and sums <= (len(filled) - 1) / 2:
-            break
-        footer = back
+        elif filled and _is_summary(frame.iloc[:-back], row):
+            footer = back
+        elif not (filled and _statistics(row[filled[0]])):
+            break  # An average that does not fit may still fit the rows above a total.
     return footer
+
+
+def _statistics(label: str) -> tuple[Callable[[Array], Any], ...]:
+    return next((own for name, own in _SUMMARIES.items() if name.fullmatch(label)), ())
+
+
+def _is_summary(above: pd.DataFrame, row: list[str]) -> bool:
+    """Half of a row's figures must be what its label says. Under any other label, all add up."""
+    figures = [(above.iloc[:, index], cell) for index, cell in enumerate(row) if is_number(cell)]
+    labels = [index for index, cell in enumerate(row) if is_word(cell)]
+    if not 0 < len(figures) < len(row) or len(labels) > 1:
+        return False
+    if labels and (statistics := _statistics(row[labels[0]])):
+        is_category = (above.iloc[:, labels[0]] == row[labels[0]]).any()
+        fitting = sum(_fits(*figure, statistics) for figure in figures)
+        return not is_category and (2 * fitting > len(figures) or any(starmap(_adds_up, figures)))
+    return len(figures) > 1 and len(above) > 3 and all(starmap(_adds_up, figures))
+
+
+def _adds_up(cells: Cells, figure: str) -> bool:
+    """Whether it is a sum that is unlikely to be chance: larger than each of several terms."""
+    if all(
+        not np.nanmax(_values(cells.iloc[:50], decimal), initial=0) < number(figure, decimal)
+        for decimal in DECIMALS
+    ):
+        return False
+    return _fits(cells, figure, [lambda values: values.sum() if len(values) > 2 else np.nan])
+
+
+def _fits(cells: Cells, figure: str, statistics: Iterable[Callable[[Array], Any]]) -> bool:
+    """Whether the figure is one of these statistics of the cells, as far as its digits go."""
+    digits = re.search(r"[.,](\d+)\D*$", figure)
+    rounding = 0.5001 / 10 ** (len(digits[1]) + 2 * ("%" in figure)) if digits else 0
+    for decimal in DECIMALS:
+        values = _values(cells, decimal)
+        if len(values := values[np.isfinite(values)]):
+            results = [statistic(values) for statistic in statistics]
+            if np.isclose(results, number(figure, decimal), 1e-3, rounding).any():
+                return True
+    return False
+
+
+def _values(cells: Cells, decimal: str) -> Array:
+    if cells.dtype.kind == "f":
+        return cells.to_numpy()
+    return numbers([str(cell).strip() for cell in cells.tolist()], decimal)

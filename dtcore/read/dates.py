@@ -35,6 +35,14 @@ _SPELLINGS = [
         rf"{_NAME}[- ](?P<y>\d{{4}})",
     )
 ]
+_SPELLINGS.append(
+    re.compile(
+        r"(?P<y>[12]\d{3})(?P<m>[01]\d)(?P<d>[0-3]\d)"
+        r"(?:T(?P<hour>\d\d)(?P<minute>\d\d)(?P<second>\d\d)?(?P<zone>Z|[-+]\d{4})?)?",
+        re.ASCII,
+    )
+)
+USUAL_FIRST_YEAR = 1969
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?Z?)?", re.ASCII)
 
 
@@ -66,7 +74,7 @@ def is_dotted(cells: Sequence[str]) -> bool:
     return any((match := _SPELLINGS[1].fullmatch(c)) and match["mark"] == "." for c in cells[:50])
 
 
-def _iso(cell: str, order: str) -> str:
+def _iso(cell: str, order: str, first_year: int) -> str:
     if _ISO.fullmatch(cell):
         return cell
     if (match := _match(cell)) is None:
@@ -77,22 +85,46 @@ def _iso(cell: str, order: str) -> str:
         part.update(zip(order, (part["a"], part["b"], part["c"]), strict=True))
     year = int(part["y"])
     if len(part["y"]) <= 2:
-        year += 1900 if year >= 69 else 2000
+        year = first_year + (year - first_year) % 100
     month = _MONTHS[part["name"].lower()] if "name" in part else int(part["m"])
     day = f"{year:04}-{month:02}-{int(part.get('d') or 1):02}"
     if part["hour"] is None:
         return day
     hour = int(part["hour"])
-    if part["half"]:
+    if part.get("half"):
         hour = hour % 12 + 12 * (part["half"].lower() == "pm")
     zone = part["zone"] if part["zone"] and part["zone"][0] in "+-" else ""
-    return f"{day}T{hour:02}:{part['rest']}{zone}"
+    rest = part.get("rest") or f"{part['minute']}:{part['second'] or '00'}"
+    return f"{day}T{hour:02}:{rest}{zone}"
 
 
-def dates(cells: Sequence[str], order: str) -> Array:
-    """Microseconds since 1970 in UTC, or NaN for a cell that is no date."""
-    spelled = pd.Series([_iso(cell, order) for cell in cells], dtype=object)
+def dates(cells: Sequence[str], order: str, first_year: int | None = None) -> Array:
+    """Microseconds since 1970 in UTC, or NaN for a cell that is no date.
+
+    A two-digit year falls in the hundred years from `first_year`.
+    """
+    first_year = first_year or USUAL_FIRST_YEAR
+    spelled = pd.Series([_iso(cell, order, first_year) for cell in cells], dtype=object)
     return microseconds(pd.to_datetime(spelled, format="ISO8601", errors="coerce", utc=True))
+
+
+def years(values: Array) -> Array:
+    moments = values[~np.isnan(values)].astype("M8[us]")
+    return np.asarray(moments.astype("M8[Y]").astype(int) + 1970)
+
+
+def century_around(values: Array) -> int | None:
+    """The first of the hundred years around some dates."""
+    own = years(values[:: len(values) // 10_000 + 1])
+    return max(int(np.median(own)) - 50, 1) if len(own) else None
+
+
+def tightest_century(values: Array) -> int:
+    """The first of the hundred years in which dates with two-digit years span the least."""
+    short = np.unique(years(values) % 100)
+    gaps = np.diff(short, prepend=short[-1] - 100)
+    middle = int(short[gaps.argmax()] + (100 - gaps.max()) // 2)
+    return 1940 + (middle - 40) % 100 - 49
 
 
 def microseconds(moments: Cells) -> Array:

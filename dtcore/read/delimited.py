@@ -1,12 +1,11 @@
 """Text tables: cells between commas, semicolons, tabs, bars or spaces."""
 
-import csv
 import io
 import re
 import warnings
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -21,7 +20,8 @@ from dtcore.options import Options
 from dtcore.read import aligned
 from dtcore.read.body import is_blank, trimmed
 from dtcore.read.numbers import EXACT_BELOW, PLAIN
-from dtcore.read.raw import MAX_BYTES, MAX_COLUMNS, Cells, Raw, check_size
+from dtcore.read.raw import MAX_COLUMNS, Cells, Raw, check_size
+from dtcore.read.records import csv
 from dtcore.read.top import Row, Top, find_top
 
 # In order of preference: commas also turn up inside numbers.
@@ -29,10 +29,9 @@ SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ","}
 SAMPLE_ROWS, SAMPLE_BYTES = 300, 1 << 20
 _GROUPED = re.compile(r"-?(?:\d{1,3}|[1-9]\d{0,2}\.\d{3})")
 _NOT_A_WORD = re.compile(r"[-+.\de]*|true|false", re.IGNORECASE)
+_NUMBERS_APART = re.compile(r"\d\.? +[-\d.?]+  +[-\d?]")
 WORDS = "words"
 """A column that pandas will find to be text, which is three times as fast as being told so."""
-
-csv.field_size_limit(MAX_BYTES - 1)
 
 
 @dataclass(frozen=True)
@@ -43,13 +42,24 @@ class _Text:
     path: Path | None = None
     """A file with these very bytes."""
 
+    def reader(self, skipinitialspace: bool = True, strict: bool = False) -> Any:
+        lines = io.TextIOWrapper(io.BytesIO(self.data), "utf-8", "replace", newline="")
+        return csv.reader(
+            lines, delimiter=self.separator, skipinitialspace=skipinitialspace, strict=strict
+        )
+
     def rows(self) -> Iterator[Row]:
         """Slow but sure: for the first rows, and for finding the line that a message is about."""
-        lines = io.TextIOWrapper(io.BytesIO(self.data), "utf-8", "replace", newline="")
-        reader, line = csv.reader(lines, delimiter=self.separator, skipinitialspace=True), 1
+        reader, line = self.reader(), 1
         for cells in reader:
             yield Row(line, [cell.strip() for cell in cells])
             line = reader.line_num + 1
+
+    def as_written(self, row: Row) -> dict[str, str]:
+        """A row's cells with the spaces around them, by their text without."""
+        reader = self.reader(skipinitialspace=False)
+        cells: list[str] = next((cells for cells in reader if reader.line_num >= row.line), [])
+        return {cell.strip(): cell for cell in reversed(cells)}
 
 
 class _Watched(io.BytesIO):
@@ -79,6 +89,7 @@ def read_delimited(
     check_size(data.count(b"\n") if len(data) * width > 10**10 else 1, width)
     top = find_top(sample, options)
     body = sample[top.first_data :]
+    top = _with_row_names(table, top, body)
     width = max(len(row.cells) for row in [*body, top.header or body[0]])
 
     forced = as_text or options.decimal == "comma" or options.categorical or options.gaps
@@ -87,8 +98,10 @@ def read_delimited(
         frame = _parse(table, top, body[0].line, types, progress)
     if again := _need_their_text(frame, types):
         frame = _parse(table, top, body[0].line, types | dict.fromkeys(again, str), progress)
-    notes = _check_widths(table, top, frame)
+    notes = [*_check_quotes(table, top, frame), *_check_widths(table, top, frame)]
     names, frame, skipped = trimmed(frame, top, partial(_records, table, top) if as_text else None)
+    written = table.as_written(top.header) if top.header and name != "spaces" else {}
+    names = [written.get(one, one) for one in names]
     index = frame.index
 
     def place(row: int) -> str:
@@ -96,6 +109,49 @@ def read_delimited(
 
     layout = {"format": "text", "separator": name, **top.layout}
     return Raw(names, [cells for _, cells in frame.items()], layout, place, (*notes, *skipped))
+
+
+def _with_row_names(table: _Text, top: Top, body: list[Row]) -> Top:
+    """R's write.table begins each row with a name of its own, and gives that column none."""
+    rows = [row.cells for row in body if row.filled]
+    header = top.header
+    if header is None or {len(cells) for cells in rows} != {len(header.cells) + 1}:
+        return top
+    names = [cells[0] for cells in rows]
+    # Between commas, 1,5 and 2,5 may be numbers that lack their quotes.
+    numbered = table.separator == "," and re.search(rb"\n\d", table.data[:SAMPLE_BYTES])
+    if len(set(names)) < len(names) or not any(cells[-1] for cells in rows) or numbered:
+        return top
+    note = "The header is one name short, so the first column is read as the rows' names."
+    return replace(top, header=Row(header.line, ["", *header.cells]), notes=(*top.notes, note))
+
+
+def _check_quotes(table: _Text, top: Top, frame: pd.DataFrame) -> list[str]:
+    """A stray quote joins all lines up to the next one into a cell."""
+    if b'"' not in table.data:
+        return []
+    lines = max(table.data.count(end) for end in (b"\n", b"\r")) + (table.data[-1] not in b"\r\n")
+    if lines <= top.first_data + len(frame):
+        return []
+    reader, start, notes = table.reader(strict=True), 1, list[str]()
+    while reader.line_num < lines:
+        try:
+            cells: list[str] = next(reader, [])
+        except csv.Error:
+            if reader.line_num > start:
+                raise DtreeError(
+                    f"The quote opened on line {start:,} runs on to line {reader.line_num:,}. "
+                    'Remove it, or put the cell in quotes and write its own quote twice, as "".'
+                ) from None
+        else:
+            joined = reader.line_num - start
+            if joined and "".join(cells).count(table.separator) == joined * (len(cells) - 1):
+                notes.append(
+                    f"Lines {start:,} to {reader.line_num:,} are read as one row, since a quoted "
+                    "cell spans them. If they are several rows, remove the quotes."
+                )
+        start = reader.line_num + 1
+    return notes[:1]
 
 
 def _records(table: _Text, top: Top) -> list[int]:
@@ -134,6 +190,10 @@ def _separator(head: bytes, options: Options) -> str:
         lined_up = aligned.agreement(sample)
         if lined_up > max(scores[best], 0.5) or (padded and only_in_numbers and lined_up > 0.5):
             return "spaces"
+    # A tab among runs of spaces that part numbers is only more space.
+    runs = sum(bool(_NUMBERS_APART.search(line)) for line in lines) > len(lines) / 2
+    if best == "tab" and runs and aligned.agreement(sample) >= scores[best]:
+        return "spaces"
     as_good = best != "tab" and scores["comma"] == scores[best]
     if as_good and in_words and sample.count(",") > sample.count(SEPARATORS[best]):
         return "comma"

@@ -1,7 +1,7 @@
 """Numbers as people write them, and the words they write for none."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -15,6 +15,26 @@ GAP_WORDS = frozenset(
 )
 """In lower case. They are gaps among numbers, and can be categories among text."""
 
+PANDAS_GAPS = frozenset(
+    {
+        "NA",
+        "N/A",
+        "n/a",
+        "<NA>",
+        "#NA",
+        "#N/A",
+        "NaN",
+        "nan",
+        "-NaN",
+        "-nan",
+        "NULL",
+        "null",
+        "None",
+    }
+)
+"""The words that `pandas.read_csv` turns into NaN by default."""
+
+DECIMALS = ("point", "comma")
 EXACT_BELOW = 2**53
 """From here on, 64-bit floats skip whole numbers."""
 
@@ -25,6 +45,9 @@ NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 """For `str.translate`: from the full-width letters and digits of East Asian keyboards."""
 _NO_MONEY = re.compile(rf"(?:{CURRENCY.pattern})\s*-|-\s+(?:{CURRENCY.pattern})")
 _INFINITY = re.compile(r"([-+]?)(?:inf|infinity|∞)", re.IGNORECASE)
+BOUND = re.compile(r"(?P<relation>[<>＜＞]=?|[≤≥])\s*(?P<limit>.+)|(?P<least>.*[0-9KkM])\s?\+")
+_SCALED = re.compile(r"(.*[0-9])\s?([kKM]|bn|(?<!^.)(?<!^..)B)")  # 12B is a seat or a flat
+_POWERS = {"k": 3, "K": 3, "M": 6, "B": 9, "bn": 9}
 
 
 def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -42,7 +65,7 @@ def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
 _PATTERNS = {"point": _pattern(".", ","), "comma": _pattern(",", ".")}
 
 
-def number(cell: str, decimal: str) -> float:
+def number(cell: str, decimal: str, power: int = 0) -> float:
     """The value of a cell under a decimal mark, or NaN if it is no number. 5% is 0.05."""
     match = _PATTERNS[decimal].fullmatch(cell if cell.isascii() else cell.translate(NARROW))
     if match is None:
@@ -52,8 +75,24 @@ def number(cell: str, decimal: str) -> float:
         return float(infinite[1] + "inf") if infinite else np.nan
     negative = match["open"] or match["inner"] or match["trailing"] or match["sign"].strip("+")
     whole = re.sub(r"\D", "", match["whole"])
-    power = int(match["power"] or 0) - (2 if match["percent"] else 0)
+    power += int(match["power"] or 0) - (2 if match["percent"] else 0)
     return float(f"{'-' if negative else ''}{whole}.{match['fraction'] or 0}e{power}")
+
+
+def shorthand(cell: str, decimal: str) -> float:
+    """The value of 125K or of a bound, or NaN. <5 is 4.5: half of its last digit beyond 5."""
+    bound = BOUND.fullmatch(cell)
+    cell = bound["limit"] or bound["least"] if bound else cell
+    scaled = _SCALED.fullmatch(cell)
+    cell, power = (scaled[1], _POWERS[scaled[2]]) if scaled else (cell, 0)
+    if not (bound or scaled):
+        return np.nan
+    value = number(cell, decimal, power)
+    if bound and (sign := {"<": -1, "＜": -1, ">": 1, "＞": 1}.get(bound["relation"])):
+        last_digit = re.sub(r"[0-9](?=\D*$)", "1", re.sub(r"[0-9]", "0", cell), count=1)
+        unit = np.fmin(abs(number(last_digit, decimal, power)), 10.0**power)
+        return float(f"{value + sign * min(unit, abs(value) or unit) / 2:.15g}")
+    return value
 
 
 def numbers(cells: Sequence[str], decimal: str) -> Array:
@@ -66,5 +105,15 @@ def numbers(cells: Sequence[str], decimal: str) -> Array:
     return np.array(values, float)
 
 
+def only_gap_word(categories: Iterable[str]) -> str | None:
+    """The category that pandas would read as NaN, if there is just one."""
+    found = PANDAS_GAPS.intersection(categories)
+    return min(found) if len(found) == 1 else None
+
+
 def is_number(cell: str) -> bool:
-    return any(not np.isnan(number(cell, decimal)) for decimal in _PATTERNS)
+    return any(not np.isnan(number(cell, decimal)) for decimal in DECIMALS)
+
+
+def is_shorthand(cell: str) -> bool:
+    return any(not np.isnan(shorthand(cell, decimal)) for decimal in DECIMALS)

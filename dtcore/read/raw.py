@@ -1,7 +1,9 @@
 """What every reader produces, and the limits that all of them keep."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import pandas as pd
@@ -11,6 +13,7 @@ from dtcore.errors import DtreeError
 Cells: TypeAlias = "pd.Series[Any]"
 
 MAX_BYTES = 2 * 2**30
+PIECE = 1 << 24
 MAX_COLUMNS = 20_000
 MAX_CELLS = 500_000_000
 
@@ -40,21 +43,32 @@ def row_number(row: int) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Raw:
-    names: list[str]
+    header: list[str]
+    """The columns' names as the source has them, which may be blank, padded or repeated."""
     columns: list[Cells]
     """Text, unless the format gives a column a type of its own."""
     layout: dict[str, str]
     place: Callable[[int], str] = row_number
     """Names the line of the file that holds a row."""
     notes: tuple[str, ...] = ()
-    declared: dict[str, tuple[str, str | None]] = field(default_factory=dict)
-    """For text columns whose kind the file states: the kind, and a date's order."""
+    text_columns: frozenset[int] = frozenset()
+    """Those that the file declares to be text, whatever their cells look like."""
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, layout: dict[str, str], **more: Any) -> "Raw":
+    def of(cls, frame: pd.DataFrame, layout: dict[str, str]) -> "Raw":
         check_size(*frame.shape)
-        names = unique_names([str(name) for name in frame.columns])
-        return cls(names, [_plain(cells) for _, cells in frame.items()], layout, **more)
+        return cls([*map(str, frame.columns)], [_plain(c) for _, c in frame.items()], layout)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return unique_names(self.header)
+
+    @cached_property
+    def source_names(self) -> list[str]:
+        """The header's own name for each column, where it has one to itself."""
+        times = Counter(self.header)
+        pairs = zip(self.header, self.names, strict=True)
+        return [own if own.strip() and times[own] == 1 else name for own, name in pairs]
 
 
 def _plain(cells: Cells) -> Cells:

@@ -1,31 +1,35 @@
 """Getting a table's bytes, and handing them to the reader for their format."""
 
 import codecs
-import gzip
 import io
 import re
-import zlib
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import IO, TypeAlias
 
 import chardet
 import pandas as pd
 
 from dtcore.errors import DtreeError, Progress, silent, unknown
+from dtcore.files import expanded
 from dtcore.options import Options
+from dtcore.read.archive import unpacked
+from dtcore.read.arff import read_arff
 from dtcore.read.bundled import BUNDLED
 from dtcore.read.delimited import read_delimited
-from dtcore.read.raw import Origin, Raw, check_bytes
-from dtcore.read.structured import read_arff, read_json, read_parquet
+from dtcore.read.raw import PIECE, Origin, Raw, check_bytes
+from dtcore.read.statistical import read_statistical
+from dtcore.read.structured import as_frame, read_json, read_parquet
 from dtcore.read.workbook import read_workbook
 
 Source: TypeAlias = str | Path | bytes | pd.DataFrame
 """A path or a bundled table's name, the bytes of standard input, or a DataFrame."""
 
-# Each more that is offered makes the guess wrong more often for these.
-ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252"]
-PIECE, DECODED = 1 << 24, 1 << 16
+ENCODINGS = [
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("cp1252", "cp1251", "gb18030", "big5", "cp932", "cp949"),  # cp1250 would take £ for Ł
+]
+DECODED = 1 << 16
 JUDGED = 1 << 24
 """The bytes that tell the encoding. Judging all of a large file takes longer than parsing it."""
 _ARFF = re.compile(rb"(?:\s|%[^\r\n]*)*+@relation\s", re.IGNORECASE)
@@ -34,11 +38,18 @@ _JSON = re.compile(rb'\s*(?:\[\s*[\[{\]]|\{\s*["}])')
 
 
 def read(
-    source: Source, options: Options, as_text: bool = False, progress: Progress = silent
+    source: Source,
+    options: Options,
+    as_text: bool = False,
+    progress: Progress = silent,
+    usual_encoding: str | None = None,
 ) -> tuple[Origin, Raw]:
-    """`as_text` keeps every row and cell of a text file as it was written."""
+    """`as_text` keeps every row and cell of a text file as it was written.
+
+    `usual_encoding` is that of an earlier file of the same table.
+    """
     if not isinstance(source, Source):
-        source = _as_frame(source)
+        source = as_frame(source)
     origin = origin_of(source)
     if origin.location in BUNDLED:
         options = replace(options, encoding=options.encoding or "utf-8")
@@ -47,7 +58,7 @@ def read(
             raw = Raw.of(source, {"format": "DataFrame"})
         else:
             data = source if isinstance(source, bytes) else _file(origin)
-            raw = _parse(data, path_of(origin), options, as_text, progress)
+            raw = _parse(data, path_of(origin), options, as_text, progress, usual_encoding)
         if not raw.columns:
             raise DtreeError("It has no rows.")
     except DtreeError as error:
@@ -55,19 +66,10 @@ def read(
     return replace(origin, layout=raw.layout), raw
 
 
-def _as_frame(table: Any) -> pd.DataFrame:
-    """An array, a list of records, a dict of columns, or a dict that is one row."""
-    one_row = isinstance(table, dict) and all(map(pd.api.types.is_scalar, table.values()))
-    try:
-        return pd.DataFrame([table] if one_row else table)
-    except (ValueError, TypeError) as error:
-        raise DtreeError(f"A table is a DataFrame or a path. This is neither: {error}") from None
-
-
 def origin_of(source: Source) -> Origin:
     if isinstance(source, (pd.DataFrame, bytes)):
         return Origin("standard input" if isinstance(source, bytes) else "the DataFrame")
-    path = Path(source).expanduser()
+    path = expanded(source)
     if isinstance(source, str) and not path.is_file() and source.lower() in BUNDLED:
         table = BUNDLED[source.lower()]
         return Origin(table.name, table.name, target=table.target)
@@ -106,46 +108,45 @@ def _file(origin: Origin) -> bytes:
 
 
 def _parse(
-    data: bytes, path: Path | None, options: Options, as_text: bool, progress: Progress
+    data: bytes,
+    path: Path | None,
+    options: Options,
+    as_text: bool,
+    progress: Progress,
+    usual_encoding: str | None,
 ) -> Raw:
     on_disk = data if path and path.is_file() else None
-    if data.startswith(b"\x1f\x8b"):
-        data = _gunzip(data, progress)
+    data = unpacked(unpacked(data, progress), progress)  # a zip may hold a workbook
     if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or b"\0" in data[:200]):
         return read_parquet(data)
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return read_workbook(data, options, as_text)
-    data, encoding = _as_utf8(data, options.encoding, progress)
+    if raw := read_statistical(data):
+        return raw
+    data, encoding = _as_utf8(data, options.encoding, usual_encoding, progress)
     if _ARFF.match(data):
         raw = read_arff(data.decode())
     elif _JSON.match(data) or (path and path.suffix.lower() in _JSON_SUFFIXES):
         raw = read_json(data.decode())
     else:
         raw = read_delimited(data, path if data is on_disk else None, options, as_text, progress)
-    guessed = not (options.encoding or encoding.startswith("utf"))
+    guessed = not options.encoding and _is_code_page(encoding)
     note = f"The text is read as {encoding}. If its letters look wrong, give --encoding."
     layout = {"format": "", "encoding": encoding} | raw.layout
     return replace(raw, layout=layout, notes=(*raw.notes, *[note] * guessed))
 
 
-def _gunzip(data: bytes, progress: Progress) -> bytes:
-    """The size is counted first, keeping nothing, since a small file can unpack to a vast one."""
-    try:
-        with gzip.open(io.BytesIO(data)) as stream:
-            while stream.read(PIECE):
-                progress("Unpacking", 0.0)
-                check_bytes(stream.tell())
-        return gzip.decompress(data)
-    except (OSError, EOFError, zlib.error) as error:
-        raise DtreeError(f"It is a damaged gzip file ({error}).") from None
-
-
-def _as_utf8(data: bytes, asked: str | None, progress: Progress) -> tuple[bytes, str]:
+def _as_utf8(
+    data: bytes, asked: str | None, usual: str | None, progress: Progress
+) -> tuple[bytes, str]:
     if not data:
         raise DtreeError("It is empty.")
     found = asked or chardet.detect(data, include_encodings=ENCODINGS, max_bytes=JUDGED)["encoding"]
+    if not asked and _is_code_page(found) and _is_code_page(usual):
+        found = usual  # a few rows say less about it than the earlier file did
     # UTF-8 holds ASCII, and the control characters for which chardet names no encoding.
     encoding = "utf-8" if found in (None, "ascii") else str(found)
+    encoding = "cp950" if found == "Big5" and not asked else encoding  # as Windows writes it
     pieces, start = [], 0
     try:
         "".encode(encoding)  # refuses codecs that are not for text
@@ -165,6 +166,10 @@ def _as_utf8(data: bytes, asked: str | None, progress: Progress) -> tuple[bytes,
     if (at := data.find(b"\0")) >= 0:
         raise _binary(data.count(b"\n", 0, at) + 1)
     return data.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a"), name
+
+
+def _is_code_page(encoding: str | None) -> bool:
+    return encoding is not None and not encoding.lower().startswith(("utf", "ascii"))
 
 
 def _binary(line: int) -> DtreeError:

@@ -1,20 +1,16 @@
-"""Formats that say for themselves what their columns are: Parquet, ARFF and JSON."""
+"""Formats that say for themselves what their columns are: Parquet, Arrow and JSON."""
 
 import io
 import json
 import re
 from decimal import Decimal
+from importlib.util import find_spec
 from typing import Any
 
-import arff
 import pandas as pd
 
 from dtcore.errors import DtreeError
 from dtcore.read.raw import Raw, check_bytes, check_size
-
-_ATTRIBUTE = r"""(?im)^(\s*@attribute\s+('[^']*'|"[^"]*"|\S+)\s+)"""
-_QUOTED = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
-_COMMENT = re.compile(rf"""(?m)^((?:[^'"%\n]|{_QUOTED})*?)[ \t]+%.*""")
 
 
 def read_parquet(data: bytes) -> Raw:
@@ -24,51 +20,38 @@ def read_parquet(data: bytes) -> Raw:
     except ImportError:
         raise DtreeError("Parquet needs the parquet extra. Run: pip install pyarrow") from None
     try:
-        file = pyarrow.parquet.ParquetFile(io.BytesIO(data))
+        # Spark's timestamps overflow as nanoseconds, from the year 2262.
+        file = pyarrow.parquet.ParquetFile(io.BytesIO(data), coerce_int96_timestamp_unit="us")
         about = file.metadata
         check_size(about.num_rows, about.num_columns)
         check_bytes(sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups)))
-        # Whole numbers with gaps would otherwise be rounded to floats.
-        whole = {pyarrow.int64(): pd.Int64Dtype(), pyarrow.uint64(): pd.UInt64Dtype()}
-        frame = file.read().to_pandas(types_mapper=whole.get)
+        frame = _from_arrow(file.read())
     except (pyarrow.ArrowException, OSError) as error:
         raise DtreeError(f"It is a damaged Parquet file ({error}).") from None
     named_index = any(name is not None for name in frame.index.names)
     return Raw.of(frame.reset_index(drop=not named_index), {"format": "Parquet"})
 
 
-def read_arff(content: str) -> Raw:
-    declared: dict[str, tuple[str, str | None]] = {}
+def _from_arrow(table: Any) -> pd.DataFrame:
+    import pyarrow
 
-    def as_string(match: re.Match[str]) -> str:
-        letters = dict.fromkeys(re.findall("[dMy]", match[3]))
-        order = "".join(letters).lower()
-        declared[match[2].strip("'\"")] = "date", order if order in ("dmy", "mdy") else "ymd"
-        return f"{match[1]}string"
+    # Whole numbers with gaps would otherwise be rounded to floats.
+    whole = {pyarrow.int64(): pd.Int64Dtype(), pyarrow.uint64(): pd.UInt64Dtype()}
+    frame: pd.DataFrame = pyarrow.table(table).to_pandas(types_mapper=whole.get)
+    return frame
 
-    # The library knows no dates, and cuts the decimals off what is declared an integer.
-    content = re.sub(r"\r\n?", "\n", content)
-    content = re.sub(_ATTRIBUTE + r"date\b(.*)$", as_string, content)
-    content = re.sub(_ATTRIBUTE + r"(?:integer|real|numeric)\b.*$", r"\1numeric", content)
-    content = re.sub(r"(?im)^\s*(@relation|@attribute)\s+", r"\1 ", content)
-    if "%" in content:  # It knows comments only as whole lines.
-        content = _COMMENT.sub(r"\1", content)
-    if weighted := re.search(r"(?m),\s*\{[\d.]+\}\s*$", content):
-        line = content.count("\n", 0, weighted.start()) + 1
-        raise DtreeError(f"Line {line:,} has a weight. Make it an attribute, and give --weight.")
+
+def as_frame(table: Any) -> pd.DataFrame:
+    """From another library's table, an array, records, a dict of columns, or a dict of one row."""
+    one_row = isinstance(table, dict) and all(map(pd.api.types.is_scalar, table.values()))
     try:
-        parsed = arff.loads(content)
-    except (arff.ArffException, ValueError) as error:
-        raise DtreeError(f"It is not valid ARFF: {error}") from None
-    frame = pd.DataFrame(parsed["data"], columns=[n for n, _ in parsed["attributes"]], dtype=object)
-    for name, kind in parsed["attributes"]:
-        if isinstance(kind, list):
-            frame[name] = pd.Categorical(frame[name], list(dict.fromkeys(kind)))
-        elif kind == "STRING":
-            declared.setdefault(name, ("category", None))
-        else:
-            frame[name] = frame[name].astype(float)
-    return Raw.of(frame, {"format": "ARFF"}, declared=declared)
+        if hasattr(table, "__arrow_c_stream__") and not isinstance(table, pd.DataFrame | pd.Series):
+            if find_spec("pyarrow"):
+                return _from_arrow(table)
+            table = table.to_dict(as_series=False)  # polars does not need pyarrow
+        return pd.DataFrame([table] if one_row else table)
+    except (ValueError, TypeError, AttributeError) as error:
+        raise DtreeError(f"A table is a DataFrame or a path. This is neither: {error}") from None
 
 
 def read_json(content: str) -> Raw:

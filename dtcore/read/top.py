@@ -5,16 +5,19 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 from dtcore import text
 from dtcore.errors import DtreeError
 from dtcore.options import Options
 from dtcore.read.dates import is_date
-from dtcore.read.numbers import ALWAYS_GAPS, GAP_WORDS, is_number
+from dtcore.read.numbers import ALWAYS_GAPS, GAP_WORDS, PLAIN, is_number
 
 MOST_TITLE_ROWS, MOST_ROWS_APART = 40, 8
 _ANSWERS = {"yes", "no", "true", "false"}
+_ORANGE_TYPES = {"", "c", "continuous", "d", "discrete", "s", "string", "t", "time"}
+_ORANGE_ROLES = {"", "c", "class", "m", "meta", "i", "ignore", "w", "weight"}
+_LETTER = re.compile("[A-Za-z]")
 _YEAR = re.compile(r"19\d\d|20\d\d")
 
 
@@ -76,8 +79,10 @@ def find_top(rows: Sequence[Row], options: Options) -> Top:
     plain = _names_plainly(first, body) and not any(map(is_value, _over_values(first, body)))
     if options.header is None and not plain:
         notes.append(f"Line {line} is read as the columns' names. If it is data, give --header 0.")
-    rules = [index for index in range(used[0], used[1]) if rows[index].is_rule]
-    return Top(first, max(rules, default=used[0]) + 1, line - 1, (*notes,))
+    if more := _more_header_rows(body):
+        notes.append(f"Skipped {text.plural(more, 'line')} of types or units below the names.")
+    rules = [index for index in range(used[more], used[more + 1]) if rows[index].is_rule]
+    return Top(first, max(rules, default=used[more]) + 1, line - 1, (*notes,))
 
 
 @lru_cache(maxsize=8192)
@@ -169,34 +174,56 @@ def _title_rows(rows: Sequence[Row]) -> int:
     return 0
 
 
+def _more_header_rows(body: Sequence[Row]) -> int:
+    """Orange's rows of types and roles, or a row of units over the columns of numbers."""
+    first, *rest = body
+    if len(rest) > 1 and first.filled > 1 and not _recurring(first, rest):
+        # Orange may list a column's categories in place of its type, and have no row of roles.
+        types = [cell for cell in first.cells if " " not in cell]
+        if types and set(types) <= _ORANGE_TYPES and len(rest) > 3:
+            return 1 + (set(rest[0].cells) <= _ORANGE_ROLES)
+        over = _over_values(first, rest)
+        return int(sum(map(is_word, over)) > 1 and not any(map(is_value, first.cells)))
+    return 0
+
+
 def _is_header(first: Row, body: Sequence[Row], options: Options) -> bool:
     over, recurring = _over_values(first, body), _recurring(first, body)
-    if not body or (over and _names_plainly(first, body)):
+    if not body or (over and _names_plainly(first, body)) or _counts_up(first, body):
         return True
     asked = options.target in first.cells and options.target not in recurring
     if any(map(is_value, over)):
-        return not recurring and (
-            (asked and is_word(options.target or "")) or _counts_up(first, body)
-        )
+        return not recurring and asked and is_word(options.target or "")
     words = sum(map(is_word, first.cells[:200]))
     return asked or (len(recurring) <= words / 2 and not _ANSWERS & {*map(str.lower, recurring)})
 
 
 def _counts_up(row: Row, body: Sequence[Row]) -> bool:
-    """Numbers are names when they are years over other numbers, or count columns as 0, 1, 2 do."""
-    over = [cell for cell in _over_values(row, body) if cell]
-    if not over or not all(cell.isdecimal() for cell in over):
+    """Whether a row names columns by a rising series: 0, 1, 2; years; wavelengths; A, B, C."""
+    cells = [(cell, _column(body, index)) for index, cell in enumerate(row.cells[:200]) if cell]
+    form = PLAIN if any(PLAIN.fullmatch(cell) for cell, _ in cells) else _LETTER
+    series = [(cell, below) for cell, below in cells if form.fullmatch(cell)]
+    words = [(cell, below) for cell, below in cells if is_word(cell) and not form.fullmatch(cell)]
+    if not series or any(cell in below for cell, below in words):
         return False
-    steps = {int(b) - int(a) for a, b in pairwise(over)}
-    if len(steps) > 1 or min(steps, default=1) < 1:
+    places = [ord(cell) if cell.isalpha() else float(cell) for cell, _ in series]
+    steps = {round(b - a, 9) for a, b in pairwise(places)}
+    if min(steps, default=1) <= 0:
         return False
-    if all(map(_YEAR.fullmatch, over)):
-        below = (_column(body, row.cells.index(cell)) for cell in over)
-        return not any(_YEAR.fullmatch(cell) for cells in below for cell in cells[:30])
+    if all(_YEAR.fullmatch(cell) for cell, _ in series):
+        return not any(_YEAR.fullmatch(cell) for _, below in series for cell in below[:30])
     # In a column with few categories, a word that never comes again is a name.
-    words = [(cell, _column(body, i)) for i, cell in enumerate(row.cells[:200]) if is_word(cell)]
-    unlike = any(cell not in below and len(set(below)) <= len(below) / 4 for cell, below in words)
-    from_zero = over[0] == "0" and steps <= {1}
-    return (from_zero and len(over) > 2) or (
-        unlike and (len(over) > 2 or (from_zero and len(over) > 1))
-    )
+    named = any(len(set(below)) <= len(below) / 4 for _, below in words)
+    from_zero = places[0] == 0 and steps == {1}
+    if len(series) < 3:
+        return named and from_zero
+    return from_zero or (named and len(steps) == 1) or all(starmap(_is_far_from, series))
+
+
+def _is_far_from(cell: str, below: Sequence[str]) -> bool:
+    """Whether a number lies several times the range of those below it away from them."""
+    values = [float(other) for other in below if PLAIN.fullmatch(other)]
+    if cell.isalpha() or len(values) < 5:
+        return False
+    low, high = min(values), max(values)
+    return max(low - float(cell), float(cell) - high) > 3 * (high - low) > 0

@@ -3,40 +3,48 @@
 import io
 import re
 import zipfile
+import zlib
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from python_calamine import (
     CalamineError,
+    CalamineSheet,
     CalamineWorkbook,
     MergedCellsNotSupported,
     SheetVisibleEnum,
 )
 
 from dtcore import text
+from dtcore.arrays import Array
 from dtcore.errors import DtreeError, unknown
 from dtcore.options import Options
 from dtcore.read.body import trimmed
-from dtcore.read.raw import Cells, Raw, check_bytes, check_size
+from dtcore.read.raw import Cells, Raw, check_size
 from dtcore.read.top import Row, find_top
 
 SAMPLE_ROWS = 300
-_EXTENT = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
+MOST_STRAYS, FAR_ROWS = 10, 50
+_EXTENT = re.compile(rb'dimension ref="\w+:([A-Z]+)(\d+)"')
+_FILLED_CELL = re.compile(
+    rb'<((?:\w+:)?c) [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>(?!</).*?</\1>', re.S
+)
+Grid = list[list[Any]]
 
 
 def read_workbook(data: bytes, options: Options, every_row: bool) -> Raw:
     try:
-        if data.startswith(b"PK"):
-            _check_unpacked_size(data)
+        data, far = _without_far_cells(data) if data.startswith(b"PK") else (data, 0)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        name = _sheet_name(book, options.sheet)
-        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
-        grid = sheet.to_python(skip_empty_area=False)
-    except (CalamineError, zipfile.BadZipFile) as error:
+        name, sheet, grid = _sheet(book, options.sheet)
+    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise DtreeError(
             f"It cannot be opened as a workbook ({error}). Save it again as xlsx or CSV."
         ) from None
+    grid, strays = _without_strays(grid)
     head = grid[: SAMPLE_ROWS + (options.header or options.skip or 0)]
     top = find_top(
         [Row(n, [_text(c).strip() for c in row]) for n, row in enumerate(head, 1)], options
@@ -49,6 +57,10 @@ def read_workbook(data: bytes, options: Options, every_row: bool) -> Raw:
     body = grid[top.first_data :]
     frame = pd.DataFrame({i: _column(cells) for i, cells in enumerate(zip(*body, strict=True))})
     names, frame, notes = trimmed(frame, top, set if every_row else None)
+    if top.header:
+        names = [_text(grid[top.header.line - 1][column]) for column in map(int, frame.columns)]
+    if far + strays:
+        notes.append(f"Skipped {text.plural(far + strays, 'stray cell')} outside the table.")
     if len(book.sheet_names) > 1 and not options.sheet:
         others = text.listed([other for other in book.sheet_names if other != name], 5)
         notes.append(f"Read the sheet {name}; --sheet chooses one of {others}.")
@@ -62,37 +74,104 @@ def read_workbook(data: bytes, options: Options, every_row: bool) -> Raw:
     )
 
 
-def _check_unpacked_size(data: bytes) -> None:
+def _strays(rows: Array, columns: Array) -> Array:
+    """Which filled cells are among a few far below the others, or beyond an empty column."""
+    stray = np.zeros(len(rows), bool)
+    for places, apart, across in ((rows, FAR_ROWS, columns), (columns, 1, rows)):
+        used, counts = np.unique(places, return_counts=True)
+        beyond = len(places) - np.cumsum(counts)[:-1]
+        most = MOST_STRAYS if apart > 1 else min(MOST_STRAYS, len(np.unique(across)) // 2 - 1)
+        edges = used[:-1][(np.diff(used) > apart) & (beyond <= min(most, len(places) // 2))]
+        stray |= places > edges.min(initial=places.max(initial=0))
+    return stray
+
+
+def _without_strays(grid: Grid) -> tuple[Grid, int]:
+    used = [index for index, row in enumerate(grid) if row.count("") < len(row)]
+    if not used:
+        return grid, 0
+    rows, columns = np.nonzero(np.array([grid[index] for index in used], object) != "")
+    rows = np.array(used)[rows]
+    kept = ~_strays(rows, columns)
+    height, width = rows[kept].max() + 1, columns[kept].max() + 1
+    return [row[:width] for row in grid[:height]], int(np.count_nonzero(~kept))
+
+
+def _without_far_cells(data: bytes) -> tuple[bytes, int]:
+    """Every cell up to the furthest takes memory, used or not. So far strays go before reading."""
+    changed, count = {}, 0
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        check_bytes(sum(member.file_size for member in archive.infolist()))
-        for name in archive.namelist():
-            if name.startswith("xl/worksheets/"):
-                with archive.open(name) as sheet:
-                    extent = _EXTENT.search(sheet.read(4096))
-                if extent:  # every cell up to the furthest takes memory, used or not
-                    letters = enumerate(reversed(extent[1]))
-                    check_size(int(extent[2]), sum((c - 64) * 26**place for place, c in letters))
+        for member in archive.infolist():
+            if not re.fullmatch(r"xl/worksheets/[^/]+\.xml", member.filename):
+                continue
+            with archive.open(member) as stream:
+                extent = _EXTENT.search(stream.read(4096))
+            if extent and int(extent[2]) * _column_number(extent[1]) < member.file_size:
+                continue
+            xml = archive.read(member)
+            cells = [
+                (int(c[3]), _column_number(c[2]), *c.span()) for c in _FILLED_CELL.finditer(xml)
+            ]
+            rows, columns, starts, ends = np.array(cells, int).reshape(-1, 4).T
+            stray = _strays(rows, columns)
+            check_size(rows[~stray].max(initial=0), columns[~stray].max(initial=0))
+            if stray.any():
+                pieces = zip([0, *ends[stray]], [*starts[stray], None], strict=True)
+                changed[member] = b"".join(xml[start:end] for start, end in pieces)
+                count += int(stray.sum())
+        if not changed:
+            return data, 0
+        with zipfile.ZipFile(result := io.BytesIO(), "w") as copy:
+            for member in archive.infolist():
+                copy.writestr(member.filename, changed.get(member) or archive.read(member))
+    return result.getvalue(), count
 
 
-def _sheet_name(book: CalamineWorkbook, asked: str | None) -> str:
+@cache
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
+
+
+def _sheet(book: CalamineWorkbook, asked: str | None) -> tuple[str, CalamineSheet, Grid]:
+    """The sheet asked for, or the first visible one with a table that is no mere description."""
+    visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+    best: tuple[str, CalamineSheet, Grid] | None = None
+    for name in [_named(book, asked)] if asked else visible or book.sheet_names:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        if best is None or _cells(sheet) > _cells(best[1]):
+            best = name, sheet, sheet.to_python(skip_empty_area=False)
+            if _cells(sheet) and not _is_description(best[2]):
+                break
+    if best is None:
+        raise DtreeError("It has no sheet.")
+    return best
+
+
+def _cells(sheet: CalamineSheet) -> int:
+    return sheet.height * sheet.width if min(sheet.height, sheet.width) > 1 else 0
+
+
+def _is_description(grid: Grid) -> bool:
+    """Whether half of its columns are text that never repeats, as in a list of variables."""
+    filled = (
+        [cell for cell in column if cell != ""] for column in zip(*grid[:SAMPLE_ROWS], strict=True)
+    )
+    prose = [
+        len(set(cells)) == len(cells) and all(isinstance(cell, str) for cell in cells)
+        for cells in filled
+        if cells
+    ]
+    return 2 * sum(prose) >= len(prose)
+
+
+def _named(book: CalamineWorkbook, asked: str) -> str:
     names = book.sheet_names
-    if asked is None:
-        shown = (
-            one.name for one in book.sheets_metadata if one.visible == SheetVisibleEnum.Visible
-        )
-        tables = (name for name in shown if min(_shape(book, name)) > 1)
-        return next(tables, names[0])
     for name in sorted(names, key=lambda name: name != asked):
         if name.strip().casefold() == asked.strip().casefold():
             return name
     if asked.isdecimal() and 0 < int(asked) <= len(names):
         return names[int(asked) - 1]
     raise unknown("sheet", asked, names)
-
-
-def _shape(book: CalamineWorkbook, name: str) -> tuple[int, int]:
-    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-    return sheet.height, sheet.width
 
 
 def _text(cell: Any) -> str:

@@ -115,8 +115,10 @@ def branch_for_each(scanner: Scanner, block: Block) -> Bests:
         whole = np.bincount(segment, _term(scanner, weight), cells.segments)
     drop = cells.per_segment(_purity(scanner, terms, cells.weight))
     drop -= _purity(scanner, whole, cells.per_segment(cells.weight))
-    large = cells.per_segment(table.large_enough(cells.rows, cells.true_weight).astype(int))
-    fits = (large >= 2) & (table.rules.j48 | (large == cells.per_segment(np.ones_like(cells.size))))
+    sizes = cells.rows, cells.true_weight
+    fits = cells.per_segment(table.large_enough(*sizes).astype(int)) >= 2
+    if table.rules.limits_branches and not table.rules.j48:
+        fits &= cells.per_segment((~table.large_enough(*sizes, may_be_tiny=True)).astype(int)) == 0
     split_info = -np.add.reduceat(plogp(cells.weight), cells.first)
     first, count, codes, weights = cells.first, cells.count, cells.code, cells.weight
 
@@ -186,7 +188,7 @@ def lined_up(cells: Cells) -> Array:
     scanner = cells.scanner
     by_mean = scanner.classes in (0, 2)
     key = ratio(cells.moment, cells.weight) if by_mean else np.zeros(len(cells.size))
-    if not by_mean or scanner.table.rules.limits_branches:
+    if not by_mean or scanner.table.limits_branches:
         few = np.add.reduceat(cells.code != MISSING, cells.first, dtype=int) <= EXHAUSTIVE_UP_TO
         if not by_mean and not few.all():
             key = _principal_component(cells)

@@ -66,7 +66,7 @@ def score_cuts(scanner: Scanner, block: Block) -> tuple[Array, Sides]:
             barred |= ~known[:, 1:]
         drop[:, :-1] -= barred.view(np.int8) * BARRED
     rules = scanner.table.rules
-    if rules.limits_branches or rules.j48:
+    if scanner.table.limits_branches or rules.j48:
         rows = np.minimum(*scanner.row_counts(block.order, known, sides))
         weight = np.minimum(sides.left, sides.right) * scanner.each(scanner.node_weight)
         barred = ~scanner.table.large_enough(rows, weight)

@@ -122,5 +122,6 @@ def _score_gaps_first(scanner: Scanner, block: Block, gaps: Array) -> tuple[Arra
 
 def _charged(scanner: Scanner, cut: Cut, choices: Array) -> Cut:
     """J48 takes the cost of naming a threshold off its gain, and wants something left."""
-    drop = cut.drop - np.log2(np.maximum(choices, 1)) / scanner.node_weight
+    rows = scanner.node_weight / scanner.table.row_unit
+    drop = cut.drop - np.log2(np.maximum(choices, 1)) / rows
     return replace(cut, drop=np.where(drop > scanner.tolerance, drop, -BARRED))

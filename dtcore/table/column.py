@@ -1,9 +1,10 @@
 """A column of values, and what a model remembers of it."""
 
-import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import Any, Literal
 
 import numpy as np
@@ -11,7 +12,9 @@ import numpy as np
 from dtcore import text
 from dtcore.arrays import Array
 from dtcore.errors import unknown
-from dtcore.read.numbers import number
+from dtcore.read.dates import dates
+from dtcore.read.numbers import numbers
+from dtcore.table.spellings import BLANKS, are_decimals, other_spellings, without_trailing_zeros
 
 Kind = Literal["number", "category", "date"]
 
@@ -27,12 +30,14 @@ class Spelling:
     lenient: bool = False
     """Whether words in a number or date column count as gaps."""
     percent: bool = False
-
-    @property
-    def gap_numbers(self) -> list[float]:
-        """Codes such as -999 that mean a gap, however they are written."""
-        values = (number(word.strip(), self.decimal or "point") for word in self.gaps)
-        return [value for value in values if np.isfinite(value)]
+    first_year: int | None = None
+    """Two-digit years fall in the hundred years from this one."""
+    gap_category: str | None = None
+    """The category that a gap means: a word such as NA, where training had that and no gaps."""
+    duration: bool = False
+    """Whether the numbers are durations, in seconds."""
+    no_shorthand: bool = False
+    """Whether <5 and 125K count as words, as they did for trees of format version 1."""
 
 
 @dataclass(frozen=True)
@@ -45,40 +50,78 @@ class Field:
     spelling: Spelling = Spelling()
     aliases: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
     """Look-alike spellings of a category, as the data had them."""
+    source: str | None = None
+    """The name as the data had it, if that differs."""
+
+    @property
+    def source_name(self) -> str:
+        return self.source or self.name
+
+    @cached_property
+    def gap_values(self) -> list[float]:
+        """Codes such as -999 or 9999-12-31 that mean a gap, however they are written."""
+        words, spelling = [word.strip() for word in self.spelling.gaps], self.spelling
+        values = numbers(words, spelling.decimal or "point")
+        if words and self.kind == "date":
+            values = dates(words, spelling.date_order or "dmy", spelling.first_year)
+        return list(values[np.isfinite(values)].tolist())
+
+    def without_gap_values(self, values: Array) -> Array:
+        codes = self.gap_values
+        return np.where(np.isin(values, codes), np.nan, values) if codes else values
 
     @cached_property
     def codes(self) -> dict[str, int]:
         return {category: code for code, category in enumerate(self.categories)}
 
     @cached_property
+    def blanks(self) -> str:
+        """What is trimmed from a cell: nothing, if only that tells two categories apart."""
+        trimmed = {category.strip(BLANKS) for category in self.categories}
+        return BLANKS if len(trimmed) == len(self.categories) else ""
+
+    @cached_property
     def ignores_case(self) -> bool:
         cased = any(category.lower() != category.upper() for category in self.categories)
-        folded = {category.casefold() for category in self.categories}
+        folded = {category.strip(self.blanks).casefold() for category in self.categories}
         free = not self.spelling.keep_case or folded <= {"true", "false"}
         return cased and free and len(folded) == len(self.categories)
 
-    def other_spellings(self, category: str) -> list[str]:
-        """What other programs make of a category that is a number or a truth value."""
-        others = []
-        if re.fullmatch(r"-?(?:0|[1-9]\d{0,13})(?:\.\d{1,14})?", category):
-            others = [text.exact(float(category)), repr(float(category))]
-        elif category.lower() in ("true", "false") and len(self.categories) <= 2:
-            others = ["1", "1.0"] if category.lower() == "true" else ["0", "0.0"]
-        return [other for other in others if other not in self.codes]
+    @cached_property
+    def ignores_zeros(self) -> bool:
+        """Whether 1.50 is the category 1.5."""
+        return are_decimals(self.categories)
+
+    def trimmed(self, cell: str) -> str:
+        cell = cell.strip(self.blanks)
+        return without_trailing_zeros(cell) if self.ignores_zeros else cell
+
+    def key(self, cell: str) -> str:
+        """What is left of a cell to tell its category by."""
+        return self.trimmed(cell).casefold() if self.ignores_case else self.trimmed(cell)
 
     @cached_property
-    def spellings(self) -> dict[str, int]:
-        """The code for every spelling that is known, in lower case where case is ignored."""
-        own = {
-            word.casefold() if self.ignores_case else word: code
-            for category, code in self.codes.items()
-            for word in (category, *self.aliases.get(category, ()))
-        }
-        return {w: code for c, code in self.codes.items() for w in self.other_spellings(c)} | own
+    def spellings(self) -> list[list[str]]:
+        """The cells that mean each category. A spelling that two could claim means neither."""
+        own = [[category, *self.aliases.get(category, ())] for category in self.categories]
+        if self.spelling.gap_category in self.codes:
+            own[self.codes[self.spelling.gap_category or ""]].append("")
+        others = other_spellings(self.categories)
+        claims = Counter(
+            key for pair in zip(own, others, strict=True) for key in {*map(self.key, chain(*pair))}
+        )
+        return [
+            [*words, *(word for word in more if claims[self.key(word)] == 1)]
+            for words, more in zip(own, others, strict=True)
+        ]
 
-    def code_of(self, word: str) -> int:
+    @cached_property
+    def code_by_key(self) -> dict[str, int]:
+        return {self.key(word): code for code, own in enumerate(self.spellings) for word in own}
+
+    def code_of(self, cell: str) -> int:
         """The category that a cell means, or −1."""
-        return self.spellings.get(word.casefold() if self.ignores_case else word, -1)
+        return self.code_by_key.get(self.key(cell), -1)
 
     def show(self, value: float) -> str:
         """A value or threshold as text, in full. A gap is blank."""

@@ -7,29 +7,48 @@ import numpy as np
 from dtcore.arrays import Array
 from dtcore.table.column import Column, is_gap
 
-MANY_CATEGORIES = 24
+MANY_CATEGORIES, FEWEST_COUNTED, NEARLY_ALL = 24, 10, 0.9
+NUMBERS_THE_ROWS = "an identifier: it numbers the rows"
 _LAST_WORDS = {"id", "key", "index", "idx", "no", "nr", "number", "num"}
-_WHOLE_NAMES = {"", "#", "row", "order", "serial", "obs", "pid", "uid", "rowid", "rownames"}
+_WHOLE_NAMES = {"", "#", "row", "order", "serial", "obs", "pid", "rid", "uid", "rowid"}
+_WHOLE_NAMES |= {"rownames", "row.names", "row_names"}
 _ENDINGS = ("编号", "序号", "番号", "学号", "userid", "customerid", "passengerid", "unnamed: 0")
 
 
 def identifier(column: Column, rows: Array) -> str | None:
     """Why the column is an identifier, judging by the given rows, if it is one."""
-    if column.field.kind == "date" or not (column.is_category or _named_so(column.name)):
+    named = _named_so(column.name)
+    if column.field.kind == "date" or not (column.is_category or named):
         return None
     values = column.values[rows]
     values = values[~is_gap(values)]
     if not column.is_category:
         whole = (values == np.floor(values)).all()
-        distinct = whole and len(np.unique(values)) == len(values) > 1
-        return "an identifier: it numbers the rows" if distinct else None
+        return NUMBERS_THE_ROWS if whole and _nearly_all(len(np.unique(values)), values) else None
     counts = np.bincount(values)
-    categories, lone = np.count_nonzero(counts), np.count_nonzero(counts == 1)
+    categories, lone = int(np.count_nonzero(counts)), np.count_nonzero(counts == 1)
     if lone == len(rows) > 2:
         return "an identifier: it differs on every row"
-    if categories >= MANY_CATEGORIES and lone > categories / 2:
+    many = categories >= MANY_CATEGORIES and lone > categories / 2
+    if many or (named and categories > 2 and _nearly_all(categories, values)):
         return f"an identifier: {lone:,} of its {categories:,} categories occur once"
     return None
+
+
+def _nearly_all(different: int, values: Array) -> bool:
+    return different > 1 and different >= NEARLY_ALL * len(values)
+
+
+def counts_rows(column: Column) -> bool:
+    """Whether it runs from 0, 1, 101, 1001… with hardly a number skipped, in any order of rows."""
+    values = column.values
+    if column.field.kind != "number" or len(values) < FEWEST_COUNTED:
+        return False
+    low, high = float(values.min()), float(values.max())
+    starts = low in (0, 1) or any(low - 10**power in (0, 1) for power in range(2, 10))
+    if not (starts and len(values) >= NEARLY_ALL * (high - low + 1) and not (values % 1).any()):
+        return False
+    return bool(np.bincount((values - low).astype(np.intp)).max() == 1)
 
 
 def _named_so(name: str) -> bool:

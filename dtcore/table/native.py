@@ -39,7 +39,12 @@ def native_column(name: str, cells: Cells) -> Column:
         fine = cells.dt.unit == "ns" and bool((cells.dt.nanosecond > 0).any())
         merged = fine and cells.nunique() > pd.Series(values).nunique()
         problem = "it has times less than a microsecond apart; round them" if merged else None
-        return Column(Field(name, "date"), values, problem)
+        spelling = Spelling(first_year=dates.century_around(values))
+        return Column(Field(name, "date", (), spelling), values, problem)
+    if cells.dtype.kind == "m":
+        seconds = cells.dt.total_seconds().to_numpy(float, na_value=np.nan)
+        note = f"{name} holds durations, which are read as seconds."
+        return Column(Field(name, "number", (), Spelling(duration=True)), seconds, None, (note,))
     plain = isinstance(cells.dtype, np.dtype)
     values = np.ascontiguousarray(cells if plain else cells.to_numpy(float, na_value=np.nan), float)
     large = cells.dtype.kind in "iu" and bool((np.abs(values) >= numbers.EXACT_BELOW).any())

@@ -15,7 +15,7 @@ MAX_CLASSES = 1_000
 
 
 def is_regression(column: Column, options: Options) -> bool:
-    """Text or a few whole numbers mean classification, unless an option says otherwise."""
+    """Text, or a few whole numbers that repeat, mean classification unless an option differs."""
     if options.task:
         return options.task == "regression"
     if column.field.kind != "number":
@@ -23,7 +23,12 @@ def is_regression(column: Column, options: Options) -> bool:
     if options.criterion == "squared-error":
         return True
     values = column.values[~is_gap(column.values)]
-    return bool((values != np.floor(values)).any()) or len(np.unique(values)) > FEW_CLASSES
+    if (values != np.floor(values)).any():
+        return True
+    counts = np.unique_counts(values).counts
+    needs_classes = options.criterion or options.class_weight or options.algorithm == "j48"
+    repeat = len(counts) <= 2 or np.count_nonzero(counts == 1) <= len(values) / 2
+    return len(counts) > FEW_CLASSES or not (repeat or needs_classes)
 
 
 def check_target(column: Column, options: Options, regression: bool) -> None:

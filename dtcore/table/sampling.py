@@ -3,6 +3,38 @@
 import numpy as np
 
 from dtcore.arrays import Array
+from dtcore.table.column import is_gap, loose
+from dtcore.table.identifiers import counts_rows, identifier
+from dtcore.table.sheet import Sheet
+
+
+def by_value(sheet: Sheet, rows: Array) -> Array:
+    """The rows sorted by their values, so that what is drawn from them ignores the file's order.
+
+    Columns count in the order of their names. Identifiers come last, since sorting a file may
+    number its rows anew.
+    """
+    first = sheet.columns[0]
+    columns = sorted(
+        sheet.columns,
+        key=lambda c: (c is first and counts_rows(c), bool(identifier(c, rows)), loose(c.name)),
+    )
+    rows, tied, run = rows.copy(), np.arange(len(rows)), np.zeros(len(rows), np.int64)
+    for column in columns:  # `tied` are the places still open, and `run` numbers their ties
+        if not len(tied):
+            break
+        values = column.values[rows[tied]]
+        if column.is_category:
+            rank = np.where(is_gap(values), len(column.field.categories), values)
+        else:
+            rank = np.unique(values, return_inverse=True)[1]
+        key = run * (int(rank.max()) + 1) + rank
+        order = np.argsort(key)
+        rows[tied], key = rows[tied[order]], key[order]
+        same = np.concatenate(([False], key[1:] == key[:-1], [False]))
+        still = same[1:] | same[:-1]
+        tied, run = tied[still], np.cumsum(~same[:-1])[still]
+    return rows
 
 
 def _random(seed: int) -> np.random.RandomState:

@@ -1,7 +1,5 @@
 """A sheet made ready for growing: the target, the features, and the rows that train."""
 
-import hashlib
-import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -17,7 +15,8 @@ from dtcore.rules import Rules
 from dtcore.table import outcome, sampling
 from dtcore.table.column import Column, Field, find, find_all, is_gap
 from dtcore.table.condition import meets
-from dtcore.table.identifiers import identifier
+from dtcore.table.fingerprint import digest
+from dtcore.table.identifiers import NUMBERS_THE_ROWS, counts_rows, identifier
 from dtcore.table.schema import Schema
 from dtcore.table.sheet import Sheet
 from dtcore.target import DEVIATION, MEAN, Classes, Quantity, Target
@@ -41,6 +40,8 @@ class Table:
     holdout: Array
     row_weight: Array | None
     notes: tuple[str, ...] = ()
+    by_position: bool = False
+    """Whether the holdout was drawn by the rows' order, as for a tree of format version 1."""
 
     @cached_property
     def fields(self) -> tuple[Field, ...]:
@@ -50,17 +51,12 @@ class Table:
     def schema(self) -> Schema:
         gappy = frozenset(i for i, column in enumerate(self.sheet.columns) if column.missing)
         parts = self.fields, self.features, self.target, self.options, self.rules
-        return Schema(self.sheet.origin, *parts, self.fills, gappy)
+        return Schema(self.sheet.origin, *parts, self.fills, gappy, by_position=self.by_position)
 
     @cached_property
     def fingerprint(self) -> str:
-        """Of the values as they were read, so the same data in another format has the same."""
-        digest = hashlib.sha256(self.holdout.astype("<i8").tobytes())
-        for column in self.sheet.columns:
-            digest.update(json.dumps([column.name, column.field.categories]).encode())
-            values = np.where(is_gap(column.values), np.nan, column.values + 0.0)
-            digest.update(values.astype("<f8").tobytes())
-        return f"sha256:{digest.hexdigest()}"
+        """A digest of the training rows, a slash, and one of the holdout."""
+        return "/".join(digest(self.sheet, rows) for rows in (self.train, self.holdout))
 
     @property
     def parts(self) -> dict[str, Array]:
@@ -81,7 +77,20 @@ class Table:
 
     @property
     def all_notes(self) -> list[str]:
-        return [*self.problems, *self.sheet.notes, *self.notes]
+        notes = [*self.problems, *self.sheet.notes, *self.notes]
+        if not self.options.target:
+            which = "the table's own" if self.sheet.origin.target else "the last column"
+            notes.append(f"The target is {self.target.name}, {which}; --target chooses another.")
+        return notes
+
+    @property
+    def unused_notes(self) -> list[str]:
+        """The empty columns and identifiers that were left out."""
+        columns = self.sheet.columns
+        unused = [
+            f"{columns[i].name} ({w})" for i, w in self.unusable.items() if not columns[i].problem
+        ]
+        return [f"Left out {text.listed(unused, 6)}."] if unused else []
 
     @property
     def regression(self) -> bool:
@@ -105,9 +114,33 @@ class Table:
         total = len(self.train) if self.weight is None else self.weight[self.train].sum()
         return float(self.rules.min_weight_fraction * total * (1 - 1e-9))
 
-    def large_enough(self, rows: Array, weight: Array) -> Array:
+    @cached_property
+    def smallest_fraction(self) -> float:
+        """The rows that two branches need where rows are shared out, less rounding.
+
+        Without it, a tree splits off ever smaller fractions and has more leaves than rows. It is
+        one row, and less on a table small enough for a textbook, whose trees have such branches.
+        """
+        shared = self.rules.missing == "fractional" and any(
+            is_gap(self.sheet.values[column][self.train]).any()
+            for column in self.features
+            if self.sheet.columns[column].missing
+        )
+        return min(len(self.train) / 100, 1) - 1e-6 if shared else 0.0
+
+    @property
+    def limits_branches(self) -> bool:
+        return self.rules.limits_branches or bool(self.smallest_fraction)
+
+    def large_enough(self, rows: Array, weight: Array, may_be_tiny: bool = False) -> Array:
         """Whether branches with these rows and this weight keep to the limits."""
-        return np.asarray((rows >= self.rules.fewest_in_branch) & (weight >= self._least_weight))
+        fewest = max(self.rules.fewest_in_branch, 0 if may_be_tiny else self.smallest_fraction)
+        return np.asarray((rows >= fewest) & (weight >= self._least_weight))
+
+    @cached_property
+    def row_unit(self) -> float:
+        """The weight that C4.5's estimates take for one row: 1, or the mean if that is less."""
+        return 1.0 if self.weight is None else min(float(self.weight[self.train].mean()), 1.0)
 
     def tally(self, rows: Array, share: Array | None, group: Array, groups: int) -> Array:
         return self.target.tally(self.y[rows], share, self.weights(rows, share), group, groups)
@@ -183,7 +216,7 @@ def target_index(sheet: Sheet, options: Options) -> int:
     return find(name, sheet.names) if name else len(sheet.columns) - 1
 
 
-def prepare(sheet: Sheet, options: Options) -> Table:
+def prepare(sheet: Sheet, options: Options, by_position: bool = False) -> Table:
     """Give the sheet's columns and rows their roles."""
     index = target_index(sheet, options)
     column = sheet.columns[index]
@@ -197,9 +230,6 @@ def prepare(sheet: Sheet, options: Options) -> Table:
         target = Classes(column.name, labels)
 
     notes = []
-    if not options.target:
-        which = "the table's own" if sheet.origin.target else "the last column"
-        notes.append(f"The target is {column.name}, {which}; --target chooses another.")
     if column.missing:
         notes.append(f"Left out {text.plural(column.missing, 'row')} with no {column.name}.")
     usable, roles, row_weight = ~is_gap(y), {index: IS_TARGET}, None
@@ -212,12 +242,12 @@ def prepare(sheet: Sheet, options: Options) -> Table:
             notes.append(f"Left out {text.plural(weightless, 'row')} with a weight of 0.")
         usable &= row_weight > 0
 
-    train, holdout = _divide(sheet, options, y, np.flatnonzero(usable), regression)
+    train, holdout = _divide(sheet, options, y, np.flatnonzero(usable), regression, by_position)
     features, left_out = _features(sheet, options, roles, train)
     table = Table(
         sheet, options, rules, target, y, features, left_out, train, holdout, row_weight, (*notes,)
     )
-    return table.trained_on(train, holdout)
+    return replace(table, by_position=by_position).trained_on(train, holdout)
 
 
 def _row_weights(column: Column, usable: Array) -> Array:
@@ -237,7 +267,7 @@ def _row_weights(column: Column, usable: Array) -> Array:
 
 
 def _divide(
-    sheet: Sheet, options: Options, y: Array, rows: Array, regression: bool
+    sheet: Sheet, options: Options, y: Array, rows: Array, regression: bool, by_position: bool
 ) -> tuple[Array, Array]:
     """The rows that train, and those held out."""
     if options.holdout_where:
@@ -246,7 +276,10 @@ def _divide(
             which = "Every" if held.all() else "No"
             raise DtreeError(f"{which} row meets '{options.holdout_where}'. Hold out only some.")
     elif options.holdout:
-        held = sampling.held_out(y[rows], options.holdout, options.seed, regression)
+        drawn = rows if by_position else sampling.by_value(sheet, rows)
+        mask = np.zeros(len(y), bool)
+        mask[drawn] = sampling.held_out(y[drawn], options.holdout, options.seed, regression)
+        held = mask[rows]
     else:
         return rows, rows[:0]
     return rows[~held], rows[held]
@@ -271,6 +304,9 @@ def _features(
             left_out[index] = "empty"
         elif reason := column.problem or identifier(column, train):
             left_out[index] = reason
+    others = len(sheet.columns) - len(left_out) > 1
+    if others and not named and 0 not in left_out and counts_rows(sheet.columns[0]):
+        left_out[0] = NUMBERS_THE_ROWS
     features = tuple(i for i in named or range(len(sheet.columns)) if i not in left_out)
     if not features:
         reasons = [f"{sheet.names[i]} ({left_out[i]})" for i in sorted(left_out) if i not in roles]

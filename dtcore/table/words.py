@@ -14,10 +14,14 @@ import pandas as pd
 from dtcore import text
 from dtcore.arrays import Array
 from dtcore.read import dates, numbers
-from dtcore.read.raw import Cells
+from dtcore.read.raw import Cells, Raw
+from dtcore.table.column import Spelling
+from dtcore.table.spellings import BLANKS
 
 # Enough cells to see that a column is not numbers or dates without reading all of it as such.
 PROBE = 200
+FEW_VALUES = 10
+_SHORTHAND = re.compile("[<>＜＞≤≥kKMBb+]")
 _CODE = re.compile(r".{1,2}|(?:(.)\1)+")
 _MEASURE = re.compile(r"[-+]?\d[\d.,]*\s?([^\d\s.,:/-]\S{0,9})")
 _CLOCK = re.compile(r"(?:\d+ days?,? )?\d+:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?")
@@ -71,8 +75,10 @@ class Words:
     @cached_property
     def numbers(self) -> dict[str, Array]:
         """The words' values under each decimal mark; nothing if few are numbers."""
-        if len(self.words) > PROBE and sum(map(numbers.is_number, self._probe)) < PROBE / 4:
-            return {}
+        if len(self.words) > PROBE:
+            probed = (numbers.is_number(w) or numbers.is_shorthand(w) for w in self._probe)
+            if sum(probed) < PROBE / 4:
+                return {}
         return self.all_numbers()
 
     def all_numbers(self) -> dict[str, Array]:
@@ -82,7 +88,29 @@ class Words:
         marked = [index for index in written if _MARK.search(self.words[index])]
         comma = point.copy()
         comma[marked] = [numbers.number(self.words[index], "comma") for index in marked]
-        return {"point": point, "comma": comma}
+        readings = {"point": point, "comma": comma}
+        for index in np.flatnonzero(np.isnan(point) & np.isnan(comma)).tolist():
+            for decimal, values in readings.items():
+                values[index] = numbers.shorthand(self.words[index], decimal)
+        return readings
+
+    @cached_property
+    def shorthand(self) -> Array:
+        """Which words are numbers such as 125K or <5."""
+        found = np.zeros(len(self.words), bool)
+        if _SHORTHAND.search("\n".join(self.words)):
+            found[:] = [*map(numbers.is_shorthand, self.words)]
+        return found
+
+    @cached_property
+    def bounds(self) -> Array:
+        """Which of those are bounds. They may as well be the names of bands."""
+        found = self.shorthand.copy()
+        found[found] = [bool(numbers.BOUND.fullmatch(self.words[i])) for i in found.nonzero()[0]]
+        return found
+
+    def reading(self, values: Array, spelling: Spelling) -> Array:
+        return np.where(self.shorthand, np.nan, values) if spelling.no_shorthand else values
 
     @cached_property
     def dates(self) -> dict[str, Array]:
@@ -90,10 +118,31 @@ class Words:
         found = sum(map(dates.is_date, self._probe))
         return self.all_dates() if found >= max(1, len(self._probe) / 4) else {}
 
-    def all_dates(self, also: str | None = None) -> dict[str, Array]:
+    def all_dates(self, also: str | None = None, first_year: int | None = None) -> dict[str, Array]:
         orders = dates.possible_orders(self.words)
         orders = (*orders, also) if orders and also and also not in orders else orders
-        return {order: dates.dates(self.words, order) for order in orders or ("ymd",)}
+        return {order: dates.dates(self.words, order, first_year) for order in orders or ("ymd",)}
+
+    def best_dates(
+        self, readings: dict[str, Array], *hints: str | None
+    ) -> tuple[str | None, Array, str | None]:
+        """The order that the words show or a hint gives, their values, and else the problem."""
+        likeliest = self.likeliest(readings)
+        hints = (*likeliest[: len(likeliest) == 1], *hints, "dmy" * dates.is_dotted(self.words))
+        order = next((hint for hint in hints if hint in likeliest), None)
+        first, last = readings[likeliest[0]], readings[likeliest[-1]]
+        differ = (first != last) & ~np.isnan(first)
+        if order or not differ.any():
+            return order, readings[order] if order else first, None
+        problem = (
+            f"day and month cannot be told apart in '{self.words[differ.argmax()]}'; "
+            f"give --date-order {' or '.join(likeliest)}"
+        )
+        if (first_only := differ & np.isnan(last)).any():
+            last_only = np.isnan(first) & ~np.isnan(last)
+            both = (self.words[which.argmax()] for which in (first_only, last_only))
+            problem = "it mixes two orders, as in '{}' and '{}'; correct one".format(*both)
+        return None, first, problem
 
     @property
     def unit(self) -> str | None:
@@ -114,8 +163,39 @@ class Words:
         cells = {name: self.counts[~np.isnan(values)].sum() for name, values in readings.items()}
         return [name for name in cells if cells[name] == max(cells.values())]
 
+    def ambiguous(self, readings: dict[str, Array]) -> Array:
+        """Which words have a different value under each of two readings."""
+        one, other = readings.values()
+        return np.asarray((one != other) & ~np.isnan(one) & ~np.isnan(other))
+
+    def strays(self, values: Array, gaps: frozenset[str]) -> Array:
+        """Which words are neither values nor gaps."""
+        return np.isnan(values) & ~self.among(gaps | self.gap_words)
+
     def first_row(self, chosen: Array) -> int:
         return int(chosen[self.codes].argmax())
+
+    def first(self, chosen: Array, raw: Raw) -> str:
+        """The first of some words and its place, for a message."""
+        row = self.first_row(chosen)
+        return f"'{self.words[self.codes[row]]}' on {raw.place(row)}"
+
+
+def guess_decimal(
+    name: str, example: str, separator: str | None, hint: str | None, trained: str | None = None
+) -> tuple[str, list[str]]:
+    """The mark for a cell such as 1,234, and a note unless it is a plain 1.234."""
+    euros = "€" in example and "." in example  # no price has three decimals
+    decimal = hint or (
+        "comma" if euros or (separator == "semicolon" and "," in example) else "point"
+    )
+    if not ("," in example or separator == "semicolon" or "comma" in (trained, decimal)):
+        return decimal, []
+    value = np.fmax(numbers.number(example, decimal), numbers.shorthand(example, decimal))
+    return decimal, [
+        f"{name}: '{example}' is ambiguous, and is read as {text.exact(value)}. "
+        f"If that is wrong, give --decimal {'point' if decimal == 'comma' else 'comma'}."
+    ]
 
 
 def case_matters(categories: Collection[str]) -> bool:
@@ -148,10 +228,11 @@ def spellings(words: Words, known: Array, keep_case: bool) -> dict[str, list[int
 
 
 def aliases(words: Words, groups: dict[str, list[int]]) -> dict[str, tuple[str, ...]]:
-    """Each category's spellings that differ from it in more than case."""
-    others = {
-        category: {w for i in group if (w := words.words[i]).casefold() != category.casefold()}
-        for category, group in groups.items()
-        if len(group) > 1
-    }
-    return {category: tuple(sorted(own)) for category, own in others.items() if own}
+    """Each category's spellings that differ from it in more than case and surrounding blanks."""
+    found = {}
+    for category, group in groups.items():
+        if len(group) > 1 or words.originals[group[0]] != category:
+            cells = {str(words.originals[index]).strip(BLANKS) for index in group}
+            if own := sorted(cell for cell in cells if cell.casefold() != category.casefold()):
+                found[category] = tuple(own)
+    return found

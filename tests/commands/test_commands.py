@@ -12,6 +12,8 @@ from pytest import approx
 from rich.cells import cell_len
 from support import ROOT, bundled, case
 
+import dtcore
+
 
 def test_datasets(dtree):
     assert "the classic ID3 example" in dtree("datasets").out
@@ -228,7 +230,9 @@ def test_predict_tells_of_another_scale_or_date_order(dtree):
     trained(dtree, "x,y\n5%,lo\n10%,lo\n50%,hi\n")
     assert "5% has to be 0.05" in predicted(dtree, "x\n5\n")[1]
     trained(dtree, "x,y\n01/03/2024,lo\n13/09/2024,hi\n")
-    assert "read as mdy, but was dmy" in predicted(dtree, "x\n01/08/2024\n03/13/2024\n")[1]
+    assert "read as mdy, but was dmy" in predicted(dtree, "x\n01/18/2024\n03/13/2024\n")[1]
+    Path("new.csv").write_text("x\n01/08/2024\n03/13/2024\n")
+    assert "give --date-order mdy" in dtree("predict", "tree.json", "new.csv").refusal
 
 
 def test_a_holdout_in_percent(dtree):
@@ -283,3 +287,82 @@ def test_help_loads_nothing_heavy(module):
     code += "with contextlib.suppress(SystemExit): m.main(['--help'])\n"
     shown = python(code + "print({'numpy', 'pandas', 'textual', 'plotext'} & set(sys.modules))")
     assert shown.startswith(b"usage:") and shown.endswith(b"set()\n")
+
+
+def test_a_read_only_file_is_not_replaced(dtree):
+    Path("tree.json").write_text("old")
+    Path("tree.json").chmod(0o444)
+    assert "read-only" in dtree("grow", "iris", "-o", "tree.json").refusal
+    assert Path("tree.json").read_text() == "old"
+
+
+def shell(line):
+    command = f"{sys.executable} -c 'import sys; from dtcore.cli import main; sys.exit(main())'"
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+    return subprocess.run(
+        line.replace("dtree", command), shell=True, env=environment, capture_output=True, text=True
+    )
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
+def test_redirections_lose_nothing(dtree):
+    dtree("grow", "tennis", "--max-depth", 0, "-o", "tree.json")
+    Path("log").write_text("earlier\n")
+    shell("dtree export tree.json -o /dev/stdout >> log")
+    assert Path("log").read_text() == "earlier\nALWAYS play = yes  [14 rows, 64.3%]\n"
+    Path("data").write_text("x,y\n1,a\n2,b\n")
+    assert "never overwritten" in shell("dtree grow - -o data < data").stderr
+    assert Path("data").read_text() == "x,y\n1,a\n2,b\n"
+
+
+def test_a_files_ending_is_kept_to(dtree):
+    dtree("grow", "tennis", "-o", "tree.json")
+    dtree("export", "tree.json", "-o", "t.SQL")
+    assert Path("t.SQL").read_text().startswith("SELECT")
+    assert dtree("export", "tree.json", "--format", "sql", "-o", "t.txt").code == 0
+    for arguments in (
+        ["export", "tree.json", "-o", "t.png"],
+        ["export", "tree.json", "--format", "dot", "-o", "t.png"],
+        ["predict", "tree.json", "tennis", "-o", "t.png"],
+        ["grow", "tennis", "-o", "t.png"],
+    ):
+        assert ".png" in dtree(*arguments).refusal
+    assert not Path("t.png").exists()
+
+
+@pytest.mark.parametrize("path", ["~nosuchuser/x", "loop", "loop/x", "x" * 300, "a\0b"], ids=len)
+def test_a_path_that_cannot_be_used(dtree, path):
+    Path("loop").symlink_to("loop")
+    for arguments in (["grow", path], ["grow", "iris", "-o", path], ["export", path]):
+        assert "Cannot use the path" in dtree(*arguments).refusal
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: dtcore.grow("iris", features=3),
+        lambda: dtcore.splits("iris", where=3),
+        lambda: dtcore.splits("iris", stability="many"),
+        lambda: dtcore.gini("eight"),
+        lambda: dtcore.load(None),
+        lambda: dtcore.grow("iris").export("rules", max_depth="deep"),
+        lambda: dtcore.grow("iris").predict("iris", max_depth=2),
+    ],
+)
+def test_a_value_of_the_wrong_type_gets_a_message(call):
+    with pytest.raises(dtcore.DtreeError):
+        call()
+
+
+def test_a_terminal_gets_escape_bytes_as_text_and_a_file_gets_them_whole(dtree, monkeypatch):
+    trained(dtree, "g,y\n" + "p\x1b[2J,a\nq,b\n" * 2)
+    commands = ["predict", "tree.json", "old.csv"], ["export", "tree.json", "--format", "sql"]
+    assert "\x1b" in dtree(*commands[0]).out
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    assert "p\\x1b[2J,a,a\n" in dtree(*commands[0]).out
+    assert not any("\x1b" in dtree(*command).out for command in commands)
+
+
+def test_reading_leaves_the_csv_modules_limit_alone():
+    code = "import csv, dtcore; dtcore.grow(b'x,y\\n' + b'a' * 200_000 + b',p\\nb,q\\nb,q\\n'); "
+    assert python(code + "print(csv.field_size_limit())") == b"131072\n"

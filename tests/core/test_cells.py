@@ -87,7 +87,7 @@ def test_stray_words_are_named_with_their_line(first):
 
 def test_counts_with_an_open_end_are_categories(first):
     assert first(["0", "1", "2", "3+"] * 5)[0]["kind"] == "category"
-    assert first(["0", "1", "2", "3+"] * 5, "--numeric", "x")[0]["missing"] == 5
+    assert first(["0", "1", "2", "3+"] * 5, "--numeric", "x")[0]["samples"] == [*"0123"]
 
 
 def test_the_accounting_format(first):

@@ -5,44 +5,16 @@ import shutil
 import sqlite3
 from xml.etree import ElementTree
 
-import duckdb
 import numpy as np
 import pandas as pd
 import pytest
+from engines import check
 from markdown_it import MarkdownIt
-from pytest import approx
 from sklearn.tree import DecisionTreeClassifier
 from support import ROOT, bundled, case, random_table
 
 import dtcore
 from dtcore.exploration import by_hand, operations
-
-
-def by_python(model, frame):
-    module = {}
-    exec(model.export("python"), module)
-    return [module["predict"](row) for row in frame.to_dict("records")]
-
-
-def by_sqlite(model, frame):
-    with sqlite3.connect(":memory:") as database:
-        frame.to_sql("data", database, index=False)
-        return [row[-1] for row in database.execute(model.export("sql"))]
-
-
-def by_duckdb(model, frame):
-    with duckdb.connect() as database:
-        database.register("data", frame)
-        return [row[-1] for row in database.execute(model.export("sql")).fetchall()]
-
-
-def check(model, frame):
-    expected = model.predict(frame).tolist()
-    for run in (by_python, by_sqlite, by_duckdb):
-        assert run(model, frame) == (expected if model.classes else approx(expected, rel=1e-12)), (
-            run
-        )
-    return expected
 
 
 @pytest.mark.parametrize("missing", ["learn", "fractional", "fill"])

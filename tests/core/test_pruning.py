@@ -41,25 +41,36 @@ def test_a_given_alpha_prunes_as_scikit_learn_does():
         assert dtcore.grow(frame, ccp_alpha=alpha).predict(X) == approx(expected)
 
 
-@pytest.mark.parametrize("classes", [0, 3])
+@pytest.mark.parametrize(
+    ("classes", "more"), [(0, {}), (3, {}), (3, {"class_weight": "balanced"}), (2, {"weight": "b"})]
+)
 @pytest.mark.parametrize("missing", ["learn", "fractional", "fill"])
-def test_cross_validation_is_a_plain_loop(classes, missing):
-    frame = random_table(1, classes, 0.15, rows=40)
-    options = {"missing": missing, "max_depth": 3, "seed": 5}
+def test_cross_validation_is_a_plain_loop(classes, more, missing):
+    frame = random_table(1, classes, 0.15, rows=40).assign(b=lambda f: f.b.fillna(0) + 1)
+    frame = frame.sort_values([*frame])
+    options = {"missing": missing, "max_depth": 3, "seed": 5, **more}
     model = dtcore.grow(frame, prune="cost-complexity", **options)
     plan, fold = model.pruning, folds(model.data.table.y, 10, 5, bool(classes))
-    alphas = np.array([plan.alpha(step) for step in range(1, plan.steps + 1)])
-    losses = np.zeros((plan.steps, len(frame)))
+    steps, weights = range(1, plan.steps + 1), frame.b if "weight" in more else None
+    alphas = np.array([*map(plan.alpha, steps)])
+    errors, squares = np.zeros((2, plan.steps, len(frame)))
     for step, alpha in enumerate([*np.sqrt(alphas[:-1] * alphas[1:]), 1e9]):
-        for index in range(10):
-            test = frame[fold == index]
-            said = dtcore.grow(frame[fold != index], ccp_alpha=alpha, **options).predict(test)
-            losses[step, fold == index] = said != test.y if classes else (said - test.y) ** 2
-    errors = losses.mean(axis=1)
-    assert [plan.cv_error(step) for step in range(1, plan.steps + 1)] == approx(errors)
-    best = np.flatnonzero(np.isclose(errors, errors.min()))[-1]
-    limit = errors[best] + losses[best].std() / np.sqrt(len(frame))
-    assert model.leaves == plan.leaves(np.flatnonzero(errors <= limit)[-1] + 1)
+        for own in (fold == index for index in range(10)):
+            tree, test = dtcore.grow(frame[~own], ccp_alpha=alpha, **options), frame[own]
+            if classes:
+                actual = test.y.to_numpy()[:, None] == np.array(tree.classes)
+                errors[step, own] = tree.predict(test) != test.y
+                squares[step, own] = ((tree.predict_proba(test) - actual) ** 2).sum(axis=1)
+            else:
+                errors[step, own] = squares[step, own] = (tree.predict(test) - test.y) ** 2
+    scores = np.average(squares, 1, weights)
+    assert [*map(plan.cv_error, steps)] == approx(np.average(errors, 1, weights))
+    assert [*map(plan.cv_brier, steps)] == (approx(scores) if classes else [None] * plan.steps)
+    excess = squares - squares[np.flatnonzero(np.isclose(scores, scores.min()))[-1]]
+    mean = np.average(excess, 1, weights)
+    spread = np.sqrt(np.average((excess - mean[:, None]) ** 2, 1, weights) / len(frame))
+    assert plan.validation.standard_error * plan.scale == approx(spread, abs=1e-6)
+    assert model.leaves == plan.leaves(np.flatnonzero(mean <= spread + 1e-12)[-1] + 1)
 
 
 def test_pruned_trees_nest():

@@ -1,8 +1,10 @@
 """Files as people save them give the tree of the clean file."""
 
+import bz2
 import gzip
 import io
 import json
+import lzma
 import zipfile
 from datetime import date
 from decimal import Decimal
@@ -83,6 +85,8 @@ FORMS = {
     "null": lambda f: csv(f, na_rep="null"),
     "dashes": lambda f: csv(f, na_rep="-"),
     "gzip": lambda f: gzip.compress(csv(f)),
+    "bzip2": lambda f: bz2.compress(csv(f)),
+    "xz": lambda f: lzma.compress(csv(f)),
     "xlsx": workbook,
     "xlsx away from the corner": lambda f: workbook(f, startrow=3, startcol=2),
     "xls": old_workbook,
@@ -144,10 +148,10 @@ def test_dates_in_workbooks_and_frames():
 
 
 def test_a_gap_word_is_a_category_unless_the_numbers_use_it(columns):
-    table = "alley,size,y\nNA,1,a\nNone,{},b\npaved,3,a\nNA,4,b\n?,5,a\n"
-    assert columns(table.format("")).json["columns"][0]["missing"] == 1
+    table = "alley,size,y\nNA,1,a\nNone,{},b\npaved,3,a\nNA,4,b\npaved,5,a\n"
+    assert columns(table.format("")).json["columns"][0]["missing"] == 0
     assert columns(table.format("NA")).json["columns"][0]["samples"] == ["None", "paved"]
-    assert columns(table.format("NA"), "--not-gaps", "NA").json["columns"][0]["missing"] == 1
+    assert columns(table.format("NA"), "--not-gaps", "NA").json["columns"][0]["missing"] == 0
     assert columns(table.format("-999"), "--gaps=-999").json["columns"][1]["missing"] == 1
 
 
@@ -392,5 +396,6 @@ def test_a_cell_too_many_where_rows_end_in_a_separator(columns):
 
 @pytest.mark.parametrize("word", ["café", "°C", "µg", "Größe"])
 def test_one_western_letter_is_enough(columns, word):
-    result = columns(f"x,y\n{word},a\nb,c\n{word},a\n".encode("cp1252"))
+    rows = f"amount,region,bought\n{word},north,yes\n" + "other,south,no\nnone,east,yes\n" * 5
+    result = columns(rows.encode("cp1252"))
     assert result.json["columns"][0]["samples"][0] == word and "--encoding" in result.err

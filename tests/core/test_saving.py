@@ -1,21 +1,24 @@
 import json
+import pickle
 import shutil
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from pytest import approx
-from support import ROOT, bundled, random_table, titles
+from support import ROOT, bundled, file, random_table, titles
 
 import dtcore
 from dtcore.exploration import opening
 
 VERSION_1 = ROOT / "tests" / "fixtures" / "version-1.json"
+VERSION_2 = VERSION_1.with_name("version-2.json")
 
 
-def test_a_version_1_file_opens_whole():
-    """The file is never changed. Its figures are counted here from the table itself."""
-    resumed = opening.resume(VERSION_1)
+@pytest.mark.parametrize("saved", [VERSION_1, VERSION_2], ids=lambda path: path.stem)
+def test_a_file_of_each_version_opens_whole(saved):
+    """The files are never changed. Their figures are counted here from the table itself."""
+    resumed = opening.resume(saved)
     model, frame = resumed.model, bundled("titanic")
     train, held = frame[frame.PassengerId <= 700], frame[frame.PassengerId > 700]
     assert model.study is not None, resumed.message
@@ -91,11 +94,12 @@ def values_in(document, path=()):
         yield from values_in(value, (*path, key))
 
 
-def test_any_damage_is_reported_or_harmless():
+@pytest.mark.parametrize("saved", [VERSION_1, VERSION_2], ids=lambda path: path.stem)
+def test_any_damage_is_reported_or_harmless(saved):
     frame, refused = bundled("titanic")[:20], 0
-    for *path, key in list(values_in(json.loads(VERSION_1.read_text())))[1:]:
+    for *path, key in list(values_in(json.loads(saved.read_text())))[1:]:
         for wrong in (None, "text", -1, [[]]):
-            part = document = json.loads(VERSION_1.read_text())
+            part = document = json.loads(saved.read_text())
             for step in path:
                 part = part[step]
             part[key] = wrong
@@ -144,3 +148,87 @@ def test_changed_data_is_noticed_and_recomputed_by_name():
     again = opening.recompute(resumed.model, resumed.changed)
     assert titles(again) == titles(model)
     assert [child.rows for child in again.root.children] == [0, 5, 5]
+
+
+def version_1(name):
+    """A tree that format version 1 was written for, on a bundled table or one of tests/files."""
+    return VERSION_1.with_name(f"version-1-{name}.json")
+
+
+def test_a_version_1_tree_keeps_its_random_holdout_through_saving_and_settings():
+    saved = json.loads(version_1("holdout").read_text())["nodes"]
+    opening.resume(version_1("holdout")).model.save("again.json")
+    model = opening.resume("again.json").model
+    model = opening.configure(model, model.schema.options.changed({"max_depth": 5})).model
+    nodes = [node for _, node, _ in model.root.walk()]  # counted afresh, from the rows
+    assert [node.tally.tolist() for node in nodes] == [node["train"] for node in saved]
+    assert [node.held.tolist() for node in nodes] == [node["holdout"] for node in saved]
+
+
+@pytest.mark.parametrize("name", ["bounds", "na_and_blank", "two_digit_years", "letter_header"])
+def test_a_version_1_tree_reads_its_data_as_it_did(name):
+    resumed = opening.resume(version_1(name), file(f"{name}.csv"))
+    assert resumed.model.study is not None, resumed.message
+    again = opening.recompute(resumed.model, resumed.model.data.table)
+    saved = json.loads(version_1(name).read_text())["nodes"]
+    assert [node.tally.tolist() for _, node, _ in again.root.walk()] == [n["train"] for n in saved]
+
+
+def test_a_version_1_holdout_that_was_maybe_seen_is_not_scored():
+    saved = json.loads(version_1("holdout").read_text()) | {"holdout_seen": "growing"}
+    Path("tree.json").write_text(json.dumps(saved))
+    resumed = opening.resume("tree.json")
+    assert "holdout" not in resumed.model.export("rules") and resumed.model.root.rows == 700
+    assert opening.on_new_rows(resumed.model, resumed.changed).model.root.held is None
+
+
+def test_a_version_1_import_keeps_scikit_learns_shares():
+    """Balanced, five rows of one class weigh 0.6 each and one of the other weighs 3."""
+    assert dtcore.load(version_1("import")).predict_proba({"x": 1})[1][0] == approx(3 / 3.6)
+
+
+def test_a_column_that_a_tree_used_stays_in_use():
+    frame = pd.DataFrame({"n": range(12), "x": [0, 1] * 6, "y": [*"aaaaaabbbbbb"]})
+    dtcore.grow(frame, features="n,x").save("tree.json")
+    saved = json.loads(Path("tree.json").read_text())
+    del saved["options"]["features"]  # as from before such a column passed for an identifier
+    Path("tree.json").write_text(json.dumps(saved))
+    assert opening.resume("tree.json", frame).model.schema.features == (0, 1)
+
+
+@pytest.mark.parametrize("holdout", [{"holdout": 0.3}, {"holdout_where": "age > 50"}], ids=str)
+def test_sorted_data_is_the_same_data(holdout):
+    frame = bundled("credit")
+    model = dtcore.grow(frame, max_depth=4, **holdout)
+    model.save("tree.json")
+    resumed = opening.resume("tree.json", frame.sort_values("duration").iloc[:, ::-1])
+    again = opening.recompute(resumed.model, resumed.model.data.table)
+    assert again.export("rules") == resumed.model.export("rules") == model.export("rules")
+
+
+def test_changed_data_has_a_holdout_only_if_the_training_rows_are_the_same():
+    frame = bundled("credit")
+    dtcore.grow(frame, max_depth=2, holdout_where="age > 50").save("tree.json")
+
+    def held(rows):
+        resumed = opening.resume("tree.json", rows)
+        return opening.on_new_rows(resumed.model, resumed.changed).model.root.held
+
+    assert held(frame[frame.age != 60])[0] == ((frame.age > 50) & (frame.age != 60)).sum()
+    assert held(frame.assign(age=frame.age[::-1].to_numpy())) is None
+
+
+def test_a_pickled_or_recomputed_tree_knows_its_data():
+    pickle.loads(pickle.dumps(dtcore.grow("tennis", algorithm="id3"))).save("tree.json")
+    assert opening.resume("tree.json").model.study is not None
+    fewer = bundled("tennis").query("outlook != 'overcast'")
+    resumed = opening.resume("tree.json", fewer)
+    opening.on_new_rows(resumed.model, resumed.changed).model.save("again.json")
+    assert opening.resume("again.json", fewer).model.study is not None
+
+
+def test_changed_data_is_read_as_in_training():
+    dtcore.grow(file("zip_train.csv")).save("tree.json")
+    resumed = opening.resume("tree.json", pd.read_csv(file("zip_train.csv")))
+    root = opening.on_new_rows(resumed.model, resumed.changed).model.root
+    assert [child.tally.tolist() for child in root.children] == [[4, 0, 4], [6, 6, 0]]

@@ -90,6 +90,7 @@ def test_tied_winners_share_the_win():
 @pytest.mark.parametrize("classes", [0, 3])
 def test_stability_is_a_loop_over_resampled_tables(classes):
     frame, random = random_table(2, classes, 0.1, rows=50), np.random.default_rng(3)
+    frame = frame.sort_values([*frame])
     wins, cuts = dict.fromkeys("abcde", 0.0), []
     for _ in range(25):
         found = dtcore.splits(frame.iloc[random.integers(50, size=50)], "y").set_index("column")

@@ -56,7 +56,11 @@ def test_every_node_of_a_grown_tree_has_the_best_split(task, missing):
             weights = np.ones(len(rows)) if share is None else share
             usable = [name for name in "abcde" if rows[name].notna().any()]
             every = [
-                d for n in usable for d in oracle.drops(rows[n], rows.y, weights, kind, missing)
+                d
+                for n in usable
+                for d in oracle.drops(
+                    rows[n], rows.y, weights, kind, missing, least_weight=50 / 100
+                )
             ]
             assert found.is_choice(node.split)
             assert found.ranked[0].candidate.figures[key] == approx(max(every), abs=1e-10)

@@ -1,8 +1,10 @@
 import numpy as np
 import pandas as pd
+import polars
 import pytest
 from pytest import approx
 from sklearn import tree as peer
+from sklearn.ensemble import AdaBoostClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -99,3 +101,99 @@ def test_balanced_classes_beside_row_weights():
 def test_an_estimator_uses_an_identifier_if_there_is_nothing_else():
     X = pd.DataFrame({"c": [*"abcd"]})
     assert DecisionTreeClassifier().fit(X, [0, 1, 0, 1]).predict(X).tolist() == [0, 1, 0, 1]
+
+
+@pytest.mark.skipif(
+    "categorical_features" not in peer.DecisionTreeClassifier().get_params(),
+    reason="needs scikit-learn 1.10",
+)
+@pytest.mark.parametrize("make", [peer.DecisionTreeClassifier, peer.ExtraTreeClassifier])
+def test_an_import_with_categorical_features(make):
+    frame = bundled("credit")
+    X, y = frame.drop(columns="class"), frame["class"]
+    X = X.assign(purpose=X.purpose.where(X.age % 7 > 0), housing=pd.factorize(X.housing)[0] * 5)
+    names = [*X.select_dtypes("str"), "housing"]
+    fitted = make(categorical_features=names, random_state=0).fit(X, y)
+    dtcore.from_sklearn(fitted, X[:100], y[:100]).save("tree.json")
+    new = X.apply(lambda cells: cells.sample(frac=1, random_state=len(cells.name)).to_numpy())
+    new.loc[::5, "job"] = "astronaut"
+    for rows in (X, new):
+        assert dtcore.load("tree.json").predict(rows).tolist() == fitted.predict(rows).tolist()
+
+
+def test_an_import_that_would_differ_is_refused():
+    class Contrary(peer.DecisionTreeRegressor):
+        def predict(self, X):
+            return -super().predict(X)
+
+    X, y = [[0], [1]], [0, 5]
+    with pytest.raises(dtcore.DtreeError, match="1 of the 2 rows differently, first row 2"):
+        dtcore.from_sklearn(Contrary().fit(X, y), X, y)
+
+
+def test_an_import_beside_other_rows_says_which_it_counts():
+    frame = bundled("iris")
+    X, y = frame.iloc[:, :4], frame.species
+    fitted = peer.DecisionTreeClassifier(max_depth=1).fit(X[::2], y[::2])
+    assert "fitted" not in str(dtcore.from_sklearn(fitted, X[::2], y[::2]))
+    dtcore.from_sklearn(fitted, X[1::3], y[1::3]).save("tree.json")
+    assert str(dtcore.load("tree.json")).startswith("all rows: 75 fitted rows")
+
+
+def test_an_imports_own_criterion_is_named():
+    X, y = [[0]] * 3 + [[1]] * 3, [1, 2, 9, 20, 21, 90]
+    model = dtcore.from_sklearn(
+        peer.DecisionTreeRegressor(criterion="absolute_error").fit(X, y), X, y
+    )
+    assert "[3 rows, median 2]" in model.export("rules")
+    assert "scikit-learn, absolute error" in model.explain()
+    model = dtcore.from_sklearn(peer.DecisionTreeRegressor(criterion="poisson").fit(X, y), X, y)
+    assert "[3 rows, mean 4]" in model.export("rules")
+    assert "scikit-learn, poisson" in model.explain()
+
+
+def test_balanced_classes_keep_scikit_learns_shares():
+    X, y = [[0]] * 4 + [[1]] * 2, [0, 0, 0, 0, 0, 1]
+    fitted = peer.DecisionTreeClassifier(class_weight="balanced").fit(X, y)
+    imported = dtcore.from_sklearn(fitted, X, y)
+    own = DecisionTreeClassifier(class_weight="balanced").fit(X, y)
+    assert own.predict_proba(X) == approx(fitted.predict_proba(X))
+    assert "[2 rows, 83.3% by weight]" in imported.export("rules")
+
+
+def test_j48_under_adaboost():
+    frame = bundled("iris")
+    boosted = AdaBoostClassifier(DecisionTreeClassifier(algorithm="j48"), n_estimators=2)
+    first = boosted.fit(frame.iloc[:, :4], frame.species).estimators_[0]
+    assert first.get_n_leaves() == 5  # as Weka's
+
+
+def test_an_estimator_uses_durations_and_tells_what_it_leaves_out():
+    X = pd.DataFrame({"wait": pd.to_timedelta([1, 2, 8, 9], "h"), "name": [*"abcd"]})
+    with pytest.warns(dtcore.DataWarning) as caught:
+        fitted = DecisionTreeClassifier().fit(X, [0, 0, 1, 1])
+    assert fitted.feature_importances_.tolist() == [1, 0]
+    assert "Left out name (an identifier" in str(caught[-1].message)
+
+
+@pytest.mark.parametrize("weights", [None, [1, 2]])
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        DecisionTreeClassifier(class_weight="balnced"),
+        DecisionTreeClassifier(class_weight={"Yes": 5}),
+        DecisionTreeRegressor(class_weight="balanced"),
+    ],
+    ids=str,
+)
+def test_a_class_weight_that_means_nothing_is_refused(estimator, weights):
+    with pytest.raises(dtcore.DtreeError, match="class"):
+        estimator.fit([[0], [1]], ["0", "1"], weights)
+
+
+def test_polars_keeps_its_names():
+    frame = polars.from_pandas(bundled("iris"))
+    X, y = frame.drop("species"), frame["species"]
+    imported = dtcore.from_sklearn(peer.DecisionTreeClassifier(max_depth=1).fit(X, y), X, y)
+    own = DecisionTreeClassifier(max_depth=1).fit(X, y).model_
+    assert all("petal_" in str(model) for model in (imported, own))

@@ -1,5 +1,6 @@
 """Building by hand, checking and pruning."""
 
+import numpy as np
 import pytest
 from driver import SMALL, explore
 from sklearn.tree import DecisionTreeClassifier
@@ -82,7 +83,11 @@ async def test_rates_and_rules_get_the_full_width_of_a_small_screen():
         assert "checking_status in {0<=X<200, <0}" in user["tree"]
         assert "●rate lift held rate" in " ".join(user.screen.split())
         await user.view("Leaves")
-        assert "325 ● 12.3% 132 15.2% checking_status" in user["side"]
+        frame, held = bundled("credit"), user.app.model.data.table.holdout
+        safe = frame[frame.checking_status.isin([">=200", "no checking"])]
+        parts = [safe["class"][safe.index.isin(held) == side] == "bad" for side in (False, True)]
+        figures = "{} ● {:.1%} {} {:.1%}".format(*(f(bad) for bad in parts for f in (len, np.mean)))
+        assert figures in user["side"]
         await user.press("v")
         assert "AUC" in user["side"] and "…" not in user.lines("side")[-2]
 
@@ -111,7 +116,7 @@ async def test_the_pruning_path_slides_and_can_be_left():
         await user.press("p")
         assert "nothing to prune" in user["status"]
         await user.press("g p enter home")
-        assert "9 leaves" in user["head"] and "↑ cv error" in user["side"]
+        assert "9 leaves" in user["head"] and "↑ cv Brier" in user["side"]
         await user.press("right")
         assert "7 leaves" in user["head"] and "alpha 0.006522" in user.cursor("splits")
         assert "/(3 − 1) = 0.006522" in user["working"]
@@ -241,3 +246,42 @@ async def test_a_fitted_tree_among_its_rivals():
         assert "✓" in user.cursor("splits") and "It ties with petal_" in user["working"]
         await user.press("] ]")
         assert "It leads petal_length ≤ 4.75 by 0.016" in user["working"]
+
+
+async def test_a_holdout_that_came_after_hand_made_splits_says_so():
+    async with explore("credit") as user:
+        await user.press("down enter o")
+        await user.fill(holdout="0.3")
+        await user.press("enter g")
+        assert "✎" in user["tree"] and user["head"].endswith("(after edits)")
+        await user.press("x g")
+        assert "after edits" not in user["head"]
+
+
+async def test_weighted_figures_say_so():
+    async with explore("titanic", weight="Pclass", max_depth=1) as user:
+        await user.press("g")
+        assert "weighted accuracy" in user["head"] and "rates by weight" in user["tree"]
+        await user.view("Scores")
+        assert "Confusion, training, by weight" in user["side"]
+
+
+async def test_j48_shows_the_score_that_chose():
+    async with explore("credit", SMALL, algorithm="j48") as user:
+        await user.press("enter backspace z pagedown")
+        assert "The split taken. It leads" in user["side"]
+        await user.press("z")
+        assert "charged" in user["splits"]
+
+
+async def test_an_import_beside_other_rows():
+    frame = bundled("iris")
+    X, y = frame.drop(columns="species"), frame.species
+    fitted = DecisionTreeClassifier(max_depth=2, random_state=0).fit(X[::2], y[::2])
+    async with explore(dtcore.from_sklearn(fitted, X[1::3], y[1::3])) as user:
+        assert f"given rows: accuracy {fitted.score(X[1::3], y[1::3]):.1%}" in user["head"]
+        assert "the fitted rows" in user["tree"] and " 75 " in user.cursor("tree")
+        assert "the given rows" in user["splits"] and "node 50" in user["working"]
+        await user.press("] ] g")
+        assert "training accuracy" in user["head"] and "all rows" in user["tree"]
+        assert user.app.model.root.rows == 50 and "rows at hand" in user["status"]

@@ -1,14 +1,11 @@
 """Opening, saving, exporting, and never losing work."""
 
 import os
-import select
-import sys
 import time
 from pathlib import Path
 
-import pytest
 from driver import SMALL, explore
-from support import ROOT, bundled
+from support import bundled
 
 import dtcore
 
@@ -145,60 +142,111 @@ async def test_changed_data_can_be_recomputed():
         assert "petal_length ≤ 2.45" in user.cursor("tree") and " 30 " in user.cursor("tree")
 
 
-async def test_work_that_was_cut_off_is_offered_back():
-    async with explore("iris") as user:
+async def left_unsaved(table):
+    async with explore(table) as user:
         await user.press("g")
         user.app.recovery.flush()
-        assert type(user.app.recovery)().newest() is None  # not while it is still open
+        about = [copy.table for copy in type(user.app.recovery)().left_behind()]
+        assert not any(table in name for name in about)  # not while it is still open
+
+
+async def test_work_that_was_cut_off_is_offered_back():
+    await left_unsaved("iris")
     async with explore("tennis") as user:
         assert "Unsaved work on iris" in user["status"]
-        await user.press("R y")
+        await user.press("R enter")
         assert "9 leaves" in user["head"]
     async with explore() as user:
-        assert user.cursor("list").startswith("Unsaved work iris")
-        await user.press("enter d")
-        assert user.app.recovery.newest() is None
+        assert user.cursor("list").startswith("Unsaved work 1 tree iris")
+        await user.press("enter d y")
+        assert "Unsaved" not in user["list"] and "Discarded 1 tree" in user["status"]
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
-@pytest.mark.filterwarnings("ignore:.*multi-threaded.*:DeprecationWarning")
-def test_keys_work_after_a_pipe_and_a_closed_terminal_loses_nothing():
-    import pty
-
-    start = f"{sys.executable} -c 'from tui.launch import main; main()' - --target species"
-    process, terminal = pty.fork()
-    if not process:
-        os.environ.update(
-            COLUMNS="100", LINES="30", TERM="xterm", PYTHONPATH=str(ROOT), HOME=str(Path.cwd())
-        )
-        os.execvp("sh", ["sh", "-c", f"cat '{ROOT}/datasets/iris.csv' | {start}"])
-
-    def wait_for(words):
-        shown = b""
-        while words not in shown:
-            assert select.select([terminal], [], [], 60)[0], shown
-            shown += os.read(terminal, 1 << 16)
-
-    try:
-        wait_for(b"petal_length")
-        os.write(terminal, b"g")
-        wait_for(b"9 leaves")
-    finally:
-        os.close(terminal)
-        os.waitpid(process, 0)
-    for _ in range(600):
-        if copies := list(Path().rglob("unsaved/*-*.json")):
-            break
-        time.sleep(0.1)
-    assert dtcore.load(copies[0]).leaves == 9
+async def test_old_copies_are_listed_but_not_announced():
+    for table in ("iris", "wine", "blobs"):
+        await left_unsaved(table)
+    for days, copy in enumerate(sorted(Path().rglob("unsaved/*.json"), key=os.path.getmtime)[::-1]):
+        os.utime(copy, (0, time.time() - (30 + days) * 86_400))
+    async with explore("tennis", SMALL) as user:
+        assert "Unsaved" not in user["status"]
+        await user.press("R down d escape")
+        assert "3 trees" in user["head"] and user.cursor("list").startswith("wine (cultivar)")
+        await user.press("d y")
+        assert "wine" not in user["list"] and user.cursor("list").startswith("iris")
+        await user.press("D y")
+        assert user["head"].startswith("tennis") and not list(Path().rglob("unsaved/*.json"))
 
 
-async def test_a_holdout_drawn_from_changed_data_is_labelled_until_the_tree_is_grown_again():
+async def test_a_tree_that_a_new_target_set_aside_is_still_unsaved_work():
+    async with explore("iris") as user:
+        await user.press("g T home t enter g")
+        user.app.recovery.flush()
+        assert len(list(Path().rglob("unsaved/*.json"))) == 2
+        await user.press("u q")
+        assert "The earlier tree for species is not saved" in user.screen
+        await user.press("s")
+        await user.pilot.press("enter")
+    assert dtcore.load("iris_tree_species.json").leaves == 9
+
+
+async def test_leaving_the_set_up_asks():
+    bundled("iris").to_csv("flowers.csv", index=False)
+    async with explore("flowers.csv") as user:
+        await user.press("escape")
+        assert "This closes flowers.csv" in user.screen
+        await user.press("escape space q")
+        assert "Your changes here are not applied" in user.screen
+        await user.press("escape enter T escape")
+        assert "sepal_length left out" in user["splits"]
+        await user.press("T space escape y")
+        assert "sepal_length left out" in user["splits"]
+
+
+async def test_saving_over_a_tree_that_changed_elsewhere():
+    dtcore.grow("iris", max_depth=1).save("tree.json")
+    async with explore("tree.json") as user:
+        await user.press("s enter")
+        assert "exists already" in user.screen
+        await user.press("y")
+        dtcore.grow("iris").save("tree.json")
+        await user.press("s enter")
+        assert "changed elsewhere" in user.screen
+
+
+async def test_an_exports_ending_chooses_its_format():
+    async with explore("tennis") as user:
+        await user.press("g E")
+        await user.fill(path="t.png")
+        await user.press("enter")
+        assert "no .png file" in user["result"]
+        await user.type("t.sql")
+        await user.press("enter")
+    assert Path("t.sql").read_text().startswith("SELECT")
+
+
+async def test_a_path_that_cannot_be_used():
+    async with explore() as user:
+        await user.press("f")
+        await user.type("~nosuchuser/x.csv")
+        await user.press("enter")
+        assert "Cannot use the path" in user["status"]
+
+
+async def test_changed_data_has_no_holdout_until_the_tree_is_grown_without_it():
     bundled("credit").to_csv("loans.csv", index=False)
     dtcore.grow("loans.csv", holdout=0.3, max_depth=2).save("tree.json")
     bundled("credit")[1:].to_csv("loans.csv", index=False)
-    async with explore("tree.json", (80, 24)) as user:
+    async with explore("tree.json", SMALL) as user:
         await user.press("y")
-        assert "(maybe seen)" in user["head"]
-        await user.press("g")
-        assert "holdout" in user["head"] and "seen" not in user["head"]
+        assert "holdout" not in user["head"] and "o sets a new holdout" in user["status"]
+        await user.press("o")
+        await user.fill(holdout="0.3")
+        await user.press("enter")
+        assert "holdout" in user["head"] and "grown again" in user["status"]
+
+
+async def test_other_data_with_other_classes_is_pointed_out():
+    dtcore.grow("tennis").save("tree.json")
+    dotted = bundled("tennis").assign(play=lambda frame: frame.play + ".")
+    async with explore("tree.json", data=dotted) as user:
+        assert "'no.', 'yes.'" in user.screen

@@ -28,7 +28,7 @@ async def test_no_keys_break_it_and_undo_returns_to_the_start(seed, table, size,
             await user.press(key)
             assert "That failed" not in user.screen, user.screen
         while not isinstance(user.app.screen, Explorer) or user.app.screen.session.pruning:
-            await user.press("escape")
+            await user.press("y" if "Leave the set-up?" in user.screen else "escape")
         while "nothing to undo" not in user["status"]:
             await user.press("u")
         assert user.app.model is start and "1 leaf" in user["head"]

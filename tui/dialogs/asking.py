@@ -118,7 +118,7 @@ class _Predictor(Form):
             if answer.value[label]
         ]
         return Text("   ").join(
-            [plain(f"Predicts {target.names[target.decide(answer.value)]}", BOLD), *shares]
+            [plain(f"Predicts {target.names[int(answer.predicted)]}", BOLD), *shares]
         )
 
     def _take(self, values: Values) -> Callable[[], None]:

@@ -74,6 +74,7 @@ class _Editor(Form):
                     level = (
                         f"{text.percent(target.rates(tally)[label], 0):>4} {target.names[label]}"
                     )
+                level += " by weight" * bool(self.found.table.options.weight)
                 levels[code] = float(target.value(tally)[label])
                 about[code] = f"{text.plural(round(tally[ROWS], 1), 'row'):>11}, {level}"
         groups = [

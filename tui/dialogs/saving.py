@@ -1,11 +1,13 @@
 """Dialogs that write files."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dtcore.errors import DtreeError, Progress
-from dtcore.files import check_destination
+from dtcore.files import check_destination, check_ending, expanded, stamp_of
+from dtcore.model import Model
 from dtcore.options import FORMATS, Options
 from dtcore.read.source import path_of
 from tui.dialogs.form import Entry, Form, Question, Values
@@ -15,68 +17,90 @@ if TYPE_CHECKING:
     from tui.screens.explorer import Explorer
 
 SOLUTION = "worked solution"
-SUFFIXES = dict(
-    zip((*FORMATS, SOLUTION), ("txt", "dot", "svg", "mmd", "sql", "py", "md"), strict=True)
-)
+ENDINGS = {**FORMATS, SOLUTION: (".md",)}
 
 
 def _default_name(explorer: "Explorer", suffix: str) -> str:
     origin = explorer.session.model.schema.origin
     stem = origin.name.partition(".")[0] + "_tree" if origin.location else "tree"
-    return f"{stem}.{suffix}"
+    return stem + suffix
 
 
 def _once_allowed(
     explorer: "Explorer", typed: str, write: Callable[[Path], None]
 ) -> Callable[[], object]:
     """Check a destination now, and ask before a file is replaced."""
-    path = check_destination(typed, [path_of(explorer.session.model.schema.origin)])
+    origin = explorer.session.model.schema.origin
+    path = check_destination(typed, [path_of(origin), explorer.app.piped])
 
     def go() -> None:
         explorer.attempt(lambda: write(path))
 
     if not path.exists():
         return go
-    question = Question("Replace the file?", f"{path} exists already.", [("y", "replace it", go)])
-    return lambda: explorer.app.push_screen(question)
+    title, said = "Replace the file?", f"{path} exists already."
+    is_own = explorer.saved_as and expanded(explorer.saved_as).resolve() == path.resolve()
+    if is_own and stamp_of(path) != explorer.saved_stamp:
+        title = "The file has changed"
+        said = f"{path} has been changed elsewhere since you had it. Replacing it loses that."
+    return lambda: explorer.app.push_screen(Question(title, said, [("y", "replace it", go)]))
 
 
-def save(explorer: "Explorer", then: Callable[[], object] | None = None) -> None:
-    session, model = explorer.session, explorer.session.exploration.model
+def save(
+    explorer: "Explorer", model: Model | None = None, then: Callable[[], object] | None = None
+) -> None:
+    """The present tree, unless an earlier one is given."""
+    session, tree = explorer.session, model or explorer.session.exploration.model
+    is_present = tree is session.exploration.model
 
     def write(path: Path) -> None:
         def done(job: Job[None]) -> None:
             session.say(job.error or f"Saved as {path}.", is_error=bool(job.error))
             if not job.error:
-                session.exploration.mark_saved(model)
-                explorer.saved_as = str(path)
+                session.exploration.mark_saved(tree)
+                if is_present:
+                    explorer.saved_as, explorer.saved_stamp = str(path), stamp_of(path)
                 if then:
                     then()
 
-        session.jobs.start("save", "Saving", lambda progress: model.save(path, progress), done)
+        session.jobs.start("save", "Saving", lambda progress: tree.save(path, progress), done)
 
     def take(values: Values) -> Callable[[], object]:
-        return _once_allowed(explorer, values["path"].strip() or name, write)
+        typed = values["path"].strip() or name
+        allowed = _once_allowed(explorer, typed, write)
+        check_ending(typed, [".json"], "a saved tree")
+        return allowed
 
-    name = explorer.saved_as or _default_name(explorer, "json")
-    explorer.app.push_screen(Form("Save the tree", [Entry("path", "File", name)], take, "save"))
+    name, title = explorer.saved_as or _default_name(explorer, ".json"), "Save the tree"
+    if not is_present:
+        target = re.sub(r"\W+", "_", tree.schema.target.name)[:30]
+        name = _default_name(explorer, f"_{target}.json")
+        title = f"Save the earlier tree for {tree.schema.target.name}"
+    explorer.app.push_screen(Form(title, [Entry("path", "File", name)], take, "save"))
 
 
 def export(explorer: "Explorer") -> None:
     session, model = explorer.session, explorer.session.model
 
     def take(values: Values) -> Callable[[], object]:
-        form, depth = (
-            values["format"],
-            Options().changed({"max_depth": values["depth"].strip()}).max_depth,
-        )
+        form, typed = values["format"], values["path"].strip() * (values["to"] == "a file")
+        if form == "rules":  # It was perhaps never chosen, so the file's ending goes first.
+            form = next(
+                (name for name, own in ENDINGS.items() if typed.lower().endswith(own)), form
+            )
+        check_ending(typed, ENDINGS[form], form)
+        depth = Options().changed({"max_depth": values["depth"].strip()}).max_depth
         if depth is not None and form in ("sql", "python", SOLUTION):
             raise DtreeError("A depth is for rules and pictures. Leave it blank.")
+
+        lower_case = values["names"] == "in lower case"
 
         def make(progress: Progress) -> str:
             if form == SOLUTION:
                 return model.explain(progress)
-            return model.export(form, depth, values["table"].strip() or "data")
+            return model.export(
+                form, depth, values["table"].strip() or "data", lower_case=lower_case
+            )
 
         def copied(job: Job[str]) -> None:
             if job.value is not None:
@@ -93,15 +117,14 @@ def export(explorer: "Explorer") -> None:
             return lambda: explorer.attempt(
                 lambda: session.jobs.start("export", "Exporting", make, copied)
             )
-        return _once_allowed(
-            explorer, values["path"].strip() or _default_name(explorer, SUFFIXES[form]), write
-        )
+        return _once_allowed(explorer, typed or _default_name(explorer, ENDINGS[form][0]), write)
 
     entries = [
-        Entry("format", "Format", choices=[*SUFFIXES]),
+        Entry("format", "Format", choices=[*ENDINGS]),
         Entry("to", "To", choices=["a file", "the clipboard"]),
-        Entry("path", "File", hint="blank for " + _default_name(explorer, "sql or the like")),
+        Entry("path", "File", hint="blank for " + _default_name(explorer, ".sql or the like")),
         Entry("depth", "Max depth", hint="for rules and pictures; blank for all"),
         Entry("table", "SQL table", hint="data"),
+        Entry("names", "SQL names", choices=["as in the data", "in lower case"]),
     ]
     explorer.app.push_screen(Form("Export", entries, take, "export"))

@@ -97,7 +97,10 @@ def prune(explorer: "Explorer") -> None:
             raise DtreeError(f"{method} needs a holdout. Close this, and set one with o.")
         return lambda: explorer.attempt(
             lambda: session.jobs.start(
-                "change", "Pruning", lambda p: methods.plan(chosen, model.root, p), begin
+                "change",
+                "Pruning",
+                lambda p: methods.plan(chosen, model.with_own_figures(p).root, p),
+                begin,
             )
         )
 

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from textual.screen import Screen
 
-from tui.jobs import Jobs, Priority, describe
+from tui.failures import describe
+from tui.jobs import Jobs, Priority
 from tui.look import plain
 from tui.panel import Panel, Strips, look_of, progress_line
 from tui.session import Message
@@ -46,6 +47,9 @@ class Base(Screen[None]):
     def on_resize(self) -> None:
         self.redraw()
 
+    def on_screen_resume(self) -> None:
+        self.redraw()
+
     def on_panel_resized(self, _: Panel.Resized) -> None:
         self.redraw()
 
@@ -76,7 +80,10 @@ class Base(Screen[None]):
         self._due = False
         if self.is_attached and self.size.width:
             self._claim()
-            self.draw()
+            try:
+                self.draw()
+            except Exception as error:
+                self.say(describe(error), is_error=True)
             self.draw_status()
             self.call_after_refresh(self.call_later, Priority.release)
 

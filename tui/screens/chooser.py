@@ -1,18 +1,20 @@
 """The first screen: a bundled table, or a file."""
 
+import os
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import ClassVar
 
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
+from dtcore import text
 from dtcore.read.bundled import BUNDLED
 from tui.dialogs.form import Entry, Form, PathSuggester
 from tui.look import BOLD, DIM
 from tui.panel import Panel, key_hints, look_of
+from tui.recovery import Lost
 from tui.screens.base import Base
 from tui.views.view import Cursored
 
@@ -26,6 +28,10 @@ class _Tables(Cursored):
 
     def __init__(self) -> None:
         self.entries: list[tuple[str, str, str, Callable[[], object]]] = []
+
+    @property
+    def length(self) -> int:
+        return len(self.entries)
 
     def lines(self, width: int, height: int) -> list[Text]:
         lines = []
@@ -44,6 +50,7 @@ class Chooser(Base):
         Binding("end,pagedown", "move(100)"),
         Binding("enter", "take"),
         Binding("f", "file"),
+        Binding("R", "recover"),
         Binding("escape", "back"),
         Binding("q,ctrl+c", "app.quit"),
     ]
@@ -57,10 +64,12 @@ class Chooser(Base):
     def compose(self) -> ComposeResult:
         yield from (self.head, self.panel, self.status, self.foot)
 
-    def on_mount(self) -> None:
+    def on_screen_resume(self) -> None:
         app, entries = self.app, self.tables.entries
-        if (lost := app.recovery.newest()) is not None:
-            entries.append(("Unsaved work", "", lost.about, app.offer_recovery))
+        entries.clear()
+        copies = app.recovery.left_behind()
+        if copies and copies[0].is_recent:
+            entries.append(self._unsaved(copies))
         for one in BUNDLED.values():
             entries.append(
                 (one.name, f"{one.rows:,} rows", one.teaches, partial(app.open, one.name, self))
@@ -69,10 +78,18 @@ class Chooser(Base):
             (
                 "A file of yours…",
                 "",
-                "CSV, Excel, Parquet, ARFF, JSON, a saved tree",
+                "CSV, Excel, Parquet, SAS and more; a saved tree",
                 self.action_file,
             )
         )
+
+        if copies and not copies[0].is_recent:
+            entries.append(self._unsaved(copies))
+        self.tables.move(0)
+
+    def _unsaved(self, copies: list[Lost]) -> tuple[str, str, str, Callable[[], object]]:
+        size = text.plural(len(copies), "tree")
+        return "Unsaved work", size, text.visible(copies[0].about), self.app.offer_recovery
 
     def draw(self) -> None:
         self.head.show(
@@ -97,11 +114,16 @@ class Chooser(Base):
     def action_take(self) -> None:
         self.attempt(self.tables.entries[self.tables.cursor][-1])
 
+    def action_recover(self) -> None:
+        self.attempt(self.app.offer_recovery)
+
     def action_file(self) -> None:
         def take(values: dict[str, str]) -> Callable[[], None]:
             self._typed = values["path"]
             path = self._typed.strip()
-            path = path if Path(path).exists() else path.strip("'\"")  # as a dropped file is pasted
+            path = (
+                path if os.path.lexists(path) else path.strip("'\"")
+            )  # as a dropped file is pasted
             reading = {name: values[name] for name in READ_HERE if values[name]}
             return lambda: self.attempt(lambda: self.app.open(path or ".", self, reading))
 

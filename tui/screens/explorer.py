@@ -10,6 +10,7 @@ from textual.containers import Container
 
 from dtcore.errors import DtreeError
 from dtcore.exploration.history import Exploration
+from dtcore.files import Stamp
 from tui.actions import ACTIONS, FOOTER, GROUPS
 from tui.dialogs.help import Help
 from tui.headline import headline
@@ -67,6 +68,8 @@ class Explorer(Base):
         self.view_was_chosen = False
         self.last_search = ""
         self.saved_as: str | None = None
+        self.saved_stamp: Stamp | None = None
+        """Of that file, as it was opened or last saved."""
 
     def compose(self) -> ComposeResult:
         yield self.head

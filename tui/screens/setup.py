@@ -19,7 +19,7 @@ from dtcore.table.column import look_up
 from dtcore.table.kinds import load_sheet
 from dtcore.table.sheet import Sheet
 from dtcore.table.table import Table, prepare, target_index
-from tui.dialogs.form import Form
+from tui.dialogs.form import Form, Question
 from tui.dialogs.settings import option_entry, option_values
 from tui.jobs import Job
 from tui.look import BOLD, DIM, clipped, padded, plain
@@ -51,10 +51,14 @@ class _Columns(Cursored):
     name = "Columns"
     setting: Setting
 
+    @property
+    def length(self) -> int:
+        return len(self.setting.sheet.columns)
+
     def lines(self, width: int, height: int) -> list[Text]:
         sheet, table = self.setting.sheet, self.setting.table
         shown = self.listed(len(sheet.columns), height - 1)
-        room = min(max(6, *(cell_len(sheet.names[index]) for index in shown)), width // 4)
+        room = min(max([6, *(cell_len(sheet.names[index]) for index in shown)]), width // 4)
 
         def row(use: Text, name: str, kind: str, gaps: str, more: Text) -> Text:
             return Text.assemble(
@@ -112,7 +116,9 @@ class SetUp(Base):
         super().__init__()
         self.source, self.start = source, start
         self.columns, self.notes = _Columns(), Strips(id="notes")
-        self.columns.setting = setting
+        self.columns.setting = self._first = setting
+        self.was_named = False
+        """Whether the data came from the command line, so that there is no way back to it."""
         self.panel = Panel(self.columns, "list")
         self.jobs.patience = 0.25 if setting.sheet.rows < 20_000 else 0
         self.say(setting.problem, is_error=True)
@@ -205,6 +211,8 @@ class SetUp(Base):
                 options, task="classification" if regression else "regression", criterion=None
             )
         if table is None:
+            if index == target_index(setting.sheet, options):
+                raise DtreeError(f"{column.name} is the target. t on another column changes that.")
             return replace(options, features=(*without(options.features), column.name))
         return toggled(table, index)
 
@@ -220,6 +228,7 @@ class SetUp(Base):
 
         def then(job: Job[Setting]) -> None:
             self.columns.setting = job.value or before
+            self.columns.move(0)
             self.say(job.error or self.columns.setting.problem, is_error=True)
 
         self.jobs.start("read", "Reading", work, then)
@@ -253,5 +262,17 @@ class SetUp(Base):
     def action_back(self) -> None:
         if self.jobs.cancel():
             self.redraw()
+        elif self.has_changes or self.was_named:
+            self.ask_before("leave", self.app.pop_screen)
         else:
             self.app.pop_screen()
+
+    @property
+    def has_changes(self) -> bool:
+        return self.columns.setting.options != self._first.options
+
+    def ask_before(self, verb: str, go: Callable[[], object]) -> None:
+        name = self.columns.setting.sheet.origin.name
+        lost = "Your changes here are not applied" if self.has_changes else f"This closes {name}"
+        question = f"{lost}. To keep on, go back and press Enter."
+        self.app.push_screen(Question("Leave the set-up?", question, [("y", verb, go)]))

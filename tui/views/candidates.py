@@ -5,7 +5,7 @@ from rich.text import Text
 
 from dtcore import text
 from dtcore.candidate import Candidate
-from dtcore.explain.listing import figure_headings, firmness_cells
+from dtcore.explain.listing import CHARGED, figure_headings, firmness_cells
 from dtcore.explain.reasons import node_name, prediction, ranking_figure
 from dtcore.rules import Stop
 from dtcore.survey import Survey
@@ -22,7 +22,11 @@ class CandidatesView(View):
     def title(self) -> str:
         model = self.session.model
         name, stop = node_name(model.schema, model.root, self.session.path), self.session.node.stop
-        return f"Splits of {name}" + (f" · a leaf: {stop.value}" if stop else "")
+        return (
+            f"Splits of {name}"
+            + " · the given rows" * model.schema.other_rows
+            + (f" · a leaf: {stop.value}" if stop else "")
+        )
 
     def click(self, line: int, column: int) -> None:
         session = self.session
@@ -45,6 +49,7 @@ class CandidatesView(View):
         figures = self._figures(candidates, 4 if width >= ROOMY else 3, width)
         room = width - 1 - sum(len(cells[-1]) + 1 for cells in figures.values())
         lead = "lookahead" if session.foresight else figure_headings(schema)[ranking_figure(schema)]
+        lead = CHARGED if schema.rules.j48 and not session.foresight else lead
 
         def row(label: Text, key: int) -> Text:
             cells = (
@@ -92,6 +97,11 @@ class CandidatesView(View):
             }
             for key, heading in headings.items()
         }
+        if schema.rules.j48 and (found := self.session.survey):
+            figures.pop("gini" if width < ROOMY else "", None)
+            figures[CHARGED] = {
+                c: text.figure(found.score(one), places) for c, one in present.items()
+            }
         if firmness:
             pairs = {
                 c: firmness_cells(schema.fields[c], firmness[c]) for c in present if c in firmness

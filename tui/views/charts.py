@@ -6,6 +6,7 @@ from rich.text import Text
 from dtcore.arrays import Array
 from dtcore.errors import Progress
 from dtcore.evaluate import Ranking, ranking
+from dtcore.model import Model
 from dtcore.plane import sample
 from dtcore.predict import predictions
 from dtcore.prune.cost_complexity import scores_by_size
@@ -19,11 +20,15 @@ from tui.views.view import PlotView, wrapped
 PARTS = {"training": ("•", "braille", ink(0)), "holdout": ("×", "×", ink(1))}
 
 
-def _key(said: dict[str, str]) -> Text:
+def _key(model: Model, said: dict[str, str]) -> Text:
     return Text("  ").join(
-        Text.assemble((PARTS[name][0], PARTS[name][2]), f" {name}{more}")
+        Text.assemble((PARTS[name][0], PARTS[name][2]), f" {model.schema.part_name(name)}{more}")
         for name, more in said.items()
     )
+
+
+def _whose(model: Model) -> str:
+    return ", by weight" * bool(model.schema.options.weight)
 
 
 class FitView(PlotView):
@@ -53,7 +58,7 @@ class FitView(PlotView):
         for name, (actual, predicted) in pairs.items():
             chart.points(actual, predicted, PARTS[name][0], PARTS[name][2])
         caption = axes_caption("predicted", f"actual {model.schema.target.name}")
-        return [caption, *chart.lines(), _key(dict.fromkeys(pairs, ""))]
+        return [caption, *chart.lines(), _key(model, dict.fromkeys(pairs, ""))]
 
 
 class _RankingView(PlotView):
@@ -83,6 +88,7 @@ class _RankingView(PlotView):
                 "This needs rows both in and out of the class. c chooses another.", width
             )
         title = class_name(label, target.names[label]) + Text(f" (c)  {self.caption}", DIM)
+        title.append(_whose(model), DIM)
         return [title, *self.plot(curves, width, height - 1)]
 
     def plot(self, curves: dict[str, Ranking], width: int, height: int) -> list[Text]:
@@ -97,7 +103,9 @@ class RocView(_RankingView):
         chart.line(np.arange(2.0), np.arange(2.0), DIM, "·")
         for name, curve in curves.items():
             chart.line(curve.false_alarms, curve.hits, PARTS[name][2], PARTS[name][1])
-        key = Text("AUC ") + _key({n: f" {curve.auc:.3f}" for n, curve in curves.items()})
+        key = Text("AUC ") + _key(
+            self.session.model, {n: f" {curve.auc:.3f}" for n, curve in curves.items()}
+        )
         if key.cell_len > width:
             marks = (
                 Text.assemble((PARTS[n][0], PARTS[n][2]), f" {c.auc:.3f}")
@@ -118,7 +126,7 @@ class LiftView(_RankingView):
         chart.line(np.arange(2.0), np.ones(2), DIM, "·")
         for name, lift in lifts.items():
             chart.line(shares, lift, PARTS[name][2], PARTS[name][1])
-        return [*chart.lines(), _key(dict.fromkeys(curves, ""))]
+        return [*chart.lines(), _key(self.session.model, dict.fromkeys(curves, ""))]
 
 
 class SizeView(PlotView):
@@ -139,6 +147,6 @@ class SizeView(PlotView):
         for name, values in scores.items():
             chart.line(xs, values, PARTS[name][2], PARTS[name][1])
         measure = "R²" if model.classes is None else "accuracy"
-        caption = axes_caption(measure, "leaves, as pruned")
+        caption = axes_caption(measure + _whose(model), "leaves, as pruned")
         hint = Text("  o sets a holdout" * (len(scores) < 2), DIM)
-        return [caption, *chart.lines(), _key(dict.fromkeys(scores, "")) + hint]
+        return [caption, *chart.lines(), _key(model, dict.fromkeys(scores, "")) + hint]

@@ -86,12 +86,14 @@ class LeavesView(ListView):
             lines.append(self.marked(figures + plain(said), width, line == self.cursor))
         header = Text(f" {'rows':>7}   ", DIM)
         if (label := self.session.label) is None:
-            header.append(f"{'mean' if model.classes is None else 'rate':>6}")
+            header.append(f"{model.schema.statistic if model.classes is None else 'rate':>6}")
         else:
             header.append_text(rate_heading(label, 6))
         if model.root.held is not None:
             header.append(f" {'held':>6} {'mean' if model.classes is None else 'rate':>6} ")
         header.append(f" rule, sorted by {ORDERS[self._order]}")
+        header.append(" · by weight" * model.schema.weighted)
+        header.append(" · the fitted rows" * model.schema.other_rows)
         return [header, *lines, *wrapped(whole, width)[:below]]
 
     def _figures(self, figures: Segments, leaf: int) -> Text:

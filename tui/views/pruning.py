@@ -5,9 +5,17 @@ from rich.text import Text
 
 from dtcore import text
 from dtcore.prune.cost_complexity import CostComplexity
+from dtcore.prune.plan import Plan
+from dtcore.target import Classes
 from tui.look import DIM, clipped, ink, padded
 from tui.plot import Axis, Chart, axes_caption
 from tui.views.view import PlotView, View
+
+
+def _name(plan: Plan) -> str:
+    """What cross-validation chooses by."""
+    classes = isinstance(plan, CostComplexity) and isinstance(plan.schema.target, Classes)
+    return "cv Brier" if classes else "cv error"
 
 
 class _Sliding(View):
@@ -41,7 +49,7 @@ class StepsView(_Sliding):
             start = Text(f"{step:>{len(str(plan.steps))}} ", DIM)
             return Text.assemble(start, padded(title, width - 1 - len(tail) - start.cell_len), tail)
 
-        lines = [Text.assemble(" ", row("", Text("step"), "leaves", "cv error"), style=DIM)]
+        lines = [Text.assemble(" ", row("", Text("step"), "leaves", _name(plan)), style=DIM)]
         for index in self.window(plan.steps, height - 1, current - 1):
             step = index + 1
             pick = " ◀ its pick" if isinstance(plan, CostComplexity) else " ◀ all steps taken"
@@ -49,7 +57,7 @@ class StepsView(_Sliding):
             title = Text.assemble(
                 clipped(plan.title(step), width - 16 - len(pick)), (pick, self.look.key)
             )
-            error = text.figure(checked.cv_error(step) or 0, 4) if checked else ""
+            error = text.figure(checked.cv_score(step) or 0, 4) if checked else ""
             line = row(str(step), title, f"{plan.leaves(step):,}", error)
             lines.append(self.marked(line, width, step == current))
         return lines
@@ -70,15 +78,15 @@ class PathView(_Sliding, PlotView):
         # Leaves fall to the right, as the arrow keys move.
         xs, ys = (
             -np.log(plan.links.leaves),
-            (checked.error if checked else plan.links.alphas) * scale,
+            (checked.score if checked else plan.links.alphas) * scale,
         )
-        limit = np.full(2, checked.limit * scale if checked else ys[0])
+        limit = checked.limit * scale if checked else ys
         chart = Chart(width, height - 1, Axis.over(xs, "log"), Axis.over(np.append(ys, limit)))
         chart.upright(xs[step - 1], DIM)
         if checked:
-            chart.line(xs[[0, -1]], limit, DIM, "·")
+            chart.line(xs, limit, DIM, "·")
         chart.line(xs, ys, ink(0))
         chart.points(xs[step - 1 : step], ys[step - 1 : step], "◆", self.look.key)
-        name = "cv error" if checked else "alpha"
-        caption = axes_caption(name, "leaves") + Text("  ·· 1 SE" * bool(checked), DIM)
+        name = _name(plan) if checked else "alpha"
+        caption = axes_caption(name, "leaves") + Text("  ·· best + 1 SE" * bool(checked), DIM)
         return [caption, *chart.lines()]

@@ -51,14 +51,17 @@ class ScoresView(Document):
         for key in scores["training"].figures:
             spell = text.percent if key in ("accuracy", "baseline") else text.measure
             rows.append([_NAMES.get(key, key), *(spell(s.figures[key]) for s in scores.values())])
-        blocks: list[Block] = [Grid(["", *scores], rows)]
+        blocks: list[Block] = [Grid(["", *map(schema.part_name, scores)], rows)]
+        if weighted := scores["training"].weighted:
+            blocks.append(Prose(f"The scores count each row by its {schema.options.weight}."))
         if "holdout" not in scores:
             blocks.append(Prose("No rows are held out; o sets a holdout."))
         elif schema.holdout_seen:
             blocks.append(Prose(f"The holdout {schema.holdout_caveat}, which flatters its score."))
         for name, score in reversed(scores.items()):
+            part = schema.part_name(name) + ", by weight" * weighted
             if isinstance(score, ClassScore) and isinstance(schema.target, Classes):
-                blocks += _by_class(name, score, schema.target.names)
+                blocks += _by_class(part, score, schema.target.names)
         return blocks
 
 

@@ -6,7 +6,7 @@ from rich.text import Text
 
 from dtcore import text
 from dtcore.arrays import Array
-from dtcore.explain.reasons import ROOT
+from dtcore.explain.reasons import ROOT, statistic
 from dtcore.segments import Segments, segments
 from dtcore.target import DEVIATION, MEAN, Classes, Quantity, Target
 from dtcore.tree import Node, Path
@@ -31,6 +31,16 @@ class TreeView(View):
     name = "Tree"
     arrows = "node", "fold"
     _first_line = 0
+
+    @property
+    def title(self) -> str:
+        schema = self.session.model.schema
+        said = ["the fitted rows"] * schema.other_rows
+        if self.session.model.classes is None:
+            said += [statistic(schema) + "s"] * (statistic(schema) != "mean")
+        else:
+            said += ["rates by weight"] * schema.weighted
+        return " · ".join([self.name, *said])
 
     def move(self, lines: int) -> None:
         folding, root = self.session.folding, self.session.model.root
@@ -116,7 +126,11 @@ class TreeView(View):
         rates = _rates(target, figures.rate, figures.rows, session.label)
         after = [_column("rate", rates, 4)]
         if not isinstance(target, Classes):
-            after = [_column("mean", [target.describe(node.basis) for node in nodes])]
+            after = [
+                _column(
+                    session.model.schema.statistic, [target.describe(node.basis) for node in nodes]
+                )
+            ]
         if session.label is not None:
             after[0][0] = rate_heading(session.label, after[0][0].cell_len)
             after.append(_column("lift", [f"×{lift:.1f}" for lift in figures.lift]))
@@ -189,7 +203,7 @@ def _rates(target: Target, rates: Array, rows: Array, label: int | None) -> list
 
 def _column(heading: str, cells: list[str], least: int = 0) -> list[Text]:
     width = max(least, *map(len, cells))
-    width = max(width, min(len(heading), 5))
+    width = max(width, len(heading))
     return [plain(heading.rjust(width), DIM), *(Text(cell.rjust(width)) for cell in cells)]
 
 

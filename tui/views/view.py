@@ -1,6 +1,7 @@
 """What all views have in common."""
 
 import io
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from itertools import product
 
@@ -80,11 +81,16 @@ class Cursored(Lines):
     """The lines of heading above the list."""
     _about: object = None
 
+    @property
+    def length(self) -> int | None:
+        """Of the list, if that is known before it is drawn."""
+        return None
+
     def move(self, lines: int) -> None:
-        self.cursor += lines
+        self.cursor = max(min(self.cursor + lines, (self.length or sys.maxsize) - 1), 0)
 
     def click(self, line: int, column: int) -> None:
-        self.cursor = self.top + max(line - self.first_line, 0)
+        self.move(self.top + max(line - self.first_line, 0) - self.cursor)
 
     def about(self, subject: object) -> None:
         """Start from the top when the list is of something else."""

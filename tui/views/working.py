@@ -5,7 +5,7 @@ from dataclasses import replace
 from rich.text import Text
 
 from dtcore.explain import arithmetic, reasons
-from dtcore.explain.blocks import Block, Heading, Prose
+from dtcore.explain.blocks import Block, Heading, Prose, formula
 from tui.views.view import Document, rendered
 
 
@@ -37,15 +37,15 @@ class WorkingView(Document):
             plan, step = session.pruning
             return [Heading(plan.title(step)), *plan.working(step)]
         notes = [f"A leaf, because {schema.rules.why(node.stop)}."] if node.stop else []
+        notes += reasons.import_notes(schema)
         found, candidate = session.survey, session.candidate
         if found is None or candidate is None:
             kinds = arithmetic.kinds_in_order(schema)
             name = Heading(reasons.node_name(schema, session.model.root, session.path, None))
-            return [
-                name,
-                *map(Prose, notes),
-                *arithmetic.node_working(schema.target, node.tally, kinds),
-            ]
+            working = arithmetic.node_working(schema.target, node.tally, kinds)
+            if schema.statistic == "median":
+                working = [formula("median", schema.target.describe(node.basis))]
+            return [name, *map(Prose, notes), *working]
         ranked, split = found.of(candidate.split.column), candidate.split
         if node.split and split[:3] == node.split[:3]:
             notes.append(reasons.standing(found, candidate, node.by_hand))

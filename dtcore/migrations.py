@@ -1,0 +1,41 @@
+"""Bringing the JSON of a tree that an earlier release saved up to the present format."""
+
+from collections.abc import Callable
+from typing import Any
+
+from dtcore.read.dates import USUAL_FIRST_YEAR
+from dtcore.read.numbers import only_gap_word
+
+# Only `from_sklearn` gave all of these in version 1, to a tree on a DataFrame.
+_IMPORT_OPTIONS = {"criterion", "features", "min_samples_leaf", "min_samples_split"}
+
+
+def _from_version_1(saved: dict[str, Any]) -> None:
+    options = saved["options"]
+    if saved["holdout_seen"] == "growing":  # The tree may have seen those rows, so they score none.
+        saved["holdout_seen"] = saved["data"]["fingerprint"] = None
+        options.pop("holdout", None)
+        for node in saved["nodes"]:
+            node.pop("holdout", None)
+    saved["holdout_seen"] = [saved["holdout_seen"]] if saved["holdout_seen"] else []
+    saved["holdout_by_position"] = bool(options.get("holdout"))
+    saved["imported"] = None
+    if (
+        options.get("class_weight")
+        and not saved["data"]["location"]
+        and {*options} >= _IMPORT_OPTIONS
+    ):
+        saved["target"]["class_weights"] = None  # so that its shares stay scikit-learn's
+        saved["imported"] = {"weighted": True}
+    for column in saved["columns"]:
+        read = column["read"]
+        if column["kind"] == "date":
+            read["first_year"] = USUAL_FIRST_YEAR
+        elif column["kind"] == "number":
+            read["no_shorthand"] = bool(read.get("lenient"))
+        elif not column["gaps"]:
+            read["gap_category"] = only_gap_word(column.get("categories", ()))
+
+
+MIGRATIONS: list[Callable[[dict[str, Any]], None]] = [_from_version_1]
+"""Each changes a document in place to the next version."""

@@ -1,0 +1,42 @@
+"""No theme, size or failure traps the user or shows their data."""
+
+from pathlib import Path
+
+import pytest
+from driver import SMALL, explore
+from textual.theme import BUILTIN_THEMES
+
+
+async def test_every_theme_draws():
+    async with explore("iris") as user:
+        await user.press("g")
+        for theme in BUILTIN_THEMES:
+            user.app.theme = theme
+            await user.press("right o")
+            assert "Options" in user.screen
+            await user.press("escape")
+            assert "failed" not in user.screen and "↑ petal" in user["side"], theme
+
+
+async def test_a_failure_in_drawing_is_a_message_and_a_log(monkeypatch):
+    def headline(session, width):
+        secret = session.model.data.table.fields[-1].categories
+        return secret[width]
+
+    async with explore("iris") as user:
+        monkeypatch.setattr("tui.screens.explorer.headline", headline)
+        await user.press("right")
+        assert "That failed" in user["status"] and "IndexError" in user["status"]
+        await user.pilot.press("q")
+        assert user.app.left_on_purpose
+    (log,) = Path().rglob("errors.log")
+    assert "secret[width]" in log.read_text() and "setosa" not in log.read_text()
+
+
+@pytest.mark.parametrize("size", [(80, 7), (80, 3), (12, 4), (1, 1)])
+async def test_a_terminal_of_a_few_lines(size):
+    async with explore("iris", size) as user:
+        await user.press("g end T end down t home pagedown enter O end up")
+        await user.pilot.resize_terminal(*SMALL)
+        await user.settle()
+        assert user.cursor("list").startswith("sine") and not list(Path().rglob("errors.log"))

@@ -1,0 +1,150 @@
+"""The explorer in a real terminal: signals, crashes, and the caller's process."""
+
+import os
+import select
+import signal
+import sys
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import pytest
+from support import ROOT
+
+import dtcore
+
+pty = pytest.importorskip("pty")
+pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded.*:DeprecationWarning")
+PATIENCE = 120
+
+
+class Terminal:
+    def __init__(self, process, descriptor):
+        self.process, self.descriptor, self.shown = process, descriptor, b""
+
+    def wait_for(self, words):
+        while words.encode() not in self.shown:
+            assert select.select([self.descriptor], [], [], PATIENCE)[0], self.shown[-2000:]
+            try:
+                self.shown += os.read(self.descriptor, 1 << 16)
+            except OSError:
+                pytest.fail(self.shown[-2000:].decode(errors="replace"))
+
+    def press(self, keys, words):
+        os.write(self.descriptor, keys.encode())
+        self.wait_for(words)
+
+    def exit_code(self):
+        deadline = time.monotonic() + PATIENCE
+        while not (ended := os.waitpid(self.process, os.WNOHANG))[0]:
+            assert time.monotonic() < deadline
+            with suppress(OSError):
+                while select.select([self.descriptor], [], [], 0)[0]:
+                    self.shown += os.read(self.descriptor, 1 << 16)
+            time.sleep(0.05)
+        return os.waitstatus_to_exitcode(ended[1])
+
+
+@contextmanager
+def running(code, piped=None):
+    process, descriptor = pty.fork()
+    if not process:
+        if piped:
+            os.dup2(os.open(piped, os.O_RDONLY), 0)
+        more = {"COLUMNS": "100", "LINES": "30", "TERM": "xterm", "PYTHONPATH": str(ROOT)}
+        os.execve(sys.executable, [sys.executable, "-c", code], os.environ | more)
+    try:
+        yield Terminal(process, descriptor)
+    finally:
+        with suppress(OSError):
+            os.waitpid(process, os.WNOHANG)
+            os.kill(process, signal.SIGKILL)
+        with suppress(OSError):
+            os.close(descriptor)
+
+
+def command(*arguments):
+    return f"import sys; from tui.launch import main; sys.exit(main({arguments!r}))"
+
+
+def recovered():
+    return [dtcore.load(copy).leaves for copy in Path().rglob("unsaved/*.json")]
+
+
+def test_keys_work_after_a_pipe_and_a_closed_terminal_loses_nothing():
+    with running(command("-", "--target", "species"), ROOT / "datasets/iris.csv") as terminal:
+        terminal.wait_for("petal_length")
+        terminal.press("g", "9 leaves")
+        os.close(terminal.descriptor)
+        assert terminal.exit_code() == 128 + signal.SIGHUP
+    assert recovered() == [9]
+
+
+@pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGTERM])
+def test_signals_in_a_row_leave_a_copy_of_a_large_tree(number):
+    Path("line.csv").write_text("x,y\n" + "".join(f"{n},{n}.5\n" for n in range(9000)))
+    with running(command("line.csv", "--target", "y")) as terminal:
+        terminal.wait_for("1 leaf")
+        terminal.press("g", "9,000 leaves")
+        for _ in range(3):
+            os.kill(terminal.process, number)
+            time.sleep(0.02)
+        assert terminal.exit_code() in (128 + number, -number)
+    assert recovered() == [9000]
+
+
+def test_a_crash_keeps_the_work_and_prints_none_of_the_table():
+    crash = "from tui.screens.explorer import Explorer as E\n"
+    crash += "E.key_0 = lambda self, table='secret'.upper(): 1 / 0\n"
+    with running(crash + command("iris")) as terminal:
+        terminal.wait_for("petal_length")
+        terminal.press("g", "9 leaves")
+        terminal.press("0", "errors.log")
+        assert terminal.exit_code() == 1
+    (log,) = Path().rglob("errors.log")
+    assert b"Traceback" not in terminal.shown and "ZeroDivisionError" in log.read_text()
+    assert "SECRET" not in log.read_text() and recovered() == [9]
+
+
+CALLER = """
+import asyncio, csv, gc, os, signal, sys, threading, tui
+
+def state():
+    handlers = [signal.getsignal(number) for number in signal.valid_signals()]
+    settings = gc.get_threshold(), gc.get_freeze_count(), sys.getswitchinterval()
+    return handlers, settings, csv.field_size_limit(), os.fstat(0).st_ino
+
+def explore():
+    before = state()
+    leaves = tui.explore("iris").leaves
+    print("leaves", leaves, "unchanged", state() == before)
+
+async def in_a_loop():
+    explore()
+
+signal.signal(signal.SIGTERM, lambda *_: print("the caller's handler"))
+"""
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "explore()",
+        "t = threading.Thread(target=explore); t.start(); t.join()",
+        "asyncio.run(in_a_loop())",
+    ],
+)
+def test_the_callers_process_is_as_it_was(call):
+    with running(CALLER + call, os.devnull) as terminal:
+        terminal.wait_for("petal_length")
+        terminal.press("g", "9 leaves")
+        terminal.press("qy", "leaves 9 unchanged True")
+        assert terminal.exit_code() == 0
+
+
+def test_a_signal_reaches_the_callers_handler():
+    with running(CALLER + "explore()") as terminal:
+        terminal.wait_for("petal_length")
+        os.kill(terminal.process, signal.SIGTERM)
+        terminal.wait_for("leaves 1 unchanged True")
+        assert b"the caller's handler" in terminal.shown
