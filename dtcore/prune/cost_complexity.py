@@ -118,11 +118,15 @@ class CostComplexity(Plan):
             self.chosen = (
                 int(np.flatnonzero(checked.score <= checked.limit * (1 + SAME) + NOISE)[-1]) + 1
             )
+            why = f"it has the best {self.score_name}"
+            if self.chosen != checked.best + 1:
+                why = (
+                    f"the smallest tree within one standard error of the best {self.score_name}, "
+                    f"at {self._size(checked.best + 1)}"
+                )
             self.verdict = (
                 f"{checked.folds}-fold cross-validation picks {self._size(self.chosen)}, at alpha "
-                f"{text.figure(self.alpha(self.chosen), 6)}: the smallest tree whose "
-                f"{self.score_name} is within one standard error of the best, which has "
-                f"{self._size(checked.best + 1)}."
+                f"{text.figure(self.alpha(self.chosen), 6)}: {why}."
             )
 
     def _size(self, step: int) -> str:

@@ -177,14 +177,15 @@ def _title_rows(rows: Sequence[Row]) -> int:
 def _more_header_rows(body: Sequence[Row]) -> int:
     """Orange's rows of types and roles, or a row of units over the columns of numbers."""
     first, *rest = body
-    if len(rest) > 1 and first.filled > 1 and not _recurring(first, rest):
-        # Orange may list a column's categories in place of its type, and have no row of roles.
-        types = [cell for cell in first.cells if " " not in cell]
-        if types and set(types) <= _ORANGE_TYPES and len(rest) > 3:
-            return 1 + (set(rest[0].cells) <= _ORANGE_ROLES)
-        over = _over_values(first, rest)
-        return int(sum(map(is_word, over)) > 1 and not any(map(is_value, first.cells)))
-    return 0
+    if len(rest) < 2 or _recurring(first, rest):
+        return 0
+    # Orange may list a column's categories in place of its type, and have no row of roles.
+    types = {cell for cell in first.cells if " " not in cell}
+    if any(types) and types <= _ORANGE_TYPES and len(rest) > 3:
+        return 1 + (set(rest[0].cells) <= _ORANGE_ROLES)
+    units = sum(map(is_word, _over_values(first, rest)))
+    alone = units == first.filled < len(first.cells)
+    return int((units > 1 or alone) and not any(map(is_value, first.cells)))
 
 
 def _is_header(first: Row, body: Sequence[Row], options: Options) -> bool:

@@ -274,5 +274,5 @@ class SetUp(Base):
     def ask_before(self, verb: str, go: Callable[[], object]) -> None:
         name = self.columns.setting.sheet.origin.name
         lost = "Your changes here are not applied" if self.has_changes else f"This closes {name}"
-        question = f"{lost}. To keep on, go back and press Enter."
+        question = f"{lost}. To start with it instead, go back and press Enter."
         self.app.push_screen(Question("Leave the set-up?", question, [("y", verb, go)]))

@@ -88,5 +88,5 @@ class PathView(_Sliding, PlotView):
         chart.line(xs, ys, ink(0))
         chart.points(xs[step - 1 : step], ys[step - 1 : step], "◆", self.look.key)
         name = _name(plan) if checked else "alpha"
-        caption = axes_caption(name, "leaves") + Text("  ·· best + 1 SE" * bool(checked), DIM)
+        caption = axes_caption(name, "leaves") + Text("  ·· 1 SE" * bool(checked), DIM)
         return [caption, *chart.lines()]
