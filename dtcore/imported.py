@@ -9,7 +9,7 @@ import pandas as pd
 from dtcore.api import table_of
 from dtcore.arrays import Array
 from dtcore.edit import refit_all
-from dtcore.errors import DtreeError, unknown
+from dtcore.errors import DtreeError
 from dtcore.model import Model
 from dtcore.read.raw import unique_names
 from dtcore.read.structured import as_frame
@@ -52,7 +52,7 @@ def with_class_weights(class_weight: Any, y: Array, weight: Any) -> Array | None
         known = labels.tolist()
         strange = [label for label in class_weight if label not in known]
         if strange and any(label not in class_weight for label in known):
-            raise unknown("class", str(strange[0]), map(str, known))
+            raise DtreeError(f"class_weight names {strange[0]!r}, but the classes are {known}.")
         by_class = np.array([class_weight.get(label, 1.0) for label in known])
     elif class_weight == "balanced":
         by_class = len(y) / len(labels) / counts

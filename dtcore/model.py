@@ -101,7 +101,8 @@ class Model:
         rows = conform(raw, self.schema, self.columns_used, options)
         for column in self.columns_used:
             at = position_of(self.schema.fields[column], raw)
-            if at is not None and str(raw.columns[at].dtype).lower().startswith("float32"):
+            dtype = None if at is None else raw.columns[at].dtype
+            if getattr(dtype, "numpy_dtype", dtype) == np.float32:
                 rows.values[column] = self._on_thresholds(column, rows.values[column])
         return rows
 

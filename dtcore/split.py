@@ -151,7 +151,7 @@ def _midpoint(below: float, above: float, date: bool) -> float:
         return max(above - max(1.0, abs(above)), math.nextafter(below, 0))
     if date:
         half = (int(below) + int(above)) // 2
-        middle = float(next(t for u in (_DAY, _SECOND, 1) if (t := half - half % u) >= below))
+        middle = float(next(t for u in (_DAY, _SECOND, 1000, 1) if (t := half - half % u) >= below))
     else:
         total = _DECIMALS.add(Decimal(repr(below)), Decimal(repr(above)))
         middle = float(_DECIMALS.divide(total, 2))

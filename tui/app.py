@@ -193,11 +193,9 @@ class ExplorerApp(App[None]):
             explorer.attempt(lambda: explorer.session.change("Recomputing", work))
 
         model = explorer.session.model
-        title, verb = "The data has changed", "is not"
-        if model.schema.fingerprint is None:
-            title, verb = "Is this the tree's data?", "may not be"
+        title = opening.why_not_its_data(model.schema)
         question = [
-            f"{table.sheet.origin.name} {verb} what this tree was grown on.",
+            f"{table.sheet.origin.name} cannot be matched to the rows that this tree was grown on.",
             *opening.differences(model, table),
             "Its splits can be kept and every figure recomputed on the new rows.",
             "Esc keeps it as saved, without data.",

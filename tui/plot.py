@@ -1,7 +1,7 @@
 """Charts. plotext draws the frame, axes and lines; colours and marks are laid over its cells.
 
 It is only ever given finite positions inside the frame, since others can abort the process, and
-it is only called from the interface's thread, since its figure is global.
+it is only called from the interface's thread, since all charts share a figure.
 """
 
 import math
@@ -20,6 +20,8 @@ from dtcore.arrays import Array, run_starts
 from tui.look import DIM, clipped, plain
 
 SMALLEST = 20, 7
+# Not plotext's own figure, on which a program that calls the explorer may be drawing.
+_FIGURE = type(plotext.terminal)().limit(False, False)._master
 _NO_INK = Style.null()
 _LARGEST_FLOAT = np.finfo(float).max
 
@@ -107,8 +109,7 @@ class Chart(Frame):
         self._marks: dict[tuple[int, int], tuple[str, Style, bool]] = {}
         self._glyph_ink: dict[str, Style] = {}
 
-        plotext.terminal.limit(False, False)
-        self.figure = plotext.figure
+        self.figure = _FIGURE
         self.figure.clear()
         self.figure.plot_size(width, height)
         room = self.columns // max(len(x.names), 1) - 1

@@ -45,8 +45,11 @@ def _typed_numbers(typed: str, decimal_comma: bool) -> list[str]:
     for piece in pieces:
         parts = [piece] if decimal_comma or _GROUPED.fullmatch(piece) else piece.split(",")
         rising = all(number(a, "point") < number(b, "point") for a, b in pairwise(parts))
-        if any(map(LEADING_ZERO.fullmatch, parts)) or (re.search(r",\d{3}", piece) and not rising):
-            raise DtreeError(f"'{typed}' is ambiguous. Write numbers as in 1500 2000.")
+        unclear = len(parts) > 1 and (
+            len(pieces) > 1 or (re.search(r",\d{3}", piece) and not rising)
+        )
+        if unclear or any(map(LEADING_ZERO.fullmatch, parts)):
+            raise DtreeError(f"'{typed}' is ambiguous. Write numbers as in 1500 2000.5")
         numbers += parts
     return numbers
 

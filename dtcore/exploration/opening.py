@@ -220,11 +220,19 @@ def reunite(model: Model, data: Source | None = None, progress: Progress = silen
             raise
         return Resumed(model, f"The tree is open without its data: {error} {limits}")
     if not _is_unchanged(schema, table):
-        why = "The data has changed" if schema.fingerprint else "The tree has no record of its data"
-        return Resumed(model, f"{why}, so the tree is open without it. {limits}", table)
+        said = f"{why_not_its_data(schema)}, so the tree is open without it. {limits}"
+        return Resumed(model, said, table)
     root, table = _moved(model, table)
     whole = replace(table.schema, holdout_seen=schema.holdout_seen, imported=schema.imported)
+    whole = replace(whole, target=schema.target) if schema.imported else whole
     return Resumed(Model(whole, root, Study(table)), "Opened the tree with its data.")
+
+
+def why_not_its_data(schema: Schema) -> str:
+    if schema.fingerprint is None:
+        return "The tree has no record of its data"
+    older = schema.fingerprint.startswith(VERSION_1)
+    return "The data has changed" + ", or this release reads its rows differently" * older
 
 
 def _table_as_trained(schema: Schema, source: Source, progress: Progress) -> Table:

@@ -42,12 +42,15 @@ def sql(schema: Schema, root: Node, table: SqlTable) -> str:
     splits = [node.split for node in Outline(root).nodes if node.split]
     columns = table.columns or [field.source_name for field in schema.fields]
     columns = [name.lower() if table.lower_case else name for name in columns]
-    used = [schema.fields[column] for column in {split.column for split in splits}]
+    used = [schema.fields[column] for column in sorted({split.column for split in splits})]
     query = _Query(schema, {f.name: f"{names[-1]}.{_name(_column_of(f, columns))}" for f in used})
     expression = query.tree(root, 0)
     if any(split.gap_branch is None for split in splits):
         # The plain tree gives NULL for a row that has to be shared out.
         expression = f"COALESCE({expression},\n  {query.mixture(root)})"
+    if unreadable := [test for field in used if (test := query.unreadable(field))]:
+        tests = _chain("\n    OR ", unreadable)
+        expression = f"CASE WHEN {tests}\n  THEN NULL ELSE {expression} END"
     return f"SELECT {_kept(columns)},\n  {expression} AS prediction\nFROM {'.'.join(names)};\n"
 
 
@@ -143,15 +146,31 @@ class _Query:
 
     def value(self, field: Field, may_be_nan: bool = False) -> str:
         """The column, with NULL for all that means a gap."""
-        value = column = self.columns[field.name]
+        column = self.columns[field.name]
+        value = f"CAST({column} AS DOUBLE PRECISION)" if field.kind == "number" else column
         for code in field.gap_values if field.kind == "number" else ():
             value = f"NULLIF({value}, {_number(code, column, not code.is_integer())})"
         for code in field.gap_values if field.kind == "date" else ():
             same = f"{_is_date(column, '>', int(code) - 1)} AND {_is_date(column, '<=', code)}"
             value = f"CASE WHEN {same} THEN NULL ELSE {value} END"
         if field.kind == "number" and not may_be_nan:
-            value = f"NULLIF(CAST({value} AS DOUBLE PRECISION), 'NaN')"
+            value = f"NULLIF({value}, 'NaN')"
         return value
+
+    def unreadable(self, field: Field) -> str | None:
+        """True for text that would compare wrongly: no plain number, or no ISO date in UTC."""
+        column = self.columns[field.name]
+        if field.kind == "category":
+            return None
+        if field.kind == "number":
+            return f"CAST({column} AS DOUBLE PRECISION) <> {column}"
+        written = f"CAST({column} AS TEXT)"
+        time = f"RTRIM(SUBSTR({written}, 12), '0:')"
+        is_text = f"{column} > '09999-12-31'"  # as no date is, and all text is
+        return (
+            f"({written} NOT LIKE '____-__-__%' AND {written} NOT LIKE '________T%') "
+            f"OR ({is_text} AND ({time} LIKE '%+_%' OR {time} LIKE '%-_%'))"
+        )
 
     def within(self, field: Field, reach: Reach) -> str:
         if not reach.takes_numbers:
@@ -264,7 +283,9 @@ def _number(value: float, column: str, in_its_type: bool) -> str:
 def _is_date(value: str, relation: str, microseconds: float) -> str:
     """A comparison that holds for dates, timestamps in any session's zone, and ISO text."""
     moment = text.EPOCH + timedelta(microseconds=int(microseconds))
-    test = f"{relation} '{moment.isoformat(' ', 'microseconds')}+00:00'"
-    written = f"CAST({value} AS TEXT)"
-    spaced = f"REPLACE(REPLACE({written}, 'T', ' '), 'Z', '')"
-    return f"CASE WHEN {written} LIKE '%T%' THEN {spaced} {test} ELSE {value} {test} END"
+    literal, written = f"{moment.isoformat(' ', 'microseconds')}+00:00", f"CAST({value} AS TEXT)"
+    bare = f"REPLACE({written}, 'T', ' ')"
+    for mark in "-:Z":
+        bare = f"REPLACE({bare}, '{mark}', '')"
+    as_text = f"{bare} {relation} '{re.sub('[-:]', '', literal)}'"
+    return f"CASE WHEN {written} LIKE '%T%' THEN {as_text} ELSE {value} {relation} '{literal}' END"

@@ -15,14 +15,8 @@ from dtcore.read.raw import Cells
 from dtcore.read.top import Top, is_value, is_word
 
 TOTAL = re.compile(r"(?i)(?:grand |sub-?)?totals?\b.*|(?:sum|summe|gesamt|合计|总计):?")
-# The labels of summary rows, and the statistics that each may stand for.
-_SUMMARIES: dict[re.Pattern[str], tuple[Callable[[Array], Any], ...]] = {
-    TOTAL: (np.sum, np.mean, len),
-    re.compile(r"(?i)(?:average|avg|mean|mittelwert|平均值?)[.:]?"): (np.mean,),
-    re.compile(r"(?i)median:?"): (np.median,),
-    re.compile(r"(?i)(?:min|max)(?:imum)?[.:]?"): (np.min, np.max),
-    re.compile(r"(?i)count:?"): (len,),
-}
+_AVERAGE = re.compile(r"(?i)(?:average|avg|mean|mittelwert|平均值?)[.:]?")
+_OTHER_SUMMARY = re.compile(r"(?i)(?:median|(?:min|max)(?:imum)?|count|std?|stdev|sd)[.:]?")
 MOST_FOOTER_ROWS = 8
 
 
@@ -86,36 +80,39 @@ def _texts(frame: pd.DataFrame, row: int) -> list[str]:
 
 def _footer_rows(frame: pd.DataFrame, keep_rows: bool) -> int:
     """How many of the last rows summarise those above, or are remarks after an empty row."""
-    footer, first = 0, _texts(frame, 0) if len(frame) else []
+    footer, labelled, first = 0, 0, _texts(frame, 0) if len(frame) else []
     for back in range(1, min(MOST_FOOTER_ROWS, len(frame) - 2) + 1):
-        row = _texts(frame, -back)
+        row, above = _texts(frame, -back), frame.iloc[:-back]
         filled = [index for index, cell in enumerate(row) if cell]
         if len(filled) == 1 < len(row) and is_word(row[filled[0]]):
             could_be_a_row = keep_rows and not is_value(first[filled[0]])
             if frame.index[-back] > frame.index[-back - 1] + 1 and not could_be_a_row:
                 footer = back
-        elif filled and _is_summary(frame.iloc[:-back], row):
-            footer = back
-        elif not (filled and _statistics(row[filled[0]])):
-            break  # An average that does not fit may still fit the rows above a total.
+            continue
+        figures = [(above.iloc[:, i], row[i]) for i in filled if is_number(row[i])]
+        labels = [index for index in filled if is_word(row[index])]
+        if not 0 < len(figures) < len(row) or len(labels) > 1:
+            break
+        label = row[labels[0]] if labels else ""
+        if not any(name.fullmatch(label) for name in (TOTAL, _AVERAGE, _OTHER_SUMMARY)):
+            adds_up = len(figures) > 1 and len(above) > 3 and all(starmap(_adds_up, figures))
+            return back if adds_up else footer
+        if (above.iloc[:, labels[0]] == label).any():
+            break
+        # A row that does not fit may still belong to the summaries that begin above it.
+        footer = back if _is_summary(label, figures, among_others=labelled > 0) else footer
+        labelled += footer != back or bool(_OTHER_SUMMARY.fullmatch(label))
     return footer
 
 
-def _statistics(label: str) -> tuple[Callable[[Array], Any], ...]:
-    return next((own for name, own in _SUMMARIES.items() if name.fullmatch(label)), ())
-
-
-def _is_summary(above: pd.DataFrame, row: list[str]) -> bool:
-    """Half of a row's figures must be what its label says. Under any other label, all add up."""
-    figures = [(above.iloc[:, index], cell) for index, cell in enumerate(row) if is_number(cell)]
-    labels = [index for index, cell in enumerate(row) if is_word(cell)]
-    if not 0 < len(figures) < len(row) or len(labels) > 1:
-        return False
-    if labels and (statistics := _statistics(row[labels[0]])):
-        is_category = (above.iloc[:, labels[0]] == row[labels[0]]).any()
-        fitting = sum(_fits(*figure, statistics) for figure in figures)
-        return not is_category and (2 * fitting > len(figures) or any(starmap(_adds_up, figures)))
-    return len(figures) > 1 and len(above) > 3 and all(starmap(_adds_up, figures))
+def _is_summary(label: str, figures: list[tuple[Cells, str]], among_others: bool) -> bool:
+    """Whether the figures are what the label says. Max alone is as likely to be somebody's name."""
+    if TOTAL.fullmatch(label):
+        return any(starmap(_adds_up, figures)) or all(_fits(*one, [np.sum]) for one in figures)
+    if _AVERAGE.fullmatch(label):
+        fitting = sum(len(cells) > 3 and _fits(cells, cell, [np.mean]) for cells, cell in figures)
+        return 2 * fitting > len(figures)
+    return among_others and all(_fits(*one, [np.median, np.min, np.max, len]) for one in figures)
 
 
 def _adds_up(cells: Cells, figure: str) -> bool:

@@ -12,7 +12,7 @@ from dtcore import text
 BLANKS = " \t\u00a0\u2009\u202f\u3000\u200b\ufeff\r\n"
 """What may surround a category."""
 _DECIMAL = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
-_NUMBER = re.compile(_DECIMAL.pattern + r"(?:[eE][-+]?[0-9]{1,2})?")
+_NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _TRUTHS = (("true", "false"), ("t", "f"), ("yes", "no"), ("y", "n"), ("1", "0"))
 

@@ -125,6 +125,7 @@ def test_small_weights_do_not_stop_j48():
         ("1,500", "point", None),
         ("1,500,2,500", "point", None),
         ("1 000", "point", None),
+        ("2,5 3,5", "point", None),
     ],
 )
 def test_typed_thresholds(typed, decimal, cuts):

@@ -8,7 +8,16 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pytest
-from engines import by_python, check, needs_postgres, postgres
+from engines import (
+    POSTGRES,
+    by_duckdb,
+    by_postgres,
+    by_python,
+    by_sqlite,
+    check,
+    needs_postgres,
+    postgres,
+)
 from pytest import approx
 from support import bundled, file, random_table
 
@@ -183,7 +192,8 @@ def test_32_bit_values_on_a_threshold():
     frame, model = bundled("iris"), dtcore.grow("iris", algorithm="j48")
     narrow = frame.astype(dict.fromkeys(frame.columns[:4], "float32"))
     expected, module = model.predict(frame).tolist(), {}
-    assert model.predict(narrow).tolist() == expected
+    for rows in (narrow, frame.iloc[:, :4].astype("float32[pyarrow]")):
+        assert model.predict(rows).tolist() == expected
     assert [row[-1] for row in duckdb.query_df(narrow, "data", model.export("sql")).fetchall()] == (
         expected
     )
@@ -202,7 +212,33 @@ def test_a_date_that_means_a_gap():
 def test_iso_text_for_dates():
     days = ["2024-01-01T10:00:00Z", "2024-01-01 10:30:00", "2024-01-01T10:30:00.5", "2024-01-02"]
     model = trained("at,y\n2024-01-01 10:00,a\n2024-01-01 11:00,b\n")
-    assert check(model, pd.DataFrame({"at": days})) == [*"aabb"]
+    days += ["20240101T103000", "20240101T103001"]
+    assert check(model, pd.DataFrame({"at": days})) == [*"aabbab"]
+
+
+@pytest.mark.parametrize("run", [by_sqlite, by_duckdb, *[by_postgres] * bool(POSTGRES)])
+def test_sql_gives_null_for_dates_in_text_that_it_would_misread(run):
+    model = trained("at,y\n2024-01-01 10:00,a\n2024-01-01 11:00,b\n")
+    days = ["15/06/2024", "2024-01-01 11:00+02:00", "2024-01-01T09:00-03", "2024-01-01 11:00+00:00"]
+    assert run(model, pd.DataFrame({"at": days})) == [None, None, None, "b"]
+
+
+def test_sqlite_reads_numbers_in_text_and_gives_null_for_other_text():
+    model = trained("x,y\n9,a\n10,a\n100,b\n")
+    cells = ["9", "100", "1e2", " ", "125K"]
+    assert by_sqlite(model, pd.DataFrame({"x": cells})) == ["a", "b", "b", None, None]
+
+
+def test_timestamps_a_millisecond_apart():
+    moments = pd.Series(pd.date_range("2024-01-01", periods=4, freq="ms", unit="ms"))
+    frame = pd.DataFrame({"at": moments, "y": [*"abab"]})
+    assert check(dtcore.grow(frame), frame) == [*"abab"]
+
+
+def test_predicting_keeps_a_last_row_that_only_resembles_a_summary():
+    model = trained("age,y\n20,a\n50,b\n")
+    assert said(model, "name,age\nAnn,23\nBob,45\nEve,31\nMax,45\n") == [*"abab"]
+    assert said(model, "level,age\nLow,20\nHigh,60\nAverage,40\n") == [*"abb"]
 
 
 def test_durations_are_seconds():

@@ -89,7 +89,8 @@ SHOPS = "shop,staff,sales\na,1,10.5\nb,2,21\na,3,31.5\nb,6,40\n"
         (",12,103\n", 4),
         ("Total,,103\n\nSource: the tills\n", 4),
         ("c,12,50\n", 5),
-        ("Max,5,30\n", 5),
+        ("Max,6,40\n", 5),
+        ("Max,6,40\nTotal,18,143\n", 5),
         ("Total,6,40\n", 5),
     ],
 )

@@ -184,7 +184,11 @@ def test_a_version_1_holdout_that_was_maybe_seen_is_not_scored():
 
 def test_a_version_1_import_keeps_scikit_learns_shares():
     """Balanced, five rows of one class weigh 0.6 each and one of the other weighs 3."""
-    assert dtcore.load(version_1("import")).predict_proba({"x": 1})[1][0] == approx(3 / 3.6)
+    data = pd.DataFrame({"x": [0] * 4 + [1] * 2, "y": pd.Categorical([0] * 5 + [1])})
+    resumed = opening.resume(version_1("import"), data).model
+    assert resumed.study is not None
+    for model in (dtcore.load(version_1("import")), resumed):
+        assert model.predict_proba({"x": 1})[1][0] == approx(3 / 3.6)
 
 
 def test_a_column_that_a_tree_used_stays_in_use():

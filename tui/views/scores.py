@@ -41,8 +41,9 @@ class ScoresView(Document):
             self._scores(scores) if scores else [Prose("Scores need the tree's data.")]
         )
         if shares:
+            whose = ", fitted rows" * self.session.model.schema.other_rows
             rows = [[fields[column].name, text.percent(share)] for column, share in shares.items()]
-            blocks += [Heading("Importance"), Grid(["column", "of the drop"], rows)]
+            blocks += [Heading("Importance" + whose), Grid(["column", "of the drop"], rows)]
         return blocks
 
     def _scores(self, scores: dict[str, Score]) -> list[Block]:
