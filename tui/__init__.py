@@ -1,5 +1,7 @@
 """The terminal explorer."""
 
+import random
+from importlib import import_module
 from typing import Any
 
 __all__ = ["explore"]
@@ -9,4 +11,7 @@ def explore(data: Any = None, target: str | None = None, **options: Any) -> Any:
     """Explore a DataFrame, a file or a model. Gives back the model as it was left, if any."""
     from tui.launch import run  # not before: `dtree-tui --help` must not wait for Textual
 
+    state = random.getstate()
+    import_module("tui.app")  # The libraries draw random numbers as they load.
+    random.setstate(state)
     return run(data, {"target": target, **options} if target is not None else options)

@@ -38,6 +38,7 @@ from tui.screens.unsaved import Unsaved
 from tui.session import Session
 from tui.typeahead import TypeAhead, Typed
 
+UNSAVED = "Unsaved work"
 WELCOME = "⏎ splits at the cursor, n explains the next step, g grows the whole tree."
 
 
@@ -230,7 +231,7 @@ class ExplorerApp(App[None]):
     async def action_quit(self) -> None:
         if isinstance(self.screen, SetUp) and self.screen.has_changes:
             self.screen.ask_before("quit", self.leave)
-        else:
+        elif not (isinstance(self.screen, Question) and self.screen.heading == UNSAVED):
             self.leave()
 
     def leave(self) -> None:
@@ -258,4 +259,4 @@ class ExplorerApp(App[None]):
             ("s", f"save, then {verb}", partial(save, explorer, model, again)),
             ("y", f"{verb} without saving", go),
         ]
-        self.push_screen(Question("Unsaved work", " ".join(said), answers))
+        self.push_screen(Question(UNSAVED, " ".join(said), answers))

@@ -17,7 +17,9 @@ from typing import Any
 from dtcore.errors import DtreeError
 from tui.app import ExplorerApp
 
-ENDING = [getattr(signal, name) for name in ("SIGHUP", "SIGTERM") if hasattr(signal, name)]
+ENDING = [
+    getattr(signal, name) for name in ("SIGHUP", "SIGINT", "SIGTERM") if hasattr(signal, name)
+]
 LONGEST_EXIT = 3.0
 
 
@@ -147,7 +149,8 @@ def _ending_on_signals(app: ExplorerApp, received: list[int]) -> Iterator[None]:
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()
     for number in ENDING:
-        signal.signal(number, lambda number, _: numbers.put(number))
+        if signal.getsignal(number) != signal.SIG_IGN or number.name == "SIGHUP":
+            signal.signal(number, lambda number, _: numbers.put(number))
     try:
         yield
     finally:

@@ -21,7 +21,9 @@ _OPENERS: dict[str, tuple[bytes, Callable[[io.BytesIO], Any]]] = {
     "xz": (rb"\xfd7zXZ", lzma.open),
 }
 _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
-_NOT_A_TABLE = re.compile(r"(?i)^[._]|^read.?me|^licen[cs]e|\.(?:md|pdf|names|docx?)$")
+_NOT_A_TABLE = re.compile(
+    r"(?i)^[._]|^(?:read.?me|licen[cs]e)(?:\.txt)?$|\.(?:md|pdf|names|docx?)$"
+)
 
 
 def unpacked(data: bytes, progress: Progress) -> bytes:

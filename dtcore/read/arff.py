@@ -9,7 +9,7 @@ import pandas as pd
 from dtcore.errors import DtreeError
 from dtcore.read.raw import Cells, Raw, check_size
 
-_TOKEN = re.compile(r"""%.*|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[{}]|[^\s,{}%]+""")
+_TOKEN = re.compile(r"""%.*|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[{}]|[^\s,{}%]+|(?<=,)(?=\s*,)""")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 # The letters of Java's date patterns, in strptime's terms.
 _DATE_PARTS = {
@@ -45,7 +45,7 @@ def read_arff(content: str) -> Raw:
 def _tokens(content: str) -> Iterator[tuple[int, list[str]]]:
     """Each line's number and its tokens, still in their quotes."""
     for number, line in enumerate(re.split(r"\r\n|\r|\n", content), 1):
-        if tokens := [token for token in _TOKEN.findall(line) if token[0] != "%"]:
+        if tokens := [token or "?" for token in _TOKEN.findall(line) if token[:1] != "%"]:
             yield number, tokens
 
 

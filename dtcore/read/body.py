@@ -16,7 +16,9 @@ from dtcore.read.top import Top, is_value, is_word
 
 TOTAL = re.compile(r"(?i)(?:grand |sub-?)?totals?\b.*|(?:sum|summe|gesamt|合计|总计):?")
 _AVERAGE = re.compile(r"(?i)(?:average|avg|mean|mittelwert|平均值?)[.:]?")
-_OTHER_SUMMARY = re.compile(r"(?i)(?:median|(?:min|max)(?:imum)?|count|std?|stdev|sd)[.:]?")
+_OTHER_SUMMARY = re.compile(
+    r"(?i)(?:median|(?:min|max)(?:imum)?|count|st(?:d|\.)? ?dev|std|sd)[.:]?"
+)
 MOST_FOOTER_ROWS = 8
 
 
@@ -89,16 +91,19 @@ def _footer_rows(frame: pd.DataFrame, keep_rows: bool) -> int:
             if frame.index[-back] > frame.index[-back - 1] + 1 and not could_be_a_row:
                 footer = back
             continue
-        figures = [(above.iloc[:, i], row[i]) for i in filled if is_number(row[i])]
         labels = [index for index in filled if is_word(row[index])]
-        if not 0 < len(figures) < len(row) or len(labels) > 1:
-            break
         label = row[labels[0]] if labels else ""
-        if not any(name.fullmatch(label) for name in (TOTAL, _AVERAGE, _OTHER_SUMMARY)):
+        is_labelled = any(name.fullmatch(label) for name in (TOTAL, _AVERAGE, _OTHER_SUMMARY))
+        if labels and (len(labels) > 1 + is_labelled or (above.iloc[:, labels[0]] == label).any()):
+            break
+        if is_labelled:  # Subtotals are no part of the total.
+            above = above[~_among(above.iloc[:, labels[0]], lambda cell: "total" in cell.lower())]
+        figures = [(above.iloc[:, i], row[i]) for i in filled if is_number(row[i])]
+        if not 0 < len(figures) < len(row):
+            break
+        if not is_labelled:
             adds_up = len(figures) > 1 and len(above) > 3 and all(starmap(_adds_up, figures))
             return back if adds_up else footer
-        if (above.iloc[:, labels[0]] == label).any():
-            break
         # A row that does not fit may still belong to the summaries that begin above it.
         footer = back if _is_summary(label, figures, among_others=labelled > 0) else footer
         labelled += footer != back or bool(_OTHER_SUMMARY.fullmatch(label))
@@ -110,9 +115,15 @@ def _is_summary(label: str, figures: list[tuple[Cells, str]], among_others: bool
     if TOTAL.fullmatch(label):
         return any(starmap(_adds_up, figures)) or all(_fits(*one, [np.sum]) for one in figures)
     if _AVERAGE.fullmatch(label):
-        fitting = sum(len(cells) > 3 and _fits(cells, cell, [np.mean]) for cells, cell in figures)
+        fitting = sum(
+            len(cells) > 3 and _fits(cells, cell, [np.mean, _whole_mean]) for cells, cell in figures
+        )
         return 2 * fitting > len(figures)
     return among_others and all(_fits(*one, [np.median, np.min, np.max, len]) for one in figures)
+
+
+def _whole_mean(values: Array) -> float:
+    return float(np.floor(values.mean() + 0.5))
 
 
 def _adds_up(cells: Cells, figure: str) -> bool:

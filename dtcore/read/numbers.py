@@ -46,7 +46,7 @@ NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _NO_MONEY = re.compile(rf"(?:{CURRENCY.pattern})\s*-|-\s+(?:{CURRENCY.pattern})")
 _INFINITY = re.compile(r"([-+]?)(?:inf|infinity|∞)", re.IGNORECASE)
 BOUND = re.compile(r"(?P<relation>[<>＜＞]=?|[≤≥])\s*(?P<limit>.+)|(?P<least>.*[0-9KkM])\s?\+")
-_SCALED = re.compile(r"(.*[0-9])\s?([kKM]|bn|(?<!^.)(?<!^..)B)")  # 12B is a seat or a flat
+_SCALED = re.compile(r"(.*[0-9])\s?([kKMB]|bn)")
 _POWERS = {"k": 3, "K": 3, "M": 6, "B": 9, "bn": 9}
 
 

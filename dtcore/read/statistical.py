@@ -23,6 +23,8 @@ _FORMATS: list[tuple[str, bytes, Callable[[Any], Any]]] = [
     ("Stata", rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01[\x00\x01]", pd.read_stata),
 ]
 FEW_CODES = 10
+XPORT_ZERO = 16.0**-65
+"""What pandas makes of a 0 in a SAS transport file."""
 
 
 def read_statistical(data: bytes) -> Raw | None:
@@ -34,7 +36,8 @@ def read_statistical(data: bytes) -> Raw | None:
             except ImportError:
                 raise DtreeError("SPSS needs the spss extra. Run: pip install pyreadstat") from None
             except Exception as error:  # these readers raise all kinds
-                raise DtreeError(f"It cannot be opened as a {name} file ({error}).") from None
+                cause = str(error).strip().partition("\n")[0].rstrip(".")
+                raise DtreeError(f"It cannot be opened as a {name} file ({cause}).") from None
             return Raw([*frame], [_column(cells) for _, cells in frame.items()], {"format": name})
     return None
 
@@ -45,5 +48,5 @@ def _column(cells: Cells) -> Cells:
     if isinstance(cells.dtype, pd.CategoricalDtype):
         unlabelled = sum(not isinstance(value, str) for value in cells.cat.categories)
         if unlabelled > FEW_CODES:  # numbers, with labels for a few codes such as "refused"
-            return cells.astype(object)
-    return cells
+            return cells.astype(object).replace(r"^(\d+)\s.*", r"\1", regex=True)  # 89 or older
+    return cells.mask(cells == XPORT_ZERO, 0) if cells.dtype.kind == "f" else cells

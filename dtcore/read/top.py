@@ -11,7 +11,7 @@ from dtcore import text
 from dtcore.errors import DtreeError
 from dtcore.options import Options
 from dtcore.read.dates import is_date
-from dtcore.read.numbers import ALWAYS_GAPS, GAP_WORDS, PLAIN, is_number
+from dtcore.read.numbers import ALWAYS_GAPS, GAP_WORDS, PLAIN, is_number, is_shorthand
 
 MOST_TITLE_ROWS, MOST_ROWS_APART = 40, 8
 _ANSWERS = {"yes", "no", "true", "false"}
@@ -80,7 +80,8 @@ def find_top(rows: Sequence[Row], options: Options) -> Top:
     if options.header is None and not plain:
         notes.append(f"Line {line} is read as the columns' names. If it is data, give --header 0.")
     if more := _more_header_rows(body):
-        notes.append(f"Skipped {text.plural(more, 'line')} of types or units below the names.")
+        lines, start = text.plural(more, "line"), next(filter(None, body[0].cells))[:40]
+        notes.append(f"Skipped {lines} of types or units below the names, from '{start}'.")
     rules = [index for index in range(used[more], used[more + 1]) if rows[index].is_rule]
     return Top(first, max(rules, default=used[more]) + 1, line - 1, (*notes,))
 
@@ -91,7 +92,8 @@ def is_value(cell: str) -> bool:
 
 
 def is_word(cell: str) -> bool:
-    return cell not in ALWAYS_GAPS and cell.lower() not in GAP_WORDS and not is_value(cell)
+    is_gap = cell in ALWAYS_GAPS or cell.lower() in GAP_WORDS
+    return not (is_gap or is_value(cell) or is_shorthand(cell))
 
 
 def _column(rows: Sequence[Row], index: int) -> list[str]:
@@ -184,8 +186,7 @@ def _more_header_rows(body: Sequence[Row]) -> int:
     if any(types) and types <= _ORANGE_TYPES and len(rest) > 3:
         return 1 + (set(rest[0].cells) <= _ORANGE_ROLES)
     units = sum(map(is_word, _over_values(first, rest)))
-    alone = units == first.filled < len(first.cells)
-    return int((units > 1 or alone) and not any(map(is_value, first.cells)))
+    return int(units == first.filled and len(first.cells) > 1)
 
 
 def _is_header(first: Row, body: Sequence[Row], options: Options) -> bool:

@@ -27,7 +27,7 @@ from dtcore.read.raw import Cells, Raw, check_size
 from dtcore.read.top import Row, find_top
 
 SAMPLE_ROWS = 300
-MOST_STRAYS, FAR_ROWS = 10, 50
+MOST_STRAYS, FAR = 10, 50
 _EXTENT = re.compile(rb'dimension ref="\w+:([A-Z]+)(\d+)"')
 _FILLED_CELL = re.compile(
     rb'<((?:\w+:)?c) [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>(?!</).*?</\1>', re.S
@@ -75,14 +75,14 @@ def read_workbook(data: bytes, options: Options, every_row: bool) -> Raw:
 
 
 def _strays(rows: Array, columns: Array) -> Array:
-    """Which filled cells are among a few far below the others, or beyond an empty column."""
+    """Which filled cells are among a few far from the others, or alone beyond an empty column."""
     stray = np.zeros(len(rows), bool)
-    for places, apart, across in ((rows, FAR_ROWS, columns), (columns, 1, rows)):
+    for places in (rows, columns):
         used, counts = np.unique(places, return_counts=True)
-        beyond = len(places) - np.cumsum(counts)[:-1]
-        most = MOST_STRAYS if apart > 1 else min(MOST_STRAYS, len(np.unique(across)) // 2 - 1)
-        edges = used[:-1][(np.diff(used) > apart) & (beyond <= min(most, len(places) // 2))]
-        stray |= places > edges.min(initial=places.max(initial=0))
+        gaps, beyond = np.diff(used), len(places) - np.cumsum(counts)[:-1]
+        alone = (places is columns) & (gaps > 1) & (beyond == np.arange(len(gaps), 0, -1))
+        few = beyond <= min(MOST_STRAYS, len(places) // 4)
+        stray |= places > used[:-1][few & (alone | (gaps > FAR))].min(initial=places.max(initial=0))
     return stray
 
 
@@ -152,16 +152,13 @@ def _cells(sheet: CalamineSheet) -> int:
 
 
 def _is_description(grid: Grid) -> bool:
-    """Whether half of its columns are text that never repeats, as in a list of variables."""
+    """Whether it is text, half of whose columns never repeat, as in a list of variables."""
     filled = (
-        [cell for cell in column if cell != ""] for column in zip(*grid[:SAMPLE_ROWS], strict=True)
+        [cell for cell in cells if cell != ""] for cells in zip(*grid[:SAMPLE_ROWS], strict=True)
     )
-    prose = [
-        len(set(cells)) == len(cells) and all(isinstance(cell, str) for cell in cells)
-        for cells in filled
-        if cells
-    ]
-    return 2 * sum(prose) >= len(prose)
+    columns = [cells for cells in filled if cells]
+    is_text = all(isinstance(cell, str) for cells in columns[1:] for cell in cells)
+    return is_text and 2 * sum(len(set(cells)) == len(cells) for cells in columns) >= len(columns)
 
 
 def _named(book: CalamineWorkbook, asked: str) -> str:

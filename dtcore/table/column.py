@@ -37,7 +37,7 @@ class Spelling:
     duration: bool = False
     """Whether the numbers are durations, in seconds."""
     no_shorthand: bool = False
-    """Whether <5 and 125K count as words, as they did for trees of format version 1."""
+    """Whether <5 and 125K count as words: where they seem to be codes, and in format version 1."""
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ NUMBERS_THE_ROWS = "an identifier: it numbers the rows"
 _LAST_WORDS = {"id", "key", "index", "idx", "no", "nr", "number", "num"}
 _WHOLE_NAMES = {"", "#", "row", "order", "serial", "obs", "pid", "rid", "uid", "rowid"}
 _WHOLE_NAMES |= {"rownames", "row.names", "row_names"}
+_ID = re.compile(r"^id\b|(?:id|key|row ?names|号)$")
 _ENDINGS = ("编号", "序号", "番号", "学号", "userid", "customerid", "passengerid", "unnamed: 0")
 
 
@@ -22,21 +23,19 @@ def identifier(column: Column, rows: Array) -> str | None:
         return None
     values = column.values[rows]
     values = values[~is_gap(values)]
+    # Index, No and Number also name measurements, so those must differ on every row.
+    enough = len(values) * (NEARLY_ALL if _ID.search(_spaced(column.name)) else 1)
     if not column.is_category:
         whole = (values == np.floor(values)).all()
-        return NUMBERS_THE_ROWS if whole and _nearly_all(len(np.unique(values)), values) else None
+        return NUMBERS_THE_ROWS if whole and 1 < len(np.unique(values)) >= enough else None
     counts = np.bincount(values)
     categories, lone = int(np.count_nonzero(counts)), np.count_nonzero(counts == 1)
     if lone == len(rows) > 2:
         return "an identifier: it differs on every row"
     many = categories >= MANY_CATEGORIES and lone > categories / 2
-    if many or (named and categories > 2 and _nearly_all(categories, values)):
+    if many or (named and 2 < categories >= enough):
         return f"an identifier: {lone:,} of its {categories:,} categories occur once"
     return None
-
-
-def _nearly_all(different: int, values: Array) -> bool:
-    return different > 1 and different >= NEARLY_ALL * len(values)
 
 
 def counts_rows(column: Column) -> bool:
@@ -51,8 +50,13 @@ def counts_rows(column: Column) -> bool:
     return bool(np.bincount((values - low).astype(np.intp)).max() == 1)
 
 
+def _spaced(name: str) -> str:
+    """Its words in lower case: CustomerID and customer_id give `customer id`."""
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+
+
 def _named_so(name: str) -> bool:
-    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()) or [""]
+    words = _spaced(name).split() or [""]
     return (
         words[-1] in _LAST_WORDS
         or words[0] == "id"

@@ -102,8 +102,7 @@ class Reader:
         if words.numbers and self._mostly(words, words.numbers):
             codes = any(map(numbers.LEADING_ZERO.fullmatch, words.words))
             money = set(numbers.CURRENCY.findall(" ".join(words.words[:5000])))
-            months = all(re.fullmatch(r"(?:\d+M)?", word) for word in words.words)
-            return "category" if codes or len(money) > 1 or months else "number"
+            return "category" if codes or len(money) > 1 else "number"
         if _VERSION.search(self.raw.names[index]) and dates.is_dotted(words.words):
             return "category"
         return "date" if words.dates and self._mostly(words, words.dates) else "category"
@@ -118,7 +117,7 @@ class Reader:
             return bool(bad <= good / 9 or (strays.sum() <= 3 and bad < good))
         # Measurements seldom repeat, or have fractions. Levels such as 1, 2 and more do neither.
         measured = different > 0.7 * good or bool((values[known & np.isfinite(values)] % 1).any())
-        bad += 0 if measured and different > 2 else words.counts[words.bounds].sum()
+        bad += 0 if measured and different > 2 else words.counts[words.bounds & ~strays].sum()
         if not (good and bad) or different <= 2:
             return bool(good and not bad)
         return bool(bad <= (max(good / 9, min(good / 2, 3)) if measured else max(1, good / 100)))
@@ -167,7 +166,8 @@ class Reader:
         self, index: int, trained: Spelling, notes: list[str]
     ) -> tuple[Spelling, Array, str | None]:
         name, words = self.raw.names[index], self.words[index]
-        readings = words.numbers or words.all_numbers()
+        readings = (index not in self.asked and words.numbers) or words.all_numbers()
+        as_words = trained.no_shorthand or not (index in self.asked or words.shorthand_is_meant)
         likeliest, ambiguous = words.likeliest(readings), words.ambiguous(readings)
         decimal = self.options.decimal or (likeliest[0] if len(likeliest) == 1 else None)
         decimal = decimal or trained.decimal or self.habits.decimal
@@ -184,7 +184,7 @@ class Reader:
                 f"{name}: {words.first(short, self.raw)} is read as {value}; "
                 "--categorical reads the column as text."
             )
-        spelling = Spelling(decimal=decimal, percent=percent, no_shorthand=trained.no_shorthand)
+        spelling = Spelling(decimal=decimal, percent=percent, no_shorthand=as_words)
         return spelling, values, _merged(words, values)
 
     def _dates(

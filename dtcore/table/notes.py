@@ -58,6 +58,6 @@ def about_text(name: str, words: Words, raw: Raw, gaps: frozenset[str]) -> Itera
         totals = np.array([len(w) < 30 and bool(TOTAL.fullmatch(w)) for w in words.words])
         if totals.any():
             yield (
-                f"{name} has {words.first(totals, raw)}, which is read as data: it is no sum of "
-                "all the rows at the table's end. If it is a total, remove it."
+                f"{name} has {words.first(totals, raw)}, which is read as data. "
+                "If it is a total, remove it."
             )

@@ -25,6 +25,7 @@ _SHORTHAND = re.compile("[<>＜＞≤≥kKMBb+]")
 _CODE = re.compile(r".{1,2}|(?:(.)\1)+")
 _MEASURE = re.compile(r"[-+]?\d[\d.,]*\s?([^\d\s.,:/-]\S{0,9})")
 _CLOCK = re.compile(r"(?:\d+ days?,? )?\d+:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?")
+_CODE_WITH_LETTER = re.compile("[0-9]+[AC-JLN-Z]")
 _MARK = re.compile("[,.，．]")
 _SHORT_WORDS = ({"y", "n"}, {"m", "f"}, {"t", "f"}, {"no", "si", "sí", "ok", "ko"})
 
@@ -79,7 +80,9 @@ class Words:
             probed = (numbers.is_number(w) or numbers.is_shorthand(w) for w in self._probe)
             if sum(probed) < PROBE / 4:
                 return {}
-        return self.all_numbers()
+        readings = self.all_numbers()
+        spelling = Spelling(no_shorthand=not self.shorthand_is_meant)
+        return {decimal: self.reading(values, spelling) for decimal, values in readings.items()}
 
     def all_numbers(self) -> dict[str, Array]:
         point = numbers.numbers(self.words, "point")
@@ -101,6 +104,22 @@ class Words:
         if _SHORTHAND.search("\n".join(self.words)):
             found[:] = [*map(numbers.is_shorthand, self.words)]
         return found
+
+    @cached_property
+    def shorthand_is_meant(self) -> bool:
+        """Whether it stands for amounts, and is no set of codes: 26M and 34F, 221B, 1+ and 2-."""
+        short = [
+            word for word, is_short in zip(self.words, self.shorthand, strict=True) if is_short
+        ]
+        if not short:
+            return True
+        millions = [word for word in short if word[-1] in "MB"]
+        amounts = not millions or not all(word[:-1].isdecimal() for word in millions)
+        if any(word[-1] == "M" for word in millions):
+            amounts = amounts or any(map(numbers.PLAIN.fullmatch, self.words))
+        codes = any(map(_CODE_WITH_LETTER.fullmatch, self.words))
+        open_ends = sum(word[-1] == "+" for word in short)
+        return amounts and not codes and open_ends <= 1 and len(self.words) > 3
 
     @cached_property
     def bounds(self) -> Array:

@@ -38,12 +38,13 @@ def table(first, name="n"):
         (range(1001, 1015), "n", False),
         ([7129300520, *range(7129300520, 7129309000, 400)], "id", False),
         (range(1, 10), "hours", True),
+        ([30, *range(30, 400, 17)], "Glycemic Index", True),
         (range(1990, 2010), "year", True),
         ([1, 2, 3] * 5, "store_id", True),
     ],
 )
 def test_identifiers(columns, first, name, is_used):
-    assert (name in used(columns(table(first, name), "--holdout", "0.3"))) == is_used
+    assert (name in used(columns(table(first, name), "--holdout", "0.01"))) == is_used
 
 
 def test_a_count_is_used_if_it_is_all_there_is_or_is_asked_for(columns):
@@ -88,7 +89,11 @@ SHOPS = "shop,staff,sales\na,1,10.5\nb,2,21\na,3,31.5\nb,6,40\n"
         ("Insgesamt,12,103\n", 4),
         (",12,103\n", 4),
         ("Total,,103\n\nSource: the tills\n", 4),
+        ("Average,3,26\n", 4),
+        ("Subtotal,12,103\nc,1,7\nTotal,13,110\n", 6),
         ("c,12,50\n", 5),
+        ("a,12,103\n", 5),
+        ("Total Recall,3,25.7\n", 5),
         ("Max,6,40\n", 5),
         ("Max,6,40\nTotal,18,143\n", 5),
         ("Total,6,40\n", 5),
@@ -135,6 +140,11 @@ def test_bounds_lie_beyond_their_values():
         (["<=30", "31…40", ">40"] * 2, ["<=30", "31…40", ">40"]),
         (["<=50K", ">50K"] * 2, ["<=50K", ">50K"]),
         (["3M", "6M", "12M"] * 2, ["3M", "6M", "12M"]),
+        (["100M", "1500M", "5K", "10K"] * 2, ["100M", "1500M", "5K", "10K"]),
+        (["26K", "34F", "41K", "19K"] * 2, ["26K", "34F", "41K", "19K"]),
+        (["1", "1+", "2", "2+", "3", "3+", "4"], ["1", "1+", "2", "2+"]),
+        (["300M", "4800", "5500"], ["300000000", "4800", "5500"]),
+        (["5K", "10K"] * 2, ["5K", "10K"]),
     ],
 )
 def test_shorthand_is_a_number_unless_it_names_a_band(columns, cells, samples):
@@ -174,6 +184,12 @@ def test_rows_of_types_and_units(columns, more):
     assert "types or units" in result.err
 
 
+@pytest.mark.parametrize("first", ["Al,absent,absent", "Al,<5,<10", ",1.2M,300K"])
+def test_a_first_row_with_words_among_numbers_is_data(columns, first):
+    rows = "".join(f"n{n},{n % 2}.5,{n}\n" for n in range(12))
+    assert columns(f"name,a,b\n{first}\n{rows}", "--task", "regression").json["rows"] == 13
+
+
 @pytest.mark.parametrize(
     ("encoding", "words"),
     [
@@ -208,7 +224,8 @@ def test_arff_with_tabs_date_patterns_and_sparse_rows(columns, pattern, day):
 
 
 @pytest.mark.parametrize(
-    ("row", "words"), [("?,1", "2 values where 3"), ("?,1,c", "'c'"), ("?,one,a", "'one'")]
+    ("row", "words"),
+    [("?,1", "2 values where 3"), ("?,1,c", "'c'"), ("?,,a,a", "4 values"), ("?,one,a", "'one'")],
 )
 def test_bad_arff_is_refused_by_its_line(columns, row, words):
     assert f"Line 7 has {words}" in columns(ARFF.format("") + f"@data\n?,1,a\n{row}\n").refusal
@@ -224,6 +241,7 @@ def zipped(**members):
 def test_a_zip_of_one_table(columns):
     more = {"__MACOSX/._shops.csv": "x", "README.txt": "about"}
     assert columns(zipped(**{"data/shops.csv": SHOPS}, **more)).json["rows"] == 4
+    assert columns(zipped(**{"licences.csv": SHOPS})).json["rows"] == 4
     assert "zip of one, two" in columns(zipped(one=SHOPS, two=SHOPS)).refusal
 
 
@@ -265,9 +283,16 @@ def test_statistical_packages(form):
         dtcore.grow("saved")
 
 
+def test_zeros_in_a_sas_transport_file():
+    frame = pd.DataFrame({"x": [0.0, 2.0], "y": [0.0, 1.0]})
+    pyreadstat.write_xport(frame, "saved", file_format_version=5)
+    assert dtcore.grow("saved").classes == (0, 1)
+
+
 def test_a_label_for_one_code_leaves_a_column_numeric(columns):
     frame = pd.DataFrame({"age": [*range(20, 40), 99], "y": [0, 1, 0] * 7})
-    pyreadstat.write_sav(frame, "saved", variable_value_labels={"age": {99: "refused"}})
+    labels = {"age": {39: "39 or older", 99: "refused"}}
+    pyreadstat.write_sav(frame, "saved", variable_value_labels=labels)
     age = columns(Path("saved").read_bytes()).json["columns"][0]
     assert (age["kind"], age["missing"]) == ("number", 1)
 
@@ -301,3 +326,13 @@ def test_a_stray_or_formatted_cell_in_a_workbook(columns, cell, value):
 def test_a_description_is_not_the_table(columns):
     about = [["name", "meaning"], ["x", "a count"], ["y", "the class"]]
     assert columns(book_of({"About": about, "Data": ROWS})).json["sheet"] == "Data"
+    people = [["name", "email", "spend", "y"], ["Al", "a@", 5, "p"], ["Bo", "b@", 7, "p"]]
+    assert columns(book_of({"People": people, "Log": ROWS})).json["sheet"] == "People"
+
+
+def test_a_sparse_column_beyond_an_empty_one_stays(columns):
+    rows = [
+        ["x", "z", None, "y"],
+        *([n, n % 3, None, "ab"[n] if n < 2 else None] for n in range(30)),
+    ]
+    assert columns(book_of({"data": rows}), "--task", "classification").json["target"] == "y"

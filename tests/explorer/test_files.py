@@ -88,7 +88,7 @@ async def test_saving_asks_before_replacing_and_resumes():
 
 async def test_quitting_asks_and_can_save_first():
     async with explore("iris") as user:
-        await user.press("g q escape")
+        await user.press("g q ctrl+q escape")
         assert "9 leaves" in user["head"]
         await user.press("ctrl+q s")
         await user.pilot.press("enter")

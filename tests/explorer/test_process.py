@@ -107,12 +107,12 @@ def test_a_crash_keeps_the_work_and_prints_none_of_the_table():
 
 
 CALLER = """
-import asyncio, csv, gc, os, signal, sys, threading, tui
+import asyncio, csv, gc, os, random, signal, sys, threading, tui
 
 def state():
     handlers = [signal.getsignal(number) for number in signal.valid_signals()]
     settings = gc.get_threshold(), gc.get_freeze_count(), sys.getswitchinterval()
-    return handlers, settings, csv.field_size_limit(), os.fstat(0).st_ino
+    return handlers, settings, csv.field_size_limit(), os.fstat(0).st_ino, random.getstate()
 
 def explore():
     before = state()
@@ -148,3 +148,11 @@ def test_a_signal_reaches_the_callers_handler():
         os.kill(terminal.process, signal.SIGTERM)
         terminal.wait_for("leaves 1 unchanged True")
         assert b"the caller's handler" in terminal.shown
+
+
+def test_an_interrupt_from_outside_is_raised():
+    with running(CALLER + "signal.signal(2, signal.default_int_handler); explore()") as terminal:
+        terminal.wait_for("petal_length")
+        os.kill(terminal.process, signal.SIGINT)
+        terminal.wait_for("KeyboardInterrupt")
+        assert b"unchanged" not in terminal.shown
