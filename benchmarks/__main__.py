@@ -3,9 +3,11 @@
 import argparse
 import os
 import platform
+import warnings
 from importlib.metadata import version
 
 from benchmarks import explorer, growing, nodes
+from dtcore import DataWarning
 
 PARTS = {
     "grow": growing.main,
@@ -24,6 +26,7 @@ arguments = parser.parse_args()
 if unknown := set(arguments.parts) - set(PARTS):
     parser.error(f"there is no part {min(unknown)}")
 
+warnings.simplefilter("ignore", DataWarning)
 libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "pandas", "scikit-learn"))
 print(
     f"{platform.machine()}, {os.cpu_count()} cores; Python {platform.python_version()}, {libraries}"

@@ -15,7 +15,8 @@ from statistics import median
 from textual import events
 
 from benchmarks.data import heading, row, table, timed
-from tui.app import ExplorerApp, tune_for_latency
+from tui.app import ExplorerApp
+from tui.process import tuned_for_latency
 
 
 class Keys:
@@ -59,7 +60,6 @@ class Keys:
 async def answers(path):
     app = ExplorerApp(path, {"target": "y"})
     async with app.run_test(size=(140, 40)) as pilot:
-        tune_for_latency()
         keys = Keys(app)
         await pilot.pause(0.05)
         heading("While", "Keys", "Median", "Slowest")
@@ -127,4 +127,5 @@ def keys(rows):
         os.environ["XDG_STATE_HOME"] = folder
         path = Path(folder) / "table.csv"
         table(rows, decimals=6).to_csv(path, index=False)
-        asyncio.run(answers(path))
+        with tuned_for_latency():
+            asyncio.run(answers(path))

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from importlib import import_module
 
 import pytest
 from driver import explore
@@ -84,3 +85,8 @@ def test_links_lead_somewhere(path):
 
 def test_ci_runs_the_readmes_test_command():
     assert blocks(PAGES[ROOT / "README.md"], "sh")[1].strip() in (ROOT / ".ci/run").read_text()
+
+
+@pytest.mark.parametrize("module", ["explorer", "nodes"])
+def test_the_benchmarks_load(module):
+    assert import_module(f"benchmarks.{module}").heading

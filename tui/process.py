@@ -28,7 +28,7 @@ def run_in_terminal(app: ExplorerApp) -> None:
     received: list[int] = []
     with ExitStack() as stack:
         stack.enter_context(_keyboard())
-        stack.enter_context(_tuned_for_latency())
+        stack.enter_context(tuned_for_latency())
         if _is_main_thread():
             stack.enter_context(_handlers_restored())
             stack.enter_context(_ending_on_signals(app, received))
@@ -95,7 +95,7 @@ def _keyboard() -> Iterator[None]:
 
 
 @contextmanager
-def _tuned_for_latency() -> Iterator[None]:
+def tuned_for_latency() -> Iterator[None]:
     """Keep a busy worker thread from holding up the keys."""
     interval, thresholds, frozen = (
         sys.getswitchinterval(),

@@ -67,8 +67,9 @@ def score_cuts(scanner: Scanner, block: Block) -> tuple[Array, Sides]:
         drop[:, :-1] -= barred.view(np.int8) * BARRED
     rules = scanner.table.rules
     if scanner.table.limits_branches or rules.j48:
-        rows = np.minimum(*scanner.row_counts(block.order, known, sides))
-        weight = np.minimum(sides.left, sides.right) * scanner.each(scanner.node_weight)
+        rows, weight = scanner.fewer_rows(block.order, known, sides), np.zeros(1)
+        if rules.min_weight_fraction:
+            weight = np.minimum(sides.left, sides.right) * scanner.each(scanner.node_weight)
         barred = ~scanner.table.large_enough(rows, weight)
         if rules.j48:
             tenth = 0.1 * sides.total * scanner.tallies[:, ROWS] / scanner.table.class_count

@@ -112,14 +112,16 @@ class Scanner:
         drop[:, self.ends] = -BARRED
         return drop, sides
 
-    def row_counts(self, order: Array, known: Array | None, sides: Sides) -> tuple[Array, Array]:
-        """The number of rows on the left and on the right of every cut."""
+    def fewer_rows(self, order: Array, known: Array | None, sides: Sides) -> Array:
+        """The number of rows on the smaller side of every cut."""
         rows = self.each(self.tallies[:, ROWS])
         if self.table.weight is not None:
             share = 1.0 if self.entries.share is None else self.entries.share
             scaled = _fixed(share / rows).take(order)
             sides = self._sides(scaled if known is None else scaled * known)
-        return sides.left * rows, sides.right * rows
+        fewer: Array = np.minimum(sides.left, sides.right)
+        fewer *= rows
+        return fewer
 
     def _sides(self, weight: Array) -> Sides:
         left, total = running(weight, self.starts)

@@ -135,7 +135,8 @@ class Table:
     def large_enough(self, rows: Array, weight: Array, may_be_tiny: bool = False) -> Array:
         """Whether branches with these rows and this weight keep to the limits."""
         fewest = max(self.rules.fewest_in_branch, 0 if may_be_tiny else self.smallest_fraction)
-        return np.asarray((rows >= fewest) & (weight >= self._least_weight))
+        enough = np.asarray(rows >= fewest)
+        return enough & (weight >= self._least_weight) if self._least_weight else enough
 
     @cached_property
     def row_unit(self) -> float:
