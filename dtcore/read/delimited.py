@@ -5,7 +5,7 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -21,7 +21,7 @@ from dtcore.read import aligned
 from dtcore.read.body import is_blank, trimmed
 from dtcore.read.numbers import EXACT_BELOW, PLAIN
 from dtcore.read.raw import MAX_COLUMNS, Cells, Raw, check_size
-from dtcore.read.records import csv
+from dtcore.read.records import Records, check_quotes
 from dtcore.read.top import Row, Top, find_top
 
 # In order of preference: commas also turn up inside numbers.
@@ -32,34 +32,6 @@ _NOT_A_WORD = re.compile(r"[-+.\de]*|true|false", re.IGNORECASE)
 _NUMBERS_APART = re.compile(r"\d\.? +[-\d.?]+  +[-\d?]")
 WORDS = "words"
 """A column that pandas will find to be text, which is three times as fast as being told so."""
-
-
-@dataclass(frozen=True)
-class _Text:
-    data: bytes
-    """UTF-8."""
-    separator: str
-    path: Path | None = None
-    """A file with these very bytes."""
-
-    def reader(self, skipinitialspace: bool = True, strict: bool = False) -> Any:
-        lines = io.TextIOWrapper(io.BytesIO(self.data), "utf-8", "replace", newline="")
-        return csv.reader(
-            lines, delimiter=self.separator, skipinitialspace=skipinitialspace, strict=strict
-        )
-
-    def rows(self) -> Iterator[Row]:
-        """Slow but sure: for the first rows, and for finding the line that a message is about."""
-        reader, line = self.reader(), 1
-        for cells in reader:
-            yield Row(line, [cell.strip() for cell in cells])
-            line = reader.line_num + 1
-
-    def as_written(self, row: Row) -> dict[str, str]:
-        """A row's cells with the spaces around them, by their text without."""
-        reader = self.reader(skipinitialspace=False)
-        cells: list[str] = next((cells for cells in reader if reader.line_num >= row.line), [])
-        return {cell.strip(): cell for cell in reversed(cells)}
 
 
 class _Watched(io.BytesIO):
@@ -79,9 +51,9 @@ def read_delimited(
     data: bytes, path: Path | None, options: Options, as_text: bool, progress: Progress
 ) -> Raw:
     name = _separator(data[:SAMPLE_BYTES], options)
-    table = _Text(data, SEPARATORS.get(name, name), path)
+    table = Records(data, SEPARATORS.get(name, name), path)
     if name == "spaces":
-        table = _Text(aligned.with_tabs(data.decode()).encode(), "\t")
+        table = Records(aligned.with_tabs(data.decode()).encode(), "\t")
     first_line = re.split(rb"[\r\n]", data[: 16 * SAMPLE_BYTES], maxsplit=1)[0]
     check_size(1, first_line.count(table.separator.encode()) + 1)
     sample = list(islice(table.rows(), SAMPLE_ROWS + (options.header or options.skip or 0)))
@@ -98,7 +70,7 @@ def read_delimited(
         frame = _parse(table, top, body[0].line, types, progress)
     if again := _need_their_text(frame, types):
         frame = _parse(table, top, body[0].line, types | dict.fromkeys(again, str), progress)
-    notes = [*_check_quotes(table, top, frame), *_check_widths(table, top, frame)]
+    notes = [*check_quotes(table, top.first_data + len(frame)), *_check_widths(table, top, frame)]
     names, frame, skipped = trimmed(frame, top, partial(_records, table, top) if as_text else None)
     written = table.as_written(top.header) if top.header and name != "spaces" else {}
     names = [written.get(one, one) for one in names]
@@ -111,7 +83,7 @@ def read_delimited(
     return Raw(names, [cells for _, cells in frame.items()], layout, place, (*notes, *skipped))
 
 
-def _with_row_names(table: _Text, top: Top, body: list[Row]) -> Top:
+def _with_row_names(table: Records, top: Top, body: list[Row]) -> Top:
     """R's write.table begins each row with a name of its own, and gives that column none."""
     rows = [row.cells for row in body if row.filled]
     header = top.header
@@ -126,35 +98,7 @@ def _with_row_names(table: _Text, top: Top, body: list[Row]) -> Top:
     return replace(top, header=Row(header.line, ["", *header.cells]), notes=(*top.notes, note))
 
 
-def _check_quotes(table: _Text, top: Top, frame: pd.DataFrame) -> list[str]:
-    """A stray quote joins all lines up to the next one into a cell."""
-    if b'"' not in table.data:
-        return []
-    lines = max(table.data.count(end) for end in (b"\n", b"\r")) + (table.data[-1] not in b"\r\n")
-    if lines <= top.first_data + len(frame):
-        return []
-    reader, start, notes = table.reader(strict=True), 1, list[str]()
-    while reader.line_num < lines:
-        try:
-            cells: list[str] = next(reader, [])
-        except csv.Error:
-            if reader.line_num > start:
-                raise DtreeError(
-                    f"The quote opened on line {start:,} runs on to line {reader.line_num:,}. "
-                    'Remove it, or put the cell in quotes and write its own quote twice, as "".'
-                ) from None
-        else:
-            joined = reader.line_num - start
-            if joined and "".join(cells).count(table.separator) == joined * (len(cells) - 1):
-                notes.append(
-                    f"Lines {start:,} to {reader.line_num:,} are read as one row, since a quoted "
-                    "cell spans them. If they are several rows, remove the quotes."
-                )
-        start = reader.line_num + 1
-    return notes[:1]
-
-
-def _records(table: _Text, top: Top) -> list[int]:
+def _records(table: Records, top: Top) -> list[int]:
     """The rows that were written as rows, even if all of their cells are gaps."""
     rows = list(islice(table.rows(), top.first_data, None))
     if any(len(row.cells) > 1 for row in rows):
@@ -172,7 +116,7 @@ def _separator(head: bytes, options: Options) -> str:
         return asked
 
     def agreement(separator: str) -> float:
-        rows = [row for row in islice(_Text(head, separator).rows(), SAMPLE_ROWS) if row.filled]
+        rows = [row for row in islice(Records(head, separator).rows(), SAMPLE_ROWS) if row.filled]
         widths = Counter(len(row.cells) for row in rows)
         common = max((count for width, count in widths.items() if width > 1), default=0)
         # Rows of another width count for half: a table may be ragged, or have a title.
@@ -200,7 +144,7 @@ def _separator(head: bytes, options: Options) -> str:
     return best if scores[best] else "comma"
 
 
-def _column_types(table: _Text, body: list[Row], width: int, forced: bool) -> dict[int, Any]:
+def _column_types(table: Records, body: list[Row], width: int, forced: bool) -> dict[int, Any]:
     """How pandas is to read each column. Only plain numbers, its fast case, are left to it."""
     columns = [
         [row.cells[i] for row in body if row.cells[i:] and row.cells[i]] for i in range(width)
@@ -216,7 +160,7 @@ def _column_types(table: _Text, body: list[Row], width: int, forced: bool) -> di
     return types | dict.fromkeys(wordy, WORDS) | dict.fromkeys(() if forced else plain, float)
 
 
-def _has_leading_zeros(table: _Text) -> bool:
+def _has_leading_zeros(table: Records) -> bool:
     """Whether some cell is digits only and starts with 0, wherever in the file it is."""
     edge, digit = np.zeros(256, bool), np.zeros(256, bool)
     edge[list(f'{table.separator}\r\n" '.encode())] = digit[list(b"0123456789")] = True
@@ -236,7 +180,7 @@ def _has_leading_zeros(table: _Text) -> bool:
 
 
 def _parse(
-    table: _Text, top: Top, first_line: int, types: dict[int, Any], progress: Progress
+    table: Records, top: Top, first_line: int, types: dict[int, Any], progress: Progress
 ) -> pd.DataFrame:
     breaks = re.finditer(rb"\r\n|\r|\n", table.data)
     start = next(islice(breaks, first_line - 2, None)).end() if first_line > 1 else 0
@@ -298,7 +242,7 @@ def _named_width(top: Top) -> int:
     return max((index + 1 for index, cell in enumerate(cells) if cell), default=0)
 
 
-def _usual_width(table: _Text, top: Top) -> tuple[int, int]:
+def _usual_width(table: Records, top: Top) -> tuple[int, int]:
     """The cells that a row may have, and how many of those it is expected to use."""
     if top.header:
         return len(top.header.cells), _named_width(top)
@@ -307,7 +251,7 @@ def _usual_width(table: _Text, top: Top) -> tuple[int, int]:
     return width, width
 
 
-def _rows_that_fit(table: _Text, top: Top, strict: bool = False) -> Iterator[Row]:
+def _rows_that_fit(table: Records, top: Top, strict: bool = False) -> Iterator[Row]:
     """With `strict`, the nameless places at the header's end must be empty too."""
     width, used = _usual_width(table, top)
     for row in islice(table.rows(), top.first_data, None):
@@ -321,7 +265,7 @@ def _rows_that_fit(table: _Text, top: Top, strict: bool = False) -> Iterator[Row
         yield row
 
 
-def _check_widths(table: _Text, top: Top, frame: pd.DataFrame) -> list[str]:
+def _check_widths(table: Records, top: Top, frame: pd.DataFrame) -> list[str]:
     """Refuse a row with too many cells, and tell of rows with too few."""
     width, used = _usual_width(table, top)
     beyond = max((np.count_nonzero(~is_blank(frame[i])) for i in frame.columns[used:]), default=0)

@@ -1,11 +1,74 @@
-"""A `csv` module of our own, since its limit on a cell's length holds for the whole process."""
+"""The records of a text table, read one by one with their line numbers."""
 
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass
 from importlib.util import find_spec, module_from_spec
+from pathlib import Path
 from typing import Any
 
+from dtcore.errors import DtreeError
 from dtcore.read.raw import MAX_BYTES
+from dtcore.read.top import Row
 
+# A `csv` module of our own, since its limit on a cell's length holds for the whole process.
 _spec: Any = find_spec("_csv")
 csv: Any = module_from_spec(_spec)
 _spec.loader.exec_module(csv)
 csv.field_size_limit(MAX_BYTES - 1)
+
+
+@dataclass(frozen=True)
+class Records:
+    data: bytes
+    """UTF-8."""
+    separator: str
+    path: Path | None = None
+    """A file with these very bytes."""
+
+    def reader(self, skipinitialspace: bool = True, strict: bool = False) -> Any:
+        lines = io.TextIOWrapper(io.BytesIO(self.data), "utf-8", "replace", newline="")
+        return csv.reader(
+            lines, delimiter=self.separator, skipinitialspace=skipinitialspace, strict=strict
+        )
+
+    def rows(self) -> Iterator[Row]:
+        """Slow but sure: for the first rows, and for finding the line that a message is about."""
+        reader, line = self.reader(), 1
+        for cells in reader:
+            yield Row(line, [cell.strip() for cell in cells])
+            line = reader.line_num + 1
+
+    def as_written(self, row: Row) -> dict[str, str]:
+        """A row's cells with the spaces around them, by their text without."""
+        reader = self.reader(skipinitialspace=False)
+        cells: list[str] = next((cells for cells in reader if reader.line_num >= row.line), [])
+        return {cell.strip(): cell for cell in reversed(cells)}
+
+
+def check_quotes(table: Records, count: int) -> list[str]:
+    """A stray quote joins all lines up to the next one into a cell. `count` records were read."""
+    if b'"' not in table.data:
+        return []
+    lines = max(table.data.count(end) for end in (b"\n", b"\r")) + (table.data[-1] not in b"\r\n")
+    if lines <= count:
+        return []
+    reader, start, notes = table.reader(strict=True), 1, list[str]()
+    while reader.line_num < lines:
+        try:
+            cells: list[str] = next(reader, [])
+        except csv.Error:
+            if reader.line_num > start:
+                raise DtreeError(
+                    f"The quote opened on line {start:,} runs on to line {reader.line_num:,}. "
+                    'Remove it, or put the cell in quotes and write its own quote twice, as "".'
+                ) from None
+        else:
+            joined = reader.line_num - start
+            if joined and "".join(cells).count(table.separator) == joined * (len(cells) - 1):
+                notes.append(
+                    f"Lines {start:,} to {reader.line_num:,} are read as one row, since a quoted "
+                    "cell spans them. If they are several rows, remove the quotes."
+                )
+        start = reader.line_num + 1
+    return notes[:1]

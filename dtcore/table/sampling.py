@@ -4,21 +4,16 @@ import numpy as np
 
 from dtcore.arrays import Array
 from dtcore.table.column import is_gap, loose
-from dtcore.table.identifiers import counts_rows, identifier
 from dtcore.table.sheet import Sheet
 
 
 def by_value(sheet: Sheet, rows: Array) -> Array:
     """The rows sorted by their values, so that what is drawn from them ignores the file's order.
 
-    Columns count in the order of their names. Identifiers come last, since sorting a file may
-    number its rows anew.
+    Columns count in the order of their names. Row numbers come last, since sorting a file may
+    number its rows anew. Saved holdouts and fingerprints depend on this order: it must not change.
     """
-    first = sheet.columns[0]
-    columns = sorted(
-        sheet.columns,
-        key=lambda c: (c is first and counts_rows(c), bool(identifier(c, rows)), loose(c.name)),
-    )
+    columns = sorted(sheet.columns, key=lambda c: (_numbers_rows(c.values), loose(c.name), c.name))
     rows, tied, run = rows.copy(), np.arange(len(rows)), np.zeros(len(rows), np.int64)
     for column in columns:  # `tied` are the places still open, and `run` numbers their ties
         if not len(tied):
@@ -35,6 +30,13 @@ def by_value(sheet: Sheet, rows: Array) -> Array:
         still = same[1:] | same[:-1]
         tied, run = tied[still], np.cumsum(~same[:-1])[still]
     return rows
+
+
+def _numbers_rows(values: Array) -> bool:
+    """Whether they are consecutive numbers, in any order."""
+    if values.dtype.kind != "f" or float(values.max()) - float(values.min()) != len(values) - 1:
+        return False
+    return bool((np.diff(np.sort(values)) == 1).all())
 
 
 def _random(seed: int) -> np.random.RandomState:

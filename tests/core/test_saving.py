@@ -236,3 +236,11 @@ def test_changed_data_is_read_as_in_training():
     resumed = opening.resume("tree.json", pd.read_csv(file("zip_train.csv")))
     root = opening.on_new_rows(resumed.model, resumed.changed).model.root
     assert [child.tally.tolist() for child in root.children] == [[4, 0, 4], [6, 6, 0]]
+
+
+def test_a_version_2_tree_keeps_its_random_holdout():
+    saved = VERSION_2.with_name("version-2-holdout.json")
+    model = opening.resume(saved).model
+    again = opening.recompute(model, model.data.table)
+    held = [node["holdout"] for node in json.loads(saved.read_text())["nodes"]]
+    assert [node.held.tolist() for _, node, _ in again.root.walk()] == held
