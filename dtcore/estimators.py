@@ -109,8 +109,8 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         # Numbers are features whatever their names. Only text is checked for identifiers.
         columns, rows = sheet.columns[: self.n_features_in_], np.arange(sheet.rows)
         sound = [column for column in columns if not column.problem] or columns
-        used = [one for one in sound if not (one.is_category and identifier(one, rows))] or sound
-        settings["features"] = [column.name for column in used]
+        used = {one for one in sound if not (one.is_category and identifier(one, rows))} or {*sound}
+        settings["features"] = [column.name for column in columns if column in used]
         unused = (
             f"{one.name} ({one.problem or identifier(one, rows)})"
             for one in columns

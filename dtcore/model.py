@@ -106,11 +106,18 @@ class Model:
                 rows.values[column] = self._on_thresholds(column, rows.values[column])
         return rows
 
+    @cached_property
+    def _cuts_rounded_up(self) -> dict[int, list[float]]:
+        """Each column's thresholds that 32 bits hold as a little more."""
+        cuts: dict[int, list[float]] = {column: [] for column in self.columns_used}
+        for node in Outline(self.root).nodes:
+            if node.split:
+                cuts[node.split.column] += filter(is_above_in_32_bits, node.split.cuts)
+        return cuts
+
     def _on_thresholds(self, column: int, values: Array) -> Array:
         """A 32-bit 1.7 is a little above the threshold 1.7, and is to go where a file's does."""
-        splits = (node.split for node in Outline(self.root).nodes if node.split)
-        cuts = {cut for split in splits if split.column == column for cut in split.cuts}
-        rounded = np.array([*filter(is_above_in_32_bits, cuts)], np.float32)
+        rounded = np.array(self._cuts_rounded_up[column], np.float32)
         on_one, values = np.isin(values, rounded), values.copy()
         values[on_one] = values[on_one].astype(np.float32).astype(str).astype(float)
         return values

@@ -133,7 +133,7 @@ def _moved(model: Model, table: Table) -> tuple[Node, Table]:
                 f"The tree splits on {field.name}, and there is no such {field.kind} column."
             )
         new = columns[at].field
-        codes = [new.codes.get(name, new.code_of(name)) for name in field.categories]
+        codes = [new.codes[n] if n in new.codes else new.code_of(n) for n in field.categories]
         # A category that the new rows lack stays in its group.
         if lost := [name for name, code in zip(field.categories, codes, strict=True) if code < 0]:
             new = replace(new, categories=(*new.categories, *lost))
@@ -245,7 +245,8 @@ def _table_as_trained(schema: Schema, source: Source, progress: Progress) -> Tab
     options = replace(options, target=options.target or schema.target.name)
     table = prepare(sheet, options, schema.by_position)
     # A column that would now pass for an identifier stays in use.
-    features = [at for at, field in trained.items() if field in needed[:-1]]
+    in_use = {fields[index].name for index in schema.features}
+    features = [at for at, field in trained.items() if field.name in in_use]
     if kept := [at for at in features if at in table.unusable and not sheet.columns[at].problem]:
         names = tuple(sheet.names[at] for at in sorted([*table.features, *kept]))
         table = prepare(sheet, replace(options, features=names), schema.by_position)

@@ -192,7 +192,7 @@ class _Query:
         value = written = f"CAST({self.columns[field.name]} AS TEXT)"
         if field.spelling.gap_category:
             value = f"COALESCE({value}, '')"
-        if field.blanks:
+        if field.blanks:  # They end in a line break; the spaces indent what follows it.
             value = f"TRIM({value}, {_string(field.blanks + ' ' * 8)})"
         if field.ignores_zeros:
             bare = f"RTRIM(RTRIM({value}, '0'), '.')"

@@ -147,7 +147,7 @@ def _separator(head: bytes, options: Options) -> str:
 def _column_types(table: Records, body: list[Row], width: int, forced: bool) -> dict[int, Any]:
     """How pandas is to read each column. Only plain numbers, its fast case, are left to it."""
     columns = [
-        [row.cells[i] for row in body if row.cells[i:] and row.cells[i]] for i in range(width)
+        [row.cells[i] for row in body if i < len(row.cells) and row.cells[i]] for i in range(width)
     ]
     plain = {i for i, cells in enumerate(columns) if cells and all(map(PLAIN.fullmatch, cells))}
     whole = {index for index in plain if all(map(str.isdecimal, columns[index]))}

@@ -176,7 +176,7 @@ class Reader:
             decimal, note = guess_decimal(name, example, separator, None)
             notes += note
         values = words.reading(readings[decimal or "point"], trained)
-        if percent := any("%" in word for word in words.words[:100]):
+        if percent := words.has_percentages:
             notes.append(f"{name} has percentages, which are read as fractions: 5% is 0.05.")
         if (short := words.shorthand & ~np.isnan(values)).any():
             value = text.exact(values[words.codes[words.first_row(short)]])

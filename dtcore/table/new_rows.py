@@ -203,7 +203,7 @@ class _NewColumn:
             usual = None if separator == "comma" and "." in example else decimal
             decimal, note = guess_decimal(field.name, example, separator, usual, decimal)
             self.notes.extend(note)
-        percent = any("%" in word for word in words.words[:100])
+        percent = words.has_percentages
         if percent != field.spelling.percent and not np.isnan(readings["point"]).all():
             had = "no percent signs" if percent else "percent signs, so 5% has to be 0.05 here"
             self.notes.append(f"Check {field.name}: in training it had {had}.")

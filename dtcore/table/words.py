@@ -97,6 +97,10 @@ class Words:
                 values[index] = numbers.shorthand(self.words[index], decimal)
         return readings
 
+    @property
+    def has_percentages(self) -> bool:
+        return any("%" in word for word in self.words[:100])
+
     @cached_property
     def shorthand(self) -> Array:
         """Which words are numbers such as 125K or <5."""

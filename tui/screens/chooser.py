@@ -121,9 +121,8 @@ class Chooser(Base):
         def take(values: dict[str, str]) -> Callable[[], None]:
             self._typed = values["path"]
             path = self._typed.strip()
-            path = (
-                path if os.path.lexists(path) else path.strip("'\"")
-            )  # as a dropped file is pasted
+            if not os.path.lexists(path):  # a dropped file is pasted in quotes
+                path = path.strip("'\"")
             reading = {name: values[name] for name in READ_HERE if values[name]}
             return lambda: self.attempt(lambda: self.app.open(path or ".", self, reading))
 
