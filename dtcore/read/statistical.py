@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from dtcore.errors import DtreeError
-from dtcore.read.raw import Cells, Raw
+from dtcore.read.raw import Cells, Raw, check_size
 
 # Each format's name, first bytes and reader.
 _FORMATS: list[tuple[str, bytes, Callable[[Any], Any]]] = [
@@ -38,6 +38,7 @@ def read_statistical(data: bytes) -> Raw | None:
             except Exception as error:  # these readers raise all kinds
                 cause = str(error).strip().partition("\n")[0].rstrip(".")
                 raise DtreeError(f"It cannot be opened as a {name} file ({cause}).") from None
+            check_size(*frame.shape)
             return Raw([*frame], [_column(cells) for _, cells in frame.items()], {"format": name})
     return None
 

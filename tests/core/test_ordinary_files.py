@@ -283,6 +283,13 @@ def test_statistical_packages(form):
         dtcore.grow("saved")
 
 
+def test_statistical_packages_keep_to_the_limits(monkeypatch):
+    monkeypatch.setattr("dtcore.read.raw.MAX_COLUMNS", 2)
+    pd.DataFrame({"a": [1, 2], "b": [3, 4], "y": [0, 1]}).to_stata("saved", write_index=False)
+    with pytest.raises(dtcore.DtreeError, match="3 columns, and the limit is 2"):
+        dtcore.grow("saved")
+
+
 def test_zeros_in_a_sas_transport_file():
     frame = pd.DataFrame({"x": [0.0, 2.0], "y": [0.0, 1.0]})
     pyreadstat.write_xport(frame, "saved", file_format_version=5)
