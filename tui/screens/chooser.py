@@ -78,7 +78,7 @@ class Chooser(Base):
             (
                 "A file of yours…",
                 "",
-                "CSV, Excel, Parquet, SAS and more; a saved tree",
+                "CSV, Excel, SAS and more; a saved tree",
                 self.action_file,
             )
         )
