@@ -16,7 +16,7 @@ from textual.screen import Screen
 from dtcore import text
 from dtcore.errors import DtreeError, Progress, silent
 from dtcore.explain.reasons import import_notes
-from dtcore.exploration import opening
+from dtcore.exploration import opening, resuming
 from dtcore.exploration.history import Exploration
 from dtcore.files import Input
 from dtcore.model import Model
@@ -147,7 +147,7 @@ class ExplorerApp(App[None]):
         if isinstance(loaded.content, Setting):
 
             def start(table: Table) -> None:
-                self._show(loaded._replace(content=opening.Resumed(opening.start(table), "")))
+                self._show(loaded._replace(content=resuming.Resumed(opening.start(table), "")))
 
             self.push_screen(screen := SetUp(loaded.source, loaded.content, start))
             screen.was_named = self.explorer is None and self._first is not None
@@ -158,7 +158,7 @@ class ExplorerApp(App[None]):
                 "open the other", partial(self._explore, loaded, loaded.content)
             )
 
-    def _explore(self, loaded: Loaded, opened: opening.Resumed) -> None:
+    def _explore(self, loaded: Loaded, opened: resuming.Resumed) -> None:
         model, said = opened.model, [opened.message]
         if model.study and not opened.message:
             notes = [*import_notes(model.schema), *model.study.table.problems]
@@ -188,16 +188,16 @@ class ExplorerApp(App[None]):
         )
 
     def _offer_recompute(self, explorer: Explorer, table: Table) -> None:
-        work = partial(opening.on_new_rows, explorer.session.model, table)
+        work = partial(resuming.on_new_rows, explorer.session.model, table)
 
         def recompute() -> None:
             explorer.attempt(lambda: explorer.session.change("Recomputing", work))
 
         model = explorer.session.model
-        title = opening.why_not_its_data(model.schema)
+        title = resuming.why_not_its_data(model.schema)
         question = [
             f"{table.sheet.origin.name} cannot be matched to the rows that this tree was grown on.",
-            *opening.differences(model, table),
+            *resuming.differences(model, table),
             "Its splits can be kept and every figure recomputed on the new rows.",
             "Esc keeps it as saved, without data.",
         ]

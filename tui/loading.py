@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from dtcore.errors import DtreeError, Progress
-from dtcore.exploration import opening
-from dtcore.exploration.opening import Resumed
+from dtcore.exploration import opening, resuming
+from dtcore.exploration.resuming import Resumed
 from dtcore.files import Stamp, expanded, stamp_of
 from dtcore.model import Model
 from dtcore.options import Options, flag
@@ -55,10 +55,10 @@ def load(
         stamp = stamp_of(str(source)) if is_file else None
         if isinstance(source, Model):
             opened = (
-                Resumed(source, "") if source.study else opening.reunite(source, data, progress)
+                Resumed(source, "") if source.study else resuming.reunite(source, data, progress)
             )
         else:
-            opened = opening.resume(str(source), data, progress)
+            opened = resuming.resume(str(source), data, progress)
         where = opened.model.schema.origin.location if data is None else data
         return Loaded(opened, where, str(source) if is_file else None, tree_stamp=stamp)
     if data is not None:

@@ -1,29 +1,21 @@
-"""Giving a model its data: a new table, other settings, or the data of a saved tree."""
+"""Giving a model its data: a new table, or other settings."""
 
 from dataclasses import replace
-from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from dtcore import edit, store, text
+from dtcore import edit, text
 from dtcore.errors import DtreeError, Progress, silent
 from dtcore.exploration.history import Change
 from dtcore.exploration.operations import OWN_FIGURES
 from dtcore.model import Model
 from dtcore.options import CHECKING, GROWING, OPTIONS, READING, Options
-from dtcore.read.source import Source, path_of
 from dtcore.rules import Stop
 from dtcore.split import Split
 from dtcore.survey import Study
 from dtcore.table.column import Field, look_up
-from dtcore.table.fingerprint import VERSION_1, version_1_digest
-from dtcore.table.kinds import typed_sheet
-from dtcore.table.new_rows import position_of, read_as_trained, unknown_classes
-from dtcore.table.schema import Schema
 from dtcore.table.sheet import Sheet
 from dtcore.table.table import IS_TARGET, IS_WEIGHT, Table, prepare
-from dtcore.target import Classes
 from dtcore.tree import Draft, Node, Outline
 
 SHEET_OPTIONS = [name for name, option in OPTIONS.items() if option.metadata["group"] == READING]
@@ -122,7 +114,7 @@ def _place(field: Field, table: Table) -> int | None:
     return at if at is not None and table.fields[at].kind == field.kind else None
 
 
-def _moved(model: Model, table: Table) -> tuple[Node, Table]:
+def moved_to(model: Model, table: Table) -> tuple[Node, Table]:
     """The model's tree in this table's terms. Columns and categories go by name."""
     old, columns = model.schema.fields, list(table.sheet.columns)
     places: dict[int, tuple[int, list[int]]] = {}
@@ -162,100 +154,7 @@ def _moved(model: Model, table: Table) -> tuple[Node, Table]:
 
 def recompute(model: Model, table: Table, progress: Progress = silent) -> Model:
     """The model's splits, with figures from this table."""
-    shape, table = _moved(model, table)
+    shape, table = moved_to(model, table)
     seen = model.schema.holdout_seen if len(table.holdout) else ()
     root = edit.refit_all(table, shape, progress)
     return Model(replace(table.schema, holdout_seen=seen), root, Study(table))
-
-
-def on_new_rows(model: Model, table: Table, progress: Progress = silent) -> Change:
-    """A saved tree's splits on data that has changed.
-
-    It keeps a holdout only if the training rows are the same as before. Otherwise it may have been
-    grown on any of the rows.
-    """
-    said = [f"The same splits, with figures from today's {table.sheet.rows:,} rows."]
-    trained = (model.schema.fingerprint or "").partition("/")[0]
-    if (
-        len(table.holdout)
-        and model.root.children
-        and not table.fingerprint.startswith(f"{trained}/")
-    ):
-        table = prepare(table.sheet, replace(table.options, holdout=None, holdout_where=None))
-        said.append("None is held out, since the tree may have seen any. o sets a new holdout.")
-    return Change(recompute(model, table, progress), "recomputing", " ".join(said))
-
-
-def differences(model: Model, table: Table) -> list[str]:
-    """What a user should know before a saved tree is put to this other data."""
-    old, new = model.schema.target, table.target
-    if isinstance(old, Classes) and isinstance(new, Classes):
-        return [*unknown_classes(old, new.names)]
-    return []
-
-
-class Resumed(NamedTuple):
-    model: Model
-    message: str
-    changed: Table | None = None
-    """The data as it is now, if that is not what the tree was grown on."""
-
-
-def resume(path: str | Path, data: Source | None = None, progress: Progress = silent) -> Resumed:
-    return reunite(Model(*store.read(path, progress)), data, progress)
-
-
-def reunite(model: Model, data: Source | None = None, progress: Progress = silent) -> Resumed:
-    """Find a saved tree's data, where it was or where the user says it is."""
-    schema, limits = model.schema, "It can be read, exported and asked for predictions."
-    source, place = schema.origin.location if data is None else data, path_of(schema.origin)
-    if source is None:
-        return Resumed(model, f"The tree's data was not in a file; --data names it. {limits}")
-    try:
-        if data is None and place and not place.is_file():
-            raise DtreeError(f"{place} is gone; --data names its new place.")
-        table = _table_as_trained(schema, source, progress)
-    except DtreeError as error:
-        if data is not None:
-            raise
-        return Resumed(model, f"The tree is open without its data: {error} {limits}")
-    if not _is_unchanged(schema, table):
-        said = f"{why_not_its_data(schema)}, so the tree is open without it. {limits}"
-        return Resumed(model, said, table)
-    root, table = _moved(model, table)
-    whole = replace(table.schema, holdout_seen=schema.holdout_seen, imported=schema.imported)
-    whole = replace(whole, target=schema.target) if schema.imported else whole
-    return Resumed(Model(whole, root, Study(table)), "Opened the tree with its data.")
-
-
-def why_not_its_data(schema: Schema) -> str:
-    if schema.fingerprint is None:
-        return "The tree has no record of its data"
-    older = schema.fingerprint.startswith(VERSION_1)
-    return "The data has changed" + ", or this release reads its rows differently" * older
-
-
-def _table_as_trained(schema: Schema, source: Source, progress: Progress) -> Table:
-    """Columns keep the kinds, spellings and roles that they had, whatever today's rules say."""
-    options, fields = schema.options, schema.fields
-    needed = [fields[index] for index in (*schema.features, schema.target_column)]
-    origin, raw = read_as_trained(source, options, schema.origin.layout, needed, False, progress)
-    trained = {at: field for field in fields if (at := position_of(field, raw)) is not None}
-    sheet = typed_sheet(origin, raw, options, trained, progress)
-    options = replace(options, target=options.target or schema.target.name)
-    table = prepare(sheet, options, schema.by_position)
-    # A column that would now pass for an identifier stays in use.
-    in_use = {fields[index].name for index in schema.features}
-    features = [at for at, field in trained.items() if field.name in in_use]
-    if kept := [at for at in features if at in table.unusable and not sheet.columns[at].problem]:
-        names = tuple(sheet.names[at] for at in sorted([*table.features, *kept]))
-        table = prepare(sheet, replace(options, features=names), schema.by_position)
-    return table
-
-
-def _is_unchanged(schema: Schema, table: Table) -> bool:
-    if getattr(schema.target, "names", None) != getattr(table.target, "names", None):
-        return False
-    if (schema.fingerprint or "").startswith(VERSION_1):
-        return schema.fingerprint == version_1_digest(table.sheet, table.holdout)
-    return schema.fingerprint == table.fingerprint

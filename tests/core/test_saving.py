@@ -9,7 +9,7 @@ from pytest import approx
 from support import ROOT, bundled, file, random_table, titles
 
 import dtcore
-from dtcore.exploration import opening
+from dtcore.exploration import opening, resuming
 
 VERSION_1 = ROOT / "tests" / "fixtures" / "version-1.json"
 VERSION_2 = VERSION_1.with_name("version-2.json")
@@ -18,7 +18,7 @@ VERSION_2 = VERSION_1.with_name("version-2.json")
 @pytest.mark.parametrize("saved", [VERSION_1, VERSION_2], ids=lambda path: path.stem)
 def test_a_file_of_each_version_opens_whole(saved):
     """The files are never changed. Their figures are counted here from the table itself."""
-    resumed = opening.resume(saved)
+    resumed = resuming.resume(saved)
     model, frame = resumed.model, bundled("titanic")
     train, held = frame[frame.PassengerId <= 700], frame[frame.PassengerId > 700]
     assert model.study is not None, resumed.message
@@ -131,9 +131,9 @@ def test_a_tree_finds_data_that_moved_with_it():
     bundled("iris").to_csv("before/flowers.csv", index=False)
     dtcore.grow("before/flowers.csv").save("before/tree.json")
     Path("before").rename("after")
-    assert opening.resume("after/tree.json").model.study is not None
+    assert resuming.resume("after/tree.json").model.study is not None
     Path("after/flowers.csv").unlink()
-    resumed = opening.resume("after/tree.json")
+    resumed = resuming.resume("after/tree.json")
     assert (resumed.model.study, "gone" in resumed.message) == (None, True)
 
 
@@ -143,7 +143,7 @@ def test_changed_data_is_noticed_and_recomputed_by_name():
     model = dtcore.grow("days.csv", algorithm="id3")
     model.save("tree.json")
     frame[frame.outlook != "overcast"].iloc[:, ::-1].to_csv("days.csv", index=False)
-    resumed = opening.resume("tree.json")
+    resumed = resuming.resume("tree.json")
     assert "changed" in resumed.message
     again = opening.recompute(resumed.model, resumed.changed)
     assert titles(again) == titles(model)
@@ -157,8 +157,8 @@ def version_1(name):
 
 def test_a_version_1_tree_keeps_its_random_holdout_through_saving_and_settings():
     saved = json.loads(version_1("holdout").read_text())["nodes"]
-    opening.resume(version_1("holdout")).model.save("again.json")
-    model = opening.resume("again.json").model
+    resuming.resume(version_1("holdout")).model.save("again.json")
+    model = resuming.resume("again.json").model
     model = opening.configure(model, model.schema.options.changed({"max_depth": 5})).model
     nodes = [node for _, node, _ in model.root.walk()]  # counted afresh, from the rows
     assert [node.tally.tolist() for node in nodes] == [node["train"] for node in saved]
@@ -167,7 +167,7 @@ def test_a_version_1_tree_keeps_its_random_holdout_through_saving_and_settings()
 
 @pytest.mark.parametrize("name", ["bounds", "na_and_blank", "two_digit_years", "letter_header"])
 def test_a_version_1_tree_reads_its_data_as_it_did(name):
-    resumed = opening.resume(version_1(name), file(f"{name}.csv"))
+    resumed = resuming.resume(version_1(name), file(f"{name}.csv"))
     assert resumed.model.study is not None, resumed.message
     again = opening.recompute(resumed.model, resumed.model.data.table)
     saved = json.loads(version_1(name).read_text())["nodes"]
@@ -177,15 +177,15 @@ def test_a_version_1_tree_reads_its_data_as_it_did(name):
 def test_a_version_1_holdout_that_was_maybe_seen_is_not_scored():
     saved = json.loads(version_1("holdout").read_text()) | {"holdout_seen": "growing"}
     Path("tree.json").write_text(json.dumps(saved))
-    resumed = opening.resume("tree.json")
+    resumed = resuming.resume("tree.json")
     assert "holdout" not in resumed.model.export("rules") and resumed.model.root.rows == 700
-    assert opening.on_new_rows(resumed.model, resumed.changed).model.root.held is None
+    assert resuming.on_new_rows(resumed.model, resumed.changed).model.root.held is None
 
 
 def test_a_version_1_import_keeps_scikit_learns_shares():
     """Balanced, five rows of one class weigh 0.6 each and one of the other weighs 3."""
     data = pd.DataFrame({"x": [0] * 4 + [1] * 2, "y": pd.Categorical([0] * 5 + [1])})
-    resumed = opening.resume(version_1("import"), data).model
+    resumed = resuming.resume(version_1("import"), data).model
     assert resumed.study is not None
     for model in (dtcore.load(version_1("import")), resumed):
         assert model.predict_proba({"x": 1})[1][0] == approx(3 / 3.6)
@@ -197,7 +197,7 @@ def test_a_column_that_a_tree_used_stays_in_use():
     saved = json.loads(Path("tree.json").read_text())
     del saved["options"]["features"]  # as from before such a column passed for an identifier
     Path("tree.json").write_text(json.dumps(saved))
-    assert opening.resume("tree.json", frame).model.schema.features == (0, 1)
+    assert resuming.resume("tree.json", frame).model.schema.features == (0, 1)
 
 
 @pytest.mark.parametrize("holdout", [{"holdout": 0.3}, {"holdout_where": "age > 50"}], ids=str)
@@ -205,7 +205,7 @@ def test_sorted_data_is_the_same_data(holdout):
     frame = bundled("credit")
     model = dtcore.grow(frame, max_depth=4, **holdout)
     model.save("tree.json")
-    resumed = opening.resume("tree.json", frame.sort_values("duration").iloc[:, ::-1])
+    resumed = resuming.resume("tree.json", frame.sort_values("duration").iloc[:, ::-1])
     again = opening.recompute(resumed.model, resumed.model.data.table)
     assert again.export("rules") == resumed.model.export("rules") == model.export("rules")
 
@@ -215,8 +215,8 @@ def test_changed_data_has_a_holdout_only_if_the_training_rows_are_the_same():
     dtcore.grow(frame, max_depth=2, holdout_where="age > 50").save("tree.json")
 
     def held(rows):
-        resumed = opening.resume("tree.json", rows)
-        return opening.on_new_rows(resumed.model, resumed.changed).model.root.held
+        resumed = resuming.resume("tree.json", rows)
+        return resuming.on_new_rows(resumed.model, resumed.changed).model.root.held
 
     assert held(frame[frame.age != 60])[0] == ((frame.age > 50) & (frame.age != 60)).sum()
     assert held(frame.assign(age=frame.age[::-1].to_numpy())) is None
@@ -224,23 +224,23 @@ def test_changed_data_has_a_holdout_only_if_the_training_rows_are_the_same():
 
 def test_a_pickled_or_recomputed_tree_knows_its_data():
     pickle.loads(pickle.dumps(dtcore.grow("tennis", algorithm="id3"))).save("tree.json")
-    assert opening.resume("tree.json").model.study is not None
+    assert resuming.resume("tree.json").model.study is not None
     fewer = bundled("tennis").query("outlook != 'overcast'")
-    resumed = opening.resume("tree.json", fewer)
-    opening.on_new_rows(resumed.model, resumed.changed).model.save("again.json")
-    assert opening.resume("again.json", fewer).model.study is not None
+    resumed = resuming.resume("tree.json", fewer)
+    resuming.on_new_rows(resumed.model, resumed.changed).model.save("again.json")
+    assert resuming.resume("again.json", fewer).model.study is not None
 
 
 def test_changed_data_is_read_as_in_training():
     dtcore.grow(file("zip_train.csv")).save("tree.json")
-    resumed = opening.resume("tree.json", pd.read_csv(file("zip_train.csv")))
-    root = opening.on_new_rows(resumed.model, resumed.changed).model.root
+    resumed = resuming.resume("tree.json", pd.read_csv(file("zip_train.csv")))
+    root = resuming.on_new_rows(resumed.model, resumed.changed).model.root
     assert [child.tally.tolist() for child in root.children] == [[4, 0, 4], [6, 6, 0]]
 
 
 def test_a_version_2_tree_keeps_its_random_holdout():
     saved = VERSION_2.with_name("version-2-holdout.json")
-    model = opening.resume(saved).model
+    model = resuming.resume(saved).model
     again = opening.recompute(model, model.data.table)
     held = [node["holdout"] for node in json.loads(saved.read_text())["nodes"]]
     assert [node.held.tolist() for _, node, _ in again.root.walk()] == held
