@@ -4,7 +4,7 @@ import json
 import math
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NoReturn
@@ -27,20 +27,52 @@ from dtcore.tree import Draft, Node, Outline
 FORMAT, VERSION = "dtree", len(MIGRATIONS) + 1
 _dump = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
+# The file's words are spelled out here, so that no rename or rewording changes the format.
+SAVED_STOPS = {
+    Stop.EMPTY: "no rows",
+    Stop.PURE: "pure",
+    Stop.DEPTH: "max depth",
+    Stop.SMALL: "too few rows",
+    Stop.INSEPARABLE: "no split",
+    Stop.LOW_GAIN: "low gain",
+    Stop.LEAVES: "max leaves",
+    Stop.PRUNED: "pruned",
+}
+_STOPS = {word: stop for stop, word in SAVED_STOPS.items()}
+SAVED_SPELLING = {
+    "decimal": "decimal",
+    "date_order": "date_order",
+    "gaps": "gaps",
+    "keep_case": "keep_case",
+    "lenient": "lenient",
+    "percent": "percent",
+    "first_year": "first_year",
+    "gap_category": "gap_category",
+    "duration": "duration",
+    "no_shorthand": "no_shorthand",
+}
+"""Each key of a column's `read`, and its attribute of `Spelling`."""
+
 
 def lines(schema: Schema, root: Node, folder: Path, progress: Progress = silent) -> Iterator[str]:
     """The file's text. `folder` is where it will stand."""
     outline, origin, target = Outline(root, progress), schema.origin, schema.target
-    data = asdict(origin) | {"fingerprint": schema.fingerprint}
+    data: dict[str, Any] = {"name": origin.name, "location": origin.location}
+    data |= {"layout": origin.layout, "target": origin.target, "fingerprint": schema.fingerprint}
     if origin.location and Path(origin.location).is_absolute():
         same_drive = Path(origin.location).drive == folder.absolute().drive
         data["relative"] = os.path.relpath(origin.location, folder) if same_drive else None
     task = "classification" if isinstance(target, Classes) else "regression"
     options = replace(schema.options, target=target.name, task=task).given()
     head = {"format": FORMAT, "version": VERSION, "data": data, "options": options}
-    head |= {"target": asdict(target), "features": [schema.fields[i].name for i in schema.features]}
+    head["target"] = _saved_target(target)
+    head["features"] = [schema.fields[index].name for index in schema.features]
     head |= {"holdout_seen": schema.holdout_seen, "holdout_by_position": schema.by_position}
-    head["imported"] = schema.imported and asdict(schema.imported)
+    head["imported"] = (imported := schema.imported) and {
+        "criterion": imported.criterion,
+        "other_rows": imported.other_rows,
+        "weighted": imported.weighted,
+    }
     yield "{\n" + "".join(f" {_dump(key)}: {_dump(value)},\n" for key, value in head.items())
 
     used = {node.split.column for node in outline.nodes if node.split}
@@ -59,6 +91,13 @@ def lines(schema: Schema, root: Node, folder: Path, progress: Progress = silent)
     yield "\n}\n"
 
 
+def _saved_target(target: Target) -> dict[str, Any]:
+    if isinstance(target, Classes):
+        return {"name": target.name, "labels": target.labels, "class_weights": target.class_weights}
+    assert isinstance(target, Quantity)
+    return {"name": target.name, "spread": target.spread}
+
+
 def _array(name: str, items: Iterable[dict[str, Any]]) -> Iterator[str]:
     yield f' "{name}": ['
     for index, item in enumerate(items):
@@ -71,7 +110,8 @@ def _column(schema: Schema, index: int, used: bool) -> dict[str, Any]:
     saved: dict[str, Any] = {"name": field.name, "kind": field.kind, "gaps": index in schema.gappy}
     if field.source:
         saved["source"] = field.source
-    saved["read"] = {key: value for key, value in asdict(field.spelling).items() if value}
+    spelling = {key: getattr(field.spelling, name) for key, name in SAVED_SPELLING.items()}
+    saved["read"] = {key: value for key, value in spelling.items() if value}
     if used and field.categories:  # those of other columns, such as names, are the data's own
         saved["categories"] = field.categories
     if used and field.aliases:
@@ -96,7 +136,7 @@ def _node(schema: Schema, node: Node, depth: int) -> dict[str, Any]:
             key: True for key, on in (("placed", split.placed), ("by_hand", node.by_hand)) if on
         }
     elif node.stop:
-        saved["stop"] = node.stop.value
+        saved["stop"] = SAVED_STOPS[node.stop]
     saved["train"] = _short(node.tally.tolist())
     if node.held is not None:
         saved["holdout"] = _short(node.held.tolist())
@@ -203,7 +243,9 @@ def _schema(saved: dict[str, Any], folder: Path) -> Schema:
     seen = _texts(saved["holdout_seen"])
     _expect(set(seen) <= HOLDOUT_CAVEATS.keys(), "the holdout's mark is unknown")
     _expect(target.name in names, "the target is no column")
-    imported = saved["imported"] and Imported(**saved["imported"])
+    imported = (marks := saved["imported"]) and Imported(
+        marks.get("criterion"), bool(marks.get("other_rows")), bool(marks.get("weighted"))
+    )
     _texts([data["fingerprint"] or "", (imported and imported.criterion) or ""])
     by_position = bool(saved["holdout_by_position"])
     marks = data["fingerprint"], seen, by_position, imported or None
@@ -211,7 +253,8 @@ def _schema(saved: dict[str, Any], folder: Path) -> Schema:
 
 
 def _field(saved: dict[str, Any]) -> Field:
-    spelling = Spelling(**saved["read"] | {"gaps": _texts(saved["read"].get("gaps", ()))})
+    read = saved["read"] | {"gaps": _texts(saved["read"].get("gaps", ()))}
+    spelling = Spelling(**{SAVED_SPELLING[key]: value for key, value in read.items()})
     _expect(saved["kind"] in ("number", "category", "date"), "a column's kind is unknown")
     Options(decimal=spelling.decimal, date_order=spelling.date_order)
     _expect(type(spelling.first_year or 0) is int, "a year is no whole number")
@@ -255,7 +298,7 @@ def _tree(schema: Schema, nodes: list[dict[str, Any]], progress: Progress) -> No
             first = draft.divide(number, split, bool(saved.get("by_hand")))
             waiting += [(first + branch, depth + 1) for branch in reversed(range(split.branches))]
         elif "stop" in saved:
-            draft.stop[number] = Stop(saved["stop"])
+            draft.stop[number] = _STOPS[saved["stop"]]
     _expect(not waiting, "some nodes are missing")
     return draft.build()
 
