@@ -11,9 +11,8 @@ from dtcore.errors import Progress, part, silent
 from dtcore.growth import Seed, grow, grow_best_first
 from dtcore.route import GAP, Entries, assign, spread
 from dtcore.rules import Stop
-from dtcore.search.batch import sort
+from dtcore.search.batch import batch_of, sort
 from dtcore.split import Split
-from dtcore.survey import Study
 from dtcore.table.table import Table
 from dtcore.target import ROWS
 from dtcore.tree import Draft, Node, Outline, Path
@@ -64,14 +63,16 @@ def skeleton(node: Node) -> Node:
     return made[id(node)]
 
 
-def grow_below(study: Study, root: Node, path: Path, progress: Progress = silent) -> Node:
+def grow_below(table: Table, root: Node, path: Path, progress: Progress = silent) -> Node:
     """Let the algorithm decide everything below a node, except what was made by hand."""
-    table, kept = study.table, skeleton(root.at(path))
+    kept = skeleton(root.at(path))
     root = root.replaced(path, kept)
     ends = [(*path, *below) for below, node, _ in kept.walk() if not node.children and node.rows]
 
     def seed(end: Path) -> Seed:
-        return Seed(study.batch(study.entries(root, end), progress), root.at(end).tally, len(end))
+        return Seed(
+            batch_of(table, table.entries(root, end), progress), root.at(end).tally, len(end)
+        )
 
     if table.rules.max_leaves is None:
         trees = [
@@ -82,21 +83,21 @@ def grow_below(study: Study, root: Node, path: Path, progress: Progress = silent
         spare = table.rules.max_leaves - root.leaves
         trees = grow_best_first(table, [seed(end) for end in ends], root.tally, spare, progress)
     for end, tree in zip(ends, trees, strict=True):
-        root = root.replaced(end, count_holdout(table, tree, study.held_entries(root, end)))
+        root = root.replaced(end, count_holdout(table, tree, table.held_entries(root, end)))
     return root
 
 
 def with_split(
-    study: Study, root: Node, path: Path, split: Split, by_hand: bool, progress: Progress = silent
+    table: Table, root: Node, path: Path, split: Split, by_hand: bool, progress: Progress = silent
 ) -> Node:
     """Give a node a split. Splits below it are kept, and all their figures worked out again."""
-    old, entries = root.at(path), study.entries(root, path)
+    old, entries = root.at(path), table.entries(root, path)
     children = [old.as_leaf()] * split.branches
-    for branch, inherited in heirs(study.table, old.split, split, entries).items():
+    for branch, inherited in heirs(table, old.split, split, entries).items():
         children[branch] = old.children[inherited]
     shape = Node(old.tally, old.basis, None, split, tuple(children), None, by_hand)
-    node = refit(study.table, shape, entries, progress)
-    return root.replaced(path, count_holdout(study.table, node, study.held_entries(root, path)))
+    node = refit(table, shape, entries, progress)
+    return root.replaced(path, count_holdout(table, node, table.held_entries(root, path)))
 
 
 def heirs(table: Table, old: Split | None, new: Split, entries: Entries) -> dict[int, int]:

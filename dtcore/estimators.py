@@ -118,7 +118,7 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         )
         warn([*sheet.notes, *(f"Left out {why}." for why in unused)], stacklevel=3)
         table = prepare(sheet, Options().changed(settings))
-        self.model_ = replace(fit(table), study=None, pruning=None)
+        self.model_ = replace(fit(table), dataset=None, pruning=None)
         self._names = sheet.names[: self.n_features_in_]
         return self
 

@@ -15,7 +15,6 @@ from dtcore.read.raw import unique_names
 from dtcore.read.structured import as_frame
 from dtcore.rules import Stop
 from dtcore.split import Split, one_hot
-from dtcore.survey import Study
 from dtcore.table.new_rows import NewRows
 from dtcore.table.schema import Imported
 from dtcore.table.table import Table
@@ -38,7 +37,7 @@ def from_sklearn(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Model
     given = refit_all(table, shape)
     root = _with_own_values(table, given, fitted, order)
     schema = replace(table.schema, imported=_differences(model, given, root))
-    imported = Model(schema, root, Study(table))
+    imported = Model(schema, root, table)
     _check(imported, model, frame)
     return imported
 
@@ -179,7 +178,7 @@ def _differences(model: Any, given: Node, fitted: Node) -> Imported | None:
 def _check(imported: Model, model: Any, frame: pd.DataFrame) -> None:
     """Refuse a tree that works in some way that is not known here."""
     X = frame if hasattr(model, "feature_names_in_") else frame.to_numpy()
-    sheet = imported.data.table.sheet
+    sheet = imported.data.sheet
     rows = NewRows(sheet.values, sheet.rows, ())
     try:
         differs = imported.predict(rows) != model.predict(X)

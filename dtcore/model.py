@@ -24,7 +24,6 @@ from dtcore.prune.plan import Plan
 from dtcore.read.raw import Origin, Raw
 from dtcore.read.source import Source, path_of
 from dtcore.split import is_above_in_32_bits
-from dtcore.survey import Study
 from dtcore.table.new_rows import NewRows, conform, position_of, read_as_trained
 from dtcore.table.schema import Schema
 from dtcore.table.table import Table
@@ -38,14 +37,14 @@ class Model:
 
     schema: Schema
     root: Node
-    study: Study | None = None
+    dataset: Table | None = None
     """The data, if it is at hand."""
     pruning: Plan | None = None
     """How this very tree came from a larger one, if it did."""
 
     @classmethod
     def on(cls, table: Table, root: Node) -> "Model":
-        return cls(table.schema, root, Study(table))
+        return cls(table.schema, root, table)
 
     @property
     def nodes(self) -> int:
@@ -64,31 +63,31 @@ class Model:
         return self.schema.target.labels if isinstance(self.schema.target, Classes) else None
 
     @property
-    def data(self) -> Study:
-        if self.study is None:
+    def data(self) -> Table:
+        if self.dataset is None:
             raise DtreeError(
                 "That needs the tree's data. Start with: dtree-tui TREE.json --data FILE"
             )
-        return self.study
+        return self.dataset
 
     @cached_property
     def columns_used(self) -> list[int]:
         return sorted({node.split.column for node in Outline(self.root).nodes if node.split})
 
     def with_root(self, root: Node) -> "Model":
-        return Model(self.schema, root, self.study)
+        return Model(self.schema, root, self.dataset)
 
     def with_own_figures(self, progress: Progress = silent) -> "Model":
         """An imported tree with every figure from the rows at hand, as a change to it needs."""
         if self.schema.imported is None:
             return self
-        table = self.data.table
-        return Model(table.schema, edit.refit_all(table, self.root, progress), self.study)
+        table = self.data
+        return Model(table.schema, edit.refit_all(table, self.root, progress), self.dataset)
 
     def pruned(self, plan: Plan, step: int) -> "Model":
         seen = tuple(dict.fromkeys(self.schema.holdout_seen + ("pruning",) * plan.uses_holdout))
         schema = replace(self.schema, holdout_seen=seen, imported=None)
-        return Model(schema, plan.tree(step), self.study, plan if step == plan.chosen else None)
+        return Model(schema, plan.tree(step), self.dataset, plan if step == plan.chosen else None)
 
     def read(
         self, source: Source, options: Options, progress: Progress = silent
@@ -174,9 +173,9 @@ class Model:
     @property
     def _detached_schema(self) -> Schema:
         """With what tells its data apart, for a tree that is to do without it."""
-        if self.study is None:
+        if self.dataset is None:
             return self.schema
-        return replace(self.schema, fingerprint=self.study.table.fingerprint)
+        return replace(self.schema, fingerprint=self.dataset.fingerprint)
 
     def save(self, path: str | Path, progress: Progress = silent) -> None:
         folder = expanded(path).parent

@@ -67,7 +67,7 @@ class Scene:
 
 
 def scene(model: Model, path: Path) -> Scene:
-    table, root = model.data.table, model.root
+    table, root = model.data, model.root
     sizes = [node.rows for node in root.lineage(path)]
     roomy = [depth for depth, rows in enumerate(sizes) if rows >= max(20, 8 * sizes[-1])]
     frame = path[: roomy[-1]] if roomy and sizes[roomy[-1]] <= sizes[0] / 4 else ()
@@ -86,7 +86,7 @@ def held_along(model: Model, around: Scene, column: int, points: Array) -> dict[
     With one value for the whole axis, columns that vary together would give rows that never occur,
     and a line that passes far from the data.
     """
-    values = model.data.table.sheet.values
+    values = model.data.sheet.values
     rows = around.own[~is_gap(values[column][around.own])]
     if not len(rows):
         return {}

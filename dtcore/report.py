@@ -12,7 +12,7 @@ from dtcore.probe import Firmness, Foresight, lookahead, stability
 from dtcore.prune.cost_complexity import CostComplexity
 from dtcore.route import Entries
 from dtcore.split import Split
-from dtcore.survey import Study, Survey, survey
+from dtcore.survey import Survey, survey
 from dtcore.table.column import Field, find
 from dtcore.table.condition import meets
 from dtcore.table.schema import Schema
@@ -82,7 +82,7 @@ def splits_report(table: Table, question: Question, progress: Progress = silent)
         rows = rows[meets(condition, table.sheet)[rows]]
     if not len(rows):
         raise DtreeError(f"No training row meets {' and '.join(question.where)}.")
-    found = survey(Study(table), Entries.at_one_node(rows), 0, progress)
+    found = survey(table, Entries.at_one_node(rows), 0, progress)
     candidates = [ranked.candidate for ranked in found.ranked]
     if question.column is not None:
         candidates = _whole_column(found, find(question.column, table.sheet.names), progress)

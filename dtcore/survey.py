@@ -1,6 +1,5 @@
 """One node's candidates: each column's best split, ranked as the algorithm ranks them."""
 
-import threading
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,60 +8,17 @@ from dtcore.arrays import Array, in_threads
 from dtcore.candidate import DROPS, Candidate, measure
 from dtcore.choices import Choices, choices
 from dtcore.criteria import ratio
-from dtcore.descend import entries_at
 from dtcore.errors import Progress, silent
 from dtcore.growth import early_stops, late_stop
 from dtcore.route import Entries
 from dtcore.rules import Stop
-from dtcore.search.batch import Batch, sort
+from dtcore.search.batch import Batch, batch_of
 from dtcore.search.categories import EXHAUSTIVE_UP_TO
 from dtcore.search.choose import NONE, Found, search
 from dtcore.search.cuts import allowed
 from dtcore.split import Split
 from dtcore.table.table import Table
 from dtcore.target import ROWS
-from dtcore.tree import Node, Path
-
-# A node with less than this share of the rows is quicker sorted afresh than picked out.
-SMALL_NODE = 0.1
-
-
-class Study:
-    """A table whose training rows are sorted once, when first needed, for all of its nodes."""
-
-    def __init__(self, table: Table, earlier: "Study | None" = None) -> None:
-        self.table = table
-        self._sorting = threading.Lock()
-        self._sorted: Batch | None = None
-        if earlier and _sorts_alike(table, earlier.table):
-            self._sorted = earlier._sorted
-
-    def release(self) -> None:
-        """Free the sorted orders. They come back when they are needed."""
-        self._sorted = None
-
-    def entries(self, root: Node, path: Path) -> Entries:
-        return entries_at(root, path, self.table.sheet.values, self.table.train)
-
-    def held_entries(self, root: Node, path: Path) -> Entries:
-        return entries_at(root, path, self.table.sheet.values, self.table.holdout)
-
-    def batch(self, entries: Entries, progress: Progress = silent) -> Batch:
-        """The batch of some training rows, which come in ascending order."""
-        train = self.table.train
-        if len(entries.rows) < SMALL_NODE * len(train):
-            return sort(self.table, entries, progress)
-        with self._sorting:
-            whole = self._sorted or sort(self.table, Entries.at_one_node(train), progress)
-            self._sorted = whole
-        if len(entries.rows) == len(train):
-            return Batch(entries, whole.stacks)
-        return whole.part(np.searchsorted(train, entries.rows), entries.share)
-
-
-def _sorts_alike(one: Table, other: Table) -> bool:
-    same = one.sheet is other.sheet and (one.features, one.fills) == (other.features, other.fills)
-    return same and np.array_equal(one.train, other.train)
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,13 +83,12 @@ class Survey:
         return choices(self.table, self.batch, self.tally, ranked.candidate, progress)
 
 
-def survey(study: Study, entries: Entries, depth: int, progress: Progress = silent) -> Survey:
-    table = study.table
+def survey(table: Table, entries: Entries, depth: int, progress: Progress = silent) -> Survey:
     tallies = table.tally(entries.rows, entries.share, np.zeros(len(entries.rows), np.intp), 1)
     stop = early_stops(table, tallies, depth)[0]
     if not tallies[0, ROWS]:
         return Survey(table, entries, tallies[0], None, None, [], stop)
-    batch = study.batch(entries, progress)
+    batch = batch_of(table, entries, progress)
     found = search(table, batch, tallies, progress)
     if stop is None and found.winner[0] == NONE:
         stop = late_stop(found, 0)

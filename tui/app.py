@@ -160,9 +160,9 @@ class ExplorerApp(App[None]):
 
     def _explore(self, loaded: Loaded, opened: resuming.Resumed) -> None:
         model, said = opened.model, [opened.message]
-        if model.study and not opened.message:
-            notes = [*import_notes(model.schema), *model.study.table.problems]
-            notes += model.study.table.sheet.notes
+        if model.dataset and not opened.message:
+            notes = [*import_notes(model.schema), *model.dataset.problems]
+            notes += model.dataset.sheet.notes
             more = [f"T shows {len(notes) - 1} more."] * (len(notes) > 1)
             said = [*notes[:1], *more] or [WELCOME]
         if not loaded.recovered and (waiting := self._work_waiting()):
@@ -204,7 +204,7 @@ class ExplorerApp(App[None]):
         self.push_screen(Question(title, " ".join(question), [("y", "recompute", recompute)]))
 
     def set_up_again(self, session: Session) -> None:
-        model, explorer, table = session.model, self.explorer, session.model.data.table
+        model, explorer, table = session.model, self.explorer, session.model.data
 
         def start(new: Table) -> None:
             self.pop_screen()

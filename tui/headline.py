@@ -22,8 +22,8 @@ def headline(session: Session, width: int) -> Text:
         said[1] = f"holdout {said[1].split()[-1]}{seen}"
         if width < 100 and (seen or schema.weighted):
             said[0] = f"{'weighted: ' * schema.weighted}training {said[0].split()[-1]}"
-    right = " · ".join([size, *(said or ["no data"] * (model.study is None))])
-    rows = text.plural(model.study.table.sheet.rows if model.study else model.root.rows, "row")
+    right = " · ".join([size, *(said or ["no data"] * (model.dataset is None))])
+    rows = text.plural(model.dataset.sheet.rows if model.dataset else model.root.rows, "row")
     name, target = clipped(schema.origin.name, max(width // 5, 12)), clipped(schema.target.name, 20)
     algorithm = schema.title.partition(",")[0]
     for parts in (

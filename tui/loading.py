@@ -55,7 +55,7 @@ def load(
         stamp = stamp_of(str(source)) if is_file else None
         if isinstance(source, Model):
             opened = (
-                Resumed(source, "") if source.study else resuming.reunite(source, data, progress)
+                Resumed(source, "") if source.dataset else resuming.reunite(source, data, progress)
             )
         else:
             opened = resuming.resume(str(source), data, progress)

@@ -60,8 +60,8 @@ class Session:
         """The tree at a step of the pruning that is being looked through."""
         self._step: Job[Change] | None = None
         self._cursor = Cursor()
-        study = exploration.model.study
-        cells = study.table.sheet.rows * len(study.table.fields) if study else 0
+        table = exploration.model.dataset
+        cells = table.sheet.rows * len(table.fields) if table else 0
         jobs.patience = SMALL_TABLE_PATIENCE if cells <= SMALL_TABLE_CELLS else 0.0
 
     @property
@@ -76,7 +76,7 @@ class Session:
     def place(self) -> object:
         """What decides the selected node's rows. Growing or cutting below it changes nothing."""
         splits = tuple(node.split for node in self.model.root.lineage(self.path)[:-1])
-        return self.model.study, splits, self.path
+        return self.model.dataset, splits, self.path
 
     def select(self, path: Path) -> None:
         self.path = self.model.root.nearest(path)
@@ -150,7 +150,7 @@ class Session:
     def has_candidates(self) -> bool:
         node, target = self.node, self.model.schema.target
         settled = not node.children and (node.stop is Stop.EMPTY or target.is_pure(node.tally))
-        return self.model.study is not None and bool(node.rows) and not settled
+        return self.model.dataset is not None and bool(node.rows) and not settled
 
     @property
     def survey(self) -> Survey | None:
@@ -270,9 +270,9 @@ class Session:
 
     @property
     def scores(self) -> dict[str, Score] | None:
-        study, root = self.model.study, self.model.root
-        if study is None:
+        table, root = self.model.dataset, self.model.root
+        if table is None:
             return None
         return self.jobs.need(
-            "scores", (study, root), "Predicting", lambda p: scores(study.table, root, p)
+            "scores", (table, root), "Predicting", lambda p: scores(table, root, p)
         )

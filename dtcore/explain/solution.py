@@ -13,8 +13,9 @@ from dtcore.explain.blocks import Block, Formula, Grid, Heading, Prose
 from dtcore.explain.listing import candidate_grid, tree_lines
 from dtcore.explain.reasons import condition, import_notes, prediction, remarks, rows, why_chosen
 from dtcore.prune.plan import Plan
-from dtcore.survey import Study, Survey, survey
+from dtcore.survey import Survey, survey
 from dtcore.table.schema import Schema
+from dtcore.table.table import Table
 from dtcore.tree import Node, Path
 
 # A large tree is explained to the greatest depth at which it has no more splits than this.
@@ -88,7 +89,7 @@ def node_blocks(found: Survey, others: Sequence[Candidate] = ()) -> Iterator[Blo
 
 
 def solution(
-    schema: Schema, study: Study, root: Node, pruning: Plan | None, progress: Progress = silent
+    schema: Schema, table: Table, root: Node, pruning: Plan | None, progress: Progress = silent
 ) -> str:
     """`root` is the finished tree. With `pruning`, the tree before it is the one worked through."""
     grown = pruning.tree(0) if pruning else root
@@ -111,7 +112,7 @@ def solution(
             below = text.leaves(node.leaves)
             blocks.append(Prose(f"{rows(schema, node.rows)}. It grows on to {below}."))
         else:
-            blocks += _visit(schema, study, grown, path)
+            blocks += _visit(schema, table, grown, path)
     if pruning:
         blocks += _pruning_blocks(pruning)
     listing = "".join(f"    {line}\n" for line in tree_lines(schema, root, _depth_to_explain(root)))
@@ -125,14 +126,14 @@ def _depth_to_explain(root: Node) -> int:
     return depth
 
 
-def _visit(schema: Schema, study: Study, root: Node, path: Path) -> Iterator[Block]:
-    node, table = root.at(path), study.table
+def _visit(schema: Schema, table: Table, root: Node, path: Path) -> Iterator[Block]:
+    node = root.at(path)
     if node.split is None:
         why = f" because {table.rules.why(node.stop)}" if node.stop else " that was not grown"
         size, said = rows(schema, node.rows), prediction(schema, node)
         yield Prose(f"{size}. It is a leaf{why}. It predicts {said}.")
         return
-    found = survey(study, study.entries(root, path), len(path))
+    found = survey(table, table.entries(root, path), len(path))
     yield from node_blocks(found)
     own, best = measure(table, node.split, found.entries), found.choice
     alike = (

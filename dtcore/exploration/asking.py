@@ -86,8 +86,8 @@ class NodeRows:
 
 def rows_at(model: Model, path: Path, only_wrong: bool, progress: Progress = silent) -> NodeRows:
     """Training and holdout rows in the data's order, or a regression's worst errors first."""
-    study, table = model.data, model.data.table
-    both = study.entries(model.root, path), study.held_entries(model.root, path)
+    table = model.data
+    both = table.entries(model.root, path), table.held_entries(model.root, path)
     rows = np.concatenate([entries.rows for entries in both])
     share = np.concatenate([np.ones(len(e.rows)) if e.share is None else e.share for e in both])
     order = np.argsort(rows, kind="stable")

@@ -88,8 +88,8 @@ class Exploration:
 
     def _move(self, step: int, before: Model) -> None:
         self._at = step
-        if before.study is not None and before.study is not self.model.study:
-            before.study.release()
+        if before.dataset is not None and before.dataset is not self.model.dataset:
+            before.dataset.release()
 
 
 def _tree_bytes(change: Change, path: Path) -> int:
@@ -100,9 +100,9 @@ def _tree_bytes(change: Change, path: Path) -> int:
 
 def _bytes_added(before: Model, change: Change) -> int:
     """Roughly what a step keeps alive that the one before it does not."""
-    added, study = _tree_bytes(change, change.changed), change.model.study
-    if study is not None and study is not before.study:
-        sheet = study.table.sheet
-        same_sheet = before.study is not None and before.study.table.sheet is sheet
+    added, table = _tree_bytes(change, change.changed), change.model.dataset
+    if table is not None and table is not before.dataset:
+        sheet = table.sheet
+        same_sheet = before.dataset is not None and before.dataset.sheet is sheet
         added += sheet.rows * 8 * (3 if same_sheet else len(sheet.columns))
     return added

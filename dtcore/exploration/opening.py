@@ -12,7 +12,6 @@ from dtcore.model import Model
 from dtcore.options import CHECKING, GROWING, OPTIONS, READING, Options
 from dtcore.rules import Stop
 from dtcore.split import Split
-from dtcore.survey import Study
 from dtcore.table.column import Field, look_up
 from dtcore.table.sheet import Sheet
 from dtcore.table.table import IS_TARGET, IS_WEIGHT, Table, prepare
@@ -34,7 +33,7 @@ def configure(
     model: Model, options: Options, sheet: Sheet | None = None, progress: Progress = silent
 ) -> Change:
     """Other settings, and perhaps the data read another way. The splits stay if they can."""
-    before = model.data.table
+    before = model.data
     same_draw = (options.holdout, options.seed) == (before.options.holdout, before.options.seed)
     table = prepare(sheet or before.sheet, options, before.by_position and same_draw)
     kept = bool(model.root.children)
@@ -49,12 +48,12 @@ def configure(
         names = text.listed([model.schema.fields[index].name for index in lost], 3)
         message += f" The splits on {names} no longer fit and were cut; u brings them back."
     moved = recompute(model, table, progress)
-    moved = replace(moved, study=Study(moved.data.table, model.study))
+    moved = replace(moved, dataset=moved.data.reusing(before))
     message += OWN_FIGURES * bool(kept and model.schema.imported)
     if kept and _may_have_trained(before, table):
         root = _regrown(model.root, moved, progress)
         schema = replace(moved.schema, holdout_seen=("editing",) * root.has_hand)
-        moved = Model(schema, root, moved.study)
+        moved = Model(schema, root, moved.dataset)
         message += " The tree had seen those rows, so it was grown again without them."
         message += " Hand-made splits were kept." * moved.root.has_hand
     elif kept and not lost:
@@ -85,11 +84,11 @@ def _may_have_trained(before: Table, table: Table) -> bool:
 
 def _regrown(old: Node, model: Model, progress: Progress) -> Node:
     """The tree as its new training rows would have it: whole if it was whole, or else as large."""
-    table = model.data.table
+    table = model.data
     if all(node.children or node.stop not in (None, Stop.PRUNED) for node in Outline(old).nodes):
         return edit.grow_below(model.data, model.root, (), progress)
     limited = replace(table, rules=replace(table.rules, max_leaves=old.leaves))
-    draft = Draft.of(edit.grow_below(Study(limited, model.data), model.root, (), progress))
+    draft = Draft.of(edit.grow_below(limited.reusing(table), model.root, (), progress))
     draft.stop = [None if stop is Stop.LEAVES else stop for stop in draft.stop]
     return draft.build()
 
@@ -157,4 +156,4 @@ def recompute(model: Model, table: Table, progress: Progress = silent) -> Model:
     shape, table = moved_to(model, table)
     seen = model.schema.holdout_seen if len(table.holdout) else ()
     root = edit.refit_all(table, shape, progress)
-    return Model(replace(table.schema, holdout_seen=seen), root, Study(table))
+    return Model(replace(table.schema, holdout_seen=seen), root, table)

@@ -30,7 +30,7 @@ def split_node(
 ) -> Change:
     """`found` is the node's survey, which tells whether the algorithm would have done the same."""
     imported, model = bool(model.schema.imported), model.with_own_figures(progress)
-    table, old = model.data.table, model.root.at(path)
+    table, old = model.data, model.root.at(path)
     by_hand = not found.is_choice(split) or _over_limit(model, old, split)
     root = edit.with_split(model.data, model.root, path, split, by_hand, progress)
     node = root.at(path)
@@ -69,7 +69,7 @@ def open_leaves(root: Node, start: Path) -> Iterator[Path]:
 
 def next_step(model: Model, path: Path, progress: Progress = silent) -> Change:
     """The next open leaf is split or stopped. Under a limit on leaves it is the most rewarding."""
-    table, root = model.data.table, model.root
+    table, root = model.data, model.root
     waiting = open_leaves(root, path if table.rules.max_leaves is None else ())
     if table.rules.max_leaves is not None:
 
@@ -96,7 +96,7 @@ def next_step(model: Model, path: Path, progress: Progress = silent) -> Change:
 
 def grow(model: Model, path: Path, progress: Progress = silent) -> Change:
     """From the root, this also prunes if the rules say so, and ends where `dtree grow` does."""
-    table = model.data.table
+    table = model.data
     methods.check(table)
     imported, model = bool(model.schema.imported), model.with_own_figures(progress)
     grown = model.with_root(edit.grow_below(model.data, model.root, path, progress))

@@ -10,7 +10,6 @@ from dtcore.exploration.history import Change
 from dtcore.exploration.opening import moved_to, recompute
 from dtcore.model import Model
 from dtcore.read.source import Source, path_of
-from dtcore.survey import Study
 from dtcore.table.fingerprint import VERSION_1, version_1_digest
 from dtcore.table.kinds import typed_sheet
 from dtcore.table.new_rows import position_of, read_as_trained, unknown_classes
@@ -50,7 +49,7 @@ def reunite(model: Model, data: Source | None = None, progress: Progress = silen
     root, table = moved_to(model, table)
     whole = replace(table.schema, holdout_seen=schema.holdout_seen, imported=schema.imported)
     whole = replace(whole, target=schema.target) if schema.imported else whole
-    return Resumed(Model(whole, root, Study(table)), "Opened the tree with its data.")
+    return Resumed(Model(whole, root, table), "Opened the tree with its data.")
 
 
 def why_not_its_data(schema: Schema) -> str:

@@ -14,7 +14,6 @@ from dtcore.explain.reasons import condition
 from dtcore.prune.plan import Plan
 from dtcore.prune.weakest_link import SAME, Losses, WeakestLinks, losses
 from dtcore.rules import Stop
-from dtcore.survey import Study
 from dtcore.table.sampling import by_value, folds
 from dtcore.table.table import Table
 from dtcore.target import DEVIATION, Classes
@@ -71,7 +70,7 @@ def cross_validate(table: Table, links: WeakestLinks, progress: Progress = silen
     for index in range(count):
         report = part(progress, "Cross-validating", index, count)
         rest = table.trained_on(np.sort(rows[fold != index]), rows[:0])
-        tree = grow_below(Study(rest), refit_all(rest, skeleton(root)), (), report)
+        tree = grow_below(rest, refit_all(rest, skeleton(root)), (), report)
         scale = (unit / float(table.target.unit(tree.tally))) ** 2
         with np.errstate(over="ignore"):
             alphas = np.minimum(typical * scale, 1e300)

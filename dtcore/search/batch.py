@@ -15,6 +15,8 @@ from dtcore.table.table import Table
 # Columns are worked on in blocks of about this many elements: few enough to stay in the cache,
 # and enough that a small table needs only a few calls into numpy.
 BLOCK_ELEMENTS = 1 << 18
+# A node with less than this share of the rows is quicker sorted afresh than picked out.
+SMALL_NODE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,3 +187,17 @@ def sort(table: Table, entries: Entries, progress: Progress = silent) -> Batch:
                 ranks[row] = rank
         stacks.append(Block(np.array(features)[members], orders, ranks, categories, gaps))
     return Batch(entries, tuple(stacks))
+
+
+def batch_of(table: Table, entries: Entries, progress: Progress = silent) -> Batch:
+    """The batch of some training rows, which come in ascending order."""
+    train = table.train
+    if len(entries.rows) < SMALL_NODE * len(train):
+        return sort(table, entries, progress)
+    with table.sorting:
+        if "sorted" not in table.kept:
+            table.kept["sorted"] = sort(table, Entries.at_one_node(train), progress)
+        whole: Batch = table.kept["sorted"]
+    if len(entries.rows) == len(train):
+        return Batch(entries, whole.stacks)
+    return whole.part(np.searchsorted(train, entries.rows), entries.share)

@@ -1,16 +1,20 @@
 """A sheet made ready for growing: the target, the features, and the rows that train."""
 
+import threading
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 
 from dtcore import text
 from dtcore.arrays import Array
 from dtcore.criteria import first_best, ratio
+from dtcore.descend import entries_at
 from dtcore.errors import DtreeError
 from dtcore.options import Options
+from dtcore.route import Entries
 from dtcore.rules import Rules
 from dtcore.table import outcome, sampling
 from dtcore.table.column import Column, Field, find, find_all, is_gap
@@ -20,6 +24,7 @@ from dtcore.table.identifiers import NUMBERS_THE_ROWS, counts_rows, identifier
 from dtcore.table.schema import Schema
 from dtcore.table.sheet import Sheet
 from dtcore.target import DEVIATION, MEAN, Classes, Quantity, Target
+from dtcore.tree import Node, Path
 
 IS_TARGET, IS_WEIGHT = "the target", "the row weights"
 IGNORED, NOT_CHOSEN = "ignored", "not among the features"
@@ -42,6 +47,25 @@ class Table:
     notes: tuple[str, ...] = ()
     by_position: bool = False
     """Whether the holdout was drawn by the rows' order, as for a tree of format version 1."""
+    sorting: threading.Lock = field(default_factory=threading.Lock, init=False)
+    kept: dict[str, Any] = field(default_factory=dict, init=False)
+
+    def release(self) -> None:
+        """Free the sorted orders. They come back when they are needed."""
+        self.kept.clear()
+
+    def reusing(self, other: "Table") -> "Table":
+        """This table, with the other's sorted orders if they are the same."""
+        same = self.sheet is other.sheet and self.features == other.features
+        if same and self.fills == other.fills and np.array_equal(self.train, other.train):
+            self.kept.update(other.kept)
+        return self
+
+    def entries(self, root: Node, path: Path) -> Entries:
+        return entries_at(root, path, self.sheet.values, self.train)
+
+    def held_entries(self, root: Node, path: Path) -> Entries:
+        return entries_at(root, path, self.sheet.values, self.holdout)
 
     @cached_property
     def fields(self) -> tuple[Field, ...]:

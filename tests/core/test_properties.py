@@ -93,7 +93,7 @@ def test_blocks_steps_and_threads_do_not_matter(classes, options, monkeypatch):
 @every_setting
 def test_stepping_growing_and_the_api_agree(options):
     grown = dtcore.grow(random_table(8, 3, 0.1, rows=40), "y", **options)
-    start = opening.start(grown.data.table)
+    start = opening.start(grown.data)
     stepped = Exploration(start)
     while next(operations.open_leaves(stepped.model.root, ()), None) is not None:
         stepped.commit(stepped.model, operations.next_step(stepped.model, ()))
@@ -102,7 +102,7 @@ def test_stepping_growing_and_the_api_agree(options):
 
 
 def test_a_change_to_an_earlier_state_is_not_taken():
-    start = opening.start(dtcore.grow("iris").data.table)
+    start = opening.start(dtcore.grow("iris").data)
     exploration, late = Exploration(start), operations.grow(start, ())
     assert exploration.commit(start, operations.next_step(start, ()))
     assert not exploration.commit(start, late)
@@ -111,7 +111,7 @@ def test_a_change_to_an_earlier_state_is_not_taken():
 
 def test_history_is_bounded_and_still_reaches_the_start(monkeypatch):
     monkeypatch.setattr("dtcore.exploration.history.MAX_BYTES", 30_000)
-    start = opening.start(dtcore.grow("iris").data.table)
+    start = opening.start(dtcore.grow("iris").data)
     exploration, undone = Exploration(start), 0
     for _ in range(20):
         exploration.commit(exploration.model, operations.grow(exploration.model, ()))

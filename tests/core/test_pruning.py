@@ -50,7 +50,7 @@ def test_cross_validation_is_a_plain_loop(classes, more, missing):
     frame = frame.sort_values([*frame])
     options = {"missing": missing, "max_depth": 3, "seed": 5, **more}
     model = dtcore.grow(frame, prune="cost-complexity", **options)
-    plan, fold = model.pruning, folds(model.data.table.y, 10, 5, bool(classes))
+    plan, fold = model.pruning, folds(model.data.y, 10, 5, bool(classes))
     steps, weights = range(1, plan.steps + 1), frame.b if "weight" in more else None
     alphas = np.array([*map(plan.alpha, steps)])
     errors, squares = np.zeros((2, plan.steps, len(frame)))
@@ -158,7 +158,7 @@ def test_every_step_has_its_working():
 
 def test_the_holdout_is_seeded_and_stratified():
     def held(seed):
-        return dtcore.grow("credit", holdout=0.3, seed=seed, max_depth=0).data.table.holdout
+        return dtcore.grow("credit", holdout=0.3, seed=seed, max_depth=0).data.holdout
 
     assert bundled("credit")["class"][held(1)].value_counts().to_dict() == {"good": 210, "bad": 90}
     assert held(1).tolist() == held(1).tolist() != held(2).tolist()

@@ -21,7 +21,7 @@ def test_a_file_of_each_version_opens_whole(saved):
     resumed = resuming.resume(saved)
     model, frame = resumed.model, bundled("titanic")
     train, held = frame[frame.PassengerId <= 700], frame[frame.PassengerId > 700]
-    assert model.study is not None, resumed.message
+    assert model.dataset is not None, resumed.message
     assert titles(model) == ["Sex = female", "Pclass ≤ 2.5", "Age cut at 6, 60"]
     men = model.root.children[1]
     assert (men.by_hand, model.root.by_hand) == (True, False)
@@ -131,10 +131,10 @@ def test_a_tree_finds_data_that_moved_with_it():
     bundled("iris").to_csv("before/flowers.csv", index=False)
     dtcore.grow("before/flowers.csv").save("before/tree.json")
     Path("before").rename("after")
-    assert resuming.resume("after/tree.json").model.study is not None
+    assert resuming.resume("after/tree.json").model.dataset is not None
     Path("after/flowers.csv").unlink()
     resumed = resuming.resume("after/tree.json")
-    assert (resumed.model.study, "gone" in resumed.message) == (None, True)
+    assert (resumed.model.dataset, "gone" in resumed.message) == (None, True)
 
 
 def test_changed_data_is_noticed_and_recomputed_by_name():
@@ -168,8 +168,8 @@ def test_a_version_1_tree_keeps_its_random_holdout_through_saving_and_settings()
 @pytest.mark.parametrize("name", ["bounds", "na_and_blank", "two_digit_years", "letter_header"])
 def test_a_version_1_tree_reads_its_data_as_it_did(name):
     resumed = resuming.resume(version_1(name), file(f"{name}.csv"))
-    assert resumed.model.study is not None, resumed.message
-    again = opening.recompute(resumed.model, resumed.model.data.table)
+    assert resumed.model.dataset is not None, resumed.message
+    again = opening.recompute(resumed.model, resumed.model.data)
     saved = json.loads(version_1(name).read_text())["nodes"]
     assert [node.tally.tolist() for _, node, _ in again.root.walk()] == [n["train"] for n in saved]
 
@@ -186,7 +186,7 @@ def test_a_version_1_import_keeps_scikit_learns_shares():
     """Balanced, five rows of one class weigh 0.6 each and one of the other weighs 3."""
     data = pd.DataFrame({"x": [0] * 4 + [1] * 2, "y": pd.Categorical([0] * 5 + [1])})
     resumed = resuming.resume(version_1("import"), data).model
-    assert resumed.study is not None
+    assert resumed.dataset is not None
     for model in (dtcore.load(version_1("import")), resumed):
         assert model.predict_proba({"x": 1})[1][0] == approx(3 / 3.6)
 
@@ -206,7 +206,7 @@ def test_sorted_data_is_the_same_data(holdout):
     model = dtcore.grow(frame, max_depth=4, **holdout)
     model.save("tree.json")
     resumed = resuming.resume("tree.json", frame.sort_values("duration").iloc[:, ::-1])
-    again = opening.recompute(resumed.model, resumed.model.data.table)
+    again = opening.recompute(resumed.model, resumed.model.data)
     assert again.export("rules") == resumed.model.export("rules") == model.export("rules")
 
 
@@ -224,11 +224,11 @@ def test_changed_data_has_a_holdout_only_if_the_training_rows_are_the_same():
 
 def test_a_pickled_or_recomputed_tree_knows_its_data():
     pickle.loads(pickle.dumps(dtcore.grow("tennis", algorithm="id3"))).save("tree.json")
-    assert resuming.resume("tree.json").model.study is not None
+    assert resuming.resume("tree.json").model.dataset is not None
     fewer = bundled("tennis").query("outlook != 'overcast'")
     resumed = resuming.resume("tree.json", fewer)
     resuming.on_new_rows(resumed.model, resumed.changed).model.save("again.json")
-    assert resuming.resume("again.json", fewer).model.study is not None
+    assert resuming.resume("again.json", fewer).model.dataset is not None
 
 
 def test_changed_data_is_read_as_in_training():
@@ -241,6 +241,6 @@ def test_changed_data_is_read_as_in_training():
 def test_a_version_2_tree_keeps_its_random_holdout():
     saved = VERSION_2.with_name("version-2-holdout.json")
     model = resuming.resume(saved).model
-    again = opening.recompute(model, model.data.table)
+    again = opening.recompute(model, model.data)
     held = [node["holdout"] for node in json.loads(saved.read_text())["nodes"]]
     assert [node.held.tolist() for _, node, _ in again.root.walk()] == held

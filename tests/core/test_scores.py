@@ -19,7 +19,7 @@ from dtcore.tree import Node, Outline
 def test_class_scores():
     frame = bundled("titanic").assign(w=lambda f: f.Pclass)
     model = dtcore.grow(frame, "Survived", algorithm="c45", holdout=0.3, max_depth=4, weight="w")
-    table = model.data.table
+    table = model.data
     held, score = frame.iloc[table.holdout], scores(table, model.root)["holdout"]
     given = {"y_true": held.Survived, "y_pred": model.predict(held), "sample_weight": held.w}
     assert score.confusion == approx(metrics.confusion_matrix(**given))
@@ -34,7 +34,7 @@ def test_class_scores():
 
 def test_lift_of_the_women():
     model = dtcore.grow("titanic", max_depth=1)
-    curve = ranking(model.data.table, model.root, model.data.table.train, 1)
+    curve = ranking(model.data, model.root, model.data.train, 1)
     assert curve.lift_at(np.array([0.1, 1])) == approx([(233 / 314) / (342 / 891), 1])
 
 
@@ -47,7 +47,7 @@ def test_regression_scores_and_importance():
         metrics.root_mean_squared_error(*pair),
         metrics.mean_absolute_error(*pair),
     )
-    assert [*scores(model.data.table, model.root)["training"].figures.values()] == approx(expected)
+    assert [*scores(model.data, model.root)["training"].figures.values()] == approx(expected)
     peer = DecisionTreeRegressor(max_depth=3).fit(frame.drop(columns="y"), frame.y)
     shares = importance(model.schema, Outline(model.root))
     assert [shares.get(column, 0) for column in range(3)] == approx(peer.feature_importances_)
@@ -58,7 +58,7 @@ def test_scores_by_size_are_those_of_the_pruned_trees(classes, key):
     model = dtcore.grow(
         random_table(1, classes, 0.2, rows=80), algorithm="c45", holdout=0.3, ccp_alpha=0
     )
-    table, plan = model.data.table, model.pruning
+    table, plan = model.data, model.pruning
     curves = scores_by_size(table, plan.tree(0))
     each = [scores(table, plan.tree(step)) for step in range(1, plan.steps + 1)]
     for part in ("training", "holdout"):

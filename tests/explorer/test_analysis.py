@@ -83,7 +83,7 @@ async def test_rates_and_rules_get_the_full_width_of_a_small_screen():
         assert "checking_status in {0<=X<200, <0}" in user["tree"]
         assert "●rate lift held rate" in " ".join(user.screen.split())
         await user.view("Leaves")
-        frame, held = bundled("credit"), user.app.model.data.table.holdout
+        frame, held = bundled("credit"), user.app.model.data.holdout
         safe = frame[frame.checking_status.isin([">=200", "no checking"])]
         parts = [safe["class"][safe.index.isin(held) == side] == "bad" for side in (False, True)]
         figures = "{} ● {:.1%} {} {:.1%}".format(*(f(bad) for bad in parts for f in (len, np.mean)))

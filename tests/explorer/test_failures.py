@@ -20,7 +20,7 @@ async def test_every_theme_draws():
 
 async def test_a_failure_in_drawing_is_a_message_and_a_log(monkeypatch):
     def headline(session, width):
-        secret = session.model.data.table.fields[-1].categories
+        secret = session.model.data.fields[-1].categories
         return secret[width]
 
     async with explore("iris") as user:

@@ -270,7 +270,7 @@ async def test_a_failure_is_a_message_and_the_tree_stays(monkeypatch):
 async def test_long_work_shows_progress_and_escape_cancels_it(monkeypatch):
     release, grow = threading.Event(), dtcore.grow("iris").root
 
-    def slow(study, root, path, progress):
+    def slow(table, root, path, progress):
         progress("Growing", 0.4)
         release.wait(20)
         return grow

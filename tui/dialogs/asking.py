@@ -61,9 +61,7 @@ class _Predictor(Form):
         entries = []
         for column in self.model.columns_used:
             field = self.model.schema.fields[column]
-            value = (
-                "" if row is None else field.show(self.model.data.table.sheet.values[column][row])
-            )
+            value = "" if row is None else field.show(self.model.data.sheet.values[column][row])
             names = [text.visible(name) for name in field.categories[:1000]]
             hint = f"{text.listed(names, 4) or 'a ' + field.kind}; blank if missing"
             entries.append(

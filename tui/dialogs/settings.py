@@ -47,7 +47,7 @@ def option_values(values: Values) -> dict[str, str | None]:
 
 def options(explorer: "Explorer") -> None:
     session, model = explorer.session, explorer.session.model
-    table = model.data.table
+    table = model.data
     names = [name for name, one in OPTIONS.items() if one.metadata["group"] in (GROWING, CHECKING)]
     names.insert(names.index("max_depth"), names.pop(names.index("holdout")))
 
@@ -72,7 +72,7 @@ def options(explorer: "Explorer") -> None:
 
 def prune(explorer: "Explorer") -> None:
     session, model = explorer.session, explorer.session.model
-    table = model.data.table
+    table = model.data
     if not model.root.children:
         raise DtreeError("There is nothing to prune yet. g grows the tree.")
 
@@ -112,7 +112,7 @@ def prune(explorer: "Explorer") -> None:
 
 
 def axes(explorer: "Explorer") -> None:
-    table, view = explorer.session.model.data.table, explorer.views.predictions
+    table, view = explorer.session.model.data, explorer.views.predictions
     columns: dict[str, int | None] = {
         table.fields[column].name: column for column in table.features
     }

@@ -35,7 +35,7 @@ class CandidatesView(View):
 
     def lines(self, width: int, height: int) -> list[Text]:
         session, schema = self.session, self.session.model.schema
-        if session.model.study and not session.has_candidates:
+        if session.model.dataset and not session.has_candidates:
             self.position = ""
             why = schema.rules.why(Stop.PURE if session.node.rows else Stop.EMPTY)
             said = f"A leaf, because {why}. It predicts {prediction(schema, session.node)}."

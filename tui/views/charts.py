@@ -42,7 +42,7 @@ class FitView(PlotView):
         model = self.session.model
 
         def work(_: Progress) -> dict[str, tuple[Array, Array]]:
-            table = model.data.table
+            table = model.data
             parts = {name: sample(rows) for name, rows in table.parts.items()}
             values = table.sheet.values
             return {
@@ -74,7 +74,7 @@ class _RankingView(PlotView):
         label = rarest(target, model.root)[0] if self.session.label is None else self.session.label
 
         def work(progress: Progress) -> dict[str, Ranking]:
-            table = model.data.table
+            table = model.data
             ranked = {
                 n: ranking(table, model.root, r, label, progress) for n, r in table.parts.items()
             }
@@ -135,7 +135,7 @@ class SizeView(PlotView):
     def draw(self, width: int, height: int) -> list[Text]:
         model = self.session.model
         curves = self.session.jobs.need(
-            "size", model, "Scoring", lambda p: scores_by_size(model.data.table, model.root, p)
+            "size", model, "Scoring", lambda p: scores_by_size(model.data, model.root, p)
         )
         if curves is None:
             return self.waiting(width, "size")

@@ -21,7 +21,7 @@ class CurveView(PlotView):
     def draw(self, width: int, height: int) -> list[Text]:
         session = self.session
         choices, candidate = session.choices, session.candidate
-        if session.model.study and not session.has_candidates:
+        if session.model.dataset and not session.has_candidates:
             return wrapped("There is nothing to split here.", width)
         if (
             (found := session.survey)

@@ -70,7 +70,7 @@ class _Layout:
 def _lay_out(
     model: Model, path: Path, around: Scene, axes: tuple[int, int | None], width: int, height: int
 ) -> _Layout:
-    table, (x, y) = model.data.table, axes
+    table, (x, y) = model.data, axes
     across, up = _Scale.of(table, x, around.rows, 0), _Scale.of(table, y, around.rows, 1)
     notes = _notes(
         model, around, axes, np.isnan(across.places) | np.isnan(up.places), width, height
@@ -134,7 +134,7 @@ class PredictionsView(PlotView):
         return self._ranked[1]
 
     def axes(self) -> tuple[int, int | None]:
-        session, table = self.session, self.session.model.data.table
+        session, table = self.session, self.session.model.data
         if self.chosen and all(c is None or c in table.features for c in self.chosen):
             return self.chosen
         candidate = None if session.pruning else session.candidate
@@ -153,7 +153,7 @@ class PredictionsView(PlotView):
 
     def draw(self, width: int, height: int) -> list[Text]:
         session, model, path = self.session, self.session.model, self.session.path
-        if model.study is None:
+        if model.dataset is None:
             return self.waiting(width)
         around = session.jobs.need("scene", (model, path), "Plotting", lambda _: scene(model, path))
         if around is None:
@@ -174,7 +174,7 @@ class PredictionsView(PlotView):
         self, layout: _Layout, around: Scene, split: Split | None, width: int
     ) -> list[Text]:
         model, across, up, grid = self.session.model, layout.across, layout.up, layout.grid
-        table = model.data.table
+        table = model.data
         chart = Chart(layout.frame.width, layout.frame.height, across.axis, up.axis)
         if layout.steps:
             chart.line(across.axis.centres(len(grid.predicted)), grid.predicted, ink(1) + BOLD)

@@ -59,7 +59,7 @@ class RowsView(ListView):
         return [Text.assemble(" ", header, style=DIM), *marked]
 
     def _table(self, at: NodeRows, shown: range, width: int) -> list[Text]:
-        table, rows = self.session.model.data.table, at.rows[shown]
+        table, rows = self.session.model.data, at.rows[shown]
         columns = [
             [
                 Text("row"),
@@ -92,7 +92,7 @@ class RowsView(ListView):
 
     def _outcomes(self, rows: Array) -> list[list[Text]]:
         model = self.session.model
-        table, target = model.data.table, model.schema.target
+        table, target = model.data, model.schema.target
         actual, said = table.y[rows], predictions(model.root, target, table.sheet.values, rows)
 
         def cell(value: float) -> Text:

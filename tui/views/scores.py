@@ -26,7 +26,7 @@ class ScoresView(Document):
             "Scoring",
             lambda p: importance(model.schema, Outline(model.root, p)),
         )
-        if scores is None and model.study:
+        if scores is None and model.dataset:
             return self.waiting(width, "scores")
         lines = self.remembered(
             (model, shares, width), lambda: rendered(self._blocks(scores, shares), width)

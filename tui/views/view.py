@@ -125,7 +125,7 @@ class View(Lines):
     def waiting(self, width: int, *lanes: str) -> list[Text]:
         """What to show while a result is not there, with the reason."""
         self.position = ""
-        if self.session.model.study is None:
+        if self.session.model.dataset is None:
             return wrapped(NO_DATA, width)
         jobs = [job for lane in lanes if (job := self.session.jobs.get(lane))]
         if error := next((job.error for job in jobs if job.error), None):
