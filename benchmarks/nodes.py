@@ -10,10 +10,10 @@ from sklearn.tree import DecisionTreeClassifier
 
 import dtcore
 from benchmarks.data import heading, row, table, timed
-from dtcore.exploration.operations import survey_at
+from dtcore.analysis.stability import resample_splits
+from dtcore.columns.kinds import load_table
+from dtcore.exploration.operations import ranking_at
 from dtcore.options import Options
-from dtcore.probe import stability
-from dtcore.table.kinds import load_sheet
 
 
 def stump(frame):
@@ -31,7 +31,7 @@ def candidates(rows):
     row(
         "the root, with the first sort",
         f"{rows:,}",
-        f"{timed(partial(survey_at, model, ()))[0]:.3f} s",
+        f"{timed(partial(ranking_at, model, ()))[0]:.3f} s",
         "–",
     )
     for depth in (0, 1, 3, 8):
@@ -39,7 +39,7 @@ def candidates(rows):
         for _ in range(depth):
             sizes = [child.rows for child in model.root.at(path).children]
             path += (sizes.index(max(sizes)),) if sizes else ()
-        seconds, found = timed(partial(survey_at, model, path), 3)
+        seconds, found = timed(partial(ranking_at, model, path), 3)
         row(
             f"a node at depth {depth}",
             f"{len(found.entries.rows):,}",
@@ -55,8 +55,8 @@ def resampling(rows):
         ("breast cancer, 569 × 30", cancer),
         (f"{rows // 10:,} × 20", table(rows // 10)),
     ):
-        found = survey_at(dtcore.grow(frame, max_depth=0), ())
-        ours, _ = timed(partial(stability, found, 200), 2)
+        found = ranking_at(dtcore.grow(frame, max_depth=0), ())
+        ours, _ = timed(partial(resample_splits, found, 200), 2)
         peer, _ = timed(stump(frame), 5)
         row(name, f"{ours:.2f} s", f"{ours / (200 * peer):.0%}")
 
@@ -72,6 +72,6 @@ def reading(rows):
             ("numbers, text and gaps", mixed),
         ):
             frame.to_csv(path, index=False)
-            ours, _ = timed(partial(load_sheet, path, Options()), 3)
+            ours, _ = timed(partial(load_table, path, Options()), 3)
             peer, _ = timed(partial(pd.read_csv, path), 3)
             row(name, f"{path.stat().st_size / 1e6:.0f} MB", f"{ours:.2f} s", f"{ours / peer:.1f}×")

@@ -10,7 +10,7 @@ from dtcore.errors import DataWarning, DtreeError
 
 if TYPE_CHECKING:
     from dtcore.api import entropy, gini, grow, load, splits
-    from dtcore.imported import from_sklearn
+    from dtcore.interop.sklearn_import import from_sklearn
     from dtcore.model import Model
 
 __all__ = [
@@ -30,5 +30,6 @@ def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'dtcore' has no attribute '{name}'")
     return getattr(
-        import_module("dtcore.imported" if name == "from_sklearn" else "dtcore.api"), name
+        import_module("dtcore.interop.sklearn_import" if name == "from_sklearn" else "dtcore.api"),
+        name,
     )

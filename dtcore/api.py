@@ -8,15 +8,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from dtcore import criteria, store
-from dtcore.arrays import Array
+from dtcore.algorithm import criteria
+from dtcore.columns.kinds import load_table
 from dtcore.errors import DtreeError, warn
+from dtcore.exploration.report import Question, splits_report
+from dtcore.memory.dataset import MemoryDataset, prepare
 from dtcore.model import Model, fit
 from dtcore.options import Options, checked_number
 from dtcore.read.source import Source
-from dtcore.report import Question, splits_report
-from dtcore.table.kinds import load_sheet
-from dtcore.table.table import Table, prepare
+from dtcore.store import tree_file
+from dtcore.util.arrays import Array
 
 
 def gini(counts: ArrayLike) -> float:
@@ -31,7 +32,7 @@ def entropy(counts: ArrayLike) -> float:
 
 def grow(frame: Source, target: str | None = None, **options: Any) -> Model:
     """Grow a tree on a DataFrame, a file or a bundled table."""
-    return fit(table_of(frame, target=target, **options))
+    return fit(dataset_of(frame, target=target, **options))
 
 
 def splits(
@@ -50,7 +51,7 @@ def splits(
     question = Question(
         [*conditions], None if column is None else str(column), resamples, lookahead
     )
-    report = splits_report(table_of(frame, target=target, **options), question)
+    report = splits_report(dataset_of(frame, target=target, **options), question)
     result = pd.DataFrame(
         report.records, columns=None if report.records else ["column", "threshold"]
     )
@@ -60,14 +61,17 @@ def splits(
 
 def load(path: str | Path) -> Model:
     """Open a saved tree."""
-    return Model(*store.read(path))
+    return Model(*tree_file.read(path))
 
 
-def table_of(frame: Source, **options: Any) -> Table:
+def dataset_of(frame: Source, **options: Any) -> MemoryDataset:
     settings = Options().changed(options)
-    table = prepare(load_sheet(frame, settings), settings)
-    warn([*table.sheet.notes, *table.problems, *table.notes, *table.unused_notes], stacklevel=3)
-    return table
+    dataset = prepare(load_table(frame, settings), settings)
+    warn(
+        [*dataset.table.notes, *dataset.problems, *dataset.notes, *dataset.unused_notes],
+        stacklevel=3,
+    )
+    return dataset
 
 
 def _counts(counts: ArrayLike) -> Array:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from difflib import get_close_matches
 from typing import TypeVar
 
-from dtcore.text import visible
+from dtcore.util.text import visible
 
 T = TypeVar("T")
 ITEMS_PER_REPORT = 1024

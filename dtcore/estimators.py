@@ -7,19 +7,19 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from dtcore.arrays import Array
+from dtcore.analysis.metrics import importance
+from dtcore.columns.identifiers import identifier
+from dtcore.columns.kinds import load_table
 from dtcore.errors import DtreeError, warn
-from dtcore.evaluate import importance
-from dtcore.imported import with_class_weights
+from dtcore.interop.sklearn_import import with_class_weights
+from dtcore.memory.dataset import prepare
 from dtcore.model import fit
 from dtcore.options import Options
 from dtcore.read.raw import Raw
 from dtcore.read.structured import as_frame
-from dtcore.table.identifiers import identifier
-from dtcore.table.kinds import load_sheet
-from dtcore.table.new_rows import NewRows
-from dtcore.table.table import prepare
-from dtcore.tree import Outline
+from dtcore.training.new_rows import NewRows
+from dtcore.tree.node import Outline
+from dtcore.util.arrays import Array
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -103,11 +103,11 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         frame.insert(frame.shape[1], "target", y, allow_duplicates=True)
         if weight is not None:
             frame.insert(frame.shape[1], "weight", weight, allow_duplicates=True)
-        sheet = load_sheet(frame, Options())
-        target, *weights = sheet.names[self.n_features_in_ :]
+        table = load_table(frame, Options())
+        target, *weights = table.names[self.n_features_in_ :]
         settings |= {"target": target, "task": task, "weight": weights[0] if weights else None}
         # Numbers are features whatever their names. Only text is checked for identifiers.
-        columns, rows = sheet.columns[: self.n_features_in_], np.arange(sheet.rows)
+        columns, rows = table.columns[: self.n_features_in_], np.arange(table.rows)
         sound = [column for column in columns if not column.problem] or columns
         used = {one for one in sound if not (one.is_category and identifier(one, rows))} or {*sound}
         settings["features"] = [column.name for column in columns if column in used]
@@ -116,10 +116,10 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
             for one in columns
             if one not in used
         )
-        warn([*sheet.notes, *(f"Left out {why}." for why in unused)], stacklevel=3)
-        table = prepare(sheet, Options().changed(settings))
-        self.model_ = replace(fit(table), dataset=None, pruning=None)
-        self._names = sheet.names[: self.n_features_in_]
+        warn([*table.notes, *(f"Left out {why}." for why in unused)], stacklevel=3)
+        dataset = prepare(table, Options().changed(settings))
+        self.model_ = replace(fit(dataset), dataset=None, pruning=None)
+        self._names = table.names[: self.n_features_in_]
         return self
 
     def _weights(self, sample_weight: Any, rows: int) -> Array | None:

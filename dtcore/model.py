@@ -9,26 +9,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dtcore import edit, store
-from dtcore.arrays import Array
 from dtcore.errors import DtreeError, Progress, silent, warn
 from dtcore.explain.listing import tree_lines
 from dtcore.explain.solution import solution
 from dtcore.export.formats import export
 from dtcore.export.sql import SqlTable
-from dtcore.files import expanded, writing
+from dtcore.induction import edit
+from dtcore.memory.dataset import MemoryDataset
 from dtcore.options import OPTIONS, READING, Options
-from dtcore.predict import leaf_numbers, leaf_values, predictions
 from dtcore.prune import methods
 from dtcore.prune.plan import Plan
 from dtcore.read.raw import Origin, Raw
 from dtcore.read.source import Source, path_of
-from dtcore.split import is_above_in_32_bits
-from dtcore.table.new_rows import NewRows, conform, position_of, read_as_trained
-from dtcore.table.schema import Schema
-from dtcore.table.table import Table
-from dtcore.target import Classes, Label
-from dtcore.tree import Node, Outline
+from dtcore.store import tree_file
+from dtcore.training.new_rows import NewRows, conform, position_of, read_as_trained
+from dtcore.training.schema import Schema
+from dtcore.tree.node import Node, Outline
+from dtcore.tree.predict import leaf_numbers, leaf_values, predictions
+from dtcore.tree.split import is_above_in_32_bits
+from dtcore.tree.target import Classification, Label
+from dtcore.util.arrays import Array
+from dtcore.util.files import expanded, writing
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,14 +38,14 @@ class Model:
 
     schema: Schema
     root: Node
-    dataset: Table | None = None
+    dataset: MemoryDataset | None = None
     """The data, if it is at hand."""
     pruning: Plan | None = None
     """How this very tree came from a larger one, if it did."""
 
     @classmethod
-    def on(cls, table: Table, root: Node) -> "Model":
-        return cls(table.schema, root, table)
+    def on(cls, dataset: MemoryDataset, root: Node) -> "Model":
+        return cls(dataset.schema, root, dataset)
 
     @property
     def nodes(self) -> int:
@@ -60,10 +61,10 @@ class Model:
 
     @property
     def classes(self) -> tuple[Label, ...] | None:
-        return self.schema.target.labels if isinstance(self.schema.target, Classes) else None
+        return self.schema.target.labels if isinstance(self.schema.target, Classification) else None
 
     @property
-    def data(self) -> Table:
+    def data(self) -> MemoryDataset:
         if self.dataset is None:
             raise DtreeError(
                 "That needs the tree's data. Start with: dtree-tui TREE.json --data FILE"
@@ -81,8 +82,8 @@ class Model:
         """An imported tree with every figure from the rows at hand, as a change to it needs."""
         if self.schema.imported is None:
             return self
-        table = self.data
-        return Model(table.schema, edit.refit_all(table, self.root, progress), self.dataset)
+        dataset = self.data
+        return Model(dataset.schema, edit.refit_all(dataset, self.root, progress), self.dataset)
 
     def pruned(self, plan: Plan, step: int) -> "Model":
         seen = tuple(dict.fromkeys(self.schema.holdout_seen + ("pruning",) * plan.uses_holdout))
@@ -179,7 +180,7 @@ class Model:
 
     def save(self, path: str | Path, progress: Progress = silent) -> None:
         folder = expanded(path).parent
-        self.write(path, store.lines(self._detached_schema, self.root, folder, progress))
+        self.write(path, tree_file.lines(self._detached_schema, self.root, folder, progress))
 
     def write(self, path: str | Path, lines: Iterable[str]) -> None:
         """Write a file atomically, unless it is this tree's data."""
@@ -197,9 +198,9 @@ class Model:
         return f"<Model of {self.schema.target.name!r}: {self.leaves} leaves, depth {self.depth}>"
 
 
-def fit(table: Table, progress: Progress = silent) -> Model:
+def fit(dataset: MemoryDataset, progress: Progress = silent) -> Model:
     """Grow and prune as the table's rules say."""
-    methods.check(table)
-    model = Model.on(table, edit.grown(table, progress))
-    plan = methods.plan(table, model.root, progress)
+    methods.check(dataset)
+    model = Model.on(dataset, edit.grown(dataset, progress))
+    plan = methods.plan(dataset, model.root, progress)
     return model if plan is None else model.pruned(plan, plan.chosen)

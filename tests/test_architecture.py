@@ -1,45 +1,72 @@
-"""Imports point only backwards along the flow that docs/architecture.md draws."""
+"""Imports point only up the tables in docs/architecture.md, and never run in a circle."""
 
 import ast
+from graphlib import TopologicalSorter
 
 import pytest
 from support import ROOT
 
-LAYERS = [
-    "errors arrays text options files",
-    "read",
-    "rules criteria target",
-    "table split route tree descend",
-    "search",
-    "growth predict candidate choices survey edit",
-    "evaluate probe segments",
-    "explain prune export migrations store",
-    "model",
-    "exploration plane report",
-    "api imported estimators cli __init__",
-]
-LAYER = {name: index for index, names in enumerate(LAYERS) for name in names.split()}
+LAYERS = {
+    "dtcore": [
+        "util errors options",
+        "read",
+        "columns",
+        "algorithm tree training memory induction",
+        "analysis",
+        "explain",
+        "prune export store",
+        "model",
+        "exploration",
+        "api",
+        "interop",
+        "estimators cli __init__",
+    ],
+}
+MODULES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+    for package in ("dtcore", "tui")
+    for path in (ROOT / package).rglob("*.py")
+}
 
 
-def imports(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+def imports(module):
+    """All that a module imports, also inside functions and for type checking alone."""
+    for node in ast.walk(ast.parse(MODULES[module].read_text(encoding="utf-8"))):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+            assert not node.level, f"{module} has a relative import"
+            for name in (f"{node.module}.{alias.name}" for alias in node.names):
+                yield name if name in MODULES else node.module
 
 
-@pytest.mark.parametrize("part", LAYER)
-def test_dtcore_imports_backwards_and_knows_no_screen(part):
-    paths = [*(ROOT / "dtcore").glob(f"{part}.py"), *(ROOT / "dtcore" / part).rglob("*.py")]
-    assert paths
-    for path in paths:
-        for package, *inside in (name.split(".") for name in imports(path)):
-            assert package not in ("tui", "textual", "plotext"), path
-            assert package != "sklearn" or part == "estimators", path
-            assert package != "dtcore" or LAYER[inside[0]] <= LAYER[part], (path, inside)
+def part(module):
+    """The package, and the file or folder at its top."""
+    return (*module.split("."), "__init__")[:2]
 
 
-def test_every_part_has_a_layer():
-    parts = {path.relative_to(ROOT / "dtcore").parts[0] for path in (ROOT / "dtcore").rglob("*.py")}
-    assert {part.removesuffix(".py") for part in parts} == set(LAYER)
+def layer(module):
+    package, name = part(module)
+    (index,) = (index for index, names in enumerate(LAYERS[package]) if name in names.split())
+    return index
+
+
+@pytest.mark.parametrize("package", LAYERS)
+def test_imports_point_up_the_layers(package):
+    own = [module for module in MODULES if part(module)[0] == package]
+    assert {part(module)[1] for module in own} == set(" ".join(LAYERS[package]).split())
+    links = [(module, other) for module in own for other in imports(module) if other in own]
+    assert [link for link in links if layer(link[1]) > layer(link[0])] == []
+
+
+def test_dtcore_knows_no_screen_and_needs_no_scikit_learn():
+    for module in (module for module in MODULES if part(module)[0] == "dtcore"):
+        packages = {part(other)[0] for other in imports(module)}
+        assert not packages & {"tui", "textual", "plotext"}, module
+        assert "sklearn" not in packages or module == "dtcore.estimators", module
+
+
+@pytest.mark.parametrize("package", LAYERS)
+def test_there_is_no_import_cycle(package):
+    graph = {m: {*imports(m)} & MODULES.keys() for m in MODULES if part(m)[0] == package}
+    assert graph.keys() <= set(TopologicalSorter(graph).static_order())  # a cycle raises

@@ -13,16 +13,16 @@ from textual.app import App, SystemCommand
 from textual.geometry import Size
 from textual.screen import Screen
 
-from dtcore import text
 from dtcore.errors import DtreeError, Progress, silent
 from dtcore.explain.reasons import import_notes
 from dtcore.exploration import opening, resuming
 from dtcore.exploration.history import Exploration
-from dtcore.files import Input
+from dtcore.memory.dataset import MemoryDataset
 from dtcore.model import Model
 from dtcore.options import Options
 from dtcore.read.source import Source
-from dtcore.table.table import Table
+from dtcore.util import text
+from dtcore.util.files import Input
 from tui.actions import ACTIONS
 from tui.dialogs.form import Question
 from tui.dialogs.saving import save
@@ -146,8 +146,8 @@ class ExplorerApp(App[None]):
     def _show(self, loaded: Loaded) -> None:
         if isinstance(loaded.content, Setting):
 
-            def start(table: Table) -> None:
-                self._show(loaded._replace(content=resuming.Resumed(opening.start(table), "")))
+            def start(dataset: MemoryDataset) -> None:
+                self._show(loaded._replace(content=resuming.Resumed(opening.start(dataset), "")))
 
             self.push_screen(screen := SetUp(loaded.source, loaded.content, start))
             screen.was_named = self.explorer is None and self._first is not None
@@ -162,7 +162,7 @@ class ExplorerApp(App[None]):
         model, said = opened.model, [opened.message]
         if model.dataset and not opened.message:
             notes = [*import_notes(model.schema), *model.dataset.problems]
-            notes += model.dataset.sheet.notes
+            notes += model.dataset.table.notes
             more = [f"T shows {len(notes) - 1} more."] * (len(notes) > 1)
             said = [*notes[:1], *more] or [WELCOME]
         if not loaded.recovered and (waiting := self._work_waiting()):
@@ -187,8 +187,8 @@ class ExplorerApp(App[None]):
             f"Unsaved work on {lost[0].about}, is waiting. Press R to restore it." if lost else ""
         )
 
-    def _offer_recompute(self, explorer: Explorer, table: Table) -> None:
-        work = partial(resuming.on_new_rows, explorer.session.model, table)
+    def _offer_recompute(self, explorer: Explorer, dataset: MemoryDataset) -> None:
+        work = partial(resuming.on_new_rows, explorer.session.model, dataset)
 
         def recompute() -> None:
             explorer.attempt(lambda: explorer.session.change("Recomputing", work))
@@ -196,23 +196,25 @@ class ExplorerApp(App[None]):
         model = explorer.session.model
         title = resuming.why_not_its_data(model.schema)
         question = [
-            f"{table.sheet.origin.name} cannot be matched to the rows that this tree was grown on.",
-            *resuming.differences(model, table),
+            f"{dataset.table.origin.name} does not match the rows that this tree was grown on.",
+            *resuming.differences(model, dataset),
             "Its splits can be kept and every figure recomputed on the new rows.",
             "Esc keeps it as saved, without data.",
         ]
         self.push_screen(Question(title, " ".join(question), [("y", "recompute", recompute)]))
 
     def set_up_again(self, session: Session) -> None:
-        model, explorer, table = session.model, self.explorer, session.model.data
+        model, explorer, dataset = session.model, self.explorer, session.model.data
 
-        def start(new: Table) -> None:
+        def start(new: MemoryDataset) -> None:
             self.pop_screen()
-            if new is not table and explorer:
-                work = partial(opening.configure, model, new.options, new.sheet)
+            if new is not dataset and explorer:
+                work = partial(opening.configure, model, new.options, new.table)
                 explorer.attempt(lambda: session.change("Recomputing", work))
 
-        self.push_screen(SetUp(self.source, Setting(table.options, table.sheet, table), start))
+        self.push_screen(
+            SetUp(self.source, Setting(dataset.options, dataset.table, dataset), start)
+        )
 
     def offer_recovery(self) -> None:
         if not (copies := self.recovery.left_behind()):

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from dtcore.analysis.segments import rarest
 from dtcore.errors import DtreeError
 from dtcore.exploration import opening, operations
 from dtcore.exploration.history import Change
-from dtcore.segments import rarest
-from dtcore.target import Classes
+from dtcore.tree.target import Classification
 from tui.dialogs import asking
 from tui.session import RESAMPLES, Cursor
 
@@ -37,7 +37,7 @@ def _split(explorer: "Explorer") -> None:
         session.path,
     )
     if candidate is None:
-        left_out = session.column in found.table.left_out
+        left_out = session.column in found.dataset.left_out
         raise DtreeError(
             "This column is left out; i brings it in."
             if left_out
@@ -98,10 +98,10 @@ def redo(explorer: "Explorer") -> None:
 
 def toggle_column(explorer: "Explorer") -> None:
     session, model = explorer.session, explorer.session.model
-    table, column, path = session.surveyed().table, session.column, session.path
+    dataset, column, path = session.surveyed().dataset, session.column, session.path
     assert column is not None
-    options, name = opening.toggled(table, column), table.fields[column].name
-    message = f"{name} is {'in use' if column in table.left_out else 'left out'} now."
+    options, name = opening.toggled(dataset, column), dataset.fields[column].name
+    message = f"{name} is {'in use' if column in dataset.left_out else 'left out'} now."
 
     def stay() -> None:
         session.cursor = Cursor(column=column)
@@ -137,7 +137,7 @@ def unfold_below(explorer: "Explorer") -> None:
 
 def next_class(explorer: "Explorer") -> None:
     session, target = explorer.session, explorer.session.model.schema.target
-    if not isinstance(target, Classes):
+    if not isinstance(target, Classification):
         raise DtreeError("This tree predicts a number, so it has no classes.")
     order = [None, *rarest(target, session.model.root), None]
     session.label = order[order.index(session.label) + 1] if session.label in order else None
@@ -153,7 +153,7 @@ def wrong_rows(explorer: "Explorer") -> None:
     explorer.show_view(rows, focus=True)
 
 
-def firmness(explorer: "Explorer") -> None:
+def stability(explorer: "Explorer") -> None:
     _probe(
         explorer,
         "firmness",

@@ -1,6 +1,6 @@
 """Which nodes of a tree are on show, without ever listing them all."""
 
-from dtcore.tree import Node, Path
+from dtcore.tree.node import Node, Path
 
 
 class Folding:

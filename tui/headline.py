@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from dtcore import text
+from dtcore.util import text
 from tui.look import BOLD, clipped, plain
 from tui.session import Session
 
@@ -23,7 +23,7 @@ def headline(session: Session, width: int) -> Text:
         if width < 100 and (seen or schema.weighted):
             said[0] = f"{'weighted: ' * schema.weighted}training {said[0].split()[-1]}"
     right = " · ".join([size, *(said or ["no data"] * (model.dataset is None))])
-    rows = text.plural(model.dataset.sheet.rows if model.dataset else model.root.rows, "row")
+    rows = text.plural(model.dataset.table.rows if model.dataset else model.root.rows, "row")
     name, target = clipped(schema.origin.name, max(width // 5, 12)), clipped(schema.target.name, 20)
     algorithm = schema.title.partition(",")[0]
     for parts in (

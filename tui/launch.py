@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from dtcore.cli import guarded
 from dtcore.cli.arguments import DATA_HELP, Parser, add_options, given_options
 from dtcore.errors import DtreeError
-from dtcore.files import Input
+from dtcore.util.files import Input
 
 if TYPE_CHECKING:
     from dtcore.model import Model

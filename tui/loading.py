@@ -5,16 +5,16 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from dtcore.columns.kinds import load_table
 from dtcore.errors import DtreeError, Progress
 from dtcore.exploration import opening, resuming
 from dtcore.exploration.resuming import Resumed
-from dtcore.files import Stamp, expanded, stamp_of
+from dtcore.memory.dataset import prepare
 from dtcore.model import Model
 from dtcore.options import Options, flag
 from dtcore.read.source import Source
-from dtcore.store import is_saved_tree
-from dtcore.table.kinds import load_sheet
-from dtcore.table.table import prepare
+from dtcore.store.tree_file import is_saved_tree
+from dtcore.util.files import Stamp, expanded, stamp_of
 from tui.recovery import Lost
 from tui.screens.setup import Setting
 
@@ -55,7 +55,9 @@ def load(
         stamp = stamp_of(str(source)) if is_file else None
         if isinstance(source, Model):
             opened = (
-                Resumed(source, "") if source.dataset else resuming.reunite(source, data, progress)
+                Resumed(source, "")
+                if source.dataset
+                else resuming.attach_data(source, data, progress)
             )
         else:
             opened = resuming.resume(str(source), data, progress)
@@ -64,7 +66,7 @@ def load(
     if data is not None:
         raise DtreeError("--data goes with a saved tree. For a table, name the file alone.")
     options = Options().changed(given)
-    sheet = load_sheet(source, options, progress)
-    if options.target or sheet.origin.target:
-        return Loaded(Resumed(opening.start(prepare(sheet, options)), ""), source)
-    return Loaded(Setting.of(sheet, options), source)
+    table = load_table(source, options, progress)
+    if options.target or table.origin.target:
+        return Loaded(Resumed(opening.start(prepare(table, options)), ""), source)
+    return Loaded(Setting.of(table, options), source)

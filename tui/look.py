@@ -11,8 +11,8 @@ from rich.style import Style
 from rich.text import Text
 from textual.color import Color
 
-from dtcore.arrays import Array
-from dtcore.text import visible
+from dtcore.util.arrays import Array
+from dtcore.util.text import visible
 
 SYMBOLS = "●▲■◆▼★○△□◇▽☆♠♣♥♦◐◑◒◓ABCDEFGHJKLMNPQRSTUVWXYZ"
 # The first six tell apart under the common kinds of colour blindness.

@@ -15,8 +15,8 @@ from rich.cells import cell_len
 from rich.style import Style
 from rich.text import Text
 
-from dtcore import text
-from dtcore.arrays import Array, run_starts
+from dtcore.util import text
+from dtcore.util.arrays import Array, run_starts
 from tui.look import DIM, clipped, plain
 
 SMALLEST = 20, 7

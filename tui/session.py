@@ -7,19 +7,19 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from dtcore.candidate import Candidate, measure
-from dtcore.choices import Choices
+from dtcore.algorithm.algorithm import Stop
+from dtcore.analysis.metrics import Score, scores
+from dtcore.analysis.stability import Lookahead, Stability, look_ahead, resample_splits
 from dtcore.errors import DtreeError
-from dtcore.evaluate import Score, scores
 from dtcore.exploration.history import Change, Exploration
-from dtcore.exploration.operations import survey_at
+from dtcore.exploration.operations import ranking_at
+from dtcore.induction.ranking import Ranking
+from dtcore.memory.dataset import IS_TARGET, IS_WEIGHT
 from dtcore.model import Model
-from dtcore.probe import Firmness, Foresight, lookahead, stability
 from dtcore.prune.plan import Plan
-from dtcore.rules import Stop
-from dtcore.survey import Survey
-from dtcore.table.table import IS_TARGET, IS_WEIGHT
-from dtcore.tree import Node, Path
+from dtcore.training.candidate import Candidate, measure
+from dtcore.training.column_candidates import ColumnCandidates
+from dtcore.tree.node import Node, Path
 from tui.folding import Folding
 from tui.jobs import Job, Jobs, Work
 
@@ -60,8 +60,8 @@ class Session:
         """The tree at a step of the pruning that is being looked through."""
         self._step: Job[Change] | None = None
         self._cursor = Cursor()
-        table = exploration.model.dataset
-        cells = table.sheet.rows * len(table.fields) if table else 0
+        dataset = exploration.model.dataset
+        cells = dataset.table.rows * len(dataset.fields) if dataset else 0
         jobs.patience = SMALL_TABLE_PATIENCE if cells <= SMALL_TABLE_CELLS else 0.0
 
     @property
@@ -149,36 +149,38 @@ class Session:
     @property
     def has_candidates(self) -> bool:
         node, target = self.node, self.model.schema.target
-        settled = not node.children and (node.stop is Stop.EMPTY or target.is_pure(node.tally))
+        settled = not node.children and (node.stop is Stop.EMPTY or target.is_pure(node.stats))
         return self.model.dataset is not None and bool(node.rows) and not settled
 
     @property
-    def survey(self) -> Survey | None:
+    def ranking(self) -> Ranking | None:
         if not self.has_candidates:
             return None
         model, path = self.model, self.path
-        return self.jobs.need("survey", self.place, "Scoring", lambda p: survey_at(model, path, p))
+        return self.jobs.need("survey", self.place, "Scoring", lambda p: ranking_at(model, path, p))
 
     @property
     def columns(self) -> list[int]:
         """The lines of the candidates' table: ranked columns, then those with no split or use."""
-        if (found := self.survey) is None:
+        if (found := self.ranking) is None:
             return []
-        ranked = list(self.foresight or (ranked.column for ranked in found.ranked))
-        unused = [c for c, why in found.table.left_out.items() if why not in (IS_TARGET, IS_WEIGHT)]
+        ranked = list(self.lookahead or (ranked.column for ranked in found.ranked))
+        unused = [
+            c for c, why in found.dataset.left_out.items() if why not in (IS_TARGET, IS_WEIGHT)
+        ]
         return ranked + found.unsplittable + sorted(unused)
 
     @property
     def column(self) -> int | None:
         columns, split = self.columns, self.node.split
         wanted = self.cursor.column
-        if wanted is None and split and not self.foresight:
+        if wanted is None and split and not self.lookahead:
             wanted = split.column
         return wanted if wanted in columns else next(iter(columns), None)
 
     @property
-    def choices(self) -> Choices | None:
-        found, column = self.survey, self.column
+    def choices(self) -> ColumnCandidates | None:
+        found, column = self.ranking, self.column
         if found is None or column is None or (ranked := found.of(column)) is None:
             return None
         return self.jobs.need(
@@ -188,21 +190,21 @@ class Session:
     @property
     def own(self) -> Candidate | None:
         """The figures of the split that the node has."""
-        found, split = self.survey, self.node.split
+        found, split = self.ranking, self.node.split
         if found is None or split is None:
             return None
         return self.jobs.need(
-            "own", (found, split), "Scoring", lambda _: measure(found.table, split, found.entries)
+            "own", (found, split), "Scoring", lambda _: measure(found.dataset, split, found.entries)
         )
 
     @property
     def candidate(self) -> Candidate | None:
-        found, column, index = self.survey, self.column, self.cursor.index
+        found, column, index = self.ranking, self.column, self.cursor.index
         if found is None or column is None:
             return None
         if index is not None and (choices := self.choices):
             return choices[index]
-        if ahead := (self.foresight or {}).get(column):
+        if ahead := (self.lookahead or {}).get(column):
             return ahead.candidate
         if self.node.split and self.node.split.column == column:
             return self.own
@@ -217,15 +219,15 @@ class Session:
         choices, candidate = self.choices, self.candidate
         return choices.index_of(candidate.split) if choices and candidate else None
 
-    def surveyed(self) -> Survey:
+    def surveyed(self) -> Ranking:
         """The survey, for an action that cannot do without."""
         _ = self.model.data
         if not self.has_candidates:
             stop = Stop.PURE if self.node.rows else Stop.EMPTY
             raise DtreeError(
-                f"There is nothing to split here: {self.model.schema.rules.why(stop)}."
+                f"There is nothing to split here: {self.model.schema.algorithm.why(stop)}."
             )
-        if (found := self.survey) is None:
+        if (found := self.ranking) is None:
             raise DtreeError("The candidates are still being scored.")
         return found
 
@@ -255,24 +257,24 @@ class Session:
     # Other results
 
     @property
-    def firmness(self) -> dict[int, Firmness] | None:
-        if self.cursor.probe != "firmness" or (found := self.survey) is None:
+    def stability(self) -> dict[int, Stability] | None:
+        if self.cursor.probe != "firmness" or (found := self.ranking) is None:
             return None
         return self.jobs.need(
-            "firmness", found, "Resampling", lambda p: stability(found, RESAMPLES, p)
+            "firmness", found, "Resampling", lambda p: resample_splits(found, RESAMPLES, p)
         )
 
     @property
-    def foresight(self) -> dict[int, Foresight] | None:
-        if self.cursor.probe != "lookahead" or (found := self.survey) is None:
+    def lookahead(self) -> dict[int, Lookahead] | None:
+        if self.cursor.probe != "lookahead" or (found := self.ranking) is None:
             return None
-        return self.jobs.need("lookahead", found, "Looking ahead", lambda p: lookahead(found, p))
+        return self.jobs.need("lookahead", found, "Looking ahead", lambda p: look_ahead(found, p))
 
     @property
     def scores(self) -> dict[str, Score] | None:
-        table, root = self.model.dataset, self.model.root
-        if table is None:
+        dataset, root = self.model.dataset, self.model.root
+        if dataset is None:
             return None
         return self.jobs.need(
-            "scores", (table, root), "Predicting", lambda p: scores(table, root, p)
+            "scores", (dataset, root), "Predicting", lambda p: scores(dataset, root, p)
         )

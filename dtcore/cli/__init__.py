@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from dtcore.cli.arguments import parser
 from dtcore.errors import DtreeError
-from dtcore.text import visible
+from dtcore.util.text import visible
 
 INTERRUPTED = 130
 

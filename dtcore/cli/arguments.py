@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import NoReturn
 
 from dtcore.options import CHECKING, COLUMNS, FORMATS, GROWING, OPTIONS, READING, Options, flag
-from dtcore.text import visible
+from dtcore.util.text import visible
 
 DATA_HELP = "a file, a bundled table's name, or - for standard input"
 EVERY_GROUP = (COLUMNS, GROWING, CHECKING, READING)

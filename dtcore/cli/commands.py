@@ -10,26 +10,26 @@ from typing import TextIO
 
 import pandas as pd
 
-from dtcore import text
+from dtcore.analysis.metrics import scores
 from dtcore.api import load
 from dtcore.cli import tables
 from dtcore.cli.arguments import options_of
 from dtcore.cli.console import note, progress_line, show, show_json, source_of, standard_input
+from dtcore.columns.kinds import load_table
 from dtcore.errors import DtreeError
-from dtcore.evaluate import scores
 from dtcore.explain.blocks import Grid, Heading
 from dtcore.explain.listing import tree_lines
 from dtcore.explain.solution import markdown, node_blocks
+from dtcore.exploration.report import Question, columns_report, grow_report, splits_report
 from dtcore.export.formats import format_for
 from dtcore.export.spreadsheet import write_csv
-from dtcore.files import Input, check_destination, check_ending, expanded, writing
+from dtcore.memory.dataset import MemoryDataset, prepare
 from dtcore.model import fit
 from dtcore.read.bundled import BUNDLED
 from dtcore.read.raw import Origin, unique_names
 from dtcore.read.source import path_of
-from dtcore.report import Question, columns_report, grow_report, splits_report
-from dtcore.table.kinds import load_sheet
-from dtcore.table.table import Table, prepare
+from dtcore.util import text
+from dtcore.util.files import Input, check_destination, check_ending, expanded, writing
 
 
 def datasets(parsed: Namespace) -> None:
@@ -41,40 +41,40 @@ def datasets(parsed: Namespace) -> None:
 
 
 def columns(parsed: Namespace) -> None:
-    table = _table(parsed)
+    dataset = _table(parsed)
     if parsed.json:
-        show_json(columns_report(table))
+        show_json(columns_report(dataset))
     else:
-        show(tables.columns_lines(table))
-    note(table.all_notes)
+        show(tables.columns_lines(dataset))
+    note(dataset.all_notes)
 
 
 def splits(parsed: Namespace) -> None:
-    table = _table_to_grow(parsed)
+    dataset = _table_to_grow(parsed)
     question = Question(parsed.where, parsed.column, parsed.stability, parsed.lookahead)
     with progress_line() as progress:
-        report = splits_report(table, question, progress)
+        report = splits_report(dataset, question, progress)
     if parsed.json:
         show_json({**report.node, "candidates": report.records})
     elif parsed.explain:
         others = report.candidates if report.whole_column else ()
         title = Heading(", ".join(parsed.where) or "all rows", 2)
-        print(markdown([title, *node_blocks(report.survey, others)]), end="")
+        print(markdown([title, *node_blocks(report.ranking, others)]), end="")
     else:
         show(tables.splits_lines(report))
     note(tables.grid_notes(report))
 
 
 def grow(parsed: Namespace) -> None:
-    table = _table_to_grow(parsed)
+    dataset = _table_to_grow(parsed)
     if parsed.output == "-":
         raise DtreeError("A tree is saved in a file. Name one, as in -o tree.json.")
     if parsed.output:
-        check_destination(parsed.output, _inputs(table.sheet.origin))
+        check_destination(parsed.output, _inputs(dataset.table.origin))
         check_ending(parsed.output, [".json"], "a saved tree")
     with progress_line() as progress:
-        model = fit(table, progress)
-        scored = scores(table, model.root, progress)
+        model = fit(dataset, progress)
+        scored = scores(dataset, model.root, progress)
         if parsed.output:
             model.save(parsed.output, progress)
         explanation = model.explain(progress) if parsed.explain else None
@@ -144,15 +144,15 @@ def _output(parsed: Namespace, *inputs: Input) -> Iterator[TextIO]:
         )
 
 
-def _table(parsed: Namespace) -> Table:
+def _table(parsed: Namespace) -> MemoryDataset:
     options = options_of(parsed)
     with progress_line() as progress:
-        return prepare(load_sheet(source_of(parsed.data), options, progress), options)
+        return prepare(load_table(source_of(parsed.data), options, progress), options)
 
 
-def _table_to_grow(parsed: Namespace) -> Table:
+def _table_to_grow(parsed: Namespace) -> MemoryDataset:
     if parsed.json and parsed.explain:
         raise DtreeError("Give --json or --explain, not both.")
-    table = _table(parsed)
-    note([*table.all_notes, *table.unused_notes])
-    return table
+    dataset = _table(parsed)
+    note([*dataset.all_notes, *dataset.unused_notes])
+    return dataset

@@ -11,7 +11,7 @@ from typing import Any
 
 from dtcore.errors import DtreeError, Progress, silent
 from dtcore.read.source import Source, drain
-from dtcore.text import visible
+from dtcore.util.text import visible
 
 QUIET_FOR, REDRAW_AFTER = 0.4, 0.1
 

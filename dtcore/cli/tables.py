@@ -2,22 +2,22 @@
 
 from collections.abc import Iterator
 
-from dtcore import text
-from dtcore.evaluate import ClassScore, Score
+from dtcore.analysis.metrics import ClassScore, Score
 from dtcore.explain.blocks import Grid
-from dtcore.explain.listing import candidate_grid, firmness_cells, foresight_cells
+from dtcore.explain.listing import candidate_grid, lookahead_cells, stability_cells
 from dtcore.explain.reasons import why_chosen
+from dtcore.exploration.report import SplitsReport, columns_report
+from dtcore.memory.dataset import MemoryDataset
 from dtcore.model import Model
-from dtcore.report import SplitsReport, columns_report
-from dtcore.table.table import Table
+from dtcore.util import text
 
 PLACES = 4
 
 
-def columns_lines(table: Table) -> Iterator[str]:
-    report, origin = columns_report(table), table.sheet.origin
-    size = text.plural(table.sheet.rows, "row")
-    yield f"{origin.name}: {size}; target {table.target.name} ({report['task']})"
+def columns_lines(dataset: MemoryDataset) -> Iterator[str]:
+    report, origin = columns_report(dataset), dataset.table.origin
+    size = text.plural(dataset.table.rows, "row")
+    yield f"{origin.name}: {size}; target {dataset.target.name} ({report['task']})"
     yield origin.described
     yield ""
     rows = [
@@ -34,23 +34,23 @@ def columns_lines(table: Table) -> Iterator[str]:
 
 
 def splits_lines(report: SplitsReport) -> Iterator[str]:
-    survey, node = report.survey, report.node
-    schema, candidates = survey.table.schema, report.candidates
+    ranking, node = report.ranking, report.node
+    schema, candidates = ranking.dataset.schema, report.candidates
     figures = [f"{k} {text.figure(v, PLACES)}" for k, v in node.items() if isinstance(v, float)]
     size = text.plural(node["rows"], "row") + ", weighted" * node["weighted"]
-    yield " · ".join([size, *figures, schema.rules.title])
+    yield " · ".join([size, *figures, schema.algorithm.title])
     yield ""
     if report.whole_column and candidates and not candidates[0].split.groups:
         candidates = sorted(candidates, key=lambda one: (not one.split.cuts, one.split.cuts))
-    grid = candidate_grid(survey, candidates, PLACES)
+    grid = candidate_grid(ranking, candidates, PLACES)
     header, rows = [*grid.header], []
-    header += ["wins", "threshold, 5% to 95%"] if report.firmness else []
-    header += ["lookahead", "at"] if report.foresight else []
+    header += ["wins", "threshold, 5% to 95%"] if report.stability else []
+    header += ["lookahead", "at"] if report.lookahead else []
     for candidate, cells in zip(candidates, grid.rows, strict=True):
         column, row = candidate.split.column, [*cells]
-        field, ranked = schema.fields[column], survey.of(column)
-        row += firmness_cells(field, report.firmness[column]) if report.firmness else []
-        row += foresight_cells(field, report.foresight[column], PLACES) if report.foresight else []
+        field, ranked = schema.fields[column], ranking.of(column)
+        row += stability_cells(field, report.stability[column]) if report.stability else []
+        row += lookahead_cells(field, report.lookahead[column], PLACES) if report.lookahead else []
         marks = {"best": candidate is report.candidates[0]}
         if ranked and not report.whole_column:
             marks = {"tie": bool(ranked.tied_with), "passed over": not ranked.eligible}
@@ -58,14 +58,14 @@ def splits_lines(report: SplitsReport) -> Iterator[str]:
         rows.append([*row, ", ".join(mark for mark, applies in marks.items() if applies)])
     yield from Grid([*header, ""], rows).lines() if rows else ["No split is possible."]
     yield ""
-    yield why_chosen(survey)
+    yield why_chosen(ranking)
 
 
 def grid_notes(report: SplitsReport) -> list[str]:
-    fields = report.survey.table.fields
+    fields = report.ranking.dataset.fields
     coarse = [
         f"{fields[column].name} ({ahead.tried:,} of {ahead.count:,})"
-        for column, ahead in report.foresight.items()
+        for column, ahead in report.lookahead.items()
         if ahead.tried < ahead.count
     ]
     return [f"Lookahead tried a grid of the candidates of {text.listed(coarse, 5)}."] * bool(coarse)

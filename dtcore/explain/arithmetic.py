@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dtcore import text
-from dtcore.arrays import Array
-from dtcore.candidate import DROPS, Candidate, impurities
 from dtcore.explain.blocks import Block, Grid, Heading, Prose, formula
-from dtcore.table.schema import Schema
-from dtcore.target import DEVIATION, MEAN, ROWS, Classes, Target
-from dtcore.text import count, figure
+from dtcore.training.candidate import DROPS, Candidate, impurities
+from dtcore.training.schema import Schema
+from dtcore.tree.target import DEVIATION, MEAN, ROWS, Classification, Target
+from dtcore.util import text
+from dtcore.util.arrays import Array
+from dtcore.util.text import count, figure
 
 CLASSES_IN_SUMMARY = 4
 NAMES_IN_BRANCH = 3
@@ -19,23 +19,23 @@ NAMES_IN_BRANCH = 3
 
 def kinds_in_order(schema: Schema) -> list[str]:
     """The impurities that apply, the criterion's own first."""
-    return sorted(impurities(schema.target), key=lambda kind: kind != schema.rules.impurity)
+    return sorted(impurities(schema.target), key=lambda kind: kind != schema.algorithm.impurity)
 
 
-def node_working(target: Target, tally: Array, kinds: Sequence[str]) -> list[Block]:
+def node_working(target: Target, stats: Array, kinds: Sequence[str]) -> list[Block]:
     """How a node's, or a branch's, impurity comes about."""
-    total = float(target.weight(tally))
+    total = float(target.weight(stats))
     if not total:
         return [Prose("No rows, so it adds nothing.")]
-    if not isinstance(target, Classes):
-        variance, n = float(target.impurity(tally, "variance")), count(total)
-        mean = text.measure(tally[MEAN], tally[DEVIATION] or abs(tally[MEAN]) / 1e12)
+    if not isinstance(target, Classification):
+        variance, n = float(target.impurity(stats, "variance")), count(total)
+        mean = text.measure(stats[MEAN], stats[DEVIATION] or abs(stats[MEAN]) / 1e12)
         squares = f"{figure(variance * total)}/{n}"
         return [
             formula("mean", f"Σy/{n}", mean),
             formula("variance", f"Σ(y − mean)²/{n}", squares, figure(variance)),
         ]
-    present = [(name, w) for name, w in zip(target.names, tally[1:].tolist(), strict=True) if w]
+    present = [(name, w) for name, w in zip(target.names, stats[1:].tolist(), strict=True) if w]
     fractions = [_fraction(weight, total) for _, weight in present]
     surprises = [figure(-math.log2(min(weight / total, 1))) for _, weight in present]
     rows = [
@@ -48,7 +48,7 @@ def node_working(target: Target, tally: Array, kinds: Sequence[str]) -> list[Blo
         "gini": " − ".join(["1", *(f"({fraction})²" for fraction in fractions)]),
         "entropy": " + ".join(map("·".join, zip(fractions, surprises, strict=True))),
     }
-    return blocks + [formula(kind, sums[kind], _impurity(target, tally, kind)) for kind in kinds]
+    return blocks + [formula(kind, sums[kind], _impurity(target, stats, kind)) for kind in kinds]
 
 
 def summary(schema: Schema, node: Array, candidate: Candidate, kinds: Sequence[str]) -> Grid:
@@ -58,17 +58,17 @@ def summary(schema: Schema, node: Array, candidate: Candidate, kinds: Sequence[s
     if candidate.unknown[ROWS]:
         named.insert(1, ("known", target.merge(candidate.branches)))
     header = ["", "weight" if schema.options.weight or schema.options.class_weight else "rows"]
-    rows = [[name, count(float(target.weight(tally)))] for name, tally in named]
-    if not isinstance(target, Classes):
+    rows = [[name, count(float(target.weight(stats)))] for name, stats in named]
+    if not isinstance(target, Classification):
         header.append("mean")
-        for row, (_, tally) in zip(rows, named, strict=True):
-            row.append(target.describe(tally) if tally[ROWS] else "")
+        for row, (_, stats) in zip(rows, named, strict=True):
+            row.append(target.describe(stats) if stats[ROWS] else "")
     elif len(shown := np.flatnonzero(node[1:]).tolist()) <= CLASSES_IN_SUMMARY:
         header += [target.names[label] for label in shown]
-        for row, (_, tally) in zip(rows, named, strict=True):
-            row += [count(tally[1 + label]) for label in shown]
-    for row, (_, tally) in zip(rows, named, strict=True):
-        row += [_impurity(target, tally, kind) for kind in kinds]
+        for row, (_, stats) in zip(rows, named, strict=True):
+            row += [count(stats[1 + label]) for label in shown]
+    for row, (_, stats) in zip(rows, named, strict=True):
+        row += [_impurity(target, stats, kind) for kind in kinds]
     return Grid([*header, *kinds], rows, turns=True)
 
 
@@ -85,9 +85,9 @@ def drop_working(schema: Schema, candidate: Candidate, kind: str) -> list[Block]
     known = target.merge(candidate.branches)
     total, unknown = float(target.weight(known)), float(target.weight(candidate.unknown))
     terms = [
-        f"{_fraction(float(target.weight(tally)), total)}·{_impurity(target, tally, kind)}"
-        for tally in candidate.branches
-        if tally[ROWS]
+        f"{_fraction(float(target.weight(stats)), total)}·{_impurity(target, stats, kind)}"
+        for stats in candidate.branches
+        if stats[ROWS]
     ]
     difference = f"{_impurity(target, known, kind)} − {figure(figures[kind])}"
     if unknown:
@@ -110,7 +110,7 @@ def ratio_working(schema: Schema, candidate: Candidate) -> list[Block]:
     ]
 
 
-def gap_note(schema: Schema, candidate: Candidate) -> list[Block]:
+def missing_note(schema: Schema, candidate: Candidate) -> list[Block]:
     """How missing values entered the figures, if they did."""
     column = candidate.split.column
     field = schema.fields[column]
@@ -122,7 +122,7 @@ def gap_note(schema: Schema, candidate: Candidate) -> list[Block]:
                 "in proportion, and count as one more branch in the split information."
             )
         ]
-    if column in schema.fills and column in schema.gappy:
+    if column in schema.fills and column in schema.has_missing:
         fill = schema.fills[column]
         value = figure(fill) if field.kind == "number" else field.show(fill)
         return [Prose(f"Gaps in {field.name} are filled with {value}.")]
@@ -135,8 +135,8 @@ def branch_workings(schema: Schema, candidate: Candidate, kinds: Sequence[str]) 
     if candidate.unknown[ROWS]:
         named.insert(0, ("is known", target.merge(candidate.branches)))
     blocks: list[Block] = []
-    for test, tally in named:
-        blocks += [Heading(f"{name} {test}", 4), *node_working(target, tally, kinds)]
+    for test, stats in named:
+        blocks += [Heading(f"{name} {test}", 4), *node_working(target, stats, kinds)]
     return blocks
 
 
@@ -149,7 +149,7 @@ def candidate_working(
     for kind in kinds:
         blocks += drop_working(schema, candidate, kind)
         blocks += ratio_working(schema, candidate) if kind == "entropy" else []
-    blocks += [*map(Prose, notes), *gap_note(schema, candidate)]
+    blocks += [*map(Prose, notes), *missing_note(schema, candidate)]
     blocks += [Heading("The node", 4), *node_working(schema.target, node, kinds)]
     return blocks + branch_workings(schema, candidate, kinds)
 
@@ -158,5 +158,5 @@ def _fraction(part: float, whole: float) -> str:
     return f"{count(part)}/{count(whole)}"
 
 
-def _impurity(target: Target, tally: Array, kind: str) -> str:
-    return figure(float(target.impurity(tally, kind)))
+def _impurity(target: Target, stats: Array, kind: str) -> str:
+    return figure(float(target.impurity(stats, kind)))

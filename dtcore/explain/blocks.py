@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from rich.cells import cell_len
 
-from dtcore.text import visible
+from dtcore.util.text import visible
 
 
 @dataclass(frozen=True)

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
-from dtcore import text
-from dtcore.candidate import Candidate
+from dtcore.analysis.stability import Lookahead, Stability
+from dtcore.columns.column import Field
 from dtcore.explain.blocks import Grid
 from dtcore.explain.reasons import condition, prediction, rows
-from dtcore.probe import Firmness, Foresight
-from dtcore.survey import Survey
-from dtcore.table.column import Field
-from dtcore.table.schema import Schema
-from dtcore.target import Classes
-from dtcore.tree import Node
+from dtcore.induction.ranking import Ranking
+from dtcore.training.candidate import Candidate
+from dtcore.training.schema import Schema
+from dtcore.tree.node import Node
+from dtcore.tree.target import Classification
+from dtcore.util import text
 
 CHARGED = "charged"
 _CLASS_FIGURES = {
@@ -26,21 +26,23 @@ _NUMBER_FIGURES = {"variance": "variance", "variance_drop": "drop"}
 
 def figure_headings(schema: Schema) -> dict[str, str]:
     """The figures that stand side by side in a table of candidates, with their headings."""
-    return _CLASS_FIGURES if isinstance(schema.target, Classes) else _NUMBER_FIGURES
+    return _CLASS_FIGURES if isinstance(schema.target, Classification) else _NUMBER_FIGURES
 
 
-def candidate_figures(survey: Survey, candidate: Candidate) -> dict[str, float]:
+def candidate_figures(ranking: Ranking, candidate: Candidate) -> dict[str, float]:
     """By heading. J48 ranks by a figure of its own, after its charge for a threshold."""
-    headings = figure_headings(survey.table.schema)
+    headings = figure_headings(ranking.dataset.schema)
     figures = {heading: candidate.figures[key] for key, heading in headings.items()}
-    return figures | {CHARGED: survey.score(candidate)} if survey.table.rules.j48 else figures
+    return (
+        figures | {CHARGED: ranking.score(candidate)} if ranking.dataset.algorithm.j48 else figures
+    )
 
 
-def candidate_grid(survey: Survey, candidates: Sequence[Candidate], places: int) -> Grid:
-    figures = [candidate_figures(survey, candidate) for candidate in candidates]
+def candidate_grid(ranking: Ranking, candidates: Sequence[Candidate], places: int) -> Grid:
+    figures = [candidate_figures(ranking, candidate) for candidate in candidates]
     lines = [
         [
-            candidate.split.title(survey.table.fields[candidate.split.column], 6),
+            candidate.split.title(ranking.dataset.fields[candidate.split.column], 6),
             *(text.figure(value, places) for value in own.values()),
         ]
         for candidate, own in zip(candidates, figures, strict=True)
@@ -65,14 +67,14 @@ def tree_lines(schema: Schema, root: Node, max_depth: int | None = None) -> Iter
         yield text.visible(line)
 
 
-def firmness_cells(field: Field, firmness: Firmness) -> list[str]:
-    ends = [field.show(end) for end in (firmness.low, firmness.high) if end is not None]
-    return [text.percent(firmness.win_rate, 0), " to ".join(dict.fromkeys(ends))]
+def stability_cells(field: Field, stability: Stability) -> list[str]:
+    ends = [field.show(end) for end in (stability.low, stability.high) if end is not None]
+    return [text.percent(stability.win_rate, 0), " to ".join(dict.fromkeys(ends))]
 
 
-def foresight_cells(field: Field, foresight: Foresight, places: int) -> list[str]:
-    grid = " (grid)" if foresight.tried < foresight.count else ""
+def lookahead_cells(field: Field, lookahead: Lookahead, places: int) -> list[str]:
+    grid = " (grid)" if lookahead.tried < lookahead.count else ""
     return [
-        text.figure(foresight.total, places),
-        foresight.candidate.split.summary(field, 3) + grid,
+        text.figure(lookahead.total, places),
+        lookahead.candidate.split.summary(field, 3) + grid,
     ]

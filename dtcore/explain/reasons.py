@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from dtcore import text
-from dtcore.candidate import DROPS, Candidate
-from dtcore.survey import Ranked, Survey
-from dtcore.table.schema import Schema
-from dtcore.target import Classes
-from dtcore.text import figure
-from dtcore.tree import Node, Path
+from dtcore.induction.ranking import Ranked, Ranking
+from dtcore.training.candidate import DROPS, Candidate
+from dtcore.training.schema import Schema
+from dtcore.tree.node import Node, Path
+from dtcore.tree.target import Classification
+from dtcore.util import text
+from dtcore.util.text import figure
 
 ROOT = "all rows"
 FIGURE_NAMES = {
@@ -34,10 +34,12 @@ def prediction(schema: Schema, node: Node) -> str:
     """What a node predicts and, for a class, the share of its rows that have it."""
     target = schema.target
     said = target.describe(node.basis)
-    if isinstance(target, Classes) and node.rows:
-        share = target.rates(node.tally)[target.decide(target.value(node.basis))]
+    if isinstance(target, Classification) and node.rows:
+        share = target.rates(node.stats)[target.decide(target.value(node.basis))]
         return f"{said} ({rate(schema, float(share))})"
-    plain = isinstance(target, Classes) or (schema.statistic == "mean" and not schema.weighted)
+    plain = isinstance(target, Classification) or (
+        schema.statistic == "mean" and not schema.weighted
+    )
     return said if plain else f"{said} ({statistic(schema)})"
 
 
@@ -63,82 +65,86 @@ def import_notes(schema: Schema) -> list[str]:
     if schema.imported and schema.imported.criterion:
         notes.append(
             f"It was fitted by {schema.imported.criterion.replace('_', ' ')}, and predicts "
-            f"{schema.statistic}s. The candidates are scored by {schema.rules.impurity}."
+            f"{schema.statistic}s. The candidates are scored by {schema.algorithm.impurity}."
         )
     return notes
 
 
 def ranking_figure(schema: Schema) -> str:
     """The figure that the criterion ranks columns by."""
-    return "gain_ratio" if schema.rules.criterion == "gain-ratio" else DROPS[schema.rules.impurity]
+    return (
+        "gain_ratio"
+        if schema.algorithm.criterion == "gain-ratio"
+        else DROPS[schema.algorithm.impurity]
+    )
 
 
-def why_chosen(survey: Survey) -> str:
+def why_chosen(ranking: Ranking) -> str:
     """Why the algorithm takes the first candidate, or leaves the node a leaf."""
-    schema, rules = survey.table.schema, survey.table.rules
-    if survey.stop:
-        return f"It stays a leaf because {rules.why(survey.stop)}."
-    assert survey.found is not None
-    best, key = survey.ranked[0], ranking_figure(schema)
-    split, value = best.candidate.split, survey.score(best.candidate)
+    schema, algorithm = ranking.dataset.schema, ranking.dataset.algorithm
+    if ranking.stop:
+        return f"It stays a leaf because {algorithm.why(ranking.stop)}."
+    assert ranking.found is not None
+    best, key = ranking.ranked[0], ranking_figure(schema)
+    split, value = best.candidate.split, ranking.score(best.candidate)
     said = f"{split.title(schema.fields[split.column], 3)} has the best {FIGURE_NAMES[key]}, "
     said += figure(value)
     if key == "gain_ratio":
         said += (
-            f", among those with at least the average gain, {figure(survey.found.average_gain[0])}"
+            f", among those with at least the average gain, {figure(ranking.found.average_gain[0])}"
         )
     if best.tied_with:
         said += f". It ties with {_names(schema, best.tied_with)}, and the earlier column wins"
-    elif runner_up := next((other for other in survey.ranked[1:2] if other.eligible), None):
-        second = figure(survey.score(runner_up.candidate))
+    elif runner_up := next((other for other in ranking.ranked[1:2] if other.eligible), None):
+        second = figure(ranking.score(runner_up.candidate))
         said += f"; next is {_names(schema, [runner_up.column])} with {second}"
-    if any(ranked.charged_gain is not None for ranked in survey.ranked[:2]):
+    if any(ranked.charged_gain is not None for ranked in ranking.ranked[:2]):
         said += ", after J48's charge for a threshold"
     if not value:
         said += ". That gains nothing yet, but may let a later split gain"
     return said + "."
 
 
-def standing(survey: Survey, taken: Candidate, by_hand: bool) -> str:
+def standing(ranking: Ranking, taken: Candidate, by_hand: bool) -> str:
     """How the split that a node has compares with its rivals."""
-    schema, who = survey.table.schema, "Made by hand" if by_hand else "The split taken"
-    value, own = survey.score(taken), survey.of(taken.split.column)
-    rivals = [ranked for ranked in survey.ranked if ranked.eligible]
-    if own and survey.score(own.candidate) <= value + 1e-9 * abs(value):
+    schema, who = ranking.dataset.schema, "Made by hand" if by_hand else "The split taken"
+    value, own = ranking.score(taken), ranking.of(taken.split.column)
+    rivals = [ranked for ranked in ranking.ranked if ranked.eligible]
+    if own and ranking.score(own.candidate) <= value + 1e-9 * abs(value):
         rivals = [ranked for ranked in rivals if ranked is not own]
     if not rivals:
         return f"{who}. It has no rival."
     rival = rivals[0].candidate
     margin, name = (
-        value - survey.score(rival),
+        value - ranking.score(rival),
         rival.split.title(schema.fields[rival.split.column], 3),
     )
     if abs(margin) <= 1e-9 * abs(value):
         return f"{who}. It ties with {name}."
-    measure = FIGURE_NAMES[ranking_figure(schema)] + ", after J48's charge" * schema.rules.j48
+    measure = FIGURE_NAMES[ranking_figure(schema)] + ", after J48's charge" * schema.algorithm.j48
     verb = "leads" if margin > 0 else "trails"
     return f"{who}. It {verb} {name} by {figure(abs(margin))} in {measure}."
 
 
-def remarks(survey: Survey, ranked: Ranked) -> list[str]:
+def remarks(ranking: Ranking, ranked: Ranked) -> list[str]:
     """What the figures alone do not show about a column's best split."""
-    schema, rules, said = survey.table.schema, survey.table.rules, []
+    schema, algorithm, said = ranking.dataset.schema, ranking.dataset.algorithm, []
     if ranked.tied_with:
         said.append(f"Tied with {_names(schema, ranked.tied_with)}; the earlier column goes first.")
     if ranked.charged_gain is not None:
         said.append(
             "J48 takes log2(number of thresholds)/weight off the gain, which leaves "
             f"{figure(ranked.charged_gain)}, and a {FIGURE_NAMES[ranking_figure(schema)]} of "
-            f"{figure(survey.score(ranked.candidate))}."
+            f"{figure(ranking.score(ranked.candidate))}."
         )
-    if not ranked.eligible and survey.found is not None:
-        feature = survey.table.features.index(ranked.column)
-        if not survey.found.gains_enough[feature, 0]:
-            said.append(f"Passed over: it gains less than the minimum, {rules.min_gain:g}.")
-        elif survey.found.futile[feature, 0] or not ranked.candidate.figures.get("gain"):
+    if not ranked.eligible and ranking.found is not None:
+        feature = ranking.dataset.features.index(ranked.column)
+        if not ranking.found.gains_enough[feature, 0]:
+            said.append(f"Passed over: it gains less than the minimum, {algorithm.min_gain:g}.")
+        elif ranking.found.futile[feature, 0] or not ranked.candidate.figures.get("gain"):
             said.append("Passed over: it gains nothing.")
         else:
-            average = float(survey.found.average_gain[0])
+            average = float(ranking.found.average_gain[0])
             below = f"its gain is below the average, {figure(average)}"
             said.append(f"Passed over: {below if average < 1e9 else 'it has too many categories'}.")
     if ranked.heuristic:

@@ -5,18 +5,18 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from dtcore import text
-from dtcore.candidate import Candidate, measure
 from dtcore.errors import Progress, silent
 from dtcore.explain import arithmetic
 from dtcore.explain.blocks import Block, Formula, Grid, Heading, Prose
 from dtcore.explain.listing import candidate_grid, tree_lines
 from dtcore.explain.reasons import condition, import_notes, prediction, remarks, rows, why_chosen
+from dtcore.induction.ranking import Ranking, rank_splits
+from dtcore.memory.dataset import MemoryDataset
 from dtcore.prune.plan import Plan
-from dtcore.survey import Survey, survey
-from dtcore.table.schema import Schema
-from dtcore.table.table import Table
-from dtcore.tree import Node, Path
+from dtcore.training.candidate import Candidate, measure
+from dtcore.training.schema import Schema
+from dtcore.tree.node import Node, Path
+from dtcore.util import text
 
 # A large tree is explained to the greatest depth at which it has no more splits than this.
 MOST_SPLITS = 15
@@ -60,23 +60,23 @@ def markdown(blocks: Iterable[Block]) -> str:
 
 def candidate_blocks(schema: Schema, candidate: Candidate) -> Iterator[Block]:
     """One candidate's calculation, under the criterion in use."""
-    split, kind = candidate.split, schema.rules.impurity
+    split, kind = candidate.split, schema.algorithm.impurity
     yield Heading(split.title(schema.fields[split.column]))
-    yield from arithmetic.gap_note(schema, candidate)
+    yield from arithmetic.missing_note(schema, candidate)
     yield from arithmetic.branch_workings(schema, candidate, [kind])
     yield Heading("Together", 4)
     yield from arithmetic.drop_working(schema, candidate, kind)
-    if schema.rules.criterion == "gain-ratio":
+    if schema.algorithm.criterion == "gain-ratio":
         yield from arithmetic.ratio_working(schema, candidate)
 
 
-def node_blocks(found: Survey, others: Sequence[Candidate] = ()) -> Iterator[Block]:
+def node_blocks(found: Ranking, others: Sequence[Candidate] = ()) -> Iterator[Block]:
     """A node's impurity, every column's best split (or the `others` given), and the choice."""
-    schema, own = found.table.schema, found.entries.rows
+    schema, own = found.dataset.schema, found.entries.rows
     which = f": {', '.join(str(row + 1) for row in own)}" if len(own) <= MOST_ROW_NUMBERS else ""
-    weighted = " They count by their weights." * (found.table.weight is not None)
-    yield Prose(f"{text.plural(found.tally[0], 'row')}{which}.{weighted}")
-    yield from arithmetic.node_working(schema.target, found.tally, [schema.rules.impurity])
+    weighted = " They count by their weights." * (found.dataset.weight is not None)
+    yield Prose(f"{text.plural(found.stats[0], 'row')}{which}.{weighted}")
+    yield from arithmetic.node_working(schema.target, found.stats, [schema.algorithm.impurity])
     for candidate in others:
         yield from candidate_blocks(schema, candidate)
     for ranked in [] if others else found.ranked:
@@ -89,7 +89,11 @@ def node_blocks(found: Survey, others: Sequence[Candidate] = ()) -> Iterator[Blo
 
 
 def solution(
-    schema: Schema, table: Table, root: Node, pruning: Plan | None, progress: Progress = silent
+    schema: Schema,
+    dataset: MemoryDataset,
+    root: Node,
+    pruning: Plan | None,
+    progress: Progress = silent,
 ) -> str:
     """`root` is the finished tree. With `pruning`, the tree before it is the one worked through."""
     grown = pruning.tree(0) if pruning else root
@@ -112,7 +116,7 @@ def solution(
             below = text.leaves(node.leaves)
             blocks.append(Prose(f"{rows(schema, node.rows)}. It grows on to {below}."))
         else:
-            blocks += _visit(schema, table, grown, path)
+            blocks += _visit(schema, dataset, grown, path)
     if pruning:
         blocks += _pruning_blocks(pruning)
     listing = "".join(f"    {line}\n" for line in tree_lines(schema, root, _depth_to_explain(root)))
@@ -126,16 +130,16 @@ def _depth_to_explain(root: Node) -> int:
     return depth
 
 
-def _visit(schema: Schema, table: Table, root: Node, path: Path) -> Iterator[Block]:
+def _visit(schema: Schema, dataset: MemoryDataset, root: Node, path: Path) -> Iterator[Block]:
     node = root.at(path)
     if node.split is None:
-        why = f" because {table.rules.why(node.stop)}" if node.stop else " that was not grown"
+        why = f" because {dataset.algorithm.why(node.stop)}" if node.stop else " that was not grown"
         size, said = rows(schema, node.rows), prediction(schema, node)
         yield Prose(f"{size}. It is a leaf{why}. It predicts {said}.")
         return
-    found = survey(table, table.entries(root, path), len(path))
+    found = rank_splits(dataset, dataset.entries(root, path), len(path))
     yield from node_blocks(found)
-    own, best = measure(table, node.split, found.entries), found.choice
+    own, best = measure(dataset, node.split, found.entries), found.choice
     alike = (
         best
         and best.column == own.split.column
@@ -144,7 +148,7 @@ def _visit(schema: Schema, table: Table, root: Node, path: Path) -> Iterator[Blo
     if node.by_hand or not alike:
         who = "by hand" if node.by_hand else "under other settings"
         yield Prose(f"The split below was chosen {who} instead.")
-        yield from candidate_blocks(table.schema, own)
+        yield from candidate_blocks(dataset.schema, own)
 
 
 def _pruning_blocks(plan: Plan) -> Iterator[Block]:

@@ -7,18 +7,18 @@ from itertools import pairwise
 
 import numpy as np
 
-from dtcore import edit
-from dtcore.candidate import DROPS, Candidate, measure
+from dtcore.analysis.metrics import Score, score
+from dtcore.columns.column import Field
+from dtcore.columns.typed import typed_value
 from dtcore.errors import DtreeError, Progress, silent
-from dtcore.evaluate import Score, score
+from dtcore.induction import edit
+from dtcore.induction.ranking import Ranking
 from dtcore.model import Model
 from dtcore.read.numbers import LEADING_ZERO, number
-from dtcore.route import GAP, assign
-from dtcore.split import Split
-from dtcore.survey import Survey
-from dtcore.table.column import Field
-from dtcore.table.typed import typed_value
-from dtcore.tree import Path
+from dtcore.training.candidate import DROPS, Candidate, measure
+from dtcore.tree.node import Path
+from dtcore.tree.route import GAP, assign
+from dtcore.tree.split import Split
 
 _GROUPED = re.compile(r"\D?\d{1,3}(,\d{3})+(\.\d+)?")
 
@@ -55,36 +55,38 @@ def _typed_numbers(typed: str, decimal_comma: bool) -> list[str]:
 
 
 def made_split(
-    found: Survey,
+    found: Ranking,
     column: int,
     cuts: Sequence[float] = (),
     groups: Sequence[Sequence[int]] = (),
     gaps: int | None = None,
 ) -> Split:
     """`gaps` is the branch for missing rows, which may be a new last one, if it is chosen."""
-    table = found.table
+    dataset = found.dataset
     split = Split(column, tuple(cuts), tuple(tuple(group) for group in groups if group))
     branches = split.known_branches
     if branches < 2 and gaps != branches:
         what = "Move a category to another group" if groups else "Type a threshold"
         raise DtreeError(f"{what}, or give the missing rows a branch of their own.")
-    known = table.sheet.values[column][found.entries.rows] if cuts else np.empty(0)
+    known = dataset.table.values[column][found.entries.rows] if cuts else np.empty(0)
     if len(known := known[~np.isnan(known)]):
         low, high = known.min(), known.max()
         if not any(low <= cut < high for cut in cuts):
-            field = table.fields[column]
+            field = dataset.fields[column]
             raise DtreeError(
                 f"That divides no rows: here {field.name} runs from {field.show(low)} to "
                 f"{field.show(high)}."
             )
     if gaps is not None:
-        return split.sending_gaps(min(gaps, branches))
+        return split.with_missing_in(min(gaps, branches))
     split = split._replace(missing=(1 / branches,) * branches)
-    taken = assign([split], table.sheet.values, found.entries)
-    if table.rules.missing == "learn" and (taken == GAP).any():
-        tried = [measure(table, split.sending_gaps(b), found.entries) for b in range(branches)]
-        return max(tried[::-1], key=lambda one: one.figures[DROPS[table.rules.impurity]]).split
-    settled = edit.settle(table, [split], found.entries, taken)[0]
+    taken = assign([split], dataset.table.values, found.entries)
+    if dataset.algorithm.missing == "learn" and (taken == GAP).any():
+        tried = [measure(dataset, split.with_missing_in(b), found.entries) for b in range(branches)]
+        return max(
+            tried[::-1], key=lambda one: one.figures[DROPS[dataset.algorithm.impurity]]
+        ).split
+    settled = edit.settle(dataset, [split], found.entries, taken)[0]
     assert settled is not None
     return settled
 
@@ -101,24 +103,24 @@ class Price:
 
 
 def prices(
-    model: Model, path: Path, found: Survey, split: Split, progress: Progress = silent
+    model: Model, path: Path, found: Ranking, split: Split, progress: Progress = silent
 ) -> tuple[Candidate, list[Price]]:
     """The split's figures, and its price beside its column's best and the best of all."""
-    table, entries, drop = found.table, found.entries, DROPS[found.table.rules.impurity]
-    own = measure(table, split, entries)
+    dataset, entries, drop = found.dataset, found.entries, DROPS[found.dataset.algorithm.impurity]
+    own = measure(dataset, split, entries)
 
     def on_holdout(tried: Split) -> Score:
         root = edit.with_split(model.data, model.root, path, tried, True, progress)
-        return score(table, root, table.holdout, progress)
+        return score(dataset, root, dataset.holdout, progress)
 
-    after = on_holdout(split) if len(table.holdout) else None
-    branches, result = edit.whole_branches(split, table.sheet.values, entries), []
+    after = on_holdout(split) if len(dataset.holdout) else None
+    branches, result = edit.whole_branches(split, dataset.table.values, entries), []
     for ranked in dict.fromkeys([found.of(split.column), *found.ranked[:1]]):
         if ranked is not None:
             rival = ranked.candidate
-            before = edit.whole_branches(rival.split, table.sheet.values, entries)
+            before = edit.whole_branches(rival.split, dataset.table.values, entries)
             same = np.full(split.branches, -1)
-            for branch, old in edit.heirs(table, rival.split, split, entries).items():
+            for branch, old in edit.match_branches(dataset, rival.split, split, entries).items():
                 same[branch] = old
             moved = (same[branches] != before) * (1.0 if entries.share is None else entries.share)
             holdout = (on_holdout(rival.split), after) if after else None

@@ -5,7 +5,7 @@ from weakref import WeakSet
 
 from dtcore.errors import DtreeError
 from dtcore.model import Model
-from dtcore.tree import Path
+from dtcore.tree.node import Path
 
 MAX_STEPS = 1000
 MAX_BYTES = 400_000_000
@@ -95,14 +95,14 @@ class Exploration:
 def _tree_bytes(change: Change, path: Path) -> int:
     root, plan = change.model.root, change.model.pruning
     nodes = root.at(path).size + len(path) + (2 * plan.leaves(0) if plan else 0)
-    return nodes * (NODE_BYTES + 2 * root.tally.nbytes)
+    return nodes * (NODE_BYTES + 2 * root.stats.nbytes)
 
 
 def _bytes_added(before: Model, change: Change) -> int:
     """Roughly what a step keeps alive that the one before it does not."""
-    added, table = _tree_bytes(change, change.changed), change.model.dataset
-    if table is not None and table is not before.dataset:
-        sheet = table.sheet
-        same_sheet = before.dataset is not None and before.dataset.sheet is sheet
-        added += sheet.rows * 8 * (3 if same_sheet else len(sheet.columns))
+    added, dataset = _tree_bytes(change, change.changed), change.model.dataset
+    if dataset is not None and dataset is not before.dataset:
+        table = dataset.table
+        same_table = before.dataset is not None and before.dataset.table is table
+        added += table.rows * 8 * (3 if same_table else len(table.columns))
     return added

@@ -6,35 +6,36 @@ from itertools import chain
 
 import numpy as np
 
-from dtcore import edit, text
+from dtcore.algorithm.algorithm import Stop
 from dtcore.errors import DtreeError, Progress, silent
 from dtcore.explain.reasons import node_name, why_chosen
 from dtcore.exploration.history import Change
-from dtcore.growth import early_stops, priority
+from dtcore.induction import edit
+from dtcore.induction.growing import early_stops, priority
+from dtcore.induction.ranking import Ranking, rank_splits
 from dtcore.model import Model
 from dtcore.prune import methods
-from dtcore.rules import Stop
-from dtcore.split import Split
-from dtcore.survey import Survey, survey
-from dtcore.tree import Node, Path
+from dtcore.tree.node import Node, Path
+from dtcore.tree.split import Split
+from dtcore.util import text
 
 OWN_FIGURES = " Every figure now comes from the rows at hand, and not from scikit-learn."
 
 
-def survey_at(model: Model, path: Path, progress: Progress = silent) -> Survey:
-    return survey(model.data, model.data.entries(model.root, path), len(path), progress)
+def ranking_at(model: Model, path: Path, progress: Progress = silent) -> Ranking:
+    return rank_splits(model.data, model.data.entries(model.root, path), len(path), progress)
 
 
 def split_node(
-    model: Model, path: Path, split: Split, found: Survey, progress: Progress = silent
+    model: Model, path: Path, split: Split, found: Ranking, progress: Progress = silent
 ) -> Change:
     """`found` is the node's survey, which tells whether the algorithm would have done the same."""
     imported, model = bool(model.schema.imported), model.with_own_figures(progress)
-    table, old = model.data, model.root.at(path)
+    dataset, old = model.data, model.root.at(path)
     by_hand = not found.is_choice(split) or _over_limit(model, old, split)
     root = edit.with_split(model.data, model.root, path, split, by_hand, progress)
     node = root.at(path)
-    stops = early_stops(table, np.array([child.tally for child in node.children]), len(path) + 1)
+    stops = early_stops(dataset, np.array([child.stats for child in node.children]), len(path) + 1)
     children = [
         child if child.children else child.as_leaf(stop or child.stop)
         for child, stop in zip(node.children, stops, strict=True)
@@ -48,7 +49,7 @@ def split_node(
 
 
 def _over_limit(model: Model, old: Node, split: Split) -> bool:
-    limit = model.schema.rules.max_leaves
+    limit = model.schema.algorithm.max_leaves
     return limit is not None and not old.children and model.leaves + split.branches - 1 > limit
 
 
@@ -69,21 +70,21 @@ def open_leaves(root: Node, start: Path) -> Iterator[Path]:
 
 def next_step(model: Model, path: Path, progress: Progress = silent) -> Change:
     """The next open leaf is split or stopped. Under a limit on leaves it is the most rewarding."""
-    table, root = model.data, model.root
-    waiting = open_leaves(root, path if table.rules.max_leaves is None else ())
-    if table.rules.max_leaves is not None:
+    dataset, root = model.data, model.root
+    waiting = open_leaves(root, path if dataset.algorithm.max_leaves is None else ())
+    if dataset.algorithm.max_leaves is not None:
 
         def worth(leaf: Path) -> float:
-            own = survey_at(model, leaf, progress)
+            own = ranking_at(model, leaf, progress)
             if own.stop or own.found is None:
                 return -1.0
-            return float(priority(table, own.tally[None], own.found, root.tally)[0])
+            return float(priority(dataset, own.stats[None], own.found, root.stats)[0])
 
         waiting = iter(sorted(waiting, key=worth, reverse=True))
     if (at := next(waiting, None)) is None:
-        more = "" if table.rules.prune == "none" else " p steps through the pruning."
+        more = "" if dataset.algorithm.prune == "none" else " p steps through the pruning."
         raise DtreeError(f"The tree is complete: every leaf has a reason to stop.{more}")
-    found, name = survey_at(model, at, progress), node_name(model.schema, root, at)
+    found, name = ranking_at(model, at, progress), node_name(model.schema, root, at)
     if found.choice and _over_limit(model, root.at(at), found.choice.candidate.split):
         found = replace(found, stop=Stop.LEAVES)
     message = f"At {name}: {why_chosen(found)}"
@@ -96,20 +97,20 @@ def next_step(model: Model, path: Path, progress: Progress = silent) -> Change:
 
 def grow(model: Model, path: Path, progress: Progress = silent) -> Change:
     """From the root, this also prunes if the rules say so, and ends where `dtree grow` does."""
-    table = model.data
-    methods.check(table)
+    dataset = model.data
+    methods.check(dataset)
     imported, model = bool(model.schema.imported), model.with_own_figures(progress)
     grown = model.with_root(edit.grow_below(model.data, model.root, path, progress))
     if not path:
         # Of what the holdout has seen, only hand-made splits are left in it.
-        seen = ("editing",) * ("editing" in model.schema.holdout_seen and grown.root.has_hand)
-        grown = replace(grown, schema=replace(table.schema, holdout_seen=seen))
+        seen = ("editing",) * ("editing" in model.schema.holdout_seen and grown.root.has_hand_made)
+        grown = replace(grown, schema=replace(dataset.schema, holdout_seen=seen))
     node, name = grown.root.at(path), node_name(model.schema, model.root, path)
     message = f"Grew {text.leaves(node.leaves)} below {name}"
-    message += ", keeping the hand-made splits." if node.has_hand else "."
+    message += ", keeping the hand-made splits." if node.has_hand_made else "."
     if not node.children:
-        message = f"It stays a leaf because {table.rules.why(node.stop or Stop.EMPTY)}."
-    elif not path and (plan := methods.plan(table, grown.root, progress)):
+        message = f"It stays a leaf because {dataset.algorithm.why(node.stop or Stop.EMPTY)}."
+    elif not path and (plan := methods.plan(dataset, grown.root, progress)):
         grown, message = grown.pruned(plan, plan.chosen), f"{message} {plan.verdict}"
     if path and any(open_leaves(grown.root, path)):
         message += " n goes on at the next open leaf."

@@ -4,32 +4,32 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from dtcore import store
+from dtcore.columns.fingerprint import VERSION_1, version_1_digest
+from dtcore.columns.kinds import typed_table
 from dtcore.errors import DtreeError, Progress, silent
 from dtcore.exploration.history import Change
 from dtcore.exploration.opening import moved_to, recompute
+from dtcore.memory.dataset import MemoryDataset, prepare
 from dtcore.model import Model
 from dtcore.read.source import Source, path_of
-from dtcore.table.fingerprint import VERSION_1, version_1_digest
-from dtcore.table.kinds import typed_sheet
-from dtcore.table.new_rows import position_of, read_as_trained, unknown_classes
-from dtcore.table.schema import Schema
-from dtcore.table.table import Table, prepare
-from dtcore.target import Classes
+from dtcore.store import tree_file
+from dtcore.training.new_rows import position_of, read_as_trained, unknown_classes
+from dtcore.training.schema import Schema
+from dtcore.tree.target import Classification
 
 
 class Resumed(NamedTuple):
     model: Model
     message: str
-    changed: Table | None = None
+    changed: MemoryDataset | None = None
     """The data as it is now, if that is not what the tree was grown on."""
 
 
 def resume(path: str | Path, data: Source | None = None, progress: Progress = silent) -> Resumed:
-    return reunite(Model(*store.read(path, progress)), data, progress)
+    return attach_data(Model(*tree_file.read(path, progress)), data, progress)
 
 
-def reunite(model: Model, data: Source | None = None, progress: Progress = silent) -> Resumed:
+def attach_data(model: Model, data: Source | None = None, progress: Progress = silent) -> Resumed:
     """Find a saved tree's data, where it was or where the user says it is."""
     schema, limits = model.schema, "It can be read, exported and asked for predictions."
     source, place = schema.origin.location if data is None else data, path_of(schema.origin)
@@ -38,18 +38,18 @@ def reunite(model: Model, data: Source | None = None, progress: Progress = silen
     try:
         if data is None and place and not place.is_file():
             raise DtreeError(f"{place} is gone; --data names its new place.")
-        table = _table_as_trained(schema, source, progress)
+        dataset = _dataset_as_trained(schema, source, progress)
     except DtreeError as error:
         if data is not None:
             raise
         return Resumed(model, f"The tree is open without its data: {error} {limits}")
-    if not _is_unchanged(schema, table):
+    if not _is_unchanged(schema, dataset):
         said = f"{why_not_its_data(schema)}, so the tree is open without it. {limits}"
-        return Resumed(model, said, table)
-    root, table = moved_to(model, table)
-    whole = replace(table.schema, holdout_seen=schema.holdout_seen, imported=schema.imported)
+        return Resumed(model, said, dataset)
+    root, dataset = moved_to(model, dataset)
+    whole = replace(dataset.schema, holdout_seen=schema.holdout_seen, imported=schema.imported)
     whole = replace(whole, target=schema.target) if schema.imported else whole
-    return Resumed(Model(whole, root, table), "Opened the tree with its data.")
+    return Resumed(Model(whole, root, dataset), "Opened the tree with its data.")
 
 
 def why_not_its_data(schema: Schema) -> str:
@@ -59,53 +59,53 @@ def why_not_its_data(schema: Schema) -> str:
     return "The data has changed" + ", or this release reads its rows differently" * older
 
 
-def _table_as_trained(schema: Schema, source: Source, progress: Progress) -> Table:
+def _dataset_as_trained(schema: Schema, source: Source, progress: Progress) -> MemoryDataset:
     """Columns keep the kinds, spellings and roles that they had, whatever today's rules say."""
     options, fields = schema.options, schema.fields
     needed = [fields[index] for index in (*schema.features, schema.target_column)]
     origin, raw = read_as_trained(source, options, schema.origin.layout, needed, False, progress)
     trained = {at: field for field in fields if (at := position_of(field, raw)) is not None}
-    sheet = typed_sheet(origin, raw, options, trained, progress)
+    table = typed_table(origin, raw, options, trained, progress)
     options = replace(options, target=options.target or schema.target.name)
-    table = prepare(sheet, options, schema.by_position)
+    dataset = prepare(table, options, schema.by_position)
     # A column that would now pass for an identifier stays in use.
     in_use = {fields[index].name for index in schema.features}
     features = [at for at, field in trained.items() if field.name in in_use]
-    if kept := [at for at in features if at in table.unusable and not sheet.columns[at].problem]:
-        names = tuple(sheet.names[at] for at in sorted([*table.features, *kept]))
-        table = prepare(sheet, replace(options, features=names), schema.by_position)
-    return table
+    if kept := [at for at in features if at in dataset.unusable and not table.columns[at].problem]:
+        names = tuple(table.names[at] for at in sorted([*dataset.features, *kept]))
+        dataset = prepare(table, replace(options, features=names), schema.by_position)
+    return dataset
 
 
-def _is_unchanged(schema: Schema, table: Table) -> bool:
-    if getattr(schema.target, "names", None) != getattr(table.target, "names", None):
+def _is_unchanged(schema: Schema, dataset: MemoryDataset) -> bool:
+    if getattr(schema.target, "names", None) != getattr(dataset.target, "names", None):
         return False
     if (schema.fingerprint or "").startswith(VERSION_1):
-        return schema.fingerprint == version_1_digest(table.sheet, table.holdout)
-    return schema.fingerprint == table.fingerprint
+        return schema.fingerprint == version_1_digest(dataset.table, dataset.holdout)
+    return schema.fingerprint == dataset.fingerprint
 
 
-def on_new_rows(model: Model, table: Table, progress: Progress = silent) -> Change:
+def on_new_rows(model: Model, dataset: MemoryDataset, progress: Progress = silent) -> Change:
     """A saved tree's splits on data that has changed.
 
     It keeps a holdout only if the training rows are the same as before. Otherwise it may have been
     grown on any of the rows.
     """
-    said = [f"The same splits, with figures from today's {table.sheet.rows:,} rows."]
+    said = [f"The same splits, with figures from today's {dataset.table.rows:,} rows."]
     trained = (model.schema.fingerprint or "").partition("/")[0]
     if (
-        len(table.holdout)
+        len(dataset.holdout)
         and model.root.children
-        and not table.fingerprint.startswith(f"{trained}/")
+        and not dataset.fingerprint.startswith(f"{trained}/")
     ):
-        table = prepare(table.sheet, replace(table.options, holdout=None, holdout_where=None))
+        dataset = prepare(dataset.table, replace(dataset.options, holdout=None, holdout_where=None))
         said.append("None is held out, since the tree may have seen any. o sets a new holdout.")
-    return Change(recompute(model, table, progress), "recomputing", " ".join(said))
+    return Change(recompute(model, dataset, progress), "recomputing", " ".join(said))
 
 
-def differences(model: Model, table: Table) -> list[str]:
+def differences(model: Model, dataset: MemoryDataset) -> list[str]:
     """What a user should know before a saved tree is put to this other data."""
-    old, new = model.schema.target, table.target
-    if isinstance(old, Classes) and isinstance(new, Classes):
+    old, new = model.schema.target, dataset.target
+    if isinstance(old, Classification) and isinstance(new, Classification):
         return [*unknown_classes(old, new.names)]
     return []

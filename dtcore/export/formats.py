@@ -6,10 +6,10 @@ from dtcore.errors import DtreeError, unknown
 from dtcore.export import readable
 from dtcore.export.python import python
 from dtcore.export.sql import SqlTable, sql
-from dtcore.files import check_ending
 from dtcore.options import FORMATS
-from dtcore.table.schema import Schema
-from dtcore.tree import Node
+from dtcore.training.schema import Schema
+from dtcore.tree.node import Node
+from dtcore.util.files import check_ending
 
 _READABLE = {
     "rules": readable.rules,

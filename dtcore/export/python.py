@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from dtcore.criteria import TOLERANCE
+from dtcore.algorithm.criteria import TOLERANCE
+from dtcore.columns.column import Field
 from dtcore.read.numbers import ALWAYS_GAPS, GAP_WORDS, PANDAS_GAPS
-from dtcore.table.column import Field
-from dtcore.table.schema import Schema
-from dtcore.target import Classes
-from dtcore.tree import Node, Outline
+from dtcore.training.schema import Schema
+from dtcore.tree.node import Node, Outline
+from dtcore.tree.target import Classification
 
 # The nodes are data and one loop walks them, since nested `if`s stop compiling at about 100.
 _MODULE = '''\
@@ -120,7 +120,7 @@ def python(schema: Schema, root: Node) -> str:
             }
             test = branches if split.groups else split.cuts
             nodes[index] = field.source_name, test, tuple(outline.children(index)), split.missing
-    classes = target if isinstance(target, Classes) else None
+    classes = target if isinstance(target, Classification) else None
     return _MODULE.format(
         classes=repr(classes and list(classes.labels)),
         class_weights=repr(classes and classes.class_weights),

@@ -5,14 +5,14 @@ import shutil
 import subprocess
 from collections.abc import Iterator
 
-from dtcore import text
-from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.explain.reasons import prediction, rate, rows, statistic
-from dtcore.export.reach import reaches, rule
-from dtcore.table.schema import Schema
-from dtcore.target import ROWS, Classes
-from dtcore.tree import Node
+from dtcore.training.schema import Schema
+from dtcore.tree.node import Node
+from dtcore.tree.region import regions, rule
+from dtcore.tree.target import ROWS, Classification
+from dtcore.util import text
+from dtcore.util.arrays import Array
 
 NAMES_ON_AN_EDGE = 12
 _FILLS = ("#cfe4f5", "#fbe0b3", "#c4ebdd", "#f3d3e6", "#f7f2b5", "#f5cdb8", "#dcd6f7", "#e2e2e2")
@@ -20,23 +20,23 @@ _FILLS = ("#cfe4f5", "#fbe0b3", "#c4ebdd", "#f3d3e6", "#f7f2b5", "#f5cdb8", "#dc
 
 def rules(schema: Schema, root: Node, max_depth: int | None = None) -> str:
     target, lines = schema.target, []
-    for _, node, reach in reaches(root, max_depth):
-        said, figures = target.describe(node.basis), [_figures(schema, node, node.tally)]
-        if node.held is not None:
-            figures.append(f"holdout: {_figures(schema, node, node.held)}")
+    for _, node, reach in regions(root, max_depth):
+        said, figures = target.describe(node.basis), [_figures(schema, node, node.stats)]
+        if node.holdout_stats is not None:
+            figures.append(f"holdout: {_figures(schema, node, node.holdout_stats)}")
         start = f"IF {rule(schema, reach)} THEN" if reach else "ALWAYS"
         lines.append(text.visible(f"{start} {target.name} = {said}  [{'; '.join(figures)}]"))
     return "\n".join(lines) + "\n"
 
 
-def _figures(schema: Schema, node: Node, tally: Array) -> str:
-    target, size = schema.target, rows(schema, tally[ROWS])
-    if not tally[ROWS]:
+def _figures(schema: Schema, node: Node, stats: Array) -> str:
+    target, size = schema.target, rows(schema, stats[ROWS])
+    if not stats[ROWS]:
         return size
-    if isinstance(target, Classes):
+    if isinstance(target, Classification):
         label = int(target.decide(target.value(node.basis)))
-        return f"{size}, {rate(schema, target.rates(tally)[label])}"
-    return f"{size}, {statistic(schema)} {target.describe(tally)}"
+        return f"{size}, {rate(schema, target.rates(stats)[label])}"
+    return f"{size}, {statistic(schema)} {target.describe(stats)}"
 
 
 def _boxes(
@@ -54,7 +54,9 @@ def _boxes(
             lines = [schema.fields[node.split.column].name, lines[1]]
         else:
             label = (
-                int(target.decide(target.value(node.basis))) if isinstance(target, Classes) else 0
+                int(target.decide(target.value(node.basis)))
+                if isinstance(target, Classification)
+                else 0
             )
             fill = _FILLS[label % len(_FILLS)]
             lines += [f"… {text.leaves(node.leaves)}"] if node.children else []

@@ -9,16 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtcore import text
-from dtcore.criteria import TOLERANCE
+from dtcore.algorithm.criteria import TOLERANCE
+from dtcore.columns.column import Field, find
 from dtcore.errors import DtreeError
-from dtcore.export.reach import Reach, reaches
 from dtcore.read.raw import unique_names
-from dtcore.split import is_32_bit, is_above_in_32_bits
-from dtcore.table.column import Field, find
-from dtcore.table.schema import Schema
-from dtcore.target import Classes, Label
-from dtcore.tree import Node, Outline
+from dtcore.training.schema import Schema
+from dtcore.tree.node import Node, Outline
+from dtcore.tree.region import Region, regions
+from dtcore.tree.split import is_32_bit, is_above_in_32_bits
+from dtcore.tree.target import Classification, Label
+from dtcore.util import text
 
 # SQLite's parser overflows at about 24 nested CASEs, and at expressions 1,000 operators deep.
 # Below this depth a subtree becomes one flat CASE, and long chains are bracketed in groups.
@@ -45,7 +45,7 @@ def sql(schema: Schema, root: Node, table: SqlTable) -> str:
     used = [schema.fields[column] for column in sorted({split.column for split in splits})]
     query = _Query(schema, {f.name: f"{names[-1]}.{_name(_column_of(f, columns))}" for f in used})
     expression = query.tree(root, 0)
-    if any(split.gap_branch is None for split in splits):
+    if any(split.missing_branch is None for split in splits):
         # The plain tree gives NULL for a row that has to be shared out.
         expression = f"COALESCE({expression},\n  {query.mixture(root)})"
     if unreadable := [test for field in used if (test := query.unreadable(field))]:
@@ -103,9 +103,11 @@ class _Query:
         if node.split is None:
             return self.prediction(node)
         indent, nested = "\n" + "  " * (depth + 2), depth < NESTED_DEPTH
-        ends, otherwise = list(reaches(node, 1 if nested else None)), []
-        if nested and node.split.gap_branch is not None:
-            otherwise = [f"{indent}ELSE {self.tree(ends.pop(node.split.gap_branch)[1], depth + 1)}"]
+        ends, otherwise = list(regions(node, 1 if nested else None)), []
+        if nested and node.split.missing_branch is not None:
+            otherwise = [
+                f"{indent}ELSE {self.tree(ends.pop(node.split.missing_branch)[1], depth + 1)}"
+            ]
         whens = [
             f"{indent}WHEN {self.all_of(reach)} THEN {self.tree(end, depth + 1)}"
             for _, end, reach in ends
@@ -115,22 +117,24 @@ class _Query:
     def prediction(self, node: Node) -> str:
         decided = self.target.decide(self.target.value(node.basis))
         return (
-            self.label(int(decided)) if isinstance(self.target, Classes) else _float(float(decided))
+            self.label(int(decided))
+            if isinstance(self.target, Classification)
+            else _float(float(decided))
         )
 
     def label(self, index: int) -> str:
-        assert isinstance(self.target, Classes)
+        assert isinstance(self.target, Classification)
         labels: tuple[Label, ...] = self.target.labels
         if any(isinstance(label, str) for label in labels):
             return _string(self.target.names[index])
         label = labels[index]
         return _float(label) if isinstance(label, float) else str(label).upper()
 
-    def all_of(self, reach: dict[int, Reach]) -> str:
+    def all_of(self, reach: dict[int, Region]) -> str:
         tests = [self.passes(self.schema.fields[column], own) for column, own in reach.items()]
         return _chain(" AND ", tests)
 
-    def passes(self, field: Field, reach: Reach) -> str:
+    def passes(self, field: Field, reach: Region) -> str:
         """True for the values that get through whole."""
         if field.kind != "category":
             known = self.within(field, reach)
@@ -172,7 +176,7 @@ class _Query:
             f"OR ({is_text} AND ({time} LIKE '%+_%' OR {time} LIKE '%-_%'))"
         )
 
-    def within(self, field: Field, reach: Reach) -> str:
+    def within(self, field: Field, reach: Region) -> str:
         if not reach.takes_numbers:
             return NEVER
         # Databases put NaN above all numbers, so an upper bound is enough to rule it out.
@@ -201,7 +205,7 @@ class _Query:
         listed = ", ".join(_string(word) for code in codes for word in _spellings(field, code))
         return f"{value} {relation} ({listed})" if listed else NEVER
 
-    def share(self, field: Field, reach: Reach) -> str:
+    def share(self, field: Field, reach: Region) -> str:
         """The share of a row that gets through."""
         if field.kind == "category":
             alike = defaultdict(list)
@@ -218,13 +222,13 @@ class _Query:
     def mixture(self, root: Node) -> str:
         """The prediction from all leaves, each counted by the share of the row that reaches it."""
         terms: list[list[str]] = [[] for _ in self.target.value(root.basis)]
-        for _, leaf, reach in reaches(root):
+        for _, leaf, reach in regions(root):
             shares = [self.share(self.schema.fields[column], own) for column, own in reach.items()]
             value = self.target.value(leaf.basis)
             for index in np.flatnonzero(value).tolist():
                 terms[index].append(_chain(" * ", [_float(value[index]), *shares]))
         sums = [_chain("\n      + ", own or ["0e0"]) for own in terms]
-        if not isinstance(self.target, Classes):
+        if not isinstance(self.target, Classification):
             return sums[0]
         whens = []
         for index in range(len(sums)):

@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dtcore import text
-from dtcore.arrays import Array
-from dtcore.edit import grow_below, refit_all, skeleton
+from dtcore.algorithm.algorithm import Stop
+from dtcore.columns.sampling import by_value, folds
 from dtcore.errors import Progress, held_at, part, silent
 from dtcore.explain.blocks import Block, Prose, formula
 from dtcore.explain.reasons import condition
+from dtcore.induction.edit import grow_below, refit_all, skeleton
+from dtcore.memory.dataset import MemoryDataset
 from dtcore.prune.plan import Plan
 from dtcore.prune.weakest_link import SAME, Losses, WeakestLinks, losses
-from dtcore.rules import Stop
-from dtcore.table.sampling import by_value, folds
-from dtcore.table.table import Table
-from dtcore.target import DEVIATION, Classes
-from dtcore.tree import Node, Path
+from dtcore.tree.node import Node, Path
+from dtcore.tree.target import DEVIATION, Classification
+from dtcore.util import text
+from dtcore.util.arrays import Array
 
 FOLDS = 10
 NOISE = 1e-14
@@ -55,23 +55,25 @@ def fold_count(rows: int) -> int:
     return min(FOLDS, max(rows // 2, 2))
 
 
-def cross_validate(table: Table, links: WeakestLinks, progress: Progress = silent) -> Validation:
+def cross_validate(
+    dataset: MemoryDataset, links: WeakestLinks, progress: Progress = silent
+) -> Validation:
     """Grow a tree without each fold, prune it to stand for each step, and predict the fold."""
-    root, count = links.outline.nodes[0], fold_count(len(table.train))
-    unit = float(table.target.unit(root.tally))
+    root, count = links.outline.nodes[0], fold_count(len(dataset.train))
+    unit = float(dataset.target.unit(root.stats))
     # A step's tree is the best from its alpha up to the next. Their geometric mean stands for it.
     typical = np.append(np.sqrt(links.alphas[:-1]) * np.sqrt(links.alphas[1:]), 1e300)
     if any(not node.children and node.stop in (None, Stop.PRUNED) for node in links.outline.nodes):
         # The tree was not grown out, so the folds' trees must not be either.
-        table = replace(table, rules=replace(table.rules, max_leaves=root.leaves))
-    rows, steps, weight = by_value(table.sheet, table.train), len(typical), table.row_weight
-    fold = folds(table.y[rows], count, table.options.seed, not table.regression)
+        dataset = replace(dataset, algorithm=replace(dataset.algorithm, max_leaves=root.leaves))
+    rows, steps, weight = by_value(dataset.table, dataset.train), len(typical), dataset.row_weight
+    fold = folds(dataset.y[rows], count, dataset.options.seed, not dataset.regression)
     lost: list[Losses] = []
     for index in range(count):
         report = part(progress, "Cross-validating", index, count)
-        rest = table.trained_on(np.sort(rows[fold != index]), rows[:0])
+        rest = dataset.trained_on(np.sort(rows[fold != index]), rows[:0])
         tree = grow_below(rest, refit_all(rest, skeleton(root)), (), report)
-        scale = (unit / float(table.target.unit(tree.tally))) ** 2
+        scale = (unit / float(dataset.target.unit(tree.stats))) ** 2
         with np.errstate(over="ignore"):
             alphas = np.minimum(typical * scale, 1e300)
         own, test = WeakestLinks(rest.schema, tree, progress), np.sort(rows[fold == index])
@@ -81,7 +83,7 @@ def cross_validate(table: Table, links: WeakestLinks, progress: Progress = silen
         total = np.sum([one.total(figure(one), weight, steps) for one in lost], axis=0)
         return np.asarray(total / (len(rows) if weight is None else weight[rows].sum()))
 
-    score, at_best = mean(lambda one: one.squared), np.zeros(table.sheet.rows)
+    score, at_best = mean(lambda one: one.squared), np.zeros(dataset.table.rows)
     best = _last_lowest(score)
     for one in lost:
         there = (one.begin <= best) & (best < one.end)
@@ -96,24 +98,24 @@ class CostComplexity(Plan):
 
     method = "cost-complexity"
 
-    def __init__(self, table: Table, root: Node, progress: Progress = silent) -> None:
-        self.schema = table.schema
-        self.links = links = WeakestLinks(table.schema, root, progress)
+    def __init__(self, dataset: MemoryDataset, root: Node, progress: Progress = silent) -> None:
+        self.schema = dataset.schema
+        self.links = links = WeakestLinks(dataset.schema, root, progress)
         self.steps = len(links.alphas)
-        unit = float(table.target.unit(root.tally))
+        unit = float(dataset.target.unit(root.stats))
         self.scale = unit * unit
-        name = "squared error" if table.regression else "Brier score"
+        name = "squared error" if dataset.regression else "Brier score"
         self.score_name = "weighted " * self.schema.weighted + name
-        self.validation, given = None, table.options.ccp_alpha
+        self.validation, given = None, dataset.options.ccp_alpha
         if given is not None:
             self.chosen = int(
                 np.searchsorted(links.alphas, given / unit / unit * (1 + SAME), "right")
             )
             self.verdict = f"Alpha {given:g} leaves {self._size(self.chosen)}."
-        elif len(table.train) < 2:
+        elif len(dataset.train) < 2:
             self.chosen, self.verdict = 1, "One row cannot be cross-validated."
         else:
-            self.validation = checked = cross_validate(table, links, progress)
+            self.validation = checked = cross_validate(dataset, links, progress)
             self.chosen = (
                 int(np.flatnonzero(checked.score <= checked.limit * (1 + SAME) + NOISE)[-1]) + 1
             )
@@ -138,7 +140,7 @@ class CostComplexity(Plan):
         return float(self.validation.error[step - 1]) * self.scale if self.validation else None
 
     def cv_brier(self, step: int) -> float | None:
-        return self.cv_score(step) if isinstance(self.schema.target, Classes) else None
+        return self.cv_score(step) if isinstance(self.schema.target, Classification) else None
 
     def cv_score(self, step: int) -> float | None:
         return float(self.validation.score[step - 1]) * self.scale if self.validation else None
@@ -181,8 +183,8 @@ class CostComplexity(Plan):
             blocks.append(Prose(f"{len(cut) - MOST_LINKS_SHOWN:,} more links tie with these."))
         blocks.append(
             Prose(
-                f"Alpha is the weighted {self.schema.rules.impurity} of the node, less that of its "
-                "leaves, for each leaf that it adds. The lowest goes first."
+                f"Alpha is the weighted {self.schema.algorithm.impurity} of the node, less that "
+                "of its leaves, for each leaf that it adds. The lowest goes first."
                 if cut
                 else "Every split gains something, so nothing goes at alpha 0."
             )
@@ -207,15 +209,17 @@ class CostComplexity(Plan):
         return blocks
 
 
-def scores_by_size(table: Table, root: Node, progress: Progress = silent) -> dict[str, Array]:
+def scores_by_size(
+    dataset: MemoryDataset, root: Node, progress: Progress = silent
+) -> dict[str, Array]:
     """`leaves` along the weakest-link path, and the accuracy or R² on `training` and `holdout`."""
-    links = WeakestLinks(table.schema, root, progress)
+    links = WeakestLinks(dataset.schema, root, progress)
     curves = {"leaves": links.leaves}
-    for name, rows in table.parts.items():
-        weight = None if table.row_weight is None else table.row_weight[rows]
-        tally = table.target.tally(table.y[rows], None, weight, np.zeros_like(rows), 1)[0]
-        unit = float(tally[DEVIATION] or 1) if table.regression else 1.0
-        lost = losses(table, links, links.alphas, rows, unit, progress)
-        errors = sum(one.total(one.error, table.row_weight, len(links.alphas)) for one in lost)
-        curves[name] = 1 - errors / table.target.weight(tally)
+    for name, rows in dataset.parts.items():
+        weight = None if dataset.row_weight is None else dataset.row_weight[rows]
+        stats = dataset.target.stats(dataset.y[rows], None, weight, np.zeros_like(rows), 1)[0]
+        unit = float(stats[DEVIATION] or 1) if dataset.regression else 1.0
+        lost = losses(dataset, links, links.alphas, rows, unit, progress)
+        errors = sum(one.total(one.error, dataset.row_weight, len(links.alphas)) for one in lost)
+        curves[name] = 1 - errors / dataset.target.weight(stats)
     return curves

@@ -4,14 +4,14 @@ from abc import abstractmethod
 
 import numpy as np
 
-from dtcore import text
+from dtcore.algorithm.algorithm import Stop
 from dtcore.explain.blocks import Block, Grid, Prose
 from dtcore.explain.reasons import condition
 from dtcore.prune.plan import Decision, Decisions
-from dtcore.rules import Stop
-from dtcore.table.schema import Schema
-from dtcore.target import Classes
-from dtcore.tree import Node, Outline
+from dtcore.training.schema import Schema
+from dtcore.tree.node import Node, Outline
+from dtcore.tree.target import Classification
+from dtcore.util import text
 
 CUT, TIE, KEEP = "cut", "cut (tie)", "keep"
 
@@ -25,8 +25,10 @@ class _ByHoldout(Decisions):
 
     def __init__(self, schema: Schema, root: Node) -> None:
         self.schema, self.outline = schema, Outline(root)
-        self.unit = float(schema.target.unit(root.tally))
-        self.loss = schema.target.loss(self.outline.held, self.outline.bases, self.unit).tolist()
+        self.unit = float(schema.target.unit(root.stats))
+        self.loss = schema.target.loss(
+            self.outline.holdout_stats, self.outline.bases, self.unit
+        ).tolist()
         self.visits = list(root.walk())
         super().__init__(schema, root, self.decide())
 
@@ -36,21 +38,24 @@ class _ByHoldout(Decisions):
     def weigh(self, index: int, node: Node, split_loss: float) -> Decision:
         """`node` is the one at `index`, with any pruning below it done."""
         path, _, parent = self.visits[index]
-        loss, weight = self.loss[index], float(self.schema.target.weight(self.outline.held[index]))
+        loss, weight = (
+            self.loss[index],
+            float(self.schema.target.weight(self.outline.holdout_stats[index])),
+        )
         tie = abs(loss - split_loss) <= 1e-9 * max(loss, split_loss)
-        outcome = KEEP if node.has_hand else TIE if tie else CUT if loss < split_loss else KEEP
+        outcome = KEEP if node.has_hand_made else TIE if tie else CUT if loss < split_loss else KEEP
         after = node if outcome == KEEP else node.as_leaf(Stop.PRUNED)
         name = condition(self.schema, parent, path, 3)
-        figures = weight, loss, split_loss, node.has_hand
+        figures = weight, loss, split_loss, node.has_hand_made
         return Decision(path, name, outcome, after, node.leaves - after.leaves, figures)
 
     def working(self, step: int) -> list[Block]:
         decision = self.decisions[step - 1]
-        weight, *losses, has_hand = decision.figures
+        weight, *losses, has_hand_made = decision.figures
         named = zip(("as a leaf", self.alternative), losses, strict=True)
         options = self.schema.options
         title = "holdout, by weight" if options.weight or options.class_weight else "holdout"
-        if isinstance(self.schema.target, Classes):
+        if isinstance(self.schema.target, Classification):
             rows = [[name, text.count(weight - loss), text.count(loss)] for name, loss in named]
             grid = Grid([title, "right", "wrong"], rows)
         else:
@@ -60,7 +65,7 @@ class _ByHoldout(Decisions):
             CUT: "The leaf does better, so the node is cut.",
             TIE: "It is a tie, so the smaller tree wins and the node is cut.",
             KEEP: "It holds a hand-made split, so it stays."
-            if has_hand
+            if has_hand_made
             else "Splitting does better.",
         }
         return [grid, Prose(verdicts[decision.outcome]), Prose(self.rule)]

@@ -5,17 +5,17 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from statistics import NormalDist
 
-from dtcore import text
-from dtcore.descend import into_branch
-from dtcore.edit import count_holdout, refit
+from dtcore.algorithm.algorithm import Stop
 from dtcore.errors import Progress
 from dtcore.explain.blocks import Block, Grid, Prose, formula
 from dtcore.explain.reasons import condition
+from dtcore.induction.edit import count_holdout, refit
+from dtcore.memory.dataset import MemoryDataset
 from dtcore.prune.plan import Decision, Decisions
-from dtcore.route import Entries
-from dtcore.rules import Stop
-from dtcore.table.table import Table
-from dtcore.tree import Node, Outline, Path
+from dtcore.tree.descend import into_branch
+from dtcore.tree.node import Node, Outline, Path
+from dtcore.tree.route import Entries
+from dtcore.util import text
 
 CONFIDENCE = 0.25
 Z = NormalDist().inv_cdf(1 - CONFIDENCE)
@@ -52,27 +52,27 @@ class _Frame:
 class Pessimistic(Decisions):
     method = "pessimistic"
 
-    def __init__(self, table: Table, root: Node, progress: Progress) -> None:
-        self.table, self.schema, self.root = table, table.schema, root
+    def __init__(self, dataset: MemoryDataset, root: Node, progress: Progress) -> None:
+        self.dataset, self.schema, self.root = dataset, dataset.schema, root
         self.decisions = made = self._collapses(root)
         self._prune(self.tree(len(made)), made, progress)
-        super().__init__(table.schema, root, made)
+        super().__init__(dataset.schema, root, made)
 
     def _errors(self, node: Node) -> tuple[float, float]:
-        weights = (node.tally[1:] / self.table.row_unit).tolist()
+        weights = (node.stats[1:] / self.dataset.row_unit).tolist()
         return sum(weights), sum(weights) - max(weights)
 
     def _collapses(self, root: Node) -> list[Decision]:
         """First, subtrees that make no fewer training errors than a leaf go."""
         outline = Outline(root)
-        own = self.table.target.loss(outline.tallies, outline.tallies) / self.table.row_unit
+        own = self.dataset.target.loss(outline.stats, outline.stats) / self.dataset.row_unit
         below = (own * outline.is_leaf).tolist()
         for index in range(len(below) - 1, 0, -1):
             below[outline.parent[index]] += below[index]
         decisions, index = [], 0
         while index < len(below):
             node = outline.nodes[index]
-            useless = below[index] >= own[index] - COLLAPSE_SLACK and not node.has_hand
+            useless = below[index] >= own[index] - COLLAPSE_SLACK and not node.has_hand_made
             if useless and node.children:
                 path, leaf = outline.path(index), node.as_leaf(Stop.PRUNED)
                 name = condition(self.schema, outline.nodes[outline.parent[index]], path, 3)
@@ -82,7 +82,10 @@ class Pessimistic(Decisions):
         return decisions
 
     def _prune(self, root: Node, decisions: list[Decision], progress: Progress) -> None:
-        everything = Entries.at_one_node(self.table.train), Entries.at_one_node(self.table.holdout)
+        everything = (
+            Entries.at_one_node(self.dataset.train),
+            Entries.at_one_node(self.dataset.holdout),
+        )
         stack = [_Frame(root, (), entries=everything)]
         while stack:
             frame = stack[-1]
@@ -114,21 +117,21 @@ class Pessimistic(Decisions):
         as_leaf = as_branch = estimated_errors(weight, errors)
         weights = [self._errors(child)[0] for child in node.children]
         largest = node.children[max(i for i, w in enumerate(weights) if w >= max(weights) - 1e-6)]
-        if largest.children and not node.has_hand:
-            largest = refit(self.table, largest, self._entries(stack)[0])
+        if largest.children and not node.has_hand_made:
+            largest = refit(self.dataset, largest, self._entries(stack)[0])
             leaves = (leaf for leaf in Outline(largest).nodes if not leaf.children)
             as_branch = sum(estimated_errors(*self._errors(leaf)) for leaf in leaves)
         outcome = KEEP
-        if not node.has_hand and as_leaf <= min(frame.estimate, as_branch) + SLACK:
+        if not node.has_hand_made and as_leaf <= min(frame.estimate, as_branch) + SLACK:
             outcome, after = CUT, node.as_leaf(Stop.PRUNED)
-        elif not node.has_hand and as_branch <= frame.estimate + SLACK:
-            outcome, after = RAISE, count_holdout(self.table, largest, self._entries(stack)[1])
+        elif not node.has_hand_made and as_branch <= frame.estimate + SLACK:
+            outcome, after = RAISE, count_holdout(self.dataset, largest, self._entries(stack)[1])
         name = condition(self.schema, stack[max(len(stack) - 2, 0)].node, frame.path, 3)
-        figures = weight, errors, as_leaf, frame.estimate, as_branch, node.has_hand
+        figures = weight, errors, as_leaf, frame.estimate, as_branch, node.has_hand_made
         return Decision(frame.path, name, outcome, after, node.leaves - after.leaves, figures)
 
     def _entries(self, stack: list[_Frame]) -> tuple[Entries, Entries]:
-        values, entries = self.table.sheet.values, stack[0].entries
+        values, entries = self.dataset.table.values, stack[0].entries
         for parent, frame in pairwise(stack):
             if frame.entries is None and entries and (split := parent.node.split):
                 train, held = (into_branch(split, frame.path[-1], values, e) for e in entries)
@@ -145,14 +148,14 @@ class Pessimistic(Decisions):
                 Grid(["", "training errors"], [[name, text.count(value)] for name, value in named]),
                 Prose("The subtree makes no fewer errors than a leaf, so it collapses."),
             ]
-        weight, errors, *estimates, has_hand = decision.figures
+        weight, errors, *estimates, has_hand_made = decision.figures
         named = zip(("as a leaf", "as a subtree", "largest branch"), estimates, strict=True)
         n, e = text.count(weight), text.count(errors)
         verdicts = {
             CUT: "The leaf is within 0.1 of both others, so the node is cut.",
             RAISE: "Its largest branch, given all the rows, is within 0.1, and replaces it.",
             KEEP: "It holds a hand-made split."
-            if has_hand
+            if has_hand_made
             else "The subtree is better by over 0.1.",
         }
         rate = text.figure(estimates[0] / weight if weight else 0)

@@ -4,10 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dtcore import text
 from dtcore.explain.blocks import Block
-from dtcore.table.schema import Schema
-from dtcore.tree import Node, Path
+from dtcore.training.schema import Schema
+from dtcore.tree.node import Node, Path
+from dtcore.util import text
 
 
 class Plan(ABC):

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dtcore.arrays import Array, run_starts
-from dtcore.descend import descend
+from dtcore.algorithm.algorithm import Stop
+from dtcore.analysis.metrics import weighted_impurity
 from dtcore.errors import Progress, paced, silent
-from dtcore.evaluate import weighted_impurity
-from dtcore.route import Entries
-from dtcore.rules import Stop
-from dtcore.table.schema import Schema
-from dtcore.table.table import Table
-from dtcore.target import MEAN, Classes
-from dtcore.tree import Node, Outline
+from dtcore.memory.dataset import MemoryDataset
+from dtcore.training.schema import Schema
+from dtcore.tree.descend import descend
+from dtcore.tree.node import Node, Outline
+from dtcore.tree.route import Entries
+from dtcore.tree.target import MEAN, Classification
+from dtcore.util.arrays import Array, run_starts
 
 SAME = 1e-9
 """Alphas that differ by less than this share of themselves are tied."""
@@ -81,7 +81,7 @@ def _own_alphas(outline: Outline, impurity: list[float], progress: Progress) -> 
     for index in paced(np.flatnonzero(~outline.is_leaf)[::-1].tolist(), progress):
         children = outline.children(index)
         heap, *smaller = sorted((heaps.pop(child, []) for child in children), key=len, reverse=True)
-        if outline.nodes[index].has_hand:
+        if outline.nodes[index].has_hand_made:
             alphas[index] = np.inf
             continue
         for link in (link for other in smaller for link in other):
@@ -123,7 +123,7 @@ class Losses:
 
 
 def losses(
-    table: Table,
+    dataset: MemoryDataset,
     links: WeakestLinks,
     alphas: Array,
     rows: Array,
@@ -134,20 +134,20 @@ def losses(
 
     Squared errors are in units of `unit`².
     """
-    target, outline = table.target, links.outline
+    target, outline = dataset.target, links.outline
     first, stop = links.spans(alphas)
     number = {id(node): index for index, node in paced(enumerate(outline.nodes), progress)}
-    centre = 0.0 if isinstance(target, Classes) else outline.tallies[0, MEAN]
+    centre = 0.0 if isinstance(target, Classification) else outline.stats[0, MEAN]
     value = (target.value(outline.bases) - centre) / unit
     width = value.shape[1]
-    if isinstance(target, Classes) and target.class_weights:
+    if isinstance(target, Classification) and target.class_weights:
         value = np.hstack((value, target.rates(outline.bases)))
     at_once = max(ROWS_AT_ONCE // value.shape[1], 1)
     for start in range(0, len(rows), at_once):
         progress("Scoring", start / len(rows))
         visits = []
         chunk = Entries.at_one_node(rows[start : start + at_once])
-        for nodes, entries in descend(outline.nodes[0], table.sheet.values, chunk):
+        for nodes, entries in descend(outline.nodes[0], dataset.table.values, chunk):
             progress("", 0)
             node = np.array([number[id(one)] for one in nodes])[entries.node]
             share = np.ones(len(node)) if entries.share is None else entries.share
@@ -157,8 +157,8 @@ def losses(
         begin, end, predicted = first[node], stop[node], value[node] * share[:, None]
         if (share < 1).any():
             row, begin, end, predicted = _mixtures(row, begin, end, predicted, len(alphas))
-        y = table.y[row]
-        if isinstance(target, Classes):
+        y = dataset.y[row]
+        if isinstance(target, Classification):
             error, rates = target.decide(predicted[:, :width]) != y, predicted[:, -width:]
             squared = (rates * rates).sum(axis=1) - 2 * rates[np.arange(len(y)), y] + 1
         else:

@@ -11,9 +11,9 @@ from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import Any
 
-from dtcore import text
 from dtcore.errors import DtreeError, Progress
 from dtcore.read.raw import PIECE, check_bytes
+from dtcore.util import text
 
 _OPENERS: dict[str, tuple[bytes, Callable[[io.BytesIO], Any]]] = {
     "gzip": (rb"\x1f\x8b", gzip.open),

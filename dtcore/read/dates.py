@@ -7,8 +7,8 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from dtcore.arrays import Array
 from dtcore.read.raw import Cells
+from dtcore.util.arrays import Array
 
 ORDERS = ("dmy", "mdy", "ymd")
 _MONTH_NAMES = "january february march april may june july august september october november"

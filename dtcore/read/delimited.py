@@ -14,15 +14,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dtcore import text
 from dtcore.errors import DtreeError, Progress
 from dtcore.options import Options
 from dtcore.read import aligned
-from dtcore.read.body import is_blank, trimmed
+from dtcore.read.footer import is_blank, trimmed
+from dtcore.read.header import Row, Top, find_top
 from dtcore.read.numbers import EXACT_BELOW, PLAIN
 from dtcore.read.raw import MAX_COLUMNS, Cells, Raw, check_size
 from dtcore.read.records import Records, check_quotes
-from dtcore.read.top import Row, Top, find_top
+from dtcore.util import text
 
 # In order of preference: commas also turn up inside numbers.
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ","}

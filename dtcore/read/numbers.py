@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from dtcore.arrays import Array
+from dtcore.util.arrays import Array
 
 ALWAYS_GAPS = frozenset({"", "?"})
 GAP_WORDS = frozenset(

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from dtcore.errors import DtreeError
+from dtcore.read.header import Row
 from dtcore.read.raw import MAX_BYTES
-from dtcore.read.top import Row
 
 # A `csv` module of our own, since its limit on a cell's length holds for the whole process.
 _spec: Any = find_spec("_csv")

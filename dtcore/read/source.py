@@ -11,7 +11,6 @@ import chardet
 import pandas as pd
 
 from dtcore.errors import DtreeError, Progress, silent, unknown
-from dtcore.files import expanded
 from dtcore.options import Options
 from dtcore.read.archive import unpacked
 from dtcore.read.arff import read_arff
@@ -21,6 +20,7 @@ from dtcore.read.raw import PIECE, Origin, Raw, check_bytes
 from dtcore.read.statistical import read_statistical
 from dtcore.read.structured import as_frame, read_json, read_parquet
 from dtcore.read.workbook import read_workbook
+from dtcore.util.files import expanded
 
 Source: TypeAlias = str | Path | bytes | pd.DataFrame
 """A path or a bundled table's name, the bytes of standard input, or a DataFrame."""

@@ -18,13 +18,13 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from dtcore import text
-from dtcore.arrays import Array
 from dtcore.errors import DtreeError, unknown
 from dtcore.options import Options
-from dtcore.read.body import trimmed
+from dtcore.read.footer import trimmed
+from dtcore.read.header import Row, find_top
 from dtcore.read.raw import Cells, Raw, check_size
-from dtcore.read.top import Row, find_top
+from dtcore.util import text
+from dtcore.util.arrays import Array
 
 SAMPLE_ROWS = 300
 MOST_STRAYS, FAR = 10, 50

@@ -9,8 +9,8 @@ from pytest import approx
 from support import case, leaves, titles
 
 import dtcore
-from dtcore.search.sorting import sort_numbers
-from dtcore.split import midpoints
+from dtcore.memory.sorting import sort_numbers
+from dtcore.tree.split import midpoints
 
 
 def pure(model):

@@ -7,10 +7,10 @@ from pytest import approx
 from support import bundled, random_table, titles
 
 import dtcore
+from dtcore.columns.column import Field, Spelling
 from dtcore.explain.reasons import standing
 from dtcore.exploration.by_hand import typed_cuts
-from dtcore.exploration.operations import survey_at
-from dtcore.table.column import Field, Spelling
+from dtcore.exploration.operations import ranking_at
 
 
 def rare_event(seed, rates):
@@ -52,7 +52,7 @@ def test_resamples_ignore_the_order_of_rows():
 
 def test_equal_rows_may_fall_on_both_sides():
     frame = pd.DataFrame({"x": [0, 1] * 50, "y": ["a", "b"] * 50})
-    assert dtcore.grow(frame, holdout=0.3).root.held.tolist() == [30, 15, 15]
+    assert dtcore.grow(frame, holdout=0.3).root.holdout_stats.tolist() == [30, 15, 15]
 
 
 def test_one_leaf_has_one_probability():
@@ -77,7 +77,7 @@ def test_j48s_choice_never_trails_a_rival():
     model = dtcore.grow("credit", algorithm="j48", prune="none")
     for path, node, _ in model.root.walk(4):
         if node.split:
-            found = survey_at(model, path)
+            found = ranking_at(model, path)
             assert "trails" not in standing(found, found.ranked[0].candidate, by_hand=False)
 
 

@@ -23,7 +23,7 @@ from support import bundled, file, random_table
 
 import dtcore
 from dtcore import DataWarning, DtreeError
-from dtcore.exploration.asking import ask
+from dtcore.exploration.find import ask
 
 
 def written(content, name="new.csv", encoding="utf-8"):

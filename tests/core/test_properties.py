@@ -11,7 +11,7 @@ from support import random_table, shape, titles
 import dtcore
 from dtcore.exploration import opening, operations
 from dtcore.exploration.history import Exploration
-from dtcore.target import ROWS
+from dtcore.tree.target import ROWS
 
 SETTINGS = [
     {},
@@ -30,9 +30,9 @@ def test_children_sum_to_their_parent(classes, options):
     model = dtcore.grow(random_table(1, classes, 0.2), "y", **options)
     for _, node, _ in model.root.walk():
         if node.children:
-            tallies = np.array([child.tally for child in node.children])
-            assert tallies[:, ROWS].sum() == approx(node.rows)
-            assert model.schema.target.merge(tallies) == approx(node.tally, abs=1e-9)
+            stats = np.array([child.stats for child in node.children])
+            assert stats[:, ROWS].sum() == approx(node.rows)
+            assert model.schema.target.merge(stats) == approx(node.stats, abs=1e-9)
 
 
 @every_setting
@@ -81,10 +81,10 @@ def test_a_weight_is_that_many_copies_of_the_row(classes):
 def test_blocks_steps_and_threads_do_not_matter(classes, options, monkeypatch):
     frame = random_table(7, classes, 0.2, rows=150)
     expected = dtcore.grow(frame, "y", **options)
-    monkeypatch.setattr("dtcore.search.batch.BLOCK_ELEMENTS", 64)
-    monkeypatch.setattr("dtcore.route.STEP_ENTRIES", 40)
-    monkeypatch.setattr("dtcore.arrays.THREADED_FROM", 0)
-    monkeypatch.setattr("dtcore.predict.CHUNK_ELEMENTS", 50)
+    monkeypatch.setattr("dtcore.memory.batch.BLOCK_ELEMENTS", 64)
+    monkeypatch.setattr("dtcore.tree.route.STEP_ENTRIES", 40)
+    monkeypatch.setattr("dtcore.util.arrays.THREADED_FROM", 0)
+    monkeypatch.setattr("dtcore.tree.predict.CHUNK_ELEMENTS", 50)
     model = dtcore.grow(frame, "y", **options)
     assert (titles(model), shape(model)) == (titles(expected), shape(expected))
     assert model.predict(frame).tolist() == approx(expected.predict(frame).tolist())
@@ -98,7 +98,7 @@ def test_stepping_growing_and_the_api_agree(options):
     while next(operations.open_leaves(stepped.model.root, ()), None) is not None:
         stepped.commit(stepped.model, operations.next_step(stepped.model, ()))
     assert str(stepped.model) == str(operations.grow(start, ()).model) == str(grown)
-    assert not stepped.model.root.has_hand
+    assert not stepped.model.root.has_hand_made
 
 
 def test_a_change_to_an_earlier_state_is_not_taken():

@@ -8,8 +8,8 @@ from sklearn.tree import DecisionTreeRegressor
 from support import bundled, case, random_table, shape, titles
 
 import dtcore
+from dtcore.columns.sampling import folds
 from dtcore.prune.pessimistic import estimated_errors
-from dtcore.table.sampling import folds
 
 MELON = [
     *("watermelon", "--algorithm", "id3", "--features", "脐部,色泽,根蒂,敲声,纹理,触感"),

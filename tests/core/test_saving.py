@@ -25,8 +25,8 @@ def test_a_file_of_each_version_opens_whole(saved):
     assert titles(model) == ["Sex = female", "Pclass ≤ 2.5", "Age cut at 6, 60"]
     men = model.root.children[1]
     assert (men.by_hand, model.root.by_hand) == (True, False)
-    assert men.tally[1:].tolist() == train[train.Sex == "male"].Survived.value_counts().tolist()
-    assert men.held[0] == (held.Sex == "male").sum()
+    assert men.stats[1:].tolist() == train[train.Sex == "male"].Survived.value_counts().tolist()
+    assert men.holdout_stats[0] == (held.Sex == "male").sum()
     boys = train[(train.Sex == "male") & (train.Age <= 6)]
     new = pd.DataFrame({"Sex": ["male"], "Age": [3], "Pclass": [1]})
     assert model.predict_proba(new)[1][0] == approx(boys.Survived.mean())
@@ -161,8 +161,8 @@ def test_a_version_1_tree_keeps_its_random_holdout_through_saving_and_settings()
     model = resuming.resume("again.json").model
     model = opening.configure(model, model.schema.options.changed({"max_depth": 5})).model
     nodes = [node for _, node, _ in model.root.walk()]  # counted afresh, from the rows
-    assert [node.tally.tolist() for node in nodes] == [node["train"] for node in saved]
-    assert [node.held.tolist() for node in nodes] == [node["holdout"] for node in saved]
+    assert [node.stats.tolist() for node in nodes] == [node["train"] for node in saved]
+    assert [node.holdout_stats.tolist() for node in nodes] == [node["holdout"] for node in saved]
 
 
 @pytest.mark.parametrize("name", ["bounds", "na_and_blank", "two_digit_years", "letter_header"])
@@ -171,7 +171,7 @@ def test_a_version_1_tree_reads_its_data_as_it_did(name):
     assert resumed.model.dataset is not None, resumed.message
     again = opening.recompute(resumed.model, resumed.model.data)
     saved = json.loads(version_1(name).read_text())["nodes"]
-    assert [node.tally.tolist() for _, node, _ in again.root.walk()] == [n["train"] for n in saved]
+    assert [node.stats.tolist() for _, node, _ in again.root.walk()] == [n["train"] for n in saved]
 
 
 def test_a_version_1_holdout_that_was_maybe_seen_is_not_scored():
@@ -179,7 +179,7 @@ def test_a_version_1_holdout_that_was_maybe_seen_is_not_scored():
     Path("tree.json").write_text(json.dumps(saved))
     resumed = resuming.resume("tree.json")
     assert "holdout" not in resumed.model.export("rules") and resumed.model.root.rows == 700
-    assert resuming.on_new_rows(resumed.model, resumed.changed).model.root.held is None
+    assert resuming.on_new_rows(resumed.model, resumed.changed).model.root.holdout_stats is None
 
 
 def test_a_version_1_import_keeps_scikit_learns_shares():
@@ -216,7 +216,7 @@ def test_changed_data_has_a_holdout_only_if_the_training_rows_are_the_same():
 
     def held(rows):
         resumed = resuming.resume("tree.json", rows)
-        return resuming.on_new_rows(resumed.model, resumed.changed).model.root.held
+        return resuming.on_new_rows(resumed.model, resumed.changed).model.root.holdout_stats
 
     assert held(frame[frame.age != 60])[0] == ((frame.age > 50) & (frame.age != 60)).sum()
     assert held(frame.assign(age=frame.age[::-1].to_numpy())) is None
@@ -235,7 +235,7 @@ def test_changed_data_is_read_as_in_training():
     dtcore.grow(file("zip_train.csv")).save("tree.json")
     resumed = resuming.resume("tree.json", pd.read_csv(file("zip_train.csv")))
     root = resuming.on_new_rows(resumed.model, resumed.changed).model.root
-    assert [child.tally.tolist() for child in root.children] == [[4, 0, 4], [6, 6, 0]]
+    assert [child.stats.tolist() for child in root.children] == [[4, 0, 4], [6, 6, 0]]
 
 
 def test_a_version_2_tree_keeps_its_random_holdout():
@@ -243,4 +243,4 @@ def test_a_version_2_tree_keeps_its_random_holdout():
     model = resuming.resume(saved).model
     again = opening.recompute(model, model.data)
     held = [node["holdout"] for node in json.loads(saved.read_text())["nodes"]]
-    assert [node.held.tolist() for _, node, _ in again.root.walk()] == held
+    assert [node.holdout_stats.tolist() for _, node, _ in again.root.walk()] == held

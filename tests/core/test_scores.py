@@ -10,17 +10,17 @@ from sklearn.tree import DecisionTreeRegressor
 from support import bundled, random_table
 
 import dtcore
-from dtcore.evaluate import importance, ranking, scores
+from dtcore.analysis.metrics import importance, roc_curve, scores
+from dtcore.analysis.segments import segments
 from dtcore.prune.cost_complexity import scores_by_size
-from dtcore.segments import segments
-from dtcore.tree import Node, Outline
+from dtcore.tree.node import Node, Outline
 
 
 def test_class_scores():
     frame = bundled("titanic").assign(w=lambda f: f.Pclass)
     model = dtcore.grow(frame, "Survived", algorithm="c45", holdout=0.3, max_depth=4, weight="w")
-    table = model.data
-    held, score = frame.iloc[table.holdout], scores(table, model.root)["holdout"]
+    dataset = model.data
+    held, score = frame.iloc[dataset.holdout], scores(dataset, model.root)["holdout"]
     given = {"y_true": held.Survived, "y_pred": model.predict(held), "sample_weight": held.w}
     assert score.confusion == approx(metrics.confusion_matrix(**given))
     assert score.precision == approx(metrics.precision_score(**given, average=None))
@@ -29,12 +29,12 @@ def test_class_scores():
     area = metrics.roc_auc_score(
         held.Survived, model.predict_proba(held)[1].round(12), sample_weight=held.w
     )
-    assert ranking(table, model.root, table.holdout, 1).auc == approx(area)
+    assert roc_curve(dataset, model.root, dataset.holdout, 1).auc == approx(area)
 
 
 def test_lift_of_the_women():
     model = dtcore.grow("titanic", max_depth=1)
-    curve = ranking(model.data, model.root, model.data.train, 1)
+    curve = roc_curve(model.data, model.root, model.data.train, 1)
     assert curve.lift_at(np.array([0.1, 1])) == approx([(233 / 314) / (342 / 891), 1])
 
 
@@ -58,9 +58,9 @@ def test_scores_by_size_are_those_of_the_pruned_trees(classes, key):
     model = dtcore.grow(
         random_table(1, classes, 0.2, rows=80), algorithm="c45", holdout=0.3, ccp_alpha=0
     )
-    table, plan = model.data, model.pruning
-    curves = scores_by_size(table, plan.tree(0))
-    each = [scores(table, plan.tree(step)) for step in range(1, plan.steps + 1)]
+    dataset, plan = model.data, model.pruning
+    curves = scores_by_size(dataset, plan.tree(0))
+    each = [scores(dataset, plan.tree(step)) for step in range(1, plan.steps + 1)]
     for part in ("training", "holdout"):
         assert curves[part] == approx([scored[part].figures[key] for scored in each])
 
@@ -69,7 +69,7 @@ def test_disagreement_beyond_chance():
     model = dtcore.grow("titanic", holdout=0.3, max_depth=0)
     train = np.array([100.0, 80, 20])
     nodes = [
-        Node(train, held=np.array(held, float))
+        Node(train, holdout_stats=np.array(held, float))
         for held in ([50, 25, 25], [50, 36, 14], [1, 0, 1], [0, 0, 0])
     ]
     assert segments(model.schema.target, model.root, nodes, None).disagrees.tolist() == [
@@ -130,7 +130,7 @@ def test_lookahead_is_brute_forces():
 
 
 def test_a_grid_is_said_to_be_one(dtree, monkeypatch):
-    monkeypatch.setattr("dtcore.probe.LOOKAHEAD_ELEMENTS", 100_000)
+    monkeypatch.setattr("dtcore.analysis.stability.LOOKAHEAD_ELEMENTS", 100_000)
     result = dtree("splits", "xor", "--lookahead")
     assert "(grid)" in result.out and "tried a grid" in result.err
     assert result.out.splitlines()[3][0] in "ab"

@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from support import leaves, random_table
 
 import dtcore
-from dtcore.exploration.operations import survey_at
+from dtcore.exploration.operations import ranking_at
 
 TASKS = {
     "gini, 2": (2, "gini", "gini", "gini_drop"),
@@ -51,7 +51,7 @@ def test_every_node_of_a_grown_tree_has_the_best_split(task, missing):
     model = dtcore.grow(frame, "y", criterion=criterion, missing=missing, max_depth=5)
     for path, node, _ in model.root.walk():
         if node.split:
-            found = survey_at(model, path)
+            found = ranking_at(model, path)
             rows, share = frame.iloc[found.entries.rows], found.entries.share
             weights = np.ones(len(rows)) if share is None else share
             usable = [name for name in "abcde" if rows[name].notna().any()]
@@ -69,8 +69,8 @@ def test_every_node_of_a_grown_tree_has_the_best_split(task, missing):
 @pytest.mark.parametrize("column", ["a", "c", "d"])
 @pytest.mark.parametrize("task", TASKS)
 def test_a_whole_column_lists_every_candidate(task, column, monkeypatch):
-    monkeypatch.setattr("dtcore.choices.BLOCK_ROWS", 7)
-    monkeypatch.setattr("dtcore.report.CANDIDATES_AT_ONCE", 5)
+    monkeypatch.setattr("dtcore.training.column_candidates.BLOCK_ROWS", 7)
+    monkeypatch.setattr("dtcore.exploration.report.CANDIDATES_AT_ONCE", 5)
     classes, criterion, kind, key = TASKS[task]
     frame = random_table(3, classes, gaps=0.2)
     found = dtcore.splits(frame, "y", column=column, criterion=criterion, missing="fractional")

@@ -7,12 +7,12 @@ import numpy as np
 from rich.text import Text
 from textual.suggester import SuggestFromList
 
-from dtcore import text
 from dtcore.errors import DtreeError
 from dtcore.explain.reasons import condition
-from dtcore.exploration.asking import Answer, ask, find_node
-from dtcore.target import Classes, Quantity
-from dtcore.tree import Path
+from dtcore.exploration.find import Answer, ask, find_node
+from dtcore.tree.node import Path
+from dtcore.tree.target import Classification, Regression
+from dtcore.util import text
 from tui.dialogs.form import Entry, Form, Values
 from tui.jobs import Job, Jobs
 from tui.look import BOLD, DIM, class_name, plain
@@ -61,7 +61,7 @@ class _Predictor(Form):
         entries = []
         for column in self.model.columns_used:
             field = self.model.schema.fields[column]
-            value = "" if row is None else field.show(self.model.data.sheet.values[column][row])
+            value = "" if row is None else field.show(self.model.data.table.values[column][row])
             names = [text.visible(name) for name in field.categories[:1000]]
             hint = f"{text.listed(names, 4) or 'a ' + field.kind}; blank if missing"
             entries.append(
@@ -106,9 +106,9 @@ class _Predictor(Form):
 
     def _verdict(self, answer: Answer) -> Text:
         target = self.model.schema.target
-        if isinstance(target, Quantity):
+        if isinstance(target, Regression):
             return plain(f"Predicts {text.measure(answer.value[0], target.spread)}", BOLD)
-        assert isinstance(target, Classes)
+        assert isinstance(target, Classification)
         likeliest = np.argsort(-answer.value, kind="stable")[:MOST_CLASSES].tolist()
         shares = [
             class_name(label, f"{target.names[label]}: {text.percent(answer.value[label])}")

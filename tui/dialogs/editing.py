@@ -5,18 +5,18 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from dtcore import text
-from dtcore.candidate import DROPS, Candidate
-from dtcore.choices import Groupings
+from dtcore.columns.column import find_all
 from dtcore.errors import DtreeError, Progress
 from dtcore.explain.arithmetic import branch_names
 from dtcore.explain.reasons import FIGURE_NAMES
 from dtcore.exploration import by_hand
 from dtcore.exploration.operations import split_node
-from dtcore.split import Split
-from dtcore.survey import Survey
-from dtcore.table.column import find_all
-from dtcore.target import ROWS, Classes
+from dtcore.induction.ranking import Ranking
+from dtcore.training.candidate import DROPS, Candidate
+from dtcore.training.column_candidates import Groupings
+from dtcore.tree.split import Split
+from dtcore.tree.target import ROWS, Classification
+from dtcore.util import text
 from tui.dialogs.form import Choice, Entry, Form, Values
 from tui.jobs import Jobs
 from tui.look import BOLD, DIM, clipped
@@ -37,10 +37,10 @@ def edit(explorer: "Explorer") -> None:
 
 
 class _Editor(Form):
-    def __init__(self, explorer: "Explorer", found: Survey, start: Split) -> None:
+    def __init__(self, explorer: "Explorer", found: Ranking, start: Split) -> None:
         self.explorer, self.found, self.start = explorer, found, start
         self.model, self.path = explorer.session.model, explorer.session.path
-        self.field = field = found.table.fields[start.column]
+        self.field = field = found.dataset.fields[start.column]
         self.codes = sorted(code for group in start.groups for code in group)
         self.jobs = Jobs(self.call_later, self.on_choice_changed)
         self.jobs.patience = explorer.jobs.patience
@@ -53,30 +53,34 @@ class _Editor(Form):
         else:
             entries = self._category_entries()
         gaps = USUAL
-        if start.placed and start == explorer.session.node.split and start.gap_branch is not None:
+        if (
+            start.placed
+            and start == explorer.session.node.split
+            and start.missing_branch is not None
+        ):
             gaps = (
                 ALONE
                 if start.branches > start.known_branches
-                else f"in branch {start.gap_branch + 1}"
+                else f"in branch {start.missing_branch + 1}"
             )
         gaps = ALONE if start.known_branches == 1 else gaps
         entries.append(Entry("gaps", "Missing rows", gaps, choices=[gaps]))
         super().__init__(f"Split {field.name} by hand", entries, self._take)
 
     def _category_entries(self) -> list[Entry]:
-        choices, target = self.explorer.session.choices, self.found.table.target
+        choices, target = self.explorer.session.choices, self.found.dataset.target
         about, levels = {}, dict.fromkeys(self.codes, 0.0)
         if isinstance(choices, Groupings):
             label = self.explorer.session.label or 0
-            for code, tally in zip(choices.codes.tolist(), choices.tallies, strict=True):
-                level = f"mean {target.describe(tally)}"
-                if isinstance(target, Classes):
+            for code, stats in zip(choices.codes.tolist(), choices.stats, strict=True):
+                level = f"mean {target.describe(stats)}"
+                if isinstance(target, Classification):
                     level = (
-                        f"{text.percent(target.rates(tally)[label], 0):>4} {target.names[label]}"
+                        f"{text.percent(target.rates(stats)[label], 0):>4} {target.names[label]}"
                     )
-                level += " by weight" * bool(self.found.table.options.weight)
-                levels[code] = float(target.value(tally)[label])
-                about[code] = f"{text.plural(round(tally[ROWS], 1), 'row'):>11}, {level}"
+                level += " by weight" * bool(self.found.dataset.options.weight)
+                levels[code] = float(target.value(stats)[label])
+                about[code] = f"{text.plural(round(stats[ROWS], 1), 'row'):>11}, {level}"
         groups = [
             f"group {number + 1}"
             for number in range(max(len(self.codes), len(self.start.groups), 2))
@@ -130,7 +134,7 @@ class _Editor(Form):
 
     def _price_lines(self, own: Candidate, prices: list[by_hand.Price]) -> list[Text]:
         schema = self.model.schema
-        key = DROPS[schema.rules.impurity]
+        key = DROPS[schema.algorithm.impurity]
 
         def sizes(candidate: Candidate) -> str:
             return text.listed(

@@ -18,7 +18,7 @@ from textual.suggester import Suggester
 from textual.widgets import Input, Label, Static
 
 from dtcore.options import OPTIONS, flag
-from dtcore.text import visible
+from dtcore.util.text import visible
 from tui.failures import describe
 from tui.look import DIM, clipped, plain
 from tui.panel import key_hints, look_of

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dtcore.errors import DtreeError, Progress
-from dtcore.files import check_destination, check_ending, expanded, stamp_of
 from dtcore.model import Model
 from dtcore.options import FORMATS, Options
 from dtcore.read.source import path_of
+from dtcore.util.files import check_destination, check_ending, expanded, stamp_of
 from tui.dialogs.form import Entry, Form, Question, Values
 from tui.jobs import Job
 

@@ -4,15 +4,15 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from dtcore.algorithm.algorithm import Algorithm
+from dtcore.columns.column import find
+from dtcore.columns.condition import meets
 from dtcore.errors import DtreeError
 from dtcore.exploration.opening import configure
 from dtcore.options import CHECKING, GROWING, OPTIONS, Options
 from dtcore.prune import methods
 from dtcore.prune.cost_complexity import CostComplexity
 from dtcore.prune.plan import Plan
-from dtcore.rules import Rules
-from dtcore.table.column import find
-from dtcore.table.condition import meets
 from tui.dialogs.form import Entry, Form, Values
 from tui.jobs import Job
 
@@ -47,32 +47,32 @@ def option_values(values: Values) -> dict[str, str | None]:
 
 def options(explorer: "Explorer") -> None:
     session, model = explorer.session, explorer.session.model
-    table = model.data
+    dataset = model.data
     names = [name for name, one in OPTIONS.items() if one.metadata["group"] in (GROWING, CHECKING)]
     names.insert(names.index("max_depth"), names.pop(names.index("holdout")))
 
     def take(values: Values) -> Callable[[], None]:
-        changed = table.options.changed(option_values(values))
+        changed = dataset.options.changed(option_values(values))
         # What can be checked at once is, so that nothing typed is lost.
-        Rules.of(changed, table.regression)
+        Algorithm.of(changed, dataset.regression)
         if changed.weight:
-            find(changed.weight, table.sheet.names)
+            find(changed.weight, dataset.table.names)
         if changed.holdout_where:
-            meets(changed.holdout_where, table.sheet)
-        if changed == table.options:
+            meets(changed.holdout_where, dataset.table)
+        if changed == dataset.options:
             return explorer.redraw
         return lambda: explorer.attempt(
             lambda: session.change("Recomputing", lambda p: configure(model, changed, None, p))
         )
 
     explorer.app.push_screen(
-        Form("Options", [option_entry(table.options, name) for name in names], take)
+        Form("Options", [option_entry(dataset.options, name) for name in names], take)
     )
 
 
 def prune(explorer: "Explorer") -> None:
     session, model = explorer.session, explorer.session.model
-    table = model.data
+    dataset = model.data
     if not model.root.children:
         raise DtreeError("There is nothing to prune yet. g grows the tree.")
 
@@ -90,10 +90,12 @@ def prune(explorer: "Explorer") -> None:
 
     def take(values: Values) -> Callable[[], None]:
         method = values["method"].partition(":")[0]
-        alpha = table.options.ccp_alpha if method == "cost-complexity" else None
-        wanted = replace(table.options, prune=method, ccp_alpha=alpha)
-        chosen = replace(table, options=wanted, rules=Rules.of(wanted, table.regression))
-        if method in methods.NEED_A_HOLDOUT and not len(table.holdout):
+        alpha = dataset.options.ccp_alpha if method == "cost-complexity" else None
+        wanted = replace(dataset.options, prune=method, ccp_alpha=alpha)
+        chosen = replace(
+            dataset, options=wanted, algorithm=Algorithm.of(wanted, dataset.regression)
+        )
+        if method in methods.NEED_A_HOLDOUT and not len(dataset.holdout):
             raise DtreeError(f"{method} needs a holdout. Close this, and set one with o.")
         return lambda: explorer.attempt(
             lambda: session.jobs.start(
@@ -106,17 +108,17 @@ def prune(explorer: "Explorer") -> None:
 
     choices = {method: f"{method}: {about}" for method, about in PRUNING.items()}
     entry = Entry(
-        "method", "Method", choices.get(table.rules.prune, ""), choices=[*choices.values()]
+        "method", "Method", choices.get(dataset.algorithm.prune, ""), choices=[*choices.values()]
     )
     explorer.app.push_screen(Form("Prune", [entry], take, "show the steps"))
 
 
 def axes(explorer: "Explorer") -> None:
-    table, view = explorer.session.model.data, explorer.views.predictions
+    dataset, view = explorer.session.model.data, explorer.views.predictions
     columns: dict[str, int | None] = {
-        table.fields[column].name: column for column in table.features
+        dataset.fields[column].name: column for column in dataset.features
     }
-    upwards = {table.target.name: None} | columns
+    upwards = {dataset.target.name: None} | columns
     named = {column: name for name, column in upwards.items()}
     x, y = view.axes()
 

@@ -9,8 +9,8 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
-from dtcore import text
 from dtcore.read.bundled import BUNDLED
+from dtcore.util import text
 from tui.dialogs.form import Entry, Form, PathSuggester
 from tui.look import BOLD, DIM
 from tui.panel import Panel, key_hints, look_of

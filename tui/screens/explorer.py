@@ -10,7 +10,7 @@ from textual.containers import Container
 
 from dtcore.errors import DtreeError
 from dtcore.exploration.history import Exploration
-from dtcore.files import Stamp
+from dtcore.util.files import Stamp
 from tui.actions import ACTIONS, FOOTER, GROUPS
 from tui.dialogs.help import Help
 from tui.headline import headline
@@ -131,7 +131,7 @@ class Explorer(Base):
         if session.pruning or (name in ARROWS and type(self.view).move is not View.move):
             return False
         if name in ("up", "down", "firmness", "lookahead", "include"):
-            return session.survey is None and self.jobs.working("survey")
+            return session.ranking is None and self.jobs.working("survey")
         if name in (*ARROWS, "split", "edit", "best"):
             return session.choices is None and self.jobs.working("survey", "choices")
         return False
@@ -204,7 +204,7 @@ class Explorer(Base):
         if self.active not in self.panels:
             self.active, self.zoomed = self.splits, None
         self.set_class(self.wide, "wide")
-        self.set_class(self.session.model.root.held is not None, "holdout")
+        self.set_class(self.session.model.root.holdout_stats is not None, "holdout")
         self.set_class(self.zoomed is not None, "zoomed")
         crowded_out = None if self.wide or self.zoomed else self._crowded_out()
         self.set_class(crowded_out is self.side, "tree-alone")
@@ -218,7 +218,7 @@ class Explorer(Base):
         if isinstance(view, View) and view.needs_width:
             return self.side if in_tree else self.tree_panel
         session = self.session
-        crowded = session.label is not None and session.model.root.held is not None
+        crowded = session.label is not None and session.model.root.holdout_stats is not None
         wanted = (
             self.active is self.side or session.pruning or (self.view_was_chosen and not in_tree)
         )

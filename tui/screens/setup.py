@@ -9,16 +9,16 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
-from dtcore import text
+from dtcore.columns.column import look_up
+from dtcore.columns.kinds import load_table
+from dtcore.columns.table import Table
 from dtcore.errors import DtreeError, Progress
 from dtcore.exploration.opening import reads_alike, toggled
+from dtcore.memory.dataset import MemoryDataset, prepare, target_index
 from dtcore.options import OPTIONS, READING, Options
 from dtcore.read.dates import is_date
 from dtcore.read.source import Source
-from dtcore.table.column import look_up
-from dtcore.table.kinds import load_sheet
-from dtcore.table.sheet import Sheet
-from dtcore.table.table import Table, prepare, target_index
+from dtcore.util import text
 from tui.dialogs.form import Form, Question
 from tui.dialogs.settings import option_entry, option_values
 from tui.jobs import Job
@@ -35,16 +35,16 @@ class Setting:
     """Options tried on some data. There is no table if they leave nothing to grow on."""
 
     options: Options
-    sheet: Sheet
-    table: Table | None
+    table: Table
+    dataset: MemoryDataset | None
     problem: str = ""
 
     @classmethod
-    def of(cls, sheet: Sheet, options: Options) -> "Setting":
+    def of(cls, table: Table, options: Options) -> "Setting":
         try:
-            return cls(options, sheet, prepare(sheet, options))
+            return cls(options, table, prepare(table, options))
         except DtreeError as error:
-            return cls(options, sheet, None, str(error))
+            return cls(options, table, None, str(error))
 
 
 class _Columns(Cursored):
@@ -53,12 +53,12 @@ class _Columns(Cursored):
 
     @property
     def length(self) -> int:
-        return len(self.setting.sheet.columns)
+        return len(self.setting.table.columns)
 
     def lines(self, width: int, height: int) -> list[Text]:
-        sheet, table = self.setting.sheet, self.setting.table
-        shown = self.listed(len(sheet.columns), height - 1)
-        room = min(max([6, *(cell_len(sheet.names[index]) for index in shown)]), width // 4)
+        table, dataset = self.setting.table, self.setting.dataset
+        shown = self.listed(len(table.columns), height - 1)
+        room = min(max([6, *(cell_len(table.names[index]) for index in shown)]), width // 4)
 
         def row(use: Text, name: str, kind: str, gaps: str, more: Text) -> Text:
             return Text.assemble(
@@ -75,13 +75,13 @@ class _Columns(Cursored):
             )
         ]
         for index in shown:
-            column, reason = sheet.columns[index], table.left_out.get(index) if table else None
+            column, reason = table.columns[index], dataset.left_out.get(index) if dataset else None
             use, more = Text("✓"), plain(", ".join(column.samples(8)), DIM)
-            if table and column.name == table.target.name:
+            if dataset and column.name == dataset.target.name:
                 use = Text("target", self.look.key)
             elif reason:
                 use, more = Text("–", DIM), plain(f"{reason} · ") + more
-            elif table is None:
+            elif dataset is None:
                 use = Text("?", DIM)
             kind = column.field.kind + (
                 f" {len(column.field.categories):,}" if column.is_category else ""
@@ -111,7 +111,7 @@ class SetUp(Base):
     ]
 
     def __init__(
-        self, source: Source | None, setting: Setting, start: Callable[[Table], None]
+        self, source: Source | None, setting: Setting, start: Callable[[MemoryDataset], None]
     ) -> None:
         super().__init__()
         self.source, self.start = source, start
@@ -120,7 +120,7 @@ class SetUp(Base):
         self.was_named = False
         """Whether the data came from the command line, so that there is no way back to it."""
         self.panel = Panel(self.columns, "list")
-        self.jobs.patience = 0.25 if setting.sheet.rows < 20_000 else 0
+        self.jobs.patience = 0.25 if setting.table.rows < 20_000 else 0
         self.say(setting.problem, is_error=True)
 
     def compose(self) -> ComposeResult:
@@ -131,25 +131,26 @@ class SetUp(Base):
 
     def draw(self) -> None:
         setting, width = self.columns.setting, self.size.width
-        sheet, table = setting.sheet, setting.table
+        table, dataset = setting.table, setting.dataset
         aim = (
-            f" · {'regression' if table.regression else 'classification'} of {table.target.name}"
-            if table
+            f" · {'regression' if dataset.regression else 'classification'}"
+            f" of {dataset.target.name}"
+            if dataset
             else ""
         )
         self.head.show(
             [
                 Text.assemble(
                     " ",
-                    plain(sheet.origin.name, BOLD),
-                    plain(f" · {text.plural(sheet.rows, 'row')}{aim}"),
+                    plain(table.origin.name, BOLD),
+                    plain(f" · {text.plural(table.rows, 'row')}{aim}"),
                 )
             ]
         )
         self.panel.draw(focused=True)
-        layout = sheet.origin.described
-        own = sheet.columns[self.columns.cursor].notes
-        notes = dict.fromkeys([layout, *own, *(table.problems if table else ()), *sheet.notes])
+        layout = table.origin.described
+        own = table.columns[self.columns.cursor].notes
+        notes = dict.fromkeys([layout, *own, *(dataset.problems if dataset else ()), *table.notes])
         lines = [line for note in notes for line in wrapped(note, width - 2)]
         most = max(self.size.height // 4, 2)
         lines = (
@@ -186,15 +187,15 @@ class SetUp(Base):
 
     def _changed(self, what: str) -> Options:
         setting, index = self.columns.setting, self.columns.cursor
-        options, table, column = setting.options, setting.table, setting.sheet.columns[index]
+        options, dataset, column = setting.options, setting.dataset, setting.table.columns[index]
 
         def without(names: tuple[str, ...]) -> tuple[str, ...]:
-            return tuple(name for name in names if look_up(name, setting.sheet.names) != index)
+            return tuple(name for name in names if look_up(name, setting.table.names) != index)
 
         if what == "target":
             features = without(options.features)
             if features:  # the old target becomes a feature again
-                features += (setting.sheet.names[target_index(setting.sheet, options)],)
+                features += (setting.table.names[target_index(setting.table, options)],)
             return replace(
                 options, target=column.name, task=None, criterion=None, features=without(features)
             )
@@ -206,25 +207,25 @@ class SetUp(Base):
                 asked[KIND_OPTIONS[kind]] += (column.name,)
             return options.changed(asked)
         if what == "task":
-            regression = table.regression if table else options.task == "regression"
+            regression = dataset.regression if dataset else options.task == "regression"
             return replace(
                 options, task="classification" if regression else "regression", criterion=None
             )
-        if table is None:
-            if index == target_index(setting.sheet, options):
+        if dataset is None:
+            if index == target_index(setting.table, options):
                 raise DtreeError(f"{column.name} is the target. t on another column changes that.")
             return replace(options, features=(*without(options.features), column.name))
-        return toggled(table, index)
+        return toggled(dataset, index)
 
     def _try(self, options: Options) -> None:
         before, source = self.columns.setting, self.source
 
         def work(progress: Progress) -> Setting:
             if reads_alike(options, before.options):
-                return Setting.of(before.sheet, options)
+                return Setting.of(before.table, options)
             if source is None:
                 raise DtreeError("This model's data cannot be read again.")
-            return Setting.of(load_sheet(source, options, progress), options)
+            return Setting.of(load_table(source, options, progress), options)
 
         def then(job: Job[Setting]) -> None:
             self.columns.setting = job.value or before
@@ -256,8 +257,8 @@ class SetUp(Base):
         )
 
     def action_start(self) -> None:
-        if (table := self.columns.setting.table) and not self.jobs.running:
-            self.attempt(lambda: self.start(table))
+        if (dataset := self.columns.setting.dataset) and not self.jobs.running:
+            self.attempt(lambda: self.start(dataset))
 
     def action_back(self) -> None:
         if self.jobs.cancel():
@@ -272,7 +273,7 @@ class SetUp(Base):
         return self.columns.setting.options != self._first.options
 
     def ask_before(self, verb: str, go: Callable[[], object]) -> None:
-        name = self.columns.setting.sheet.origin.name
+        name = self.columns.setting.table.origin.name
         lost = "Your changes here are not applied" if self.has_changes else f"This closes {name}"
         question = f"{lost}. To start with it instead, go back and press Enter."
         self.app.push_screen(Question("Leave the set-up?", question, [("y", verb, go)]))

@@ -7,7 +7,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
-from dtcore import text
+from dtcore.util import text
 from tui.dialogs.form import Question
 from tui.look import BOLD, DIM, clipped, padded
 from tui.panel import Panel, key_hints, look_of

@@ -3,12 +3,12 @@
 from rich.cells import cell_len
 from rich.text import Text
 
-from dtcore import text
-from dtcore.candidate import Candidate
-from dtcore.explain.listing import CHARGED, figure_headings, firmness_cells
+from dtcore.algorithm.algorithm import Stop
+from dtcore.explain.listing import CHARGED, figure_headings, stability_cells
 from dtcore.explain.reasons import node_name, prediction, ranking_figure
-from dtcore.rules import Stop
-from dtcore.survey import Survey
+from dtcore.induction.ranking import Ranking
+from dtcore.training.candidate import Candidate
+from dtcore.util import text
 from tui.look import BOLD, DIM, clipped, name_and_test, padded, plain
 from tui.views.view import View, wrapped
 
@@ -37,10 +37,10 @@ class CandidatesView(View):
         session, schema = self.session, self.session.model.schema
         if session.model.dataset and not session.has_candidates:
             self.position = ""
-            why = schema.rules.why(Stop.PURE if session.node.rows else Stop.EMPTY)
+            why = schema.algorithm.why(Stop.PURE if session.node.rows else Stop.EMPTY)
             said = f"A leaf, because {why}. It predicts {prediction(schema, session.node)}."
             return wrapped(plain(said), width)
-        if (found := session.survey) is None:
+        if (found := session.ranking) is None:
             return self.waiting(width, "survey")
         columns, current = session.columns, session.column
         cursor = columns.index(current) if current is not None else None
@@ -48,8 +48,8 @@ class CandidatesView(View):
         candidates = {column: self._candidate(found, column) for column in shown}
         figures = self._figures(candidates, 4 if width >= ROOMY else 3, width)
         room = width - 1 - sum(len(cells[-1]) + 1 for cells in figures.values())
-        lead = "lookahead" if session.foresight else figure_headings(schema)[ranking_figure(schema)]
-        lead = CHARGED if schema.rules.j48 and not session.foresight else lead
+        lead = "lookahead" if session.lookahead else figure_headings(schema)[ranking_figure(schema)]
+        lead = CHARGED if schema.algorithm.j48 and not session.lookahead else lead
 
         def row(label: Text, key: int) -> Text:
             cells = (
@@ -69,25 +69,25 @@ class CandidatesView(View):
             lines.append(self.marked(line, width, column == current))
         return lines
 
-    def _candidate(self, found: Survey, column: int) -> Candidate | None:
+    def _candidate(self, found: Ranking, column: int) -> Candidate | None:
         session, ranked = self.session, found.of(column)
         if column == session.column and (candidate := session.candidate):
             return candidate
-        ahead = (session.foresight or {}).get(column)
+        ahead = (session.lookahead or {}).get(column)
         return ahead.candidate if ahead else ranked.candidate if ranked else None
 
     def _figures(
         self, candidates: dict[int, Candidate | None], places: int, width: int
     ) -> dict[str, dict[int, str]]:
         """By heading, then by column, with the heading itself at −1. All are one width."""
-        schema, firmness, foresight = (
+        schema, stability, lookahead = (
             self.session.model.schema,
-            self.session.firmness,
-            self.session.foresight,
+            self.session.stability,
+            self.session.lookahead,
         )
         present = {column: candidate for column, candidate in candidates.items() if candidate}
         headings = figure_headings(schema)
-        if firmness or (foresight and width < ROOMY):
+        if stability or (lookahead and width < ROOMY):
             headings = {
                 key: name for key, name in headings.items() if key == ranking_figure(schema)
             }
@@ -97,21 +97,23 @@ class CandidatesView(View):
             }
             for key, heading in headings.items()
         }
-        if schema.rules.j48 and (found := self.session.survey):
+        if schema.algorithm.j48 and (found := self.session.ranking):
             figures.pop("gini" if width < ROOMY else "", None)
             figures[CHARGED] = {
                 c: text.figure(found.score(one), places) for c, one in present.items()
             }
-        if firmness:
+        if stability:
             pairs = {
-                c: firmness_cells(schema.fields[c], firmness[c]) for c in present if c in firmness
+                c: stability_cells(schema.fields[c], stability[c])
+                for c in present
+                if c in stability
             }
             figures["wins"] = {column: pair[0] for column, pair in pairs.items()}
             figures["threshold 5–95%"] = {
                 c: clipped(pair[1], width // 3) for c, pair in pairs.items()
             }
-        if foresight:
-            own = {c: foresight[c] for c in present if c in foresight}
+        if lookahead:
+            own = {c: lookahead[c] for c in present if c in lookahead}
             figures["lookahead"] = {
                 column: text.figure(ahead.total, places)
                 if ahead.candidate.split == present[column].split
@@ -124,9 +126,9 @@ class CandidatesView(View):
             cells.update({key: cell.rjust(widest) for key, cell in cells.items()})
         return figures
 
-    def _label(self, found: Survey, column: int, candidate: Candidate, width: int) -> Text:
-        session, field, ranked = self.session, found.table.fields[column], found.of(column)
-        ahead, marks = (session.foresight or {}).get(column), []
+    def _label(self, found: Ranking, column: int, candidate: Candidate, width: int) -> Text:
+        session, field, ranked = self.session, found.dataset.fields[column], found.of(column)
+        ahead, marks = (session.lookahead or {}).get(column), []
         is_best = ranked is not None and candidate.split[:3] == ranked.candidate.split[:3]
         if session.node.split and candidate.split[:3] == session.node.split[:3]:
             marks.append("✓")
@@ -146,7 +148,7 @@ class CandidatesView(View):
         words = name_and_test(field.name, test, width - len(tail))
         return Text.assemble(words, (tail, DIM))
 
-    def _unused(self, found: Survey, column: int) -> Text:
-        reason = found.table.left_out.get(column)
+    def _unused(self, found: Ranking, column: int) -> Text:
+        reason = found.dataset.left_out.get(column)
         why = f"left out (i brings it in): {reason}" if reason else "no split here"
-        return plain(f"{found.table.fields[column].name}  {why}", DIM)
+        return plain(f"{found.dataset.fields[column].name}  {why}", DIM)

@@ -3,15 +3,15 @@
 import numpy as np
 from rich.text import Text
 
-from dtcore.arrays import Array
+from dtcore.analysis.metrics import RocCurve, roc_curve
+from dtcore.analysis.segments import rarest
 from dtcore.errors import Progress
-from dtcore.evaluate import Ranking, ranking
+from dtcore.exploration.plots import sample
 from dtcore.model import Model
-from dtcore.plane import sample
-from dtcore.predict import predictions
 from dtcore.prune.cost_complexity import scores_by_size
-from dtcore.segments import rarest
-from dtcore.target import Classes
+from dtcore.tree.predict import predictions
+from dtcore.tree.target import Classification
+from dtcore.util.arrays import Array
 from tui.look import DIM, class_name, ink
 from tui.plot import Axis, Chart, axes_caption
 from tui.views.view import PlotView, wrapped
@@ -42,11 +42,11 @@ class FitView(PlotView):
         model = self.session.model
 
         def work(_: Progress) -> dict[str, tuple[Array, Array]]:
-            table = model.data
-            parts = {name: sample(rows) for name, rows in table.parts.items()}
-            values = table.sheet.values
+            dataset = model.data
+            parts = {name: sample(rows) for name, rows in dataset.parts.items()}
+            values = dataset.table.values
             return {
-                n: (table.y[r], predictions(model.root, table.target, values, r))
+                n: (dataset.y[r], predictions(model.root, dataset.target, values, r))
                 for n, r in parts.items()
             }
 
@@ -70,13 +70,14 @@ class _RankingView(PlotView):
 
     def draw(self, width: int, height: int) -> list[Text]:
         model, target = self.session.model, self.session.model.schema.target
-        assert isinstance(target, Classes)
+        assert isinstance(target, Classification)
         label = rarest(target, model.root)[0] if self.session.label is None else self.session.label
 
-        def work(progress: Progress) -> dict[str, Ranking]:
-            table = model.data
+        def work(progress: Progress) -> dict[str, RocCurve]:
+            dataset = model.data
             ranked = {
-                n: ranking(table, model.root, r, label, progress) for n, r in table.parts.items()
+                n: roc_curve(dataset, model.root, r, label, progress)
+                for n, r in dataset.parts.items()
             }
             return {name: one for name, one in ranked.items() if one}
 
@@ -91,14 +92,14 @@ class _RankingView(PlotView):
         title.append(_whose(model), DIM)
         return [title, *self.plot(curves, width, height - 1)]
 
-    def plot(self, curves: dict[str, Ranking], width: int, height: int) -> list[Text]:
+    def plot(self, curves: dict[str, RocCurve], width: int, height: int) -> list[Text]:
         raise NotImplementedError
 
 
 class RocView(_RankingView):
     name, caption = "ROC", "↑ hits → false alarms"
 
-    def plot(self, curves: dict[str, Ranking], width: int, height: int) -> list[Text]:
+    def plot(self, curves: dict[str, RocCurve], width: int, height: int) -> list[Text]:
         chart = Chart(width, height - 1, Axis(0, 1), Axis(0, 1))
         chart.line(np.arange(2.0), np.arange(2.0), DIM, "·")
         for name, curve in curves.items():
@@ -118,7 +119,7 @@ class RocView(_RankingView):
 class LiftView(_RankingView):
     name, caption = "Lift", "↑ lift → share of rows"
 
-    def plot(self, curves: dict[str, Ranking], width: int, height: int) -> list[Text]:
+    def plot(self, curves: dict[str, RocCurve], width: int, height: int) -> list[Text]:
         shares = np.linspace(0.01, 1, 100)
         lifts = {name: curve.lift_at(shares) for name, curve in curves.items()}
         top = max(lift.max() for lift in lifts.values())

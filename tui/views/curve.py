@@ -4,12 +4,12 @@ import numpy as np
 from rich.cells import cell_len
 from rich.text import Text
 
-from dtcore import text
-from dtcore.candidate import DROPS, Candidate
-from dtcore.choices import Groupings, Thresholds
 from dtcore.explain.reasons import FIGURE_NAMES
-from dtcore.search.sorting import MISSING
-from dtcore.target import MEAN, ROWS, Classes
+from dtcore.memory.sorting import MISSING
+from dtcore.training.candidate import DROPS, Candidate
+from dtcore.training.column_candidates import Groupings, Thresholds
+from dtcore.tree.target import MEAN, ROWS, Classification
+from dtcore.util import text
 from tui.look import DIM, class_bar, clipped, ink, level_bar, padded, plain
 from tui.plot import Axis, Chart
 from tui.views.view import PlotView, legend, wrapped
@@ -24,7 +24,7 @@ class CurveView(PlotView):
         if session.model.dataset and not session.has_candidates:
             return wrapped("There is nothing to split here.", width)
         if (
-            (found := session.survey)
+            (found := session.ranking)
             and session.column is not None
             and not found.of(session.column)
         ):
@@ -40,7 +40,7 @@ class CurveView(PlotView):
         self, choices: Thresholds, candidate: Candidate, width: int, height: int
     ) -> list[Text]:
         schema = self.session.model.schema
-        field, key = schema.fields[choices.column], DROPS[schema.rules.impurity]
+        field, key = schema.fields[choices.column], DROPS[schema.algorithm.impurity]
         (xs, drops), drop = choices.curve, candidate.figures[key]
         cuts = np.array(candidate.split.cuts)
         if not len(xs):
@@ -66,16 +66,16 @@ class CurveView(PlotView):
     ) -> list[Text]:
         """Categories have no curve, so show what is in each, and where the candidate sends it."""
         schema, split = self.session.model.schema, candidate.split
-        target, field, tallies = schema.target, schema.fields[choices.column], choices.tallies
+        target, field, stats = schema.target, schema.fields[choices.column], choices.stats
         branch_of = {code: branch for branch, group in enumerate(split.groups) for code in group}
-        shown = np.argsort(-tallies[:, ROWS], kind="stable")[: height - 2].tolist()
+        shown = np.argsort(-stats[:, ROWS], kind="stable")[: height - 2].tolist()
         cells = sorted(
-            (branch_of.get(choices.codes[i], split.gap_branch), i)
+            (branch_of.get(choices.codes[i], split.missing_branch), i)
             for i in shown
             if choices.codes[i] != MISSING
         )
         cells += [
-            (split.gap_branch if split.placed else None, i)
+            (split.missing_branch if split.placed else None, i)
             for i in shown
             if choices.codes[i] == MISSING
         ]
@@ -84,7 +84,7 @@ class CurveView(PlotView):
             for i in shown
         }
         room = min(max(map(cell_len, names.values())), width // 3)
-        counts = {i: text.count(round(tallies[i, ROWS], 1)) for i in shown}
+        counts = {i: text.count(round(stats[i, ROWS], 1)) for i in shown}
         digits = max(map(len, counts.values()))
         lines = [plain(f"{field.name}: rows by branch", DIM)]
         for branch, i in cells:
@@ -92,14 +92,14 @@ class CurveView(PlotView):
             line = Text.assemble(
                 start, padded(Text(clipped(names[i], room)), room), f" {counts[i]:>{digits}} "
             )
-            if isinstance(target, Classes):
-                line += class_bar(target.rates(tallies[i]), min(width - line.cell_len, 40))
+            if isinstance(target, Classification):
+                line += class_bar(target.rates(stats[i]), min(width - line.cell_len, 40))
             else:
-                level = Axis.over(tallies[:, MEAN], margin=0.1).place(tallies[i, MEAN], 1)
+                level = Axis.over(stats[:, MEAN], margin=0.1).place(stats[i, MEAN], 1)
                 line += level_bar(float(level), min(width - line.cell_len - 9, 40), ink(0))
-                line.append(f" {target.describe(tallies[i])}")
+                line.append(f" {target.describe(stats[i])}")
             lines.append(line)
-        more = len(tallies) - len(shown)
+        more = len(stats) - len(shown)
         last = (
             plain(f"and {more:,} smaller categories", DIM)
             if more

@@ -6,14 +6,14 @@ import numpy as np
 from rich.cells import cell_len
 from rich.text import Text
 
-from dtcore import text
-from dtcore.arrays import Array
+from dtcore.analysis.segments import Segments, segments
 from dtcore.errors import Progress
 from dtcore.explain.reasons import ROOT
-from dtcore.export.reach import reach_of, rule
-from dtcore.segments import Segments, segments
-from dtcore.target import Classes, Quantity
-from dtcore.tree import Outline, Path
+from dtcore.tree.node import Outline, Path
+from dtcore.tree.region import region_of, rule
+from dtcore.tree.target import Classification, Regression
+from dtcore.util import text
+from dtcore.util.arrays import Array
 from tui.look import DIM, ink, plain, rate_heading, symbol
 from tui.views.view import ListView, wrapped
 
@@ -75,7 +75,7 @@ class LeavesView(ListView):
         for line in self.listed(len(order), height - 1 - below):
             leaf = int(order[line])
             path = leaves.outline.path(int(leaves.indexes[leaf]))
-            reach = reach_of(model.root, path)
+            reach = region_of(model.root, path)
             said = rule(model.schema, reach, 6) or ROOT
             whole = said if line == self.cursor else whole
             figures = self._figures(leaves.figures, leaf)
@@ -89,7 +89,7 @@ class LeavesView(ListView):
             header.append(f"{model.schema.statistic if model.classes is None else 'rate':>6}")
         else:
             header.append_text(rate_heading(label, 6))
-        if model.root.held is not None:
+        if model.root.holdout_stats is not None:
             header.append(f" {'held':>6} {'mean' if model.classes is None else 'rate':>6} ")
         header.append(f" rule, sorted by {ORDERS[self._order]}")
         header.append(" · by weight" * model.schema.weighted)
@@ -100,21 +100,23 @@ class LeavesView(ListView):
         target = self.session.model.schema.target
 
         def rate(value: float, rows: float) -> str:
-            if isinstance(target, Quantity):
+            if isinstance(target, Regression):
                 return text.measure(value, target.spread) if rows else "–"
             return text.percent(value) if rows else "–"
 
-        label = int(figures.predicted[leaf]) if isinstance(target, Classes) else None
+        label = int(figures.predicted[leaf]) if isinstance(target, Classification) else None
         label = label if self.session.label is None else self.session.label
         line = Text(f"{text.count(round(figures.rows[leaf], 1)):>7} ")
         line.append(" " if label is None else symbol(label), ink(label or 0))
         line.append(f" {rate(figures.rate[leaf], figures.rows[leaf]):>6} ")
         if (
-            figures.held_rows is not None
-            and figures.held_rate is not None
+            figures.holdout_rows is not None
+            and figures.holdout_rate is not None
             and figures.disagrees is not None
         ):
-            held = figures.held_rows[leaf]
-            line.append(f"{text.count(round(held, 1)):>6} {rate(figures.held_rate[leaf], held):>6}")
+            held = figures.holdout_rows[leaf]
+            line.append(
+                f"{text.count(round(held, 1)):>6} {rate(figures.holdout_rate[leaf], held):>6}"
+            )
             line.append("! " if figures.disagrees[leaf] else "  ", self.look.warning)
         return line

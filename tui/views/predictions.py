@@ -7,15 +7,15 @@ import numpy as np
 from rich.style import Style
 from rich.text import Text
 
-from dtcore import text
-from dtcore.arrays import Array
+from dtcore.columns.column import Field
+from dtcore.exploration.plots import Plane, Scene, held_along, plane, scene, useful_columns
+from dtcore.memory.dataset import MemoryDataset
 from dtcore.model import Model
-from dtcore.plane import Plane, Scene, held_along, plane, scene, useful_columns
-from dtcore.split import Split
-from dtcore.table.column import Field
-from dtcore.table.table import Table
-from dtcore.target import Classes
-from dtcore.tree import Path
+from dtcore.tree.node import Path
+from dtcore.tree.split import Split
+from dtcore.tree.target import Classification
+from dtcore.util import text
+from dtcore.util.arrays import Array
 from tui.look import BOLD, DIM, clipped, ink, symbol
 from tui.plot import Axis, Chart, Frame, axes_caption
 from tui.views.view import PlotView, legend, wrapped
@@ -34,13 +34,13 @@ class _Scale:
     codes: Array | None = None
 
     @classmethod
-    def of(cls, table: Table, column: int | None, rows: Array, salt: int) -> "_Scale":
+    def of(cls, dataset: MemoryDataset, column: int | None, rows: Array, salt: int) -> "_Scale":
         """No column stands for the target."""
         if column is None:
-            names = table.target.names if isinstance(table.target, Classes) else ()
-            field, values = Field(table.target.name, "number", names), table.y[rows]
+            names = dataset.target.names if isinstance(dataset.target, Classification) else ()
+            field, values = Field(dataset.target.name, "number", names), dataset.y[rows]
         else:
-            field, values = table.fields[column], table.sheet.values[column][rows]
+            field, values = dataset.fields[column], dataset.table.values[column][rows]
         if values.dtype.kind == "f":
             return cls(field.name, Axis.over(values, field.kind), values)
         counts = np.bincount(values[values >= 0], minlength=1)
@@ -70,13 +70,13 @@ class _Layout:
 def _lay_out(
     model: Model, path: Path, around: Scene, axes: tuple[int, int | None], width: int, height: int
 ) -> _Layout:
-    table, (x, y) = model.data, axes
-    across, up = _Scale.of(table, x, around.rows, 0), _Scale.of(table, y, around.rows, 1)
+    dataset, (x, y) = model.data, axes
+    across, up = _Scale.of(dataset, x, around.rows, 0), _Scale.of(dataset, y, around.rows, 1)
     notes = _notes(
         model, around, axes, np.isnan(across.places) | np.isnan(up.places), width, height
     )
     frame = Frame(width, height - 1 - len(notes), across.axis, up.axis)
-    steps = table.regression and y is None
+    steps = dataset.regression and y is None
     points = {x: across.values(frame.columns * (1 + steps))}
     if steps:
         points |= held_along(model, around, x, points[x])
@@ -134,17 +134,17 @@ class PredictionsView(PlotView):
         return self._ranked[1]
 
     def axes(self) -> tuple[int, int | None]:
-        session, table = self.session, self.session.model.data
-        if self.chosen and all(c is None or c in table.features for c in self.chosen):
+        session, dataset = self.session, self.session.model.data
+        if self.chosen and all(c is None or c in dataset.features for c in self.chosen):
             return self.chosen
         candidate = None if session.pruning else session.candidate
         ranked = (
             [r.column for r in found.ranked]
-            if not session.pruning and (found := session.survey)
+            if not session.pruning and (found := session.ranking)
             else []
         )
-        best = list(dict.fromkeys([*self._useful(session.model), *ranked, *table.features]))
-        best = best[: 1 if table.regression else 2]
+        best = list(dict.fromkeys([*self._useful(session.model), *ranked, *dataset.features]))
+        best = best[: 1 if dataset.regression else 2]
         # A cut can only be drawn if its column is on an axis.
         exploring = session.cursor.column is not None or not session.node.children
         if candidate and exploring and candidate.split.column not in best:
@@ -174,29 +174,29 @@ class PredictionsView(PlotView):
         self, layout: _Layout, around: Scene, split: Split | None, width: int
     ) -> list[Text]:
         model, across, up, grid = self.session.model, layout.across, layout.up, layout.grid
-        table = model.data
+        dataset = model.data
         chart = Chart(layout.frame.width, layout.frame.height, across.axis, up.axis)
         if layout.steps:
             chart.line(across.axis.centres(len(grid.predicted)), grid.predicted, ink(1) + BOLD)
         else:
-            self._regions(chart, grid, table)
+            self._regions(chart, grid, dataset)
         if split:
             self._cut(chart, grid.branches(split)[:: 1 + layout.steps])
-        self._rows(chart, table, around, across.places, up.places)
+        self._rows(chart, dataset, around, across.places, up.places)
         up_name, across_name = (clipped(scale.name, (width - 6) // 2) for scale in (up, across))
         caption = axes_caption(up_name, across_name)
-        key = legend(table.target, model.root, width - caption.cell_len - 3)
+        key = legend(dataset.target, model.root, width - caption.cell_len - 3)
         if key.plain and not key.plain.endswith("…"):
             caption += Text("   ") + key
         return [caption, *chart.lines(), *layout.notes]
 
-    def _regions(self, chart: Chart, grid: Plane, table: Table) -> None:
+    def _regions(self, chart: Chart, grid: Plane, dataset: MemoryDataset) -> None:
         shape = chart.rows, chart.columns
         predicted, inside = (
             np.broadcast_to(a.reshape(-1, shape[1]), shape) for a in (grid.predicted, grid.inside)
         )
         labels, strength = predicted, np.where(inside, 0.3, 0.12)
-        if table.regression:  # from blue for low to orange for high
+        if dataset.regression:  # from blue for low to orange for high
             level = Axis.over(grid.predicted).place(predicted, 9).astype(int) - 4
             labels, strength = (level > 0).astype(int), strength * np.abs(level) / 2
         if not self.look.colourful:
@@ -220,15 +220,17 @@ class PredictionsView(PlotView):
             rows, columns = np.nonzero((one != other) & (one >= 0) & (other >= 0))
             chart.marks(columns, rows, glyph, BOLD, under=True)
 
-    def _rows(self, chart: Chart, table: Table, around: Scene, xs: Array, ys: Array) -> None:
-        if table.regression:
+    def _rows(
+        self, chart: Chart, dataset: MemoryDataset, around: Scene, xs: Array, ys: Array
+    ) -> None:
+        if dataset.regression:
             many, style = len(xs) > chart.columns, Style.null() if chart.paper else ink(0)
             chart.points(xs[~around.inside], ys[~around.inside], "·", DIM, under=True)
             chart.points(xs[around.inside], ys[around.inside], "•", style, under=many)
             return
         drawn = ~(np.isnan(xs) | np.isnan(ys))
         columns, rows = chart.cells(xs[drawn], ys[drawn])
-        inside, labels = around.inside[drawn], table.y[around.rows[drawn]]
+        inside, labels = around.inside[drawn], dataset.y[around.rows[drawn]]
         # A cell shows its commonest class, and the node's own rows cover the others.
         drawn_rows = zip(
             inside.tolist(), labels.tolist(), columns.tolist(), rows.tolist(), strict=True

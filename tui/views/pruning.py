@@ -3,10 +3,10 @@
 import numpy as np
 from rich.text import Text
 
-from dtcore import text
 from dtcore.prune.cost_complexity import CostComplexity
 from dtcore.prune.plan import Plan
-from dtcore.target import Classes
+from dtcore.tree.target import Classification
+from dtcore.util import text
 from tui.look import DIM, clipped, ink, padded
 from tui.plot import Axis, Chart, axes_caption
 from tui.views.view import PlotView, View
@@ -14,7 +14,7 @@ from tui.views.view import PlotView, View
 
 def _name(plan: Plan) -> str:
     """What cross-validation chooses by."""
-    classes = isinstance(plan, CostComplexity) and isinstance(plan.schema.target, Classes)
+    classes = isinstance(plan, CostComplexity) and isinstance(plan.schema.target, Classification)
     return "cv Brier" if classes else "cv error"
 
 

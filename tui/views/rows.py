@@ -3,11 +3,11 @@
 from rich.cells import cell_len
 from rich.text import Text
 
-from dtcore import text
-from dtcore.arrays import Array
-from dtcore.exploration.asking import NodeRows, rows_at
-from dtcore.predict import predictions
-from dtcore.target import Classes, Quantity
+from dtcore.exploration.find import NodeRows, rows_at
+from dtcore.tree.predict import predictions
+from dtcore.tree.target import Classification, Regression
+from dtcore.util import text
+from dtcore.util.arrays import Array
 from tui.look import DIM, class_name, clipped, padded
 from tui.views.view import ListView, wrapped
 
@@ -59,7 +59,7 @@ class RowsView(ListView):
         return [Text.assemble(" ", header, style=DIM), *marked]
 
     def _table(self, at: NodeRows, shown: range, width: int) -> list[Text]:
-        table, rows = self.session.model.data, at.rows[shown]
+        dataset, rows = self.session.model.data, at.rows[shown]
         columns = [
             [
                 Text("row"),
@@ -73,11 +73,11 @@ class RowsView(ListView):
         if (at.share[shown] < 1).any():
             columns.append([Text("share"), *(Text(text.count(share)) for share in at.share[shown])])
         others = [
-            *table.features,
-            *(c for c in table.left_out if table.fields[c].name != table.target.name),
+            *dataset.features,
+            *(c for c in dataset.left_out if dataset.fields[c].name != dataset.target.name),
         ]
         for column in others[self._first_column :][: width // 3]:
-            field, values = table.fields[column], table.sheet.values[column][rows]
+            field, values = dataset.fields[column], dataset.table.values[column][rows]
             cells = (field.name, *map(field.show, values))
             columns.append([Text(clipped(cell, WIDEST_CELL)) for cell in cells])
         lines, used = [Text() for _ in columns[0]], 1
@@ -92,16 +92,16 @@ class RowsView(ListView):
 
     def _outcomes(self, rows: Array) -> list[list[Text]]:
         model = self.session.model
-        table, target = model.data, model.schema.target
-        actual, said = table.y[rows], predictions(model.root, target, table.sheet.values, rows)
+        dataset, target = model.data, model.schema.target
+        actual, said = dataset.y[rows], predictions(model.root, target, dataset.table.values, rows)
 
         def cell(value: float) -> Text:
-            if isinstance(target, Classes):
+            if isinstance(target, Classification):
                 return class_name(int(value), clipped(target.names[int(value)], 10))
-            assert isinstance(target, Quantity)
+            assert isinstance(target, Regression)
             return Text(text.measure(value, target.spread))
 
         predicted = [cell(value) for value in said]
         for shown, wrong in zip(predicted, said != actual, strict=True):
-            shown.append(" ✗" * (bool(wrong) and not table.regression), self.look.warning)
+            shown.append(" ✗" * (bool(wrong) and not dataset.regression), self.look.warning)
         return [[Text("actual"), *map(cell, actual)], [Text("tree"), *predicted]]

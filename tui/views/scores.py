@@ -3,11 +3,11 @@
 import numpy as np
 from rich.text import Text
 
-from dtcore import text
-from dtcore.evaluate import ClassScore, Score, importance
+from dtcore.analysis.metrics import ClassScore, Score, importance
 from dtcore.explain.blocks import Block, Grid, Heading, Prose
-from dtcore.target import Classes
-from dtcore.tree import Outline
+from dtcore.tree.node import Outline
+from dtcore.tree.target import Classification
+from dtcore.util import text
 from tui.look import symbol
 from tui.views.view import Document, rendered
 
@@ -61,7 +61,7 @@ class ScoresView(Document):
             blocks.append(Prose(f"The holdout {schema.holdout_caveat}, which flatters its score."))
         for name, score in reversed(scores.items()):
             part = schema.part_name(name) + ", by weight" * weighted
-            if isinstance(score, ClassScore) and isinstance(schema.target, Classes):
+            if isinstance(score, ClassScore) and isinstance(schema.target, Classification):
                 blocks += _by_class(part, score, schema.target.names)
         return blocks
 

@@ -4,12 +4,12 @@ import numpy as np
 from rich.cells import cell_len
 from rich.text import Text
 
-from dtcore import text
-from dtcore.arrays import Array
+from dtcore.analysis.segments import Segments, segments
 from dtcore.explain.reasons import ROOT, statistic
-from dtcore.segments import Segments, segments
-from dtcore.target import DEVIATION, MEAN, Classes, Quantity, Target
-from dtcore.tree import Node, Path
+from dtcore.tree.node import Node, Path
+from dtcore.tree.target import DEVIATION, MEAN, Classification, Regression, Target
+from dtcore.util import text
+from dtcore.util.arrays import Array
 from tui.look import (
     DIM,
     class_bar,
@@ -73,7 +73,7 @@ class TreeView(View):
 
     def _lines(self, width: int, height: int) -> list[Text]:
         session, root = self.session, self.session.model.root
-        self._first_line = int(root.held is not None or session.label is not None)
+        self._first_line = int(root.holdout_stats is not None or session.label is not None)
         cursor = session.folding.line_of(root, session.path)
         shown = self.window(session.folding.count(root), height - self._first_line, cursor)
         paths = [session.folding.path_at(root, line) for line in shown]
@@ -125,7 +125,7 @@ class TreeView(View):
         rows = _column("rows", [_rows(value) for value in figures.rows], len(_rows(root.rows)))
         rates = _rates(target, figures.rate, figures.rows, session.label)
         after = [_column("rate", rates, 4)]
-        if not isinstance(target, Classes):
+        if not isinstance(target, Classification):
             after = [
                 _column(
                     session.model.schema.statistic, [target.describe(node.basis) for node in nodes]
@@ -141,7 +141,7 @@ class TreeView(View):
         named, self._names_shown, self.key = [], True, Text()
         if session.label is not None:  # the predicted class would be taken for the rate's
             self._names_shown = False
-        elif isinstance(target, Classes):
+        elif isinstance(target, Classification):
             room = min(max(map(cell_len, target.names)), 14)
             room = room if spare >= room + 8 else 0
             self._names_shown = bool(room)
@@ -151,7 +151,7 @@ class TreeView(View):
         bars = [[Text(" " * bar), *(self._bar(node, bar) for node in nodes)]] if bar >= 4 else []
         return [*bars, rows, *named, *after]
 
-    def _predictions(self, target: Classes, figures: Segments, room: int) -> list[Text]:
+    def _predictions(self, target: Classification, figures: Segments, room: int) -> list[Text]:
         cells = [Text()]
         for label in figures.predicted.tolist():
             name = f" {clipped(target.names[label], room)}" if room else ""
@@ -159,16 +159,20 @@ class TreeView(View):
         return [padded(cell, room + 2 if room else 1) for cell in cells]
 
     def _holdout(self, figures: Segments, nodes: list[Node]) -> list[list[Text]]:
-        if figures.held_rows is None or figures.held_rate is None or figures.disagrees is None:
+        if (
+            figures.holdout_rows is None
+            or figures.holdout_rate is None
+            or figures.disagrees is None
+        ):
             return []
         rates = _rates(
             self.session.model.schema.target,
-            figures.held_rate,
-            figures.held_rows,
+            figures.holdout_rate,
+            figures.holdout_rows,
             self.session.label,
         )
         held = (
-            _column("held", [_rows(value) for value in figures.held_rows]),
+            _column("held", [_rows(value) for value in figures.holdout_rows]),
             _column("rate" if self.session.model.classes else "mean", rates, 4),
         )
         for cell, node, disagrees in zip(held[1][1:], nodes, figures.disagrees, strict=True):
@@ -177,9 +181,9 @@ class TreeView(View):
         return list(held)
 
     def _bar(self, node: Node, width: int) -> Text:
-        target, root = self.session.model.schema.target, self.session.model.root.tally
-        if isinstance(target, Classes):
-            return class_bar(target.rates(node.tally), width)
+        target, root = self.session.model.schema.target, self.session.model.root.stats
+        if isinstance(target, Classification):
+            return class_bar(target.rates(node.stats), width)
         distance = (node.basis[MEAN] / 2 - root[MEAN] / 2) / (root[DEVIATION] or 1)
         return level_bar(0.5 + distance / 2, width, ink(0))
 
@@ -194,7 +198,7 @@ def _rows(value: float) -> str:
 
 def _rates(target: Target, rates: Array, rows: Array, label: int | None) -> list[str]:
     def spelled(rate: float) -> str:
-        if isinstance(target, Quantity):
+        if isinstance(target, Regression):
             return text.measure(rate, target.spread)
         return text.percent(rate, int(label is not None))
 

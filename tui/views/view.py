@@ -10,9 +10,9 @@ from rich.console import Console
 from rich.text import Text
 
 from dtcore.explain.blocks import Block, Formula, Grid, Heading
-from dtcore.target import Classes, Target
-from dtcore.text import visible
-from dtcore.tree import Node
+from dtcore.tree.node import Node
+from dtcore.tree.target import Classification, Target
+from dtcore.util.text import visible
 from tui.look import BOLD, DIM, Look, class_name, clipped, padded, plain, short_fractions
 from tui.plot import SMALLEST
 from tui.session import Session
@@ -247,9 +247,9 @@ def _formula(formula: Formula, width: int) -> list[Text]:
 
 def legend(target: Target, node: Node, width: int) -> Text:
     """The classes that a node has. It ends in … if they do not all fit."""
-    if not isinstance(target, Classes):
+    if not isinstance(target, Classification):
         return Text()
-    present = [label for label, weight in enumerate(node.tally[1:].tolist()) if weight][:width]
+    present = [label for label, weight in enumerate(node.stats[1:].tolist()) if weight][:width]
     key = Text("  ").join(class_name(label, target.names[label]) for label in present)
     key.truncate(max(width, 1), overflow="ellipsis")
     return key

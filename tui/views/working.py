@@ -36,13 +36,13 @@ class WorkingView(Document):
         if session.pruning:
             plan, step = session.pruning
             return [Heading(plan.title(step)), *plan.working(step)]
-        notes = [f"A leaf, because {schema.rules.why(node.stop)}."] if node.stop else []
+        notes = [f"A leaf, because {schema.algorithm.why(node.stop)}."] if node.stop else []
         notes += reasons.import_notes(schema)
-        found, candidate = session.survey, session.candidate
+        found, candidate = session.ranking, session.candidate
         if found is None or candidate is None:
             kinds = arithmetic.kinds_in_order(schema)
             name = Heading(reasons.node_name(schema, session.model.root, session.path, None))
-            working = arithmetic.node_working(schema.target, node.tally, kinds)
+            working = arithmetic.node_working(schema.target, node.stats, kinds)
             if schema.statistic == "median":
                 working = [formula("median", schema.target.describe(node.basis))]
             return [name, *map(Prose, notes), *working]
@@ -57,5 +57,5 @@ class WorkingView(Document):
         )
         return [
             Heading(split.title(schema.fields[split.column], 6)),
-            *arithmetic.candidate_working(schema, found.tally, candidate, [*notes, *remarks]),
+            *arithmetic.candidate_working(schema, found.stats, candidate, [*notes, *remarks]),
         ]

@@ -1,0 +1,1 @@
+"""Questions about a grown tree: its scores, its important columns and its stability."""

@@ -1,0 +1,1 @@
+"""From raw columns to a `MemoryDataset` of numbers, dates and categories."""

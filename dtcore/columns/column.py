@@ -1,0 +1,205 @@
+"""A column of values, and what a model remembers of it."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain
+from typing import Any, Literal
+
+import numpy as np
+
+from dtcore.columns.spellings import BLANKS, are_decimals, other_spellings, without_trailing_zeros
+from dtcore.errors import unknown
+from dtcore.read.dates import dates
+from dtcore.read.numbers import numbers
+from dtcore.util import text
+from dtcore.util.arrays import Array
+
+Kind = Literal["number", "category", "date"]
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How a column's text was read, so that new rows can be read the same way."""
+
+    decimal: str | None = None
+    date_order: str | None = None
+    gaps: tuple[str, ...] = ()
+    keep_case: bool = False
+    lenient: bool = False
+    """Whether words in a number or date column count as gaps."""
+    percent: bool = False
+    first_year: int | None = None
+    """Two-digit years fall in the hundred years from this one."""
+    gap_category: str | None = None
+    """The category that a gap means: a word such as NA, where training had that and no gaps."""
+    duration: bool = False
+    """Whether the numbers are durations, in seconds."""
+    no_shorthand: bool = False
+    """Whether <5 and 125K count as words: where they seem to be codes, and in format version 1."""
+
+
+@dataclass(frozen=True)
+class Field:
+    """A column without its values."""
+
+    name: str
+    kind: Kind
+    categories: tuple[str, ...] = ()
+    spelling: Spelling = Spelling()
+    aliases: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
+    """Look-alike spellings of a category, as the data had them."""
+    source: str | None = None
+    """The name as the data had it, if that differs."""
+
+    @property
+    def source_name(self) -> str:
+        return self.source or self.name
+
+    @cached_property
+    def gap_values(self) -> list[float]:
+        """Codes such as -999 or 9999-12-31 that mean a gap, however they are written."""
+        words, spelling = [word.strip() for word in self.spelling.gaps], self.spelling
+        values = numbers(words, spelling.decimal or "point")
+        if words and self.kind == "date":
+            values = dates(words, spelling.date_order or "dmy", spelling.first_year)
+        return list(values[np.isfinite(values)].tolist())
+
+    def without_gap_values(self, values: Array) -> Array:
+        codes = self.gap_values
+        return np.where(np.isin(values, codes), np.nan, values) if codes else values
+
+    @cached_property
+    def codes(self) -> dict[str, int]:
+        return {category: code for code, category in enumerate(self.categories)}
+
+    @cached_property
+    def blanks(self) -> str:
+        """What is trimmed from a cell: nothing, if only that tells two categories apart."""
+        trimmed = {category.strip(BLANKS) for category in self.categories}
+        return BLANKS if len(trimmed) == len(self.categories) else ""
+
+    @cached_property
+    def ignores_case(self) -> bool:
+        cased = any(category.lower() != category.upper() for category in self.categories)
+        folded = {category.strip(self.blanks).casefold() for category in self.categories}
+        free = not self.spelling.keep_case or folded <= {"true", "false"}
+        return cased and free and len(folded) == len(self.categories)
+
+    @cached_property
+    def ignores_zeros(self) -> bool:
+        """Whether 1.50 is the category 1.5."""
+        return are_decimals(self.categories)
+
+    def trimmed(self, cell: str) -> str:
+        cell = cell.strip(self.blanks)
+        return without_trailing_zeros(cell) if self.ignores_zeros else cell
+
+    def key(self, cell: str) -> str:
+        """What is left of a cell to tell its category by."""
+        return self.trimmed(cell).casefold() if self.ignores_case else self.trimmed(cell)
+
+    @cached_property
+    def spellings(self) -> list[list[str]]:
+        """The cells that mean each category. A spelling that two could claim means neither."""
+        own = [[category, *self.aliases.get(category, ())] for category in self.categories]
+        if self.spelling.gap_category in self.codes:
+            own[self.codes[self.spelling.gap_category or ""]].append("")
+        others = other_spellings(self.categories)
+        claims = Counter(
+            key for pair in zip(own, others, strict=True) for key in {*map(self.key, chain(*pair))}
+        )
+        return [
+            [*words, *(word for word in more if claims[self.key(word)] == 1)]
+            for words, more in zip(own, others, strict=True)
+        ]
+
+    @cached_property
+    def code_by_key(self) -> dict[str, int]:
+        return {self.key(word): code for code, own in enumerate(self.spellings) for word in own}
+
+    def code_of(self, cell: str) -> int:
+        """The category that a cell means, or −1."""
+        return self.code_by_key.get(self.key(cell), -1)
+
+    def show(self, value: float) -> str:
+        """A value or threshold as text, in full. A gap is blank."""
+        if self.kind == "category":
+            return self.categories[int(value)] if value >= 0 else ""
+        if np.isnan(value):
+            return ""
+        return text.moment(value) if self.kind == "date" else text.exact(value)
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """Numbers, and dates as microseconds since 1970, have NaN for a gap. Categories have −1."""
+
+    field: Field
+    values: Array
+    problem: str | None = None
+    """Why the values cannot be trusted, with the way out. Such a column is never split."""
+    notes: tuple[str, ...] = ()
+    labels: tuple[Any, ...] | None = None
+    """A DataFrame's own objects for the different values, in order, to give back as classes."""
+
+    @property
+    def name(self) -> str:
+        return self.field.name
+
+    @property
+    def is_category(self) -> bool:
+        return self.field.kind == "category"
+
+    @cached_property
+    def missing(self) -> int:
+        return int(np.count_nonzero(is_missing(self.values)))
+
+    def samples(self, most: int = 4) -> list[str]:
+        """The first few different values."""
+        head = self.values[:2000]
+        different = list(dict.fromkeys(head[~is_missing(head)].tolist()))
+        return [self.field.show(value) for value in different[:most]]
+
+
+def is_missing(values: Array) -> Array:
+    return np.isnan(values) if values.dtype.kind == "f" else values < 0
+
+
+def loose(name: str) -> str:
+    """A name without its letter case and surrounding spaces."""
+    return name.strip().casefold()
+
+
+def look_up(name: str, names: Sequence[str]) -> int | None:
+    """The index of a name as typed: exactly, or loosely where that is unambiguous."""
+    if name in names:
+        return names.index(name)
+    for fold in (str.strip, loose):
+        matches = [index for index, other in enumerate(names) if fold(other) == fold(name)]
+        if len(matches) == 1:
+            return matches[0]
+    return None
+
+
+def find(name: str, names: Sequence[str], what: str = "column") -> int:
+    index = look_up(name, names)
+    if index is None and what == "column" and name.isdecimal() and 0 < int(name) <= len(names):
+        return int(name) - 1
+    if index is None:
+        raise unknown(what, name.strip(), names)
+    return index
+
+
+def find_all(pieces: Sequence[str], names: Sequence[str], what: str = "column") -> list[int]:
+    """The indexes of names that were typed between commas. A name may hold commas itself."""
+    found, start = [], 0
+    longest = 1 + max((name.count(",") for name in names), default=0)
+    while start < len(pieces):
+        ends = range(min(len(pieces), start + longest), start + 1, -1)
+        whole = (end for end in ends if look_up(",".join(pieces[start:end]), names) is not None)
+        end = next(whole, start + 1)
+        found.append(find(",".join(pieces[start:end]), names, what))
+        start = end
+    return list(dict.fromkeys(found))

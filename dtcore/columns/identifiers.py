@@ -1,0 +1,65 @@
+"""Which columns name rows and do not describe them."""
+
+import re
+
+import numpy as np
+
+from dtcore.columns.column import Column, is_missing
+from dtcore.util.arrays import Array
+
+MANY_CATEGORIES, FEWEST_COUNTED, NEARLY_ALL = 24, 10, 0.9
+NUMBERS_THE_ROWS = "an identifier: it numbers the rows"
+_LAST_WORDS = {"id", "key", "index", "idx", "no", "nr", "number", "num"}
+_WHOLE_NAMES = {"", "#", "row", "order", "serial", "obs", "pid", "rid", "uid", "rowid"}
+_WHOLE_NAMES |= {"rownames", "row.names", "row_names"}
+_ID = re.compile(r"^id\b|(?:id|key|row ?names|号)$")
+_ENDINGS = ("编号", "序号", "番号", "学号", "userid", "customerid", "passengerid", "unnamed: 0")
+
+
+def identifier(column: Column, rows: Array) -> str | None:
+    """Why the column is an identifier, judging by the given rows, if it is one."""
+    named = _named_so(column.name)
+    if column.field.kind == "date" or not (column.is_category or named):
+        return None
+    values = column.values[rows]
+    values = values[~is_missing(values)]
+    # Index, No and Number also name measurements, so those must differ on every row.
+    enough = len(values) * (NEARLY_ALL if _ID.search(_spaced(column.name)) else 1)
+    if not column.is_category:
+        whole = (values == np.floor(values)).all()
+        return NUMBERS_THE_ROWS if whole and 1 < len(np.unique(values)) >= enough else None
+    counts = np.bincount(values)
+    categories, lone = int(np.count_nonzero(counts)), np.count_nonzero(counts == 1)
+    if lone == len(rows) > 2:
+        return "an identifier: it differs on every row"
+    many = categories >= MANY_CATEGORIES and lone > categories / 2
+    if many or (named and 2 < categories >= enough):
+        return f"an identifier: {lone:,} of its {categories:,} categories occur once"
+    return None
+
+
+def counts_rows(column: Column) -> bool:
+    """Whether it runs from 0, 1, 101, 1001… with hardly a number skipped, in any order of rows."""
+    values = column.values
+    if column.field.kind != "number" or len(values) < FEWEST_COUNTED:
+        return False
+    low, high = float(values.min()), float(values.max())
+    starts = low in (0, 1) or any(low - 10**power in (0, 1) for power in range(2, 10))
+    if not (starts and len(values) >= NEARLY_ALL * (high - low + 1) and not (values % 1).any()):
+        return False
+    return bool(np.bincount((values - low).astype(np.intp)).max() == 1)
+
+
+def _spaced(name: str) -> str:
+    """Its words in lower case: CustomerID and customer_id give `customer id`."""
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+
+
+def _named_so(name: str) -> bool:
+    words = _spaced(name).split() or [""]
+    return (
+        words[-1] in _LAST_WORDS
+        or words[0] == "id"
+        or name.lower() in _WHOLE_NAMES
+        or name.lower().endswith(_ENDINGS)
+    )

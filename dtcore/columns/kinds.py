@@ -1,0 +1,268 @@
+"""Deciding whether each raw column holds numbers, dates or categories, and reading it so."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from dtcore.columns.column import Column, Field, Kind, Spelling, find_all
+from dtcore.columns.native import TOO_LONG, label, native_column, number_label
+from dtcore.columns.notes import about_spellings, about_text
+from dtcore.columns.table import Table
+from dtcore.columns.words import FEW_VALUES, Words, aliases, case_matters, guess_decimal, spellings
+from dtcore.errors import DtreeError, Progress, silent
+from dtcore.options import Options
+from dtcore.read import dates, numbers
+from dtcore.read.raw import Cells, Origin, Raw
+from dtcore.read.source import Source, read
+from dtcore.util import text
+from dtcore.util.arrays import Array
+
+_WHOLE = re.compile(r"[-+]?[0-9]+")
+_LONG_YEAR = re.compile(r"\d{4}")
+_VERSION = re.compile(r"(?i)version$|(?:\b|_)(?:ver|release|build|firmware)$")
+
+
+def load_table(source: Source, options: Options, progress: Progress = silent) -> Table:
+    return typed_table(*read(source, options, progress=progress), options, {}, progress)
+
+
+def typed_table(
+    origin: Origin, raw: Raw, options: Options, trained: Mapping[int, Field], progress: Progress
+) -> Table:
+    """`trained` has the columns that a saved tree knows, which are read as they were then."""
+    if not len(raw.columns[0]):
+        raise DtreeError(f"Cannot read {origin.name}. It has no rows.")
+    asked: dict[int, Kind] = {index: field.kind for index, field in trained.items()}
+    asked |= dict.fromkeys(find_all(options.numeric, raw.names), "number")
+    asked |= dict.fromkeys(find_all(options.dates, raw.names), "date")
+    asked |= dict.fromkeys(find_all(options.categorical, raw.names), "category")
+    reader, columns = Reader(raw, options, asked, progress), []
+    for index, (name, source) in enumerate(zip(raw.names, raw.source_names, strict=True)):
+        progress("Reading columns", index / len(raw.names))
+        column = reader.column(index, trained[index].spelling if index in trained else None)
+        field = column.field if source == name else replace(column.field, source=source)
+        columns.append(replace(column, field=field))
+    notes = [note for column in columns for note in column.notes]
+    return Table(origin, tuple(columns), (*raw.notes, *notes))
+
+
+@dataclass(frozen=True)
+class _Habits:
+    """What a file's unambiguous columns show of how it is written."""
+
+    decimal: str | None
+    date_order: str | None
+    gap_words: frozenset[str]
+
+
+class Reader:
+    def __init__(
+        self, raw: Raw, options: Options, asked: dict[int, Kind], progress: Progress = silent
+    ) -> None:
+        self.raw, self.options, self.asked = raw, options, asked
+        self.gaps = numbers.ALWAYS_GAPS | {word.strip() for word in options.gaps}
+        self.words: dict[int, Words] = {}
+        self.kinds: dict[int, Kind] = {}
+        for index, cells in enumerate(raw.columns):
+            progress("Reading columns", 0.0)
+            if not self._is_typed(index, cells):
+                self.words[index] = Words.of(cells)
+                self.kinds[index] = self._kind(index)
+        self.habits = self._habits()
+
+    def column(self, index: int, trained: Spelling | None) -> Column:
+        if index in self.words:
+            read = self._categories if self.kinds[index] == "category" else self._values
+            return read(index, trained)
+        column = native_column(self.raw.names[index], self.raw.columns[index])
+        if column.is_category:
+            return column
+        decimal = self.habits.decimal if column.field.kind == "number" else None
+        spelling = replace(column.field.spelling, decimal=decimal, gaps=self.options.gaps)
+        field = replace(column.field, spelling=spelling)
+        return replace(column, field=field, values=field.without_gap_values(column.values))
+
+    def _is_typed(self, index: int, cells: Cells) -> bool:
+        """Whether the format has said all there is to say about the column."""
+        asked, kind = self.asked.get(index), cells.dtype.kind
+        if isinstance(cells.dtype, pd.CategoricalDtype):
+            return asked in (None, "category")
+        return kind in "iufmM" and asked in (None, "date" if kind == "M" else "number")
+
+    def _kind(self, index: int) -> Kind:
+        words = self.words[index]
+        if index in self.asked:
+            return self.asked[index]
+        if index in self.raw.text_columns:
+            return "category"
+        if words.numbers and self._mostly(words, words.numbers):
+            codes = any(map(numbers.LEADING_ZERO.fullmatch, words.words))
+            money = set(numbers.CURRENCY.findall(" ".join(words.words[:5000])))
+            return "category" if codes or len(money) > 1 else "number"
+        if _VERSION.search(self.raw.names[index]) and dates.is_dotted(words.words):
+            return "category"
+        return "date" if words.dates and self._mostly(words, words.dates) else "category"
+
+    def _mostly(self, words: Words, readings: dict[str, Array]) -> bool:
+        """Whether the cells are values with a few stray words, and not categories like 1, 2, 3+."""
+        values = readings[words.likeliest(readings)[0]]
+        strays, known = words.strays(values, self.gaps), ~np.isnan(values)
+        known &= ~words.bounds
+        good, bad, different = words.counts[known].sum(), words.counts[strays].sum(), known.sum()
+        if different > FEW_VALUES:
+            return bool(bad <= good / 9 or (strays.sum() <= 3 and bad < good))
+        # Measurements seldom repeat, or have fractions. Levels such as 1, 2 and more do neither.
+        measured = different > 0.7 * good or bool((values[known & np.isfinite(values)] % 1).any())
+        bad += 0 if measured and different > 2 else words.counts[words.bounds & ~strays].sum()
+        if not (good and bad) or different <= 2:
+            return bool(good and not bad)
+        return bool(bad <= (max(good / 9, min(good / 2, 3)) if measured else max(1, good / 100)))
+
+    def _habits(self) -> _Habits:
+        votes: dict[str, Counter[str]] = {"number": Counter(), "date": Counter()}
+        gap_words: set[str] = set()
+        for index, words in self.words.items():
+            if (kind := self.kinds[index]) != "category":
+                gap_words |= words.gap_words if kind == "number" else set()
+                readings = words.numbers if kind == "number" else words.dates
+                if len(readings) > 1 and len(likeliest := words.likeliest(readings)) == 1:
+                    votes[kind].update(likeliest)
+        for cells in self.raw.columns:
+            if self.raw.layout["format"] == "text" and cells.dtype.kind == "f":
+                votes["number"]["point"] += bool((cells.iloc[:1000] % 1 > 0).any())
+        decimal, order = (next(iter(+v)) if len(+v) == 1 else None for v in votes.values())
+        return _Habits(decimal, order, frozenset(gap_words - set(self.options.not_gaps)))
+
+    def _values(self, index: int, trained: Spelling | None) -> Column:
+        name, words, kind = self.raw.names[index], self.words[index], self.kinds[index]
+        notes: list[str] = []
+        read = self._numbers if kind == "number" else self._dates
+        spelling, values, problem = read(index, trained or Spelling(), notes)
+        values = np.where(words.among(self.gaps), np.nan, values)
+        if (strays := words.strays(values, self.gaps)).any():
+            found = f"{name} has {words.first(strays, self.raw)}"
+            if index in self.asked and np.isnan(values).all():
+                raise DtreeError(f"{found}, and no {kind} at all. It cannot be read as {kind}s.")
+            notes.append(
+                f"{found}, which is no {kind}. "
+                f"{text.plural(words.counts[strays].sum(), 'such cell is', 'such cells are')} "
+                "taken as missing; --categorical reads the column as text."
+            )
+        spelling = replace(spelling, gaps=self.options.gaps, lenient=bool(strays.any()))
+        field = Field(name, kind, (), spelling)
+        values, labels = field.without_gap_values(values), None
+        if self.raw.layout["format"] == "DataFrame" and len(values) <= 1001:
+            own = dict(
+                zip(values[-2::-1].tolist(), map(number_label, words.originals[::-1]), strict=True)
+            )
+            labels = tuple(own[value] for value in np.unique(values[~np.isnan(values)]).tolist())
+        return Column(field, values[words.codes], problem, (*notes,), labels)
+
+    def _numbers(
+        self, index: int, trained: Spelling, notes: list[str]
+    ) -> tuple[Spelling, Array, str | None]:
+        name, words = self.raw.names[index], self.words[index]
+        readings = (index not in self.asked and words.numbers) or words.all_numbers()
+        as_words = trained.no_shorthand or not (index in self.asked or words.shorthand_is_meant)
+        likeliest, ambiguous = words.likeliest(readings), words.ambiguous(readings)
+        decimal = self.options.decimal or (likeliest[0] if len(likeliest) == 1 else None)
+        decimal = decimal or trained.decimal or self.habits.decimal
+        if decimal is None and ambiguous.any():
+            example, separator = words.words[ambiguous.argmax()], self.raw.layout.get("separator")
+            decimal, note = guess_decimal(name, example, separator, None)
+            notes += note
+        values = words.reading(readings[decimal or "point"], trained)
+        if percent := words.has_percentages:
+            notes.append(f"{name} has percentages, which are read as fractions: 5% is 0.05.")
+        if (short := words.shorthand & ~np.isnan(values)).any():
+            value = text.exact(values[words.codes[words.first_row(short)]])
+            notes.append(
+                f"{name}: {words.first(short, self.raw)} is read as {value}; "
+                "--categorical reads the column as text."
+            )
+        spelling = Spelling(decimal=decimal, percent=percent, no_shorthand=as_words)
+        return spelling, values, _merged(words, values)
+
+    def _dates(
+        self, index: int, trained: Spelling, notes: list[str]
+    ) -> tuple[Spelling, Array, str | None]:
+        name, words, order = self.raw.names[index], self.words[index], self.options.date_order
+        readings, problem = (
+            words.all_dates(order) if order or not words.dates else words.dates,
+            None,
+        )
+        if len(readings) == 1:
+            order, values = order or self.habits.date_order, readings["ymd"]
+        elif order:
+            values = readings[order]
+        else:
+            hints = trained.date_order, self.habits.date_order
+            order, values, problem = words.best_dates(readings, *hints)
+        short = np.array([not _LONG_YEAR.search(word) for word in words.words]) & ~np.isnan(values)
+        first_year = given = self.options.first_year or trained.first_year
+        first_year = first_year or dates.century_around(values[~short])
+        if short.any() and not problem:
+            first_year = first_year or dates.tightest_century(values)
+            values = dates.dates(words.words, order or words.likeliest(readings)[0], first_year)
+            if not given:
+                years = dates.years(values[short])
+                span = " to ".join(dict.fromkeys(map(str, (years.min(), years.max()))))
+                notes.append(
+                    f"{name} has two-digit years, which are read as {span}. "
+                    "If that is wrong, give --first-year."
+                )
+        return Spelling(date_order=order, first_year=first_year), values, problem
+
+    def _categories(self, index: int, trained: Spelling | None) -> Column:
+        name, words = self.raw.names[index], self.words[index]
+        gap_words = self._gap_words(index, trained)
+        known = ~words.among(self.gaps | gap_words)
+        present = [words.words[position] for position in np.flatnonzero(known).tolist()]
+        keep_case = self.options.case == "keep" if self.options.case else case_matters(present)
+        groups = spellings(words, known, keep_case)
+        codes = np.full(len(words.words), -1, np.int32)
+        codes[[member for group in groups.values() for member in group]] = np.repeat(
+            np.arange(len(groups)), [len(group) for group in groups.values()]
+        )
+        notes = [*about_spellings(name, words, groups, self.options.case)]
+        if gap_words:
+            notes.append(
+                f"{name}: '{min(gap_words)}' counts as missing, as it does among the numbers; "
+                f"--not-gaps {min(gap_words)} makes it a category."
+            )
+        notes += about_text(name, words, self.raw, self.gaps) if index not in self.asked else ()
+        spelling = Spelling(gaps=(*self.options.gaps, *sorted(gap_words)), keep_case=keep_case)
+        if not words.counts[~known].any():
+            spelling = replace(spelling, gap_category=numbers.only_gap_word(groups))
+        labels = None
+        if self.raw.layout["format"] == "DataFrame":
+            commonest = (max(group, key=words.counts.__getitem__) for group in groups.values())
+            labels = tuple(label(words.originals[position]) for position in commonest)
+        field = Field(name, "category", tuple(groups), spelling, aliases(words, groups))
+        return Column(field, codes[words.codes], None, (*notes,), labels)
+
+    def _gap_words(self, index: int, trained: Spelling | None) -> frozenset[str]:
+        """Among text, NA is a gap if the numbers use it so and the column has no other gaps."""
+        words = self.words[index]
+        if trained:
+            return frozenset(trained.gaps) - set(self.options.gaps)
+        if index in self.asked and words.numbers and self._mostly(words, words.numbers):
+            return frozenset(words.gap_words - set(self.options.not_gaps))
+        found = self.habits.gap_words & words.gap_words
+        has_blanks = found and words.counts[words.among(numbers.ALWAYS_GAPS)].any()
+        return frozenset() if has_blanks else found
+
+
+def _merged(words: Words, values: Array) -> str | None:
+    """A problem if different whole numbers came out as one value."""
+    large = np.flatnonzero(np.abs(values) >= numbers.EXACT_BELOW).tolist()
+    whole = {
+        words.words[index].lstrip("+"): values[index]
+        for index in large
+        if _WHOLE.fullmatch(words.words[index])
+    }
+    return TOO_LONG if len(set(whole.values())) < len(whole) else None

@@ -1,0 +1,63 @@
+"""What a user should know about a column that is read as categories."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from dtcore.columns.words import FEW_VALUES, Words
+from dtcore.read.footer import TOTAL
+from dtcore.read.raw import Raw
+
+
+def about_spellings(
+    name: str, words: Words, groups: dict[str, list[int]], case: str | None
+) -> Iterator[str]:
+    """Categories that were merged, and those that perhaps should be."""
+    if merged := [(category, group) for category, group in groups.items() if len(group) > 1]:
+        category, group = merged[0]
+        spelled = " and ".join(f"'{words.originals[position]}'" for position in group[:3])
+        yield (
+            f"{name}: {spelled} differ only in case, width or spaces, and are read as one, "
+            f"'{category}'. --case keep keeps letter case apart."
+        )
+    elif not case and len({category.casefold() for category in groups}) < len(groups):
+        yield f"{name} has short codes that differ in case; --case merge joins them."
+    if dotted := next((c for c in groups if c.endswith(".") and c[:-1] in groups), None):
+        yield (
+            f"{name} has both '{dotted[:-1]}' and '{dotted}', which are two categories. "
+            "If they are one, correct the file."
+        )
+
+
+def about_text(name: str, words: Words, raw: Raw, gaps: frozenset[str]) -> Iterator[str]:
+    """Why a column that resembles numbers is text, and rows that may be no data."""
+    many = len(words.words) > FEW_VALUES + 1
+    if many and (unit := words.unit):
+        yield (
+            f"{name} is read as text, since its numbers end in '{unit}', as on "
+            f"{raw.place(words.first_row(words.ending_in(unit)))}. "
+            "Remove the unit to split it by threshold."
+        )
+    if many and words.are_times:
+        yield (
+            f"{name} holds durations or times of day, which are read as text. "
+            "Write them as hours or seconds to split them by threshold."
+        )
+    if words.numbers:
+        values = np.where(words.bounds, np.nan, words.numbers[words.likeliest(words.numbers)[0]])
+        strays = words.strays(values, gaps)
+        many = bool(np.count_nonzero(~np.isnan(values)) > max(FEW_VALUES, 4 * strays.sum()))
+        strays &= many or np.array([not any(map(str.isdigit, w)) for w in words.words])
+        mostly = words.counts[~np.isnan(values)].sum() > 2 * words.counts[strays].sum()
+        if (many or mostly) and strays.any():
+            yield (
+                f"{name} is read as text, since it has {words.first(strays, raw)}; "
+                "--numeric reads such words as missing."
+            )
+    if "header" in raw.layout and name == raw.names[0]:
+        totals = np.array([len(w) < 30 and bool(TOTAL.fullmatch(w)) for w in words.words])
+        if totals.any():
+            yield (
+                f"{name} has {words.first(totals, raw)}, which is read as data. "
+                "If it is a total, remove it."
+            )

@@ -1,0 +1,77 @@
+"""Seeded, stratified division of rows, for a holdout and for folds."""
+
+import numpy as np
+
+from dtcore.columns.column import is_missing, loose
+from dtcore.columns.table import Table
+from dtcore.util.arrays import Array
+
+
+def by_value(table: Table, rows: Array) -> Array:
+    """The rows sorted by their values, so that what is drawn from them ignores the file's order.
+
+    Columns count in the order of their names. Row numbers come last, since sorting a file may
+    number its rows anew. Saved holdouts and fingerprints depend on this order: it must not change.
+    """
+    columns = sorted(table.columns, key=lambda c: (_numbers_rows(c.values), loose(c.name), c.name))
+    rows, tied, run = rows.copy(), np.arange(len(rows)), np.zeros(len(rows), np.int64)
+    for column in columns:  # `tied` are the places still open, and `run` numbers their ties
+        if not len(tied):
+            break
+        values = column.values[rows[tied]]
+        if column.is_category:
+            rank = np.where(is_missing(values), len(column.field.categories), values)
+        else:
+            rank = np.unique(values, return_inverse=True)[1]
+        key = run * (int(rank.max()) + 1) + rank
+        order = np.argsort(key)
+        rows[tied], key = rows[tied[order]], key[order]
+        same = np.concatenate(([False], key[1:] == key[:-1], [False]))
+        still = same[1:] | same[:-1]
+        tied, run = tied[still], np.cumsum(~same[:-1])[still]
+    return rows
+
+
+def _numbers_rows(values: Array) -> bool:
+    """Whether they are consecutive numbers, in any order."""
+    if values.dtype.kind != "f" or float(values.max()) - float(values.min()) != len(values) - 1:
+        return False
+    return bool((np.diff(np.sort(values)) == 1).all())
+
+
+def _random(seed: int) -> np.random.RandomState:
+    """The one generator whose stream numpy never changes, so a saved tree keeps its holdout."""
+    return np.random.RandomState(np.random.MT19937(seed))
+
+
+def dealt(y: Array, seed: int) -> Array:
+    """Positions in the order of their target, shuffled among equals.
+
+    Any evenly spaced selection from this order has every class, or every range of a number, in
+    proportion.
+    """
+    shuffled = _random(seed).permutation(len(y))
+    return shuffled[np.argsort(y[shuffled], kind="stable")]
+
+
+def held_out(y: Array, fraction: float, seed: int, regression: bool) -> Array:
+    """A mask of that fraction of the rows, rounded to the nearest whole row but not to none."""
+    size = min(max(round(fraction * len(y)), 1), len(y) - 1)
+    order = dealt(y, seed)
+    if regression:  # Few numbers are equal, so the seed must choose within each stretch of them.
+        edges = np.linspace(0, len(y), size + 1).astype(int)
+        picks = _random(seed).randint(edges[:-1], edges[1:])
+    else:
+        picks = ((np.arange(size) + 0.5) * len(y) / max(size, 1)).astype(int)
+    mask = np.zeros(len(y), bool)
+    mask[order[picks]] = True
+    return mask
+
+
+def folds(y: Array, count: int, seed: int, stratified: bool) -> Array:
+    """Each row's fold."""
+    fold = np.empty(len(y), int)
+    fold[dealt(y, seed) if stratified else _random(seed).permutation(len(y))] = (
+        np.arange(len(y)) % count
+    )
+    return fold

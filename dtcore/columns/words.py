@@ -1,0 +1,261 @@
+"""A column of text, held as its different cells, and what they might mean."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dtcore.columns.column import Spelling
+from dtcore.columns.spellings import BLANKS
+from dtcore.read import dates, numbers
+from dtcore.read.raw import Cells, Raw
+from dtcore.util import text
+from dtcore.util.arrays import Array
+
+# Enough cells to see that a column is not numbers or dates without reading all of it as such.
+PROBE = 200
+FEW_VALUES = 10
+_SHORTHAND = re.compile("[<>＜＞≤≥kKMBb+]")
+_CODE = re.compile(r".{1,2}|(?:(.)\1)+")
+_MEASURE = re.compile(r"[-+]?\d[\d.,]*\s?([^\d\s.,:/-]\S{0,9})")
+_CLOCK = re.compile(r"(?:\d+ days?,? )?\d+:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?")
+_CODE_WITH_LETTER = re.compile("[0-9]+[AC-JLN-Z]")
+_MARK = re.compile("[,.，．]")
+_SHORT_WORDS = ({"y", "n"}, {"m", "f"}, {"t", "f"}, {"no", "si", "sí", "ok", "ko"})
+
+
+def as_text(cell: Any) -> str:
+    if isinstance(cell, (float, np.floating)):
+        return text.exact(float(cell))
+    spelled = str(cell).strip()
+    return (
+        spelled
+        if spelled.isascii()
+        else unicodedata.normalize("NFC", spelled.strip("\u200b\ufeff"))
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Words:
+    words: list[str]
+    """Without surrounding spaces, so two may be alike. The last is blank, for no cell."""
+    codes: Array
+    originals: list[Any]
+
+    @classmethod
+    def of(cls, cells: Cells) -> "Words":
+        try:
+            codes, different = pd.factorize(cells)
+        except TypeError:  # lists and the like cannot be hashed
+            codes, different = pd.factorize(cells.map(str, na_action="ignore"))
+        originals = different.tolist()
+        codes[codes < 0] = len(originals)
+        return cls([*map(as_text, originals), ""], codes, originals)
+
+    @cached_property
+    def counts(self) -> Array:
+        return np.bincount(self.codes, minlength=len(self.words))
+
+    def among(self, wanted: Collection[str]) -> Array:
+        return np.array([word in wanted for word in self.words])
+
+    @cached_property
+    def gap_words(self) -> set[str]:
+        return {w for w in self.words if len(w) < 9 and w.lower() in numbers.GAP_WORDS}
+
+    @cached_property
+    def _probe(self) -> list[str]:
+        return self.words[:: max(1, len(self.words) // PROBE)]
+
+    @cached_property
+    def numbers(self) -> dict[str, Array]:
+        """The words' values under each decimal mark; nothing if few are numbers."""
+        if len(self.words) > PROBE:
+            probed = (numbers.is_number(w) or numbers.is_shorthand(w) for w in self._probe)
+            if sum(probed) < PROBE / 4:
+                return {}
+        readings = self.all_numbers()
+        spelling = Spelling(no_shorthand=not self.shorthand_is_meant)
+        return {decimal: self.reading(values, spelling) for decimal, values in readings.items()}
+
+    def all_numbers(self) -> dict[str, Array]:
+        point = numbers.numbers(self.words, "point")
+        # What the format holds as a number is not open to another reading.
+        written = (index for index, cell in enumerate(self.originals) if isinstance(cell, str))
+        marked = [index for index in written if _MARK.search(self.words[index])]
+        comma = point.copy()
+        comma[marked] = [numbers.number(self.words[index], "comma") for index in marked]
+        readings = {"point": point, "comma": comma}
+        for index in np.flatnonzero(np.isnan(point) & np.isnan(comma)).tolist():
+            for decimal, values in readings.items():
+                values[index] = numbers.shorthand(self.words[index], decimal)
+        return readings
+
+    @property
+    def has_percentages(self) -> bool:
+        return any("%" in word for word in self.words[:100])
+
+    @cached_property
+    def shorthand(self) -> Array:
+        """Which words are numbers such as 125K or <5."""
+        found = np.zeros(len(self.words), bool)
+        if _SHORTHAND.search("\n".join(self.words)):
+            found[:] = [*map(numbers.is_shorthand, self.words)]
+        return found
+
+    @cached_property
+    def shorthand_is_meant(self) -> bool:
+        """Whether it stands for amounts, and is no set of codes: 26M and 34F, 221B, 1+ and 2-."""
+        short = [
+            word for word, is_short in zip(self.words, self.shorthand, strict=True) if is_short
+        ]
+        if not short:
+            return True
+        millions = [word for word in short if word[-1] in "MB"]
+        amounts = not millions or not all(word[:-1].isdecimal() for word in millions)
+        if any(word[-1] == "M" for word in millions):
+            amounts = amounts or any(map(numbers.PLAIN.fullmatch, self.words))
+        codes = any(map(_CODE_WITH_LETTER.fullmatch, self.words))
+        open_ends = sum(word[-1] == "+" for word in short)
+        return amounts and not codes and open_ends <= 1 and len(self.words) > 3
+
+    @cached_property
+    def bounds(self) -> Array:
+        """Which of those are bounds. They may as well be the names of bands."""
+        found = self.shorthand.copy()
+        found[found] = [bool(numbers.BOUND.fullmatch(self.words[i])) for i in found.nonzero()[0]]
+        return found
+
+    def reading(self, values: Array, spelling: Spelling) -> Array:
+        return np.where(self.shorthand, np.nan, values) if spelling.no_shorthand else values
+
+    @cached_property
+    def dates(self) -> dict[str, Array]:
+        """The words' values under each order of day and month; nothing if few are dates."""
+        found = sum(map(dates.is_date, self._probe))
+        return self.all_dates() if found >= max(1, len(self._probe) / 4) else {}
+
+    def all_dates(self, also: str | None = None, first_year: int | None = None) -> dict[str, Array]:
+        orders = dates.possible_orders(self.words)
+        orders = (*orders, also) if orders and also and also not in orders else orders
+        return {order: dates.dates(self.words, order, first_year) for order in orders or ("ymd",)}
+
+    def best_dates(
+        self, readings: dict[str, Array], *hints: str | None
+    ) -> tuple[str | None, Array, str | None]:
+        """The order that the words show or a hint gives, their values, and else the problem."""
+        likeliest = self.likeliest(readings)
+        hints = (*likeliest[: len(likeliest) == 1], *hints, "dmy" * dates.is_dotted(self.words))
+        order = next((hint for hint in hints if hint in likeliest), None)
+        first, last = readings[likeliest[0]], readings[likeliest[-1]]
+        differ = (first != last) & ~np.isnan(first)
+        if order or not differ.any():
+            return order, readings[order] if order else first, None
+        problem = (
+            f"day and month cannot be told apart in '{self.words[differ.argmax()]}'; "
+            f"give --date-order {' or '.join(likeliest)}"
+        )
+        if (first_only := differ & np.isnan(last)).any():
+            last_only = np.isnan(first) & ~np.isnan(last)
+            both = (self.words[which.argmax()] for which in (first_only, last_only))
+            problem = "it mixes two orders, as in '{}' and '{}'; correct one".format(*both)
+        return None, first, problem
+
+    @property
+    def unit(self) -> str | None:
+        """A word such as kg, if most cells are a number and then that word."""
+        found = Counter(match[1] for match in map(_MEASURE.fullmatch, self._probe) if match)
+        return next((u for u, n in found.most_common(1) if n > len(self._probe) / 2), None)
+
+    @property
+    def are_times(self) -> bool:
+        """Whether most cells are durations or times of day."""
+        return sum(bool(_CLOCK.fullmatch(word)) for word in self._probe) > len(self._probe) / 2
+
+    def ending_in(self, unit: str) -> Array:
+        return np.array([word.endswith(unit) for word in self.words])
+
+    def likeliest(self, readings: dict[str, Array]) -> list[str]:
+        """The readings that make sense of the most cells."""
+        cells = {name: self.counts[~np.isnan(values)].sum() for name, values in readings.items()}
+        return [name for name in cells if cells[name] == max(cells.values())]
+
+    def ambiguous(self, readings: dict[str, Array]) -> Array:
+        """Which words have a different value under each of two readings."""
+        one, other = readings.values()
+        return np.asarray((one != other) & ~np.isnan(one) & ~np.isnan(other))
+
+    def strays(self, values: Array, gaps: frozenset[str]) -> Array:
+        """Which words are neither values nor gaps."""
+        return np.isnan(values) & ~self.among(gaps | self.gap_words)
+
+    def first_row(self, chosen: Array) -> int:
+        return int(chosen[self.codes].argmax())
+
+    def first(self, chosen: Array, raw: Raw) -> str:
+        """The first of some words and its place, for a message."""
+        row = self.first_row(chosen)
+        return f"'{self.words[self.codes[row]]}' on {raw.place(row)}"
+
+
+def guess_decimal(
+    name: str, example: str, separator: str | None, hint: str | None, trained: str | None = None
+) -> tuple[str, list[str]]:
+    """The mark for a cell such as 1,234, and a note unless it is a plain 1.234."""
+    euros = "€" in example and "." in example  # no price has three decimals
+    decimal = hint or (
+        "comma" if euros or (separator == "semicolon" and "," in example) else "point"
+    )
+    if not ("," in example or separator == "semicolon" or "comma" in (trained, decimal)):
+        return decimal, []
+    value = np.fmax(numbers.number(example, decimal), numbers.shorthand(example, decimal))
+    return decimal, [
+        f"{name}: '{example}' is ambiguous, and is read as {text.exact(value)}. "
+        f"If that is wrong, give --decimal {'point' if decimal == 'comma' else 'comma'}."
+    ]
+
+
+def case_matters(categories: Collection[str]) -> bool:
+    """Whether these are short codes, such as AA, Aa and aa, and not short words."""
+    folded = {category.casefold() for category in categories}
+    are_words = len(folded) > 1 and any(folded <= words for words in _SHORT_WORDS)
+    return not are_words and all(map(_CODE.fullmatch, folded))
+
+
+def as_it_looks(word: str) -> str:
+    """With every run of blanks as one space, and full-width letters as plain ones."""
+    return " ".join((word if word.isascii() else word.translate(numbers.NARROW)).split())
+
+
+def spellings(words: Words, known: Array, keep_case: bool) -> dict[str, list[int]]:
+    """Each category, in order and as it is most often spelled, with the words that mean it."""
+    groups = defaultdict(list)
+    for index in np.flatnonzero(known).tolist():
+        word = as_it_looks(words.words[index])
+        groups[word if keep_case else word.casefold()].append(index)
+
+    def commonest(group: list[int]) -> str:
+        ranked = group if len(group) == 1 else sorted(group, key=words.words.__getitem__)
+        return words.words[max(ranked, key=words.counts.__getitem__)]
+
+    named = {commonest(group): group for group in groups.values()}
+    if all(map(numbers.PLAIN.fullmatch, named)):
+        return {name: named[name] for name in sorted(named, key=lambda name: (float(name), name))}
+    return {name: named[name] for name in sorted(sorted(named), key=str.casefold)}
+
+
+def aliases(words: Words, groups: dict[str, list[int]]) -> dict[str, tuple[str, ...]]:
+    """Each category's spellings that differ from it in more than case and surrounding blanks."""
+    found = {}
+    for category, group in groups.items():
+        if len(group) > 1 or words.originals[group[0]] != category:
+            cells = {str(words.originals[index]).strip(BLANKS) for index in group}
+            if own := sorted(cell for cell in cells if cell.casefold() != category.casefold()):
+                found[category] = tuple(own)
+    return found

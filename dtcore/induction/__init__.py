@@ -1,0 +1,1 @@
+"""Growing and editing trees, on any `Dataset`."""

@@ -1,0 +1,71 @@
+"""Turning a column into the thing to predict."""
+
+import numpy as np
+
+from dtcore.columns.column import Column, is_missing
+from dtcore.columns.identifiers import identifier
+from dtcore.errors import DtreeError
+from dtcore.options import Options
+from dtcore.tree.target import Label
+from dtcore.util import text
+from dtcore.util.arrays import Array
+
+FEW_CLASSES = 10
+MAX_CLASSES = 1_000
+
+
+def is_regression(column: Column, options: Options) -> bool:
+    """Text, or a few whole numbers that repeat, mean classification unless an option differs."""
+    if options.task:
+        return options.task == "regression"
+    if column.field.kind != "number":
+        return False
+    if options.criterion == "squared-error":
+        return True
+    values = column.values[~is_missing(column.values)]
+    if (values != np.floor(values)).any():
+        return True
+    counts = np.unique_counts(values).counts
+    needs_classes = options.criterion or options.class_weight or options.algorithm == "j48"
+    repeat = len(counts) <= 2 or np.count_nonzero(counts == 1) <= len(values) / 2
+    return len(counts) > FEW_CLASSES or not (repeat or needs_classes)
+
+
+def check_target(column: Column, options: Options, regression: bool) -> None:
+    """Refuse a column that cannot be predicted."""
+    subject, other = f"The target '{column.name}'", "Choose another with --target"
+    if column.missing == len(column.values):
+        raise DtreeError(f"{subject} is empty. {other}.")
+    if column.problem:
+        raise DtreeError(f"{subject} cannot be used: {column.problem}.")
+    if column.field.kind == "date":
+        raise DtreeError(f"{subject} holds dates. {other}, or give it to --categorical.")
+    if regression and column.is_category:
+        raise DtreeError(
+            f"{subject} holds text such as '{column.samples()[0]}', and regression needs numbers. "
+            f"{other}, or give --task classification."
+        )
+    if regression and np.isinf(column.values).any():
+        row = int(np.isinf(column.values).argmax()) + 1
+        raise DtreeError(f"{subject} is infinite in row {row:,}. Correct it or leave it blank.")
+    if not options.task and (reason := identifier(column, np.arange(len(column.values)))):
+        raise DtreeError(f"{subject} is {reason}. {other}, or give --task to predict it anyway.")
+
+
+def classes_of(column: Column) -> tuple[tuple[Label, ...], Array]:
+    """The classes in order, and each row's index among them (−1 for none)."""
+    labels: tuple[Label, ...] = column.field.categories
+    codes = column.values
+    if not column.is_category:
+        known = ~is_missing(codes)
+        numbers = np.unique(codes[known])
+        codes = np.where(known, np.searchsorted(numbers, codes), -1)
+        whole = np.isfinite(numbers).all() and (numbers == np.floor(numbers)).all()
+        labels = tuple(map(int if whole else float, numbers[: MAX_CLASSES + 1]))
+    if len(labels) > MAX_CLASSES:
+        way_out = "Choose another --target" if column.is_category else "Give --task regression"
+        raise DtreeError(
+            f"The target '{column.name}' has more than {text.count(MAX_CLASSES)} classes, "
+            f"which is the limit. {way_out}."
+        )
+    return column.labels or labels, codes.astype(np.int16)

@@ -1,0 +1,155 @@
+"""Telling the rows of data from empty rows, repeated headers, totals and remarks."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
+from itertools import starmap
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dtcore.read.header import Top, is_value, is_word
+from dtcore.read.numbers import DECIMALS, is_number, number, numbers
+from dtcore.read.raw import Cells
+from dtcore.util import text
+from dtcore.util.arrays import Array
+
+TOTAL = re.compile(r"(?i)(?:grand |sub-?)?totals?\b.*|(?:sum|summe|gesamt|合计|总计):?")
+_AVERAGE = re.compile(r"(?i)(?:average|avg|mean|mittelwert|平均值?)[.:]?")
+_OTHER_SUMMARY = re.compile(
+    r"(?i)(?:median|(?:min|max)(?:imum)?|count|st(?:d|\.)? ?dev|std|sd)[.:]?"
+)
+MOST_FOOTER_ROWS = 8
+
+
+def is_blank(cells: Cells) -> Array:
+    if cells.dtype.kind in "iufM":
+        return cells.isna().to_numpy()
+    return _among(cells, lambda cell: not cell)
+
+
+def _among(cells: Cells, test: Callable[[str], bool]) -> Array:
+    """Which cells pass a test, asked once for each different cell. No cell counts as blank."""
+    codes, different = pd.factorize(cells)
+    passed = [test(str(cell).strip()) for cell in different.tolist()]
+    return np.array([*passed, test("")])[codes]
+
+
+def trimmed(
+    frame: pd.DataFrame, top: Top, records: Callable[[], Collection[int]] | None = None
+) -> tuple[list[str], pd.DataFrame, list[str]]:
+    """The header, the data without empty rows and nameless empty columns, and notes on the rest.
+
+    The frame's columns are numbered from 0, and its index is kept. `records` is for when no row may
+    be lost: it gives the rows to keep even if they are empty.
+    """
+    header = top.header.cells if top.header else []
+    name: dict[Any, str] = dict(enumerate(header))
+    frame = frame[[i for i in frame.columns if name.get(i) or not is_blank(frame[i]).all()]]
+    # Columns of numbers are the quickest to rule rows out, so they go first.
+    columns = sorted(frame.columns, key=lambda index: frame[index].dtype.kind not in "iuf")
+
+    def rows_where(words: Mapping[Any, str]) -> Array:
+        rows = np.arange(len(frame))
+        for index in columns:
+            cells, word = frame[index].iloc[rows], words.get(index, "")
+            if word and cells.dtype.kind in "iufM":
+                return rows[:0]
+            rows = rows[_among(cells, word.__eq__) if word else is_blank(cells)]
+            if not len(rows):
+                break
+        return rows
+
+    notes, dropped = [*top.notes], rows_where({})
+    if len(dropped) and records:
+        dropped = np.setdiff1d(dropped, list(records())).astype(int)
+    if header and len(repeats := rows_where(name)):
+        notes.append(f"Skipped {text.plural(len(repeats), 'repeat')} of the header.")
+        dropped = np.concatenate((dropped, repeats))
+    if len(dropped):
+        frame = frame.drop(index=frame.index[dropped])
+    if footer := _footer_rows(frame, keep_rows=records is not None):
+        start = next(cell for cell in _texts(frame, -footer) if cell)
+        notes.append(f"Skipped {text.plural(footer, 'line')} below the table, from '{start[:40]}'.")
+        frame = frame.iloc[:-footer]
+    return [name.get(index, "") for index in frame.columns], frame, notes
+
+
+def _texts(frame: pd.DataFrame, row: int) -> list[str]:
+    cells = frame.iloc[row].tolist()
+    return ["" if pd.isna(cell) else str(cell).strip().removesuffix(".0") for cell in cells]
+
+
+def _footer_rows(frame: pd.DataFrame, keep_rows: bool) -> int:
+    """How many of the last rows summarise those above, or are remarks after an empty row."""
+    footer, labelled, first = 0, 0, _texts(frame, 0) if len(frame) else []
+    for back in range(1, min(MOST_FOOTER_ROWS, len(frame) - 2) + 1):
+        row, above = _texts(frame, -back), frame.iloc[:-back]
+        filled = [index for index, cell in enumerate(row) if cell]
+        if len(filled) == 1 < len(row) and is_word(row[filled[0]]):
+            could_be_a_row = keep_rows and not is_value(first[filled[0]])
+            if frame.index[-back] > frame.index[-back - 1] + 1 and not could_be_a_row:
+                footer = back
+            continue
+        labels = [index for index in filled if is_word(row[index])]
+        label = row[labels[0]] if labels else ""
+        is_labelled = any(name.fullmatch(label) for name in (TOTAL, _AVERAGE, _OTHER_SUMMARY))
+        if labels and (len(labels) > 1 + is_labelled or (above.iloc[:, labels[0]] == label).any()):
+            break
+        if is_labelled:  # Subtotals are no part of the total.
+            above = above[~_among(above.iloc[:, labels[0]], lambda cell: "total" in cell.lower())]
+        figures = [(above.iloc[:, i], row[i]) for i in filled if is_number(row[i])]
+        if not 0 < len(figures) < len(row):
+            break
+        if not is_labelled:
+            adds_up = len(figures) > 1 and len(above) > 3 and all(starmap(_adds_up, figures))
+            return back if adds_up else footer
+        # A row that does not fit may still belong to the summaries that begin above it.
+        footer = back if _is_summary(label, figures, among_others=labelled > 0) else footer
+        labelled += footer != back or bool(_OTHER_SUMMARY.fullmatch(label))
+    return footer
+
+
+def _is_summary(label: str, figures: list[tuple[Cells, str]], among_others: bool) -> bool:
+    """Whether the figures are what the label says. Max alone is as likely to be somebody's name."""
+    if TOTAL.fullmatch(label):
+        return any(starmap(_adds_up, figures)) or all(_fits(*one, [np.sum]) for one in figures)
+    if _AVERAGE.fullmatch(label):
+        fitting = sum(
+            len(cells) > 3 and _fits(cells, cell, [np.mean, _whole_mean]) for cells, cell in figures
+        )
+        return 2 * fitting > len(figures)
+    return among_others and all(_fits(*one, [np.median, np.min, np.max, len]) for one in figures)
+
+
+def _whole_mean(values: Array) -> float:
+    return float(np.floor(values.mean() + 0.5))
+
+
+def _adds_up(cells: Cells, figure: str) -> bool:
+    """Whether it is a sum that is unlikely to be chance: larger than each of several terms."""
+    if all(
+        not np.nanmax(_values(cells.iloc[:50], decimal), initial=0) < number(figure, decimal)
+        for decimal in DECIMALS
+    ):
+        return False
+    return _fits(cells, figure, [lambda values: values.sum() if len(values) > 2 else np.nan])
+
+
+def _fits(cells: Cells, figure: str, statistics: Iterable[Callable[[Array], Any]]) -> bool:
+    """Whether the figure is one of these statistics of the cells, as far as its digits go."""
+    digits = re.search(r"[.,](\d+)\D*$", figure)
+    rounding = 0.5001 / 10 ** (len(digits[1]) + 2 * ("%" in figure)) if digits else 0
+    for decimal in DECIMALS:
+        values = _values(cells, decimal)
+        if len(values := values[np.isfinite(values)]):
+            results = [statistic(values) for statistic in statistics]
+            if np.isclose(results, number(figure, decimal), 1e-3, rounding).any():
+                return True
+    return False
+
+
+def _values(cells: Cells, decimal: str) -> Array:
+    if cells.dtype.kind == "f":
+        return cells.to_numpy()
+    return numbers([str(cell).strip() for cell in cells.tolist()], decimal)

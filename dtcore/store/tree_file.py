@@ -1,0 +1,338 @@
+"""The saved tree: one flat JSON file, a node to a line. docs/saved-trees.md describes it."""
+
+import json
+import math
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy as np
+
+from dtcore.algorithm.algorithm import Algorithm, Stop
+from dtcore.columns.column import Field, Spelling
+from dtcore.errors import DtreeError, Progress, silent
+from dtcore.options import Options
+from dtcore.read.raw import MAX_BYTES, Origin
+from dtcore.store.migrations import MIGRATIONS
+from dtcore.training.schema import HOLDOUT_CAVEATS, Imported, Schema
+from dtcore.tree.node import Draft, Node, Outline
+from dtcore.tree.split import Split
+from dtcore.tree.target import MEAN, Classification, Regression, Target
+from dtcore.util.arrays import Array
+from dtcore.util.files import expanded
+
+FORMAT, VERSION = "dtree", len(MIGRATIONS) + 1
+_dump = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
+
+# The file's words are spelled out here, so that no rename or rewording changes the format.
+SAVED_STOPS = {
+    Stop.EMPTY: "no rows",
+    Stop.PURE: "pure",
+    Stop.DEPTH: "max depth",
+    Stop.SMALL: "too few rows",
+    Stop.INSEPARABLE: "no split",
+    Stop.LOW_GAIN: "low gain",
+    Stop.LEAVES: "max leaves",
+    Stop.PRUNED: "pruned",
+}
+_STOPS = {word: stop for stop, word in SAVED_STOPS.items()}
+SAVED_SPELLING = {
+    "decimal": "decimal",
+    "date_order": "date_order",
+    "gaps": "gaps",
+    "keep_case": "keep_case",
+    "lenient": "lenient",
+    "percent": "percent",
+    "first_year": "first_year",
+    "gap_category": "gap_category",
+    "duration": "duration",
+    "no_shorthand": "no_shorthand",
+}
+"""Each key of a column's `read`, and its attribute of `Spelling`."""
+
+
+def lines(schema: Schema, root: Node, folder: Path, progress: Progress = silent) -> Iterator[str]:
+    """The file's text. `folder` is where it will stand."""
+    outline, origin, target = Outline(root, progress), schema.origin, schema.target
+    data: dict[str, Any] = {"name": origin.name, "location": origin.location}
+    data |= {"layout": origin.layout, "target": origin.target, "fingerprint": schema.fingerprint}
+    if origin.location and Path(origin.location).is_absolute():
+        same_drive = Path(origin.location).drive == folder.absolute().drive
+        data["relative"] = os.path.relpath(origin.location, folder) if same_drive else None
+    task = "classification" if isinstance(target, Classification) else "regression"
+    options = replace(schema.options, target=target.name, task=task).given()
+    head = {"format": FORMAT, "version": VERSION, "data": data, "options": options}
+    head["target"] = _saved_target(target)
+    head["features"] = [schema.fields[index].name for index in schema.features]
+    head |= {"holdout_seen": schema.holdout_seen, "holdout_by_position": schema.by_position}
+    head["imported"] = (imported := schema.imported) and {
+        "criterion": imported.criterion,
+        "other_rows": imported.other_rows,
+        "weighted": imported.weighted,
+    }
+    yield "{\n" + "".join(f" {_dump(key)}: {_dump(value)},\n" for key, value in head.items())
+
+    used = {node.split.column for node in outline.nodes if node.split}
+    yield from _array("columns", (_column(schema, i, i in used) for i in range(len(schema.fields))))
+
+    def nodes() -> Iterator[dict[str, Any]]:
+        depths: list[int] = []
+        for node, parent in zip(outline.nodes, outline.parent, strict=True):
+            if not len(depths) % 500:
+                progress("Saving", len(depths) / root.size)
+            depths.append(depths[parent] + 1 if depths else 0)
+            yield _node(schema, node, depths[-1])
+
+    yield ",\n"
+    yield from _array("nodes", nodes())
+    yield "\n}\n"
+
+
+def _saved_target(target: Target) -> dict[str, Any]:
+    if isinstance(target, Classification):
+        return {"name": target.name, "labels": target.labels, "class_weights": target.class_weights}
+    assert isinstance(target, Regression)
+    return {"name": target.name, "spread": target.spread}
+
+
+def _array(name: str, items: Iterable[dict[str, Any]]) -> Iterator[str]:
+    yield f' "{name}": ['
+    for index, item in enumerate(items):
+        yield f"{',' if index else ''}\n  {_dump(item)}"
+    yield "\n ]"
+
+
+def _column(schema: Schema, index: int, used: bool) -> dict[str, Any]:
+    field = schema.fields[index]
+    saved: dict[str, Any] = {
+        "name": field.name,
+        "kind": field.kind,
+        "gaps": index in schema.has_missing,
+    }
+    if field.source:
+        saved["source"] = field.source
+    spelling = {key: getattr(field.spelling, name) for key, name in SAVED_SPELLING.items()}
+    saved["read"] = {key: value for key, value in spelling.items() if value}
+    if used and field.categories:  # those of other columns, such as names, are the data's own
+        saved["categories"] = field.categories
+    if used and field.aliases:
+        saved["aliases"] = field.aliases
+    if used and index in schema.fills:
+        fill = schema.fills[index]
+        saved["fill"] = field.show(fill) if field.categories else fill
+    return saved
+
+
+def _node(schema: Schema, node: Node, depth: int) -> dict[str, Any]:
+    saved: dict[str, Any] = {"depth": depth}
+    if split := node.split:
+        field = schema.fields[split.column]
+        saved["column"] = field.name
+        if split.groups:
+            saved["groups"] = [[field.categories[code] for code in group] for group in split.groups]
+        else:
+            saved["cuts"] = split.cuts
+        saved["missing"] = _short(split.missing)
+        saved |= {
+            key: True for key, on in (("placed", split.placed), ("by_hand", node.by_hand)) if on
+        }
+    elif node.stop:
+        saved["stop"] = SAVED_STOPS[node.stop]
+    saved["train"] = _short(node.stats.tolist())
+    if node.holdout_stats is not None:
+        saved["holdout"] = _short(node.holdout_stats.tolist())
+    return saved
+
+
+def _short(values: Iterable[float]) -> list[float]:
+    return [int(value) if value.is_integer() and abs(value) < 1e15 else value for value in values]
+
+
+def is_saved_tree(path: str | Path) -> bool:
+    """Whether a file is meant as a tree, and not as a table in JSON. It may still be damaged."""
+    path = expanded(path)
+    if not (path.is_file() and os.access(path, os.R_OK)):
+        return False
+    with path.open("rb") as file:
+        head = b"".join(file.read(1 << 16).split()).removeprefix(b"\xef\xbb\xbf")
+    marked = b'"format":"dtree"' in head or head.startswith(b'{"columns":[{"gaps"')
+    return head.startswith(b"{") and marked
+
+
+def read(path: str | Path, progress: Progress = silent) -> tuple[Schema, Node]:
+    """Only JSON is parsed, and every value is checked: opening a file runs no code."""
+    path = expanded(path)
+    try:
+        _expect(path.stat().st_size <= MAX_BYTES, "it is too large")
+        saved = json.loads(path.read_bytes(), parse_constant=_no_constant)
+        if not isinstance(saved, dict) or saved.get("format") != FORMAT:
+            raise DtreeError(f"{path} is not a saved tree. Make one with: dtree grow DATA -o FILE")
+        version = saved["version"]
+        _expect(type(version) is int and version >= 1, "its version is no whole number")
+        if version > VERSION:
+            raise DtreeError(
+                f"{path} was saved by a newer dtree-tui (format version {version}; this one reads "
+                f"up to {VERSION}). Upgrade to open it."
+            )
+        for migrate in MIGRATIONS[version - 1 :]:
+            migrate(saved)
+        schema = _schema(saved, path.parent)
+        return schema, _tree(schema, saved["nodes"], progress)
+    except OSError as error:
+        raise DtreeError(f"Cannot open {path}: {error.strerror}.") from None
+    except DtreeError:
+        raise
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        ArithmeticError,
+        RecursionError,
+    ) as error:
+        cause = f"{error} is missing or unknown" if isinstance(error, KeyError) else str(error)
+        raise DtreeError(
+            f"{path} is damaged, or is not a saved tree: {cause}. Use a copy, or grow it again."
+        ) from None
+
+
+def _no_constant(name: str) -> NoReturn:
+    raise ValueError(f"it holds {name}")
+
+
+def _expect(holds: object, otherwise: str) -> None:
+    if not holds:
+        raise ValueError(otherwise)
+
+
+def _texts(values: Iterable[Any]) -> tuple[str, ...]:
+    _expect(not isinstance(values, str), "a list is text")
+    values = tuple(values)
+    _expect(all(isinstance(value, str) for value in values), "a name is not text")
+    return values
+
+
+def _numbers(values: Any) -> tuple[float, ...]:
+    _expect(
+        all(type(v) in (int, float) and math.isfinite(v) for v in values), "a figure is no number"
+    )
+    return tuple(map(float, values))
+
+
+def _schema(saved: dict[str, Any], folder: Path) -> Schema:
+    data, columns = saved["data"], saved["columns"]
+    _texts([data["name"], *data["layout"].values()])
+    _texts([value for value in (data["location"], data["target"]) if value is not None])
+    location = data["location"]
+    if data.get("relative") and (folder / data["relative"]).is_file():
+        location = str((folder / data["relative"]).resolve())  # the two may have moved together
+    origin = Origin(data["name"], location, data["layout"], data["target"])
+    try:
+        options = Options().changed(saved["options"])
+        algorithm = Algorithm.of(options, options.task == "regression")
+    except DtreeError as error:
+        raise ValueError(str(error).rstrip(".")) from None
+    fields = tuple(map(_field, columns))
+    names = {field.name: index for index, field in enumerate(fields)}
+    _expect(len(names) == len(fields), "a column is there twice")
+    fills = {
+        i: _fill(fields[i], column["fill"]) for i, column in enumerate(columns) if "fill" in column
+    }
+    has_missing = frozenset(index for index, column in enumerate(columns) if column["gaps"])
+    features = tuple(names[name] for name in saved["features"])
+    target = _target(saved["target"], options)
+    seen = _texts(saved["holdout_seen"])
+    _expect(set(seen) <= HOLDOUT_CAVEATS.keys(), "the holdout's mark is unknown")
+    _expect(target.name in names, "the target is no column")
+    imported = (marks := saved["imported"]) and Imported(
+        marks.get("criterion"), bool(marks.get("other_rows")), bool(marks.get("weighted"))
+    )
+    _texts([data["fingerprint"] or "", (imported and imported.criterion) or ""])
+    by_position = bool(saved["holdout_by_position"])
+    marks = data["fingerprint"], seen, by_position, imported or None
+    return Schema(origin, fields, features, target, options, algorithm, fills, has_missing, *marks)
+
+
+def _field(saved: dict[str, Any]) -> Field:
+    read = saved["read"] | {"gaps": _texts(saved["read"].get("gaps", ()))}
+    spelling = Spelling(**{SAVED_SPELLING[key]: value for key, value in read.items()})
+    _expect(saved["kind"] in ("number", "category", "date"), "a column's kind is unknown")
+    Options(decimal=spelling.decimal, date_order=spelling.date_order)
+    _expect(type(spelling.first_year or 0) is int, "a year is no whole number")
+    source, _ = _texts([saved.get("source", ""), spelling.gap_category or ""])
+    name, *categories = _texts([saved["name"], *_texts(saved.get("categories", ()))])
+    aliases = {category: _texts(words) for category, words in saved.get("aliases", {}).items()}
+    return Field(name, saved["kind"], tuple(categories), spelling, aliases, source or None)
+
+
+def _fill(field: Field, saved: Any) -> float:
+    return field.codes[saved] if field.categories else _numbers([saved])[0]
+
+
+def _target(saved: dict[str, Any], options: Options) -> Target:
+    (name,) = _texts([saved["name"]])
+    if options.task == "regression":
+        return Regression(name, *_numbers([saved["spread"]]))
+    labels, weights = tuple(saved["labels"]), saved["class_weights"]
+    _expect(labels and all(isinstance(x, (str, int, float)) for x in labels), "a class is no label")
+    _expect(weights is None or len(weights) == len(labels), "the class weights do not fit")
+    return Classification(name, labels, weights and _numbers(weights))
+
+
+def _tree(schema: Schema, nodes: list[dict[str, Any]], progress: Progress) -> Node:
+    draft, waiting = Draft(), [(0, 0)]
+    names = {field.name: index for index, field in enumerate(schema.fields)}
+    stats = _stats(schema.target, [saved["train"] for saved in nodes])
+    _expect(stats[0, 0] > 0, "the root has no rows")
+    held = _stats(schema.target, [s["holdout"] for s in nodes]) if "holdout" in nodes[0] else None
+    for index, saved in enumerate(nodes):
+        if not index % 500:
+            progress("Opening", index / len(nodes))
+        _expect(waiting and waiting[-1][1] == saved["depth"], f"node {index + 1} is out of place")
+        number, depth = waiting.pop()
+        draft.stats[number], draft.holdout_stats[number] = (
+            stats[index],
+            None if held is None else held[index],
+        )
+        if "column" in saved:
+            split = _split(saved, names[saved["column"]], schema)
+            first = draft.divide(number, split, bool(saved.get("by_hand")))
+            waiting += [(first + branch, depth + 1) for branch in reversed(range(split.branches))]
+        elif "stop" in saved:
+            draft.stop[number] = _STOPS[saved["stop"]]
+    _expect(not waiting, "some nodes are missing")
+    return draft.build()
+
+
+def _stats(target: Target, saved: list[Any]) -> Array:
+    width = 1 + len(target.labels) if isinstance(target, Classification) else 4
+    _expect(saved and all(len(own) == width for own in saved), "a node's figures do not fit")
+    stats = np.array([_numbers(own) for own in saved])
+    unsigned = stats if isinstance(target, Classification) else np.delete(stats, MEAN, axis=1)
+    _expect((unsigned >= 0).all(), "a count is negative")
+    return stats
+
+
+def _split(saved: dict[str, Any], column: int, schema: Schema) -> Split:
+    field, missing = schema.fields[column], _numbers(saved["missing"])
+    split = Split(column, missing=missing, placed=bool(saved.get("placed")))
+    if field.kind == "category":
+        groups = tuple(
+            tuple(field.codes[name] for name in _texts(group)) for group in saved["groups"]
+        )
+        codes = [code for group in groups for code in group]
+        _expect(codes and len(set(codes)) == len(codes), "a category is in two groups")
+        split = split._replace(groups=groups)
+    else:
+        split = split._replace(cuts=_numbers(saved["cuts"]))
+        _expect(all(a < b for a, b in pairwise(split.cuts)), "thresholds are out of order")
+        for cut in split.cuts if field.kind == "date" else ():
+            field.show(cut)
+    fits = split.branches >= 2 and 0 <= split.branches - split.known_branches <= 1
+    _expect(
+        fits and min(missing) >= 0 and abs(sum(missing) - 1) < 1e-6, "a split's shares are wrong"
+    )
+    return split

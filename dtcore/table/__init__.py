@@ -1,1 +1,0 @@
-"""Typed columns, and the table that gives each column and row its role."""

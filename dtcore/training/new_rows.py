@@ -1,0 +1,239 @@
+"""Reading new rows for a tree. Each column is read as it was in training, and by itself."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dtcore.columns.column import Field, is_missing, look_up
+from dtcore.columns.native import native_column
+from dtcore.columns.words import Words, guess_decimal
+from dtcore.errors import DtreeError, Progress
+from dtcore.options import Options
+from dtcore.read import numbers
+from dtcore.read.raw import Origin, Raw
+from dtcore.read.source import Source, read
+from dtcore.training.schema import Schema
+from dtcore.tree.target import Classification
+from dtcore.util import text
+from dtcore.util.arrays import Array
+from dtcore.util.files import expanded
+
+
+@dataclass(frozen=True, eq=False)
+class NewRows:
+    values: list[Array]
+    """In the order of the fields. Those that were not asked for are empty."""
+    rows: int
+    notes: tuple[str, ...]
+
+
+def read_as_trained(
+    source: Source,
+    options: Options,
+    trained: Mapping[str, str],
+    needed: Sequence[Field],
+    as_text: bool,
+    progress: Progress,
+) -> tuple[Origin, Raw]:
+    """Where the layout that the rows seem to have does not fit the tree, try that of training."""
+    header = {"header": int(trained.get("header") != "none")}
+    layouts: list[dict[str, Any]] = [{}, header, {**header, "separator": trained.get("separator")}]
+    layouts += [{"sheet": trained["sheet"]}] if "sheet" in trained else []
+    is_file = isinstance(source, (str, Path)) and not expanded(source).is_fifo()
+    attempts: list[tuple[Origin, Raw] | DtreeError] = []
+    for more in layouts if is_file or isinstance(source, bytes) else layouts[:1]:
+        try:
+            changed = options.changed(more | options.given())
+            origin, raw = read(source, changed, as_text, progress, trained.get("encoding"))
+        except DtreeError as error:
+            attempts.append(error)
+            continue
+        if all(position_of(field, raw) is not None for field in needed):
+            return origin, raw
+        attempts.append((origin, raw))
+    if isinstance(attempts[0], DtreeError):
+        raise attempts[0]
+    return attempts[0]
+
+
+def position_of(field: Field, raw: Raw) -> int | None:
+    """Where the new rows have a column of training."""
+    if field.source_name in raw.source_names:
+        return raw.source_names.index(field.source_name)
+    found = look_up(field.name, raw.names)
+    return look_up(field.name, [*map(_our_name, raw.names)]) if found is None else found
+
+
+def _our_name(name: str) -> str:
+    """What we call a column that pandas found nameless or repeated."""
+    if nameless := re.fullmatch(r"(?:Unnamed: )?([0-9]{1,5})", name):
+        return "index" if name == "Unnamed: 0" else f"column_{int(nameless[1]) + 1}"
+    return re.sub(r"\.([0-9]{1,5})$", lambda repeat: f"_{int(repeat[1]) + 1}", name)
+
+
+def conform(raw: Raw, schema: Schema, needed: Collection[int], options: Options) -> NewRows:
+    """Find the needed columns by name, and read them."""
+    fields = schema.fields
+    place = {index: position_of(fields[index], raw) for index in sorted(needed)}
+    if absent := [fields[index].name for index, at in place.items() if at is None]:
+        raise DtreeError(
+            f"The tree needs {'a column' if len(absent) == 1 else 'columns'} that the data lacks: "
+            f"{text.listed(absent)}. The data has {text.listed(raw.names, 12)}."
+        )
+    _check_positions(raw, schema, needed)
+    values, notes = [np.empty(0)] * len(fields), list[str]()
+    for index, at in place.items():
+        assert at is not None
+        given = {name: getattr(options, name) for name in ("decimal", "date_order", "first_year")}
+        spelling = replace(fields[index].spelling, **{k: v for k, v in given.items() if v})
+        spelling = replace(spelling, gaps=(*spelling.gaps, *options.gaps))
+        column = _NewColumn(fields[index], raw, at, options, schema.origin.layout, notes)
+        values[index] = column.values(replace(fields[index], spelling=spelling))
+    notes += _unknown_classes(raw, schema)
+    return NewRows(values, len(raw.columns[0]), tuple(notes))
+
+
+def _check_positions(raw: Raw, schema: Schema, needed: Collection[int]) -> None:
+    """With no names to go by, only a target at the end may be left out."""
+    width, target = len(schema.fields), schema.target_column
+    by_position = schema.origin.layout.get("header") == "none" and not any(raw.header)
+    if by_position and len(raw.names) < width and target < max(needed, default=0):
+        raise DtreeError(
+            f"The data has no header, and {len(raw.names):,} columns where training had {width:,}. "
+            "Give it the same columns, with the target blank, or name them column_1 and so on."
+        )
+
+
+def _unknown_classes(raw: Raw, schema: Schema) -> Iterator[str]:
+    """New rows need no target. If they have one, it had better be spelled as in training."""
+    field = schema.fields[schema.target_column]
+    at = position_of(field, raw)
+    if at is not None and isinstance(schema.target, Classification) and field.kind == "category":
+        words = Words.of(raw.columns[at])
+        yield from unknown_classes(schema.target, set(words.words) - words.gap_words)
+
+
+def unknown_classes(target: Classification, names: Collection[str]) -> Iterator[str]:
+    known = Field(target.name, "category", target.names)
+    if unknown := sorted(n for n in names if known.code_of(n) < 0 and n not in numbers.ALWAYS_GAPS):
+        new, old = ([f"'{name}'" for name in own] for own in (unknown, target.names))
+        yield (
+            f"{target.name} has {text.listed(new, 4)} here, but the tree's classes are "
+            f"{text.listed(old, 4)}. No prediction can match those rows."
+        )
+
+
+@dataclass(frozen=True)
+class _NewColumn:
+    trained: Field
+    raw: Raw
+    at: int
+    options: Options
+    trained_layout: Mapping[str, str]
+    notes: list[str]
+
+    def values(self, field: Field) -> Array:
+        """`field` is the trained one, with what the options overrule."""
+        cells, unseen = self.raw.columns[self.at], 0
+        if field.kind == "category":
+            values, unseen = self._codes(field, Words.of(cells))
+        elif cells.dtype.kind in ("M" if field.kind == "date" else "iufbm"):
+            values = field.without_gap_values(native_column(field.name, cells).values)
+        else:
+            values = field.without_gap_values(self._parsed(field, Words.of(cells)))
+        blank = int(np.count_nonzero(is_missing(values))) - unseen
+        said = [text.plural(blank, "gap")] * bool(blank)
+        said += [text.plural(unseen, "unseen category", "unseen categories")] * bool(unseen)
+        if said:
+            self.notes.append(f"{field.name}: {' and '.join(said)}, treated as missing.")
+        lost = numbers.PANDAS_GAPS.intersection(field.categories)
+        if blank and lost and self.raw.layout["format"] == "DataFrame":
+            self.notes.append(
+                f"{field.name} had both gaps and the category '{min(lost)}' in training. To keep "
+                "them apart, give the file's path, or read it with keep_default_na=False."
+            )
+        return values
+
+    def _codes(self, field: Field, words: Words) -> tuple[Array, int]:
+        """The code for each cell, and how many cells hold a category that training did not have."""
+        cells = [*map(str, words.originals), ""]
+        codes = np.array([self.trained.code_of(cell) for cell in cells], np.int32)
+        codes[words.among(self.options.gaps)] = -1
+        if codes[-1] >= 0 and (blank := words.counts[words.among([""])].sum()):
+            self.notes.append(
+                f"{field.name}: {text.plural(blank, 'gap')} read as the category "
+                f"'{field.categories[codes[-1]]}', since training had that and no gaps."
+            )
+        unseen = (codes < 0) & ~self._are_gaps(field, words)
+        return codes[words.codes], int(words.counts[unseen].sum())
+
+    def _are_gaps(self, field: Field, words: Words) -> Array:
+        own = {*field.spelling.gaps, *words.gap_words}
+        return words.among(numbers.ALWAYS_GAPS | numbers.PANDAS_GAPS | own)
+
+    def _parsed(self, field: Field, words: Words) -> Array:
+        values = self._dates(field, words) if field.kind == "date" else self._numbers(field, words)
+        values = np.where(words.among(field.spelling.gaps), np.nan, values)
+        strays = np.isnan(values) & ~self._are_gaps(field, words)
+        if strays.any():
+            found = f"{field.name} has {words.first(strays, self.raw)}, which is no {field.kind}."
+            if not field.spelling.lenient:
+                raise DtreeError(f"{found} Correct it, or give it to --gaps.")
+            self.notes.append(f"{found} It is taken as missing, as such words were in training.")
+        return values[words.codes]
+
+    def _numbers(self, field: Field, words: Words) -> Array:
+        readings, decimal = words.all_numbers(), field.spelling.decimal
+        likeliest, ambiguous = words.likeliest(readings), words.ambiguous(readings)
+        separator = self.raw.layout.get("separator") if len(self.raw.columns) > 1 else None
+        resaved = separator not in (None, self.trained_layout.get("separator"))
+        if self.options.decimal:
+            pass
+        elif len(likeliest) == 1:
+            if ambiguous.any() and decimal not in (None, *likeliest) and not resaved:
+                raise self._conflict(words, readings, likeliest[0], "--decimal")
+            decimal = likeliest[0]
+        elif ambiguous.any() and (resaved or decimal is None):
+            example = words.words[ambiguous.argmax()]
+            # Where commas now part the cells, a point is a decimal point whatever training had.
+            usual = None if separator == "comma" and "." in example else decimal
+            decimal, note = guess_decimal(field.name, example, separator, usual, decimal)
+            self.notes.extend(note)
+        percent = words.has_percentages
+        if percent != field.spelling.percent and not np.isnan(readings["point"]).all():
+            had = "no percent signs" if percent else "percent signs, so 5% has to be 0.05 here"
+            self.notes.append(f"Check {field.name}: in training it had {had}.")
+        return words.reading(readings[decimal or "point"], field.spelling)
+
+    def _dates(self, field: Field, words: Words) -> Array:
+        order = field.spelling.date_order
+        readings = words.all_dates(order, field.spelling.first_year)
+        likeliest = words.likeliest(readings)
+        if len(readings) == 1 or (order and (order in likeliest or self.options.date_order)):
+            return readings.get(order or "", readings[likeliest[0]])
+        if order and words.ambiguous({o: readings[o] for o in (order, likeliest[0])}).any():
+            raise self._conflict(words, readings, likeliest[0], "--date-order")
+        other, values, problem = words.best_dates(readings)
+        if problem:
+            raise DtreeError(f"{field.name} cannot be read: {problem}.")
+        if order:
+            self.notes.append(f"{field.name} is read as {other}, but was {order} in training.")
+        return values
+
+    def _conflict(
+        self, words: Words, readings: dict[str, Array], other: str, option: str
+    ) -> DtreeError:
+        """Some cells contradict training, and others would change their value with them."""
+        spelling = self.trained.spelling
+        usual = (spelling.decimal if option == "--decimal" else spelling.date_order) or ""
+        contrary = np.isnan(readings[usual]) & ~np.isnan(readings[other])
+        open_ = words.ambiguous({name: readings[name] for name in (usual, other)})
+        return DtreeError(
+            f"{self.trained.name} was read with {option} {usual} in training, but has "
+            f"{words.first(contrary, self.raw)}, which leaves {words.first(open_, self.raw)} "
+            f"ambiguous. Correct it, or give {option} {other}."
+        )

@@ -1,0 +1,81 @@
+"""All that a tree needs to be read and used without its data."""
+
+from dataclasses import dataclass
+
+from dtcore.algorithm.algorithm import Algorithm
+from dtcore.columns.column import Field
+from dtcore.options import Options
+from dtcore.read.raw import Origin
+from dtcore.tree.target import Target
+
+HOLDOUT_CAVEATS = {
+    "pruning": "chose the pruning",
+    "editing": "was set after the hand-made splits",
+}
+
+
+@dataclass(frozen=True)
+class Imported:
+    """How the figures of a tree from scikit-learn differ from those that its data would give."""
+
+    criterion: str | None = None
+    """One that we do not have, such as absolute_error."""
+    other_rows: bool = False
+    """Whether it was fitted on other rows, or with other weights, than those given beside it."""
+    weighted: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Schema:
+    origin: Origin
+    fields: tuple[Field, ...]
+    features: tuple[int, ...]
+    target: Target
+    options: Options
+    algorithm: Algorithm
+    fills: dict[int, float]
+    has_missing: frozenset[int]
+    """The columns that had gaps."""
+    fingerprint: str | None = None
+    """Of the data that a saved tree was grown on."""
+    holdout_seen: tuple[str, ...] = ()
+    """What flatters the holdout's score: it chose the `pruning`, or came after hand `editing`."""
+    by_position: bool = False
+    """Whether the holdout was drawn by the rows' order, as for a tree of format version 1."""
+    imported: Imported | None = None
+
+    @property
+    def holdout_caveat(self) -> str:
+        """To follow 'the holdout'."""
+        return " and ".join(HOLDOUT_CAVEATS[reason] for reason in self.holdout_seen)
+
+    @property
+    def target_column(self) -> int:
+        return [field.name for field in self.fields].index(self.target.name)
+
+    @property
+    def title(self) -> str:
+        """The algorithm and the criterion that made the tree."""
+        if self.imported and self.imported.criterion:
+            return f"scikit-learn, {self.imported.criterion.replace('_', ' ')}"
+        return self.algorithm.title
+
+    @property
+    def weighted(self) -> bool:
+        """Whether the nodes' rates and means count rows by their weights."""
+        return self.imported.weighted if self.imported else bool(self.options.weight)
+
+    @property
+    def statistic(self) -> str:
+        """What a regression tree's leaves predict."""
+        medians = self.imported and self.imported.criterion == "absolute_error"
+        return "median" if medians else "mean"
+
+    @property
+    def other_rows(self) -> bool:
+        """Whether the nodes count the *fitted* rows, and all else counts the *given* ones."""
+        return bool(self.imported and self.imported.other_rows)
+
+    def part_name(self, part: str) -> str:
+        """What to call the `training` rows or the `holdout` beside a score."""
+        return "given rows" if self.other_rows else part

@@ -1,0 +1,98 @@
+"""What the way to a leaf asks of each column, with the conditions on one column merged."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from dtcore.columns.column import Field
+from dtcore.training.schema import Schema
+from dtcore.tree.node import Node, Path
+from dtcore.tree.split import Split
+from dtcore.util import text
+
+
+@dataclass(frozen=True)
+class Region:
+    """The share of a row that gets through, by its value in one column."""
+
+    gap: float = 1.0
+    """For a missing value, or a category that `codes` does not name."""
+    above: float = -math.inf
+    up_to: float = math.inf
+    codes: tuple[tuple[int, float], ...] = ()
+
+    def through(self, split: Split, branch: int) -> "Region":
+        gap = self.gap * split.missing[branch]
+        if split.groups:
+            own = {c: float(b == branch) for b, group in enumerate(split.groups) for c in group}
+            before = dict(self.codes)
+            shares = (
+                (code, before.get(code, self.gap) * own.get(code, split.missing[branch]))
+                for code in sorted(own.keys() | before.keys())
+            )
+            return Region(gap, codes=tuple(pair for pair in shares if pair[1] != gap))
+        # A branch for the gaps alone lies beyond the last bound, where no value is.
+        bounds = (-math.inf, *split.cuts, math.inf, -math.inf)
+        return Region(gap, max(self.above, bounds[branch]), min(self.up_to, bounds[branch + 1]))
+
+    @property
+    def takes_numbers(self) -> bool:
+        return self.above < self.up_to
+
+    def whole_codes(self, field: Field) -> list[int]:
+        shares = dict(self.codes)
+        return [code for code in range(len(field.categories)) if shares.get(code, self.gap) == 1]
+
+    def describe(self, field: Field, has_missing: bool, most: int | None = None) -> str:
+        """Gaps are named only where the data had any."""
+        name, known = field.name, None
+        if field.kind == "category":
+            names = [field.categories[code] for code in self.whole_codes(field)]
+            if len(names) == len(field.categories) and has_missing:
+                known = f"{name} is not missing"
+            elif names:
+                many = f"in {{{text.listed(names, most)}}}"
+                known = f"{name} {f'= {names[0]}' if len(names) == 1 else many}"
+        elif self.takes_numbers:
+            low, high = (
+                field.show(x) if math.isfinite(x) else "" for x in (self.above, self.up_to)
+            )
+            known = f"{name} > {low}" if low else f"{name} is not missing"
+            known = f"{low + ' < ' if low else ''}{name} ≤ {high}" if high else known
+        if known is None:
+            return f"{name} is missing" if self.gap else f"{name} has no possible value"
+        return f"{known} or missing" if self.gap == 1 and has_missing else known
+
+
+def regions(
+    root: Node, max_depth: int | None = None
+) -> Iterator[tuple[Path, Node, dict[int, Region]]]:
+    """Every leaf, or node at the greatest depth, with what it takes to reach it."""
+    trail: list[dict[int, Region]] = [{}]
+    for path, node, parent in root.walk(max_depth):
+        if path:
+            trail[len(path) :] = [_further(trail[len(path) - 1], parent, path[-1])]
+        if not node.children or len(path) == max_depth:
+            yield path, node, trail[-1]
+
+
+def region_of(root: Node, path: Path) -> dict[int, Region]:
+    reach: dict[int, Region] = {}
+    for node, branch in zip(root.lineage(path), path, strict=False):
+        reach = _further(reach, node, branch)
+    return reach
+
+
+def _further(reach: dict[int, Region], parent: Node, branch: int) -> dict[int, Region]:
+    assert parent.split is not None
+    column = parent.split.column
+    return reach | {column: reach.get(column, Region()).through(parent.split, branch)}
+
+
+def rule(schema: Schema, reach: dict[int, Region], most: int | None = None) -> str:
+    parts = [
+        own.describe(schema.fields[c], c in schema.has_missing, most) for c, own in reach.items()
+    ]
+    if len(parts) > 1:
+        parts = [f"({part})" if part.endswith(" or missing") else part for part in parts]
+    return " and ".join(parts)

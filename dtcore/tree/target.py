@@ -1,0 +1,204 @@
+"""The thing predicted, and the statistics of it that a node keeps.
+
+A *tally* is those statistics, along an array's last axis. It starts with the number of rows. Then
+come each class's weight or, for regression, the weight, the mean and the standard deviation. The
+deviation is kept in place of the variance because it cannot overflow where the values do not.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from dtcore.algorithm import criteria
+from dtcore.algorithm.criteria import ratio
+from dtcore.util import text
+from dtcore.util.arrays import Array
+
+ROWS, WEIGHT, MEAN, DEVIATION = 0, 1, 2, 3
+Label = str | int | float | bool
+
+
+@dataclass(frozen=True)
+class Target(ABC):
+    name: str
+
+    @abstractmethod
+    def stats(
+        self, y: Array, share: Array | None, weight: Array | None, group: Array, groups: int
+    ) -> Array:
+        """One tally per group of rows. No `share` means whole rows, no `weight` a weight of 1."""
+
+    @abstractmethod
+    def merge(self, stats: Array) -> Array:
+        """The tally of the groups along the last axis but one, taken together."""
+
+    @abstractmethod
+    def accumulate(self, stats: Array) -> Array:
+        """The tallies of the first group, the first two, the first three and so on."""
+
+    @abstractmethod
+    def weight(self, stats: Array) -> Array: ...
+
+    @abstractmethod
+    def is_pure(self, stats: Array) -> Array: ...
+
+    @abstractmethod
+    def value(self, stats: Array) -> Array:
+        """What a leaf decides by, as a vector: its weighted class shares, or its mean alone."""
+
+    def rates(self, stats: Array) -> Array:
+        """What a leaf estimates: `value` without class weights, which steer only the label."""
+        return self.value(stats)
+
+    @abstractmethod
+    def decide(self, values: Array) -> Array:
+        """The prediction for a value: a class's index, or the number."""
+
+    @abstractmethod
+    def unit(self, stats: Array) -> Array:
+        """The square root of the unit in which a node's impurities are compared."""
+
+    @abstractmethod
+    def impurity(self, stats: Array, kind: str, unit: Array | float = 1.0) -> Array: ...
+
+    @abstractmethod
+    def loss(self, stats: Array, basis: Array, unit: Array | float = 1.0) -> Array:
+        """The weight misclassified, or the squared error, when `basis` predicts for `stats`."""
+
+    @abstractmethod
+    def describe(self, stats: Array) -> str:
+        """A leaf's prediction in words."""
+
+
+@dataclass(frozen=True)
+class Classification(Target):
+    labels: tuple[Label, ...]
+    class_weights: tuple[float, ...] | None = None
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(text.exact(x) if isinstance(x, float) else str(x) for x in self.labels)
+
+    def stats(
+        self, y: Array, share: Array | None, weight: Array | None, group: Array, groups: int
+    ) -> Array:
+        width = 1 + len(self.labels)
+        stats = np.bincount(group * width + y + 1, weight, groups * width).astype(float)
+        stats = stats.reshape(groups, width)
+        stats[:, ROWS] = stats.sum(axis=1) if weight is share else np.bincount(group, share, groups)
+        return stats
+
+    def merge(self, stats: Array) -> Array:
+        return np.asarray(stats.sum(axis=-2))
+
+    def accumulate(self, stats: Array) -> Array:
+        return np.cumsum(stats, axis=0)
+
+    def weight(self, stats: Array) -> Array:
+        return np.asarray(stats[..., 1:].sum(axis=-1))
+
+    def is_pure(self, stats: Array) -> Array:
+        return np.asarray(np.count_nonzero(stats[..., 1:], axis=-1) <= 1)
+
+    def value(self, stats: Array) -> Array:
+        return criteria.shares(stats[..., 1:])
+
+    def counts(self, stats: Array) -> Array:
+        """The classes' weights as they are in the data, with class weighting taken out again."""
+        return ratio(stats[..., 1:], self.class_weights or 1.0)
+
+    def rates(self, stats: Array) -> Array:
+        return criteria.shares(self.counts(stats))
+
+    def decide(self, values: Array) -> Array:
+        return criteria.first_best(values)
+
+    def unit(self, stats: Array) -> Array:
+        return np.ones(stats.shape[:-1])
+
+    def impurity(self, stats: Array, kind: str, unit: Array | float = 1.0) -> Array:
+        return (criteria.gini if kind == "gini" else criteria.entropy)(stats[..., 1:])
+
+    def loss(self, stats: Array, basis: Array, unit: Array | float = 1.0) -> Array:
+        wrong = np.arange(len(self.labels)) != self.decide(self.value(basis))[..., None]
+        return np.asarray((stats[..., 1:] * wrong).sum(axis=-1))
+
+    def describe(self, stats: Array) -> str:
+        return self.names[self.decide(self.value(stats))]
+
+
+@dataclass(frozen=True)
+class Regression(Target):
+    spread: float = 0.0
+    """The training rows' standard deviation, which sets how many digits a mean is shown with."""
+
+    def stats(
+        self, y: Array, share: Array | None, weight: Array | None, group: Array, groups: int
+    ) -> Array:
+        # Each group is moved to its own centre and scaled by a power of two. That is exact for
+        # equal values, cancels no digits under a large offset, and keeps the squares in range.
+        centre = np.zeros(groups)
+        centre[group] = y
+        offset = y / 2 - (centre / 2)[group]
+        reach = np.zeros(groups)
+        np.maximum.at(reach, group, np.abs(offset))
+        scale = np.ldexp(0.5, np.frexp(reach)[1])
+        offset /= scale[group]
+
+        rows = np.bincount(group, share, groups)
+        total = rows if weight is share else np.bincount(group, weight, groups)
+
+        def average(values: Array) -> Array:
+            weighted = values if weight is None else values * weight
+            return ratio(np.bincount(group, weighted, groups), total)
+
+        mean = average(offset)
+        offset -= mean[group]
+        deviation = np.sqrt(average(offset * offset)) * scale * 2
+        return np.column_stack((rows, total, (centre / 2 + mean * scale) * 2, deviation))
+
+    def merge(self, stats: Array) -> Array:
+        rows, weight, mean, deviation = np.moveaxis(stats, -1, 0)
+        share = criteria.shares(weight)
+        centre = np.take_along_axis(mean, weight.argmax(axis=-1, keepdims=True), axis=-1)
+        offset = np.where(weight > 0, mean / 2 - centre / 2, 0)
+        shift = (share * offset).sum(axis=-1, keepdims=True)
+        spread = np.hypot.reduce(np.sqrt(share) * np.hypot(deviation / 2, offset - shift), axis=-1)
+        merged = rows.sum(-1), weight.sum(-1), (centre / 2 + shift)[..., 0] * 2, spread * 2
+        return np.stack(merged, axis=-1)
+
+    def accumulate(self, stats: Array) -> Array:
+        merged, reach = stats.copy(), 1
+        while reach < len(merged):  # each pass doubles the groups that an entry covers
+            merged[reach:] = self.merge(np.stack((merged[:-reach], merged[reach:]), axis=1))
+            reach *= 2
+        return merged
+
+    def weight(self, stats: Array) -> Array:
+        return stats[..., WEIGHT]
+
+    def is_pure(self, stats: Array) -> Array:
+        return np.asarray(stats[..., DEVIATION] == 0)
+
+    def value(self, stats: Array) -> Array:
+        return stats[..., MEAN : MEAN + 1]
+
+    def decide(self, values: Array) -> Array:
+        return values[..., 0]
+
+    def unit(self, stats: Array) -> Array:
+        return np.where(stats[..., DEVIATION] > 0, stats[..., DEVIATION], 1.0)
+
+    def impurity(self, stats: Array, kind: str, unit: Array | float = 1.0) -> Array:
+        with np.errstate(over="ignore"):
+            return np.asarray((stats[..., DEVIATION] / unit) ** 2)
+
+    def loss(self, stats: Array, basis: Array, unit: Array | float = 1.0) -> Array:
+        bias = np.where(stats[..., WEIGHT] > 0, stats[..., MEAN] / 2 - basis[..., MEAN] / 2, 0)
+        squares = self.impurity(stats, "variance", unit) + (bias / unit * 2) ** 2
+        return np.asarray(stats[..., WEIGHT] * squares)
+
+    def describe(self, stats: Array) -> str:
+        return text.measure(stats[MEAN], self.spread)

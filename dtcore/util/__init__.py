@@ -1,0 +1,1 @@
+"""Helpers for arrays, text and files, which know nothing of trees."""
