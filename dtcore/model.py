@@ -11,8 +11,8 @@ import pandas as pd
 
 from dtcore.errors import DtreeError, Progress, silent, warn
 from dtcore.explain.listing import tree_lines
-from dtcore.explain.solution import solution
 from dtcore.export.formats import export
+from dtcore.export.solution import solution
 from dtcore.export.sql import SqlTable
 from dtcore.induction import edit
 from dtcore.memory.dataset import MemoryDataset

@@ -19,9 +19,9 @@ from dtcore.columns.kinds import load_table
 from dtcore.errors import DtreeError
 from dtcore.explain.blocks import Grid, Heading
 from dtcore.explain.listing import tree_lines
-from dtcore.explain.solution import markdown, node_blocks
 from dtcore.exploration.report import Question, columns_report, grow_report, splits_report
 from dtcore.export.formats import format_for
+from dtcore.export.solution import markdown, node_blocks
 from dtcore.export.spreadsheet import write_csv
 from dtcore.memory.dataset import MemoryDataset, prepare
 from dtcore.model import fit
