@@ -67,8 +67,9 @@ class Field:
         return list(values[np.isfinite(values)].tolist())
 
     def without_gap_values(self, values: Array) -> Array:
-        codes = self.gap_values
-        return np.where(np.isin(values, codes), np.nan, values) if codes else values
+        if not (self.spelling.gaps and self.gap_values):
+            return values
+        return np.where(np.isin(values, self.gap_values), np.nan, values)
 
     @cached_property
     def codes(self) -> dict[str, int]:

@@ -13,13 +13,16 @@ _LAST_WORDS = {"id", "key", "index", "idx", "no", "nr", "number", "num"}
 _WHOLE_NAMES = {"", "#", "row", "order", "serial", "obs", "pid", "rid", "uid", "rowid"}
 _WHOLE_NAMES |= {"rownames", "row.names", "row_names"}
 _ID = re.compile(r"^id\b|(?:id|key|row ?names|号)$")
+_WORD, _CAMEL_CASE = re.compile(r"[^\W_]+"), re.compile(r"(?<=[a-z])(?=[A-Z])")
 _ENDINGS = ("编号", "序号", "番号", "学号", "userid", "customerid", "passengerid", "unnamed: 0")
 
 
 def identifier(column: Column, rows: Array) -> str | None:
     """Why the column is an identifier, judging by the given rows, if it is one."""
     named = _named_so(column.name)
-    if column.field.kind == "date" or not (column.is_category or named):
+    # With no such name, it takes many categories, or one for each row.
+    varied = column.is_category and len(column.field.categories) >= min(MANY_CATEGORIES, len(rows))
+    if column.field.kind == "date" or not (named or varied):
         return None
     values = column.values[rows]
     values = values[~is_missing(values)]
@@ -52,7 +55,7 @@ def counts_rows(column: Column) -> bool:
 
 def _spaced(name: str) -> str:
     """Its words in lower case: CustomerID and customer_id give `customer id`."""
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+    return " ".join(_WORD.findall(_CAMEL_CASE.sub(" ", name).lower()))
 
 
 def _named_so(name: str) -> bool:

@@ -44,8 +44,9 @@ def typed_table(
     for index, (name, source) in enumerate(zip(raw.names, raw.source_names, strict=True)):
         progress("Reading columns", index / len(raw.names))
         column = reader.column(index, trained[index].spelling if index in trained else None)
-        field = column.field if source == name else replace(column.field, source=source)
-        columns.append(replace(column, field=field))
+        if source != name:
+            column = replace(column, field=replace(column.field, source=source))
+        columns.append(column)
     notes = [note for column in columns for note in column.notes]
     return Table(origin, tuple(columns), (*raw.notes, *notes))
 
@@ -73,25 +74,20 @@ class Reader:
                 self.words[index] = Words.of(cells)
                 self.kinds[index] = self._kind(index)
         self.habits = self._habits()
+        self.native_spelling = Spelling(decimal=self.habits.decimal, gaps=options.gaps)
 
     def column(self, index: int, trained: Spelling | None) -> Column:
         if index in self.words:
             read = self._categories if self.kinds[index] == "category" else self._values
             return read(index, trained)
-        column = native_column(self.raw.names[index], self.raw.columns[index])
-        if column.is_category:
-            return column
-        decimal = self.habits.decimal if column.field.kind == "number" else None
-        spelling = replace(column.field.spelling, decimal=decimal, gaps=self.options.gaps)
-        field = replace(column.field, spelling=spelling)
-        return replace(column, field=field, values=field.without_gap_values(column.values))
+        return native_column(self.raw.names[index], self.raw.columns[index], self.native_spelling)
 
     def _is_typed(self, index: int, cells: Cells) -> bool:
         """Whether the format has said all there is to say about the column."""
-        asked, kind = self.asked.get(index), cells.dtype.kind
-        if isinstance(cells.dtype, pd.CategoricalDtype):
+        asked, dtype = self.asked.get(index), cells.dtype
+        if isinstance(dtype, pd.CategoricalDtype):
             return asked in (None, "category")
-        return kind in "iufmM" and asked in (None, "date" if kind == "M" else "number")
+        return dtype.kind in "iufmM" and asked in (None, "date" if dtype.kind == "M" else "number")
 
     def _kind(self, index: int) -> Kind:
         words = self.words[index]
@@ -103,9 +99,10 @@ class Reader:
             codes = any(map(numbers.LEADING_ZERO.fullmatch, words.words))
             money = set(numbers.CURRENCY.findall(" ".join(words.words[:5000])))
             return "category" if codes or len(money) > 1 else "number"
-        if _VERSION.search(self.raw.names[index]) and dates.is_dotted(words.words):
+        if not words.dates:
             return "category"
-        return "date" if words.dates and self._mostly(words, words.dates) else "category"
+        is_version = _VERSION.search(self.raw.names[index]) and dates.is_dotted(words.words)
+        return "date" if not is_version and self._mostly(words, words.dates) else "category"
 
     def _mostly(self, words: Words, readings: dict[str, Array]) -> bool:
         """Whether the cells are values with a few stray words, and not categories like 1, 2, 3+."""
@@ -220,14 +217,15 @@ class Reader:
     def _categories(self, index: int, trained: Spelling | None) -> Column:
         name, words = self.raw.names[index], self.words[index]
         gap_words = self._gap_words(index, trained)
-        known = ~words.among(self.gaps | gap_words)
-        present = [words.words[position] for position in np.flatnonzero(known).tolist()]
+        gaps = self.gaps | gap_words
+        known = [position for position, word in enumerate(words.words) if word not in gaps]
+        present = [words.words[position] for position in known]
         keep_case = self.options.case == "keep" if self.options.case else case_matters(present)
         groups = spellings(words, known, keep_case)
-        codes = np.full(len(words.words), -1, np.int32)
-        codes[[member for group in groups.values() for member in group]] = np.repeat(
-            np.arange(len(groups)), [len(group) for group in groups.values()]
-        )
+        codes = [-1] * len(words.words)
+        for code, group in enumerate(groups.values()):
+            for position in group:
+                codes[position] = code
         notes = [*about_spellings(name, words, groups, self.options.case)]
         if gap_words:
             notes.append(
@@ -236,14 +234,14 @@ class Reader:
             )
         notes += about_text(name, words, self.raw, self.gaps) if index not in self.asked else ()
         spelling = Spelling(gaps=(*self.options.gaps, *sorted(gap_words)), keep_case=keep_case)
-        if not words.counts[~known].any():
-            spelling = replace(spelling, gap_category=numbers.only_gap_word(groups))
+        if (word := numbers.only_gap_word(groups)) and not words.count(words.among(gaps)):
+            spelling = replace(spelling, gap_category=word)
         labels = None
         if self.raw.layout["format"] == "DataFrame":
-            commonest = (max(group, key=words.counts.__getitem__) for group in groups.values())
+            commonest = map(words.commonest, groups.values())
             labels = tuple(label(words.originals[position]) for position in commonest)
         field = Field(name, "category", tuple(groups), spelling, aliases(words, groups))
-        return Column(field, codes[words.codes], None, (*notes,), labels)
+        return Column(field, np.array(codes, np.int32).take(words.codes), None, (*notes,), labels)
 
     def _gap_words(self, index: int, trained: Spelling | None) -> frozenset[str]:
         """Among text, NA is a gap if the numbers use it so and the column has no other gaps."""
@@ -252,8 +250,8 @@ class Reader:
             return frozenset(trained.gaps) - set(self.options.gaps)
         if index in self.asked and words.numbers and self._mostly(words, words.numbers):
             return frozenset(words.gap_words - set(self.options.not_gaps))
-        found = self.habits.gap_words & words.gap_words
-        has_blanks = found and words.counts[words.among(numbers.ALWAYS_GAPS)].any()
+        found = self.habits.gap_words.intersection(words.words)
+        has_blanks = found and words.count(words.among(numbers.ALWAYS_GAPS))
         return frozenset() if has_blanks else found
 
 

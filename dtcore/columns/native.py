@@ -1,5 +1,6 @@
 """Columns and classes whose type the format or the DataFrame has already settled."""
 
+from dataclasses import replace
 from decimal import Decimal
 
 import numpy as np
@@ -9,6 +10,7 @@ from dtcore.columns.column import Column, Field, Spelling
 from dtcore.columns.words import as_text
 from dtcore.read import dates, numbers
 from dtcore.read.raw import Cells
+from dtcore.util.arrays import Array
 
 TOO_LONG = (
     "it has whole numbers beyond 2^53 that 64-bit arithmetic cannot tell apart; "
@@ -26,27 +28,44 @@ def number_label(original: object) -> str | int | float | bool:
     return float(original) if isinstance(original, Decimal) else label(original)
 
 
-def native_column(name: str, cells: Cells) -> Column:
-    if isinstance(cells.dtype, pd.CategoricalDtype):
-        originals = cells.dtype.categories.tolist()
+def native_column(name: str, cells: Cells, spelling: Spelling) -> Column:
+    """A column of the type that its cells have. `spelling` is that of the table's numbers."""
+    dtype = cells.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
+        originals = dtype.categories.tolist()
         names = [as_text(original) for original in originals]
         names = names if len(set(names)) == len(names) else [str(o) for o in originals]
         field = Field(name, "category", tuple(names), Spelling(keep_case=True))
         codes = cells.cat.codes.to_numpy(np.int32)
         return Column(field, codes, labels=tuple(map(label, originals)))
-    if cells.dtype.kind == "M":
-        values = dates.microseconds(cells)
+    values, problem, notes = native_values(cells), None, list[str]()
+    if dtype.kind == "M":
         fine = cells.dt.unit == "ns" and bool((cells.dt.nanosecond > 0).any())
-        merged = fine and cells.nunique() > pd.Series(values).nunique()
-        problem = "it has times less than a microsecond apart; round them" if merged else None
-        spelling = Spelling(first_year=dates.century_around(values))
-        return Column(Field(name, "date", (), spelling), values, problem)
-    if cells.dtype.kind == "m":
-        seconds = cells.dt.total_seconds().to_numpy(float, na_value=np.nan)
-        note = f"{name} holds durations, which are read as seconds."
-        return Column(Field(name, "number", (), Spelling(duration=True)), seconds, None, (note,))
-    plain = isinstance(cells.dtype, np.dtype)
-    values = np.ascontiguousarray(cells if plain else cells.to_numpy(float, na_value=np.nan), float)
-    large = cells.dtype.kind in "iu" and bool((np.abs(values) >= numbers.EXACT_BELOW).any())
-    merged = large and cells.nunique() > pd.Series(values).nunique()
-    return Column(Field(name, "number"), values, TOO_LONG if merged else None)
+        if fine and _were_merged(cells, values):
+            problem = "it has times less than a microsecond apart; round them"
+        spelling = replace(spelling, decimal=None, first_year=dates.century_around(values))
+    elif dtype.kind == "m":
+        notes.append(f"{name} holds durations, which are read as seconds.")
+        spelling = replace(spelling, duration=True)
+    elif dtype.kind in "iu":
+        large = max(np.fmax.reduce(values), -np.fmin.reduce(values)) >= numbers.EXACT_BELOW
+        problem = TOO_LONG if large and _were_merged(cells, values) else None
+    field = Field(name, "date" if dtype.kind == "M" else "number", (), spelling)
+    return Column(field, field.without_gap_values(values), problem, tuple(notes))
+
+
+def native_values(cells: Cells) -> Array:
+    """Numbers, dates or durations as 64-bit floats. A contiguous array of those is not copied."""
+    dtype = cells.dtype
+    if dtype.kind == "M":
+        return dates.microseconds(cells)
+    if dtype.kind == "m":
+        return cells.dt.total_seconds().to_numpy(float, na_value=np.nan)
+    plain = isinstance(dtype, np.dtype)
+    values = cells.to_numpy() if plain else cells.to_numpy(float, na_value=np.nan)
+    return np.ascontiguousarray(values, float)
+
+
+def _were_merged(cells: Cells, values: Array) -> bool:
+    """Whether different cells came out as one value."""
+    return cells.nunique() > pd.Series(values).nunique()

@@ -31,7 +31,7 @@ def about_spellings(
 
 def about_text(name: str, words: Words, raw: Raw, gaps: frozenset[str]) -> Iterator[str]:
     """Why a column that resembles numbers is text, and rows that may be no data."""
-    many = len(words.words) > FEW_VALUES + 1
+    many = len(words.words) > FEW_VALUES + 1 and words.may_hold_values
     if many and (unit := words.unit):
         yield (
             f"{name} is read as text, since its numbers end in '{unit}', as on "

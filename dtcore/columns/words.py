@@ -9,12 +9,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from dtcore.columns.column import Spelling
 from dtcore.columns.spellings import BLANKS
 from dtcore.read import dates, numbers
-from dtcore.read.raw import Cells, Raw
+from dtcore.read.raw import Cells, Raw, factorized
 from dtcore.util import text
 from dtcore.util.arrays import Array
 
@@ -51,16 +50,19 @@ class Words:
     @classmethod
     def of(cls, cells: Cells) -> "Words":
         try:
-            codes, different = pd.factorize(cells)
+            codes, originals = factorized(cells)
         except TypeError:  # lists and the like cannot be hashed
-            codes, different = pd.factorize(cells.map(str, na_action="ignore"))
-        originals = different.tolist()
+            codes, originals = factorized(cells.map(str, na_action="ignore"))
         codes[codes < 0] = len(originals)
         return cls([*map(as_text, originals), ""], codes, originals)
 
     @cached_property
     def counts(self) -> Array:
         return np.bincount(self.codes, minlength=len(self.words))
+
+    def count(self, chosen: Array) -> int:
+        """The number of cells that hold one of the chosen words."""
+        return int(self.counts[chosen].sum()) if chosen.any() else 0
 
     def among(self, wanted: Collection[str]) -> Array:
         return np.array([word in wanted for word in self.words])
@@ -74,13 +76,22 @@ class Words:
         return self.words[:: max(1, len(self.words) // PROBE)]
 
     @cached_property
+    def may_hold_values(self) -> bool:
+        """Whether it is worth parsing the words as numbers or dates."""
+        return bool(numbers.SIGN_OF_VALUE.search("\n".join(self._probe)))
+
+    @cached_property
     def numbers(self) -> dict[str, Array]:
         """The words' values under each decimal mark; nothing if few are numbers."""
+        if not self.may_hold_values:
+            return {}
         if len(self.words) > PROBE:
             probed = (numbers.is_number(w) or numbers.is_shorthand(w) for w in self._probe)
             if sum(probed) < PROBE / 4:
                 return {}
         readings = self.all_numbers()
+        if all(np.isnan(values).all() for values in readings.values()):
+            return {}
         spelling = Spelling(no_shorthand=not self.shorthand_is_meant)
         return {decimal: self.reading(values, spelling) for decimal, values in readings.items()}
 
@@ -138,7 +149,7 @@ class Words:
     @cached_property
     def dates(self) -> dict[str, Array]:
         """The words' values under each order of day and month; nothing if few are dates."""
-        found = sum(map(dates.is_date, self._probe))
+        found = sum(map(dates.is_date, self._probe)) if self.may_hold_values else 0
         return self.all_dates() if found >= max(1, len(self._probe) / 4) else {}
 
     def all_dates(self, also: str | None = None, first_year: int | None = None) -> dict[str, Array]:
@@ -195,6 +206,10 @@ class Words:
         """Which words are neither values nor gaps."""
         return np.isnan(values) & ~self.among(gaps | self.gap_words)
 
+    def commonest(self, group: list[int]) -> int:
+        """The word of a group that the most cells hold. A tie goes to the first."""
+        return group[0] if len(group) == 1 else max(group, key=self.counts.__getitem__)
+
     def first_row(self, chosen: Array) -> int:
         return int(chosen[self.codes].argmax())
 
@@ -233,16 +248,15 @@ def as_it_looks(word: str) -> str:
     return " ".join((word if word.isascii() else word.translate(numbers.NARROW)).split())
 
 
-def spellings(words: Words, known: Array, keep_case: bool) -> dict[str, list[int]]:
+def spellings(words: Words, known: list[int], keep_case: bool) -> dict[str, list[int]]:
     """Each category, in order and as it is most often spelled, with the words that mean it."""
     groups = defaultdict(list)
-    for index in np.flatnonzero(known).tolist():
+    for index in known:
         word = as_it_looks(words.words[index])
         groups[word if keep_case else word.casefold()].append(index)
 
     def commonest(group: list[int]) -> str:
-        ranked = group if len(group) == 1 else sorted(group, key=words.words.__getitem__)
-        return words.words[max(ranked, key=words.counts.__getitem__)]
+        return words.words[words.commonest(sorted(group, key=words.words.__getitem__))]
 
     named = {commonest(group): group for group in groups.values()}
     if all(map(numbers.PLAIN.fullmatch, named)):

@@ -10,7 +10,7 @@ import pandas as pd
 
 from dtcore.read.header import Top, is_value, is_word
 from dtcore.read.numbers import DECIMALS, is_number, number, numbers
-from dtcore.read.raw import Cells
+from dtcore.read.raw import Cells, factorized
 from dtcore.util import text
 from dtcore.util.arrays import Array
 
@@ -30,8 +30,8 @@ def is_blank(cells: Cells) -> Array:
 
 def _among(cells: Cells, test: Callable[[str], bool]) -> Array:
     """Which cells pass a test, asked once for each different cell. No cell counts as blank."""
-    codes, different = pd.factorize(cells)
-    passed = [test(str(cell).strip()) for cell in different.tolist()]
+    codes, different = factorized(cells)
+    passed = [test(str(cell).strip()) for cell in different]
     return np.array([*passed, test("")])[codes]
 
 

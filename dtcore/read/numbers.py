@@ -45,6 +45,8 @@ NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 """For `str.translate`: from the full-width letters and digits of East Asian keyboards."""
 _NO_MONEY = re.compile(rf"(?:{CURRENCY.pattern})\s*-|-\s+(?:{CURRENCY.pattern})")
 _INFINITY = re.compile(r"([-+]?)(?:inf|infinity|∞)", re.IGNORECASE)
+SIGN_OF_VALUE = re.compile(rf"\d|(?i:inf)|∞|{CURRENCY.pattern}")
+"""Found in every number, in shorthand too, and in every date. Text without it needs no parsing."""
 BOUND = re.compile(r"(?P<relation>[<>＜＞]=?|[≤≥])\s*(?P<limit>.+)|(?P<least>.*[0-9KkM])\s?\+")
 _SCALED = re.compile(r"(.*[0-9])\s?([kKMB]|bn)")
 _POWERS = {"k": 3, "K": 3, "M": 6, "B": 9, "bn": 9}

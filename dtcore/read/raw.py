@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from dtcore.errors import DtreeError
+from dtcore.util.arrays import Array
 
 Cells: TypeAlias = "pd.Series[Any]"
 
@@ -75,6 +77,15 @@ def _plain(cells: Cells) -> Cells:
     """Arrow's dates, lists and the like as Python's own objects."""
     foreign = isinstance(cells.dtype, pd.ArrowDtype) and cells.dtype.kind not in "iuf"
     return pd.Series(cells.tolist(), cells.index, object) if foreign else cells
+
+
+def factorized(cells: Cells) -> tuple[Array, list[Any]]:
+    """Each cell's index among the different cells (−1 if it is missing), and those cells."""
+    # The bare array spares pandas an Index, and comparing each Python string with its NaN.
+    array: Any = cells.array
+    in_numpy = isinstance(array, pd.arrays.NumpyExtensionArray)
+    codes, different = pd.factorize(np.asarray(array) if in_numpy else array)
+    return codes, different.tolist()
 
 
 def unique_names(names: Sequence[str]) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from dtcore.columns.column import Field, is_missing, look_up
-from dtcore.columns.native import native_column
+from dtcore.columns.native import native_values
 from dtcore.columns.words import Words, guess_decimal
 from dtcore.errors import DtreeError, Progress
 from dtcore.options import Options
@@ -142,7 +142,7 @@ class _NewColumn:
         if field.kind == "category":
             values, unseen = self._codes(field, Words.of(cells))
         elif cells.dtype.kind in ("M" if field.kind == "date" else "iufbm"):
-            values = field.without_gap_values(native_column(field.name, cells).values)
+            values = field.without_gap_values(native_values(cells))
         else:
             values = field.without_gap_values(self._parsed(field, Words.of(cells)))
         blank = int(np.count_nonzero(is_missing(values))) - unseen
