@@ -12,6 +12,7 @@ import numpy as np
 from dtcore.columns.spellings import BLANKS, are_decimals, other_spellings, without_trailing_zeros
 from dtcore.errors import unknown
 from dtcore.read.dates import dates
+from dtcore.read.names import NameIndex
 from dtcore.read.numbers import numbers
 from dtcore.util import text
 from dtcore.util.arrays import Array
@@ -168,39 +169,34 @@ def is_missing(values: Array) -> Array:
     return np.isnan(values) if values.dtype.kind == "f" else values < 0
 
 
-def loose(name: str) -> str:
-    """A name without its letter case and surrounding spaces."""
-    return name.strip().casefold()
-
-
 def look_up(name: str, names: Sequence[str]) -> int | None:
     """The index of a name as typed: exactly, or loosely where that is unambiguous."""
-    if name in names:
-        return names.index(name)
-    for fold in (str.strip, loose):
-        matches = [index for index, other in enumerate(names) if fold(other) == fold(name)]
-        if len(matches) == 1:
-            return matches[0]
-    return None
+    return NameIndex(names).look_up(name)
 
 
 def find(name: str, names: Sequence[str], what: str = "column") -> int:
-    index = look_up(name, names)
-    if index is None and what == "column" and name.isdecimal() and 0 < int(name) <= len(names):
-        return int(name) - 1
-    if index is None:
-        raise unknown(what, name.strip(), names)
-    return index
+    """The index of a name as typed, or of a column given by its number. Others are refused."""
+    return _find(name, NameIndex(names), what)
 
 
 def find_all(pieces: Sequence[str], names: Sequence[str], what: str = "column") -> list[int]:
     """The indexes of names that were typed between commas. A name may hold commas itself."""
-    found, start = [], 0
+    if not pieces:
+        return []
+    known, found, start = NameIndex(names), [], 0
     longest = 1 + max((name.count(",") for name in names), default=0)
     while start < len(pieces):
         ends = range(min(len(pieces), start + longest), start + 1, -1)
-        whole = (end for end in ends if look_up(",".join(pieces[start:end]), names) is not None)
+        whole = (end for end in ends if known.look_up(",".join(pieces[start:end])) is not None)
         end = next(whole, start + 1)
-        found.append(find(",".join(pieces[start:end]), names, what))
+        found.append(_find(",".join(pieces[start:end]), known, what))
         start = end
     return list(dict.fromkeys(found))
+
+
+def _find(name: str, known: NameIndex, what: str) -> int:
+    if (index := known.look_up(name)) is not None:
+        return index
+    if what == "column" and name.isdecimal() and 0 < int(name) <= len(known.names):
+        return int(name) - 1
+    raise unknown(what, name.strip(), known.names)

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from dtcore.columns.column import is_missing, loose
+from dtcore.columns.column import is_missing
 from dtcore.columns.table import Table
+from dtcore.read.names import loose
 from dtcore.util.arrays import Array
 
 

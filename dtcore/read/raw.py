@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from dtcore.errors import DtreeError
+from dtcore.read.names import NameIndex, from_pandas
 from dtcore.util.arrays import Array
 
 Cells: TypeAlias = "pd.Series[Any]"
@@ -71,6 +72,25 @@ class Raw:
         times = Counter(self.header)
         pairs = zip(self.header, self.names, strict=True)
         return [own if own.strip() and times[own] == 1 else name for own, name in pairs]
+
+    def position(self, name: str, source_name: str) -> int | None:
+        """Where a column of another table is: by its header there, or else by our name for it."""
+        found = self._by_source_name.exact(source_name)
+        if found is None:
+            found = self._by_name.look_up(name)
+        return self._by_pandas_name.look_up(name) if found is None else found
+
+    @cached_property
+    def _by_source_name(self) -> NameIndex:
+        return NameIndex(self.source_names)
+
+    @cached_property
+    def _by_name(self) -> NameIndex:
+        return NameIndex(self.names)
+
+    @cached_property
+    def _by_pandas_name(self) -> NameIndex:
+        return NameIndex([*map(from_pandas, self.names)])
 
 
 def _plain(cells: Cells) -> Cells:

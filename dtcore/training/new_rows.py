@@ -1,6 +1,5 @@
 """Reading new rows for a tree. Each column is read as it was in training, and by itself."""
 
-import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dtcore.columns.column import Field, is_missing, look_up
+from dtcore.columns.column import Field, is_missing
 from dtcore.columns.native import native_values
 from dtcore.columns.words import Words, guess_decimal
 from dtcore.errors import DtreeError, Progress
@@ -62,17 +61,7 @@ def read_as_trained(
 
 def position_of(field: Field, raw: Raw) -> int | None:
     """Where the new rows have a column of training."""
-    if field.source_name in raw.source_names:
-        return raw.source_names.index(field.source_name)
-    found = look_up(field.name, raw.names)
-    return look_up(field.name, [*map(_our_name, raw.names)]) if found is None else found
-
-
-def _our_name(name: str) -> str:
-    """What we call a column that pandas found nameless or repeated."""
-    if nameless := re.fullmatch(r"(?:Unnamed: )?([0-9]{1,5})", name):
-        return "index" if name == "Unnamed: 0" else f"column_{int(nameless[1]) + 1}"
-    return re.sub(r"\.([0-9]{1,5})$", lambda repeat: f"_{int(repeat[1]) + 1}", name)
+    return raw.position(field.name, field.source_name)
 
 
 def conform(raw: Raw, schema: Schema, needed: Collection[int], options: Options) -> NewRows:
