@@ -89,11 +89,9 @@ class Words:
             probed = (numbers.is_number(w) or numbers.is_shorthand(w) for w in self._probe)
             if sum(probed) < PROBE / 4:
                 return {}
-        readings = self.all_numbers()
-        if all(np.isnan(values).all() for values in readings.values()):
-            return {}
         spelling = Spelling(no_shorthand=not self.shorthand_is_meant)
-        return {decimal: self.reading(values, spelling) for decimal, values in readings.items()}
+        readings = {mark: self.reading(own, spelling) for mark, own in self.all_numbers().items()}
+        return {} if all(np.isnan(values).all() for values in readings.values()) else readings
 
     def all_numbers(self) -> dict[str, Array]:
         point = numbers.numbers(self.words, "point")

@@ -46,7 +46,7 @@ def read_as_trained(
     attempts: list[tuple[Origin, Raw] | DtreeError] = []
     for more in layouts if is_file or isinstance(source, bytes) else layouts[:1]:
         try:
-            changed = options.changed(more | options.given())
+            changed = options.changed(more | options.given()) if more else options
             origin, raw = read(source, changed, as_text, progress, trained.get("encoding"))
         except DtreeError as error:
             attempts.append(error)
@@ -77,13 +77,19 @@ def conform(raw: Raw, schema: Schema, needed: Collection[int], options: Options)
     values, notes = [np.empty(0)] * len(fields), list[str]()
     for index, at in place.items():
         assert at is not None
-        given = {name: getattr(options, name) for name in ("decimal", "date_order", "first_year")}
-        spelling = replace(fields[index].spelling, **{k: v for k, v in given.items() if v})
-        spelling = replace(spelling, gaps=(*spelling.gaps, *options.gaps))
         column = _NewColumn(fields[index], raw, at, options, schema.origin.layout, notes)
-        values[index] = column.values(replace(fields[index], spelling=spelling))
+        values[index] = column.values(_overruled(fields[index], options))
     notes += _unknown_classes(raw, schema)
     return NewRows(values, len(raw.columns[0]), tuple(notes))
+
+
+def _overruled(field: Field, options: Options) -> Field:
+    """A column of training, to be read with the options that are given now."""
+    names = ("decimal", "date_order", "first_year")
+    changes = {name: value for name in names if (value := getattr(options, name))}
+    if options.gaps:
+        changes["gaps"] = (*field.spelling.gaps, *options.gaps)
+    return replace(field, spelling=replace(field.spelling, **changes)) if changes else field
 
 
 def _check_positions(raw: Raw, schema: Schema, needed: Collection[int]) -> None:
@@ -108,7 +114,8 @@ def _unknown_classes(raw: Raw, schema: Schema) -> Iterator[str]:
 
 def unknown_classes(target: Classification, names: Collection[str]) -> Iterator[str]:
     known = Field(target.name, "category", target.names)
-    if unknown := sorted(n for n in names if known.code_of(n) < 0 and n not in numbers.ALWAYS_GAPS):
+    others = set(names) - set(target.names) - numbers.ALWAYS_GAPS
+    if unknown := sorted(name for name in others if known.code_of(name) < 0):
         new, old = ([f"'{name}'" for name in own] for own in (unknown, target.names))
         yield (
             f"{target.name} has {text.listed(new, 4)} here, but the tree's classes are "
@@ -139,8 +146,8 @@ class _NewColumn:
         said += [text.plural(unseen, "unseen category", "unseen categories")] * bool(unseen)
         if said:
             self.notes.append(f"{field.name}: {' and '.join(said)}, treated as missing.")
-        lost = numbers.PANDAS_GAPS.intersection(field.categories)
-        if blank and lost and self.raw.layout["format"] == "DataFrame":
+        from_frame = self.raw.layout["format"] == "DataFrame"
+        if blank and from_frame and (lost := numbers.PANDAS_GAPS.intersection(field.categories)):
             self.notes.append(
                 f"{field.name} had both gaps and the category '{min(lost)}' in training. To keep "
                 "them apart, give the file's path, or read it with keep_default_na=False."
@@ -151,14 +158,15 @@ class _NewColumn:
         """The code for each cell, and how many cells hold a category that training did not have."""
         cells = [*map(str, words.originals), ""]
         codes = np.array([self.trained.code_of(cell) for cell in cells], np.int32)
-        codes[words.among(self.options.gaps)] = -1
-        if codes[-1] >= 0 and (blank := words.counts[words.among([""])].sum()):
+        if self.options.gaps:
+            codes[words.among(self.options.gaps)] = -1
+        if codes[-1] >= 0 and (blank := words.count(words.among([""]))):
             self.notes.append(
                 f"{field.name}: {text.plural(blank, 'gap')} read as the category "
                 f"'{field.categories[codes[-1]]}', since training had that and no gaps."
             )
         unseen = (codes < 0) & ~self._are_gaps(field, words)
-        return codes[words.codes], int(words.counts[unseen].sum())
+        return codes.take(words.codes), words.count(unseen)
 
     def _are_gaps(self, field: Field, words: Words) -> Array:
         own = {*field.spelling.gaps, *words.gap_words}
