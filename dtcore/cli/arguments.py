@@ -35,8 +35,8 @@ def options_of(parsed: argparse.Namespace) -> Options:
 
 
 def parser() -> argparse.ArgumentParser:
-    top = Parser(prog="dtree", description="Decision trees. To explore one, run dtree-tui.")
-    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    main = Parser(prog="dtree", description="Decision trees. To explore one, run dtree-tui.")
+    commands = main.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, about: str, *inputs: str) -> argparse.ArgumentParser:
         added = commands.add_parser(name, help=about, description=about)
@@ -79,4 +79,4 @@ def parser() -> argparse.ArgumentParser:
     export.add_argument("--table", default="data", metavar="NAME", help="the table SQL reads")
     export.add_argument("--columns", metavar="A,B", help="all its columns, if not as in training")
     export.add_argument("--lower-case", action="store_true", help="its names are in lower case")
-    return top
+    return main

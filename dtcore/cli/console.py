@@ -33,8 +33,8 @@ def standard_input() -> os.stat_result | None:
 
 
 def note(notes: Iterable[str]) -> None:
-    for said in notes:
-        print(visible(said), file=sys.stderr)
+    for line in notes:
+        print(visible(line), file=sys.stderr)
 
 
 def show(lines: Iterable[str]) -> None:

@@ -59,7 +59,7 @@ class Field:
         return self.source or self.name
 
     @cached_property
-    def gap_values(self) -> list[float]:
+    def missing_sentinels(self) -> list[float]:
         """Codes such as -999 or 9999-12-31 that mean a gap, however they are written."""
         words, spelling = [word.strip() for word in self.spelling.gaps], self.spelling
         values = numbers(words, spelling.decimal or "point")
@@ -68,9 +68,9 @@ class Field:
         return list(values[np.isfinite(values)].tolist())
 
     def without_gap_values(self, values: Array) -> Array:
-        if not (self.spelling.gaps and self.gap_values):
+        if not (self.spelling.gaps and self.missing_sentinels):
             return values
-        return np.where(np.isin(values, self.gap_values), np.nan, values)
+        return np.where(np.isin(values, self.missing_sentinels), np.nan, values)
 
     @cached_property
     def codes(self) -> dict[str, int]:

@@ -40,9 +40,9 @@ def meets(condition: str, table: Table) -> Array:
 
 
 def _test(column: Column, relation: str, operand: str) -> Array:
-    gap = is_missing(column.values)
+    missing = is_missing(column.values)
     if relation.endswith("missing"):
-        return ~gap if "not" in relation else gap
+        return ~missing if "not" in relation else missing
     if relation in _ORDERS:
         if column.is_category:
             raise DtreeError(f"'{column.name}' holds categories: use = or in, not {relation}.")
@@ -54,4 +54,4 @@ def _test(column: Column, relation: str, operand: str) -> Array:
     else:
         wanted = [typed_value(piece, column.field) for piece in pieces]
     inside = np.isin(column.values, wanted)
-    return ~inside & ~gap if relation in ("!=", "≠", "not in") else inside
+    return ~inside & ~missing if relation in ("!=", "≠", "not in") else inside

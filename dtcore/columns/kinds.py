@@ -40,7 +40,7 @@ def typed_table(
     asked |= dict.fromkeys(find_all(options.numeric, raw.names), "number")
     asked |= dict.fromkeys(find_all(options.dates, raw.names), "date")
     asked |= dict.fromkeys(find_all(options.categorical, raw.names), "category")
-    reader, columns = Reader(raw, options, asked, progress), []
+    reader, columns = _ColumnReader(raw, options, asked, progress), []
     for index, (name, source) in enumerate(zip(raw.names, raw.source_names, strict=True)):
         progress("Reading columns", index / len(raw.names))
         column = reader.column(index, trained[index].spelling if index in trained else None)
@@ -52,20 +52,20 @@ def typed_table(
 
 
 @dataclass(frozen=True)
-class _Habits:
+class _Conventions:
     """What a file's unambiguous columns show of how it is written."""
 
     decimal: str | None
     date_order: str | None
-    gap_words: frozenset[str]
+    missing_words: frozenset[str]
 
 
-class Reader:
+class _ColumnReader:
     def __init__(
         self, raw: Raw, options: Options, asked: dict[int, Kind], progress: Progress = silent
     ) -> None:
         self.raw, self.options, self.asked = raw, options, asked
-        self.gaps = numbers.ALWAYS_GAPS | {word.strip() for word in options.gaps}
+        self.always_missing = numbers.ALWAYS_GAPS | {word.strip() for word in options.gaps}
         self.words: dict[int, Words] = {}
         self.kinds: dict[int, Kind] = {}
         for index, cells in enumerate(raw.columns):
@@ -73,8 +73,8 @@ class Reader:
             if not self._is_typed(index, cells):
                 self.words[index] = Words.of(cells)
                 self.kinds[index] = self._kind(index)
-        self.habits = self._habits()
-        self.native_spelling = Spelling(decimal=self.habits.decimal, gaps=options.gaps)
+        self.conventions = self._conventions()
+        self.native_spelling = Spelling(decimal=self.conventions.decimal, gaps=options.gaps)
 
     def column(self, index: int, trained: Spelling | None) -> Column:
         if index in self.words:
@@ -107,7 +107,7 @@ class Reader:
     def _mostly(self, words: Words, readings: dict[str, Array]) -> bool:
         """Whether the cells are values with a few stray words, and not categories like 1, 2, 3+."""
         values = readings[words.likeliest(readings)[0]]
-        strays, known = words.strays(values, self.gaps), ~np.isnan(values)
+        strays, known = words.strays(values, self.always_missing), ~np.isnan(values)
         known &= ~words.bounds
         good, bad, different = words.counts[known].sum(), words.counts[strays].sum(), known.sum()
         if different > FEW_VALUES:
@@ -119,12 +119,12 @@ class Reader:
             return bool(good and not bad)
         return bool(bad <= (max(good / 9, min(good / 2, 3)) if measured else max(1, good / 100)))
 
-    def _habits(self) -> _Habits:
+    def _conventions(self) -> _Conventions:
         votes: dict[str, Counter[str]] = {"number": Counter(), "date": Counter()}
-        gap_words: set[str] = set()
+        missing_words: set[str] = set()
         for index, words in self.words.items():
             if (kind := self.kinds[index]) != "category":
-                gap_words |= words.gap_words if kind == "number" else set()
+                missing_words |= words.missing_words if kind == "number" else set()
                 readings = words.numbers if kind == "number" else words.dates
                 if len(readings) > 1 and len(likeliest := words.likeliest(readings)) == 1:
                     votes[kind].update(likeliest)
@@ -132,15 +132,15 @@ class Reader:
             if self.raw.layout["format"] == "text" and cells.dtype.kind == "f":
                 votes["number"]["point"] += bool((cells.iloc[:1000] % 1 > 0).any())
         decimal, order = (next(iter(+v)) if len(+v) == 1 else None for v in votes.values())
-        return _Habits(decimal, order, frozenset(gap_words - set(self.options.not_gaps)))
+        return _Conventions(decimal, order, frozenset(missing_words - set(self.options.not_gaps)))
 
     def _values(self, index: int, trained: Spelling | None) -> Column:
         name, words, kind = self.raw.names[index], self.words[index], self.kinds[index]
         notes: list[str] = []
         read = self._numbers if kind == "number" else self._dates
         spelling, values, problem = read(index, trained or Spelling(), notes)
-        values = np.where(words.among(self.gaps), np.nan, values)
-        if (strays := words.strays(values, self.gaps)).any():
+        values = np.where(words.among(self.always_missing), np.nan, values)
+        if (strays := words.strays(values, self.always_missing)).any():
             found = f"{name} has {words.first(strays, self.raw)}"
             if index in self.asked and np.isnan(values).all():
                 raise DtreeError(f"{found}, and no {kind} at all. It cannot be read as {kind}s.")
@@ -167,7 +167,7 @@ class Reader:
         as_words = trained.no_shorthand or not (index in self.asked or words.shorthand_is_meant)
         likeliest, ambiguous = words.likeliest(readings), words.ambiguous(readings)
         decimal = self.options.decimal or (likeliest[0] if len(likeliest) == 1 else None)
-        decimal = decimal or trained.decimal or self.habits.decimal
+        decimal = decimal or trained.decimal or self.conventions.decimal
         if decimal is None and ambiguous.any():
             example, separator = words.words[ambiguous.argmax()], self.raw.layout.get("separator")
             decimal, note = guess_decimal(name, example, separator, None)
@@ -193,11 +193,11 @@ class Reader:
             None,
         )
         if len(readings) == 1:
-            order, values = order or self.habits.date_order, readings["ymd"]
+            order, values = order or self.conventions.date_order, readings["ymd"]
         elif order:
             values = readings[order]
         else:
-            hints = trained.date_order, self.habits.date_order
+            hints = trained.date_order, self.conventions.date_order
             order, values, problem = words.best_dates(readings, *hints)
         short = np.array([not _LONG_YEAR.search(word) for word in words.words]) & ~np.isnan(values)
         first_year = given = self.options.first_year or trained.first_year
@@ -216,9 +216,9 @@ class Reader:
 
     def _categories(self, index: int, trained: Spelling | None) -> Column:
         name, words = self.raw.names[index], self.words[index]
-        gap_words = self._gap_words(index, trained)
-        gaps = self.gaps | gap_words
-        known = [position for position, word in enumerate(words.words) if word not in gaps]
+        missing_words = self._missing_words(index, trained)
+        missing = self.always_missing | missing_words
+        known = [position for position, word in enumerate(words.words) if word not in missing]
         present = [words.words[position] for position in known]
         keep_case = self.options.case == "keep" if self.options.case else case_matters(present)
         groups = spellings(words, known, keep_case)
@@ -227,14 +227,18 @@ class Reader:
             for position in group:
                 codes[position] = code
         notes = [*about_spellings(name, words, groups, self.options.case)]
-        if gap_words:
+        if missing_words:
             notes.append(
-                f"{name}: '{min(gap_words)}' counts as missing, as it does among the numbers; "
-                f"--not-gaps {min(gap_words)} makes it a category."
+                f"{name}: '{min(missing_words)}' counts as missing, as it does among the numbers; "
+                f"--not-gaps {min(missing_words)} makes it a category."
             )
-        notes += about_text(name, words, self.raw, self.gaps) if index not in self.asked else ()
-        spelling = Spelling(gaps=(*self.options.gaps, *sorted(gap_words)), keep_case=keep_case)
-        if (word := numbers.only_gap_word(groups)) and not words.count(words.among(gaps)):
+        notes += (
+            about_text(name, words, self.raw, self.always_missing)
+            if index not in self.asked
+            else ()
+        )
+        spelling = Spelling(gaps=(*self.options.gaps, *sorted(missing_words)), keep_case=keep_case)
+        if (word := numbers.only_gap_word(groups)) and not words.count(words.among(missing)):
             spelling = replace(spelling, gap_category=word)
         labels = None
         if self.raw.layout["format"] == "DataFrame":
@@ -243,14 +247,14 @@ class Reader:
         field = Field(name, "category", tuple(groups), spelling, aliases(words, groups))
         return Column(field, np.array(codes, np.int32).take(words.codes), None, (*notes,), labels)
 
-    def _gap_words(self, index: int, trained: Spelling | None) -> frozenset[str]:
+    def _missing_words(self, index: int, trained: Spelling | None) -> frozenset[str]:
         """Among text, NA is a gap if the numbers use it so and the column has no other gaps."""
         words = self.words[index]
         if trained:
             return frozenset(trained.gaps) - set(self.options.gaps)
         if index in self.asked and words.numbers and self._mostly(words, words.numbers):
-            return frozenset(words.gap_words - set(self.options.not_gaps))
-        found = self.habits.gap_words.intersection(words.words)
+            return frozenset(words.missing_words - set(self.options.not_gaps))
+        found = self.conventions.missing_words.intersection(words.words)
         has_blanks = found and words.count(words.among(numbers.ALWAYS_GAPS))
         return frozenset() if has_blanks else found
 

@@ -29,7 +29,7 @@ def about_spellings(
         )
 
 
-def about_text(name: str, words: Words, raw: Raw, gaps: frozenset[str]) -> Iterator[str]:
+def about_text(name: str, words: Words, raw: Raw, missing: frozenset[str]) -> Iterator[str]:
     """Why a column that resembles numbers is text, and rows that may be no data."""
     many = len(words.words) > FEW_VALUES + 1 and words.may_hold_values
     if many and (unit := words.unit):
@@ -45,7 +45,7 @@ def about_text(name: str, words: Words, raw: Raw, gaps: frozenset[str]) -> Itera
         )
     if words.numbers:
         values = np.where(words.bounds, np.nan, words.numbers[words.likeliest(words.numbers)[0]])
-        strays = words.strays(values, gaps)
+        strays = words.strays(values, missing)
         many = bool(np.count_nonzero(~np.isnan(values)) > max(FEW_VALUES, 4 * strays.sum()))
         strays &= many or np.array([not any(map(str.isdigit, w)) for w in words.words])
         mostly = words.counts[~np.isnan(values)].sum() > 2 * words.counts[strays].sum()

@@ -68,7 +68,7 @@ class Words:
         return np.array([word in wanted for word in self.words])
 
     @cached_property
-    def gap_words(self) -> set[str]:
+    def missing_words(self) -> set[str]:
         return {w for w in self.words if len(w) < 9 and w.lower() in numbers.GAP_WORDS}
 
     @cached_property
@@ -200,9 +200,9 @@ class Words:
         one, other = readings.values()
         return np.asarray((one != other) & ~np.isnan(one) & ~np.isnan(other))
 
-    def strays(self, values: Array, gaps: frozenset[str]) -> Array:
+    def strays(self, values: Array, missing: frozenset[str]) -> Array:
         """Which words are neither values nor gaps."""
-        return np.isnan(values) & ~self.among(gaps | self.gap_words)
+        return np.isnan(values) & ~self.among(missing | self.missing_words)
 
     def commonest(self, group: list[int]) -> int:
         """The word of a group that the most cells hold. A tie goes to the first."""

@@ -4,7 +4,7 @@ from typing import Any
 
 from dtcore.algorithm.criteria import TOLERANCE
 from dtcore.columns.column import Field
-from dtcore.read.numbers import ALWAYS_GAPS, GAP_WORDS, PANDAS_GAPS
+from dtcore.read.numbers import ALWAYS_GAPS, GAP_WORDS, PANDAS_MISSING
 from dtcore.training.schema import Schema
 from dtcore.tree.node import Node, Outline
 from dtcore.tree.target import Classification
@@ -24,7 +24,7 @@ CLASS_WEIGHTS = {class_weights}
 # category. For numbers and dates: the words and values that mean a gap.
 COLUMNS = {{
 {columns}}}
-GAP_WORDS = {gap_words}
+MISSING_WORDS = {missing_words}
 
 # A leaf is its weighted class shares, or its mean. A split is (column, test, children, shares of a
 # gap). The test is thresholds, with a value equal to one going below it, or each category's branch.
@@ -55,7 +55,7 @@ def _branch(row, column, test):
         key = key.rstrip("0").rstrip(".") if reading["zeros"] and "." in key else key
         return test.get(reading["categories"].get(key.casefold() if reading["case"] else key))
     spelled = spelled.strip()
-    if spelled.lower() in GAP_WORDS or spelled in reading["gaps"]:
+    if spelled.lower() in MISSING_WORDS or spelled in reading["missing"]:
         return None
     if reading["kind"] == "date":
         moment = datetime.fromisoformat(spelled)
@@ -67,7 +67,7 @@ def _branch(row, column, test):
         raise ValueError(f"{{column}} had decimal commas, so {{value!r}} must be given as a number")
     elif type(value).__name__ == "float32" and float(spelled) in test:
         value = min(float(value), float(spelled))
-    return None if float(value) in reading["gaps"] else bisect_left(test, float(value))
+    return None if float(value) in reading["missing"] else bisect_left(test, float(value))
 
 
 def _mixture(row, figures):
@@ -78,10 +78,10 @@ def _mixture(row, figures):
         if isinstance(NODES[index], list):
             total = [so_far + share * part for so_far, part in zip(total, figures(NODES[index]))]
             continue
-        column, test, children, gap_shares = NODES[index]
+        column, test, children, shares = NODES[index]
         branch = _branch(row, column, test)
         if branch is None:
-            waiting += [(child, share * part) for child, part in zip(children, gap_shares) if part]
+            waiting += [(child, share * part) for child, part in zip(children, shares) if part]
         else:
             waiting.append((children[branch], share))
     return total
@@ -125,7 +125,7 @@ def python(schema: Schema, root: Node) -> str:
         classes=repr(classes and list(classes.labels)),
         class_weights=repr(classes and classes.class_weights),
         columns="".join(f"    {name!r}: {reading!r},\n" for name, reading in columns.items()),
-        gap_words=repr(sorted({*ALWAYS_GAPS, *GAP_WORDS, *map(str.lower, PANDAS_GAPS)})),
+        missing_words=repr(sorted({*ALWAYS_GAPS, *GAP_WORDS, *map(str.lower, PANDAS_MISSING)})),
         nodes="".join(f"    {node!r},  # {index}\n" for index, node in enumerate(nodes)),
         tolerance=TOLERANCE,
     )
@@ -133,8 +133,8 @@ def python(schema: Schema, root: Node) -> str:
 
 def _reading(field: Field) -> dict[str, Any]:
     if field.kind != "category":
-        gaps = [*map(str.strip, field.spelling.gaps), *field.gap_values]
-        return {"kind": field.kind, "decimal": field.spelling.decimal, "gaps": gaps}
+        missing = [*map(str.strip, field.spelling.gaps), *field.missing_sentinels]
+        return {"kind": field.kind, "decimal": field.spelling.decimal, "missing": missing}
     ignored = {"blanks": field.blanks, "zeros": field.ignores_zeros, "case": field.ignores_case}
     categories = {key: field.categories[code] for key, code in field.code_by_key.items()}
     return {"kind": field.kind, **ignored, "categories": categories}

@@ -12,25 +12,25 @@ from dtcore.read.raw import Cells
 _FORMULA = re.compile(r"\s*(?:[=＝].|[-+@＋－＠].*\w)", re.DOTALL)
 
 
-def as_text(cell: object) -> object:
+def _escaped(cell: object) -> object:
     """A leading apostrophe keeps a formula text. Numbers and labels such as `-` need none."""
     runs = isinstance(cell, str) and _FORMULA.match(cell) and not is_number(cell.strip())
     return f"'{cell}" if runs else cell
 
 
-def _guarded(cells: Cells) -> Cells:
+def _escaped_column(cells: Cells) -> Cells:
     if cells.dtype.kind in "iufbM":
         return cells
     codes, different = pd.factorize(cells.map(str, na_action="ignore"))
-    return pd.Series(np.array([*map(as_text, different.tolist()), ""], object)[codes])
+    return pd.Series(np.array([*map(_escaped, different.tolist()), ""], object)[codes])
 
 
 def write_csv(frame: pd.DataFrame, stream: TextIO) -> None:
-    safe = pd.concat([_guarded(c).reset_index(drop=True) for _, c in frame.items()], axis=1)
+    safe = pd.concat([_escaped_column(c).reset_index(drop=True) for _, c in frame.items()], axis=1)
     # With both characters as the line's end, a cell that holds either is put in quotes.
     breaks = any(
         c.astype(str).str.contains("\r").any()
         for _, c in safe.select_dtypes([object, "str"]).items()
     )
-    header = [str(as_text(name)) for name in frame.columns]
+    header = [str(_escaped(name)) for name in frame.columns]
     safe.to_csv(stream, index=False, header=header, lineterminator="\r\n" if breaks else "\n")

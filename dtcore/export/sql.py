@@ -109,8 +109,8 @@ class _Query:
                 f"{indent}ELSE {self.tree(ends.pop(node.split.missing_branch)[1], depth + 1)}"
             ]
         whens = [
-            f"{indent}WHEN {self.all_of(reach)} THEN {self.tree(end, depth + 1)}"
-            for _, end, reach in ends
+            f"{indent}WHEN {self.all_of(region)} THEN {self.tree(end, depth + 1)}"
+            for _, end, region in ends
         ]
         return f"CASE{''.join(whens + otherwise)}{indent[:-2]}END"
 
@@ -130,20 +130,20 @@ class _Query:
         label = labels[index]
         return _float(label) if isinstance(label, float) else str(label).upper()
 
-    def all_of(self, reach: dict[int, Region]) -> str:
-        tests = [self.passes(self.schema.fields[column], own) for column, own in reach.items()]
+    def all_of(self, region: dict[int, Region]) -> str:
+        tests = [self.passes(self.schema.fields[column], own) for column, own in region.items()]
         return _chain(" AND ", tests)
 
-    def passes(self, field: Field, reach: Region) -> str:
+    def passes(self, field: Field, region: Region) -> str:
         """True for the values that get through whole."""
         if field.kind != "category":
-            known = self.within(field, reach)
-        elif reach.gap == 1:
-            others = self.among(field, [code for code, _ in reach.codes], "NOT IN")
-            known = others if reach.codes else ALWAYS
+            known = self.within(field, region)
+        elif region.gap == 1:
+            others = self.among(field, [code for code, _ in region.codes], "NOT IN")
+            known = others if region.codes else ALWAYS
         else:
-            known = self.among(field, [code for code, share in reach.codes if share == 1])
-        if reach.gap < 1 or field.spelling.gap_category:
+            known = self.among(field, [code for code, share in region.codes if share == 1])
+        if region.gap < 1 or field.spelling.gap_category:
             return known
         missing = f"{self.value(field)} IS NULL"
         return missing if known == NEVER else f"({known} OR {missing})"
@@ -152,9 +152,9 @@ class _Query:
         """The column, with NULL for all that means a gap."""
         column = self.columns[field.name]
         value = f"CAST({column} AS DOUBLE PRECISION)" if field.kind == "number" else column
-        for code in field.gap_values if field.kind == "number" else ():
+        for code in field.missing_sentinels if field.kind == "number" else ():
             value = f"NULLIF({value}, {_number(code, column, not code.is_integer())})"
-        for code in field.gap_values if field.kind == "date" else ():
+        for code in field.missing_sentinels if field.kind == "date" else ():
             same = f"{_is_date(column, '>', int(code) - 1)} AND {_is_date(column, '<=', code)}"
             value = f"CASE WHEN {same} THEN NULL ELSE {value} END"
         if field.kind == "number" and not may_be_nan:
@@ -176,17 +176,17 @@ class _Query:
             f"OR ({is_text} AND ({time} LIKE '%+_%' OR {time} LIKE '%-_%'))"
         )
 
-    def within(self, field: Field, reach: Region) -> str:
-        if not reach.takes_numbers:
+    def within(self, field: Field, region: Region) -> str:
+        if not region.takes_numbers:
             return NEVER
         # Databases put NaN above all numbers, so an upper bound is enough to rule it out.
-        value = self.value(field, may_be_nan=math.isfinite(reach.up_to))
+        value = self.value(field, may_be_nan=math.isfinite(region.up_to))
         tests = [
             _is_date(value, relation, bound)
             if field.kind == "date"
             else f"{value} {relation} "
             + _number(bound, self.columns[field.name], is_above_in_32_bits(bound))
-            for relation, bound in ((">", reach.above), ("<=", reach.up_to))
+            for relation, bound in ((">", region.above), ("<=", region.up_to))
             if math.isfinite(bound)
         ]
         return " AND ".join(tests) or f"{value} IS NOT NULL"
@@ -205,16 +205,16 @@ class _Query:
         listed = ", ".join(_string(word) for code in codes for word in _spellings(field, code))
         return f"{value} {relation} ({listed})" if listed else NEVER
 
-    def share(self, field: Field, reach: Region) -> str:
+    def share(self, field: Field, region: Region) -> str:
         """The share of a row that gets through."""
         if field.kind == "category":
             alike = defaultdict(list)
-            for code, share in reach.codes:
+            for code, share in region.codes:
                 alike[share].append(code)
             whens = [(self.among(field, codes), share) for share, codes in alike.items()]
-            otherwise = reach.gap
+            otherwise = region.gap
         else:
-            whens = [(f"{self.value(field)} IS NULL", reach.gap), (self.within(field, reach), 1)]
+            whens = [(f"{self.value(field)} IS NULL", region.gap), (self.within(field, region), 1)]
             otherwise = 0
         cases = "".join(f" WHEN {test} THEN {_float(share)}" for test, share in whens)
         return f"CASE{cases} ELSE {_float(otherwise)} END" if whens else _float(otherwise)
@@ -222,8 +222,8 @@ class _Query:
     def mixture(self, root: Node) -> str:
         """The prediction from all leaves, each counted by the share of the row that reaches it."""
         terms: list[list[str]] = [[] for _ in self.target.value(root.basis)]
-        for _, leaf, reach in regions(root):
-            shares = [self.share(self.schema.fields[column], own) for column, own in reach.items()]
+        for _, leaf, region in regions(root):
+            shares = [self.share(self.schema.fields[column], own) for column, own in region.items()]
             value = self.target.value(leaf.basis)
             for index in np.flatnonzero(value).tolist():
                 terms[index].append(_chain(" * ", [_float(value[index]), *shares]))

@@ -122,8 +122,8 @@ def century_around(values: Array) -> int | None:
 def tightest_century(values: Array) -> int:
     """The first of the hundred years in which dates with two-digit years span the least."""
     short = np.unique(years(values) % 100)
-    gaps = np.diff(short, prepend=short[-1] - 100)
-    middle = int(short[gaps.argmax()] + (100 - gaps.max()) // 2)
+    steps = np.diff(short, prepend=short[-1] - 100)
+    middle = int(short[steps.argmax()] + (100 - steps.max()) // 2)
     return 1940 + (middle - 40) % 100 - 49
 
 

@@ -18,7 +18,7 @@ from dtcore.errors import DtreeError, Progress
 from dtcore.options import Options
 from dtcore.read import aligned
 from dtcore.read.footer import is_blank, trimmed
-from dtcore.read.header import Row, Top, find_top
+from dtcore.read.header import Header, Row, find_header
 from dtcore.read.numbers import EXACT_BELOW, PLAIN
 from dtcore.read.raw import MAX_COLUMNS, Cells, Raw, check_size
 from dtcore.read.records import Records, check_quotes
@@ -34,7 +34,7 @@ WORDS = "words"
 """A column that pandas will find to be text, which is three times as fast as being told so."""
 
 
-class _Watched(io.BytesIO):
+class _ProgressBytes(io.BytesIO):
     """Bytes that report how far they have been read, which also lets the reading be cancelled."""
 
     def __init__(self, data: bytes, start: int, progress: Progress) -> None:
@@ -59,48 +59,56 @@ def read_delimited(
     sample = list(islice(table.rows(), SAMPLE_ROWS + (options.header or options.skip or 0)))
     width = max((len(row.cells) for row in sample), default=0)
     check_size(data.count(b"\n") if len(data) * width > 10**10 else 1, width)
-    top = find_top(sample, options)
-    body = sample[top.first_data :]
-    top = _with_row_names(table, top, body)
-    width = max(len(row.cells) for row in [*body, top.header or body[0]])
+    header = find_header(sample, options)
+    body = sample[header.first_data :]
+    header = _with_row_names(table, header, body)
+    width = max(len(row.cells) for row in [*body, header.row or body[0]])
 
     forced = as_text or options.decimal == "comma" or options.categorical or options.gaps
     types = _column_types(table, body, width, forced=bool(forced))
     with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-        frame = _parse(table, top, body[0].line, types, progress)
+        frame = _parse(table, header, body[0].line, types, progress)
     if again := _need_their_text(frame, types):
-        frame = _parse(table, top, body[0].line, types | dict.fromkeys(again, str), progress)
-    notes = [*check_quotes(table, top.first_data + len(frame)), *_check_widths(table, top, frame)]
-    names, frame, skipped = trimmed(frame, top, partial(_records, table, top) if as_text else None)
-    written = table.as_written(top.header) if top.header and name != "spaces" else {}
+        frame = _parse(table, header, body[0].line, types | dict.fromkeys(again, str), progress)
+    notes = [
+        *check_quotes(table, header.first_data + len(frame)),
+        *_check_widths(table, header, frame),
+    ]
+    names, frame, skipped = trimmed(
+        frame, header, partial(_records, table, header) if as_text else None
+    )
+    written = table.as_written(header.row) if header.row and name != "spaces" else {}
     names = [written.get(one, one) for one in names]
     index = frame.index
 
     def place(row: int) -> str:
-        return f"line {next(islice(table.rows(), top.first_data + int(index[row]), None)).line:,}"
+        return (
+            f"line {next(islice(table.rows(), header.first_data + int(index[row]), None)).line:,}"
+        )
 
-    layout = {"format": "text", "separator": name, **top.layout}
+    layout = {"format": "text", "separator": name, **header.layout}
     return Raw(names, [cells for _, cells in frame.items()], layout, place, (*notes, *skipped))
 
 
-def _with_row_names(table: Records, top: Top, body: list[Row]) -> Top:
+def _with_row_names(table: Records, header: Header, body: list[Row]) -> Header:
     """R's write.table begins each row with a name of its own, and gives that column none."""
     rows = [row.cells for row in body if row.filled]
-    header = top.header
-    if header is None or {len(cells) for cells in rows} != {len(header.cells) + 1}:
-        return top
+    if header.row is None or {len(cells) for cells in rows} != {len(header.row.cells) + 1}:
+        return header
     names = [cells[0] for cells in rows]
     # Between commas, 1,5 and 2,5 may be numbers that lack their quotes.
     numbered = table.separator == "," and re.search(rb"\n\d", table.data[:SAMPLE_BYTES])
     if len(set(names)) < len(names) or not any(cells[-1] for cells in rows) or numbered:
-        return top
+        return header
     note = "The header is one name short, so the first column is read as the rows' names."
-    return replace(top, header=Row(header.line, ["", *header.cells]), notes=(*top.notes, note))
+    return replace(
+        header, row=Row(header.row.line, ["", *header.row.cells]), notes=(*header.notes, note)
+    )
 
 
-def _records(table: Records, top: Top) -> list[int]:
+def _records(table: Records, header: Header) -> list[int]:
     """The rows that were written as rows, even if all of their cells are gaps."""
-    rows = list(islice(table.rows(), top.first_data, None))
+    rows = list(islice(table.rows(), header.first_data, None))
     if any(len(row.cells) > 1 for row in rows):
         return [index for index, row in enumerate(rows) if len(row.cells) > 1]
     return list(range(max((index + 1 for index, row in enumerate(rows) if row.cells), default=0)))
@@ -180,21 +188,21 @@ def _has_leading_zeros(table: Records) -> bool:
 
 
 def _parse(
-    table: Records, top: Top, first_line: int, types: dict[int, Any], progress: Progress
+    table: Records, header: Header, first_line: int, types: dict[int, Any], progress: Progress
 ) -> pd.DataFrame:
     breaks = re.finditer(rb"\r\n|\r|\n", table.data)
     start = next(islice(breaks, first_line - 2, None)).end() if first_line > 1 else 0
     # pandas reads a file in parallel, but only by its path, and skipping only plain lines.
     by_path = (
         table.path
-        and first_line == top.first_data + 1
+        and first_line == header.first_data + 1
         and b"\r" not in table.data[:start].replace(b"\r\n", b"")
     )
     by_path = by_path and None not in types.values()
     try:
         return pd.read_csv(
-            table.path if table.path and by_path else _Watched(table.data, start, progress),
-            skiprows=top.first_data if by_path else 0,
+            table.path if table.path and by_path else _ProgressBytes(table.data, start, progress),
+            skiprows=header.first_data if by_path else 0,
             compression=None,
             sep=table.separator,
             header=None,
@@ -211,7 +219,7 @@ def _parse(
         if "EOF inside string" in str(error):
             *_, last = table.rows()
             raise DtreeError(f"A quote opened on line {last.line:,} is never closed.") from None
-        widest = max(len(row.cells) for row in _rows_that_fit(table, top))
+        widest = max(len(row.cells) for row in _rows_that_fit(table, header))
         if not len(types) < widest <= MAX_COLUMNS:
             raise DtreeError(f"Its rows cannot be told apart ({str(error).strip()}).") from None
         types = types | dict.fromkeys(range(len(types), widest), str)  # only more separators
@@ -220,7 +228,7 @@ def _parse(
             raise
         # A word further down. Leave it to pandas to find the columns that have one.
         types = {index: None if kind is float else kind for index, kind in types.items()}
-    return _parse(table, top, first_line, types, progress)
+    return _parse(table, header, first_line, types, progress)
 
 
 def _need_their_text(frame: pd.DataFrame, types: dict[int, Any]) -> list[int]:
@@ -237,24 +245,24 @@ def _need_their_text(frame: pd.DataFrame, types: dict[int, Any]) -> list[int]:
     return [index for index in range(frame.shape[1]) if changed(index, frame[index])]
 
 
-def _named_width(top: Top) -> int:
-    cells = top.header.cells if top.header else []
+def _named_width(header: Header) -> int:
+    cells = header.row.cells if header.row else []
     return max((index + 1 for index, cell in enumerate(cells) if cell), default=0)
 
 
-def _usual_width(table: Records, top: Top) -> tuple[int, int]:
+def _usual_width(table: Records, header: Header) -> tuple[int, int]:
     """The cells that a row may have, and how many of those it is expected to use."""
-    if top.header:
-        return len(top.header.cells), _named_width(top)
-    rows = islice(table.rows(), top.first_data, top.first_data + SAMPLE_ROWS)
+    if header.row:
+        return len(header.row.cells), _named_width(header)
+    rows = islice(table.rows(), header.first_data, header.first_data + SAMPLE_ROWS)
     width = Counter(len(row.cells) for row in rows if row.filled).most_common(1)[0][0]
     return width, width
 
 
-def _rows_that_fit(table: Records, top: Top, strict: bool = False) -> Iterator[Row]:
+def _rows_that_fit(table: Records, header: Header, strict: bool = False) -> Iterator[Row]:
     """With `strict`, the nameless places at the header's end must be empty too."""
-    width, used = _usual_width(table, top)
-    for row in islice(table.rows(), top.first_data, None):
+    width, used = _usual_width(table, header)
+    for row in islice(table.rows(), header.first_data, None):
         if (len(row.cells) > width or strict) and any(row.cells[used:]):
             width = used if strict else width
             raise DtreeError(
@@ -265,18 +273,20 @@ def _rows_that_fit(table: Records, top: Top, strict: bool = False) -> Iterator[R
         yield row
 
 
-def _check_widths(table: Records, top: Top, frame: pd.DataFrame) -> list[str]:
+def _check_widths(table: Records, header: Header, frame: pd.DataFrame) -> list[str]:
     """Refuse a row with too many cells, and tell of rows with too few."""
-    width, used = _usual_width(table, top)
+    width, used = _usual_width(table, header)
     beyond = max((np.count_nonzero(~is_blank(frame[i])) for i in frame.columns[used:]), default=0)
     too_many, stray = beyond > 0, bool(0 < beyond < len(frame) / 2)
-    lines = len(frame) + bool(top.header)
+    lines = len(frame) + bool(header.row)
     too_few = frame[used - 1].isna().any() and (
         table.data.count(table.separator.encode()) != lines * (width - 1) or b'"' in table.data
     )
     if not (too_many or too_few):
         return []
-    short = [r.line for r in _rows_that_fit(table, top, stray) if r.filled and len(r.cells) < used]
+    short = [
+        r.line for r in _rows_that_fit(table, header, stray) if r.filled and len(r.cells) < used
+    ]
     if not short:
         return []
     return [

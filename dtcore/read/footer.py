@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dtcore.read.header import Top, is_value, is_word
+from dtcore.read.header import Header, is_value, is_word
 from dtcore.read.numbers import DECIMALS, is_number, number, numbers
 from dtcore.read.raw import Cells, factorized
 from dtcore.util import text
@@ -36,15 +36,15 @@ def _among(cells: Cells, test: Callable[[str], bool]) -> Array:
 
 
 def trimmed(
-    frame: pd.DataFrame, top: Top, records: Callable[[], Collection[int]] | None = None
+    frame: pd.DataFrame, header: Header, records: Callable[[], Collection[int]] | None = None
 ) -> tuple[list[str], pd.DataFrame, list[str]]:
     """The header, the data without empty rows and nameless empty columns, and notes on the rest.
 
     The frame's columns are numbered from 0, and its index is kept. `records` is for when no row may
     be lost: it gives the rows to keep even if they are empty.
     """
-    header = top.header.cells if top.header else []
-    name: dict[Any, str] = dict(enumerate(header))
+    names = header.row.cells if header.row else []
+    name: dict[Any, str] = dict(enumerate(names))
     frame = frame[[i for i in frame.columns if name.get(i) or not is_blank(frame[i]).all()]]
     # Columns of numbers are the quickest to rule rows out, so they go first.
     columns = sorted(frame.columns, key=lambda index: frame[index].dtype.kind not in "iuf")
@@ -60,10 +60,10 @@ def trimmed(
                 break
         return rows
 
-    notes, dropped = [*top.notes], rows_where({})
+    notes, dropped = [*header.notes], rows_where({})
     if len(dropped) and records:
         dropped = np.setdiff1d(dropped, list(records())).astype(int)
-    if header and len(repeats := rows_where(name)):
+    if names and len(repeats := rows_where(name)):
         notes.append(f"Skipped {text.plural(len(repeats), 'repeat')} of the header.")
         dropped = np.concatenate((dropped, repeats))
     if len(dropped):

@@ -39,10 +39,10 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Top:
+class Header:
     """What stands above the data."""
 
-    header: Row | None
+    row: Row | None
     first_data: int
     """The index of the first row of data."""
     skipped: int
@@ -50,11 +50,11 @@ class Top:
 
     @property
     def layout(self) -> dict[str, str]:
-        header = f"line {self.header.line}" if self.header else "none"
+        header = f"line {self.row.line}" if self.row else "none"
         return {"header": header, "skipped": text.plural(self.skipped, "line")}
 
 
-def find_top(rows: Sequence[Row], options: Options) -> Top:
+def find_header(rows: Sequence[Row], options: Options) -> Header:
     first_line = options.header or (options.skip or 0) + 1
     used = [i for i, row in enumerate(rows) if row.line >= first_line and row.filled]
     used = [index for index in used if not rows[index].is_rule]
@@ -62,18 +62,18 @@ def find_top(rows: Sequence[Row], options: Options) -> Top:
         raise DtreeError(
             "It is empty." if first_line == 1 else f"It ends before line {first_line}."
         )
-    notes, top = [], rows[used[0]]
+    notes, topmost = [], rows[used[0]]
     if not options.header and options.skip is None:
         used = used[_rows_set_apart([rows[index] for index in used]) :]
         used = used[_title_rows([rows[index] for index in used]) :]
     first, body = rows[used[0]], [rows[index] for index in used[1:]]
-    line, title = first.line, next(filter(None, top.cells))[:40]
-    if first is not top:
+    line, title = first.line, next(filter(None, topmost.cells))[:40]
+    if first is not topmost:
         notes.append(f"Skipped {text.plural(line - 1, 'line')} above the table, from '{title}'.")
     if not (_is_header(first, body, options) if options.header is None else options.header):
         if options.header is None:
             notes.append(f"Line {line} is read as data. If it holds names, give --header {line}.")
-        return Top(None, used[0], line - 1, (*notes,))
+        return Header(None, used[0], line - 1, (*notes,))
     if not body:
         raise DtreeError("It has a header but no rows. If that line is data, give --header 0.")
     plain = _names_plainly(first, body) and not any(map(is_value, _over_values(first, body)))
@@ -82,8 +82,8 @@ def find_top(rows: Sequence[Row], options: Options) -> Top:
     if more := _more_header_rows(body):
         lines, start = text.plural(more, "line"), next(filter(None, body[0].cells))[:40]
         notes.append(f"Skipped {lines} of types or units below the names, from '{start}'.")
-    algorithm = [index for index in range(used[more], used[more + 1]) if rows[index].is_rule]
-    return Top(first, max(algorithm, default=used[more]) + 1, line - 1, (*notes,))
+    rules = [index for index in range(used[more], used[more + 1]) if rows[index].is_rule]
+    return Header(first, max(rules, default=used[more]) + 1, line - 1, (*notes,))
 
 
 @lru_cache(maxsize=8192)

@@ -15,7 +15,7 @@ GAP_WORDS = frozenset(
 )
 """In lower case. They are gaps among numbers, and can be categories among text."""
 
-PANDAS_GAPS = frozenset(
+PANDAS_MISSING = frozenset(
     {
         "NA",
         "N/A",
@@ -109,7 +109,7 @@ def numbers(cells: Sequence[str], decimal: str) -> Array:
 
 def only_gap_word(categories: Iterable[str]) -> str | None:
     """The category that pandas would read as NaN, if there is just one."""
-    found = PANDAS_GAPS.intersection(categories)
+    found = PANDAS_MISSING.intersection(categories)
     return min(found) if len(found) == 1 else None
 
 

@@ -21,7 +21,7 @@ from python_calamine import (
 from dtcore.errors import DtreeError, unknown
 from dtcore.options import Options
 from dtcore.read.footer import trimmed
-from dtcore.read.header import Row, find_top
+from dtcore.read.header import Row, find_header
 from dtcore.read.raw import Cells, Raw, check_size
 from dtcore.util import text
 from dtcore.util.arrays import Array
@@ -46,19 +46,19 @@ def read_workbook(data: bytes, options: Options, every_row: bool) -> Raw:
         ) from None
     grid, strays = _without_strays(grid)
     head = grid[: SAMPLE_ROWS + (options.header or options.skip or 0)]
-    top = find_top(
+    header = find_header(
         [Row(n, [_text(c).strip() for c in row]) for n, row in enumerate(head, 1)], options
     )
     with suppress(MergedCellsNotSupported):
         for (first, column), (last, _) in sheet.merged_cell_ranges:
             # A cell that is merged down the rows holds its value for all of them.
-            for row in grid[first + 1 : last + 1] if first >= top.first_data else ():
+            for row in grid[first + 1 : last + 1] if first >= header.first_data else ():
                 row[column : column + 1] = grid[first][column : column + 1]
-    body = grid[top.first_data :]
+    body = grid[header.first_data :]
     frame = pd.DataFrame({i: _column(cells) for i, cells in enumerate(zip(*body, strict=True))})
-    names, frame, notes = trimmed(frame, top, set if every_row else None)
-    if top.header:
-        names = [_text(grid[top.header.line - 1][column]) for column in map(int, frame.columns)]
+    names, frame, notes = trimmed(frame, header, set if every_row else None)
+    if header.row:
+        names = [_text(grid[header.row.line - 1][column]) for column in map(int, frame.columns)]
     if far + strays:
         notes.append(f"Skipped {text.plural(far + strays, 'stray cell')} outside the table.")
     if len(book.sheet_names) > 1 and not options.sheet:
@@ -68,8 +68,8 @@ def read_workbook(data: bytes, options: Options, every_row: bool) -> Raw:
     return Raw(
         names,
         [cells for _, cells in frame.items()],
-        {"format": "workbook", "sheet": name, **top.layout},
-        lambda row: f"line {top.first_data + int(index[row]) + 1:,}",
+        {"format": "workbook", "sheet": name, **header.layout},
+        lambda row: f"line {header.first_data + int(index[row]) + 1:,}",
         tuple(notes),
     )
 
@@ -79,10 +79,12 @@ def _strays(rows: Array, columns: Array) -> Array:
     stray = np.zeros(len(rows), bool)
     for places in (rows, columns):
         used, counts = np.unique(places, return_counts=True)
-        gaps, beyond = np.diff(used), len(places) - np.cumsum(counts)[:-1]
-        alone = (places is columns) & (gaps > 1) & (beyond == np.arange(len(gaps), 0, -1))
+        steps, beyond = np.diff(used), len(places) - np.cumsum(counts)[:-1]
+        alone = (places is columns) & (steps > 1) & (beyond == np.arange(len(steps), 0, -1))
         few = beyond <= min(MOST_STRAYS, len(places) // 4)
-        stray |= places > used[:-1][few & (alone | (gaps > FAR))].min(initial=places.max(initial=0))
+        stray |= places > used[:-1][few & (alone | (steps > FAR))].min(
+            initial=places.max(initial=0)
+        )
     return stray
 
 

@@ -109,7 +109,7 @@ def _unknown_classes(raw: Raw, schema: Schema) -> Iterator[str]:
     at = position_of(field, raw)
     if at is not None and isinstance(schema.target, Classification) and field.kind == "category":
         words = Words.of(raw.columns[at])
-        yield from unknown_classes(schema.target, set(words.words) - words.gap_words)
+        yield from unknown_classes(schema.target, set(words.words) - words.missing_words)
 
 
 def unknown_classes(target: Classification, names: Collection[str]) -> Iterator[str]:
@@ -141,13 +141,17 @@ class _NewColumn:
             values = field.without_gap_values(native_values(cells))
         else:
             values = field.without_gap_values(self._parsed(field, Words.of(cells)))
-        blank = int(np.count_nonzero(is_missing(values))) - unseen
-        said = [text.plural(blank, "gap")] * bool(blank)
-        said += [text.plural(unseen, "unseen category", "unseen categories")] * bool(unseen)
-        if said:
-            self.notes.append(f"{field.name}: {' and '.join(said)}, treated as missing.")
+        missing = int(np.count_nonzero(is_missing(values))) - unseen
+        counts = [text.plural(missing, "gap")] * bool(missing)
+        counts += [text.plural(unseen, "unseen category", "unseen categories")] * bool(unseen)
+        if counts:
+            self.notes.append(f"{field.name}: {' and '.join(counts)}, treated as missing.")
         from_frame = self.raw.layout["format"] == "DataFrame"
-        if blank and from_frame and (lost := numbers.PANDAS_GAPS.intersection(field.categories)):
+        if (
+            missing
+            and from_frame
+            and (lost := numbers.PANDAS_MISSING.intersection(field.categories))
+        ):
             self.notes.append(
                 f"{field.name} had both gaps and the category '{min(lost)}' in training. To keep "
                 "them apart, give the file's path, or read it with keep_default_na=False."
@@ -160,22 +164,22 @@ class _NewColumn:
         codes = np.array([self.trained.code_of(cell) for cell in cells], np.int32)
         if self.options.gaps:
             codes[words.among(self.options.gaps)] = -1
-        if codes[-1] >= 0 and (blank := words.count(words.among([""]))):
+        if codes[-1] >= 0 and (missing := words.count(words.among([""]))):
             self.notes.append(
-                f"{field.name}: {text.plural(blank, 'gap')} read as the category "
+                f"{field.name}: {text.plural(missing, 'gap')} read as the category "
                 f"'{field.categories[codes[-1]]}', since training had that and no gaps."
             )
-        unseen = (codes < 0) & ~self._are_gaps(field, words)
+        unseen = (codes < 0) & ~self._are_missing(field, words)
         return codes.take(words.codes), words.count(unseen)
 
-    def _are_gaps(self, field: Field, words: Words) -> Array:
-        own = {*field.spelling.gaps, *words.gap_words}
-        return words.among(numbers.ALWAYS_GAPS | numbers.PANDAS_GAPS | own)
+    def _are_missing(self, field: Field, words: Words) -> Array:
+        own = {*field.spelling.gaps, *words.missing_words}
+        return words.among(numbers.ALWAYS_GAPS | numbers.PANDAS_MISSING | own)
 
     def _parsed(self, field: Field, words: Words) -> Array:
         values = self._dates(field, words) if field.kind == "date" else self._numbers(field, words)
         values = np.where(words.among(field.spelling.gaps), np.nan, values)
-        strays = np.isnan(values) & ~self._are_gaps(field, words)
+        strays = np.isnan(values) & ~self._are_missing(field, words)
         if strays.any():
             found = f"{field.name} has {words.first(strays, self.raw)}, which is no {field.kind}."
             if not field.spelling.lenient:
@@ -228,9 +232,9 @@ class _NewColumn:
         spelling = self.trained.spelling
         usual = (spelling.decimal if option == "--decimal" else spelling.date_order) or ""
         contrary = np.isnan(readings[usual]) & ~np.isnan(readings[other])
-        open_ = words.ambiguous({name: readings[name] for name in (usual, other)})
+        ambiguous = words.ambiguous({name: readings[name] for name in (usual, other)})
         return DtreeError(
             f"{self.trained.name} was read with {option} {usual} in training, but has "
-            f"{words.first(contrary, self.raw)}, which leaves {words.first(open_, self.raw)} "
+            f"{words.first(contrary, self.raw)}, which leaves {words.first(ambiguous, self.raw)} "
             f"ambiguous. Correct it, or give {option} {other}."
         )

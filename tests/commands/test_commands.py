@@ -171,7 +171,7 @@ def test_predict_keeps_every_row_and_cell(dtree):
     assert "Sex: 1 gap and 1 unseen category" in notes
 
 
-def test_a_blank_line_of_a_single_column_is_a_gap(dtree):
+def test_a_blank_line_of_a_single_column_is_missing(dtree):
     dtree("grow", case("missing_only_split"), "-o", "tree.json")
     assert predicted(dtree, "x\n\n5\n\n5\n")[0].prediction.tolist() == [*"baba"]
 

@@ -157,9 +157,9 @@ def test_extreme_targets_are_fitted_exactly(y, dtree):
     assert dtree("splits", "data.csv", "--task", "regression", "--json").json["rows"] == 4
 
 
-@pytest.mark.parametrize("gap", [False, True])
-def test_whole_numbers_beyond_2_to_53_are_never_merged(gap, dtree):
-    large = [2**53, 2**53, 2**53 + 1, 2**53 + 1] + [None] * gap
+@pytest.mark.parametrize("missing", [False, True])
+def test_whole_numbers_beyond_2_to_53_are_never_merged(missing, dtree):
+    large = [2**53, 2**53, 2**53 + 1, 2**53 + 1] + [None] * missing
     frame = pd.DataFrame({"serial": pd.array(large, "Int64"), "y": [*"aabba"][: len(large)]})
     frame.to_csv("data.csv", index=False)
     for data in (frame, "data.csv"):

@@ -1,4 +1,4 @@
-"""Numbers, dates, gaps and categories as people write them."""
+"""Numbers, dates, missing values and categories as people write them."""
 
 import pytest
 
@@ -95,7 +95,7 @@ def test_the_accounting_format(first):
     assert first(cells)[0]["samples"] == ["1200", "-12", "-3.5", "0"]
 
 
-def test_a_code_for_gaps_matches_however_it_is_written(first):
+def test_a_code_for_missing_values_matches_however_it_is_written(first):
     assert first(["1.5", "-999.0", "-999", "2.5"], "--gaps=-999")[0]["missing"] == 2
 
 

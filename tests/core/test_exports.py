@@ -84,7 +84,7 @@ def test_letters_that_databases_lower_in_their_own_way(town):
     assert check(dtcore.grow(frame), frame) == [*"aabbb"]
 
 
-def test_a_code_for_gaps():
+def test_a_code_for_missing_values():
     frame = pd.DataFrame({"x": [1, 2, -999, 5, 6], "y": [*"aabbb"]})
     assert check(dtcore.grow(frame, gaps="-999"), frame) == [*"aabbb"]
 
@@ -101,7 +101,7 @@ def test_imported_dummies():
     assert check(model, X) == check(model, X.astype(float)) == y
 
 
-def test_hand_made_bands_with_the_gaps_alone():
+def test_hand_made_bands_with_the_missing_values_alone():
     model = dtcore.grow("titanic", max_depth=0)
     found = operations.ranking_at(model, ())
     split = by_hand.made_split(found, model.data.table.names.index("Age"), (6, 60), gaps=3)

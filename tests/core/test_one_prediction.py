@@ -70,7 +70,7 @@ def test_another_column_does_not_change_the_order_of_day_and_month():
     assert said(model, "day,other\n12/01/2024,01/13/2024\n") == ["early"]
 
 
-def test_one_columns_gap_code_is_no_other_trees_business():
+def test_one_columns_missing_code_is_no_other_trees_business():
     model = trained("x,y\n1,a\n2,a\n-999,b\n8,b\n9,b\n", gaps="-999")
     assert check(model, pd.DataFrame({"x": [-999, -998]})) == ["b", "a"]
 
@@ -178,14 +178,14 @@ def test_a_boolean_column_for_words_that_mean_one(words):
 
 
 @pytest.mark.parametrize("missing", ["learn", "fractional"])
-@pytest.mark.parametrize("gap_class", "ab")
-def test_nan_in_a_database_is_a_gap(gap_class, missing):
-    frame = pd.DataFrame({"x": [1, 2, 3, 8, 9, np.nan], "y": [*"aaabb", gap_class]})
+@pytest.mark.parametrize("missing_class", "ab")
+def test_nan_in_a_database_is_missing(missing_class, missing):
+    frame = pd.DataFrame({"x": [1, 2, 3, 8, 9, np.nan], "y": [*"aaabb", missing_class]})
     model = dtcore.grow(frame, missing=missing)
     with duckdb.connect() as database:
         database.execute("CREATE TABLE data AS SELECT CAST('NaN' AS DOUBLE) AS x")
         answer = database.execute(model.export("sql")).fetchone()[-1]
-    assert answer == (gap_class if missing == "learn" else "a")
+    assert answer == (missing_class if missing == "learn" else "a")
 
 
 def test_32_bit_values_on_a_threshold():
@@ -202,7 +202,7 @@ def test_32_bit_values_on_a_threshold():
     assert [module["predict"](dict(zip(frame, row, strict=False))) for row in rows] == expected
 
 
-def test_a_date_that_means_a_gap():
+def test_a_date_that_means_missing():
     days = pd.to_datetime(["2024-01-01", "2024-01-02", "2024-03-01", "9999-12-31"])
     frame = pd.DataFrame({"day": days, "y": [*"aaba"]})
     model = dtcore.grow(frame, gaps="9999-12-31")

@@ -147,7 +147,7 @@ def test_dates_in_workbooks_and_frames():
     )
 
 
-def test_a_gap_word_is_a_category_unless_the_numbers_use_it(columns):
+def test_a_missing_word_is_a_category_unless_the_numbers_use_it(columns):
     table = "alley,size,y\nNA,1,a\nNone,{},b\npaved,3,a\nNA,4,b\npaved,5,a\n"
     assert columns(table.format("")).json["columns"][0]["missing"] == 0
     assert columns(table.format("NA")).json["columns"][0]["samples"] == ["None", "paved"]
