@@ -42,7 +42,7 @@ def silent(doing: str, done: float) -> None:
 
 def part(progress: Progress, doing: str, index: int, count: int) -> Progress:
     """Report a subtask's progress as part `index` of `count` equal parts."""
-    return lambda what, done: progress(what and doing, (index + done) / count)
+    return lambda what, done: progress(doing if what else "", (index + done) / count)
 
 
 def held_at(progress: Progress, done: float) -> Progress:

@@ -1,9 +1,9 @@
 """Deciding whether each raw column holds numbers, dates or categories, and reading it so."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -114,24 +114,27 @@ class _ColumnReader:
             return bool(bad <= good / 9 or (strays.sum() <= 3 and bad < good))
         # Measurements seldom repeat, or have fractions. Levels such as 1, 2 and more do neither.
         measured = different > 0.7 * good or bool((values[known & np.isfinite(values)] % 1).any())
-        bad += 0 if measured and different > 2 else words.counts[words.bounds & ~strays].sum()
+        if not (measured and different > 2):
+            bad += words.count(words.bounds & ~strays)
         if not (good and bad) or different <= 2:
             return bool(good and not bad)
         return bool(bad <= (max(good / 9, min(good / 2, 3)) if measured else max(1, good / 100)))
 
     def _conventions(self) -> _Conventions:
-        votes: dict[str, Counter[str]] = {"number": Counter(), "date": Counter()}
+        shown: dict[str, set[str]] = {"number": set(), "date": set()}
         missing_words: set[str] = set()
         for index, words in self.words.items():
             if (kind := self.kinds[index]) != "category":
-                missing_words |= words.missing_words if kind == "number" else set()
+                if kind == "number":
+                    missing_words |= words.missing_words
                 readings = words.numbers if kind == "number" else words.dates
                 if len(readings) > 1 and len(likeliest := words.likeliest(readings)) == 1:
-                    votes[kind].update(likeliest)
-        for cells in self.raw.columns:
-            if self.raw.layout["format"] == "text" and cells.dtype.kind == "f":
-                votes["number"]["point"] += bool((cells.iloc[:1000] % 1 > 0).any())
-        decimal, order = (next(iter(+v)) if len(+v) == 1 else None for v in votes.values())
+                    shown[kind].update(likeliest)
+        if self.raw.layout["format"] == "text":
+            parsed = (cells for cells in self.raw.columns if cells.dtype.kind == "f")
+            if any((cells.iloc[:1000] % 1 > 0).any() for cells in parsed):
+                shown["number"].add("point")
+        decimal, order = (min(ways) if len(ways) == 1 else None for ways in shown.values())
         return _Conventions(decimal, order, frozenset(missing_words - set(self.options.not_gaps)))
 
     def _values(self, index: int, trained: Spelling | None) -> Column:
@@ -153,9 +156,9 @@ class _ColumnReader:
         field = Field(name, kind, (), spelling)
         values, labels = field.without_gap_values(values), None
         if self.raw.layout["format"] == "DataFrame" and len(values) <= 1001:
-            own = dict(
-                zip(values[-2::-1].tolist(), map(number_label, words.originals[::-1]), strict=True)
-            )
+            own: dict[float, Any] = {}
+            for value, original in zip(values[:-1].tolist(), words.originals, strict=True):
+                own.setdefault(value, number_label(original))
             labels = tuple(own[value] for value in np.unique(values[~np.isnan(values)]).tolist())
         return Column(field, values[words.codes], problem, (*notes,), labels)
 
@@ -163,7 +166,7 @@ class _ColumnReader:
         self, index: int, trained: Spelling, notes: list[str]
     ) -> tuple[Spelling, Array, str | None]:
         name, words = self.raw.names[index], self.words[index]
-        readings = (index not in self.asked and words.numbers) or words.all_numbers()
+        readings = words.all_numbers() if index in self.asked else words.numbers
         as_words = trained.no_shorthand or not (index in self.asked or words.shorthand_is_meant)
         likeliest, ambiguous = words.likeliest(readings), words.ambiguous(readings)
         decimal = self.options.decimal or (likeliest[0] if len(likeliest) == 1 else None)
@@ -188,10 +191,8 @@ class _ColumnReader:
         self, index: int, trained: Spelling, notes: list[str]
     ) -> tuple[Spelling, Array, str | None]:
         name, words, order = self.raw.names[index], self.words[index], self.options.date_order
-        readings, problem = (
-            words.all_dates(order) if order or not words.dates else words.dates,
-            None,
-        )
+        readings = words.all_dates(order) if order or not words.dates else words.dates
+        problem = None
         if len(readings) == 1:
             order, values = order or self.conventions.date_order, readings["ymd"]
         elif order:
@@ -232,11 +233,8 @@ class _ColumnReader:
                 f"{name}: '{min(missing_words)}' counts as missing, as it does among the numbers; "
                 f"--not-gaps {min(missing_words)} makes it a category."
             )
-        notes += (
-            about_text(name, words, self.raw, self.always_missing)
-            if index not in self.asked
-            else ()
-        )
+        if index not in self.asked:
+            notes += about_text(name, words, self.raw, self.always_missing)
         spelling = Spelling(gaps=(*self.options.gaps, *sorted(missing_words)), keep_case=keep_case)
         if (word := numbers.only_gap_word(groups)) and not words.count(words.among(missing)):
             spelling = replace(spelling, gap_category=word)

@@ -38,15 +38,18 @@ def other_spellings(categories: Sequence[str]) -> list[list[str]]:
         words += [unicodedata.normalize("NFD", word) for word in words]
         if _NUMBER.fullmatch(category) and len(re.sub(r"\D", "", category).strip("0")) <= 15:
             value = float(category)
-            words += [text.exact(value), repr(value), f"{value:.15g}"]
-            words += [words[-3].zfill(digits)] * words[-3].isdecimal()
+            shortest = text.exact(value)
+            words += [shortest, repr(value), f"{value:.15g}"]
+            if shortest.isdecimal():
+                words.append(shortest.zfill(digits))
         if _DAY.fullmatch(category):
             words.append(f"{category} 00:00:00")
         if truths:
             truth = category.casefold() == truths[0]
             words += [str(truth), str(truth).lower(), str(truth).upper()]
             words += [str(int(truth)), str(float(truth))]
-            words += [str(truth)[0].lower()] * (truths == _TRUTHS[0])
+            if truths == ("true", "false"):
+                words.append("t" if truth else "f")
         return words
 
     return [others(category) for category in categories]

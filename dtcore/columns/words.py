@@ -160,7 +160,10 @@ class Words:
     ) -> tuple[str | None, Array, str | None]:
         """The order that the words show or a hint gives, their values, and else the problem."""
         likeliest = self.likeliest(readings)
-        hints = (*likeliest[: len(likeliest) == 1], *hints, "dmy" * dates.is_dotted(self.words))
+        if len(likeliest) == 1:
+            hints = (likeliest[0],)
+        elif dates.is_dotted(self.words):
+            hints = (*hints, "dmy")
         order = next((hint for hint in hints if hint in likeliest), None)
         first, last = readings[likeliest[0]], readings[likeliest[-1]]
         differ = (first != last) & ~np.isnan(first)

@@ -122,8 +122,8 @@ def python(schema: Schema, root: Node) -> str:
             nodes[index] = field.source_name, test, tuple(outline.children(index)), split.missing
     classes = target if isinstance(target, Classification) else None
     return _MODULE.format(
-        classes=repr(classes and list(classes.labels)),
-        class_weights=repr(classes and classes.class_weights),
+        classes=repr(list(classes.labels) if classes else None),
+        class_weights=repr(classes.class_weights if classes else None),
         columns="".join(f"    {name!r}: {reading!r},\n" for name, reading in columns.items()),
         missing_words=repr(sorted({*ALWAYS_GAPS, *GAP_WORDS, *map(str.lower, PANDAS_MISSING)})),
         nodes="".join(f"    {node!r},  # {index}\n" for index, node in enumerate(nodes)),

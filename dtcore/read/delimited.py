@@ -70,21 +70,17 @@ def read_delimited(
         frame = _parse(table, header, body[0].line, types, progress)
     if again := _need_their_text(frame, types):
         frame = _parse(table, header, body[0].line, types | dict.fromkeys(again, str), progress)
-    notes = [
-        *check_quotes(table, header.first_data + len(frame)),
-        *_check_widths(table, header, frame),
-    ]
-    names, frame, skipped = trimmed(
-        frame, header, partial(_records, table, header) if as_text else None
-    )
+    notes = check_quotes(table, header.first_data + len(frame))
+    notes += _check_widths(table, header, frame)
+    records = partial(_records, table, header) if as_text else None
+    names, frame, skipped = trimmed(frame, header, records)
     written = table.as_written(header.row) if header.row and name != "spaces" else {}
     names = [written.get(one, one) for one in names]
     index = frame.index
 
     def place(row: int) -> str:
-        return (
-            f"line {next(islice(table.rows(), header.first_data + int(index[row]), None)).line:,}"
-        )
+        record = next(islice(table.rows(), header.first_data + int(index[row]), None))
+        return f"line {record.line:,}"
 
     layout = {"format": "text", "separator": name, **header.layout}
     return Raw(names, [cells for _, cells in frame.items()], layout, place, (*notes, *skipped))
@@ -101,9 +97,8 @@ def _with_row_names(table: Records, header: Header, body: list[Row]) -> Header:
     if len(set(names)) < len(names) or not any(cells[-1] for cells in rows) or numbered:
         return header
     note = "The header is one name short, so the first column is read as the rows' names."
-    return replace(
-        header, row=Row(header.row.line, ["", *header.row.cells]), notes=(*header.notes, note)
-    )
+    row = Row(header.row.line, ["", *header.row.cells])
+    return replace(header, row=row, notes=(*header.notes, note))
 
 
 def _records(table: Records, header: Header) -> list[int]:
@@ -278,15 +273,14 @@ def _check_widths(table: Records, header: Header, frame: pd.DataFrame) -> list[s
     width, used = _usual_width(table, header)
     beyond = max((np.count_nonzero(~is_blank(frame[i])) for i in frame.columns[used:]), default=0)
     too_many, stray = beyond > 0, bool(0 < beyond < len(frame) / 2)
-    lines = len(frame) + bool(header.row)
+    lines = len(frame) + 1 if header.row else len(frame)
     too_few = frame[used - 1].isna().any() and (
         table.data.count(table.separator.encode()) != lines * (width - 1) or b'"' in table.data
     )
     if not (too_many or too_few):
         return []
-    short = [
-        r.line for r in _rows_that_fit(table, header, stray) if r.filled and len(r.cells) < used
-    ]
+    rows = _rows_that_fit(table, header, stray)
+    short = [row.line for row in rows if row.filled and len(row.cells) < used]
     if not short:
         return []
     return [

@@ -82,7 +82,7 @@ def _texts(frame: pd.DataFrame, row: int) -> list[str]:
 
 def _footer_rows(frame: pd.DataFrame, keep_rows: bool) -> int:
     """How many of the last rows summarise those above, or are remarks after an empty row."""
-    footer, labelled, first = 0, 0, _texts(frame, 0) if len(frame) else []
+    footer, among_others, first = 0, False, _texts(frame, 0) if len(frame) else []
     for back in range(1, min(MOST_FOOTER_ROWS, len(frame) - 2) + 1):
         row, above = _texts(frame, -back), frame.iloc[:-back]
         filled = [index for index, cell in enumerate(row) if cell]
@@ -94,7 +94,8 @@ def _footer_rows(frame: pd.DataFrame, keep_rows: bool) -> int:
         labels = [index for index in filled if is_word(row[index])]
         label = row[labels[0]] if labels else ""
         is_labelled = any(name.fullmatch(label) for name in (TOTAL, _AVERAGE, _OTHER_SUMMARY))
-        if labels and (len(labels) > 1 + is_labelled or (above.iloc[:, labels[0]] == label).any()):
+        most_words = 2 if is_labelled else 1
+        if labels and (len(labels) > most_words or (above.iloc[:, labels[0]] == label).any()):
             break
         if is_labelled:  # Subtotals are no part of the total.
             above = above[~_among(above.iloc[:, labels[0]], lambda cell: "total" in cell.lower())]
@@ -105,8 +106,9 @@ def _footer_rows(frame: pd.DataFrame, keep_rows: bool) -> int:
             adds_up = len(figures) > 1 and len(above) > 3 and all(starmap(_adds_up, figures))
             return back if adds_up else footer
         # A row that does not fit may still belong to the summaries that begin above it.
-        footer = back if _is_summary(label, figures, among_others=labelled > 0) else footer
-        labelled += footer != back or bool(_OTHER_SUMMARY.fullmatch(label))
+        footer = back if _is_summary(label, figures, among_others) else footer
+        if footer != back or _OTHER_SUMMARY.fullmatch(label):
+            among_others = True
     return footer
 
 
@@ -139,7 +141,8 @@ def _adds_up(cells: Cells, figure: str) -> bool:
 def _fits(cells: Cells, figure: str, statistics: Iterable[Callable[[Array], Any]]) -> bool:
     """Whether the figure is one of these statistics of the cells, as far as its digits go."""
     digits = re.search(r"[.,](\d+)\D*$", figure)
-    rounding = 0.5001 / 10 ** (len(digits[1]) + 2 * ("%" in figure)) if digits else 0
+    percent_places = 2 if "%" in figure else 0
+    rounding = 0.5001 / 10 ** (len(digits[1]) + percent_places) if digits else 0
     for decimal in DECIMALS:
         values = _values(cells, decimal)
         if len(values := values[np.isfinite(values)]):

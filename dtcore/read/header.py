@@ -153,10 +153,12 @@ def _rows_set_apart(rows: Sequence[Row]) -> int:
 
 def _title_rows(rows: Sequence[Row]) -> int:
     """How many rows come before the one that is as wide as the table."""
-    width = max(Counter(row.filled for row in rows).items(), key=lambda pair: pair[::-1])[0]
+    widths = Counter(row.filled for row in rows)
+    width = max(widths, key=lambda filled: (widths[filled], filled))  # a tie goes to the wider
+    narrowest = width - 1 if width > 3 else max(width, 2)  # a header may lack one name
     for index, row in enumerate(rows[: min(MOST_TITLE_ROWS, len(rows) - 1)]):
         above = rows[:index]
-        if row.filled < max(width, 2) - (width > 3) or any(r.filled >= row.filled for r in above):
+        if row.filled < narrowest or any(r.filled >= row.filled for r in above):
             continue
         if not above:
             if row.filled >= width:
@@ -184,9 +186,9 @@ def _more_header_rows(body: Sequence[Row]) -> int:
     # Orange may list a column's categories in place of its type, and have no row of roles.
     types = {cell for cell in first.cells if " " not in cell}
     if any(types) and types <= _ORANGE_TYPES and len(rest) > 3:
-        return 1 + (set(rest[0].cells) <= _ORANGE_ROLES)
+        return 2 if set(rest[0].cells) <= _ORANGE_ROLES else 1
     units = sum(map(is_word, _over_values(first, rest)))
-    return int(units == first.filled and len(first.cells) > 1)
+    return 1 if units == first.filled and len(first.cells) > 1 else 0
 
 
 def _is_header(first: Row, body: Sequence[Row], options: Options) -> bool:

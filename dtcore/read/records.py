@@ -50,7 +50,9 @@ def check_quotes(table: Records, count: int) -> list[str]:
     """A stray quote joins all lines up to the next one into a cell. `count` records were read."""
     if b'"' not in table.data:
         return []
-    lines = max(table.data.count(end) for end in (b"\n", b"\r")) + (table.data[-1] not in b"\r\n")
+    lines = max(table.data.count(end) for end in (b"\n", b"\r"))
+    if not table.data.endswith((b"\n", b"\r")):
+        lines += 1
     if lines <= count:
         return []
     reader, start, notes = table.reader(strict=True), 1, list[str]()

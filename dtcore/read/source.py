@@ -130,10 +130,11 @@ def _parse(
         raw = read_json(data.decode())
     else:
         raw = read_delimited(data, path if data is on_disk else None, options, as_text, progress)
-    guessed = not options.encoding and _is_code_page(encoding)
-    note = f"The text is read as {encoding}. If its letters look wrong, give --encoding."
+    notes = list(raw.notes)
+    if not options.encoding and _is_code_page(encoding):
+        notes.append(f"The text is read as {encoding}. If its letters look wrong, give --encoding.")
     layout = {"format": "", "encoding": encoding} | raw.layout
-    return replace(raw, layout=layout, notes=(*raw.notes, *[note] * guessed))
+    return replace(raw, layout=layout, notes=tuple(notes))
 
 
 def _as_utf8(
@@ -154,7 +155,8 @@ def _as_utf8(
         for start in range(0, len(data), DECODED):
             progress("", 0)
             piece = decoder.decode(data[start : start + DECODED], start + DECODED >= len(data))
-            pieces += [] if name == "utf-8" else [piece.encode(errors="replace")]
+            if name != "utf-8":
+                pieces.append(piece.encode(errors="replace"))
     except LookupError:
         raise DtreeError(f"There is no encoding '{encoding}'. Try utf-8, gbk or cp1252.") from None
     except UnicodeError as error:

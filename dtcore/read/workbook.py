@@ -56,7 +56,7 @@ def read_workbook(data: bytes, options: Options, every_row: bool) -> Raw:
                 row[column : column + 1] = grid[first][column : column + 1]
     body = grid[header.first_data :]
     frame = pd.DataFrame({i: _column(cells) for i, cells in enumerate(zip(*body, strict=True))})
-    names, frame, notes = trimmed(frame, header, set if every_row else None)
+    names, frame, notes = trimmed(frame, header, (lambda: ()) if every_row else None)
     if header.row:
         names = [_text(grid[header.row.line - 1][column]) for column in map(int, frame.columns)]
     if far + strays:
@@ -77,10 +77,10 @@ def read_workbook(data: bytes, options: Options, every_row: bool) -> Raw:
 def _strays(rows: Array, columns: Array) -> Array:
     """Which filled cells are among a few far from the others, or alone beyond an empty column."""
     stray = np.zeros(len(rows), bool)
-    for places in (rows, columns):
+    for places, are_columns in ((rows, False), (columns, True)):
         used, counts = np.unique(places, return_counts=True)
         steps, beyond = np.diff(used), len(places) - np.cumsum(counts)[:-1]
-        alone = (places is columns) & (steps > 1) & (beyond == np.arange(len(steps), 0, -1))
+        alone = are_columns & (steps > 1) & (beyond == np.arange(len(steps), 0, -1))
         few = beyond <= min(MOST_STRAYS, len(places) // 4)
         stray |= places > used[:-1][few & (alone | (steps > FAR))].min(
             initial=places.max(initial=0)

@@ -39,9 +39,10 @@ def read_as_trained(
     progress: Progress,
 ) -> tuple[Origin, Raw]:
     """Where the layout that the rows seem to have does not fit the tree, try that of training."""
-    header = {"header": int(trained.get("header") != "none")}
+    header = {"header": 0 if trained.get("header") == "none" else 1}
     layouts: list[dict[str, Any]] = [{}, header, {**header, "separator": trained.get("separator")}]
-    layouts += [{"sheet": trained["sheet"]}] if "sheet" in trained else []
+    if "sheet" in trained:
+        layouts.append({"sheet": trained["sheet"]})
     is_file = isinstance(source, (str, Path)) and not expanded(source).is_fifo()
     attempts: list[tuple[Origin, Raw] | DtreeError] = []
     for more in layouts if is_file or isinstance(source, bytes) else layouts[:1]:
@@ -142,16 +143,15 @@ class _NewColumn:
         else:
             values = field.without_gap_values(self._parsed(field, Words.of(cells)))
         missing = int(np.count_nonzero(is_missing(values))) - unseen
-        counts = [text.plural(missing, "gap")] * bool(missing)
-        counts += [text.plural(unseen, "unseen category", "unseen categories")] * bool(unseen)
+        counts = []
+        if missing:
+            counts.append(text.plural(missing, "gap"))
+        if unseen:
+            counts.append(text.plural(unseen, "unseen category", "unseen categories"))
         if counts:
             self.notes.append(f"{field.name}: {' and '.join(counts)}, treated as missing.")
-        from_frame = self.raw.layout["format"] == "DataFrame"
-        if (
-            missing
-            and from_frame
-            and (lost := numbers.PANDAS_MISSING.intersection(field.categories))
-        ):
+        may_be_lost = missing and self.raw.layout["format"] == "DataFrame"
+        if may_be_lost and (lost := numbers.PANDAS_MISSING.intersection(field.categories)):
             self.notes.append(
                 f"{field.name} had both gaps and the category '{min(lost)}' in training. To keep "
                 "them apart, give the file's path, or read it with keep_default_na=False."

@@ -30,7 +30,9 @@ def figure(value: float, places: int = 3) -> str:
     if value == 0 or 10.0**-places <= abs(value) < 1e12:
         value = float(f"{value:.13g}")  # two ways to one figure must not round apart
         whole = len(f"{abs(value):.0f}")
-        return f"{value + 0.0:{',' * (whole > 4)}.{max(places - max(whole - 4, 0), 0)}f}"
+        thousands = "," if whole > 4 else ""
+        decimals = max(places - max(whole - 4, 0), 0)
+        return f"{value + 0.0:{thousands}.{decimals}f}"
     return _tidy(f"{value:.{places - 1}e}")
 
 
