@@ -211,9 +211,8 @@ def _parse(
             low_memory=bool(by_path),
         )
     except pd.errors.ParserError as error:
-        if "EOF inside string" in str(error):
-            *_, last = table.rows()
-            raise DtreeError(f"A quote opened on line {last.line:,} is never closed.") from None
+        if line := _unclosed_quote(table, header, len(types)):
+            raise DtreeError(f"A quote opened on line {line:,} is never closed.") from None
         widest = max(len(row.cells) for row in _rows_that_fit(table, header))
         if not len(types) < widest <= MAX_COLUMNS:
             raise DtreeError(f"Its rows cannot be told apart ({str(error).strip()}).") from None
@@ -224,6 +223,18 @@ def _parse(
         # A word further down. Leave it to pandas to find the columns that have one.
         types = {index: None if kind is float else kind for index, kind in types.items()}
     return _parse(table, header, first_line, types, progress)
+
+
+def _unclosed_quote(table: Records, header: Header, width: int) -> int | None:
+    """The line of a row whose quote never closes, unless a row wider than `width` comes first."""
+    # Line ends after the data make an empty row, unless an open quote takes them in.
+    padded = Records(table.data + b"\n\n", table.separator)
+    line, too_wide = None, False
+    for row in islice(padded.rows(), header.first_data, None):
+        if too_wide:
+            return None
+        line, too_wide = row.line if row.cells else None, len(row.cells) > width
+    return line
 
 
 def _need_their_text(frame: pd.DataFrame, types: dict[int, Any]) -> list[int]:

@@ -35,9 +35,9 @@ class Origin:
 
     @property
     def described(self) -> str:
-        return " · ".join(f"{key} {value}" for key, value in self.layout.items()).removeprefix(
-            "format "
-        )
+        """The layout on one line, as in `text · encoding utf-8 · separator comma`."""
+        items = self.layout.items()
+        return " · ".join(value if key == "format" else f"{key} {value}" for key, value in items)
 
 
 def row_number(row: int) -> str:

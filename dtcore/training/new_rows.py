@@ -195,8 +195,8 @@ class _NewColumn:
         if self.options.decimal:
             pass
         elif len(likeliest) == 1:
-            if ambiguous.any() and decimal not in (None, *likeliest) and not resaved:
-                raise self._conflict(words, readings, likeliest[0], "--decimal")
+            if ambiguous.any() and decimal and decimal not in likeliest and not resaved:
+                raise self._conflict(words, readings, decimal, likeliest[0], "--decimal")
             decimal = likeliest[0]
         elif ambiguous.any() and (resaved or decimal is None):
             example = words.words[ambiguous.argmax()]
@@ -217,7 +217,7 @@ class _NewColumn:
         if len(readings) == 1 or (order and (order in likeliest or self.options.date_order)):
             return readings.get(order or "", readings[likeliest[0]])
         if order and words.ambiguous({o: readings[o] for o in (order, likeliest[0])}).any():
-            raise self._conflict(words, readings, likeliest[0], "--date-order")
+            raise self._conflict(words, readings, order, likeliest[0], "--date-order")
         other, values, problem = words.best_dates(readings)
         if problem:
             raise DtreeError(f"{field.name} cannot be read: {problem}.")
@@ -226,11 +226,9 @@ class _NewColumn:
         return values
 
     def _conflict(
-        self, words: Words, readings: dict[str, Array], other: str, option: str
+        self, words: Words, readings: dict[str, Array], usual: str, other: str, option: str
     ) -> DtreeError:
         """Some cells contradict training, and others would change their value with them."""
-        spelling = self.trained.spelling
-        usual = (spelling.decimal if option == "--decimal" else spelling.date_order) or ""
         contrary = np.isnan(readings[usual]) & ~np.isnan(readings[other])
         ambiguous = words.ambiguous({name: readings[name] for name in (usual, other)})
         return DtreeError(
