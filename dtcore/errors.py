@@ -1,4 +1,4 @@
-"""The failures that are the user's to mend, and the way to interrupt long work."""
+"""Errors and warnings for the user, and progress reports that can cancel long work."""
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -16,11 +16,11 @@ class DtreeError(ValueError):
 
 
 class DataWarning(UserWarning):
-    """Something that was decided in reading the data, which the caller should know of."""
+    """A decision made in reading the data, which the caller should know of."""
 
 
 def warn(notes: Iterable[str], stacklevel: int) -> None:
-    """`stacklevel` is counted from the caller, as for `warnings.warn`."""
+    """Issue each note as a `DataWarning`. `stacklevel` is counted from the caller."""
     for note in notes:
         warnings.warn(visible(note), DataWarning, stacklevel=stacklevel + 1)
 
@@ -30,14 +30,14 @@ class Cancelled(Exception):
 
 
 Progress = Callable[[str, float], None]
-"""Told what is being done and the share of it that is finished. It may raise `Cancelled`.
+"""A callback that takes what is being done and the share that is finished.
 
-A call with no words moves no bar. It is only a chance to pause or cancel.
+It may raise `Cancelled`. A call with empty text moves no bar: it is a chance to pause or cancel.
 """
 
 
 def silent(doing: str, done: float) -> None:
-    """The progress callback of callers who do not care."""
+    """A progress callback that does nothing."""
 
 
 def part(progress: Progress, doing: str, index: int, count: int) -> Progress:
@@ -46,12 +46,12 @@ def part(progress: Progress, doing: str, index: int, count: int) -> Progress:
 
 
 def held_at(progress: Progress, done: float) -> Progress:
-    """For a short subtask that can be cancelled but does not move the bar."""
+    """A progress callback for a short subtask that can be cancelled but does not move the bar."""
     return lambda doing, _: progress(doing, done)
 
 
 def paced(items: Iterable[T], progress: Progress) -> Iterator[T]:
-    """For a long Python loop, which would otherwise keep the interpreter to itself."""
+    """Yield the items, with a chance to pause or cancel every so often, for a long Python loop."""
     for index, item in enumerate(items, 1):
         if not index % ITEMS_PER_REPORT:
             progress("", 0)

@@ -12,6 +12,8 @@ EVERY_GROUP = (COLUMNS, GROWING, CHECKING, READING)
 
 
 class Parser(argparse.ArgumentParser):
+    """An argument parser whose errors take one line."""
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {visible(message)}. See {self.prog} --help.\n")
 

@@ -25,7 +25,7 @@ def source_of(data: str) -> Source:
 
 
 def standard_input() -> os.stat_result | None:
-    """The identity of the file behind it, so that no output replaces that."""
+    """The identity of the file behind standard input, so that no output replaces it."""
     try:
         return os.fstat(0)
     except OSError:
@@ -50,7 +50,7 @@ _C1_CONTROLS = {code: f"\\u{code:04x}" for code in range(0x7F, 0xA0)}
 
 
 def _finite(value: Any) -> Any:
-    """JSON has no infinity, so a variance beyond 64 bits is null."""
+    """A report with null for infinity, such as a variance beyond 64 bits, since JSON has none."""
     if isinstance(value, dict):
         return {key: _finite(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -60,7 +60,7 @@ def _finite(value: Any) -> Any:
 
 @contextmanager
 def progress_line() -> Iterator[Progress]:
-    """On a terminal, one line that shows long work and is wiped afterwards."""
+    """A progress callback that, on a terminal, shows long work on one line and then wipes it."""
     if not sys.stderr.isatty():
         yield silent
         return

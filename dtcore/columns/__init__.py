@@ -1,1 +1,1 @@
-"""From raw columns to a `MemoryDataset` of numbers, dates and categories."""
+"""From raw columns to a `Table` of numbers, dates and categories."""

@@ -1,4 +1,4 @@
-"""A column of values, and what a model remembers of it."""
+"""A typed column, its description without values, and finding columns by name."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -27,14 +27,15 @@ class Spelling:
     decimal: str | None = None
     date_order: str | None = None
     gaps: tuple[str, ...] = ()
+    """The words that mean a missing value, besides a blank and ?."""
     keep_case: bool = False
     lenient: bool = False
-    """Whether words in a number or date column count as gaps."""
+    """Whether words in a number or date column count as missing."""
     percent: bool = False
     first_year: int | None = None
     """Two-digit years fall in the hundred years from this one."""
     gap_category: str | None = None
-    """The category that a gap means: a word such as NA, where training had that and no gaps."""
+    """The category, such as NA, that a missing value means if training had no missing values."""
     duration: bool = False
     """Whether the numbers are durations, in seconds."""
     no_shorthand: bool = False
@@ -43,7 +44,7 @@ class Spelling:
 
 @dataclass(frozen=True)
 class Field:
-    """A column without its values."""
+    """A column's description: its name, kind, categories and spelling, but not its values."""
 
     name: str
     kind: Kind
@@ -60,7 +61,7 @@ class Field:
 
     @cached_property
     def missing_sentinels(self) -> list[float]:
-        """Codes such as -999 or 9999-12-31 that mean a gap, however they are written."""
+        """The values, such as -999 or 9999-12-31, that mean missing however they are written."""
         words, spelling = [word.strip() for word in self.spelling.gaps], self.spelling
         values = numbers(words, spelling.decimal or "point")
         if words and self.kind == "date":
@@ -68,6 +69,7 @@ class Field:
         return list(values[np.isfinite(values)].tolist())
 
     def without_gap_values(self, values: Array) -> Array:
+        """The values with NaN in place of each of the `missing_sentinels`."""
         if not (self.spelling.gaps and self.missing_sentinels):
             return values
         return np.where(np.isin(values, self.missing_sentinels), np.nan, values)
@@ -78,7 +80,7 @@ class Field:
 
     @cached_property
     def blanks(self) -> str:
-        """What is trimmed from a cell: nothing, if only that tells two categories apart."""
+        """The characters trimmed from a cell: none, if only they tell two categories apart."""
         trimmed = {category.strip(BLANKS) for category in self.categories}
         return BLANKS if len(trimmed) == len(self.categories) else ""
 
@@ -99,7 +101,7 @@ class Field:
         return without_trailing_zeros(cell) if self.ignores_zeros else cell
 
     def key(self, cell: str) -> str:
-        """What is left of a cell to tell its category by."""
+        """A cell in the normal form by which its category is looked up."""
         return self.trimmed(cell).casefold() if self.ignores_case else self.trimmed(cell)
 
     @cached_property
@@ -126,7 +128,7 @@ class Field:
         return self.code_by_key.get(self.key(cell), -1)
 
     def show(self, value: float) -> str:
-        """A value or threshold as text, in full. A gap is blank."""
+        """A value or threshold as text, in full. A missing value is blank."""
         if self.kind == "category":
             return self.categories[int(value)] if value >= 0 else ""
         if np.isnan(value):
@@ -136,7 +138,11 @@ class Field:
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """Numbers, and dates as microseconds since 1970, have NaN for a gap. Categories have −1."""
+    """A typed column: a `Field` and a value for each row.
+
+    Numbers, and dates as microseconds since 1970, are floats with NaN for a missing value.
+    Categories are codes, with −1 for a missing value.
+    """
 
     field: Field
     values: Array
@@ -156,6 +162,7 @@ class Column:
 
     @cached_property
     def missing(self) -> int:
+        """The number of missing values."""
         return int(np.count_nonzero(is_missing(self.values)))
 
     def samples(self, most: int = 4) -> list[str]:

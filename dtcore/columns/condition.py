@@ -28,7 +28,7 @@ _FORMS = "COLUMN <= 3, COLUMN > 3, COLUMN = a, COLUMN in a,b or COLUMN is missin
 
 
 def meets(condition: str, table: Table) -> Array:
-    """Which rows meet the condition. A gap meets nothing but `is missing`."""
+    """A mask of the rows that meet the condition. A missing value meets only `is missing`."""
     operators = list(_OPERATOR.finditer(condition))
     if not operators:
         raise DtreeError(f"'{condition}' is not a condition. Write {_FORMS}.")

@@ -1,4 +1,4 @@
-"""Digests that tell whether some data is what a saved tree was grown on."""
+"""Digests that tell whether a table is the data that a saved tree was grown on."""
 
 import hashlib
 import json
@@ -14,7 +14,7 @@ VERSION_1 = "sha256:"
 
 
 def digest(table: Table, rows: Array) -> str:
-    """Of some rows' values, whatever the file's format and the order of its rows and columns."""
+    """A digest of some rows' values, whatever the format and the order of rows and columns."""
     rows, digest = by_value(table, rows), hashlib.sha256()
     for column in sorted(table.columns, key=lambda column: column.name):
         values, names = column.values.take(rows), []
@@ -27,7 +27,7 @@ def digest(table: Table, rows: Array) -> str:
 
 
 def version_1_digest(table: Table, holdout: Array) -> str:
-    """As files of format version 1 have it: of all rows in their order."""
+    """The digest that files of format version 1 have: of all rows in their order."""
     digest = hashlib.sha256(holdout.astype("<i8").tobytes())
     for column in table.columns:
         digest.update(json.dumps([column.name, column.field.categories]).encode())

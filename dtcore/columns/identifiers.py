@@ -1,4 +1,4 @@
-"""Which columns name rows and do not describe them."""
+"""Finding identifiers: columns that name the rows and do not describe them."""
 
 import re
 
@@ -42,7 +42,7 @@ def identifier(column: Column, rows: Array) -> str | None:
 
 
 def counts_rows(column: Column) -> bool:
-    """Whether it runs from 0, 1, 101, 1001… with hardly a number skipped, in any order of rows."""
+    """Whether a column counts from 0, 1, 101, 1001… and skips hardly a number, in any row order."""
     values = column.values
     if column.field.kind != "number" or len(values) < FEWEST_COUNTED:
         return False
@@ -54,11 +54,12 @@ def counts_rows(column: Column) -> bool:
 
 
 def _spaced(name: str) -> str:
-    """Its words in lower case: CustomerID and customer_id give `customer id`."""
+    """A name's words in lower case: CustomerID and customer_id give `customer id`."""
     return " ".join(_WORD.findall(_CAMEL_CASE.sub(" ", name).lower()))
 
 
 def _named_so(name: str) -> bool:
+    """Whether a column's name is that of an identifier."""
     words = _spaced(name).split() or [""]
     return (
         words[-1] in _LAST_WORDS

@@ -27,13 +27,14 @@ _VERSION = re.compile(r"(?i)version$|(?:\b|_)(?:ver|release|build|firmware)$")
 
 
 def load_table(source: Source, options: Options, progress: Progress = silent) -> Table:
+    """Read a file, a bundled table or a DataFrame into typed columns."""
     return typed_table(*read(source, options, progress=progress), options, {}, progress)
 
 
 def typed_table(
     origin: Origin, raw: Raw, options: Options, trained: Mapping[int, Field], progress: Progress
 ) -> Table:
-    """`trained` has the columns that a saved tree knows, which are read as they were then."""
+    """Type the raw columns. Those in `trained`, from a saved tree, are read as they were then."""
     if not len(raw.columns[0]):
         raise DtreeError(f"Cannot read {origin.name}. It has no rows.")
     asked: dict[int, Kind] = {index: field.kind for index, field in trained.items()}
@@ -53,7 +54,7 @@ def typed_table(
 
 @dataclass(frozen=True)
 class _Conventions:
-    """What a file's unambiguous columns show of how it is written."""
+    """The decimal mark, date order and missing words that a file's unambiguous columns show."""
 
     decimal: str | None
     date_order: str | None
@@ -61,6 +62,8 @@ class _Conventions:
 
 
 class _ColumnReader:
+    """Types a table's columns: first all their kinds and conventions, then each one's values."""
+
     def __init__(
         self, raw: Raw, options: Options, asked: dict[int, Kind], progress: Progress = silent
     ) -> None:
@@ -83,7 +86,7 @@ class _ColumnReader:
         return native_column(self.raw.names[index], self.raw.columns[index], self.native_spelling)
 
     def _is_typed(self, index: int, cells: Cells) -> bool:
-        """Whether the format has said all there is to say about the column."""
+        """Whether the column already has a type, and no option asks for another."""
         asked, dtype = self.asked.get(index), cells.dtype
         if isinstance(dtype, pd.CategoricalDtype):
             return asked in (None, "category")
@@ -138,6 +141,7 @@ class _ColumnReader:
         return _Conventions(decimal, order, frozenset(missing_words - set(self.options.not_gaps)))
 
     def _values(self, index: int, trained: Spelling | None) -> Column:
+        """A column of numbers or dates, parsed from its text."""
         name, words, kind = self.raw.names[index], self.words[index], self.kinds[index]
         notes: list[str] = []
         read = self._numbers if kind == "number" else self._dates
@@ -246,7 +250,10 @@ class _ColumnReader:
         return Column(field, np.array(codes, np.int32).take(words.codes), None, (*notes,), labels)
 
     def _missing_words(self, index: int, trained: Spelling | None) -> frozenset[str]:
-        """Among text, NA is a gap if the numbers use it so and the column has no other gaps."""
+        """The words, such as NA, that mean a missing value in a column of text.
+
+        They do so if the number columns use them that way and this column has no blanks.
+        """
         words = self.words[index]
         if trained:
             return frozenset(trained.gaps) - set(self.options.gaps)
@@ -258,7 +265,7 @@ class _ColumnReader:
 
 
 def _merged(words: Words, values: Array) -> str | None:
-    """A problem if different whole numbers came out as one value."""
+    """The column's problem, if different whole numbers came out as one value."""
     large = np.flatnonzero(np.abs(values) >= numbers.EXACT_BELOW).tolist()
     whole = {
         words.words[index].lstrip("+"): values[index]

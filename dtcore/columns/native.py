@@ -19,7 +19,7 @@ TOO_LONG = (
 
 
 def label(original: object) -> str | int | float | bool:
-    """A class as a value that can be saved."""
+    """A class label as a value that can be saved."""
     original = original.item() if isinstance(original, (np.number, np.bool_)) else original
     return original if isinstance(original, (str, int, float)) else as_text(original)
 

@@ -1,4 +1,4 @@
-"""What a user should know about a column that is read as categories."""
+"""Notes for the user on a column that is read as categories."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ from dtcore.read.raw import Raw
 def about_spellings(
     name: str, words: Words, groups: dict[str, list[int]], case: str | None
 ) -> Iterator[str]:
-    """Categories that were merged, and those that perhaps should be."""
+    """Notes on categories that were merged, and on those that perhaps should be."""
     if merged := [(category, group) for category, group in groups.items() if len(group) > 1]:
         category, group = merged[0]
         spelled = " and ".join(f"'{words.originals[position]}'" for position in group[:3])
@@ -30,7 +30,7 @@ def about_spellings(
 
 
 def about_text(name: str, words: Words, raw: Raw, missing: frozenset[str]) -> Iterator[str]:
-    """Why a column that resembles numbers is text, and rows that may be no data."""
+    """Notes on why a column that resembles numbers is text, and on rows that may be totals."""
     many = len(words.words) > FEW_VALUES + 1 and words.may_hold_values
     if many and (unit := words.unit):
         yield (

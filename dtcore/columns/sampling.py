@@ -34,7 +34,7 @@ def by_value(table: Table, rows: Array) -> Array:
 
 
 def _numbers_rows(values: Array) -> bool:
-    """Whether they are consecutive numbers, in any order."""
+    """Whether the values are consecutive numbers, in any order."""
     if values.dtype.kind != "f" or float(values.max()) - float(values.min()) != len(values) - 1:
         return False
     return bool((np.diff(np.sort(values)) == 1).all())

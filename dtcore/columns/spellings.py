@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dtcore.util import text
 
 BLANKS = " \t\u00a0\u2009\u202f\u3000\u200b\ufeff\r\n"
-"""What may surround a category."""
+"""The characters that may surround a category."""
 _DECIMAL = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
@@ -22,13 +22,13 @@ def without_trailing_zeros(word: str) -> str:
 
 
 def are_decimals(categories: Sequence[str]) -> bool:
-    """Whether all are numbers, which stay different without the zeros that end their fractions."""
+    """Whether all categories are numbers that stay different without their trailing zeros."""
     numbers = all(map(_DECIMAL.fullmatch, categories))
     return numbers and len({*map(without_trailing_zeros, categories)}) == len(categories)
 
 
 def other_spellings(categories: Sequence[str]) -> list[list[str]]:
-    """For each category, what other programs make of it: of its accents, number, date or truth."""
+    """The ways in which other programs write each category's accents, number, date or boolean."""
     folded = {category.casefold() for category in categories}
     truths = next((pair for pair in _TRUTHS if folded <= set(pair)), ())
     digits = max((len(category) for category in categories if category.isdecimal()), default=0)

@@ -1,4 +1,4 @@
-"""Data as it was read, before any column is given a role."""
+"""A table of typed columns."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +10,8 @@ from dtcore.util.arrays import Array
 
 @dataclass(frozen=True, eq=False)
 class Table:
+    """The typed columns as they were read, before any is made the target or a feature."""
+
     origin: Origin
     columns: tuple[Column, ...]
     notes: tuple[str, ...] = ()

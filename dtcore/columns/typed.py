@@ -8,7 +8,7 @@ from dtcore.read import dates, numbers
 
 
 def typed_value(typed: str, field: Field) -> float:
-    """The way in which a value is shown always works."""
+    """Parse a number or date for a column. A value as `Field.show` writes it always parses."""
     typed, spelling = typed.strip(), field.spelling
     if field.kind == "date":
         orders = [spelling.date_order] if spelling.date_order else dates.ORDERS[:2]

@@ -1,4 +1,4 @@
-"""A column of text, held as its different cells, and what they might mean."""
+"""A column of text, held as its different cells, and their readings as numbers or dates."""
 
 import re
 import unicodedata
@@ -42,10 +42,17 @@ def as_text(cell: Any) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Words:
+    """A factorized column: its different cells as words, and each row's index among them.
+
+    Each word is parsed once, however many rows hold it. The masks and readings here have an entry
+    for each word, not for each row.
+    """
+
     words: list[str]
-    """Without surrounding spaces, so two may be alike. The last is blank, for no cell."""
+    """The cells, less surrounding spaces, so two may be alike. The last is blank, for missing."""
     codes: Array
     originals: list[Any]
+    """The cells as the source had them, for all words but the last."""
 
     @classmethod
     def of(cls, cells: Cells) -> "Words":
@@ -58,6 +65,7 @@ class Words:
 
     @cached_property
     def counts(self) -> Array:
+        """The number of cells that hold each word."""
         return np.bincount(self.codes, minlength=len(self.words))
 
     def count(self, chosen: Array) -> int:
@@ -65,10 +73,12 @@ class Words:
         return int(self.counts[chosen].sum()) if chosen.any() else 0
 
     def among(self, wanted: Collection[str]) -> Array:
+        """Which words are among the wanted ones."""
         return np.array([word in wanted for word in self.words])
 
     @cached_property
     def missing_words(self) -> set[str]:
+        """The words, such as NA, that would mean a missing value among numbers."""
         return {w for w in self.words if len(w) < 9 and w.lower() in numbers.GAP_WORDS}
 
     @cached_property
@@ -94,6 +104,7 @@ class Words:
         return {} if all(np.isnan(values).all() for values in readings.values()) else readings
 
     def all_numbers(self) -> dict[str, Array]:
+        """The words' values under each decimal mark, with NaN for a word that is no number."""
         point = numbers.numbers(self.words, "point")
         # What the format holds as a number is not open to another reading.
         written = (index for index, cell in enumerate(self.originals) if isinstance(cell, str))
@@ -120,7 +131,7 @@ class Words:
 
     @cached_property
     def shorthand_is_meant(self) -> bool:
-        """Whether it stands for amounts, and is no set of codes: 26M and 34F, 221B, 1+ and 2-."""
+        """Whether the shorthand stands for amounts, and not codes: 26M and 34F, 221B, 1+ and 2-."""
         short = [
             word for word, is_short in zip(self.words, self.shorthand, strict=True) if is_short
         ]
@@ -136,12 +147,13 @@ class Words:
 
     @cached_property
     def bounds(self) -> Array:
-        """Which of those are bounds. They may as well be the names of bands."""
+        """Which words are bounds such as <5. They may as well be the names of bands."""
         found = self.shorthand.copy()
         found[found] = [bool(numbers.BOUND.fullmatch(self.words[i])) for i in found.nonzero()[0]]
         return found
 
     def reading(self, values: Array, spelling: Spelling) -> Array:
+        """The words' values, less those in shorthand if the spelling takes that for words."""
         return np.where(self.shorthand, np.nan, values) if spelling.no_shorthand else values
 
     @cached_property
@@ -158,7 +170,7 @@ class Words:
     def best_dates(
         self, readings: dict[str, Array], *hints: str | None
     ) -> tuple[str | None, Array, str | None]:
-        """The order that the words show or a hint gives, their values, and else the problem."""
+        """The date order that the words or a hint settle, the values, and the problem if any."""
         likeliest = self.likeliest(readings)
         if len(likeliest) == 1:
             hints = (likeliest[0],)
@@ -181,7 +193,7 @@ class Words:
 
     @property
     def unit(self) -> str | None:
-        """A word such as kg, if most cells are a number and then that word."""
+        """The unit, such as kg, if most cells are a number and then that word."""
         found = Counter(match[1] for match in map(_MEASURE.fullmatch, self._probe) if match)
         return next((u for u, n in found.most_common(1) if n > len(self._probe) / 2), None)
 
@@ -204,7 +216,7 @@ class Words:
         return np.asarray((one != other) & ~np.isnan(one) & ~np.isnan(other))
 
     def strays(self, values: Array, missing: frozenset[str]) -> Array:
-        """Which words are neither values nor gaps."""
+        """Which words are neither values nor missing."""
         return np.isnan(values) & ~self.among(missing | self.missing_words)
 
     def commonest(self, group: list[int]) -> int:
@@ -223,7 +235,7 @@ class Words:
 def guess_decimal(
     name: str, example: str, separator: str | None, hint: str | None, trained: str | None = None
 ) -> tuple[str, list[str]]:
-    """The mark for a cell such as 1,234, and a note unless it is a plain 1.234."""
+    """The decimal mark for a cell such as 1,234, and a note unless it is a plain 1.234."""
     euros = "€" in example and "." in example  # no price has three decimals
     decimal = hint or (
         "comma" if euros or (separator == "semicolon" and "," in example) else "point"
@@ -238,14 +250,14 @@ def guess_decimal(
 
 
 def case_matters(categories: Collection[str]) -> bool:
-    """Whether these are short codes, such as AA, Aa and aa, and not short words."""
+    """Whether the categories are short codes, such as AA, Aa and aa, and not short words."""
     folded = {category.casefold() for category in categories}
     are_words = len(folded) > 1 and any(folded <= words for words in _SHORT_WORDS)
     return not are_words and all(map(_CODE.fullmatch, folded))
 
 
 def as_it_looks(word: str) -> str:
-    """With every run of blanks as one space, and full-width letters as plain ones."""
+    """A word with every run of blanks as one space, and full-width letters as plain ones."""
     return " ".join((word if word.isascii() else word.translate(numbers.NARROW)).split())
 
 

@@ -11,7 +11,7 @@ from dtcore.tree.target import Classification
 
 # The nodes are data and one loop walks them, since nested `if`s stop compiling at about 100.
 _MODULE = '''\
-"""A decision tree. Call predict(row), where row is a dict and a gap is None or NaN."""
+"""A decision tree. Call predict(row), where row is a dict and a missing value is None or NaN."""
 
 from bisect import bisect_left
 from datetime import datetime, timedelta, timezone
@@ -21,20 +21,20 @@ CLASSES = {classes}
 CLASS_WEIGHTS = {class_weights}
 
 # How each column is read. For categories: what a cell is compared without, and each spelling's
-# category. For numbers and dates: the words and values that mean a gap.
+# category. For numbers and dates: the words and values that mean missing.
 COLUMNS = {{
 {columns}}}
 MISSING_WORDS = {missing_words}
 
-# A leaf is its weighted class shares, or its mean. A split is (column, test, children, shares of a
-# gap). The test is thresholds, with a value equal to one going below it, or each category's branch.
-# Dates are microseconds since 1970.
+# A leaf is its weighted class shares, or its mean. A split is (column, test, children, each child's
+# share of a missing value). The test is thresholds, with a value equal to one going below it, or
+# each category's branch. Dates are microseconds since 1970.
 NODES = [
 {nodes}]
 
 
 def _cell(row, column):
-    """The row's value, found whatever the name's case and spaces. None for a gap."""
+    """The row's value, found whatever the name's case and spaces. None if it is missing."""
     names = [column] if column in row else [n for n in row.keys() if _loose(n) == _loose(column)]
     if len(names) != 1:
         raise KeyError(column)

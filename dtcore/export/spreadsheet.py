@@ -13,7 +13,7 @@ _FORMULA = re.compile(r"\s*(?:[=＝].|[-+@＋－＠].*\w)", re.DOTALL)
 
 
 def _escaped(cell: object) -> object:
-    """A leading apostrophe keeps a formula text. Numbers and labels such as `-` need none."""
+    """A cell with an apostrophe before a formula. Numbers and labels such as `-` need none."""
     runs = isinstance(cell, str) and _FORMULA.match(cell) and not is_number(cell.strip())
     return f"'{cell}" if runs else cell
 

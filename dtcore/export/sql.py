@@ -32,12 +32,13 @@ class SqlTable(NamedTuple):
 
     name: str = "data"
     columns: Sequence[str] = ()
-    """All of its columns, where they are not those of training."""
+    """All of the table's columns, where they are not those of training."""
     lower_case: bool = False
-    """Whether its columns' names were folded, as PostgreSQL does with those not in quotes."""
+    """Whether the columns' names are in lower case, as PostgreSQL makes those not in quotes."""
 
 
 def sql(schema: Schema, root: Node, table: SqlTable) -> str:
+    """The query that adds the tree's prediction to every row of a table."""
     names = _table_name(table.name)
     splits = [node.split for node in Outline(root).nodes if node.split]
     columns = table.columns or [field.source_name for field in schema.fields]
@@ -55,7 +56,7 @@ def sql(schema: Schema, root: Node, table: SqlTable) -> str:
 
 
 def _table_name(typed: str) -> list[str]:
-    """Its parts, quoted. As in SQL, a plain name's case counts only if it is typed in quotes."""
+    """The parts of a table's name, quoted. As in SQL, case counts only if it is typed in quotes."""
     part = r'"(?:[^"]|"")+"|[^.]+'
     if not re.fullmatch(rf"(?:{part})(?:\.(?:{part}))*", typed):
         raise DtreeError(f"'{typed}' is not a table's name. Write orders, or sales.orders.")
@@ -84,7 +85,7 @@ def _column_of(field: Field, columns: Sequence[str]) -> str:
 
 
 def _kept(columns: Sequence[str]) -> str:
-    """All of the table's columns. One called prediction gives way to the new one."""
+    """The select list for the table's own columns. One called prediction is renamed."""
     names = unique_names(["prediction", *map(str.lower, columns)])[1:]
     kept = [
         f"{_name(name)} AS {new}" if name.lower() == "prediction" else _name(name)
@@ -94,6 +95,8 @@ def _kept(columns: Sequence[str]) -> str:
 
 
 class _Query:
+    """Writes the SQL expressions for a tree's conditions and predictions."""
+
     def __init__(self, schema: Schema, columns: Mapping[str, str]) -> None:
         """`columns` are qualified: SQLite reads a bare name that the table lacks as a string."""
         self.schema, self.target, self.columns = schema, schema.target, columns
@@ -135,7 +138,7 @@ class _Query:
         return _chain(" AND ", tests)
 
     def passes(self, field: Field, region: Region) -> str:
-        """True for the values that get through whole."""
+        """The condition under which a row's whole weight reaches a column's region."""
         if field.kind != "category":
             known = self.within(field, region)
         elif region.gap == 1:
@@ -149,7 +152,7 @@ class _Query:
         return missing if known == NEVER else f"({known} OR {missing})"
 
     def value(self, field: Field, may_be_nan: bool = False) -> str:
-        """The column, with NULL for all that means a gap."""
+        """A column's expression, with NULL for every missing value."""
         column = self.columns[field.name]
         value = f"CAST({column} AS DOUBLE PRECISION)" if field.kind == "number" else column
         for code in field.missing_sentinels if field.kind == "number" else ():
@@ -162,7 +165,7 @@ class _Query:
         return value
 
     def unreadable(self, field: Field) -> str | None:
-        """True for text that would compare wrongly: no plain number, or no ISO date in UTC."""
+        """The condition for text that compares wrongly: no plain number, or no ISO date in UTC."""
         column = self.columns[field.name]
         if field.kind == "category":
             return None
@@ -192,7 +195,7 @@ class _Query:
         return " AND ".join(tests) or f"{value} IS NOT NULL"
 
     def among(self, field: Field, codes: Iterable[int], relation: str = "IN") -> str:
-        """Categories are matched as the model matches them, by `Field.key`."""
+        """The condition that a cell is one of some categories, matched as `Field.key` does."""
         value = written = f"CAST({self.columns[field.name]} AS TEXT)"
         if field.spelling.gap_category:
             value = f"COALESCE({value}, '')"
@@ -206,7 +209,7 @@ class _Query:
         return f"{value} {relation} ({listed})" if listed else NEVER
 
     def share(self, field: Field, region: Region) -> str:
-        """The share of a row that gets through."""
+        """The expression for the share of a row's weight that reaches a column's region."""
         if field.kind == "category":
             alike = defaultdict(list)
             for code, share in region.codes:
@@ -248,7 +251,7 @@ def _chain(operator: str, terms: list[str]) -> str:
 
 
 def _spellings(field: Field, code: int) -> list[str]:
-    """What the three databases may make of the cells that mean a category."""
+    """A category's spellings, as each of the three databases trims and lowers them."""
     words = [*map(field.trimmed, field.spellings[code])]
     if field.ignores_case:  # SQLite lowers only A to Z, and DuckDB one letter to one letter
         cased = [form for w in words for form in (w, w.upper(), w.title(), w.capitalize())]
@@ -272,7 +275,7 @@ def _string(words: str) -> str:
 
 
 def _float(value: float) -> str:
-    """With an exponent, without which DuckDB reads a decimal and converts it inexactly."""
+    """A float literal. It has an exponent, or DuckDB reads a decimal and converts it inexactly."""
     digits = text.exact(value)
     return digits if "e" in digits else digits + "e0"
 

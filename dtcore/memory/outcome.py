@@ -1,4 +1,4 @@
-"""Turning a column into the thing to predict."""
+"""Making a column the target: choosing the task, checking the column, and coding its classes."""
 
 import numpy as np
 
@@ -15,7 +15,7 @@ MAX_CLASSES = 1_000
 
 
 def is_regression(column: Column, options: Options) -> bool:
-    """Text, or a few whole numbers that repeat, mean classification unless an option differs."""
+    """Whether the task is regression. By default text and a few repeated integers are classes."""
     if options.task:
         return options.task == "regression"
     if column.field.kind != "number":

@@ -33,7 +33,10 @@ def _lines(table: str) -> list[str]:
 
 
 def _best(lines: list[str]) -> tuple[float, Splitter]:
-    """Cells may hold single spaces, or be blank, if the columns line up."""
+    """The splitter that gives the most lines one width, after their share of the lines.
+
+    Cells may hold single spaces, or be blank, if the columns line up.
+    """
     filled = [line for line in lines if line.strip()]
 
     def score(split: Splitter) -> tuple[float, Splitter]:
@@ -59,7 +62,7 @@ def _at_wide_spaces(line: str) -> list[str]:
 
 
 def _by_position(lines: list[str]) -> Splitter:
-    """Cut where every line below the titles has a space."""
+    """A splitter that cuts where every line below the titles has a space."""
 
     def on_screen(line: str) -> str:  # a wide character takes two places
         return line if line.isascii() else "".join(c.ljust(cell_len(c), "\0") for c in line)

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 
 class Bundled(NamedTuple):
+    """A bundled table's name, size and target, and what it is good for learning."""
+
     name: str
     rows: int
     target: str

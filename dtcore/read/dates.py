@@ -70,7 +70,7 @@ def possible_orders(cells: Sequence[str]) -> tuple[str, ...]:
 
 
 def is_dotted(cells: Sequence[str]) -> bool:
-    """Where dates are written 01.02.2024, the day comes first."""
+    """Whether dates are written as 01.02.2024, in which the day comes first."""
     return any((match := _SPELLINGS[1].fullmatch(c)) and match["mark"] == "." for c in cells[:50])
 
 

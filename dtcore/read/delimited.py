@@ -31,7 +31,7 @@ _GROUPED = re.compile(r"-?(?:\d{1,3}|[1-9]\d{0,2}\.\d{3})")
 _NOT_A_WORD = re.compile(r"[-+.\de]*|true|false", re.IGNORECASE)
 _NUMBERS_APART = re.compile(r"\d\.? +[-\d.?]+  +[-\d?]")
 WORDS = "words"
-"""A column that pandas will find to be text, which is three times as fast as being told so."""
+"""The type of a column that pandas is left to find is text: three times as fast as telling it."""
 
 
 class _ProgressBytes(io.BytesIO):
@@ -87,7 +87,7 @@ def read_delimited(
 
 
 def _with_row_names(table: Records, header: Header, body: list[Row]) -> Header:
-    """R's write.table begins each row with a name of its own, and gives that column none."""
+    """The header, with a blank name added for the row names of R's write.table, if it has them."""
     rows = [row.cells for row in body if row.filled]
     if header.row is None or {len(cells) for cells in rows} != {len(header.row.cells) + 1}:
         return header
@@ -102,7 +102,7 @@ def _with_row_names(table: Records, header: Header, body: list[Row]) -> Header:
 
 
 def _records(table: Records, header: Header) -> list[int]:
-    """The rows that were written as rows, even if all of their cells are gaps."""
+    """The indexes of the lines that were written as rows, even if all their cells are missing."""
     rows = list(islice(table.rows(), header.first_data, None))
     if any(len(row.cells) > 1 for row in rows):
         return [index for index, row in enumerate(rows) if len(row.cells) > 1]
@@ -148,7 +148,7 @@ def _separator(head: bytes, options: Options) -> str:
 
 
 def _column_types(table: Records, body: list[Row], width: int, forced: bool) -> dict[int, Any]:
-    """How pandas is to read each column. Only plain numbers, its fast case, are left to it."""
+    """The type for pandas to read each column as. It parses only plain numbers, its fast case."""
     columns = [
         [row.cells[i] for row in body if i < len(row.cells) and row.cells[i]] for i in range(width)
     ]
@@ -257,7 +257,7 @@ def _named_width(header: Header) -> int:
 
 
 def _usual_width(table: Records, header: Header) -> tuple[int, int]:
-    """The cells that a row may have, and how many of those it is expected to use."""
+    """The number of cells that a row may have, and how many of those it is expected to use."""
     if header.row:
         return len(header.row.cells), _named_width(header)
     rows = islice(table.rows(), header.first_data, header.first_data + SAMPLE_ROWS)
@@ -266,7 +266,10 @@ def _usual_width(table: Records, header: Header) -> tuple[int, int]:
 
 
 def _rows_that_fit(table: Records, header: Header, strict: bool = False) -> Iterator[Row]:
-    """With `strict`, the nameless places at the header's end must be empty too."""
+    """The rows of data, refusing one with too many cells.
+
+    With `strict`, the cells below the nameless end of the header must be empty too.
+    """
     width, used = _usual_width(table, header)
     for row in islice(table.rows(), header.first_data, None):
         if (len(row.cells) > width or strict) and any(row.cells[used:]):

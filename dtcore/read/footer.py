@@ -29,7 +29,7 @@ def is_blank(cells: Cells) -> Array:
 
 
 def _among(cells: Cells, test: Callable[[str], bool]) -> Array:
-    """Which cells pass a test, asked once for each different cell. No cell counts as blank."""
+    """Which cells pass a test, asked once for each different cell. A missing cell is blank."""
     codes, different = factorized(cells)
     passed = [test(str(cell).strip()) for cell in different]
     return np.array([*passed, test("")])[codes]
@@ -129,7 +129,7 @@ def _whole_mean(values: Array) -> float:
 
 
 def _adds_up(cells: Cells, figure: str) -> bool:
-    """Whether it is a sum that is unlikely to be chance: larger than each of several terms."""
+    """Whether a figure is the cells' sum, and not by chance: it exceeds each of several terms."""
     if all(
         not np.nanmax(_values(cells.iloc[:50], decimal), initial=0) < number(figure, decimal)
         for decimal in DECIMALS

@@ -23,29 +23,33 @@ _YEAR = re.compile(r"19\d\d|20\d\d")
 
 @dataclass(frozen=True)
 class Row:
+    """One row of a file as text, with the number of the line on which it starts."""
+
     line: int
     cells: list[str]
-    """Without surrounding spaces."""
+    """The cells without surrounding spaces."""
 
     @property
     def filled(self) -> int:
+        """The number of cells that are not blank."""
         return sum(map(bool, self.cells))
 
     @property
     def is_rule(self) -> bool:
-        """Whether it is a line of dashes under a header."""
+        """Whether the row is a line of dashes under a header."""
         drawn = "".join(self.cells)
         return any("---" in c or "===" in c for c in self.cells) and not drawn.strip("-=+:")
 
 
 @dataclass(frozen=True)
 class Header:
-    """What stands above the data."""
+    """A table's row of column names, if it has one, and where its data begins."""
 
     row: Row | None
     first_data: int
     """The index of the first row of data."""
     skipped: int
+    """The number of lines above the table."""
     notes: tuple[str, ...] = ()
 
     @property
@@ -55,6 +59,7 @@ class Header:
 
 
 def find_header(rows: Sequence[Row], options: Options) -> Header:
+    """Find the header among a table's first rows, unless the options say where it is."""
     first_line = options.header or (options.skip or 0) + 1
     used = [i for i, row in enumerate(rows) if row.line >= first_line and row.filled]
     used = [index for index in used if not rows[index].is_rule]
@@ -126,7 +131,7 @@ def _names_plainly(row: Row, body: Sequence[Row]) -> bool:
 
 
 def _is_surely_header(row: Row, body: Sequence[Row]) -> bool:
-    """Enough to take what stands above it for titles."""
+    """Whether a row is so clearly the header that the rows above it must be titles."""
     if not _names_plainly(row, body) or any(map(is_value, row.cells)):
         return False
     columns = [_column(body, index) for index, cell in enumerate(row.cells[:200]) if cell]
@@ -179,7 +184,7 @@ def _title_rows(rows: Sequence[Row]) -> int:
 
 
 def _more_header_rows(body: Sequence[Row]) -> int:
-    """Orange's rows of types and roles, or a row of units over the columns of numbers."""
+    """How many rows below the names hold Orange's types and roles, or the numbers' units."""
     first, *rest = body
     if len(rest) < 2 or _recurring(first, rest):
         return 0

@@ -1,4 +1,4 @@
-"""Numbers as people write them, and the words they write for none."""
+"""Numbers as people write them, and the words that they write for a missing value."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -13,7 +13,7 @@ GAP_WORDS = frozenset(
     | {"-", "--", "---", "–", "—", ".", "..", "missing", "(blank)", "n/d", "k.a."}
     | {"#n/a", "#na", "#div/0!", "#value!", "#num!", "#null!", "#ref!"}
 )
-"""In lower case. They are gaps among numbers, and can be categories among text."""
+"""Words, in lower case, that mean a missing value among numbers and may be categories in text."""
 
 PANDAS_MISSING = frozenset(
     {
@@ -46,7 +46,7 @@ NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _NO_MONEY = re.compile(rf"(?:{CURRENCY.pattern})\s*-|-\s+(?:{CURRENCY.pattern})")
 _INFINITY = re.compile(r"([-+]?)(?:inf|infinity|∞)", re.IGNORECASE)
 SIGN_OF_VALUE = re.compile(rf"\d|(?i:inf)|∞|{CURRENCY.pattern}")
-"""Found in every number, in shorthand too, and in every date. Text without it needs no parsing."""
+"""A pattern that every number, shorthand and date contains. Text without it needs no parsing."""
 BOUND = re.compile(r"(?P<relation>[<>＜＞]=?|[≤≥])\s*(?P<limit>.+)|(?P<least>.*[0-9KkM])\s?\+")
 _SCALED = re.compile(r"(.*[0-9])\s?([kKMB]|bn)")
 _POWERS = {"k": 3, "K": 3, "M": 6, "B": 9, "bn": 9}

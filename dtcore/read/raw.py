@@ -1,4 +1,4 @@
-"""What every reader produces, and the limits that all of them keep."""
+"""The raw table that every reader produces, and the limits that all of them keep."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -46,6 +46,8 @@ def row_number(row: int) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Raw:
+    """A table as a reader gives it: named columns of cells whose kinds are not yet decided."""
+
     header: list[str]
     """The columns' names as the source has them, which may be blank, padded or repeated."""
     columns: list[Cells]
@@ -55,7 +57,7 @@ class Raw:
     """Names the line of the file that holds a row."""
     notes: tuple[str, ...] = ()
     text_columns: frozenset[int] = frozenset()
-    """Those that the file declares to be text, whatever their cells look like."""
+    """The columns that the file declares to be text, whatever their cells look like."""
 
     @classmethod
     def of(cls, frame: pd.DataFrame, layout: dict[str, str]) -> "Raw":
@@ -94,7 +96,7 @@ class Raw:
 
 
 def _plain(cells: Cells) -> Cells:
-    """Arrow's dates, lists and the like as Python's own objects."""
+    """A column with Arrow's dates, lists and the like as Python's own objects."""
     foreign = isinstance(cells.dtype, pd.ArrowDtype) and cells.dtype.kind not in "iuf"
     return pd.Series(cells.tolist(), cells.index, object) if foreign else cells
 
@@ -109,7 +111,7 @@ def factorized(cells: Cells) -> tuple[Array, list[Any]]:
 
 
 def unique_names(names: Sequence[str]) -> list[str]:
-    """Empty names become column_3, and a repeated `age` becomes age_2."""
+    """Names that all differ: an empty one becomes column_3, and a repeated `age` age_2."""
     wanted = [" ".join(name.strip().splitlines()) for name in names]
     if any(wanted) and not wanted[0]:  # as pandas and R write their row labels
         wanted[0] = "row" if "index" in wanted else "index"

@@ -20,8 +20,10 @@ csv.field_size_limit(MAX_BYTES - 1)
 
 @dataclass(frozen=True)
 class Records:
+    """The bytes of a text table and its separator, to be read a record at a time."""
+
     data: bytes
-    """UTF-8."""
+    """The text in UTF-8."""
     separator: str
     path: Path | None = None
     """A file with these very bytes."""
@@ -33,21 +35,24 @@ class Records:
         )
 
     def rows(self) -> Iterator[Row]:
-        """Slow but sure: for the first rows, and for finding the line that a message is about."""
+        """Every row with its line. This is slow: it is for the first rows, and for messages."""
         reader, line = self.reader(), 1
         for cells in reader:
             yield Row(line, [cell.strip() for cell in cells])
             line = reader.line_num + 1
 
     def as_written(self, row: Row) -> dict[str, str]:
-        """A row's cells with the spaces around them, by their text without."""
+        """A map from each of a row's cells to the same cell with its surrounding spaces."""
         reader = self.reader(skipinitialspace=False)
         cells: list[str] = next((cells for cells in reader if reader.line_num >= row.line), [])
         return {cell.strip(): cell for cell in reversed(cells)}
 
 
 def check_quotes(table: Records, count: int) -> list[str]:
-    """A stray quote joins all lines up to the next one into a cell. `count` records were read."""
+    """Refuse or note a stray quote, which joins all lines up to the next quote into one cell.
+
+    `count` is the number of records that were read.
+    """
     if b'"' not in table.data:
         return []
     lines = max(table.data.count(end) for end in (b"\n", b"\r"))

@@ -44,9 +44,10 @@ def read(
     progress: Progress = silent,
     usual_encoding: str | None = None,
 ) -> tuple[Origin, Raw]:
-    """`as_text` keeps every row and cell of a text file as it was written.
+    """Read a source into raw columns.
 
-    `usual_encoding` is that of an earlier file of the same table.
+    `as_text` keeps every row and cell of a text file as it was written. `usual_encoding` is that of
+    an earlier file of the same table.
     """
     if not isinstance(source, Source):
         source = as_frame(source)
@@ -86,7 +87,7 @@ def path_of(origin: Origin) -> Path | None:
 
 
 def drain(stream: IO[bytes]) -> bytes:
-    """All of a stream whose size is not known beforehand."""
+    """Read all of a stream whose size is not known beforehand, up to the limit."""
     data = io.BytesIO()
     while piece := stream.read(PIECE):
         check_bytes(data.tell() + len(piece))

@@ -28,7 +28,7 @@ XPORT_ZERO = 16.0**-65
 
 
 def read_statistical(data: bytes) -> Raw | None:
-    """Nothing if the data is in none of these formats."""
+    """The table in a SAS, SPSS or Stata file, or None if the data is in another format."""
     for name, magic, reader in _FORMATS:
         if re.match(magic, data):
             try:

@@ -35,14 +35,14 @@ def read_parquet(data: bytes) -> Raw:
 def _from_arrow(table: Any) -> pd.DataFrame:
     import pyarrow
 
-    # Whole numbers with gaps would otherwise be rounded to floats.
+    # Whole numbers with missing values would otherwise be rounded to floats.
     whole = {pyarrow.int64(): pd.Int64Dtype(), pyarrow.uint64(): pd.UInt64Dtype()}
     frame: pd.DataFrame = pyarrow.table(table).to_pandas(types_mapper=whole.get)
     return frame
 
 
 def as_frame(table: Any) -> pd.DataFrame:
-    """From another library's table, an array, records, a dict of columns, or a dict of one row."""
+    """A DataFrame from another library's table, an array, records, or a dict."""
     one_row = isinstance(table, dict) and all(map(pd.api.types.is_scalar, table.values()))
     try:
         if hasattr(table, "__arrow_c_stream__") and not isinstance(table, pd.DataFrame | pd.Series):

@@ -100,7 +100,10 @@ def _without_strays(grid: Grid) -> tuple[Grid, int]:
 
 
 def _without_far_cells(data: bytes) -> tuple[bytes, int]:
-    """Every cell up to the furthest takes memory, used or not. So far strays go before reading."""
+    """The workbook without stray cells far from its tables, and their number.
+
+    They are removed before reading, since every cell up to the furthest takes memory, used or not.
+    """
     changed, count = {}, 0
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         for member in archive.infolist():
@@ -154,7 +157,7 @@ def _cells(sheet: CalamineSheet) -> int:
 
 
 def _is_description(grid: Grid) -> bool:
-    """Whether it is text, half of whose columns never repeat, as in a list of variables."""
+    """Whether a sheet is text, half of whose columns never repeat, as a list of variables is."""
     filled = (
         [cell for cell in cells if cell != ""] for cells in zip(*grid[:SAMPLE_ROWS], strict=True)
     )

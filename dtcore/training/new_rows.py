@@ -24,8 +24,10 @@ from dtcore.util.files import expanded
 
 @dataclass(frozen=True, eq=False)
 class NewRows:
+    """Rows to predict, with their columns typed and coded as in training."""
+
     values: list[Array]
-    """In the order of the fields. Those that were not asked for are empty."""
+    """An array for each of the schema's fields. Those that were not asked for are empty."""
     rows: int
     notes: tuple[str, ...]
 
@@ -38,7 +40,7 @@ def read_as_trained(
     as_text: bool,
     progress: Progress,
 ) -> tuple[Origin, Raw]:
-    """Where the layout that the rows seem to have does not fit the tree, try that of training."""
+    """Read a source. If the layout found lacks a needed column, try the layout of training."""
     header = {"header": 0 if trained.get("header") == "none" else 1}
     layouts: list[dict[str, Any]] = [{}, header, {**header, "separator": trained.get("separator")}]
     if "sheet" in trained:
@@ -61,7 +63,7 @@ def read_as_trained(
 
 
 def position_of(field: Field, raw: Raw) -> int | None:
-    """Where the new rows have a column of training."""
+    """The position of a training column among the new rows' columns, if they have it."""
     return raw.position(field.name, field.source_name)
 
 
@@ -94,7 +96,7 @@ def _overruled(field: Field, options: Options) -> Field:
 
 
 def _check_positions(raw: Raw, schema: Schema, needed: Collection[int]) -> None:
-    """With no names to go by, only a target at the end may be left out."""
+    """Refuse rows with no header and too few columns, unless only a final target is absent."""
     width, target = len(schema.fields), schema.target_column
     by_position = schema.origin.layout.get("header") == "none" and not any(raw.header)
     if by_position and len(raw.names) < width and target < max(needed, default=0):
@@ -105,7 +107,7 @@ def _check_positions(raw: Raw, schema: Schema, needed: Collection[int]) -> None:
 
 
 def _unknown_classes(raw: Raw, schema: Schema) -> Iterator[str]:
-    """New rows need no target. If they have one, it had better be spelled as in training."""
+    """A note on classes in the new rows' target, if they have one, that training did not have."""
     field = schema.fields[schema.target_column]
     at = position_of(field, raw)
     if at is not None and isinstance(schema.target, Classification) and field.kind == "category":
@@ -126,6 +128,8 @@ def unknown_classes(target: Classification, names: Collection[str]) -> Iterator[
 
 @dataclass(frozen=True)
 class _NewColumn:
+    """Reads one column of new rows as it was read in training, and adds to the `notes`."""
+
     trained: Field
     raw: Raw
     at: int
@@ -134,7 +138,7 @@ class _NewColumn:
     notes: list[str]
 
     def values(self, field: Field) -> Array:
-        """`field` is the trained one, with what the options overrule."""
+        """The column's values. `field` is the trained one, with what the options overrule."""
         cells, unseen = self.raw.columns[self.at], 0
         if field.kind == "category":
             values, unseen = self._codes(field, Words.of(cells))
@@ -228,7 +232,7 @@ class _NewColumn:
     def _conflict(
         self, words: Words, readings: dict[str, Array], usual: str, other: str, option: str
     ) -> DtreeError:
-        """Some cells contradict training, and others would change their value with them."""
+        """The error for cells that contradict training, where others could be read either way."""
         contrary = np.isnan(readings[usual]) & ~np.isnan(readings[other])
         ambiguous = words.ambiguous({name: readings[name] for name in (usual, other)})
         return DtreeError(

@@ -16,7 +16,7 @@ Input = Path | os.stat_result | None
 """A file that was read, by its path or, for standard input, by its identity."""
 
 Stamp = tuple[int, int, int]
-"""What changes whenever a file is written."""
+"""A file's inode, size and time of modification, which change whenever it is written."""
 
 _ENDINGS = {
     *(ending for endings in FORMATS.values() for ending in endings if ending != ".txt"),
@@ -75,7 +75,7 @@ def _is_same(path: Path, other: Input | int) -> bool:
 
 
 def _in_place(path: Path) -> int | None:
-    """A descriptor to append to, where there is no file of our own to replace."""
+    """A descriptor to append to, if the path is a stream or device and no file to replace."""
     for descriptor in (1, 2):
         if _is_same(path, descriptor):  # as in -o /dev/stdout >> log
             return os.dup(descriptor)

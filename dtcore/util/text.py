@@ -1,4 +1,4 @@
-"""How numbers and users' text are written for people."""
+"""Formatting numbers and the user's text for display."""
 
 import math
 import re
@@ -54,7 +54,7 @@ def count(value: float) -> str:
 
 
 def percent(share: float, places: int = 1) -> str:
-    """A share that reads 0% or 100% only when it is."""
+    """A share as a percentage, which reads 0% or 100% only when it is exactly that."""
     step = 10.0 ** -(places + 2)
     if 1e-12 < share < step / 2:
         return f"<{step:.{places}%}"
