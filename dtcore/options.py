@@ -60,10 +60,10 @@ class Options:
     ignore: tuple[str, ...] = _option(COLUMNS, "leave these out", tuple, ())
     categorical: tuple[str, ...] = _option(COLUMNS, "read these as categories", tuple, ())
     numeric: tuple[str, ...] = _option(
-        COLUMNS, "read these as numbers; other words become gaps", tuple, ()
+        COLUMNS, "read these as numbers; other words count as missing", tuple, ()
     )
     dates: tuple[str, ...] = _option(
-        COLUMNS, "read these as dates; other words become gaps", tuple, ()
+        COLUMNS, "read these as dates; other words count as missing", tuple, ()
     )
 
     algorithm: str = _option(
@@ -76,7 +76,7 @@ class Options:
     )
     missing: str | None = _option(
         GROWING,
-        "what to do with gaps (default: the algorithm's)",
+        "how to treat missing values (default: the algorithm's)",
         choices=("learn", "fractional", "fill"),
     )
     max_depth: int | None = _option(GROWING, "most splits from root to leaf", int, least=0)

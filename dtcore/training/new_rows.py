@@ -149,16 +149,17 @@ class _NewColumn:
         missing = int(np.count_nonzero(is_missing(values))) - unseen
         counts = []
         if missing:
-            counts.append(text.plural(missing, "gap"))
+            counts.append(text.plural(missing, "missing value"))
         if unseen:
-            counts.append(text.plural(unseen, "unseen category", "unseen categories"))
+            categories = text.plural(unseen, "unseen category", "unseen categories")
+            counts.append(f"{categories}, treated as missing")
         if counts:
-            self.notes.append(f"{field.name}: {' and '.join(counts)}, treated as missing.")
+            self.notes.append(f"{field.name}: {' and '.join(counts)}.")
         may_be_lost = missing and self.raw.layout["format"] == "DataFrame"
         if may_be_lost and (lost := numbers.PANDAS_MISSING.intersection(field.categories)):
             self.notes.append(
-                f"{field.name} had both gaps and the category '{min(lost)}' in training. To keep "
-                "them apart, give the file's path, or read it with keep_default_na=False."
+                f"{field.name} had both missing values and the category '{min(lost)}' in training. "
+                "To keep them apart, give the file's path, or read it with keep_default_na=False."
             )
         return values
 
@@ -170,8 +171,8 @@ class _NewColumn:
             codes[words.among(self.options.gaps)] = -1
         if codes[-1] >= 0 and (missing := words.count(words.among([""]))):
             self.notes.append(
-                f"{field.name}: {text.plural(missing, 'gap')} read as the category "
-                f"'{field.categories[codes[-1]]}', since training had that and no gaps."
+                f"{field.name}: {text.plural(missing, 'missing value')} read as the category "
+                f"'{field.categories[codes[-1]]}', since training had that and no missing values."
             )
         unseen = (codes < 0) & ~self._are_missing(field, words)
         return codes.take(words.codes), words.count(unseen)

@@ -168,7 +168,7 @@ def test_predict_keeps_every_row_and_cell(dtree):
         ["4", "2", "6", "6"],
     )
     assert float(out.p_1[1]) == approx(70 / 76)
-    assert "Sex: 1 gap and 1 unseen category" in notes
+    assert "Sex: 1 missing value and 1 unseen category" in notes
 
 
 def test_a_blank_line_of_a_single_column_is_missing(dtree):

@@ -125,7 +125,7 @@ def test_the_api_gives_the_notes_of_the_command(dtree, method):
     notes = dtree("predict", "tree.json", written("g,z\np,1\nr,2\n,3\n")).err
     with pytest.warns(DataWarning) as caught:
         getattr(model, method)("new.csv")
-    assert "g: 1 gap and 1 unseen category" in notes
+    assert "g: 1 missing value and 1 unseen category" in notes
     assert [str(one.message) for one in caught] == notes.splitlines()
     assert caught[0].filename == __file__
 
