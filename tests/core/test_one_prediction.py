@@ -24,6 +24,7 @@ from support import bundled, file, random_table
 import dtcore
 from dtcore import DataWarning, DtreeError
 from dtcore.exploration.find import ask
+from dtcore.options import Options
 
 
 def written(content, name="new.csv", encoding="utf-8"):
@@ -332,3 +333,19 @@ def test_names_that_postgresql_folded_or_kept(dtree):
         folded = dtree("export", "tree.json", "--format=sql", "--table=People", "--lower-case")
         kept = dtree("export", "tree.json", "--format=sql", '--table="People"')
         assert [database.execute(q.out).fetchone()[-1] for q in (folded, kept)] == [1, 0]
+
+
+def test_new_rows_of_floats_are_not_copied():
+    frame = pd.DataFrame({"x": [1.5, 2.5, np.nan, 8.5, 9.5], "y": [*"aaabb"]})
+    model = dtcore.grow(frame)
+    rows = model.conform(model.read(frame, Options())[1], Options())
+    assert np.shares_memory(rows.values[0], frame["x"].to_numpy())
+    assert rows.notes == ("x: 1 missing value.",)
+
+
+@pytest.mark.parametrize("storage", ["python", "pyarrow"])
+@pytest.mark.parametrize("na_value", [np.nan, pd.NA])
+def test_every_kind_of_string_column_gives_one_tree(storage, na_value):
+    frame = pd.DataFrame({"x": ["p", "p", None, "q", "q", None], "y": [*"aabccb"]}, dtype=object)
+    strings = frame.astype(pd.StringDtype(storage, na_value))
+    assert str(dtcore.grow(strings)) == str(dtcore.grow(frame))

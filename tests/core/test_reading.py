@@ -243,6 +243,7 @@ def test_sheets(dtree):
         (b"a,y\n1,p,extra\n2,q\n3,p\n", [], "Line 2 has 3 cells"),
         (b"a,y\n" + b'1,"p\nq"\n' * 500 + b"2,q,extra\n", [], "Line 1,002 has 3 cells"),
         (b'a,y\n1,p\n2,"q\n3,p\n', [], "line 3 is never closed"),
+        (b'a,y\r1,p\r2,"q\r', [], "line 3 is never closed"),
         (b"age,y\n1,p\n2,q\n", ["--target", "agee"], "Did you mean 'age'"),
         (b"a,y\n1,\n2,\n", [], "'y' is empty"),
         (b"a,name\n1,Ann\n2,Bo\n3,Cy\n", [], "identifier"),
