@@ -41,11 +41,37 @@ def test_commands(page, dtree):
             assert re.fullmatch(pattern, result.out), f"{command}\n{result.out}"
 
 
+PRINTED = {
+    # The root, and nodes of rpart's tree that the two rows with no measurements do not reach.
+    "README": [
+        "all rows: 344 rows",
+        "bill_length_mm ≤ 42.35: 139 rows → Adelie (99.3%)",
+        "island = Dream: 59 rows → Chinstrap (98.3%)",
+        "flipper_length_mm > 206.5: 129 rows",
+        "island = Biscoe: 122 rows → Gentoo (100.0%)",
+        "bill_length_mm > 46.55: 5 rows → Chinstrap (100.0%)",
+    ],
+    # The plan separates the classes. The age sets one row apart, and leaves classes of 2 and 1:
+    # 1/2 − 3/4 · 4/9 in gini, and 1 − 3/4 · 0.918296 in bits.
+    "commands": ["split gini_drop gain 0 plan = a 0.500000 1.000000 1 age ≤ 30 0.166667 0.311278"],
+    # Leaves of scikit-learn's own trees, of depth 3 and then of depth 2.
+    "scikit-learn": [
+        "all rows: 569 rows",
+        "332 rows → 1 (98.8%)",
+        "27 rows → 0 (88.9%)",
+        "172 rows → 0 (99.4%)",
+        "worst radius ≤ 16.795 and worst concave points ≤ 0.1358 THEN target = 1 [333 rows, 98.5%]",
+        "worst radius ≤ 16.795 and worst concave points > 0.1358 THEN target = 0 [46 rows, 60.9%]",
+    ],
+}
+
+
 @pages_with("```python")
-def test_code(page, monkeypatch, capsys):
+def test_code(page, request, monkeypatch, capsys):
     monkeypatch.setattr("tui.launch.run", lambda model, options: print(model))
     exec("\n".join(blocks(page, "python")), {})
-    assert capsys.readouterr().out
+    printed = " ".join(capsys.readouterr().out.split())
+    assert [words for words in PRINTED[request.node.callspec.id] if words not in printed] == []
 
 
 @pages_with("| Press | Look for |")

@@ -83,12 +83,23 @@ def test_pruned_trees_nest():
     assert paths[-1] == {()}
 
 
-@pytest.mark.parametrize("rows", [1, 2, 3, 7])
-def test_small_tables_get_fewer_folds(rows):
-    frame = pd.DataFrame(
-        {"x": range(rows), "y": [0, 1] * 3 + [0] if rows == 7 else [0, 1, 0][:rows]}
-    )
-    assert 1 <= dtcore.grow(frame, prune="cost-complexity").leaves <= rows
+@pytest.mark.parametrize(
+    ("rows", "count"), [(1, 0), (2, 2), (3, 2), (5, 2), (7, 3), (19, 9), (20, 10), (30, 10)]
+)
+def test_small_tables_get_fewer_folds(dtree, rows, count):
+    Path("rare.csv").write_text("x,y\n" + "0,no\n" * (rows - 1) + "5,yes\n")
+    arguments = "rare.csv", "--features", "x"
+    root = path_of(dtree, *arguments).iloc[-1]
+    assert root.leaves == 1
+    if not count:
+        assert root.cv_brier is None
+        return
+    assert f"\n{count}-fold " in dtree("grow", *arguments, "--prune", "cost-complexity").out
+    # A lone leaf scores 2 on the yes, 0 on the rest of its fold, and 2/n² on any other row, where
+    # n is the number of rows outside that row's fold. The yes may be in any fold.
+    sizes = np.array([len(fold) for fold in np.array_split(range(rows), count)])
+    scores = sizes * 2 / (rows - sizes) ** 2
+    assert root.cv_brier in [approx((2 + scores.sum() - own) / rows) for own in scores]
 
 
 @pytest.mark.parametrize(
@@ -143,17 +154,91 @@ def test_j48_on_the_bundled_iris_and_credit():
         )
         == iris
     )
-    credit = dtcore.grow("credit", algorithm="j48")
-    assert any(decision.outcome.startswith("raise") for decision in credit.pruning.decisions)
-    assert credit.pruning.leaves(credit.pruning.steps) == credit.leaves
+    # Weka 3.6.14's size and confusion matrix, with the categories declared in sorted order.
+    credit, frame = dtcore.grow("credit", algorithm="j48"), bundled("credit")
+    assert (credit.leaves, credit.nodes, credit.depth) == (98, 135, 12)
+    confusion = pd.crosstab(frame["class"], credit.predict(frame))
+    assert confusion.to_numpy().tolist() == [[189, 111], [34, 666]]
 
 
-def test_every_step_has_its_working():
-    for method in ("cost-complexity", "reduced-error", "early-stop", "pessimistic"):
-        plan = dtcore.grow("penguins", holdout=0.3, prune=method).pruning
-        for step in range(1, plan.steps + 1):
-            assert plan.working(step)
-            assert plan.tree(step).leaves == plan.leaves(step)
+# The tree splits on a, and then on b on both sides. A leaf would say no at the root and at a = p,
+# and yes at a = q.
+HELD_OUT = (
+    "a,b,part,y\n"
+    + "p,u,train,no\n" * 4
+    + "p,v,train,yes\nq,v,train,no\n"
+    + "q,u,train,yes\n" * 3
+    + "p,u,test,no\nq,v,test,no\n"
+    + "p,v,test,no\nq,u,test,yes\n" * 2
+)
+BY_HOLDOUT = ["--algorithm", "id3", "--features", "a,b", "--holdout-where", "part = test"]
+
+
+@pytest.mark.parametrize(
+    ("method", "table", "options", "steps", "leaves"),
+    [
+        # The pairs have variances of 1/4 and 1, and half the rows each. The root has 28.1875.
+        (
+            "cost-complexity",
+            "x,y\n0,0\n2,1\n4,10\n6,12\n",
+            ["--task", "regression", "--ccp-alpha", 0.2],
+            {
+                "alpha 0.000000": [],
+                "alpha 0.125000": ["x ≤ 3", "(0.125000 − 0.000000)/(2 − 1) = 0.125000"],
+                "alpha 0.500000": ["x > 3", "(0.500000 − 0.000000)/(2 − 1) = 0.500000"],
+                "alpha 27.562500": ["all rows", "(28.187500 − 0.625000)/(2 − 1) = 27.562500"],
+            },
+            3,
+        ),
+        # The figures are the holdout's right and wrong rows.
+        (
+            "reduced-error",
+            HELD_OUT,
+            BY_HOLDOUT,
+            {
+                "cut a = p": ["leaf | 3 | 0 |", "subtree | 1 | 2 |"],
+                "keep a = q": ["leaf | 2 | 1 |", "subtree | 3 | 0 |"],
+                "keep all rows": ["leaf | 4 | 2 |", "subtree | 6 | 0 |"],
+            },
+            3,
+        ),
+        (
+            "early-stop",
+            HELD_OUT,
+            BY_HOLDOUT,
+            {
+                "keep all rows": ["leaf | 4 | 2 |", "once | 5 | 1 |"],
+                "cut a = p": ["leaf | 3 | 0 |", "once | 1 | 2 |"],
+                "keep a = q": ["leaf | 2 | 1 |", "once | 3 | 0 |"],
+            },
+            3,
+        ),
+        # By Wilson's bound, 1 error in 5 rows is estimated as 2.250, 1 in 4 as 2.172 and 4 in 9 as
+        # 5.487. A pure leaf has N(1 − 0.25^(1/N)), which is 0.750, 1.110 and 1.172 for 1, 3 and 4.
+        # Given all the rows, the split on b has 3 errors in 7 rows and 1 in 2: 4.365 + 1.791.
+        (
+            "pessimistic",
+            HELD_OUT,
+            BY_HOLDOUT,
+            {
+                "keep a = p": ["leaf | 2.250 |", "subtree | 1.922 |"],
+                "keep a = q": ["leaf | 2.172 |", "subtree | 1.860 |"],
+                "keep all rows": ["leaf | 5.487 |", "subtree | 3.782 |", "branch | 6.156 |"],
+            },
+            4,
+        ),
+    ],
+    ids=["cost-complexity", "reduced-error", "early-stop", "pessimistic"],
+)
+def test_every_step_has_its_working(dtree, method, table, options, steps, leaves):
+    Path("table.csv").write_text(table)
+    command = "grow", "table.csv", "--prune", method, *options
+    parts = [part.partition("\n") for part in dtree(*command, "--explain").out.split("### Step ")]
+    headings = [f"{number}: {title}" for number, title in enumerate(steps, 1)]
+    assert [title for title, _, _ in parts[1:]] == headings
+    for (_, _, working), figures in zip(parts[1:], steps.values(), strict=True):
+        assert [figure for figure in figures if figure not in working] == [], working
+    assert dtree(*command, "--json").json["leaves"] == leaves
 
 
 def test_the_holdout_is_seeded_and_stratified():
