@@ -16,7 +16,7 @@ from textual import events
 
 from benchmarks.data import heading, row, table, timed
 from tui.app import ExplorerApp
-from tui.process import tuned_for_latency
+from tui.runtime.process import tuned_for_latency
 
 
 class Keys:

@@ -6,7 +6,7 @@ import re
 import tempfile
 from pathlib import Path
 
-from tui.actions import GROUPS
+from tui.actions.registry import GROUPS
 from tui.app import ExplorerApp
 from tui.dialogs.help import MARKS
 

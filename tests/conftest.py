@@ -12,7 +12,9 @@ from dtcore.cli import main
 @pytest.fixture(autouse=True)
 def private_folders(tmp_path, monkeypatch):
     """No test reads or leaves anything outside its own folder."""
-    monkeypatch.setattr("tui.recovery.user_state_path", lambda name: tmp_path / "state" / name)
+    monkeypatch.setattr(
+        "tui.runtime.recovery.user_state_path", lambda name: tmp_path / "state" / name
+    )
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     monkeypatch.delenv("NO_COLOR", raising=False)
     monkeypatch.chdir(tmp_path)

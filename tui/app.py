@@ -23,20 +23,20 @@ from dtcore.options import Options
 from dtcore.read.source import Source
 from dtcore.util import text
 from dtcore.util.files import Input
-from tui.actions import ACTIONS
+from tui.actions.registry import ACTIONS
 from tui.dialogs.form import Question
 from tui.dialogs.saving import save
-from tui.failures import logged
-from tui.jobs import Job
-from tui.loading import Loaded, is_quick, load
-from tui.recovery import Lost, Recovery
+from tui.runtime.failures import logged
+from tui.runtime.jobs import Job
+from tui.runtime.recovery import Lost, Recovery
+from tui.runtime.typeahead import TypeAhead, Typed
 from tui.screens.base import Base
 from tui.screens.chooser import Chooser
 from tui.screens.explorer import Explorer
-from tui.screens.setup import Setting, SetUp
+from tui.screens.setup import SetUp
 from tui.screens.unsaved import Unsaved
-from tui.session import Session
-from tui.typeahead import TypeAhead, Typed
+from tui.state.loading import Loaded, Setting, is_quick, load
+from tui.state.session import Session
 
 UNSAVED = "Unsaved work"
 WELCOME = "⏎ splits at the cursor, n explains the next step, g grows the whole tree."

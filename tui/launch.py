@@ -43,7 +43,7 @@ def run(
 ) -> "Model | None":
     """`piped` is the file behind standard input, if the data came from there."""
     from tui.app import ExplorerApp
-    from tui.process import run_in_terminal
+    from tui.runtime.process import run_in_terminal
 
     app = ExplorerApp(source, options, data)
     app.piped = piped

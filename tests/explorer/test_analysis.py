@@ -7,7 +7,7 @@ from sklearn.tree import DecisionTreeClassifier
 from support import bundled, titles
 
 import dtcore
-from tui.look import name_and_test
+from tui.widgets.labels import name_and_test
 
 
 async def go_to(user, column):

@@ -3,7 +3,7 @@ import random
 import pytest
 from driver import LARGE, SMALL, explore
 
-from tui.actions import ACTIONS
+from tui.actions.registry import ACTIONS
 from tui.screens.explorer import Explorer
 
 LEAVING = {"quit", "open", "recover", "palette"}

@@ -18,8 +18,9 @@ from dtcore.tree.split import Split
 from dtcore.tree.target import ROWS, Classification
 from dtcore.util import text
 from tui.dialogs.form import Choice, Entry, Form, Values
-from tui.jobs import Jobs
-from tui.look import BOLD, DIM, clipped
+from tui.runtime.jobs import Jobs
+from tui.widgets.text import clipped
+from tui.widgets.theme import BOLD, DIM
 
 if TYPE_CHECKING:
     from tui.screens.explorer import Explorer

@@ -19,9 +19,10 @@ from textual.widgets import Input, Label, Static
 
 from dtcore.options import OPTIONS, flag
 from dtcore.util.text import visible
-from tui.failures import describe
-from tui.look import DIM, clipped, plain
-from tui.panel import key_hints, look_of
+from tui.runtime.failures import describe
+from tui.widgets.panel import key_hints
+from tui.widgets.text import clipped, plain
+from tui.widgets.theme import DIM, look_of
 
 _FLAG = re.compile(rf"(?:{'|'.join(map(flag, OPTIONS))})(?![\w-])")
 Values = dict[str, str]

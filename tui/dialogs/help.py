@@ -11,11 +11,10 @@ from textual.containers import VerticalScroll
 from textual.screen import ModalScreen
 from textual.widgets import Static
 
-from tui.look import BOLD
-from tui.panel import look_of
+from tui.widgets.theme import BOLD, look_of
 
 if TYPE_CHECKING:
-    from tui.actions import Action
+    from tui.actions.registry import Action
 
 MARKS = {
     "✓": "The split that the node has",

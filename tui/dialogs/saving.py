@@ -11,7 +11,7 @@ from dtcore.options import FORMATS, Options
 from dtcore.read.source import path_of
 from dtcore.util.files import check_destination, check_ending, expanded, stamp_of
 from tui.dialogs.form import Entry, Form, Question, Values
-from tui.jobs import Job
+from tui.runtime.jobs import Job
 
 if TYPE_CHECKING:
     from tui.screens.explorer import Explorer

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 from textual.screen import Screen
 
-from tui.failures import describe
-from tui.jobs import Jobs, Priority
-from tui.look import plain
-from tui.panel import Panel, Strips, look_of, progress_line
-from tui.session import Message
-from tui.views.view import wrapped
+from tui.runtime.failures import describe
+from tui.runtime.jobs import Jobs, Priority
+from tui.state.session import Message
+from tui.widgets.panel import Panel, Strips, progress_line
+from tui.widgets.text import plain, wrapped
+from tui.widgets.theme import look_of
 
 if TYPE_CHECKING:
     from tui.app import ExplorerApp

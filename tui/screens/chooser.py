@@ -12,11 +12,11 @@ from textual.binding import Binding, BindingType
 from dtcore.read.bundled import BUNDLED
 from dtcore.util import text
 from tui.dialogs.form import Entry, Form, PathSuggester
-from tui.look import BOLD, DIM
-from tui.panel import Panel, key_hints, look_of
-from tui.recovery import Lost
+from tui.runtime.recovery import Lost
 from tui.screens.base import Base
-from tui.views.view import Cursored
+from tui.widgets.lines import Cursored
+from tui.widgets.panel import Panel, key_hints
+from tui.widgets.theme import BOLD, DIM, look_of
 
 # A file that fails to open may need one of these.
 READ_HERE = ("encoding", "separator", "header")

@@ -11,16 +11,14 @@ from textual.containers import Container
 from dtcore.errors import DtreeError
 from dtcore.exploration.history import Exploration
 from dtcore.util.files import Stamp
-from tui.actions import ACTIONS, FOOTER, GROUPS
+from tui.actions.registry import ACTIONS, FOOTER, GROUPS
 from tui.dialogs.help import Help
-from tui.headline import headline
-from tui.look import DIM
-from tui.panel import Panel, clickable, key_hints, look_of
 from tui.screens.base import Base
-from tui.session import Message, Session
+from tui.state.session import Message, Session
 from tui.views import charts, pruning
 from tui.views.candidates import CandidatesView
 from tui.views.curve import CurveView
+from tui.views.header import headline
 from tui.views.leaves import LeavesView
 from tui.views.predictions import PredictionsView
 from tui.views.rows import RowsView
@@ -28,6 +26,8 @@ from tui.views.scores import ScoresView
 from tui.views.tree import TreeView
 from tui.views.view import View
 from tui.views.working import WorkingView
+from tui.widgets.panel import Panel, clickable, key_hints
+from tui.widgets.theme import DIM, look_of
 
 FOUR_PANELS_FROM = 110, 30
 ARROWS = ("up", "down", "left", "right", "far_left", "far_right")

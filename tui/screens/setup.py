@@ -1,7 +1,7 @@
 """The set-up view: how a file was read, and what each column is for."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import ClassVar
 
 from rich.cells import cell_len
@@ -11,40 +11,24 @@ from textual.binding import Binding, BindingType
 
 from dtcore.columns.column import look_up
 from dtcore.columns.kinds import load_table
-from dtcore.columns.table import Table
 from dtcore.errors import DtreeError, Progress
 from dtcore.exploration.opening import reads_alike, toggled
-from dtcore.memory.dataset import MemoryDataset, prepare, target_index
+from dtcore.memory.dataset import MemoryDataset, target_index
 from dtcore.options import OPTIONS, READING, Options
 from dtcore.read.dates import is_date
 from dtcore.read.source import Source
 from dtcore.util import text
 from tui.dialogs.form import Form, Question
 from tui.dialogs.settings import option_entry, option_values
-from tui.jobs import Job
-from tui.look import BOLD, DIM, clipped, padded, plain
-from tui.panel import Panel, Strips, key_hints, look_of
+from tui.runtime.jobs import Job
 from tui.screens.base import Base
-from tui.views.view import Cursored, wrapped
+from tui.state.loading import Setting
+from tui.widgets.lines import Cursored
+from tui.widgets.panel import Panel, Strips, key_hints
+from tui.widgets.text import clipped, padded, plain, wrapped
+from tui.widgets.theme import BOLD, DIM, look_of
 
 KIND_OPTIONS = {"category": "categorical", "number": "numeric", "date": "dates"}
-
-
-@dataclass(frozen=True, eq=False)
-class Setting:
-    """Options tried on some data. There is no table if they leave nothing to grow on."""
-
-    options: Options
-    table: Table
-    dataset: MemoryDataset | None
-    problem: str = ""
-
-    @classmethod
-    def of(cls, table: Table, options: Options) -> "Setting":
-        try:
-            return cls(options, table, prepare(table, options))
-        except DtreeError as error:
-            return cls(options, table, None, str(error))
 
 
 class _Columns(Cursored):

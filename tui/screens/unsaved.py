@@ -9,11 +9,12 @@ from textual.binding import Binding, BindingType
 
 from dtcore.util import text
 from tui.dialogs.form import Question
-from tui.look import BOLD, DIM, clipped, padded
-from tui.panel import Panel, key_hints, look_of
-from tui.recovery import Lost
+from tui.runtime.recovery import Lost
 from tui.screens.base import Base
-from tui.views.view import Cursored
+from tui.widgets.lines import Cursored
+from tui.widgets.panel import Panel, key_hints
+from tui.widgets.text import clipped, padded
+from tui.widgets.theme import BOLD, DIM, look_of
 
 
 class _Copies(Cursored):

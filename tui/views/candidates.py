@@ -9,8 +9,10 @@ from dtcore.explain.reasons import node_name, prediction, ranking_figure
 from dtcore.induction.ranking import Ranking
 from dtcore.training.candidate import Candidate
 from dtcore.util import text
-from tui.look import BOLD, DIM, clipped, name_and_test, padded, plain
-from tui.views.view import View, wrapped
+from tui.views.view import View
+from tui.widgets.labels import name_and_test
+from tui.widgets.text import clipped, padded, plain, wrapped
+from tui.widgets.theme import BOLD, DIM
 
 ROOMY = 84
 

@@ -12,9 +12,11 @@ from dtcore.prune.cost_complexity import scores_by_size
 from dtcore.tree.predict import predictions
 from dtcore.tree.target import Classification
 from dtcore.util.arrays import Array
-from tui.look import DIM, class_name, ink
-from tui.plot import Axis, Chart, axes_caption
-from tui.views.view import PlotView, wrapped
+from tui.views.view import PlotView
+from tui.widgets.marks import class_name
+from tui.widgets.plot import Axis, Chart, axes_caption
+from tui.widgets.text import wrapped
+from tui.widgets.theme import DIM, ink
 
 # Each set of rows: its mark as a point, the glyph of its line, and its colour.
 PARTS = {"training": ("•", "braille", ink(0)), "holdout": ("×", "×", ink(1))}

@@ -10,9 +10,11 @@ from dtcore.training.candidate import DROPS, Candidate
 from dtcore.training.column_candidates import Groupings, Thresholds
 from dtcore.tree.target import MEAN, ROWS, Classification
 from dtcore.util import text
-from tui.look import DIM, class_bar, clipped, ink, level_bar, padded, plain
-from tui.plot import Axis, Chart
-from tui.views.view import PlotView, legend, wrapped
+from tui.views.view import PlotView
+from tui.widgets.marks import class_bar, legend, level_bar
+from tui.widgets.plot import Axis, Chart
+from tui.widgets.text import clipped, padded, plain, wrapped
+from tui.widgets.theme import DIM, ink
 
 
 class CurveView(PlotView):

@@ -14,8 +14,10 @@ from dtcore.tree.region import region_of, rule
 from dtcore.tree.target import Classification, Regression
 from dtcore.util import text
 from dtcore.util.arrays import Array
-from tui.look import DIM, ink, plain, rate_heading, symbol
-from tui.views.view import ListView, wrapped
+from tui.views.view import ListView
+from tui.widgets.marks import rate_heading
+from tui.widgets.text import plain, wrapped
+from tui.widgets.theme import DIM, ink, symbol
 
 ORDERS = ("rows", "highest rate", "lowest rate", "tree order")
 RULE_LINES = 4

@@ -16,9 +16,11 @@ from dtcore.tree.split import Split
 from dtcore.tree.target import Classification
 from dtcore.util import text
 from dtcore.util.arrays import Array
-from tui.look import BOLD, DIM, clipped, ink, symbol
-from tui.plot import Axis, Chart, Frame, axes_caption
-from tui.views.view import PlotView, legend, wrapped
+from tui.views.view import PlotView
+from tui.widgets.marks import legend
+from tui.widgets.plot import Axis, Chart, Frame, axes_caption
+from tui.widgets.text import clipped, wrapped
+from tui.widgets.theme import BOLD, DIM, ink, symbol
 
 MOST_CATEGORIES = 12
 _EVEN_STEPS = 0.7548777, 0.5698403  # they fill a square evenly, without a pattern

@@ -8,8 +8,10 @@ from dtcore.tree.predict import predictions
 from dtcore.tree.target import Classification, Regression
 from dtcore.util import text
 from dtcore.util.arrays import Array
-from tui.look import DIM, class_name, clipped, padded
-from tui.views.view import ListView, wrapped
+from tui.views.view import ListView
+from tui.widgets.marks import class_name
+from tui.widgets.text import clipped, padded, wrapped
+from tui.widgets.theme import DIM
 
 WIDEST_CELL = 24
 

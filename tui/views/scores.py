@@ -8,8 +8,9 @@ from dtcore.explain.blocks import Block, Grid, Heading, Prose
 from dtcore.tree.node import Outline
 from dtcore.tree.target import Classification
 from dtcore.util import text
-from tui.look import symbol
-from tui.views.view import Document, rendered
+from tui.views.view import Document
+from tui.widgets.blocks import rendered
+from tui.widgets.theme import symbol
 
 MOST_CLASSES_IN_MATRIX = 50
 _NAMES = {"baseline": "majority", "r2": "R²", "rmse": "RMSE", "mae": "MAE"}

@@ -10,19 +10,11 @@ from dtcore.tree.node import Node, Path
 from dtcore.tree.target import DEVIATION, MEAN, Classification, Regression, Target
 from dtcore.util import text
 from dtcore.util.arrays import Array
-from tui.look import (
-    DIM,
-    class_bar,
-    clipped,
-    ink,
-    level_bar,
-    name_and_test,
-    padded,
-    plain,
-    rate_heading,
-    symbol,
-)
-from tui.views.view import View, legend
+from tui.views.view import View
+from tui.widgets.labels import name_and_test
+from tui.widgets.marks import class_bar, legend, level_bar, rate_heading
+from tui.widgets.text import clipped, padded, plain
+from tui.widgets.theme import DIM, ink, symbol
 
 LABEL_CELLS = 22
 

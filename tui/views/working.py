@@ -6,7 +6,8 @@ from rich.text import Text
 
 from dtcore.explain import arithmetic, reasons
 from dtcore.explain.blocks import Block, Heading, Prose, formula
-from tui.views.view import Document, rendered
+from tui.views.view import Document
+from tui.widgets.blocks import rendered
 
 
 class WorkingView(Document):

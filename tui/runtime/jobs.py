@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 from dtcore.errors import Cancelled, Progress
-from tui.failures import describe
+from tui.runtime.failures import describe
 
 T = TypeVar("T")
 Work = Callable[[Progress], T]

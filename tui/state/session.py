@@ -20,8 +20,8 @@ from dtcore.prune.plan import Plan
 from dtcore.training.candidate import Candidate, measure
 from dtcore.training.column_candidates import ColumnCandidates
 from dtcore.tree.node import Node, Path
-from tui.folding import Folding
-from tui.jobs import Job, Jobs, Work
+from tui.runtime.jobs import Job, Jobs, Work
+from tui.state.folding import Folding
 
 RESAMPLES = 200
 SMALL_TABLE_CELLS, SMALL_TABLE_PATIENCE = 50_000, 0.25

@@ -3,8 +3,9 @@
 from rich.text import Text
 
 from dtcore.util import text
-from tui.look import BOLD, clipped, plain
-from tui.session import Session
+from tui.state.session import Session
+from tui.widgets.text import clipped, plain
+from tui.widgets.theme import BOLD
 
 _SEEN = {"pruning": "pruned on it", "editing": "after edits"}
 

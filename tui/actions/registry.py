@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from tui import commands as do
-from tui.dialogs import asking, editing, saving, settings
+from tui.actions import commands as do
+from tui.dialogs import axes, editing, find, predict, pruning, saving, settings
 
 if TYPE_CHECKING:
     from tui.screens.explorer import Explorer
@@ -88,7 +88,7 @@ GROUPS: dict[str, list[Action]] = {
             "The node's parent",
             lambda e: e.session.select(e.session.path[:-1]),
         ),
-        Action("find", "slash", "Find a node by column or category", asking.find),
+        Action("find", "slash", "Find a node by column or category", find.find),
     ],
     "Grow": [
         Action("split", "enter", "Apply the split under the cursor", do.enter),
@@ -104,7 +104,7 @@ GROUPS: dict[str, list[Action]] = {
             editing.edit,
             True,
         ),
-        Action("prune", "p", "Prune, step by step", settings.prune, True),
+        Action("prune", "p", "Prune, step by step", pruning.prune, True),
         Action(
             "options",
             "o",
@@ -125,13 +125,13 @@ GROUPS: dict[str, list[Action]] = {
         Action(
             "zoom", "z", "Zoom the panel or view to the whole screen, and back", lambda e: e.zoom()
         ),
-        Action("axes", "a", "Choose the axes of the predictions", settings.axes),
+        Action("axes", "a", "Choose the axes of the predictions", axes.axes),
         Action("fold", "space", "Fold or unfold the node", do.fold),
         Action("fold_below", "minus", "Fold the node's branches", do.fold_below),
         Action("unfold_below", "plus", "Unfold everything below the node", do.unfold_below),
         Action("class", "c", "Show a class's rate and lift; again, the next class", do.next_class),
         Action("wrong", "w", "The node's wrongly predicted rows, or all its rows", do.wrong_rows),
-        Action("predict", "t", "Try a row: its path and prediction", asking.predict),
+        Action("predict", "t", "Try a row: its path and prediction", predict.predict),
         Action("firmness", "f", "How firm is the split? Resample the node's rows", do.stability),
         Action("lookahead", "d", "What does greed miss? Look two splits deep", do.lookahead),
     ],

@@ -1,24 +1,42 @@
 """From what the user named to something that a screen can show."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from dtcore.columns.kinds import load_table
+from dtcore.columns.table import Table
 from dtcore.errors import DtreeError, Progress
 from dtcore.exploration import opening, resuming
 from dtcore.exploration.resuming import Resumed
-from dtcore.memory.dataset import prepare
+from dtcore.memory.dataset import MemoryDataset, prepare
 from dtcore.model import Model
 from dtcore.options import Options, flag
 from dtcore.read.source import Source
 from dtcore.store.tree_file import is_saved_tree
 from dtcore.util.files import Stamp, expanded, stamp_of
-from tui.recovery import Lost
-from tui.screens.setup import Setting
+from tui.runtime.recovery import Lost
 
 QUICK_BYTES, QUICK_CELLS = 1_000_000, 200_000
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """Options tried on some data. There is no table if they leave nothing to grow on."""
+
+    options: Options
+    table: Table
+    dataset: MemoryDataset | None
+    problem: str = ""
+
+    @classmethod
+    def of(cls, table: Table, options: Options) -> "Setting":
+        try:
+            return cls(options, table, prepare(table, options))
+        except DtreeError as error:
+            return cls(options, table, None, str(error))
 
 
 class Loaded(NamedTuple):

@@ -17,7 +17,8 @@ from rich.text import Text
 
 from dtcore.util import text
 from dtcore.util.arrays import Array, run_starts
-from tui.look import DIM, clipped, plain
+from tui.widgets.text import clipped, plain
+from tui.widgets.theme import DIM
 
 SMALLEST = 20, 7
 # Not plotext's own figure, on which a program that calls the explorer may be drawing.

@@ -8,8 +8,8 @@ from dtcore.errors import DtreeError
 from dtcore.exploration import opening, operations
 from dtcore.exploration.history import Change
 from dtcore.tree.target import Classification
-from tui.dialogs import asking
-from tui.session import RESAMPLES, Cursor
+from tui.dialogs import predict
+from tui.state.session import RESAMPLES, Cursor
 
 if TYPE_CHECKING:
     from tui.screens.explorer import Explorer
@@ -20,7 +20,7 @@ def enter(explorer: "Explorer") -> None:
     if session.pruning:
         _take_pruning(explorer)
     elif explorer.view is views.rows:
-        asking.predict(explorer)
+        predict.predict(explorer)
     elif explorer.view is views.leaves:
         session.select(session.path if (path := views.leaves.path) is None else path)
     else:

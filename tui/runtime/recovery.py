@@ -15,7 +15,7 @@ from platformdirs import user_state_path
 from dtcore.errors import Cancelled, DtreeError
 from dtcore.exploration.history import Exploration
 from dtcore.model import Model
-from tui.jobs import Priority
+from tui.runtime.jobs import Priority
 
 # A large tree takes a while to write, so its copy waits for a pause in the changes.
 LARGE_TREE, PAUSE = 5000, 3.0

@@ -1,4 +1,4 @@
-"""Dialogs that ask the tree something and leave it as it is."""
+"""The dialog that predicts for a typed row, and shows its path."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -9,40 +9,19 @@ from textual.suggester import SuggestFromList
 
 from dtcore.errors import DtreeError
 from dtcore.explain.reasons import condition
-from dtcore.exploration.find import Answer, ask, find_node
-from dtcore.tree.node import Path
+from dtcore.exploration.find import Answer, ask
 from dtcore.tree.target import Classification, Regression
 from dtcore.util import text
 from tui.dialogs.form import Entry, Form, Values
-from tui.jobs import Job, Jobs
-from tui.look import BOLD, DIM, class_name, plain
+from tui.runtime.jobs import Jobs
+from tui.widgets.marks import class_name
+from tui.widgets.text import plain
+from tui.widgets.theme import BOLD, DIM
 
 if TYPE_CHECKING:
     from tui.screens.explorer import Explorer
 
 MOST_STEPS, MOST_CLASSES = 10, 6
-
-
-def find(explorer: "Explorer") -> None:
-    session, model, path = explorer.session, explorer.session.model, explorer.session.path
-
-    def found(job: Job[tuple[Path, int, int]]) -> None:
-        if job.value is None:
-            session.say(job.error or "", is_error=True)
-        elif session.model is model:
-            session.select(job.value[0])
-            session.say(f"Match {job.value[1]:,} of {job.value[2]:,}. / and ⏎ find the next.")
-
-    def take(values: Values) -> Callable[[], None]:
-        wanted = explorer.last_search = values["wanted"]
-        return lambda: explorer.attempt(
-            lambda: session.jobs.start(
-                "find", "Searching", lambda _: find_node(model, wanted, path), found
-            )
-        )
-
-    entry = Entry("wanted", "Column or category", explorer.last_search)
-    explorer.app.push_screen(Form("Find a node", [entry], take, "find"))
 
 
 def predict(explorer: "Explorer") -> None:

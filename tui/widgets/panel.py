@@ -7,28 +7,17 @@ from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 from textual import events
-from textual.app import App
-from textual.color import Color
 from textual.geometry import Region
 from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from tui.failures import describe
-from tui.jobs import Job
-from tui.look import DIM, Look, level_bar, plain
-from tui.views.view import Lines, wrapped
-
-
-def look_of(app: App[None]) -> Look:
-    """A theme of the terminal's own colours has no known background to tint."""
-    colours = app.theme_variables
-    paper, accent, alarm = (
-        Color.parse(colours[n]) for n in ("background", "text-accent", "text-error")
-    )
-    return Look(
-        paper.hex6, accent.rich_color, alarm.rich_color, not app.no_color and paper.ansi is None
-    )
+from tui.runtime.failures import describe
+from tui.runtime.jobs import Job
+from tui.widgets.lines import Lines
+from tui.widgets.marks import level_bar
+from tui.widgets.text import plain, wrapped
+from tui.widgets.theme import DIM, Look, look_of
 
 
 class Strips(Widget):

@@ -1,0 +1,1 @@
+"""The one list of actions, and the handlers of those that need no dialog."""

@@ -1,0 +1,34 @@
+"""The dialog that finds a node by a column or a category."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from dtcore.exploration.find import find_node
+from dtcore.tree.node import Path
+from tui.dialogs.form import Entry, Form, Values
+from tui.runtime.jobs import Job
+
+if TYPE_CHECKING:
+    from tui.screens.explorer import Explorer
+
+
+def find(explorer: "Explorer") -> None:
+    session, model, path = explorer.session, explorer.session.model, explorer.session.path
+
+    def found(job: Job[tuple[Path, int, int]]) -> None:
+        if job.value is None:
+            session.say(job.error or "", is_error=True)
+        elif session.model is model:
+            session.select(job.value[0])
+            session.say(f"Match {job.value[1]:,} of {job.value[2]:,}. / and ⏎ find the next.")
+
+    def take(values: Values) -> Callable[[], None]:
+        wanted = explorer.last_search = values["wanted"]
+        return lambda: explorer.attempt(
+            lambda: session.jobs.start(
+                "find", "Searching", lambda _: find_node(model, wanted, path), found
+            )
+        )
+
+    entry = Entry("wanted", "Column or category", explorer.last_search)
+    explorer.app.push_screen(Form("Find a node", [entry], take, "find"))

@@ -1,0 +1,1 @@
+"""What the user has open and selected. Nothing here knows how it is drawn."""

@@ -1,0 +1,1 @@
+"""The parts that views are drawn with. Nothing here knows the session."""

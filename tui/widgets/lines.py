@@ -1,0 +1,90 @@
+"""The contents of a panel: lines that scroll, and lists with a cursor."""
+
+import sys
+from collections.abc import Callable
+
+from rich.text import Text
+
+from tui.widgets.text import padded
+from tui.widgets.theme import Look
+
+
+class Lines:
+    """Anything that a panel can show. It is asked only for the lines that fit."""
+
+    name = ""
+    look: Look
+    focused = False
+    top = 0
+    """The first line on show."""
+    position = ""
+    """Where that is, for the border."""
+    key = Text()
+    """What its symbols mean, for the border, if the lines do not say."""
+    height = 1
+    _made: tuple[object, list[Text]] | None = None
+
+    @property
+    def title(self) -> str:
+        return self.name
+
+    def lines(self, width: int, height: int) -> list[Text]:
+        raise NotImplementedError
+
+    def move(self, lines: int) -> None:
+        """Up and down."""
+
+    def click(self, line: int, column: int) -> None: ...
+
+    def remembered(self, key: object, make: Callable[[], list[Text]]) -> list[Text]:
+        """The lines as last time, if the key says that nothing they depend on has changed."""
+        if self._made is None or self._made[0] != (key, self.look):
+            self._made = (key, self.look), make()
+        return self._made[1]
+
+    def window(self, count: int, height: int, cursor: int | None = None) -> range:
+        """The lines to show, scrolled so that the cursor has a line in sight on each side."""
+        self.height = height = max(height, 1)
+        if cursor is not None:
+            margin = int(height > 3)
+            self.top = min(max(self.top, cursor + margin + 1 - height), cursor - margin)
+        self.top = max(min(self.top, count - height), 0)
+        shown = range(self.top, min(self.top + height, count))
+        self.position = f"{shown.start + 1:,}–{shown.stop:,} of {count:,}" if count > height else ""
+        return shown
+
+    def marked(self, line: Text, width: int, is_cursor: bool) -> Text:
+        """A line of a list, after a cell that holds the cursor's mark."""
+        line = padded(Text.assemble(("▶" if is_cursor else " ", self.look.key), line), width)
+        if is_cursor:
+            line.stylize(self.look.cursor(self.focused))
+        return line
+
+
+class Cursored(Lines):
+    """A list with a cursor of its own."""
+
+    cursor = 0
+    first_line = 1
+    """The lines of heading above the list."""
+    _about: object = None
+
+    @property
+    def length(self) -> int | None:
+        """Of the list, if that is known before it is drawn."""
+        return None
+
+    def move(self, lines: int) -> None:
+        self.cursor = max(min(self.cursor + lines, (self.length or sys.maxsize) - 1), 0)
+
+    def click(self, line: int, column: int) -> None:
+        self.move(self.top + max(line - self.first_line, 0) - self.cursor)
+
+    def about(self, subject: object) -> None:
+        """Start from the top when the list is of something else."""
+        if subject != self._about:
+            self._about, self.cursor = subject, 0
+
+    def listed(self, count: int, height: int) -> range:
+        self.cursor = max(min(self.cursor, count - 1), 0)
+        return self.window(count, height, self.cursor)
