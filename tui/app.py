@@ -28,9 +28,9 @@ from tui.dialogs.form import Question
 from tui.dialogs.saving import save
 from tui.runtime.failures import logged
 from tui.runtime.jobs import Job
-from tui.runtime.recovery import Lost, Recovery
+from tui.runtime.recovery import Recovery, RecoveryCopy
 from tui.runtime.typeahead import TypeAhead, Typed
-from tui.screens.base import Base
+from tui.screens.base import BaseScreen
 from tui.screens.chooser import Chooser
 from tui.screens.explorer import Explorer
 from tui.screens.setup import SetUp
@@ -124,13 +124,17 @@ class ExplorerApp(App[None]):
     def choose(self) -> None:
         self.push_screen(Chooser())
 
-    def open(self, source: Source, screen: Base, reading: dict[str, Any] | None = None) -> None:
+    def open(
+        self, source: Source, screen: BaseScreen, reading: dict[str, Any] | None = None
+    ) -> None:
         """Options from the command line apply only until a first table is open."""
         options = ({} if self.explorer else self.given) | (reading or {})
         screen.jobs.patience = 0.5 if is_quick(source) else 0
         self._load(partial(load, source, options, None), screen)
 
-    def _load(self, work: Callable[[Progress], Loaded], screen: Base, fatal: bool = False) -> None:
+    def _load(
+        self, work: Callable[[Progress], Loaded], screen: BaseScreen, fatal: bool = False
+    ) -> None:
         def then(job: Job[Loaded]) -> None:
             if job.value is not None:
                 self._show(job.value)
@@ -220,7 +224,7 @@ class ExplorerApp(App[None]):
         if not (copies := self.recovery.left_behind()):
             raise DtreeError("No unsaved work is waiting.")
 
-        def restore(lost: Lost, screen: Base) -> None:
+        def restore(lost: RecoveryCopy, screen: BaseScreen) -> None:
             def work(progress: Progress) -> Loaded:
                 return load(lost.path, {}, None, progress)._replace(tree_path=None, recovered=lost)
 

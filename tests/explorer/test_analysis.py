@@ -104,7 +104,7 @@ async def test_editing_keeps_the_splits_below_and_recomputes():
     async with explore("titanic", features="Age,Sex") as user:
         await user.press("down enter ] enter tab home shift+tab e")
         await user.type("18")
-        await user.fill(gaps="in a branch of their own")
+        await user.fill(missing="in a branch of their own")
         await user.press("enter")
         women = ((frame.Age > 18) & (frame.Sex == "female")).sum()
         assert "Age is missing" in user["tree"] and "kept" in user["status"]

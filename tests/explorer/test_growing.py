@@ -172,7 +172,7 @@ async def test_categories_are_plotted_and_chinese_lines_up(size):
         assert "no rows" in user["tree"] or size == SMALL
 
 
-def paper(user, x, y):
+def background(user, x, y):
     """The background at a share of the way across and down the plot."""
     area = user.app.screen.side.content_region
     return user.app.screen.get_style_at(
@@ -184,12 +184,21 @@ async def test_regions_follow_the_tree_and_the_axes_can_change():
     async with explore("iris") as user:
         await user.view("Predictions")
         assert "↑ petal_width → petal_length" in user["side"]
-        assert paper(user, 0.15, 0.3) == paper(user, 0.9, 0.7)
+        assert background(user, 0.15, 0.3) == background(user, 0.9, 0.7)
         cut = user.lines("side")[4].index("│", 10)
         await user.press("L L")
         assert user.lines("side")[4].index("│", 10) > cut
         await user.press("g")
-        assert len({paper(user, 0.15, 0.3), paper(user, 0.5, 0.75), paper(user, 0.9, 0.2)}) == 3
+        assert (
+            len(
+                {
+                    background(user, 0.15, 0.3),
+                    background(user, 0.5, 0.75),
+                    background(user, 0.9, 0.2),
+                }
+            )
+            == 3
+        )
         await user.press("a")
         await user.fill(y="sepal_width")
         await user.press("enter")

@@ -30,14 +30,14 @@ def enter(explorer: "Explorer") -> None:
 
 def _split(explorer: "Explorer") -> None:
     session = explorer.session
-    found, candidate, model, path = (
-        session.surveyed(),
+    ranking, candidate, model, path = (
+        session.require_ranking(),
         session.candidate,
         session.model,
         session.path,
     )
     if candidate is None:
-        left_out = session.column in found.dataset.left_out
+        left_out = session.column in ranking.dataset.left_out
         raise DtreeError(
             "This column is left out; i brings it in."
             if left_out
@@ -48,7 +48,7 @@ def _split(explorer: "Explorer") -> None:
             "The node has this split already. The arrows choose another; ] goes below."
         )
     session.split(
-        "Splitting", lambda p: operations.split_node(model, path, candidate.split, found, p)
+        "Splitting", lambda p: operations.split_node(model, path, candidate.split, ranking, p)
     )
 
 
@@ -98,7 +98,7 @@ def redo(explorer: "Explorer") -> None:
 
 def toggle_column(explorer: "Explorer") -> None:
     session, model = explorer.session, explorer.session.model
-    dataset, column, path = session.surveyed().dataset, session.column, session.path
+    dataset, column, path = session.require_ranking().dataset, session.column, session.path
     assert column is not None
     options, name = opening.toggled(dataset, column), dataset.fields[column].name
     message = f"{name} is {'in use' if column in dataset.left_out else 'left out'} now."
@@ -154,35 +154,35 @@ def wrong_rows(explorer: "Explorer") -> None:
 
 
 def stability(explorer: "Explorer") -> None:
-    _probe(
+    _toggle_analysis(
         explorer,
-        "firmness",
+        "stability",
         f"How often each column wins in {RESAMPLES} resamples of the node's rows. f goes back.",
     )
 
 
 def lookahead(explorer: "Explorer") -> None:
-    _probe(
+    _toggle_analysis(
         explorer,
         "lookahead",
         "Ranked by the drop from a split and one more on each side. d goes back.",
     )
 
 
-def _probe(explorer: "Explorer", probe: str, about: str) -> None:
+def _toggle_analysis(explorer: "Explorer", analysis: str, about: str) -> None:
     session = explorer.session
-    session.surveyed()
-    if session.cursor.probe == probe:
-        session.cursor = replace(session.cursor, probe=None)
+    session.require_ranking()
+    if session.cursor.analysis == analysis:
+        session.cursor = replace(session.cursor, analysis=None)
     else:
-        session.cursor = Cursor(probe=probe)
+        session.cursor = Cursor(analysis=analysis)
         session.say(about)
 
 
 def cancel(explorer: "Explorer") -> None:
     session = explorer.session
     if session.jobs.cancel():
-        session.cursor = replace(session.cursor, probe=None)
+        session.cursor = replace(session.cursor, analysis=None)
         session.say("Cancelled. The tree is as it was.")
     elif explorer.zoomed:
         explorer.zoomed = None

@@ -132,7 +132,7 @@ GROUPS: dict[str, list[Action]] = {
         Action("class", "c", "Show a class's rate and lift; again, the next class", do.next_class),
         Action("wrong", "w", "The node's wrongly predicted rows, or all its rows", do.wrong_rows),
         Action("predict", "t", "Try a row: its path and prediction", predict.predict),
-        Action("firmness", "f", "How firm is the split? Resample the node's rows", do.stability),
+        Action("stability", "f", "How firm is the split? Resample the node's rows", do.stability),
         Action("lookahead", "d", "What does greed miss? Look two splits deep", do.lookahead),
     ],
     "Keep": [

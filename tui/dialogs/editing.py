@@ -31,17 +31,17 @@ USUAL, ALONE = "as the algorithm sends them", "in a branch of their own"
 
 def edit(explorer: "Explorer") -> None:
     session = explorer.session
-    found, candidate = session.surveyed(), session.candidate
+    ranking, candidate = session.require_ranking(), session.candidate
     if candidate is None:
         raise DtreeError("This column has no split here to edit.")
-    explorer.app.push_screen(_Editor(explorer, found, candidate.split))
+    explorer.app.push_screen(_Editor(explorer, ranking, candidate.split))
 
 
 class _Editor(Form):
-    def __init__(self, explorer: "Explorer", found: Ranking, start: Split) -> None:
-        self.explorer, self.found, self.start = explorer, found, start
+    def __init__(self, explorer: "Explorer", ranking: Ranking, start: Split) -> None:
+        self.explorer, self.ranking, self.start = explorer, ranking, start
         self.model, self.path = explorer.session.model, explorer.session.path
-        self.field = field = found.dataset.fields[start.column]
+        self.field = field = ranking.dataset.fields[start.column]
         self.codes = sorted(code for group in start.groups for code in group)
         self.jobs = Jobs(self.call_later, self.on_choice_changed)
         self.jobs.patience = explorer.jobs.patience
@@ -53,23 +53,23 @@ class _Editor(Form):
             entries = [Entry("first", "First group", names, "its categories, between commas")]
         else:
             entries = self._category_entries()
-        gaps = USUAL
+        missing = USUAL
         if (
             start.placed
             and start == explorer.session.node.split
             and start.missing_branch is not None
         ):
-            gaps = (
+            missing = (
                 ALONE
                 if start.branches > start.known_branches
                 else f"in branch {start.missing_branch + 1}"
             )
-        gaps = ALONE if start.known_branches == 1 else gaps
-        entries.append(Entry("gaps", "Missing rows", gaps, choices=[gaps]))
+        missing = ALONE if start.known_branches == 1 else missing
+        entries.append(Entry("missing", "Missing rows", missing, choices=[missing]))
         super().__init__(f"Split {field.name} by hand", entries, self._take)
 
     def _category_entries(self) -> list[Entry]:
-        choices, target = self.explorer.session.choices, self.found.dataset.target
+        choices, target = self.explorer.session.choices, self.ranking.dataset.target
         about, levels = {}, dict.fromkeys(self.codes, 0.0)
         if isinstance(choices, Groupings):
             label = self.explorer.session.label or 0
@@ -79,7 +79,7 @@ class _Editor(Form):
                     level = (
                         f"{text.percent(target.rates(stats)[label], 0):>4} {target.names[label]}"
                     )
-                level += " by weight" * bool(self.found.dataset.options.weight)
+                level += " by weight" * bool(self.ranking.dataset.options.weight)
                 levels[code] = float(target.value(stats)[label])
                 about[code] = f"{text.plural(round(stats[ROWS], 1), 'row'):>11}, {level}"
         groups = [
@@ -114,17 +114,17 @@ class _Editor(Form):
             groups = [[c for c in self.codes if number[c] == n] for n in sorted({*number.values()})]
         branches = len(groups) or len(cuts) + 1
         ways = {USUAL: None, **{f"in branch {b + 1}": b for b in range(branches)}, ALONE: branches}
-        gaps = self.fields["gaps"]
-        assert isinstance(gaps, Choice)
-        gaps.offer([*ways])
-        way = ways[gaps.value]
-        return lambda: by_hand.made_split(self.found, self.start.column, cuts, groups, way)
+        missing = self.fields["missing"]
+        assert isinstance(missing, Choice)
+        missing.offer([*ways])
+        way = ways[missing.value]
+        return lambda: by_hand.made_split(self.ranking, self.start.column, cuts, groups, way)
 
     def preview(self) -> list[Text]:
         make = self._maker()
 
         def work(progress: Progress) -> tuple[Candidate, list[by_hand.Price]]:
-            return by_hand.prices(self.model, self.path, self.found, make(), progress)
+            return by_hand.prices(self.model, self.path, self.ranking, make(), progress)
 
         if (priced := self.jobs.need("price", self.values, "Pricing", work)) is None:
             job = self.jobs.get("price")
@@ -166,6 +166,6 @@ class _Editor(Form):
             raise DtreeError(job.error)
         return lambda: explorer.attempt(
             lambda: explorer.session.split(
-                "Splitting", lambda p: split_node(self.model, self.path, make(), self.found, p)
+                "Splitting", lambda p: split_node(self.model, self.path, make(), self.ranking, p)
             )
         )

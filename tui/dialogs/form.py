@@ -22,7 +22,7 @@ from dtcore.util.text import visible
 from tui.runtime.failures import describe
 from tui.widgets.panel import key_hints
 from tui.widgets.text import clipped, plain
-from tui.widgets.theme import DIM, look_of
+from tui.widgets.theme import DIM, theme_of
 
 _FLAG = re.compile(rf"(?:{'|'.join(map(flag, OPTIONS))})(?![\w-])")
 Values = dict[str, str]
@@ -133,7 +133,7 @@ class Form(ModalScreen[None]):
             hints = [("↑↓", "field", "")] * (len(self.entries) > 1)
             hints += [("←→", "choose", "")] * any(entry.choices for entry in self.entries)
             hints += [("⏎", self.verb, "screen.take"), ("Esc", "cancel", "screen.dismiss")]
-            yield Static(key_hints(hints, 70, look_of(self.app)), classes="keys")
+            yield Static(key_hints(hints, 70, theme_of(self.app)), classes="keys")
 
     @property
     def values(self) -> Values:
@@ -163,7 +163,7 @@ class Form(ModalScreen[None]):
     def fail(self, error: Exception) -> None:
         # Here an option is a field, not a flag.
         said = _FLAG.sub(lambda found: found[0][2:].replace("-", " "), describe(error))
-        self.show([plain(said, look_of(self.app).warning)])
+        self.show([plain(said, theme_of(self.app).warning)])
 
     def action_take(self) -> None:
         try:
@@ -190,7 +190,7 @@ class Question(ModalScreen[None]):
             box.border_title = plain(self.heading)
             yield Static(plain(self.question))
             yield Static(
-                key_hints([*hints, ("Esc", "go back", "screen.dismiss")], 70, look_of(self.app)),
+                key_hints([*hints, ("Esc", "go back", "screen.dismiss")], 70, theme_of(self.app)),
                 classes="keys",
             )
 

@@ -11,7 +11,7 @@ from textual.containers import VerticalScroll
 from textual.screen import ModalScreen
 from textual.widgets import Static
 
-from tui.widgets.theme import BOLD, look_of
+from tui.widgets.theme import BOLD, theme_of
 
 if TYPE_CHECKING:
     from tui.actions.registry import Action
@@ -50,7 +50,7 @@ class Help(ModalScreen[None]):
         for name, lines in (sections | {"Marks": MARKS}).items():
             table.add_row(Text("\n" * bool(table.rows) + name, BOLD))
             for keys, about in lines.items():
-                table.add_row(Text(keys, look_of(self.app).key), Text(about))
+                table.add_row(Text(keys, theme_of(self.app).key), Text(about))
         with VerticalScroll(classes="dialog") as box:
             box.border_title, box.border_subtitle = "Keys", "↑↓ scroll · Esc closes"
             yield Static(table)

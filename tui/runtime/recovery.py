@@ -22,7 +22,7 @@ LARGE_TREE, PAUSE = 5000, 3.0
 ANNOUNCED_FOR = timedelta(days=7)
 
 
-class Lost(NamedTuple):
+class RecoveryCopy(NamedTuple):
     path: Path
     when: datetime
 
@@ -61,14 +61,14 @@ class Recovery:
         self._writing = threading.Lock()
         self._timer: threading.Timer | None = None
 
-    def left_behind(self) -> list[Lost]:
+    def left_behind(self) -> list[RecoveryCopy]:
         """The newest first."""
         found = []
         for copy in self.folder.glob("*-*.json"):
             if not copy.name.startswith(self._name):
                 with suppress(OSError, Timeout), FileLock(_lock(copy), timeout=0):
-                    found.append(Lost(copy, datetime.fromtimestamp(copy.stat().st_mtime)))
-        return sorted(found, key=lambda lost: lost.when, reverse=True)
+                    found.append(RecoveryCopy(copy, datetime.fromtimestamp(copy.stat().st_mtime)))
+        return sorted(found, key=lambda copy: copy.when, reverse=True)
 
     def note(self, exploration: Exploration) -> None:
         """Bring the copies up to date, in the background."""

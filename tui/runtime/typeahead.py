@@ -12,7 +12,7 @@ from textual import events
 from textual.app import App
 from textual.message_pump import MessagePump
 
-from tui.screens.base import Base
+from tui.screens.base import BaseScreen
 
 Typed = events.Key | events.Paste
 INTERRUPTS = ("escape", "ctrl+c")
@@ -39,7 +39,9 @@ class TypeAhead:
         at_once = self.idle and not self._too_early(typed)
         if not at_once:
             self._waiting.append(typed)
-            if self._too_early(self._waiting[0]) and isinstance(screen := self._app.screen, Base):
+            if self._too_early(self._waiting[0]) and isinstance(
+                screen := self._app.screen, BaseScreen
+            ):
                 screen.attempt(lambda: screen.say("One moment: your keys are waiting for this."))
         if self.idle:
             self._task = asyncio.create_task(self._feed())
@@ -47,7 +49,7 @@ class TypeAhead:
 
     def _too_early(self, typed: Typed) -> bool:
         screen = self._app.screen
-        return isinstance(screen, Base) and screen.is_preparing_for(_key(typed))
+        return isinstance(screen, BaseScreen) and screen.is_preparing_for(_key(typed))
 
     async def _feed(self) -> None:
         await self._digest()

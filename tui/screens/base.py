@@ -11,7 +11,7 @@ from tui.runtime.jobs import Jobs, Priority
 from tui.state.session import Message
 from tui.widgets.panel import Panel, Strips, progress_line
 from tui.widgets.text import plain, wrapped
-from tui.widgets.theme import look_of
+from tui.widgets.theme import theme_of
 
 if TYPE_CHECKING:
     from tui.app import ExplorerApp
@@ -20,7 +20,7 @@ STATUS_LINES = 2, 5
 TOGETHER, QUIET_FOR = 0.02, 0.15
 
 
-class Base(Screen[None]):
+class BaseScreen(Screen[None]):
     app: "ExplorerApp"
 
     def __init__(self) -> None:
@@ -95,16 +95,16 @@ class Base(Screen[None]):
         raise NotImplementedError
 
     def draw_status(self) -> None:
-        look, (words, is_error) = look_of(self.app), self.message
+        theme, (words, is_error) = theme_of(self.app), self.message
         lines = (
-            wrapped(plain(words, look.warning if is_error else ""), self.size.width - 2)
+            wrapped(plain(words, theme.warning if is_error else ""), self.size.width - 2)
             if words
             else []
         )
         if running := [j for j in self.jobs.running if time.monotonic() > j.began + QUIET_FOR]:
             lines = [
                 *lines[:1],
-                progress_line(min(running, key=lambda job: job.key is not None), look),
+                progress_line(min(running, key=lambda job: job.key is not None), theme),
             ]
         self.status.styles.height = min(max(len(lines), STATUS_LINES[0]), STATUS_LINES[1])
         self.status.show(lines)

@@ -12,17 +12,17 @@ from textual.binding import Binding, BindingType
 from dtcore.read.bundled import BUNDLED
 from dtcore.util import text
 from tui.dialogs.form import Entry, Form, PathSuggester
-from tui.runtime.recovery import Lost
-from tui.screens.base import Base
-from tui.widgets.lines import Cursored
+from tui.runtime.recovery import RecoveryCopy
+from tui.screens.base import BaseScreen
+from tui.widgets.lines import CursorList
 from tui.widgets.panel import Panel, key_hints
-from tui.widgets.theme import BOLD, DIM, look_of
+from tui.widgets.theme import BOLD, DIM, theme_of
 
 # A file that fails to open may need one of these.
 READ_HERE = ("encoding", "separator", "header")
 
 
-class _Tables(Cursored):
+class _Tables(CursorList):
     name = "Choose a table"
     first_line = 0
 
@@ -42,7 +42,7 @@ class _Tables(Cursored):
         return lines
 
 
-class Chooser(Base):
+class Chooser(BaseScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up,k", "move(-1)"),
         Binding("down,j", "move(1)"),
@@ -87,7 +87,7 @@ class Chooser(Base):
             entries.append(self._unsaved(copies))
         self.tables.move(0)
 
-    def _unsaved(self, copies: list[Lost]) -> tuple[str, str, str, Callable[[], object]]:
+    def _unsaved(self, copies: list[RecoveryCopy]) -> tuple[str, str, str, Callable[[], object]]:
         size = text.plural(len(copies), "tree")
         return "Unsaved work", size, text.visible(copies[0].about), self.app.offer_recovery
 
@@ -100,7 +100,7 @@ class Chooser(Base):
         hints += [("Esc", "back", "screen.back")] * (self.app.explorer is not None) + [
             ("q", "quit", "app.quit")
         ]
-        self.foot.show([key_hints(hints, self.size.width, look_of(self.app))])
+        self.foot.show([key_hints(hints, self.size.width, theme_of(self.app))])
 
     def on_panel_touched(self, touched: Panel.Touched) -> None:
         before = self.tables.cursor

@@ -13,7 +13,7 @@ from dtcore.exploration.history import Exploration
 from dtcore.util.files import Stamp
 from tui.actions.registry import ACTIONS, FOOTER, GROUPS
 from tui.dialogs.help import Help
-from tui.screens.base import Base
+from tui.screens.base import BaseScreen
 from tui.state.session import Message, Session
 from tui.views import charts, pruning
 from tui.views.candidates import CandidatesView
@@ -27,7 +27,7 @@ from tui.views.tree import TreeView
 from tui.views.view import View
 from tui.views.working import WorkingView
 from tui.widgets.panel import Panel, clickable, key_hints
-from tui.widgets.theme import DIM, look_of
+from tui.widgets.theme import DIM, theme_of
 
 FOUR_PANELS_FROM = 110, 30
 ARROWS = ("up", "down", "left", "right", "far_left", "far_right")
@@ -49,7 +49,7 @@ class Views:
         ]
 
 
-class Explorer(Base):
+class Explorer(BaseScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(action.keys, f"run('{action.name}')", show=False) for action in ACTIONS.values()
     ]
@@ -130,10 +130,10 @@ class Explorer(Base):
             return session.is_splitting
         if session.pruning or (name in ARROWS and type(self.view).move is not View.move):
             return False
-        if name in ("up", "down", "firmness", "lookahead", "include"):
-            return session.ranking is None and self.jobs.working("survey")
+        if name in ("up", "down", "stability", "lookahead", "include"):
+            return session.ranking is None and self.jobs.working("ranking")
         if name in (*ARROWS, "split", "edit", "best"):
-            return session.choices is None and self.jobs.working("survey", "choices")
+            return session.choices is None and self.jobs.working("ranking", "choices")
         return False
 
     def check_free(self) -> None:
@@ -175,7 +175,7 @@ class Explorer(Base):
     # Drawing
 
     def draw(self) -> None:
-        session, look, width = self.session, look_of(self.app), self.size.width
+        session, theme, width = self.session, theme_of(self.app), self.size.width
         self._arrange()
         self.tree_panel.draw(
             self.active is self.tree_panel, hint="Tab to walk" * (self.active is self.splits)
@@ -189,7 +189,7 @@ class Explorer(Base):
         )
         self.side.draw(self.active is self.side, self._tab_titles(), hint)
         self.head.show([headline(session, width)])
-        self.foot.show([key_hints(self._hints(), width, look)])
+        self.foot.show([key_hints(self._hints(), width, theme)])
         self.jobs.drop_unneeded()
         if self.app.explorer is self:
             self.app.recovery.note(session.exploration)
@@ -236,7 +236,7 @@ class Explorer(Base):
         stop = max(
             (s for s in range(at + 1, len(tabs) + 1) if length(start, s) <= room), default=at + 1
         )
-        open_tab = look_of(self.app).key + Style(reverse=self.app.no_color or None)
+        open_tab = theme_of(self.app).key + Style(reverse=self.app.no_color or None)
         names = [
             Text(
                 view.name,

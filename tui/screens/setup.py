@@ -21,17 +21,17 @@ from dtcore.util import text
 from tui.dialogs.form import Form, Question
 from tui.dialogs.settings import option_entry, option_values
 from tui.runtime.jobs import Job
-from tui.screens.base import Base
+from tui.screens.base import BaseScreen
 from tui.state.loading import Setting
-from tui.widgets.lines import Cursored
+from tui.widgets.lines import CursorList
 from tui.widgets.panel import Panel, Strips, key_hints
 from tui.widgets.text import clipped, padded, plain, wrapped
-from tui.widgets.theme import BOLD, DIM, look_of
+from tui.widgets.theme import BOLD, DIM, theme_of
 
 KIND_OPTIONS = {"category": "categorical", "number": "numeric", "date": "dates"}
 
 
-class _Columns(Cursored):
+class _Columns(CursorList):
     name = "Columns"
     setting: Setting
 
@@ -44,25 +44,25 @@ class _Columns(Cursored):
         shown = self.listed(len(table.columns), height - 1)
         room = min(max([6, *(cell_len(table.names[index]) for index in shown)]), width // 4)
 
-        def row(use: Text, name: str, kind: str, gaps: str, more: Text) -> Text:
+        def row(use: Text, name: str, kind: str, missing: str, more: Text) -> Text:
             return Text.assemble(
                 " ",
                 padded(use, 7),
                 padded(Text(clipped(name, room)), room),
-                f"  {kind:<14}{gaps:>7}  ",
+                f"  {kind:<14}{missing:>7}  ",
                 more,
             )
 
         lines = [
             Text.assemble(
-                " ", row(Text("use"), "column", "kind", "gaps", Text("values")), style=DIM
+                " ", row(Text("use"), "column", "kind", "missing", Text("values")), style=DIM
             )
         ]
         for index in shown:
             column, reason = table.columns[index], dataset.left_out.get(index) if dataset else None
             use, more = Text("✓"), plain(", ".join(column.samples(8)), DIM)
             if dataset and column.name == dataset.target.name:
-                use = Text("target", self.look.key)
+                use = Text("target", self.theme.key)
             elif reason:
                 use, more = Text("–", DIM), plain(f"{reason} · ") + more
             elif dataset is None:
@@ -75,7 +75,7 @@ class _Columns(Cursored):
         return lines
 
 
-class SetUp(Base):
+class SetUp(BaseScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up,k", "move(-1)"),
         Binding("down,j", "move(1)"),
@@ -155,7 +155,7 @@ class SetUp(Base):
                 key_hints(
                     [("↑↓", "column", ""), *hints, ("Esc", "back", "screen.back")],
                     width,
-                    look_of(self.app),
+                    theme_of(self.app),
                 )
             ]
         )

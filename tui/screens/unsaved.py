@@ -9,19 +9,19 @@ from textual.binding import Binding, BindingType
 
 from dtcore.util import text
 from tui.dialogs.form import Question
-from tui.runtime.recovery import Lost
-from tui.screens.base import Base
-from tui.widgets.lines import Cursored
+from tui.runtime.recovery import RecoveryCopy
+from tui.screens.base import BaseScreen
+from tui.widgets.lines import CursorList
 from tui.widgets.panel import Panel, key_hints
 from tui.widgets.text import clipped, padded
-from tui.widgets.theme import BOLD, DIM, look_of
+from tui.widgets.theme import BOLD, DIM, theme_of
 
 
-class _Copies(Cursored):
+class _Copies(CursorList):
     name = "Trees that were never saved"
     first_line = 0
 
-    def __init__(self, copies: list[Lost]) -> None:
+    def __init__(self, copies: list[RecoveryCopy]) -> None:
         self.copies = copies
 
     @property
@@ -38,7 +38,7 @@ class _Copies(Cursored):
         return lines
 
 
-class Unsaved(Base):
+class Unsaved(BaseScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up,k", "move(-1)"),
         Binding("down,j", "move(1)"),
@@ -49,7 +49,9 @@ class Unsaved(Base):
         Binding("q,ctrl+c", "app.quit"),
     ]
 
-    def __init__(self, copies: list[Lost], restore: Callable[[Lost, Base], None]) -> None:
+    def __init__(
+        self, copies: list[RecoveryCopy], restore: Callable[[RecoveryCopy, BaseScreen], None]
+    ) -> None:
         super().__init__()
         self.list, self.restore = _Copies(copies), restore
         self.panel = Panel(self.list, "list")
@@ -64,7 +66,7 @@ class Unsaved(Base):
         hints = [("↑↓", "choose", ""), ("⏎", "restore", "screen.restore")]
         hints += [("d", "discard", "screen.discard(False)")]
         hints += [("D", "discard all", "screen.discard(True)"), ("Esc", "back", "screen.back")]
-        self.foot.show([key_hints(hints, self.size.width, look_of(self.app))])
+        self.foot.show([key_hints(hints, self.size.width, theme_of(self.app))])
 
     def on_panel_touched(self, touched: Panel.Touched) -> None:
         self.attempt(touched.act)
@@ -87,7 +89,7 @@ class Unsaved(Base):
             self.say(f"Discarded {text.plural(len(chosen), 'tree')}.")
             if not copies:
                 self.app.pop_screen()
-                if isinstance(below := self.app.screen, Base):
+                if isinstance(below := self.app.screen, BaseScreen):
                     below.attempt(lambda: below.say(self.message.words))
 
         which = f"All {len(chosen)} trees" if chosen[1:] else f"The tree on {chosen[0].about},"

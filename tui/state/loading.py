@@ -17,7 +17,7 @@ from dtcore.options import Options, flag
 from dtcore.read.source import Source
 from dtcore.store.tree_file import is_saved_tree
 from dtcore.util.files import Stamp, expanded, stamp_of
-from tui.runtime.recovery import Lost
+from tui.runtime.recovery import RecoveryCopy
 
 QUICK_BYTES, QUICK_CELLS = 1_000_000, 200_000
 
@@ -44,7 +44,7 @@ class Loaded(NamedTuple):
     """A model to explore, or data that wants setting up first."""
     source: Source | None
     tree_path: str | None = None
-    recovered: Lost | None = None
+    recovered: RecoveryCopy | None = None
     tree_stamp: Stamp | None = None
 
 

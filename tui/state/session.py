@@ -39,7 +39,7 @@ class Cursor:
     place: object = None
     column: int | None = None
     index: int | None = None
-    probe: str | None = None
+    analysis: str | None = None
 
 
 class Pruning(NamedTuple):
@@ -122,7 +122,7 @@ class Session:
         if self.label is not None and self.label >= len(self.model.classes or ()):
             self.label = None
         self.select(path)
-        self.cursor = Cursor(probe=self.cursor.probe)
+        self.cursor = Cursor(analysis=self.cursor.analysis)
         self.say(message)
 
     def show_pruning(self, plan: Plan, step: int) -> None:
@@ -157,18 +157,20 @@ class Session:
         if not self.has_candidates:
             return None
         model, path = self.model, self.path
-        return self.jobs.need("survey", self.place, "Scoring", lambda p: ranking_at(model, path, p))
+        return self.jobs.need(
+            "ranking", self.place, "Scoring", lambda p: ranking_at(model, path, p)
+        )
 
     @property
     def columns(self) -> list[int]:
         """The lines of the candidates' table: ranked columns, then those with no split or use."""
-        if (found := self.ranking) is None:
+        if (ranking := self.ranking) is None:
             return []
-        ranked = list(self.lookahead or (ranked.column for ranked in found.ranked))
+        ranked = list(self.lookahead or (ranked.column for ranked in ranking.ranked))
         unused = [
-            c for c, why in found.dataset.left_out.items() if why not in (IS_TARGET, IS_WEIGHT)
+            c for c, why in ranking.dataset.left_out.items() if why not in (IS_TARGET, IS_WEIGHT)
         ]
-        return ranked + found.unsplittable + sorted(unused)
+        return ranked + ranking.unsplittable + sorted(unused)
 
     @property
     def column(self) -> int | None:
@@ -180,27 +182,30 @@ class Session:
 
     @property
     def choices(self) -> ColumnCandidates | None:
-        found, column = self.ranking, self.column
-        if found is None or column is None or (ranked := found.of(column)) is None:
+        ranking, column = self.ranking, self.column
+        if ranking is None or column is None or (ranked := ranking.of(column)) is None:
             return None
         return self.jobs.need(
-            "choices", (found, column), "Scoring", lambda p: found.choices(ranked, p)
+            "choices", (ranking, column), "Scoring", lambda p: ranking.choices(ranked, p)
         )
 
     @property
     def own(self) -> Candidate | None:
         """The figures of the split that the node has."""
-        found, split = self.ranking, self.node.split
-        if found is None or split is None:
+        ranking, split = self.ranking, self.node.split
+        if ranking is None or split is None:
             return None
         return self.jobs.need(
-            "own", (found, split), "Scoring", lambda _: measure(found.dataset, split, found.entries)
+            "own",
+            (ranking, split),
+            "Scoring",
+            lambda _: measure(ranking.dataset, split, ranking.entries),
         )
 
     @property
     def candidate(self) -> Candidate | None:
-        found, column, index = self.ranking, self.column, self.cursor.index
-        if found is None or column is None:
+        ranking, column, index = self.ranking, self.column, self.cursor.index
+        if ranking is None or column is None:
             return None
         if index is not None and (choices := self.choices):
             return choices[index]
@@ -208,7 +213,7 @@ class Session:
             return ahead.candidate
         if self.node.split and self.node.split.column == column:
             return self.own
-        ranked = found.of(column)
+        ranked = ranking.of(column)
         return ranked.candidate if ranked else None
 
     @property
@@ -219,7 +224,7 @@ class Session:
         choices, candidate = self.choices, self.candidate
         return choices.index_of(candidate.split) if choices and candidate else None
 
-    def surveyed(self) -> Ranking:
+    def require_ranking(self) -> Ranking:
         """The survey, for an action that cannot do without."""
         _ = self.model.data
         if not self.has_candidates:
@@ -227,9 +232,9 @@ class Session:
             raise DtreeError(
                 f"There is nothing to split here: {self.model.schema.algorithm.why(stop)}."
             )
-        if (found := self.ranking) is None:
+        if (ranking := self.ranking) is None:
             raise DtreeError("The candidates are still being scored.")
-        return found
+        return ranking
 
     def move_column(self, lines: int) -> None:
         if (column := self.column) is not None:
@@ -246,11 +251,11 @@ class Session:
 
     def go_to_best(self) -> None:
         """The column's best and, from there, the best of all."""
-        found, choices = self.surveyed(), self.choices
+        ranking, choices = self.require_ranking(), self.choices
         if choices and self.index != choices.best:
             self.cursor = replace(self.cursor, column=self.column, index=choices.best)
-        elif found.ranked:
-            self.cursor = replace(self.cursor, column=found.ranked[0].column, index=None)
+        elif ranking.ranked:
+            self.cursor = replace(self.cursor, column=ranking.ranked[0].column, index=None)
             if self.node.split and (choices := self.choices):
                 self.cursor = replace(self.cursor, index=choices.best)
 
@@ -258,17 +263,19 @@ class Session:
 
     @property
     def stability(self) -> dict[int, Stability] | None:
-        if self.cursor.probe != "firmness" or (found := self.ranking) is None:
+        if self.cursor.analysis != "stability" or (ranking := self.ranking) is None:
             return None
         return self.jobs.need(
-            "firmness", found, "Resampling", lambda p: resample_splits(found, RESAMPLES, p)
+            "stability", ranking, "Resampling", lambda p: resample_splits(ranking, RESAMPLES, p)
         )
 
     @property
     def lookahead(self) -> dict[int, Lookahead] | None:
-        if self.cursor.probe != "lookahead" or (found := self.ranking) is None:
+        if self.cursor.analysis != "lookahead" or (ranking := self.ranking) is None:
             return None
-        return self.jobs.need("lookahead", found, "Looking ahead", lambda p: look_ahead(found, p))
+        return self.jobs.need(
+            "lookahead", ranking, "Looking ahead", lambda p: look_ahead(ranking, p)
+        )
 
     @property
     def scores(self) -> dict[str, Score] | None:

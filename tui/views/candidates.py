@@ -42,12 +42,12 @@ class CandidatesView(View):
             why = schema.algorithm.why(Stop.PURE if session.node.rows else Stop.EMPTY)
             said = f"A leaf, because {why}. It predicts {prediction(schema, session.node)}."
             return wrapped(plain(said), width)
-        if (found := session.ranking) is None:
-            return self.waiting(width, "survey")
+        if (ranking := session.ranking) is None:
+            return self.waiting(width, "ranking")
         columns, current = session.columns, session.column
         cursor = columns.index(current) if current is not None else None
         shown = [columns[line] for line in self.window(len(columns), height - 1, cursor)]
-        candidates = {column: self._candidate(found, column) for column in shown}
+        candidates = {column: self._candidate(ranking, column) for column in shown}
         figures = self._figures(candidates, 4 if width >= ROOMY else 3, width)
         room = width - 1 - sum(len(cells[-1]) + 1 for cells in figures.values())
         lead = "lookahead" if session.lookahead else figure_headings(schema)[ranking_figure(schema)]
@@ -64,15 +64,15 @@ class CandidatesView(View):
         lines = [Text.assemble(" ", row(Text("split"), -1), style=DIM)]
         for column, candidate in candidates.items():
             line = (
-                row(self._label(found, column, candidate, room), column)
+                row(self._label(ranking, column, candidate, room), column)
                 if candidate
-                else self._unused(found, column)
+                else self._unused(ranking, column)
             )
             lines.append(self.marked(line, width, column == current))
         return lines
 
-    def _candidate(self, found: Ranking, column: int) -> Candidate | None:
-        session, ranked = self.session, found.of(column)
+    def _candidate(self, ranking: Ranking, column: int) -> Candidate | None:
+        session, ranked = self.session, ranking.of(column)
         if column == session.column and (candidate := session.candidate):
             return candidate
         ahead = (session.lookahead or {}).get(column)
@@ -99,10 +99,10 @@ class CandidatesView(View):
             }
             for key, heading in headings.items()
         }
-        if schema.algorithm.j48 and (found := self.session.ranking):
+        if schema.algorithm.j48 and (ranking := self.session.ranking):
             figures.pop("gini" if width < ROOMY else "", None)
             figures[CHARGED] = {
-                c: text.figure(found.score(one), places) for c, one in present.items()
+                c: text.figure(ranking.score(one), places) for c, one in present.items()
             }
         if stability:
             pairs = {
@@ -128,8 +128,8 @@ class CandidatesView(View):
             cells.update({key: cell.rjust(widest) for key, cell in cells.items()})
         return figures
 
-    def _label(self, found: Ranking, column: int, candidate: Candidate, width: int) -> Text:
-        session, field, ranked = self.session, found.dataset.fields[column], found.of(column)
+    def _label(self, ranking: Ranking, column: int, candidate: Candidate, width: int) -> Text:
+        session, field, ranked = self.session, ranking.dataset.fields[column], ranking.of(column)
         ahead, marks = (session.lookahead or {}).get(column), []
         is_best = ranked is not None and candidate.split[:3] == ranked.candidate.split[:3]
         if session.node.split and candidate.split[:3] == session.node.split[:3]:
@@ -150,7 +150,7 @@ class CandidatesView(View):
         words = name_and_test(field.name, test, width - len(tail))
         return Text.assemble(words, (tail, DIM))
 
-    def _unused(self, found: Ranking, column: int) -> Text:
-        reason = found.dataset.left_out.get(column)
+    def _unused(self, ranking: Ranking, column: int) -> Text:
+        reason = ranking.dataset.left_out.get(column)
         why = f"left out (i brings it in): {reason}" if reason else "no split here"
-        return plain(f"{found.dataset.fields[column].name}  {why}", DIM)
+        return plain(f"{ranking.dataset.fields[column].name}  {why}", DIM)

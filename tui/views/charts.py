@@ -16,10 +16,10 @@ from tui.views.view import PlotView
 from tui.widgets.marks import class_name
 from tui.widgets.plot import Axis, Chart, axes_caption
 from tui.widgets.text import wrapped
-from tui.widgets.theme import DIM, ink
+from tui.widgets.theme import DIM, foreground
 
 # Each set of rows: its mark as a point, the glyph of its line, and its colour.
-PARTS = {"training": ("•", "braille", ink(0)), "holdout": ("×", "×", ink(1))}
+PARTS = {"training": ("•", "braille", foreground(0)), "holdout": ("×", "×", foreground(1))}
 
 
 def _key(model: Model, said: dict[str, str]) -> Text:
@@ -63,7 +63,7 @@ class FitView(PlotView):
         return [caption, *chart.lines(), _key(model, dict.fromkeys(pairs, ""))]
 
 
-class _RankingView(PlotView):
+class _RocCurveView(PlotView):
     caption: str
 
     @property
@@ -83,9 +83,9 @@ class _RankingView(PlotView):
             }
             return {name: one for name, one in ranked.items() if one}
 
-        curves = self.session.jobs.need("ranking", (model, label), "Predicting", work)
+        curves = self.session.jobs.need("roc", (model, label), "Predicting", work)
         if curves is None:
-            return self.waiting(width, "ranking")
+            return self.waiting(width, "roc")
         if not curves:
             return wrapped(
                 "This needs rows both in and out of the class. c chooses another.", width
@@ -98,7 +98,7 @@ class _RankingView(PlotView):
         raise NotImplementedError
 
 
-class RocView(_RankingView):
+class RocView(_RocCurveView):
     name, caption = "ROC", "↑ hits → false alarms"
 
     def plot(self, curves: dict[str, RocCurve], width: int, height: int) -> list[Text]:
@@ -118,7 +118,7 @@ class RocView(_RankingView):
         return [*chart.lines(), key]
 
 
-class LiftView(_RankingView):
+class LiftView(_RocCurveView):
     name, caption = "Lift", "↑ lift → share of rows"
 
     def plot(self, curves: dict[str, RocCurve], width: int, height: int) -> list[Text]:

@@ -14,7 +14,7 @@ from tui.views.view import PlotView
 from tui.widgets.marks import class_bar, legend, level_bar
 from tui.widgets.plot import Axis, Chart
 from tui.widgets.text import clipped, padded, plain, wrapped
-from tui.widgets.theme import DIM, ink
+from tui.widgets.theme import DIM, foreground
 
 
 class CurveView(PlotView):
@@ -26,9 +26,9 @@ class CurveView(PlotView):
         if session.model.dataset and not session.has_candidates:
             return wrapped("There is nothing to split here.", width)
         if (
-            (found := session.ranking)
+            (ranking := session.ranking)
             and session.column is not None
-            and not found.of(session.column)
+            and not ranking.of(session.column)
         ):
             return wrapped("This column has no split here.", width)
         if isinstance(choices, Groupings) and candidate:
@@ -36,7 +36,7 @@ class CurveView(PlotView):
         if isinstance(choices, Thresholds) and candidate:
             key = choices, candidate.split, width, height
             return self.remembered(key, lambda: self._thresholds(choices, candidate, width, height))
-        return self.waiting(width, "survey", "choices")
+        return self.waiting(width, "ranking", "choices")
 
     def _thresholds(
         self, choices: Thresholds, candidate: Candidate, width: int, height: int
@@ -53,13 +53,13 @@ class CurveView(PlotView):
         )
         for cut in cuts:
             chart.upright(cut, DIM)
-        chart.line(xs, drops, ink(0))
+        chart.line(xs, drops, foreground(0))
         if len(xs) <= chart.columns // 3:
-            chart.points(xs, drops, "•", ink(0))
-        chart.points(cuts, np.full(len(cuts), drop), "◆", self.look.key)
+            chart.points(xs, drops, "•", foreground(0))
+        chart.points(cuts, np.full(len(cuts), drop), "◆", self.theme.key)
         at = f" {text.figure(drop)} at {candidate.split.title(field)}"
         caption = Text.assemble(
-            ("◆ ", self.look.key), FIGURE_NAMES[key] if width > 50 else "", plain(at)
+            ("◆ ", self.theme.key), FIGURE_NAMES[key] if width > 50 else "", plain(at)
         )
         return [caption, *chart.lines()]
 
@@ -90,7 +90,7 @@ class CurveView(PlotView):
         digits = max(map(len, counts.values()))
         lines = [plain(f"{field.name}: rows by branch", DIM)]
         for branch, i in cells:
-            start = Text(f"{'*' if branch is None else branch + 1:>2} ", self.look.key)
+            start = Text(f"{'*' if branch is None else branch + 1:>2} ", self.theme.key)
             line = Text.assemble(
                 start, padded(Text(clipped(names[i], room)), room), f" {counts[i]:>{digits}} "
             )
@@ -98,7 +98,7 @@ class CurveView(PlotView):
                 line += class_bar(target.rates(stats[i]), min(width - line.cell_len, 40))
             else:
                 level = Axis.over(stats[:, MEAN], margin=0.1).place(stats[i, MEAN], 1)
-                line += level_bar(float(level), min(width - line.cell_len - 9, 40), ink(0))
+                line += level_bar(float(level), min(width - line.cell_len - 9, 40), foreground(0))
                 line.append(f" {target.describe(stats[i])}")
             lines.append(line)
         more = len(stats) - len(shown)

@@ -35,6 +35,6 @@ def headline(session: Session, width: int) -> Text:
         [],
     ):
         left = Text(" · ").join([plain(name, BOLD), *map(plain, parts)])
-        if (gap := width - left.cell_len - len(right) - 2) > 1:
+        if (space := width - left.cell_len - len(right) - 2) > 1:
             break
-    return Text.assemble(" ", left, " " * max(gap, 2), right)
+    return Text.assemble(" ", left, " " * max(space, 2), right)

@@ -17,7 +17,7 @@ from dtcore.util.arrays import Array
 from tui.views.view import ListView
 from tui.widgets.marks import rate_heading
 from tui.widgets.text import plain, wrapped
-from tui.widgets.theme import DIM, ink, symbol
+from tui.widgets.theme import DIM, foreground, symbol
 
 ORDERS = ("rows", "highest rate", "lowest rate", "tree order")
 RULE_LINES = 4
@@ -77,14 +77,14 @@ class LeavesView(ListView):
         for line in self.listed(len(order), height - 1 - below):
             leaf = int(order[line])
             path = leaves.outline.path(int(leaves.indexes[leaf]))
-            reach = region_of(model.root, path)
-            said = rule(model.schema, reach, 6) or ROOT
+            region = region_of(model.root, path)
+            said = rule(model.schema, region, 6) or ROOT
             whole = said if line == self.cursor else whole
             figures = self._figures(leaves.figures, leaf)
             # Rules begin alike, so it is the beginning that gives way.
-            while cell_len(said) >= width - figures.cell_len and len(reach) > 1:
-                reach = dict([*reach.items()][1:])
-                said = f"… and {rule(model.schema, reach, 6)}"
+            while cell_len(said) >= width - figures.cell_len and len(region) > 1:
+                region = dict([*region.items()][1:])
+                said = f"… and {rule(model.schema, region, 6)}"
             lines.append(self.marked(figures + plain(said), width, line == self.cursor))
         header = Text(f" {'rows':>7}   ", DIM)
         if (label := self.session.label) is None:
@@ -109,7 +109,7 @@ class LeavesView(ListView):
         label = int(figures.predicted[leaf]) if isinstance(target, Classification) else None
         label = label if self.session.label is None else self.session.label
         line = Text(f"{text.count(round(figures.rows[leaf], 1)):>7} ")
-        line.append(" " if label is None else symbol(label), ink(label or 0))
+        line.append(" " if label is None else symbol(label), foreground(label or 0))
         line.append(f" {rate(figures.rate[leaf], figures.rows[leaf]):>6} ")
         if (
             figures.holdout_rows is not None
@@ -120,5 +120,5 @@ class LeavesView(ListView):
             line.append(
                 f"{text.count(round(held, 1)):>6} {rate(figures.holdout_rate[leaf], held):>6}"
             )
-            line.append("! " if figures.disagrees[leaf] else "  ", self.look.warning)
+            line.append("! " if figures.disagrees[leaf] else "  ", self.theme.warning)
         return line

@@ -20,7 +20,7 @@ from tui.views.view import PlotView
 from tui.widgets.marks import legend
 from tui.widgets.plot import Axis, Chart, Frame, axes_caption
 from tui.widgets.text import clipped, wrapped
-from tui.widgets.theme import BOLD, DIM, ink, symbol
+from tui.widgets.theme import BOLD, DIM, foreground, symbol
 
 MOST_CATEGORIES = 12
 _EVEN_STEPS = 0.7548777, 0.5698403  # they fill a square evenly, without a pattern
@@ -141,8 +141,8 @@ class PredictionsView(PlotView):
             return self.chosen
         candidate = None if session.pruning else session.candidate
         ranked = (
-            [r.column for r in found.ranked]
-            if not session.pruning and (found := session.ranking)
+            [r.column for r in ranking.ranked]
+            if not session.pruning and (ranking := session.ranking)
             else []
         )
         best = list(dict.fromkeys([*self._useful(session.model), *ranked, *dataset.features]))
@@ -179,7 +179,9 @@ class PredictionsView(PlotView):
         dataset = model.data
         chart = Chart(layout.frame.width, layout.frame.height, across.axis, up.axis)
         if layout.steps:
-            chart.line(across.axis.centres(len(grid.predicted)), grid.predicted, ink(1) + BOLD)
+            chart.line(
+                across.axis.centres(len(grid.predicted)), grid.predicted, foreground(1) + BOLD
+            )
         else:
             self._regions(chart, grid, dataset)
         if split:
@@ -201,7 +203,7 @@ class PredictionsView(PlotView):
         if dataset.regression:  # from blue for low to orange for high
             level = Axis.over(grid.predicted).place(predicted, 9).astype(int) - 4
             labels, strength = (level > 0).astype(int), strength * np.abs(level) / 2
-        if not self.look.colourful:
+        if not self.theme.colourful:
             for label in np.unique(labels).tolist():
                 rows, columns = np.nonzero(labels == label)
                 chart.marks(columns, rows, " ·:/\\=~'"[label % 8], DIM)
@@ -209,8 +211,8 @@ class PredictionsView(PlotView):
         for row, (own, strengths) in enumerate(
             zip(labels.tolist(), strength.tolist(), strict=True)
         ):
-            washes = map(self.look.wash, own, strengths)
-            chart.paper.update({(column, row): wash for column, wash in enumerate(washes)})
+            tints = map(self.theme.tint, own, strengths)
+            chart.background.update({(column, row): tint for column, tint in enumerate(tints)})
 
     def _cut(self, chart: Chart, branch: Array) -> None:
         """The candidate's borders, inside the selected node."""
@@ -226,7 +228,10 @@ class PredictionsView(PlotView):
         self, chart: Chart, dataset: MemoryDataset, around: Scene, xs: Array, ys: Array
     ) -> None:
         if dataset.regression:
-            many, style = len(xs) > chart.columns, Style.null() if chart.paper else ink(0)
+            many, style = (
+                len(xs) > chart.columns,
+                Style.null() if chart.background else foreground(0),
+            )
             chart.points(xs[~around.inside], ys[~around.inside], "·", DIM, under=True)
             chart.points(xs[around.inside], ys[around.inside], "•", style, under=many)
             return
@@ -239,4 +244,4 @@ class PredictionsView(PlotView):
         )
         counted = sorted(Counter(drawn_rows).items(), key=lambda item: (item[0][0], item[1]))
         for (own, label, column, row), _ in counted:
-            chart.mark(column, row, symbol(label), ink(label) + (BOLD if own else DIM))
+            chart.mark(column, row, symbol(label), foreground(label) + (BOLD if own else DIM))

@@ -10,7 +10,7 @@ from dtcore.util import text
 from tui.views.view import PlotView, View
 from tui.widgets.plot import Axis, Chart, axes_caption
 from tui.widgets.text import clipped, padded
-from tui.widgets.theme import DIM, ink
+from tui.widgets.theme import DIM, foreground
 
 
 def _name(plan: Plan) -> str:
@@ -56,7 +56,7 @@ class StepsView(_Sliding):
             pick = " ◀ its pick" if isinstance(plan, CostComplexity) else " ◀ all steps taken"
             pick *= step == plan.chosen
             title = Text.assemble(
-                clipped(plan.title(step), width - 16 - len(pick)), (pick, self.look.key)
+                clipped(plan.title(step), width - 16 - len(pick)), (pick, self.theme.key)
             )
             error = text.figure(checked.cv_score(step) or 0, 4) if checked else ""
             line = row(str(step), title, f"{plan.leaves(step):,}", error)
@@ -86,8 +86,8 @@ class PathView(_Sliding, PlotView):
         chart.upright(xs[step - 1], DIM)
         if checked:
             chart.line(xs, limit, DIM, "·")
-        chart.line(xs, ys, ink(0))
-        chart.points(xs[step - 1 : step], ys[step - 1 : step], "◆", self.look.key)
+        chart.line(xs, ys, foreground(0))
+        chart.points(xs[step - 1 : step], ys[step - 1 : step], "◆", self.theme.key)
         name = _name(plan) if checked else "alpha"
         caption = axes_caption(name, "leaves") + Text("  ·· 1 SE" * bool(checked), DIM)
         return [caption, *chart.lines()]

@@ -105,5 +105,5 @@ class RowsView(ListView):
 
         predicted = [cell(value) for value in said]
         for shown, wrong in zip(predicted, said != actual, strict=True):
-            shown.append(" ✗" * (bool(wrong) and not dataset.regression), self.look.warning)
+            shown.append(" ✗" * (bool(wrong) and not dataset.regression), self.theme.warning)
         return [[Text("actual"), *map(cell, actual)], [Text("tree"), *predicted]]

@@ -14,7 +14,7 @@ from tui.views.view import View
 from tui.widgets.labels import name_and_test
 from tui.widgets.marks import class_bar, legend, level_bar, rate_heading
 from tui.widgets.text import clipped, padded, plain
-from tui.widgets.theme import DIM, ink, symbol
+from tui.widgets.theme import DIM, foreground, symbol
 
 LABEL_CELLS = 22
 
@@ -104,7 +104,7 @@ class TreeView(View):
             field = schema.fields[split.column]
             words = name_and_test(field.name, split.test(field, path[-1], 8), width - 1 - len(hand))
         fits = cell_len(words) + len(hand) + len(tag) + 2 <= width
-        return Text.assemble((mark, DIM), words, (hand, self.look.key), (f" {tag}" * fits, DIM))
+        return Text.assemble((mark, DIM), words, (hand, self.theme.key), (f" {tag}" * fits, DIM))
 
     def _columns(self, nodes: list[Node], width: int) -> list[list[Text]]:
         """The figures beside the labels: for each column its heading, then a cell per node."""
@@ -147,7 +147,7 @@ class TreeView(View):
         cells = [Text()]
         for label in figures.predicted.tolist():
             name = f" {clipped(target.names[label], room)}" if room else ""
-            cells.append(Text.assemble((symbol(label), ink(label)), name))
+            cells.append(Text.assemble((symbol(label), foreground(label)), name))
         return [padded(cell, room + 2 if room else 1) for cell in cells]
 
     def _holdout(self, figures: Segments, nodes: list[Node]) -> list[list[Text]]:
@@ -168,7 +168,7 @@ class TreeView(View):
             _column("rate" if self.session.model.classes else "mean", rates, 4),
         )
         for cell, node, disagrees in zip(held[1][1:], nodes, figures.disagrees, strict=True):
-            cell.append("!" if disagrees and not node.children else " ", self.look.warning)
+            cell.append("!" if disagrees and not node.children else " ", self.theme.warning)
         held[1][0].append(" ")
         return list(held)
 
@@ -177,7 +177,7 @@ class TreeView(View):
         if isinstance(target, Classification):
             return class_bar(target.rates(node.stats), width)
         distance = (node.basis[MEAN] / 2 - root[MEAN] / 2) / (root[DEVIATION] or 1)
-        return level_bar(0.5 + distance / 2, width, ink(0))
+        return level_bar(0.5 + distance / 2, width, foreground(0))
 
 
 def _rows(value: float) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from tui.state.session import Session
-from tui.widgets.lines import Cursored, Lines
+from tui.widgets.lines import CursorList, Lines
 from tui.widgets.plot import SMALLEST
 from tui.widgets.text import shifted, wrapped
 
@@ -44,7 +44,7 @@ class View(Lines):
         return wrapped("Cancelled. Any key goes on." if stopped else "Working…", width)
 
 
-class ListView(Cursored, View):
+class ListView(CursorList, View):
     needs_width = True
 
 

@@ -39,24 +39,24 @@ class WorkingView(Document):
             return [Heading(plan.title(step)), *plan.working(step)]
         notes = [f"A leaf, because {schema.algorithm.why(node.stop)}."] if node.stop else []
         notes += reasons.import_notes(schema)
-        found, candidate = session.ranking, session.candidate
-        if found is None or candidate is None:
+        ranking, candidate = session.ranking, session.candidate
+        if ranking is None or candidate is None:
             kinds = arithmetic.kinds_in_order(schema)
             name = Heading(reasons.node_name(schema, session.model.root, session.path, None))
             working = arithmetic.node_working(schema.target, node.stats, kinds)
             if schema.statistic == "median":
                 working = [formula("median", schema.target.describe(node.basis))]
             return [name, *map(Prose, notes), *working]
-        ranked, split = found.of(candidate.split.column), candidate.split
+        ranked, split = ranking.of(candidate.split.column), candidate.split
         if node.split and split[:3] == node.split[:3]:
-            notes.append(reasons.standing(found, candidate, node.by_hand))
+            notes.append(reasons.standing(ranking, candidate, node.by_hand))
             ranked = ranked and replace(ranked, tied_with=())  # said just now
         remarks = (
-            reasons.remarks(found, ranked)
+            reasons.remarks(ranking, ranked)
             if ranked and ranked.candidate.split[:3] == split[:3]
             else []
         )
         return [
             Heading(split.title(schema.fields[split.column], 6)),
-            *arithmetic.candidate_working(schema, found.stats, candidate, [*notes, *remarks]),
+            *arithmetic.candidate_working(schema, ranking.stats, candidate, [*notes, *remarks]),
         ]

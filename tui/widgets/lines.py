@@ -6,14 +6,14 @@ from collections.abc import Callable
 from rich.text import Text
 
 from tui.widgets.text import padded
-from tui.widgets.theme import Look
+from tui.widgets.theme import Theme
 
 
 class Lines:
     """Anything that a panel can show. It is asked only for the lines that fit."""
 
     name = ""
-    look: Look
+    theme: Theme
     focused = False
     top = 0
     """The first line on show."""
@@ -38,8 +38,8 @@ class Lines:
 
     def remembered(self, key: object, make: Callable[[], list[Text]]) -> list[Text]:
         """The lines as last time, if the key says that nothing they depend on has changed."""
-        if self._made is None or self._made[0] != (key, self.look):
-            self._made = (key, self.look), make()
+        if self._made is None or self._made[0] != (key, self.theme):
+            self._made = (key, self.theme), make()
         return self._made[1]
 
     def window(self, count: int, height: int, cursor: int | None = None) -> range:
@@ -55,13 +55,13 @@ class Lines:
 
     def marked(self, line: Text, width: int, is_cursor: bool) -> Text:
         """A line of a list, after a cell that holds the cursor's mark."""
-        line = padded(Text.assemble(("▶" if is_cursor else " ", self.look.key), line), width)
+        line = padded(Text.assemble(("▶" if is_cursor else " ", self.theme.key), line), width)
         if is_cursor:
-            line.stylize(self.look.cursor(self.focused))
+            line.stylize(self.theme.cursor(self.focused))
         return line
 
 
-class Cursored(Lines):
+class CursorList(Lines):
     """A list with a cursor of its own."""
 
     cursor = 0

@@ -8,16 +8,18 @@ from dtcore.tree.node import Node
 from dtcore.tree.target import Classification, Target
 from dtcore.util.arrays import Array
 from tui.widgets.text import plain
-from tui.widgets.theme import DIM, ink, symbol
+from tui.widgets.theme import DIM, foreground, symbol
 
 
 def class_name(label: int, name: str) -> Text:
-    return Text.assemble((symbol(label), ink(label)), " ", plain(name))
+    return Text.assemble((symbol(label), foreground(label)), " ", plain(name))
 
 
 def rate_heading(label: int, width: int) -> Text:
     """The heading over one class's rates."""
-    return Text.assemble(" " * (width - 5), (symbol(label), ink(label)), ("rate"[: width - 1], DIM))
+    return Text.assemble(
+        " " * (width - 5), (symbol(label), foreground(label)), ("rate"[: width - 1], DIM)
+    )
 
 
 def class_bar(shares: Array, width: int) -> Text:
@@ -30,7 +32,7 @@ def class_bar(shares: Array, width: int) -> Text:
     if cells.max() == width > 1 and np.count_nonzero(shares) > 1:
         cells[np.argsort(-shares, kind="stable")[:2]] = width - 1, 1
     present = np.flatnonzero(cells).tolist()
-    return Text.assemble(*((symbol(label) * cells[label], ink(label)) for label in present))
+    return Text.assemble(*((symbol(label) * cells[label], foreground(label)) for label in present))
 
 
 def level_bar(level: float, width: int, style: Style) -> Text:

@@ -17,7 +17,7 @@ from tui.runtime.jobs import Job
 from tui.widgets.lines import Lines
 from tui.widgets.marks import level_bar
 from tui.widgets.text import plain, wrapped
-from tui.widgets.theme import DIM, Look, look_of
+from tui.widgets.theme import DIM, Theme, theme_of
 
 
 class Strips(Widget):
@@ -66,7 +66,7 @@ class Panel(Strips):
 
     def draw(self, focused: bool, title: Text | None = None, hint: str = "") -> None:
         view, (width, height) = self.view, self.size
-        view.look, view.focused = look_of(self.app), focused
+        view.theme, view.focused = theme_of(self.app), focused
         self.set_class(focused, "focused")
         if not (self.display and width and height):
             return
@@ -102,16 +102,16 @@ def clickable(action: str) -> Style:
     return Style(meta={"@click": action})
 
 
-def key_hints(hints: Sequence[tuple[str, str, str]], width: int, look: Look) -> Text:
+def key_hints(hints: Sequence[tuple[str, str, str]], width: int, theme: Theme) -> Text:
     """A footer: keys, what they do, and the action that a click runs."""
     pieces = [
-        Text.assemble((key, look.key), f" {label}", style=clickable(action) if action else "")
+        Text.assemble((key, theme.key), f" {label}", style=clickable(action) if action else "")
         for key, label, action in hints
     ]
     roomy = sum(piece.cell_len + 2 for piece in pieces) <= width
     return Text(" ") + Text("  " if roomy else " ").join(pieces)
 
 
-def progress_line(job: Job[object], look: Look) -> Text:
-    bar = level_bar(job.done, 20, look.key)
+def progress_line(job: Job[object], theme: Theme) -> Text:
+    bar = level_bar(job.done, 20, theme.key)
     return Text.assemble(f"{job.doing} ", bar, f" {job.done:.0%}", ("  Esc cancels", DIM))

@@ -23,7 +23,7 @@ from tui.widgets.theme import DIM
 SMALLEST = 20, 7
 # Not plotext's own figure, on which a program that calls the explorer may be drawing.
 _FIGURE = type(plotext.terminal)().limit(False, False)._master
-_NO_INK = Style.null()
+_NO_STYLE = Style.null()
 _LARGEST_FLOAT = np.finfo(float).max
 
 
@@ -106,9 +106,9 @@ def axes_caption(up: str, across: str) -> Text:
 class Chart(Frame):
     def __init__(self, width: int, height: int, x: Axis, y: Axis) -> None:
         super().__init__(width, height, x, y)
-        self.paper: dict[tuple[int, int], Style] = {}
+        self.background: dict[tuple[int, int], Style] = {}
         self._marks: dict[tuple[int, int], tuple[str, Style, bool]] = {}
-        self._glyph_ink: dict[str, Style] = {}
+        self._line_styles: dict[str, Style] = {}
 
         self.figure = _FIGURE
         self.figure.clear()
@@ -146,7 +146,7 @@ class Chart(Frame):
             )
             x, y = x[kept], y[kept]
             self.figure.draw(self.figure.signal(x.tolist(), y.tolist(), marker=glyph).lines())
-            self._glyph_ink[glyph] = style
+            self._line_styles[glyph] = style
 
     def points(self, xs: Array, ys: Array, glyph: str, style: Style, under: bool = False) -> None:
         known = ~(np.isnan(xs) | np.isnan(ys))
@@ -174,15 +174,15 @@ class Chart(Frame):
             styled = (self._cell(glyph, (at, row)) for at, glyph in enumerate(inside))
             runs = groupby(styled, key=lambda cell: (id(cell[1]), id(cell[2])))
             pieces = []
-            for glyphs, inks, papers in (zip(*run, strict=True) for _, run in runs):
-                pieces.append(("".join(glyphs), inks[0] + papers[0]))
+            for glyphs, foregrounds, backgrounds in (zip(*run, strict=True) for _, run in runs):
+                pieces.append(("".join(glyphs), foregrounds[0] + backgrounds[0]))
             result[self.rows - row] = Text.assemble((left, DIM), *pieces, (right, DIM))
         return result
 
     def _cell(self, glyph: str, cell: tuple[int, int]) -> tuple[str, Style, Style | None]:
-        """Its glyph, ink and paper."""
+        """Its glyph, foreground and background."""
         mark = self._marks.get(cell)
         if mark and (glyph == " " or not mark[2]):
-            return mark[0], mark[1], self.paper.get(cell)
+            return mark[0], mark[1], self.background.get(cell)
         kind = "braille" if "\u2800" <= glyph <= "\u28ff" else glyph
-        return glyph, self._glyph_ink.get(kind, _NO_INK), self.paper.get(cell)
+        return glyph, self._line_styles.get(kind, _NO_STYLE), self.background.get(cell)

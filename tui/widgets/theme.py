@@ -23,15 +23,15 @@ def symbol(label: int) -> str:
 
 
 @cache
-def ink(label: int) -> Style:
+def foreground(label: int) -> Style:
     return Style(color=_COLOURS[label % len(_COLOURS)])
 
 
 @dataclass(frozen=True)
-class Look:
+class Theme:
     """What depends on the theme."""
 
-    paper: str
+    background: str
     accent: RichColor
     alarm: RichColor
     colourful: bool
@@ -47,23 +47,28 @@ class Look:
     def cursor(self, focused: bool) -> Style:
         if not self.colourful:
             return Style(bold=True, reverse=focused)
-        return BOLD + _wash(self.paper, self.accent.get_truecolor().hex, 0.28 if focused else 0.1)
+        return BOLD + _tint(
+            self.background, self.accent.get_truecolor().hex, 0.28 if focused else 0.1
+        )
 
-    def wash(self, label: int, strength: float) -> Style:
-        return _wash(self.paper, _COLOURS[label % len(_COLOURS)], strength)
+    def tint(self, label: int, strength: float) -> Style:
+        return _tint(self.background, _COLOURS[label % len(_COLOURS)], strength)
 
 
 @cache
-def _wash(paper: str, colour: str, strength: float) -> Style:
-    return Style(bgcolor=Color.parse(paper).blend(Color.parse(colour), strength).hex6)
+def _tint(background: str, colour: str, strength: float) -> Style:
+    return Style(bgcolor=Color.parse(background).blend(Color.parse(colour), strength).hex6)
 
 
-def look_of(app: App[None]) -> Look:
+def theme_of(app: App[None]) -> Theme:
     """A theme of the terminal's own colours has no known background to tint."""
     colours = app.theme_variables
-    paper, accent, alarm = (
+    background, accent, alarm = (
         Color.parse(colours[n]) for n in ("background", "text-accent", "text-error")
     )
-    return Look(
-        paper.hex6, accent.rich_color, alarm.rich_color, not app.no_color and paper.ansi is None
+    return Theme(
+        background.hex6,
+        accent.rich_color,
+        alarm.rich_color,
+        not app.no_color and background.ansi is None,
     )
