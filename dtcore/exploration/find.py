@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dtcore.columns.typed import typed_value
-from dtcore.errors import DtreeError, Progress, silent
+from dtcore.errors import DtreeError
 from dtcore.model import Model
 from dtcore.read.numbers import ALWAYS_GAPS, GAP_WORDS
 from dtcore.tree.node import Outline, Path
@@ -77,27 +77,3 @@ def ask(model: Model, typed: Mapping[int, str]) -> Answer:
     rates = next(leaf_values(model.root, target.rates, values, row))[0]
     predicted = predictions(model.root, target, values, row)[0]
     return Answer(decision_path(model.root, values, 0), rates, float(predicted), unseen)
-
-
-@dataclass(frozen=True, eq=False)
-class NodeRows:
-    rows: Array
-    share: Array
-    held: Array
-
-
-def rows_at(model: Model, path: Path, only_wrong: bool, progress: Progress = silent) -> NodeRows:
-    """Training and holdout rows in the data's order, or a regression's worst errors first."""
-    dataset = model.data
-    both = dataset.entries(model.root, path), dataset.holdout_entries(model.root, path)
-    rows = np.concatenate([entries.rows for entries in both])
-    share = np.concatenate([np.ones(len(e.rows)) if e.share is None else e.share for e in both])
-    order = np.argsort(rows, kind="stable")
-    if only_wrong:
-        said = predictions(model.root, dataset.target, dataset.table.values, rows[order], progress)
-        error = np.abs(said / 2 - dataset.y[rows[order]] / 2)
-        wrong = np.flatnonzero(error)
-        order = order[
-            wrong[np.argsort(-error[wrong], kind="stable")] if dataset.regression else wrong
-        ]
-    return NodeRows(rows[order], share[order], order >= len(both[0].rows))

@@ -1,25 +1,34 @@
-"""A tree's predictions over one or two columns, with the others held still, for plotting."""
+"""Ready data for plots: of a column's candidates, of the predictions, and of the scores."""
 
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
-from dtcore.columns.column import is_missing
+from dtcore.analysis.metrics import RocCurve, importance, roc_curve
+from dtcore.columns.column import Field, is_missing
+from dtcore.errors import Progress, silent
+from dtcore.exploration.rows import actual_and_predicted
 from dtcore.induction.edit import whole_branches
+from dtcore.memory.sorting import MISSING
 from dtcore.model import Model
+from dtcore.training.column_candidates import ColumnCandidates, Groupings, Thresholds
 from dtcore.tree.descend import entries_at
-from dtcore.tree.node import Path
+from dtcore.tree.node import Outline, Path
 from dtcore.tree.predict import predictions
 from dtcore.tree.route import Entries
 from dtcore.tree.split import Split
+from dtcore.tree.target import Classification
 from dtcore.util.arrays import Array
 
 SAMPLE_ROWS = 1500
 TOP_NODES = 130
 STRETCHES, FEWEST_IN_STRETCH = 16, 10
+MOST_CATEGORIES = 12
+_EVEN_STEPS = 0.7548777, 0.5698403  # they fill a square evenly, without a pattern
 
 
 def sample(rows: Array) -> Array:
@@ -55,6 +64,8 @@ class Scene:
     """The rows to draw around a node."""
 
     rows: Array
+    actual: Array
+    """Their targets: a class's index, or a number."""
     inside: Array
     """Which of them reach the node."""
     own: Array
@@ -77,7 +88,43 @@ def scene(model: Model, path: Path) -> Scene:
     inside = np.isin(rows, entries_at(top, path[len(frame) :], values, rows).rows)
     own = sample(own) if len(own) else rows
     held = {c: typical(values[c][own]) for c in {*dataset.features, *model.columns_used}}
-    return Scene(rows, inside, own, held, model.columns_used, frame)
+    return Scene(rows, dataset.y[rows], inside, own, held, model.columns_used, frame)
+
+
+@dataclass(frozen=True, eq=False)
+class Positions:
+    """Where some rows stand along one column. A row that cannot be drawn is at NaN."""
+
+    field: Field
+    places: Array
+    codes: Array | None = None
+    """For categories, those that stand at 0, 1, 2…, each with its rows spread out around it."""
+
+    @property
+    def names(self) -> list[str]:
+        """The names of the categories in `codes`."""
+        if self.codes is None:
+            return []
+        categories = self.field.categories
+        return [categories[code] if categories else "" for code in self.codes]
+
+
+def positions(model: Model, column: int | None, rows: Array, axis: int) -> Positions:
+    """No column stands for the target. `axis` is 0 or 1, and the two spread rows differently."""
+    dataset = model.data
+    if column is None:
+        names = dataset.target.names if isinstance(dataset.target, Classification) else ()
+        field, values = Field(dataset.target.name, "number", names), dataset.y[rows]
+    else:
+        field, values = dataset.fields[column], dataset.table.values[column][rows]
+    if values.dtype.kind == "f":
+        return Positions(field, values)
+    counts = np.bincount(values[values >= 0], minlength=1)
+    shown = min(np.count_nonzero(counts), MOST_CATEGORIES) or 1
+    codes = np.sort(np.argsort(-counts, kind="stable")[:shown])
+    spread = (np.arange(len(rows)) * _EVEN_STEPS[axis] % 1 - 0.5) * 0.7
+    places = np.where(np.isin(values, codes), np.searchsorted(codes, values) + spread, np.nan)
+    return Positions(field, places, codes)
 
 
 def held_along(model: Model, around: Scene, column: int, points: Array) -> dict[int, Array]:
@@ -125,3 +172,51 @@ def plane(
         values[column] = points.get(column, np.broadcast_to(value, rows.shape))
     inside = np.isin(rows, entries_at(model.root, path, values, rows).rows)
     return Plane(values, predictions(model.root, model.schema.target, values, rows), inside)
+
+
+class GainCurve(NamedTuple):
+    """A column's thresholds at one node, with the drop in impurity that each gives."""
+
+    thresholds: Array
+    gains: Array
+
+
+def gain_curve(candidates: ColumnCandidates) -> GainCurve | None:
+    """A column of categories has none."""
+    return GainCurve(*candidates.curve) if isinstance(candidates, Thresholds) else None
+
+
+class CategoryStats(NamedTuple):
+    """The target's statistics in each category of a column, at one node."""
+
+    codes: list[int | None]
+    """`None` stands for the rows where the column is missing."""
+    stats: Array
+
+
+def category_stats(candidates: ColumnCandidates) -> CategoryStats | None:
+    """A column of numbers or dates has none."""
+    if not isinstance(candidates, Groupings):
+        return None
+    codes = [None if code == MISSING else code for code in candidates.codes.tolist()]
+    return CategoryStats(codes, candidates.stats)
+
+
+def fit_points(model: Model) -> dict[str, tuple[Array, Array]]:
+    """The actual and the predicted target, in a sample of the training rows and of the holdout."""
+    parts = model.data.parts
+    return {name: actual_and_predicted(model, sample(rows)) for name, rows in parts.items()}
+
+
+def roc_curves(model: Model, label: int, progress: Progress = silent) -> dict[str, RocCurve]:
+    """One class's curves, in training and in the holdout. Each needs rows in and out of it."""
+    curves = {
+        name: roc_curve(model.data, model.root, rows, label, progress)
+        for name, rows in model.data.parts.items()
+    }
+    return {name: curve for name, curve in curves.items() if curve}
+
+
+def column_importance(model: Model, progress: Progress = silent) -> dict[int, float]:
+    """Each used column's share of the impurity that the tree removes, the largest first."""
+    return importance(model.schema, Outline(model.root, progress))

@@ -7,7 +7,9 @@ from sklearn.tree import DecisionTreeClassifier
 from support import bundled, titles
 
 import dtcore
-from tui.widgets.labels import name_and_test
+from dtcore.columns.column import Field
+from dtcore.tree.split import Split
+from tui.widgets.labels import branch_test, name_and_test
 
 
 async def go_to(user, column):
@@ -95,7 +97,8 @@ async def test_rates_and_rules_get_the_full_width_of_a_small_screen():
 @pytest.mark.parametrize("width", range(4, 40))
 def test_no_threshold_is_cut_so_as_to_read_as_another(width):
     for threshold in ("96.625", "16.795001029968258"):
-        shown = name_and_test("TotalCharges", f"≤ {threshold}", width).partition("≤")[2].strip()
+        test = branch_test(Split(0, (float(threshold),)), Field("TotalCharges", "number"), 0)
+        shown = name_and_test("TotalCharges", test, width).partition("≤")[2].strip()
         assert shown in ("", "…", threshold, "16.7950…")
 
 

@@ -9,7 +9,7 @@ from dtcore.exploration import opening, operations
 from dtcore.exploration.history import Change
 from dtcore.tree.target import Classification
 from tui.dialogs import predict
-from tui.state.session import RESAMPLES, Cursor
+from tui.state.session import RESAMPLES, Cursor, same_branches
 
 if TYPE_CHECKING:
     from tui.screens.explorer import Explorer
@@ -43,7 +43,7 @@ def _split(explorer: "Explorer") -> None:
             if left_out
             else "This column has no split here."
         )
-    if session.node.split and candidate.split[:3] == session.node.split[:3]:
+    if same_branches(candidate.split, session.node.split):
         raise DtreeError(
             "The node has this split already. The arrows choose another; ] goes below."
         )

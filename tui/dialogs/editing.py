@@ -8,17 +8,17 @@ from rich.text import Text
 from dtcore.columns.column import find_all
 from dtcore.errors import DtreeError, Progress
 from dtcore.explain.arithmetic import branch_names
-from dtcore.explain.reasons import FIGURE_NAMES
 from dtcore.exploration import by_hand
 from dtcore.exploration.operations import split_node
+from dtcore.exploration.plots import category_stats
 from dtcore.induction.ranking import Ranking
-from dtcore.training.candidate import DROPS, Candidate
-from dtcore.training.column_candidates import Groupings
+from dtcore.training.candidate import Candidate
 from dtcore.tree.split import Split
 from dtcore.tree.target import ROWS, Classification
 from dtcore.util import text
 from tui.dialogs.form import Choice, Entry, Form, Values
 from tui.runtime.jobs import Jobs
+from tui.state import figures
 from tui.widgets.text import clipped
 from tui.widgets.theme import BOLD, DIM
 
@@ -71,9 +71,11 @@ class _Editor(Form):
     def _category_entries(self) -> list[Entry]:
         choices, target = self.explorer.session.choices, self.ranking.dataset.target
         about, levels = {}, dict.fromkeys(self.codes, 0.0)
-        if isinstance(choices, Groupings):
+        if choices and (categories := category_stats(choices)):
             label = self.explorer.session.label or 0
-            for code, stats in zip(choices.codes.tolist(), choices.stats, strict=True):
+            for code, stats in zip(categories.codes, categories.stats, strict=True):
+                if code is None:
+                    continue
                 level = f"mean {target.describe(stats)}"
                 if isinstance(target, Classification):
                     level = (
@@ -135,7 +137,7 @@ class _Editor(Form):
 
     def _price_lines(self, own: Candidate, prices: list[by_hand.Price]) -> list[Text]:
         schema = self.model.schema
-        key = DROPS[schema.algorithm.impurity]
+        gain = figures.gain(schema)
 
         def sizes(candidate: Candidate) -> str:
             return text.listed(
@@ -145,7 +147,7 @@ class _Editor(Form):
         tests = " | ".join(branch_names(schema, own, 2)[:4])
         lines = [
             Text.assemble(("Yours  ", BOLD), clipped(f"{self.field.name} {tests}", 66)),
-            Text(f"  {FIGURE_NAMES[key]} {text.figure(own.figures[key], 6)} · rows {sizes(own)}"),
+            Text(f"  {gain.name} {text.figure(gain.of(own), 6)} · rows {sizes(own)}"),
         ]
         for price in prices:
             rival, split = price.rival, price.rival.split
@@ -153,11 +155,11 @@ class _Editor(Form):
             lost = f"{'lose' if price.lost >= 0 else 'gain'} {text.figure(abs(price.lost), 6)}"
             said = f"  you {lost} · {text.plural(round(price.moved, 1), 'row')} moved"
             if price.holdout:
-                before, after = (score.headline for score in price.holdout)
-                said += f" · holdout {before} → {after.split()[-1]}"
-            figures = f": {text.figure(rival.figures[key], 6)} · rows {sizes(rival)}"
-            title = clipped(split.title(schema.fields[split.column], 2), 70 - len(name + figures))
-            lines += [Text.assemble((name, BOLD), title, figures), Text(said)]
+                before, after = price.holdout
+                said += f" · holdout {before.headline} → {figures.score_value(after)}"
+            tail = f": {text.figure(gain.of(rival), 6)} · rows {sizes(rival)}"
+            title = clipped(split.title(schema.fields[split.column], 2), 70 - len(name + tail))
+            lines += [Text.assemble((name, BOLD), title, tail), Text(said)]
         return lines
 
     def _take(self, values: Values) -> Callable[[], None]:

@@ -10,6 +10,7 @@ from textual.suggester import SuggestFromList
 from dtcore.errors import DtreeError
 from dtcore.explain.reasons import condition
 from dtcore.exploration.find import Answer, ask
+from dtcore.exploration.rows import cells
 from dtcore.tree.target import Classification, Regression
 from dtcore.util import text
 from tui.dialogs.form import Entry, Form, Values
@@ -40,7 +41,7 @@ class _Predictor(Form):
         entries = []
         for column in self.model.columns_used:
             field = self.model.schema.fields[column]
-            value = "" if row is None else field.show(self.model.data.table.values[column][row])
+            value = "" if row is None else cells(self.model, column, [row])[0]
             names = [text.visible(name) for name in field.categories[:1000]]
             hint = f"{text.listed(names, 4) or 'a ' + field.kind}; blank if missing"
             entries.append(

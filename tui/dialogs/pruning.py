@@ -1,16 +1,14 @@
 """The dialog that chooses a pruning method."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from dtcore.algorithm.algorithm import Algorithm
 from dtcore.errors import DtreeError
-from dtcore.prune import methods
 from dtcore.prune.cost_complexity import CostComplexity
 from dtcore.prune.plan import Plan
 from tui.dialogs.form import Entry, Form, Values
 from tui.runtime.jobs import Job
+from tui.state.figures import pruning_work
 
 if TYPE_CHECKING:
     from tui.screens.explorer import Explorer
@@ -43,20 +41,9 @@ def prune(explorer: "Explorer") -> None:
 
     def take(values: Values) -> Callable[[], None]:
         method = values["method"].partition(":")[0]
-        alpha = dataset.options.ccp_alpha if method == "cost-complexity" else None
-        wanted = replace(dataset.options, prune=method, ccp_alpha=alpha)
-        chosen = replace(
-            dataset, options=wanted, algorithm=Algorithm.of(wanted, dataset.regression)
-        )
-        if method in methods.NEED_A_HOLDOUT and not len(dataset.holdout):
-            raise DtreeError(f"{method} needs a holdout. Close this, and set one with o.")
+        work = pruning_work(model, method)
         return lambda: explorer.attempt(
-            lambda: session.jobs.start(
-                "change",
-                "Pruning",
-                lambda p: methods.plan(chosen, model.with_own_figures(p).root, p),
-                begin,
-            )
+            lambda: session.jobs.start("change", "Pruning", work, begin)
         )
 
     choices = {method: f"{method}: {about}" for method, about in PRUNING.items()}

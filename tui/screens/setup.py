@@ -13,7 +13,8 @@ from dtcore.columns.column import look_up
 from dtcore.columns.kinds import load_table
 from dtcore.errors import DtreeError, Progress
 from dtcore.exploration.opening import reads_alike, toggled
-from dtcore.memory.dataset import MemoryDataset, target_index
+from dtcore.exploration.rows import target_name
+from dtcore.memory.dataset import MemoryDataset
 from dtcore.options import OPTIONS, READING, Options
 from dtcore.read.dates import is_date
 from dtcore.read.source import Source
@@ -179,7 +180,7 @@ class SetUp(BaseScreen):
         if what == "target":
             features = without(options.features)
             if features:  # the old target becomes a feature again
-                features += (setting.table.names[target_index(setting.table, options)],)
+                features += (target_name(setting.table, options),)
             return replace(
                 options, target=column.name, task=None, criterion=None, features=without(features)
             )
@@ -196,7 +197,7 @@ class SetUp(BaseScreen):
                 options, task="classification" if regression else "regression", criterion=None
             )
         if dataset is None:
-            if index == target_index(setting.table, options):
+            if column.name == target_name(setting.table, options):
                 raise DtreeError(f"{column.name} is the target. t on another column changes that.")
             return replace(options, features=(*without(options.features), column.name))
         return toggled(dataset, index)

@@ -13,13 +13,14 @@ from dtcore.analysis.stability import Lookahead, Stability, look_ahead, resample
 from dtcore.errors import DtreeError
 from dtcore.exploration.history import Change, Exploration
 from dtcore.exploration.operations import ranking_at
+from dtcore.exploration.rows import score_split, unused_columns
 from dtcore.induction.ranking import Ranking
-from dtcore.memory.dataset import IS_TARGET, IS_WEIGHT
 from dtcore.model import Model
 from dtcore.prune.plan import Plan
-from dtcore.training.candidate import Candidate, measure
+from dtcore.training.candidate import Candidate
 from dtcore.training.column_candidates import ColumnCandidates
 from dtcore.tree.node import Node, Path
+from dtcore.tree.split import Split
 from tui.runtime.jobs import Job, Jobs, Work
 from tui.state.folding import Folding
 
@@ -45,6 +46,13 @@ class Cursor:
 class Pruning(NamedTuple):
     plan: Plan
     step: int
+
+
+def same_branches(split: Split, other: Split | None) -> bool:
+    """Whether two splits divide known values alike, whatever they do with missing ones."""
+    if other is None:
+        return False
+    return (split.column, split.cuts, split.groups) == (other.column, other.cuts, other.groups)
 
 
 class Session:
@@ -167,10 +175,7 @@ class Session:
         if (ranking := self.ranking) is None:
             return []
         ranked = list(self.lookahead or (ranked.column for ranked in ranking.ranked))
-        unused = [
-            c for c, why in ranking.dataset.left_out.items() if why not in (IS_TARGET, IS_WEIGHT)
-        ]
-        return ranked + ranking.unsplittable + sorted(unused)
+        return ranked + ranking.unsplittable + unused_columns(ranking.dataset)
 
     @property
     def column(self) -> int | None:
@@ -199,7 +204,7 @@ class Session:
             "own",
             (ranking, split),
             "Scoring",
-            lambda _: measure(ranking.dataset, split, ranking.entries),
+            lambda _: score_split(ranking, split),
         )
 
     @property

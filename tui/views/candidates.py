@@ -4,31 +4,50 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from dtcore.algorithm.algorithm import Stop
-from dtcore.explain.listing import CHARGED, figure_headings, stability_cells
-from dtcore.explain.reasons import node_name, prediction, ranking_figure
+from dtcore.explain.listing import stability_cells
+from dtcore.explain.reasons import node_name, prediction
 from dtcore.induction.ranking import Ranking
 from dtcore.training.candidate import Candidate
 from dtcore.util import text
+from tui.state.figures import table_figures
+from tui.state.session import same_branches
 from tui.views.view import View
-from tui.widgets.labels import name_and_test
+from tui.widgets.labels import name_and_test, split_test
 from tui.widgets.text import clipped, padded, plain, wrapped
 from tui.widgets.theme import BOLD, DIM
 
 ROOMY = 84
 
 
+class _FigureCells:
+    """One figure down the table: its heading, and a cell for each of the data's columns."""
+
+    def __init__(
+        self, heading: str, cells: dict[int, str], margin: int, ranks: bool = False
+    ) -> None:
+        self.heading, self.cells, self.ranks = heading, cells, ranks
+        self.width = max(map(cell_len, [heading, *cells.values()])) + margin
+
+    def cell(self, column: int | None) -> Text:
+        words = self.heading if column is None else self.cells[column]
+        return Text(words.rjust(self.width), BOLD if self.ranks else "")
+
+
 class CandidatesView(View):
+    """The table of the selected node's candidates, with a line for each column."""
+
     name = "Splits"
 
     @property
     def title(self) -> str:
         model = self.session.model
         name, stop = node_name(model.schema, model.root, self.session.path), self.session.node.stop
-        return (
-            f"Splits of {name}"
-            + " · the given rows" * model.schema.other_rows
-            + (f" · a leaf: {stop.value}" if stop else "")
-        )
+        parts = [f"Splits of {name}"]
+        if model.schema.other_rows:
+            parts.append("the given rows")
+        if stop:
+            parts.append(f"a leaf: {stop.value}")
+        return " · ".join(parts)
 
     def click(self, line: int, column: int) -> None:
         session = self.session
@@ -48,20 +67,15 @@ class CandidatesView(View):
         cursor = columns.index(current) if current is not None else None
         shown = [columns[line] for line in self.window(len(columns), height - 1, cursor)]
         candidates = {column: self._candidate(ranking, column) for column in shown}
-        figures = self._figures(candidates, 4 if width >= ROOMY else 3, width)
-        room = width - 1 - sum(len(cells[-1]) + 1 for cells in figures.values())
-        lead = "lookahead" if session.lookahead else figure_headings(schema)[ranking_figure(schema)]
-        lead = CHARGED if schema.algorithm.j48 and not session.lookahead else lead
+        figures = self._figures(ranking, candidates, width)
+        room = width - 1 - sum(one.width + 1 for one in figures)
 
-        def row(label: Text, key: int) -> Text:
-            cells = (
-                Text(c[key], BOLD if name == lead else "")
-                for name, c in figures.items()
-                if key in c
-            )
+        def row(label: Text, column: int | None) -> Text:
+            """No column stands for the headings."""
+            cells = [one.cell(column) for one in figures if column is None or column in one.cells]
             return Text(" ").join([padded(label, room), *cells])
 
-        lines = [Text.assemble(" ", row(Text("split"), -1), style=DIM)]
+        lines = [Text.assemble(" ", row(Text("split"), None), style=DIM)]
         for column, candidate in candidates.items():
             line = (
                 row(self._label(ranking, column, candidate, room), column)
@@ -79,76 +93,62 @@ class CandidatesView(View):
         return ahead.candidate if ahead else ranked.candidate if ranked else None
 
     def _figures(
-        self, candidates: dict[int, Candidate | None], places: int, width: int
-    ) -> dict[str, dict[int, str]]:
-        """By heading, then by column, with the heading itself at −1. All are one width."""
-        schema, stability, lookahead = (
-            self.session.model.schema,
-            self.session.stability,
-            self.session.lookahead,
-        )
+        self, ranking: Ranking, candidates: dict[int, Candidate | None], width: int
+    ) -> list[_FigureCells]:
+        session, schema = self.session, self.session.model.schema
+        stability, lookahead = session.stability, session.lookahead
         present = {column: candidate for column, candidate in candidates.items() if candidate}
-        headings = figure_headings(schema)
-        if stability or (lookahead and width < ROOMY):
-            headings = {
-                key: name for key, name in headings.items() if key == ranking_figure(schema)
-            }
-        figures = {
-            heading: {
-                column: text.figure(one.figures[key], places) for column, one in present.items()
-            }
-            for key, heading in headings.items()
-        }
-        if schema.algorithm.j48 and (ranking := self.session.ranking):
-            figures.pop("gini" if width < ROOMY else "", None)
-            figures[CHARGED] = {
-                c: text.figure(ranking.score(one), places) for c, one in present.items()
-            }
+        narrow = width < ROOMY
+        places, margin = 3 if narrow else 4, 1 if width >= ROOMY - 10 else 0
+        brief = bool(stability or (lookahead and narrow))
+        figures = []
+        for figure in table_figures(schema, ranking, brief, narrow):
+            cells = {column: text.figure(figure.of(one), places) for column, one in present.items()}
+            figures.append(_FigureCells(figure.name, cells, margin, figure.ranks and not lookahead))
         if stability:
-            pairs = {
-                c: stability_cells(schema.fields[c], stability[c])
-                for c in present
-                if c in stability
-            }
-            figures["wins"] = {column: pair[0] for column, pair in pairs.items()}
-            figures["threshold 5–95%"] = {
-                c: clipped(pair[1], width // 3) for c, pair in pairs.items()
-            }
+            wins, ranges = {}, {}
+            for column in present.keys() & stability.keys():
+                wins[column], ends = stability_cells(schema.fields[column], stability[column])
+                ranges[column] = clipped(ends, width // 3)
+            figures.append(_FigureCells("wins", wins, margin))
+            figures.append(_FigureCells("threshold 5–95%", ranges, margin))
         if lookahead:
-            own = {c: lookahead[c] for c in present if c in lookahead}
-            figures["lookahead"] = {
-                column: text.figure(ahead.total, places)
-                if ahead.candidate.split == present[column].split
-                else ""
-                for column, ahead in own.items()
-            }
-        for heading, cells in figures.items():
-            cells[-1] = heading
-            widest = max(map(cell_len, cells.values())) + (width >= ROOMY - 10)
-            cells.update({key: cell.rjust(widest) for key, cell in cells.items()})
+            totals = {}
+            for column in present.keys() & lookahead.keys():
+                ahead = lookahead[column]
+                is_shown = ahead.candidate.split == present[column].split
+                totals[column] = text.figure(ahead.total, places) if is_shown else ""
+            figures.append(_FigureCells("lookahead", totals, margin, ranks=True))
         return figures
 
     def _label(self, ranking: Ranking, column: int, candidate: Candidate, width: int) -> Text:
-        session, field, ranked = self.session, ranking.dataset.fields[column], ranking.of(column)
-        ahead, marks = (session.lookahead or {}).get(column), []
-        is_best = ranked is not None and candidate.split[:3] == ranked.candidate.split[:3]
-        if session.node.split and candidate.split[:3] == session.node.split[:3]:
-            marks.append("✓")
-        if column == session.column and (choices := session.choices) and choices.count > 1:
-            index = session.index
-            marks += [f"{index + 1}/{choices.count}"] if index is not None else []
-        if ahead:
-            marks += ["grid"] * (ahead.tried < ahead.count)
-        elif ranked and is_best:
-            marks += ["tie"] * bool(ranked.tied_with) + ["heuristic"] * ranked.heuristic
-            marks += ["low gain"] * (not ranked.eligible)
-        test = candidate.split.summary(field, 8)
-        least = min(cell_len(field.name), 14) + min(cell_len(test), 14) + 1
+        session, field, split = self.session, ranking.dataset.fields[column], candidate.split
+        applied = ["✓"] if same_branches(split, session.node.split) else []
+        count = []
+        choices = session.choices if column == session.column else None
+        if choices and choices.count > 1 and (index := session.index) is not None:
+            count = [f"{index + 1}/{choices.count}"]
+        remarks = self._remarks(ranking, candidate)
+        marks, test = applied + count + remarks, split_test(split, field)
+        least = min(cell_len(field.name), 14) + min(cell_len(test.full), 14) + 1
         if least + sum(len(mark) + 1 for mark in marks) > width:  # the count matters least
-            marks = [mark for mark in marks if "/" not in mark]
+            marks = applied + remarks
         tail = "".join(f" {mark}" for mark in marks)
-        words = name_and_test(field.name, test, width - len(tail))
-        return Text.assemble(words, (tail, DIM))
+        return Text.assemble(name_and_test(field.name, test, width - len(tail)), (tail, DIM))
+
+    def _remarks(self, ranking: Ranking, candidate: Candidate) -> list[str]:
+        column = candidate.split.column
+        if ahead := (self.session.lookahead or {}).get(column):
+            return ["grid"] if ahead.tried < ahead.count else []
+        ranked = ranking.of(column)
+        if ranked is None or not same_branches(candidate.split, ranked.candidate.split):
+            return []
+        holds = {
+            "tie": bool(ranked.tied_with),
+            "heuristic": ranked.heuristic,
+            "low gain": not ranked.eligible,
+        }
+        return [remark for remark, applies in holds.items() if applies]
 
     def _unused(self, ranking: Ranking, column: int) -> Text:
         reason = ranking.dataset.left_out.get(column)

@@ -3,15 +3,12 @@
 import numpy as np
 from rich.text import Text
 
-from dtcore.analysis.metrics import RocCurve, roc_curve
+from dtcore.analysis.metrics import RocCurve
 from dtcore.analysis.segments import rarest
-from dtcore.errors import Progress
-from dtcore.exploration.plots import sample
+from dtcore.exploration.plots import fit_points, roc_curves
 from dtcore.model import Model
 from dtcore.prune.cost_complexity import scores_by_size
-from dtcore.tree.predict import predictions
 from dtcore.tree.target import Classification
-from dtcore.util.arrays import Array
 from tui.views.view import PlotView
 from tui.widgets.marks import class_name
 from tui.widgets.plot import Axis, Chart, axes_caption
@@ -42,17 +39,9 @@ class FitView(PlotView):
 
     def draw(self, width: int, height: int) -> list[Text]:
         model = self.session.model
-
-        def work(_: Progress) -> dict[str, tuple[Array, Array]]:
-            dataset = model.data
-            parts = {name: sample(rows) for name, rows in dataset.parts.items()}
-            values = dataset.table.values
-            return {
-                n: (dataset.y[r], predictions(model.root, dataset.target, values, r))
-                for n, r in parts.items()
-            }
-
-        if (pairs := self.session.jobs.need("fit", model, "Plotting", work)) is None:
+        if (
+            pairs := self.session.jobs.need("fit", model, "Plotting", lambda _: fit_points(model))
+        ) is None:
             return self.waiting(width, "fit")
         axis = Axis.over(np.concatenate([values for pair in pairs.values() for values in pair]))
         chart, ends = Chart(width, height - 2, axis, axis), np.array([axis.low, axis.high])
@@ -75,15 +64,9 @@ class _RocCurveView(PlotView):
         assert isinstance(target, Classification)
         label = rarest(target, model.root)[0] if self.session.label is None else self.session.label
 
-        def work(progress: Progress) -> dict[str, RocCurve]:
-            dataset = model.data
-            ranked = {
-                n: roc_curve(dataset, model.root, r, label, progress)
-                for n, r in dataset.parts.items()
-            }
-            return {name: one for name, one in ranked.items() if one}
-
-        curves = self.session.jobs.need("roc", (model, label), "Predicting", work)
+        curves = self.session.jobs.need(
+            "roc", (model, label), "Predicting", lambda p: roc_curves(model, label, p)
+        )
         if curves is None:
             return self.waiting(width, "roc")
         if not curves:

@@ -4,12 +4,11 @@ import numpy as np
 from rich.cells import cell_len
 from rich.text import Text
 
-from dtcore.explain.reasons import FIGURE_NAMES
-from dtcore.memory.sorting import MISSING
-from dtcore.training.candidate import DROPS, Candidate
-from dtcore.training.column_candidates import Groupings, Thresholds
+from dtcore.exploration.plots import CategoryStats, GainCurve, category_stats, gain_curve
+from dtcore.training.candidate import Candidate
 from dtcore.tree.target import MEAN, ROWS, Classification
 from dtcore.util import text
+from tui.state import figures
 from tui.views.view import PlotView
 from tui.widgets.marks import class_bar, legend, level_bar
 from tui.widgets.plot import Axis, Chart
@@ -31,19 +30,19 @@ class CurveView(PlotView):
             and not ranking.of(session.column)
         ):
             return wrapped("This column has no split here.", width)
-        if isinstance(choices, Groupings) and candidate:
-            return self._categories(choices, candidate, width, height)
-        if isinstance(choices, Thresholds) and candidate:
+        if choices and candidate and (categories := category_stats(choices)):
+            return self._categories(categories, candidate, width, height)
+        if choices and candidate and (curve := gain_curve(choices)):
             key = choices, candidate.split, width, height
-            return self.remembered(key, lambda: self._thresholds(choices, candidate, width, height))
+            return self.remembered(key, lambda: self._thresholds(curve, candidate, width, height))
         return self.waiting(width, "ranking", "choices")
 
     def _thresholds(
-        self, choices: Thresholds, candidate: Candidate, width: int, height: int
+        self, curve: GainCurve, candidate: Candidate, width: int, height: int
     ) -> list[Text]:
         schema = self.session.model.schema
-        field, key = schema.fields[choices.column], DROPS[schema.algorithm.impurity]
-        (xs, drops), drop = choices.curve, candidate.figures[key]
+        field, gain = schema.fields[candidate.split.column], figures.gain(schema)
+        (xs, drops), drop = curve, gain.of(candidate)
         cuts = np.array(candidate.split.cuts)
         if not len(xs):
             return wrapped(f"{field.name} has no threshold to plot here.", width)
@@ -58,33 +57,23 @@ class CurveView(PlotView):
             chart.points(xs, drops, "•", foreground(0))
         chart.points(cuts, np.full(len(cuts), drop), "◆", self.theme.key)
         at = f" {text.figure(drop)} at {candidate.split.title(field)}"
-        caption = Text.assemble(
-            ("◆ ", self.theme.key), FIGURE_NAMES[key] if width > 50 else "", plain(at)
-        )
+        caption = Text.assemble(("◆ ", self.theme.key), gain.name if width > 50 else "", plain(at))
         return [caption, *chart.lines()]
 
     def _categories(
-        self, choices: Groupings, candidate: Candidate, width: int, height: int
+        self, categories: CategoryStats, candidate: Candidate, width: int, height: int
     ) -> list[Text]:
         """Categories have no curve, so show what is in each, and where the candidate sends it."""
         schema, split = self.session.model.schema, candidate.split
-        target, field, stats = schema.target, schema.fields[choices.column], choices.stats
+        target, field = schema.target, schema.fields[split.column]
+        codes, stats = categories
         branch_of = {code: branch for branch, group in enumerate(split.groups) for code in group}
         shown = np.argsort(-stats[:, ROWS], kind="stable")[: height - 2].tolist()
-        cells = sorted(
-            (branch_of.get(choices.codes[i], split.missing_branch), i)
-            for i in shown
-            if choices.codes[i] != MISSING
-        )
-        cells += [
-            (split.missing_branch if split.placed else None, i)
-            for i in shown
-            if choices.codes[i] == MISSING
-        ]
-        names = {
-            i: "(missing)" if choices.codes[i] == MISSING else field.show(choices.codes[i])
-            for i in shown
-        }
+        known = {i: code for i in shown if (code := codes[i]) is not None}
+        names = {i: field.show(known[i]) if i in known else "(missing)" for i in shown}
+        cells = sorted((branch_of.get(code, split.missing_branch), i) for i, code in known.items())
+        missing_branch = split.missing_branch if split.placed else None
+        cells += [(missing_branch, i) for i in shown if i not in known]
         room = min(max(map(cell_len, names.values())), width // 3)
         counts = {i: text.count(round(stats[i, ROWS], 1)) for i in shown}
         digits = max(map(len, counts.values()))

@@ -3,6 +3,7 @@
 from rich.text import Text
 
 from dtcore.util import text
+from tui.state.figures import algorithm_name, score_value
 from tui.state.session import Session
 from tui.widgets.text import clipped, plain
 from tui.widgets.theme import BOLD
@@ -10,23 +11,31 @@ from tui.widgets.theme import BOLD
 _SEEN = {"pruning": "pruned on it", "editing": "after edits"}
 
 
+def _scores(session: Session, width: int) -> list[str]:
+    """The training score in full if there is room, and the holdout's value after it."""
+    schema, scores = session.model.schema, session.scores
+    if session.model.dataset is None:
+        return ["no data"]
+    if not scores:
+        return []
+    training = scores["training"]
+    part = schema.part_name("training") + (":" if schema.other_rows else "")
+    first = f"{part} {training.headline}"
+    if "holdout" not in scores:
+        return [first]
+    seen = f" ({_SEEN[schema.holdout_seen[-1]]})" if schema.holdout_seen else ""
+    if width < 100 and (seen or schema.weighted):
+        first = f"{'weighted: ' if schema.weighted else ''}training {score_value(training)}"
+    return [first, f"holdout {score_value(scores['holdout'])}{seen}"]
+
+
 def headline(session: Session, width: int) -> Text:
     """The table and settings on the left, and the tree's size and scores on the right."""
-    model, scores = session.model, session.scores or {}
-    schema, size = model.schema, text.leaves(model.leaves)
-    said = [
-        f"{schema.part_name(name)}{':' * schema.other_rows} {score.headline}"
-        for name, score in scores.items()
-    ]
-    if len(said) > 1:
-        seen = f" ({_SEEN[schema.holdout_seen[-1]]})" if schema.holdout_seen else ""
-        said[1] = f"holdout {said[1].split()[-1]}{seen}"
-        if width < 100 and (seen or schema.weighted):
-            said[0] = f"{'weighted: ' * schema.weighted}training {said[0].split()[-1]}"
-    right = " · ".join([size, *(said or ["no data"] * (model.dataset is None))])
+    model, schema = session.model, session.model.schema
+    right = " · ".join([text.leaves(model.leaves), *_scores(session, width)])
     rows = text.plural(model.dataset.table.rows if model.dataset else model.root.rows, "row")
     name, target = clipped(schema.origin.name, max(width // 5, 12)), clipped(schema.target.name, 20)
-    algorithm = schema.title.partition(",")[0]
+    algorithm = algorithm_name(schema)
     for parts in (
         [rows, target, schema.title],
         [target, schema.title],

@@ -1,15 +1,13 @@
 """The leaves with their rules, as a list that can be sorted."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from rich.cells import cell_len
 from rich.text import Text
 
-from dtcore.analysis.segments import Segments, segments
-from dtcore.errors import Progress
+from dtcore.analysis.segments import Segments
 from dtcore.explain.reasons import ROOT
-from dtcore.tree.node import Outline, Path
+from dtcore.exploration.rows import Leaves
+from dtcore.tree.node import Path
 from dtcore.tree.region import region_of, rule
 from dtcore.tree.target import Classification, Regression
 from dtcore.util import text
@@ -23,13 +21,6 @@ ORDERS = ("rows", "highest rate", "lowest rate", "tree order")
 RULE_LINES = 4
 
 
-@dataclass(frozen=True, eq=False)
-class _Leaves:
-    outline: Outline
-    indexes: Array
-    figures: Segments
-
-
 class LeavesView(ListView):
     name = "Leaves"
     arrows = "leaf", "sort"
@@ -38,18 +29,14 @@ class LeavesView(ListView):
     def sideways(self, steps: int, far: bool = False) -> None:
         self._order = (self._order + steps) % len(ORDERS)
 
-    def _leaves(self) -> tuple[_Leaves, Array] | None:
+    def _leaves(self) -> tuple[Leaves, Array] | None:
         model, label, jobs = self.session.model, self.session.label, self.session.jobs
 
-        def work(progress: Progress) -> _Leaves:
-            outline = Outline(model.root, progress)
-            indexes = np.flatnonzero(outline.is_leaf)
-            nodes = [outline.nodes[index] for index in indexes.tolist()]
-            return _Leaves(
-                outline, indexes, segments(model.schema.target, model.root, nodes, label)
+        if (
+            leaves := jobs.need(
+                "leaves", (model, label), "Listing", lambda p: Leaves(model, label, p)
             )
-
-        if (leaves := jobs.need("leaves", (model, label), "Listing", work)) is None:
+        ) is None:
             return None
         self.about((leaves, self._order))
         rows, rate = leaves.figures.rows, leaves.figures.rate
@@ -57,7 +44,7 @@ class LeavesView(ListView):
             -rows,
             np.where(rows > 0, -rate, np.inf),
             np.where(rows > 0, rate, np.inf),
-            leaves.indexes,
+            np.arange(len(rows)),
         )
         return leaves, np.argsort(keys[self._order], kind="stable")
 
@@ -66,7 +53,7 @@ class LeavesView(ListView):
         if (found := self._leaves()) is None:
             return None
         leaves, order = found
-        return leaves.outline.path(int(leaves.indexes[order[min(self.cursor, len(order) - 1)]]))
+        return leaves.path(int(order[min(self.cursor, len(order) - 1)]))
 
     def lines(self, width: int, height: int) -> list[Text]:
         if (found := self._leaves()) is None:
@@ -76,7 +63,7 @@ class LeavesView(ListView):
         lines, whole = [], ""
         for line in self.listed(len(order), height - 1 - below):
             leaf = int(order[line])
-            path = leaves.outline.path(int(leaves.indexes[leaf]))
+            path = leaves.path(leaf)
             region = region_of(model.root, path)
             said = rule(model.schema, region, 6) or ROOT
             whole = said if line == self.cursor else whole

@@ -7,13 +7,19 @@ import numpy as np
 from rich.style import Style
 from rich.text import Text
 
-from dtcore.columns.column import Field
-from dtcore.exploration.plots import Plane, Scene, held_along, plane, scene, useful_columns
-from dtcore.memory.dataset import MemoryDataset
+from dtcore.exploration.plots import (
+    Plane,
+    Positions,
+    Scene,
+    held_along,
+    plane,
+    positions,
+    scene,
+    useful_columns,
+)
 from dtcore.model import Model
 from dtcore.tree.node import Path
 from dtcore.tree.split import Split
-from dtcore.tree.target import Classification
 from dtcore.util import text
 from dtcore.util.arrays import Array
 from tui.views.view import PlotView
@@ -21,9 +27,6 @@ from tui.widgets.marks import legend
 from tui.widgets.plot import Axis, Chart, Frame, axes_caption
 from tui.widgets.text import clipped, wrapped
 from tui.widgets.theme import BOLD, DIM, foreground, symbol
-
-MOST_CATEGORIES = 12
-_EVEN_STEPS = 0.7548777, 0.5698403  # they fill a square evenly, without a pattern
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,22 +39,10 @@ class _Scale:
     codes: Array | None = None
 
     @classmethod
-    def of(cls, dataset: MemoryDataset, column: int | None, rows: Array, salt: int) -> "_Scale":
-        """No column stands for the target."""
-        if column is None:
-            names = dataset.target.names if isinstance(dataset.target, Classification) else ()
-            field, values = Field(dataset.target.name, "number", names), dataset.y[rows]
-        else:
-            field, values = dataset.fields[column], dataset.table.values[column][rows]
-        if values.dtype.kind == "f":
-            return cls(field.name, Axis.over(values, field.kind), values)
-        counts = np.bincount(values[values >= 0], minlength=1)
-        shown = min(np.count_nonzero(counts), MOST_CATEGORIES) or 1
-        codes = np.sort(np.argsort(-counts, kind="stable")[:shown])
-        spread = (np.arange(len(rows)) * _EVEN_STEPS[salt] % 1 - 0.5) * 0.7
-        places = np.where(np.isin(values, codes), np.searchsorted(codes, values) + spread, np.nan)
-        names = tuple(field.categories[code] if field.categories else "" for code in codes)
-        return cls(field.name, Axis.of_names(names), places, codes)
+    def of(cls, rows: Positions) -> "_Scale":
+        if rows.codes is None:
+            return cls(rows.field.name, Axis.over(rows.places, rows.field.kind), rows.places)
+        return cls(rows.field.name, Axis.of_names(rows.names), rows.places, rows.codes)
 
     def values(self, cells: int) -> Array:
         centres = self.axis.centres(cells)
@@ -73,7 +64,8 @@ def _lay_out(
     model: Model, path: Path, around: Scene, axes: tuple[int, int | None], width: int, height: int
 ) -> _Layout:
     dataset, (x, y) = model.data, axes
-    across, up = _Scale.of(dataset, x, around.rows, 0), _Scale.of(dataset, y, around.rows, 1)
+    across = _Scale.of(positions(model, x, around.rows, 0))
+    up = _Scale.of(positions(model, y, around.rows, 1))
     notes = _notes(
         model, around, axes, np.isnan(across.places) | np.isnan(up.places), width, height
     )
@@ -176,31 +168,31 @@ class PredictionsView(PlotView):
         self, layout: _Layout, around: Scene, split: Split | None, width: int
     ) -> list[Text]:
         model, across, up, grid = self.session.model, layout.across, layout.up, layout.grid
-        dataset = model.data
+        regression = model.classes is None
         chart = Chart(layout.frame.width, layout.frame.height, across.axis, up.axis)
         if layout.steps:
             chart.line(
                 across.axis.centres(len(grid.predicted)), grid.predicted, foreground(1) + BOLD
             )
         else:
-            self._regions(chart, grid, dataset)
+            self._regions(chart, grid, regression)
         if split:
             self._cut(chart, grid.branches(split)[:: 1 + layout.steps])
-        self._rows(chart, dataset, around, across.places, up.places)
+        self._rows(chart, regression, around, across.places, up.places)
         up_name, across_name = (clipped(scale.name, (width - 6) // 2) for scale in (up, across))
         caption = axes_caption(up_name, across_name)
-        key = legend(dataset.target, model.root, width - caption.cell_len - 3)
+        key = legend(model.schema.target, model.root, width - caption.cell_len - 3)
         if key.plain and not key.plain.endswith("…"):
             caption += Text("   ") + key
         return [caption, *chart.lines(), *layout.notes]
 
-    def _regions(self, chart: Chart, grid: Plane, dataset: MemoryDataset) -> None:
+    def _regions(self, chart: Chart, grid: Plane, regression: bool) -> None:
         shape = chart.rows, chart.columns
         predicted, inside = (
             np.broadcast_to(a.reshape(-1, shape[1]), shape) for a in (grid.predicted, grid.inside)
         )
         labels, strength = predicted, np.where(inside, 0.3, 0.12)
-        if dataset.regression:  # from blue for low to orange for high
+        if regression:  # from blue for low to orange for high
             level = Axis.over(grid.predicted).place(predicted, 9).astype(int) - 4
             labels, strength = (level > 0).astype(int), strength * np.abs(level) / 2
         if not self.theme.colourful:
@@ -224,10 +216,8 @@ class PredictionsView(PlotView):
             rows, columns = np.nonzero((one != other) & (one >= 0) & (other >= 0))
             chart.marks(columns, rows, glyph, BOLD, under=True)
 
-    def _rows(
-        self, chart: Chart, dataset: MemoryDataset, around: Scene, xs: Array, ys: Array
-    ) -> None:
-        if dataset.regression:
+    def _rows(self, chart: Chart, regression: bool, around: Scene, xs: Array, ys: Array) -> None:
+        if regression:
             many, style = (
                 len(xs) > chart.columns,
                 Style.null() if chart.background else foreground(0),
@@ -237,7 +227,7 @@ class PredictionsView(PlotView):
             return
         drawn = ~(np.isnan(xs) | np.isnan(ys))
         columns, rows = chart.cells(xs[drawn], ys[drawn])
-        inside, labels = around.inside[drawn], dataset.y[around.rows[drawn]]
+        inside, labels = around.inside[drawn], around.actual[drawn]
         # A cell shows its commonest class, and the node's own rows cover the others.
         drawn_rows = zip(
             inside.tolist(), labels.tolist(), columns.tolist(), rows.tolist(), strict=True

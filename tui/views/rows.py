@@ -3,8 +3,7 @@
 from rich.cells import cell_len
 from rich.text import Text
 
-from dtcore.exploration.find import NodeRows, rows_at
-from dtcore.tree.predict import predictions
+from dtcore.exploration.rows import NodeRows, actual_and_predicted, cells, rows_at
 from dtcore.tree.target import Classification, Regression
 from dtcore.util import text
 from dtcore.util.arrays import Array
@@ -61,7 +60,8 @@ class RowsView(ListView):
         return [Text.assemble(" ", header, style=DIM), *marked]
 
     def _table(self, at: NodeRows, shown: range, width: int) -> list[Text]:
-        dataset, rows = self.session.model.data, at.rows[shown]
+        model = self.session.model
+        dataset, rows = model.data, at.rows[shown]
         columns = [
             [
                 Text("row"),
@@ -74,14 +74,14 @@ class RowsView(ListView):
         columns += self._outcomes(rows)
         if (at.share[shown] < 1).any():
             columns.append([Text("share"), *(Text(text.count(share)) for share in at.share[shown])])
+        target_column = dataset.schema.target_column
         others = [
             *dataset.features,
-            *(c for c in dataset.left_out if dataset.fields[c].name != dataset.target.name),
+            *(c for c in dataset.left_out if c != target_column),
         ]
         for column in others[self._first_column :][: width // 3]:
-            field, values = dataset.fields[column], dataset.table.values[column][rows]
-            cells = (field.name, *map(field.show, values))
-            columns.append([Text(clipped(cell, WIDEST_CELL)) for cell in cells])
+            written = [dataset.fields[column].name, *cells(model, column, rows)]
+            columns.append([Text(clipped(cell, WIDEST_CELL)) for cell in written])
         lines, used = [Text() for _ in columns[0]], 1
         for index, column_cells in enumerate(columns):
             widest = max(cell_len(cell.plain) for cell in column_cells)
@@ -94,8 +94,8 @@ class RowsView(ListView):
 
     def _outcomes(self, rows: Array) -> list[list[Text]]:
         model = self.session.model
-        dataset, target = model.data, model.schema.target
-        actual, said = dataset.y[rows], predictions(model.root, target, dataset.table.values, rows)
+        target = model.schema.target
+        actual, said = actual_and_predicted(model, rows)
 
         def cell(value: float) -> Text:
             if isinstance(target, Classification):
@@ -105,5 +105,6 @@ class RowsView(ListView):
 
         predicted = [cell(value) for value in said]
         for shown, wrong in zip(predicted, said != actual, strict=True):
-            shown.append(" ✗" * (bool(wrong) and not dataset.regression), self.theme.warning)
+            if wrong and isinstance(target, Classification):
+                shown.append(" ✗", self.theme.warning)
         return [[Text("actual"), *map(cell, actual)], [Text("tree"), *predicted]]

@@ -3,9 +3,9 @@
 import numpy as np
 from rich.text import Text
 
-from dtcore.analysis.metrics import ClassScore, Score, importance
+from dtcore.analysis.metrics import ClassScore, Score
 from dtcore.explain.blocks import Block, Grid, Heading, Prose
-from dtcore.tree.node import Outline
+from dtcore.exploration.plots import column_importance
 from dtcore.tree.target import Classification
 from dtcore.util import text
 from tui.views.view import Document
@@ -25,7 +25,7 @@ class ScoresView(Document):
             "importance",
             model,
             "Scoring",
-            lambda p: importance(model.schema, Outline(model.root, p)),
+            lambda p: column_importance(model, p),
         )
         if scores is None and model.dataset:
             return self.waiting(width, "scores")

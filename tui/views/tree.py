@@ -11,7 +11,7 @@ from dtcore.tree.target import DEVIATION, MEAN, Classification, Regression, Targ
 from dtcore.util import text
 from dtcore.util.arrays import Array
 from tui.views.view import View
-from tui.widgets.labels import name_and_test
+from tui.widgets.labels import branch_test, name_and_test
 from tui.widgets.marks import class_bar, legend, level_bar, rate_heading
 from tui.widgets.text import clipped, padded, plain
 from tui.widgets.theme import DIM, foreground, symbol
@@ -102,7 +102,9 @@ class TreeView(View):
         words = ROOT
         if path and (split := lineage[-2].split):
             field = schema.fields[split.column]
-            words = name_and_test(field.name, split.test(field, path[-1], 8), width - 1 - len(hand))
+            words = name_and_test(
+                field.name, branch_test(split, field, path[-1]), width - 1 - len(hand)
+            )
         fits = cell_len(words) + len(hand) + len(tag) + 2 <= width
         return Text.assemble((mark, DIM), words, (hand, self.theme.key), (f" {tag}" * fits, DIM))
 

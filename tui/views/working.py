@@ -6,6 +6,7 @@ from rich.text import Text
 
 from dtcore.explain import arithmetic, reasons
 from dtcore.explain.blocks import Block, Heading, Prose, formula
+from tui.state.session import same_branches
 from tui.views.view import Document
 from tui.widgets.blocks import rendered
 
@@ -48,12 +49,12 @@ class WorkingView(Document):
                 working = [formula("median", schema.target.describe(node.basis))]
             return [name, *map(Prose, notes), *working]
         ranked, split = ranking.of(candidate.split.column), candidate.split
-        if node.split and split[:3] == node.split[:3]:
+        if same_branches(split, node.split):
             notes.append(reasons.standing(ranking, candidate, node.by_hand))
             ranked = ranked and replace(ranked, tied_with=())  # said just now
         remarks = (
             reasons.remarks(ranking, ranked)
-            if ranked and ranked.candidate.split[:3] == split[:3]
+            if ranked and same_branches(split, ranked.candidate.split)
             else []
         )
         return [

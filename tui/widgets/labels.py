@@ -1,12 +1,16 @@
 """Conditions, shortened to fit a number of cells."""
 
 import re
+from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from dtcore.util.text import visible
+from dtcore.columns.column import Field
+from dtcore.tree.split import Split
+from dtcore.util.text import listed, visible
 from tui.widgets.text import clipped
 
+MOST_CATEGORIES = 8
 _LONG_FRACTION = re.compile(r"(\.0*\d{4})\d{5,}\b")
 _CUT_NUMBER = re.compile(r"[-\d.e:]+…$")
 
@@ -16,18 +20,48 @@ def short_fractions(words: str) -> str:
     return _LONG_FRACTION.sub(r"\1…", words)
 
 
-def name_and_test(name: str, test: str, width: int) -> str:
+class Wording(NamedTuple):
+    """What a condition asks of its column, such as `≤ 2.5`."""
+
+    full: str
+    short: str
+    is_threshold: bool = False
+
+
+def branch_test(split: Split, field: Field, branch: int) -> Wording:
+    full = split.test(field, branch, MOST_CATEGORIES)
+    if branch >= split.known_branches or split.known_branches == 1:
+        return Wording(full, full)
+    if split.groups and len(split.groups[branch]) > 1:
+        names = [field.categories[code] for code in split.groups[branch]]
+        short = f"∈ {listed(names, MOST_CATEGORIES)}"
+    else:
+        short = split._replace(placed=False).test(field, branch)
+    if split.placed and split.missing[branch]:
+        short += " or ?"
+    return Wording(full, short, is_threshold=not split.groups)
+
+
+def split_test(split: Split, field: Field) -> Wording:
+    """A whole split. One with two branches goes by the test of its first."""
+    if split.branches == split.known_branches == 2:
+        return branch_test(split, field, 0)
+    summary = split.summary(field, MOST_CATEGORIES)
+    return Wording(summary, summary)
+
+
+def name_and_test(name: str, test: Wording, width: int) -> str:
     """A condition in so many cells. The column's name gives way before a threshold does."""
-    name, test = visible(name), visible(test)
-    if cell_len(name) + 1 + cell_len(test) > width:
-        test = test.replace(" or missing", " or ?")
-        test = "∈ " + test[4:].replace("}", "", 1) if test.startswith("in {") else test
-    numeric = test[0] in "≤>"
-    if numeric and cell_len(name) + 1 + cell_len(test) > width:
-        test = short_fractions(test)
-    least = min(cell_len(name), 3 if numeric else max(width // 2 - 1, 4))
-    name = clipped(name, max(width - 1 - cell_len(test), least))
-    whole = f"{name} {test}"
-    if numeric and cell_len(whole) > width:  # a part of a number would read as another number
+    name, words = visible(name), visible(test.full)
+    room = width - 1 - cell_len(name)
+    if cell_len(words) > room:
+        words = visible(test.short)
+    if test.is_threshold and cell_len(words) > room:
+        words = short_fractions(words)
+    least = min(cell_len(name), 3 if test.is_threshold else max(width // 2 - 1, 4))
+    name = clipped(name, max(width - 1 - cell_len(words), least))
+    whole = f"{name} {words}"
+    if test.is_threshold and cell_len(whole) > width:
+        # A part of a number would read as another number.
         return clipped(_CUT_NUMBER.sub("…", clipped(whole, width)), width)
     return clipped(whole, width)

@@ -1,0 +1,93 @@
+"""A model's rows, columns and leaves as ready data, so that no screen reads the raw arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dtcore.analysis.segments import Segments, segments
+from dtcore.columns.table import Table
+from dtcore.errors import Progress, silent
+from dtcore.induction.ranking import Ranking
+from dtcore.memory.dataset import IS_TARGET, IS_WEIGHT, MemoryDataset, target_index
+from dtcore.model import Model
+from dtcore.options import Options
+from dtcore.training.candidate import Candidate, measure
+from dtcore.tree.node import Outline, Path
+from dtcore.tree.predict import predictions
+from dtcore.tree.split import Split
+from dtcore.util.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class NodeRows:
+    """The rows that reach a node."""
+
+    rows: Array
+    """Their positions in the table."""
+    share: Array
+    """How much of each arrives, which is less than 1 where missing values share a row out."""
+    held: Array
+    """Whether each is in the holdout."""
+
+
+def rows_at(model: Model, path: Path, only_wrong: bool, progress: Progress = silent) -> NodeRows:
+    """Training and holdout rows in the data's order, or a regression's worst errors first."""
+    dataset = model.data
+    both = dataset.entries(model.root, path), dataset.holdout_entries(model.root, path)
+    rows = np.concatenate([entries.rows for entries in both])
+    share = np.concatenate([np.ones(len(e.rows)) if e.share is None else e.share for e in both])
+    order = np.argsort(rows, kind="stable")
+    if only_wrong:
+        said = predictions(model.root, dataset.target, dataset.table.values, rows[order], progress)
+        error = np.abs(said / 2 - dataset.y[rows[order]] / 2)
+        wrong = np.flatnonzero(error)
+        order = order[
+            wrong[np.argsort(-error[wrong], kind="stable")] if dataset.regression else wrong
+        ]
+    return NodeRows(rows[order], share[order], order >= len(both[0].rows))
+
+
+def actual_and_predicted(model: Model, rows: Array) -> tuple[Array, Array]:
+    """The target and the prediction of some rows: a class's index, or a number."""
+    dataset = model.data
+    return dataset.y[rows], predictions(model.root, dataset.target, dataset.table.values, rows)
+
+
+def cells(model: Model, column: int, rows: Array | Sequence[int]) -> list[str]:
+    """A column's values in some rows, as text. A missing value is blank."""
+    dataset = model.data
+    return [dataset.fields[column].show(value) for value in dataset.table.values[column][rows]]
+
+
+def has_holdout(model: Model) -> bool:
+    return len(model.data.holdout) > 0
+
+
+def unused_columns(dataset: MemoryDataset) -> list[int]:
+    """The columns that are left out and could be brought in: not the target, nor the weights."""
+    return sorted(c for c, why in dataset.left_out.items() if why not in (IS_TARGET, IS_WEIGHT))
+
+
+def target_name(table: Table, options: Options) -> str:
+    """The column that these options would predict, even if nothing can be grown with them."""
+    return table.names[target_index(table, options)]
+
+
+def score_split(ranking: Ranking, split: Split) -> Candidate:
+    """Any split's figures, over the rows of the node that was ranked."""
+    return measure(ranking.dataset, split, ranking.entries)
+
+
+class Leaves:
+    """A tree's leaves, numbered from 0 in reading order."""
+
+    def __init__(self, model: Model, label: int | None, progress: Progress = silent) -> None:
+        """The rates are those of the class `label`, or else of each leaf's own prediction."""
+        self._outline = Outline(model.root, progress)
+        self._indexes = np.flatnonzero(self._outline.is_leaf)
+        nodes = [self._outline.nodes[index] for index in self._indexes.tolist()]
+        self.figures: Segments = segments(model.schema.target, model.root, nodes, label)
+
+    def path(self, leaf: int) -> Path:
+        return self._outline.path(int(self._indexes[leaf]))
