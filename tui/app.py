@@ -145,7 +145,7 @@ class ExplorerApp(App[None]):
                 screen.say(job.error or "", is_error=True)
 
         screen.jobs.start("open", "Reading", work, then)
-        screen.redraw()
+        screen.update()
 
     def _show(self, loaded: Loaded) -> None:
         if isinstance(loaded.content, Setting):

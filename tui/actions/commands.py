@@ -9,7 +9,7 @@ from dtcore.exploration import opening, operations
 from dtcore.exploration.history import Change
 from dtcore.tree.target import Classification
 from tui.dialogs import predict
-from tui.state.session import RESAMPLES, Cursor, same_branches
+from tui.state.session import RESAMPLES, Analysis, Cursor, same_branches
 
 if TYPE_CHECKING:
     from tui.screens.explorer import Explorer
@@ -156,7 +156,7 @@ def wrong_rows(explorer: "Explorer") -> None:
 def stability(explorer: "Explorer") -> None:
     _toggle_analysis(
         explorer,
-        "stability",
+        Analysis.STABILITY,
         f"How often each column wins in {RESAMPLES} resamples of the node's rows. f goes back.",
     )
 
@@ -164,12 +164,12 @@ def stability(explorer: "Explorer") -> None:
 def lookahead(explorer: "Explorer") -> None:
     _toggle_analysis(
         explorer,
-        "lookahead",
+        Analysis.LOOKAHEAD,
         "Ranked by the drop from a split and one more on each side. d goes back.",
     )
 
 
-def _toggle_analysis(explorer: "Explorer", analysis: str, about: str) -> None:
+def _toggle_analysis(explorer: "Explorer", analysis: Analysis, about: str) -> None:
     session = explorer.session
     session.require_ranking()
     if session.cursor.analysis == analysis:

@@ -17,6 +17,7 @@ def axes(explorer: "Explorer") -> None:
     }
     upwards = {dataset.target.name: None} | columns
     named = {column: name for name, column in upwards.items()}
+    explorer.session.request_candidates()
     x, y = view.axes()
 
     def take(values: Values) -> Callable[[], None]:

@@ -16,8 +16,8 @@ from dtcore.training.candidate import Candidate
 from dtcore.tree.split import Split
 from dtcore.tree.target import ROWS, Classification
 from dtcore.util import text
-from tui.dialogs.form import Choice, Entry, Form, Values
-from tui.runtime.jobs import Jobs
+from tui.dialogs.form import Choice, Entry, PreviewForm, Values
+from tui.runtime.jobs import Task
 from tui.state import figures
 from tui.widgets.text import clipped
 from tui.widgets.theme import BOLD, DIM
@@ -37,14 +37,12 @@ def edit(explorer: "Explorer") -> None:
     explorer.app.push_screen(_Editor(explorer, ranking, candidate.split))
 
 
-class _Editor(Form):
+class _Editor(PreviewForm):
     def __init__(self, explorer: "Explorer", ranking: Ranking, start: Split) -> None:
         self.explorer, self.ranking, self.start = explorer, ranking, start
         self.model, self.path = explorer.session.model, explorer.session.path
         self.field = field = ranking.dataset.fields[start.column]
         self.codes = sorted(code for group in start.groups for code in group)
-        self.jobs = Jobs(self.call_later, self.on_choice_changed)
-        self.jobs.patience = explorer.jobs.patience
         if not start.groups:
             cuts = ", ".join(map(field.show, start.cuts))
             entries = [Entry("cuts", "Thresholds", cuts, "one, or several for bands")]
@@ -66,7 +64,9 @@ class _Editor(Form):
             )
         missing = ALONE if start.known_branches == 1 else missing
         entries.append(Entry("missing", "Missing rows", missing, choices=[missing]))
-        super().__init__(f"Split {field.name} by hand", entries, self._take)
+        super().__init__(
+            f"Split {field.name} by hand", entries, self._take, "apply", explorer.jobs.patience
+        )
 
     def _category_entries(self) -> list[Entry]:
         choices, target = self.explorer.session.choices, self.ranking.dataset.target
@@ -99,9 +99,6 @@ class _Editor(Form):
             for code in sorted(self.codes, key=lambda code: -levels[code])
         ]
 
-    def on_unmount(self) -> None:
-        self.jobs.cancel()
-
     def _maker(self) -> Callable[[], Split]:
         """Reads the form at once. Making the split may take a pass over the rows."""
         values, groups = self.values, []
@@ -122,16 +119,16 @@ class _Editor(Form):
         way = ways[missing.value]
         return lambda: by_hand.made_split(self.ranking, self.start.column, cuts, groups, way)
 
-    def preview(self) -> list[Text]:
+    def _price_task(self) -> Task[tuple[Candidate, list[by_hand.Price]]]:
         make = self._maker()
 
         def work(progress: Progress) -> tuple[Candidate, list[by_hand.Price]]:
             return by_hand.prices(self.model, self.path, self.ranking, make(), progress)
 
-        if (priced := self.jobs.need("price", self.values, "Pricing", work)) is None:
-            job = self.jobs.get("price")
-            if job and job.error:
-                raise DtreeError(job.error)
+        return Task("price", self.values, "Pricing", work)
+
+    def preview(self) -> list[Text]:
+        if (priced := self.request(self._price_task())) is None:
             return [Text("Working out the price…", DIM)]
         return self._price_lines(*priced)
 
@@ -164,8 +161,8 @@ class _Editor(Form):
 
     def _take(self, values: Values) -> Callable[[], None]:
         make, explorer = self._maker(), self.explorer
-        if (job := self.jobs.get("price")) and job.key == values and job.error:
-            raise DtreeError(job.error)
+        if error := self.jobs.error(self._price_task()):
+            raise DtreeError(error)
         return lambda: explorer.attempt(
             lambda: explorer.session.split(
                 "Splitting", lambda p: split_node(self.model, self.path, make(), self.ranking, p)

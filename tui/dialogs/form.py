@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 from rich.cells import cell_len
 from rich.text import Text
-from textual import events
+from textual import events, on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
@@ -17,14 +17,17 @@ from textual.screen import ModalScreen
 from textual.suggester import Suggester
 from textual.widgets import Input, Label, Static
 
+from dtcore.errors import DtreeError
 from dtcore.options import OPTIONS, flag
 from dtcore.util.text import visible
 from tui.runtime.failures import describe
+from tui.runtime.jobs import Jobs, Task
 from tui.widgets.panel import key_hints
 from tui.widgets.text import clipped, plain
 from tui.widgets.theme import DIM, theme_of
 
 _FLAG = re.compile(rf"(?:{'|'.join(map(flag, OPTIONS))})(?![\w-])")
+T = TypeVar("T")
 Values = dict[str, str]
 Take = Callable[[Values], Callable[[], object]]
 """Checks the values, raising to keep the form open, and gives what to do once it has closed."""
@@ -95,6 +98,8 @@ class Choice(Static, can_focus=True):
 
 
 class Form(ModalScreen[None]):
+    """A dialog of labelled fields. Enter takes their values, and Escape leaves them."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "dismiss"),
         Binding("enter", "take", priority=True),
@@ -109,6 +114,7 @@ class Form(ModalScreen[None]):
         self.heading, self.entries, self.take, self.verb = title, entries, take, verb
         self.fields: dict[str, Input | Choice] = {}
         self.result = Static(id="result")
+        self.result.display = False
 
     def compose(self) -> ComposeResult:
         room = min(max((cell_len(entry.label) for entry in self.entries), default=0), 28)
@@ -139,23 +145,6 @@ class Form(ModalScreen[None]):
     def values(self) -> Values:
         return {name: field.value for name, field in self.fields.items()}
 
-    def on_mount(self) -> None:
-        self.set_class(type(self).preview is Form.preview, "plain")
-        self.on_choice_changed()
-
-    def on_input_changed(self) -> None:
-        self.on_choice_changed()
-
-    def on_choice_changed(self) -> None:
-        try:
-            self.show(self.preview())
-        except Exception as error:
-            self.fail(error)
-
-    def preview(self) -> list[Text]:
-        """What the values as they stand would give."""
-        return []
-
     def show(self, lines: Sequence[Text]) -> None:
         self.result.display = bool(lines)
         self.result.update(Text("\n").join(lines))
@@ -173,6 +162,43 @@ class Form(ModalScreen[None]):
         else:
             self.dismiss()
             then()
+
+
+class PreviewForm(Form):
+    """A form that shows what its values would give, worked out in the background."""
+
+    DEFAULT_CLASSES = "previewing"
+
+    def __init__(
+        self, title: str, entries: Sequence[Entry], take: Take, verb: str, patience: float
+    ) -> None:
+        super().__init__(title, entries, take, verb)
+        self.jobs = Jobs(self.call_later, self.update_preview)
+        self.jobs.patience = patience
+
+    def on_mount(self) -> None:
+        self.update_preview()
+
+    def on_unmount(self) -> None:
+        self.jobs.cancel()
+
+    @on(Input.Changed)
+    @on(Choice.Changed)
+    def update_preview(self) -> None:
+        try:
+            self.show(self.preview())
+        except Exception as error:
+            self.fail(error)
+
+    def preview(self) -> list[Text]:
+        raise NotImplementedError
+
+    def request(self, task: Task[T]) -> T | None:
+        """Start the task, and give its result if that is there. Its failure is raised."""
+        self.jobs.request(task)
+        if error := self.jobs.error(task):
+            raise DtreeError(error)
+        return self.jobs.result(task)
 
 
 class Question(ModalScreen[None]):

@@ -13,8 +13,8 @@ from dtcore.exploration.find import Answer, ask
 from dtcore.exploration.rows import cells
 from dtcore.tree.target import Classification, Regression
 from dtcore.util import text
-from tui.dialogs.form import Entry, Form, Values
-from tui.runtime.jobs import Jobs
+from tui.dialogs.form import Entry, PreviewForm, Values
+from tui.runtime.jobs import Task
 from tui.widgets.marks import class_name
 from tui.widgets.text import plain
 from tui.widgets.theme import BOLD, DIM
@@ -29,15 +29,16 @@ def predict(explorer: "Explorer") -> None:
     if not explorer.session.model.root.children:
         raise DtreeError("A lone leaf says the same of every row. Split it first.")
     rows = explorer.views.rows
-    explorer.app.push_screen(_Predictor(explorer, rows.row if explorer.side.view is rows else None))
+    row = None
+    if explorer.side.view is rows:
+        rows.request()
+        row = rows.row
+    explorer.app.push_screen(_Predictor(explorer, row))
 
 
-class _Predictor(Form):
+class _Predictor(PreviewForm):
     def __init__(self, explorer: "Explorer", row: int | None) -> None:
         self.explorer, self.model = explorer, explorer.session.model
-        self.jobs = Jobs(self.call_later, self.on_choice_changed)
-        self.jobs.patience = explorer.jobs.patience
-        self.answer: Answer | None = None
         entries = []
         for column in self.model.columns_used:
             field = self.model.schema.fields[column]
@@ -58,16 +59,15 @@ class _Predictor(Form):
             entries,
             self._take,
             "go to its leaf",
+            explorer.jobs.patience,
         )
 
-    def preview(self) -> list[Text]:
+    def _request_answer(self) -> Answer | None:
         typed = {int(column): value for column, value in self.values.items()}
-        self.answer = answer = self.jobs.need(
-            "ask", typed, "Predicting", lambda _: ask(self.model, typed)
-        )
-        if answer is None:
-            if (job := self.jobs.get("ask")) and job.error:
-                raise DtreeError(job.error)
+        return self.request(Task("ask", typed, "Predicting", lambda _: ask(self.model, typed)))
+
+    def preview(self) -> list[Text]:
+        if (answer := self._request_answer()) is None:
             return [Text("Working…", DIM)]
         schema, (path, share) = self.model.schema, answer.ends[0]
         lineage, first = self.model.root.lineage(path), max(len(path) - MOST_STEPS, 0)
@@ -100,8 +100,7 @@ class _Predictor(Form):
         )
 
     def _take(self, values: Values) -> Callable[[], None]:
-        self.preview()
-        if (answer := self.answer) is None:
+        if (answer := self._request_answer()) is None:
             raise DtreeError("The prediction is still being worked out.")
 
         def go() -> None:

@@ -48,7 +48,7 @@ def options(explorer: "Explorer") -> None:
         if changed.holdout_where:
             meets(changed.holdout_where, dataset.table)
         if changed == dataset.options:
-            return explorer.redraw
+            return explorer.update
         return lambda: explorer.attempt(
             lambda: session.change("Recomputing", lambda p: configure(model, changed, None, p))
         )

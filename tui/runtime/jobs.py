@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from dtcore.errors import Cancelled, Progress
@@ -15,7 +16,7 @@ LONGEST_WAIT = 0.1
 
 
 class Priority:
-    """Threads share one interpreter, so the workers stand back while the screen is painted."""
+    """The screen's right of way: threads share one interpreter, so workers wait for a frame."""
 
     _free = threading.Event()
     _until = 0.0
@@ -35,8 +36,20 @@ class Priority:
             cls._free.wait(left)
 
 
+@dataclass(frozen=True, eq=False)
+class Task(Generic[T]):
+    """A description of background work. Making one starts nothing."""
+
+    lane: str
+    key: object
+    """All that the result depends on, so that a stale result is never taken for it."""
+    doing: str
+    """A word or two for the progress bar."""
+    work: Work[T]
+
+
 class Job(Generic[T]):
-    """It runs in a daemon thread, so quitting never waits for it."""
+    """One run of some work. It has a daemon thread, so quitting never waits for it."""
 
     def __init__(self, key: object, doing: str) -> None:
         self.key, self.doing, self.done = key, doing, 0.0
@@ -45,10 +58,12 @@ class Job(Generic[T]):
         self.cancelled = False
         self.began = time.monotonic()
         self.ended = threading.Event()
+        self.delivered = False
+        """Whether the interface's thread has taken the outcome. It never changes within a frame."""
 
     @property
     def running(self) -> bool:
-        return not (self.cancelled or self.ended.is_set())
+        return not (self.cancelled or self.delivered)
 
     def report(self, doing: str, done: float) -> None:
         Priority.give_way()
@@ -72,64 +87,90 @@ class Job(Generic[T]):
 
 
 class Jobs:
-    """Each lane has one job at a time. A result counts only while its job is its lane's latest."""
+    """A screen's background work, in lanes. A new job cancels the one before it in its lane.
+
+    Only `start` and `request` begin work or wait for it. Where a method takes a task, `None`
+    stands for nothing to work out.
+    """
 
     def __init__(
         self, post: Callable[[Callable[[], None]], object], changed: Callable[[], None]
     ) -> None:
-        """`post` runs a function on the interface's thread."""
+        """`post` runs a function on the interface's thread, and `changed` hears of each outcome."""
         self._post, self._changed = post, changed
         self._lanes: dict[str, Job[Any]] = {}
-        self._then: dict[Job[Any], Callable[[Job[Any]], None]] = {}
-        self._needed: set[str] = set()
+        self._then: dict[str, Callable[[Job[Any]], None]] = {}
+        self._requested: set[str] = set()
         self.patience = 0.0
-        """How long to wait for a result before drawing without it. It spares a flicker."""
+        """How long to wait for a new job before going on without it. It spares a flicker."""
+
+    # Reading
 
     @property
     def running(self) -> list[Job[Any]]:
-        return [job for job in self._lanes.values() if job.running or job in self._then]
+        return [job for job in self._lanes.values() if job.running]
 
     def get(self, lane: str) -> Job[Any] | None:
         return self._lanes.get(lane)
 
     def busy(self, lane: str) -> bool:
-        return self._lanes.get(lane) in self._then
+        return lane in self._lanes and self._lanes[lane].running
 
-    def working(self, *lanes: str) -> bool:
-        return any(job.running for lane in lanes if (job := self._lanes.get(lane)))
+    def job_of(self, task: Task[T] | None) -> Job[T] | None:
+        job = self._lanes.get(task.lane) if task else None
+        return job if task and job and job.key == task.key else None
+
+    def is_pending(self, task: Task[Any] | None) -> bool:
+        job = self.job_of(task)
+        return job is not None and job.running
+
+    def result(self, task: Task[T] | None) -> T | None:
+        """The task's result, if it has been requested and has arrived."""
+        job = self.job_of(task)
+        return job.value if job and job.delivered else None
+
+    def error(self, task: Task[Any] | None) -> str | None:
+        job = self.job_of(task)
+        return job.error if job and job.delivered else None
+
+    # Starting and stopping
 
     def start(self, lane: str, doing: str, work: Work[T], then: Callable[[Job[T]], None]) -> None:
         """Do something once. `then` gets the finished job, unless it was cancelled."""
         job = self._begin(lane, None, doing, work)
-        self._then[job] = then
+        self._then[lane] = then
         if job.ended.wait(self.patience):
-            self._then.pop(job)(job)
+            self._deliver(lane, job)
 
-    def need(self, lane: str, key: object, doing: str, work: Work[T]) -> T | None:
-        """The result for this key if there is one yet. Otherwise the work for it begins."""
-        self._needed.add(lane)
-        job = self._lanes.get(lane)
-        if job is None or job.key != key:
-            job = self._begin(lane, key, doing, work)
+    def request(self, task: Task[Any] | None) -> None:
+        """Begin the task, unless it has been begun already."""
+        if task is None:
+            return
+        self._requested.add(task.lane)
+        job = self.job_of(task)
+        if job is None:
+            job = self._begin(task.lane, task.key, task.doing, task.work)
             job.ended.wait(self.patience)
-        return job.value if job.ended.is_set() and not job.cancelled else None
+        if job.ended.is_set():
+            self._deliver(task.lane, job)
 
-    def drop_unneeded(self) -> None:
-        """Stop the work for results that nothing has asked for since the last call."""
-        for lane, job in list(self._lanes.items()):
-            if job.key is not None and job.running and lane not in self._needed:
+    def cancel_unrequested(self) -> None:
+        """Stop the tasks that nothing has requested since the last call."""
+        for lane, job in self._lanes.items():
+            if job.key is not None and job.running and lane not in self._requested:
                 job.cancelled, job.key = True, object()
-        self._needed = set()
+        self._requested = set()
 
     def cancel(self) -> bool:
+        """Stop everything, and tell whether anything was running."""
         running = self.running
         for job in running:
             job.cancelled = True
-            self._then.pop(job, None)
+        self._then.clear()
         return bool(running)
 
     def resume(self) -> None:
-        """Let cancelled results be worked out again."""
+        """Let cancelled tasks be requested again."""
         for job in self._lanes.values():
             if job.cancelled and job.key is not None:
                 job.key = object()
@@ -139,14 +180,18 @@ class Jobs:
         earlier, self._lanes[lane] = self._lanes.get(lane), job
         if earlier:
             earlier.cancelled = True
-            self._then.pop(earlier, None)
 
         def finish() -> None:
-            if then := self._then.pop(job, None):
-                then(job)
             if not job.cancelled:
+                self._deliver(lane, job)
                 self._changed()
 
-        arguments = work, earlier and earlier.ended, lambda: self._post(finish)
+        arguments = work, earlier.ended if earlier else None, lambda: self._post(finish)
         threading.Thread(target=job.run, args=arguments, daemon=True).start()
         return job
+
+    def _deliver(self, lane: str, job: Job[Any]) -> None:
+        if job.running:
+            job.delivered = True
+            if then := self._then.pop(lane, None):
+                then(job)

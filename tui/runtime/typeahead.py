@@ -49,7 +49,7 @@ class TypeAhead:
 
     def _too_early(self, typed: Typed) -> bool:
         screen = self._app.screen
-        return isinstance(screen, BaseScreen) and screen.is_preparing_for(_key(typed))
+        return isinstance(screen, BaseScreen) and screen.prepare_for(_key(typed))
 
     async def _feed(self) -> None:
         await self._digest()

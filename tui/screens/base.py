@@ -25,7 +25,7 @@ class BaseScreen(Screen[None]):
 
     def __init__(self) -> None:
         super().__init__()
-        self.jobs = Jobs(self.call_later, self._redraw_soon)
+        self.jobs = Jobs(self.call_later, self._update_soon)
         self._due = False
         self.head, self.status, self.foot = (Strips(id=name) for name in ("head", "status", "foot"))
         self._message = Message()
@@ -39,30 +39,34 @@ class BaseScreen(Screen[None]):
 
     def on_mount(self) -> None:
         self.set_interval(0.1, lambda: self.draw_status() if self.jobs.running else None)
-        self.app.theme_changed_signal.subscribe(self, lambda _: self.call_later(self.redraw))
+        self.app.theme_changed_signal.subscribe(self, lambda _: self.call_later(self.update))
 
     def on_unmount(self) -> None:
         self.jobs.cancel()
 
     def on_resize(self) -> None:
-        self.redraw()
+        self.update()
 
     def on_screen_resume(self) -> None:
-        self.redraw()
+        self.update()
 
     def on_panel_resized(self, _: Panel.Resized) -> None:
-        self.redraw()
+        self.update()
 
     def attempt(self, act: Callable[[], object]) -> None:
+        """Do something for the user, show a failure as a message, and update the screen."""
         self._claim()
+        self._guarded(act)
+        self.update()
+
+    def _guarded(self, act: Callable[[], object]) -> None:
         try:
             act()
         except Exception as error:
             self.say(describe(error), is_error=True)
-        self.redraw()
 
-    def is_preparing_for(self, key: str) -> bool:
-        """Whether what the key would act on is still on its way, so that it should wait."""
+    def prepare_for(self, key: str) -> bool:
+        """Request what the key will act on, and tell whether the key must wait for it."""
         return False
 
     @property
@@ -70,20 +74,19 @@ class BaseScreen(Screen[None]):
         """Whether the screen shows all that it is going to."""
         return not (self.jobs.running or self._due)
 
-    def _redraw_soon(self) -> None:
+    def _update_soon(self) -> None:
         """Results that arrive together are drawn together."""
         if not self._due:
             self._due = True
-            self.set_timer(TOGETHER, lambda: self.redraw() if self._due else None)
+            self.set_timer(TOGETHER, lambda: self.update() if self._due else None)
 
-    def redraw(self) -> None:
+    def update(self) -> None:
+        """Bring the screen up to date: first all that has effects, and then the drawing."""
         self._due = False
         if self.is_attached and self.size.width:
             self._claim()
-            try:
-                self.draw()
-            except Exception as error:
-                self.say(describe(error), is_error=True)
+            self._guarded(self.prepare)
+            self._guarded(self.draw)
             self.draw_status()
             self.call_after_refresh(self.call_later, Priority.release)
 
@@ -91,7 +94,11 @@ class BaseScreen(Screen[None]):
         if not self.jobs.patience:  # a small table's results are waited for
             Priority.claim()
 
+    def prepare(self) -> None:
+        """Arrange the panels, and request the results that they will show."""
+
     def draw(self) -> None:
+        """Show the state as it is. This starts, stops and writes nothing."""
         raise NotImplementedError
 
     def draw_status(self) -> None:

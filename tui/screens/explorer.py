@@ -122,18 +122,20 @@ class Explorer(BaseScreen):
         self.active = touched.panel if touched.takes_focus else self.active
         self.attempt(touched.act)
 
-    def is_preparing_for(self, key: str) -> bool:
+    def prepare_for(self, key: str) -> bool:
         session, name = self.session, ACTION_OF_KEY.get(key)
         if name in (None, "cancel", "help", "quit"):
             return False
         if self.jobs.busy("change"):
             return session.is_splitting
-        if session.pruning or (name in ARROWS and type(self.view).move is not View.move):
+        if session.pruning or (name in ARROWS and not self.view.moves_candidates):
             return False
         if name in ("up", "down", "stability", "lookahead", "include"):
-            return session.ranking is None and self.jobs.working("ranking")
+            session.request_ranking()
+            return self.jobs.is_pending(session.ranking_task)
         if name in (*ARROWS, "split", "edit", "best"):
-            return session.choices is None and self.jobs.working("ranking", "choices")
+            session.request_candidates()
+            return any(map(self.jobs.is_pending, (session.ranking_task, session.choices_task)))
         return False
 
     def check_free(self) -> None:
@@ -174,9 +176,19 @@ class Explorer(BaseScreen):
 
     # Drawing
 
+    def update(self) -> None:
+        super().update()
+        self._autosave()
+
+    def prepare(self) -> None:
+        self._arrange()
+        for panel in self.panels:
+            panel.request()
+        self.jobs.request(self.session.scores_task)
+        self.jobs.cancel_unrequested()
+
     def draw(self) -> None:
         session, theme, width = self.session, theme_of(self.app), self.size.width
-        self._arrange()
         self.tree_panel.draw(
             self.active is self.tree_panel, hint="Tab to walk" * (self.active is self.splits)
         )
@@ -190,12 +202,14 @@ class Explorer(BaseScreen):
         self.side.draw(self.active is self.side, self._tab_titles(), hint)
         self.head.show([headline(session, width)])
         self.foot.show([key_hints(self._hints(), width, theme)])
-        self.jobs.drop_unneeded()
+
+    def _autosave(self) -> None:
         if self.app.explorer is self:
-            self.app.recovery.note(session.exploration)
+            self.app.recovery.note(self.session.exploration)
         if problem := self.app.recovery.problem:
             self.app.recovery.problem = None
             self.say(problem, is_error=True)
+            self.draw_status()
 
     def _arrange(self) -> None:
         self.splits.view = self.views.steps if self.session.pruning else self.views.candidates

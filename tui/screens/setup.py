@@ -247,7 +247,7 @@ class SetUp(BaseScreen):
 
     def action_back(self) -> None:
         if self.jobs.cancel():
-            self.redraw()
+            self.update()
         elif self.has_changes or self.was_named:
             self.ask_before("leave", self.app.pop_screen)
         else:

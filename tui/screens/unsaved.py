@@ -98,6 +98,6 @@ class Unsaved(BaseScreen):
 
     def action_back(self) -> None:
         if self.jobs.cancel():
-            self.redraw()
+            self.update()
         else:
             self.app.pop_screen()

@@ -1,10 +1,14 @@
 """Where the cursor is in an exploration, and the results that the panels show for that place.
 
-Results are asked for by a key that names all they depend on, so a stale one cannot be shown.
+Each result has a task, whose key names all that it depends on, so a stale one cannot be shown.
+A property only reads, and gives `None` for a result that has not arrived. The `request_` methods
+start the work.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from enum import Enum, auto
+from functools import partial
 from typing import NamedTuple
 
 from dtcore.algorithm.algorithm import Stop
@@ -21,7 +25,7 @@ from dtcore.training.candidate import Candidate
 from dtcore.training.column_candidates import ColumnCandidates
 from dtcore.tree.node import Node, Path
 from dtcore.tree.split import Split
-from tui.runtime.jobs import Job, Jobs, Work
+from tui.runtime.jobs import Job, Jobs, Task, Work
 from tui.state.folding import Folding
 
 RESAMPLES = 200
@@ -29,21 +33,32 @@ SMALL_TABLE_CELLS, SMALL_TABLE_PATIENCE = 50_000, 0.25
 
 
 class Message(NamedTuple):
+    """The status line's text."""
+
     words: str = ""
     is_error: bool = False
 
 
+class Analysis(Enum):
+    """An extra set of figures in the table of candidates."""
+
+    STABILITY = auto()
+    LOOKAHEAD = auto()
+
+
 @dataclass(frozen=True)
 class Cursor:
-    """The candidate at one node. `None` stands for the one that the panel would start on."""
+    """The position among a node's candidates. `None` stands for where the panel would start."""
 
     place: object = None
     column: int | None = None
     index: int | None = None
-    analysis: str | None = None
+    analysis: Analysis | None = None
 
 
 class Pruning(NamedTuple):
+    """A pruning that is being previewed, and the step on show."""
+
     plan: Plan
     step: int
 
@@ -56,6 +71,8 @@ def same_branches(split: Split, other: Split | None) -> bool:
 
 
 class Session:
+    """An open exploration, with the selected node, the cursor and their results."""
+
     def __init__(self, exploration: Exploration, jobs: Jobs) -> None:
         self.exploration, self.jobs = exploration, jobs
         self.path: Path = ()
@@ -82,7 +99,7 @@ class Session:
 
     @property
     def place(self) -> object:
-        """What decides the selected node's rows. Growing or cutting below it changes nothing."""
+        """A key for the selected node's rows. Growing or cutting below the node leaves it equal."""
         splits = tuple(node.split for node in self.model.root.lineage(self.path)[:-1])
         return self.model.dataset, splits, self.path
 
@@ -161,15 +178,6 @@ class Session:
         return self.model.dataset is not None and bool(node.rows) and not settled
 
     @property
-    def ranking(self) -> Ranking | None:
-        if not self.has_candidates:
-            return None
-        model, path = self.model, self.path
-        return self.jobs.need(
-            "ranking", self.place, "Scoring", lambda p: ranking_at(model, path, p)
-        )
-
-    @property
     def columns(self) -> list[int]:
         """The lines of the candidates' table: ranked columns, then those with no split or use."""
         if (ranking := self.ranking) is None:
@@ -186,28 +194,6 @@ class Session:
         return wanted if wanted in columns else next(iter(columns), None)
 
     @property
-    def choices(self) -> ColumnCandidates | None:
-        ranking, column = self.ranking, self.column
-        if ranking is None or column is None or (ranked := ranking.of(column)) is None:
-            return None
-        return self.jobs.need(
-            "choices", (ranking, column), "Scoring", lambda p: ranking.choices(ranked, p)
-        )
-
-    @property
-    def own(self) -> Candidate | None:
-        """The figures of the split that the node has."""
-        ranking, split = self.ranking, self.node.split
-        if ranking is None or split is None:
-            return None
-        return self.jobs.need(
-            "own",
-            (ranking, split),
-            "Scoring",
-            lambda _: score_split(ranking, split),
-        )
-
-    @property
     def candidate(self) -> Candidate | None:
         ranking, column, index = self.ranking, self.column, self.cursor.index
         if ranking is None or column is None:
@@ -217,7 +203,7 @@ class Session:
         if ahead := (self.lookahead or {}).get(column):
             return ahead.candidate
         if self.node.split and self.node.split.column == column:
-            return self.own
+            return self.applied
         ranked = ranking.of(column)
         return ranked.candidate if ranked else None
 
@@ -229,25 +215,16 @@ class Session:
         choices, candidate = self.choices, self.candidate
         return choices.index_of(candidate.split) if choices and candidate else None
 
-    def require_ranking(self) -> Ranking:
-        """The survey, for an action that cannot do without."""
-        _ = self.model.data
-        if not self.has_candidates:
-            stop = Stop.PURE if self.node.rows else Stop.EMPTY
-            raise DtreeError(
-                f"There is nothing to split here: {self.model.schema.algorithm.why(stop)}."
-            )
-        if (ranking := self.ranking) is None:
-            raise DtreeError("The candidates are still being scored.")
-        return ranking
-
     def move_column(self, lines: int) -> None:
+        self.request_ranking()
         if (column := self.column) is not None:
             columns = self.columns
             line = min(max(columns.index(column) + lines, 0), len(columns) - 1)
             self.cursor = replace(self.cursor, column=columns[line], index=None)
 
     def step(self, steps: int, far: bool = False) -> None:
+        """Move among the column's thresholds or groupings, by a tenth of them if `far`."""
+        self.request_candidates()
         if choices := self.choices:
             at, stride = self.index, max(choices.count // 10, 2) if far else 1
             index = choices.best if at is None else at + steps * stride
@@ -255,38 +232,106 @@ class Session:
             self.cursor = replace(self.cursor, column=self.column, index=index)
 
     def go_to_best(self) -> None:
-        """The column's best and, from there, the best of all."""
+        """Move to the column's best candidate and, from there, to the best of all."""
         ranking, choices = self.require_ranking(), self.choices
         if choices and self.index != choices.best:
             self.cursor = replace(self.cursor, column=self.column, index=choices.best)
         elif ranking.ranked:
             self.cursor = replace(self.cursor, column=ranking.ranked[0].column, index=None)
+            self.request_candidates()
             if self.node.split and (choices := self.choices):
                 self.cursor = replace(self.cursor, index=choices.best)
 
-    # Other results
+    # Requests. A task may need the result before it, which a small table has at once.
+
+    def request_ranking(self) -> None:
+        """Start on what orders the columns."""
+        self.jobs.request(self.ranking_task)
+        self.jobs.request(self.lookahead_task)
+
+    def request_candidates(self) -> None:
+        """Start on all that the candidate under the cursor depends on."""
+        self.request_ranking()
+        self.jobs.request(self.choices_task)
+        self.jobs.request(self.applied_task)
+
+    def require_ranking(self) -> Ranking:
+        """Request the candidates for an action, and refuse the action if there is no ranking."""
+        algorithm = self.model.data.algorithm
+        if not self.has_candidates:
+            stop = Stop.PURE if self.node.rows else Stop.EMPTY
+            raise DtreeError(f"There is nothing to split here: {algorithm.why(stop)}.")
+        self.request_candidates()
+        if (ranking := self.ranking) is None:
+            raise DtreeError("The candidates are still being scored.")
+        return ranking
+
+    # Results, each after its task
+
+    @property
+    def ranking_task(self) -> Task[Ranking] | None:
+        if not self.has_candidates:
+            return None
+        return Task("ranking", self.place, "Scoring", partial(ranking_at, self.model, self.path))
+
+    @property
+    def ranking(self) -> Ranking | None:
+        """Each column's best split at the node."""
+        return self.jobs.result(self.ranking_task)
+
+    @property
+    def choices_task(self) -> Task[ColumnCandidates] | None:
+        ranking, column = self.ranking, self.column
+        if ranking is None or column is None or (ranked := ranking.of(column)) is None:
+            return None
+        return Task("choices", (ranking, column), "Scoring", partial(ranking.choices, ranked))
+
+    @property
+    def choices(self) -> ColumnCandidates | None:
+        """Every threshold or grouping of the column under the cursor."""
+        return self.jobs.result(self.choices_task)
+
+    @property
+    def applied_task(self) -> Task[Candidate] | None:
+        ranking, split = self.ranking, self.node.split
+        if ranking is None or split is None:
+            return None
+        return Task("applied", (ranking, split), "Scoring", lambda _: score_split(ranking, split))
+
+    @property
+    def applied(self) -> Candidate | None:
+        """The split that the node has, with its figures."""
+        return self.jobs.result(self.applied_task)
+
+    @property
+    def stability_task(self) -> Task[dict[int, Stability]] | None:
+        if self.cursor.analysis is not Analysis.STABILITY or (ranking := self.ranking) is None:
+            return None
+        work = partial(resample_splits, ranking, RESAMPLES)
+        return Task("stability", ranking, "Resampling", work)
 
     @property
     def stability(self) -> dict[int, Stability] | None:
-        if self.cursor.analysis != "stability" or (ranking := self.ranking) is None:
+        return self.jobs.result(self.stability_task)
+
+    @property
+    def lookahead_task(self) -> Task[dict[int, Lookahead]] | None:
+        if self.cursor.analysis is not Analysis.LOOKAHEAD or (ranking := self.ranking) is None:
             return None
-        return self.jobs.need(
-            "stability", ranking, "Resampling", lambda p: resample_splits(ranking, RESAMPLES, p)
-        )
+        return Task("lookahead", ranking, "Looking ahead", partial(look_ahead, ranking))
 
     @property
     def lookahead(self) -> dict[int, Lookahead] | None:
-        if self.cursor.analysis != "lookahead" or (ranking := self.ranking) is None:
-            return None
-        return self.jobs.need(
-            "lookahead", ranking, "Looking ahead", lambda p: look_ahead(ranking, p)
-        )
+        return self.jobs.result(self.lookahead_task)
 
     @property
-    def scores(self) -> dict[str, Score] | None:
+    def scores_task(self) -> Task[dict[str, Score]] | None:
         dataset, root = self.model.dataset, self.model.root
         if dataset is None:
             return None
-        return self.jobs.need(
-            "scores", (dataset, root), "Predicting", lambda p: scores(dataset, root, p)
-        )
+        return Task("scores", (dataset, root), "Predicting", partial(scores, dataset, root))
+
+    @property
+    def scores(self) -> dict[str, Score] | None:
+        """The whole tree's scores, in `training` and in the `holdout`."""
+        return self.jobs.result(self.scores_task)

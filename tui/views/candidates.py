@@ -54,6 +54,10 @@ class CandidatesView(View):
         if line and session.column is not None:
             session.move_column(self.top + line - 1 - session.columns.index(session.column))
 
+    def request(self, width: int, height: int) -> None:
+        self.session.request_candidates()
+        self.session.jobs.request(self.session.stability_task)
+
     def lines(self, width: int, height: int) -> list[Text]:
         session, schema = self.session, self.session.model.schema
         if session.model.dataset and not session.has_candidates:
@@ -62,7 +66,7 @@ class CandidatesView(View):
             said = f"A leaf, because {why}. It predicts {prediction(schema, session.node)}."
             return wrapped(plain(said), width)
         if (ranking := session.ranking) is None:
-            return self.waiting(width, "ranking")
+            return self.waiting(width, session.ranking_task)
         columns, current = session.columns, session.column
         cursor = columns.index(current) if current is not None else None
         shown = [columns[line] for line in self.window(len(columns), height - 1, cursor)]

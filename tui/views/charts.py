@@ -1,5 +1,8 @@
 """Plots of how well the whole tree does."""
 
+from functools import partial
+from typing import Generic, TypeVar
+
 import numpy as np
 from rich.text import Text
 
@@ -9,12 +12,15 @@ from dtcore.exploration.plots import fit_points, roc_curves
 from dtcore.model import Model
 from dtcore.prune.cost_complexity import scores_by_size
 from dtcore.tree.target import Classification
+from dtcore.util.arrays import Array
+from tui.runtime.jobs import Task
 from tui.views.view import PlotView
 from tui.widgets.marks import class_name
 from tui.widgets.plot import Axis, Chart, axes_caption
 from tui.widgets.text import wrapped
 from tui.widgets.theme import DIM, foreground
 
+T = TypeVar("T")
 # Each set of rows: its mark as a point, the glyph of its line, and its colour.
 PARTS = {"training": ("•", "braille", foreground(0)), "holdout": ("×", "×", foreground(1))}
 
@@ -30,19 +36,41 @@ def _whose(model: Model) -> str:
     return ", by weight" * bool(model.schema.options.weight)
 
 
-class FitView(PlotView):
+class _TaskPlot(PlotView, Generic[T]):
+    """A plot of the result of one task."""
+
+    @property
+    def task(self) -> Task[T]:
+        raise NotImplementedError
+
+    def request(self, width: int, height: int) -> None:
+        self.session.jobs.request(self.task)
+
+    def draw(self, width: int, height: int) -> list[Text]:
+        if (result := self.session.jobs.result(self.task)) is None:
+            return self.waiting(width, self.task)
+        return self.plot(result, width, height)
+
+    def plot(self, result: T, /, width: int, height: int) -> list[Text]:
+        raise NotImplementedError
+
+
+class FitView(_TaskPlot[dict[str, tuple[Array, Array]]]):
+    """A regression's predicted values against the actual ones."""
+
     name = "Fit"
 
     @property
     def available(self) -> bool:
         return self.session.model.classes is None
 
-    def draw(self, width: int, height: int) -> list[Text]:
+    @property
+    def task(self) -> Task[dict[str, tuple[Array, Array]]]:
         model = self.session.model
-        if (
-            pairs := self.session.jobs.need("fit", model, "Plotting", lambda _: fit_points(model))
-        ) is None:
-            return self.waiting(width, "fit")
+        return Task("fit", model, "Plotting", lambda _: fit_points(model))
+
+    def plot(self, pairs: dict[str, tuple[Array, Array]], width: int, height: int) -> list[Text]:
+        model = self.session.model
         axis = Axis.over(np.concatenate([values for pair in pairs.values() for values in pair]))
         chart, ends = Chart(width, height - 2, axis, axis), np.array([axis.low, axis.high])
         chart.line(ends, ends, DIM)
@@ -52,39 +80,44 @@ class FitView(PlotView):
         return [caption, *chart.lines(), _key(model, dict.fromkeys(pairs, ""))]
 
 
-class _RocCurveView(PlotView):
+class _ClassPlot(_TaskPlot[dict[str, RocCurve]]):
+    """A plot of how well the tree ranks the rows of one class: the chosen one, or the rarest."""
+
     caption: str
 
     @property
     def available(self) -> bool:
         return self.session.model.classes is not None
 
-    def draw(self, width: int, height: int) -> list[Text]:
+    @property
+    def _class(self) -> tuple[int, str]:
         model, target = self.session.model, self.session.model.schema.target
         assert isinstance(target, Classification)
         label = rarest(target, model.root)[0] if self.session.label is None else self.session.label
+        return label, target.names[label]
 
-        curves = self.session.jobs.need(
-            "roc", (model, label), "Predicting", lambda p: roc_curves(model, label, p)
-        )
-        if curves is None:
-            return self.waiting(width, "roc")
+    @property
+    def task(self) -> Task[dict[str, RocCurve]]:
+        model, (label, _) = self.session.model, self._class
+        return Task("roc", (model, label), "Predicting", partial(roc_curves, model, label))
+
+    def plot(self, curves: dict[str, RocCurve], width: int, height: int) -> list[Text]:
         if not curves:
             return wrapped(
                 "This needs rows both in and out of the class. c chooses another.", width
             )
-        title = class_name(label, target.names[label]) + Text(f" (c)  {self.caption}", DIM)
-        title.append(_whose(model), DIM)
-        return [title, *self.plot(curves, width, height - 1)]
+        title = class_name(*self._class) + Text(f" (c)  {self.caption}", DIM)
+        title.append(_whose(self.session.model), DIM)
+        return [title, *self.chart(curves, width, height - 1)]
 
-    def plot(self, curves: dict[str, RocCurve], width: int, height: int) -> list[Text]:
+    def chart(self, curves: dict[str, RocCurve], width: int, height: int) -> list[Text]:
         raise NotImplementedError
 
 
-class RocView(_RocCurveView):
+class RocView(_ClassPlot):
     name, caption = "ROC", "↑ hits → false alarms"
 
-    def plot(self, curves: dict[str, RocCurve], width: int, height: int) -> list[Text]:
+    def chart(self, curves: dict[str, RocCurve], width: int, height: int) -> list[Text]:
         chart = Chart(width, height - 1, Axis(0, 1), Axis(0, 1))
         chart.line(np.arange(2.0), np.arange(2.0), DIM, "·")
         for name, curve in curves.items():
@@ -101,10 +134,10 @@ class RocView(_RocCurveView):
         return [*chart.lines(), key]
 
 
-class LiftView(_RocCurveView):
+class LiftView(_ClassPlot):
     name, caption = "Lift", "↑ lift → share of rows"
 
-    def plot(self, curves: dict[str, RocCurve], width: int, height: int) -> list[Text]:
+    def chart(self, curves: dict[str, RocCurve], width: int, height: int) -> list[Text]:
         shares = np.linspace(0.01, 1, 100)
         lifts = {name: curve.lift_at(shares) for name, curve in curves.items()}
         top = max(lift.max() for lift in lifts.values())
@@ -115,16 +148,18 @@ class LiftView(_RocCurveView):
         return [*chart.lines(), _key(self.session.model, dict.fromkeys(curves, ""))]
 
 
-class SizeView(PlotView):
+class SizeView(_TaskPlot[dict[str, Array]]):
+    """The training and holdout scores against the number of leaves."""
+
     name = "Overfit"
 
-    def draw(self, width: int, height: int) -> list[Text]:
+    @property
+    def task(self) -> Task[dict[str, Array]]:
         model = self.session.model
-        curves = self.session.jobs.need(
-            "size", model, "Scoring", lambda p: scores_by_size(model.data, model.root, p)
-        )
-        if curves is None:
-            return self.waiting(width, "size")
+        return Task("size", model, "Scoring", lambda p: scores_by_size(model.data, model.root, p))
+
+    def plot(self, curves: dict[str, Array], width: int, height: int) -> list[Text]:
+        model = self.session.model
         scores = {name: np.maximum(curves[name], -1) for name in PARTS if name in curves}
         xs = np.log(curves["leaves"])
         chart = Chart(

@@ -19,6 +19,9 @@ from tui.widgets.theme import DIM, foreground
 class CurveView(PlotView):
     name = "Gain curve"
 
+    def request(self, width: int, height: int) -> None:
+        self.session.request_candidates()
+
     def draw(self, width: int, height: int) -> list[Text]:
         session = self.session
         choices, candidate = session.choices, session.candidate
@@ -35,7 +38,7 @@ class CurveView(PlotView):
         if choices and candidate and (curve := gain_curve(choices)):
             key = choices, candidate.split, width, height
             return self.remembered(key, lambda: self._thresholds(curve, candidate, width, height))
-        return self.waiting(width, "ranking", "choices")
+        return self.waiting(width, session.ranking_task, session.choices_task)
 
     def _thresholds(
         self, curve: GainCurve, candidate: Candidate, width: int, height: int

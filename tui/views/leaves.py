@@ -1,5 +1,7 @@
 """The leaves with their rules, as a list that can be sorted."""
 
+from functools import partial
+
 import numpy as np
 from rich.cells import cell_len
 from rich.text import Text
@@ -12,6 +14,7 @@ from dtcore.tree.region import region_of, rule
 from dtcore.tree.target import Classification, Regression
 from dtcore.util import text
 from dtcore.util.arrays import Array
+from tui.runtime.jobs import Task
 from tui.views.view import ListView
 from tui.widgets.marks import rate_heading
 from tui.widgets.text import plain, wrapped
@@ -29,16 +32,19 @@ class LeavesView(ListView):
     def sideways(self, steps: int, far: bool = False) -> None:
         self._order = (self._order + steps) % len(ORDERS)
 
-    def _leaves(self) -> tuple[Leaves, Array] | None:
-        model, label, jobs = self.session.model, self.session.label, self.session.jobs
+    @property
+    def _task(self) -> Task[Leaves]:
+        model, label = self.session.model, self.session.label
+        return Task("leaves", (model, label), "Listing", partial(Leaves, model, label))
 
-        if (
-            leaves := jobs.need(
-                "leaves", (model, label), "Listing", lambda p: Leaves(model, label, p)
-            )
-        ) is None:
+    def request(self, width: int, height: int) -> None:
+        self.about((self._task.key, self._order))
+        self.session.jobs.request(self._task)
+
+    def _leaves(self) -> tuple[Leaves, Array] | None:
+        """The leaves, and their numbers in the order chosen."""
+        if (leaves := self.session.jobs.result(self._task)) is None:
             return None
-        self.about((leaves, self._order))
         rows, rate = leaves.figures.rows, leaves.figures.rate
         keys = (
             -rows,

@@ -22,6 +22,7 @@ from dtcore.tree.node import Path
 from dtcore.tree.split import Split
 from dtcore.util import text
 from dtcore.util.arrays import Array
+from tui.runtime.jobs import Task
 from tui.views.view import PlotView
 from tui.widgets.marks import legend
 from tui.widgets.plot import Axis, Chart, Frame, axes_caption
@@ -145,23 +146,34 @@ class PredictionsView(PlotView):
             best[-1] = candidate.split.column
         return best[0], best[1] if len(best) > 1 else None
 
-    def draw(self, width: int, height: int) -> list[Text]:
-        session, model, path = self.session, self.session.model, self.session.path
+    @property
+    def _scene_task(self) -> Task[Scene] | None:
+        model, path = self.session.model, self.session.path
         if model.dataset is None:
-            return self.waiting(width)
-        around = session.jobs.need("scene", (model, path), "Plotting", lambda _: scene(model, path))
-        if around is None:
-            return self.waiting(width, "scene")
-        axes, candidate = self.axes(), None if session.pruning else session.candidate
-        split = candidate.split if candidate and candidate.split.column in axes else None
-        layout = session.jobs.need(
-            "plane",
-            (around, axes, width, height),
-            "Plotting",
-            lambda _: _lay_out(model, path, around, axes, width, height),
-        )
-        if layout is None:
-            return self.waiting(width, "plane")
+            return None
+        return Task("scene", (model, path), "Plotting", lambda _: scene(model, path))
+
+    def _layout_task(self, width: int, height: int) -> Task[_Layout] | None:
+        if (around := self.session.jobs.result(self._scene_task)) is None:
+            return None
+        model, path, axes = self.session.model, self.session.path, self.axes()
+        key = around, axes, width, height
+        return Task("plane", key, "Plotting", lambda _: _lay_out(model, path, *key))
+
+    def request(self, width: int, height: int) -> None:
+        if self.fits(width, height):
+            self.session.jobs.request(self._scene_task)
+            if not self.session.pruning:
+                self.session.request_candidates()
+            self.session.jobs.request(self._layout_task(width, height))
+
+    def draw(self, width: int, height: int) -> list[Text]:
+        session, task = self.session, self._layout_task(width, height)
+        around, layout = session.jobs.result(self._scene_task), session.jobs.result(task)
+        if around is None or layout is None:
+            return self.waiting(width, self._scene_task, task)
+        candidate = None if session.pruning else session.candidate
+        split = candidate.split if candidate and candidate.split.column in self.axes() else None
         return self.remembered((layout, split), lambda: self._picture(layout, around, split, width))
 
     def _picture(

@@ -20,7 +20,10 @@ def _name(plan: Plan) -> str:
 
 
 class _Sliding(View):
+    """A view in which every arrow moves through the pruning's steps."""
+
     arrows = "step", "step"
+    moves_candidates = False
 
     def move(self, lines: int) -> None:
         if pruning := self.session.pruning:

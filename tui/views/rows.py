@@ -1,5 +1,7 @@
 """The rows at the selected node. Only those on show are ever formatted or predicted."""
 
+from functools import partial
+
 from rich.cells import cell_len
 from rich.text import Text
 
@@ -7,6 +9,7 @@ from dtcore.exploration.rows import NodeRows, actual_and_predicted, cells, rows_
 from dtcore.tree.target import Classification, Regression
 from dtcore.util import text
 from dtcore.util.arrays import Array
+from tui.runtime.jobs import Task
 from tui.views.view import ListView
 from tui.widgets.marks import class_name
 from tui.widgets.text import clipped, padded, wrapped
@@ -25,22 +28,25 @@ class RowsView(ListView):
         last = len(self.session.model.schema.fields) - 2
         self._first_column = min(max(self._first_column + steps * (5 if far else 1), 0), last)
 
-    def _rows(self) -> NodeRows | None:
-        model, path, wrong = self.session.model, self.session.path, self.only_wrong
-        key = self.session.place, wrong and model.root
-        self.about(key)
-        return self.session.jobs.need(
-            "rows", key, "Finding rows", lambda p: rows_at(model, path, wrong, p)
-        )
+    @property
+    def _task(self) -> Task[NodeRows]:
+        model, path, only_wrong = self.session.model, self.session.path, self.only_wrong
+        key = self.session.place, model.root if only_wrong else None
+        return Task("rows", key, "Finding rows", partial(rows_at, model, path, only_wrong))
+
+    def request(self, width: int = 0, height: int = 0) -> None:
+        self.about(self._task.key)
+        self.session.jobs.request(self._task)
 
     @property
     def row(self) -> int | None:
-        at = self._rows()
+        """The table's row under the cursor."""
+        at = self.session.jobs.result(self._task)
         return int(at.rows[min(self.cursor, len(at.rows) - 1)]) if at and len(at.rows) else None
 
     def lines(self, width: int, height: int) -> list[Text]:
-        if (at := self._rows()) is None:
-            return self.waiting(width, "rows")
+        if (at := self.session.jobs.result(self._task)) is None:
+            return self.waiting(width, self._task)
         if not len(at.rows):
             self.position = ""
             return wrapped(

@@ -1,5 +1,7 @@
 """The whole tree's scores, as tables."""
 
+from functools import partial
+
 import numpy as np
 from rich.text import Text
 
@@ -8,6 +10,7 @@ from dtcore.explain.blocks import Block, Grid, Heading, Prose
 from dtcore.exploration.plots import column_importance
 from dtcore.tree.target import Classification
 from dtcore.util import text
+from tui.runtime.jobs import Task
 from tui.views.view import Document
 from tui.widgets.blocks import rendered
 from tui.widgets.theme import symbol
@@ -19,16 +22,20 @@ _NAMES = {"baseline": "majority", "r2": "R²", "rmse": "RMSE", "mae": "MAE"}
 class ScoresView(Document):
     name = "Scores"
 
+    @property
+    def _importance(self) -> Task[dict[int, float]]:
+        model = self.session.model
+        return Task("importance", model, "Scoring", partial(column_importance, model))
+
+    def request(self, width: int, height: int) -> None:
+        self.session.jobs.request(self.session.scores_task)
+        self.session.jobs.request(self._importance)
+
     def lines(self, width: int, height: int) -> list[Text]:
         model, scores = self.session.model, self.session.scores
-        shares = self.session.jobs.need(
-            "importance",
-            model,
-            "Scoring",
-            lambda p: column_importance(model, p),
-        )
+        shares = self.session.jobs.result(self._importance)
         if scores is None and model.dataset:
-            return self.waiting(width, "scores")
+            return self.waiting(width, self.session.scores_task)
         lines = self.remembered(
             (model, shares, width), lambda: rendered(self._blocks(scores, shares), width)
         )

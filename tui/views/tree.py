@@ -22,6 +22,7 @@ LABEL_CELLS = 22
 class TreeView(View):
     name = "Tree"
     arrows = "node", "fold"
+    moves_candidates = False
     _first_line = 0
 
     @property

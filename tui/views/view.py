@@ -1,9 +1,11 @@
-"""What all views have in common."""
+"""The base classes of the views."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from rich.text import Text
 
+from tui.runtime.jobs import Task
 from tui.state.session import Session
 from tui.widgets.lines import CursorList, Lines
 from tui.widgets.plot import SMALLEST
@@ -13,9 +15,11 @@ NO_DATA = "This needs the tree's data. Start with: dtree-tui TREE.json --data FI
 
 
 class View(Lines):
-    """Unless it has a use of its own for the arrows, they move through the candidates."""
+    """A panel's picture of the session. By default the arrows move through the candidates."""
 
     arrows = "column", "threshold"
+    moves_candidates = True
+    """Whether ↑ and ↓ move through the candidates, so that the arrows wait for those."""
     needs_width = False
     """Whether, on a small screen, it takes the tree's place as well as its own."""
 
@@ -32,12 +36,12 @@ class View(Lines):
     def sideways(self, steps: int, far: bool = False) -> None:
         self.session.step(steps, far)
 
-    def waiting(self, width: int, *lanes: str) -> list[Text]:
-        """What to show while a result is not there, with the reason."""
+    def waiting(self, width: int, *tasks: Task[Any] | None) -> list[Text]:
+        """The lines to show while the tasks' results are not there, with the reason."""
         self.position = ""
         if self.session.model.dataset is None:
             return wrapped(NO_DATA, width)
-        jobs = [job for lane in lanes if (job := self.session.jobs.get(lane))]
+        jobs = [job for task in tasks if (job := self.session.jobs.job_of(task))]
         if error := next((job.error for job in jobs if job.error), None):
             return wrapped(error, width)
         stopped = any(job.cancelled for job in jobs) and not any(job.running for job in jobs)
@@ -45,13 +49,22 @@ class View(Lines):
 
 
 class ListView(CursorList, View):
+    """A view that is a list with a cursor."""
+
+    moves_candidates = False
     needs_width = True
 
 
 class PlotView(View):
+    """A view that is a chart, and so needs a least size."""
+
+    @staticmethod
+    def fits(width: int, height: int) -> bool:
+        return width >= SMALLEST[0] and height >= SMALLEST[1]
+
     def lines(self, width: int, height: int) -> list[Text]:
         self.position = ""
-        if width < SMALLEST[0] or height < SMALLEST[1]:
+        if not self.fits(width, height):
             return wrapped("Too small for a plot. z zooms.", width)
         return self.draw(width, height)
 
@@ -63,6 +76,7 @@ class Document(View):
     """Text that scrolls, sideways too if a table in it is too wide."""
 
     arrows = "scroll", "sideways"
+    moves_candidates = False
     left = 0
     _overflow = 0
 

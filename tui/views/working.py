@@ -22,11 +22,21 @@ class WorkingView(Document):
         else:
             self.session.step(steps, far)
 
+    def request(self, width: int, height: int) -> None:
+        if not self.session.pruning:
+            self.session.request_candidates()
+
     def lines(self, width: int, height: int) -> list[Text]:
         session = self.session
         candidate = None if session.pruning else session.candidate
         about = session.pruning or (session.place, candidate and candidate.split.column)
-        key = about, session.node, candidate and candidate.split, candidate and session.own, width
+        key = (
+            about,
+            session.node,
+            candidate and candidate.split,
+            candidate and session.applied,
+            width,
+        )
         if about != self._about:
             self._about, self.top = about, 0
         return self.page(

@@ -28,7 +28,11 @@ class Lines:
     def title(self) -> str:
         return self.name
 
+    def request(self, width: int, height: int) -> None:
+        """Start the background work whose results `lines` will read."""
+
     def lines(self, width: int, height: int) -> list[Text]:
+        """The lines, from the results that are there. This starts nothing and never waits."""
         raise NotImplementedError
 
     def move(self, lines: int) -> None:

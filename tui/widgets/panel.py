@@ -64,11 +64,19 @@ class Panel(Strips):
         self.view = view
         self._borders: tuple[Text, Text] | None = None
 
+    @property
+    def is_on_show(self) -> bool:
+        return bool(self.display and self.size.width and self.size.height)
+
+    def request(self) -> None:
+        if self.is_on_show:
+            self.view.request(*self.size)
+
     def draw(self, focused: bool, title: Text | None = None, hint: str = "") -> None:
         view, (width, height) = self.view, self.size
         view.theme, view.focused = theme_of(self.app), focused
         self.set_class(focused, "focused")
-        if not (self.display and width and height):
+        if not self.is_on_show:
             return
         try:
             self.show(view.lines(width, height))
