@@ -73,7 +73,7 @@ class User:
 
     async def view(self, name):
         for _ in range(12):
-            if self.app.screen.side.view.name != name:
+            if self.app.screen.workspace.side_view.name != name:
                 await self.press("v")
         assert name in self.lines("side")[0]
 
@@ -88,4 +88,4 @@ async def explore(source=None, size=LARGE, data=None, **options):
             await user.settle()
             yield user
     finally:
-        app.recovery.close(keep=not app.left_on_purpose)
+        app.close_recovery()

@@ -22,6 +22,18 @@ LAYERS = {
         "interop",
         "estimators cli __init__",
     ],
+    "tui": [
+        "runtime",
+        "state",
+        "widgets",
+        "views",
+        "dialogs",
+        "actions",
+        "screens",
+        "app",
+        "launch",
+        "__init__",
+    ],
 }
 MODULES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path

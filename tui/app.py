@@ -36,13 +36,28 @@ from tui.screens.explorer import Explorer
 from tui.screens.setup import SetUp
 from tui.screens.unsaved import Unsaved
 from tui.state.loading import Loaded, Setting, is_quick, load
-from tui.state.session import Session
 
-UNSAVED = "Unsaved work"
 WELCOME = "⏎ splits at the cursor, n explains the next step, g grows the whole tree."
 
 
+def _opening_notes(opened: resuming.Resumed) -> list[str]:
+    """What to say of a model that has just been opened, the most important sentence first."""
+    dataset = opened.model.dataset
+    if opened.message or dataset is None:
+        return [opened.message]
+    notes = [*import_notes(opened.model.schema), *dataset.problems, *dataset.table.notes]
+    if len(notes) > 1:
+        return [notes[0], f"Press T for {len(notes) - 1} more."]
+    return notes
+
+
+class _UnsavedQuestion(Question):
+    """The question before unsaved work is left. Quitting does not ask it a second time."""
+
+
 class ExplorerApp(App[None]):
+    """The Textual application. It owns the stack of screens and the recovery copies."""
+
     CSS_PATH = "app.tcss"
     TITLE = "dtree-tui"
 
@@ -79,7 +94,7 @@ class ExplorerApp(App[None]):
         if self._loaded and not isinstance(self._loaded.content, Setting):
             self._show(self._loaded)
             return
-        self.push_screen(chooser := Chooser())
+        self.push_screen(chooser := Chooser(self, can_go_back=False))
         if self._loaded:
             self._show(self._loaded)
         elif self._first:
@@ -96,7 +111,7 @@ class ExplorerApp(App[None]):
     def _fatal_error(self) -> None:
         """In place of Textual's traceback, which prints variables and so the table's values."""
         self.keep_work()
-        kept = " The next start offers your unsaved work." * bool(self._unsaved)
+        kept = " The next start offers your unsaved work." if self._unsaved else ""
         cause = logged(self._exception or RuntimeError())
         self.failure = f"The explorer had to stop. {cause}{kept}"
         self.panic()
@@ -106,6 +121,20 @@ class ExplorerApp(App[None]):
         if self.explorer and not self.left_on_purpose:
             self.recovery.note(self.explorer.session.exploration)
             self.recovery.flush()
+
+    def _autosave(self) -> None:
+        """Bring the recovery copies up to date in the background, and tell of a failure to."""
+        if self.explorer is None:
+            return
+        self.recovery.note(self.explorer.session.exploration)
+        if problem := self.recovery.problem:
+            self.recovery.problem = None
+            self.explorer.say(problem, is_error=True)
+            self.explorer.draw_status()
+
+    def close_recovery(self) -> None:
+        """Leave the recovery copies behind, unless the user chose to quit."""
+        self.recovery.close(keep=not self.left_on_purpose)
 
     def exit_from_thread(self) -> None:
         with suppress(RuntimeError):  # it has ended already
@@ -121,8 +150,8 @@ class ExplorerApp(App[None]):
 
     # Opening
 
-    def choose(self) -> None:
-        self.push_screen(Chooser())
+    def choose_table(self) -> None:
+        self.push_screen(Chooser(self, can_go_back=True))
 
     def open(
         self, source: Source, screen: BaseScreen, reading: dict[str, Any] | None = None
@@ -153,7 +182,9 @@ class ExplorerApp(App[None]):
             def start(dataset: MemoryDataset) -> None:
                 self._show(loaded._replace(content=resuming.Resumed(opening.start(dataset), "")))
 
-            self.push_screen(screen := SetUp(loaded.source, loaded.content, start))
+            self.push_screen(
+                screen := SetUp(loaded.source, loaded.content, start, self.offer_recovery)
+            )
             screen.was_named = self.explorer is None and self._first is not None
             if not screen.message.words:
                 screen.say(self._work_waiting())
@@ -163,19 +194,17 @@ class ExplorerApp(App[None]):
             )
 
     def _explore(self, loaded: Loaded, opened: resuming.Resumed) -> None:
-        model, said = opened.model, [opened.message]
-        if model.dataset and not opened.message:
-            notes = [*import_notes(model.schema), *model.dataset.problems]
-            notes += model.dataset.table.notes
-            more = [f"T shows {len(notes) - 1} more."] * (len(notes) > 1)
-            said = [*notes[:1], *more] or [WELCOME]
+        said = _opening_notes(opened)
         if not loaded.recovered and (waiting := self._work_waiting()):
-            said = [waiting, *said[: said != [WELCOME]]]
+            said = [waiting, *said[:1]]
         while len(self.screen_stack) > 1:
             self.pop_screen()
-        exploration = Exploration(model, saved=not loaded.recovered)
-        self.source, self.explorer = loaded.source, Explorer(exploration, " ".join(said))
-        self.explorer.saved_as, self.explorer.saved_stamp = loaded.tree_path, loaded.tree_stamp
+        exploration = Exploration(opened.model, saved=not loaded.recovered)
+        self.source, self.explorer = loaded.source, Explorer(exploration, self, self._autosave)
+        session = self.explorer.session
+        session.saved_as, session.saved_stamp = loaded.tree_path, loaded.tree_stamp
+        session.piped = self.piped
+        session.say(" ".join(said) or WELCOME)
         self.push_screen(self.explorer)
         if loaded.recovered:
             self.recovery.note(exploration)
@@ -207,18 +236,19 @@ class ExplorerApp(App[None]):
         ]
         self.push_screen(Question(title, " ".join(question), [("y", "recompute", recompute)]))
 
-    def set_up_again(self, session: Session) -> None:
-        model, explorer, dataset = session.model, self.explorer, session.model.data
+    def set_up_again(self) -> None:
+        explorer = self.explorer
+        assert explorer is not None
+        model, dataset = explorer.session.model, explorer.session.model.data
 
         def start(new: MemoryDataset) -> None:
             self.pop_screen()
-            if new is not dataset and explorer:
+            if new is not dataset:
                 work = partial(opening.configure, model, new.options, new.table)
-                explorer.attempt(lambda: session.change("Recomputing", work))
+                explorer.attempt(lambda: explorer.session.change("Recomputing", work))
 
-        self.push_screen(
-            SetUp(self.source, Setting(dataset.options, dataset.table, dataset), start)
-        )
+        setting = Setting(dataset.options, dataset.table, dataset)
+        self.push_screen(SetUp(self.source, setting, start, self.offer_recovery))
 
     def offer_recovery(self) -> None:
         if not (copies := self.recovery.left_behind()):
@@ -237,7 +267,7 @@ class ExplorerApp(App[None]):
     async def action_quit(self) -> None:
         if isinstance(self.screen, SetUp) and self.screen.has_changes:
             self.screen.ask_before("quit", self.leave)
-        elif not (isinstance(self.screen, Question) and self.screen.heading == UNSAVED):
+        elif not isinstance(self.screen, _UnsavedQuestion):
             self.leave()
 
     def leave(self) -> None:
@@ -257,12 +287,12 @@ class ExplorerApp(App[None]):
             go()
             return
         model, again = unsaved[-1], partial(self._unless_work_is_lost, verb, go)
-        said = ["The tree has changes that are not saved."] * (model is self.model)
+        said = ["The tree has changes that are not saved."] if model is self.model else []
         if earlier := [one.schema.target.name for one in unsaved if one is not self.model]:
             trees = "tree for {} is" if len(earlier) == 1 else "trees for {} are"
             said.append(f"The earlier {trees.format(text.listed(earlier, 3))} not saved.")
         answers: list[tuple[str, str, Callable[[], object]]] = [
-            ("s", f"save, then {verb}", partial(save, explorer, model, again)),
+            ("s", f"save, then {verb}", partial(save, explorer.session, explorer, model, again)),
             ("y", f"{verb} without saving", go),
         ]
-        self.push_screen(Question(UNSAVED, " ".join(said), answers))
+        self.push_screen(_UnsavedQuestion("Unsaved work", " ".join(said), answers))

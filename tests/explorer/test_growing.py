@@ -174,7 +174,7 @@ async def test_categories_are_plotted_and_chinese_lines_up(size):
 
 def background(user, x, y):
     """The background at a share of the way across and down the plot."""
-    area = user.app.screen.side.content_region
+    area = user.app.screen.query_one("#side").content_region
     return user.app.screen.get_style_at(
         area.x + int(area.width * x), area.y + int(area.height * y)
     ).bgcolor
@@ -329,7 +329,7 @@ async def test_awkward_tables_survive_every_view(name):
     async with explore(case(name), target="y") as user:
         for keys in ("right", "g", "tab end", "backspace"):
             await user.press(keys)
-            for _ in user.app.screen.tabs:
+            for _ in user.app.screen.workspace.tabs:
                 await user.press("v")
                 assert "That failed" not in user.screen
 

@@ -1,41 +1,56 @@
-"""What the keys do, where no dialog is needed."""
+"""The handlers of the actions that need no dialog."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from dtcore.analysis.segments import rarest
 from dtcore.errors import DtreeError
 from dtcore.exploration import opening, operations
 from dtcore.exploration.history import Change
 from dtcore.tree.target import Classification
+from tui.actions.action import Handler
 from tui.dialogs import predict
-from tui.state.session import RESAMPLES, Analysis, Cursor, same_branches
+from tui.dialogs.host import Host
+from tui.state.session import RESAMPLES, Analysis, Cursor, Session, same_branches
+from tui.views.workspace import Slot
 
-if TYPE_CHECKING:
-    from tui.screens.explorer import Explorer
+
+def move(lines: int) -> Handler:
+    return lambda session, screen: screen.workspace.view.move(lines)
 
 
-def enter(explorer: "Explorer") -> None:
-    session, views = explorer.session, explorer.views
+def page(pages: int) -> Handler:
+    return lambda session, screen: screen.workspace.view.move(pages * screen.workspace.view.height)
+
+
+def sideways(steps: int, far: bool = False) -> Handler:
+    return lambda session, screen: screen.workspace.view.sideways(steps, far)
+
+
+def move_in_tree(lines: int) -> Handler:
+    return lambda session, screen: screen.workspace.views.tree.move(lines)
+
+
+def parent(session: Session, screen: Host) -> None:
+    session.select(session.path[:-1])
+
+
+def enter(session: Session, screen: Host) -> None:
+    views = screen.workspace.views
     if session.pruning:
-        _take_pruning(explorer)
-    elif explorer.view is views.rows:
-        predict.predict(explorer)
-    elif explorer.view is views.leaves:
-        session.select(session.path if (path := views.leaves.path) is None else path)
+        _take_pruning(session)
+    elif screen.workspace.view is views.rows:
+        predict.predict(session, screen)
+    elif screen.workspace.view is views.leaves:
+        if (path := views.leaves.path) is not None:
+            session.select(path)
     else:
-        explorer.check_free()
-        _split(explorer)
+        session.check_free()
+        _split(session)
 
 
-def _split(explorer: "Explorer") -> None:
-    session = explorer.session
-    ranking, candidate, model, path = (
-        session.require_ranking(),
-        session.candidate,
-        session.model,
-        session.path,
-    )
+def _split(session: Session) -> None:
+    ranking = session.require_ranking()
+    candidate, model, path = session.candidate, session.model, session.path
     if candidate is None:
         left_out = session.column in ranking.dataset.left_out
         raise DtreeError(
@@ -52,8 +67,7 @@ def _split(explorer: "Explorer") -> None:
     )
 
 
-def _take_pruning(explorer: "Explorer") -> None:
-    session = explorer.session
+def _take_pruning(session: Session) -> None:
     assert session.pruning is not None
     (plan, step), model = session.pruning, session.exploration.model
     message = f"Pruned from {model.leaves:,} leaves to {plan.leaves(step):,}."
@@ -61,43 +75,41 @@ def _take_pruning(explorer: "Explorer") -> None:
     session.change("Pruning", lambda _: Change(model.pruned(plan, step), "the pruning", message))
 
 
-def best(explorer: "Explorer") -> None:
-    session = explorer.session
+def best(session: Session, screen: Host) -> None:
     if session.pruning:
         session.show_pruning(session.pruning.plan, session.pruning.plan.chosen)
     else:
         session.go_to_best()
 
 
-def next_step(explorer: "Explorer") -> None:
-    model, path = explorer.session.model, explorer.session.path
-    explorer.session.split("Scoring", lambda progress: operations.next_step(model, path, progress))
+def next_step(session: Session, screen: Host) -> None:
+    model, path = session.model, session.path
+    session.split("Scoring", lambda progress: operations.next_step(model, path, progress))
 
 
-def grow(explorer: "Explorer") -> None:
-    model, path = explorer.session.model, explorer.session.path
-    explorer.session.change(
-        "Growing", lambda p: operations.grow(model, path, p), explorer.suggest_predictions
+def grow(session: Session, screen: Host) -> None:
+    model, path = session.model, session.path
+    session.change(
+        "Growing", lambda p: operations.grow(model, path, p), screen.workspace.suggest_predictions
     )
 
 
-def cut(explorer: "Explorer") -> None:
-    session = explorer.session
+def cut(session: Session, screen: Host) -> None:
     session.commit(session.model, operations.cut(session.model, session.path))
 
 
-def undo(explorer: "Explorer") -> None:
-    change = explorer.session.exploration.undo()
-    explorer.session.moved(change.changed, f"Undid {change.name}. r redoes it.")
+def undo(session: Session, screen: Host) -> None:
+    change = session.exploration.undo()
+    session.moved(change.changed, f"Undid {change.name}. r redoes it.")
 
 
-def redo(explorer: "Explorer") -> None:
-    change = explorer.session.exploration.redo()
-    explorer.session.moved(change.changed, f"Redid {change.name}.")
+def redo(session: Session, screen: Host) -> None:
+    change = session.exploration.redo()
+    session.moved(change.changed, f"Redid {change.name}.")
 
 
-def toggle_column(explorer: "Explorer") -> None:
-    session, model = explorer.session, explorer.session.model
+def toggle_column(session: Session, screen: Host) -> None:
+    model = session.model
     dataset, column, path = session.require_ranking().dataset, session.column, session.path
     assert column is not None
     options, name = opening.toggled(dataset, column), dataset.fields[column].name
@@ -113,30 +125,25 @@ def toggle_column(explorer: "Explorer") -> None:
     )
 
 
-def set_up(explorer: "Explorer") -> None:
-    explorer.app.set_up_again(explorer.session)
-
-
-def fold(explorer: "Explorer") -> None:
-    if not explorer.session.node.children:
+def fold(session: Session, screen: Host) -> None:
+    if not session.node.children:
         raise DtreeError("A leaf has nothing to fold.")
-    explorer.session.folding.folded ^= {explorer.session.path}
+    session.folding.folded ^= {session.path}
 
 
-def fold_below(explorer: "Explorer") -> None:
-    session = explorer.session
+def fold_below(session: Session, screen: Host) -> None:
     session.folding.unfold_below(session.path)
     session.folding.folded |= {
         (*session.path, branch) for branch in range(len(session.node.children))
     }
 
 
-def unfold_below(explorer: "Explorer") -> None:
-    explorer.session.folding.unfold_below(explorer.session.path)
+def unfold_below(session: Session, screen: Host) -> None:
+    session.folding.unfold_below(session.path)
 
 
-def next_class(explorer: "Explorer") -> None:
-    session, target = explorer.session, explorer.session.model.schema.target
+def next_class(session: Session, screen: Host) -> None:
+    target = session.model.schema.target
     if not isinstance(target, Classification):
         raise DtreeError("This tree predicts a number, so it has no classes.")
     order = [None, *rarest(target, session.model.root), None]
@@ -147,30 +154,29 @@ def next_class(explorer: "Explorer") -> None:
         session.say(f"Each node shows the rate of {target.names[session.label]}, and its lift.")
 
 
-def wrong_rows(explorer: "Explorer") -> None:
-    rows = explorer.views.rows
-    rows.only_wrong = explorer.side.view is not rows or not rows.only_wrong
-    explorer.show_view(rows, focus=True)
+def wrong_rows(session: Session, screen: Host) -> None:
+    rows = screen.workspace.views.rows
+    rows.only_wrong = screen.workspace.side_view is not rows or not rows.only_wrong
+    screen.workspace.show_view(rows, focus=True)
 
 
-def stability(explorer: "Explorer") -> None:
+def stability(session: Session, screen: Host) -> None:
     _toggle_analysis(
-        explorer,
+        session,
         Analysis.STABILITY,
         f"How often each column wins in {RESAMPLES} resamples of the node's rows. f goes back.",
     )
 
 
-def lookahead(explorer: "Explorer") -> None:
+def lookahead(session: Session, screen: Host) -> None:
     _toggle_analysis(
-        explorer,
+        session,
         Analysis.LOOKAHEAD,
         "Ranked by the drop from a split and one more on each side. d goes back.",
     )
 
 
-def _toggle_analysis(explorer: "Explorer", analysis: Analysis, about: str) -> None:
-    session = explorer.session
+def _toggle_analysis(session: Session, analysis: Analysis, about: str) -> None:
     session.require_ranking()
     if session.cursor.analysis == analysis:
         session.cursor = replace(session.cursor, analysis=None)
@@ -179,14 +185,13 @@ def _toggle_analysis(explorer: "Explorer", analysis: Analysis, about: str) -> No
         session.say(about)
 
 
-def cancel(explorer: "Explorer") -> None:
-    session = explorer.session
+def cancel(session: Session, screen: Host) -> None:
     if session.jobs.cancel():
         session.cursor = replace(session.cursor, analysis=None)
         session.say("Cancelled. The tree is as it was.")
-    elif explorer.zoomed:
-        explorer.zoomed = None
+    elif screen.workspace.zoomed:
+        screen.workspace.zoomed = None
     elif session.pruning:
         session.moved(session.path, "Left the tree unpruned.")
     else:
-        explorer.active = explorer.splits
+        screen.workspace.active = Slot.SPLITS

@@ -1,129 +1,151 @@
 """The one list of actions. Keys, footer, help, command palette and docs/keys.md come from it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
-
 from tui.actions import commands as do
+from tui.actions.action import Action, Handler, Waits
 from tui.dialogs import axes, editing, find, predict, pruning, saving, settings
-
-if TYPE_CHECKING:
-    from tui.screens.explorer import Explorer
+from tui.dialogs.help import Help
+from tui.dialogs.host import Host
+from tui.state.session import Session
 
 FAR = 10**9
-_SHOWN = {
-    "up": "↑", "down": "↓", "left": "←", "right": "→", "enter": "⏎", "escape": "Esc",
-    "question_mark": "?", "slash": "/", "plus": "+", "minus": "-", "pageup": "PgUp",
-    "pagedown": "PgDn", "left_square_bracket": "[", "right_square_bracket": "]",
-}  # fmt: skip
 
 
-@dataclass(frozen=True)
-class Action:
-    name: str
-    keys: str
-    """Textual's names for them, between commas."""
-    about: str
-    run: Callable[["Explorer"], object]
-    changes: bool = False
-    """Whether it must wait for a change in progress, and for pruning to be taken or left."""
+def _help(session: Session, screen: Host) -> None:
+    keys = {
+        name: {" ".join(action.shown_keys[:2]): action.about for action in group}
+        for name, group in GROUPS.items()
+    }
+    screen.open_dialog(Help(keys))
 
-    @property
-    def shown_keys(self) -> list[str]:
-        def shown(key: str) -> str:
-            return _SHOWN.get(key, key if len(key) == 1 else key.capitalize())
 
-        combined = (key.split("+") for key in self.keys.split(","))
-        return ["+".join(map(shown, parts)) for parts in combined]
+def _arrow(name: str, keys: str, about: str, run: Handler, waits: Waits) -> Action:
+    return Action(name, keys, about, run, waits=waits, is_arrow=True)
 
 
 GROUPS: dict[str, list[Action]] = {
     "Move": [
-        Action("up", "up,k", "Previous column, node or line", lambda e: e.view.move(-1)),
-        Action("down", "down,j", "Next column, node or line", lambda e: e.view.move(1)),
-        Action(
+        _arrow("up", "up,k", "Previous column, node or line", do.move(-1), Waits.FOR_RANKING),
+        _arrow("down", "down,j", "Next column, node or line", do.move(1), Waits.FOR_RANKING),
+        _arrow(
             "left",
             "left,h",
             "Previous threshold or grouping; in the tree, fold",
-            lambda e: e.view.sideways(-1),
+            do.sideways(-1),
+            Waits.FOR_CANDIDATES,
         ),
-        Action(
+        _arrow(
             "right",
             "right,l",
             "Next threshold or grouping; in the tree, unfold",
-            lambda e: e.view.sideways(1),
+            do.sideways(1),
+            Waits.FOR_CANDIDATES,
         ),
-        Action(
+        _arrow(
             "far_left",
             "shift+left,H",
             "A tenth of the thresholds back",
-            lambda e: e.view.sideways(-1, True),
+            do.sideways(-1, far=True),
+            Waits.FOR_CANDIDATES,
         ),
-        Action(
+        _arrow(
             "far_right",
             "shift+right,L",
             "A tenth of the thresholds on",
-            lambda e: e.view.sideways(1, True),
+            do.sideways(1, far=True),
+            Waits.FOR_CANDIDATES,
         ),
-        Action("best", "b", "The column's best split; again, the best of all", do.best),
-        Action("page_up", "pageup", "A page up", lambda e: e.view.move(-e.view.height)),
-        Action("page_down", "pagedown", "A page down", lambda e: e.view.move(e.view.height)),
-        Action("first", "home", "The first line", lambda e: e.view.move(-FAR)),
-        Action("last", "end", "The last line", lambda e: e.view.move(FAR)),
+        Action(
+            "best",
+            "b",
+            "The column's best split; again, the best of all",
+            do.best,
+            waits=Waits.FOR_CANDIDATES,
+        ),
+        Action("page_up", "pageup", "A page up", do.page(-1)),
+        Action("page_down", "pagedown", "A page down", do.page(1)),
+        Action("first", "home", "The first line", do.move(-FAR)),
+        Action("last", "end", "The last line", do.move(FAR)),
         Action(
             "previous_node",
             "left_square_bracket",
             "Previous node, from any panel",
-            lambda e: e.views.tree.move(-1),
+            do.move_in_tree(-1),
         ),
         Action(
-            "next_node",
-            "right_square_bracket",
-            "Next node, from any panel",
-            lambda e: e.views.tree.move(1),
+            "next_node", "right_square_bracket", "Next node, from any panel", do.move_in_tree(1)
         ),
-        Action(
-            "parent",
-            "backspace",
-            "The node's parent",
-            lambda e: e.session.select(e.session.path[:-1]),
-        ),
+        Action("parent", "backspace", "The node's parent", do.parent),
         Action("find", "slash", "Find a node by column or category", find.find),
     ],
     "Grow": [
-        Action("split", "enter", "Apply the split under the cursor", do.enter),
-        Action("next", "n", "Take the algorithm's next step, and say why", do.next_step, True),
-        Action("grow", "g", "Grow everything below the node", do.grow, True),
-        Action("cut", "x", "Cut the node back to a leaf", do.cut, True),
-        Action("undo", "u,ctrl+z", "Undo", do.undo, True),
-        Action("redo", "r,ctrl+r,ctrl+y", "Redo", do.redo, True),
+        Action(
+            "split",
+            "enter",
+            "Apply the split under the cursor",
+            do.enter,
+            waits=Waits.FOR_CANDIDATES,
+        ),
+        Action(
+            "next", "n", "Take the algorithm's next step, and say why", do.next_step, changes=True
+        ),
+        Action("grow", "g", "Grow everything below the node", do.grow, changes=True),
+        Action("cut", "x", "Cut the node back to a leaf", do.cut, changes=True),
+        Action("undo", "u,ctrl+z", "Undo", do.undo, changes=True),
+        Action("redo", "r,ctrl+r,ctrl+y", "Redo", do.redo, changes=True),
         Action(
             "edit",
             "e",
             "Type thresholds or regroup categories, and see the price",
             editing.edit,
-            True,
+            changes=True,
+            waits=Waits.FOR_CANDIDATES,
         ),
-        Action("prune", "p", "Prune, step by step", pruning.prune, True),
+        Action("prune", "p", "Prune, step by step", pruning.prune, changes=True),
         Action(
             "options",
             "o",
             "Algorithm, criterion, limits, holdout and weights",
             settings.options,
-            True,
+            changes=True,
         ),
-        Action("include", "i", "Bring the column in, or leave it out", do.toggle_column, True),
         Action(
-            "columns", "T", "The table: target, kinds of columns, how it was read", do.set_up, True
+            "include",
+            "i",
+            "Bring the column in, or leave it out",
+            do.toggle_column,
+            changes=True,
+            waits=Waits.FOR_RANKING,
+        ),
+        Action(
+            "columns",
+            "T",
+            "The table: target, kinds of columns, how it was read",
+            lambda _, screen: screen.navigator.set_up_again(),
+            changes=True,
         ),
     ],
     "Look": [
-        Action("panel", "tab", "Next panel", lambda e: e.cycle_focus(1)),
-        Action("panel_back", "shift+tab", "Previous panel", lambda e: e.cycle_focus(-1)),
-        Action("view", "v", "Next view: plots, scores, rows, leaves", lambda e: e.cycle_view(1)),
-        Action("view_back", "V", "Previous view", lambda e: e.cycle_view(-1)),
+        Action("panel", "tab", "Next panel", lambda _, screen: screen.workspace.cycle_focus(1)),
         Action(
-            "zoom", "z", "Zoom the panel or view to the whole screen, and back", lambda e: e.zoom()
+            "panel_back",
+            "shift+tab",
+            "Previous panel",
+            lambda _, screen: screen.workspace.cycle_focus(-1),
+        ),
+        Action(
+            "view",
+            "v",
+            "Next view: plots, scores, rows, leaves",
+            lambda _, screen: screen.workspace.cycle_view(1),
+        ),
+        Action(
+            "view_back", "V", "Previous view", lambda _, screen: screen.workspace.cycle_view(-1)
+        ),
+        Action(
+            "zoom",
+            "z",
+            "Zoom the panel or view to the whole screen, and back",
+            lambda _, screen: screen.workspace.zoom(),
         ),
         Action("axes", "a", "Choose the axes of the predictions", axes.axes),
         Action("fold", "space", "Fold or unfold the node", do.fold),
@@ -132,40 +154,64 @@ GROUPS: dict[str, list[Action]] = {
         Action("class", "c", "Show a class's rate and lift; again, the next class", do.next_class),
         Action("wrong", "w", "The node's wrongly predicted rows, or all its rows", do.wrong_rows),
         Action("predict", "t", "Try a row: its path and prediction", predict.predict),
-        Action("stability", "f", "How firm is the split? Resample the node's rows", do.stability),
-        Action("lookahead", "d", "What does greed miss? Look two splits deep", do.lookahead),
+        Action(
+            "stability",
+            "f",
+            "How firm is the split? Resample the node's rows",
+            do.stability,
+            waits=Waits.FOR_RANKING,
+        ),
+        Action(
+            "lookahead",
+            "d",
+            "What does greed miss? Look two splits deep",
+            do.lookahead,
+            waits=Waits.FOR_RANKING,
+        ),
     ],
     "Keep": [
-        Action("save", "s,ctrl+s", "Save the tree", saving.save, True),
+        Action("save", "s,ctrl+s", "Save the tree", saving.save, changes=True),
         Action(
             "export",
             "E",
             "Export rules, a picture, SQL, Python or the worked solution",
             saving.export,
-            True,
+            changes=True,
         ),
-        Action("open", "O,ctrl+o", "Open another table or tree", lambda e: e.app.choose()),
+        Action(
+            "open",
+            "O,ctrl+o",
+            "Open another table or tree",
+            lambda _, screen: screen.navigator.choose_table(),
+        ),
         Action(
             "recover",
             "R",
             "Restore or discard work that was never saved",
-            lambda e: e.app.offer_recovery(),
+            lambda _, screen: screen.navigator.offer_recovery(),
         ),
-        Action("cancel", "escape", "Cancel long work; leave pruning or zoom", do.cancel),
-        Action("help", "question_mark,f1", "Help", lambda e: e.help()),
+        Action(
+            "cancel",
+            "escape",
+            "Cancel long work; leave pruning or zoom",
+            do.cancel,
+            waits=Waits.NEVER,
+        ),
+        Action("help", "question_mark,f1", "Help", _help, waits=Waits.NEVER),
         Action(
             "palette",
             "ctrl+p",
             "Search the actions, or change the theme",
-            lambda e: e.app.action_command_palette(),
+            lambda _, screen: screen.navigator.action_command_palette(),
         ),
-        Action("quit", "q,ctrl+c", "Quit", lambda e: e.app.leave()),
+        Action(
+            "quit",
+            "q,ctrl+c",
+            "Quit",
+            lambda _, screen: screen.navigator.leave(),
+            waits=Waits.NEVER,
+        ),
     ],
 }
 ACTIONS = {action.name: action for group in GROUPS.values() for action in group}
-
-# The footer's actions, with the width from which each is shown.
-FOOTER = {
-    "split": 0, "next": 0, "grow": 0, "cut": 0, "undo": 0, "best": 115, "edit": 135, "prune": 155,
-    "options": 125, "panel": 100, "view": 0, "zoom": 108, "save": 145, "help": 0, "quit": 0,
-}  # fmt: skip
+ACTION_OF_KEY = {key: action for action in ACTIONS.values() for key in action.keys.split(",")}

@@ -1,23 +1,21 @@
 """The dialog that chooses the axes of the predictions."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from dtcore.errors import DtreeError
 from tui.dialogs.form import Entry, Form, Values
+from tui.dialogs.host import Host
+from tui.state.session import Session
 
-if TYPE_CHECKING:
-    from tui.screens.explorer import Explorer
 
-
-def axes(explorer: "Explorer") -> None:
-    dataset, view = explorer.session.model.data, explorer.views.predictions
+def axes(session: Session, screen: Host) -> None:
+    dataset, view = session.model.data, screen.workspace.views.predictions
     columns: dict[str, int | None] = {
         dataset.fields[column].name: column for column in dataset.features
     }
     upwards = {dataset.target.name: None} | columns
     named = {column: name for name, column in upwards.items()}
-    explorer.session.request_candidates()
+    session.request_candidates()
     x, y = view.axes()
 
     def take(values: Values) -> Callable[[], None]:
@@ -25,7 +23,7 @@ def axes(explorer: "Explorer") -> None:
         if across == up:
             raise DtreeError("Choose two different columns.")
         view.chosen = None if across is None or values["follow"] == "yes" else (across, up)
-        return lambda: explorer.attempt(lambda: explorer.show_view(view))
+        return lambda: screen.attempt(lambda: screen.workspace.show_view(view))
 
     entries = [
         Entry("x", "Across", named.get(x, ""), choices=[*columns]),
@@ -37,4 +35,4 @@ def axes(explorer: "Explorer") -> None:
             choices=["no", "yes"],
         ),
     ]
-    explorer.app.push_screen(Form("Axes", entries, take))
+    screen.open_dialog(Form("Axes", entries, take))

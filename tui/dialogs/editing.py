@@ -1,7 +1,6 @@
 """Making a split by hand, with its price shown before it is applied."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from rich.text import Text
 
@@ -17,30 +16,29 @@ from dtcore.tree.split import Split
 from dtcore.tree.target import ROWS, Classification
 from dtcore.util import text
 from tui.dialogs.form import Choice, Entry, PreviewForm, Values
+from tui.dialogs.host import Host
 from tui.runtime.jobs import Task
 from tui.state import figures
+from tui.state.session import Session
 from tui.widgets.text import clipped
 from tui.widgets.theme import BOLD, DIM
-
-if TYPE_CHECKING:
-    from tui.screens.explorer import Explorer
 
 MOST_LISTED = 60
 USUAL, ALONE = "as the algorithm sends them", "in a branch of their own"
 
 
-def edit(explorer: "Explorer") -> None:
-    session = explorer.session
+def edit(session: Session, screen: Host) -> None:
     ranking, candidate = session.require_ranking(), session.candidate
     if candidate is None:
         raise DtreeError("This column has no split here to edit.")
-    explorer.app.push_screen(_Editor(explorer, ranking, candidate.split))
+    screen.open_dialog(_Editor(session, screen, ranking, candidate.split))
 
 
 class _Editor(PreviewForm):
-    def __init__(self, explorer: "Explorer", ranking: Ranking, start: Split) -> None:
-        self.explorer, self.ranking, self.start = explorer, ranking, start
-        self.model, self.path = explorer.session.model, explorer.session.path
+    def __init__(self, session: Session, screen: Host, ranking: Ranking, start: Split) -> None:
+        self.session, self.host = session, screen
+        self.ranking, self.start = ranking, start
+        self.model, self.path = session.model, session.path
         self.field = field = ranking.dataset.fields[start.column]
         self.codes = sorted(code for group in start.groups for code in group)
         if not start.groups:
@@ -52,11 +50,7 @@ class _Editor(PreviewForm):
         else:
             entries = self._category_entries()
         missing = USUAL
-        if (
-            start.placed
-            and start == explorer.session.node.split
-            and start.missing_branch is not None
-        ):
+        if start.placed and start == session.node.split and start.missing_branch is not None:
             missing = (
                 ALONE
                 if start.branches > start.known_branches
@@ -65,14 +59,14 @@ class _Editor(PreviewForm):
         missing = ALONE if start.known_branches == 1 else missing
         entries.append(Entry("missing", "Missing rows", missing, choices=[missing]))
         super().__init__(
-            f"Split {field.name} by hand", entries, self._take, "apply", explorer.jobs.patience
+            f"Split {field.name} by hand", entries, self._take, "apply", session.jobs.patience
         )
 
     def _category_entries(self) -> list[Entry]:
-        choices, target = self.explorer.session.choices, self.ranking.dataset.target
+        choices, target = self.session.choices, self.ranking.dataset.target
         about, levels = {}, dict.fromkeys(self.codes, 0.0)
         if choices and (categories := category_stats(choices)):
-            label = self.explorer.session.label or 0
+            label = self.session.label or 0
             for code, stats in zip(categories.codes, categories.stats, strict=True):
                 if code is None:
                     continue
@@ -160,11 +154,11 @@ class _Editor(PreviewForm):
         return lines
 
     def _take(self, values: Values) -> Callable[[], None]:
-        make, explorer = self._maker(), self.explorer
+        make, session, screen = self._maker(), self.session, self.host
         if error := self.jobs.error(self._price_task()):
             raise DtreeError(error)
-        return lambda: explorer.attempt(
-            lambda: explorer.session.split(
+        return lambda: screen.attempt(
+            lambda: session.split(
                 "Splitting", lambda p: split_node(self.model, self.path, make(), self.ranking, p)
             )
         )

@@ -1,19 +1,17 @@
 """The dialog that finds a node by a column or a category."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from dtcore.exploration.find import find_node
 from dtcore.tree.node import Path
 from tui.dialogs.form import Entry, Form, Values
+from tui.dialogs.host import Host
 from tui.runtime.jobs import Job
-
-if TYPE_CHECKING:
-    from tui.screens.explorer import Explorer
+from tui.state.session import Session
 
 
-def find(explorer: "Explorer") -> None:
-    session, model, path = explorer.session, explorer.session.model, explorer.session.path
+def find(session: Session, screen: Host) -> None:
+    model, path = session.model, session.path
 
     def found(job: Job[tuple[Path, int, int]]) -> None:
         if job.value is None:
@@ -23,12 +21,12 @@ def find(explorer: "Explorer") -> None:
             session.say(f"Match {job.value[1]:,} of {job.value[2]:,}. / and ⏎ find the next.")
 
     def take(values: Values) -> Callable[[], None]:
-        wanted = explorer.last_search = values["wanted"]
-        return lambda: explorer.attempt(
+        wanted = session.last_search = values["wanted"]
+        return lambda: screen.attempt(
             lambda: session.jobs.start(
                 "find", "Searching", lambda _: find_node(model, wanted, path), found
             )
         )
 
-    entry = Entry("wanted", "Column or category", explorer.last_search)
-    explorer.app.push_screen(Form("Find a node", [entry], take, "find"))
+    entry = Entry("wanted", "Column or category", session.last_search)
+    screen.open_dialog(Form("Find a node", [entry], take, "find"))

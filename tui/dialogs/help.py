@@ -1,7 +1,6 @@
 """The list of keys, and what the marks mean."""
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from rich.table import Table
 from rich.text import Text
@@ -12,9 +11,6 @@ from textual.screen import ModalScreen
 from textual.widgets import Static
 
 from tui.widgets.theme import BOLD, theme_of
-
-if TYPE_CHECKING:
-    from tui.actions.registry import Action
 
 MARKS = {
     "✓": "The split that the node has",
@@ -37,18 +33,15 @@ class Help(ModalScreen[None]):
         Binding("k", "scroll(-1)"),
     ]
 
-    def __init__(self, groups: Mapping[str, Sequence["Action"]]) -> None:
+    def __init__(self, keys: dict[str, dict[str, str]]) -> None:
+        """`keys` has a section for each group of actions, from their keys to what they do."""
         super().__init__()
-        self.groups = groups
+        self.sections = keys | {"Marks": MARKS}
 
     def compose(self) -> ComposeResult:
-        sections = {
-            name: {" ".join(action.shown_keys[:2]): action.about for action in group}
-            for name, group in self.groups.items()
-        }
         table = Table.grid(padding=(0, 2))
-        for name, lines in (sections | {"Marks": MARKS}).items():
-            table.add_row(Text("\n" * bool(table.rows) + name, BOLD))
+        for name, lines in self.sections.items():
+            table.add_row(Text(f"\n{name}" if table.rows else name, BOLD))
             for keys, about in lines.items():
                 table.add_row(Text(keys, theme_of(self.app).key), Text(about))
         with VerticalScroll(classes="dialog") as box:

@@ -1,7 +1,6 @@
 """The dialog that predicts for a typed row, and shows its path."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 from rich.text import Text
@@ -14,31 +13,30 @@ from dtcore.exploration.rows import cells
 from dtcore.tree.target import Classification, Regression
 from dtcore.util import text
 from tui.dialogs.form import Entry, PreviewForm, Values
+from tui.dialogs.host import Host
 from tui.runtime.jobs import Task
+from tui.state.session import Session
 from tui.widgets.marks import class_name
 from tui.widgets.text import plain
 from tui.widgets.theme import BOLD, DIM
 
-if TYPE_CHECKING:
-    from tui.screens.explorer import Explorer
-
 MOST_STEPS, MOST_CLASSES = 10, 6
 
 
-def predict(explorer: "Explorer") -> None:
-    if not explorer.session.model.root.children:
+def predict(session: Session, screen: Host) -> None:
+    if not session.model.root.children:
         raise DtreeError("A lone leaf says the same of every row. Split it first.")
-    rows = explorer.views.rows
+    rows = screen.workspace.views.rows
     row = None
-    if explorer.side.view is rows:
+    if screen.workspace.side_view is rows:
         rows.request()
         row = rows.row
-    explorer.app.push_screen(_Predictor(explorer, row))
+    screen.open_dialog(_Predictor(session, screen, row))
 
 
 class _Predictor(PreviewForm):
-    def __init__(self, explorer: "Explorer", row: int | None) -> None:
-        self.explorer, self.model = explorer, explorer.session.model
+    def __init__(self, session: Session, screen: Host, row: int | None) -> None:
+        self.session, self.host, self.model = session, screen, session.model
         entries = []
         for column in self.model.columns_used:
             field = self.model.schema.fields[column]
@@ -59,7 +57,7 @@ class _Predictor(PreviewForm):
             entries,
             self._take,
             "go to its leaf",
-            explorer.jobs.patience,
+            session.jobs.patience,
         )
 
     def _request_answer(self) -> Answer | None:
@@ -104,7 +102,7 @@ class _Predictor(PreviewForm):
             raise DtreeError("The prediction is still being worked out.")
 
         def go() -> None:
-            self.explorer.session.select(answer.ends[0][0])
-            self.explorer.say(self._verdict(answer).plain)
+            self.session.select(answer.ends[0][0])
+            self.session.say(self._verdict(answer).plain)
 
-        return lambda: self.explorer.attempt(go)
+        return lambda: self.host.attempt(go)

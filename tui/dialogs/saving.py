@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from dtcore.errors import DtreeError, Progress
 from dtcore.model import Model
@@ -11,46 +10,48 @@ from dtcore.options import FORMATS, Options
 from dtcore.read.source import path_of
 from dtcore.util.files import check_destination, check_ending, expanded, stamp_of
 from tui.dialogs.form import Entry, Form, Question, Values
+from tui.dialogs.host import Host
 from tui.runtime.jobs import Job
-
-if TYPE_CHECKING:
-    from tui.screens.explorer import Explorer
+from tui.state.session import Session
 
 SOLUTION = "worked solution"
 ENDINGS = {**FORMATS, SOLUTION: (".md",)}
 
 
-def _default_name(explorer: "Explorer", suffix: str) -> str:
-    origin = explorer.session.model.schema.origin
+def _default_name(session: Session, suffix: str) -> str:
+    origin = session.model.schema.origin
     stem = origin.name.partition(".")[0] + "_tree" if origin.location else "tree"
     return stem + suffix
 
 
 def _once_allowed(
-    explorer: "Explorer", typed: str, write: Callable[[Path], None]
+    session: Session, screen: Host, typed: str, write: Callable[[Path], None]
 ) -> Callable[[], object]:
     """Check a destination now, and ask before a file is replaced."""
-    origin = explorer.session.model.schema.origin
-    path = check_destination(typed, [path_of(origin), explorer.app.piped])
+    origin = session.model.schema.origin
+    path = check_destination(typed, [path_of(origin), session.piped])
 
     def go() -> None:
-        explorer.attempt(lambda: write(path))
+        screen.attempt(lambda: write(path))
 
     if not path.exists():
         return go
     title, said = "Replace the file?", f"{path} exists already."
-    is_own = explorer.saved_as and expanded(explorer.saved_as).resolve() == path.resolve()
-    if is_own and stamp_of(path) != explorer.saved_stamp:
+    is_own = session.saved_as and expanded(session.saved_as).resolve() == path.resolve()
+    if is_own and stamp_of(path) != session.saved_stamp:
         title = "The file has changed"
         said = f"{path} has been changed elsewhere since you had it. Replacing it loses that."
-    return lambda: explorer.app.push_screen(Question(title, said, [("y", "replace it", go)]))
+    return lambda: screen.open_dialog(Question(title, said, [("y", "replace it", go)]))
 
 
 def save(
-    explorer: "Explorer", model: Model | None = None, then: Callable[[], object] | None = None
+    session: Session,
+    screen: Host,
+    model: Model | None = None,
+    then: Callable[[], object] | None = None,
 ) -> None:
     """The present tree, unless an earlier one is given."""
-    session, tree = explorer.session, model or explorer.session.exploration.model
+    tree = model or session.exploration.model
     is_present = tree is session.exploration.model
 
     def write(path: Path) -> None:
@@ -59,7 +60,7 @@ def save(
             if not job.error:
                 session.exploration.mark_saved(tree)
                 if is_present:
-                    explorer.saved_as, explorer.saved_stamp = str(path), stamp_of(path)
+                    session.saved_as, session.saved_stamp = str(path), stamp_of(path)
                 if then:
                     then()
 
@@ -67,20 +68,20 @@ def save(
 
     def take(values: Values) -> Callable[[], object]:
         typed = values["path"].strip() or name
-        allowed = _once_allowed(explorer, typed, write)
+        allowed = _once_allowed(session, screen, typed, write)
         check_ending(typed, [".json"], "a saved tree")
         return allowed
 
-    name, title = explorer.saved_as or _default_name(explorer, ".json"), "Save the tree"
+    name, title = session.saved_as or _default_name(session, ".json"), "Save the tree"
     if not is_present:
         target = re.sub(r"\W+", "_", tree.schema.target.name)[:30]
-        name = _default_name(explorer, f"_{target}.json")
+        name = _default_name(session, f"_{target}.json")
         title = f"Save the earlier tree for {tree.schema.target.name}"
-    explorer.app.push_screen(Form(title, [Entry("path", "File", name)], take, "save"))
+    screen.open_dialog(Form(title, [Entry("path", "File", name)], take, "save"))
 
 
-def export(explorer: "Explorer") -> None:
-    session, model = explorer.session, explorer.session.model
+def export(session: Session, screen: Host) -> None:
+    model = session.model
 
     def take(values: Values) -> Callable[[], object]:
         form, typed = values["format"], values["path"].strip() * (values["to"] == "a file")
@@ -104,7 +105,7 @@ def export(explorer: "Explorer") -> None:
 
         def copied(job: Job[str]) -> None:
             if job.value is not None:
-                explorer.app.copy_to_clipboard(job.value)
+                screen.copy_to_clipboard(job.value)
             session.say(job.error or "Sent to the terminal's clipboard.", is_error=bool(job.error))
 
         def write(path: Path) -> None:
@@ -114,17 +115,19 @@ def export(explorer: "Explorer") -> None:
             session.jobs.start("export", "Exporting", lambda p: model.write(path, [make(p)]), done)
 
         if values["to"] == "the clipboard":
-            return lambda: explorer.attempt(
+            return lambda: screen.attempt(
                 lambda: session.jobs.start("export", "Exporting", make, copied)
             )
-        return _once_allowed(explorer, typed or _default_name(explorer, ENDINGS[form][0]), write)
+        return _once_allowed(
+            session, screen, typed or _default_name(session, ENDINGS[form][0]), write
+        )
 
     entries = [
         Entry("format", "Format", choices=[*ENDINGS]),
         Entry("to", "To", choices=["a file", "the clipboard"]),
-        Entry("path", "File", hint="blank for " + _default_name(explorer, ".sql or the like")),
+        Entry("path", "File", hint="blank for " + _default_name(session, ".sql or the like")),
         Entry("depth", "Max depth", hint="for rules and pictures; blank for all"),
         Entry("table", "SQL table", hint="data"),
         Entry("names", "SQL names", choices=["as in the data", "in lower case"]),
     ]
-    explorer.app.push_screen(Form("Export", entries, take, "export"))
+    screen.open_dialog(Form("Export", entries, take, "export"))

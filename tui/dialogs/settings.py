@@ -1,7 +1,6 @@
 """The dialog of options, and a form's entry for any option."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from dtcore.algorithm.algorithm import Algorithm
 from dtcore.columns.column import find
@@ -9,9 +8,8 @@ from dtcore.columns.condition import meets
 from dtcore.exploration.opening import configure
 from dtcore.options import CHECKING, GROWING, OPTIONS, Options
 from tui.dialogs.form import Entry, Form, Values
-
-if TYPE_CHECKING:
-    from tui.screens.explorer import Explorer
+from tui.dialogs.host import Host
+from tui.state.session import Session
 
 AUTOMATIC, OFF = "automatic", "off"
 
@@ -33,8 +31,8 @@ def option_values(values: Values) -> dict[str, str | None]:
     return {name: None if unset(name) else value.strip() for name, value in values.items()}
 
 
-def options(explorer: "Explorer") -> None:
-    session, model = explorer.session, explorer.session.model
+def options(session: Session, screen: Host) -> None:
+    model = session.model
     dataset = model.data
     names = [name for name, one in OPTIONS.items() if one.metadata["group"] in (GROWING, CHECKING)]
     names.insert(names.index("max_depth"), names.pop(names.index("holdout")))
@@ -48,11 +46,11 @@ def options(explorer: "Explorer") -> None:
         if changed.holdout_where:
             meets(changed.holdout_where, dataset.table)
         if changed == dataset.options:
-            return explorer.update
-        return lambda: explorer.attempt(
+            return lambda: None
+        return lambda: screen.attempt(
             lambda: session.change("Recomputing", lambda p: configure(model, changed, None, p))
         )
 
-    explorer.app.push_screen(
+    screen.open_dialog(
         Form("Options", [option_entry(dataset.options, name) for name in names], take)
     )

@@ -12,10 +12,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 from queue import SimpleQueue
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, Protocol
 
 from dtcore.errors import DtreeError
-from tui.app import ExplorerApp
 
 ENDING = [
     getattr(signal, name) for name in ("SIGHUP", "SIGINT", "SIGTERM") if hasattr(signal, name)
@@ -23,8 +22,22 @@ ENDING = [
 LONGEST_EXIT = 3.0
 
 
-def run_in_terminal(app: ExplorerApp) -> None:
-    """It works from any thread, and from a running event loop, which then waits."""
+class TerminalApp(Protocol):
+    """The application, as the process that runs it sees it."""
+
+    polls_size: bool
+
+    async def run_async(self) -> object: ...
+
+    def keep_work(self) -> None: ...
+
+    def exit_from_thread(self) -> None: ...
+
+    def close_recovery(self) -> None: ...
+
+
+def run_in_terminal(app: TerminalApp) -> None:
+    """Run the application. It works from any thread, and a running event loop waits for it."""
     received: list[int] = []
     with ExitStack() as stack:
         stack.enter_context(_keyboard())
@@ -32,7 +45,7 @@ def run_in_terminal(app: ExplorerApp) -> None:
         if _is_main_thread():
             stack.enter_context(_handlers_restored())
             stack.enter_context(_ending_on_signals(app, received))
-        stack.callback(lambda: app.recovery.close(keep=not app.left_on_purpose))
+        stack.callback(app.close_recovery)
         if _loop_is_running():
             stack.enter_context(ThreadPoolExecutor(1)).submit(_run, app).result()
         else:
@@ -53,7 +66,7 @@ def _loop_is_running() -> bool:
     return False
 
 
-def _run(app: ExplorerApp) -> None:
+def _run(app: TerminalApp) -> None:
     app.polls_size = not _is_main_thread()
     # With a factory, the runner leaves the thread's own event loop in place.
     with _driver_for_this_thread(), asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
@@ -131,7 +144,7 @@ def _handlers_restored() -> Iterator[None]:
 
 
 @contextmanager
-def _ending_on_signals(app: ExplorerApp, received: list[int]) -> Iterator[None]:
+def _ending_on_signals(app: TerminalApp, received: list[int]) -> Iterator[None]:
     """Keep the work and exit. A thread does it, since a handler may interrupt any lock's holder."""
     numbers: SimpleQueue[int] = SimpleQueue()
     ended = threading.Event()

@@ -7,19 +7,30 @@ later key can overtake it, or miss a dialog that it opens. Here each waits for t
 import asyncio
 from collections import deque
 from contextlib import suppress
+from typing import Protocol, runtime_checkable
 
 from textual import events
 from textual.app import App
 from textual.message_pump import MessagePump
-
-from tui.screens.base import BaseScreen
 
 Typed = events.Key | events.Paste
 INTERRUPTS = ("escape", "ctrl+c")
 LONGEST_FLUSH, LOOK_AGAIN = 0.5, 0.01
 
 
+@runtime_checkable
+class KeyGate(Protocol):
+    """A screen on which a key may have to wait for background work."""
+
+    def prepare_for(self, key: str) -> bool:
+        """Request what the key will act on, and tell whether the key must wait for it."""
+
+    def say_keys_wait(self) -> None: ...
+
+
 class TypeAhead:
+    """The queue of keys that have been typed and not yet handled."""
+
     def __init__(self, app: App[None]) -> None:
         self._app = app
         self._waiting: deque[Typed] = deque()
@@ -40,16 +51,16 @@ class TypeAhead:
         if not at_once:
             self._waiting.append(typed)
             if self._too_early(self._waiting[0]) and isinstance(
-                screen := self._app.screen, BaseScreen
+                screen := self._app.screen, KeyGate
             ):
-                screen.attempt(lambda: screen.say("One moment: your keys are waiting for this."))
+                screen.say_keys_wait()
         if self.idle:
             self._task = asyncio.create_task(self._feed())
         return at_once
 
     def _too_early(self, typed: Typed) -> bool:
         screen = self._app.screen
-        return isinstance(screen, BaseScreen) and screen.prepare_for(_key(typed))
+        return isinstance(screen, KeyGate) and screen.prepare_for(_key(typed))
 
     async def _feed(self) -> None:
         await self._digest()

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from textual.screen import Screen
 
@@ -13,15 +12,12 @@ from tui.widgets.panel import Panel, Strips, progress_line
 from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import theme_of
 
-if TYPE_CHECKING:
-    from tui.app import ExplorerApp
-
 STATUS_LINES = 2, 5
 TOGETHER, QUIET_FOR = 0.02, 0.15
 
 
 class BaseScreen(Screen[None]):
-    app: "ExplorerApp"
+    """A full screen with a header, a status line, a footer and its own background jobs."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -68,6 +64,9 @@ class BaseScreen(Screen[None]):
     def prepare_for(self, key: str) -> bool:
         """Request what the key will act on, and tell whether the key must wait for it."""
         return False
+
+    def say_keys_wait(self) -> None:
+        self.attempt(lambda: self.say("One moment: your keys are waiting for this."))
 
     @property
     def settled(self) -> bool:

@@ -3,16 +3,17 @@
 import os
 from collections.abc import Callable
 from functools import partial
-from typing import ClassVar
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from dtcore.read.bundled import BUNDLED
+from dtcore.read.source import Source
 from dtcore.util import text
 from tui.dialogs.form import Entry, Form, PathSuggester
-from tui.runtime.recovery import RecoveryCopy
+from tui.runtime.recovery import Recovery
 from tui.screens.base import BaseScreen
 from tui.widgets.lines import CursorList
 from tui.widgets.panel import Panel, key_hints
@@ -22,12 +23,32 @@ from tui.widgets.theme import BOLD, DIM, theme_of
 READ_HERE = ("encoding", "separator", "header")
 
 
+class Opener(Protocol):
+    """The application, as the chooser sees it."""
+
+    @property
+    def recovery(self) -> Recovery: ...
+
+    def open(
+        self, source: Source, screen: BaseScreen, reading: dict[str, Any] | None = None
+    ) -> None: ...
+
+    def offer_recovery(self) -> None: ...
+
+
+class _Item(NamedTuple):
+    name: str
+    size: str
+    about: str
+    open: Callable[[], object]
+
+
 class _Tables(CursorList):
     name = "Choose a table"
     first_line = 0
 
     def __init__(self) -> None:
-        self.entries: list[tuple[str, str, str, Callable[[], object]]] = []
+        self.entries: list[_Item] = []
 
     @property
     def length(self) -> int:
@@ -43,6 +64,8 @@ class _Tables(CursorList):
 
 
 class Chooser(BaseScreen):
+    """The list of bundled tables, with a way to a file and to unsaved work."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up,k", "move(-1)"),
         Binding("down,j", "move(1)"),
@@ -55,8 +78,9 @@ class Chooser(BaseScreen):
         Binding("q,ctrl+c", "app.quit"),
     ]
 
-    def __init__(self) -> None:
+    def __init__(self, opener: Opener, can_go_back: bool) -> None:
         super().__init__()
+        self.opener, self.can_go_back = opener, can_go_back
         self.tables = _Tables()
         self.panel = Panel(self.tables, "list")
         self._typed = ""
@@ -65,31 +89,22 @@ class Chooser(BaseScreen):
         yield from (self.head, self.panel, self.status, self.foot)
 
     def on_screen_resume(self) -> None:
-        app, entries = self.app, self.tables.entries
-        entries.clear()
-        copies = app.recovery.left_behind()
-        if copies and copies[0].is_recent:
-            entries.append(self._unsaved(copies))
-        for one in BUNDLED.values():
-            entries.append(
-                (one.name, f"{one.rows:,} rows", one.teaches, partial(app.open, one.name, self))
-            )
-        entries.append(
-            (
-                "A file of yours…",
-                "",
-                "CSV, Excel, SAS and more; a saved tree",
-                self.action_file,
+        opener = self.opener
+        items = [
+            _Item(one.name, f"{one.rows:,} rows", one.teaches, partial(opener.open, one.name, self))
+            for one in BUNDLED.values()
+        ]
+        items.append(
+            _Item(
+                "A file of yours…", "", "CSV, Excel, SAS and more; a saved tree", self.action_file
             )
         )
-
-        if copies and not copies[0].is_recent:
-            entries.append(self._unsaved(copies))
+        if copies := opener.recovery.left_behind():
+            size, about = text.plural(len(copies), "tree"), text.visible(copies[0].about)
+            unsaved = _Item("Unsaved work", size, about, opener.offer_recovery)
+            items = [unsaved, *items] if copies[0].is_recent else [*items, unsaved]
+        self.tables.entries = items
         self.tables.move(0)
-
-    def _unsaved(self, copies: list[RecoveryCopy]) -> tuple[str, str, str, Callable[[], object]]:
-        size = text.plural(len(copies), "tree")
-        return "Unsaved work", size, text.visible(copies[0].about), self.app.offer_recovery
 
     def draw(self) -> None:
         self.head.show(
@@ -97,9 +112,9 @@ class Chooser(BaseScreen):
         )
         self.panel.draw(focused=True)
         hints = [("↑↓", "choose", ""), ("⏎", "open", "screen.take"), ("f", "a file", "screen.file")]
-        hints += [("Esc", "back", "screen.back")] * (self.app.explorer is not None) + [
-            ("q", "quit", "app.quit")
-        ]
+        if self.can_go_back:
+            hints.append(("Esc", "back", "screen.back"))
+        hints.append(("q", "quit", "app.quit"))
         self.foot.show([key_hints(hints, self.size.width, theme_of(self.app))])
 
     def on_panel_touched(self, touched: Panel.Touched) -> None:
@@ -112,10 +127,10 @@ class Chooser(BaseScreen):
         self.attempt(lambda: self.tables.move(lines))
 
     def action_take(self) -> None:
-        self.attempt(self.tables.entries[self.tables.cursor][-1])
+        self.attempt(self.tables.entries[self.tables.cursor].open)
 
     def action_recover(self) -> None:
-        self.attempt(self.app.offer_recovery)
+        self.attempt(self.opener.offer_recovery)
 
     def action_file(self) -> None:
         def take(values: dict[str, str]) -> Callable[[], None]:
@@ -124,7 +139,7 @@ class Chooser(BaseScreen):
             if not os.path.lexists(path):  # a dropped file is pasted in quotes
                 path = path.strip("'\"")
             reading = {name: values[name] for name in READ_HERE if values[name]}
-            return lambda: self.attempt(lambda: self.app.open(path or ".", self, reading))
+            return lambda: self.attempt(lambda: self.opener.open(path or ".", self, reading))
 
         entries = [
             Entry("path", "File", self._typed, "a path; → completes it", suggester=PathSuggester())
@@ -135,5 +150,5 @@ class Chooser(BaseScreen):
     def action_back(self) -> None:
         if self.jobs.cancel():
             self.attempt(lambda: self.say("Cancelled."))
-        elif self.app.explorer is not None:
+        elif self.can_go_back:
             self.app.pop_screen()

@@ -77,6 +77,8 @@ class _Columns(CursorList):
 
 
 class SetUp(BaseScreen):
+    """The list of a table's columns, where the target, the features and their kinds are chosen."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up,k", "move(-1)"),
         Binding("down,j", "move(1)"),
@@ -96,10 +98,14 @@ class SetUp(BaseScreen):
     ]
 
     def __init__(
-        self, source: Source | None, setting: Setting, start: Callable[[MemoryDataset], None]
+        self,
+        source: Source | None,
+        setting: Setting,
+        start: Callable[[MemoryDataset], None],
+        offer_recovery: Callable[[], None],
     ) -> None:
         super().__init__()
-        self.source, self.start = source, start
+        self.source, self.start, self.offer_recovery = source, start, offer_recovery
         self.columns, self.notes = _Columns(), Strips(id="notes")
         self.columns.setting = self._first = setting
         self.was_named = False
@@ -112,7 +118,7 @@ class SetUp(BaseScreen):
         yield from (self.head, self.notes, self.panel, self.status, self.foot)
 
     def action_recover(self) -> None:
-        self.attempt(self.app.offer_recovery)
+        self.attempt(self.offer_recovery)
 
     def draw(self) -> None:
         setting, width = self.columns.setting, self.size.width

@@ -25,6 +25,7 @@ from dtcore.training.candidate import Candidate
 from dtcore.training.column_candidates import ColumnCandidates
 from dtcore.tree.node import Node, Path
 from dtcore.tree.split import Split
+from dtcore.util.files import Input, Stamp
 from tui.runtime.jobs import Job, Jobs, Task, Work
 from tui.state.folding import Folding
 
@@ -83,6 +84,12 @@ class Session:
         self.pruning: Pruning | None = None
         self.preview: Model | None = None
         """The tree at a step of the pruning that is being looked through."""
+        self.last_search = ""
+        self.saved_as: str | None = None
+        self.saved_stamp: Stamp | None = None
+        """Of that file, as it was opened or last saved."""
+        self.piped: Input = None
+        """The file behind standard input, which nothing may replace."""
         self._step: Job[Change] | None = None
         self._cursor = Cursor()
         dataset = exploration.model.dataset
@@ -111,6 +118,13 @@ class Session:
         self.message = Message(words, is_error)
 
     # Changes
+
+    def check_free(self) -> None:
+        """Refuse a change while another is being worked out, or a pruning is being previewed."""
+        if self.jobs.busy("change"):
+            raise DtreeError("Wait for the work in progress, or press Esc to cancel it.")
+        if self.pruning:
+            raise DtreeError("First take this pruning with ⏎, or leave it with Esc.")
 
     def change(
         self, doing: str, work: Work[Change], then: Callable[[], None] | None = None

@@ -19,6 +19,9 @@ from tui.widgets.marks import level_bar
 from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import DIM, Theme, theme_of
 
+Hint = tuple[str, str, str]
+"""A key, what it does, and the action that a click on it runs, if any."""
+
 
 class Strips(Widget):
     """Some lines of text, drawn as they are."""
@@ -110,8 +113,8 @@ def clickable(action: str) -> Style:
     return Style(meta={"@click": action})
 
 
-def key_hints(hints: Sequence[tuple[str, str, str]], width: int, theme: Theme) -> Text:
-    """A footer: keys, what they do, and the action that a click runs."""
+def key_hints(hints: Sequence[Hint], width: int, theme: Theme) -> Text:
+    """A footer of keys, closer together if they would not fit."""
     pieces = [
         Text.assemble((key, theme.key), f" {label}", style=clickable(action) if action else "")
         for key, label, action in hints

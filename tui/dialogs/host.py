@@ -1,0 +1,22 @@
+"""What a dialog may ask of the screen that opened it."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from textual.screen import ModalScreen
+
+from tui.views.workspace import Workspace
+
+
+class Host(Protocol):
+    """The explorer's screen, as a handler sees it."""
+
+    @property
+    def workspace(self) -> Workspace: ...
+
+    def attempt(self, act: Callable[[], object]) -> None:
+        """Do something, show its failure as a message, and update the screen."""
+
+    def open_dialog(self, dialog: ModalScreen[None]) -> None: ...
+
+    def copy_to_clipboard(self, words: str) -> None: ...
