@@ -45,7 +45,7 @@ class User:
             if not hasattr(field, "choices"):
                 await self.type(value)
             for _ in getattr(field, "choices", ()):
-                if not field.value.startswith(value):
+                if not field.label.startswith(value):
                     await self.press("right")
 
     async def settle(self):

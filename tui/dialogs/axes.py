@@ -7,32 +7,27 @@ from tui.dialogs.form import Entry, Form, Values
 from tui.dialogs.host import Host
 from tui.state.session import Session
 
+TARGET = "target"
+
 
 def axes(session: Session, screen: Host) -> None:
     dataset, view = session.model.data, screen.workspace.views.predictions
-    columns: dict[str, int | None] = {
-        dataset.fields[column].name: column for column in dataset.features
-    }
-    upwards = {dataset.target.name: None} | columns
-    named = {column: name for name, column in upwards.items()}
+    across = {str(column): dataset.fields[column].name for column in dataset.features}
+    upwards = {TARGET: dataset.target.name, **across}
     session.request_candidates()
     x, y = view.axes()
 
     def take(values: Values) -> Callable[[], None]:
-        across, up = columns[values["x"]], upwards[values["y"]]
-        if across == up:
+        if values["x"] == values["y"]:
             raise DtreeError("Choose two different columns.")
-        view.chosen = None if across is None or values["follow"] == "yes" else (across, up)
+        chosen = int(values["x"]), None if values["y"] == TARGET else int(values["y"])
+        view.chosen = None if values["follow"] == "on" else chosen
         return lambda: screen.attempt(lambda: screen.workspace.show_view(view))
 
+    follow = "follow the tree and the cursor instead"
     entries = [
-        Entry("x", "Across", named.get(x, ""), choices=[*columns]),
-        Entry("y", "Up", named.get(y, ""), choices=[*upwards]),
-        Entry(
-            "follow",
-            "Automatic",
-            hint="follow the tree and the cursor instead",
-            choices=["no", "yes"],
-        ),
+        Entry("x", "Across", str(x), choices=across),
+        Entry("y", "Up", TARGET if y is None else str(y), choices=upwards),
+        Entry("follow", "Automatic", hint=follow, choices={"off": "no", "on": "yes"}),
     ]
     screen.open_dialog(Form("Axes", entries, take))

@@ -24,7 +24,25 @@ from tui.widgets.text import clipped
 from tui.widgets.theme import BOLD, DIM
 
 MOST_LISTED = 60
-USUAL, ALONE = "as the algorithm sends them", "in a branch of their own"
+USUAL, ALONE = "usual", "alone"
+
+
+def _missing_choices(branches: int) -> dict[str, str]:
+    """Where missing rows can go. Besides the two named values, a value is a branch's index."""
+    return {
+        USUAL: "as the algorithm sends them",
+        **{str(branch): f"in branch {branch + 1}" for branch in range(branches)},
+        ALONE: "in a branch of their own",
+    }
+
+
+def _missing_value(split: Split, is_applied: bool) -> str:
+    """The choice to start on. Only the node's own split keeps a branch that was chosen for them."""
+    if split.known_branches == 1:
+        return ALONE
+    if not (is_applied and split.placed) or split.missing_branch is None:
+        return USUAL
+    return ALONE if split.branches > split.known_branches else str(split.missing_branch)
 
 
 def edit(session: Session, screen: Host) -> None:
@@ -49,15 +67,9 @@ class _Editor(PreviewForm):
             entries = [Entry("first", "First group", names, "its categories, between commas")]
         else:
             entries = self._category_entries()
-        missing = USUAL
-        if start.placed and start == session.node.split and start.missing_branch is not None:
-            missing = (
-                ALONE
-                if start.branches > start.known_branches
-                else f"in branch {start.missing_branch + 1}"
-            )
-        missing = ALONE if start.known_branches == 1 else missing
-        entries.append(Entry("missing", "Missing rows", missing, choices=[missing]))
+        missing = _missing_value(start, is_applied=start == session.node.split)
+        ways = _missing_choices(start.known_branches)
+        entries.append(Entry("missing", "Missing rows", missing, choices=ways))
         super().__init__(
             f"Split {field.name} by hand", entries, self._take, "apply", session.jobs.patience
         )
@@ -75,18 +87,17 @@ class _Editor(PreviewForm):
                     level = (
                         f"{text.percent(target.rates(stats)[label], 0):>4} {target.names[label]}"
                     )
-                level += " by weight" * bool(self.ranking.dataset.options.weight)
+                if self.ranking.dataset.options.weight:
+                    level += " by weight"
                 levels[code] = float(target.value(stats)[label])
                 about[code] = f"{text.plural(round(stats[ROWS], 1), 'row'):>11}, {level}"
-        groups = [
-            f"group {number + 1}"
-            for number in range(max(len(self.codes), len(self.start.groups), 2))
-        ]
+        count = max(len(self.codes), len(self.start.groups), 2)
+        groups = {str(index): f"group {index + 1}" for index in range(count)}
         return [
             Entry(
                 str(code),
                 self.field.categories[code],
-                groups[self.start.branch_of(code) or 0],
+                str(self.start.branch_of(code) or 0),
                 about.get(code, ""),
                 groups,
             )
@@ -94,7 +105,7 @@ class _Editor(PreviewForm):
         ]
 
     def _maker(self) -> Callable[[], Split]:
-        """Reads the form at once. Making the split may take a pass over the rows."""
+        """Read the form now, and give the slow part: making the split may pass over the rows."""
         values, groups = self.values, []
         cuts: tuple[float, ...] = ()
         if "cuts" in values:
@@ -103,14 +114,15 @@ class _Editor(PreviewForm):
             first = find_all(values["first"].split(","), self.field.categories, "category")
             groups = [sorted(first), sorted({*self.codes} - {*first})]
         else:
-            number = {code: int(values[str(code)].split()[1]) for code in self.codes}
+            number = {code: int(values[str(code)]) for code in self.codes}
             groups = [[c for c in self.codes if number[c] == n] for n in sorted({*number.values()})]
         branches = len(groups) or len(cuts) + 1
-        ways = {USUAL: None, **{f"in branch {b + 1}": b for b in range(branches)}, ALONE: branches}
         missing = self.fields["missing"]
         assert isinstance(missing, Choice)
-        missing.offer([*ways])
-        way = ways[missing.value]
+        missing.offer(_missing_choices(branches))
+        way = None
+        if missing.value != USUAL:
+            way = branches if missing.value == ALONE else int(missing.value)
         return lambda: by_hand.made_split(self.ranking, self.start.column, cuts, groups, way)
 
     def _price_task(self) -> Task[tuple[Candidate, list[by_hand.Price]]]:

@@ -1,8 +1,8 @@
 """A dialog of typed and chosen values, and one that asks a question."""
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, TypeVar
 
@@ -39,7 +39,8 @@ class Entry:
     label: str
     value: str = ""
     hint: str = ""
-    choices: Sequence[str] = ()
+    choices: Mapping[str, str] = field(default_factory=dict)
+    """The values to choose from, each with its label. Without any, the value is typed."""
     suggester: Suggester | None = None
 
 
@@ -52,7 +53,7 @@ class PathSuggester(Suggester):
         try:
             folder = Path(value[: len(value) - len(start)]).expanduser()
             match = min(one for one in folder.iterdir() if one.name.startswith(start))
-            return visible(value + match.name[len(start) :] + "/" * match.is_dir())
+            return visible(value + match.name[len(start) :] + ("/" if match.is_dir() else ""))
         except (OSError, ValueError, RuntimeError):
             return None
 
@@ -68,28 +69,33 @@ class Choice(Static, can_focus=True):
 
     def __init__(self, entry: Entry) -> None:
         super().__init__()
-        self.choices, self.value, self.hint = (
-            entry.choices,
-            entry.value or entry.choices[0],
-            entry.hint,
-        )
+        self.choices, self.hint = entry.choices, entry.hint
+        self.value = entry.value if entry.value in entry.choices else next(iter(entry.choices))
+
+    @property
+    def label(self) -> str:
+        return self.choices[self.value]
 
     def render(self) -> Text:
         return Text.assemble(
             ("‹ ", DIM),
-            plain(self.value),
+            plain(self.label),
             (" ›  ", DIM),
             plain(self.hint, DIM),
             no_wrap=True,
             overflow="ellipsis",
         )
 
-    def offer(self, choices: Sequence[str]) -> None:
-        self.choices, self.value = choices, self.value if self.value in choices else choices[0]
+    def offer(self, choices: Mapping[str, str]) -> None:
+        """Change the choices, and keep the value if it is still one of them."""
+        self.choices = choices
+        if self.value not in choices:
+            self.value = next(iter(choices))
         self.refresh()
 
     def action_turn(self, steps: int) -> None:
-        self.value = self.choices[(self.choices.index(self.value) + steps) % len(self.choices)]
+        values = list(self.choices)
+        self.value = values[(values.index(self.value) + steps) % len(values)]
         self.refresh()
         self.post_message(self.Changed())
 
@@ -136,14 +142,15 @@ class Form(ModalScreen[None]):
                     )
                     yield Horizontal(label, self.fields[entry.name])
             yield self.result
-            hints = [("↑↓", "field", "")] * (len(self.entries) > 1)
-            hints += [("←→", "choose", "")] * any(entry.choices for entry in self.entries)
+            hints = [("↑↓", "field", "")] if len(self.entries) > 1 else []
+            if any(entry.choices for entry in self.entries):
+                hints.append(("←→", "choose", ""))
             hints += [("⏎", self.verb, "screen.take"), ("Esc", "cancel", "screen.dismiss")]
             yield Static(key_hints(hints, 70, theme_of(self.app)), classes="keys")
 
     @property
     def values(self) -> Values:
-        return {name: field.value for name, field in self.fields.items()}
+        return {name: widget.value for name, widget in self.fields.items()}
 
     def show(self, lines: Sequence[Text]) -> None:
         self.result.display = bool(lines)
@@ -151,7 +158,7 @@ class Form(ModalScreen[None]):
 
     def fail(self, error: Exception) -> None:
         # Here an option is a field, not a flag.
-        said = _FLAG.sub(lambda found: found[0][2:].replace("-", " "), describe(error))
+        said = _FLAG.sub(lambda match: match[0][2:].replace("-", " "), describe(error))
         self.show([plain(said, theme_of(self.app).warning)])
 
     def action_take(self) -> None:
@@ -202,7 +209,7 @@ class PreviewForm(Form):
 
 
 class Question(ModalScreen[None]):
-    """Each answer is a key, its words, and what it does. Escape does nothing."""
+    """A dialog of one question. Each answer is a key, its words, and what it does."""
 
     def __init__(
         self, title: str, question: str, answers: Sequence[tuple[str, str, Callable[[], object]]]

@@ -20,9 +20,9 @@ PRUNING = {
 
 def prune(session: Session, screen: Host) -> None:
     model = session.model
-    dataset = model.data
+    algorithm = model.data.algorithm
     if not model.root.children:
-        raise DtreeError("There is nothing to prune yet. g grows the tree.")
+        raise DtreeError("There is nothing to prune yet. Press g to grow the tree.")
 
     def begin(job: Job[Plan | None]) -> None:
         plan = job.value
@@ -34,12 +34,9 @@ def prune(session: Session, screen: Host) -> None:
         screen.workspace.show_pruning()
 
     def take(values: Values) -> Callable[[], None]:
-        method = values["method"].partition(":")[0]
-        work = pruning_work(model, method)
+        work = pruning_work(model, values["method"])
         return lambda: screen.attempt(lambda: session.jobs.start("change", "Pruning", work, begin))
 
     choices = {method: f"{method}: {about}" for method, about in PRUNING.items()}
-    entry = Entry(
-        "method", "Method", choices.get(dataset.algorithm.prune, ""), choices=[*choices.values()]
-    )
+    entry = Entry("method", "Method", algorithm.prune, choices=choices)
     screen.open_dialog(Form("Prune", [entry], take, "show the steps"))

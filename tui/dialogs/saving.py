@@ -14,8 +14,9 @@ from tui.dialogs.host import Host
 from tui.runtime.jobs import Job
 from tui.state.session import Session
 
-SOLUTION = "worked solution"
+SOLUTION = "solution"
 ENDINGS = {**FORMATS, SOLUTION: (".md",)}
+FORMAT_LABELS = {name: name for name in FORMATS} | {SOLUTION: "worked solution"}
 
 
 def _default_name(session: Session, suffix: str) -> str:
@@ -50,7 +51,7 @@ def save(
     model: Model | None = None,
     then: Callable[[], object] | None = None,
 ) -> None:
-    """The present tree, unless an earlier one is given."""
+    """Ask for a file and save the present tree, unless an earlier one is given."""
     tree = model or session.exploration.model
     is_present = tree is session.exploration.model
 
@@ -84,17 +85,18 @@ def export(session: Session, screen: Host) -> None:
     model = session.model
 
     def take(values: Values) -> Callable[[], object]:
-        form, typed = values["format"], values["path"].strip() * (values["to"] == "a file")
+        form, to_file = values["format"], values["to"] == "file"
+        typed = values["path"].strip() if to_file else ""
         if form == "rules":  # It was perhaps never chosen, so the file's ending goes first.
             form = next(
                 (name for name, own in ENDINGS.items() if typed.lower().endswith(own)), form
             )
-        check_ending(typed, ENDINGS[form], form)
+        check_ending(typed, ENDINGS[form], FORMAT_LABELS[form])
         depth = Options().changed({"max_depth": values["depth"].strip()}).max_depth
         if depth is not None and form in ("sql", "python", SOLUTION):
             raise DtreeError("A depth is for rules and pictures. Leave it blank.")
 
-        lower_case = values["names"] == "in lower case"
+        lower_case = values["names"] == "lower"
 
         def make(progress: Progress) -> str:
             if form == SOLUTION:
@@ -114,7 +116,7 @@ def export(session: Session, screen: Host) -> None:
 
             session.jobs.start("export", "Exporting", lambda p: model.write(path, [make(p)]), done)
 
-        if values["to"] == "the clipboard":
+        if not to_file:
             return lambda: screen.attempt(
                 lambda: session.jobs.start("export", "Exporting", make, copied)
             )
@@ -123,11 +125,11 @@ def export(session: Session, screen: Host) -> None:
         )
 
     entries = [
-        Entry("format", "Format", choices=[*ENDINGS]),
-        Entry("to", "To", choices=["a file", "the clipboard"]),
+        Entry("format", "Format", choices=FORMAT_LABELS),
+        Entry("to", "To", choices={"file": "a file", "clipboard": "the clipboard"}),
         Entry("path", "File", hint="blank for " + _default_name(session, ".sql or the like")),
         Entry("depth", "Max depth", hint="for rules and pictures; blank for all"),
         Entry("table", "SQL table", hint="data"),
-        Entry("names", "SQL names", choices=["as in the data", "in lower case"]),
+        Entry("names", "SQL names", choices={"same": "as in the data", "lower": "in lower case"}),
     ]
     screen.open_dialog(Form("Export", entries, take, "export"))

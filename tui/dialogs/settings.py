@@ -11,24 +11,22 @@ from tui.dialogs.form import Entry, Form, Values
 from tui.dialogs.host import Host
 from tui.state.session import Session
 
-AUTOMATIC, OFF = "automatic", "off"
+_SHORT_LABELS = {"min_weight_fraction_leaf": "min weight"}
 
 
 def option_entry(options: Options, name: str) -> Entry:
+    """A form's entry for an option. A blank value leaves the option unset."""
     about, value = OPTIONS[name].metadata, getattr(options, name)
     shown = ",".join(value) if isinstance(value, tuple) else "" if value is None else str(value)
-    choices = about.get("choices", ())
-    unset = OFF if name == "class_weight" else AUTOMATIC
-    choices = (unset, *choices) if choices and OPTIONS[name].default is None else choices
+    choices = {choice: choice for choice in about.get("choices", ())}
+    if choices and OPTIONS[name].default is None:
+        choices = {"": "off" if name == "class_weight" else "automatic", **choices}
     hint = about["help"].partition(" (default")[0]
-    return Entry(name, name.replace("_", " ").replace(" fraction leaf", ""), shown, hint, choices)
+    return Entry(name, _SHORT_LABELS.get(name, name.replace("_", " ")), shown, hint, choices)
 
 
-def option_values(values: Values) -> dict[str, str | None]:
-    def unset(name: str) -> bool:
-        return "choices" in OPTIONS[name].metadata and values[name] in (AUTOMATIC, OFF)
-
-    return {name: None if unset(name) else value.strip() for name, value in values.items()}
+def option_values(values: Values) -> dict[str, str]:
+    return {name: value.strip() for name, value in values.items()}
 
 
 def options(session: Session, screen: Host) -> None:

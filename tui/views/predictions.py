@@ -24,10 +24,13 @@ from dtcore.util import text
 from dtcore.util.arrays import Array
 from tui.runtime.jobs import Task
 from tui.views.view import PlotView
-from tui.widgets.marks import legend
+from tui.widgets.marks import whole_legend
 from tui.widgets.plot import Axis, Chart, Frame, axes_caption
 from tui.widgets.text import clipped, wrapped
 from tui.widgets.theme import BOLD, DIM, foreground, symbol
+
+DOTS_ACROSS = 2
+"""The dots of a line across one cell."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +75,7 @@ def _lay_out(
     )
     frame = Frame(width, height - 1 - len(notes), across.axis, up.axis)
     steps = dataset.regression and y is None
-    points = {x: across.values(frame.columns * (1 + steps))}
+    points = {x: across.values(frame.columns * DOTS_ACROSS if steps else frame.columns)}
     if steps:
         points |= held_along(model, around, x, points[x])
     elif y is not None:
@@ -189,12 +192,12 @@ class PredictionsView(PlotView):
         else:
             self._regions(chart, grid, regression)
         if split:
-            self._cut(chart, grid.branches(split)[:: 1 + layout.steps])
+            branches = grid.branches(split)
+            self._cut(chart, branches[::DOTS_ACROSS] if layout.steps else branches)
         self._rows(chart, regression, around, across.places, up.places)
         up_name, across_name = (clipped(scale.name, (width - 6) // 2) for scale in (up, across))
         caption = axes_caption(up_name, across_name)
-        key = legend(model.schema.target, model.root, width - caption.cell_len - 3)
-        if key.plain and not key.plain.endswith("…"):
+        if key := whole_legend(model.schema.target, model.root, width - caption.cell_len - 3):
             caption += Text("   ") + key
         return [caption, *chart.lines(), *layout.notes]
 

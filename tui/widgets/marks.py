@@ -40,11 +40,21 @@ def level_bar(level: float, width: int, style: Style) -> Text:
     return Text.assemble(("━" * filled, style), ("─" * (width - filled), DIM))
 
 
-def legend(target: Target, node: Node, width: int) -> Text:
-    """The classes that a node has. It ends in … if they do not all fit."""
+def _class_names(target: Target, node: Node, most: int) -> Text:
     if not isinstance(target, Classification):
         return Text()
-    present = [label for label, weight in enumerate(node.stats[1:].tolist()) if weight][:width]
-    key = Text("  ").join(class_name(label, target.names[label]) for label in present)
-    key.truncate(max(width, 1), overflow="ellipsis")
-    return key
+    present = [label for label, weight in enumerate(node.stats[1:].tolist()) if weight][:most]
+    return Text("  ").join(class_name(label, target.names[label]) for label in present)
+
+
+def legend(target: Target, node: Node, width: int) -> Text:
+    """A legend of the classes that a node has. It ends in … if they do not all fit."""
+    names = _class_names(target, node, width)
+    names.truncate(max(width, 1), overflow="ellipsis")
+    return names
+
+
+def whole_legend(target: Target, node: Node, width: int) -> Text | None:
+    """The legend, if there is one and all of it fits."""
+    names = _class_names(target, node, width)
+    return names if 0 < names.cell_len <= width else None
