@@ -37,11 +37,11 @@ from tui.screens.setup import SetUp
 from tui.screens.unsaved import Unsaved
 from tui.state.loading import Loaded, Setting, is_quick, load
 
-WELCOME = "⏎ splits at the cursor, n explains the next step, g grows the whole tree."
+WELCOME = "Press ⏎ to split at the cursor, n to explain the next step, or g to grow."
 
 
 def _opening_notes(opened: resuming.Resumed) -> list[str]:
-    """What to say of a model that has just been opened, the most important sentence first."""
+    """The message about a model that has just been opened, the most important sentence first."""
     dataset = opened.model.dataset
     if opened.message or dataset is None:
         return [opened.message]
@@ -214,7 +214,7 @@ class ExplorerApp(App[None]):
             self._offer_recompute(self.explorer, opened.changed)
 
     def _work_waiting(self) -> str:
-        """What to say, at the start, of work that a recent run left unsaved."""
+        """The message, at the start, about work that a recent run left unsaved."""
         lost = [] if self.explorer else [c for c in self.recovery.left_behind() if c.is_recent]
         return (
             f"Unsaved work on {lost[0].about}, is waiting. Press R to restore it." if lost else ""
@@ -232,7 +232,7 @@ class ExplorerApp(App[None]):
             f"{dataset.table.origin.name} does not match the rows that this tree was grown on.",
             *resuming.differences(model, dataset),
             "Its splits can be kept and every figure recomputed on the new rows.",
-            "Esc keeps it as saved, without data.",
+            "Press Esc to keep it as saved, without data.",
         ]
         self.push_screen(Question(title, " ".join(question), [("y", "recompute", recompute)]))
 

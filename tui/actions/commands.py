@@ -54,13 +54,13 @@ def _split(session: Session) -> None:
     if candidate is None:
         left_out = session.column in ranking.dataset.left_out
         raise DtreeError(
-            "This column is left out; i brings it in."
+            "This column is left out. Press i to use it."
             if left_out
             else "This column has no split here."
         )
     if same_branches(candidate.split, session.node.split):
         raise DtreeError(
-            "The node has this split already. The arrows choose another; ] goes below."
+            "The node has this split already. Choose another, or press ] for the next node."
         )
     session.split(
         "Splitting", lambda p: operations.split_node(model, path, candidate.split, ranking, p)
@@ -71,7 +71,8 @@ def _take_pruning(session: Session) -> None:
     assert session.pruning is not None
     (plan, step), model = session.pruning, session.exploration.model
     message = f"Pruned from {model.leaves:,} leaves to {plan.leaves(step):,}."
-    message += operations.OWN_FIGURES * bool(model.schema.imported)
+    if model.schema.imported:
+        message += operations.OWN_FIGURES
     session.change("Pruning", lambda _: Change(model.pruned(plan, step), "the pruning", message))
 
 
@@ -100,7 +101,7 @@ def cut(session: Session, screen: Host) -> None:
 
 def undo(session: Session, screen: Host) -> None:
     change = session.exploration.undo()
-    session.moved(change.changed, f"Undid {change.name}. r redoes it.")
+    session.moved(change.changed, f"Undid {change.name}. Press r to redo it.")
 
 
 def redo(session: Session, screen: Host) -> None:
@@ -164,7 +165,7 @@ def stability(session: Session, screen: Host) -> None:
     _toggle_analysis(
         session,
         Analysis.STABILITY,
-        f"How often each column wins in {RESAMPLES} resamples of the node's rows. f goes back.",
+        f"How often each column wins in {RESAMPLES} resamples of the rows here. Press f to go back.",
     )
 
 
@@ -172,7 +173,7 @@ def lookahead(session: Session, screen: Host) -> None:
     _toggle_analysis(
         session,
         Analysis.LOOKAHEAD,
-        "Ranked by the drop from a split and one more on each side. d goes back.",
+        "Ranked by the drop from a split and one more on each side. Press d to go back.",
     )
 
 

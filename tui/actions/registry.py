@@ -157,14 +157,14 @@ GROUPS: dict[str, list[Action]] = {
         Action(
             "stability",
             "f",
-            "How firm is the split? Resample the node's rows",
+            "The split's stability: resample the node's rows",
             do.stability,
             waits=Waits.FOR_RANKING,
         ),
         Action(
             "lookahead",
             "d",
-            "What does greed miss? Look two splits deep",
+            "Lookahead: rank the columns two splits deep",
             do.lookahead,
             waits=Waits.FOR_RANKING,
         ),

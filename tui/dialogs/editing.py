@@ -53,6 +53,8 @@ def edit(session: Session, screen: Host) -> None:
 
 
 class _Editor(PreviewForm):
+    """A form for a split's thresholds or groups, and for the branch of its missing rows."""
+
     def __init__(self, session: Session, screen: Host, ranking: Ranking, start: Split) -> None:
         self.session, self.host = session, screen
         self.ranking, self.start = ranking, start

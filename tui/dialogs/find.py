@@ -13,18 +13,18 @@ from tui.state.session import Session
 def find(session: Session, screen: Host) -> None:
     model, path = session.model, session.path
 
-    def found(job: Job[tuple[Path, int, int]]) -> None:
+    def show(job: Job[tuple[Path, int, int]]) -> None:
         if job.value is None:
             session.say(job.error or "", is_error=True)
         elif session.model is model:
             session.select(job.value[0])
-            session.say(f"Match {job.value[1]:,} of {job.value[2]:,}. / and ⏎ find the next.")
+            session.say(f"Match {job.value[1]:,} of {job.value[2]:,}. Press / and ⏎ for the next.")
 
     def take(values: Values) -> Callable[[], None]:
         wanted = session.last_search = values["wanted"]
         return lambda: screen.attempt(
             lambda: session.jobs.start(
-                "find", "Searching", lambda _: find_node(model, wanted, path), found
+                "find", "Searching", lambda _: find_node(model, wanted, path), show
             )
         )
 

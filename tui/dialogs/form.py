@@ -35,6 +35,8 @@ Take = Callable[[Values], Callable[[], object]]
 
 @dataclass(frozen=True)
 class Entry:
+    """The description of one field of a form."""
+
     name: str
     label: str
     value: str = ""
@@ -45,6 +47,8 @@ class Entry:
 
 
 class PathSuggester(Suggester):
+    """Completion of a file's path as it is typed."""
+
     def __init__(self) -> None:
         super().__init__(use_cache=False, case_sensitive=True)
 
@@ -59,6 +63,8 @@ class PathSuggester(Suggester):
 
 
 class Choice(Static, can_focus=True):
+    """A field whose value is chosen with ← and →."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("left,h", "turn(-1)"),
         Binding("right,l,space", "turn(1)"),

@@ -27,6 +27,8 @@ MARKS = {
 
 
 class Help(ModalScreen[None]):
+    """The dialog that lists the keys and the marks."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape,q,question_mark,enter", "dismiss"),
         Binding("j", "scroll(1)"),

@@ -25,7 +25,7 @@ MOST_STEPS, MOST_CLASSES = 10, 6
 
 def predict(session: Session, screen: Host) -> None:
     if not session.model.root.children:
-        raise DtreeError("A lone leaf says the same of every row. Split it first.")
+        raise DtreeError("A single leaf predicts the same for every row. Split it first.")
     rows = screen.workspace.views.rows
     row = None
     if screen.workspace.side_view is rows:
@@ -35,6 +35,8 @@ def predict(session: Session, screen: Host) -> None:
 
 
 class _Predictor(PreviewForm):
+    """A form with a field for each column that the tree uses, and the prediction under it."""
+
     def __init__(self, session: Session, screen: Host, row: int | None) -> None:
         self.session, self.host, self.model = session, screen, session.model
         entries = []
@@ -72,9 +74,9 @@ class _Predictor(PreviewForm):
         steps = [
             condition(schema, lineage[at], path[: at + 1], 3) for at in range(first, len(path))
         ]
-        lines = [self._verdict(answer), plain("… → " * bool(first) + " → ".join(steps))]
+        lines = [self._verdict(answer), plain(" → ".join(["…", *steps] if first else steps))]
         if len(answer.ends) > 1:
-            said = f"Gaps share the row out over {text.leaves(len(answer.ends))}"
+            said = f"Missing values share the row out over {text.leaves(len(answer.ends))}"
             lines.append(Text(f"{said}; this one has {text.percent(share)}.", DIM))
         if answer.unseen:
             lines.append(

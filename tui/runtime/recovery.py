@@ -23,6 +23,8 @@ ANNOUNCED_FOR = timedelta(days=7)
 
 
 class RecoveryCopy(NamedTuple):
+    """The file of a tree that an earlier run left unsaved."""
+
     path: Path
     when: datetime
 
@@ -48,7 +50,7 @@ def _lock(copy: Path) -> Path:
 
 
 class Recovery:
-    """Each run locks its own copies. A copy that nobody has locked was left behind."""
+    """The recovery copies of this run. It locks its own, so a copy with no lock was left behind."""
 
     def __init__(self) -> None:
         self.folder = user_state_path("dtree-tui") / "unsaved"
@@ -62,13 +64,13 @@ class Recovery:
         self._timer: threading.Timer | None = None
 
     def left_behind(self) -> list[RecoveryCopy]:
-        """The newest first."""
-        found = []
+        """The copies of runs that have ended, the newest first."""
+        copies = []
         for copy in self.folder.glob("*-*.json"):
             if not copy.name.startswith(self._name):
                 with suppress(OSError, Timeout), FileLock(_lock(copy), timeout=0):
-                    found.append(RecoveryCopy(copy, datetime.fromtimestamp(copy.stat().st_mtime)))
-        return sorted(found, key=lambda copy: copy.when, reverse=True)
+                    copies.append(RecoveryCopy(copy, datetime.fromtimestamp(copy.stat().st_mtime)))
+        return sorted(copies, key=lambda copy: copy.when, reverse=True)
 
     def note(self, exploration: Exploration) -> None:
         """Bring the copies up to date, in the background."""

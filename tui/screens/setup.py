@@ -204,7 +204,9 @@ class SetUp(BaseScreen):
             )
         if dataset is None:
             if column.name == target_name(setting.table, options):
-                raise DtreeError(f"{column.name} is the target. t on another column changes that.")
+                raise DtreeError(
+                    f"{column.name} is the target. Press t on another column to change it."
+                )
             return replace(options, features=(*without(options.features), column.name))
         return toggled(dataset, index)
 

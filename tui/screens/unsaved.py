@@ -39,6 +39,8 @@ class _Copies(CursorList):
 
 
 class Unsaved(BaseScreen):
+    """The screen on which recovery copies are restored or discarded."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up,k", "move(-1)"),
         Binding("down,j", "move(1)"),

@@ -75,5 +75,5 @@ def pruning_work(model: Model, method: str) -> Callable[[Progress], Plan | None]
     options = replace(dataset.options, prune=method, ccp_alpha=alpha)
     pruned = replace(dataset, options=options, algorithm=Algorithm.of(options, dataset.regression))
     if method in methods.NEED_A_HOLDOUT and not has_holdout(model):
-        raise DtreeError(f"{method} needs a holdout. Close this, and set one with o.")
+        raise DtreeError(f"{method} needs a holdout. Close this, and press o to set one.")
     return lambda progress: methods.plan(pruned, model.with_own_figures(progress).root, progress)

@@ -1,9 +1,11 @@
-"""Which nodes of a tree are on show, without ever listing them all."""
+"""The folds of the tree's outline."""
 
 from dtcore.tree.node import Node, Path
 
 
 class Folding:
+    """The folded nodes, and the line of each node on show, found without listing them all."""
+
     def __init__(self) -> None:
         self.folded: set[Path] = set()
         self._counted: tuple[Node, frozenset[Path]] | None = None

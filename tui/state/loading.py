@@ -1,4 +1,4 @@
-"""From what the user named to something that a screen can show."""
+"""Loading what the user named: a table, a saved tree or a model."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,7 +24,7 @@ QUICK_BYTES, QUICK_CELLS = 1_000_000, 200_000
 
 @dataclass(frozen=True, eq=False)
 class Setting:
-    """Options tried on some data. There is no table if they leave nothing to grow on."""
+    """Options tried on a table. There is no data set if they leave nothing to grow on."""
 
     options: Options
     table: Table
@@ -40,6 +40,8 @@ class Setting:
 
 
 class Loaded(NamedTuple):
+    """The result of loading, and where it came from."""
+
     content: Resumed | Setting
     """A model to explore, or data that wants setting up first."""
     source: Source | None
@@ -68,7 +70,7 @@ def load(
         if given:
             raise DtreeError(
                 f"A tree has its own settings, so {flag(next(iter(given)))} has no use. "
-                "In the explorer, o changes them."
+                "Press o in the explorer to change them."
             )
         stamp = stamp_of(str(source)) if is_file else None
         if isinstance(source, Model):

@@ -1,1 +1,1 @@
-"""What the panels show. A view turns the session into the lines that fit, and takes the arrows."""
+"""The panels' contents. A view turns the session into lines, and takes the arrow keys."""

@@ -156,5 +156,5 @@ class CandidatesView(View):
 
     def _unused(self, ranking: Ranking, column: int) -> Text:
         reason = ranking.dataset.left_out.get(column)
-        why = f"left out (i brings it in): {reason}" if reason else "no split here"
+        why = f"left out (press i to use): {reason}" if reason else "no split here"
         return plain(f"{ranking.dataset.fields[column].name}  {why}", DIM)

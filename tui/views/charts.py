@@ -32,8 +32,8 @@ def _key(model: Model, said: dict[str, str]) -> Text:
     )
 
 
-def _whose(model: Model) -> str:
-    return ", by weight" * bool(model.schema.options.weight)
+def _weighting(model: Model) -> str:
+    return ", by weight" if model.schema.options.weight else ""
 
 
 class _TaskPlot(PlotView, Generic[T]):
@@ -104,10 +104,10 @@ class _ClassPlot(_TaskPlot[dict[str, RocCurve]]):
     def plot(self, curves: dict[str, RocCurve], width: int, height: int) -> list[Text]:
         if not curves:
             return wrapped(
-                "This needs rows both in and out of the class. c chooses another.", width
+                "This needs rows both in and out of the class. Press c for another.", width
             )
         title = class_name(*self._class) + Text(f" (c)  {self.caption}", DIM)
-        title.append(_whose(self.session.model), DIM)
+        title.append(_weighting(self.session.model), DIM)
         return [title, *self.chart(curves, width, height - 1)]
 
     def chart(self, curves: dict[str, RocCurve], width: int, height: int) -> list[Text]:
@@ -115,6 +115,8 @@ class _ClassPlot(_TaskPlot[dict[str, RocCurve]]):
 
 
 class RocView(_ClassPlot):
+    """The ROC curve, with the area under it."""
+
     name, caption = "ROC", "↑ hits → false alarms"
 
     def chart(self, curves: dict[str, RocCurve], width: int, height: int) -> list[Text]:
@@ -135,6 +137,8 @@ class RocView(_ClassPlot):
 
 
 class LiftView(_ClassPlot):
+    """The lift among the top shares of the rows."""
+
     name, caption = "Lift", "↑ lift → share of rows"
 
     def chart(self, curves: dict[str, RocCurve], width: int, height: int) -> list[Text]:
@@ -168,6 +172,6 @@ class SizeView(_TaskPlot[dict[str, Array]]):
         for name, values in scores.items():
             chart.line(xs, values, PARTS[name][2], PARTS[name][1])
         measure = "R²" if model.classes is None else "accuracy"
-        caption = axes_caption(measure + _whose(model), "leaves, as pruned")
-        hint = Text("  o sets a holdout" * (len(scores) < 2), DIM)
+        caption = axes_caption(measure + _weighting(model), "leaves, as pruned")
+        hint = Text("" if "holdout" in scores else "  o sets a holdout", DIM)
         return [caption, *chart.lines(), _key(model, dict.fromkeys(scores, "")) + hint]

@@ -17,6 +17,8 @@ from tui.widgets.theme import DIM, foreground
 
 
 class CurveView(PlotView):
+    """The gain at every threshold of a column, or the target in each of its categories."""
+
     name = "Gain curve"
 
     def request(self, width: int, height: int) -> None:

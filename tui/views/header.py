@@ -1,4 +1,4 @@
-"""The explorer's top line."""
+"""The explorer's header line."""
 
 from rich.text import Text
 

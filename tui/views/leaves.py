@@ -25,6 +25,8 @@ RULE_LINES = 4
 
 
 class LeavesView(ListView):
+    """The list of leaves, with their rates and rules."""
+
     name = "Leaves"
     arrows = "leaf", "sort"
     _order = 0
@@ -56,15 +58,15 @@ class LeavesView(ListView):
 
     @property
     def path(self) -> Path | None:
-        if (found := self._leaves()) is None:
+        if (listed := self._leaves()) is None:
             return None
-        leaves, order = found
+        leaves, order = listed
         return leaves.path(int(order[min(self.cursor, len(order) - 1)]))
 
     def lines(self, width: int, height: int) -> list[Text]:
-        if (found := self._leaves()) is None:
+        if (listed := self._leaves()) is None:
             return wrapped("Working…", width)
-        (leaves, order), model = found, self.session.model
+        (leaves, order), model = listed, self.session.model
         below = min(RULE_LINES, height // 3)
         lines, whole = [], ""
         for line in self.listed(len(order), height - 1 - below):
@@ -87,8 +89,10 @@ class LeavesView(ListView):
         if model.root.holdout_stats is not None:
             header.append(f" {'held':>6} {'mean' if model.classes is None else 'rate':>6} ")
         header.append(f" rule, sorted by {ORDERS[self._order]}")
-        header.append(" · by weight" * model.schema.weighted)
-        header.append(" · the fitted rows" * model.schema.other_rows)
+        if model.schema.weighted:
+            header.append(" · by weight")
+        if model.schema.other_rows:
+            header.append(" · the fitted rows")
         return [header, *lines, *wrapped(whole, width)[:below]]
 
     def _figures(self, figures: Segments, leaf: int) -> Text:

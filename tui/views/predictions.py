@@ -55,6 +55,8 @@ class _Scale:
 
 @dataclass(frozen=True, eq=False)
 class _Layout:
+    """The axes and predictions of a plot of some size, which are worked out in the background."""
+
     across: _Scale
     up: _Scale
     frame: Frame
@@ -120,6 +122,8 @@ def _notes(
 
 
 class PredictionsView(PlotView):
+    """The decision regions over two columns, or a regression's steps along one."""
+
     name = "Predictions"
     chosen: tuple[int, int | None] | None = None
     """The columns that the user has put on the axes. `None` upwards is the target."""

@@ -13,13 +13,13 @@ from tui.widgets.text import clipped, padded
 from tui.widgets.theme import DIM, foreground
 
 
-def _name(plan: Plan) -> str:
-    """What cross-validation chooses by."""
+def _score_name(plan: Plan) -> str:
+    """The name of the score that cross-validation chooses by."""
     classes = isinstance(plan, CostComplexity) and isinstance(plan.schema.target, Classification)
     return "cv Brier" if classes else "cv error"
 
 
-class _Sliding(View):
+class _PruningView(View):
     """A view in which every arrow moves through the pruning's steps."""
 
     arrows = "step", "step"
@@ -34,7 +34,9 @@ class _Sliding(View):
             self.move(steps * (max(pruning.plan.steps // 10, 2) if far else 1))
 
 
-class StepsView(_Sliding):
+class StepsView(_PruningView):
+    """The list of a pruning's steps."""
+
     @property
     def title(self) -> str:
         return f"Pruning: {self.session.pruning.plan.method}" if self.session.pruning else ""
@@ -53,11 +55,12 @@ class StepsView(_Sliding):
             start = Text(f"{step:>{len(str(plan.steps))}} ", DIM)
             return Text.assemble(start, padded(title, width - 1 - len(tail) - start.cell_len), tail)
 
-        lines = [Text.assemble(" ", row("", Text("step"), "leaves", _name(plan)), style=DIM)]
+        lines = [Text.assemble(" ", row("", Text("step"), "leaves", _score_name(plan)), style=DIM)]
         for index in self.window(plan.steps, height - 1, current - 1):
             step = index + 1
-            pick = " ◀ its pick" if isinstance(plan, CostComplexity) else " ◀ all steps taken"
-            pick *= step == plan.chosen
+            pick = ""
+            if step == plan.chosen:
+                pick = " ◀ its pick" if isinstance(plan, CostComplexity) else " ◀ all steps taken"
             title = Text.assemble(
                 clipped(plan.title(step), width - 16 - len(pick)), (pick, self.theme.key)
             )
@@ -67,7 +70,9 @@ class StepsView(_Sliding):
         return lines
 
 
-class PathView(_Sliding, PlotView):
+class PathView(_PruningView, PlotView):
+    """The cost-complexity path: the cross-validated score, or alpha, against the leaves."""
+
     name = "Path"
 
     @property
@@ -91,6 +96,6 @@ class PathView(_Sliding, PlotView):
             chart.line(xs, limit, DIM, "·")
         chart.line(xs, ys, foreground(0))
         chart.points(xs[step - 1 : step], ys[step - 1 : step], "◆", self.theme.key)
-        name = _name(plan) if checked else "alpha"
-        caption = axes_caption(name, "leaves") + Text("  ·· 1 SE" * bool(checked), DIM)
+        name = _score_name(plan) if checked else "alpha"
+        caption = axes_caption(name, "leaves") + Text("  ·· 1 SE" if checked else "", DIM)
         return [caption, *chart.lines()]

@@ -19,6 +19,8 @@ WIDEST_CELL = 24
 
 
 class RowsView(ListView):
+    """The table of the selected node's rows, with their predictions."""
+
     name = "Rows"
     arrows = "row", "columns"
     only_wrong = False
@@ -50,13 +52,14 @@ class RowsView(ListView):
         if not len(at.rows):
             self.position = ""
             return wrapped(
-                "No row here is predicted wrongly. w shows all." if self.only_wrong else "No rows.",
+                "No row here is predicted wrongly. Press w for all rows."
+                if self.only_wrong
+                else "No rows.",
                 width,
             )
         shown = self.listed(len(at.rows), height - 1)
-        self.position = (
-            f"{'wrong: ' * self.only_wrong}{self.position or text.plural(len(at.rows), 'row')}"
-        )
+        position = self.position or text.plural(len(at.rows), "row")
+        self.position = f"wrong: {position}" if self.only_wrong else position
         key = at, shown, self.session.model, self._first_column, width
         header, *lines = self.remembered(key, lambda: self._table(at, shown, width))
         marked = [

@@ -20,6 +20,8 @@ _NAMES = {"baseline": "majority", "r2": "R²", "rmse": "RMSE", "mae": "MAE"}
 
 
 class ScoresView(Document):
+    """The scores, the confusion matrices and the columns' importance."""
+
     name = "Scores"
 
     @property
@@ -49,7 +51,7 @@ class ScoresView(Document):
             self._scores(scores) if scores else [Prose("Scores need the tree's data.")]
         )
         if shares:
-            whose = ", fitted rows" * self.session.model.schema.other_rows
+            whose = ", fitted rows" if self.session.model.schema.other_rows else ""
             rows = [[fields[column].name, text.percent(share)] for column, share in shares.items()]
             blocks += [Heading("Importance" + whose), Grid(["column", "of the drop"], rows)]
         return blocks
@@ -64,11 +66,11 @@ class ScoresView(Document):
         if weighted := scores["training"].weighted:
             blocks.append(Prose(f"The scores count each row by its {schema.options.weight}."))
         if "holdout" not in scores:
-            blocks.append(Prose("No rows are held out; o sets a holdout."))
+            blocks.append(Prose("No rows are held out. Press o to set a holdout."))
         elif schema.holdout_seen:
             blocks.append(Prose(f"The holdout {schema.holdout_caveat}, which flatters its score."))
         for name, score in reversed(scores.items()):
-            part = schema.part_name(name) + ", by weight" * weighted
+            part = schema.part_name(name) + (", by weight" if weighted else "")
             if isinstance(score, ClassScore) and isinstance(schema.target, Classification):
                 blocks += _by_class(part, score, schema.target.names)
         return blocks

@@ -20,6 +20,8 @@ LABEL_CELLS = 22
 
 
 class TreeView(View):
+    """The tree as an outline that folds."""
+
     name = "Tree"
     arrows = "node", "fold"
     moves_candidates = False
@@ -28,11 +30,12 @@ class TreeView(View):
     @property
     def title(self) -> str:
         schema = self.session.model.schema
-        said = ["the fitted rows"] * schema.other_rows
-        if self.session.model.classes is None:
-            said += [statistic(schema) + "s"] * (statistic(schema) != "mean")
-        else:
-            said += ["rates by weight"] * schema.weighted
+        said = ["the fitted rows"] if schema.other_rows else []
+        regression = self.session.model.classes is None
+        if regression and (schema.weighted or schema.statistic != "mean"):
+            said.append(f"{statistic(schema)}s")
+        elif schema.weighted:
+            said.append("rates by weight")
         return " · ".join([self.name, *said])
 
     def move(self, lines: int) -> None:
@@ -66,7 +69,8 @@ class TreeView(View):
 
     def _lines(self, width: int, height: int) -> list[Text]:
         session, root = self.session, self.session.model.root
-        self._first_line = int(root.holdout_stats is not None or session.label is not None)
+        has_header = root.holdout_stats is not None or session.label is not None
+        self._first_line = 1 if has_header else 0
         cursor = session.folding.line_of(root, session.path)
         shown = self.window(session.folding.count(root), height - self._first_line, cursor)
         paths = [session.folding.path_at(root, line) for line in shown]
@@ -92,14 +96,14 @@ class TreeView(View):
         header = Text(" ").join([Text(" " * (room + 1)), *(cells[0] for cells in columns)])
         if not self._names_shown:
             self.key = legend(session.model.schema.target, root, width - len(self.position) - 8)
-        return [header][: self._first_line] + lines
+        return [header, *lines] if self._first_line else lines
 
     def _label(self, path: Path, lineage: list[Node], width: int) -> Text:
         node, schema = lineage[-1], self.session.model.schema
         folded = path in self.session.folding.folded
         mark = "▸" if folded else "▾" if node.children else " "
         tag = f"+{node.leaves:,}" if folded else node.stop.value if node.stop else ""
-        hand = " ✎" * (bool(path) and lineage[-2].by_hand)
+        hand = " ✎" if path and lineage[-2].by_hand else ""
         words = ROOT
         if path and (split := lineage[-2].split):
             field = schema.fields[split.column]
@@ -107,7 +111,9 @@ class TreeView(View):
                 field.name, branch_test(split, field, path[-1]), width - 1 - len(hand)
             )
         fits = cell_len(words) + len(hand) + len(tag) + 2 <= width
-        return Text.assemble((mark, DIM), words, (hand, self.theme.key), (f" {tag}" * fits, DIM))
+        return Text.assemble(
+            (mark, DIM), words, (hand, self.theme.key), (f" {tag}" if fits else "", DIM)
+        )
 
     def _columns(self, nodes: list[Node], width: int) -> list[list[Text]]:
         """The figures beside the labels: for each column its heading, then a cell per node."""
@@ -195,7 +201,7 @@ def _rates(target: Target, rates: Array, rows: Array, label: int | None) -> list
     def spelled(rate: float) -> str:
         if isinstance(target, Regression):
             return text.measure(rate, target.spread)
-        return text.percent(rate, int(label is not None))
+        return text.percent(rate, 0 if label is None else 1)
 
     return [spelled(rate) if size else "–" for rate, size in zip(rates, rows, strict=True)]
 

@@ -45,7 +45,7 @@ class View(Lines):
         if error := next((job.error for job in jobs if job.error), None):
             return wrapped(error, width)
         stopped = any(job.cancelled for job in jobs) and not any(job.running for job in jobs)
-        return wrapped("Cancelled. Any key goes on." if stopped else "Working…", width)
+        return wrapped("Cancelled. Press any key to resume." if stopped else "Working…", width)
 
 
 class ListView(CursorList, View):
@@ -65,7 +65,7 @@ class PlotView(View):
     def lines(self, width: int, height: int) -> list[Text]:
         self.position = ""
         if not self.fits(width, height):
-            return wrapped("Too small for a plot. z zooms.", width)
+            return wrapped("Too small for a plot. Press z to zoom.", width)
         return self.draw(width, height)
 
     def draw(self, width: int, height: int) -> list[Text]:

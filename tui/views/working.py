@@ -12,6 +12,8 @@ from tui.widgets.blocks import rendered
 
 
 class WorkingView(Document):
+    """The arithmetic of the candidate, the node or the pruning step under the cursor."""
+
     name = "Working"
     arrows = "scroll", "threshold"
     _about: object = None

@@ -19,7 +19,9 @@ def rendered(blocks: Iterable[Block], width: int) -> list[Text]:
         if isinstance(block, Grid):
             lines += _grid(block, width)
         elif isinstance(block, Heading):
-            lines += [Text()] * bool(lines) + wrapped(plain(block.text, BOLD), width)
+            if lines:
+                lines.append(Text())
+            lines += wrapped(plain(block.text, BOLD), width)
         elif isinstance(block, Formula):
             lines += _formula(block, width)
         else:
@@ -46,8 +48,8 @@ def _narrowed(grid: Grid, width: int) -> Grid:
             return clipped(cell, most)
         return cell if most > 24 else short_fractions(cell)
 
-    tried = []
-    for most, one in product((1000, 24, 14, 9, 6), [grid, grid.turned()][: 1 + grid.turns]):
+    tried, ways = [], [grid, grid.turned()] if grid.turns else [grid]
+    for most, one in product((1000, 24, 14, 9, 6), ways):
         header = [name(cell, max(most, 7)) for cell in one.header]
         rows = [[name(row[0], 2 * most), *row[1:]] for row in one.rows]
         narrow = Grid(header, rows, one.labels, 2 if most > 24 else 1)

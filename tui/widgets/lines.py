@@ -10,7 +10,7 @@ from tui.widgets.theme import Theme
 
 
 class Lines:
-    """Anything that a panel can show. It is asked only for the lines that fit."""
+    """The content of a panel. It is asked only for the lines that fit."""
 
     name = ""
     theme: Theme
@@ -36,7 +36,7 @@ class Lines:
         raise NotImplementedError
 
     def move(self, lines: int) -> None:
-        """Up and down."""
+        """Move down by so many lines, or up."""
 
     def click(self, line: int, column: int) -> None: ...
 
@@ -50,7 +50,7 @@ class Lines:
         """The lines to show, scrolled so that the cursor has a line in sight on each side."""
         self.height = height = max(height, 1)
         if cursor is not None:
-            margin = int(height > 3)
+            margin = 1 if height > 3 else 0
             self.top = min(max(self.top, cursor + margin + 1 - height), cursor - margin)
         self.top = max(min(self.top, count - height), 0)
         shown = range(self.top, min(self.top + height, count))

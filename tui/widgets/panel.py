@@ -31,7 +31,7 @@ class Strips(Widget):
     _style = Style.null()
 
     def show(self, lines: Sequence[Text]) -> None:
-        """Only the lines that differ are painted again."""
+        """Show other lines. Only those that differ are painted again."""
         before, self._shown = self._shown, lines
         if self._style != self.rich_style:
             self._style = self.rich_style
@@ -86,11 +86,11 @@ class Panel(Strips):
         except Exception as error:
             self.show(wrapped(describe(error), width))
         notes = [plain(words) for words in (view.position, hint) if words]
-        notes = notes if len(view.position + hint) + 7 <= width else notes[:1]
+        if len(view.position + hint) + 7 > width:
+            notes = notes[:1]
         if view.key.plain:
-            notes = [view.key, *notes][
-                : 1 + (view.key.cell_len + 18 < width or bool(view.position))
-            ]
+            has_room = view.key.cell_len + 18 < width
+            notes = [view.key, *notes[:1]] if has_room or view.position else [view.key]
         borders = title or plain(view.title), Text(" · ").join(notes)
         if borders != self._borders:
             self.border_title, self.border_subtitle = self._borders = borders

@@ -29,6 +29,8 @@ _LARGEST_FLOAT = np.finfo(float).max
 
 @dataclass(frozen=True)
 class Axis:
+    """The range of a chart's axis, and the kind of its values."""
+
     low: float
     high: float
     kind: str = "number"
@@ -67,7 +69,8 @@ class Axis:
                 (sign * math.log(m * 10**p), f"{m * 10**p:,}") for p in range(8) for m in (1, 2, 5)
             ]
             inside = [tick for tick in rounds if self.low <= tick[0] <= self.high]
-            return inside[:: -(-len(inside) // max(most, 1)) or 1]
+            stride = max(math.ceil(len(inside) / max(most, 1)), 1)
+            return inside[::stride]
         span = self.high / 2 - self.low / 2
         unit = 1.0 if self.kind != "date" else 86_400e6 if span > 86_400e6 else 60e6
         rough = max(span / unit / max(most, 2) * 2, 1e-300)
@@ -104,6 +107,8 @@ def axes_caption(up: str, across: str) -> Text:
 
 
 class Chart(Frame):
+    """A chart that is being drawn: lines, marks and tinted cells inside a frame."""
+
     def __init__(self, width: int, height: int, x: Axis, y: Axis) -> None:
         super().__init__(width, height, x, y)
         self.background: dict[tuple[int, int], Style] = {}
@@ -155,7 +160,7 @@ class Chart(Frame):
     def marks(
         self, columns: Array, rows: Array, glyph: str, style: Style, under: bool = False
     ) -> None:
-        """They cover earlier marks, and cover lines unless they go `under` them."""
+        """Put a glyph in cells. It covers earlier marks, and lines unless it goes `under` them."""
         cells = zip(columns.tolist(), rows.tolist(), strict=True)
         self._marks.update(dict.fromkeys(cells, (glyph, style, under)))
 
@@ -180,7 +185,7 @@ class Chart(Frame):
         return result
 
     def _cell(self, glyph: str, cell: tuple[int, int]) -> tuple[str, Style, Style | None]:
-        """Its glyph, foreground and background."""
+        """A cell's glyph, foreground and background."""
         mark = self._marks.get(cell)
         if mark and (glyph == " " or not mark[2]):
             return mark[0], mark[1], self.background.get(cell)

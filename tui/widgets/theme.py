@@ -24,12 +24,13 @@ def symbol(label: int) -> str:
 
 @cache
 def foreground(label: int) -> Style:
+    """The colour of a class, or of a plot's series."""
     return Style(color=_COLOURS[label % len(_COLOURS)])
 
 
 @dataclass(frozen=True)
 class Theme:
-    """What depends on the theme."""
+    """The styles that depend on Textual's theme."""
 
     background: str
     accent: RichColor
@@ -52,6 +53,7 @@ class Theme:
         )
 
     def tint(self, label: int, strength: float) -> Style:
+        """The background, with some of a class's colour mixed in."""
         return _tint(self.background, _COLOURS[label % len(_COLOURS)], strength)
 
 
@@ -61,7 +63,7 @@ def _tint(background: str, colour: str, strength: float) -> Style:
 
 
 def theme_of(app: App[None]) -> Theme:
-    """A theme of the terminal's own colours has no known background to tint."""
+    """The present theme. One of the terminal's own colours has no known background to tint."""
     colours = app.theme_variables
     background, accent, alarm = (
         Color.parse(colours[n]) for n in ("background", "text-accent", "text-error")
