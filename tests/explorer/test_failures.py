@@ -40,3 +40,28 @@ async def test_a_terminal_of_a_few_lines(size):
         await user.pilot.resize_terminal(*SMALL)
         await user.settle()
         assert user.cursor("list").startswith("sine") and not list(Path().rglob("errors.log"))
+
+
+@pytest.mark.parametrize(
+    ("broken", "keys"),
+    [
+        ("dtcore.exploration.operations.cut", "enter backspace x"),
+        ("dtcore.exploration.operations.grow", "g"),
+        ("tui.views.candidates.CandidatesView.request", "down"),
+        ("tui.views.candidates.CandidatesView.lines", "down"),
+        ("dtcore.exploration.by_hand.typed_cuts", "e"),
+        ("tui.dialogs.saving.check_ending", "s enter"),
+        ("dtcore.model.Model.save", "enter"),
+    ],
+)
+async def test_every_handler_logs_the_traceback(monkeypatch, broken, keys):
+    def fail_on_purpose(*_):
+        raise ZeroDivisionError
+
+    async with explore("iris") as user:
+        monkeypatch.setattr(broken, fail_on_purpose)
+        await user.press(keys)
+        user.app.recovery.flush()
+        await user.press("down")
+        (log,) = Path().rglob("errors.log")
+        assert "fail_on_purpose" in log.read_text()

@@ -3,7 +3,6 @@
 import re
 import threading
 import uuid
-from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +14,7 @@ from platformdirs import user_state_path
 from dtcore.errors import Cancelled, DtreeError
 from dtcore.exploration.history import Exploration
 from dtcore.model import Model
+from tui.runtime.failures import logged
 from tui.runtime.jobs import Priority
 
 # A large tree takes a while to write, so its copy waits for a pause in the changes.
@@ -67,9 +67,15 @@ class Recovery:
         """The copies of runs that have ended, the newest first."""
         copies = []
         for copy in self.folder.glob("*-*.json"):
-            if not copy.name.startswith(self._name):
-                with suppress(OSError, Timeout), FileLock(_lock(copy), timeout=0):
+            if copy.name.startswith(self._name):
+                continue
+            try:
+                with FileLock(_lock(copy), timeout=0):
                     copies.append(RecoveryCopy(copy, datetime.fromtimestamp(copy.stat().st_mtime)))
+            except (Timeout, FileNotFoundError):  # its run is alive, or has just removed it
+                pass
+            except OSError as error:
+                logged(error)
         return sorted(copies, key=lambda copy: copy.when, reverse=True)
 
     def note(self, exploration: Exploration) -> None:
@@ -90,8 +96,10 @@ class Recovery:
                 self._write(self._wanted, urgent)
             except Cancelled:
                 return False
-            except (OSError, DtreeError) as error:
-                self.problem = f"No recovery copy could be kept, so save your work with s. {error}"
+            except Exception as error:
+                where = logged(error)
+                cause = error if isinstance(error, (OSError, DtreeError)) else where
+                self.problem = f"No recovery copy could be kept, so save your work with s. {cause}"
                 return False
             return True
 

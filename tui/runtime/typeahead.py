@@ -13,6 +13,8 @@ from textual import events
 from textual.app import App
 from textual.message_pump import MessagePump
 
+from tui.runtime.failures import logged
+
 Typed = events.Key | events.Paste
 INTERRUPTS = ("escape", "ctrl+c")
 LONGEST_FLUSH, LOOK_AGAIN = 0.5, 0.01
@@ -56,6 +58,7 @@ class TypeAhead:
                 screen.say_keys_wait()
         if self.idle:
             self._task = asyncio.create_task(self._feed())
+            self._task.add_done_callback(_log_failure)
         return at_once
 
     def _too_early(self, typed: Typed) -> bool:
@@ -82,6 +85,12 @@ class TypeAhead:
                 await _flush(seen)
             for node in (seen.focused or seen).ancestors_with_self:
                 await _flush(node)
+
+
+def _log_failure(task: asyncio.Task[None]) -> None:
+    """Nothing awaits the task, so its traceback would otherwise be lost."""
+    if not task.cancelled() and (error := task.exception()):
+        logged(error)
 
 
 def _key(typed: Typed) -> str:
