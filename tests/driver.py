@@ -1,14 +1,16 @@
 """A user at the explorer: keys go in, and the screen's text comes out."""
 
 import asyncio
+import time
 from contextlib import asynccontextmanager
 
+import pytest
 from textual import events
 
 from tui.app import ExplorerApp
 
 SMALL, LARGE = (80, 24), (140, 40)
-PATIENCE = 120
+PATIENCE = 60
 
 
 def _settled(screen):
@@ -40,8 +42,10 @@ class User:
         """Go to a form's fields by the arrow keys, and type or choose their values."""
         for name, value in values.items():
             field = self.app.screen.fields[name]
-            while not field.has_focus:
-                await self.pilot.press("down")
+            for _ in self.app.screen.fields:
+                if not field.has_focus:
+                    await self.pilot.press("down")
+            assert field.has_focus, f"↓ never reaches the field {name}:\n{self.screen}"
             if not hasattr(field, "choices"):
                 await self.type(value)
             for _ in getattr(field, "choices", ()):
@@ -50,10 +54,21 @@ class User:
 
     async def settle(self):
         await self.pilot.pause(0)
-        async with asyncio.timeout(PATIENCE):
-            while not (self.app.type_ahead.idle and all(map(_settled, self.app.screen_stack))):
-                await asyncio.sleep(0.005)
+        deadline = time.monotonic() + PATIENCE
+        while unfinished := self._unfinished():
+            if time.monotonic() > deadline:
+                waited = ", ".join(unfinished)
+                pytest.fail(f"Still waiting after {PATIENCE} s for: {waited}\n{self.screen}")
+            await asyncio.sleep(0.005)
         await self.pilot.pause(0)
+
+    def _unfinished(self):
+        unfinished = [] if self.app.type_ahead.idle else ["keys that were typed ahead"]
+        for screen in self.app.screen_stack:
+            if not _settled(screen):
+                doing = " and ".join(job.doing for job in screen.jobs.running) or "a frame"
+                unfinished.append(f"{doing} on {type(screen).__name__}")
+        return unfinished
 
     @property
     def screen(self):
