@@ -165,7 +165,7 @@ def stability(session: Session, screen: Host) -> None:
     _toggle_analysis(
         session,
         Analysis.STABILITY,
-        f"How often each column wins in {RESAMPLES} resamples of the rows here. Press f to go back.",
+        f"How often each column wins in {RESAMPLES} resamples of these rows. Press f to go back.",
     )
 
 

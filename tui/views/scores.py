@@ -66,7 +66,7 @@ class ScoresView(Document):
         if weighted := scores["training"].weighted:
             blocks.append(Prose(f"The scores count each row by its {schema.options.weight}."))
         if "holdout" not in scores:
-            blocks.append(Prose("No rows are held out. Press o to set a holdout."))
+            blocks.append(Prose("No holdout. Press o to set one."))
         elif schema.holdout_seen:
             blocks.append(Prose(f"The holdout {schema.holdout_caveat}, which flatters its score."))
         for name, score in reversed(scores.items()):
