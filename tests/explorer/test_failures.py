@@ -65,3 +65,13 @@ async def test_every_handler_logs_the_traceback(monkeypatch, broken, keys):
         await user.press("down")
         (log,) = Path().rglob("errors.log")
         assert "fail_on_purpose" in log.read_text()
+
+
+async def test_a_forms_error_goes_when_a_value_changes():
+    async with explore("iris") as user:
+        await user.press("g p")
+        await user.fill(method="reduced-error")
+        await user.press("enter")
+        assert "needs a holdout" in user.screen
+        await user.press("right")
+        assert "needs a holdout" not in user.screen

@@ -158,6 +158,15 @@ class Form(ModalScreen[None]):
     def values(self) -> Values:
         return {name: widget.value for name, widget in self.fields.items()}
 
+    @on(Input.Changed)
+    @on(Choice.Changed)
+    def _on_edit(self) -> None:
+        self.values_changed()
+
+    def values_changed(self) -> None:
+        """Take away the error, which was about the earlier values."""
+        self.show([])
+
     def show(self, lines: Sequence[Text]) -> None:
         self.result.display = bool(lines)
         self.result.update(Text("\n").join(lines))
@@ -195,8 +204,9 @@ class PreviewForm(Form):
     def on_unmount(self) -> None:
         self.jobs.cancel()
 
-    @on(Input.Changed)
-    @on(Choice.Changed)
+    def values_changed(self) -> None:
+        self.update_preview()
+
     def update_preview(self) -> None:
         try:
             self.show(self.preview())
