@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from dtcore.algorithm import criteria
+from dtcore.algorithm.criteria import ENTROPY, GINI
 from dtcore.columns.kinds import load_table
 from dtcore.errors import DtreeError, warn
 from dtcore.exploration.report import Question, splits_report
-from dtcore.memory.dataset import MemoryDataset, prepare
+from dtcore.memory.dataset import MemoryDataset
+from dtcore.memory.prepare import prepare
 from dtcore.model import Model, fit
 from dtcore.options import Options, checked_number
 from dtcore.read.source import Source
@@ -22,12 +23,12 @@ from dtcore.util.arrays import Array
 
 def gini(counts: ArrayLike) -> float:
     """The gini impurity of some class counts."""
-    return float(criteria.gini(_counts(counts)))
+    return float(GINI.of_counts(_counts(counts)))
 
 
 def entropy(counts: ArrayLike) -> float:
     """The entropy of some class counts, in bits."""
-    return float(criteria.entropy(_counts(counts)))
+    return float(ENTROPY.of_counts(_counts(counts)))
 
 
 def grow(frame: Source, target: str | None = None, **options: Any) -> Model:

@@ -7,18 +7,17 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from dtcore.analysis.metrics import importance
+from dtcore.analysis.importance import importance
 from dtcore.columns.identifiers import identifier
 from dtcore.columns.kinds import load_table
 from dtcore.errors import DtreeError, warn
 from dtcore.interop.sklearn_import import with_class_weights
-from dtcore.memory.dataset import prepare
+from dtcore.memory.prepare import prepare
 from dtcore.model import fit
 from dtcore.options import Options
 from dtcore.read.raw import Raw
 from dtcore.read.structured import as_frame
 from dtcore.training.new_rows import NewRows
-from dtcore.tree.node import Outline
 from dtcore.util.arrays import Array
 
 try:
@@ -139,7 +138,7 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
     @property
     def feature_importances_(self) -> Array:
         check_is_fitted(self, "model_")
-        shares = importance(self.model_.schema, Outline(self.model_.root))
+        shares = importance(self.model_.schema, self.model_.root.tree)
         return np.array([shares.get(column, 0.0) for column in range(self.n_features_in_)])
 
     def get_depth(self) -> int:

@@ -24,7 +24,7 @@ from dtcore.read.source import Source, path_of
 from dtcore.store import tree_file
 from dtcore.training.new_rows import NewRows, conform, position_of, read_as_trained
 from dtcore.training.schema import Schema
-from dtcore.tree.node import Node, Outline
+from dtcore.tree.node import Node
 from dtcore.tree.predict import leaf_numbers, leaf_values, predictions
 from dtcore.tree.split import is_above_in_32_bits
 from dtcore.tree.target import Classification, Label
@@ -71,9 +71,9 @@ class Model:
             )
         return self.dataset
 
-    @cached_property
+    @property
     def columns_used(self) -> list[int]:
-        return sorted({node.split.column for node in Outline(self.root).nodes if node.split})
+        return self.root.tree.columns_used
 
     def with_root(self, root: Node) -> "Model":
         return Model(self.schema, root, self.dataset)
@@ -86,7 +86,9 @@ class Model:
         return Model(dataset.schema, edit.refit_all(dataset, self.root, progress), self.dataset)
 
     def pruned(self, plan: Plan, step: int) -> "Model":
-        seen = tuple(dict.fromkeys(self.schema.holdout_seen + ("pruning",) * plan.uses_holdout))
+        seen = self.schema.holdout_seen
+        if plan.uses_holdout and "pruning" not in seen:
+            seen = (*seen, "pruning")
         schema = replace(self.schema, holdout_seen=seen, imported=None)
         return Model(schema, plan.tree(step), self.dataset, plan if step == plan.chosen else None)
 
@@ -109,11 +111,14 @@ class Model:
     @cached_property
     def _cuts_rounded_up(self) -> dict[int, list[float]]:
         """Each column's thresholds that 32 bits hold as a little more."""
-        cuts: dict[int, list[float]] = {column: [] for column in self.columns_used}
-        for node in Outline(self.root).nodes:
-            if node.split:
-                cuts[node.split.column] += filter(is_above_in_32_bits, node.split.cuts)
-        return cuts
+        splits = self.root.tree.splits
+        columns = splits.column[splits.node]
+        return {
+            column: [
+                *filter(is_above_in_32_bits, np.unique(splits.cut[columns == column]).tolist())
+            ]
+            for column in self.columns_used
+        }
 
     def _on_thresholds(self, column: int, values: Array) -> Array:
         """A 32-bit 1.7 is a little above the threshold 1.7, and is to go where a file's does."""
@@ -146,9 +151,9 @@ class Model:
         """Each row's probabilities, with a column for each class."""
         if self.classes is None:
             raise DtreeError("Class shares need classes, and this tree predicts a number.")
-        chunks = leaf_values(self.root, self.schema.target.rates, *self._rows(frame, reading))
+        rates = leaf_values(self.root, self.schema.target.rates, *self._rows(frame, reading))
         index = frame.index if isinstance(frame, pd.DataFrame) else None
-        return pd.DataFrame(np.concatenate([*chunks]), index, list(self.classes))
+        return pd.DataFrame(rates, index, list(self.classes))
 
     def apply(self, frame: Source | NewRows, **reading: Any) -> Array:
         """Each row's leaf, counted from 1 in reading order; the one it is most in, if several."""
@@ -199,8 +204,9 @@ class Model:
 
 
 def fit(dataset: MemoryDataset, progress: Progress = silent) -> Model:
-    """Grow and prune as the table's rules say."""
+    """Grow and prune as the data set's algorithm says."""
     methods.check(dataset)
-    model = Model.on(dataset, edit.grown(dataset, progress))
-    plan = methods.plan(dataset, model.root, progress)
+    once = replace(dataset, keeps_index=False)
+    model = Model.on(dataset, edit.grow_below(once, edit.plant(once), (), progress))
+    plan = methods.plan(once, model.root, progress)
     return model if plan is None else model.pruned(plan, plan.chosen)

@@ -72,7 +72,7 @@ class Options:
     criterion: str | None = _option(
         GROWING,
         "how to score a split (default: the algorithm's)",
-        choices=("gini", "entropy", "gain-ratio", "squared-error"),
+        choices=("gini", "entropy", "gain-ratio", "misclassification", "squared-error"),
     )
     missing: str | None = _option(
         GROWING,

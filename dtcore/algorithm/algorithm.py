@@ -1,94 +1,34 @@
-"""The options that govern growing, with the algorithm's defaults filled in."""
+"""An algorithm as a value: all that decides how a tree grows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 
-from dtcore.errors import DtreeError
-from dtcore.options import Options
-
-# Each algorithm's title, criterion for classes, and way with missing values.
-ALGORITHMS = {
-    "cart": ("CART", "gini", "learn"),
-    "id3": ("ID3", "entropy", "fractional"),
-    "c45": ("C4.5", "gain-ratio", "fractional"),
-    "j48": ("J48", "gain-ratio", "fractional"),
-}
+from dtcore.algorithm.criteria import Criterion
+from dtcore.algorithm.selection import Selector
+from dtcore.algorithm.thresholds import ThresholdRule
+from dtcore.tree.stop import Stop
 
 
-class Stop(Enum):
-    """Why a leaf is a leaf. The value is the short form shown beside it."""
+class Missing(Enum):
+    """What is done with missing values. Each value is one of `--missing`."""
 
-    EMPTY = "no rows"
-    PURE = "pure"
-    DEPTH = "max depth"
-    SMALL = "too few rows"
-    INSEPARABLE = "no split"
-    LOW_GAIN = "low gain"
-    LEAVES = "max leaves"
-    PRUNED = "pruned"
+    LEARN = "learn"
+    FRACTIONAL = "fractional"
+    FILL = "fill"
 
 
 @dataclass(frozen=True)
-class Algorithm:
-    algorithm: str
-    criterion: str
-    missing: str
-    prune: str
-    max_depth: int | None
-    max_leaves: int | None
-    min_leaf: int
-    min_split: int
-    min_weight_fraction: float
-    min_gain: float
+class Limits:
+    """When growing stops, and how small a branch may be."""
 
-    @classmethod
-    def of(cls, options: Options, regression: bool) -> "Algorithm":
-        _, criterion, missing = ALGORITHMS[options.algorithm]
-        criterion = options.criterion or ("squared-error" if regression else criterion)
-        j48 = options.algorithm == "j48"
-        prune = options.prune or ("pessimistic" if j48 else "none")
-        if options.ccp_alpha is not None:
-            prune = "cost-complexity"
-        if regression != (criterion == "squared-error"):
-            task, other = ("regression", "classification")[:: 1 if regression else -1]
-            raise DtreeError(
-                f"The criterion {criterion} does not fit {task}. "
-                f"Choose another, or give --task {other}."
-            )
-        if regression and (j48 or prune == "pessimistic" or options.class_weight):
-            what = "--class-weight" if options.class_weight else "J48's pessimistic pruning"
-            raise DtreeError(f"{what} needs classes. Leave it out, or give --task classification.")
-        min_leaf = options.min_samples_leaf or (2 if j48 else 1)
-        return cls(
-            options.algorithm,
-            criterion,
-            options.missing or missing,
-            prune,
-            options.max_depth,
-            options.max_leaves,
-            min_leaf,
-            options.min_samples_split or 2,
-            options.min_weight_fraction_leaf or 0.0,
-            options.min_gain or 0.0,
-        )
-
-    @property
-    def title(self) -> str:
-        return f"{ALGORITHMS[self.algorithm][0]}, {self.criterion.replace('-', ' ')}"
-
-    @property
-    def impurity(self) -> str:
-        """What the criterion measures at a node: gini, entropy or variance."""
-        return {"gini": "gini", "squared-error": "variance"}.get(self.criterion, "entropy")
-
-    @property
-    def multiway(self) -> bool:
-        """Whether every category gets a branch."""
-        return self.algorithm != "cart"
-
-    @property
-    def j48(self) -> bool:
-        return self.algorithm == "j48"
+    max_depth: int | None = None
+    max_leaves: int | None = None
+    min_leaf: int = 1
+    min_split: int = 2
+    min_weight_fraction: float = 0.0
+    min_gain: float = 0.0
+    in_every_branch: bool = True
+    """Whether all branches with rows must be large enough, and not just two of them."""
 
     @property
     def fewest_to_split(self) -> float:
@@ -102,28 +42,48 @@ class Algorithm:
         return self.min_leaf - 1e-6 if self.min_leaf > 1 else 0.0
 
     @property
-    def limits_branches(self) -> bool:
+    def on_branches(self) -> bool:
         return bool(self.fewest_in_branch or self.min_weight_fraction)
+
+
+@dataclass(frozen=True)
+class Algorithm:
+    """A criterion, rules for categories, thresholds and missing values, a selector and limits."""
+
+    name: str
+    criterion: Criterion
+    multiway: bool
+    """Whether every category gets a branch. Otherwise they are put in two groups."""
+    missing: Missing
+    thresholds: ThresholdRule = field(default_factory=ThresholdRule)
+    selector: Selector = field(default_factory=Selector)
+    limits: Limits = Limits()
+    prune: str = "none"
+    only_classifies: bool = False
+
+    @property
+    def title(self) -> str:
+        return f"{self.name}, {self.criterion.option.replace('-', ' ')}"
 
     def why(self, stop: Stop) -> str:
         """The reason for a leaf, to follow 'because'."""
-        inseparable = "no column separates its rows"
-        if self.j48:
-            inseparable = "no split passes J48's tests of size and gain"
-        elif self.min_weight_fraction:
+        limits, inseparable = self.limits, "no column separates its rows"
+        if self.selector.refusal:
+            inseparable = self.selector.refusal
+        elif limits.min_weight_fraction:
             inseparable = "no split leaves enough weight and rows in every branch"
-        elif self.min_leaf > 1:
-            inseparable = f"no split leaves {self.min_leaf} rows in every branch"
-        elif self.missing == "fractional":
+        elif limits.min_leaf > 1:
+            inseparable = f"no split leaves {limits.min_leaf} rows in every branch"
+        elif self.missing is Missing.FRACTIONAL:
             inseparable += ", or sets more than a fraction of one apart"
         return {
             Stop.EMPTY: "no training row reaches it, so it predicts as its parent does",
             Stop.PURE: "all its rows have the same target",
-            Stop.DEPTH: f"it is at the depth limit, {self.max_depth}",
-            Stop.SMALL: f"it has fewer than the {max(self.min_split, 2 * self.min_leaf)} rows "
+            Stop.DEPTH: f"it is at the depth limit, {limits.max_depth}",
+            Stop.SMALL: f"it has fewer than the {max(limits.min_split, 2 * limits.min_leaf)} rows "
             "that a split needs",
             Stop.INSEPARABLE: inseparable,
-            Stop.LOW_GAIN: f"no split gains the minimum, {self.min_gain:g}",
-            Stop.LEAVES: f"splitting it would pass the limit of {self.max_leaves} leaves",
+            Stop.LOW_GAIN: f"no split gains the minimum, {limits.min_gain:g}",
+            Stop.LEAVES: f"splitting it would pass the limit of {limits.max_leaves} leaves",
             Stop.PRUNED: "its subtree was pruned",
         }[stop]

@@ -1,45 +1,188 @@
-"""Impurity, as pure functions of class weights along the last axis."""
+"""The criteria: gini, entropy, gain ratio, misclassification error and variance.
+
+To add one for classes, write a `ClassCriterion`, and list it in `CRITERIA` and in the option.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from dtcore.tree.target import DEVIATION
+from dtcore.util import text
 from dtcore.util.arrays import Array
-
-# Scores closer than this are equal up to rounding. It is compared with gini, with bits, and with
-# shares of a node's variance, so that no column's or target's unit matters.
-TOLERANCE = 1e-11
-_TINY = np.finfo(float).tiny
+from dtcore.util.numeric import plogp, ratio, shares
 
 
-def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Array:
-    """The quotient, taken as 0 where the denominator is."""
-    denominator = np.asarray(denominator)
-    quotient: Array = numerator / np.where(denominator == 0, np.inf, denominator)
-    return quotient
+class Figure(NamedTuple):
+    """A number that is reported for each candidate split."""
+
+    key: str
+    """In JSON, and in `Candidate.figures`."""
+    heading: str
+    name: str
+    """In a sentence."""
 
 
-def shares(counts: Array) -> Array:
-    return ratio(counts, counts.sum(axis=-1, keepdims=True))
+class Criterion(ABC):
+    """A measure of impurity, and how splits are ranked by it. It sees statistics, never rows."""
+
+    option: str
+    """Its value of `--criterion`."""
+    impurity_name: str
+    drop: Figure
+    for_regression = False
+    needs_average_gain = False
+    """Whether a column must reach the columns' average drop to be chosen."""
+    strictly_concave = True
+    """Whether a split gains something as soon as its branches differ at all."""
+
+    @abstractmethod
+    def impurity(self, stats: Array, unit: Array | float = 1.0) -> Array:
+        """Of nodes with these statistics. A variance is in units of `unit`²."""
+
+    @abstractmethod
+    def weight(self, sums: Array) -> Array:
+        """The weight in some sums, which lie along the first axis as they do in `Bins`."""
+
+    @abstractmethod
+    def weighted_impurity(self, sums: Array) -> Array:
+        """Weight × impurity, or that less a part whose total is the same for every split."""
+
+    @property
+    def after(self) -> Figure:
+        """The impurity that is left after a split."""
+        return Figure(self.impurity_name, self.impurity_name, self.impurity_name)
+
+    @property
+    def ranked_by(self) -> Figure:
+        return self.drop
+
+    def score(self, drop: Array, split_info: Array) -> Array:
+        """The figure that it ranks by. A criterion ranked by its drop needs no `split_info`."""
+        return drop
+
+    def figures(self, after: Array, drop: Array, weights: Array) -> dict[str, Array]:
+        """By key. `weights` has each branch's along its last axis, and the shared-out rows'."""
+        return {self.impurity_name: after, self.drop.key: drop}
+
+    @property
+    def tabulated(self) -> list["Criterion"]:
+        """The criteria that are worked out for every candidate: the usual ones, and this one."""
+        usual: list[Criterion] = [VARIANCE] if self.for_regression else [GINI, ENTROPY]
+        return usual if any(isinstance(self, type(one)) for one in usual) else [*usual, self]
 
 
-def plogp(p: Array) -> Array:
-    """p·log2 p, which tends to 0 as p does."""
-    terms: Array = np.log2(np.maximum(p, _TINY))
-    terms *= p
-    return terms
+class ClassCriterion(Criterion):
+    """A criterion that is a function of a node's class shares."""
+
+    @abstractmethod
+    def formula(self, p: Array) -> Array:
+        """The impurity of the class shares along the first axis."""
+
+    @abstractmethod
+    def working(self, weights: Sequence[float], total: float) -> str:
+        """The formula with a node's own counts put in. Classes that it lacks are left out."""
+
+    def of_counts(self, counts: Array) -> Array:
+        """The impurity of the class weights along the last axis. With no weight it is 0."""
+        return np.where(counts.any(axis=-1), self.formula(np.moveaxis(shares(counts), -1, 0)), 0.0)
+
+    def impurity(self, stats: Array, unit: Array | float = 1.0) -> Array:
+        return self.of_counts(stats[..., 1:])
+
+    def weight(self, sums: Array) -> Array:
+        return np.asarray(sums.sum(axis=0))
+
+    def weighted_impurity(self, sums: Array) -> Array:
+        weight = self.weight(sums)
+        return np.asarray(weight * self.formula(sums / np.maximum(weight, 1)))
 
 
-def gini(counts: Array) -> Array:
-    """1 − Σ p², written as Σ p·(1 − p) so that an empty node gives 0."""
-    p = shares(counts)
-    return np.asarray((p * (1 - p)).sum(axis=-1))
+class Gini(ClassCriterion):
+    option = impurity_name = "gini"
+    drop = Figure("gini_drop", "drop", "drop in gini")
+
+    def formula(self, p: Array) -> Array:
+        """1 − Σ p², as Σ p·(1 − p), which keeps its digits at a node that is nearly pure."""
+        return np.asarray((p * (1 - p)).sum(axis=0))
+
+    def working(self, weights: Sequence[float], total: float) -> str:
+        return " − ".join(["1", *(f"({text.fraction(weight, total)})²" for weight in weights)])
 
 
-def entropy(counts: Array) -> Array:
-    """−Σ p·log2 p, in bits. Of the branches' weights, it is the split information."""
-    return np.asarray(0.0 - plogp(shares(counts)).sum(axis=-1))
+class Entropy(ClassCriterion):
+    option = impurity_name = "entropy"
+    drop = Figure("gain", "gain", "gain")
+
+    def formula(self, p: Array) -> Array:
+        """−Σ p·log2 p, in bits."""
+        return np.asarray(0.0 - plogp(p).sum(axis=0))
+
+    def working(self, weights: Sequence[float], total: float) -> str:
+        terms = (f"{text.fraction(w, total)}·{self.bits(w, total)}" for w in weights)
+        return " + ".join(terms)
+
+    @staticmethod
+    def bits(weight: float, total: float) -> str:
+        """−log2 p, written out."""
+        return text.figure(-math.log2(min(weight / total, 1)))
+
+    def figures(self, after: Array, drop: Array, weights: Array) -> dict[str, Array]:
+        split_info = self.of_counts(weights)
+        ratios = {"split_info": split_info, RATIO.key: GAIN_RATIO.score(drop, split_info)}
+        return super().figures(after, drop, weights) | ratios
 
 
-def first_best(scores: Array, tolerance: ArrayLike = TOLERANCE, axis: int = -1) -> Array:
-    """The index of the first score that equals the highest, up to rounding."""
-    return np.asarray((scores >= scores.max(axis, keepdims=True) - tolerance).argmax(axis))
+RATIO = Figure("gain_ratio", "ratio", "gain ratio")
+
+
+class GainRatio(Entropy):
+    """C4.5's: the gain over the split information, which is the entropy of the branches' sizes."""
+
+    option = "gain-ratio"
+    ranked_by = RATIO
+    needs_average_gain = True
+
+    def score(self, drop: Array, split_info: Array) -> Array:
+        return ratio(drop, split_info)
+
+
+class Misclassification(ClassCriterion):
+    option, impurity_name = "misclassification", "error"
+    drop = Figure("error_drop", "drop", "drop in error")
+    strictly_concave = False
+
+    def formula(self, p: Array) -> Array:
+        """1 − the largest share."""
+        return np.asarray(1 - p.max(axis=0))
+
+    def working(self, weights: Sequence[float], total: float) -> str:
+        return f"1 − {text.fraction(max(weights), total)}"
+
+
+class Variance(Criterion):
+    option, impurity_name = "squared-error", "variance"
+    drop = Figure("variance_drop", "drop", "drop in variance")
+    for_regression = True
+
+    def impurity(self, stats: Array, unit: Array | float = 1.0) -> Array:
+        with np.errstate(over="ignore"):
+            return np.asarray((stats[..., DEVIATION] / unit) ** 2)
+
+    def weight(self, sums: Array) -> Array:
+        return np.asarray(sums[0])
+
+    def weighted_impurity(self, sums: Array) -> Array:
+        """Σ w·(y − mean)² is Σ w·y² − (Σ w·y)² / Σ w, and no split changes the first part."""
+        weight, moment = sums
+        return np.asarray(moment * moment / -np.maximum(weight, 1))
+
+
+GINI, ENTROPY, GAIN_RATIO, VARIANCE = Gini(), Entropy(), GainRatio(), Variance()
+CRITERIA: dict[str, Criterion] = {
+    criterion.option: criterion
+    for criterion in (GINI, ENTROPY, GAIN_RATIO, Misclassification(), VARIANCE)
+}

@@ -1,22 +1,23 @@
-"""How well a tree predicts, and which columns it leans on."""
+"""How well a tree predicts."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from dtcore.algorithm.criteria import ratio
 from dtcore.errors import Progress, silent
 from dtcore.memory.dataset import MemoryDataset
-from dtcore.training.schema import Schema
-from dtcore.tree.node import Node, Outline
+from dtcore.tree.node import Node
 from dtcore.tree.predict import leaf_values, predictions
 from dtcore.tree.target import DEVIATION, MEAN, Classification
 from dtcore.util import text
 from dtcore.util.arrays import Array, run_starts
+from dtcore.util.numeric import ratio
 
 
 @dataclass(frozen=True, eq=False)
 class ClassScore:
+    """How well a tree predicts the classes of some rows."""
+
     rows: int
     confusion: Array
     """Weights: actual classes down, predicted across."""
@@ -31,8 +32,12 @@ class ClassScore:
         return {"accuracy": float(accuracy / total), "baseline": float(baseline / total)}
 
     @property
+    def value(self) -> str:
+        return text.percent(self.figures["accuracy"])
+
+    @property
     def headline(self) -> str:
-        return f"{'weighted ' * self.weighted}accuracy {text.percent(self.figures['accuracy'])}"
+        return f"{'weighted accuracy' if self.weighted else 'accuracy'} {self.value}"
 
     @property
     def precision(self) -> Array:
@@ -48,13 +53,19 @@ class ClassScore:
 
 @dataclass(frozen=True, eq=False)
 class NumberScore:
+    """How well a tree predicts the numbers of some rows."""
+
     rows: int
     figures: dict[str, float]
     weighted: bool
 
     @property
+    def value(self) -> str:
+        return f"{self.figures['r2']:z.3f}"
+
+    @property
     def headline(self) -> str:
-        return f"{'weighted ' * self.weighted}R² {self.figures['r2']:z.3f}"
+        return f"{'weighted R²' if self.weighted else 'R²'} {self.value}"
 
 
 Score = ClassScore | NumberScore
@@ -111,8 +122,11 @@ def roc_curve(
     dataset: MemoryDataset, root: Node, rows: Array, label: int, progress: Progress = silent
 ) -> RocCurve | None:
     """What ROC and lift are drawn from. It needs rows both in and out of the class."""
-    chunks = leaf_values(root, dataset.target.rates, dataset.table.values, rows, progress)
-    share = np.concatenate([chunk[:, label] for chunk in chunks]).round(12)
+
+    def rate(stats: Array) -> Array:
+        return dataset.target.rates(stats)[..., label : label + 1]
+
+    share = leaf_values(root, rate, dataset.table.values, rows, progress)[:, 0].round(12)
     order = np.argsort(-share)
     weight = np.ones(len(rows)) if dataset.row_weight is None else dataset.row_weight[rows[order]]
     inside, starts = dataset.y[rows[order]] == label, run_starts(share[order])
@@ -123,20 +137,3 @@ def roc_curve(
     if not (hits[-1] and others[-1]):
         return None
     return RocCurve((hits + others) / (hits + others)[-1], hits / hits[-1], others / others[-1])
-
-
-def weighted_impurity(schema: Schema, outline: Outline) -> Array:
-    """Each node's share of the weight × its impurity, in the root's units."""
-    target, stats = schema.target, outline.stats
-    impurity = target.impurity(stats, schema.algorithm.impurity, target.unit(stats[0]))
-    return np.asarray(target.weight(stats) / target.weight(stats[0]) * impurity)
-
-
-def importance(schema: Schema, outline: Outline) -> dict[int, float]:
-    """Each used column's share of the impurity that the tree removes, the largest first."""
-    impurity = weighted_impurity(schema, outline)
-    removed = impurity - np.bincount(np.array(outline.parent[1:], int), impurity[1:], len(impurity))
-    column = np.array([node.split.column for node in outline.nodes if node.split], int)
-    sums = np.maximum(np.bincount(column, removed[~outline.is_leaf]), 0)
-    shares = {int(used): float(ratio(sums[used], sums.sum())) for used in np.unique(column)}
-    return dict(sorted(shares.items(), key=lambda item: -item[1]))

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dtcore.algorithm.criteria import ratio
 from dtcore.tree.node import Node
 from dtcore.tree.target import DEVIATION, MEAN, ROWS, Classification, Target
 from dtcore.util.arrays import Array
+from dtcore.util.numeric import ratio
 
 BEYOND_CHANCE = 1.96
 """Standard errors between two rates, for a two-sided test at 5%."""
@@ -25,37 +25,46 @@ class Segments:
     holdout_rate: Array | None = None
     disagrees: Array | None = None
 
+    @classmethod
+    def of(
+        cls,
+        target: Target,
+        root: Array,
+        stats: Array,
+        bases: Array,
+        holdout: Array | None,
+        label: int | None,
+    ) -> "Segments":
+        """The rate is that of the class `label`, or else of the class that each node predicts."""
+        predicted = target.decide(target.value(bases))
+
+        def rate_in(stats: Array) -> Array:
+            if not isinstance(target, Classification):
+                return stats[:, MEAN]
+            which = predicted if label is None else np.full(len(stats), label)
+            return np.take_along_axis(target.rates(stats), which[:, None], axis=1)[:, 0]
+
+        rate, overall = rate_in(stats), rate_in(np.broadcast_to(root, stats.shape))
+        own = predicted, stats[:, ROWS], rate, ratio(rate, overall)
+        if holdout is None:
+            return cls(*own)
+        holdout_rate, n, m = rate_in(holdout), stats[:, ROWS], holdout[:, ROWS]
+        spread, difference = ratio(1, n) + ratio(1, m), np.abs(rate - holdout_rate)
+        if isinstance(target, Classification):  # two proportions, with a continuity correction
+            pooled = ratio(rate * n + holdout_rate * m, n + m)
+            deviation = np.sqrt(np.maximum(pooled * (1 - pooled), 0))
+            difference -= spread / 2
+        else:
+            deviation = target.merge(np.stack((stats, holdout), axis=1))[:, DEVIATION]
+        beyond = difference > BEYOND_CHANCE * deviation * np.sqrt(spread)
+        return cls(*own, m, holdout_rate, (n > 0) & (m > 0) & beyond)
+
 
 def segments(target: Target, root: Node, nodes: list[Node], label: int | None) -> Segments:
-    """The rate is that of the class `label`, or else of the class that each node predicts."""
-    train = np.array([node.stats for node in nodes])
-    predicted = target.decide(target.value(np.array([node.basis for node in nodes])))
-
-    def rate_in(stats: Array) -> Array:
-        if not isinstance(target, Classification):
-            return stats[:, MEAN]
-        which = predicted if label is None else np.full(len(nodes), label)
-        return np.take_along_axis(target.rates(stats), which[:, None], axis=1)[:, 0]
-
-    rate = rate_in(train)
-    own = (
-        predicted,
-        train[:, ROWS],
-        rate,
-        ratio(rate, rate_in(np.broadcast_to(root.stats, train.shape))),
-    )
-    if root.holdout_stats is None:
-        return Segments(*own)
-    held = np.array([node.holdout_stats for node in nodes])
-    holdout_rate, n, m = rate_in(held), train[:, ROWS], held[:, ROWS]
-    spread, gap = ratio(1, n) + ratio(1, m), np.abs(rate - holdout_rate)
-    if isinstance(target, Classification):  # two proportions, with a continuity correction
-        pooled = ratio(rate * n + holdout_rate * m, n + m)
-        deviation, gap = np.sqrt(np.maximum(pooled * (1 - pooled), 0)), gap - spread / 2
-    else:
-        deviation = target.merge(np.stack((train, held), axis=1))[:, DEVIATION]
-    disagrees = (n > 0) & (m > 0) & (gap > BEYOND_CHANCE * deviation * np.sqrt(spread)) & (gap > 0)
-    return Segments(*own, m, holdout_rate, disagrees)
+    """Of single nodes."""
+    stats, bases = np.array([n.stats for n in nodes]), np.array([n.basis for n in nodes])
+    holdout = None if root.holdout_stats is None else np.array([n.holdout_stats for n in nodes])
+    return Segments.of(target, root.stats, stats, bases, holdout, label)
 
 
 def rarest(target: Classification, root: Node) -> list[int]:

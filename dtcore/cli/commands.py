@@ -23,7 +23,8 @@ from dtcore.exploration.report import Question, columns_report, grow_report, spl
 from dtcore.export.formats import format_for
 from dtcore.export.solution import markdown, node_blocks
 from dtcore.export.spreadsheet import write_csv
-from dtcore.memory.dataset import MemoryDataset, prepare
+from dtcore.memory.dataset import MemoryDataset
+from dtcore.memory.prepare import prepare
 from dtcore.model import fit
 from dtcore.read.bundled import BUNDLED
 from dtcore.read.raw import Origin, unique_names

@@ -30,19 +30,19 @@ def columns_lines(dataset: MemoryDataset) -> Iterator[str]:
         ]
         for column in report["columns"]
     ]
-    yield from Grid(["column", "kind", "gaps", "used", "samples"], rows, labels=5).lines()
+    yield from Grid(["column", "kind", "missing", "used", "samples"], rows, labels=5).lines()
 
 
 def splits_lines(report: SplitsReport) -> Iterator[str]:
     ranking, node = report.ranking, report.node
     schema, candidates = ranking.dataset.schema, report.candidates
     figures = [f"{k} {text.figure(v, PLACES)}" for k, v in node.items() if isinstance(v, float)]
-    size = text.plural(node["rows"], "row") + ", weighted" * node["weighted"]
+    size = text.plural(node["rows"], "row") + (", weighted" if node["weighted"] else "")
     yield " · ".join([size, *figures, schema.algorithm.title])
     yield ""
     if report.whole_column and candidates and not candidates[0].split.groups:
         candidates = sorted(candidates, key=lambda one: (not one.split.cuts, one.split.cuts))
-    grid = candidate_grid(ranking, candidates, PLACES)
+    grid = candidate_grid(schema, candidates, PLACES)
     header, rows = [*grid.header], []
     header += ["wins", "threshold, 5% to 95%"] if report.stability else []
     header += ["lookahead", "at"] if report.lookahead else []
@@ -68,7 +68,9 @@ def grid_notes(report: SplitsReport) -> list[str]:
         for column, ahead in report.lookahead.items()
         if ahead.tried < ahead.count
     ]
-    return [f"Lookahead tried a grid of the candidates of {text.listed(coarse, 5)}."] * bool(coarse)
+    if not coarse:
+        return []
+    return [f"Lookahead tried a grid of the candidates of {text.listed(coarse, 5)}."]
 
 
 def score_lines(model: Model, scores: dict[str, Score]) -> Iterator[str]:

@@ -76,3 +76,10 @@ def folds(y: Array, count: int, seed: int, stratified: bool) -> Array:
         np.arange(len(y)) % count
     )
     return fold
+
+
+def sample(rows: Array, most: int) -> Array:
+    """All of the rows, or always the same `most` of them, in their order."""
+    if len(rows) <= most:
+        return rows
+    return rows[np.sort(np.random.default_rng(0).choice(len(rows), most, replace=False))]

@@ -2,52 +2,54 @@
 
 from collections.abc import Iterator, Sequence
 
-from dtcore.analysis.stability import Lookahead, Stability
+from dtcore.algorithm.criteria import ENTROPY, GINI, RATIO, Entropy, Figure, Gini
+from dtcore.analysis.lookahead import Lookahead
+from dtcore.analysis.stability import Stability
 from dtcore.columns.column import Field
 from dtcore.explain.blocks import Grid
 from dtcore.explain.reasons import condition, prediction, rows
-from dtcore.induction.ranking import Ranking
 from dtcore.training.candidate import Candidate
 from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
-from dtcore.tree.target import Classification
 from dtcore.util import text
 
-CHARGED = "charged"
-_CLASS_FIGURES = {
-    "gini": "gini",
-    "gini_drop": "drop",
-    "entropy": "entropy",
-    "gain": "gain",
-    "gain_ratio": "ratio",
-}
-_NUMBER_FIGURES = {"variance": "variance", "variance_drop": "drop"}
+CHARGED = Figure("charged", "charged", "score after the charge for a threshold")
 
 
-def figure_headings(schema: Schema) -> dict[str, str]:
-    """The figures that stand side by side in a table of candidates, with their headings."""
-    return _CLASS_FIGURES if isinstance(schema.target, Classification) else _NUMBER_FIGURES
+def table_figures(schema: Schema) -> list[Figure]:
+    """The figures that stand side by side in a table of candidates."""
+    criterion = schema.algorithm.criterion
+    own = [criterion.after, criterion.drop]
+    if criterion.for_regression:
+        figures = own
+    elif isinstance(criterion, (Gini, Entropy)):
+        figures = [GINI.after, GINI.drop, ENTROPY.after, ENTROPY.drop, RATIO]
+    else:
+        figures = [*own, GINI.after, ENTROPY.after, ENTROPY.drop]
+    return [*figures, CHARGED] if schema.algorithm.thresholds.is_strict else figures
 
 
-def candidate_figures(ranking: Ranking, candidate: Candidate) -> dict[str, float]:
-    """By heading. J48 ranks by a figure of its own, after its charge for a threshold."""
-    headings = figure_headings(ranking.dataset.schema)
-    figures = {heading: candidate.figures[key] for key, heading in headings.items()}
+def leading_figure(schema: Schema) -> Figure:
+    """The one among them that the candidates are ranked by."""
     return (
-        figures | {CHARGED: ranking.score(candidate)} if ranking.dataset.algorithm.j48 else figures
+        CHARGED if schema.algorithm.thresholds.is_strict else schema.algorithm.criterion.ranked_by
     )
 
 
-def candidate_grid(ranking: Ranking, candidates: Sequence[Candidate], places: int) -> Grid:
-    figures = [candidate_figures(ranking, candidate) for candidate in candidates]
+def value_of(candidate: Candidate, figure: Figure) -> float:
+    return candidate.score if figure is CHARGED else candidate.figures[figure.key]
+
+
+def candidate_grid(schema: Schema, candidates: Sequence[Candidate], places: int) -> Grid:
+    figures = table_figures(schema)
     lines = [
         [
-            candidate.split.title(ranking.dataset.fields[candidate.split.column], 6),
-            *(text.figure(value, places) for value in own.values()),
+            candidate.split.title(schema.fields[candidate.split.column], 6),
+            *(text.figure(value_of(candidate, figure), places) for figure in figures),
         ]
-        for candidate, own in zip(candidates, figures, strict=True)
+        for candidate in candidates
     ]
-    return Grid(["split", *(figures[0] if figures else ())], lines)
+    return Grid(["split", *(figure.heading for figure in figures)], lines)
 
 
 def tree_lines(schema: Schema, root: Node, max_depth: int | None = None) -> Iterator[str]:

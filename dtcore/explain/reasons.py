@@ -2,21 +2,17 @@
 
 from collections.abc import Sequence
 
+from dtcore.algorithm.selection import Excluded
 from dtcore.induction.ranking import Ranked, Ranking
-from dtcore.training.candidate import DROPS, Candidate
+from dtcore.training.candidate import Candidate
 from dtcore.training.schema import Schema
-from dtcore.tree.node import Node, Path
+from dtcore.tree.node import Node
 from dtcore.tree.target import Classification
+from dtcore.tree.tree import Path
 from dtcore.util import text
 from dtcore.util.text import figure
 
 ROOT = "all rows"
-FIGURE_NAMES = {
-    "gini_drop": "drop in gini",
-    "gain": "gain",
-    "gain_ratio": "gain ratio",
-    "variance_drop": "drop in variance",
-}
 
 
 def condition(schema: Schema, parent: Node, path: Path, most: int | None = None) -> str:
@@ -44,12 +40,12 @@ def prediction(schema: Schema, node: Node) -> str:
 
 
 def rate(schema: Schema, share: float) -> str:
-    return text.percent(share) + " by weight" * schema.weighted
+    return f"{text.percent(share)} by weight" if schema.weighted else text.percent(share)
 
 
 def statistic(schema: Schema) -> str:
     """What a regression tree's leaves predict."""
-    return "weighted " * schema.weighted + schema.statistic
+    return f"weighted {schema.statistic}" if schema.weighted else schema.statistic
 
 
 def rows(schema: Schema, count: float) -> str:
@@ -65,18 +61,10 @@ def import_notes(schema: Schema) -> list[str]:
     if schema.imported and schema.imported.criterion:
         notes.append(
             f"It was fitted by {schema.imported.criterion.replace('_', ' ')}, and predicts "
-            f"{schema.statistic}s. The candidates are scored by {schema.algorithm.impurity}."
+            f"{schema.statistic}s. The candidates are scored by "
+            f"{schema.algorithm.criterion.impurity_name}."
         )
     return notes
-
-
-def ranking_figure(schema: Schema) -> str:
-    """The figure that the criterion ranks columns by."""
-    return (
-        "gain_ratio"
-        if schema.algorithm.criterion == "gain-ratio"
-        else DROPS[schema.algorithm.impurity]
-    )
 
 
 def why_chosen(ranking: Ranking) -> str:
@@ -84,23 +72,18 @@ def why_chosen(ranking: Ranking) -> str:
     schema, algorithm = ranking.dataset.schema, ranking.dataset.algorithm
     if ranking.stop:
         return f"It stays a leaf because {algorithm.why(ranking.stop)}."
-    assert ranking.found is not None
-    best, key = ranking.ranked[0], ranking_figure(schema)
-    split, value = best.candidate.split, ranking.score(best.candidate)
-    said = f"{split.title(schema.fields[split.column], 3)} has the best {FIGURE_NAMES[key]}, "
-    said += figure(value)
-    if key == "gain_ratio":
-        said += (
-            f", among those with at least the average gain, {figure(ranking.found.average_gain[0])}"
-        )
+    best, name = ranking.ranked[0], algorithm.criterion.ranked_by.name
+    split, score = best.candidate.split, best.candidate.score
+    said = f"{split.title(schema.fields[split.column], 3)} has the best {name}, {figure(score)}"
+    if ranking.average_gain is not None:
+        said += f", among those with at least the average gain, {figure(ranking.average_gain)}"
     if best.tied_with:
         said += f". It ties with {_names(schema, best.tied_with)}, and the earlier column wins"
-    elif runner_up := next((other for other in ranking.ranked[1:2] if other.eligible), None):
-        second = figure(ranking.score(runner_up.candidate))
-        said += f"; next is {_names(schema, [runner_up.column])} with {second}"
-    if any(ranked.charged_gain is not None for ranked in ranking.ranked[:2]):
-        said += ", after J48's charge for a threshold"
-    if not value:
+    elif second := next((other for other in ranking.ranked[1:2] if other.eligible), None):
+        said += f"; next is {_names(schema, [second.column])} with {figure(second.candidate.score)}"
+    if any(ranked.candidate.charge is not None for ranked in ranking.ranked[:2]):
+        said += f", after {algorithm.name}'s charge for a threshold"
+    if not score:
         said += ". That gains nothing yet, but may let a later split gain"
     return said + "."
 
@@ -108,48 +91,51 @@ def why_chosen(ranking: Ranking) -> str:
 def standing(ranking: Ranking, taken: Candidate, by_hand: bool) -> str:
     """How the split that a node has compares with its rivals."""
     schema, who = ranking.dataset.schema, "Made by hand" if by_hand else "The split taken"
-    value, own = ranking.score(taken), ranking.of(taken.split.column)
+    own, noise = ranking.of(taken.split.column), 1e-9 * abs(taken.score)
     rivals = [ranked for ranked in ranking.ranked if ranked.eligible]
-    if own and ranking.score(own.candidate) <= value + 1e-9 * abs(value):
+    if own and own.candidate.score <= taken.score + noise:
         rivals = [ranked for ranked in rivals if ranked is not own]
     if not rivals:
         return f"{who}. It has no rival."
-    rival = rivals[0].candidate
-    margin, name = (
-        value - ranking.score(rival),
-        rival.split.title(schema.fields[rival.split.column], 3),
-    )
-    if abs(margin) <= 1e-9 * abs(value):
+    rival, algorithm = rivals[0].candidate, schema.algorithm
+    margin = taken.score - rival.score
+    name = rival.split.title(schema.fields[rival.split.column], 3)
+    if abs(margin) <= noise:
         return f"{who}. It ties with {name}."
-    measure = FIGURE_NAMES[ranking_figure(schema)] + ", after J48's charge" * schema.algorithm.j48
+    measure = algorithm.criterion.ranked_by.name
+    if algorithm.thresholds.is_strict:
+        measure += f", after {algorithm.name}'s charge"
     verb = "leads" if margin > 0 else "trails"
     return f"{who}. It {verb} {name} by {figure(abs(margin))} in {measure}."
 
 
 def remarks(ranking: Ranking, ranked: Ranked) -> list[str]:
     """What the figures alone do not show about a column's best split."""
-    schema, algorithm, said = ranking.dataset.schema, ranking.dataset.algorithm, []
+    schema, candidate, said = ranking.dataset.schema, ranked.candidate, []
     if ranked.tied_with:
         said.append(f"Tied with {_names(schema, ranked.tied_with)}; the earlier column goes first.")
-    if ranked.charged_gain is not None:
+    if candidate.charge is not None:
         said.append(
-            "J48 takes log2(number of thresholds)/weight off the gain, which leaves "
-            f"{figure(ranked.charged_gain)}, and a {FIGURE_NAMES[ranking_figure(schema)]} of "
-            f"{figure(ranking.score(ranked.candidate))}."
+            f"{schema.algorithm.name} takes log2(number of thresholds)/weight off the gain, which "
+            f"leaves {figure(candidate.drop - candidate.charge)}, and a "
+            f"{schema.algorithm.criterion.ranked_by.name} of {figure(candidate.score)}."
         )
-    if not ranked.eligible and ranking.found is not None:
-        feature = ranking.dataset.features.index(ranked.column)
-        if not ranking.found.gains_enough[feature, 0]:
-            said.append(f"Passed over: it gains less than the minimum, {algorithm.min_gain:g}.")
-        elif ranking.found.futile[feature, 0] or not ranked.candidate.figures.get("gain"):
-            said.append("Passed over: it gains nothing.")
-        else:
-            average = float(ranking.found.average_gain[0])
-            below = f"its gain is below the average, {figure(average)}"
-            said.append(f"Passed over: {below if average < 1e9 else 'it has too many categories'}.")
+    if candidate.excluded:
+        said.append(f"Passed over: {_excluded(ranking, ranked)}.")
     if ranked.heuristic:
         said.append("This grouping is a heuristic's: there are too many to try them all.")
     return said
+
+
+def _excluded(ranking: Ranking, ranked: Ranked) -> str:
+    match ranked.candidate.excluded:
+        case Excluded.LOW_GAIN:
+            return f"it gains less than the minimum, {ranking.dataset.algorithm.limits.min_gain:g}"
+        case Excluded.BELOW_AVERAGE:
+            return f"its gain is below the average, {figure(ranking.average_gain or 0)}"
+        case Excluded.MANY_CATEGORIES:
+            return "it has too many categories"
+    return "it gains nothing"
 
 
 def _names(schema: Schema, columns: Sequence[int]) -> str:

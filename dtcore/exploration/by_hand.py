@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from dtcore.algorithm.algorithm import Missing
 from dtcore.analysis.metrics import Score, score
 from dtcore.columns.column import Field
 from dtcore.columns.typed import typed_value
@@ -15,10 +16,11 @@ from dtcore.induction import edit
 from dtcore.induction.ranking import Ranking
 from dtcore.model import Model
 from dtcore.read.numbers import LEADING_ZERO, number
-from dtcore.training.candidate import DROPS, Candidate, measure
-from dtcore.tree.node import Path
-from dtcore.tree.route import GAP, assign
+from dtcore.training.candidate import Candidate
 from dtcore.tree.split import Split
+from dtcore.tree.splits import Splits
+from dtcore.tree.target import ROWS
+from dtcore.tree.tree import Path
 
 _GROUPED = re.compile(r"\D?\d{1,3}(,\d{3})+(\.\d+)?")
 
@@ -39,7 +41,7 @@ def _typed_numbers(typed: str, decimal_comma: bool) -> list[str]:
     """Spaces and semicolons part numbers. A bare comma does where it can mean nothing else."""
     pieces = [piece for piece in re.split(r"[;\s]+|,(?=\s|$)", typed) if piece]
     if len(pieces) == 1 and _GROUPED.fullmatch(typed):
-        one, several = typed.replace(",", "." * decimal_comma), typed.replace(",", ", ")
+        one, several = typed.replace(",", "." if decimal_comma else ""), typed.replace(",", ", ")
         raise DtreeError(f"Write {one} for one threshold, or {several} for bands.")
     numbers: list[str] = []
     for piece in pieces:
@@ -55,39 +57,34 @@ def _typed_numbers(typed: str, decimal_comma: bool) -> list[str]:
 
 
 def made_split(
-    found: Ranking,
+    ranking: Ranking,
     column: int,
     cuts: Sequence[float] = (),
     groups: Sequence[Sequence[int]] = (),
-    gaps: int | None = None,
+    missing_branch: int | None = None,
 ) -> Split:
-    """`gaps` is the branch for missing rows, which may be a new last one, if it is chosen."""
-    dataset = found.dataset
+    """`missing_branch`, if it is chosen, may be a new last one."""
+    dataset = ranking.dataset
     split = Split(column, tuple(cuts), tuple(tuple(group) for group in groups if group))
     branches = split.known_branches
-    if branches < 2 and gaps != branches:
+    if branches < 2 and missing_branch != branches:
         what = "Move a category to another group" if groups else "Type a threshold"
         raise DtreeError(f"{what}, or give the missing rows a branch of their own.")
-    known = dataset.table.values[column][found.entries.rows] if cuts else np.empty(0)
-    if len(known := known[~np.isnan(known)]):
-        low, high = known.min(), known.max()
-        if not any(low <= cut < high for cut in cuts):
-            field = dataset.fields[column]
-            raise DtreeError(
-                f"That divides no rows: here {field.name} runs from {field.show(low)} to "
-                f"{field.show(high)}."
-            )
-    if gaps is not None:
-        return split.with_missing_in(min(gaps, branches))
-    split = split._replace(missing=(1 / branches,) * branches)
-    taken = assign([split], dataset.table.values, found.entries)
-    if dataset.algorithm.missing == "learn" and (taken == GAP).any():
-        tried = [measure(dataset, split.with_missing_in(b), found.entries) for b in range(branches)]
-        return max(
-            tried[::-1], key=lambda one: one.figures[DROPS[dataset.algorithm.impurity]]
-        ).split
-    settled = edit.settle(dataset, [split], found.entries, taken)[0]
-    assert settled is not None
+    values = ranking.batch.histogram(column).values if cuts else np.empty(0)
+    if len(known := values[~np.isnan(values)]) and not any(known[0] <= c < known[-1] for c in cuts):
+        field = dataset.fields[column]
+        raise DtreeError(
+            f"That divides no rows: here {field.name} runs from {field.show(known[0])} to "
+            f"{field.show(known[-1])}."
+        )
+    if missing_branch is not None:
+        return split.with_missing_in(min(missing_branch, branches))
+    splits = Splits.of([split._replace(missing=(1 / branches,) * branches)])
+    stats, missing = ranking.batch.branch_stats(splits)
+    if dataset.algorithm.missing is Missing.LEARN and missing[0, ROWS]:
+        tried = [ranking.measure(split.with_missing_in(branch)) for branch in range(branches)]
+        return max(reversed(tried), key=lambda candidate: candidate.drop).split
+    (settled,) = dataset.constraints.settled(splits, dataset.target.weight(stats)).made()
     return settled
 
 
@@ -103,27 +100,22 @@ class Price:
 
 
 def prices(
-    model: Model, path: Path, found: Ranking, split: Split, progress: Progress = silent
+    model: Model, path: Path, ranking: Ranking, split: Split, progress: Progress = silent
 ) -> tuple[Candidate, list[Price]]:
     """The split's figures, and its price beside its column's best and the best of all."""
-    dataset, entries, drop = found.dataset, found.entries, DROPS[found.dataset.algorithm.impurity]
-    own = measure(dataset, split, entries)
+    dataset, own, result = model.data, ranking.measure(split), []
 
     def on_holdout(tried: Split) -> Score:
-        root = edit.with_split(model.data, model.root, path, tried, True, progress)
+        root = edit.with_split(dataset, model.root, path, tried, True, progress)
         return score(dataset, root, dataset.holdout, progress)
 
-    after = on_holdout(split) if len(dataset.holdout) else None
-    branches, result = edit.whole_branches(split, dataset.table.values, entries), []
-    for ranked in dict.fromkeys([found.of(split.column), *found.ranked[:1]]):
+    after = on_holdout(split) if dataset.has_holdout else None
+    for ranked in dict.fromkeys([ranking.of(split.column), *ranking.ranked[:1]]):
         if ranked is not None:
             rival = ranked.candidate
-            before = edit.whole_branches(rival.split, dataset.table.values, entries)
-            same = np.full(split.branches, -1)
-            for branch, old in edit.match_branches(dataset, rival.split, split, entries).items():
-                same[branch] = old
-            moved = (same[branches] != before) * (1.0 if entries.share is None else entries.share)
+            moved = edit.shared_rows(ranking.batch, rival.split, split)
+            for same in edit.match_branches(ranking.batch, rival.split, split).items():
+                moved[same] = 0
             holdout = (on_holdout(rival.split), after) if after else None
-            lost = rival.figures[drop] - own.figures[drop]
-            result.append(Price(rival, lost, float(moved.sum()), holdout))
+            result.append(Price(rival, rival.drop - own.drop, float(moved.sum()), holdout))
     return own, result

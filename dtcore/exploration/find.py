@@ -9,43 +9,30 @@ from dtcore.columns.typed import typed_value
 from dtcore.errors import DtreeError
 from dtcore.model import Model
 from dtcore.read.numbers import ALWAYS_GAPS, GAP_WORDS
-from dtcore.tree.node import Outline, Path
 from dtcore.tree.predict import decision_path, leaf_values, predictions
-from dtcore.util.arrays import Array
+from dtcore.tree.tree import Path
+from dtcore.util.arrays import Array, owners
 
 
 def find_node(model: Model, wanted: str, after: Path) -> tuple[Path, int, int]:
     """The next node whose condition names a column or category, its place among all, and those."""
-    wanted, outline, fields = wanted.strip().casefold(), Outline(model.root), model.schema.fields
-    named = {c for c in model.columns_used if wanted in fields[c].name.casefold()}
+    wanted, tree, fields = wanted.strip().casefold(), model.root.tree, model.schema.fields
     folded = {c: [name.casefold() for name in fields[c].categories] for c in model.columns_used}
     exact = any(wanted in names for names in folded.values())  # so `male` does not find `female`
-    codes = {
-        column: {
+    splits = tree.splits
+    column, branch_of_code = splits.column[splits.node], owners(splits.named)
+    matches = np.isin(column, [c for c in folded if wanted in fields[c].name.casefold()])
+    for own, names in folded.items():
+        codes = [
             i for i, name in enumerate(names) if name == wanted or (wanted in name and not exact)
-        }
-        for column, names in folded.items()
-    }
-    found = []
-    for index, node in enumerate(outline.nodes):
-        if (split := node.split) and (split.column in named or codes[split.column]):
-            children = outline.children(index)
-            by_category = zip(children, split.groups, strict=False)
-            found += (
-                children
-                if split.column in named
-                else [
-                    child for child, group in by_category if codes[split.column].intersection(group)
-                ]
-            )
-    if not wanted or not found:
+        ]
+        if codes:
+            named = branch_of_code[np.isin(splits.codes, codes)]
+            matches[named[column[named] == own]] = True
+    if not wanted or not len(nodes := np.sort(tree.child[matches])):
         raise DtreeError(f"No node's condition has a column or category like '{wanted}'.")
-    here = 0
-    for branch in after:
-        here = outline.children(here)[branch]
-    found.sort()
-    place = next((place for place, index in enumerate(found) if index > here), 0)
-    return outline.path(found[place]), place + 1, len(found)
+    place = int(nodes.searchsorted(tree.index(after), "right")) % len(nodes)
+    return tree.path(nodes.item(place)), place + 1, len(nodes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +61,6 @@ def ask(model: Model, typed: Mapping[int, str]) -> Answer:
             number = np.nan if is_missing else typed_value(cell, field)
             values[column] = field.without_gap_values(np.array([number]))
     target, row = model.schema.target, np.zeros(1, int)
-    rates = next(leaf_values(model.root, target.rates, values, row))[0]
+    rates = leaf_values(model.root, target.rates, values, row)[0]
     predicted = predictions(model.root, target, values, row)[0]
     return Answer(decision_path(model.root, values, 0), rates, float(predicted), unseen)

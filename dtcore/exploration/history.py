@@ -5,7 +5,7 @@ from weakref import WeakSet
 
 from dtcore.errors import DtreeError
 from dtcore.model import Model
-from dtcore.tree.node import Path
+from dtcore.tree.tree import Path
 
 MAX_STEPS = 1000
 MAX_BYTES = 400_000_000
@@ -37,7 +37,7 @@ class Exploration:
         self._steps = [_Step(Change(model, "", ""), 0, ())]
         self._at = 0
         self._saved = model if saved else None
-        self._ever_saved = WeakSet([model] * saved)
+        self._ever_saved = WeakSet([model] if saved else [])
 
     @property
     def model(self) -> Model:
@@ -51,7 +51,8 @@ class Exploration:
         cut_back = (
             saved and saved.root.children and saved.schema.target.name == model.schema.target.name
         )
-        return dropped + [model] * bool(model is not saved and (model.root.children or cut_back))
+        changed = model is not saved and (model.root.children or cut_back)
+        return [*dropped, model] if changed else dropped
 
     def mark_saved(self, model: Model) -> None:
         self._ever_saved.add(model)
@@ -62,7 +63,7 @@ class Exploration:
         """Take a change, unless it was worked out on a model that is no longer the current one."""
         if before is not self.model:
             return False
-        dropped = self._steps[self._at].dropped + (before,) * change.drops_tree
+        dropped = self._steps[self._at].dropped + ((before,) if change.drops_tree else ())
         self._steps[self._at + 1 :] = [_Step(change, _bytes_added(before, change), dropped)]
         # The oldest steps give way, but the start stays, and so does the step before this one.
         while len(self._steps) > 3 and (
@@ -88,6 +89,7 @@ class Exploration:
 
     def _move(self, step: int, before: Model) -> None:
         self._at = step
+        before.root.release()
         if before.dataset is not None and before.dataset is not self.model.dataset:
             before.dataset.release()
 

@@ -4,18 +4,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from dtcore.algorithm.algorithm import Stop
 from dtcore.columns.column import Field, look_up
 from dtcore.columns.table import Table
 from dtcore.errors import DtreeError, Progress, silent
 from dtcore.exploration.history import Change
-from dtcore.exploration.operations import OWN_FIGURES
+from dtcore.exploration.operations import own_figures_note
 from dtcore.induction import edit
-from dtcore.memory.dataset import IS_TARGET, IS_WEIGHT, MemoryDataset, prepare
+from dtcore.memory.dataset import MemoryDataset
+from dtcore.memory.prepare import prepare
 from dtcore.model import Model
 from dtcore.options import CHECKING, GROWING, OPTIONS, READING, Options
-from dtcore.tree.node import Draft, Node, Outline
+from dtcore.training.dataset import IS_TARGET, IS_WEIGHT, Dataset
+from dtcore.tree.node import Node
 from dtcore.tree.split import Split
+from dtcore.tree.splits import Splits
+from dtcore.tree.stop import CODE, Stop
 from dtcore.util import text
 
 TABLE_OPTIONS = [name for name, option in OPTIONS.items() if option.metadata["group"] == READING]
@@ -36,34 +39,37 @@ def configure(
     """Other settings, and perhaps the data read another way. The splits stay if they can."""
     before = model.data
     same_draw = (options.holdout, options.seed) == (before.options.holdout, before.options.seed)
-    dataset = prepare(table or before.table, options, before.by_position and same_draw)
+    dataset = prepare(table or before.table, options, before.schema.by_position and same_draw)
     kept = bool(model.root.children)
     if dataset.target.name != before.target.name:
-        message = f"Now predicting {dataset.target.name}." + " u brings the old tree back." * kept
+        message = f"Now predicting {dataset.target.name}."
+        if kept:
+            message += " Press u to restore the old tree."
         return Change(start(dataset), "the new target", message, drops_tree=kept)
     message, had_splits = _what_changed(before, dataset), kept
     if lost := [i for i in model.columns_used if _place(model.schema.fields[i], dataset) is None]:
-        draft = Draft.of(model.root)
-        draft.splits = {n: own for n, own in draft.splits.items() if own[0].column not in lost}
-        model, kept = model.with_root(draft.build()), 0 in draft.splits
+        tree = model.root.tree
+        model = model.with_root(Node.of(tree.cut(np.isin(tree.splits.column, lost), None)))
+        kept = bool(model.root.children)
         names = text.listed([model.schema.fields[index].name for index in lost], 3)
-        message += f" The splits on {names} no longer fit and were cut; u brings them back."
+        message += f" The splits on {names} no longer fit and were cut. Press u to restore them."
     moved = recompute(model, dataset, progress)
     moved = replace(moved, dataset=moved.data.reusing(before))
-    message += OWN_FIGURES * bool(kept and model.schema.imported)
+    message += own_figures_note(model) if kept else ""
     if kept and _may_have_trained(before, dataset):
         root = _regrown(model.root, moved, progress)
-        schema = replace(moved.schema, holdout_seen=("editing",) * root.has_hand_made)
+        schema = replace(moved.schema, holdout_seen=("editing",) if root.has_hand_made else ())
         moved = Model(schema, root, moved.dataset)
         message += " The tree had seen those rows, so it was grown again without them."
-        message += " Hand-made splits were kept." * moved.root.has_hand_made
+        if root.has_hand_made:
+            message += " Hand-made splits were kept."
     elif kept and not lost:
         message += " The splits were kept; g grows the tree again under the new settings."
     return Change(moved, "the change of settings", message, drops_tree=had_splits and not kept)
 
 
 def _what_changed(before: MemoryDataset, dataset: MemoryDataset) -> str:
-    said = [dataset.algorithm.title] * (dataset.algorithm.title != before.algorithm.title)
+    said = [] if dataset.algorithm.title == before.algorithm.title else [dataset.algorithm.title]
     if dataset.features != before.features:
         said.append(f"{text.plural(len(dataset.features), 'column')} in use")
     said += [
@@ -86,15 +92,13 @@ def _may_have_trained(before: MemoryDataset, dataset: MemoryDataset) -> bool:
 def _regrown(old: Node, model: Model, progress: Progress) -> Node:
     """The tree as its new training rows would have it: whole if it was whole, or else as large."""
     dataset = model.data
-    if all(node.children or node.stop not in (None, Stop.PRUNED) for node in Outline(old).nodes):
-        return edit.grow_below(model.data, model.root, (), progress)
-    limited = replace(dataset, algorithm=replace(dataset.algorithm, max_leaves=old.leaves))
-    draft = Draft.of(edit.grow_below(limited.reusing(dataset), model.root, (), progress))
-    draft.stop = [None if stop is Stop.LEAVES else stop for stop in draft.stop]
-    return draft.build()
+    if old.tree.is_grown_out:
+        return edit.grow_below(dataset, model.root, (), progress)
+    tree = edit.grow_below(dataset.with_max_leaves(old.leaves), model.root, (), progress).tree
+    return Node.of(replace(tree, stop=np.where(tree.stop == CODE[Stop.LEAVES], 0, tree.stop)))
 
 
-def toggled(dataset: MemoryDataset, column: int) -> Options:
+def toggled(dataset: Dataset, column: int) -> Options:
     """The options that bring a column in, or leave it out."""
     if (reason := dataset.left_out.get(column)) in (IS_TARGET, IS_WEIGHT):
         raise DtreeError(f"{dataset.fields[column].name} is {reason}.")
@@ -139,7 +143,7 @@ def moved_to(model: Model, dataset: MemoryDataset) -> tuple[Node, MemoryDataset]
                 new.codes[n] if c < 0 else c for n, c in zip(field.categories, codes, strict=True)
             ]
             columns[at] = replace(columns[at], field=new)
-            dataset = replace(dataset, table=replace(dataset.table, columns=tuple(columns)))
+            dataset = dataset.with_table(replace(dataset.table, columns=tuple(columns)))
         places[index] = at, codes
     if all(own == (index, [*range(len(own[1]))]) for index, own in places.items()):
         return model.root, dataset
@@ -153,9 +157,9 @@ def moved_to(model: Model, dataset: MemoryDataset) -> tuple[Node, MemoryDataset]
             taken.update(groups[-1])
         return split._replace(column=at, groups=tuple(groups))
 
-    draft = Draft.of(model.root)
-    draft.splits = {n: (moved(split), *rest) for n, (split, *rest) in draft.splits.items()}  # type: ignore[misc]
-    return draft.build(), dataset
+    tree = model.root.tree
+    splits = [(split := tree.splits[node]) and moved(split) for node in range(len(tree))]
+    return Node.of(replace(tree, splits=Splits.of(splits))), dataset
 
 
 def recompute(model: Model, dataset: MemoryDataset, progress: Progress = silent) -> Model:

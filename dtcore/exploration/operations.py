@@ -1,109 +1,116 @@
 """The steps that a user takes. Each works on a snapshot and gives a `Change`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import chain
 
 import numpy as np
 
-from dtcore.algorithm.algorithm import Stop
 from dtcore.errors import DtreeError, Progress, silent
 from dtcore.explain.reasons import node_name, why_chosen
 from dtcore.exploration.history import Change
 from dtcore.induction import edit
-from dtcore.induction.growing import early_stops, priority
+from dtcore.induction.best_first import worth
+from dtcore.induction.growing import early_stops
 from dtcore.induction.ranking import Ranking, rank_splits
 from dtcore.model import Model
 from dtcore.prune import methods
-from dtcore.tree.node import Node, Path
+from dtcore.prune.plan import Plan
+from dtcore.tree.node import Node
 from dtcore.tree.split import Split
+from dtcore.tree.stop import CODE, STOPS, Stop
+from dtcore.tree.tree import Path
 from dtcore.util import text
 
-OWN_FIGURES = " Every figure now comes from the rows at hand, and not from scikit-learn."
+
+def own_figures_note(model: Model) -> str:
+    """What to add to the message of a change, if it is the first to an imported tree."""
+    said = " Every figure now comes from the rows at hand, and not from scikit-learn."
+    return said if model.schema.imported else ""
 
 
 def ranking_at(model: Model, path: Path, progress: Progress = silent) -> Ranking:
-    return rank_splits(model.data, model.data.entries(model.root, path), len(path), progress)
+    return rank_splits(model.data.batch([model.root.route(path)]), len(path), progress)
 
 
 def split_node(
-    model: Model, path: Path, split: Split, found: Ranking, progress: Progress = silent
+    model: Model, path: Path, split: Split, ranking: Ranking, progress: Progress = silent
 ) -> Change:
-    """`found` is the node's survey, which tells whether the algorithm would have done the same."""
-    imported, model = bool(model.schema.imported), model.with_own_figures(progress)
+    """The node's ranking tells whether the algorithm would have done the same."""
+    note, model = own_figures_note(model), model.with_own_figures(progress)
     dataset, old = model.data, model.root.at(path)
-    by_hand = not found.is_choice(split) or _over_limit(model, old, split)
+    by_hand = not ranking.is_choice(split) or _over_limit(model, old, split)
     root = edit.with_split(model.data, model.root, path, split, by_hand, progress)
     node = root.at(path)
-    stops = early_stops(dataset, np.array([child.stats for child in node.children]), len(path) + 1)
+    stops = early_stops(
+        dataset.schema, np.array([child.stats for child in node.children]), len(path) + 1
+    )
     children = [
-        child if child.children else child.as_leaf(stop or child.stop)
+        child if child.children else child.as_leaf(STOPS[stop] or child.stop)
         for child, stop in zip(node.children, stops, strict=True)
     ]
     root = root.replaced(path, node.with_children(children))
     title = split.title(model.schema.fields[split.column], 3)
-    message = f"Split {node_name(model.schema, root, path)} on {title}{', by hand' * by_hand}."
-    message += " The splits below it were kept." * (old.height > 1) + OWN_FIGURES * imported
+    message = f"Split {node_name(model.schema, root, path)} on {title}"
+    message += ", by hand." if by_hand else "."
+    if old.height > 1:
+        message += " The splits below it were kept."
+    message += note
     select = next(open_leaves(root, path), path) if old.height <= 1 else path
     return Change(model.with_root(root), f"the split on {title}", message, path, select)
 
 
 def _over_limit(model: Model, old: Node, split: Split) -> bool:
-    limit = model.schema.algorithm.max_leaves
+    limit = model.schema.algorithm.limits.max_leaves
     return limit is not None and not old.children and model.leaves + split.branches - 1 > limit
 
 
 def open_leaves(root: Node, start: Path) -> Iterator[Path]:
     """The leaves not yet tried, in reading order from a node on, and round again."""
-    lineage = root.lineage(start)
-    later = [
-        (*start[:depth], branch)
-        for depth in reversed(range(len(start)))
-        for branch in range(start[depth] + 1, len(lineage[depth].children))
-    ]
-    earlier = [(*start[:depth], b) for depth in range(len(start)) for b in range(start[depth])]
-    for top in chain([start], later, earlier):
-        for below, node, _ in root.at(top).walk():
-            if not node.children and node.stop is None:
-                yield (*top, *below)
+    tree = root.tree
+    untried = np.flatnonzero(tree.is_leaf & (tree.stop == CODE[None]))
+    return map(tree.path, np.roll(untried, -untried.searchsorted(tree.index(start))).tolist())
 
 
 def next_step(model: Model, path: Path, progress: Progress = silent) -> Change:
     """The next open leaf is split or stopped. Under a limit on leaves it is the most rewarding."""
     dataset, root = model.data, model.root
-    waiting = open_leaves(root, path if dataset.algorithm.max_leaves is None else ())
-    if dataset.algorithm.max_leaves is not None:
+    waiting = open_leaves(root, path if dataset.algorithm.limits.max_leaves is None else ())
+    if dataset.algorithm.limits.max_leaves is not None:
 
-        def worth(leaf: Path) -> float:
+        def worth_of(leaf: Path) -> float:
             own = ranking_at(model, leaf, progress)
-            if own.stop or own.found is None:
+            if own.stop or own.best is None:
                 return -1.0
-            return float(priority(dataset, own.stats[None], own.found, root.stats)[0])
+            return float(worth(dataset.target, own.best, root.stats)[0])
 
-        waiting = iter(sorted(waiting, key=worth, reverse=True))
+        waiting = iter(sorted(waiting, key=worth_of, reverse=True))
     if (at := next(waiting, None)) is None:
         more = "" if dataset.algorithm.prune == "none" else " p steps through the pruning."
         raise DtreeError(f"The tree is complete: every leaf has a reason to stop.{more}")
-    found, name = ranking_at(model, at, progress), node_name(model.schema, root, at)
-    if found.choice and _over_limit(model, root.at(at), found.choice.candidate.split):
-        found = replace(found, stop=Stop.LEAVES)
-    message = f"At {name}: {why_chosen(found)}"
-    if found.choice is None:
-        stopped = model.with_root(root.replaced(at, root.at(at).as_leaf(found.stop)))
+    ranking, name = ranking_at(model, at, progress), node_name(model.schema, root, at)
+    if ranking.choice and _over_limit(model, root.at(at), ranking.choice.candidate.split):
+        ranking = replace(ranking, stop=Stop.LEAVES)
+    message = f"At {name}: {why_chosen(ranking)}"
+    if ranking.choice is None:
+        stopped = model.with_root(root.replaced(at, root.at(at).as_leaf(ranking.stop)))
         return Change(stopped, f"the stop at {name}", message, at)
-    change = split_node(model, at, found.choice.candidate.split, found, progress)
-    return change._replace(message=message + OWN_FIGURES * bool(model.schema.imported), select=at)
+    change = split_node(model, at, ranking.choice.candidate.split, ranking, progress)
+    return change._replace(message=message + own_figures_note(model), select=at)
 
 
 def grow(model: Model, path: Path, progress: Progress = silent) -> Change:
-    """From the root, this also prunes if the rules say so, and ends where `dtree grow` does."""
+    """From the root, this also prunes if the algorithm does, and ends where `dtree grow` does."""
     dataset = model.data
     methods.check(dataset)
-    imported, model = bool(model.schema.imported), model.with_own_figures(progress)
+    note, model = own_figures_note(model), model.with_own_figures(progress)
     grown = model.with_root(edit.grow_below(model.data, model.root, path, progress))
     if not path:
         # Of what the holdout has seen, only hand-made splits are left in it.
-        seen = ("editing",) * ("editing" in model.schema.holdout_seen and grown.root.has_hand_made)
+        seen = (
+            ("editing",)
+            if "editing" in model.schema.holdout_seen and grown.root.has_hand_made
+            else ()
+        )
         grown = replace(grown, schema=replace(dataset.schema, holdout_seen=seen))
     node, name = grown.root.at(path), node_name(model.schema, model.root, path)
     message = f"Grew {text.leaves(node.leaves)} below {name}"
@@ -112,9 +119,9 @@ def grow(model: Model, path: Path, progress: Progress = silent) -> Change:
         message = f"It stays a leaf because {dataset.algorithm.why(node.stop or Stop.EMPTY)}."
     elif not path and (plan := methods.plan(dataset, grown.root, progress)):
         grown, message = grown.pruned(plan, plan.chosen), f"{message} {plan.verdict}"
-    if path and any(open_leaves(grown.root, path)):
+    if path and next(open_leaves(grown.root, path), None) is not None:
         message += " n goes on at the next open leaf."
-    return Change(grown, f"growing below {name}", message + OWN_FIGURES * imported, path)
+    return Change(grown, f"growing below {name}", message + note, path)
 
 
 def cut(model: Model, path: Path) -> Change:
@@ -124,3 +131,13 @@ def cut(model: Model, path: Path) -> Change:
     message = f"Cut {text.leaves(node.leaves)} below {name}."
     root = model.root.replaced(path, node.as_leaf())
     return Change(model.with_root(root), f"the cut at {name}", message, path)
+
+
+def pruning_work(model: Model, method: str) -> Callable[[Progress], Plan | None]:
+    """The work of planning a pruning. A method that does not fit the model is refused at once."""
+    options = model.data.options
+    alpha = options.ccp_alpha if method == "cost-complexity" else None
+    dataset = model.data.with_pruning(replace(options, prune=method, ccp_alpha=alpha))
+    if method in methods.NEED_A_HOLDOUT and not dataset.has_holdout:
+        raise DtreeError(f"{method} needs a holdout. Close this, and press o to set one.")
+    return lambda progress: methods.plan(dataset, model.with_own_figures(progress).root, progress)

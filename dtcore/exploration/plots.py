@@ -8,20 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtcore.analysis.metrics import RocCurve, importance, roc_curve
+from dtcore.analysis.metrics import RocCurve, roc_curve
 from dtcore.columns.column import Field, is_missing
+from dtcore.columns.sampling import sample
 from dtcore.errors import Progress, silent
 from dtcore.exploration.rows import actual_and_predicted
-from dtcore.induction.edit import whole_branches
-from dtcore.memory.sorting import MISSING
 from dtcore.model import Model
 from dtcore.training.column_candidates import ColumnCandidates, Groupings, Thresholds
-from dtcore.tree.descend import entries_at
-from dtcore.tree.node import Outline, Path
 from dtcore.tree.predict import predictions
-from dtcore.tree.route import Entries
+from dtcore.tree.route import entries_at, whole_branches
 from dtcore.tree.split import Split
 from dtcore.tree.target import Classification
+from dtcore.tree.tree import Path
 from dtcore.util.arrays import Array
 
 SAMPLE_ROWS = 1500
@@ -31,21 +29,18 @@ MOST_CATEGORIES = 12
 _EVEN_STEPS = 0.7548777, 0.5698403  # they fill a square evenly, without a pattern
 
 
-def sample(rows: Array) -> Array:
-    """Few enough rows that drawing them costs the same for any table."""
-    if len(rows) <= SAMPLE_ROWS:
-        return rows
-    return rows[np.sort(np.random.default_rng(0).choice(len(rows), SAMPLE_ROWS, replace=False))]
-
-
 def useful_columns(model: Model) -> list[int]:
     """The columns that the top of the tree splits on, by how much impurity they remove."""
-    target, kind, removed = model.schema.target, model.schema.algorithm.impurity, Counter[int]()
+    target, criterion, removed = (
+        model.schema.target,
+        model.schema.algorithm.criterion,
+        Counter[int](),
+    )
     unit, nodes = target.unit(model.root.stats), [model.root]
     for node in islice(nodes, TOP_NODES):
         if node.split:
             stats = np.array([node.stats, *(child.stats for child in node.children)])
-            mass = target.weight(stats) * target.impurity(stats, kind, unit)
+            mass = target.weight(stats) * criterion.impurity(stats, unit)
             removed[node.split.column] += mass[0] - mass[1:].sum()
             nodes += node.children
     return [column for column, _ in removed.most_common()]
@@ -82,11 +77,11 @@ def scene(model: Model, path: Path) -> Scene:
     sizes = [node.rows for node in root.lineage(path)]
     roomy = [depth for depth, rows in enumerate(sizes) if rows >= max(20, 8 * sizes[-1])]
     frame = path[: roomy[-1]] if roomy and sizes[roomy[-1]] <= sizes[0] / 4 else ()
-    around = model.data.entries(root, frame).rows
-    values, top = dataset.table.values, root.at(frame)
-    own, rows = entries_at(top, path[len(frame) :], values, around).rows, sample(around)
-    inside = np.isin(rows, entries_at(top, path[len(frame) :], values, rows).rows)
-    own = sample(own) if len(own) else rows
+    around = dataset.entries(root.route(frame)).rows
+    values, route = dataset.table.values, root.route(path)[len(frame) :]
+    own, rows = entries_at(route, values, around).rows, sample(around, SAMPLE_ROWS)
+    inside = np.isin(rows, entries_at(route, values, rows).rows)
+    own = sample(own, SAMPLE_ROWS) if len(own) else rows
     held = {c: typical(values[c][own]) for c in {*dataset.features, *model.columns_used}}
     return Scene(rows, dataset.y[rows], inside, own, held, model.columns_used, frame)
 
@@ -159,8 +154,8 @@ class Plane:
 
     def branches(self, split: Split) -> Array:
         """The branch that each point inside the node would take, and −1 for the others."""
-        entries = Entries.at_one_node(np.arange(len(self.inside)))
-        return np.where(self.inside, whole_branches(split, self.values, entries), -1)
+        points = np.arange(len(self.inside))
+        return np.where(self.inside, whole_branches(split, self.values, points), -1)
 
 
 def plane(
@@ -170,7 +165,7 @@ def plane(
     values = [np.empty(0)] * len(model.schema.fields)
     for column, value in held.items():
         values[column] = points.get(column, np.broadcast_to(value, rows.shape))
-    inside = np.isin(rows, entries_at(model.root, path, values, rows).rows)
+    inside = np.isin(rows, entries_at(model.root.route(path), values, rows).rows)
     return Plane(values, predictions(model.root, model.schema.target, values, rows), inside)
 
 
@@ -198,14 +193,15 @@ def category_stats(candidates: ColumnCandidates) -> CategoryStats | None:
     """A column of numbers or dates has none."""
     if not isinstance(candidates, Groupings):
         return None
-    codes = [None if code == MISSING else code for code in candidates.codes.tolist()]
-    return CategoryStats(codes, candidates.stats)
+    return CategoryStats(candidates.codes, candidates.stats)
 
 
 def fit_points(model: Model) -> dict[str, tuple[Array, Array]]:
     """The actual and the predicted target, in a sample of the training rows and of the holdout."""
     parts = model.data.parts
-    return {name: actual_and_predicted(model, sample(rows)) for name, rows in parts.items()}
+    return {
+        name: actual_and_predicted(model, sample(rows, SAMPLE_ROWS)) for name, rows in parts.items()
+    }
 
 
 def roc_curves(model: Model, label: int, progress: Progress = silent) -> dict[str, RocCurve]:
@@ -215,8 +211,3 @@ def roc_curves(model: Model, label: int, progress: Progress = silent) -> dict[st
         for name, rows in model.data.parts.items()
     }
     return {name: curve for name, curve in curves.items() if curve}
-
-
-def column_importance(model: Model, progress: Progress = silent) -> dict[int, float]:
-    """Each used column's share of the impurity that the tree removes, the largest first."""
-    return importance(model.schema, Outline(model.root, progress))

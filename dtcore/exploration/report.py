@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from dtcore.analysis.lookahead import Lookahead, look_ahead
 from dtcore.analysis.metrics import Score
-from dtcore.analysis.stability import Lookahead, Stability, look_ahead, resample_splits
+from dtcore.analysis.stability import Stability, resample_splits
 from dtcore.columns.column import Field, find
 from dtcore.columns.condition import meets
 from dtcore.errors import DtreeError, Progress, silent
@@ -13,16 +14,19 @@ from dtcore.induction.ranking import Ranking, rank_splits
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.model import Model
 from dtcore.prune.cost_complexity import CostComplexity
-from dtcore.training.candidate import DROPS, Candidate, impurities
+from dtcore.training.candidate import Candidate
 from dtcore.training.schema import Schema
 from dtcore.tree.route import Entries
 from dtcore.tree.split import Split
+from dtcore.tree.target import ROWS
 
 CANDIDATES_AT_ONCE = 5000
 
 
 @dataclass(frozen=True)
 class Question:
+    """What `splits` is asked, besides the options."""
+
     where: Sequence[str] = ()
     column: str | None = None
     stability: int | None = None
@@ -31,6 +35,8 @@ class Question:
 
 @dataclass(frozen=True, eq=False)
 class SplitsReport:
+    """What `splits` answers."""
+
     ranking: Ranking
     candidates: list[Candidate]
     """Ranked."""
@@ -40,15 +46,11 @@ class SplitsReport:
 
     @property
     def node(self) -> dict[str, Any]:
-        target, stats = self.ranking.dataset.target, self.ranking.stats
-        figures = {kind: float(target.impurity(stats, kind)) for kind in impurities(target)}
-        weighted = {"weighted": self.ranking.dataset.weight is not None}
-        stop = self.ranking.stop and self.ranking.stop.value
-        return {
-            "rows": len(self.ranking.entries.rows),
-            **_rounded(figures),
-            "stop": stop,
-        } | weighted
+        schema, stats, stop = self.ranking.dataset.schema, self.ranking.stats, self.ranking.stop
+        criteria = schema.algorithm.criterion.tabulated
+        figures = {one.impurity_name: float(one.impurity(stats)) for one in criteria}
+        marks = {"stop": stop and stop.value, "weighted": schema.grows_by_weight}
+        return {"rows": round(stats[ROWS]), **_rounded(figures), **marks}
 
     @property
     def records(self) -> list[dict[str, Any]]:
@@ -58,9 +60,9 @@ class SplitsReport:
         schema, column = self.ranking.dataset.schema, candidate.split.column
         field, ranked = schema.fields[column], self.ranking.of(column)
         record = split_record(schema, candidate.split) | _rounded(candidate.figures)
-        if schema.algorithm.j48:
-            record["charged"] = self.ranking.score(candidate)
-        record["branch_rows"] = candidate.branches[:, 0].tolist()
+        if schema.algorithm.thresholds.is_strict:
+            record["charged"] = candidate.score
+        record["branch_rows"] = candidate.branches[:, ROWS].tolist()
         if ranked and not self.whole_column:
             record["tied_with"] = [schema.fields[other].name for other in ranked.tied_with]
             record |= {"eligible": ranked.eligible, "heuristic": ranked.heuristic}
@@ -88,30 +90,30 @@ def splits_report(
         rows = rows[meets(condition, dataset.table)[rows]]
     if not len(rows):
         raise DtreeError(f"No training row meets {' and '.join(question.where)}.")
-    found = rank_splits(dataset, Entries.at_one_node(rows), 0, progress)
-    candidates = [ranked.candidate for ranked in found.ranked]
+    ranking = rank_splits(dataset.batch_of(Entries.at_one_node(rows)), 0, progress)
+    candidates = [ranked.candidate for ranked in ranking.ranked]
     if question.column is not None:
-        candidates = _whole_column(found, find(question.column, dataset.table.names), progress)
-    stability = resample_splits(found, question.stability, progress) if question.stability else {}
-    lookahead = look_ahead(found, progress) if question.lookahead else {}
+        candidates = _whole_column(ranking, find(question.column, dataset.table.names), progress)
+    stability = resample_splits(ranking, question.stability, progress) if question.stability else {}
+    lookahead = look_ahead(ranking, progress) if question.lookahead else {}
     if question.lookahead and question.column is None:
         place = {column: index for index, column in enumerate(lookahead)}
         candidates.sort(key=lambda candidate: place[candidate.split.column])
-    return SplitsReport(found, candidates, question.column is not None, stability, lookahead)
+    return SplitsReport(ranking, candidates, question.column is not None, stability, lookahead)
 
 
-def _whole_column(found: Ranking, column: int, progress: Progress) -> list[Candidate]:
-    if reason := found.dataset.left_out.get(column):
-        name = found.dataset.fields[column].name
+def _whole_column(ranking: Ranking, column: int, progress: Progress) -> list[Candidate]:
+    if reason := ranking.dataset.left_out.get(column):
+        name = ranking.dataset.fields[column].name
         raise DtreeError(f"'{name}' is not split on ({reason}). Name it in --features to use it.")
-    if (ranked := found.of(column)) is None:
+    if (ranked := ranking.of(column)) is None:
         return []
-    choices, every = found.choices(ranked), list[Candidate]()
+    choices, every = ranking.choices(ranked), list[Candidate]()
     for start in range(0, choices.count, CANDIDATES_AT_ONCE):
         progress("Scoring", start / choices.count)
         every += choices.between(start, start + CANDIDATES_AT_ONCE)
-    best, drop = every.pop(choices.best), DROPS[found.dataset.algorithm.impurity]
-    return [best, *sorted(every, key=lambda candidate: -float(f"{candidate.figures[drop]:.11g}"))]
+    best = every.pop(choices.best)
+    return [best, *sorted(every, key=lambda candidate: -float(f"{candidate.drop:.11g}"))]
 
 
 def split_record(schema: Schema, split: Split) -> dict[str, Any]:
@@ -135,7 +137,7 @@ def columns_report(dataset: MemoryDataset) -> dict[str, Any]:
             "reason": dataset.left_out.get(index),
             "categories": len(column.field.categories) if column.is_category else None,
             "samples": column.samples(),
-            "fill": _threshold(column.field, dataset.fills.get(index)),
+            "fill": _threshold(column.field, dataset.schema.fills.get(index)),
         }
         for index, column in enumerate(dataset.table.columns)
     ]

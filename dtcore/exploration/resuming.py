@@ -9,7 +9,8 @@ from dtcore.columns.kinds import typed_table
 from dtcore.errors import DtreeError, Progress, silent
 from dtcore.exploration.history import Change
 from dtcore.exploration.opening import moved_to, recompute
-from dtcore.memory.dataset import MemoryDataset, prepare
+from dtcore.memory.dataset import MemoryDataset
+from dtcore.memory.prepare import prepare
 from dtcore.model import Model
 from dtcore.read.source import Source, path_of
 from dtcore.store import tree_file

@@ -5,17 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dtcore.analysis.segments import Segments, segments
+from dtcore.analysis.segments import Segments
 from dtcore.columns.table import Table
 from dtcore.errors import Progress, silent
-from dtcore.induction.ranking import Ranking
-from dtcore.memory.dataset import IS_TARGET, IS_WEIGHT, MemoryDataset, target_index
+from dtcore.memory.prepare import target_index
 from dtcore.model import Model
 from dtcore.options import Options
-from dtcore.training.candidate import Candidate, measure
-from dtcore.tree.node import Outline, Path
+from dtcore.training.dataset import IS_TARGET, IS_WEIGHT, Dataset
 from dtcore.tree.predict import predictions
-from dtcore.tree.split import Split
+from dtcore.tree.tree import Path
 from dtcore.util.arrays import Array
 
 
@@ -34,9 +32,9 @@ class NodeRows:
 def rows_at(model: Model, path: Path, only_wrong: bool, progress: Progress = silent) -> NodeRows:
     """Training and holdout rows in the data's order, or a regression's worst errors first."""
     dataset = model.data
-    both = dataset.entries(model.root, path), dataset.holdout_entries(model.root, path)
+    both = [dataset.entries(model.root.route(path), holdout) for holdout in (False, True)]
     rows = np.concatenate([entries.rows for entries in both])
-    share = np.concatenate([np.ones(len(e.rows)) if e.share is None else e.share for e in both])
+    share = np.concatenate([entries.shares for entries in both])
     order = np.argsort(rows, kind="stable")
     if only_wrong:
         said = predictions(model.root, dataset.target, dataset.table.values, rows[order], progress)
@@ -60,11 +58,7 @@ def cells(model: Model, column: int, rows: Array | Sequence[int]) -> list[str]:
     return [dataset.fields[column].show(value) for value in dataset.table.values[column][rows]]
 
 
-def has_holdout(model: Model) -> bool:
-    return len(model.data.holdout) > 0
-
-
-def unused_columns(dataset: MemoryDataset) -> list[int]:
+def unused_columns(dataset: Dataset) -> list[int]:
     """The columns that are left out and could be brought in: not the target, nor the weights."""
     return sorted(c for c, why in dataset.left_out.items() if why not in (IS_TARGET, IS_WEIGHT))
 
@@ -74,20 +68,16 @@ def target_name(table: Table, options: Options) -> str:
     return table.names[target_index(table, options)]
 
 
-def score_split(ranking: Ranking, split: Split) -> Candidate:
-    """Any split's figures, over the rows of the node that was ranked."""
-    return measure(ranking.dataset, split, ranking.entries)
-
-
 class Leaves:
     """A tree's leaves, numbered from 0 in reading order."""
 
-    def __init__(self, model: Model, label: int | None, progress: Progress = silent) -> None:
+    def __init__(self, model: Model, label: int | None) -> None:
         """The rates are those of the class `label`, or else of each leaf's own prediction."""
-        self._outline = Outline(model.root, progress)
-        self._indexes = np.flatnonzero(self._outline.is_leaf)
-        nodes = [self._outline.nodes[index] for index in self._indexes.tolist()]
-        self.figures: Segments = segments(model.schema.target, model.root, nodes, label)
+        tree = self._tree = model.root.tree
+        leaves = self._nodes = np.flatnonzero(tree.is_leaf)
+        holdout = None if tree.holdout_stats is None else tree.holdout_stats[leaves]
+        figures = tree.stats[leaves], tree.bases[leaves], holdout
+        self.figures = Segments.of(model.schema.target, model.root.stats, *figures, label)
 
     def path(self, leaf: int) -> Path:
-        return self._outline.path(int(self._indexes[leaf]))
+        return self._tree.path(self._nodes.item(leaf))

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from dtcore.algorithm.criteria import TOLERANCE
 from dtcore.columns.column import Field
 from dtcore.read.numbers import ALWAYS_GAPS, GAP_WORDS, PANDAS_MISSING
 from dtcore.training.schema import Schema
-from dtcore.tree.node import Node, Outline
+from dtcore.tree.node import Node
 from dtcore.tree.target import Classification
+from dtcore.util.numeric import TOLERANCE
 
 # The nodes are data and one loop walks them, since nested `if`s stop compiling at about 100.
 _MODULE = '''\
@@ -107,11 +107,11 @@ def predict(row):
 
 
 def python(schema: Schema, root: Node) -> str:
-    target, outline = schema.target, Outline(root)
-    nodes: list[Any] = target.value(outline.bases).tolist()
+    target, tree = schema.target, root.tree
+    nodes: list[Any] = target.value(tree.bases).tolist()
     columns = {}
-    for index, node in enumerate(outline.nodes):
-        if split := node.split:
+    for index in range(len(tree)):
+        if split := tree.splits[index]:
             field = schema.fields[split.column]
             if field.source_name not in columns:
                 columns[field.source_name] = _reading(field)
@@ -119,7 +119,7 @@ def python(schema: Schema, root: Node) -> str:
                 field.categories[c]: b for b, group in enumerate(split.groups) for c in group
             }
             test = branches if split.groups else split.cuts
-            nodes[index] = field.source_name, test, tuple(outline.children(index)), split.missing
+            nodes[index] = field.source_name, test, tuple(tree.children(index)), split.missing
     classes = target if isinstance(target, Classification) else None
     return _MODULE.format(
         classes=repr(list(classes.labels) if classes else None),

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 from dtcore.errors import DtreeError
 from dtcore.explain.reasons import prediction, rate, rows, statistic
+from dtcore.explain.region import regions, rule
 from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
-from dtcore.tree.region import regions, rule
 from dtcore.tree.target import ROWS, Classification
 from dtcore.util import text
 from dtcore.util.arrays import Array

@@ -5,17 +5,19 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from dtcore.algorithm.criteria import RATIO
 from dtcore.errors import Progress, silent
 from dtcore.explain import arithmetic
 from dtcore.explain.blocks import Block, Formula, Grid, Heading, Prose
 from dtcore.explain.listing import candidate_grid, tree_lines
 from dtcore.explain.reasons import condition, import_notes, prediction, remarks, rows, why_chosen
 from dtcore.induction.ranking import Ranking, rank_splits
-from dtcore.memory.dataset import MemoryDataset
 from dtcore.prune.plan import Plan
-from dtcore.training.candidate import Candidate, measure
+from dtcore.training.candidate import Candidate
+from dtcore.training.dataset import Dataset
 from dtcore.training.schema import Schema
-from dtcore.tree.node import Node, Path
+from dtcore.tree.node import Node
+from dtcore.tree.tree import Path
 from dtcore.util import text
 
 # A large tree is explained to the greatest depth at which it has no more splits than this.
@@ -60,37 +62,37 @@ def markdown(blocks: Iterable[Block]) -> str:
 
 def candidate_blocks(schema: Schema, candidate: Candidate) -> Iterator[Block]:
     """One candidate's calculation, under the criterion in use."""
-    split, kind = candidate.split, schema.algorithm.impurity
+    split, criterion = candidate.split, schema.algorithm.criterion
     yield Heading(split.title(schema.fields[split.column]))
     yield from arithmetic.missing_note(schema, candidate)
-    yield from arithmetic.branch_workings(schema, candidate, [kind])
+    yield from arithmetic.branch_workings(schema, candidate, [criterion])
     yield Heading("Together", 4)
-    yield from arithmetic.drop_working(schema, candidate, kind)
-    if schema.algorithm.criterion == "gain-ratio":
+    yield from arithmetic.drop_working(schema, candidate, criterion)
+    if criterion.ranked_by is RATIO:
         yield from arithmetic.ratio_working(schema, candidate)
 
 
-def node_blocks(found: Ranking, others: Sequence[Candidate] = ()) -> Iterator[Block]:
+def node_blocks(ranking: Ranking, others: Sequence[Candidate] = ()) -> Iterator[Block]:
     """A node's impurity, every column's best split (or the `others` given), and the choice."""
-    schema, own = found.dataset.schema, found.entries.rows
+    schema, own = ranking.dataset.schema, ranking.batch.sample(MOST_ROW_NUMBERS + 1)
     which = f": {', '.join(str(row + 1) for row in own)}" if len(own) <= MOST_ROW_NUMBERS else ""
-    weighted = " They count by their weights." * (found.dataset.weight is not None)
-    yield Prose(f"{text.plural(found.stats[0], 'row')}{which}.{weighted}")
-    yield from arithmetic.node_working(schema.target, found.stats, [schema.algorithm.impurity])
+    weighted = " They count by their weights." if schema.grows_by_weight else ""
+    yield Prose(f"{text.plural(ranking.stats[0], 'row')}{which}.{weighted}")
+    yield from arithmetic.node_working(schema.target, ranking.stats, [schema.algorithm.criterion])
     for candidate in others:
         yield from candidate_blocks(schema, candidate)
-    for ranked in [] if others else found.ranked:
+    for ranked in [] if others else ranking.ranked:
         yield from candidate_blocks(schema, ranked.candidate)
-        yield from map(Prose, remarks(found, ranked))
+        yield from map(Prose, remarks(ranking, ranked))
     yield Heading("The choice")
-    if found.ranked:
-        yield candidate_grid(found, [ranked.candidate for ranked in found.ranked], 3)
-    yield Prose(why_chosen(found))
+    if ranking.ranked:
+        yield candidate_grid(schema, [ranked.candidate for ranked in ranking.ranked], 3)
+    yield Prose(why_chosen(ranking))
 
 
 def solution(
     schema: Schema,
-    dataset: MemoryDataset,
+    dataset: Dataset,
     root: Node,
     pruning: Plan | None,
     progress: Progress = silent,
@@ -130,16 +132,16 @@ def _depth_to_explain(root: Node) -> int:
     return depth
 
 
-def _visit(schema: Schema, dataset: MemoryDataset, root: Node, path: Path) -> Iterator[Block]:
+def _visit(schema: Schema, dataset: Dataset, root: Node, path: Path) -> Iterator[Block]:
     node = root.at(path)
     if node.split is None:
         why = f" because {dataset.algorithm.why(node.stop)}" if node.stop else " that was not grown"
         size, said = rows(schema, node.rows), prediction(schema, node)
         yield Prose(f"{size}. It is a leaf{why}. It predicts {said}.")
         return
-    found = rank_splits(dataset, dataset.entries(root, path), len(path))
-    yield from node_blocks(found)
-    own, best = measure(dataset, node.split, found.entries), found.choice
+    ranking = rank_splits(dataset.batch([root.route(path)]), len(path))
+    yield from node_blocks(ranking)
+    own, best = ranking.measure(node.split), ranking.choice
     alike = (
         best
         and best.column == own.split.column

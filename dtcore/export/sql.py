@@ -9,16 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtcore.algorithm.criteria import TOLERANCE
 from dtcore.columns.column import Field, find
 from dtcore.errors import DtreeError
+from dtcore.explain.region import Region, regions
 from dtcore.read.raw import unique_names
 from dtcore.training.schema import Schema
-from dtcore.tree.node import Node, Outline
-from dtcore.tree.region import Region, regions
+from dtcore.tree.node import Node
 from dtcore.tree.split import is_32_bit, is_above_in_32_bits
 from dtcore.tree.target import Classification, Label
 from dtcore.util import text
+from dtcore.util.numeric import TOLERANCE
 
 # SQLite's parser overflows at about 24 nested CASEs, and at expressions 1,000 operators deep.
 # Below this depth a subtree becomes one flat CASE, and long chains are bracketed in groups.
@@ -40,13 +40,12 @@ class SqlTable(NamedTuple):
 def sql(schema: Schema, root: Node, table: SqlTable) -> str:
     """The query that adds the tree's prediction to every row of a table."""
     names = _table_name(table.name)
-    splits = [node.split for node in Outline(root).nodes if node.split]
     columns = table.columns or [field.source_name for field in schema.fields]
     columns = [name.lower() if table.lower_case else name for name in columns]
-    used = [schema.fields[column] for column in sorted({split.column for split in splits})]
+    used = [schema.fields[column] for column in root.tree.columns_used]
     query = _Query(schema, {f.name: f"{names[-1]}.{_name(_column_of(f, columns))}" for f in used})
     expression = query.tree(root, 0)
-    if any(split.missing_branch is None for split in splits):
+    if root.tree.splits.shares_out:
         # The plain tree gives NULL for a row that has to be shared out.
         expression = f"COALESCE({expression},\n  {query.mixture(root)})"
     if unreadable := [test for field in used if (test := query.unreadable(field))]:

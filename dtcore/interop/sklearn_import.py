@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dtcore.algorithm.algorithm import Stop
 from dtcore.api import dataset_of
 from dtcore.errors import DtreeError
 from dtcore.induction.edit import refit_all
@@ -16,10 +15,14 @@ from dtcore.read.raw import unique_names
 from dtcore.read.structured import as_frame
 from dtcore.training.new_rows import NewRows
 from dtcore.training.schema import Imported
-from dtcore.tree.node import Draft, Node, Outline
+from dtcore.tree.node import Node
 from dtcore.tree.split import Split, one_hot
-from dtcore.tree.target import MEAN, Classification
+from dtcore.tree.splits import Splits
+from dtcore.tree.stop import CODE, Stop
+from dtcore.tree.target import MEAN, ROWS, WEIGHT, Classification
+from dtcore.tree.tree import Tree
 from dtcore.util.arrays import Array
+from dtcore.util.numeric import shares
 
 OUR_CRITERIA = ("gini", "entropy", "log_loss", "squared_error")
 
@@ -85,7 +88,7 @@ def _categories(model: Any) -> dict[int, list[Any]]:
 def _table(model: Any, features: pd.DataFrame, y: Any, sample_weight: Any) -> MemoryDataset:
     categories, columns = _categories(model), list[Any]()
     for index, (name, cells) in enumerate(features.items()):
-        if own := categories.get(index, [False, True] * (cells.dtype.kind == "b")):
+        if own := categories.get(index, [False, True] if cells.dtype.kind == "b" else []):
             columns.append(cells.astype("category").cat.set_categories(own))
         else:
             try:
@@ -118,31 +121,36 @@ def _table(model: Any, features: pd.DataFrame, y: Any, sample_weight: Any) -> Me
     return dataset_of(frame, target=target, features=names, **options)
 
 
-def _shape(model: Any, dataset: MemoryDataset) -> tuple[Node, list[int]]:
-    """The splits, and the fitted tree's number for each node in the order of a `Draft`."""
+def _shape(model: Any, dataset: MemoryDataset) -> tuple[Node, Array]:
+    """The splits, and the fitted tree's number for each node in preorder."""
     fitted, categories = model.tree_, _categories(model)
-    draft, order = Draft(), [0]
-    column, threshold, gaps_left = fitted.feature, fitted.threshold, fitted.missing_go_to_left
+    column, threshold, missing_left = fitted.feature, fitted.threshold, fitted.missing_go_to_left
     left, right = fitted.children_left, fitted.children_right
-    for number, node in enumerate(order):
-        draft.stats[number] = np.ones(1)
+    splits: list[Split | None] = []
+    visits, stack = [], [(0, 0)]
+    while stack:
+        visits.append(stack.pop())
+        node, depth = visits[-1]
         if left[node] < 0:
+            splits.append(None)
             continue
-        children, missing = [left[node], right[node]], one_hot(int(not gaps_left[node]), 2)
+        children, missing = [left[node], right[node]], one_hot(int(not missing_left[node]), 2)
         split = Split(int(column[node]), missing=missing, placed=True)
         if split.column in categories:
             goes_left = _goes_left(fitted, node, len(categories[split.column]))
             groups = [tuple(np.flatnonzero(side).tolist()) for side in (goes_left, ~goes_left)]
-            if not groups[0]:  # A branch for the gaps alone comes last.
+            if not groups[0]:  # A branch for the missing rows alone comes last.
                 children, missing = children[::-1], missing[::-1]
             split = split._replace(groups=tuple(filter(None, groups)), missing=missing)
         elif dataset.fields[split.column].categories:  # False and True
             split = split._replace(groups=((0,), (1,)) if threshold[node] < 1 else ((0, 1),))
         elif np.isfinite(threshold[node]):
             split = split._replace(cuts=(_cut(threshold[node]),))
-        draft.divide(number, split)
-        order += children
-    return draft.build(), order
+        splits.append(split)
+        stack += [(child, depth + 1) for child in reversed(children)]
+    order, depths = np.array(visits).T
+    unset = np.zeros(len(order), np.int8), np.zeros(len(order), bool)
+    return Node.of(Tree(depths, np.ones((len(order), 1)), None, Splits.of(splits), *unset)), order
 
 
 def _goes_left(fitted: Any, node: int, categories: int) -> Array:
@@ -166,7 +174,7 @@ def _cut(threshold: float) -> float:
 
 def _differences(model: Any, given: Node, fitted: Node) -> Imported | None:
     """Whether the fitted tree's figures are those that the rows given would make."""
-    ours, theirs = Outline(given).stats, Outline(fitted).stats
+    ours, theirs = given.tree.stats, fitted.tree.stats
     compared = slice(MEAN if model.criterion == "absolute_error" else None)
     room = 1e-7 * np.abs(theirs[:, compared]) + 1e-12 * np.abs(theirs[0, compared])
     other_rows = bool((np.abs(ours - theirs)[:, compared] > room).any())
@@ -185,8 +193,8 @@ def _check(imported: Model, model: Any, frame: pd.DataFrame) -> None:
     except ValueError as error:
         raise DtreeError(f"The model cannot predict these rows: {error}") from None
     if imported.classes:
-        shares = imported.predict_proba(rows).to_numpy()
-        differs |= (np.abs(shares - model.predict_proba(X)) > 1e-8).any(axis=1)
+        rates = imported.predict_proba(rows).to_numpy()
+        differs |= (np.abs(rates - model.predict_proba(X)) > 1e-8).any(axis=1)
     if differs.any():
         raise DtreeError(
             f"This tree cannot be imported: the copy would predict {differs.sum():,} of the "
@@ -194,32 +202,22 @@ def _check(imported: Model, model: Any, frame: pd.DataFrame) -> None:
         )
 
 
-def _with_own_values(dataset: MemoryDataset, root: Node, fitted: Any, order: list[int]) -> Node:
+def _with_own_values(dataset: MemoryDataset, root: Node, fitted: Any, order: Array) -> Node:
     """Leaves predict what the fitted tree's do, whatever rows were given beside it."""
-    draft, target = Draft.of(root), dataset.target
-    values, weights, rows = (
-        fitted.value[:, 0],
-        fitted.weighted_n_node_samples,
-        fitted.n_node_samples,
-    )
-    for number, node in enumerate(order):
-        stats: Array = draft.stats[number].copy()
-        stats[0] = rows[node]
-        if isinstance(target, Classification):
-            own = values[node] / values[node].sum() * weights[node]
-            stats[1:] = np.where(np.isclose(own, stats[1:], rtol=1e-12, atol=0), stats[1:], own)
-            if target.decide(target.value(stats)) != values[node].argmax():
-                stats[1 + values[node].argmax()] *= 1 + 1e-9  # it breaks ties by the last digit
-        else:
-            stats[1], stats[MEAN] = weights[node], values[node, 0]
-        draft.stats[number] = stats
-        draft.stop[number] = Stop.PURE if target.is_pure(stats) else None
-        if number in draft.splits:
-            split, first, _ = draft.splits[number]
-            placed = bool(dataset.table.columns[split.column].missing)
-            draft.splits[number] = (
-                split._replace(placed=placed or split.known_branches == 1),
-                first,
-                False,
-            )
-    return draft.build()
+    tree, target = root.tree, dataset.target
+    values, weights = fitted.value[order, 0], fitted.weighted_n_node_samples[order]
+    stats = tree.stats.copy()
+    stats[:, ROWS] = fitted.n_node_samples[order]
+    if isinstance(target, Classification):
+        own, label = shares(values) * weights[:, None], values.argmax(axis=1)
+        stats[:, 1:] = np.where(
+            np.isclose(own, stats[:, 1:], rtol=1e-12, atol=0), stats[:, 1:], own
+        )
+        differs = target.decide(target.value(stats)) != label
+        stats[differs, 1 + label[differs]] *= 1 + 1e-9  # it breaks ties by the last digit
+    else:
+        stats[:, WEIGHT], stats[:, MEAN] = weights, values[:, 0]
+    stop = np.where(tree.is_leaf & target.is_pure(stats), CODE[Stop.PURE], 0).astype(np.int8)
+    has_missing = np.isin(tree.splits.column, list(dataset.schema.has_missing))
+    splits = replace(tree.splits, placed=has_missing | (tree.splits.known_branches == 1))
+    return Node.of(replace(tree, stats=stats, stop=stop, splits=splits))

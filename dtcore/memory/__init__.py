@@ -1,5 +1,6 @@
-"""The search for splits, which serves the candidate table, the gain curve and growing alike.
+"""The `Dataset` whose rows are in memory, and what makes it fast.
 
-`batch` keeps rows sorted, `scan` scores every cut of an order, `thresholds` and `categories` find
-each column's best, and `choose` picks a column.
+Each feature is indexed once, and the index follows the rows from level to level. A column with few
+values is kept as `binned` values, which the plain splitter scores. A column of numbers with many is
+kept in sorted `orders`, which the `kernel` scores by a `scan` of running sums.
 """

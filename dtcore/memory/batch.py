@@ -1,203 +1,142 @@
-"""Nodes that are searched together, with each column's order kept from one sort."""
+"""The rows at some nodes, in memory."""
 
+import threading
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
+from dtcore.columns.sampling import sample
 from dtcore.errors import Progress, silent
-from dtcore.memory.dataset import MemoryDataset
-from dtcore.memory.sorting import MISSING, sort_codes, sort_numbers
-from dtcore.tree.route import Entries, Step
-from dtcore.util.arrays import Array, in_threads, ranges, run_starts, smallest_type, starts_of
-
-# Columns are worked on in blocks of about this many elements: few enough to stay in the cache,
-# and enough that a small table needs only a few calls into numpy.
-BLOCK_ELEMENTS = 1 << 18
-# A node with less than this share of the rows is quicker sorted afresh than picked out.
-SMALL_NODE = 0.1
-
-
-@dataclass(frozen=True, eq=False)
-class Block:
-    """Columns of one sort. Both arrays are (columns, entries)."""
-
-    columns: Array
-    order: Array
-    """The entries, node after node, and by value within a node, with the gaps last."""
-    rank: Array | None
-    """Beside each, a code that equal values share; none if all values differ. A category's rank
-    is its code, and a gap's is MISSING."""
-    categories: bool
-    gaps: bool
-
-    def __getitem__(self, some: slice) -> "Block":
-        rank = None if self.rank is None else self.rank[some]
-        return Block(self.columns[some], self.order[some], rank, self.categories, self.gaps)
-
-    def slices(self) -> Iterator[slice]:
-        width = max(1, BLOCK_ELEMENTS // max(self.order.shape[1], 1))
-        return (slice(start, start + width) for start in range(0, len(self.columns), width))
+from dtcore.memory.binned import Binned
+from dtcore.memory.index import Index, Indexer
+from dtcore.memory.kernel import Kernel
+from dtcore.memory.orders import Orders
+from dtcore.memory.rows import Terms
+from dtcore.memory.scan import Scanner
+from dtcore.training.column_splits import ColumnSplits, ThresholdScores
+from dtcore.training.dataset import Batch, Children, Dataset
+from dtcore.training.histogram import Histogram
+from dtcore.training.splitter import plain_splitter
+from dtcore.tree.route import Entries, Step, assign, spread
+from dtcore.tree.splits import MISSING, Splits
+from dtcore.util.arrays import Array, owners, where
+from dtcore.util.threads import in_threads
 
 
-@dataclass(frozen=True, eq=False)
-class Batch:
-    """No node of a batch is empty."""
+class MemoryBatch(Batch):
+    """Its index is made when it is first searched: from its parent's, if that had one."""
 
-    entries: Entries
-    stacks: tuple[Block, ...]
+    def __init__(
+        self,
+        dataset: Dataset,
+        indexer: Indexer,
+        entries: Entries,
+        parent: tuple[Index, Step] | None = None,
+    ) -> None:
+        self.dataset, self.indexer, self.entries = dataset, indexer, entries
+        self.rows, self._parent = indexer.rows, parent
+        self._index: Index | None = None
+        self._stats: Array | None = None
+        self._indexing = threading.Lock()
 
     @property
-    def elements(self) -> int:
-        return sum(stack.order.size for stack in self.stacks)
+    def stats(self) -> Array:
+        if self._stats is None:
+            self._stats = self.rows.stats(self.entries, self.entries.node, len(self.entries.sizes))
+        return self._stats
 
-    def blocks(self) -> list[Block]:
-        return [stack[some] for stack in self.stacks for some in stack.slices()]
+    def index(self, progress: Progress = silent) -> Index:
+        with self._indexing:
+            if self._parent is not None:
+                self._index, self._parent = self._parent[0].after(self._parent[1], progress), None
+            self._index = self._index or self.indexer.index(self.entries, progress)
+            return self._index
 
-    def column(self, column: int) -> "Batch":
-        """The same nodes with one column."""
-        stack = next(stack for stack in self.stacks if column in stack.columns)
-        row = stack.columns.tolist().index(column)
-        return Batch(self.entries, (stack[row : row + 1],))
+    def histogram(self, column: int) -> Histogram:
+        entries = self.entries.take(self.index().order(column), self.entries.sizes)
+        values = self.rows.searched(column, entries.rows)
+        values = values if values.dtype.kind == "f" else np.where(values < 0, np.nan, values)
+        begins = np.ones(len(values) + 1, bool)
+        begins[1:-1] = (values[1:] != values[:-1]) & ~np.isnan(values[:-1])
+        begins[entries.starts] = True
+        first = where(begins)
 
-    def after(self, step: Step, progress: Progress = silent) -> "Batch":
-        """The batch of a step's children. Dividing an order stably leaves it sorted."""
-        size = len(step.source)
-        divide = _Divider(step, len(self.entries.rows))
-        stacks = tuple(
-            Block(
-                old.columns,
-                np.empty((len(old.columns), size), np.int32),
-                None if old.rank is None else np.empty((len(old.columns), size), np.int32),
-                old.categories,
-                old.gaps,
-            )
-            for old in self.stacks
-        )
+        def stats_between(edges: Array) -> Array:
+            edges = first.take(edges)
+            own = entries.take(np.arange(edges[0], edges[-1]), np.diff(edges))
+            return self.rows.stats(own, owners(own.sizes), len(own.sizes))
 
-        def work(pair: tuple[Block, Block]) -> None:
-            progress("", 0.0)
-            divide(*pair)
+        sizes = np.diff(first.searchsorted(entries.starts), append=len(first) - 1)
+        return Histogram(column, sizes, values.take(first[:-1]), stats_between)
 
-        both = zip(self.stacks, stacks, strict=True)
-        pairs = [(old[some], new[some]) for old, new in both for some in old.slices()]
-        in_threads(work, pairs, self.elements)
-        return Batch(step.entries, stacks)
+    def branch_stats(self, splits: Splits) -> tuple[Array, Array]:
+        branch, node = assign(splits, self.rows.columns, self.entries), self.entries.node
+        branches = len(splits.missing)
+        group = branch + splits.start.take(node) if len(splits) > 1 else branch.copy()
+        other = where(branch < 0)  # the missing, and then those at nodes with no split
+        group[other] = branches + np.where(branch[other] == MISSING, node[other], len(splits))
+        stats = self.rows.stats(self.entries, group, branches + len(splits) + 1)
+        return stats[:branches], stats[branches:-1]
 
-    def part(self, source: Array, share: Array | None) -> "Batch":
-        """One node that holds some of a single node's entries."""
-        entries = Entries.at_one_node(self.entries.rows[source], share)
-        return self.after(Step(np.zeros(1, int), np.zeros(1, int), entries, source))
+    def divide(self, splits: Splits) -> Iterator[Children]:
+        branch = assign(splits, self.rows.columns, self.entries)
+        for step in spread(splits, self.entries, branch):
+            yield Children(step.parent, step.branch, self._after(self._index, step))
 
-    def node(self, node: int) -> "Batch":
-        """One of the nodes, alone."""
-        start = int(self.entries.starts[node])
-        own = slice(start, start + int(self.entries.sizes[node]))
-        stacks = tuple(
-            Block(
-                stack.columns,
-                stack.order[:, own] - start,
-                None if stack.rank is None else stack.rank[:, own].copy(),
-                stack.categories,
-                stack.gaps,
-            )
-            for stack in self.stacks
-        )
-        return Batch(self.entries.only(np.array([node])), stacks)
-
-
-class _Divider:
-    """Fills the children's orders from the parents'.
-
-    A few branches are quickest picked out one by one, and many by a radix sort.
-    """
-
-    def __init__(self, step: Step, old_size: int) -> None:
-        size = len(step.source)
-        bounds = [*step.entries.starts[run_starts(step.branch)].tolist(), size]
-
-        def renumbering(start: int, stop: int) -> Array:
-            new = np.full(old_size, size, np.int32)  # beyond every branch
-            new[step.source[start:stop]] = np.arange(start, stop, dtype=np.int32)
-            return new
-
-        # Each pass is a renumbering of the entries, and the branches that it holds.
-        self.passes: list[tuple[Array, list[int]]] = []
-        if (len(bounds) - 1) * old_size <= 3 * (old_size + size):
-            self.passes = [(renumbering(0, size), bounds)]
-            if np.count_nonzero(self.passes[0][0] < size) < size:  # some entry is in two branches
-                self.passes = [(renumbering(*own), [*own]) for own in pairwise(bounds)]
+    def only(self, nodes: Array) -> "MemoryBatch":
+        if self._parent is not None and (nodes[1:] > nodes[:-1]).all():
+            batch = self._after(self._parent[0], self._parent[1].only(nodes))
         else:
-            self.copies = np.bincount(step.source, minlength=old_size)
-            self.first_copy = starts_of(self.copies)
-            self.by_source = np.argsort(step.source, kind="stable")
-            branch = np.repeat(step.branch, step.entries.sizes)
-            self.branch = branch.astype(smallest_type(int(step.branch[-1]) + 1))
+            entries = self.entries.take(self.entries.positions(nodes), self.entries.sizes[nodes])
+            batch = MemoryBatch(self.dataset, self.indexer, entries)
+        batch._stats = self.stats.take(nodes, axis=0)
+        return batch
 
-    def __call__(self, old: Block, new: Block) -> None:
-        (self._pick if self.passes else self._sort)(old, new)
+    def sample(self, most: int) -> Array:
+        return sample(self.entries.rows, most)
 
-    def _pick(self, old: Block, new: Block) -> None:
-        for renumbering, bounds in self.passes:
-            moved = renumbering.take(old.order)
-            for start, stop in pairwise(bounds):
-                own = moved < stop
-                if start != bounds[0]:
-                    own &= moved >= start
-                kept = np.flatnonzero(own).reshape(len(moved), -1)
-                # Wrapping never happens. It spares the copy that checking the bounds would make.
-                moved.take(kept, out=new.order[:, start:stop], mode="wrap")
-                if old.rank is not None and new.rank is not None:
-                    old.rank.take(kept, out=new.rank[:, start:stop], mode="wrap")
+    def parts(self, source: Array, entries: Entries, dataset: Dataset) -> "MemoryBatch":
+        """As nodes, some `entries` that each come from a `source` entry of this single node.
 
-    def _sort(self, old: Block, new: Block) -> None:
-        order, shape = old.order.ravel(), new.order.shape
-        copies = self.copies.take(order)
-        moved = self.by_source.take(ranges(self.first_copy.take(order), copies)).reshape(shape)
-        by_branch = np.argsort(self.branch.take(moved), axis=1, kind="stable")
-        new.order[:] = np.take_along_axis(moved, by_branch, axis=1)
-        if old.rank is not None and new.rank is not None:
-            rank = np.repeat(old.rank.ravel(), copies).reshape(shape)
-            new.rank[:] = np.take_along_axis(rank, by_branch, axis=1)
+        `dataset` may differ from its own in the algorithm.
+        """
+        nodes = np.arange(len(entries.sizes))
+        parent = self.index(), Step(np.zeros_like(nodes), nodes, entries, source)
+        return MemoryBatch(dataset, self.indexer, entries, parent)
 
+    def _after(self, index: Index | None, step: Step) -> "MemoryBatch":
+        return MemoryBatch(
+            self.dataset, self.indexer, step.entries, (index, step) if index else None
+        )
 
-def sort(dataset: MemoryDataset, entries: Entries, progress: Progress = silent) -> Batch:
-    """Sort every feature over one node's entries."""
-    features, size = dataset.features, len(entries.rows)
+    def column_splits(self, progress: Progress = silent) -> list[ColumnSplits]:
+        index, constraints = self.index(progress), self.dataset.constraints
+        terms = Terms(self.rows, self.entries, self.stats)
+        with_rows = constraints.limits_branches or constraints.algorithm.thresholds.is_strict
+        kernel = self._kernel(terms) if index.orders else None
+        tolerance = self.tolerance
 
-    def work(position: int) -> tuple[tuple[bool, bool, bool], Array, Array | None]:
-        progress("Sorting", position / len(features))
-        values = dataset.searched(features[position], entries.rows)
-        categories = values.dtype.kind != "f"
-        order, rank = sort_codes(values) if categories else sort_numbers(values)
-        gaps = rank is not None and bool(rank[-1] == MISSING)
-        return (categories, gaps, rank is None), order, rank
+        def score(block: Binned | Orders) -> list[ColumnSplits]:
+            if isinstance(block, Orders):
+                assert kernel is not None
+                return [kernel.best_splits(block)]
+            histograms = block.histograms(terms, tolerance, with_rows)
+            return [found for bins in histograms for found in plain_splitter(constraints, bins)]
 
-    done = dict(enumerate(in_threads(work, range(len(features)), size * len(features))))
-    stacks = []
-    for sort_of in sorted({column[0] for column in done.values()}):
-        categories, gaps, distinct = sort_of
-        members = [position for position, column in done.items() if column[0] == sort_of]
-        orders = np.empty((len(members), size), np.int32)
-        ranks = None if distinct else np.empty((len(members), size), np.int32)
-        for row, position in enumerate(members):
-            _, orders[row], rank = done.pop(position)
-            if ranks is not None and rank is not None:
-                ranks[row] = rank
-        stacks.append(Block(np.array(features)[members], orders, ranks, categories, gaps))
-    return Batch(entries, tuple(stacks))
+        def work(at: int) -> list[ColumnSplits]:
+            progress("Scoring", at / len(blocks))
+            return score(blocks[at])
 
+        blocks: list[Binned | Orders] = [*index.binned, *index.blocks]
+        return [
+            found for own in in_threads(work, range(len(blocks)), index.elements) for found in own
+        ]
 
-def batch_of(dataset: MemoryDataset, entries: Entries, progress: Progress = silent) -> Batch:
-    """The batch of some training rows, which come in ascending order."""
-    train = dataset.train
-    if len(entries.rows) < SMALL_NODE * len(train):
-        return sort(dataset, entries, progress)
-    with dataset.sorting:
-        if "sorted" not in dataset.kept:
-            dataset.kept["sorted"] = sort(dataset, Entries.at_one_node(train), progress)
-        whole: Batch = dataset.kept["sorted"]
-    if len(entries.rows) == len(train):
-        return Batch(entries, whole.stacks)
-    return whole.part(np.searchsorted(train, entries.rows), entries.share)
+    def threshold_scores(self, histogram: Histogram) -> ThresholdScores:
+        if (orders := self.index().orders_of(histogram.column)) is None:
+            return super().threshold_scores(histogram)
+        return self._kernel(Terms(self.rows, self.entries, self.stats)).every_threshold(orders)
+
+    def _kernel(self, terms: Terms) -> Kernel:
+        scanner = Scanner(self.dataset.algorithm.criterion, terms)
+        return Kernel(self.dataset.constraints, self.rows, scanner, self.tolerance)

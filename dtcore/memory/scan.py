@@ -1,10 +1,8 @@
 """The drop in impurity at every cut of an order, for all of a batch's nodes in one pass.
 
 Arrays are (columns, entries). Position i stands for the cut just after entry i of the order.
-
-Each node's weights are scaled to sum to 1 and held as fixed-point integers. Running sums of them
-are then exact: they do not depend on the order of equal values, and a large node leaves no
-rounding error in the small one beside it.
+Variance, gini and entropy are rearranged here so that their cost does not grow with the number of
+classes. Any other criterion is scored by its own formula.
 """
 
 from dataclasses import dataclass
@@ -13,16 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtcore.algorithm.criteria import TOLERANCE, plogp, ratio
-from dtcore.memory.dataset import MemoryDataset
-from dtcore.tree.route import Entries
-from dtcore.tree.target import DEVIATION, MEAN, ROWS
+from dtcore.algorithm.criteria import Criterion, Entropy, Gini, Variance
+from dtcore.algorithm.selection import BARRED
+from dtcore.memory.rows import Terms
+from dtcore.tree.target import ROWS
 from dtcore.util.arrays import Array, run_starts, running, smallest_type
+from dtcore.util.numeric import ONE, fixed, plogp, ratio
 
-ONE = 2.0**60
-# Drops lie between 0 and 1, so subtracting this marks a cut that is not allowed.
-BARRED = 4
-WEKA_TOLERANCE = 1e-6
+SUMS_AT_ONCE = 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,84 +42,42 @@ class _Sum(NamedTuple):
 
 
 class Scanner:
-    """Everything about a batch's target that its columns have in common."""
+    """Scans the orders of one batch. What its columns have in common is worked out once."""
 
-    def __init__(self, dataset: MemoryDataset, entries: Entries, stats: Array) -> None:
-        self.dataset, self.entries, self.stats = dataset, entries, stats
-        self.starts, self.sizes = entries.starts, entries.sizes
+    def __init__(self, criterion: Criterion, terms: Terms) -> None:
+        self.criterion, self.terms, self.each = criterion, terms, terms.each
+        self.starts, self.sizes = terms.entries.starts, terms.entries.sizes
         self.ends = self.starts + self.sizes - 1
-        self.y = dataset.y.take(entries.rows)
-        self.node_weight = dataset.target.weight(stats)
-        weight = dataset.weights(entries.rows, entries.share)
-        self.uniform = weight is None
-        if weight is None:
-            self.weight = self.each(_fixed(1 / self.node_weight))
-        else:
-            self.weight = np.maximum(_fixed(weight / self.each(self.node_weight)), 1)
-
-        self.classes = 0 if dataset.regression else stats.shape[1] - 1
-        self.kind = dataset.algorithm.impurity
-        self.tolerance = np.full(
-            len(self.sizes), WEKA_TOLERANCE if dataset.algorithm.j48 else TOLERANCE
-        )
-        if dataset.regression:
-            # A target far from 0 was itself rounded when it was stored.
-            stored = np.spacing(np.abs(stats[:, MEAN])) / dataset.target.unit(stats)
-            self.tolerance += np.minimum(2 * stored / np.sqrt(self.sizes), 1e-5)
-
-    def each(self, per_node: Array) -> Array:
-        """A node's figure beside each of its entries."""
-        return np.repeat(per_node, self.sizes, axis=-1)
-
-    @property
-    def by_moments(self) -> bool:
-        """Whether the impurity is a variance. Two classes' gini is: twice that of 0s and 1s."""
-        return self.kind == "variance" or (self.kind == "gini" and self.classes == 2)
-
-    @cached_property
-    def moment(self) -> Array:
-        """Weight × the target's distance from the node's mean. Each node's sum is exactly 0."""
-        if self.classes:
-            z = self.y - self.each(ratio(self.stats[:, -1], self.node_weight))
-            z *= np.sqrt(2)
-        else:
-            z = self.y / 2 - self.each(self.stats[:, MEAN] / 2)
-            z /= self.each(np.where(self.stats[:, DEVIATION] > 0, self.stats[:, DEVIATION], 1))
-            z *= 2
-            z -= self.each(np.add.reduceat(z * self.weight, self.starts) / ONE)
-        z *= self.weight
-        moment: Array = np.rint(z, out=z).astype(np.int64)
-        moment[self.starts] -= np.add.reduceat(moment, self.starts)
-        return moment
-
-    def warm_up(self) -> None:
-        """Work out what the columns share before threads ask for it together."""
-        if self.by_moments:
-            _ = self.moment, self.uniform and self._plain_factor
-        else:
-            _ = self._class_runs, self.uniform and self._plain_class_terms
+        self._drop = self._any_drop
+        # What the columns share is made here, before threads ask for it together.
+        if isinstance(criterion, Variance) or (isinstance(criterion, Gini) and terms.classes == 2):
+            self._drop, _ = (
+                self._variance_drop,
+                (terms.moment, terms.uniform and self._plain_factor),
+            )
+        elif isinstance(criterion, (Gini, Entropy)):
+            self._drop = self._class_drop
+            _ = self._class_runs, terms.uniform and self._plain_class_terms
 
     def scan(self, order: Array, known: Array | None = None) -> tuple[Array, Sides]:
         """The drops, in units of `Target.unit`², and the sides. Only `known` entries count."""
-        if self.uniform and known is None:
+        if self.terms.uniform and known is None:
             sides = self._plain_sides
         else:
-            weight = self.weight.take(order)
+            weight = self.terms.weight.take(order)
             sides = self._sides(weight if known is None else weight * known)
-        drop = (self._variance_drop if self.by_moments else self._class_drop)(order, known, sides)
-        drop[:, self.ends] = -BARRED
+        drop = self._drop(order, known, sides)
+        drop[:, self.ends] = BARRED
         return drop, sides
 
-    def fewer_rows(self, order: Array, known: Array | None, sides: Sides) -> Array:
-        """The number of rows on the smaller side of every cut."""
-        rows = self.each(self.stats[:, ROWS])
-        if self.dataset.weight is not None:
-            share = 1.0 if self.entries.share is None else self.entries.share
-            scaled = _fixed(share / rows).take(order)
-            sides = self._sides(scaled if known is None else scaled * known)
+    def rows(self, order: Array, known: Array | None, sides: Sides) -> tuple[Array, Array]:
+        """The number of rows on the smaller side of every cut, and each node's known rows."""
+        if self.terms.weighs_rows:
+            rows = self.terms.rows.take(order)
+            sides = self._sides(rows if known is None else rows * known)
         fewer: Array = np.minimum(sides.left, sides.right)
-        fewer *= rows
-        return fewer
+        fewer *= self.each(self.terms.stats[:, ROWS])
+        return fewer, sides.total * self.terms.stats[:, ROWS]
 
     def _sides(self, weight: Array) -> Sides:
         left, total = running(weight, self.starts)
@@ -133,7 +87,7 @@ class Scanner:
 
     @cached_property
     def _plain_sides(self) -> Sides:
-        return self._sides(self.weight[None])
+        return self._sides(self.terms.weight[None])
 
     def _factor(self, sides: Sides) -> Array:
         factor: Array = sides.left * sides.right
@@ -146,7 +100,7 @@ class Scanner:
 
     def _variance_drop(self, order: Array, known: Array | None, sides: Sides) -> Array:
         """S²·W / (left·right), where S is the left side's moment about the mean of W."""
-        moment = self.moment.take(order)
+        moment = self.terms.moment.take(order)
         if known is None:
             drop: Array = np.cumsum(moment, axis=1, out=moment).astype(float)
         else:
@@ -155,8 +109,26 @@ class Scanner:
             drop = sums - sides.left * self.each(ratio(totals, sides.total))
             drop *= sides.right > 0
         drop *= drop
-        drop *= self._plain_factor if self.uniform and known is None else self._factor(sides)
+        drop *= self._plain_factor if self.terms.uniform and known is None else self._factor(sides)
         return drop
+
+    def _any_drop(self, order: Array, known: Array | None, sides: Sides) -> Array:
+        """From each class's running weight, for a stretch of the order at a time."""
+        impurity, classes = self.criterion.weighted_impurity, self.terms.classes
+        drop, node, step = np.empty(order.shape), self.terms.entries.node, SUMS_AT_ONCE // classes
+        weights = np.broadcast_to(sides.weight, order.shape)
+        for own, label, weight in zip(drop, self.terms.y.take(order), weights, strict=True):
+            totals = np.zeros((classes, len(self.sizes)), np.int64)
+            np.add.at(totals.ravel(), label * np.intp(len(self.sizes)) + node, weight)
+            upto, carried = totals.cumsum(axis=1), np.zeros((classes, 1), np.int64)
+            own[:] = self.each(impurity(totals.astype(float)))
+            for at in (slice(start, start + step) for start in range(0, len(node), step)):
+                moved = ((label[at] == np.arange(classes)[:, None]) * weight[at]).cumsum(axis=1)
+                right = upto.take(node[at], axis=1) - carried - moved
+                left = totals.take(node[at], axis=1) - right
+                own[at] -= impurity(left.astype(float)) + impurity(right.astype(float))
+                carried += moved[:, -1:]
+        return drop / ONE
 
     def _class_drop(self, order: Array, known: Array | None, sides: Sides) -> Array:
         """Gini or entropy, at a cost that does not grow with the number of classes.
@@ -167,7 +139,7 @@ class Scanner:
         """
         by_class = np.argsort(self._labels.take(order), axis=1, kind="stable")
         by_class[1:] += np.arange(1, len(order))[:, None] * order.shape[1]
-        if self.uniform and known is None:
+        if self.terms.uniform and known is None:
             drop, sums = self._plain_class_terms
         else:
             drop, sums = self._class_terms(sides.weight.take(by_class), sides)
@@ -182,20 +154,20 @@ class Scanner:
 
     @cached_property
     def _labels(self) -> Array:
-        return self.y.astype(smallest_type(self.classes))
+        return self.terms.y.astype(smallest_type(self.terms.classes))
 
     @cached_property
     def _class_runs(self) -> tuple[Array, Array, Array]:
         """With entries in order of class and then node: each run's start, size and node."""
         by_class = np.argsort(self._labels, kind="stable")
-        node = self.entries.node.take(by_class)
-        starts = run_starts(node * self.classes + self.y.take(by_class))
+        node = self.terms.entries.node.take(by_class)
+        starts = run_starts(node * self.terms.classes + self.terms.y.take(by_class))
         return starts, np.diff(starts, append=len(node)), node[starts]
 
     @cached_property
     def _plain_class_terms(self) -> tuple[Array, list[_Sum]]:
         _, sizes, node = self._class_runs
-        weight = np.repeat(self.weight[self.starts][node], sizes)
+        weight = np.repeat(self.terms.weight[self.starts][node], sizes)
         return self._class_terms(weight[None], self._plain_sides)
 
     def _class_terms(self, weight: Array, sides: Sides) -> tuple[Array, list[_Sum]]:
@@ -207,12 +179,12 @@ class Scanner:
         left, right, whole = moved * (1 / ONE), stayed * (1 / ONE), totals / ONE
 
         def changes(term: Array, at_first: Array) -> Array:
-            after = _fixed(term)
+            after = fixed(term)
             change = np.diff(after, prepend=0)
-            change[:, starts] = after[:, starts] - _fixed(at_first)
+            change[:, starts] = after[:, starts] - fixed(at_first)
             return change
 
-        if self.kind == "entropy":
+        if isinstance(self.criterion, Entropy):
             # A class that is all on one side has the same term on either, so nodes sum to 0.
             classes = changes(plogp(left) + plogp(right), plogp(whole))
             rest = self.each(plogp(sides.total)) - plogp(sides.left) - plogp(sides.right)
@@ -220,13 +192,9 @@ class Scanner:
 
         # Gini's drop is Σ left²/left + Σ right²/right − Σ whole²/whole.
         squares = np.zeros(sides.total.shape, np.int64)
-        np.add.at(squares.T, node, _fixed(whole**2).T)
+        np.add.at(squares.T, node, fixed(whole**2).T)
         previous = np.pad(squares[:, :-1], ((0, 0), (1, 0)))
         return self.each(-ratio(squares / ONE, sides.total)), [
             _Sum(changes(left**2, whole * 0), -previous, ratio(1 / ONE, sides.left)),
             _Sum(changes(right**2, whole**2), squares, ratio(1 / ONE, sides.right)),
         ]
-
-
-def _fixed(values: Array) -> Array:
-    return (values * ONE).astype(np.int64)

@@ -1,35 +1,26 @@
-"""Sorting one column: its order, with the gaps last, and ranks that equal values share."""
+"""Sorting one column: its order, with the missing last, and ranks that equal values share."""
 
 import numpy as np
 
-from dtcore.util.arrays import Array, smallest_type
+from dtcore.util.arrays import Array
 
-MISSING = np.iinfo(np.int32).max
-"""A gap's rank."""
+MISSING_RANK = np.iinfo(np.int32).max
 _LARGEST = np.finfo(float).max
-
-
-def sort_codes(codes: Array) -> tuple[Array, Array]:
-    # As an unsigned number, a gap's −1 sorts last.
-    order = np.argsort(codes.astype(smallest_type(int(codes.max()) + 2)), kind="stable")
-    rank = codes.take(order).astype(np.int32)
-    rank[rank < 0] = MISSING
-    return order.astype(np.int32), rank
 
 
 def sort_numbers(values: Array) -> tuple[Array, Array | None]:
     """There are no ranks if all values differ."""
-    gap = np.isnan(values)
-    if gap.any():
-        present = np.flatnonzero(~gap)
+    missing = np.isnan(values)
+    if missing.any():
+        present = np.flatnonzero(~missing)
         order, rises = _sort_known(values.take(present))
-        order = np.concatenate((present.take(order), np.flatnonzero(gap)))
+        order = np.concatenate((present.take(order), np.flatnonzero(missing)))
     else:
         order, rises = _sort_known(values)
         if rises.all():
             return order.astype(np.int32), None
-    rank = np.full(len(values), MISSING, np.int32)
-    rank[0] = MISSING if gap.all() else 0
+    rank = np.full(len(values), MISSING_RANK, np.int32)
+    rank[0] = MISSING_RANK if missing.all() else 0
     np.cumsum(rises, out=rank[1 : len(rises) + 1])
     return order.astype(np.int32), rank
 

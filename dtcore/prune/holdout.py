@@ -4,12 +4,12 @@ from abc import abstractmethod
 
 import numpy as np
 
-from dtcore.algorithm.algorithm import Stop
 from dtcore.explain.blocks import Block, Grid, Prose
 from dtcore.explain.reasons import condition
 from dtcore.prune.plan import Decision, Decisions
 from dtcore.training.schema import Schema
-from dtcore.tree.node import Node, Outline
+from dtcore.tree.node import Node
+from dtcore.tree.stop import Stop
 from dtcore.tree.target import Classification
 from dtcore.util import text
 
@@ -24,12 +24,13 @@ class _ByHoldout(Decisions):
     rule: str
 
     def __init__(self, schema: Schema, root: Node) -> None:
-        self.schema, self.outline = schema, Outline(root)
-        self.unit = float(schema.target.unit(root.stats))
-        self.loss = schema.target.loss(
-            self.outline.holdout_stats, self.outline.bases, self.unit
-        ).tolist()
+        self.schema, self.arrays, target = schema, root.tree, schema.target
+        self.unit, holdout = float(target.unit(root.stats)), root.tree.holdout_stats
+        assert holdout is not None
+        self.loss = target.loss(holdout, root.tree.bases, self.unit).tolist()
+        self.weight = target.weight(holdout).tolist()
         self.visits = list(root.walk())
+        self.nodes = [node for _, node, _ in self.visits]
         super().__init__(schema, root, self.decide())
 
     @abstractmethod
@@ -38,10 +39,7 @@ class _ByHoldout(Decisions):
     def weigh(self, index: int, node: Node, split_loss: float) -> Decision:
         """`node` is the one at `index`, with any pruning below it done."""
         path, _, parent = self.visits[index]
-        loss, weight = (
-            self.loss[index],
-            float(self.schema.target.weight(self.outline.holdout_stats[index])),
-        )
+        loss, weight = self.loss[index], self.weight[index]
         tie = abs(loss - split_loss) <= 1e-9 * max(loss, split_loss)
         outcome = KEEP if node.has_hand_made else TIE if tie else CUT if loss < split_loss else KEEP
         after = node if outcome == KEEP else node.as_leaf(Stop.PRUNED)
@@ -53,8 +51,7 @@ class _ByHoldout(Decisions):
         decision = self.decisions[step - 1]
         weight, *losses, has_hand_made = decision.figures
         named = zip(("as a leaf", self.alternative), losses, strict=True)
-        options = self.schema.options
-        title = "holdout, by weight" if options.weight or options.class_weight else "holdout"
+        title = "holdout, by weight" if self.schema.grows_by_weight else "holdout"
         if isinstance(self.schema.target, Classification):
             rows = [[name, text.count(weight - loss), text.count(loss)] for name, loss in named]
             grid = Grid([title, "right", "wrong"], rows)
@@ -76,10 +73,10 @@ class ReducedError(_ByHoldout):
     rule = "From the leaves up, a subtree is cut where the holdout is no worse for it."
 
     def decide(self) -> list[Decision]:
-        nodes, losses, decisions = list(self.outline.nodes), list(self.loss), []
-        parents = np.flatnonzero(~self.outline.is_leaf).tolist()
+        nodes, losses, decisions = list(self.nodes), list(self.loss), []
+        parents = np.flatnonzero(~self.arrays.is_leaf).tolist()
         for index in sorted(parents, key=lambda index: (index + nodes[index].size, -index)):
-            children = self.outline.children(index)
+            children = self.arrays.children(index)
             below = sum(losses[child] for child in children)
             decision = self.weigh(
                 index, nodes[index].with_children([nodes[c] for c in children]), below
@@ -98,11 +95,11 @@ class EarlyStop(_ByHoldout):
     rule = "From the root down, a split is made only where the holdout strictly improves."
 
     def decide(self) -> list[Decision]:
-        nodes, decisions, index = self.outline.nodes, [], 0
+        nodes, decisions, index = self.nodes, [], 0
         while index < len(nodes):
             kept = True
             if nodes[index].children:
-                once = sum(self.loss[child] for child in self.outline.children(index))
+                once = sum(self.loss[child] for child in self.arrays.children(index))
                 decision = self.weigh(index, nodes[index], once)
                 kept = decision.outcome == KEEP
                 decisions.append(decision._replace(node=None) if kept else decision)

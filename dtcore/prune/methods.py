@@ -13,12 +13,12 @@ NEED_A_HOLDOUT = ("reduced-error", "early-stop")
 
 def check(dataset: MemoryDataset) -> None:
     """Refuse, before anything is grown, a method that will not be able to run."""
-    if dataset.algorithm.prune in NEED_A_HOLDOUT and not len(dataset.holdout):
+    if dataset.algorithm.prune in NEED_A_HOLDOUT and not dataset.has_holdout:
         raise DtreeError(f"{dataset.algorithm.prune} pruning needs a holdout. Give --holdout 0.3.")
 
 
 def plan(dataset: MemoryDataset, root: Node, progress: Progress = silent) -> Plan | None:
-    """The plan of the table's own pruning method, if it has one."""
+    """The plan of the algorithm's own pruning method, if it has one."""
     check(dataset)
     match dataset.algorithm.prune:
         case "cost-complexity":

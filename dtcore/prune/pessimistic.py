@@ -1,21 +1,24 @@
 """C4.5's pruning, as J48 does it: by an upper bound on the errors that training rows suggest."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from statistics import NormalDist
 
-from dtcore.algorithm.algorithm import Stop
+import numpy as np
+
 from dtcore.errors import Progress
 from dtcore.explain.blocks import Block, Grid, Prose, formula
 from dtcore.explain.reasons import condition
-from dtcore.induction.edit import count_holdout, refit
+from dtcore.induction.refit import refit, stats_below
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.prune.plan import Decision, Decisions
-from dtcore.tree.descend import into_branch
-from dtcore.tree.node import Node, Outline, Path
-from dtcore.tree.route import Entries
+from dtcore.tree.node import Node
+from dtcore.tree.route import Entries, into_branch
+from dtcore.tree.stop import Stop
+from dtcore.tree.tree import Path
 from dtcore.util import text
+from dtcore.util.arrays import Array
 
 CONFIDENCE = 0.25
 Z = NormalDist().inv_cdf(1 - CONFIDENCE)
@@ -54,31 +57,30 @@ class Pessimistic(Decisions):
 
     def __init__(self, dataset: MemoryDataset, root: Node, progress: Progress) -> None:
         self.dataset, self.schema, self.root = dataset, dataset.schema, root
+        self.row_unit = dataset.constraints.row_unit
         self.decisions = made = self._collapses(root)
         self._prune(self.tree(len(made)), made, progress)
         super().__init__(dataset.schema, root, made)
 
-    def _errors(self, node: Node) -> tuple[float, float]:
-        weights = (node.stats[1:] / self.dataset.row_unit).tolist()
+    def _errors(self, stats: Array) -> tuple[float, float]:
+        """A node's weight, and how much of it is outside the commonest class."""
+        weights = (stats[1:] / self.row_unit).tolist()
         return sum(weights), sum(weights) - max(weights)
 
     def _collapses(self, root: Node) -> list[Decision]:
         """First, subtrees that make no fewer training errors than a leaf go."""
-        outline = Outline(root)
-        own = self.dataset.target.loss(outline.stats, outline.stats) / self.dataset.row_unit
-        below = (own * outline.is_leaf).tolist()
-        for index in range(len(below) - 1, 0, -1):
-            below[outline.parent[index]] += below[index]
-        decisions, index = [], 0
-        while index < len(below):
-            node = outline.nodes[index]
-            useless = below[index] >= own[index] - COLLAPSE_SLACK and not node.has_hand_made
-            if useless and node.children:
-                path, leaf = outline.path(index), node.as_leaf(Stop.PRUNED)
-                name = condition(self.schema, outline.nodes[outline.parent[index]], path, 3)
-                figures = own[index], below[index]
+        tree, decisions, after = root.tree, [], 0
+        own = self.dataset.target.loss(tree.stats, tree.stats) / self.row_unit
+        below = own * tree.is_leaf
+        for level in tree.levels[:0:-1]:
+            np.add.at(below, tree.parent[level], below[level])
+        useless = (below >= own - COLLAPSE_SLACK) & ~tree.has_hand_made & ~tree.is_leaf
+        for index in np.flatnonzero(useless).tolist():
+            if index >= after:  # it is not within the last one
+                node, path, after = Node.of(tree, index), tree.path(index), index + tree.size[index]
+                name = condition(self.schema, Node.of(tree, tree.parent[index]), path, 3)
+                leaf, figures = node.as_leaf(Stop.PRUNED), (own[index], below[index])
                 decisions.append(Decision(path, name, COLLAPSE, leaf, node.leaves - 1, figures))
-            index += node.size if useless else 1
         return decisions
 
     def _prune(self, root: Node, decisions: list[Decision], progress: Progress) -> None:
@@ -92,7 +94,7 @@ class Pessimistic(Decisions):
             if (done := len(frame.children)) < len(frame.node.children):
                 stack.append(_Frame(frame.node.children[done], (*frame.path, done)))
                 continue
-            node, estimate = frame.node, estimated_errors(*self._errors(frame.node))
+            node, estimate = frame.node, estimated_errors(*self._errors(frame.node.stats))
             if node.children:
                 progress("Pruning", min(len(decisions) / (root.size - root.leaves), 1))
                 decision = self._weigh(stack)
@@ -113,19 +115,23 @@ class Pessimistic(Decisions):
     def _weigh(self, stack: list[_Frame]) -> Decision:
         frame = stack[-1]
         node = after = frame.node.with_children(frame.children)
-        weight, errors = self._errors(node)
+        weight, errors = self._errors(node.stats)
         as_leaf = as_branch = estimated_errors(weight, errors)
-        weights = [self._errors(child)[0] for child in node.children]
+        weights = [self._errors(child.stats)[0] for child in node.children]
         largest = node.children[max(i for i, w in enumerate(weights) if w >= max(weights) - 1e-6)]
-        if largest.children and not node.has_hand_made:
-            largest = refit(self.dataset, largest, self._entries(stack)[0])
-            leaves = (leaf for leaf in Outline(largest).nodes if not leaf.children)
+        raised = None
+        if largest.size > 1 and not node.has_hand_made:
+            raised = refit(largest.tree, self.dataset.batch_of(self._entries(stack)[0]))
+            leaves = raised.stats[raised.is_leaf]
             as_branch = sum(estimated_errors(*self._errors(leaf)) for leaf in leaves)
         outcome = KEEP
         if not node.has_hand_made and as_leaf <= min(frame.estimate, as_branch) + SLACK:
             outcome, after = CUT, node.as_leaf(Stop.PRUNED)
-        elif not node.has_hand_made and as_branch <= frame.estimate + SLACK:
-            outcome, after = RAISE, count_holdout(self.dataset, largest, self._entries(stack)[1])
+        elif raised and as_branch <= frame.estimate + SLACK:
+            if self.dataset.has_holdout:
+                holdout = self.dataset.batch_of(self._entries(stack)[1])
+                raised = replace(raised, holdout_stats=stats_below(raised, holdout))
+            outcome, after = RAISE, Node.of(raised)
         name = condition(self.schema, stack[max(len(stack) - 2, 0)].node, frame.path, 3)
         figures = weight, errors, as_leaf, frame.estimate, as_branch, node.has_hand_made
         return Decision(frame.path, name, outcome, after, node.leaves - after.leaves, figures)

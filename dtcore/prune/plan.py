@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from dtcore.explain.blocks import Block
 from dtcore.training.schema import Schema
-from dtcore.tree.node import Node, Path
+from dtcore.tree.node import Node
+from dtcore.tree.tree import Path
 from dtcore.util import text
 
 

@@ -11,16 +11,19 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from dtcore.algorithm.algorithm import Algorithm, Stop
+from dtcore.algorithm.presets import algorithm_for
 from dtcore.columns.column import Field, Spelling
 from dtcore.errors import DtreeError, Progress, silent
 from dtcore.options import Options
 from dtcore.read.raw import MAX_BYTES, Origin
 from dtcore.store.migrations import MIGRATIONS
 from dtcore.training.schema import HOLDOUT_CAVEATS, Imported, Schema
-from dtcore.tree.node import Draft, Node, Outline
+from dtcore.tree.node import Node
 from dtcore.tree.split import Split
+from dtcore.tree.splits import Splits
+from dtcore.tree.stop import CODE, STOPS, Stop
 from dtcore.tree.target import MEAN, Classification, Regression, Target
+from dtcore.tree.tree import Tree
 from dtcore.util.arrays import Array
 from dtcore.util.files import expanded
 
@@ -56,7 +59,7 @@ SAVED_SPELLING = {
 
 def lines(schema: Schema, root: Node, folder: Path, progress: Progress = silent) -> Iterator[str]:
     """The file's text. `folder` is where it will stand."""
-    outline, origin, target = Outline(root, progress), schema.origin, schema.target
+    tree, origin, target = root.tree, schema.origin, schema.target
     data: dict[str, Any] = {"name": origin.name, "location": origin.location}
     data |= {"layout": origin.layout, "target": origin.target, "fingerprint": schema.fingerprint}
     if origin.location and Path(origin.location).is_absolute():
@@ -75,16 +78,14 @@ def lines(schema: Schema, root: Node, folder: Path, progress: Progress = silent)
     }
     yield "{\n" + "".join(f" {_dump(key)}: {_dump(value)},\n" for key, value in head.items())
 
-    used = {node.split.column for node in outline.nodes if node.split}
+    used = set(tree.columns_used)
     yield from _array("columns", (_column(schema, i, i in used) for i in range(len(schema.fields))))
 
     def nodes() -> Iterator[dict[str, Any]]:
-        depths: list[int] = []
-        for node, parent in zip(outline.nodes, outline.parent, strict=True):
-            if not len(depths) % 500:
-                progress("Saving", len(depths) / root.size)
-            depths.append(depths[parent] + 1 if depths else 0)
-            yield _node(schema, node, depths[-1])
+        for index in range(len(tree)):
+            if not index % 500:
+                progress("Saving", index / len(tree))
+            yield _node(schema, tree, index)
 
     yield ",\n"
     yield from _array("nodes", nodes())
@@ -126,9 +127,9 @@ def _column(schema: Schema, index: int, used: bool) -> dict[str, Any]:
     return saved
 
 
-def _node(schema: Schema, node: Node, depth: int) -> dict[str, Any]:
-    saved: dict[str, Any] = {"depth": depth}
-    if split := node.split:
+def _node(schema: Schema, tree: Tree, index: int) -> dict[str, Any]:
+    saved: dict[str, Any] = {"depth": tree.depth.item(index)}
+    if split := tree.splits[index]:
         field = schema.fields[split.column]
         saved["column"] = field.name
         if split.groups:
@@ -136,14 +137,15 @@ def _node(schema: Schema, node: Node, depth: int) -> dict[str, Any]:
         else:
             saved["cuts"] = split.cuts
         saved["missing"] = _short(split.missing)
-        saved |= {
-            key: True for key, on in (("placed", split.placed), ("by_hand", node.by_hand)) if on
-        }
-    elif node.stop:
-        saved["stop"] = SAVED_STOPS[node.stop]
-    saved["train"] = _short(node.stats.tolist())
-    if node.holdout_stats is not None:
-        saved["holdout"] = _short(node.holdout_stats.tolist())
+        if split.placed:
+            saved["placed"] = True
+        if tree.by_hand[index]:
+            saved["by_hand"] = True
+    elif stop := STOPS[tree.stop.item(index)]:
+        saved["stop"] = SAVED_STOPS[stop]
+    saved["train"] = _short(tree.stats[index].tolist())
+    if tree.holdout_stats is not None:
+        saved["holdout"] = _short(tree.holdout_stats[index].tolist())
     return saved
 
 
@@ -180,7 +182,7 @@ def read(path: str | Path, progress: Progress = silent) -> tuple[Schema, Node]:
         for migrate in MIGRATIONS[version - 1 :]:
             migrate(saved)
         schema = _schema(saved, path.parent)
-        return schema, _tree(schema, saved["nodes"], progress)
+        return schema, Node.of(_tree(schema, saved["nodes"], progress))
     except OSError as error:
         raise DtreeError(f"Cannot open {path}: {error.strerror}.") from None
     except DtreeError:
@@ -232,7 +234,7 @@ def _schema(saved: dict[str, Any], folder: Path) -> Schema:
     origin = Origin(data["name"], location, data["layout"], data["target"])
     try:
         options = Options().changed(saved["options"])
-        algorithm = Algorithm.of(options, options.task == "regression")
+        algorithm = algorithm_for(options, options.task == "regression")
     except DtreeError as error:
         raise ValueError(str(error).rstrip(".")) from None
     fields = tuple(map(_field, columns))
@@ -282,29 +284,28 @@ def _target(saved: dict[str, Any], options: Options) -> Target:
     return Classification(name, labels, weights and _numbers(weights))
 
 
-def _tree(schema: Schema, nodes: list[dict[str, Any]], progress: Progress) -> Node:
-    draft, waiting = Draft(), [(0, 0)]
+def _tree(schema: Schema, nodes: list[dict[str, Any]], progress: Progress) -> Tree:
     names = {field.name: index for index, field in enumerate(schema.fields)}
-    stats = _stats(schema.target, [saved["train"] for saved in nodes])
+    stats, holdout_stats = _stats(schema.target, [saved["train"] for saved in nodes]), None
     _expect(stats[0, 0] > 0, "the root has no rows")
-    held = _stats(schema.target, [s["holdout"] for s in nodes]) if "holdout" in nodes[0] else None
+    if "holdout" in nodes[0]:
+        holdout_stats = _stats(schema.target, [saved["holdout"] for saved in nodes])
+    splits: list[Split | None] = [None] * len(nodes)
+    depth, stop = np.zeros(len(nodes), np.int32), np.zeros(len(nodes), np.int8)
+    by_hand, waiting = np.zeros(len(nodes), bool), [0]  # the depths of the nodes that are due
     for index, saved in enumerate(nodes):
         if not index % 500:
             progress("Opening", index / len(nodes))
-        _expect(waiting and waiting[-1][1] == saved["depth"], f"node {index + 1} is out of place")
-        number, depth = waiting.pop()
-        draft.stats[number], draft.holdout_stats[number] = (
-            stats[index],
-            None if held is None else held[index],
-        )
+        _expect(waiting and waiting[-1] == saved["depth"], f"node {index + 1} is out of place")
+        depth[index] = own = waiting.pop()
         if "column" in saved:
-            split = _split(saved, names[saved["column"]], schema)
-            first = draft.divide(number, split, bool(saved.get("by_hand")))
-            waiting += [(first + branch, depth + 1) for branch in reversed(range(split.branches))]
+            splits[index] = split = _split(saved, names[saved["column"]], schema)
+            by_hand[index] = bool(saved.get("by_hand"))
+            waiting += [own + 1] * split.branches
         elif "stop" in saved:
-            draft.stop[number] = _STOPS[saved["stop"]]
+            stop[index] = CODE[_STOPS[saved["stop"]]]
     _expect(not waiting, "some nodes are missing")
-    return draft.build()
+    return Tree(depth, stats, holdout_stats, Splits.of(splits), stop, by_hand)
 
 
 def _stats(target: Target, saved: list[Any]) -> Array:

@@ -1,68 +1,71 @@
 """A split that might be made at a node, with every figure that judges it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from dtcore.algorithm import criteria
-from dtcore.algorithm.criteria import TOLERANCE, ratio
-from dtcore.memory.dataset import MemoryDataset
-from dtcore.tree.route import GAP, Entries, assign
+from dtcore.algorithm.algorithm import Missing
+from dtcore.algorithm.selection import Excluded
+from dtcore.training.dataset import Batch
+from dtcore.training.schema import Schema
 from dtcore.tree.split import Split
-from dtcore.tree.target import Regression, Target
+from dtcore.tree.splits import Splits
 from dtcore.util.arrays import Array
-
-# The name of each impurity's drop.
-DROPS = {"gini": "gini_drop", "entropy": "gain", "variance": "variance_drop"}
+from dtcore.util.numeric import TOLERANCE, shares
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
     split: Split
     branches: Array
-    """A tally per branch, of the rows that go there whole."""
-    unknown: Array
-    """The tally of the rows that are shared out between the branches."""
+    """Each branch's statistics, of the rows that go there whole."""
+    shared_out: Array
+    """The statistics of the rows that are shared out between the branches."""
     figures: dict[str, float]
-    """`gini`, `entropy` or `variance` after the split, their drops, `split_info`, `gain_ratio`."""
+    """Those of every criterion that is reported, by key."""
+    drop: float
+    """The drop in the algorithm's own impurity."""
+    charge: float | None
+    """What the algorithm takes off that drop for naming a threshold, if it does."""
+    score: float
+    """What the algorithm ranks it by."""
+    excluded: Excluded | None = None
+    """Why the algorithm passes it over, if it is its column's best and that is so."""
 
 
-def impurities(target: Target) -> tuple[str, ...]:
-    return ("variance",) if isinstance(target, Regression) else ("gini", "entropy")
-
-
-def candidates(target: Target, splits: list[Split], stats: Array) -> list[Candidate]:
+def candidates(
+    schema: Schema, splits: Sequence[Split], stats: Array, charge: float | None = None
+) -> list[Candidate]:
     """`stats` is (splits, branches + 1, …), with the rows that are shared out last."""
+    target, own = schema.target, schema.algorithm.criterion
     branches, known = stats[:, :-1], target.merge(stats[:, :-1])
     weights = target.weight(stats)
-    share = criteria.shares(weights[:, :-1])
-    known_share = 1 - criteria.shares(weights)[:, -1]
+    share, known_share = shares(weights[:, :-1]), 1 - shares(weights)[:, -1]
     unit = target.unit(known)
-    figures = {}
-    for kind in impurities(target):
-        after = (share * target.impurity(branches, kind, unit[:, None])).sum(axis=1)
-        drop = known_share * (target.impurity(known, kind, unit) - after)
+    figures: dict[str, Array] = {}
+    for criterion in own.tabulated:
+        after = (share * criterion.impurity(branches, unit[:, None])).sum(axis=1)
+        drop = known_share * (criterion.impurity(known, unit) - after)
+        drop = np.where(drop > TOLERANCE / 1000, drop, 0)
         with np.errstate(over="ignore"):
-            figures[kind] = after * unit * unit
-            figures[DROPS[kind]] = np.where(drop > TOLERANCE / 1000, drop, 0) * unit * unit
-    if "gain" in figures:
-        figures["split_info"] = criteria.entropy(weights)
-        figures["gain_ratio"] = ratio(figures["gain"], figures["split_info"])
-    rows = np.column_stack(list(figures.values())).tolist()
+            figures |= criterion.figures(after * unit * unit, drop * unit * unit, weights)
+    drop = figures[own.drop.key]
+    scores = own.score(drop - (charge or 0), figures.get("split_info", drop))
+    rows = np.column_stack([drop, scores, *figures.values()]).tolist()
     return [
-        Candidate(split, own[:-1], own[-1], dict(zip(figures, row, strict=True)))
-        for split, own, row in zip(splits, stats, rows, strict=True)
+        Candidate(
+            split, one[:-1], one[-1], dict(zip(figures, row, strict=True)), drop, charge, score
+        )
+        for split, one, (drop, score, *row) in zip(splits, stats, rows, strict=True)
     ]
 
 
-def shares_gaps_out(dataset: MemoryDataset, split: Split) -> bool:
-    return dataset.algorithm.missing == "fractional" and not split.placed
-
-
-def measure(dataset: MemoryDataset, split: Split, entries: Entries) -> Candidate:
-    """The figures of any split over one node's entries."""
-    branch = assign([split], dataset.table.values, entries)
-    whole = None if shares_gaps_out(dataset, split) else split.missing_branch
-    branch[branch == GAP] = split.branches if whole is None else whole
-    stats = dataset.stats(entries.rows, entries.share, branch, split.branches + 1)
-    return candidates(dataset.target, [split], stats[None])[0]
+def measure(batch: Batch, split: Split, charge: float | None = None) -> Candidate:
+    """The figures of any split at a batch of one node."""
+    schema = batch.dataset.schema
+    stats = np.vstack(batch.branch_stats(Splits.of([split])))
+    shared_out = schema.algorithm.missing is Missing.FRACTIONAL and not split.placed
+    if not shared_out and (branch := split.missing_branch) is not None:
+        stats[branch], stats[-1] = schema.target.merge(stats[[branch, -1]]), 0
+    return candidates(schema, [split], stats[None], charge)[0]

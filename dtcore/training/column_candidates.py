@@ -5,23 +5,33 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from dtcore.errors import Progress
-from dtcore.memory.batch import Batch
-from dtcore.memory.categories import EXHAUSTIVE_UP_TO, Cells, grouping, groupings, lined_up
-from dtcore.memory.dataset import MemoryDataset
-from dtcore.memory.scan import Scanner
-from dtcore.memory.sorting import MISSING
-from dtcore.memory.thresholds import LEFT, RIGHT, all_thresholds, threshold_splits
-from dtcore.training.candidate import DROPS, Candidate, candidates
+from dtcore.training.candidate import Candidate, candidates
+from dtcore.training.column_splits import (
+    LEFT,
+    RIGHT,
+    UNPLACED,
+    Cuts,
+    thresholds_between,
+    two_way_splits,
+)
+from dtcore.training.dataset import Batch
+from dtcore.training.groupings import EXHAUSTIVE_UP_TO, grouping_splits, groupings, lined_up
+from dtcore.training.histogram import Histogram
 from dtcore.tree.split import Split
 from dtcore.tree.target import ROWS
 from dtcore.util.arrays import Array
 
-# A threshold's figures come from stored tallies of blocks of this many rows, and one block's rows.
-BLOCK_ROWS = 2048
+# A threshold's figures come from the stored statistics of about so many blocks of values, and
+# from the values in its own block.
+BLOCKS = 512
 CURVE_POINTS = 600
+MOST_GROUPINGS = 1000
 
 
 class ColumnCandidates(ABC):
+    """One column's candidates, numbered."""
+
+    column: int
     count: int
     best: int
 
@@ -36,133 +46,133 @@ class ColumnCandidates(ABC):
         return self.between(index, index + 1)[0]
 
 
-def choices(
-    dataset: MemoryDataset, batch: Batch, stats: Array, best: Candidate, progress: Progress
-) -> ColumnCandidates:
-    batch = batch.column(best.split.column)
-    scanner = Scanner(dataset, batch.entries, stats[None])
+def column_candidates(batch: Batch, best: Candidate, progress: Progress) -> ColumnCandidates:
+    histogram = batch.histogram(best.split.column)
+    progress("Scoring", 0.3)
     if best.split.groups:
-        return Groupings(scanner, batch, best)
-    return Thresholds(scanner, batch, best, progress)
+        return Groupings(batch, histogram, best)
+    return Thresholds(batch, histogram, best, progress)
 
 
 class Thresholds(ColumnCandidates):
-    """In ascending order. The last may set the gaps alone."""
+    """In ascending order. The last may set the missing rows alone."""
 
-    def __init__(self, scanner: Scanner, batch: Batch, best: Candidate, progress: Progress) -> None:
-        self.dataset, self.column = scanner.dataset, best.split.column
-        self.found = all_thresholds(scanner, batch.stacks[0])
-        progress("Scoring", 0.4)
-        self.sorted = batch.entries.take(batch.stacks[0].order[0], batch.entries.sizes)
-        self.values = self.dataset.searched(self.column, self.sorted.rows)
-        self.known = len(self.values) - int(np.count_nonzero(np.isnan(self.values)))
-        self.count = len(self.found.position)
-        self.best = self.index_of(best.split) or 0
-        self.unit = float(self.dataset.target.unit(scanner.stats[0]))
-
+    def __init__(
+        self, batch: Batch, histogram: Histogram, best: Candidate, progress: Progress
+    ) -> None:
+        self.dataset, self.histogram, self.charge = batch.dataset, histogram, best.charge
+        self.column, self.values = histogram.column, histogram.values
+        self.scores = batch.threshold_scores(histogram)
         progress("Scoring", 0.7)
+        self.known = len(self.values) - int(np.isnan(self.values[-1]))
+        self.count = len(self.scores.below)
+        self.best = self.index_of(best.split) or 0
 
-        # An empty block at each end, and then the gaps.
-        blocks = -(-self.known // BLOCK_ROWS) + 2
-        group = np.arange(len(self.values)) // BLOCK_ROWS + 1
-        group[self.known :] = blocks
-        stats = self.dataset.stats(self.sorted.rows, self.sorted.share, group, blocks + 1)
-        self.blocks, self.gaps = stats[:-1], stats[-1]
+        # An empty block at each end, and then the missing rows.
+        self.block = self.known // BLOCKS + 1
+        inner = np.arange(0, self.known, self.block)
+        edges = np.concatenate(([0], inner, [self.known, self.known, len(self.values)]))
+        stats = histogram.stats_between(edges)
+        self.blocks, self.missing = stats[:-1], stats[-1]
         progress("Scoring", 0.9)
-        self.curve = self._curve()
+        self.curve = self._curve(float(self.dataset.target.unit(batch.stats[0])))
 
     def index_of(self, split: Split) -> int | None:
         if len(split.cuts) > 1:
             return None
         cut = split.cuts[0] if split.cuts else np.inf
-        position = np.searchsorted(self.values[: self.known], cut, "right") - 1
-        index = int(np.searchsorted(self.found.position, position))
-        return index if self.found.position[index : index + 1].tolist() == [position] else None
+        below = np.searchsorted(self.values[: self.known], cut, "right") - 1
+        index = int(np.searchsorted(self.scores.below, below))
+        return index if self.scores.below[index : index + 1].tolist() == [below] else None
 
     def between(self, start: int, stop: int) -> list[Candidate]:
-        target = self.dataset.target
-        position, side = self.found.position[start:stop], self.found.side[start:stop]
-        first, last = position[0] // BLOCK_ROWS, position[-1] // BLOCK_ROWS + 1
-        near = np.arange(first * BLOCK_ROWS, min(last * BLOCK_ROWS, self.known))
-        entries = self.sorted.take(near, self.sorted.sizes)
-        stretch = np.searchsorted(position, near)
+        target, constraints = self.dataset.target, self.dataset.constraints
+        below, side = self.scores.below[start:stop], self.scores.side[start:stop]
+        first, last = below[0] // self.block, below[-1] // self.block + 1
+        ends = [first * self.block], [min(last * self.block, self.known)]
         pieces = np.vstack(
             (
                 target.merge(self.blocks[: first + 1]),
-                self.dataset.stats(entries.rows, entries.share, stretch, len(position) + 1),
+                self.histogram.stats_between(np.concatenate((ends[0], below + 1, ends[1]))),
                 target.merge(self.blocks[last + 1 :]),
             )
         )
         known = target.accumulate(pieces)[1:-2], target.accumulate(pieces[::-1])[-3:0:-1]
-        gaps = [np.where(where[:, None], self.gaps, 0) for where in (side == LEFT, side == RIGHT)]
-        left, right = (target.merge(np.stack(pair, 1)) for pair in zip(known, gaps, strict=True))
-        unknown = np.where((side < LEFT)[:, None], self.gaps, 0)
-        neighbours = self.values[position], self.values[position + 1]
-        weights = target.weight(left), target.weight(right)
-        splits = threshold_splits(self.dataset, self.column, *neighbours, side, *weights)
-        return candidates(target, splits, np.stack((left, right, unknown), axis=1))
+        *placed, shared_out = (
+            np.where((side == own)[:, None], self.missing, 0) for own in (LEFT, RIGHT, UNPLACED)
+        )
+        left, right = (target.merge(np.stack(pair, 1)) for pair in zip(known, placed, strict=True))
+        column = np.full(len(below), self.column)
+        cuts = Cuts(side, target.weight(left), target.weight(right))
+        at = thresholds_between(constraints, column, self.values[below], self.values[below + 1])
+        splits = list(two_way_splits(constraints, column, cuts, at).made())
+        stats = np.stack((left, right, shared_out), axis=1)
+        return candidates(self.dataset.schema, splits, stats, self.charge)
 
-    def _curve(self) -> tuple[Array, Array]:
+    def _curve(self, unit: float) -> tuple[Array, Array]:
         """Thresholds and their drops: all, or the best in each stretch if there are very many."""
-        x = self.values[self.found.position] / 2 + self.values[self.found.position + 1] / 2
+        x = self.values[self.scores.below] / 2 + self.values[self.scores.below + 1] / 2
         drawn = np.isfinite(x)
-        x, drop = x[drawn], np.maximum(self.found.drop[drawn], 0)
+        x, drop = x[drawn], np.maximum(self.scores.drop[drawn], 0)
         if len(x) > CURVE_POINTS:
             starts = np.unique(np.searchsorted(x, np.linspace(x[0], x[-1], CURVE_POINTS)))
             x, drop = x[starts], np.maximum.reduceat(drop, starts)
         with np.errstate(over="ignore"):
-            return x, drop * self.unit * self.unit
+            return x, drop * unit * unit
 
 
 class Groupings(ColumnCandidates):
     """All groupings of a few categories, best first, or the cuts of an order of many."""
 
-    def __init__(self, scanner: Scanner, batch: Batch, best: Candidate) -> None:
-        self.dataset, self.column = scanner.dataset, best.split.column
-        cells = Cells(scanner, batch.stacks[0])
-        entries = batch.entries.take(batch.stacks[0].order[0], batch.entries.sizes)
-        cell = np.repeat(np.arange(len(cells.size)), cells.size)
-        self.codes: Array = cells.code
-        self.stats = self.dataset.stats(entries.rows, entries.share, cell, len(cells.size))
-        self.exhaustive = np.count_nonzero(cells.code != MISSING) <= EXHAUSTIVE_UP_TO
+    def __init__(self, batch: Batch, histogram: Histogram, best: Candidate) -> None:
+        self.column, self.stats = histogram.column, histogram.stats
+        self.codes = [int(code) if code >= 0 else None for code in histogram.values.tolist()]
+        """Each category of `stats`, and None for the missing rows."""
         self.listed = [best]
-        if not self.dataset.algorithm.multiway:
-            self.listed += self._others(cells, best)
+        if not batch.dataset.algorithm.multiway:
+            others = (
+                one for one in _groupings(batch, histogram) if not _alike(one.split, best.split)
+            )
+            self.listed += sorted(others, key=lambda one: -one.drop)
         self.count, self.best = len(self.listed), 0
-
-    def _others(self, cells: Cells, best: Candidate) -> list[Candidate]:
-        dataset, target = self.dataset, self.dataset.target
-        scored = np.flatnonzero(cells.scored)
-        if self.exhaustive:
-            right = groupings(len(scored)).astype(bool)
-        else:
-            scored = lined_up(cells)[: len(scored)]
-            most = max(2, min(1000, 2_000_000 // len(scored)))
-            cuts = np.unique(np.linspace(1, len(scored) - 1, most).astype(int))
-            right = np.arange(len(scored)) >= cuts[:, None]
-            right ^= right[:, [scored.argmin()]]  # the earliest category goes left
-        stats, weights = self.stats[scored], target.weight(self.stats)
-        unknown = self.stats[-1] * (not cells.scored[-1])
-        splits, sides = [], []
-        for mask in right:
-            left_right = target.merge(stats[~mask]), target.merge(stats[mask])
-            if all(dataset.large_enough(side[ROWS], target.weight(side)) for side in left_right):
-                line = np.concatenate((scored[~mask], scored[mask]))
-                lined = self.codes[line].tolist(), weights[line].tolist()
-                splits.append(grouping(dataset, self.column, *lined, int((~mask).sum())))
-                sides.append((*left_right, unknown))
-        made = candidates(target, splits, np.array(sides))
-        others = [one for one in made if not _same_groups(one.split, best.split)]
-        return sorted(others, key=lambda one: -one.figures[DROPS[dataset.algorithm.impurity]])
 
     def between(self, start: int, stop: int) -> list[Candidate]:
         return self.listed[start:stop]
 
     def index_of(self, split: Split) -> int | None:
-        return next(
-            (i for i, one in enumerate(self.listed) if _same_groups(one.split, split)), None
-        )
+        return next((at for at, one in enumerate(self.listed) if _alike(one.split, split)), None)
 
 
-def _same_groups(one: Split, other: Split) -> bool:
+def _groupings(batch: Batch, histogram: Histogram) -> list[Candidate]:
+    constraints, target, stats = batch.dataset.constraints, batch.dataset.target, histogram.stats
+    known = int(np.count_nonzero(~np.isnan(histogram.values)))
+    scored = known if constraints.fractional else len(stats)
+    if known <= EXHAUSTIVE_UP_TO:
+        right = groupings(scored).astype(bool)
+    else:
+        line = lined_up(constraints, batch.bins(histogram), np.zeros(1, int), np.array([scored]))
+        assert line is not None
+        most = max(2, min(MOST_GROUPINGS, 2_000_000 // scored))
+        cuts = np.unique(np.linspace(1, scored - 1, most).astype(int))
+        right = line[:scored].argsort() >= cuts[:, None]
+        right ^= right[:, :1].copy()  # the earliest category goes left
+    own, shared_out = stats[:scored], stats[scored:].sum(axis=0)
+    sides = np.array([(target.merge(own[~r]), target.merge(own[r]), shared_out) for r in right])
+    fits = constraints.large_enough(sides[:, :2, ROWS], target.weight(sides[:, :2])).all(axis=1)
+    right, sides, count = right[fits], sides[fits], int(fits.sum())
+    if not count:
+        return []
+    splits = grouping_splits(
+        constraints,
+        np.full(count, histogram.column),
+        Cuts(np.full(count, UNPLACED), *target.weight(sides[:, :2]).T),
+        np.full(count, np.inf),
+        np.full(count, scored),
+        np.tile(histogram.values[:scored], count),
+        right.ravel(),
+    )
+    return candidates(batch.dataset.schema, list(splits.made()), sides)
+
+
+def _alike(one: Split, other: Split) -> bool:
     return one.groups == other.groups and (not one.placed or one.missing == other.missing)

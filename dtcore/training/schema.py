@@ -27,6 +27,8 @@ class Imported:
 
 @dataclass(frozen=True, eq=False)
 class Schema:
+    """The columns, the target and the settings with which a tree was grown."""
+
     origin: Origin
     fields: tuple[Field, ...]
     features: tuple[int, ...]
@@ -35,7 +37,7 @@ class Schema:
     algorithm: Algorithm
     fills: dict[int, float]
     has_missing: frozenset[int]
-    """The columns that had gaps."""
+    """The columns that had missing values."""
     fingerprint: str | None = None
     """Of the data that a saved tree was grown on."""
     holdout_seen: tuple[str, ...] = ()
@@ -54,6 +56,11 @@ class Schema:
         return [field.name for field in self.fields].index(self.target.name)
 
     @property
+    def algorithm_name(self) -> str:
+        """The algorithm that made the tree."""
+        return "scikit-learn" if self.imported and self.imported.criterion else self.algorithm.name
+
+    @property
     def title(self) -> str:
         """The algorithm and the criterion that made the tree."""
         if self.imported and self.imported.criterion:
@@ -64,6 +71,11 @@ class Schema:
     def weighted(self) -> bool:
         """Whether the nodes' rates and means count rows by their weights."""
         return self.imported.weighted if self.imported else bool(self.options.weight)
+
+    @property
+    def grows_by_weight(self) -> bool:
+        """Whether the search counts rows by their own weights, or by their classes'."""
+        return bool(self.options.weight or self.options.class_weight)
 
     @property
     def statistic(self) -> str:

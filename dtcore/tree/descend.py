@@ -1,77 +1,89 @@
-"""Sending rows down an existing tree."""
+"""Sending rows down a finished tree, a level per step."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
-from typing import TypeVar
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from dtcore.tree.node import Node, Path
-from dtcore.tree.route import GAP, Entries, assign, route
-from dtcore.tree.split import Split
-from dtcore.util.arrays import Array
+from dtcore.tree.tree import Tree
+from dtcore.util.arrays import Array, ranges, where
 
-T = TypeVar("T")
-READ_AHEAD = 4
+# Shared-out rows multiply, so more visits than this are followed half at a time.
+MOST_VISITS = 1 << 18
+STEPS_PER_SWEEP = 3
+
+
+class Visits(NamedTuple):
+    """Rows, or fractions of rows, each at a node. A row is known by its place among those given."""
+
+    row: Array
+    node: Array
+    share: Array | None
+
+    def take(self, at: Array) -> "Visits":
+        share = None if self.share is None else self.share.take(at)
+        return Visits(self.row.take(at), self.node.take(at), share)
+
+    @property
+    def shares(self) -> Array:
+        return np.ones(len(self.row)) if self.share is None else self.share
 
 
 def descend(
-    root: Node, values: Sequence[Array], entries: Entries
-) -> Iterator[tuple[list[Node], Entries]]:
-    """Every node that a row reaches, with its entries, many nodes at a time."""
+    tree: Tree,
+    values: Sequence[Array],
+    rows: Array,
+    roots: Array | None = None,
+    every_node: bool = False,
+) -> Iterator[Visits]:
+    """The leaves that the rows end in or, with `every_node`, all the nodes on their way.
 
-    def below(nodes: list[Node], entries: Entries) -> Iterator[tuple[list[Node], Entries]]:
-        for step in route([node.split for node in nodes], values, entries):
-            step = step.only(np.flatnonzero(step.entries.sizes))
-            links = zip(step.parent.tolist(), step.branch.tolist(), strict=True)
-            if children := [nodes[parent].children[branch] for parent, branch in links]:
-                yield children, step.entries
-
-    return depth_first(([root], entries), lambda visit: below(*visit))
-
-
-def depth_first(first: T, expand: Callable[[T], Iterator[T]]) -> Iterator[T]:
-    """Visit an item, then all that it expands into, with no recursion.
-
-    An expansion is read a few items ahead. Most end within that, and let go of all that they hold
-    before their items are visited, so a chain of levels needs the memory of two, however long.
+    The rows' values are copied, so give a few thousand at a time. `roots` has each row's tree.
     """
-    stack: list[tuple[deque[T], Iterator[T]]] = [(deque([first]), iter(()))]
-    del first
+    column_of, first_link, links = tree.links
+    cells = np.empty((len(tree.columns_used), len(rows)))
+    in_a_run = len(rows) and rows[-1] - rows[0] == len(rows) - 1 and (np.diff(rows) == 1).all()
+    for own, column in zip(cells, tree.columns_used, strict=True):
+        own[:] = values[column][slice(rows[0], rows[-1] + 1) if in_a_run else rows]
+    may_miss = bool(np.isnan(cells.max(initial=0)))
+
+    def step(visits: Visits) -> Visits:
+        row, node, share = visits
+        at = column_of.take(node)
+        at *= len(rows)
+        at += row
+        branch = tree.splits.branch_of(node, cells.take(at), may_miss)
+        branch += first_link.take(node)
+        after = Visits(row, links.take(branch), share)
+        return _shared_out(tree, node, after) if tree.splits.shares_out else after
+
+    stack = [Visits(np.arange(len(rows)), np.zeros_like(rows) if roots is None else roots, None)]
     while stack:
-        ready, rest = stack[-1]
-        ready.extend(islice(rest, READ_AHEAD - len(ready)))
-        if ready:
-            yield ready[0]
-            stack.append((deque(), expand(ready.popleft())))
-        else:
-            stack.pop()
+        visits = stack.pop()
+        ended = tree.is_leaf.take(visits.node)
+        if every_node or ended.any():
+            yield visits if every_node else visits.take(where(ended))
+            visits = visits.take(where(~ended))
+        # Picking out the rows that have ended costs about as much as a step.
+        for _ in range(1 if every_node or tree.splits.shares_out else STEPS_PER_SWEEP):
+            visits = step(visits) if len(visits.row) else visits
+        if len(visits.row) > MOST_VISITS:
+            stack += map(visits.take, np.array_split(np.arange(len(visits.row)), 2))
+        elif len(visits.row):
+            stack.append(visits)
 
 
-def branch_entries(
-    split: Split, values: Sequence[Array], entries: Entries, branches: Iterable[int] | None = None
-) -> Iterator[tuple[Array, Array | None]]:
-    """For each branch of one node: which entries take it, and their shares of a row then."""
-    taken = assign([split], values, entries)
-    for branch in range(split.branches) if branches is None else branches:
-        gap_share = split.missing[branch]
-        source = np.flatnonzero((taken == branch) | ((taken == GAP) & (gap_share > 0)))
-        share = None if entries.share is None else entries.share[source]
-        if 0 < gap_share < 1 and (gaps := taken[source] == GAP).any():
-            share = np.where(gaps, gap_share, 1.0) * (1.0 if share is None else share)
-        yield source, share
-
-
-def into_branch(split: Split, branch: int, values: Sequence[Array], entries: Entries) -> Entries:
-    source, share = next(branch_entries(split, values, entries, [branch]))
-    return Entries.at_one_node(entries.rows.take(source), share)
-
-
-def entries_at(root: Node, path: Path, values: Sequence[Array], rows: Array) -> Entries:
-    """Of the given rows, those that reach a node, in the order given."""
-    entries = Entries.at_one_node(rows)
-    for node, branch in zip(root.lineage(path), path, strict=False):
-        assert node.split is not None
-        entries = into_branch(node.split, branch, values, entries)
-    return entries
+def _shared_out(tree: Tree, parent: Array, visits: Visits) -> Visits:
+    """A visit that has no single next node becomes one for each branch with a share of it."""
+    if not len(shared := where(visits.node < 0)):
+        return visits
+    splits, parent = tree.splits, parent[shared]
+    branch = ranges(splits.start[parent], splits.branches[parent])
+    taken = where(splits.missing[branch])
+    branch, source = branch[taken], shared.repeat(splits.branches[parent])[taken]
+    others, shares = where(visits.node >= 0), visits.shares
+    return Visits(
+        visits.row[np.concatenate((others, source))],
+        np.concatenate((visits.node[others], tree.child[branch])),
+        np.concatenate((shares[others], shares[source] * splits.missing[branch])),
+    )

@@ -1,39 +1,22 @@
-"""The tree. It never changes: an edit makes a new one that shares all it can with the old."""
+"""A tree node by node. An edit makes new nodes along one path, and shares all the others."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from dtcore.algorithm.algorithm import Stop
-from dtcore.errors import DtreeError, Progress, paced, silent
-from dtcore.tree.split import Split
+from dtcore.tree.split import Branch, Route, Split
+from dtcore.tree.splits import Splits
+from dtcore.tree.stop import CODE, STOPS, Stop
 from dtcore.tree.target import ROWS
-from dtcore.util.arrays import Array
-
-Path = tuple[int, ...]
-"""The branches that lead from the root to a node."""
-
-MAX_NODES = 5_000_000
+from dtcore.tree.tree import Path, Tree
+from dtcore.util.arrays import Array, ranges, starts_of
 
 
 class Node:
-    """A node, and with it the tree below. It holds statistics, not rows."""
-
-    __slots__ = (
-        "basis",
-        "by_hand",
-        "children",
-        "has_hand_made",
-        "height",
-        "holdout_stats",
-        "leaves",
-        "size",
-        "split",
-        "stats",
-        "stop",
-    )  # fmt: skip
+    """A node, and with it the tree below. It holds statistics, not rows, and never changes."""
 
     def __init__(
         self,
@@ -46,39 +29,59 @@ class Node:
         by_hand: bool = False,
     ) -> None:
         self.stats = stats
-        # What it predicts from: its own tally or, with no rows, its nearest ancestor's.
+        # What it predicts from: its own statistics or, with no rows, its nearest ancestor's.
         self.basis = stats if basis is None else basis
-        self.holdout_stats = holdout_stats  # the tally of the holdout rows
-        self.split = split
-        self.children = children
+        self.holdout_stats = holdout_stats
         self.stop = stop  # a leaf with no reason to stop has not been tried yet
         self.by_hand = by_hand
-        size, leaves, height, has_hand_made = 1, 0, -1, by_hand
-        for child in children:
-            size += child.size
-            leaves += child.leaves
-            height = child.height if child.height > height else height
-            has_hand_made = has_hand_made or child.has_hand_made
-        self.size: int = size
-        self.leaves: int = leaves or 1
-        self.height: int = height + 1
-        self.has_hand_made: bool = has_hand_made
+        self.size: int = 1 + sum(child.size for child in children)
+        self.leaves: int = sum(child.leaves for child in children) or 1
+        self.has_hand_made: bool = by_hand or any(child.has_hand_made for child in children)
+        self._split, self._children = split, children
+        self._height: int = max((child.height + 1 for child in children), default=0)
+        self._tree: Tree | None = None
+
+    @staticmethod
+    def of(tree: Tree, index: int = 0) -> "Node":
+        """A view of one of a tree's nodes."""
+        return _View(tree, index)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Pickle as a flat list, since pickle itself would recurse."""
-        return Draft.build, (Draft.of(self),)
+        """Pickle as arrays, since pickle itself would recurse."""
+        return Node.of, (self.tree,)
+
+    @property
+    def split(self) -> Split | None:
+        return self._split
+
+    @property
+    def children(self) -> tuple["Node", ...]:
+        return self._children
+
+    @property
+    def height(self) -> int:
+        return self._height
 
     @property
     def rows(self) -> float:
         return float(self.stats[ROWS])
 
+    @property
+    def tree(self) -> Tree:
+        """The subtree as arrays. After an edit they are put together when first asked for."""
+        tree = self._tree = self._tree or _flattened(self)
+        return tree
+
+    def release(self) -> None:
+        """Free the arrays that `tree` put together. They come back when they are needed."""
+        self._tree = None
+
     def as_leaf(self, stop: Stop | None = None) -> "Node":
         return Node(self.stats, self.basis, self.holdout_stats, stop=stop)
 
     def with_children(self, children: Sequence["Node"]) -> "Node":
-        return Node(
-            self.stats, self.basis, self.holdout_stats, self.split, (*children,), None, self.by_hand
-        )
+        figures = self.stats, self.basis, self.holdout_stats
+        return Node(*figures, self.split, tuple(children), None, self.by_hand)
 
     def lineage(self, path: Path) -> list["Node"]:
         """The nodes from this one to the end of the path."""
@@ -89,6 +92,10 @@ class Node:
 
     def at(self, path: Path) -> "Node":
         return self.lineage(path)[-1]
+
+    def route(self, path: Path) -> Route:
+        steps = zip(self.lineage(path), path, strict=False)
+        return [Branch(node.split, branch) for node, branch in steps if node.split]
 
     def nearest(self, path: Path) -> Path:
         """As much of the path as this tree has."""
@@ -112,112 +119,73 @@ class Node:
             path, node, _ = visit = stack.pop()
             yield visit
             if len(path) != max_depth:
-                for branch in range(len(node.children) - 1, -1, -1):
-                    stack.append(((*path, branch), node.children[branch], node))
+                children = node.children
+                for branch in range(len(children) - 1, -1, -1):
+                    stack.append(((*path, branch), children[branch], node))
 
 
-class Outline:
-    """A tree as flat lists in reading order, for work on all of its nodes at once."""
+class _View(Node):
+    """A node of a `Tree`. Its split and its children are made when they are first asked for."""
 
-    def __init__(self, root: Node, progress: Progress = silent) -> None:
-        self.nodes: list[Node] = []
-        self.parent: list[int] = []
-        stack = [(root, -1)]
-        for index in paced(range(root.size), progress):
-            node, parent = stack.pop()
-            self.nodes.append(node)
-            self.parent.append(parent)
-            for child in reversed(node.children):
-                stack.append((child, index))
+    def __init__(self, source: Tree, index: int) -> None:
+        self.source, self.index, self._tree = source, index, None
+        self.stats, self.basis = source.stats[index], source.bases[index]
+        self.holdout_stats = None if source.holdout_stats is None else source.holdout_stats[index]
+        self.stop, self.by_hand = STOPS[source.stop.item(index)], source.by_hand.item(index)
+        self.size, self.leaves = source.size.item(index), source.leaves.item(index)
+        self.has_hand_made = source.has_hand_made.item(index)
 
     @cached_property
-    def stats(self) -> Array:
-        return self._stacked([node.stats for node in self.nodes])
+    def split(self) -> Split | None:
+        return self.source.splits[self.index]
 
     @cached_property
-    def bases(self) -> Array:
-        return self._stacked([node.basis for node in self.nodes])
+    def children(self) -> tuple[Node, ...]:
+        below = self.source.children(self.index) if self.size > 1 else ()
+        return tuple([_View(self.source, child) for child in below])
 
     @cached_property
-    def holdout_stats(self) -> Array:
-        return self._stacked([node.holdout_stats for node in self.nodes])
-
-    @cached_property
-    def is_leaf(self) -> Array:
-        return np.array([not node.children for node in self.nodes])
-
-    def _stacked(self, stats: list[Any]) -> Array:
-        """In pieces, since one call for a large tree would hold up every other thread."""
-        pieces = [np.array(stats[at : at + 4096]) for at in range(0, len(stats), 4096)]
-        return np.concatenate(pieces)
-
-    def children(self, index: int) -> list[int]:
-        found, at = [], index + 1
-        for child in self.nodes[index].children:
-            found.append(at)
-            at += child.size
-        return found
-
-    def path(self, index: int) -> Path:
-        branches = []
-        while index:
-            branches.append(self.children(self.parent[index]).index(index))
-            index = self.parent[index]
-        return tuple(reversed(branches))
+    def height(self) -> int:
+        depth = self.source.depth[self.index : self.index + self.size]
+        return int(depth.max() - depth[0]) if self.size > 1 else 0
 
 
-class Draft:
-    """A tree under construction. Nodes are numbered, and a node's children come in one run."""
+def _flattened(root: Node) -> Tree:
+    """The slices that the views stand for, and the edited nodes between them, as one tree."""
+    if isinstance(root, _View) and root.size == len(root.source):
+        return root.source
+    edited: list[Node] = []
+    # For each source, its pieces: where each begins there and here, its size and its depth here.
+    pieces: dict[Tree | None, list[tuple[int, int, int, int]]] = {}
+    stack, place = [(root, 0)], 0
+    while stack:
+        node, depth = stack.pop()
+        if isinstance(node, _View):
+            pieces.setdefault(node.source, []).append((node.index, place, node.size, depth))
+            place += node.size
+        else:
+            pieces.setdefault(None, []).append((len(edited), place, 1, depth))
+            place += 1
+            edited.append(node)
+            stack += [(child, depth + 1) for child in reversed(node.children)]
+    parts, order, taken = [], np.empty(root.size, np.intp), 0
+    for source, own in pieces.items():
+        there, here, sizes, depths = np.array(own).T
+        part = source.take(ranges(there, sizes)) if source else _single_nodes(edited)
+        deeper = (depths - part.depth[starts_of(sizes)]).repeat(sizes)
+        parts.append(replace(part, depth=(part.depth + deeper).astype(np.int32)))
+        order[ranges(here, sizes)] = np.arange(taken, taken := taken + len(part))
+    tree = Tree.joined(parts).take(order) if len(parts) > 1 else parts[0]
+    return replace(tree, root_basis=root.basis)
 
-    def __init__(self) -> None:
-        self.stats: list[Any] = [None]
-        self.holdout_stats: list[Array | None] = [None]
-        self.stop: list[Stop | None] = [None]
-        self.splits: dict[int, tuple[Split, int, bool]] = {}
-        """For each parent: its split, its first child's number, and whether it is hand-made."""
 
-    @classmethod
-    def of(cls, root: Node) -> "Draft":
-        draft, nodes = cls(), [root]
-        for number, node in enumerate(nodes):
-            draft.stats[number], draft.holdout_stats[number] = node.stats, node.holdout_stats
-            draft.stop[number] = node.stop
-            if node.split is not None:
-                draft.divide(number, node.split, node.by_hand)
-                nodes += node.children
-        return draft
-
-    def divide(self, number: int, split: Split, by_hand: bool = False) -> int:
-        """Give a node a split, and return its first child's number."""
-        first, blanks = len(self.stats), [None] * len(split.missing)
-        if first > MAX_NODES:
-            raise DtreeError(
-                f"The tree would pass the limit of {MAX_NODES:,} nodes. "
-                "Give --max-depth or --min-samples-leaf."
-            )
-        self.splits[number] = split, first, by_hand
-        self.stats += blanks
-        self.holdout_stats += blanks
-        self.stop += blanks
-        return first
-
-    def build(self, basis: Array | None = None, progress: Progress = silent) -> Node:
-        """The tree. `basis` is what its root predicts from if it has no rows."""
-        bases = list(self.stats)
-        if basis is not None and not bases[0][ROWS]:
-            bases[0] = basis
-        for number, (split, first, _) in paced(self.splits.items(), progress):
-            for child in range(first, first + len(split.missing)):
-                if not bases[child][ROWS]:
-                    bases[child] = bases[number]
-        nodes: list[Any] = [None] * len(bases)
-        for number in paced(range(len(bases) - 1, -1, -1), progress):
-            common = self.stats[number], bases[number], self.holdout_stats[number]
-            if number in self.splits:
-                split, first, by_hand = self.splits[number]
-                children = tuple(nodes[first : first + len(split.missing)])
-                nodes[number] = Node(*common, split, children, None, by_hand)
-            else:
-                nodes[number] = Node(*common, None, (), self.stop[number])
-        root: Node = nodes[0]
-        return root
+def _single_nodes(nodes: Sequence[Node]) -> Tree:
+    holdout = [node.holdout_stats for node in nodes if node.holdout_stats is not None]
+    return Tree(
+        np.zeros(len(nodes), np.int32),
+        np.array([node.stats for node in nodes]),
+        np.array(holdout) if len(holdout) == len(nodes) else None,
+        Splits.of([node.split for node in nodes]),
+        np.array([CODE[node.stop] for node in nodes], np.int8),
+        np.array([node.by_hand for node in nodes]),
+    )

@@ -1,91 +1,103 @@
 """What a tree says about rows."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from dtcore.errors import Progress, silent
-from dtcore.tree.descend import descend, into_branch
-from dtcore.tree.node import Node, Outline, Path
-from dtcore.tree.route import Entries
+from dtcore.tree.descend import descend
+from dtcore.tree.node import Node
 from dtcore.tree.target import Target
+from dtcore.tree.tree import Path, Tree
 from dtcore.util.arrays import Array
+from dtcore.util.threads import in_threads
 
-# Class shares are worked out for this many rows × classes at a time.
-CHUNK_ELEMENTS = 1 << 22
+# Rows go down in chunks that stay in the cache, and have no more values, or class shares, than so.
+CHUNK_ROWS, CHUNK_ELEMENTS = 1 << 15, 1 << 21
+
+Figures = Callable[[Array], Array]
 
 
-def landings(
-    root: Node, values: Sequence[Array], rows: Array
-) -> Iterator[tuple[list[Node], Entries]]:
-    """The leaves that the rows end in, with their entries, many leaves at a time."""
-    for nodes, entries in descend(root, values, Entries.at_one_node(rows)):
-        if leaves := [index for index, node in enumerate(nodes) if not node.children]:
-            yield [nodes[index] for index in leaves], entries.only(np.array(leaves))
+def chunk_size(tree: Tree) -> int:
+    width = max(len(tree.columns_used), tree.stats.shape[1])
+    return min(CHUNK_ROWS, max(CHUNK_ELEMENTS // width, 1))
+
+
+def _in_chunks(
+    tree: Tree, rows: Array, work: Callable[[Array], Array], progress: Progress = silent
+) -> Array:
+    """`work` on consecutive chunks of the rows, joined."""
+    size = chunk_size(tree)
+
+    def chunk(start: int) -> Array:
+        progress("Predicting", start / max(len(rows), 1))
+        return work(rows[start : start + size])
+
+    starts = range(0, max(len(rows), 1), size)
+    return np.concatenate(in_threads(chunk, starts, len(rows) * len(tree.columns_used)))
 
 
 def leaf_values(
     root: Node,
-    figures: Callable[[Array], Array],
+    figures: Figures,
     values: Sequence[Array],
     rows: Array,
     progress: Progress = silent,
-) -> Iterator[Array]:
-    """The `figures` of each row's leaf, (rows, classes or 1), for consecutive chunks of rows.
+    finish: Figures = np.asarray,
+) -> Array:
+    """The `figures` of each row's leaf, (rows, classes or 1), and then `finish` of those.
 
-    A row that is shared out gets the weighted average of its leaves.
+    A row that is shared out gets the weighted average of its leaves' figures.
     """
-    width = len(figures(root.stats))
-    position = np.zeros(int(rows.max(initial=0)) + 1, np.intp)
-    size = max(CHUNK_ELEMENTS // width, 1)
-    for start in range(0, max(len(rows), 1), size):
-        chunk = rows[start : start + size]
-        position[chunk] = np.arange(len(chunk))
-        result, landed = np.zeros((len(chunk), width)), 0.0
-        for leaves, entries in landings(root, values, chunk):
-            progress("Predicting", (start + landed) / max(len(rows), 1))
-            value = figures(np.array([leaf.basis for leaf in leaves]))
-            if entries.share is None:
-                result[position[entries.rows]] = value[entries.node]
-                landed += len(entries.rows)
-                continue
-            for index in range(width):
-                weighted = value[entries.node, index] * entries.share
-                np.add.at(result[:, index], position[entries.rows], weighted)
-            landed += float(entries.share.sum())
-        yield result
+    tree = root.tree
+    if not tree.splits.shares_out and len(rows) >= len(tree):
+        leaves = _main_leaves(tree, values, rows, progress)
+        return finish(figures(tree.bases)).take(leaves, axis=0)
+
+    def average(chunk: Array) -> Array:
+        result = np.zeros((len(figures(root.stats)), len(chunk)))
+        for visits in descend(tree, values, chunk):
+            weighted = figures(tree.bases.take(visits.node, axis=0)).T * visits.shares
+            for sums, own in zip(result, weighted, strict=True):
+                np.add.at(sums, visits.row, own)
+        return finish(result.T)
+
+    return _in_chunks(tree, rows, average, progress)
 
 
 def predictions(
     root: Node, target: Target, values: Sequence[Array], rows: Array, progress: Progress = silent
 ) -> Array:
     """Each row's class index, or its number."""
-    chunks = leaf_values(root, target.value, values, rows, progress)
-    return np.concatenate([target.decide(chunk) for chunk in chunks])
+    return leaf_values(root, target.value, values, rows, progress, target.decide)
 
 
 def leaf_numbers(root: Node, values: Sequence[Array], rows: Array) -> Array:
     """Each row's leaf, counted from 1. A shared-out row gets the first that has most of it."""
-    leaves = (node for node in Outline(root).nodes if not node.children)
-    number = {id(leaf): index for index, leaf in enumerate(leaves, 1)}
-    best = np.zeros(int(rows.max(initial=0)) + 1, np.int64)
-    for nodes, entries in landings(root, values, rows):
-        own = np.array([number[id(node)] for node in nodes])[entries.node]
-        share = np.rint((1.0 if entries.share is None else entries.share) * 1e9).astype(np.int64)
-        np.maximum.at(best, entries.rows, share * (root.leaves + 1) + root.leaves - own)
-    return np.asarray(root.leaves - best[rows] % (root.leaves + 1))
+    return root.tree.is_leaf.cumsum().take(_main_leaves(root.tree, values, rows))
 
 
 def decision_path(root: Node, values: Sequence[Array], row: int) -> list[tuple[Path, float]]:
     """The leaves that one row ends in, and its share in each, the largest first."""
-    ends: list[tuple[Path, float]] = []
-    stack: list[tuple[Path, Node, Entries]] = [((), root, Entries.at_one_node(np.array([row])))]
-    while stack:
-        path, node, entries = stack.pop()
-        if node.split is None:
-            ends.append((path, 1.0 if entries.share is None else float(entries.share[0])))
-            continue
-        for branch in reversed(range(node.split.branches)):
-            if len((below := into_branch(node.split, branch, values, entries)).rows):
-                stack.append(((*path, branch), node.children[branch], below))
-    return sorted(ends, key=lambda end: -end[1])
+    ends = [
+        (-share, node)
+        for visits in descend(root.tree, values, np.array([row]))
+        for node, share in zip(visits.node.tolist(), visits.shares.tolist(), strict=True)
+    ]
+    return [(root.tree.path(node), -share) for share, node in sorted(ends)]
+
+
+def _main_leaves(
+    tree: Tree, values: Sequence[Array], rows: Array, progress: Progress = silent
+) -> Array:
+    def leaves(chunk: Array) -> Array:
+        # Share and leaf are packed in one number, which is least for the first largest share.
+        best = np.zeros(len(chunk), np.int64)
+        for row, node, share in descend(tree, values, chunk):
+            if share is None:
+                best[row] = node
+            else:
+                np.minimum.at(best, row, node - (np.rint(share * 1e9).astype(np.int64) + 1 << 32))
+        return best & 0xFFFFFFFF
+
+    return _in_chunks(tree, rows, leaves, progress)

@@ -1,18 +1,21 @@
-"""The one router: it sends rows through the splits of many nodes at once."""
+"""Dividing the rows at many nodes among their children, so that each child's stay together."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 
 import numpy as np
 
-from dtcore.tree.split import Split
-from dtcore.util.arrays import Array, ranges, run_starts, smallest_type, starts_of
+from dtcore.tree.split import Route, Split
+from dtcore.tree.splits import MISSING, NONE, Splits
+from dtcore.util.arrays import Array, owners, ranges, run_starts, smallest_type, starts_of, where
 
-GAP, STAYS = -1, -2
+STAYS = -2
+"""The branch of an entry at a node that has no split."""
 # Shared-out rows multiply, so children are handed over in steps of about this many entries.
 STEP_ENTRIES = 1 << 18
+# Columns are copied into one array if they have no more values than this between them.
+STACKED_UP_TO = 1 << 21
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,23 +31,60 @@ class Entries:
     def at_one_node(cls, rows: Array, share: Array | None = None) -> "Entries":
         return cls(rows, share, np.array([len(rows)]))
 
+    @classmethod
+    def joined(cls, parts: Sequence["Entries"]) -> "Entries":
+        if len(parts) == 1:
+            return parts[0]
+        whole = all(part.share is None for part in parts)
+        return cls(
+            np.concatenate([part.rows for part in parts]),
+            None if whole else np.concatenate([part.shares for part in parts]),
+            np.concatenate([part.sizes for part in parts]),
+        )
+
     @cached_property
     def starts(self) -> Array:
         return starts_of(self.sizes)
 
     @cached_property
     def node(self) -> Array:
-        return np.repeat(np.arange(len(self.sizes)), self.sizes)
+        return owners(self.sizes)
+
+    @property
+    def shares(self) -> Array:
+        return np.ones(len(self.rows)) if self.share is None else self.share
 
     def positions(self, nodes: Array) -> Array:
-        return ranges(self.starts[nodes], self.sizes[nodes])
+        return ranges(self.starts.take(nodes), self.sizes.take(nodes))
 
     def take(self, positions: Array, sizes: Array) -> "Entries":
         share = None if self.share is None else self.share.take(positions)
         return Entries(self.rows.take(positions), share, sizes)
 
-    def only(self, nodes: Array) -> "Entries":
-        return self.take(self.positions(nodes), self.sizes[nodes])
+
+class Columns:
+    """A table's values, from which each node of a batch reads a column of its own."""
+
+    def __init__(self, values: Sequence[Array]) -> None:
+        self.values, self.rows = values, len(values[0])
+
+    @cached_property
+    def _stacked(self) -> Array | None:
+        """A small table as one array, which spares a call for each column."""
+        small = len(self.values) * self.rows <= STACKED_UP_TO
+        return np.concatenate(self.values, dtype=float) if small else None
+
+    def read(self, column: Array, entries: Entries) -> Array:
+        """Each entry's value in its node's column. It means nothing where that is NONE."""
+        if self._stacked is not None:
+            places: Array = (column * self.rows).repeat(entries.sizes) + entries.rows
+            return self._stacked.take(places)
+        values, nodes = np.zeros(len(entries.rows)), column.argsort(kind="stable")
+        for same in np.split(nodes, run_starts(column[nodes])[1:]):
+            if len(same) and column[same[0]] != NONE:
+                positions = entries.positions(same)
+                values[positions] = self.values[column[same[0]]].take(entries.rows.take(positions))
+        return values
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,93 +101,95 @@ class Step:
         if len(children) == len(self.parent):
             return self
         positions = self.entries.positions(children)
-        entries = self.entries.take(positions, self.entries.sizes[children])
-        return Step(self.parent[children], self.branch[children], entries, self.source[positions])
+        entries = self.entries.take(positions, self.entries.sizes.take(children))
+        links = self.parent.take(children), self.branch.take(children)
+        return Step(*links, entries, self.source.take(positions))
 
 
-def route(
-    splits: Sequence[Split | None], values: Sequence[Array], entries: Entries
-) -> Iterator[Step]:
-    """The children of every node that has a split. `values` holds the table's columns."""
-    return spread(splits, entries, assign(splits, values, entries))
-
-
-def assign(splits: Sequence[Split | None], values: Sequence[Array], entries: Entries) -> Array:
-    """Each entry's branch by its value alone: GAP if it has none, STAYS if there is no split."""
-    column = np.array([-1 if split is None else split.column for split in splits])
-    branch = np.full(len(entries.rows), STAYS, np.int32)
-    nodes = np.argsort(column, kind="stable")
-    for same in np.split(nodes, run_starts(column[nodes])[1:]):
-        chosen = [split for node in same.tolist() if (split := splits[node]) is not None]
-        if chosen:
-            positions = entries.positions(same)
-            x = values[chosen[0].column].take(entries.rows.take(positions))
-            divide = _by_group if chosen[0].groups else _by_cut
-            branch[positions] = divide(chosen, x, entries.sizes[same])
+def assign(splits: Splits, columns: Columns, entries: Entries) -> Array:
+    """Each entry's branch by its value alone: MISSING if it has none, STAYS with no split."""
+    branch = splits.branch_of(entries.node, columns.read(splits.column, entries))
+    if not splits.branches.all():
+        branch[entries.positions(where(splits.branches == 0))] = STAYS
     return branch
 
 
-def _by_cut(splits: list[Split], x: Array, sizes: Array) -> Array:
-    branch = np.zeros(len(x), np.int32)
-    for index in range(max(len(split.cuts) for split in splits)):
-        cuts = [split.cuts[index] if index < len(split.cuts) else np.inf for split in splits]
-        branch += x > np.repeat(cuts, sizes)
-    branch -= np.isnan(x)  # a gap is above no cut, so this makes it GAP
-    return branch
-
-
-def _by_group(splits: list[Split], x: Array, sizes: Array) -> Array:
-    """Look each (node, category) pair up among the pairs that the splits name."""
-    groups = [group for split in splits for group in split.groups]
-    counts = np.array([len(split.groups) for split in splits])
-    lengths = [len(group) for group in groups]
-    node = np.arange(len(splits)) << 32
-    named = np.repeat(np.repeat(node, counts), lengths) + np.fromiter(chain(*groups), np.int64)
-    branch = np.repeat(ranges(np.zeros_like(counts), counts), lengths)
-    order = np.argsort(named)
-    asked = np.repeat(node, sizes) + x
-    found = order.take(np.searchsorted(named[order], asked), mode="clip")
-    return np.where(named[found] == asked, branch[found], GAP)
-
-
-def spread(splits: Sequence[Split | None], entries: Entries, branch: Array) -> Iterator[Step]:
-    """Gather assigned entries into children, and send the gaps the way each split says."""
-    missing = [() if split is None else split.missing for split in splits]
-    counts = np.fromiter(map(len, missing), np.intp, len(missing))
-    parent = np.repeat(np.arange(len(splits)), counts)
-    child_branch = ranges(np.zeros_like(counts), counts)
-    gap_share = np.fromiter(chain.from_iterable(missing), float, len(parent))
-    order = np.argsort(child_branch, kind="stable")
-    parent, child_branch, gap_share = parent[order], child_branch[order], gap_share[order]
-    if not len(parent):
+def spread(splits: Splits, entries: Entries, branch: Array) -> Iterator[Step]:
+    """Gather assigned entries into children, and send the missing the way each split says."""
+    if not len(splits.missing):
         return
-
     # Sorting by branch alone is enough: the entries are in order of node already.
-    widest = int(counts.max())
-    keys = (branch - STAYS).astype(smallest_type(widest - STAYS))
-    by_branch = np.argsort(keys, kind="stable")
-    stays, gaps = np.count_nonzero(branch == STAYS), np.count_nonzero(branch == GAP)
-    gap_entries, known = by_branch[stays : stays + gaps], by_branch[stays + gaps :]
-    place = branch.take(known) * np.int64(len(splits)) + entries.node.take(known)
-    known_starts = np.searchsorted(place, child_branch * len(splits) + parent)
-    known_sizes = np.diff(known_starts, append=len(known))
-    if not gaps:
+    key_type = smallest_type(int(splits.branches.max()) - STAYS)
+    child_branch = ranges(0, splits.branches)
+    order = child_branch.astype(key_type).argsort(kind="stable")
+    parent, child_branch = splits.node.take(order), child_branch.take(order)
+    keys = (branch - STAYS).astype(key_type)
+    by_branch = keys.argsort(kind="stable")
+    stays, missing = (np.count_nonzero(keys == mark - STAYS) for mark in (STAYS, MISSING))
+    missing_entries, known = by_branch[stays : stays + missing], by_branch[stays + missing :]
+    place = branch.take(known) * len(splits) + entries.node.take(known)
+    wanted = child_branch * len(splits) + parent
+    known_starts = place.searchsorted(wanted)
+    known_sizes = np.append(known_starts[1:], len(known)) - known_starts
+    if not missing:
         yield Step(parent, child_branch, entries.take(known, known_sizes), known)
         return
 
-    gaps_at = np.bincount(entries.node[gap_entries], minlength=len(splits))
-    gap_sizes = np.where(gap_share > 0, gaps_at[parent], 0)
-    pool = np.concatenate((known, gap_entries))
-    starts = np.column_stack((known_starts, len(known) + starts_of(gaps_at)[parent]))
-    sizes = np.column_stack((known_sizes, gap_sizes))
-    shares = np.column_stack((np.ones(len(parent)), gap_share))
-    shared_out = ((gap_share < 1) & (gap_sizes > 0)).any()
-    step = starts_of(sizes.sum(axis=1)) // STEP_ENTRIES if shared_out else np.zeros(len(parent))
-    for some in np.split(np.arange(len(parent)), run_starts(step)[1:]):
+    missing_share = splits.missing.take(order)
+    missing_at = np.bincount(entries.node.take(missing_entries), minlength=len(splits))
+    missing_sizes = missing_at.take(parent) * (missing_share > 0)
+    pool = np.concatenate((known, missing_entries))
+    starts = np.array((known_starts, len(known) + starts_of(missing_at).take(parent))).T
+    sizes, totals = np.array((known_sizes, missing_sizes)).T, known_sizes + missing_sizes
+    if not ((missing_share < 1) & (missing_sizes > 0)).any():
+        source = pool.take(ranges(starts.ravel(), sizes.ravel()))
+        yield Step(parent, child_branch, entries.take(source, totals), source)
+        return
+
+    shares = np.column_stack((np.ones(len(parent)), missing_share))
+    steps = run_starts(starts_of(totals) // STEP_ENTRIES)
+    for some in np.split(np.arange(len(parent)), steps[1:]):
         source = pool[ranges(starts[some].ravel(), sizes[some].ravel())]
-        children = entries.take(source, sizes[some].sum(axis=1))
-        if shared_out:
-            share = np.repeat(shares[some].ravel(), sizes[some].ravel())
-            share *= 1.0 if children.share is None else children.share
-            children = Entries(children.rows, share, children.sizes)
+        share = np.repeat(shares[some].ravel(), sizes[some].ravel())
+        if entries.share is not None:
+            share *= entries.share.take(source)
+        children = Entries(entries.rows.take(source), share, totals[some])
         yield Step(parent[some], child_branch[some], children, source)
+
+
+def branches_of(split: Split, values: Sequence[Array], rows: Array) -> Array:
+    """The branch that each row's value takes at one split, or MISSING."""
+    return Splits.of([split]).branch_of(np.zeros_like(rows), values[split.column].take(rows))
+
+
+def whole_branches(split: Split, values: Sequence[Array], rows: Array) -> Array:
+    """Each row's branch, taking one with a missing value to be where most of it goes."""
+    branch = branches_of(split, values, rows)
+    return np.where(branch == MISSING, int(np.argmax(split.missing)), branch)
+
+
+def branch_entries(
+    split: Split, values: Sequence[Array], entries: Entries, branches: Iterable[int] | None = None
+) -> Iterator[tuple[Array, Array | None]]:
+    """For each branch of one node: which entries take it, and their shares of a row then."""
+    taken = branches_of(split, values, entries.rows)
+    for branch in range(split.branches) if branches is None else branches:
+        missing_share = split.missing[branch]
+        source = where((taken == branch) | ((taken == MISSING) & (missing_share > 0)))
+        share = None if entries.share is None else entries.share[source]
+        if 0 < missing_share < 1 and (missing := taken[source] == MISSING).any():
+            share = np.where(missing, missing_share, 1.0) * (1.0 if share is None else share)
+        yield source, share
+
+
+def into_branch(split: Split, branch: int, values: Sequence[Array], entries: Entries) -> Entries:
+    source, share = next(branch_entries(split, values, entries, [branch]))
+    return Entries.at_one_node(entries.rows.take(source), share)
+
+
+def entries_at(route: Route, values: Sequence[Array], rows: Array) -> Entries:
+    """Of the given rows, those that reach a node, in the order given."""
+    entries = Entries.at_one_node(rows)
+    for split, branch in route:
+        entries = into_branch(split, branch, values, entries)
+    return entries

@@ -2,20 +2,12 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Sequence
-from decimal import Context, Decimal
 from typing import NamedTuple
 
 import numpy as np
 
-from dtcore.algorithm.criteria import TOLERANCE
 from dtcore.columns.column import Field
 from dtcore.util import text
-from dtcore.util.arrays import Array
-
-_DECIMALS = Context(prec=40)
-_POWERS = np.array([float(10**power) for power in range(23)])  # those that a float holds exactly
-_DAY, _SECOND = 86_400_000_000, 1_000_000
 
 
 class Split(NamedTuple):
@@ -61,20 +53,11 @@ class Split(NamedTuple):
         missing = one_hot(branch, max(self.known_branches, branch + 1))
         return Split(self.column, self.cuts, self.groups, missing, True)
 
-    def settled(self, weights: Sequence[float], method: str, fill: float | None) -> "Split":
-        """With a way for missing rows that follows from the known rows' weight in each branch."""
-        if self.placed:
-            return self
-        total = sum(weights)
-        if method == "fractional" and total > 0:
-            missing = tuple(weight / total for weight in weights)
-        else:
-            branch = None if fill is None else self.branch_of(fill)
-            if branch is None:
-                heavy = max(weights) * (1 - TOLERANCE)
-                branch = next(b for b, weight in enumerate(weights) if weight >= heavy)
-            missing = one_hot(branch, len(weights))
-        return Split(self.column, self.cuts, self.groups, missing)
+    def divides_like(self, other: "Split | None") -> bool:
+        """Whether it sends every known value where the other does."""
+        if other is None:
+            return False
+        return (self.column, self.cuts, self.groups) == (other.column, other.cuts, other.groups)
 
     def test(self, field: Field, branch: int, most: int | None = None) -> str:
         """What a branch asks of the column, such as `≤ 2.5`, naming at `most` some categories."""
@@ -108,11 +91,19 @@ class Split(NamedTuple):
         return f"{field.name} {self.summary(field, most)}"
 
 
-PAIRS = ((1.0, 0.0), (0.0, 1.0))  # shared, since nearly every split has one of them
+class Branch(NamedTuple):
+    """One step on the way to a node."""
+
+    split: Split
+    number: int
+
+
+Route = list[Branch]
+"""The branches that a row takes from the root to a node."""
 
 
 def one_hot(branch: int, branches: int) -> tuple[float, ...]:
-    return PAIRS[branch] if branches == 2 else tuple(float(b == branch) for b in range(branches))
+    return tuple(float(other == branch) for other in range(branches))
 
 
 def is_32_bit(value: float) -> bool:
@@ -123,36 +114,3 @@ def is_32_bit(value: float) -> bool:
 def is_above_in_32_bits(threshold: float) -> bool:
     """Whether a column of 32-bit numbers holds it as a little more, as it does 1.7."""
     return is_32_bit(threshold) and float(np.float32(threshold)) > threshold
-
-
-def midpoints(below: Array, above: Array, date: bool = False) -> list[float]:
-    """Finite thresholds t with below ≤ t < above: halfway, as one would work it out on paper.
-
-    It is NaN where `above` is. Most are found at once, by rounding away the error in the last
-    place, where 15 digits of the larger neighbour can be scaled exactly to a whole number.
-    """
-    with np.errstate(all="ignore"):
-        larger, middle = np.maximum(np.abs(below), np.abs(above)), below / 2 + above / 2
-        places = 14 - np.floor(np.log10(larger))
-        scale = _POWERS.take(np.nan_to_num(places).astype(int), mode="clip")
-        short = np.rint(middle * scale) / scale + 0.0
-        middle = np.where(np.abs(short - middle) <= np.spacing(larger), short, middle)
-    found = (places >= 0) & (places < len(_POWERS)) & (below <= middle) & (middle < above)
-    thresholds: list[float] = middle.tolist()
-    for index in np.flatnonzero((date | ~found) & ~np.isnan(above)).tolist():
-        thresholds[index] = _midpoint(float(below[index]), float(above[index]), date)
-    return thresholds
-
-
-def _midpoint(below: float, above: float, date: bool) -> float:
-    if math.isinf(above):
-        return below if math.isfinite(below) else 0.0
-    if math.isinf(below):
-        return max(above - max(1.0, abs(above)), math.nextafter(below, 0))
-    if date:
-        half = (int(below) + int(above)) // 2
-        middle = float(next(t for u in (_DAY, _SECOND, 1000, 1) if (t := half - half % u) >= below))
-    else:
-        total = _DECIMALS.add(Decimal(repr(below)), Decimal(repr(above)))
-        middle = float(_DECIMALS.divide(total, 2))
-    return middle if middle < above else below

@@ -1,8 +1,8 @@
 """The thing predicted, and the statistics of it that a node keeps.
 
-A *tally* is those statistics, along an array's last axis. It starts with the number of rows. Then
-come each class's weight or, for regression, the weight, the mean and the standard deviation. The
-deviation is kept in place of the variance because it cannot overflow where the values do not.
+A node's `stats` lie along an array's last axis. They start with the number of rows. Then come each
+class's weight or, for regression, the weight, the mean and the standard deviation. The deviation is
+kept in place of the variance because it cannot overflow where the values do not.
 """
 
 from abc import ABC, abstractmethod
@@ -11,10 +11,9 @@ from functools import cached_property
 
 import numpy as np
 
-from dtcore.algorithm import criteria
-from dtcore.algorithm.criteria import ratio
 from dtcore.util import text
 from dtcore.util.arrays import Array
+from dtcore.util.numeric import first_best, ratio, shares
 
 ROWS, WEIGHT, MEAN, DEVIATION = 0, 1, 2, 3
 Label = str | int | float | bool
@@ -22,27 +21,37 @@ Label = str | int | float | bool
 
 @dataclass(frozen=True)
 class Target(ABC):
+    """The column to predict, and all that differs between classification and regression."""
+
     name: str
 
     @abstractmethod
     def stats(
         self, y: Array, share: Array | None, weight: Array | None, group: Array, groups: int
     ) -> Array:
-        """One tally per group of rows. No `share` means whole rows, no `weight` a weight of 1."""
+        """Each group's statistics. No `share` means whole rows, no `weight` a weight of 1."""
 
     @abstractmethod
     def merge(self, stats: Array) -> Array:
-        """The tally of the groups along the last axis but one, taken together."""
+        """The statistics of the groups along the last axis but one, taken together."""
 
     @abstractmethod
     def accumulate(self, stats: Array) -> Array:
-        """The tallies of the first group, the first two, the first three and so on."""
+        """The statistics of the first group, the first two, the first three and so on."""
 
     @abstractmethod
     def weight(self, stats: Array) -> Array: ...
 
     @abstractmethod
     def is_pure(self, stats: Array) -> Array: ...
+
+    @abstractmethod
+    def all_agree(self, stats: Array, starts: Array) -> Array:
+        """For each run of groups, whether all of their rows have the same target."""
+
+    @abstractmethod
+    def rounding_noise(self, stats: Array) -> Array:
+        """How far the rounding of the target itself may move a node's scores."""
 
     @abstractmethod
     def value(self, stats: Array) -> Array:
@@ -61,9 +70,6 @@ class Target(ABC):
         """The square root of the unit in which a node's impurities are compared."""
 
     @abstractmethod
-    def impurity(self, stats: Array, kind: str, unit: Array | float = 1.0) -> Array: ...
-
-    @abstractmethod
     def loss(self, stats: Array, basis: Array, unit: Array | float = 1.0) -> Array:
         """The weight misclassified, or the squared error, when `basis` predicts for `stats`."""
 
@@ -74,6 +80,8 @@ class Target(ABC):
 
 @dataclass(frozen=True)
 class Classification(Target):
+    """A target of classes."""
+
     labels: tuple[Label, ...]
     class_weights: tuple[float, ...] | None = None
 
@@ -102,24 +110,27 @@ class Classification(Target):
     def is_pure(self, stats: Array) -> Array:
         return np.asarray(np.count_nonzero(stats[..., 1:], axis=-1) <= 1)
 
+    def all_agree(self, stats: Array, starts: Array) -> Array:
+        return self.is_pure(np.add.reduceat(stats, starts))
+
+    def rounding_noise(self, stats: Array) -> Array:
+        return np.zeros(len(stats))
+
     def value(self, stats: Array) -> Array:
-        return criteria.shares(stats[..., 1:])
+        return shares(stats[..., 1:])
 
     def counts(self, stats: Array) -> Array:
         """The classes' weights as they are in the data, with class weighting taken out again."""
         return ratio(stats[..., 1:], self.class_weights or 1.0)
 
     def rates(self, stats: Array) -> Array:
-        return criteria.shares(self.counts(stats))
+        return shares(self.counts(stats))
 
     def decide(self, values: Array) -> Array:
-        return criteria.first_best(values)
+        return first_best(values)
 
     def unit(self, stats: Array) -> Array:
         return np.ones(stats.shape[:-1])
-
-    def impurity(self, stats: Array, kind: str, unit: Array | float = 1.0) -> Array:
-        return (criteria.gini if kind == "gini" else criteria.entropy)(stats[..., 1:])
 
     def loss(self, stats: Array, basis: Array, unit: Array | float = 1.0) -> Array:
         wrong = np.arange(len(self.labels)) != self.decide(self.value(basis))[..., None]
@@ -131,6 +142,8 @@ class Classification(Target):
 
 @dataclass(frozen=True)
 class Regression(Target):
+    """A target of numbers."""
+
     spread: float = 0.0
     """The training rows' standard deviation, which sets how many digits a mean is shown with."""
 
@@ -161,7 +174,7 @@ class Regression(Target):
 
     def merge(self, stats: Array) -> Array:
         rows, weight, mean, deviation = np.moveaxis(stats, -1, 0)
-        share = criteria.shares(weight)
+        share = shares(weight)
         centre = np.take_along_axis(mean, weight.argmax(axis=-1, keepdims=True), axis=-1)
         offset = np.where(weight > 0, mean / 2 - centre / 2, 0)
         shift = (share * offset).sum(axis=-1, keepdims=True)
@@ -182,6 +195,16 @@ class Regression(Target):
     def is_pure(self, stats: Array) -> Array:
         return np.asarray(stats[..., DEVIATION] == 0)
 
+    def all_agree(self, stats: Array, starts: Array) -> Array:
+        mean = np.where(stats[:, ROWS] > 0, stats[:, MEAN], np.nan)
+        same = np.fmin.reduceat(mean, starts) == np.fmax.reduceat(mean, starts)
+        return np.asarray(same & np.logical_and.reduceat(self.is_pure(stats), starts))
+
+    def rounding_noise(self, stats: Array) -> Array:
+        # A target far from 0 was itself rounded when it was stored.
+        stored = np.spacing(np.abs(stats[:, MEAN])) / self.unit(stats)
+        return np.asarray(np.minimum(2 * stored / np.sqrt(np.maximum(stats[:, ROWS], 1)), 1e-5))
+
     def value(self, stats: Array) -> Array:
         return stats[..., MEAN : MEAN + 1]
 
@@ -191,13 +214,10 @@ class Regression(Target):
     def unit(self, stats: Array) -> Array:
         return np.where(stats[..., DEVIATION] > 0, stats[..., DEVIATION], 1.0)
 
-    def impurity(self, stats: Array, kind: str, unit: Array | float = 1.0) -> Array:
-        with np.errstate(over="ignore"):
-            return np.asarray((stats[..., DEVIATION] / unit) ** 2)
-
     def loss(self, stats: Array, basis: Array, unit: Array | float = 1.0) -> Array:
         bias = np.where(stats[..., WEIGHT] > 0, stats[..., MEAN] / 2 - basis[..., MEAN] / 2, 0)
-        squares = self.impurity(stats, "variance", unit) + (bias / unit * 2) ** 2
+        with np.errstate(over="ignore"):
+            squares = (stats[..., DEVIATION] / unit) ** 2 + (bias / unit * 2) ** 2
         return np.asarray(stats[..., WEIGHT] * squares)
 
     def describe(self, stats: Array) -> str:

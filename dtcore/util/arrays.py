@@ -1,39 +1,42 @@
 """Array types, and helpers for arrays that are cut into consecutive segments."""
 
-import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-T = TypeVar("T")
-R = TypeVar("R")
-
-# More threads than this compete for memory bandwidth, and each holds its own scratch arrays.
-MAX_THREADS = 4
-# Below this many array elements, starting threads costs more than it saves.
-THREADED_FROM = 200_000
 
 
 def starts_of(sizes: Array) -> Array:
     """Where each segment begins."""
-    starts: Array = np.cumsum(sizes) - sizes
+    starts: Array = sizes.cumsum()
+    starts -= sizes
     return starts
 
 
-def ranges(starts: Array, sizes: Array) -> Array:
+def owners(sizes: Array) -> Array:
+    """Each element's segment."""
+    return np.arange(len(sizes)).repeat(sizes)
+
+
+def ranges(starts: Array | int, sizes: Array) -> Array:
     """`arange(start, start + size)` for every segment, joined."""
-    positions: Array = np.repeat(starts - starts_of(sizes), sizes)
+    positions: Array = (starts - starts_of(sizes)).repeat(sizes)
     positions += np.arange(len(positions))
     return positions
 
 
+def where(mask: Array) -> Array:
+    """`np.flatnonzero`, without its cost per call."""
+    return mask.ravel().nonzero()[0]
+
+
 def run_starts(keys: Array) -> Array:
     """Where each run of equal keys begins."""
-    return np.flatnonzero(np.concatenate(([len(keys) > 0], keys[1:] != keys[:-1])))
+    begins = np.ones(len(keys), bool)
+    np.not_equal(keys[1:], keys[:-1], out=begins[1:])
+    return where(begins)
 
 
 def running(values: Array, starts: Array) -> tuple[Array, Array]:
@@ -52,10 +55,8 @@ def smallest_type(count: int) -> np.dtype[Any]:
     return np.min_scalar_type(max(count - 1, 0))
 
 
-def in_threads(work: Callable[[T], R], items: Sequence[T], elements: int) -> list[R]:
-    """`work` on every item, side by side when there are enough `elements` to pay for it."""
-    threads = min(os.cpu_count() or 1, MAX_THREADS, len(items))
-    if threads < 2 or elements < THREADED_FROM:
-        return [work(item) for item in items]
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, items))
+def followed(links: Array) -> Array:
+    """The end of each chain of indexes, where an index links to itself."""
+    while ((further := links.take(links)) != links).any():  # each pass doubles the stride
+        links = further
+    return links

@@ -28,7 +28,7 @@ def moment(microseconds: float) -> str:
 def figure(value: float, places: int = 3) -> str:
     """A figure rounded for display. One too small or large for that keeps its leading digits."""
     if value == 0 or 10.0**-places <= abs(value) < 1e12:
-        value = float(f"{value:.13g}")  # two ways to one figure must not round apart
+        value = _without_noise(value)
         whole = len(f"{abs(value):.0f}")
         thousands = "," if whole > 4 else ""
         decimals = max(places - max(whole - 4, 0), 0)
@@ -43,14 +43,19 @@ def measure(value: float, spread: float = 0.0) -> str:
         digits = min(15, max(digits, int(math.log10(abs(value) / spread)) + 3))
     if 1 <= abs(value) < 1e15:
         digits = max(digits, int(math.log10(abs(value))) + 1)
-    return _tidy(f"{value + 0.0:.{digits}g}")
+    return _tidy(f"{(_without_noise(value) if digits < 13 else value) + 0.0:.{digits}g}")
 
 
 def count(value: float) -> str:
     """A number of rows, which is a fraction where rows are weighted or shared out."""
     if abs(value) >= 1000 or abs(value - round(value)) < 1e-9:
         return f"{value:,.0f}"
+    value = _without_noise(value)
     return f"{value:.3f}".rstrip("0").rstrip(".") if value >= 0.001 else _tidy(f"{value:.1e}")
+
+
+def fraction(part: float, whole: float) -> str:
+    return f"{count(part)}/{count(whole)}"
 
 
 def percent(share: float, places: int = 1) -> str:
@@ -76,6 +81,11 @@ def listed(names: Sequence[str], most: int | None = None) -> str:
     if most is None or len(names) <= most:
         return ", ".join(names)
     return f"{', '.join(names[:most])} and {len(names) - most:,} more"
+
+
+def _without_noise(value: float) -> float:
+    """Two ways to one figure differ in its last digits, and must not round apart."""
+    return float(f"{value:.13g}")
 
 
 def _tidy(number: str) -> str:

@@ -10,7 +10,7 @@ from support import case, leaves, titles
 
 import dtcore
 from dtcore.memory.sorting import sort_numbers
-from dtcore.tree.split import midpoints
+from dtcore.tree.midpoints import midpoints
 
 
 def pure(model):
@@ -127,7 +127,7 @@ def test_midpoints_are_those_of_the_decimals():
         (Decimal(f"{d}e{p}"), Decimal(f"{d + s}e{p}"))
         for d, s, p in zip(digits, steps, powers, strict=True)
     ]
-    assert midpoints(*np.array(pairs, float).T) == [float((a + b) / 2) for a, b in pairs]
+    assert midpoints(*np.array(pairs, float).T).tolist() == [float((a + b) / 2) for a, b in pairs]
 
 
 def test_values_that_differ_only_in_their_last_bits_are_sorted():

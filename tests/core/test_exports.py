@@ -104,7 +104,9 @@ def test_imported_dummies():
 def test_hand_made_bands_with_the_missing_values_alone():
     model = dtcore.grow("titanic", max_depth=0)
     found = operations.ranking_at(model, ())
-    split = by_hand.made_split(found, model.data.table.names.index("Age"), (6, 60), gaps=3)
+    split = by_hand.made_split(
+        found, model.data.table.names.index("Age"), (6, 60), missing_branch=3
+    )
     model = operations.split_node(model, (), split, found).model
     check(model, bundled("titanic"))
     assert [line.split(" THEN")[0] for line in model.export("rules").splitlines()] == [

@@ -81,9 +81,9 @@ def test_a_weight_is_that_many_copies_of_the_row(classes):
 def test_blocks_steps_and_threads_do_not_matter(classes, options, monkeypatch):
     frame = random_table(7, classes, 0.2, rows=150)
     expected = dtcore.grow(frame, "y", **options)
-    monkeypatch.setattr("dtcore.memory.batch.BLOCK_ELEMENTS", 64)
+    monkeypatch.setattr("dtcore.memory.index.BLOCK_ELEMENTS", 64)
     monkeypatch.setattr("dtcore.tree.route.STEP_ENTRIES", 40)
-    monkeypatch.setattr("dtcore.util.arrays.THREADED_FROM", 0)
+    monkeypatch.setattr("dtcore.util.threads.THREADED_FROM", 0)
     monkeypatch.setattr("dtcore.tree.predict.CHUNK_ELEMENTS", 50)
     model = dtcore.grow(frame, "y", **options)
     assert (titles(model), shape(model)) == (titles(expected), shape(expected))

@@ -10,10 +10,11 @@ from sklearn.tree import DecisionTreeRegressor
 from support import bundled, random_table
 
 import dtcore
-from dtcore.analysis.metrics import importance, roc_curve, scores
+from dtcore.analysis.importance import importance
+from dtcore.analysis.metrics import roc_curve, scores
 from dtcore.analysis.segments import segments
-from dtcore.prune.cost_complexity import scores_by_size
-from dtcore.tree.node import Node, Outline
+from dtcore.prune.losses import scores_by_size
+from dtcore.tree.node import Node
 
 
 def test_class_scores():
@@ -49,7 +50,7 @@ def test_regression_scores_and_importance():
     )
     assert [*scores(model.data, model.root)["training"].figures.values()] == approx(expected)
     peer = DecisionTreeRegressor(max_depth=3).fit(frame.drop(columns="y"), frame.y)
-    shares = importance(model.schema, Outline(model.root))
+    shares = importance(model.schema, model.root.tree)
     assert [shares.get(column, 0) for column in range(3)] == approx(peer.feature_importances_)
 
 
@@ -130,7 +131,7 @@ def test_lookahead_is_brute_forces():
 
 
 def test_a_grid_is_said_to_be_one(dtree, monkeypatch):
-    monkeypatch.setattr("dtcore.analysis.stability.LOOKAHEAD_ELEMENTS", 100_000)
+    monkeypatch.setattr("dtcore.analysis.lookahead.LOOKAHEAD_ELEMENTS", 100_000)
     result = dtree("splits", "xor", "--lookahead")
     assert "(grid)" in result.out and "tried a grid" in result.err
     assert result.out.splitlines()[3][0] in "ab"

@@ -52,7 +52,7 @@ def test_every_node_of_a_grown_tree_has_the_best_split(task, missing):
     for path, node, _ in model.root.walk():
         if node.split:
             found = ranking_at(model, path)
-            rows, share = frame.iloc[found.entries.rows], found.entries.share
+            rows, share = frame.iloc[found.batch.entries.rows], found.batch.entries.share
             weights = np.ones(len(rows)) if share is None else share
             usable = [name for name in "abcde" if rows[name].notna().any()]
             every = [
@@ -69,7 +69,7 @@ def test_every_node_of_a_grown_tree_has_the_best_split(task, missing):
 @pytest.mark.parametrize("column", ["a", "c", "d"])
 @pytest.mark.parametrize("task", TASKS)
 def test_a_whole_column_lists_every_candidate(task, column, monkeypatch):
-    monkeypatch.setattr("dtcore.training.column_candidates.BLOCK_ROWS", 7)
+    monkeypatch.setattr("dtcore.training.column_candidates.BLOCKS", 4)
     monkeypatch.setattr("dtcore.exploration.report.CANDIDATES_AT_ONCE", 5)
     classes, criterion, kind, key = TASKS[task]
     frame = random_table(3, classes, gaps=0.2)

@@ -6,8 +6,8 @@ from pytest import approx
 from support import bundled, leaves, titles
 
 import dtcore
-from dtcore.algorithm.algorithm import Stop
 from dtcore.read.bundled import BUNDLED
+from dtcore.tree.stop import Stop
 
 
 def by_column(table, **options):

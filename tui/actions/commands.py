@@ -10,7 +10,7 @@ from dtcore.tree.target import Classification
 from tui.actions.action import Handler
 from tui.dialogs import predict
 from tui.dialogs.host import Host
-from tui.state.session import RESAMPLES, Analysis, Cursor, Session, same_branches
+from tui.state.session import RESAMPLES, Analysis, Cursor, Session
 from tui.views.workspace import Slot
 
 
@@ -58,7 +58,7 @@ def _split(session: Session) -> None:
             if left_out
             else "This column has no split here."
         )
-    if same_branches(candidate.split, session.node.split):
+    if candidate.split.divides_like(session.node.split):
         raise DtreeError(
             "The node has this split already. Choose another, or press ] for the next node."
         )
@@ -71,8 +71,7 @@ def _take_pruning(session: Session) -> None:
     assert session.pruning is not None
     (plan, step), model = session.pruning, session.exploration.model
     message = f"Pruned from {model.leaves:,} leaves to {plan.leaves(step):,}."
-    if model.schema.imported:
-        message += operations.OWN_FIGURES
+    message += operations.own_figures_note(model)
     session.change("Pruning", lambda _: Change(model.pruned(plan, step), "the pruning", message))
 
 

@@ -18,7 +18,6 @@ from dtcore.util import text
 from tui.dialogs.form import Choice, Entry, PreviewForm, Values
 from tui.dialogs.host import Host
 from tui.runtime.jobs import Task
-from tui.state import figures
 from tui.state.session import Session
 from tui.widgets.text import clipped
 from tui.widgets.theme import BOLD, DIM
@@ -142,7 +141,7 @@ class _Editor(PreviewForm):
 
     def _price_lines(self, own: Candidate, prices: list[by_hand.Price]) -> list[Text]:
         schema = self.model.schema
-        gain = figures.gain(schema)
+        gain = schema.algorithm.criterion.drop
 
         def sizes(candidate: Candidate) -> str:
             return text.listed(
@@ -152,7 +151,7 @@ class _Editor(PreviewForm):
         tests = " | ".join(branch_names(schema, own, 2)[:4])
         lines = [
             Text.assemble(("Yours  ", BOLD), clipped(f"{self.field.name} {tests}", 66)),
-            Text(f"  {gain.name} {text.figure(gain.of(own), 6)} · rows {sizes(own)}"),
+            Text(f"  {gain.name} {text.figure(own.drop, 6)} · rows {sizes(own)}"),
         ]
         for price in prices:
             rival, split = price.rival, price.rival.split
@@ -161,8 +160,8 @@ class _Editor(PreviewForm):
             said = f"  you {lost} · {text.plural(round(price.moved, 1), 'row')} moved"
             if price.holdout:
                 before, after = price.holdout
-                said += f" · holdout {before.headline} → {figures.score_value(after)}"
-            tail = f": {text.figure(gain.of(rival), 6)} · rows {sizes(rival)}"
+                said += f" · holdout {before.headline} → {after.value}"
+            tail = f": {text.figure(rival.drop, 6)} · rows {sizes(rival)}"
             title = clipped(split.title(schema.fields[split.column], 2), 70 - len(name + tail))
             lines += [Text.assemble((name, BOLD), title, tail), Text(said)]
         return lines

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from dtcore.exploration.find import find_node
-from dtcore.tree.node import Path
+from dtcore.tree.tree import Path
 from tui.dialogs.form import Entry, Form, Values
 from tui.dialogs.host import Host
 from tui.runtime.jobs import Job

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 
 from dtcore.errors import DtreeError
+from dtcore.exploration.operations import pruning_work
 from dtcore.prune.plan import Plan
 from tui.dialogs.form import Entry, Form, Values
 from tui.dialogs.host import Host
 from tui.runtime.jobs import Job
-from tui.state.figures import pruning_work
 from tui.state.session import Session
 
 PRUNING = {

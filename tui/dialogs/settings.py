@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from dtcore.algorithm.algorithm import Algorithm
+from dtcore.algorithm.presets import algorithm_for
 from dtcore.columns.column import find
 from dtcore.columns.condition import meets
 from dtcore.exploration.opening import configure
@@ -38,7 +38,7 @@ def options(session: Session, screen: Host) -> None:
     def take(values: Values) -> Callable[[], None]:
         changed = dataset.options.changed(option_values(values))
         # What can be checked at once is, so that nothing typed is lost.
-        Algorithm.of(changed, dataset.regression)
+        algorithm_for(changed, dataset.regression)
         if changed.weight:
             find(changed.weight, dataset.table.names)
         if changed.holdout_where:

@@ -1,6 +1,7 @@
 """The folds of the tree's outline."""
 
-from dtcore.tree.node import Node, Path
+from dtcore.tree.node import Node
+from dtcore.tree.tree import Path
 
 
 class Folding:

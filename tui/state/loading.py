@@ -11,7 +11,8 @@ from dtcore.columns.table import Table
 from dtcore.errors import DtreeError, Progress
 from dtcore.exploration import opening, resuming
 from dtcore.exploration.resuming import Resumed
-from dtcore.memory.dataset import MemoryDataset, prepare
+from dtcore.memory.dataset import MemoryDataset
+from dtcore.memory.prepare import prepare
 from dtcore.model import Model
 from dtcore.options import Options, flag
 from dtcore.read.source import Source

@@ -11,20 +11,21 @@ from enum import Enum, auto
 from functools import partial
 from typing import NamedTuple
 
-from dtcore.algorithm.algorithm import Stop
+from dtcore.analysis.lookahead import Lookahead, look_ahead
 from dtcore.analysis.metrics import Score, scores
-from dtcore.analysis.stability import Lookahead, Stability, look_ahead, resample_splits
+from dtcore.analysis.stability import Stability, resample_splits
 from dtcore.errors import DtreeError
 from dtcore.exploration.history import Change, Exploration
 from dtcore.exploration.operations import ranking_at
-from dtcore.exploration.rows import score_split, unused_columns
+from dtcore.exploration.rows import unused_columns
 from dtcore.induction.ranking import Ranking
 from dtcore.model import Model
 from dtcore.prune.plan import Plan
 from dtcore.training.candidate import Candidate
 from dtcore.training.column_candidates import ColumnCandidates
-from dtcore.tree.node import Node, Path
-from dtcore.tree.split import Split
+from dtcore.tree.node import Node
+from dtcore.tree.stop import Stop
+from dtcore.tree.tree import Path
 from dtcore.util.files import Input, Stamp
 from tui.runtime.jobs import Job, Jobs, Task, Work
 from tui.state.folding import Folding
@@ -62,13 +63,6 @@ class Pruning(NamedTuple):
 
     plan: Plan
     step: int
-
-
-def same_branches(split: Split, other: Split | None) -> bool:
-    """Whether two splits divide known values alike, whatever they do with missing ones."""
-    if other is None:
-        return False
-    return (split.column, split.cuts, split.groups) == (other.column, other.cuts, other.groups)
 
 
 class Session:
@@ -310,7 +304,7 @@ class Session:
         ranking, split = self.ranking, self.node.split
         if ranking is None or split is None:
             return None
-        return Task("applied", (ranking, split), "Scoring", lambda _: score_split(ranking, split))
+        return Task("applied", (ranking, split), "Scoring", lambda _: ranking.measure(split))
 
     @property
     def applied(self) -> Candidate | None:

@@ -3,20 +3,19 @@
 from rich.cells import cell_len
 from rich.text import Text
 
-from dtcore.algorithm.algorithm import Stop
-from dtcore.explain.listing import stability_cells
+from dtcore.explain.listing import leading_figure, stability_cells, table_figures, value_of
 from dtcore.explain.reasons import node_name, prediction
 from dtcore.induction.ranking import Ranking
 from dtcore.training.candidate import Candidate
+from dtcore.tree.stop import Stop
 from dtcore.util import text
-from tui.state.figures import table_figures
-from tui.state.session import same_branches
 from tui.views.view import View
 from tui.widgets.labels import name_and_test, split_test
 from tui.widgets.text import clipped, padded, plain, wrapped
 from tui.widgets.theme import BOLD, DIM
 
 ROOMY = 84
+NARROW_FIGURES = 5
 
 
 class _FigureCells:
@@ -71,7 +70,7 @@ class CandidatesView(View):
         cursor = columns.index(current) if current is not None else None
         shown = [columns[line] for line in self.window(len(columns), height - 1, cursor)]
         candidates = {column: self._candidate(ranking, column) for column in shown}
-        figures = self._figures(ranking, candidates, width)
+        figures = self._figures(candidates, width)
         room = width - 1 - sum(one.width + 1 for one in figures)
 
         def row(label: Text, column: int | None) -> Text:
@@ -96,19 +95,19 @@ class CandidatesView(View):
         ahead = (session.lookahead or {}).get(column)
         return ahead.candidate if ahead else ranked.candidate if ranked else None
 
-    def _figures(
-        self, ranking: Ranking, candidates: dict[int, Candidate | None], width: int
-    ) -> list[_FigureCells]:
+    def _figures(self, candidates: dict[int, Candidate | None], width: int) -> list[_FigureCells]:
         session, schema = self.session, self.session.model.schema
         stability, lookahead = session.stability, session.lookahead
         present = {column: candidate for column, candidate in candidates.items() if candidate}
         narrow = width < ROOMY
         places, margin = 3 if narrow else 4, 1 if width >= ROOMY - 10 else 0
-        brief = bool(stability or (lookahead and narrow))
-        figures = []
-        for figure in table_figures(schema, ranking, brief, narrow):
-            cells = {column: text.figure(figure.of(one), places) for column, one in present.items()}
-            figures.append(_FigureCells(figure.name, cells, margin, figure.ranks and not lookahead))
+        shown, leading, figures = table_figures(schema), leading_figure(schema), []
+        if stability or (lookahead and narrow):
+            shown = [leading]
+        for figure in shown[-NARROW_FIGURES:] if narrow else shown:
+            cells = {c: text.figure(value_of(one, figure), places) for c, one in present.items()}
+            ranks = figure == leading and not lookahead
+            figures.append(_FigureCells(figure.heading, cells, margin, ranks))
         if stability:
             wins, ranges = {}, {}
             for column in present.keys() & stability.keys():
@@ -127,7 +126,7 @@ class CandidatesView(View):
 
     def _label(self, ranking: Ranking, column: int, candidate: Candidate, width: int) -> Text:
         session, field, split = self.session, ranking.dataset.fields[column], candidate.split
-        applied = ["✓"] if same_branches(split, session.node.split) else []
+        applied = ["✓"] if split.divides_like(session.node.split) else []
         count = []
         choices = session.choices if column == session.column else None
         if choices and choices.count > 1 and (index := session.index) is not None:
@@ -145,7 +144,7 @@ class CandidatesView(View):
         if ahead := (self.session.lookahead or {}).get(column):
             return ["grid"] if ahead.tried < ahead.count else []
         ranked = ranking.of(column)
-        if ranked is None or not same_branches(candidate.split, ranked.candidate.split):
+        if ranked is None or not candidate.split.divides_like(ranked.candidate.split):
             return []
         holds = {
             "tie": bool(ranked.tied_with),

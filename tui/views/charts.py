@@ -10,7 +10,7 @@ from dtcore.analysis.metrics import RocCurve
 from dtcore.analysis.segments import rarest
 from dtcore.exploration.plots import fit_points, roc_curves
 from dtcore.model import Model
-from dtcore.prune.cost_complexity import scores_by_size
+from dtcore.prune.losses import scores_by_size
 from dtcore.tree.target import Classification
 from dtcore.util.arrays import Array
 from tui.runtime.jobs import Task

@@ -8,7 +8,6 @@ from dtcore.exploration.plots import CategoryStats, GainCurve, category_stats, g
 from dtcore.training.candidate import Candidate
 from dtcore.tree.target import MEAN, ROWS, Classification
 from dtcore.util import text
-from tui.state import figures
 from tui.views.view import PlotView
 from tui.widgets.marks import class_bar, legend, level_bar
 from tui.widgets.plot import Axis, Chart
@@ -46,8 +45,8 @@ class CurveView(PlotView):
         self, curve: GainCurve, candidate: Candidate, width: int, height: int
     ) -> list[Text]:
         schema = self.session.model.schema
-        field, gain = schema.fields[candidate.split.column], figures.gain(schema)
-        (xs, drops), drop = curve, gain.of(candidate)
+        field, gain = schema.fields[candidate.split.column], schema.algorithm.criterion.drop
+        (xs, drops), drop = curve, candidate.drop
         cuts = np.array(candidate.split.cuts)
         if not len(xs):
             return wrapped(f"{field.name} has no threshold to plot here.", width)

@@ -3,7 +3,6 @@
 from rich.text import Text
 
 from dtcore.util import text
-from tui.state.figures import algorithm_name, score_value
 from tui.state.session import Session
 from tui.widgets.text import clipped, plain
 from tui.widgets.theme import BOLD
@@ -25,8 +24,8 @@ def _scores(session: Session, width: int) -> list[str]:
         return [first]
     seen = f" ({_SEEN[schema.holdout_seen[-1]]})" if schema.holdout_seen else ""
     if width < 100 and (seen or schema.weighted):
-        first = f"{'weighted: ' if schema.weighted else ''}training {score_value(training)}"
-    return [first, f"holdout {score_value(scores['holdout'])}{seen}"]
+        first = f"{'weighted: ' if schema.weighted else ''}training {training.value}"
+    return [first, f"holdout {scores['holdout'].value}{seen}"]
 
 
 def headline(session: Session, width: int) -> Text:
@@ -35,7 +34,7 @@ def headline(session: Session, width: int) -> Text:
     right = " · ".join([text.leaves(model.leaves), *_scores(session, width)])
     rows = text.plural(model.dataset.table.rows if model.dataset else model.root.rows, "row")
     name, target = clipped(schema.origin.name, max(width // 5, 12)), clipped(schema.target.name, 20)
-    algorithm = algorithm_name(schema)
+    algorithm = schema.algorithm_name
     for parts in (
         [rows, target, schema.title],
         [target, schema.title],

@@ -1,17 +1,15 @@
 """The leaves with their rules, as a list that can be sorted."""
 
-from functools import partial
-
 import numpy as np
 from rich.cells import cell_len
 from rich.text import Text
 
 from dtcore.analysis.segments import Segments
 from dtcore.explain.reasons import ROOT
+from dtcore.explain.region import region_of, rule
 from dtcore.exploration.rows import Leaves
-from dtcore.tree.node import Path
-from dtcore.tree.region import region_of, rule
 from dtcore.tree.target import Classification, Regression
+from dtcore.tree.tree import Path
 from dtcore.util import text
 from dtcore.util.arrays import Array
 from tui.runtime.jobs import Task
@@ -37,7 +35,7 @@ class LeavesView(ListView):
     @property
     def _task(self) -> Task[Leaves]:
         model, label = self.session.model, self.session.label
-        return Task("leaves", (model, label), "Listing", partial(Leaves, model, label))
+        return Task("leaves", (model, label), "Listing", lambda _: Leaves(model, label))
 
     def request(self, width: int, height: int) -> None:
         self.about((self._task.key, self._order))

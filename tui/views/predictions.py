@@ -18,8 +18,8 @@ from dtcore.exploration.plots import (
     useful_columns,
 )
 from dtcore.model import Model
-from dtcore.tree.node import Path
 from dtcore.tree.split import Split
+from dtcore.tree.tree import Path
 from dtcore.util import text
 from dtcore.util.arrays import Array
 from tui.runtime.jobs import Task

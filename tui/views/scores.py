@@ -1,13 +1,11 @@
 """The whole tree's scores, as tables."""
 
-from functools import partial
-
 import numpy as np
 from rich.text import Text
 
+from dtcore.analysis.importance import importance
 from dtcore.analysis.metrics import ClassScore, Score
 from dtcore.explain.blocks import Block, Grid, Heading, Prose
-from dtcore.exploration.plots import column_importance
 from dtcore.tree.target import Classification
 from dtcore.util import text
 from tui.runtime.jobs import Task
@@ -27,7 +25,9 @@ class ScoresView(Document):
     @property
     def _importance(self) -> Task[dict[int, float]]:
         model = self.session.model
-        return Task("importance", model, "Scoring", partial(column_importance, model))
+        return Task(
+            "importance", model, "Scoring", lambda _: importance(model.schema, model.root.tree)
+        )
 
     def request(self, width: int, height: int) -> None:
         self.session.jobs.request(self.session.scores_task)

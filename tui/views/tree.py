@@ -6,8 +6,9 @@ from rich.text import Text
 
 from dtcore.analysis.segments import Segments, segments
 from dtcore.explain.reasons import ROOT, statistic
-from dtcore.tree.node import Node, Path
+from dtcore.tree.node import Node
 from dtcore.tree.target import DEVIATION, MEAN, Classification, Regression, Target
+from dtcore.tree.tree import Path
 from dtcore.util import text
 from dtcore.util.arrays import Array
 from tui.views.view import View

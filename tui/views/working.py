@@ -6,7 +6,6 @@ from rich.text import Text
 
 from dtcore.explain import arithmetic, reasons
 from dtcore.explain.blocks import Block, Heading, Prose, formula
-from tui.state.session import same_branches
 from tui.views.view import Document
 from tui.widgets.blocks import rendered
 
@@ -54,19 +53,19 @@ class WorkingView(Document):
         notes += reasons.import_notes(schema)
         ranking, candidate = session.ranking, session.candidate
         if ranking is None or candidate is None:
-            kinds = arithmetic.kinds_in_order(schema)
+            criteria = arithmetic.criteria_in_order(schema)
             name = Heading(reasons.node_name(schema, session.model.root, session.path, None))
-            working = arithmetic.node_working(schema.target, node.stats, kinds)
+            working = arithmetic.node_working(schema.target, node.stats, criteria)
             if schema.statistic == "median":
                 working = [formula("median", schema.target.describe(node.basis))]
             return [name, *map(Prose, notes), *working]
         ranked, split = ranking.of(candidate.split.column), candidate.split
-        if same_branches(split, node.split):
+        if split.divides_like(node.split):
             notes.append(reasons.standing(ranking, candidate, node.by_hand))
             ranked = ranked and replace(ranked, tied_with=())  # said just now
         remarks = (
             reasons.remarks(ranking, ranked)
-            if ranked and same_branches(split, ranked.candidate.split)
+            if ranked and split.divides_like(ranked.candidate.split)
             else []
         )
         return [

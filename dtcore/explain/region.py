@@ -1,4 +1,4 @@
-"""What the way to a leaf asks of each column, with the conditions on one column merged."""
+"""A leaf's rule, with the conditions on each column merged."""
 
 import math
 from collections.abc import Iterator
@@ -6,14 +6,15 @@ from dataclasses import dataclass
 
 from dtcore.columns.column import Field
 from dtcore.training.schema import Schema
-from dtcore.tree.node import Node, Path
+from dtcore.tree.node import Node
 from dtcore.tree.split import Split
+from dtcore.tree.tree import Path
 from dtcore.util import text
 
 
 @dataclass(frozen=True)
 class Region:
-    """The share of a row that gets through, by its value in one column."""
+    """One column's part of a rule: the share of a row that gets through, by its value."""
 
     gap: float = 1.0
     """For a missing value, or a category that `codes` does not name."""
@@ -31,7 +32,7 @@ class Region:
                 for code in sorted(own.keys() | before.keys())
             )
             return Region(gap, codes=tuple(pair for pair in shares if pair[1] != gap))
-        # A branch for the gaps alone lies beyond the last bound, where no value is.
+        # A branch for the missing rows alone lies beyond the last bound, where no value is.
         bounds = (-math.inf, *split.cuts, math.inf, -math.inf)
         return Region(gap, max(self.above, bounds[branch]), min(self.up_to, bounds[branch + 1]))
 
@@ -43,8 +44,8 @@ class Region:
         shares = dict(self.codes)
         return [code for code in range(len(field.categories)) if shares.get(code, self.gap) == 1]
 
-    def describe(self, field: Field, has_missing: bool, most: int | None = None) -> str:
-        """Gaps are named only where the data had any."""
+    def describe(self, field: Field, has_missing: bool, most: int | None, bracketed: bool) -> str:
+        """Missing values are named only where the data had any."""
         name, known = field.name, None
         if field.kind == "category":
             names = [field.categories[code] for code in self.whole_codes(field)]
@@ -61,7 +62,9 @@ class Region:
             known = f"{low + ' < ' if low else ''}{name} ≤ {high}" if high else known
         if known is None:
             return f"{name} is missing" if self.gap else f"{name} has no possible value"
-        return f"{known} or missing" if self.gap == 1 and has_missing else known
+        if self.gap < 1 or not has_missing:
+            return known
+        return f"({known} or missing)" if bracketed else f"{known} or missing"
 
 
 def regions(
@@ -91,8 +94,7 @@ def _further(reach: dict[int, Region], parent: Node, branch: int) -> dict[int, R
 
 def rule(schema: Schema, reach: dict[int, Region], most: int | None = None) -> str:
     parts = [
-        own.describe(schema.fields[c], c in schema.has_missing, most) for c, own in reach.items()
+        own.describe(schema.fields[c], c in schema.has_missing, most, len(reach) > 1)
+        for c, own in reach.items()
     ]
-    if len(parts) > 1:
-        parts = [f"({part})" if part.endswith(" or missing") else part for part in parts]
     return " and ".join(parts)

@@ -1,0 +1,108 @@
+"""Lookahead: the splits that do best over two levels, which greedy growth may miss."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from dtcore.algorithm.thresholds import ThresholdRule
+from dtcore.analysis.parts import Part, search_parts, single_rows
+from dtcore.errors import Progress, part, silent
+from dtcore.induction.ranking import Ranking
+from dtcore.training.candidate import Candidate
+from dtcore.training.column_candidates import ColumnCandidates, Thresholds
+from dtcore.tree.route import branch_entries
+from dtcore.tree.target import ROWS
+
+# A column's thresholds are all tried while that costs fewer elements than this for all columns.
+LOOKAHEAD_ELEMENTS = 60_000_000
+SMALLEST_GRID = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Lookahead:
+    """One column's split that does best over two levels."""
+
+    total: float
+    """The drop in impurity from this split and the best one on each of its sides."""
+    candidate: Candidate
+    tried: int
+    count: int
+
+
+def look_ahead(ranking: Ranking, progress: Progress = silent) -> dict[int, Lookahead]:
+    """By column, the best first."""
+    result, node = {}, single_rows(ranking)[1]
+    for position, ranked in enumerate(ranking.ranked):
+        report = part(progress, "Looking ahead", position, len(ranking.ranked))
+        choices = ranking.choices(ranked)
+        grid = LOOKAHEAD_ELEMENTS // node.index().elements // len(ranking.ranked)
+        grid = max(grid, SMALLEST_GRID)
+        if isinstance(choices, Thresholds):
+            first = {*_evenly(0, choices.count - 1, grid), choices.best}
+        else:
+            first = set(range(min(grid, choices.count)))
+        totals = _two_levels(ranking, choices, sorted(first), report)
+        if isinstance(choices, Thresholds):  # once more, between the best one's neighbours
+            best, reach = _first_best(totals), choices.count // (grid - 1)
+            near = _evenly(max(best - reach, 0), min(best + reach, choices.count - 1), grid)
+            totals |= _two_levels(ranking, choices, sorted({*near} - first), report)
+        best = _first_best(totals)
+        result[ranked.column] = Lookahead(*totals[best], len(totals), choices.count)
+    return dict(sorted(result.items(), key=lambda item: -float(f"{item[1].total:.10g}")))
+
+
+def _evenly(first: int, last: int, count: int) -> list[int]:
+    return list(np.linspace(first, last, min(count, last - first + 1)).round().astype(int).tolist())
+
+
+def _first_best(totals: dict[int, tuple[float, Candidate]]) -> int:
+    top = max(total for total, _ in totals.values())
+    return min(index for index, (total, _) in totals.items() if total >= top * (1 - 1e-10))
+
+
+def _with_missing_on_each_side(ranking: Ranking, candidate: Candidate) -> Iterator[Candidate]:
+    """The candidate, and then with its missing rows on the side that does worse at first."""
+    yield candidate
+    dataset, split = ranking.dataset, candidate.split
+    if split.placed and split.branches == split.known_branches == 2:
+        other = ranking.measure(split.with_missing_in(int(not split.missing_branch)))
+        sizes = other.branches[:, ROWS], dataset.target.weight(other.branches)
+        if dataset.constraints.large_enough(*sizes).all():
+            yield other
+
+
+def _two_levels(
+    ranking: Ranking, choices: ColumnCandidates, indexes: list[int], progress: Progress
+) -> dict[int, tuple[float, Candidate]]:
+    (dataset, node), target = single_rows(ranking), ranking.dataset.target
+    tried: list[tuple[int, Candidate]] = []
+    totals: list[float] = []
+    owners: list[int] = []
+
+    def branches() -> Iterator[Part]:
+        for done, index in enumerate(indexes):
+            progress("Looking ahead", done / len(indexes))
+            for one in _with_missing_on_each_side(ranking, choices[index]):
+                tried.append((index, one))
+                totals.append(one.drop)
+                for source, share in branch_entries(one.split, dataset.table.values, node.entries):
+                    if len(source):
+                        owners.append(len(tried) - 1)
+                        yield source, share
+
+    if dataset.algorithm.thresholds.is_strict:  # a charge is no part of the drop in impurity
+        dataset = dataset.with_algorithm(thresholds=ThresholdRule())
+    for best in search_parts(node, dataset, branches(), progress):
+        unit = target.unit(best.stats)
+        share = target.weight(best.stats) / target.weight(ranking.stats)
+        with np.errstate(over="ignore"):
+            removed = np.maximum(best.drop.max(axis=0), 0) * share * unit * unit
+        for index, more in zip(owners, removed.tolist(), strict=False):
+            totals[index] += more
+        del owners[: len(removed)]
+    chosen: dict[int, tuple[float, Candidate]] = {}
+    for (index, one), total in zip(tried, totals, strict=True):
+        if index not in chosen or total > chosen[index][0] * (1 + 1e-10):
+            chosen[index] = total, one
+    return chosen

@@ -1,0 +1,177 @@
+"""Every feature's values at a batch's nodes, in the form that is quickest to search."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from dtcore.errors import Progress
+from dtcore.memory.binned import Binned
+from dtcore.memory.orders import Divider, Orders
+from dtcore.memory.rows import Rows
+from dtcore.memory.sorting import MISSING_RANK, sort_numbers
+from dtcore.tree.route import Entries, Step
+from dtcore.tree.target import Classification
+from dtcore.util.arrays import Array, run_starts, smallest_type, where
+from dtcore.util.threads import in_threads
+
+# Columns are worked on in blocks of about this many elements: few enough to stay in the cache,
+# and enough that a small table needs only a few calls into numpy.
+BLOCK_ELEMENTS = 1 << 18
+# Numbers are binned if their different values × the classes are no more than this. On a small
+# table with few classes all are, since a second kind of block costs more calls than it saves.
+FEW_SUMS, SMALL_TABLE, FEW_CLASSES = 1024, 1 << 19, 3
+# Nodes with less than this share of the rows are quicker indexed afresh than picked out.
+SMALL_NODE = 0.1
+KEPT_UP_TO = 1 << 20
+
+
+def blocks_of(columns: int, entries: int) -> list[slice]:
+    """Runs of columns, of equal length."""
+    count = min(max(round(columns * entries / BLOCK_ELEMENTS), 1), columns)
+    return [slice(at * columns // count, (at + 1) * columns // count) for at in range(count)]
+
+
+@dataclass(frozen=True, eq=False)
+class Index:
+    """The features, each either binned or in order."""
+
+    binned: list[Binned]
+    orders: list[Orders]
+
+    @property
+    def elements(self) -> int:
+        return sum(one.bin.size for one in self.binned) + sum(o.order.size for o in self.orders)
+
+    @property
+    def blocks(self) -> list[Orders]:
+        return [own[some] for own in self.orders for some in blocks_of(*own.order.shape)]
+
+    def after(self, step: Step, progress: Progress) -> "Index":
+        """The index of a step's children."""
+        after = Index(self.binned.copy(), [own.empty(len(step.source)) for own in self.orders])
+
+        def rebin(at: int) -> None:
+            after.binned[at] = self.binned[at].after(step)
+
+        jobs: list[Callable[[], None]] = [partial(rebin, at) for at in range(len(self.binned))]
+        if self.orders:
+            divide = Divider(step, self.orders[0].order.shape[1])
+            for old, new in zip(self.orders, after.orders, strict=True):
+                jobs += [partial(divide, old[at], new[at]) for at in blocks_of(*old.order.shape)]
+
+        def work(job: Callable[[], None]) -> None:
+            progress("", 0.0)
+            job()
+
+        in_threads(work, jobs, self.elements)
+        return after
+
+    def orders_of(self, column: int) -> Orders | None:
+        """One column, if it is kept in order."""
+        for own in self.orders:
+            if column in own.columns:
+                row = own.columns.tolist().index(column)
+                return own[row : row + 1]
+        return None
+
+    def order(self, column: int) -> Array:
+        """The entries, node after node, by their value in one column."""
+        if own := self.orders_of(column):
+            return np.asarray(own.order[0])
+        return next(own for own in self.binned if column in own.columns).order(column)
+
+
+class Indexer:
+    """Indexes the training rows once, when first needed, for all the nodes that are searched."""
+
+    def __init__(self, rows: Rows, train: Array, keeps: bool) -> None:
+        """Unless it `keeps` the index, it lets go of a large one as soon as growing does."""
+        self.rows, self.train = rows, train
+        self.keeps = keeps or len(train) * len(rows.schema.features) <= KEPT_UP_TO
+        target = rows.schema.target
+        self.classes = len(target.labels) if isinstance(target, Classification) else 2
+        self.depends_on = rows.schema.features, rows.schema.fills, self.classes
+        self.whole: Index | None = None
+        self._lock = threading.Lock()
+
+    def index(self, entries: Entries, progress: Progress) -> Index:
+        """Each node's rows come in ascending order."""
+        one_node = len(entries.sizes) == 1
+        if len(entries.rows) < SMALL_NODE * len(self.train) or not self.keeps:
+            rows = entries.rows if one_node else np.unique(entries.rows)
+            index = self._fresh(rows, progress)
+        else:
+            with self._lock:
+                rows, index = self.train, self.whole or self._fresh(self.train, progress)
+                self.whole = index
+        if one_node and len(rows) == len(entries.rows):
+            return index
+        place, nodes = np.empty(len(self.rows.y), np.intp), np.arange(len(entries.sizes))
+        place[rows] = np.arange(len(rows))
+        return index.after(Step(0 * nodes, nodes, entries, place.take(entries.rows)), progress)
+
+    def _fresh(self, rows: Array, progress: Progress) -> Index:
+        """Of one node."""
+        features = self.rows.schema.features
+        elements = len(rows) * len(features)
+        bin_all = elements <= SMALL_TABLE and self.classes <= FEW_CLASSES
+
+        def work(position: int) -> Orders | tuple[Array, Array]:
+            progress("Sorting", position / len(features))
+            values = self.rows.searched(features[position], rows)
+            if values.dtype.kind != "f":
+                return _coded_categories(values)
+            order, rank = sort_numbers(values)
+            starts = None if rank is None else run_starts(rank)
+            if bin_all or len(rows if starts is None else starts) * self.classes <= FEW_SUMS:
+                return _coded_numbers(
+                    values, order, np.arange(len(rows)) if starts is None else starts
+                )
+            missing = rank is not None and bool(rank[-1] == MISSING_RANK)
+            ranks = None if rank is None else rank[None]
+            return Orders(np.array([features[position]]), order[None], ranks, missing)
+
+        done = in_threads(work, range(len(features)), elements)
+        coded = {
+            column: own for column, own in zip(features, done, strict=True) if type(own) is tuple
+        }
+        kinds: dict[tuple[bool, bool], list[Orders]] = {}
+        while done:
+            if isinstance(own := done.pop(), Orders):
+                kinds.setdefault((own.has_missing, own.rank is None), []).append(own)
+        groups = [[*coded][some] for some in blocks_of(len(coded), len(rows))]
+        binned = [Binned.of(group, [coded.pop(column) for column in group]) for group in groups]
+        return Index(binned, [_stacked(alike) for alike in kinds.values()])
+
+
+def _coded_categories(codes: Array) -> tuple[Array, Array]:
+    """The different values, with the missing last, and each entry's place among them."""
+    used = np.zeros(int(codes.max()) + 2, bool)
+    used[codes] = True  # a missing value's −1 marks the last
+    values = where(used).astype(float)
+    values[values == len(used) - 1] = np.nan
+    return values, (used.cumsum() - 1).astype(smallest_type(len(values))).take(codes)
+
+
+def _coded_numbers(values: Array, order: Array, starts: Array) -> tuple[Array, Array]:
+    """Likewise, from the order and the places in it at which each value begins."""
+    codes = np.empty(len(values), smallest_type(len(starts)))
+    sizes = np.append(starts[1:], len(values)) - starts
+    codes[order] = np.arange(len(starts), dtype=codes.dtype).repeat(sizes)
+    return values.take(order.take(starts)), codes
+
+
+def _stacked(single: list[Orders]) -> Orders:
+    """Single columns as one. They are taken from the list, so that memory is not needed twice."""
+    columns = np.concatenate([own.columns for own in single[::-1]])
+    stacked = Orders(columns, single[0].order, single[0].rank, single[0].has_missing)
+    stacked = stacked.empty(stacked.order.shape[1])
+    for row in range(len(columns)):
+        own = single.pop()
+        stacked.order[row] = own.order[0]
+        if stacked.rank is not None and own.rank is not None:
+            stacked.rank[row] = own.rank[0]
+    return stacked

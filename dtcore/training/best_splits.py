@@ -1,0 +1,86 @@
+"""Searching every feature at a batch's nodes, and choosing among them as the algorithm does."""
+
+import numpy as np
+
+from dtcore.algorithm.selection import Excluded, Scores, allowed
+from dtcore.errors import Progress, silent
+from dtcore.training.dataset import Batch
+from dtcore.tree.splits import NONE, Splits
+from dtcore.tree.stop import CODE, Stop
+from dtcore.util.arrays import Array, where
+
+
+class BestSplits:
+    """Each feature's best split at each node, and the choice. Arrays are (features, nodes)."""
+
+    def __init__(self, batch: Batch, progress: Progress = silent) -> None:
+        dataset, self.stats = batch.dataset, batch.stats
+        algorithm, self.features = dataset.algorithm, np.array(dataset.features)
+        self._parts = batch.column_splits(progress)
+        shape = len(self.features), len(self.stats)
+        self.drop, self.charge, split_info = np.empty(shape), np.zeros(shape), np.zeros(shape)
+        # Which part has each feature at each node, and where among its columns.
+        self._part, self._row = np.empty(shape, np.int16), np.empty(len(self.features), np.intp)
+        position = np.empty(len(dataset.fields), np.intp)
+        position[self.features] = np.arange(len(self.features))
+        for index, part in enumerate(self._parts):
+            features = position.take(part.columns)
+            own = features, slice(part.first_node, part.first_node + part.drop.shape[1])
+            self.drop[own], self._part[own] = part.drop, index
+            self._row[features] = np.arange(len(features))
+            if algorithm.thresholds.is_strict:
+                self.charge[own] = part.charge
+            if algorithm.criterion.ranked_by != algorithm.criterion.drop:
+                split_info[own] = part.split_info()
+        least_drop = None
+        if algorithm.limits.min_gain:
+            unit = dataset.target.unit(self.stats)
+            with np.errstate(over="ignore"):
+                least_drop = algorithm.limits.min_gain / unit / unit
+        scores = Scores(self.drop, split_info, self._futile(batch), least_drop, batch.tolerance)
+        self.selection = algorithm.selector.select(algorithm.criterion, dataset.constraints, scores)
+
+    def _futile(self, batch: Batch) -> Array:
+        """The splits that would only share out missing rows, since the known rows agree."""
+        futile, dataset = np.zeros(self.drop.shape, bool), batch.dataset
+        if dataset.constraints.smallest_fraction:
+            may_miss = np.isin(self.features, list(dataset.schema.has_missing))[:, None]
+            feature, node = (
+                allowed(self.drop) & (self.drop <= batch.tolerance) & may_miss
+            ).nonzero()
+            if len(node):
+                splits = self.splits_at(feature, node)
+                known = batch.only(node).branch_stats(splits)[0]
+                futile[feature, node] = dataset.target.all_agree(known, splits.start)
+        return futile
+
+    @property
+    def winning_drop(self) -> Array:
+        winner = self.selection.winner
+        return np.where(winner == NONE, 0, self.drop[winner, np.arange(len(winner))])
+
+    def stops(self, nodes: Array) -> Array:
+        """The codes of the reasons for which nothing was chosen at some nodes."""
+        low = (self.selection.excluded[:, nodes] == Excluded.LOW_GAIN).any(axis=0)
+        others = (self.selection.excluded[:, nodes] > Excluded.NO_GAIN).any(axis=0)
+        return np.where(low & ~others, CODE[Stop.LOW_GAIN], CODE[Stop.INSEPARABLE])
+
+    def splits(self, feature: Array) -> Splits:
+        """The best split of the given feature at each node. NONE gives no split."""
+        node = where(feature != NONE)
+        return self.splits_at(feature.take(node), node, node, len(feature))
+
+    def splits_at(
+        self, feature: Array, node: Array, places: Array | None = None, count: int = 0
+    ) -> Splits:
+        """The best splits of some features at some nodes, or those at `places` among `count`."""
+        if places is None:
+            places, count = np.arange(len(node)), len(node)
+        index, made = self._part[feature, node], []
+        for used in where(np.bincount(index)).tolist():
+            own, part = where(index == used), self._parts[used]
+            splits = part.splits(
+                self._row.take(feature.take(own)), node.take(own) - part.first_node
+            )
+            made.append((places.take(own), splits))
+        return Splits.scattered(made, count)

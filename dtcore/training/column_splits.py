@@ -1,0 +1,107 @@
+"""What a splitter gives, and the parts of its work that every splitter shares."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from dtcore.algorithm.criteria import ENTROPY
+from dtcore.algorithm.selection import BARRED
+from dtcore.training.constraints import Constraints
+from dtcore.tree.midpoints import midpoints
+from dtcore.tree.splits import Splits
+from dtcore.util.arrays import Array, starts_of, where
+
+UNPLACED, LEFT, RIGHT = -1, 0, 1
+"""The side that was chosen for the missing rows."""
+
+
+class ColumnSplits(ABC):
+    """The best split of some columns at a run of a batch's nodes. Arrays are (columns, nodes)."""
+
+    columns: Array
+    first_node: int = 0
+    drop: Array
+    """In units of `Target.unit`², after the `charge`. It is BARRED where there is no split."""
+    charge: Array | float = 0.0
+
+    @abstractmethod
+    def split_info(self) -> Array: ...
+
+    @abstractmethod
+    def splits(self, column: Array, node: Array) -> Splits:
+        """The splits at some places in the arrays. Growing makes only the winners."""
+
+
+class ThresholdScores(NamedTuple):
+    """Every allowed threshold of one column at one node, in ascending order."""
+
+    below: Array
+    """The last bin that is not above the threshold."""
+    drop: Array
+    side: Array
+    """Where the missing rows do best."""
+
+
+class Cuts(NamedTuple):
+    """Some two-way splits: where the missing rows go, and each side's share of the node."""
+
+    side: Array
+    left: Array
+    right: Array
+
+    @property
+    def split_info(self) -> Array:
+        missing = np.maximum(1 - self.left - self.right, 0)
+        return ENTROPY.formula(np.array((self.left, self.right, missing * (missing > 1e-9))))
+
+
+def first_best_cuts(
+    constraints: Constraints, drop: Array, sizes: Array, best: Array, tolerance: Array
+) -> Array:
+    """In each segment of `drop`, the first cut that equals its best, up to rounding.
+
+    Under misclassification, often no cut gains anything. The middle one is then taken, since the
+    first would set one row apart at each level, and the tree would be as deep as the table is long.
+    """
+    starts = starts_of(sizes)
+    near = where(drop >= (best - tolerance).repeat(sizes))
+    chosen = near.searchsorted(starts)
+    if not constraints.algorithm.criterion.strictly_concave:
+        last = near.searchsorted(starts + sizes) - 1
+        chosen = np.where(best > tolerance, chosen, (chosen + last) // 2)
+    return near.take(chosen)
+
+
+def charged(drop: Array, charge: Array, tolerance: Array) -> Array:
+    """The drop less the charge for a threshold. A column with nothing left has no split."""
+    return np.where(drop - charge > tolerance, drop - charge, BARRED)
+
+
+def thresholds_between(
+    constraints: Constraints, column: Array, below: Array, above: Array
+) -> Array:
+    """The thresholds between neighbouring values. Below the missing values it is infinite."""
+    middle = midpoints(below, above, constraints.is_date.take(column))
+    return np.fmin(constraints.algorithm.thresholds.moved(constraints, column, middle), np.inf)
+
+
+def two_way_splits(
+    constraints: Constraints,
+    column: Array,
+    cuts: Cuts,
+    threshold: Array,
+    groups: tuple[Array, Array] | None = None,
+) -> Splits:
+    """`groups` has the number of categories in each branch, and their codes."""
+    count = len(column)
+    named, codes = groups or (np.zeros(2 * count, np.intp), np.zeros(0, np.intp))
+    cut, missing, weights = np.full(2 * count, np.inf), np.empty(2 * count), np.empty(2 * count)
+    cut[::2] = threshold
+    missing[::2], missing[1::2] = cuts.side == LEFT, cuts.side == RIGHT
+    weights[::2], weights[1::2] = cuts.left, cuts.right
+    known = 1 + ((threshold < np.inf) | (named[1::2] > 0))
+    splits = Splits(
+        column, np.full(count, 2), known, cuts.side != UNPLACED, cut, missing, named, codes
+    )
+    return constraints.settled(splits, weights)

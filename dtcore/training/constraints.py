@@ -1,0 +1,85 @@
+"""What an algorithm's limits come to on one set of training rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from dtcore.algorithm.algorithm import Algorithm, Missing
+from dtcore.training.schema import Schema
+from dtcore.tree.splits import Splits
+from dtcore.util.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Constraints:
+    """The few facts about all training rows that the search at any one node depends on."""
+
+    schema: Schema
+    rows: int
+    weight: float
+    has_missing: bool
+    """Whether some feature is missing in some training row."""
+    categories: Callable[[int], Array]
+    """Gives the codes of a column's, or the target's, categories that are in use or declared."""
+    training_values: Callable[[int], Array]
+    """Gives a column's different values, in order."""
+
+    @property
+    def algorithm(self) -> Algorithm:
+        return self.schema.algorithm
+
+    @cached_property
+    def is_category(self) -> Array:
+        return np.array([field.kind == "category" for field in self.schema.fields])
+
+    @cached_property
+    def is_date(self) -> Array:
+        return np.array([field.kind == "date" for field in self.schema.fields])
+
+    @cached_property
+    def category_counts(self) -> Array:
+        """For each feature. Numbers have none."""
+        features = self.schema.features
+        return np.array([len(self.categories(f)) if self.is_category[f] else 0 for f in features])
+
+    @cached_property
+    def class_count(self) -> int:
+        column = self.schema.target_column
+        return len((self.categories if self.is_category[column] else self.training_values)(column))
+
+    @property
+    def row_unit(self) -> float:
+        """The weight that C4.5's estimates take for one row: 1, or the mean if that is less."""
+        return min(self.weight / self.rows, 1.0)
+
+    @cached_property
+    def fractional(self) -> bool:
+        return self.algorithm.missing is Missing.FRACTIONAL
+
+    @cached_property
+    def smallest_fraction(self) -> float:
+        """The rows that two branches need where rows are shared out, less rounding.
+
+        Without it, a tree splits off ever smaller fractions and has more leaves than rows. It is
+        one row, and less on a table small enough for a textbook, whose trees have such branches.
+        """
+        return min(self.rows / 100, 1) - 1e-6 if self.fractional and self.has_missing else 0.0
+
+    @cached_property
+    def limits_branches(self) -> bool:
+        return self.algorithm.limits.on_branches or bool(self.smallest_fraction)
+
+    def large_enough(self, rows: Array, weight: Array, may_be_tiny: bool = False) -> Array:
+        """Whether branches with these rows and this weight keep to the limits."""
+        limits = self.algorithm.limits
+        fewest = max(limits.fewest_in_branch, 0 if may_be_tiny else self.smallest_fraction)
+        enough = np.asarray(rows >= fewest)
+        if limits.min_weight_fraction:
+            enough &= weight >= limits.min_weight_fraction * self.weight * (1 - 1e-9)
+        return enough
+
+    def settled(self, splits: Splits, weights: Array) -> Splits:
+        """With the algorithm's way for missing rows, given each branch's known weight."""
+        return splits.settled(weights, self.fractional, self.schema.fills)

@@ -1,0 +1,134 @@
+"""The only access that growing and editing have to rows, wherever the rows are kept."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from dtcore.algorithm.algorithm import Algorithm
+from dtcore.columns.column import Field
+from dtcore.errors import Progress, silent
+from dtcore.options import Options
+from dtcore.training.column_splits import ColumnSplits, ThresholdScores
+from dtcore.training.constraints import Constraints
+from dtcore.training.histogram import Bins, Histogram
+from dtcore.training.schema import Schema
+from dtcore.training.splitter import TwoWaySplits, plain_splitter
+from dtcore.tree.split import Route
+from dtcore.tree.splits import Splits
+from dtcore.tree.target import Regression, Target
+from dtcore.util.arrays import Array
+
+# Reasons for a column to be left out that the user gave.
+IS_TARGET, IS_WEIGHT = "the target", "the row weights"
+IGNORED, NOT_CHOSEN = "ignored", "not among the features"
+
+
+class Dataset(ABC):
+    """Training and holdout rows, of which it gives out statistics."""
+
+    schema: Schema
+    left_out: dict[int, str]
+    """Why each column that is no feature is not."""
+
+    @property
+    @abstractmethod
+    def constraints(self) -> Constraints:
+        """What the training rows as a whole mean for a split."""
+
+    @property
+    @abstractmethod
+    def has_holdout(self) -> bool: ...
+
+    @abstractmethod
+    def batch(self, routes: Sequence[Route], holdout: bool = False) -> "Batch":
+        """The training rows, or the holdout's, at the ends of some routes."""
+
+    @property
+    def options(self) -> Options:
+        return self.schema.options
+
+    @property
+    def algorithm(self) -> Algorithm:
+        return self.schema.algorithm
+
+    @property
+    def target(self) -> Target:
+        return self.schema.target
+
+    @property
+    def fields(self) -> tuple[Field, ...]:
+        return self.schema.fields
+
+    @property
+    def features(self) -> tuple[int, ...]:
+        return self.schema.features
+
+    @property
+    def regression(self) -> bool:
+        return isinstance(self.target, Regression)
+
+
+class Children(NamedTuple):
+    """Some children of a batch's nodes."""
+
+    parent: Array
+    branch: Array
+    batch: "Batch"
+
+
+class Batch(ABC):
+    """The rows at some nodes, which are searched and divided together.
+
+    Only the abstract methods touch rows. A data set may override the others to be faster.
+    """
+
+    dataset: Dataset
+
+    @property
+    @abstractmethod
+    def stats(self) -> Array:
+        """(nodes, statistics)."""
+
+    @abstractmethod
+    def histogram(self, column: int) -> Histogram:
+        """A column's different values at each node. No node may be empty."""
+
+    @abstractmethod
+    def branch_stats(self, splits: Splits) -> tuple[Array, Array]:
+        """The statistics of each branch's known rows, and of each node's missing rows."""
+
+    @abstractmethod
+    def divide(self, splits: Splits) -> Iterator[Children]:
+        """All children of the nodes that have a split, as many at a time as memory allows."""
+
+    @abstractmethod
+    def only(self, nodes: Array) -> "Batch":
+        """Some of the nodes. One may be given several times."""
+
+    @abstractmethod
+    def sample(self, most: int) -> Array:
+        """The numbers of a single node's rows, in order: all, or a seeded sample of so many."""
+
+    def column_splits(self, progress: Progress = silent) -> list[ColumnSplits]:
+        """Every feature's best split at every node, by the plain splitter."""
+        found, features = list[ColumnSplits](), self.dataset.features
+        for done, column in enumerate(features):
+            progress("Scoring", done / len(features))
+            found += plain_splitter(self.dataset.constraints, self.bins(self.histogram(column)))
+        return found
+
+    def threshold_scores(self, histogram: Histogram) -> ThresholdScores:
+        """Every allowed threshold of a column of numbers, at a batch of one node."""
+        return TwoWaySplits(self.dataset.constraints, self.bins(histogram)).every_threshold()
+
+    def bins(self, histogram: Histogram) -> Bins:
+        return Bins.of(histogram, self.dataset.target, self.stats, self.tolerance)
+
+    @cached_property
+    def tolerance(self) -> Array:
+        """For each node, how far two scores may differ and still count as equal."""
+        noise = self.dataset.target.rounding_noise(self.stats)
+        return np.asarray(self.dataset.algorithm.selector.tolerance + noise)

@@ -1,0 +1,103 @@
+"""A column's values at some nodes, counted: all that the search for a split needs of the rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from dtcore.tree.target import MEAN, ROWS, Regression, Target
+from dtcore.util.arrays import Array, owners, ranges, starts_of, where
+from dtcore.util.numeric import fixed
+
+
+@dataclass(frozen=True, eq=False)
+class Histogram:
+    """One column, with a *bin* for each different value at each node."""
+
+    column: int
+    sizes: Array
+    """The number of bins at each node."""
+    values: Array
+    """Node after node, ascending. A category is its code. A missing value is NaN, and is last."""
+    stats_between: Callable[[Array], Array]
+    """Given ascending edges, the statistics of the bins from each edge up to the next."""
+
+    @cached_property
+    def stats(self) -> Array:
+        """Each bin's."""
+        return self.stats_between(np.arange(len(self.values) + 1))
+
+
+@dataclass(frozen=True, eq=False)
+class Bins:
+    """The histograms of several columns, in the form that the splitter scores.
+
+    A *segment* is one column at one node. Segments come node after node.
+    """
+
+    first_node: int
+    """Where its nodes begin among the batch's."""
+    node_stats: Array
+    tolerance: Array
+    columns: Array
+    sizes: Array
+    """The number of bins in each segment."""
+    values: Array
+    sums: Array
+    """(sums, bins): each class's weight or, for regression, Σ w and Σ w·z, where z is the target in
+    standard deviations from the node's mean. They are integers, in any unit of the node's own."""
+    rows: Array | None
+    """Each bin's rows, likewise. It may be left out where they are in proportion to the weight."""
+
+    @classmethod
+    def of(cls, histogram: Histogram, target: Target, nodes: Array, tolerance: Array) -> "Bins":
+        stats, node = histogram.stats, nodes.repeat(histogram.sizes, axis=0)
+        if isinstance(target, Regression):
+            weight = target.weight(stats) / target.weight(node)
+            z = (stats[:, MEAN] / 2 - node[:, MEAN] / 2) / target.unit(node) * 2
+            # The means were rounded, so z is centred again.
+            z -= np.add.reduceat(weight * z, starts_of(histogram.sizes)).repeat(histogram.sizes)
+            sums = np.array((weight, weight * z))
+        else:
+            sums = stats[:, 1:].T / target.weight(node)
+        layout = np.array([histogram.column]), histogram.sizes, histogram.values
+        return cls(0, nodes, tolerance, *layout, fixed(sums), fixed(stats[:, ROWS] / node[:, ROWS]))
+
+    @cached_property
+    def starts(self) -> Array:
+        return starts_of(self.sizes)
+
+    @cached_property
+    def has_missing(self) -> Array:
+        """For each segment, whether its last bin is of missing values."""
+        return np.asarray(np.isnan(self.values.take(self.starts + self.sizes - 1)))
+
+    @cached_property
+    def node(self) -> Array:
+        """Each segment's."""
+        return owners(np.full(len(self.node_stats), len(self.columns)))
+
+    @cached_property
+    def column(self) -> Array:
+        """Each segment's."""
+        return self.columns[None].repeat(len(self.node_stats), axis=0).ravel()
+
+    def per_node(self, per_bin: Array) -> Array:
+        """The sum over each node's bins in any one column."""
+        return np.asarray(np.add.reduceat(per_bin, self.starts)[:: len(self.columns)])
+
+    def only(self, columns: Array) -> "Bins":
+        """The marked columns."""
+        if columns.all():
+            return self
+        kept = where(np.tile(columns, len(self.node_stats)))
+        bins = ranges(self.starts[kept], self.sizes[kept])
+        return replace(
+            self,
+            columns=self.columns[columns],
+            sizes=self.sizes[kept],
+            values=self.values[bins],
+            sums=self.sums.take(bins, axis=1),
+            rows=None if self.rows is None else self.rows[bins],
+        )

@@ -1,0 +1,217 @@
+"""The splits of many nodes, as arrays."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
+
+import numpy as np
+
+from dtcore.tree.split import Split
+from dtcore.util.arrays import Array, owners, ranges, starts_of, where
+from dtcore.util.numeric import TOLERANCE, ratio
+
+NONE = -1
+"""The column of a node that has no split."""
+MISSING = -1
+"""The branch of a value that is missing, or of a category that the split does not name."""
+# Categories are looked up in a table if it has no more places than this, and else searched for.
+LOOKUP_PLACES = 1 << 22
+
+
+@dataclass(frozen=True, eq=False)
+class Splits:
+    """What a list of `Split | None` holds. Branches come node after node, and so do categories."""
+
+    column: Array
+    branches: Array
+    known_branches: Array
+    placed: Array
+    # For each branch:
+    cut: Array
+    """The largest number that it takes. It is infinite for the last, and for categories."""
+    missing: Array
+    named: Array
+    """How many categories it takes."""
+    # For each of those categories:
+    codes: Array
+
+    @classmethod
+    def of(cls, splits: Sequence[Split | None]) -> "Splits":
+        cut: list[float] = []
+        named: list[int] = []
+        made = [split for split in splits if split]
+        for split in made:
+            cut += split.cuts + (np.inf,) * (split.branches - len(split.cuts))
+            named += [*map(len, split.groups)] + [0] * (split.branches - len(split.groups))
+        return cls(
+            np.array([split.column if split else NONE for split in splits], np.intp),
+            np.array([split.branches if split else 0 for split in splits], np.intp),
+            np.array([split.known_branches if split else 0 for split in splits], np.intp),
+            np.array([bool(split and split.placed) for split in splits], bool),
+            np.array(cut, float),
+            np.fromiter(chain.from_iterable(split.missing for split in made), float),
+            np.array(named, np.intp),
+            np.fromiter((code for s in made for group in s.groups for code in group), np.intp),
+        )
+
+    @classmethod
+    def joined(cls, parts: Sequence["Splits"]) -> "Splits":
+        if len(parts) < 2:
+            return parts[0] if parts else cls.of([])
+        names = cls.__dataclass_fields__
+        return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
+
+    @classmethod
+    def scattered(cls, parts: Sequence[tuple[Array, "Splits"]], count: int) -> "Splits":
+        """The splits of `count` nodes, from those of some of them. The others have none."""
+        source, taken = np.full(count, NONE), 0
+        for nodes, _ in parts:
+            source[nodes] = np.arange(taken, taken := taken + len(nodes))
+        joined = cls.joined([splits for _, splits in parts])
+        in_order = taken == count and (source[1:] > source[:-1]).all()
+        return joined if in_order else joined.take(source)
+
+    def __len__(self) -> int:
+        return len(self.column)
+
+    def __getitem__(self, node: int) -> Split | None:
+        if (column := self.column.item(node)) == NONE:
+            return None
+        start, known = self.start.item(node), self.known_branches.item(node)
+        missing = tuple(self.missing[start : start + self.branches.item(node)].tolist())
+        if not self.is_grouping.item(node):
+            cuts = tuple(self.cut[start : start + known - 1].tolist())
+            return Split(column, cuts, (), missing, self.placed.item(node))
+        edges = self._code_edges[start : start + known + 1].tolist()
+        groups = (tuple(self.codes[edges[at] : edges[at + 1]].tolist()) for at in range(known))
+        return Split(column, (), tuple(groups), missing, self.placed.item(node))
+
+    def made(self) -> Iterable[Split]:
+        """The splits that there are, one by one."""
+        return filter(None, map(self.__getitem__, where(self.branches).tolist()))
+
+    def take(self, nodes: Array) -> "Splits":
+        """The splits of some nodes. NONE among them gives a node with no split."""
+        if not len(self):
+            return Splits.of([None] * len(nodes))
+        kept = nodes != NONE
+        branches = self.branches.take(nodes) * kept
+        at = ranges(self.start.take(nodes), branches)
+        named, codes = self.named.take(at), self.codes
+        if len(codes):
+            codes = codes.take(ranges(self._code_edges.take(at), named))
+        return Splits(
+            np.where(kept, self.column.take(nodes), NONE),
+            branches,
+            self.known_branches.take(nodes) * kept,
+            self.placed.take(nodes) & kept,
+            self.cut.take(at),
+            self.missing.take(at),
+            named,
+            codes,
+        )
+
+    @cached_property
+    def start(self) -> Array:
+        """Where each node's branches begin."""
+        return starts_of(self.branches)
+
+    @cached_property
+    def node(self) -> Array:
+        """Each branch's node."""
+        return owners(self.branches)
+
+    @cached_property
+    def is_grouping(self) -> Array:
+        """Whether each node's split is of categories."""
+        grouping = np.zeros(len(self), bool)
+        grouping[self.node.take(where(self.named))] = True
+        return grouping
+
+    @cached_property
+    def shares_out(self) -> bool:
+        """Whether a row with a missing value may take several branches."""
+        return bool(((self.missing > 0) & (self.missing < 1)).any())
+
+    def branch_of(self, node: Array, values: Array, may_miss: bool = True) -> Array:
+        """The branch that each value takes at its node, or MISSING. With no split it is 0."""
+        first, *further = self._cuts
+        branch: Array = (values > first.take(node)).astype(np.intp)
+        for cuts in further:
+            branch += values > cuts.take(node)
+        if may_miss:
+            branch -= np.isnan(values)  # NaN is above no cut, so this makes it MISSING
+        if len(self.codes):
+            at = where(self.is_grouping.take(node))
+            branch[at] = self._group_of(node.take(at), values.take(at).astype(np.intp))
+        return branch
+
+    def settled(self, weights: Array, fractional: bool, fills: Mapping[int, float]) -> "Splits":
+        """With a way for missing rows that follows from the known rows' weight in each branch.
+
+        It is a share of every branch, the branch of the value that is filled in, or else the
+        heaviest branch. Missing rows that were placed stay where they are.
+        """
+        if not len(weights):
+            return self
+        nodes = where(self.branches)
+        start, branches = self.start.take(nodes), self.branches.take(nodes)
+        most = np.maximum.reduceat(weights, start) * (1 - TOLERANCE)
+        heavy = where(weights >= most.repeat(branches))
+        chosen = heavy.take(heavy.searchsorted(start))
+        if fills:
+            values = np.array([fills.get(column, np.nan) for column in self.column[nodes].tolist()])
+            filled = where(~np.isnan(values))
+            branch = self.branch_of(nodes[filled], values[filled])
+            chosen[filled] = np.where(branch == MISSING, chosen[filled], start[filled] + branch)
+        missing = np.zeros(len(weights))
+        missing[chosen] = 1
+        if fractional:
+            total = np.add.reduceat(weights, start).repeat(branches)
+            missing = np.where(total > 0, ratio(weights, total), missing)
+        placed = self.placed.repeat(self.branches)
+        return replace(self, missing=np.where(placed, self.missing, missing))
+
+    @cached_property
+    def _code_edges(self) -> Array:
+        """Where each branch's categories begin, and where the last ones end."""
+        return np.concatenate(([0], self.named.cumsum()))
+
+    @cached_property
+    def _cuts(self) -> list[Array]:
+        """Every node's first cut, then its second, and so on."""
+        finite = where(self.cut < np.inf)
+        node = self.node.take(finite)
+        index = finite - self.start.take(node)
+        cuts = np.full((index.max(initial=0) + 1, len(self)), np.inf)
+        cuts[index, node] = self.cut.take(finite)
+        return list(cuts)
+
+    @cached_property
+    def _groups(self) -> tuple[int, Array | None, Array, Array]:
+        """A number for each named (node, category) pair, and its branch.
+
+        Gives the places that a node takes up, the pairs' numbers in order unless a table has a
+        place for each, their branches, and each node's first place.
+        """
+        width = int(self.codes.max()) + 3  # with a place for the codes below, and for those above
+        first = (self.is_grouping.cumsum() - 1) * width + 1
+        branch = owners(self.named)
+        node = self.node.take(branch)
+        branch -= self.start.take(node)
+        pairs = first.take(node) + self.codes
+        if first[-1] + width > LOOKUP_PLACES:
+            order = pairs.argsort()
+            return width, pairs[order], branch[order], first
+        table = np.full(first[-1] + width, MISSING, np.int32)
+        table[pairs] = branch
+        return width, None, table, first
+
+    def _group_of(self, node: Array, codes: Array) -> Array:
+        width, pairs, branch, first = self._groups
+        asked = first.take(node) + np.minimum(codes, width - 2)
+        if pairs is None:
+            return branch.take(asked)
+        found = np.minimum(pairs.searchsorted(asked), len(pairs) - 1)
+        return np.where(pairs[found] == asked, branch[found], MISSING)

@@ -1,0 +1,194 @@
+"""A tree as arrays, for work on all of its nodes at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from dtcore.tree.splits import MISSING, NONE, Splits
+from dtcore.tree.stop import CODE, Stop
+from dtcore.tree.target import ROWS
+from dtcore.util.arrays import Array, followed, ranges, run_starts, smallest_type, where
+
+Path = tuple[int, ...]
+"""The branches that lead from the root to a node."""
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """Each array has an element per node, in preorder, so a subtree is a slice. It never changes.
+
+    Several trees, such as those of cross-validation's folds, may follow one another in it.
+    """
+
+    depth: Array
+    stats: Array
+    holdout_stats: Array | None
+    splits: Splits
+    stop: Array
+    """Codes of `STOPS`."""
+    by_hand: Array
+    root_basis: Array | None = None
+    """What a root with no rows predicts from."""
+
+    @classmethod
+    def joined(cls, parts: Sequence["Tree"]) -> "Tree":
+        """One after the other. There are holdout statistics if every part has them."""
+        holdout = [part.holdout_stats for part in parts if part.holdout_stats is not None]
+        return cls(
+            np.concatenate([part.depth for part in parts]),
+            np.concatenate([part.stats for part in parts]),
+            np.concatenate(holdout) if len(holdout) == len(parts) else None,
+            Splits.joined([part.splits for part in parts]),
+            np.concatenate([part.stop for part in parts]),
+            np.concatenate([part.by_hand for part in parts]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.depth)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle leaves out what can be worked out again."""
+        plain = replace(self, splits=replace(self.splits))
+        return Tree, tuple(getattr(plain, field.name) for field in fields(self))
+
+    def take(self, nodes: Array, as_leaf: Array | None = None) -> "Tree":
+        """Some nodes, of which those marked `as_leaf` lose their splits."""
+        as_leaf = np.zeros(len(nodes), bool) if as_leaf is None else as_leaf
+        return Tree(
+            self.depth.take(nodes),
+            self.stats.take(nodes, axis=0),
+            None if self.holdout_stats is None else self.holdout_stats.take(nodes, axis=0),
+            self.splits.take(np.where(as_leaf, NONE, nodes)),
+            self.stop.take(nodes),
+            self.by_hand.take(nodes) & ~as_leaf,
+            self.root_basis,
+        )
+
+    def cut(self, cut: Array, stop: Stop | None) -> "Tree":
+        """The tree in which the marked nodes are leaves. Those that had splits get this `stop`."""
+        cut = cut & ~self.is_leaf
+        below = np.maximum.accumulate(np.where(cut, np.arange(len(self)) + self.size, 0))
+        kept = where(np.concatenate(([0], below[:-1])) <= np.arange(len(self)))
+        tree = self.take(kept, cut[kept])
+        tree.stop[cut[kept]] = CODE[stop]
+        return tree
+
+    @cached_property
+    def is_leaf(self) -> Array:
+        return np.asarray(self.splits.branches == 0)
+
+    @cached_property
+    def roots(self) -> Array:
+        return where(self.depth == 0)
+
+    @cached_property
+    def root(self) -> Array:
+        """Each node's root."""
+        return self.roots.repeat(self.size[self.roots])
+
+    @cached_property
+    def _by_depth(self) -> Array:
+        return self.depth.astype(smallest_type(self.depth.max() + 1)).argsort(kind="stable")
+
+    @cached_property
+    def levels(self) -> list[Array]:
+        """The nodes at each depth."""
+        return np.split(self._by_depth, run_starts(self.depth[self._by_depth])[1:])
+
+    @cached_property
+    def child(self) -> Array:
+        """The node at the end of each branch of `splits`."""
+        # In order of depth, the nodes below the roots come in the order of their parents' branches.
+        order, splits = self._by_depth, self.splits
+        child = np.empty(len(splits.missing), np.intp)
+        child[ranges(splits.start[order], splits.branches[order])] = order[len(self.roots) :]
+        return child
+
+    @cached_property
+    def parent(self) -> Array:
+        """A root is its own parent."""
+        parent = np.arange(len(self))
+        parent[self.child] = self.splits.node
+        return parent
+
+    @cached_property
+    def size(self) -> Array:
+        """The number of nodes in each subtree, which ends with its last child's last child…"""
+        inner, last = where(self.splits.branches), np.arange(len(self))
+        last[inner] = self.child[self.splits.start[inner] + self.splits.branches[inner] - 1]
+        return followed(last) - np.arange(len(self)) + 1
+
+    @cached_property
+    def leaves(self) -> Array:
+        """The number of leaves in each subtree."""
+        return self._count_below(self.is_leaf)
+
+    @cached_property
+    def has_hand_made(self) -> Array:
+        """Whether each subtree holds a hand-made split."""
+        return self._count_below(self.by_hand) > 0 if self.by_hand.any() else self.by_hand
+
+    @cached_property
+    def bases(self) -> Array:
+        """What each node predicts from: its statistics or, with no rows, its nearest ancestor's."""
+        empty = self.stats[:, ROWS] == 0
+        if not empty.any():
+            return self.stats
+        source = followed(np.where(empty, self.parent, np.arange(len(self))))
+        bases: Array = self.stats[source]
+        if self.root_basis is not None:
+            bases[empty[source]] = self.root_basis
+        return bases
+
+    @cached_property
+    def columns_used(self) -> list[int]:
+        return list(where(np.bincount(self.splits.column + 1)[1:]).tolist())
+
+    @property
+    def is_grown_out(self) -> bool:
+        """Whether every leaf has a reason of the algorithm's to stop."""
+        return not np.isin(self.stop[self.is_leaf], (CODE[None], CODE[Stop.PRUNED])).any()
+
+    @cached_property
+    def links(self) -> tuple[Array, Array, Array]:
+        """The way down, in the form that takes fewest passes over many rows.
+
+        Gives each node's column, counted among `columns_used`, each node's first link, and the
+        links. At first + branch stands the next node, also for the branch MISSING, unless such
+        rows are shared out: then it is −1. A leaf links to itself.
+        """
+        splits, nodes = self.splits, np.arange(len(self))
+        first = splits.start + 2 * nodes + 1
+        links = nodes.repeat(splits.branches + 2)
+        links[ranges(first, splits.branches)] = self.child
+        links[first[~self.is_leaf] + MISSING] = -1
+        whole = where(splits.missing == 1)
+        links[first[splits.node[whole]] + MISSING] = self.child[whole]
+        return np.searchsorted(self.columns_used, splits.column), first, links
+
+    def children(self, node: int) -> list[int]:
+        start = self.splits.start.item(node)
+        return list(self.child[start : start + self.splits.branches.item(node)].tolist())
+
+    def sum_of_children(self, per_node: Array) -> Array:
+        return np.bincount(self.splits.node, per_node[self.child], len(self))
+
+    def path(self, node: int) -> Path:
+        branches = []
+        while (parent := self.parent.item(node)) != node:
+            branches.append(self.children(parent).index(node))
+            node = parent
+        return tuple(reversed(branches))
+
+    def index(self, path: Path) -> int:
+        node = 0
+        for branch in path:
+            node = self.children(node)[branch]
+        return node
+
+    def _count_below(self, marked: Array) -> Array:
+        before = np.concatenate(([0], marked.cumsum()))
+        return np.asarray(before[np.arange(len(self)) + self.size] - before[:-1])
