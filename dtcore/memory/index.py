@@ -19,7 +19,7 @@ from dtcore.util.threads import in_threads
 
 # Columns are worked on in blocks of about this many elements: few enough to stay in the cache,
 # and enough that a small table needs only a few calls into numpy.
-BLOCK_ELEMENTS = 1 << 18
+BLOCK_ELEMENTS, BINNED_ELEMENTS = 1 << 18, 1 << 19
 # Numbers are binned if their different values × the classes are no more than this. On a small
 # table with few classes all are, since a second kind of block costs more calls than it saves.
 FEW_SUMS, SMALL_TABLE, FEW_CLASSES = 1024, 1 << 19, 3
@@ -28,9 +28,10 @@ SMALL_NODE = 0.1
 KEPT_UP_TO = 1 << 20
 
 
-def blocks_of(columns: int, entries: int) -> list[slice]:
+def blocks_of(columns: int, entries: int, binned: bool = False) -> list[slice]:
     """Runs of columns, of equal length."""
-    count = min(max(round(columns * entries / BLOCK_ELEMENTS), 1), columns)
+    elements = BINNED_ELEMENTS if binned else BLOCK_ELEMENTS
+    count = min(max(round(columns * entries / elements), 1), columns)
     return [slice(at * columns // count, (at + 1) * columns // count) for at in range(count)]
 
 
@@ -142,7 +143,7 @@ class Indexer:
         while done:
             if isinstance(own := done.pop(), Orders):
                 kinds.setdefault((own.has_missing, own.rank is None), []).append(own)
-        groups = [[*coded][some] for some in blocks_of(len(coded), len(rows))]
+        groups = [[*coded][some] for some in blocks_of(len(coded), len(rows), binned=True)]
         binned = [Binned.of(group, [coded.pop(column) for column in group]) for group in groups]
         return Index(binned, [_stacked(alike) for alike in kinds.values()])
 

@@ -150,7 +150,7 @@ def _groupings(batch: Batch, histogram: Histogram) -> list[Candidate]:
     if known <= EXHAUSTIVE_UP_TO:
         right = groupings(scored).astype(bool)
     else:
-        line = lined_up(constraints, batch.bins(histogram), np.zeros(1, int), np.array([scored]))
+        line = lined_up(constraints, batch.bins(histogram))
         assert line is not None
         most = max(2, min(MOST_GROUPINGS, 2_000_000 // scored))
         cuts = np.unique(np.linspace(1, scored - 1, most).astype(int))

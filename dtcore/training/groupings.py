@@ -18,15 +18,17 @@ POWER_ITERATIONS = 6
 ELEMENTS_AT_ONCE = 1 << 17
 
 
-def lined_up(constraints: Constraints, bins: Bins, segments: Array, scored: Array) -> Array | None:
-    """All bins, with those of some segments in an order that has the best grouping as a cut.
+def lined_up(constraints: Constraints, bins: Bins) -> Array | None:
+    """All bins, with each segment's categories in an order that has their best grouping as a cut.
 
     For regression and two classes the order by mean does that (Fisher, Breiman). With more
     classes, or a limit on a branch's size, it may not, so few categories are tried in every
     grouping. Many are ordered along the first principal component of their class shares.
-    Only each segment's first `scored` bins move. With none to move, there is no order.
+    Missing rows that are shared out stay last. With nothing to move, there is no order.
     """
-    if not len(segments):
+    scored = bins.sizes - bins.has_missing if constraints.fractional else bins.sizes
+    several = (scored > 2).reshape(-1, len(bins.columns))
+    if not len(segments := where(several & constraints.is_category.take(bins.columns))):
         return None
     sizes = scored.take(segments)
     own = ranges(bins.starts.take(segments), sizes)
@@ -37,7 +39,7 @@ def lined_up(constraints: Constraints, bins: Bins, segments: Array, scored: Arra
         key = sums[1] / np.maximum(constraints.algorithm.criterion.weight(sums), 1)
         key /= 1 + np.abs(key)  # the same order, between −1 and 1
     if not by_mean or constraints.limits_branches:
-        few = (bins.sizes - bins.has_missing).take(segments) <= EXHAUSTIVE_UP_TO
+        few = bins.sizes[segments] - bins.has_missing[segments] <= EXHAUSTIVE_UP_TO
         starts = starts_of(sizes)
         if not by_mean and not few.all():
             many = ranges(starts[~few], sizes[~few])
@@ -65,19 +67,19 @@ def _best_groupings(constraints: Constraints, bins: Bins, segments: Array, size:
     criterion, right, best = constraints.algorithm.criterion, groupings(size), []
     sides = np.concatenate((right, 1 - right)).T
     at_once = max(1, ELEMENTS_AT_ONCE // (len(right) * len(bins.sums)))
-    node_weight = bins.per_node(criterion.weight(bins.sums))
+    node_weight = criterion.weight(bins.per_node(bins.sums))
     node_rows = None if bins.rows is None else bins.per_node(bins.rows)
     for start in range(0, len(segments), at_once):
         some = segments[start : start + at_once]
-        own = bins.starts[some, None] + np.arange(size)
+        own, node = bins.starts[some, None] + np.arange(size), some // len(bins.columns)
         sums = bins.sums[:, own].astype(float) @ sides  # (sums, segments, both sides' groupings)
-        weight = node_weight[bins.node[some], None]
+        weight = node_weight[node, None]
         score = criterion.weighted_impurity(sums) / -weight
         if constraints.limits_branches:
-            stats, share = bins.node_stats[bins.node[some], None], criterion.weight(sums) / weight
+            stats, share = bins.node_stats[node, None], criterion.weight(sums) / weight
             rows = share
             if bins.rows is not None and node_rows is not None:
-                rows = bins.rows[own] @ sides / node_rows[bins.node[some], None]
+                rows = bins.rows[own] @ sides / node_rows[node, None]
             branches = rows * stats[..., ROWS], share * constraints.schema.target.weight(stats)
             score -= 100 * ~constraints.large_enough(*branches)
         best.append(first_best(score[:, : len(right)] + score[:, len(right) :]))

@@ -69,23 +69,34 @@ class Bins:
         return starts_of(self.sizes)
 
     @cached_property
+    def ends(self) -> Array:
+        """Each segment's last bin."""
+        return np.asarray(self.starts + self.sizes - 1)
+
+    @cached_property
     def has_missing(self) -> Array:
         """For each segment, whether its last bin is of missing values."""
-        return np.asarray(np.isnan(self.values.take(self.starts + self.sizes - 1)))
+        return np.asarray(np.isnan(self.values.take(self.ends)))
 
     @cached_property
-    def node(self) -> Array:
-        """Each segment's."""
-        return owners(np.full(len(self.node_stats), len(self.columns)))
+    def node_sizes(self) -> Array:
+        """The number of bins at each node."""
+        width = len(self.columns)
+        return np.asarray(self.ends[width - 1 :: width] + 1 - self.starts[::width])
 
     @cached_property
-    def column(self) -> Array:
-        """Each segment's."""
-        return self.columns[None].repeat(len(self.node_stats), axis=0).ravel()
+    def node_of_bin(self) -> Array:
+        return owners(self.node_sizes)
+
+    @cached_property
+    def next_values(self) -> Array:
+        return np.append(self.values[1:], np.nan)
 
     def per_node(self, per_bin: Array) -> Array:
-        """The sum over each node's bins in any one column."""
-        return np.asarray(np.add.reduceat(per_bin, self.starts)[:: len(self.columns)])
+        """The sum, along the last axis, over each node's bins in any one column."""
+        sizes = self.sizes[:: len(self.columns)]
+        own = per_bin.take(ranges(self.starts[:: len(self.columns)], sizes), axis=-1)
+        return np.add.reduceat(own, starts_of(sizes), axis=-1)
 
     def only(self, columns: Array) -> "Bins":
         """The marked columns."""

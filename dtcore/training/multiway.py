@@ -22,7 +22,7 @@ class MultiwaySplits(ColumnSplits):
         self.values, self.starts, self.has_missing = bins.values, bins.starts, bins.has_missing
         self.known_bins = bins.sizes - bins.has_missing
         criterion, limits = constraints.algorithm.criterion, constraints.algorithm.limits
-        node = bins.node.repeat(bins.sizes)
+        node = bins.node_of_bin
         scored = ~np.isnan(bins.values) | (not constraints.fractional)
 
         def per_segment(per_bin: Array) -> Array:
@@ -41,7 +41,7 @@ class MultiwaySplits(ColumnSplits):
         if limits.on_branches and limits.in_every_branch:
             too_small = ~constraints.large_enough(*sizes, may_be_tiny=True)
             fits &= per_segment(too_small.astype(int)) == 0
-        self.drop = self._by_column(np.where(fits, drop / whole[bins.node], BARRED))
+        self.drop = self._by_column(np.where(fits, drop / whole.repeat(len(bins.columns)), BARRED))
 
     def _by_column(self, per_segment: Array) -> Array:
         return per_segment.reshape(-1, len(self.columns)).T

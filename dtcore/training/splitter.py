@@ -22,7 +22,10 @@ from dtcore.training.histogram import Bins
 from dtcore.training.multiway import MultiwaySplits
 from dtcore.tree.splits import Splits
 from dtcore.tree.target import ROWS
-from dtcore.util.arrays import Array, owners, ranges, starts_of, where
+from dtcore.util.arrays import Array, ranges, where
+
+# Cuts are scored in runs of about this many sums, which stay in the cache.
+SUMS_AT_ONCE = 1 << 15
 
 
 def plain_splitter(constraints: Constraints, bins: Bins) -> list[ColumnSplits]:
@@ -37,136 +40,143 @@ def plain_splitter(constraints: Constraints, bins: Bins) -> list[ColumnSplits]:
 
 
 class TwoWaySplits(ColumnSplits):
-    """Scores a *cut* between every two neighbouring bins, from running sums over the bins.
+    """Scores the *cut* after every bin, from running sums over the bins.
 
-    Categories are first lined up so that their best grouping is a cut. Only the segments that have
-    a cut are kept, and `segment` counts among those.
+    Categories are first lined up so that their best grouping is a cut. What is kept for each cut is
+    the weighted impurity that remains after it, which is infinite if the cut is not allowed.
     """
 
     def __init__(self, constraints: Constraints, bins: Bins) -> None:
         self.constraints, self.columns, self.first_node = constraints, bins.columns, bins.first_node
-        self.values, criterion = bins.values, constraints.algorithm.criterion
-        scored = bins.sizes - bins.has_missing if constraints.fractional else bins.sizes
-        self.kept = kept = where(scored > 1)
-        self.shape = len(bins.node_stats), len(bins.columns)
-        self.start, self.size = bins.starts.take(kept), bins.sizes.take(kept)
-        self.column, node = bins.column.take(kept), bins.node.take(kept)
-        self.tolerance, self.count = bins.tolerance.take(node), scored.take(kept) - 1
-        self.is_category = constraints.is_category.take(self.column)
-        self.placed = bins.has_missing.take(kept) & (constraints.algorithm.missing is Missing.LEARN)
-
-        self.line = lined_up(constraints, bins, kept[self.is_category & (self.count > 1)], scored)
-        sums = bins.sums if bins.rows is None else np.vstack((bins.sums, bins.rows))
-        running = np.zeros((len(sums), len(bins.values) + 1), np.int64)  # it may wrap around
-        (sums if self.line is None else sums.take(self.line, axis=1)).cumsum(1, out=running[:, 1:])
-        self.running_weight = criterion.weight(running[: len(bins.sums)]).copy()
-
-        self.first_cut = starts_of(self.count)
-        self._score(bins, node, running)
-        self.best = drop = np.maximum.reduceat(self.cut_drop, self.first_cut)
+        self.values, self.starts, self.sizes = bins.values, bins.starts, bins.sizes
+        self.tolerance, self.has_missing = bins.tolerance, bins.has_missing
+        self.is_category = constraints.is_category.take(bins.columns)
+        self.line = lined_up(constraints, bins)
+        self._score(bins)
+        shape = len(bins.node_stats), len(bins.columns)
+        least = np.minimum.reduceat(self.remaining, bins.starts).reshape(shape)
+        self.best = self.drop = np.maximum((self.impurity - least) / self.weight[:, None], BARRED).T
         if (rule := constraints.algorithm.thresholds).is_strict:
-            weight = constraints.schema.target.weight(bins.node_stats)[node]
-            charge = rule.charge(constraints, self.thresholds, weight)
-            drop, self.charge = charged(drop, charge, self.tolerance), self._by_column(charge, 0)
-        self.drop = self._by_column(drop, BARRED)
+            weight = constraints.schema.target.weight(bins.node_stats)
+            self.charge = charge = rule.charge(
+                constraints, self.thresholds.reshape(shape).T, weight
+            )
+            self.drop = charged(self.best, charge, self.tolerance)
 
-    def _score(self, bins: Bins, node: Array, running: Array) -> None:
-        """Find every cut's drop, and those that do better with the missing rows on the left."""
-        constraints, width = self.constraints, len(bins.sums)
+    def _score(self, bins: Bins) -> None:
+        constraints, width, columns = self.constraints, len(bins.sums), len(bins.columns)
         criterion, rule = constraints.algorithm.criterion, constraints.algorithm.thresholds
-        segment, after = owners(self.count), ranges(self.start + 1, self.count)
-        before = running.take(self.start, axis=1)
-        known = running.take(self.start + self.count + 1, axis=1) - before
-        whole = running.take(self.start + self.size, axis=1) - before
-        weight = criterion.weight(whole[:width]).astype(float)
-        impurity = criterion.weighted_impurity(known[:width].astype(float))
+        sums = bins.sums if bins.rows is None else np.vstack((bins.sums, bins.rows))
+        totals, with_missing = bins.per_node(sums), where(bins.has_missing)
+        missing = sums.take(bins.ends.take(with_missing), axis=1)
+        self.weight = criterion.weight(totals[:width]).astype(float)
+        self.missing_weight = np.zeros(len(bins.sizes))
+        self.missing_weight[with_missing] = criterion.weight(missing[:width])
 
-        def drops(left: Array, segment: Array, after: Array) -> Array:
-            sides = np.empty((len(left), 2, len(segment)))
+        # With the node's total taken off each segment's last bin, the running sum restarts there.
+        left = sums.copy() if self.line is None else sums.take(self.line, axis=1)
+        for own, total in zip(left, totals, strict=True):
+            np.subtract.at(own, bins.ends, total.repeat(columns))
+        left.cumsum(axis=1, out=left)
+        self.left_weight = criterion.weight(left[:width])
+        scored, scored_bins, barred = totals, bins.node_sizes, bins.ends
+        if constraints.fractional:  # only the known rows are scored
+            scored, scored_bins = totals.repeat(columns, axis=1), bins.sizes
+            scored[:, with_missing] -= missing
+            last_known = bins.ends.take(with_missing) - (bins.sizes.take(with_missing) > 1)
+            barred = np.concatenate((barred, last_known))
+        impurity = criterion.weighted_impurity(scored[:width].astype(float))
+        self.impurity = impurity.reshape(len(self.weight), -1)
+        both = scored.repeat(scored_bins, axis=1)
+
+        def remaining(left: Array, cuts: Array | slice) -> Array:
+            sides = np.empty((len(left), 2, left.shape[1]))
             sides[:, 0] = left
-            np.subtract(known.take(segment, axis=1), left, out=sides[:, 1])
-            remaining = criterion.weighted_impurity(sides[:width])
-            drop: Array = impurity.take(segment)
-            drop -= remaining[0]
-            drop -= remaining[1]
-            drop /= weight.take(segment)
+            np.subtract(both[:, cuts], left, out=sides[:, 1])
+            impurity: Array = np.add(*criterion.weighted_impurity(sides[:width]))
             if constraints.limits_branches or rule.is_strict:
-                drop[~large_enough(sides, segment)] = BARRED
-            if rule.is_strict:
-                drop[rule.too_close(self.values.take(after - 1), self.values.take(after))] = BARRED
-            return drop
+                impurity[~self._allowed(bins, totals, sides, cuts)] = np.inf
+            return impurity
 
-        def large_enough(sides: Array, segment: Array) -> Array:
-            def rows_in(sums: Array) -> Array:
-                return criterion.weight(sums) if bins.rows is None else sums[-1]
-
-            per_row = bins.node_stats[node, ROWS] / rows_in(whole)
-            per_weight = constraints.schema.target.weight(bins.node_stats)[node] / weight
-            rows = rows_in(sides).min(axis=0) * per_row.take(segment)
-            lighter = criterion.weight(sides[:width]).min(axis=0) * per_weight.take(segment)
-            fewest = rule.fewest_rows(constraints, rows_in(known) * per_row).take(segment)
-            return np.asarray(constraints.large_enough(rows, lighter) & (rows >= fewest))
-
-        left = running.take(after, axis=1)
-        left -= before.take(segment, axis=1)
-        self.cut_drop = drop = drops(left, segment, after)
-        self.missing_left: Array | None = None
+        self.remaining, step = np.empty(len(bins.values)), max(SUMS_AT_ONCE // len(left), 1)
+        for cuts in (slice(start, start + step) for start in range(0, len(bins.values), step)):
+            self.remaining[cuts] = remaining(left[:, cuts], cuts)
+        self.remaining[barred] = np.inf
         if rule.is_strict:
-            self.thresholds = np.add.reduceat(allowed(drop), self.first_cut, dtype=np.intp)
+            self.thresholds = np.add.reduceat(self.remaining < np.inf, bins.starts, dtype=np.intp)
+
         # The order has the missing numbers on the right of every cut. They are tried on the left.
-        if len(tried := where(self.placed & ~self.is_category)):
-            count = self.count.take(tried) - 1  # the last cut sets them alone
-            cuts, own = ranges(self.first_cut.take(tried), count), tried.repeat(count)
-            last = (self.start + self.size).take(own)
-            missing = running.take(last, axis=1) - running.take(last - 1, axis=1)
-            other = drops(left.take(cuts, axis=1) + missing, own, after.take(cuts))
-            better = where(other > drop.take(cuts) + self.tolerance.take(own))
-            self.missing_left = np.zeros(len(drop), bool)
-            drop[cuts[better]], self.missing_left[cuts[better]] = other[better], True
+        self.missing_left = np.zeros(len(bins.values), bool)
+        if constraints.algorithm.missing is Missing.LEARN and len(with_missing):
+            count = np.maximum(bins.sizes.take(with_missing) - 2, 0)  # the next sets them alone
+            count[self.is_category.take(with_missing % columns)] = 0
+            at = ranges(bins.starts.take(with_missing), count)
+            other = remaining(left.take(at, axis=1) + missing.repeat(count, axis=1), at)
+            margin = (self.tolerance * self.weight).take(with_missing // columns).repeat(count)
+            better = where(other < self.remaining.take(at) - margin)
+            self.remaining[at[better]], self.missing_left[at[better]] = other[better], True
 
-    def _by_column(self, per_segment: Array, otherwise: float) -> Array:
-        every = np.full(self.shape, otherwise, float)
-        every.ravel()[self.kept] = per_segment
-        return every.T
+    def _allowed(self, bins: Bins, totals: Array, sides: Array, cuts: Array | slice) -> Array:
+        """Which cuts keep to the limits on branches, and to the algorithm's rule for thresholds."""
+        constraints, node = self.constraints, bins.node_of_bin[cuts]
+        criterion, rule = constraints.algorithm.criterion, constraints.algorithm.thresholds
+        weights = rows = criterion.weight(sides[: len(bins.sums)])
+        all_rows = self.weight
+        if bins.rows is not None:
+            rows, all_rows = sides[-1], totals[-1]
+        rows = rows * (bins.node_stats[:, ROWS] / all_rows).take(node)
+        weights = weights * (constraints.schema.target.weight(bins.node_stats) / self.weight)[node]
+        allowed = constraints.large_enough(rows.min(axis=0), weights.min(axis=0))
+        if rule.is_strict:
+            allowed &= rows.min(axis=0) >= rule.fewest_rows(constraints, rows.sum(axis=0))
+            allowed &= ~rule.too_close(bins.values[cuts], bins.next_values[cuts])
+        return allowed
 
-    def _best_cuts(self, segment: Array) -> tuple[Array, Cuts]:
-        """The first bin on the right of each segment's best cut, and the cut."""
-        count, start = self.count.take(segment), self.start.take(segment)
-        cuts, near = ranges(self.first_cut.take(segment), count), self.tolerance.take(segment)
-        drop, best = self.cut_drop.take(cuts), self.best.take(segment)
-        cut = cuts.take(first_best_cuts(self.constraints, drop, count, best, near))
-        after, stop = (
-            start + 1 + cut - self.first_cut.take(segment),
-            start + self.size.take(segment),
+    def _drops(self, cuts: Array, column: Array, node: Array, sizes: Array) -> Array:
+        """Of the cuts of some segments."""
+        impurity = self.impurity[node, column % self.impurity.shape[1]].repeat(sizes)
+        return np.asarray((impurity - self.remaining.take(cuts)) / self.weight[node].repeat(sizes))
+
+    def _best_cuts(self, column: Array, node: Array) -> tuple[Array, Cuts]:
+        """The last bin on the left of some segments' best cuts, and the cuts."""
+        segment = node * len(self.columns) + column
+        sizes = self.sizes.take(segment)
+        cuts = ranges(self.starts.take(segment), sizes)
+        drops, best = self._drops(cuts, column, node, sizes), self.best[column, node]
+        cut = cuts.take(first_best_cuts(self.constraints, drops, sizes, best, self.tolerance[node]))
+        side, missing, whole = (
+            self._side(segment, cut),
+            self.missing_weight[segment],
+            self.weight[node],
         )
-        edges = self.running_weight.take((start, after, start + count + 1, stop, stop - 1))
-        left, right, whole = edges[1:4] - edges[[0, 1, 0]]
-        side = self._side(segment, cut)
-        moved = (edges[3] - edges[4]) * (side == LEFT)
-        return after, Cuts(side, (left + moved) / whole, (right - moved) / whole)
+        left = self.left_weight.take(cut) + missing * (side == LEFT)
+        right = whole - left - missing if self.constraints.fractional else whole - left
+        return cut, Cuts(side, left / whole, right / whole)
 
     def _side(self, segment: Array, cut: Array) -> Array:
-        side = np.where(self.placed.take(segment), RIGHT, UNPLACED)
-        if self.missing_left is not None:
-            side[self.missing_left.take(cut)] = LEFT
+        if self.constraints.algorithm.missing is not Missing.LEARN:
+            return np.full(len(cut), UNPLACED)
+        side = np.where(self.has_missing.take(segment), RIGHT, UNPLACED)
+        side[self.missing_left.take(cut)] = LEFT
         return side
 
     def split_info(self) -> Array:
-        return self._by_column(self._best_cuts(np.arange(len(self.kept)))[1].split_info, 0)
+        split_info, possible = np.zeros(self.best.shape), allowed(self.best).nonzero()
+        split_info[possible] = self._best_cuts(*possible)[1].split_info
+        return split_info
 
     def splits(self, column: Array, node: Array) -> Splits:
-        segment = self.kept.searchsorted(node * self.shape[1] + column)
-        (after, cuts), column = self._best_cuts(segment), self.column.take(segment)
-        is_category, threshold = self.is_category.take(segment), np.full(len(segment), np.inf)
+        (cut, cuts), segment = self._best_cuts(column, node), node * len(self.columns) + column
+        is_category, column = self.is_category.take(column), self.columns.take(column)
+        threshold = np.full(len(cut), np.inf)
         if len(numbers := where(~is_category)):
-            above = after.take(numbers)
-            neighbours = self.values.take(above - 1), self.values.take(above)
+            neighbours = self.values.take(cut[numbers]), self.values.take(cut[numbers] + 1)
             threshold[numbers] = thresholds_between(self.constraints, column[numbers], *neighbours)
-        if len(numbers) == len(segment):
+        if len(numbers) == len(cut):
             return two_way_splits(self.constraints, column, cuts, threshold)
-        sizes = self.size.take(segment) * is_category
-        bins = ranges(self.start.take(segment), sizes)
-        right = bins >= after.repeat(sizes)
+        sizes = self.sizes.take(segment) * is_category
+        bins = ranges(self.starts.take(segment), sizes)
+        right = bins > cut.repeat(sizes)
         if self.line is not None:  # back from the line's order to that of the codes
             right[self.line.take(bins) - bins + np.arange(len(bins))] = right.copy()
         groups = sizes, self.values.take(bins), right
@@ -174,5 +184,6 @@ class TwoWaySplits(ColumnSplits):
 
     def every_threshold(self) -> ThresholdScores:
         """For one column at one node."""
-        cuts = where(allowed(self.cut_drop))
-        return ThresholdScores(cuts, self.cut_drop[cuts], self._side(np.zeros_like(cuts), cuts))
+        cuts, only = where(self.remaining < np.inf), np.zeros(1, int)
+        drops = self._drops(cuts, only, only, np.array([len(cuts)]))
+        return ThresholdScores(cuts, drops, self._side(np.zeros_like(cuts), cuts))

@@ -60,3 +60,8 @@ def followed(links: Array) -> Array:
     while ((further := links.take(links)) != links).any():  # each pass doubles the stride
         links = further
     return links
+
+
+# glibc hands freed memory back to the system at once, until it has seen a large block freed. Every
+# level of a tree would then fault its scratch arrays in again, which takes a third of the time.
+np.empty(30 << 20, np.uint8)
