@@ -15,6 +15,9 @@ from dtcore.util import text
 from dtcore.util.arrays import Array
 from dtcore.util.numeric import plogp, ratio, shares
 
+# Sums are whole numbers, so adding this changes only 0, and spares a test for 0/0.
+_NOT_ZERO = 1e-30
+
 
 class Figure(NamedTuple):
     """A number that is reported for each candidate split."""
@@ -98,7 +101,7 @@ class ClassCriterion(Criterion):
 
     def weighted_impurity(self, sums: Array) -> Array:
         weight = self.weight(sums)
-        return np.asarray(weight * self.formula(sums / np.maximum(weight, 1)))
+        return np.asarray(weight * self.formula(sums / (weight + _NOT_ZERO)))
 
 
 class Gini(ClassCriterion):
@@ -178,7 +181,7 @@ class Variance(Criterion):
     def weighted_impurity(self, sums: Array) -> Array:
         """Σ w·(y − mean)² is Σ w·y² − (Σ w·y)² / Σ w, and no split changes the first part."""
         weight, moment = sums
-        return np.asarray(moment * moment / -np.maximum(weight, 1))
+        return np.asarray(moment * moment / (-_NOT_ZERO - weight))
 
 
 GINI, ENTROPY, GAIN_RATIO, VARIANCE = Gini(), Entropy(), GainRatio(), Variance()

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from dtcore.algorithm.criteria import Criterion
 from dtcore.algorithm.thresholds import TrainingFacts
 from dtcore.tree.splits import NONE
 from dtcore.util.arrays import Array
+from dtcore.util.lazy import lazy
 from dtcore.util.numeric import TOLERANCE, ratio
 
 BARRED = -4.0
@@ -54,14 +54,14 @@ class Selection:
     tolerance: Array
     average_gain: Array | None
 
-    @cached_property
+    @lazy
     def tied(self) -> Array:
         """The winner, and the features that score as well."""
         eligible = self.excluded == 0
-        score = np.where(eligible, self.score, BARRED)
+        score = self.score * eligible  # no score is negative
         return np.asarray(eligible & (score >= score.max(axis=0) - self.tolerance))
 
-    @cached_property
+    @lazy
     def winner(self) -> Array:
         """The position among the features of each node's choice, or NONE. The earliest wins."""
         return np.where(self.tied.any(axis=0), self.tied.argmax(axis=0), NONE)
@@ -81,7 +81,7 @@ class Selector:
         drop, tolerance, average = scores.drop, scores.tolerance, None
         possible, gains = allowed(drop), drop > tolerance
         score = criterion.score(drop * gains, scores.split_info)
-        excluded = np.zeros(drop.shape, np.int8)  # a later reason overrules an earlier one
+        excluded = np.zeros_like(drop, np.int8)  # a later reason overrules an earlier one
         if criterion.needs_average_gain:
             counted = possible & self.in_average(facts)[:, None]
             columns = counted.sum(axis=0)
@@ -91,7 +91,7 @@ class Selector:
         excluded[score <= tolerance if self.needs_gain else scores.futile] = Excluded.NO_GAIN
         if scores.least_drop is not None:
             excluded[(drop < scores.least_drop - tolerance) & ~scores.futile] = Excluded.LOW_GAIN
-        excluded[~possible] = Excluded.NO_SPLIT
+        excluded += (np.int8(Excluded.NO_SPLIT) - excluded) * ~possible
         return Selection(score, excluded, tolerance, average)
 
     def in_average(self, facts: TrainingFacts) -> Array:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -11,6 +10,7 @@ from dtcore.memory.rows import Terms
 from dtcore.training.histogram import Bins
 from dtcore.tree.route import Step
 from dtcore.util.arrays import Array, run_starts, smallest_type, starts_of, where
+from dtcore.util.lazy import lazy
 from dtcore.util.numeric import fixed
 
 # Nodes are scored in runs that have about this many bins × classes.
@@ -43,7 +43,7 @@ class Binned:
         values = np.concatenate([values for values, _ in coded])
         return cls(np.array(columns), bin, sizes[None], values, np.bincount(bin.ravel()))
 
-    @cached_property
+    @lazy
     def _edges(self) -> Array:
         """Where each node's bins begin, and where the last node's end."""
         return np.concatenate(([0], self.sizes.sum(axis=1).cumsum()))

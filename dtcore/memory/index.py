@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from dtcore.errors import Progress
 from dtcore.memory.binned import Binned
@@ -14,7 +15,7 @@ from dtcore.memory.rows import Rows
 from dtcore.memory.sorting import MISSING_RANK, sort_numbers
 from dtcore.tree.route import Entries, Step
 from dtcore.tree.target import Classification
-from dtcore.util.arrays import Array, run_starts, smallest_type, where
+from dtcore.util.arrays import Array, smallest_type, where
 from dtcore.util.threads import in_threads
 
 # Columns are worked on in blocks of about this many elements: few enough to stay in the cache,
@@ -125,12 +126,9 @@ class Indexer:
             values = self.rows.searched(features[position], rows)
             if values.dtype.kind != "f":
                 return _coded_categories(values)
+            if coded := _coded_numbers(values, len(rows) if bin_all else FEW_SUMS // self.classes):
+                return coded
             order, rank = sort_numbers(values)
-            starts = None if rank is None else run_starts(rank)
-            if bin_all or len(rows if starts is None else starts) * self.classes <= FEW_SUMS:
-                return _coded_numbers(
-                    values, order, np.arange(len(rows)) if starts is None else starts
-                )
             missing = rank is not None and bool(rank[-1] == MISSING_RANK)
             ranks = None if rank is None else rank[None]
             return Orders(np.array([features[position]]), order[None], ranks, missing)
@@ -151,18 +149,23 @@ class Indexer:
 def _coded_categories(codes: Array) -> tuple[Array, Array]:
     """The different values, with the missing last, and each entry's place among them."""
     used = np.zeros(int(codes.max()) + 2, bool)
+    codes = codes.astype(np.intp)
     used[codes] = True  # a missing value's −1 marks the last
     values = where(used).astype(float)
     values[values == len(used) - 1] = np.nan
     return values, (used.cumsum() - 1).astype(smallest_type(len(values))).take(codes)
 
 
-def _coded_numbers(values: Array, order: Array, starts: Array) -> tuple[Array, Array]:
-    """Likewise, from the order and the places in it at which each value begins."""
-    codes = np.empty(len(values), smallest_type(len(starts)))
-    sizes = np.append(starts[1:], len(values)) - starts
-    codes[order] = np.arange(len(starts), dtype=codes.dtype).repeat(sizes)
-    return values.take(order.take(starts)), codes
+def _coded_numbers(values: Array, most: int) -> tuple[Array, Array] | None:
+    """Likewise, unless there are more different values than `most`. A sample may show that."""
+    if len(values) > 8 * most and len(pd.unique(values[:: len(values) // (4 * most + 1)])) > most:
+        return None
+    codes, different = pd.factorize(values, use_na_sentinel=False)
+    if len(different) > most:
+        return None
+    order, place = different.argsort(), np.empty(len(different), smallest_type(len(different)))
+    place[order] = np.arange(len(order))
+    return different.take(order), place.take(codes)
 
 
 def _stacked(single: list[Orders]) -> Orders:

@@ -1,7 +1,6 @@
 """The arrays behind a data set in memory."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from dtcore.training.schema import Schema
 from dtcore.tree.route import Columns, Entries
 from dtcore.tree.target import MEAN, ROWS, Classification
 from dtcore.util.arrays import Array
+from dtcore.util.lazy import lazy
 from dtcore.util.numeric import ONE, fixed, ratio
 
 
@@ -68,18 +68,18 @@ class Terms:
         """A node's figure beside each of its entries."""
         return per_node.repeat(self.entries.sizes, axis=-1)
 
-    @cached_property
+    @lazy
     def weight(self) -> Array:
         if self._weight is None:
             return self.each(fixed(1 / self.node_weight))
         return np.asarray(np.maximum(fixed(self._weight / self.each(self.node_weight)), 1))
 
-    @cached_property
+    @lazy
     def rows(self) -> Array:
         """Each entry's share of its node's rows."""
         return fixed(self.entries.shares / self.each(self.stats[:, ROWS]))
 
-    @cached_property
+    @lazy
     def moment(self) -> Array:
         """Weight × the target's distance from the node's mean. Each node's sum is exactly 0.
 

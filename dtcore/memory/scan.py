@@ -6,7 +6,6 @@ classes. Any other criterion is scored by its own formula.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +15,7 @@ from dtcore.algorithm.selection import BARRED
 from dtcore.memory.rows import Terms
 from dtcore.tree.target import ROWS
 from dtcore.util.arrays import Array, run_starts, running, smallest_type
+from dtcore.util.lazy import lazy
 from dtcore.util.numeric import ONE, fixed, plogp, ratio
 
 SUMS_AT_ONCE = 1 << 16
@@ -85,7 +85,7 @@ class Scanner:
         right -= left
         return Sides(left * (1 / ONE), right * (1 / ONE), total / ONE, weight)
 
-    @cached_property
+    @lazy
     def _plain_sides(self) -> Sides:
         return self._sides(self.terms.weight[None])
 
@@ -94,7 +94,7 @@ class Scanner:
         factor += 1e-200  # an empty side has no moment either, and this spares a test for 0/0
         return np.divide(self.each(sides.total / ONE**2), factor, out=factor)
 
-    @cached_property
+    @lazy
     def _plain_factor(self) -> Array:
         return self._factor(self._plain_sides)
 
@@ -152,11 +152,11 @@ class Scanner:
             drop = term
         return drop
 
-    @cached_property
+    @lazy
     def _labels(self) -> Array:
         return self.terms.y.astype(smallest_type(self.terms.classes))
 
-    @cached_property
+    @lazy
     def _class_runs(self) -> tuple[Array, Array, Array]:
         """With entries in order of class and then node: each run's start, size and node."""
         by_class = np.argsort(self._labels, kind="stable")
@@ -164,7 +164,7 @@ class Scanner:
         starts = run_starts(node * self.terms.classes + self.terms.y.take(by_class))
         return starts, np.diff(starts, append=len(node)), node[starts]
 
-    @cached_property
+    @lazy
     def _plain_class_terms(self) -> tuple[Array, list[_Sum]]:
         _, sizes, node = self._class_runs
         weight = np.repeat(self.terms.weight[self.starts][node], sizes)

@@ -23,7 +23,7 @@ FOLDS = 10
 NOISE = 1e-14
 """What rounding leaves in a running sum of scores that should be 0."""
 # Folds are grown as the roots of one batch, up to about this many rows × features.
-BATCH_ELEMENTS = 1 << 20
+BATCH_ELEMENTS = 1 << 21
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +117,7 @@ def _fold_losses(
         return list(losses(grower, trees, spans, tests.rows, roots, links.unit, report))
 
     # A large table's columns share the threads. Its folds would need their memory side by side.
-    side_by_side = count * elements if elements <= BATCH_ELEMENTS else 0
+    side_by_side = count * elements if 2 * elements <= BATCH_ELEMENTS else 0
     return [one for own in in_threads(work, range(batches), side_by_side) for one in own]
 
 

@@ -1,7 +1,5 @@
 """The nested trees that cost-complexity pruning passes through."""
 
-from functools import cached_property
-
 import numpy as np
 
 from dtcore.analysis.importance import weighted_impurity
@@ -10,6 +8,7 @@ from dtcore.training.schema import Schema
 from dtcore.tree.stop import Stop
 from dtcore.tree.tree import Tree
 from dtcore.util.arrays import Array, where
+from dtcore.util.lazy import lazy
 
 SAME = 1e-9
 """Alphas that differ by less than this share of themselves are tied."""
@@ -28,19 +27,19 @@ class WeakestLinks:
         for level in tree.levels[1:]:  # a node goes when its parent does, if not before
             self.alpha[level] = np.minimum(self.alpha[level], self.alpha[tree.parent[level]])
 
-    @cached_property
+    @lazy
     def alphas(self) -> Array:
         """Of each step, from 0. Of tied alphas the least stands for all."""
         different = np.unique(np.append(self.alpha[np.isfinite(self.alpha)], 0))
         return np.asarray(different[np.diff(different, prepend=-1) > SAME * different])
 
-    @cached_property
+    @lazy
     def steps(self) -> tuple[Array, Array]:
         """For each node, the range of `alphas` at which it is a leaf."""
         first = self.alphas.searchsorted(self.alpha, "right") - np.isfinite(self.alpha)
         return self._until_parent(first, len(self.alphas))
 
-    @cached_property
+    @lazy
     def leaves(self) -> Array:
         """At each step."""
         ones = np.ones(len(self.tree))

@@ -18,9 +18,12 @@ class BestSplits:
         algorithm, self.features = dataset.algorithm, np.array(dataset.features)
         self._parts = batch.column_splits(progress)
         shape = len(self.features), len(self.stats)
-        self.drop, self.charge, split_info = np.empty(shape), np.zeros(shape), np.zeros(shape)
+        self.drop, self.charge, split_info = (np.zeros(shape, order="F") for _ in range(3))
         # Which part has each feature at each node, and where among its columns.
-        self._part, self._row = np.empty(shape, np.int16), np.empty(len(self.features), np.intp)
+        self._part, self._row = (
+            np.empty(shape, np.int16, "F"),
+            np.empty(len(self.features), np.intp),
+        )
         position = np.empty(len(dataset.fields), np.intp)
         position[self.features] = np.arange(len(self.features))
         for index, part in enumerate(self._parts):
@@ -42,7 +45,7 @@ class BestSplits:
 
     def _futile(self, batch: Batch) -> Array:
         """The splits that would only share out missing rows, since the known rows agree."""
-        futile, dataset = np.zeros(self.drop.shape, bool), batch.dataset
+        futile, dataset = np.zeros(self.drop.shape, bool, "F"), batch.dataset
         if dataset.constraints.smallest_fraction:
             may_miss = np.isin(self.features, list(dataset.schema.has_missing))[:, None]
             feature, node = (
@@ -76,6 +79,8 @@ class BestSplits:
         """The best splits of some features at some nodes, or those at `places` among `count`."""
         if places is None:
             places, count = np.arange(len(node)), len(node)
+        if len(self._parts) == 1 and len(node) == count:
+            return self._parts[0].splits(self._row.take(feature), node)
         index, made = self._part[feature, node], []
         for used in where(np.bincount(index)).tolist():
             own, part = where(index == used), self._parts[used]

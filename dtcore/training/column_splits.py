@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dtcore.algorithm.algorithm import Missing
 from dtcore.algorithm.criteria import ENTROPY
 from dtcore.algorithm.selection import BARRED
 from dtcore.training.constraints import Constraints
 from dtcore.tree.midpoints import midpoints
 from dtcore.tree.splits import Splits
 from dtcore.util.arrays import Array, starts_of, where
+from dtcore.util.numeric import TOLERANCE
 
 UNPLACED, LEFT, RIGHT = -1, 0, 1
 """The side that was chosen for the missing rows."""
@@ -96,12 +98,13 @@ def two_way_splits(
     """`groups` has the number of categories in each branch, and their codes."""
     count = len(column)
     named, codes = groups or (np.zeros(2 * count, np.intp), np.zeros(0, np.intp))
-    cut, missing, weights = np.full(2 * count, np.inf), np.empty(2 * count), np.empty(2 * count)
-    cut[::2] = threshold
-    missing[::2], missing[1::2] = cuts.side == LEFT, cuts.side == RIGHT
-    weights[::2], weights[1::2] = cuts.left, cuts.right
+    placed, (cut, missing) = cuts.side != UNPLACED, np.empty((2, 2 * count))
+    cut[::2], cut[1::2] = threshold, np.inf
+    # Missing rows that were not placed follow the heavier side, unless the algorithm has a way.
+    missing[1::2] = np.where(placed, cuts.side, cuts.right * (1 - TOLERANCE) > cuts.left)
+    missing[::2] = 1 - missing[1::2]
     known = 1 + ((threshold < np.inf) | (named[1::2] > 0))
-    splits = Splits(
-        column, np.full(count, 2), known, cuts.side != UNPLACED, cut, missing, named, codes
-    )
-    return constraints.settled(splits, weights)
+    splits = Splits(column, np.full(count, 2), known, placed, cut, missing, named, codes)
+    if constraints.algorithm.missing is Missing.LEARN:
+        return splits
+    return constraints.settled(splits, np.column_stack((cuts.left, cuts.right)).ravel())

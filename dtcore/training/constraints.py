@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from dtcore.algorithm.algorithm import Algorithm, Missing
 from dtcore.training.schema import Schema
 from dtcore.tree.splits import Splits
 from dtcore.util.arrays import Array
+from dtcore.util.lazy import lazy
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,21 +30,21 @@ class Constraints:
     def algorithm(self) -> Algorithm:
         return self.schema.algorithm
 
-    @cached_property
+    @lazy
     def is_category(self) -> Array:
         return np.array([field.kind == "category" for field in self.schema.fields])
 
-    @cached_property
+    @lazy
     def is_date(self) -> Array:
         return np.array([field.kind == "date" for field in self.schema.fields])
 
-    @cached_property
+    @lazy
     def category_counts(self) -> Array:
         """For each feature. Numbers have none."""
         features = self.schema.features
         return np.array([len(self.categories(f)) if self.is_category[f] else 0 for f in features])
 
-    @cached_property
+    @lazy
     def class_count(self) -> int:
         column = self.schema.target_column
         return len((self.categories if self.is_category[column] else self.training_values)(column))
@@ -54,11 +54,11 @@ class Constraints:
         """The weight that C4.5's estimates take for one row: 1, or the mean if that is less."""
         return min(self.weight / self.rows, 1.0)
 
-    @cached_property
+    @lazy
     def fractional(self) -> bool:
         return self.algorithm.missing is Missing.FRACTIONAL
 
-    @cached_property
+    @lazy
     def smallest_fraction(self) -> float:
         """The rows that two branches need where rows are shared out, less rounding.
 
@@ -67,7 +67,7 @@ class Constraints:
         """
         return min(self.rows / 100, 1) - 1e-6 if self.fractional and self.has_missing else 0.0
 
-    @cached_property
+    @lazy
     def limits_branches(self) -> bool:
         return self.algorithm.limits.on_branches or bool(self.smallest_fraction)
 

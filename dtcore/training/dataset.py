@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +19,7 @@ from dtcore.tree.split import Route
 from dtcore.tree.splits import Splits
 from dtcore.tree.target import Regression, Target
 from dtcore.util.arrays import Array
+from dtcore.util.lazy import lazy
 
 # Reasons for a column to be left out that the user gave.
 IS_TARGET, IS_WEIGHT = "the target", "the row weights"
@@ -127,7 +127,7 @@ class Batch(ABC):
     def bins(self, histogram: Histogram) -> Bins:
         return Bins.of(histogram, self.dataset.target, self.stats, self.tolerance)
 
-    @cached_property
+    @lazy
     def tolerance(self) -> Array:
         """For each node, how far two scores may differ and still count as equal."""
         noise = self.dataset.target.rounding_noise(self.stats)

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from dtcore.tree.target import MEAN, ROWS, Regression, Target
 from dtcore.util.arrays import Array, owners, ranges, starts_of, where
+from dtcore.util.lazy import lazy
 from dtcore.util.numeric import fixed
 
 
@@ -23,7 +23,7 @@ class Histogram:
     stats_between: Callable[[Array], Array]
     """Given ascending edges, the statistics of the bins from each edge up to the next."""
 
-    @cached_property
+    @lazy
     def stats(self) -> Array:
         """Each bin's."""
         return self.stats_between(np.arange(len(self.values) + 1))
@@ -64,31 +64,37 @@ class Bins:
         layout = np.array([histogram.column]), histogram.sizes, histogram.values
         return cls(0, nodes, tolerance, *layout, fixed(sums), fixed(stats[:, ROWS] / node[:, ROWS]))
 
-    @cached_property
+    @lazy
     def starts(self) -> Array:
         return starts_of(self.sizes)
 
-    @cached_property
+    @lazy
     def ends(self) -> Array:
         """Each segment's last bin."""
         return np.asarray(self.starts + self.sizes - 1)
 
-    @cached_property
+    @lazy
     def has_missing(self) -> Array:
         """For each segment, whether its last bin is of missing values."""
         return np.asarray(np.isnan(self.values.take(self.ends)))
 
-    @cached_property
+    @lazy
     def node_sizes(self) -> Array:
         """The number of bins at each node."""
         width = len(self.columns)
         return np.asarray(self.ends[width - 1 :: width] + 1 - self.starts[::width])
 
-    @cached_property
+    @property
+    def segment_of_bin(self) -> Array:
+        begins = np.zeros(len(self.values), np.intp)
+        begins[self.starts[1:]] = 1
+        return begins.cumsum(out=begins)
+
+    @lazy
     def node_of_bin(self) -> Array:
         return owners(self.node_sizes)
 
-    @cached_property
+    @lazy
     def next_values(self) -> Array:
         return np.append(self.values[1:], np.nan)
 

@@ -54,7 +54,8 @@ class TwoWaySplits(ColumnSplits):
         self.line = lined_up(constraints, bins)
         self._score(bins)
         shape = len(bins.node_stats), len(bins.columns)
-        least = np.minimum.reduceat(self.remaining, bins.starts).reshape(shape)
+        least = np.full(shape, np.inf)
+        np.minimum.at(least.ravel(), bins.segment_of_bin, self.remaining)  # quicker than reduceat
         self.best = self.drop = np.maximum((self.impurity - least) / self.weight[:, None], BARRED).T
         if (rule := constraints.algorithm.thresholds).is_strict:
             weight = constraints.schema.target.weight(bins.node_stats)

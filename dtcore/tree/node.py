@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from dtcore.tree.stop import CODE, STOPS, Stop
 from dtcore.tree.target import ROWS
 from dtcore.tree.tree import Path, Tree
 from dtcore.util.arrays import Array, ranges, starts_of
+from dtcore.util.lazy import lazy
 
 
 class Node:
@@ -135,16 +135,16 @@ class _View(Node):
         self.size, self.leaves = source.size.item(index), source.leaves.item(index)
         self.has_hand_made = source.has_hand_made.item(index)
 
-    @cached_property
+    @lazy
     def split(self) -> Split | None:
         return self.source.splits[self.index]
 
-    @cached_property
+    @lazy
     def children(self) -> tuple[Node, ...]:
         below = self.source.children(self.index) if self.size > 1 else ()
         return tuple([_View(self.source, child) for child in below])
 
-    @cached_property
+    @lazy
     def height(self) -> int:
         depth = self.source.depth[self.index : self.index + self.size]
         return int(depth.max() - depth[0]) if self.size > 1 else 0

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from dtcore.tree.split import Route, Split
 from dtcore.tree.splits import MISSING, NONE, Splits
 from dtcore.util.arrays import Array, owners, ranges, run_starts, smallest_type, starts_of, where
+from dtcore.util.lazy import lazy
 
 STAYS = -2
 """The branch of an entry at a node that has no split."""
@@ -42,11 +42,11 @@ class Entries:
             np.concatenate([part.sizes for part in parts]),
         )
 
-    @cached_property
+    @lazy
     def starts(self) -> Array:
         return starts_of(self.sizes)
 
-    @cached_property
+    @lazy
     def node(self) -> Array:
         return owners(self.sizes)
 
@@ -68,7 +68,7 @@ class Columns:
     def __init__(self, values: Sequence[Array]) -> None:
         self.values, self.rows = values, len(values[0])
 
-    @cached_property
+    @lazy
     def _stacked(self) -> Array | None:
         """A small table as one array, which spares a call for each column."""
         small = len(self.values) * self.rows <= STACKED_UP_TO

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import chain
 
 import numpy as np
 
 from dtcore.tree.split import Split
 from dtcore.util.arrays import Array, owners, ranges, starts_of, where
+from dtcore.util.lazy import lazy
 from dtcore.util.numeric import TOLERANCE, ratio
 
 NONE = -1
@@ -112,24 +112,24 @@ class Splits:
             codes,
         )
 
-    @cached_property
+    @lazy
     def start(self) -> Array:
         """Where each node's branches begin."""
         return starts_of(self.branches)
 
-    @cached_property
+    @lazy
     def node(self) -> Array:
         """Each branch's node."""
         return owners(self.branches)
 
-    @cached_property
+    @lazy
     def is_grouping(self) -> Array:
         """Whether each node's split is of categories."""
         grouping = np.zeros(len(self), bool)
         grouping[self.node.take(where(self.named))] = True
         return grouping
 
-    @cached_property
+    @lazy
     def shares_out(self) -> bool:
         """Whether a row with a missing value may take several branches."""
         return bool(((self.missing > 0) & (self.missing < 1)).any())
@@ -173,22 +173,21 @@ class Splits:
         placed = self.placed.repeat(self.branches)
         return replace(self, missing=np.where(placed, self.missing, missing))
 
-    @cached_property
+    @lazy
     def _code_edges(self) -> Array:
         """Where each branch's categories begin, and where the last ones end."""
         return np.concatenate(([0], self.named.cumsum()))
 
-    @cached_property
+    @lazy
     def _cuts(self) -> list[Array]:
         """Every node's first cut, then its second, and so on."""
-        finite = where(self.cut < np.inf)
-        node = self.node.take(finite)
-        index = finite - self.start.take(node)
-        cuts = np.full((index.max(initial=0) + 1, len(self)), np.inf)
-        cuts[index, node] = self.cut.take(finite)
-        return list(cuts)
+        if len(self.cut) == 2 * len(self) and self.branches.all():  # all have two branches
+            return [self.cut[::2].copy()]
+        cut, count = np.append(self.cut, np.inf), (self.known_branches - 1) * ~self.is_grouping
+        places = range(max(count.max(initial=1), 1))
+        return [cut.take(np.where(at < count, self.start + at, -1)) for at in places]
 
-    @cached_property
+    @lazy
     def _groups(self) -> tuple[int, Array | None, Array, Array]:
         """A number for each named (node, category) pair, and its branch.
 

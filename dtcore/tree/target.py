@@ -7,12 +7,12 @@ kept in place of the variance because it cannot overflow where the values do not
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from dtcore.util import text
 from dtcore.util.arrays import Array
+from dtcore.util.lazy import lazy
 from dtcore.util.numeric import first_best, ratio, shares
 
 ROWS, WEIGHT, MEAN, DEVIATION = 0, 1, 2, 3
@@ -85,7 +85,7 @@ class Classification(Target):
     labels: tuple[Label, ...]
     class_weights: tuple[float, ...] | None = None
 
-    @cached_property
+    @lazy
     def names(self) -> tuple[str, ...]:
         return tuple(text.exact(x) if isinstance(x, float) else str(x) for x in self.labels)
 
@@ -95,7 +95,7 @@ class Classification(Target):
         width = 1 + len(self.labels)
         stats = np.bincount(group * width + y + 1, weight, groups * width).astype(float)
         stats = stats.reshape(groups, width)
-        stats[:, ROWS] = stats.sum(axis=1) if weight is share else np.bincount(group, share, groups)
+        stats[:, ROWS] = _summed(stats) if weight is share else np.bincount(group, share, groups)
         return stats
 
     def merge(self, stats: Array) -> Array:
@@ -105,10 +105,10 @@ class Classification(Target):
         return np.cumsum(stats, axis=0)
 
     def weight(self, stats: Array) -> Array:
-        return np.asarray(stats[..., 1:].sum(axis=-1))
+        return _summed(stats[..., 1:])
 
     def is_pure(self, stats: Array) -> Array:
-        return np.asarray(np.count_nonzero(stats[..., 1:], axis=-1) <= 1)
+        return np.asarray(_summed(np.sign(stats[..., 1:])) <= 1)
 
     def all_agree(self, stats: Array, starts: Array) -> Array:
         return self.is_pure(np.add.reduceat(stats, starts))
@@ -222,3 +222,8 @@ class Regression(Target):
 
     def describe(self, stats: Array) -> str:
         return text.measure(stats[MEAN], self.spread)
+
+
+def _summed(counts: Array) -> Array:
+    """The sum along the last axis. That is short, which makes `sum` several times slower."""
+    return np.asarray(np.einsum("...c->...", counts))

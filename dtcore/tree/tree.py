@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from dtcore.tree.splits import MISSING, NONE, Splits
 from dtcore.tree.stop import CODE, Stop
 from dtcore.tree.target import ROWS
 from dtcore.util.arrays import Array, followed, ranges, run_starts, smallest_type, where
+from dtcore.util.lazy import lazy
 
 Path = tuple[int, ...]
 """The branches that lead from the root to a node."""
@@ -76,29 +76,29 @@ class Tree:
         tree.stop[cut[kept]] = CODE[stop]
         return tree
 
-    @cached_property
+    @lazy
     def is_leaf(self) -> Array:
         return np.asarray(self.splits.branches == 0)
 
-    @cached_property
+    @lazy
     def roots(self) -> Array:
         return where(self.depth == 0)
 
-    @cached_property
+    @lazy
     def root(self) -> Array:
         """Each node's root."""
         return self.roots.repeat(self.size[self.roots])
 
-    @cached_property
+    @lazy
     def _by_depth(self) -> Array:
         return self.depth.astype(smallest_type(self.depth.max() + 1)).argsort(kind="stable")
 
-    @cached_property
+    @lazy
     def levels(self) -> list[Array]:
         """The nodes at each depth."""
         return np.split(self._by_depth, run_starts(self.depth[self._by_depth])[1:])
 
-    @cached_property
+    @lazy
     def child(self) -> Array:
         """The node at the end of each branch of `splits`."""
         # In order of depth, the nodes below the roots come in the order of their parents' branches.
@@ -107,31 +107,31 @@ class Tree:
         child[ranges(splits.start[order], splits.branches[order])] = order[len(self.roots) :]
         return child
 
-    @cached_property
+    @lazy
     def parent(self) -> Array:
         """A root is its own parent."""
         parent = np.arange(len(self))
         parent[self.child] = self.splits.node
         return parent
 
-    @cached_property
+    @lazy
     def size(self) -> Array:
         """The number of nodes in each subtree, which ends with its last child's last child…"""
         inner, last = where(self.splits.branches), np.arange(len(self))
         last[inner] = self.child[self.splits.start[inner] + self.splits.branches[inner] - 1]
         return followed(last) - np.arange(len(self)) + 1
 
-    @cached_property
+    @lazy
     def leaves(self) -> Array:
         """The number of leaves in each subtree."""
         return self._count_below(self.is_leaf)
 
-    @cached_property
+    @lazy
     def has_hand_made(self) -> Array:
         """Whether each subtree holds a hand-made split."""
         return self._count_below(self.by_hand) > 0 if self.by_hand.any() else self.by_hand
 
-    @cached_property
+    @lazy
     def bases(self) -> Array:
         """What each node predicts from: its statistics or, with no rows, its nearest ancestor's."""
         empty = self.stats[:, ROWS] == 0
@@ -143,7 +143,7 @@ class Tree:
             bases[empty[source]] = self.root_basis
         return bases
 
-    @cached_property
+    @lazy
     def columns_used(self) -> list[int]:
         return list(where(np.bincount(self.splits.column + 1)[1:]).tolist())
 
@@ -152,7 +152,7 @@ class Tree:
         """Whether every leaf has a reason of the algorithm's to stop."""
         return not np.isin(self.stop[self.is_leaf], (CODE[None], CODE[Stop.PRUNED])).any()
 
-    @cached_property
+    @lazy
     def links(self) -> tuple[Array, Array, Array]:
         """The way down, in the form that takes fewest passes over many rows.
 
