@@ -88,7 +88,8 @@ class _Grower:
         self.builder.stop(numbers, stop)
         if not len(live := where(stop == 0)):
             return iter(())
-        return iter([_Level(numbers[live], batch.only(live), depth[live], bottleneck[live])])
+        batch = batch.only(live, self._report)
+        return iter([_Level(numbers[live], batch, depth[live], bottleneck[live])])
 
     def _expand(self, level: _Level) -> Iterator[_Level]:
         """Split each node in the best way, and give the children that may grow on."""

@@ -83,9 +83,10 @@ class MemoryBatch(Batch):
         for step in spread(splits, self.entries, branch):
             yield Children(step.parent, step.branch, self._after(self._index, step))
 
-    def only(self, nodes: Array) -> "MemoryBatch":
+    def only(self, nodes: Array, progress: Progress = silent) -> "MemoryBatch":
         if self._parent is not None and (nodes[1:] > nodes[:-1]).all():
             batch = self._after(self._parent[0], self._parent[1].only(nodes))
+            batch.index(progress)  # now, so that the parent's can be freed
         else:
             entries = self.entries.take(self.entries.positions(nodes), self.entries.sizes[nodes])
             batch = MemoryBatch(self.dataset, self.indexer, entries)

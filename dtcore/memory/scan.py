@@ -48,15 +48,13 @@ class Scanner:
         self.criterion, self.terms, self.each = criterion, terms, terms.each
         self.starts, self.sizes = terms.entries.starts, terms.entries.sizes
         self.ends = self.starts + self.sizes - 1
-        self._drop = self._any_drop
+        two_classes = isinstance(criterion, Gini) and terms.classes == 2
+        self.by_moments = isinstance(criterion, Variance) or two_classes
+        self.by_classes = isinstance(criterion, (Gini, Entropy)) and not two_classes
         # What the columns share is made here, before threads ask for it together.
-        if isinstance(criterion, Variance) or (isinstance(criterion, Gini) and terms.classes == 2):
-            self._drop, _ = (
-                self._variance_drop,
-                (terms.moment, terms.uniform and self._plain_factor),
-            )
-        elif isinstance(criterion, (Gini, Entropy)):
-            self._drop = self._class_drop
+        if self.by_moments:
+            _ = terms.moment, terms.uniform and self._plain_factor
+        elif self.by_classes:
             _ = self._class_runs, terms.uniform and self._plain_class_terms
 
     def scan(self, order: Array, known: Array | None = None) -> tuple[Array, Sides]:
@@ -66,7 +64,12 @@ class Scanner:
         else:
             weight = self.terms.weight.take(order)
             sides = self._sides(weight if known is None else weight * known)
-        drop = self._drop(order, known, sides)
+        if self.by_moments:
+            drop = self._variance_drop(order, known, sides)
+        elif self.by_classes:
+            drop = self._class_drop(order, known, sides)
+        else:
+            drop = self._any_drop(order, sides)
         drop[:, self.ends] = BARRED
         return drop, sides
 
@@ -112,7 +115,7 @@ class Scanner:
         drop *= self._plain_factor if self.terms.uniform and known is None else self._factor(sides)
         return drop
 
-    def _any_drop(self, order: Array, known: Array | None, sides: Sides) -> Array:
+    def _any_drop(self, order: Array, sides: Sides) -> Array:
         """From each class's running weight, for a stretch of the order at a time."""
         impurity, classes = self.criterion.weighted_impurity, self.terms.classes
         drop, node, step = np.empty(order.shape), self.terms.entries.node, SUMS_AT_ONCE // classes

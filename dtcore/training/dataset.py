@@ -105,7 +105,7 @@ class Batch(ABC):
         """All children of the nodes that have a split, as many at a time as memory allows."""
 
     @abstractmethod
-    def only(self, nodes: Array) -> "Batch":
+    def only(self, nodes: Array, progress: Progress = silent) -> "Batch":
         """Some of the nodes. One may be given several times."""
 
     @abstractmethod
