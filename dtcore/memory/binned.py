@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,13 @@ from dtcore.util.numeric import fixed
 
 # Nodes are scored in runs that have about this many bins × classes.
 SUMS_AT_ONCE = 1 << 20
+
+
+class Coded(NamedTuple):
+    """One column: some values in ascending order, and each entry's among them, or −1 if missing."""
+
+    values: Array
+    codes: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,40 +43,30 @@ class Binned:
     """The number of entries in each bin."""
 
     @classmethod
-    def of(cls, columns: Sequence[int], coded: Sequence[tuple[Array, Array]]) -> "Binned":
-        """At one node. `coded` has each column's different values, and each entry's among them."""
-        sizes = np.array([len(values) for values, _ in coded])
-        bin = np.array([codes for _, codes in coded]).T.astype(np.intp, order="C")
-        bin += starts_of(sizes)
-        values = np.concatenate([values for values, _ in coded])
-        return cls(np.array(columns), bin, sizes[None], values, np.bincount(bin.ravel()))
+    def of(cls, columns: Sequence[int], coded: Sequence[Coded]) -> "Binned":
+        """At one node."""
+        sizes = np.array([len(own.values) + 1 for own in coded])  # the last is for the missing
+        values = np.concatenate([part for own in coded for part in (own.values, [np.nan])])
+        codes = np.array([own.codes for own in coded], np.int32)
+        codes += (codes < 0) * sizes[:, None].astype(np.int32)
+        bin = np.add(codes.T, starts_of(sizes), order="C").ravel()
+        bin, sizes, kept, counts = _without_empty_bins(bin, sizes[None])
+        return cls(np.array(columns), bin, sizes, values.take(kept), counts)
 
     @lazy
     def _edges(self) -> Array:
         """Where each node's bins begin, and where the last node's end."""
-        return np.concatenate(([0], self.sizes.sum(axis=1).cumsum()))
+        return np.concatenate(([0], np.einsum("nc->n", self.sizes).cumsum()))
 
     def after(self, step: Step) -> "Binned":
         """At a step's children. Each gets a copy of its parent's bins, and the empty ones go."""
-        sizes, width = self.sizes.take(step.parent, axis=0), len(self.columns)
-        edges = np.concatenate(([0], sizes.cumsum()))
-        shift = edges[:-1:width] - self._edges.take(step.parent)
+        sizes, start = self.sizes.take(step.parent, axis=0), self._edges.take(step.parent)
+        shift = starts_of(self._edges.take(step.parent + 1) - start) - start
         bin = self.bin.take(step.source, axis=0).ravel()
-        bin += shift.repeat(step.entries.sizes * width)
-        if edges[-1] > 8 * len(bin):  # there are many branches, so most copies are empty
-            kept, bin, counts = np.unique(bin, return_inverse=True, return_counts=True)
-            edges = kept.searchsorted(edges)
-        else:
-            counts = np.zeros(edges[-1], np.intp)
-            np.add.at(counts, bin, 1)
-            used, number = counts > 0, np.zeros(edges[-1] + 1, np.intp)
-            number[1:] = used
-            kept = where(used)
-            number.cumsum(out=number)
-            bin, edges, counts = number.take(bin), number.take(edges), counts.take(kept)
-        sizes = (edges[1:] - edges[:-1]).reshape(-1, width)
-        kept -= shift.repeat(edges[width::width] - edges[:-1:width])
-        return Binned(self.columns, bin.reshape(-1, width), sizes, self.values.take(kept), counts)
+        bin += shift.repeat(step.entries.sizes * len(self.columns))
+        bin, sizes, kept, counts = _without_empty_bins(bin, sizes)
+        kept -= shift.repeat(np.einsum("nc->n", sizes))
+        return Binned(self.columns, bin, sizes, self.values.take(kept), counts)
 
     def order(self, column: int) -> Array:
         """The entries, node after node, by their value in one column."""
@@ -99,6 +97,23 @@ class Binned:
                 rows = _add(np.zeros(len(counts), np.int64), bin, terms.rows[own])
             layout = self.columns, self.sizes[nodes].ravel(), self.values[bins]
             yield Bins(first, terms.stats[nodes], tolerance[nodes], *layout, sums, rows)
+
+
+def _without_empty_bins(bin: Array, sizes: Array) -> tuple[Array, Array, Array, Array]:
+    """Gives `bin` and `sizes` anew, the old numbers of the bins that are kept, and their counts."""
+    edges = np.concatenate(([0], sizes.cumsum()))
+    if edges[-1] > 8 * len(bin):  # as after a split with many branches
+        kept, bin, counts = np.unique(bin, return_inverse=True, return_counts=True)
+        edges = kept.searchsorted(edges)
+    else:
+        counts = np.zeros(edges[-1], np.intp)
+        np.add.at(counts, bin, 1)
+        used, number = counts > 0, np.empty(edges[-1] + 1, np.intp)
+        number[0], number[1:], kept = 0, used, where(used)
+        number.cumsum(out=number)
+        bin, edges, counts = number.take(bin), number.take(edges), counts.take(kept)
+    sizes = (edges[1:] - edges[:-1]).reshape(sizes.shape)
+    return bin.reshape(-1, sizes.shape[1]), sizes, kept, counts
 
 
 def _add(sums: Array, bin: Array, per_entry: Array | int) -> Array:

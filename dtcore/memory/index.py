@@ -9,21 +9,21 @@ import numpy as np
 import pandas as pd
 
 from dtcore.errors import Progress
-from dtcore.memory.binned import Binned
+from dtcore.memory.binned import Binned, Coded
 from dtcore.memory.orders import Divider, Orders
 from dtcore.memory.rows import Rows
 from dtcore.memory.sorting import MISSING_RANK, sort_numbers
 from dtcore.tree.route import Entries, Step
 from dtcore.tree.target import Classification
-from dtcore.util.arrays import Array, smallest_type, where
+from dtcore.util.arrays import Array
 from dtcore.util.threads import in_threads
 
 # Columns are worked on in blocks of about this many elements: few enough to stay in the cache,
 # and enough that a small table needs only a few calls into numpy.
 BLOCK_ELEMENTS, BINNED_ELEMENTS = 1 << 18, 1 << 19
-# Numbers are binned if their different values × the classes are no more than this. On a small
-# table with few classes all are, since a second kind of block costs more calls than it saves.
-FEW_SUMS, SMALL_TABLE, FEW_CLASSES = 1024, 1 << 19, 3
+# Numbers are binned if their different values × the classes are no more than FEW_SUMS. All are if
+# the table's elements × classes are few, since a second kind of block costs more than it saves.
+FEW_SUMS, SMALL_TABLE = 1 << 10, 1 << 20
 # Nodes with less than this share of the rows are quicker indexed afresh than picked out.
 SMALL_NODE = 0.1
 KEPT_UP_TO = 1 << 20
@@ -119,9 +119,9 @@ class Indexer:
         """Of one node."""
         features = self.rows.schema.features
         elements = len(rows) * len(features)
-        bin_all = elements <= SMALL_TABLE and self.classes <= FEW_CLASSES
+        bin_all = elements * self.classes <= SMALL_TABLE
 
-        def work(position: int) -> Orders | tuple[Array, Array]:
+        def work(position: int) -> Orders | Coded:
             progress("Sorting", position / len(features))
             values = self.rows.searched(features[position], rows)
             if values.dtype.kind != "f":
@@ -135,7 +135,9 @@ class Indexer:
 
         done = in_threads(work, range(len(features)), elements)
         coded = {
-            column: own for column, own in zip(features, done, strict=True) if type(own) is tuple
+            column: own
+            for column, own in zip(features, done, strict=True)
+            if isinstance(own, Coded)
         }
         kinds: dict[tuple[bool, bool], list[Orders]] = {}
         while done:
@@ -146,26 +148,20 @@ class Indexer:
         return Index(binned, [_stacked(alike) for alike in kinds.values()])
 
 
-def _coded_categories(codes: Array) -> tuple[Array, Array]:
-    """The different values, with the missing last, and each entry's place among them."""
-    used = np.zeros(int(codes.max()) + 2, bool)
-    codes = codes.astype(np.intp)
-    used[codes] = True  # a missing value's −1 marks the last
-    values = where(used).astype(float)
-    values[values == len(used) - 1] = np.nan
-    return values, (used.cumsum() - 1).astype(smallest_type(len(values))).take(codes)
+def _coded_categories(codes: Array) -> Coded:
+    return Coded(np.arange(int(codes.max()) + 1.0), codes)
 
 
-def _coded_numbers(values: Array, most: int) -> tuple[Array, Array] | None:
-    """Likewise, unless there are more different values than `most`. A sample may show that."""
+def _coded_numbers(values: Array, most: int) -> Coded | None:
+    """None if there are more different values than `most`. A sample may show that."""
     if len(values) > 8 * most and len(pd.unique(values[:: len(values) // (4 * most + 1)])) > most:
         return None
-    codes, different = pd.factorize(values, use_na_sentinel=False)
+    codes, different = pd.factorize(values)
     if len(different) > most:
         return None
-    order, place = different.argsort(), np.empty(len(different), smallest_type(len(different)))
+    order, place = different.argsort(), np.full(len(different) + 1, -1, np.int32)
     place[order] = np.arange(len(order))
-    return different.take(order), place.take(codes)
+    return Coded(different.take(order), place.take(codes))
 
 
 def _stacked(single: list[Orders]) -> Orders:

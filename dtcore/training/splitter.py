@@ -92,8 +92,7 @@ class TwoWaySplits(ColumnSplits):
 
         def remaining(left: Array, cuts: Array | slice) -> Array:
             sides = np.empty((len(left), 2, left.shape[1]))
-            sides[:, 0] = left
-            np.subtract(both[:, cuts], left, out=sides[:, 1])
+            sides[:, 0], sides[:, 1] = left, both[:, cuts] - left
             impurity: Array = np.add(*criterion.weighted_impurity(sides[:width]))
             if constraints.limits_branches or rule.is_strict:
                 impurity[~self._allowed(bins, totals, sides, cuts)] = np.inf
