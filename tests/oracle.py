@@ -16,6 +16,8 @@ def impurity(rows, kind):
     classes = Counter()
     for y, weight in rows:
         classes[y] += weight / total
+    if kind == "error":
+        return 1 - max(classes.values())
     if kind == "gini":
         return 1 - sum(p * p for p in classes.values())
     return -sum(p * math.log2(p) for p in classes.values())

@@ -57,3 +57,9 @@ def random_table(seed, classes=2, gaps=0.0, rows=None, categories=True):
     ranks = signal.rank(method="first").astype(int) - 1
     frame["y"] = [f"k{r * classes // rows}" for r in ranks] if classes else signal.round(2)
     return frame
+
+
+def sort_every_number(monkeypatch):
+    """Keep columns of numbers in sorted orders, as those of a large table are."""
+    monkeypatch.setattr("dtcore.memory.index.SMALL_TABLE", 0)
+    monkeypatch.setattr("dtcore.memory.index.FEW_SUMS", 0)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
-from support import random_table, shape, titles
+from support import random_table, shape, sort_every_number, titles
 
 import dtcore
 from dtcore.exploration import opening, operations
@@ -78,10 +78,20 @@ def test_a_weight_is_that_many_copies_of_the_row(classes):
 
 @every_setting
 @every_task
-def test_blocks_steps_and_threads_do_not_matter(classes, options, monkeypatch):
+@pytest.mark.parametrize("sort", [False, True])
+def test_blocks_steps_and_threads_do_not_matter(classes, options, sort, monkeypatch):
     frame = random_table(7, classes, 0.2, rows=150)
     expected = dtcore.grow(frame, "y", **options)
     monkeypatch.setattr("dtcore.memory.index.BLOCK_ELEMENTS", 64)
+    if sort:
+        sort_every_number(monkeypatch)
+    monkeypatch.setattr("dtcore.memory.index.BINNED_ELEMENTS", 64)
+    monkeypatch.setattr("dtcore.memory.index.KEPT_UP_TO", 0)
+    monkeypatch.setattr("dtcore.memory.binned.SUMS_AT_ONCE", 40)
+    monkeypatch.setattr("dtcore.training.splitter.SUMS_AT_ONCE", 40)
+    monkeypatch.setattr("dtcore.tree.route.STACKED_UP_TO", 0)
+    monkeypatch.setattr("dtcore.tree.splits.LOOKUP_PLACES", 0)
+    monkeypatch.setattr("dtcore.tree.descend.MOST_VISITS", 9)
     monkeypatch.setattr("dtcore.tree.route.STEP_ENTRIES", 40)
     monkeypatch.setattr("dtcore.util.threads.THREADED_FROM", 0)
     monkeypatch.setattr("dtcore.tree.predict.CHUNK_ELEMENTS", 50)

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from support import leaves, random_table
+from support import leaves, random_table, sort_every_number
 
 import dtcore
 from dtcore.exploration.operations import ranking_at
@@ -16,8 +16,17 @@ TASKS = {
     "gini, 4": (4, "gini", "gini", "gini_drop"),
     "entropy, 2": (2, "entropy", "entropy", "gain"),
     "entropy, 5": (5, "entropy", "entropy", "gain"),
+    "error, 2": (2, "misclassification", "error", "error_drop"),
+    "error, 3": (3, "misclassification", "error", "error_drop"),
     "regression": (0, "squared-error", "variance", "variance_drop"),
 }
+
+
+@pytest.fixture(autouse=True, params=["binned", "sorted"])
+def index(request, monkeypatch):
+    """Every test runs on the plain splitter, and on the kernel that large tables get."""
+    if request.param == "sorted":
+        sort_every_number(monkeypatch)
 
 
 @pytest.mark.parametrize("algorithm", ["cart", "id3"])
@@ -79,7 +88,7 @@ def test_a_whole_column_lists_every_candidate(task, column, monkeypatch):
 
 
 @pytest.mark.parametrize("gaps", [0, 0.2])
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", [task for task in TASKS if "error" not in task])
 def test_the_root_is_scikit_learns(task, gaps):
     classes, criterion, _, key = TASKS[task]
     for seed in range(5):
