@@ -1,4 +1,4 @@
-"""Our trees as scikit-learn estimators. They take DataFrames with text and gaps as they are."""
+"""Our trees as scikit-learn estimators. They take text and missing values as they are."""
 
 from dataclasses import replace
 from numbers import Integral
@@ -130,7 +130,7 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         return weight
 
     def _new_rows(self, X: Any) -> NewRows:
-        """Gaps and unseen categories are routine here, and give no warning."""
+        """Missing values and unseen categories are routine here, and give no warning."""
         check_is_fitted(self, "model_")
         frame = self._frame(X, reset=False).set_axis(self._names, axis=1)
         return self.model_.conform(Raw.of(frame, {"format": "DataFrame"}), Options())

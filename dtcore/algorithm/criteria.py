@@ -105,6 +105,8 @@ class ClassCriterion(Criterion):
 
 
 class Gini(ClassCriterion):
+    """The chance that two rows drawn from a node differ in class."""
+
     option = impurity_name = "gini"
     drop = Figure("gini_drop", "drop", "drop in gini")
 
@@ -117,6 +119,8 @@ class Gini(ClassCriterion):
 
 
 class Entropy(ClassCriterion):
+    """The bits that it takes to name the class of a row drawn from a node."""
+
     option = impurity_name = "entropy"
     drop = Figure("gain", "gain", "gain")
 
@@ -154,6 +158,8 @@ class GainRatio(Entropy):
 
 
 class Misclassification(ClassCriterion):
+    """The share of a node's rows that its commonest class gets wrong."""
+
     option, impurity_name = "misclassification", "error"
     drop = Figure("error_drop", "drop", "drop in error")
     strictly_concave = False
@@ -167,6 +173,8 @@ class Misclassification(ClassCriterion):
 
 
 class Variance(Criterion):
+    """The mean squared distance of the target from its mean."""
+
     option, impurity_name = "squared-error", "variance"
     drop = Figure("variance_drop", "drop", "drop in variance")
     for_regression = True

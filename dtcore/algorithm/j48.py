@@ -13,6 +13,8 @@ from dtcore.util.arrays import Array, where
 
 
 class J48Thresholds(ThresholdRule):
+    """Weka's rules for the thresholds of a column of numbers."""
+
     is_strict = True
 
     def fewest_rows(self, facts: TrainingFacts, known_rows: Array) -> Array:
@@ -36,6 +38,8 @@ class J48Thresholds(ThresholdRule):
 
 
 class J48Selector(Selector):
+    """Weka's rules for choosing a column. It must gain something, and nearly the average."""
+
     tolerance = 1e-6
     needs_gain = True
     slack = 1e-3

@@ -44,8 +44,8 @@ def look_ahead(ranking: Ranking, progress: Progress = silent) -> dict[int, Looka
             first = set(range(min(grid, choices.count)))
         totals = _two_levels(ranking, choices, sorted(first), report)
         if isinstance(choices, Thresholds):  # once more, between the best one's neighbours
-            best, reach = _first_best(totals), choices.count // (grid - 1)
-            near = _evenly(max(best - reach, 0), min(best + reach, choices.count - 1), grid)
+            best, extent = _first_best(totals), choices.count // (grid - 1)
+            near = _evenly(max(best - extent, 0), min(best + extent, choices.count - 1), grid)
             totals |= _two_levels(ranking, choices, sorted({*near} - first), report)
         best = _first_best(totals)
         result[ranked.column] = Lookahead(*totals[best], len(totals), choices.count)

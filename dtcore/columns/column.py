@@ -26,7 +26,7 @@ class Spelling:
 
     decimal: str | None = None
     date_order: str | None = None
-    gaps: tuple[str, ...] = ()
+    missing_words: tuple[str, ...] = ()
     """The words that mean a missing value, besides a blank and ?."""
     keep_case: bool = False
     lenient: bool = False
@@ -34,7 +34,7 @@ class Spelling:
     percent: bool = False
     first_year: int | None = None
     """Two-digit years fall in the hundred years from this one."""
-    gap_category: str | None = None
+    missing_category: str | None = None
     """The category, such as NA, that a missing value means if training had no missing values."""
     duration: bool = False
     """Whether the numbers are durations, in seconds."""
@@ -62,15 +62,15 @@ class Field:
     @cached_property
     def missing_sentinels(self) -> list[float]:
         """The values, such as -999 or 9999-12-31, that mean missing however they are written."""
-        words, spelling = [word.strip() for word in self.spelling.gaps], self.spelling
+        words, spelling = [word.strip() for word in self.spelling.missing_words], self.spelling
         values = numbers(words, spelling.decimal or "point")
         if words and self.kind == "date":
             values = dates(words, spelling.date_order or "dmy", spelling.first_year)
         return list(values[np.isfinite(values)].tolist())
 
-    def without_gap_values(self, values: Array) -> Array:
+    def without_sentinels(self, values: Array) -> Array:
         """The values with NaN in place of each of the `missing_sentinels`."""
-        if not (self.spelling.gaps and self.missing_sentinels):
+        if not (self.spelling.missing_words and self.missing_sentinels):
             return values
         return np.where(np.isin(values, self.missing_sentinels), np.nan, values)
 
@@ -108,8 +108,8 @@ class Field:
     def spellings(self) -> list[list[str]]:
         """The cells that mean each category. A spelling that two could claim means neither."""
         own = [[category, *self.aliases.get(category, ())] for category in self.categories]
-        if self.spelling.gap_category in self.codes:
-            own[self.codes[self.spelling.gap_category or ""]].append("")
+        if self.spelling.missing_category in self.codes:
+            own[self.codes[self.spelling.missing_category or ""]].append("")
         others = other_spellings(self.categories)
         claims = Counter(
             key for pair in zip(own, others, strict=True) for key in {*map(self.key, chain(*pair))}

@@ -68,7 +68,7 @@ class _ColumnReader:
         self, raw: Raw, options: Options, asked: dict[int, Kind], progress: Progress = silent
     ) -> None:
         self.raw, self.options, self.asked = raw, options, asked
-        self.always_missing = numbers.ALWAYS_GAPS | {word.strip() for word in options.gaps}
+        self.always_missing = numbers.ALWAYS_MISSING | {word.strip() for word in options.gaps}
         self.words: dict[int, Words] = {}
         self.kinds: dict[int, Kind] = {}
         for index, cells in enumerate(raw.columns):
@@ -77,7 +77,9 @@ class _ColumnReader:
                 self.words[index] = Words.of(cells)
                 self.kinds[index] = self._kind(index)
         self.conventions = self._conventions()
-        self.native_spelling = Spelling(decimal=self.conventions.decimal, gaps=options.gaps)
+        self.native_spelling = Spelling(
+            decimal=self.conventions.decimal, missing_words=options.gaps
+        )
 
     def column(self, index: int, trained: Spelling | None) -> Column:
         if index in self.words:
@@ -156,9 +158,9 @@ class _ColumnReader:
                 f"{text.plural(words.counts[strays].sum(), 'such cell is', 'such cells are')} "
                 "taken as missing; --categorical reads the column as text."
             )
-        spelling = replace(spelling, gaps=self.options.gaps, lenient=bool(strays.any()))
+        spelling = replace(spelling, missing_words=self.options.gaps, lenient=bool(strays.any()))
         field = Field(name, kind, (), spelling)
-        values, labels = field.without_gap_values(values), None
+        values, labels = field.without_sentinels(values), None
         if self.raw.layout["format"] == "DataFrame" and len(values) <= 1001:
             own: dict[float, Any] = {}
             for value, original in zip(values[:-1].tolist(), words.originals, strict=True):
@@ -239,9 +241,11 @@ class _ColumnReader:
             )
         if index not in self.asked:
             notes += about_text(name, words, self.raw, self.always_missing)
-        spelling = Spelling(gaps=(*self.options.gaps, *sorted(missing_words)), keep_case=keep_case)
-        if (word := numbers.only_gap_word(groups)) and not words.count(words.among(missing)):
-            spelling = replace(spelling, gap_category=word)
+        spelling = Spelling(
+            missing_words=(*self.options.gaps, *sorted(missing_words)), keep_case=keep_case
+        )
+        if (word := numbers.only_missing_word(groups)) and not words.count(words.among(missing)):
+            spelling = replace(spelling, missing_category=word)
         labels = None
         if self.raw.layout["format"] == "DataFrame":
             commonest = map(words.commonest, groups.values())
@@ -256,11 +260,11 @@ class _ColumnReader:
         """
         words = self.words[index]
         if trained:
-            return frozenset(trained.gaps) - set(self.options.gaps)
+            return frozenset(trained.missing_words) - set(self.options.gaps)
         if index in self.asked and words.numbers and self._mostly(words, words.numbers):
             return frozenset(words.missing_words - set(self.options.not_gaps))
         found = self.conventions.missing_words.intersection(words.words)
-        has_blanks = found and words.count(words.among(numbers.ALWAYS_GAPS))
+        has_blanks = found and words.count(words.among(numbers.ALWAYS_MISSING))
         return frozenset() if has_blanks else found
 
 

@@ -51,7 +51,7 @@ def native_column(name: str, cells: Cells, spelling: Spelling) -> Column:
         large = max(np.fmax.reduce(values), -np.fmin.reduce(values)) >= numbers.EXACT_BELOW
         problem = TOO_LONG if large and _were_merged(cells, values) else None
     field = Field(name, "date" if dtype.kind == "M" else "number", (), spelling)
-    return Column(field, field.without_gap_values(values), problem, tuple(notes))
+    return Column(field, field.without_sentinels(values), problem, tuple(notes))
 
 
 def native_values(cells: Cells) -> Array:

@@ -79,7 +79,7 @@ class Words:
     @cached_property
     def missing_words(self) -> set[str]:
         """The words, such as NA, that would mean a missing value among numbers."""
-        return {w for w in self.words if len(w) < 9 and w.lower() in numbers.GAP_WORDS}
+        return {w for w in self.words if len(w) < 9 and w.lower() in numbers.MISSING_WORDS}
 
     @cached_property
     def _probe(self) -> list[str]:

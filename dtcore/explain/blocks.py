@@ -10,12 +10,16 @@ from dtcore.util.text import visible
 
 @dataclass(frozen=True)
 class Heading:
+    """The title of a part of an explanation."""
+
     text: str
     level: int = 3
 
 
 @dataclass(frozen=True)
 class Prose:
+    """A paragraph."""
+
     text: str
 
 
@@ -33,11 +37,13 @@ class Formula:
 
 @dataclass(frozen=True)
 class Grid:
+    """A table."""
+
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     labels: int = 1
     """How many of the first columns are text. The others are aligned as numbers."""
-    gap: int = 2
+    spacing: int = 2
     turns: bool = False
     """Whether it reads as well with its rows as columns."""
 
@@ -54,7 +60,8 @@ class Grid:
             return cell + space if index < self.labels else space + cell
 
         return [
-            (" " * self.gap).join(padded(*cell) for cell in enumerate(row)).rstrip() for row in rows
+            (" " * self.spacing).join(padded(*cell) for cell in enumerate(row)).rstrip()
+            for row in rows
         ]
 
 

@@ -16,25 +16,25 @@ from dtcore.util import text
 class Region:
     """One column's part of a rule: the share of a row that gets through, by its value."""
 
-    gap: float = 1.0
+    missing: float = 1.0
     """For a missing value, or a category that `codes` does not name."""
     above: float = -math.inf
     up_to: float = math.inf
     codes: tuple[tuple[int, float], ...] = ()
 
     def through(self, split: Split, branch: int) -> "Region":
-        gap = self.gap * split.missing[branch]
+        missing = self.missing * split.missing[branch]
         if split.groups:
             own = {c: float(b == branch) for b, group in enumerate(split.groups) for c in group}
             before = dict(self.codes)
             shares = (
-                (code, before.get(code, self.gap) * own.get(code, split.missing[branch]))
+                (code, before.get(code, self.missing) * own.get(code, split.missing[branch]))
                 for code in sorted(own.keys() | before.keys())
             )
-            return Region(gap, codes=tuple(pair for pair in shares if pair[1] != gap))
+            return Region(missing, codes=tuple(pair for pair in shares if pair[1] != missing))
         # A branch for the missing rows alone lies beyond the last bound, where no value is.
         bounds = (-math.inf, *split.cuts, math.inf, -math.inf)
-        return Region(gap, max(self.above, bounds[branch]), min(self.up_to, bounds[branch + 1]))
+        return Region(missing, max(self.above, bounds[branch]), min(self.up_to, bounds[branch + 1]))
 
     @property
     def takes_numbers(self) -> bool:
@@ -42,7 +42,9 @@ class Region:
 
     def whole_codes(self, field: Field) -> list[int]:
         shares = dict(self.codes)
-        return [code for code in range(len(field.categories)) if shares.get(code, self.gap) == 1]
+        return [
+            code for code in range(len(field.categories)) if shares.get(code, self.missing) == 1
+        ]
 
     def describe(self, field: Field, has_missing: bool, most: int | None, bracketed: bool) -> str:
         """Missing values are named only where the data had any."""
@@ -61,8 +63,8 @@ class Region:
             known = f"{name} > {low}" if low else f"{name} is not missing"
             known = f"{low + ' < ' if low else ''}{name} ≤ {high}" if high else known
         if known is None:
-            return f"{name} is missing" if self.gap else f"{name} has no possible value"
-        if self.gap < 1 or not has_missing:
+            return f"{name} is missing" if self.missing else f"{name} has no possible value"
+        if self.missing < 1 or not has_missing:
             return known
         return f"({known} or missing)" if bracketed else f"{known} or missing"
 
@@ -80,21 +82,21 @@ def regions(
 
 
 def region_of(root: Node, path: Path) -> dict[int, Region]:
-    reach: dict[int, Region] = {}
+    region: dict[int, Region] = {}
     for node, branch in zip(root.lineage(path), path, strict=False):
-        reach = _further(reach, node, branch)
-    return reach
+        region = _further(region, node, branch)
+    return region
 
 
-def _further(reach: dict[int, Region], parent: Node, branch: int) -> dict[int, Region]:
+def _further(region: dict[int, Region], parent: Node, branch: int) -> dict[int, Region]:
     assert parent.split is not None
     column = parent.split.column
-    return reach | {column: reach.get(column, Region()).through(parent.split, branch)}
+    return region | {column: region.get(column, Region()).through(parent.split, branch)}
 
 
-def rule(schema: Schema, reach: dict[int, Region], most: int | None = None) -> str:
+def rule(schema: Schema, region: dict[int, Region], most: int | None = None) -> str:
     parts = [
-        own.describe(schema.fields[c], c in schema.has_missing, most, len(reach) > 1)
-        for c, own in reach.items()
+        own.describe(schema.fields[c], c in schema.has_missing, most, len(region) > 1)
+        for c, own in region.items()
     ]
     return " and ".join(parts)

@@ -8,7 +8,7 @@ import numpy as np
 from dtcore.columns.typed import typed_value
 from dtcore.errors import DtreeError
 from dtcore.model import Model
-from dtcore.read.numbers import ALWAYS_GAPS, GAP_WORDS
+from dtcore.read.numbers import ALWAYS_MISSING, MISSING_WORDS
 from dtcore.tree.predict import decision_path, leaf_values, predictions
 from dtcore.tree.tree import Path
 from dtcore.util.arrays import Array, owners
@@ -37,6 +37,8 @@ def find_node(model: Model, wanted: str, after: Path) -> tuple[Path, int, int]:
 
 @dataclass(frozen=True, eq=False)
 class Answer:
+    """The prediction for one row, and the leaves that it ends in."""
+
     ends: list[tuple[Path, float]]
     value: Array
     """The probabilities of the classes, or the number."""
@@ -53,13 +55,15 @@ def ask(model: Model, typed: Mapping[int, str]) -> Answer:
         field, cell = model.schema.fields[column], typed.get(column, "").strip()
         if field.kind == "category":
             values[column] = np.array([field.code_of(cell)])
-            unseen += [field.name] if values[column][0] < 0 and cell not in ALWAYS_GAPS else []
+            unseen += [field.name] if values[column][0] < 0 and cell not in ALWAYS_MISSING else []
         else:
             is_missing = (
-                cell in ALWAYS_GAPS or cell.lower() in GAP_WORDS or cell in field.spelling.gaps
+                cell in ALWAYS_MISSING
+                or cell.lower() in MISSING_WORDS
+                or cell in field.spelling.missing_words
             )
             number = np.nan if is_missing else typed_value(cell, field)
-            values[column] = field.without_gap_values(np.array([number]))
+            values[column] = field.without_sentinels(np.array([number]))
     target, row = model.schema.target, np.zeros(1, int)
     rates = leaf_values(model.root, target.rates, values, row)[0]
     predicted = predictions(model.root, target, values, row)[0]

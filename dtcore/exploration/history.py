@@ -13,6 +13,8 @@ NODE_BYTES = 450
 
 
 class Change(NamedTuple):
+    """A new model, and what to tell the user of it."""
+
     model: Model
     name: str
     """A few words, to follow 'Undid'."""
@@ -33,6 +35,8 @@ class _Step(NamedTuple):
 
 
 class Exploration:
+    """The current model, with those that undo and redo lead to."""
+
     def __init__(self, model: Model, saved: bool = True) -> None:
         self._steps = [_Step(Change(model, "", ""), 0, ())]
         self._at = 0

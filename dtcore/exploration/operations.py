@@ -85,7 +85,7 @@ def next_step(model: Model, path: Path, progress: Progress = silent) -> Change:
 
         waiting = iter(sorted(waiting, key=worth_of, reverse=True))
     if (at := next(waiting, None)) is None:
-        more = "" if dataset.algorithm.prune == "none" else " p steps through the pruning."
+        more = "" if dataset.algorithm.prune == "none" else " Press p to step through the pruning."
         raise DtreeError(f"The tree is complete: every leaf has a reason to stop.{more}")
     ranking, name = ranking_at(model, at, progress), node_name(model.schema, root, at)
     if ranking.choice and _over_limit(model, root.at(at), ranking.choice.candidate.split):
@@ -120,7 +120,7 @@ def grow(model: Model, path: Path, progress: Progress = silent) -> Change:
     elif not path and (plan := methods.plan(dataset, grown.root, progress)):
         grown, message = grown.pruned(plan, plan.chosen), f"{message} {plan.verdict}"
     if path and next(open_leaves(grown.root, path), None) is not None:
-        message += " n goes on at the next open leaf."
+        message += " Press n for the next open leaf."
     return Change(grown, f"growing below {name}", message + note, path)
 
 

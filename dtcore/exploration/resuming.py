@@ -20,6 +20,8 @@ from dtcore.tree.target import Classification
 
 
 class Resumed(NamedTuple):
+    """A saved tree that has been opened, with its data if that was found unchanged."""
+
     model: Model
     message: str
     changed: MemoryDataset | None = None
@@ -56,8 +58,9 @@ def attach_data(model: Model, data: Source | None = None, progress: Progress = s
 def why_not_its_data(schema: Schema) -> str:
     if schema.fingerprint is None:
         return "The tree has no record of its data"
-    older = schema.fingerprint.startswith(VERSION_1)
-    return "The data has changed" + ", or this release reads its rows differently" * older
+    if schema.fingerprint.startswith(VERSION_1):
+        return "The data has changed, or this release reads its rows differently"
+    return "The data has changed"
 
 
 def _dataset_as_trained(schema: Schema, source: Source, progress: Progress) -> MemoryDataset:
@@ -100,7 +103,7 @@ def on_new_rows(model: Model, dataset: MemoryDataset, progress: Progress = silen
         and not dataset.fingerprint.startswith(f"{trained}/")
     ):
         dataset = prepare(dataset.table, replace(dataset.options, holdout=None, holdout_where=None))
-        said.append("None is held out, since the tree may have seen any. o sets a new holdout.")
+        said.append("None is held out, since the tree may have seen any. Press o to set a holdout.")
     return Change(recompute(model, dataset, progress), "recomputing", " ".join(said))
 
 

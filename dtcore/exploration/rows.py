@@ -25,7 +25,7 @@ class NodeRows:
     """Their positions in the table."""
     share: Array
     """How much of each arrives, which is less than 1 where missing values share a row out."""
-    held: Array
+    in_holdout: Array
     """Whether each is in the holdout."""
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from dtcore.columns.column import Field
-from dtcore.read.numbers import ALWAYS_GAPS, GAP_WORDS, PANDAS_MISSING
+from dtcore.read.numbers import ALWAYS_MISSING, MISSING_WORDS, PANDAS_MISSING
 from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
 from dtcore.tree.target import Classification
@@ -125,7 +125,9 @@ def python(schema: Schema, root: Node) -> str:
         classes=repr(list(classes.labels) if classes else None),
         class_weights=repr(classes.class_weights if classes else None),
         columns="".join(f"    {name!r}: {reading!r},\n" for name, reading in columns.items()),
-        missing_words=repr(sorted({*ALWAYS_GAPS, *GAP_WORDS, *map(str.lower, PANDAS_MISSING)})),
+        missing_words=repr(
+            sorted({*ALWAYS_MISSING, *MISSING_WORDS, *map(str.lower, PANDAS_MISSING)})
+        ),
         nodes="".join(f"    {node!r},  # {index}\n" for index, node in enumerate(nodes)),
         tolerance=TOLERANCE,
     )
@@ -133,7 +135,7 @@ def python(schema: Schema, root: Node) -> str:
 
 def _reading(field: Field) -> dict[str, Any]:
     if field.kind != "category":
-        missing = [*map(str.strip, field.spelling.gaps), *field.missing_sentinels]
+        missing = [*map(str.strip, field.spelling.missing_words), *field.missing_sentinels]
         return {"kind": field.kind, "decimal": field.spelling.decimal, "missing": missing}
     ignored = {"blanks": field.blanks, "zeros": field.ignores_zeros, "case": field.ignores_case}
     categories = {key: field.categories[code] for key, code in field.code_by_key.items()}

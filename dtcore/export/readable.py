@@ -20,11 +20,11 @@ _FILLS = ("#cfe4f5", "#fbe0b3", "#c4ebdd", "#f3d3e6", "#f7f2b5", "#f5cdb8", "#dc
 
 def rules(schema: Schema, root: Node, max_depth: int | None = None) -> str:
     target, lines = schema.target, []
-    for _, node, reach in regions(root, max_depth):
+    for _, node, region in regions(root, max_depth):
         said, figures = target.describe(node.basis), [_figures(schema, node, node.stats)]
         if node.holdout_stats is not None:
             figures.append(f"holdout: {_figures(schema, node, node.holdout_stats)}")
-        start = f"IF {rule(schema, reach)} THEN" if reach else "ALWAYS"
+        start = f"IF {rule(schema, region)} THEN" if region else "ALWAYS"
         lines.append(text.visible(f"{start} {target.name} = {said}  [{'; '.join(figures)}]"))
     return "\n".join(lines) + "\n"
 

@@ -140,12 +140,12 @@ class _Query:
         """The condition under which a row's whole weight reaches a column's region."""
         if field.kind != "category":
             known = self.within(field, region)
-        elif region.gap == 1:
+        elif region.missing == 1:
             others = self.among(field, [code for code, _ in region.codes], "NOT IN")
             known = others if region.codes else ALWAYS
         else:
             known = self.among(field, [code for code, share in region.codes if share == 1])
-        if region.gap < 1 or field.spelling.gap_category:
+        if region.missing < 1 or field.spelling.missing_category:
             return known
         missing = f"{self.value(field)} IS NULL"
         return missing if known == NEVER else f"({known} OR {missing})"
@@ -196,7 +196,7 @@ class _Query:
     def among(self, field: Field, codes: Iterable[int], relation: str = "IN") -> str:
         """The condition that a cell is one of some categories, matched as `Field.key` does."""
         value = written = f"CAST({self.columns[field.name]} AS TEXT)"
-        if field.spelling.gap_category:
+        if field.spelling.missing_category:
             value = f"COALESCE({value}, '')"
         if field.blanks:  # They end in a line break; the spaces indent what follows it.
             value = f"TRIM({value}, {_string(field.blanks + ' ' * 8)})"
@@ -214,9 +214,12 @@ class _Query:
             for code, share in region.codes:
                 alike[share].append(code)
             whens = [(self.among(field, codes), share) for share, codes in alike.items()]
-            otherwise = region.gap
+            otherwise = region.missing
         else:
-            whens = [(f"{self.value(field)} IS NULL", region.gap), (self.within(field, region), 1)]
+            whens = [
+                (f"{self.value(field)} IS NULL", region.missing),
+                (self.within(field, region), 1),
+            ]
             otherwise = 0
         cases = "".join(f" WHEN {test} THEN {_float(share)}" for test, share in whens)
         return f"CASE{cases} ELSE {_float(otherwise)} END" if whens else _float(otherwise)

@@ -63,6 +63,8 @@ class _Level(NamedTuple):
 
 
 class _Grower:
+    """One run of the growing loop."""
+
     def __init__(self, progress: Progress, budget: Budget | None = None) -> None:
         self.progress, self.budget = progress, budget
         self.searched, self.expected = 0.0, 1.0

@@ -145,6 +145,8 @@ class Kernel:
 
 
 class _OrderedSplits(ColumnSplits):
+    """The kernel's best threshold for each column of a block, at each node."""
+
     def __init__(self, kernel: Kernel, block: Orders, best: _Best, side: Array) -> None:
         self.constraints, self.rows = kernel.constraints, kernel.rows
         self.columns, self.drop = block.columns, best.drop

@@ -82,18 +82,18 @@ def _divide(
 ) -> tuple[Array, Array]:
     """The rows that train, and those held out."""
     if options.holdout_where:
-        held = meets(options.holdout_where, table)[rows]
-        if held.all() or not held.any():
-            which = "Every" if held.all() else "No"
+        in_holdout = meets(options.holdout_where, table)[rows]
+        if in_holdout.all() or not in_holdout.any():
+            which = "Every" if in_holdout.all() else "No"
             raise DtreeError(f"{which} row meets '{options.holdout_where}'. Hold out only some.")
     elif options.holdout:
         drawn = rows if by_position else sampling.by_value(table, rows)
         mask = np.zeros(len(y), bool)
         mask[drawn] = sampling.held_out(y[drawn], options.holdout, options.seed, regression)
-        held = mask[rows]
+        in_holdout = mask[rows]
     else:
         return rows, rows[:0]
-    return rows[~held], rows[held]
+    return rows[~in_holdout], rows[in_holdout]
 
 
 def _features(

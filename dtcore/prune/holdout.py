@@ -69,6 +69,8 @@ class _ByHoldout(Decisions):
 
 
 class ReducedError(_ByHoldout):
+    """Reduced-error pruning, from the leaves up."""
+
     method, alternative = "reduced-error", "as a subtree"
     rule = "From the leaves up, a subtree is cut where the holdout is no worse for it."
 

@@ -53,6 +53,8 @@ class _Frame:
 
 
 class Pessimistic(Decisions):
+    """Collapsing, and then pruning and subtree raising from the leaves up."""
+
     method = "pessimistic"
 
     def __init__(self, dataset: MemoryDataset, root: Node, progress: Progress) -> None:
@@ -140,8 +142,8 @@ class Pessimistic(Decisions):
         values, entries = self.dataset.table.values, stack[0].entries
         for parent, frame in pairwise(stack):
             if frame.entries is None and entries and (split := parent.node.split):
-                train, held = (into_branch(split, frame.path[-1], values, e) for e in entries)
-                frame.entries = train, held
+                train, holdout = (into_branch(split, frame.path[-1], values, e) for e in entries)
+                frame.entries = train, holdout
             entries = frame.entries
         assert entries is not None
         return entries

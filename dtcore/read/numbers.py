@@ -7,8 +7,8 @@ import numpy as np
 
 from dtcore.util.arrays import Array
 
-ALWAYS_GAPS = frozenset({"", "?"})
-GAP_WORDS = frozenset(
+ALWAYS_MISSING = frozenset({"", "?"})
+MISSING_WORDS = frozenset(
     {"na", "n/a", "n.a.", "n.a", "<na>", "nan", "-nan", "nat", "null", "(null)", "nil", "\\n"}
     | {"-", "--", "---", "–", "—", ".", "..", "missing", "(blank)", "n/d", "k.a."}
     | {"#n/a", "#na", "#div/0!", "#value!", "#num!", "#null!", "#ref!"}
@@ -107,7 +107,7 @@ def numbers(cells: Sequence[str], decimal: str) -> Array:
     return np.array(values, float)
 
 
-def only_gap_word(categories: Iterable[str]) -> str | None:
+def only_missing_word(categories: Iterable[str]) -> str | None:
     """The category that pandas would read as NaN, if there is just one."""
     found = PANDAS_MISSING.intersection(categories)
     return min(found) if len(found) == 1 else None

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from dtcore.read.dates import USUAL_FIRST_YEAR
-from dtcore.read.numbers import only_gap_word
+from dtcore.read.numbers import only_missing_word
 
 # Only `from_sklearn` gave all of these in version 1, to a tree on a DataFrame.
 _IMPORT_OPTIONS = {"criterion", "features", "min_samples_leaf", "min_samples_split"}
@@ -34,7 +34,7 @@ def _from_version_1(saved: dict[str, Any]) -> None:
         elif column["kind"] == "number":
             read["no_shorthand"] = bool(read.get("lenient"))
         elif not column["gaps"]:
-            read["gap_category"] = only_gap_word(column.get("categories", ()))
+            read["gap_category"] = only_missing_word(column.get("categories", ()))
 
 
 MIGRATIONS: list[Callable[[dict[str, Any]], None]] = [_from_version_1]

@@ -45,12 +45,12 @@ _STOPS = {word: stop for stop, word in SAVED_STOPS.items()}
 SAVED_SPELLING = {
     "decimal": "decimal",
     "date_order": "date_order",
-    "gaps": "gaps",
+    "gaps": "missing_words",
     "keep_case": "keep_case",
     "lenient": "lenient",
     "percent": "percent",
     "first_year": "first_year",
-    "gap_category": "gap_category",
+    "gap_category": "missing_category",
     "duration": "duration",
     "no_shorthand": "no_shorthand",
 }
@@ -264,7 +264,7 @@ def _field(saved: dict[str, Any]) -> Field:
     _expect(saved["kind"] in ("number", "category", "date"), "a column's kind is unknown")
     Options(decimal=spelling.decimal, date_order=spelling.date_order)
     _expect(type(spelling.first_year or 0) is int, "a year is no whole number")
-    source, _ = _texts([saved.get("source", ""), spelling.gap_category or ""])
+    source, _ = _texts([saved.get("source", ""), spelling.missing_category or ""])
     name, *categories = _texts([saved["name"], *_texts(saved.get("categories", ()))])
     aliases = {category: _texts(words) for category, words in saved.get("aliases", {}).items()}
     return Field(name, saved["kind"], tuple(categories), spelling, aliases, source or None)

@@ -17,6 +17,8 @@ from dtcore.util.numeric import TOLERANCE, shares
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
+    """A split at one node, with its statistics and the score that ranks it."""
+
     split: Split
     branches: Array
     """Each branch's statistics, of the rows that go there whole."""

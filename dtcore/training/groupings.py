@@ -96,8 +96,8 @@ def _principal_component(sums: Array, sizes: Array) -> Array:
     for _ in range(POWER_ITERATIONS):
         place = ratio(np.einsum("cb,cb->b", sums, axis.take(segment, axis=1)), weight)
         place -= np.add.reduceat(place * weight, starts)[segment]
-        reach = np.maximum.reduceat(np.abs(place), starts)
-        place = ratio(place, (reach * (reach > 1e-12))[segment])
+        extent = np.maximum.reduceat(np.abs(place), starts)
+        place = ratio(place, (extent * (extent > 1e-12))[segment])
         axis = np.add.reduceat(sums * place, starts, axis=1)
         axis = ratio(axis, np.abs(axis).sum(axis=0))
     return place

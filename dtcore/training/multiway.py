@@ -17,6 +17,8 @@ EMPTY_BRANCHES_UP_TO = 50
 
 
 class MultiwaySplits(ColumnSplits):
+    """Scores the one split of each column of categories: a branch for each."""
+
     def __init__(self, constraints: Constraints, bins: Bins) -> None:
         self.constraints, self.columns, self.first_node = constraints, bins.columns, bins.first_node
         self.values, self.starts, self.has_missing = bins.values, bins.starts, bins.has_missing

@@ -91,7 +91,7 @@ def _overruled(field: Field, options: Options) -> Field:
     names = ("decimal", "date_order", "first_year")
     changes = {name: value for name in names if (value := getattr(options, name))}
     if options.gaps:
-        changes["gaps"] = (*field.spelling.gaps, *options.gaps)
+        changes["missing_words"] = (*field.spelling.missing_words, *options.gaps)
     return replace(field, spelling=replace(field.spelling, **changes)) if changes else field
 
 
@@ -117,7 +117,7 @@ def _unknown_classes(raw: Raw, schema: Schema) -> Iterator[str]:
 
 def unknown_classes(target: Classification, names: Collection[str]) -> Iterator[str]:
     known = Field(target.name, "category", target.names)
-    others = set(names) - set(target.names) - numbers.ALWAYS_GAPS
+    others = set(names) - set(target.names) - numbers.ALWAYS_MISSING
     if unknown := sorted(name for name in others if known.code_of(name) < 0):
         new, old = ([f"'{name}'" for name in own] for own in (unknown, target.names))
         yield (
@@ -143,9 +143,9 @@ class _NewColumn:
         if field.kind == "category":
             values, unseen = self._codes(field, Words.of(cells))
         elif cells.dtype.kind in ("M" if field.kind == "date" else "iufbm"):
-            values = field.without_gap_values(native_values(cells))
+            values = field.without_sentinels(native_values(cells))
         else:
-            values = field.without_gap_values(self._parsed(field, Words.of(cells)))
+            values = field.without_sentinels(self._parsed(field, Words.of(cells)))
         missing = int(np.count_nonzero(is_missing(values))) - unseen
         counts = []
         if missing:
@@ -178,12 +178,12 @@ class _NewColumn:
         return codes.take(words.codes), words.count(unseen)
 
     def _are_missing(self, field: Field, words: Words) -> Array:
-        own = {*field.spelling.gaps, *words.missing_words}
-        return words.among(numbers.ALWAYS_GAPS | numbers.PANDAS_MISSING | own)
+        own = {*field.spelling.missing_words, *words.missing_words}
+        return words.among(numbers.ALWAYS_MISSING | numbers.PANDAS_MISSING | own)
 
     def _parsed(self, field: Field, words: Words) -> Array:
         values = self._dates(field, words) if field.kind == "date" else self._numbers(field, words)
-        values = np.where(words.among(field.spelling.gaps), np.nan, values)
+        values = np.where(words.among(field.spelling.missing_words), np.nan, values)
         strays = np.isnan(values) & ~self._are_missing(field, words)
         if strays.any():
             found = f"{field.name} has {words.first(strays, self.raw)}, which is no {field.kind}."

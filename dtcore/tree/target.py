@@ -155,9 +155,9 @@ class Regression(Target):
         centre = np.zeros(groups)
         centre[group] = y
         offset = y / 2 - (centre / 2)[group]
-        reach = np.zeros(groups)
-        np.maximum.at(reach, group, np.abs(offset))
-        scale = np.ldexp(0.5, np.frexp(reach)[1])
+        extent = np.zeros(groups)
+        np.maximum.at(extent, group, np.abs(offset))
+        scale = np.ldexp(0.5, np.frexp(extent)[1])
         offset /= scale[group]
 
         rows = np.bincount(group, share, groups)
@@ -183,10 +183,10 @@ class Regression(Target):
         return np.stack(merged, axis=-1)
 
     def accumulate(self, stats: Array) -> Array:
-        merged, reach = stats.copy(), 1
-        while reach < len(merged):  # each pass doubles the groups that an entry covers
-            merged[reach:] = self.merge(np.stack((merged[:-reach], merged[reach:]), axis=1))
-            reach *= 2
+        merged, extent = stats.copy(), 1
+        while extent < len(merged):  # each pass doubles the groups that an entry covers
+            merged[extent:] = self.merge(np.stack((merged[:-extent], merged[extent:]), axis=1))
+            extent *= 2
         return merged
 
     def weight(self, stats: Array) -> Array:

@@ -9,7 +9,6 @@ import re
 from pathlib import Path
 from textwrap import dedent
 
-import pytest
 from pytest import approx
 
 import dtcore

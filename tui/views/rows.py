@@ -75,8 +75,8 @@ class RowsView(ListView):
             [
                 Text("row"),
                 *(
-                    Text(f"{row + 1}{'h' if held else ''}")
-                    for row, held in zip(rows, at.held[shown], strict=True)
+                    Text(f"{row + 1}{'h' if in_holdout else ''}")
+                    for row, in_holdout in zip(rows, at.in_holdout[shown], strict=True)
                 ),
             ]
         ]
