@@ -24,7 +24,9 @@ FORMATS = {
 
 
 def _option(group: str, about: str, kind: type = str, default: Any = None, **more: Any) -> Any:
-    """`more` may hold `choices`, the `least` value allowed, and a `metavar` for the help."""
+    """`more` may hold `choices`, the `least` value allowed, and for the help a `metavar` and
+    what applies if the option is `unset`.
+    """
     return field(default=default, metadata={"group": group, "help": about, "kind": kind, **more})
 
 
@@ -67,16 +69,18 @@ class Options:
     )
 
     algorithm: str = _option(
-        GROWING, "how to grow (default: cart)", str, "cart", choices=("cart", "id3", "c45", "j48")
+        GROWING, "how to grow", str, "cart", choices=("cart", "id3", "c45", "j48")
     )
     criterion: str | None = _option(
         GROWING,
-        "how to score a split (default: the algorithm's)",
+        "how to score a split",
+        unset="the algorithm's",
         choices=("gini", "entropy", "gain-ratio", "misclassification", "squared-error"),
     )
     missing: str | None = _option(
         GROWING,
-        "how to treat missing values (default: the algorithm's)",
+        "how to treat missing values",
+        unset="the algorithm's",
         choices=("learn", "fractional", "fill"),
     )
     max_depth: int | None = _option(GROWING, "most splits from root to leaf", int, least=0)
@@ -100,13 +104,14 @@ class Options:
     )
     prune: str | None = _option(
         CHECKING,
-        "how to prune (default: none; pessimistic for j48)",
+        "how to prune",
+        unset="none; pessimistic for j48",
         choices=("none", "cost-complexity", "reduced-error", "early-stop", "pessimistic"),
     )
     ccp_alpha: float | None = _option(
         CHECKING, "cost-complexity at this alpha, not cross-validated", float, least=0
     )
-    seed: int = _option(CHECKING, "for holdout, folds and resamples (default: 0)", int, 0, least=0)
+    seed: int = _option(CHECKING, "for holdout, folds and resamples", int, 0, least=0)
 
     def __post_init__(self) -> None:
         for option in fields(self):

@@ -25,7 +25,10 @@ def add_options(command: argparse.ArgumentParser, groups: Collection[str] = EVER
         if about["group"] in sections:
             by_kind = {tuple: "A,B", int: "N", float: "X"}.get(about["kind"])
             shown = "|".join(about.get("choices", ())) or about.get("metavar") or by_kind
-            sections[about["group"]].add_argument(flag(name), metavar=shown, help=about["help"])
+            said, default = about["help"], about.get("unset", option.default)
+            if default not in (None, ()):
+                said += f" (default: {default})"
+            sections[about["group"]].add_argument(flag(name), metavar=shown, help=said)
 
 
 def given_options(parsed: argparse.Namespace) -> dict[str, str]:

@@ -2,12 +2,13 @@
 
 import operator
 import re
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Sequence
+from enum import Enum
+from typing import NamedTuple
 
 import numpy as np
 
-from dtcore.columns.column import Column, find, find_all, is_missing, look_up
+from dtcore.columns.column import Field, find, find_all, is_missing, look_up
 from dtcore.columns.table import Table
 from dtcore.columns.typed import typed_value
 from dtcore.errors import DtreeError
@@ -16,42 +17,73 @@ from dtcore.util.arrays import Array
 _OPERATOR = re.compile(
     r"<=|>=|!=|==|[<>=≤≥≠]|\s+(?:not\s+in\b|in\b|is\s+(?:not\s+)?missing\s*$)", re.IGNORECASE
 )
-_ORDERS: dict[str, Callable[[Any, Any], Any]] = {
-    "<=": operator.le,
-    "≤": operator.le,
-    "<": operator.lt,
-    ">=": operator.ge,
-    "≥": operator.ge,
-    ">": operator.gt,
-}
 _FORMS = "COLUMN <= 3, COLUMN > 3, COLUMN = a, COLUMN in a,b or COLUMN is missing"
 
 
-def meets(condition: str, table: Table) -> Array:
-    """A mask of the rows that meet the condition. A missing value meets only `is missing`."""
-    operators = list(_OPERATOR.finditer(condition))
-    if not operators:
-        raise DtreeError(f"'{condition}' is not a condition. Write {_FORMS}.")
-    # Names and categories may contain operators, so take the first that follows a column's name.
-    named = (o for o in operators if look_up(condition[: o.start()], table.names) is not None)
-    match = next(named, operators[0])
-    column = table.columns[find(condition[: match.start()], table.names)]
-    return _test(column, " ".join(match[0].lower().split()), condition[match.end() :].strip())
+class Relation(Enum):
+    """What a condition asks of a value. Each is spelled as it may be typed."""
+
+    BELOW = "<"
+    AT_MOST = "<="
+    ABOVE = ">"
+    AT_LEAST = ">="
+    IN = "in"
+    NOT_IN = "not in"
+    MISSING = "is missing"
+    KNOWN = "is not missing"
 
 
-def _test(column: Column, relation: str, operand: str) -> Array:
-    missing = is_missing(column.values)
-    if relation.endswith("missing"):
-        return ~missing if "not" in relation else missing
-    if relation in _ORDERS:
-        if column.is_category:
-            raise DtreeError(f"'{column.name}' holds categories: use = or in, not {relation}.")
-        return np.asarray(_ORDERS[relation](column.values, typed_value(operand, column.field)))
-    pieces = operand.split(",") if relation.endswith("in") else [operand]
-    wanted: list[int] | list[float]
-    if column.is_category:
-        wanted = find_all(pieces, column.field.categories, f"category of {column.name} called")
-    else:
-        wanted = [typed_value(piece, column.field) for piece in pieces]
-    inside = np.isin(column.values, wanted)
-    return ~inside & ~missing if relation in ("!=", "≠", "not in") else inside
+_ORDERS = {
+    Relation.BELOW: operator.lt,
+    Relation.AT_MOST: operator.le,
+    Relation.ABOVE: operator.gt,
+    Relation.AT_LEAST: operator.ge,
+}
+# These take a single value.
+_OTHER_SIGNS = {"≤": Relation.AT_MOST, "≥": Relation.AT_LEAST, "=": Relation.IN, "==": Relation.IN}
+_OTHER_SIGNS |= {"!=": Relation.NOT_IN, "≠": Relation.NOT_IN}
+
+
+class Condition(NamedTuple):
+    """A test of one column. A missing value meets only `is missing`."""
+
+    column: int
+    relation: Relation
+    values: tuple[float, ...] = ()
+    """Numbers, or the codes of categories."""
+
+    @classmethod
+    def parse(cls, typed: str, fields: Sequence[Field]) -> "Condition":
+        signs, names = list(_OPERATOR.finditer(typed)), [field.name for field in fields]
+        if not signs:
+            raise DtreeError(f"'{typed}' is not a condition. Write {_FORMS}.")
+        # Names and categories may contain signs, so take the first that follows a column's name.
+        named = (sign for sign in signs if look_up(typed[: sign.start()], names) is not None)
+        match = next(named, signs[0])
+        column, sign = find(typed[: match.start()], names), " ".join(match[0].casefold().split())
+        field, operand = fields[column], typed[match.end() :].strip()
+        relation = _OTHER_SIGNS.get(sign) or Relation(sign)
+        if relation in (Relation.MISSING, Relation.KNOWN):
+            return cls(column, relation)
+        pieces = [operand] if sign in _OTHER_SIGNS or relation in _ORDERS else operand.split(",")
+        if field.kind != "category":
+            return cls(column, relation, tuple(typed_value(piece, field) for piece in pieces))
+        if relation in _ORDERS:
+            raise DtreeError(f"'{field.name}' holds categories: use = or in, not {sign}.")
+        codes = find_all(pieces, field.categories, f"category of {field.name} called")
+        return cls(column, relation, tuple(codes))
+
+    def holds(self, values: Array) -> Array:
+        """For each of the column's values, whether it meets the condition."""
+        if self.relation in _ORDERS:
+            return np.asarray(_ORDERS[self.relation](values, self.values[0]))
+        if self.relation is Relation.MISSING:
+            return is_missing(values)
+        among = np.isin(values, self.values)
+        return among if self.relation is Relation.IN else ~among & ~is_missing(values)
+
+
+def meets(typed: str, table: Table) -> Array:
+    """A mask of the rows that meet a typed condition."""
+    condition = Condition.parse(typed, [column.field for column in table.columns])
+    return condition.holds(table.values[condition.column])

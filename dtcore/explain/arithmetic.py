@@ -54,7 +54,8 @@ def node_working(target: Target, stats: Array, criteria: Sequence[Criterion]) ->
 def summary(schema: Schema, node: Array, candidate: Candidate) -> Grid:
     """The node and its branches, side by side."""
     target, criterion = schema.target, schema.algorithm.criterion
-    named = [("node", node), *zip(branch_names(schema, candidate), candidate.branches, strict=True)]
+    tests = branch_names(schema, candidate)
+    named = [("node", node), *zip(tests, candidate.branches, strict=True)]
     if candidate.shared_out[ROWS]:
         named.insert(1, ("known", target.merge(candidate.branches)))
     header = ["", "weight" if schema.grows_by_weight else "rows"]
@@ -69,7 +70,8 @@ def summary(schema: Schema, node: Array, candidate: Candidate) -> Grid:
             row += [count(stats[1 + label]) for label in shown]
     for row, (_, stats) in zip(rows, named, strict=True):
         row.append(_impurity(criterion, stats))
-    return Grid([*header, criterion.impurity_name], rows, turns=True)
+    thresholds = tests[: candidate.split.known_branches] if candidate.split.cuts else ()
+    return Grid([*header, criterion.impurity_name], rows, turns=True, thresholds=thresholds)
 
 
 def branch_names(

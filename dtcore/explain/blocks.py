@@ -1,6 +1,6 @@
 """Pieces of an explanation. They hold plain text; each display escapes it in its own way."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from rich.cells import cell_len
@@ -46,6 +46,8 @@ class Grid:
     spacing: int = 2
     turns: bool = False
     """Whether it reads as well with its rows as columns."""
+    thresholds: Collection[str] = ()
+    """The labels that are thresholds, whose digits must not be cut off."""
 
     def turned(self) -> "Grid":
         header, *rows = zip(self.header, *self.rows, strict=True)

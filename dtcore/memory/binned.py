@@ -112,8 +112,8 @@ def _without_empty_bins(bin: Array, sizes: Array) -> tuple[Array, Array, Array, 
         number[0], number[1:], kept = 0, used, where(used)
         number.cumsum(out=number)
         bin, edges, counts = number.take(bin), number.take(edges), counts.take(kept)
-    sizes = (edges[1:] - edges[:-1]).reshape(sizes.shape)
-    return bin.reshape(-1, sizes.shape[1]), sizes, kept, counts
+    columns = sizes.shape[1]
+    return bin.reshape(-1, columns), (edges[1:] - edges[:-1]).reshape(-1, columns), kept, counts
 
 
 def _add(sums: Array, bin: Array, per_entry: Array | int) -> Array:

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from dtcore.algorithm.criteria import CRITERIA
+from dtcore.algorithm.presets import ALGORITHMS
 from dtcore.columns.column import Column, is_missing
 from dtcore.columns.identifiers import identifier
 from dtcore.errors import DtreeError
@@ -20,13 +22,14 @@ def is_regression(column: Column, options: Options) -> bool:
         return options.task == "regression"
     if column.field.kind != "number":
         return False
-    if options.criterion == "squared-error":
+    if options.criterion and CRITERIA[options.criterion].for_regression:
         return True
     values = column.values[~is_missing(column.values)]
     if (values != np.floor(values)).any():
         return True
     counts = np.unique_counts(values).counts
-    needs_classes = options.criterion or options.class_weight or options.algorithm == "j48"
+    only_classifies = ALGORITHMS[options.algorithm].only_classifies
+    needs_classes = options.criterion or options.class_weight or only_classifies
     repeat = len(counts) <= 2 or np.count_nonzero(counts == 1) <= len(values) / 2
     return len(counts) > FEW_CLASSES or not (repeat or needs_classes)
 

@@ -88,7 +88,7 @@ def test_blocks_steps_and_threads_do_not_matter(classes, options, sort, monkeypa
     monkeypatch.setattr("dtcore.memory.index.BINNED_ELEMENTS", 64)
     monkeypatch.setattr("dtcore.memory.index.KEPT_UP_TO", 0)
     monkeypatch.setattr("dtcore.memory.binned.SUMS_AT_ONCE", 40)
-    monkeypatch.setattr("dtcore.training.splitter.SUMS_AT_ONCE", 40)
+    monkeypatch.setattr("dtcore.training.cuts.SUMS_AT_ONCE", 40)
     monkeypatch.setattr("dtcore.tree.route.STACKED_UP_TO", 0)
     monkeypatch.setattr("dtcore.tree.splits.LOOKUP_PLACES", 0)
     monkeypatch.setattr("dtcore.tree.descend.MOST_VISITS", 9)

@@ -238,7 +238,7 @@ async def test_changed_data_has_no_holdout_until_the_tree_is_grown_without_it():
     bundled("credit")[1:].to_csv("loans.csv", index=False)
     async with explore("tree.json", SMALL) as user:
         await user.press("y")
-        assert "holdout" not in user["head"] and "o sets a new holdout" in user["status"]
+        assert "holdout" not in user["head"] and "Press o to set a holdout" in user["status"]
         await user.press("o")
         await user.fill(holdout="0.3")
         await user.press("enter")

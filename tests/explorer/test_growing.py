@@ -356,3 +356,21 @@ async def test_resizing_moves_the_working():
             await user.settle()
             assert "That failed" not in user.screen
         assert "gain ratio = 0.918/0.918" in user["working"] and "◆" in user["side"]
+
+
+@pytest.mark.parametrize("size", [SMALL, LARGE])
+async def test_misclassification_is_chosen_ranked_and_worked_out(size):
+    async with explore("twelve-points", size) as user:
+        await user.press("o")
+        await user.fill(criterion="misclassification")
+        await user.press("enter")
+        assert "Now CART, misclassification." in user["status"]
+        assert "error drop gini entropy gain" in " ".join(user.screen.split())
+        await user.press("g")
+        assert "100.0%" in user["head"]
+    async with explore("tennis", size, algorithm="id3", criterion="misclassification") as user:
+        # Outlook leaves 4 of the 14 wrong, where the root has 5.
+        screen = " ".join(user.screen.split())
+        assert "tie 0.286 0.071 0.343 0.694 0.247" in screen or "tie 0.2857 0.0714" in screen
+        await user.press("tab tab")
+        assert "drop = 0.357 − 0.286 = 0.071" in " ".join(user.screen.split())

@@ -21,8 +21,9 @@ def option_entry(options: Options, name: str) -> Entry:
     choices = {choice: choice for choice in about.get("choices", ())}
     if choices and OPTIONS[name].default is None:
         choices = {"": "off" if name == "class_weight" else "automatic", **choices}
-    hint = about["help"].partition(" (default")[0]
-    return Entry(name, _SHORT_LABELS.get(name, name.replace("_", " ")), shown, hint, choices)
+    return Entry(
+        name, _SHORT_LABELS.get(name, name.replace("_", " ")), shown, about["help"], choices
+    )
 
 
 def option_values(values: Values) -> dict[str, str]:

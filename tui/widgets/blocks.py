@@ -44,7 +44,7 @@ def _narrowed(grid: Grid, width: int) -> Grid:
     """A table that fits, if turning it or shortening its names will do. Numbers are left whole."""
 
     def name(cell: str, most: int) -> str:
-        if cell[:1] not in ("≤", ">"):
+        if cell not in grid.thresholds:
             return clipped(cell, most)
         return cell if most > 24 else short_fractions(cell)
 
