@@ -1,14 +1,10 @@
 """Errors and warnings for the user, and progress reports that can cancel long work."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
-from typing import TypeVar
 
 from dtcore.util.text import visible
-
-T = TypeVar("T")
-ITEMS_PER_REPORT = 1024
 
 
 class DtreeError(ValueError):
@@ -43,19 +39,6 @@ def silent(doing: str, done: float) -> None:
 def part(progress: Progress, doing: str, index: int, count: int) -> Progress:
     """Report a subtask's progress as part `index` of `count` equal parts."""
     return lambda what, done: progress(doing if what else "", (index + done) / count)
-
-
-def held_at(progress: Progress, done: float) -> Progress:
-    """A progress callback for a short subtask that can be cancelled but does not move the bar."""
-    return lambda doing, _: progress(doing, done)
-
-
-def paced(items: Iterable[T], progress: Progress) -> Iterator[T]:
-    """Yield the items, with a chance to pause or cancel every so often, for a long Python loop."""
-    for index, item in enumerate(items, 1):
-        if not index % ITEMS_PER_REPORT:
-            progress("", 0)
-        yield item
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> DtreeError:

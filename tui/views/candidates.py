@@ -15,7 +15,6 @@ from tui.widgets.text import clipped, padded, plain, wrapped
 from tui.widgets.theme import BOLD, DIM
 
 ROOMY = 84
-NARROW_FIGURES = 5
 
 
 class _FigureCells:
@@ -101,10 +100,10 @@ class CandidatesView(View):
         present = {column: candidate for column, candidate in candidates.items() if candidate}
         narrow = width < ROOMY
         places, margin = 3 if narrow else 4, 1 if width >= ROOMY - 10 else 0
-        shown, leading, figures = table_figures(schema), leading_figure(schema), []
+        shown, leading, figures = table_figures(schema, narrow), leading_figure(schema), []
         if stability or (lookahead and narrow):
             shown = [leading]
-        for figure in shown[-NARROW_FIGURES:] if narrow else shown:
+        for figure in shown:
             cells = {c: text.figure(value_of(one, figure), places) for c, one in present.items()}
             ranks = figure == leading and not lookahead
             figures.append(_FigureCells(figure.heading, cells, margin, ranks))
