@@ -21,9 +21,10 @@ from dtcore.util.threads import in_threads
 # Columns are worked on in blocks of about this many elements: few enough to stay in the cache,
 # and enough that a small table needs only a few calls into numpy.
 BLOCK_ELEMENTS, BINNED_ELEMENTS = 1 << 18, 1 << 19
-# Numbers are binned if their different values × the classes are no more than FEW_SUMS. All are if
-# the table's elements × classes are few, since a second kind of block costs more than it saves.
-FEW_SUMS, SMALL_TABLE = 1 << 10, 1 << 20
+# A column of numbers is binned if its different values × the classes are no more than FEW_SUMS.
+# In a table whose elements × classes are few, so are the others, up to MOST_SUMS between them:
+# a second kind of block would cost more calls than it saves.
+FEW_SUMS, SMALL_TABLE, MOST_SUMS = 1 << 10, 1 << 22, 1 << 16
 # Nodes with less than this share of the rows are quicker indexed afresh than picked out.
 SMALL_NODE = 0.1
 KEPT_UP_TO = 1 << 20
@@ -117,39 +118,43 @@ class Indexer:
 
     def _fresh(self, rows: Array, progress: Progress) -> Index:
         """Of one node."""
-        features = self.rows.schema.features
-        elements = len(rows) * len(features)
-        bin_all = elements * self.classes <= SMALL_TABLE
+        features, coded = self.rows.schema.features, self._coded(rows, progress)
+        others = [column for column in features if column not in coded]
 
-        def work(position: int) -> Orders | Coded:
-            progress("Sorting", position / len(features))
-            values = self.rows.searched(features[position], rows)
-            if values.dtype.kind != "f":
-                return _coded_categories(values)
-            if coded := _coded_numbers(values, len(rows) if bin_all else FEW_SUMS // self.classes):
-                return coded
-            order, rank = sort_numbers(values)
+        def sort(position: int) -> Orders:
+            progress("Sorting", position / len(others))
+            order, rank = sort_numbers(self.rows.searched(others[position], rows))
             missing = rank is not None and bool(rank[-1] == MISSING_RANK)
             ranks = None if rank is None else rank[None]
-            return Orders(np.array([features[position]]), order[None], ranks, missing)
+            return Orders(np.array([others[position]]), order[None], ranks, missing)
 
-        done = in_threads(work, range(len(features)), elements)
-        coded = {
-            column: own
-            for column, own in zip(features, done, strict=True)
-            if isinstance(own, Coded)
-        }
         kinds: dict[tuple[bool, bool], list[Orders]] = {}
-        while done:
-            if isinstance(own := done.pop(), Orders):
-                kinds.setdefault((own.has_missing, own.rank is None), []).append(own)
+        for own in in_threads(sort, range(len(others)), len(rows) * len(others)):
+            kinds.setdefault((own.has_missing, own.rank is None), []).append(own)
         groups = [[*coded][some] for some in blocks_of(len(coded), len(rows), binned=True)]
         binned = [Binned.of(group, [coded.pop(column) for column in group]) for group in groups]
         return Index(binned, [_stacked(alike) for alike in kinds.values()])
 
+    def _coded(self, rows: Array, progress: Progress) -> dict[int, Coded]:
+        """The features that are to be binned."""
+        schema, few = self.rows.schema, FEW_SUMS // self.classes
+        is_small = len(rows) * len(schema.features) * self.classes <= SMALL_TABLE
 
-def _coded_categories(codes: Array) -> Coded:
-    return Coded(np.arange(int(codes.max()) + 1.0), codes)
+        def code(column: int) -> Coded | None:
+            progress("", 0)
+            values = self.rows.searched(column, rows)
+            if schema.fields[column].kind == "category":
+                return Coded(np.arange(int(values.max()) + 1.0), values)
+            return _coded_numbers(values, len(rows) if is_small else few)
+
+        every = in_threads(code, schema.features, len(rows) * len(schema.features))
+        coded = {column: own for column, own in zip(schema.features, every, strict=True) if own}
+        many = {column: len(own.values) for column, own in coded.items() if len(own.values) > few}
+        if sum(many.values()) * self.classes > MOST_SUMS:
+            for column in many:
+                if schema.fields[column].kind != "category":
+                    del coded[column]
+        return coded
 
 
 def _coded_numbers(values: Array, most: int) -> Coded | None:
