@@ -70,7 +70,7 @@ def made_split(
     if branches < 2 and missing_branch != branches:
         what = "Move a category to another group" if groups else "Type a threshold"
         raise DtreeError(f"{what}, or give the missing rows a branch of their own.")
-    values = ranking.batch.histogram(column).values if cuts else np.empty(0)
+    values = ranking.batch.histogram(column).values if cuts and ranking.stats[ROWS] else np.empty(0)
     if len(known := values[~np.isnan(values)]) and not any(known[0] <= c < known[-1] for c in cuts):
         field = dataset.fields[column]
         raise DtreeError(

@@ -20,7 +20,8 @@ from dtcore.util.arrays import Array, where
 def worth(target: Target, best: BestSplits, whole: Array) -> Array:
     """How much of the whole tree's impurity each node's best split removes."""
     weight = target.weight(best.stats) / target.weight(whole)
-    removed = weight * best.winning_drop * (target.unit(best.stats) / target.unit(whole)) ** 2
+    drop = best.winning_drop * (best.winning_drop > best.selection.tolerance)
+    removed = weight * drop * (target.unit(best.stats) / target.unit(whole)) ** 2
     mantissa, exponent = np.frexp(removed)  # rounded, so that those that differ by noise tie
     return np.asarray(np.ldexp(np.rint(mantissa * 2.0**33), exponent - 33))
 

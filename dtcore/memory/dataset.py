@@ -179,7 +179,7 @@ def _typical(column: Column, rows: Array, weight: Array | None) -> float:
         counts = np.bincount(values[known], weight, 1)
         return int(first_best(ratio(counts, counts.sum())))
     # Sorted first, so that the last digit, and the thresholds beside it, ignore row order.
-    order = np.argsort(values[known])
+    order = np.argsort(values[known]) if weight is None else np.lexsort((weight, values[known]))
     weight = None if weight is None else weight[order]
     stats = Regression("").stats(values[known][order], None, weight, np.zeros_like(order), 1)
     mean = float(stats[0, MEAN])

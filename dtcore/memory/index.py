@@ -23,8 +23,9 @@ from dtcore.util.threads import in_threads
 BLOCK_ELEMENTS, BINNED_ELEMENTS = 1 << 18, 1 << 19
 # A column of numbers is binned if its different values × the classes are no more than FEW_SUMS.
 # In a table whose elements × classes are few, so are the others, up to MOST_SUMS between them:
-# a second kind of block would cost more calls than it saves.
-FEW_SUMS, SMALL_TABLE, MOST_SUMS = 1 << 10, 1 << 22, 1 << 16
+# a second kind of block would cost more calls than it saves. But bins save nothing on a table
+# whose values mostly differ.
+FEW_SUMS, SMALL_TABLE, MOST_SUMS, MOSTLY_DIFFERENT = 1 << 10, 1 << 22, 1 << 16, 0.7
 # Nodes with less than this share of the rows are quicker indexed afresh than picked out.
 SMALL_NODE = 0.1
 KEPT_UP_TO = 1 << 20
@@ -138,7 +139,8 @@ class Indexer:
     def _coded(self, rows: Array, progress: Progress) -> dict[int, Coded]:
         """The features that are to be binned."""
         schema, few = self.rows.schema, FEW_SUMS // self.classes
-        is_small = len(rows) * len(schema.features) * self.classes <= SMALL_TABLE
+        elements = len(rows) * len(schema.features)
+        is_small = elements * self.classes <= SMALL_TABLE
 
         def code(column: int) -> Coded | None:
             progress("", 0)
@@ -147,10 +149,10 @@ class Indexer:
                 return Coded(np.arange(int(values.max()) + 1.0), values)
             return _coded_numbers(values, len(rows) if is_small else few)
 
-        every = in_threads(code, schema.features, len(rows) * len(schema.features))
+        every = in_threads(code, schema.features, elements)
         coded = {column: own for column, own in zip(schema.features, every, strict=True) if own}
         many = {column: len(own.values) for column, own in coded.items() if len(own.values) > few}
-        if sum(many.values()) * self.classes > MOST_SUMS:
+        if sum(many.values()) > min(MOST_SUMS / self.classes, MOSTLY_DIFFERENT * elements):
             for column in many:
                 if schema.fields[column].kind != "category":
                     del coded[column]

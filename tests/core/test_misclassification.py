@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
-from support import bundled, titles
+from support import bundled, random_table, titles
 
 import dtcore
 from dtcore.algorithm.criteria import CRITERIA
@@ -93,3 +93,14 @@ def test_where_no_threshold_gains_the_middle_one_is_taken():
 
 def test_it_needs_classes(dtree):
     assert "does not fit regression" in dtree("grow", "auto-mpg", *BY_ERROR).refusal
+
+
+def test_splits_that_gain_nothing_are_made_in_reading_order_whatever_the_weights_unit():
+    options = {"criterion": "misclassification", "max_leaves": 6, "weight": "w"}
+    for seed in range(20):
+        frame = random_table(seed, rows=30)
+        weights = np.random.default_rng(seed).integers(1, 5, 30)
+        one, other = (
+            dtcore.grow(frame.assign(w=weights * unit), "y", **options) for unit in (1, 0.1)
+        )
+        assert titles(one) == titles(other)

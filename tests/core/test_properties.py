@@ -142,3 +142,11 @@ def test_a_tree_pickles_however_deep():
     frame = pd.DataFrame({"x": range(1200), "y": [0, 1] * 600})
     model = dtcore.grow(frame)
     assert shape(pickle.loads(pickle.dumps(model))) == shape(model)
+
+
+def test_row_order_does_not_change_a_weighted_fill():
+    for seed in range(15):
+        frame = random_table(seed, 2, 0.2, rows=80)
+        frame["w"] = np.random.default_rng(seed).uniform(0.1, 3, 80)
+        one, other = (dtcore.grow(f, "y", missing="fill", weight="w") for f in (frame, frame[::-1]))
+        assert one.schema.fills == other.schema.fills

@@ -61,7 +61,8 @@ class CandidatesView(View):
         if session.model.dataset and not session.has_candidates:
             self.position = ""
             why = schema.algorithm.why(Stop.PURE if session.node.rows else Stop.EMPTY)
-            said = f"A leaf, because {why}. It predicts {prediction(schema, session.node)}."
+            kind = "No candidates" if session.node.children else "A leaf"
+            said = f"{kind}, because {why}. It predicts {prediction(schema, session.node)}."
             return wrapped(plain(said), width)
         if (ranking := session.ranking) is None:
             return self.waiting(width, session.ranking_task)
