@@ -28,13 +28,23 @@ from dtcore.tree.splits import Splits
 from dtcore.util.arrays import Array, ranges, where
 
 
-class _Best(NamedTuple):
-    """One cut for each column and node."""
+class _Scores(NamedTuple):
+    """Every cut of some orders, with the missing rows on the side where they do better."""
 
     drop: Array
-    position: Array
-    left: Array
-    right: Array
+    sides: Sides
+    """With the missing rows on the right."""
+    missing: Array | None
+    """(columns, nodes): the number of missing entries, if their side is to be chosen."""
+    missing_left: Array | None
+    thresholds: Array | None
+    """(columns, nodes): how many cuts are allowed, if the algorithm charges for that."""
+
+    def side(self, flat: Array, has_missing: Array | bool) -> Array:
+        """Where the missing rows go at some cuts, which are counted through all columns."""
+        if self.missing_left is None:
+            return np.full(flat.shape, UNPLACED)
+        return np.where(self.missing_left.take(flat), LEFT, np.where(has_missing, RIGHT, UNPLACED))
 
 
 class Kernel:
@@ -47,42 +57,51 @@ class Kernel:
         self.tolerance, self.entries = tolerance, scanner.terms.entries
 
     def best_splits(self, block: Orders) -> ColumnSplits:
-        constraints, tolerance, starts = self.constraints, self.tolerance, self.scanner.starts
-        drop, sides = self._score(block)
-        best = self._best(drop, sides)
-        side = np.full(best.drop.shape, UNPLACED, np.int8)
-        if (missing := self._missing_to_place(block)) is not None:
-            other = self._best(*self._score_missing_first(block, missing))
-            other = other._replace(position=np.maximum(other.position - missing, starts))
-            ahead = other.drop - best.drop
-            lower = (ahead >= -tolerance) & (other.position < best.position)
-            if not constraints.algorithm.criterion.strictly_concave:
-                lower &= best.drop > tolerance
-            better = (missing > 0) & ((ahead > tolerance) | lower)
-            best = _Best(*(np.where(better, *pair) for pair in zip(other, best, strict=True)))
-            side = np.where(better, LEFT, np.where(missing > 0, RIGHT, UNPLACED))
-        found = _OrderedSplits(self, block, best, side)
-        if (rule := constraints.algorithm.thresholds).is_strict:
-            thresholds = np.add.reduceat(allowed(drop), starts, axis=1)
-            found.charge = charge = rule.charge(
-                constraints, thresholds, self.scanner.terms.node_weight
-            )
-            found.drop = charged(best.drop, charge, tolerance)
+        constraints, scanner, scores = self.constraints, self.scanner, self._scores(block)
+        columns, size = block.order.shape
+        best = np.maximum.reduceat(scores.drop, scanner.starts, axis=1)
+        sizes, tolerance = (np.tile(own, columns) for own in (scanner.sizes, self.tolerance))
+        flat = first_best_cuts(constraints, scores.drop.ravel(), sizes, best.ravel(), tolerance)
+        flat = flat.reshape(columns, -1)
+        # One row of sides may serve all columns, and wrapping then finds the place in it.
+        left, right = (
+            own.take(flat, mode="wrap") for own in (scores.sides.left, scores.sides.right)
+        )
+        side = scores.side(flat, scores.missing is not None and scores.missing > 0)
+        if scores.missing is not None:
+            last_known = np.arange(columns)[:, None] * size + scanner.ends - scores.missing
+            moved = scores.sides.right.take(last_known, mode="wrap") * (side == LEFT)
+            left, right = left + moved, right - moved
+        # A node of one entry has no cut, and whatever is read for it is not used.
+        neighbours = self.entries.rows.take(block.order.take((flat, flat + 1), mode="clip"))
+        found = _OrderedSplits(self, block.columns, best, Cuts(side, left, right), neighbours)
+        if scores.thresholds is not None:
+            rule, weight = constraints.algorithm.thresholds, scanner.terms.node_weight
+            found.charge = charge = rule.charge(constraints, scores.thresholds, weight)
+            found.drop = charged(best, charge, self.tolerance)
         return found
 
     def every_threshold(self, block: Orders) -> ThresholdScores:
         """Of one column at one node."""
-        drop = self._score(block)[0][0]
-        side = np.full(len(drop), UNPLACED, np.int8)
-        missing = self._missing_to_place(block)
-        if missing is not None and missing.any():
-            other = np.roll(self._score_missing_first(block, missing)[0][0], -missing.item())
-            better = other > drop + self.tolerance
-            drop, side = np.where(better, other, drop), np.where(better, LEFT, RIGHT)
-        below = position = where(allowed(drop))
+        scores = self._scores(block)
+        below = cuts = where(allowed(scores.drop))
         if block.rank is not None:
-            below = where(block.rank[0, 1:] != block.rank[0, :-1]).searchsorted(position)
-        return ThresholdScores(below, drop[position], side[position])
+            below = where(block.rank[0, 1:] != block.rank[0, :-1]).searchsorted(cuts)
+        side = scores.side(cuts, scores.missing is not None and bool(scores.missing.any()))
+        return ThresholdScores(below, scores.drop.take(cuts), side)
+
+    def _scores(self, block: Orders) -> _Scores:
+        algorithm, scanner = self.constraints.algorithm, self.scanner
+        (drop, sides), missing, missing_left, thresholds = self._score(block), None, None, None
+        if algorithm.thresholds.is_strict:
+            thresholds = np.add.reduceat(allowed(drop), scanner.starts, axis=1)
+        if block.has_missing and algorithm.missing is Missing.LEARN:
+            is_missing = block.rank == MISSING_RANK
+            missing = np.add.reduceat(is_missing, scanner.starts, axis=1, dtype=np.intp)
+            other = self._score_missing_left(block, missing)
+            missing_left = other > drop + scanner.each(self.tolerance)
+            np.maximum(drop, other, out=drop)
+        return _Scores(drop, sides, missing, missing_left, thresholds)
 
     def _score(self, block: Orders) -> tuple[Array, Sides]:
         constraints, scanner, known = self.constraints, self.scanner, None
@@ -111,25 +130,7 @@ class Kernel:
                     bar(drop[row, :-1], rule.too_close(x[:-1], x[1:]))
         return drop, sides
 
-    def _best(self, drop: Array, sides: Sides) -> _Best:
-        columns, size = drop.shape
-        best = np.maximum.reduceat(drop, self.scanner.starts, axis=1)
-        sizes, tolerance = (np.tile(own, columns) for own in (self.scanner.sizes, self.tolerance))
-        flat = first_best_cuts(self.constraints, drop.ravel(), sizes, best.ravel(), tolerance)
-        flat = flat.reshape(columns, -1)
-        position = flat - np.arange(columns)[:, None] * size
-        index = flat if len(sides.left) > 1 else position
-        return _Best(best, position, sides.left.take(index), sides.right.take(index))
-
-    def _missing_to_place(self, block: Orders) -> Array | None:
-        """Under `learn`, the number of missing entries for each column and node."""
-        learns = self.constraints.algorithm.missing is Missing.LEARN
-        if block.rank is None or not (block.has_missing and learns):
-            return None
-        missing = block.rank == MISSING_RANK
-        return np.add.reduceat(missing, self.scanner.starts, axis=1, dtype=np.intp)
-
-    def _score_missing_first(self, block: Orders, missing: Array) -> tuple[Array, Sides]:
+    def _score_missing_left(self, block: Orders, missing: Array) -> Array:
         """An order has the missing on the right of every cut. Rotated, it has them on the left."""
         assert block.rank is not None
         columns, size = block.order.shape
@@ -138,23 +139,24 @@ class Kernel:
         starts, sizes = np.dstack((start + known, start)), np.dstack((missing, known))
         rotation = ranges(starts.ravel(), sizes.ravel()).reshape(columns, size)
         order, rank = block.order.take(rotation), block.rank.take(rotation)
-        drop, sides = self._score(replace(block, order=order, rank=rank))
-        # The missing alone were scored in the sorted order already.
-        drop.reshape(-1)[(start + missing - 1)[missing > 0]] = BARRED
-        return drop, sides
+        rotated, drop = (
+            self._score(replace(block, order=order, rank=rank))[0],
+            np.empty(order.shape),
+        )
+        drop.ravel()[rotation] = rotated
+        drop[:, self.scanner.ends] = BARRED  # the missing alone were scored already
+        return drop
 
 
 class _OrderedSplits(ColumnSplits):
     """The kernel's best threshold for each column of a block, at each node."""
 
-    def __init__(self, kernel: Kernel, block: Orders, best: _Best, side: Array) -> None:
+    def __init__(
+        self, kernel: Kernel, columns: Array, drop: Array, cuts: Cuts, neighbours: Array
+    ) -> None:
+        """`neighbours` has the rows just below the cuts, and then those just above."""
         self.constraints, self.rows = kernel.constraints, kernel.rows
-        self.columns, self.drop = block.columns, best.drop
-        self.cuts = Cuts(side, best.left, best.right)
-        # The rows on either side of each cut. A node of one entry has no cut, and reads its own.
-        position = best.position + np.arange(len(side))[:, None] * block.order.shape[1]
-        neighbours = block.order.take((position, position + 1), mode="clip")
-        self.neighbours = kernel.entries.rows.take(neighbours)
+        self.columns, self.drop, self.cuts, self.neighbours = columns, drop, cuts, neighbours
 
     def split_info(self) -> Array:
         return self.cuts.split_info

@@ -63,5 +63,5 @@ def followed(links: Array) -> Array:
 
 
 # glibc hands freed memory back to the system at once, until it has seen a large block freed. Every
-# level of a tree would then fault its scratch arrays in again, which takes a third of the time.
-np.empty(30 << 20, np.uint8)
+# level of a tree would then fault its scratch arrays in again, which can take a third of the time.
+np.empty(8 << 20, np.uint8)
