@@ -15,6 +15,7 @@ from dtcore.memory.dataset import MemoryDataset
 from dtcore.model import Model
 from dtcore.prune.cost_complexity import CostComplexity
 from dtcore.training.candidate import Candidate
+from dtcore.training.column_candidates import by_drop
 from dtcore.training.schema import Schema
 from dtcore.tree.route import Entries
 from dtcore.tree.split import Split
@@ -113,7 +114,7 @@ def _whole_column(ranking: Ranking, column: int, progress: Progress) -> list[Can
         progress("Scoring", start / choices.count)
         every += choices.between(start, start + CANDIDATES_AT_ONCE)
     best = every.pop(choices.best)
-    return [best, *sorted(every, key=lambda candidate: -float(f"{candidate.drop:.11g}"))]
+    return [best, *by_drop(every)]
 
 
 def split_record(schema: Schema, split: Split) -> dict[str, Any]:

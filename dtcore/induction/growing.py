@@ -24,7 +24,7 @@ def early_stops(schema: Schema, stats: Array, depth: Array | int) -> Array:
     limits, rows, stop = schema.algorithm.limits, stats[:, ROWS], np.zeros(len(stats), np.int8)
     stop[rows < limits.fewest_to_split] = CODE[Stop.SMALL]
     if limits.max_depth is not None:
-        stop[depth >= np.full(len(stats), limits.max_depth)] = CODE[Stop.DEPTH]
+        stop[depth >= limits.max_depth] = CODE[Stop.DEPTH]
     stop[schema.target.is_pure(stats)] = CODE[Stop.PURE]
     stop[rows == 0] = CODE[Stop.EMPTY]
     return stop

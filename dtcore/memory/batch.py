@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -106,32 +107,25 @@ class MemoryBatch(Batch):
         return MemoryBatch(dataset, self.indexer, entries, parent)
 
     def _after(self, index: Index | None, step: Step) -> "MemoryBatch":
-        return MemoryBatch(
-            self.dataset, self.indexer, step.entries, (index, step) if index else None
-        )
+        parent = (index, step) if index else None
+        return MemoryBatch(self.dataset, self.indexer, step.entries, parent)
 
     def column_splits(self, progress: Progress = silent) -> list[ColumnSplits]:
         index, constraints = self.index(progress), self.dataset.constraints
         terms = Terms(self.rows, self.entries, self.stats)
         with_rows = constraints.limits_branches or constraints.algorithm.thresholds.is_strict
         kernel = self._kernel(terms) if index.orders else None
-        tolerance = self.tolerance
-
-        def score(block: Binned | Orders) -> list[ColumnSplits]:
-            if isinstance(block, Orders):
-                assert kernel is not None
-                return [kernel.best_splits(block)]
-            histograms = block.histograms(terms, tolerance, with_rows)
-            return [found for bins in histograms for found in plain_splitter(constraints, bins)]
-
-        def work(at: int) -> list[ColumnSplits]:
-            progress("Scoring", at / len(blocks))
-            return score(blocks[at])
-
         blocks: list[Binned | Orders] = [*index.binned, *index.blocks]
-        return [
-            found for own in in_threads(work, range(len(blocks)), index.elements) for found in own
-        ]
+
+        def score(at: int) -> list[ColumnSplits]:
+            progress("Scoring", at / len(blocks))
+            if isinstance(block := blocks[at], Binned):
+                histograms = block.histograms(terms, self.tolerance, with_rows)
+                return [found for bins in histograms for found in plain_splitter(constraints, bins)]
+            assert kernel is not None
+            return [kernel.best_splits(block)]
+
+        return [*chain.from_iterable(in_threads(score, range(len(blocks)), index.elements))]
 
     def threshold_scores(self, histogram: Histogram) -> ThresholdScores:
         if (orders := self.index().orders_of(histogram.column)) is None:

@@ -20,10 +20,8 @@ class BestSplits:
         shape = len(self.features), len(self.stats)
         self.drop, self.charge, split_info = (np.zeros(shape, order="F") for _ in range(3))
         # Which part has each feature at each node, and where among its columns.
-        self._part, self._row = (
-            np.empty(shape, np.int16, "F"),
-            np.empty(len(self.features), np.intp),
-        )
+        self._part = np.empty(shape, np.int32, "F")
+        self._row = np.empty(len(self.features), np.intp)
         position = np.empty(len(dataset.fields), np.intp)
         position[self.features] = np.arange(len(self.features))
         for index, part in enumerate(self._parts):
@@ -48,9 +46,8 @@ class BestSplits:
         futile, dataset = np.zeros(self.drop.shape, bool, "F"), batch.dataset
         if dataset.constraints.smallest_fraction:
             may_miss = np.isin(self.features, list(dataset.schema.has_missing))[:, None]
-            feature, node = (
-                allowed(self.drop) & (self.drop <= batch.tolerance) & may_miss
-            ).nonzero()
+            gains_nothing = allowed(self.drop) & (self.drop <= batch.tolerance)
+            feature, node = (gains_nothing & may_miss).nonzero()
             if len(node):
                 splits = self.splits_at(feature, node)
                 known = batch.only(node).branch_stats(splits)[0]
@@ -64,28 +61,26 @@ class BestSplits:
 
     def stops(self, nodes: Array) -> Array:
         """The codes of the reasons for which nothing was chosen at some nodes."""
-        low = (self.selection.excluded[:, nodes] == Excluded.LOW_GAIN).any(axis=0)
-        others = (self.selection.excluded[:, nodes] > Excluded.NO_GAIN).any(axis=0)
-        return np.where(low & ~others, CODE[Stop.LOW_GAIN], CODE[Stop.INSEPARABLE])
+        reasons = self.selection.excluded[:, nodes]
+        low = reasons == Excluded.LOW_GAIN
+        unusable = (reasons == Excluded.NO_SPLIT) | (reasons == Excluded.NO_GAIN)
+        only_low = low.any(axis=0) & (low | unusable).all(axis=0)
+        return np.where(only_low, CODE[Stop.LOW_GAIN], CODE[Stop.INSEPARABLE])
 
     def splits(self, feature: Array) -> Splits:
         """The best split of the given feature at each node. NONE gives no split."""
         node = where(feature != NONE)
-        return self.splits_at(feature.take(node), node, node, len(feature))
+        made = self._made(feature.take(node), node)
+        return Splits.scattered([(node.take(own), splits) for own, splits in made], len(feature))
 
-    def splits_at(
-        self, feature: Array, node: Array, places: Array | None = None, count: int = 0
-    ) -> Splits:
-        """The best splits of some features at some nodes, or those at `places` among `count`."""
-        if places is None:
-            places, count = np.arange(len(node)), len(node)
-        if len(self._parts) == 1 and len(node) == count:
-            return self._parts[0].splits(self._row.take(feature), node)
-        index, made = self._part[feature, node], []
+    def splits_at(self, feature: Array, node: Array) -> Splits:
+        """The best splits of some features, each at a node of its own."""
+        return Splits.scattered(self._made(feature, node), len(node))
+
+    def _made(self, feature: Array, node: Array) -> list[tuple[Array, Splits]]:
+        """For each part, which of these splits are its own, and those."""
+        index, row, made = self._part[feature, node], self._row.take(feature), []
         for used in where(np.bincount(index)).tolist():
             own, part = where(index == used), self._parts[used]
-            splits = part.splits(
-                self._row.take(feature.take(own)), node.take(own) - part.first_node
-            )
-            made.append((places.take(own), splits))
-        return Splits.scattered(made, count)
+            made.append((own, part.splits(row.take(own), node.take(own) - part.first_node)))
+        return made

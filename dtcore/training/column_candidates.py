@@ -1,6 +1,7 @@
 """Every candidate of one column at one node, to be stepped through without searching again."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -52,6 +53,11 @@ def column_candidates(batch: Batch, best: Candidate, progress: Progress) -> Colu
     if best.split.groups:
         return Groupings(batch, histogram, best)
     return Thresholds(batch, histogram, best, progress)
+
+
+def by_drop(candidates: Iterable[Candidate]) -> list[Candidate]:
+    """The largest drop first. Those that are equal up to rounding keep their order."""
+    return sorted(candidates, key=lambda candidate: -float(f"{candidate.drop:.11g}"))
 
 
 class Thresholds(ColumnCandidates):
@@ -133,7 +139,7 @@ class Groupings(ColumnCandidates):
             others = (
                 one for one in _groupings(batch, histogram) if not _alike(one.split, best.split)
             )
-            self.listed += sorted(others, key=lambda one: -one.drop)
+            self.listed += by_drop(others)
         self.count, self.best = len(self.listed), 0
 
     def between(self, start: int, stop: int) -> list[Candidate]:

@@ -65,12 +65,12 @@ class Splits:
     @classmethod
     def scattered(cls, parts: Sequence[tuple[Array, "Splits"]], count: int) -> "Splits":
         """The splits of `count` nodes, from those of some of them. The others have none."""
+        if len(parts) == 1 and np.array_equal(parts[0][0], np.arange(count)):
+            return parts[0][1]
         source, taken = np.full(count, NONE), 0
         for nodes, _ in parts:
             source[nodes] = np.arange(taken, taken := taken + len(nodes))
-        joined = cls.joined([splits for _, splits in parts])
-        in_order = taken == count and (source[1:] > source[:-1]).all()
-        return joined if in_order else joined.take(source)
+        return cls.joined([splits for _, splits in parts]).take(source)
 
     def __len__(self) -> int:
         return len(self.column)
