@@ -69,7 +69,7 @@ def reading(rows):
         path = Path(folder) / "table.csv"
         for name, frame in (
             ("full-length numbers", table(rows * 255 // 1000)),
-            ("numbers, text and gaps", mixed),
+            ("numbers, text and missing values", mixed),
         ):
             frame.to_csv(path, index=False)
             ours, _ = timed(partial(load_table, path, Options()), 3)

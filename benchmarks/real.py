@@ -181,9 +181,9 @@ def predicting(rows):
 
 
 def leaf_limits(rows):
-    """Trees limited to a leaf for every ten rows, and to 20 leaves, beside the full tree."""
+    """Trees limited to a leaf for every 10 or 20 rows, or to 20 leaves, and the full tree."""
     rows //= 5
-    grow, limits = partial(dtcore.grow, table(rows), "y"), (None, max(rows // 10, 2), 20)
+    grow, limits = partial(dtcore.grow, table(rows), "y"), (None, rows // 10, rows // 20, 20)
     times = best_of(ROUNDS, lambda: [seconds(grow, max_leaves=limit) for limit in limits])
     heading(f"On {rows:,} rows", "Leaves", "Time", "Share of the full tree's")
     for limit, time in zip(limits, times, strict=True):
