@@ -18,6 +18,7 @@ LAYERS = {
         "memory",
         "analysis",
         "explain",
+        "diagram",
         "prune",
         "export store",
         "model",

@@ -108,7 +108,7 @@ class Gini(ClassCriterion):
     """The chance that two rows drawn from a node differ in class."""
 
     option = impurity_name = "gini"
-    drop = Figure("gini_drop", "drop", "drop in gini")
+    drop = Figure("gini_drop", "gini gain", "gini gain")
 
     def formula(self, p: Array) -> Array:
         """1 − Σ p², as Σ p·(1 − p), which keeps its digits at a node that is nearly pure."""
@@ -122,7 +122,7 @@ class Entropy(ClassCriterion):
     """The bits that it takes to name the class of a row drawn from a node."""
 
     option = impurity_name = "entropy"
-    drop = Figure("gain", "gain", "gain")
+    drop = Figure("gain", "info gain", "information gain")
 
     def formula(self, p: Array) -> Array:
         """−Σ p·log2 p, in bits."""
@@ -161,7 +161,7 @@ class Misclassification(ClassCriterion):
     """The share of a node's rows that its commonest class gets wrong."""
 
     option, impurity_name = "misclassification", "error"
-    drop = Figure("error_drop", "drop", "drop in error")
+    drop = Figure("error_drop", "error gain", "error gain")
     strictly_concave = False
 
     def formula(self, p: Array) -> Array:
@@ -176,7 +176,7 @@ class Variance(Criterion):
     """The mean squared distance of the target from its mean."""
 
     option, impurity_name = "squared-error", "variance"
-    drop = Figure("variance_drop", "drop", "drop in variance")
+    drop = Figure("variance_drop", "reduction", "variance reduction")
     for_regression = True
 
     def impurity(self, stats: Array, unit: Array | float = 1.0) -> Array:

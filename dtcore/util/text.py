@@ -5,6 +5,8 @@ import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
+from rich.cells import cell_len, set_cell_size
+
 EPOCH = datetime(1970, 1, 1)
 _HIDDEN = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -12,6 +14,14 @@ _HIDDEN = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069
 def visible(text: str) -> str:
     """Spell out control characters, which a terminal would otherwise obey."""
     return _HIDDEN.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def clipped(words: str, width: int) -> str:
+    """Text made visible, and cut to so many cells with a … if it is longer."""
+    words = visible(words)
+    if cell_len(words) <= width:
+        return words
+    return set_cell_size(words, width - 1).rstrip() + "…" if width > 0 else ""
 
 
 def exact(value: float) -> str:
@@ -27,6 +37,8 @@ def moment(microseconds: float) -> str:
 
 def figure(value: float, places: int = 3) -> str:
     """A figure rounded for display. One too small or large for that keeps its leading digits."""
+    if 1e-7 <= abs(value) < 10.0**-places:
+        return f"{_without_noise(value):.{1 - math.floor(math.log10(abs(value)))}f}"
     if value == 0 or 10.0**-places <= abs(value) < 1e12:
         value = _without_noise(value)
         whole = len(f"{abs(value):.0f}")
@@ -36,6 +48,19 @@ def figure(value: float, places: int = 3) -> str:
     return _tidy(f"{value:.{places - 1}e}")
 
 
+def figures(values: Sequence[float], places: int = 3) -> list[str]:
+    """A column of figures in one format, in which the largest has two digits at least."""
+    top = max((abs(value) for value in values if math.isfinite(value)), default=0)
+    if top and not 1e-7 <= top < 1e12:
+        return [_tidy(f"{value:.{places - 1}e}") if value else "0" for value in values]
+    whole = len(f"{top:.0f}")
+    decimals = max(places - max(whole - 2, 0), 0)
+    if 0 < top < 1:
+        decimals = max(decimals, 1 - math.floor(math.log10(top)))
+    thousands = "," if whole > 4 else ""
+    return [f"{_without_noise(value) + 0.0:{thousands}.{decimals}f}" for value in values]
+
+
 def measure(value: float, spread: float = 0.0) -> str:
     """A value of the target, with enough digits to tell apart values `spread` from each other."""
     digits = 4
@@ -43,7 +68,8 @@ def measure(value: float, spread: float = 0.0) -> str:
         digits = min(15, max(digits, int(math.log10(abs(value) / spread)) + 3))
     if 1 <= abs(value) < 1e15:
         digits = max(digits, int(math.log10(abs(value))) + 1)
-    return _tidy(f"{(_without_noise(value) if digits < 13 else value) + 0.0:.{digits}g}")
+    thousands = "," if abs(value) >= 10_000 else ""
+    return _tidy(f"{(_without_noise(value) if digits < 13 else value) + 0.0:{thousands}.{digits}g}")
 
 
 def count(value: float) -> str:

@@ -8,8 +8,8 @@ from support import bundled, titles
 
 import dtcore
 from dtcore.columns.column import Field
+from dtcore.explain.labels import branch_test, name_and_test
 from dtcore.tree.split import Split
-from tui.widgets.labels import branch_test, name_and_test
 
 
 async def go_to(user, column):

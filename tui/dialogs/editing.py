@@ -15,11 +15,11 @@ from dtcore.training.candidate import Candidate
 from dtcore.tree.split import Split
 from dtcore.tree.target import ROWS, Classification
 from dtcore.util import text
+from dtcore.util.text import clipped
 from tui.dialogs.form import Choice, Entry, PreviewForm, Values
 from tui.dialogs.host import Host
 from tui.runtime.jobs import Task
 from tui.state.session import Session
-from tui.widgets.text import clipped
 from tui.widgets.theme import BOLD, DIM
 
 MOST_LISTED = 60

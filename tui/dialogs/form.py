@@ -19,11 +19,11 @@ from textual.widgets import Input, Label, Static
 
 from dtcore.errors import DtreeError
 from dtcore.options import OPTIONS, flag
-from dtcore.util.text import visible
+from dtcore.util.text import clipped, visible
 from tui.runtime.failures import describe
 from tui.runtime.jobs import Jobs, Task
 from tui.widgets.panel import key_hints
-from tui.widgets.text import clipped, plain
+from tui.widgets.text import plain
 from tui.widgets.theme import DIM, theme_of
 
 _FLAG = re.compile(rf"(?:{'|'.join(map(flag, OPTIONS))})(?![\w-])")

@@ -19,6 +19,7 @@ from dtcore.options import OPTIONS, READING, Options
 from dtcore.read.dates import is_date
 from dtcore.read.source import Source
 from dtcore.util import text
+from dtcore.util.text import clipped
 from tui.dialogs.form import Form, Question
 from tui.dialogs.settings import option_entry, option_values
 from tui.runtime.jobs import Job
@@ -26,7 +27,7 @@ from tui.screens.base import BaseScreen
 from tui.state.loading import Setting
 from tui.widgets.lines import CursorList
 from tui.widgets.panel import Panel, Strips, key_hints
-from tui.widgets.text import clipped, padded, plain, wrapped
+from tui.widgets.text import padded, plain, wrapped
 from tui.widgets.theme import BOLD, DIM, theme_of
 
 KIND_OPTIONS = {"category": "categorical", "number": "numeric", "date": "dates"}

@@ -8,12 +8,13 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from dtcore.util import text
+from dtcore.util.text import clipped
 from tui.dialogs.form import Question
 from tui.runtime.recovery import RecoveryCopy
 from tui.screens.base import BaseScreen
 from tui.widgets.lines import CursorList
 from tui.widgets.panel import Panel, key_hints
-from tui.widgets.text import clipped, padded
+from tui.widgets.text import padded
 from tui.widgets.theme import BOLD, DIM, theme_of
 
 

@@ -3,15 +3,16 @@
 from rich.cells import cell_len
 from rich.text import Text
 
+from dtcore.explain.labels import name_and_test, split_test
 from dtcore.explain.listing import leading_figure, stability_cells, table_figures, value_of
 from dtcore.explain.reasons import node_name, prediction
 from dtcore.induction.ranking import Ranking
 from dtcore.training.candidate import Candidate
 from dtcore.tree.stop import Stop
 from dtcore.util import text
+from dtcore.util.text import clipped
 from tui.views.view import View
-from tui.widgets.labels import name_and_test, split_test
-from tui.widgets.text import clipped, padded, plain, wrapped
+from tui.widgets.text import padded, plain, wrapped
 from tui.widgets.theme import BOLD, DIM
 
 ROOMY = 84

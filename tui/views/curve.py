@@ -8,10 +8,11 @@ from dtcore.exploration.plots import CategoryStats, GainCurve, category_stats, g
 from dtcore.training.candidate import Candidate
 from dtcore.tree.target import MEAN, ROWS, Classification
 from dtcore.util import text
+from dtcore.util.text import clipped
 from tui.views.view import PlotView
 from tui.widgets.marks import class_bar, legend, level_bar
 from tui.widgets.plot import Axis, Chart
-from tui.widgets.text import clipped, padded, plain, wrapped
+from tui.widgets.text import padded, plain, wrapped
 from tui.widgets.theme import DIM, foreground
 
 
@@ -88,7 +89,9 @@ class CurveView(PlotView):
                 start, padded(Text(clipped(names[i], room)), room), f" {counts[i]:>{digits}} "
             )
             if isinstance(target, Classification):
-                line += class_bar(target.rates(stats[i]), min(width - line.cell_len, 40))
+                line += class_bar(
+                    target.rates(stats[i]), min(width - line.cell_len, 40), self.theme
+                )
             else:
                 level = Axis.over(stats[:, MEAN], margin=0.1).place(stats[i, MEAN], 1)
                 line += level_bar(float(level), min(width - line.cell_len - 9, 40), foreground(0))

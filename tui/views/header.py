@@ -3,8 +3,9 @@
 from rich.text import Text
 
 from dtcore.util import text
+from dtcore.util.text import clipped
 from tui.state.session import Session
-from tui.widgets.text import clipped, plain
+from tui.widgets.text import plain
 from tui.widgets.theme import BOLD
 
 _SEEN = {"pruning": "pruned on it", "editing": "after edits"}

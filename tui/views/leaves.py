@@ -5,6 +5,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from dtcore.analysis.segments import Segments
+from dtcore.diagram.palette import symbol
 from dtcore.explain.reasons import ROOT
 from dtcore.explain.region import region_of, rule
 from dtcore.exploration.rows import Leaves
@@ -16,7 +17,7 @@ from tui.runtime.jobs import Task
 from tui.views.view import ListView
 from tui.widgets.marks import rate_heading
 from tui.widgets.text import plain, wrapped
-from tui.widgets.theme import DIM, foreground, symbol
+from tui.widgets.theme import DIM, foreground
 
 ORDERS = ("rows", "highest rate", "lowest rate", "tree order")
 RULE_LINES = 4

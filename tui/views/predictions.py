@@ -7,6 +7,7 @@ import numpy as np
 from rich.style import Style
 from rich.text import Text
 
+from dtcore.diagram.palette import symbol
 from dtcore.exploration.plots import (
     Plane,
     Positions,
@@ -22,12 +23,13 @@ from dtcore.tree.split import Split
 from dtcore.tree.tree import Path
 from dtcore.util import text
 from dtcore.util.arrays import Array
+from dtcore.util.text import clipped
 from tui.runtime.jobs import Task
 from tui.views.view import PlotView
 from tui.widgets.marks import whole_legend
 from tui.widgets.plot import Axis, Chart, Frame, axes_caption
-from tui.widgets.text import clipped, wrapped
-from tui.widgets.theme import BOLD, DIM, foreground, symbol
+from tui.widgets.text import wrapped
+from tui.widgets.theme import BOLD, DIM, foreground
 
 DOTS_ACROSS = 2
 """The dots of a line across one cell."""

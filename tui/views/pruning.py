@@ -7,9 +7,10 @@ from dtcore.prune.cost_complexity import CostComplexity
 from dtcore.prune.plan import Plan
 from dtcore.tree.target import Classification
 from dtcore.util import text
+from dtcore.util.text import clipped
 from tui.views.view import PlotView, View
 from tui.widgets.plot import Axis, Chart, axes_caption
-from tui.widgets.text import clipped, padded
+from tui.widgets.text import padded
 from tui.widgets.theme import DIM, foreground
 
 

@@ -9,10 +9,11 @@ from dtcore.exploration.rows import NodeRows, actual_and_predicted, cells, rows_
 from dtcore.tree.target import Classification, Regression
 from dtcore.util import text
 from dtcore.util.arrays import Array
+from dtcore.util.text import clipped
 from tui.runtime.jobs import Task
 from tui.views.view import ListView
 from tui.widgets.marks import class_name
-from tui.widgets.text import clipped, padded, wrapped
+from tui.widgets.text import padded, wrapped
 from tui.widgets.theme import DIM
 
 WIDEST_CELL = 24

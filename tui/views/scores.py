@@ -5,13 +5,13 @@ from rich.text import Text
 
 from dtcore.analysis.importance import importance
 from dtcore.analysis.metrics import ClassScore, Score
+from dtcore.diagram.palette import symbol
 from dtcore.explain.blocks import Block, Grid, Heading, Prose
 from dtcore.tree.target import Classification
 from dtcore.util import text
 from tui.runtime.jobs import Task
 from tui.views.view import Document
 from tui.widgets.blocks import rendered
-from tui.widgets.theme import symbol
 
 MOST_CLASSES_IN_MATRIX = 50
 _NAMES = {"baseline": "majority", "r2": "R²", "rmse": "RMSE", "mae": "MAE"}

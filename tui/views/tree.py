@@ -5,17 +5,19 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from dtcore.analysis.segments import Segments, segments
+from dtcore.diagram.palette import symbol
+from dtcore.explain.labels import branch_test, name_and_test
 from dtcore.explain.reasons import ROOT, statistic
 from dtcore.tree.node import Node
 from dtcore.tree.target import DEVIATION, MEAN, Classification, Regression, Target
 from dtcore.tree.tree import Path
 from dtcore.util import text
 from dtcore.util.arrays import Array
+from dtcore.util.text import clipped
 from tui.views.view import View
-from tui.widgets.labels import branch_test, name_and_test
 from tui.widgets.marks import class_bar, legend, level_bar, rate_heading
-from tui.widgets.text import clipped, padded, plain
-from tui.widgets.theme import DIM, foreground, symbol
+from tui.widgets.text import padded, plain
+from tui.widgets.theme import DIM, foreground
 
 LABEL_CELLS = 22
 
@@ -185,7 +187,7 @@ class TreeView(View):
     def _bar(self, node: Node, width: int) -> Text:
         target, root = self.session.model.schema.target, self.session.model.root.stats
         if isinstance(target, Classification):
-            return class_bar(target.rates(node.stats), width)
+            return class_bar(target.rates(node.stats), width, self.theme)
         distance = (node.basis[MEAN] / 2 - root[MEAN] / 2) / (root[DEVIATION] or 1)
         return level_bar(0.5 + distance / 2, width, foreground(0))
 

@@ -7,9 +7,9 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from dtcore.explain.blocks import Block, Formula, Grid, Heading
-from dtcore.util.text import visible
-from tui.widgets.labels import short_fractions
-from tui.widgets.text import clipped, plain, wrapped
+from dtcore.explain.labels import short_fractions
+from dtcore.util.text import clipped, visible
+from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import BOLD, DIM
 
 

@@ -1,14 +1,17 @@
 """Classes and levels as symbols, bars and legends."""
 
-import numpy as np
+from functools import cache
+
 from rich.style import Style
 from rich.text import Text
 
+from dtcore.diagram.bars import BarCell, plain_bar, stacked_bar
+from dtcore.diagram.palette import colour, symbol
 from dtcore.tree.node import Node
 from dtcore.tree.target import Classification, Target
 from dtcore.util.arrays import Array
 from tui.widgets.text import plain
-from tui.widgets.theme import DIM, foreground, symbol
+from tui.widgets.theme import DIM, Theme, foreground
 
 
 def class_name(label: int, name: str) -> Text:
@@ -22,22 +25,23 @@ def rate_heading(label: int, width: int) -> Text:
     )
 
 
-def class_bar(shares: Array, width: int) -> Text:
-    """Each class's symbol, as often as its share of the width. A second class is never hidden."""
-    if not shares.any() or width < 1:
-        return Text(" " * width)
-    exact = shares * width
-    cells = exact.astype(int)
-    cells[np.argsort(cells - exact, kind="stable")[: width - cells.sum()]] += 1
-    if cells.max() == width > 1 and np.count_nonzero(shares) > 1:
-        cells[np.argsort(-shares, kind="stable")[:2]] = width - 1, 1
-    present = np.flatnonzero(cells).tolist()
-    return Text.assemble(*((symbol(label) * cells[label], foreground(label)) for label in present))
+@cache
+def bar_cell(cell: BarCell, colourful: bool) -> tuple[str, Style]:
+    if not colourful:
+        return cell.shaded, foreground(cell.left)
+    return cell.glyph, Style(color=colour(cell.left), bgcolor=colour(cell.right))
+
+
+def class_bar(shares: Array, width: int, theme: Theme) -> Text:
+    """The classes side by side, each as long as its share of the width."""
+    cells = stacked_bar(shares.tolist(), width)
+    bar = Text.assemble(*(bar_cell(cell, theme.colourful) for cell in cells))
+    return bar if cells else Text(" " * width)
 
 
 def level_bar(level: float, width: int, style: Style) -> Text:
-    filled = round(min(max(level, 0), 1) * width) if level == level else 0
-    return Text.assemble(("━" * filled, style), ("─" * (width - filled), DIM))
+    """A bar for a level from 0 to 1."""
+    return Text.assemble((plain_bar(level, width), style))
 
 
 def _class_names(target: Target, node: Node, most: int) -> Text:

@@ -15,7 +15,6 @@ from textual.widget import Widget
 from tui.runtime.failures import describe
 from tui.runtime.jobs import Job
 from tui.widgets.lines import Lines
-from tui.widgets.marks import level_bar
 from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import DIM, Theme, theme_of
 
@@ -124,5 +123,6 @@ def key_hints(hints: Sequence[Hint], width: int, theme: Theme) -> Text:
 
 
 def progress_line(job: Job[object], theme: Theme) -> Text:
-    bar = level_bar(job.done, 20, theme.key)
+    filled = round(min(max(job.done, 0), 1) * 20)
+    bar = Text.assemble(("━" * filled, theme.key), ("─" * (20 - filled), DIM))
     return Text.assemble(f"{job.doing} ", bar, f" {job.done:.0%}", ("  Esc cancels", DIM))

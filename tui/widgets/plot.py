@@ -17,7 +17,8 @@ from rich.text import Text
 
 from dtcore.util import text
 from dtcore.util.arrays import Array, run_starts
-from tui.widgets.text import clipped, plain
+from dtcore.util.text import clipped
+from tui.widgets.text import plain
 from tui.widgets.theme import DIM
 
 SMALLEST = 20, 7

@@ -2,7 +2,7 @@
 
 import io
 
-from rich.cells import cell_len, chop_cells, set_cell_size
+from rich.cells import cell_len, chop_cells
 from rich.console import Console
 from rich.style import Style
 from rich.text import Text
@@ -16,13 +16,6 @@ _WRAPPER = Console(file=io.StringIO())
 def plain(words: str, style: Style | str = "") -> Text:
     """Text that is shown as it is: never read as markup, and with no control character."""
     return Text(visible(words), style, end="")
-
-
-def clipped(words: str, width: int) -> str:
-    words = visible(words)
-    if cell_len(words) <= width:
-        return words
-    return set_cell_size(words, width - 1).rstrip() + "…" if width > 0 else ""
 
 
 def padded(text: Text, width: int) -> Text:

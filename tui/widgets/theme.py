@@ -1,4 +1,4 @@
-"""The colours and symbols of the classes, and the styles that follow Textual's theme."""
+"""The styles of the classes, and those that follow Textual's theme."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -8,24 +8,15 @@ from rich.style import Style
 from textual.app import App
 from textual.color import Color
 
-SYMBOLS = "●▲■◆▼★○△□◇▽☆♠♣♥♦◐◑◒◓ABCDEFGHJKLMNPQRSTUVWXYZ"
-# The first six tell apart under the common kinds of colour blindness.
-_COLOURS = (
-    "#3d9be0", "#e69500", "#12a87c", "#d073a6", "#e0592a", "#8f7ff0", "#a8a820", "#22b5c4",
-    "#b5764a", "#ec5a7c", "#6cb33f", "#8792a3", "#c060e0", "#5f78e8", "#c99a6b", "#4f9c9c",
-    "#d9b310", "#a85a7a", "#7aa6d1", "#7f9c5a",
-)  # fmt: skip
+from dtcore.diagram.palette import colour
+
 DIM, BOLD = Style(dim=True), Style(bold=True)
-
-
-def symbol(label: int) -> str:
-    return SYMBOLS[label % len(SYMBOLS)]
 
 
 @cache
 def foreground(label: int) -> Style:
     """The colour of a class, or of a plot's series."""
-    return Style(color=_COLOURS[label % len(_COLOURS)])
+    return Style(color=colour(label))
 
 
 @dataclass(frozen=True)
@@ -54,12 +45,12 @@ class Theme:
 
     def tint(self, label: int, strength: float) -> Style:
         """The background, with some of a class's colour mixed in."""
-        return _tint(self.background, _COLOURS[label % len(_COLOURS)], strength)
+        return _tint(self.background, colour(label), strength)
 
 
 @cache
-def _tint(background: str, colour: str, strength: float) -> Style:
-    return Style(bgcolor=Color.parse(background).blend(Color.parse(colour), strength).hex6)
+def _tint(background: str, added: str, strength: float) -> Style:
+    return Style(bgcolor=Color.parse(background).blend(Color.parse(added), strength).hex6)
 
 
 def theme_of(app: App[None]) -> Theme:

@@ -7,8 +7,7 @@ from rich.cells import cell_len
 
 from dtcore.columns.column import Field
 from dtcore.tree.split import Split
-from dtcore.util.text import listed, visible
-from tui.widgets.text import clipped
+from dtcore.util.text import clipped, listed, visible
 
 MOST_CATEGORIES = 8
 _LONG_FRACTION = re.compile(r"(\.0*\d{4})\d{5,}\b")
