@@ -5,7 +5,7 @@ from enum import Enum
 from tui.state.session import Session
 from tui.views import charts, pruning
 from tui.views.candidates import CandidatesView
-from tui.views.curve import CurveView
+from tui.views.column import ColumnView
 from tui.views.leaves import LeavesView
 from tui.views.predictions import PredictionsView
 from tui.views.rows import RowsView
@@ -37,7 +37,7 @@ class Views:
         self.tabs: list[View] = [
             self.working,
             self.path,
-            CurveView(session),
+            ColumnView(session),
             self.predictions,
             charts.FitView(session),
             ScoresView(session),

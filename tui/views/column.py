@@ -16,10 +16,10 @@ from tui.widgets.text import padded, plain, wrapped
 from tui.widgets.theme import DIM, foreground
 
 
-class CurveView(PlotView):
+class ColumnView(PlotView):
     """The gain at every threshold of a column, or the target in each of its categories."""
 
-    name = "Gain curve"
+    name = "Column"
 
     def request(self, width: int, height: int) -> None:
         self.session.request_candidates()
