@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import pandas as pd
 
 from dtcore.errors import DtreeError, Progress, silent, warn
 from dtcore.explain.listing import tree_lines
+from dtcore.export.diagram import NARROWEST
 from dtcore.export.formats import export
 from dtcore.export.solution import solution
 from dtcore.export.sql import SqlTable
@@ -166,11 +168,17 @@ class Model:
         table: str = "data",
         columns: Sequence[str] = (),
         lower_case: bool = False,
+        width: int | None = None,
     ) -> str:
-        """The tree as rules, dot, svg, mermaid, sql or python. The last three are for SQL."""
+        """The tree as rules, diagram, svg, dot, mermaid, sql or python.
+
+        `table`, `columns` and `lower_case` are for SQL. `width` is the diagram's, in cells.
+        """
+        if width is not None and not (isinstance(width, Integral) and width >= NARROWEST):
+            raise DtreeError(f"--width takes a whole number of at least {NARROWEST}.")
         checked = Options().changed({"max_depth": max_depth, "features": columns})
         source = SqlTable(str(table), checked.features, lower_case)
-        return export(self.schema, self.root, format, checked.max_depth, source)
+        return export(self.schema, self.root, format, checked.max_depth, source, width)
 
     def explain(self, progress: Progress = silent) -> str:
         """The worked solution, in Markdown."""

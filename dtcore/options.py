@@ -14,6 +14,7 @@ from dtcore.errors import DtreeError, unknown
 READING, COLUMNS, GROWING, CHECKING = "reading", "columns", "growing", "checking and pruning"
 FORMATS = {
     "rules": (".txt", ".rules"),
+    "diagram": (".txt",),
     "dot": (".dot", ".gv"),
     "svg": (".svg",),
     "mermaid": (".mmd", ".mermaid"),

@@ -2,6 +2,7 @@
 
 import io
 import re
+import shutil
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
@@ -20,6 +21,7 @@ from dtcore.errors import DtreeError
 from dtcore.explain.blocks import Grid, Heading
 from dtcore.explain.listing import tree_lines
 from dtcore.exploration.report import Question, columns_report, grow_report, splits_report
+from dtcore.export.diagram import NARROWEST
 from dtcore.export.formats import format_for
 from dtcore.export.solution import markdown, node_blocks
 from dtcore.export.spreadsheet import write_csv
@@ -121,7 +123,12 @@ def export(parsed: Namespace) -> None:
     if parsed.output:
         check_destination(parsed.output, [expanded(parsed.tree), path_of(model.schema.origin)])
     form = format_for(parsed.output, parsed.format)
-    exported = model.export(form, parsed.max_depth, parsed.table, parsed.columns, parsed.lower_case)
+    width = parsed.width
+    if form == "diagram" and width is None and parsed.output in (None, "-") and sys.stdout.isatty():
+        width = max(shutil.get_terminal_size().columns, NARROWEST)
+    exported = model.export(
+        form, parsed.max_depth, parsed.table, parsed.columns, parsed.lower_case, width
+    )
     with _output(parsed, path_of(model.schema.origin)) as stream:
         stream.write(exported)
 

@@ -49,6 +49,36 @@ def split_test(split: Split, field: Field) -> Wording:
     return Wording(summary, summary)
 
 
+def edge_test(
+    split: Split, field: Field, branch: int, width: int | None = None, is_brief: bool = False
+) -> str:
+    """A branch's test as an edge bears it: `≤ 2.5`, or the names of its categories.
+
+    To fit a width it names fewer categories and counts the others. A threshold is never cut off.
+    """
+    if branch >= split.known_branches or split.known_branches == 1:
+        return split.test(field, branch).removeprefix("is ")
+    with_missing = split.placed and bool(split.missing[branch])
+    if split.groups:
+        names = [field.categories[code] for code in split.groups[branch][:width]]
+        test = visible(", ".join(names))
+    else:
+        test = split._replace(placed=False).test(field, branch)
+    whole = f"{test} or missing" if with_missing else test
+    if width is None or (cell_len(whole) <= width and not (is_brief and with_missing)):
+        return whole
+    tail = " or ?" if with_missing else ""
+    if not split.groups:
+        return (short_fractions(test) if len(test + tail) > width else test) + tail
+    count, room = len(split.groups[branch]), width - len(tail)
+    for shown in range(min(count, width), 0, -1):
+        more = f" +{count - shown:,}" if shown < count else ""
+        test = visible(", ".join(names[:shown]))
+        if cell_len(test + more) <= room:
+            break
+    return clipped(test, max(room - len(more), 6)) + more + tail
+
+
 def name_and_test(name: str, test: Wording, width: int) -> str:
     """A condition in so many cells. The column's name gives way before a threshold does."""
     name, words = visible(name), visible(test.full)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from dtcore.errors import DtreeError, unknown
 from dtcore.export import readable
+from dtcore.export.diagram import diagram
 from dtcore.export.python import python
 from dtcore.export.sql import SqlTable, sql
 from dtcore.options import FORMATS
@@ -19,9 +20,20 @@ _READABLE = {
 }
 
 
-def export(schema: Schema, root: Node, form: str, max_depth: int | None, table: SqlTable) -> str:
+def export(
+    schema: Schema,
+    root: Node,
+    form: str,
+    max_depth: int | None,
+    table: SqlTable,
+    width: int | None = None,
+) -> str:
     if str(form) not in FORMATS:
         raise unknown("format", str(form), FORMATS)
+    if form == "diagram":
+        return diagram(schema, root, max_depth, width)
+    if width is not None:
+        raise DtreeError(f"--width is for the diagram in text, and {form} has no use for it.")
     if form in _READABLE:
         return _READABLE[form](schema, root, max_depth)
     if max_depth is not None:

@@ -1,0 +1,128 @@
+"""What a picture says of each node. Every picture takes its figures from here."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+
+from dtcore.analysis.segments import Segments
+from dtcore.diagram.palette import HIGH, LOW
+from dtcore.explain.reasons import statistic
+from dtcore.training.schema import Schema
+from dtcore.tree.node import Node
+from dtcore.tree.target import DEVIATION, MEAN, Classification, Regression
+from dtcore.util import text
+
+LISTED_IN_FULL = 4
+"""With no more classes than this, a card also counts those that it lacks."""
+SCALE_DEVIATIONS = 1.5
+"""A mean has its full colour so many of the root's standard deviations from the root's."""
+
+
+@dataclass(frozen=True)
+class Card:
+    """A node's figures, in words. The user's text in them is not yet escaped."""
+
+    rows: str
+    """Such as `891 rows`."""
+    impurity: str
+    """Such as `gini 0.473`."""
+    prediction: str
+    """A class's name, or a number."""
+    label: int
+    """The class that it predicts or, for a number, `LOW` or `HIGH`."""
+    strength: float
+    """Of its colour, from 0 to 1: the class's lead over the next, or the mean's distance."""
+    counts: tuple[tuple[int, str], ...] = ()
+    """Classes and their counts. A regression has none."""
+    shares: tuple[float, ...] = ()
+    rate: str = ""
+    """Of the chosen class, or else of the predicted one."""
+    lift: str = ""
+    """Only of a chosen class."""
+    holdout_rows: str = ""
+    holdout_rate: str = ""
+    """That class's rate in the holdout, or the holdout's mean."""
+    disagrees: bool = False
+    """Whether it is a leaf whose holdout differs from training beyond chance."""
+
+
+class Cards:
+    """The cards of one tree. `label` is the class whose rate they give, if one is chosen."""
+
+    def __init__(self, schema: Schema, root: Node, label: int | None = None) -> None:
+        self.schema, self.root, self.label = schema, root, label
+        self.of = lru_cache(2048)(self._card)
+
+    def column(self, node: Node) -> str:
+        """The name of the column that a node is split on."""
+        return self.schema.fields[node.split.column].name if node.split else ""
+
+    @property
+    def scale(self) -> tuple[float, float, float]:
+        """A regression's means at the low end, the middle and the high end of the colours."""
+        mean, deviation = self.root.basis[[MEAN, DEVIATION]].tolist()
+        return mean - SCALE_DEVIATIONS * deviation, mean, mean + SCALE_DEVIATIONS * deviation
+
+    @property
+    def notes(self) -> list[str]:
+        """Where the figures are not plain counts of the training rows."""
+        schema, target = self.schema, self.schema.target
+        said = ["the fitted rows"] if schema.other_rows else []
+        if isinstance(target, Classification):
+            said += ["counts by weight"] if schema.weighted else []
+            if target.class_weights:
+                said.append(f"{schema.algorithm.criterion.impurity_name} by class weight")
+        elif statistic(schema) != "mean":
+            said.append(f"{statistic(schema)}s")
+        return said
+
+    def _card(self, node: Node) -> Card:
+        target, criterion = self.schema.target, self.schema.algorithm.criterion
+        held = None if node.holdout_stats is None else node.holdout_stats[None]
+        own = Segments.of(
+            target, self.root.stats, node.stats[None], node.basis[None], held, self.label
+        )
+        impurity = float(criterion.impurity(node.stats))
+        words = (
+            text.plural(rounded(node.rows), "row"),
+            f"{criterion.impurity_name} {text.figure(impurity) if impurity else 0}",
+            target.describe(node.basis),
+        )
+        if isinstance(target, Classification):
+            counts, shares = target.counts(node.stats).tolist(), target.rates(node.stats)
+            label, in_full = int(own.predicted[0]), len(counts) <= LISTED_IN_FULL
+            runner_up = np.delete(shares, label).max(initial=0)
+            lead = (shares[label] - runner_up) / (1 - runner_up) if runner_up < 1 else 0
+            card = Card(
+                *words,
+                label,
+                max(float(lead), 0),
+                tuple((at, text.count(rounded(n))) for at, n in enumerate(counts) if n or in_full),
+                tuple(shares.tolist()),
+                text.percent(own.rate[0]) if node.rows else "–",
+                "" if self.label is None else f"×{own.lift[0]:.1f}",
+            )
+        else:
+            mean, deviation = self.root.basis[[MEAN, DEVIATION]].tolist()
+            distance = (node.basis[MEAN] / 2 - mean / 2) / (deviation or 1) * 2 / SCALE_DEVIATIONS
+            card = Card(*words, HIGH if distance > 0 else LOW, min(abs(float(distance)), 1))
+        if own.holdout_rows is None or own.holdout_rate is None or own.disagrees is None:
+            return card
+        rows, rate = float(own.holdout_rows[0]), float(own.holdout_rate[0])
+        spelled = (
+            text.measure(rate, target.spread)
+            if isinstance(target, Regression)
+            else text.percent(rate)
+        )
+        return replace(
+            card,
+            holdout_rows=text.plural(rounded(rows), "row"),
+            holdout_rate=spelled if rows else "–",
+            disagrees=bool(own.disagrees[0]) and node.size == 1,
+        )
+
+
+def rounded(rows: float) -> float:
+    """A count of rows that are weighted or shared out, to as many decimals as are worth room."""
+    return rows if rows < 0.01 else round(rows, 2 if rows < 10 else 1)

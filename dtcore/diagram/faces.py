@@ -1,0 +1,263 @@
+"""Cards in character cells: what each says at four levels of detail, and the room that takes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import lru_cache
+from typing import NamedTuple
+
+from rich.cells import cell_len
+
+from dtcore.diagram.bars import BarCell, stacked_bar
+from dtcore.diagram.cards import Card, Cards
+from dtcore.diagram.layout import Box, Item
+from dtcore.diagram.palette import symbol
+from dtcore.explain.labels import edge_test
+from dtcore.tree.node import Node
+from dtcore.tree.tree import Path
+from dtcore.util import text
+from dtcore.util.text import clipped
+
+SHORTEST_BAR = 5
+ALIKE_UP_TO = 4
+"""Up to so many siblings have the same width."""
+
+
+class Role(Enum):
+    """What a piece of a picture is, for a display that has styles."""
+
+    PLAIN = auto()
+    QUIET = auto()
+    TITLE = auto()
+    CLASS = auto()
+    BAR = auto()
+    BORDER = auto()
+    EDGE = auto()
+    CONDITION = auto()
+    HAND_MADE = auto()
+    WARNING = auto()
+
+
+class Piece(NamedTuple):
+    """Some text in one style."""
+
+    text: str
+    role: Role = Role.PLAIN
+    label: int = 0
+    """The class whose colour it has."""
+    cell: BarCell | None = None
+    on_path: bool = False
+    """Whether it is part of the way to the cursor."""
+
+
+Line = list[Piece]
+SPACE = Piece(" ")
+
+
+def length(line: Sequence[Piece]) -> int:
+    return sum(cell_len(piece.text) for piece in line)
+
+
+class Detail(Enum):
+    """How much a card says. The values are the most cells of a title, and of a condition."""
+
+    FULL = 30, 40
+    NARROW = 20, 22
+    TWO_LINES = 20, 20
+    ONE_LINE = 18, 16
+
+    @property
+    def is_boxed(self) -> bool:
+        return self in (Detail.FULL, Detail.NARROW)
+
+
+class Row(NamedTuple):
+    """A line of a card: text at each end, and between them a bar of shares if there is room."""
+
+    left: Line
+    right: Sequence[Piece] = ()
+    shares: Sequence[float] = ()
+    between: int = 2
+    """The least room between the two."""
+
+    @property
+    def width(self) -> int:
+        return length(self.left) + (self.between + length(self.right) if self.right else 0)
+
+    def line(self, width: int) -> Line:
+        room, after = width - length(self.left) - length(self.right), [SPACE] * bool(self.right)
+        cells = stacked_bar(self.shares, room - 1 - len(after))
+        if len(cells) < SHORTEST_BAR:
+            return [*self.left, Piece(" " * room), *self.right]
+        bar = [Piece(cell.shaded, Role.BAR, cell=cell) for cell in cells]
+        return [*self.left, SPACE, *bar, *after, *self.right]
+
+
+class Face(NamedTuple):
+    """A card's text."""
+
+    title: Line
+    rows: Sequence[Row]
+    foot: Line
+    """For the bottom border of a boxed card."""
+    condition: str
+    is_boxed: bool
+    box: Box
+
+
+@dataclass(frozen=True, eq=False)
+class Faces:
+    """The faces of a tree's cards. It is the `Measure` of a layout in cells."""
+
+    cards: Cards
+    detail: Detail
+    preview: Path | None = None
+    """The node whose split is only being tried."""
+    preview_detail: Detail = Detail.FULL
+    all_classes: bool = False
+    """Whether a card takes more lines so as to count every class."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "of", lru_cache(None)(self.of))
+        object.__setattr__(self, "_rows", lru_cache(None)(self._rows))
+
+    @property
+    def gap(self) -> int:
+        return 1 if self.detail.is_boxed else 2
+
+    def box(self, item: Item) -> Box:
+        return self.of(item).box
+
+    def is_previewed(self, item: Item) -> bool:
+        return item.parent is not None and item.path[:-1] == self.preview
+
+    def of(self, item: Item) -> Face:
+        split = item.parent.split if item.parent else None
+        above = 0 if split is None else 1 if split.branches == 2 else 2
+        if item.siblings:
+            title = [Piece(f"{item.siblings:,} more", Role.QUIET)]
+            return Face(title, (), [], "", False, Box(length(title) + 2, 1, above))
+        detail = self.preview_detail if self.is_previewed(item) else self.detail
+        title, rows = self._title(item, detail), self._rows(item.node, detail)
+        foot = self._foot(item) if detail.is_boxed else []
+        inner = max([length(title), *(row.width for row in rows)])
+        if detail.is_boxed:
+            inner = max(inner, length(title) + 2, length(foot), self._family_width(item, detail))
+        width = inner + (4 if detail.is_boxed else 2)
+        box = Box(width, len(rows) + (2 if detail.is_boxed else 1), above)
+        condition = ""
+        if split:
+            field = self.cards.schema.fields[split.column]
+            condition = edge_test(split, field, item.path[-1], detail.value[1], not detail.is_boxed)
+            if split.branches == 2:  # the edge may end anywhere over the card but on a corner
+                box = box._replace(reach=cell_len(condition) + 3 - ((width - 1) // 2 - 1))
+            else:
+                box = box._replace(slot=cell_len(condition) + 1)
+        return Face(title, rows, foot, condition, detail.is_boxed, box)
+
+    def _family_width(self, item: Item, detail: Detail) -> int:
+        """Siblings are alike. Previewed ones are as wide as their parent, so as to keep still."""
+        if item.parent is None or len(item.parent.children) > ALIKE_UP_TO:
+            return 0
+        rows = [row for node in item.parent.children for row in self._rows(node, detail)]
+        if self.is_previewed(item):
+            rows += self._rows(item.parent, detail)[: len(self._rows(item.node, detail))]
+        return max(row.width for row in rows)
+
+    def _title(self, item: Item, detail: Detail) -> Line:
+        node, most = item.node, detail.value[0]
+        if item.is_folded and not detail.is_boxed:
+            return _fold_note(node)
+        card = self.cards.of(node)
+        if node.split is None:
+            mark = [Piece(f"{symbol(card.label)} ", Role.CLASS, card.label)] if card.shares else []
+            name = clipped(card.prediction, most - 4) if card.shares else card.prediction
+            title = [Piece("→ ", Role.QUIET), *mark, Piece(name, Role.TITLE)]
+        else:
+            name = clipped(self.cards.column(node), most) + "?" * (item.path == self.preview)
+            title = [Piece(name, Role.TITLE), *[Piece(" ✎", Role.HAND_MADE)] * node.by_hand]
+        if detail is Detail.ONE_LINE and card.lift:
+            title.append(Piece(f" {card.rate}"))
+        if card.disagrees and not detail.is_boxed:
+            title.append(Piece(" !", Role.WARNING))
+        return title
+
+    def _foot(self, item: Item) -> Line:
+        card = self.cards.of(item.node)
+        if item.is_folded:
+            return _fold_note(item.node)
+        if item.node.split and card.shares:
+            return [Piece("→", Role.QUIET), Piece(symbol(card.label), Role.CLASS, card.label)]
+        return []
+
+    def _rows(self, node: Node, detail: Detail) -> list[Row]:
+        card = self.cards.of(node)
+        if detail is Detail.ONE_LINE:
+            return []
+        mean = _named(self.cards.schema.statistic, card.prediction)
+        if detail is Detail.TWO_LINES:
+            if not card.shares:
+                return [Row(mean if node.split else [Piece(card.rows)])]
+            return [Row(self._rate(card) if card.lift else _packed(card, 16, 1)[0])]
+        rows, impurity = [Piece(card.rows)], _named(*card.impurity.split(" "))
+        pairs = [(rows, impurity)] if card.shares else [(rows, mean), (impurity, [])]
+        checks = []
+        if card.lift or card.holdout_rate:
+            holdout = _named("holdout", card.holdout_rate) if card.holdout_rate else []
+            holdout += [Piece("!", Role.WARNING)] * card.disagrees
+            checks = [(self._rate(card), holdout) if card.shares else (holdout, [])]
+
+        def lined(own: Sequence[tuple[Line, Line]]) -> list[Row]:
+            if detail is Detail.FULL:
+                return [Row(*pair) for pair in own]
+            return [Row(part) for pair in own for part in pair if part]
+
+        return [*lined(pairs), *self._counts(card, detail), *lined(checks)]
+
+    def _counts(self, card: Card, detail: Detail) -> list[Row]:
+        if not card.shares:
+            return []
+        if len(card.counts) == len(card.shares) == 2:
+            left, right = (_count(*pair) for pair in card.counts)
+            return [Row(left, right, card.shares, SHORTEST_BAR + 2 if detail is Detail.FULL else 1)]
+        width = 22 if detail is Detail.FULL else 16
+        *lines, last = _packed(card, width, None if self.all_classes else 1)
+        return [*map(Row, lines), Row(last, (), card.shares)]
+
+    def _rate(self, card: Card) -> Line:
+        label = card.label if self.cards.label is None else self.cards.label
+        words = f" {card.rate} {card.lift}".rstrip()
+        return [Piece(symbol(label), Role.CLASS, label), Piece(words)]
+
+
+def _named(name: str, value: str) -> Line:
+    return [Piece(f"{name} ", Role.QUIET), Piece(value)]
+
+
+def _fold_note(node: Node) -> Line:
+    return [Piece(f"▸ {text.leaves(node.leaves)}")]
+
+
+def _count(label: int, count: str) -> Line:
+    mark = symbol(label)
+    return [Piece(f"{mark}:" if mark.isalpha() else mark, Role.CLASS, label), Piece(count)]
+
+
+def _packed(card: Card, width: int, most_lines: int | None) -> list[Line]:
+    """The counts in lines. If one line must do for many classes, it has the largest."""
+    counts, more = list(card.counts), Line()
+    if most_lines and len(counts) > 3:
+        by_size = sorted(counts, key=lambda pair: -card.shares[pair[0]])[:width]
+        while len(by_size) > 1 and (
+            sum(length(_count(*pair)) + 1 for pair in by_size) - 1 + length(more) > width
+        ):
+            by_size.pop()
+            others = sum(map(bool, card.shares)) - len(by_size)
+            more = [Piece(f" +{others:,}", Role.QUIET)] if others > 0 else []
+        counts = sorted(by_size)
+    lines: list[Line] = [[]]
+    for pair in counts:
+        if not most_lines and len(counts) > 3 and length(lines[-1] + _count(*pair)) >= width:
+            lines.append([])
+        lines[-1] += [SPACE] * bool(lines[-1]) + _count(*pair)
+    return [*lines[:-1], lines[-1] + more]

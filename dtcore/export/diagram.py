@@ -1,0 +1,65 @@
+"""The tree drawn in plain text."""
+
+from collections.abc import Iterator
+
+from rich.cells import cell_len
+
+from dtcore.diagram import captions
+from dtcore.diagram.cards import Cards
+from dtcore.diagram.drawing import Drawing
+from dtcore.diagram.faces import Detail, Faces
+from dtcore.diagram.layout import Arranger, Layout, Room
+from dtcore.diagram.palette import symbol
+from dtcore.explain.labels import edge_test
+from dtcore.training.schema import Schema
+from dtcore.tree.node import Node
+from dtcore.tree.target import Classification
+from dtcore.util import text
+
+NARROWEST, USUAL_WIDTH, MOST_CARDS = 40, 200, 500
+MOST_LINES, MOST_NAMES = 400, 100
+
+
+def diagram(schema: Schema, root: Node, max_depth: int | None, width: int | None) -> str:
+    cards, room = Cards(schema, root), Room(MOST_CARDS, width or USUAL_WIDTH, MOST_LINES)
+    for detail in (Detail.FULL, Detail.NARROW):
+        faces = Faces(cards, detail, all_classes=True)
+        arranger = Arranger(root, faces, room, max_depth=max_depth)
+        if layout := arranger.whole():
+            break
+    layout = layout or arranger.around()
+    lines = [f"{captions.title(cards)} · {captions.subtitle(cards)}", *_legend(cards, room), ""]
+    lines += _picture(layout, faces)
+    notes = [*_shortened(layout, faces), captions.fold_note(layout, max_depth)]
+    lines += ["", *filter(None, notes)] if any(notes) else []
+    return "".join(f"{text.visible(line)}\n" for line in lines)
+
+
+def _picture(layout: Layout, faces: Faces) -> Iterator[str]:
+    for runs in Drawing(layout, faces).lines(range(layout.width), range(layout.height)):
+        line = ""
+        for run in runs:
+            line += " " * (run.x - cell_len(line)) + "".join(piece.text for piece in run.pieces)
+        yield line.rstrip()
+
+
+def _legend(cards: Cards, room: Room) -> list[str]:
+    if not isinstance(target := cards.schema.target, Classification):
+        return []
+    lines = [""]
+    for label, _ in cards.of(cards.root).counts:
+        entry = f"{symbol(label)} {text.visible(target.names[label])}"
+        if lines[-1] and cell_len(lines[-1] + entry) + 3 > room.width:
+            lines.append("")
+        lines[-1] += "   " * bool(lines[-1]) + entry
+    return lines
+
+
+def _shortened(layout: Layout, faces: Faces) -> Iterator[str]:
+    """The conditions that their edges had no room for, in full."""
+    for spot in layout.spots:
+        item = spot.item
+        if item.parent and (split := item.parent.split) and not item.siblings:
+            field, shown = faces.cards.schema.fields[split.column], faces.of(item).condition
+            if shown != edge_test(split, field, item.path[-1]):
+                yield f"{shown}: {split.condition(field, item.path[-1], MOST_NAMES)}"
