@@ -37,7 +37,7 @@ from tui.screens.setup import SetUp
 from tui.screens.unsaved import Unsaved
 from tui.state.loading import Loaded, Setting, is_quick, load
 
-WELCOME = "Press ⏎ to split at the cursor, n to explain the next step, or g to grow."
+WELCOME = "Enter makes the split under the cursor, n explains the next step, g grows all."
 
 
 def _opening_notes(opened: resuming.Resumed) -> list[str]:

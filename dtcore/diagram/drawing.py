@@ -80,10 +80,12 @@ class Drawing:
 
     def _card(self, spot: Spot) -> list[Line]:
         face, width = self.faces.of(spot.item), spot.box.width
+        is_cursor = spot.item.path == self.cursor and not spot.item.siblings
         if not face.is_boxed:
             lines = [face.title, *(row.left for row in face.rows)]
-            return [_centred(line, width) for line in lines]
-        own = HEAVY if spot.item.path == self.cursor else LIGHT
+            side = Piece("┃", Role.BORDER, on_path=True) if is_cursor else SPACE
+            return [[side, *_centred(line, width - 2), side] for line in lines]
+        own = HEAVY if is_cursor else LIGHT
         dashes = _DASHED if self.faces.is_previewed(spot.item) else {}
 
         def border(glyphs: str) -> Piece:

@@ -11,7 +11,7 @@ from rich.cells import cell_len
 from dtcore.diagram.bars import BarCell, stacked_bar
 from dtcore.diagram.cards import Card, Cards
 from dtcore.diagram.layout import Box, Item
-from dtcore.diagram.palette import symbol
+from dtcore.diagram.palette import SHADES, symbol
 from dtcore.explain.labels import edge_test
 from dtcore.tree.node import Node
 from dtcore.tree.tree import Path
@@ -114,8 +114,8 @@ class Faces:
     preview: Path | None = None
     """The node whose split is only being tried."""
     preview_detail: Detail = Detail.FULL
-    all_classes: bool = False
-    """Whether a card takes more lines so as to count every class."""
+    is_plain_text: bool = False
+    """Then there are no colours, and a card takes more lines so as to count every class."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "of", lru_cache(None)(self.of))
@@ -186,7 +186,7 @@ class Faces:
         card = self.cards.of(item.node)
         if item.is_folded:
             return _fold_note(item.node)
-        if item.node.split and card.shares:
+        if item.node.split and card.shares and item.path != self.preview:
             return [Piece("→", Role.QUIET), Piece(symbol(card.label), Role.CLASS, card.label)]
         return []
 
@@ -221,8 +221,9 @@ class Faces:
             left, right = (_count(*pair) for pair in card.counts)
             return [Row(left, right, card.shares, SHORTEST_BAR + 2 if detail is Detail.FULL else 1)]
         width = 22 if detail is Detail.FULL else 16
-        *lines, last = _packed(card, width, None if self.all_classes else 1)
-        return [*map(Row, lines), Row(last, (), card.shares)]
+        *lines, last = _packed(card, width, None if self.is_plain_text else 1)
+        is_told_apart = len(card.shares) <= len(SHADES) or not self.is_plain_text
+        return [*map(Row, lines), Row(last, (), card.shares if is_told_apart else ())]
 
     def _rate(self, card: Card) -> Line:
         label = card.label if self.cards.label is None else self.cards.label

@@ -15,7 +15,6 @@ from typing import NamedTuple, Protocol
 from dtcore.tree.node import Node
 from dtcore.tree.tree import Path
 
-
 STRAGGLE = 3
 """How far thin strands may run on beyond the nearest node that stays folded."""
 
@@ -126,13 +125,20 @@ class Arranger:
 
     def whole(self) -> Layout | None:
         """All that is not closed, if it fits."""
-        spots = [self._spot((), self.root, None)]
-        for spot in spots:
-            if self._may_open(spot):
-                if len(spots) + len(spot.item.node.children) > self.room.cards:
-                    return None
+        if self.root.size > self.room.cards and not self.closed and self.max_depth is None:
+            return None
+        level, spots, height = [self._spot((), self.root, None)], list[Spot](), 0
+        while level:
+            spots += level
+            opened = [spot for spot in level if self._may_open(spot)]
+            if len(spots) + sum(len(s.item.node.children) for s in opened) > self.room.cards:
+                return None
+            for spot in opened:
                 self._open(spot, range(len(spot.item.node.children)))
-                spots += spot.children
+            height += max(spot.box.above + spot.box.height for spot in level)
+            if height > self.room.height or sum(s.box.width for s in level) > self.room.width:
+                return None
+            level = [child for spot in opened for child in spot.children]
         for spot in reversed(spots):
             self._shape(spot)
         return _placed(spots[0]) if self._fits(spots[0]) else None

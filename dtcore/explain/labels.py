@@ -25,6 +25,13 @@ class Wording(NamedTuple):
     full: str
     short: str
     is_threshold: bool = False
+    is_partial: bool = False
+    """Whether even the full wording only counts some categories."""
+
+    def is_whole(self, name: str, shown: str) -> bool:
+        """Whether some text that `name_and_test` gave says all of the condition."""
+        forms = [visible(f"{name} {test}") for test in (self.full, self.short)]
+        return shown in forms and not self.is_partial
 
 
 def branch_test(split: Split, field: Field, branch: int) -> Wording:
@@ -38,7 +45,8 @@ def branch_test(split: Split, field: Field, branch: int) -> Wording:
         short = split._replace(placed=False).test(field, branch)
     if split.placed and split.missing[branch]:
         short += " or ?"
-    return Wording(full, short, is_threshold=not split.groups)
+    is_partial = bool(split.groups) and len(split.groups[branch]) > MOST_CATEGORIES
+    return Wording(full, short, not split.groups, is_partial)
 
 
 def split_test(split: Split, field: Field) -> Wording:

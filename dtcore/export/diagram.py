@@ -23,7 +23,7 @@ MOST_LINES, MOST_NAMES = 400, 100
 def diagram(schema: Schema, root: Node, max_depth: int | None, width: int | None) -> str:
     cards, room = Cards(schema, root), Room(MOST_CARDS, width or USUAL_WIDTH, MOST_LINES)
     for detail in (Detail.FULL, Detail.NARROW):
-        faces = Faces(cards, detail, all_classes=True)
+        faces = Faces(cards, detail, is_plain_text=True)
         arranger = Arranger(root, faces, room, max_depth=max_depth)
         if layout := arranger.whole():
             break

@@ -11,7 +11,7 @@ from tui.actions.action import Handler
 from tui.dialogs import predict
 from tui.dialogs.host import Host
 from tui.state.session import RESAMPLES, Analysis, Cursor, Session
-from tui.views.workspace import Slot
+from tui.views.arrangements import Space
 
 
 def move(lines: int) -> Handler:
@@ -27,7 +27,7 @@ def sideways(steps: int, far: bool = False) -> Handler:
 
 
 def move_in_tree(lines: int) -> Handler:
-    return lambda session, screen: screen.workspace.views.tree.move(lines)
+    return lambda session, screen: session.move_node(lines)
 
 
 def parent(session: Session, screen: Host) -> None:
@@ -36,7 +36,9 @@ def parent(session: Session, screen: Host) -> None:
 
 def enter(session: Session, screen: Host) -> None:
     views = screen.workspace.views
-    if session.pruning:
+    if session.cursor.filter is not None:
+        session.stop_filtering()
+    elif session.pruning:
         _take_pruning(session)
     elif screen.workspace.view is views.rows:
         predict.predict(session, screen)
@@ -89,9 +91,7 @@ def next_step(session: Session, screen: Host) -> None:
 
 def grow(session: Session, screen: Host) -> None:
     model, path = session.model, session.path
-    session.change(
-        "Growing", lambda p: operations.grow(model, path, p), screen.workspace.suggest_predictions
-    )
+    session.change("Growing", lambda progress: operations.grow(model, path, progress))
 
 
 def cut(session: Session, screen: Host) -> None:
@@ -128,18 +128,27 @@ def toggle_column(session: Session, screen: Host) -> None:
 def fold(session: Session, screen: Host) -> None:
     if not session.node.children:
         raise DtreeError("A leaf has nothing to fold.")
-    session.folding.folded ^= {session.path}
+    screen.workspace.views.tree.fold()
 
 
 def fold_below(session: Session, screen: Host) -> None:
-    session.folding.unfold_below(session.path)
-    session.folding.folded |= {
-        (*session.path, branch) for branch in range(len(session.node.children))
-    }
+    screen.workspace.views.tree.fold_below()
 
 
 def unfold_below(session: Session, screen: Host) -> None:
-    session.folding.unfold_below(session.path)
+    screen.workspace.views.tree.unfold_below()
+
+
+def open_workspace(space: Space) -> Handler:
+    return lambda session, screen: screen.workspace.open(space)
+
+
+def filter_columns(session: Session, screen: Host) -> None:
+    session.check_free()
+    session.require_ranking()
+    screen.workspace.show(screen.workspace.views.candidates, focus=True)
+    session.cursor = replace(session.cursor, filter="")
+    session.say("Type a part of a column's name.")
 
 
 def next_class(session: Session, screen: Host) -> None:
@@ -156,13 +165,14 @@ def next_class(session: Session, screen: Host) -> None:
 
 def wrong_rows(session: Session, screen: Host) -> None:
     rows = screen.workspace.views.rows
-    rows.only_wrong = screen.workspace.side_view is not rows or not rows.only_wrong
-    screen.workspace.show_view(rows, focus=True)
+    rows.only_wrong = not screen.workspace.shows(rows) or not rows.only_wrong
+    screen.workspace.show(rows, focus=True)
 
 
 def stability(session: Session, screen: Host) -> None:
     _toggle_analysis(
         session,
+        screen,
         Analysis.STABILITY,
         f"How often each column wins in {RESAMPLES} resamples of these rows. Press f to go back.",
     )
@@ -171,17 +181,19 @@ def stability(session: Session, screen: Host) -> None:
 def lookahead(session: Session, screen: Host) -> None:
     _toggle_analysis(
         session,
+        screen,
         Analysis.LOOKAHEAD,
-        "Ranked by the drop from a split and one more on each side. Press d to go back.",
+        "Ranked by the gain from a split and one more on each side. Press d to go back.",
     )
 
 
-def _toggle_analysis(session: Session, analysis: Analysis, about: str) -> None:
+def _toggle_analysis(session: Session, screen: Host, analysis: Analysis, about: str) -> None:
     session.require_ranking()
     if session.cursor.analysis == analysis:
         session.cursor = replace(session.cursor, analysis=None)
     else:
         session.cursor = Cursor(analysis=analysis)
+        screen.workspace.show(screen.workspace.views.candidates)
         session.say(about)
 
 
@@ -189,9 +201,11 @@ def cancel(session: Session, screen: Host) -> None:
     if session.jobs.cancel():
         session.cursor = replace(session.cursor, analysis=None)
         session.say("Cancelled. The tree is as it was.")
-    elif screen.workspace.zoomed:
-        screen.workspace.zoomed = None
+    elif session.cursor.filter is not None:
+        session.stop_filtering()
+    elif screen.workspace.is_zoomed:
+        screen.workspace.zoom()
     elif session.pruning:
         session.moved(session.path, "Left the tree unpruned.")
     else:
-        screen.workspace.active = Slot.SPLITS
+        screen.workspace.show(screen.workspace.views.candidates, focus=True)

@@ -1,35 +1,80 @@
-"""The choice of actions that the footer shows."""
+"""The two lines at the foot of the explorer: the workspaces, and the keys that matter most."""
+
+from rich.style import Style
+from rich.text import Text
 
 from tui.actions.registry import ACTIONS
+from tui.views.arrangements import Space
 from tui.views.workspace import Workspace
-from tui.widgets.panel import Hint
+from tui.widgets.panel import Hint, clickable, key_hints
+from tui.widgets.theme import BOLD, DIM, Theme
 
-# The usual actions, with the width from which each is shown.
-_USUAL = {
-    "split": 0, "next": 0, "grow": 0, "cut": 0, "undo": 0, "best": 115, "edit": 135, "prune": 155,
-    "options": 125, "panel": 100, "view": 0, "zoom": 108, "save": 145, "help": 0, "quit": 0,
+# Actions in the order in which they are shown. Those with the highest numbers give way first.
+_SPLITTING = {
+    "split": 0, "next": 1, "grow": 0, "cut": 2, "edit": 3, "undo": 1, "best": 7, "class": 6,
+    "options": 4, "export": 5, "stability": 8, "lookahead": 9, "help": 0, "quit": 0,
 }  # fmt: skip
-# The actions of other situations, with their labels.
-_PRUNING = {
-    "split": "take it", "best": "its pick", "cancel": "leave", "view": "view", "help": "help",
+_WALKING = {
+    "fold": 1, "next": 3, "grow": 0, "cut": 2, "edit": 6, "undo": 1, "class": 4, "options": 5,
+    "export": 3, "find": 7, "predict": 8, "help": 0, "quit": 0,
 }  # fmt: skip
-_ROWS = {
-    "split": "path", "wrong": "wrong/all", "panel": "panel", "view": "view", "zoom": "zoom",
-    "help": "help", "quit": "quit",
+_READING = {
+    "grow": 0, "undo": 1, "class": 2, "options": 3, "export": 2, "predict": 4, "help": 0, "quit": 0,
 }  # fmt: skip
+_BESIDE_WORKSPACES = {"panel": 0, "view": 0, "zoom": 1, "prune": 2, "save": 3, "columns": 4}
+_LABELS = {"predict": "try a row"}
 
 
-def footer_hints(workspace: Workspace, width: int) -> list[Hint]:
-    labels = {name: name for name, least in _USUAL.items() if width >= least}
-    if workspace.session.pruning:
-        labels = _PRUNING
-    elif workspace.view is workspace.views.rows:
-        labels = _ROWS
-    elif workspace.view is workspace.views.leaves:
-        labels["split"] = "go to"
-    vertical, horizontal = workspace.view.arrows
-    actions = [
-        (ACTIONS[name].shown_keys[0], label, f"screen.run('{name}')")
-        for name, label in labels.items()
-    ]
-    return [("↑↓", vertical, ""), ("←→", horizontal, ""), *actions]
+def workspace_bar(workspace: Workspace, width: int, theme: Theme) -> Text:
+    bar = Text()
+    for space in Space:
+        is_open = space is workspace.space
+        tab = Text.assemble(
+            (f" {space.value}", theme.key), (f" {space.name.title()} ", BOLD if is_open else DIM)
+        )
+        tab.stylize(theme.cursor(True) if is_open else Style.null())
+        tab.stylize(clickable(f"screen.run('{space.name.lower()}_workspace')"))
+        bar.append_text(tab)
+    offered = dict(_BESIDE_WORKSPACES)
+    if len(workspace.places) == 1 and not workspace.is_zoomed:
+        del offered["panel"], offered["zoom"]
+    keys = _fitted([], offered, {}, width - bar.cell_len - 1, theme)
+    return Text.assemble(bar, " " * (width - bar.cell_len - keys.cell_len - 1), keys)
+
+
+def footer(workspace: Workspace, width: int, theme: Theme) -> Text:
+    session, views, view = workspace.session, workspace.views, workspace.view
+    offered, labels = _SPLITTING, _LABELS
+    if session.cursor.filter is not None:
+        offered, labels = {"split": 0, "cancel": 0}, {"split": "choose", "cancel": "show all"}
+    elif session.pruning:
+        offered = {"split": 0, "best": 1, "cancel": 0, "help": 2}
+        labels = {"split": "take it", "best": "its pick", "cancel": "leave"}
+    elif view is views.rows:
+        offered = {"split": 0, "wrong": 0, **_READING}
+        labels = _LABELS | {"split": "path", "wrong": "wrong/all"}
+    elif view is views.leaves:
+        offered, labels = {"split": 0, **_READING}, _LABELS | {"split": "go to"}
+    elif view is views.tree and session.node.children:
+        offered = _WALKING
+    elif view is views.predictions:
+        offered = {"split": 0, "axes": 1} | _SPLITTING
+    elif workspace.space is Space.SCORES:
+        offered = _READING
+    arrows = [(keys, label, "") for keys, label in zip(("↑↓", "←→"), view.arrows, strict=True)]
+    return _fitted(arrows, offered, labels, width, theme)
+
+
+def _fitted(
+    first: list[Hint], offered: dict[str, int], labels: dict[str, str], width: int, theme: Theme
+) -> Text:
+    line = Text()
+    for most in sorted({*offered.values()}, reverse=True):
+        hints = [
+            (ACTIONS[name].shown_keys[0], labels.get(name, name), f"screen.run('{name}')")
+            for name, rank in offered.items()
+            if rank <= most
+        ]
+        if (line := key_hints([*first, *hints], width, theme)).cell_len <= width:
+            break
+    return line

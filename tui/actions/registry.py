@@ -6,8 +6,16 @@ from tui.dialogs import axes, editing, find, predict, pruning, saving, settings
 from tui.dialogs.help import Help
 from tui.dialogs.host import Host
 from tui.state.session import Session
+from tui.views.arrangements import Space
 
 FAR = 10**9
+WORKSPACES = {
+    Space.SPLIT: "Split: the candidates, their rows and their working",
+    Space.TREE: "Tree: the diagram on the whole screen",
+    Space.PREDICTIONS: "Predictions: decision regions, or a regression's steps",
+    Space.SEGMENTS: "Segments: the leaves with their rules, and their rows",
+    Space.SCORES: "Scores: accuracy, importance, ROC, lift and overfitting",
+}
 
 
 def _help(session: Session, screen: Host) -> None:
@@ -24,19 +32,31 @@ def _arrow(name: str, keys: str, about: str, run: Handler, waits: Waits) -> Acti
 
 GROUPS: dict[str, list[Action]] = {
     "Move": [
-        _arrow("up", "up,k", "Previous column, node or line", do.move(-1), Waits.FOR_RANKING),
-        _arrow("down", "down,j", "Next column, node or line", do.move(1), Waits.FOR_RANKING),
+        _arrow(
+            "up",
+            "up,k",
+            "Previous column or line; in the diagram, the parent",
+            do.move(-1),
+            Waits.FOR_RANKING,
+        ),
+        _arrow(
+            "down",
+            "down,j",
+            "Next column or line; in the diagram, a child",
+            do.move(1),
+            Waits.FOR_RANKING,
+        ),
         _arrow(
             "left",
             "left,h",
-            "Previous threshold or grouping; in the tree, fold",
+            "Previous threshold, grouping or card; in the outline, fold",
             do.sideways(-1),
             Waits.FOR_CANDIDATES,
         ),
         _arrow(
             "right",
             "right,l",
-            "Next threshold or grouping; in the tree, unfold",
+            "Next threshold, grouping or card; in the outline, unfold",
             do.sideways(1),
             Waits.FOR_CANDIDATES,
         ),
@@ -63,8 +83,8 @@ GROUPS: dict[str, list[Action]] = {
         ),
         Action("page_up", "pageup", "A page up", do.page(-1)),
         Action("page_down", "pagedown", "A page down", do.page(1)),
-        Action("first", "home", "The first line", do.move(-FAR)),
-        Action("last", "end", "The last line", do.move(FAR)),
+        Action("first", "home", "The first line, or the root", do.move(-FAR)),
+        Action("last", "end", "The last line, or the last leaf", do.move(FAR)),
         Action(
             "previous_node",
             "left_square_bracket",
@@ -76,6 +96,13 @@ GROUPS: dict[str, list[Action]] = {
         ),
         Action("parent", "backspace", "The node's parent", do.parent),
         Action("find", "slash", "Find a node by column or category", find.find),
+        Action(
+            "filter",
+            "F",
+            "Filter the candidates by typing a column's name",
+            do.filter_columns,
+            waits=Waits.FOR_RANKING,
+        ),
     ],
     "Grow": [
         Action(
@@ -125,6 +152,10 @@ GROUPS: dict[str, list[Action]] = {
         ),
     ],
     "Look": [
+        *(
+            Action(f"{space.name.lower()}_workspace", space.value, about, do.open_workspace(space))
+            for space, about in WORKSPACES.items()
+        ),
         Action("panel", "tab", "Next panel", lambda _, screen: screen.workspace.cycle_focus(1)),
         Action(
             "panel_back",
@@ -135,7 +166,7 @@ GROUPS: dict[str, list[Action]] = {
         Action(
             "view",
             "v",
-            "Next view: plots, scores, rows, leaves",
+            "Next view, and on into the next workspace",
             lambda _, screen: screen.workspace.cycle_view(1),
         ),
         Action(
@@ -146,6 +177,12 @@ GROUPS: dict[str, list[Action]] = {
             "z",
             "Zoom the panel or view to the whole screen, and back",
             lambda _, screen: screen.workspace.zoom(),
+        ),
+        Action(
+            "outline",
+            "D",
+            "The tree as an outline, or as a diagram",
+            lambda _, screen: screen.workspace.switch_tree(),
         ),
         Action("axes", "a", "Choose the axes of the predictions", axes.axes),
         Action("fold", "space", "Fold or unfold the node", do.fold),
@@ -193,7 +230,7 @@ GROUPS: dict[str, list[Action]] = {
         Action(
             "cancel",
             "escape",
-            "Cancel long work; leave pruning or zoom",
+            "Cancel long work; leave pruning or zoom; back to Splits",
             do.cancel,
             waits=Waits.NEVER,
         ),

@@ -22,7 +22,7 @@ def axes(session: Session, screen: Host) -> None:
             raise DtreeError("Choose two different columns.")
         chosen = int(values["x"]), None if values["y"] == TARGET else int(values["y"])
         view.chosen = None if values["follow"] == "on" else chosen
-        return lambda: screen.attempt(lambda: screen.workspace.show_view(view))
+        return lambda: screen.attempt(lambda: screen.workspace.show(view))
 
     follow = "follow the tree and the cursor instead"
     entries = [

@@ -18,7 +18,9 @@ def find(session: Session, screen: Host) -> None:
             session.say(job.error or "", is_error=True)
         elif session.model is model:
             session.select(job.value[0])
-            session.say(f"Match {job.value[1]:,} of {job.value[2]:,}. Press / and ⏎ for the next.")
+            session.say(
+                f"Match {job.value[1]:,} of {job.value[2]:,}. Press / and Enter for the next."
+            )
 
     def take(values: Values) -> Callable[[], None]:
         wanted = session.last_search = values["wanted"]

@@ -28,7 +28,7 @@ def predict(session: Session, screen: Host) -> None:
         raise DtreeError("A single leaf predicts the same for every row. Split it first.")
     rows = screen.workspace.views.rows
     row = None
-    if screen.workspace.side_view is rows:
+    if screen.workspace.shows(rows):
         rows.request()
         row = rows.row
     screen.open_dialog(_Predictor(session, screen, row))

@@ -112,5 +112,8 @@ class BaseScreen(Screen[None]):
                 *lines[:1],
                 progress_line(min(running, key=lambda job: job.key is not None), theme),
             ]
-        self.status.styles.height = min(max(len(lines), STATUS_LINES[0]), STATUS_LINES[1])
+        self.place_status(min(len(lines), STATUS_LINES[1]))
         self.status.show(lines)
+
+    def place_status(self, lines: int) -> None:
+        self.status.styles.height = max(lines, STATUS_LINES[0])

@@ -1,26 +1,35 @@
 """The explorer's screen: it runs the actions, and puts the workspace's views into panels."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import ClassVar
 
 from rich.style import Style
 from rich.text import Text
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container
+from textual.geometry import Size
 from textual.screen import ModalScreen
 
 from dtcore.exploration.history import Exploration
 from tui.actions.action import Navigator, Waits
-from tui.actions.footer import footer_hints
+from tui.actions.footer import footer, workspace_bar
 from tui.actions.registry import ACTION_OF_KEY, ACTIONS
 from tui.screens.base import BaseScreen
 from tui.state.session import Message, Session
+from tui.views.arrangements import Place
 from tui.views.header import headline
-from tui.views.workspace import Slot, Workspace
-from tui.widgets.panel import Panel, key_hints
+from tui.views.view import View
+from tui.views.workspace import Workspace
+from tui.widgets.panel import Panel, Strips
 from tui.widgets.tabs import tab_titles
 from tui.widgets.theme import theme_of
+
+MOST_PANELS = 4
+OTHER_LINES = 4
+"""The header, the status line, the workspaces and the keys."""
 
 
 class Explorer(BaseScreen):
@@ -38,13 +47,13 @@ class Explorer(BaseScreen):
         self.session = Session(exploration, self.jobs)
         self.workspace = Workspace(self.session)
         self.navigator, self._autosave = navigator, autosave
-        self.panels = {slot: Panel(self.workspace.view_in(slot), slot.value) for slot in Slot}
+        self.panels = [Panel(self.workspace.view) for _ in range(MOST_PANELS)]
+        self.bar = Strips(id="workspaces")
 
     def compose(self) -> ComposeResult:
         yield self.head
-        yield Container(*self.panels.values(), id="panels")
-        yield self.status
-        yield self.foot
+        yield Container(*self.panels, id="panels")
+        yield from (self.bar, self.foot, self.status)
 
     @property
     def message(self) -> Message:
@@ -72,12 +81,22 @@ class Explorer(BaseScreen):
 
         self.attempt(act)
 
-    def action_tab(self, index: int) -> None:
-        self.attempt(lambda: self.workspace.show_view(self.workspace.views.tabs[index]))
+    def action_tab(self, place: int, tab: int) -> None:
+        self.attempt(lambda: self.workspace.show(self.workspace.places[place].tabs[tab]))
+
+    def on_key(self, event: events.Key) -> None:
+        """While the candidates are being filtered, letters are typed and are not commands."""
+        session = self.session
+        typed = session.cursor.filter
+        if typed is not None and (event.is_printable or event.key == "backspace"):
+            event.stop().prevent_default()
+            typed = typed + (event.character or "") if event.is_printable else typed[:-1]
+            session.cursor = replace(session.cursor, filter=typed, column=None, index=None)
+            self.attempt(lambda: self.say(""))
 
     def on_panel_touched(self, touched: Panel.Touched) -> None:
-        if touched.takes_focus:
-            self.workspace.active = Slot(touched.panel.id)
+        if touched.takes_focus and isinstance(view := touched.panel.view, View):
+            self.workspace.view = view
         self.attempt(touched.act)
 
     def prepare_for(self, key: str) -> bool:
@@ -103,45 +122,46 @@ class Explorer(BaseScreen):
         self._autosave()  # last, so that its thread does not hold up the drawing
 
     def prepare(self) -> None:
-        self._place_panels()
-        for panel in self.panels.values():
+        session, workspace = self.session, self.workspace
+        workspace.fit(Size(self.size.width, max(self.size.height - OTHER_LINES, 0)))
+        if workspace.view is not workspace.views.candidates:
+            session.stop_filtering()
+        for panel in self.panels[len(workspace.places) :]:
+            panel.display = False
+        for panel, place in zip(self.panels, workspace.places, strict=False):
+            panel.place(place.view, place.region)
             panel.request()
-        self.jobs.request(self.session.scores_task)
+        self.jobs.request(session.scores_task)
+        self.jobs.request(session.trial_score_task)
         self.jobs.cancel_unrequested()
 
-    def _place_panels(self) -> None:
-        workspace = self.workspace
-        workspace.fit(*self.size)
-        self.set_class(workspace.wide, "wide")
-        self.set_class(self.session.model.root.holdout_stats is not None, "holdout")
-        self.set_class(workspace.zoomed is not None, "zoomed")
-        self.set_class(workspace.crowded_out is Slot.SIDE, "tree-alone")
-        for slot, panel in self.panels.items():
-            panel.view, panel.display = workspace.view_in(slot), slot in workspace.shown
-
     def draw(self) -> None:
-        workspace, width = self.workspace, self.size.width
-        for slot, panel in self.panels.items():
-            title = self._tab_titles() if slot is Slot.SIDE else None
-            panel.draw(slot is workspace.active, title, self._border_hint(slot))
-        self.head.show([headline(self.session, width)])
-        self.foot.show([key_hints(footer_hints(workspace, width), width, theme_of(self.app))])
+        workspace, width, theme = self.workspace, self.size.width, theme_of(self.app)
+        for index, place in enumerate(workspace.places):
+            title = self._tab_titles(index, place) if len(place.tabs) > 1 else None
+            self.panels[index].draw(place.view is workspace.view, title, self._hint(place.view))
+        self.head.show([headline(self.session, width, theme)])
+        self.bar.show([workspace_bar(workspace, width, theme)])
+        self.foot.show([footer(workspace, width, theme)])
 
-    def _border_hint(self, slot: Slot) -> str:
+    def place_status(self, lines: int) -> None:
+        """A longer message covers the workspaces and then the panels, so that those keep still."""
+        self.status.styles.height = max(lines, 1)
+        self.status.styles.offset = 0, self.size.height - 1 - max(lines, 2)
+
+    def _hint(self, view: View) -> str:
         workspace = self.workspace
-        if slot is Slot.TREE and workspace.active is Slot.SPLITS:
-            return "Tab to walk"
-        if slot is not Slot.SIDE:
-            return ""
-        if workspace.zoomed:
+        if workspace.is_zoomed:
             return "z back"
-        return "z zoom · a axes" if workspace.side_view is workspace.views.predictions else "z zoom"
+        if view is not workspace.views.tree:
+            return ""
+        other = "D diagram" if workspace.views.is_outline else "D outline"
+        return other if view is workspace.view else f"Tab to walk · {other}"
 
-    def _tab_titles(self) -> Text:
-        workspace, tabs = self.workspace, self.workspace.tabs
+    def _tab_titles(self, index: int, place: Place) -> Text:
         return tab_titles(
-            [(view.name, f"screen.tab({workspace.views.tabs.index(view)})") for view in tabs],
-            tabs.index(workspace.side_view),
-            self.panels[Slot.SIDE].size.width - 4,
+            [(view.title, f"screen.tab({index}, {tab})") for tab, view in enumerate(place.tabs)],
+            place.tabs.index(place.view),
+            place.region.width - 6,
             theme_of(self.app).key + Style(reverse=self.app.no_color or None),
         )

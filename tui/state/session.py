@@ -15,6 +15,7 @@ from dtcore.analysis.lookahead import Lookahead, look_ahead
 from dtcore.analysis.metrics import Score, scores
 from dtcore.analysis.stability import Stability, resample_splits
 from dtcore.errors import DtreeError
+from dtcore.exploration import preview
 from dtcore.exploration.history import Change, Exploration
 from dtcore.exploration.operations import ranking_at
 from dtcore.exploration.rows import unused_columns
@@ -56,6 +57,8 @@ class Cursor:
     column: int | None = None
     index: int | None = None
     analysis: Analysis | None = None
+    filter: str | None = None
+    """What the listed columns' names must hold, while that is being typed."""
 
 
 class Pruning(NamedTuple):
@@ -108,6 +111,11 @@ class Session:
         self.path = self.model.root.nearest(path)
         self.folding.reveal(self.path)
 
+    def move_node(self, lines: int) -> None:
+        """In reading order, past what is folded."""
+        folding, root = self.folding, self.model.root
+        self.select(folding.path_at(root, folding.line_of(root, self.path) + lines))
+
     def say(self, words: str, is_error: bool = False) -> None:
         self.message = Message(words, is_error)
 
@@ -118,7 +126,7 @@ class Session:
         if self.jobs.busy("change"):
             raise DtreeError("Wait for the work in progress, or press Esc to cancel it.")
         if self.pruning:
-            raise DtreeError("First take this pruning with ⏎, or leave it with Esc.")
+            raise DtreeError("First take this pruning with Enter, or leave it with Esc.")
 
     def change(
         self, doing: str, work: Work[Change], then: Callable[[], None] | None = None
@@ -191,7 +199,15 @@ class Session:
         if (ranking := self.ranking) is None:
             return []
         ranked = list(self.lookahead or (ranked.column for ranked in ranking.ranked))
-        return ranked + ranking.unsplittable + unused_columns(ranking.dataset)
+        columns = ranked + ranking.unsplittable + unused_columns(ranking.dataset)
+        if typed := (self.cursor.filter or "").casefold():
+            return [c for c in columns if typed in ranking.dataset.fields[c].name.casefold()]
+        return columns
+
+    def stop_filtering(self) -> None:
+        """List every column again, and stay on the one that was found."""
+        if self.cursor.filter is not None:
+            self.cursor = replace(self.cursor, column=self.column, filter=None)
 
     @property
     def column(self) -> int | None:
@@ -214,6 +230,11 @@ class Session:
             return self.applied
         ranked = ranking.of(column)
         return ranked.candidate if ranked else None
+
+    @property
+    def trial(self) -> Candidate | None:
+        """The candidate under the cursor, if it would split a leaf."""
+        return None if self.pruning or self.node.children else self.candidate
 
     @property
     def index(self) -> int | None:
@@ -343,3 +364,21 @@ class Session:
     def scores(self) -> dict[str, Score] | None:
         """The whole tree's scores, in `training` and in the `holdout`."""
         return self.jobs.result(self.scores_task)
+
+    @property
+    def trial_score_task(self) -> Task[Score] | None:
+        model, path, trial = self.model, self.path, self.trial
+        if trial is None or not preview.needs_rows(model):
+            return None
+        work = partial(preview.score_from_rows, model, path, trial)
+        return Task("trial", (model, path, trial.split), "Predicting", work)
+
+    @property
+    def trial_score(self) -> Score | None:
+        """The training score that the tree would have with the `trial` split."""
+        if task := self.trial_score_task:
+            return self.jobs.result(task)
+        trial, now = self.trial, self.scores
+        if trial is None or now is None:
+            return None
+        return preview.score_from_stats(self.model, self.path, trial, now["training"])

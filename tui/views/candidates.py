@@ -1,45 +1,39 @@
 """The selected node's candidates: each column's best split, ranked."""
 
+from collections import defaultdict
+
 from rich.cells import cell_len
 from rich.text import Text
 
 from dtcore.explain.labels import name_and_test, split_test
-from dtcore.explain.listing import leading_figure, stability_cells, table_figures, value_of
 from dtcore.explain.reasons import node_name, prediction
+from dtcore.exploration.rows import unused_columns
 from dtcore.induction.ranking import Ranking
 from dtcore.training.candidate import Candidate
 from dtcore.tree.stop import Stop
 from dtcore.util import text
-from dtcore.util.text import clipped
+from tui.views.candidate_figures import FIGURES_WIDTH, figure_columns
+from tui.views.caption import MOST_NAMES
 from tui.views.view import View
 from tui.widgets.text import padded, plain, wrapped
-from tui.widgets.theme import BOLD, DIM
+from tui.widgets.theme import DIM
 
-ROOMY = 84
-
-
-class _FigureCells:
-    """One figure down the table: its heading, and a cell for each of the data's columns."""
-
-    def __init__(
-        self, heading: str, cells: dict[int, str], margin: int, ranks: bool = False
-    ) -> None:
-        self.heading, self.cells, self.ranks = heading, cells, ranks
-        self.width = max(map(cell_len, [heading, *cells.values()])) + margin
-
-    def cell(self, column: int | None) -> Text:
-        words = self.heading if column is None else self.cells[column]
-        return Text(words.rjust(self.width), BOLD if self.ranks else "")
+NO_SPLIT = "no split here"
+USUAL_TEST, ANALYSIS_WIDTH = 14, 22
 
 
 class CandidatesView(View):
-    """The table of the selected node's candidates, with a line for each column."""
+    """A line for each column that has a split, and one line for all the others."""
 
     name = "Splits"
+    _columns_shown: list[int | None]
+    """By line, for the mouse."""
 
     @property
     def title(self) -> str:
         model = self.session.model
+        if (typed := self.session.cursor.filter) is not None:
+            return f"Filter: {typed}▏"
         name, stop = node_name(model.schema, model.root, self.session.path), self.session.node.stop
         parts = [f"Splits of {name}"]
         if model.schema.other_rows:
@@ -48,10 +42,33 @@ class CandidatesView(View):
             parts.append(f"a leaf: {stop.value}")
         return " · ".join(parts)
 
+    @property
+    def hint(self) -> str:
+        return "F filter" if self.position and self.session.cursor.filter is None else ""
+
+    @property
+    def wanted_height(self) -> int:
+        """The same at every node, so that the panels keep still."""
+        dataset = self.session.model.dataset
+        return 1 + len(dataset.features) + bool(unused_columns(dataset)) if dataset else 2
+
+    @property
+    def wanted_width(self) -> int:
+        schema = self.session.model.schema
+        longest = max(cell_len(schema.fields[column].name) for column in schema.features[:200])
+        analysis = ANALYSIS_WIDTH if self.session.cursor.analysis else 0
+        return 2 + min(longest, 24) + USUAL_TEST + FIGURES_WIDTH + analysis
+
     def click(self, line: int, column: int) -> None:
-        session = self.session
-        if line and session.column is not None:
-            session.move_column(self.top + line - 1 - session.columns.index(session.column))
+        session, shown = self.session, self._columns_shown
+        if (
+            line < len(shown)
+            and (clicked := shown[line]) is not None
+            and session.column is not None
+        ):
+            session.move_column(
+                session.columns.index(clicked) - session.columns.index(session.column)
+            )
 
     def request(self, width: int, height: int) -> None:
         self.session.request_candidates()
@@ -59,35 +76,60 @@ class CandidatesView(View):
 
     def lines(self, width: int, height: int) -> list[Text]:
         session, schema = self.session, self.session.model.schema
+        self._columns_shown, self.position = [], ""
         if session.model.dataset and not session.has_candidates:
-            self.position = ""
             why = schema.algorithm.why(Stop.PURE if session.node.rows else Stop.EMPTY)
             kind = "No candidates" if session.node.children else "A leaf"
             said = f"{kind}, because {why}. It predicts {prediction(schema, session.node)}."
-            return wrapped(plain(said), width)
+            return [Text(" ") + line for line in wrapped(plain(said), width - 2)]
         if (ranking := session.ranking) is None:
             return self.waiting(width, session.ranking_task)
-        columns, current = session.columns, session.column
-        cursor = columns.index(current) if current is not None else None
-        shown = [columns[line] for line in self.window(len(columns), height - 1, cursor)]
-        candidates = {column: self._candidate(ranking, column) for column in shown}
-        figures = self._figures(candidates, width)
-        room = width - 1 - sum(one.width + 1 for one in figures)
+        if (current := session.column) is None:
+            return wrapped("No column has that in its name.", width)
+        columns, with_split = session.columns, {ranked.column for ranked in ranking.ranked}
+        listed = [column for column in columns if column in with_split]
+        others = columns[len(listed) :]
+        cursor = listed.index(current) if current in with_split else len(listed)
 
-        def row(label: Text, column: int | None) -> Text:
-            """No column stands for the headings."""
-            cells = [one.cell(column) for one in figures if column is None or column in one.cells]
-            return Text(" ").join([padded(label, room), *cells])
+        def table(room_for_rows: int) -> tuple[list[Text], list[Text]]:
+            shown = self.window(len(listed) + bool(others), room_for_rows, cursor)
+            self._columns_shown = [None, *[*listed, *others[:1]][shown.start : shown.stop]]
+            lines, rest = self._table(ranking, listed[shown.start : shown.stop], width)
+            if shown.stop > len(listed):
+                line = self._others(ranking, others, width - 1)
+                lines.append(self.marked(line, width, current in others))
+            return lines, rest[: max((height - 2) * 2 // 3, height > 2)]
 
-        lines = [Text.assemble(" ", row(Text("split"), None), style=DIM)]
-        for column, candidate in candidates.items():
-            line = (
-                row(self._label(ranking, column, candidate, room), column)
-                if candidate
-                else self._unused(ranking, column)
-            )
-            lines.append(self.marked(line, width, column == current))
+        lines, rest = table(height - 1)
+        if rest:
+            lines, at = table(height - 1 - len(rest))[0], self._columns_shown.index(current) + 1
+            lines[at:at], self._columns_shown[at:at] = rest, [current] * len(rest)
+        if self.position:
+            last = min(self.top + self.height, len(listed))
+            self.position = f"{min(self.top + 1, last):,}–{last:,} of {len(listed):,}"
         return lines
+
+    def _table(
+        self, ranking: Ranking, columns: list[int], width: int
+    ) -> tuple[list[Text], list[Text]]:
+        """The heading and the lines, and the cursor's whole condition if its line cuts that."""
+        session, rest = self.session, list[Text]()
+        candidates = {c: one for c in columns if (one := self._candidate(ranking, c))}
+        figures = figure_columns(session, ranking, [*candidates.values()], width, self.theme)
+        room = width - 1 - sum(cells[0].cell_len for cells in figures)
+        lines = [Text.assemble(" ", padded(Text("split", DIM), room), *(one[0] for one in figures))]
+        for line, (column, candidate) in enumerate(candidates.items(), 1):
+            label, is_whole = self._label(ranking, candidate, room)
+            row = Text.assemble(padded(label, room), *(cells[line] for cells in figures))
+            lines.append(self.marked(row, width, column == session.column))
+            if column == session.column and not is_whole:
+                whole = candidate.split.title(ranking.dataset.fields[column], MOST_NAMES)
+                rest = [
+                    padded(Text("   ") + part, width) for part in wrapped(plain(whole), width - 4)
+                ]
+                for part in rest:
+                    part.stylize(self.theme.cursor(self.focused))
+        return lines, rest
 
     def _candidate(self, ranking: Ranking, column: int) -> Candidate | None:
         session, ranked = self.session, ranking.of(column)
@@ -96,49 +138,23 @@ class CandidatesView(View):
         ahead = (session.lookahead or {}).get(column)
         return ahead.candidate if ahead else ranked.candidate if ranked else None
 
-    def _figures(self, candidates: dict[int, Candidate | None], width: int) -> list[_FigureCells]:
-        session, schema = self.session, self.session.model.schema
-        stability, lookahead = session.stability, session.lookahead
-        present = {column: candidate for column, candidate in candidates.items() if candidate}
-        narrow = width < ROOMY
-        places, margin = 3 if narrow else 4, 1 if width >= ROOMY - 10 else 0
-        shown, leading, figures = table_figures(schema, narrow), leading_figure(schema), []
-        if stability or (lookahead and narrow):
-            shown = [leading]
-        for figure in shown:
-            cells = {c: text.figure(value_of(one, figure), places) for c, one in present.items()}
-            ranks = figure == leading and not lookahead
-            figures.append(_FigureCells(figure.heading, cells, margin, ranks))
-        if stability:
-            wins, ranges = {}, {}
-            for column in present.keys() & stability.keys():
-                wins[column], ends = stability_cells(schema.fields[column], stability[column])
-                ranges[column] = clipped(ends, width // 3)
-            figures.append(_FigureCells("wins", wins, margin))
-            figures.append(_FigureCells("threshold 5–95%", ranges, margin))
-        if lookahead:
-            totals = {}
-            for column in present.keys() & lookahead.keys():
-                ahead = lookahead[column]
-                is_shown = ahead.candidate.split == present[column].split
-                totals[column] = text.figure(ahead.total, places) if is_shown else ""
-            figures.append(_FigureCells("lookahead", totals, margin, ranks=True))
-        return figures
-
-    def _label(self, ranking: Ranking, column: int, candidate: Candidate, width: int) -> Text:
-        session, field, split = self.session, ranking.dataset.fields[column], candidate.split
+    def _label(self, ranking: Ranking, candidate: Candidate, width: int) -> tuple[Text, bool]:
+        """A condition with its marks, and whether it is whole."""
+        session, split = self.session, candidate.split
+        field = ranking.dataset.fields[split.column]
         applied = ["✓"] if split.divides_like(session.node.split) else []
         count = []
-        choices = session.choices if column == session.column else None
+        choices = session.choices if split.column == session.column else None
         if choices and choices.count > 1 and (index := session.index) is not None:
-            count = [f"{index + 1}/{choices.count}"]
+            count = [f"{index + 1:,}/{choices.count:,}"]
         remarks = self._remarks(ranking, candidate)
         marks, test = applied + count + remarks, split_test(split, field)
-        least = min(cell_len(field.name), 14) + min(cell_len(test.full), 14) + 1
+        least = cell_len(field.name) + min(cell_len(test.short), 20) + 1
         if least + sum(len(mark) + 1 for mark in marks) > width:  # the count matters least
             marks = applied + remarks
         tail = "".join(f" {mark}" for mark in marks)
-        return Text.assemble(name_and_test(field.name, test, width - len(tail)), (tail, DIM))
+        words = name_and_test(field.name, test, width - len(tail))
+        return Text.assemble(words, (tail, DIM)), test.is_whole(field.name, words)
 
     def _remarks(self, ranking: Ranking, candidate: Candidate) -> list[str]:
         column = candidate.split.column
@@ -154,7 +170,25 @@ class CandidatesView(View):
         }
         return [remark for remark, applies in holds.items() if applies]
 
-    def _unused(self, ranking: Ranking, column: int) -> Text:
-        reason = ranking.dataset.left_out.get(column)
-        why = f"left out (press i to use): {reason}" if reason else "no split here"
-        return plain(f"{ranking.dataset.fields[column].name}  {why}", DIM)
+    def _others(self, ranking: Ranking, columns: list[int], width: int) -> Text:
+        """The columns that are left out or have no split, or the one of them under the cursor."""
+        dataset, current = ranking.dataset, self.session.column
+        if current in columns:
+            reason = dataset.left_out.get(current)
+            why = f"left out (press i to use): {reason}" if reason else NO_SPLIT
+            count = f" {columns.index(current) + 1:,}/{len(columns):,}" * (len(columns) > 1)
+            said = Text.assemble(plain(dataset.fields[current].name), plain(f"  {why}", DIM))
+            return Text.assemble(padded(said, width - len(count)), (count, DIM))
+        names = defaultdict(list)
+        for column in columns:
+            why = dataset.left_out.get(column, NO_SPLIT).partition(": ")[0]
+            names[why].append(dataset.fields[column].name)
+        start = f"+{len(columns):,} "
+        for most in (4, 3, 2, 1, 0):
+            groups = (
+                f"{why}: {text.listed(own, most) if most else text.count(len(own))}"
+                for why, own in names.items()
+            )
+            if cell_len(words := start + " · ".join(groups)) <= width:
+                break
+        return plain(words, DIM)

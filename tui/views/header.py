@@ -6,33 +6,36 @@ from dtcore.util import text
 from dtcore.util.text import clipped
 from tui.state.session import Session
 from tui.widgets.text import plain
-from tui.widgets.theme import BOLD
+from tui.widgets.theme import BOLD, DIM, Theme
 
 _SEEN = {"pruning": "pruned on it", "editing": "after edits"}
 
 
-def _scores(session: Session, width: int) -> list[str]:
-    """The training score in full if there is room, and the holdout's value after it."""
+def _scores(session: Session, theme: Theme, is_brief: bool) -> list[Text]:
+    """The training score, with what the previewed split would give, and then the holdout's."""
     schema, scores = session.model.schema, session.scores
     if session.model.dataset is None:
-        return ["no data"]
+        return [Text("no data")]
     if not scores:
         return []
     training = scores["training"]
-    part = schema.part_name("training") + (":" if schema.other_rows else "")
-    first = f"{part} {training.headline}"
+    name = schema.part_name("training") + (":" if schema.other_rows else "")
+    name += " " + training.headline.removesuffix(training.value)
+    if is_brief and "holdout" in scores:
+        name = f"{'weighted: ' if schema.weighted else ''}training "
+    first = Text.assemble(name, (training.value, BOLD))
+    if after := session.trial_score:
+        first.append(" → ", DIM).append(after.value, theme.key)
     if "holdout" not in scores:
         return [first]
     seen = f" ({_SEEN[schema.holdout_seen[-1]]})" if schema.holdout_seen else ""
-    if width < 100 and (seen or schema.weighted):
-        first = f"{'weighted: ' if schema.weighted else ''}training {training.value}"
-    return [first, f"holdout {scores['holdout'].value}{seen}"]
+    return [first, Text.assemble("holdout ", (scores["holdout"].value, BOLD), seen)]
 
 
-def headline(session: Session, width: int) -> Text:
+def headline(session: Session, width: int, theme: Theme) -> Text:
     """The table and settings on the left, and the tree's size and scores on the right."""
-    model, schema = session.model, session.model.schema
-    right = " · ".join([text.leaves(model.leaves), *_scores(session, width)])
+    model, schema, dot = session.model, session.model.schema, Text.assemble((" · ", DIM))
+    right = dot.join([Text(text.leaves(model.leaves)), *_scores(session, theme, width < 100)])
     rows = text.plural(model.dataset.table.rows if model.dataset else model.root.rows, "row")
     name, target = clipped(schema.origin.name, max(width // 5, 12)), clipped(schema.target.name, 20)
     algorithm = schema.algorithm_name
@@ -43,7 +46,7 @@ def headline(session: Session, width: int) -> Text:
         [algorithm],
         [],
     ):
-        left = Text(" · ").join([plain(name, BOLD), *map(plain, parts)])
-        if (space := width - left.cell_len - len(right) - 2) > 1:
+        left = dot.join([plain(name, BOLD), *map(plain, parts)])
+        if (space := width - left.cell_len - right.cell_len - 2) > 1:
             break
     return Text.assemble(" ", left, " " * max(space, 2), right)

@@ -5,6 +5,7 @@ from typing import Any
 
 from rich.text import Text
 
+from dtcore.diagram.cards import Cards
 from tui.runtime.jobs import Task
 from tui.state.session import Session
 from tui.widgets.lines import CursorList, Lines
@@ -20,8 +21,6 @@ class View(Lines):
     arrows = "column", "threshold"
     moves_candidates = True
     """Whether ↑ and ↓ move through the candidates, so that the arrows wait for those."""
-    needs_width = False
-    """Whether, on a small screen, it takes the tree's place as well as its own."""
 
     def __init__(self, session: Session) -> None:
         self.session = session
@@ -52,7 +51,41 @@ class ListView(CursorList, View):
     """A view that is a list with a cursor."""
 
     moves_candidates = False
-    needs_width = True
+
+
+class TreeView(View):
+    """A view of the whole tree, in which the arrows select a node."""
+
+    name = "Tree"
+    moves_candidates = False
+    _cards: Cards | None = None
+
+    @property
+    def title(self) -> str:
+        return " · ".join([self.name, *self.cards.notes])
+
+    @property
+    def cards(self) -> Cards:
+        model, label, old = self.session.model, self.session.label, self._cards
+        if old is None or (old.schema, old.root, old.label) != (model.schema, model.root, label):
+            self._cards = old = Cards(model.schema, model.root, label)
+        return old
+
+    def wanted_height(self, width: int) -> int | None:
+        """What the whole tree takes at its best, if that fits the width."""
+        raise NotImplementedError
+
+    def fold(self) -> None:
+        """Fold the selected node, or unfold it."""
+        self.session.folding.folded ^= {self.session.path}
+
+    def fold_below(self) -> None:
+        session = self.session
+        session.folding.unfold_below(session.path)
+        session.folding.folded |= {(*session.path, at) for at in range(len(session.node.children))}
+
+    def unfold_below(self) -> None:
+        self.session.folding.unfold_below(self.session.path)
 
 
 class PlotView(View):

@@ -1,154 +1,113 @@
-"""Which view is in which panel, which panels are on show, and which has the keys."""
+"""Which workspace is open, which of its views are on show, and which has the keys."""
 
-from enum import Enum
+from collections.abc import Sequence
+
+from textual.geometry import Size
 
 from tui.state.session import Session
-from tui.views import charts, pruning
-from tui.views.candidates import CandidatesView
-from tui.views.column import ColumnView
-from tui.views.leaves import LeavesView
-from tui.views.predictions import PredictionsView
-from tui.views.rows import RowsView
-from tui.views.scores import ScoresView
-from tui.views.tree import TreeView
+from tui.views.arrangements import Arrangements, Place, Space, Views
 from tui.views.view import View
-from tui.views.working import WorkingView
-
-FOUR_PANELS_FROM = 110, 30
-
-
-class Slot(Enum):
-    """A panel of the explorer. The value is its id in the style sheet."""
-
-    TREE = "tree"
-    SPLITS = "splits"
-    WORKING = "working"
-    SIDE = "side"
-
-
-class Views:
-    """One of each view. Each keeps its own cursor and scrolling while it is out of sight."""
-
-    def __init__(self, session: Session) -> None:
-        self.tree, self.candidates = TreeView(session), CandidatesView(session)
-        self.steps, self.path = pruning.StepsView(session), pruning.PathView(session)
-        self.working, self.predictions = WorkingView(session), PredictionsView(session)
-        self.rows, self.leaves = RowsView(session), LeavesView(session)
-        self.tabs: list[View] = [
-            self.working,
-            self.path,
-            ColumnView(session),
-            self.predictions,
-            charts.FitView(session),
-            ScoresView(session),
-            self.rows,
-            self.leaves,
-            charts.RocView(session),
-            charts.LiftView(session),
-            charts.SizeView(session),
-        ]
 
 
 class Workspace:
-    """The arrangement of the explorer's views. It holds no widget: the screen follows it."""
+    """The user's choice of views. It holds no widget: the screen follows it."""
 
     def __init__(self, session: Session) -> None:
         self.session, self.views = session, Views(session)
-        self.side_view: View = self.views.working
-        self.active = Slot.SPLITS
-        self.zoomed: Slot | None = None
-        self.wide = False
-        """Whether the working has a panel of its own."""
-        self._before_zoom = self.active
-        self._view_was_chosen = False
-
-    def view_in(self, slot: Slot) -> View:
-        return {
-            Slot.TREE: self.views.tree,
-            Slot.SPLITS: self.views.steps if self.session.pruning else self.views.candidates,
-            Slot.WORKING: self.views.working,
-            Slot.SIDE: self.side_view,
-        }[slot]
-
-    @property
-    def view(self) -> View:
+        self.space = Space.SPLIT
+        self.view: View = self.views.splits
         """The view that has the keys."""
-        return self.view_in(self.active)
+        self.is_zoomed = False
+        self.places: list[Place] = []
+        """The panels on show, in the order in which Tab goes through them."""
+        self._size = Size(80, 20)
+        self._chosen: list[View] = []
+        self._before_zoom = self.view
 
-    @property
-    def slots(self) -> list[Slot]:
-        """The panels that Tab goes through, in order."""
-        if self.wide:
-            return [Slot.SPLITS, Slot.TREE, Slot.WORKING, Slot.SIDE]
-        return [Slot.SPLITS, Slot.TREE, Slot.SIDE]
+    def fit(self, size: Size) -> None:
+        """Follow the room for panels, and leave any view that is no longer there."""
+        self._size, self.places = size, self._places(self.space)
+        shown = [place.view for place in self.places]
+        if self.view not in shown:
+            self.view = shown[0]
+        if self.is_zoomed:
+            self.places = [self.places[shown.index(self.view)]._replace(region=size.region)]
 
-    @property
-    def shown(self) -> list[Slot]:
-        if self.zoomed:
-            return [self.zoomed]
-        return [slot for slot in self.slots if slot is not self.crowded_out]
+    def shows(self, view: View) -> bool:
+        return any(place.view is view for place in self.places)
 
-    @property
-    def tabs(self) -> list[View]:
-        """The side panel's views. On a small screen the working is one of them."""
-        elsewhere = self.views.working if self.wide else None
-        return [view for view in self.views.tabs if view.available and view is not elsewhere]
+    def open(self, space: Space) -> None:
+        """Go to a workspace or, if it is open, to the next of its tabs."""
+        was_open, self.space = space is self.space and not self.is_zoomed, space
+        self.is_zoomed, self.view = False, self._places(space)[0].view
+        if was_open and len(tabs := self._tabs(space)) > 1:
+            self.show(self._next([(space, view) for view in tabs], 1)[1])
 
-    @property
-    def crowded_out(self) -> Slot | None:
-        """The panel that gives way on a small screen to a list, or to a tree with all its rates."""
-        if self.wide or self.zoomed:
-            return None
-        session, in_tree = self.session, self.active is Slot.TREE
-        if self.side_view.needs_width:
-            return Slot.SIDE if in_tree else Slot.TREE
-        crowded = session.label is not None and session.model.root.holdout_stats is not None
-        wanted = (
-            self.active is Slot.SIDE or session.pruning or (self._view_was_chosen and not in_tree)
-        )
-        return Slot.SIDE if crowded and not wanted else None
-
-    def fit(self, width: int, height: int) -> None:
-        """Follow the screen's size, and leave any view or panel that is no longer there."""
-        self.wide = width >= FOUR_PANELS_FROM[0] and height >= FOUR_PANELS_FROM[1]
-        if self.side_view not in self.tabs:
-            self.side_view = self.tabs[0]
-        if self.active not in self.slots:
-            self.active, self.zoomed = Slot.SPLITS, None
-
-    def focus(self, slot: Slot) -> None:
-        """Give a panel the keys, and the zoom if there is one."""
-        self.active = slot
-        if self.zoomed:
-            self.zoomed = slot
+    def show(self, view: View, focus: bool = False) -> None:
+        """Bring a view into sight, in this workspace if it has a place for it."""
+        had_keys = self._tabbed(self.space).view is self.view
+        self._chosen = [view, *(other for other in self._chosen if other is not view)]
+        for space in (self.space, *Space):
+            if view in [place.view for place in self._places(space)]:
+                if space is not self.space:
+                    self.space, self.view = space, self._places(space)[0].view
+                elif had_keys and not self._is_placed(self.view):
+                    self.view = view
+                break
+        if focus or self.is_zoomed:
+            self.view = view
 
     def cycle_focus(self, steps: int) -> None:
-        slots = self.slots
-        self.focus(slots[(slots.index(self.active) + steps) % len(slots)])
+        shown = [place.view for place in self._places(self.space)]
+        self.view = shown[(shown.index(self.view) + steps) % len(shown)]
 
     def cycle_view(self, steps: int) -> None:
-        tabs = self.tabs
-        at = tabs.index(self.side_view) if self.side_view in tabs else 0
-        self.show_view(tabs[(at + steps) % len(tabs)], focus=self.zoomed is not None)
+        """The next tab and, after a workspace's last, the next workspace."""
+        stops = [(space, view) for space in Space for view in self._tabs(space)]
+        space, view = self._next(stops, steps)
+        if space is not self.space:
+            self._chosen.insert(0, view)
+            self.space, self.view = space, self._places(space)[0].view
+        self.show(view)
 
-    def show_view(self, view: View, focus: bool = False) -> None:
-        self.side_view, self._view_was_chosen = view, True
-        if focus:
-            self.focus(Slot.SIDE)
-
-    def suggest_predictions(self) -> None:
-        if not self._view_was_chosen:
-            self.side_view = self.views.predictions
+    def switch_tree(self) -> None:
+        """Between the diagram and the outline."""
+        had_keys = self.view is self.views.tree
+        self.views.is_outline = not self.views.is_outline
+        self.show(self.views.tree, focus=had_keys)
 
     def show_pruning(self) -> None:
         """Give the steps the keys, beside the plot of their path or else their working."""
-        self.active, self.zoomed = Slot.SPLITS, None
-        self.side_view = self.views.path if self.views.path.available else self.views.working
+        self.space, self.is_zoomed = Space.SPLIT, False
+        self.show(self.views.path if self.views.path.available else self.views.working)
+        self.show(self.views.tree)
+        self.view = self.views.splits
 
     def zoom(self) -> None:
-        """Enlarge the active panel, or go back. From the candidates it is the side panel."""
-        if self.zoomed:
-            self.active, self.zoomed = self._before_zoom, None
+        """Enlarge the view that has the keys, or go back. From Splits it is the one with tabs."""
+        if self.is_zoomed:
+            self.view = self._before_zoom
         else:
-            self._before_zoom = self.active
-            self.zoomed = self.active = Slot.SIDE if self.active is Slot.SPLITS else self.active
+            self._before_zoom = self.view
+            if self.view is self.views.splits:
+                self.view = self._tabbed(self.space).view
+        self.is_zoomed = not self.is_zoomed
+
+    def _places(self, space: Space) -> list[Place]:
+        return Arrangements(self.session, self.views, self._chosen, self._size).of(space)
+
+    def _is_placed(self, view: View) -> bool:
+        return view in [place.view for place in self._places(self.space)]
+
+    def _tabbed(self, space: Space) -> Place:
+        return max(self._places(space), key=lambda place: len(place.tabs))
+
+    def _tabs(self, space: Space) -> Sequence[View]:
+        return self._tabbed(space).tabs or [self._tabbed(space).view]
+
+    def _next(self, stops: Sequence[tuple[Space, View]], steps: int) -> tuple[Space, View]:
+        """The next stop that shows something else."""
+        here = self.space, self._tabbed(self.space).view
+        at = stops.index(here)
+        ahead = (stops[(at + steps * count) % len(stops)] for count in range(1, len(stops)))
+        return next((stop for stop in ahead if not self.shows(stop[1])), here)

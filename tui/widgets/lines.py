@@ -28,6 +28,11 @@ class Lines:
     def title(self) -> str:
         return self.name
 
+    @property
+    def hint(self) -> str:
+        """A key of its own, for the border."""
+        return ""
+
     def request(self, width: int, height: int) -> None:
         """Start the background work whose results `lines` will read."""
 
@@ -39,6 +44,12 @@ class Lines:
         """Move down by so many lines, or up."""
 
     def click(self, line: int, column: int) -> None: ...
+
+    def drag(self, right: int, down: int) -> None: ...
+
+    def scroll(self, lines: int) -> None:
+        """Follow the mouse's wheel."""
+        self.move(lines)
 
     def remembered(self, key: object, make: Callable[[], list[Text]]) -> list[Text]:
         """The lines as last time, if the key says that nothing they depend on has changed."""

@@ -6,7 +6,7 @@ from rich.style import Style
 from rich.text import Text
 
 from dtcore.diagram.bars import BarCell, plain_bar, stacked_bar
-from dtcore.diagram.palette import colour, symbol
+from dtcore.diagram.palette import HIGH, LOW, colour, symbol
 from dtcore.tree.node import Node
 from dtcore.tree.target import Classification, Target
 from dtcore.util.arrays import Array
@@ -56,6 +56,13 @@ def legend(target: Target, node: Node, width: int) -> Text:
     names = _class_names(target, node, width)
     names.truncate(max(width, 1), overflow="ellipsis")
     return names
+
+
+def scale_legend(theme: Theme) -> Text:
+    """The colours that stand for a regression's means."""
+    steps = [(LOW, 0.8), (LOW, 0.5), (LOW, 0.2), (HIGH, 0.2), (HIGH, 0.5), (HIGH, 0.8)]
+    swatches = (("█", theme.ink(*step)) for step in steps)
+    return Text.assemble("low ", *swatches, " high") if theme.colourful else Text()
 
 
 def whole_legend(target: Target, node: Node, width: int) -> Text | None:

@@ -7,7 +7,7 @@ from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 from textual import events
-from textual.geometry import Region
+from textual.geometry import Offset, Region, Size
 from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
@@ -61,21 +61,36 @@ class Panel(Strips):
     class Resized(Message):
         pass
 
-    def __init__(self, view: Lines, id: str) -> None:
+    def __init__(self, view: Lines, id: str | None = None) -> None:
         super().__init__(id=id)
         self.view = view
         self._borders: tuple[Text, Text] | None = None
+        self._placed: Region | None = None
+        self._grip: Offset | None = None
+        self._was_dragged = False
+
+    def place(self, view: Lines, region: Region) -> None:
+        """Take a view and a place. It can be drawn at once, before Textual has laid it out."""
+        self.view, self.display = view, region.width > 2 and region.height > 2
+        if region != self._placed:
+            self._placed, self.styles.offset = region, region.offset
+            self.styles.width, self.styles.height = region.size
+
+    @property
+    def room(self) -> Size:
+        """Inside the border."""
+        return self._placed.size - (2, 2) if self._placed else self.size
 
     @property
     def is_on_show(self) -> bool:
-        return bool(self.display and self.size.width and self.size.height)
+        return bool(self.display and self.room.area)
 
     def request(self) -> None:
         if self.is_on_show:
-            self.view.request(*self.size)
+            self.view.request(*self.room)
 
     def draw(self, focused: bool, title: Text | None = None, hint: str = "") -> None:
-        view, (width, height) = self.view, self.size
+        view, (width, height) = self.view, self.room
         view.theme, view.focused = theme_of(self.app), focused
         self.set_class(focused, "focused")
         if not self.is_on_show:
@@ -84,28 +99,43 @@ class Panel(Strips):
             self.show(view.lines(width, height))
         except Exception as error:
             self.show(wrapped(describe(error), width))
-        notes = [plain(words) for words in (view.position, hint) if words]
-        if len(view.position + hint) + 7 > width:
-            notes = notes[:1]
-        if view.key.plain:
-            has_room = view.key.cell_len + 18 < width
-            notes = [view.key, *notes[:1]] if has_room or view.position else [view.key]
+        notes = [view.key, *map(plain, (view.position, view.hint, *hint.split(" · ")))]
+        notes = [note for note in notes if note.plain]
+        while len(notes) > 1 and sum(note.cell_len + 3 for note in notes) + 1 > width:
+            notes.pop()
         borders = title or plain(view.title), Text(" · ").join(notes)
         if borders != self._borders:
             self.border_title, self.border_subtitle = self._borders = borders
 
     def on_resize(self) -> None:
-        self.post_message(self.Resized())
+        if self._placed is None:
+            self.post_message(self.Resized())
 
     def on_click(self, event: events.Click) -> None:
-        view, at = self.view, event.get_content_offset(self)
-        self.post_message(self.Touched(self, lambda: view.click(at.y, at.x) if at else None, True))
+        view, at = self.view, None if self._was_dragged else event.get_content_offset(self)
+        self.post_message(
+            self.Touched(self, lambda: None if at is None else view.click(at.y, at.x), True)
+        )
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        self._grip, self._was_dragged = event.screen_offset, False
+
+    def on_mouse_up(self) -> None:
+        self._grip = None
+
+    def on_leave(self) -> None:
+        self._grip = None
+
+    def on_mouse_move(self, event: events.MouseMove) -> None:
+        if self._grip is not None and (moved := event.screen_offset - self._grip):
+            view, self._grip, self._was_dragged = self.view, event.screen_offset, True
+            self.post_message(self.Touched(self, lambda: view.drag(*moved), False))
 
     def on_mouse_scroll_down(self) -> None:
-        self.post_message(self.Touched(self, lambda: self.view.move(1), False))
+        self.post_message(self.Touched(self, lambda: self.view.scroll(1), False))
 
     def on_mouse_scroll_up(self) -> None:
-        self.post_message(self.Touched(self, lambda: self.view.move(-1), False))
+        self.post_message(self.Touched(self, lambda: self.view.scroll(-1), False))
 
 
 def clickable(action: str) -> Style:

@@ -43,6 +43,10 @@ class Theme:
             self.background, self.accent.get_truecolor().hex, 0.28 if focused else 0.1
         )
 
+    def ink(self, label: int, strength: float) -> Style:
+        """A class's colour, faded towards the background."""
+        return _ink(self.tint(label, strength))
+
     def tint(self, label: int, strength: float) -> Style:
         """The background, with some of a class's colour mixed in."""
         return _tint(self.background, colour(label), strength)
@@ -51,6 +55,11 @@ class Theme:
 @cache
 def _tint(background: str, added: str, strength: float) -> Style:
     return Style(bgcolor=Color.parse(background).blend(Color.parse(added), strength).hex6)
+
+
+@cache
+def _ink(tint: Style) -> Style:
+    return Style(color=tint.bgcolor)
 
 
 def theme_of(app: App[None]) -> Theme:

@@ -1,49 +1,38 @@
-"""The tree: a line for each node."""
+"""The tree as an outline: a line for each node."""
 
-import numpy as np
 from rich.cells import cell_len
 from rich.text import Text
 
 from dtcore.analysis.segments import Segments, segments
+from dtcore.diagram.cards import rounded
 from dtcore.diagram.palette import symbol
 from dtcore.explain.labels import branch_test, name_and_test
-from dtcore.explain.reasons import ROOT, statistic
+from dtcore.explain.reasons import ROOT
 from dtcore.tree.node import Node
 from dtcore.tree.target import DEVIATION, MEAN, Classification, Regression, Target
 from dtcore.tree.tree import Path
 from dtcore.util import text
 from dtcore.util.arrays import Array
 from dtcore.util.text import clipped
-from tui.views.view import View
+from tui.views.caption import caption
+from tui.views.view import TreeView
 from tui.widgets.marks import class_bar, legend, level_bar, rate_heading
 from tui.widgets.text import padded, plain
 from tui.widgets.theme import DIM, foreground
 
-LABEL_CELLS = 22
+LABEL_CELLS = 30
 
 
-class TreeView(View):
+class OutlineView(TreeView):
     """The tree as an outline that folds."""
 
-    name = "Tree"
     arrows = "node", "fold"
-    moves_candidates = False
-    _first_line = 0
 
-    @property
-    def title(self) -> str:
-        schema = self.session.model.schema
-        said = ["the fitted rows"] if schema.other_rows else []
-        regression = self.session.model.classes is None
-        if regression and (schema.weighted or schema.statistic != "mean"):
-            said.append(f"{statistic(schema)}s")
-        elif schema.weighted:
-            said.append("rates by weight")
-        return " · ".join([self.name, *said])
+    def wanted_height(self, width: int) -> int:
+        return self.session.folding.count(self.session.model.root) + 1
 
     def move(self, lines: int) -> None:
-        folding, root = self.session.folding, self.session.model.root
-        self.session.select(folding.path_at(root, folding.line_of(root, self.session.path) + lines))
+        self.session.move_node(lines)
 
     def sideways(self, steps: int, far: bool = False) -> None:
         session, folded = self.session, self.session.folding.folded
@@ -58,9 +47,9 @@ class TreeView(View):
 
     def click(self, line: int, column: int) -> None:
         session = self.session
-        path = session.folding.path_at(session.model.root, self.top + line - self._first_line)
+        path = session.folding.path_at(session.model.root, self.top + line - 1)
         if path == session.path:
-            session.folding.folded ^= {path}
+            self.fold()
         session.select(path)
 
     def lines(self, width: int, height: int) -> list[Text]:
@@ -71,11 +60,20 @@ class TreeView(View):
         )
 
     def _lines(self, width: int, height: int) -> list[Text]:
+        """Under the list stands the selected condition, if its line has no room for it."""
+        lines = self._table(width, height)
+        if self._is_whole:
+            return lines
+        below = caption(self.cards, self.session.path, width - 2, 1, False)[: height // 2]
+        lines = self._table(width, height - len(below))
+        blank = [Text()] * (height - len(lines) - len(below))
+        return [*lines, *blank, *(Text(" ") + line for line in below)]
+
+    def _table(self, width: int, height: int) -> list[Text]:
         session, root = self.session, self.session.model.root
-        has_header = root.holdout_stats is not None or session.label is not None
-        self._first_line = 1 if has_header else 0
+        self._is_whole = True
         cursor = session.folding.line_of(root, session.path)
-        shown = self.window(session.folding.count(root), height - self._first_line, cursor)
+        shown = self.window(session.folding.count(root), height - 1, cursor)
         paths = [session.folding.path_at(root, line) for line in shown]
         lineages = [root.lineage(path) for path in paths]
         nodes = [lineage[-1] for lineage in lineages]
@@ -96,10 +94,12 @@ class TreeView(View):
             label = Text.assemble((guides, DIM), self._label(path, lineage, room - len(guides)))
             line = Text(" ").join([padded(label, room), *(cells[index] for cells in columns)])
             lines.append(self.marked(line, width, path == session.path))
-        header = Text(" ").join([Text(" " * (room + 1)), *(cells[0] for cells in columns)])
+        header = Text(" ").join(
+            [padded(Text("  node", DIM), room + 1), *(cells[0] for cells in columns)]
+        )
         if not self._names_shown:
             self.key = legend(session.model.schema.target, root, width - len(self.position) - 8)
-        return [header, *lines] if self._first_line else lines
+        return [header, *lines]
 
     def _label(self, path: Path, lineage: list[Node], width: int) -> Text:
         node, schema = lineage[-1], self.session.model.schema
@@ -110,9 +110,10 @@ class TreeView(View):
         words = ROOT
         if path and (split := lineage[-2].split):
             field = schema.fields[split.column]
-            words = name_and_test(
-                field.name, branch_test(split, field, path[-1]), width - 1 - len(hand)
-            )
+            test = branch_test(split, field, path[-1])
+            words = name_and_test(field.name, test, width - 1 - len(hand))
+            if path == self.session.path:
+                self._is_whole = test.is_whole(field.name, words)
         fits = cell_len(words) + len(hand) + len(tag) + 2 <= width
         return Text.assemble(
             (mark, DIM), words, (hand, self.theme.key), (f" {tag}" if fits else "", DIM)
@@ -156,7 +157,7 @@ class TreeView(View):
         return [*bars, rows, *named, *after]
 
     def _predictions(self, target: Classification, figures: Segments, room: int) -> list[Text]:
-        cells = [Text()]
+        cells = [Text("predicts" if room > 5 else "", DIM)]
         for label in figures.predicted.tolist():
             name = f" {clipped(target.names[label], room)}" if room else ""
             cells.append(Text.assemble((symbol(label), foreground(label)), name))
@@ -176,7 +177,7 @@ class TreeView(View):
             self.session.label,
         )
         held = (
-            _column("held", [_rows(value) for value in figures.holdout_rows]),
+            _column("holdout", [_rows(value) for value in figures.holdout_rows]),
             _column("rate" if self.session.model.classes else "mean", rates, 4),
         )
         for cell, node, disagrees in zip(held[1][1:], nodes, figures.disagrees, strict=True):
@@ -193,11 +194,7 @@ class TreeView(View):
 
 
 def _rows(value: float) -> str:
-    return (
-        text.count(value)
-        if value < 0.1 or np.isclose(value, round(value))
-        else text.count(round(value, 1))
-    )
+    return text.count(rounded(value))
 
 
 def _rates(target: Target, rates: Array, rows: Array, label: int | None) -> list[str]:

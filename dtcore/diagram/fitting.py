@@ -1,0 +1,72 @@
+"""Fitting a tree into a panel: first its cards shrink, and then it is folded."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import NamedTuple
+
+from dtcore.diagram.cards import Cards
+from dtcore.diagram.faces import Detail, Faces
+from dtcore.diagram.layout import Arranger, Layout, Room
+from dtcore.tree.node import Node
+from dtcore.tree.tree import Path
+
+BOXED, UNBOXED = (Detail.FULL, Detail.NARROW), (Detail.TWO_LINES, Detail.ONE_LINE)
+TWO_LINES_FROM = 14
+"""The height from which a folded tree has two lines to a card, and still five levels."""
+
+
+class Fit(NamedTuple):
+    """A layout, and the faces that it was made for."""
+
+    layout: Layout
+    faces: Faces
+
+
+@dataclass(frozen=True, eq=False)
+class Fitter:
+    """The pictures of a tree that fit some room."""
+
+    cards: Cards
+    room: Room
+    closed: Collection[Path] = ()
+
+    def whole(self, details: Sequence[Detail]) -> Fit | None:
+        """The whole tree, in the first of the details that fits."""
+        for detail in details:
+            faces = Faces(self.cards, detail)
+            if layout := self._arranger(self.cards.root, faces).whole():
+                return Fit(layout, faces)
+        return None
+
+    def plain(self, focus: Path, details: Sequence[Detail] = tuple(Detail)) -> Fit:
+        """The whole tree, or else the part around the focus."""
+        faces = Faces(self.cards, self._when_folded(details))
+        return self.whole(details) or Fit(
+            self._arranger(self.cards.root, faces).around(focus), faces
+        )
+
+    def previewing(self, root: Node, at: Path, details: Sequence[Detail] = tuple(Detail)) -> Fit:
+        """`root` has a trial split at a node. Its branches keep their figures if they can."""
+        for tried in (BOXED, UNBOXED):
+            for detail, own in product(details, tried):
+                if (detail, own) != (Detail.NARROW, Detail.FULL):
+                    faces = Faces(self.cards, detail, at, own)
+                    if whole := self._arranger(root, faces).whole():
+                        return Fit(whole, faces)
+            for own in tried:
+                faces = Faces(self.cards, self._when_folded(details), at, own)
+                part = self._arranger(root, faces).around(at)
+                has_all = not any(
+                    s.item.siblings and faces.is_previewed(s.item) for s in part.spots
+                )
+                if has_all and part.width <= self.room.width and part.height <= self.room.height:
+                    return Fit(part, faces)
+        return Fit(part, faces)
+
+    def _arranger(self, root: Node, faces: Faces) -> Arranger:
+        return Arranger(root, faces, self.room, self.closed)
+
+    def _when_folded(self, details: Sequence[Detail]) -> Detail:
+        has_height = self.room.height >= TWO_LINES_FROM
+        return Detail.TWO_LINES if has_height and Detail.TWO_LINES in details else details[-1]

@@ -1,0 +1,72 @@
+"""What a leaf's candidate would give, before it is applied."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from dtcore.algorithm.algorithm import Missing
+from dtcore.analysis.metrics import ClassScore, Score, score
+from dtcore.errors import Progress, silent
+from dtcore.induction import edit
+from dtcore.model import Model
+from dtcore.training.candidate import Candidate
+from dtcore.tree.node import Node
+from dtcore.tree.target import DEVIATION, ROWS, WEIGHT, Classification, Target
+from dtcore.tree.tree import Path
+from dtcore.util.arrays import Array
+
+
+def branch_stats(target: Target, candidate: Candidate) -> Array:
+    """Each branch's statistics, with its part of the rows that are shared out."""
+    if not candidate.shared_out[ROWS]:
+        return candidate.branches
+    parts = np.tile(candidate.shared_out, (len(candidate.branches), 1))
+    summed = slice(None) if isinstance(target, Classification) else slice(WEIGHT + 1)
+    parts[:, summed] *= np.array(candidate.split.missing)[:, None]
+    return target.merge(np.stack((candidate.branches, parts), axis=1))
+
+
+def with_candidate(model: Model, path: Path, candidate: Candidate) -> Node:
+    """The tree with a leaf split, to be drawn. It reads no rows, so there is no holdout below."""
+    leaf = model.root.at(path)
+    children = tuple(
+        Node(stats, None if stats[ROWS] else leaf.basis)
+        for stats in branch_stats(model.schema.target, candidate)
+    )
+    split = Node(leaf.stats, leaf.basis, leaf.holdout_stats, candidate.split, children)
+    return model.root.replaced(path, split)
+
+
+def needs_rows(model: Model) -> bool:
+    """Whether the leaves' statistics cannot tell the score: a shared-out row mixes leaves."""
+    schema = model.schema
+    is_fractional = schema.algorithm.missing is Missing.FRACTIONAL
+    has_missing = not schema.has_missing.isdisjoint([*schema.features, *model.columns_used])
+    return schema.imported is not None or (is_fractional and has_missing)
+
+
+def score_from_rows(
+    model: Model, path: Path, candidate: Candidate, progress: Progress = silent
+) -> Score:
+    """The training score with a leaf split."""
+    model = model.with_own_figures(progress)
+    root = edit.with_split(model.data, model.root, path, candidate.split, False, progress)
+    return score(model.data, root, model.data.train, progress)
+
+
+def score_from_stats(model: Model, path: Path, candidate: Candidate, now: Score) -> Score:
+    """The same, at once, unless the model `needs_rows`. Of a regression's it renews only R²."""
+    target, leaf, branches = model.schema.target, model.root.at(path).stats, candidate.branches
+    if isinstance(target, Classification) and isinstance(now, ClassScore):
+        confusion = now.confusion.astype(float)
+        confusion[:, target.decide(target.value(leaf))] -= target.counts(leaf)
+        np.add.at(confusion.T, target.decide(target.value(branches)), target.counts(branches))
+        return replace(now, confusion=confusion)
+    root = model.root.stats
+
+    def unexplained(stats: Array) -> float:
+        return float(target.loss(stats, stats, root[DEVIATION] or 1).sum() / root[WEIGHT])
+
+    gained = unexplained(leaf) - unexplained(branches)
+    assert not isinstance(now, ClassScore)
+    return replace(now, figures={"r2": now.figures["r2"] + gained})

@@ -1,0 +1,166 @@
+"""The five workspaces: which views each has, and the room that each view gets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum
+from typing import NamedTuple
+
+from textual.geometry import Region, Size
+
+from tui.state.session import Session
+from tui.views import charts, pruning
+from tui.views.candidates import CandidatesView
+from tui.views.column import ColumnView
+from tui.views.diagram import DiagramView
+from tui.views.leaves import LeavesView
+from tui.views.outline import OutlineView
+from tui.views.predictions import PredictionsView
+from tui.views.rows import RowsView
+from tui.views.scores import ScoresView
+from tui.views.view import TreeView, View
+from tui.views.working import WorkingView
+
+WIDE_FROM = Size(110, 26)
+"""The room for panels on a screen of 110×30."""
+BORDER = 2
+
+
+class Space(Enum):
+    """A workspace. The value is its key."""
+
+    SPLIT, TREE, PREDICTIONS, SEGMENTS, SCORES = "1", "2", "3", "4", "5"
+
+
+class Place(NamedTuple):
+    """A panel: its view, where it is, and the views that its title offers."""
+
+    view: View
+    region: Region
+    tabs: Sequence[View] = ()
+
+
+class Views:
+    """One of each view. Each keeps its own cursor and scrolling while it is out of sight."""
+
+    def __init__(self, session: Session) -> None:
+        self.session, self.is_outline = session, False
+        self.diagram, self.outline = DiagramView(session), OutlineView(session)
+        self.candidates, self.steps = CandidatesView(session), pruning.StepsView(session)
+        self.column, self.path = ColumnView(session), pruning.PathView(session)
+        self.working, self.predictions = WorkingView(session), PredictionsView(session)
+        self.rows, self.leaves = RowsView(session), LeavesView(session)
+        self.scores, self.fit = ScoresView(session), charts.FitView(session)
+        self.roc, self.lift = charts.RocView(session), charts.LiftView(session)
+        self.overfit = charts.SizeView(session)
+
+    @property
+    def tree(self) -> TreeView:
+        return self.outline if self.is_outline else self.diagram
+
+    @property
+    def splits(self) -> View:
+        return self.steps if self.session.pruning else self.candidates
+
+
+@dataclass(frozen=True)
+class Arrangements:
+    """The panels of each workspace at one size. The first has the keys to begin with."""
+
+    session: Session
+    views: Views
+    chosen: Sequence[View]
+    """The views that the user has asked for, the latest first."""
+    size: Size
+
+    def of(self, space: Space) -> list[Place]:
+        views, area = self.views, self.size.region
+        is_wide = area.width >= WIDE_FROM.width and area.height >= WIDE_FROM.height
+        if space is Space.TREE:
+            return [Place(views.tree, area)]
+        if space is Space.SPLIT:
+            return self._split(area) if is_wide else self._small_split(area)
+        if space is Space.PREDICTIONS:
+            tree, plot = area.split_vertical(area.width * 2 // 5)
+            plots = self._tabbed(plot if is_wide else area, views.predictions, views.fit)
+            return [plots, Place(views.tree, tree)] if is_wide else [plots]
+        if space is Space.SEGMENTS:
+            return (
+                self._segments(area) if is_wide else [self._tabbed(area, views.leaves, views.rows)]
+            )
+        curves = (views.roc, views.lift) if self.session.model.classes else (views.fit,)
+        if not is_wide:
+            return [self._tabbed(area, views.scores, *curves, views.overfit)]
+        scores, right = area.split_vertical(area.width * 9 // 20)
+        upper, lower = right.split_horizontal(area.height // 2)
+        return [
+            Place(views.scores, scores),
+            self._tabbed(upper, *curves),
+            Place(views.overfit, lower),
+        ]
+
+    def _tabbed(self, region: Region, *offered: View) -> Place:
+        tabs = [view for view in offered if view.available]
+        return Place(next((view for view in self.chosen if view in tabs), tabs[0]), region, tabs)
+
+    @property
+    def _beside_splits(self) -> tuple[View, ...]:
+        """The picture of the column under the cursor or, while pruning, of the steps."""
+        return (self.views.path,) if self.session.pruning else (self.views.column,)
+
+    @property
+    def _splits_height(self) -> int:
+        if pruning := self.session.pruning:
+            return pruning.plan.steps + 1 + BORDER
+        return self.views.candidates.wanted_height + BORDER
+
+    def _tree_height(self, width: int) -> int:
+        """What shows it whole, or else all that there is."""
+        height = self.views.tree.wanted_height(width - BORDER)
+        return self.size.height if height is None else height + BORDER
+
+    def _split(self, area: Region) -> list[Place]:
+        views = self.views
+        wanted = views.candidates.wanted_width + BORDER
+        left, right = area.split_vertical(
+            -_between(area.width * 2 // 5, wanted, area.width * 11 // 20)
+        )
+        least_below = max(area.height * 2 // 5, 11)
+        tree_height = _between(
+            area.height // 2, self._tree_height(left.width), area.height - least_below
+        )
+        tree, below = left.split_horizontal(tree_height)
+        splits, working = right.split_horizontal(min(self._splits_height, area.height * 2 // 5))
+        return [
+            Place(views.splits, splits),
+            Place(views.tree, tree),
+            Place(views.working, working),
+            self._tabbed(below, *self._beside_splits, views.predictions, views.rows),
+        ]
+
+    def _small_split(self, area: Region) -> list[Place]:
+        """One picture over the candidates. The tree makes room for the rows while they matter."""
+        session, views = self.session, self.views
+        top = self._tabbed(area, views.tree, *self._beside_splits, views.working)
+        is_first = not session.model.root.children and not session.model.schema.algorithm.multiway
+        is_busy = session.pruning or session.cursor.index is not None
+        wanted, spare = self._splits_height, area.height - self._tree_height(area.width)
+        height = min(wanted, area.height * 7 // 20)
+        if spare == height - 1 > 3:  # one line more shows the tree whole
+            height = spare
+        upper, lower = area.split_horizontal(area.height - height)
+        if top.view is not views.tree or session.model.dataset is None or not (is_busy or is_first):
+            return [Place(views.splits, lower), top._replace(region=upper)]
+        beside = self._tabbed(area, *self._beside_splits, views.working).tabs[0]
+        left, right = upper.split_vertical(area.width // 2)
+        return [Place(views.splits, lower), top._replace(region=left), Place(beside, right)]
+
+    def _segments(self, area: Region) -> list[Place]:
+        wanted = self.session.model.leaves + 6
+        leaves, below = area.split_horizontal(_between(8, wanted, area.height * 11 // 20))
+        tree, rows = below.split_vertical(area.width // 2)
+        views = self.views
+        return [Place(views.leaves, leaves), Place(views.tree, tree), Place(views.rows, rows)]
+
+
+def _between(least: int, value: int, most: int) -> int:
+    return min(max(least, value), most)

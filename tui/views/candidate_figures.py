@@ -1,0 +1,95 @@
+"""The columns of figures in the table of candidates. The one that ranks them has a bar."""
+
+from collections.abc import Sequence
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from dtcore.algorithm.criteria import ENTROPY, GINI, RATIO, Figure
+from dtcore.explain.listing import leading_figure, stability_cells, table_figures, value_of
+from dtcore.induction.ranking import Ranking
+from dtcore.training.candidate import Candidate
+from dtcore.util import text
+from dtcore.util.text import clipped
+from tui.state.session import Session
+from tui.widgets.marks import level_bar
+from tui.widgets.theme import BOLD, DIM, Theme
+
+FIGURES_WIDTH = 44
+"""What the usual figures take, with a short bar."""
+LEAST_LABEL, ROOMY_LABEL = 20, 30
+SHORTEST_BAR, LONGEST_BAR = 4, 14
+_ALWAYS = GINI.after, ENTROPY.after, ENTROPY.drop
+
+
+def figure_columns(
+    session: Session, ranking: Ranking, candidates: Sequence[Candidate], width: int, theme: Theme
+) -> list[list[Text]]:
+    """Each column's heading, and then a cell for each candidate."""
+    schema, lookahead = session.model.schema, session.lookahead
+    best, leading = [ranked.candidate for ranked in ranking.ranked], leading_figure(schema)
+    plain: dict[Figure, list[Text]] = {}
+    for figure in table_figures(schema):
+        top = max((value_of(one, figure) for one in best), default=0)
+        values = [value_of(one, figure) for one in candidates]
+        plain[figure] = _column(figure.heading, _spelled(values, top, 3))
+    if lookahead:
+        heading, top = "lookahead", max(ahead.total for ahead in lookahead.values())
+        tried = [lookahead[one.split.column] for one in candidates]
+        pairs = zip(tried, candidates, strict=True)
+        levels = [
+            ahead.total if ahead.candidate.split == one.split else None for ahead, one in pairs
+        ]
+    else:
+        heading, top = leading.heading, max((value_of(one, leading) for one in best), default=0)
+        levels = [value_of(one, leading) for one in candidates]
+    extra = _stability(session, candidates, width)
+    cells = _spelled(levels, top, 4)
+    digits = max(map(len, cells), default=0)
+    bar = max(SHORTEST_BAR, len(heading) + 1 - digits)
+
+    def label_room() -> int:
+        kept = [own for figure, own in plain.items() if lookahead or figure != leading]
+        return width - 1 - sum(own[0].cell_len for own in (*kept, *extra)) - (3 + digits + bar)
+
+    # Conditions need room more than the figures that do not rank them and are not always shown.
+    for figure in (RATIO, *reversed(plain)):
+        if label_room() < LEAST_LABEL and figure not in (*_ALWAYS, leading):
+            plain.pop(figure, None)
+    bar = min(bar + max(label_room() - ROOMY_LABEL, 0) // 3, max(LONGEST_BAR, bar))
+    ranks = [Text.assemble("  ", (f"{heading} ▾".ljust(digits + 1 + bar), theme.key))]
+    for cell, level in zip(cells, levels, strict=True):
+        drawn = level_bar((level or 0) / top if top > 0 else 0, bar, theme.key)
+        ranks.append(Text.assemble("  ", (cell.rjust(digits), BOLD), " ", drawn))
+    if lookahead:
+        return [*plain.values(), ranks]
+    return [*(ranks if figure == leading else own for figure, own in plain.items()), *extra]
+
+
+def _spelled(values: Sequence[float | None], top: float, places: int) -> list[str]:
+    """In the format that suits the column's largest, whichever lines are in sight."""
+    cells = text.figures([top, *(value or 0 for value in values)], places)[1:]
+    return ["" if value is None else cell for value, cell in zip(values, cells, strict=True)]
+
+
+def _column(heading: str, cells: Sequence[str]) -> list[Text]:
+    width = max(map(cell_len, [heading, *cells]))
+    margin = 1 if len(heading) > max(map(len, cells), default=0) else 2
+    return [
+        Text(heading.rjust(width + margin), DIM),
+        *(Text(cell.rjust(width + margin)) for cell in cells),
+    ]
+
+
+def _stability(session: Session, candidates: Sequence[Candidate], width: int) -> list[list[Text]]:
+    if not (stability := session.stability):
+        return []
+    fields = session.model.schema.fields
+    pairs = [
+        stability_cells(fields[column], stability[column]) if column in stability else ["", ""]
+        for column in (one.split.column for one in candidates)
+    ]
+    return [
+        _column("wins", [wins for wins, _ in pairs]),
+        _column("threshold 5–95%", [clipped(ends, max(width // 4, 15)) for _, ends in pairs]),
+    ]
