@@ -5,6 +5,7 @@ import time
 from contextlib import asynccontextmanager
 
 import pytest
+from rich.cells import cell_len
 from textual import events
 
 from tui.app import ExplorerApp
@@ -19,7 +20,7 @@ def _settled(screen):
 
 class User:
     def __init__(self, app, pilot):
-        self.app, self.pilot = app, pilot
+        self.app, self.pilot, self.side = app, pilot, "Column"
 
     async def press(self, keys):
         for key in keys.split():
@@ -79,18 +80,38 @@ class User:
         return " ".join(" ".join(self.lines(name)).split())
 
     def lines(self, name):
-        widget = self.app.screen.query_one(name if name[0] == "." else f"#{name}")
+        widget = self.widget(name)
         return [strip.text for strip in widget.render_lines(widget.outer_size.region)]
+
+    def widget(self, name):
+        """A part by its id, or a panel by its view. The `side` is the view last asked for."""
+        screen = self.app.screen
+        if found := screen.query(name if name[0] == "." else f"#{name}"):
+            return found.first()
+        views = screen.workspace.views
+        wanted = self.side if name == "side" else getattr(views, name).name
+        panels = [panel for panel in screen.panels if panel.display and panel.view.name == wanted]
+        assert panels, f"{name} is not on show:\n{self.screen}"
+        return panels[0]
+
+    async def click(self, name, words, last=False):
+        """On the first of some words in a part of the screen."""
+        found = [(y, line) for y, line in enumerate(self.lines(name)) if words in line]
+        y, line = found[-1 if last else 0]
+        await self.pilot.click(self.widget(name), (cell_len(line.partition(words)[0]), y))
+        await self.settle()
 
     def cursor(self, name):
         (line,) = [line for line in self.lines(name) if line[1] == "▶"]
         return " ".join(line[2:-1].split())
 
     async def view(self, name):
-        for _ in range(12):
-            if self.app.screen.workspace.side_view.name != name:
+        """Press v until a view is on show."""
+        self.side, workspace = name, self.app.screen.workspace
+        for _ in range(14):
+            if all(place.view.name != name for place in workspace.places):
                 await self.press("v")
-        assert name in self.lines("side")[0]
+        assert self.widget("side")
 
 
 @asynccontextmanager

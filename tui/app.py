@@ -36,6 +36,7 @@ from tui.screens.explorer import Explorer
 from tui.screens.setup import SetUp
 from tui.screens.unsaved import Unsaved
 from tui.state.loading import Loaded, Setting, is_quick, load
+from tui.widgets.theme import THEMES
 
 WELCOME = "Enter makes the split under the cursor, n explains the next step, g grows all."
 
@@ -66,6 +67,9 @@ class ExplorerApp(App[None]):
     ) -> None:
         """Small data is read here, so that a mistake is reported before the screen changes."""
         super().__init__()
+        for theme in THEMES:
+            self.register_theme(theme)
+        self.stylesheet.set_variables(self.get_css_variables())
         self.given = options or {}
         Options().changed(self.given)
         self.explorer: Explorer | None = None

@@ -93,6 +93,16 @@ class Layout:
         cut_off = (spot.item.is_folded or spot.item.siblings for spot in self.spots)
         return not (self.spots[0].item.path or any(cut_off))
 
+    @property
+    def levels(self) -> int:
+        return len(self.spots[-1].item.path) - len(self.spots[0].item.path) + 1
+
+    def loosened(self, extra: int) -> "Layout":
+        """With longer edges between the levels. It takes over this layout's spots."""
+        for spot in self.spots:
+            spot.y += extra * (len(spot.item.path) - len(self.spots[0].item.path))
+        return Layout(self.spots, self.width, self.height + extra * (self.levels - 1))
+
     def spot(self, path: Path) -> Spot | None:
         return next((s for s in self.spots if s.item.path == path and not s.item.siblings), None)
 

@@ -1,5 +1,7 @@
 """The two lines at the foot of the explorer: the workspaces, and the keys that matter most."""
 
+import sys
+
 from rich.style import Style
 from rich.text import Text
 
@@ -22,6 +24,8 @@ _READING = {
     "grow": 0, "undo": 1, "class": 2, "options": 3, "export": 2, "predict": 4, "help": 0, "quit": 0,
 }  # fmt: skip
 _BESIDE_WORKSPACES = {"panel": 0, "view": 0, "zoom": 1, "prune": 2, "save": 3, "columns": 4}
+_SPARE = 7
+"""From this number on, an action is not worth crowding the others for."""
 _LABELS = {"predict": "try a row"}
 
 
@@ -75,6 +79,7 @@ def _fitted(
             for name, rank in offered.items()
             if rank <= most
         ]
-        if (line := key_hints([*first, *hints], width, theme)).cell_len <= width:
+        line = key_hints([*first, *hints], width if most < _SPARE else sys.maxsize, theme)
+        if line.cell_len <= width:
             break
     return line

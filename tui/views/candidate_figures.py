@@ -9,17 +9,29 @@ from dtcore.algorithm.criteria import ENTROPY, GINI, RATIO, Figure
 from dtcore.explain.listing import leading_figure, stability_cells, table_figures, value_of
 from dtcore.induction.ranking import Ranking
 from dtcore.training.candidate import Candidate
+from dtcore.training.schema import Schema
 from dtcore.util import text
 from dtcore.util.text import clipped
 from tui.state.session import Session
 from tui.widgets.marks import level_bar
 from tui.widgets.theme import BOLD, DIM, Theme
 
-FIGURES_WIDTH = 44
+FIGURES_WIDTH = 48
 """What the usual figures take, with a short bar."""
-LEAST_LABEL, ROOMY_LABEL = 20, 30
+LEAST_LABEL, USUAL_TEST = 20, 16
 SHORTEST_BAR, LONGEST_BAR = 4, 14
 _ALWAYS = GINI.after, ENTROPY.after, ENTROPY.drop
+
+
+def label_width(schema: Schema) -> int:
+    """What the conditions are likely to take. It is the same at every node."""
+    fields = [schema.fields[column] for column in schema.features[:200]]
+    return max(
+        min(cell_len(field.name), 24)
+        + USUAL_TEST
+        + min(cell_len("".join(field.categories[:8])) // 3, 20)
+        for field in fields
+    )
 
 
 def figure_columns(
@@ -56,10 +68,10 @@ def figure_columns(
     for figure in (RATIO, *reversed(plain)):
         if label_room() < LEAST_LABEL and figure not in (*_ALWAYS, leading):
             plain.pop(figure, None)
-    bar = min(bar + max(label_room() - ROOMY_LABEL, 0) // 3, max(LONGEST_BAR, bar))
+    bar = min(bar + max(label_room() - label_width(schema), 0), max(LONGEST_BAR, bar))
     ranks = [Text.assemble("  ", (f"{heading} ▾".ljust(digits + 1 + bar), theme.key))]
     for cell, level in zip(cells, levels, strict=True):
-        drawn = level_bar((level or 0) / top if top > 0 else 0, bar, theme.key)
+        drawn = level_bar((level or 0) / top if top > 0 else 0, bar, theme.bar)
         ranks.append(Text.assemble("  ", (cell.rjust(digits), BOLD), " ", drawn))
     if lookahead:
         return [*plain.values(), ranks]
@@ -74,10 +86,9 @@ def _spelled(values: Sequence[float | None], top: float, places: int) -> list[st
 
 def _column(heading: str, cells: Sequence[str]) -> list[Text]:
     width = max(map(cell_len, [heading, *cells]))
-    margin = 1 if len(heading) > max(map(len, cells), default=0) else 2
     return [
-        Text(heading.rjust(width + margin), DIM),
-        *(Text(cell.rjust(width + margin)) for cell in cells),
+        Text(heading.rjust(width + 2), DIM),
+        *(Text(cell.rjust(width + 2)) for cell in cells),
     ]
 
 

@@ -12,14 +12,14 @@ from dtcore.induction.ranking import Ranking
 from dtcore.training.candidate import Candidate
 from dtcore.tree.stop import Stop
 from dtcore.util import text
-from tui.views.candidate_figures import FIGURES_WIDTH, figure_columns
+from tui.views.candidate_figures import FIGURES_WIDTH, figure_columns, label_width
 from tui.views.caption import MOST_NAMES
 from tui.views.view import View
 from tui.widgets.text import padded, plain, wrapped
 from tui.widgets.theme import DIM
 
 NO_SPLIT = "no split here"
-USUAL_TEST, ANALYSIS_WIDTH = 14, 22
+ANALYSIS_WIDTH, LONG_LIST = 22, 8
 
 
 class CandidatesView(View):
@@ -44,7 +44,13 @@ class CandidatesView(View):
 
     @property
     def hint(self) -> str:
-        return "F filter" if self.position and self.session.cursor.filter is None else ""
+        return (
+            "F filter"
+            if self.position
+            and self.wanted_height > LONG_LIST
+            and self.session.cursor.filter is None
+            else ""
+        )
 
     @property
     def wanted_height(self) -> int:
@@ -54,10 +60,8 @@ class CandidatesView(View):
 
     @property
     def wanted_width(self) -> int:
-        schema = self.session.model.schema
-        longest = max(cell_len(schema.fields[column].name) for column in schema.features[:200])
         analysis = ANALYSIS_WIDTH if self.session.cursor.analysis else 0
-        return 2 + min(longest, 24) + USUAL_TEST + FIGURES_WIDTH + analysis
+        return 1 + label_width(self.session.model.schema) + FIGURES_WIDTH + analysis
 
     def click(self, line: int, column: int) -> None:
         session, shown = self.session, self._columns_shown
@@ -106,7 +110,8 @@ class CandidatesView(View):
             lines[at:at], self._columns_shown[at:at] = rest, [current] * len(rest)
         if self.position:
             last = min(self.top + self.height, len(listed))
-            self.position = f"{min(self.top + 1, last):,}–{last:,} of {len(listed):,}"
+            ends = dict.fromkeys(f"{end:,}" for end in (min(self.top + 1, last), last))
+            self.position = f"{'–'.join(ends)} of {len(listed):,}"
         return lines
 
     def _table(
@@ -183,12 +188,11 @@ class CandidatesView(View):
         for column in columns:
             why = dataset.left_out.get(column, NO_SPLIT).partition(": ")[0]
             names[why].append(dataset.fields[column].name)
-        start = f"+{len(columns):,} "
         for most in (4, 3, 2, 1, 0):
             groups = (
                 f"{why}: {text.listed(own, most) if most else text.count(len(own))}"
                 for why, own in names.items()
             )
-            if cell_len(words := start + " · ".join(groups)) <= width:
+            if cell_len(words := "▸ " + " · ".join(groups)) <= width:
                 break
         return plain(words, DIM)

@@ -176,6 +176,11 @@ class DiagramView(TreeView):
             if not fit.faces.detail.is_boxed or any(_is_cut(fit, s) for s in fit.layout.spots):
                 kept = 1 if height < 20 else 2
                 fit = fit if fit.layout.height + kept <= height else fitted(height - kept)
+            if (
+                not (trial or fit.faces.detail.is_boxed)
+                and fit.layout.height + fit.layout.levels + kept <= height
+            ):
+                fit = fit._replace(layout=fit.layout.loosened(1))
             self._fitted = key(), fit, kept
         return self._fitted[1:]
 
@@ -195,7 +200,7 @@ class DiagramView(TreeView):
             is_same = isinstance(self._followed, tuple) and self._followed[0] is fit
             self._followed = followed
             self._follow(fit, spot, is_same)
-        self.height = len({spot.y for spot in fit.layout.spots})
+        self.height = fit.layout.levels
         nodes = sum(
             not s.item.siblings and not fit.faces.is_previewed(s.item) for s in fit.layout.spots
         )

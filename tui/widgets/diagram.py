@@ -38,6 +38,8 @@ def _run(drawing: Drawing, run: Run, theme: Theme) -> Text:
             border = theme.ink(card.label, 0.55 + 0.45 * round(card.strength, 1))
             strength *= 0.6
         fill = Style.null() if is_tried and border != DIM else theme.tint(card.label, strength)
+        if item.path == drawing.cursor and not drawing.faces.of(item).is_boxed:
+            fill = theme.cursor(True)
     return Text.assemble(*(_piece(piece, border, theme) for piece in run.pieces), style=fill)
 
 
@@ -53,4 +55,6 @@ def _piece(piece: Piece, border: Style, theme: Theme) -> tuple[str, Style]:
         Role.HAND_MADE: theme.key,
         Role.WARNING: theme.warning,
     }
-    return piece.text, BOLD if piece.on_path else styles.get(piece.role, Style.null())
+    if piece.on_path:
+        return piece.text, BOLD if piece.role is Role.CONDITION else theme.key
+    return piece.text, styles.get(piece.role, Style.null())

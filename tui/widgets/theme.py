@@ -1,15 +1,19 @@
 """The styles of the classes, and those that follow Textual's theme."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from rich.color import Color as RichColor
 from rich.style import Style
 from textual.app import App
 from textual.color import Color
+from textual.theme import BUILTIN_THEMES
 
 from dtcore.diagram.palette import colour
 
+# Textual's own accent is an orange, which would be taken for the second class.
+_ACCENTS = {"textual-dark": "#a48fff", "textual-light": "#6a4fe0"}
+THEMES = [replace(BUILTIN_THEMES[name], accent=accent) for name, accent in _ACCENTS.items()]
 DIM, BOLD = Style(dim=True), Style(bold=True)
 
 
@@ -35,6 +39,12 @@ class Theme:
     @property
     def warning(self) -> Style:
         return Style(color=self.alarm, bold=True)
+
+    @property
+    def bar(self) -> Style:
+        """The accent, faded so that a stack of bars does not outshine its figures."""
+        faded = _ink(_tint(self.background, self.accent.get_truecolor().hex, 0.6))
+        return faded if self.colourful else Style.null()
 
     def cursor(self, focused: bool) -> Style:
         if not self.colourful:
