@@ -21,11 +21,11 @@ from dtcore.training.histogram import Histogram
 from dtcore.tree.split import Split
 from dtcore.tree.target import ROWS
 from dtcore.util.arrays import Array
+from dtcore.util.lazy import lazy
 
 # A threshold's figures come from the stored statistics of about so many blocks of values, and
 # from the values in its own block.
 BLOCKS = 512
-CURVE_POINTS = 600
 MOST_GROUPINGS = 1000
 
 
@@ -80,8 +80,7 @@ class Thresholds(ColumnCandidates):
         edges = np.concatenate(([0], inner, [self.known, self.known, len(self.values)]))
         stats = histogram.stats_between(edges)
         self.blocks, self.missing = stats[:-1], stats[-1]
-        progress("Scoring", 0.9)
-        self.curve = self._curve(float(self.dataset.target.unit(batch.stats[0])))
+        self.unit = float(self.dataset.target.unit(batch.stats[0]))
 
     def index_of(self, split: Split) -> int | None:
         if len(split.cuts) > 1:
@@ -115,16 +114,15 @@ class Thresholds(ColumnCandidates):
         stats = np.stack((left, right, shared_out), axis=1)
         return candidates(self.dataset.schema, splits, stats, self.charge)
 
-    def _curve(self, unit: float) -> tuple[Array, Array]:
-        """Thresholds and their drops: all, or the best in each stretch if there are very many."""
-        x = self.values[self.scores.below] / 2 + self.values[self.scores.below + 1] / 2
-        drawn = np.isfinite(x)
-        x, drop = x[drawn], np.maximum(self.scores.drop[drawn], 0)
-        if len(x) > CURVE_POINTS:
-            starts = np.unique(np.searchsorted(x, np.linspace(x[0], x[-1], CURVE_POINTS)))
-            x, drop = x[starts], np.maximum.reduceat(drop, starts)
+    @lazy
+    def curve(self) -> tuple[Array, Array]:
+        """The threshold and the drop of each candidate, but for one that sets the missing alone."""
+        count = int(np.searchsorted(self.scores.below, self.known - 1))
+        below, constraints = self.scores.below[:count], self.dataset.constraints
+        column = np.full(count, self.column)
+        at = thresholds_between(constraints, column, self.values[below], self.values[below + 1])
         with np.errstate(over="ignore"):
-            return x, drop * unit * unit
+            return at, np.maximum(self.scores.drop[:count], 0) * self.unit * self.unit
 
 
 class Groupings(ColumnCandidates):

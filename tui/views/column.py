@@ -1,106 +1,102 @@
-"""One column's candidates at a glance."""
+"""The column under the cursor: the node's rows along it, and how the candidate divides them."""
 
-import numpy as np
-from rich.cells import cell_len
+from dataclasses import replace
+from functools import partial
+
 from rich.text import Text
 
-from dtcore.exploration.plots import CategoryStats, GainCurve, category_stats, gain_curve
-from dtcore.training.candidate import Candidate
-from dtcore.tree.target import MEAN, ROWS, Classification
-from dtcore.util import text
+from dtcore.exploration.column_categories import rated_class, with_category_moved
+from dtcore.exploration.column_plot import MOST_POINTS, ColumnPlot, column_plot
+from dtcore.training.column_candidates import Groupings, Thresholds
+from dtcore.tree.target import Classification
 from dtcore.util.text import clipped
+from tui.runtime.jobs import Task
+from tui.views.column_pictures.captions import class_key
+from tui.views.column_pictures.categories import CategoryPicture
+from tui.views.column_pictures.numbers import margin_for, number_lines
 from tui.views.view import PlotView
-from tui.widgets.marks import class_bar, legend, level_bar
-from tui.widgets.plot import Axis, Chart
-from tui.widgets.text import padded, plain, wrapped
-from tui.widgets.theme import DIM, foreground
+from tui.widgets.text import wrapped
+
+LONGEST_TITLE = 16
+SMALLEST = 20, 6
 
 
 class ColumnView(PlotView):
-    """The gain at every threshold of a column, or the target in each of its categories."""
+    """The rows under the moving threshold, or the target in each category."""
 
     name = "Column"
+    _size = SMALLEST
+    """As it was last drawn, for clicks."""
+
+    @property
+    def title(self) -> str:
+        if (column := self.session.column) is None:
+            return self.name
+        return clipped(self.session.model.schema.fields[column].name, LONGEST_TITLE)
+
+    @staticmethod
+    def fits(width: int, height: int) -> bool:
+        return width >= SMALLEST[0] and height >= SMALLEST[1]
 
     def request(self, width: int, height: int) -> None:
         self.session.request_candidates()
+        if self.fits(width, height):
+            self.session.jobs.request(self._plot_task(width))
+
+    def lines(self, width: int, height: int) -> list[Text]:
+        self.key, self._size = Text(), (width, height)
+        return super().lines(width, height)
 
     def draw(self, width: int, height: int) -> list[Text]:
         session = self.session
-        choices, candidate = session.choices, session.candidate
+        ranking, column, candidate = session.ranking, session.column, session.candidate
         if session.model.dataset and not session.has_candidates:
             return wrapped("There is nothing to split here.", width)
-        if (
-            (ranking := session.ranking)
-            and session.column is not None
-            and not ranking.of(session.column)
-        ):
+        if ranking and (column is None or not ranking.of(column)):
             return wrapped("This column has no split here.", width)
-        if choices and candidate and (categories := category_stats(choices)):
-            return self._categories(categories, candidate, width, height)
-        if choices and candidate and (curve := gain_curve(choices)):
-            key = choices, candidate.split, width, height
-            return self.remembered(key, lambda: self._thresholds(curve, candidate, width, height))
-        return self.waiting(width, session.ranking_task, session.choices_task)
+        task = self._plot_task(width)
+        if picture := self._categories():
+            key = picture.groupings, picture.candidate.split, picture.label, width, height
+            lines = self.remembered(key, picture.lines)
+        elif candidate and (plot := session.jobs.result(task)):
+            draw = partial(number_lines, plot, candidate, width, height, self.theme)
+            lines = self.remembered((plot, candidate.split, width, height), draw)
+            if plot.points and plot.points.sampled:
+                self.position = f"a sample of {MOST_POINTS:,} rows"
+        else:
+            return self.waiting(width, session.ranking_task, session.choices_task, task)
+        self.key = class_key(session.model.schema.target, session.node, width - 4, self.theme)
+        return lines
 
-    def _thresholds(
-        self, curve: GainCurve, candidate: Candidate, width: int, height: int
-    ) -> list[Text]:
-        schema = self.session.model.schema
-        field, gain = schema.fields[candidate.split.column], schema.algorithm.criterion.drop
-        (xs, drops), drop = curve, candidate.drop
-        cuts = np.array(candidate.split.cuts)
-        if not len(xs):
-            return wrapped(f"{field.name} has no threshold to plot here.", width)
-        top = min(max(float(drops.max()), drop), 1e300) or 1.0
-        chart = Chart(
-            width, height - 1, Axis.over(np.append(xs, cuts), field.kind), Axis(0, top * 1.08)
-        )
-        for cut in cuts:
-            chart.upright(cut, DIM)
-        chart.line(xs, drops, foreground(0))
-        if len(xs) <= chart.columns // 3:
-            chart.points(xs, drops, "•", foreground(0))
-        chart.points(cuts, np.full(len(cuts), drop), "◆", self.theme.key)
-        at = f" {text.figure(drop)} at {candidate.split.title(field)}"
-        caption = Text.assemble(("◆ ", self.theme.key), gain.name if width > 50 else "", plain(at))
-        return [caption, *chart.lines()]
+    def click(self, line: int, column: int) -> None:
+        """Move the threshold there, or send that category to the other branch."""
+        session, (width, height), index = self.session, self._size, None
+        if not self.fits(width, height):
+            return
+        if picture := self._categories():
+            bar = picture.bars().get(line)
+            if bar and len(bar.codes) == 1 and (code := bar.codes[0]) is not None:
+                index = with_category_moved(picture.groupings, picture.candidate.split, code)
+        elif (plot := session.jobs.result(self._plot_task(width))) and plot.nearest:
+            cells = len(plot.nearest)
+            index = plot.nearest[min(max(column - (width - cells), 0), cells - 1)]
+        if index is not None:
+            session.cursor = replace(session.cursor, column=session.column, index=index)
 
-    def _categories(
-        self, categories: CategoryStats, candidate: Candidate, width: int, height: int
-    ) -> list[Text]:
-        """Categories have no curve, so show what is in each, and where the candidate sends it."""
-        schema, split = self.session.model.schema, candidate.split
-        target, field = schema.target, schema.fields[split.column]
-        codes, stats = categories
-        branch_of = {code: branch for branch, group in enumerate(split.groups) for code in group}
-        shown = np.argsort(-stats[:, ROWS], kind="stable")[: height - 2].tolist()
-        known = {i: code for i in shown if (code := codes[i]) is not None}
-        names = {i: field.show(known[i]) if i in known else "(missing)" for i in shown}
-        cells = sorted((branch_of.get(code, split.missing_branch), i) for i, code in known.items())
-        missing_branch = split.missing_branch if split.placed else None
-        cells += [(missing_branch, i) for i in shown if i not in known]
-        room = min(max(map(cell_len, names.values())), width // 3)
-        counts = {i: text.count(round(stats[i, ROWS], 1)) for i in shown}
-        digits = max(map(len, counts.values()))
-        lines = [plain(f"{field.name}: rows by branch", DIM)]
-        for branch, i in cells:
-            start = Text(f"{'*' if branch is None else branch + 1:>2} ", self.theme.key)
-            line = Text.assemble(
-                start, padded(Text(clipped(names[i], room)), room), f" {counts[i]:>{digits}} "
-            )
-            if isinstance(target, Classification):
-                line += class_bar(
-                    target.rates(stats[i]), min(width - line.cell_len, 40), self.theme
-                )
-            else:
-                level = Axis.over(stats[:, MEAN], margin=0.1).place(stats[i, MEAN], 1)
-                line += level_bar(float(level), min(width - line.cell_len - 9, 40), foreground(0))
-                line.append(f" {target.describe(stats[i])}")
-            lines.append(line)
-        more = len(stats) - len(shown)
-        last = (
-            plain(f"and {more:,} smaller categories", DIM)
-            if more
-            else legend(target, self.session.node, width)
-        )
-        return [*lines, last]
+    def _plot_task(self, width: int) -> Task[ColumnPlot] | None:
+        model, ranking, choices = self.session.model, self.session.ranking, self.session.choices
+        if ranking is None or not isinstance(choices, Thresholds):
+            return None
+        cells = width - margin_for(model.schema, ranking.stats, width)
+        work = partial(column_plot, model, ranking.batch, choices, cells)
+        return Task("column", (choices, cells), "Drawing", work)
+
+    def _categories(self) -> CategoryPicture | None:
+        session, schema = self.session, self.session.model.schema
+        ranking, choices = session.ranking, session.choices
+        if not (ranking and isinstance(choices, Groupings) and (candidate := session.candidate)):
+            return None
+        label = None
+        if isinstance(schema.target, Classification):
+            label = rated_class(schema.target, ranking.stats, session.label)
+        return CategoryPicture(schema, choices, candidate, label, *self._size, self.theme)

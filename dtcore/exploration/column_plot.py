@@ -1,0 +1,116 @@
+"""All that is drawn of a column of numbers or dates, whichever threshold is looked at."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from dtcore.errors import Progress, silent
+from dtcore.exploration.column_bars import ColumnBars, Divided, column_bars
+from dtcore.exploration.column_scale import usual_range
+from dtcore.model import Model
+from dtcore.training.column_candidates import Thresholds
+from dtcore.training.dataset import Batch
+from dtcore.training.schema import Schema
+from dtcore.tree.split import Split
+from dtcore.tree.splits import Splits
+from dtcore.tree.target import ROWS, Classification
+from dtcore.util.arrays import Array, run_starts
+
+MOST_POINTS = 3000
+_GOLDEN = 0.6180339887  # its multiples fill an interval evenly
+
+
+class Points(NamedTuple):
+    """A node's rows for regression, without those where the column is missing."""
+
+    values: Array
+    """Each row's place in the histogram."""
+    places: Array
+    """In cells. Rows that have a bar to themselves are spread over its width."""
+    targets: Array
+    low: float
+    high: float
+    """The range of the targets, without far outliers."""
+    sampled: bool
+
+    def beside(self, divided: Divided) -> Array:
+        """The places, with those that are on or beyond an upright moved to their own side of it."""
+        places = self.places.copy()
+        limits = [-1, *divided.uprights, np.inf]
+        for branch, bars in enumerate(divided.branches):
+            if bars:
+                own = (self.values >= bars[0].values.start) & (self.values < bars[-1].values.stop)
+                places[own] = places[own].clip(limits[branch] + 1, limits[branch + 1] - 0.01)
+        return places
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnPlot:
+    """A column at one node, laid out along a row of cells."""
+
+    bars: ColumnBars
+    places: Array
+    gains: Array
+    """With `places`, the gain curve: the best threshold of each half of a cell that has any."""
+    nearest: list[int]
+    """For each cell, the candidate whose threshold is nearest to it. There may be none at all."""
+    missing: Array
+    """The statistics of the rows where the column is missing, even if those are filled in."""
+    points: Points | None
+
+
+def column_plot(
+    model: Model, batch: Batch, thresholds: Thresholds, cells: int, progress: Progress = silent
+) -> ColumnPlot:
+    bars = column_bars(thresholds, cells)
+    progress("Drawing", 0.4)
+    cuts, gains = thresholds.curve
+    places, nearest = bars.place_cuts(cuts), []
+    progress("Drawing", 0.7)
+    if len(cuts):
+        halfway = places[:-1] / 2 + places[1:] / 2
+        nearest = halfway.searchsorted(np.arange(cells) + 0.5).tolist()
+        starts = run_starts((2 * places).astype(int))
+        places, gains = places[starts], np.maximum.reduceat(gains, starts)
+    missing = filled_rows(batch, thresholds[thresholds.best].split)
+    points = _points(model, batch, bars) if batch.dataset.regression else None
+    return ColumnPlot(
+        bars, places, gains, nearest, thresholds.missing if missing is None else missing, points
+    )
+
+
+def filled_rows(batch: Batch, split: Split) -> Array | None:
+    """The statistics of the rows whose missing value is filled in, if the column has such."""
+    schema = batch.dataset.schema
+    if split.column not in schema.fills or split.column not in schema.has_missing:
+        return None
+    return np.asarray(batch.branch_stats(Splits.of([split]))[1][0])
+
+
+def are_whole_rows(schema: Schema, stats: Array) -> bool:
+    """Whether the classes' counts in these statistics are of rows that could be drawn singly."""
+    target = schema.target
+    counts = target.counts(stats) if isinstance(target, Classification) else stats[..., ROWS]
+    return not schema.options.weight and np.allclose(counts, counts.round(), rtol=0, atol=1e-6)
+
+
+def _points(model: Model, batch: Batch, bars: ColumnBars) -> Points:
+    column, scale, rows = bars.thresholds.column, bars.scale, batch.sample(MOST_POINTS + 1)
+    sampled = len(rows) > MOST_POINTS
+    rows = rows[:MOST_POINTS]
+    xs = model.data.table.values[column][rows]
+    xs = np.where(np.isnan(xs), model.schema.fills.get(column, np.nan), xs)
+    xs, targets = xs[~np.isnan(xs)], model.data.y[rows][~np.isnan(xs)]
+    values = bars.values.searchsorted(xs)
+
+    own = np.searchsorted([bar.values.stop for bar in bars.bars], values, "right")
+    start, width = np.array([(bar.cells.start, len(bar.cells)) for bar in bars.bars])[own].T
+    is_crowd = len(xs) > scale.cells
+    spread = np.arange(len(xs)) * _GOLDEN % 1 if is_crowd else 0.5
+    in_bar = bars.apart | (xs < scale.low) | (xs > scale.high)
+    places = np.where(in_bar, start + spread * width, scale.place(xs))
+
+    ordered = np.sort(targets if len(targets) else model.data.y[rows])
+    low, high = usual_range(ordered, ordered, np.ones(len(ordered)))
+    return Points(values, places, targets, low, high, sampled)

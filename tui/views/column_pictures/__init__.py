@@ -1,0 +1,1 @@
+"""The pictures of the Column view, and their parts."""

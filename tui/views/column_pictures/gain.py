@@ -1,0 +1,75 @@
+"""The lower half of the picture: the gain at every threshold."""
+
+from collections import defaultdict
+from itertools import pairwise
+
+import numpy as np
+
+from dtcore.exploration.column_plot import ColumnPlot
+from dtcore.training.candidate import Candidate
+from dtcore.training.schema import Schema
+from dtcore.util import text
+from dtcore.util.arrays import Array
+from tui.views.column_pictures.grid import DOTS_ACROSS, DOTS_UP, PLAIN, Grid, braille, dot
+from tui.widgets.theme import DIM, Theme
+
+LARGEST = 1e300
+
+
+def gain_name(schema: Schema) -> str:
+    name = schema.algorithm.criterion.drop.name
+    return f"class-weighted {name}" if schema.options.class_weight else name
+
+
+def draw_gain(
+    grid: Grid, plot: ColumnPlot, candidate: Candidate, uprights: list[int], theme: Theme
+) -> None:
+    gains, drop = plot.gains.clip(0, LARGEST), min(candidate.drop, LARGEST)
+    top = float(gains.max(initial=drop))
+    per_gain = (grid.height * DOTS_UP - 1) / top if top > 1 / LARGEST else 0
+    if len(gains) and grid.height > 1:
+        _draw_curve(grid, (plot.places * DOTS_ACROSS).astype(int), gains * per_gain)
+        grid.labels = {0: "0", grid.height - 1: text.figure(top)}
+    for column in uprights:
+        grid.upright(column, theme.key)
+        grid.write(column, round(drop * per_gain) // DOTS_UP, "◆", theme.key)
+    name, (_, figure) = gain_name(plot.bars.thresholds.dataset.schema), text.figures([top, drop], 4)
+    _draw_caption(grid, name, figure, uprights, theme)
+
+
+def _draw_curve(grid: Grid, xs: Array, ys: Array) -> None:
+    """A line through ascending columns of dots."""
+    columns = np.arange(xs[0], xs[-1] + 1)
+    levels = np.interp(columns, xs, ys).round().astype(int).tolist()
+    dots = defaultdict[tuple[int, int], int](int)
+    for x, (before, y) in zip(columns.tolist(), pairwise([levels[0], *levels]), strict=True):
+        for level in range(min(before + 1, y), max(before - 1, y) + 1):
+            cell, bit = dot(x, level)
+            dots[cell] |= bit
+    grid.cells.update({cell: (braille(bits), PLAIN) for cell, bits in dots.items()})
+
+
+def _draw_caption(grid: Grid, name: str, figure: str, uprights: list[int], theme: Theme) -> None:
+    """Where it covers the least of the curve: at the top right, if that is free."""
+
+    def cost(spot: tuple[int, int, int]) -> int:
+        start, row, length = spot
+        around = range(start - 1, start + length + 1)
+        return grid.taken(around, row) + 100 * sum(column in around for column in uprights)
+
+    whole = len(name) + 1 + len(figure)
+    spots = [
+        (start, row, length)
+        for length in (whole, len(name))
+        for starts in ([grid.width - length, 0], range(grid.width - length, 0, -2))
+        for row in reversed(range(grid.height))
+        for start in starts
+        if length <= grid.width
+    ]
+    free = next((spot for spot in spots if not cost(spot)), None)
+    start, row, length = free or min(spots, key=cost, default=(0, 0, 0))
+    marks = {at: cell for at, cell in grid.cells.items() if cell[0] == "◆"}
+    grid.write(start, row, text.clipped(name, grid.width), DIM)
+    if length == whole:
+        grid.write(start + len(name), row, f" {figure}", theme.key)
+    grid.cells.update(marks)

@@ -1,0 +1,70 @@
+"""The upper half of the picture for regression: the node's rows as points, and each side's mean."""
+
+from collections import Counter, defaultdict
+from itertools import pairwise
+
+import numpy as np
+from rich.style import Style
+
+from dtcore.diagram.palette import HIGH, LOW
+from dtcore.exploration.column_bars import Divided
+from dtcore.exploration.column_plot import Points
+from dtcore.exploration.column_scale import share_of_range
+from dtcore.training.candidate import Candidate
+from dtcore.tree.target import MEAN, ROWS
+from dtcore.util.arrays import Array
+from tui.views.column_pictures.grid import DOTS_ACROSS, DOTS_UP, PLAIN, Grid, braille, dot
+from tui.views.column_pictures.ticks import round_ticks
+from tui.widgets.theme import BOLD, DIM, Theme, foreground
+
+MOST_SYMBOLS = 40
+
+
+def mean_style(candidate: Candidate, branch: int) -> Style:
+    """By whether the branch's mean is below the middle of them all."""
+    means = candidate.branches[candidate.branches[:, ROWS] > 0, MEAN]
+    is_low = candidate.branches[branch, MEAN] < means.min() / 2 + means.max() / 2
+    return foreground(LOW if is_low else HIGH)
+
+
+def target_ticks(points: Points, height: int) -> list[tuple[float, str]]:
+    return round_ticks(points.low, points.high, "number", max(height // 2, 3))
+
+
+def draw_scatter(
+    grid: Grid, points: Points, divided: Divided, candidate: Candidate, theme: Theme
+) -> None:
+    def level(values: Array | float) -> Array:
+        """In dots, from the bottom."""
+        share = share_of_range(values, points.low, points.high).clip(0, 1)
+        return np.asarray((share * (grid.height * DOTS_UP - 1)).round().astype(int))
+
+    for value, label in target_ticks(points, grid.height):
+        grid.labels.setdefault(int(level(value)) // DOTS_UP, label)
+
+    xs, ys = (points.beside(divided) * DOTS_ACROSS).astype(int), level(points.targets)
+    dots, crowds = defaultdict[tuple[int, int], int](int), Counter[tuple[int, int]]()
+    for cell, bit in map(dot, xs.tolist(), ys.tolist()):
+        dots[cell] |= bit
+        crowds[cell] += 1
+    is_countable, most = len(xs) <= MOST_SYMBOLS, max(crowds.values(), default=1)
+    for cell, count in crowds.items():
+        if is_countable:
+            grid.cells[cell] = "●" if count == 1 else str(count) if count < 10 else "+", PLAIN
+        else:
+            grid.cells[cell] = braille(dots[cell]), _density(count, most)
+    for glyph, far in ("▴", points.targets > points.high), ("▾", points.targets < points.low):
+        for x, y in zip(xs[far].tolist(), ys[far].tolist(), strict=True):
+            grid.cells[dot(x, y)[0]] = glyph, DIM
+
+    sides = pairwise([-1, *divided.uprights, grid.width])
+    for branch, ((left, right), stats) in enumerate(zip(sides, candidate.branches, strict=False)):
+        if stats[ROWS]:
+            row, style = int(level(stats[MEAN])) // DOTS_UP, mean_style(candidate, branch) + BOLD
+            for column in range(left + 1, right):
+                glyph, _ = grid.cells.get((column, row), ("━", PLAIN))
+                grid.cells[column, row] = glyph, style
+
+
+def _density(count: int, most: int) -> Style:
+    return DIM if count < most / 5 else PLAIN if count < most / 2 else BOLD
