@@ -114,6 +114,7 @@ class Faces:
     preview: Path | None = None
     """The node whose split is only being tried."""
     preview_detail: Detail = Detail.FULL
+    longest_condition: int = 100
     is_plain_text: bool = False
     """Then there are no colours, and a card takes more lines so as to count every class."""
 
@@ -148,7 +149,8 @@ class Faces:
         condition = ""
         if split:
             field = self.cards.schema.fields[split.column]
-            condition = edge_test(split, field, item.path[-1], detail.value[1], not detail.is_boxed)
+            most = min(detail.value[1], self.longest_condition)
+            condition = edge_test(split, field, item.path[-1], most, not detail.is_boxed)
             if split.branches == 2:  # the edge may end anywhere over the card but on a corner
                 box = box._replace(reach=cell_len(condition) + 3 - ((width - 1) // 2 - 1))
             else:

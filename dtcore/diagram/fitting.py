@@ -1,7 +1,7 @@
 """Fitting a tree into a panel: first its cards shrink, and then it is folded."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from dtcore.tree.node import Node
 from dtcore.tree.tree import Path
 
 BOXED, UNBOXED = (Detail.FULL, Detail.NARROW), (Detail.TWO_LINES, Detail.ONE_LINE)
+SHORTEST_CONDITION = 12
 TWO_LINES_FROM = 14
 """The height from which a folded tree has two lines to a card, and still five levels."""
 
@@ -41,21 +42,29 @@ class Fitter:
 
     def plain(self, focus: Path, details: Sequence[Detail] = tuple(Detail)) -> Fit:
         """The whole tree, or else the part around the focus."""
-        faces = Faces(self.cards, self._when_folded(details))
+        faces = self._folded_faces(details)
         return self.whole(details) or Fit(
             self._arranger(self.cards.root, faces).around(focus), faces
         )
 
+    def whole_with_preview(
+        self, root: Node, at: Path, details: Sequence[Detail], tried: Sequence[Detail]
+    ) -> Fit | None:
+        """`root` has a trial split at a node, whose branches are drawn in one of `tried`."""
+        for detail, own in product(details, tried):
+            faces = Faces(self.cards, detail, at, own)
+            is_odd = (detail, own) == (Detail.NARROW, Detail.FULL)
+            if not is_odd and (layout := self._arranger(root, faces).whole()):
+                return Fit(layout, faces)
+        return None
+
     def previewing(self, root: Node, at: Path, details: Sequence[Detail] = tuple(Detail)) -> Fit:
-        """`root` has a trial split at a node. Its branches keep their figures if they can."""
+        """Likewise, or else a part. The trial's branches keep their figures as long as can be."""
         for tried in (BOXED, UNBOXED):
-            for detail, own in product(details, tried):
-                if (detail, own) != (Detail.NARROW, Detail.FULL):
-                    faces = Faces(self.cards, detail, at, own)
-                    if whole := self._arranger(root, faces).whole():
-                        return Fit(whole, faces)
+            if whole := self.whole_with_preview(root, at, details, tried):
+                return whole
             for own in tried:
-                faces = Faces(self.cards, self._when_folded(details), at, own)
+                faces = replace(self._folded_faces(details), preview=at, preview_detail=own)
                 part = self._arranger(root, faces).around(at)
                 has_all = not any(
                     s.item.siblings and faces.is_previewed(s.item) for s in part.spots
@@ -67,6 +76,9 @@ class Fitter:
     def _arranger(self, root: Node, faces: Faces) -> Arranger:
         return Arranger(root, faces, self.room, self.closed)
 
-    def _when_folded(self, details: Sequence[Detail]) -> Detail:
+    def _folded_faces(self, details: Sequence[Detail]) -> Faces:
+        """Long conditions would take the room of whole subtrees, so they are shorter here."""
         has_height = self.room.height >= TWO_LINES_FROM
-        return Detail.TWO_LINES if has_height and Detail.TWO_LINES in details else details[-1]
+        detail = Detail.TWO_LINES if has_height and Detail.TWO_LINES in details else details[-1]
+        longest = int(min(max(self.room.width / 6, SHORTEST_CONDITION), 100))
+        return Faces(self.cards, detail, longest_condition=longest)

@@ -18,7 +18,7 @@ from tui.widgets.theme import BOLD, DIM, Theme
 
 FIGURES_WIDTH = 48
 """What the usual figures take, with a short bar."""
-LEAST_LABEL, USUAL_TEST = 20, 16
+LEAST_LABEL, USUAL_LABEL, USUAL_TEST = 20, 34, 16
 SHORTEST_BAR, LONGEST_BAR = 4, 14
 _ALWAYS = GINI.after, ENTROPY.after, ENTROPY.drop
 
@@ -66,7 +66,8 @@ def figure_columns(
 
     # Conditions need room more than the figures that do not rank them and are not always shown.
     for figure in (RATIO, *reversed(plain)):
-        if label_room() < LEAST_LABEL and figure not in (*_ALWAYS, leading):
+        least = min(label_width(schema), USUAL_LABEL) if figure is RATIO else LEAST_LABEL
+        if label_room() < least and figure not in (*_ALWAYS, leading):
             plain.pop(figure, None)
     bar = min(bar + max(label_room() - label_width(schema), 0), max(LONGEST_BAR, bar))
     ranks = [Text.assemble("  ", (f"{heading} ▾".ljust(digits + 1 + bar), theme.key))]

@@ -5,7 +5,7 @@ from collections import defaultdict
 from rich.cells import cell_len
 from rich.text import Text
 
-from dtcore.explain.labels import name_and_test, split_test
+from dtcore.explain.labels import fitted_condition
 from dtcore.explain.reasons import node_name, prediction
 from dtcore.exploration.rows import unused_columns
 from dtcore.induction.ranking import Ranking
@@ -129,9 +129,8 @@ class CandidatesView(View):
             lines.append(self.marked(row, width, column == session.column))
             if column == session.column and not is_whole:
                 whole = candidate.split.title(ranking.dataset.fields[column], MOST_NAMES)
-                rest = [
-                    padded(Text("   ") + part, width) for part in wrapped(plain(whole), width - 4)
-                ]
+                said = Text.assemble(plain(whole), (f" {self._count}".rstrip(), DIM))
+                rest = [padded(Text("   ") + part, width) for part in wrapped(said, width - 4)]
                 for part in rest:
                     part.stylize(self.theme.cursor(self.focused))
         return lines, rest
@@ -143,23 +142,28 @@ class CandidatesView(View):
         ahead = (session.lookahead or {}).get(column)
         return ahead.candidate if ahead else ranked.candidate if ranked else None
 
+    @property
+    def _count(self) -> str:
+        """The cursor's place among its column's candidates."""
+        choices, index = self.session.choices, self.session.index
+        if choices is None or choices.count < 2 or index is None:
+            return ""
+        return f"{index + 1:,}/{choices.count:,}"
+
     def _label(self, ranking: Ranking, candidate: Candidate, width: int) -> tuple[Text, bool]:
         """A condition with its marks, and whether it is whole."""
         session, split = self.session, candidate.split
         field = ranking.dataset.fields[split.column]
         applied = ["✓"] if split.divides_like(session.node.split) else []
-        count = []
-        choices = session.choices if split.column == session.column else None
-        if choices and choices.count > 1 and (index := session.index) is not None:
-            count = [f"{index + 1:,}/{choices.count:,}"]
+        count = [self._count] if split.column == session.column and self._count else []
         remarks = self._remarks(ranking, candidate)
-        marks, test = applied + count + remarks, split_test(split, field)
-        least = cell_len(field.name) + min(cell_len(test.short), 20) + 1
-        if least + sum(len(mark) + 1 for mark in marks) > width:  # the count matters least
-            marks = applied + remarks
-        tail = "".join(f" {mark}" for mark in marks)
-        words = name_and_test(field.name, test, width - len(tail))
-        return Text.assemble(words, (tail, DIM)), test.is_whole(field.name, words)
+        # The count matters least, and is shown only beside a whole condition.
+        for marks in (applied + count + remarks, applied + remarks):
+            tail = "".join(f" {mark}" for mark in marks)
+            words, is_whole = fitted_condition(split, field, None, width - len(tail))
+            if is_whole:
+                break
+        return Text.assemble(words, (tail, DIM)), is_whole
 
     def _remarks(self, ranking: Ranking, candidate: Candidate) -> list[str]:
         column = candidate.split.column

@@ -6,7 +6,7 @@ from rich.text import Text
 from dtcore.analysis.segments import Segments, segments
 from dtcore.diagram.cards import rounded
 from dtcore.diagram.palette import symbol
-from dtcore.explain.labels import branch_test, name_and_test
+from dtcore.explain.labels import fitted_condition
 from dtcore.explain.reasons import ROOT
 from dtcore.tree.node import Node
 from dtcore.tree.target import DEVIATION, MEAN, Classification, Regression, Target
@@ -16,7 +16,7 @@ from dtcore.util.arrays import Array
 from dtcore.util.text import clipped
 from tui.views.caption import caption
 from tui.views.view import TreeView
-from tui.widgets.marks import class_bar, legend, level_bar, rate_heading
+from tui.widgets.marks import class_bar, level_bar, rate_heading
 from tui.widgets.text import padded, plain
 from tui.widgets.theme import DIM, foreground
 
@@ -97,8 +97,7 @@ class OutlineView(TreeView):
         header = Text(" ").join(
             [padded(Text("  node", DIM), room + 1), *(cells[0] for cells in columns)]
         )
-        if not self._names_shown:
-            self.key = legend(session.model.schema.target, root, width - len(self.position) - 8)
+        self.key = Text() if self._names_shown else self.legend(width)
         return [header, *lines]
 
     def _label(self, path: Path, lineage: list[Node], width: int) -> Text:
@@ -110,10 +109,8 @@ class OutlineView(TreeView):
         words = ROOT
         if path and (split := lineage[-2].split):
             field = schema.fields[split.column]
-            test = branch_test(split, field, path[-1])
-            words = name_and_test(field.name, test, width - 1 - len(hand))
-            if path == self.session.path:
-                self._is_whole = test.is_whole(field.name, words)
+            words, is_whole = fitted_condition(split, field, path[-1], width - 1 - len(hand))
+            self._is_whole &= is_whole or path != self.session.path
         fits = cell_len(words) + len(hand) + len(tag) + 2 <= width
         return Text.assemble(
             (mark, DIM), words, (hand, self.theme.key), (f" {tag}" if fits else "", DIM)
@@ -143,7 +140,7 @@ class OutlineView(TreeView):
         # The labels come first, then a short bar, then the class's name, then a longer bar.
         spare = width - max(LABEL_CELLS, width * 45 // 100)
         spare -= sum(cells[0].cell_len + 1 for cells in (rows, *after))
-        named, self._names_shown, self.key = [], True, Text()
+        named, self._names_shown = [], True
         if session.label is not None:  # the predicted class would be taken for the rate's
             self._names_shown = False
         elif isinstance(target, Classification):

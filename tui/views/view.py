@@ -9,6 +9,7 @@ from dtcore.diagram.cards import Cards
 from tui.runtime.jobs import Task
 from tui.state.session import Session
 from tui.widgets.lines import CursorList, Lines
+from tui.widgets.marks import legend, scale_legend, whole_legend
 from tui.widgets.plot import SMALLEST
 from tui.widgets.text import shifted, wrapped
 
@@ -70,6 +71,13 @@ class TreeView(View):
         if old is None or (old.schema, old.root, old.label) != (model.schema, model.root, label):
             self._cards = old = Cards(model.schema, model.root, label)
         return old
+
+    def legend(self, width: int) -> Text:
+        """For the border: every class if there is room, or else the selected node's largest."""
+        model, target, room = self.session.model, self.session.model.schema.target, width * 3 // 5
+        if model.classes is None:
+            return scale_legend(self.theme)
+        return whole_legend(target, model.root, room) or legend(target, self.session.node, room)
 
     def wanted_height(self, width: int) -> int | None:
         """What the whole tree takes at its best, if that fits the width."""

@@ -44,16 +44,18 @@ def level_bar(level: float, width: int, style: Style) -> Text:
     return Text.assemble((plain_bar(level, width), style))
 
 
-def _class_names(target: Target, node: Node, most: int) -> Text:
+def _class_names(target: Target, node: Node, most: int, by_size: bool = False) -> Text:
     if not isinstance(target, Classification):
         return Text()
-    present = [label for label, weight in enumerate(node.stats[1:].tolist()) if weight][:most]
-    return Text("  ").join(class_name(label, target.names[label]) for label in present)
+    weights = node.stats[1:].tolist()
+    present = [label for label, weight in enumerate(weights) if weight]
+    present = sorted(present, key=lambda label: -weights[label]) if by_size else present
+    return Text("  ").join(class_name(label, target.names[label]) for label in present[:most])
 
 
 def legend(target: Target, node: Node, width: int) -> Text:
-    """A legend of the classes that a node has. It ends in … if they do not all fit."""
-    names = _class_names(target, node, width)
+    """A legend of the classes that a node has or, with …, of its largest if not all fit."""
+    names = whole_legend(target, node, width) or _class_names(target, node, width, by_size=True)
     names.truncate(max(width, 1), overflow="ellipsis")
     return names
 

@@ -1,0 +1,98 @@
+"""What the diagram shows in a panel of some size: a layout, and room for a caption under it."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rich.cells import cell_len
+
+from dtcore.diagram.cards import Cards
+from dtcore.diagram.faces import Detail
+from dtcore.diagram.fitting import BOXED, Fit, Fitter
+from dtcore.diagram.layout import Room, Spot
+from dtcore.explain.labels import edge_test
+from dtcore.exploration.preview import with_candidate
+from dtcore.model import Model
+from dtcore.training.candidate import Candidate
+from dtcore.tree.tree import Path
+
+MOST_CARDS = 120
+PREVIEW_LINES = 5
+SPREAD = 4
+"""How many panels wide and high an unfolded picture may be."""
+
+
+class Picture(NamedTuple):
+    """A fitted tree, and the lines under it that are kept for the selected node's caption."""
+
+    fit: Fit
+    caption_lines: int
+
+
+@dataclass(frozen=True)
+class Subject:
+    """All that a picture depends on."""
+
+    model: Model
+    cards: Cards
+    closed: frozenset[Path]
+    width: int
+    height: int
+    focus: Path = ()
+    trial: Candidate | None = None
+    """A split of the focus, to be previewed."""
+    keeps_detail: bool = False
+    """Whether the cards are to be as they are without the preview."""
+    is_spread: bool = False
+    """Whether the user has unfolded more than fits."""
+
+    def picture(self) -> Picture:
+        fit = self._fit(self.height, is_boxed=True)
+        if fit and not any(is_cut(fit, spot) for spot in fit.layout.spots):
+            return Picture(fit, 0)
+        fields = [self.model.schema.fields[column] for column in self.model.schema.features[:200]]
+        is_wordy = any(len(", ".join(field.categories[:40])) > 2 * self.width for field in fields)
+        kept = 2 if self.height >= 20 or (is_wordy and self.height >= 14) else 1
+        fit = self._fit(self.height - kept)
+        assert fit is not None
+        layout = fit.layout
+        has_air = layout.height + layout.levels + kept <= self.height
+        if has_air and not (self.trial or fit.faces.detail.is_boxed):
+            fit = fit._replace(layout=layout.loosened(1))
+        return Picture(fit, kept)
+
+    def whole_height(self) -> int | None:
+        """Of the tree in full cards, with a preview under any open leaf, if it fits the width."""
+        room = Room(MOST_CARDS // 3, self.width)
+        if (fit := Fitter(self.cards, room, self.closed).whole([Detail.FULL])) is None:
+            return None
+        leaves = [spot for spot in fit.layout.spots if spot.item.node.size == 1]
+        bottoms = (s.y + s.box.height + PREVIEW_LINES for s in leaves if not s.item.node.stop)
+        return max([fit.layout.height, *bottoms])
+
+    def _fit(self, height: int, is_boxed: bool = False) -> Fit | None:
+        """`is_boxed` asks only for the whole tree in boxes, of which there may be none."""
+        fitter = Fitter(self.cards, Room(MOST_CARDS, self.width, height), self.closed)
+        details = BOXED if is_boxed else tuple(Detail)
+        if self.trial is None:
+            fit = fitter.whole(details) if is_boxed else fitter.plain(self.focus)
+            if fit is None or fit.layout.is_whole or not self.is_spread:
+                return fit
+            room = Room(MOST_CARDS, SPREAD * self.width, SPREAD * height)
+            return Fitter(self.cards, room, self.closed).plain(self.focus, [fit.faces.detail])
+        root = with_candidate(self.model, self.focus, self.trial)
+        if is_boxed:
+            return fitter.whole_with_preview(root, self.focus, BOXED, BOXED)
+        if self.keeps_detail:
+            details = (fitter.plain(self.focus).faces.detail,)
+        return fitter.previewing(root, self.focus, details)
+
+
+def is_cut(fit: Fit, spot: Spot) -> bool:
+    """Whether the picture shortens the condition that leads to a card, or leaves it out."""
+    item, faces = spot.item, fit.faces
+    if item.parent is None or item.parent.split is None or faces.is_previewed(item):
+        return False
+    field = faces.cards.schema.fields[item.parent.split.column]
+    whole = edge_test(item.parent.split, field, item.path[-1])
+    is_long = cell_len(field.name) > faces.detail.value[0]
+    return spot.parent is None or is_long or faces.of(item).condition != whole
