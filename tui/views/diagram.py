@@ -86,7 +86,11 @@ class DiagramView(TreeView):
 
     def click(self, line: int, column: int) -> None:
         point = self._viewport.sight.offset + Offset(column, line)
-        if self._fit and point in self._viewport.sight and (spot := self._fit.layout.at(*point)):
+        if (
+            self._fit
+            and self._viewport.sight.contains_point(point)
+            and (spot := self._fit.layout.at(*point))
+        ):
             if spot is self._spot and self.session.node.children:
                 self.fold()
             else:

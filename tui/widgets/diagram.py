@@ -1,10 +1,14 @@
 """A drawing of the tree, in colour."""
 
+from functools import lru_cache
+from typing import NamedTuple
+
 from rich.style import Style
 from rich.text import Text
 
-from dtcore.diagram.drawing import Drawing, Run
-from dtcore.diagram.faces import Piece, Role
+from dtcore.diagram.drawing import Drawing
+from dtcore.diagram.faces import Piece, Role, length
+from dtcore.diagram.layout import Spot
 from tui.widgets.marks import bar_cell
 from tui.widgets.text import shifted
 from tui.widgets.theme import BOLD, DIM, Theme, foreground
@@ -14,47 +18,64 @@ PALEST, STRONGEST = 0.07, 0.3
 
 def painted(drawing: Drawing, xs: range, ys: range, theme: Theme) -> list[Text]:
     """The part of a drawing that is in sight."""
-    lines = []
-    for runs in drawing.lines(xs, ys):
-        left = min(runs[0].x, xs.start) if runs else xs.start
-        line, at = Text(), left
-        for run in runs:
-            own = _run(drawing, run, theme)
-            line.append(" " * (run.x - at)).append_text(own)
-            at = run.x + own.cell_len
-        line = shifted(line, xs.start - left)
-        line.truncate(len(xs), overflow="crop")
-        lines.append(line)
-    return lines
+    looks: dict[Spot | None, _Look] = {
+        spot: _look(drawing, spot, theme) for spot in drawing.layout.spots
+    }
+    return [
+        _line(tuple((run.x, tuple(run.pieces), looks.get(run.card)) for run in runs), xs, theme)
+        for runs in drawing.lines(xs, ys)
+    ]
 
 
-def _run(drawing: Drawing, run: Run, theme: Theme) -> Text:
-    fill, border = Style.null(), DIM
-    if run.card and not (item := run.card.item).siblings and theme.colourful:
-        card = drawing.faces.cards.of(item.node)
-        is_tried = drawing.faces.is_previewed(item)
-        strength = PALEST + (STRONGEST - PALEST) * round(card.strength, 1)
-        if drawing.faces.of(item).is_boxed:
-            border = theme.ink(card.label, 0.55 + 0.45 * round(card.strength, 1))
-            strength *= 0.6
-        fill = Style.null() if is_tried and border != DIM else theme.tint(card.label, strength)
-        if item.path == drawing.cursor and not drawing.faces.of(item).is_boxed:
-            fill = theme.cursor(True)
-    return Text.assemble(*(_piece(piece, border, theme) for piece in run.pieces), style=fill)
+class _Look(NamedTuple):
+    fill: Style
+    border: Style
 
 
-def _piece(piece: Piece, border: Style, theme: Theme) -> tuple[str, Style]:
+def _look(drawing: Drawing, spot: Spot, theme: Theme) -> _Look:
+    """A card has its prediction's colour, the stronger the purer it is."""
+    item, faces = spot.item, drawing.faces
+    is_boxed, is_cursor = faces.of(item).is_boxed, item.path == drawing.cursor
+    if item.siblings or not theme.colourful:
+        return _Look(Style.null(), DIM)
+    card = faces.cards.of(item.node)
+    strength = round(card.strength, 1)
+    tint = PALEST + (STRONGEST - PALEST) * strength
+    if not is_boxed:
+        return _Look(theme.cursor(True) if is_cursor else theme.tint(card.label, tint), DIM)
+    fill = Style.null() if faces.is_previewed(item) else theme.tint(card.label, 0.6 * tint)
+    return _Look(fill, theme.ink(card.label, 0.55 + 0.45 * strength))
+
+
+@lru_cache(256)
+def _line(
+    runs: tuple[tuple[int, tuple[Piece, ...], _Look | None], ...], xs: range, theme: Theme
+) -> Text:
+    """Most lines stay as they are when the cursor moves."""
+    left = at = min(runs[0][0], xs.start) if runs else xs.start
+    parts: list[str | tuple[str, Style]] = []
+    for x, pieces, look in runs:
+        parts.append(" " * (x - at))
+        parts += (_styled(piece, look or _Look(Style.null(), DIM), theme) for piece in pieces)
+        at = x + length(pieces)
+    line = shifted(Text.assemble(*parts), xs.start - left)
+    line.truncate(len(xs), overflow="crop")
+    return line
+
+
+@lru_cache(4096)
+def _styled(piece: Piece, look: _Look, theme: Theme) -> tuple[str, Style]:
     if piece.cell:
         return bar_cell(piece.cell, theme.colourful)
+    if piece.on_path:
+        return piece.text, look.fill + (BOLD if piece.role is Role.CONDITION else theme.key)
     styles = {
         Role.QUIET: DIM,
         Role.TITLE: BOLD,
         Role.CLASS: foreground(piece.label),
-        Role.BORDER: border,
+        Role.BORDER: look.border,
         Role.EDGE: DIM,
         Role.HAND_MADE: theme.key,
         Role.WARNING: theme.warning,
     }
-    if piece.on_path:
-        return piece.text, BOLD if piece.role is Role.CONDITION else theme.key
-    return piece.text, styles.get(piece.role, Style.null())
+    return piece.text, look.fill + styles.get(piece.role)

@@ -39,7 +39,7 @@ class Strips(Widget):
             pairs = enumerate(zip_longest(before, lines))
             changed = [y for y, (old, new) in pairs if old != new or old.style != new.style]
             if changed:
-                self.refresh(Region(0, changed[0], self.size.width, changed[-1] - changed[0] + 1))
+                self.refresh(*(Region(0, y, self.size.width, 1) for y in changed))
 
     def render_line(self, y: int) -> Strip:
         width = self.size.width
