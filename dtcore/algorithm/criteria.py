@@ -3,9 +3,8 @@
 To add one for classes, write a `ClassCriterion`, and list it in `CRITERIA` and in the option.
 """
 
-import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from dtcore.tree.target import DEVIATION
 from dtcore.util import text
 from dtcore.util.arrays import Array
 from dtcore.util.numeric import plogp, ratio, shares
+from dtcore.util.terms import MINUS, Sum, Term
 
 # Sums are whole numbers, so adding this changes only 0, and spares a test for 0/0.
 _NOT_ZERO = 1e-30
@@ -86,8 +86,8 @@ class ClassCriterion(Criterion):
         """The impurity of the class shares along the first axis."""
 
     @abstractmethod
-    def working(self, weights: Sequence[float], total: float) -> str:
-        """The formula with a node's own counts put in. Classes that it lacks are left out."""
+    def working(self, weights: Mapping[int, float], total: float) -> Sum:
+        """The formula with a node's counts put in. `weights` has the classes that it holds."""
 
     def of_counts(self, counts: Array) -> Array:
         """The impurity of the class weights along the last axis. With no weight it is 0."""
@@ -104,6 +104,12 @@ class ClassCriterion(Criterion):
         return np.asarray(weight * self.formula(sums / (weight + _NOT_ZERO)))
 
 
+def _shares(weights: Mapping[int, float], total: float) -> list[tuple[int, str]]:
+    """Each class with its share, written as (9/14)."""
+    whole = text.count(total)
+    return [(label, f"({text.count(weight)}/{whole})") for label, weight in weights.items()]
+
+
 class Gini(ClassCriterion):
     """The chance that two rows drawn from a node differ in class."""
 
@@ -114,8 +120,8 @@ class Gini(ClassCriterion):
         """1 − Σ p², as Σ p·(1 − p), which keeps its digits at a node that is nearly pure."""
         return np.asarray((p * (1 - p)).sum(axis=0))
 
-    def working(self, weights: Sequence[float], total: float) -> str:
-        return " − ".join(["1", *(f"({text.fraction(weight, total)})²" for weight in weights)])
+    def working(self, weights: Mapping[int, float], total: float) -> Sum:
+        return [Term("1"), *(Term(f"{p}²", MINUS, label) for label, p in _shares(weights, total))]
 
 
 class Entropy(ClassCriterion):
@@ -128,14 +134,8 @@ class Entropy(ClassCriterion):
         """−Σ p·log2 p, in bits."""
         return np.asarray(0.0 - plogp(p).sum(axis=0))
 
-    def working(self, weights: Sequence[float], total: float) -> str:
-        terms = (f"{text.fraction(w, total)}·{self.bits(w, total)}" for w in weights)
-        return " + ".join(terms)
-
-    @staticmethod
-    def bits(weight: float, total: float) -> str:
-        """−log2 p, written out."""
-        return text.figure(-math.log2(min(weight / total, 1)))
+    def working(self, weights: Mapping[int, float], total: float) -> Sum:
+        return [Term(f"{p}·log₂{p}", MINUS, label) for label, p in _shares(weights, total)]
 
     def figures(self, after: Array, drop: Array, weights: Array) -> dict[str, Array]:
         split_info = self.of_counts(weights)
@@ -168,8 +168,9 @@ class Misclassification(ClassCriterion):
         """1 − the largest share."""
         return np.asarray(1 - p.max(axis=0))
 
-    def working(self, weights: Sequence[float], total: float) -> str:
-        return f"1 − {text.fraction(max(weights), total)}"
+    def working(self, weights: Mapping[int, float], total: float) -> Sum:
+        label = max(weights, key=weights.__getitem__)
+        return [Term("1"), Term(text.fraction(weights[label], total), MINUS, label)]
 
 
 class Variance(Criterion):

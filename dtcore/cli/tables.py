@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from dtcore.analysis.metrics import ClassScore, Score
+from dtcore.explain.arithmetic import PLACES
 from dtcore.explain.blocks import Grid
 from dtcore.explain.listing import candidate_grid, lookahead_cells, stability_cells
 from dtcore.explain.reasons import why_chosen
@@ -10,8 +11,6 @@ from dtcore.exploration.report import SplitsReport, columns_report
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.model import Model
 from dtcore.util import text
-
-PLACES = 4
 
 
 def columns_lines(dataset: MemoryDataset) -> Iterator[str]:

@@ -1,77 +1,26 @@
-"""A node's impurity and a candidate's figures, with the real counts put in."""
-
-from collections.abc import Sequence
+"""The formulas of a node's impurity and of a candidate's figures, with the real counts put in."""
 
 import numpy as np
 
-from dtcore.algorithm.criteria import ENTROPY, RATIO, VARIANCE, ClassCriterion, Criterion, Entropy
-from dtcore.explain.blocks import Block, Grid, Heading, Prose, formula
+from dtcore.algorithm.criteria import ENTROPY, RATIO, VARIANCE, ClassCriterion, Criterion
+from dtcore.explain.blocks import Block, Count, Formula, Grid, Prose, Tally, formula
 from dtcore.training.candidate import Candidate
 from dtcore.training.schema import Schema
 from dtcore.tree.target import DEVIATION, MEAN, ROWS, Classification, Target
 from dtcore.util import text
-from dtcore.util.arrays import Array
-from dtcore.util.text import count, figure, fraction
+from dtcore.util.arrays import Array, where
+from dtcore.util.terms import added, difference, written
+from dtcore.util.text import count, fraction
 
-CLASSES_IN_SUMMARY = 4
+PLACES = 4
 NAMES_IN_BRANCH = 3
+FEW_CLASSES = 6
+"""Up to so many, a branch also counts the classes that it lacks, so that the counts line up."""
 
 
-def criteria_in_order(schema: Schema) -> list[Criterion]:
-    """The criteria that are worked out, the one in use first."""
-    own = schema.algorithm.criterion
-    return sorted(own.tabulated, key=lambda other: other.impurity_name != own.impurity_name)
-
-
-def node_working(target: Target, stats: Array, criteria: Sequence[Criterion]) -> list[Block]:
-    """How a node's, or a branch's, impurity comes about."""
-    total = float(target.weight(stats))
-    if not total:
-        return [Prose("No rows, so it adds nothing.")]
-    if not isinstance(target, Classification):
-        variance, n = float(VARIANCE.impurity(stats)), count(total)
-        mean = text.measure(stats[MEAN], stats[DEVIATION] or abs(stats[MEAN]) / 1e12)
-        squares = f"{figure(variance * total)}/{n}"
-        return [
-            formula("mean", f"Σy/{n}", mean),
-            formula("variance", f"Σ(y − mean)²/{n}", squares, figure(variance)),
-        ]
-    present = {name: w for name, w in zip(target.names, stats[1:].tolist(), strict=True) if w}
-    header = ["class", "p"]
-    rows = [[name, f"{fraction(w, total)} = {figure(w / total)}"] for name, w in present.items()]
-    if any(isinstance(criterion, Entropy) for criterion in criteria):
-        header.append("−log2 p")
-        for row, weight in zip(rows, present.values(), strict=True):
-            row.append(Entropy.bits(weight, total))
-    formulas = (
-        formula(own.impurity_name, own.working([*present.values()], total), _impurity(own, stats))
-        for own in criteria
-        if isinstance(own, ClassCriterion)
-    )
-    return [Grid(header, rows), *formulas]
-
-
-def summary(schema: Schema, node: Array, candidate: Candidate) -> Grid:
-    """The node and its branches, side by side."""
-    target, criterion = schema.target, schema.algorithm.criterion
-    tests = branch_names(schema, candidate)
-    named = [("node", node), *zip(tests, candidate.branches, strict=True)]
-    if candidate.shared_out[ROWS]:
-        named.insert(1, ("known", target.merge(candidate.branches)))
-    header = ["", "weight" if schema.grows_by_weight else "rows"]
-    rows = [[name, count(float(target.weight(stats)))] for name, stats in named]
-    if not isinstance(target, Classification):
-        header.append("mean")
-        for row, (_, stats) in zip(rows, named, strict=True):
-            row.append(target.describe(stats) if stats[ROWS] else "")
-    elif len(shown := np.flatnonzero(node[1:]).tolist()) <= CLASSES_IN_SUMMARY:
-        header += [target.names[label] for label in shown]
-        for row, (_, stats) in zip(rows, named, strict=True):
-            row += [count(stats[1 + label]) for label in shown]
-    for row, (_, stats) in zip(rows, named, strict=True):
-        row.append(_impurity(criterion, stats))
-    thresholds = tests[: candidate.split.known_branches] if candidate.split.cuts else ()
-    return Grid([*header, criterion.impurity_name], rows, turns=True, thresholds=thresholds)
+def figure(value: float) -> str:
+    """An impurity or a gain, with the decimals that every explanation gives it."""
+    return text.figure(value, PLACES)
 
 
 def branch_names(
@@ -81,32 +30,124 @@ def branch_names(
     return [split.test(field, branch, most) for branch in range(split.branches)]
 
 
-def drop_working(schema: Schema, candidate: Candidate, criterion: Criterion) -> list[Block]:
+# A node, or a branch
+
+
+def tally(schema: Schema, title: str, stats: Array, node: Array) -> Tally:
+    """What some of a node's rows hold."""
+    target, total = schema.target, float(schema.target.weight(stats))
+    size = f"weight {count(total)}" if schema.grows_by_weight else text.plural(total, "row")
+    if not total:
+        return Tally(title, (), "no rows, so it adds nothing")
+    if not isinstance(target, Classification):
+        return Tally(title, (), f"{size}, mean {_mean(stats)}")
+    weights = _class_weights(stats, node if np.count_nonzero(node[1:]) <= FEW_CLASSES else stats)
+    counts = [Count(label, target.names[label], count(w)) for label, w in weights.items()]
+    return Tally(title, counts, size)
+
+
+def class_shares(target: Classification, stats: Array) -> Grid:
+    total = float(target.weight(stats))
+    rows = [
+        [target.names[label], f"{fraction(weight, total)} = {figure(weight / total)}"]
+        for label, weight in _class_weights(stats, stats).items()
+    ]
+    return Grid(["class", "p"], rows)
+
+
+def mean_working(target: Target, stats: Array) -> Formula:
+    return formula("mean", f"Σy/{count(float(target.weight(stats)))}", _mean(stats))
+
+
+def impurity_working(schema: Schema, stats: Array, criterion: Criterion) -> list[Block]:
+    """How the impurity comes about. With no rows there is nothing to work out."""
+    if not (total := float(schema.target.weight(stats))):
+        return []
+    name, result = criterion.impurity_name, figure(float(criterion.impurity(stats)))
+    if isinstance(criterion, ClassCriterion):
+        return [formula(name, criterion.working(_class_weights(stats, stats), total), result)]
+    squares = "Σw·(y − mean)²" if schema.grows_by_weight else "Σ(y − mean)²"
+    summed = figure(_squares(schema.target, stats))
+    return [formula(name, f"{squares}/{count(total)}", f"{summed}/{count(total)}", result)]
+
+
+# A split
+
+
+def branch_workings(
+    schema: Schema,
+    node: Array,
+    candidate: Candidate,
+    criterion: Criterion,
+    most_names: int | None = None,
+    branches: int | None = None,
+) -> list[Block]:
+    """The rows and the impurity of each branch, or of the first so many."""
+    split, field = candidate.split, schema.fields[candidate.split.column]
+    named = [
+        (split.condition(field, branch, most_names), stats)
+        for branch, stats in enumerate(candidate.branches[:branches])
+    ]
+    if candidate.shared_out[ROWS]:
+        named.insert(0, (f"{field.name} is known", schema.target.merge(candidate.branches)))
+    blocks: list[Block] = []
+    for title, stats in named:
+        blocks += [tally(schema, title, stats, node), *impurity_working(schema, stats, criterion)]
+    return blocks
+
+
+def gain_working(schema: Schema, candidate: Candidate, criterion: Criterion) -> list[Formula]:
     """The weighted impurity after the split, and what that takes off."""
     target, after = schema.target, figure(candidate.figures[criterion.impurity_name])
-    known = target.merge(candidate.branches)
+    known, filled = target.merge(candidate.branches), _filled(candidate)
     total, missing = float(target.weight(known)), float(target.weight(candidate.shared_out))
-    terms = [
-        f"{fraction(float(target.weight(stats)), total)}·{_impurity(criterion, stats)}"
-        for stats in candidate.branches
-        if stats[ROWS]
-    ]
-    difference = f"{_impurity(criterion, known)} − {after}"
-    if missing:
-        difference = f"{fraction(total, total + missing)}·({difference})"
+    parts = zip(target.weight(filled).tolist(), criterion.impurity(filled).tolist(), strict=True)
+    terms = added(f"{fraction(weight, total)}·{figure(impurity)}" for weight, impurity in parts)
+    drop = difference(figure(float(criterion.impurity(known))), after)
+    scaled = f"{fraction(total, total + missing)}·({written(drop)})" if missing else drop
+    gain, label = criterion.drop, "Reduction" if criterion.for_regression else "Gain"
     return [
-        formula(f"{criterion.impurity_name} after", " + ".join(terms), after),
-        formula(criterion.drop.heading, difference, figure(candidate.figures[criterion.drop.key])),
+        formula(f"{criterion.impurity_name} after", terms, after, label="After"),
+        formula(gain.heading, scaled, figure(candidate.figures[gain.key]), label=label),
     ]
 
 
-def ratio_working(schema: Schema, candidate: Candidate) -> list[Block]:
+def ratio_working(schema: Schema, candidate: Candidate) -> list[Formula]:
     weights = schema.target.weight(np.vstack((candidate.branches, candidate.shared_out))).tolist()
-    figures, terms = candidate.figures, ENTROPY.working([*filter(None, weights)], sum(weights))
+    sizes = ENTROPY.working(
+        {at: weight for at, weight in enumerate(weights) if weight}, sum(weights)
+    )
+    terms, figures = [term._replace(label=None) for term in sizes], candidate.figures
     gain, information = figure(figures[ENTROPY.drop.key]), figure(figures["split_info"])
+    ratio = figure(figures[RATIO.key])
     return [
-        formula("split info", terms, information),
-        formula(RATIO.name, f"{gain}/{information}", figure(figures[RATIO.key])),
+        formula("split info", terms, information, label="Split info"),
+        formula(RATIO.name, f"{gain}/{information}", ratio, label="Gain ratio"),
+    ]
+
+
+def charge_working(schema: Schema, candidate: Candidate) -> list[Formula]:
+    """The score that is left when a threshold has been paid for, if it must be."""
+    if candidate.charge is None:
+        return []
+    left = written(difference(figure(candidate.drop), figure(candidate.charge)))
+    if schema.algorithm.criterion.ranked_by is RATIO:
+        left = f"({left})/{figure(candidate.figures['split_info'])}"
+    return [formula("charged", left, figure(candidate.score), label="Charged")]
+
+
+def explained_working(schema: Schema, node: Array, candidate: Candidate) -> list[Formula]:
+    """The summed squares that the branches leave, and the share of the node's that they explain."""
+    target = schema.target
+    whole, known = _squares(target, node), _squares(target, target.merge(candidate.branches))
+    if not 0 < whole < np.inf:
+        return []
+    parts = [_squares(target, stats) for stats in _filled(candidate)]
+    left, share = figure(sum(parts)), text.percent(max(known - sum(parts), 0) / whole)
+    explained = f"({written(difference(figure(known), left))})/{figure(whole)}"
+    return [
+        formula("squares after", added(map(figure, parts)), left, label="Squares"),
+        formula("explained", explained, share, label="Explained"),
     ]
 
 
@@ -124,38 +165,25 @@ def missing_note(schema: Schema, candidate: Candidate) -> list[Block]:
         ]
     if column in schema.fills and column in schema.has_missing:
         fill = schema.fills[column]
-        value = figure(fill) if field.kind == "number" else field.show(fill)
+        value = text.figure(fill) if field.kind == "number" else field.show(fill)
         return [Prose(f"Missing values of {field.name} are filled with {value}.")]
     return []
 
 
-def branch_workings(
-    schema: Schema, candidate: Candidate, criteria: Sequence[Criterion]
-) -> list[Block]:
-    name, target = schema.fields[candidate.split.column].name, schema.target
-    named = list(zip(branch_names(schema, candidate, None), candidate.branches, strict=True))
-    if candidate.shared_out[ROWS]:
-        named.insert(0, ("is known", target.merge(candidate.branches)))
-    blocks: list[Block] = []
-    for test, stats in named:
-        blocks += [Heading(f"{name} {test}", 4), *node_working(target, stats, criteria)]
-    return blocks
+def _class_weights(stats: Array, having: Array) -> dict[int, float]:
+    """By label, of the classes that some rows have."""
+    labels = where(having[1:] > 0)
+    return dict(zip(labels.tolist(), stats[1:][labels].tolist(), strict=True))
 
 
-def candidate_working(
-    schema: Schema, node: Array, candidate: Candidate, notes: Sequence[str] = ()
-) -> list[Block]:
-    """Everything about a candidate, with the criterion's figures first."""
-    criteria = criteria_in_order(schema)
-    blocks: list[Block] = [summary(schema, node, candidate)]
-    for criterion in criteria:
-        blocks += drop_working(schema, candidate, criterion)
-        if isinstance(criterion, Entropy):
-            blocks += ratio_working(schema, candidate)
-    blocks += [*map(Prose, notes), *missing_note(schema, candidate)]
-    blocks += [Heading("The node", 4), *node_working(schema.target, node, criteria)]
-    return blocks + branch_workings(schema, candidate, criteria)
+def _filled(candidate: Candidate) -> Array:
+    """The statistics of the branches that have rows."""
+    return np.asarray(candidate.branches[candidate.branches[:, ROWS] > 0])
 
 
-def _impurity(criterion: Criterion, stats: Array) -> str:
-    return figure(float(criterion.impurity(stats)))
+def _mean(stats: Array) -> str:
+    return text.measure(stats[MEAN], stats[DEVIATION] or abs(stats[MEAN]) / 1e12)
+
+
+def _squares(target: Target, stats: Array) -> float:
+    return float(VARIANCE.impurity(stats)) * float(target.weight(stats))

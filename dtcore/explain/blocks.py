@@ -1,10 +1,12 @@
 """Pieces of an explanation. They hold plain text; each display escapes it in its own way."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from rich.cells import cell_len
 
+from dtcore.util.terms import Sum, Term, written
 from dtcore.util.text import visible
 
 
@@ -14,6 +16,8 @@ class Heading:
 
     text: str
     level: int = 3
+    summary: str = ""
+    """What the part comes to."""
 
 
 @dataclass(frozen=True)
@@ -28,11 +32,51 @@ class Formula:
     """`name = step = step = result`."""
 
     name: str
-    steps: tuple[str, ...]
+    steps: Sequence[Sum]
+    result: str
+    label: str = ""
+    """A short name for a margin. One without it belongs to the block before, and is indented."""
+    remark: str = ""
+    is_key: bool = False
+    """Whether its result is the one figure that matters most."""
 
     @property
     def text(self) -> str:
-        return " = ".join((self.name, *self.steps))
+        return " = ".join((self.name, *map(written, self.steps), self.result))
+
+
+class Count(NamedTuple):
+    """How much there is of a class."""
+
+    label: int
+    name: str
+    weight: str
+
+
+@dataclass(frozen=True)
+class Tally:
+    """What a node or a branch holds. It heads the formulas of its impurity."""
+
+    title: str
+    counts: Sequence[Count]
+    size: str
+    """Its rows or their weight and, for regression, their mean."""
+
+    @property
+    def text(self) -> str:
+        counts = ", ".join(f"{count.name}: {count.weight}" for count in self.counts)
+        return f"{self.title} ({counts or self.size})"
+
+
+@dataclass(frozen=True)
+class Legend:
+    """The names of classes, for a display that has shown them by their symbols."""
+
+    counts: Sequence[Count]
+
+    @property
+    def text(self) -> str:
+        return ", ".join(count.name for count in self.counts)
 
 
 @dataclass(frozen=True)
@@ -44,14 +88,6 @@ class Grid:
     labels: int = 1
     """How many of the first columns are text. The others are aligned as numbers."""
     spacing: int = 2
-    turns: bool = False
-    """Whether it reads as well with its rows as columns."""
-    thresholds: Collection[str] = ()
-    """The labels that are thresholds, whose digits must not be cut off."""
-
-    def turned(self) -> "Grid":
-        header, *rows = zip(self.header, *self.rows, strict=True)
-        return Grid(header, rows)
 
     def lines(self) -> list[str]:
         rows = [[visible(cell) for cell in row] for row in (self.header, *self.rows)]
@@ -67,8 +103,10 @@ class Grid:
         ]
 
 
-Block = Heading | Prose | Formula | Grid
+Block = Heading | Prose | Formula | Tally | Legend | Grid
 
 
-def formula(name: str, *steps: str) -> Formula:
-    return Formula(name, tuple(dict.fromkeys(steps)))
+def formula(name: str, *steps: str | Sum, label: str = "") -> Formula:
+    """The last step is the result. One that only repeats it is left out."""
+    *before, last = ([Term(step)] if isinstance(step, str) else step for step in steps)
+    return Formula(name, [step for step in before if step != last], written(last), label)

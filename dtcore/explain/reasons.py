@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from dtcore.algorithm.selection import Excluded
+from dtcore.explain.arithmetic import figure
 from dtcore.induction.ranking import Ranked, Ranking
 from dtcore.training.candidate import Candidate
 from dtcore.training.schema import Schema
@@ -10,7 +11,6 @@ from dtcore.tree.node import Node
 from dtcore.tree.target import Classification
 from dtcore.tree.tree import Path
 from dtcore.util import text
-from dtcore.util.text import figure
 
 ROOT = "all rows"
 
@@ -88,10 +88,33 @@ def why_chosen(ranking: Ranking) -> str:
     return said + "."
 
 
+def comparison(ranking: Ranking, candidate: Candidate) -> str:
+    """How a candidate's score compares with the best of the others, in a few words."""
+    fields, own = ranking.dataset.schema.fields, ranking.of(candidate.split.column)
+    eligible = [ranked for ranked in ranking.ranked if ranked.eligible]
+    if not eligible:
+        return "passed over"
+    best = eligible[0].candidate
+    margin = candidate.score - best.score
+    if abs(margin) <= _noise(candidate) and own and own.eligible:
+        if own.tied_with or not candidate.split.divides_like(best.split):
+            return "tied for the best"
+        if second := next(iter(eligible[1:]), None):
+            return f"the best; {fields[second.column].name} has {figure(second.candidate.score)}"
+        return "the best"
+    field = fields[best.split.column]
+    rival = best.split.title(field, 3) if own is eligible[0] else field.name
+    if own and not own.eligible:
+        return f"passed over; {rival} has {figure(best.score)}"
+    if margin > 0:
+        return f"ahead; {rival} has {figure(best.score)}"
+    return f"{rival} is best, with {figure(best.score)}"
+
+
 def standing(ranking: Ranking, taken: Candidate, by_hand: bool) -> str:
     """How the split that a node has compares with its rivals."""
     schema, who = ranking.dataset.schema, "Made by hand" if by_hand else "The split taken"
-    own, noise = ranking.of(taken.split.column), 1e-9 * abs(taken.score)
+    own, noise = ranking.of(taken.split.column), _noise(taken)
     rivals = [ranked for ranked in ranking.ranked if ranked.eligible]
     if own and own.candidate.score <= taken.score + noise:
         rivals = [ranked for ranked in rivals if ranked is not own]
@@ -116,7 +139,7 @@ def remarks(ranking: Ranking, ranked: Ranked) -> list[str]:
         said.append(f"Tied with {_names(schema, ranked.tied_with)}; the earlier column goes first.")
     if candidate.charge is not None:
         said.append(
-            f"{schema.algorithm.name} takes log2(number of thresholds)/weight off the gain, which "
+            f"{schema.algorithm.name} takes log₂(number of thresholds)/weight off the gain, which "
             f"leaves {figure(candidate.drop - candidate.charge)}, and a "
             f"{schema.algorithm.criterion.ranked_by.name} of {figure(candidate.score)}."
         )
@@ -136,6 +159,11 @@ def _excluded(ranking: Ranking, ranked: Ranked) -> str:
         case Excluded.MANY_CATEGORIES:
             return "it has too many categories"
     return "it gains nothing"
+
+
+def _noise(candidate: Candidate) -> float:
+    """How far rounding may have moved its score."""
+    return 1e-9 * abs(candidate.score)
 
 
 def _names(schema: Schema, columns: Sequence[int]) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from dtcore.algorithm.criteria import RATIO
 from dtcore.errors import Progress, silent
 from dtcore.explain import arithmetic
-from dtcore.explain.blocks import Block, Formula, Grid, Heading, Prose
+from dtcore.explain.blocks import Block, Formula, Grid, Heading, Prose, Tally
 from dtcore.explain.listing import candidate_grid, tree_lines
 from dtcore.explain.reasons import condition, import_notes, prediction, remarks, rows, why_chosen
 from dtcore.induction.ranking import Ranking, rank_splits
@@ -17,6 +17,7 @@ from dtcore.training.candidate import Candidate
 from dtcore.training.dataset import Dataset
 from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
+from dtcore.tree.target import Classification
 from dtcore.tree.tree import Path
 from dtcore.util import text
 
@@ -48,6 +49,8 @@ def markdown(blocks: Iterable[Block]) -> str:
     for block in blocks:
         if isinstance(block, Heading):
             part = f"{'#' * block.level} {escaped(block.text)}"
+        elif isinstance(block, Tally):
+            part = f"#### {escaped(block.text)}"
         elif isinstance(block, Grid):
             rule = ["---" if i < block.labels else "--:" for i in range(len(block.header))]
             rows = [map(escaped, block.header), rule, *(map(escaped, row) for row in block.rows)]
@@ -60,14 +63,15 @@ def markdown(blocks: Iterable[Block]) -> str:
     return "".join(parts[1:]) + "\n"
 
 
-def candidate_blocks(schema: Schema, candidate: Candidate) -> Iterator[Block]:
+def candidate_blocks(ranking: Ranking, candidate: Candidate) -> Iterator[Block]:
     """One candidate's calculation, under the criterion in use."""
-    split, criterion = candidate.split, schema.algorithm.criterion
+    schema, split = ranking.dataset.schema, candidate.split
+    criterion = schema.algorithm.criterion
     yield Heading(split.title(schema.fields[split.column]))
     yield from arithmetic.missing_note(schema, candidate)
-    yield from arithmetic.branch_workings(schema, candidate, [criterion])
+    yield from arithmetic.branch_workings(schema, ranking.stats, candidate, criterion)
     yield Heading("Together", 4)
-    yield from arithmetic.drop_working(schema, candidate, criterion)
+    yield from arithmetic.gain_working(schema, candidate, criterion)
     if criterion.ranked_by is RATIO:
         yield from arithmetic.ratio_working(schema, candidate)
 
@@ -78,15 +82,21 @@ def node_blocks(ranking: Ranking, others: Sequence[Candidate] = ()) -> Iterator[
     which = f": {', '.join(str(row + 1) for row in own)}" if len(own) <= MOST_ROW_NUMBERS else ""
     weighted = " They count by their weights." if schema.grows_by_weight else ""
     yield Prose(f"{text.plural(ranking.stats[0], 'row')}{which}.{weighted}")
-    yield from arithmetic.node_working(schema.target, ranking.stats, [schema.algorithm.criterion])
+    if isinstance(schema.target, Classification):
+        yield arithmetic.class_shares(schema.target, ranking.stats)
+    else:
+        yield arithmetic.mean_working(schema.target, ranking.stats)
+    yield from arithmetic.impurity_working(schema, ranking.stats, schema.algorithm.criterion)
     for candidate in others:
-        yield from candidate_blocks(schema, candidate)
+        yield from candidate_blocks(ranking, candidate)
     for ranked in [] if others else ranking.ranked:
-        yield from candidate_blocks(schema, ranked.candidate)
+        yield from candidate_blocks(ranking, ranked.candidate)
         yield from map(Prose, remarks(ranking, ranked))
     yield Heading("The choice")
     if ranking.ranked:
-        yield candidate_grid(schema, [ranked.candidate for ranked in ranking.ranked], 3)
+        yield candidate_grid(
+            schema, [ranked.candidate for ranked in ranking.ranked], arithmetic.PLACES
+        )
     yield Prose(why_chosen(ranking))
 
 
@@ -101,9 +111,10 @@ def solution(
     grown = pruning.tree(0) if pruning else root
     depth = _depth_to_explain(grown)
     visits = list(grown.walk(depth))
+    units = "" if dataset.regression else "Entropy and gain are in bits. "
     blocks: list[Block] = [
         Heading(f"{schema.target.name} from {schema.origin.name}: {schema.title}", 1),
-        Prose("Entropy and gain are in bits. Figures are rounded only when they are written down."),
+        Prose(f"{units}Figures are rounded only when they are written down."),
         *map(Prose, import_notes(schema)),
     ]
     if depth < grown.height:
@@ -150,7 +161,7 @@ def _visit(schema: Schema, dataset: Dataset, root: Node, path: Path) -> Iterator
     if node.by_hand or not alike:
         who = "by hand" if node.by_hand else "under other settings"
         yield Prose(f"The split below was chosen {who} instead.")
-        yield from candidate_blocks(dataset.schema, own)
+        yield from candidate_blocks(ranking, own)
 
 
 def _pruning_blocks(plan: Plan) -> Iterator[Block]:

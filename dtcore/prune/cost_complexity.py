@@ -1,5 +1,7 @@
 """Cost-complexity pruning, with the alpha given or chosen by cross-validation."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from dtcore.errors import Progress, silent
@@ -13,6 +15,7 @@ from dtcore.tree.node import Node
 from dtcore.tree.target import Classification
 from dtcore.tree.tree import Path
 from dtcore.util import text
+from dtcore.util.terms import difference
 
 MOST_LINKS_SHOWN = 12
 
@@ -97,7 +100,7 @@ class CostComplexity(Plan):
             )
             name = condition(self.schema, Node.of(tree, tree.parent[index]), tree.path(index), 3)
             sums = f"({own} − {theirs})/({len(leaves)} − 1)", text.figure(self.alpha(step), 6)
-            blocks += [Prose(f"Cut {name}:"), formula("alpha", *sums)]
+            blocks += [Prose(f"Cut {name}:"), replace(formula("alpha", *sums), is_key=True)]
         if len(cut) > MOST_LINKS_SHOWN:
             blocks.append(Prose(f"{len(cut) - MOST_LINKS_SHOWN:,} more links tie with these."))
         impurity = self.schema.algorithm.criterion.impurity_name
@@ -119,11 +122,16 @@ class CostComplexity(Plan):
             text.figure(value * self.scale, 4)
             for value in (own, best, own - best, checked.standard_error[step - 1])
         )
-        blocks: list[Block] = [formula(f"cross-validated {self.score_name}", score)]
+        name = self.score_name
+        blocks: list[Block] = [formula(f"cross-validated {name}", score, label=f"CV {name}")]
         if step - 1 != checked.best:
-            blocks.append(formula("above the best", f"{score} − {lowest}", excess))
-            blocks.append(formula("standard error of that difference", spread))
+            blocks += [
+                formula(
+                    "above the best", difference(score, lowest), excess, label="Above the best"
+                ),
+                formula("standard error of that difference", spread, label="Its std. error"),
+            ]
         if self.cv_brier(step) is not None:
             wrong = rate(self.schema, checked.error[step - 1])
-            blocks.append(formula("wrong classes", wrong))
+            blocks.append(formula("wrong classes", wrong, label="Wrong classes"))
         return blocks

@@ -41,7 +41,7 @@ def test_columns(dtree):
 
 def test_splits_as_a_table_lines_chinese_up(dtree):
     lines = dtree("splits", "watermelon", "--algorithm", "id3").out.splitlines()
-    assert lines[2].split() == ["split", "gini", "drop", "entropy", "gain", "ratio"]
+    assert " ".join(lines[2].split()) == "split gini gini gain entropy info gain ratio"
     assert lines[3].startswith("纹理") and "0.3806" in lines[3]
     assert len({cell_len(line) for line in lines[2:9]}) == 1
 
@@ -125,15 +125,12 @@ def test_escape_bytes_never_reach_the_terminal(dtree):
 
 def test_the_worked_solution_reads_like_the_textbook(dtree):
     solution = dtree("grow", "tennis", "--algorithm", "id3", "--explain").out
-    assert "- entropy = 5/14·1.485 + 9/14·0.637 = 0.940" in solution
-    assert re.findall(r"- gain = 0\.940 − \S+ = (\S+)", solution) == [
-        "0.247",
-        "0.152",
-        "0.048",
-        "0.029",
-    ]
+    assert "- entropy = −(5/14)·log₂(5/14) − (9/14)·log₂(9/14) = 0.9403" in solution
+    assert "#### outlook = rainy (no: 2, yes: 3)" in solution
+    gains = re.findall(r"- info gain = 0\.9403 − \S+ = (\S+)", solution)
+    assert gains == ["0.2467", "0.1518", "0.0481", "0.0292"]
     sunny = solution.partition("outlook = sunny\n\n5 rows: 1, 2, 8, 9, 11.")[2]
-    assert "humidity = high has the best gain, 0.971" in sunny
+    assert "humidity = high has the best information gain, 0.9710" in sunny
     assert solution.count("It is a leaf because all its rows have the same target") == 5
 
 
@@ -148,7 +145,7 @@ def test_one_node_explained(dtree):
     one = dtree(
         "splits", "tennis", "--algorithm", "c45", "--where", "outlook = rainy", "--explain"
     ).out
-    assert "- gain ratio = 0.971/0.971 = 1.000" in one
+    assert "- gain ratio = 0.9710/0.9710 = 1.0000" in one
 
 
 def predicted(dtree, content, *options):

@@ -41,7 +41,7 @@ def test_an_offset_cancels_no_variance():
     model = dtcore.grow(case("target_offset"), task="regression")
     assert titles(model) == ["x ≤ 5.5"]
     assert model.predict(pd.DataFrame({"x": [1, 8]})).tolist() == [1e9, 1e9 + 1]
-    assert "1000000001" in str(model)
+    assert "1,000,000,001" in str(model)
 
 
 def test_rounding_noise_is_not_split():

@@ -44,13 +44,13 @@ def test_error_ties_two_splits_that_gini_tells_apart():
 def test_the_table_and_the_working(dtree):
     lines = dtree("splits", "tennis", "--algorithm", "id3", *BY_ERROR).out.splitlines()
     assert lines[0].endswith("error 0.3571 · ID3, misclassification")
-    assert lines[2].split() == ["split", "error", "drop", "gini", "entropy", "gain"]
+    assert " ".join(lines[2].split()) == "split error error gain gini entropy info gain"
     assert lines[3].split()[3:] == ["0.2857", "0.0714", "0.3429", "0.6935", "0.2467", "tie"]
-    assert "has the best drop in error, 0.071" in lines[-1]
+    assert "has the best error gain, 0.0714" in lines[-1]
     working = dtree("grow", "tennis", "--algorithm", "id3", *BY_ERROR, "--explain").out
-    assert "- error = 1 − 9/14 = 0.357" in working
-    assert "- error after = 4/14·0.000 + 5/14·0.400 + 5/14·0.400 = 0.286" in working
-    assert "- drop = 0.357 − 0.286 = 0.071" in working
+    assert "- error = 1 − 9/14 = 0.3571" in working
+    assert "- error after = 4/14·0.0000 + 5/14·0.4000 + 5/14·0.4000 = 0.2857" in working
+    assert "- error gain = 0.3571 − 0.2857 = 0.0714" in working
 
 
 def test_alphas_count_wrong_rows(dtree):

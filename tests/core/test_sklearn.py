@@ -95,7 +95,7 @@ def test_balanced_classes_beside_row_weights():
     own = DecisionTreeClassifier(class_weight="balanced").fit(X, y, weight)
     assert own.predict_proba(X) == approx(fitted.predict_proba(X))
     explained = dtcore.from_sklearn(fitted, X, y, weight).explain()
-    assert "3/4 = 0.750" in explained and "other settings" not in explained
+    assert "1 − (3/4)² − (1/4)²" in explained and "other settings" not in explained
 
 
 def test_an_estimator_uses_an_identifier_if_there_is_nothing_else():

@@ -1,13 +1,12 @@
 """The arithmetic of whatever is under the cursor."""
 
-from dataclasses import replace
-
 from rich.text import Text
 
-from dtcore.explain import arithmetic, reasons
-from dtcore.explain.blocks import Block, Heading, Prose, formula
+from dtcore.explain.blocks import Block, Heading
+from dtcore.explain.derivation import candidate_derivation, node_derivation
+from dtcore.explain.reasons import node_name
 from tui.views.view import Document
-from tui.widgets.blocks import rendered
+from tui.widgets.blocks import Page
 
 
 class WorkingView(Document):
@@ -16,6 +15,7 @@ class WorkingView(Document):
     name = "Working"
     arrows = "scroll", "threshold"
     _about: object = None
+    _page: tuple[object, Page] | None = None
 
     def sideways(self, steps: int, far: bool = False) -> None:
         if self._overflow > 0:
@@ -31,44 +31,27 @@ class WorkingView(Document):
         session = self.session
         candidate = None if session.pruning else session.candidate
         about = session.pruning or (session.place, candidate and candidate.split.column)
-        key = (
-            about,
-            session.node,
-            candidate and candidate.split,
-            candidate and session.applied,
-            width,
-        )
         if about != self._about:
             self._about, self.top = about, 0
-        return self.page(
-            self.remembered(key, lambda: rendered(self._blocks(), width)), width, height
-        )
+        shown = candidate and (candidate.split, session.applied)
+        state = about, session.node, shown, width, height, self.theme
+        if self._page is None or self._page[0] != state:
+            self._page = state, Page(self._blocks(), width, height, self.theme)
+        page = self._page[1]
+        lines = self.page(page, width, height)
+        self.key = Text()
+        if page.key and not self.top <= page.key[0] < self.top + height:
+            formula = page.key[1]
+            self.key = Text.assemble(f"{formula.name} ", (formula.result, self.theme.key))
+        return lines
 
     def _blocks(self) -> list[Block]:
-        session, schema, node = self.session, self.session.model.schema, self.session.node
+        session, model = self.session, self.session.model
         if session.pruning:
             plan, step = session.pruning
             return [Heading(plan.title(step)), *plan.working(step)]
-        notes = [f"A leaf, because {schema.algorithm.why(node.stop)}."] if node.stop else []
-        notes += reasons.import_notes(schema)
         ranking, candidate = session.ranking, session.candidate
         if ranking is None or candidate is None:
-            criteria = arithmetic.criteria_in_order(schema)
-            name = Heading(reasons.node_name(schema, session.model.root, session.path, None))
-            working = arithmetic.node_working(schema.target, node.stats, criteria)
-            if schema.statistic == "median":
-                working = [formula("median", schema.target.describe(node.basis))]
-            return [name, *map(Prose, notes), *working]
-        ranked, split = ranking.of(candidate.split.column), candidate.split
-        if split.divides_like(node.split):
-            notes.append(reasons.standing(ranking, candidate, node.by_hand))
-            ranked = ranked and replace(ranked, tied_with=())  # said just now
-        remarks = (
-            reasons.remarks(ranking, ranked)
-            if ranked and split.divides_like(ranked.candidate.split)
-            else []
-        )
-        return [
-            Heading(split.title(schema.fields[split.column], 6)),
-            *arithmetic.candidate_working(schema, ranking.stats, candidate, [*notes, *remarks]),
-        ]
+            name = node_name(model.schema, model.root, session.path, None)
+            return node_derivation(model.schema, session.node, name)
+        return candidate_derivation(model.schema, ranking, session.node, candidate)

@@ -1,74 +1,133 @@
 """An explanation's blocks, as lines of a given width."""
 
-from collections.abc import Iterable
-from itertools import product
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from itertools import groupby, pairwise
+from typing import overload
 
 from rich.cells import cell_len
+from rich.style import Style
 from rich.text import Text
+from textual.color import Color
 
-from dtcore.explain.blocks import Block, Formula, Grid, Heading
-from dtcore.explain.labels import short_fractions
-from dtcore.util.text import clipped, visible
+from dtcore.diagram.palette import colour
+from dtcore.explain.blocks import Block, Formula, Grid, Heading, Legend, Prose, Tally
+from dtcore.util.text import clipped
+from tui.widgets.formulas import Spans, set_formulas, set_legend, set_tallies
 from tui.widgets.text import plain, wrapped
-from tui.widgets.theme import BOLD, DIM
+from tui.widgets.theme import BOLD, DIM, Theme, foreground
+
+Line = Text | Spans
+MARGIN_FROM, LONGEST_RULE = 56, 76
+
+
+class Page(Sequence[Text]):
+    """Blocks that have been laid out. A line becomes `Text` only when it is shown.
+
+    Blank lines part the steps of a derivation if all before the next heading fits in `height`.
+    """
+
+    def __init__(
+        self, blocks: Iterable[Block], width: int, height: int = 0, theme: Theme | None = None
+    ) -> None:
+        self._lines: list[Line] = []
+        self._margin = " " if theme and width >= MARGIN_FROM else ""
+        self._on_light = theme is not None and Color.parse(theme.background).brightness > 0.5
+        self.key: tuple[int, Formula] | None = None
+        """The formula of the figure that matters most, and the number of its last line."""
+        # The accent alone would be lost among the classes' colours.
+        key = theme.key + Style(reverse=True) if theme else BOLD
+        parts = [*_parts(blocks, width - len(self._margin), key)]
+        gaps = [False, *(_is_new_step(one[0], other[0]) for one, other in pairwise(parts))]
+        headings = [at for at, (block, _) in enumerate(parts) if at and isinstance(block, Heading)]
+        opening = slice(min(headings, default=None))
+        airy = sum(len(lines) for _, lines in parts[opening]) + sum(gaps[opening]) <= height
+        for at, (block, lines) in enumerate(parts):
+            if (airy and gaps[at]) or at in headings:
+                self._lines.append([])
+            self._lines += lines
+            if isinstance(block, Formula) and block.is_key:
+                self.key = len(self._lines) - 1, block
+
+    def __len__(self) -> int:
+        return len(self._lines)
+
+    @overload
+    def __getitem__(self, index: int) -> Text: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> list[Text]: ...
+
+    def __getitem__(self, index: int | slice) -> Text | list[Text]:
+        if isinstance(index, slice):
+            return [self[at] for at in range(len(self))[index]]
+        if isinstance(line := self._lines[index], Text):
+            return Text.assemble(self._margin, line)
+        joined = Text(self._margin)
+        for words, style in line:
+            joined.append(words, _ink(style, self._on_light) if isinstance(style, int) else style)
+        joined.rstrip()
+        return joined
+
+
+@cache
+def _ink(label: int, on_light: bool) -> Style:
+    """A class's colour, deep enough for digits to be read in it."""
+    if not on_light:
+        return foreground(label)
+    return Style(color=Color.parse(colour(label)).darken(0.16).hex6)
 
 
 def rendered(blocks: Iterable[Block], width: int) -> list[Text]:
-    lines: list[Text] = []
-    for block in blocks:
-        if isinstance(block, Grid):
-            lines += _grid(block, width)
-        elif isinstance(block, Heading):
-            if lines:
-                lines.append(Text())
-            lines += wrapped(plain(block.text, BOLD), width)
-        elif isinstance(block, Formula):
-            lines += _formula(block, width)
-        else:
-            lines += wrapped(block.text, width)
-    return lines
+    return Page(blocks, width)[:]
+
+
+def _is_new_step(before: Block, block: Block) -> bool:
+    if isinstance(before, Heading):
+        return False
+    if isinstance(block, Formula):
+        return bool(block.label) and not (isinstance(before, Formula) and before.label)
+    return not (isinstance(before, Prose) and isinstance(block, Prose))
+
+
+def _parts(
+    blocks: Iterable[Block], width: int, key: Style
+) -> Iterator[tuple[Block, Sequence[Line]]]:
+    """Each block with its lines. Formulas and tallies line up as far as the next heading."""
+    for _, group in groupby(blocks, lambda block: isinstance(block, Heading)):
+        section = [*group]
+        formulas = iter(set_formulas([b for b in section if isinstance(b, Formula)], width, key))
+        tallies = iter(set_tallies([b for b in section if isinstance(b, Tally)], width))
+        for block in section:
+            match block:
+                case Formula():
+                    yield block, next(formulas)
+                case Tally():
+                    yield block, next(tallies)
+                case Legend():
+                    yield block, set_legend(block, width)
+                case Heading():
+                    yield block, _heading(block, width)
+                case Grid():
+                    yield block, _grid(block, width)
+                case Prose():
+                    yield block, wrapped(block.text, width)
+
+
+def _heading(heading: Heading, width: int) -> list[Text]:
+    title = plain(heading.text, BOLD)
+    if not heading.summary:
+        return wrapped(title, width)
+    rule = "─" * (min(width, LONGEST_RULE) - title.cell_len - cell_len(heading.summary) - 2)
+    return wrapped(Text.assemble(title, (f" {rule} ", DIM), plain(heading.summary)), width)
 
 
 def _grid(grid: Grid, width: int) -> list[Text]:
-    header, *rows = _narrowed(grid, width).lines()
-    if not grid.turns or max(map(cell_len, [header, *rows])) <= width:
-        return [Text(header, DIM), *map(Text, rows)]
-    lines = []  # a figure to a line
-    for name, *cells in grid.rows:
-        figures = Grid(["", ""], [*zip(grid.header[1:], cells, strict=True)]).lines()[1:]
-        lines += [*wrapped(name, width), *(Text(f" {line}") for line in figures)]
-    return lines
-
-
-def _narrowed(grid: Grid, width: int) -> Grid:
-    """A table that fits, if turning it or shortening its names will do. Numbers are left whole."""
-
-    def name(cell: str, most: int) -> str:
-        if cell not in grid.thresholds:
-            return clipped(cell, most)
-        return cell if most > 24 else short_fractions(cell)
-
-    tried, ways = [], [grid, grid.turned()] if grid.turns else [grid]
-    for most, one in product((1000, 24, 14, 9, 6), ways):
-        header = [name(cell, max(most, 7)) for cell in one.header]
-        rows = [[name(row[0], 2 * most), *row[1:]] for row in one.rows]
-        narrow = Grid(header, rows, one.labels, 2 if most > 24 else 1)
-        tried.append((max(map(cell_len, narrow.lines())), narrow))
-        if tried[-1][0] <= width:
+    """A table that fits, if shortening its names will do. Numbers are left whole."""
+    for most in (1000, 24, 14, 9, 6):
+        header = [clipped(cell, max(most, 7)) for cell in grid.header]
+        rows = [[clipped(row[0], 2 * most), *row[1:]] for row in grid.rows]
+        lines = Grid(header, rows, grid.labels, 2 if most > 24 else 1).lines()
+        if max(map(cell_len, lines)) <= width:
             break
-    return min(tried, key=lambda one: one[0])[1]
-
-
-def _formula(formula: Formula, width: int) -> list[Text]:
-    """Lines break between steps, or before a sign, and the result is in bold."""
-    pieces = [visible(formula.name)]
-    for step in map(visible, formula.steps):
-        whole = len(step) + 4 <= width
-        signed = f"= {step}".replace(" + ", "\0+ ").replace(" − ", "\0− ")
-        pieces += [f"= {step}"] if whole else signed.split("\0")
-    lines = [Text(pieces[0])]
-    for index, piece in enumerate(pieces[1:], 2):
-        if lines[-1].cell_len + 1 + len(piece) > width:
-            lines.append(Text(" "))
-        lines[-1].append(" " + piece, BOLD if index == len(pieces) else None)
-    return lines
+    return [Text(lines[0], DIM), *map(Text, lines[1:])]

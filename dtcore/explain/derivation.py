@@ -1,0 +1,119 @@
+"""The whole working of a node or a candidate: each figure is derived before it is used."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from dtcore.algorithm.criteria import RATIO, Criterion, Entropy
+from dtcore.explain import arithmetic, reasons
+from dtcore.explain.arithmetic import NAMES_IN_BRANCH, figure
+from dtcore.explain.blocks import Block, Formula, Heading, Legend, Prose, formula
+from dtcore.induction.ranking import Ranking
+from dtcore.training.candidate import Candidate
+from dtcore.training.schema import Schema
+from dtcore.tree.node import Node
+from dtcore.util.arrays import Array
+from dtcore.util.text import plural
+
+# The branches that are worked out one by one, and the terms in their formulas. Any others would
+# only slow a key down: their impurities are in the sum that follows.
+MOST_BRANCHES, MOST_TERMS = 60, 1000
+
+
+def node_derivation(schema: Schema, node: Node, name: str) -> list[Block]:
+    """For a node that has no candidate to show."""
+    blocks: list[Block] = [arithmetic.tally(schema, name, node.stats, node.stats)]
+    if schema.statistic == "median":
+        size = reasons.rows(schema, node.rows)
+        blocks = [Heading(name), Prose(size), formula("median", schema.target.describe(node.basis))]
+    else:
+        for criterion in _criteria(schema):
+            blocks += arithmetic.impurity_working(schema, node.stats, criterion)
+    return [*blocks, *map(Prose, _node_notes(schema, node)), *_legend(schema, node.stats)]
+
+
+def candidate_derivation(
+    schema: Schema, ranking: Ranking, node: Node, candidate: Candidate
+) -> list[Block]:
+    """By the criterion in use, down to the figure that ranks it, and then by the other criteria.
+
+    `schema` is the tree's. An imported tree's differs from that of the rows that are ranked.
+    """
+    stats = ranking.stats
+    own, *others = _criteria(schema)
+    blocks = _impurities(schema, stats, candidate, own)
+    blocks += _own_results(ranking, candidate, own)
+    blocks += map(Prose, [*_node_notes(schema, node), *_split_notes(ranking, node, candidate)])
+    blocks += arithmetic.missing_note(schema, candidate)
+    for criterion in others:
+        figures = [criterion.drop, RATIO] if isinstance(criterion, Entropy) else [criterion.drop]
+        summary = " · ".join(f"{f.heading} {figure(candidate.figures[f.key])}" for f in figures)
+        blocks.append(Heading(f"By {criterion.impurity_name}", summary=summary))
+        blocks += _impurities(schema, stats, candidate, criterion)
+        blocks += _results(schema, candidate, criterion)
+    return blocks + _legend(schema, stats)
+
+
+def _criteria(schema: Schema) -> list[Criterion]:
+    """Those that are worked out, the one in use first."""
+    own = schema.algorithm.criterion
+    return sorted(own.tabulated, key=lambda other: other.impurity_name != own.impurity_name)
+
+
+def _impurities(
+    schema: Schema, node: Array, candidate: Candidate, criterion: Criterion
+) -> list[Block]:
+    terms = np.count_nonzero(candidate.branches[:MOST_BRANCHES], axis=1).cumsum()
+    shown = max(int(np.count_nonzero(terms <= MOST_TERMS)), 2)
+    blocks = [
+        arithmetic.tally(schema, "Node", node, node),
+        *arithmetic.impurity_working(schema, node, criterion),
+        *arithmetic.branch_workings(schema, node, candidate, criterion, NAMES_IN_BRANCH, shown),
+    ]
+    if (others := len(candidate.branches) - shown) > 0:
+        blocks.append(Prose(f"And so on, for {plural(others, 'more branch', 'more branches')}."))
+    return blocks
+
+
+def _results(schema: Schema, candidate: Candidate, criterion: Criterion) -> list[Formula]:
+    ratio = arithmetic.ratio_working(schema, candidate) if isinstance(criterion, Entropy) else []
+    return arithmetic.gain_working(schema, candidate, criterion) + ratio
+
+
+def _own_results(ranking: Ranking, candidate: Candidate, criterion: Criterion) -> list[Formula]:
+    """With the figure that ranks the candidate picked out, and set against its rivals'."""
+    schema = ranking.dataset.schema
+    after, gain, *ratio = _results(schema, candidate, criterion)
+    deciding, rest = [after, gain], ratio
+    if schema.algorithm.criterion.ranked_by is RATIO:
+        deciding, rest = [after, gain, *ratio], []
+    if criterion.for_regression:
+        rest = arithmetic.explained_working(schema, ranking.stats, candidate)
+    *before, key = deciding + arithmetic.charge_working(schema, candidate)
+    return [
+        *before,
+        replace(key, is_key=True, remark=reasons.comparison(ranking, candidate)),
+        *rest,
+    ]
+
+
+def _node_notes(schema: Schema, node: Node) -> list[str]:
+    stopped = [f"A leaf, because {schema.algorithm.why(node.stop)}."] if node.stop else []
+    return stopped + reasons.import_notes(schema)
+
+
+def _split_notes(ranking: Ranking, node: Node, candidate: Candidate) -> list[str]:
+    split, notes = candidate.split, []
+    ranked, field = ranking.of(split.column), ranking.dataset.schema.fields[split.column]
+    if split.divides_like(node.split):
+        notes.append(reasons.standing(ranking, candidate, node.by_hand))
+        ranked = ranked and replace(ranked, tied_with=())  # said just now
+    if ranked and split.divides_like(ranked.candidate.split):
+        notes += reasons.remarks(ranking, ranked)
+    shortened = (at for at, group in enumerate(split.groups) if len(group) > NAMES_IN_BRANCH)
+    return notes + [f"In full: {split.condition(field, branch)}." for branch in shortened]
+
+
+def _legend(schema: Schema, stats: Array) -> list[Block]:
+    counts = arithmetic.tally(schema, "", stats, stats).counts
+    return [Heading("Classes"), Legend(counts)] if counts else []
