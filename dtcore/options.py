@@ -91,7 +91,9 @@ class Options:
     min_weight_fraction_leaf: float | None = _option(
         GROWING, "smallest share of all weight in a branch", float, least=0
     )
-    min_gain: float | None = _option(GROWING, "smallest gain worth a split", float, least=0)
+    min_gain: float | None = _option(
+        GROWING, "smallest gain, or variance reduction, worth a split", float, least=0
+    )
     weight: str | None = _option(GROWING, "a column of row weights", metavar="COLUMN")
     class_weight: str | None = _option(
         GROWING, "give every class the same total weight", choices=("balanced",)

@@ -76,7 +76,8 @@ def why_chosen(ranking: Ranking) -> str:
     split, score = best.candidate.split, best.candidate.score
     said = f"{split.title(schema.fields[split.column], 3)} has the best {name}, {figure(score)}"
     if ranking.average_gain is not None:
-        said += f", among those with at least the average gain, {figure(ranking.average_gain)}"
+        average = figure(ranking.average_gain)
+        said += f", among those with at least the average information gain, {average}"
     if best.tied_with:
         said += f". It ties with {_names(schema, best.tied_with)}, and the earlier column wins"
     elif second := next((other for other in ranking.ranked[1:2] if other.eligible), None):
@@ -155,7 +156,7 @@ def _excluded(ranking: Ranking, ranked: Ranked) -> str:
         case Excluded.LOW_GAIN:
             return f"it gains less than the minimum, {ranking.dataset.algorithm.limits.min_gain:g}"
         case Excluded.BELOW_AVERAGE:
-            return f"its gain is below the average, {figure(ranking.average_gain or 0)}"
+            return f"its information gain is below the average, {figure(ranking.average_gain or 0)}"
         case Excluded.MANY_CATEGORIES:
             return "it has too many categories"
     return "it gains nothing"

@@ -103,7 +103,9 @@ def on_new_rows(model: Model, dataset: MemoryDataset, progress: Progress = silen
         and not dataset.fingerprint.startswith(f"{trained}/")
     ):
         dataset = prepare(dataset.table, replace(dataset.options, holdout=None, holdout_where=None))
-        said.append("None is held out, since the tree may have seen any. Press o to set a holdout.")
+        said.append(
+            "There is no holdout, since the tree may have seen any row. Press o to set one."
+        )
     return Change(recompute(model, dataset, progress), "recomputing", " ".join(said))
 
 

@@ -85,7 +85,9 @@ def _divide(
         in_holdout = meets(options.holdout_where, table)[rows]
         if in_holdout.all() or not in_holdout.any():
             which = "Every" if in_holdout.all() else "No"
-            raise DtreeError(f"{which} row meets '{options.holdout_where}'. Hold out only some.")
+            raise DtreeError(
+                f"{which} row meets '{options.holdout_where}'. A holdout is only some of them."
+            )
     elif options.holdout:
         drawn = rows if by_position else sampling.by_value(table, rows)
         mask = np.zeros(len(y), bool)

@@ -188,7 +188,7 @@ class _NewColumn:
         if strays.any():
             found = f"{field.name} has {words.first(strays, self.raw)}, which is no {field.kind}."
             if not field.spelling.lenient:
-                raise DtreeError(f"{found} Correct it, or give it to --gaps.")
+                raise DtreeError(f"{found} Correct it, or read it as missing with --gaps.")
             self.notes.append(f"{found} It is taken as missing, as such words were in training.")
         return values[words.codes]
 

@@ -9,7 +9,6 @@ from sklearn.tree import DecisionTreeRegressor
 
 import dtcore
 from dtcore.diagram.palette import colour
-from tui.views.workspace import Slot
 
 
 def drawn(user, width=78, height=400):
@@ -108,7 +107,7 @@ async def test_a_gain_out_of_sight_is_in_the_border():
     frame = pd.DataFrame({"x": [f"c{n}" for n in range(40)] * 3, "y": ["a", "b"] * 60})
     async with explore(frame, target="y", algorithm="id3") as user:
         assert "info gain 1.0000" in user.lines("working")[-1]
-        user.app.screen.workspace.active = Slot.WORKING
+        await user.click("working", "Node")
         await user.press("end")
         assert "● a ▲ b" in user["working"]
 

@@ -11,7 +11,11 @@ from tui.dialogs.form import Entry, Form, Values
 from tui.dialogs.host import Host
 from tui.state.session import Session
 
-_SHORT_LABELS = {"min_weight_fraction_leaf": "min weight"}
+_SHORT_LABELS = {
+    "min_weight_fraction_leaf": "min weight",
+    "gaps": "missing words",
+    "not_gaps": "not missing",
+}
 
 
 def option_entry(options: Options, name: str) -> Entry:
