@@ -152,7 +152,7 @@ class Faces:
             most = min(detail.value[1], self.longest_condition)
             condition = edge_test(split, field, item.path[-1], most, not detail.is_boxed)
             if split.branches == 2:  # the edge may end anywhere over the card but on a corner
-                box = box._replace(reach=cell_len(condition) + 3 - ((width - 1) // 2 - 1))
+                box = box._replace(reach=max(cell_len(condition) + 3 - ((width - 1) // 2 - 1), 1))
             else:
                 box = box._replace(slot=cell_len(condition) + 1)
         return Face(title, rows, foot, condition, detail.is_boxed, box)

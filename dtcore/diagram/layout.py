@@ -135,7 +135,8 @@ class Arranger:
 
     def whole(self) -> Layout | None:
         """All that is not closed, if it fits."""
-        if self.root.size > self.room.cards and not self.closed and self.max_depth is None:
+        hidden = sum(self.root.at(self.root.nearest(path)).size - 1 for path in self.closed)
+        if self.root.size - hidden > self.room.cards and self.max_depth is None:
             return None
         level, spots, height = [self._spot((), self.root, None)], list[Spot](), 0
         while level:

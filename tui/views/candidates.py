@@ -47,7 +47,7 @@ class CandidatesView(View):
         return (
             "F filter"
             if self.position
-            and self.wanted_height > LONG_LIST
+            and len(self.session.columns) > LONG_LIST
             and self.session.cursor.filter is None
             else ""
         )
@@ -55,8 +55,11 @@ class CandidatesView(View):
     @property
     def wanted_height(self) -> int:
         """The same at every node, so that the panels keep still."""
-        dataset = self.session.model.dataset
-        return 1 + len(dataset.features) + bool(unused_columns(dataset)) if dataset else 2
+        if (dataset := self.session.model.dataset) is None:
+            return 2
+        names = (", ".join(dataset.fields[c].categories[:20]) for c in dataset.features[:20])
+        whole_condition = min(max(map(len, names)) // 50, 3)
+        return 1 + len(dataset.features) + bool(unused_columns(dataset)) + whole_condition
 
     @property
     def wanted_width(self) -> int:
@@ -102,7 +105,7 @@ class CandidatesView(View):
             if shown.stop > len(listed):
                 line = self._others(ranking, others, width - 1)
                 lines.append(self.marked(line, width, current in others))
-            return lines, rest[: max((height - 2) * 2 // 3, height > 2)]
+            return lines, rest[: max(height - 2, 0)]
 
         lines, rest = table(height - 1)
         if rest:
