@@ -3,21 +3,19 @@
 from pathlib import Path
 
 from dtcore.errors import DtreeError, unknown
-from dtcore.export import readable
 from dtcore.export.diagram import diagram
+from dtcore.export.pictures.dot import dot
+from dtcore.export.pictures.mermaid import mermaid
+from dtcore.export.pictures.svg import svg
 from dtcore.export.python import python
+from dtcore.export.rules import rules
 from dtcore.export.sql import SqlTable, sql
 from dtcore.options import FORMATS
 from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
 from dtcore.util.files import check_ending
 
-_READABLE = {
-    "rules": readable.rules,
-    "dot": readable.dot,
-    "svg": readable.svg,
-    "mermaid": readable.mermaid,
-}
+_READABLE = {"rules": rules, "svg": svg, "dot": dot, "mermaid": mermaid}
 
 
 def export(

@@ -1,0 +1,1 @@
+"""The tree as SVG, DOT and Mermaid: one picture, written in three languages."""

@@ -1,0 +1,77 @@
+"""What a picture's colours, symbols and marks stand for."""
+
+from typing import NamedTuple
+
+from dtcore.diagram.cards import Card
+from dtcore.diagram.layout import Layout
+from dtcore.diagram.palette import HIGH, LOW, SYMBOLS
+from dtcore.export.pictures.wording import DISAGREES, HAND_MADE, Wording, shown
+from dtcore.tree.node import Node
+from dtcore.tree.target import Regression
+from dtcore.util import text
+
+
+class Swatch(NamedTuple):
+    """A class, or a point on the scale of means."""
+
+    words: str
+    label: int
+    strength: float = 1
+
+
+class Legend(NamedTuple):
+    """The key to one picture. It explains only what is drawn."""
+
+    heading: str
+    swatches: list[Swatch]
+    is_scale: bool
+    more: str
+    """How many classes it does not list."""
+    remarks: list[str]
+
+
+def legend(wording: Wording, layout: Layout) -> Legend:
+    schema = wording.cards.schema
+    nodes = [spot.item.node for spot in layout.spots if not spot.item.siblings]
+    name, remarks = shown(schema.target.name), _remarks(wording, nodes)
+    if not wording.classes:
+        cards = [wording.of(node).card for node in nodes]
+        return Legend(f"{schema.statistic} {name}", _scale(wording, cards), True, "", remarks)
+    labels = list(range(len(wording.classes)))
+    if not wording.has_symbol_each:
+        predicted = dict.fromkeys(wording.of(node).card.label for node in nodes)
+        labels = sorted(list(predicted)[: len(SYMBOLS)])
+    unlisted = len(wording.classes) - len(labels)
+    swatches = [Swatch(wording.class_name(label), label) for label in labels]
+    return Legend(name, swatches, False, f"and {unlisted:,} more" if unlisted else "", remarks)
+
+
+def _scale(wording: Wording, cards: list[Card]) -> list[Swatch]:
+    """The lowest mean that is drawn, the root's and the highest, as far as the colours go."""
+    target, (low, _, high) = wording.cards.schema.target, wording.cards.scale
+    assert isinstance(target, Regression)
+
+    def end(label: int, sign: str, limit: float) -> list[Swatch]:
+        side = [card for card in cards if card.label == label and card.strength]
+        if not side:
+            return []
+        card = max(side, key=lambda card: card.strength)
+        beyond = f"{sign} {text.measure(limit, target.spread)}"
+        return [Swatch(card.prediction if card.strength < 1 else beyond, label, card.strength)]
+
+    return [*end(LOW, "≤", low), Swatch(cards[0].prediction, LOW, 0), *end(HIGH, "≥", high)]
+
+
+def _remarks(wording: Wording, nodes: list[Node]) -> list[str]:
+    schema, remarks = wording.cards.schema, []
+    if wording.classes:
+        remarks.append("A node shows the predicted class and its share. Purer nodes are darker.")
+    if wording.of(nodes[0]).holdout:
+        figure = "that class's share" if wording.classes else "their mean"
+        remarks.append(f"Holdout: the rows that were not trained on, and {figure}.")
+        remarks += [f"The holdout {schema.holdout_caveat}."] * bool(schema.holdout_seen)
+    if any(wording.of(node).card.disagrees for node in nodes):
+        remarks.append(f"{DISAGREES} Training and holdout differ beyond chance.")
+    if any(node.by_hand for node in nodes):
+        remarks.append(f"{HAND_MADE} The split was made by hand.")
+    return remarks
