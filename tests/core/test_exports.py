@@ -1,9 +1,6 @@
 """SQL and Python are run, and must predict as the model does."""
 
-import re
-import shutil
 import sqlite3
-from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -150,19 +147,6 @@ def test_text_stays_text_in_sql_and_python():
     assert check(model, frame) == frame.y.tolist()
 
 
-@pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz is not installed")
-def test_text_stays_text_in_dot_and_svg():
-    drawn = ElementTree.fromstring(nasty()[0].export("svg"))
-    shown = [element.text.strip() for element in drawn.iter("{http://www.w3.org/2000/svg}text")]
-    assert {"= " + word.replace("\n", "\\n") for word in NASTY} <= set(shown)
-
-
-def test_text_stays_text_in_mermaid():
-    labels = re.findall(r'-->\|"([^"<>|`]*)"\| n\d+$', nasty()[0].export("mermaid"), re.MULTILINE)
-    decoded = {re.sub(r"#(\d+);", lambda code: chr(int(code[1])), label) for label in labels}
-    assert decoded == {"= " + word.replace("\n", "\\n") for word in NASTY}
-
-
 def test_text_stays_text_in_markdown():
     tokens = MarkdownIt("gfm-like").parse(nasty()[0].explain())
     inline = [child for token in tokens for child in token.children or ()]
@@ -185,11 +169,9 @@ def test_rules_merge_a_columns_conditions():
     )
 
 
-def test_a_depth_keeps_pictures_small_and_is_refused_for_predictors():
+def test_a_depth_shortens_rules_and_is_refused_for_predictors():
     model = dtcore.grow("line")
-    assert (
-        model.export("dot", max_depth=2).count("->") == model.export("mermaid", 2).count("-->") == 6
-    )
+    assert len(model.export("rules", max_depth=2).splitlines()) == 4
     with pytest.raises(dtcore.DtreeError, match="would not predict"):
         model.export("sql", max_depth=2)
 
@@ -210,9 +192,3 @@ def test_another_table_and_a_missing_column():
         database.execute('ALTER TABLE "my flowers" DROP petal_length')
         with pytest.raises(sqlite3.OperationalError, match="no such column"):
             database.execute(query)
-
-
-def test_svg_without_graphviz(monkeypatch):
-    monkeypatch.setenv("PATH", "")
-    with pytest.raises(dtcore.DtreeError, match="Install Graphviz"):
-        dtcore.grow("iris").export("svg")

@@ -2,10 +2,10 @@
 
 from dtcore.diagram.palette import colour
 
-WHITE, INK, QUIET, WARNING = "#ffffff", "#1c2430", "#414b5a", "#b3261e"
+WHITE, INK, QUIET, WARNING = "#ffffff", "#1c2430", "#414b5a", "#8a120c"
 MIST, EDGE, BORDER, SLATE = "#f1f3f7", "#b4bcc8", "#9aa4b2", "#3b475c"
 PALEST, DEEPEST = 0.04, 0.46
-"""How much of a class's colour a fill has. Quiet text keeps a contrast of 4.5 on the deepest."""
+"""How much of a class's colour a fill has. All text keeps a contrast of 4.5 on the deepest."""
 
 
 def fill(label: int, strength: float) -> str:

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from html import escape
 
 from dtcore.export.pictures.colours import BORDER, INK, QUIET
-from dtcore.export.pictures.graph import keys, vertices
+from dtcore.export.pictures.graph import KEYS_IN_A_ROW, keys, vertices
 from dtcore.export.pictures.picture import LIMIT, Picture
 from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
-
-KEYS_IN_A_ROW = 8
 
 
 def dot(schema: Schema, root: Node, max_depth: int | None = None) -> str:
@@ -27,8 +26,8 @@ def dot(schema: Schema, root: Node, max_depth: int | None = None) -> str:
     for vertex in vertices(picture):
         look = f'fillcolor="{vertex.fill}", color="{vertex.border}"'
         look += ", penwidth=1.5" * vertex.is_leaf
-        look += ', style="rounded,filled,dashed"' * vertex.is_cut_off
-        lines.append(f"  {vertex.name} [label={_quoted(vertex.lines)}, {look}];")
+        look += ', style="rounded,filled,dashed"' * bool(vertex.left_out)
+        lines.append(f"  {vertex.name} [label=<{vertex.markup(_markup)}>, {look}];")
         if vertex.parent:
             condition = _quoted([f" {line} " for line in vertex.condition])
             lines.append(f"  {vertex.parent} -> {vertex.name} [label={condition}];")
@@ -49,6 +48,7 @@ def _caption(picture: Picture) -> Iterator[str]:
         yield f'<font point-size="10" color="{QUIET}">{_markup(remark)}</font>'
     if picture.note:
         yield _markup(picture.note)
+    yield " "
 
 
 def _quoted(lines: list[str]) -> str:
@@ -57,5 +57,5 @@ def _quoted(lines: list[str]) -> str:
 
 
 def _markup(words: str) -> str:
-    """Graphviz reads escapes such as \\N in a table too."""
-    return re.sub(r'[&<>"\[\]]', lambda match: f"&#{ord(match[0])};", words.replace("\\", "\\\\"))
+    """Graphviz reads escapes such as \\N in HTML too, and stumbles over a lone ]."""
+    return escape(words, quote=False).replace("\\", "\\\\").replace("]", "&#93;")

@@ -1,6 +1,6 @@
 """A picture as nodes and edges of plain lines, for a renderer that does its own layout."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from dtcore.diagram.layout import Spot
@@ -11,19 +11,33 @@ from dtcore.export.pictures.legend import Legend
 from dtcore.export.pictures.picture import Picture
 from dtcore.export.pictures.wording import left_out
 
+KEYS_IN_A_ROW = 7
+
 
 class Vertex(NamedTuple):
     """A card, with the edge that leads to it."""
 
     name: str
-    lines: list[str]
-    fill: str
-    border: str
-    is_leaf: bool
-    is_cut_off: bool
-    """Whether it stands for nodes that are not drawn."""
     parent: str | None
     condition: list[str]
+    left_out: str
+    """What it stands for that is not drawn."""
+    figures: Sequence[str] = ()
+    column: Sequence[str] = ()
+    fill: str = WHITE
+    border: str = BORDER
+
+    @property
+    def is_leaf(self) -> bool:
+        return not (self.column or self.left_out)
+
+    def markup(self, escaped: Callable[[str], str]) -> str:
+        """Its text in the HTML that both renderers know. What it decides stands out."""
+        lines = [escaped(line) for line in self.figures]
+        lines += [f"<b>{escaped(line)}</b>" for line in self.column if line]
+        if self.is_leaf:
+            lines[0] = f"<b>{lines[0]}</b>"
+        return "<br/>".join(filter(None, [*lines, escaped(self.left_out)]))
 
 
 def vertices(picture: Picture) -> Iterator[Vertex]:
@@ -32,17 +46,14 @@ def vertices(picture: Picture) -> Iterator[Vertex]:
     names: dict[Spot | None, str] = {spot: f"n{at}" for at, spot in enumerate(spots)}
     for spot in spots:
         item = spot.item
-        lines, paint, border, is_leaf = [], WHITE, BORDER, False
-        if not item.siblings:
-            face, card = picture.faces.of(item.node), picture.wording.of(item.node).card
-            lines = [*(_line(row) for row in face.rows if row.runs), *face.column]
-            lines[0] = "→ " * bool(card.shares) + lines[0]
-            paint, is_leaf = fill(card.label, card.strength), not face.column
-            border = outline(card.label) if is_leaf else BORDER
-        cut_off = left_out(item)
-        lines += [cut_off] * bool(cut_off)
-        edge = names.get(spot.parent), picture.faces.tag(item).lines
-        yield Vertex(names[spot], lines, paint, border, is_leaf, bool(cut_off), *edge)
+        own = names[spot], names.get(spot.parent), picture.faces.tag(item).lines, left_out(item)
+        if item.siblings:
+            yield Vertex(*own)
+            continue
+        face, card = picture.faces.of(item.node), picture.wording.of(item.node).card
+        figures = [_line(row) for row in face.rows if row.runs]
+        border = BORDER if face.column else outline(card.label)
+        yield Vertex(*own, figures, face.column, fill(card.label, card.strength), border)
 
 
 def keys(legend: Legend) -> Iterator[tuple[str, str]]:

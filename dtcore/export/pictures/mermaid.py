@@ -4,18 +4,29 @@ import re
 from collections.abc import Iterator
 
 from dtcore.diagram.layout import Room
+from dtcore.diagram.palette import SYMBOLS
 from dtcore.export.pictures.colours import BORDER, INK, WHITE
-from dtcore.export.pictures.graph import keys, vertices
+from dtcore.export.pictures.graph import KEYS_IN_A_ROW, keys, vertices
 from dtcore.export.pictures.picture import Picture
 from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
 
 MOST_EDGES, MOST_CHARACTERS = 500, 50_000
-_SPECIAL = re.compile(r"""["#&<>`*_\\|$;:\[\]{}~]|%(?=%)|^[-+]|(?<=\d)\.(?= )""")
+# The lines are wrapped already.
+_SETTINGS = "---\nconfig:\n  flowchart:\n    wrappingWidth: 600\n---"
+_SPECIAL = re.compile(
+    r"""
+    ["#&<>`*_\\|$;:@\[\]{}~] | %(?=%)
+    | ^[-+] | (?<=\d)[.)](?=\s|$)  # Markdown's lists
+    | (?<=www)\.                   # and its links
+    | (?<=direction)\s             # a statement, even inside quotes
+    """,
+    re.VERBOSE,
+)
 
 
 def mermaid(schema: Schema, root: Node, max_depth: int | None = None) -> str:
-    cards = MOST_EDGES - 1  # two unseen edges hold the title and the legend above the root
+    cards = MOST_EDGES - len(SYMBOLS)  # unseen edges hold the title and the legend in place
     while True:
         picture = Picture.of(schema, root, max_depth, Room(cards))
         source = "".join(f"{line}\n" for line in _lines(picture))
@@ -27,30 +38,31 @@ def mermaid(schema: Schema, root: Node, max_depth: int | None = None) -> str:
 
 def _lines(picture: Picture) -> Iterator[str]:
     legend = picture.legend
-    notes = [picture.subtitle, *legend.remarks, *filter(None, [picture.note])]
+    notes = map(_escaped, filter(None, [picture.subtitle, *legend.remarks, picture.note]))
+    yield _SETTINGS
     yield "flowchart TD"
-    yield f"  classDef default color:{INK},stroke:{BORDER}"
-    yield f'  caption["<b>{_escaped([picture.title])}</b><br/>{_escaped(notes)}"]'
-    yield f"  style caption fill:{WHITE},stroke:none,white-space:nowrap"
-    yield f'  subgraph legend["{_escaped([legend.heading])}"]'
+    yield f"  classDef default color:{INK}"
+    yield f'  caption["<b>{_escaped(picture.title)}</b><br/>{"<br/>".join(notes)}"]'
+    yield f"  style caption fill:{WHITE},stroke:none"
+    yield f'  subgraph legend["{_escaped(legend.heading)}"]'
     yield "    direction TB"
     for at, (words, fill) in enumerate(keys(legend)):
-        yield f'    k{at}["{_escaped([words])}"]'
-        yield f"    style k{at} fill:{fill}"
+        yield f'    k{at}["{_escaped(words)}"]'
+        yield f"    style k{at} fill:{fill},stroke:{BORDER}"
+        if at >= KEYS_IN_A_ROW:
+            yield f"    k{at - KEYS_IN_A_ROW} ~~~ k{at}"
     yield "  end"
     yield f"  style legend fill:{WHITE},stroke:none,color:{INK}"
     yield "  caption ~~~ legend ~~~ n0"
     for vertex in vertices(picture):
-        name, label = vertex.name, f'"{_escaped(vertex.lines)}"'
+        name, label = vertex.name, f'"{vertex.markup(_escaped)}"'
         yield f"  {name}({label})" if vertex.is_leaf else f"  {name}[{label}]"
-        look = (
-            f",stroke:{vertex.border}" * vertex.is_leaf + ",stroke-dasharray:4" * vertex.is_cut_off
-        )
-        yield f"  style {name} fill:{vertex.fill}{look}"
+        dashes = ",stroke-dasharray:4" if vertex.left_out else ""
+        yield f"  style {name} fill:{vertex.fill},stroke:{vertex.border}{dashes}"
         if vertex.parent:
-            condition = _escaped(vertex.condition)
+            condition = "<br/>".join(map(_escaped, vertex.condition))
             yield f"  {vertex.parent} -->" + f'|"{condition}"|' * bool(condition) + f" {name}"
 
 
-def _escaped(lines: list[str]) -> str:
-    return "<br/>".join(_SPECIAL.sub(lambda match: f"#{ord(match[0])};", line) for line in lines)
+def _escaped(words: str) -> str:
+    return _SPECIAL.sub(lambda match: f"#{ord(match[0])};", words)

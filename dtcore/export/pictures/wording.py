@@ -14,6 +14,8 @@ from dtcore.util import text
 
 LONGEST_NAME, LONGEST_CLASS, LONGEST_CONDITION = 120, 60, 240
 """In character cells."""
+MOST_CATEGORIES, SAMPLE = 50, 60
+"""Of a branch with more categories, so many cells of names are enough beside their number."""
 LARGEST_CLASSES = 6
 """Where the classes outnumber the symbols, a card names so many and sums up the others."""
 HAND_MADE, DISAGREES = "✎", "!"
@@ -66,9 +68,12 @@ class Wording:
         return "" if item.siblings or not item.parent else self._test(item.parent, item.path[-1])
 
     def _branch_test(self, parent: Node, branch: int) -> str:
-        assert parent.split
-        field = self.cards.schema.fields[parent.split.column]
-        return shown(edge_test(parent.split, field, branch, LONGEST_CONDITION), LONGEST_CONDITION)
+        split = parent.split
+        assert split
+        is_long = any(len(group) > MOST_CATEGORIES for group in split.groups[branch : branch + 1])
+        cells = SAMPLE if is_long else LONGEST_CONDITION
+        test = edge_test(split, self.cards.schema.fields[split.column], branch, cells)
+        return shown(test, LONGEST_CONDITION)
 
     def _words(self, node: Node) -> Words:
         card = self.cards.of(node)
