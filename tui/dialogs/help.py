@@ -1,16 +1,22 @@
-"""The list of keys, and what the marks mean."""
+"""The help: the keys, the concepts, and what the marks mean."""
 
 from typing import ClassVar
 
-from rich.table import Table
+from rich.style import Style
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import VerticalScroll
 from textual.screen import ModalScreen
-from textual.widgets import Static
 
-from tui.widgets.theme import BOLD, theme_of
+from tui.dialogs.glossary import CONCEPTS
+from tui.widgets.definitions import GUTTER, Sections, definitions
+from tui.widgets.lines import Lines
+from tui.widgets.panel import Panel
+from tui.widgets.tabs import tab_titles
+from tui.widgets.theme import Theme, theme_of
+
+NARROWEST_COLUMN, WIDEST_COLUMN, FRAME = 54, 76, 4
+FAR = 10**6
 
 MARKS = {
     "✓": "The split that the node has",
@@ -22,33 +28,96 @@ MARKS = {
     "✎": "A hand-made condition: growing and pruning keep it",
     "!": "The leaf's training and holdout rates differ beyond chance",
     "or ?": "Short for: or missing",
-    "12h": "Row 12, which is held out",
+    "12h": "Row 12, which is in the holdout",
 }
 
 
-class Help(ModalScreen[None]):
-    """The dialog that lists the keys and the marks."""
+class _Page(Lines):
+    """One of the help's tabs."""
 
+    def __init__(self, name: str, sections: Sections) -> None:
+        self.name, self.sections = name, sections
+        self.content: list[Text] = []
+
+    def move(self, lines: int) -> None:
+        self.top += lines
+
+    def lines(self, width: int, height: int) -> list[Text]:
+        return [self.content[index] for index in self.window(len(self.content), height)]
+
+
+class Help(ModalScreen[None]):
+    """The dialog with a tab each for the keys, the concepts and the marks."""
+
+    DEFAULT_CSS = "Help Panel { padding: 0 1; background: $background; position: absolute; }"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape,q,question_mark,enter", "dismiss"),
-        Binding("j", "scroll(1)"),
-        Binding("k", "scroll(-1)"),
+        Binding("escape,q,question_mark,f1,enter", "dismiss"),
+        Binding("tab,right,l", "turn(1)"),
+        Binding("shift+tab,left,h", "turn(-1)"),
+        Binding("down,j", "scroll(1)"),
+        Binding("up,k", "scroll(-1)"),
+        Binding("pagedown,space", "page(1)"),
+        Binding("pageup", "page(-1)"),
+        Binding("end", f"scroll({FAR})"),
+        Binding("home", f"scroll({-FAR})"),
     ]
 
-    def __init__(self, keys: dict[str, dict[str, str]]) -> None:
+    def __init__(self, keys: dict[str, dict[str, str]], marks: bool = True) -> None:
         """`keys` has a section for each group of actions, from their keys to what they do."""
         super().__init__()
-        self.sections = keys | {"Marks": MARKS}
+        self.pages = [_Page("Keys", keys), _Page("Concepts", CONCEPTS)]
+        if marks:
+            self.pages.append(_Page("Marks", {"Marks": MARKS}))
+        self.at, self.panel = 0, Panel(self.pages[0], "help")
 
     def compose(self) -> ComposeResult:
-        table = Table.grid(padding=(0, 2))
-        for name, lines in self.sections.items():
-            table.add_row(Text(f"\n{name}" if table.rows else name, BOLD))
-            for keys, about in lines.items():
-                table.add_row(Text(keys, theme_of(self.app).key), Text(about))
-        with VerticalScroll(classes="dialog") as box:
-            box.border_title, box.border_subtitle = "Keys", "↑↓ scroll · Esc closes"
-            yield Static(table)
+        yield self.panel
+
+    def on_resize(self) -> None:
+        """Take the fewest columns that leave nothing to scroll, or else as many as fit."""
+        theme, (width, height) = theme_of(self.app), self.size
+        most = max((width - FRAME + GUTTER) // (NARROWEST_COLUMN + GUTTER), 1)
+        for columns in range(1, most + 1):
+            own = min(columns * (WIDEST_COLUMN + GUTTER) - GUTTER + FRAME, width)
+            tallest = self._set_pages(own - FRAME, columns, theme) + 2
+            if tallest <= height:
+                break
+        self.panel.styles.width = own
+        self.panel.styles.offset = (width - own) // 2, max(height - tallest, 0) // 2
+        self._draw()
+
+    def _set_pages(self, width: int, columns: int, theme: Theme) -> int:
+        """Gives the length of the longest."""
+        for page in self.pages:
+            page.content = definitions(page.sections, width, columns, theme)
+        return max(len(page.content) for page in self.pages)
+
+    def _draw(self) -> None:
+        self.panel.view = page = self.pages[self.at]
+        self.panel.styles.height = min(len(page.content) + 2, self.size.height)
+        tabs = [(one.name, f"screen.open({at})") for at, one in enumerate(self.pages)]
+        open_style = theme_of(self.app).key + Style(reverse=True)
+        title = tab_titles(tabs, self.at, self.panel.size.width, open_style)
+        following = self.pages[(self.at + 1) % len(self.pages)].name.lower()
+        self.panel.draw(True, title, f"Tab {following} · Esc closes")
+
+    def on_panel_resized(self) -> None:
+        self._draw()
+
+    def on_panel_touched(self, touched: Panel.Touched) -> None:
+        touched.act()
+        self._draw()
+
+    def action_open(self, at: int) -> None:
+        self.at = at % len(self.pages)
+        self._draw()
+
+    def action_turn(self, steps: int) -> None:
+        self.action_open(self.at + steps)
 
     def action_scroll(self, lines: int) -> None:
-        self.query_one(VerticalScroll).scroll_relative(y=lines, animate=False)
+        self.panel.view.move(lines)
+        self._draw()
+
+    def action_page(self, pages: int) -> None:
+        self.action_scroll(pages * max(self.panel.size.height - 1, 1))
