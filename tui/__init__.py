@@ -7,11 +7,17 @@ from typing import Any
 __all__ = ["explore"]
 
 
-def explore(data: Any = None, target: str | None = None, **options: Any) -> Any:
-    """Explore a DataFrame, a file or a model. Gives back the model as it was left, if any."""
+def explore(
+    data: Any = None, target: str | None = None, *, ascii: bool = False, **options: Any
+) -> Any:
+    """Explore a DataFrame, a file or a model. Gives back the model as it was left, if any.
+
+    With `ascii` it is drawn without symbols, which some terminals garble or misalign.
+    """
     from tui.launch import run  # not before: `dtree-tui --help` must not wait for Textual
 
     state = random.getstate()
     import_module("tui.app")  # The libraries draw random numbers as they load.
     random.setstate(state)
-    return run(data, {"target": target, **options} if target is not None else options)
+    given = {"target": target, **options} if target is not None else options
+    return run(data, given, ascii=ascii)

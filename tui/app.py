@@ -36,6 +36,7 @@ from tui.screens.explorer import Explorer
 from tui.screens.setup import SetUp
 from tui.screens.unsaved import Unsaved
 from tui.state.loading import Loaded, Setting, is_quick, load
+from tui.widgets.ascii import AsciiFilter
 from tui.widgets.theme import THEMES
 
 WELCOME = "Enter makes the split under the cursor, n explains the next step, g grows all."
@@ -63,10 +64,15 @@ class ExplorerApp(App[None]):
     TITLE = "dtree-tui"
 
     def __init__(
-        self, source: Any = None, options: dict[str, Any] | None = None, data: Source | None = None
+        self,
+        source: Any = None,
+        options: dict[str, Any] | None = None,
+        data: Source | None = None,
+        ascii: bool = False,
     ) -> None:
         """Small data is read here, so that a mistake is reported before the screen changes."""
         super().__init__()
+        self._filters.append(AsciiFilter(ascii, not self.no_color))
         for theme in THEMES:
             self.register_theme(theme)
         self.stylesheet.set_variables(self.get_css_variables())

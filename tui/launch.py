@@ -21,6 +21,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         "source", nargs="?", metavar="DATA | TREE.json", help=f"{DATA_HELP}; or a saved tree"
     )
     parser.add_argument("--data", metavar="FILE", help="a saved tree's data, if it has moved")
+    parser.add_argument(
+        "--ascii", action="store_true", help="draw in ASCII, if symbols are garbled or misaligned"
+    )
     add_options(parser)
 
     def start() -> None:
@@ -33,19 +36,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
         gc.enable()
 
         source, data = (name and source_of(name) for name in (parsed.source, parsed.data))
-        run(source, given_options(parsed), data, standard_input())
+        run(source, given_options(parsed), data, standard_input(), parsed.ascii)
 
     return guarded("dtree-tui", start)
 
 
 def run(
-    source: Any, options: dict[str, Any], data: Any = None, piped: Input = None
+    source: Any, options: dict[str, Any], data: Any = None, piped: Input = None, ascii: bool = False
 ) -> "Model | None":
     """`piped` is the file behind standard input, if the data came from there."""
     from tui.app import ExplorerApp
     from tui.runtime.process import run_in_terminal
 
-    app = ExplorerApp(source, options, data)
+    app = ExplorerApp(source, options, data, ascii)
     app.piped = piped
     run_in_terminal(app)
     if app.failure:

@@ -65,7 +65,9 @@ class Help(ModalScreen[None]):
     def __init__(self, keys: dict[str, dict[str, str]], marks: bool = True) -> None:
         """`keys` has a section for each group of actions, from their keys to what they do."""
         super().__init__()
-        self.pages = [_Page("Keys", keys), _Page("Concepts", CONCEPTS)]
+        name = theme_of(self.app).key_name
+        named = {title: {name(key): own[key] for key in own} for title, own in keys.items()}
+        self.pages = [_Page("Keys", named), _Page("Concepts", CONCEPTS)]
         if marks:
             self.pages.append(_Page("Marks", {"Marks": MARKS}))
         self.at, self.panel = 0, Panel(self.pages[0], "help")

@@ -145,7 +145,9 @@ def clickable(action: str) -> Style:
 def key_hints(hints: Sequence[Hint], width: int, theme: Theme) -> Text:
     """A footer of keys, closer together if they would not fit."""
     pieces = [
-        Text.assemble((key, theme.key), f" {label}", style=clickable(action) if action else "")
+        Text.assemble(
+            (theme.key_name(key), theme.key), f" {label}", style=clickable(action) if action else ""
+        )
         for key, label, action in hints
     ]
     roomy = sum(piece.cell_len + 2 for piece in pieces) <= width

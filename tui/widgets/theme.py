@@ -10,6 +10,7 @@ from textual.color import Color
 from textual.theme import BUILTIN_THEMES
 
 from dtcore.diagram.palette import colour
+from tui.widgets.ascii import AsciiFilter, key_names
 
 # Textual's own accent is an orange, which would be taken for the second class.
 _ACCENTS = {"textual-dark": "#a48fff", "textual-light": "#6a4fe0"}
@@ -31,6 +32,7 @@ class Theme:
     accent: RichColor
     alarm: RichColor
     colourful: bool
+    is_ascii: bool = False
 
     @property
     def key(self) -> Style:
@@ -45,6 +47,9 @@ class Theme:
         """The accent, faded so that a stack of bars does not outshine its figures."""
         faded = _ink(_tint(self.background, self.accent.get_truecolor().hex, 0.6))
         return faded if self.colourful else Style.null()
+
+    def key_name(self, keys: str) -> str:
+        return key_names(keys) if self.is_ascii else keys
 
     def cursor(self, focused: bool) -> Style:
         if not self.colourful:
@@ -83,4 +88,5 @@ def theme_of(app: App[None]) -> Theme:
         accent.rich_color,
         alarm.rich_color,
         not app.no_color and background.ansi is None,
+        any(isinstance(one, AsciiFilter) for one in app.get_line_filters()),
     )

@@ -1,0 +1,119 @@
+"""Pictures in ASCII, for terminals that draw ●▲─ two cells wide or cannot encode them."""
+
+import re
+import unicodedata
+from functools import cache
+from itertools import groupby
+
+from rich.cells import cell_len
+
+GLYPHS = "●▲─╭⏎⠒₂"
+"""A sample of what is drawn. An encoding that holds these holds the rest."""
+
+_PAIRS = {"≤": "<=", "≥": ">=", "≠": "!=", "∉": "!=", "→": "->", "←": "<-"}
+# Signs that need more cells take them from the spaces beside them. Each rule keeps the length, and
+# none lets two numbers run together.
+_RESPELLINGS = [
+    (r" Σ\((\w+) − (\w+)\)²", r"sum(\1-\2)^2"),
+    (r"\((\w+) − (\w+)\)²", r"(\1 -\2)^2"),
+    (r"R²", "R2"),
+    (r"² ([−+]) ", r"^2 \1"),
+    (r"² (?![\w.])", "^2"),
+    (r"(?<=[−+=]) (\S+)²", r"\1^2"),
+    (r"\)²", ")^"),
+    (r"←→", "<>"),
+    *((f"{sign} ", pair) for sign, pair in _PAIRS.items()),
+    *((f" {sign}", pair) for sign, pair in _PAIRS.items()),
+    (r"⏎    (?= )", "Enter"),
+    (r"…  (?= )", "..."),
+    (r"(?<=[^\s·]) · (?=[^\s·])", " | "),
+    (r"(?<=[0-9a-z)])·(?=[0-9a-z(])", "*"),
+    (r"(?<![\u0370-\u03ff])Σ(?![\u0370-\u03ff])", "S"),  # not in a Greek word
+    ("🔎", "> "),
+]
+_RULES = [(re.compile(pattern), spelling) for pattern, spelling in _RESPELLINGS]
+
+# The classes' symbols differ from each other, from the capitals that later classes have, and from
+# the letters that could be read as digits.
+_CLASSES = "●▲■◆▼★○△□◇▽☆♠♣♥♦◐◑◒◓", "@^x*v&candykpfhmrtuw"
+_SIGNS = "−–—‘’“”·•…⋮⋯×÷±∈≈≤≥≠∞‹›«»✓✔✗✘✎⏎◉", "---''\"\".*~:~x/+=~????<><>++XXe<Q"
+_SCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹₀₁₂₃₄₅₆₇₈₉", "0123456789" * 2
+_BLOCKS = "█░▒▓▏▎▍▁▂▃▄▅▀▔▕", '#:+%|||__--="-|'
+_BY_HAND = {
+    glyph: plain
+    for glyphs, plains in (_CLASSES, _SIGNS, _SCRIPTS, _BLOCKS)
+    for glyph, plain in zip(glyphs, plains, strict=True)
+}
+_DIRECTIONS = {"LEFT": "<", "RIGHT": ">", "UP": "^", "DOWN": "v"}
+
+# Arrows, operators, keys, boxes, blocks, shapes, symbols and braille. With U+FE0F they are emoji.
+_DRAWN = re.compile(f"[\u2190-\u23ff\u2500-\u2bff{''.join(_BY_HAND)}](?!\ufe0f)")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+
+
+def to_ascii(text: str, encoding: str = "utf-8") -> str:
+    """With ASCII for all that is drawn, and each line as many cells wide as it was.
+
+    Other characters, such as the letters of a table's own words, stay if the encoding holds them.
+    """
+    if text.isascii():
+        return text
+    for rule, spelling in _RULES:
+        text = rule.sub(spelling, text)
+    text = _DRAWN.sub(lambda match: _stand_in(match[0]), text)
+    return _NOT_ASCII.sub(lambda match: _encodable(match[0], encoding), text)
+
+
+def can_encode(text: str, encoding: str) -> bool:
+    try:
+        text.encode(encoding)
+    except UnicodeEncodeError:
+        return False
+    return True
+
+
+def _encodable(word: str, encoding: str) -> str:
+    if can_encode(word, encoding):
+        return word
+    runs = groupby(word, lambda character: can_encode(character, encoding))
+    parts = ((held, "".join(run)) for held, run in runs)
+    return "".join(part if held else "?" * cell_len(part) for held, part in parts)
+
+
+@cache
+def _stand_in(glyph: str) -> str:
+    """A glyph that is not listed goes by its name in Unicode."""
+    if glyph in _BY_HAND:
+        return _BY_HAND[glyph]
+    if cell_len(glyph) != 1:
+        return glyph
+    name = unicodedata.name(glyph, "")
+    if name.startswith("BOX DRAWINGS"):
+        return _line({*name.split()})
+    if name.startswith("BRAILLE"):
+        return _dots({*name.partition("-")[2]})
+    if "\u2580" <= glyph <= "\u259f":
+        return "#"
+    return next((sign for word, sign in _DIRECTIONS.items() if word in name), "*")
+
+
+def _line(words: set[str]) -> str:
+    """Light lines are - | +, heavy ones = #, dashed ones . : and round corners . '"""
+    across, upright = words & {"LEFT", "RIGHT", "HORIZONTAL"}, words & {"UP", "DOWN", "VERTICAL"}
+    if "DASH" in words:
+        return "." if across else ":"
+    if "ARC" in words:
+        return "." if "DOWN" in words else "'"
+    if "DIAGONAL" in words:
+        return "/"
+    if words & {"HEAVY", "DOUBLE"}:
+        return "#" if upright else "="
+    return "+" if across and upright else "|" if upright else "-"
+
+
+def _dots(dots: set[str]) -> str:
+    """By the rows of a braille cell that have dots, so that a curve keeps some of its shape."""
+    rows = [row for row, own in enumerate(("14", "25", "36", "78")) if dots & {*own}]
+    if not rows:
+        return " "
+    return ":" if len(rows) > 1 else "'--."[rows[0]]
