@@ -167,9 +167,10 @@ class Pessimistic(Decisions):
             else "The subtree is better by over 0.1.",
         }
         rate = text.figure(estimates[0] / weight if weight else 0)
+        steps = f"{n}·U({e}, {n})", f"{n}·{rate}", text.figure(estimates[0])
         return [
+            formula("as a leaf", *steps, label="As a leaf"),
             Grid(["", "estimated errors"], [[name, text.figure(value)] for name, value in named]),
-            formula("as a leaf", f"{n}·U({e}, {n})", f"{n}·{rate}", text.figure(estimates[0])),
             Prose(verdicts[decision.outcome]),
             Prose(
                 f"U(errors, rows) is the upper bound on the error rate at confidence {CONFIDENCE}. "

@@ -32,7 +32,7 @@ class Page(Sequence[Text]):
     ) -> None:
         self._lines: list[Line] = []
         self._margin = " " if theme and width >= MARGIN_FROM else ""
-        self._on_light = theme is not None and Color.parse(theme.background).brightness > 0.5
+        self._theme = theme
         self.key: tuple[int, Formula] | None = None
         """The formula of the figure that matters most, and the number of its last line."""
         # The accent alone would be lost among the classes' colours.
@@ -65,15 +65,17 @@ class Page(Sequence[Text]):
             return Text.assemble(self._margin, line)
         joined = Text(self._margin)
         for words, style in line:
-            joined.append(words, _ink(style, self._on_light) if isinstance(style, int) else style)
+            joined.append(words, _ink(style, self._theme) if isinstance(style, int) else style)
         joined.rstrip()
         return joined
 
 
 @cache
-def _ink(label: int, on_light: bool) -> Style:
+def _ink(label: int, theme: Theme | None) -> Style:
     """A class's colour, deep enough for digits to be read in it."""
-    if not on_light:
+    if theme is None or not theme.colourful:
+        return Style.null()
+    if Color.parse(theme.background).brightness < 0.5:
         return foreground(label)
     return Style(color=Color.parse(colour(label)).darken(0.16).hex6)
 

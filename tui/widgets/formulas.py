@@ -18,7 +18,7 @@ Span = tuple[str, Style | str | int]
 """Words with their style, or with the label of the class whose colour they have."""
 Spans = list[Span]
 
-LONGEST_LEAP = 36
+LONGEST_LEAP = 48
 """How far a result moves to line up with others. The eye would lose its line over more."""
 GAP = 2
 
@@ -64,7 +64,9 @@ def _steps(formula: Formula, indent: int, width: int) -> tuple[list[Spans], int]
             end = width  # a step that must be broken starts a line
         for at, term in enumerate(terms):
             sign, words = (term.sign, term.text) if at else ("=", term.leading)
-            if end + 3 + len(words) > width:
+            # The last term of a long sum goes down with the result, which then lines up.
+            is_last = at == len(terms) - 1 > 1 and terms is formula.steps[-1]
+            if end + 3 + len(words) + is_last * (3 + len(formula.result)) > width:
                 lines.append([(" " * indent, ""), (f"{sign} ", "")])
                 end = indent - 1
             else:
