@@ -190,7 +190,7 @@ def _apart(scale: Scale, shares: Array) -> _Bins | None:
 def _even(scale: Scale, shares: Array, thresholds: Thresholds, first: int) -> _Bins:
     """Bins of one width, with an edge at the best threshold, so that this cuts no bar."""
     inner, rows = scale.inner, float(thresholds.blocks[:, ROWS].sum())
-    most = MOST_BINS if rows <= MANY_ROWS else min(MOST_BINS, int(2 * math.sqrt(rows)))
+    most = MOST_BINS if rows <= MANY_ROWS else min(MOST_BINS, int(3 * math.sqrt(rows)))
     pitch = max(math.ceil(len(inner) / most), 2)
     width = 1 / (len(inner) // pitch - 1)
 

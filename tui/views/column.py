@@ -11,22 +11,23 @@ from dtcore.training.column_candidates import Groupings, Thresholds
 from dtcore.tree.target import Classification
 from dtcore.util.text import clipped
 from tui.runtime.jobs import Task
-from tui.views.column_pictures.captions import class_key
+from tui.views.column_pictures.captions import class_key, flowed
 from tui.views.column_pictures.categories import CategoryPicture
 from tui.views.column_pictures.numbers import margin_for, number_lines
 from tui.views.view import PlotView
-from tui.widgets.text import wrapped
+from tui.widgets.text import plain, wrapped
 
 LONGEST_TITLE = 16
 SMALLEST = 20, 6
+LEGEND_FROM = 15
 
 
 class ColumnView(PlotView):
     """The rows under the moving threshold, or the target in each category."""
 
     name = "Column"
-    _size = SMALLEST
-    """As it was last drawn, for clicks."""
+    _size: tuple[int, int] | None = None
+    """Of the picture that is on show, for clicks."""
 
     @property
     def title(self) -> str:
@@ -44,7 +45,7 @@ class ColumnView(PlotView):
             self.session.jobs.request(self._plot_task(width))
 
     def lines(self, width: int, height: int) -> list[Text]:
-        self.key, self._size = Text(), (width, height)
+        self.key, self._size = Text(), None
         return super().lines(width, height)
 
     def draw(self, width: int, height: int) -> list[Text]:
@@ -54,10 +55,11 @@ class ColumnView(PlotView):
             return wrapped("There is nothing to split here.", width)
         if ranking and (column is None or not ranking.of(column)):
             return wrapped("This column has no split here.", width)
-        task = self._plot_task(width)
-        if picture := self._categories():
-            key = picture.groupings, picture.candidate.split, picture.label, width, height
-            lines = self.remembered(key, picture.lines)
+        task, (key, legend) = self._plot_task(width), self._legend(width, height)
+        height -= len(legend)
+        if picture := self._categories(width, height):
+            about = picture.groupings, picture.candidate.split, picture.label, width, height
+            lines = self.remembered(about, picture.lines)
         elif candidate and (plot := session.jobs.result(task)):
             draw = partial(number_lines, plot, candidate, width, height, self.theme)
             lines = self.remembered((plot, candidate.split, width, height), draw)
@@ -65,16 +67,28 @@ class ColumnView(PlotView):
                 self.position = f"a sample of {MOST_POINTS:,} rows"
         else:
             return self.waiting(width, session.ranking_task, session.choices_task, task)
-        self.key = class_key(session.model.schema.target, session.node, width - 4, self.theme)
-        return lines
+        self.key, self._size = key, (width, height)
+        return [*lines, *legend]
+
+    def _legend(self, width: int, height: int) -> tuple[Text, list[Text]]:
+        """For the border or, if it is too long for that and the panel is tall, for its foot."""
+        target = self.session.model.schema.target
+        if not (entries := class_key(target, self.session.node, self.theme)):
+            return Text(), []
+        named = Text("  ").join([plain(target.name), *entries])
+        if named.cell_len <= width // 2:
+            return named, []
+        if height >= LEGEND_FROM and len(lines := flowed(entries, width - 4, height // 5)) > 1:
+            return Text(), lines
+        return flowed(entries, width - 4, 1)[0], []
 
     def click(self, line: int, column: int) -> None:
         """Move the threshold there, or send that category to the other branch."""
-        session, (width, height), index = self.session, self._size, None
-        if not self.fits(width, height):
+        if self._size is None:
             return
-        if picture := self._categories():
-            bar = picture.bars().get(line)
+        session, (width, height), index = self.session, self._size, None
+        if picture := self._categories(width, height):
+            bar = picture.bar_on(line)
             if bar and len(bar.codes) == 1 and (code := bar.codes[0]) is not None:
                 index = with_category_moved(picture.groupings, picture.candidate.split, code)
         elif (plot := session.jobs.result(self._plot_task(width))) and plot.nearest:
@@ -91,7 +105,7 @@ class ColumnView(PlotView):
         work = partial(column_plot, model, ranking.batch, choices, cells)
         return Task("column", (choices, cells), "Drawing", work)
 
-    def _categories(self) -> CategoryPicture | None:
+    def _categories(self, width: int, height: int) -> CategoryPicture | None:
         session, schema = self.session, self.session.model.schema
         ranking, choices = session.ranking, session.choices
         if not (ranking and isinstance(choices, Groupings) and (candidate := session.candidate)):
@@ -99,4 +113,4 @@ class ColumnView(PlotView):
         label = None
         if isinstance(schema.target, Classification):
             label = rated_class(schema.target, ranking.stats, session.label)
-        return CategoryPicture(schema, choices, candidate, label, *self._size, self.theme)
+        return CategoryPicture(schema, choices, candidate, label, width, height, self.theme)

@@ -12,13 +12,14 @@ from dtcore.tree.split import Split
 from dtcore.tree.target import ROWS, Classification, Target
 from dtcore.util import text
 from dtcore.util.arrays import Array, where
-from tui.views.column_pictures.scatter import mean_style
+from tui.views.column_pictures.scatter import mean_colour
 from tui.views.column_pictures.stacks import filling
-from tui.widgets.marks import class_name, legend
+from tui.widgets.marks import class_name
 from tui.widgets.text import plain
 from tui.widgets.theme import BOLD, DIM, Theme, foreground
 
 GAP = 2
+LONGEST_CLASS = 28
 
 
 def amount(value: float) -> str:
@@ -42,7 +43,7 @@ def branch_figures(schema: Schema, candidate: Candidate, branch: int) -> list[Te
         return [rows] * 3
     if isinstance(target, Classification):
         return [class_counts(target, stats)] * 2 + [rows]
-    mean = Text.assemble((target.describe(stats), mean_style(candidate, branch) + BOLD))
+    mean = Text.assemble((target.describe(stats), foreground(mean_colour(candidate, branch))))
     named = Text.assemble(("weighted mean " if schema.options.weight else "mean ", DIM), mean)
     return [Text.assemble(named, (f" of {rows}", DIM)), named, mean]
 
@@ -67,7 +68,7 @@ def branch_captions(schema: Schema, candidate: Candidate, tests: list[str]) -> l
     figures = [branch_figures(schema, candidate, branch) for branch in range(len(tests))]
     tested = [
         [
-            Text.assemble((test, DIM), " ", own[form])
+            Text.assemble((f"{test}: ", DIM), own[form])
             for test, own in zip(tests, figures, strict=True)
         ]
         for form in range(3)
@@ -98,16 +99,29 @@ def missing_notes(schema: Schema, split: Split, stats: Array, tests: list[str]) 
     ]
 
 
-def class_key(target: Target, node: Node, width: int, theme: Theme) -> Text:
-    """Which class is which. Without colour it shows their shades too."""
-    if theme.colourful or not isinstance(target, Classification):
-        return legend(target, node, width)
+def class_key(target: Target, node: Node, theme: Theme) -> list[Text]:
+    """Which class is which, for those that the node has. Without colour it gives their shades."""
+    if not isinstance(target, Classification):
+        return []
     present, entries = where(node.stats[1:] > 0).tolist(), []
-    for label in present[:width]:
-        fill = filling(label, present).replace(symbol(label), "")
-        entries.append(
-            Text.assemble((fill, foreground(label)), class_name(label, target.names[label]))
-        )
-    key = Text("  ").join(entries)
-    key.truncate(max(width, 1), overflow="ellipsis")
-    return key
+    for label in present:
+        fill = "" if theme.colourful else filling(label, present).replace(symbol(label), "")
+        name = class_name(label, text.clipped(target.names[label], LONGEST_CLASS))
+        entries.append(Text.assemble((fill, foreground(label)), name))
+    return entries
+
+
+def flowed(entries: list[Text], width: int, most: int) -> list[Text]:
+    """Whole entries on at most so many lines, which end in the number of any that are left."""
+    lines: list[list[Text]] = [[]]
+    for at, entry in enumerate(entries):
+        is_last, left = len(lines) == most, len(entries) - at
+        reserved = len(f"  +{left}") if is_last and left > 1 else 0
+        needed = sum(one.cell_len + GAP for one in lines[-1]) + entry.cell_len + reserved
+        if lines[-1] and needed > width:
+            if is_last:
+                lines[-1].append(Text(f"+{left}"))
+                break
+            lines.append([])
+        lines[-1].append(entry)
+    return [Text(" " * GAP).join(line) for line in lines]

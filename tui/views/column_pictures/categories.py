@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 from rich.cells import cell_len
 from rich.text import Text
 
-from dtcore.diagram.bars import BarCell, plain_bar, stacked_bar
-from dtcore.diagram.palette import HIGH, LOW, symbol
+from dtcore.diagram.palette import symbol
 from dtcore.exploration.column_categories import CategoryBar, category_bars
 from dtcore.exploration.column_plot import are_whole_rows
 from dtcore.training.candidate import Candidate
@@ -15,16 +13,16 @@ from dtcore.training.column_candidates import Groupings
 from dtcore.training.schema import Schema
 from dtcore.tree.target import MEAN, ROWS, Classification
 from dtcore.util import text
+from dtcore.util.arrays import where
 from dtcore.util.text import clipped, visible
 from tui.views.column_pictures.captions import amount, branch_captions, first_that_fits
+from tui.views.column_pictures.category_bars import mean_bars, rate_bar, size_bar, symbols_bar
 from tui.views.column_pictures.gain import gain_name
-from tui.views.column_pictures.stacks import filling
-from tui.widgets.marks import bar_cell
 from tui.widgets.text import padded, plain
-from tui.widgets.theme import DIM, Theme, foreground
+from tui.widgets.theme import BOLD, DIM, Theme, foreground
 
 WORDS_FROM, SIZE_BARS_FROM = 50, 70
-SHORTEST_BAR, LONGEST_BAR = 6, 90
+SHORTEST_BAR = 6
 MOST_SYMBOLS = 20
 
 
@@ -41,12 +39,21 @@ class CategoryPicture:
     height: int
     theme: Theme
 
-    def bars(self) -> dict[int, CategoryBar]:
-        """By the line that each is on."""
-        room, split = self.height - 1 - self._has_footer, self.candidate.split
-        bars = category_bars(self.schema.target, self.groupings, split, self.label, room)
-        stride = 2 if 2 * len(self.groupings.codes) < room else 1
-        return {stride * (at + 1): bar for at, bar in enumerate(bars)}
+    def bars(self) -> list[CategoryBar]:
+        split = self.candidate.split
+        return category_bars(self.schema.target, self.groupings, split, self.label, self._room)
+
+    def bar_on(self, line: int) -> CategoryBar | None:
+        return dict(enumerate(self.bars())).get((line - 1) // (1 + self._is_airy))
+
+    @property
+    def _room(self) -> int:
+        return self.height - 1 - self._has_footer
+
+    @property
+    def _is_airy(self) -> bool:
+        """Whether there is room for two lines for each category."""
+        return 2 * len(self.groupings.codes) <= self._room
 
     @property
     def _has_footer(self) -> bool:
@@ -55,41 +62,39 @@ class CategoryPicture:
         return count < self.height - 1 or (count >= self.height and self.height > 10)
 
     def lines(self) -> list[Text]:
-        placed = self.bars()
-        bars, width = list(placed.values()), self.width
-        goes = [Text("branch" if width >= WORDS_FROM else "", DIM), *map(self._branch, bars)]
-        rows = [Text("rows", DIM), *(Text(amount(bar.stats[ROWS])) for bar in bars)]
-        figures, names = self._figures(bars), ["", *map(self._name, bars)]
-        goes_width, rows_width, figures_width = map(_widest, (goes, rows, figures[1:]))
-        rows_width = max(rows_width, len(amount(self.groupings.stats[:, ROWS].sum())))
-        sizes_width = width // 10 if width >= SIZE_BARS_FROM else 0
-        room = width - goes_width - rows_width - figures_width - sizes_width - 4 - bool(sizes_width)
-        names_width = min(
-            max(map(cell_len, names)), max(room * 3 // 5, min(room - SHORTEST_BAR, 16))
-        )
-        bar_width = min(room - names_width, LONGEST_BAR)
-        drawn = self._class_bars(bars, bar_width) or self._mean_bars(bars, bar_width)
-        largest = max(bar.stats[ROWS] for bar in bars)
+        """A table. Names that are too long for it stand above their bars, if there is room."""
+        bars = self.bars()
+        heading, *figures = self._figures(bars)
+        branches, names = list(map(self._branch, bars)), list(map(self._name, bars))
+        branch_width, figure_width = _widest(branches), _widest(figures)
+        rows_width = max(len(amount(self.groupings.stats[:, ROWS].sum())), len("rows"))
+        size_width = self.width // 10 if self.width >= SIZE_BARS_FROM else 0
+        room = self.width - branch_width - rows_width - figure_width - 4
+        room -= size_width + bool(size_width)
+        name_width = max(map(cell_len, names))
+        widest = max(room * 3 // 5, min(room - SHORTEST_BAR, 16), 1)
+        above = self._is_airy and name_width > widest
+        name_width = 0 if above else min(name_width, widest)
+        bar_width, largest = room - name_width, max(bar.stats[ROWS] for bar in bars)
 
-        def start(at: int) -> Text:
-            name = Text(_shortened(names[at], names_width))
-            count = Text(" " * (rows_width - rows[at].cell_len)) + rows[at]
-            cells = [padded(goes[at], goes_width), padded(name, names_width), count]
-            if sizes_width:
-                size = bars[at - 1].stats[ROWS] / largest if at else 0
-                cells.append(Text(plain_bar(size, sizes_width), DIM))
-            return Text(" ").join([*cells, Text()])
-
-        def end(before: Text, figure: Text) -> Text:
-            spare = bar_width + 1 + figures_width - before.cell_len - figure.cell_len
-            return Text.assemble(before, " " * spare, figure)
-
-        lines = {0: start(0) + end(Text(), figures[0])}
-        for at, line in enumerate(placed, 1):
-            lines[line] = start(at) + end(drawn[at - 1], figures[at])
-        if self._has_footer:
-            lines[self.height - 1] = self._footer()
-        return [lines.get(line, Text()) for line in range(self.height)]
+        left = branch_width + 1 + name_width
+        start = f"{'branch' if left >= 6 else '':<{left}} {'rows':>{rows_width}}"
+        lines = [Text.assemble((start, DIM), _right(heading, self.width - len(start)))]
+        for bar, branch, name, drawn, figure in zip(
+            bars, branches, names, self._drawn(bars, bar_width), figures, strict=True
+        ):
+            style = DIM if len(bar.codes) > 1 or bar.codes == [None] else ""
+            fitted = _shortened(name, self.width - branch_width - 1 if above else name_width)
+            label = Text.assemble(padded(branch, branch_width), " ", (fitted, style))
+            rows = _right(Text(amount(bar.stats[ROWS])), rows_width)
+            cells = [padded(Text() if above else label, left), rows]
+            if size_width:
+                cells.append(size_bar(bar.stats[ROWS] / largest, size_width))
+            cells += [padded(drawn, bar_width), _right(figure, figure_width)]
+            line = Text(" ").join(cells)
+            lines += [label, line] if above else [line, Text()] if self._is_airy else [line]
+        lines += [Text()] * (1 + self._room - len(lines))
+        return [*lines, self._footer()] if self._has_footer else lines
 
     def _name(self, bar: CategoryBar) -> str:
         column = self.candidate.split.column
@@ -101,7 +106,7 @@ class CategoryPicture:
         return visible(self.schema.fields[column].show(code)) + " or missing" * is_fill
 
     def _branch(self, bar: CategoryBar) -> Text:
-        """Left and right stand in lanes of their own, so that the groups show at a glance."""
+        """Left and right differ in colour and in place, so that the groups show at a glance."""
         has_words, key = self.width >= WORDS_FROM, self.theme.key
         if len(bar.branches) > 1:
             return Text("several" if has_words else "…", DIM)
@@ -109,9 +114,9 @@ class CategoryPicture:
         if branch is None:
             return Text("shared" if has_words else "◀▶", DIM)
         if self.candidate.split.branches > 2:
-            return Text(f"{branch + 1:>{6 if has_words else 2}}", key)
+            return Text(f"→ {branch + 1}", key)
         if branch:
-            return Text("right ▶" if has_words else " ▶")
+            return Text("right ▶" if has_words else " ▶", BOLD)
         return Text("◀ left " if has_words else "◀ ", key)
 
     def _figures(self, bars: list[CategoryBar]) -> list[Text]:
@@ -137,51 +142,19 @@ class CategoryPicture:
         whole, _, decimals = self.schema.target.describe(largest).lstrip("-").partition(".")
         return max(len(decimals) + max(len(whole.replace(",", "")) - 2, 0), 2)
 
-    def _class_bars(self, bars: list[CategoryBar], width: int) -> list[Text]:
+    def _drawn(self, bars: list[CategoryBar], width: int) -> list[Text]:
         """The rated class comes first, so that its length is its rate."""
         target, stats = self.schema.target, self.groupings.stats
         if not isinstance(target, Classification):
-            return []
-        present = np.flatnonzero(stats[:, 1:].sum(axis=0)).tolist()
+            return mean_bars(bars, self.candidate, width)
+        present = where(stats[:, 1:].any(axis=0)).tolist()
         order = sorted(present, key=lambda label: label != self.label)
-        counts = [target.counts(bar.stats)[order].tolist() for bar in bars]
+        counts = (target.counts(bar.stats)[order].tolist() for bar in bars)
+        stacks = [dict(zip(order, own, strict=True)) for own in counts]
         most = max(bar.stats[ROWS] for bar in bars)
         if most <= min(width, MOST_SYMBOLS) and are_whole_rows(self.schema, stats):
-            gap = " " if 2 * most <= width else ""
-            return [
-                Text.assemble(
-                    *(
-                        ((symbol(label) + gap) * round(count), foreground(label))
-                        for label, count in zip(order, own, strict=True)
-                    )
-                )
-                for own in counts
-            ]
-
-        def drawn(cell: BarCell) -> Text:
-            left, right = order[cell.left], order[cell.right]
-            if self.theme.colourful:
-                return Text.assemble(bar_cell(BarCell(left, cell.eighths, right), True))
-            label = left if cell.eighths >= 4 else right
-            return Text.assemble((filling(label, present), foreground(label)))
-
-        return [Text().join(map(drawn, stacked_bar(own, width))) for own in counts]
-
-    def _mean_bars(self, bars: list[CategoryBar], width: int) -> list[Text]:
-        """From zero, in the colour of a mean below or above the node's."""
-        overall = self.schema.target.merge(self.groupings.stats)[MEAN]
-        halves = [float(bar.stats[MEAN]) / 2 for bar in bars]
-        low, high = min(*halves, 0), max(*halves, 0)
-        zero = round(-low / (high - low or 1) * width)
-        lines = []
-        for bar, half in zip(bars, halves, strict=True):
-            if half < 0:
-                drawn = ("█" * max(round(half / low * zero), 1)).rjust(zero)
-            else:
-                drawn = " " * zero + plain_bar(half / (high or 1), width - zero)
-            colour = foreground(LOW if bar.stats[MEAN] < overall else HIGH)
-            lines.append(Text.assemble((drawn, colour)))
-        return lines
+            return [symbols_bar(stack, " " if 2 * most <= width else "") for stack in stacks]
+        return [rate_bar(stack, self.label, width, self.theme) for stack in stacks]
 
     def _footer(self) -> Text:
         """The gain, between the two branches if there are two and there is room."""
@@ -189,7 +162,7 @@ class CategoryPicture:
         gain = Text.assemble(plain(gain_name(self.schema), DIM), " ", (figure, self.theme.key))
         if self.candidate.split.branches > 2:
             return gain
-        captions = branch_captions(self.schema, self.candidate, ["◀ left", "right ▶"])
+        captions = branch_captions(self.schema, self.candidate, ["left", "right"])
         return (
             first_that_fits(([left, gain, right] for left, right in captions[:3]), self.width)
             or gain
@@ -198,6 +171,10 @@ class CategoryPicture:
 
 def _widest(cells: list[Text]) -> int:
     return max(cell.cell_len for cell in cells)
+
+
+def _right(words: Text, width: int) -> Text:
+    return Text(" " * (width - words.cell_len)) + words
 
 
 def _shortened(name: str, width: int) -> str:

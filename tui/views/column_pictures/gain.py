@@ -4,16 +4,18 @@ from collections import defaultdict
 from itertools import pairwise
 
 import numpy as np
+from rich.style import Style
 
 from dtcore.exploration.column_plot import ColumnPlot
 from dtcore.training.candidate import Candidate
 from dtcore.training.schema import Schema
 from dtcore.util import text
 from dtcore.util.arrays import Array
-from tui.views.column_pictures.grid import DOTS_ACROSS, DOTS_UP, PLAIN, Grid, braille, dot
-from tui.widgets.theme import DIM, Theme
+from tui.views.column_pictures.grid import DOTS_ACROSS, DOTS_UP, Grid, braille, dot
+from tui.widgets.theme import BOLD, DIM, Theme
 
 LARGEST = 1e300
+LONGEST_LABEL = 5
 
 
 def gain_name(schema: Schema) -> str:
@@ -26,18 +28,24 @@ def draw_gain(
 ) -> None:
     gains, drop = plot.gains.clip(0, LARGEST), min(candidate.drop, LARGEST)
     top = float(gains.max(initial=drop))
-    per_gain = (grid.height * DOTS_UP - 1) / top if top > 1 / LARGEST else 0
+    per_gain = (grid.height * DOTS_UP - 2) / top if top > 1 / LARGEST else 0
     if len(gains) and grid.height > 1:
-        _draw_curve(grid, (plot.places * DOTS_ACROSS).astype(int), gains * per_gain)
-        grid.labels = {0: "0", grid.height - 1: text.figure(top)}
+        _draw_curve(
+            grid,
+            (plot.places * DOTS_ACROSS).astype(int),
+            gains * per_gain,
+            Style(color=theme.accent),
+        )
+        if len(label := text.figure(top)) <= LONGEST_LABEL:
+            grid.labels = {0: "0", grid.height - 1: label}
     for column in uprights:
-        grid.upright(column, theme.key)
-        grid.write(column, round(drop * per_gain) // DOTS_UP, "◆", theme.key)
+        grid.upright(column)
+        grid.write(column, round(drop * per_gain) // DOTS_UP, "◆", BOLD)
     name, (_, figure) = gain_name(plot.bars.thresholds.dataset.schema), text.figures([top, drop], 4)
     _draw_caption(grid, name, figure, uprights, theme)
 
 
-def _draw_curve(grid: Grid, xs: Array, ys: Array) -> None:
+def _draw_curve(grid: Grid, xs: Array, ys: Array, style: Style) -> None:
     """A line through ascending columns of dots."""
     columns = np.arange(xs[0], xs[-1] + 1)
     levels = np.interp(columns, xs, ys).round().astype(int).tolist()
@@ -46,7 +54,7 @@ def _draw_curve(grid: Grid, xs: Array, ys: Array) -> None:
         for level in range(min(before + 1, y), max(before - 1, y) + 1):
             cell, bit = dot(x, level)
             dots[cell] |= bit
-    grid.cells.update({cell: (braille(bits), PLAIN) for cell, bits in dots.items()})
+    grid.cells.update({cell: (braille(bits), style) for cell, bits in dots.items()})
 
 
 def _draw_caption(grid: Grid, name: str, figure: str, uprights: list[int], theme: Theme) -> None:

@@ -5,11 +5,12 @@ from itertools import groupby
 from rich.style import Style
 from rich.text import Text
 
-from tui.widgets.theme import DIM
+from tui.widgets.theme import BOLD, DIM
 
 Cell = tuple[str, Style]
 PLAIN = Style.null()
 BLANK: Cell = " ", PLAIN
+UPRIGHT: Cell = "│", BOLD
 DOTS_ACROSS, DOTS_UP = 2, 4
 _BITS = (0x40, 0x04, 0x02, 0x01), (0x80, 0x20, 0x10, 0x08)
 
@@ -37,9 +38,9 @@ class Grid:
     def taken(self, columns: range, row: int) -> int:
         return sum((column, row) in self.cells for column in columns)
 
-    def upright(self, column: int, style: Style) -> None:
+    def upright(self, column: int) -> None:
         for row in range(self.height):
-            self.cells[column, row] = "│", style
+            self.cells[column, row] = UPRIGHT
 
     def lines(self, margin: int) -> list[Text]:
         """From the top. A label that does not fit the margin is left out."""

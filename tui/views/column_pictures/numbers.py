@@ -63,8 +63,8 @@ def number_lines(
     elif plot.points:
         draw_scatter(rows, plot.points, divided, candidate, theme)
     for column in divided.uprights:
-        rows.upright(column, theme.key)
-    draw_axis(axis, field, bars, list(zip(divided.uprights, labels, strict=True)), theme.key)
+        rows.upright(column)
+    draw_axis(axis, field, bars, list(zip(divided.uprights, labels, strict=True)))
     draw_gain(curve, plot, candidate, divided.uprights, theme)
     return [*heading, *(line for grid in (rows, axis, curve) for line in grid.lines(width - cells))]
 

@@ -13,18 +13,22 @@ from dtcore.exploration.column_scale import share_of_range
 from dtcore.training.candidate import Candidate
 from dtcore.tree.target import MEAN, ROWS
 from dtcore.util.arrays import Array
-from tui.views.column_pictures.grid import DOTS_ACROSS, DOTS_UP, PLAIN, Grid, braille, dot
+from tui.views.column_pictures.grid import DOTS_ACROSS, DOTS_UP, PLAIN, Cell, Grid, braille, dot
 from tui.views.column_pictures.ticks import round_ticks
 from tui.widgets.theme import BOLD, DIM, Theme, foreground
 
 MOST_SYMBOLS = 40
+CROWD = 16
+"""The rows in one cell from which its dots no longer show how many there are."""
+GREY = 11
+"""In the palette."""
 
 
-def mean_style(candidate: Candidate, branch: int) -> Style:
+def mean_colour(candidate: Candidate, branch: int) -> int:
     """By whether the branch's mean is below the middle of them all."""
     means = candidate.branches[candidate.branches[:, ROWS] > 0, MEAN]
     is_low = candidate.branches[branch, MEAN] < means.min() / 2 + means.max() / 2
-    return foreground(LOW if is_low else HIGH)
+    return LOW if is_low else HIGH
 
 
 def target_ticks(points: Points, height: int) -> list[tuple[float, str]]:
@@ -48,11 +52,13 @@ def draw_scatter(
         dots[cell] |= bit
         crowds[cell] += 1
     is_countable, most = len(xs) <= MOST_SYMBOLS, max(crowds.values(), default=1)
+    is_crowded = most >= CROWD and not is_countable
     for cell, count in crowds.items():
         if is_countable:
             grid.cells[cell] = "●" if count == 1 else str(count) if count < 10 else "+", PLAIN
         else:
-            grid.cells[cell] = braille(dots[cell]), _density(count, most)
+            style = _density(count / most, theme) if is_crowded else PLAIN
+            grid.cells[cell] = braille(dots[cell]), style
     for glyph, far in ("▴", points.targets > points.high), ("▾", points.targets < points.low):
         for x, y in zip(xs[far].tolist(), ys[far].tolist(), strict=True):
             grid.cells[dot(x, y)[0]] = glyph, DIM
@@ -60,11 +66,24 @@ def draw_scatter(
     sides = pairwise([-1, *divided.uprights, grid.width])
     for branch, ((left, right), stats) in enumerate(zip(sides, candidate.branches, strict=False)):
         if stats[ROWS]:
-            row, style = int(level(stats[MEAN])) // DOTS_UP, mean_style(candidate, branch) + BOLD
+            row, label = int(level(stats[MEAN])) // DOTS_UP, mean_colour(candidate, branch)
             for column in range(left + 1, right):
-                glyph, _ = grid.cells.get((column, row), ("━", PLAIN))
-                grid.cells[column, row] = glyph, style
+                cell = grid.cells.get((column, row))
+                grid.cells[column, row] = _on_mean(cell, label, is_crowded, theme)
 
 
-def _density(count: int, most: int) -> Style:
-    return DIM if count < most / 5 else PLAIN if count < most / 2 else BOLD
+def _density(share: float, theme: Theme) -> Style:
+    """For a cell with this share of the rows of the most crowded one."""
+    if theme.colourful:
+        return DIM + theme.tint(GREY, 0.1 + round(share**0.7 * 11) / 20)
+    return DIM if share < 1 / 5 else PLAIN if share < 1 / 2 else BOLD
+
+
+def _on_mean(cell: Cell | None, label: int, is_crowded: bool, theme: Theme) -> Cell:
+    """The line hides points only in a crowd, where the background or a cross tells of them."""
+    glyph, style = cell or ("━", PLAIN)
+    if not theme.colourful:
+        return "┿" if cell and is_crowded else glyph, foreground(label)
+    if is_crowded:
+        return "━", style.background_style + foreground(label)
+    return glyph, theme.tint(label, 0.2) + (style if cell else foreground(label))

@@ -50,7 +50,7 @@ def draw_coloured(grid: Grid, cells: range, stack: Stack, height: float) -> None
     classes side by side.
     """
     steps = max(round(height * 8), 1)
-    if steps < 6 and len(stack) > 1:
+    if steps < 5 and len(stack) > 1:
         owners = _owners(stack, len(cells)) if len(cells) > 1 else list(stack)
         for column, label in zip(cells, owners, strict=False):
             grid.write(column, 0, RISING[steps], foreground(label))

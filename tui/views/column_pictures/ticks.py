@@ -12,9 +12,9 @@ from dtcore.explain.labels import short_fractions
 from dtcore.exploration.column_bars import ColumnBars
 from dtcore.exploration.column_scale import Scale
 from dtcore.util import text
-from tui.views.column_pictures.grid import Grid
+from tui.views.column_pictures.grid import UPRIGHT, Grid
 from tui.widgets.plot import Axis
-from tui.widgets.theme import DIM
+from tui.widgets.theme import BOLD, DIM
 
 Ticks = list[tuple[float, str]]
 MONTH = 30.44 * 86_400e6
@@ -95,9 +95,7 @@ def _far_label(field: Field, value: float) -> str:
     return field.show(value)[:10] if field.kind == "date" else text.measure(value)
 
 
-def draw_axis(
-    grid: Grid, field: Field, bars: ColumnBars, cuts: list[tuple[int, str]], accent: Style
-) -> None:
+def draw_axis(grid: Grid, field: Field, bars: ColumnBars, cuts: list[tuple[int, str]]) -> None:
     """The labels on the bottom row, under a line if there are two rows. A cut's comes first."""
     scale = bars.scale
 
@@ -108,8 +106,8 @@ def draw_axis(
         return is_free
 
     for cell, words in cuts:
-        if not label(cell, words, accent):
-            label(cell, "│", accent)
+        if not label(cell, words, BOLD):
+            label(cell, *UPRIGHT)
     for cell, far, form in (0, scale.far_low, "{}…"), (grid.width, scale.far_high, "…{}"):
         if far is not None and not label(cell, form.format(_far_label(field, far)), DIM):
             label(cell, "…", DIM)
@@ -122,4 +120,4 @@ def draw_axis(
         for cell, _ in ticks:
             grid.write(cell, 1, "┬", DIM)
         for cell, _ in cuts:
-            grid.write(cell, 1, "│", accent)
+            grid.write(cell, 1, *UPRIGHT)
