@@ -63,11 +63,14 @@ class ColumnBars:
         after = np.searchsorted(values, cuts, "right")
         first, last = np.searchsorted(values, scale.low), np.searchsorted(values, scale.high)
         at = scale.place(cuts)
+        if self.apart:  # a cut at a value stands after that value's bar
+            ends = np.array([(0, 0), *((bar.values.stop, bar.cells.stop) for bar in self.bars)])
+            at = np.maximum(at, ends[ends[:, 0].searchsorted(after, "right") - 1, 1])
         if scale.far_low is not None:
             at = np.where(after < first, (FAR_CELLS - 1) / 2, at)
         if scale.far_high is not None:
             at = np.where(after > last + 1, scale.cells - (FAR_CELLS - 1) / 2, at)
-        return at
+        return np.minimum(at, scale.cells - 0.01)
 
     def divided(self, cuts: tuple[float, ...]) -> Divided | None:
         """With an upright at each cut, or none if there are too many for the cells.
@@ -204,7 +207,7 @@ def _even(scale: Scale, shares: Array, thresholds: Thresholds, first: int) -> _B
         width = math.ceil(width / step - 1e-6) * step
 
     below = min(max(int(thresholds.scores.below[thresholds.best]) - first, 0), len(gaps) - 1)
-    anchor = shares[below] + 0.499 * min(gaps[below], grain, width)
+    anchor = float(shares[below] + 0.499 * min(gaps[below], grain, width))  # just off halfway
     origin = anchor - math.ceil(anchor / width) * width
     count = int((1 - origin) / width) + 1
     length = len(inner) // count * count

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from rich.text import Text
 
-from dtcore.diagram.palette import symbol
+from dtcore.diagram.cards import rounded
+from dtcore.diagram.palette import SHADES, symbol
 from dtcore.training.candidate import Candidate
 from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
@@ -22,16 +23,16 @@ GAP = 2
 LONGEST_CLASS = 28
 
 
-def amount(value: float) -> str:
-    """A number of rows, with a fraction only where that matters."""
-    return text.count(round(value, 1) if value >= 1 else value)
+def amount(rows: float) -> str:
+    return text.count(rounded(rows))
 
 
 def class_counts(target: Classification, stats: Array) -> Text:
     counts = target.counts(stats)
+    marks = {label: symbol(label) for label in where(counts > 0).tolist()}
     return Text(" ").join(
-        Text.assemble((symbol(label), foreground(label)), amount(counts[label]))
-        for label in where(counts > 0).tolist()
+        Text.assemble((mark + ":" * mark.isalpha(), foreground(label)), amount(counts[label]))
+        for label, mark in marks.items()
     )
 
 
@@ -74,6 +75,8 @@ def branch_captions(schema: Schema, candidate: Candidate, tests: list[str]) -> l
         for form in range(3)
     ]
     bare = [[own[form] for own in figures] for form in range(3)]
+    if len(tests) > 2:  # only the two ends of a line say which branch they are
+        return tested
     return [tested[0], tested[1], bare[1], tested[2], bare[2]]
 
 
@@ -100,11 +103,12 @@ def missing_notes(schema: Schema, split: Split, stats: Array, tests: list[str]) 
 
 
 def class_key(target: Target, node: Node, theme: Theme) -> list[Text]:
-    """Which class is which, for those that the node has. Without colour it gives their shades."""
+    """Which class is which at a node: of many, the largest first. Without colour it has shades."""
     if not isinstance(target, Classification):
         return []
     present, entries = where(node.stats[1:] > 0).tolist(), []
-    for label in present:
+    is_many = len(present) > len(SHADES)
+    for label in sorted(present, key=lambda label: -node.stats[1 + label] * is_many):
         fill = "" if theme.colourful else filling(label, present).replace(symbol(label), "")
         name = class_name(label, text.clipped(target.names[label], LONGEST_CLASS))
         entries.append(Text.assemble((fill, foreground(label)), name))

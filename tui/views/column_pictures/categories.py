@@ -18,7 +18,7 @@ from dtcore.util.text import clipped, visible
 from tui.views.column_pictures.captions import amount, branch_captions, first_that_fits
 from tui.views.column_pictures.category_bars import mean_bars, rate_bar, size_bar, symbols_bar
 from tui.views.column_pictures.gain import gain_name
-from tui.widgets.text import padded, plain
+from tui.widgets.text import padded
 from tui.widgets.theme import BOLD, DIM, Theme, foreground
 
 WORDS_FROM, SIZE_BARS_FROM = 50, 70
@@ -159,7 +159,8 @@ class CategoryPicture:
     def _footer(self) -> Text:
         """The gain, between the two branches if there are two and there is room."""
         figure = text.figures([self.candidate.drop], 4)[0]
-        gain = Text.assemble(plain(gain_name(self.schema), DIM), " ", (figure, self.theme.key))
+        name = clipped(gain_name(self.schema), self.width - len(figure) - 1)
+        gain = Text.assemble((name, DIM), " ", (figure, self.theme.key))
         if self.candidate.split.branches > 2:
             return gain
         captions = branch_captions(self.schema, self.candidate, ["left", "right"])

@@ -30,9 +30,8 @@ def rate_bar(stack: Stack, rated: int | None, width: int, theme: Theme) -> Text:
         if not theme.colourful:
             label = sides[cell.eighths < 4]
             return filling(label, order), foreground(label)
-        left, right = (
- theme.tint(one, 1) if rated in (one, None) else theme.tint(GREY, FADED) for one in sides)
-        return cell.glyph, Style(color=left.bgcolor, bgcolor=right.bgcolor)
+        left, right = ((one, 1) if rated in (one, None) else (GREY, FADED) for one in sides)
+        return cell.glyph, theme.ink(*left) + theme.tint(*right)
 
     return Text.assemble(*map(drawn, stacked_bar(list(stack.values()), width)))
 

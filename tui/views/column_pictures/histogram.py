@@ -6,12 +6,14 @@ from dtcore.exploration.column_bars import Bar, ColumnBars, Divided
 from dtcore.exploration.column_plot import are_whole_rows
 from dtcore.training.schema import Schema
 from dtcore.tree.target import ROWS, Classification
-from dtcore.util import text
+from dtcore.util.numeric import TOLERANCE
+from tui.views.column_pictures.captions import amount
 from tui.views.column_pictures.grid import Grid
 from tui.views.column_pictures.stacks import Stack, draw_coloured, draw_shaded, draw_symbols
-from tui.widgets.theme import Theme
+from tui.widgets.theme import DIM, Theme
 
 MOST_SYMBOLS = 200
+MANY_BARS, TOWERING = 5, 8
 
 
 def unit_name(schema: Schema) -> str:
@@ -50,15 +52,24 @@ def draw_histogram(
             draw_symbols(grid, cells, own)
         grid.labels[0] = "rows"
         return
-    top = max(float(target.counts(bar.stats).sum()) for bar in [*bars.bars, *divided.bars])
+    sizes = [float(target.counts(bar.stats).sum()) for bar in bars.bars]
+    tallest = max(*sizes, *(sum(own.values()) for _, own in stacks))
+    top = _top(sorted(sizes), grid.height) or tallest
+    rows = grid.height - (top < tallest)
     for cells, own in stacks:
-        height = sum(own.values()) / top * grid.height
+        share = sum(own.values()) / top
         if theme.colourful:
-            draw_coloured(grid, cells, own, height)
+            draw_coloured(grid, cells, own, min(share, 1) * rows)
         else:
-            draw_shaded(grid, cells, own, height, present)
-    grid.labels = {
-        0: "0",
-        grid.height - 2: unit_name(thresholds.dataset.schema),
-        grid.height - 1: text.count(round(top) if top >= 10 else round(top, 2)),
-    }
+            draw_shaded(grid, cells, own, min(share, 1) * rows, present)
+        if share > 1 + TOLERANCE:
+            grid.write(cells.start, rows, "↑" * len(cells), DIM)
+    grid.labels = {0: "0", rows - 2: unit_name(thresholds.dataset.schema)}
+    grid.labels |= {rows - 1: amount(top), grid.height - 1: amount(tallest)}
+
+
+def _top(sizes: list[float], height: int) -> float | None:
+    """The top of the scale, if one of many bars would flatten all others and so goes beyond it."""
+    if len(sizes) >= MANY_BARS and height >= 4 and sizes[-1] > TOWERING * sizes[-2]:
+        return sizes[-2]
+    return None

@@ -22,10 +22,11 @@ from tui.views.column_pictures.grid import Grid
 from tui.views.column_pictures.histogram import draw_histogram, unit_name
 from tui.views.column_pictures.scatter import draw_scatter
 from tui.views.column_pictures.ticks import draw_axis, value_label
-from tui.widgets.text import wrapped
+from tui.widgets.text import padded, wrapped
 from tui.widgets.theme import Theme
 
 MARGIN_FROM = 44
+TWO_HEADINGS_FROM = 12
 AXIS_LINE_FROM = 13
 
 
@@ -38,7 +39,7 @@ def margin_for(schema: Schema, stats: Array, width: int) -> int:
         label = text.count(round(float(target.counts(stats).sum())))
     else:
         mean, deviation = float(stats[MEAN]), float(stats[DEVIATION])
-        label = text.measure(abs(mean) + 5 * deviation, deviation) + "-" * (mean < 0)
+        label = text.measure(abs(mean) + 5 * deviation, deviation) + "-" * (mean < 2 * deviation)
     return min(max(len(label), len(unit_name(schema)), len("0.000")) + 1, width // 5)
 
 
@@ -51,7 +52,7 @@ def number_lines(
     if (divided := bars.divided(split.cuts)) is None:
         return wrapped("Too many cuts for this width. Press z to zoom.", width)
     labels = [value_label(field, bars.scale, cut) for cut in split.cuts]
-    heading = _heading(plot, candidate, labels, width)
+    heading = _heading(plot, candidate, labels, width, height)
 
     room = height - len(heading)
     axis = Grid(cells, 1 + (room >= AXIS_LINE_FROM))
@@ -76,7 +77,9 @@ def _tests(labels: list[str], branches: int) -> list[str]:
     return [f"≤ {labels[0]}", *between, f"> {labels[-1]}", "missing"][:branches]
 
 
-def _heading(plot: ColumnPlot, candidate: Candidate, labels: list[str], width: int) -> list[Text]:
+def _heading(
+    plot: ColumnPlot, candidate: Candidate, labels: list[str], width: int, height: int
+) -> list[Text]:
     """The branches, with the missing rows between them or, for every threshold alike, below."""
     schema, split = plot.bars.thresholds.dataset.schema, candidate.split
     tests = _tests(labels, split.branches)
@@ -85,10 +88,11 @@ def _heading(plot: ColumnPlot, candidate: Candidate, labels: list[str], width: i
     if not plot.missing[ROWS]:
         return [alone]
     notes = missing_notes(schema, split, plot.missing, tests)
-    if split.branches == 2 and _shares_a_line(plot, notes[0], width):
+    for_tests = len("≤ 0.0: > 0.0: ") if height >= TWO_HEADINGS_FROM else 0
+    if split.branches == 2 and _shares_a_line(plot, notes[0], width - for_tests):
         together = ([left, notes[0], right] for left, right in captions)
         return [first_that_fits(together, width) or notes[0]]
-    note = next((note for note in notes if note.cell_len <= width), notes[-1])
+    note = next((note for note in notes if note.cell_len <= width), padded(notes[-1].copy(), width))
     spare, branch = max(width - note.cell_len, 0), split.missing_branch
     indent = spare // 2 if branch is None else spare * branch // (split.branches - 1)
     return [alone, Text(" " * indent) + note]
@@ -103,4 +107,4 @@ def _shares_a_line(plot: ColumnPlot, note: Text, width: int) -> bool:
         side = class_counts(target, node + thresholds.missing).cell_len
     else:
         side = len(f"mean {target.describe(node)}")
-    return note.cell_len + 2 * (side + GAP + len("≤ 0.0 ")) <= width
+    return note.cell_len + 2 * (side + GAP) <= width

@@ -68,22 +68,28 @@ def draw_scatter(
         if stats[ROWS]:
             row, label = int(level(stats[MEAN])) // DOTS_UP, mean_colour(candidate, branch)
             for column in range(left + 1, right):
-                cell = grid.cells.get((column, row))
-                grid.cells[column, row] = _on_mean(cell, label, is_crowded, theme)
+                cell = column, row
+                if is_crowded:
+                    grid.cells[cell] = _over_crowd(crowds[cell] / most, label, theme)
+                else:
+                    grid.cells[cell] = _under_points(grid.cells.get(cell), label, theme)
 
 
 def _density(share: float, theme: Theme) -> Style:
     """For a cell with this share of the rows of the most crowded one."""
     if theme.colourful:
-        return DIM + theme.tint(GREY, 0.1 + round(share**0.7 * 11) / 20)
+        return DIM + theme.tint(GREY, round(share**0.7 * 13) / 20)
     return DIM if share < 1 / 5 else PLAIN if share < 1 / 2 else BOLD
 
 
-def _on_mean(cell: Cell | None, label: int, is_crowded: bool, theme: Theme) -> Cell:
-    """The line hides points only in a crowd, where the background or a cross tells of them."""
-    glyph, style = cell or ("━", PLAIN)
-    if not theme.colourful:
-        return "┿" if cell and is_crowded else glyph, foreground(label)
-    if is_crowded:
-        return "━", style.background_style + foreground(label)
-    return glyph, theme.tint(label, 0.2) + (style if cell else foreground(label))
+def _over_crowd(share: float, label: int, theme: Theme) -> Cell:
+    """A cell of a mean's line. Its background, or else a cross, tells of the points behind it."""
+    if share and theme.colourful:
+        return "━", _density(max(share, 0.1), theme).background_style + foreground(label)
+    return "┿" if share else "━", foreground(label)
+
+
+def _under_points(points: Cell | None, label: int, theme: Theme) -> Cell:
+    """A cell of a mean's line, which hides no point. A band of its colour joins its pieces."""
+    glyph, style = points or ("━", foreground(label))
+    return glyph, style + theme.tint(label, 0.2) if theme.colourful else style

@@ -12,6 +12,7 @@ from tui.views.column_pictures.grid import Cell, Grid
 from tui.widgets.theme import foreground
 
 RISING = " ▁▂▃▄▅▆▇█"
+_PARTS = {"█": RISING, "░": " ⣀⣀⣤⣤░░░░"}
 Stack = dict[int, float]
 """The classes that a bar has, from the bottom up, with their counts."""
 
@@ -72,16 +73,17 @@ def draw_coloured(grid: Grid, cells: range, stack: Stack, height: float) -> None
 def draw_shaded(
     grid: Grid, cells: range, stack: Stack, height: float, present: Sequence[int]
 ) -> None:
-    """Without colour a cell holds one class, and only the solid shade can fill a part of it."""
-    solid_on_top = filling([*stack][-1], present) == RISING[8]
-    rows = max(math.ceil(height - 1 / 16) if solid_on_top else round(height), 1)
+    """Without colour a cell holds one class, and only some shades can fill a part of it."""
+    is_smooth = filling([*stack][-1], present) in _PARTS
+    rows = max(math.ceil(height - 1 / 16) if is_smooth else round(height), 1)
     part = min(max(round((height - rows + 1) * 8), 1), 8)
     owners = _owners(stack, rows) if rows >= len(stack) else []
     owners = [label for label in owners for _ in cells] or _owners(stack, rows * len(cells))
     for at, label in enumerate(owners):
         (row, column), glyph = divmod(at, len(cells)), filling(label, present)
-        is_cut = glyph == RISING[8] and row == rows - 1
-        grid.write(cells[column], row, RISING[part] if is_cut else glyph, foreground(label))
+        if row == rows - 1 and glyph in _PARTS:
+            glyph = _PARTS[glyph][part]
+        grid.write(cells[column], row, glyph, foreground(label))
 
 
 def draw_symbols(grid: Grid, cells: range, stack: Stack) -> None:

@@ -20,6 +20,7 @@ Ticks = list[tuple[float, str]]
 MONTH = 30.44 * 86_400e6
 MONTH_STEPS = 1, 2, 3, 6, *(12 * years * 10**power for power in range(4) for years in (1, 2, 5))
 SEPARATED_FROM = 10_000
+LONGEST_LABEL = 12
 
 
 def number_labels(values: list[float]) -> list[str]:
@@ -39,7 +40,7 @@ def round_ticks(low: float, high: float, kind: str, most: int) -> Ticks:
     if kind == "date":
         return Axis(low, high, kind).ticks(most, 0)
     ticks = Axis(low, high).ticks(most, 0) if high - low > abs(low) * 1e-13 else []
-    values = [value for value, _ in ticks] or [low]
+    values = [value for value, _ in ticks if math.isfinite(value)] or [low]
     return list(zip(values, number_labels(values), strict=True))
 
 
@@ -54,12 +55,12 @@ def _month_ticks(low: float, high: float, most: int) -> Ticks:
 
 
 def value_label(field: Field, scale: Scale, value: float) -> str:
-    """A threshold in full, with separators if its axis has them."""
+    """A threshold, with separators if its axis has them, and … for a long fraction's far digits."""
     words = field.show(value)
     is_large = max(abs(scale.low), abs(scale.high), abs(value)) >= SEPARATED_FROM
     if field.kind == "number" and is_large and math.isfinite(value) and "e" not in words:
         words = f"{Decimal(words):,}"
-    return words if len(words) <= scale.cells // 3 else short_fractions(words)
+    return words if len(words) <= LONGEST_LABEL else short_fractions(words)
 
 
 def _column_ticks(field: Field, bars: ColumnBars) -> list[tuple[int, str]]:
@@ -106,8 +107,8 @@ def draw_axis(grid: Grid, field: Field, bars: ColumnBars, cuts: list[tuple[int, 
         return is_free
 
     for cell, words in cuts:
-        if not label(cell, words, BOLD):
-            label(cell, *UPRIGHT)
+        if not (label(cell, words, BOLD) or label(cell + len(words) // 2, words, BOLD)):
+            grid.cells.setdefault((cell, 0), UPRIGHT)
     for cell, far, form in (0, scale.far_low, "{}…"), (grid.width, scale.far_high, "…{}"):
         if far is not None and not label(cell, form.format(_far_label(field, far)), DIM):
             label(cell, "…", DIM)
