@@ -19,7 +19,6 @@ from dtcore.tree.target import ROWS
 from dtcore.util.arrays import Array
 
 MOST_BINS = 56
-WIDEST_BAR = 9
 WEEK = 7 * 86_400e6
 
 
@@ -184,7 +183,7 @@ def _apart(scale: Scale, shares: Array) -> _Bins | None:
         return None
     margin = pitch / 2 if len(shares) > 1 else len(inner) / 2
     scale = replace(scale, start=inner.start + margin, stop=inner.stop - margin)
-    width = min(int(pitch) - 1, WIDEST_BAR)
+    width = min(int(pitch) - 1, max(len(inner) // 10, 9))
     centres = (scale.start + shares * (scale.stop - scale.start)).astype(int)
     starts = (centres - width // 2).tolist()
     return _Bins(scale, list(range(len(shares))), [range(at, at + width) for at in starts])

@@ -35,6 +35,7 @@ class ColumnCandidates(ABC):
     column: int
     count: int
     best: int
+    _last: tuple[int, Candidate] | None = None
 
     @abstractmethod
     def between(self, start: int, stop: int) -> list[Candidate]: ...
@@ -44,7 +45,11 @@ class ColumnCandidates(ABC):
         """The candidate that divides the node's rows as this split does."""
 
     def __getitem__(self, index: int) -> Candidate:
-        return self.between(index, index + 1)[0]
+        """The last one is kept, since every panel of a frame asks for it."""
+        last = self._last
+        if last is None or last[0] != index:
+            last = self._last = index, self.between(index, index + 1)[0]
+        return last[1]
 
 
 def column_candidates(batch: Batch, best: Candidate, progress: Progress) -> ColumnCandidates:

@@ -122,7 +122,7 @@ class CategoryPicture:
     def _figures(self, bars: list[CategoryBar]) -> list[Text]:
         """The heading, and each bar's rate or mean."""
         target, label = self.schema.target, self.label
-        weighted = "weighted " if self.schema.options.weight else ""
+        weighted = "weighted " if self.schema.options.weight and self.width >= WORDS_FROM else ""
         if not isinstance(target, Classification):
             means = text.figures([bar.stats[MEAN] for bar in bars], self._places(bars))
             return [Text(f"{weighted}mean", DIM), *map(Text, means)]
@@ -147,7 +147,7 @@ class CategoryPicture:
         target, stats = self.schema.target, self.groupings.stats
         if not isinstance(target, Classification):
             return mean_bars(bars, self.candidate, width)
-        present = where(stats[:, 1:].any(axis=0)).tolist()
+        present = where(stats[:, 1:].sum(axis=0) > 0).tolist()
         order = sorted(present, key=lambda label: label != self.label)
         counts = (target.counts(bar.stats)[order].tolist() for bar in bars)
         stacks = [dict(zip(order, own, strict=True)) for own in counts]

@@ -16,6 +16,8 @@ from tui.widgets.theme import BOLD, DIM, Theme
 
 LARGEST = 1e300
 LONGEST_LABEL = 5
+CELLS_PER_MARK = 6
+"""With so much room for each, the thresholds are marked on the curve."""
 
 
 def gain_name(schema: Schema) -> str:
@@ -36,6 +38,9 @@ def draw_gain(
             gains * per_gain,
             Style(color=theme.accent),
         )
+        if len(gains) <= grid.width // CELLS_PER_MARK:
+            for place, gain in zip(plot.places.tolist(), gains.tolist(), strict=True):
+                grid.write(int(place), round(gain * per_gain) // DOTS_UP, "•", theme.key)
         if len(label := text.figure(top)) <= LONGEST_LABEL:
             grid.labels = {0: "0", grid.height - 1: label}
     for column in uprights:
@@ -76,6 +81,8 @@ def _draw_caption(grid: Grid, name: str, figure: str, uprights: list[int], theme
     ]
     free = next((spot for spot in spots if not cost(spot)), None)
     start, row, length = free or min(spots, key=cost, default=(0, 0, 0))
+    if not start and row in grid.labels:  # the two would read as one phrase
+        grid.labels = {}
     marks = {at: cell for at, cell in grid.cells.items() if cell[0] == "◆"}
     grid.write(start, row, text.clipped(name, grid.width), DIM)
     if length == whole:

@@ -12,6 +12,7 @@ from dtcore.util import text
 from dtcore.util.arrays import Array
 from tui.views.column_pictures.captions import (
     GAP,
+    amount,
     branch_captions,
     class_counts,
     first_that_fits,
@@ -23,7 +24,7 @@ from tui.views.column_pictures.histogram import draw_histogram, unit_name
 from tui.views.column_pictures.scatter import draw_scatter
 from tui.views.column_pictures.ticks import draw_axis, value_label
 from tui.widgets.text import padded, wrapped
-from tui.widgets.theme import Theme
+from tui.widgets.theme import DIM, Theme
 
 MARGIN_FROM = 44
 TWO_HEADINGS_FROM = 12
@@ -84,7 +85,8 @@ def _heading(
     schema, split = plot.bars.thresholds.dataset.schema, candidate.split
     tests = _tests(labels, split.branches)
     captions = branch_captions(schema, candidate, tests)
-    alone = first_that_fits(captions, width) or Text()
+    sizes = ", ".join(map(amount, candidate.branches[:, ROWS].tolist()))
+    alone = first_that_fits([*captions, [Text(f"rows by branch: {sizes}", DIM)]], width) or Text()
     if not plot.missing[ROWS]:
         return [alone]
     notes = missing_notes(schema, split, plot.missing, tests)

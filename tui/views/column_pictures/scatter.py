@@ -31,10 +31,6 @@ def mean_colour(candidate: Candidate, branch: int) -> int:
     return LOW if is_low else HIGH
 
 
-def target_ticks(points: Points, height: int) -> list[tuple[float, str]]:
-    return round_ticks(points.low, points.high, "number", max(height // 2, 3))
-
-
 def draw_scatter(
     grid: Grid, points: Points, divided: Divided, candidate: Candidate, theme: Theme
 ) -> None:
@@ -43,8 +39,8 @@ def draw_scatter(
         share = share_of_range(values, points.low, points.high).clip(0, 1)
         return np.asarray((share * (grid.height * DOTS_UP - 1)).round().astype(int))
 
-    for value, label in target_ticks(points, grid.height):
-        grid.labels.setdefault(int(level(value)) // DOTS_UP, label)
+    for value, words in round_ticks(points.low, points.high, "number", max(grid.height // 3, 3)):
+        grid.labels.setdefault(int(level(value)) // DOTS_UP, words)
 
     xs, ys = (points.beside(divided) * DOTS_ACROSS).astype(int), level(points.targets)
     dots, crowds = defaultdict[tuple[int, int], int](int), Counter[tuple[int, int]]()
