@@ -77,8 +77,12 @@ def draw_shaded(
     is_smooth = filling([*stack][-1], present) in _PARTS
     rows = max(math.ceil(height - 1 / 16) if is_smooth else round(height), 1)
     part = min(max(round((height - rows + 1) * 8), 1), 8)
-    owners = _owners(stack, rows) if rows >= len(stack) else []
-    owners = [label for label in owners for _ in cells] or _owners(stack, rows * len(cells))
+    if rows > max(len(stack), 2):
+        owners = [label for label in _owners(stack, rows) for _ in cells]
+    else:  # too low for a row of each class, so they share the area cell by cell
+        area = max(round(height * len(cells)), min(len(stack), rows * len(cells)))
+        owners = _owners(stack, area)[: rows * len(cells)]
+        owners += owners[-1:] * (rows * len(cells) - len(owners))
     for at, label in enumerate(owners):
         (row, column), glyph = divmod(at, len(cells)), filling(label, present)
         if row == rows - 1 and glyph in _PARTS:
