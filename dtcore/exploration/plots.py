@@ -1,6 +1,6 @@
 """Ready data for plots: of a column's candidates, of the predictions, and of the scores."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import islice
@@ -25,7 +25,8 @@ from dtcore.util.arrays import Array
 SAMPLE_ROWS = 1500
 TOP_NODES = 130
 STRETCHES, FEWEST_IN_STRETCH = 16, 10
-MOST_CATEGORIES = 12
+FEWEST_IN_FRAME, FRAME_TO_NODE = 20, 8
+MOST_NUMBERS, ROWS_TO_SPREAD = 10, 10
 _EVEN_STEPS = 0.7548777, 0.5698403  # they fill a square evenly, without a pattern
 
 
@@ -56,15 +57,18 @@ def typical(values: Array) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """The rows to draw around a node."""
+    """The rows to draw around a node: training rows and, for a regression, the holdout's too."""
 
     rows: Array
     actual: Array
     """Their targets: a class's index, or a number."""
     inside: Array
     """Which of them reach the node."""
+    in_holdout: Array
+    total: int
+    """The number of rows that they are a sample of."""
     own: Array
-    """A sample of the node's rows."""
+    """A sample of the node's training rows."""
     held: dict[int, float]
     """A typical value at the node, for every column that is or may be split on."""
     used: list[int]
@@ -75,15 +79,19 @@ class Scene:
 def scene(model: Model, path: Path) -> Scene:
     dataset, root = model.data, model.root
     sizes = [node.rows for node in root.lineage(path)]
-    roomy = [depth for depth, rows in enumerate(sizes) if rows >= max(20, 8 * sizes[-1])]
-    frame = path[: roomy[-1]] if roomy and sizes[roomy[-1]] <= sizes[0] / 4 else ()
-    around = dataset.entries(root.route(frame)).rows
+    wanted = max(FEWEST_IN_FRAME, FRAME_TO_NODE * sizes[-1])
+    frame = path[: max((depth for depth, rows in enumerate(sizes) if rows >= wanted), default=0)]
+    training = dataset.entries(root.route(frame)).rows
+    holdout = dataset.entries(root.route(frame), True).rows if dataset.regression else training[:0]
+    around = np.concatenate((training, holdout))
     values, route = dataset.table.values, root.route(path)[len(frame) :]
-    own, rows = entries_at(route, values, around).rows, sample(around, SAMPLE_ROWS)
+    drawn = sample(np.arange(len(around)), SAMPLE_ROWS)
+    own, rows = entries_at(route, values, training).rows, around[drawn]
     inside = np.isin(rows, entries_at(route, values, rows).rows)
-    own = sample(own, SAMPLE_ROWS) if len(own) else rows
+    own = sample(own if len(own) else training, SAMPLE_ROWS)
     held = {c: typical(values[c][own]) for c in {*dataset.features, *model.columns_used}}
-    return Scene(rows, dataset.y[rows], inside, own, held, model.columns_used, frame)
+    shown = rows, dataset.y[rows], inside, drawn >= len(training)
+    return Scene(*shown, len(around), own, held, model.columns_used, frame)
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,34 +100,67 @@ class Positions:
 
     field: Field
     places: Array
-    codes: Array | None = None
-    """For categories, those that stand at 0, 1, 2…, each with its rows spread out around it."""
+    levels: Array | None = None
+    """The categories, or few numbers, that stand at 0, 1, 2… with their rows spread around."""
 
     @property
     def names(self) -> list[str]:
-        """The names of the categories in `codes`."""
-        if self.codes is None:
+        """Of the `levels`."""
+        if self.levels is None:
             return []
-        categories = self.field.categories
-        return [categories[code] if categories else "" for code in self.codes]
+        if self.field.kind == "category" and not self.field.categories:
+            return [""]
+        return [self.field.show(level) for level in self.levels]
 
 
-def positions(model: Model, column: int | None, rows: Array, axis: int) -> Positions:
+def positions(model: Model, column: int | None, rows: Array, axis: int, cells: int) -> Positions:
     """No column stands for the target. `axis` is 0 or 1, and the two spread rows differently."""
     dataset = model.data
-    if column is None:
-        names = dataset.target.names if isinstance(dataset.target, Classification) else ()
-        field, values = Field(dataset.target.name, "number", names), dataset.y[rows]
-    else:
+    if column is not None:
         field, values = dataset.fields[column], dataset.table.values[column][rows]
-    if values.dtype.kind == "f":
-        return Positions(field, values)
-    counts = np.bincount(values[values >= 0], minlength=1)
-    shown = min(np.count_nonzero(counts), MOST_CATEGORIES) or 1
-    codes = np.sort(np.argsort(-counts, kind="stable")[:shown])
+    elif isinstance(target := dataset.target, Classification):
+        field, values = Field(target.name, "category", target.names), dataset.y[rows]
+    else:
+        return Positions(Field(target.name, "number"), dataset.y[rows])
+    if field.kind == "category":
+        counts = np.bincount(values[values >= 0], minlength=max(len(field.categories), 1))
+        shown = min(max(np.count_nonzero(counts), 2), cells)
+        levels = np.sort(np.argsort(-counts, kind="stable")[:shown])
+    else:
+        levels = np.unique(values[~np.isnan(values)])
+        # Rows that share a few numbers would pile up in a few cells, so they are spread out too.
+        if not 2 <= len(levels) <= min(MOST_NUMBERS, cells, len(rows) // ROWS_TO_SPREAD):
+            return Positions(field, values)
     spread = (np.arange(len(rows)) * _EVEN_STEPS[axis] % 1 - 0.5) * 0.7
-    places = np.where(np.isin(values, codes), np.searchsorted(codes, values) + spread, np.nan)
-    return Positions(field, places, codes)
+    places = np.where(np.isin(values, levels), np.searchsorted(levels, values) + spread, np.nan)
+    return Positions(field, places, levels)
+
+
+def cell_classes(columns: Array, rows: Array, labels: Array) -> dict[tuple[int, int], int]:
+    """One class for each cell that has points, so that every area has its classes in proportion.
+
+    The commonest class of each cell would hide a minority altogether. This is error diffusion:
+    going from cell to nearby cell, each class is owed its share of each, and the cell goes to the
+    one among its own that is owed most.
+    """
+    cells: dict[tuple[int, int], Counter[int]] = {}
+    order = np.argsort(_z_order(columns, rows), kind="stable")
+    for column, row, label in np.column_stack((columns, rows, labels))[order].tolist():
+        cells.setdefault((column, row), Counter())[label] += 1
+    owed, shown = defaultdict[int, float](float), {}
+    for cell, counts in cells.items():
+        for label, count in counts.items():
+            owed[label] += count / counts.total()
+        shown[cell] = max(counts, key=owed.__getitem__)
+        owed[shown[cell]] -= 1
+    return shown
+
+
+def _z_order(columns: Array, rows: Array) -> Array:
+    """Keys with the two numbers' bits in turn, which finish each square before the next."""
+    bits = np.arange(16)
+    across, up = ((along[:, None] >> bits & 1) << 2 * bits for along in (columns, rows))
+    return np.asarray((across + 2 * up).sum(axis=1))
 
 
 def held_along(model: Model, around: Scene, column: int, points: Array) -> dict[int, Array]:

@@ -1,5 +1,6 @@
 """A model's rows, columns and leaves as ready data, so that no screen reads the raw arrays."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -15,6 +16,8 @@ from dtcore.training.dataset import IS_TARGET, IS_WEIGHT, Dataset
 from dtcore.tree.predict import predictions
 from dtcore.tree.tree import Path
 from dtcore.util.arrays import Array
+
+_PLAIN_NUMBER = re.compile(r"(-?)(\d+)(?:\.(\d+))?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +61,22 @@ def cells(model: Model, column: int, rows: Array | Sequence[int]) -> list[str]:
     return [dataset.fields[column].show(value) for value in dataset.table.values[column][rows]]
 
 
+def aligned_cells(model: Model, column: int, rows: Array) -> list[str]:
+    """As `cells`, but numbers have equally many decimals, and a feature's have separators."""
+    dataset, written = model.data, cells(model, column, rows)
+    parts = [_PLAIN_NUMBER.fullmatch(cell) for cell in written if cell]
+    numbers = [part.groups("") for part in parts if part]
+    if dataset.fields[column].kind != "number" or not numbers or len(numbers) < len(parts):
+        return written
+    decimals = max(len(fraction) for _, _, fraction in numbers)
+    is_long = column in dataset.features and any(len(whole) > 4 for _, whole, _ in numbers)
+    aligned = (
+        f"{sign}{int(whole):{',' if is_long else ''}}.{fraction:0<{decimals}}".removesuffix(".")
+        for sign, whole, fraction in numbers
+    )
+    return [cell and next(aligned) for cell in written]
+
+
 def unused_columns(dataset: Dataset) -> list[int]:
     """The columns that are left out and could be brought in: not the target, nor the weights."""
     return sorted(c for c, why in dataset.left_out.items() if why not in (IS_TARGET, IS_WEIGHT))
@@ -78,6 +97,7 @@ class Leaves:
         holdout = None if tree.holdout_stats is None else tree.holdout_stats[leaves]
         figures = tree.stats[leaves], tree.bases[leaves], holdout
         self.figures = Segments.of(model.schema.target, model.root.stats, *figures, label)
+        self.stats = figures[0]
 
     def path(self, leaf: int) -> Path:
         return self._tree.path(self._nodes.item(leaf))

@@ -13,23 +13,24 @@ from dtcore.model import Model
 from dtcore.prune.losses import scores_by_size
 from dtcore.tree.target import Classification
 from dtcore.util.arrays import Array
+from dtcore.util.text import clipped
 from tui.runtime.jobs import Task
+from tui.views.series import (
+    Series,
+    curves_legend,
+    draw_curves,
+    draw_points,
+    guide_meaning,
+    points_legend,
+)
 from tui.views.view import PlotView
+from tui.widgets.caption import Meaning, axes_title, caption, remark
 from tui.widgets.marks import class_name
-from tui.widgets.plot import Axis, Chart, axes_caption
+from tui.widgets.plot import Axis, Chart
 from tui.widgets.text import wrapped
-from tui.widgets.theme import DIM, foreground
 
 T = TypeVar("T")
-# Each set of rows: its mark as a point, the glyph of its line, and its colour.
-PARTS = {"training": ("•", "braille", foreground(0)), "holdout": ("×", "×", foreground(1))}
-
-
-def _key(model: Model, said: dict[str, str]) -> Text:
-    return Text("  ").join(
-        Text.assemble((PARTS[name][0], PARTS[name][2]), f" {model.schema.part_name(name)}{more}")
-        for name, more in said.items()
-    )
+SHARES = Axis(0, 1, "percent")
 
 
 def _weighting(model: Model) -> str:
@@ -47,15 +48,15 @@ class _TaskPlot(PlotView, Generic[T]):
         self.session.jobs.request(self.task)
 
     def draw(self, width: int, height: int) -> list[Text]:
-        if (result := self.session.jobs.result(self.task)) is None:
-            return self.waiting(width, self.task)
-        return self.plot(result, width, height)
+        if (result := self.session.jobs.result(task := self.task)) is None:
+            return self.waiting(width, task)
+        return self.remembered((task.key, width, height), lambda: self.plot(result, width, height))
 
     def plot(self, result: T, /, width: int, height: int) -> list[Text]:
         raise NotImplementedError
 
 
-class FitView(_TaskPlot[dict[str, tuple[Array, Array]]]):
+class FitView(_TaskPlot[Series]):
     """A regression's predicted values against the actual ones."""
 
     name = "Fit"
@@ -65,25 +66,32 @@ class FitView(_TaskPlot[dict[str, tuple[Array, Array]]]):
         return self.session.model.classes is None
 
     @property
-    def task(self) -> Task[dict[str, tuple[Array, Array]]]:
+    def task(self) -> Task[Series]:
         model = self.session.model
         return Task("fit", model, "Plotting", lambda _: fit_points(model))
 
-    def plot(self, pairs: dict[str, tuple[Array, Array]], width: int, height: int) -> list[Text]:
-        model = self.session.model
+    def plot(self, pairs: Series, width: int, height: int) -> list[Text]:
+        schema = self.session.model.schema
+        title = axes_title("predicted", f"actual {schema.target.name}", width)
+        legend = points_legend(schema, "holdout" in pairs, self.theme)
+        words = caption(title, legend, [guide_meaning("no error")], width, height)
         axis = Axis.over(np.concatenate([values for pair in pairs.values() for values in pair]))
-        chart, ends = Chart(width, height - 2, axis, axis), np.array([axis.low, axis.high])
-        chart.line(ends, ends, DIM)
-        for name, (actual, predicted) in pairs.items():
-            chart.points(actual, predicted, PARTS[name][0], PARTS[name][2])
-        caption = axes_caption("predicted", f"actual {model.schema.target.name}")
-        return [caption, *chart.lines(), _key(model, dict.fromkeys(pairs, ""))]
+        chart, ends = (
+            Chart(width, height - words.height, axis, axis),
+            np.array([axis.low, axis.high]),
+        )
+        chart.guide(ends, ends)
+        draw_points(chart, pairs, self.theme)
+        return words.around(chart.lines())
 
 
 class _ClassPlot(_TaskPlot[dict[str, RocCurve]]):
     """A plot of how well the tree ranks the rows of one class: the chosen one, or the rarest."""
 
-    caption: str
+    up: str
+    across: str
+    by_chance: tuple[float, float]
+    """The height at each end of the line that a random ranking gives."""
 
     @property
     def available(self) -> bool:
@@ -106,50 +114,49 @@ class _ClassPlot(_TaskPlot[dict[str, RocCurve]]):
             return wrapped(
                 "This needs rows both in and out of the class. Press c for another.", width
             )
-        title = class_name(*self._class) + Text(f" (c)  {self.caption}", DIM)
-        title.append(_weighting(self.session.model), DIM)
-        return [title, *self.chart(curves, width, height - 1)]
+        model, (label, name) = self.session.model, self._class
+        title = class_name(label, clipped(name, width // 4)) + Text("  ")
+        title += axes_title(self.up + _weighting(model), self.across, width - title.cell_len)
+        legend = [*self.legend(curves), guide_meaning("chance")]
+        words = caption(title, legend, [remark("c next class")], width, height)
+        series, up = self.series(curves)
+        chart = Chart(width, height - words.height, SHARES, up)
+        chart.guide(np.arange(2.0), np.array(self.by_chance))
+        draw_curves(chart, series, self.theme)
+        return words.around(chart.lines())
 
-    def chart(self, curves: dict[str, RocCurve], width: int, height: int) -> list[Text]:
+    def legend(self, curves: dict[str, RocCurve]) -> list[Meaning]:
+        return curves_legend(self.session.model.schema, curves, self.theme)
+
+    def series(self, curves: dict[str, RocCurve]) -> tuple[Series, Axis]:
+        """The curves' points, and the upward axis."""
         raise NotImplementedError
 
 
 class RocView(_ClassPlot):
     """The ROC curve, with the area under it."""
 
-    name, caption = "ROC", "↑ hits → false alarms"
+    name, up, across, by_chance = "ROC", "true positive rate", "false positive rate", (0, 1)
 
-    def chart(self, curves: dict[str, RocCurve], width: int, height: int) -> list[Text]:
-        chart = Chart(width, height - 1, Axis(0, 1), Axis(0, 1))
-        chart.line(np.arange(2.0), np.arange(2.0), DIM, "·")
-        for name, curve in curves.items():
-            chart.line(curve.false_alarms, curve.hits, PARTS[name][2], PARTS[name][1])
-        key = Text("AUC ") + _key(
-            self.session.model, {n: f" {curve.auc:.3f}" for n, curve in curves.items()}
-        )
-        if key.cell_len > width:
-            marks = (
-                Text.assemble((PARTS[n][0], PARTS[n][2]), f" {c.auc:.3f}")
-                for n, c in curves.items()
-            )
-            key = Text("AUC  ") + Text(" held ").join(marks)
-        return [*chart.lines(), key]
+    def legend(self, curves: dict[str, RocCurve]) -> list[Meaning]:
+        return [
+            Meaning(mark, f"{words} AUC {curve.auc:.3f}")
+            for (mark, words), curve in zip(super().legend(curves), curves.values(), strict=True)
+        ]
+
+    def series(self, curves: dict[str, RocCurve]) -> tuple[Series, Axis]:
+        return {name: (curve.false_alarms, curve.hits) for name, curve in curves.items()}, SHARES
 
 
 class LiftView(_ClassPlot):
     """The lift among the top shares of the rows."""
 
-    name, caption = "Lift", "↑ lift → share of rows"
+    name, up, across, by_chance = "Lift", "lift", "top share of rows", (1, 1)
 
-    def chart(self, curves: dict[str, RocCurve], width: int, height: int) -> list[Text]:
-        shares = np.linspace(0.01, 1, 100)
-        lifts = {name: curve.lift_at(shares) for name, curve in curves.items()}
-        top = max(lift.max() for lift in lifts.values())
-        chart = Chart(width, height - 1, Axis(0, 1), Axis(0, top * 1.1))
-        chart.line(np.arange(2.0), np.ones(2), DIM, "·")
-        for name, lift in lifts.items():
-            chart.line(shares, lift, PARTS[name][2], PARTS[name][1])
-        return [*chart.lines(), _key(self.session.model, dict.fromkeys(curves, ""))]
+    def series(self, curves: dict[str, RocCurve]) -> tuple[Series, Axis]:
+        shares = np.linspace(0.0025, 1, 400)
+        lifts = {name: (shares, curve.lift_at(shares)) for name, curve in curves.items()}
+        return lifts, Axis(0, max(lift.max() for _, lift in lifts.values()) * 1.1)
 
 
 class SizeView(_TaskPlot[dict[str, Array]]):
@@ -163,15 +170,15 @@ class SizeView(_TaskPlot[dict[str, Array]]):
         return Task("size", model, "Scoring", lambda p: scores_by_size(model.data, model.root, p))
 
     def plot(self, curves: dict[str, Array], width: int, height: int) -> list[Text]:
-        model = self.session.model
-        scores = {name: np.maximum(curves[name], -1) for name in PARTS if name in curves}
-        xs = np.log(curves["leaves"])
-        chart = Chart(
-            width, height - 2, Axis.over(xs, "log"), Axis.over(np.concatenate([*scores.values()]))
+        model, xs = self.session.model, np.log(curves["leaves"])
+        scores = {name: np.maximum(ys, -1) for name, ys in curves.items() if name != "leaves"}
+        measure, kind = ("R²", "number") if model.classes is None else ("accuracy", "percent")
+        title = axes_title(measure + _weighting(model), "leaves, as pruned", width)
+        hints = [] if "holdout" in scores else [remark("o sets a holdout")]
+        words = caption(
+            title, curves_legend(model.schema, scores, self.theme), hints, width, height
         )
-        for name, values in scores.items():
-            chart.line(xs, values, PARTS[name][2], PARTS[name][1])
-        measure = "R²" if model.classes is None else "accuracy"
-        caption = axes_caption(measure + _weighting(model), "leaves, as pruned")
-        hint = Text("" if "holdout" in scores else "  o sets a holdout", DIM)
-        return [caption, *chart.lines(), _key(model, dict.fromkeys(scores, "")) + hint]
+        up = Axis.over(np.concatenate([*scores.values()]), kind)
+        chart = Chart(width, height - words.height, Axis.of_counts(curves["leaves"]), up)
+        draw_curves(chart, {name: (xs, ys) for name, ys in scores.items()}, self.theme)
+        return words.around(chart.lines())

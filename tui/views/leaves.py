@@ -1,37 +1,41 @@
 """The leaves with their rules, as a list that can be sorted."""
 
+from collections.abc import Callable
+
 import numpy as np
-from rich.cells import cell_len
 from rich.text import Text
 
-from dtcore.analysis.segments import Segments
-from dtcore.diagram.palette import symbol
-from dtcore.explain.reasons import ROOT
-from dtcore.explain.region import region_of, rule
+from dtcore.diagram.palette import HIGH, LOW
 from dtcore.exploration.rows import Leaves
-from dtcore.tree.target import Classification, Regression
 from dtcore.tree.tree import Path
-from dtcore.util import text
 from dtcore.util.arrays import Array
 from tui.runtime.jobs import Task
+from tui.views.leaf_table import LeafTable
 from tui.views.view import ListView
-from tui.widgets.marks import rate_heading
-from tui.widgets.text import plain, wrapped
+from tui.widgets.marks import whole_legend
+from tui.widgets.text import padded, wrapped
 from tui.widgets.theme import DIM, foreground
 
-ORDERS = ("rows", "highest rate", "lowest rate", "tree order")
-RULE_LINES = 4
+ORDERS = ("rows", "highest {}", "lowest {}", "tree order")
 
 
 class LeavesView(ListView):
-    """The list of leaves, with their rates and rules."""
+    """The list of leaves, with their rates and rules. The selected leaf's rule is whole."""
 
     name = "Leaves"
     arrows = "leaf", "sort"
     _order = 0
+    _sorted: tuple[Leaves, int, Array] | None = None
+    _table: LeafTable | None = None
+    _owners: tuple[int, ...] = ()
+    """For each line on show, the place in the list of the leaf that it belongs to."""
 
     def sideways(self, steps: int, far: bool = False) -> None:
         self._order = (self._order + steps) % len(ORDERS)
+
+    def click(self, line: int, column: int) -> None:
+        if self._owners:
+            self.cursor = self._owners[min(line, len(self._owners) - 1)]
 
     @property
     def _task(self) -> Task[Leaves]:
@@ -46,14 +50,16 @@ class LeavesView(ListView):
         """The leaves, and their numbers in the order chosen."""
         if (leaves := self.session.jobs.result(self._task)) is None:
             return None
-        rows, rate = leaves.figures.rows, leaves.figures.rate
-        keys = (
-            -rows,
-            np.where(rows > 0, -rate, np.inf),
-            np.where(rows > 0, rate, np.inf),
-            np.arange(len(rows)),
-        )
-        return leaves, np.argsort(keys[self._order], kind="stable")
+        if self._sorted is None or self._sorted[:2] != (leaves, self._order):
+            rows, rate = leaves.figures.rows, leaves.figures.rate
+            keys = (
+                -rows,
+                np.where(rows > 0, -rate, np.inf),
+                np.where(rows > 0, rate, np.inf),
+                np.arange(len(rows)),
+            )
+            self._sorted = leaves, self._order, np.argsort(keys[self._order], kind="stable")
+        return leaves, self._sorted[2]
 
     @property
     def path(self) -> Path | None:
@@ -65,56 +71,77 @@ class LeavesView(ListView):
     def lines(self, width: int, height: int) -> list[Text]:
         if (listed := self._leaves()) is None:
             return wrapped("Working…", width)
-        (leaves, order), model = listed, self.session.model
-        below = min(RULE_LINES, height // 3)
-        lines, whole = [], ""
-        for line in self.listed(len(order), height - 1 - below):
-            leaf = int(order[line])
-            path = leaves.path(leaf)
-            region = region_of(model.root, path)
-            said = rule(model.schema, region, 6) or ROOT
-            whole = said if line == self.cursor else whole
-            figures = self._figures(leaves.figures, leaf)
-            # Rules begin alike, so it is the beginning that gives way.
-            while cell_len(said) >= width - figures.cell_len and len(region) > 1:
-                region = dict([*region.items()][1:])
-                said = f"… and {rule(model.schema, region, 6)}"
-            lines.append(self.marked(figures + plain(said), width, line == self.cursor))
-        header = Text(f" {'rows':>7}   ", DIM)
-        if (label := self.session.label) is None:
-            header.append(f"{model.schema.statistic if model.classes is None else 'rate':>6}")
-        else:
-            header.append_text(rate_heading(label, 6))
-        if model.root.holdout_stats is not None:
-            header.append(f" {'held':>6} {'mean' if model.classes is None else 'rate':>6} ")
-        header.append(f" rule, sorted by {ORDERS[self._order]}")
-        if model.schema.weighted:
-            header.append(" · by weight")
-        if model.schema.other_rows:
-            header.append(" · the fitted rows")
-        return [header, *lines, *wrapped(whole, width)[:below]]
+        (leaves, order), table, session = listed, self._table, self.session
+        if not table or (table.leaves, table.width, table.theme) != (leaves, width - 1, self.theme):
+            table = LeafTable(session.model, leaves, session.label, width - 1, self.theme)
+        self._table, self.cursor = table, min(self.cursor, len(order) - 1)
+        key = table, self._order, self.cursor, self.focused, height
+        return self.remembered(key, lambda: self._page(table, order, width, height))
 
-    def _figures(self, figures: Segments, leaf: int) -> Text:
-        target = self.session.model.schema.target
+    def _page(self, table: LeafTable, order: Array, width: int, height: int) -> list[Text]:
+        selected = int(order[self.cursor])
+        whole = table.rules.in_lines(selected)
 
-        def rate(value: float, rows: float) -> str:
-            if isinstance(target, Regression):
-                return text.measure(value, target.spread) if rows else "–"
-            return text.percent(value) if rows else "–"
+        def rule(place: int) -> list[Text]:
+            return whole if place == self.cursor else table.rules.short(int(order[place]))
 
-        label = int(figures.predicted[leaf]) if isinstance(target, Classification) else None
-        label = label if self.session.label is None else self.session.label
-        line = Text(f"{text.count(round(figures.rows[leaf], 1)):>7} ")
-        line.append(" " if label is None else symbol(label), foreground(label or 0))
-        line.append(f" {rate(figures.rate[leaf], figures.rows[leaf]):>6} ")
-        if (
-            figures.holdout_rows is not None
-            and figures.holdout_rate is not None
-            and figures.disagrees is not None
-        ):
-            held = figures.holdout_rows[leaf]
-            line.append(
-                f"{text.count(round(held, 1)):>6} {rate(figures.holdout_rate[leaf], held):>6}"
-            )
-            line.append("! " if figures.disagrees[leaf] else "  ", self.theme.warning)
-        return line
+        shown = self._fitting(len(order), height - 1, lambda at: table.rule_height(rule(at)))
+        heading, *figures = table.figures(order[shown].tolist())
+        lines, owners = [Text(" ") + self._heading(table, heading)], [shown.start]
+        for place, own in zip(shown, figures, strict=True):
+            entry = table.with_rule(own, rule(place))
+            if len(entry) >= height:
+                entry = table.packed(own, selected)
+            lines += self._entry(entry, width, place == self.cursor)
+            owners += [place] * len(entry)
+        self._owners, self.key = tuple(owners), self._key(table, order[shown], width)
+        if len(lines) > height + 2:
+            return [*lines[2 : height + 1], Text(" … Press z for the whole rule.", DIM)]
+        return lines[-height:]
+
+    def _fitting(self, count: int, room: int, height_of: Callable[[int], int]) -> range:
+        """The places to show: the cursor's, as many before it as last time, and all that fit."""
+        start, stop = self.cursor, self.cursor + 1
+        room -= height_of(self.cursor)
+        for first, last in ((self.top, stop), (start, count), (0, stop)):
+            while start > first and height_of(start - 1) <= room:
+                start -= 1
+                room -= height_of(start)
+            while stop < last and height_of(stop) <= room:
+                room -= height_of(stop)
+                stop += 1
+        self.top = start
+        return self.window(count, stop - start)
+
+    def _entry(self, lines: list[Text], width: int, is_cursor: bool) -> list[Text]:
+        if not is_cursor:
+            return [Text(" ") + line for line in lines]
+        # The cursor's tint goes under the lines, so that a bar keeps both of its colours.
+        tint = self.theme.cursor(self.focused)
+        first, *others = (padded(Text(" ") + line, width) for line in lines)
+        entry = [Text.assemble(("▶", self.theme.key), first[1:]), *others]
+        for line in entry:
+            line.stylize_before(tint)
+        return entry
+
+    def _heading(self, table: LeafTable, figures: Text) -> Text:
+        return table.with_rule(figures, [Text("rule", DIM)])[0]
+
+    def _key(self, table: LeafTable, shown: Array, width: int) -> Text:
+        """The order and the caveats, and then as much as fits of what the marks mean."""
+        model, disagrees = self.session.model, table.leaves.figures.disagrees
+        schema, is_number = model.schema, model.classes is None
+        said = [
+            f"sorted by {ORDERS[self._order].format(schema.statistic if is_number else 'rate')}"
+        ]
+        said += ["by weight"] * schema.weighted + ["the fitted rows"] * schema.other_rows
+        key, marks = Text(" · ".join(said)), []
+        if disagrees is not None and disagrees[shown].any():
+            marks.append(Text.assemble(("!", self.theme.warning), " holdout differs"))
+        if is_number and self.theme.colourful:
+            below, above = (("█", foreground(side)) for side in (LOW, HIGH))
+            marks.append(Text.assemble(below, " below ", above, " above the whole"))
+        for mark in [*marks, whole_legend(schema.target, model.root, width)]:
+            if mark and mark.cell_len + key.cell_len + len(self.position) + 12 <= width:
+                key = Text.assemble(mark, " · ", key)
+        return key

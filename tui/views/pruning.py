@@ -8,10 +8,13 @@ from dtcore.prune.plan import Plan
 from dtcore.tree.target import Classification
 from dtcore.util import text
 from dtcore.util.text import clipped
+from tui.views.series import guide_meaning
 from tui.views.view import PlotView, View
-from tui.widgets.plot import Axis, Chart, axes_caption
-from tui.widgets.text import padded
-from tui.widgets.theme import DIM, foreground
+from tui.widgets.caption import Meaning, axes_title, caption
+from tui.widgets.inks import ink
+from tui.widgets.plot import Axis, Chart
+from tui.widgets.tabular import Column, table_lines, table_width
+from tui.widgets.theme import DIM
 
 
 def _score_name(plan: Plan) -> str:
@@ -26,12 +29,18 @@ class _PruningView(View):
     arrows = "step", "step"
     moves_candidates = False
 
+    @property
+    def has_path(self) -> bool:
+        return bool(self.session.pruning and isinstance(self.session.pruning.plan, CostComplexity))
+
     def move(self, lines: int) -> None:
         if pruning := self.session.pruning:
             self.session.show_pruning(pruning.plan, pruning.step + lines)
 
     def sideways(self, steps: int, far: bool = False) -> None:
+        """Along a path the leaves grow to the right, where the earlier steps are."""
         if pruning := self.session.pruning:
+            steps = -steps if self.has_path else steps
             self.move(steps * (max(pruning.plan.steps // 10, 2) if far else 1))
 
 
@@ -49,26 +58,31 @@ class StepsView(_PruningView):
     def lines(self, width: int, height: int) -> list[Text]:
         assert self.session.pruning is not None
         plan, current = self.session.pruning
-        checked = plan if isinstance(plan, CostComplexity) and plan.validation else None
+        steps = [index + 1 for index in self.window(plan.steps, height - 1, current - 1)]
+        columns = [
+            Column("step", [Text(f"{step:,}", DIM) for step in steps]),
+            Column("leaves", [f"{plan.leaves(step):,}" for step in steps]),
+        ]
+        if isinstance(plan, CostComplexity):
+            columns[1:1] = [Column("alpha", text.figures([*map(plan.alpha, steps)], 6))]
+            if plan.validation:
+                scores = [plan.cv_score(step) or 0 for step in steps]
+                columns.append(Column(_score_name(plan), text.figures(scores, 4)))
+            pick = Text("◀ its pick", self.theme.key)
+            columns.append(Column("", [pick if s == plan.chosen else "" for s in steps], False))
+        else:
+            room = width - 3 - table_width(columns)
+            columns[1:1] = [Column("", [self._decision(plan, s, room) for s in steps], False)]
+        heading, *lines = table_lines(columns, 2 if table_width(columns) < width else 1)
+        marked = (
+            self.marked(line, width, s == current) for s, line in zip(steps, lines, strict=True)
+        )
+        return [Text(" ") + heading, *marked]
 
-        def row(step: str, title: Text, leaves: str, error: str) -> Text:
-            tail = f" {leaves:>7}" + (f" {error:>9}" if checked else "")
-            start = Text(f"{step:>{len(str(plan.steps))}} ", DIM)
-            return Text.assemble(start, padded(title, width - 1 - len(tail) - start.cell_len), tail)
-
-        lines = [Text.assemble(" ", row("", Text("step"), "leaves", _score_name(plan)), style=DIM)]
-        for index in self.window(plan.steps, height - 1, current - 1):
-            step = index + 1
-            pick = ""
-            if step == plan.chosen:
-                pick = " ◀ its pick" if isinstance(plan, CostComplexity) else " ◀ all steps taken"
-            title = Text.assemble(
-                clipped(plan.title(step), width - 16 - len(pick)), (pick, self.theme.key)
-            )
-            error = text.figure(checked.cv_score(step) or 0, 4) if checked else ""
-            line = row(str(step), title, f"{plan.leaves(step):,}", error)
-            lines.append(self.marked(line, width, step == current))
-        return lines
+    def _decision(self, plan: Plan, step: int, room: int) -> Text:
+        last = " ◀ all steps taken" if step == plan.chosen else ""
+        last = last if 2 * len(last) <= room else last[:2]
+        return Text.assemble(clipped(plan.title(step), room - len(last)), (last, self.theme.key))
 
 
 class PathView(_PruningView, PlotView):
@@ -78,25 +92,33 @@ class PathView(_PruningView, PlotView):
 
     @property
     def available(self) -> bool:
-        return bool(self.session.pruning and isinstance(self.session.pruning.plan, CostComplexity))
+        return self.has_path
 
     def draw(self, width: int, height: int) -> list[Text]:
         assert self.session.pruning is not None
         plan, step = self.session.pruning
         assert isinstance(plan, CostComplexity)
-        checked, scale = plan.validation, min(plan.scale, 1e300)
-        # Leaves fall to the right, as the arrow keys move.
+        return self.remembered(
+            (plan, step, width, height), lambda: self._picture(plan, step, width, height)
+        )
+
+    def _picture(self, plan: CostComplexity, step: int, width: int, height: int) -> list[Text]:
+        checked, scale, key = plan.validation, min(plan.scale, 1e300), self.theme.key
         xs, ys = (
-            -np.log(plan.links.leaves),
+            np.log(plan.links.leaves),
             (checked.score if checked else plan.links.alphas) * scale,
         )
         limit = checked.limit * scale if checked else ys
-        chart = Chart(width, height - 1, Axis.over(xs, "log"), Axis.over(np.append(ys, limit)))
+        legend = [Meaning(Text("◆", key), "this step"), Meaning(Text("◇", key), "its pick")]
+        legend += [guide_meaning("best + 1 SE")] if checked else []
+        title = axes_title(_score_name(plan) if checked else "alpha", "leaves", width)
+        words = caption(title, legend, [], width, height)
+        axes = Axis.of_counts(plan.links.leaves), Axis.over(np.append(ys, limit))
+        chart = Chart(width, height - words.height, *axes)
         chart.upright(xs[step - 1], DIM)
         if checked:
-            chart.line(xs, limit, DIM, "·")
-        chart.line(xs, ys, foreground(0))
-        chart.points(xs[step - 1 : step], ys[step - 1 : step], "◆", self.theme.key)
-        name = _score_name(plan) if checked else "alpha"
-        caption = axes_caption(name, "leaves") + Text("  ·· 1 SE" if checked else "", DIM)
-        return [caption, *chart.lines()]
+            chart.guide(xs, limit)
+        chart.line(xs, ys, ink(self.theme, 0))
+        for glyph, at in (("◇", plan.chosen), ("◆", step)):
+            chart.points(xs[at - 1 : at], ys[at - 1 : at], glyph, key)
+        return words.around(chart.lines())

@@ -2,10 +2,9 @@
 
 from functools import partial
 
-from rich.cells import cell_len
 from rich.text import Text
 
-from dtcore.exploration.rows import NodeRows, actual_and_predicted, cells, rows_at
+from dtcore.exploration.rows import NodeRows, actual_and_predicted, aligned_cells, rows_at
 from dtcore.tree.target import Classification, Regression
 from dtcore.util import text
 from dtcore.util.arrays import Array
@@ -13,10 +12,13 @@ from dtcore.util.text import clipped
 from tui.runtime.jobs import Task
 from tui.views.view import ListView
 from tui.widgets.marks import class_name
-from tui.widgets.text import padded, wrapped
+from tui.widgets.tabular import Column, measures, table_lines, table_width
+from tui.widgets.text import wrapped
 from tui.widgets.theme import DIM
 
-WIDEST_CELL = 24
+WIDEST_CELL, WIDEST_CLASS = 24, 12
+ROOMY = 76
+"""The width from which two spaces part the columns."""
 
 
 class RowsView(ListView):
@@ -48,6 +50,7 @@ class RowsView(ListView):
         return int(at.rows[min(self.cursor, len(at.rows) - 1)]) if at and len(at.rows) else None
 
     def lines(self, width: int, height: int) -> list[Text]:
+        self.key = Text()
         if (at := self.session.jobs.result(self._task)) is None:
             return self.waiting(width, self._task)
         if not len(at.rows):
@@ -67,54 +70,44 @@ class RowsView(ListView):
             self.marked(line.copy(), width, place == self.cursor)
             for place, line in zip(shown, lines, strict=True)
         ]
-        return [Text.assemble(" ", header, style=DIM), *marked]
+        self.key = Text("h holdout", DIM) if at.in_holdout[shown].any() else Text()
+        return [Text(" ") + header, *marked]
 
     def _table(self, at: NodeRows, shown: range, width: int) -> list[Text]:
-        model = self.session.model
+        model, gap = self.session.model, 2 if width >= ROOMY else 1
         dataset, rows = model.data, at.rows[shown]
-        columns = [
-            [
-                Text("row"),
-                *(
-                    Text(f"{row + 1}{'h' if in_holdout else ''}")
-                    for row, in_holdout in zip(rows, at.in_holdout[shown], strict=True)
-                ),
-            ]
-        ]
-        columns += self._outcomes(rows)
+        marks = [("h" if own else " ") * bool(at.in_holdout.any()) for own in at.in_holdout[shown]]
+        numbers = [Text(f"{row + 1:,}{mark}", DIM) for row, mark in zip(rows, marks, strict=True)]
+        columns = [Column("row" + " " * len(marks[0]), numbers), *self._outcomes(rows)]
         if (at.share[shown] < 1).any():
-            columns.append([Text("share"), *(Text(text.count(share)) for share in at.share[shown])])
-        target_column = dataset.schema.target_column
+            columns.append(Column("share", text.figures(at.share[shown].tolist())))
         others = [
             *dataset.features,
-            *(c for c in dataset.left_out if c != target_column),
+            *(c for c in dataset.left_out if c != dataset.schema.target_column),
         ]
-        for column in others[self._first_column :][: width // 3]:
-            written = [dataset.fields[column].name, *cells(model, column, rows)]
-            columns.append([Text(clipped(cell, WIDEST_CELL)) for cell in written])
-        lines, used = [Text() for _ in columns[0]], 1
-        for index, column_cells in enumerate(columns):
-            widest = max(cell_len(cell.plain) for cell in column_cells)
-            if used + widest > width and index > 3:  # no number is shown in part
+        for index, column in enumerate(others[self._first_column :]):
+            field, written = dataset.fields[column], aligned_cells(model, column, rows)
+            heading, *cells = (clipped(cell, WIDEST_CELL) for cell in (field.name, *written))
+            own = Column(heading, cells, right=field.kind == "number")
+            if index and table_width([*columns, own], gap) >= width:  # no number is shown in part
                 break
-            used += widest + 1
-            for line, cell in zip(lines, column_cells, strict=True):
-                line.append_text(padded(cell, widest + 1))
-        return lines
+            columns.append(own)
+        return table_lines(columns, gap)
 
-    def _outcomes(self, rows: Array) -> list[list[Text]]:
-        model = self.session.model
-        target = model.schema.target
-        actual, said = actual_and_predicted(model, rows)
-
-        def cell(value: float) -> Text:
-            if isinstance(target, Classification):
-                return class_name(int(value), clipped(target.names[int(value)], 10))
-            assert isinstance(target, Regression)
-            return Text(text.measure(value, target.spread))
-
-        predicted = [cell(value) for value in said]
-        for shown, wrong in zip(predicted, said != actual, strict=True):
-            if wrong and isinstance(target, Classification):
-                shown.append(" ✗", self.theme.warning)
-        return [[Text("actual"), *map(cell, actual)], [Text("tree"), *predicted]]
+    def _outcomes(self, rows: Array) -> list[Column]:
+        target = self.session.model.schema.target
+        actual, said = actual_and_predicted(self.session.model, rows)
+        if isinstance(target, Regression):
+            both = measures([*actual, *said], target.spread)
+            return [Column("actual", both[: len(rows)]), Column("predicted", both[len(rows) :])]
+        assert isinstance(target, Classification)
+        truths, predictions = (
+            [class_name(label, clipped(target.names[label], WIDEST_CLASS)) for label in labels]
+            for labels in (actual.tolist(), said.tolist())
+        )
+        for index in (said != actual).nonzero()[0]:
+            predictions[index].append(" ✗", self.theme.warning)
+        return [
+            Column("actual", truths, right=False),
+            Column("predicted", predictions, right=False),
+        ]

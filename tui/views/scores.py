@@ -1,24 +1,34 @@
 """The whole tree's scores, as tables."""
 
 import numpy as np
+from rich.style import Style
 from rich.text import Text
 
 from dtcore.analysis.importance import importance
 from dtcore.analysis.metrics import ClassScore, Score
 from dtcore.diagram.palette import symbol
-from dtcore.explain.blocks import Block, Grid, Heading, Prose
-from dtcore.tree.target import Classification
+from dtcore.tree.target import Classification, Regression
 from dtcore.util import text
+from dtcore.util.arrays import Array
+from dtcore.util.numeric import shares
+from dtcore.util.text import clipped
 from tui.runtime.jobs import Task
 from tui.views.view import Document
-from tui.widgets.blocks import rendered
+from tui.widgets.marks import class_name, level_bar
+from tui.widgets.sections import Section, side_by_side
+from tui.widgets.tabular import Column, counts, measures, table_lines, table_width
+from tui.widgets.text import plain, wrapped
+from tui.widgets.theme import BOLD, DIM, foreground
 
 MOST_CLASSES_IN_MATRIX = 50
+NOTE_WIDTH = 30
+BARS_FROM = 110
+"""The width from which the classes' rates have bars."""
 _NAMES = {"baseline": "majority", "r2": "R²", "rmse": "RMSE", "mae": "MAE"}
 
 
 class ScoresView(Document):
-    """The scores, the confusion matrices and the columns' importance."""
+    """The scores, the columns' importance and the confusion matrices."""
 
     name = "Scores"
 
@@ -35,59 +45,115 @@ class ScoresView(Document):
 
     def lines(self, width: int, height: int) -> list[Text]:
         model, scores = self.session.model, self.session.scores
-        shares = self.session.jobs.result(self._importance)
+        gains = self.session.jobs.result(self._importance)
         if scores is None and model.dataset:
             return self.waiting(width, self.session.scores_task)
         lines = self.remembered(
-            (model, shares, width), lambda: rendered(self._blocks(scores, shares), width)
+            (model, gains, width), lambda: side_by_side(self._sections(scores, gains, width), width)
         )
         return self.page(lines, width, height)
 
-    def _blocks(
-        self, scores: dict[str, Score] | None, shares: dict[int, float] | None
-    ) -> list[Block]:
-        fields = self.session.model.schema.fields
-        blocks: list[Block] = (
-            self._scores(scores) if scores else [Prose("Scores need the tree's data.")]
-        )
-        if shares:
-            whose = ", fitted rows" if self.session.model.schema.other_rows else ""
-            rows = [[fields[column].name, text.percent(share)] for column, share in shares.items()]
-            blocks += [Heading("Importance" + whose), Grid(["column", "of the drop"], rows)]
-        return blocks
-
-    def _scores(self, scores: dict[str, Score]) -> list[Block]:
+    def _sections(
+        self, scores: dict[str, Score] | None, gains: dict[int, float] | None, width: int
+    ) -> list[Section]:
         schema = self.session.model.schema
-        rows = [["rows", *(text.count(score.rows) for score in scores.values())]]
-        for key in scores["training"].figures:
-            spell = text.percent if key in ("accuracy", "baseline") else text.measure
-            rows.append([_NAMES.get(key, key), *(spell(s.figures[key]) for s in scores.values())])
-        blocks: list[Block] = [Grid(["", *map(schema.part_name, scores)], rows)]
-        if weighted := scores["training"].weighted:
-            blocks.append(Prose(f"The scores count each row by its {schema.options.weight}."))
-        if "holdout" not in scores:
-            blocks.append(Prose("No holdout. Press o to set one."))
-        elif schema.holdout_seen:
-            blocks.append(Prose(f"The holdout {schema.holdout_caveat}, which flatters its score."))
+        if not scores:
+            scores, sections = {}, [wrapped("Scores need the tree's data.", width)]
+        else:
+            sections = [self._overall(scores, width)]
         for name, score in reversed(scores.items()):
-            part = schema.part_name(name) + (", by weight" if weighted else "")
             if isinstance(score, ClassScore) and isinstance(schema.target, Classification):
-                blocks += _by_class(part, score, schema.target.names)
-        return blocks
+                part = schema.part_name(name) + (", by weight" if score.weighted else "")
+                most = max(width // 4, 8)
+                names = [
+                    class_name(at, clipped(n, most)) for at, n in enumerate(schema.target.names)
+                ]
+                if len(names) <= MOST_CLASSES_IN_MATRIX:
+                    sections.append(
+                        _titled(f"Confusion, {part}", self._matrix(score, names), width)
+                    )
+                sections.append(_titled(f"By class, {part}", _rates(score, names, width), width))
+        return sections + ([self._gains(gains, width)] if gains else [])
 
+    def _overall(self, scores: dict[str, Score], width: int) -> Section:
+        schema, keys = self.session.model.schema, scores["training"].figures
+        cells = [[text.count(score.rows) for score in scores.values()]]
+        for key in keys:
+            values = [score.figures[key] for score in scores.values()]
+            if isinstance(schema.target, Regression) and key != "r2":
+                cells.append(measures(values, schema.target.spread))
+            elif key == "r2":
+                cells.append([score.value for score in scores.values()])
+            else:
+                cells.append([*map(text.percent, values)])
+        columns = [Column("", ["rows", *(_NAMES.get(key, key) for key in keys)], right=False)]
+        for name, (rows, first, *others) in zip(scores, zip(*cells, strict=True), strict=True):
+            columns.append(Column(schema.part_name(name), [rows, Text(first, BOLD), *others]))
+        notes = []
+        if scores["training"].weighted:
+            notes.append(f"The scores count each row by its {schema.options.weight}.")
+        if "holdout" not in scores:
+            notes.append("No holdout. Press o to set one.")
+        elif schema.holdout_seen:
+            notes.append(f"The holdout {schema.holdout_caveat}, which flatters its score.")
+        room = min(max(table_width(columns), NOTE_WIDTH + 1), width)
+        return _titled("Scores", columns, width) + (wrapped(" ".join(notes), room) if notes else [])
 
-def _by_class(part: str, score: ClassScore, names: tuple[str, ...]) -> list[Block]:
-    labelled = [f"{symbol(label)} {name}" for label, name in enumerate(names)]
-    rates = [
-        [name, *("–" if np.isnan(rate) else text.percent(rate) for rate in pair)]
-        for name, *pair in zip(labelled, score.precision, score.recall, strict=True)
-    ]
-    blocks: list[Block] = [Heading(f"By class, {part}"), Grid(["", "precision", "recall"], rates)]
-    if len(names) <= MOST_CLASSES_IN_MATRIX:
-        rows = [
-            [name, *map(text.count, row)]
-            for name, row in zip(labelled, score.confusion, strict=True)
+    def _matrix(self, score: ClassScore, names: list[Text]) -> list[Column]:
+        """A cell's tint is its share of the actual class, in the predicted class's colour."""
+        size, parts = len(names), shares(score.confusion)
+        written = np.reshape(counts(score.confusion.ravel().tolist()), (size, size))
+        before = "as " if size <= 8 else ""
+        widest = max(len(before) + 1, *map(len, written.ravel()))
+        columns = [Column("actual", names, right=False)]
+        for label in range(size):
+            cells = [
+                Text(words.rjust(widest), self._cell_style(label, share, actual == label))
+                for actual, (words, share) in enumerate(
+                    zip(written[:, label].tolist(), parts[:, label].tolist(), strict=True)
+                )
+            ]
+            heading = Text.assemble((before, DIM), (symbol(label), foreground(label)))
+            columns.append(Column(heading, cells))
+        return columns
+
+    def _cell_style(self, label: int, share: float, is_right: bool) -> Style:
+        if not share:
+            return DIM
+        tint = self.theme.tint(label, round(0.1 + 0.35 * share, 2))
+        return Style(bold=is_right) + (tint if self.theme.colourful else None)
+
+    def _gains(self, gains: dict[int, float], width: int) -> Section:
+        schema, top = self.session.model.schema, max(gains.values()) or 1
+        names = [clipped(schema.fields[column].name, max(width // 3, 8)) for column in gains]
+        first = Column("column", names, right=False)
+        cells = min(max(width // 6, 10), width - first.width - 10)
+        cells = max(cells, 0)
+        bars = [
+            Text(f"{text.percent(share):>6} ") + level_bar(share / top, cells, foreground(0))
+            for share in gains.values()
         ]
-        header = ["actual", *(f"as {symbol(label)}" for label in range(len(names)))]
-        blocks += [Heading(f"Confusion, {part}"), Grid(header, rows)]
-    return blocks
+        whose = ", fitted rows" if schema.other_rows else ""
+        columns = [first, Column("share of the gain", bars, right=False)]
+        return _titled("Importance" + whose, columns, width)
+
+
+def _rates(score: ClassScore, names: list[Text], width: int) -> list[Column]:
+    def cells(rates: Array) -> list[Text]:
+        written = [Text("–" if np.isnan(rate) else text.percent(rate)) for rate in rates]
+        if width < BARS_FROM:
+            return written
+        return [
+            Text.assemble(
+                words, " ", level_bar(np.nan_to_num(rate), width // 20, foreground(label))
+            )
+            for label, (words, rate) in enumerate(zip(written, rates, strict=True))
+        ]
+
+    rates = {"precision": score.precision, "recall": score.recall}
+    after = " " * (width // 20 + 1) * (width >= BARS_FROM)
+    return [Column("", names, False), *(Column(n + after, cells(own)) for n, own in rates.items())]
+
+
+def _titled(title: str, columns: list[Column], width: int) -> Section:
+    return [plain(title, BOLD), *table_lines(columns, 2 if table_width(columns) <= width else 1)]

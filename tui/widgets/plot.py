@@ -1,31 +1,24 @@
-"""Charts. plotext draws the frame, axes and lines; colours and marks are laid over its cells.
+"""Charts: a pair of axes, and cells that hold lines, marks and tints."""
 
-It is only ever given finite positions inside the frame, since others can abort the process, and
-it is only called from the interface's thread, since all charts share a figure.
-"""
-
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import pairwise
 
 import numpy as np
-import plotext
 from rich.cells import cell_len
 from rich.style import Style
-from rich.text import Text
+from rich.text import Span, Text
 
-from dtcore.util import text
 from dtcore.util.arrays import Array, run_starts
 from dtcore.util.text import clipped
-from tui.widgets.text import plain
+from tui.widgets import braille
 from tui.widgets.theme import DIM
+from tui.widgets.ticks import DAY, Tick, date_ticks, log_ticks, number_ticks, percent_ticks
 
 SMALLEST = 20, 7
-# Not plotext's own figure, on which a program that calls the explorer may be drawing.
-_FIGURE = type(plotext.terminal)().limit(False, False)._master
-_NO_STYLE = Style.null()
+AXIS_LINES = 2
 _LARGEST_FLOAT = np.finfo(float).max
+_TICKS = {"number": number_ticks, "percent": percent_ticks, "date": date_ticks, "log": log_ticks}
 
 
 @dataclass(frozen=True)
@@ -35,7 +28,7 @@ class Axis:
     low: float
     high: float
     kind: str = "number"
-    """number, date, log, or category, whose `names` stand at 0, 1, 2…"""
+    """number, percent, date, log (of a count), or category, whose `names` stand at 0, 1, 2…"""
     names: tuple[str, ...] = ()
 
     @classmethod
@@ -43,12 +36,17 @@ class Axis:
         finite = values[np.isfinite(values)]
         low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 1.0)
         room = (high / 2 - low / 2) * 2 * margin if low / 2 < high / 2 else abs(low) / 2 or 1.0
-        room = min(room, 86_400e6) if kind == "date" and low == high else room
+        room = min(room, DAY) if kind == "date" and low == high else room
         return cls(max(low - room, -_LARGEST_FLOAT), min(high + room, _LARGEST_FLOAT), kind)
 
     @classmethod
     def of_names(cls, names: Sequence[str]) -> "Axis":
         return cls(-0.5, len(names) - 0.5, "category", tuple(names))
+
+    @classmethod
+    def of_counts(cls, counts: Array) -> "Axis":
+        """For their logarithms. It starts at 1, and reaches 2 at least."""
+        return cls.over(np.log([1, max(counts.max(), 2)]), "log")
 
     def place(self, values: Array, cells: int) -> Array:
         """Positions from 0 to `cells`. Infinite values stand at the edge; NaN stays NaN."""
@@ -60,135 +58,125 @@ class Axis:
         share = (np.arange(cells) + 0.5) / cells
         return np.asarray(self.low * (1 - share) + self.high * share)
 
-    def ticks(self, most: int, width: int) -> list[tuple[float, str]]:
+    def ticks(self, most: int, width: int) -> list[Tick]:
         """Round values, with labels. A category's may be cut to `width`."""
         if self.kind == "category":
             return [(index, clipped(name, width)) for index, name in enumerate(self.names)]
-        if self.kind == "log":  # of a count, which may be negated to run the other way
-            sign = 1 if self.high > -self.low else -1
-            rounds = [
-                (sign * math.log(m * 10**p), f"{m * 10**p:,}") for p in range(8) for m in (1, 2, 5)
-            ]
-            inside = [tick for tick in rounds if self.low <= tick[0] <= self.high]
-            stride = max(math.ceil(len(inside) / max(most, 1)), 1)
-            return inside[::stride]
-        span = self.high / 2 - self.low / 2
-        unit = 1.0 if self.kind != "date" else 86_400e6 if span > 86_400e6 else 60e6
-        rough = max(span / unit / max(most, 2) * 2, 1e-300)
-        power = 10.0 ** math.floor(math.log10(rough))
-        step = next(m * power for m in (1, 2, 5, 10) if m * power >= rough * 0.8)
-        step = (step if self.kind == "number" else max(step, 1)) * unit
-        counts = range(math.ceil(self.low / step), math.floor(self.high / step) + 1)
-        values = [count * step for count in counts[: 3 * most]]
-        if self.kind == "date":
-            return [(value, _date(value)) for value in values]
-        return [(value, text.measure(value, step)) for value in values]
-
-
-def _date(microseconds: float) -> str:
-    try:
-        return text.moment(microseconds)[:16]
-    except OverflowError:  # the margin beyond the year 9999
-        return ""
+        return _TICKS[self.kind](self.low, self.high, most)
 
 
 class Frame:
-    """The cells that a chart of some size has for its data."""
+    """The cells that a chart of some size has for its data, and the axes beside them."""
 
     def __init__(self, width: int, height: int, x: Axis, y: Axis) -> None:
         self.x, self.y, self.width, self.height = x, y, width, height
-        self.rows = height - 3
-        self.y_ticks = y.ticks(max(self.rows // 3, 3), max(width // 5, 4))
-        self.margin = min(max((cell_len(s) for _, s in self.y_ticks), default=1), width // 2)
-        self.columns = width - self.margin - 2
-
-
-def axes_caption(up: str, across: str) -> Text:
-    return Text.assemble(("↑ ", DIM), plain(up), ("  → ", DIM), plain(across))
-
-
-class Chart(Frame):
-    """A chart that is being drawn: lines, marks and tinted cells inside a frame."""
-
-    def __init__(self, width: int, height: int, x: Axis, y: Axis) -> None:
-        super().__init__(width, height, x, y)
-        self.background: dict[tuple[int, int], Style] = {}
-        self._marks: dict[tuple[int, int], tuple[str, Style, bool]] = {}
-        self._line_styles: dict[str, Style] = {}
-
-        self.figure = _FIGURE
-        self.figure.clear()
-        self.figure.plot_size(width, height)
-        room = self.columns // max(len(x.names), 1) - 1
-        x_ticks = x.ticks(self.columns // (14 if x.kind == "date" else 8), max(room, 2))
-        y_labels = [
-            (v, " " * (self.margin - cell_len(s)) + s)
-            for v, s in self.y_ticks
-            if cell_len(s) <= self.margin
-        ]
-        self._ruler("x", x, self.columns, x_ticks)
-        self._ruler("y", y, self.rows, y_labels or [(y.low, " " * self.margin)])
-
-    def _ruler(self, name: str, axis: Axis, cells: int, ticks: list[tuple[float, str]]) -> None:
-        ruler, ticks = self.figure.ruler(name), ticks or [(axis.low, " ")]
-        ruler.lim(0, cells)
-        ruler.alignment(lim="edge")
-        places = axis.place(np.array([value for value, _ in ticks], float), cells)
-        labels = dict(zip((np.floor(places) + 0.5).tolist(), (s for _, s in ticks), strict=True))
-        ruler.ticks(list(labels), list(labels.values()))
+        self.rows = height - AXIS_LINES
+        ticks = y.ticks(max(self.rows // 3, min(self.rows // 2, 5)), max(width // 5, 4))
+        self._y_labels = _by_cell(y, ticks, self.rows)
+        self.margin = min(max(map(cell_len, self._y_labels.values())), width // 2)
+        self.columns = width - self.margin - 1
 
     def cells(self, xs: Array, ys: Array) -> tuple[Array, Array]:
         """The column and the row, counted up from the bottom, of points that are not NaN."""
-        return self.x.place(xs, self.columns).astype(int), self.y.place(ys, self.rows).astype(int)
-
-    def line(self, xs: Array, ys: Array, style: Style, glyph: str = "braille") -> None:
         known = ~(np.isnan(xs) | np.isnan(ys))
-        if known.any():
-            x, y = self.x.place(xs[known], self.columns), self.y.place(ys[known], self.rows)
-            # Of a run of points in one column of dots, the ends and the extremes draw the same.
-            runs = np.split(np.arange(len(x)), run_starts((2 * x).astype(int))[1:])
-            kept = sorted(
-                {at for r in runs for at in (r[0], r[y[r].argmin()], r[y[r].argmax()], r[-1])}
-            )
-            x, y = x[kept], y[kept]
-            self.figure.draw(self.figure.signal(x.tolist(), y.tolist(), marker=glyph).lines())
-            self._line_styles[glyph] = style
+        columns, rows = self.x.place(xs[known], self.columns), self.y.place(ys[known], self.rows)
+        return columns.astype(int), rows.astype(int)
 
-    def points(self, xs: Array, ys: Array, glyph: str, style: Style, under: bool = False) -> None:
-        known = ~(np.isnan(xs) | np.isnan(ys))
-        self.marks(*self.cells(xs[known], ys[known]), glyph, style, under)
+    def counts(self, xs: Array, ys: Array) -> Array:
+        """How many points each cell has, as (rows, columns)."""
+        columns, rows = self.cells(xs, ys)
+        counts = np.bincount(rows * self.columns + columns, minlength=self.rows * self.columns)
+        return counts.reshape(self.rows, self.columns)
 
-    def marks(
-        self, columns: Array, rows: Array, glyph: str, style: Style, under: bool = False
-    ) -> None:
-        """Put a glyph in cells. It covers earlier marks, and lines unless it goes `under` them."""
-        cells = zip(columns.tolist(), rows.tolist(), strict=True)
-        self._marks.update(dict.fromkeys(cells, (glyph, style, under)))
+    def y_axis(self, row: int) -> str:
+        label = self._y_labels.get(row)
+        if label is None or cell_len(label) > self.margin:
+            return " " * self.margin + "│"
+        return " " * (self.margin - cell_len(label)) + label + "┤"
 
-    def mark(self, column: int, row: int, glyph: str, style: Style) -> None:
-        self._marks[column, row] = glyph, style, False
+    def x_axis(self) -> list[str]:
+        """The rule and its labels. A tick whose label has no room is left out."""
+        room = max(self.columns // max(len(self.x.names), 1) - 1, 2)
+        longest = max(cell_len(label) for _, label in self.x.ticks(self.columns // 10, room))
+        ticks = self.x.ticks(self.columns // max(longest + 5, 10), room)
+        rule, labels = ["─"] * self.columns, ""
+        for column, label in _by_cell(self.x, ticks, self.columns).items():
+            at, used, length = self.margin + 1 + column, cell_len(labels), cell_len(label)
+            start = max(min(at - length // 2, self.width - length), used + bool(used))
+            if start <= at and start + length <= self.width:
+                rule[column] = "┬"
+                labels += " " * (start - used) + label
+        return [" " * self.margin + "└" + "".join(rule), labels]
+
+
+def _by_cell(axis: Axis, ticks: list[Tick], cells: int) -> dict[int, str]:
+    places = axis.place(np.array([value for value, _ in ticks], float), cells).astype(int)
+    return dict(zip(places.tolist(), (label for _, label in ticks), strict=True))
+
+
+class Chart(Frame):
+    """A chart that is being drawn. What is drawn later covers what was drawn before.
+
+    Its arrays, and those that it takes, are (rows, columns) from the bottom left.
+    """
+
+    def __init__(self, width: int, height: int, x: Axis, y: Axis) -> None:
+        super().__init__(width, height, x, y)
+        self.shape = self.rows, self.columns
+        self._styles = {Style.null(): 0}
+        self._glyphs = np.full(self.shape, ord(" "))
+        self._ink, self._tint, self._dots = np.zeros((3, *self.shape), int)
+
+    def _number(self, style: Style) -> int:
+        return self._styles.setdefault(style, len(self._styles))
+
+    def tint(self, cells: Array, style: Style) -> None:
+        self._tint[cells] = self._number(style)
+
+    def fill(self, cells: Array, glyph: str, style: Style) -> None:
+        self._glyphs[cells], self._ink[cells] = ord(glyph), self._number(style)
+
+    def points(self, xs: Array, ys: Array, glyph: str, style: Style) -> None:
+        self.fill(self.counts(xs, ys) > 0, glyph, style)
 
     def upright(self, x: float, style: Style) -> None:
-        self.points(np.full(self.rows, x), self.y.centres(self.rows), "│", style, under=True)
+        self.points(np.full(self.rows, x), self.y.centres(self.rows), "│", style)
+
+    def trace(self, xs: Array, ys: Array) -> Array:
+        """The braille dots of a line through the points that are not NaN."""
+        known = ~(np.isnan(xs) | np.isnan(ys))
+        if not known.any():
+            return np.zeros(self.shape, int)
+        x, y = self.x.place(xs[known], self.columns), self.y.place(ys[known], self.rows)
+        return braille.line_dots(x, y, self.columns, self.rows)
+
+    def dots(self, dots: Array, style: Style, in_turns: bool = True) -> None:
+        """Add dots to those of earlier lines. Where lines meet, their colours take turns."""
+        shared = dots * (self._dots > 0) * in_turns
+        self._ink[(dots - shared + braille.dashed(shared)) > 0] = self._number(style)
+        self._dots |= dots
+        self._glyphs[dots > 0] = braille.BLANK + self._dots[dots > 0]
+
+    def line(self, xs: Array, ys: Array, style: Style) -> None:
+        self.dots(self.trace(xs, ys), style)
+
+    def guide(self, xs: Array, ys: Array) -> None:
+        """A faint dotted line to compare with. Later lines replace its dots."""
+        dots = braille.thinned(self.trace(xs, ys))
+        self._glyphs[dots > 0] = braille.BLANK + dots[dots > 0]
+        self._ink[dots > 0] = self._number(DIM)
 
     def lines(self) -> list[Text]:
-        drawn = self.figure.build().string(colorless=True).split("\n")[: self.height]
-        result = [Text(line, DIM) for line in drawn]
-        for row in range(self.rows):
-            line = drawn[self.rows - row]
-            left, inside, right = line[: -self.columns - 1], line[-self.columns - 1 : -1], line[-1]
-            styled = (self._cell(glyph, (at, row)) for at, glyph in enumerate(inside))
-            runs = groupby(styled, key=lambda cell: (id(cell[1]), id(cell[2])))
-            pieces = []
-            for glyphs, foregrounds, backgrounds in (zip(*run, strict=True) for _, run in runs):
-                pieces.append(("".join(glyphs), foregrounds[0] + backgrounds[0]))
-            result[self.rows - row] = Text.assemble((left, DIM), *pieces, (right, DIM))
-        return result
-
-    def _cell(self, glyph: str, cell: tuple[int, int]) -> tuple[str, Style, Style | None]:
-        """A cell's glyph, foreground and background."""
-        mark = self._marks.get(cell)
-        if mark and (glyph == " " or not mark[2]):
-            return mark[0], mark[1], self.background.get(cell)
-        kind = "braille" if "\u2800" <= glyph <= "\u28ff" else glyph
-        return glyph, self._line_styles.get(kind, _NO_STYLE), self.background.get(cell)
+        styles, lines = list(self._styles), []
+        pairs = self._ink * len(styles) + self._tint
+        both = {
+            pair: styles[pair // len(styles)] + styles[pair % len(styles)]
+            for pair in np.unique(pairs).tolist()
+        }
+        for row in reversed(range(self.rows)):
+            axis, own = self.y_axis(row), pairs[row].tolist()
+            runs, at = pairwise([*run_starts(pairs[row]).tolist(), self.columns]), len(axis)
+            spans = [Span(at + a, at + b, both[own[a]]) for a, b in runs if own[a]]
+            glyphs = "".join(map(chr, self._glyphs[row].tolist()))
+            lines.append(Text(axis + glyphs, spans=[Span(0, at, DIM), *spans]))
+        return [*lines, *(Text(line, DIM) for line in self.x_axis())]

@@ -1,0 +1,59 @@
+"""The training rows and the holdout in one chart, so that neither hides the other."""
+
+from collections.abc import Iterable, Mapping
+
+from rich.text import Text
+
+from dtcore.training.schema import Schema
+from dtcore.util.arrays import Array
+from tui.widgets import braille
+from tui.widgets.caption import Meaning
+from tui.widgets.inks import GREY, ink
+from tui.widgets.plot import Chart
+from tui.widgets.theme import DIM, Theme
+
+Series = Mapping[str, tuple[Array, Array]]
+"""The points of the `training` rows and, if there is one, of the `holdout`."""
+
+# Each one's mark, and the class whose colour it has.
+POINTS = {"training": ("•", 0), "holdout": ("○", 1), "both": ("◉", GREY)}
+
+
+def draw_points(chart: Chart, series: Series, theme: Theme) -> None:
+    cells = {name: chart.counts(*points) > 0 for name, points in series.items()}
+    if len(cells) == 2:
+        cells["both"] = cells["training"] & cells["holdout"]
+    for name, own in cells.items():
+        glyph, label = POINTS[name]
+        chart.fill(own, glyph, ink(theme, label))
+
+
+def points_legend(schema: Schema, has_holdout: bool, theme: Theme) -> list[Meaning]:
+    words = {"training": "training rows", "holdout": "holdout rows", "both": "both"}
+    if not has_holdout:
+        words = {"training": "given rows" if schema.other_rows else "training rows"}
+    return [
+        Meaning(Text(POINTS[name][0], ink(theme, POINTS[name][1])), said)
+        for name, said in words.items()
+    ]
+
+
+def draw_curves(chart: Chart, series: Series, theme: Theme) -> None:
+    """Without colour the holdout is a string of beads, between which the training shows."""
+    if "training" in series:
+        chart.line(*series["training"], ink(theme, 0))
+    if "holdout" in series:
+        dots = chart.trace(*series["holdout"])
+        chart.dots(dots if theme.colourful else braille.beads(dots), ink(theme, 1))
+
+
+def curves_legend(schema: Schema, names: Iterable[str], theme: Theme) -> list[Meaning]:
+    marks = {"training": "⠒⠒⠒", "holdout": "⠒⠒⠒" if theme.colourful else "⠶ ⠶"}
+    return [
+        Meaning(Text(marks[name], ink(theme, POINTS[name][1])), schema.part_name(name))
+        for name in names
+    ]
+
+
+def guide_meaning(words: str) -> Meaning:
+    return Meaning(Text("⠂⠂⠂", DIM), words)

@@ -1,0 +1,36 @@
+"""Blocks of lines, set side by side where there is room."""
+
+from collections.abc import Sequence
+from itertools import combinations, pairwise, zip_longest
+
+from rich.text import Text
+
+from tui.widgets.text import padded
+
+GAP = 5
+Section = list[Text]
+
+
+def side_by_side(sections: Sequence[Section], width: int) -> list[Text]:
+    """The sections in their order, in the columns that need the fewest lines."""
+    places = range(1, len(sections))
+    ways = [
+        [_stacked(sections[start:stop]) for start, stop in pairwise((0, *cuts, len(sections)))]
+        for size in range(len(sections))
+        for cuts in combinations(places, size)
+    ]
+    fitting = [way for way in ways[1:] if sum(_width(one) + GAP for one in way) - GAP <= width]
+    *before, last = min([ways[0], *fitting], key=lambda way: max(map(len, way)))
+    widths = [_width(column) + GAP for column in before]
+    return [
+        Text.assemble(*map(padded, (cell.copy() for cell in cells), widths), end)
+        for *cells, end in zip_longest(*before, last, fillvalue=Text())
+    ]
+
+
+def _stacked(sections: Sequence[Section]) -> Section:
+    return [line for section in sections for line in (Text(), *section)][1:]
+
+
+def _width(section: Section) -> int:
+    return max(line.cell_len for line in section)
