@@ -25,7 +25,7 @@ from dtcore.util.arrays import Array
 SAMPLE_ROWS = 1500
 TOP_NODES = 130
 STRETCHES, FEWEST_IN_STRETCH = 16, 10
-FEWEST_IN_FRAME, FRAME_TO_NODE = 20, 8
+FEWEST_IN_FRAME, LEVELS_TO_FRAME = 20, 3
 MOST_NUMBERS, ROWS_TO_SPREAD = 10, 10
 _EVEN_STEPS = 0.7548777, 0.5698403  # they fill a square evenly, without a pattern
 
@@ -73,14 +73,19 @@ class Scene:
     """A typical value at the node, for every column that is or may be split on."""
     used: list[int]
     frame: Path
-    """The node whose rows these are: the root or, for a small node, an ancestor."""
+    """The node whose rows these are: the root or, for a deep node, an ancestor."""
+
+
+def _frame(model: Model, path: Path) -> Path:
+    """The ancestor some levels up, so that the zoom follows the node a level at a time."""
+    sizes = [node.rows for node in model.root.lineage(path[:-LEVELS_TO_FRAME])]
+    depth = max((at for at, rows in enumerate(sizes) if rows >= FEWEST_IN_FRAME), default=0)
+    return path[:depth] if sizes[depth] < 0.75 * sizes[0] else ()
 
 
 def scene(model: Model, path: Path) -> Scene:
     dataset, root = model.data, model.root
-    sizes = [node.rows for node in root.lineage(path)]
-    wanted = max(FEWEST_IN_FRAME, FRAME_TO_NODE * sizes[-1])
-    frame = path[: max((depth for depth, rows in enumerate(sizes) if rows >= wanted), default=0)]
+    frame = _frame(model, path)
     training = dataset.entries(root.route(frame)).rows
     holdout = dataset.entries(root.route(frame), True).rows if dataset.regression else training[:0]
     around = np.concatenate((training, holdout))

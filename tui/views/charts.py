@@ -71,9 +71,9 @@ class FitView(_TaskPlot[Series]):
         return Task("fit", model, "Plotting", lambda _: fit_points(model))
 
     def plot(self, pairs: Series, width: int, height: int) -> list[Text]:
-        schema = self.session.model.schema
-        title = axes_title("predicted", f"actual {schema.target.name}", width)
-        legend = points_legend(schema, "holdout" in pairs, self.theme)
+        model = self.session.model
+        title = axes_title("predicted", f"actual {model.schema.target.name}", width)
+        legend = points_legend(model, self.theme)
         words = caption(title, legend, [guide_meaning("no error")], width, height)
         axis = Axis.over(np.concatenate([values for pair in pairs.values() for values in pair]))
         chart, ends = (
@@ -154,7 +154,7 @@ class LiftView(_ClassPlot):
     name, up, across, by_chance = "Lift", "lift", "top share of rows", (1, 1)
 
     def series(self, curves: dict[str, RocCurve]) -> tuple[Series, Axis]:
-        shares = np.linspace(0.0025, 1, 400)
+        shares = np.linspace(0.01, 1, 397)
         lifts = {name: (shares, curve.lift_at(shares)) for name, curve in curves.items()}
         return lifts, Axis(0, max(lift.max() for _, lift in lifts.values()) * 1.1)
 

@@ -1,17 +1,20 @@
 """The leaves' rules as lines of a given width: whole, or shortened so that no two read the same."""
 
+from functools import lru_cache
 from itertools import count
 
+from rich.cells import cell_len
 from rich.text import Text
 
 from dtcore.explain.reasons import ROOT
-from dtcore.explain.region import region_of
+from dtcore.explain.region import Region, region_of
 from dtcore.exploration.rows import Leaves
 from dtcore.model import Model
+from dtcore.util.text import visible
 from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import DIM
 
-FEW_CATEGORIES = 3
+CATEGORIES_NAMED = 1, 3, None
 _MORE = "…"
 
 
@@ -20,8 +23,9 @@ class LeafRules:
 
     def __init__(self, model: Model, leaves: Leaves, width: int) -> None:
         self._model, self._leaves, self.width = model, leaves, width
+        self._routes: dict[int, tuple[dict[int, Region], list[int]]] = {}
         self._short: dict[int, list[Text]] = {}
-        self._taken: set[str] = set()
+        self._taken: set[tuple[str, ...]] = set()
 
     def whole(self, leaf: int) -> Text:
         return Text(" ").join(_pieces([*self._conditions(leaf).values()]))
@@ -32,31 +36,44 @@ class LeafRules:
     def short(self, leaf: int) -> list[Text]:
         """In as few lines as tell it from the other leaves' rules."""
         if leaf not in self._short:
-            whole = self.in_lines(leaf)
-            for room in count(1):
-                lines = whole if len(whole) <= room else self._within(leaf, room)
-                words = " ".join(line.plain for line in lines)
-                if lines is whole or (lines and words not in self._taken):
+            whole = [*self._conditions(leaf).values()]
+            for cells in count(self.width, self.width):
+                said = whole if _length(whole) <= cells else self._within(leaf, cells)
+                if said is whole or (said and tuple(said) not in self._taken):
                     break
-            self._short[leaf] = lines
-            self._taken.add(words)
+            self._short[leaf] = self._flowed(said)
+            self._taken.add(tuple(said))
         return self._short[leaf]
 
-    def _within(self, leaf: int, room: int) -> list[Text]:
-        """Rules begin alike, so the conditions nearest to the root give way. None may fit."""
-        conditions = self._conditions(leaf, FEW_CATEGORIES)
-        lineage = self._model.root.lineage(self._leaves.path(leaf))
-        latest = [*dict.fromkeys(node.split.column for node in lineage[::-1] if node.split)]
-        best: list[Text] = []
-        for size in range(1, len(latest) + 1):
-            kept = [words for column, words in conditions.items() if column in latest[:size]]
-            if len(lines := self._flowed([_MORE] * (size < len(latest)) + kept)) > room:
-                break
-            best = lines
-        return best
+    def _within(self, leaf: int, cells: int) -> list[str]:
+        """Long lists give way first, and then conditions near the root, which many rules share.
+
+        The last condition stays. If even that does not fit, there is none.
+        """
+        _, latest = self._route(leaf)
+        wordings = [self._conditions(leaf, most) for most in CATEGORIES_NAMED]
+        kept: dict[int, str] = {}
+
+        def said(own: dict[int, str]) -> list[str]:
+            return [_MORE] * (len(own) < len(latest)) + [own[c] for c in wordings[0] if c in own]
+
+        for wording in wordings:
+            for column in latest if wording is wordings[0] else [*kept]:
+                tried = kept | {column: wording[column]}
+                if _length(said(tried)) <= cells:
+                    kept = tried
+        return said(kept) if latest and latest[0] in kept else []
+
+    def _route(self, leaf: int) -> tuple[dict[int, Region], list[int]]:
+        """The leaf's region, and its columns from the last that was split on to the first."""
+        if leaf not in self._routes:
+            root, path = self._model.root, self._leaves.path(leaf)
+            columns = (node.split.column for node in root.lineage(path)[::-1] if node.split)
+            self._routes[leaf] = region_of(root, path), [*dict.fromkeys(columns)]
+        return self._routes[leaf]
 
     def _conditions(self, leaf: int, most: int | None = None) -> dict[int, str]:
-        schema, region = self._model.schema, region_of(self._model.root, self._leaves.path(leaf))
+        schema, (region, _) = self._model.schema, self._route(leaf)
         return {
             c: own.describe(schema.fields[c], c in schema.has_missing, most, len(region) > 1)
             for c, own in region.items()
@@ -71,6 +88,15 @@ class LeafRules:
             else:
                 lines += [piece] if piece.cell_len <= self.width else wrapped(piece, self.width)
         return lines
+
+
+def _length(conditions: list[str]) -> int:
+    return sum(map(_cells, conditions)) + len(" and ") * (len(conditions) - 1)
+
+
+@lru_cache(maxsize=1024)
+def _cells(words: str) -> int:
+    return cell_len(visible(words))
 
 
 def _pieces(conditions: list[str]) -> list[Text]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from rich.cells import cell_len
+from rich.style import Style
 from rich.text import Text
 
 from dtcore.diagram.palette import HIGH, LOW
@@ -25,6 +26,8 @@ ROOM_FOR_RULES = 56
 """The cells that long rules need if they are to stand beside the figures."""
 RULES_MEASURED = 16
 RATE_CELLS = len("100.0%")
+NEVER_REVERSED = Style(reverse=False)
+"""Under the cursor of a screen with no colour, a bar would show the opposite."""
 
 
 class LeafTable:
@@ -38,8 +41,9 @@ class LeafTable:
         self._bar_cells, self._gap = 0, 2 if width > 60 else 1
         spare = width - table_width(self._columns([]), self._gap) - self._gap
         first = range(min(len(leaves.stats), RULES_MEASURED))
-        longest = max(LeafRules(model, leaves, width).whole(leaf).cell_len for leaf in first)
-        self.beside = spare - self._gap - SHORTEST_BAR >= min(longest, ROOM_FOR_RULES)
+        lengths = sorted(LeafRules(model, leaves, width).whole(leaf).cell_len for leaf in first)
+        usual, longest = lengths[len(lengths) // 2], lengths[-1]
+        self.beside = spare - self._gap - SHORTEST_BAR >= min(usual, ROOM_FOR_RULES)
         spare -= self._gap + min(longest, 2 * ROOM_FOR_RULES) if self.beside else 0
         self._bar_cells = min(max(spare, SHORTEST_BAR * self.beside), LONGEST_BAR)
         columns = self._columns([])
@@ -83,7 +87,8 @@ class LeafTable:
         ]
         if self._bar_cells > 2:
             heading = "classes" if isinstance(target, Classification) else ""
-            columns.append(Column(heading[: self._bar_cells], self._bars(at), right=False))
+            bars = [Text.assemble(bar, style=NEVER_REVERSED) for bar in self._bars(at)]
+            columns.append(Column(heading[: self._bar_cells], bars, right=False))
         if isinstance(target, Classification):
             most = max(self.width // 7, 6)
             labels = figures.predicted[at].tolist()

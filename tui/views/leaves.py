@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from rich.style import Style
 from rich.text import Text
 
 from dtcore.diagram.palette import HIGH, LOW
@@ -87,7 +88,10 @@ class LeavesView(ListView):
 
         shown = self._fitting(len(order), height - 1, lambda at: table.rule_height(rule(at)))
         heading, *figures = table.figures(order[shown].tolist())
-        lines, owners = [Text(" ") + self._heading(table, heading)], [shown.start]
+        lines, owners = (
+            [Text(" ") + table.with_rule(heading, [Text("rule", DIM)])[0]],
+            [shown.start],
+        )
         for place, own in zip(shown, figures, strict=True):
             entry = table.with_rule(own, rule(place))
             if len(entry) >= height:
@@ -122,10 +126,8 @@ class LeavesView(ListView):
         entry = [Text.assemble(("▶", self.theme.key), first[1:]), *others]
         for line in entry:
             line.stylize_before(tint)
+            line.stylize(Style(dim=False))
         return entry
-
-    def _heading(self, table: LeafTable, figures: Text) -> Text:
-        return table.with_rule(figures, [Text("rule", DIM)])[0]
 
     def _key(self, table: LeafTable, shown: Array, width: int) -> Text:
         """The order and the caveats, and then as much as fits of what the marks mean."""
@@ -140,7 +142,7 @@ class LeavesView(ListView):
             marks.append(Text.assemble(("!", self.theme.warning), " holdout differs"))
         if is_number and self.theme.colourful:
             below, above = (("█", foreground(side)) for side in (LOW, HIGH))
-            marks.append(Text.assemble(below, " below ", above, " above the whole"))
+            marks.append(Text.assemble(below, " below ", above, " above the mean"))
         for mark in [*marks, whole_legend(schema.target, model.root, width)]:
             if mark and mark.cell_len + key.cell_len + len(self.position) + 12 <= width:
                 key = Text.assemble(mark, " · ", key)

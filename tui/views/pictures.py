@@ -53,18 +53,13 @@ class Picture(ABC):
     def _swatch(self, glyph: str, tint: Style) -> Text:
         return Text(" ", tint) if self.theme.colourful else Text(glyph, DIM)
 
-    def _points(self, chart: Chart, layout: Layout) -> None:
+    def _points(self, chart: Chart, layout: Layout, theme: Theme | None) -> None:
         """A regression's rows. Those outside the node are faint."""
         xs, ys, around = layout.across.places, layout.up.places, self.around
         chart.points(xs[~around.inside], ys[~around.inside], "·", DIM)
         parts = {"training": ~around.in_holdout, "holdout": around.in_holdout}
         own = {name: around.inside & part for name, part in parts.items()}
-        draw_points(chart, {name: (xs[rows], ys[rows]) for name, rows in own.items()}, self.theme)
-
-    def _points_legend(self) -> list[Meaning]:
-        return points_legend(
-            self.model.schema, self.model.root.holdout_stats is not None, self.theme
-        )
+        draw_points(chart, {name: (xs[rows], ys[rows]) for name, rows in own.items()}, theme)
 
     def _outside(self) -> list[Meaning]:
         return [] if self.around.inside.all() else [Meaning(Text("·", DIM), "other nodes")]
@@ -115,7 +110,7 @@ class ClassRegions(Picture):
 
 
 class NumberRegions(Picture):
-    """Regions from blue for a low prediction to orange for a high one."""
+    """Regions from blue for a low prediction to orange for a high one. The rows have no colour."""
 
     @property
     def _range(self) -> Axis:
@@ -125,13 +120,16 @@ class NumberRegions(Picture):
     def _tint(self, level: int, strength: float) -> Style:
         middle = len(RAMP) // 2
         distance = abs(level - middle) / middle
-        return self.theme.tint(HIGH if level > middle else LOW, 1.8 * strength * distance)
+        return self.theme.tint(HIGH if level > middle else LOW, 2.5 * strength * distance)
 
     def legend(self) -> list[Meaning]:
         span = self._range
         low, high = (text.measure(end, span.high - span.low) for end in (span.low, span.high))
         ramp = [self._swatch(glyph, self._tint(at, REGION)) for at, glyph in enumerate(RAMP)]
-        return [Meaning(Text.assemble(f"predicts {low} ", *ramp), high), *self._points_legend()]
+        return [
+            Meaning(Text.assemble(f"predicts {low} ", *ramp), high),
+            *points_legend(self.model, None),
+        ]
 
     def asides(self) -> list[Meaning]:
         return super().asides() + self._outside()
@@ -144,7 +142,7 @@ class NumberRegions(Picture):
                 self._region(chart, part & (levels == level), glyph, self._tint(level, strength))
         if split:
             _borders(chart, layout.grid.branches(split), BOLD)
-        self._points(chart, layout)
+        self._points(chart, layout, None)
 
 
 class Steps(Picture):
@@ -156,7 +154,10 @@ class Steps(Picture):
         return self.theme.tint(GREY, 0.22) if self.theme.colourful else Style.null()
 
     def legend(self) -> list[Meaning]:
-        return [*self._points_legend(), Meaning(Text("⠒⠒⠒", BOLD + self._band), "the tree")]
+        return [
+            *points_legend(self.model, self.theme),
+            Meaning(Text("⠒⠒⠒", BOLD + self._band), "the tree"),
+        ]
 
     def asides(self) -> list[Meaning]:
         return [Meaning(Text(UPRIGHT, DIM), "split"), *self._outside()]
@@ -168,7 +169,7 @@ class Steps(Picture):
         dots = chart.trace(chart.x.centres(len(predicted)), predicted)
         chart.tint(dots > 0, self._band)
         chart.dots(dots, BOLD)
-        self._points(chart, layout)
+        self._points(chart, layout, self.theme)
         # Rows cover the line, and a crowd of them would hide it.
         crowded = chart.counts(layout.across.places, layout.up.places) >= CROWD
         chart.dots(dashed(dots * crowded), BOLD, in_turns=False)

@@ -16,6 +16,8 @@ from tui.widgets.plot import Axis, Chart
 from tui.widgets.tabular import Column, table_lines, table_width
 from tui.widgets.theme import DIM
 
+PICK = "◀ its pick"
+
 
 def _score_name(plan: Plan) -> str:
     """The name of the score that cross-validation chooses by."""
@@ -68,7 +70,9 @@ class StepsView(_PruningView):
             if plan.validation:
                 scores = [plan.cv_score(step) or 0 for step in steps]
                 columns.append(Column(_score_name(plan), text.figures(scores, 4)))
-            pick = Text("◀ its pick", self.theme.key)
+            pick = Text(
+                PICK if table_width(columns) + len(PICK) + 3 <= width else "◀", self.theme.key
+            )
             columns.append(Column("", [pick if s == plan.chosen else "" for s in steps], False))
         else:
             room = width - 3 - table_width(columns)

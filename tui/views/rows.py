@@ -70,7 +70,7 @@ class RowsView(ListView):
             self.marked(line.copy(), width, place == self.cursor)
             for place, line in zip(shown, lines, strict=True)
         ]
-        self.key = Text("h holdout", DIM) if at.in_holdout[shown].any() else Text()
+        self.key = Text("h: holdout") if at.in_holdout[shown].any() else Text()
         return [Text(" ") + header, *marked]
 
     def _table(self, at: NodeRows, shown: range, width: int) -> list[Text]:

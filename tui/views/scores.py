@@ -20,8 +20,8 @@ from tui.widgets.tabular import Column, counts, measures, table_lines, table_wid
 from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import BOLD, DIM, foreground
 
-MOST_CLASSES_IN_MATRIX = 50
-NOTE_WIDTH = 30
+FEW_CLASSES, MOST_CLASSES_IN_MATRIX = 8, 50
+NOTE_WIDTH = 31
 BARS_FROM = 110
 """The width from which the classes' rates have bars."""
 _NAMES = {"baseline": "majority", "r2": "R²", "rmse": "RMSE", "mae": "MAE"}
@@ -61,19 +61,22 @@ class ScoresView(Document):
             scores, sections = {}, [wrapped("Scores need the tree's data.", width)]
         else:
             sections = [self._overall(scores, width)]
+        sections += [self._gains(gains, width)] if gains else []
         for name, score in reversed(scores.items()):
-            if isinstance(score, ClassScore) and isinstance(schema.target, Classification):
-                part = schema.part_name(name) + (", by weight" if score.weighted else "")
-                most = max(width // 4, 8)
-                names = [
-                    class_name(at, clipped(n, most)) for at, n in enumerate(schema.target.names)
-                ]
-                if len(names) <= MOST_CLASSES_IN_MATRIX:
-                    sections.append(
-                        _titled(f"Confusion, {part}", self._matrix(score, names), width)
-                    )
-                sections.append(_titled(f"By class, {part}", _rates(score, names, width), width))
-        return sections + ([self._gains(gains, width)] if gains else [])
+            if isinstance(score, ClassScore):
+                sections += self._by_class(schema.part_name(name), score, width)
+        return sections
+
+    def _by_class(self, part: str, score: ClassScore, width: int) -> list[Section]:
+        target, most = self.session.model.schema.target, max(width // 4, 8)
+        assert isinstance(target, Classification)
+        names = [class_name(label, clipped(name, most)) for label, name in enumerate(target.names)]
+        part += ", by weight" if score.weighted else ""
+        rates = _titled(f"By class, {part}", _rates(score, names, width), width)
+        if len(names) > MOST_CLASSES_IN_MATRIX:
+            return [rates]
+        matrix = _titled(f"Confusion, {part}", self._matrix(score, names), width)
+        return [[*matrix, Text(), *rates]] if len(names) <= FEW_CLASSES else [matrix, rates]
 
     def _overall(self, scores: dict[str, Score], width: int) -> Section:
         schema, keys = self.session.model.schema, scores["training"].figures
@@ -96,14 +99,14 @@ class ScoresView(Document):
             notes.append("No holdout. Press o to set one.")
         elif schema.holdout_seen:
             notes.append(f"The holdout {schema.holdout_caveat}, which flatters its score.")
-        room = min(max(table_width(columns), NOTE_WIDTH + 1), width)
+        room = min(max(table_width(columns), NOTE_WIDTH), width)
         return _titled("Scores", columns, width) + (wrapped(" ".join(notes), room) if notes else [])
 
     def _matrix(self, score: ClassScore, names: list[Text]) -> list[Column]:
         """A cell's tint is its share of the actual class, in the predicted class's colour."""
         size, parts = len(names), shares(score.confusion)
         written = np.reshape(counts(score.confusion.ravel().tolist()), (size, size))
-        before = "as " if size <= 8 else ""
+        before = "as " if size <= FEW_CLASSES else ""
         widest = max(len(before) + 1, *map(len, written.ravel()))
         columns = [Column("actual", names, right=False)]
         for label in range(size):
@@ -127,8 +130,8 @@ class ScoresView(Document):
         schema, top = self.session.model.schema, max(gains.values()) or 1
         names = [clipped(schema.fields[column].name, max(width // 3, 8)) for column in gains]
         first = Column("column", names, right=False)
-        cells = min(max(width // 6, 10), width - first.width - 10)
-        cells = max(cells, 0)
+        wanted = width // (3 if isinstance(schema.target, Regression) else 6)
+        cells = max(min(max(wanted, 10), width - first.width - 10), 0)
         bars = [
             Text(f"{text.percent(share):>6} ") + level_bar(share / top, cells, foreground(0))
             for share in gains.values()

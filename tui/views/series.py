@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 
+from rich.style import Style
 from rich.text import Text
 
+from dtcore.model import Model
 from dtcore.training.schema import Schema
 from dtcore.util.arrays import Array
 from tui.widgets import braille
@@ -19,23 +21,25 @@ Series = Mapping[str, tuple[Array, Array]]
 POINTS = {"training": ("•", 0), "holdout": ("○", 1), "both": ("◉", GREY)}
 
 
-def draw_points(chart: Chart, series: Series, theme: Theme) -> None:
+def _point(name: str, theme: Theme | None) -> tuple[str, Style]:
+    glyph, label = POINTS[name]
+    return glyph, ink(theme, label) if theme else Style.null()
+
+
+def draw_points(chart: Chart, series: Series, theme: Theme | None) -> None:
+    """With no theme the marks have no colour."""
     cells = {name: chart.counts(*points) > 0 for name, points in series.items()}
     if len(cells) == 2:
         cells["both"] = cells["training"] & cells["holdout"]
     for name, own in cells.items():
-        glyph, label = POINTS[name]
-        chart.fill(own, glyph, ink(theme, label))
+        chart.fill(own, *_point(name, theme))
 
 
-def points_legend(schema: Schema, has_holdout: bool, theme: Theme) -> list[Meaning]:
+def points_legend(model: Model, theme: Theme | None) -> list[Meaning]:
     words = {"training": "training rows", "holdout": "holdout rows", "both": "both"}
-    if not has_holdout:
-        words = {"training": "given rows" if schema.other_rows else "training rows"}
-    return [
-        Meaning(Text(POINTS[name][0], ink(theme, POINTS[name][1])), said)
-        for name, said in words.items()
-    ]
+    if model.root.holdout_stats is None:
+        words = {"training": "given rows" if model.schema.other_rows else "training rows"}
+    return [Meaning(Text(*_point(name, theme)), said) for name, said in words.items()]
 
 
 def draw_curves(chart: Chart, series: Series, theme: Theme) -> None:

@@ -98,7 +98,12 @@ class Frame:
         """The rule and its labels. A tick whose label has no room is left out."""
         room = max(self.columns // max(len(self.x.names), 1) - 1, 2)
         longest = max(cell_len(label) for _, label in self.x.ticks(self.columns // 10, room))
-        ticks = self.x.ticks(self.columns // max(longest + 5, 10), room)
+        most = max(self.columns // max(longest + 5, 10), 2)
+        # Two ticks may stand too close for their labels, and of more, two will be far enough apart.
+        tries = [self._labelled(self.x.ticks(most * times, room)) for times in (1, 2, 4)]
+        return next((lines for lines in tries if lines[0].count("┬") > 1), tries[0])
+
+    def _labelled(self, ticks: list[Tick]) -> list[str]:
         rule, labels = ["─"] * self.columns, ""
         for column, label in _by_cell(self.x, ticks, self.columns).items():
             at, used, length = self.margin + 1 + column, cell_len(labels), cell_len(label)

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from tui.widgets.text import padded
 
-GAP = 5
+GAP, WIDEST_GAP = 4, 12
 Section = list[Text]
 
 
@@ -20,8 +20,9 @@ def side_by_side(sections: Sequence[Section], width: int) -> list[Text]:
         for cuts in combinations(places, size)
     ]
     fitting = [way for way in ways[1:] if sum(_width(one) + GAP for one in way) - GAP <= width]
-    *before, last = min([ways[0], *fitting], key=lambda way: max(map(len, way)))
-    widths = [_width(column) + GAP for column in before]
+    *before, last = min([ways[0], *fitting], key=lambda way: (max(map(len, way)), -len(way)))
+    gap = min((width - sum(map(_width, [*before, last]))) // max(len(before), 1), WIDEST_GAP)
+    widths = [_width(column) + gap for column in before]
     return [
         Text.assemble(*map(padded, (cell.copy() for cell in cells), widths), end)
         for *cells, end in zip_longest(*before, last, fillvalue=Text())
