@@ -51,9 +51,8 @@ class Plot:
         return self.where([chr(code) for code in range(0x2801, 0x2900)])
 
     def style(self, row, column):
-        screen = self.user.app.screen
-        area = screen.query_one("#side").content_region
-        return screen.get_style_at(area.x + self.left + column, area.y + 1 + row)
+        area = self.user.widget("side").content_region
+        return self.user.app.screen.get_style_at(area.x + self.left + column, area.y + 1 + row)
 
     def x(self, column):
         """The value in the middle of a column, by the first and last ticks."""
@@ -70,7 +69,7 @@ async def grown(user, view):
 async def focus(user):
     """Give the side panel's view the keys."""
     for _ in range(5):
-        if not user.app.screen.query_one("#side").has_class("focused"):
+        if not user.widget("side").has_class("focused"):
             await user.press("tab")
 
 
@@ -89,6 +88,7 @@ async def test_crowded_cells_show_the_classes_in_proportion():
     men = frame[(frame.Sex == "male") & (frame.Pclass > 1)]
     assert (len(men), men.Survived.sum()) == (455, 64)
     async with explore("titanic", features="Pclass,Sex") as user:
+        await user.press("3")
         await grown(user, "Predictions")
         plot = Plot(user)
         middle, first = sum(plot.up.values()) / 2, (plot.across["1"] + plot.across["2"]) / 2
@@ -114,6 +114,7 @@ async def test_the_line_leaves_every_row_in_sight(monkeypatch, colours):
     if colours:
         monkeypatch.setenv("NO_COLOR", colours)
     async with explore("sine", holdout=0.3) as user:
+        await user.press("3")
         await user.view("Predictions")
         before = Plot(user).where("•○◉")
         await grown(user, "Predictions")
@@ -299,7 +300,7 @@ async def test_scores_have_bars_and_use_a_wide_panel():
         await grown(user, "Scores")
         await focus(user)
         await user.press("z")
-        assert re.search("Scores +Importance +Confusion", user.lines("side")[1])
+        assert re.search("Overall +Importance +Confusion", user.lines("side")[1])
         assert "share of the gain" in user["side"]
         bars = [
             len(re.search(f"{name} {share:.1%} (█+)", user["side"])[1])
@@ -361,9 +362,7 @@ async def test_leaves_have_their_figures_and_a_click_selects():
         assert "leaf rows classes predicts rate holdout rate" in user["side"]
         figures = f"● 0 {training.mean():.1%} {len(holdout)} {holdout.mean():.1%}!"
         assert re.match(rf"2 {len(training)} \S+ {figures}", user.cursor("side"))
-        line = next(at for at, line in enumerate(user.lines("side")) if "Sex = female" in line)
-        await user.pilot.click("#side", offset=(5, line))
-        await user.settle()
+        await user.click("side", "Sex = female")
         assert user.cursor("side").startswith("1 ")
 
 

@@ -24,7 +24,7 @@ from tui.views.series import (
     points_legend,
 )
 from tui.views.view import PlotView
-from tui.widgets.caption import Meaning, axes_title, caption, remark
+from tui.widgets.chart_caption import Meaning, axes_title, caption, remark
 from tui.widgets.marks import class_name
 from tui.widgets.plot import Axis, Chart
 from tui.widgets.text import wrapped

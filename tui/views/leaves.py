@@ -81,10 +81,13 @@ class LeavesView(ListView):
 
     def _page(self, table: LeafTable, order: Array, width: int, height: int) -> list[Text]:
         selected = int(order[self.cursor])
-        whole = table.rules.in_lines(selected)
+        whole = {self.cursor: table.rules.in_lines(selected)}
+        if len(order) < height:
+            every = dict(enumerate(map(table.rules.in_lines, order.tolist())))
+            whole = every if sum(map(table.rule_height, every.values())) < height else whole
 
         def rule(place: int) -> list[Text]:
-            return whole if place == self.cursor else table.rules.short(int(order[place]))
+            return whole.get(place) or table.rules.short(int(order[place]))
 
         shown = self._fitting(len(order), height - 1, lambda at: table.rule_height(rule(at)))
         heading, *figures = table.figures(order[shown].tolist())
@@ -100,7 +103,7 @@ class LeavesView(ListView):
             owners += [place] * len(entry)
         self._owners, self.key = tuple(owners), self._key(table, order[shown], width)
         if len(lines) > height + 2:
-            return [*lines[2 : height + 1], Text(" … Press z for the whole rule.", DIM)]
+            return [*lines[2 : height + 1], Text(" … The rest needs more room.", DIM)]
         return lines[-height:]
 
     def _fitting(self, count: int, room: int, height_of: Callable[[int], int]) -> range:

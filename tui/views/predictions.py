@@ -7,10 +7,10 @@ from dtcore.exploration.plots import Scene, scene, useful_columns
 from dtcore.model import Model
 from dtcore.tree.split import Split
 from tui.runtime.jobs import Task
-from tui.views.pictures import picture
-from tui.views.plane import Axes, Layout, lay_out
+from tui.views.prediction_layout import Axes, Layout, lay_out
+from tui.views.prediction_pictures import picture
 from tui.views.view import PlotView
-from tui.widgets.caption import Caption, axes_title, caption
+from tui.widgets.chart_caption import Caption, axes_title, caption
 from tui.widgets.plot import Chart
 from tui.widgets.theme import Theme
 

@@ -10,7 +10,7 @@ from dtcore.util import text
 from dtcore.util.text import clipped
 from tui.views.series import guide_meaning
 from tui.views.view import PlotView, View
-from tui.widgets.caption import Meaning, axes_title, caption
+from tui.widgets.chart_caption import Meaning, axes_title, caption
 from tui.widgets.inks import ink
 from tui.widgets.plot import Axis, Chart
 from tui.widgets.tabular import Column, table_lines, table_width

@@ -17,7 +17,7 @@ from tui.widgets.text import wrapped
 from tui.widgets.theme import DIM
 
 WIDEST_CELL, WIDEST_CLASS = 24, 12
-ROOMY = 76
+ROOMY = 56
 """The width from which two spaces part the columns."""
 
 

@@ -22,6 +22,7 @@ from tui.widgets.theme import BOLD, DIM, foreground
 
 FEW_CLASSES, MOST_CLASSES_IN_MATRIX = 8, 50
 NOTE_WIDTH = 31
+TWO_COLUMNS_FROM = 70
 BARS_FROM = 110
 """The width from which the classes' rates have bars."""
 _NAMES = {"baseline": "majority", "r2": "R²", "rmse": "RMSE", "mae": "MAE"}
@@ -100,7 +101,9 @@ class ScoresView(Document):
         elif schema.holdout_seen:
             notes.append(f"The holdout {schema.holdout_caveat}, which flatters its score.")
         room = min(max(table_width(columns), NOTE_WIDTH), width)
-        return _titled("Scores", columns, width) + (wrapped(" ".join(notes), room) if notes else [])
+        return _titled("Overall", columns, width) + (
+            wrapped(" ".join(notes), room) if notes else []
+        )
 
     def _matrix(self, score: ClassScore, names: list[Text]) -> list[Column]:
         """A cell's tint is its share of the actual class, in the predicted class's colour."""
@@ -128,12 +131,13 @@ class ScoresView(Document):
 
     def _gains(self, gains: dict[int, float], width: int) -> Section:
         schema, top = self.session.model.schema, max(gains.values()) or 1
-        names = [clipped(schema.fields[column].name, max(width // 3, 8)) for column in gains]
+        names = [clipped(schema.fields[column].name, max(width // 2, 8)) for column in gains]
         first = Column("column", names, right=False)
-        wanted = width // (3 if isinstance(schema.target, Regression) else 6)
+        has_room = isinstance(schema.target, Regression) or width < TWO_COLUMNS_FROM
+        wanted = width // (3 if has_room else 6)
         cells = max(min(max(wanted, 10), width - first.width - 10), 0)
         bars = [
-            Text(f"{text.percent(share):>6} ") + level_bar(share / top, cells, foreground(0))
+            Text(f"{text.percent(share):>6} ") + level_bar(share / top, cells, self.theme.bar)
             for share in gains.values()
         ]
         whose = ", fitted rows" if schema.other_rows else ""

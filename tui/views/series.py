@@ -9,7 +9,7 @@ from dtcore.model import Model
 from dtcore.training.schema import Schema
 from dtcore.util.arrays import Array
 from tui.widgets import braille
-from tui.widgets.caption import Meaning
+from tui.widgets.chart_caption import Meaning
 from tui.widgets.inks import GREY, ink
 from tui.widgets.plot import Chart
 from tui.widgets.theme import DIM, Theme

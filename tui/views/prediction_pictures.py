@@ -13,10 +13,10 @@ from dtcore.tree.split import Split
 from dtcore.tree.target import Classification
 from dtcore.util import text
 from dtcore.util.arrays import Array
-from tui.views.plane import Axes, Layout, is_line
+from tui.views.prediction_layout import Axes, Layout, is_line
 from tui.views.series import draw_points, points_legend
 from tui.widgets.braille import DOTS_ACROSS, dashed
-from tui.widgets.caption import Meaning, remark
+from tui.widgets.chart_caption import Meaning, remark
 from tui.widgets.inks import FAINT_REGION, GREY, REGION, ink, texture
 from tui.widgets.plot import Axis, Chart
 from tui.widgets.theme import BOLD, DIM, Theme
