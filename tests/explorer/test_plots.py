@@ -359,7 +359,7 @@ async def test_leaves_have_their_figures_and_a_click_selects():
     training, holdout = (men.Survived[(men.Pclass == 1) == side] == 0 for side in (False, True))
     async with explore("titanic", features="Sex", holdout_where="Pclass = 1") as user:
         await grown(user, "Leaves")
-        assert "leaf rows classes predicts rate holdout rate" in user["side"]
+        assert "leaf rows classes predicts rate holdout rate rule" in user["side"]
         figures = f"● 0 {training.mean():.1%} {len(holdout)} {holdout.mean():.1%}!"
         assert re.match(rf"2 {len(training)} \S+ {figures}", user.cursor("side"))
         await user.click("side", "Sex = female")

@@ -86,9 +86,10 @@ class LeafTable:
             Column("rows", counts(figures.rows[at].tolist())),
         ]
         if self._bar_cells > 2:
-            heading = "classes" if isinstance(target, Classification) else ""
+            said = ["classes"] * isinstance(target, Classification)
+            heading = clipped(", ".join(said + ["rule below"] * (not self.beside)), self._bar_cells)
             bars = [Text.assemble(bar, style=NEVER_REVERSED) for bar in self._bars(at)]
-            columns.append(Column(heading[: self._bar_cells], bars, right=False))
+            columns.append(Column(heading, bars, right=False))
         if isinstance(target, Classification):
             most = max(self.width // 7, 6)
             labels = figures.predicted[at].tolist()
@@ -126,7 +127,7 @@ class LeafTable:
             ]
         # The extreme means are among these leaves'. Bars start at 0, or at a negative mean.
         means, overall = figures.rate[leaves], self.model.root.stats[MEAN]
-        levels = Axis.over(np.append(means, 0), margin=0).place(means, 1)
+        levels = Axis.over(np.append(means, 0), margin=0).place(means, cells) / cells
         return [
             level_bar(level * bool(rows), cells, foreground(HIGH if mean > overall else LOW))
             for level, mean, rows in zip(levels, means, figures.rows[leaves], strict=True)
