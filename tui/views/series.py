@@ -60,4 +60,4 @@ def curves_legend(schema: Schema, names: Iterable[str], theme: Theme) -> list[Me
 
 
 def guide_meaning(words: str) -> Meaning:
-    return Meaning(Text("⠂⠂⠂", DIM), words)
+    return Meaning(Text("⠂ ⠂", DIM), words)

@@ -167,7 +167,7 @@ class Chart(Frame):
 
     def guide(self, xs: Array, ys: Array) -> None:
         """A faint dotted line to compare with. Later lines replace its dots."""
-        dots = braille.thinned(self.trace(xs, ys))
+        dots = braille.thinned(braille.dashed(self.trace(xs, ys)))
         self._glyphs[dots > 0] = braille.BLANK + dots[dots > 0]
         self._ink[dots > 0] = self._number(DIM)
 
