@@ -18,6 +18,10 @@ from benchmarks.data import heading, row, table, timed
 from tui.app import ExplorerApp
 from tui.runtime.process import tuned_for_latency
 
+SIZE, LARGE = (140, 40), (200, 50)
+STEPPING = "right L L left down right down H up "
+WALKING = "down right down down left down right down down down " * 3 + "pagedown end up up home "
+
 
 class Keys:
     """The pilot's own `press` waits for the processor to be idle, which it never is here."""
@@ -59,7 +63,7 @@ class Keys:
 
 async def answers(path):
     app = ExplorerApp(path, {"target": "y"})
-    async with app.run_test(size=(140, 40)) as pilot:
+    async with app.run_test(size=SIZE) as pilot:
         keys = Keys(app)
         await pilot.pause(0.05)
         heading("While", "Keys", "Median", "Slowest")
@@ -67,26 +71,27 @@ async def answers(path):
         await pilot.pause(0.05)
         await keys.phase("sorting and scoring the root", "right", "left right", keys.settled)
         await keys.idle()
-        await keys.phase(
-            "stepping thresholds and columns", "right L L left down right down H up " * 4
-        )
+        await keys.phase("stepping thresholds and columns, with the histogram", STEPPING * 4)
         await keys.idle()
         await keys.phase("starting to grow, and cancelling", "g right right right escape")
         assert app.model.leaves == 1
         await keys.phase("growing the full tree", "g", "right left", keys.settled)
         await keys.idle()
-        await keys.phase(
-            f"walking {app.model.nodes:,} nodes",
-            "tab " + "down " * 30 + "pagedown pagedown end up up home",
-        )
+        await keys.phase(f"walking the diagram of {app.model.nodes:,} nodes", "tab " + WALKING)
         await keys.phase(
             "folding, cutting and undoing", "down space space x u r u home minus plus x u " * 2
         )
         await keys.idle()
-        await keys.phase(
-            "stepping on the plot of predictions", "shift+tab " + "right L left down up " * 4
-        )
+        await keys.phase("walking the outline", "D " + "down " * 30 + "pagedown end home D")
+        await keys.phase("stepping on the plot of predictions", "3 " + "right L left down up " * 4)
         await keys.phase("going through every view", "v down up " * 9)
+        await keys.idle()
+        await pilot.resize_terminal(*LARGE)
+        await keys.idle()
+        await keys.phase("at 200×50, walking and folding", "2 home " + WALKING + "plus minus plus")
+        await keys.idle()
+        await keys.phase("at 200×50, stepping with the histogram", "x escape " + STEPPING * 3)
+        await keys.idle()
         await keys.phase("resampling", "f " + "down up " * 10)
         start = time.perf_counter()
         await keys.press("q")
@@ -107,7 +112,7 @@ def first_frame():
     with subprocess.Popen(
         command, stdin=theirs, stdout=theirs, stderr=theirs, env=os.environ | size
     ) as app:
-        while b"0.140" not in shown:
+        while b"0.1396" not in shown:
             shown += os.read(ours, 1 << 16)
         seconds = time.perf_counter() - start
         app.kill()

@@ -30,7 +30,7 @@ def edge_test(
         return split.test(field, branch).removeprefix("is ")
     with_missing = split.placed and bool(split.missing[branch])
     if split.groups:
-        test = _categories(split, field, branch, width)
+        test = visible(", ".join(field.categories[c] for c in split.groups[branch][:width]))
     else:
         test = split._replace(placed=False).test(field, branch)
     whole = f"{test} or missing" if with_missing else test
@@ -79,16 +79,14 @@ def fitted_condition(split: Split, field: Field, branch: int | None, width: int)
     return Condition(cut if cut == words or split.groups else _CUT_NUMBER.sub("…", cut), False)
 
 
-def _categories(split: Split, field: Field, branch: int, most: int | None) -> str:
-    return visible(", ".join(field.categories[code] for code in split.groups[branch][:most]))
-
-
 def _some_categories(split: Split, field: Field, branch: int, width: int) -> str:
     """As many whole names as fit, and the number of the others."""
-    count = len(split.groups[branch])
-    for shown in range(min(count, max(width // 3, 1)), 0, -1):
-        names = _categories(split, field, branch, shown)
-        more = f" +{count - shown:,}" if shown < count else ""
-        if cell_len(names + more) <= width:
+    codes, names, more = split.groups[branch], list[str](), ""
+    used = -2
+    for shown, code in enumerate(codes, 1):
+        name, rest = visible(field.categories[code]), len(codes) - shown
+        used, others = used + 2 + cell_len(name), f" +{rest:,}" if rest else ""
+        if names and used + len(others) > width:
             break
-    return clipped(names, max(width - len(more), SHORTEST_CATEGORY)) + more
+        names, more = [*names, name], others
+    return clipped(", ".join(names), max(width - len(more), SHORTEST_CATEGORY)) + more

@@ -14,13 +14,10 @@ from dtcore.util import text
 
 LONGEST_NAME, LONGEST_CLASS, LONGEST_CONDITION = 120, 60, 240
 """In character cells."""
-MOST_CATEGORIES, SAMPLE = 50, 60
-"""Of a branch with more categories, so many cells of names are enough beside their number."""
 LARGEST_CLASSES = 6
 """Where the classes outnumber the symbols, a card names so many and sums up the others."""
 HAND_MADE, DISAGREES = "✎", "!"
 _NUMBER = re.compile(r"-?[\d.]+")
-_NOT_IN_XML = re.compile("[\ufffe\uffff]")
 
 
 class Count(NamedTuple):
@@ -70,9 +67,7 @@ class Wording:
     def _branch_test(self, parent: Node, branch: int) -> str:
         split = parent.split
         assert split
-        is_long = any(len(group) > MOST_CATEGORIES for group in split.groups[branch : branch + 1])
-        cells = SAMPLE if is_long else LONGEST_CONDITION
-        test = edge_test(split, self.cards.schema.fields[split.column], branch, cells)
+        test = edge_test(split, self.cards.schema.fields[split.column], branch, LONGEST_CONDITION)
         return shown(test, LONGEST_CONDITION)
 
     def _words(self, node: Node) -> Words:
@@ -108,4 +103,4 @@ def shown(words: str, cells: int = LONGEST_NAME) -> str:
     """The user's text with all of its characters visible, cut off if it is very long."""
     if len(words) > 4 * cells:  # combining marks take no cells
         words = words[: 4 * cells] + "…"
-    return text.clipped(_NOT_IN_XML.sub(lambda match: ascii(match[0])[1:-1], words), cells)
+    return text.clipped(words, cells)
