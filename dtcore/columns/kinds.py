@@ -16,6 +16,7 @@ from dtcore.columns.words import FEW_VALUES, Words, aliases, case_matters, guess
 from dtcore.errors import DtreeError, Progress, silent
 from dtcore.options import Options
 from dtcore.read import dates, numbers
+from dtcore.read.bundled import BUNDLED
 from dtcore.read.raw import Cells, Origin, Raw
 from dtcore.read.source import Source, read
 from dtcore.util import text
@@ -41,7 +42,7 @@ def typed_table(
     asked |= dict.fromkeys(find_all(options.numeric, raw.names), "number")
     asked |= dict.fromkeys(find_all(options.dates, raw.names), "date")
     asked |= dict.fromkeys(find_all(options.categorical, raw.names), "category")
-    reader, columns = _ColumnReader(raw, options, asked, progress), []
+    reader, columns = _ColumnReader(raw, options, asked, origin.location in BUNDLED, progress), []
     for index, (name, source) in enumerate(zip(raw.names, raw.source_names, strict=True)):
         progress("Reading columns", index / len(raw.names))
         column = reader.column(index, trained[index].spelling if index in trained else None)
@@ -65,9 +66,10 @@ class _ColumnReader:
     """Types a table's columns: first all their kinds and conventions, then each one's values."""
 
     def __init__(
-        self, raw: Raw, options: Options, asked: dict[int, Kind], progress: Progress = silent
+        self, raw: Raw, options: Options, asked: dict[int, Kind], bundled: bool, progress: Progress
     ) -> None:
-        self.raw, self.options, self.asked = raw, options, asked
+        """The text in a `bundled` table is known to be text, and needs no note."""
+        self.raw, self.options, self.asked, self.bundled = raw, options, asked, bundled
         self.always_missing = numbers.ALWAYS_MISSING | {word.strip() for word in options.gaps}
         self.words: dict[int, Words] = {}
         self.kinds: dict[int, Kind] = {}
@@ -239,7 +241,7 @@ class _ColumnReader:
                 f"{name}: '{min(missing_words)}' counts as missing, as it does among the numbers; "
                 f"--not-gaps {min(missing_words)} makes it a category."
             )
-        if index not in self.asked:
+        if index not in self.asked and not self.bundled:
             notes += about_text(name, words, self.raw, self.always_missing)
         spelling = Spelling(
             missing_words=(*self.options.gaps, *sorted(missing_words)), keep_case=keep_case

@@ -1,7 +1,10 @@
 """The tables that come with the program."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from dtcore.options import Options
 
 
 class Bundled(NamedTuple):
@@ -41,3 +44,20 @@ BUNDLED = {
         Bundled("sine", 200, "y", "fitting a curve, then fitting its noise"),
     )
 }
+
+LESSONS = {
+    "tennis": "id3",
+    "tennis-numeric": "c45",
+    "watermelon": "id3",
+    "watermelon-numeric": "id3",
+    "watermelon-missing": "id3",
+}
+"""The algorithm that a table's textbook uses, where that is not CART."""
+
+
+def lesson_options(location: str | None, given: Mapping[str, Any]) -> Options:
+    """The options that the explorer opens a table with. A given algorithm or criterion wins."""
+    options = Options().changed(given)
+    if location not in LESSONS or given.get("algorithm") or given.get("criterion"):
+        return options
+    return options.changed({"algorithm": LESSONS[location]})

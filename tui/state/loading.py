@@ -15,6 +15,7 @@ from dtcore.memory.dataset import MemoryDataset
 from dtcore.memory.prepare import prepare
 from dtcore.model import Model
 from dtcore.options import Options, flag
+from dtcore.read.bundled import lesson_options
 from dtcore.read.source import Source
 from dtcore.store.tree_file import is_saved_tree
 from dtcore.util.files import Stamp, expanded, stamp_of
@@ -86,8 +87,8 @@ def load(
         return Loaded(opened, where, str(source) if is_file else None, tree_stamp=stamp)
     if data is not None:
         raise DtreeError("--data goes with a saved tree. For a table, name the file alone.")
-    options = Options().changed(given)
-    table = load_table(source, options, progress)
+    table = load_table(source, Options().changed(given), progress)
+    options = lesson_options(table.origin.location, given)
     if options.target or table.origin.target:
         return Loaded(Resumed(opening.start(prepare(table, options)), ""), source)
     return Loaded(Setting.of(table, options), source)
