@@ -9,13 +9,13 @@ import zipfile
 import zlib
 from collections.abc import Callable
 from pathlib import PurePosixPath
-from typing import Any
+from typing import IO, Any
 
 from dtcore.errors import DtreeError, Progress
 from dtcore.read.raw import PIECE, check_bytes
 from dtcore.util import text
 
-_OPENERS: dict[str, tuple[bytes, Callable[[io.BytesIO], Any]]] = {
+_OPENERS: dict[str, tuple[bytes, Callable[[IO[bytes]], Any]]] = {
     "gzip": (rb"\x1f\x8b", gzip.open),
     "bzip2": (rb"BZh\d1AY&SY", bz2.open),
     "xz": (rb"\xfd7zXZ", lzma.open),
@@ -24,6 +24,11 @@ _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
 _NOT_A_TABLE = re.compile(
     r"(?i)^[._]|^(?:read.?me|licen[cs]e)(?:\.txt)?$|\.(?:md|pdf|names|docx?)$"
 )
+
+
+def opener_of(data: bytes) -> Callable[[IO[bytes]], Any] | None:
+    """What unpacks a stream that starts with these bytes, if it is compressed."""
+    return next((opener for magic, opener in _OPENERS.values() if re.match(magic, data)), None)
 
 
 def unpacked(data: bytes, progress: Progress) -> bytes:

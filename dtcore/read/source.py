@@ -32,6 +32,7 @@ ENCODINGS = [
 DECODED = 1 << 16
 JUDGED = 1 << 24
 """The bytes that tell the encoding. Judging all of a large file takes longer than parsing it."""
+WORKBOOK_STARTS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _ARFF = re.compile(rb"(?:\s|%[^\r\n]*)*+@relation\s", re.IGNORECASE)
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _JSON = re.compile(rb'\s*(?:\[\s*[\[{\]]|\{\s*["}])')
@@ -59,7 +60,7 @@ def read(
             raw = Raw.of(source, {"format": "DataFrame"})
         else:
             data = source if isinstance(source, bytes) else _file(origin)
-            raw = _parse(data, path_of(origin), options, as_text, progress, usual_encoding)
+            raw = parse(data, path_of(origin), options, as_text, progress, usual_encoding)
         if not raw.columns:
             raise DtreeError("It has no rows.")
     except DtreeError as error:
@@ -108,7 +109,7 @@ def _file(origin: Origin) -> bytes:
         raise DtreeError(f"{error.strerror}.") from None
 
 
-def _parse(
+def parse(
     data: bytes,
     path: Path | None,
     options: Options,
@@ -120,7 +121,7 @@ def _parse(
     data = unpacked(unpacked(data, progress), progress)  # a zip may hold a workbook
     if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or b"\0" in data[:200]):
         return read_parquet(data)
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    if data.startswith(WORKBOOK_STARTS):
         return read_workbook(data, options, as_text)
     if raw := read_statistical(data):
         return raw

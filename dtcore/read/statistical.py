@@ -27,6 +27,10 @@ XPORT_ZERO = 16.0**-65
 """What pandas makes of a 0 in a SAS transport file."""
 
 
+def is_statistical(data: bytes) -> bool:
+    return any(re.match(magic, data) for _, magic, _ in _FORMATS)
+
+
 def read_statistical(data: bytes) -> Raw | None:
     """The table in a SAS, SPSS or Stata file, or None if the data is in another format."""
     for name, magic, reader in _FORMATS:
