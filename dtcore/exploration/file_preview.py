@@ -1,0 +1,143 @@
+"""What a table or a saved tree holds, in short, before it is opened."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from dtcore.columns.kinds import load_table, typed_table
+from dtcore.columns.table import Table
+from dtcore.errors import Cancelled, DtreeError, Progress
+from dtcore.explain.listing import tree_lines
+from dtcore.exploration.distributions import Distribution, Shares, distribution
+from dtcore.memory.prepare import prepare
+from dtcore.options import Options
+from dtcore.read.bundled import BUNDLED, lesson_options
+from dtcore.read.head import TOO_LARGE, WHOLE_BYTES, Head, read_head, regular_size
+from dtcore.read.raw import Origin
+from dtcore.read.source import origin_of
+from dtcore.store import tree_file
+from dtcore.tree.target import Classification
+from dtcore.util import text
+
+ROWS, COLUMNS, OUTLINE_DEPTH = 60, 40, 3
+
+
+class Sample(NamedTuple):
+    """A column's first cells, with its distribution."""
+
+    name: str
+    cells: list[str]
+    is_number: bool
+    in_use: bool
+    distribution: Distribution
+
+
+@dataclass(frozen=True, eq=False)
+class TablePreview:
+    """A table's size, its settings, and the top of its first columns."""
+
+    size: str
+    layout: str
+    algorithm: str
+    """Blank if there is nothing to grow on as the options stand."""
+    target: Sample | None
+    others: list[Sample]
+    columns: int
+    sampled: int | None
+    """The rows that were read, if they are not all."""
+
+
+@dataclass(frozen=True, eq=False)
+class TreePreview:
+    """A saved tree's size, its settings, and its top levels."""
+
+    size: str
+    data: str
+    algorithm: str
+    target: str
+    classes: Shares | None
+    outline: list[str]
+
+
+def preview(
+    source: str, given: Mapping[str, Any], progress: Progress
+) -> TablePreview | TreePreview:
+    """Of a bundled table or a file. It reads only the top of a large file, and writes nothing."""
+    origin = origin_of(source)
+    options = lesson_options(origin.location, given)
+    if origin.location in BUNDLED:
+        return _of_table(load_table(source, options, progress), None, options, progress)
+    try:
+        return _of_file(origin, options, progress)
+    except (Cancelled, DtreeError):
+        raise
+    except Exception as error:  # any file at all may come under the cursor
+        cause = getattr(error, "strerror", None)
+        raise DtreeError(f"{cause}." if cause else "It does not read as a table.") from None
+
+
+def _of_file(origin: Origin, options: Options, progress: Progress) -> TablePreview | TreePreview:
+    path = Path(origin.location or "")
+    if regular_size(path) and tree_file.is_saved_tree(path):
+        return _of_tree(path, progress)
+    head = read_head(path, options, progress)
+    if not (head.raw.columns and len(head.raw.columns[0])):
+        raise DtreeError("It has no rows.")
+    origin = Origin(origin.name, origin.location, head.raw.layout)
+    table = typed_table(origin, head.raw, options, {}, progress)
+    return _of_table(table, None if head.is_whole else head, options, progress)
+
+
+def _of_table(
+    table: Table, head: Head | None, options: Options, progress: Progress
+) -> TablePreview:
+    try:
+        dataset = prepare(table, options)
+    except DtreeError:
+        dataset = None
+
+    def sample(index: int) -> Sample:
+        column = table.columns[index]
+        cells = [column.field.show(value) for value in column.values[:ROWS]]
+        in_use = dataset is None or index in dataset.features
+        spread = distribution(column, dataset, False, progress)
+        return Sample(column.name, cells, column.field.kind == "number", in_use, spread)
+
+    target = dataset.schema.target_column if dataset else None
+    others = [index for index in range(len(table.columns)) if index != target]
+    return TablePreview(
+        f"{_rows(table, head)} × {text.plural(len(table.columns), 'column')}",
+        table.origin.described,
+        dataset.algorithm.title if dataset else "",
+        None if target is None else sample(target),
+        [sample(index) for index in others[:COLUMNS]],
+        len(table.columns),
+        table.rows if head else None,
+    )
+
+
+def _rows(table: Table, head: Head | None) -> str:
+    if head is None:
+        return text.plural(table.rows, "row")
+    if head.rows is None:
+        return f"over {text.plural(table.rows, 'row')}"
+    return f"{'about ' if head.is_estimate else ''}{text.plural(head.rows, 'row')}"
+
+
+def _of_tree(path: Path, progress: Progress) -> TreePreview:
+    if regular_size(path) > WHOLE_BYTES:
+        raise DtreeError(f"A saved tree. {TOO_LARGE}")
+    schema, root = tree_file.read(path, progress)
+    target, classes = schema.target, None
+    if isinstance(target, Classification):
+        classes = Shares.of_classes(target, target.counts(root.stats))
+    return TreePreview(
+        f"{text.leaves(root.leaves)}, depth {root.height}",
+        schema.origin.name,
+        schema.title,
+        target.name,
+        classes,
+        list(islice(tree_lines(schema, root, OUTLINE_DEPTH), ROWS)),
+    )
