@@ -12,9 +12,10 @@ import dtcore
 
 async def test_the_chooser_opens_a_bundled_table():
     async with explore(size=SMALL) as user:
-        assert "tennis 14 rows the classic ID3 example" in user["list"]
-        await user.press("down enter")
-        assert user["head"].startswith("tennis · 14 rows · play")
+        await user.press("down")
+        assert "The classic ID3 example: categories only" in user["preview"]
+        await user.press("enter")
+        assert user["head"].startswith("tennis ·")
 
 
 async def test_a_file_is_set_up_first():
@@ -28,7 +29,7 @@ async def test_a_file_is_set_up_first():
         )
         assert "identifier" in user.cursor("list")
         await user.press("down t down c")
-        assert user.cursor("list") == "✓ Pclass category 3 0 3, 1, 2"
+        assert user.cursor("list").startswith("✓ Pclass category 3 0")
         await user.press("down down space r")
         assert "regression of Survived" in user["head"]
         await user.press("r enter")
@@ -63,7 +64,7 @@ async def test_the_tree_survives_a_failed_load_and_is_not_dropped_unasked():
         await user.type("bad.csv")
         await user.press("enter")
         assert "Line 3" in user["status"]
-        await user.press("enter")
+        await user.press("escape enter")
         assert "not saved" in user.screen
         await user.press("escape escape")
         assert "9 leaves" in user["head"]
@@ -157,7 +158,7 @@ async def test_work_that_was_cut_off_is_offered_back():
         await user.press("R enter")
         assert "9 leaves" in user["head"]
     async with explore() as user:
-        assert user.cursor("list").startswith("Unsaved work 1 tree iris")
+        assert user.cursor("list") == "Unsaved work 1 tree" and "iris" in user["preview"]
         await user.press("enter d y")
         assert "Unsaved" not in user["list"] and "Discarded 1 tree" in user["status"]
 

@@ -1,130 +1,182 @@
 """The first screen: a bundled table, or a file."""
 
-import os
 from collections.abc import Callable
 from functools import partial
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import ClassVar, NamedTuple
 
 from rich.text import Text
-from textual.app import ComposeResult
+from textual import events
 from textual.binding import Binding, BindingType
 
 from dtcore.read.bundled import BUNDLED
-from dtcore.read.source import Source
 from dtcore.util import text
-from tui.dialogs.form import Entry, Form, PathSuggester
-from tui.runtime.recovery import Recovery
-from tui.screens.base import BaseScreen
+from tui.runtime.jobs import Task
+from tui.screens.browser import Browser
+from tui.screens.first import HELP, LIST_KEYS
+from tui.screens.opening import Opener, OpeningScreen
+from tui.screens.preview import Content, Subject
 from tui.widgets.lines import CursorList
-from tui.widgets.panel import Panel, key_hints
-from tui.widgets.theme import BOLD, DIM, theme_of
+from tui.widgets.theme import BOLD, DIM
 
-# A file that fails to open may need one of these.
-READ_HERE = ("encoding", "separator", "header")
+GROUPS = {"twelve-points": "From the textbooks", "iris": "Real data", "blobs": "Synthetic data"}
+"""The heading over each table that starts a group."""
+FORMATS = """
+CSV and other text, in any common encoding
+Excel, Parquet, JSON and ARFF
+SAS, SPSS and Stata
+A tree that you saved
 
-
-class Opener(Protocol):
-    """The application, as the chooser sees it."""
-
-    @property
-    def recovery(self) -> Recovery: ...
-
-    def open(
-        self, source: Source, screen: BaseScreen, reading: dict[str, Any] | None = None
-    ) -> None: ...
-
-    def offer_recovery(self) -> None: ...
+Press Enter to browse, or drop a file on this window."""
+NAME_ROOM, SIZE_ROOM, CAPTION_ROOM = 19, 11, 48
+SIZES_FROM, CAPTIONS_FROM = 100, 160
 
 
 class _Item(NamedTuple):
     name: str
     size: str
-    about: str
+    caption: str
     open: Callable[[], object]
+    group: str = ""
+    more: str = ""
 
 
 class _Tables(CursorList):
     name = "Choose a table"
-    first_line = 0
+    clicked_entry = False
+    """Whether the last click was on an entry, and not on a heading."""
 
     def __init__(self) -> None:
         self.entries: list[_Item] = []
+        self._shown: list[int | str] = []
+        """On each line, the index of an entry or else a heading."""
 
     @property
     def length(self) -> int:
         return len(self.entries)
 
     def lines(self, width: int, height: int) -> list[Text]:
-        lines = []
-        for index in self.listed(len(self.entries), height):
-            name, rows, about, _ = self.entries[index]
-            line = Text.assemble((f" {name:<19}", BOLD), (f"{rows:>10}  ", DIM), about)
-            lines.append(self.marked(line, width, index == self.cursor))
-        return lines
+        grouped: list[int | str] = []
+        for index, item in enumerate(self.entries):
+            grouped += ["", item.group, index] if item.group else [index]
+        grouped = grouped[grouped[:1] == [""] :]
+        listed = self.listed(len(self.entries), height)
+        self._shown = grouped if len(grouped) <= height else [*listed]
+        return [
+            Text(f"  {own}", DIM) if isinstance(own, str) else self._line(own, width)
+            for own in self._shown
+        ]
+
+    def _line(self, index: int, width: int) -> Text:
+        item = self.entries[index]
+        line = Text.assemble((f" {item.name:<{NAME_ROOM}}", BOLD))
+        if width > NAME_ROOM + SIZE_ROOM:
+            line.append(f"{item.size:>{SIZE_ROOM}}", DIM)
+        if width > NAME_ROOM + SIZE_ROOM + CAPTION_ROOM:
+            line.append(f"  {item.caption}")
+        return self.marked(line, width, index == self.cursor)
+
+    def click(self, line: int, column: int) -> None:
+        own = self._shown[line] if line < len(self._shown) else ""
+        self.clicked_entry = isinstance(own, int)
+        self.cursor = own if isinstance(own, int) else self.cursor
 
 
-class Chooser(BaseScreen):
+class Chooser(OpeningScreen):
     """The list of bundled tables, with a way to a file and to unsaved work."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("up,k", "move(-1)"),
-        Binding("down,j", "move(1)"),
-        Binding("home,pageup", "move(-100)"),
-        Binding("end,pagedown", "move(100)"),
+        *LIST_KEYS,
         Binding("enter", "take"),
         Binding("f", "file"),
         Binding("R", "recover"),
-        Binding("escape", "back"),
-        Binding("q,ctrl+c", "app.quit"),
     ]
+    KEYS: ClassVar = {
+        "Choosing a table": {
+            "↑ ↓": "Preview another table",
+            "Enter": "Open it, with the algorithm of its lesson",
+            "f": "Browse your files, or type a path",
+            "R": "Restore unsaved work",
+            "Esc": "Cancel the reading, or go back to the tree",
+            "q": "Quit",
+        },
+        "In the preview": {
+            "▂▅▇▃▁": "A histogram of the column, or the shares of its categories",
+            "?": "A missing value",
+            "dim column": "Left out, as an identifier is",
+        },
+    }
 
     def __init__(self, opener: Opener, can_go_back: bool) -> None:
-        super().__init__()
-        self.opener, self.can_go_back = opener, can_go_back
-        self.tables = _Tables()
-        self.panel = Panel(self.tables, "list")
-        self._typed = ""
-
-    def compose(self) -> ComposeResult:
-        yield from (self.head, self.panel, self.status, self.foot)
+        self.tables, self.can_go_back = _Tables(), can_go_back
+        super().__init__(opener, self.tables)
+        self._typed, self._painted = "", False
 
     def on_screen_resume(self) -> None:
         opener = self.opener
         items = [
-            _Item(one.name, f"{one.rows:,} rows", one.teaches, partial(opener.open, one.name, self))
-            for one in BUNDLED.values()
-        ]
-        items.append(
             _Item(
-                "A file of yours…", "", "CSV, Excel, SAS and more; a saved tree", self.action_file
+                name,
+                f"{one.rows:,} rows",
+                one.teaches[0].upper() + one.teaches[1:],
+                partial(opener.open, name, self),
+                GROUPS.get(name, ""),
             )
-        )
+            for name, one in BUNDLED.items()
+        ]
+        caption = "A table of your own, or a saved tree"
+        items.append(_Item("A file of yours…", "", caption, self.action_file, "Your own", FORMATS))
         if copies := opener.recovery.left_behind():
-            size, about = text.plural(len(copies), "tree"), text.visible(copies[0].about)
-            unsaved = _Item("Unsaved work", size, about, opener.offer_recovery)
+            size, about = text.plural(len(copies), "tree"), [text.visible(c.about) for c in copies]
+            more = "\n".join([*about[1:], "", "Press Enter to restore or discard."])
+            unsaved = _Item("Unsaved work", size, about[0], opener.offer_recovery, "", more)
             items = [unsaved, *items] if copies[0].is_recent else [*items, unsaved]
         self.tables.entries = items
         self.tables.move(0)
 
+    def _previewed(self, index: int) -> Task[Content] | None:
+        """Each table has a lane to itself, which keeps its preview."""
+        names = [item.name for item in self.tables.entries[max(index, 0) : index + 1]]
+        return self.previewing(names[0], names[0], {}) if names and names[0] in BUNDLED else None
+
+    @property
+    def settled(self) -> bool:
+        return super().settled and (self._painted or not self.is_active)
+
+    def prepare(self) -> None:
+        width = self.size.width
+        sizes, captions = SIZE_ROOM * (width >= SIZES_FROM), CAPTION_ROOM * (width >= CAPTIONS_FROM)
+        self.place(*self.room().split_vertical(NAME_ROOM + 4 + sizes + bool(sizes) + captions))
+        if not self._painted:  # the first frame waits for no table
+            self.call_after_refresh(self._start_previews)
+        elif self.is_active:
+            self.pictures.request(task := self._previewed(self.tables.cursor))
+            for step in () if self.pictures.is_pending(task) else (1, -1):
+                self.pictures.request(self._previewed(self.tables.cursor + step))
+
+    def _start_previews(self) -> None:
+        if not self._painted:
+            self._painted = True
+            self.update()
+
     def draw(self) -> None:
-        self.head.show(
-            [Text.assemble((" dtree-tui", BOLD), (" · decision trees, one split at a time", DIM))]
-        )
-        self.panel.draw(focused=True)
+        self.draw_head()
+        for item in self.tables.entries[self.tables.cursor :][:1]:
+            read = self.outcome(self._previewed(self.tables.cursor))
+            self.preview.subject = Subject(
+                item.name, item.caption, item.more or read, is_bundled=True
+            )
         hints = [("↑↓", "choose", ""), ("⏎", "open", "screen.take"), ("f", "a file", "screen.file")]
         if self.can_go_back:
             hints.append(("Esc", "back", "screen.back"))
-        hints.append(("q", "quit", "app.quit"))
-        self.foot.show([key_hints(hints, self.size.width, theme_of(self.app))])
+        self.draw_panels([*hints, HELP, ("q", "quit", "app.quit")])
 
-    def on_panel_touched(self, touched: Panel.Touched) -> None:
-        before = self.tables.cursor
-        self.attempt(touched.act)
-        if touched.takes_focus and self.tables.cursor == before:
+    def clicked_again(self) -> None:
+        if self.tables.clicked_entry:
             self.action_take()
 
-    def action_move(self, lines: int) -> None:
-        self.attempt(lambda: self.tables.move(lines))
+    def on_paste(self, event: events.Paste) -> None:
+        self._typed = event.text
+        self.action_file()
 
     def action_take(self) -> None:
         self.attempt(self.tables.entries[self.tables.cursor].open)
@@ -133,22 +185,8 @@ class Chooser(BaseScreen):
         self.attempt(self.opener.offer_recovery)
 
     def action_file(self) -> None:
-        def take(values: dict[str, str]) -> Callable[[], None]:
-            self._typed = values["path"]
-            path = self._typed.strip()
-            if not os.path.lexists(path):  # a dropped file is pasted in quotes
-                path = path.strip("'\"")
-            reading = {name: values[name] for name in READ_HERE if values[name]}
-            return lambda: self.attempt(lambda: self.opener.open(path or ".", self, reading))
+        self.app.push_screen(Browser(self.opener, self._typed, partial(setattr, self, "_typed")))
 
-        entries = [
-            Entry("path", "File", self._typed, "a path; → completes it", suggester=PathSuggester())
-        ]
-        entries += [Entry(name, name.capitalize(), hint="found by itself") for name in READ_HERE]
-        self.app.push_screen(Form("Open a file", entries, take, "open"))
-
-    def action_back(self) -> None:
-        if self.jobs.cancel():
-            self.attempt(lambda: self.say("Cancelled."))
-        elif self.can_go_back:
+    def leave(self) -> None:
+        if self.can_go_back:
             self.app.pop_screen()

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import islice
 from typing import ClassVar
 
-from rich.cells import cell_len
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
+from textual.geometry import Region
 
 from dtcore.columns.column import look_up
 from dtcore.columns.kinds import load_table
@@ -19,74 +20,26 @@ from dtcore.options import OPTIONS, READING, Options
 from dtcore.read.dates import is_date
 from dtcore.read.source import Source
 from dtcore.util import text
-from dtcore.util.text import clipped
 from tui.dialogs.form import Form, Question
 from tui.dialogs.settings import option_entry, option_values
 from tui.runtime.jobs import Job
-from tui.screens.base import BaseScreen
+from tui.screens.columns import Columns, Picture
+from tui.screens.first import HELP, LIST_KEYS, FirstScreen
 from tui.state.loading import Setting
-from tui.widgets.lines import CursorList
-from tui.widgets.panel import Panel, Strips, key_hints
-from tui.widgets.text import padded, plain, wrapped
-from tui.widgets.theme import BOLD, DIM, theme_of
+from tui.widgets.panel import Strips
+from tui.widgets.text import plain, wrapped
+from tui.widgets.theme import BOLD, DIM
 
 KIND_OPTIONS = {"category": "categorical", "number": "numeric", "date": "dates"}
+CHANGES = {"t": "target", "Space": "use", "c": "kind", "r": "task"}
+SMALLEST_PICTURE, BESIDE_FROM, BELOW_FROM = 9, 150, 24
 
 
-class _Columns(CursorList):
-    name = "Columns"
-    setting: Setting
-
-    @property
-    def length(self) -> int:
-        return len(self.setting.table.columns)
-
-    def lines(self, width: int, height: int) -> list[Text]:
-        table, dataset = self.setting.table, self.setting.dataset
-        shown = self.listed(len(table.columns), height - 1)
-        room = min(max([6, *(cell_len(table.names[index]) for index in shown)]), width // 4)
-
-        def row(use: Text, name: str, kind: str, missing: str, more: Text) -> Text:
-            return Text.assemble(
-                " ",
-                padded(use, 7),
-                padded(Text(clipped(name, room)), room),
-                f"  {kind:<14}{missing:>7}  ",
-                more,
-            )
-
-        lines = [
-            Text.assemble(
-                " ", row(Text("use"), "column", "kind", "missing", Text("values")), style=DIM
-            )
-        ]
-        for index in shown:
-            column, reason = table.columns[index], dataset.left_out.get(index) if dataset else None
-            use, more = Text("✓"), plain(", ".join(column.samples(8)), DIM)
-            if dataset and column.name == dataset.target.name:
-                use = Text("target", self.theme.key)
-            elif reason:
-                use, more = Text("–", DIM), plain(f"{reason} · ") + more
-            elif dataset is None:
-                use = Text("?", DIM)
-            kind = column.field.kind + (
-                f" {len(column.field.categories):,}" if column.is_category else ""
-            )
-            line = row(use, column.name, kind, f"{column.missing:,}", more)
-            lines.append(self.marked(line, width, index == self.cursor))
-        return lines
-
-
-class SetUp(BaseScreen):
+class SetUp(FirstScreen):
     """The list of a table's columns, where the target, the features and their kinds are chosen."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("up,k", "move(-1)"),
-        Binding("down,j", "move(1)"),
-        Binding("pageup", "move(-10)"),
-        Binding("pagedown", "move(10)"),
-        Binding("home", "move(-100000)"),
-        Binding("end", "move(100000)"),
+        *LIST_KEYS,
         Binding("space", "change('use')"),
         Binding("t", "change('target')"),
         Binding("c", "change('kind')"),
@@ -94,9 +47,27 @@ class SetUp(BaseScreen):
         Binding("o", "reading"),
         Binding("R", "recover"),
         Binding("enter", "start"),
-        Binding("escape", "back"),
-        Binding("q,ctrl+c", "app.quit"),
     ]
+    KEYS: ClassVar = {
+        "Setting up a table": {
+            "↑ ↓": "Select another column",
+            "t": "Make it the target: the column to predict",
+            "Space": "Use it as a feature, or leave it out",
+            "c": "Read it as another kind: numbers, dates or categories",
+            "r": "Switch between classification and regression",
+            "o": "Change how the file is read",
+            "Enter": "Start exploring",
+            "R": "Restore unsaved work",
+            "Esc": "Cancel the reading, or go back",
+            "q": "Quit",
+        },
+        "In the list": {
+            "✓ –": "In use; left out, with the reason",
+            "category 3": "A column of three categories",
+            "▂▅▇▃▁": "A histogram, from the lowest value to the highest",
+            "▅▅▅▅▁": "The categories' shares, commonest first; rare ones are thin",
+        },
+    }
 
     def __init__(
         self,
@@ -105,74 +76,60 @@ class SetUp(BaseScreen):
         start: Callable[[MemoryDataset], None],
         offer_recovery: Callable[[], None],
     ) -> None:
-        super().__init__()
+        self.columns, self.notes = Columns(setting), Strips(id="notes")
+        super().__init__(self.columns, Picture(self.columns))
         self.source, self.start, self.offer_recovery = source, start, offer_recovery
-        self.columns, self.notes = _Columns(), Strips(id="notes")
-        self.columns.setting = self._first = setting
+        self._first = setting
         self.was_named = False
         """Whether the data came from the command line, so that there is no way back to it."""
-        self.panel = Panel(self.columns, "list")
-        self.jobs.patience = 0.25 if setting.table.rows < 20_000 else 0
+        self.jobs.patience = self.pictures.patience = 0.25 if setting.table.rows < 20_000 else 0
         self.say(setting.problem, is_error=True)
 
     def compose(self) -> ComposeResult:
-        yield from (self.head, self.notes, self.panel, self.status, self.foot)
+        yield from (self.head, self.notes, self.pair, self.status, self.foot)
 
     def action_recover(self) -> None:
         self.attempt(self.offer_recovery)
 
-    def draw(self) -> None:
-        setting, width = self.columns.setting, self.size.width
-        table, dataset = setting.table, setting.dataset
-        aim = (
-            f" · {'regression' if dataset.regression else 'classification'}"
-            f" of {dataset.target.name}"
-            if dataset
-            else ""
-        )
-        self.head.show(
-            [
-                Text.assemble(
-                    " ",
-                    plain(table.origin.name, BOLD),
-                    plain(f" · {text.plural(table.rows, 'row')}{aim}"),
-                )
-            ]
-        )
-        self.panel.draw(focused=True)
-        layout = table.origin.described
-        own = table.columns[self.columns.cursor].notes
-        notes = dict.fromkeys([layout, *own, *(dataset.problems if dataset else ()), *table.notes])
-        lines = [line for note in notes for line in wrapped(note, width - 2)]
+    def prepare(self) -> None:
+        self.notes.styles.height = notes = len(self._notes())
+        self.place(*self._divided(self.room(notes)))
+        if self.panel.is_on_show:
+            self.pictures.request(self.columns.task(self.panel.room.height, self.beside.display))
+        self.pictures.cancel_unrequested()
+
+    def _divided(self, room: Region) -> tuple[Region, Region]:
+        """The picture goes under a short list. A long one has it beside or under it, if at all."""
+        if room.height - (needed := self.columns.length + 3) >= SMALLEST_PICTURE:
+            return room.split_horizontal(needed)
+        if room.width >= BESIDE_FROM:
+            return room.split_vertical(room.width * 65 // 100)
+        if room.height >= BELOW_FROM:
+            return room.split_horizontal(room.height * 3 // 5)
+        return room, Region()
+
+    def _notes(self) -> list[Text]:
+        table, dataset = self.columns.setting.table, self.columns.setting.dataset
+        own, problems = self.columns.selected.notes, dataset.problems if dataset else ()
+        notes = dict.fromkeys([table.origin.described, *own, *problems, *table.notes])
         most = max(self.size.height // 4, 2)
-        lines = (
-            lines
-            if len(lines) <= most
-            else [
-                *lines[: most - 1],
-                Text("… a column's notes come first when it is selected", DIM),
-            ]
-        )
-        self.notes.styles.height = len(lines)
-        self.notes.show(lines)
-        hints = [("⏎", "start", "screen.start"), ("t", "target", "screen.change('target')")]
-        hints += [("Space", "use", "screen.change('use')"), ("c", "kind", "screen.change('kind')")]
-        hints += [("r", "task", "screen.change('task')"), ("o", "reading", "screen.reading")]
-        self.foot.show(
-            [
-                key_hints(
-                    [("↑↓", "column", ""), *hints, ("Esc", "back", "screen.back")],
-                    width,
-                    theme_of(self.app),
-                )
-            ]
-        )
+        wraps = (line for note in notes for line in wrapped(note, self.size.width - 2))
+        if len(lines := list(islice(wraps, most + 1))) <= most:
+            return lines
+        return [*lines[: most - 1], Text("… a column's notes come first when it is selected", DIM)]
 
-    def on_panel_touched(self, touched: Panel.Touched) -> None:
-        self.attempt(touched.act)
-
-    def action_move(self, lines: int) -> None:
-        self.attempt(lambda: self.columns.move(lines))
+    def draw(self) -> None:
+        table, dataset = self.columns.setting.table, self.columns.setting.dataset
+        about = f" · {text.plural(table.rows, 'row')}"
+        if dataset:
+            task = "regression" if dataset.regression else "classification"
+            about += f" · {task} of {dataset.target.name}"
+        self.head.show([Text.assemble(" ", plain(table.origin.name, BOLD), plain(about))])
+        self.notes.show(self._notes())
+        hints = [("↑↓", "column", ""), ("⏎", "start", "screen.start")]
+        hints += [(key, what, f"screen.change('{what}')") for key, what in CHANGES.items()]
+        hints += [("o", "reading", "screen.reading"), ("Esc", "back", "screen.back")]
+        self.draw_panels([*hints, HELP])
 
     def action_change(self, what: str) -> None:
         self.attempt(lambda: self._try(self._changed(what)))
@@ -222,8 +179,7 @@ class SetUp(BaseScreen):
             return Setting.of(load_table(source, options, progress), options)
 
         def then(job: Job[Setting]) -> None:
-            self.columns.setting = job.value or before
-            self.columns.move(0)
+            self.columns.change(job.value or before)
             self.say(job.error or self.columns.setting.problem, is_error=True)
 
         self.jobs.start("read", "Reading", work, then)

@@ -1,21 +1,24 @@
 """The list of work that earlier runs left unsaved."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import ClassVar
 
 from rich.text import Text
-from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
+from dtcore.exploration.file_preview import preview
 from dtcore.util import text
 from dtcore.util.text import clipped
 from tui.dialogs.form import Question
+from tui.runtime.jobs import Task
 from tui.runtime.recovery import RecoveryCopy
 from tui.screens.base import BaseScreen
+from tui.screens.first import HELP, LIST_KEYS, FirstScreen
+from tui.screens.preview import Content, Preview, Subject
 from tui.widgets.lines import CursorList
-from tui.widgets.panel import Panel, key_hints
 from tui.widgets.text import padded
-from tui.widgets.theme import BOLD, DIM, theme_of
+from tui.widgets.theme import BOLD, DIM
 
 
 class _Copies(CursorList):
@@ -33,49 +36,55 @@ class _Copies(CursorList):
         lines = []
         for index in self.listed(len(self.copies), height):
             copy = self.copies[index]
-            name = padded(Text(clipped(copy.table, 40), BOLD), 42)
+            name = padded(Text(clipped(copy.table, width - 20), BOLD), width - 19)
             line = Text.assemble(" ", name, (f"{copy.when:%Y-%m-%d %H:%M}", DIM))
             lines.append(self.marked(line, width, index == self.cursor))
         return lines
 
 
-class Unsaved(BaseScreen):
+class Unsaved(FirstScreen):
     """The screen on which recovery copies are restored or discarded."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("up,k", "move(-1)"),
-        Binding("down,j", "move(1)"),
+        *LIST_KEYS,
         Binding("enter,y", "restore"),
         Binding("d", "discard(False)"),
         Binding("D", "discard(True)"),
-        Binding("escape", "back"),
-        Binding("q,ctrl+c", "app.quit"),
     ]
+    KEYS: ClassVar = {
+        "Unsaved work": {
+            "↑ ↓": "Preview another tree",
+            "Enter": "Restore it",
+            "d D": "Discard it; discard all",
+            "Esc": "Go back",
+        }
+    }
 
     def __init__(
         self, copies: list[RecoveryCopy], restore: Callable[[RecoveryCopy, BaseScreen], None]
     ) -> None:
-        super().__init__()
-        self.list, self.restore = _Copies(copies), restore
-        self.panel = Panel(self.list, "list")
+        self.list, self.restore, self.preview = _Copies(copies), restore, Preview()
+        super().__init__(self.list, self.preview)
 
-    def compose(self) -> ComposeResult:
-        yield from (self.head, self.panel, self.status, self.foot)
+    @property
+    def _previewed(self) -> Task[Content] | None:
+        if not self.list.copies:
+            return None
+        path = str(self.list.copies[self.list.cursor].path)
+        return Task("preview", path, "Reading", partial(preview, path, {}))
+
+    def prepare(self) -> None:
+        self.place(*self.room().split_vertical(min(self.size.width // 2, 62)))
+        self.pictures.request(self._previewed)
 
     def draw(self) -> None:
         size = text.plural(len(self.list.copies), "tree")
         self.head.show([Text.assemble((" Unsaved work", BOLD), f" · {size}")])
-        self.panel.draw(focused=True)
+        self.preview.subject = Subject("Preview", "", self.outcome(self._previewed))
         hints = [("↑↓", "choose", ""), ("⏎", "restore", "screen.restore")]
         hints += [("d", "discard", "screen.discard(False)")]
         hints += [("D", "discard all", "screen.discard(True)"), ("Esc", "back", "screen.back")]
-        self.foot.show([key_hints(hints, self.size.width, theme_of(self.app))])
-
-    def on_panel_touched(self, touched: Panel.Touched) -> None:
-        self.attempt(touched.act)
-
-    def action_move(self, lines: int) -> None:
-        self.attempt(lambda: self.list.move(lines))
+        self.draw_panels([*hints, HELP])
 
     def action_restore(self) -> None:
         self.attempt(lambda: self.restore(self.list.copies[self.list.cursor], self))

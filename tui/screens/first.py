@@ -1,0 +1,101 @@
+"""What the screens before the explorer share: a list, a picture beside it, and help."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Container
+from textual.geometry import Region
+
+from tui.dialogs.help import Help
+from tui.runtime.jobs import Jobs, T, Task
+from tui.screens.base import STATUS_LINES, BaseScreen
+from tui.widgets.lines import CursorList, Lines
+from tui.widgets.panel import Hint, Panel, Strips, key_hints
+from tui.widgets.theme import theme_of
+
+HELP: Hint = ("?", "help", "screen.help")
+LIST_KEYS = [
+    Binding("up,k", "move(-1)"),
+    Binding("down,j", "move(1)"),
+    Binding("pageup", "move(-10)"),
+    Binding("pagedown", "move(10)"),
+    Binding("home", "move(-100000)"),
+    Binding("end", "move(100000)"),
+    Binding("question_mark,f1", "help"),
+    Binding("escape", "back"),
+    Binding("q,ctrl+c", "app.quit"),
+]
+
+
+class FirstScreen(BaseScreen):
+    """A list, and a picture of what is under its cursor."""
+
+    DEFAULT_CSS = "FirstScreen #panels { overflow: hidden; }"
+    KEYS: ClassVar[dict[str, dict[str, str]]] = {}
+    """The sections of its help."""
+
+    def __init__(self, items: CursorList, picture: Lines) -> None:
+        super().__init__()
+        self.items, self._status_lines = items, STATUS_LINES[0]
+        self.panel, self.beside = Panel(items, "list"), Panel(picture, "preview")
+        self.pair = Container(self.panel, self.beside, id="panels")
+        self.pictures = Jobs(self.call_later, self._update_soon)
+        """Work that only fills in pictures. Unlike `jobs` it has no bar, and holds up no key."""
+
+    def compose(self) -> ComposeResult:
+        yield from (self.head, self.pair, self.status, self.foot)
+
+    def on_mount(self) -> None:
+        for strips in self.query(Strips):  # without colour, one that has no style cannot be painted
+            strips.show([])
+
+    def on_unmount(self) -> None:
+        self.pictures.cancel()
+
+    @property
+    def settled(self) -> bool:
+        return super().settled and not self.pictures.running
+
+    def outcome(self, task: Task[T] | None) -> T | str | None:
+        """A picture's data, or why there is none, once either is known."""
+        return self.pictures.result(task) or self.pictures.error(task)
+
+    def place_status(self, lines: int) -> None:
+        super().place_status(lines)
+        if (lines := max(lines, STATUS_LINES[0])) != self._status_lines:
+            self._status_lines = lines
+            self._update_soon()
+
+    def room(self, above: int = 0) -> Region:
+        """What is left for the panels, if so many lines stand between them and the header."""
+        return Region(
+            0, 0, self.size.width, max(self.size.height - above - self._status_lines - 2, 0)
+        )
+
+    def place(self, items: Region, picture: Region) -> None:
+        self.panel.place(self.items, items)
+        self.beside.place(self.beside.view, picture)
+
+    def draw_panels(self, hints: Sequence[Hint]) -> None:
+        """The first hint is left out if the footer would be crowded."""
+        self.panel.draw(focused=True)
+        self.beside.draw(focused=False)
+        crowded = sum(len(key + label) + 3 for key, label, _ in hints) > self.size.width
+        self.foot.show([key_hints(hints[crowded:], self.size.width, theme_of(self.app))])
+
+    def on_panel_touched(self, touched: Panel.Touched) -> None:
+        before = self.items.cursor
+        self.attempt(touched.act)
+        if touched.takes_focus and touched.panel is self.panel and self.items.cursor == before:
+            self.clicked_again()
+
+    def clicked_again(self) -> None:
+        """A click on the line that has the cursor."""
+
+    def action_move(self, lines: int) -> None:
+        self.attempt(lambda: self.items.move(lines))
+
+    def action_help(self) -> None:
+        self.app.push_screen(Help(self.KEYS))

@@ -1,0 +1,69 @@
+"""What the chooser and the file browser share: previewing what is under the cursor."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, Protocol
+
+from rich.text import Text
+
+from dtcore.exploration.file_preview import preview
+from dtcore.model import Model
+from dtcore.read.source import Source
+from tui.runtime.jobs import Task
+from tui.runtime.recovery import Recovery
+from tui.screens.base import BaseScreen
+from tui.screens.first import FirstScreen
+from tui.screens.preview import Content, Preview
+from tui.widgets.lines import CursorList
+from tui.widgets.theme import BOLD, DIM
+
+
+class Opener(Protocol):
+    """The application, as the chooser sees it."""
+
+    @property
+    def recovery(self) -> Recovery: ...
+
+    @property
+    def given(self) -> dict[str, Any]: ...
+
+    @property
+    def model(self) -> Model | None: ...
+
+    def open(
+        self, source: Source, screen: BaseScreen, reading: dict[str, Any] | None = None
+    ) -> None: ...
+
+    def offer_recovery(self) -> None: ...
+
+
+class OpeningScreen(FirstScreen):
+    """A list of things to open, beside a preview."""
+
+    def __init__(self, opener: Opener, items: CursorList) -> None:
+        self.opener, self.preview = opener, Preview()
+        super().__init__(items, self.preview)
+
+    def previewing(self, lane: str, source: str, reading: Mapping[str, str]) -> Task[Content]:
+        options = ({} if self.opener.model else self.opener.given) | dict(reading)
+        return Task(lane, (source, options), "Reading", partial(preview, source, options))
+
+    def draw_head(self) -> None:
+        self.head.show(
+            [Text.assemble((" dtree-tui", BOLD), (" · decision trees, one split at a time", DIM))]
+        )
+
+    def clicked_again(self) -> None:
+        self.action_take()
+
+    def action_take(self) -> None:
+        raise NotImplementedError
+
+    def action_back(self) -> None:
+        if self.jobs.cancel():
+            self.attempt(lambda: self.say("Cancelled."))
+        else:
+            self.leave()
+
+    def leave(self) -> None:
+        self.app.pop_screen()

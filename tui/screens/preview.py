@@ -1,0 +1,151 @@
+"""The panel that shows a table, a saved tree or a folder before it is opened."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from dtcore.exploration.distributions import Distribution, Shares, Spread
+from dtcore.exploration.file_preview import Sample, TablePreview, TreePreview
+from dtcore.util import text
+from dtcore.util.text import clipped, visible
+from tui.screens.distributions import picture, sparkline, summary
+from tui.state.folders import Listing
+from tui.widgets.lines import Lines
+from tui.widgets.marks import class_bar, class_name
+from tui.widgets.text import padded, plain, wrapped
+from tui.widgets.theme import BOLD, DIM
+
+Content = TablePreview | TreePreview | Listing | str
+NARROWEST, WIDEST, GAP, WIDEST_PICTURE = 4, 22, 2, 100
+
+
+class Subject(NamedTuple):
+    """What is under the cursor. Its content is a plain line if it has no preview."""
+
+    title: str = ""
+    caption: str = ""
+    content: Content | None = None
+    is_bundled: bool = False
+
+
+class Preview(Lines):
+    subject = Subject()
+
+    @property
+    def title(self) -> str:
+        return self.subject.title
+
+    def lines(self, width: int, height: int) -> list[Text]:
+        return self.remembered((self.subject, width, height), lambda: self._lines(width, height))
+
+    def _lines(self, width: int, height: int) -> list[Text]:
+        (_, caption, content, _), width = self.subject, width - 2
+        self.position = ""
+        lines = wrapped(plain(caption, BOLD), width) if caption else []
+        if isinstance(content, TablePreview):
+            lines += self._table(content, width, height - len(lines))
+        elif isinstance(content, TreePreview):
+            lines += self._tree(content, width)
+        elif isinstance(content, Listing):
+            lines += self._folder(content, height)
+        elif content:
+            lines += [line for part in content.split("\n") for line in wrapped(part, width)]
+        return [Text.assemble(" ", padded(line, width)) for line in lines[:height]]
+
+    def _table(self, table: TablePreview, width: int, height: int) -> list[Text]:
+        lines = [Text(table.size)]
+        if not self.subject.is_bundled:
+            lines += wrapped(table.layout, width)
+        elif table.algorithm:
+            lines[0] += Text.assemble((" · opens as ", DIM), (table.algorithm, self.theme.key))
+        if target := table.target:
+            sampled = f" in the first {table.sampled:,} rows" if table.sampled else ""
+            tall = max(min(height // 4, 9), 2)
+            lines += self._target(target.name, target.distribution, sampled, width, tall)
+        return [*lines, Text(), *self._rows(table, width, height - len(lines) - 1)]
+
+    def _target(
+        self, name: str, values: Distribution, where: str, width: int, height: int
+    ) -> list[Text]:
+        width, about, lines = min(width, WIDEST_PICTURE), "", []
+        if isinstance(values, Shares):
+            about = f" · {text.plural(values.categories, 'class', 'classes')}"
+            legend = summary(values, width, counts=True)
+            if legend.plain.endswith(" …"):
+                legend = summary(values, width)
+            lines = [class_bar(values.counts[:, 0], width, self.theme), legend]
+        elif isinstance(values, Spread):
+            about = f" · {summary(values, width).plain}, mean {values.show(values.mean)}"
+            lines = picture(values, width, height + 2, self.theme)
+        heading = Text.assemble(("Target ", DIM), (clipped(name, width // 2), BOLD))
+        return [Text(), heading.append(about + where, DIM), *lines]
+
+    def _rows(self, table: TablePreview, width: int, height: int) -> list[Text]:
+        """The first rows under each column's distribution, with the target always at the right."""
+        rows = max(height - 2, 1)
+        last = [self._column(table.target, rows, width // 3, True)] if table.target else []
+        room = width - sum(column[0].cell_len for column in last)
+        columns: list[list[Text]] = []
+        for sample in table.others:
+            if room < NARROWEST + GAP:
+                break
+            column = self._column(sample, rows, max(width // 4, 12), False)
+            if column[0].cell_len + GAP > room:
+                if sample.is_number or room < 8 + GAP:
+                    break
+                column = self._column(sample, rows, room - GAP, False)
+            columns.append(column)
+            room -= column[0].cell_len + GAP
+        columns += last
+        if len(columns) < table.columns:
+            self.position = f"{len(columns)} of {table.columns:,} columns"
+        return [Text(" " * GAP).join(cells) for cells in zip(*columns, strict=True)]
+
+    def _column(self, sample: Sample, rows: int, most: int, is_target: bool) -> list[Text]:
+        values, words = sample.distribution, sample.cells[:rows]
+        right = sample.is_number
+        cells = [plain(word) for word in (_on_their_points(words) if right else words)]
+        if isinstance(values, Shares) and values.are_classes:
+            labels, right = {name: label for label, name in enumerate(values.names)}, False
+            cells = [class_name(labels[w], w) if w in labels else plain(w) for w in words]
+        cells = [cell if cell.plain.strip() else Text("?", DIM) for cell in cells]
+        heading = plain(sample.name, self.theme.key if is_target else BOLD)
+        width = min(max(NARROWEST, *(cell.cell_len for cell in (heading, *cells))), most, WIDEST)
+        for cell in (heading, *cells):
+            cell.pad_left(max(width - cell.cell_len, 0) if right else 0)
+            if not (sample.in_use or is_target):
+                cell.stylize(DIM)
+        spark = sparkline(values, width, self.theme, sample.in_use or is_target)
+        return [padded(cell, width) for cell in (heading, spark, *cells)]
+
+    def _tree(self, tree: TreePreview, width: int) -> list[Text]:
+        return [
+            Text(f"A saved tree, grown on {visible(tree.data)}", BOLD),
+            Text.assemble(tree.size, (" · ", DIM), (tree.algorithm, self.theme.key)),
+            *self._target(tree.target, tree.classes, "", width, 0),
+            Text(),
+            *map(Text, tree.outline),
+        ]
+
+    def _folder(self, listing: Listing, height: int) -> list[Text]:
+        entries, folders = listing.entries, listing.folders
+        files = text.plural(len(entries) - folders, "file")
+        about = (
+            f"{text.plural(folders, 'folder')} and {files}{'' if listing.is_whole else ' or more'}"
+        )
+        names = (Text(entry.name, BOLD if entry.is_folder else "") for entry in entries[:height])
+        return [Text(about, DIM), Text(), *names]
+
+
+def _on_their_points(numbers: Sequence[str]) -> list[str]:
+    """Numbers padded at the right, so that their decimal points line up."""
+    tails = [cell_len(word) - word.index(".") if "." in word else 0 for word in numbers]
+    longest = min(max(tails, default=0), 6)
+    return [
+        word[: len(word) - (tail - longest + 1)] + "…"
+        if tail > longest and "e" not in word
+        else word + " " * (longest - tail)
+        for word, tail in zip(numbers, tails, strict=True)
+    ]
