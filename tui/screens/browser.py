@@ -22,7 +22,7 @@ from tui.screens.files import Files
 from tui.screens.first import HELP
 from tui.screens.opening import Opener, OpeningScreen
 from tui.screens.preview import Subject
-from tui.state.folders import PARENT, Listing, list_folder, parent_of, real_path, split_path
+from tui.state.folders import PARENT, Listing, exists, list_folder, parent_of, real_path, split_path
 from tui.widgets.text import plain
 
 # A file that fails to open may need one of these.
@@ -85,7 +85,7 @@ class Browser(OpeningScreen):
     ]
     KEYS: ClassVar = {
         "Opening a file": {
-            "typing": "Narrow the list, or give any path. A dot shows hidden files",
+            "typing": "Narrow the list, or give a path. A dot shows hidden files",
             "↑ ↓": "Preview another file",
             "Tab": "Complete the name as far as the matches agree",
             "→": "Complete the name under the cursor",
@@ -133,7 +133,7 @@ class Browser(OpeningScreen):
         if not name or self.files.was_moved:
             return False
         path = real_path(folder + name)
-        return path.lower() in BUNDLED or os.path.lexists(os.path.expanduser(path))  # noqa: PTH111
+        return path.lower() in BUNDLED or exists(path)
 
     @property
     def _chosen(self) -> str:

@@ -24,7 +24,7 @@ from tui.widgets.theme import BOLD, DIM
 
 Key = tuple[Column, object]
 """A column, and the target that its distribution depends on, if any."""
-TALLEST, FIXED_ROOM = 22, 21
+TALLEST, FIXED_ROOM, SHORT_REASON = 22, 21, 24
 
 
 class Columns(CursorList):
@@ -102,7 +102,7 @@ class Columns(CursorList):
     def _values(self, column: Column, reason: str, room: int, spark_room: int) -> Text:
         """The sparkline and the range. Why a column is left out matters more than either."""
         key, words_room = self.key_of(column, False), room - spark_room - 2
-        if cell_len(reason) > words_room or key not in self.known:
+        if cell_len(reason) > min(words_room, SHORT_REASON) or key not in self.known:
             return plain(reason, DIM)
         spark = sparkline(self.known[key], spark_room, self.theme, not reason)
         return Text.assemble(

@@ -20,7 +20,7 @@ from tui.widgets.theme import DIM, Theme, foreground
 
 NUMBERS, CATEGORIES, LEFT_OUT = 7, 5, 11
 """The palette's colours for rows that are not told apart by class."""
-STRENGTHS = 0.9, 0.45
+STRENGTHS = 1.0, 0.58
 WIDEST_BAR, LONGEST_BAR, TICKS_APART, FEW_BARS = 8, 100, 8, 7
 
 

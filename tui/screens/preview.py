@@ -18,7 +18,7 @@ from tui.widgets.text import padded, plain, wrapped
 from tui.widgets.theme import BOLD, DIM
 
 Content = TablePreview | TreePreview | Listing | str
-NARROWEST, WIDEST, GAP, WIDEST_PICTURE = 4, 22, 2, 100
+NARROWEST, ROOMY, WIDEST, GAP, WIDEST_PICTURE = 4, 12, 22, 2, 100
 
 
 class Subject(NamedTuple):
@@ -85,17 +85,18 @@ class Preview(Lines):
     def _rows(self, table: TablePreview, width: int, height: int) -> list[Text]:
         """The first rows under each column's distribution, with the target always at the right."""
         rows = max(height - 2, 1)
-        last = [self._column(table.target, rows, width // 3, True)] if table.target else []
+        least = min(max(width // table.columns - 3 * GAP, NARROWEST), ROOMY)
+        last = [self._column(table.target, rows, least, width // 3, True)] if table.target else []
         room = width - sum(column[0].cell_len for column in last)
         columns: list[list[Text]] = []
         for sample in table.others:
             if room < NARROWEST + GAP:
                 break
-            column = self._column(sample, rows, max(width // 4, 12), False)
+            column = self._column(sample, rows, least, max(width // 4, ROOMY), False)
             if column[0].cell_len + GAP > room:
                 if sample.is_number or room < 8 + GAP:
                     break
-                column = self._column(sample, rows, room - GAP, False)
+                column = self._column(sample, rows, least, room - GAP, False)
             columns.append(column)
             room -= column[0].cell_len + GAP
         columns += last
@@ -103,7 +104,9 @@ class Preview(Lines):
             self.position = f"{len(columns)} of {table.columns:,} columns"
         return [Text(" " * GAP).join(cells) for cells in zip(*columns, strict=True)]
 
-    def _column(self, sample: Sample, rows: int, most: int, is_target: bool) -> list[Text]:
+    def _column(
+        self, sample: Sample, rows: int, least: int, most: int, is_target: bool
+    ) -> list[Text]:
         values, words = sample.distribution, sample.cells[:rows]
         right = sample.is_number
         cells = [plain(word) for word in (_on_their_points(words) if right else words)]
@@ -112,7 +115,7 @@ class Preview(Lines):
             cells = [class_name(labels[w], w) if w in labels else plain(w) for w in words]
         cells = [cell if cell.plain.strip() else Text("?", DIM) for cell in cells]
         heading = plain(sample.name, self.theme.key if is_target else BOLD)
-        width = min(max(NARROWEST, *(cell.cell_len for cell in (heading, *cells))), most, WIDEST)
+        width = min(max(least, *(cell.cell_len for cell in (heading, *cells))), most, WIDEST)
         for cell in (heading, *cells):
             cell.pad_left(max(width - cell.cell_len, 0) if right else 0)
             if not (sample.in_use or is_target):

@@ -60,8 +60,9 @@ class Listing:
 
 
 def list_folder(typed: str, progress: Progress) -> Listing:
-    folder, found = expanded(real_path(typed) or ".").resolve(), []
+    found = []
     try:
+        folder = expanded(real_path(typed) or ".").resolve()
         with os.scandir(folder) as items:
             for index, item in zip(range(MOST_LISTED), items, strict=False):
                 if not index % 200:
@@ -102,14 +103,20 @@ def split_path(typed: str) -> tuple[str, str]:
 
 def _is_quoted(typed: str) -> bool:
     """A dropped file is pasted in quotes."""
-    return typed.lstrip().startswith(("'", '"')) and not os.path.lexists(typed)
+    return typed.lstrip().startswith(("'", '"')) and not exists(typed)
 
 
 def real_path(shown: str) -> str:
     """The path that is meant by one with spare spaces, or with control characters spelled out."""
     unspelled = _ESCAPE.sub(lambda match: match[0].encode().decode("unicode_escape"), shown)
-    found = (p for p in (shown, unspelled) if os.path.lexists(os.path.expanduser(p)))  # noqa: PTH111
-    return next(found, shown.strip())
+    return next(filter(exists, (shown, unspelled)), shown.strip())
+
+
+def exists(path: str) -> bool:
+    try:
+        return bool(path) and os.path.lexists(Path(path).expanduser())
+    except (RuntimeError, ValueError):  # no such user's home
+        return False
 
 
 def parent_of(folder: str) -> str:
