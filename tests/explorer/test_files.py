@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from driver import SMALL, explore
-from support import bundled
+from support import bundled, titles
 
 import dtcore
 
@@ -43,9 +43,9 @@ async def test_how_a_file_is_read_can_be_overridden_and_revisited():
         await user.press("o")
         await user.fill(date_order="dmy")
         await user.press("enter enter enter")
-        assert "day ≤ 2024-02-15" in user["tree"]
+        assert titles(user.app.model) == ["day ≤ 2024-02-15"]
         await user.press("T down space enter")
-        assert "day ≤ 2024-02-15" in user["tree"] and "n left out" in user["splits"]
+        assert "≤ 2024-02-15" in user["tree"] and "ignored: n" in user["splits"]
 
 
 async def test_a_bad_target_is_explained_and_mended_in_the_set_up():
@@ -198,9 +198,9 @@ async def test_leaving_the_set_up_asks():
         await user.press("escape space q")
         assert "Your changes here are not applied" in user.screen
         await user.press("escape enter T escape")
-        assert "sepal_length left out" in user["splits"]
+        assert "ignored: sepal_length" in user["splits"]
         await user.press("T space escape y")
-        assert "sepal_length left out" in user["splits"]
+        assert "ignored: sepal_length" in user["splits"]
 
 
 async def test_saving_over_a_tree_that_changed_elsewhere():

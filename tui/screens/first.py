@@ -5,8 +5,8 @@ from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import Container
 from textual.geometry import Region
+from textual.widget import Widget
 
 from tui.dialogs.help import Help
 from tui.runtime.jobs import Jobs, T, Task
@@ -32,7 +32,6 @@ LIST_KEYS = [
 class FirstScreen(BaseScreen):
     """A list, and a picture of what is under its cursor."""
 
-    DEFAULT_CSS = "FirstScreen #panels { overflow: hidden; }"
     KEYS: ClassVar[dict[str, dict[str, str]]] = {}
     """The sections of its help."""
 
@@ -40,7 +39,7 @@ class FirstScreen(BaseScreen):
         super().__init__()
         self.items, self._status_lines = items, STATUS_LINES[0]
         self.panel, self.beside = Panel(items, "list"), Panel(picture, "preview")
-        self.pair = Container(self.panel, self.beside, id="panels")
+        self.pair = Widget(self.panel, self.beside, id="panels")
         self.pictures = Jobs(self.call_later, self._update_soon)
         """Work that only fills in pictures. Unlike `jobs` it has no bar, and holds up no key."""
 
@@ -98,4 +97,4 @@ class FirstScreen(BaseScreen):
         self.attempt(lambda: self.items.move(lines))
 
     def action_help(self) -> None:
-        self.app.push_screen(Help(self.KEYS))
+        self.app.push_screen(Help(self.KEYS, marks=False))
