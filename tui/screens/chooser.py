@@ -29,6 +29,8 @@ A tree that you saved
 Press Enter to browse, or drop a file on this window."""
 NAME_ROOM, SIZE_ROOM, CAPTION_ROOM = 19, 11, 48
 SIZES_FROM, CAPTIONS_FROM = 100, 160
+FIRST_FRAME = 0.04
+"""The seconds that Textual may still take to send the first frame, once it is laid out."""
 
 
 class _Item(NamedTuple):
@@ -147,7 +149,7 @@ class Chooser(OpeningScreen):
         sizes, captions = SIZE_ROOM * (width >= SIZES_FROM), CAPTION_ROOM * (width >= CAPTIONS_FROM)
         self.place(*self.room().split_vertical(NAME_ROOM + 4 + sizes + bool(sizes) + captions))
         if not self._painted:  # the first frame waits for no table
-            self.call_after_refresh(self._start_previews)
+            self.call_after_refresh(self.set_timer, FIRST_FRAME, self._start_previews)
         elif self.is_active:
             self.pictures.request(task := self._previewed(self.tables.cursor))
             for step in () if self.pictures.is_pending(task) else (1, -1):

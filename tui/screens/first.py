@@ -6,6 +6,7 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.geometry import Region
+from textual.screen import Screen
 from textual.widget import Widget
 
 from tui.dialogs.help import Help
@@ -29,6 +30,17 @@ LIST_KEYS = [
 ]
 
 
+def _give_styles(screen: Screen[None]) -> None:
+    """Without colour, Textual cannot paint strips that have shown nothing yet."""
+    for strips in screen.query(Strips):
+        strips.show([])
+
+
+class _Help(Help):
+    def on_mount(self) -> None:
+        _give_styles(self)
+
+
 class FirstScreen(BaseScreen):
     """A list, and a picture of what is under its cursor."""
 
@@ -47,8 +59,7 @@ class FirstScreen(BaseScreen):
         yield from (self.head, self.pair, self.status, self.foot)
 
     def on_mount(self) -> None:
-        for strips in self.query(Strips):  # without colour, one that has no style cannot be painted
-            strips.show([])
+        _give_styles(self)
 
     def on_unmount(self) -> None:
         self.pictures.cancel()
@@ -97,4 +108,4 @@ class FirstScreen(BaseScreen):
         self.attempt(lambda: self.items.move(lines))
 
     def action_help(self) -> None:
-        self.app.push_screen(Help(self.KEYS, marks=False))
+        self.app.push_screen(_Help(self.KEYS, marks=False))
