@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ import pandas as pd
 
 from dtcore.errors import DtreeError, Progress, silent, warn
 from dtcore.explain.listing import tree_lines
-from dtcore.export.diagram import NARROWEST
+from dtcore.export.diagram import Page
 from dtcore.export.formats import export
 from dtcore.export.solution import solution
 from dtcore.export.sql import SqlTable
@@ -169,16 +168,15 @@ class Model:
         columns: Sequence[str] = (),
         lower_case: bool = False,
         width: int | None = None,
+        ascii: bool = False,
     ) -> str:
         """The tree as rules, diagram, svg, dot, mermaid, sql or python.
 
-        `table`, `columns` and `lower_case` are for SQL. `width` is the diagram's, in cells.
+        `table`, `columns` and `lower_case` are for SQL. `width` and `ascii` are for the diagram.
         """
-        if width is not None and not (isinstance(width, Integral) and width >= NARROWEST):
-            raise DtreeError(f"--width takes a whole number of at least {NARROWEST}.")
         checked = Options().changed({"max_depth": max_depth, "features": columns})
         source = SqlTable(str(table), checked.features, lower_case)
-        return export(self.schema, self.root, format, checked.max_depth, source, width)
+        return export(self.schema, self.root, format, checked.max_depth, source, Page(width, ascii))
 
     def explain(self, progress: Progress = silent) -> str:
         """The worked solution, in Markdown."""

@@ -82,6 +82,7 @@ def parser() -> argparse.ArgumentParser:
     export.add_argument("-o", "--output", metavar="FILE", help="write here")
     export.add_argument("--max-depth", metavar="N", help="how deep rules and pictures go")
     export.add_argument("--width", type=int, metavar="N", help="the diagram's, in cells")
+    export.add_argument("--ascii", action="store_true", help="draw the diagram in ASCII")
     export.add_argument("--table", default="data", metavar="NAME", help="the table SQL reads")
     export.add_argument("--columns", metavar="A,B", help="all its columns, if not as in training")
     export.add_argument("--lower-case", action="store_true", help="its names are in lower case")

@@ -127,7 +127,7 @@ def export(parsed: Namespace) -> None:
     if form == "diagram" and width is None and parsed.output in (None, "-") and sys.stdout.isatty():
         width = max(shutil.get_terminal_size().columns, NARROWEST)
     exported = model.export(
-        form, parsed.max_depth, parsed.table, parsed.columns, parsed.lower_case, width
+        form, parsed.max_depth, parsed.table, parsed.columns, parsed.lower_case, width, parsed.ascii
     )
     with _output(parsed, path_of(model.schema.origin)) as stream:
         stream.write(exported)

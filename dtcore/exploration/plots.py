@@ -14,7 +14,7 @@ from dtcore.columns.sampling import sample
 from dtcore.errors import Progress, silent
 from dtcore.exploration.rows import actual_and_predicted
 from dtcore.model import Model
-from dtcore.training.column_candidates import ColumnCandidates, Groupings, Thresholds
+from dtcore.training.column_candidates import ColumnCandidates, Groupings
 from dtcore.tree.predict import predictions
 from dtcore.tree.route import entries_at, whole_branches
 from dtcore.tree.split import Split
@@ -213,18 +213,6 @@ def plane(
         values[column] = points.get(column, np.broadcast_to(value, rows.shape))
     inside = np.isin(rows, entries_at(model.root.route(path), values, rows).rows)
     return Plane(values, predictions(model.root, model.schema.target, values, rows), inside)
-
-
-class GainCurve(NamedTuple):
-    """A column's thresholds at one node, with the drop in impurity that each gives."""
-
-    thresholds: Array
-    gains: Array
-
-
-def gain_curve(candidates: ColumnCandidates) -> GainCurve | None:
-    """A column of categories has none."""
-    return GainCurve(*candidates.curve) if isinstance(candidates, Thresholds) else None
 
 
 class CategoryStats(NamedTuple):

@@ -1,6 +1,8 @@
 """The tree drawn in plain text."""
 
 from collections.abc import Iterator
+from numbers import Integral
+from typing import NamedTuple
 
 from rich.cells import cell_len
 
@@ -10,18 +12,30 @@ from dtcore.diagram.drawing import Drawing
 from dtcore.diagram.faces import Detail, Faces
 from dtcore.diagram.layout import Arranger, Layout, Room
 from dtcore.diagram.palette import symbol
+from dtcore.errors import DtreeError
 from dtcore.explain.labels import edge_test
 from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
 from dtcore.tree.target import Classification
 from dtcore.util import text
+from dtcore.util.ascii import to_ascii
 
 NARROWEST, USUAL_WIDTH, MOST_CARDS = 40, 200, 500
 MOST_LINES, MOST_NAMES = 400, 100
 
 
-def diagram(schema: Schema, root: Node, max_depth: int | None, width: int | None) -> str:
-    cards, room = Cards(schema, root), Room(MOST_CARDS, width or USUAL_WIDTH, MOST_LINES)
+class Page(NamedTuple):
+    """Where the diagram is to be shown."""
+
+    width: int | None = None
+    is_ascii: bool = False
+
+
+def diagram(schema: Schema, root: Node, max_depth: int | None, page: Page) -> str:
+    width = USUAL_WIDTH if page.width is None else page.width
+    if not isinstance(width, Integral) or width < NARROWEST:
+        raise DtreeError(f"--width takes a whole number of at least {NARROWEST}.")
+    cards, room = Cards(schema, root), Room(MOST_CARDS, width, MOST_LINES)
     for detail in (Detail.FULL, Detail.NARROW):
         faces = Faces(cards, detail, is_plain_text=True)
         arranger = Arranger(root, faces, room, max_depth=max_depth)
@@ -32,7 +46,8 @@ def diagram(schema: Schema, root: Node, max_depth: int | None, width: int | None
     lines += _picture(layout, faces)
     notes = [*_shortened(layout, faces), captions.fold_note(layout, max_depth)]
     lines += ["", *filter(None, notes)] if any(notes) else []
-    return "".join(f"{text.visible(line)}\n" for line in lines)
+    drawn = "".join(f"{text.visible(line)}\n" for line in lines)
+    return to_ascii(drawn) if page.is_ascii else drawn
 
 
 def _picture(layout: Layout, faces: Faces) -> Iterator[str]:

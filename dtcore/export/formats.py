@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from dtcore.errors import DtreeError, unknown
-from dtcore.export.diagram import diagram
+from dtcore.export.diagram import Page, diagram
 from dtcore.export.pictures.dot import dot
 from dtcore.export.pictures.mermaid import mermaid
 from dtcore.export.pictures.svg import svg
@@ -24,14 +24,16 @@ def export(
     form: str,
     max_depth: int | None,
     table: SqlTable,
-    width: int | None = None,
+    page: Page,
 ) -> str:
     if str(form) not in FORMATS:
         raise unknown("format", str(form), FORMATS)
     if form == "diagram":
-        return diagram(schema, root, max_depth, width)
-    if width is not None:
-        raise DtreeError(f"--width is for the diagram in text, and {form} has no use for it.")
+        return diagram(schema, root, max_depth, page)
+    if page != Page():
+        raise DtreeError(
+            f"--width and --ascii are for --format diagram. {form} has no use for them."
+        )
     if form in _READABLE:
         return _READABLE[form](schema, root, max_depth)
     if max_depth is not None:

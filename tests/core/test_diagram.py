@@ -131,6 +131,8 @@ def test_the_command_prints_it(dtree):
         "│ ●5 ██████████░░ ▲1 │ │ ●1 ██░░░░░░░░░░ ▲5 │",
         "╰────────────────────╯ ╰────────────────────╯",
     ]
+    plain = dtree("export", "tree.json", "--format", "diagram", "--ascii").out
+    assert plain.isascii() and "<=5" in plain and "| 6 rows  gini 0.278 |" in plain
     assert (
         "at least 40" in dtree("export", "tree.json", "--format", "diagram", "--width", 9).refusal
     )

@@ -19,6 +19,11 @@ NARROWEST_COLUMN, WIDEST_COLUMN, FRAME = 54, 76, 4
 FAR = 10**6
 
 MARKS = {
+    "→ ▲ yes": "A leaf that predicts the class ▲, which is yes; on other cards, just →▲",
+    "●549": "549 rows of the class ●",
+    "Age?": "The split under the cursor, whose branches are dashed until Enter makes it",
+    "▸ 37 leaves": "A folded node. ↓ or Space opens it",
+    "car +2": "The category car and two more. Select it to read them all",
     "✓": "The split that the node has",
     "4/7": "The fourth of the column's seven thresholds or groupings",
     "tie": "Scores the same as another column; the earlier one goes first",

@@ -8,7 +8,7 @@ start the work.
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import Enum, auto
-from functools import lru_cache, partial
+from functools import partial
 from typing import NamedTuple
 
 from dtcore.analysis.lookahead import Lookahead, look_ahead
@@ -89,7 +89,6 @@ class Session:
         """The file behind standard input, which nothing may replace."""
         self._step: Job[Change] | None = None
         self._cursor = Cursor()
-        self._choice = lru_cache(1)(ColumnCandidates.__getitem__)  # every panel asks for it
         dataset = exploration.model.dataset
         cells = dataset.table.rows * len(dataset.fields) if dataset else 0
         jobs.patience = SMALL_TABLE_PATIENCE if cells <= SMALL_TABLE_CELLS else 0.0
@@ -224,7 +223,7 @@ class Session:
         if ranking is None or column is None:
             return None
         if index is not None and (choices := self.choices):
-            return self._choice(choices, index)
+            return choices[index]
         if ahead := (self.lookahead or {}).get(column):
             return ahead.candidate
         if self.node.split and self.node.split.column == column:

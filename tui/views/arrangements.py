@@ -155,7 +155,7 @@ class Arrangements:
         return [Place(views.splits, lower), top._replace(region=left), Place(beside, right)]
 
     def _segments(self, area: Region) -> list[Place]:
-        wanted = self.session.model.leaves + 6
+        wanted = 2 * self.session.model.leaves + 1 + BORDER
         leaves, below = area.split_horizontal(_between(8, wanted, area.height * 11 // 20))
         tree, rows = below.split_vertical(area.width // 2)
         views = self.views

@@ -46,8 +46,9 @@ class Strips(Widget):
         line = Text.assemble(self._shown[y]) if y < len(self._shown) else Text()
         if line.cell_len > width:
             line.truncate(width, overflow="ellipsis")
-        segments = Segment.apply_style(line.render(self.app.console), self._style)
-        return Strip(segments, line.cell_len).adjust_cell_length(width, self._style)
+        style = self._style or self.rich_style
+        segments = Segment.apply_style(line.render(self.app.console), style)
+        return Strip(segments, line.cell_len).adjust_cell_length(width, style)
 
 
 class Panel(Strips):

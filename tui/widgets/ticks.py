@@ -2,21 +2,33 @@
 
 import math
 from collections.abc import Iterator
+from decimal import Decimal
+
+import numpy as np
 
 from dtcore.util import text
 
 Tick = tuple[float, str]
 SECOND, MINUTE, DAY = 1e6, 60e6, 86_400e6
+MONTH = 30.44 * DAY
+MONTH_STEPS = 1, 2, 3, 6, *(12 * years * 10**power for power in range(4) for years in (1, 2, 5))
+SEPARATED_FROM = 10_000
+
+
+def number_labels(values: list[float]) -> list[str]:
+    """With the same decimals, and with separators in all if the largest has five digits."""
+    top = max(map(abs, values), default=0)
+    exact = [Decimal(f"{value + 0.0:.15g}").normalize() for value in values]
+    if top and not 1e-6 <= top < 1e15:
+        return [text.exact(float(value)) for value in exact]
+    decimals = max((-int(value.as_tuple().exponent) for value in exact), default=0)
+    thousands = "," if top >= SEPARATED_FROM else ""
+    return [f"{value:{thousands}.{max(decimals, 0)}f}" for value in exact]
 
 
 def number_ticks(low: float, high: float, most: int) -> list[Tick]:
-    """All have the same decimals, and thousands separators if one has five digits."""
-    values, step = _multiples(low, high, most)
-    top = max(map(abs, values))
-    if top >= 1e15 or step < 1e-7:
-        return [(value, text.measure(value, step)) for value in values]
-    form = f"z{',' if top >= 10_000 else ''}.{_decimals(step)}f"
-    return [(value, format(value, form)) for value in values]
+    values, _ = _multiples(low, high, most)
+    return list(zip(values, number_labels(values), strict=True))
 
 
 def percent_ticks(low: float, high: float, most: int) -> list[Tick]:
@@ -26,6 +38,8 @@ def percent_ticks(low: float, high: float, most: int) -> list[Tick]:
 
 def date_ticks(low: float, high: float, most: int) -> list[Tick]:
     """Of microseconds since 1970."""
+    if high - low > 2 * MONTH and len(months := _month_ticks(low, high, most)) >= 2:
+        return months
     unit = next((unit for unit in (DAY, MINUTE) if high - low > 2 * unit), SECOND)
     values, _ = _multiples(low / unit, high / unit, most, least_step=1)
     return [(value * unit, _date(value * unit)[: 19 if unit == SECOND else 16]) for value in values]
@@ -41,6 +55,16 @@ def log_ticks(low: float, high: float, most: int) -> list[Tick]:
         inside = [math.ceil(math.exp(low)), math.floor(math.exp(high))]
     stride = math.ceil(len(inside) / max(most, 2))
     return [(math.log(count), f"{count:,}") for count in inside[::stride] if count]
+
+
+def _month_ticks(low: float, high: float, most: int) -> list[Tick]:
+    step = next((n for n in MONTH_STEPS if n * MONTH * most >= high - low), MONTH_STEPS[-1])
+    first, last = np.array([low, high]).astype("datetime64[us]").astype("datetime64[M]")
+    months = np.arange(first, last + 1)
+    months = months[(months.astype(int) + 1970 * 12) % step == 0]
+    moments = months.astype("datetime64[us]").astype(float).tolist()
+    ticks = zip(moments, months.astype(str).tolist(), strict=True)
+    return [(at, label[:4] if step >= 12 else label) for at, label in ticks if at >= low]
 
 
 def _multiples(

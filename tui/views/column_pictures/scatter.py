@@ -14,8 +14,8 @@ from dtcore.training.candidate import Candidate
 from dtcore.tree.target import MEAN, ROWS
 from dtcore.util.arrays import Array
 from tui.views.column_pictures.grid import DOTS_ACROSS, DOTS_UP, PLAIN, Cell, Grid, braille, dot
-from tui.views.column_pictures.ticks import round_ticks
 from tui.widgets.theme import BOLD, DIM, Theme, foreground
+from tui.widgets.ticks import number_ticks
 
 MOST_SYMBOLS = 40
 CROWD = 16
@@ -39,7 +39,7 @@ def draw_scatter(
         share = share_of_range(values, points.low, points.high).clip(0, 1)
         return np.asarray((share * (grid.height * DOTS_UP - 1)).round().astype(int))
 
-    for value, words in round_ticks(points.low, points.high, "number", max(grid.height // 3, 3)):
+    for value, words in number_ticks(points.low, points.high, max(grid.height // 3, 3)):
         grid.labels.setdefault(int(level(value)) // DOTS_UP, words)
 
     xs, ys = (points.beside(divided) * DOTS_ACROSS).astype(int), level(points.targets)

@@ -1,10 +1,9 @@
-"""Round values along an axis, in one format, and the row of cells that shows them."""
+"""The axis under a column's rows, with its thresholds and its far values."""
 
 import math
 from decimal import Decimal
 from itertools import pairwise
 
-import numpy as np
 from rich.style import Style
 
 from dtcore.columns.column import Field
@@ -15,43 +14,9 @@ from dtcore.util import text
 from tui.views.column_pictures.grid import UPRIGHT, Grid
 from tui.widgets.plot import Axis
 from tui.widgets.theme import BOLD, DIM
+from tui.widgets.ticks import SEPARATED_FROM, Tick, number_labels
 
-Ticks = list[tuple[float, str]]
-MONTH = 30.44 * 86_400e6
-MONTH_STEPS = 1, 2, 3, 6, *(12 * years * 10**power for power in range(4) for years in (1, 2, 5))
-SEPARATED_FROM = 10_000
 LONGEST_LABEL = 12
-
-
-def number_labels(values: list[float]) -> list[str]:
-    """With the same decimals, and with separators in all if the largest has five digits."""
-    top = max(map(abs, values), default=0)
-    exact = [Decimal(f"{value + 0.0:.15g}").normalize() for value in values]
-    if top and not 1e-6 <= top < 1e15:
-        return [text.exact(float(value)) for value in exact]
-    decimals = max((-int(value.as_tuple().exponent) for value in exact), default=0)
-    thousands = "," if top >= SEPARATED_FROM else ""
-    return [f"{value:{thousands}.{max(decimals, 0)}f}" for value in exact]
-
-
-def round_ticks(low: float, high: float, kind: str, most: int) -> Ticks:
-    if kind == "date" and high - low > 2 * MONTH:
-        return _month_ticks(low, high, most)
-    if kind == "date":
-        return Axis(low, high, kind).ticks(most, 0)
-    ticks = Axis(low, high).ticks(most, 0) if high - low > abs(low) * 1e-13 else []
-    values = [value for value, _ in ticks if math.isfinite(value)] or [low]
-    return list(zip(values, number_labels(values), strict=True))
-
-
-def _month_ticks(low: float, high: float, most: int) -> Ticks:
-    step = next((n for n in MONTH_STEPS if n * MONTH * most >= high - low), MONTH_STEPS[-1])
-    first, last = np.array([low, high]).astype("datetime64[us]").astype("datetime64[M]")
-    months = np.arange(first, last + 1)
-    months = months[(months.astype(int) + 1970 * 12) % step == 0]
-    moments = months.astype("datetime64[us]").astype(float).tolist()
-    ticks = zip(moments, months.astype(str).tolist(), strict=True)
-    return [(at, label[:4] if step >= 12 else label) for at, label in ticks if at >= low]
 
 
 def value_label(field: Field, scale: Scale, value: float) -> str:
@@ -67,7 +32,7 @@ def _column_ticks(field: Field, bars: ColumnBars) -> list[tuple[int, str]]:
     """The values themselves if they are few, or else the most round ones that leave room."""
     scale = bars.scale
 
-    def placed(ticks: Ticks) -> list[tuple[int, str]]:
+    def placed(ticks: list[Tick]) -> list[tuple[int, str]]:
         return [(int(scale.place(value)), label) for value, label in ticks]
 
     def are_apart(ticks: list[tuple[int, str]], gap: int) -> bool:
@@ -85,7 +50,7 @@ def _column_ticks(field: Field, bars: ColumnBars) -> list[tuple[int, str]]:
     if field.kind == "date" or not math.isfinite(high - low):
         low, high = scale.low, scale.high
     for most in range(max(scale.cells // 7, 3), 1, -1):
-        if are_apart(ticks := placed(round_ticks(low, high, field.kind, most)), 3):
+        if are_apart(ticks := placed(Axis(low, high, field.kind).ticks(most, 0)), 3):
             break
     return ticks
 
