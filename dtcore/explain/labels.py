@@ -72,6 +72,8 @@ def fitted_condition(split: Split, field: Field, branch: int | None, width: int)
             test = f"= {_some_categories(split, field, branch, room - 2)}"
         else:
             test = f"in {{{_some_categories(split, field, branch, room - 5)}}}"
+            if cell_len(f"{name} {test}{tail}") > width:
+                test = f"({len(split.groups[branch]):,} of {sum(map(len, split.groups)):,})"
         test += tail
     words = f"{clipped(name, max(width - 1 - cell_len(test), SHORTEST_NAME))} {test}"
     # A part of a number would read as another number.

@@ -192,8 +192,9 @@ def test_no_threshold_is_cut_so_as_to_read_as_another(width):
 def test_categories_give_way_by_whole_names_before_the_column_does():
     field = Field("property_magnitude", "category", ("car", "life insurance", "none", "land"))
     split = Split(0, groups=((0, 1, 2), (3,)), missing=(1.0, 0.0))
-    assert [fitted_condition(split, field, 0, width).words for width in (60, 47, 34)] == [
+    assert [fitted_condition(split, field, 0, width).words for width in (60, 47, 34, 28)] == [
         "property_magnitude in {car, life insurance, none}",
         "property_magnitude in {car, life insurance +1}",
         "property_magnitude in {car +2}",
+        "property_magnitude (3 of 4)",
     ]

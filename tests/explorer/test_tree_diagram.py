@@ -109,6 +109,19 @@ async def test_a_large_tree_shows_its_top_and_is_folded_around_the_cursor():
         assert "above" not in user["tree"]
 
 
+async def test_a_node_that_was_folded_to_fit_opens_under_the_cursor():
+    async with explore("titanic", SMALL) as user:
+        await user.press("g 2")
+        await user.click("tree", "leaves")
+        assert "▸" not in selected(user)
+        await user.press("home down down down")
+        for _ in range(4):
+            await user.press("" if "▸" in selected(user) else "right")
+        assert "▸" in selected(user)
+        await user.press("space")
+        assert "▸" not in selected(user)
+
+
 async def test_cards_shrink_to_two_lines_and_then_to_one():
     async with explore("iris", (200, 50)) as user:
         await user.press("g 2")

@@ -102,7 +102,7 @@ async def test_splits_always_shows_gini_entropy_and_gain(size, keys):
     async with explore("tennis", size, algorithm="c45") as user:
         await user.press(keys)
         heading = user.lines("splits")[1]
-        assert all(name in heading for name in ("gini", "entropy", "info gain"))
+        assert all(name in heading for name in ("gini", "entropy", "gain"))
         assert ("lookahead ▾" if keys == "d" else "ratio ▾") in heading
         (outlook,) = (line for line in user.lines("splits") if "0.343" in line)
         assert "0.694" in outlook and "0.247" in outlook

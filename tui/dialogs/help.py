@@ -24,6 +24,7 @@ MARKS = {
     "Age?": "The split under the cursor, whose branches are dashed until Enter makes it",
     "▸ 37 leaves": "A folded node. ↓ or Space opens it",
     "car +2": "The category car and two more. Select it to read them all",
+    "(3 of 4)": "A group of three of the column's four categories",
     "✓": "The split that the node has",
     "4/7": "The fourth of the column's seven thresholds or groupings",
     "tie": "Scores the same as another column; the earlier one goes first",

@@ -122,7 +122,7 @@ class Arrangements:
         views = self.views
         wanted = views.candidates.wanted_width + BORDER
         left, right = area.split_vertical(
-            -_between(area.width * 2 // 5, wanted, area.width * 11 // 20)
+            -_between(area.width * 2 // 5, wanted, area.width * 21 // 40)
         )
         least_below = max(area.height * 2 // 5, 11)
         tree_height = _between(

@@ -44,7 +44,8 @@ def figure_columns(
     for figure in table_figures(schema):
         top = max((value_of(one, figure) for one in best), default=0)
         values = [value_of(one, figure) for one in candidates]
-        plain[figure] = _column(figure.heading, _spelled(values, top, 3))
+        is_tight = figure == ENTROPY.drop and width - FIGURES_WIDTH < LEAST_LABEL
+        plain[figure] = _column("gain" if is_tight else figure.heading, _spelled(values, top, 3))
     if lookahead:
         heading, top = "lookahead", max(ahead.total for ahead in lookahead.values())
         tried = [lookahead[one.split.column] for one in candidates]
@@ -69,7 +70,9 @@ def figure_columns(
         least = min(label_width(schema), USUAL_LABEL) if figure is RATIO else LEAST_LABEL
         if label_room() < least and figure not in (*_ALWAYS, leading):
             plain.pop(figure, None)
-    bar = min(bar + max(label_room() - label_width(schema), 0), max(LONGEST_BAR, bar))
+    bar = min(
+        bar + max(label_room() - min(label_width(schema), width // 2 - 4), 0), max(LONGEST_BAR, bar)
+    )
     ranks = [Text.assemble("  ", (f"{heading} ▾".ljust(digits + 1 + bar), theme.key))]
     for cell, level in zip(cells, levels, strict=True):
         drawn = level_bar((level or 0) / top if top > 0 else 0, bar, theme.bar)

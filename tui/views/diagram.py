@@ -34,6 +34,8 @@ class DiagramView(TreeView):
         self._is_spread = False
         self._trail: Path = ()
         """The deepest node that was visited, which ↓ goes back towards."""
+        self._passing: Path | None = None
+        """A card that was reached sideways. If it is folded it stays so, and the level with it."""
         self._viewport = Viewport()
         self._fit: Fit | None = None
         self._followed: object = None
@@ -65,7 +67,8 @@ class DiagramView(TreeView):
             return
         level = [other for other in self._fit.layout.spots if other.y == spot.y]
         if beyond := level[level.index(spot) :: steps][1:]:
-            self.session.select(beyond[-1 if far else 0].item.path)
+            self._passing = beyond[-1 if far else 0].item.path
+            self.session.select(self._passing)
         elif branches := len(self.session.node.children):
             self.session.select((*self.session.path, branches - 1 if steps > 0 else 0))
 
@@ -158,7 +161,9 @@ class DiagramView(TreeView):
             about = session.model, self.cards, closed, width, height, self._focus, trial
             return self._picture(Subject(*about, bool(trial) and self.focused, self._is_spread))
 
-        if picture().fit.layout.spot(path) is None:
+        spot = picture().fit.layout.spot(path)
+        is_shut = spot and spot.item.is_folded and path not in session.folding.folded
+        if spot is None or (is_shut and path != self._passing):
             self._focus = path
         return picture()
 

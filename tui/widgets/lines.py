@@ -1,5 +1,6 @@
 """The contents of a panel: lines that scroll, and lists with a cursor."""
 
+import re
 import sys
 from collections.abc import Callable
 
@@ -7,6 +8,8 @@ from rich.text import Text
 
 from tui.widgets.text import padded
 from tui.widgets.theme import Theme
+
+_BAR = re.compile("[█-▏░-▓]")
 
 
 class Lines:
@@ -72,7 +75,9 @@ class Lines:
         """A line of a list, after a cell that holds the cursor's mark."""
         line = padded(Text.assemble(("▶" if is_cursor else " ", self.theme.key), line), width)
         if is_cursor:
-            line.stylize(self.theme.cursor(self.focused))
+            # Without colour the cursor is in reverse, which would turn a bar into a gap.
+            bar = None if self.theme.colourful else _BAR.search(line.plain)
+            line.stylize(self.theme.cursor(self.focused), 0, bar.start() - 1 if bar else None)
         return line
 
 
