@@ -10,6 +10,13 @@ CONCEPTS = (
 )
 
 
+async def test_help_opens_without_colour(monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+    async with explore("iris") as user:
+        await user.press("question_mark")
+        assert "Concepts" in user.screen
+
+
 async def test_a_small_screen_turns_and_scrolls_the_pages():
     async with explore("iris", SMALL) as user:
         await user.press("question_mark")

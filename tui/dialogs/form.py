@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import ClassVar, TypeVar
 
 from rich.cells import cell_len
@@ -44,22 +43,6 @@ class Entry:
     choices: Mapping[str, str] = field(default_factory=dict)
     """The values to choose from, each with its label. Without any, the value is typed."""
     suggester: Suggester | None = None
-
-
-class PathSuggester(Suggester):
-    """Completion of a file's path as it is typed."""
-
-    def __init__(self) -> None:
-        super().__init__(use_cache=False, case_sensitive=True)
-
-    async def get_suggestion(self, value: str) -> str | None:
-        start = value.rpartition("/")[2]
-        try:
-            folder = Path(value[: len(value) - len(start)]).expanduser()
-            match = min(one for one in folder.iterdir() if one.name.startswith(start))
-            return visible(value + match.name[len(start) :] + ("/" if match.is_dir() else ""))
-        except (OSError, ValueError, RuntimeError):
-            return None
 
 
 class Choice(Static, can_focus=True):

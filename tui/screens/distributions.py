@@ -13,8 +13,8 @@ from dtcore.util import text
 from dtcore.util.text import clipped
 from tui.views.column_pictures.grid import Grid
 from tui.views.column_pictures.stacks import RISING, Stack, draw_coloured, draw_shaded
-from tui.views.column_pictures.ticks import round_ticks
 from tui.widgets.marks import class_bar, class_name, level_bar
+from tui.widgets.plot import Axis
 from tui.widgets.text import padded, plain
 from tui.widgets.theme import DIM, Theme, foreground
 
@@ -122,7 +122,7 @@ def _axis(spread: Spread, bins: Bins, each: int, room: int) -> Grid:
     ends = spread.low * spread.unit, spread.high * spread.unit
     low = ends[0] if spread.are_dates else max(bins.first * step, -sys.float_info.max)
     kind, is_one_value = "date" if spread.are_dates else "number", bins.step == spread.fine.step
-    for value, name in round_ticks(low, ends[1], kind, max(length // TICKS_APART, 2)):
+    for value, name in Axis(low, ends[1], kind).ticks(max(length // TICKS_APART, 2), 0):
         place = round(value / step - bins.first, 6)
         at = int(place * each) + is_one_value * (max(each - 2, 0) // 2)
         start = max(min(at - len(name) // 2, room - len(name)), 0)

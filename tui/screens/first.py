@@ -6,14 +6,13 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.geometry import Region
-from textual.screen import Screen
 from textual.widget import Widget
 
 from tui.dialogs.help import Help
 from tui.runtime.jobs import Jobs, T, Task
 from tui.screens.base import STATUS_LINES, BaseScreen
 from tui.widgets.lines import CursorList, Lines
-from tui.widgets.panel import Hint, Panel, Strips, key_hints
+from tui.widgets.panel import Hint, Panel, key_hints
 from tui.widgets.theme import theme_of
 
 HELP: Hint = ("?", "help", "screen.help")
@@ -28,17 +27,6 @@ LIST_KEYS = [
     Binding("escape", "back"),
     Binding("q,ctrl+c", "app.quit"),
 ]
-
-
-def _give_styles(screen: Screen[None]) -> None:
-    """Without colour, Textual cannot paint strips that have shown nothing yet."""
-    for strips in screen.query(Strips):
-        strips.show([])
-
-
-class _Help(Help):
-    def on_mount(self) -> None:
-        _give_styles(self)
 
 
 class FirstScreen(BaseScreen):
@@ -57,9 +45,6 @@ class FirstScreen(BaseScreen):
 
     def compose(self) -> ComposeResult:
         yield from (self.head, self.pair, self.status, self.foot)
-
-    def on_mount(self) -> None:
-        _give_styles(self)
 
     def on_unmount(self) -> None:
         self.pictures.cancel()
@@ -108,4 +93,4 @@ class FirstScreen(BaseScreen):
         self.attempt(lambda: self.items.move(lines))
 
     def action_help(self) -> None:
-        self.app.push_screen(_Help(self.KEYS, marks=False))
+        self.app.push_screen(Help(self.KEYS, marks=False))
