@@ -11,10 +11,14 @@ from tui.app import ExplorerApp
 from tui.dialogs.help import MARKS
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
-SIZE = 132, 36
+SIZE = 146, 38
+CELL, BELOW_BASELINE = (12.2, 24.65), 6.15  # as Rich draws them
+BLOCKS = re.compile(
+    r'<text class="([^"]+)" x="([^"]+)" y="([^"]+)"[^>]*>((?:&#160;)*[▁-▏](?:[▁-▏]|&#160;)*)</text>'
+)
 # The table, the options and the keys to press.
 PICTURES = {
-    "explorer": ("iris", {"max_depth": 3}, "g ] ]"),
+    "explorer": ("titanic", {}, "enter ]"),
     "pruning": ("credit", {"holdout": 0.3}, "g p enter"),
 }
 
@@ -33,6 +37,20 @@ def keys_page():
     return "\n".join(lines) + "\n"
 
 
+def rectangles(text):
+    """A run of block characters as shapes, since most fonts leave stripes between their lines."""
+    style, x, bottom, glyphs = text[1], float(text[2]), float(text[3]) + BELOW_BASELINE, text[4]
+    shapes = []
+    for at, glyph in enumerate(glyphs.replace("&#160;", " ")):
+        if glyph != " ":
+            eighths = ord(glyph) - ord("▀")
+            across, up = (8, eighths) if eighths <= 8 else (16 - eighths, 8)
+            width, height = CELL[0] * across / 8, CELL[1] * up / 8
+            left = x + at * CELL[0]
+            shapes.append(f"M{left:.1f} {bottom:.1f}h{width:.1f}v-{height:.1f}h-{width:.1f}z")
+    return f'<path class="{style}" shape-rendering="crispEdges" d="{"".join(shapes)}"/>'
+
+
 async def picture(table, options, keys):
     app = ExplorerApp(table, options)
     async with app.run_test(size=SIZE) as pilot:
@@ -43,7 +61,7 @@ async def picture(table, options, keys):
         await pilot.pause(0.2)
         svg = app.export_screenshot(title=f"dtree-tui {table}")
     app.recovery.close(keep=False)
-    svg = svg.replace("<text ", '<text xml:space="preserve" ')
+    svg = BLOCKS.sub(rectangles, svg).replace("<text ", '<text xml:space="preserve" ')
     return re.sub(r"@font-face \{.*?\}", "", svg, flags=re.DOTALL)  # it is to fetch nothing
 
 

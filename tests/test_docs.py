@@ -87,7 +87,7 @@ async def test_walk_throughs(page):
             for keys, words in steps:
                 for key in keys.replace("`", "").split():
                     await user.press(KEYS.get(key, key.lower() if len(key) > 1 else key))
-                assert words in user.screen, f"{keys}\n{user.screen}"
+                assert words in " ".join(user.screen.split()), f"{keys}\n{user.screen}"
 
 
 def test_the_table_of_keys_is_current():

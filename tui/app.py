@@ -2,6 +2,7 @@
 
 import asyncio
 import shutil
+import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from contextvars import Context, copy_context
@@ -37,8 +38,10 @@ from tui.screens.setup import SetUp
 from tui.screens.unsaved import Unsaved
 from tui.state.loading import Loaded, Setting, is_quick, load
 from tui.widgets.ascii import AsciiFilter
+from tui.widgets.braille import shared_figure
 from tui.widgets.theme import THEMES
 
+PLOTS_LOAD_AFTER = 0.3
 WELCOME = "Enter makes the split under the cursor, n explains the next step, g grows all."
 
 
@@ -99,6 +102,7 @@ class ExplorerApp(App[None]):
     def on_mount(self) -> None:
         self.animation_level, self._own_loop = "none", asyncio.get_running_loop()
         self._own_context = copy_context()
+        self.set_timer(PLOTS_LOAD_AFTER, threading.Thread(target=shared_figure, daemon=True).start)
         if self.polls_size:
             self.set_interval(0.2, self._check_size)
         if self._loaded and not isinstance(self._loaded.content, Setting):

@@ -114,7 +114,7 @@ async def test_a_node_that_was_folded_to_fit_opens_under_the_cursor():
         await user.press("g 2")
         await user.click("tree", "leaves")
         assert "▸" not in selected(user)
-        await user.press("home down down right")
+        await user.press("home left left right")
         assert "▸" in selected(user)
         await user.press("space")
         assert "▸" not in selected(user)

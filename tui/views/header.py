@@ -35,10 +35,13 @@ def _scores(session: Session, theme: Theme, is_brief: bool) -> list[Text]:
 def headline(session: Session, width: int, theme: Theme) -> Text:
     """The table and settings on the left, and the tree's size and scores on the right."""
     model, schema, dot = session.model, session.model.schema, Text.assemble((" · ", DIM))
-    right = dot.join([Text(text.leaves(model.leaves)), *_scores(session, theme, width < 100)])
     rows = text.plural(model.dataset.table.rows if model.dataset else model.root.rows, "row")
     name, target = clipped(schema.origin.name, max(width // 5, 12)), clipped(schema.target.name, 20)
     algorithm = schema.algorithm_name
+    for is_brief in (False, True):
+        right = dot.join([Text(text.leaves(model.leaves)), *_scores(session, theme, is_brief)])
+        if right.cell_len + len(name + algorithm) + 7 <= width:
+            break
     for parts in (
         [rows, target, schema.title],
         [target, schema.title],

@@ -4,18 +4,24 @@ plotext is only ever given finite positions inside the frame, since others can a
 and it is only called from the interface's thread, since all lines share a figure.
 """
 
-from functools import lru_cache
+from functools import cache, lru_cache
+from typing import Any
 
 import numpy as np
-import plotext
 
 from dtcore.util.arrays import Array, run_starts
 
 BLANK = 0x2800
 DOTS_ACROSS = 2
 _ROWS_OF_DOTS = 0x09, 0x12, 0x24, 0xC0
-# Not plotext's own figure, on which a program that calls the explorer may be drawing.
-_FIGURE = type(plotext.terminal)().limit(False, False)._master
+
+
+@cache
+def shared_figure() -> Any:
+    """Not plotext's own figure, on which a program that calls the explorer may be drawing."""
+    import plotext  # not before: it is slow to load, and the first frame has no need of it
+
+    return type(plotext.terminal)().limit(False, False)._master
 
 
 def line_dots(x: Array, y: Array, columns: int, rows: int) -> Array:
@@ -28,16 +34,17 @@ def line_dots(x: Array, y: Array, columns: int, rows: int) -> Array:
 
 @lru_cache(maxsize=8)
 def _drawn(x: tuple[float, ...], y: tuple[float, ...], columns: int, rows: int) -> Array:
-    _FIGURE.clear()
-    _FIGURE.plot_size(columns, rows)
-    _FIGURE.axes(False)
+    figure = shared_figure()
+    figure.clear()
+    figure.plot_size(columns, rows)
+    figure.axes(False)
     for name, cells in (("x", columns), ("y", rows)):
-        ruler = _FIGURE.ruler(name)
+        ruler = figure.ruler(name)
         ruler.lim(0, cells)
         ruler.alignment(lim="edge")
         ruler.ticks([])
-    _FIGURE.draw(_FIGURE.signal(list(x), list(y), marker="braille").lines())
-    lines = _FIGURE.build().string(colorless=True).split("\n")[:rows]
+    figure.draw(figure.signal(list(x), list(y), marker="braille").lines())
+    lines = figure.build().string(colorless=True).split("\n")[:rows]
     codes = np.array([[*map(ord, line)] for line in reversed(lines)])
     return np.asarray(np.maximum(codes - BLANK, 0))
 
