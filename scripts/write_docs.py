@@ -13,6 +13,7 @@ from tui.dialogs.help import MARKS
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 SIZE = 146, 38
 CELL, BELOW_BASELINE = (12.2, 24.65), 6.15  # as Rich draws them
+OVERLAP = 0.5
 BLOCKS = re.compile(
     r'<text class="([^"]+)" x="([^"]+)" y="([^"]+)"[^>]*>((?:&#160;)*[▁-▏](?:[▁-▏]|&#160;)*)</text>'
 )
@@ -45,7 +46,7 @@ def rectangles(text):
         if glyph != " ":
             eighths = ord(glyph) - ord("▀")
             across, up = (8, eighths) if eighths <= 8 else (16 - eighths, 8)
-            width, height = CELL[0] * across / 8, CELL[1] * up / 8
+            width, height = CELL[0] * across / 8 + OVERLAP, CELL[1] * up / 8
             left = x + at * CELL[0]
             shapes.append(f"M{left:.1f} {bottom:.1f}h{width:.1f}v-{height:.1f}h-{width:.1f}z")
     return f'<path class="{style}" shape-rendering="crispEdges" d="{"".join(shapes)}"/>'

@@ -68,7 +68,7 @@ PRINTED = {
 
 @pages_with("```python")
 def test_code(page, request, monkeypatch, capsys):
-    monkeypatch.setattr("tui.launch.run", lambda model, options: print(model))
+    monkeypatch.setattr("tui.launch.run", lambda model, options, ascii: print(model))
     exec("\n".join(blocks(page, "python")), {})
     printed = " ".join(capsys.readouterr().out.split())
     assert [words for words in PRINTED[request.node.callspec.id] if words not in printed] == []
