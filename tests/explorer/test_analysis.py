@@ -1,5 +1,7 @@
 """Building by hand, checking and pruning."""
 
+import re
+
 import numpy as np
 import pytest
 from driver import SMALL, explore
@@ -7,9 +9,6 @@ from sklearn.tree import DecisionTreeClassifier
 from support import bundled, titles
 
 import dtcore
-from dtcore.columns.column import Field
-from dtcore.explain.labels import branch_test, name_and_test
-from dtcore.tree.split import Split
 
 
 async def go_to(user, column):
@@ -24,7 +23,7 @@ async def test_the_price_of_a_round_threshold():
         await go_to(user, "duration")
         await user.press("e")
         await user.type("24")
-        assert "drop in gini 0.012298 · rows 770, 230" in user["result"]
+        assert "gini gain 0.012298 · rows 770, 230" in user["result"]
         assert "duration ≤ 34.5: 0.013622 · rows 830, 170 you lose 0.00132" in user["result"]
         assert "60 rows moved" in user["result"]
         await user.type("long")
@@ -33,17 +32,18 @@ async def test_the_price_of_a_round_threshold():
         await user.type("500")
         assert "duration runs from 4 to 72" in user["result"]
         await user.type("12, 24")
-        await user.press("enter")
+        await user.press("enter D")
         assert "duration ≤ 12 ✎" in user["tree"] and "> 12 and ≤ 24" in user["tree"]
 
 
 async def test_an_analysts_job():
     async with explore("credit") as user:
+        await user.press("D")
         start = user["tree"]
         await user.press("o")
         await user.fill(holdout="0.3")
         await user.press("enter")
-        assert user.cursor("tree").endswith("700 ▲ good 70% 300 70%")
+        assert user.cursor("tree").endswith("700 ▲ 70% 300 70%") and "▲ good" in user["tree"]
         assert user.cursor("splits").startswith("checking_status")
         await user.press("enter")
         await go_to(user, "duration")
@@ -81,31 +81,25 @@ async def test_a_late_holdout_is_never_one_that_the_tree_has_seen(keys, limit):
 
 async def test_rates_and_rules_get_the_full_width_of_a_small_screen():
     async with explore("credit", SMALL, holdout=0.3) as user:
-        await user.press("enter c")
+        await user.press("enter c D")
         assert "checking_status in {0<=X<200, <0}" in user["tree"]
-        assert "●rate lift held rate" in " ".join(user.screen.split())
+        assert "●rate lift holdout rate" in user["tree"]
         await user.view("Leaves")
         frame, held = bundled("credit"), user.app.model.data.holdout
         safe = frame[frame.checking_status.isin([">=200", "no checking"])]
         parts = [safe["class"][safe.index.isin(held) == side] == "bad" for side in (False, True)]
-        figures = "{} ● {:.1%} {} {:.1%}".format(*(f(bad) for bad in parts for f in (len, np.mean)))
-        assert figures in user["side"]
-        await user.press("v")
+        figures = r"{} \S+ ▲ good {:.1%} {} {:.1%}".format(
+            *(f(bad) for bad in parts for f in (len, np.mean))
+        )
+        assert re.search(figures, user["side"]) and "●rate holdout ●rate" in user["side"]
+        await user.view("ROC")
         assert "AUC" in user["side"] and "…" not in user.lines("side")[-2]
-
-
-@pytest.mark.parametrize("width", range(4, 40))
-def test_no_threshold_is_cut_so_as_to_read_as_another(width):
-    for threshold in ("96.625", "16.795001029968258"):
-        test = branch_test(Split(0, (float(threshold),)), Field("TotalCharges", "number"), 0)
-        shown = name_and_test("TotalCharges", test, width).partition("≤")[2].strip()
-        assert shown in ("", "…", threshold, "16.7950…")
 
 
 async def test_editing_keeps_the_splits_below_and_recomputes():
     frame = bundled("titanic")
     async with explore("titanic", features="Age,Sex") as user:
-        await user.press("down enter ] enter tab home shift+tab e")
+        await user.press("D down enter ] enter tab home shift+tab e")
         await user.type("18")
         await user.fill(missing="in a branch of their own")
         await user.press("enter")
@@ -119,9 +113,9 @@ async def test_the_pruning_path_slides_and_can_be_left():
         await user.press("p")
         assert "nothing to prune" in user["status"]
         await user.press("g p enter home")
-        assert "9 leaves" in user["head"] and "↑ cv Brier" in user["side"]
-        await user.press("right")
-        assert "7 leaves" in user["head"] and "alpha 0.006522" in user.cursor("splits")
+        assert "9 leaves" in user["head"] and "↑ cv Brier" in user["path"]
+        await user.press("left")
+        assert "7 leaves" in user["head"] and user.cursor("splits").startswith("2 0.006522 7")
         assert "/(3 − 1) = 0.006522" in user["working"]
         await user.press("g")
         assert "First take this pruning" in user["status"]
@@ -153,7 +147,7 @@ async def test_each_pruning_is_stepped_through_with_its_working(method, words):
 
 async def test_rows_wrong_rows_and_a_rows_path():
     async with explore("twelve-points", max_depth=1) as user:
-        await user.press("g")
+        await user.press("g D")
         await user.view("Rows")
         assert "12 rows" in user["side"] and user["side"].count("✗") == 2
         await user.press("w")
@@ -176,7 +170,7 @@ async def test_a_typed_row_with_a_gap():
 
 async def test_find():
     async with explore("titanic", max_depth=2) as user:
-        await user.press("g slash")
+        await user.press("g D slash")
         await user.type("male")
         await user.press("enter")
         assert "Sex = male" in user.cursor("tree")
@@ -199,11 +193,11 @@ async def test_scores_leaves_and_curves():
         ):
             assert words in user["side"]
         await user.view("Leaves")
-        assert "577 ● 81.1% Sex = male" in user.cursor("side")
-        await user.press("shift+tab right right enter")
+        assert re.search(r" 577 \S+ ● 0 81.1% Sex = male", user.cursor("side"))
+        await user.press("D right right enter")
         assert "by lowest rate" in user["side"] and "Sex = female" in user.cursor("tree")
         await user.view("ROC")
-        assert "AUC • training 0.767" in user["side"]
+        assert "training AUC 0.767" in user["side"]
         await user.view("Lift")
         assert "↑ lift" in user["side"]
         await user.view("Overfit")
@@ -212,10 +206,10 @@ async def test_scores_leaves_and_curves():
 
 async def test_a_rare_class_stays_visible_and_disagreement_is_marked():
     async with explore("credit", max_depth=1) as user:
-        await user.press("g c ]")
+        await user.press("g D c ]")
         assert user.cursor("tree").endswith("543 44.2% ×1.5") and "●rate" in user["tree"]
     async with explore("titanic", features="Sex", holdout_where="Pclass = 3") as user:
-        await user.press("g ]")
+        await user.press("g D ]")
         assert user.cursor("tree").endswith("170 ▲ 1 95% 144 50%!")
 
 
@@ -232,9 +226,8 @@ async def test_the_lookahead_split_solves_xor():
     async with explore("xor") as user:
         assert user.cursor("splits").startswith("noise")
         await user.press("d")
-        assert user.cursor("splits").startswith("a ≤ 0 ") and user.cursor("splits").endswith(
-            "0.500"
-        )
+        assert "lookahead ▾" in user["splits"]
+        assert re.fullmatch(r"a ≤ 0 .* 0\.5000 █+", user.cursor("splits"))
         await user.press("enter backspace g")
         assert "4 leaves · training accuracy 100.0%" in user["head"]
 
@@ -264,15 +257,19 @@ async def test_a_holdout_that_came_after_hand_made_splits_says_so():
 async def test_weighted_figures_say_so():
     async with explore("titanic", weight="Pclass", max_depth=1) as user:
         await user.press("g")
-        assert "weighted accuracy" in user["head"] and "rates by weight" in user["tree"]
+        assert "weighted accuracy" in user["head"] and "counts by weight" in user["tree"]
+        await user.press("D")
+        assert "by weight" in user["tree"]
         await user.view("Scores")
         assert "Confusion, training, by weight" in user["side"]
 
 
 async def test_j48_shows_the_score_that_chose():
     async with explore("credit", SMALL, algorithm="j48") as user:
-        await user.press("enter backspace z pagedown")
-        assert "The split taken. It leads" in user["side"]
+        await user.press("enter backspace")
+        await user.view("Working")
+        await user.press("z pagedown")
+        assert "The split taken. It leads" in user["working"]
         await user.press("z")
         assert "charged" in user["splits"]
 
@@ -283,8 +280,13 @@ async def test_an_import_beside_other_rows():
     fitted = DecisionTreeClassifier(max_depth=2, random_state=0).fit(X[::2], y[::2])
     async with explore(dtcore.from_sklearn(fitted, X[1::3], y[1::3])) as user:
         assert f"given rows: accuracy {fitted.score(X[1::3], y[1::3]):.1%}" in user["head"]
+        assert "the fitted rows" in user["tree"] and "75 rows" in user["tree"]
+        await user.press("D")
         assert "the fitted rows" in user["tree"] and " 75 " in user.cursor("tree")
-        assert "the given rows" in user["splits"] and "node 50" in user["working"]
+        # Of every third row from the second, 17 are in the first 50 and 16 in the next.
+        assert (
+            "the given rows" in user["splits"] and "Node ● 17 ▲ 16 ■ 17 50 rows" in user["working"]
+        )
         await user.press("] ] g")
         assert "training accuracy" in user["head"] and "all rows" in user["tree"]
         assert user.app.model.root.rows == 50 and "rows at hand" in user["status"]

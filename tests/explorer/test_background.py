@@ -8,6 +8,7 @@ from driver import explore
 from dtcore.exploration.history import Exploration
 from tui.runtime.jobs import Jobs, Task
 from tui.state.session import Session
+from tui.views.view import View
 
 
 def forbidden(*_):
@@ -24,11 +25,19 @@ async def test_drawing_has_no_effects(monkeypatch, table):
             for name in ("start", "request", "cancel", "cancel_unrequested"):
                 patch.setattr(Jobs, name, forbidden)
             patch.setattr(user.app.recovery, "note", forbidden)
-            for view in screen.workspace.tabs:
-                screen.workspace.show_view(view)
-                screen.panels[screen.workspace.slots[-1]].view = view
-                screen.draw()
-        assert "Working…" in user["splits"] and "That failed" not in user.screen
+            views = [
+                view for view in vars(screen.workspace.views).values() if isinstance(view, View)
+            ]
+            panel, drawn = screen.panels[0], {}
+            for view in views:
+                if view.available and view is not screen.workspace.views.steps:
+                    panel.view = view
+                    screen.draw()
+                    drawn[view.name] = " ".join(
+                        s.text for s in panel.render_lines(panel.size.region)
+                    )
+        assert {"Tree", "Column", "Working", "Predictions", "Rows", "Leaves", "Scores"} < {*drawn}
+        assert "Working…" in drawn["Splits"] and "That failed" not in str(drawn)
 
 
 async def test_the_properties_of_a_session_only_read():

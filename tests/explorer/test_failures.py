@@ -10,6 +10,7 @@ from textual.theme import BUILTIN_THEMES
 async def test_every_theme_draws():
     async with explore("iris") as user:
         await user.press("g")
+        await user.view("Predictions")
         for theme in BUILTIN_THEMES:
             user.app.theme = theme
             await user.press("right o")
@@ -19,7 +20,7 @@ async def test_every_theme_draws():
 
 
 async def test_a_failure_in_drawing_is_a_message_and_a_log(monkeypatch):
-    def headline(session, width):
+    def headline(session, width, theme):
         secret = session.model.data.fields[-1].categories
         return secret[width]
 

@@ -1,6 +1,8 @@
 """From the root to a grown, plotted tree."""
 
+import re
 import threading
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -9,19 +11,26 @@ from rich.cells import cell_len
 from support import case
 
 import dtcore
+from tui.views.arrangements import Space
+
+
+def without_bars(text):
+    return " ".join(re.sub("[█▏▎▍▌▋▊▉]", " ", text).split())
 
 
 @pytest.mark.parametrize("size", [SMALL, LARGE])
 async def test_it_opens_on_the_best_split_and_enter_makes_it(size):
     async with explore("titanic", size) as user:
-        assert "split gini drop entropy gain ratio" in user["splits"]
-        assert user.cursor("splits") == "Sex = female 0.333 0.140 0.743 0.218 0.232"
+        assert "split gini gini gain ▾ entropy info gain ratio" in user["splits"]
+        # 342 of 891 survived, and 233 of 314 women: gini falls from 0.47301 to 0.33337.
+        assert without_bars(user.cursor("splits")) == "Sex = female 0.333 0.1396 0.743 0.218 0.232"
         assert "⏎ split" in user["foot"] and user["foot"].endswith("q quit")
         await user.press("enter")
         assert "2 leaves · training accuracy 78.7%" in user["head"]
-        assert user.cursor("tree").startswith("├─ Sex = female ●")
-        assert user.cursor("tree").endswith("▲ 314 ▲ 1 74%")
-        assert user.cursor("splits").startswith("Pclass ≤ 2.5 2/2 0.284 0.099")
+        await user.press("D")
+        assert without_bars(user.cursor("tree")) == "├─ Sex = female 314 ▲ 1 74%"
+        # 161 of 170 and 72 of 144 survived: from 0.38284 to 0.28359.
+        assert user.cursor("splits").startswith("Pclass ≤ 2.5 2/2 0.284 0.0992")
 
 
 async def test_the_arrows_step_through_columns_and_thresholds():
@@ -29,8 +38,8 @@ async def test_the_arrows_step_through_columns_and_thresholds():
         assert user.cursor("splits").startswith("petal_length ≤ 2.45 9/42 tie")
         await user.press("right")
         assert user.cursor("splits").startswith("petal_length ≤ 3.15 10/42")
-        assert "≤ 3.15 51 50 1 0" in user["working"]
-        assert "at petal_length ≤ 3.15" in user["side"]
+        assert "petal_length ≤ 3.15 ● 50 ▲ 1 ■ 0 51 rows" in user["working"]
+        assert "≤ 3.15: ●50 ▲1 > 3.15: ▲49 ■50" in user["column"]
         await user.press("shift+right h")
         assert "13/42" in user.cursor("splits")
         await user.press("j j l b")
@@ -40,39 +49,42 @@ async def test_the_arrows_step_through_columns_and_thresholds():
 
 
 async def test_every_grouping_can_be_reached_and_applied():
-    async with explore("tennis") as user:
+    async with explore("tennis", algorithm="cart") as user:
         seen = set()
         for _ in range(3):
-            seen.add(user.cursor("splits").split("/3")[0][:-2])
+            seen.add(re.split(r" \d", user.cursor("splits"))[0])
             await user.press("right")
         assert seen == {
             "outlook = overcast",
             "outlook in {overcast, rainy}",
             "outlook in {overcast, sunny}",
         }
-        assert "overcast 4 ▲▲▲" in user["side"]
+        assert "overcast 4 ▲ ▲ ▲ ▲ 0.0%" in user["column"]
         await user.press("enter")
         assert "✎" in user["tree"] and "by hand" in user["status"]
 
 
 @pytest.mark.parametrize("size", [SMALL, LARGE])
 async def test_the_working_is_all_there(size):
-    panel = "side" if size == SMALL else "working"
     async with explore("tennis", size, algorithm="c45") as user:
-        await user.press("tab tab")
-        read = [line[1:-1] for line in user.lines(panel)[1:-2]]
-        for _ in range(70):
-            if (line := user.lines(panel)[-2][1:-1]) != read[-1]:
-                read.append(line)
+        await user.view("Working")
+        await user.click("working", "Node")
+        read = [line[1:-1] for line in user.lines("working")[1:-1]]
+        for _ in range(40):
+            before = user.lines("working")[1:-1]
             await user.press("down")
+            if (after := user.lines("working")[1:-1]) != before:
+                read.append(after[-1][1:-1])
     read = " ".join(" ".join(read).split())
+    # Quinlan's 0.940, 0.971, 0.694, 0.247, 1.577 and 0.156, to one more place.
     for expected in (
-        "entropy after = 4/14·0.000 + 5/14·0.971 + 5/14·0.971 = 0.694",
-        "gain = 0.940 − 0.694 = 0.247",
-        "split info = 4/14·1.807 + 5/14·1.485 + 5/14·1.485 = 1.577",
-        "gain ratio = 0.247/1.577 = 0.156",
-        "yes 9/14 = 0.643 0.637",
-        "gini = 1 − (3/5)² − (2/5)² = 0.480",
+        "entropy = −(5/14)·log₂(5/14) − (9/14)·log₂(9/14) = 0.9403",
+        "After = 4/14·0.0000 + 5/14·0.9710 + 5/14·0.9710 = 0.6935",
+        "Gain = 0.9403 − 0.6935 = 0.2467",
+        "Split info = −(4/14)·log₂(4/14) − (5/14)·log₂(5/14) − (5/14)·log₂(5/14) = 1.5774",
+        "Gain ratio = 0.2467/1.5774 = 0.1564",
+        "gini = 1 − (3/5)² − (2/5)² = 0.4800",
+        "Classes ● no ▲ yes",
     ):
         assert expected in read
 
@@ -80,7 +92,7 @@ async def test_the_working_is_all_there(size):
 async def test_next_takes_the_algorithms_steps_and_says_why():
     async with explore("twelve-points") as user:
         await user.press("n")
-        assert "x_0 ≤ 5 has the best drop in gini, 0.222" in user["status"]
+        assert "x_0 ≤ 5 has the best gini gain, 0.2222" in user["status"]
         await user.press("n")
         assert user["status"].startswith("At x_0 ≤ 5: x_1 ≤ 8")
         await user.press("n n")
@@ -101,7 +113,7 @@ async def test_grow_cut_undo_and_redo():
 
 async def test_folding_and_why_a_leaf_stopped():
     async with explore("iris", max_depth=2) as user:
-        await user.press("g tab end")
+        await user.press("g D tab end")
         assert "a leaf: max depth" in user["splits"]
         assert "depth limit, 2" in user["working"]
         await user.press("left left")
@@ -117,7 +129,7 @@ async def test_folding_and_why_a_leaf_stopped():
 
 
 async def test_options_change_without_a_restart():
-    async with explore("tennis") as user:
+    async with explore("tennis", algorithm="cart") as user:
         await user.press("g o")
         await user.fill(algorithm="id3", max_depth="deep")
         await user.press("enter")
@@ -129,21 +141,32 @@ async def test_options_change_without_a_restart():
         assert "CART, gini 7 leaves" in user["head"]
 
 
-async def test_a_wide_table_is_turned_to_fit_a_small_screen():
+async def test_the_working_of_three_classes_fits_a_small_screen():
     async with explore("iris", SMALL) as user:
-        assert "virginica 50 0 50" in user["side"] and "gini 0.667 0.000 0.500" in user["side"]
+        await user.view("Working")
+        for words in (
+            "Node ● 50 ▲ 50 ■ 50",
+            "≤ 2.45 ● 50 ▲ 0 ■ 0",
+            "> 2.45 ● 0 ▲ 50 ■ 50",
+            "(50/150)² = 0.6667",
+            "(50/50)² = 0.0000",
+            "(50/100)² = 0.5000",
+        ):
+            assert words in user["working"]
 
 
-async def test_large_figures_are_stacked_to_fit_a_small_screen():
+async def test_large_figures_fit_a_small_screen():
     frame = pd.DataFrame({"x": [1e9, 2e9, 3e9, 4e9], "y": [0, 200_000, 600_000, 800_000]})
     async with explore(frame, SMALL, target="y", task="regression") as user:
         # The mean is 400,000, and the squares are 2 × (16 + 4) × 10^10 over four rows.
-        assert "variance 100,000,000,000" in user["side"]
+        assert "variance 100,000,000,000" in user["tree"]
+        await user.view("Working")
+        assert "= 400,000,000,000/4 = 100,000,000,000" in user["working"]
 
 
 async def test_a_deep_tree_shows_its_depths():
-    async with explore("titanic", SMALL) as user:
-        await user.press("g tab" + " down" * 12)
+    async with explore("titanic", (40, 24)) as user:
+        await user.press("g D tab" + " down" * 12)
         depth = len(user.app.screen.session.path)
         assert depth > 6 and user.cursor("tree").startswith(str(depth))
 
@@ -167,14 +190,17 @@ async def test_categories_are_plotted_and_chinese_lines_up(size):
     async with explore("watermelon", size, algorithm="id3") as user:
         await user.press("g")
         assert {cell_len(line) for line in user.screen.splitlines()} == {size[0]}
+        await user.press("2 D")
+        assert "色泽 = 浅白 no rows" in user["tree"]
+        await user.view("Predictions")
+        assert {cell_len(line) for line in user.screen.splitlines()} == {size[0]}
         assert "模糊 清晰 稍糊" in user["side"]
         assert "Held as typical here" in user["side"]
-        assert "no rows" in user["tree"] or size == SMALL
 
 
 def background(user, x, y):
     """The background at a share of the way across and down the plot."""
-    area = user.app.screen.query_one("#side").content_region
+    area = user.widget("predictions").content_region
     return user.app.screen.get_style_at(
         area.x + int(area.width * x), area.y + int(area.height * y)
     ).bgcolor
@@ -185,9 +211,9 @@ async def test_regions_follow_the_tree_and_the_axes_can_change():
         await user.view("Predictions")
         assert "↑ petal_width → petal_length" in user["side"]
         assert background(user, 0.15, 0.3) == background(user, 0.9, 0.7)
-        cut = user.lines("side")[4].index("│", 10)
+        cut = user.lines("side")[4].index("┆")
         await user.press("L L")
-        assert user.lines("side")[4].index("│", 10) > cut
+        assert user.lines("side")[4].index("┆") > cut
         await user.press("g")
         assert (
             len(
@@ -207,23 +233,24 @@ async def test_regions_follow_the_tree_and_the_axes_can_change():
 
 async def test_the_steps_follow_the_data_where_columns_vary_together():
     async with explore("auto-mpg", max_depth=4) as user:
-        await user.press("g")
-        assert "Held as typical along the line: horsepower, weight" in user["side"]
+        await user.press("g 3")
+        assert "Held as typical along the line: horsepower, weight" in user["predictions"]
         dots = [
             (column, row)
-            for row, line in enumerate(user.lines("side"))
+            for row, line in enumerate(user.lines("predictions"))
             for column, glyph in enumerate(line)
-            if "\u2800" < glyph <= "\u28ff"
+            if "\u2800" < glyph <= "\u28ff" and "the tree" not in line
         ]
         # The smallest engines average over 30 mpg and the largest under 15: a third of the axis.
-        assert max(dots)[1] - min(dots)[1] >= 4
+        assert max(dots)[1] - min(dots)[1] >= len(user.lines("predictions")) // 4
 
 
 async def test_regression_has_steps_and_predicted_against_actual():
     async with explore("line") as user:
-        assert "split variance drop" in user["splits"]
+        assert "split variance reduction ▾" in user["splits"]
         await user.press("g")
         assert "1,000 leaves · training R² 1.000" in user["head"]
+        await user.view("Predictions")
         assert "↑ y → x" in user["side"] and any("\u2800" < c <= "\u28ff" for c in user["side"])
         await user.press("tab end")
         assert "of 1,999" in user["tree"] and "Zoomed" in user["side"]
@@ -234,11 +261,11 @@ async def test_regression_has_steps_and_predicted_against_actual():
 async def test_zoom_gives_a_panel_the_screen():
     async with explore("iris", SMALL) as user:
         await user.press("v z")
-        assert "Tree" not in user.screen and len(user.lines("side")[0]) == 80
+        assert "Splits of" not in user.screen and user.widget("working").outer_size == (80, 20)
         await user.press("right")
-        assert "≤ 3.15" in user["side"]
+        assert "≤ 3.15" in user["working"]
         await user.press("z")
-        assert "Tree" in user.screen
+        assert "Splits of" in user.screen and user.widget("working").outer_size.height < 20
 
 
 async def test_help_and_palette_come_from_the_actions():
@@ -257,15 +284,17 @@ async def test_help_and_palette_come_from_the_actions():
 
 async def test_the_mouse():
     async with explore("iris") as user:
-        await user.pilot.click("#splits", offset=(5, 4))
+        await user.click("splits", "sepal_length")
         assert user.cursor("splits").startswith("sepal_length")
-        await user.pilot.click("#foot", offset=(user.lines("foot")[0].index("grow"), 0))
-        await user.settle()
-        await user.pilot.click("#tree", offset=(9, 3))
+        await user.click("foot", "grow")
+        assert "9 leaves" in user["head"]
+        await user.press("D")
+        await user.click("tree", "> 2.45")
         assert "petal_length > 2.45" in user.cursor("tree")
-        await user.pilot.click("#side", offset=(user.lines("side")[0].index("Scores"), 0))
-        await user.settle()
-        assert "majority 33.3%" in user["side"]
+        await user.click("column", "Rows")
+        assert "of 100" in user["rows"]
+        await user.click("workspaces", "Scores")
+        assert "majority 33.3%" in user["scores"]
 
 
 async def test_a_failure_is_a_message_and_the_tree_stays(monkeypatch):
@@ -302,12 +331,14 @@ async def test_long_work_shows_progress_and_escape_cancels_it(monkeypatch):
 async def test_users_text_is_shown_as_typed():
     async with explore(case("markup_names"), target="y") as user:
         await user.press("g")
+        assert all(words in user["tree"] for words in ("mass [kg]", "[low]", "[/high]"))
+        await user.press("D")
         assert all(words in user["tree"] for words in ("mass [kg] ≤ 2.5", "[low]", "[/high]"))
         await user.press("e")
         assert "Split mass [kg] by hand" in user.screen
     frame = pd.DataFrame({"a\x1b[31m[/]": ["\x07p", "q"] * 2, "y": ["[b", "x\ny"] * 2})
     async with explore(frame, target="y") as user:
-        for key in ("enter", "backspace", *"vvvvvvvv", "t", "escape", "a", "escape", "T"):
+        for key in ("enter", "backspace", *"vvvvvvvvvvD", "t", "escape", "a", "escape", "T"):
             await user.press(key)
             assert not {"\x1b", "\x07"} & set(user.screen) and "That failed" not in user.screen
 
@@ -325,37 +356,53 @@ async def test_users_text_is_shown_as_typed():
         "many_levels",
     ],
 )
-async def test_awkward_tables_survive_every_view(name):
-    async with explore(case(name), target="y") as user:
-        for keys in ("right", "g", "tab end", "backspace"):
-            await user.press(keys)
-            for _ in user.app.screen.workspace.tabs:
-                await user.press("v")
-                assert "That failed" not in user.screen
+@pytest.mark.parametrize("size", [SMALL, LARGE])
+async def test_awkward_tables_survive_every_view(name, size):
+    async with explore(case(name), size, target="y") as user:
+        workspace, seen = user.app.screen.workspace, set()
+
+        async def press(keys):
+            for key in keys.split():
+                await user.burst(key)
+                assert "That failed" not in user.screen, user.screen
+                seen.update(place.view for place in workspace.places)
+
+        for keys in ("right", "g", "2 end", "2 backspace"):
+            await press(f"{keys} 2 D D 1 F x escape")
+            spaces = [workspace.space]
+            while len(set(spaces)) < len(Space) or spaces[-1] is not Space.SPLIT:
+                assert len(spaces) < 15, spaces
+                await press("v")
+                spaces.append(workspace.space)
+        views = workspace.views
+        assert {views.diagram, views.outline, views.working, views.leaves, views.rows} <= seen
+        assert not list(Path().rglob("errors.log"))
 
 
 async def test_a_threshold_is_shown_in_full():
     async with explore(case("rounded_rule"), SMALL, target="y") as user:
         assert "≤ 0.0125" in user.cursor("splits") and "≤ 0.0125" in user["side"]
         await user.press("enter")
+        assert "≤ 0.0125" in user["tree"] and "> 0.0125" in user["tree"]
+        await user.press("D")
         assert "rate ≤ 0.0125" in user["tree"]
 
 
 async def test_without_colour_the_regions_still_differ(monkeypatch):
     monkeypatch.setenv("NO_COLOR", "1")
     async with explore("iris") as user:
-        await user.press("g")
-        assert "····" in user["side"] and "::::" in user["side"]
+        await user.press("g 3")
+        assert "····" in user["predictions"] and "::::" in user["predictions"]
 
 
 async def test_resizing_moves_the_working():
     async with explore("iris", SMALL) as user:
-        assert "Working │ Gain curve" in user.screen
+        assert "Tree │ petal_length │ Working" in user.screen
         for size in ((200, 50), (30, 8), (200, 50)):
             await user.pilot.resize_terminal(*size)
             await user.settle()
             assert "That failed" not in user.screen
-        assert "gain ratio = 0.918/0.918" in user["working"] and "◆" in user["side"]
+        assert "Gain ratio = 0.9183/0.9183" in user["working"] and "◆" in user["column"]
 
 
 @pytest.mark.parametrize("size", [SMALL, LARGE])
@@ -365,12 +412,19 @@ async def test_misclassification_is_chosen_ranked_and_worked_out(size):
         await user.fill(criterion="misclassification")
         await user.press("enter")
         assert "Now CART, misclassification." in user["status"]
-        assert "error drop gini entropy gain" in " ".join(user.screen.split())
+        assert "error gain ▾ gini entropy info gain" in user["splits"]
         await user.press("g")
         assert "100.0%" in user["head"]
     async with explore("tennis", size, algorithm="id3", criterion="misclassification") as user:
         # Outlook leaves 4 of the 14 wrong, where the root has 5.
-        screen = " ".join(user.screen.split())
-        assert "tie 0.286 0.071 0.343 0.694 0.247" in screen or "tie 0.2857 0.0714" in screen
-        await user.press("tab tab")
-        assert "drop = 0.357 − 0.286 = 0.071" in " ".join(user.screen.split())
+        assert without_bars(user.cursor("splits")).endswith("tie 0.286 0.0714 0.343 0.694 0.247")
+        await user.view("Working")
+        assert "Gain = 0.3571 − 0.2857 = 0.0714" in user["working"]
+
+
+@pytest.mark.parametrize("size", [SMALL, LARGE])
+async def test_misclassification_lists_the_error_that_a_split_leaves(size):
+    async with explore("twelve-points", size, criterion="misclassification") as user:
+        # The best split leaves 2 of the 12 wrong, where the root has 6.
+        assert "split error error gain ▾" in user["splits"]
+        assert "0.167 0.3333" in user.cursor("splits")

@@ -10,7 +10,8 @@ from support import random_table, titles
 async def test_a_threshold_typed_into_a_dialog_that_is_still_opening():
     async with explore("credit", SMALL) as user:
         await user.burst("down down down e ctrl+u 2 4 enter")
-        assert titles(user.app.model) == ["duration ≤ 24"] and "duration ≤ 24 ✎" in user["tree"]
+        assert titles(user.app.model) == ["duration ≤ 24"]
+        assert "duration ✎" in user["tree"] and "≤ 24" in user["tree"]
 
 
 async def test_a_file_name_and_an_option():
