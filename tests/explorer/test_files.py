@@ -121,8 +121,10 @@ async def test_exports_to_a_file_and_the_clipboard():
 async def test_a_tree_without_its_data():
     dtcore.grow(bundled("twelve-points")).save("tree.json")
     async with explore("tree.json") as user:
-        assert "no data" in user["head"] and "x_1 ≤ 2.5" in user["tree"]
-        for key in "gnepofdaiTwvvvvvvvv":
+        assert "no data" in user["head"] and "≤ 2.5" in user["tree"]
+        await user.press("D")
+        assert "x_1 ≤ 2.5" in user["tree"]
+        for key in "DgnepofdaiTwFvvvvvvvvvv12345":
             await user.press(key)
             assert "That failed" not in user.screen
         await user.press("t")
@@ -139,7 +141,7 @@ async def test_changed_data_can_be_recomputed():
     bundled("iris")[20:].to_csv("flowers.csv", index=False)
     async with explore("tree.json") as user:
         assert "The data has changed" in user.screen
-        await user.press("y ]")
+        await user.press("y D ]")
         assert "petal_length ≤ 2.45" in user.cursor("tree") and " 30 " in user.cursor("tree")
 
 
@@ -153,7 +155,7 @@ async def left_unsaved(table):
 
 async def test_work_that_was_cut_off_is_offered_back():
     await left_unsaved("iris")
-    async with explore("tennis") as user:
+    async with explore("tennis", algorithm="cart") as user:
         assert "Unsaved work on iris" in user["status"]
         await user.press("R enter")
         assert "9 leaves" in user["head"]
@@ -168,7 +170,7 @@ async def test_old_copies_are_listed_but_not_announced():
         await left_unsaved(table)
     for days, copy in enumerate(sorted(Path().rglob("unsaved/*.json"), key=os.path.getmtime)[::-1]):
         os.utime(copy, (0, time.time() - (30 + days) * 86_400))
-    async with explore("tennis", SMALL) as user:
+    async with explore("tennis", SMALL, algorithm="cart") as user:
         assert "Unsaved" not in user["status"]
         await user.press("R down d escape")
         assert "3 trees" in user["head"] and user.cursor("list").startswith("wine (cultivar)")
@@ -215,7 +217,7 @@ async def test_saving_over_a_tree_that_changed_elsewhere():
 
 
 async def test_an_exports_ending_chooses_its_format():
-    async with explore("tennis") as user:
+    async with explore("tennis", algorithm="cart") as user:
         await user.press("g E")
         await user.fill(path="t.png")
         await user.press("enter")
@@ -239,7 +241,8 @@ async def test_changed_data_has_no_holdout_until_the_tree_is_grown_without_it():
     bundled("credit")[1:].to_csv("loans.csv", index=False)
     async with explore("tree.json", SMALL) as user:
         await user.press("y")
-        assert "holdout" not in user["head"] and "Press o to set a holdout" in user["status"]
+        assert "holdout" not in user["head"] and "There is no holdout" in user["status"]
+        assert "Press o to set one" in user["status"]
         await user.press("o")
         await user.fill(holdout="0.3")
         await user.press("enter")
@@ -247,7 +250,7 @@ async def test_changed_data_has_no_holdout_until_the_tree_is_grown_without_it():
 
 
 async def test_other_data_with_other_classes_is_pointed_out():
-    dtcore.grow("tennis").save("tree.json")
+    dtcore.grow("tennis", algorithm="cart").save("tree.json")
     dotted = bundled("tennis").assign(play=lambda frame: frame.play + ".")
     async with explore("tree.json", data=dotted) as user:
         assert "'no.', 'yes.'" in user.screen

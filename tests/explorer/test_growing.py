@@ -365,17 +365,20 @@ async def test_awkward_tables_survive_every_view(name, size):
             for key in keys.split():
                 await user.burst(key)
                 assert "That failed" not in user.screen, user.screen
-                seen.update(place.view for place in workspace.places)
+                seen.update([workspace.space, *(place.view for place in workspace.places)])
 
         for keys in ("right", "g", "2 end", "2 backspace"):
-            await press(f"{keys} 2 D D 1 F x escape")
-            spaces = [workspace.space]
-            while len(set(spaces)) < len(Space) or spaces[-1] is not Space.SPLIT:
-                assert len(spaces) < 15, spaces
+            await press(f"{keys} 2 D D 1 F")
+            is_filtering = "Filter:" in user.screen
+            assert is_filtering or not user.app.screen.session.has_candidates
+            await press("x escape" if is_filtering else "escape")
+            for _ in range(12):  # through every tab, until the round is complete
+                left = workspace.space
                 await press("v")
-                spaces.append(workspace.space)
+                if (left, workspace.space) == (Space.SCORES, Space.SPLIT):
+                    break
         views = workspace.views
-        assert {views.diagram, views.outline, views.working, views.leaves, views.rows} <= seen
+        assert {*Space, views.diagram, views.outline, views.working, views.rows} <= seen
         assert not list(Path().rglob("errors.log"))
 
 
