@@ -21,9 +21,11 @@ def without_bars(text):
 @pytest.mark.parametrize("size", [SMALL, LARGE])
 async def test_it_opens_on_the_best_split_and_enter_makes_it(size):
     async with explore("titanic", size) as user:
-        assert "split gini gini gain ▾ entropy info gain ratio" in user["splits"]
+        assert "split gini gini gain ▾ entropy info gain" in user["splits"]
         # 342 of 891 survived, and 233 of 314 women: gini falls from 0.47301 to 0.33337.
-        assert without_bars(user.cursor("splits")) == "Sex = female 0.333 0.1396 0.743 0.218 0.232"
+        assert without_bars(user.cursor("splits")).startswith(
+            "Sex = female 0.333 0.1396 0.743 0.218"
+        )
         assert "⏎ split" in user["foot"] and user["foot"].endswith("q quit")
         await user.press("enter")
         assert "2 leaves · training accuracy 78.7%" in user["head"]
@@ -31,6 +33,13 @@ async def test_it_opens_on_the_best_split_and_enter_makes_it(size):
         assert without_bars(user.cursor("tree")) == "├─ Sex = female 314 ▲ 1 74%"
         # 161 of 170 and 72 of 144 survived: from 0.38284 to 0.28359.
         assert user.cursor("splits").startswith("Pclass ≤ 2.5 2/2 0.284 0.0992")
+
+
+@pytest.mark.parametrize("size", [SMALL, LARGE])
+async def test_the_gain_ratio_is_listed_beside_short_conditions(size):
+    async with explore("titanic", size) as user:
+        assert "info gain ratio" in user["splits"]
+        assert user.cursor("splits").endswith("0.218 0.232")
 
 
 async def test_the_arrows_step_through_columns_and_thresholds():
