@@ -8,6 +8,8 @@ from driver import LARGE, SMALL, explore
 from sklearn.tree import DecisionTreeClassifier
 from support import bundled, case
 
+from dtcore.diagram.palette import COLOURS
+
 
 def selected(user):
     """The text inside the card that has the heavy border."""
@@ -218,3 +220,11 @@ async def test_a_deep_tree_and_a_wide_split_can_be_walked():
     async with explore(frame, SMALL, target="y", algorithm="id3", features="kind") as user:
         await user.press("g 2 down" + " right" * 20)
         assert "kind = k020" in user["tree"] and user["tree"].count("more") == 2
+
+
+async def test_the_cursor_leaves_no_gap_in_a_class_bar():
+    async with explore("credit") as user:
+        await user.press("2 D")
+        y, line = next((y, s) for y, s in enumerate(user.screen.splitlines()) if "▶" in s)
+        style = user.app.screen.get_style_at(re.search("[▉-▏]", line).start(), y)
+        assert (style.color.triplet.hex, style.bgcolor.triplet.hex) == COLOURS[:2]

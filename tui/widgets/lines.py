@@ -77,7 +77,9 @@ class Lines:
         if is_cursor:
             # Without colour the cursor is in reverse, which would turn a bar into a gap.
             bar = None if self.theme.colourful else _BAR.search(line.plain)
-            line.stylize(self.theme.cursor(self.focused), 0, bar.start() - 1 if bar else None)
+            line.stylize_before(
+                self.theme.cursor(self.focused), 0, bar.start() - 1 if bar else None
+            )
         return line
 
 
