@@ -1,5 +1,6 @@
 """What a picture says of each node. Every picture takes its figures from here."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -121,6 +122,11 @@ class Cards:
             holdout_rate=spelled if rows else "–",
             disagrees=bool(own.disagrees[0]) and node.size == 1,
         )
+
+
+def as_class(name: str) -> str:
+    """A class whose name is a bare number would read as a count."""
+    return f"class {name}" if re.fullmatch(r"-?[\d.]+", name) else name
 
 
 def rounded(rows: float) -> float:

@@ -34,7 +34,11 @@ class Run(NamedTuple):
 class Drawing:
     """A layout's runs, with the way to the cursor in heavy lines."""
 
-    def __init__(self, layout: Layout, faces: Faces, cursor: Path | None = None) -> None:
+    def __init__(
+        self, layout: Layout, faces: Faces, cursor: Path | None = None, has_fills: bool = True
+    ) -> None:
+        """Where no colour fills a card that has no box, a line marks each of its sides."""
+        self.side = SPACE if has_fills else Piece("│", Role.BORDER)
         self.layout, self.faces, self.cursor = layout, faces, cursor
 
     def lines(self, xs: range, ys: range) -> list[list[Run]]:
@@ -82,8 +86,8 @@ class Drawing:
         face, width = self.faces.of(spot.item), spot.box.width
         is_cursor = spot.item.path == self.cursor and not spot.item.siblings
         if not face.is_boxed:
-            lines = [face.title, *(row.left for row in face.rows)]
-            side = Piece("┃", Role.BORDER, on_path=True) if is_cursor else SPACE
+            lines = [face.title, *(row.line(row.width) for row in face.rows)]
+            side = Piece("┃", Role.BORDER, on_path=True) if is_cursor else self.side
             return [[side, *_centred(line, width - 2), side] for line in lines]
         own = HEAVY if is_cursor else LIGHT
         dashes = _DASHED if self.faces.is_previewed(spot.item) else {}

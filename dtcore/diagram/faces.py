@@ -1,4 +1,4 @@
-"""Cards in character cells: what each says at four levels of detail, and the room that takes."""
+"""Cards in character cells: what each says at each level of detail, and the room that takes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,10 +9,10 @@ from typing import NamedTuple
 from rich.cells import cell_len
 
 from dtcore.diagram.bars import BarCell, stacked_bar
-from dtcore.diagram.cards import Card, Cards
+from dtcore.diagram.cards import Card, Cards, as_class
 from dtcore.diagram.layout import Box, Item
 from dtcore.diagram.palette import SHADES, symbol
-from dtcore.explain.labels import edge_test
+from dtcore.explain.labels import edge_test, short_fractions
 from dtcore.tree.node import Node
 from dtcore.tree.tree import Path
 from dtcore.util import text
@@ -59,16 +59,31 @@ def length(line: Sequence[Piece]) -> int:
 
 
 class Detail(Enum):
-    """How much a card says. The values are the most cells of a title, and of a condition."""
+    """How much a card says, the most first."""
 
-    FULL = 30, 40
-    NARROW = 20, 22
-    TWO_LINES = 20, 20
-    ONE_LINE = 18, 16
+    FULL = auto()
+    NARROW = auto()
+    BARE = auto()
+    """All that a narrow card says, with no box."""
+    THREE_LINES = auto()
+    TWO_LINES = auto()
+    ONE_LINE = auto()
 
     @property
     def is_boxed(self) -> bool:
         return self in (Detail.FULL, Detail.NARROW)
+
+    @property
+    def has_all_figures(self) -> bool:
+        return self.is_boxed or self is Detail.BARE
+
+    @property
+    def longest_title(self) -> int:
+        return 30 if self is Detail.FULL else 20
+
+    @property
+    def longest_condition(self) -> int:
+        return 40 if self is Detail.FULL else 22
 
 
 class Row(NamedTuple):
@@ -140,17 +155,21 @@ class Faces:
             return Face(title, (), [], "", False, Box(length(title) + 2, 1, above))
         detail = self.preview_detail if self.is_previewed(item) else self.detail
         title, rows = self._title(item, detail), self._rows(item.node, detail)
-        foot = self._foot(item) if detail.is_boxed else []
+        foot = _fold_note(item.node) if item.is_folded and detail.is_boxed else []
         inner = max([length(title), *(row.width for row in rows)])
         if detail.is_boxed:
             inner = max(inner, length(title) + 2, length(foot), self._family_width(item, detail))
         width = inner + (4 if detail.is_boxed else 2)
+        if detail.is_boxed and not foot and item.node.split and item.path != self.preview:
+            foot = _prediction(self.cards.of(item.node), width - width // 2 - 4)
         box = Box(width, len(rows) + (2 if detail.is_boxed else 1), above)
         condition = ""
         if split:
             field = self.cards.schema.fields[split.column]
-            most = min(detail.value[1], self.longest_condition)
+            most = min(detail.longest_condition, self.longest_condition)
             condition = edge_test(split, field, item.path[-1], most, not detail.is_boxed)
+            if split.cuts and not self.is_plain_text:
+                condition = short_fractions(condition)
             if split.branches == 2:  # the edge may end anywhere over the card but on a corner
                 box = box._replace(reach=max(cell_len(condition) + 3 - ((width - 1) // 2 - 1), 1))
             else:
@@ -167,41 +186,37 @@ class Faces:
         return max(row.width for row in rows)
 
     def _title(self, item: Item, detail: Detail) -> Line:
-        node, most = item.node, detail.value[0]
+        node, most = item.node, detail.longest_title
         if item.is_folded and not detail.is_boxed:
             return _fold_note(node)
         card = self.cards.of(node)
         if node.split is None:
             mark = [Piece(f"{symbol(card.label)} ", Role.CLASS, card.label)] if card.shares else []
-            name = clipped(card.prediction, most - 4) if card.shares else card.prediction
+            name = card.prediction
+            if card.shares:
+                name = clipped(as_class(name) if detail is Detail.FULL else name, most - 4)
             title = [Piece("→ ", Role.QUIET), *mark, Piece(name, Role.TITLE)]
         else:
             name = clipped(self.cards.column(node), most) + "?" * (item.path == self.preview)
             title = [Piece(name, Role.TITLE), *[Piece(" ✎", Role.HAND_MADE)] * node.by_hand]
         if detail is Detail.ONE_LINE and card.lift:
             title.append(Piece(f" {card.rate}"))
-        if card.disagrees and not detail.is_boxed:
+        if card.disagrees and not detail.has_all_figures:
             title.append(Piece(" !", Role.WARNING))
         return title
-
-    def _foot(self, item: Item) -> Line:
-        card = self.cards.of(item.node)
-        if item.is_folded:
-            return _fold_note(item.node)
-        if item.node.split and card.shares and item.path != self.preview:
-            return [Piece("→", Role.QUIET), Piece(symbol(card.label), Role.CLASS, card.label)]
-        return []
 
     def _rows(self, node: Node, detail: Detail) -> list[Row]:
         card = self.cards.of(node)
         if detail is Detail.ONE_LINE:
             return []
         mean = _named(self.cards.schema.statistic, card.prediction)
-        if detail is Detail.TWO_LINES:
-            if not card.shares:
-                return [Row(mean if node.split else [Piece(card.rows)])]
-            return [Row(self._rate(card) if card.lift else _packed(card, 16, 1)[0])]
         rows, impurity = [Piece(card.rows)], _named(*card.impurity.split(" "))
+        if not detail.has_all_figures:
+            if card.shares:
+                lines = [self._rate(card) if card.lift else _packed(card, 16, 1)[0], impurity]
+            else:
+                lines = [mean, rows] if node.split else [rows, impurity]
+            return [*map(Row, lines[: 1 if detail is Detail.TWO_LINES else 2])]
         pairs = [(rows, impurity)] if card.shares else [(rows, mean), (impurity, [])]
         checks = []
         if card.lift or card.holdout_rate:
@@ -235,6 +250,13 @@ class Faces:
 
 def _named(name: str, value: str) -> Line:
     return [Piece(f"{name} ", Role.QUIET), Piece(value)]
+
+
+def _prediction(card: Card, room: int) -> Line:
+    """An inner node's class, for beside its stem. A regression's card has its mean already."""
+    mark = [Piece("→ ", Role.QUIET), Piece(symbol(card.label), Role.CLASS, card.label)]
+    named = [*mark, Piece(f" {text.visible(card.prediction)}", Role.QUIET)]
+    return next((own for own in (named, mark) if card.shares and length(own) <= room), [])
 
 
 def _fold_note(node: Node) -> Line:

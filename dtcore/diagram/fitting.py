@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from itertools import product
 from typing import NamedTuple
 
 from dtcore.diagram.cards import Cards
@@ -11,7 +10,8 @@ from dtcore.diagram.layout import Arranger, Layout, Room
 from dtcore.tree.node import Node
 from dtcore.tree.tree import Path
 
-BOXED, UNBOXED = (Detail.FULL, Detail.NARROW), (Detail.TWO_LINES, Detail.ONE_LINE)
+WITH_FIGURES = Detail.FULL, Detail.NARROW, Detail.BARE
+BRIEF = Detail.TWO_LINES, Detail.ONE_LINE
 SHORTEST_CONDITION = 12
 TWO_LINES_FROM = 14
 """The height from which a folded tree has two lines to a card, and still five levels."""
@@ -51,16 +51,17 @@ class Fitter:
         self, root: Node, at: Path, details: Sequence[Detail], tried: Sequence[Detail]
     ) -> Fit | None:
         """`root` has a trial split at a node, whose branches are drawn in one of `tried`."""
-        for detail, own in product(details, tried):
-            faces = Faces(self.cards, detail, at, own)
-            is_odd = (detail, own) == (Detail.NARROW, Detail.FULL)
-            if not is_odd and (layout := self._arranger(root, faces).whole()):
-                return Fit(layout, faces)
+        for detail in (detail for detail in details if self.whole([detail])):
+            for own in tried:
+                faces = Faces(self.cards, detail, at, own)
+                is_odd = (detail, own) == (Detail.NARROW, Detail.FULL)
+                if not is_odd and (layout := self._arranger(root, faces).whole()):
+                    return Fit(layout, faces)
         return None
 
     def previewing(self, root: Node, at: Path, details: Sequence[Detail] = tuple(Detail)) -> Fit:
         """Likewise, or else a part. The trial's branches keep their figures as long as can be."""
-        for tried in (BOXED, UNBOXED):
+        for tried in (WITH_FIGURES, BRIEF):
             if whole := self.whole_with_preview(root, at, details, tried):
                 return whole
             for own in tried:

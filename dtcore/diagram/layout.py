@@ -15,7 +15,7 @@ from typing import NamedTuple, Protocol
 from dtcore.tree.node import Node
 from dtcore.tree.tree import Path
 
-STRAGGLE = 3
+STRAGGLE = 1
 """How far thin strands may run on beyond the nearest node that stays folded."""
 
 

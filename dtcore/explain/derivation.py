@@ -12,8 +12,9 @@ from dtcore.induction.ranking import Ranking
 from dtcore.training.candidate import Candidate
 from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
+from dtcore.tree.target import Classification
 from dtcore.util.arrays import Array
-from dtcore.util.text import plural
+from dtcore.util.text import listed, plural
 
 # The branches that are worked out one by one, and the terms in their formulas. Any others would
 # only slow a key down: their impurities are in the sum that follows.
@@ -41,7 +42,7 @@ def candidate_derivation(
     """
     stats = ranking.stats
     own, *others = _criteria(schema)
-    blocks = _impurities(schema, stats, candidate, own)
+    blocks = [*_class_weights(schema), *_impurities(schema, stats, candidate, own)]
     blocks += _own_results(ranking, candidate, own)
     blocks += map(Prose, [*_node_notes(schema, node), *_split_notes(ranking, node, candidate)])
     blocks += arithmetic.missing_note(schema, candidate)
@@ -52,6 +53,14 @@ def candidate_derivation(
         blocks += _impurities(schema, stats, candidate, criterion)
         blocks += _results(schema, candidate, criterion)
     return blocks + _legend(schema, stats)
+
+
+def _class_weights(schema: Schema) -> list[Block]:
+    target = schema.target
+    if not (isinstance(target, Classification) and target.class_weights):
+        return []
+    pairs = zip(target.names, target.class_weights, strict=True)
+    return [Prose(f"A row weighs {listed([f'{figure(w)} if {name}' for name, w in pairs], 6)}.")]
 
 
 def _criteria(schema: Schema) -> list[Criterion]:

@@ -11,7 +11,6 @@ from dtcore.util.text import clipped, visible
 
 SHORTEST_NAME, SHORTEST_CATEGORY = 8, 6
 _LONG_FRACTION = re.compile(r"(\.0*\d{4})\d{5,}\b")
-_CUT_NUMBER = re.compile(r"[-\d.e:]+…$")
 
 
 def short_fractions(words: str) -> str:
@@ -76,9 +75,8 @@ def fitted_condition(split: Split, field: Field, branch: int | None, width: int)
                 test = f"({len(split.groups[branch]):,} of {sum(map(len, split.groups)):,})"
         test += tail
     words = f"{clipped(name, max(width - 1 - cell_len(test), SHORTEST_NAME))} {test}"
-    # A part of a number would read as another number.
-    cut = clipped(words, width)
-    return Condition(cut if cut == words or split.groups else _CUT_NUMBER.sub("…", cut), False)
+    # A part of a number would read as another number, so the name then stands alone.
+    return Condition(words if cell_len(words) <= width else clipped(name, width), False)
 
 
 def _some_categories(split: Split, field: Field, branch: int, width: int) -> str:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from rich.cells import cell_len
+
 from dtcore.algorithm.selection import Excluded
 from dtcore.explain.arithmetic import figure
 from dtcore.induction.ranking import Ranked, Ranking
@@ -24,6 +26,17 @@ def condition(schema: Schema, parent: Node, path: Path, most: int | None = None)
 
 def node_name(schema: Schema, root: Node, path: Path, most: int | None = 3) -> str:
     return condition(schema, root.at(path[:-1]), path, most)
+
+
+def path_name(schema: Schema, root: Node, path: Path, width: int) -> str:
+    """The conditions that lead to a node: the last, and as many before it as fit."""
+    name, lineage = node_name(schema, root, path), root.lineage(path)
+    for depth in reversed(range(1, len(path))):
+        longer = f"{condition(schema, lineage[depth - 1], path[:depth], 2)} › {name}"
+        if cell_len(longer) + 4 * (depth > 1) > width:
+            return f"… › {name}"
+        name = longer
+    return name
 
 
 def prediction(schema: Schema, node: Node) -> str:

@@ -52,8 +52,9 @@ def category_bars(
     kept = known if len(codes) <= most else max(most - len(missing) - pools, 0)
     large, small = by_size[:kept], by_size[kept:].tolist()
     pooled = [[at for at in small if (pools == 2 and branches[at] == 1) == b] for b in (0, 1)]
-    order = large[_order(target, stats[large], label)].tolist()
-    return [*(bar([at]) for at in order), *(bar(own) for own in pooled if own), *missing]
+    bars = [*(bar([at]) for at in large.tolist()), *(bar(own) for own in pooled if own)]
+    order = _order(target, np.array([one.stats for one in bars]), label).tolist() if bars else []
+    return [*(bars[at] for at in order), *missing]
 
 
 def _order(target: Target, stats: Array, label: int | None) -> Array:

@@ -99,5 +99,8 @@ class Leaves:
         self.figures = Segments.of(model.schema.target, model.root.stats, *figures, label)
         self.stats = figures[0]
 
+    def at(self, path: Path) -> int:
+        return int(self._nodes.searchsorted(self._tree.index(path)))
+
     def path(self, leaf: int) -> Path:
         return self._tree.path(self._nodes.item(leaf))

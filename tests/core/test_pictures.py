@@ -230,7 +230,7 @@ def test_a_depth_is_exact(form):
 
 def test_the_limits_of_svg():
     assert len(read(branches(60), "svg").nodes) == 61
-    assert len(read(branches(200), "svg").nodes) <= 63
+    assert len(read(branches(200), "svg").nodes) <= 31
     assert len(read(branches(1022), "svg", 1).nodes) == 1023
     assert "Folded to fit" in read(branches(1024), "svg", 1).around
 

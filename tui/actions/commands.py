@@ -45,6 +45,7 @@ def enter(session: Session, screen: Host) -> None:
     elif screen.workspace.view is views.leaves:
         if (path := views.leaves.path) is not None:
             session.select(path)
+            screen.workspace.show(views.tree, focus=True)
     else:
         session.check_free()
         _split(session)
@@ -206,6 +207,8 @@ def cancel(session: Session, screen: Host) -> None:
     elif screen.workspace.is_zoomed:
         screen.workspace.zoom()
     elif session.pruning:
-        session.moved(session.path, "Left the tree unpruned.")
+        session.leave_pruning()
+    elif session.cursor.analysis and screen.workspace.view is screen.workspace.views.candidates:
+        session.cursor = replace(session.cursor, analysis=None)
     else:
         screen.workspace.show(screen.workspace.views.candidates, focus=True)

@@ -24,7 +24,7 @@ _READING = {
     "grow": 0, "undo": 1, "class": 2, "options": 3, "export": 2, "predict": 4, "help": 0, "quit": 0,
 }  # fmt: skip
 _BESIDE_WORKSPACES = {"panel": 0, "view": 0, "zoom": 1, "prune": 2, "save": 3, "columns": 4}
-_SPARE = 7
+_SPARE = 2
 """From this number on, an action is not worth crowding the others for."""
 _LABELS = {"predict": "try a row"}
 

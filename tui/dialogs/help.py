@@ -19,7 +19,7 @@ NARROWEST_COLUMN, WIDEST_COLUMN, FRAME = 54, 76, 4
 FAR = 10**6
 
 MARKS = {
-    "→ ▲ yes": "A leaf that predicts the class ▲, which is yes; on other cards, just →▲",
+    "→ ▲ yes": "A leaf that predicts the class ▲, which is yes; an inner card says so at its foot",
     "●549": "549 rows of the class ●",
     "Age?": "The split under the cursor, whose branches are dashed until Enter makes it",
     "▸ 37 leaves": "A folded node. ↓ or Space opens it",
@@ -27,6 +27,7 @@ MARKS = {
     "(3 of 4)": "A group of three of the column's four categories",
     "✓": "The split that the node has",
     "4/7": "The fourth of the column's seven thresholds or groupings",
+    "known": "The gini and entropy are of the rows whose value is known",
     "tie": "Scores the same as another column; the earlier one goes first",
     "low gain": "Too little gain for the algorithm to take it",
     "heuristic": "A good grouping, which may not be the best",

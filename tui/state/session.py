@@ -89,6 +89,7 @@ class Session:
         """The file behind standard input, which nothing may replace."""
         self._step: Job[Change] | None = None
         self._cursor = Cursor()
+        self._before_pruning: Path = ()
         dataset = exploration.model.dataset
         cells = dataset.table.rows * len(dataset.fields) if dataset else 0
         jobs.patience = SMALL_TABLE_PATIENCE if cells <= SMALL_TABLE_CELLS else 0.0
@@ -168,6 +169,7 @@ class Session:
 
     def show_pruning(self, plan: Plan, step: int) -> None:
         step = min(max(step, 1), plan.steps)
+        self._before_pruning = self._before_pruning if self.pruning else self.path
         model, self.pruning = self.exploration.model, Pruning(plan, step)
 
         def arrived(job: Job[Model]) -> None:
@@ -176,6 +178,9 @@ class Session:
                 self.select(plan.path(step))
 
         self.jobs.start("preview", "Pruning", lambda _: model.pruned(plan, step), arrived)
+
+    def leave_pruning(self) -> None:
+        self.moved(self._before_pruning, "Left the tree unpruned.")
 
     # The cursor among the candidates
 

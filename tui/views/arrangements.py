@@ -22,7 +22,7 @@ from tui.views.working import WorkingView
 
 WIDE_FROM = Size(110, 26)
 """The room for panels on a screen of 110×30."""
-BORDER = 2
+BORDER, SCORES_WIDTH, CURVE_WIDTH = 2, 68, 56
 
 
 class Space(Enum):
@@ -90,8 +90,11 @@ class Arrangements:
         curves = (views.roc, views.lift) if self.session.model.classes else (views.fit,)
         if not is_wide:
             return [self._tabbed(area, views.scores, *curves, views.overfit)]
-        scores, right = area.split_vertical(area.width * 9 // 20)
+        scores, right = area.split_vertical(min(area.width * 9 // 20, SCORES_WIDTH))
         upper, lower = right.split_horizontal(area.height // 2)
+        if len(curves) == 2 and right.width >= 2 * CURVE_WIDTH:
+            both = map(Place, curves, upper.split_vertical(upper.width // 2))
+            return [Place(views.scores, scores), *both, Place(views.overfit, lower)]
         return [
             Place(views.scores, scores),
             self._tabbed(upper, *curves),
@@ -113,9 +116,9 @@ class Arrangements:
             return pruning.plan.steps + 1 + BORDER
         return self.views.candidates.wanted_height + BORDER
 
-    def _tree_height(self, width: int) -> int:
+    def _tree_height(self, width: int, most: int) -> int:
         """What shows it whole, or else all that there is."""
-        height = self.views.tree.wanted_height(width - BORDER)
+        height = self.views.tree.wanted_height(width - BORDER, most - BORDER)
         return self.size.height if height is None else height + BORDER
 
     def _split(self, area: Region) -> list[Place]:
@@ -124,10 +127,9 @@ class Arrangements:
         left, right = area.split_vertical(
             -_between(area.width * 2 // 5, wanted, area.width * 21 // 40)
         )
-        least_below = max(area.height * 2 // 5, 11)
-        tree_height = _between(
-            area.height // 2, self._tree_height(left.width), area.height - least_below
-        )
+        most = area.height - max(area.height * 2 // 5, 11)
+        wanted = self._tree_height(left.width, most + 1)
+        tree_height = wanted if wanted == most + 1 else _between(area.height // 2, wanted, most)
         tree, below = left.split_horizontal(tree_height)
         splits, working = right.split_horizontal(min(self._splits_height, area.height * 2 // 5))
         return [
@@ -143,10 +145,10 @@ class Arrangements:
         top = self._tabbed(area, views.tree, *self._beside_splits, views.working)
         is_first = not session.model.root.children and not session.model.schema.algorithm.multiway
         is_busy = session.pruning or session.cursor.index is not None
-        wanted, spare = self._splits_height, area.height - self._tree_height(area.width)
-        height = min(wanted, area.height * 7 // 20)
-        if spare == height - 1 > 3:  # one line more shows the tree whole
-            height = spare
+        height = min(self._splits_height, area.height * 7 // 20)
+        one_more = area.height - height + 1
+        if height > 4 and self._tree_height(area.width, one_more) == one_more:
+            height -= 1  # the tree is then whole
         upper, lower = area.split_horizontal(area.height - height)
         if top.view is not views.tree or session.model.dataset is None or not (is_busy or is_first):
             return [Place(views.splits, lower), top._replace(region=upper)]

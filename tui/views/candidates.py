@@ -6,7 +6,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from dtcore.explain.labels import fitted_condition
-from dtcore.explain.reasons import node_name, prediction
+from dtcore.explain.reasons import path_name, prediction
 from dtcore.exploration.rows import unused_columns
 from dtcore.induction.ranking import Ranking
 from dtcore.training.candidate import Candidate
@@ -34,13 +34,10 @@ class CandidatesView(View):
         model = self.session.model
         if (typed := self.session.cursor.filter) is not None:
             return f"Filter: {typed}▏"
-        name, stop = node_name(model.schema, model.root, self.session.path), self.session.node.stop
-        parts = [f"Splits of {name}"]
-        if model.schema.other_rows:
-            parts.append("the given rows")
-        if stop:
-            parts.append(f"a leaf: {stop.value}")
-        return " · ".join(parts)
+        notes = " · the given rows" * model.schema.other_rows
+        notes += f" · a leaf: {stop.value}" if (stop := self.session.node.stop) else ""
+        name = path_name(model.schema, model.root, self.session.path, self.width - len(notes) - 14)
+        return f"Splits of {name}{notes}"
 
     @property
     def hint(self) -> str:
@@ -169,18 +166,18 @@ class CandidatesView(View):
         return Text.assemble(words, (tail, DIM)), is_whole
 
     def _remarks(self, ranking: Ranking, candidate: Candidate) -> list[str]:
-        column = candidate.split.column
+        column, known = candidate.split.column, ["known"] * bool(candidate.shared_out.any())
         if ahead := (self.session.lookahead or {}).get(column):
             return ["grid"] if ahead.tried < ahead.count else []
         ranked = ranking.of(column)
         if ranked is None or not candidate.split.divides_like(ranked.candidate.split):
-            return []
+            return known
         holds = {
             "tie": bool(ranked.tied_with),
             "heuristic": ranked.heuristic,
             "low gain": not ranked.eligible,
         }
-        return [remark for remark, applies in holds.items() if applies]
+        return known + [remark for remark, applies in holds.items() if applies]
 
     def _others(self, ranking: Ranking, columns: list[int], width: int) -> Text:
         """The columns that are left out or have no split, or the one of them under the cursor."""

@@ -33,7 +33,7 @@ class ColumnView(PlotView):
     def title(self) -> str:
         if (column := self.session.column) is None:
             return self.name
-        return clipped(self.session.model.schema.fields[column].name, LONGEST_TITLE)
+        return f"{clipped(self.session.model.schema.fields[column].name, LONGEST_TITLE)} plot"
 
     @staticmethod
     def fits(width: int, height: int) -> bool:

@@ -116,9 +116,9 @@ class DiagramView(TreeView):
 
     # Drawing
 
-    def wanted_height(self, width: int) -> int | None:
+    def wanted_height(self, width: int, most: int) -> int | None:
         closed = frozenset(self.session.folding.folded)
-        return self._whole_height(Subject(self.session.model, self.cards, closed, width, 0))
+        return self._whole_height(Subject(self.session.model, self.cards, closed, width, most))
 
     def request(self, width: int, height: int) -> None:
         if not (self.session.node.children or self.session.pruning):
@@ -130,8 +130,10 @@ class DiagramView(TreeView):
         is_same, self._fit = fit is self._fit, fit
         spot, below = self._spot, list[Text]()
         assert spot is not None
-        if kept and (is_cut(fit, spot) or not fit.faces.detail.is_boxed):
-            said = caption(self.cards, session.path, width - 2, kept, not fit.faces.detail.is_boxed)
+        if kept and (is_cut(fit, spot) or not fit.faces.detail.has_all_figures):
+            said = caption(
+                self.cards, session.path, width - 2, kept, not fit.faces.detail.has_all_figures
+            )
             below = [Text(" ") + line for line in said[: height // 2]]
         size = Size(width, height - max(kept, len(below)))
         if self._followed != (followed := (fit, spot, size)):
@@ -153,7 +155,10 @@ class DiagramView(TreeView):
         # A finished leaf has no preview while the tree is walked, so that nothing jumps.
         is_finished = self.focused and session.node.stop not in (None, Stop.EMPTY)
         trial = None if is_finished else session.trial
-        if trial or not (path or self._is_spread):
+        is_hidden = any(
+            self._focus[:at] in session.folding.folded for at in range(len(self._focus))
+        )
+        if trial or is_hidden or not (path or self._is_spread):
             self._focus = path
 
         def picture() -> Picture:
@@ -169,7 +174,7 @@ class DiagramView(TreeView):
 
     def _draw(self, fit: Fit) -> list[Text]:
         sight = self._viewport.sight
-        drawing = Drawing(fit.layout, fit.faces, self.session.path)
+        drawing = Drawing(fit.layout, fit.faces, self.session.path, self.theme.colourful)
         lines = painted(drawing, sight.column_range, sight.line_range, self.theme)
         tried = [spot for spot in fit.layout.spots if fit.faces.is_previewed(spot.item)]
         under = max((spot.y + spot.box.height for spot in tried), default=sight.bottom) - sight.y

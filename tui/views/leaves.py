@@ -26,6 +26,7 @@ class LeavesView(ListView):
     name = "Leaves"
     arrows = "leaf", "sort"
     _order = 0
+    _followed: object = None
     _sorted: tuple[Leaves, int, Array] | None = None
     _table: LeafTable | None = None
     _owners: tuple[int, ...] = ()
@@ -33,10 +34,18 @@ class LeavesView(ListView):
 
     def sideways(self, steps: int, far: bool = False) -> None:
         self._order = (self._order + steps) % len(ORDERS)
+        self.about((self._task.key, self._order))
+        self.move(0)
+
+    def move(self, lines: int) -> None:
+        """The tree and the rows follow."""
+        super().move(lines)
+        if (path := self.path) is not None:
+            self.session.select(path)
 
     def click(self, line: int, column: int) -> None:
         if self._owners:
-            self.cursor = self._owners[min(line, len(self._owners) - 1)]
+            self.move(self._owners[min(line, len(self._owners) - 1)] - self.cursor)
 
     @property
     def _task(self) -> Task[Leaves]:
@@ -46,6 +55,10 @@ class LeavesView(ListView):
     def request(self, width: int, height: int) -> None:
         self.about((self._task.key, self._order))
         self.session.jobs.request(self._task)
+        if (listed := self._leaves()) and self._followed != (self._task.key, self.session.path):
+            self._followed = self._task.key, self.session.path
+            if not self.session.node.children:
+                self.cursor = int(np.argmax(listed[1] == listed[0].at(self.session.path)))
 
     def _leaves(self) -> tuple[Leaves, Array] | None:
         """The leaves, and their numbers in the order chosen."""

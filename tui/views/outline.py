@@ -28,7 +28,7 @@ class OutlineView(TreeView):
 
     arrows = "node", "fold"
 
-    def wanted_height(self, width: int) -> int:
+    def wanted_height(self, width: int, most: int) -> int:
         return self.session.folding.count(self.session.model.root) + 1
 
     def move(self, lines: int) -> None:

@@ -7,7 +7,7 @@ from rich.cells import cell_len
 
 from dtcore.diagram.cards import Cards
 from dtcore.diagram.faces import Detail
-from dtcore.diagram.fitting import BOXED, Fit, Fitter
+from dtcore.diagram.fitting import WITH_FIGURES, Fit, Fitter
 from dtcore.diagram.layout import Room, Spot
 from dtcore.explain.labels import edge_test
 from dtcore.exploration.preview import with_candidate
@@ -46,42 +46,45 @@ class Subject:
     """Whether the user has unfolded more than fits."""
 
     def picture(self) -> Picture:
-        fit = self._fit(self.height, is_boxed=True)
+        fit = self._fit(self.height, has_all=True)
         if fit and not any(is_cut(fit, spot) for spot in fit.layout.spots):
-            return Picture(fit, 0)
+            return Picture(self._with_air(fit, 0), 0)
         fields = [self.model.schema.fields[column] for column in self.model.schema.features[:200]]
         is_wordy = any(len(", ".join(field.categories[:40])) > 2 * self.width for field in fields)
         kept = 2 if self.height >= 20 or (is_wordy and self.height >= 14) else 1
         fit = self._fit(self.height - kept)
         assert fit is not None
+        return Picture(self._with_air(fit, kept), kept)
+
+    def _with_air(self, fit: Fit, kept: int) -> Fit:
+        """Cards with no box read better a line further apart."""
         layout = fit.layout
-        has_air = layout.height + layout.levels + kept <= self.height
-        if has_air and not (self.trial or fit.faces.detail.is_boxed):
-            fit = fit._replace(layout=layout.loosened(1))
-        return Picture(fit, kept)
+        has_room = layout.height + layout.levels + kept <= self.height
+        is_loose = has_room and not (self.trial or fit.faces.detail.is_boxed)
+        return fit._replace(layout=layout.loosened(1)) if is_loose else fit
 
     def whole_height(self) -> int | None:
-        """Of the tree in full cards, with a preview under any open leaf, if it fits the width."""
-        room = Room(MOST_CARDS // 3, self.width)
-        if (fit := Fitter(self.cards, room, self.closed).whole([Detail.FULL])) is None:
+        """Of the tree with all its figures and a preview under any open leaf, if that fits."""
+        room = Room(MOST_CARDS // 3, self.width, self.height)
+        if (fit := Fitter(self.cards, room, self.closed).whole(WITH_FIGURES)) is None:
             return None
         leaves = [spot for spot in fit.layout.spots if spot.item.node.size == 1]
         bottoms = (s.y + s.box.height + PREVIEW_LINES for s in leaves if not s.item.node.stop)
         return max([fit.layout.height, *bottoms])
 
-    def _fit(self, height: int, is_boxed: bool = False) -> Fit | None:
-        """`is_boxed` asks only for the whole tree in boxes, of which there may be none."""
+    def _fit(self, height: int, has_all: bool = False) -> Fit | None:
+        """`has_all` asks only for the whole tree with all its figures, which may not fit."""
         fitter = Fitter(self.cards, Room(MOST_CARDS, self.width, height), self.closed)
-        details = BOXED if is_boxed else tuple(Detail)
+        details = WITH_FIGURES if has_all else tuple(Detail)
         if self.trial is None:
-            fit = fitter.whole(details) if is_boxed else fitter.plain(self.focus)
+            fit = fitter.whole(details) if has_all else fitter.plain(self.focus)
             if fit is None or fit.layout.is_whole or not self.is_spread:
                 return fit
             room = Room(MOST_CARDS, SPREAD * self.width, SPREAD * height)
             return Fitter(self.cards, room, self.closed).plain(self.focus, [fit.faces.detail])
         root = with_candidate(self.model, self.focus, self.trial)
-        if is_boxed:
-            return fitter.whole_with_preview(root, self.focus, BOXED, BOXED)
+        if has_all:
+            return fitter.whole_with_preview(root, self.focus, WITH_FIGURES, WITH_FIGURES)
         if self.keeps_detail:
             details = (fitter.plain(self.focus).faces.detail,)
         return fitter.previewing(root, self.focus, details)
@@ -94,5 +97,5 @@ def is_cut(fit: Fit, spot: Spot) -> bool:
         return False
     field = faces.cards.schema.fields[item.parent.split.column]
     whole = edge_test(item.parent.split, field, item.path[-1])
-    is_long = cell_len(field.name) > faces.detail.value[0]
+    is_long = cell_len(field.name) > faces.detail.longest_title
     return spot.parent is None or is_long or faces.of(item).condition != whole

@@ -91,7 +91,7 @@ def _notes(
     if len(around.rows) < around.total:
         said.append(f"{len(around.rows):,} rows drawn.")
     if hidden:
-        said.append(f"{hidden:,} off the axes.")
+        said.append(f"{hidden:,} not drawn: a missing value or a rare category.")
     lists = [
         f"Held as typical {where}: {text.listed(held, most)}."
         for most in range(min(len(held), room * width // 8), 0, -1)

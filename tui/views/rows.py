@@ -4,6 +4,7 @@ from functools import partial
 
 from rich.text import Text
 
+from dtcore.explain.reasons import path_name
 from dtcore.exploration.rows import NodeRows, actual_and_predicted, aligned_cells, rows_at
 from dtcore.tree.target import Classification, Regression
 from dtcore.util import text
@@ -28,6 +29,12 @@ class RowsView(ListView):
     arrows = "row", "columns"
     only_wrong = False
     _first_column = 0
+
+    @property
+    def title(self) -> str:
+        model, path = self.session.model, self.session.path
+        name = path_name(model.schema, model.root, path, self.width // 3)
+        return f"Rows of {clipped(name, self.width // 2)}" if path else self.name
 
     def sideways(self, steps: int, far: bool = False) -> None:
         last = len(self.session.model.schema.fields) - 2

@@ -62,11 +62,17 @@ class ScoresView(Document):
             scores, sections = {}, [wrapped("Scores need the tree's data.", width)]
         else:
             sections = [self._overall(scores, width)]
-        sections += [self._gains(gains, width)] if gains else []
-        for name, score in reversed(scores.items()):
-            if isinstance(score, ClassScore):
-                sections += self._by_class(schema.part_name(name), score, width)
-        return sections
+        by_class = [
+            self._by_class(schema.part_name(name), score, width)
+            for name, score in reversed(scores.items())
+            if isinstance(score, ClassScore)
+        ]
+        importance = [[self._gains(gains, width)]] if gains else []
+        # In one column, a long list of importances would push the confusion matrix out of sight.
+        at = 0 if width >= TWO_COLUMNS_FROM else 1
+        return sections + [
+            one for own in (*by_class[:at], *importance, *by_class[at:]) for one in own
+        ]
 
     def _by_class(self, part: str, score: ClassScore, width: int) -> list[Section]:
         target, most = self.session.model.schema.target, max(width // 4, 8)

@@ -79,8 +79,8 @@ class TreeView(View):
             return scale_legend(self.theme)
         return whole_legend(target, model.root, room) or legend(target, self.session.node, room)
 
-    def wanted_height(self, width: int) -> int | None:
-        """What the whole tree takes at its best, if that fits the width."""
+    def wanted_height(self, width: int, most: int) -> int | None:
+        """What the whole tree takes with all its figures, if there is room for that."""
         raise NotImplementedError
 
     def fold(self) -> None:

@@ -37,7 +37,8 @@ def _look(drawing: Drawing, spot: Spot, theme: Theme) -> _Look:
     item, faces = spot.item, drawing.faces
     is_boxed, is_cursor = faces.of(item).is_boxed, item.path == drawing.cursor
     if item.siblings or not theme.colourful:
-        return _Look(Style.null(), DIM)
+        is_marked = is_cursor and not (is_boxed or item.siblings)
+        return _Look(theme.cursor(True) if is_marked else Style.null(), DIM)
     card = faces.cards.of(item.node)
     strength = round(card.strength, 1)
     tint = PALEST + (STRONGEST - PALEST) * strength

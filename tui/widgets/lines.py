@@ -25,6 +25,8 @@ class Lines:
     key = Text()
     """What its symbols mean, for the border, if the lines do not say."""
     height = 1
+    width = 80
+    """Of its panel."""
     _made: tuple[object, list[Text]] | None = None
 
     @property

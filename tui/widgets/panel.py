@@ -92,7 +92,7 @@ class Panel(Strips):
 
     def draw(self, focused: bool, title: Text | None = None, hint: str = "") -> None:
         view, (width, height) = self.view, self.room
-        view.theme, view.focused = theme_of(self.app), focused
+        view.theme, view.focused, view.width = theme_of(self.app), focused, width
         self.set_class(focused, "focused")
         if not self.is_on_show:
             return

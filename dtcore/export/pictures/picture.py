@@ -16,7 +16,7 @@ LIMIT = Room(1023)
 """The most that any picture draws."""
 READABLE = Room(127, 12_000, 6_000)
 """A tree that can be read whole, with some zooming."""
-FOLDED = Room(63, 3_600, 2_000)
+FOLDED = Room(31, 2_200, 1_300)
 """What is drawn of a tree that is too large."""
 
 

@@ -1,10 +1,9 @@
 """The words on a picture's cards and edges, safe to show and of a bounded length."""
 
-import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from dtcore.diagram.cards import Card, Cards
+from dtcore.diagram.cards import Card, Cards, as_class
 from dtcore.diagram.layout import Item
 from dtcore.diagram.palette import SYMBOLS
 from dtcore.explain.labels import edge_test
@@ -17,7 +16,6 @@ LONGEST_NAME, LONGEST_CLASS, LONGEST_CONDITION = 120, 60, 240
 LARGEST_CLASSES = 6
 """Where the classes outnumber the symbols, a card names so many and sums up the others."""
 HAND_MADE, DISAGREES = "✎", "!"
-_NUMBER = re.compile(r"-?[\d.]+")
 
 
 class Count(NamedTuple):
@@ -57,9 +55,7 @@ class Wording:
         return shown(self.classes[label], LONGEST_CLASS)
 
     def predicted(self, label: int) -> str:
-        """A class that is a bare number would read as a count."""
-        name = self.class_name(label)
-        return f"class {name}" if _NUMBER.fullmatch(name) else name
+        return as_class(self.class_name(label))
 
     def condition(self, item: Item) -> str:
         return "" if item.siblings or not item.parent else self._test(item.parent, item.path[-1])
