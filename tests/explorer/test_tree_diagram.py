@@ -1,6 +1,7 @@
 """The drawn tree: its figures, its keys, its preview and the mouse."""
 
 import re
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -18,19 +19,21 @@ def selected(user):
     return " ".join(" ".join(re.sub("[━┷┻█▏▎▍▌▋▊▉]", " ", m[1]) for m in inside if m).split())
 
 
+@pytest.mark.parametrize("size", [SMALL, (120, 30), (200, 50)])
 @pytest.mark.parametrize("keys", ["g", "enter enter enter", "n n n"])
-async def test_twelve_points_reads_as_plot_tree_does_on_a_small_screen(keys):
+async def test_twelve_points_reads_as_plot_tree_does(keys, size):
     frame = bundled("twelve-points")
     peer = DecisionTreeClassifier(random_state=0).fit(frame[["x_0", "x_1"]], frame.y).tree_
     by_level = [0, 1, 4, 2, 3, 5, 6]
-    async with explore("twelve-points", SMALL) as user:
+    async with explore("twelve-points", size) as user:
         assert all(hint in user["foot"] for hint in ("⏎ split", "n next", "g grow"))
         await user.press(keys)
         tree = user["tree"]
-    assert [(int(n), float(g)) for n, g in re.findall(r"(\d+) rows? gini ([\d.]+)", tree)] == [
-        (peer.n_node_samples[node], round(peer.impurity[node], 3)) for node in by_level
+    assert [*map(int, re.findall(r"(\d+) rows?", tree))] == peer.n_node_samples[by_level].tolist()
+    assert [*map(float, re.findall(r"gini ([\d.]+)", tree))] == [
+        round(peer.impurity[node], 3) for node in by_level
     ]
-    assert [[*map(int, pair)] for pair in re.findall(r"●(\d+) \S+ ▲(\d+)", tree)] == [
+    assert [[*map(int, pair)] for pair in re.findall(r"●(\d+) [█-▏]* ?▲(\d+)", tree)] == [
         (peer.value[node, 0] * peer.n_node_samples[node]).round().tolist() for node in by_level
     ]
     assert re.findall(r"≤ [\d.]+", tree) == [f"≤ {peer.threshold[n]:g}" for n in by_level[:3]]
@@ -42,12 +45,12 @@ async def test_the_arrows_walk_it_as_it_is_drawn():
         assert selected(user) == "x_0 12 rows gini 0.500 ●6 ▲6" and "↑↓ level" in user["foot"]
         for keys, card in (
             ("down", "x_1 6 rows gini 0.278 ●5 ▲1"),
-            ("down right", "→ ▲ 1 1 row gini 0 ●0 ▲1"),
-            ("right", "→ ● 0 1 row gini 0 ●1 ▲0"),
+            ("down right", "→ ▲ class 1 1 row gini 0 ●0 ▲1"),
+            ("right", "→ ● class 0 1 row gini 0 ●1 ▲0"),
             ("up", "x_1 6 rows gini 0.278 ●1 ▲5"),
-            ("up down down", "→ ● 0 1 row gini 0 ●1 ▲0"),
-            ("shift+left left", "→ ● 0 5 rows gini 0 ●5 ▲0"),
-            ("end", "→ ▲ 1 5 rows gini 0 ●0 ▲5"),
+            ("up down down", "→ ● class 0 1 row gini 0 ●1 ▲0"),
+            ("shift+left left", "→ ● class 0 5 rows gini 0 ●5 ▲0"),
+            ("end", "→ ▲ class 1 5 rows gini 0 ●0 ▲5"),
             ("home right", "x_1 6 rows gini 0.278 ●1 ▲5"),
         ):
             await user.press(keys)
@@ -142,7 +145,7 @@ async def test_folding():
         await user.press("up minus")
         assert user["tree"].count("▸ 2 leaves") == 2 and "3 of 7 nodes" in user["tree"]
         await user.press("down down")
-        assert user["tree"].count("▸ 2 leaves") == 1 and selected(user).startswith("→ ● 0")
+        assert user["tree"].count("▸ 2 leaves") == 1 and selected(user).startswith("→ ● class 0")
         await user.press("home plus")
         assert "▸" not in user["tree"]
 
@@ -228,3 +231,24 @@ async def test_the_cursor_leaves_no_gap_in_a_class_bar():
         y, line = next((y, s) for y, s in enumerate(user.screen.splitlines()) if "▶" in s)
         style = user.app.screen.get_style_at(re.search("[▉-▏]", line).start(), y)
         assert (style.color.triplet.hex, style.bgcolor.triplet.hex) == COLOURS[:2]
+
+
+async def test_a_node_folds_while_the_picture_is_built_around_a_node_below_it():
+    async with explore("titanic", SMALL) as user:
+        await user.press("g 2 end up up space")
+        assert selected(user).startswith("▸")
+
+
+async def test_the_top_of_a_large_tree_is_filled_level_by_level():
+    async with explore("titanic", (120, 30)) as user:
+        await user.press("g 2")
+        # Women by class and men by age, and each of those four groups split again.
+        for counts in ("●9 ▲161", "●72 ▲72", "●8 ▲16", "●460 ▲93", "●48 ▲69", "●383 ▲50"):
+            assert counts in user["tree"]
+
+
+@pytest.mark.parametrize(("size", "holdout"), [((20, 8), None), ((38, 14), 0.3)])
+async def test_the_outline_survives_a_narrow_panel(size, holdout):
+    async with explore("iris", size, holdout=holdout) as user:
+        await user.press("D g end")
+        assert not list(Path().rglob("errors.log"))

@@ -1,6 +1,7 @@
 """The workspaces, their panels, the footer, and the table of candidates."""
 
 from itertools import combinations
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -144,3 +145,54 @@ async def test_typing_filters_a_long_list():
         assert "1 leaf" in user["head"]
         await user.press("enter")
         assert "on Quite" in user["status"]
+
+
+async def test_the_rows_and_the_tree_follow_the_segments_cursor():
+    async with explore("titanic", HUGE, max_depth=1) as user:
+        await user.press("g 4 down")
+        assert "Rows of Sex = female" in user["rows"] and "of 314" in user["rows"]
+        assert "┃ 314 rows" in user["tree"] and "┆" not in user["tree"]
+        await user.press("2 right 4")
+        assert "577" in user.cursor("leaves")
+
+
+async def test_a_deep_node_is_named_by_its_path():
+    async with explore("titanic", SMALL) as user:
+        await user.press("g ] ]")
+        assert "Splits of Sex = female › Pclass ≤ 2.5" in user["splits"]
+
+
+async def test_escape_leaves_a_pruning_on_the_same_node_and_ends_an_analysis():
+    async with explore("titanic") as user:
+        await user.press("g ] ] p enter escape")
+        assert "Splits of Sex = female › Pclass ≤ 2.5" in user["splits"]
+        await user.press("d escape")
+        assert "lookahead" not in user["splits"]
+
+
+async def test_a_split_on_a_column_that_is_left_out_is_not_edited():
+    async with explore("iris") as user:
+        await user.press("g i e")
+        assert user["status"] == "This column is left out. Press i to use it."
+
+
+async def test_figures_of_the_known_rows_alone_are_marked():
+    async with explore("watermelon-missing") as user:
+        assert user.cursor("splits").startswith("纹理 (3 branches) known")
+
+
+async def test_the_working_begins_with_the_class_weights():
+    async with explore("titanic", class_weight="balanced") as user:
+        assert (
+            f"A row weighs {891 / 2 / 549:.4f} if 0, {891 / 2 / 342:.4f} if 1." in user["working"]
+        )
+
+
+@pytest.mark.parametrize("form", ["diagram", "svg", "dot", "mermaid"])
+async def test_every_picture_is_exported_as_the_model_gives_it(form):
+    async with explore("twelve-points") as user:
+        await user.press("g E")
+        await user.fill(format=form, path="picture")
+        await user.press("enter")
+        written = Path("picture").read_text(encoding="utf-8")
+        assert written == user.app.model.export(form) and "0.278" in written

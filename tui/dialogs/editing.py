@@ -48,6 +48,8 @@ def edit(session: Session, screen: Host) -> None:
     ranking, candidate = session.require_ranking(), session.candidate
     if candidate is None:
         raise DtreeError("This column has no split here to edit.")
+    if candidate.split.column in ranking.dataset.left_out:
+        raise DtreeError("This column is left out. Press i to use it.")
     screen.open_dialog(_Editor(session, screen, ranking, candidate.split))
 
 

@@ -124,6 +124,9 @@ class Explorer(BaseScreen):
     def prepare(self) -> None:
         session, workspace = self.session, self.workspace
         workspace.fit(Size(self.size.width, max(self.size.height - OTHER_LINES, 0)))
+        session.is_choosing = (
+            workspace.view.moves_candidates or workspace.view is workspace.views.working
+        )
         if workspace.view is not workspace.views.candidates:
             session.stop_filtering()
         for panel in self.panels[len(workspace.places) :]:

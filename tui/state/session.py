@@ -81,6 +81,8 @@ class Session:
         self.pruning: Pruning | None = None
         self.preview: Model | None = None
         """The tree at a step of the pruning that is being looked through."""
+        self.is_choosing = True
+        """Whether the keys are on the candidates. If not, a finished leaf gets no preview."""
         self.last_search = ""
         self.saved_as: str | None = None
         self.saved_stamp: Stamp | None = None
@@ -239,7 +241,8 @@ class Session:
     @property
     def trial(self) -> Candidate | None:
         """The candidate under the cursor, if it would split a leaf."""
-        return None if self.pruning or self.node.children else self.candidate
+        is_finished = self.node.stop is not None and not self.is_choosing
+        return None if self.pruning or self.node.children or is_finished else self.candidate
 
     @property
     def index(self) -> int | None:

@@ -22,6 +22,7 @@ from tui.views.working import WorkingView
 
 WIDE_FROM = Size(110, 26)
 """The room for panels on a screen of 110×30."""
+LEAST_TREE_WIDTH, LEAST_SPLITS_WIDTH = 57, 60
 BORDER, SCORES_WIDTH, CURVE_WIDTH = 2, 68, 56
 
 
@@ -124,9 +125,8 @@ class Arrangements:
     def _split(self, area: Region) -> list[Place]:
         views = self.views
         wanted = views.candidates.wanted_width + BORDER
-        left, right = area.split_vertical(
-            -_between(area.width * 2 // 5, wanted, area.width * 21 // 40)
-        )
+        widest = min(area.width * 11 // 20, max(area.width - LEAST_TREE_WIDTH, LEAST_SPLITS_WIDTH))
+        left, right = area.split_vertical(-_between(area.width * 2 // 5, wanted, widest))
         most = area.height - max(area.height * 2 // 5, 11)
         wanted = self._tree_height(left.width, most + 1)
         tree_height = wanted if wanted == most + 1 else _between(area.height // 2, wanted, most)

@@ -67,7 +67,7 @@ def figure_columns(
 
     # Conditions need room more than the figures that do not rank them and are not always shown.
     for figure in (RATIO, *reversed(plain)):
-        least = min(label_width(schema), USUAL_LABEL) if figure is RATIO else LEAST_LABEL
+        least = min(label_width(schema), USUAL_LABEL if figure is RATIO else LEAST_LABEL)
         if label_room() < least and figure not in (*_ALWAYS, leading):
             plain.pop(figure, None)
     bar = min(

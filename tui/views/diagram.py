@@ -8,7 +8,6 @@ from textual.geometry import Offset, Region, Size
 from dtcore.diagram.drawing import Drawing
 from dtcore.diagram.fitting import Fit
 from dtcore.diagram.layout import Spot
-from dtcore.tree.stop import Stop
 from dtcore.tree.tree import Path
 from tui.state.session import Session
 from tui.views.caption import caption
@@ -152,9 +151,7 @@ class DiagramView(TreeView):
         session, path = self.session, self.session.path
         if self._fit is None or self._fit.faces.cards.root is not session.model.root:
             self._focus, self._is_spread = path, False
-        # A finished leaf has no preview while the tree is walked, so that nothing jumps.
-        is_finished = self.focused and session.node.stop not in (None, Stop.EMPTY)
-        trial = None if is_finished else session.trial
+        trial = session.trial
         is_hidden = any(
             self._focus[:at] in session.folding.folded for at in range(len(self._focus))
         )

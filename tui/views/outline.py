@@ -82,7 +82,7 @@ class OutlineView(TreeView):
 
         # Deep in a tree, the levels that all lines share are left out, and a level takes one cell.
         depths = [len(path) for path in paths]
-        spare = max(room - LABEL_CELLS, room // 3)
+        spare = max(room - LABEL_CELLS, room // 3, 1)
         step = 2 if 2 * max(depths) <= spare else 1
         skipped = max(min(max(depths), len(session.path) + spare // 2) - spare // step, 0)
         lines = []
