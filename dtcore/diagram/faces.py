@@ -255,7 +255,7 @@ def _named(name: str, value: str) -> Line:
 def _prediction(card: Card, room: int) -> Line:
     """An inner node's class, for beside its stem. A regression's card has its mean already."""
     mark = [Piece("→ ", Role.QUIET), Piece(symbol(card.label), Role.CLASS, card.label)]
-    named = [*mark, Piece(f" {text.visible(card.prediction)}", Role.QUIET)]
+    named = [*mark, Piece(f" {text.visible(as_class(card.prediction))}", Role.QUIET)]
     return next((own for own in (named, mark) if card.shares and length(own) <= room), [])
 
 

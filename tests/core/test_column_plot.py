@@ -111,13 +111,13 @@ def test_small_categories_are_pooled_by_branch():
     frame = bundled("credit")
     model, _, groupings = column_of(frame, "purpose", target="class")
     split, field = groupings[0].split, model.schema.fields[groupings.column]
-    *large, left, right = category_bars(model.schema.target, groupings, split, 0, 5)
-    assert [field.show(bar.codes[0]) for bar in large] == [
-        "new car",
-        "furniture/equipment",
-        "radio/tv",
-    ]
-    for branch, pool in enumerate((left, right)):
+    bars = category_bars(model.schema.target, groupings, split, 0, 5)
+    rates = [bar.stats[1] / bar.stats[0] for bar in bars]
+    assert rates == sorted(rates, reverse=True)
+    large = [field.show(bar.codes[0]) for bar in bars if len(bar.codes) == 1]
+    pools = sorted((bar for bar in bars if len(bar.codes) > 1), key=lambda bar: min(bar.branches))
+    assert large == ["new car", "furniture/equipment", "radio/tv"] and len(pools) == 2
+    for branch, pool in enumerate(pools):
         names = {field.show(code) for code in split.groups[branch]}
         own = frame[frame["purpose"].isin(names - {"new car", "furniture/equipment", "radio/tv"})]
         assert pool.branches == {branch}

@@ -124,9 +124,9 @@ def test_the_command_prints_it(dtree):
         "           ╭─ x_0 ───────────────╮",
         "           │ 12 rows  gini 0.500 │",
         "           │ ●6 ██████▌░░░░░░ ▲6 │",
-        "           ╰──────────┬────── →● ╯",
+        "           ╰──────────┬───── → ● ╯",
         "           ╭── ≤ 5 ───┴─── > 5 ───╮",
-        "╭─ → ● 0 ──┴─────────╮ ╭─ → ▲ 1 ──┴─────────╮",
+        "╭─ → ● class 0 ──────╮ ╭─ → ▲ class 1 ──────╮",
         "│ 6 rows  gini 0.278 │ │ 6 rows  gini 0.278 │",
         "│ ●5 ██████████░░ ▲1 │ │ ●1 ██░░░░░░░░░░ ▲5 │",
         "╰────────────────────╯ ╰────────────────────╯",
@@ -147,7 +147,7 @@ def test_a_large_tree_is_folded_to_the_width_with_a_note(table, width):
     assert max(map(cell_len, drawn.splitlines())) <= width
     assert re.search(rf"Folded to fit: \d+ of {model.nodes:,} nodes", drawn)
     folded = sum(int(n.replace(",", "")) for n in re.findall(r"▸ ([\d,]+) leaves", drawn))
-    assert folded + drawn.count(" → ") == model.leaves
+    assert folded + len(re.findall("╭[─┴] → ", drawn)) == model.leaves
 
 
 def test_a_depth_and_a_split_of_very_many_branches():
@@ -164,7 +164,7 @@ def test_shortened_conditions_are_spelled_out_and_wide_characters_line_up():
     frame = pd.DataFrame({"a\x1b[0m": [*long, "短", "短"] * 2, "y": ["是", "是", "否", "否"] * 2})
     drawn = dtcore.grow(frame, target="y").export("diagram")
     assert f"{long[0]} +1: a\\x1b[0m in {{{', '.join(long)}}}" in drawn and "\x1b" not in drawn
-    leaves = [line for line in drawn.splitlines() if line.count("│") == 4 or "→ " in line]
+    leaves = [line for line in drawn.splitlines() if line.count("│") == 4 or "╭─ → " in line]
     assert len(leaves) == 3 and len({*map(cell_len, leaves)}) == 1
 
 

@@ -409,7 +409,7 @@ async def test_without_colour_the_regions_still_differ(monkeypatch):
 
 async def test_resizing_moves_the_working():
     async with explore("iris", SMALL) as user:
-        assert "Tree │ petal_length │ Working" in user.screen
+        assert "Tree │ Working" in user.screen and "petal_length plot" in user["column"]
         for size in ((200, 50), (30, 8), (200, 50)):
             await user.pilot.resize_terminal(*size)
             await user.settle()

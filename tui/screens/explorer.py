@@ -162,8 +162,9 @@ class Explorer(BaseScreen):
         return other if view is workspace.view else f"Tab to walk · {other}"
 
     def _tab_titles(self, index: int, place: Place) -> Text:
+        names = (view.title if view is place.view else view.tab for view in place.tabs)
         return tab_titles(
-            [(view.title, f"screen.tab({index}, {tab})") for tab, view in enumerate(place.tabs)],
+            [(name, f"screen.tab({index}, {tab})") for tab, name in enumerate(names)],
             place.tabs.index(place.view),
             place.region.width - 6,
             theme_of(self.app).key + Style(reverse=self.app.no_color or None),

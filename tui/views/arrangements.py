@@ -154,7 +154,8 @@ class Arrangements:
             return [Place(views.splits, lower), top._replace(region=upper)]
         beside = self._tabbed(area, *self._beside_splits, views.working).tabs[0]
         left, right = upper.split_vertical(area.width // 2)
-        return [Place(views.splits, lower), top._replace(region=left), Place(beside, right)]
+        tabs = [view for view in top.tabs if view is not beside]
+        return [Place(views.splits, lower), Place(views.tree, left, tabs), Place(beside, right)]
 
     def _segments(self, area: Region) -> list[Place]:
         wanted = 2 * self.session.model.leaves + 1 + BORDER

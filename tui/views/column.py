@@ -35,6 +35,10 @@ class ColumnView(PlotView):
             return self.name
         return f"{clipped(self.session.model.schema.fields[column].name, LONGEST_TITLE)} plot"
 
+    @property
+    def tab(self) -> str:
+        return self.title
+
     @staticmethod
     def fits(width: int, height: int) -> bool:
         return width >= SMALLEST[0] and height >= SMALLEST[1]

@@ -34,6 +34,11 @@ class Lines:
         return self.name
 
     @property
+    def tab(self) -> str:
+        """Its title while another tab is open."""
+        return self.name
+
+    @property
     def hint(self) -> str:
         """A key of its own, for the border."""
         return ""
