@@ -90,7 +90,10 @@ async def answers(path):
         await keys.idle()
         await keys.phase("at 200×50, walking and folding", "2 home " + WALKING + "plus minus plus")
         await keys.idle()
-        await keys.phase("at 200×50, stepping with the histogram", "x escape " + STEPPING * 3)
+        for key in ("home", "x", "1"):
+            await keys.press(key)
+        await keys.idle()
+        await keys.phase("at 200×50, stepping with the histogram", STEPPING * 3)
         await keys.idle()
         await keys.phase("resampling", "f " + "down up " * 10)
         start = time.perf_counter()
