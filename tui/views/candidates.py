@@ -119,28 +119,26 @@ class CandidatesView(View):
     ) -> tuple[list[Text], list[Text]]:
         """The heading and the lines, and the cursor's whole condition if its line cuts that."""
         session, rest = self.session, list[Text]()
-        candidates = {c: one for c in columns if (one := self._candidate(ranking, c))}
+        current, count = session.column, self._count
+        best = {ranked.column: ranked.candidate for ranked in ranking.ranked}
+        best |= {column: ahead.candidate for column, ahead in (session.lookahead or {}).items()}
+        candidates = {column: best[column] for column in columns}
+        if current in candidates:
+            candidates[current] = session.candidate or best[current]
         figures = figure_columns(session, ranking, [*candidates.values()], width, self.theme)
         room = width - 1 - sum(cells[0].cell_len for cells in figures)
         lines = [Text.assemble(" ", padded(Text("split", DIM), room), *(one[0] for one in figures))]
         for line, (column, candidate) in enumerate(candidates.items(), 1):
-            label, is_whole = self._label(ranking, candidate, room)
+            label, is_whole = self._label(ranking, candidate, room, count * (column == current))
             row = Text.assemble(padded(label, room), *(cells[line] for cells in figures))
-            lines.append(self.marked(row, width, column == session.column))
-            if column == session.column and not is_whole:
+            lines.append(self.marked(row, width, column == current))
+            if column == current and not is_whole:
                 whole = candidate.split.title(ranking.dataset.fields[column], MOST_NAMES)
-                said = Text.assemble(plain(whole), (f" {self._count}".rstrip(), DIM))
+                said = Text.assemble(plain(whole), (f" {count}".rstrip(), DIM))
                 rest = [padded(Text("   ") + part, width) for part in wrapped(said, width - 4)]
                 for part in rest:
                     part.stylize(self.theme.cursor(self.focused))
         return lines, rest
-
-    def _candidate(self, ranking: Ranking, column: int) -> Candidate | None:
-        session, ranked = self.session, ranking.of(column)
-        if column == session.column and (candidate := session.candidate):
-            return candidate
-        ahead = (session.lookahead or {}).get(column)
-        return ahead.candidate if ahead else ranked.candidate if ranked else None
 
     @property
     def _count(self) -> str:
@@ -150,15 +148,16 @@ class CandidatesView(View):
             return ""
         return f"{index + 1:,}/{choices.count:,}"
 
-    def _label(self, ranking: Ranking, candidate: Candidate, width: int) -> tuple[Text, bool]:
+    def _label(
+        self, ranking: Ranking, candidate: Candidate, width: int, count: str
+    ) -> tuple[Text, bool]:
         """A condition with its marks, and whether it is whole."""
         session, split = self.session, candidate.split
         field = ranking.dataset.fields[split.column]
         applied = ["✓"] if split.divides_like(session.node.split) else []
-        count = [self._count] if split.column == session.column and self._count else []
         remarks = self._remarks(ranking, candidate)
         # The count matters least, and is shown only beside a whole condition.
-        for marks in (applied + count + remarks, applied + remarks):
+        for marks in (applied + [count] * bool(count) + remarks, applied + remarks):
             tail = "".join(f" {mark}" for mark in marks)
             words, is_whole = fitted_condition(split, field, None, width - len(tail))
             if is_whole:
