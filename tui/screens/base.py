@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 
 from textual.screen import Screen
+from textual.timer import Timer
 
 from tui.runtime.failures import describe
 from tui.runtime.jobs import Jobs, Priority
@@ -13,7 +14,9 @@ from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import theme_of
 
 STATUS_LINES = 2, 5
-TOGETHER, QUIET_FOR = 0.02, 0.15
+QUIET_FOR = 0.15
+TOGETHER = 0.05
+"""Longer than a held key takes to repeat, so that its next frame shows the results too."""
 
 
 class BaseScreen(Screen[None]):
@@ -22,7 +25,7 @@ class BaseScreen(Screen[None]):
     def __init__(self) -> None:
         super().__init__()
         self.jobs = Jobs(self.call_later, self._update_soon)
-        self._due = False
+        self._due: Timer | None = None
         self.head, self.status, self.foot = (Strips(id=name) for name in ("head", "status", "foot"))
         self._message = Message()
 
@@ -76,12 +79,13 @@ class BaseScreen(Screen[None]):
     def _update_soon(self) -> None:
         """Results that arrive together are drawn together."""
         if not self._due:
-            self._due = True
-            self.set_timer(TOGETHER, lambda: self.update() if self._due else None)
+            self._due = self.set_timer(TOGETHER, self.update)
 
     def update(self) -> None:
         """Bring the screen up to date: first all that has effects, and then the drawing."""
-        self._due = False
+        if self._due:
+            self._due.stop()
+            self._due = None
         if self.is_attached and self.size.width:
             self._claim()
             self._guarded(self.prepare)
