@@ -95,7 +95,7 @@ async def answers(path):
         await keys.idle()
         await keys.phase("at 200×50, stepping with the histogram", STEPPING * 3)
         await keys.idle()
-        await keys.phase("resampling", "f " + "down up " * 10)
+        await keys.phase("at 200×50, resampling", "f " + "down up " * 10)
         await keys.press("u")  # a lone root is no work to ask about
         start = time.perf_counter()
         await keys.press("q")
