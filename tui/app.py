@@ -3,7 +3,7 @@
 import asyncio
 import shutil
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from contextvars import Context, copy_context
 from functools import partial
@@ -167,13 +167,15 @@ class ExplorerApp(App[None]):
     def choose_table(self) -> None:
         self.push_screen(Chooser(self, can_go_back=True))
 
+    def options_with(self, reading: Mapping[str, Any]) -> dict[str, Any]:
+        """Options from the command line apply only until a first table is open."""
+        return {**({} if self.explorer else self.given), **reading}
+
     def open(
         self, source: Source, screen: BaseScreen, reading: dict[str, Any] | None = None
     ) -> None:
-        """Options from the command line apply only until a first table is open."""
-        options = ({} if self.explorer else self.given) | (reading or {})
         screen.jobs.patience = 0.5 if is_quick(source) else 0
-        self._load(partial(load, source, options, None), screen)
+        self._load(partial(load, source, self.options_with(reading or {}), None), screen)
 
     def _load(
         self, work: Callable[[Progress], Loaded], screen: BaseScreen, fatal: bool = False

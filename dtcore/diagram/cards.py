@@ -99,7 +99,7 @@ class Cards:
                 *words,
                 label,
                 max(float(lead), 0),
-                tuple((at, text.count(rounded(n))) for at, n in enumerate(counts) if n or in_full),
+                tuple((at, amount(n)) for at, n in enumerate(counts) if n or in_full),
                 tuple(shares.tolist()),
                 text.percent(own.rate[0]) if node.rows else "–",
                 "" if self.label is None else f"×{own.lift[0]:.1f}",
@@ -127,6 +127,10 @@ class Cards:
 def as_class(name: str) -> str:
     """A class whose name is a bare number would read as a count."""
     return f"class {name}" if re.fullmatch(r"-?[\d.]+", name) else name
+
+
+def amount(rows: float) -> str:
+    return text.count(rounded(rows))
 
 
 def rounded(rows: float) -> float:

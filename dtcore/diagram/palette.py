@@ -10,6 +10,8 @@ COLOURS = (
 )  # fmt: skip
 LOW, HIGH = 0, 1
 """The classes whose colours stand for a mean below and above the overall one."""
+GREY = 11
+"""The class whose colour is neutral."""
 
 
 def symbol(label: int) -> str:

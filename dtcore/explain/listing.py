@@ -16,7 +16,7 @@ from dtcore.util import text
 CHARGED = Figure("charged", "charged", "score after the charge for a threshold")
 
 
-def table_figures(schema: Schema, narrow: bool = False) -> list[Figure]:
+def table_figures(schema: Schema) -> list[Figure]:
     """The figures that stand side by side in a table of candidates."""
     criterion = schema.algorithm.criterion
     own = [criterion.after, criterion.drop]
@@ -26,9 +26,7 @@ def table_figures(schema: Schema, narrow: bool = False) -> list[Figure]:
         figures = [GINI.after, GINI.drop, ENTROPY.after, ENTROPY.drop, RATIO]
     else:
         figures = [*own, GINI.after, ENTROPY.after, ENTROPY.drop]
-    if not schema.algorithm.thresholds.is_strict:
-        return figures
-    return [*(figure for figure in figures if not narrow or figure != GINI.after), CHARGED]
+    return [*figures, CHARGED] if schema.algorithm.thresholds.is_strict else figures
 
 
 def leading_figure(schema: Schema) -> Figure:

@@ -17,9 +17,10 @@ from dtcore.exploration.column_scale import (
 from dtcore.training.column_candidates import Thresholds
 from dtcore.tree.target import ROWS
 from dtcore.util.arrays import Array
+from dtcore.util.text import DAY
 
 MOST_BINS = 56
-WEEK = 7 * 86_400e6
+WEEK = 7 * DAY
 
 
 class Bar(NamedTuple):

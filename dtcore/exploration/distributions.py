@@ -13,8 +13,9 @@ from dtcore.memory.dataset import MemoryDataset
 from dtcore.tree.target import Classification
 from dtcore.util import text
 from dtcore.util.arrays import Array
+from dtcore.util.text import DAY
 
-DAY, FINE_BINS, PIECE = 86_400e6, 200, 1 << 16
+FINE_BINS, PIECE = 200, 1 << 16
 MOST_CATEGORIES, MOST_CLASSES = 60, 20
 
 

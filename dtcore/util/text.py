@@ -8,6 +8,8 @@ from datetime import datetime, timedelta
 from rich.cells import cell_len, set_cell_size
 
 EPOCH = datetime(1970, 1, 1)
+DAY = 86_400e6
+"""Dates are microseconds since the epoch."""
 _HIDDEN = re.compile(
     r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
@@ -24,6 +26,12 @@ def clipped(words: str, width: int) -> str:
     if cell_len(words) <= width:
         return words
     return set_cell_size(words, width - 1).rstrip() + "…" if width > 0 else ""
+
+
+def clipped_in_middle(words: str, width: int, end_width: int) -> str:
+    """As `clipped`, for text that is too long, but with so many cells of its end after the …"""
+    end = clipped(visible(words)[::-1], end_width + 1)[::-1].removeprefix("…")
+    return clipped(words, width - cell_len(end)) + end
 
 
 def exact(value: float) -> str:

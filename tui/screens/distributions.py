@@ -8,6 +8,7 @@ from rich.style import Style
 from rich.text import Text
 
 from dtcore.diagram.bars import apportioned
+from dtcore.diagram.palette import GREY
 from dtcore.exploration.distributions import Bins, Distribution, Shares, Spread
 from dtcore.util import text
 from dtcore.util.text import clipped
@@ -18,7 +19,7 @@ from tui.widgets.plot import Axis
 from tui.widgets.text import padded, plain
 from tui.widgets.theme import DIM, Theme, foreground
 
-NUMBERS, CATEGORIES, LEFT_OUT = 7, 5, 11
+NUMBERS, CATEGORIES, LEFT_OUT = 7, 5, GREY
 """The palette's colours for rows that are not told apart by class."""
 STRENGTHS = 1.0, 0.58
 WIDEST_BAR, LONGEST_BAR, TICKS_APART, FEW_BARS = 8, 100, 8, 7

@@ -45,7 +45,6 @@ class Files(CursorList):
         return folder if len(folder) <= room else "…" + folder[1 - room :]
 
     def narrow(self, listing: Listing | None, typed: str) -> None:
-        """Coming up from a sub-folder leaves the cursor on it."""
         if (listing, typed) == (self.listing, self.typed):
             return
         self.listing, self.typed, self.was_moved = listing, typed, False
@@ -53,6 +52,7 @@ class Files(CursorList):
         self.cursor = int(not typed and self.entries[:1] == [PARENT] and len(self.entries) > 1)
 
     def return_from(self, folder: Path) -> None:
+        """Coming up from a sub-folder leaves the cursor on it."""
         name = f"{text.visible(folder.name)}/"
         places = (at for at, entry in enumerate(self.entries) if entry.name == name)
         self.cursor = next(places, self.cursor)

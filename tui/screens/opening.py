@@ -7,7 +7,6 @@ from typing import Any, Protocol
 from rich.text import Text
 
 from dtcore.exploration.file_preview import preview
-from dtcore.model import Model
 from dtcore.read.source import Source
 from tui.runtime.jobs import Task
 from tui.runtime.recovery import Recovery
@@ -24,11 +23,7 @@ class Opener(Protocol):
     @property
     def recovery(self) -> Recovery: ...
 
-    @property
-    def given(self) -> dict[str, Any]: ...
-
-    @property
-    def model(self) -> Model | None: ...
+    def options_with(self, reading: Mapping[str, Any]) -> dict[str, Any]: ...
 
     def open(
         self, source: Source, screen: BaseScreen, reading: dict[str, Any] | None = None
@@ -45,7 +40,7 @@ class OpeningScreen(FirstScreen):
         super().__init__(items, self.preview)
 
     def previewing(self, lane: str, source: str, reading: Mapping[str, str]) -> Task[Content]:
-        options = ({} if self.opener.model else self.opener.given) | dict(reading)
+        options = self.opener.options_with(reading)
         return Task(lane, (source, options), "Reading", partial(preview, source, options))
 
     def draw_head(self) -> None:

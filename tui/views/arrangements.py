@@ -107,9 +107,9 @@ class Arrangements:
         return Place(next((view for view in self.chosen if view in tabs), tabs[0]), region, tabs)
 
     @property
-    def _beside_splits(self) -> tuple[View, ...]:
+    def _beside_splits(self) -> View:
         """The picture of the column under the cursor or, while pruning, of the steps."""
-        return (self.views.path,) if self.session.pruning else (self.views.column,)
+        return self.views.path if self.session.pruning else self.views.column
 
     @property
     def _splits_height(self) -> int:
@@ -136,13 +136,13 @@ class Arrangements:
             Place(views.splits, splits),
             Place(views.tree, tree),
             Place(views.working, working),
-            self._tabbed(below, *self._beside_splits, views.predictions, views.rows),
+            self._tabbed(below, self._beside_splits, views.predictions, views.rows),
         ]
 
     def _small_split(self, area: Region) -> list[Place]:
         """One picture over the candidates. The tree makes room for the rows while they matter."""
         session, views = self.session, self.views
-        top = self._tabbed(area, views.tree, *self._beside_splits, views.working)
+        top = self._tabbed(area, views.tree, self._beside_splits, views.working)
         is_first = not session.model.root.children and not session.model.schema.algorithm.multiway
         is_busy = session.pruning or session.cursor.index is not None
         height = min(self._splits_height, area.height * 7 // 20)
@@ -152,7 +152,7 @@ class Arrangements:
         upper, lower = area.split_horizontal(area.height - height)
         if top.view is not views.tree or session.model.dataset is None or not (is_busy or is_first):
             return [Place(views.splits, lower), top._replace(region=upper)]
-        beside = self._tabbed(area, *self._beside_splits, views.working).tabs[0]
+        beside = self._tabbed(area, self._beside_splits, views.working).tabs[0]
         left, right = upper.split_vertical(area.width // 2)
         tabs = [view for view in top.tabs if view is not beside]
         return [Place(views.splits, lower), Place(views.tree, left, tabs), Place(beside, right)]

@@ -66,13 +66,12 @@ def figure_columns(
         return width - 1 - sum(own[0].cell_len for own in (*kept, *extra)) - (3 + digits + bar)
 
     # Conditions need room more than the figures that do not rank them and are not always shown.
+    wanted = label_width(schema)
     for figure in (RATIO, *reversed(plain)):
-        least = min(label_width(schema), USUAL_LABEL if figure is RATIO else LEAST_LABEL)
+        least = min(wanted, USUAL_LABEL if figure is RATIO else LEAST_LABEL)
         if label_room() < least and figure not in (*_ALWAYS, leading):
             plain.pop(figure, None)
-    bar = min(
-        bar + max(label_room() - min(label_width(schema), width // 2 - 4), 0), max(LONGEST_BAR, bar)
-    )
+    bar = min(bar + max(label_room() - min(wanted, width // 2 - 4), 0), max(LONGEST_BAR, bar))
     ranks = [Text.assemble("  ", (f"{heading} ▾".ljust(digits + 1 + bar), theme.key))]
     for cell, level in zip(cells, levels, strict=True):
         drawn = level_bar((level or 0) / top if top > 0 else 0, bar, theme.bar)

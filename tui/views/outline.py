@@ -4,7 +4,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from dtcore.analysis.segments import Segments, segments
-from dtcore.diagram.cards import rounded
+from dtcore.diagram.cards import amount
 from dtcore.diagram.palette import symbol
 from dtcore.explain.labels import fitted_condition
 from dtcore.explain.reasons import ROOT
@@ -124,7 +124,7 @@ class OutlineView(TreeView):
             self.session.model.root,
         )
         figures = segments(target, root, nodes, session.label)
-        rows = _column("rows", [_rows(value) for value in figures.rows], len(_rows(root.rows)))
+        rows = _column("rows", [amount(value) for value in figures.rows], len(amount(root.rows)))
         rates = _rates(target, figures.rate, figures.rows, session.label)
         after = [_column("rate", rates, 4)]
         if not isinstance(target, Classification):
@@ -174,7 +174,7 @@ class OutlineView(TreeView):
             self.session.label,
         )
         held = (
-            _column("holdout", [_rows(value) for value in figures.holdout_rows]),
+            _column("holdout", [amount(value) for value in figures.holdout_rows]),
             _column("rate" if self.session.model.classes else "mean", rates, 4),
         )
         for cell, node, disagrees in zip(held[1][1:], nodes, figures.disagrees, strict=True):
@@ -188,10 +188,6 @@ class OutlineView(TreeView):
             return class_bar(target.rates(node.stats), width, self.theme)
         distance = (node.basis[MEAN] / 2 - root[MEAN] / 2) / (root[DEVIATION] or 1)
         return level_bar(0.5 + distance / 2, width, foreground(0))
-
-
-def _rows(value: float) -> str:
-    return text.count(rounded(value))
 
 
 def _rates(target: Target, rates: Array, rows: Array, label: int | None) -> list[str]:

@@ -6,7 +6,7 @@ import numpy as np
 from rich.style import Style
 from rich.text import Text
 
-from dtcore.diagram.palette import HIGH, LOW, symbol
+from dtcore.diagram.palette import GREY, HIGH, LOW, symbol
 from dtcore.exploration.plots import Scene, cell_classes
 from dtcore.model import Model
 from dtcore.tree.split import Split
@@ -17,7 +17,7 @@ from tui.views.prediction_layout import Axes, Layout, is_line
 from tui.views.series import draw_points, points_legend
 from tui.widgets.braille import DOTS_ACROSS, dashed
 from tui.widgets.chart_caption import Meaning, remark
-from tui.widgets.inks import FAINT_REGION, GREY, REGION, ink, texture
+from tui.widgets.inks import FAINT_REGION, REGION, ink, texture
 from tui.widgets.plot import Axis, Chart
 from tui.widgets.theme import BOLD, DIM, Theme
 

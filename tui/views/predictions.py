@@ -1,6 +1,5 @@
 """What the tree predicts over two columns, or along one, with the rows on top."""
 
-from rich.color import Color
 from rich.text import Text
 
 from dtcore.exploration.plots import Scene, scene, useful_columns
@@ -12,15 +11,12 @@ from tui.views.prediction_pictures import picture
 from tui.views.view import PlotView
 from tui.widgets.chart_caption import Caption, axes_title, caption
 from tui.widgets.plot import Chart
-from tui.widgets.theme import Theme
 
 
 class PredictionsView(PlotView):
     """The decision regions over two columns, or a regression's steps along one."""
 
     name = "Predictions"
-    theme = Theme("#000000", Color.default(), Color.default(), colourful=False)
-    """Until the first drawing. The legend, which sizes the plot, is as long in every theme."""
     chosen: Axes | None = None
     """The columns that the user has put on the axes."""
 

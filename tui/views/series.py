@@ -5,12 +5,13 @@ from collections.abc import Iterable, Mapping
 from rich.style import Style
 from rich.text import Text
 
+from dtcore.diagram.palette import GREY
 from dtcore.model import Model
 from dtcore.training.schema import Schema
 from dtcore.util.arrays import Array
 from tui.widgets import braille
 from tui.widgets.chart_caption import Meaning
-from tui.widgets.inks import GREY, ink
+from tui.widgets.inks import ink
 from tui.widgets.plot import Chart
 from tui.widgets.theme import DIM, Theme
 

@@ -48,17 +48,17 @@ class Workspace:
         had_keys = self._tabbed(self.space).view is self.view
         self._chosen = [view, *(other for other in self._chosen if other is not view)]
         for space in (self.space, *Space):
-            if view in [place.view for place in self._places(space)]:
+            if view in self._placed(space):
                 if space is not self.space:
                     self.space, self.view = space, self._places(space)[0].view
-                elif had_keys and not self._is_placed(self.view):
+                elif had_keys and self.view not in self._placed(space):
                     self.view = view
                 break
         if focus or self.is_zoomed:
             self.view = view
 
     def cycle_focus(self, steps: int) -> None:
-        shown = [place.view for place in self._places(self.space)]
+        shown = self._placed(self.space)
         self.view = shown[(shown.index(self.view) + steps) % len(shown)]
 
     def cycle_view(self, steps: int) -> None:
@@ -96,14 +96,15 @@ class Workspace:
     def _places(self, space: Space) -> list[Place]:
         return Arrangements(self.session, self.views, self._chosen, self._size).of(space)
 
-    def _is_placed(self, view: View) -> bool:
-        return view in [place.view for place in self._places(self.space)]
+    def _placed(self, space: Space) -> list[View]:
+        return [place.view for place in self._places(space)]
 
     def _tabbed(self, space: Space) -> Place:
         return max(self._places(space), key=lambda place: len(place.tabs))
 
     def _tabs(self, space: Space) -> Sequence[View]:
-        return self._tabbed(space).tabs or [self._tabbed(space).view]
+        place = self._tabbed(space)
+        return place.tabs or [place.view]
 
     def _next(self, stops: Sequence[tuple[Space, View]], steps: int) -> tuple[Space, View]:
         """The next stop that shows something else."""

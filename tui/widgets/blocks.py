@@ -27,16 +27,14 @@ class Page(Sequence[Text]):
     Blank lines part the steps of a derivation if all before the next heading fits in `height`.
     """
 
-    def __init__(
-        self, blocks: Iterable[Block], width: int, height: int = 0, theme: Theme | None = None
-    ) -> None:
+    def __init__(self, blocks: Iterable[Block], width: int, height: int, theme: Theme) -> None:
         self._lines: list[Line] = []
-        self._margin = " " if theme and width >= MARGIN_FROM else ""
+        self._margin = " " if width >= MARGIN_FROM else ""
         self._theme = theme
         self.key: tuple[int, Formula] | None = None
         """The formula of the figure that matters most, and the number of its last line."""
         # The accent alone would be lost among the classes' colours.
-        key = theme.key + Style(reverse=True) if theme else BOLD
+        key = theme.key + Style(reverse=True)
         parts = [*_parts(blocks, width - len(self._margin), key)]
         gaps = [False, *(_is_new_step(one[0], other[0]) for one, other in pairwise(parts))]
         headings = [at for at, (block, _) in enumerate(parts) if at and isinstance(block, Heading)]
@@ -71,17 +69,13 @@ class Page(Sequence[Text]):
 
 
 @cache
-def _ink(label: int, theme: Theme | None) -> Style:
+def _ink(label: int, theme: Theme) -> Style:
     """A class's colour, deep enough for digits to be read in it."""
-    if theme is None or not theme.colourful:
+    if not theme.colourful:
         return Style.null()
     if Color.parse(theme.background).brightness < 0.5:
         return foreground(label)
     return Style(color=Color.parse(colour(label)).darken(0.16).hex6)
-
-
-def rendered(blocks: Iterable[Block], width: int) -> list[Text]:
-    return Page(blocks, width)[:]
 
 
 def _is_new_step(before: Block, block: Block) -> bool:

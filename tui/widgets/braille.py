@@ -1,4 +1,4 @@
-"""Lines of braille dots, which plotext draws. A cell's dots are the bits of one number.
+"""Braille dots, and lines of them from plotext. A cell's dots are the bits of one number.
 
 plotext is only ever given finite positions inside the frame, since others can abort the process,
 and it is only called from the interface's thread, since all lines share a figure.
@@ -12,8 +12,18 @@ import numpy as np
 from dtcore.util.arrays import Array, run_starts
 
 BLANK = 0x2800
-DOTS_ACROSS = 2
+DOTS_ACROSS, DOTS_UP = 2, 4
+_BITS = (0x40, 0x04, 0x02, 0x01), (0x80, 0x20, 0x10, 0x08)
 _ROWS_OF_DOTS = 0x09, 0x12, 0x24, 0xC0
+
+
+def dot(x: int, y: int) -> tuple[tuple[int, int], int]:
+    """The cell of a dot, counted from the bottom left, and its bit there."""
+    return (x // DOTS_ACROSS, y // DOTS_UP), _BITS[x % DOTS_ACROSS][y % DOTS_UP]
+
+
+def braille(bits: int) -> str:
+    return chr(BLANK + bits)
 
 
 @cache

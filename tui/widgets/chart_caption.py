@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rich.cells import cell_len
 from rich.text import Text
 
-from dtcore.util.text import clipped, visible
+from dtcore.util.text import clipped, clipped_in_middle, visible
 from tui.widgets.text import plain
 from tui.widgets.theme import BOLD, DIM
 
@@ -105,8 +105,7 @@ def _shortened(legend: Sequence[Meaning], most: int) -> list[Meaning]:
         start = clipped(words, most)
         if starts[start] == 1 or start == visible(words):
             return start
-        end = clipped(visible(words)[::-1], most // 2 + 1)[-2::-1]
-        return clipped(words, most - cell_len(end)) + end
+        return clipped_in_middle(words, most, most // 2)
 
     return [Meaning(mark, short(words)) for mark, words in legend]
 

@@ -1,11 +1,12 @@
 """Terms with their meanings, in sections that are set in columns."""
 
-from collections.abc import Mapping, Sequence
-from itertools import combinations, pairwise, zip_longest
+from collections.abc import Mapping
+from itertools import zip_longest
 
 from rich.cells import cell_len
 from rich.text import Text
 
+from tui.widgets.sections import in_columns
 from tui.widgets.text import padded, plain, wrapped
 from tui.widgets.theme import BOLD, DIM, Theme
 
@@ -22,19 +23,11 @@ def definitions(sections: Sections, width: int, columns: int, theme: Theme) -> l
     indent = max((cell_len(term) for terms in sections.values() for term in terms), default=0)
     indent = min(indent, own // 4) + GAP
     parts = [_section(title, terms, own, indent, theme) for title, terms in sections.items()]
-    ways = (
-        [_stacked(parts[start:stop]) for start, stop in pairwise((0, *cuts, len(parts)))]
-        for cuts in combinations(range(1, len(parts)), columns - 1)
-    )
-    best = min(ways, key=lambda way: max(map(len, way)))
+    best = min(in_columns(parts, columns), key=lambda way: max(map(len, way)))
     return [
         Text(" " * GUTTER).join(padded(cell.copy(), own) for cell in row)
         for row in zip_longest(*best, fillvalue=Text())
     ]
-
-
-def _stacked(parts: Sequence[list[Text]]) -> list[Text]:
-    return [line for part in parts for line in (Text(), *part)][1:]
 
 
 def _section(

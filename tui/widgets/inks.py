@@ -12,8 +12,6 @@ REGION, FAINT_REGION = 0.14, 0.06
 """How much of a class's colour a region has, inside the selected node and outside it."""
 LEAST_CONTRAST = 7.5, 3.3
 """On a dark background and on a light one, where darker marks would lose their hues."""
-GREY = 11
-"""The class whose colour is neutral."""
 TEXTURES = " ·:/\\=~'-,;^`_\"!<>+|"
 """What fills each class's regions where there is no colour."""
 

@@ -88,6 +88,7 @@ class Panel(Strips):
 
     def request(self) -> None:
         if self.is_on_show:
+            self.view.theme = theme_of(self.app)
             self.view.request(*self.room)
 
     def draw(self, focused: bool, title: Text | None = None, hint: str = "") -> None:

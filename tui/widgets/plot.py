@@ -10,10 +10,10 @@ from rich.style import Style
 from rich.text import Span, Text
 
 from dtcore.util.arrays import Array, run_starts
-from dtcore.util.text import clipped
+from dtcore.util.text import DAY, clipped
 from tui.widgets import braille
 from tui.widgets.theme import DIM
-from tui.widgets.ticks import DAY, Tick, date_ticks, log_ticks, number_ticks, percent_ticks
+from tui.widgets.ticks import Tick, date_ticks, log_ticks, number_ticks, percent_ticks
 
 SMALLEST = 20, 7
 AXIS_LINES = 2

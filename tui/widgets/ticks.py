@@ -7,9 +7,10 @@ from decimal import Decimal
 import numpy as np
 
 from dtcore.util import text
+from dtcore.util.text import DAY
 
 Tick = tuple[float, str]
-SECOND, MINUTE, DAY = 1e6, 60e6, 86_400e6
+SECOND, MINUTE = 1e6, 60e6
 MONTH = 30.44 * DAY
 MONTH_STEPS = 1, 2, 3, 6, *(12 * years * 10**power for power in range(4) for years in (1, 2, 5))
 SEPARATED_FROM = 10_000

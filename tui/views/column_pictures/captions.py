@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from rich.text import Text
 
-from dtcore.diagram.cards import rounded
+from dtcore.diagram.cards import amount
 from dtcore.diagram.palette import SHADES, symbol
 from dtcore.training.candidate import Candidate
 from dtcore.training.schema import Schema
@@ -21,10 +21,6 @@ from tui.widgets.theme import BOLD, DIM, Theme, foreground
 
 GAP = 2
 LONGEST_CLASS = 28
-
-
-def amount(rows: float) -> str:
-    return text.count(rounded(rows))
 
 
 def class_counts(target: Classification, stats: Array) -> Text:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from rich.cells import cell_len
 from rich.text import Text
 
+from dtcore.diagram.cards import amount
 from dtcore.diagram.palette import symbol
 from dtcore.exploration.column_categories import CategoryBar, category_bars
 from dtcore.exploration.column_plot import are_whole_rows
@@ -15,7 +16,7 @@ from dtcore.tree.target import MEAN, ROWS, Classification
 from dtcore.util import text
 from dtcore.util.arrays import where
 from dtcore.util.text import clipped, visible
-from tui.views.column_pictures.captions import amount, branch_captions, first_that_fits
+from tui.views.column_pictures.captions import branch_captions, first_that_fits
 from tui.views.column_pictures.category_bars import mean_bars, rate_bar, size_bar, symbols_bar
 from tui.views.column_pictures.gain import gain_name
 from tui.widgets.text import padded
@@ -182,5 +183,4 @@ def _shortened(name: str, width: int) -> str:
     """Long names often differ only at their ends, so the middle gives way."""
     if cell_len(name) <= width or width < 8:
         return clipped(name, width)
-    end = clipped(name[::-1], width // 3 + 1)[::-1].removeprefix("…")
-    return clipped(name, width - cell_len(end)) + end
+    return text.clipped_in_middle(name, width, width // 3)

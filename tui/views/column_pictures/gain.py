@@ -11,7 +11,8 @@ from dtcore.training.candidate import Candidate
 from dtcore.training.schema import Schema
 from dtcore.util import text
 from dtcore.util.arrays import Array
-from tui.views.column_pictures.grid import DOTS_ACROSS, DOTS_UP, Grid, braille, dot
+from tui.views.column_pictures.grid import Grid
+from tui.widgets.braille import DOTS_ACROSS, DOTS_UP, braille, dot
 from tui.widgets.theme import BOLD, DIM, Theme
 
 LARGEST = 1e300

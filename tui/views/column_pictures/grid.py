@@ -11,17 +11,6 @@ Cell = tuple[str, Style]
 PLAIN = Style.null()
 BLANK: Cell = " ", PLAIN
 UPRIGHT: Cell = "│", BOLD
-DOTS_ACROSS, DOTS_UP = 2, 4
-_BITS = (0x40, 0x04, 0x02, 0x01), (0x80, 0x20, 0x10, 0x08)
-
-
-def dot(x: int, y: int) -> tuple[tuple[int, int], int]:
-    """The cell of a braille dot, and its bit there."""
-    return (x // DOTS_ACROSS, y // DOTS_UP), _BITS[x % DOTS_ACROSS][y % DOTS_UP]
-
-
-def braille(bits: int) -> str:
-    return chr(0x2800 + bits)
 
 
 class Grid:

@@ -4,6 +4,7 @@ from itertools import pairwise
 
 from rich.text import Text
 
+from dtcore.diagram.cards import amount
 from dtcore.exploration.column_plot import ColumnPlot
 from dtcore.training.candidate import Candidate
 from dtcore.training.schema import Schema
@@ -12,7 +13,6 @@ from dtcore.util import text
 from dtcore.util.arrays import Array
 from tui.views.column_pictures.captions import (
     GAP,
-    amount,
     branch_captions,
     class_counts,
     first_that_fits,

@@ -6,22 +6,21 @@ from itertools import pairwise
 import numpy as np
 from rich.style import Style
 
-from dtcore.diagram.palette import HIGH, LOW
+from dtcore.diagram.palette import GREY, HIGH, LOW
 from dtcore.exploration.column_bars import Divided
 from dtcore.exploration.column_plot import Points
 from dtcore.exploration.column_scale import share_of_range
 from dtcore.training.candidate import Candidate
 from dtcore.tree.target import MEAN, ROWS
 from dtcore.util.arrays import Array
-from tui.views.column_pictures.grid import DOTS_ACROSS, DOTS_UP, PLAIN, Cell, Grid, braille, dot
+from tui.views.column_pictures.grid import PLAIN, Cell, Grid
+from tui.widgets.braille import DOTS_ACROSS, DOTS_UP, braille, dot
 from tui.widgets.theme import BOLD, DIM, Theme, foreground
 from tui.widgets.ticks import number_ticks
 
 MOST_SYMBOLS = 40
 CROWD = 16
 """The rows in one cell from which its dots no longer show how many there are."""
-GREY = 11
-"""In the palette."""
 
 
 def mean_colour(candidate: Candidate, branch: int) -> int:
