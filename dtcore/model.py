@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dtcore.columns.as_trained import position_of, read_as_trained
 from dtcore.errors import DtreeError, Progress, silent, warn
 from dtcore.explain.listing import tree_lines
 from dtcore.export.diagram import Page
@@ -23,7 +24,7 @@ from dtcore.prune.plan import Plan
 from dtcore.read.raw import Origin, Raw
 from dtcore.read.source import Source, path_of
 from dtcore.store import tree_file
-from dtcore.training.new_rows import NewRows, conform, position_of, read_as_trained
+from dtcore.training.new_rows import NewRows, conform
 from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
 from dtcore.tree.predict import leaf_numbers, leaf_values, predictions

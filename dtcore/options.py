@@ -12,6 +12,7 @@ from typing import Any
 from dtcore.errors import DtreeError, unknown
 
 READING, COLUMNS, GROWING, CHECKING = "reading", "columns", "growing", "checking and pruning"
+DECIDING = "deciding"
 FORMATS = {
     "rules": (".txt", ".rules"),
     "diagram": (".txt",),
@@ -26,7 +27,8 @@ FORMATS = {
 
 def _option(group: str, about: str, kind: type = str, default: Any = None, **more: Any) -> Any:
     """`more` may hold `choices`, the `least` value allowed, and for the help a `metavar` and
-    what applies if the option is `unset`.
+    what applies if the option is `unset`. A `tuple` is typed with commas, and a `list` by
+    repeating its flag.
     """
     return field(default=default, metadata={"group": group, "help": about, "kind": kind, **more})
 
@@ -40,6 +42,7 @@ class Options:
     header: int | None = _option(
         READING, "the line with the column names; 0 for none", int, least=0, metavar="LINE"
     )
+    names: tuple[str, ...] = _option(READING, "the columns' names, in order", tuple, ())
     skip: int | None = _option(READING, "lines to skip at the top", int, least=0)
     sheet: str | None = _option(READING, "a workbook's sheet, by name or number")
     decimal: str | None = _option(READING, "the decimal mark", choices=("point", "comma"))
@@ -68,9 +71,18 @@ class Options:
     dates: tuple[str, ...] = _option(
         COLUMNS, "read these as dates; other words count as missing", tuple, ()
     )
+    ordinal: tuple[str, ...] = _option(
+        COLUMNS, "ordered categories, lowest first", list, (), metavar="COLUMN=A,B,C"
+    )
+    where: tuple[str, ...] = _option(
+        COLUMNS, "keep only the rows that meet this", list, (), metavar="COND"
+    )
+    frequency: str | None = _option(
+        COLUMNS, "a column of how many rows each stands for", metavar="COLUMN"
+    )
 
     algorithm: str = _option(
-        GROWING, "how to grow", str, "cart", choices=("cart", "id3", "c45", "j48")
+        GROWING, "how to grow", str, "cart", choices=("cart", "id3", "c45", "j48", "chaid")
     )
     criterion: str | None = _option(
         GROWING,
@@ -94,9 +106,30 @@ class Options:
     min_gain: float | None = _option(
         GROWING, "smallest gain, or variance reduction, worth a split", float, least=0
     )
+    alpha_split: float | None = _option(
+        GROWING, "CHAID's largest adjusted p worth a split", float, least=0, unset=0.05
+    )
+    alpha_merge: float | None = _option(
+        GROWING, "CHAID merges categories whose p is above this", float, least=0, unset=0.05
+    )
     weight: str | None = _option(GROWING, "a column of row weights", metavar="COLUMN")
     class_weight: str | None = _option(
         GROWING, "give every class the same total weight", choices=("balanced",)
+    )
+
+    positive: str | None = _option(
+        DECIDING, "the class whose rate is given", metavar="CLASS", unset="the rarer of two"
+    )
+    cost: tuple[str, ...] = _option(
+        DECIDING,
+        "what missing a class costs, or TRUE:PREDICTED=X; other errors cost 1",
+        list,
+        (),
+        metavar="CLASS=X",
+        joint=":",
+    )
+    cutoff: float | None = _option(
+        DECIDING, "of two classes, predict the positive from this rate up", float, least=0
     )
 
     holdout: float | None = _option(
@@ -121,6 +154,9 @@ class Options:
             object.__setattr__(self, option.name, _checked(option, getattr(self, option.name)))
         if self.holdout is not None and self.holdout >= 1:
             raise DtreeError("--holdout is a fraction below 1, such as 0.3.")
+        for name in ("cutoff", "alpha_split", "alpha_merge"):
+            if (getattr(self, name) or 0) > 1:
+                raise DtreeError(f"{flag(name)} is a share from 0 to 1, such as 0.05 or 5%.")
         if self.holdout and self.holdout_where:
             raise DtreeError("Give --holdout or --holdout-where, not both.")
         if self.ccp_alpha is not None and self.prune not in (None, "cost-complexity"):
@@ -153,6 +189,12 @@ def _checked(option: Field[Any], value: Any) -> Any:
         if not isinstance(value, Iterable):
             raise DtreeError(f"{name} is a list, or text with commas, not {value!r}.")
         return tuple(map(str, value.split(",") if isinstance(value, str) else value))
+    if about["kind"] is list:
+        if not isinstance(value, Iterable):
+            raise DtreeError(f"{name} is written as {about['metavar']}, not {value!r}.")
+        if isinstance(value, Mapping):
+            return tuple(f"{_joined(k, about)}={_joined(v, {})}" for k, v in value.items())
+        return (value,) if isinstance(value, str) else tuple(map(str, value))
     if about["kind"] is not str:
         return checked_number(name, value, about["kind"], about["least"])
     if "choices" not in about:
@@ -161,6 +203,12 @@ def _checked(option: Field[Any], value: Any) -> Any:
     if spelled not in about["choices"]:
         raise DtreeError(f"{name} must be one of {', '.join(about['choices'])}, not '{value}'.")
     return spelled
+
+
+def _joined(parts: Any, about: Mapping[str, Any]) -> str:
+    """One side of a dict's pair, as it is typed after the flag."""
+    several = isinstance(parts, Iterable) and not isinstance(parts, str)
+    return str(about.get("joint", ",").join(map(str, parts)) if several else parts)
 
 
 def checked_number(name: str, value: Any, kind: type, least: int) -> Any:

@@ -2,13 +2,23 @@
 
 import argparse
 from collections.abc import Collection
-from typing import NoReturn
+from typing import Any, NoReturn
 
-from dtcore.options import CHECKING, COLUMNS, FORMATS, GROWING, OPTIONS, READING, Options, flag
+from dtcore.options import (
+    CHECKING,
+    COLUMNS,
+    DECIDING,
+    FORMATS,
+    GROWING,
+    OPTIONS,
+    READING,
+    Options,
+    flag,
+)
 from dtcore.util.text import visible
 
 DATA_HELP = "a file, a bundled table's name, or - for standard input"
-EVERY_GROUP = (COLUMNS, GROWING, CHECKING, READING)
+EVERY_GROUP = (COLUMNS, GROWING, DECIDING, CHECKING, READING)
 
 
 class Parser(argparse.ArgumentParser):
@@ -28,10 +38,14 @@ def add_options(command: argparse.ArgumentParser, groups: Collection[str] = EVER
             said, default = about["help"], about.get("unset", option.default)
             if default not in (None, ()):
                 said += f" (default: {default})"
-            sections[about["group"]].add_argument(flag(name), metavar=shown, help=said)
+            action = "append" if about["kind"] is list else "store"
+            said += "; repeatable" if action == "append" else ""
+            sections[about["group"]].add_argument(
+                flag(name), action=action, metavar=shown, help=said
+            )
 
 
-def given_options(parsed: argparse.Namespace) -> dict[str, str]:
+def given_options(parsed: argparse.Namespace) -> dict[str, Any]:
     return {k: v for k, v in vars(parsed).items() if k in OPTIONS and v is not None}
 
 
@@ -58,9 +72,6 @@ def parser() -> argparse.ArgumentParser:
     command("columns", "show how a table is read", "data")
 
     splits = command("splits", "score the candidate splits", "data")
-    splits.add_argument(
-        "--where", action="append", default=[], metavar="COND", help="only rows that meet this"
-    )
     splits.add_argument("--column", metavar="NAME", help="every candidate of this column")
     splits.add_argument("--explain", action="store_true", help="the arithmetic, in Markdown")
     splits.add_argument(

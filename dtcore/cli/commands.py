@@ -53,15 +53,17 @@ def columns(parsed: Namespace) -> None:
 
 
 def splits(parsed: Namespace) -> None:
+    # Here the conditions name a node, so the holdout and the weights are those of all rows.
+    where, parsed.where = parsed.where or [], None
     dataset = _table_to_grow(parsed)
-    question = Question(parsed.where, parsed.column, parsed.stability, parsed.lookahead)
+    question = Question(where, parsed.column, parsed.stability, parsed.lookahead)
     with progress_line() as progress:
         report = splits_report(dataset, question, progress)
     if parsed.json:
         show_json({**report.node, "candidates": report.records})
     elif parsed.explain:
         others = report.candidates if report.whole_column else ()
-        title = Heading(", ".join(parsed.where) or "all rows", 2)
+        title = Heading(", ".join(where) or "all rows", 2)
         print(markdown([title, *node_blocks(report.ranking, others)]), end="")
     else:
         show(tables.splits_lines(report))

@@ -54,6 +54,8 @@ class Field:
     """Look-alike spellings of a category, as the data had them."""
     source: str | None = None
     """The name as the data had it, if that differs."""
+    ordered: bool = False
+    """Whether the categories have an order, which is that of their codes."""
 
     @property
     def source_name(self) -> str:

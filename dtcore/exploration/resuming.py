@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from dtcore.columns.as_trained import position_of, read_as_trained
 from dtcore.columns.fingerprint import VERSION_1, version_1_digest
 from dtcore.columns.kinds import typed_table
 from dtcore.errors import DtreeError, Progress, silent
@@ -14,7 +15,7 @@ from dtcore.memory.prepare import prepare
 from dtcore.model import Model
 from dtcore.read.source import Source, path_of
 from dtcore.store import tree_file
-from dtcore.training.new_rows import position_of, read_as_trained, unknown_classes
+from dtcore.training.new_rows import unknown_classes
 from dtcore.training.schema import Schema
 from dtcore.tree.target import Classification
 

@@ -115,6 +115,8 @@ def _column(schema: Schema, index: int, used: bool) -> dict[str, Any]:
     }
     if field.source:
         saved["source"] = field.source
+    if field.ordered:
+        saved["ordered"] = True
     spelling = {key: getattr(field.spelling, name) for key, name in SAVED_SPELLING.items()}
     saved["read"] = {key: value for key, value in spelling.items() if value}
     if used and field.categories:  # those of other columns, such as names, are the data's own
@@ -267,7 +269,8 @@ def _field(saved: dict[str, Any]) -> Field:
     source, _ = _texts([saved.get("source", ""), spelling.missing_category or ""])
     name, *categories = _texts([saved["name"], *_texts(saved.get("categories", ()))])
     aliases = {category: _texts(words) for category, words in saved.get("aliases", {}).items()}
-    return Field(name, saved["kind"], tuple(categories), spelling, aliases, source or None)
+    marks = source or None, bool(saved.get("ordered"))
+    return Field(name, saved["kind"], tuple(categories), spelling, aliases, *marks)
 
 
 def _fill(field: Field, saved: Any) -> float:
