@@ -17,7 +17,6 @@ from dtcore.memory.prepare import prepare
 from dtcore.model import Model, fit
 from dtcore.options import Options, checked_number
 from dtcore.read.source import Source
-from dtcore.store import tree_file
 from dtcore.util.arrays import Array
 
 
@@ -62,7 +61,7 @@ def splits(
 
 def load(path: str | Path) -> Model:
     """Open a saved tree."""
-    return Model(*tree_file.read(path))
+    return Model.opened(path)
 
 
 def dataset_of(frame: Source, **options: Any) -> MemoryDataset:

@@ -1,6 +1,6 @@
 """A tree with all that is needed to use it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -9,16 +9,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dtcore.analysis.metrics import Score, scores, scores_of_leaves
+from dtcore.analysis.segment_table import Medians, SegmentTable, leaf_medians
 from dtcore.columns.as_trained import position_of, read_as_trained
 from dtcore.errors import DtreeError, Progress, silent, warn
 from dtcore.explain.listing import tree_lines
 from dtcore.export.diagram import Page
 from dtcore.export.formats import export
+from dtcore.export.segments import segments_csv, segments_frame
 from dtcore.export.solution import solution
 from dtcore.export.sql import SqlTable
 from dtcore.induction import edit
 from dtcore.memory.dataset import MemoryDataset
-from dtcore.options import OPTIONS, READING, Options
+from dtcore.options import DECIDING, OPTIONS, READING, Options
 from dtcore.prune import methods
 from dtcore.prune.plan import Plan
 from dtcore.read.raw import Origin, Raw
@@ -26,6 +29,8 @@ from dtcore.read.source import Source, path_of
 from dtcore.store import tree_file
 from dtcore.training.new_rows import NewRows, conform
 from dtcore.training.schema import Schema
+from dtcore.tree.costs import redecided
+from dtcore.tree.names import renamed
 from dtcore.tree.node import Node
 from dtcore.tree.predict import leaf_numbers, leaf_values, predictions
 from dtcore.tree.split import is_above_in_32_bits
@@ -44,6 +49,13 @@ class Model:
     """The data, if it is at hand."""
     pruning: Plan | None = None
     """How this very tree came from a larger one, if it did."""
+    saved_medians: Medians | None = None
+    """What a regression tree's file says of its leaves, for use without the data."""
+
+    @classmethod
+    def opened(cls, path: str | Path, progress: Progress = silent) -> "Model":
+        schema, root, medians = tree_file.read(path, progress)
+        return cls(schema, root, saved_medians=medians)
 
     @classmethod
     def on(cls, dataset: MemoryDataset, root: Node) -> "Model":
@@ -85,7 +97,8 @@ class Model:
         if self.schema.imported is None:
             return self
         dataset = self.data
-        return Model(dataset.schema, edit.refit_all(dataset, self.root, progress), self.dataset)
+        schema = replace(dataset.schema, segment_names=self.schema.segment_names)
+        return Model(schema, edit.refit_all(dataset, self.root, progress), self.dataset)
 
     def pruned(self, plan: Plan, step: int) -> "Model":
         seen = self.schema.holdout_seen
@@ -93,6 +106,45 @@ class Model:
             seen = (*seen, "pruning")
         schema = replace(self.schema, holdout_seen=seen, imported=None)
         return Model(schema, plan.tree(step), self.dataset, plan if step == plan.chosen else None)
+
+    def relabel(self, name: Mapping[int, str] | None = None, **deciding: Any) -> "Model":
+        """The same splits, with names for leaves by their numbers, or with another `positive`,
+        `cost` or `cutoff`. New costs take the place of a cut-off. No row is read.
+        """
+        model = self
+        if name:
+            names = renamed(self.schema.segment_names, self.root, name)
+            model = replace(self, schema=replace(self.schema, segment_names=names))
+        return model._deciding(deciding) if deciding else model
+
+    def _deciding(self, changes: dict[str, Any]) -> "Model":
+        options = self.schema.options.changed(changes)
+        if other := [name for name in changes if OPTIONS[name].metadata["group"] != DECIDING]:
+            raise DtreeError(f"Relabelling takes name, positive, cost and cutoff, not {other[0]}.")
+        if "cutoff" not in changes and options.cost != self.schema.options.cost:
+            options = replace(options, cutoff=None)
+        model = self.with_own_figures() if self.dataset else self
+        target, root = redecided(model.schema.target, model.root, options)
+        dataset = model.dataset and model.dataset.with_deciding(options, target)
+        return Model(replace(model.schema, options=options, target=target), root, dataset)
+
+    def scores(self, progress: Progress = silent) -> dict[str, Score]:
+        """In `training` and in any `holdout`."""
+        if self.dataset is None:
+            return scores_of_leaves(self.schema, self.root)
+        return scores(self.dataset, self.root, progress)
+
+    def medians(self, progress: Progress = silent) -> Medians | None:
+        if self.classes is not None or self.dataset is None or self.schema.other_rows:
+            return self.saved_medians
+        return leaf_medians(self.dataset, self.root, progress)
+
+    def segment_table(self, label: int | None = None, progress: Progress = silent) -> SegmentTable:
+        return SegmentTable(self.schema, self.root, label, self.medians(progress))
+
+    def segments(self) -> pd.DataFrame:
+        """A row for each leaf, with its number, name, rule and figures, the highest rate first."""
+        return segments_frame(self.segment_table())
 
     def read(
         self, source: Source, options: Options, progress: Progress = silent
@@ -144,10 +196,8 @@ class Model:
     ) -> Array:
         """Each row's class or number. Columns are found by name."""
         decided = predictions(self.root, self.schema.target, *self._rows(frame, reading), progress)
-        if self.classes is None:
-            return decided
-        plain = not any(isinstance(label, str) for label in self.classes)
-        return np.asarray(np.array(self.classes, None if plain else object)[decided])
+        target = self.schema.target
+        return target.as_labels(decided) if isinstance(target, Classification) else decided
 
     def predict_proba(self, frame: Source | NewRows, **reading: Any) -> pd.DataFrame:
         """Each row's probabilities, with a column for each class."""
@@ -177,6 +227,8 @@ class Model:
         """
         checked = Options().changed({"max_depth": max_depth, "features": columns})
         source = SqlTable(str(table), checked.features, lower_case)
+        if format == "segments":
+            return segments_csv(self.segment_table())
         return export(self.schema, self.root, format, checked.max_depth, source, Page(width, ascii))
 
     def explain(self, progress: Progress = silent) -> str:
@@ -192,7 +244,8 @@ class Model:
 
     def save(self, path: str | Path, progress: Progress = silent) -> None:
         folder = expanded(path).parent
-        self.write(path, tree_file.lines(self._detached_schema, self.root, folder, progress))
+        saved = tree_file.Saved(self._detached_schema, self.root, self.medians(progress))
+        self.write(path, tree_file.lines(saved, folder, progress))
 
     def write(self, path: str | Path, lines: Iterable[str]) -> None:
         """Write a file atomically, unless it is this tree's data."""
@@ -201,7 +254,7 @@ class Model:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the tree, and not its data."""
-        return Model, (self._detached_schema, self.root)
+        return Model, (self._detached_schema, self.root, None, None, self.medians())
 
     def __str__(self) -> str:
         return "\n".join(tree_lines(self.schema, self.root))

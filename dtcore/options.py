@@ -21,6 +21,7 @@ FORMATS = {
     "mermaid": (".mmd", ".mermaid"),
     "sql": (".sql",),
     "python": (".py",),
+    "segments": (".csv",),
 }
 """The exports, each with the endings of its files."""
 

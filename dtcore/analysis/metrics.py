@@ -1,43 +1,75 @@
 """How well a tree predicts."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from dtcore.analysis.roc import RocCurve, curve_of_rows
 from dtcore.errors import Progress, silent
 from dtcore.memory.dataset import MemoryDataset
+from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
 from dtcore.tree.predict import leaf_values, predictions
-from dtcore.tree.target import DEVIATION, MEAN, Classification
+from dtcore.tree.target import DEVIATION, MEAN, ROWS, WEIGHT, Classification, Target
 from dtcore.util import text
-from dtcore.util.arrays import Array, run_starts
-from dtcore.util.numeric import ratio
+from dtcore.util.arrays import Array
+from dtcore.util.numeric import first_best, ratio
+
+MEASURES = {
+    "accuracy": "accuracy", "baseline": "majority", "auc": "AUC", "cost": "cost",
+    "r2": "R²", "rmse": "RMSE", "mae": "MAE",
+}  # fmt: skip
+"""The name of each key of a score's `figures`."""
+
+
+class _Score:
+    """Figures by their keys in JSON. Only those that apply are there."""
+
+    figures: dict[str, float]
+    weighted: bool
+
+    def value(self, key: str) -> str:
+        figure = self.figures.get(key)
+        if figure is None:
+            return "–"
+        if key in ("accuracy", "baseline"):
+            return text.percent(figure)
+        if key == "cost":
+            return text.count(figure)
+        return f"{figure:z.3f}" if key in ("auc", "r2") else text.measure(figure)
+
+    def name(self, key: str) -> str:
+        return "weighted " * self.weighted + MEASURES[key]
+
+    def headline(self, key: str) -> str:
+        return f"{self.name(key)} {self.value(key)}"
 
 
 @dataclass(frozen=True, eq=False)
-class ClassScore:
+class ClassScore(_Score):
     """How well a tree predicts the classes of some rows."""
 
+    target: Classification
     rows: int
     confusion: Array
     """Weights: actual classes down, predicted across."""
     majority: int
     """The training rows' commonest class."""
     weighted: bool
+    curve: RocCurve | None
+    """Of the positive class, where there are two."""
 
     @property
-    def figures(self) -> dict[str, float]:
+    def figures(self) -> dict[str, float]:  # type: ignore[override]
         total = self.confusion.sum()
         accuracy, baseline = self.confusion.trace(), self.confusion[self.majority].sum()
-        return {"accuracy": float(accuracy / total), "baseline": float(baseline / total)}
-
-    @property
-    def value(self) -> str:
-        return text.percent(self.figures["accuracy"])
-
-    @property
-    def headline(self) -> str:
-        return f"{'weighted accuracy' if self.weighted else 'accuracy'} {self.value}"
+        figures = {"accuracy": float(accuracy / total), "baseline": float(baseline / total)}
+        if self.curve and self.curve.has_both:
+            figures["auc"] = self.curve.auc
+        if self.target.costs:
+            figures["cost"] = float(f"{(self.confusion * self.target.costs).sum():.13g}")
+        return figures
 
     @property
     def precision(self) -> Array:
@@ -50,90 +82,122 @@ class ClassScore:
         actual = self.confusion.sum(axis=1)
         return np.where(actual > 0, ratio(self.confusion.diagonal(), actual), np.nan)
 
+    def with_leaves(self, stats: Array, bases: Array) -> "ClassScore":
+        """With the rows of some more leaves. Negative `stats` take a leaf's rows away."""
+        target, confusion, curve = self.target, self.confusion.astype(float), self.curve
+        counts = target.counts(stats)
+        np.add.at(confusion.T, target.decide(target.value(bases)), counts)
+        if curve and (label := target.positive) is not None:
+            rates = target.rates(bases)[:, label]
+            curve = curve.adding(RocCurve.of(rates, counts[:, label], counts[:, 1 - label]))
+        return replace(self, confusion=confusion, curve=curve)
+
 
 @dataclass(frozen=True, eq=False)
-class NumberScore:
+class NumberScore(_Score):
     """How well a tree predicts the numbers of some rows."""
 
     rows: int
     figures: dict[str, float]
     weighted: bool
 
-    @property
-    def value(self) -> str:
-        return f"{self.figures['r2']:z.3f}"
-
-    @property
-    def headline(self) -> str:
-        return f"{'weighted R²' if self.weighted else 'R²'} {self.value}"
-
 
 Score = ClassScore | NumberScore
 
 
-def score(dataset: MemoryDataset, root: Node, rows: Array, progress: Progress = silent) -> Score:
-    """Rows count by their own weights. Class weights steer growing and do not count here."""
-    target, y = dataset.target, dataset.y[rows]
-    predicted = predictions(root, target, dataset.table.values, rows, progress)
-    weight = None if dataset.row_weight is None else dataset.row_weight[rows]
+def measure_of(*compared: Score) -> str:
+    """The key of the measure that matters: cost where given, and AUC where accuracy cannot move.
+
+    It cannot where the trees that are compared predict one class for every row.
+    """
+    first = compared[0]
+    if not isinstance(first, ClassScore):
+        return "r2"
+    if first.target.costs:
+        return "cost"
+    predicted = sum(one.confusion.sum(axis=0) for one in compared if isinstance(one, ClassScore))
+    is_stuck = np.count_nonzero(predicted > np.sum(predicted) * 1e-12) == 1
+    return "auc" if is_stuck and ranks_differently(*compared) else "accuracy"
+
+
+def ranks_differently(*compared: Score) -> bool:
+    """Whether AUC tells one of the trees from a single leaf."""
+    return any(abs(one.figures.get("auc", 0.5) - 0.5) > 1e-12 for one in compared)
+
+
+def score_rows(
+    target: Target,
+    root: Node,
+    values: Sequence[Array],
+    rows: Array,
+    y: Array,
+    weight: Array | None,
+    progress: Progress = silent,
+) -> Score:
+    """`y` and `weight` are those of the `rows`. Class weights steer growing and do not count."""
     if isinstance(target, Classification):
-        size = len(target.labels)
+        size, label, curve = len(target.labels), target.positive, None
+        if size == 2 and label is not None:
+
+            def both(stats: Array) -> Array:
+                return np.concatenate((target.value(stats), target.rates(stats)), axis=-1)
+
+            def decided(own: Array) -> Array:
+                return np.column_stack((target.decide(own[:, :2]), own[:, 2 + label]))
+
+            predicted, rate = leaf_values(root, both, values, rows, progress, decided).T
+            predicted, curve = predicted.astype(np.intp), curve_of_rows(rate, y == label, weight)
+        else:
+            predicted = predictions(root, target, values, rows, progress)
         confusion = np.bincount(y.astype(np.intp) * size + predicted, weight, size * size)
-        majority = int(target.decide(target.rates(root.stats)))
-        return ClassScore(len(rows), confusion.reshape(size, size), majority, weight is not None)
+        confusion, majority = confusion.reshape(size, size), _majority(target, root)
+        return ClassScore(target, len(rows), confusion, majority, weight is not None, curve)
 
     def stats(values: Array) -> Array:
         return np.asarray(target.stats(values, None, weight, np.zeros_like(rows), 1)[0])
 
-    half_error = y / 2 - predicted / 2
+    half_error = y / 2 - predictions(root, target, values, rows, progress) / 2
     rmse = 2 * float(np.hypot(*stats(half_error)[[MEAN, DEVIATION]]))
-    spread = float(stats(y)[DEVIATION])
-    unexplained = min(rmse / spread, 1e150) ** 2 if spread else float(rmse > 0)
     mae = 2 * float(stats(np.abs(half_error))[MEAN])
-    figures = {"r2": 1 - unexplained, "rmse": rmse, "mae": mae}
+    figures = {"r2": _r2(rmse, float(stats(y)[DEVIATION])), "rmse": rmse, "mae": mae}
     return NumberScore(len(rows), figures, weight is not None)
+
+
+def _majority(target: Classification, root: Node) -> int:
+    return int(first_best(target.rates(root.stats)))
+
+
+def _r2(rmse: float, spread: float) -> float:
+    return 1 - (min(rmse / spread, 1e150) ** 2 if spread else float(rmse > 0))
+
+
+def score(dataset: MemoryDataset, root: Node, rows: Array, progress: Progress = silent) -> Score:
+    own = dataset.table.values, rows, dataset.y[rows], dataset.weights_of(rows)
+    return score_rows(dataset.target, root, *own, progress)
 
 
 def scores(dataset: MemoryDataset, root: Node, progress: Progress = silent) -> dict[str, Score]:
     return {name: score(dataset, root, rows, progress) for name, rows in dataset.parts.items()}
 
 
-@dataclass(frozen=True, eq=False)
-class RocCurve:
-    """Rows taken in order of one class's predicted share, with a point for each share."""
+def scores_of_leaves(schema: Schema, root: Node) -> dict[str, Score]:
+    """The scores of a tree that is without its data. They lack the MAE.
 
-    taken: Array
-    """The share of all rows."""
-    hits: Array
-    """The share of the class's rows."""
-    false_alarms: Array
-    """The share of the other rows."""
-
-    @property
-    def auc(self) -> float:
-        return float(np.trapezoid(self.hits, self.false_alarms))
-
-    def lift_at(self, taken: Array) -> Array:
-        """How many times the overall rate the class has among the top shares of the rows."""
-        return np.asarray(np.interp(taken, self.taken, self.hits) / taken)
-
-
-def roc_curve(
-    dataset: MemoryDataset, root: Node, rows: Array, label: int, progress: Progress = silent
-) -> RocCurve | None:
-    """What ROC and lift are drawn from. It needs rows both in and out of the class."""
-
-    def rate(stats: Array) -> Array:
-        return dataset.target.rates(stats)[..., label : label + 1]
-
-    share = leaf_values(root, rate, dataset.table.values, rows, progress)[:, 0].round(12)
-    order = np.argsort(-share)
-    weight = np.ones(len(rows)) if dataset.row_weight is None else dataset.row_weight[rows[order]]
-    inside, starts = dataset.y[rows[order]] == label, run_starts(share[order])
-    hits, others = (
-        np.concatenate(([0], np.add.reduceat(weight * which, starts).cumsum()))
-        for which in (inside, ~inside)
-    )
-    if not (hits[-1] and others[-1]):
-        return None
-    return RocCurve((hits + others) / (hits + others)[-1], hits / hits[-1], others / others[-1])
+    A row that is shared out counts in part at each leaf, where a prediction would mix the leaves.
+    """
+    target, tree, found = schema.target, root.tree, dict[str, Score]()
+    for name, every in (("training", tree.stats), ("holdout", tree.holdout_stats)):
+        if every is None:
+            continue
+        stats, bases, rows = every[tree.is_leaf], tree.bases[tree.is_leaf], round(every[0, ROWS])
+        if isinstance(target, Classification):
+            size = len(target.labels)
+            curve = RocCurve(*np.zeros((3, 0))) if size == 2 else None
+            empty = np.zeros((size, size)), _majority(target, root), schema.weighted, curve
+            found[name] = ClassScore(target, rows, *empty).with_leaves(stats, bases)
+        else:
+            unit = float(target.unit(every[0]))
+            rmse = unit * float(np.sqrt(target.loss(stats, bases, unit).sum() / every[0, WEIGHT]))
+            figures = {"r2": _r2(rmse, float(every[0, DEVIATION])), "rmse": rmse}
+            found[name] = NumberScore(rows, figures, schema.weighted)
+    return found

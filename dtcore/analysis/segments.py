@@ -9,8 +9,8 @@ from dtcore.tree.target import DEVIATION, MEAN, ROWS, Classification, Target
 from dtcore.util.arrays import Array
 from dtcore.util.numeric import ratio
 
-BEYOND_CHANCE = 1.96
-"""Standard errors between two rates, for a two-sided test at 5%."""
+BEYOND_CHANCE = 1.959963984540054
+"""Standard errors, for a two-sided test at 5% or an interval of 95%."""
 
 
 @dataclass(frozen=True, eq=False)

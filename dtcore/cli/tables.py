@@ -10,6 +10,7 @@ from dtcore.explain.reasons import why_chosen
 from dtcore.exploration.report import SplitsReport, columns_report
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.model import Model
+from dtcore.tree.costs import decision_rule
 from dtcore.util import text
 
 
@@ -77,14 +78,17 @@ def score_lines(model: Model, scores: dict[str, Score]) -> Iterator[str]:
     if model.pruning:
         yield model.pruning.verdict
     yield f"{text.leaves(model.leaves)}, depth {model.depth} ({model.schema.title})"
+    if said := decision_rule(model.schema.target):
+        yield said
     for name, score in scores.items():
-        figures = score.figures
-        if isinstance(score, ClassScore):
-            more = f"always guessing the majority gives {text.percent(figures['baseline'])}"
-        else:
-            more = f"RMSE {text.measure(figures['rmse'])}, MAE {text.measure(figures['mae'])}"
         caveat = model.schema.holdout_caveat if name == "holdout" else ""
-        yield (
-            f"{name} {score.headline} on {text.plural(score.rows, 'row')}"
-            f"{caveat and ', which ' + caveat}; {more}"
-        )
+        size = f"on {text.plural(score.rows, 'row')}{caveat and ', which ' + caveat}"
+        if isinstance(score, ClassScore):
+            first, more = (
+                "accuracy",
+                f"always guessing the majority gives {score.value('baseline')}",
+            )
+            more += "".join(f"; {score.headline(k)}" for k in ("auc", "cost") if k in score.figures)
+        else:
+            first, more = "r2", f"RMSE {score.value('rmse')}, MAE {score.value('mae')}"
+        yield f"{name} {score.headline(first)} {size}; {more}"

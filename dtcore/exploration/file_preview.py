@@ -129,7 +129,7 @@ def _rows(table: Table, head: Head | None) -> str:
 def _of_tree(path: Path, progress: Progress) -> TreePreview:
     if regular_size(path) > WHOLE_BYTES:
         raise DtreeError(f"A saved tree. {TOO_LARGE}")
-    schema, root = tree_file.read(path, progress)
+    schema, root, _ = tree_file.read(path, progress)
     target, classes = schema.target, None
     if isinstance(target, Classification):
         classes = Shares.of_classes(target, target.counts(root.stats))

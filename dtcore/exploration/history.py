@@ -1,11 +1,15 @@
 """Undo and redo: a list of the models that there have been."""
 
+from collections import Counter
+from dataclasses import replace
 from typing import NamedTuple
 from weakref import WeakSet
 
 from dtcore.errors import DtreeError
 from dtcore.model import Model
+from dtcore.tree.names import by_leaf, carried
 from dtcore.tree.tree import Path
+from dtcore.util import text
 
 MAX_STEPS = 1000
 MAX_BYTES = 400_000_000
@@ -25,6 +29,8 @@ class Change(NamedTuple):
     """Where to look next, if not at the changed node."""
     drops_tree: bool = False
     """Whether the tree went as a side effect, so that it still counts as unsaved work."""
+    continues: bool = False
+    """Whether it takes the place of a last step of the same name, so that one undo covers both."""
 
 
 class _Step(NamedTuple):
@@ -63,10 +69,13 @@ class Exploration:
         if model not in self._steps[self._at].dropped:
             self._saved = model
 
-    def commit(self, before: Model, change: Change) -> bool:
+    def commit(self, before: Model, change: Change) -> Change | None:
         """Take a change, unless it was worked out on a model that is no longer the current one."""
         if before is not self.model:
-            return False
+            return None
+        change = _with_names(before, change)
+        if change.continues and self._at and self._steps[self._at].change.name == change.name:
+            self._at -= 1
         dropped = self._steps[self._at].dropped + ((before,) if change.drops_tree else ())
         self._steps[self._at + 1 :] = [_Step(change, _bytes_added(before, change), dropped)]
         # The oldest steps give way, but the start stays, and so does the step before this one.
@@ -77,7 +86,7 @@ class Exploration:
             kept = self._steps[1].change._replace(name="all earlier steps", changed=())
             self._steps[1] = self._steps[1]._replace(change=kept, size=_tree_bytes(kept, ()))
         self._move(len(self._steps) - 1, before)
-        return True
+        return change
 
     def undo(self) -> Change:
         if not self._at:
@@ -96,6 +105,23 @@ class Exploration:
         before.root.release()
         if before.dataset is not None and before.dataset is not self.model.dataset:
             before.dataset.release()
+
+
+def _with_names(before: Model, change: Change) -> Change:
+    """The change, with the leaves' names that still hold, and a word on any that do not."""
+    model, names = change.model, before.schema.segment_names
+    if model.root is before.root or not names or change.drops_tree:
+        return change
+    moved = carried(names, (before.root, before.schema.fields), (model.root, model.schema.fields))
+    kept = {new: names[old] for old, new in moved.items()}
+    model = replace(model, schema=replace(model.schema, segment_names=kept))
+    lost = Counter(by_leaf(names, before.root).values()) - Counter(
+        by_leaf(kept, model.root).values()
+    )
+    if not lost:
+        return change._replace(model=model)
+    said = f"No leaf is called {text.listed([*lost], 3)} now. Press u to go back."
+    return change._replace(model=model, message=f"{change.message} {said}")
 
 
 def _tree_bytes(change: Change, path: Path) -> int:

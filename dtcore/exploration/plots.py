@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtcore.analysis.metrics import RocCurve, roc_curve
+from dtcore.analysis.roc import RocCurve, roc_curve
 from dtcore.columns.column import Field, is_missing
 from dtcore.columns.sampling import sample
 from dtcore.errors import Progress, silent

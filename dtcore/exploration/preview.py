@@ -57,16 +57,12 @@ def score_from_rows(
 def score_from_stats(model: Model, path: Path, candidate: Candidate, now: Score) -> Score:
     """The same, at once, unless the model `needs_rows`. Of a regression's it renews only R²."""
     target, leaf, branches = model.schema.target, model.root.at(path).stats, candidate.branches
-    if isinstance(target, Classification) and isinstance(now, ClassScore):
-        confusion = now.confusion.astype(float)
-        confusion[:, target.decide(target.value(leaf))] -= target.counts(leaf)
-        np.add.at(confusion.T, target.decide(target.value(branches)), target.counts(branches))
-        return replace(now, confusion=confusion)
+    if isinstance(now, ClassScore):
+        return now.with_leaves(np.vstack((-leaf, branches)), np.vstack((leaf, branches)))
     root = model.root.stats
 
     def unexplained(stats: Array) -> float:
         return float(target.loss(stats, stats, root[DEVIATION] or 1).sum() / root[WEIGHT])
 
     gained = unexplained(leaf) - unexplained(branches)
-    assert not isinstance(now, ClassScore)
     return replace(now, figures={"r2": now.figures["r2"] + gained})

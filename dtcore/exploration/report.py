@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dtcore.analysis.lookahead import Lookahead, look_ahead
-from dtcore.analysis.metrics import Score
+from dtcore.analysis.metrics import ClassScore, Score
 from dtcore.analysis.stability import Stability, resample_splits
 from dtcore.columns.column import Field, find
 from dtcore.columns.condition import meets
@@ -147,12 +147,18 @@ def columns_report(dataset: MemoryDataset) -> dict[str, Any]:
     return {**head, **dataset.table.origin.layout, "columns": columns, "notes": dataset.all_notes}
 
 
+def score_record(score: Score) -> dict[str, Any]:
+    keys = ("accuracy", "baseline", "auc", "cost") if isinstance(score, ClassScore) else ()
+    figures = dict.fromkeys(keys) | score.figures
+    return {"rows": score.rows, **figures, "weighted": score.weighted}
+
+
 def grow_report(model: Model, scores: dict[str, Score]) -> dict[str, Any]:
     report: dict[str, Any] = {"nodes": model.nodes, "leaves": model.leaves, "depth": model.depth}
     report["root"] = model.root.split and split_record(model.schema, model.root.split)
     for key, name in (("train", "training"), ("holdout", "holdout")):
         score = scores.get(name)
-        report[key] = score and {"rows": score.rows, **score.figures, "weighted": score.weighted}
+        report[key] = score and score_record(score)
     if report["holdout"]:
         report["holdout"]["chose_pruning"] = "pruning" in model.schema.holdout_seen
     plan, report["pruning"] = model.pruning, None

@@ -14,7 +14,6 @@ from dtcore.memory.dataset import MemoryDataset
 from dtcore.memory.prepare import prepare
 from dtcore.model import Model
 from dtcore.read.source import Source, path_of
-from dtcore.store import tree_file
 from dtcore.training.new_rows import unknown_classes
 from dtcore.training.schema import Schema
 from dtcore.tree.target import Classification
@@ -30,7 +29,7 @@ class Resumed(NamedTuple):
 
 
 def resume(path: str | Path, data: Source | None = None, progress: Progress = silent) -> Resumed:
-    return attach_data(Model(*tree_file.read(path, progress)), data, progress)
+    return attach_data(Model.opened(path, progress), data, progress)
 
 
 def attach_data(model: Model, data: Source | None = None, progress: Progress = silent) -> Resumed:
@@ -52,6 +51,7 @@ def attach_data(model: Model, data: Source | None = None, progress: Progress = s
         return Resumed(model, said, dataset)
     root, dataset = moved_to(model, dataset)
     whole = replace(dataset.schema, holdout_seen=schema.holdout_seen, imported=schema.imported)
+    whole = replace(whole, segment_names=schema.segment_names)
     whole = replace(whole, target=schema.target) if schema.imported else whole
     return Resumed(Model(whole, root, dataset), "Opened the tree with its data.")
 

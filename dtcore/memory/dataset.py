@@ -19,9 +19,10 @@ from dtcore.options import Options
 from dtcore.training.constraints import Constraints
 from dtcore.training.dataset import IGNORED, IS_TARGET, IS_WEIGHT, NOT_CHOSEN, Dataset
 from dtcore.training.schema import Schema
+from dtcore.tree.costs import deciding
 from dtcore.tree.route import Columns, Entries, entries_at
 from dtcore.tree.split import Route
-from dtcore.tree.target import DEVIATION, MEAN, Classification, Regression
+from dtcore.tree.target import DEVIATION, MEAN, Classification, Regression, Target
 from dtcore.util import text
 from dtcore.util.arrays import Array, where
 from dtcore.util.numeric import first_best, ratio
@@ -56,6 +57,10 @@ class MemoryDataset(Dataset):
     def entries(self, route: Route, holdout: bool = False) -> Entries:
         return entries_at(route, self.table.values, self.holdout if holdout else self.train)
 
+    def weights_of(self, rows: Array) -> Array | None:
+        """The rows' own weights, if they have any."""
+        return None if self.row_weight is None else self.row_weight[rows]
+
     @cached_property
     def constraints(self) -> Constraints:
         rows, train, columns = self._indexer.rows, self.train, self.table.columns
@@ -89,10 +94,12 @@ class MemoryDataset(Dataset):
         self._indexer.whole = None
 
     def reusing(self, other: "MemoryDataset") -> "MemoryDataset":
-        """This data set, with the other's index if that would be the same."""
+        """This data set, with the other's index and fingerprint where those would be the same."""
         alike = self.table is other.table and np.array_equal(self.train, other.train)
         if alike and self._indexer.depends_on == other._indexer.depends_on:
             self._indexer.whole = other._indexer.whole
+        if alike and "fingerprint" in vars(other) and np.array_equal(self.holdout, other.holdout):
+            vars(self)["fingerprint"] = other.fingerprint
         return self
 
     def with_algorithm(self, **changes: Any) -> "MemoryDataset":
@@ -109,6 +116,11 @@ class MemoryDataset(Dataset):
         schema = replace(self.schema, options=options, algorithm=algorithm)
         return replace(self, schema=schema).reusing(self)
 
+    def with_deciding(self, options: Options, target: Target) -> "MemoryDataset":
+        """With options and a target that differ only in how a leaf's class is decided."""
+        schema = replace(self.schema, options=options, target=target)
+        return replace(self, schema=schema).reusing(self)
+
     def with_table(self, table: Table) -> "MemoryDataset":
         """With a table that differs only in the categories that it declares."""
         fields = tuple(column.field for column in table.columns)
@@ -116,15 +128,12 @@ class MemoryDataset(Dataset):
 
     def trained_on(self, train: Array, holdout: Array) -> "MemoryDataset":
         """With other rows in training, and all that follows from those."""
-        weight = None if self.row_weight is None else self.row_weight[train]
+        weight = self.weights_of(train)
         target, fills = self.target, {}
+        stats = target.stats(self.y[train], None, weight, np.zeros_like(train), 1)[0]
+        target = deciding(target, self.options, stats[1:])
         if isinstance(target, Regression):
-            stats = target.stats(self.y[train], None, weight, np.zeros_like(train), 1)
-            target = replace(target, spread=float(stats[0, DEVIATION]))
-        elif isinstance(target, Classification) and self.options.class_weight:
-            totals = np.bincount(self.y[train], weight, len(target.labels))
-            balanced = ratio(totals.sum() / np.count_nonzero(totals), totals)
-            target = replace(target, class_weights=tuple(np.where(totals, balanced, 1).tolist()))
+            target = replace(target, spread=float(stats[DEVIATION]))
         if self.algorithm.missing is Missing.FILL:
             fills = {at: _typical(self.table.columns[at], train, weight) for at in self.features}
         schema = replace(self.schema, target=target, fills=fills)

@@ -72,7 +72,7 @@ class Pessimistic(Decisions):
     def _collapses(self, root: Node) -> list[Decision]:
         """First, subtrees that make no fewer training errors than a leaf go."""
         tree, decisions, after = root.tree, [], 0
-        own = self.dataset.target.loss(tree.stats, tree.stats) / self.row_unit
+        own = (tree.stats[:, 1:].sum(axis=1) - tree.stats[:, 1:].max(axis=1)) / self.row_unit
         below = own * tree.is_leaf
         for level in tree.levels[:0:-1]:
             np.add.at(below, tree.parent[level], below[level])

@@ -37,5 +37,14 @@ def _from_version_1(saved: dict[str, Any]) -> None:
             read["gap_category"] = only_missing_word(column.get("categories", ()))
 
 
-MIGRATIONS: list[Callable[[dict[str, Any]], None]] = [_from_version_1]
+def _from_version_2(saved: dict[str, Any]) -> None:
+    target = saved["target"]
+    target["costs"] = target["positive"] = target["cutoff"] = None
+    if len(target.get("labels", ())) == 2:  # the rarer class is the positive one
+        _, first, second = saved["nodes"][0]["train"]
+        weights = target["class_weights"] or (1, 1)
+        target["positive"] = int(second / weights[1] <= first / weights[0] * (1 + 1e-9))
+
+
+MIGRATIONS: list[Callable[[dict[str, Any]], None]] = [_from_version_1, _from_version_2]
 """Each changes a document in place to the next version."""

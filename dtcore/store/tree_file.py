@@ -7,11 +7,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
 from dtcore.algorithm.presets import algorithm_for
+from dtcore.analysis.segment_table import Medians
 from dtcore.columns.column import Field, Spelling
 from dtcore.errors import DtreeError, Progress, silent
 from dtcore.options import Options
@@ -57,8 +58,20 @@ SAVED_SPELLING = {
 """Each key of a column's `read`, and its attribute of `Spelling`."""
 
 
-def lines(schema: Schema, root: Node, folder: Path, progress: Progress = silent) -> Iterator[str]:
+SAVED_MEDIANS = {"training": "median", "holdout": "holdout_median"}
+
+
+class Saved(NamedTuple):
+    """All that a file holds."""
+
+    schema: Schema
+    root: Node
+    medians: Medians | None
+
+
+def lines(saved: Saved, folder: Path, progress: Progress = silent) -> Iterator[str]:
     """The file's text. `folder` is where it will stand."""
+    schema, root, medians = saved
     tree, origin, target = root.tree, schema.origin, schema.target
     data: dict[str, Any] = {"name": origin.name, "location": origin.location}
     data |= {"layout": origin.layout, "target": origin.target, "fingerprint": schema.fingerprint}
@@ -82,10 +95,17 @@ def lines(schema: Schema, root: Node, folder: Path, progress: Progress = silent)
     yield from _array("columns", (_column(schema, i, i in used) for i in range(len(schema.fields))))
 
     def nodes() -> Iterator[dict[str, Any]]:
+        names = {tree.index(path): name for path, name in schema.segment_names.items()}
+        by_leaf = {SAVED_MEDIANS[part]: iter(own.tolist()) for part, own in (medians or {}).items()}
         for index in range(len(tree)):
             if not index % 500:
                 progress("Saving", index / len(tree))
-            yield _node(schema, tree, index)
+            node = _node(schema, tree, index)
+            if index in names:
+                node["name"] = names[index]
+            if "column" not in node:
+                node |= {key: x for key, own in by_leaf.items() if not math.isnan(x := next(own))}
+            yield node
 
     yield ",\n"
     yield from _array("nodes", nodes())
@@ -94,7 +114,9 @@ def lines(schema: Schema, root: Node, folder: Path, progress: Progress = silent)
 
 def _saved_target(target: Target) -> dict[str, Any]:
     if isinstance(target, Classification):
-        return {"name": target.name, "labels": target.labels, "class_weights": target.class_weights}
+        saved: dict[str, Any] = {"name": target.name, "labels": target.labels}
+        saved |= {"class_weights": target.class_weights, "costs": target.costs}
+        return saved | {"positive": target.positive, "cutoff": target.cutoff}
     assert isinstance(target, Regression)
     return {"name": target.name, "spread": target.spread}
 
@@ -166,7 +188,7 @@ def is_saved_tree(path: str | Path) -> bool:
     return head.startswith(b"{") and marked
 
 
-def read(path: str | Path, progress: Progress = silent) -> tuple[Schema, Node]:
+def read(path: str | Path, progress: Progress = silent) -> Saved:
     """Only JSON is parsed, and every value is checked: opening a file runs no code."""
     path = expanded(path)
     try:
@@ -184,7 +206,10 @@ def read(path: str | Path, progress: Progress = silent) -> tuple[Schema, Node]:
         for migrate in MIGRATIONS[version - 1 :]:
             migrate(saved)
         schema = _schema(saved, path.parent)
-        return schema, Node.of(_tree(schema, saved["nodes"], progress))
+        tree = _tree(schema, nodes := saved["nodes"], progress)
+        names = {tree.path(at): node["name"] for at, node in enumerate(nodes) if "name" in node}
+        _texts(names.values())
+        return Saved(replace(schema, segment_names=names), Node.of(tree), _medians(nodes))
     except OSError as error:
         raise DtreeError(f"Cannot open {path}: {error.strerror}.") from None
     except DtreeError:
@@ -284,7 +309,24 @@ def _target(saved: dict[str, Any], options: Options) -> Target:
     labels, weights = tuple(saved["labels"]), saved["class_weights"]
     _expect(labels and all(isinstance(x, (str, int, float)) for x in labels), "a class is no label")
     _expect(weights is None or len(weights) == len(labels), "the class weights do not fit")
-    return Classification(name, labels, weights and _numbers(weights))
+    costs, positive, cutoff = saved["costs"], saved["positive"], saved["cutoff"]
+    if costs is not None:
+        costs = tuple(map(_numbers, costs))
+        fit = np.shape(costs) == (len(labels),) * 2 and np.min(costs) >= 0 and np.max(costs) > 0
+        _expect(fit, "the costs do not fit")
+    known = type(positive) is int and 0 <= positive < len(labels)
+    _expect(known or (positive is None and len(labels) != 2), "the positive class is unknown")
+    fits = cutoff is None or (len(labels) == 2 and 0 <= _numbers([cutoff])[0] <= 1)
+    _expect(fits, "the cut-off does not fit")
+    return Classification(name, labels, weights and _numbers(weights), costs, positive, cutoff)
+
+
+def _medians(nodes: list[dict[str, Any]]) -> Medians | None:
+    leaves, medians = [node for node in nodes if "column" not in node], Medians()
+    for part, key in SAVED_MEDIANS.items():
+        if _numbers([leaf[key] for leaf in leaves if key in leaf]):
+            medians[part] = np.array([leaf.get(key, np.nan) for leaf in leaves], float)
+    return medians or None
 
 
 def _tree(schema: Schema, nodes: list[dict[str, Any]], progress: Progress) -> Tree:

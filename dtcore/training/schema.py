@@ -1,12 +1,14 @@
 """All that a tree needs to be read and used without its data."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from dtcore.algorithm.algorithm import Algorithm
 from dtcore.columns.column import Field
 from dtcore.options import Options
 from dtcore.read.raw import Origin
-from dtcore.tree.target import Target
+from dtcore.tree.target import Classification, Target
+from dtcore.tree.tree import Path
 
 HOLDOUT_CAVEATS = {
     "pruning": "chose the pruning",
@@ -45,6 +47,13 @@ class Schema:
     by_position: bool = False
     """Whether the holdout was drawn by the rows' order, as for a tree of format version 1."""
     imported: Imported | None = None
+    segment_names: Mapping[Path, str] = field(default_factory=dict)
+    """The names that were given to leaves. One that is split later keeps its name, unseen."""
+
+    @property
+    def positive(self) -> int | None:
+        """The class whose rate is shown and exported, if there is one."""
+        return self.target.positive if isinstance(self.target, Classification) else None
 
     @property
     def holdout_caveat(self) -> str:
@@ -75,7 +84,7 @@ class Schema:
     @property
     def grows_by_weight(self) -> bool:
         """Whether the search counts rows by their own weights, or by their classes'."""
-        return bool(self.options.weight or self.options.class_weight)
+        return bool(self.options.weight or self.options.class_weight or self.options.cost)
 
     @property
     def statistic(self) -> str:

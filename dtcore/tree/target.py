@@ -13,7 +13,7 @@ import numpy as np
 from dtcore.util import text
 from dtcore.util.arrays import Array
 from dtcore.util.lazy import lazy
-from dtcore.util.numeric import first_best, ratio, shares
+from dtcore.util.numeric import TOLERANCE, first_best, ratio, shares
 
 ROWS, WEIGHT, MEAN, DEVIATION = 0, 1, 2, 3
 Label = str | int | float | bool
@@ -55,10 +55,13 @@ class Target(ABC):
 
     @abstractmethod
     def value(self, stats: Array) -> Array:
-        """What a leaf decides by, as a vector: its weighted class shares, or its mean alone."""
+        """What a leaf decides by, as a vector that can be averaged over leaves.
+
+        It is its weighted class shares, what predicting each class is worth, or its mean alone.
+        """
 
     def rates(self, stats: Array) -> Array:
-        """What a leaf estimates: `value` without class weights, which steer only the label."""
+        """What a leaf estimates: its class shares as they are in the data, or its mean."""
         return self.value(stats)
 
     @abstractmethod
@@ -71,7 +74,7 @@ class Target(ABC):
 
     @abstractmethod
     def loss(self, stats: Array, basis: Array, unit: Array | float = 1.0) -> Array:
-        """The weight misclassified, or the squared error, when `basis` predicts for `stats`."""
+        """The weight misclassified, the cost or the squared error, when `basis` predicts for `stats`."""
 
     @abstractmethod
     def describe(self, stats: Array) -> str:
@@ -84,10 +87,29 @@ class Classification(Target):
 
     labels: tuple[Label, ...]
     class_weights: tuple[float, ...] | None = None
+    costs: tuple[tuple[float, ...], ...] | None = None
+    """Of each prediction: true classes down, predicted across."""
+    positive: int | None = None
+    """The class whose rate is shown and exported. Of two classes there always is one."""
+    cutoff: float | None = None
+    """Of two classes, the rate from which the positive one is predicted."""
+
+    @lazy
+    def worth(self) -> Array | None:
+        """What each prediction is worth for each true class, unless the largest share decides."""
+        if self.cutoff is not None:
+            cutoff = self.cutoff - 100 * TOLERANCE  # so that a rate equal to it is positive
+            return np.diag([cutoff, 1 - cutoff] if self.positive else [1 - cutoff, cutoff])
+        return None if self.costs is None else 1 - np.array(self.costs) / np.max(self.costs)
 
     @lazy
     def names(self) -> tuple[str, ...]:
         return tuple(text.exact(x) if isinstance(x, float) else str(x) for x in self.labels)
+
+    def as_labels(self, classes: Array) -> Array:
+        """The classes with these indexes, as the data had them."""
+        plain = not any(isinstance(label, str) for label in self.labels)
+        return np.asarray(np.array(self.labels, None if plain else object)[classes])
 
     def stats(
         self, y: Array, share: Array | None, weight: Array | None, group: Array, groups: int
@@ -117,7 +139,7 @@ class Classification(Target):
         return np.zeros(len(stats))
 
     def value(self, stats: Array) -> Array:
-        return shares(stats[..., 1:])
+        return shares(stats[..., 1:]) if self.worth is None else self.rates(stats) @ self.worth
 
     def counts(self, stats: Array) -> Array:
         """The classes' weights as they are in the data, with class weighting taken out again."""
@@ -133,7 +155,10 @@ class Classification(Target):
         return np.ones(stats.shape[:-1])
 
     def loss(self, stats: Array, basis: Array, unit: Array | float = 1.0) -> Array:
-        wrong = np.arange(len(self.labels)) != self.decide(self.value(basis))[..., None]
+        predicted = self.decide(self.value(basis))
+        if self.costs is not None:
+            return np.asarray((self.counts(stats) * np.array(self.costs).T[predicted]).sum(axis=-1))
+        wrong = np.arange(len(self.labels)) != predicted[..., None]
         return np.asarray((stats[..., 1:] * wrong).sum(axis=-1))
 
     def describe(self, stats: Array) -> str:

@@ -104,6 +104,11 @@ def percent(share: float, places: int = 1) -> str:
     return f"{share:.{places}%}"
 
 
+def exact_percent(share: float) -> str:
+    """A share that someone chose, as a percentage with all of its digits."""
+    return f"{exact(_without_noise(share * 100))}%"
+
+
 def plural(number: float, one: str, many: str = "") -> str:
     return f"{count(number)} {one if abs(number - 1) < 1e-9 else many or one + 's'}"
 

@@ -11,7 +11,8 @@ from support import bundled, random_table
 
 import dtcore
 from dtcore.analysis.importance import importance
-from dtcore.analysis.metrics import roc_curve, scores
+from dtcore.analysis.metrics import scores
+from dtcore.analysis.roc import roc_curve
 from dtcore.analysis.segments import segments
 from dtcore.prune.losses import scores_by_size
 from dtcore.tree.node import Node

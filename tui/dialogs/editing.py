@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from rich.text import Text
 
+from dtcore.analysis.metrics import measure_of
 from dtcore.columns.column import find_all
 from dtcore.errors import DtreeError, Progress
 from dtcore.explain.arithmetic import branch_names
@@ -92,7 +93,7 @@ class _Editor(PreviewForm):
                     )
                 if self.ranking.dataset.options.weight:
                     level += " by weight"
-                levels[code] = float(target.value(stats)[label])
+                levels[code] = float(target.rates(stats)[label])
                 about[code] = f"{text.plural(round(stats[ROWS], 1), 'row'):>11}, {level}"
         count = max(len(self.codes), len(self.start.groups), 2)
         groups = {str(index): f"group {index + 1}" for index in range(count)}
@@ -162,7 +163,8 @@ class _Editor(PreviewForm):
             said = f"  you {lost} · {text.plural(round(price.moved, 1), 'row')} moved"
             if price.holdout:
                 before, after = price.holdout
-                said += f" · holdout {before.headline} → {after.value}"
+                key = measure_of(before, after)
+                said += f" · holdout {before.headline(key)} → {after.value(key)}"
             tail = f": {text.figure(rival.drop, 6)} · rows {sizes(rival)}"
             title = clipped(split.title(schema.fields[split.column], 2), 70 - len(name + tail))
             lines += [Text.assemble((name, BOLD), title, tail), Text(said)]

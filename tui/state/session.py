@@ -68,6 +68,10 @@ class Pruning(NamedTuple):
     step: int
 
 
+def _chosen_class(model: Model) -> int | None:
+    return None if model.schema.options.positive is None else model.schema.positive
+
+
 class Session:
     """An open exploration, with the selected node, the cursor and their results."""
 
@@ -76,7 +80,7 @@ class Session:
         self.path: Path = ()
         self.folding = Folding()
         self.message = Message()
-        self.label: int | None = None
+        self.label = _chosen_class(exploration.model)
         """The class whose rate and lift the tree shows."""
         self.pruning: Pruning | None = None
         self.preview: Model | None = None
@@ -99,6 +103,11 @@ class Session:
     @property
     def model(self) -> Model:
         return self.preview or self.exploration.model
+
+    @property
+    def rated(self) -> int | None:
+        """The class that segments and curves are about: the one on show, or the positive one."""
+        return self.model.schema.positive if self.label is None else self.label
 
     @property
     def node(self) -> Node:
@@ -157,8 +166,8 @@ class Session:
     def commit(self, before: Model, change: Change) -> bool:
         if taken := self.exploration.commit(before, change):
             self.folding.unfold_below(change.changed)
-            self.moved(change.changed if change.select is None else change.select, change.message)
-        return taken
+            self.moved(change.changed if change.select is None else change.select, taken.message)
+        return taken is not None
 
     def moved(self, path: Path, message: str) -> None:
         """Follow the exploration to another model."""

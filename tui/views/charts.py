@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 import numpy as np
 from rich.text import Text
 
-from dtcore.analysis.metrics import RocCurve
+from dtcore.analysis.roc import RocCurve
 from dtcore.analysis.segments import rarest
 from dtcore.exploration.plots import fit_points, roc_curves
 from dtcore.model import Model

@@ -2,6 +2,7 @@
 
 from rich.text import Text
 
+from dtcore.analysis.metrics import MEASURES, measure_of
 from dtcore.util import text
 from dtcore.util.text import clipped
 from tui.state.session import Session
@@ -18,18 +19,20 @@ def _scores(session: Session, theme: Theme, is_brief: bool) -> list[Text]:
         return [Text("no data")]
     if not scores:
         return []
-    training = scores["training"]
+    training, after = scores["training"], session.trial_score
+    key = measure_of(training, *[after] if after else [])
     name = schema.part_name("training") + (":" if schema.other_rows else "")
-    name += " " + training.headline.removesuffix(training.value)
+    name += f" {training.name(key)} "
     if is_brief and "holdout" in scores:
         name = f"{'weighted: ' if schema.weighted else ''}training "
-    first = Text.assemble(name, (training.value, BOLD))
-    if after := session.trial_score:
-        first.append(" → ", DIM).append(after.value, theme.key)
+        name += "" if key in ("accuracy", "r2") else f"{MEASURES[key]} "
+    first = Text.assemble(name, (training.value(key), BOLD))
+    if after:
+        first.append(" → ", DIM).append(after.value(key), theme.key)
     if "holdout" not in scores:
         return [first]
     seen = f" ({_SEEN[schema.holdout_seen[-1]]})" if schema.holdout_seen else ""
-    return [first, Text.assemble("holdout ", (scores["holdout"].value, BOLD), seen)]
+    return [first, Text.assemble("holdout ", (scores["holdout"].value(key), BOLD), seen)]
 
 
 def headline(session: Session, width: int, theme: Theme) -> Text:

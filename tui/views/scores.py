@@ -5,8 +5,9 @@ from rich.style import Style
 from rich.text import Text
 
 from dtcore.analysis.importance import importance
-from dtcore.analysis.metrics import ClassScore, Score
+from dtcore.analysis.metrics import MEASURES, ClassScore, Score, measure_of
 from dtcore.diagram.palette import symbol
+from dtcore.tree.costs import decision_rule
 from dtcore.tree.target import Classification, Regression
 from dtcore.util import text
 from dtcore.util.arrays import Array
@@ -25,7 +26,6 @@ NOTE_WIDTH = 31
 TWO_COLUMNS_FROM = 70
 BARS_FROM = 110
 """The width from which the classes' rates have bars."""
-_NAMES = {"baseline": "majority", "r2": "R²", "rmse": "RMSE", "mae": "MAE"}
 
 
 class ScoresView(Document):
@@ -89,17 +89,17 @@ class ScoresView(Document):
         schema, keys = self.session.model.schema, scores["training"].figures
         cells = [[text.count(score.rows) for score in scores.values()]]
         for key in keys:
-            values = [score.figures[key] for score in scores.values()]
             if isinstance(schema.target, Regression) and key != "r2":
+                values = [score.figures[key] for score in scores.values()]
                 cells.append(measures(values, schema.target.spread))
-            elif key == "r2":
-                cells.append([score.value for score in scores.values()])
             else:
-                cells.append([*map(text.percent, values)])
-        columns = [Column("", ["rows", *(_NAMES.get(key, key) for key in keys)], right=False)]
-        for name, (rows, first, *others) in zip(scores, zip(*cells, strict=True), strict=True):
-            columns.append(Column(schema.part_name(name), [rows, Text(first, BOLD), *others]))
-        notes = []
+                cells.append([score.value(key) for score in scores.values()])
+        columns = [Column("", ["rows", *(MEASURES[key] for key in keys)], right=False)]
+        leading = 1 + [*keys].index(measure_of(scores["training"]))
+        for name, own in zip(scores, zip(*cells, strict=True), strict=True):
+            styled = [Text(cell, BOLD if at == leading else "") for at, cell in enumerate(own)]
+            columns.append(Column(schema.part_name(name), styled))
+        notes = [said] if (said := decision_rule(schema.target)) else []
         if scores["training"].weighted:
             notes.append(f"The scores count each row by its {schema.options.weight}.")
         if "holdout" not in scores:

@@ -1,0 +1,62 @@
+"""The table of segments, as a DataFrame and as CSV."""
+
+import io
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dtcore.analysis.segment_table import Part, SegmentTable
+from dtcore.explain.reasons import ROOT
+from dtcore.explain.region import regions, rule
+from dtcore.export.spreadsheet import write_csv
+from dtcore.tree.target import Classification
+from dtcore.util.arrays import Array
+
+
+def segments_frame(table: SegmentTable) -> pd.DataFrame:
+    """A row for each leaf, the highest rate first."""
+    schema, target, numbers = table.schema, table.schema.target, range(1, len(table) + 1)
+    columns: dict[str, Any] = {
+        "leaf": numbers,
+        "name": [table.names.get(number, "") for number in numbers],
+        "rule": [rule(schema, region) or ROOT for _, _, region in regions(table.root)],
+        "prediction": table.predicted,
+    }
+    if isinstance(target, Classification) and table.training.classes is not None:
+        columns["prediction"] = target.as_labels(table.predicted)
+        columns["class"] = target.as_labels(table.training.classes)
+    columns |= _figures(table.training)
+    if table.holdout:
+        columns |= {f"holdout_{name}": own for name, own in _figures(table.holdout).items()}
+        columns["holdout_differs"] = table.disagrees
+    return pd.DataFrame(columns).take(table.order).reset_index(drop=True)
+
+
+def _figures(part: Part) -> dict[str, Array]:
+    low, high = part.interval
+    if part.classes is None:
+        median = np.full(len(low), np.nan) if part.median is None else part.median
+        own = {"mean": part.rate, "mean_low": low, "mean_high": high, "median": median}
+    else:
+        own = {
+            "events": _counts(part.events),
+            "rate": part.rate,
+            "rate_low": low,
+            "rate_high": high,
+        }
+    so_far = {"cumulative_share": part.cumulative_share, "cumulative_capture": part.capture}
+    return {"rows": _counts(part.rows), "share": part.share, **own, "lift": part.lift, **so_far}
+
+
+def _counts(counts: Array) -> Array:
+    """Whole numbers, unless rows are weighted or shared out."""
+    whole = np.rint(counts)
+    is_whole = np.allclose(counts, whole, 1e-12, 0) and whole.max() < 2**53
+    return whole.astype(np.int64) if is_whole else counts
+
+
+def segments_csv(table: SegmentTable) -> str:
+    stream = io.StringIO(newline="")
+    write_csv(segments_frame(table), stream)
+    return stream.getvalue()
