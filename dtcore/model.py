@@ -109,7 +109,7 @@ class Model:
 
     def relabel(self, name: Mapping[int, str] | None = None, **deciding: Any) -> "Model":
         """The same splits, with names for leaves by their numbers, or with another `positive`,
-        `cost` or `cutoff`. New costs take the place of a cut-off. No row is read.
+        `cost` or `cutoff`. Either of the first two takes an earlier cut-off away. No row is read.
         """
         model = self
         if name:
@@ -121,12 +121,13 @@ class Model:
         options = self.schema.options.changed(changes)
         if other := [name for name in changes if OPTIONS[name].metadata["group"] != DECIDING]:
             raise DtreeError(f"Relabelling takes name, positive, cost and cutoff, not {other[0]}.")
-        if "cutoff" not in changes and options.cost != self.schema.options.cost:
+        if "cutoff" not in changes and options != self.schema.options:
             options = replace(options, cutoff=None)
         model = self.with_own_figures() if self.dataset else self
         target, root = redecided(model.schema.target, model.root, options)
         dataset = model.dataset and model.dataset.with_deciding(options, target)
-        return Model(replace(model.schema, options=options, target=target), root, dataset)
+        schema = replace(model.schema, options=options, target=target)
+        return replace(model, schema=schema, root=root, dataset=dataset)
 
     def scores(self, progress: Progress = silent) -> dict[str, Score]:
         """In `training` and in any `holdout`."""
@@ -220,13 +221,16 @@ class Model:
         lower_case: bool = False,
         width: int | None = None,
         ascii: bool = False,
+        leaf: bool = False,
+        proba: bool = False,
     ) -> str:
-        """The tree as rules, diagram, svg, dot, mermaid, sql or python.
+        """The tree as rules, diagram, svg, dot, mermaid, sql, python, segments or html.
 
-        `table`, `columns` and `lower_case` are for SQL. `width` and `ascii` are for the diagram.
+        `table`, `columns`, `lower_case`, `leaf` and `proba` are for SQL. `width` and `ascii` are
+        for the diagram.
         """
         checked = Options().changed({"max_depth": max_depth, "features": columns})
-        source = SqlTable(str(table), checked.features, lower_case)
+        source = SqlTable(str(table), checked.features, lower_case, leaf, proba)
         if format == "segments":
             return segments_csv(self.segment_table())
         return export(self.schema, self.root, format, checked.max_depth, source, Page(width, ascii))

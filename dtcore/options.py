@@ -195,7 +195,7 @@ def _checked(option: Field[Any], value: Any) -> Any:
             raise DtreeError(f"{name} is written as {about['metavar']}, not {value!r}.")
         if isinstance(value, Mapping):
             return tuple(f"{_joined(k, about)}={_joined(v, {})}" for k, v in value.items())
-        return (value,) if isinstance(value, str) else tuple(map(str, value))
+        return (value,) if isinstance(value, str) else tuple(filter(None, map(str, value)))
     if about["kind"] is not str:
         return checked_number(name, value, about["kind"], about["least"])
     if "choices" not in about:

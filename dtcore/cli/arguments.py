@@ -86,7 +86,14 @@ def parser() -> argparse.ArgumentParser:
     predict = command("predict", "add a saved tree's predictions to a table", "tree", "data")
     predict.add_argument("-o", "--output", metavar="OUT.csv", help="write here")
     predict.add_argument("--proba", action="store_true", help="add each class's share")
-    predict.add_argument("--leaf", action="store_true", help="add the leaf's number")
+    predict.add_argument("--leaf", action="store_true", help="add the leaf's number and name")
+
+    relabel = command("relabel", "name a saved tree's leaves, or give it other costs", "tree")
+    relabel.add_argument(
+        "--name", action="append", default=[], metavar="LEAF=NAME", help="as in 3=Loyal; repeatable"
+    )
+    relabel.add_argument("-o", "--output", metavar="TREE.json", help="save here, not in place")
+    add_options(relabel, (DECIDING,))
 
     export = command("export", "write a saved tree in another form", "tree")
     export.add_argument("--format", choices=FORMATS, help="default: by the ending of -o, or rules")
@@ -97,4 +104,6 @@ def parser() -> argparse.ArgumentParser:
     export.add_argument("--table", default="data", metavar="NAME", help="the table SQL reads")
     export.add_argument("--columns", metavar="A,B", help="all its columns, if not as in training")
     export.add_argument("--lower-case", action="store_true", help="its names are in lower case")
+    export.add_argument("--leaf", action="store_true", help="SQL adds the leaf's number and name")
+    export.add_argument("--proba", action="store_true", help="SQL adds each class's share")
     return main

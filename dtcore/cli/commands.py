@@ -14,7 +14,7 @@ import pandas as pd
 from dtcore.analysis.metrics import scores
 from dtcore.api import load
 from dtcore.cli import tables
-from dtcore.cli.arguments import options_of
+from dtcore.cli.arguments import given_options, options_of
 from dtcore.cli.console import note, progress_line, show, show_json, source_of, standard_input
 from dtcore.columns.kinds import load_table
 from dtcore.errors import DtreeError
@@ -31,6 +31,8 @@ from dtcore.model import fit
 from dtcore.read.bundled import BUNDLED
 from dtcore.read.raw import Origin, unique_names
 from dtcore.read.source import path_of
+from dtcore.tree.costs import decision_rule
+from dtcore.tree.names import by_leaf
 from dtcore.util import text
 from dtcore.util.files import Input, check_destination, check_ending, expanded, writing
 
@@ -104,6 +106,8 @@ def predict(parsed: Namespace) -> None:
         added |= {f"p_{label}": shares for label, shares in model.predict_proba(rows).items()}
     if parsed.leaf:
         added["leaf"] = pd.Series(model.apply(rows))
+        if named := by_leaf(model.schema.segment_names, model.root):
+            added["segment"] = added["leaf"].map(named)
     # The new columns keep their documented names, and an input column of that name gives way.
     names = unique_names([*added, *raw.names])[len(added) :]
     renamed = [
@@ -120,6 +124,21 @@ def predict(parsed: Namespace) -> None:
     note([*raw.notes, *rows.notes, *renamed])
 
 
+def relabel(parsed: Namespace) -> None:
+    model, names, path = load(parsed.tree), {}, parsed.output or parsed.tree
+    for typed in parsed.name:
+        number, sign, names[number] = typed.partition("=")
+        if not sign:
+            raise DtreeError(f"Write --name with a leaf's number, as in 3=Loyal, not '{typed}'.")
+    if not (names or given_options(parsed)):
+        raise DtreeError("Give --name, --positive, --cost or --cutoff.")
+    check_ending(parsed.output or "", [".json"], "a saved tree")
+    model = model.relabel(names, **given_options(parsed))
+    model.save(path)
+    show(model.export("rules").splitlines())
+    note([*filter(None, [decision_rule(model.schema.target)]), f"Saved the tree as {path}."])
+
+
 def export(parsed: Namespace) -> None:
     model = load(parsed.tree)
     if parsed.output:
@@ -128,9 +147,9 @@ def export(parsed: Namespace) -> None:
     width = parsed.width
     if form == "diagram" and width is None and parsed.output in (None, "-") and sys.stdout.isatty():
         width = max(shutil.get_terminal_size().columns, NARROWEST)
-    exported = model.export(
-        form, parsed.max_depth, parsed.table, parsed.columns, parsed.lower_case, width, parsed.ascii
-    )
+    names = "table", "columns", "lower_case", "leaf", "proba"
+    for_sql = {name: getattr(parsed, name) for name in names}
+    exported = model.export(form, parsed.max_depth, width=width, ascii=parsed.ascii, **for_sql)
     with _output(parsed, path_of(model.schema.origin)) as stream:
         stream.write(exported)
 

@@ -1,6 +1,5 @@
 """Undo and redo: a list of the models that there have been."""
 
-from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
 from weakref import WeakSet
@@ -115,9 +114,8 @@ def _with_names(before: Model, change: Change) -> Change:
     moved = carried(names, (before.root, before.schema.fields), (model.root, model.schema.fields))
     kept = {new: names[old] for old, new in moved.items()}
     model = replace(model, schema=replace(model.schema, segment_names=kept))
-    lost = Counter(by_leaf(names, before.root).values()) - Counter(
-        by_leaf(kept, model.root).values()
-    )
+    shown = {*by_leaf(kept, model.root).values()}
+    lost = dict.fromkeys(name for name in by_leaf(names, before.root).values() if name not in shown)
     if not lost:
         return change._replace(model=model)
     said = f"No leaf is called {text.listed([*lost], 3)} now. Press u to go back."

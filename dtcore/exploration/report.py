@@ -169,6 +169,7 @@ def grow_report(model: Model, scores: dict[str, Score]) -> dict[str, Any]:
                 "leaves": plan.leaves(step),
                 "cv_error": plan.cv_error(step),
                 "cv_brier": plan.cv_brier(step),
+                "cv_cost": plan.cv_cost(step),
             }
             | {"chosen": step == plan.chosen}
             for step in range(1, plan.steps + 1)

@@ -35,6 +35,8 @@ class SqlTable(NamedTuple):
     """All of the table's columns, where they are not those of training."""
     lower_case: bool = False
     """Whether the columns' names are in lower case, as PostgreSQL makes those not in quotes."""
+    leaf: bool = False
+    proba: bool = False
 
 
 def sql(schema: Schema, root: Node, table: SqlTable) -> str:

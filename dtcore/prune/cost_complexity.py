@@ -31,6 +31,7 @@ class CostComplexity(Plan):
         self.links = links = WeakestLinks(dataset.schema, root.tree, unit, progress)
         self.steps, self.scale = len(links.alphas), unit * unit
         name = "squared error" if dataset.regression else "Brier score"
+        name = "cost per row" if dataset.options.cost else name
         self.score_name = f"weighted {name}" if self.schema.weighted else name
         self.validation, given = None, dataset.options.ccp_alpha
         if given is not None:
@@ -64,7 +65,12 @@ class CostComplexity(Plan):
         return float(self.validation.error[step - 1]) * self.scale if self.validation else None
 
     def cv_brier(self, step: int) -> float | None:
-        return self.cv_score(step) if isinstance(self.schema.target, Classification) else None
+        if self.validation is None or not isinstance(self.schema.target, Classification):
+            return None
+        return float(self.validation.squared[step - 1])
+
+    def cv_cost(self, step: int) -> float | None:
+        return self.cv_score(step) if self.schema.options.cost else None
 
     def cv_score(self, step: int) -> float | None:
         return float(self.validation.score[step - 1]) * self.scale if self.validation else None

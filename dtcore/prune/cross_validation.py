@@ -33,8 +33,10 @@ class Validation:
     folds: int
     error: Array
     """The share of wrong classes, or the mean squared error."""
+    squared: Array
+    """The Brier score, or the mean squared error."""
     score: Array
-    """What the choice goes by: the Brier score, or the mean squared error."""
+    """What the choice goes by: that or, where costs are given, the cost of a row."""
     standard_error: Array
     """Of the row-by-row difference between each step's score and the best one's."""
 
@@ -75,15 +77,16 @@ def cross_validate(
             total / (len(dataset.train) if weight is None else weight[dataset.train].sum())
         )
 
-    score, at_best = mean(lambda one: one.squared), np.zeros(dataset.table.rows)
+    score, at_best = mean(lambda one: one.score), np.zeros(dataset.table.rows)
     best = _last_within(score, score.min())
     for one in lost:
         there = (one.begin <= best) & (best < one.end)
-        at_best[one.row[there]] = one.squared[there]
-    variance = mean(lambda one: (one.squared - at_best[one.row]) ** 2) - (score - score[best]) ** 2
+        at_best[one.row[there]] = one.score[there]
+    variance = mean(lambda one: (one.score - at_best[one.row]) ** 2) - (score - score[best]) ** 2
     standard_error = np.sqrt(np.maximum(variance, 0) / len(dataset.train))
     error = score if dataset.regression else mean(lambda one: one.error)
-    return Validation(count, error, score, standard_error)
+    squared = mean(lambda one: one.squared) if dataset.options.cost else score
+    return Validation(count, error, squared, score, standard_error)
 
 
 def _fold_losses(

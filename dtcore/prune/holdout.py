@@ -52,7 +52,10 @@ class _ByHoldout(Decisions):
         weight, *losses, has_hand_made = decision.figures
         named = zip(("as a leaf", self.alternative), losses, strict=True)
         title = "holdout, by weight" if self.schema.grows_by_weight else "holdout"
-        if isinstance(self.schema.target, Classification):
+        if self.schema.options.cost:
+            title = "holdout, by weight" if self.schema.weighted else "holdout"
+            grid = Grid([title, "cost"], [[name, text.count(loss)] for name, loss in named])
+        elif isinstance(self.schema.target, Classification):
             rows = [[name, text.count(weight - loss), text.count(loss)] for name, loss in named]
             grid = Grid([title, "right", "wrong"], rows)
         else:

@@ -27,6 +27,13 @@ class Losses:
     """1 for a wrong class, or the squared error."""
     squared: Array
     """The Brier score, Σ (p − 1 or 0)² over the classes, or the squared error."""
+    cost: Array | None
+    """Of the prediction, where costs are given."""
+
+    @property
+    def score(self) -> Array:
+        """What cross-validation goes by."""
+        return self.squared if self.cost is None else self.cost
 
     def total(self, figure: Array, weight: Array | None, steps: int) -> Array:
         """At each step, the sum of a figure over the rows."""
@@ -52,7 +59,7 @@ def losses(
     centre = 0.0 if isinstance(target, Classification) else tree.stats[0, MEAN]
     value = (target.value(tree.bases) - centre) / unit
     width, ever_a_leaf = value.shape[1], first < stop
-    if isinstance(target, Classification) and target.class_weights:
+    if isinstance(target, Classification) and (target.class_weights or target.worth is not None):
         value = np.hstack((value, target.rates(tree.bases)))
     size = max(chunk_size(tree) // (value.shape[1] if tree.splits.shares_out else 1), 1)
     for chunk in (slice(start, start + size) for start in range(0, len(rows), size)):
@@ -69,14 +76,16 @@ def losses(
             shared = value[node] * share[:, None]
             row, begin, end, predicted = _mixtures(row, begin, end, shared, int(stop[0]))
             at = np.arange(len(row))
-        y = dataset.y.take(row)
+        y, cost = dataset.y.take(row), None
         if isinstance(target, Classification):
-            error, rates = target.decide(predicted[:, :width]).take(at) != y, predicted[:, -width:]
+            decided, rates = target.decide(predicted[:, :width]).take(at), predicted[:, -width:]
+            error = decided != y
+            cost = None if target.costs is None else np.array(target.costs)[y, decided]
             squared = np.einsum("nc,nc->n", rates, rates).take(at) - 2 * rates[at, y] + 1
         else:
             error = squared = (predicted[:, 0].take(at) - (y - centre) / unit) ** 2
         row, begin, end = (part.astype(np.int32) for part in (row, begin, end))
-        yield Losses(row, begin, end, error, squared)
+        yield Losses(row, begin, end, error, squared, cost)
 
 
 def _mixtures(
@@ -101,7 +110,7 @@ def scores_by_size(
     )
     curves = {"leaves": links.leaves}
     for name, rows in dataset.parts.items():
-        weight = None if dataset.row_weight is None else dataset.row_weight[rows]
+        weight = dataset.weights_of(rows)
         at_root = np.zeros_like(rows)
         stats = dataset.target.stats(dataset.y[rows], None, weight, at_root, 1)[0]
         unit = float(stats[DEVIATION] or 1) if dataset.regression else 1.0

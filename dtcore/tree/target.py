@@ -74,7 +74,7 @@ class Target(ABC):
 
     @abstractmethod
     def loss(self, stats: Array, basis: Array, unit: Array | float = 1.0) -> Array:
-        """The weight misclassified, the cost or the squared error, when `basis` predicts for `stats`."""
+        """The weight misclassified, cost or squared error when `basis` predicts for `stats`."""
 
     @abstractmethod
     def describe(self, stats: Array) -> str:
