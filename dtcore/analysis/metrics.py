@@ -117,12 +117,14 @@ def measure_of(*compared: Score) -> str:
         return "cost"
     predicted = sum(one.confusion.sum(axis=0) for one in compared if isinstance(one, ClassScore))
     is_stuck = np.count_nonzero(predicted > np.sum(predicted) * 1e-12) == 1
-    return "auc" if is_stuck and ranks_differently(*compared) else "accuracy"
+    ranks = any(abs(one.figures.get("auc", 0.5) - 0.5) > 1e-12 for one in compared)
+    return "auc" if is_stuck and ranks else "accuracy"
 
 
-def ranks_differently(*compared: Score) -> bool:
-    """Whether AUC tells one of the trees from a single leaf."""
-    return any(abs(one.figures.get("auc", 0.5) - 0.5) > 1e-12 for one in compared)
+def only_auc_moves(before: Score, after: Score) -> bool:
+    """Whether a change leaves the measure that matters as it is, and shows in AUC."""
+    one, other, key = before.figures, after.figures, measure_of(before, after)
+    return "auc" in one and abs(one[key] - other[key]) < 1e-9 < abs(one["auc"] - other["auc"])
 
 
 def score_rows(

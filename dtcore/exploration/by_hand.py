@@ -4,23 +4,27 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from dtcore.algorithm.algorithm import Missing
-from dtcore.analysis.metrics import Score, score
+from dtcore.analysis.metrics import Score, measure_of, only_auc_moves, score
 from dtcore.columns.column import Field
 from dtcore.columns.typed import typed_value
 from dtcore.errors import DtreeError, Progress, silent
+from dtcore.exploration.operations import emptied_note
 from dtcore.induction import edit
 from dtcore.induction.ranking import Ranking
 from dtcore.model import Model
 from dtcore.read.numbers import LEADING_ZERO, number
 from dtcore.training.candidate import Candidate
+from dtcore.tree.node import Node
 from dtcore.tree.split import Split
 from dtcore.tree.splits import Splits
 from dtcore.tree.target import ROWS
 from dtcore.tree.tree import Path
+from dtcore.util import text
 
 _GROUPED = re.compile(r"\D?\d{1,3}(,\d{3})+(\.\d+)?")
 
@@ -95,27 +99,55 @@ class Price:
     rival: Candidate
     lost: float
     moved: float
-    holdout: tuple[Score, Score] | None
-    """The whole tree's score with the rival, and with this split."""
+    part: str
+    """The rows that are scored: the holdout, if there is one."""
+    scores: tuple[Score, Score]
+    """The whole tree's, with the rival and with this split."""
+
+    @property
+    def words(self) -> str:
+        (before, after), key = self.scores, measure_of(*self.scores)
+        same = ""
+        if only_auc_moves(before, after):
+            same, key = f"{before.headline(key)}, " * (key == "cost"), "auc"
+        lost = f"{'lose' if self.lost >= 0 else 'gain'} {text.figure(abs(self.lost), 6)}"
+        moved = f"{text.plural(round(self.moved, 1), 'row')} moved"
+        scores = f"{self.part} {same}{before.headline(key)} → {after.value(key)}"
+        return f"you {lost} · {moved} · {scores}"
 
 
-def prices(
-    model: Model, path: Path, ranking: Ranking, split: Split, progress: Progress = silent
-) -> tuple[Candidate, list[Price]]:
-    """The split's figures, and its price beside its column's best and the best of all."""
-    dataset, own, result = model.data, ranking.measure(split), []
+class Priced(NamedTuple):
+    """A split's figures, and its price beside each rival."""
 
-    def on_holdout(tried: Split) -> Score:
-        root = edit.with_split(dataset, model.root, path, tried, True, progress)
-        return score(dataset, root, dataset.holdout, progress)
+    candidate: Candidate
+    prices: list[Price]
+    emptied: str
+    """A sentence on the branches that it leaves with no rows, if there are any."""
 
-    after = on_holdout(split) if dataset.has_holdout else None
-    for ranked in dict.fromkeys([ranking.of(split.column), *ranking.ranked[:1]]):
-        if ranked is not None:
-            rival = ranked.candidate
-            moved = edit.shared_rows(ranking.batch, rival.split, split)
-            for same in edit.match_branches(ranking.batch, rival.split, split).items():
-                moved[same] = 0
-            holdout = (on_holdout(rival.split), after) if after else None
-            result.append(Price(rival, rival.drop - own.drop, float(moved.sum()), holdout))
-    return own, result
+
+def priced(
+    model: Model,
+    path: Path,
+    ranking: Ranking,
+    split: Split,
+    rivals: Sequence[Candidate] = (),
+    progress: Progress = silent,
+) -> Priced:
+    """The usual rivals are the column's best split and the best of all."""
+    dataset, own, prices = model.data, ranking.measure(split), []
+    part, rows = [*dataset.parts.items()][-1]
+
+    def tree_with(tried: Split) -> Node:
+        return edit.with_split(dataset, model.root, path, tried, True, progress)
+
+    root = tree_with(split)
+    after = score(dataset, root, rows, progress)
+    usual = filter(None, dict.fromkeys([ranking.of(split.column), *ranking.ranked[:1]]))
+    for rival in rivals or [ranked.candidate for ranked in usual]:
+        moved = edit.shared_rows(ranking.batch, rival.split, split)
+        for same in edit.match_branches(ranking.batch, rival.split, split).items():
+            moved[same] = 0
+        scores = score(dataset, tree_with(rival.split), rows, progress), after
+        figures = rival.drop - own.drop, float(moved.sum()), model.schema.part_name(part), scores
+        prices.append(Price(rival, *figures))
+    return Priced(own, prices, emptied_note(model, model.with_root(root)).strip())

@@ -30,6 +30,8 @@ class Change(NamedTuple):
     """Whether the tree went as a side effect, so that it still counts as unsaved work."""
     continues: bool = False
     """Whether it takes the place of a last step of the same name, so that one undo covers both."""
+    stays: bool = False
+    """Whether every node is where it was, so that the selection and the folds can stay."""
 
 
 class _Step(NamedTuple):

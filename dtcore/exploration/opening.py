@@ -8,7 +8,7 @@ from dtcore.columns.column import Field, look_up
 from dtcore.columns.table import Table
 from dtcore.errors import DtreeError, Progress, silent
 from dtcore.exploration.history import Change
-from dtcore.exploration.operations import own_figures_note
+from dtcore.exploration.operations import emptied_note, own_figures_note
 from dtcore.induction import edit
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.memory.prepare import prepare
@@ -23,6 +23,9 @@ from dtcore.util import text
 
 TABLE_OPTIONS = [name for name, option in OPTIONS.items() if option.metadata["group"] == READING]
 TABLE_OPTIONS += ["categorical", "numeric", "dates"]
+SETTINGS = [name for name, one in OPTIONS.items() if one.metadata["group"] in (GROWING, CHECKING)]
+SETTINGS += ["where", "frequency"]
+"""The options that can be changed without reading the table again, or choosing its columns."""
 
 
 def reads_alike(one: Options, other: Options) -> bool:
@@ -65,6 +68,7 @@ def configure(
             message += " Hand-made splits were kept."
     elif kept and not lost:
         message += " The splits were kept; g grows the tree again under the new settings."
+    message += emptied_note(model, moved)
     return Change(moved, "the change of settings", message, drops_tree=had_splits and not kept)
 
 
@@ -73,13 +77,19 @@ def _what_changed(before: MemoryDataset, dataset: MemoryDataset) -> str:
     if dataset.features != before.features:
         said.append(f"{text.plural(len(dataset.features), 'column')} in use")
     said += [
-        f"{name.replace('_', ' ')} {'unset' if value is None else value}"
+        f"{name.replace('_', ' ')} {_in_words(value)}"
         for name, value in vars(dataset.options).items()
-        if OPTIONS[name].metadata["group"] in (GROWING, CHECKING)
+        if name in SETTINGS
         and name not in ("algorithm", "criterion")
         and value != getattr(before.options, name)
     ]
     return f"Now {'; '.join(said)}." if said else "The table was read again."
+
+
+def _in_words(value: object) -> str:
+    if value in (None, ()):
+        return "unset"
+    return " and ".join(value) if isinstance(value, tuple) else str(value)
 
 
 def _may_have_trained(before: MemoryDataset, dataset: MemoryDataset) -> bool:

@@ -1,5 +1,6 @@
 """The steps that a user takes. Each works on a snapshot and gives a `Change`."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -18,14 +19,32 @@ from dtcore.prune.plan import Plan
 from dtcore.tree.node import Node
 from dtcore.tree.split import Split
 from dtcore.tree.stop import CODE, STOPS, Stop
+from dtcore.tree.target import ROWS
 from dtcore.tree.tree import Path
 from dtcore.util import text
+
+MOST_EMPTY_COMPARED = 500
 
 
 def own_figures_note(model: Model) -> str:
     """What to add to the message of a change, if it is the first to an imported tree."""
     said = " Every figure now comes from the rows at hand, and not from scikit-learn."
     return said if model.schema.imported else ""
+
+
+def emptied_note(before: Model, after: Model) -> str:
+    """What to add to the message of a change, if it leaves more branches with no rows."""
+
+    def empty(model: Model) -> Counter[str]:
+        tree = model.root.tree
+        has_rows = tree.stats[:, ROWS] > 0
+        first = np.flatnonzero(~has_rows & has_rows[tree.parent])[:MOST_EMPTY_COMPARED].tolist()
+        return Counter(node_name(model.schema, model.root, tree.path(node)) for node in first)
+
+    if not (names := [*(empty(after) - empty(before)).elements()]):
+        return ""
+    which = "the branch" if len(names) == 1 else "the branches"
+    return f" No training row is left in {which} {text.listed(names, 2)}."
 
 
 def ranking_at(model: Model, path: Path, progress: Progress = silent) -> Ranking:
@@ -54,6 +73,8 @@ def split_node(
     message += ", by hand." if by_hand else "."
     if old.height > 1:
         message += " The splits below it were kept."
+    if by_hand or old.children:
+        message += emptied_note(model, model.with_root(root))
     message += note
     select = next(open_leaves(root, path), path) if old.height <= 1 else path
     return Change(model.with_root(root), f"the split on {title}", message, path, select)

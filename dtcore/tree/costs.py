@@ -104,8 +104,9 @@ def _cells(typed: str, target: Classification) -> tuple[tuple[int, ...], float]:
     colons = [match.start() for match in re.finditer(":", classes)]
     if not colons or look_up(classes, target.names) is not None:
         return (_class(classes, target),), amount
-    at = next((at for at in colons if look_up(classes[:at], target.names) is not None), colons[0])
-    true, predicted = _class(classes[:at], target), _class(classes[at + 1 :], target)
+    pairs = [(classes[:at], classes[at + 1 :]) for at in colons]
+    pair = min(pairs, key=lambda pair: [look_up(name, target.names) for name in pair].count(None))
+    true, predicted = (_class(name, target) for name in pair)
     if true == predicted and amount:
         raise DtreeError(
             f"A right prediction costs nothing. Take {text.exact(amount)} off what missing "

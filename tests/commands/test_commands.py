@@ -363,3 +363,15 @@ def test_a_terminal_gets_escape_bytes_as_text_and_a_file_gets_them_whole(dtree, 
 def test_reading_leaves_the_csv_modules_limit_alone():
     code = "import csv, dtcore; dtcore.grow(b'x,y\\n' + b'a' * 200_000 + b',p\\nb,q\\nb,q\\n'); "
     assert python(code + "print(csv.field_size_limit())") == b"131072\n"
+
+
+def test_relabel_names_leaves_and_changes_costs_in_a_saved_tree(dtree):
+    limits = "--max-depth", "2", "--min-samples-leaf", "7"
+    grown = dtree("grow", "credit", *limits, "--cost", "bad=5", "--json", "-o", "t.json")
+    assert grown.json["train"]["cost"] == 547
+    assert dtree("relabel", "t.json", "--name", "4=Safe, a=b", "--cost", "bad=2").code == 0
+    scored = pd.read_csv(io.StringIO(dtree("predict", "t.json", "credit", "--leaf").out))
+    assert scored["segment"].value_counts().to_dict() == {"Safe, a=b": 381}
+    assert (scored["prediction"] == "bad").sum() == 457  # the one leaf with a rate above 1/3
+    assert "3=Loyal" in dtree("relabel", "t.json", "--name", "Safe").err
+    assert "no leaf 5" in dtree("relabel", "t.json", "--name", "5=x").err

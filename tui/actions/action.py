@@ -12,6 +12,7 @@ _SHOWN = {
     "up": "↑", "down": "↓", "left": "←", "right": "→", "enter": "⏎", "escape": "Esc",
     "question_mark": "?", "slash": "/", "plus": "+", "minus": "-", "pageup": "PgUp",
     "pagedown": "PgDn", "left_square_bracket": "[", "right_square_bracket": "]",
+    "less_than_sign": "<", "greater_than_sign": ">",
 }  # fmt: skip
 
 

@@ -1,15 +1,20 @@
 """The handlers of the actions that need no dialog."""
 
 from dataclasses import replace
+from functools import partial
 
 from dtcore.analysis.segments import rarest
 from dtcore.errors import DtreeError
-from dtcore.exploration import opening, operations
+from dtcore.exploration import opening, operations, relabelling
+from dtcore.exploration.by_hand import Priced, priced
 from dtcore.exploration.history import Change
+from dtcore.exploration.rounding import rounded_split
+from dtcore.training.candidate import Candidate
 from dtcore.tree.target import Classification
 from tui.actions.action import Handler
 from tui.dialogs import predict
 from tui.dialogs.host import Host
+from tui.runtime.jobs import Job
 from tui.state.session import RESAMPLES, Analysis, Cursor, Session
 from tui.views.arrangements import Space
 
@@ -85,6 +90,26 @@ def best(session: Session, screen: Host) -> None:
         session.go_to_best()
 
 
+def round_threshold(session: Session, screen: Host) -> None:
+    ranking, old = session.require_ranking(), session.candidate
+    if old is None:
+        raise DtreeError("This column has no split here to round.")
+    model, path = session.model, session.path
+
+    def price(own: Candidate) -> None:
+        title = own.split.title(model.schema.fields[own.split.column], 3)
+
+        def arrived(job: Job[Priced]) -> None:
+            if job.value and session.candidate is own:
+                said = f"{title}: {job.value.prices[0].words}.", job.value.emptied
+                session.say(" ".join([*filter(None, said), "Enter applies it."]))
+
+        work = partial(priced, model, path, ranking, own.split, [old])
+        session.jobs.start("price", "Pricing", work, arrived)
+
+    session.move_to(lambda _: ranking.measure(rounded_split(ranking, old.split)), price)
+
+
 def next_step(session: Session, screen: Host) -> None:
     model, path = session.model, session.path
     session.split("Scoring", lambda progress: operations.next_step(model, path, progress))
@@ -101,12 +126,15 @@ def cut(session: Session, screen: Host) -> None:
 
 def undo(session: Session, screen: Host) -> None:
     change = session.exploration.undo()
-    session.moved(change.changed, f"Undid {change.name}. Press r to redo it.")
+    session.moved(
+        session.path if change.stays else change.changed,
+        f"Undid {change.name}. Press r to redo it.",
+    )
 
 
 def redo(session: Session, screen: Host) -> None:
     change = session.exploration.redo()
-    session.moved(change.changed, f"Redid {change.name}.")
+    session.moved(session.path if change.stays else change.changed, f"Redid {change.name}.")
 
 
 def toggle_column(session: Session, screen: Host) -> None:
@@ -162,6 +190,14 @@ def next_class(session: Session, screen: Host) -> None:
         session.say("Each node shows the rate of the class that it predicts.")
     else:
         session.say(f"Each node shows the rate of {target.names[session.label]}, and its lift.")
+
+
+def slide_cutoff(steps: int) -> Handler:
+    def slide(session: Session, screen: Host) -> None:
+        model = session.model
+        session.split("Relabelling", lambda p: relabelling.slide_cutoff(model, steps, p))
+
+    return slide
 
 
 def wrong_rows(session: Session, screen: Host) -> None:

@@ -2,7 +2,7 @@
 
 from tui.actions import commands as do
 from tui.actions.action import Action, Handler, Waits
-from tui.dialogs import axes, editing, find, predict, pruning, saving, settings
+from tui.dialogs import axes, costs, editing, find, predict, pruning, saving, settings
 from tui.dialogs.help import Help
 from tui.dialogs.host import Host
 from tui.state.session import Session
@@ -127,11 +127,19 @@ GROUPS: dict[str, list[Action]] = {
             changes=True,
             waits=Waits.FOR_CANDIDATES,
         ),
+        Action(
+            "round",
+            "m",
+            "Move the threshold to a round number, and see the price; again, rounder",
+            do.round_threshold,
+            changes=True,
+            waits=Waits.FOR_CANDIDATES,
+        ),
         Action("prune", "p", "Prune, step by step", pruning.prune, changes=True),
         Action(
             "options",
             "o",
-            "Algorithm, criterion, limits, holdout and weights",
+            "Algorithm, criterion, limits, holdout, weights and filter",
             settings.options,
             changes=True,
         ),
@@ -148,6 +156,25 @@ GROUPS: dict[str, list[Action]] = {
             "T",
             "The table: target, kinds of columns, how it was read",
             lambda _, screen: screen.navigator.set_up_again(),
+            changes=True,
+        ),
+    ],
+    "Decide": [
+        Action(
+            "costs", "C", "Costs, the positive class and the cut-off", costs.costs, changes=True
+        ),
+        Action(
+            "lower_cutoff",
+            "less_than_sign",
+            "Lower the cut-off: one more leaf predicts the positive class",
+            do.slide_cutoff(-1),
+            changes=True,
+        ),
+        Action(
+            "raise_cutoff",
+            "greater_than_sign",
+            "Raise the cut-off",
+            do.slide_cutoff(1),
             changes=True,
         ),
     ],

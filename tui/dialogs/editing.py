@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 from rich.text import Text
 
-from dtcore.analysis.metrics import measure_of
 from dtcore.columns.column import find_all
 from dtcore.errors import DtreeError, Progress
 from dtcore.explain.arithmetic import branch_names
@@ -21,7 +20,8 @@ from tui.dialogs.form import Choice, Entry, PreviewForm, Values
 from tui.dialogs.host import Host
 from tui.runtime.jobs import Task
 from tui.state.session import Session
-from tui.widgets.theme import BOLD, DIM
+from tui.widgets.text import plain
+from tui.widgets.theme import BOLD, DIM, theme_of
 
 MOST_LISTED = 60
 USUAL, ALONE = "usual", "alone"
@@ -82,7 +82,7 @@ class _Editor(PreviewForm):
         choices, target = self.session.choices, self.ranking.dataset.target
         about, levels = {}, dict.fromkeys(self.codes, 0.0)
         if choices and (categories := category_stats(choices)):
-            label = self.session.label or 0
+            label = self.session.rated or 0
             for code, stats in zip(categories.codes, categories.stats, strict=True):
                 if code is None:
                     continue
@@ -129,11 +129,11 @@ class _Editor(PreviewForm):
             way = branches if missing.value == ALONE else int(missing.value)
         return lambda: by_hand.made_split(self.ranking, self.start.column, cuts, groups, way)
 
-    def _price_task(self) -> Task[tuple[Candidate, list[by_hand.Price]]]:
+    def _price_task(self) -> Task[by_hand.Priced]:
         make = self._maker()
 
-        def work(progress: Progress) -> tuple[Candidate, list[by_hand.Price]]:
-            return by_hand.prices(self.model, self.path, self.ranking, make(), progress)
+        def work(progress: Progress) -> by_hand.Priced:
+            return by_hand.priced(self.model, self.path, self.ranking, make(), (), progress)
 
         return Task("price", self.values, "Pricing", work)
 
@@ -142,7 +142,7 @@ class _Editor(PreviewForm):
             return [Text("Working out the price…", DIM)]
         return self._price_lines(*priced)
 
-    def _price_lines(self, own: Candidate, prices: list[by_hand.Price]) -> list[Text]:
+    def _price_lines(self, own: Candidate, prices: list[by_hand.Price], emptied: str) -> list[Text]:
         schema = self.model.schema
         gain = schema.algorithm.criterion.drop
 
@@ -159,16 +159,10 @@ class _Editor(PreviewForm):
         for price in prices:
             rival, split = price.rival, price.rival.split
             name = "Best  " if price is prices[-1] else "Column's best  "
-            lost = f"{'lose' if price.lost >= 0 else 'gain'} {text.figure(abs(price.lost), 6)}"
-            said = f"  you {lost} · {text.plural(round(price.moved, 1), 'row')} moved"
-            if price.holdout:
-                before, after = price.holdout
-                key = measure_of(before, after)
-                said += f" · holdout {before.headline(key)} → {after.value(key)}"
             tail = f": {text.figure(rival.drop, 6)} · rows {sizes(rival)}"
             title = clipped(split.title(schema.fields[split.column], 2), 70 - len(name + tail))
-            lines += [Text.assemble((name, BOLD), title, tail), Text(said)]
-        return lines
+            lines += [Text.assemble((name, BOLD), title, tail), plain(f"  {price.words}")]
+        return lines + [plain(emptied, theme_of(self.app).warning)] * bool(emptied)
 
     def _take(self, values: Values) -> Callable[[], None]:
         make, session, screen = self._maker(), self.session, self.host

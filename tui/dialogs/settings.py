@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from dtcore.algorithm.presets import algorithm_for
 from dtcore.columns.column import find
-from dtcore.columns.condition import meets
-from dtcore.exploration.opening import configure
-from dtcore.options import CHECKING, GROWING, OPTIONS, Options
+from dtcore.columns.condition import Condition
+from dtcore.exploration.opening import SETTINGS, configure
+from dtcore.options import OPTIONS, Options
 from tui.dialogs.form import Entry, Form, Values
 from tui.dialogs.host import Host
 from tui.state.session import Session
@@ -21,33 +21,42 @@ _SHORT_LABELS = {
 def option_entry(options: Options, name: str) -> Entry:
     """A form's entry for an option. A blank value leaves the option unset."""
     about, value = OPTIONS[name].metadata, getattr(options, name)
-    shown = ",".join(value) if isinstance(value, tuple) else "" if value is None else str(value)
+    shown, hint = "" if value is None else str(value), about["help"]
+    if isinstance(value, tuple):
+        shown = ("; " if about["kind"] is list else ",").join(value)
+        hint += "; several between ;" * (about["kind"] is list)
     choices = {choice: choice for choice in about.get("choices", ())}
     if choices and OPTIONS[name].default is None:
         choices = {"": "off" if name == "class_weight" else "automatic", **choices}
-    return Entry(
-        name, _SHORT_LABELS.get(name, name.replace("_", " ")), shown, about["help"], choices
-    )
+    return Entry(name, _SHORT_LABELS.get(name, name.replace("_", " ")), shown, hint, choices)
 
 
-def option_values(values: Values) -> dict[str, str]:
-    return {name: value.strip() for name, value in values.items()}
+def option_values(values: Values) -> dict[str, str | list[str]]:
+    """An option that a command repeats is typed with semicolons."""
+    return {
+        name: between_semicolons(value) if OPTIONS[name].metadata["kind"] is list else value.strip()
+        for name, value in values.items()
+    }
+
+
+def between_semicolons(typed: str) -> list[str]:
+    return [part.strip() for part in typed.split(";") if part.strip()]
 
 
 def options(session: Session, screen: Host) -> None:
     model = session.model
     dataset = model.data
-    names = [name for name, one in OPTIONS.items() if one.metadata["group"] in (GROWING, CHECKING)]
+    names = SETTINGS.copy()
     names.insert(names.index("max_depth"), names.pop(names.index("holdout")))
 
     def take(values: Values) -> Callable[[], None]:
         changed = dataset.options.changed(option_values(values))
         # What can be checked at once is, so that nothing typed is lost.
         algorithm_for(changed, dataset.regression)
-        if changed.weight:
-            find(changed.weight, dataset.table.names)
-        if changed.holdout_where:
-            meets(changed.holdout_where, dataset.table)
+        for column in filter(None, (changed.weight, changed.frequency)):
+            find(column, dataset.table.names)
+        for condition in filter(None, (changed.holdout_where, *changed.where)):
+            Condition.parse(condition, dataset.fields)
         if changed == dataset.options:
             return lambda: None
         return lambda: screen.attempt(

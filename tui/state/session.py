@@ -55,7 +55,8 @@ class Cursor:
 
     place: object = None
     column: int | None = None
-    index: int | None = None
+    index: int | Candidate | None = None
+    """Among the column's candidates, or one whose threshold has been rounded."""
     analysis: Analysis | None = None
     filter: str | None = None
     """What the listed columns' names must hold, while that is being typed."""
@@ -165,8 +166,10 @@ class Session:
 
     def commit(self, before: Model, change: Change) -> bool:
         if taken := self.exploration.commit(before, change):
-            self.folding.unfold_below(change.changed)
-            self.moved(change.changed if change.select is None else change.select, taken.message)
+            path = change.changed if change.select is None else change.select
+            if not change.stays:
+                self.folding.unfold_below(change.changed)
+            self.moved(self.path if change.stays else path, taken.message)
         return taken is not None
 
     def moved(self, path: Path, message: str) -> None:
@@ -238,6 +241,8 @@ class Session:
         ranking, column, index = self.ranking, self.column, self.cursor.index
         if ranking is None or column is None:
             return None
+        if isinstance(index, Candidate):
+            return index
         if index is not None and (choices := self.choices):
             return choices[index]
         if ahead := (self.lookahead or {}).get(column):
@@ -256,7 +261,7 @@ class Session:
     @property
     def index(self) -> int | None:
         """The candidate's place among its column's, if it is one of them."""
-        if self.cursor.index is not None:
+        if isinstance(self.cursor.index, int):
             return self.cursor.index
         choices, candidate = self.choices, self.candidate
         return choices.index_of(candidate.split) if choices and candidate else None
@@ -280,13 +285,27 @@ class Session:
     def go_to_best(self) -> None:
         """Move to the column's best candidate and, from there, to the best of all."""
         ranking, choices = self.require_ranking(), self.choices
-        if choices and self.index != choices.best:
+        if choices and (self.index != choices.best or isinstance(self.cursor.index, Candidate)):
             self.cursor = replace(self.cursor, column=self.column, index=choices.best)
         elif ranking.ranked:
             self.cursor = replace(self.cursor, column=ranking.ranked[0].column, index=None)
             self.request_candidates()
             if self.node.split and (choices := self.choices):
                 self.cursor = replace(self.cursor, index=choices.best)
+
+    def move_to(self, work: Work[Candidate], then: Callable[[Candidate], None]) -> None:
+        """Put the cursor on a split that is none of the column's candidates. Later keys wait."""
+        place = self.place
+
+        def arrived(job: Job[Candidate]) -> None:
+            if job.value is None:
+                self.say(job.error or "", is_error=True)
+            elif self.place == place:
+                self.cursor = replace(self.cursor, column=job.value.split.column, index=job.value)
+                then(job.value)
+
+        self.jobs.start("change", "Scoring", work, arrived)
+        self._step = self.jobs.get("change")
 
     # Requests. A task may need the result before it, which a small table has at once.
 

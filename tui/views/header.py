@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from dtcore.analysis.metrics import MEASURES, measure_of
+from dtcore.analysis.metrics import MEASURES, measure_of, only_auc_moves
 from dtcore.util import text
 from dtcore.util.text import clipped
 from tui.state.session import Session
@@ -12,7 +12,7 @@ from tui.widgets.theme import BOLD, DIM, Theme
 _SEEN = {"pruning": "pruned on it", "editing": "after edits"}
 
 
-def _scores(session: Session, theme: Theme, is_brief: bool) -> list[Text]:
+def _scores(session: Session, theme: Theme, is_brief: bool, with_auc: bool) -> list[Text]:
     """The training score, with what the previewed split would give, and then the holdout's."""
     schema, scores = session.model.schema, session.scores
     if session.model.dataset is None:
@@ -27,7 +27,10 @@ def _scores(session: Session, theme: Theme, is_brief: bool) -> list[Text]:
         name = f"{'weighted: ' if schema.weighted else ''}training "
         name += "" if key in ("accuracy", "r2") else f"{MEASURES[key]} "
     first = Text.assemble(name, (training.value(key), BOLD))
-    if after:
+    if after and with_auc and only_auc_moves(training, after):
+        first.append(", AUC ").append(training.value("auc"), BOLD)
+        first.append(" → ", DIM).append(after.value("auc"), theme.key)
+    elif after:
         first.append(" → ", DIM).append(after.value(key), theme.key)
     if "holdout" not in scores:
         return [first]
@@ -41,8 +44,8 @@ def headline(session: Session, width: int, theme: Theme) -> Text:
     rows = text.plural(model.dataset.table.rows if model.dataset else model.root.rows, "row")
     name, target = clipped(schema.origin.name, max(width // 5, 12)), clipped(schema.target.name, 20)
     algorithm = schema.algorithm_name
-    for is_brief in (False, True):
-        right = dot.join([Text(text.leaves(model.leaves)), *_scores(session, theme, is_brief)])
+    for manner in ((False, True), (True, True), (True, False)):
+        right = dot.join([Text(text.leaves(model.leaves)), *_scores(session, theme, *manner)])
         if right.cell_len + len(name + algorithm) + 7 <= width:
             break
     for parts in (

@@ -21,6 +21,8 @@ PICK = "◀ its pick"
 
 def _score_name(plan: Plan) -> str:
     """The name of the score that cross-validation chooses by."""
+    if isinstance(plan, CostComplexity) and plan.schema.options.cost:
+        return "cv cost"
     classes = isinstance(plan, CostComplexity) and isinstance(plan.schema.target, Classification)
     return "cv Brier" if classes else "cv error"
 

@@ -1,0 +1,119 @@
+"""The dialog of costs, the positive class and the cut-off."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+from rich.text import Text
+
+from dtcore.errors import DtreeError, Progress
+from dtcore.exploration.relabelling import consequences, decide, quick_scores, relabelled_leaves
+from dtcore.tree.costs import deciding
+from dtcore.tree.target import Classification
+from dtcore.util import text
+from tui.dialogs.form import Entry, PreviewForm, Values
+from tui.dialogs.host import Host
+from tui.dialogs.settings import between_semicolons
+from tui.runtime.jobs import Task
+from tui.state.session import Session
+from tui.widgets.tabular import Column, table_lines
+from tui.widgets.theme import DIM
+
+MOST_LISTED = 12
+"""With more classes, all costs are typed in one field."""
+
+
+def costs(session: Session, screen: Host) -> None:
+    if not isinstance(target := session.model.schema.target, Classification):
+        raise DtreeError("This tree predicts a number, and costs need classes.")
+    screen.open_dialog(_Costs(session, screen, target))
+
+
+def _cost_entries(target: Classification, typed: tuple[str, ...]) -> list[Entry]:
+    """One for each class, with what most of its errors cost, and one for the other errors."""
+    names, entries, singles = target.names, [], []
+    if len(names) > MOST_LISTED:
+        return [Entry("singles", "Costs", "; ".join(typed), "CLASS=5; TRUE:PREDICTED=10")]
+    for true, name in enumerate(names):
+        row = {
+            at: x for at, x in enumerate(target.costs[true] if target.costs else ()) if at != true
+        }
+        usual = [cost for cost, _ in Counter(row.values()).most_common(1)]
+        shown, hint = "".join(map(text.exact, usual)), "blank counts as 1"
+        entries.append(
+            Entry(f"cost_{true}", f"Missing {text.clipped(name, 14)} costs", shown, hint)
+        )
+        singles += [
+            f"{name}:{names[at]}={text.exact(x)}" for at, x in row.items() if x not in usual
+        ]
+    if len(names) > 2:
+        entries.append(
+            Entry("singles", "Single errors", "; ".join(singles), "TRUE:PREDICTED=10; …")
+        )
+    return entries
+
+
+class _Costs(PreviewForm):
+    """A form that shows what its costs would do to the leaves, before it applies them."""
+
+    def __init__(self, session: Session, screen: Host, target: Classification) -> None:
+        self.session, self.host, self.model, self.target = session, screen, session.model, target
+        entries, is_two = (
+            _cost_entries(target, self.model.schema.options.cost),
+            len(target.names) == 2,
+        )
+        classes = {} if is_two else {"": "none"}
+        classes |= {str(label): name for label, name in enumerate(target.names)}
+        positive = "" if target.positive is None else str(target.positive)
+        entries.append(
+            Entry("positive", "Positive class", positive, "its rate is exported", classes)
+        )
+        if is_two:
+            cutoff = "" if target.cutoff is None else text.exact_percent(target.cutoff)
+            entries.append(Entry("cutoff", "Cut-off", cutoff, "blank for the least expected cost"))
+        super().__init__("Costs", entries, self._take, "apply", session.jobs.patience)
+
+    def _changes(self) -> dict[str, Any]:
+        """The options whose fields were edited."""
+        values, names = {k: v.strip() for k, v in self.values.items()}, self.target.names
+        edited = {entry.name for entry in self.entries if values[entry.name] != entry.value}
+        changes: dict[str, Any] = {}
+        if edited - {"positive", "cutoff"}:
+            typed = ((name, values.get(f"cost_{label}")) for label, name in enumerate(names))
+            changes["cost"] = [f"{name}={cost}" for name, cost in typed if cost]
+            changes["cost"] += between_semicolons(values.get("singles", ""))
+        if "positive" in edited:
+            changes["positive"] = values["positive"] and names[int(values["positive"])]
+        if "cutoff" in edited:
+            changes["cutoff"] = values["cutoff"]
+        options = self.model.schema.options.changed(changes)
+        deciding(self.target, options, self.target.counts(self.model.root.stats))
+        return changes
+
+    def preview(self) -> list[Text]:
+        changes, model = self._changes(), self.model
+
+        def work(progress: Progress) -> list[Text]:
+            after = model.relabel(**changes)
+            scores = quick_scores(after, progress)
+            figures = [consequences(score) for score in scores.values()]
+            columns = [Column("", [*map(after.schema.part_name, scores)], right=False)]
+            columns += [Column(name, [own[name] for own in figures]) for name in figures[0]]
+            count = relabelled_leaves(model, after)
+            said = f"{count:,} of {text.leaves(model.leaves)} would change class."
+            return [*table_lines(columns), Text(said)]
+
+        lines = self.request(Task("costs", self.values, "Pricing", work))
+        return lines or [Text("Working out the cost…", DIM)]
+
+    def _take(self, values: Values) -> Callable[[], None]:
+        changes, session = self._changes(), self.session
+
+        def show_positive() -> None:
+            if "positive" in changes:
+                session.label = session.model.schema.positive
+
+        def apply() -> None:
+            session.change("Relabelling", lambda _: decide(self.model, changes), show_positive)
+
+        return lambda: self.host.attempt(apply) if changes else None
