@@ -2,7 +2,8 @@
 
 CONCEPTS = {
     "Parts of a tree": {
-        "leaf": "A node with no split. It predicts its commonest class, or its mean.",
+        "leaf": "A node with no split. It predicts its commonest class, the one of least "
+        "expected cost, or its mean.",
         "candidate": "A split that might be made. Each column offers its best.",
         "threshold": "Where a column of numbers is cut, usually midway between two of its values.",
         "missing value": "An empty cell, or a word such as NA. CART learns a branch for such "
@@ -28,6 +29,16 @@ CONCEPTS = {
         "overfitting": "Fitting the training rows' accidents: their score goes on rising while "
         "the holdout's falls.",
         "pruning": "Cutting a grown tree back, to undo overfitting.",
+        "AUC": "The chance that the tree gives a positive row a higher rate than another row. "
+        "It is 0.5 by chance.",
+        "PSI": "How far new rows' shares a of the leaves are from training's e.\nΣ (a − e)·ln(a/e)",
+    },
+    "Segments": {
+        "positive class": "The one whose rate is given. Of two, it is the rarer unless chosen.",
+        "cut-off": "The rate from which a leaf predicts the positive class.",
+        "precision": "Of the rows that are predicted to have a class, the share that do.",
+        "recall": "Of the rows that have a class, the share that are predicted to.",
+        "capture": "The share of all positive rows in a leaf and in those with higher rates.",
         "lift": "How many times commoner a class is in a leaf than in the whole table.\n"
         "the leaf's rate / the overall rate",
     },
