@@ -10,7 +10,7 @@ from dtcore.analysis.parts import Part, search_parts, single_rows
 from dtcore.errors import Progress, part, silent
 from dtcore.induction.ranking import Ranking
 from dtcore.training.candidate import Candidate
-from dtcore.training.column_candidates import ColumnCandidates, Thresholds
+from dtcore.training.column_candidates import ColumnCandidates
 from dtcore.tree.route import branch_entries
 from dtcore.tree.target import ROWS
 
@@ -38,12 +38,12 @@ def look_ahead(ranking: Ranking, progress: Progress = silent) -> dict[int, Looka
         choices = ranking.choices(ranked)
         grid = LOOKAHEAD_ELEMENTS // node.index().elements // len(ranking.ranked)
         grid = max(grid, SMALLEST_GRID)
-        if isinstance(choices, Thresholds):
+        if choices.are_cuts:
             first = {*_evenly(0, choices.count - 1, grid), choices.best}
         else:
             first = set(range(min(grid, choices.count)))
         totals = _two_levels(ranking, choices, sorted(first), report)
-        if isinstance(choices, Thresholds):  # once more, between the best one's neighbours
+        if choices.are_cuts:  # once more, between the best one's neighbours
             best, extent = _first_best(totals), choices.count // (grid - 1)
             near = _evenly(max(best - extent, 0), min(best + extent, choices.count - 1), grid)
             totals |= _two_levels(ranking, choices, sorted({*near} - first), report)

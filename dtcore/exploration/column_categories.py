@@ -1,5 +1,6 @@
-"""A node's rows in each category of a column, in the order of their rates or means."""
+"""A node's rows in each category of a column, in their own order or that of their rates."""
 
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -35,7 +36,8 @@ def category_bars(
     """At most so many bars: the largest categories, the others pooled, and the missing rows.
 
     The others are pooled by branch if there are two. With no class to rate, categories are in the
-    order of their commonest class, and then of its share.
+    order of their commonest class, and then of its share. Ordered categories keep their order, and
+    only neighbours are pooled.
     """
     codes, stats = groupings.codes, groupings.stats
     branch_of = {code: branch for branch, group in enumerate(split.groups) for code in group}
@@ -47,6 +49,8 @@ def category_bars(
 
     known = len(codes) - (codes[-1] is None)
     missing = [bar([known])] if known < len(codes) else []
+    if groupings.ordered:
+        return [*map(bar, _runs(branches[:known], max(most - len(missing), 1))), *missing]
     by_size = np.argsort(-stats[:known, ROWS], kind="stable")
     pools = 2 if split.branches == 2 else 1
     kept = known if len(codes) <= most else max(most - len(missing) - pools, 0)
@@ -57,6 +61,17 @@ def category_bars(
     return [*(bars[at] for at in order), *missing]
 
 
+def _runs(branches: list[int | None], most: int) -> list[list[int]]:
+    """At most so many runs of neighbours. If there is room, none crosses from branch to branch."""
+    places = range(len(branches))
+    whole = [[*own] for _, own in groupby(places, branches.__getitem__)]
+    runs = whole if len(whole) <= most else [[*places]]
+    parts = [1] * len(runs)
+    for _ in range(min(most, len(places)) - len(runs)):
+        parts[max(range(len(runs)), key=lambda at: len(runs[at]) / parts[at])] += 1
+    return [own.tolist() for pair in zip(runs, parts, strict=True) for own in np.array_split(*pair)]
+
+
 def _order(target: Target, stats: Array, label: int | None) -> Array:
     if not isinstance(target, Classification):
         return np.argsort(-stats[:, MEAN], kind="stable")
@@ -64,10 +79,3 @@ def _order(target: Target, stats: Array, label: int | None) -> Array:
     if label is None:
         return np.lexsort((-rates.max(axis=1), rates.argmax(axis=1)))
     return np.argsort(-rates[:, label], kind="stable")
-
-
-def with_category_moved(groupings: Groupings, split: Split, code: int) -> int | None:
-    """The best candidate that differs from a two-way split in this category's branch alone."""
-    wanted = {frozenset(group) ^ {code} for group in split.groups}
-    groups = ({*map(frozenset, one.split.groups)} for one in groupings.listed)
-    return next((at for at, own in enumerate(groups) if own == wanted), None)

@@ -113,13 +113,14 @@ def rank_splits(batch: Batch, depth: int, progress: Progress = silent) -> Rankin
         (feature, equals), split = order[place], splits[place]
         is_charged = algorithm.thresholds.is_strict and bool(split.cuts)
         candidate = measure(batch, split, float(best.charge[feature, 0]) if is_charged else None)
+        is_free = dataset.constraints.is_unordered[split.column]
         reason = best.selection.excluded.item(feature, 0)
         return Ranked(
             replace(candidate, excluded=Excluded(reason) if reason else None),
             tuple(
                 dataset.features[other] for other in equals[:MOST_TIES_NAMED] if other != feature
             ),
-            bool(may_miss_best and sum(map(len, split.groups)) > EXHAUSTIVE_UP_TO),
+            bool(may_miss_best and is_free and sum(map(len, split.groups)) > EXHAUSTIVE_UP_TO),
         )
 
     ranked = in_threads(rank, range(len(order)), int(stats[ROWS]) * len(order))

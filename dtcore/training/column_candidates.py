@@ -15,7 +15,7 @@ from dtcore.training.column_splits import (
     thresholds_between,
     two_way_splits,
 )
-from dtcore.training.dataset import Batch
+from dtcore.training.dataset import Batch, Dataset
 from dtcore.training.groupings import EXHAUSTIVE_UP_TO, grouping_splits, groupings, lined_up
 from dtcore.training.histogram import Histogram
 from dtcore.tree.split import Split
@@ -35,6 +35,8 @@ class ColumnCandidates(ABC):
     column: int
     count: int
     best: int
+    are_cuts = False
+    """Whether they are the cuts of an order, from its low end to its high end."""
     _last: tuple[int, Candidate] | None = None
 
     @abstractmethod
@@ -55,9 +57,11 @@ class ColumnCandidates(ABC):
 def column_candidates(batch: Batch, best: Candidate, progress: Progress) -> ColumnCandidates:
     histogram = batch.histogram(best.split.column)
     progress("Scoring", 0.3)
-    if best.split.groups:
-        return Groupings(batch, histogram, best)
-    return Thresholds(batch, histogram, best, progress)
+    if not best.split.groups:
+        return Thresholds(batch, histogram, best, progress)
+    if batch.dataset.fields[histogram.column].ordered and not batch.dataset.algorithm.multiway:
+        return OrderedCuts(Thresholds(batch, histogram, best, progress))
+    return FreeGroupings(batch, histogram, best)
 
 
 def by_drop(candidates: Iterable[Candidate]) -> list[Candidate]:
@@ -67,6 +71,8 @@ def by_drop(candidates: Iterable[Candidate]) -> list[Candidate]:
 
 class Thresholds(ColumnCandidates):
     """In ascending order. The last may set the missing rows alone."""
+
+    are_cuts = True
 
     def __init__(
         self, batch: Batch, histogram: Histogram, best: Candidate, progress: Progress
@@ -88,9 +94,17 @@ class Thresholds(ColumnCandidates):
         self.unit = float(self.dataset.target.unit(batch.stats[0]))
 
     def index_of(self, split: Split) -> int | None:
-        if len(split.cuts) > 1:
+        if split.known_branches > 2:
             return None
         cut = split.cuts[0] if split.cuts else np.inf
+        if split.groups:  # of ordered categories
+            cut = max(split.groups[0])
+            if cut > min(split.groups[-1]) and len(split.groups) > 1:
+                return None
+        return self.index_at(cut)
+
+    def index_at(self, cut: float) -> int | None:
+        """The candidate that divides the node's rows as this threshold does."""
         below = np.searchsorted(self.values[: self.known], cut, "right") - 1
         index = int(np.searchsorted(self.scores.below, below))
         return index if self.scores.below[index : index + 1].tolist() == [below] else None
@@ -131,12 +145,43 @@ class Thresholds(ColumnCandidates):
 
 
 class Groupings(ColumnCandidates):
-    """All groupings of a few categories, best first, or the cuts of an order of many."""
+    """The candidates of a column of categories."""
 
-    def __init__(self, batch: Batch, histogram: Histogram, best: Candidate) -> None:
+    def __init__(self, dataset: Dataset, histogram: Histogram) -> None:
+        self.ordered = dataset.fields[histogram.column].ordered
         self.column, self.stats = histogram.column, histogram.stats
         self.codes = [int(code) if code >= 0 else None for code in histogram.values.tolist()]
         """Each category of `stats`, and None for the missing rows."""
+
+    def with_category_moved(self, split: Split, code: int) -> int | None:
+        """The candidate nearest to a two-way split that has this category in the other branch."""
+        return None
+
+
+class OrderedCuts(Groupings):
+    """The cuts of ordered categories, which are the thresholds of their codes."""
+
+    are_cuts = True
+
+    def __init__(self, thresholds: Thresholds) -> None:
+        super().__init__(thresholds.dataset, thresholds.histogram)
+        self.thresholds, self.count, self.best = thresholds, thresholds.count, thresholds.best
+
+    def between(self, start: int, stop: int) -> list[Candidate]:
+        return self.thresholds.between(start, stop)
+
+    def index_of(self, split: Split) -> int | None:
+        return self.thresholds.index_of(split)
+
+    def with_category_moved(self, split: Split, code: int) -> int | None:
+        return self.thresholds.index_at(code if split.branch_of(code) else code - 1)
+
+
+class FreeGroupings(Groupings):
+    """All groupings of a few categories, best first, or the cuts of a line-up of many."""
+
+    def __init__(self, batch: Batch, histogram: Histogram, best: Candidate) -> None:
+        super().__init__(batch.dataset, histogram)
         self.listed = [best]
         if not batch.dataset.algorithm.multiway:
             others = (
@@ -150,6 +195,11 @@ class Groupings(ColumnCandidates):
 
     def index_of(self, split: Split) -> int | None:
         return next((at for at, one in enumerate(self.listed) if _alike(one.split, split)), None)
+
+    def with_category_moved(self, split: Split, code: int) -> int | None:
+        wanted = {frozenset(group) ^ {code} for group in split.groups}
+        groups = ({*map(frozenset, one.split.groups)} for one in self.listed)
+        return next((at for at, own in enumerate(groups) if own == wanted), None)
 
 
 def _groupings(batch: Batch, histogram: Histogram) -> list[Candidate]:

@@ -1,6 +1,7 @@
 """What a splitter gives, and the parts of its work that every splitter shares."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from dtcore.algorithm.selection import BARRED
 from dtcore.training.constraints import Constraints
 from dtcore.tree.midpoints import midpoints
 from dtcore.tree.splits import Splits
-from dtcore.util.arrays import Array, starts_of, where
+from dtcore.util.arrays import Array, ranges, starts_of, where
 from dtcore.util.numeric import TOLERANCE
 
 UNPLACED, LEFT, RIGHT = -1, 0, 1
@@ -88,6 +89,23 @@ def thresholds_between(
     return np.fmin(constraints.algorithm.thresholds.moved(constraints, column, middle), np.inf)
 
 
+def with_levels_named(constraints: Constraints, splits: Splits) -> Splits:
+    """With the cuts of ordered categories' codes turned into groups.
+
+    The groups name every level of the order, so one that a node's rows lack goes by its place.
+    """
+    if not (levels := constraints.levels.take(splits.column)).any():
+        return splits
+    levels = levels.repeat(splits.branches)
+    stop = np.clip(np.floor(splits.cut) + 1, 0, levels).astype(np.intp)
+    start = np.roll(stop, 1)
+    start[splits.start] = 0
+    named = np.where(levels, stop - start, splits.named)
+    codes = ranges(start, named)
+    codes[(levels == 0).repeat(named)] = splits.codes
+    return replace(splits, cut=np.where(levels, np.inf, splits.cut), named=named, codes=codes)
+
+
 def two_way_splits(
     constraints: Constraints,
     column: Array,
@@ -105,6 +123,7 @@ def two_way_splits(
     missing[::2] = 1 - missing[1::2]
     known = 1 + ((threshold < np.inf) | (named[1::2] > 0))
     splits = Splits(column, np.full(count, 2), known, placed, cut, missing, named, codes)
+    splits = with_levels_named(constraints, splits)
     if constraints.algorithm.missing is Missing.LEARN:
         return splits
     return constraints.settled(splits, np.column_stack((cuts.left, cuts.right)).ravel())

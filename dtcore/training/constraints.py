@@ -35,6 +35,16 @@ class Constraints:
         return np.array([field.kind == "category" for field in self.schema.fields])
 
     @lazy
+    def levels(self) -> Array:
+        """For each column of ordered categories, how many its order has. Others have none."""
+        return np.array([len(field.categories) * field.ordered for field in self.schema.fields])
+
+    @lazy
+    def is_unordered(self) -> Array:
+        """The columns whose categories may be grouped freely. Ordered ones are cut like numbers."""
+        return np.asarray(self.is_category & (self.levels == 0))
+
+    @lazy
     def is_date(self) -> Array:
         return np.array([field.kind == "date" for field in self.schema.fields])
 

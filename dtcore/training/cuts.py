@@ -89,7 +89,7 @@ class CutScorer:
         bins, segments = self.bins, self.with_missing
         node, column = np.divmod(segments, len(bins.columns))
         count = np.maximum(bins.sizes.take(segments) - 2, 0)  # the next cut sets them alone
-        count[self.constraints.is_category.take(bins.columns.take(column))] = 0
+        count[self.constraints.is_unordered.take(bins.columns.take(column))] = 0
         cuts = ranges(bins.starts.take(segments), count)
         left = self.left.take(cuts, axis=1) + self.missing.repeat(count, axis=1)
         other, margin = self._remaining(left, cuts), (bins.tolerance * self.weight).take(node)

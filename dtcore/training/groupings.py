@@ -28,7 +28,7 @@ def lined_up(constraints: Constraints, bins: Bins) -> Array | None:
     """
     scored = bins.sizes - bins.has_missing if constraints.fractional else bins.sizes
     several = (scored > 2).reshape(-1, len(bins.columns))
-    if not len(segments := where(several & constraints.is_category.take(bins.columns))):
+    if not len(segments := where(several & constraints.is_unordered.take(bins.columns))):
         return None
     sizes = scored.take(segments)
     own = ranges(bins.starts.take(segments), sizes)

@@ -37,7 +37,7 @@ def plain_splitter(constraints: Constraints, bins: Bins) -> list[ColumnSplits]:
 
 
 class TwoWaySplits(ColumnSplits):
-    """Each segment's best cut. Categories are lined up so that their best grouping is a cut."""
+    """Each segment's best cut. Unordered categories are lined up so that a grouping is a cut."""
 
     def __init__(self, constraints: Constraints, bins: Bins) -> None:
         self.constraints, self.columns, self.first_node = constraints, bins.columns, bins.first_node
@@ -94,16 +94,14 @@ class TwoWaySplits(ColumnSplits):
     def splits(self, column: Array, node: Array) -> Splits:
         (cut, cuts), segment = self._best_cuts(column, node), node * len(self.columns) + column
         column = self.columns.take(column)
-        is_category, threshold = (
-            self.constraints.is_category.take(column),
-            np.full(len(cut), np.inf),
-        )
-        if len(numbers := where(~is_category)):
+        is_unordered = self.constraints.is_unordered.take(column)
+        threshold = np.full(len(cut), np.inf)
+        if len(numbers := where(~is_unordered)):
             neighbours = self.values.take(cut[numbers]), self.values.take(cut[numbers] + 1)
             threshold[numbers] = thresholds_between(self.constraints, column[numbers], *neighbours)
         if len(numbers) == len(cut):
             return two_way_splits(self.constraints, column, cuts, threshold)
-        sizes = self.sizes.take(segment) * is_category
+        sizes = self.sizes.take(segment) * is_unordered
         bins = ranges(self.starts.take(segment), sizes)
         right = bins > cut.repeat(sizes)
         if self.line is not None:  # back from the line's order to that of the codes

@@ -5,7 +5,7 @@ from functools import partial
 
 from rich.text import Text
 
-from dtcore.exploration.column_categories import rated_class, with_category_moved
+from dtcore.exploration.column_categories import rated_class
 from dtcore.exploration.column_plot import MOST_POINTS, ColumnPlot, column_plot
 from dtcore.training.column_candidates import Groupings, Thresholds
 from dtcore.tree.target import Classification
@@ -94,7 +94,7 @@ class ColumnView(PlotView):
         if picture := self._categories(width, height):
             bar = picture.bar_on(line)
             if bar and len(bar.codes) == 1 and (code := bar.codes[0]) is not None:
-                index = with_category_moved(picture.groupings, picture.candidate.split, code)
+                index = picture.groupings.with_category_moved(picture.candidate.split, code)
         elif (plot := session.jobs.result(self._plot_task(width))) and plot.nearest:
             cells = len(plot.nearest)
             index = plot.nearest[min(max(column - (width - cells), 0), cells - 1)]

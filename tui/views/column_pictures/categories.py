@@ -99,12 +99,15 @@ class CategoryPicture:
 
     def _name(self, bar: CategoryBar) -> str:
         column = self.candidate.split.column
+        field, first, last = self.schema.fields[column], bar.codes[0], bar.codes[-1]
+        if field.ordered and first is not None and last is not None and first < last:
+            return visible(f"{field.show(first)} to {field.show(last)}")
         if len(bar.codes) > 1:
             return f"{len(bar.codes):,} others"
         if (code := bar.codes[0]) is None:
             return "(missing)"
         is_fill = column in self.schema.has_missing and self.schema.fills.get(column) == code
-        return visible(self.schema.fields[column].show(code)) + " or missing" * is_fill
+        return visible(field.show(code)) + " or missing" * is_fill
 
     def _branch(self, bar: CategoryBar) -> Text:
         """Left and right differ in colour and in place, so that the groups show at a glance."""
