@@ -47,22 +47,34 @@ class Limits:
 
 
 @dataclass(frozen=True)
+class Alphas:
+    """CHAID's levels of significance."""
+
+    split: float = 0.05
+    merge: float = 0.05
+
+
+@dataclass(frozen=True)
 class Algorithm:
     """A criterion, rules for categories, thresholds and missing values, a selector and limits."""
 
     name: str
     criterion: Criterion
     multiway: bool
-    """Whether every category gets a branch. Otherwise they are put in two groups."""
+    """Whether a split of categories may have many branches, and not just two."""
     missing: Missing
     thresholds: ThresholdRule = field(default_factory=ThresholdRule)
     selector: Selector = field(default_factory=Selector)
     limits: Limits = Limits()
     prune: str = "none"
     only_classifies: bool = False
+    alphas: Alphas | None = None
+    """With these, categories are merged and splits ranked by a test, and not by the criterion."""
 
     @property
     def title(self) -> str:
+        if self.alphas:
+            return f"{self.name}, {'F test' if self.criterion.for_regression else 'chi-square'}"
         return f"{self.name}, {self.criterion.option.replace('-', ' ')}"
 
     def why(self, stop: Stop) -> str:
@@ -72,6 +84,8 @@ class Algorithm:
             inseparable = self.selector.refusal
         elif limits.min_weight_fraction:
             inseparable = "no split leaves enough weight and rows in every branch"
+        elif limits.min_leaf > 1 and self.alphas:
+            inseparable = f"merging leaves no column with two groups of {limits.min_leaf} rows"
         elif limits.min_leaf > 1:
             inseparable = f"no split leaves {limits.min_leaf} rows in every branch"
         elif self.missing is Missing.FRACTIONAL:
@@ -86,4 +100,6 @@ class Algorithm:
             Stop.LOW_GAIN: f"no split gains the minimum, {limits.min_gain:g}",
             Stop.LEAVES: f"splitting it would pass the limit of {limits.max_leaves} leaves",
             Stop.PRUNED: "its subtree was pruned",
+            Stop.NOT_SIGNIFICANT: "no split is significant, with an adjusted p of at most "
+            f"{(self.alphas or Alphas()).split:g}",
         }[stop]

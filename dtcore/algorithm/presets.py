@@ -1,18 +1,20 @@
-"""CART, ID3, C4.5 and J48, and how the options change them."""
+"""CART, ID3, C4.5, J48 and CHAID, and how the options change them."""
 
 from dataclasses import replace
 
-from dtcore.algorithm.algorithm import Algorithm, Missing
+from dtcore.algorithm.algorithm import Algorithm, Alphas, Missing
+from dtcore.algorithm.chaid import CHAID
 from dtcore.algorithm.criteria import CRITERIA, ENTROPY, GAIN_RATIO, GINI, VARIANCE
 from dtcore.algorithm.j48 import J48
 from dtcore.errors import DtreeError
-from dtcore.options import Options
+from dtcore.options import Options, flag
 
 ALGORITHMS = {
     "cart": Algorithm("CART", GINI, multiway=False, missing=Missing.LEARN),
     "id3": Algorithm("ID3", ENTROPY, multiway=True, missing=Missing.FRACTIONAL),
     "c45": Algorithm("C4.5", GAIN_RATIO, multiway=True, missing=Missing.FRACTIONAL),
     "j48": J48,
+    "chaid": CHAID,
 }
 """By their values of `--algorithm`."""
 
@@ -20,6 +22,7 @@ ALGORITHMS = {
 def algorithm_for(options: Options, regression: bool) -> Algorithm:
     """The chosen algorithm, with whatever the other options overrule."""
     preset = ALGORITHMS[options.algorithm]
+    preset = replace(preset, alphas=_alphas(preset, options))
     criterion = VARIANCE if regression else preset.criterion
     if options.criterion:
         criterion = CRITERIA[options.criterion]
@@ -36,7 +39,7 @@ def algorithm_for(options: Options, regression: bool) -> Algorithm:
         raise DtreeError(f"{what} needs classes. Leave it out, or give --task classification.")
     limits = replace(
         preset.limits,
-        max_depth=options.max_depth,
+        max_depth=preset.limits.max_depth if options.max_depth is None else options.max_depth,
         max_leaves=options.max_leaves,
         min_leaf=options.min_samples_leaf or preset.limits.min_leaf,
         min_split=options.min_samples_split or preset.limits.min_split,
@@ -45,3 +48,19 @@ def algorithm_for(options: Options, regression: bool) -> Algorithm:
     )
     missing = Missing(options.missing) if options.missing else preset.missing
     return replace(preset, criterion=criterion, missing=missing, limits=limits, prune=prune)
+
+
+def _alphas(preset: Algorithm, options: Options) -> Alphas | None:
+    asked = {"split": options.alpha_split, "merge": options.alpha_merge}
+    given = {name: alpha for name, alpha in asked.items() if alpha is not None}
+    if preset.alphas is None:
+        if given:
+            option = flag(f"alpha_{next(iter(given))}")
+            raise DtreeError(f"{option} belongs to CHAID. Leave it out, or give --algorithm chaid.")
+        return None
+    if options.criterion:
+        raise DtreeError(
+            "CHAID ranks splits by a significance test. Leave out --criterion, or choose another "
+            "--algorithm."
+        )
+    return replace(preset.alphas, **given)

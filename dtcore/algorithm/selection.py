@@ -28,6 +28,7 @@ class Excluded(IntEnum):
     NO_GAIN = 3
     BELOW_AVERAGE = 4
     MANY_CATEGORIES = 5
+    NOT_SIGNIFICANT = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,10 @@ class Scores:
     least_drop: Array | None
     """For each node, `--min-gain` in its units."""
     tolerance: Array
+    log_p: Array | None = None
+    """Of CHAID's adjusted p-values."""
+    alpha: float = 1.0
+    """The largest of those p-values that is significant."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +63,7 @@ class Selection:
     def tied(self) -> Array:
         """The winner, and the features that score as well."""
         eligible = self.excluded == 0
-        score = self.score * eligible  # no score is negative
+        score = np.where(eligible, self.score, -np.inf)
         return np.asarray(eligible & (score >= score.max(axis=0) - self.tolerance))
 
     @lazy

@@ -35,6 +35,10 @@ def look_ahead(ranking: Ranking, progress: Progress = silent) -> dict[int, Looka
     result, node = {}, single_rows(ranking)[1]
     for position, ranked in enumerate(ranking.ranked):
         report = part(progress, "Looking ahead", position, len(ranking.ranked))
+        if ranking.dataset.algorithm.alphas:  # more branches would always gain more
+            own = _two_levels(ranking, {0: ranked.candidate}, [0], report)[0]
+            result[ranked.column] = Lookahead(*own, 1, 1)
+            continue
         choices = ranking.choices(ranked)
         grid = LOOKAHEAD_ELEMENTS // node.index().elements // len(ranking.ranked)
         grid = max(grid, SMALLEST_GRID)
@@ -65,7 +69,7 @@ def _with_missing_on_each_side(ranking: Ranking, candidate: Candidate) -> Iterat
     """The candidate, and then with its missing rows on the side that does worse at first."""
     yield candidate
     dataset, split = ranking.dataset, candidate.split
-    if split.placed and split.branches == split.known_branches == 2:
+    if split.placed and split.branches == split.known_branches == 2 and not candidate.test:
         other = ranking.measure(split.with_missing_in(int(not split.missing_branch)))
         sizes = other.branches[:, ROWS], dataset.target.weight(other.branches)
         if dataset.constraints.large_enough(*sizes).all():
@@ -73,7 +77,10 @@ def _with_missing_on_each_side(ranking: Ranking, candidate: Candidate) -> Iterat
 
 
 def _two_levels(
-    ranking: Ranking, choices: ColumnCandidates, indexes: list[int], progress: Progress
+    ranking: Ranking,
+    choices: ColumnCandidates | dict[int, Candidate],
+    indexes: list[int],
+    progress: Progress,
 ) -> dict[int, tuple[float, Candidate]]:
     (dataset, node), target = single_rows(ranking), ranking.dataset.target
     tried: list[tuple[int, Candidate]] = []
@@ -96,8 +103,9 @@ def _two_levels(
     for best in search_parts(node, dataset, branches(), progress):
         unit = target.unit(best.stats)
         share = target.weight(best.stats) / target.weight(ranking.stats)
+        drop = best.winning_drop if dataset.algorithm.alphas else best.drop.max(axis=0)
         with np.errstate(over="ignore"):
-            removed = np.maximum(best.drop.max(axis=0), 0) * share * unit * unit
+            removed = np.maximum(drop, 0) * share * unit * unit
         for index, more in zip(owners, removed.tolist(), strict=False):
             totals[index] += more
         del owners[: len(removed)]

@@ -67,7 +67,7 @@ def impurity_working(schema: Schema, stats: Array, criterion: Criterion) -> list
     if isinstance(criterion, ClassCriterion):
         return [formula(name, criterion.working(_class_weights(stats, stats), total), result)]
     squares = "Σw·(y − mean)²" if schema.grows_by_weight else "Σ(y − mean)²"
-    summed = figure(_squares(schema.target, stats))
+    summed = figure(squares_of(schema.target, stats))
     return [formula(name, f"{squares}/{count(total)}", f"{summed}/{count(total)}", result)]
 
 
@@ -139,10 +139,10 @@ def charge_working(schema: Schema, candidate: Candidate) -> list[Formula]:
 def explained_working(schema: Schema, node: Array, candidate: Candidate) -> list[Formula]:
     """The summed squares that the branches leave, and the share of the node's that they explain."""
     target = schema.target
-    whole, known = _squares(target, node), _squares(target, target.merge(candidate.branches))
+    whole, known = squares_of(target, node), squares_of(target, target.merge(candidate.branches))
     if not 0 < whole < np.inf:
         return []
-    parts = [_squares(target, stats) for stats in _filled(candidate)]
+    parts = [squares_of(target, stats) for stats in _filled(candidate)]
     left, share = figure(sum(parts)), text.percent(max(known - sum(parts), 0) / whole)
     explained = f"({written(difference(figure(known), left))})/{figure(whole)}"
     return [
@@ -161,6 +161,8 @@ def missing_note(schema: Schema, candidate: Candidate) -> list[Block]:
                 f"{field.name} is missing in {text.plural(missing, 'row')}. The known rows are "
                 "scored, and the result is scaled by their share. The others go down every branch "
                 "in proportion, and count as one more branch in the split information."
+                + " The test is of the known rows alone."
+                * bool(candidate.test)
             )
         ]
     if column in schema.fills and column in schema.has_missing:
@@ -185,5 +187,5 @@ def _mean(stats: Array) -> str:
     return text.measure(stats[MEAN], stats[DEVIATION] or abs(stats[MEAN]) / 1e12)
 
 
-def _squares(target: Target, stats: Array) -> float:
+def squares_of(target: Target, stats: Array) -> float:
     return float(VARIANCE.impurity(stats)) * float(target.weight(stats))

@@ -8,6 +8,7 @@ from dtcore.algorithm.criteria import RATIO, Criterion, Entropy
 from dtcore.explain import arithmetic, reasons
 from dtcore.explain.arithmetic import NAMES_IN_BRANCH, figure
 from dtcore.explain.blocks import Block, Formula, Heading, Legend, Prose, formula
+from dtcore.explain.merges import chaid_working
 from dtcore.induction.ranking import Ranking
 from dtcore.training.candidate import Candidate
 from dtcore.training.schema import Schema
@@ -42,14 +43,19 @@ def candidate_derivation(
     """
     stats = ranking.stats
     own, *others = _criteria(schema)
-    blocks = [*_class_weights(schema), *_impurities(schema, stats, candidate, own)]
-    blocks += _own_results(ranking, candidate, own)
+    if candidate.test:
+        blocks = chaid_working(ranking, candidate, reasons.comparison(ranking, candidate))
+        others = [own, *others]
+    else:
+        blocks = [*_class_weights(schema), *_impurities(schema, stats, candidate, own)]
+        blocks += _own_results(ranking, candidate, own)
     blocks += map(Prose, [*_node_notes(schema, node), *_split_notes(ranking, node, candidate)])
     blocks += arithmetic.missing_note(schema, candidate)
     for criterion in others:
         figures = [criterion.drop, RATIO] if isinstance(criterion, Entropy) else [criterion.drop]
         summary = " · ".join(f"{f.heading} {figure(candidate.figures[f.key])}" for f in figures)
         blocks.append(Heading(f"By {criterion.impurity_name}", summary=summary))
+        blocks += _class_weights(schema) if criterion is own else []
         blocks += _impurities(schema, stats, candidate, criterion)
         blocks += _results(schema, candidate, criterion)
     return blocks + _legend(schema, stats)

@@ -3,24 +3,31 @@
 from collections.abc import Iterator, Sequence
 
 from dtcore.algorithm.criteria import ENTROPY, GINI, RATIO, Entropy, Figure, Gini
+from dtcore.algorithm.significance import from_log
 from dtcore.analysis.lookahead import Lookahead
 from dtcore.analysis.stability import Stability
 from dtcore.columns.column import Field
 from dtcore.explain.blocks import Grid
 from dtcore.explain.reasons import condition, prediction, rows
+from dtcore.explain.significance import degrees
 from dtcore.training.candidate import Candidate
 from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
 from dtcore.util import text
 
 CHARGED = Figure("charged", "charged", "score after the charge for a threshold")
+CHI2, F = Figure("chi2", "χ²", "χ²"), Figure("f", "F", "F")
+DF, P_VALUE = Figure("df", "df", "degrees of freedom"), Figure("p_value", "adj. p", "adjusted p")
 
 
 def table_figures(schema: Schema) -> list[Figure]:
     """The figures that stand side by side in a table of candidates."""
     criterion = schema.algorithm.criterion
     own = [criterion.after, criterion.drop]
-    if criterion.for_regression:
+    if schema.algorithm.alphas:
+        usual = own if criterion.for_regression else [GINI.after, ENTROPY.after, ENTROPY.drop]
+        figures = [F if criterion.for_regression else CHI2, DF, P_VALUE, *usual]
+    elif criterion.for_regression:
         figures = own
     elif isinstance(criterion, (Gini, Entropy)):
         figures = [GINI.after, GINI.drop, ENTROPY.after, ENTROPY.drop, RATIO]
@@ -31,13 +38,23 @@ def table_figures(schema: Schema) -> list[Figure]:
 
 def leading_figure(schema: Schema) -> Figure:
     """The one among them that the candidates are ranked by."""
+    if schema.algorithm.alphas:
+        return P_VALUE
     return (
         CHARGED if schema.algorithm.thresholds.is_strict else schema.algorithm.criterion.ranked_by
     )
 
 
 def value_of(candidate: Candidate, figure: Figure) -> float:
-    return candidate.score if figure is CHARGED else candidate.figures[figure.key]
+    """For a p-value it is the logworth, which is larger for a better split, as a gain is."""
+    return candidate.score if figure in (CHARGED, P_VALUE) else candidate.figures[figure.key]
+
+
+def written_apart(candidate: Candidate, figure: Figure, digits: int) -> str | None:
+    """A figure that has a form of its own, and not a number of decimals."""
+    if (test := candidate.test) is None or figure not in (DF, P_VALUE):
+        return None
+    return degrees(test.df, test.df_within) if figure is DF else from_log(test.log_adjusted, digits)
 
 
 def candidate_grid(schema: Schema, candidates: Sequence[Candidate], places: int) -> Grid:
@@ -45,7 +62,11 @@ def candidate_grid(schema: Schema, candidates: Sequence[Candidate], places: int)
     lines = [
         [
             candidate.split.title(schema.fields[candidate.split.column], 6),
-            *(text.figure(value_of(candidate, figure), places) for figure in figures),
+            *(
+                written_apart(candidate, figure, places + 1)
+                or text.figure(value_of(candidate, figure), places)
+                for figure in figures
+            ),
         ]
         for candidate in candidates
     ]

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from rich.cells import cell_len
 
 from dtcore.algorithm.selection import Excluded
+from dtcore.algorithm.significance import from_log
 from dtcore.explain.arithmetic import figure
 from dtcore.induction.ranking import Ranked, Ranking
 from dtcore.training.candidate import Candidate
 from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
+from dtcore.tree.stop import Stop
 from dtcore.tree.target import Classification
 from dtcore.tree.tree import Path
 from dtcore.util import text
@@ -84,20 +86,29 @@ def why_chosen(ranking: Ranking) -> str:
     """Why the algorithm takes the first candidate, or leaves the node a leaf."""
     schema, algorithm = ranking.dataset.schema, ranking.dataset.algorithm
     if ranking.stop:
-        return f"It stays a leaf because {algorithm.why(ranking.stop)}."
-    best, name = ranking.ranked[0], algorithm.criterion.ranked_by.name
+        said = f"It stays a leaf because {algorithm.why(ranking.stop)}"
+        if ranking.stop is Stop.NOT_SIGNIFICANT:
+            best = ranking.ranked[0]
+            said += (
+                f"; {_names(schema, [best.column])} comes nearest, with {_score(best.candidate)}"
+            )
+        return said + "."
+    best = ranking.ranked[0]
+    name = (
+        "smallest adjusted p" if algorithm.alphas else f"best {algorithm.criterion.ranked_by.name}"
+    )
     split, score = best.candidate.split, best.candidate.score
-    said = f"{split.title(schema.fields[split.column], 3)} has the best {name}, {figure(score)}"
+    said = f"{split.title(schema.fields[split.column], 3)} has the {name}, {_score(best.candidate)}"
     if ranking.average_gain is not None:
         average = figure(ranking.average_gain)
         said += f", among those with at least the average information gain, {average}"
     if best.tied_with:
         said += f". It ties with {_names(schema, best.tied_with)}, and the earlier column wins"
     elif second := next((other for other in ranking.ranked[1:2] if other.eligible), None):
-        said += f"; next is {_names(schema, [second.column])} with {figure(second.candidate.score)}"
+        said += f"; next is {_names(schema, [second.column])} with {_score(second.candidate)}"
     if any(ranked.candidate.charge is not None for ranked in ranking.ranked[:2]):
         said += f", after {algorithm.name}'s charge for a threshold"
-    if not score:
+    if not score and not algorithm.alphas:
         said += ". That gains nothing yet, but may let a later split gain"
     return said + "."
 
@@ -106,6 +117,9 @@ def comparison(ranking: Ranking, candidate: Candidate) -> str:
     """How a candidate's score compares with the best of the others, in a few words."""
     fields, own = ranking.dataset.schema.fields, ranking.of(candidate.split.column)
     eligible = [ranked for ranked in ranking.ranked if ranked.eligible]
+    alphas = ranking.dataset.algorithm.alphas
+    if alphas and candidate.figures["p_value"] > alphas.split:
+        return f"above {alphas.split:g}, so not significant"
     if not eligible:
         return "passed over"
     best = eligible[0].candidate
@@ -114,15 +128,15 @@ def comparison(ranking: Ranking, candidate: Candidate) -> str:
         if own.tied_with or not candidate.split.divides_like(best.split):
             return "tied for the best"
         if second := next(iter(eligible[1:]), None):
-            return f"the best; {fields[second.column].name} has {figure(second.candidate.score)}"
+            return f"the best; {fields[second.column].name} has {_score(second.candidate)}"
         return "the best"
     field = fields[best.split.column]
     rival = best.split.title(field, 3) if own is eligible[0] else field.name
     if own and not own.eligible:
-        return f"passed over; {rival} has {figure(best.score)}"
+        return f"passed over; {rival} has {_score(best)}"
     if margin > 0:
-        return f"ahead; {rival} has {figure(best.score)}"
-    return f"{rival} is best, with {figure(best.score)}"
+        return f"ahead; {rival} has {_score(best)}"
+    return f"{rival} is best, with {_score(best)}"
 
 
 def standing(ranking: Ranking, taken: Candidate, by_hand: bool) -> str:
@@ -139,6 +153,8 @@ def standing(ranking: Ranking, taken: Candidate, by_hand: bool) -> str:
     name = rival.split.title(schema.fields[rival.split.column], 3)
     if abs(margin) <= noise:
         return f"{who}. It ties with {name}."
+    if taken.test:
+        return f"{who}. Its adjusted p is {_score(taken)}, against {_score(rival)} for {name}."
     measure = algorithm.criterion.ranked_by.name
     if algorithm.thresholds.is_strict:
         measure += f", after {algorithm.name}'s charge"
@@ -159,7 +175,9 @@ def remarks(ranking: Ranking, ranked: Ranked) -> list[str]:
         )
     if candidate.excluded:
         said.append(f"Passed over: {_excluded(ranking, ranked)}.")
-    if ranked.heuristic:
+    if ranked.heuristic and candidate.test:
+        said.append("This grouping is a heuristic's: the categories were pooled before merging.")
+    elif ranked.heuristic:
         said.append("This grouping is a heuristic's: there are too many to try them all.")
     return said
 
@@ -172,7 +190,14 @@ def _excluded(ranking: Ranking, ranked: Ranked) -> str:
             return f"its information gain is below the average, {figure(ranking.average_gain or 0)}"
         case Excluded.MANY_CATEGORIES:
             return "it has too many categories"
+        case Excluded.NOT_SIGNIFICANT if alphas := ranking.dataset.algorithm.alphas:
+            return f"its adjusted p is above {alphas.split:g}"
     return "it gains nothing"
+
+
+def _score(candidate: Candidate) -> str:
+    """The figure that ranks it."""
+    return from_log(candidate.test.log_adjusted) if candidate.test else figure(candidate.score)
 
 
 def _noise(candidate: Candidate) -> float:

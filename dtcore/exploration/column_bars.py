@@ -14,7 +14,7 @@ from dtcore.exploration.column_scale import (
     share_of_range,
     usual_range,
 )
-from dtcore.training.column_candidates import Thresholds
+from dtcore.training.column_candidates import NumberCandidates
 from dtcore.tree.target import ROWS
 from dtcore.util.arrays import Array
 from dtcore.util.text import DAY
@@ -47,7 +47,7 @@ class Divided(NamedTuple):
 class ColumnBars:
     """The bars that have rows, in ascending order. Missing rows are in none."""
 
-    thresholds: Thresholds
+    thresholds: NumberCandidates
     scale: Scale
     bars: list[Bar]
     apart: bool
@@ -146,7 +146,7 @@ class _Bins(NamedTuple):
     cells: list[range]
 
 
-def column_bars(thresholds: Thresholds, cells: int) -> ColumnBars:
+def column_bars(thresholds: NumberCandidates, cells: int) -> ColumnBars:
     """The bars for so many cells. They do not depend on the threshold that is looked at."""
     values = thresholds.values[: thresholds.known]
     low, high = _range(thresholds)
@@ -164,7 +164,7 @@ def column_bars(thresholds: Thresholds, cells: int) -> ColumnBars:
     return ColumnBars(thresholds, bins.scale, [bar for bar in bars if bar.values], bool(apart))
 
 
-def _range(thresholds: Thresholds) -> tuple[float, float]:
+def _range(thresholds: NumberCandidates) -> tuple[float, float]:
     """From the blocks of values whose statistics are at hand."""
     values = thresholds.values[: thresholds.known]
     first, stop = values.searchsorted(-np.inf, "right"), values.searchsorted(np.inf)
@@ -190,7 +190,7 @@ def _apart(scale: Scale, shares: Array) -> _Bins | None:
     return _Bins(scale, list(range(len(shares))), [range(at, at + width) for at in starts])
 
 
-def _even(scale: Scale, shares: Array, thresholds: Thresholds, first: int) -> _Bins:
+def _even(scale: Scale, shares: Array, thresholds: NumberCandidates, first: int) -> _Bins:
     """Bins of one width, with an edge at the best threshold, so that this cuts no bar."""
     inner, rows = scale.inner, float(thresholds.blocks[:, ROWS].sum())
     most = MOST_BINS if rows <= MANY_ROWS else min(MOST_BINS, int(3 * math.sqrt(rows)))
@@ -206,7 +206,7 @@ def _even(scale: Scale, shares: Array, thresholds: Thresholds, first: int) -> _B
     if len(shares) > len(inner) // 4 and step > width / 1000:
         width = math.ceil(width / step - 1e-6) * step
 
-    below = min(max(int(thresholds.scores.below[thresholds.best]) - first, 0), len(gaps) - 1)
+    below = min(max(thresholds.best_below - first, 0), len(gaps) - 1)
     anchor = float(shares[below] + 0.499 * min(gaps[below], grain, width))  # just off halfway
     origin = anchor - math.ceil(anchor / width) * width
     count = int((1 - origin) / width) + 1

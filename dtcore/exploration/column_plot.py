@@ -9,8 +9,9 @@ from dtcore.errors import Progress, silent
 from dtcore.exploration.column_bars import ColumnBars, Divided, column_bars
 from dtcore.exploration.column_scale import usual_range
 from dtcore.model import Model
-from dtcore.training.column_candidates import Thresholds
+from dtcore.training.column_candidates import NumberCandidates, Thresholds
 from dtcore.training.dataset import Batch
+from dtcore.training.merged_candidates import MergedBins
 from dtcore.training.schema import Schema
 from dtcore.tree.split import Split
 from dtcore.tree.splits import Splits
@@ -58,14 +59,20 @@ class ColumnPlot:
     missing: Array
     """The statistics of the rows where the column is missing, even if those are filled in."""
     points: Points | None
+    bin_edges: dict[float, float]
+    """Under CHAID, which has no gain curve: the place of each threshold between two bins."""
 
 
 def column_plot(
-    model: Model, batch: Batch, thresholds: Thresholds, cells: int, progress: Progress = silent
+    model: Model,
+    batch: Batch,
+    thresholds: NumberCandidates,
+    cells: int,
+    progress: Progress = silent,
 ) -> ColumnPlot:
     bars = column_bars(thresholds, cells)
     progress("Drawing", 0.4)
-    cuts, gains = thresholds.curve
+    cuts, gains = thresholds.curve if isinstance(thresholds, Thresholds) else np.zeros((2, 0))
     places, nearest = bars.place_cuts(cuts), []
     progress("Drawing", 0.7)
     if len(cuts):
@@ -75,9 +82,11 @@ def column_plot(
         places, gains = places[starts], np.maximum.reduceat(gains, starts)
     missing = filled_rows(batch, thresholds[thresholds.best].split)
     points = _points(model, batch, bars) if batch.dataset.regression else None
-    return ColumnPlot(
-        bars, places, gains, nearest, thresholds.missing if missing is None else missing, points
-    )
+    missing, edges = thresholds.missing if missing is None else missing, {}
+    if isinstance(thresholds, MergedBins):
+        tops = thresholds.merging.values[~np.isnan(thresholds.merging.values)][:-1]
+        edges = dict(zip(tops.tolist(), bars.place_cuts(tops).tolist(), strict=True))
+    return ColumnPlot(bars, places, gains, nearest, missing, points, edges)
 
 
 def filled_rows(batch: Batch, split: Split) -> Array | None:

@@ -10,6 +10,7 @@ from dtcore.errors import Progress, silent
 from dtcore.explain import arithmetic
 from dtcore.explain.blocks import Block, Formula, Grid, Heading, Prose, Tally
 from dtcore.explain.listing import candidate_grid, tree_lines
+from dtcore.explain.merges import chaid_working
 from dtcore.explain.reasons import condition, import_notes, prediction, remarks, rows, why_chosen
 from dtcore.induction.ranking import Ranking, rank_splits
 from dtcore.prune.plan import Plan
@@ -17,6 +18,7 @@ from dtcore.training.candidate import Candidate
 from dtcore.training.dataset import Dataset
 from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
+from dtcore.tree.stop import Stop
 from dtcore.tree.target import Classification
 from dtcore.tree.tree import Path
 from dtcore.util import text
@@ -69,6 +71,9 @@ def candidate_blocks(ranking: Ranking, candidate: Candidate) -> Iterator[Block]:
     criterion = schema.algorithm.criterion
     yield Heading(split.title(schema.fields[split.column]))
     yield from arithmetic.missing_note(schema, candidate)
+    if candidate.test:
+        yield from chaid_working(ranking, candidate, level=4)
+        return
     yield from arithmetic.branch_workings(schema, ranking.stats, candidate, criterion)
     yield Heading("Together", 4)
     yield from arithmetic.gain_working(schema, candidate, criterion)
@@ -86,18 +91,21 @@ def node_blocks(ranking: Ranking, others: Sequence[Candidate] = ()) -> Iterator[
         yield arithmetic.class_shares(schema.target, ranking.stats)
     else:
         yield arithmetic.mean_working(schema.target, ranking.stats)
-    yield from arithmetic.impurity_working(schema, ranking.stats, schema.algorithm.criterion)
+    if not schema.algorithm.alphas:
+        yield from arithmetic.impurity_working(schema, ranking.stats, schema.algorithm.criterion)
     for candidate in others:
         yield from candidate_blocks(ranking, candidate)
     for ranked in [] if others else ranking.ranked:
         yield from candidate_blocks(ranking, ranked.candidate)
         yield from map(Prose, remarks(ranking, ranked))
     yield Heading("The choice")
-    if ranking.ranked:
-        yield candidate_grid(
-            schema, [ranked.candidate for ranked in ranking.ranked], arithmetic.PLACES
-        )
+    yield from _choice_grid(ranking)
     yield Prose(why_chosen(ranking))
+
+
+def _choice_grid(ranking: Ranking) -> Iterator[Block]:
+    if best := [ranked.candidate for ranked in ranking.ranked]:
+        yield candidate_grid(ranking.dataset.schema, best, arithmetic.PLACES)
 
 
 def solution(
@@ -149,6 +157,8 @@ def _visit(schema: Schema, dataset: Dataset, root: Node, path: Path) -> Iterator
         why = f" because {dataset.algorithm.why(node.stop)}" if node.stop else " that was not grown"
         size, said = rows(schema, node.rows), prediction(schema, node)
         yield Prose(f"{size}. It is a leaf{why}. It predicts {said}.")
+        if node.stop is Stop.NOT_SIGNIFICANT:
+            yield from _choice_grid(rank_splits(dataset.batch([root.route(path)]), len(path)))
         return
     ranking = rank_splits(dataset.batch([root.route(path)]), len(path))
     yield from node_blocks(ranking)

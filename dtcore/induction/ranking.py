@@ -8,10 +8,12 @@ from dtcore.algorithm.selection import Excluded, Selection
 from dtcore.errors import Progress, silent
 from dtcore.induction.growing import early_stops
 from dtcore.training.best_splits import BestSplits
-from dtcore.training.candidate import Candidate, measure
+from dtcore.training.candidate import Candidate, measure, tested
 from dtcore.training.column_candidates import ColumnCandidates, column_candidates
 from dtcore.training.dataset import Batch, Dataset
 from dtcore.training.groupings import EXHAUSTIVE_UP_TO
+from dtcore.training.merged_candidates import merged_candidates
+from dtcore.training.merged_splits import Merging
 from dtcore.tree.split import Split
 from dtcore.tree.splits import NONE
 from dtcore.tree.stop import STOPS, Stop
@@ -87,9 +89,18 @@ class Ranking:
     def measure(self, split: Split) -> Candidate:
         """The figures of any split here. It is charged as its column's best is."""
         own = self.of(split.column)
-        return measure(self.batch, split, own.candidate.charge if own else None)
+        candidate = measure(self.batch, split, own.candidate.charge if own else None)
+        if not self.dataset.algorithm.alphas:
+            return candidate
+        return tested(self.dataset.schema, candidate, self.merging(split.column))
+
+    def merging(self, column: int) -> Merging | None:
+        """How CHAID merges a column's categories here."""
+        return self.best.merging(column) if self.best else None
 
     def choices(self, ranked: Ranked, progress: Progress = silent) -> ColumnCandidates:
+        if merging := self.merging(ranked.column):
+            return merged_candidates(self.batch, merging, ranked.candidate)
         return column_candidates(self.batch, ranked.candidate, progress)
 
 
@@ -114,13 +125,16 @@ def rank_splits(batch: Batch, depth: int, progress: Progress = silent) -> Rankin
         is_charged = algorithm.thresholds.is_strict and bool(split.cuts)
         candidate = measure(batch, split, float(best.charge[feature, 0]) if is_charged else None)
         is_free = dataset.constraints.is_unordered[split.column]
+        heuristic = may_miss_best and is_free and sum(map(len, split.groups)) > EXHAUSTIVE_UP_TO
+        if merging := best.merging(split.column):
+            candidate, heuristic = tested(dataset.schema, candidate, merging), merging.is_pooled
         reason = best.selection.excluded.item(feature, 0)
         return Ranked(
             replace(candidate, excluded=Excluded(reason) if reason else None),
             tuple(
                 dataset.features[other] for other in equals[:MOST_TIES_NAMED] if other != feature
             ),
-            bool(may_miss_best and is_free and sum(map(len, split.groups)) > EXHAUSTIVE_UP_TO),
+            bool(heuristic),
         )
 
     ranked = in_threads(rank, range(len(order)), int(stats[ROWS]) * len(order))

@@ -8,7 +8,7 @@ import numpy as np
 
 from dtcore.columns.sampling import sample
 from dtcore.errors import Progress, silent
-from dtcore.memory.binned import Binned
+from dtcore.memory.binned import Binned, without_empty_bins
 from dtcore.memory.index import Index, Indexer
 from dtcore.memory.kernel import Kernel
 from dtcore.memory.orders import Orders
@@ -70,6 +70,31 @@ class MemoryBatch(Batch):
         sizes = np.diff(first.searchsorted(entries.starts), append=len(first) - 1)
         return Histogram(column, sizes, values.take(first[:-1]), stats_between)
 
+    def rows_by_value(self, column: int) -> tuple[Array, Array]:
+        values, share = self.rows.searched(column, self.entries.rows), self.entries.share
+        known = ~np.isnan(values)
+        if share is None:
+            return np.unique(values[known], return_counts=True)
+        different, place = np.unique(values[known], return_inverse=True)
+        return different, np.bincount(place, share[known])
+
+    def binned(self, column: int, tops: Array | None) -> Histogram:
+        """In one pass over the rows, with no index."""
+        values, nodes = self.rows.searched(column, self.entries.rows), len(self.entries.sizes)
+        if tops is None:
+            tops = np.arange(len(self.dataset.fields[column].categories), dtype=float)
+            place = np.where(values < 0, len(tops), values.astype(np.intp))
+        else:
+            place = np.full(len(values), len(tops), np.int8)
+            for top in tops:  # with so few, this is several times quicker than a search
+                place -= values <= top
+        width = len(tops) + 1
+        bin = self.entries.node * width + place
+        bin, sizes, used, _ = without_empty_bins(bin, np.full((nodes, 1), width))
+        stats = self.rows.stats(self.entries, bin.ravel(), len(used))
+        values = np.append(tops, np.nan).take(used % width)
+        return Histogram.of(self.dataset.target, column, sizes.ravel(), values, stats)
+
     def branch_stats(self, splits: Splits) -> tuple[Array, Array]:
         branch, node = assign(splits, self.rows.columns, self.entries), self.entries.node
         branches = len(splits.missing)
@@ -111,6 +136,8 @@ class MemoryBatch(Batch):
         return MemoryBatch(self.dataset, self.indexer, step.entries, parent)
 
     def column_splits(self, progress: Progress = silent) -> list[ColumnSplits]:
+        if self.dataset.algorithm.alphas:
+            return super().column_splits(progress)
         index, constraints = self.index(progress), self.dataset.constraints
         terms = Terms(self.rows, self.entries, self.stats)
         with_rows = constraints.limits_branches or constraints.algorithm.thresholds.is_strict

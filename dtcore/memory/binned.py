@@ -50,7 +50,7 @@ class Binned:
         codes = np.array([own.codes for own in coded], np.int32)
         codes += (codes < 0) * sizes[:, None].astype(np.int32)
         bin = np.add(codes.T, starts_of(sizes), order="C").ravel()
-        bin, sizes, kept, counts = _without_empty_bins(bin, sizes[None])
+        bin, sizes, kept, counts = without_empty_bins(bin, sizes[None])
         return cls(np.array(columns), bin, sizes, values.take(kept), counts)
 
     @lazy
@@ -64,7 +64,7 @@ class Binned:
         shift = starts_of(self._edges.take(step.parent + 1) - start) - start
         bin = self.bin.take(step.source, axis=0).ravel()
         bin += shift.repeat(step.entries.sizes * len(self.columns))
-        bin, sizes, kept, counts = _without_empty_bins(bin, sizes)
+        bin, sizes, kept, counts = without_empty_bins(bin, sizes)
         kept -= shift.repeat(np.einsum("nc->n", sizes))
         return Binned(self.columns, bin, sizes, self.values.take(kept), counts)
 
@@ -99,7 +99,7 @@ class Binned:
             yield Bins(first, terms.stats[nodes], tolerance[nodes], *layout, sums, rows)
 
 
-def _without_empty_bins(bin: Array, sizes: Array) -> tuple[Array, Array, Array, Array]:
+def without_empty_bins(bin: Array, sizes: Array) -> tuple[Array, Array, Array, Array]:
     """Gives `bin` and `sizes` anew, the old numbers of the bins that are kept, and their counts."""
     edges = np.concatenate(([0], sizes.cumsum()))
     if edges[-1] > 8 * len(bin):  # as after a split with many branches

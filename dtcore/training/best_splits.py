@@ -1,10 +1,13 @@
 """Searching every feature at a batch's nodes, and choosing among them as the algorithm does."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from dtcore.algorithm.selection import Excluded, Scores, allowed
 from dtcore.errors import Progress, silent
 from dtcore.training.dataset import Batch
+from dtcore.training.merged_splits import MergedSplits, Merging
 from dtcore.tree.splits import NONE, Splits
 from dtcore.tree.stop import CODE, Stop
 from dtcore.util.arrays import Array, where
@@ -18,7 +21,7 @@ class BestSplits:
         algorithm, self.features = dataset.algorithm, np.array(dataset.features)
         self._parts = batch.column_splits(progress)
         shape = len(self.features), len(self.stats)
-        self.drop, self.charge, split_info = (np.zeros(shape, order="F") for _ in range(3))
+        self.drop, self.charge, split_info, log_p = (np.zeros(shape, order="F") for _ in range(4))
         # Which part has each feature at each node, and where among its columns.
         self._part = np.empty(shape, np.int32, "F")
         self._row = np.empty(len(self.features), np.intp)
@@ -31,6 +34,8 @@ class BestSplits:
             self._row[features] = np.arange(len(features))
             if algorithm.thresholds.is_strict:
                 self.charge[own] = part.charge
+            if algorithm.alphas:
+                log_p[own] = part.log_p
             if algorithm.criterion.ranked_by != algorithm.criterion.drop:
                 split_info[own] = part.split_info()
         least_drop = None
@@ -39,6 +44,8 @@ class BestSplits:
             with np.errstate(over="ignore"):
                 least_drop = algorithm.limits.min_gain / unit / unit
         scores = Scores(self.drop, split_info, self._futile(batch), least_drop, batch.tolerance)
+        if algorithm.alphas:
+            scores = replace(scores, log_p=log_p, alpha=algorithm.alphas.split)
         self.selection = algorithm.selector.select(algorithm.criterion, dataset.constraints, scores)
 
     def _futile(self, batch: Batch) -> Array:
@@ -64,8 +71,15 @@ class BestSplits:
         reasons = self.selection.excluded[:, nodes]
         low = reasons == Excluded.LOW_GAIN
         unusable = (reasons == Excluded.NO_SPLIT) | (reasons == Excluded.NO_GAIN)
-        only_low = low.any(axis=0) & (low | unusable).all(axis=0)
-        return np.where(only_low, CODE[Stop.LOW_GAIN], CODE[Stop.INSEPARABLE])
+        weak = reasons == Excluded.NOT_SIGNIFICANT
+        only_low = low.any(axis=0) & (low | unusable | weak).all(axis=0)
+        otherwise = np.where(weak.any(axis=0), CODE[Stop.NOT_SIGNIFICANT], CODE[Stop.INSEPARABLE])
+        return np.where(only_low, CODE[Stop.LOW_GAIN], otherwise)
+
+    def merging(self, column: int) -> Merging | None:
+        """How CHAID merges one of the table's columns at the first node."""
+        part = self._parts[0]
+        return part.merging(column) if isinstance(part, MergedSplits) else None
 
     def splits(self, feature: Array) -> Splits:
         """The best split of the given feature at each node. NONE gives no split."""

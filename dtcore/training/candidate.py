@@ -1,18 +1,54 @@
 """A split that might be made at a node, with every figure that judges it."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from dtcore.algorithm.algorithm import Missing
+from dtcore.algorithm.chaid import LEAST_LOG_P, Order, log_bonferroni
 from dtcore.algorithm.selection import Excluded
+from dtcore.algorithm.significance import compare
+from dtcore.training.column_splits import impurity_drop
 from dtcore.training.dataset import Batch
+from dtcore.training.merged_splits import Merging
 from dtcore.training.schema import Schema
 from dtcore.tree.split import Split
 from dtcore.tree.splits import Splits
+from dtcore.tree.target import ROWS
 from dtcore.util.arrays import Array
-from dtcore.util.numeric import TOLERANCE, shares
+
+
+class Significance(NamedTuple):
+    """CHAID's test of a split."""
+
+    statistic: float
+    df: int
+    df_within: float | None
+    log_p: float
+    """Before it is adjusted."""
+    order: Order
+    categories: int
+    groups: int
+
+    @property
+    def log_multiplier(self) -> float:
+        return log_bonferroni(self.order, self.categories, self.groups)
+
+    @property
+    def log_adjusted(self) -> float:
+        return min(self.log_p + self.log_multiplier, 0.0)
+
+    @property
+    def figures(self) -> dict[str, float]:
+        """`logworth` is −log₁₀ of the adjusted p, and still tells those apart that round to 0."""
+        own = {"chi2": self.statistic, "df": self.df}
+        if self.df_within is not None:
+            own = {"f": self.statistic, "df": self.df, "df_within": self.df_within}
+        logworth = 0.0 - self.log_adjusted / math.log(10)
+        return own | {"p_value": math.exp(self.log_adjusted), "logworth": logworth}
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +70,7 @@ class Candidate:
     """What the algorithm ranks it by."""
     excluded: Excluded | None = None
     """Why the algorithm passes it over, if it is its column's best and that is so."""
+    test: Significance | None = None
 
 
 def candidates(
@@ -41,15 +78,10 @@ def candidates(
 ) -> list[Candidate]:
     """`stats` is (splits, branches + 1, …), with the rows that are shared out last."""
     target, own = schema.target, schema.algorithm.criterion
-    branches, known = stats[:, :-1], target.merge(stats[:, :-1])
     weights = target.weight(stats)
-    share, known_share = shares(weights[:, :-1]), 1 - shares(weights)[:, -1]
-    unit = target.unit(known)
     figures: dict[str, Array] = {}
     for criterion in own.tabulated:
-        after = (share * criterion.impurity(branches, unit[:, None])).sum(axis=1)
-        drop = known_share * (criterion.impurity(known, unit) - after)
-        drop = np.where(drop > TOLERANCE / 1000, drop, 0)
+        after, drop, unit = impurity_drop(target, criterion, stats)
         with np.errstate(over="ignore"):
             figures |= criterion.figures(after * unit * unit, drop * unit * unit, weights)
     drop = figures[own.drop.key]
@@ -61,6 +93,17 @@ def candidates(
         )
         for split, one, (drop, score, *row) in zip(splits, stats, rows, strict=True)
     ]
+
+
+def tested(schema: Schema, candidate: Candidate, merging: Merging | None) -> Candidate:
+    """With CHAID's test, adjusted for the categories that its column has at the node."""
+    groups = int(np.count_nonzero(candidate.branches[:, ROWS]))
+    statistic, df, within, log_p = compare(schema.target, candidate.branches[None])
+    ways = (merging.order, merging.categories) if merging else (Order.FREE, groups)
+    degrees = df.item(), None if within is None else within.item()
+    test = Significance(statistic.item(), *degrees, log_p.item(), *ways, groups)
+    score = min(test.figures["logworth"], -LEAST_LOG_P)
+    return replace(candidate, figures=candidate.figures | test.figures, score=score, test=test)
 
 
 def measure(batch: Batch, split: Split, charge: float | None = None) -> Candidate:

@@ -69,7 +69,25 @@ def by_drop(candidates: Iterable[Candidate]) -> list[Candidate]:
     return sorted(candidates, key=lambda candidate: -float(f"{candidate.drop:.11g}"))
 
 
-class Thresholds(ColumnCandidates):
+class NumberCandidates(ColumnCandidates):
+    """The candidates of a column of numbers or dates."""
+
+    best_below: int
+    """The last value that is not above the best candidate's first threshold."""
+
+    def __init__(self, dataset: Dataset, histogram: Histogram) -> None:
+        self.dataset, self.histogram = dataset, histogram
+        self.column, self.values = histogram.column, histogram.values
+        self.known = len(self.values) - int(np.isnan(self.values[-1]))
+        # An empty block at each end, and then the missing rows.
+        self.block = self.known // BLOCKS + 1
+        inner = np.arange(0, self.known, self.block)
+        edges = np.concatenate(([0], inner, [self.known, self.known, len(self.values)]))
+        stats = histogram.stats_between(edges)
+        self.blocks, self.missing = stats[:-1], stats[-1]
+
+
+class Thresholds(NumberCandidates):
     """In ascending order. The last may set the missing rows alone."""
 
     are_cuts = True
@@ -77,20 +95,12 @@ class Thresholds(ColumnCandidates):
     def __init__(
         self, batch: Batch, histogram: Histogram, best: Candidate, progress: Progress
     ) -> None:
-        self.dataset, self.histogram, self.charge = batch.dataset, histogram, best.charge
-        self.column, self.values = histogram.column, histogram.values
-        self.scores = batch.threshold_scores(histogram)
+        self.scores, self.charge = batch.threshold_scores(histogram), best.charge
         progress("Scoring", 0.7)
-        self.known = len(self.values) - int(np.isnan(self.values[-1]))
+        super().__init__(batch.dataset, histogram)
         self.count = len(self.scores.below)
         self.best = self.index_of(best.split) or 0
-
-        # An empty block at each end, and then the missing rows.
-        self.block = self.known // BLOCKS + 1
-        inner = np.arange(0, self.known, self.block)
-        edges = np.concatenate(([0], inner, [self.known, self.known, len(self.values)]))
-        stats = histogram.stats_between(edges)
-        self.blocks, self.missing = stats[:-1], stats[-1]
+        self.best_below = int(self.scores.below[self.best])
         self.unit = float(self.dataset.target.unit(batch.stats[0]))
 
     def index_of(self, split: Split) -> int | None:

@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from dtcore.algorithm.algorithm import Missing
-from dtcore.algorithm.criteria import ENTROPY
+from dtcore.algorithm.criteria import ENTROPY, Criterion
 from dtcore.algorithm.selection import BARRED
 from dtcore.training.constraints import Constraints
 from dtcore.tree.midpoints import midpoints
 from dtcore.tree.splits import Splits
+from dtcore.tree.target import Target
 from dtcore.util.arrays import Array, ranges, starts_of, where
-from dtcore.util.numeric import TOLERANCE
+from dtcore.util.numeric import TOLERANCE, shares
 
 UNPLACED, LEFT, RIGHT = -1, 0, 1
 """The side that was chosen for the missing rows."""
@@ -27,9 +28,12 @@ class ColumnSplits(ABC):
     drop: Array
     """In units of `Target.unit`², after the `charge`. It is BARRED where there is no split."""
     charge: Array | float = 0.0
+    log_p: Array | float = 0.0
+    """Of CHAID's adjusted p-value, before that is capped at 1."""
 
-    @abstractmethod
-    def split_info(self) -> Array: ...
+    def split_info(self) -> Array:
+        """Of a splitter that serves the gain ratio."""
+        raise NotImplementedError
 
     @abstractmethod
     def splits(self, column: Array, node: Array) -> Splits:
@@ -57,6 +61,18 @@ class Cuts(NamedTuple):
     def split_info(self) -> Array:
         missing = np.maximum(1 - self.left - self.right, 0)
         return ENTROPY.formula(np.array((self.left, self.right, missing * (missing > 1e-9))))
+
+
+def impurity_drop(target: Target, criterion: Criterion, stats: Array) -> tuple[Array, Array, Array]:
+    """The impurity after some splits, its drop, and the known rows' `Target.unit` for both.
+
+    `stats` is (splits, branches + 1, …), with the rows that are shared out last.
+    """
+    branches, known, weights = stats[:, :-1], target.merge(stats[:, :-1]), target.weight(stats)
+    unit = target.unit(known)
+    after = (shares(weights[:, :-1]) * criterion.impurity(branches, unit[:, None])).sum(axis=1)
+    drop = (1 - shares(weights)[:, -1]) * (criterion.impurity(known, unit) - after)
+    return after, np.where(drop > TOLERANCE / 1000, drop, 0), unit
 
 
 def first_best_cuts(

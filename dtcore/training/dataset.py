@@ -7,19 +7,22 @@ from typing import NamedTuple
 import numpy as np
 
 from dtcore.algorithm.algorithm import Algorithm
+from dtcore.algorithm.chaid import bin_tops
 from dtcore.columns.column import Field
 from dtcore.errors import Progress, silent
 from dtcore.options import Options
 from dtcore.training.column_splits import ColumnSplits, ThresholdScores
 from dtcore.training.constraints import Constraints
 from dtcore.training.histogram import Bins, Histogram
+from dtcore.training.merged_splits import MergedSplits
 from dtcore.training.schema import Schema
 from dtcore.training.splitter import TwoWaySplits, plain_splitter
 from dtcore.tree.split import Route
 from dtcore.tree.splits import Splits
-from dtcore.tree.target import Regression, Target
-from dtcore.util.arrays import Array
+from dtcore.tree.target import ROWS, Regression, Target
+from dtcore.util.arrays import Array, owners, run_starts
 from dtcore.util.lazy import lazy
+from dtcore.util.threads import in_threads
 
 # Reasons for a column to be left out that the user gave.
 IS_TARGET, IS_WEIGHT = "the target", "the row weights"
@@ -70,6 +73,13 @@ class Dataset(ABC):
     def regression(self) -> bool:
         return isinstance(self.target, Regression)
 
+    @lazy
+    def bin_tops(self) -> dict[int, Array]:
+        """For each feature of numbers or dates, the largest value in each of CHAID's bins."""
+        root, is_category = self.batch([[]]), self.constraints.is_category
+        numbers = [column for column in self.features if not is_category[column]]
+        return {column: bin_tops(*root.rows_by_value(column)) for column in numbers}
+
 
 class Children(NamedTuple):
     """Some children of a batch's nodes."""
@@ -115,10 +125,43 @@ class Batch(ABC):
     def column_splits(self, progress: Progress = silent) -> list[ColumnSplits]:
         """Every feature's best split at every node, by the plain splitter."""
         found, features = list[ColumnSplits](), self.dataset.features
+        if self.dataset.algorithm.alphas:
+            return [self._merged_splits(progress)]
         for done, column in enumerate(features):
             progress("Scoring", done / len(features))
             found += plain_splitter(self.dataset.constraints, self.bins(self.histogram(column)))
         return found
+
+    def _merged_splits(self, progress: Progress) -> MergedSplits:
+        features, tops = self.dataset.features, self.dataset.bin_tops
+
+        def count(at: int) -> Histogram:
+            progress("Scoring", at / len(features))
+            return self.binned(features[at], tops.get(features[at]))
+
+        elements = int(self.stats[:, ROWS].sum()) * len(features)
+        histograms = in_threads(count, range(len(features)), elements)
+        return MergedSplits(self.dataset.constraints, histograms, progress)
+
+    def rows_by_value(self, column: int) -> tuple[Array, Array]:
+        """The different known values of a column of numbers at a single node, and their rows."""
+        histogram = self.histogram(column)
+        known = ~np.isnan(histogram.values)
+        return histogram.values[known], histogram.stats[known, ROWS]
+
+    def binned(self, column: int, tops: Array | None) -> Histogram:
+        """A histogram in which each number counts as the first of the `tops` that is not below it.
+
+        Categories have no `tops`, and stay as they are.
+        """
+        histogram = self.histogram(column)
+        if tops is None:
+            return histogram
+        node, place = owners(histogram.sizes), tops.searchsorted(histogram.values)
+        starts = run_starts(node * (len(tops) + 1) + place)
+        stats = histogram.stats_between(np.append(starts, len(node)))
+        values = np.append(tops, np.nan).take(place[starts])
+        return Histogram.of(self.dataset.target, column, np.bincount(node[starts]), values, stats)
 
     def threshold_scores(self, histogram: Histogram) -> ThresholdScores:
         """Every allowed threshold of a column of numbers, at a batch of one node."""

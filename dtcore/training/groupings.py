@@ -43,7 +43,7 @@ def lined_up(constraints: Constraints, bins: Bins) -> Array | None:
         starts = starts_of(sizes)
         if not by_mean and not few.all():
             many = ranges(starts[~few], sizes[~few])
-            key[many] = _principal_component(sums.take(many, axis=1), sizes[~few])
+            key[many] = principal_component(sums.take(many, axis=1), sizes[~few])
         for size in np.unique(sizes[few]).tolist():
             alike = where(few & (sizes == size))
             key[starts[alike, None] + np.arange(size)] = _best_groupings(
@@ -86,7 +86,7 @@ def _best_groupings(constraints: Constraints, bins: Bins, segments: Array, size:
     return np.asarray(right[np.concatenate(best)])
 
 
-def _principal_component(sums: Array, sizes: Array) -> Array:
+def principal_component(sums: Array, sizes: Array) -> Array:
     """Each bin's place, from −1 to 1, on the axis along which its segment's shares vary most."""
     starts, segment = starts_of(sizes), owners(sizes)
     sums = sums / np.add.reduceat(sums.sum(axis=0), starts)[segment]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -22,6 +23,21 @@ class Histogram:
     """Node after node, ascending. A category is its code. A missing value is NaN, and is last."""
     stats_between: Callable[[Array], Array]
     """Given ascending edges, the statistics of the bins from each edge up to the next."""
+
+    @classmethod
+    def of(
+        cls, target: Target, column: int, sizes: Array, values: Array, stats: Array
+    ) -> "Histogram":
+        """From each bin's statistics."""
+        nothing = np.zeros_like(stats[:1])
+
+        def stats_between(edges: Array) -> Array:
+            if (np.diff(edges) == 1).all():
+                return stats[edges[:-1]]
+            runs = (np.vstack((nothing, stats[start:stop])) for start, stop in pairwise(edges))
+            return np.array([*map(target.merge, runs)])
+
+        return cls(column, sizes, values, stats_between)
 
     @lazy
     def stats(self) -> Array:

@@ -14,6 +14,7 @@ class Stop(Enum):
     LOW_GAIN = "low gain"
     LEAVES = "max leaves"
     PRUNED = "pruned"
+    NOT_SIGNIFICANT = "not significant"
 
 
 STOPS = (None, *Stop)

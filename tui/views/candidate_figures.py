@@ -1,12 +1,22 @@
 """The columns of figures in the table of candidates. The one that ranks them has a bar."""
 
+import math
 from collections.abc import Sequence
 
 from rich.cells import cell_len
 from rich.text import Text
 
 from dtcore.algorithm.criteria import ENTROPY, GINI, RATIO, Figure
-from dtcore.explain.listing import leading_figure, stability_cells, table_figures, value_of
+from dtcore.explain.listing import (
+    CHI2,
+    DF,
+    F,
+    leading_figure,
+    stability_cells,
+    table_figures,
+    value_of,
+    written_apart,
+)
 from dtcore.induction.ranking import Ranking
 from dtcore.training.candidate import Candidate
 from dtcore.training.schema import Schema
@@ -40,12 +50,12 @@ def figure_columns(
     """Each column's heading, and then a cell for each candidate."""
     schema, lookahead = session.model.schema, session.lookahead
     best, leading = [ranked.candidate for ranked in ranking.ranked], leading_figure(schema)
+    is_tested = bool(schema.algorithm.alphas)
     plain: dict[Figure, list[Text]] = {}
     for figure in table_figures(schema):
-        top = max((value_of(one, figure) for one in best), default=0)
-        values = [value_of(one, figure) for one in candidates]
-        is_tight = figure == ENTROPY.drop and width - FIGURES_WIDTH < LEAST_LABEL
-        plain[figure] = _column("gain" if is_tight else figure.heading, _spelled(values, top, 3))
+        is_tight = figure == ENTROPY.drop and (is_tested or width - FIGURES_WIDTH < LEAST_LABEL)
+        cells = _cells(candidates, best, figure, 3)
+        plain[figure] = _column("gain" if is_tight else figure.heading, cells)
     if lookahead:
         heading, top = "lookahead", max(ahead.total for ahead in lookahead.values())
         tried = [lookahead[one.split.column] for one in candidates]
@@ -53,11 +63,12 @@ def figure_columns(
         levels = [
             ahead.total if ahead.candidate.split == one.split else None for ahead, one in pairs
         ]
+        cells = _spelled(levels, top, 4)
     else:
         heading, top = leading.heading, max((value_of(one, leading) for one in best), default=0)
         levels = [value_of(one, leading) for one in candidates]
+        cells = _cells(candidates, best, leading, 3 if is_tested else 4)
     extra = _stability(session, candidates, width)
-    cells = _spelled(levels, top, 4)
     digits = max(map(len, cells), default=0)
     bar = max(SHORTEST_BAR, len(heading) + 1 - digits)
 
@@ -68,8 +79,9 @@ def figure_columns(
     # Conditions need room more than the figures that do not rank them and are not always shown.
     wanted = label_width(schema)
     for figure in (RATIO, *reversed(plain)):
-        least = min(wanted, USUAL_LABEL if figure is RATIO else LEAST_LABEL)
-        if label_room() < least and figure not in (*_ALWAYS, leading):
+        is_minor = figure is RATIO or (is_tested and figure not in (CHI2, F, DF))
+        least = min(wanted, USUAL_LABEL if is_minor else LEAST_LABEL)
+        if label_room() < least and figure not in (*_ALWAYS * (not is_tested), leading):
             plain.pop(figure, None)
     bar = min(bar + max(label_room() - min(wanted, width // 2 - 4), 0), max(LONGEST_BAR, bar))
     ranks = [Text.assemble("  ", (f"{heading} ▾".ljust(digits + 1 + bar), theme.key))]
@@ -79,6 +91,16 @@ def figure_columns(
     if lookahead:
         return [*plain.values(), ranks]
     return [*(ranks if figure == leading else own for figure, own in plain.items()), *extra]
+
+
+def _cells(
+    candidates: Sequence[Candidate], best: Sequence[Candidate], figure: Figure, places: int
+) -> list[str]:
+    """`best` has every column's best candidate, which sets the format."""
+    top = max((value for one in best if (value := value_of(one, figure)) < math.inf), default=0)
+    cells = _spelled([value_of(one, figure) for one in candidates], top, places)
+    pairs = zip(candidates, cells, strict=True)
+    return [written_apart(one, figure, places) or cell for one, cell in pairs]
 
 
 def _spelled(values: Sequence[float | None], top: float, places: int) -> list[str]:
@@ -103,7 +125,8 @@ def _stability(session: Session, candidates: Sequence[Candidate], width: int) ->
         stability_cells(fields[column], stability[column]) if column in stability else ["", ""]
         for column in (one.split.column for one in candidates)
     ]
-    return [
-        _column("wins", [wins for wins, _ in pairs]),
-        _column("threshold 5–95%", [clipped(ends, max(width // 4, 15)) for _, ends in pairs]),
-    ]
+    wins = _column("wins", [wins for wins, _ in pairs])
+    if session.model.schema.algorithm.alphas:
+        return [wins]
+    spread = [clipped(ends, max(width // 4, 15)) for _, ends in pairs]
+    return [wins, _column("threshold 5–95%", spread)]

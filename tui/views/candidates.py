@@ -5,6 +5,7 @@ from collections import defaultdict
 from rich.cells import cell_len
 from rich.text import Text
 
+from dtcore.algorithm.selection import Excluded
 from dtcore.explain.labels import fitted_condition
 from dtcore.explain.reasons import path_name, prediction
 from dtcore.exploration.rows import unused_columns
@@ -171,10 +172,11 @@ class CandidatesView(View):
         ranked = ranking.of(column)
         if ranked is None or not candidate.split.divides_like(ranked.candidate.split):
             return known
+        is_weak = ranked.candidate.excluded is Excluded.NOT_SIGNIFICANT
         holds = {
             "tie": bool(ranked.tied_with),
             "heuristic": ranked.heuristic,
-            "low gain": not ranked.eligible,
+            "n.s." if is_weak else "low gain": not ranked.eligible,
         }
         return known + [remark for remark, applies in holds.items() if applies]
 

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from dtcore.exploration.column_categories import rated_class
 from dtcore.exploration.column_plot import MOST_POINTS, ColumnPlot, column_plot
-from dtcore.training.column_candidates import Groupings, Thresholds
+from dtcore.training.column_candidates import Groupings, NumberCandidates
 from dtcore.tree.target import Classification
 from dtcore.util.text import clipped
 from tui.runtime.jobs import Task
@@ -103,7 +103,7 @@ class ColumnView(PlotView):
 
     def _plot_task(self, width: int) -> Task[ColumnPlot] | None:
         model, ranking, choices = self.session.model, self.session.ranking, self.session.choices
-        if ranking is None or not isinstance(choices, Thresholds):
+        if ranking is None or not isinstance(choices, NumberCandidates):
             return None
         cells = width - margin_for(model.schema, ranking.stats, width)
         work = partial(column_plot, model, ranking.batch, choices, cells)

@@ -19,6 +19,7 @@ from dtcore.util.text import clipped, visible
 from tui.views.column_pictures.captions import branch_captions, first_that_fits
 from tui.views.column_pictures.category_bars import mean_bars, rate_bar, size_bar, symbols_bar
 from tui.views.column_pictures.gain import gain_name
+from tui.views.column_pictures.merged import result_lines
 from tui.widgets.text import padded
 from tui.widgets.theme import BOLD, DIM, Theme, foreground
 
@@ -161,7 +162,10 @@ class CategoryPicture:
         return [rate_bar(stack, self.label, width, self.theme) for stack in stacks]
 
     def _footer(self) -> Text:
-        """The gain, between the two branches if there are two and there is room."""
+        """CHAID's test, or the gain: between the two branches if there are two, and room."""
+        if test := self.candidate.test:
+            results = ([line] for line in result_lines(self.schema, test, self.theme))
+            return first_that_fits(results, self.width) or Text()
         figure = text.figures([self.candidate.drop], 4)[0]
         name = clipped(gain_name(self.schema), self.width - len(figure) - 1)
         gain = Text.assemble((name, DIM), " ", (figure, self.theme.key))

@@ -21,6 +21,7 @@ from tui.views.column_pictures.captions import (
 from tui.views.column_pictures.gain import draw_gain
 from tui.views.column_pictures.grid import Grid
 from tui.views.column_pictures.histogram import draw_histogram, unit_name
+from tui.views.column_pictures.merged import draw_bins, result_lines
 from tui.views.column_pictures.scatter import draw_scatter
 from tui.views.column_pictures.ticks import draw_axis, value_label
 from tui.widgets.text import padded, wrapped
@@ -58,8 +59,11 @@ def number_lines(
     room = height - len(heading)
     axis = Grid(cells, 1 + (room >= AXIS_LINE_FROM))
     room -= axis.height
-    curve = Grid(cells, max(round(room / 3), 2) if room >= 5 else 1)
-    rows = Grid(cells, room - curve.height)
+    curve, foot = Grid(cells, max(round(room / 3), 2) if room >= 5 else 1), []
+    if candidate.test:
+        results = ([line] for line in result_lines(schema, candidate.test, theme))
+        curve, foot = Grid(cells, int(room >= 5)), [first_that_fits(results, width) or Text()]
+    rows = Grid(cells, room - curve.height - len(foot))
     if isinstance(schema.target, Classification):
         draw_histogram(rows, schema.target, bars, divided, theme)
     elif plot.points:
@@ -67,8 +71,12 @@ def number_lines(
     for column in divided.uprights:
         rows.upright(column)
     draw_axis(axis, field, bars, list(zip(divided.uprights, labels, strict=True)))
-    draw_gain(curve, plot, candidate, divided.uprights, theme)
-    return [*heading, *(line for grid in (rows, axis, curve) for line in grid.lines(width - cells))]
+    if candidate.test:
+        draw_bins(curve, plot, candidate, divided.uprights)
+    else:
+        draw_gain(curve, plot, candidate, divided.uprights, theme)
+    drawn = (line for grid in (rows, axis, curve) for line in grid.lines(width - cells))
+    return [*heading, *drawn, *foot]
 
 
 def _tests(labels: list[str], branches: int) -> list[str]:

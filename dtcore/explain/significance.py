@@ -1,0 +1,169 @@
+"""The working of CHAID's test of a split: its table, statistic, multiplier and adjusted p."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from dtcore.algorithm.chaid import Order
+from dtcore.algorithm.significance import contingency, from_log
+from dtcore.explain.arithmetic import branch_names, figure, squares_of
+from dtcore.explain.blocks import Block, Grid, Prose, formula
+from dtcore.training.candidate import Candidate, Significance
+from dtcore.training.schema import Schema
+from dtcore.tree.target import DEVIATION, MEAN, ROWS, Classification
+from dtcore.util import text
+from dtcore.util.arrays import Array, where
+from dtcore.util.terms import added
+from dtcore.util.text import count
+
+# Larger tables could not be checked by hand, and would only slow a key down.
+MOST_LINES, MOST_CLASSES, MOST_TERMS = 60, 12, 60
+
+
+def statistic_name(schema: Schema) -> str:
+    return "χ²" if isinstance(schema.target, Classification) else "F"
+
+
+def degrees(df: float, df_within: float | None) -> str:
+    """F has two, which are parted by a comma, and so have none of their own."""
+    both = (df,) if df_within is None else (df, df_within)
+    return ", ".join(count(round(own, 1)).replace(",", "") for own in both)
+
+
+def result_summaries(schema: Schema, test: Significance) -> list[tuple[str, str]]:
+    """The test in ever fewer words, each with the adjusted p that ends it."""
+    statistic = f"{statistic_name(schema)} {text.figure(test.statistic, 1)}"
+    df, p = f"df {degrees(test.df, test.df_within)}", from_log(test.log_adjusted, 3)
+    ways = f"{statistic} · {df} · adjusted p", f"{statistic} · adj. p", "adj. p"
+    return [(words, p) for words in ways]
+
+
+def counts_grid(schema: Schema, title: str, names: list[str], stats: Array) -> Grid:
+    """All that a test needs of some groups."""
+    target, rows = schema.target, [count(own) for own in stats[:, ROWS].tolist()]
+    if isinstance(target, Classification):
+        return _by_class(target, title, names, target.counts(stats), rows)
+    columns = {"rows": rows}
+    if schema.weighted:
+        columns["weight"] = [count(own) for own in target.weight(stats).tolist()]
+    columns["mean"] = [_mean(own) for own in stats]
+    columns["Σw·(y − mean)²" if schema.weighted else "Σ(y − mean)²"] = [
+        figure(squares_of(target, own)) for own in stats
+    ]
+    return Grid([title, *columns], [*zip(names, *columns.values(), strict=True)])
+
+
+def significance_working(schema: Schema, candidate: Candidate, remark: str = "") -> list[Block]:
+    """`remark` stands beside the adjusted p."""
+    assert candidate.test is not None
+    test, filled = candidate.test, where(candidate.branches[:, ROWS] > 0)
+    names = np.array(branch_names(schema, candidate), object)[filled].tolist()
+    target, stats = schema.target, candidate.branches[filled]
+    if isinstance(target, Classification):
+        blocks = _chi_square(target, names, stats, test)
+    else:
+        blocks = _f_test(schema, names, stats, test)
+    tail = f"P({statistic_name(schema)} ≥ {figure(test.statistic)})"
+    p, multiplier = from_log(test.log_p), from_log(test.log_multiplier)
+    product = f"{multiplier}·{p}"
+    product = f"min({product}, 1)" if test.log_p + test.log_multiplier > 0 else product
+    adjusted = formula("adjusted p", product, from_log(test.log_adjusted), label="Adjusted p")
+    return [
+        *blocks,
+        formula("p", tail, p, label="p"),
+        formula("Bonferroni", _ways(test), multiplier, label="Bonferroni"),
+        replace(adjusted, is_key=True, remark=remark),
+        *map(Prose, [_about_ways(test), *_about_weights(schema)]),
+    ]
+
+
+def _by_class(
+    target: Classification, title: str, names: list[str], counts: Array, rows: list[str]
+) -> Grid:
+    labels = where(counts.sum(axis=0) > 0)
+    labels = labels if len(labels) <= MOST_CLASSES else labels[:0]
+    lines = [
+        [name, *map(count, own), total]
+        for name, own, total in zip(names, counts[:, labels].tolist(), rows, strict=True)
+    ]
+    return Grid([title, *(target.names[label] for label in labels.tolist()), "rows"], lines)
+
+
+def _chi_square(
+    target: Classification, names: list[str], stats: Array, test: Significance
+) -> list[Block]:
+    observed, expected = contingency(target, stats)
+    held, rows = observed.sum(axis=0) > 0, [count(own) for own in observed.sum(axis=1).tolist()]
+    classes, blocks = int(held.sum()), list[Block]()
+    if len(names) <= MOST_LINES:
+        with_totals = np.vstack((observed, observed.sum(axis=0))), [*rows, count(observed.sum())]
+        blocks.append(_by_class(target, "observed", [*names, "all"], *with_totals))
+    steps = [added(["Σ(observed − expected)²/expected"])]
+    if len(names) * classes <= MOST_TERMS and classes <= MOST_CLASSES:
+        blocks.append(_by_class(target, "expected", names, expected, rows))
+        blocks.append(Prose("Each is its branch's rows × its class's rows / all rows."))
+        cells = zip(observed[:, held].flat, expected[:, held].flat, strict=True)
+        steps = [added(f"({count(o)} − {count(e)})²/{count(e)}" for o, e in cells)]
+    return [
+        *blocks,
+        formula("χ²", *steps, figure(test.statistic), label="χ²"),
+        formula("df", f"({len(names)} − 1)·({classes} − 1)", str(test.df), label="df"),
+    ]
+
+
+def _f_test(schema: Schema, names: list[str], stats: Array, test: Significance) -> list[Block]:
+    target, groups = schema.target, len(names)
+    whole, weights = target.merge(stats), target.weight(stats)
+    with np.errstate(over="ignore"):
+        between = figure(float(weights @ (stats[:, MEAN] - whole[MEAN]) ** 2))
+    squares = [squares_of(target, own) for own in stats]
+    within, blocks = figure(sum(squares)), list[Block]()
+    apart, inside = added(["Σn·(mean − overall mean)²"]), added(["Σ(y − its mean)²"])
+    if groups <= MOST_LINES:
+        blocks.append(counts_grid(schema, "branch", [*names, "all"], np.vstack((stats, whole))))
+        centre = f"({_mean(whole)})" if whole[MEAN] < 0 else _mean(whole)
+        pairs = zip(weights.tolist(), stats, strict=True)
+        apart = added(f"{count(w)}·({_mean(own)} − {centre})²" for w, own in pairs)
+        inside = added(map(figure, squares))
+    df, rows = degrees(test.df, test.df_within), count(whole[ROWS])
+    quotient = "({}/{})/({}/{})".format(between, test.df, within, df.partition(", ")[2])
+    return [
+        *blocks,
+        formula("squares between", apart, between, label="Between"),
+        formula("squares within", inside, within, label="Within"),
+        formula("df", f"{groups} − 1, {rows} − {groups}", df, label="df"),
+        formula("F", quotient, figure(test.statistic), label="F"),
+    ]
+
+
+def _mean(stats: Array) -> str:
+    """With more digits than a leaf's, since it is the differences between means that count."""
+    return text.measure(stats[MEAN], stats[DEVIATION] / 1e4 or abs(stats[MEAN]) / 1e12)
+
+
+def _ways(test: Significance) -> str:
+    categories, groups = max(test.categories, test.groups), test.groups
+    if test.order == Order.FREE or groups < 2:
+        return f"S({categories}, {groups})"
+    if test.order == Order.NEIGHBOURS:
+        return f"C({categories - 1}, {groups - 1})"
+    return f"C({categories - 2}, {groups - 2}) + {groups}·C({categories - 2}, {groups - 1})"
+
+
+def _about_ways(test: Significance) -> str:
+    how = {
+        Order.FREE: "unordered categories (a Stirling number)",
+        Order.NEIGHBOURS: "categories in order",
+        Order.FLOATING: "categories, in order but for the missing rows",
+    }
+    groups = text.plural(test.groups, "group")
+    return f"Bonferroni counts the ways to make {groups} of {test.categories:,} {how[test.order]}."
+
+
+def _about_weights(schema: Schema) -> list[str]:
+    target, notes = schema.target, []
+    if schema.weighted:
+        notes.append("A test's weights are scaled to sum to its rows, so they add no significance.")
+    if isinstance(target, Classification) and target.class_weights:
+        notes.append("Class weights and costs do not enter the test.")
+    return notes

@@ -1,0 +1,231 @@
+"""CHAID's splitter: each column's categories or bins, merged into groups that differ."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dtcore.algorithm.algorithm import Missing
+from dtcore.algorithm.chaid import Order, log_bonferroni
+from dtcore.algorithm.selection import BARRED
+from dtcore.algorithm.significance import compare
+from dtcore.errors import Progress
+from dtcore.training.column_splits import ColumnSplits, impurity_drop, with_levels_named
+from dtcore.training.constraints import Constraints
+from dtcore.training.groupings import principal_component
+from dtcore.training.histogram import Histogram
+from dtcore.training.merging import Merger
+from dtcore.tree.split import Split
+from dtcore.tree.splits import Splits
+from dtcore.tree.target import MEAN, ROWS, Classification, Target
+from dtcore.util.arrays import Array, followed, owners, ranges, run_starts, starts_of, where
+
+# Merging takes the cube of the categories. Where a node has more, they are first put in pools.
+MOST_CATEGORIES, POOLS = 200, 50
+ELEMENTS_AT_ONCE = 1 << 20
+SHARED_OUT = -1
+"""The slot of missing rows that are not tested."""
+
+
+@dataclass(frozen=True, eq=False)
+class Merging:
+    """How one column's categories merge at one node."""
+
+    column: int
+    order: Order
+    values: Array
+    """Each category's code, or each bin's largest value. The missing rows are NaN, and last."""
+    stats: Array
+    slot: Array
+    """For each of those: one of its own, its pool's, or SHARED_OUT."""
+    slots: Array
+    """Each slot's statistics."""
+    pairs: Array
+    """The slots of each merge, down to two groups."""
+    alike: int
+    made: int
+    """As in `Merges`."""
+
+    @property
+    def categories(self) -> int:
+        return int(np.count_nonzero(self.slot != SHARED_OUT))
+
+    @property
+    def is_pooled(self) -> bool:
+        return self.categories > len(self.slots)
+
+    def branches(self, merges: int) -> Array:
+        """Each slot's branch after so many merges."""
+        return _branches(self.pairs[None], np.array([merges]), len(self.slots)).ravel()
+
+    def split(self, constraints: Constraints, merges: int) -> Split:
+        branch = np.append(self.branches(merges), SHARED_OUT)[self.slot]
+        weight = constraints.schema.target.weight(self.stats)
+        layout = np.array([self.column]), np.array([len(branch)])
+        (split,) = _splits(constraints, *layout, self.values, weight, branch).made()
+        return split
+
+    def merges_to(self, constraints: Constraints, split: Split) -> int | None:
+        """The number of merges that gives this very split, if any does."""
+        if not 0 <= (merges := len(self.slots) - split.branches) <= len(self.pairs):
+            return None
+        own = self.split(constraints, merges)
+        is_same = own.divides_like(split) and (not own.placed or own.missing == split.missing)
+        return merges if is_same else None
+
+
+class MergedSplits(ColumnSplits):
+    """Every column at every node. Segments come column after column."""
+
+    def __init__(
+        self, constraints: Constraints, histograms: Sequence[Histogram], progress: Progress
+    ) -> None:
+        self.constraints, self.target = constraints, constraints.schema.target
+        self.columns, self.nodes = (
+            np.array([h.column for h in histograms]),
+            len(histograms[0].sizes),
+        )
+        self.sizes = np.concatenate([own.sizes for own in histograms])
+        self.values = np.concatenate([own.values for own in histograms])
+        self.stats = np.concatenate([own.stats for own in histograms])
+        self.starts = starts_of(self.sizes)
+        last = self.starts + self.sizes - 1
+        has_missing = np.isnan(self.values.take(last))
+        shared_out, floating = (has_missing & (constraints.fractional == x) for x in (True, False))
+        self.shared_out = self.stats[last] * shared_out[:, None]
+        self.order = np.where(floating, Order.FLOATING, Order.NEIGHBOURS)
+        self.order[constraints.is_unordered[self.columns].repeat(self.nodes)] = Order.FREE
+        self.categories = self.sizes - shared_out
+
+        self.slot, self.width = ranges(0, self.sizes), self.categories.copy()
+        self.slot[last[shared_out]] = SHARED_OUT
+        for segment in where(self.sizes - has_missing > MOST_CATEGORIES).tolist():
+            known = slice(self.starts[segment], last[segment] + 1 - has_missing[segment])
+            pool = _pools(self.target, self.stats[known], self.order[segment] == Order.FREE)
+            self.slot[known], self.width[segment] = pool, pool.max() + 1 + floating[segment]
+            if floating[segment]:
+                self.slot[last[segment]] = pool.max() + 1
+
+        self.first_slot, count = starts_of(self.width), len(self.sizes)
+        self.pairs = np.zeros((self.width.sum(), 2), np.intp)
+        self.branch = np.zeros(self.width.sum() + 1, np.intp)
+        self.alike, self.made = np.zeros((2, count), np.intp)
+        self._drop, self._log_p = np.full(count, BARRED), np.zeros(count)
+        # Segments of about the same width are merged together, padded to the widest.
+        kind = np.ceil(np.log2(np.maximum(self.width, 1) / 3)).clip(0) + 1
+        kind[self.width < 2] = 0
+        for own in (where(kind == one) for one in np.unique(kind[kind > 0])):
+            width = int(self.width[own].max())
+            step = ELEMENTS_AT_ONCE // (width * max(width, self.stats.shape[1])) + 1
+            for start in range(0, len(own), step):
+                self._merge(own[start : start + step], progress)
+        self.drop, self.log_p = (x.reshape(-1, self.nodes) for x in (self._drop, self._log_p))
+
+    def _slots(self, segments: Array) -> Array:
+        """(segments, slots, statistics)."""
+        width, categories = self.width[segments], self.categories[segments]
+        stats = np.zeros((len(segments), width.max(), self.stats.shape[1]))
+        bins = ranges(self.starts[segments], categories)
+        stats[owners(categories), self.slot[bins]] = self.stats[bins]
+        for at in where(width < categories).tolist():
+            own = self._bins(segments[at])
+            for slot in range(width[at]):
+                stats[at, slot] = self.target.merge(self.stats[own][self.slot[own] == slot])
+        return stats
+
+    def _bins(self, segment: int) -> slice:
+        return slice(self.starts[segment], self.starts[segment] + self.sizes[segment])
+
+    def _merge(self, segments: Array, progress: Progress) -> None:
+        constraints, target, stats = self.constraints, self.target, self._slots(segments)
+        width, order, slot = self.width[segments], self.order[segments], np.arange(stats.shape[1])
+        floats = (order == Order.FLOATING)[:, None] & (slot == width[:, None] - 1)
+        merges = Merger(constraints, stats, (order == Order.FREE)[:, None] | floats).run(progress)
+        own, used = ranges(self.first_slot[segments], width), slot < width[:, None]
+        self.pairs[own] = merges.pairs[used]
+        self.branch[own] = _branches(merges.pairs, merges.made, len(slot))[used]
+        self.alike[segments], self.made[segments] = merges.alike, merges.made
+
+        groups, criterion = merges.groups, constraints.algorithm.criterion
+        rows = groups[..., ROWS]
+        fits = (constraints.large_enough(rows, target.weight(groups)) | (rows == 0)).all(axis=1)
+        whole = np.concatenate((groups, self.shared_out[segments, None]), axis=1)
+        _, drop, unit = impurity_drop(target, criterion, whole)
+        drop = drop * (unit / target.unit(target.merge(whole))) ** 2
+        self._drop[segments] = np.where(fits, drop, BARRED)
+        counts = order.tolist(), self.categories[segments].tolist(), (width - merges.made).tolist()
+        multiplier = np.fromiter(map(log_bonferroni, *counts), float)
+        self._log_p[segments] = compare(target, groups).log_p + multiplier
+
+    def splits(self, column: Array, node: Array) -> Splits:
+        segment = column * self.nodes + node
+        sizes = self.sizes[segment]
+        bins = ranges(self.starts[segment], sizes)
+        slot, weight = self.slot[bins], self.target.weight(self.stats[bins])
+        branch = self.branch[self.first_slot[segment].repeat(sizes) + slot]
+        branch[slot == SHARED_OUT] = SHARED_OUT
+        layout = self.columns[column], sizes
+        return _splits(self.constraints, *layout, self.values[bins], weight, branch)
+
+    def merging(self, column: int) -> Merging | None:
+        """Of one of the table's columns, at the first node. It needs two categories."""
+        segments = where(self.columns == column) * self.nodes
+        if not len(segments) or (width := self.width[at := segments.item()]) < 2:
+            return None
+        own, pairs = self._bins(at), self.pairs[self.first_slot[at] :][: width - 2]
+        bins = self.values[own], self.stats[own], self.slot[own]
+        merges = pairs, self.alike.item(at), self.made.item(at)
+        return Merging(column, Order(self.order[at]), *bins, self._slots(segments)[0], *merges)
+
+
+def _pools(target: Target, stats: Array, is_free: bool) -> Array:
+    """Each category's pool: runs of about equal rows, in their own order or that of the target."""
+    line = np.arange(len(stats))
+    if is_free and isinstance(target, Classification):
+        place = principal_component(target.counts(stats).T, np.array([len(stats)]))
+        line = place.round(9).argsort(kind="stable")
+    elif is_free:
+        line = stats[:, MEAN].argsort(kind="stable")
+    rows, pool = stats[line, ROWS], np.empty(len(stats), np.intp)
+    starts = run_starts((starts_of(rows) + rows / 2) * POOLS // rows.sum())
+    pool[line] = owners(np.diff(starts, append=len(line)))
+    return pool
+
+
+def _branches(pairs: Array, made: Array, slots: int) -> Array:
+    """(segments, slots): each slot's branch, once the first merges of each segment are `made`."""
+    segment, step = (np.arange(pairs.shape[1]) < made[:, None]).nonzero()
+    kept, gone = pairs[segment, step].T + segment * slots
+    links = np.arange(len(made) * slots)
+    links[gone] = kept
+    is_first = (links == np.arange(len(links))).reshape(-1, slots)
+    return np.asarray((is_first.cumsum(axis=1) - 1).take(followed(links)).reshape(-1, slots))
+
+
+def _splits(
+    constraints: Constraints,
+    column: Array,
+    sizes: Array,
+    values: Array,
+    weight: Array,
+    branch: Array,
+) -> Splits:
+    """Splits with some `sizes` of bins, from each bin's value, weight and branch."""
+    starts, split, known = starts_of(sizes), owners(sizes), ~np.isnan(values)
+    branches = np.maximum.reduceat(branch, starts) + 1
+    known_branches = np.maximum.reduceat(branch * known, starts) + 1
+    first, count = starts_of(branches), int(branches.sum())
+    branch = branch + first.take(split)
+    placed, missing, cut = np.zeros(len(sizes), bool), np.zeros(count), np.full(count, np.inf)
+    if constraints.algorithm.missing is Missing.LEARN:
+        placed[split[~known]], missing[branch[~known]] = True, 1
+    branch, values, weight, split = branch[known], values[known], weight[known], split[known]
+    free = constraints.is_unordered[column].take(split)
+    tops = where(~free[:-1] & (split[:-1] == split[1:]) & (branch[:-1] != branch[1:]))
+    cut[branch[tops]] = values[tops]
+    cut = np.maximum(cut, np.finfo(float).min)  # it must be finite, even above a bin of −∞
+    named = np.bincount(branch[free], minlength=count)
+    codes = values[free].take(branch[free].argsort(kind="stable")).astype(np.intp)
+    splits = Splits(column, branches, known_branches, placed, cut, missing, named, codes)
+    weights = np.bincount(branch, weight, count)
+    return constraints.settled(with_levels_named(constraints, splits), weights)
