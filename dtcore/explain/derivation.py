@@ -125,7 +125,8 @@ def _split_notes(ranking: Ranking, node: Node, candidate: Candidate) -> list[str
         ranked = ranked and replace(ranked, tied_with=())  # said just now
     if ranked and split.divides_like(ranked.candidate.split):
         notes += reasons.remarks(ranking, ranked)
-    shortened = (at for at, group in enumerate(split.groups) if len(group) > NAMES_IN_BRANCH)
+    long = (at for at, group in enumerate(split.groups) if len(group) > NAMES_IN_BRANCH)
+    shortened = (at for at in long if split.test(field, at, 1) != split.test(field, at, 2))
     return notes + [f"In full: {split.condition(field, branch)}." for branch in shortened]
 
 

@@ -185,6 +185,7 @@ def test_weights_add_no_significance(classes):
         frame = frame.assign(y=frame.y.replace("k2", "k1"))
         plain, others = dtcore.splits(frame, "y", **FREE), []
         others.append(dtcore.splits(frame, "y", class_weight="balanced", **FREE))
+        others.append(dtcore.splits(frame, "y", cost={"k0": 7}, **FREE))
     for other in others:
         assert ([*other.split], [*other.logworth]) == ([*plain.split], approx([*plain.logworth]))
 
@@ -263,7 +264,7 @@ def test_thousands_of_categories_are_pooled_first(classes):
     assert sum(len(own) > 1 for own in kinds) <= 1  # one pool may hold both
 
 
-@pytest.mark.parametrize("target", ["Survived", "Fare"])
+@pytest.mark.parametrize("target", ["Pclass", "Fare"])
 def test_the_saved_tree_and_its_exports_predict_alike(target):
     frame = bundled("titanic")
     model = dtcore.grow(frame, target, **FREE | {"min_samples_leaf": 5, "alpha_split": 0.5})

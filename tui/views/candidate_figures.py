@@ -29,6 +29,8 @@ from tui.widgets.theme import BOLD, DIM, Theme
 FIGURES_WIDTH = 48
 """What the usual figures take, with a short bar."""
 LEAST_LABEL, USUAL_LABEL, USUAL_TEST = 20, 34, 16
+SEVERAL_CUTS = 8
+"""What CHAID's conditions take beyond the usual ones."""
 SHORTEST_BAR, LONGEST_BAR = 4, 14
 _ALWAYS = GINI.after, ENTROPY.after, ENTROPY.drop
 
@@ -36,7 +38,7 @@ _ALWAYS = GINI.after, ENTROPY.after, ENTROPY.drop
 def label_width(schema: Schema) -> int:
     """What the conditions are likely to take. It is the same at every node."""
     fields = [schema.fields[column] for column in schema.features[:200]]
-    return max(
+    return SEVERAL_CUTS * bool(schema.algorithm.alphas) + max(
         min(cell_len(field.name), 24)
         + USUAL_TEST
         + min(cell_len("".join(field.categories[:8])) // 3, 20)
@@ -83,7 +85,8 @@ def figure_columns(
         least = min(wanted, USUAL_LABEL if is_minor else LEAST_LABEL)
         if label_room() < least and figure not in (*_ALWAYS * (not is_tested), leading):
             plain.pop(figure, None)
-    bar = min(bar + max(label_room() - min(wanted, width // 2 - 4), 0), max(LONGEST_BAR, bar))
+    needed = wanted if is_tested else min(wanted, width // 2 - 4)
+    bar = min(bar + max(label_room() - needed, 0), max(LONGEST_BAR, bar))
     ranks = [Text.assemble("  ", (f"{heading} ▾".ljust(digits + 1 + bar), theme.key))]
     for cell, level in zip(cells, levels, strict=True):
         drawn = level_bar((level or 0) / top if top > 0 else 0, bar, theme.bar)

@@ -6,7 +6,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from dtcore.algorithm.selection import Excluded
-from dtcore.explain.labels import fitted_condition
+from dtcore.explain.labels import SHORTEST_NAME, fitted_condition
 from dtcore.explain.reasons import path_name, prediction
 from dtcore.exploration.rows import unused_columns
 from dtcore.induction.ranking import Ranking
@@ -56,7 +56,7 @@ class CandidatesView(View):
         if (dataset := self.session.model.dataset) is None:
             return 2
         names = (", ".join(dataset.fields[c].categories[:20]) for c in dataset.features[:20])
-        whole_condition = min(max(map(len, names)) // 50, 3)
+        whole_condition = min(max(map(len, names)) // 50, 3) or bool(dataset.algorithm.alphas)
         return 1 + len(dataset.features) + bool(unused_columns(dataset)) + whole_condition
 
     @property
@@ -163,6 +163,9 @@ class CandidatesView(View):
             words, is_whole = fitted_condition(split, field, None, width - len(tail))
             if is_whole:
                 break
+        if not is_whole and split.known_branches > 2:
+            tail = f" ({split.branches} branches){tail}"
+            words = text.clipped(field.name, max(width - len(tail), SHORTEST_NAME))
         return Text.assemble(words, (tail, DIM)), is_whole
 
     def _remarks(self, ranking: Ranking, candidate: Candidate) -> list[str]:

@@ -23,7 +23,7 @@ CELLS_PER_MARK = 6
 
 def gain_name(schema: Schema) -> str:
     name = schema.algorithm.criterion.drop.name
-    return f"class-weighted {name}" if schema.options.class_weight else name
+    return f"class-weighted {name}" if schema.options.class_weight or schema.options.cost else name
 
 
 def draw_gain(

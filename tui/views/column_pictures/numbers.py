@@ -61,8 +61,9 @@ def number_lines(
     room -= axis.height
     curve, foot = Grid(cells, max(round(room / 3), 2) if room >= 5 else 1), []
     if candidate.test:
+        has_bins = room >= 5 and cells < width  # their numbers need the label in the margin
         results = ([line] for line in result_lines(schema, candidate.test, theme))
-        curve, foot = Grid(cells, int(room >= 5)), [first_that_fits(results, width) or Text()]
+        curve, foot = Grid(cells, int(has_bins)), [first_that_fits(results, width) or Text()]
     rows = Grid(cells, room - curve.height - len(foot))
     if isinstance(schema.target, Classification):
         draw_histogram(rows, schema.target, bars, divided, theme)
