@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -99,9 +100,11 @@ def tested(schema: Schema, candidate: Candidate, merging: Merging | None) -> Can
     """With CHAID's test, adjusted for the categories that its column has at the node."""
     groups = int(np.count_nonzero(candidate.branches[:, ROWS]))
     statistic, df, within, log_p = compare(schema.target, candidate.branches[None])
-    ways = (merging.order, merging.categories) if merging else (Order.FREE, groups)
+    order, categories = (merging.order, merging.categories) if merging else (Order.FREE, groups)
+    if any(low[-1] > high[0] for low, high in pairwise(sorted(candidate.split.groups))):
+        order = Order.FREE  # as when ordered categories are grouped across their order, by hand
     degrees = df.item(), None if within is None else within.item()
-    test = Significance(statistic.item(), *degrees, log_p.item(), *ways, groups)
+    test = Significance(statistic.item(), *degrees, log_p.item(), order, categories, groups)
     score = min(test.figures["logworth"], -LEAST_LOG_P)
     return replace(candidate, figures=candidate.figures | test.figures, score=score, test=test)
 

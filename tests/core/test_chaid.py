@@ -101,6 +101,9 @@ def test_unordered_categories_merge_across_and_ordered_ones_do_not():
     assert free.p_value == approx(7 * math.erfc(math.sqrt(20)), rel=1e-9, abs=0)  # S(4, 2) = 7
     model = fit(ordered_dataset(frame, {"x": "opqxrst"}, **FREE))
     assert model.root.split.groups == ((0, 1), (2,), (3, 4), (5, 6))
+    ranking = ranking_at(model, ())
+    across = ranking.measure(made_split(ranking, 0, groups=[(0, 1, 3, 4), (2, 5, 6)]))
+    assert across.figures["p_value"] == approx(free.p_value, rel=1e-9, abs=0)
 
 
 def test_missing_rows_join_the_group_that_is_most_like_them():

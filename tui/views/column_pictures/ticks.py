@@ -79,7 +79,8 @@ def draw_axis(grid: Grid, field: Field, bars: ColumnBars, cuts: list[tuple[int, 
             label(cell, "…", DIM)
     ticks = _column_ticks(field, bars)
     for cell, words in ticks:
-        label(cell, words, DIM)
+        if all(words != cut for _, cut in cuts):  # a threshold may be one of the values
+            label(cell, words, DIM)
     if grid.height > 1:
         grid.write(0, 1, "┄" * grid.width, DIM)
         grid.write(scale.inner.start, 1, "─" * len(scale.inner), DIM)
