@@ -164,8 +164,8 @@ class CandidatesView(View):
             if is_whole:
                 break
         if not is_whole and split.known_branches > 2:
-            tail = f" ({split.branches} branches){tail}"
-            words = text.clipped(field.name, max(width - len(tail), SHORTEST_NAME))
+            size = f" ({split.branches} branches)"
+            words = text.clipped(field.name, max(width - len(size + tail), SHORTEST_NAME)) + size
         return Text.assemble(words, (tail, DIM)), is_whole
 
     def _remarks(self, ranking: Ranking, candidate: Candidate) -> list[str]:
