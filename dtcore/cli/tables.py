@@ -40,16 +40,23 @@ def splits_lines(report: SplitsReport) -> Iterator[str]:
     size = text.plural(node["rows"], "row") + (", weighted" if node["weighted"] else "")
     yield " · ".join([size, *figures, schema.algorithm.title])
     yield ""
-    if report.whole_column and candidates and not candidates[0].split.groups:
-        candidates = sorted(candidates, key=lambda one: (not one.split.cuts, one.split.cuts))
+    if report.whole_column and candidates:
+        split = candidates[0].split
+        if schema.algorithm.alphas:  # in the order of the merges
+            candidates = sorted(candidates, key=lambda one: -one.split.branches)
+        elif not split.groups:
+            candidates = sorted(candidates, key=lambda one: (not one.split.cuts, one.split.cuts))
+        elif schema.fields[split.column].ordered:
+            candidates = sorted(candidates, key=lambda one: len(one.split.groups[0]))
     grid = candidate_grid(schema, candidates, PLACES)
     header, rows = [*grid.header], []
-    header += ["wins", "threshold, 5% to 95%"] if report.stability else []
+    shown = 1 if schema.algorithm.alphas else 2  # CHAID's splits have no one threshold
+    header += ["wins", "threshold, 5% to 95%"][:shown] if report.stability else []
     header += ["lookahead", "at"] if report.lookahead else []
     for candidate, cells in zip(candidates, grid.rows, strict=True):
         column, row = candidate.split.column, [*cells]
         field, ranked = schema.fields[column], ranking.of(column)
-        row += stability_cells(field, report.stability[column]) if report.stability else []
+        row += stability_cells(field, report.stability[column])[:shown] if report.stability else []
         row += lookahead_cells(field, report.lookahead[column], PLACES) if report.lookahead else []
         marks = {"best": candidate is report.candidates[0]}
         if ranked and not report.whole_column:

@@ -63,6 +63,9 @@ class SplitsReport:
         record = split_record(schema, candidate.split) | _rounded(candidate.figures)
         if schema.algorithm.thresholds.is_strict:
             record["charged"] = candidate.score
+        if candidate.test:
+            record["df"] = candidate.test.df
+            record["thresholds"] = [_threshold(field, cut) for cut in candidate.split.cuts]
         record["branch_rows"] = candidate.branches[:, ROWS].tolist()
         if ranked and not self.whole_column:
             record["tied_with"] = [schema.fields[other].name for other in ranked.tied_with]

@@ -41,6 +41,7 @@ SAVED_STOPS = {
     Stop.LOW_GAIN: "low gain",
     Stop.LEAVES: "max leaves",
     Stop.PRUNED: "pruned",
+    Stop.NOT_SIGNIFICANT: "not significant",
 }
 _STOPS = {word: stop for stop, word in SAVED_STOPS.items()}
 SAVED_SPELLING = {

@@ -7,11 +7,13 @@ from rich.text import Text
 from dtcore.columns.column import find_all
 from dtcore.errors import DtreeError, Progress
 from dtcore.explain.arithmetic import branch_names
+from dtcore.explain.significance import result_summaries
 from dtcore.exploration import by_hand
 from dtcore.exploration.operations import split_node
 from dtcore.exploration.plots import category_stats
 from dtcore.induction.ranking import Ranking
 from dtcore.training.candidate import Candidate
+from dtcore.training.schema import Schema
 from dtcore.tree.split import Split
 from dtcore.tree.target import ROWS, Classification
 from dtcore.util import text
@@ -43,6 +45,11 @@ def _missing_value(split: Split, is_applied: bool) -> str:
     if not (is_applied and split.placed) or split.missing_branch is None:
         return USUAL
     return ALONE if split.branches > split.known_branches else str(split.missing_branch)
+
+
+def _test_lines(schema: Schema, candidate: Candidate) -> list[Text]:
+    test = candidate.test
+    return [Text("  " + " ".join(result_summaries(schema, test)[0]))] if test else []
 
 
 def edit(session: Session, screen: Host) -> None:
@@ -105,7 +112,7 @@ class _Editor(PreviewForm):
                 about.get(code, ""),
                 groups,
             )
-            for code in sorted(self.codes, key=lambda code: -levels[code])
+            for code in sorted(self.codes, key=lambda c: c if self.field.ordered else -levels[c])
         ]
 
     def _maker(self) -> Callable[[], Split]:
@@ -156,12 +163,14 @@ class _Editor(PreviewForm):
             Text.assemble(("Yours  ", BOLD), clipped(f"{self.field.name} {tests}", 66)),
             Text(f"  {gain.name} {text.figure(own.drop, 6)} · rows {sizes(own)}"),
         ]
+        lines += _test_lines(schema, own)
         for price in prices:
             rival, split = price.rival, price.rival.split
             name = "Best  " if price is prices[-1] else "Column's best  "
             tail = f": {text.figure(rival.drop, 6)} · rows {sizes(rival)}"
             title = clipped(split.title(schema.fields[split.column], 2), 70 - len(name + tail))
             lines += [Text.assemble((name, BOLD), title, tail), plain(f"  {price.words}")]
+            lines += _test_lines(schema, rival)
         return lines + [plain(emptied, theme_of(self.app).warning)] * bool(emptied)
 
     def _take(self, values: Values) -> Callable[[], None]:

@@ -23,6 +23,9 @@ CONCEPTS = {
         "many categories. C4.5 ranks by it.\ninformation gain / −Σ w·log₂(w)",
         "variance reduction": "The gain where the target is a number.\n"
         "variance − Σ w·variance(branch)",
+        "adjusted p": "How often chance alone would make a split's branches differ so much, by χ² "
+        "or F. CHAID ranks by it, and marks one that is not significant n.s.\n"
+        "p × the ways to merge the categories",
     },
     "Checking a tree": {
         "holdout": "Rows kept out of training, which show how the tree does on new data.",
