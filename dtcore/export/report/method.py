@@ -1,0 +1,218 @@
+"""How the tree was made, for a reader who is to check it or make it again."""
+
+from collections.abc import Iterable, Iterator
+from importlib import metadata
+
+import numpy as np
+
+from dtcore.algorithm.algorithm import Missing
+from dtcore.columns.column import find, find_all
+from dtcore.diagram.cards import amount
+from dtcore.explain.reasons import statistic
+from dtcore.export.report.markup import listed, own, said
+from dtcore.export.report.subject import Subject
+from dtcore.training.schema import Schema
+from dtcore.tree.costs import decision_rule
+from dtcore.tree.stop import CODE, Stop
+from dtcore.util import text
+from dtcore.util.arrays import where
+
+MOST_LINES = 20
+MISSING = {
+    Missing.LEARN: "Each split sends them where they fit best.",
+    Missing.FRACTIONAL: "Such a row is shared out between the branches.",
+    Missing.FILL: "They take the training rows’ mean, or their commonest category.",
+}
+PRUNING = {
+    "cost-complexity": "cost-complexity, chosen by cross-validation on the training rows.",
+    "reduced-error": "reduced-error, on the holdout.",
+    "early-stop": "early stopping, on the holdout.",
+    "pessimistic": "pessimistic, as in C4.5.",
+}
+
+
+def method(subject: Subject) -> dict[str, list[str]]:
+    """Some lines under each heading. A heading that does not apply is left out."""
+    schema, options = subject.schema, subject.schema.options
+    facts: dict[str, Iterable[str]] = {
+        "Data": _data(subject),
+        "Filter": [said("Only rows with {}", own(condition)) for condition in options.where],
+        "Target": _target(subject),
+        "Frequency": _role(
+            "Each row of the data stands for as many as {} says.", options.frequency
+        ),
+        "Weights": _weights(schema),
+        "Ordered columns": _first([*_orders(subject)], "column"),
+        "Algorithm": _algorithm(subject),
+        "Limits": _limits(schema),
+        "Missing values": _missing(subject),
+        "Costs and cut-off": filter(None, [decision_rule(schema.target)]),
+        "Holdout": _holdout(subject),
+        "Pruning": _pruning(subject),
+        "Splits made by hand": _by_hand(subject),
+        "Columns": _columns(subject),
+        "Columns left out": _left_out(schema),
+        "Made with": [product()],
+    }
+    return {heading: lines for heading, fact in facts.items() if (lines := [*fact])}
+
+
+def product() -> str:
+    try:
+        return f"dtree-tui {metadata.version('dtree-tui')}"
+    except metadata.PackageNotFoundError:  # run from a source folder
+        return "dtree-tui"
+
+
+def _role(sentence: str, column: str | None) -> list[str]:
+    return [said(sentence, own(column))] if column else []
+
+
+def _first(lines: list[str], noun: str, count: int = 0) -> list[str]:
+    """The first lines, and how many more there are of `count`, or else of the lines."""
+    more = (count or len(lines)) - MOST_LINES
+    return lines[:MOST_LINES] + [f"and {text.plural(more, f'more {noun}')}"] * (more > 0)
+
+
+def _data(subject: Subject) -> Iterator[str]:
+    schema, rows = (
+        subject.schema,
+        text.plural(round(sum(map(subject.rows, subject.table.parts))), "row"),
+    )
+    sheet = schema.origin.layout.get("sheet")
+    name = said("{}, sheet {}", own(schema.origin.name), own(sheet)) if sheet else None
+    if schema.other_rows:
+        yield f"The tree was fitted on {rows}, which are not the rows given with it."
+    else:
+        yield said("{}: {} used", name or own(schema.origin.name), rows)
+    if schema.target_column in schema.has_missing:
+        yield said("Rows with no {} were left out.", subject.target)
+
+
+def _target(subject: Subject) -> Iterator[str]:
+    if not subject.classes:
+        yield said(
+            "{}, a number. A segment predicts its {}.", subject.target, statistic(subject.schema)
+        )
+        return
+    count = text.plural(len(subject.classes), "class", "classes")
+    yield said("{}, with {}: {}", subject.target, count, listed(subject.classes))
+    if (positive := subject.schema.positive) is not None:
+        yield said("The positive class is {}.", own(subject.classes[positive]))
+
+
+def _weights(schema: Schema) -> Iterator[str]:
+    if schema.imported:
+        yield from ["Rows count by the weights that they were fitted with."] * schema.weighted
+    else:
+        yield from _role("Each row counts by its {}.", schema.options.weight)
+    if schema.options.class_weight:
+        yield "The classes were balanced in growing and predicting. Rates are the rows’ own."
+
+
+def _orders(subject: Subject) -> Iterator[str]:
+    """A saved tree keeps only the categories of the columns that it splits on."""
+    schema, used = subject.schema, subject.root.tree.columns_used
+    ordered = [at for at in schema.features if schema.fields[at].ordered]
+    for field in (schema.fields[at] for at in ordered if at in used):
+        yield said("{}: {}", own(field.name), listed(field.categories, " < "))
+    if unused := [schema.fields[at].name for at in ordered if at not in used]:
+        yield said("Not split on: {}", listed(unused))
+
+
+def _algorithm(subject: Subject) -> Iterator[str]:
+    schema, root = subject.schema, subject.root
+    yield f"{schema.title}: {text.leaves(root.leaves)}, depth {root.height:,}"
+    if schema.imported:
+        yield "The tree was imported from scikit-learn."
+    if alphas := getattr(schema.algorithm, "alphas", None):
+        yield (
+            f"A split needs an adjusted p of at most {alphas.split:g}. "
+            f"Categories are merged while their p is above {alphas.merge:g}."
+        )
+
+
+def _limits(schema: Schema) -> list[str]:
+    limits = schema.algorithm.limits
+    branch = "each branch" if limits.in_every_branch else "two branches of a split"
+    weight = text.exact_percent(limits.min_weight_fraction)
+    lines = {
+        f"a depth of at most {limits.max_depth}": limits.max_depth is not None,
+        f"at most {text.leaves(limits.max_leaves or 0)}": limits.max_leaves is not None,
+        f"at least {limits.min_leaf:,} rows in {branch}": limits.min_leaf > 1,
+        f"at least {limits.min_split:,} rows to split": limits.min_split > 2,
+        f"at least {weight} of the weight in a branch": limits.min_weight_fraction > 0,
+        f"a gain of at least {limits.min_gain:g}": limits.min_gain > 0,
+    }
+    return [("; ".join(line for line, holds in lines.items() if holds) or "none").capitalize()]
+
+
+def _missing(subject: Subject) -> Iterator[str]:
+    schema = subject.schema
+    columns = [at for at in subject.root.tree.columns_used if at in schema.has_missing]
+    if names := [schema.fields[at].name for at in columns]:
+        yield said("In {}. {}", listed(names), MISSING[schema.algorithm.missing])
+
+
+def _holdout(subject: Subject) -> Iterator[str]:
+    schema, options = subject.schema, subject.schema.options
+    if subject.table.holdout is None:
+        yield "None"
+        return
+    held, trained = (amount(subject.rows(part)) for part in ("holdout", "training"))
+    if options.holdout_where:
+        how = said("those with {}", own(options.holdout_where))
+    else:
+        how = said("drawn at random with seed {}", options.seed)
+    yield said("{} rows, {}. The tree was trained on the other {}.", held, how, trained)
+    if schema.holdout_seen:
+        yield f"The holdout {schema.holdout_caveat}, which flatters its figures."
+
+
+def _pruning(subject: Subject) -> Iterator[str]:
+    """The options name the method, and each leaf knows whether it was pruned."""
+    schema, tree = subject.schema, subject.root.tree
+    stops, alpha = tree.stop[tree.is_leaf], schema.options.ccp_alpha
+    pruned, untried = (int(np.count_nonzero(stops == CODE[stop])) for stop in (Stop.PRUNED, None))
+    if alpha is not None:
+        yield f"Set to cost-complexity, at alpha {alpha:g}."
+    elif words := PRUNING.get(schema.algorithm.prune):
+        yield f"Set to {words}"
+    elif not pruned:
+        yield "None recorded" if untried else "None"
+    if pruned:
+        yield f"Branches were pruned away below {text.leaves(pruned)}."
+    if untried and not schema.imported:
+        yield f"No rule stopped {text.leaves(untried)}: cut by hand, not grown on, or imported."
+
+
+def _by_hand(subject: Subject) -> list[str]:
+    tree, lines = subject.root.tree, list[str]()
+    nodes = where(tree.by_hand)
+    for node in nodes[:MOST_LINES].tolist():
+        split = tree.splits[node]
+        assert split is not None
+        title = own(split.title(subject.schema.fields[split.column], 6))
+        among = said("where {}", subject.rule(tree.path(node))) if node else "the first split"
+        lines.append(said("<b>{}</b>, {}", title, among))
+    return _first(lines, "split", len(nodes)) or ["None"]
+
+
+def _columns(subject: Subject) -> Iterator[str]:
+    schema, used = subject.schema, set(subject.root.tree.columns_used)
+    for heading, is_used in (("Split on", True), ("Offered, but not split on", False)):
+        if names := [schema.fields[at].name for at in schema.features if (at in used) == is_used]:
+            yield said("{}: {}", heading, listed(names))
+
+
+def _left_out(schema: Schema) -> list[str]:
+    options, names = schema.options, [field.name for field in schema.fields]
+    roles = [find(name, names) for name in (options.weight, options.frequency) if name]
+    rest = sorted({*range(len(names))} - {*schema.features, schema.target_column, *roles})
+    asked = set(rest if options.features else find_all(options.ignore, names))
+    reasons = {
+        "By choice": [names[at] for at in rest if at in asked],
+        "As identifiers, empty or unreadable": [names[at] for at in rest if at not in asked],
+    }
+    lines: list[str] = [said("{}: {}", why, listed(some)) for why, some in reasons.items() if some]
+    return lines or ["None"]

@@ -1,0 +1,77 @@
+"""The report's parts, put into its template."""
+
+import re
+from functools import cache
+from typing import NamedTuple
+
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from markupsafe import Markup
+
+from dtcore.analysis.importance import importance
+from dtcore.analysis.segment_table import SegmentTable
+from dtcore.diagram.layout import Room
+from dtcore.export.pictures.svg import svg
+from dtcore.export.pictures.wording import shown
+from dtcore.export.report import gains
+from dtcore.export.report.markup import own
+from dtcore.export.report.method import method, product
+from dtcore.export.report.scores import scores
+from dtcore.export.report.segments import listing
+from dtcore.export.report.subject import Subject
+from dtcore.export.report.summary import summary
+from dtcore.memory.dataset import MemoryDataset
+from dtcore.util import text
+
+SHEET = Room(63, 2_800, 1_900)
+"""A larger diagram could not be read on one sheet of paper, and is folded."""
+UPRIGHT = 1_150
+"""A wider diagram is printed on a sheet turned sideways, unless it is as tall."""
+
+
+class Diagram(NamedTuple):
+    """The picture of the tree."""
+
+    svg: Markup
+    width: int
+    is_sideways: bool
+
+
+def report(table: SegmentTable, dataset: MemoryDataset | None, max_depth: int | None) -> str:
+    """The page. `max_depth` shortens only the diagram."""
+    subject, schema = Subject(table, dataset), table.schema
+    is_measured = subject.classes or not schema.other_rows  # see `Subject.has_spread`
+    by_column = importance(schema, table.root.tree) if is_measured else {}
+    return _template().render(
+        title=f"{shown(schema.target.name)} in {shown(schema.origin.name)}",
+        subject=subject,
+        summary=summary(subject, by_column),
+        diagram=_diagram(subject, max_depth),
+        listing=listing(subject),
+        gains=gains.gains(subject),
+        plot={"width": gains.WIDTH, "height": gains.HEIGHT},
+        steps=[*map(text.exact_percent, gains.STEPS)],
+        scores=scores(subject, by_column),
+        method=method(subject),
+        product=product(),
+    )
+
+
+def _diagram(subject: Subject, max_depth: int | None) -> Diagram:
+    drawn = svg(subject.schema, subject.root, max_depth, SHEET)
+    width, height = map(int, re.findall(r'viewBox="0 0 (\d+) (\d+)"', drawn)[0])
+    return Diagram(Markup(drawn), width, width > max(UPRIGHT, height))
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(
+        loader=PackageLoader("dtcore.export.report", "templates"),
+        autoescape=True,
+        finalize=lambda value: text.visible(value) if type(value) is str else value,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["own"] = own
+    return environment.get_template("page.html")

@@ -1,0 +1,156 @@
+"""The tree that a report is about, and which of its figures hold."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from markupsafe import Markup
+
+from dtcore.analysis.metrics import Score, scores, scores_of_leaves
+from dtcore.analysis.segment_table import Part, SegmentTable
+from dtcore.explain.reasons import ROOT, statistic
+from dtcore.explain.region import region_of
+from dtcore.export.pictures.wording import shown
+from dtcore.export.report.markup import LONGEST, MOST_NAMES, own, said
+from dtcore.memory.dataset import MemoryDataset
+from dtcore.training.schema import Schema
+from dtcore.tree.node import Node
+from dtcore.tree.target import ROWS, Classification, Regression
+from dtcore.tree.tree import Path
+from dtcore.util import text
+from dtcore.util.lazy import lazy
+
+NOTHING = "–"
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """A report needs only what a saved tree holds, so it is the same with and without the data.
+
+    The exception is the scores of a tree whose leaves cannot give them exactly.
+    """
+
+    table: SegmentTable
+    dataset: MemoryDataset | None
+
+    @property
+    def schema(self) -> Schema:
+        return self.table.schema
+
+    @property
+    def root(self) -> Node:
+        return self.table.root
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        target = self.schema.target
+        return target.names if isinstance(target, Classification) else ()
+
+    @property
+    def target(self) -> Markup:
+        return own(self.schema.target.name)
+
+    def outcome(self, label: int) -> Markup:
+        """A class with its column, since Yes or 1 alone says little."""
+        return said("{} = {}", self.target, own(self.classes[label]))
+
+    @property
+    def rate_name(self) -> Markup:
+        if not self.classes:
+            return said("{} {}", statistic(self.schema), self.target)
+        name = "weighted rate" if self.schema.weighted else "rate"
+        label = self.table.label
+        return said(
+            "{} of {}", name, "the predicted class" if label is None else self.outcome(label)
+        )
+
+    @property
+    def population(self) -> str:
+        """What a segment's share is a share of."""
+        return "the weight" if self.schema.weighted else "the rows"
+
+    def events_name(self, label: int | None) -> Markup:
+        """What capture is a share of."""
+        if label is None:
+            return said("the total {}", self.target)
+        return said("{} with {}", self.population, self.outcome(label))
+
+    def part_name(self, part: str) -> str:
+        """What to call the rows that the leaves count."""
+        return "fitted" if self.schema.other_rows else part
+
+    def rate(self, value: float) -> str:
+        """A class's share, or a value of the target."""
+        target = self.schema.target
+        if not np.isfinite(value):
+            return NOTHING
+        is_number = isinstance(target, Regression)
+        return text.measure(value, target.spread) if is_number else text.percent(value)
+
+    def rule(self, path: Path) -> Markup:
+        """Its conditions are elements of their own, so that each can have a line."""
+        schema, region, parts = self.schema, region_of(self.root, path), []
+        for column, one in region.items():
+            field = replace(schema.fields[column], name=shown(schema.fields[column].name, LONGEST))
+            words = one.describe(field, column in schema.has_missing, MOST_NAMES, len(region) > 1)
+            joint = Markup("<i>and</i> ") if parts else ""
+            parts.append(said('<span>{}<bdi dir="ltr">{}</bdi></span>', joint, words))
+        return Markup(" ").join(parts) or said("{}", ROOT)
+
+    @property
+    def has_means(self) -> bool:
+        """An imported tree may hold medians, which do not add up to a total."""
+        return self.schema.statistic == "mean"
+
+    @property
+    def has_spread(self) -> bool:
+        """Whether the leaves say how their rows lie about the prediction.
+
+        Those of an imported regression have the deviation of the given rows about their mean.
+        """
+        return bool(self.classes) or (self.has_means and not self.schema.other_rows)
+
+    def has_capture(self, part: Part) -> bool:
+        return self.has_means and bool(np.isfinite(part.capture).all())
+
+    @property
+    def is_ranked(self) -> bool:
+        """Whether the segments' rates are of one thing, so that they can be compared."""
+        return not self.classes or self.table.label is not None
+
+    @lazy
+    def shares_rows(self) -> bool:
+        """Whether any row went down several branches."""
+        splits = self.root.tree.splits
+        if not splits.shares_out:
+            return False
+        columns = splits.column[splits.node[(splits.missing > 0) & (splits.missing < 1)]]
+        rows = np.concatenate([part.rows for part in self.table.parts.values()])
+        is_fraction = np.abs(rows - np.rint(rows)) > 1e-9  # as a new category in the holdout makes
+        return bool(np.isin(columns, [*self.schema.has_missing]).any() or is_fraction.any())
+
+    @property
+    def scores_rows(self) -> bool:
+        """Whether the scores come from the rows, and not from the leaves."""
+        return self.dataset is not None and (self.shares_rows or not self.has_spread)
+
+    @lazy
+    def scores(self) -> dict[str, Score]:
+        """None at all, if they need the data and it is not at hand."""
+        if self.dataset is not None and self.scores_rows:
+            return scores(self.dataset, self.root)
+        return scores_of_leaves(self.schema, self.root) if self.has_spread else {}
+
+    def scored_name(self, part: str) -> str:
+        """What to call the rows that a score counts."""
+        return "given" if self.scores_rows and self.schema.other_rows else self.part_name(part)
+
+    def rows(self, part: str) -> float:
+        return float(self.table.parts[part].whole[ROWS])
+
+
+def share(value: float) -> str:
+    return text.percent(value) if np.isfinite(value) else NOTHING
+
+
+def times(lift: float) -> str:
+    return f"×{text.figure(lift, 2)}" if np.isfinite(lift) else NOTHING
