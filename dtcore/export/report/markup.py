@@ -1,5 +1,6 @@
 """Sentences as HTML, in which the user's text stays text."""
 
+import re
 from collections.abc import Sequence
 
 from markupsafe import Markup
@@ -7,14 +8,26 @@ from markupsafe import Markup
 from dtcore.export.pictures.wording import shown
 from dtcore.util import text
 
-LONGEST = 240
-"""Of a name, in character cells."""
+LONGEST, REPEATED = 240, 60
+"""The character cells of a name, and of one that stands in many sentences."""
 MOST_NAMES = 40
+_LETTER = r"\u0590-\u08ff\u200f\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff"
+_RIGHT_TO_LEFT = re.compile(rf"([{_LETTER}]+(?:[ _'\"-]+[{_LETTER}]+)*)")
 
 
-def own(words: str) -> Markup:
+def own(words: str, cells: int = LONGEST) -> Markup:
     """The user's text, set apart so that right-to-left letters cannot reorder what is around it."""
-    return Markup("<bdi>{}</bdi>").format(shown(words, LONGEST))
+    return Markup("<bdi>{}</bdi>").format(shown(words, cells))
+
+
+def mixed(words: str) -> Markup:
+    """A phrase with the user's text somewhere in it, such as a condition.
+
+    Left alone, a right-to-left name would turn `1 < name ≤ 2` into `1 < 2 ≥ name`.
+    """
+    pieces = enumerate(_RIGHT_TO_LEFT.split(text.visible(words)))
+    joined = Markup().join(own(piece, 2 * len(piece)) if at % 2 else piece for at, piece in pieces)
+    return Markup('<bdi dir="ltr">{}</bdi>').format(joined)
 
 
 def said(sentence: str, *parts: object) -> Markup:

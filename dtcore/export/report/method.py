@@ -9,7 +9,7 @@ from dtcore.algorithm.algorithm import Missing
 from dtcore.columns.column import find, find_all
 from dtcore.diagram.cards import amount
 from dtcore.explain.reasons import statistic
-from dtcore.export.report.markup import listed, own, said
+from dtcore.export.report.markup import listed, mixed, own, said
 from dtcore.export.report.subject import Subject
 from dtcore.training.schema import Schema
 from dtcore.tree.costs import decision_rule
@@ -36,7 +36,7 @@ def method(subject: Subject) -> dict[str, list[str]]:
     schema, options = subject.schema, subject.schema.options
     facts: dict[str, Iterable[str]] = {
         "Data": _data(subject),
-        "Filter": [said("Only rows with {}", own(condition)) for condition in options.where],
+        "Filter": [said("Only rows with {}", mixed(condition)) for condition in options.where],
         "Target": _target(subject),
         "Frequency": _role(
             "Each row of the data stands for as many as {} says.", options.frequency
@@ -46,7 +46,7 @@ def method(subject: Subject) -> dict[str, list[str]]:
         "Algorithm": _algorithm(subject),
         "Limits": _limits(schema),
         "Missing values": _missing(subject),
-        "Costs and cut-off": filter(None, [decision_rule(schema.target)]),
+        "Costs and cut-off": map(mixed, filter(None, [decision_rule(schema.target)])),
         "Holdout": _holdout(subject),
         "Pruning": _pruning(subject),
         "Splits made by hand": _by_hand(subject),
@@ -90,13 +90,12 @@ def _data(subject: Subject) -> Iterator[str]:
 
 
 def _target(subject: Subject) -> Iterator[str]:
+    name = own(subject.schema.target.name)
     if not subject.classes:
-        yield said(
-            "{}, a number. A segment predicts its {}.", subject.target, statistic(subject.schema)
-        )
+        yield said("{}, a number. A segment predicts its {}.", name, statistic(subject.schema))
         return
     count = text.plural(len(subject.classes), "class", "classes")
-    yield said("{}, with {}: {}", subject.target, count, listed(subject.classes))
+    yield said("{}, with {}: {}", name, count, listed(subject.classes))
     if (positive := subject.schema.positive) is not None:
         yield said("The positive class is {}.", own(subject.classes[positive]))
 
@@ -161,7 +160,7 @@ def _holdout(subject: Subject) -> Iterator[str]:
         return
     held, trained = (amount(subject.rows(part)) for part in ("holdout", "training"))
     if options.holdout_where:
-        how = said("those with {}", own(options.holdout_where))
+        how = said("those with {}", mixed(options.holdout_where))
     else:
         how = said("drawn at random with seed {}", options.seed)
     yield said("{} rows, {}. The tree was trained on the other {}.", held, how, trained)
@@ -192,7 +191,7 @@ def _by_hand(subject: Subject) -> list[str]:
     for node in nodes[:MOST_LINES].tolist():
         split = tree.splits[node]
         assert split is not None
-        title = own(split.title(subject.schema.fields[split.column], 6))
+        title = mixed(split.title(subject.schema.fields[split.column], 6))
         among = said("where {}", subject.rule(tree.path(node))) if node else "the first split"
         lines.append(said("<b>{}</b>, {}", title, among))
     return _first(lines, "split", len(nodes)) or ["None"]

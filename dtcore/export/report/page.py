@@ -24,7 +24,7 @@ from dtcore.util import text
 
 SHEET = Room(63, 2_800, 1_900)
 """A larger diagram could not be read on one sheet of paper, and is folded."""
-UPRIGHT = 1_150
+UPRIGHT = 1_300
 """A wider diagram is printed on a sheet turned sideways, unless it is as tall."""
 
 

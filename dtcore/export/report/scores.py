@@ -6,6 +6,7 @@ from typing import NamedTuple
 from dtcore.analysis.metrics import MEASURES, ClassScore
 from dtcore.diagram.cards import amount
 from dtcore.export.report.subject import Subject, share
+from dtcore.tree.costs import decision_rule
 from dtcore.util import text
 
 FEW_CLASSES, MOST_COLUMNS = 8, 15
@@ -94,6 +95,8 @@ def _notes(subject: Subject) -> Iterator[str]:
             "These scores come from the segments’ counts, in which a row with a missing value is "
             "shared out. Predicting row by row gives slightly different ones."
         )
+    if decision_rule(subject.schema.target):
+        yield "Predictions follow the costs or the cut-off, and so do not aim at accuracy."
     if any(score.weighted for score in subject.scores.values()):
         yield "The scores count each row by its weight."
     if len(subject.classes) > FEW_CLASSES:

@@ -8,12 +8,14 @@ from markupsafe import Markup
 
 from dtcore.analysis.segment_table import Part
 from dtcore.diagram.cards import amount
-from dtcore.export.report.markup import own, said
-from dtcore.export.report.subject import NOTHING, Subject, share, times
+from dtcore.export.report.markup import said
+from dtcore.export.report.subject import Subject, share, times
 from dtcore.util import text
 from dtcore.util.arrays import Array
 
 MOST_SEGMENTS = 100
+HEADING = 20
+"""The character cells of a class's name at the head of a column."""
 
 
 class Bar(NamedTuple):
@@ -68,7 +70,7 @@ def listing(subject: Subject) -> Listing:
             leaf + 1,
             table.names.get(leaf + 1, ""),
             subject.rule(table.path(leaf)),
-            own(subject.classes[table.predicted[leaf]]) if subject.classes else None,
+            subject.class_name(table.predicted[leaf]) if subject.classes else None,
         )
         for leaf in leaves.tolist()
     ]
@@ -89,21 +91,22 @@ def _listed(subject: Subject) -> Array:
 
 def _columns(subject: Subject, part: Part, leaves: Array) -> Iterator[Column]:
     is_training, rate = part is subject.table.training, subject.rate
-    of_all = "of weight" if subject.schema.weighted else "of all"
+    unit = "weight" if subject.schema.weighted else "rows"
     sizes = [Cell(amount(part.rows[at]), share(part.share[at])) for at in leaves]
-    yield Column("Rows", of_all, sizes, Cell(amount(part.rows.sum())))
+    yield Column("Rows", f"of {unit}", sizes, Cell(amount(part.rows.sum())))
     if is_training and (label := subject.table.label) is not None:
         events = [Cell(amount(part.events[at])) for at in leaves]
-        unit = "weight" if subject.schema.weighted else "rows"
-        yield Column(own(subject.classes[label]), unit, events, Cell(amount(part.events.sum())))
+        yield Column(
+            subject.class_name(label, HEADING), unit, events, Cell(amount(part.events.sum()))
+        )
     yield _rates(subject, part, leaves)
-    if part.median is not None and subject.has_means:
+    if is_training and part.median is not None and subject.has_means:
         yield Column("Median", "", [Cell(rate(part.median[at])) for at in leaves])
-    if np.isfinite(part.lift).any() and not (part.rate < 0).any():
+    if subject.has_lift(part):
         yield Column("Lift", "", [Cell(times(part.lift[at])) for at in leaves])
-    if subject.is_ranked and subject.has_capture(part):
+    if is_training and subject.is_ranked and subject.has_capture(part):
         so_far = [Cell(share(part.capture[at]), share(part.cumulative_share[at])) for at in leaves]
-        yield Column("Capture", "in " + ("weight" if subject.schema.weighted else "rows"), so_far)
+        yield Column("Capture", f"{unit} so far", so_far)
 
 
 def _rates(subject: Subject, part: Part, leaves: Array) -> Column:
@@ -125,7 +128,7 @@ def _rates(subject: Subject, part: Part, leaves: Array) -> Column:
         for at, bar in zip(leaves, bars, strict=True)
     ]
     title = "Rate" if subject.classes else subject.schema.statistic.capitalize()
-    total = Cell(rate(part.overall[0]) if subject.is_ranked else NOTHING)
+    total = Cell(rate(part.overall[0]) if subject.is_ranked else "")
     return Column(title, "95% interval" * subject.has_spread, cells, total)
 
 

@@ -7,10 +7,11 @@ from markupsafe import Markup
 
 from dtcore.analysis.metrics import Score, scores, scores_of_leaves
 from dtcore.analysis.segment_table import Part, SegmentTable
+from dtcore.diagram.cards import as_class
 from dtcore.explain.reasons import ROOT, statistic
 from dtcore.explain.region import region_of
 from dtcore.export.pictures.wording import shown
-from dtcore.export.report.markup import LONGEST, MOST_NAMES, own, said
+from dtcore.export.report.markup import LONGEST, MOST_NAMES, REPEATED, mixed, own, said
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
@@ -47,11 +48,20 @@ class Subject:
 
     @property
     def target(self) -> Markup:
-        return own(self.schema.target.name)
+        return own(self.schema.target.name, REPEATED)
 
     def outcome(self, label: int) -> Markup:
         """A class with its column, since Yes or 1 alone says little."""
-        return said("{} = {}", self.target, own(self.classes[label]))
+        return said("{} = {}", self.target, own(self.classes[label], REPEATED))
+
+    def class_name(self, label: int, cells: int = LONGEST) -> Markup:
+        return own(as_class(self.classes[label]), cells)
+
+    @property
+    def root_prediction(self) -> Markup:
+        """What would be predicted for every row, without any split."""
+        words = self.schema.target.describe(self.root.basis)
+        return own(as_class(words) if self.classes else words, REPEATED)
 
     @property
     def rate_name(self) -> Markup:
@@ -83,17 +93,18 @@ class Subject:
         target = self.schema.target
         if not np.isfinite(value):
             return NOTHING
-        is_number = isinstance(target, Regression)
-        return text.measure(value, target.spread) if is_number else text.percent(value)
+        if isinstance(target, Regression):
+            return text.measure(value, target.spread)
+        return text.percent(value)
 
     def rule(self, path: Path) -> Markup:
         """Its conditions are elements of their own, so that each can have a line."""
-        schema, region, parts = self.schema, region_of(self.root, path), []
+        schema, region, parts = self.schema, region_of(self.root, path), list[Markup]()
         for column, one in region.items():
             field = replace(schema.fields[column], name=shown(schema.fields[column].name, LONGEST))
             words = one.describe(field, column in schema.has_missing, MOST_NAMES, len(region) > 1)
             joint = Markup("<i>and</i> ") if parts else ""
-            parts.append(said('<span>{}<bdi dir="ltr">{}</bdi></span>', joint, words))
+            parts.append(said("<span>{}{}</span>", joint, mixed(words)))
         return Markup(" ").join(parts) or said("{}", ROOT)
 
     @property
@@ -108,6 +119,10 @@ class Subject:
         Those of an imported regression have the deviation of the given rows about their mean.
         """
         return bool(self.classes) or (self.has_means and not self.schema.other_rows)
+
+    def has_lift(self, part: Part) -> bool:
+        """A ratio says nothing of numbers that may be negative."""
+        return bool(np.isfinite(part.lift).any() and not (part.rate < 0).any())
 
     def has_capture(self, part: Part) -> bool:
         return self.has_means and bool(np.isfinite(part.capture).all())

@@ -8,13 +8,13 @@ from markupsafe import Markup
 
 from dtcore.analysis.metrics import ClassScore, measure_of, scores_of_leaves
 from dtcore.diagram.cards import amount, rounded
-from dtcore.export.report.markup import listed, own, said
+from dtcore.export.report.markup import REPEATED, listed, own, said
 from dtcore.export.report.subject import Subject, share, times
 from dtcore.util import text
 
 ENOUGH_ROWS = 30
 """A smaller segment is not singled out where there are larger ones."""
-MOST_COLUMNS = 3
+MOST_COLUMNS, MOST_CLASSES = 3, 4
 
 
 class Tile(NamedTuple):
@@ -24,8 +24,8 @@ class Tile(NamedTuple):
     about: Markup
 
 
-class Extreme(NamedTuple):
-    """The segment with the highest rate, or the lowest."""
+class Highlight(NamedTuple):
+    """A segment that is singled out."""
 
     title: Markup
     number: int
@@ -40,14 +40,16 @@ class Summary(NamedTuple):
 
     tiles: list[Tile]
     sentences: list[Markup]
-    extremes: list[Extreme]
+    highlights: list[Highlight]
     cautions: list[str]
 
 
 def summary(subject: Subject, gains: dict[int, float]) -> Summary:
     """`gains` is the columns' importance."""
     sentences = [*_division(subject, gains), *_concentration(subject), *_verdict(subject)]
-    return Summary([*_tiles(subject)], sentences, [*_extremes(subject)], [*_cautions(subject)])
+    chosen = _extremes(subject) if subject.is_ranked else _largest_by_class(subject)
+    highlights = [_highlight(subject, leaf, title) for leaf, title in chosen]
+    return Summary([*_tiles(subject)], sentences, highlights, [*_cautions(subject)])
 
 
 def _tiles(subject: Subject) -> Iterator[Tile]:
@@ -70,8 +72,9 @@ def _tiles(subject: Subject) -> Iterator[Tile]:
 def _division(subject: Subject, gains: dict[int, float]) -> Iterator[Markup]:
     schema, count = subject.schema, len(subject.table)
     if count == 1:
-        prediction = own(schema.target.describe(subject.root.basis))
-        yield said("The tree has no split, so it predicts {} for every row.", prediction)
+        yield said(
+            "The tree has no split, so it predicts {} for every row.", subject.root_prediction
+        )
         return
     sentence = said("The tree divides the rows into {} segments", f"{count:,}")
     names = [schema.fields[column].name for column, gain in gains.items() if gain > 1e-9]
@@ -125,15 +128,15 @@ def _verdict(subject: Subject) -> Iterator[Markup]:
     if "cost" in score.figures:
         alike = scores_of_leaves(subject.schema, subject.root.as_leaf())[part]
         yield said(
-            "{} the tree’s errors cost <b>{}</b>, against {} for predicting {} every time.",
+            "{} the tree’s errors cost <b>{}</b>, against {} for always predicting {}.",
             *(start, score.value("cost"), alike.value("cost")),
-            own(subject.schema.target.describe(subject.root.basis)),
+            subject.root_prediction,
         )
     else:
         yield said(
-            "{} the tree is right for <b>{}</b>, against {} for predicting {} every time.",
+            "{} the tree is right <b>{}</b> of the time, against {} for always predicting {}.",
             *(start, score.value("accuracy"), score.value("baseline")),
-            own(subject.classes[score.majority]),
+            subject.class_name(score.majority, REPEATED),
         )
     if (label := subject.table.label) is None or np.isnan(score.recall[label]):
         return
@@ -143,33 +146,45 @@ def _verdict(subject: Subject) -> Iterator[Markup]:
         yield said(
             "It finds {} of those with {}, and {} of its predictions of {} are right.",
             *(share(score.recall[label]), subject.outcome(label)),
-            *(share(score.precision[label]), own(subject.classes[label])),
+            *(share(score.precision[label]), subject.class_name(label, REPEATED)),
         )
 
 
-def _extremes(subject: Subject) -> Iterator[Extreme]:
+def _extremes(subject: Subject) -> Iterator[tuple[int, Markup]]:
+    """The leaves with the highest rate and the lowest."""
     table, part = subject.table, subject.table.training
     filled = table.order[part.rows[table.order] > 0]
     large = filled[part.rows[filled] >= ENOUGH_ROWS]
     order = large if len(large) > 1 else filled
-    if not subject.is_ranked or len(order) < 2 or part.rate[order[0]] == part.rate[order[-1]]:
+    if len(order) < 2 or part.rate[order[0]] == part.rate[order[-1]]:
         return
     for word, at in (("Highest", 0), ("Lowest", -1)):
         leaf = int(order[at])
         among = "" if leaf == filled[at] else f", of segments with {ENOUGH_ROWS} rows or more"
-        figures = [text.plural(rounded(part.rows[leaf]), "row")]
-        if subject.has_capture(part):
-            figures.append(f"lift {times(part.lift[leaf])}")
-        if table.holdout and table.holdout.rows[leaf]:
-            figures.append(f"{subject.rate(table.holdout.rate[leaf])} in the holdout")
-        yield Extreme(
-            said("{} {}{}", word, subject.rate_name, among),
-            leaf + 1,
-            table.names.get(leaf + 1, ""),
-            subject.rule(table.path(leaf)),
-            subject.rate(part.rate[leaf]),
-            " · ".join(figures),
-        )
+        yield leaf, said("{} {}{}", word, subject.rate_name, among)
+
+
+def _largest_by_class(subject: Subject) -> Iterator[tuple[int, Markup]]:
+    """For some classes, the largest leaf that predicts each."""
+    table = subject.table
+    by_size = np.argsort(-table.training.rows, kind="stable")
+    firsts = np.sort(np.unique(table.predicted[by_size], return_index=True)[1])
+    for leaf in by_size[firsts[:MOST_CLASSES]].tolist() if len(table) > 1 else ():
+        name = subject.class_name(table.predicted[leaf], REPEATED)
+        yield leaf, said("Rate of {} in the largest segment that predicts it", name)
+
+
+def _highlight(subject: Subject, leaf: int, title: Markup) -> Highlight:
+    table, part = subject.table, subject.table.training
+    figures = [text.plural(rounded(part.rows[leaf]), "row")]
+    if subject.has_lift(part):
+        figures.append(f"lift {times(part.lift[leaf])}")
+    if table.holdout and table.holdout.rows[leaf]:
+        figures.append(f"{subject.rate(table.holdout.rate[leaf])} in the holdout")
+    name, rule = table.names.get(leaf + 1, ""), subject.rule(table.path(leaf))
+    return Highlight(
+        title, leaf + 1, name, rule, subject.rate(part.rate[leaf]), " · ".join(figures)
+    )
 
 
 def _cautions(subject: Subject) -> Iterator[str]:
