@@ -57,7 +57,9 @@ class Page(HTMLParser):
     def segments(self):
         """Each one's cells by their labels, and what the first says as `Segment`."""
         return {
-            int(row[0][0].text): {cell.get("data-label", "Segment"): words(cell) for cell in row}
+            int(row.find(".//span").text): {
+                cell.get("data-label", "Segment"): words(cell) for cell in row
+            }
             for row in self.part("segments").find(".//tbody")[:-1]
         }
 
@@ -345,6 +347,13 @@ def test_a_large_tree_lists_its_named_and_largest_segments():
     )
     assert "Folded to fit" in report.says("tree")
     assert len(report.source) < 400_000
+
+
+def test_a_column_of_very_many_categories_lists_fewer_segments():
+    frame = pd.DataFrame({"code": [f"k{at}" for at in range(20_000)], "y": ["a", "b"] * 10_000})
+    report = page(dtcore.grow(frame, algorithm="id3", features=["code"]))
+    assert len(report.segments) == 50
+    assert "lists 50 of the 20,000 segments" in report.says("segments")
 
 
 def test_a_depth_shortens_only_the_diagram():

@@ -24,6 +24,8 @@ from dtcore.util import text
 
 SHEET = Room(63, 2_800, 1_900)
 """A larger diagram could not be read on one sheet of paper, and is folded."""
+SMALL = 1_000
+"""A smaller diagram is printed at less than its size, to share a sheet with the summary."""
 UPRIGHT = 1_300
 """A wider diagram is printed on a sheet turned sideways, unless it is as tall."""
 
@@ -33,7 +35,8 @@ class Diagram(NamedTuple):
 
     svg: Markup
     width: int
-    is_sideways: bool
+    layout: str
+    """How it is printed: `small`, `upright` or `sideways`."""
 
 
 def report(table: SegmentTable, dataset: MemoryDataset | None, max_depth: int | None) -> str:
@@ -59,7 +62,8 @@ def report(table: SegmentTable, dataset: MemoryDataset | None, max_depth: int | 
 def _diagram(subject: Subject, max_depth: int | None) -> Diagram:
     drawn = svg(subject.schema, subject.root, max_depth, SHEET)
     width, height = map(int, re.findall(r'viewBox="0 0 (\d+) (\d+)"', drawn)[0])
-    return Diagram(Markup(drawn), width, width > max(UPRIGHT, height))
+    layout = "small" if max(width, height) < SMALL else "upright"
+    return Diagram(Markup(drawn), width, "sideways" if width > max(UPRIGHT, height) else layout)
 
 
 @cache

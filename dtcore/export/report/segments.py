@@ -13,7 +13,8 @@ from dtcore.export.report.subject import Subject, share, times
 from dtcore.util import text
 from dtcore.util.arrays import Array
 
-MOST_SEGMENTS = 100
+MOST_SEGMENTS, FEWEST_SEGMENTS, MOST_CATEGORIES = 100, 10, 1_000_000
+"""A rule takes time for each category of its columns, so with very many, fewer are listed."""
 HEADING = 20
 """The character cells of a class's name at the head of a column."""
 
@@ -85,7 +86,10 @@ def _listed(subject: Subject) -> Array:
     """Of too many segments, the named ones and then the largest. They keep the table's order."""
     table = subject.table
     is_named = np.isin(np.arange(len(table)) + 1, [*table.names])
-    chosen = np.lexsort((-table.training.rows, ~is_named))[:MOST_SEGMENTS]
+    fields, used = subject.schema.fields, subject.root.tree.columns_used
+    affordable = MOST_CATEGORIES // max(sum(len(fields[at].categories) for at in used), 1)
+    most = min(max(affordable, FEWEST_SEGMENTS), MOST_SEGMENTS)
+    chosen = np.lexsort((-table.training.rows, ~is_named))[:most]
     return np.asarray(table.order[np.isin(table.order, chosen)])
 
 
@@ -93,7 +97,12 @@ def _columns(subject: Subject, part: Part, leaves: Array) -> Iterator[Column]:
     is_training, rate = part is subject.table.training, subject.rate
     unit = "weight" if subject.schema.weighted else "rows"
     sizes = [Cell(amount(part.rows[at]), share(part.share[at])) for at in leaves]
-    yield Column("Rows", f"of {unit}", sizes, Cell(amount(part.rows.sum())))
+    yield Column(
+        "Rows",
+        "of weight" if subject.schema.weighted else "of all",
+        sizes,
+        Cell(amount(part.rows.sum())),
+    )
     if is_training and (label := subject.table.label) is not None:
         events = [Cell(amount(part.events[at])) for at in leaves]
         yield Column(
@@ -151,7 +160,7 @@ def _notes(subject: Subject, leaves: Array) -> Iterator[str]:
         which = "the named ones and the largest" if table.names else "the largest"
         yield said(
             "The table lists {} of the {} segments: {}. It leaves out {} with {} of {}, which "
-            "still count in the totals and in capture. The export <i>segments</i> lists them all.",
+            "still count in the totals and in capture. The segments’ CSV export lists them all.",
             *(len(leaves), f"{len(table):,}", which, text.plural(rest, "segment")),
             *(share(np.delete(table.training.share, leaves).sum()), subject.population),
         )

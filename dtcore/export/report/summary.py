@@ -151,7 +151,7 @@ def _verdict(subject: Subject) -> Iterator[Markup]:
 
 
 def _extremes(subject: Subject) -> Iterator[tuple[int, Markup]]:
-    """The leaves with the highest rate and the lowest."""
+    """The leaves with the highest rate and the lowest. Of equals, the largest."""
     table, part = subject.table, subject.table.training
     filled = table.order[part.rows[table.order] > 0]
     large = filled[part.rows[filled] >= ENOUGH_ROWS]
@@ -159,8 +159,10 @@ def _extremes(subject: Subject) -> Iterator[tuple[int, Markup]]:
     if len(order) < 2 or part.rate[order[0]] == part.rate[order[-1]]:
         return
     for word, at in (("Highest", 0), ("Lowest", -1)):
-        leaf = int(order[at])
-        among = "" if leaf == filled[at] else f", of segments with {ENOUGH_ROWS} rows or more"
+        tied = order[part.rate[order] == part.rate[order[at]]]
+        leaf = int(tied[part.rows[tied].argmax()])
+        is_outdone = part.rate[leaf] != part.rate[filled[at]]
+        among = f", of segments with {ENOUGH_ROWS} rows or more" if is_outdone else ""
         yield leaf, said("{} {}{}", word, subject.rate_name, among)
 
 
