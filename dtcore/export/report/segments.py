@@ -89,8 +89,8 @@ def _listed(subject: Subject) -> Array:
     fields, used = subject.schema.fields, subject.root.tree.columns_used
     affordable = MOST_CATEGORIES // max(sum(len(fields[at].categories) for at in used), 1)
     most = min(max(affordable, FEWEST_SEGMENTS), MOST_SEGMENTS)
-    chosen = np.lexsort((-table.training.rows, ~is_named))[:most]
-    return np.asarray(table.order[np.isin(table.order, chosen)])
+    places = np.lexsort((-table.training.rows[table.order], ~is_named[table.order]))[:most]
+    return np.asarray(table.order[np.sort(places)])
 
 
 def _columns(subject: Subject, part: Part, leaves: Array) -> Iterator[Column]:
