@@ -233,6 +233,10 @@ class Model:
         source = SqlTable(str(table), checked.features, lower_case, leaf, proba)
         if format == "segments":
             return segments_csv(self.segment_table())
+        if format == "html" and Page(width, ascii) == Page():  # `export` refuses another
+            from dtcore.export.report.page import report  # only this needs Jinja
+
+            return report(self.segment_table(), self.dataset, checked.max_depth)
         return export(self.schema, self.root, format, checked.max_depth, source, Page(width, ascii))
 
     def explain(self, progress: Progress = silent) -> str:

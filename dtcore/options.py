@@ -22,6 +22,7 @@ FORMATS = {
     "sql": (".sql",),
     "python": (".py",),
     "segments": (".csv",),
+    "html": (".html", ".htm"),
 }
 """The exports, each with the endings of its files."""
 

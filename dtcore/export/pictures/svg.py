@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from html import escape
 from itertools import pairwise
 
+from dtcore.diagram.layout import Room
 from dtcore.export.pictures.colours import BORDER, QUIET, WHITE, fill
 from dtcore.export.pictures.elements import SYMBOL_ROOM, Run, element, group, px, rect
 from dtcore.export.pictures.legend import Legend, Swatch
@@ -24,8 +25,8 @@ SHADES = 24
 """A gradient would need an id, so each half of the scale of means is so many bands."""
 
 
-def svg(schema: Schema, root: Node, max_depth: int | None = None) -> str:
-    picture = Picture.of(schema, root, max_depth, READABLE if max_depth is None else LIMIT)
+def svg(schema: Schema, root: Node, max_depth: int | None = None, room: Room = READABLE) -> str:
+    picture = Picture.of(schema, root, max_depth, room if max_depth is None else LIMIT)
     layout, legend = picture.layout, picture.legend
     inner = max(layout.width, NARROWEST)
     zoom = round(min(max(inner / SLIDE, 1), 4), 2)
