@@ -1,8 +1,8 @@
 """A typed column, its description without values, and finding columns by name."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 from typing import Any, Literal
@@ -13,7 +13,7 @@ from dtcore.columns.spellings import BLANKS, are_decimals, other_spellings, with
 from dtcore.errors import unknown
 from dtcore.read.dates import dates
 from dtcore.read.names import NameIndex
-from dtcore.read.numbers import numbers
+from dtcore.read.numbers import PLAIN, numbers
 from dtcore.util import text
 from dtcore.util.arrays import Array
 
@@ -129,6 +129,18 @@ class Field:
         """The category that a cell means, or −1."""
         return self.code_by_key.get(self.key(cell), -1)
 
+    def bounds(self, codes: Sequence[int]) -> tuple[str, str] | None:
+        """For a run of ordered categories, the level below it and its own highest.
+
+        Either is blank at its end of the order. One category, or all, is no run.
+        """
+        if not (self.ordered and 1 < len(codes) < len(self.categories)):
+            return None
+        low, high = min(codes), max(codes)
+        if high - low >= len(codes):
+            return None
+        return self.show(low - 1), self.show(high) if high + 1 < len(self.categories) else ""
+
     def show(self, value: float) -> str:
         """A value or threshold as text, in full. A missing value is blank."""
         if self.kind == "category":
@@ -153,6 +165,8 @@ class Column:
     notes: tuple[str, ...] = ()
     labels: tuple[Any, ...] | None = None
     """A DataFrame's own objects for the different values, in order, to give back as classes."""
+    declared: bool = False
+    """Whether the categories were listed beforehand, and so stay even if no row has them."""
 
     @property
     def name(self) -> str:
@@ -167,6 +181,31 @@ class Column:
         """The number of missing values."""
         return int(np.count_nonzero(is_missing(self.values)))
 
+    @property
+    def present_categories(self) -> list[str]:
+        """The categories that some row has."""
+        categories = self.field.categories
+        counts = np.bincount(self.values + 1, minlength=len(categories) + 1)[1:]
+        return [categories[code] for code in np.flatnonzero(counts).tolist()]
+
+    def with_categories(self, names: Sequence[str]) -> "Column":
+        """The column with the codes of these categories. Any other counts as missing."""
+        old = self.field
+        if tuple(names) == old.categories:
+            return self
+        code = {name: at for at, name in enumerate(names)}
+        codes = np.array([*(code.get(name, -1) for name in old.categories), -1], np.int32)
+        aliases = {name: own for name, own in old.aliases.items() if name in code}
+        label = dict(zip(old.categories, self.labels or (), strict=False))
+        # Classes have one type, which a level that no row has would break.
+        labels = tuple(label[name] for name in names) if label.keys() >= code.keys() else None
+        new = replace(old, categories=tuple(names), aliases=aliases)
+        return replace(self, field=new, values=codes[self.values], labels=labels)
+
+    def as_text_is_read(self) -> "Column":
+        """With the categories that a text file of these rows would give, in that order."""
+        return self.with_categories(in_usual_order(self.present_categories))
+
     def samples(self, most: int = 4) -> list[str]:
         """The first few different values."""
         head = self.values[:2000]
@@ -176,6 +215,13 @@ class Column:
 
 def is_missing(values: Array) -> Array:
     return np.isnan(values) if values.dtype.kind == "f" else values < 0
+
+
+def in_usual_order(categories: Collection[str]) -> list[str]:
+    """Categories by their value if all are numbers, and else by the alphabet."""
+    if all(map(PLAIN.fullmatch, categories)):
+        return sorted(categories, key=lambda name: (float(name), name))
+    return sorted(sorted(categories), key=str.casefold)
 
 
 def look_up(name: str, names: Sequence[str]) -> int | None:
@@ -192,15 +238,23 @@ def find_all(pieces: Sequence[str], names: Sequence[str], what: str = "column") 
     """The indexes of names that were typed between commas. A name may hold commas itself."""
     if not pieces:
         return []
-    known, found, start = NameIndex(names), [], 0
+    known = NameIndex(names)
+    typed = rejoined(pieces, names, lambda name: known.look_up(name) is not None)
+    return list(dict.fromkeys(_find(name, known, what) for name in typed))
+
+
+def rejoined(
+    pieces: Sequence[str], names: Sequence[str], is_name: Callable[[str], bool]
+) -> list[str]:
+    """Text that was cut at its commas, with the pieces of each name put together again."""
+    found, start = [], 0
     longest = 1 + max((name.count(",") for name in names), default=0)
     while start < len(pieces):
         ends = range(min(len(pieces), start + longest), start + 1, -1)
-        whole = (end for end in ends if known.look_up(",".join(pieces[start:end])) is not None)
-        end = next(whole, start + 1)
-        found.append(_find(",".join(pieces[start:end]), known, what))
+        end = next((end for end in ends if is_name(",".join(pieces[start:end]))), start + 1)
+        found.append(",".join(pieces[start:end]))
         start = end
-    return list(dict.fromkeys(found))
+    return found
 
 
 def _find(name: str, known: NameIndex, what: str) -> int:

@@ -68,15 +68,18 @@ class Condition(NamedTuple):
         pieces = [operand] if sign in _OTHER_SIGNS or relation in _ORDERS else operand.split(",")
         if field.kind != "category":
             return cls(column, relation, tuple(typed_value(piece, field) for piece in pieces))
-        if relation in _ORDERS:
-            raise DtreeError(f"'{field.name}' holds categories: use = or in, not {sign}.")
+        if relation in _ORDERS and not field.ordered:
+            raise DtreeError(
+                f"'{field.name}' holds categories: use = or in, not {sign}. "
+                "--ordinal gives them an order."
+            )
         codes = find_all(pieces, field.categories, f"category of {field.name} called")
         return cls(column, relation, tuple(codes))
 
     def holds(self, values: Array) -> Array:
         """For each of the column's values, whether it meets the condition."""
         if self.relation in _ORDERS:
-            return np.asarray(_ORDERS[self.relation](values, self.values[0]))
+            return np.asarray(_ORDERS[self.relation](values, self.values[0]) & ~is_missing(values))
         if self.relation is Relation.MISSING:
             return is_missing(values)
         among = np.isin(values, self.values)

@@ -11,6 +11,7 @@ import pandas as pd
 from dtcore.columns.column import Column, Field, Kind, Spelling, find_all
 from dtcore.columns.native import TOO_LONG, label, native_column, number_label
 from dtcore.columns.notes import about_spellings, about_text
+from dtcore.columns.ordinal import in_trained_order, in_typed_order, typed_orders, without_order
 from dtcore.columns.table import Table
 from dtcore.columns.words import FEW_VALUES, Words, aliases, case_matters, guess_decimal, spellings
 from dtcore.errors import DtreeError, Progress, silent
@@ -41,11 +42,19 @@ def typed_table(
     asked: dict[int, Kind] = {index: field.kind for index, field in trained.items()}
     asked |= dict.fromkeys(find_all(options.numeric, raw.names), "number")
     asked |= dict.fromkeys(find_all(options.dates, raw.names), "date")
-    asked |= dict.fromkeys(find_all(options.categorical, raw.names), "category")
-    reader, columns = _ColumnReader(raw, options, asked, origin.location in BUNDLED, progress), []
+    categorical, orders = find_all(options.categorical, raw.names), typed_orders(options, raw.names)
+    asked |= dict.fromkeys([*categorical, *orders], "category")
+    reader = _ColumnReader(raw, options, asked, orders, origin.location in BUNDLED, progress)
+    columns = []
     for index, (name, source) in enumerate(zip(raw.names, raw.source_names, strict=True)):
         progress("Reading columns", index / len(raw.names))
         column = reader.column(index, trained[index].spelling if index in trained else None)
+        if index in orders:
+            column = in_typed_order(column, orders[index], is_strict=index not in trained)
+        elif index in trained:
+            column = in_trained_order(column, trained[index])
+        elif index in categorical:
+            column = without_order(column)
         if source != name:
             column = replace(column, field=replace(column.field, source=source))
         columns.append(column)
@@ -66,10 +75,17 @@ class _ColumnReader:
     """Types a table's columns: first all their kinds and conventions, then each one's values."""
 
     def __init__(
-        self, raw: Raw, options: Options, asked: dict[int, Kind], bundled: bool, progress: Progress
+        self,
+        raw: Raw,
+        options: Options,
+        asked: dict[int, Kind],
+        orders: dict[int, str],
+        bundled: bool,
+        progress: Progress,
     ) -> None:
         """The text in a `bundled` table is known to be text, and needs no note."""
         self.raw, self.options, self.asked, self.bundled = raw, options, asked, bundled
+        self.orders = orders
         self.always_missing = numbers.ALWAYS_MISSING | {word.strip() for word in options.gaps}
         self.words: dict[int, Words] = {}
         self.kinds: dict[int, Kind] = {}
@@ -225,7 +241,8 @@ class _ColumnReader:
 
     def _categories(self, index: int, trained: Spelling | None) -> Column:
         name, words = self.raw.names[index], self.words[index]
-        missing_words = self._missing_words(index, trained)
+        levels = {level.strip(' "') for level in self.orders.get(index, "").split(",")}
+        missing_words = self._missing_words(index, trained) - levels
         missing = self.always_missing | missing_words
         known = [position for position, word in enumerate(words.words) if word not in missing]
         present = [words.words[position] for position in known]

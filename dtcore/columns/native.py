@@ -35,9 +35,11 @@ def native_column(name: str, cells: Cells, spelling: Spelling) -> Column:
         originals = dtype.categories.tolist()
         names = [as_text(original) for original in originals]
         names = names if len(set(names)) == len(names) else [str(o) for o in originals]
-        field = Field(name, "category", tuple(names), Spelling(keep_case=True))
+        field = Field(
+            name, "category", tuple(names), Spelling(keep_case=True), ordered=bool(dtype.ordered)
+        )
         codes = cells.cat.codes.to_numpy(np.int32)
-        return Column(field, codes, labels=tuple(map(label, originals)))
+        return Column(field, codes, labels=tuple(map(label, originals)), declared=True)
     values, problem, notes = native_values(cells), None, list[str]()
     if dtype.kind == "M":
         fine = cells.dt.unit == "ns" and bool((cells.dt.nanosecond > 0).any())

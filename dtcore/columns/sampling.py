@@ -12,13 +12,15 @@ def by_value(table: Table, rows: Array) -> Array:
     """The rows sorted by their values, so that what is drawn from them ignores the file's order.
 
     Columns count in the order of their names. Row numbers come last, since sorting a file may
-    number its rows anew. Saved holdouts and fingerprints depend on this order: it must not change.
+    number its rows anew. Giving categories an order makes no difference here.
+    Saved holdouts and fingerprints depend on this order: it must not change.
     """
     columns = sorted(table.columns, key=lambda c: (_numbers_rows(c.values), loose(c.name), c.name))
     rows, tied, run = rows.copy(), np.arange(len(rows)), np.zeros(len(rows), np.int64)
     for column in columns:  # `tied` are the places still open, and `run` numbers their ties
         if not len(tied):
             break
+        column = column.as_text_is_read() if column.field.ordered else column
         values = column.values[rows[tied]]
         if column.is_category:
             rank = np.where(is_missing(values), len(column.field.categories), values)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from dtcore.columns.column import Spelling
+from dtcore.columns.column import Spelling, in_usual_order
 from dtcore.columns.spellings import BLANKS
 from dtcore.read import dates, numbers
 from dtcore.read.raw import Cells, Raw, factorized
@@ -272,9 +272,7 @@ def spellings(words: Words, known: list[int], keep_case: bool) -> dict[str, list
         return words.words[words.commonest(sorted(group, key=words.words.__getitem__))]
 
     named = {commonest(group): group for group in groups.values()}
-    if all(map(numbers.PLAIN.fullmatch, named)):
-        return {name: named[name] for name in sorted(named, key=lambda name: (float(name), name))}
-    return {name: named[name] for name in sorted(sorted(named), key=str.casefold)}
+    return {name: named[name] for name in in_usual_order(named)}
 
 
 def aliases(words: Words, groups: dict[str, list[int]]) -> dict[str, tuple[str, ...]]:

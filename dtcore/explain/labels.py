@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rich.cells import cell_len
 
 from dtcore.columns.column import Field
-from dtcore.tree.split import Split
+from dtcore.tree.split import Split, between
 from dtcore.util.text import clipped, visible
 
 SHORTEST_NAME, SHORTEST_CATEGORY = 8, 6
@@ -28,16 +28,18 @@ def edge_test(
     if branch >= split.known_branches or split.known_branches == 1:
         return split.test(field, branch).removeprefix("is ")
     with_missing = split.placed and bool(split.missing[branch])
-    if split.groups:
-        test = visible(", ".join(field.categories[c] for c in split.groups[branch][:width]))
+    if split.bounds(field, branch):
+        test = visible(split._replace(placed=False).test(field, branch))
     else:
-        test = split._replace(placed=False).test(field, branch)
+        test = visible(", ".join(field.categories[c] for c in split.groups[branch][:width]))
     whole = f"{test} or missing" if with_missing else test
     if width is None or (cell_len(whole) <= width and not (is_brief and with_missing)):
         return whole
     tail = " or ?" if with_missing else ""
     if split.groups:
-        return _some_categories(split, field, branch, width - len(tail)) + tail
+        room = width - len(tail)
+        run = _short_run(split, field, branch, room)
+        return (run or _some_categories(split, field, branch, room)) + tail
     return (short_fractions(test) if len(test + tail) > width else test) + tail
 
 
@@ -64,7 +66,9 @@ def fitted_condition(split: Split, field: Field, branch: int | None, width: int)
     if branch is not None and branch < split.known_branches > 1:
         tail = " or ?" * (split.placed and bool(split.missing[branch]))
         room = max(width - 1 - cell_len(name), min(width // 2, 16)) - len(tail)
-        if not split.groups:
+        if run := split.groups and _short_run(split, field, branch, room):
+            test = run
+        elif not split.groups:
             test = split._replace(placed=False).test(field, branch)
             test = short_fractions(test) if len(test) > room else test
         elif len(split.groups[branch]) == 1:
@@ -77,6 +81,14 @@ def fitted_condition(split: Split, field: Field, branch: int | None, width: int)
     words = f"{clipped(name, max(width - 1 - cell_len(test), SHORTEST_NAME))} {test}"
     # A part of a number would read as another number, so the name then stands alone.
     return Condition(words if cell_len(words) <= width else clipped(name, width), False)
+
+
+def _short_run(split: Split, field: Field, branch: int, width: int) -> str:
+    """The test for a run of ordered categories, with their names cut short. Blank for no run."""
+    if not (bounds := split.bounds(field, branch)):
+        return ""
+    room = max((width - 9) // 2 if all(bounds) else width - 2, SHORTEST_CATEGORY)
+    return between(*(clipped(level, room) for level in bounds))
 
 
 def _some_categories(split: Split, field: Field, branch: int, width: int) -> str:

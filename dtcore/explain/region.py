@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from dtcore.columns.column import Field
 from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
-from dtcore.tree.split import Split
+from dtcore.tree.split import Split, among
 from dtcore.tree.tree import Path
-from dtcore.util import text
 
 
 @dataclass(frozen=True)
@@ -50,23 +49,27 @@ class Region:
         """Missing values are named only where the data had any."""
         name, known = field.name, None
         if field.kind == "category":
-            names = [field.categories[code] for code in self.whole_codes(field)]
-            if len(names) == len(field.categories) and has_missing:
+            codes = self.whole_codes(field)
+            if len(codes) == len(field.categories) and has_missing:
                 known = f"{name} is not missing"
-            elif names:
-                many = f"in {{{text.listed(names, most)}}}"
-                known = f"{name} {f'= {names[0]}' if len(names) == 1 else many}"
+            elif bounds := field.bounds(codes):
+                known = _between(name, *bounds)
+            elif codes:
+                known = f"{name} {among([field.categories[code] for code in codes], most)}"
         elif self.takes_numbers:
-            low, high = (
-                field.show(x) if math.isfinite(x) else "" for x in (self.above, self.up_to)
-            )
-            known = f"{name} > {low}" if low else f"{name} is not missing"
-            known = f"{low + ' < ' if low else ''}{name} ≤ {high}" if high else known
+            ends = (field.show(x) if math.isfinite(x) else "" for x in (self.above, self.up_to))
+            known = _between(name, *ends)
         if known is None:
             return f"{name} is missing" if self.missing else f"{name} has no possible value"
         if self.missing < 1 or not has_missing:
             return known
         return f"({known} or missing)" if bracketed else f"{known} or missing"
+
+
+def _between(name: str, low: str, high: str) -> str:
+    if high:
+        return f"{low + ' < ' if low else ''}{name} ≤ {high}"
+    return f"{name} > {low}" if low else f"{name} is not missing"
 
 
 def regions(

@@ -75,7 +75,7 @@ class Spread:
 
 @dataclass(frozen=True, eq=False)
 class Shares:
-    """The commonest categories of a column, or all the classes of a target in their order."""
+    """A column's commonest categories, or its ordered ones, or a target's classes in order."""
 
     names: list[str]
     counts: Array
@@ -84,6 +84,7 @@ class Shares:
     """All that have a value, also of categories that are not named."""
     categories: int
     are_classes: bool = False
+    are_ordered: bool = False
 
     @classmethod
     def of_classes(cls, target: Classification, counts: Array) -> "Shares":
@@ -128,13 +129,16 @@ def _shares(column: Column, y: Array | None, classes: int, progress: Progress) -
     if not totals.any():
         return None
     progress("", 0)
-    top = np.argsort(-totals, kind="stable")[:MOST_CATEGORIES]
+    ordered = column.field.ordered
+    top = np.arange(len(totals)) if ordered else np.argsort(-totals, kind="stable")
+    top = top[:MOST_CATEGORIES]
     counts = totals[top, None]
     if y is not None:
         rank = np.full(len(categories) + 1, len(top))  # the last is for a missing value
         rank[top] = range(len(top))
         counts = _counted(rank[column.values], len(top) + 1, y, classes)[:-1]
-    return Shares([categories[code] for code in top], counts, int(totals.sum()), len(categories))
+    names = [categories[code] for code in top]
+    return Shares(names, counts, int(totals.sum()), len(categories), are_ordered=ordered)
 
 
 def _spread(column: Column, y: Array | None, classes: int, progress: Progress) -> Spread | None:

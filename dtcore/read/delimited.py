@@ -28,6 +28,7 @@ from dtcore.util import text
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ","}
 SAMPLE_ROWS, SAMPLE_BYTES = 300, 1 << 20
 _GROUPED = re.compile(r"-?(?:\d{1,3}|[1-9]\d{0,2}\.\d{3})")
+_FRACTION = re.compile(r"\d\.\d")
 _NOT_A_WORD = re.compile(r"[-+.\de]*|true|false", re.IGNORECASE)
 _NUMBERS_APART = re.compile(r"\d\.? +[-\d.?]+  +[-\d?]")
 WORDS = "words"
@@ -65,6 +66,7 @@ def read_delimited(
     width = max(len(row.cells) for row in [*body, header.row or body[0]])
 
     forced = as_text or options.decimal == "comma" or options.categorical or options.gaps
+    forced = forced or any(map(_FRACTION.search, options.ordinal))  # 1.1 and 1.10 may be two levels
     types = _column_types(table, body, width, forced=bool(forced))
     with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
         frame = _parse(table, header, body[0].line, types, progress)

@@ -1,5 +1,7 @@
 """Finding columns and categories by name."""
 
+import csv
+import io
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -16,6 +18,17 @@ def from_pandas(name: str) -> str:
     if nameless := re.fullmatch(r"(?:Unnamed: )?([0-9]{1,5})", name):
         return "index" if name == "Unnamed: 0" else f"column_{int(nameless[1]) + 1}"
     return re.sub(r"\.([0-9]{1,5})$", lambda repeat: f"_{int(repeat[1]) + 1}", name)
+
+
+def comma_line(names: Sequence[str]) -> str:
+    """Names as a line of CSV: in quotes where they hold a comma."""
+    csv.writer(line := io.StringIO()).writerow(names)
+    return line.getvalue().removesuffix("\r\n")
+
+
+def comma_separated(line: str) -> list[str]:
+    """The names in a line of CSV."""
+    return next(csv.reader([line], skipinitialspace=True), [])
 
 
 class NameIndex:

@@ -54,4 +54,7 @@ def _column(cells: Cells) -> Cells:
         unlabelled = sum(not isinstance(value, str) for value in cells.cat.categories)
         if unlabelled > FEW_CODES:  # numbers, with labels for a few codes such as "refused"
             return cells.astype(object).replace(r"^(\d+)\s.*", r"\1", regex=True)  # 89 or older
+        return (
+            cells.cat.as_unordered()
+        )  # pandas orders all of Stata's labels, also those of regions
     return cells.mask(cells == XPORT_ZERO, 0) if cells.dtype.kind == "f" else cells

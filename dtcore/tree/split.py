@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_left
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -59,19 +60,23 @@ class Split(NamedTuple):
             return False
         return (self.column, self.cuts, self.groups) == (other.column, other.cuts, other.groups)
 
+    def bounds(self, field: Field, branch: int) -> tuple[str, str] | None:
+        """What a branch's values are above, and at most, unless it lists them. Blank is open."""
+        if self.groups:
+            return field.bounds(self.groups[branch])
+        cuts = (math.nan, *self.cuts, math.nan)
+        return field.show(cuts[branch]), field.show(cuts[branch + 1])
+
     def test(self, field: Field, branch: int, most: int | None = None) -> str:
         """What a branch asks of the column, such as `≤ 2.5`, naming at `most` some categories."""
         if branch >= self.known_branches:
             return "is missing"
         if self.known_branches == 1:
             return "is not missing"
-        if self.groups:
-            names = [field.categories[code] for code in self.groups[branch]]
-            test = f"= {names[0]}" if len(names) == 1 else f"in {{{text.listed(names, most)}}}"
+        if bounds := self.bounds(field, branch):
+            test = between(*bounds)
         else:
-            above = [f"> {field.show(cut)}" for cut in self.cuts[max(branch - 1, 0) : branch]]
-            below = [f"≤ {field.show(cut)}" for cut in self.cuts[branch : branch + 1]]
-            test = " and ".join(above + below)
+            test = among([field.categories[code] for code in self.groups[branch]], most)
         return f"{test} or missing" if self.placed and self.missing[branch] else test
 
     def condition(self, field: Field, branch: int, most: int | None = None) -> str:
@@ -85,6 +90,10 @@ class Split(NamedTuple):
             return self.test(field, 0, most)
         if self.cuts:
             return "cut at " + text.listed([field.show(cut) for cut in self.cuts], most)
+        codes = [code for group in self.groups for code in group]
+        in_order = field.ordered and codes == [*range(len(field.categories))]
+        if in_order and all(self.groups) and len(self.groups) < len(codes):
+            return "cut at " + text.listed([field.show(own[-1]) for own in self.groups[:-1]], most)
         return f"({self.branches} branches)"
 
     def title(self, field: Field, most: int | None = None) -> str:
@@ -100,6 +109,16 @@ class Branch(NamedTuple):
 
 Route = list[Branch]
 """The branches that a row takes from the root to a node."""
+
+
+def between(low: str, high: str) -> str:
+    """The test for values above one bound and at most another. A blank bound is left out."""
+    return " and ".join(f"{sign} {bound}" for sign, bound in ((">", low), ("≤", high)) if bound)
+
+
+def among(names: Sequence[str], most: int | None) -> str:
+    """The test for some categories, of which it names at `most` so many."""
+    return f"= {names[0]}" if len(names) == 1 else f"in {{{text.listed(names, most)}}}"
 
 
 def one_hot(branch: int, branches: int) -> tuple[float, ...]:

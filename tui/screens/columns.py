@@ -122,7 +122,8 @@ class Columns(CursorList):
 
 def _kind(column: Column) -> str:
     field = column.field
-    return f"{field.kind} {len(field.categories):,}" if column.is_category else field.kind
+    kind = "ordered" if field.ordered else field.kind
+    return f"{kind} {len(field.categories):,}" if column.is_category else kind
 
 
 class Picture(Lines):
@@ -156,7 +157,7 @@ class Picture(Lines):
             yield from (summary(values, width).plain, f"mean {values.show(values.mean)}")
         elif values:
             names = ("class", "classes") if values.are_classes else ("category", "categories")
-            yield text.plural(values.categories, *names)
+            yield text.plural(values.categories, *names) + ", lowest first" * values.are_ordered
         missing = self.columns.selected.missing
         yield f"{missing:,} missing" if missing else "none missing"
 

@@ -51,7 +51,7 @@ def sparkline(values: Distribution, width: int, theme: Theme, in_use: bool = Tru
 def _share_bar(shares: Shares, width: int, theme: Theme, hue: int) -> Text:
     """Categories too rare for a cell of their own make up a thin line at the end."""
     totals = shares.totals
-    if not shares.are_classes:
+    if not (shares.are_classes or shares.are_ordered):
         totals = [rows for rows in totals if rows * width >= shares.rows / 2]
     *cells, rest = apportioned([*totals, shares.rows - sum(totals)], width)
     bar = Text()
@@ -69,6 +69,8 @@ def summary(values: Distribution, width: int, counts: bool = False) -> Text:
         return Text("no values", DIM)
     if isinstance(values, Spread):
         return Text(_range(values, width))
+    if values.are_ordered and not counts:
+        return Text(clipped(" → ".join(values.names), width))
     line = Text()
     for label, (name, rows) in enumerate(zip(values.names, values.totals, strict=True)):
         share = text.percent(rows / values.rows, 0)
@@ -147,7 +149,7 @@ def _category_bars(shares: Shares, width: int, height: int, theme: Theme) -> lis
     room = min(max(width - name_room - count_room - 10, 1), LONGEST_BAR)
     lines = []
     for label, (name, rows) in enumerate(zip(names, totals, strict=True)):
-        level, by_class = rows / max(totals), shares.counts[label, :-1]
+        level, by_class = rows / max(*totals, 1), shares.counts[label, :-1]
         if by_class.any():
             bar = class_bar(by_class, max(round(level * room), 1), theme)
         else:
