@@ -1,7 +1,7 @@
 """What a table or a saved tree holds, in short, before it is opened."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ from dtcore.memory.prepare import prepare
 from dtcore.options import Options
 from dtcore.read.bundled import BUNDLED, lesson_options
 from dtcore.read.head import TOO_LARGE, WHOLE_BYTES, Head, read_head, regular_size
+from dtcore.read.naming import named
 from dtcore.read.raw import Origin
 from dtcore.read.source import origin_of
 from dtcore.store import tree_file
@@ -64,9 +65,12 @@ class TreePreview:
 def preview(
     source: str, given: Mapping[str, Any], progress: Progress
 ) -> TablePreview | TreePreview:
-    """Of a bundled table or a file. It reads only the top of a large file, and writes nothing."""
+    """Of a bundled table or a file. It reads only the top of a large file, and writes nothing.
+
+    The rows are shown as the file has them, neither filtered nor repeated.
+    """
     origin = origin_of(source)
-    options = lesson_options(origin.location, given)
+    options = replace(lesson_options(origin.location, given), where=(), frequency=None)
     if origin.location in BUNDLED:
         return _of_table(load_table(source, options, progress), None, options, progress)
     try:
@@ -85,8 +89,8 @@ def _of_file(origin: Origin, options: Options, progress: Progress) -> TablePrevi
     head = read_head(path, options, progress)
     if not (head.raw.columns and len(head.raw.columns[0])):
         raise DtreeError("It has no rows.")
-    origin = Origin(origin.name, origin.location, head.raw.layout)
-    table = typed_table(origin, head.raw, options, {}, progress)
+    raw = named(head.raw, options.names)
+    table = typed_table(replace(origin, layout=raw.layout), raw, options, {}, progress)
     return _of_table(table, None if head.is_whole else head, options, progress)
 
 

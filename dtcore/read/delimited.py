@@ -65,8 +65,8 @@ def read_delimited(
     header = _with_row_names(table, header, body)
     width = max(len(row.cells) for row in [*body, header.row or body[0]])
 
-    forced = as_text or options.decimal == "comma" or options.categorical or options.gaps
-    forced = forced or any(map(_FRACTION.search, options.ordinal))  # 1.1 and 1.10 may be two levels
+    levels = any(map(_FRACTION.search, options.ordinal))  # 1.1 and 1.10 may be two of them
+    forced = as_text or options.decimal == "comma" or options.categorical or options.gaps or levels
     types = _column_types(table, body, width, forced=bool(forced))
     with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
         frame = _parse(table, header, body[0].line, types, progress)
@@ -75,7 +75,8 @@ def read_delimited(
     notes = check_quotes(table, header.first_data + len(frame))
     notes += _check_widths(table, header, frame)
     records = partial(_records, table, header) if as_text else None
-    names, frame, skipped = trimmed(frame, header, records)
+    counted = range(0 if header.row else len(options.names))
+    names, frame, skipped = trimmed(frame, header, records, counted)
     written = table.as_written(header.row) if header.row and name != "spaces" else {}
     names = [written.get(one, one) for one in names]
     index = frame.index

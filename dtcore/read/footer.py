@@ -36,16 +36,22 @@ def _among(cells: Cells, test: Callable[[str], bool]) -> Array:
 
 
 def trimmed(
-    frame: pd.DataFrame, header: Header, records: Callable[[], Collection[int]] | None = None
+    frame: pd.DataFrame,
+    header: Header,
+    records: Callable[[], Collection[int]] | None,
+    counted: Collection[Any],
 ) -> tuple[list[str], pd.DataFrame, list[str]]:
     """The header, the data without empty rows and nameless empty columns, and notes on the rest.
 
     The frame's columns are numbered from 0, and its index is kept. `records` is for when no row may
-    be lost: it gives the rows to keep even if they are empty.
+    be lost: it gives the rows to keep even if they are empty. The `counted` columns are kept too,
+    since names will be given by position.
     """
     names = header.row.cells if header.row else []
     name: dict[Any, str] = dict(enumerate(names))
-    frame = frame[[i for i in frame.columns if name.get(i) or not is_blank(frame[i]).all()]]
+    frame = frame[
+        [i for i in frame.columns if name.get(i) or i in counted or not is_blank(frame[i]).all()]
+    ]
     # Columns of numbers are the quickest to rule rows out, so they go first.
     columns = sorted(frame.columns, key=lambda index: frame[index].dtype.kind not in "iuf")
 

@@ -10,6 +10,7 @@ from itertools import pairwise, starmap
 from dtcore.errors import DtreeError
 from dtcore.options import Options
 from dtcore.read.dates import is_date
+from dtcore.read.names import loose
 from dtcore.read.numbers import ALWAYS_MISSING, MISSING_WORDS, PLAIN, is_number, is_shorthand
 from dtcore.util import text
 
@@ -75,14 +76,20 @@ def find_header(rows: Sequence[Row], options: Options) -> Header:
     line, title = first.line, next(filter(None, topmost.cells))[:40]
     if first is not topmost:
         notes.append(f"Skipped {text.plural(line - 1, 'line')} above the table, from '{title}'.")
-    if not (_is_header(first, body, options) if options.header is None else options.header):
-        if options.header is None:
+    if options.header is not None:
+        is_header, is_sure = bool(options.header), True
+    elif options.names:
+        is_header, is_sure = _is_header_to_replace(first, body, options.names)
+    else:
+        is_header = _is_header(first, body, options)
+        is_sure = is_header and _is_plain_header(first, body)
+    if not is_header:
+        if not is_sure:
             notes.append(f"Line {line} is read as data. If it holds names, give --header {line}.")
         return Header(None, used[0], line - 1, (*notes,))
     if not body:
         raise DtreeError("It has a header but no rows. If that line is data, give --header 0.")
-    plain = _names_plainly(first, body) and not any(map(is_value, _over_values(first, body)))
-    if options.header is None and not plain:
+    if not is_sure:
         notes.append(f"Line {line} is read as the columns' names. If it is data, give --header 0.")
     if more := _more_header_rows(body):
         lines, start = text.plural(more, "line"), next(filter(None, body[0].cells))[:40]
@@ -128,6 +135,10 @@ def _names_plainly(row: Row, body: Sequence[Row]) -> bool:
     if over := _over_values(row, body):
         return any(is_word(cell) and cell.lower() != "none" for cell in over)
     return not _recurring(row, body)
+
+
+def _is_plain_header(row: Row, body: Sequence[Row]) -> bool:
+    return _names_plainly(row, body) and not any(map(is_value, _over_values(row, body)))
 
 
 def _is_surely_header(row: Row, body: Sequence[Row]) -> bool:
@@ -205,6 +216,39 @@ def _is_header(first: Row, body: Sequence[Row], options: Options) -> bool:
         return not recurring and asked and is_word(options.target or "")
     words = sum(map(is_word, first.cells[:200]))
     return asked or (len(recurring) <= words / 2 and not _ANSWERS & {*map(str.lower, recurring)})
+
+
+def _is_header_to_replace(
+    first: Row, body: Sequence[Row], names: Sequence[str]
+) -> tuple[bool, bool]:
+    """Whether the first row is a header, and whether that is beyond doubt.
+
+    Once the given names stand in its place a wrong guess cannot be seen, so each column has a vote,
+    and a close result is refused.
+    """
+    known, recurring = set(map(loose, names)), _recurring(first, body)
+    cells = [cell for cell in first.cells[:200] if cell]
+    if 2 * sum(loose(cell) in known and cell not in recurring for cell in cells) > len(cells):
+        return True, True
+    if not body:
+        return False, any(map(is_value, cells))
+    if _counts_up(first, body):
+        return True, False
+    over = _over_values(first, body)
+    as_names = sum(map(is_word, over))
+    as_data, plainly = len(over) - as_names + len(recurring), as_names > 1
+    for index, cell in enumerate(first.cells[:200]):
+        below = _column(body, index)
+        if is_word(cell) and cell not in over + recurring and len(set(below)) <= len(below) / 2:
+            as_names += 1  # a word that is none of its column's few categories
+    if as_data > as_names:
+        return False, bool(recurring) and not as_names
+    if as_names > 2 * as_data:
+        return True, plainly and not as_data
+    raise DtreeError(
+        f"Line {first.line} may be a header or a row. Give --header {first.line} if --names "
+        "replaces it, or --header 0 if it is data."
+    )
 
 
 def _counts_up(row: Row, body: Sequence[Row]) -> bool:

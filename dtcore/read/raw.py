@@ -19,6 +19,8 @@ MAX_BYTES = 2 * 2**30
 PIECE = 1 << 24
 MAX_COLUMNS = 20_000
 MAX_CELLS = 500_000_000
+GIVEN_NAMES, REPLACED_NAMES = "names", "replaced_names"
+"""A layout's keys for the names of `--names`, and for those of the header, as lines of CSV."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,8 @@ class Origin:
     @property
     def described(self) -> str:
         """The layout on one line, as in `text · encoding utf-8 · separator comma`."""
-        items = self.layout.items()
+        short = self.layout | ({GIVEN_NAMES: "given"} if GIVEN_NAMES in self.layout else {})
+        items = (item for item in short.items() if item[0] != REPLACED_NAMES)
         return " · ".join(value if key == "format" else f"{key} {value}" for key, value in items)
 
 

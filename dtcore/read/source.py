@@ -3,6 +3,8 @@
 import codecs
 import io
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, TypeAlias
@@ -16,6 +18,7 @@ from dtcore.read.archive import unpacked
 from dtcore.read.arff import read_arff
 from dtcore.read.bundled import BUNDLED
 from dtcore.read.delimited import read_delimited
+from dtcore.read.naming import named
 from dtcore.read.raw import PIECE, Origin, Raw, check_bytes
 from dtcore.read.statistical import read_statistical
 from dtcore.read.structured import as_frame, read_json, read_parquet
@@ -50,12 +53,22 @@ def read(
     `as_text` keeps every row and cell of a text file as it was written. `usual_encoding` is that of
     an earlier file of the same table.
     """
+    origin, raw = read_unnamed(source, options, as_text, progress, usual_encoding)
+    with reading(origin):
+        raw = named(raw, options.names)
+    return replace(origin, layout=raw.layout), raw
+
+
+def read_unnamed(
+    source: Source, options: Options, as_text: bool, progress: Progress, usual_encoding: str | None
+) -> tuple[Origin, Raw]:
+    """As `read`, but `--names` only helps to tell a header from a row."""
     if not isinstance(source, Source):
         source = as_frame(source)
     origin = origin_of(source)
     if origin.location in BUNDLED:
         options = replace(options, encoding=options.encoding or "utf-8")
-    try:
+    with reading(origin):
         if isinstance(source, pd.DataFrame):
             raw = Raw.of(source, {"format": "DataFrame"})
         else:
@@ -63,9 +76,16 @@ def read(
             raw = parse(data, path_of(origin), options, as_text, progress, usual_encoding)
         if not raw.columns:
             raise DtreeError("It has no rows.")
+    return replace(origin, layout=raw.layout), raw
+
+
+@contextmanager
+def reading(origin: Origin) -> Iterator[None]:
+    """Put the data's name before an error in reading it."""
+    try:
+        yield
     except DtreeError as error:
         raise DtreeError(f"Cannot read {origin.name}. {error}") from None
-    return replace(origin, layout=raw.layout), raw
 
 
 def origin_of(source: Source) -> Origin:

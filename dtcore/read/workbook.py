@@ -20,7 +20,7 @@ from python_calamine import (
 
 from dtcore.errors import DtreeError, unknown
 from dtcore.options import Options
-from dtcore.read.footer import trimmed
+from dtcore.read.footer import is_blank, trimmed
 from dtcore.read.header import Row, find_header
 from dtcore.read.raw import Cells, Raw, check_size
 from dtcore.util import text
@@ -56,7 +56,11 @@ def read_workbook(data: bytes, options: Options, every_row: bool) -> Raw:
                 row[column : column + 1] = grid[first][column : column + 1]
     body = grid[header.first_data :]
     frame = pd.DataFrame({i: _column(cells) for i, cells in enumerate(zip(*body, strict=True))})
-    names, frame, notes = trimmed(frame, header, (lambda: ()) if every_row else None)
+    counted = range(0)
+    if options.names and not header.row:
+        left = next((i for i in range(frame.shape[1]) if not is_blank(frame[i]).all()), 0)
+        counted = range(left, left + len(options.names))
+    names, frame, notes = trimmed(frame, header, (lambda: ()) if every_row else None, counted)
     if header.row:
         names = [_text(grid[header.row.line - 1][column]) for column in map(int, frame.columns)]
     if far + strays:
