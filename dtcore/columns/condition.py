@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtcore.columns.column import Field, find, find_all, is_missing, look_up
+from dtcore.columns.column import Field, find, find_all, is_missing, look_up, rejoined
 from dtcore.columns.table import Table
 from dtcore.columns.typed import typed_value
 from dtcore.errors import DtreeError
+from dtcore.read.names import NameIndex
 from dtcore.util.arrays import Array
 
 _OPERATOR = re.compile(
@@ -53,14 +54,10 @@ class Condition(NamedTuple):
     """Numbers, or the codes of categories."""
 
     @classmethod
-    def parse(cls, typed: str, fields: Sequence[Field]) -> "Condition":
-        signs, names = list(_OPERATOR.finditer(typed)), [field.name for field in fields]
-        if not signs:
-            raise DtreeError(f"'{typed}' is not a condition. Write {_FORMS}.")
-        # Names and categories may contain signs, so take the first that follows a column's name.
-        named = (sign for sign in signs if look_up(typed[: sign.start()], names) is not None)
-        match = next(named, signs[0])
-        column, sign = find(typed[: match.start()], names), " ".join(match[0].casefold().split())
+    def parse(cls, typed: str, fields: Sequence[Field], lenient: bool = False) -> "Condition":
+        """If `lenient`, a category that the column lacks is no error: no row has it."""
+        column, match = column_and_sign(typed, [field.name for field in fields])
+        sign = " ".join(match[0].casefold().split())
         field, operand = fields[column], typed[match.end() :].strip()
         relation = _OTHER_SIGNS.get(sign) or Relation(sign)
         if relation in (Relation.MISSING, Relation.KNOWN):
@@ -73,6 +70,11 @@ class Condition(NamedTuple):
                 f"'{field.name}' holds categories: use = or in, not {sign}. "
                 "--ordinal gives them an order."
             )
+        if lenient and relation not in _ORDERS:
+            known = NameIndex(field.categories)
+            names = rejoined(pieces, field.categories, lambda name: known.look_up(name) is not None)
+            found = map(known.look_up, names)
+            return cls(column, relation, tuple(code for code in found if code is not None))
         codes = find_all(pieces, field.categories, f"category of {field.name} called")
         return cls(column, relation, tuple(codes))
 
@@ -86,7 +88,18 @@ class Condition(NamedTuple):
         return among if self.relation is Relation.IN else ~among & ~is_missing(values)
 
 
-def meets(typed: str, table: Table) -> Array:
+def column_and_sign(typed: str, names: Sequence[str]) -> tuple[int, re.Match[str]]:
+    """The column that a typed condition tests, and the sign after its name."""
+    if not (signs := list(_OPERATOR.finditer(typed))):
+        raise DtreeError(f"'{typed}' is not a condition. Write {_FORMS}.")
+    # Names and categories may contain signs, so take the first that follows a column's name.
+    named = (sign for sign in signs if look_up(typed[: sign.start()], names) is not None)
+    match = next(named, signs[0])
+    return find(typed[: match.start()], names), match
+
+
+def meets(typed: str, table: Table, lenient: bool = False) -> Array:
     """A mask of the rows that meet a typed condition."""
-    condition = Condition.parse(typed, [column.field for column in table.columns])
+    fields = [column.field for column in table.columns]
+    condition = Condition.parse(typed, fields, lenient or typed in table.saved_conditions)
     return condition.holds(table.values[condition.column])

@@ -41,9 +41,9 @@ def identifier(column: Column, rows: Array) -> str | None:
     return None
 
 
-def counts_rows(column: Column) -> bool:
+def counts_rows(column: Column, rows: Array | slice) -> bool:
     """Whether a column counts from 0, 1, 101, 1001… and skips hardly a number, in any row order."""
-    values = column.values
+    values = column.values[rows]
     if column.field.kind != "number" or len(values) < FEWEST_COUNTED:
         return False
     low, high = float(values.min()), float(values.max())

@@ -59,7 +59,7 @@ def typed_table(
             column = replace(column, field=replace(column.field, source=source))
         columns.append(column)
     notes = [note for column in columns for note in column.notes]
-    return Table(origin, tuple(columns), (*raw.notes, *notes))
+    return Table(origin, tuple(columns), (*raw.notes, *notes), options.where if trained else ())
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from dtcore.columns.column import Column, Field, find_all, rejoined
 from dtcore.columns.words import as_it_looks
 from dtcore.errors import DtreeError
 from dtcore.options import Options
-from dtcore.read.names import comma_separated
+from dtcore.read.names import comma_line, comma_separated
 from dtcore.read.numbers import ALWAYS_MISSING
 from dtcore.util import text
 
@@ -44,9 +44,20 @@ def _sides(typed: str, names: Sequence[str]) -> tuple[list[int], str]:
     raise DtreeError(f"--ordinal needs a column and its order, as in size=S,M,L, not '{typed}'.")
 
 
-def with_orders(options: Options, names: Sequence[str], orders: dict[int, str]) -> Options:
-    """The options with an `--ordinal` that gives these columns these typed levels."""
-    return replace(options, ordinal=tuple(f"{names[at]}={own}" for at, own in orders.items()))
+def with_order(
+    options: Options, names: Sequence[str], columns: Sequence[int], levels: Sequence[str] | None
+) -> Options:
+    """The options with these levels for some columns, or with no order for them."""
+    before = typed_orders(options, names)
+    orders = {at: typed for at, typed in before.items() if at not in columns}
+    if levels is not None:
+        orders |= dict.fromkeys(columns, comma_line(levels))
+    return options if orders == before else replace(options, ordinal=as_option(orders, names))
+
+
+def as_option(orders: dict[int, str], names: Sequence[str]) -> tuple[str, ...]:
+    """The value of `--ordinal` that gives columns their typed levels."""
+    return tuple(f"{names[at]}={typed}" for at, typed in orders.items())
 
 
 def in_typed_order(column: Column, typed: str, is_strict: bool) -> Column:
@@ -141,10 +152,14 @@ def _matched(levels: Sequence[str], field: Field) -> list[str]:
 
 
 def likely_order(field: Field, others: Sequence[Field]) -> list[str]:
-    """An order to start from: its own, another column's that fits, or by the names' numbers."""
-    for known in (field, *others):
-        if known.ordered and all(name in known.codes for name in field.categories):
-            return [*known.categories]
+    """An order to start from: its own, another column's that nearly fits, or by the numbers.
+
+    Categories with no place in it, such as NA, come first.
+    """
+    for known in (one for one in (field, *others) if one.ordered):
+        unplaced = [name for name in field.categories if name not in known.codes]
+        if 2 * len(unplaced) < len(field.categories):
+            return [*unplaced, *known.categories]
 
     def place(name: str) -> tuple[bool, float, bool]:
         found = _NUMBER.search(name)

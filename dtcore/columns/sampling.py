@@ -16,6 +16,8 @@ def by_value(table: Table, rows: Array) -> Array:
     Saved holdouts and fingerprints depend on this order: it must not change.
     """
     columns = sorted(table.columns, key=lambda c: (_numbers_rows(c.values), loose(c.name), c.name))
+    if table.frequency is not None:  # last, so that the rows sort as they would without it
+        columns.append(columns.pop(columns.index(table.columns[table.frequency])))
     rows, tied, run = rows.copy(), np.arange(len(rows)), np.zeros(len(rows), np.int64)
     for column in columns:  # `tied` are the places still open, and `run` numbers their ties
         if not len(tied):

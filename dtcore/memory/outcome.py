@@ -6,6 +6,7 @@ from dtcore.algorithm.criteria import CRITERIA
 from dtcore.algorithm.presets import ALGORITHMS
 from dtcore.columns.column import Column, is_missing
 from dtcore.columns.identifiers import identifier
+from dtcore.columns.table import Table
 from dtcore.errors import DtreeError
 from dtcore.options import Options
 from dtcore.tree.target import Label
@@ -16,15 +17,18 @@ FEW_CLASSES = 10
 MAX_CLASSES = 1_000
 
 
-def is_regression(column: Column, options: Options) -> bool:
-    """Whether the task is regression. By default text and a few repeated integers are classes."""
+def is_regression(table: Table, column: Column, options: Options) -> bool:
+    """Whether the task is regression. By default text and a few repeated integers are classes.
+
+    A value does not count as repeated because its row is.
+    """
     if options.task:
         return options.task == "regression"
     if column.field.kind != "number":
         return False
     if options.criterion and CRITERIA[options.criterion].for_regression:
         return True
-    values = column.values[~is_missing(column.values)]
+    values = column.values[table.without_repeats(np.flatnonzero(~is_missing(column.values)))]
     if (values != np.floor(values)).any():
         return True
     counts = np.unique_counts(values).counts
@@ -34,7 +38,7 @@ def is_regression(column: Column, options: Options) -> bool:
     return len(counts) > FEW_CLASSES or not (repeat or needs_classes)
 
 
-def check_target(column: Column, options: Options, regression: bool) -> None:
+def check_target(table: Table, column: Column, options: Options, regression: bool) -> None:
     """Refuse a column that cannot be predicted."""
     subject, other = f"The target '{column.name}'", "Choose another with --target"
     if column.missing == len(column.values):
@@ -49,9 +53,12 @@ def check_target(column: Column, options: Options, regression: bool) -> None:
             f"{other}, or give --task classification."
         )
     if regression and np.isinf(column.values).any():
-        row = int(np.isinf(column.values).argmax()) + 1
-        raise DtreeError(f"{subject} is infinite in row {row:,}. Correct it or leave it blank.")
-    if not options.task and (reason := identifier(column, np.arange(len(column.values)))):
+        row = table.row_name(int(np.isinf(column.values).argmax()))
+        raise DtreeError(f"{subject} is infinite in {row}. Correct it or leave it blank.")
+    rows = np.arange(table.rows)
+    if len(once := table.without_repeats(rows)) > FEW_CLASSES:  # fewer may be a row for each class
+        rows = once
+    if not options.task and (reason := identifier(column, rows)):
         raise DtreeError(f"{subject} is {reason}. {other}, or give --task to predict it anyway.")
 
 

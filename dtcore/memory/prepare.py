@@ -4,9 +4,10 @@ import numpy as np
 
 from dtcore.algorithm.presets import algorithm_for
 from dtcore.columns import sampling
-from dtcore.columns.column import Column, find, find_all, is_missing
+from dtcore.columns.column import find, find_all, is_missing
 from dtcore.columns.condition import meets
 from dtcore.columns.identifiers import NUMBERS_THE_ROWS, counts_rows, identifier
+from dtcore.columns.selection import IS_FREQUENCY, selected, selection_notes
 from dtcore.columns.table import Table
 from dtcore.errors import DtreeError
 from dtcore.memory import outcome
@@ -20,17 +21,22 @@ from dtcore.util.arrays import Array
 
 
 def target_index(table: Table, options: Options) -> int:
-    """The column asked for, else the one the data names, else the last."""
-    name = options.target or table.origin.target
-    return find(name, table.names) if name else len(table.columns) - 1
+    """The column asked for, else the one the data names, else the last but for the frequencies."""
+    if name := options.target or table.origin.target:
+        return find(name, table.names)
+    last = len(table.columns) - 1
+    is_frequency = options.frequency and find(options.frequency, table.names) == last
+    return last - 1 if is_frequency and last else last
 
 
 def prepare(table: Table, options: Options, by_position: bool = False) -> MemoryDataset:
-    """Give the table's columns and rows their roles."""
-    index = target_index(table, options)
+    """Give the table's columns and rows their roles. Rows are chosen from the whole table."""
+    table, index = selected(table, options), target_index(table, options)
+    if index == table.frequency:
+        raise DtreeError("The target cannot be its own --frequency. Choose another column.")
     column = table.columns[index]
-    regression = outcome.is_regression(column, options)
-    outcome.check_target(column, options, regression)
+    regression = outcome.is_regression(table, column, options)
+    outcome.check_target(table, column, options, regression)
     algorithm = algorithm_for(options, regression)
     target: Target = Regression(column.name)
     y = column.values
@@ -38,15 +44,19 @@ def prepare(table: Table, options: Options, by_position: bool = False) -> Memory
         labels, y = outcome.classes_of(column)
         target = Classification(column.name, labels)
 
-    notes = []
+    notes = selection_notes(table, options)
     if column.missing:
         notes.append(f"Left out {text.plural(column.missing, 'row')} with no {column.name}.")
     usable, roles, row_weight = ~is_missing(y), {index: IS_TARGET}, None
+    if table.frequency is not None:
+        roles[table.frequency] = IS_FREQUENCY
     if options.weight:
         weights = find(options.weight, table.names)
         if weights == index:
             raise DtreeError("The target cannot be its own --weight. Choose another column.")
-        roles[weights], row_weight = IS_WEIGHT, _row_weights(table.columns[weights], usable)
+        if weights == table.frequency:
+            raise DtreeError("--weight and --frequency name one column. Give only one of them.")
+        roles[weights], row_weight = IS_WEIGHT, _row_weights(table, weights, usable)
         if weightless := int(np.count_nonzero(usable & (row_weight == 0))):
             notes.append(f"Left out {text.plural(weightless, 'row')} with a weight of 0.")
         usable &= row_weight > 0
@@ -61,7 +71,8 @@ def prepare(table: Table, options: Options, by_position: bool = False) -> Memory
     return dataset.trained_on(train, holdout)
 
 
-def _row_weights(column: Column, usable: Array) -> Array:
+def _row_weights(table: Table, index: int, usable: Array) -> Array:
+    column = table.columns[index]
     subject = f"The weights in '{column.name}'"
     if column.field.kind != "number" or column.problem:
         raise DtreeError(f"{subject} must be numbers. Give --weight another column.")
@@ -69,7 +80,7 @@ def _row_weights(column: Column, usable: Array) -> Array:
     if bad.any():
         row = int(bad.argmax())
         raise DtreeError(
-            f"{subject} must be numbers from 0 to 1e100, but row {row + 1:,} has "
+            f"{subject} must be numbers from 0 to 1e100, but {table.row_name(row)} has "
             f"{column.field.show(column.values[row]) or 'none'}. Correct it."
         )
     if not column.values[usable].any():
@@ -107,7 +118,7 @@ def _features(
         if problem := roles.get(index) or table.columns[index].problem:
             raise DtreeError(f"'{table.names[index]}' cannot be in --features: {problem}.")
     left_out = dict.fromkeys(find_all(options.ignore, table.names), IGNORED) | roles
-    chosen = set(named)
+    chosen, once, identifiers = set(named), table.without_repeats(train), []
     for index, column in enumerate(table.columns):
         if index in left_out or index in chosen:
             continue
@@ -115,10 +126,19 @@ def _features(
             left_out[index] = NOT_CHOSEN
         elif column.missing == table.rows:
             left_out[index] = "empty"
-        elif reason := column.problem or identifier(column, train):
+        elif column.problem:
+            left_out[index] = column.problem
+        elif reason := identifier(column, once):
             left_out[index] = reason
+            identifiers.append(index)
+    if len(once) < len(train) and len(left_out) == len(table.columns):
+        # A table of counts by one column has a row for each of its categories.
+        for index in identifiers:
+            if not identifier(table.columns[index], train):
+                del left_out[index]
     others = len(table.columns) - len(left_out) > 1
-    if others and not named and 0 not in left_out and counts_rows(table.columns[0]):
+    kept = table.selection.kept if table.selection else slice(None)
+    if others and not named and 0 not in left_out and counts_rows(table.whole.columns[0], kept):
         left_out[0] = NUMBERS_THE_ROWS
     features = tuple(i for i in named or range(len(table.columns)) if i not in left_out)
     if not features:

@@ -153,7 +153,7 @@ def test_an_order_changes_neither_the_holdout_nor_the_fingerprint():
     ordered = dataset_of(
         "credit",
         holdout=0.3,
-        ordinal={"checking_status": reversed(sorted({*bundled("credit")["checking_status"]}))},
+        ordinal={"checking_status": sorted({*bundled("credit")["checking_status"]})[::-1]},
     )
     assert plain.holdout.tolist() == ordered.holdout.tolist()
     assert plain.fingerprint == ordered.fingerprint
@@ -195,4 +195,4 @@ def test_a_new_category_in_other_data_counts_as_missing():
 
 def test_the_order_to_start_from():
     assert likely_order(Field("s", "category", tuple(sorted(SAVINGS))), []) == [*SAVINGS]
-    assert likely_order(Field("r", "category", ("Ex", "Fa")), [Q]) == [*GRADES]
+    assert likely_order(Field("r", "category", ("Ex", "Fa", "NA")), [Q]) == ["NA", *GRADES]
