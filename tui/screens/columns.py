@@ -7,6 +7,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from dtcore.columns.column import Column
+from dtcore.columns.table import Table
 from dtcore.diagram.palette import symbol
 from dtcore.errors import Progress
 from dtcore.exploration.distributions import Distribution, Spread, distribution
@@ -37,17 +38,22 @@ class Columns(CursorList):
         self.known: dict[Key, Distribution] = {}
 
     @property
+    def table(self) -> Table:
+        """With the rows that the setting selects, if it is sound."""
+        return self.setting.dataset.table if self.setting.dataset else self.setting.table
+
+    @property
     def length(self) -> int:
-        return len(self.setting.table.columns)
+        return len(self.table.columns)
 
     @property
     def selected(self) -> Column:
-        return self.setting.table.columns[self.cursor]
+        return self.table.columns[self.cursor]
 
     def change(self, setting: Setting) -> None:
-        if setting.table is not self.setting.table:
+        before, self.setting = self.table, setting
+        if self.table is not before:
             self.known = {}
-        self.setting = setting
         self.move(0)
 
     def is_target(self, column: Column) -> bool:
@@ -61,7 +67,7 @@ class Columns(CursorList):
 
     def task(self, height: int, with_picture: bool) -> Task[None] | None:
         """Working out the distributions that are in sight, if some are not known yet."""
-        columns, dataset, known = self.setting.table.columns, self.setting.dataset, self.known
+        columns, dataset, known = self.table.columns, self.setting.dataset, self.known
         keys = [self.key_of(columns[at], False) for at in self.listed(self.length, height - 1)]
         keys += [self.key_of(self.selected, True)] if with_picture else []
 
@@ -73,7 +79,7 @@ class Columns(CursorList):
         return None if known.keys() >= {*keys} else Task("columns", keys, "Counting", work)
 
     def lines(self, width: int, height: int) -> list[Text]:
-        table, shown = self.setting.table, self.listed(self.length, height - 1)
+        table, shown = self.table, self.listed(self.length, height - 1)
         name_room = min(max([6, *(cell_len(table.names[at]) for at in shown)]), width // 4)
         kind_room = max(len(_kind(table.columns[at])) for at in shown)
         room = width - name_room - kind_room - FIXED_ROOM
@@ -114,7 +120,7 @@ class Columns(CursorList):
         dataset = self.setting.dataset
         if dataset is None:
             return Text("?", DIM), ""
-        if self.is_target(self.setting.table.columns[index]):
+        if self.is_target(self.table.columns[index]):
             return Text("target", self.theme.key), ""
         reason = dataset.left_out.get(index, "")
         return Text("–", DIM) if reason else Text("✓"), reason

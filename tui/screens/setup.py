@@ -10,8 +10,12 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.geometry import Region
 
-from dtcore.columns.column import look_up
+from dtcore.columns.column import find, look_up
+from dtcore.columns.condition import Condition
 from dtcore.columns.kinds import load_table
+from dtcore.columns.ordinal import with_order
+from dtcore.columns.renaming import renamed, without_columns
+from dtcore.columns.selection import selection_notes
 from dtcore.errors import DtreeError, Progress
 from dtcore.exploration.opening import reads_alike, toggled
 from dtcore.exploration.rows import target_name
@@ -20,7 +24,8 @@ from dtcore.options import OPTIONS, READING, Options
 from dtcore.read.dates import is_date
 from dtcore.read.source import Source
 from dtcore.util import text
-from tui.dialogs.form import Form, Question
+from tui.dialogs.form import Entry, Form, Question
+from tui.dialogs.order import OrderDialog
 from tui.dialogs.settings import option_entry, option_values
 from tui.runtime.jobs import Job
 from tui.screens.columns import Columns, Picture
@@ -32,6 +37,9 @@ from tui.widgets.theme import BOLD, DIM
 
 KIND_OPTIONS = {"category": "categorical", "number": "numeric", "date": "dates"}
 CHANGES = {"t": "target", "Space": "use", "c": "kind", "r": "task"}
+SPARE_HINTS = "f", "w", "Esc"
+"""The keys that a narrow footer leaves to the help, in turn."""
+FEWEST_CONDITIONS, CONDITION_HINT = 3, "age >= 18 · city in Oslo,Rome · age is not missing"
 SMALLEST_PICTURE, BESIDE_FROM, BELOW_FROM = 9, 150, 24
 
 
@@ -44,6 +52,9 @@ class SetUp(FirstScreen):
         Binding("t", "change('target')"),
         Binding("c", "change('kind')"),
         Binding("r", "change('task')"),
+        Binding("f", "change('frequency')"),
+        Binding("O", "order"),
+        Binding("w", "where"),
         Binding("o", "reading"),
         Binding("R", "recover"),
         Binding("enter", "start"),
@@ -55,7 +66,10 @@ class SetUp(FirstScreen):
             "Space": "Use it as a feature, or leave it out",
             "c": "Read it as another kind: numbers, dates or categories",
             "r": "Switch between classification and regression",
-            "o": "Change how the file is read",
+            "O": "Put its categories in order, so that only neighbours are grouped",
+            "w": "Keep only the rows that meet some conditions",
+            "f": "Make it the frequencies: each row stands for that many rows",
+            "o": "Change how the file is read, or name its columns",
             "Enter": "Start exploring",
             "R": "Restore unsaved work",
             "Esc": "Cancel the reading, or go back",
@@ -64,8 +78,9 @@ class SetUp(FirstScreen):
         "In the list": {
             "✓ –": "In use; left out, with the reason",
             "category 3": "A column of three categories",
+            "ordered 3": "Three categories that have an order",
             "▂▅▇▃▁": "A histogram, from the lowest value to the highest",
-            "▅▅▅▅▁": "The categories' shares, commonest first; rare ones are thin",
+            "▅▅▅▅▁": "The categories' shares, commonest or lowest first; rare ones are thin",
         },
     }
 
@@ -109,9 +124,10 @@ class SetUp(FirstScreen):
         return room, Region()
 
     def _notes(self) -> list[Text]:
-        table, dataset = self.columns.setting.table, self.columns.setting.dataset
+        table, dataset = self.columns.table, self.columns.setting.dataset
         own, problems = self.columns.selected.notes, dataset.problems if dataset else ()
-        notes = dict.fromkeys([table.origin.described, *own, *problems, *table.notes])
+        rows = selection_notes(table, dataset.options) if dataset else []
+        notes = dict.fromkeys([table.origin.described, *rows, *own, *problems, *table.notes])
         most = max(self.size.height // 4, 2)
         wraps = (line for note in notes for line in wrapped(note, self.size.width - 2))
         if len(lines := list(islice(wraps, most + 1))) <= most:
@@ -119,7 +135,7 @@ class SetUp(FirstScreen):
         return [*lines[: most - 1], Text("… a column's notes come first when it is selected", DIM)]
 
     def draw(self) -> None:
-        table, dataset = self.columns.setting.table, self.columns.setting.dataset
+        table, dataset = self.columns.table, self.columns.setting.dataset
         about = f" · {text.plural(table.rows, 'row')}"
         if dataset:
             task = "regression" if dataset.regression else "classification"
@@ -128,8 +144,13 @@ class SetUp(FirstScreen):
         self.notes.show(self._notes())
         hints = [("↑↓", "column", ""), ("⏎", "start", "screen.start")]
         hints += [(key, what, f"screen.change('{what}')") for key, what in CHANGES.items()]
-        hints += [("o", "reading", "screen.reading"), ("Esc", "back", "screen.back")]
-        self.draw_panels([*hints, HELP])
+        hints += [("O", "order", "screen.order"), ("w", "rows", "screen.where")]
+        hints += [("f", "frequency", "screen.change('frequency')")]
+        hints += [("o", "reading", "screen.reading"), ("Esc", "back", "screen.back"), HELP]
+        for spare in SPARE_HINTS:
+            if sum(len(key + label) + 3 for key, label, _ in hints[1:]) > self.size.width:
+                hints = [hint for hint in hints if hint[0] != spare]
+        self.draw_panels(hints)
 
     def action_change(self, what: str) -> None:
         self.attempt(lambda: self._try(self._changed(what)))
@@ -148,9 +169,14 @@ class SetUp(FirstScreen):
             return replace(
                 options, target=column.name, task=None, criterion=None, features=without(features)
             )
+        if what == "frequency":
+            if options.frequency and find(options.frequency, setting.table.names) == index:
+                return replace(options, frequency=None)
+            return replace(options, frequency=column.name, features=without(options.features))
         if what == "kind":
+            options = with_order(options, setting.table.names, [index], None)
             asked = {name: without(getattr(options, name)) for name in KIND_OPTIONS.values()}
-            if all(asked[name] == getattr(options, name) for name in asked):
+            if options.changed(asked) == setting.options:
                 dated = column.is_category and any(map(is_date, column.samples(20)))
                 kind = "category" if not column.is_category else "date" if dated else "number"
                 asked[KIND_OPTIONS[kind]] += (column.name,)
@@ -169,11 +195,11 @@ class SetUp(FirstScreen):
         return toggled(dataset, index)
 
     def _try(self, options: Options) -> None:
-        before, source = self.columns.setting, self.source
+        before, table, source = self.columns.setting, self.columns.table, self.source
 
         def work(progress: Progress) -> Setting:
             if reads_alike(options, before.options):
-                return Setting.of(before.table, options)
+                return Setting.of(table, options)
             if source is None:
                 raise DtreeError("This model's data cannot be read again.")
             return Setting.of(load_table(source, options, progress), options)
@@ -184,12 +210,45 @@ class SetUp(FirstScreen):
 
         self.jobs.start("read", "Reading", work, then)
 
+    def action_order(self) -> None:
+        self.attempt(self._ask_order)
+
+    def _ask_order(self) -> None:
+        options, table = self.columns.setting.options, self.columns.table.whole
+
+        def take(columns: list[int], levels: list[str] | None) -> None:
+            changed = with_order(options, table.names, columns, levels)
+            if levels is None and changed == options:  # the order came with the data
+                names = (table.names[at] for at in columns)
+                changed = replace(options, categorical=(*options.categorical, *names))
+            self.attempt(lambda: self._try(changed))
+
+        self.app.push_screen(OrderDialog(table, self.columns.cursor, take))
+
+    def action_where(self) -> None:
+        options, table = self.columns.setting.options, self.columns.table.whole
+        conditions = [*options.where, *[""] * max(FEWEST_CONDITIONS - len(options.where), 1)]
+        entries = [
+            Entry(str(at), "and" if at else "where", typed, "" if at else CONDITION_HINT)
+            for at, typed in enumerate(conditions)
+        ]
+
+        def take(values: dict[str, str]) -> Callable[[], None]:
+            where = tuple(filter(None, option_values(values).values()))
+            for typed in where:
+                Condition.parse(typed, [column.field for column in table.columns])
+            return lambda: self.attempt(lambda: self._try(replace(options, where=where)))
+
+        self.app.push_screen(Form("Keep only these rows", entries, take))
+
     def action_reading(self) -> None:
-        options = self.columns.setting.options
+        options, table = self.columns.setting.options, self.columns.table
         names = [name for name, option in OPTIONS.items() if option.metadata["group"] == READING]
 
         def take(values: dict[str, str]) -> Callable[[], None]:
-            changed = options.changed(option_values(values))
+            # Text that was not touched is not read again, since a name may hold a comma.
+            edited = {n: own for n, own in values.items() if own != option_entry(options, n).value}
+            changed = options.changed(option_values(edited))
             if (changed.header, changed.skip, changed.separator, changed.sheet) != (
                 options.header,
                 options.skip,
@@ -197,9 +256,9 @@ class SetUp(FirstScreen):
                 options.sheet,
             ):
                 # The columns may be others now.
-                changed = changed.changed(
-                    dict.fromkeys(("target", "features", "ignore", *KIND_OPTIONS.values()))
-                )
+                changed = without_columns(changed)
+            elif changed.names != options.names:
+                changed = renamed(changed, table.names)
             return lambda: self.attempt(lambda: self._try(changed))
 
         self.app.push_screen(

@@ -1,0 +1,91 @@
+"""Orders, names, filters and frequencies, in the set-up view and on the explorer's command line."""
+
+from pathlib import Path
+
+from driver import SMALL, explore
+from support import bundled, file
+
+SIZES = "size,fit,n,y\n" + "S,S,1,no\nM,L,2,no\nL,S,1,yes\nXL,L,2,yes\n" * 3
+
+
+def sizes():
+    Path("sizes.csv").write_text(SIZES)
+    return "sizes.csv"
+
+
+async def test_categories_are_put_in_order_and_the_order_is_saved():
+    async with explore(sizes(), SMALL) as user:
+        await user.press("O")
+        assert "1 L lowest 2 M 3 S 4 XL highest" in user["levels"]
+        await user.press("3 up left enter")
+        assert "size ordered 4" in user.cursor("list")
+        assert "S → M → L → XL" in user.cursor("list")
+        await user.press("enter g")
+        assert "≤ M" in user.screen
+        user.app.model.save("tree.json")
+    async with explore("tree.json") as user:
+        assert "≤ M" in user.screen
+        await user.press("T")
+        assert "ordered 4" in user.cursor("list")
+        await user.press("O x")
+        assert "size category 4" in user.cursor("list")
+        await user.press("enter")
+        assert "≤ M" not in user.screen
+        assert "M, S" in user.screen
+
+
+async def test_one_order_serves_every_column_that_it_fits():
+    async with explore(sizes()) as user:
+        await user.press("O")
+        assert "This order also fits fit." in user["levels"]
+        await user.press("r a down")
+        assert "XL → S → M → L" in user.cursor("list")
+        await user.press("down O")
+        assert "n holds numbers, which are in order already" in user["status"]
+
+
+async def test_rows_are_filtered_and_the_filter_is_lifted_again():
+    async with explore("titanic", where=["Pclass = 1"]) as user:
+        assert "216 rows" in user["head"]
+        await user.press("T w down")
+        await user.type("Sex = woman")
+        await user.press("enter")
+        assert "no category of Sex called 'woman'" in user["result"]
+        await user.type("Sex = female")
+        await user.press("enter")
+        assert "94 rows" in user["head"]
+        assert "Left out 797 rows that do not meet Pclass = 1 and Sex = female." in user["notes"]
+        await user.press("enter")
+        assert "94 rows" in user["head"]
+        await user.press("T w")
+        await user.fill(**{"0": "", "1": ""})
+        await user.press("enter enter")
+        assert "891 rows" in user["head"]
+
+
+async def test_a_column_becomes_the_frequencies():
+    async with explore(str(file("counts.csv"))) as user:
+        await user.press("end f")
+        assert "2,000 rows · classification of y" in user["head"]
+        assert "the frequencies" in user.cursor("list")
+        await user.press("space")
+        assert "n is the frequencies" in user["status"]
+        await user.press("f")
+        assert "4 rows" in user["head"]
+        await user.press("f enter")
+        assert "2,000 rows" in user["head"]
+
+
+async def test_columns_are_named_and_keep_their_settings():
+    bundled("iris").to_csv("bare.csv", index=False, header=False)
+    async with explore("bare.csv", where=["column_1 > 5"], ignore="column_2") as user:
+        await user.press("o")
+        await user.fill(names="sl,sw")
+        await user.press("enter")
+        assert "5 columns, and names has 2 names" in user["result"]
+        await user.type("sl,sw,pl,pw,kind")
+        await user.press("enter down")
+        assert "118 rows · classification of kind" in user["head"]
+        assert "not meet sl > 5" in user["notes"]
+        assert "sw" in user.cursor("list")
+        assert "ignored" in user.cursor("list")
