@@ -16,6 +16,7 @@ from dtcore.columns.kinds import load_table
 from dtcore.columns.ordinal import likely_order
 from dtcore.explain.labels import edge_test, fitted_condition
 from dtcore.explain.region import Region
+from dtcore.exploration.opening import configure
 from dtcore.exploration.resuming import resume
 from dtcore.options import Options
 from dtcore.tree.split import Split
@@ -196,3 +197,14 @@ def test_a_new_category_in_other_data_counts_as_missing():
 def test_the_order_to_start_from():
     assert likely_order(Field("s", "category", tuple(sorted(SAVINGS))), []) == [*SAVINGS]
     assert likely_order(Field("r", "category", ("Ex", "Fa", "NA")), [Q]) == ["NA", *GRADES]
+
+
+def test_a_level_that_a_new_order_drops_is_not_put_at_its_top():
+    frame = graded()
+    model = dtcore.grow(frame, "y", ordinal={"q": GRADES}, features="q", algorithm="id3")
+    options = model.data.options.changed({"ordinal": {"q": GRADES[1:]}})
+    moved = configure(model, options, load_table(frame, options)).model
+    assert moved.schema.fields[0].categories == GRADES[1:]
+    assert moved.predict(frame).tolist() == model.predict(frame).tolist()
+    moved.save("tree.json")
+    assert str(dtcore.load("tree.json")) == str(moved)

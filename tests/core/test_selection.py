@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from support import bundled, file, random_table
+from support import bundled, file, random_table, shape, titles
 
 import dtcore
 from dtcore import DataWarning, DtreeError
@@ -81,6 +81,10 @@ def test_rows_keep_their_places_in_the_source():
     assert meeting(("x > 1", "y = b", "n > 0"), table.whole).tolist() == [False, True, False, True]
     with pytest.raises(DtreeError, match="row 4 has -1"):
         dataset_of(content, target="y", where="x < 5", frequency="n", weight="w")
+
+
+def test_the_worked_solution_numbers_rows_as_the_file_does():
+    assert "5 rows: 1, 2, 8, 9, 11." in dtcore.grow("tennis", where="outlook = sunny").explain()
 
 
 def test_another_selection_starts_from_the_whole_table():
@@ -171,3 +175,12 @@ def test_a_table_of_counts_by_one_column_keeps_that_column():
 def test_bad_frequencies_and_filters_are_refused(dtree, count, options, said):
     Path("data.csv").write_text(f"x,y,n\na,p,2\nb,q,{count}\na,q,1\n")
     assert said in dtree("grow", "data.csv", "--frequency", "n", *options).refusal
+
+
+def test_splits_outlive_a_filter_that_takes_a_class_and_a_category_away():
+    model = dtcore.grow("penguins", features="island", max_depth=2)
+    options = model.data.options.changed({"where": "island != Biscoe"})
+    filtered = configure(model, options).model
+    assert (filtered.classes, filtered.root.rows) == (("Adelie", "Chinstrap"), 176)
+    again = configure(filtered, model.data.options).model
+    assert (titles(again), shape(again)) == (titles(model), shape(model))

@@ -234,7 +234,7 @@ class SetUp(FirstScreen):
         ]
 
         def take(values: dict[str, str]) -> Callable[[], None]:
-            where = tuple(filter(None, option_values(values).values()))
+            where = tuple(filter(None, map(str.strip, values.values())))
             for typed in where:
                 Condition.parse(typed, [column.field for column in table.columns])
             return lambda: self.attempt(lambda: self._try(replace(options, where=where)))
