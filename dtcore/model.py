@@ -151,7 +151,8 @@ class Model:
         self, source: Source, options: Options, progress: Progress = silent
     ) -> tuple[Origin, Raw]:
         needed = [self.schema.fields[column] for column in self.columns_used]
-        return read_as_trained(source, options, self.schema.origin.layout, needed, True, progress)
+        layout, target = self.schema.origin.layout, self.schema.target.name
+        return read_as_trained(source, options, layout, needed, True, progress, target)
 
     def conform(self, raw: Raw, options: Options) -> NewRows:
         """The rows' values as the tree knows them."""

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from dtcore.columns.column import Field, look_up
+from dtcore.columns.selection import IS_FREQUENCY
 from dtcore.columns.table import Table
 from dtcore.errors import DtreeError, Progress, silent
 from dtcore.exploration.history import Change
@@ -22,7 +23,7 @@ from dtcore.tree.stop import CODE, Stop
 from dtcore.util import text
 
 TABLE_OPTIONS = [name for name, option in OPTIONS.items() if option.metadata["group"] == READING]
-TABLE_OPTIONS += ["categorical", "numeric", "dates"]
+TABLE_OPTIONS += ["categorical", "numeric", "dates", "ordinal"]
 SETTINGS = [name for name, one in OPTIONS.items() if one.metadata["group"] in (GROWING, CHECKING)]
 SETTINGS += ["where", "frequency"]
 """The options that can be changed without reading the table again, or choosing its columns."""
@@ -76,6 +77,8 @@ def _what_changed(before: MemoryDataset, dataset: MemoryDataset) -> str:
     said = [] if dataset.algorithm.title == before.algorithm.title else [dataset.algorithm.title]
     if dataset.features != before.features:
         said.append(f"{text.plural(len(dataset.features), 'column')} in use")
+    if not dataset.table.has_rows_of(before.table):
+        said.append(text.plural(dataset.table.rows, "row"))
     said += [
         f"{name.replace('_', ' ')} {_in_words(value)}"
         for name, value in vars(dataset.options).items()
@@ -94,7 +97,7 @@ def _in_words(value: object) -> str:
 
 def _may_have_trained(before: MemoryDataset, dataset: MemoryDataset) -> bool:
     """Whether some of the new holdout's rows were training rows before."""
-    if dataset.table.rows != before.table.rows:
+    if not dataset.table.has_rows_of(before.table):
         return bool(len(dataset.holdout))
     return bool(np.isin(dataset.holdout, before.train).any())
 
@@ -110,7 +113,7 @@ def _regrown(old: Node, model: Model, progress: Progress) -> Node:
 
 def toggled(dataset: Dataset, column: int) -> Options:
     """The options that bring a column in, or leave it out."""
-    if (reason := dataset.left_out.get(column)) in (IS_TARGET, IS_WEIGHT):
+    if (reason := dataset.left_out.get(column)) in (IS_TARGET, IS_WEIGHT, IS_FREQUENCY):
         raise DtreeError(f"{dataset.fields[column].name} is {reason}.")
     features = (
         [*dataset.features, column] if reason else [f for f in dataset.features if f != column]
@@ -146,8 +149,9 @@ def moved_to(model: Model, dataset: MemoryDataset) -> tuple[Node, MemoryDataset]
             )
         new = columns[at].field
         codes = [new.codes[n] if n in new.codes else new.code_of(n) for n in field.categories]
-        # A category that the new rows lack stays in its group.
-        if lost := [name for name, code in zip(field.categories, codes, strict=True) if code < 0]:
+        # A category that the new rows lack stays in its group, unless an order has no place for it.
+        lost = [name for name, code in zip(field.categories, codes, strict=True) if code < 0]
+        if lost and not new.ordered:
             new = replace(new, categories=(*new.categories, *lost))
             codes = [
                 new.codes[n] if c < 0 else c for n, c in zip(field.categories, codes, strict=True)
@@ -160,7 +164,7 @@ def moved_to(model: Model, dataset: MemoryDataset) -> tuple[Node, MemoryDataset]
 
     def moved(split: Split) -> Split:
         at, codes = places[split.column]
-        taken: set[int] = set()  # two old categories may now be one
+        taken = {-1}  # two old categories may now be one
         groups = []
         for group in split.groups:
             groups.append(tuple(sorted({codes[code] for code in group} - taken)))

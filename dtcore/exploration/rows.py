@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dtcore.analysis.segments import Segments
+from dtcore.columns.selection import IS_FREQUENCY
 from dtcore.columns.table import Table
 from dtcore.errors import Progress, silent
 from dtcore.memory.prepare import target_index
@@ -78,8 +79,9 @@ def aligned_cells(model: Model, column: int, rows: Array) -> list[str]:
 
 
 def unused_columns(dataset: Dataset) -> list[int]:
-    """The columns that are left out and could be brought in: not the target, nor the weights."""
-    return sorted(c for c, why in dataset.left_out.items() if why not in (IS_TARGET, IS_WEIGHT))
+    """The columns that are left out and could be brought in: those with no other role."""
+    roles = IS_TARGET, IS_WEIGHT, IS_FREQUENCY
+    return sorted(c for c, why in dataset.left_out.items() if why not in roles)
 
 
 def target_name(table: Table, options: Options) -> str:

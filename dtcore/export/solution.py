@@ -84,6 +84,7 @@ def candidate_blocks(ranking: Ranking, candidate: Candidate) -> Iterator[Block]:
 def node_blocks(ranking: Ranking, others: Sequence[Candidate] = ()) -> Iterator[Block]:
     """A node's impurity, every column's best split (or the `others` given), and the choice."""
     schema, own = ranking.dataset.schema, ranking.batch.sample(MOST_ROW_NUMBERS + 1)
+    own = ranking.dataset.source_rows(own)
     which = f": {', '.join(str(row + 1) for row in own)}" if len(own) <= MOST_ROW_NUMBERS else ""
     weighted = " They count by their weights." if schema.grows_by_weight else ""
     yield Prose(f"{text.plural(ranking.stats[0], 'row')}{which}.{weighted}")

@@ -89,7 +89,7 @@ def _table(model: Any, features: pd.DataFrame, y: Any, sample_weight: Any) -> Me
     categories, columns = _categories(model), list[Any]()
     for index, (name, cells) in enumerate(features.items()):
         if own := categories.get(index, [False, True] if cells.dtype.kind == "b" else []):
-            columns.append(cells.astype("category").cat.set_categories(own))
+            columns.append(cells.astype("category").cat.set_categories(own, ordered=False))
         else:
             try:
                 columns.append(cells.astype(float))

@@ -11,6 +11,7 @@ from dtcore.algorithm.algorithm import Missing
 from dtcore.algorithm.presets import algorithm_for
 from dtcore.columns.column import Column, is_missing
 from dtcore.columns.fingerprint import digest
+from dtcore.columns.selection import IS_FREQUENCY
 from dtcore.columns.table import Table
 from dtcore.memory.batch import MemoryBatch
 from dtcore.memory.index import Indexer
@@ -49,6 +50,9 @@ class MemoryDataset(Dataset):
 
     def batch(self, routes: Sequence[Route], holdout: bool = False) -> MemoryBatch:
         return self.batch_of(Entries.joined([self.entries(route, holdout) for route in routes]))
+
+    def source_rows(self, rows: Array) -> Array:
+        return self.table.source_rows(rows)
 
     def batch_of(self, entries: Entries) -> MemoryBatch:
         """Any entries as nodes. To be searched, they must be of training rows."""
@@ -153,7 +157,7 @@ class MemoryDataset(Dataset):
     @property
     def unusable(self) -> dict[int, str]:
         """The columns that were left out without being asked, and why."""
-        asked = (IS_TARGET, IS_WEIGHT, IGNORED, NOT_CHOSEN)
+        asked = (IS_TARGET, IS_WEIGHT, IS_FREQUENCY, IGNORED, NOT_CHOSEN)
         return {index: why for index, why in self.left_out.items() if why not in asked}
 
     @property
@@ -166,6 +170,8 @@ class MemoryDataset(Dataset):
         notes = [*self.problems, *self.table.notes, *self.notes]
         if not self.options.target:
             which = "the table's own" if self.table.origin.target else "the last column"
+            if not self.table.origin.target and self.table.frequency == len(self.fields) - 1:
+                which += " before the frequencies"
             notes.append(f"The target is {self.target.name}, {which}; --target chooses another.")
         return notes
 

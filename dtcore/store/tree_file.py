@@ -142,7 +142,8 @@ def _column(schema: Schema, index: int, used: bool) -> dict[str, Any]:
         saved["ordered"] = True
     spelling = {key: getattr(field.spelling, name) for key, name in SAVED_SPELLING.items()}
     saved["read"] = {key: value for key, value in spelling.items() if value}
-    if used and field.categories:  # those of other columns, such as names, are the data's own
+    # The categories of other columns, such as names, are the data's own.
+    if (used or field.ordered) and field.categories:
         saved["categories"] = field.categories
     if used and field.aliases:
         saved["aliases"] = field.aliases

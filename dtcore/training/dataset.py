@@ -49,6 +49,10 @@ class Dataset(ABC):
     def batch(self, routes: Sequence[Route], holdout: bool = False) -> "Batch":
         """The training rows, or the holdout's, at the ends of some routes."""
 
+    def source_rows(self, rows: Array) -> Array:
+        """The places of some of its rows in the source, from 0."""
+        return rows
+
     @property
     def options(self) -> Options:
         return self.schema.options

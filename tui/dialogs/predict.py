@@ -55,7 +55,7 @@ class _Predictor(PreviewForm):
                 )
             )
         super().__init__(
-            "Try a row" if row is None else f"Row {row + 1:,}",
+            "Try a row" if row is None else self.model.data.table.row_name(row).capitalize(),
             entries,
             self._take,
             "go to its leaf",

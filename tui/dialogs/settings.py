@@ -56,7 +56,7 @@ def options(session: Session, screen: Host) -> None:
         for column in filter(None, (changed.weight, changed.frequency)):
             find(column, dataset.table.names)
         for condition in filter(None, (changed.holdout_where, *changed.where)):
-            Condition.parse(condition, dataset.fields)
+            Condition.parse(condition, [column.field for column in dataset.table.whole.columns])
         if changed == dataset.options:
             return lambda: None
         return lambda: screen.attempt(
