@@ -17,6 +17,7 @@ from dtcore.training.schema import Schema
 from dtcore.tree.target import Classification
 from dtcore.util import text
 from dtcore.util.arrays import Array
+from dtcore.util.lazy import lazy
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +27,14 @@ class NewRows:
     values: list[Array]
     """An array for each of the schema's fields. Those that were not asked for are empty."""
     rows: int
-    notes: tuple[str, ...]
+    cautions: tuple[str, ...] = ()
+    """What was decided in reading them."""
+    findings: tuple[str, ...] = ()
+    """Their missing values, unseen categories and unknown classes."""
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return *self.findings, *self.cautions
 
 
 def conform(raw: Raw, schema: Schema, needed: Collection[int], options: Options) -> NewRows:
@@ -39,13 +47,14 @@ def conform(raw: Raw, schema: Schema, needed: Collection[int], options: Options)
             f"{text.listed(absent)}. The data has {text.listed(raw.names, 12)}."
         )
     _check_positions(raw, schema, needed)
-    values, notes = [np.empty(0)] * len(fields), list[str]()
+    values, cautions, findings = [np.empty(0)] * len(fields), list[str](), list[str]()
     for index, at in place.items():
         assert at is not None
-        column = _NewColumn(fields[index], raw, at, options, schema.origin.layout, notes)
-        values[index] = column.values(_overruled(fields[index], options))
-    notes += _unknown_classes(raw, schema)
-    return NewRows(values, len(raw.columns[0]), tuple(notes))
+        column = NewColumn(fields[index], raw, at, options, schema.origin.layout, cautions)
+        values[index] = column.values
+        findings += column.findings()
+    findings += _unknown_classes(raw, schema)
+    return NewRows(values, len(raw.columns[0]), tuple(cautions), tuple(findings))
 
 
 def _overruled(field: Field, options: Options) -> Field:
@@ -57,11 +66,16 @@ def _overruled(field: Field, options: Options) -> Field:
     return replace(field, spelling=replace(field.spelling, **changes)) if changes else field
 
 
+def lacks_positions(raw: Raw, schema: Schema) -> bool:
+    """Whether columns are known by their positions alone, and there are fewer than in training."""
+    by_position = schema.origin.layout.get("header") == "none" and not any(raw.header)
+    return by_position and len(raw.names) < len(schema.fields)
+
+
 def _check_positions(raw: Raw, schema: Schema, needed: Collection[int]) -> None:
     """Refuse rows with no header and too few columns, unless only a final target is absent."""
     width, target = len(schema.fields), schema.target_column
-    by_position = schema.origin.layout.get("header") == "none" and not any(raw.header)
-    if by_position and len(raw.names) < width and target < max(needed, default=0):
+    if lacks_positions(raw, schema) and target < max(needed, default=0):
         raise DtreeError(
             f"The data has no header, and {len(raw.names):,} columns where training had {width:,}. "
             "Give it the same columns, with the target blank, or name them column_1 and so on."
@@ -73,23 +87,22 @@ def _unknown_classes(raw: Raw, schema: Schema) -> Iterator[str]:
     field = schema.fields[schema.target_column]
     at = position_of(field, raw)
     if at is not None and isinstance(schema.target, Classification) and field.kind == "category":
-        words = Words.of(raw.columns[at])
-        yield from unknown_classes(schema.target, set(words.words) - words.missing_words)
+        words, known = Words.of(raw.columns[at]), Field(field.name, "category", schema.target.names)
+        others = set(words.words) - words.missing_words - numbers.ALWAYS_MISSING
+        if unknown := sorted(name for name in others if known.code_of(name) < 0):
+            yield f"{other_labels(schema.target, unknown)} No prediction can match those rows."
 
 
-def unknown_classes(target: Classification, names: Collection[str]) -> Iterator[str]:
-    known = Field(target.name, "category", target.names)
-    others = set(names) - set(target.names) - numbers.ALWAYS_MISSING
-    if unknown := sorted(name for name in others if known.code_of(name) < 0):
-        new, old = ([f"'{name}'" for name in own] for own in (unknown, target.names))
-        yield (
-            f"{target.name} has {text.listed(new, 4)} here, but the tree's classes are "
-            f"{text.listed(old, 4)}. No prediction can match those rows."
-        )
+def other_labels(target: Classification, unknown: Collection[str]) -> str:
+    new, old = ([f"'{name}'" for name in own] for own in (unknown, target.names))
+    return (
+        f"{target.name} has {text.listed(new, 4)} here, but the tree's classes are "
+        f"{text.listed(old, 4)}."
+    )
 
 
-@dataclass(frozen=True)
-class _NewColumn:
+@dataclass(frozen=True, eq=False)
+class NewColumn:
     """Reads one column of new rows as it was read in training, and adds to the `notes`."""
 
     trained: Field
@@ -99,34 +112,34 @@ class _NewColumn:
     trained_layout: Mapping[str, str]
     notes: list[str]
 
-    def values(self, field: Field) -> Array:
-        """The column's values. `field` is the trained one, with what the options overrule."""
-        cells, unseen = self.raw.columns[self.at], 0
-        if field.kind == "category":
-            values, unseen = self._codes(field, Words.of(cells))
-        elif cells.dtype.kind in ("M" if field.kind == "date" else "iufbm"):
-            values = field.without_sentinels(native_values(cells))
-        else:
-            values = field.without_sentinels(self._parsed(field, Words.of(cells)))
-        missing = int(np.count_nonzero(is_missing(values))) - unseen
-        counts = []
-        if missing:
-            counts.append(text.plural(missing, "missing value"))
-        if unseen:
-            categories = text.plural(unseen, "unseen category", "unseen categories")
-            counts.append(f"{categories}, treated as missing")
-        if counts:
-            self.notes.append(f"{field.name}: {' and '.join(counts)}.")
-        may_be_lost = missing and self.raw.layout["format"] == "DataFrame"
-        if may_be_lost and (lost := numbers.PANDAS_MISSING.intersection(field.categories)):
-            self.notes.append(
-                f"{field.name} had both missing values and the category '{min(lost)}' in training. "
-                "To keep them apart, give the file's path, or read it with keep_default_na=False."
-            )
-        return values
+    @lazy
+    def field(self) -> Field:
+        """The trained one, with what the options overrule."""
+        return _overruled(self.trained, self.options)
 
-    def _codes(self, field: Field, words: Words) -> tuple[Array, int]:
-        """The code for each cell, and how many cells hold a category that training did not have."""
+    @lazy
+    def words(self) -> Words:
+        return Words.of(self.raw.columns[self.at])
+
+    @property
+    def is_native(self) -> bool:
+        """Whether the cells are numbers or dates already."""
+        kinds = {"date": "M", "number": "iufbm", "category": ""}[self.field.kind]
+        return self.raw.columns[self.at].dtype.kind in kinds
+
+    @lazy
+    def values(self) -> Array:
+        field = self.field
+        if field.kind == "category":
+            return self.codes.take(self.words.codes)
+        if self.is_native:
+            return field.without_sentinels(native_values(self.raw.columns[self.at]))
+        return field.without_sentinels(self._parsed(field, self.words))
+
+    @lazy
+    def codes(self) -> Array:
+        """Each word's category, or −1."""
+        field, words = self.field, self.words
         cells = [*map(str, words.originals), ""]
         codes = np.array([self.trained.code_of(cell) for cell in cells], np.int32)
         if self.options.gaps:
@@ -136,17 +149,50 @@ class _NewColumn:
                 f"{field.name}: {text.plural(missing, 'missing value')} read as the category "
                 f"'{field.categories[codes[-1]]}', since training had that and no missing values."
             )
-        unseen = (codes < 0) & ~self._are_missing(field, words)
-        return codes.take(words.codes), words.count(unseen)
+        return codes
 
-    def _are_missing(self, field: Field, words: Words) -> Array:
-        own = {*field.spelling.missing_words, *words.missing_words}
-        return words.among(numbers.ALWAYS_MISSING | numbers.PANDAS_MISSING | own)
+    @lazy
+    def missing_words(self) -> Array:
+        """Which words mean a missing value, unless they are categories."""
+        own = {*self.field.spelling.missing_words, *self.words.missing_words}
+        return self.words.among(numbers.ALWAYS_MISSING | numbers.PANDAS_MISSING | own)
+
+    @property
+    def surely_missing(self) -> Array:
+        """Which words mean a missing value, whatever categories training had."""
+        spelling = self.field.spelling
+        if self.field.kind != "category":
+            return self.missing_words
+        missing = self.words.among(numbers.ALWAYS_MISSING.union(spelling.missing_words))
+        missing[self.words.among([""])] = spelling.missing_category is None
+        return missing
+
+    @property
+    def unseen_words(self) -> Array:
+        """Which words are categories that training did not have."""
+        return np.asarray((self.codes < 0) & ~self.missing_words)
+
+    def findings(self) -> list[str]:
+        """A note that counts the missing values and unseen categories, if there are any."""
+        field, counts = self.field, []
+        unseen = self.words.count(self.unseen_words) if field.kind == "category" else 0
+        if missing := int(np.count_nonzero(is_missing(self.values))) - unseen:
+            counts.append(text.plural(missing, "missing value"))
+        if unseen:
+            categories = text.plural(unseen, "unseen category", "unseen categories")
+            counts.append(f"{categories}, treated as missing")
+        may_be_lost = missing and self.raw.layout["format"] == "DataFrame"
+        if may_be_lost and (lost := numbers.PANDAS_MISSING.intersection(field.categories)):
+            self.notes.append(
+                f"{field.name} had both missing values and the category '{min(lost)}' in training. "
+                "To keep them apart, give the file's path, or read it with keep_default_na=False."
+            )
+        return [f"{field.name}: {' and '.join(counts)}."] if counts else []
 
     def _parsed(self, field: Field, words: Words) -> Array:
         values = self._dates(field, words) if field.kind == "date" else self._numbers(field, words)
         values = np.where(words.among(field.spelling.missing_words), np.nan, values)
-        strays = np.isnan(values) & ~self._are_missing(field, words)
+        strays = np.isnan(values) & ~self.missing_words
         if strays.any():
             found = f"{field.name} has {words.first(strays, self.raw)}, which is no {field.kind}."
             if not field.spelling.lenient:

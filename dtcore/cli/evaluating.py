@@ -1,0 +1,20 @@
+"""The `dtree evaluate` command."""
+
+from argparse import Namespace
+
+from dtcore.api import load
+from dtcore.cli.arguments import options_of
+from dtcore.cli.console import note, progress_line, show, show_json, source_of
+from dtcore.export.evaluation import Evaluation
+
+
+def evaluate(parsed: Namespace) -> None:
+    model, options = load(parsed.tree), options_of(parsed)
+    with progress_line() as progress:
+        comparison = model.compare(source_of(parsed.data), options, parsed.label, progress)
+    evaluation = Evaluation(comparison)
+    if parsed.json:
+        show_json(dict(evaluation))
+    else:
+        show(str(evaluation).splitlines())
+    note(evaluation["notes"])

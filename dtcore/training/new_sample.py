@@ -1,0 +1,225 @@
+"""New rows made ready for evaluating a tree: its population, their weights and their target."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dtcore.columns.as_trained import position_of
+from dtcore.columns.column import find, is_missing
+from dtcore.columns.condition import Condition
+from dtcore.errors import DtreeError, Progress
+from dtcore.options import Options
+from dtcore.read.raw import Raw
+from dtcore.training.new_labels import Meanings, NewLabels, rows_by_word
+from dtcore.training.new_rows import NewColumn, NewRows, lacks_positions
+from dtcore.training.schema import Schema
+from dtcore.tree.target import Classification
+from dtcore.util import text
+from dtcore.util.arrays import Array, where
+
+
+@dataclass(frozen=True)
+class ColumnChange:
+    """What one of a tree's features holds in the new rows."""
+
+    name: str
+    is_used: bool
+    """Whether the tree splits on it."""
+    had_missing: bool
+    missing: float | None
+    """Its rows with a missing value; nothing if the new rows lack the column."""
+    new_categories: dict[str, float]
+    """Each with its rows, the commonest first. A tree knows only those of the columns it uses."""
+
+    @property
+    def is_newly_missing(self) -> bool:
+        return bool(self.missing and not self.had_missing)
+
+    @property
+    def has_changed(self) -> bool:
+        return self.missing is None or self.is_newly_missing or bool(self.new_categories)
+
+
+@dataclass(frozen=True, eq=False)
+class NewSample:
+    """The rows that a tree is evaluated on. Arrays have an element per row."""
+
+    values: list[Array]
+    """As in `NewRows`."""
+    size: int
+    frequency: Array | None
+    weight: Array | None
+    """The rows' own, without their frequencies."""
+    y: Array | None
+    """Nothing if there is no target, or none that can be scored."""
+    labels: NewLabels | None
+    columns: list[ColumnChange]
+    outside: int
+    """The table's rows that do not meet the tree's conditions."""
+    notes: tuple[str, ...]
+
+    @property
+    def labelled(self) -> Array:
+        """The rows that are scored."""
+        return np.arange(0) if self.y is None else where(~is_missing(self.y))
+
+    @property
+    def total_weight(self) -> Array | None:
+        if self.weight is None or self.frequency is None:
+            return self.frequency if self.weight is None else self.weight
+        return np.asarray(self.weight * self.frequency)
+
+
+class SampleReader:
+    """Reads a table as a tree's data was read. The table narrows to the rows that count."""
+
+    def __init__(self, raw: Raw, schema: Schema, options: Options) -> None:
+        self.raw, self.schema, self.options = raw, schema, options
+        self.notes = [*raw.notes]
+
+    def sample(
+        self,
+        conform: Callable[[Raw, Options], NewRows],
+        meanings: Meanings,
+        progress: Progress,
+    ) -> NewSample:
+        """`conform` reads the columns that the tree splits on."""
+        if not len(self.raw.columns[0]):
+            raise DtreeError("The table has no rows to evaluate the tree on.")
+        outside = self._keep_population()
+        frequency, weight = self._keep_weighted()
+        rows = conform(self.raw, self.options)
+        self.notes += rows.cautions
+        y, labels = self._target(meanings, frequency)
+        columns = [*self._changes(rows, frequency, progress)]
+        notes = tuple(dict.fromkeys(self.notes))
+        return NewSample(
+            rows.values, rows.rows, frequency, weight, y, labels, columns, outside, notes
+        )
+
+    def _column(self, index: int) -> NewColumn | None:
+        schema, field = self.schema, self.schema.fields[index]
+        at = position_of(field, self.raw)
+        if at is None or (lacks_positions(self.raw, schema) and index >= schema.target_column):
+            return None
+        return NewColumn(field, self.raw, at, self.options, schema.origin.layout, self.notes)
+
+    def _keep(self, kept: Array) -> None:
+        raw, rows = self.raw, where(kept)
+        if not kept.all():
+            columns = [cells.iloc[rows] for cells in raw.columns]
+            self.raw = replace(raw, columns=columns, place=lambda row: raw.place(rows.item(row)))
+
+    def _keep_population(self) -> int:
+        """Apply the conditions that the tree was grown with, and count the rows that go."""
+        conditions, kept = self.schema.options.where, np.ones(len(self.raw.columns[0]), bool)
+        for typed in conditions:
+            kept &= self._meets(typed)
+        rule = " and ".join(conditions)
+        if not kept.any():
+            raise DtreeError(f"No row meets the tree's condition {rule}. Give it rows that do.")
+        if outside := int(np.count_nonzero(~kept)):
+            rows = text.plural(outside, "row")
+            self.notes.append(f"Left out {rows} outside the tree's population: {rule}.")
+        self._keep(kept)
+        return outside
+
+    def _meets(self, typed: str) -> Array:
+        condition = Condition.parse(typed, self.schema.fields)
+        column = self._column(condition.column)
+        assert column
+        return condition.holds(column.values)
+
+    def _keep_weighted(self) -> tuple[Array | None, Array | None]:
+        """The frequencies and the weights. As in training, a row goes if either is 0."""
+        schema = self.schema
+        frequency = self._amounts(schema.options.frequency, "frequency", "each row counts once")
+        weight = self._amounts(schema.options.weight, "weight", "the new rows are not weighted")
+        if schema.weighted and not schema.options.weight:
+            self.notes.append("The tree was fitted with weights. The new rows are not weighted.")
+        kept = np.ones(len(self.raw.columns[0]), bool)
+        for amounts in (frequency, weight):
+            kept &= amounts is None or amounts > 0
+        if not kept.any():
+            raise DtreeError("Every row has a weight or frequency of 0. Correct that column.")
+        if weightless := int(np.count_nonzero(~kept)):
+            rows = text.plural(weightless, "row")
+            self.notes.append(f"Left out {rows} with a weight or frequency of 0.")
+        self._keep(kept)
+        return (
+            None if frequency is None else frequency[kept],
+            None if weight is None else weight[kept],
+        )
+
+    def _amounts(self, name: str | None, role: str, without: str) -> Array | None:
+        if not name:
+            return None
+        index = find(name, [field.name for field in self.schema.fields])
+        name, column = self.schema.fields[index].name, self._column(index)
+        if column is None:
+            self.notes.append(f"The tree's {role} column {name} is absent, so {without}.")
+            return None
+        values = column.values
+        bad = ~((values >= 0) & (values < 1e100))
+        if bad.any():
+            row = int(bad.argmax())
+            raise DtreeError(
+                f"The {role} in '{name}' must be a number from 0 to 1e100, but "
+                f"{self.raw.place(row)} has {column.field.show(values[row]) or 'none'}. Correct it."
+            )
+        return values
+
+    def _target(
+        self, meanings: Meanings, frequency: Array | None
+    ) -> tuple[Array | None, NewLabels | None]:
+        target, column, labels = self.schema.target, self._column(self.schema.target_column), None
+        if meanings and not isinstance(target, Classification):
+            raise DtreeError("--label needs classes, and this tree predicts a number.")
+        if column is None:
+            self.notes.append(f"There is no column {target.name}, so there are no scores.")
+            return None, None
+        if isinstance(target, Classification):
+            labels = NewLabels.read(column, target, meanings, frequency)
+            y, blank = labels.y, (labels.y < 0) & ~labels.is_unknown
+            if labels.spoil_the_scores:
+                return None, labels
+        else:
+            y, blank = column.values, np.isnan(column.values)
+            if np.isinf(y).any():
+                place = self.raw.place(int(np.isinf(y).argmax()))
+                raise DtreeError(
+                    f"{target.name} is infinite on {place}. Correct it or leave it blank."
+                )
+        if blank.all():
+            self.notes.append(f"{target.name} is blank in every row, so there are no scores.")
+            return None, None
+        if blank.any():
+            rows = text.plural(_rows(blank, frequency), "row")
+            self.notes.append(f"The scores leave out {rows} with no {target.name}.")
+        return y, labels
+
+    def _changes(
+        self, rows: NewRows, frequency: Array | None, progress: Progress
+    ) -> Iterator[ColumnChange]:
+        schema = self.schema
+        used = {index for index, values in enumerate(rows.values) if len(values)}
+        features = sorted({*schema.features, *used})
+        for done, index in enumerate(features):
+            progress("Comparing columns", done / len(features))
+            field, column, new = schema.fields[index], self._column(index), dict[str, float]()
+            if column is None:
+                missing = None
+            elif field.kind == "category" and index in used:
+                new = rows_by_word(column, column.unseen_words, frequency)
+                missing = ((column.codes < 0) & column.missing_words).take(column.words.codes)
+            elif index in used or column.is_native:
+                missing = np.isnan(rows.values[index] if index in used else column.values)
+            else:  # A column that the tree does not need is not parsed, and so cannot be refused.
+                missing = column.surely_missing.take(column.words.codes)
+            count = None if missing is None else _rows(missing, frequency)
+            yield ColumnChange(field.name, index in used, index in schema.has_missing, count, new)
+
+
+def _rows(chosen: Array, frequency: Array | None) -> float:
+    return float(chosen.sum() if frequency is None else frequency[chosen].sum())
