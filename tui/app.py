@@ -17,6 +17,7 @@ from textual.screen import Screen
 from dtcore.errors import DtreeError, Progress, silent
 from dtcore.explain.reasons import import_notes
 from dtcore.exploration import opening, resuming
+from dtcore.exploration.evaluating import Evaluated
 from dtcore.exploration.history import Exploration
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.model import Model
@@ -33,6 +34,7 @@ from tui.runtime.recovery import Recovery, RecoveryCopy
 from tui.runtime.typeahead import TypeAhead, Typed
 from tui.screens.base import BaseScreen
 from tui.screens.chooser import Chooser
+from tui.screens.evaluation import EvaluationBrowser, EvaluationScreen
 from tui.screens.explorer import Explorer
 from tui.screens.setup import SetUp
 from tui.screens.unsaved import Unsaved
@@ -83,6 +85,7 @@ class ExplorerApp(App[None]):
         Options().changed(self.given)
         self.explorer: Explorer | None = None
         self.source: Source | None = None
+        self._evaluated_on = ""
         self.recovery, self.type_ahead = Recovery(), TypeAhead(self)
         self.failure: str | None = None
         self.left_on_purpose = False
@@ -226,8 +229,8 @@ class ExplorerApp(App[None]):
             self.recovery.note(exploration)
             if self.recovery.flush():
                 loaded.recovered.discard()
-        if opened.changed is not None:
-            self._offer_recompute(self.explorer, opened.changed)
+        if loaded.evaluated:
+            self._show_evaluation(loaded.evaluated).say(loaded.why_evaluated)
 
     def _work_waiting(self) -> str:
         """The message, at the start, about work that a recent run left unsaved."""
@@ -236,21 +239,19 @@ class ExplorerApp(App[None]):
             f"Unsaved work on {lost[0].about}, is waiting. Press R to restore it." if lost else ""
         )
 
-    def _offer_recompute(self, explorer: Explorer, dataset: MemoryDataset) -> None:
-        work = partial(resuming.on_new_rows, explorer.session.model, dataset)
+    def evaluate(self) -> None:
+        """Ask for the rows to evaluate the present tree on."""
+        assert self.explorer is not None
+        model = self.explorer.session.model
+        self.push_screen(EvaluationBrowser(self, model, self._evaluated_on, self._show_evaluation))
 
-        def recompute() -> None:
-            explorer.attempt(lambda: explorer.session.change("Recomputing", work))
-
-        model = explorer.session.model
-        title = resuming.why_not_its_data(model.schema)
-        question = [
-            f"{dataset.table.origin.name} does not match the rows that this tree was grown on.",
-            *resuming.differences(model, dataset),
-            "Its splits can be kept and every figure recomputed on the new rows.",
-            "Press Esc to keep it as saved, without data.",
-        ]
-        self.push_screen(Question(title, " ".join(question), [("y", "recompute", recompute)]))
+    def _show_evaluation(self, result: Evaluated) -> EvaluationScreen:
+        assert self.explorer is not None
+        while self.screen is not self.explorer:
+            self.pop_screen()
+        self._evaluated_on = result.source if isinstance(result.source, str) else ""
+        self.push_screen(screen := EvaluationScreen(self.explorer.session, result, self.evaluate))
+        return screen
 
     def set_up_again(self) -> None:
         explorer = self.explorer
@@ -264,7 +265,8 @@ class ExplorerApp(App[None]):
                 explorer.attempt(lambda: explorer.session.change("Recomputing", work))
 
         setting = Setting(dataset.options, dataset.table, dataset)
-        self.push_screen(SetUp(self.source, setting, start, self.offer_recovery))
+        source = dataset.table.origin.location or self.source  # a refit changes the data
+        self.push_screen(SetUp(source, setting, start, self.offer_recovery))
 
     def offer_recovery(self) -> None:
         if not (copies := self.recovery.left_behind()):

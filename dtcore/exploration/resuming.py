@@ -14,9 +14,8 @@ from dtcore.memory.dataset import MemoryDataset
 from dtcore.memory.prepare import prepare
 from dtcore.model import Model
 from dtcore.read.source import Source, path_of
-from dtcore.training.new_rows import unknown_classes
 from dtcore.training.schema import Schema
-from dtcore.tree.target import Classification
+from dtcore.util import text
 
 
 class Resumed(NamedTuple):
@@ -26,6 +25,8 @@ class Resumed(NamedTuple):
     message: str
     changed: MemoryDataset | None = None
     """The data as it is now, if that is not what the tree was grown on."""
+    other: Source | None = None
+    """The source, if it is there and does not hold the tree's data. It may lack the target."""
 
 
 def resume(path: str | Path, data: Source | None = None, progress: Progress = silent) -> Resumed:
@@ -38,17 +39,16 @@ def attach_data(model: Model, data: Source | None = None, progress: Progress = s
     source, place = schema.origin.location if data is None else data, path_of(schema.origin)
     if source is None:
         return Resumed(model, f"The tree's data was not in a file; --data names it. {limits}")
+    without = "The tree is open without its data:"
+    if data is None and place and not place.is_file():
+        return Resumed(model, f"{without} {place} is gone; --data names its new place. {limits}")
     try:
-        if data is None and place and not place.is_file():
-            raise DtreeError(f"{place} is gone; --data names its new place.")
-        dataset = _dataset_as_trained(schema, source, progress)
+        dataset = dataset_as_trained(schema, source, progress)
     except DtreeError as error:
-        if data is not None:
-            raise
-        return Resumed(model, f"The tree is open without its data: {error} {limits}")
+        return Resumed(model, f"{without} {error} {limits}", other=source)
     if not _is_unchanged(schema, dataset):
         said = f"{why_not_its_data(schema)}, so the tree is open without it. {limits}"
-        return Resumed(model, said, dataset)
+        return Resumed(model, said, dataset, source)
     root, dataset = moved_to(model, dataset)
     whole = replace(dataset.schema, holdout_seen=schema.holdout_seen, imported=schema.imported)
     whole = replace(whole, segment_names=schema.segment_names)
@@ -64,7 +64,7 @@ def why_not_its_data(schema: Schema) -> str:
     return "The data has changed"
 
 
-def _dataset_as_trained(schema: Schema, source: Source, progress: Progress) -> MemoryDataset:
+def dataset_as_trained(schema: Schema, source: Source, progress: Progress) -> MemoryDataset:
     """Columns keep the kinds, spellings and roles that they had, whatever today's rules say."""
     options, fields = schema.options, schema.fields
     needed = [fields[index] for index in (*schema.features, schema.target_column)]
@@ -96,7 +96,8 @@ def on_new_rows(model: Model, dataset: MemoryDataset, progress: Progress = silen
     It keeps a holdout only if the training rows are the same as before. Otherwise it may have been
     grown on any of the rows.
     """
-    said = [f"The same splits, with figures from today's {dataset.table.rows:,} rows."]
+    rows, name = text.plural(dataset.table.rows, "row"), dataset.table.origin.name
+    said = [f"Refitted the same splits to the {rows} of {name}. Press u to undo it."]
     trained = (model.schema.fingerprint or "").partition("/")[0]
     if (
         len(dataset.holdout)
@@ -107,12 +108,4 @@ def on_new_rows(model: Model, dataset: MemoryDataset, progress: Progress = silen
         said.append(
             "There is no holdout, since the tree may have seen any row. Press o to set one."
         )
-    return Change(recompute(model, dataset, progress), "recomputing", " ".join(said))
-
-
-def differences(model: Model, dataset: MemoryDataset) -> list[str]:
-    """What a user should know before a saved tree is put to this other data."""
-    old, new = model.schema.target, dataset.target
-    if isinstance(old, Classification) and isinstance(new, Classification):
-        return [*unknown_classes(old, new.names)]
-    return []
+    return Change(recompute(model, dataset, progress), "the refit", " ".join(said))

@@ -135,13 +135,13 @@ async def test_a_tree_without_its_data():
         assert "accuracy 100.0%" in user["head"]
 
 
-async def test_changed_data_can_be_recomputed():
+async def test_changed_data_can_be_refitted():
     bundled("iris").to_csv("flowers.csv", index=False)
     dtcore.grow("flowers.csv", max_depth=1).save("tree.json")
     bundled("iris")[20:].to_csv("flowers.csv", index=False)
     async with explore("tree.json") as user:
         assert "The data has changed" in user.screen
-        await user.press("y D ]")
+        await user.press("r y D ]")
         assert "petal_length ≤ 2.45" in user.cursor("tree") and " 30 " in user.cursor("tree")
 
 
@@ -240,7 +240,7 @@ async def test_changed_data_has_no_holdout_until_the_tree_is_grown_without_it():
     dtcore.grow("loans.csv", holdout=0.3, max_depth=2).save("tree.json")
     bundled("credit")[1:].to_csv("loans.csv", index=False)
     async with explore("tree.json", SMALL) as user:
-        await user.press("y")
+        await user.press("r y")
         assert "holdout" not in user["head"] and "There is no holdout" in user["status"]
         assert "Press o to set one" in user["status"]
         await user.press("o")

@@ -10,13 +10,14 @@ from dtcore.columns.kinds import load_table
 from dtcore.columns.table import Table
 from dtcore.errors import DtreeError, Progress
 from dtcore.exploration import opening, resuming
+from dtcore.exploration.evaluating import Evaluated, evaluated_on_opening
 from dtcore.exploration.resuming import Resumed
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.memory.prepare import prepare
 from dtcore.model import Model
 from dtcore.options import Options, flag
 from dtcore.read.bundled import lesson_options
-from dtcore.read.source import Source
+from dtcore.read.source import Source, drain
 from dtcore.store.tree_file import is_saved_tree
 from dtcore.util.files import Stamp, expanded, stamp_of
 from tui.runtime.recovery import RecoveryCopy
@@ -50,6 +51,9 @@ class Loaded(NamedTuple):
     tree_path: str | None = None
     recovered: RecoveryCopy | None = None
     tree_stamp: Stamp | None = None
+    evaluated: Evaluated | None = None
+    """The tree on the data that was found, if that is not its own."""
+    why_evaluated: str = ""
 
 
 def is_quick(*sources: Any) -> bool:
@@ -75,6 +79,9 @@ def load(
                 "Press o in the explorer to change them."
             )
         stamp = stamp_of(str(source)) if is_file else None
+        if isinstance(data, (str, Path)) and expanded(data).is_fifo():  # it is read more than once
+            with expanded(data).open("rb") as stream:
+                data = drain(stream)
         if isinstance(source, Model):
             opened = (
                 Resumed(source, "")
@@ -84,7 +91,8 @@ def load(
         else:
             opened = resuming.resume(str(source), data, progress)
         where = opened.model.schema.origin.location if data is None else data
-        return Loaded(opened, where, str(source) if is_file else None, tree_stamp=stamp)
+        loaded = Loaded(opened, where, str(source) if is_file else None, tree_stamp=stamp)
+        return _with_evaluation(loaded, opened, data is not None, progress)
     if data is not None:
         raise DtreeError("--data goes with a saved tree. For a table, name the file alone.")
     table = load_table(source, Options().changed(given), progress)
@@ -92,3 +100,22 @@ def load(
     if options.target or table.origin.target:
         return Loaded(Resumed(opening.start(prepare(table, options)), ""), source)
     return Loaded(Setting.of(table, options), source)
+
+
+def _with_evaluation(loaded: Loaded, opened: Resumed, is_named: bool, progress: Progress) -> Loaded:
+    """Data that the user has named must serve. Without that, the tree opens in any case."""
+    if opened.other is None:
+        return loaded
+    why = resuming.why_not_its_data(opened.model.schema)
+    try:
+        result = evaluated_on_opening(opened.model, opened.other, progress)
+    except DtreeError as error:
+        if is_named:
+            raise
+        said = f"{why}, and the tree is open without it. {error}"
+        return loaded._replace(content=Resumed(opened.model, said))
+    if is_named and (opened.model.schema.fingerprint or not opened.changed):
+        why = "These are not the rows that the tree was grown on"
+    said = f"{why}. The tree is as it was saved, without data. A evaluates it again."
+    why += ". The tree is frozen, and is only evaluated here."
+    return loaded._replace(content=Resumed(opened.model, said), evaluated=result, why_evaluated=why)

@@ -1,0 +1,77 @@
+"""Evaluating a frozen tree in the explorer, and the separate step of refitting it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from dtcore.analysis.comparison import Comparison
+from dtcore.errors import DtreeError, Progress, silent
+from dtcore.exploration.history import Change
+from dtcore.exploration.resuming import dataset_as_trained, on_new_rows
+from dtcore.model import Model
+from dtcore.options import Options
+from dtcore.read.source import Source
+
+LAYOUT_OPTIONS = "encoding", "separator", "header", "skip", "sheet"
+"""Those that belong to one file. How its cells are spelled is kept with the tree's columns."""
+
+
+class Evaluated(NamedTuple):
+    """A comparison, with all that it was made from."""
+
+    model: Model
+    source: Source
+    reading: Mapping[str, Any]
+    meanings: Mapping[str, str]
+    comparison: Comparison
+
+    @property
+    def has_target(self) -> bool:
+        sample = self.comparison.sample
+        return sample.y is not None or sample.labels is not None
+
+
+def evaluated(
+    model: Model,
+    source: Source,
+    reading: Mapping[str, Any],
+    meanings: Mapping[str, str],
+    progress: Progress = silent,
+) -> Evaluated:
+    comparison = model.compare(source, Options().changed(reading), meanings, progress)
+    return Evaluated(model, source, reading, meanings, comparison)
+
+
+def evaluated_on_opening(model: Model, source: Source, progress: Progress = silent) -> Evaluated:
+    """The source stands in for the tree's data, and so is first read as that was."""
+    given = model.schema.options.given()
+    reading = {name: given[name] for name in LAYOUT_OPTIONS if name in given}
+    try:
+        return evaluated(model, source, reading, {}, progress)
+    except DtreeError:
+        if not reading:
+            raise
+        return evaluated(model, source, {}, {}, progress)
+
+
+def refitted(result: Evaluated, progress: Progress = silent) -> Change:
+    """The tree's splits, with every figure from the rows that it was evaluated on."""
+    model, sample = result.model, result.comparison.sample
+    options = model.schema.options.changed({**dict.fromkeys(LAYOUT_OPTIONS), **result.reading})
+    options = replace(
+        options,
+        weight=None if sample.weight is None else options.weight,
+        frequency=None if sample.frequency is None else options.frequency,
+    )
+    try:
+        dataset = dataset_as_trained(
+            replace(model.schema, options=options), result.source, progress
+        )
+    except DtreeError:
+        if not (options.holdout or options.holdout_where):
+            raise
+        options = replace(options, holdout=None, holdout_where=None)  # these rows may have none
+        dataset = dataset_as_trained(
+            replace(model.schema, options=options), result.source, progress
+        )
+    return on_new_rows(model, dataset, progress)
