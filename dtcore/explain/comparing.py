@@ -153,22 +153,23 @@ def node_label(comparison: Comparison, node: int, width: int) -> tuple[str, str]
     tree = comparison.root.tree
     if not node:
         return "", ROOT
-    guides, parent = _guides(tree, node, max(width // 5, 2)), tree.parent.item(node)
+    room, parent = max(width * 2 // 5, 4), tree.parent.item(node)
+    guides = _guides(tree, node, room, 2 if 2 * comparison.root.height <= room else 1)
     split = tree.splits[parent]
     assert split is not None
     field, branch = comparison.schema.fields[split.column], tree.children(parent).index(node)
     return guides, fitted_condition(split, field, branch, width - len(guides)).words
 
 
-def _guides(tree: Tree, node: int, most: int) -> str:
-    """For the `most` nearest levels. A deeper node gives its depth in place of the others."""
-    guides, depth = "", tree.depth.item(node)
-    for _ in range(min(depth, most)):
+def _guides(tree: Tree, node: int, room: int, step: int) -> str:
+    """`step` cells for each level. A node that is too deep for the room gives its depth."""
+    depth, guides = tree.depth.item(node), ""
+    while node and len(guides) < room:
         parent = tree.parent.item(node)
         is_last = node + tree.size.item(node) == parent + tree.size.item(parent)
-        own = ("  " if is_last else "│ ") if guides else ("└ " if is_last else "├ ")
+        own = ("  " if is_last else "│ ")[:step] if guides else ("└ " if is_last else "├ ")
         guides, node = own + guides, parent
-    return guides if depth <= most else f"{depth}{guides[len(str(depth)) : -2]}{guides[-2:]}"
+    return f"{depth}{guides[:-2][len(str(depth)) :]}{guides[-2:]}" if node else guides
 
 
 def ranked_columns(comparison: Comparison) -> list[ColumnChange]:

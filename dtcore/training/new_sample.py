@@ -2,21 +2,25 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
 from dtcore.columns.as_trained import position_of
-from dtcore.columns.column import find, is_missing
-from dtcore.columns.condition import Condition
-from dtcore.errors import DtreeError, Progress
+from dtcore.columns.column import Field, find, is_missing
+from dtcore.columns.condition import Condition, column_and_sign
+from dtcore.columns.kinds import typed_table
+from dtcore.errors import DtreeError, Progress, silent
 from dtcore.options import Options
-from dtcore.read.raw import Raw
+from dtcore.read.raw import Origin, Raw
+from dtcore.read.source import Source, drain
 from dtcore.training.new_labels import Meanings, NewLabels, rows_by_word
 from dtcore.training.new_rows import NewColumn, NewRows, lacks_positions
 from dtcore.training.schema import Schema
 from dtcore.tree.target import Classification
 from dtcore.util import text
 from dtcore.util.arrays import Array, where
+from dtcore.util.files import expanded
 
 
 @dataclass(frozen=True)
@@ -71,6 +75,52 @@ class NewSample:
         return np.asarray(self.weight * self.frequency)
 
 
+def read_sample(
+    read: Callable[[Source, Options, Progress, bool], tuple[Origin, Raw]],
+    source: Source,
+    schema: Schema,
+    options: Options,
+    progress: Progress,
+) -> tuple[Origin, Raw]:
+    """`read` keeps every cell as text or, several times faster, parses plain numbers itself.
+
+    That gives the same values, unless 1.10 was a category in training or 1.234 had no decimals.
+    """
+    source = repeatable(source)
+    origin, raw = read(source, options, progress, False)
+
+    def needs_text(field: Field) -> bool:
+        at, spelling = position_of(field, raw), field.spelling
+        if at is None or raw.columns[at].dtype.kind not in "iuf":
+            return False
+        if field.kind == "category":
+            has_fractions = (raw.columns[at] % 1 > 0).any()
+            return bool(has_fractions) or not all(map(str.isdecimal, field.categories))
+        return field.kind == "date" or spelling.decimal == "comma" or spelling.percent
+
+    if raw.layout["format"] == "text" and any(map(needs_text, schema.fields)):
+        rows = raw.columns[0].index  # less the empty ones, which text keeps
+        origin, raw = read(source, options, progress, True)
+        raw = _narrowed(raw, raw.columns[0].index.isin(rows))
+    return origin, raw
+
+
+def repeatable(source: Source) -> Source:
+    """A pipe's bytes, since it can be read only once, or any other source as it is."""
+    if not (isinstance(source, (str, Path)) and expanded(source).is_fifo()):
+        return source
+    with expanded(source).open("rb") as stream:
+        return drain(stream)
+
+
+def _narrowed(raw: Raw, kept: Array) -> Raw:
+    if kept.all():
+        return raw
+    rows = where(kept)
+    columns = [cells.iloc[rows] for cells in raw.columns]
+    return replace(raw, columns=columns, place=lambda row: raw.place(rows.item(row)))
+
+
 class SampleReader:
     """Reads a table as a tree's data was read. The table narrows to the rows that count."""
 
@@ -105,12 +155,6 @@ class SampleReader:
             return None
         return NewColumn(field, self.raw, at, self.options, schema.origin.layout, self.notes)
 
-    def _keep(self, kept: Array) -> None:
-        raw, rows = self.raw, where(kept)
-        if not kept.all():
-            columns = [cells.iloc[rows] for cells in raw.columns]
-            self.raw = replace(raw, columns=columns, place=lambda row: raw.place(rows.item(row)))
-
     def _keep_population(self) -> int:
         """Apply the conditions that the tree was grown with, and count the rows that go."""
         conditions, kept = self.schema.options.where, np.ones(len(self.raw.columns[0]), bool)
@@ -122,14 +166,27 @@ class SampleReader:
         if outside := int(np.count_nonzero(~kept)):
             rows = text.plural(outside, "row")
             self.notes.append(f"Left out {rows} outside the tree's population: {rule}.")
-        self._keep(kept)
+        self.raw = _narrowed(self.raw, kept)
         return outside
 
     def _meets(self, typed: str) -> Array:
-        condition = Condition.parse(typed, self.schema.fields)
-        column = self._column(condition.column)
-        assert column
-        return condition.holds(column.values)
+        schema, raw = self.schema, self.raw
+        index, _ = column_and_sign(typed, [field.name for field in schema.fields])
+        field, column = schema.fields[index], self._column(index)
+        if column is None:
+            raise DtreeError(
+                f"The tree is for rows with {typed}, and the data lacks {field.name}. "
+                "Add that column."
+            )
+        if field.kind == "category" and not field.ordered:
+            # The tree need not know these categories, and a new one is no missing value here.
+            alone = Raw([field.name], [raw.columns[column.at]], raw.layout, raw.place)
+            (own,) = typed_table(schema.origin, alone, self.options, {0: field}, silent).columns
+            field, values = own.field, own.values
+        else:
+            values = column.values
+        fields = [field if at == index else other for at, other in enumerate(schema.fields)]
+        return Condition.parse(typed, fields, lenient=True).holds(values)
 
     def _keep_weighted(self) -> tuple[Array | None, Array | None]:
         """The frequencies and the weights. As in training, a row goes if either is 0."""
@@ -146,7 +203,7 @@ class SampleReader:
         if weightless := int(np.count_nonzero(~kept)):
             rows = text.plural(weightless, "row")
             self.notes.append(f"Left out {rows} with a weight or frequency of 0.")
-        self._keep(kept)
+        self.raw = _narrowed(self.raw, kept)
         return (
             None if frequency is None else frequency[kept],
             None if weight is None else weight[kept],

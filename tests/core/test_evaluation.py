@@ -231,6 +231,22 @@ def test_new_categories_and_missing_values(evaluate):
     assert "x none 1 (20.0%) mid (2), top (1)" in " ".join(out.split())
 
 
+@pytest.mark.parametrize(
+    ("then", "now", "options"),
+    [
+        ("x,y\n1.1,a\n1.10,b\n", "x,y\n1.10,b\n,\n1.1,a\n", {"categorical": "x"}),
+        ("x,y\n1,a\n2,b\n", "x,y\n2,b\n1,a\n", {"categorical": "x"}),
+        ("x,y\n007,a\n7,b\n", "x,y\n7,b\n007,a\n", {"categorical": "x"}),
+        ("x;y\n2,5;a\n2.000,5;b\n", "x;y\n1.500;b\n;\n3;a\n", {}),
+        ("x,y\n0.1,a\n0.5,b\n", "x,y\n0.3,a\n,\n0.30000000000000004,b\n", {}),
+    ],
+)
+def test_cells_are_read_as_in_training_and_empty_rows_are_none(evaluate, then, now, options):
+    Path("old.csv").write_text(then)
+    found = evaluate("old.csv", now, "--json", features="x", task="classification", **options).json
+    assert (found["rows"], found["accuracy"]) == (2, 1)
+
+
 def test_weights_that_are_absent_zero_or_wrong(evaluate):
     then = THEN.assign(w=np.where(THEN.x == "low", 3, 1))
     result = evaluate(then, THEN, "--json", weight="w")

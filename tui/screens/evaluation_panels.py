@@ -77,7 +77,8 @@ class Nodes(CursorList):
         comparison, nodes = self.comparison, self.listed(self.length, height - self.first_line)
         gap = 1 if width < 100 else 2
         leaves = self._leaves(nodes, width)
-        figures = comparing.node_cells(comparison, nodes)
+        # The root's figures are the widest, and keep the columns still while the list scrolls.
+        figures = comparing.node_cells(comparison, [*nodes, 0])
         for spare in [*SPARE, None]:
             above, table = self._table(figures, gap)
             room = width - 2 - leaves.width - table[0].cell_len - 2 * gap
@@ -124,14 +125,14 @@ class Nodes(CursorList):
             style = self.theme.warning if not period else DIM if period != NOW and figure else ""
             column = Column(period, [plain(cell, style) for cell in cells])
             is_first = bool(figure and groups) and figure not in groups
-            column.width = max(column.width, 1) + is_first
+            column.width = max(column.width, len(figure), 1) + is_first
             groups[figure] = groups.get(figure, -gap) + column.width + gap
             columns.append(column)
         names = (
             (f" {name} " if name else "").center(size - bool(at), "─" if name else " ").rjust(size)
             for at, (name, size) in enumerate(groups.items())
         )
-        return Text((" " * gap).join(names), DIM), table_lines(columns, gap)
+        return Text((" " * gap).join(names), DIM), table_lines(columns, gap)[:-1]
 
     def _bars(self, nodes: range, width: int) -> list[Column]:
         """The leaves' shares of the rows, on one scale."""

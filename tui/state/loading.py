@@ -17,8 +17,9 @@ from dtcore.memory.prepare import prepare
 from dtcore.model import Model
 from dtcore.options import Options, flag
 from dtcore.read.bundled import lesson_options
-from dtcore.read.source import Source, drain
+from dtcore.read.source import Source
 from dtcore.store.tree_file import is_saved_tree
+from dtcore.training.new_sample import repeatable
 from dtcore.util.files import Stamp, expanded, stamp_of
 from tui.runtime.recovery import RecoveryCopy
 
@@ -79,9 +80,7 @@ def load(
                 "Press o in the explorer to change them."
             )
         stamp = stamp_of(str(source)) if is_file else None
-        if isinstance(data, (str, Path)) and expanded(data).is_fifo():  # it is read more than once
-            with expanded(data).open("rb") as stream:
-                data = drain(stream)
+        data = None if data is None else repeatable(data)
         if isinstance(source, Model):
             opened = (
                 Resumed(source, "")
@@ -118,4 +117,5 @@ def _with_evaluation(loaded: Loaded, opened: Resumed, is_named: bool, progress: 
         why = "These are not the rows that the tree was grown on"
     said = f"{why}. The tree is as it was saved, without data. A evaluates it again."
     why += ". The tree is frozen, and is only evaluated here."
+    why += "" if is_named else " It may have been grown on some of these rows."
     return loaded._replace(content=Resumed(opened.model, said), evaluated=result, why_evaluated=why)
