@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dtcore.analysis.comparison import Comparison, compare
 from dtcore.analysis.metrics import Score, scores, scores_of_leaves
 from dtcore.analysis.segment_table import Medians, SegmentTable, leaf_medians
 from dtcore.columns.as_trained import position_of, read_as_trained
 from dtcore.errors import DtreeError, Progress, silent, warn
 from dtcore.explain.listing import tree_lines
 from dtcore.export.diagram import Page
+from dtcore.export.evaluation import Evaluation
 from dtcore.export.formats import export
 from dtcore.export.segments import segments_csv, segments_frame
 from dtcore.export.solution import solution
@@ -27,7 +29,9 @@ from dtcore.prune.plan import Plan
 from dtcore.read.raw import Origin, Raw
 from dtcore.read.source import Source, path_of
 from dtcore.store import tree_file
+from dtcore.training.new_labels import Meanings
 from dtcore.training.new_rows import NewRows, conform
+from dtcore.training.new_sample import SampleReader, read_sample
 from dtcore.training.schema import Schema
 from dtcore.tree.costs import redecided
 from dtcore.tree.names import renamed
@@ -148,11 +152,11 @@ class Model:
         return segments_frame(self.segment_table())
 
     def read(
-        self, source: Source, options: Options, progress: Progress = silent
+        self, source: Source, options: Options, progress: Progress = silent, as_text: bool = True
     ) -> tuple[Origin, Raw]:
         needed = [self.schema.fields[column] for column in self.columns_used]
         layout, target = self.schema.origin.layout, self.schema.target.name
-        return read_as_trained(source, options, layout, needed, True, progress, target)
+        return read_as_trained(source, options, layout, needed, as_text, progress, target)
 
     def conform(self, raw: Raw, options: Options) -> NewRows:
         """The rows' values as the tree knows them."""
@@ -185,9 +189,7 @@ class Model:
 
     def _rows(self, frame: Source | NewRows, reading: dict[str, Any]) -> tuple[list[Array], Array]:
         if not isinstance(frame, NewRows):
-            options = Options().changed(reading)
-            if other := [name for name in reading if OPTIONS[name].metadata["group"] != READING]:
-                raise DtreeError(f"Predicting takes only options for reading, and not {other[0]}.")
+            options = _for_reading(reading, "Predicting")
             raw = self.read(frame, options)[1]
             frame = self.conform(raw, options)
             warn([*raw.notes, *frame.notes], stacklevel=3)
@@ -212,6 +214,22 @@ class Model:
     def apply(self, frame: Source | NewRows, **reading: Any) -> Array:
         """Each row's leaf, counted from 1 in reading order; the one it is most in, if several."""
         return leaf_numbers(self.root, *self._rows(frame, reading))
+
+    def compare(
+        self, source: Source, options: Options, label: Meanings = (), progress: Progress = silent
+    ) -> Comparison:
+        origin, raw = read_sample(self.read, source, self.schema, options, progress)
+        sample = SampleReader(raw, self.schema, options).sample(self.conform, label, progress)
+        return compare(self.schema, self.root, self.scores(progress), origin.name, sample, progress)
+
+    def evaluate(self, table: Source, label: Meanings = (), **reading: Any) -> Evaluation:
+        """The tree, unchanged, on other rows: then and now at every node, the scores and PSI.
+
+        `label` gives the class that a label of these rows means, as in {'yes.': 'yes'}.
+        """
+        evaluation = Evaluation(self.compare(table, _for_reading(reading, "Evaluating"), label))
+        warn(evaluation["notes"], stacklevel=2)
+        return evaluation
 
     def export(
         self,
@@ -270,6 +288,13 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<Model of {self.schema.target.name!r}: {self.leaves} leaves, depth {self.depth}>"
+
+
+def _for_reading(reading: dict[str, Any], doing: str) -> Options:
+    options = Options().changed(reading)
+    if other := [name for name in reading if OPTIONS[name].metadata["group"] != READING]:
+        raise DtreeError(f"{doing} takes only options for reading, and not {other[0]}.")
+    return options
 
 
 def fit(dataset: MemoryDataset, progress: Progress = silent) -> Model:

@@ -88,6 +88,16 @@ def parser() -> argparse.ArgumentParser:
     predict.add_argument("--proba", action="store_true", help="add each class's share")
     predict.add_argument("--leaf", action="store_true", help="add the leaf's number and name")
 
+    evaluate = command("evaluate", "check a saved tree, unchanged, on other rows", "tree", "data")
+    evaluate.add_argument("--json", action="store_true", help="print JSON")
+    evaluate.add_argument(
+        "--label",
+        action="append",
+        default=[],
+        metavar="LABEL=CLASS",
+        help="the class that a label of these rows means; repeatable",
+    )
+
     relabel = command("relabel", "name a saved tree's leaves, or give it other costs", "tree")
     relabel.add_argument(
         "--name", action="append", default=[], metavar="LEAF=NAME", help="as in 3=Loyal; repeatable"

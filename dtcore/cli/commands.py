@@ -16,6 +16,7 @@ from dtcore.api import load
 from dtcore.cli import tables
 from dtcore.cli.arguments import given_options, options_of
 from dtcore.cli.console import note, progress_line, show, show_json, source_of, standard_input
+from dtcore.cli.evaluating import evaluate as evaluate
 from dtcore.columns.kinds import load_table
 from dtcore.errors import DtreeError
 from dtcore.explain.blocks import Grid, Heading

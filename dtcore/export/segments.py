@@ -40,16 +40,22 @@ def _figures(part: Part) -> dict[str, Array]:
         own = {"mean": part.rate, "mean_low": low, "mean_high": high, "median": median}
     else:
         own = {
-            "events": _counts(part.events),
+            "events": whole_counts(part.events),
             "rate": part.rate,
             "rate_low": low,
             "rate_high": high,
         }
     so_far = {"cumulative_share": part.cumulative_share, "cumulative_capture": part.capture}
-    return {"rows": _counts(part.rows), "share": part.share, **own, "lift": part.lift, **so_far}
+    return {
+        "rows": whole_counts(part.rows),
+        "share": part.share,
+        **own,
+        "lift": part.lift,
+        **so_far,
+    }
 
 
-def _counts(counts: Array) -> Array:
+def whole_counts(counts: Array) -> Array:
     """Whole numbers, unless rows are weighted or shared out."""
     whole = np.rint(counts)
     is_whole = np.allclose(counts, whole, 1e-12, 0) and whole.max() < 2**53

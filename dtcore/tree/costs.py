@@ -34,7 +34,7 @@ def deciding(target: Target, options: Options, totals: Array) -> Target:
         )
     positive = int(totals[1] <= totals[0] * (1 + 1e-9)) if len(totals) == 2 else None
     if options.positive is not None:
-        positive = _class(options.positive, target)
+        positive = class_named(options.positive, target)
     costs, weights = _matrix(options.cost, target), np.ones(len(totals))
     if options.class_weight:
         weights = np.where(totals, ratio(totals.sum() / np.count_nonzero(totals), totals), 1)
@@ -66,7 +66,7 @@ def redecided(old: Target, root: Node, options: Options) -> tuple[Target, Node]:
     return new, Node.of(replace(tree, stats=weighted(tree.stats), holdout_stats=held))
 
 
-def _class(typed: str, target: Classification) -> int:
+def class_named(typed: str, target: Classification) -> int:
     code = Field(target.name, "category", target.names).code_of(typed)
     if typed in target.names or code < 0:
         return find(typed, target.names, f"class of {target.name} called")
@@ -103,10 +103,10 @@ def _cells(typed: str, target: Classification) -> tuple[tuple[int, ...], float]:
     amount = checked_number("--cost", cost.strip(), float, 0)
     colons = [match.start() for match in re.finditer(":", classes)]
     if not colons or look_up(classes, target.names) is not None:
-        return (_class(classes, target),), amount
+        return (class_named(classes, target),), amount
     pairs = [(classes[:at], classes[at + 1 :]) for at in colons]
     pair = min(pairs, key=lambda pair: [look_up(name, target.names) for name in pair].count(None))
-    true, predicted = (_class(name, target) for name in pair)
+    true, predicted = (class_named(name, target) for name in pair)
     if true == predicted and amount:
         raise DtreeError(
             f"A right prediction costs nothing. Take {text.exact(amount)} off what missing "

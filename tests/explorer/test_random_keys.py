@@ -8,7 +8,7 @@ from tui.actions.registry import ACTIONS
 from tui.screens.explorer import Explorer
 from tui.views.arrangements import Space
 
-LEAVING = {"quit", "open", "recover", "palette"}
+LEAVING = {"quit", "open", "recover", "palette", "evaluate"}
 KEYS = [action.keys.split(",")[0] for name, action in ACTIONS.items() if name not in LEAVING]
 KEYS += ["enter"] * 8 + ["down", "right", "v", "escape"] * 4 + ["n", "g", "1", "D", "tab"] * 2
 

@@ -219,6 +219,13 @@ GROUPS: dict[str, list[Action]] = {
         Action("wrong", "w", "The node's wrongly predicted rows, or all its rows", do.wrong_rows),
         Action("predict", "t", "Try a row: its path and prediction", predict.predict),
         Action(
+            "evaluate",
+            "A",
+            "Evaluate the tree, unchanged, on another file",
+            lambda _, screen: screen.navigator.evaluate(),
+            changes=True,
+        ),
+        Action(
             "stability",
             "f",
             "The split's stability: resample the node's rows",

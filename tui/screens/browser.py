@@ -232,7 +232,10 @@ class Browser(OpeningScreen):
             if path.exists() and not path.is_dir():
                 regular_size(path)
             self.remember(chosen)
-            self.opener.open(source, self, {**self.reading})
+            self.open_file(source, {**self.reading})
+
+    def open_file(self, source: str, reading: dict[str, Any]) -> None:
+        self.opener.open(source, self, reading)
 
     def action_reading(self) -> None:
         def take(values: dict[str, str]) -> Callable[[], None]:
