@@ -100,6 +100,14 @@ class Part:
             return np.full(len(self.stats), np.nan)
         return self._so_far(self.share * np.where(self.rows > 0, self.lift, 0))
 
+    @property
+    def gains(self) -> tuple[Array, Array]:
+        """The points of the cumulative gains curve: 0, and then each leaf's in their order."""
+        across, up = (
+            np.append(0, own[self.order]) for own in (self.cumulative_share, self.capture)
+        )
+        return across, up
+
     def _so_far(self, parts: Array) -> Array:
         so_far = np.empty(len(parts))
         so_far[self.order] = np.minimum(parts[self.order].cumsum().round(12), 1)
@@ -178,11 +186,11 @@ def leaf_medians(dataset: MemoryDataset, root: Node, progress: Progress = silent
         row, node, weight = map(np.concatenate, zip(*visits, strict=True))
         if (own := dataset.weights_of(row)) is not None:
             weight *= own
-        found[name] = _medians(dataset.y[row], weight, node, len(tree))[tree.is_leaf]
+        found[name] = weighted_medians(dataset.y[row], weight, node, len(tree))[tree.is_leaf]
     return found
 
 
-def _medians(values: Array, weight: Array, group: Array, groups: int) -> Array:
+def weighted_medians(values: Array, weight: Array, group: Array, groups: int) -> Array:
     """The value at half of each group's weight, or the midpoint of the two that meet there."""
     order = values.argsort()
     order = order[group[order].argsort(kind="stable")]

@@ -1,4 +1,4 @@
-"""A model's rows, columns and leaves as ready data, so that no screen reads the raw arrays."""
+"""A model's rows and columns as ready data, so that no screen reads the raw arrays."""
 
 import re
 from collections.abc import Sequence
@@ -6,10 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dtcore.analysis.segments import Segments
+from dtcore.columns.column import is_missing
+from dtcore.columns.identifiers import NEARLY_ALL, NUMBERS_THE_ROWS, counts_rows, identifier
+from dtcore.columns.sampling import sample
 from dtcore.columns.selection import IS_FREQUENCY
 from dtcore.columns.table import Table
 from dtcore.errors import Progress, silent
+from dtcore.memory.dataset import MemoryDataset
 from dtcore.memory.prepare import target_index
 from dtcore.model import Model
 from dtcore.options import Options
@@ -18,6 +21,7 @@ from dtcore.tree.predict import predictions
 from dtcore.tree.tree import Path
 from dtcore.util.arrays import Array
 
+ROWS_COMPARED = 2000
 _PLAIN_NUMBER = re.compile(r"(-?)(\d+)(?:\.(\d+))?")
 
 
@@ -31,6 +35,8 @@ class NodeRows:
     """How much of each arrives, which is less than 1 where missing values share a row out."""
     in_holdout: Array
     """Whether each is in the holdout."""
+    identifier: int | None
+    """The column that names the rows, if the table has one."""
 
 
 def rows_at(model: Model, path: Path, only_wrong: bool, progress: Progress = silent) -> NodeRows:
@@ -47,7 +53,27 @@ def rows_at(model: Model, path: Path, only_wrong: bool, progress: Progress = sil
         order = order[
             wrong[np.argsort(-error[wrong], kind="stable")] if dataset.regression else wrong
         ]
-    return NodeRows(rows[order], share[order], order >= len(both[0].rows))
+    in_holdout = order >= len(both[0].rows)
+    return NodeRows(rows[order], share[order], in_holdout, identifier_column(dataset))
+
+
+def identifier_column(dataset: MemoryDataset) -> int | None:
+    """The first identifier that nearly every row has a value of its own in.
+
+    A later one of the same kind is better, if the first only counts the rows.
+    """
+    columns, some = dataset.table.columns, sample(dataset.train, ROWS_COMPARED)
+
+    def names_rows(at: int) -> bool:
+        why, values = dataset.left_out.get(at), columns[at].values[some]
+        if why in (IS_TARGET, IS_WEIGHT):
+            return False
+        is_own = len(np.unique(values[~is_missing(values)])) >= NEARLY_ALL * len(some)
+        return is_own and bool(why == NUMBERS_THE_ROWS or identifier(columns[at], dataset.train))
+
+    found = [*filter(names_rows, sorted(dataset.left_out))]
+    alike = [at for at in found if columns[at].field.kind == columns[found[0]].field.kind]
+    return min(alike, key=lambda at: counts_rows(columns[at]), default=None)
 
 
 def actual_and_predicted(model: Model, rows: Array) -> tuple[Array, Array]:
@@ -87,22 +113,3 @@ def unused_columns(dataset: Dataset) -> list[int]:
 def target_name(table: Table, options: Options) -> str:
     """The column that these options would predict, even if nothing can be grown with them."""
     return table.names[target_index(table, options)]
-
-
-class Leaves:
-    """A tree's leaves, numbered from 0 in reading order."""
-
-    def __init__(self, model: Model, label: int | None) -> None:
-        """The rates are those of the class `label`, or else of each leaf's own prediction."""
-        tree = self._tree = model.root.tree
-        leaves = self._nodes = np.flatnonzero(tree.is_leaf)
-        holdout = None if tree.holdout_stats is None else tree.holdout_stats[leaves]
-        figures = tree.stats[leaves], tree.bases[leaves], holdout
-        self.figures = Segments.of(model.schema.target, model.root.stats, *figures, label)
-        self.stats = figures[0]
-
-    def at(self, path: Path) -> int:
-        return int(self._nodes.searchsorted(self._tree.index(path)))
-
-    def path(self, leaf: int) -> Path:
-        return self._tree.path(self._nodes.item(leaf))

@@ -23,6 +23,10 @@ _WALKING = {
 _READING = {
     "grow": 0, "undo": 1, "class": 2, "options": 3, "export": 2, "predict": 4, "help": 0, "quit": 0,
 }  # fmt: skip
+_SEGMENTS = {
+    "name": 0, "split": 4, "grow": 3, "undo": 2, "class": 5, "options": 6, "export": 2, "help": 0,
+    "quit": 0,
+}  # fmt: skip
 _BESIDE_WORKSPACES = {"panel": 0, "view": 0, "zoom": 1, "prune": 2, "save": 3, "columns": 4}
 _SPARE = 2
 """From this number on, an action is not worth crowding the others for."""
@@ -57,8 +61,8 @@ def footer(workspace: Workspace, width: int, theme: Theme) -> Text:
     elif view is views.rows:
         offered = {"split": 0, "wrong": 0, **_READING}
         labels = _LABELS | {"split": "path", "wrong": "wrong/all"}
-    elif view is views.leaves:
-        offered, labels = {"split": 0, **_READING}, _LABELS | {"split": "go to"}
+    elif view in (views.leaves, views.gains, views.profile):
+        offered, labels = _segment_keys(workspace), _LABELS | {"split": "go to"}
     elif view is views.tree and session.node.children:
         offered = _WALKING
     elif view is views.predictions:
@@ -67,6 +71,11 @@ def footer(workspace: Workspace, width: int, theme: Theme) -> Text:
         offered = _READING
     arrows = [(keys, label, "") for keys, label in zip(("↑↓", "←→"), view.arrows, strict=True)]
     return _fitted(arrows, offered, labels, width, theme)
+
+
+def _segment_keys(workspace: Workspace) -> dict[str, int]:
+    offered = dict(_SEGMENTS)
+    return offered
 
 
 def _fitted(

@@ -19,7 +19,7 @@ from tui.actions.footer import footer, workspace_bar
 from tui.actions.registry import ACTION_OF_KEY, ACTIONS
 from tui.screens.base import BaseScreen
 from tui.state.session import Message, Session
-from tui.views.arrangements import Place
+from tui.views.arrangements import Place, Space
 from tui.views.header import headline
 from tui.views.view import View
 from tui.views.workspace import Workspace
@@ -27,7 +27,7 @@ from tui.widgets.panel import Panel, Strips
 from tui.widgets.tabs import tab_titles
 from tui.widgets.theme import theme_of
 
-MOST_PANELS = 4
+MOST_PANELS = 5
 OTHER_LINES = 4
 """The header, the status line, the workspaces and the keys."""
 
@@ -105,6 +105,10 @@ class Explorer(BaseScreen):
             return False
         if self.jobs.busy("change"):
             return session.is_splitting
+        leaves = self.workspace.views.leaves
+        needs_leaf = self.workspace.space is Space.SEGMENTS and (action.is_arrow or action.changes)
+        if needs_leaf and leaves.listing is None and self.jobs.is_pending(leaves.task):
+            return True
         if session.pruning or (action.is_arrow and not self.workspace.view.moves_candidates):
             return False
         if action.waits is Waits.FOR_RANKING:

@@ -12,9 +12,11 @@ from tui.views import charts, pruning
 from tui.views.candidates import CandidatesView
 from tui.views.column import ColumnView
 from tui.views.diagram import DiagramView
+from tui.views.gains import GainsView
 from tui.views.leaves import LeavesView
 from tui.views.outline import OutlineView
 from tui.views.predictions import PredictionsView
+from tui.views.profile import ProfileView
 from tui.views.rows import RowsView
 from tui.views.scores import ScoresView
 from tui.views.view import TreeView, View
@@ -22,6 +24,9 @@ from tui.views.working import WorkingView
 
 WIDE_FROM = Size(110, 26)
 """The room for panels on a screen of 110×30."""
+ALL_SEGMENTS_FROM = Size(180, 42)
+"""The room in which every view of Segments has a panel of its own."""
+LINES_AROUND_LEAVES, SECOND_LINES, PROFILE_WIDTH = 6, 2, 66
 LEAST_TREE_WIDTH, LEAST_SPLITS_WIDTH = 57, 60
 BORDER, SCORES_WIDTH, CURVE_WIDTH = 2, 68, 56
 
@@ -50,6 +55,10 @@ class Views:
         self.column, self.path = ColumnView(session), pruning.PathView(session)
         self.working, self.predictions = WorkingView(session), PredictionsView(session)
         self.rows, self.leaves = RowsView(session), LeavesView(session)
+        self.gains, self.profile = (
+            GainsView(session, self.leaves),
+            ProfileView(session, self.leaves),
+        )
         self.scores, self.fit = ScoresView(session), charts.FitView(session)
         self.roc, self.lift = charts.RocView(session), charts.LiftView(session)
         self.overfit = charts.SizeView(session)
@@ -85,9 +94,8 @@ class Arrangements:
             plots = self._tabbed(plot if is_wide else area, views.predictions, views.fit)
             return [plots, Place(views.tree, tree)] if is_wide else [plots]
         if space is Space.SEGMENTS:
-            return (
-                self._segments(area) if is_wide else [self._tabbed(area, views.leaves, views.rows)]
-            )
+            tabs = views.leaves, views.gains, views.profile, views.rows
+            return self._segments(area) if is_wide else [self._tabbed(area, *tabs)]
         curves = (views.roc, views.lift) if self.session.model.classes else (views.fit,)
         if not is_wide:
             return [self._tabbed(area, views.scores, *curves, views.overfit)]
@@ -158,11 +166,23 @@ class Arrangements:
         return [Place(views.splits, lower), Place(views.tree, left, tabs), Place(beside, right)]
 
     def _segments(self, area: Region) -> list[Place]:
-        wanted = 2 * self.session.model.leaves + 1 + BORDER
-        leaves, below = area.split_horizontal(_between(8, wanted, area.height * 11 // 20))
-        tree, rows = below.split_vertical(area.width // 2)
-        views = self.views
-        return [Place(views.leaves, leaves), Place(views.tree, tree), Place(views.rows, rows)]
+        """The list over the views of the selected leaf, which share tabs unless there is room."""
+        views, model = self.views, self.session.model
+        has_room = area.width >= ALL_SEGMENTS_FROM.width and area.height >= ALL_SEGMENTS_FROM.height
+        is_named = len(model.schema.segment_names) >= model.leaves
+        second_lines = min(model.leaves, SECOND_LINES) if has_room or is_named else model.leaves
+        wanted = model.leaves + second_lines + LINES_AROUND_LEAVES + BORDER
+        most = area.height // 2 if has_room else area.height * 3 // 5
+        leaves, below = area.split_horizontal(min(wanted, most))
+        if not has_room:
+            profile, right = below.split_vertical(area.width // 2)
+            tabs = self._tabbed(right, views.gains, views.tree, views.rows)
+            return [Place(views.leaves, leaves), Place(views.profile, profile), tabs]
+        profile, others = below.split_vertical(PROFILE_WIDTH)
+        middle, gains = others.split_vertical(-CURVE_WIDTH)
+        tree, rows = middle.split_horizontal(below.height * 11 // 20)
+        shown = views.leaves, views.profile, views.tree, views.rows, views.gains
+        return [*map(Place, shown, (leaves, profile, tree, rows, gains))]
 
 
 def _between(least: int, value: int, most: int) -> int:

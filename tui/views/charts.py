@@ -15,6 +15,7 @@ from dtcore.tree.target import Classification
 from dtcore.util.arrays import Array
 from dtcore.util.text import clipped
 from tui.runtime.jobs import Task
+from tui.state.session import Session
 from tui.views.series import (
     Series,
     curves_legend,
@@ -37,12 +38,25 @@ def _weighting(model: Model) -> str:
     return ", by weight" if model.schema.options.weight else ""
 
 
-class _TaskPlot(PlotView, Generic[T]):
+def plotted_class(session: Session) -> tuple[int, str]:
+    """The class that is rated or else the rarest, and its name."""
+    target = session.model.schema.target
+    assert isinstance(target, Classification)
+    label = rarest(target, session.model.root)[0] if session.rated is None else session.rated
+    return label, target.names[label]
+
+
+class TaskPlot(PlotView, Generic[T]):
     """A plot of the result of one task."""
 
     @property
     def task(self) -> Task[T]:
         raise NotImplementedError
+
+    @property
+    def marks(self) -> object:
+        """What else the picture depends on."""
+        return None
 
     def request(self, width: int, height: int) -> None:
         self.session.jobs.request(self.task)
@@ -50,13 +64,14 @@ class _TaskPlot(PlotView, Generic[T]):
     def draw(self, width: int, height: int) -> list[Text]:
         if (result := self.session.jobs.result(task := self.task)) is None:
             return self.waiting(width, task)
-        return self.remembered((task.key, width, height), lambda: self.plot(result, width, height))
+        key = task.key, self.marks, width, height
+        return self.remembered(key, lambda: self.plot(result, width, height))
 
     def plot(self, result: T, /, width: int, height: int) -> list[Text]:
         raise NotImplementedError
 
 
-class FitView(_TaskPlot[Series]):
+class FitView(TaskPlot[Series]):
     """A regression's predicted values against the actual ones."""
 
     name = "Fit"
@@ -85,8 +100,8 @@ class FitView(_TaskPlot[Series]):
         return words.around(chart.lines())
 
 
-class _ClassPlot(_TaskPlot[dict[str, RocCurve]]):
-    """A plot of how well the tree ranks the rows of one class: the chosen one, or the rarest."""
+class _ClassPlot(TaskPlot[dict[str, RocCurve]]):
+    """A plot of how well the tree ranks the rows of one class."""
 
     up: str
     across: str
@@ -98,15 +113,8 @@ class _ClassPlot(_TaskPlot[dict[str, RocCurve]]):
         return self.session.model.classes is not None
 
     @property
-    def _class(self) -> tuple[int, str]:
-        model, target = self.session.model, self.session.model.schema.target
-        assert isinstance(target, Classification)
-        label = rarest(target, model.root)[0] if self.session.label is None else self.session.label
-        return label, target.names[label]
-
-    @property
     def task(self) -> Task[dict[str, RocCurve]]:
-        model, (label, _) = self.session.model, self._class
+        model, (label, _) = self.session.model, plotted_class(self.session)
         return Task("roc", (model, label), "Predicting", partial(roc_curves, model, label))
 
     def plot(self, curves: dict[str, RocCurve], width: int, height: int) -> list[Text]:
@@ -114,7 +122,7 @@ class _ClassPlot(_TaskPlot[dict[str, RocCurve]]):
             return wrapped(
                 "This needs rows both in and out of the class. Press c for another.", width
             )
-        model, (label, name) = self.session.model, self._class
+        model, (label, name) = self.session.model, plotted_class(self.session)
         title = class_name(label, clipped(name, width // 4)) + Text("  ")
         title += axes_title(self.up + _weighting(model), self.across, width - title.cell_len)
         legend = [*self.legend(curves), guide_meaning("chance")]
@@ -159,7 +167,7 @@ class LiftView(_ClassPlot):
         return lifts, Axis(0, max(lift.max() for _, lift in lifts.values()) * 1.1)
 
 
-class SizeView(_TaskPlot[dict[str, Array]]):
+class SizeView(TaskPlot[dict[str, Array]]):
     """The training and holdout scores against the number of leaves."""
 
     name = "Overfit"

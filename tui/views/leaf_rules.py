@@ -6,10 +6,9 @@ from itertools import count
 from rich.cells import cell_len
 from rich.text import Text
 
+from dtcore.analysis.segment_table import SegmentTable
 from dtcore.explain.reasons import ROOT
 from dtcore.explain.region import Region, region_of
-from dtcore.exploration.rows import Leaves
-from dtcore.model import Model
 from dtcore.util.text import visible
 from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import DIM
@@ -21,8 +20,8 @@ _MORE = "…"
 class LeafRules:
     """Rules are worked out when they are first shown, and keep their wording from then on."""
 
-    def __init__(self, model: Model, leaves: Leaves, width: int) -> None:
-        self._model, self._leaves, self.width = model, leaves, width
+    def __init__(self, table: SegmentTable, width: int) -> None:
+        self._table, self.width = table, width
         self._routes: dict[int, tuple[dict[int, Region], list[int]]] = {}
         self._short: dict[int, list[Text]] = {}
         self._taken: set[tuple[str, ...]] = set()
@@ -31,7 +30,13 @@ class LeafRules:
         return Text(" ").join(_pieces([*self._conditions(leaf).values()]))
 
     def in_lines(self, leaf: int) -> list[Text]:
-        return self._flowed([*self._conditions(leaf).values()])
+        return self.across(leaf, self.width)
+
+    def across(self, leaf: int, width: int) -> list[Text]:
+        return _flowed([*self._conditions(leaf).values()], width)
+
+    def length(self, leaf: int) -> int:
+        return _length([*self._conditions(leaf).values()])
 
     def short(self, leaf: int) -> list[Text]:
         """In as few lines as tell it from the other leaves' rules."""
@@ -41,7 +46,7 @@ class LeafRules:
                 said = whole if _length(whole) <= cells else self._within(leaf, cells)
                 if said is whole or (said and tuple(said) not in self._taken):
                     break
-            self._short[leaf] = self._flowed(said)
+            self._short[leaf] = _flowed(said, self.width)
             self._taken.add(tuple(said))
         return self._short[leaf]
 
@@ -67,27 +72,28 @@ class LeafRules:
     def _route(self, leaf: int) -> tuple[dict[int, Region], list[int]]:
         """The leaf's region, and its columns from the last that was split on to the first."""
         if leaf not in self._routes:
-            root, path = self._model.root, self._leaves.path(leaf)
+            root, path = self._table.root, self._table.path(leaf)
             columns = (node.split.column for node in root.lineage(path)[::-1] if node.split)
             self._routes[leaf] = region_of(root, path), [*dict.fromkeys(columns)]
         return self._routes[leaf]
 
     def _conditions(self, leaf: int, most: int | None = None) -> dict[int, str]:
-        schema, (region, _) = self._model.schema, self._route(leaf)
+        schema, (region, _) = self._table.schema, self._route(leaf)
         return {
             c: own.describe(schema.fields[c], c in schema.has_missing, most, len(region) > 1)
             for c, own in region.items()
         }
 
-    def _flowed(self, conditions: list[str]) -> list[Text]:
-        """Lines break between conditions, and inside one only if it is longer than a line."""
-        lines: list[Text] = []
-        for piece in _pieces(conditions):
-            if lines and lines[-1].cell_len + 1 + piece.cell_len <= self.width:
-                lines[-1] = Text.assemble(lines[-1], " ", piece)
-            else:
-                lines += [piece] if piece.cell_len <= self.width else wrapped(piece, self.width)
-        return lines
+
+def _flowed(conditions: list[str], width: int) -> list[Text]:
+    """Lines break between conditions, and inside one only if it is longer than a line."""
+    lines: list[Text] = []
+    for piece in _pieces(conditions):
+        if lines and lines[-1].cell_len + 1 + piece.cell_len <= width:
+            lines[-1] = Text.assemble(lines[-1], " ", piece)
+        else:
+            lines += [piece] if piece.cell_len <= width else wrapped(piece, width)
+    return lines
 
 
 def _length(conditions: list[str]) -> int:

@@ -1,4 +1,4 @@
-"""The leaves with their rules, as a list that can be sorted."""
+"""The leaves as segments, in a list that can be sorted."""
 
 from collections.abc import Callable
 
@@ -6,118 +6,176 @@ import numpy as np
 from rich.style import Style
 from rich.text import Text
 
+from dtcore.analysis.metrics import Score
 from dtcore.diagram.palette import HIGH, LOW
-from dtcore.exploration.rows import Leaves
 from dtcore.tree.tree import Path
 from dtcore.util.arrays import Array
 from tui.runtime.jobs import Task
+from tui.views.cutoff_line import CutoffLine
+from tui.views.leaf_figures import Listing
 from tui.views.leaf_table import LeafTable
 from tui.views.view import ListView
 from tui.widgets.marks import whole_legend
-from tui.widgets.text import padded, wrapped
+from tui.widgets.text import padded
 from tui.widgets.theme import DIM, foreground
 
-ORDERS = ("rows", "highest {}", "lowest {}", "tree order")
+ORDERS = ("highest {}", "lowest {}", "rows", "tree order")
+"""The names of a listing's `orders`."""
 
 
 class LeavesView(ListView):
-    """The list of leaves, with their rates and rules. The selected leaf's rule is whole."""
+    """The list of leaves, over the details of the one under the cursor."""
 
     name = "Leaves"
     arrows = "leaf", "sort"
+    needs_data = False
     _order = 0
+    _listing: Listing | None = None
+    _leaf: Path = ()
+    """The leaf under the cursor."""
     _followed: object = None
-    _sorted: tuple[Leaves, int, Array] | None = None
+    _detour: tuple[Path, Path] | None = None
+    """The node that was selected when the list was opened, and the leaf that took its place."""
     _table: LeafTable | None = None
     _owners: tuple[int, ...] = ()
     """For each line on show, the place in the list of the leaf that it belongs to."""
 
+    # The cursor and the selected node
+
     def sideways(self, steps: int, far: bool = False) -> None:
         self._order = (self._order + steps) % len(ORDERS)
-        self.about((self._task.key, self._order))
-        self.move(0)
+        self.move(-self.cursor)
 
     def move(self, lines: int) -> None:
-        """The tree and the rows follow."""
-        super().move(lines)
-        if (path := self.path) is not None:
+        """The other views follow."""
+        if (path := self.path_after(lines)) is not None:
             self.session.select(path)
+            self._detour = None
+            self._go_to(path)
 
     def click(self, line: int, column: int) -> None:
-        if self._owners:
-            self.move(self._owners[min(line, len(self._owners) - 1)] - self.cursor)
-
-    @property
-    def _task(self) -> Task[Leaves]:
-        model, label = self.session.model, self.session.label
-        return Task("leaves", (model, label), "Listing", lambda _: Leaves(model, label))
-
-    def request(self, width: int, height: int) -> None:
-        self.about((self._task.key, self._order))
-        self.session.jobs.request(self._task)
-        if (listed := self._leaves()) and self._followed != (self._task.key, self.session.path):
-            self._followed = self._task.key, self.session.path
-            if not self.session.node.children:
-                self.cursor = int(np.argmax(listed[1] == listed[0].at(self.session.path)))
-
-    def _leaves(self) -> tuple[Leaves, Array] | None:
-        """The leaves, and their numbers in the order chosen."""
-        if (leaves := self.session.jobs.result(self._task)) is None:
-            return None
-        if self._sorted is None or self._sorted[:2] != (leaves, self._order):
-            rows, rate = leaves.figures.rows, leaves.figures.rate
-            keys = (
-                -rows,
-                np.where(rows > 0, -rate, np.inf),
-                np.where(rows > 0, rate, np.inf),
-                np.arange(len(rows)),
-            )
-            self._sorted = leaves, self._order, np.argsort(keys[self._order], kind="stable")
-        return leaves, self._sorted[2]
+        if line < len(self._owners):
+            self.move(self._owners[line] - self.cursor)
 
     @property
     def path(self) -> Path | None:
-        if (listed := self._leaves()) is None:
+        return self.path_after(0)
+
+    def path_after(self, places: int) -> Path | None:
+        """Of the leaf so far down the list from the cursor, or of the one at that end."""
+        if (listing := self.listing) is None:
             return None
-        leaves, order = listed
-        return leaves.path(int(order[min(self.cursor, len(order) - 1)]))
+        order = listing.orders[self._order]
+        return listing.table.path(int(order[min(max(self.cursor + places, 0), len(order) - 1)]))
+
+    def follow(self) -> None:
+        """Put the cursor on the selected leaf. On opening, and after a change, select one."""
+        session = self.session
+        session.jobs.request(self.task)
+        self._listing = self.listing
+        if self._listing is None:
+            return
+        is_new, self._followed = self._followed is not session.model, session.model
+        if is_new and session.node.children and not session.pruning:
+            above, leaf = session.path, self._leaf_below(self._listing)
+            session.select(leaf)
+            self._detour = above, leaf
+        self._go_to(self._leaf_below(self._listing))
+
+    def close(self, is_passing: bool = False) -> None:
+        """Someone who only passes through gets back the node that was selected."""
+        if is_passing and self._detour and self._detour[1] == self.session.path:
+            self.session.select(self._detour[0])
+        self._followed = self._detour = None
+
+    def _leaf_below(self, listing: Listing) -> Path:
+        """Of the selected node's leaves, the one under the cursor or else the first in the list."""
+        root, path, leaf = self.session.model.root, self.session.path, self._leaf
+        if leaf[: len(path)] == path and root.nearest(leaf) == leaf and not root.at(leaf).children:
+            return leaf
+        order, first = listing.orders[self._order], listing.table.at(path)
+        is_below = (order >= first) & (order < first + root.at(path).leaves)
+        return listing.table.path(int(order[is_below.argmax()]))
+
+    def _go_to(self, leaf: Path) -> None:
+        if listing := self.listing:
+            is_it = listing.orders[self._order] == listing.table.at(leaf)
+            self._leaf, self.cursor = leaf, int(is_it.argmax())
+
+    # Results
+
+    @property
+    def task(self) -> Task[Listing]:
+        model, label = self.session.model, self.session.rated
+        return Task(
+            "leaves", (model, label), "Listing", lambda p: Listing(model.segment_table(label, p))
+        )
+
+    @property
+    def listing(self) -> Listing | None:
+        """The last one stays while its leaves are renamed or relabelled, and so does the cursor."""
+        last, session = self._listing, self.session
+        stays = last and last.table.root is session.model.root and last.table.label == session.rated
+        return session.jobs.result(self.task) or (last if stays else None)
+
+    @property
+    def has_cutoff(self) -> bool:
+        return len(self.session.model.classes or ()) == 2 and self._order < 2
+
+    @property
+    def _scores_task(self) -> Task[dict[str, Score]] | None:
+        model = self.session.model
+        return self.session.scores_task or Task("scores", model, "Scoring", model.scores)
+
+    def request(self, width: int, height: int) -> None:
+        self.session.jobs.request(self._scores_task)
+
+    # Drawing
 
     def lines(self, width: int, height: int) -> list[Text]:
-        if (listed := self._leaves()) is None:
-            return wrapped("Working…", width)
-        (leaves, order), table, session = listed, self._table, self.session
-        if not table or (table.leaves, table.width, table.theme) != (leaves, width - 1, self.theme):
-            table = LeafTable(session.model, leaves, session.label, width - 1, self.theme)
-        self._table, self.cursor = table, min(self.cursor, len(order) - 1)
-        key = table, self._order, self.cursor, self.focused, height
-        return self.remembered(key, lambda: self._page(table, order, width, height))
+        if (listing := self.listing) is None:
+            self._owners, self.key = (), Text()
+            return self.waiting(width, self.task)
+        table, scores = self._table, self.session.jobs.result(self._scores_task) or {}
+        if not table or (table.listing, table.width, table.theme) != (
+            listing,
+            width - 2,
+            self.theme,
+        ):
+            table = LeafTable(listing, width - 2, self.theme)
+        self._table, self.cursor = table, min(self.cursor, len(listing.table) - 1)
+        key = table, self._order, self.cursor, self.session.path, self.focused, height, scores
+        return self.remembered(key, lambda: self._page(table, scores, width, height))
 
-    def _page(self, table: LeafTable, order: Array, width: int, height: int) -> list[Text]:
+    def _page(
+        self, table: LeafTable, scores: dict[str, Score], width: int, height: int
+    ) -> list[Text]:
+        order = table.listing.orders[self._order]
         selected = int(order[self.cursor])
-        whole = {self.cursor: table.rules.in_lines(selected)}
-        if len(order) < height:
-            every = dict(enumerate(map(table.rules.in_lines, order.tolist())))
-            whole = every if sum(map(table.rule_height, every.values())) < height else whole
-
-        def rule(place: int) -> list[Text]:
-            return whole.get(place) or table.rules.short(int(order[place]))
-
-        shown = self._fitting(len(order), height - 1, lambda at: table.rule_height(rule(at)))
-        heading, *figures = table.figures(order[shown].tolist())
-        lines, owners = (
-            [Text(" ") + table.with_rule(heading, [Text("rule", DIM)])[0]],
-            [shown.start],
+        cutoff = CutoffLine(table.table, not self._order) if self.has_cutoff else None
+        room = height - 1 - bool(cutoff)
+        rule_of, spare = table.rules_within(room)
+        details = table.details(selected, rule_of(selected) != table.rules.in_lines(selected))
+        if len(details) > (most := room - table.rule_height(rule_of(selected))):
+            details = [*details[: most - 1], Text("… The rest needs more room.", DIM)] * (most > 1)
+        shown = self._fitting(
+            len(order), room - len(details), lambda at: table.rule_height(rule_of(int(order[at])))
         )
-        for place, own in zip(shown, figures, strict=True):
-            entry = table.with_rule(own, rule(place))
-            if len(entry) >= height:
-                entry = table.packed(own, selected)
-            lines += self._entry(entry, width, place == self.cursor)
-            owners += [place] * len(entry)
-        self._owners, self.key = tuple(owners), self._key(table, order[shown], width)
-        if len(lines) > height + 2:
-            return [*lines[2 : height + 1], Text(" … The rest needs more room.", DIM)]
-        return lines[-height:]
+        leaves, entries = order[shown].tolist(), list[tuple[int, list[Text]]]()
+        heading, *figures = table.figures(leaves)
+        for place, leaf, own in zip(shown, leaves, figures, strict=True):
+            mark = self._mark(table, leaf, selected)
+            entries.append((place, self._entry(table.with_rule(own, rule_of(leaf)), width, mark)))
+        if cutoff:
+            across = cutoff.lines(scores, shown, table.width, 1 + (spare > 0), self.theme)
+            at = max(cutoff.place - shown.start, 0)
+            entries.insert(at, (self.cursor, self._entry(across, width, " ")))
+        entries.insert(0, (shown.start, [Text(" ") + heading]))
+        self._owners = tuple(place for place, entry in entries for _ in entry)
+        self.key = self._key(table, order[shown], width)
+        lines = [line for _, entry in entries for line in entry]
+        blank = [Text()] * (height - len(lines) - len(details))
+        return [*lines, *blank, *self._entry(details, width, " ")][:height]
 
     def _fitting(self, count: int, room: int, height_of: Callable[[int], int]) -> range:
         """The places to show: the cursor's, as many before it as last time, and all that fit."""
@@ -133,30 +191,38 @@ class LeavesView(ListView):
         self.top = start
         return self.window(count, stop - start)
 
-    def _entry(self, lines: list[Text], width: int, is_cursor: bool) -> list[Text]:
-        if not is_cursor:
-            return [Text(" ") + line for line in lines]
+    def _mark(self, table: LeafTable, leaf: int, under_cursor: int) -> str:
+        """For the cursor, and for the other leaves of the selected node."""
+        if leaf == under_cursor:
+            return "▶"
+        below = leaf - table.table.at(self.session.path)
+        return "▹" if 0 <= below < self.session.node.leaves else " "
+
+    def _entry(self, lines: list[Text], width: int, mark: str) -> list[Text]:
+        entry = [
+            Text.assemble((" " if at else mark, self.theme.key), line)
+            for at, line in enumerate(lines)
+        ]
         # The cursor's tint goes under the lines, so that a bar keeps both of its colours.
-        tint = self.theme.cursor(self.focused)
-        first, *others = (padded(Text(" ") + line, width) for line in lines)
-        entry = [Text.assemble(("▶", self.theme.key), first[1:]), *others]
-        for line in entry:
-            line.stylize_before(tint)
+        for line in entry if mark == "▶" else ():
+            padded(line, width).stylize_before(self.theme.cursor(self.focused))
             line.stylize(Style(dim=False))
         return entry
 
     def _key(self, table: LeafTable, shown: Array, width: int) -> Text:
         """The order and the caveats, and then as much as fits of what the marks mean."""
-        model, disagrees = self.session.model, table.leaves.figures.disagrees
+        model, disagrees = self.session.model, table.table.disagrees
         schema, is_number = model.schema, model.classes is None
-        said = [
-            f"sorted by {ORDERS[self._order].format(schema.statistic if is_number else 'rate')}"
-        ]
+        order = ORDERS[self._order].format(schema.statistic if is_number else "rate")
+        is_by_class = not is_number and table.table.label is None and self._order < 2
+        said = [f"sorted by {'class and ' * is_by_class}{order}"]
         said += ["by weight"] * schema.weighted + ["the fitted rows"] * schema.other_rows
         key, marks = Text(" · ".join(said)), []
-        if disagrees is not None and disagrees[shown].any():
+        if disagrees is not None and np.any(disagrees[shown]):
             marks.append(Text.assemble(("!", self.theme.warning), " holdout differs"))
-        if is_number and self.theme.colourful:
+        if self._order and table.shows("capture"):
+            marks.append(Text("capture adds up from the highest"))
+        if is_number and self.theme.colourful and table.shows("bar"):
             below, above = (("█", foreground(side)) for side in (LOW, HIGH))
             marks.append(Text.assemble(below, " below ", above, " above the mean"))
         for mark in [*marks, whole_legend(schema.target, model.root, width)]:

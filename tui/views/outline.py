@@ -8,6 +8,7 @@ from dtcore.diagram.cards import amount
 from dtcore.diagram.palette import symbol
 from dtcore.explain.labels import fitted_condition
 from dtcore.explain.reasons import ROOT
+from dtcore.tree.names import leaf_number
 from dtcore.tree.node import Node
 from dtcore.tree.target import DEVIATION, MEAN, Classification, Regression, Target
 from dtcore.tree.tree import Path
@@ -17,8 +18,8 @@ from dtcore.util.text import clipped
 from tui.views.caption import caption
 from tui.views.view import TreeView
 from tui.widgets.marks import class_bar, level_bar, rate_heading
-from tui.widgets.text import padded, plain
-from tui.widgets.theme import DIM, foreground
+from tui.widgets.text import padded, plain, wrapped
+from tui.widgets.theme import BOLD, DIM, foreground
 
 LABEL_CELLS = 30
 
@@ -60,11 +61,15 @@ class OutlineView(TreeView):
         )
 
     def _lines(self, width: int, height: int) -> list[Text]:
-        """Under the list stands the selected condition, if its line has no room for it."""
+        """Under the list stands the selected condition and name, if their line has no room."""
         lines = self._table(width, height)
         if self._is_whole:
             return lines
-        below = caption(self.cards, self.session.path, width - 2, 1, False)[: height // 2]
+        below = caption(self.cards, self.session.path, width - 2, 1, False)
+        name = self.session.model.schema.segment_names.get(self.session.path)
+        if name and not self.session.node.children:
+            below += wrapped(plain(name), width - 2)
+        below = below[: height // 2]
         lines = self._table(width, height - len(below))
         blank = [Text()] * (height - len(lines) - len(below))
         return [*lines, *blank, *(Text(" ") + line for line in below)]
@@ -106,14 +111,21 @@ class OutlineView(TreeView):
         mark = "▸" if folded else "▾" if node.children else " "
         tag = f"+{node.leaves:,}" if folded else node.stop.value if node.stop else ""
         hand = " ✎" if path and lineage[-2].by_hand else ""
-        words = ROOT
+        words, leaf = ROOT, Text()
+        if not node.children:
+            name = schema.segment_names.get(path, "")
+            short = clipped(name, max(width // 3, width - LABEL_CELLS - 5))
+            number = f" #{leaf_number(self.session.model.root, path):,}"
+            leaf = Text.assemble((number, DIM), (f" {short}" * bool(short), BOLD))
+            self._is_whole &= short == name or path != self.session.path
+            width -= leaf.cell_len
         if path and (split := lineage[-2].split):
             field = schema.fields[split.column]
             words, is_whole = fitted_condition(split, field, path[-1], width - 1 - len(hand))
             self._is_whole &= is_whole or path != self.session.path
         fits = cell_len(words) + len(hand) + len(tag) + 2 <= width
         return Text.assemble(
-            (mark, DIM), words, (hand, self.theme.key), (f" {tag}" if fits else "", DIM)
+            (mark, DIM), words, (hand, self.theme.key), leaf, (f" {tag}" if fits else "", DIM)
         )
 
     def _columns(self, nodes: list[Node], width: int) -> list[list[Text]]:

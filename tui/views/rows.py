@@ -86,20 +86,25 @@ class RowsView(ListView):
         marks = [("h" if own else " ") * bool(at.in_holdout.any()) for own in at.in_holdout[shown]]
         numbers = [Text(f"{row + 1:,}{mark}", DIM) for row, mark in zip(rows, marks, strict=True)]
         columns = [Column("row" + " " * len(marks[0]), numbers), *self._outcomes(rows)]
+        if at.identifier is not None:
+            columns.insert(0, self._column(at.identifier, rows, max(width // 2, WIDEST_CELL)))
         if (at.share[shown] < 1).any():
             columns.append(Column("share", text.figures(at.share[shown].tolist())))
-        others = [
-            *dataset.features,
-            *(c for c in dataset.left_out if c != dataset.schema.target_column),
-        ]
+        shown_already = dataset.schema.target_column, at.identifier
+        others = [*dataset.features, *(c for c in dataset.left_out if c not in shown_already)]
+        self._first_column = min(self._first_column, len(others) - 1)
         for index, column in enumerate(others[self._first_column :]):
-            field, written = dataset.fields[column], aligned_cells(model, column, rows)
-            heading, *cells = (clipped(cell, WIDEST_CELL) for cell in (field.name, *written))
-            own = Column(heading, cells, right=field.kind == "number")
+            own = self._column(column, rows, WIDEST_CELL)
             if index and table_width([*columns, own], gap) >= width:  # no number is shown in part
                 break
             columns.append(own)
         return table_lines(columns, gap)
+
+    def _column(self, column: int, rows: Array, most: int) -> Column:
+        model = self.session.model
+        field, written = model.schema.fields[column], aligned_cells(model, column, rows)
+        heading, *cells = (clipped(cell, most) for cell in (field.name, *written))
+        return Column(heading, cells, right=field.kind == "number")
 
     def _outcomes(self, rows: Array) -> list[Column]:
         target = self.session.model.schema.target

@@ -22,6 +22,7 @@ class View(Lines):
     arrows = "column", "threshold"
     moves_candidates = True
     """Whether ↑ and ↓ move through the candidates, so that the arrows wait for those."""
+    needs_data = True
 
     def __init__(self, session: Session) -> None:
         self.session = session
@@ -39,7 +40,7 @@ class View(Lines):
     def waiting(self, width: int, *tasks: Task[Any] | None) -> list[Text]:
         """The lines to show while the tasks' results are not there, with the reason."""
         self.position = ""
-        if self.session.model.dataset is None:
+        if self.needs_data and self.session.model.dataset is None:
             return wrapped(NO_DATA, width)
         jobs = [job for task in tasks if (job := self.session.jobs.job_of(task))]
         if error := next((job.error for job in jobs if job.error), None):

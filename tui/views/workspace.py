@@ -26,6 +26,10 @@ class Workspace:
 
     def fit(self, size: Size) -> None:
         """Follow the room for panels, and leave any view that is no longer there."""
+        if self.space is Space.SEGMENTS:
+            self.views.leaves.follow()
+        else:
+            self.views.leaves.close()
         self._size, self.places = size, self._places(self.space)
         shown = [place.view for place in self.places]
         if self.view not in shown:
@@ -66,6 +70,7 @@ class Workspace:
         stops = [(space, view) for space in Space for view in self._tabs(space)]
         space, view = self._next(stops, steps)
         if space is not self.space:
+            self.views.leaves.close(is_passing=True)
             self._chosen.insert(0, view)
             self.space, self.view = space, self._places(space)[0].view
         self.show(view)

@@ -1,0 +1,72 @@
+"""The dialog that names a leaf."""
+
+from collections.abc import Callable
+
+from rich.text import Text
+
+from dtcore.analysis.segments import segments
+from dtcore.errors import DtreeError
+from dtcore.explain.reasons import ROOT
+from dtcore.explain.region import region_of, rule
+from dtcore.exploration.history import Change
+from dtcore.tree.names import leaf_number
+from dtcore.tree.target import Classification
+from dtcore.util import text
+from tui.dialogs.form import Entry, Form, Take, Values
+from tui.dialogs.host import Host
+from tui.state.session import Session
+from tui.views.arrangements import Space
+from tui.widgets.marks import class_name
+from tui.widgets.text import plain
+
+MOST_CATEGORIES, LONGEST_RULE = 12, 700
+
+
+class NameForm(Form):
+    """A field for the name, over what is known of the leaf."""
+
+    def __init__(self, title: str, name: str, take: Take, about: list[Text]) -> None:
+        super().__init__(title, [Entry("name", "Name", name, "none")], take, "name it")
+        self._about = about
+
+    def on_mount(self) -> None:
+        self.values_changed()
+
+    def values_changed(self) -> None:
+        self.show(self._about)
+
+
+def name_leaf(session: Session, screen: Host) -> None:
+    """In Segments, the cursor then goes on to the next leaf."""
+    model, path, workspace = session.model, session.path, screen.workspace
+    if session.node.children:
+        raise DtreeError("Only a leaf has a name. Select one, or press 4 for the list of leaves.")
+    number, old = leaf_number(model.root, path), model.schema.segment_names.get(path, "")
+    then = workspace.views.leaves.path_after(1) if workspace.space is Space.SEGMENTS else None
+
+    def take(values: Values) -> Callable[[], None]:
+        named = model.relabel({number: values["name"]})
+        new = named.schema.segment_names.get(path, "")
+        said = f"Leaf {number:,} " + (f"is called {new}." if new else "has no name.")
+        said += "" if then in (None, path) else " Press N to name the next."
+        if new == old:
+            return lambda: screen.attempt(lambda: session.moved(then or path, said))
+        change = Change(named, f"the naming of leaf {number:,}", said, path, then)
+        return lambda: screen.attempt(lambda: session.commit(model, change))
+
+    said = rule(model.schema, region_of(model.root, path), MOST_CATEGORIES) or ROOT
+    about = [Text(text.clipped(said, LONGEST_RULE)), _figures(session)]
+    screen.open_dialog(NameForm(f"Name leaf {number:,}", old, take, about))
+
+
+def _figures(session: Session) -> Text:
+    schema, node, label = session.model.schema, session.node, session.rated
+    said = text.plural(node.rows, "row")
+    if not node.rows:
+        return Text(said)
+    if not isinstance(target := schema.target, Classification):
+        return plain(f"{said} · {schema.statistic} {target.describe(node.stats)}")
+    own = segments(target, session.model.root, [node], label)
+    label = int(own.predicted[0]) if label is None else label
+    rate = f" {text.percent(own.rate[0])} · lift {own.lift[0]:.2f}"
+    return Text.assemble(f"{said} · ", class_name(label, target.names[label]), rate)
