@@ -60,7 +60,7 @@ def rows_at(model: Model, path: Path, only_wrong: bool, progress: Progress = sil
 def identifier_column(dataset: MemoryDataset) -> int | None:
     """The first identifier that nearly every row has a value of its own in.
 
-    A later one of the same kind is better, if the first only counts the rows.
+    A code is better than a count of the rows, and that is better than words.
     """
     columns, some = dataset.table.columns, sample(dataset.train, ROWS_COMPARED)
 
@@ -71,9 +71,10 @@ def identifier_column(dataset: MemoryDataset) -> int | None:
         is_own = len(np.unique(values[~is_missing(values)])) >= NEARLY_ALL * len(some)
         return is_own and bool(why == NUMBERS_THE_ROWS or identifier(columns[at], dataset.train))
 
-    found = [*filter(names_rows, sorted(dataset.left_out))]
-    alike = [at for at in found if columns[at].field.kind == columns[found[0]].field.kind]
-    return min(alike, key=lambda at: counts_rows(columns[at]), default=None)
+    def drawbacks(at: int) -> tuple[bool, bool]:
+        return " " in "".join(columns[at].samples()), counts_rows(columns[at])
+
+    return min(filter(names_rows, sorted(dataset.left_out)), key=drawbacks, default=None)
 
 
 def actual_and_predicted(model: Model, rows: Array) -> tuple[Array, Array]:

@@ -2,7 +2,6 @@
 
 import re
 
-import numpy as np
 import pytest
 from driver import SMALL, explore
 from sklearn.tree import DecisionTreeClassifier
@@ -88,10 +87,9 @@ async def test_rates_and_rules_get_the_full_width_of_a_small_screen():
         frame, held = bundled("credit"), user.app.model.data.holdout
         safe = frame[frame.checking_status.isin([">=200", "no checking"])]
         parts = [safe["class"][safe.index.isin(held) == side] == "bad" for side in (False, True)]
-        figures = r"{} \S+ ▲ good {:.1%} {} {:.1%}".format(
-            *(f(bad) for bad in parts for f in (len, np.mean))
-        )
-        assert re.search(figures, user["side"]) and "●rate holdout ●rate" in user["side"]
+        await user.press("end")
+        for name, bad in zip(("training", "holdout"), parts, strict=True):
+            assert re.search(rf"{name} {len(bad)} \S+ {bad.sum()} {bad.mean():.1%}", user["side"])
         await user.view("ROC")
         assert "AUC" in user["side"] and "…" not in user.lines("side")[-2]
 
@@ -193,9 +191,9 @@ async def test_scores_leaves_and_curves():
         ):
             assert words in user["side"]
         await user.view("Leaves")
-        assert re.search(r" 577 \S+ ● 0 81.1% Sex = male", user.cursor("side"))
-        await user.press("D right right enter")
-        assert "by lowest rate" in user["side"] and "Sex = female" in user.cursor("tree")
+        assert re.search(r" 314 .* 74.2% .* ▲ 1 Sex = female", user.cursor("side"))
+        await user.press("D right enter")
+        assert "by lowest rate" in user["side"] and "Sex = male" in user.cursor("tree")
         await user.view("ROC")
         assert "training AUC 0.767" in user["side"]
         await user.view("Lift")

@@ -313,13 +313,17 @@ async def test_scores_have_bars_and_use_a_wide_panel():
 
 def entries(user):
     """By their numbers, the leaves on show: whether each is selected, and its rule."""
-    found = {}
+    found, number = {}, None
     for line in user.lines("side")[2:-1]:
         line = line[1:-1]
-        if start := re.match(r"(▶?) +(\d+) +\d+ +[█▏▎▍▌▋▊▉].*[%–]!? (.*)", line):
+        if start := re.match(r"(▶?) +(\d+) +\d+ .*% +[●▲] \w+ (.*)", line):
             found[number := int(start[2])] = [bool(start[1]), start[3]]
-        else:
+        elif start := re.match(r" ─ Leaf (\d+)", line):  # its details, which may have the rule
+            found[number := -int(start[1])] = [True, ""]
+        elif not re.search("precision|capture|^ training", line):
             found[number][1] += " " + line
+    if number < 0 and (details := found.pop(number))[1].strip():
+        found[-number] = details
     return {number: (own, " ".join(rule.split())) for number, (own, rule) in found.items()}
 
 
@@ -356,14 +360,14 @@ def rows_of(frame, rule):
 async def test_leaves_have_their_figures_and_a_click_selects():
     frame = bundled("titanic")
     men = frame[frame.Sex == "male"]
-    training, holdout = (men.Survived[(men.Pclass == 1) == side] == 0 for side in (False, True))
+    training, holdout = (men.Survived[(men.Pclass == 1) == side] == 1 for side in (False, True))
     async with explore("titanic", features="Sex", holdout_where="Pclass = 1") as user:
         await grown(user, "Leaves")
-        assert "leaf rows classes predicts rate holdout rate rule" in user["side"]
-        figures = f"● 0 {training.mean():.1%} {len(holdout)} {holdout.mean():.1%}!"
-        assert re.match(rf"2 {len(training)} \S+ {figures}", user.cursor("side"))
-        await user.click("side", "Sex = female")
+        assert "leaf rows share events classes ▲rate 95% interval lift capture" in user["side"]
         assert user.cursor("side").startswith("1 ")
+        await user.click("side", "Sex = male")
+        figures = f"{training.sum()} .* {training.mean():.1%} .* ● 0 {holdout.mean():.1%}!"
+        assert re.match(rf"2 {len(training)} \S+ {figures} {len(holdout)}", user.cursor("side"))
 
 
 @pytest.mark.parametrize("view", ["Predictions", "Scores", "Leaves", "Rows", "ROC"])

@@ -21,7 +21,7 @@ async def test_each_workspace_is_complete_at_every_size(size):
         "1": ["Sex = female", "▸", "gini = 1 −", "female"],
         "2": ["of 407 nodes"],
         "3": ["↑ "],
-        "4": ["rule", "actual"],
+        "4": ["capture", "chance", "against", "actual"],
         "5": ["majority", "AUC", "lift", "leaves"],
     }
     async with explore("titanic", size) as user:
@@ -44,12 +44,12 @@ async def test_v_still_reaches_every_view(size, key):
     async with explore("auto-mpg", size, max_depth=2) as user:
         await user.press("g")
         seen = set()
-        for _ in range(11):
+        for _ in range(13):
             await user.press(key)
             seen |= {*shown(user)}
     assert seen == {
         *("Splits", "Tree", "Column", "Working", "Predictions"),
-        *("Fit", "Leaves", "Rows", "Scores", "Overfit"),
+        *("Fit", "Leaves", "Gains", "Profile", "Rows", "Scores", "Overfit"),
     }
 
 
@@ -149,7 +149,7 @@ async def test_typing_filters_a_long_list():
 
 async def test_the_rows_and_the_tree_follow_the_segments_cursor():
     async with explore("titanic", HUGE, max_depth=1) as user:
-        await user.press("g 4 down")
+        await user.press("g 4")
         assert "Rows of Sex = female" in user["rows"] and "of 314" in user["rows"]
         assert "┃ 314 rows" in user["tree"] and "┆" not in user["tree"]
         await user.press("2 right 4")

@@ -24,8 +24,8 @@ _READING = {
     "grow": 0, "undo": 1, "class": 2, "options": 3, "export": 2, "predict": 4, "help": 0, "quit": 0,
 }  # fmt: skip
 _SEGMENTS = {
-    "name": 0, "split": 4, "grow": 3, "undo": 2, "class": 5, "options": 6, "export": 2, "help": 0,
-    "quit": 0,
+    "name": 0, "lower_cutoff": 1, "costs": 1, "split": 4, "grow": 5, "undo": 3, "class": 6,
+    "options": 7, "export": 2, "help": 0, "quit": 0,
 }  # fmt: skip
 _BESIDE_WORKSPACES = {"panel": 0, "view": 0, "zoom": 1, "prune": 2, "save": 3, "columns": 4}
 _SPARE = 2
@@ -70,12 +70,21 @@ def footer(workspace: Workspace, width: int, theme: Theme) -> Text:
     elif workspace.space is Space.SCORES:
         offered = _READING
     arrows = [(keys, label, "") for keys, label in zip(("↑↓", "←→"), view.arrows, strict=True)]
+    if len({*view.arrows}) == 1:
+        arrows = [("↑↓", view.arrows[0], "")]
     return _fitted(arrows, offered, labels, width, theme)
 
 
 def _segment_keys(workspace: Workspace) -> dict[str, int]:
-    offered = dict(_SEGMENTS)
-    return offered
+    classes = len(workspace.session.model.classes or ())
+    hidden = ["lower_cutoff"] * (classes != 2) + ["costs", "class"] * (not classes)
+    return {name: rank for name, rank in _SEGMENTS.items() if name not in hidden}
+
+
+def _hint(name: str, labels: dict[str, str]) -> Hint:
+    if name == "lower_cutoff":  # one hint for both ways
+        return " ".join(ACTIONS[way].shown_keys[0] for way in (name, "raise_cutoff")), "cut-off", ""
+    return ACTIONS[name].shown_keys[0], labels.get(name, name), f"screen.run('{name}')"
 
 
 def _fitted(
@@ -83,11 +92,7 @@ def _fitted(
 ) -> Text:
     line = Text()
     for most in sorted({*offered.values()}, reverse=True):
-        hints = [
-            (ACTIONS[name].shown_keys[0], labels.get(name, name), f"screen.run('{name}')")
-            for name, rank in offered.items()
-            if rank <= most
-        ]
+        hints = [_hint(name, labels) for name, rank in offered.items() if rank <= most]
         line = key_hints([*first, *hints], width if most < _SPARE else sys.maxsize, theme)
         if line.cell_len <= width:
             break

@@ -3,11 +3,11 @@
 import numpy as np
 from rich.text import Text
 
-from dtcore.analysis.metrics import ClassScore, Score
-from dtcore.analysis.segment_table import SegmentTable
+from dtcore.exploration.relabelling import consequences
 from dtcore.tree.target import Classification
 from dtcore.util import text
 from dtcore.util.text import clipped
+from tui.views.leaf_figures import Listing
 from tui.widgets.dividers import ruled
 from tui.widgets.marks import class_name
 from tui.widgets.theme import BOLD, DIM, Theme
@@ -18,7 +18,8 @@ _DOT = Text.assemble((" · ", DIM))
 class CutoffLine:
     """For two classes, in a list that is in order of one class's rate."""
 
-    def __init__(self, table: SegmentTable, highest_first: bool) -> None:
+    def __init__(self, listing: Listing, highest_first: bool) -> None:
+        table, self._scores = listing.table, listing.scores
         target = table.schema.target
         assert isinstance(target, Classification) and target.positive is not None
         self._target, self._positive = target, target.positive
@@ -27,41 +28,33 @@ class CutoffLine:
         self.place = int(np.count_nonzero((table.predicted == first) & (table.training.rows > 0)))
         """The number of leaves above it."""
 
-    def lines(
-        self, scores: dict[str, Score], shown: range, width: int, most: int, theme: Theme
-    ) -> list[Text]:
+    def lines(self, shown: range, width: int, most: int, theme: Theme) -> list[Text]:
         """The holdout's figures stand beside the training rows', or under them if `most` is 2.
 
-        Where its place is not among those `shown`, it is dashed, and counts the positive leaves.
+        Where its place is not among those `shown`, it is dashed, and counts the leaves above it.
         """
-        is_in_place = shown.start <= self.place <= shown.stop
-        side = "↑" if self._is_above else "↓"
-        if not is_in_place:
-            side = f"first {self.place:,}" if self._is_above else f"after {self.place:,}"
-        name = clipped(self._target.names[self._positive], max(width // 8, 6))
-        cutoffs = [] if self._target.cutoff is None else [text.exact_percent(self._target.cutoff)]
-        for verb, places in ((" predict ", 1), (" ", 1), (" ", 0)):
-            line = _DOT.join(
-                [
-                    Text(side + verb) + class_name(self._positive, name),
-                    *(Text.assemble("cut-off ", (words, BOLD)) for words in cutoffs),
-                    *self._figures(scores.get("training"), places),
-                ]
-            )
-            if line.cell_len + 4 <= width:
-                break
-        lines, stroke = [line], "─" if is_in_place else "┄"
-        if held := self._figures(scores.get("holdout"), places):
-            second = Text("holdout: ") + _DOT.join(held)
-            both = Text.assemble(line, (f" {stroke * 2} ", theme.key), second)
-            lines = [both] if both.cell_len + 4 <= width else [line, second][:most]
+        side, stroke = "↑" if self._is_above else "↓", "─"
+        if not shown.start <= self.place <= shown.stop:
+            side, stroke = f"{'first' if self._is_above else 'after'} {self.place:,}", "┄"
+        positive, cutoff = self._positive, self._target.cutoff
+        name = class_name(positive, clipped(self._target.names[positive], max(width // 8, 6)))
+        figures = {} if cutoff is None else {"cut-off": text.exact_percent(cutoff)}
+        said = _joined(figures | self._figures("training"))
+        firsts = [Text.assemble(side, verb, name, _DOT, said) for verb in (" predict ", " ")]
+        ways = [[first] for first in firsts]
+        if "holdout" in self._scores:
+            second = Text("holdout: ") + _joined(self._figures("holdout"))
+            between = f" {stroke * 2} ", theme.key
+            beside = [[Text.assemble(first, between, second)] for first in firsts]
+            ways = beside + [[first, second][:most] for first in firsts]
+        lines = next((way for way in ways if way[0].cell_len + 2 <= width), ways[-1])
         return [ruled(line, width, theme.key, stroke) for line in lines]
 
-    def _figures(self, score: Score | None, places: int) -> list[Text]:
-        if not isinstance(score, ClassScore):
-            return []
-        said = {"cost": score.value("cost")} if self._target.costs else {}
-        for name, shares in (("precision", score.precision), ("recall", score.recall)):
-            share = shares[self._positive]
-            said[name] = "–" if np.isnan(share) else text.percent(share, places)
-        return [Text.assemble(f"{name} ", (words, BOLD)) for name, words in said.items()]
+    def _figures(self, part: str) -> dict[str, str]:
+        score = self._scores[part]
+        figures = {"cost": score.value("cost")} if self._target.costs else {}
+        return figures | {name: consequences(score)[name] for name in ("precision", "recall")}
+
+
+def _joined(figures: dict[str, str]) -> Text:
+    return _DOT.join(Text.assemble(f"{name} ", (words, BOLD)) for name, words in figures.items())

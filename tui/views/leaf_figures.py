@@ -7,6 +7,9 @@ import numpy as np
 from rich.text import Text
 
 from dtcore.analysis.segment_table import Part, SegmentTable
+from dtcore.errors import Progress
+from dtcore.exploration.relabelling import quick_scores
+from dtcore.model import Model
 from dtcore.tree.target import Regression
 from dtcore.util import text
 from dtcore.util.arrays import Array
@@ -75,17 +78,17 @@ def _percents(shares: Sequence[float]) -> list[str]:
 class Listing:
     """A table of segments with its figures ready to be shown. It takes a while to make."""
 
-    def __init__(self, table: SegmentTable) -> None:
-        self.table = table
+    def __init__(self, model: Model, label: int | None, progress: Progress) -> None:
+        self.table = table = model.segment_table(label, progress)
+        self.scores = quick_scores(model, progress) if len(model.classes or ()) == 2 else {}
+        """Where there are two classes, and so a cut-off."""
         parts = {name: figures_of(table, part) for name, part in table.parts.items()}
         kept = [key for key, one in parts["training"].items() if key == "rate" or not one.is_blank]
         self.figures = {
             name: {key: own[key] for key in kept if key in own} for name, own in parts.items()
         }
         """For `training` and any `holdout`, those that some leaf has."""
-        rows = table.training.rows
-        with_rows = np.count_nonzero(rows)
-        lowest = table.order[np.argsort(rows[table.order] == 0, kind="stable")]
-        lowest[:with_rows] = lowest[:with_rows][::-1]
+        rows, backwards = table.training.rows, table.order[::-1]
+        lowest = backwards[np.argsort(rows[backwards] == 0, kind="stable")]
         self.orders = table.order, lowest, np.argsort(-rows, kind="stable"), np.arange(len(rows))
         """The leaves by highest rate, by lowest rate, by rows, and as they are in the tree."""

@@ -1,12 +1,12 @@
 """The leaves as segments, in a list that can be sorted."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from rich.style import Style
 from rich.text import Text
 
-from dtcore.analysis.metrics import Score
 from dtcore.diagram.palette import HIGH, LOW
 from dtcore.tree.tree import Path
 from dtcore.util.arrays import Array
@@ -107,9 +107,7 @@ class LeavesView(ListView):
     @property
     def task(self) -> Task[Listing]:
         model, label = self.session.model, self.session.rated
-        return Task(
-            "leaves", (model, label), "Listing", lambda p: Listing(model.segment_table(label, p))
-        )
+        return Task("leaves", (model, label), "Listing", partial(Listing, model, label))
 
     @property
     def listing(self) -> Listing | None:
@@ -118,41 +116,25 @@ class LeavesView(ListView):
         stays = last and last.table.root is session.model.root and last.table.label == session.rated
         return session.jobs.result(self.task) or (last if stays else None)
 
-    @property
-    def has_cutoff(self) -> bool:
-        return len(self.session.model.classes or ()) == 2 and self._order < 2
-
-    @property
-    def _scores_task(self) -> Task[dict[str, Score]] | None:
-        model = self.session.model
-        return self.session.scores_task or Task("scores", model, "Scoring", model.scores)
-
-    def request(self, width: int, height: int) -> None:
-        self.session.jobs.request(self._scores_task)
-
     # Drawing
 
     def lines(self, width: int, height: int) -> list[Text]:
         if (listing := self.listing) is None:
             self._owners, self.key = (), Text()
             return self.waiting(width, self.task)
-        table, scores = self._table, self.session.jobs.result(self._scores_task) or {}
-        if not table or (table.listing, table.width, table.theme) != (
-            listing,
-            width - 2,
-            self.theme,
-        ):
-            table = LeafTable(listing, width - 2, self.theme)
+        table = self._table
+        made = listing, width - 2, self.theme
+        if not table or (table.listing, table.width, table.theme) != made:
+            table = LeafTable(*made)
         self._table, self.cursor = table, min(self.cursor, len(listing.table) - 1)
-        key = table, self._order, self.cursor, self.session.path, self.focused, height, scores
-        return self.remembered(key, lambda: self._page(table, scores, width, height))
+        key = table, self._order, self.cursor, self.session.path, self.focused, height
+        return self.remembered(key, lambda: self._page(table, width, height))
 
-    def _page(
-        self, table: LeafTable, scores: dict[str, Score], width: int, height: int
-    ) -> list[Text]:
+    def _page(self, table: LeafTable, width: int, height: int) -> list[Text]:
         order = table.listing.orders[self._order]
         selected = int(order[self.cursor])
-        cutoff = CutoffLine(table.table, not self._order) if self.has_cutoff else None
+        has_cutoff = table.listing.scores and self._order < 2
+        cutoff = CutoffLine(table.listing, not self._order) if has_cutoff else None
         room = height - 1 - bool(cutoff)
         rule_of, spare = table.rules_within(room)
         details = table.details(selected, rule_of(selected) != table.rules.in_lines(selected))
@@ -167,7 +149,8 @@ class LeavesView(ListView):
             mark = self._mark(table, leaf, selected)
             entries.append((place, self._entry(table.with_rule(own, rule_of(leaf)), width, mark)))
         if cutoff:
-            across = cutoff.lines(scores, shown, table.width, 1 + (spare > 0), self.theme)
+            spare = min(spare, room - len(details) - sum(len(entry) for _, entry in entries))
+            across = cutoff.lines(shown, table.width, 1 + (spare > 0), self.theme)
             at = max(cutoff.place - shown.start, 0)
             entries.insert(at, (self.cursor, self._entry(across, width, " ")))
         entries.insert(0, (shown.start, [Text(" ") + heading]))

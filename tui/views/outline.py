@@ -21,7 +21,7 @@ from tui.widgets.marks import class_bar, level_bar, rate_heading
 from tui.widgets.text import padded, plain, wrapped
 from tui.widgets.theme import BOLD, DIM, foreground
 
-LABEL_CELLS = 30
+LABEL_CELLS, NAME_CELLS = 30, 12
 
 
 class OutlineView(TreeView):
@@ -111,22 +111,18 @@ class OutlineView(TreeView):
         mark = "▸" if folded else "▾" if node.children else " "
         tag = f"+{node.leaves:,}" if folded else node.stop.value if node.stop else ""
         hand = " ✎" if path and lineage[-2].by_hand else ""
-        words, leaf = ROOT, Text()
-        if not node.children:
-            name = schema.segment_names.get(path, "")
-            short = clipped(name, max(width // 3, width - LABEL_CELLS - 5))
-            number = f" #{leaf_number(self.session.model.root, path):,}"
-            leaf = Text.assemble((number, DIM), (f" {short}" * bool(short), BOLD))
-            self._is_whole &= short == name or path != self.session.path
-            width -= leaf.cell_len
+        name = "" if node.children else schema.segment_names.get(path, "")
+        number = "" if node.children else f" #{leaf_number(self.session.model.root, path):,}"
+        words, is_whole, room = ROOT, True, width - 1 - len(hand) - len(number)
         if path and (split := lineage[-2].split):
+            least = min(cell_len(name) + 1, NAME_CELLS, room // 3) * bool(name)
             field = schema.fields[split.column]
-            words, is_whole = fitted_condition(split, field, path[-1], width - 1 - len(hand))
-            self._is_whole &= is_whole or path != self.session.path
-        fits = cell_len(words) + len(hand) + len(tag) + 2 <= width
-        return Text.assemble(
-            (mark, DIM), words, (hand, self.theme.key), leaf, (f" {tag}" if fits else "", DIM)
-        )
+            words, is_whole = fitted_condition(split, field, path[-1], room - least)
+        short = clipped(name, room - cell_len(words) - 1)
+        self._is_whole &= (is_whole and short == name) or path != self.session.path
+        label = Text.assemble((mark, DIM), words, (hand, self.theme.key), (number, DIM))
+        label.append(f" {short}" * bool(short), BOLD)
+        return label.append(f" {tag}" if label.cell_len + len(tag) < width else "", DIM)
 
     def _columns(self, nodes: list[Node], width: int) -> list[list[Text]]:
         """The figures beside the labels: for each column its heading, then a cell per node."""
@@ -151,6 +147,7 @@ class OutlineView(TreeView):
         after += self._holdout(figures, nodes)
         # The labels come first, then a short bar, then the class's name, then a longer bar.
         spare = width - max(LABEL_CELLS, width * 45 // 100)
+        spare -= NAME_CELLS * bool(session.model.schema.segment_names)
         spare -= sum(cells[0].cell_len + 1 for cells in (rows, *after))
         named, self._names_shown = [], True
         if session.label is not None:  # the predicted class would be taken for the rate's

@@ -99,8 +99,7 @@ class ProfileView(View):
         if found:
             said = [f"a sample of {SAMPLE_ROWS:,} a side"] * found.is_sampled
             said += ["by weight"] * session.model.schema.weighted
-            ruled = any(one.in_rule for one in found.differences)
-            self.key = Text(" · ".join(["* in its rule"] * ruled + said))
+            self.key = Text(" · ".join(filter(None, [self.key.plain, *said])))
         return [Text(" ") + line for line in (*above, *below)]
 
     def _sides(self) -> list[Column]:
@@ -153,6 +152,12 @@ class ProfileView(View):
         if 2 * sum(one.in_rule for one in every[:room]) >= room < len(every):
             every = sorted(every, key=lambda one: one.in_rule)
         shown = [every[at] for at in self.window(len(every), room)]
+        are_marked = any(one.in_rule for one in shown)
+        self.key = Text(
+            "* in its rule"
+            if are_marked
+            else "its rule's come last" * (every is not found.differences)
+        )
         longest = min(max(cell_len(fields[one.column].name) for one in shown), width // 3)
         styles = [DIM if one.in_rule else "" for one in shown]
         names = [clipped(fields[one.column].name, longest) + "*" * one.in_rule for one in shown]
@@ -162,7 +167,8 @@ class ProfileView(View):
             Column("gap", [*map(plain, gaps, styles)]),
         ]
         if (cells := min(width - table_width(columns) - 4 - PHRASE_CELLS, GAP_BAR)) >= 4:
-            inks = [DIM if one.in_rule else self.theme.bar for one in shown]
+            faint = self.theme.ink(GREY, 0.35) if self.theme.colourful else DIM
+            inks = [faint if one.in_rule else self.theme.bar for one in shown]
             bars = [level_bar(one.gap, cells, ink) for one, ink in zip(shown, inks, strict=True)]
             columns.append(Column("", bars))
         room = width - table_width(columns) - 2
