@@ -190,4 +190,6 @@ def _fitted(phrase: str, width: int) -> str:
     if phrase.startswith("missing ") and ", median " in phrase:
         return phrase.partition(", median ")[0]
     start, *figures = phrase.rsplit(" ", 3)
-    return " ".join([clipped(start, max(width - len(" ".join(figures)) - 1, 6)), *figures])
+    return clipped(
+        " ".join([clipped(start, max(width - len(" ".join(figures)) - 1, 6)), *figures]), width
+    )
