@@ -108,9 +108,9 @@ def profile(dataset: MemoryDataset, root: Node, path: Path, progress: Progress =
 def _described(dataset: MemoryDataset) -> set[int]:
     """The features, and the columns that the user left out, which may still describe a segment."""
     aside = (at for at, why in dataset.left_out.items() if why in (IGNORED, NOT_CHOSEN))
-    columns = dataset.table.columns
+    columns, once = dataset.table.columns, dataset.table.without_repeats(dataset.train)
     return {*dataset.features} | {
-        at for at in aside if not (columns[at].problem or identifier(columns[at], dataset.train))
+        at for at in aside if not (columns[at].problem or identifier(columns[at], once))
     }
 
 
@@ -153,6 +153,8 @@ def _by_threshold(field: Field, values: Array, sides: _Sides) -> tuple[float, st
     elif not said:
         is_above, level = divmod(at - 1, count)
         condition = f"{'>' if is_above else '≤'} {field.show(levels[level])}:"
+        if count == 2 and not level:  # either side is a single value
+            condition = f"= {field.show(levels[is_above])}:"
         said.append(_against(condition, (above if is_above else up_to)[:, level]))
     return gap, ", ".join(said)
 

@@ -22,6 +22,7 @@ from dtcore.tree.tree import Path
 from dtcore.util.arrays import Array
 
 ROWS_COMPARED = 2000
+_ROLES = IS_TARGET, IS_WEIGHT, IS_FREQUENCY
 _PLAIN_NUMBER = re.compile(r"(-?)(\d+)(?:\.(\d+))?")
 
 
@@ -62,17 +63,20 @@ def identifier_column(dataset: MemoryDataset) -> int | None:
 
     A code is better than a count of the rows, and that is better than words.
     """
-    columns, some = dataset.table.columns, sample(dataset.train, ROWS_COMPARED)
+    table, once = dataset.table, dataset.table.without_repeats(dataset.train)
+    columns, some = table.columns, sample(once, ROWS_COMPARED)
 
     def names_rows(at: int) -> bool:
         why, values = dataset.left_out.get(at), columns[at].values[some]
-        if why in (IS_TARGET, IS_WEIGHT):
+        if why in _ROLES:
             return False
         is_own = len(np.unique(values[~is_missing(values)])) >= NEARLY_ALL * len(some)
-        return is_own and bool(why == NUMBERS_THE_ROWS or identifier(columns[at], dataset.train))
+        return is_own and bool(why == NUMBERS_THE_ROWS or identifier(columns[at], once))
 
     def drawbacks(at: int) -> tuple[bool, bool]:
-        return " " in "".join(columns[at].samples()), counts_rows(columns[at])
+        return " " in "".join(columns[at].samples()), counts_rows(
+            table.whole.columns[at], slice(None)
+        )
 
     return min(filter(names_rows, sorted(dataset.left_out)), key=drawbacks, default=None)
 
@@ -107,8 +111,7 @@ def aligned_cells(model: Model, column: int, rows: Array) -> list[str]:
 
 def unused_columns(dataset: Dataset) -> list[int]:
     """The columns that are left out and could be brought in: those with no other role."""
-    roles = IS_TARGET, IS_WEIGHT, IS_FREQUENCY
-    return sorted(c for c, why in dataset.left_out.items() if why not in roles)
+    return sorted(c for c, why in dataset.left_out.items() if why not in _ROLES)
 
 
 def target_name(table: Table, options: Options) -> str:

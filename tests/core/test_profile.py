@@ -41,6 +41,7 @@ SMALL = pd.DataFrame(
         "side": [*"aaaabbbbbb"],
         "plan": [*"xxxyxyyyyy"],
         "calls": [0, 0, 0, 5, 0, 0, 0, 0, 0, 0],
+        "visits": [0, 0, 0, 5, 0, 0, 0, 0, 0, 1],
         "age": [None, None, None, 30, 10, 20, 30, 40, 50, 60],
         "town": [None, None, None, "p", *"pqpqpq"],
         "since": pd.date_range("2020-01-01", periods=10, freq="2D"),
@@ -54,7 +55,8 @@ def test_phrases_by_hand():
     assert {name: (round(own.gap, 3), own.phrase) for name, own in columns.items()} == {
         "side": (1, "a 100% against 0%"),
         "plan": (0.583, "x 75% against 17%"),
-        "calls": (0.25, "> 0: 25% against 0%"),
+        "calls": (0.25, "= 5: 25% against 0%"),
+        "visits": (0.25, "> 1: 25% against 0%"),
         "age": (0.75, "missing 75% against 0%, median 30 against 35"),
         "town": (0.75, "missing 75% against 0%"),
         "since": (1, "median 2020-01-04 against 2020-01-14"),

@@ -175,3 +175,13 @@ async def test_passing_through_leaves_the_selection_alone(size):
         assert user.app.screen.session.path == (0, 0)
         await user.view("Scores")
         assert user.app.screen.session.path == ()
+
+
+async def test_rows_lead_with_the_identifier_and_keep_their_numbers_in_the_file():
+    frame = pd.DataFrame(
+        {"x": [1, 2, 3, 4], "id": [*"pqrs"], "n": [1, 2, 1, 1], "y": [*"abab"]},
+    )
+    async with explore(frame, SMALL, target="y", where="x > 1", frequency="n") as user:
+        await user.view("Rows")
+        lines = [line[2:].split()[:2] for line in user.lines("rows")[1:6]]
+        assert lines == [["id", "row"], ["q", "2"], ["q", "2"], ["r", "3"], ["s", "4"]]

@@ -46,6 +46,8 @@ class CutoffLine:
             second = Text("holdout: ") + _joined(self._figures("holdout"))
             between = f" {stroke * 2} ", theme.key
             beside = [[Text.assemble(first, between, second)] for first in firsts]
+            values = Text("holdout: " + " · ".join(self._figures("holdout").values()))
+            beside += [[Text.assemble(firsts[-1], between, values)]]
             ways = beside + [[first, second][:most] for first in firsts]
         lines = next((way for way in ways if way[0].cell_len + 2 <= width), ways[-1])
         return [ruled(line, width, theme.key, stroke) for line in lines]

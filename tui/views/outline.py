@@ -122,7 +122,9 @@ class OutlineView(TreeView):
         self._is_whole &= (is_whole and short == name) or path != self.session.path
         label = Text.assemble((mark, DIM), words, (hand, self.theme.key), (number, DIM))
         label.append(f" {short}" * bool(short), BOLD)
-        return label.append(f" {tag}" if label.cell_len + len(tag) < width else "", DIM)
+        return label.append(
+            f" {tag}" if not name and label.cell_len + len(tag) < width else "", DIM
+        )
 
     def _columns(self, nodes: list[Node], width: int) -> list[list[Text]]:
         """The figures beside the labels: for each column its heading, then a cell per node."""

@@ -156,7 +156,7 @@ class ProfileView(View):
         self.key = Text(
             "* in its rule"
             if are_marked
-            else "its rule's come last" * (every is not found.differences)
+            else "its rule's columns last" * (every is not found.differences)
         )
         longest = min(max(cell_len(fields[one.column].name) for one in shown), width // 3)
         styles = [DIM if one.in_rule else "" for one in shown]

@@ -84,7 +84,8 @@ class RowsView(ListView):
         model, gap = self.session.model, 2 if width >= ROOMY else 1
         dataset, rows = model.data, at.rows[shown]
         marks = [("h" if own else " ") * bool(at.in_holdout.any()) for own in at.in_holdout[shown]]
-        numbers = [Text(f"{row + 1:,}{mark}", DIM) for row, mark in zip(rows, marks, strict=True)]
+        in_source = zip(dataset.source_rows(rows), marks, strict=True)
+        numbers = [Text(f"{row + 1:,}{mark}", DIM) for row, mark in in_source]
         columns = [Column("row" + " " * len(marks[0]), numbers), *self._outcomes(rows)]
         if at.identifier is not None:
             columns.insert(0, self._column(at.identifier, rows, max(width // 2, WIDEST_CELL)))
