@@ -62,7 +62,9 @@ class Exploration:
         cut_back = (
             saved and saved.root.children and saved.schema.target.name == model.schema.target.name
         )
-        changed = model is not saved and (model.root.children or cut_back)
+        changed = model is not saved and (
+            model.root.children or model.schema.segment_names or cut_back
+        )
         return [*dropped, model] if changed else dropped
 
     def mark_saved(self, model: Model) -> None:

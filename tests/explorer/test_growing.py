@@ -30,7 +30,7 @@ async def test_it_opens_on_the_best_split_and_enter_makes_it(size):
         await user.press("enter")
         assert "2 leaves · training accuracy 78.7%" in user["head"]
         await user.press("D")
-        assert without_bars(user.cursor("tree")) == "├─ Sex = female 314 ▲ 1 74%"
+        assert without_bars(user.cursor("tree")) == "├─ Sex = female #1 314 ▲ 1 74%"
         # 161 of 170 and 72 of 144 survived: from 0.38284 to 0.28359.
         assert user.cursor("splits").startswith("Pclass ≤ 2.5 2/2 0.284 0.0992")
 
@@ -200,7 +200,7 @@ async def test_categories_are_plotted_and_chinese_lines_up(size):
         await user.press("g")
         assert {cell_len(line) for line in user.screen.splitlines()} == {size[0]}
         await user.press("2 D")
-        assert "色泽 = 浅白 no rows" in user["tree"]
+        assert re.search(r"色泽 = 浅白 #\d no rows", user["tree"])
         await user.view("Predictions")
         assert {cell_len(line) for line in user.screen.splitlines()} == {size[0]}
         assert "模糊 清晰 稍糊" in user["side"]

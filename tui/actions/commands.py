@@ -47,7 +47,7 @@ def enter(session: Session, screen: Host) -> None:
         _take_pruning(session)
     elif screen.workspace.view is views.rows:
         predict.predict(session, screen)
-    elif screen.workspace.view is views.leaves:
+    elif screen.workspace.view in (views.leaves, views.gains, views.profile):
         if (path := views.leaves.path) is not None:
             session.select(path)
             screen.workspace.show(views.tree, focus=True)

@@ -2,7 +2,7 @@
 
 from tui.actions import commands as do
 from tui.actions.action import Action, Handler, Waits
-from tui.dialogs import axes, costs, editing, find, predict, pruning, saving, settings
+from tui.dialogs import axes, costs, editing, find, naming, predict, pruning, saving, settings
 from tui.dialogs.help import Help
 from tui.dialogs.host import Host
 from tui.state.session import Session
@@ -13,7 +13,7 @@ WORKSPACES = {
     Space.SPLIT: "Split: the candidates, their rows and their working",
     Space.TREE: "Tree: the diagram on the whole screen",
     Space.PREDICTIONS: "Predictions: decision regions, or a regression's steps",
-    Space.SEGMENTS: "Segments: the leaves with their rules, and their rows",
+    Space.SEGMENTS: "Segments: the leaves' figures and rules, gains, profile and rows",
     Space.SCORES: "Scores: accuracy, importance, ROC, lift and overfitting",
 }
 
@@ -135,6 +135,7 @@ GROUPS: dict[str, list[Action]] = {
             changes=True,
             waits=Waits.FOR_CANDIDATES,
         ),
+        Action("name", "N", "Name the selected leaf", naming.name_leaf, changes=True),
         Action("prune", "p", "Prune, step by step", pruning.prune, changes=True),
         Action(
             "options",
