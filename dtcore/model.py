@@ -23,7 +23,7 @@ from dtcore.export.solution import solution
 from dtcore.export.sql import SqlTable
 from dtcore.induction import edit
 from dtcore.memory.dataset import MemoryDataset
-from dtcore.options import DECIDING, OPTIONS, READING, Options
+from dtcore.options import OF_CLASSES, OPTIONS, READING, Options
 from dtcore.prune import methods
 from dtcore.prune.plan import Plan
 from dtcore.read.raw import Origin, Raw
@@ -123,7 +123,7 @@ class Model:
 
     def _deciding(self, changes: dict[str, Any]) -> "Model":
         options = self.schema.options.changed(changes)
-        if other := [name for name in changes if OPTIONS[name].metadata["group"] != DECIDING]:
+        if other := [name for name in changes if name not in OF_CLASSES]:
             raise DtreeError(f"Relabelling takes name, positive, cost and cutoff, not {other[0]}.")
         if "cutoff" not in changes and options != self.schema.options:
             options = replace(options, cutoff=None)

@@ -176,6 +176,8 @@ class Options:
 
 
 OPTIONS: dict[str, Field[Any]] = {option.name: option for option in fields(Options)}
+OF_CLASSES = [name for name, option in OPTIONS.items() if option.metadata["group"] == DECIDING]
+"""The options that say how a leaf decides between the target's classes."""
 
 
 def flag(name: str) -> str:

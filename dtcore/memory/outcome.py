@@ -8,7 +8,7 @@ from dtcore.columns.column import Column, is_missing
 from dtcore.columns.identifiers import identifier
 from dtcore.columns.table import Table
 from dtcore.errors import DtreeError
-from dtcore.options import Options
+from dtcore.options import OF_CLASSES, Options
 from dtcore.tree.target import Label
 from dtcore.util import text
 from dtcore.util.arrays import Array
@@ -34,6 +34,7 @@ def is_regression(table: Table, column: Column, options: Options) -> bool:
     counts = np.unique_counts(values).counts
     only_classifies = ALGORITHMS[options.algorithm].only_classifies
     needs_classes = options.criterion or options.class_weight or only_classifies
+    needs_classes = needs_classes or not options.given().keys().isdisjoint(OF_CLASSES)
     repeat = len(counts) <= 2 or np.count_nonzero(counts == 1) <= len(values) / 2
     return len(counts) > FEW_CLASSES or not (repeat or needs_classes)
 

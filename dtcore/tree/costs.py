@@ -8,7 +8,7 @@ import numpy as np
 
 from dtcore.columns.column import Field, find, look_up
 from dtcore.errors import DtreeError
-from dtcore.options import Options, checked_number, flag
+from dtcore.options import OF_CLASSES, Options, checked_number, flag
 from dtcore.tree.node import Node
 from dtcore.tree.target import ROWS, Classification, Target
 from dtcore.util import text
@@ -22,9 +22,9 @@ WIDEST_RATIO = 1e9
 def deciding(target: Target, options: Options, totals: Array) -> Target:
     """The target as the options would have it decide. `totals` has each class's training rows."""
     if not isinstance(target, Classification):
-        for name in {"positive", "cost", "cutoff"} & options.given().keys():
+        if given := [name for name in options.given() if name in OF_CLASSES]:
             raise DtreeError(
-                f"{flag(name)} needs classes. Leave it out, or give --task classification."
+                f"{flag(given[0])} needs classes. Leave it out, or give --task classification."
             )
         return target
     if options.cutoff is not None and len(target.labels) != 2:

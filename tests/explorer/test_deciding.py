@@ -99,3 +99,10 @@ async def test_an_edit_that_empties_a_branch_says_so():
         assert "No training row is left in the branch x ≤ 9.5" in user["result"]
         await user.press("enter")
         assert "No training row is left in the branch x ≤ 9.5" in user["status"]
+
+
+async def test_costs_go_with_the_target_that_they_were_given_for():
+    async with explore("credit", cost="bad=5") as user:
+        await user.press("T home t enter")
+        assert "Now predicting checking_status" in user["status"]
+        assert "training accuracy" in user["head"]

@@ -20,7 +20,7 @@ from dtcore.errors import DtreeError, Progress
 from dtcore.exploration.opening import reads_alike, toggled
 from dtcore.exploration.rows import target_name
 from dtcore.memory.dataset import MemoryDataset
-from dtcore.options import OPTIONS, READING, Options
+from dtcore.options import OF_CLASSES, OPTIONS, READING, Options
 from dtcore.read.dates import is_date
 from dtcore.read.source import Source
 from dtcore.util import text
@@ -162,6 +162,9 @@ class SetUp(FirstScreen):
         def without(names: tuple[str, ...]) -> tuple[str, ...]:
             return tuple(name for name in names if look_up(name, setting.table.names) != index)
 
+        is_other = what == "task" or column.name != target_name(setting.table, options)
+        if dataset and what in ("target", "task") and is_other:  # they name the old classes
+            options = options.changed(dict.fromkeys(OF_CLASSES))
         if what == "target":
             features = without(options.features)
             if features:  # the old target becomes a feature again

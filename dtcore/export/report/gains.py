@@ -89,9 +89,7 @@ def _chart(subject: Subject, table: SegmentTable) -> Chart:
 
 
 def _curve(name: str, part: Part) -> Curve:
-    taken, captured = (
-        np.append(0, own[part.order]) for own in (part.cumulative_share, part.capture)
-    )
+    taken, captured = part.gains
     kept = np.arange(len(taken))
     if len(kept) > MOST_POINTS:  # evenly along the curve, with the point before each long step
         along = taken + captured

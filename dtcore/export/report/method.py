@@ -124,7 +124,7 @@ def _algorithm(subject: Subject) -> Iterator[str]:
     yield f"{schema.title}: {text.leaves(root.leaves)}, depth {root.height:,}"
     if schema.imported:
         yield "The tree was imported from scikit-learn."
-    if alphas := getattr(schema.algorithm, "alphas", None):
+    if alphas := schema.algorithm.alphas:
         yield (
             f"A split needs an adjusted p of at most {alphas.split:g}. "
             f"Categories are merged while their p is above {alphas.merge:g}."
