@@ -2,6 +2,7 @@
 
 from dtcore.diagram.cards import Cards
 from dtcore.diagram.layout import Layout
+from dtcore.tree.target import Classification
 from dtcore.util import text
 
 
@@ -11,7 +12,10 @@ def title(cards: Cards) -> str:
 
 
 def subtitle(cards: Cards) -> str:
-    return " · ".join([cards.schema.title, text.leaves(cards.root.leaves), *cards.notes])
+    said = [cards.schema.title, text.leaves(cards.root.leaves), *cards.notes]
+    if isinstance(target := cards.schema.target, Classification) and target.worth is not None:
+        said.append("predicts by cost" if target.cutoff is None else "predicts by a cut-off")
+    return " · ".join(said)
 
 
 def fold_note(layout: Layout, max_depth: int | None) -> str:

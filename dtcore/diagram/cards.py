@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +14,10 @@ from dtcore.explain.reasons import statistic
 from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
 from dtcore.tree.target import DEVIATION, MEAN, Classification, Regression
+from dtcore.tree.tree import Path
 from dtcore.util import text
+from dtcore.util.arrays import Array
+from dtcore.util.numeric import ratio
 
 LISTED_IN_FULL = 4
 """With no more classes than this, a card also counts those that it lacks."""
@@ -48,12 +53,28 @@ class Card:
     """Whether it is a leaf whose holdout differs from training beyond chance."""
 
 
+class Leaf(NamedTuple):
+    """A leaf's number, and its name if it has one."""
+
+    number: int
+    name: str
+
+    @property
+    def mark(self) -> str:
+        return f"#{self.number}"
+
+    @property
+    def title(self) -> str:
+        return f"{self.mark} {self.name}".rstrip()
+
+
 class Cards:
     """The cards of one tree. `label` is the class whose rate they give, if one is chosen."""
 
     def __init__(self, schema: Schema, root: Node, label: int | None = None) -> None:
         self.schema, self.root, self.label = schema, root, label
-        self.of = lru_cache(2048)(self._card)
+        self.of, self.leaf = lru_cache(2048)(self._card), lru_cache(2048)(self._leaf)
+        self._leaves_before = lru_cache(2048)(_leaves_before)
 
     def column(self, node: Node) -> str:
         """The name of the column that a node is split on."""
@@ -78,6 +99,15 @@ class Cards:
             said.append(f"{statistic(schema)}s")
         return said
 
+    def _leaf(self, path: Path) -> Leaf | None:
+        """The leaf at a path. There is none at a split, or below a split that is only tried."""
+        node, number = self.root, 1
+        for branch in path:
+            if not node.children:
+                return None
+            node, number = node.children[branch], number + self._leaves_before(node)[branch]
+        return None if node.size > 1 else Leaf(number, self.schema.segment_names.get(path, ""))
+
     def _card(self, node: Node) -> Card:
         target, criterion = self.schema.target, self.schema.algorithm.criterion
         held = None if node.holdout_stats is None else node.holdout_stats[None]
@@ -93,12 +123,10 @@ class Cards:
         if isinstance(target, Classification):
             counts, shares = target.counts(node.stats).tolist(), target.rates(node.stats)
             label, in_full = int(own.predicted[0]), len(counts) <= LISTED_IN_FULL
-            runner_up = np.delete(shares, label).max(initial=0)
-            lead = (shares[label] - runner_up) / (1 - runner_up) if runner_up < 1 else 0
             card = Card(
                 *words,
                 label,
-                max(float(lead), 0),
+                _lead(target, node.stats, label),
                 tuple((at, amount(n)) for at, n in enumerate(counts) if n or in_full),
                 tuple(shares.tolist()),
                 text.percent(own.rate[0]) if node.rows else "–",
@@ -122,6 +150,25 @@ class Cards:
             holdout_rate=spelled if rows else "–",
             disagrees=bool(own.disagrees[0]) and node.size == 1,
         )
+
+
+def _leaves_before(node: Node) -> list[int]:
+    """For each branch, the leaves below the earlier ones. All cards of a wide split share it."""
+    return list(accumulate((child.leaves for child in node.children), initial=0))
+
+
+def _lead(target: Classification, stats: Array, label: int) -> float:
+    """How clearly a class is predicted: 0 where it ties with the next, and 1 at the clearest.
+
+    Under costs or a cut-off the tie is not at equal shares, so the shares alone would mislead.
+    """
+    values = target.value(stats)
+    if len(values) < 2:
+        return float(values[0])
+    second = np.where(np.arange(len(values)) == label, -np.inf, values).argmax()
+    worth = target.worth
+    most = 1 - values[second] if worth is None else (worth[:, label] - worth[:, second]).max()
+    return float(np.clip(ratio(values[label] - values[second], most), 0, 1))
 
 
 def as_class(name: str) -> str:

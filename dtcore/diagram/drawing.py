@@ -107,7 +107,7 @@ class Drawing:
         above = self._weight(spot) if spot.parent else NONE
         below = max(map(self._weight, spot.children), default=NONE)
         foot = length(face.foot) + 2
-        start = (width - foot) // 2 if spot.item.is_folded else width - foot - 1
+        start = width - foot - 1 if spot.children else (width - foot) // 2
         side = border(joint(up=own, down=own))
         return [
             rule(

@@ -1,5 +1,6 @@
 """Cards in character cells: what each says at each level of detail, and the room that takes."""
 
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -9,7 +10,7 @@ from typing import NamedTuple
 from rich.cells import cell_len
 
 from dtcore.diagram.bars import BarCell, stacked_bar
-from dtcore.diagram.cards import Card, Cards, as_class
+from dtcore.diagram.cards import Card, Cards, Leaf, as_class
 from dtcore.diagram.layout import Box, Item
 from dtcore.diagram.palette import SHADES, symbol
 from dtcore.explain.labels import edge_test, short_fractions
@@ -18,7 +19,7 @@ from dtcore.tree.tree import Path
 from dtcore.util import text
 from dtcore.util.text import clipped
 
-SHORTEST_BAR = 5
+SHORTEST_BAR, SHORTEST_NAME = 5, 4
 ALIKE_UP_TO = 4
 """Up to so many siblings have the same width."""
 
@@ -86,6 +87,15 @@ class Detail(Enum):
         return 40 if self is Detail.FULL else 22
 
 
+class Growth(Enum):
+    """How a leaf's card may grow for its number and name, which otherwise take what room it has."""
+
+    NONE = auto()
+    WIDER = auto()
+    TALLER = auto()
+    """A card with no box gets lines for the name."""
+
+
 class Row(NamedTuple):
     """A line of a card: text at each end, and between them a bar of shares if there is room."""
 
@@ -132,6 +142,7 @@ class Faces:
     longest_condition: int = 100
     is_plain_text: bool = False
     """Then there are no colours, and a card takes more lines so as to count every class."""
+    growth: Growth = Growth.NONE
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "of", lru_cache(None)(self.of))
@@ -147,6 +158,13 @@ class Faces:
     def is_previewed(self, item: Item) -> bool:
         return item.parent is not None and item.path[:-1] == self.preview
 
+    def cut_leaf(self, item: Item) -> Leaf | None:
+        """The card's leaf, if the card lacks the room for its whole number and name."""
+        leaf = self.cards.leaf(item.path) if item.node.size == 1 and not item.siblings else None
+        face = self.of(item)
+        said = "".join(piece.text for piece in (face.foot if face.is_boxed else face.title))
+        return leaf if leaf and not said.startswith(leaf.title) else None
+
     def of(self, item: Item) -> Face:
         split = item.parent.split if item.parent else None
         above = 0 if split is None else 1 if split.branches == 2 else 2
@@ -159,6 +177,14 @@ class Faces:
         inner = max([length(title), *(row.width for row in rows)])
         if detail.is_boxed:
             inner = max(inner, length(title) + 2, length(foot), self._family_width(item, detail))
+        if item.node.size == 1 and (leaf := self.cards.leaf(item.path)):
+            if detail.is_boxed:
+                foot = _numbered(leaf, self._room_for(leaf, inner, detail))
+            else:
+                if self.growth is Growth.TALLER:
+                    rows, leaf = [*rows, *_name_rows(leaf.name, inner)], leaf._replace(name="")
+                title = self._numbered_title(item, leaf, title, inner, detail)
+            inner = max(inner, length(title), length(foot))
         width = inner + (4 if detail.is_boxed else 2)
         if detail.is_boxed and not foot and item.node.split and item.path != self.preview:
             foot = _prediction(self.cards.of(item.node), width - width // 2 - 4)
@@ -175,6 +201,29 @@ class Faces:
             else:
                 box = box._replace(slot=cell_len(condition) + 1)
         return Face(title, rows, foot, condition, detail.is_boxed, box)
+
+    def _room_for(self, leaf: Leaf, spare: int, detail: Detail) -> int:
+        widest = len(leaf.mark) + 1 + detail.longest_title
+        return max(spare, widest) if self.growth is Growth.WIDER else spare
+
+    def _numbered_title(
+        self, item: Item, leaf: Leaf, title: Line, inner: int, detail: Detail
+    ) -> Line:
+        """For a card with no box. The arrow gives way, and to a name so does the class's."""
+        _, *said = title
+        forms = [title, said]
+        if self.cards.of(item.node).shares:
+            sign = said[0]._replace(text=said[0].text.rstrip())
+            forms = [title, [sign, *said[1:]], [sign, *said[2:]]]
+        # Each form, with the least room that must be left beside it.
+        tries = [(form, cell_len(leaf.title)) for form in forms[:2]]
+        if leaf.name:
+            tries.append((forms[-1], min(cell_len(leaf.title), len(leaf.mark) + 1 + SHORTEST_NAME)))
+            tries += [(form, len(leaf.mark)) for form in forms[:2]]
+        for form, least in tries:
+            if (room := self._room_for(leaf, inner - length(form) - 1, detail)) >= least:
+                return [*_numbered(leaf, room), SPACE, *form]
+        return title
 
     def _family_width(self, item: Item, detail: Detail) -> int:
         """Siblings are alike. Previewed ones are as wide as their parent, so as to keep still."""
@@ -257,6 +306,20 @@ def _prediction(card: Card, room: int) -> Line:
     mark = [Piece("→ ", Role.QUIET), Piece(symbol(card.label), Role.CLASS, card.label)]
     named = [*mark, Piece(f" {text.visible(as_class(card.prediction))}", Role.QUIET)]
     return next((own for own in (named, mark) if card.shares and length(own) <= room), [])
+
+
+def _numbered(leaf: Leaf, room: int) -> Line:
+    """A leaf's number, and as much of its name as there is room for."""
+    left = room - len(leaf.mark) - 1
+    if not leaf.name or left < min(SHORTEST_NAME, cell_len(leaf.name)):
+        return [Piece(leaf.mark, Role.QUIET)] if len(leaf.mark) <= room else []
+    return [Piece(f"{leaf.mark} ", Role.QUIET), Piece(clipped(leaf.name, left), Role.TITLE)]
+
+
+def _name_rows(name: str, width: int) -> list[Row]:
+    """Two lines at most, broken between words."""
+    first, *rest = textwrap.wrap(name, width, break_long_words=False) or [""]
+    return [Row([Piece(clipped(line, width))]) for line in (first, " ".join(rest)) if line]
 
 
 def _fold_note(node: Node) -> Line:

@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from dtcore.diagram.cards import Cards
-from dtcore.diagram.faces import Detail, Faces
+from dtcore.diagram.cards import Cards, Leaf
+from dtcore.diagram.faces import Detail, Faces, Growth
 from dtcore.diagram.layout import Arranger, Layout, Room
 from dtcore.tree.node import Node
 from dtcore.tree.tree import Path
@@ -22,6 +22,11 @@ class Fit(NamedTuple):
 
     layout: Layout
     faces: Faces
+
+    @property
+    def cut_leaves(self) -> list[Leaf]:
+        """The leaves whose cards lack the room for their whole number and name."""
+        return sorted(filter(None, (self.faces.cut_leaf(spot.item) for spot in self.layout.spots)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +78,15 @@ class Fitter:
                 if has_all and part.width <= self.room.width and part.height <= self.room.height:
                     return Fit(part, faces)
         return Fit(part, faces)
+
+    def enlarged(self, fit: Fit) -> Fit:
+        """With cards that have room for the leaves' numbers and names, if it then still fits."""
+        if fit.layout.is_whole and fit.cut_leaves:
+            for growth in (Growth.WIDER, Growth.TALLER):
+                faces = replace(fit.faces, growth=growth)
+                if layout := self._arranger(fit.layout.spots[0].item.node, faces).whole():
+                    return Fit(layout, faces)
+        return fit
 
     def _arranger(self, root: Node, faces: Faces) -> Arranger:
         return Arranger(root, faces, self.room, self.closed)

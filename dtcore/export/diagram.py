@@ -1,20 +1,24 @@
 """The tree drawn in plain text."""
 
+import textwrap
 from collections.abc import Iterator
+from itertools import product
 from numbers import Integral
 from typing import NamedTuple
 
 from rich.cells import cell_len
 
 from dtcore.diagram import captions
-from dtcore.diagram.cards import Cards
+from dtcore.diagram.cards import Cards, as_class
 from dtcore.diagram.drawing import Drawing
-from dtcore.diagram.faces import Detail, Faces
+from dtcore.diagram.faces import Detail, Faces, Growth
+from dtcore.diagram.fitting import Fit
 from dtcore.diagram.layout import Arranger, Layout, Room
 from dtcore.diagram.palette import symbol
 from dtcore.errors import DtreeError
 from dtcore.explain.labels import edge_test
 from dtcore.training.schema import Schema
+from dtcore.tree.costs import decision_rule
 from dtcore.tree.node import Node
 from dtcore.tree.target import Classification
 from dtcore.util import text
@@ -35,14 +39,15 @@ def diagram(schema: Schema, root: Node, max_depth: int | None, page: Page) -> st
     width = USUAL_WIDTH if page.width is None else page.width
     if not isinstance(width, Integral) or width < NARROWEST:
         raise DtreeError(f"--width takes a whole number of at least {NARROWEST}.")
-    cards, room = Cards(schema, root), Room(MOST_CARDS, width, MOST_LINES)
-    for detail in (Detail.FULL, Detail.NARROW):
-        faces = Faces(cards, detail, is_plain_text=True)
+    cards, room = Cards(schema, root, schema.positive), Room(MOST_CARDS, width, MOST_LINES)
+    for detail, growth in product((Detail.FULL, Detail.NARROW), (Growth.WIDER, Growth.NONE)):
+        faces = Faces(cards, detail, is_plain_text=True, growth=growth)
         arranger = Arranger(root, faces, room, max_depth=max_depth)
         if layout := arranger.whole():
             break
     layout = layout or arranger.around()
-    lines = [f"{captions.title(cards)} · {captions.subtitle(cards)}", *_legend(cards, room), ""]
+    lines = [f"{captions.title(cards)} · {captions.subtitle(cards)}", *_legend(cards, room)]
+    lines += [*(line for remark in _remarks(cards) for line in textwrap.wrap(remark, width)), ""]
     lines += _picture(layout, faces)
     notes = [*_shortened(layout, faces), captions.fold_note(layout, max_depth)]
     lines += ["", *filter(None, notes)] if any(notes) else []
@@ -70,11 +75,19 @@ def _legend(cards: Cards, room: Room) -> list[str]:
     return lines
 
 
+def _remarks(cards: Cards) -> Iterator[str]:
+    if isinstance(target := cards.schema.target, Classification) and cards.label is not None:
+        rated = text.visible(as_class(target.names[cards.label]))
+        yield f"Each node gives the rate of {rated}, and its lift."
+    yield text.visible(decision_rule(target))
+
+
 def _shortened(layout: Layout, faces: Faces) -> Iterator[str]:
-    """The conditions that their edges had no room for, in full."""
+    """The conditions and the leaves' names that there was no room for, in full."""
     for spot in layout.spots:
         item = spot.item
         if item.parent and (split := item.parent.split) and not item.siblings:
             field, shown = faces.cards.schema.fields[split.column], faces.of(item).condition
             if shown != edge_test(split, field, item.path[-1]):
                 yield f"{shown}: {split.condition(field, item.path[-1], MOST_NAMES)}"
+    yield from (leaf.title for leaf in Fit(layout, faces).cut_leaves)

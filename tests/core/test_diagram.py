@@ -64,9 +64,13 @@ def check_tidy(layout, faces, cursor):
 @pytest.mark.parametrize("seed", range(12))
 def test_cards_never_overlap_and_every_node_can_be_drawn(seed):
     model, chance = grown(seed), random.Random(seed)
-    cards = Cards(model.schema, model.root)
+    names = {leaf: "a 树 name"[: leaf % 9] * (leaf % 5) for leaf in range(1, model.leaves)}
+    cards = Cards(model.relabel(names).schema, model.root)
     for detail in Detail:
-        check_tidy(*Fitter(cards, Room(10_000)).whole([detail]), ())
+        fit = Fitter(cards, Room(10_000)).whole([detail])
+        check_tidy(*fit, ())
+        for width in (fit.layout.width, 10**6):
+            check_tidy(*Fitter(cards, Room(10_000, width)).enlarged(fit), ())
     for path, _, _ in model.root.walk():
         room = Room(60, chance.randint(70, 200), chance.randint(9, 45))
         layout, faces = Fitter(cards, room).plain(path)
@@ -115,21 +119,40 @@ def test_the_diagram_has_scikit_learns_figures():
     assert re.findall(r"●(\d+) \S+ \S* ?▲(\d+)", drawn) == [tuple(counts[n]) for n in by_level]
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_leafs_card_has_its_place_in_reading_order(seed):
+    model = grown(seed)
+    cards = Cards(model.schema, model.root)
+    numbers = [leaf.number for path, _, _ in model.root.walk() if (leaf := cards.leaf(path))]
+    assert numbers == [*range(1, model.leaves + 1)]
+
+
+def test_the_diagram_has_whole_names_and_says_how_it_decides():
+    long = "Those who are so far to the right that the card is too narrow"
+    model = dtcore.grow("twelve-points", max_depth=1).relabel({1: "Left", 2: long}, cutoff=0.1)
+    drawn = model.export("diagram")
+    assert "#1 Left ─" in drawn and "#2 Those who" in drawn and drawn.endswith(f"\n#2 {long}\n")
+    assert "A leaf predicts 1 from a rate of 10%." in drawn and drawn.count("→ ▲ class 1") == 2
+
+
 def test_the_command_prints_it(dtree):
     dtree("grow", "twelve-points", "--max-depth", 1, "-o", "tree.json")
     assert dtree("export", "tree.json", "--format", "diagram").out.splitlines() == [
         "y from twelve-points · CART, gini · 2 leaves",
         "● 0   ▲ 1",
+        "Each node gives the rate of class 1, and its lift.",
         "",
         "           ╭─ x_0 ───────────────╮",
         "           │ 12 rows  gini 0.500 │",
         "           │ ●6 ██████▌░░░░░░ ▲6 │",
+        "           │ ▲ 50.0% ×1.0        │",
         "           ╰──────────┬───── → ● ╯",
         "           ╭── ≤ 5 ───┴─── > 5 ───╮",
         "╭─ → ● class 0 ──────╮ ╭─ → ▲ class 1 ──────╮",
         "│ 6 rows  gini 0.278 │ │ 6 rows  gini 0.278 │",
         "│ ●5 ██████████░░ ▲1 │ │ ●1 ██░░░░░░░░░░ ▲5 │",
-        "╰────────────────────╯ ╰────────────────────╯",
+        "│ ▲ 16.7% ×0.3       │ │ ▲ 83.3% ×1.7       │",
+        "╰──────── #1 ────────╯ ╰──────── #2 ────────╯",
     ]
     plain = dtree("export", "tree.json", "--format", "diagram", "--ascii").out
     assert plain.isascii() and "<=5" in plain and "| 6 rows  gini 0.278 |" in plain
@@ -165,7 +188,7 @@ def test_shortened_conditions_are_spelled_out_and_wide_characters_line_up():
     drawn = dtcore.grow(frame, target="y").export("diagram")
     assert f"{long[0]} +1: a\\x1b[0m in {{{', '.join(long)}}}" in drawn and "\x1b" not in drawn
     leaves = [line for line in drawn.splitlines() if line.count("│") == 4 or "╭─ → " in line]
-    assert len(leaves) == 3 and len({*map(cell_len, leaves)}) == 1
+    assert len(leaves) == 4 and len({*map(cell_len, leaves)}) == 1
 
 
 def test_class_bars_are_in_proportion():

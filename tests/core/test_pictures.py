@@ -89,14 +89,14 @@ def plain(words):
 def test_the_textbooks_tennis_tree(form):
     drawn = read(dtcore.grow("tennis", algorithm="id3"), form)
     assert sorted(drawn.texts) == [
-        "no 100.0% 2 rows entropy 0 2 0",
-        "no 100.0% 3 rows entropy 0 3 0",
-        "no 60.0% 5 rows entropy 0.971 3 2 humidity",
-        "yes 100.0% 2 rows entropy 0 0 2",
-        "yes 100.0% 3 rows entropy 0 0 3",
-        "yes 100.0% 4 rows entropy 0 0 4",
-        "yes 60.0% 5 rows entropy 0.971 2 3 windy",
-        "yes 64.3% 14 rows entropy 0.940 5 9 outlook",
+        "no 100.0% no 2 rows entropy 0 2 0 Leaf 3",
+        "no 100.0% no 3 rows entropy 0 3 0 Leaf 4",
+        "no 60.0% no 5 rows entropy 0.971 3 2 humidity",
+        "yes 0.0% no 2 rows entropy 0 0 2 Leaf 5",
+        "yes 0.0% no 3 rows entropy 0 0 3 Leaf 2",
+        "yes 0.0% no 4 rows entropy 0 0 4 Leaf 1",
+        "yes 35.7% no 14 rows entropy 0.940 5 9 outlook",
+        "yes 40.0% no 5 rows entropy 0.971 2 3 windy",
     ]
     assert set(drawn.conditions) == {
         "overcast",
@@ -160,7 +160,35 @@ def test_figures_and_colours_are_those_of_the_svg(form):
 def test_a_purer_node_is_darker():
     fills = dict(read(dtcore.grow("tennis", algorithm="id3"), "svg").nodes)
     blue = {words.split()[1]: int(fill[5:], 16) for words, fill in fills.items() if "yes" in words}
-    assert blue["100.0%"] < blue["64.3%"] < blue["60.0%"]
+    assert blue["0.0%"] < blue["35.7%"] < blue["40.0%"]
+
+
+@every_format
+def test_leaves_keep_their_numbers_and_names_when_others_are_folded(form):
+    name = '<b>"Tall" & [wide]</b> \\N'
+    model = dtcore.grow("iris", max_depth=3, positive="virginica").relabel({1: name, 5: "Large"})
+    whole = read(model, form).texts
+    assert f"setosa 0.0% virginica 50 rows gini 0 50 0 0 Leaf 1: {name}" in whole
+    assert "virginica 100.0% virginica 43 rows gini 0 0 0 43 Leaf 5: Large" in whole
+    assert re.findall(r"Leaf (\d)", " ".join(read(model, form, 2).texts)) == ["1"]
+
+
+@every_format
+@pytest.mark.parametrize(
+    ("deciding", "said"),
+    [({"cost": "bad=4"}, "Missing bad costs 4"), ({"cutoff": 0.2}, "bad from a rate of 20%")],
+)
+def test_colours_follow_the_decision_when_a_minority_is_predicted(form, deciding, said):
+    bad = [0, 3, 5, 9, 14]  # of 20 rows each; the decision turns at 4
+    frame = pd.DataFrame(
+        [(f"g{n}", "bad" if at < n else "good") for n in bad for at in range(20)], columns=[*"xy"]
+    )
+    drawn = read(dtcore.grow(frame, algorithm="id3").relabel(**deciding), form)
+    assert said in drawn.around and "predicts by" in drawn.around and "minority" in drawn.around
+    fills = {" ".join(words.split()[:2]): bytes.fromhex(fill[1:]) for words, fill in drawn.nodes}
+    leaves = ["good 0.0%", "good 15.0%", "bad 25.0%", "bad 45.0%", "bad 70.0%"]
+    blueness = [fills[leaf][2] - fills[leaf][0] for leaf in leaves]
+    assert blueness == sorted({*blueness}) and blueness[1] < 0 < blueness[2]
 
 
 def test_text_is_legible_on_every_fill():
@@ -191,9 +219,9 @@ def test_the_holdout_and_the_marks(form):
     model = operations.split_node(model, (), by_hand.made_split(found, 0, (0.25,)), found).model
     drawn = read(model, form)
     assert sorted(drawn.texts) == [
-        "a 100.0% 30 rows gini 0 30 0 holdout 10 rows 0.0% !",
-        "a 50.0% 60 rows gini 0.500 30 30 holdout 20 rows 0.0% x ✎",
-        "b 100.0% 30 rows gini 0 0 30 holdout 10 rows 100.0%",
+        "a 0.0% b 30 rows gini 0 30 0 holdout 10 rows 100.0% ! Leaf 1",
+        "a 50.0% b 60 rows gini 0.500 30 30 holdout 20 rows 100.0% x ✎",
+        "b 100.0% b 30 rows gini 0 0 30 holdout 10 rows 100.0% Leaf 2",
     ]
     assert all(key in drawn.around for key in ("Holdout:", "! Training", "✎ The split"))
 
@@ -399,6 +427,7 @@ def test_nothing_collides_or_leaves_the_picture(seed):
     model = dtcore.grow(
         frame.rename(columns=name), algorithm=algorithm, holdout=seed % 2 * 0.3 or None
     )
+    model = model.relabel({leaf: name(leaf) for leaf in range(1, model.leaves, 2)})
     root = ElementTree.fromstring(model.export("svg"))
     head, tree, notes = root.findall(f"{SVG}g")
 

@@ -9,6 +9,7 @@ from driver import LARGE, SMALL, explore
 from sklearn.tree import DecisionTreeClassifier
 from support import bundled, case
 
+import dtcore
 from dtcore.diagram.palette import COLOURS
 
 
@@ -132,7 +133,8 @@ async def test_cards_shrink_to_two_lines_and_then_to_one():
         for size, card in (((150, 25), "petal_length ●50 ▲50 ■50"), ((150, 19), "petal_length")):
             await user.pilot.resize_terminal(*size)
             await user.settle()
-            assert selected(user) == card and user["tree"].count("→") == 9
+            numbers = sorted(re.findall(r"#(\d) ", user["tree"]))
+            assert selected(user) == card and numbers == [*"123456789"]
             assert "all rows · 150 rows · gini 0.667 · ●50 ▲50 ■50" in user["tree"]
 
 
@@ -200,6 +202,26 @@ async def test_cards_carry_a_classs_rate_and_the_holdouts():
         await user.press("g 2 c down")
         # In the first two classes 9 of 170 women died, and 177 of all 400. In the third, 72 of 144.
         assert selected(user).endswith("●9 ▲161 ● 5.3% ×0.1 holdout 50.0%!")
+
+
+async def test_leaves_bear_their_numbers_and_names():
+    name = "[b]Far to the right and high up"
+    dtcore.grow("twelve-points").relabel({1: "Low", 4: name}).save("tree.json")
+    async with explore("tree.json", SMALL) as user:
+        await user.press("2 end")
+        assert "#1 Low ─" in user["tree"] and "#2 ─" in user["tree"] and "#3 ─" in user["tree"]
+        assert "#4 [b]Far to" in user["tree"] and f"#4 {name} · x_1 > 2.5" in user["tree"]
+        await user.pilot.resize_terminal(200, 50)
+        await user.settle()
+        assert "#4 [b]Far to the right and high… ┛" in user["tree"]
+
+
+async def test_a_preview_has_no_numbers_and_moves_none():
+    async with explore("twelve-points") as user:
+        await user.press("enter")
+        assert "┆" in user["tree"] and sorted(re.findall(r"#\d", user["tree"])) == ["#2"]
+        await user.press("enter")
+        assert sorted(re.findall(r"#\d", user["tree"])) == ["#1", "#2"]
 
 
 async def test_regression_cards_have_the_mean_on_a_colour_scale():

@@ -13,8 +13,10 @@ MOST_NAMES = 200
 
 
 def caption(cards: Cards, path: Path, width: int, lines: int, with_figures: bool) -> list[Text]:
-    """Its whole condition, and then as many of its figures as fit in so many lines."""
+    """Any name, its whole condition, and then as many of its figures as fit in so many lines."""
     said = plain(node_name(cards.schema, cards.root, path, MOST_NAMES), BOLD)
+    if (leaf := cards.leaf(path)) and leaf.name:
+        said = Text.assemble(plain(leaf.title, BOLD), (" · ", DIM), said)
     lines = max(lines, len(wrapped(said, width)))
     for figure in _figures(cards, path) if with_figures else ():
         longer = Text.assemble(said, figure)
@@ -26,7 +28,7 @@ def caption(cards: Cards, path: Path, width: int, lines: int, with_figures: bool
 
 def _figures(cards: Cards, path: Path) -> list[Text]:
     node, dot = cards.root.at(path), (" · ", DIM)
-    card = cards.of(node)
+    card, leaf = cards.of(node), cards.leaf(path)
     figures = [Text.assemble(dot, card.rows), Text.assemble(dot, card.impurity)]
     if not card.shares:
         figures.insert(1, Text.assemble(dot, f"{cards.schema.statistic} {card.prediction}"))
@@ -35,6 +37,8 @@ def _figures(cards: Cards, path: Path) -> list[Text]:
         for at, (label, count) in enumerate(card.counts[:MOST_NAMES])
     ]
     figures += [Text().join(counts)] if counts else []
+    if leaf and not leaf.name:
+        figures.append(Text.assemble(dot, leaf.mark))
     if card.holdout_rows:
         label = card.label if cards.label is None else cards.label
         mark = (f"{symbol(label)} ", foreground(label)) if card.shares else "mean "

@@ -19,6 +19,8 @@ MOST_CARDS = 120
 PREVIEW_LINES = 5
 SPREAD = 4
 """How many panels wide and high an unfolded picture may be."""
+ENLARGES_FROM = 81
+"""The width of a panel in which cards may grow for the leaves' numbers and names."""
 
 
 class Picture(NamedTuple):
@@ -48,13 +50,20 @@ class Subject:
     def picture(self) -> Picture:
         fit = self._fit(self.height, has_all=True)
         if fit and not any(is_cut(fit, spot) for spot in fit.layout.spots):
-            return Picture(self._with_air(fit, 0), 0)
+            fit = self._enlarged(fit, 0)
+            # A name that is cut short is worth a spare line, but not smaller cards.
+            kept = int(bool(fit.cut_leaves) and fit.layout.height < self.height)
+            return Picture(self._with_air(fit, kept), kept)
         fields = [self.model.schema.fields[column] for column in self.model.schema.features[:200]]
         is_wordy = any(len(", ".join(field.categories[:40])) > 2 * self.width for field in fields)
         kept = 2 if self.height >= 20 or (is_wordy and self.height >= 14) else 1
         fit = self._fit(self.height - kept)
         assert fit is not None
-        return Picture(self._with_air(fit, kept), kept)
+        return Picture(self._with_air(self._enlarged(fit, kept), kept), kept)
+
+    def _enlarged(self, fit: Fit, kept: int) -> Fit:
+        room = Room(MOST_CARDS, self.width, self.height - kept)
+        return Fitter(self.cards, room).enlarged(fit) if self.width >= ENLARGES_FROM else fit
 
     def _with_air(self, fit: Fit, kept: int) -> Fit:
         """Cards with no box read better a line further apart."""

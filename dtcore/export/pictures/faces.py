@@ -15,6 +15,7 @@ from dtcore.util.text import percent
 
 PLAIN, SMALL = Font(13), Font(12, QUIET)
 HEADING, COLUMN, CONDITION = Font(14, is_bold=True), Font(14, WHITE, is_bold=True), Font(14)
+LEAF = Font(14, is_bold=True)
 PADDING, SPACE, GAP = 10, 10, 14
 """At a card's sides, between the texts on a line, and between cards."""
 RIM = 6
@@ -22,7 +23,7 @@ RIM = 6
 BAR_ROW, FOLD_ROW = 16, 22
 CURVE, STEM = 38, 6
 """The height of an edge above its condition, and below it."""
-NARROWEST, NAME_WIDTH, COUNTS_WIDTH = 100, 150, 200
+NARROWEST, NAME_WIDTH, COUNTS_WIDTH, RATED_WIDTH = 100, 150, 200, 70
 CONDITION_WIDTH = 170
 """Enough that no threshold is ever broken."""
 
@@ -50,10 +51,11 @@ BAR = Row(())
 
 
 class Face(NamedTuple):
-    """A node's card: its figures, and below them the column that it is split on."""
+    """A node's card: its figures, and below them the column it is split on or which leaf it is."""
 
     rows: list[Row]
     column: list[str]
+    leaf: list[str]
     width: int
 
     @property
@@ -61,8 +63,8 @@ class Face(NamedTuple):
         return sum(row.height for row in self.rows) + 2 * RIM
 
     @property
-    def column_height(self) -> int:
-        return len(self.column) * COLUMN.line_height + RIM if self.column else 0
+    def foot_height(self) -> int:
+        return len(self.column) * COLUMN.line_height + len(self.leaf) * LEAF.line_height + RIM
 
 
 class Tag(NamedTuple):
@@ -85,7 +87,7 @@ class Faces:
         root = wording.of(wording.cards.root)
         rows = _figures(root) + _holdout(root)
         for label in range(len(wording.classes)) if len(wording.classes) <= LISTED_IN_FULL else ():
-            rows += _named(wording.predicted(label), HEADING, label, Run(percent(1), PLAIN))
+            rows += _named(wording.predicted(label), HEADING, label, self._rate(percent(1)))
         self._least = max(NARROWEST, *(row.width for row in rows))
 
     def box(self, item: Item) -> Box:
@@ -93,20 +95,31 @@ class Faces:
         above = _curve(item.parent) + tag.height + STEM if item.parent else 0
         if item.siblings:
             return Box(math.ceil(PLAIN.width(left_out(item))) + 2 * PADDING, 36, above)
-        face = self.of(item.node)
-        height = face.body_height + face.column_height + FOLD_ROW * item.is_folded
+        face = self.of(item)
+        height = face.body_height + face.foot_height + FOLD_ROW * item.is_folded
         return Box(face.width, height, above, tag.width)
 
     def tag(self, item: Item) -> Tag:
         words = self.wording.condition(item)
         return self._tag(words) if words else Tag([], 0, 0)
 
-    def _face(self, node: Node) -> Face:
-        words = self.wording.of(node)
-        rows = [*_heading(words), *_figures(words), *_counts(words, self._least), *_holdout(words)]
-        column = COLUMN.wrapped(words.column, max(self._least, NAME_WIDTH)) if node.split else []
-        inner = max(self._least, *(row.width for row in rows), *map(COLUMN.width, column))
-        return Face(rows, column, 2 * math.ceil(inner / 2 + PADDING))
+    def _rate(self, rate: str) -> Run:
+        """The positive class's rate bears that class's name or, if that is long, its symbol."""
+        if (label := self.wording.cards.label) is None:
+            return Run(rate, PLAIN)
+        if PLAIN.width(name := self.wording.predicted(label)) > RATED_WIDTH:
+            return Run(rate, PLAIN, label)
+        return Run(f"{rate} {name}", PLAIN)
+
+    def _face(self, item: Item) -> Face:
+        words, room = self.wording.of(item.node), max(self._least, NAME_WIDTH)
+        rows = _heading(words, self._rate(words.card.rate))
+        rows += [*_figures(words), *_counts(words, self._least), *_holdout(words)]
+        column = COLUMN.wrapped(words.column, room) if item.node.split else []
+        leaf = [] if column else LEAF.wrapped(self.wording.leaf(item), room, overhang=1)
+        widths = *(row.width for row in rows), *map(COLUMN.width, column), *map(LEAF.width, leaf)
+        inner = max(self._least, *widths)
+        return Face(rows, column, leaf, 2 * math.ceil(inner / 2 + PADDING))
 
 
 def _curve(parent: Node) -> int:
@@ -121,10 +134,10 @@ def _tag(words: str) -> Tag:
     return Tag(lines, width, len(lines) * CONDITION.line_height + RIM)
 
 
-def _heading(words: Words) -> list[Row]:
+def _heading(words: Words, rate: Run) -> list[Row]:
     if not words.card.shares:
         return [Row((Run(words.prediction, HEADING),))]
-    return _named(words.prediction, HEADING, words.card.label, Run(words.card.rate, PLAIN))
+    return _named(words.prediction, HEADING, words.card.label, rate)
 
 
 def _named(name: str, font: Font, label: int, figure: Run) -> list[Row]:

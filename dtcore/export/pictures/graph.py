@@ -24,6 +24,7 @@ class Vertex(NamedTuple):
     """What it stands for that is not drawn."""
     figures: Sequence[str] = ()
     column: Sequence[str] = ()
+    leaf: Sequence[str] = ()
     fill: str = WHITE
     border: str = BORDER
 
@@ -34,7 +35,7 @@ class Vertex(NamedTuple):
     def markup(self, escaped: Callable[[str], str]) -> str:
         """Its text in the HTML that both renderers know. What it decides stands out."""
         lines = [escaped(line) for line in self.figures]
-        lines += [f"<b>{escaped(line)}</b>" for line in self.column if line]
+        lines += [f"<b>{escaped(line)}</b>" for line in (*self.column, *self.leaf) if line]
         if self.is_leaf:
             lines[0] = f"<b>{lines[0]}</b>"
         return "<br/>".join(filter(None, [*lines, escaped(self.left_out)]))
@@ -50,10 +51,10 @@ def vertices(picture: Picture) -> Iterator[Vertex]:
         if item.siblings:
             yield Vertex(*own)
             continue
-        face, card = picture.faces.of(item.node), picture.wording.of(item.node).card
+        face, card = picture.faces.of(item), picture.wording.of(item.node).card
         figures = [_line(row) for row in face.rows if row.runs]
         border = BORDER if face.column else outline(card.label)
-        yield Vertex(*own, figures, face.column, fill(card.label, card.strength), border)
+        yield Vertex(*own, figures, face.column, face.leaf, fill(card.label, card.strength), border)
 
 
 def keys(legend: Legend) -> Iterator[tuple[str, str]]:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 from dtcore.diagram.cards import Card
 from dtcore.diagram.layout import Layout
 from dtcore.diagram.palette import HIGH, LOW, SYMBOLS
-from dtcore.export.pictures.wording import DISAGREES, HAND_MADE, Wording, shown
+from dtcore.export.pictures.wording import DISAGREES, HAND_MADE, LONGEST_CONDITION, Wording, shown
+from dtcore.tree.costs import decision_rule
 from dtcore.tree.node import Node
 from dtcore.tree.target import Regression
 from dtcore.util import text
@@ -40,7 +41,8 @@ def legend(wording: Wording, layout: Layout) -> Legend:
     labels = list(range(len(wording.classes)))
     if not wording.has_symbol_each:
         predicted = dict.fromkeys(wording.of(node).card.label for node in nodes)
-        labels = sorted(list(predicted)[: len(SYMBOLS)])
+        rated = [] if wording.cards.label is None else [wording.cards.label]
+        labels = sorted({*rated, *list(predicted)[: len(SYMBOLS) - len(rated)]})
     unlisted = len(wording.classes) - len(labels)
     swatches = [Swatch(wording.class_name(label), label) for label in labels]
     return Legend(name, swatches, False, f"and {unlisted:,} more" if unlisted else "", remarks)
@@ -64,10 +66,20 @@ def _scale(wording: Wording, cards: list[Card]) -> list[Swatch]:
 
 def _remarks(wording: Wording, nodes: list[Node]) -> list[str]:
     schema, remarks = wording.cards.schema, []
-    if wording.classes:
-        remarks.append("A node shows the predicted class and its share. Purer nodes are darker.")
+    rated = wording.cards.label
+    figure = "its share" if rated is None else f"the rate of {wording.predicted(rated)}"
+    if rule := decision_rule(schema.target):
+        remarks += [
+            f"A node shows the predicted class and {figure}.",
+            shown(rule, 2 * LONGEST_CONDITION),
+            "So a node may predict its minority class. Its colour is its prediction's, "
+            "the paler the closer the decision.",
+        ]
+    elif wording.classes:
+        remarks.append(f"A node shows the predicted class and {figure}. Purer nodes are darker.")
     if wording.of(nodes[0]).holdout:
-        figure = "that class's share" if wording.classes else "their mean"
+        if rated is None:
+            figure = "that class's share" if wording.classes else "their mean"
         remarks.append(f"Holdout: the rows that were not trained on, and {figure}.")
         remarks += [f"The holdout {schema.holdout_caveat}."] * bool(schema.holdout_seen)
     if any(wording.of(node).card.disagrees for node in nodes):

@@ -31,7 +31,7 @@ class Picture:
     @classmethod
     def of(cls, schema: Schema, root: Node, max_depth: int | None, room: Room) -> Self:
         """The tree down to `max_depth` if it fits the room, and otherwise its top."""
-        faces = Faces(Wording(Cards(schema, root)))
+        faces = Faces(Wording(Cards(schema, root, schema.positive)))
         layout = Arranger(root, faces, room, max_depth=max_depth).whole()
         if layout is None:
             less = FOLDED._replace(cards=min(room.cards, FOLDED.cards))

@@ -11,7 +11,17 @@ from dtcore.diagram.layout import Spot
 from dtcore.diagram.palette import colour
 from dtcore.export.pictures.colours import BORDER, EDGE, MIST, SLATE, WHITE, fill, outline
 from dtcore.export.pictures.elements import Run, element, group, mark, px, rect
-from dtcore.export.pictures.faces import COLUMN, CONDITION, FOLD_ROW, PADDING, PLAIN, RIM, STEM, Row
+from dtcore.export.pictures.faces import (
+    COLUMN,
+    CONDITION,
+    FOLD_ROW,
+    LEAF,
+    PADDING,
+    PLAIN,
+    RIM,
+    STEM,
+    Row,
+)
 from dtcore.export.pictures.picture import Picture
 from dtcore.export.pictures.wording import Words, left_out
 
@@ -76,7 +86,7 @@ def _siblings(spot: Spot) -> str:
 
 
 def _card(picture: Picture, spot: Spot) -> str:
-    face, words = picture.faces.of(spot.item.node), picture.wording.of(spot.item.node)
+    face, words = picture.faces.of(spot.item), picture.wording.of(spot.item.node)
     label, is_leaf = words.card.label, not face.column
     line = outline(label) if is_leaf else BORDER
     frame = spot.x, spot.y, face.width, spot.box.height
@@ -86,7 +96,10 @@ def _card(picture: Picture, spot: Spot) -> str:
         place = spot.x + PADDING, y + row.height / 2, face.width - 2 * PADDING
         parts += _row(row, *place) if row.runs else _bar(words, *place)
         y += row.height
-    if not is_leaf:
+    if is_leaf:
+        parts.append(_band(spot, y + RIM, WHITE, line))
+        parts += _centred([Run(own, LEAF) for own in face.leaf], spot.centre, y + 1.5 * RIM)
+    else:
         parts += _foot(spot, face.column, y + RIM)
     return group("node", parts)
 

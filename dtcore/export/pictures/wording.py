@@ -60,6 +60,13 @@ class Wording:
     def condition(self, item: Item) -> str:
         return "" if item.siblings or not item.parent else self._test(item.parent, item.path[-1])
 
+    def leaf(self, item: Item) -> str:
+        """Its number and name, if the card is a leaf's."""
+        leaf = None if item.siblings or item.node.size > 1 else self.cards.leaf(item.path)
+        if leaf is None:
+            return ""
+        return f"Leaf {leaf.number}" + f": {shown(leaf.name, 2 * LONGEST_NAME)}" * bool(leaf.name)
+
     def _branch_test(self, parent: Node, branch: int) -> str:
         split = parent.split
         assert split
