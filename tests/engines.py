@@ -3,8 +3,10 @@
 import os
 import sqlite3
 from contextlib import closing, contextmanager
+from decimal import Decimal
 
 import duckdb
+import numpy as np
 import pandas as pd
 import psycopg
 import pytest
@@ -23,25 +25,38 @@ def postgres():
         yield database
 
 
-def by_python(model, frame):
+def python_module(model):
     module = {}
     exec(model.export("python"), module)
-    return [module["predict"](row) for row in frame.to_dict("records")]
+    return module
 
 
-def by_sqlite(model, frame):
+def by_python(model, frame):
+    return [*map(python_module(model)["predict"], frame.to_dict("records"))]
+
+
+def fetched(cursor):
+    """A result's columns, each as its name and its cells."""
+    rows = cursor.fetchall()
+    return [
+        (column[0], [float(c) if isinstance(c := row[at], Decimal) else c for row in rows])
+        for at, column in enumerate(cursor.description)
+    ]
+
+
+def on_sqlite(query, frame):
     with closing(sqlite3.connect(":memory:")) as database:
         frame.to_sql("data", database, index=False)
-        return [row[-1] for row in database.execute(model.export("sql"))]
+        return fetched(database.execute(query))
 
 
-def by_duckdb(model, frame):
+def on_duckdb(query, frame):
     with duckdb.connect() as database:
         database.register("data", frame)
-        return [row[-1] for row in database.execute(model.export("sql")).fetchall()]
+        return fetched(database.execute(query))
 
 
-def by_postgres(model, frame):
+def on_postgres(query, frame):
     columns = [
         '"{}" {}'.format(str(name).replace('"', '""'), TYPES.get(cells.dtype.kind, "text"))
         for name, cells in frame.items()
@@ -51,8 +66,17 @@ def by_postgres(model, frame):
         with database.cursor().copy("COPY data FROM STDIN") as copy:
             for row in frame.astype(object).itertuples(index=False):
                 copy.write_row([None if pd.isna(cell) else cell for cell in row])
-        said = [row[-1] for row in database.execute(model.export("sql"))]
-    return said if model.classes else [*map(float, said)]
+        return fetched(database.execute(query))
+
+
+DATABASES = [on_sqlite, on_duckdb, *[on_postgres] * bool(POSTGRES)]
+
+
+def _predicting(database):
+    return lambda model, frame: database(model.export("sql"), frame)[-1][1]
+
+
+by_sqlite, by_duckdb, by_postgres = map(_predicting, (on_sqlite, on_duckdb, on_postgres))
 
 
 def check(model, frame):
@@ -61,4 +85,31 @@ def check(model, frame):
     for run in (by_python, by_sqlite, by_duckdb, *[by_postgres] * bool(POSTGRES)):
         said = run(model, frame)
         assert said == (expected if model.classes else approx(expected, rel=1e-12)), run
+    return expected
+
+
+def check_added(model, frame):
+    """The columns that --proba and --leaf add, once every export has given the model's own."""
+    expected = {"prediction": model.predict(frame).tolist()}
+    if model.classes:
+        expected |= {f"p_{k}": rates.tolist() for k, rates in model.predict_proba(frame).items()}
+    expected["leaf"] = model.apply(frame).tolist()
+    names = {leaf: name or None for leaf, name in model.segments()[["leaf", "name"]].values}
+    segments = [names[leaf] for leaf in expected["leaf"]]
+    expected |= {"segment": segments} if any(names.values()) else {}
+
+    query = model.export("sql", leaf=True, proba=bool(model.classes))
+    for database in DATABASES:
+        result = database(query, frame.assign(row_id=range(len(frame))))
+        order = np.argsort(dict(result)["row_id"])
+        assert [name for name, _ in result] == [*frame, "row_id", *expected], database
+        for name, cells in result[-len(expected) :]:
+            assert [cells[at] for at in order] == approx(expected[name]), (database, name)
+
+    module, rows = python_module(model), frame.to_dict("records")
+    assert [*map(module["predict"], rows)] == approx(expected["prediction"])
+    assert [*map(module["leaf"], rows)] == expected["leaf"]
+    assert [*map(module["segment"], rows)] == segments
+    if model.classes:
+        assert np.array([*map(module["values"], rows)]) == approx(model.predict_proba(frame).values)
     return expected

@@ -16,6 +16,26 @@ from dtcore.tree.node import Node
 from dtcore.util.files import check_ending
 
 _READABLE = {"rules": rules, "svg": svg, "dot": dot, "mermaid": mermaid}
+WITH_DEPTH = (*_READABLE, "diagram", "html")
+"""The formats that can stop at a depth."""
+
+
+def check_options(form: str, max_depth: int | None, table: SqlTable, page: Page) -> None:
+    """Refuse an unknown format, and options that a format has no use for."""
+    if str(form) not in FORMATS:
+        raise unknown("format", str(form), FORMATS)
+    for flags, own, are_given in (
+        ("--width and --ascii", "diagram", page != Page()),
+        ("--leaf and --proba", "sql", table.leaf or table.proba),
+    ):
+        if are_given and form != own:
+            raise DtreeError(f"{flags} are for --format {own}. {form} has no use for them.")
+    if max_depth is not None and form not in WITH_DEPTH:
+        wrong = "list the tree's leaves" if form == "segments" else "predict as the tree does"
+        raise DtreeError(
+            f"With --max-depth, {form} would not {wrong}. "
+            "Leave it out, or grow the tree with that depth."
+        )
 
 
 def export(
@@ -26,21 +46,12 @@ def export(
     table: SqlTable,
     page: Page,
 ) -> str:
-    if str(form) not in FORMATS:
-        raise unknown("format", str(form), FORMATS)
+    """One of the formats that are made from the tree alone."""
+    check_options(form, max_depth, table, page)
     if form == "diagram":
         return diagram(schema, root, max_depth, page)
-    if page != Page():
-        raise DtreeError(
-            f"--width and --ascii are for --format diagram. {form} has no use for them."
-        )
     if form in _READABLE:
         return _READABLE[form](schema, root, max_depth)
-    if max_depth is not None:
-        raise DtreeError(
-            f"With --max-depth, {form} would not predict as the tree does. "
-            "Leave it out, or grow the tree with that depth."
-        )
     return sql(schema, root, table) if form == "sql" else python(schema, root)
 
 

@@ -1,0 +1,259 @@
+"""A tree's conditions and predictions as SQL that SQLite, DuckDB and PostgreSQL all run."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from datetime import timedelta
+
+import numpy as np
+
+from dtcore.columns.column import Field
+from dtcore.errors import DtreeError
+from dtcore.explain.region import Region, regions
+from dtcore.training.schema import Schema
+from dtcore.tree.node import Node
+from dtcore.tree.split import is_32_bit, is_above_in_32_bits
+from dtcore.tree.target import Classification, Label
+from dtcore.util import text
+from dtcore.util.arrays import Array
+from dtcore.util.numeric import TOLERANCE
+
+# SQLite's parser overflows at about 24 nested CASEs, and at expressions 1,000 operators deep.
+# Below this depth a subtree becomes one flat CASE, and long chains are bracketed in groups.
+NESTED_DEPTH = 8
+CHAIN = 40
+ALWAYS, NEVER = "1 = 1", "1 = 0"
+
+
+class Expressions:
+    """Writes the SQL expressions for a tree's conditions and predictions."""
+
+    def __init__(self, schema: Schema, columns: Mapping[str, str]) -> None:
+        """`columns` are qualified: SQLite reads a bare name that the table lacks as a string."""
+        self.schema, self.target, self.columns = schema, schema.target, columns
+
+    def tree(self, node: Node, values: Sequence[str], depth: int = 0, first: int = 0) -> str:
+        """Of a value for each leaf, that of the leaf that a row reaches whole.
+
+        It nests only to a fixed depth. `first` is the index of the first leaf below the node.
+        """
+        if node.split is None:
+            return values[first]
+        indent, nested = "\n" + "  " * (depth + 2), depth < NESTED_DEPTH
+        ends, otherwise = [], []
+        for _, end, region in regions(node, 1 if nested else None):
+            ends.append((region, self.tree(end, values, depth + 1, first)))
+            first += end.leaves
+        if nested and node.split.missing_branch is not None:
+            otherwise = [f"{indent}ELSE {ends.pop(node.split.missing_branch)[1]}"]
+        whens = [f"{indent}WHEN {self.all_of(region)} THEN {below}" for region, below in ends]
+        return f"CASE{''.join(whens + otherwise)}{indent[:-2]}END"
+
+    def prediction(self, node: Node) -> str:
+        decided = self.target.decide(self.target.value(node.basis))
+        return (
+            self.label(int(decided))
+            if isinstance(self.target, Classification)
+            else float_literal(float(decided))
+        )
+
+    def label(self, index: int) -> str:
+        assert isinstance(self.target, Classification)
+        labels: tuple[Label, ...] = self.target.labels
+        if any(isinstance(label, str) for label in labels):
+            return string_literal(self.target.names[index])
+        label = labels[index]
+        return float_literal(label) if isinstance(label, float) else str(label).upper()
+
+    def all_of(self, region: dict[int, Region]) -> str:
+        tests = [self.passes(self.schema.fields[column], own) for column, own in region.items()]
+        return chained(" AND ", tests)
+
+    def passes(self, field: Field, region: Region) -> str:
+        """The condition under which a row's whole weight reaches a column's region."""
+        if field.kind != "category":
+            known = self.within(field, region)
+        elif region.missing == 1:
+            others = self.among(field, [code for code, _ in region.codes], "NOT IN")
+            known = others if region.codes else ALWAYS
+        else:
+            known = self.among(field, [code for code, share in region.codes if share == 1])
+        if region.missing < 1 or field.spelling.missing_category:
+            return known
+        missing = f"{self.value(field)} IS NULL"
+        return missing if known == NEVER else f"({known} OR {missing})"
+
+    def value(self, field: Field, may_be_nan: bool = False) -> str:
+        """A column's expression, with NULL for every missing value."""
+        column = self.columns[field.name]
+        value = f"CAST({column} AS DOUBLE PRECISION)" if field.kind == "number" else column
+        for code in field.missing_sentinels if field.kind == "number" else ():
+            value = f"NULLIF({value}, {_number(code, column, not code.is_integer())})"
+        for code in field.missing_sentinels if field.kind == "date" else ():
+            same = f"{_is_date(column, '>', int(code) - 1)} AND {_is_date(column, '<=', code)}"
+            value = f"CASE WHEN {same} THEN NULL ELSE {value} END"
+        if field.kind == "number" and not may_be_nan:
+            value = f"NULLIF({value}, 'NaN')"
+        return value
+
+    def unreadable(self, field: Field) -> str | None:
+        """The condition for text that compares wrongly: no plain number, or no ISO date in UTC."""
+        column = self.columns[field.name]
+        if field.kind == "category":
+            return None
+        if field.kind == "number":
+            return f"CAST({column} AS DOUBLE PRECISION) <> {column}"
+        written = f"CAST({column} AS TEXT)"
+        time = f"RTRIM(SUBSTR({written}, 12), '0:')"
+        is_text = f"{column} > '09999-12-31'"  # as no date is, and all text is
+        return (
+            f"({written} NOT LIKE '____-__-__%' AND {written} NOT LIKE '________T%') "
+            f"OR ({is_text} AND ({time} LIKE '%+_%' OR {time} LIKE '%-_%'))"
+        )
+
+    def within(self, field: Field, region: Region) -> str:
+        if not region.takes_numbers:
+            return NEVER
+        # Databases put NaN above all numbers, so an upper bound is enough to rule it out.
+        value = self.value(field, may_be_nan=math.isfinite(region.up_to))
+        tests = [
+            _is_date(value, relation, bound)
+            if field.kind == "date"
+            else f"{value} {relation} "
+            + _number(bound, self.columns[field.name], is_above_in_32_bits(bound))
+            for relation, bound in ((">", region.above), ("<=", region.up_to))
+            if math.isfinite(bound)
+        ]
+        return " AND ".join(tests) or f"{value} IS NOT NULL"
+
+    def among(self, field: Field, codes: Iterable[int], relation: str = "IN") -> str:
+        """The condition that a cell is one of some categories, matched as `Field.key` does."""
+        value = written = f"CAST({self.columns[field.name]} AS TEXT)"
+        if field.spelling.missing_category:
+            value = f"COALESCE({value}, '')"
+        if field.blanks:  # They end in a line break; the spaces indent what follows it.
+            value = f"TRIM({value}, {string_literal(field.blanks + ' ' * 8)})"
+        if field.ignores_zeros:
+            bare = f"RTRIM(RTRIM({value}, '0'), '.')"
+            value = f"CASE WHEN {written} LIKE '%.%' THEN {bare} ELSE {value} END"
+        value = f"LOWER({value})" if field.ignores_case else value
+        listed = ", ".join(
+            string_literal(word) for code in codes for word in _spellings(field, code)
+        )
+        return f"{value} {relation} ({listed})" if listed else NEVER
+
+    def share(self, field: Field, region: Region) -> str:
+        """The expression for the share of a row's weight that reaches a column's region."""
+        if field.kind == "category":
+            alike = defaultdict(list)
+            for code, share in region.codes:
+                alike[share].append(code)
+            whens = [(self.among(field, codes), share) for share, codes in alike.items()]
+            otherwise = region.missing
+        else:
+            whens = [
+                (f"{self.value(field)} IS NULL", region.missing),
+                (self.within(field, region), 1),
+            ]
+            otherwise = 0
+        cases = "".join(f" WHEN {test} THEN {float_literal(share)}" for test, share in whens)
+        return (
+            f"CASE{cases} ELSE {float_literal(otherwise)} END"
+            if whens
+            else float_literal(otherwise)
+        )
+
+    def shares(self, root: Node) -> Iterator[tuple[Node, list[str]]]:
+        """Each leaf, and the factors of the share of a row that reaches it."""
+        for _, leaf, region in regions(root):
+            yield leaf, [self.share(self.schema.fields[at], own) for at, own in region.items()]
+
+    def averages(self, root: Node, figures: Callable[[Array], Array]) -> list[str]:
+        """The leaves' figures, each leaf counted by the share of the row that reaches it."""
+        terms: list[list[str]] = [[] for _ in figures(root.basis)]
+        for leaf, shares in self.shares(root):
+            value = figures(leaf.basis)
+            for index in np.flatnonzero(value).tolist():
+                terms[index].append(chained(" * ", [float_literal(value[index]), *shares]))
+        return [chained("\n      + ", own or ["0e0"]) for own in terms]
+
+    def main_leaf(self, root: Node, values: Sequence[str], alias: str) -> str:
+        """Of a value for each leaf, that of the first leaf that has most of the row."""
+        rows = ",".join(
+            f"\n    ({number}, {values[number - 1]}, {chained(' * ', shares)})"
+            for number, (_, shares) in enumerate(self.shares(root), 1)
+        )
+        return (
+            f"(WITH {alias} (leaf, said, share) AS (VALUES{rows}\n  ) "
+            f"SELECT said FROM {alias} ORDER BY ROUND(share * 1e9) DESC, leaf LIMIT 1)"
+        )
+
+    def mixture(self, root: Node) -> str:
+        """The prediction for a row that is shared out between leaves."""
+        sums = self.averages(root, self.target.value)
+        if not isinstance(self.target, Classification):
+            return sums[0]
+        whens = []
+        for index in range(len(sums)):
+            ahead = [f"s{index} >= s{later} - {TOLERANCE}" for later in range(index + 1, len(sums))]
+            whens.append(
+                f"\n    WHEN {chained(' AND ', ahead or [ALWAYS])} THEN {self.label(index)}"
+            )
+        shares_of = ",\n    ".join(f"{total} AS s{index}" for index, total in enumerate(sums))
+        source = f"(SELECT\n    {shares_of}\n  ) AS class_shares"
+        return f"(SELECT CASE{''.join(whens)}\n  END FROM {source})"
+
+
+def chained(operator: str, terms: list[str]) -> str:
+    while len(terms) > CHAIN:
+        terms = [f"({operator.join(terms[at : at + CHAIN])})" for at in range(0, len(terms), CHAIN)]
+    return operator.join(terms)
+
+
+def _spellings(field: Field, code: int) -> list[str]:
+    """A category's spellings, as each of the three databases trims and lowers them."""
+    words = [*map(field.trimmed, field.spellings[code])]
+    if field.ignores_case:  # SQLite lowers only A to Z, and DuckDB one letter to one letter
+        cased = [form for w in words for form in (w, w.upper(), w.title(), w.capitalize())]
+        words = [*map(str.lower, words), *(word.encode().lower().decode() for word in cased)]
+        words += ["".join(letter.lower()[0] for letter in word) for word in cased]
+    return list(dict.fromkeys(words))
+
+
+def _quoted(words: str, quote: str) -> str:
+    if "\0" in words:
+        raise DtreeError(f"SQL cannot hold the NUL character in '{text.visible(words)}'.")
+    return quote + words.replace(quote, quote * 2) + quote
+
+
+def quoted_name(name: str) -> str:
+    return _quoted(name, '"')
+
+
+def string_literal(words: str) -> str:
+    return _quoted(words, "'")
+
+
+def float_literal(value: float) -> str:
+    """A float literal. It has an exponent, or DuckDB reads a decimal and converts it inexactly."""
+    digits = text.exact(value)
+    return digits if "e" in digits else digits + "e0"
+
+
+def _number(value: float, column: str, in_its_type: bool) -> str:
+    """A number to compare a column with. COALESCE rounds it to 32 bits if the column is REAL."""
+    if not is_32_bit(value):
+        return float_literal(value)
+    return f"COALESCE({text.exact(value)}, {column})" if in_its_type else text.exact(value)
+
+
+def _is_date(value: str, relation: str, microseconds: float) -> str:
+    """A comparison that holds for dates, timestamps in any session's zone, and ISO text."""
+    moment = text.EPOCH + timedelta(microseconds=int(microseconds))
+    literal, written = f"{moment.isoformat(' ', 'microseconds')}+00:00", f"CAST({value} AS TEXT)"
+    bare = f"REPLACE({written}, 'T', ' ')"
+    for mark in "-:Z":
+        bare = f"REPLACE({bare}, '{mark}', '')"
+    as_text = f"{bare} {relation} '{re.sub('[-:]', '', literal)}'"
+    return f"CASE WHEN {written} LIKE '%T%' THEN {as_text} ELSE {value} {relation} '{literal}' END"
