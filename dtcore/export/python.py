@@ -5,20 +5,26 @@ from typing import Any
 from dtcore.columns.column import Field
 from dtcore.read.numbers import ALWAYS_MISSING, MISSING_WORDS, PANDAS_MISSING
 from dtcore.training.schema import Schema
+from dtcore.tree.names import by_leaf
 from dtcore.tree.node import Node
 from dtcore.tree.target import Classification
 from dtcore.util.numeric import TOLERANCE
 
 # The nodes are data and one loop walks them, since nested `if`s stop compiling at about 100.
 _MODULE = '''\
-"""A decision tree. Call predict(row), where row is a dict and a missing value is None or NaN."""
+"""A decision tree. Call predict(row), where row is a dict and a missing value is None or NaN.
+
+values(row) gives the classes' probabilities, leaf(row) the leaf's number and segment(row) its name.
+"""
 
 from bisect import bisect_left
 from datetime import datetime, timedelta, timezone
 
-# The classes, or None for a tree that predicts a number, and the weights that steer the label.
+# The classes, or None for a tree that predicts a number.
 CLASSES = {classes}
-CLASS_WEIGHTS = {class_weights}
+
+# The names of the leaves that have one, by their numbers.
+NAMES = {{{names}}}
 
 # How each column is read. For categories: what a cell is compared without, and each spelling's
 # category. For numbers and dates: the words and values that mean missing.
@@ -26,9 +32,11 @@ COLUMNS = {{
 {columns}}}
 MISSING_WORDS = {missing_words}
 
-# A leaf is its weighted class shares, or its mean. A split is (column, test, children, each child's
-# share of a missing value). The test is thresholds, with a value equal to one going below it, or
-# each category's branch. Dates are microseconds since 1970.
+# A leaf has its number, and as values its class rates or its mean. Where class weights, costs or a
+# cut-off steer the label, it also has each class's vote.
+# A split is (column, test, children, each child's share of a missing value). The test is
+# thresholds, with a value equal to one going below it, or each category's branch. Dates are
+# microseconds since 1970.
 NODES = [
 {nodes}]
 
@@ -70,13 +78,13 @@ def _branch(row, column, test):
     return None if float(value) in reading["missing"] else bisect_left(test, float(value))
 
 
-def _mixture(row, figures):
-    """The average of some figures over the leaves that the row is shared out between."""
-    total, waiting = [0.0] * len(CLASSES or [None]), [(0, 1.0)]
+def _leaves(row):
+    """The leaves that the row is shared out between, each with its share."""
+    waiting = [(0, 1.0)]
     while waiting:
         index, share = waiting.pop()
-        if isinstance(NODES[index], list):
-            total = [so_far + share * part for so_far, part in zip(total, figures(NODES[index]))]
+        if isinstance(NODES[index], dict):
+            yield NODES[index], share
             continue
         column, test, children, shares = NODES[index]
         branch = _branch(row, column, test)
@@ -84,22 +92,33 @@ def _mixture(row, figures):
             waiting += [(child, share * part) for child, part in zip(children, shares) if part]
         else:
             waiting.append((children[branch], share))
+
+
+def _average(row, figures):
+    total = [0.0] * len(CLASSES or [None])
+    for end, share in _leaves(row):
+        total = [so_far + share * part for so_far, part in zip(total, figures(end))]
     return total
 
 
-def _rates(leaf):
-    counts = [share / weight for share, weight in zip(leaf, CLASS_WEIGHTS)]
-    return [count / sum(counts) for count in counts]
+def leaf(row):
+    """The number of the row's leaf. A row that is shared out gets the first that has most of it."""
+    return min((-round(share * 1e9), end["leaf"]) for end, share in _leaves(row))[1]
+
+
+def segment(row):
+    """The name of the row's leaf, or None."""
+    return NAMES.get(leaf(row))
 
 
 def values(row):
     """The probabilities of CLASSES, or a list of the one number predicted."""
-    return _mixture(row, _rates if CLASS_WEIGHTS else list)
+    return _average(row, lambda end: end["values"])
 
 
 def predict(row):
     """The row's class, or its number. A tied vote goes to the first class."""
-    total = _mixture(row, list)
+    total = _average(row, lambda end: end.get("votes", end["values"]))
     if CLASSES is None:
         return total[0]
     return next(label for label, share in zip(CLASSES, total) if share >= max(total) - {tolerance})
@@ -108,8 +127,13 @@ def predict(row):
 
 def python(schema: Schema, root: Node) -> str:
     target, tree = schema.target, root.tree
-    nodes: list[Any] = target.value(tree.bases).tolist()
-    columns = {}
+    classes = target if isinstance(target, Classification) else None
+    figures = {"leaf": tree.is_leaf.cumsum(), "values": target.rates(tree.bases)}
+    if classes and (classes.class_weights or classes.worth is not None):
+        figures["votes"] = target.value(tree.bases)
+    by_node = zip(*(own.tolist() for own in figures.values()), strict=True)
+    nodes: list[Any] = [dict(zip(figures, own, strict=True)) for own in by_node]
+    columns, names = {}, by_leaf(schema.segment_names, root)
     for index in range(len(tree)):
         if split := tree.splits[index]:
             field = schema.fields[split.column]
@@ -120,10 +144,9 @@ def python(schema: Schema, root: Node) -> str:
             }
             test = branches if split.groups else split.cuts
             nodes[index] = field.source_name, test, tuple(tree.children(index)), split.missing
-    classes = target if isinstance(target, Classification) else None
     return _MODULE.format(
         classes=repr(list(classes.labels) if classes else None),
-        class_weights=repr(classes.class_weights if classes else None),
+        names="".join(f"\n    {n}: {name!r}," for n, name in names.items()) + "\n" * bool(names),
         columns="".join(f"    {name!r}: {reading!r},\n" for name, reading in columns.items()),
         missing_words=repr(
             sorted({*ALWAYS_MISSING, *MISSING_WORDS, *map(str.lower, PANDAS_MISSING)})

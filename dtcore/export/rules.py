@@ -1,23 +1,52 @@
 """The tree as a rule per leaf."""
 
+from dtcore.diagram.cards import as_class
 from dtcore.explain.reasons import rate, rows, statistic
 from dtcore.explain.region import regions, rule
 from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
 from dtcore.tree.target import ROWS, Classification
+from dtcore.tree.tree import Path
 from dtcore.util import text
 from dtcore.util.arrays import Array
 
 
 def rules(schema: Schema, root: Node, max_depth: int | None = None) -> str:
-    target, lines = schema.target, []
-    for _, node, region in regions(root, max_depth):
+    target, lines, number = schema.target, [], 1
+    for path, node, region in regions(root, max_depth):
         said, figures = target.describe(node.basis), [_figures(schema, node, node.stats)]
         if node.holdout_stats is not None:
             figures.append(f"holdout: {_figures(schema, node, node.holdout_stats)}")
         start = f"IF {rule(schema, region)} THEN" if region else "ALWAYS"
-        lines.append(text.visible(f"{start} {target.name} = {said}  [{'; '.join(figures)}]"))
+        line = f"{start} {target.name} = {said}  [{'; '.join(figures)}]"
+        segment = [_leaves(schema, path, node, number), *_positive_rates(schema, node)]
+        lines.append(text.visible(f"{line}  [{'; '.join(segment)}]"))
+        number += node.leaves
     return "\n".join(lines) + "\n"
+
+
+def _leaves(schema: Schema, path: Path, node: Node, first: int) -> str:
+    """A leaf's number and name, or the numbers of those that a shortened rule stands for."""
+    if node.leaves > 1:
+        return f"leaves {first} to {first + node.leaves - 1}"
+    name = schema.segment_names.get(path)
+    return f"leaf {first}: {name}" if name else f"leaf {first}"
+
+
+def _positive_rates(schema: Schema, node: Node) -> list[str]:
+    target, positive = schema.target, schema.positive
+    if not isinstance(target, Classification) or positive is None:
+        return []
+    parts = (
+        (f"rate of {as_class(target.names[positive])}", node.stats),
+        ("holdout", node.holdout_stats),
+    )
+    said = [
+        f"{words} {rate(schema, target.rates(stats)[positive])}"
+        for words, stats in parts
+        if stats is not None and stats[ROWS]
+    ]
+    return [", ".join(said)] if node.rows else []
 
 
 def _figures(schema: Schema, node: Node, stats: Array) -> str:

@@ -122,7 +122,7 @@ def test_a_lone_leaf_is_a_bare_value():
         "FROM",
         "data;",
     ]
-    assert model.export("rules") == "ALWAYS y = a  [3 rows, 66.7%]\n"
+    assert model.export("rules") == "ALWAYS y = a  [3 rows, 66.7%]  [leaf 1; rate of b 33.3%]\n"
 
 
 NASTY = [
@@ -160,7 +160,7 @@ def test_rules_merge_a_columns_conditions():
     rules = dtcore.grow("iris", max_depth=3).export("rules").splitlines()
     assert rules[1] == (
         "IF 2.45 < petal_length ≤ 4.95 and petal_width ≤ 1.75 "
-        "THEN species = versicolor  [48 rows, 97.9%]"
+        "THEN species = versicolor  [48 rows, 97.9%]  [leaf 2]"
     )
     assert (
         dtcore.grow(case("missing_direction"))
