@@ -43,6 +43,8 @@ class Entry:
     choices: Mapping[str, str] = field(default_factory=dict)
     """The values to choose from, each with its label. Without any, the value is typed."""
     suggester: Suggester | None = None
+    applies: Callable[[Values], bool] | None = None
+    """Given the form's values, whether the field is shown. By default it always is."""
 
 
 class Choice(Static, can_focus=True):
@@ -108,6 +110,7 @@ class Form(ModalScreen[None]):
         super().__init__()
         self.heading, self.entries, self.take, self.verb = title, entries, take, verb
         self.fields: dict[str, Input | Choice] = {}
+        self._rows: dict[str, Horizontal] = {}
         self.result = Static(id="result")
         self.result.display = False
 
@@ -129,13 +132,24 @@ class Form(ModalScreen[None]):
                             compact=True,
                         )
                     )
-                    yield Horizontal(label, self.fields[entry.name])
+                    self._rows[entry.name] = Horizontal(label, self.fields[entry.name])
+                    yield self._rows[entry.name]
             yield self.result
             hints = [("↑↓", "field", "")] if len(self.entries) > 1 else []
             if any(entry.choices for entry in self.entries):
                 hints.append(("←→", "choose", ""))
             hints += [("⏎", self.verb, "screen.take"), ("Esc", "cancel", "screen.dismiss")]
             yield Static(key_hints(hints, 70, theme_of(self.app)), classes="keys")
+        self._box = box
+        self._show_what_applies()
+
+    def _show_what_applies(self) -> None:
+        values = self.values
+        for entry in self.entries:
+            if entry.applies:
+                self._rows[entry.name].display = entry.applies(values)
+        # The hidden fields' room is kept below the dialog, so that its top stays where it is.
+        self._box.styles.margin = (0, 0, sum(not row.display for row in self._rows.values()), 0)
 
     @property
     def values(self) -> Values:
@@ -144,6 +158,7 @@ class Form(ModalScreen[None]):
     @on(Input.Changed)
     @on(Choice.Changed)
     def _on_edit(self) -> None:
+        self._show_what_applies()
         self.values_changed()
 
     def values_changed(self) -> None:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from dtcore.errors import DtreeError, Progress
+from dtcore.errors import Progress
+from dtcore.export.formats import WITH_DEPTH
 from dtcore.model import Model
 from dtcore.options import FORMATS, Options
 from dtcore.read.source import path_of
@@ -81,28 +82,68 @@ def save(
     screen.open_dialog(Form(title, [Entry("path", "File", name)], take, "save"))
 
 
+def _typed_path(values: Values) -> str:
+    return values["path"].strip() if values["to"] == "file" else ""
+
+
+def _format(values: Values) -> str:
+    """Rules come first and were perhaps never chosen, so a file's ending overrules them."""
+    if values["format"] != "rules":
+        return values["format"]
+    typed = _typed_path(values).lower()
+    return next((name for name, own in ENDINGS.items() if typed.endswith(own)), "rules")
+
+
+def _has_depth(values: Values) -> bool:
+    return _format(values) in WITH_DEPTH
+
+
+def _is_sql(values: Values) -> bool:
+    return _format(values) == "sql"
+
+
+def _export_entries(session: Session) -> list[Entry]:
+    yes_or_no, has_classes = {"": "no", "yes": "yes"}, session.model.classes is not None
+    blank = "blank for " + _default_name(session, "") + " and the format's ending"
+    cases = {"same": "as in the data", "lower": "in lower case"}
+    return [
+        Entry("format", "Format", choices=FORMAT_LABELS),
+        Entry("to", "To", choices={"file": "a file", "clipboard": "the clipboard"}),
+        Entry("path", "File", hint=blank, applies=lambda values: values["to"] == "file"),
+        Entry("depth", "Max depth", hint="blank for the whole tree", applies=_has_depth),
+        Entry("table", "Table", hint="data", applies=_is_sql),
+        Entry("names", "Its columns", choices=cases, applies=_is_sql),
+        Entry("leaf", "Add leaf", "", "its number, and its name", yes_or_no, applies=_is_sql),
+        Entry(
+            "proba",
+            "Add rates",
+            hint="each class's probability",
+            choices=yes_or_no,
+            applies=lambda values: has_classes and _is_sql(values),
+        ),
+    ]
+
+
 def export(session: Session, screen: Host) -> None:
     model = session.model
 
     def take(values: Values) -> Callable[[], object]:
-        form, to_file = values["format"], values["to"] == "file"
-        typed = values["path"].strip() if to_file else ""
-        if form == "rules":  # It was perhaps never chosen, so the file's ending goes first.
-            form = next(
-                (name for name, own in ENDINGS.items() if typed.lower().endswith(own)), form
-            )
+        form, typed, to_file = _format(values), _typed_path(values), values["to"] == "file"
         check_ending(typed, ENDINGS[form], FORMAT_LABELS[form])
-        depth = Options().changed({"max_depth": values["depth"].strip()}).max_depth
-        if depth is not None and form in ("sql", "python", SOLUTION):
-            raise DtreeError("A depth is for rules and pictures. Leave it blank.")
-
-        lower_case = values["names"] == "lower"
+        typed_depth = values["depth"].strip() if _has_depth(values) else ""
+        depth = Options().changed({"max_depth": typed_depth}).max_depth
 
         def make(progress: Progress) -> str:
             if form == SOLUTION:
                 return model.explain(progress)
+            if form != "sql":
+                return model.export(form, depth)
             return model.export(
-                form, depth, values["table"].strip() or "data", lower_case=lower_case
+                form,
+                table=values["table"].strip() or "data",
+                lower_case=values["names"] == "lower",
+                leaf=bool(values["leaf"]),
+                proba=bool(values["proba"]),
             )
 
         def copied(job: Job[str]) -> None:
@@ -124,12 +165,4 @@ def export(session: Session, screen: Host) -> None:
             session, screen, typed or _default_name(session, ENDINGS[form][0]), write
         )
 
-    entries = [
-        Entry("format", "Format", choices=FORMAT_LABELS),
-        Entry("to", "To", choices={"file": "a file", "clipboard": "the clipboard"}),
-        Entry("path", "File", hint="blank for " + _default_name(session, ".sql or the like")),
-        Entry("depth", "Max depth", hint="for rules and pictures; blank for all"),
-        Entry("table", "SQL table", hint="data"),
-        Entry("names", "SQL names", choices={"same": "as in the data", "lower": "in lower case"}),
-    ]
-    screen.open_dialog(Form("Export", entries, take, "export"))
+    screen.open_dialog(Form("Export", _export_entries(session), take, "export"))
