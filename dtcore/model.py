@@ -17,7 +17,7 @@ from dtcore.errors import DtreeError, Progress, silent, warn
 from dtcore.explain.listing import tree_lines
 from dtcore.export.diagram import Page
 from dtcore.export.evaluation import Evaluation
-from dtcore.export.formats import export
+from dtcore.export.formats import check_options, export
 from dtcore.export.segments import segments_csv, segments_frame
 from dtcore.export.solution import solution
 from dtcore.export.sql import SqlTable
@@ -250,13 +250,15 @@ class Model:
         """
         checked = Options().changed({"max_depth": max_depth, "features": columns})
         source = SqlTable(str(table), checked.features, lower_case, leaf, proba)
+        page = Page(width, ascii)
+        check_options(format, checked.max_depth, source, page)
         if format == "segments":
             return segments_csv(self.segment_table())
-        if format == "html" and Page(width, ascii) == Page():  # `export` refuses another
+        if format == "html":
             from dtcore.export.report.page import report  # only this needs Jinja
 
             return report(self.segment_table(), self.dataset, checked.max_depth)
-        return export(self.schema, self.root, format, checked.max_depth, source, Page(width, ascii))
+        return export(self.schema, self.root, format, checked.max_depth, source, page)
 
     def explain(self, progress: Progress = silent) -> str:
         """The worked solution, in Markdown."""

@@ -46,8 +46,7 @@ def export(
     table: SqlTable,
     page: Page,
 ) -> str:
-    """One of the formats that are made from the tree alone."""
-    check_options(form, max_depth, table, page)
+    """One of the formats that are made from the tree alone, once `check_options` has passed."""
     if form == "diagram":
         return diagram(schema, root, max_depth, page)
     if form in _READABLE:

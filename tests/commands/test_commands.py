@@ -306,7 +306,10 @@ def test_redirections_lose_nothing(dtree):
     dtree("grow", "tennis", "--max-depth", 0, "-o", "tree.json")
     Path("log").write_text("earlier\n")
     shell("dtree export tree.json -o /dev/stdout >> log")
-    assert Path("log").read_text() == "earlier\nALWAYS play = yes  [14 rows, 64.3%]\n"
+    assert (
+        Path("log").read_text()
+        == "earlier\nALWAYS play = yes  [14 rows, 64.3%]  [leaf 1; rate of no 35.7%]\n"
+    )
     Path("data").write_text("x,y\n1,a\n2,b\n")
     assert "never overwritten" in shell("dtree grow - -o data < data").stderr
     assert Path("data").read_text() == "x,y\n1,a\n2,b\n"

@@ -127,7 +127,8 @@ def test_classes_that_cannot_name_a_column_are_refused():
 def test_options_that_a_format_has_no_use_for_are_refused(dtree):
     dtree("grow", "sine", "--max-depth", 1, "-o", "tree.json")
     assert "needs classes" in dtree("export", "tree.json", "--format", "sql", "--proba").refusal
-    for form in ("rules", "diagram", "svg", "python"):
+    assert "leaves" in dtree("export", "tree.json", "-o", "a.csv", "--max-depth", 1).refusal
+    for form in ("rules", "diagram", "svg", "python", "segments", "html"):
         assert (
             "for --format sql" in dtree("export", "tree.json", "--format", form, "--leaf").refusal
         )
