@@ -90,10 +90,9 @@ def check(model, frame):
 
 def check_added(model, frame):
     """The columns that --proba and --leaf add, once every export has given the model's own."""
-    expected = {"prediction": model.predict(frame).tolist()}
+    expected = {"leaf": model.apply(frame).tolist(), "prediction": model.predict(frame).tolist()}
     if model.classes:
         expected |= {f"p_{k}": rates.tolist() for k, rates in model.predict_proba(frame).items()}
-    expected["leaf"] = model.apply(frame).tolist()
     names = {leaf: name or None for leaf, name in model.segments()[["leaf", "name"]].values}
     segments = [names[leaf] for leaf in expected["leaf"]]
     expected |= {"segment": segments} if any(names.values()) else {}

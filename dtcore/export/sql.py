@@ -53,8 +53,8 @@ def sql(schema: Schema, root: Node, table: SqlTable) -> str:
         )
     source = ".".join(names)
     alias = "leaves" if names[-1].lower() != '"leaves"' else "tree_leaves"
-    if len(added.names) > 1 and not root.tree.splits.shares_out:
-        return added.joined(_kept(columns, added.names, f"{names[-1]}."), source, alias)
+    if table.leaf and not root.tree.splits.shares_out:
+        return added.by_leaf(_kept(columns, added.names), source)
     select_list = ",\n  ".join([_kept(columns, added.names), *added.selected(alias)])
     return f"SELECT {select_list}\nFROM {source};\n"
 
@@ -74,30 +74,29 @@ class _Added:
         leaves = (node for _, node, _ in root.walk() if node.split is None)
         self.cells = {number: self._cells(leaf, number) for number, leaf in enumerate(leaves, 1)}
 
-    def joined(self, kept: str, source: str, alias: str) -> str:
-        """Where a row has one leaf: the tree gives its number, and a table of leaves the rest."""
-        listed = ["leaf", *(name for name in self.names if name != "leaf")]
-        rows = (", ".join(cells[name] for name in listed) for cells in self.cells.values())
-        values = ",".join(f"\n  ({row})" for row in rows)
-        selected = ", ".join(f"{alias}.{_plain_name(name)}" for name in self.names)
-        reached = self._unless_unreadable(self._tree("leaf"))
-        return (
-            f"WITH {alias} ({', '.join(map(_plain_name, listed))}) AS (VALUES{values}\n)\n"
-            f"SELECT {kept}, {selected}\nFROM {source}\n"
-            f"LEFT JOIN {alias} ON {alias}.leaf =\n  {reached};\n"
-        )
+    def by_leaf(self, kept: str, source: str) -> str:
+        """The tree is written once, for the leaf's number, and the other columns follow from that.
+
+        A join with a table of the leaves would be shorter, but could change the rows' order.
+        """
+        cases = []
+        for name in (name for name in self.names if name != "leaf"):
+            cells = enumerate(self._column(name), 1)
+            whens = "".join(f"\n    WHEN {at} THEN {cell}" for at, cell in cells if cell != "NULL")
+            cases.append(f"CASE leaf{whens}\n  END AS {_plain_name(name)}")
+        select_list, leaf = ",\n  ".join(["*", *cases]), self._unless_unreadable(self._tree("leaf"))
+        inner = f"SELECT {kept},\n  {leaf} AS leaf\n  FROM {source}"
+        return f"SELECT {select_list}\nFROM (\n  {inner}\n) AS with_leaf;\n"
 
     def selected(self, alias: str) -> list[str]:
-        """Each column with an expression of its own."""
+        """Each column with an expression of its own. The leaf comes first, as in `by_leaf`."""
         said = [*map(self._tree, self.names)]
         if self.root.tree.splits.shares_out:
             # The plain tree gives NULL for a row that has to be shared out.
             pairs = zip(said, self._shared_out(alias), strict=True)
             said = [f"COALESCE({whole},\n  {shared})" for whole, shared in pairs]
-        return [
-            f"{self._unless_unreadable(expression)} AS {_plain_name(name)}"
-            for name, expression in zip(self.names, said, strict=True)
-        ]
+        named = sorted(zip(self.names, said, strict=True), key=lambda pair: pair[0] != "leaf")
+        return [f"{self._unless_unreadable(own)} AS {_plain_name(name)}" for name, own in named]
 
     def _cells(self, leaf: Node, number: int) -> dict[str, str]:
         """What the columns hold for a row that reaches a leaf whole."""
@@ -179,15 +178,15 @@ def _column_of(field: Field, columns: Sequence[str]) -> str:
     return columns[find(field.source_name, columns, "column in the table called")]
 
 
-def _kept(columns: Sequence[str], added: Sequence[str], qualifier: str = "") -> str:
+def _kept(columns: Sequence[str], added: Sequence[str]) -> str:
     """The select list for the table's own columns. One with an added column's name is renamed."""
     taken = {name.lower(): name for name in added}
     if taken.keys().isdisjoint(map(str.lower, columns)):
-        return f"{qualifier}*"
+        return "*"
     spelled = [taken.get(name.lower(), name.lower()) for name in columns]
     names = unique_names([*added, *spelled])[len(added) :]
     return ", ".join(
-        qualifier + quoted_name(name) + f" AS {_plain_name(new)}" * (name.lower() in taken)
+        quoted_name(name) + f" AS {_plain_name(new)}" * (name.lower() in taken)
         for name, new in zip(columns, names, strict=True)
     )
 

@@ -76,7 +76,9 @@ def test_the_columns_are_those_of_the_predict_command(labels, dtree):
     for database in DATABASES:
         result = pd.DataFrame(dict(database(query, frame))).sort_values("x", ignore_index=True)
         expected = pd.read_csv(io.StringIO(scored))
-        pd.testing.assert_frame_equal(result.fillna(""), expected.fillna(""), check_dtype=False)
+        pd.testing.assert_frame_equal(
+            result.fillna(""), expected.fillna(""), check_dtype=False, check_like=True
+        )
 
 
 @every_database
@@ -85,7 +87,7 @@ def test_the_tables_own_columns_give_way_whatever_their_case(database, missing):
     frame = pd.DataFrame({"LEAF": [1, 2, 3, 4], "P_A b": 0, "y": ["a b", "a b", "c", "c"]})
     query = dtcore.grow(frame, missing=missing).export("sql", leaf=True, proba=True)
     result = dict(database(query, frame))
-    assert [*result] == ["leaf_2", "p_a b_2", "y", "prediction", "p_a b", "p_c", "leaf"]
+    assert [*result] == ["leaf_2", "p_a b_2", "y", "leaf", "prediction", "p_a b", "p_c"]
     assert sorted(zip(result["leaf_2"], result["leaf"], strict=True))[1:3] == [(2, 1), (3, 2)]
 
 
@@ -93,7 +95,7 @@ def test_the_tables_own_columns_give_way_whatever_their_case(database, missing):
 def test_a_row_that_cannot_be_read_has_null_throughout(missing):
     model = dtcore.grow(four_rows(), missing=missing).relabel({1: "One", 2: "Two"})
     result = on_sqlite(model.export("sql", leaf=True, proba=True), pd.DataFrame({"x": ["4", "?"]}))
-    assert [cells for _, cells in result[1:]] == [[own, None] for own in ("b", 0, 1, 2, "Two")]
+    assert [cells for _, cells in result[1:]] == [[own, None] for own in (2, "b", 0, 1, "Two")]
 
 
 @either_way
@@ -102,16 +104,23 @@ def test_a_table_called_leaves(table, missing):
     query = dtcore.grow(four_rows(), missing=missing).export("sql", table=table, leaf=True)
     with sqlite3.connect(":memory:") as database:
         four_rows().to_sql("leaves", database, index=False)
-        assert [row[-1] for row in database.execute(query)] == [1, 1, 2, 2]
+        assert [row[-2] for row in database.execute(query)] == [1, 1, 2, 2]
 
 
 def test_the_tree_is_written_once():
     model = dtcore.grow("credit", max_leaves=9).relabel({3: "Third"})
-    assert model.export("sql", leaf=True, proba=True).count("WHEN") == (
-        model.export("sql").count("WHEN")
+    assert model.export("sql", leaf=True, proba=True).count("CAST") == (
+        model.export("sql").count("CAST")
     )
     assert "segment" not in model.export("sql", proba=True)
     assert len(check_added(model, bundled("credit"))) == 5
+
+
+@every_database
+def test_a_few_rows_keep_their_order(database):
+    model, frame = dtcore.grow("credit"), bundled("credit").head(5)
+    result = dict(database(model.export("sql", leaf=True, proba=True), frame))
+    assert result["credit_amount"] == frame["credit_amount"].tolist()
 
 
 def test_classes_that_cannot_name_a_column_are_refused():

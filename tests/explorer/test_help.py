@@ -6,7 +6,8 @@ from tui.dialogs.help import Help
 
 CONCEPTS = (
     "impurity, gini, entropy, gini gain, information gain, gain ratio, variance reduction, "
-    "threshold, candidate, leaf, missing value, holdout, overfitting, pruning, lift"
+    "threshold, candidate, leaf, missing value, holdout, overfitting, pruning, lift, "
+    "AUC, PSI, cut-off, precision, recall, capture"
 )
 
 
@@ -26,8 +27,9 @@ async def test_a_small_screen_turns_and_scrolls_the_pages():
         assert "Quit" in user["help"]
         await user.press("tab")
         read = user.lines("help")
-        await user.press("pagedown")
-        read += user.lines("help")
+        for _ in range(2):
+            await user.press("pagedown")
+            read += user.lines("help")
         terms = {line[2:].split("  ")[0] for line in read}
         assert {*CONCEPTS.split(", ")} <= terms
         assert any("1 − Σ p²" in line for line in read)

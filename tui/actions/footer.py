@@ -14,18 +14,19 @@ from tui.widgets.theme import BOLD, DIM, Theme
 # Actions in the order in which they are shown. Those with the highest numbers give way first.
 _SPLITTING = {
     "split": 0, "next": 1, "grow": 0, "cut": 2, "edit": 3, "undo": 1, "best": 7, "class": 6,
-    "options": 4, "export": 5, "stability": 8, "lookahead": 9, "help": 0, "quit": 0,
+    "options": 4, "export": 5, "round": 6, "stability": 8, "lookahead": 9, "help": 0, "quit": 0,
 }  # fmt: skip
 _WALKING = {
     "fold": 1, "next": 3, "grow": 0, "cut": 2, "edit": 6, "undo": 1, "class": 4, "options": 5,
     "export": 3, "find": 7, "predict": 8, "help": 0, "quit": 0,
 }  # fmt: skip
 _READING = {
-    "grow": 0, "undo": 1, "class": 2, "options": 3, "export": 2, "predict": 4, "help": 0, "quit": 0,
+    "grow": 0, "undo": 1, "class": 2, "costs": 3, "options": 3, "export": 2, "evaluate": 3,
+    "predict": 4, "help": 0, "quit": 0,
 }  # fmt: skip
 _SEGMENTS = {
     "name": 0, "lower_cutoff": 1, "costs": 1, "split": 4, "grow": 5, "undo": 3, "class": 6,
-    "options": 7, "export": 2, "help": 0, "quit": 0,
+    "options": 7, "export": 2, "evaluate": 4, "help": 0, "quit": 0,
 }  # fmt: skip
 _BESIDE_WORKSPACES = {"panel": 0, "view": 0, "zoom": 1, "prune": 2, "save": 3, "columns": 4}
 _SPARE = 2
