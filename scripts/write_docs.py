@@ -20,6 +20,11 @@ BLOCKS = re.compile(
 # The table, the options and the keys to press.
 PICTURES = {
     "explorer": ("titanic", {}, "enter ]"),
+    "segments": (
+        "credit",
+        {"holdout": 0.3, "cost": "bad=5", "max_leaves": 6, "features": "checking_status,duration"},
+        "g 4",
+    ),
     "pruning": ("credit", {"holdout": 0.3}, "g p enter"),
 }
 

@@ -13,9 +13,10 @@ from dtcore.exploration import opening, resuming
 
 VERSION_1 = ROOT / "tests" / "fixtures" / "version-1.json"
 VERSION_2 = VERSION_1.with_name("version-2.json")
+VERSION_3 = VERSION_1.with_name("version-3.json")
 
 
-@pytest.mark.parametrize("saved", [VERSION_1, VERSION_2], ids=lambda path: path.stem)
+@pytest.mark.parametrize("saved", [VERSION_1, VERSION_2, VERSION_3], ids=lambda path: path.stem)
 def test_a_file_of_each_version_opens_whole(saved):
     """The files are never changed. Their figures are counted here from the table itself."""
     resumed = resuming.resume(saved)
@@ -25,7 +26,8 @@ def test_a_file_of_each_version_opens_whole(saved):
     assert titles(model) == ["Sex = female", "Pclass ≤ 2.5", "Age cut at 6, 60"]
     men = model.root.children[1]
     assert (men.by_hand, model.root.by_hand) == (True, False)
-    assert men.stats[1:].tolist() == train[train.Sex == "male"].Survived.value_counts().tolist()
+    counts = model.schema.target.counts(men.stats)
+    assert counts.tolist() == train[train.Sex == "male"].Survived.value_counts().tolist()
     assert men.holdout_stats[0] == (held.Sex == "male").sum()
     boys = train[(train.Sex == "male") & (train.Age <= 6)]
     new = pd.DataFrame({"Sex": ["male"], "Age": [3], "Pclass": [1]})
@@ -244,3 +246,39 @@ def test_a_version_2_tree_keeps_its_random_holdout():
     again = opening.recompute(model, model.data)
     held = [node["holdout"] for node in json.loads(saved.read_text())["nodes"]]
     assert [node.holdout_stats.tolist() for _, node, _ in again.root.walk()] == held
+
+
+def test_a_tree_of_an_earlier_version_takes_the_rarer_class_as_positive():
+    assert {dtcore.load(saved).segments()["class"][0] for saved in (VERSION_1, VERSION_2)} == {1}
+
+
+@pytest.mark.parametrize("opened", [dtcore.load, lambda path: resuming.resume(path).model])
+def test_a_version_3_tree_keeps_its_names_costs_and_cutoff(opened):
+    model, frame = opened(VERSION_3), bundled("titanic").query("PassengerId <= 700")
+    table = model.segments().set_index("leaf").sort_index()
+    assert table["name"].tolist() == ["Upper-class women", "", "Boys", "", "", ""]
+    rates = frame.groupby(model.apply(frame)).Survived.transform("mean")
+    assert model.predict(frame).tolist() == (rates >= 0.5).astype(int).tolist()
+    cost = ((rates < 0.5) * frame.Survived * 3 + (rates >= 0.5) * (1 - frame.Survived)).sum()
+    assert model.scores()["training"].figures["cost"] == cost
+
+
+def test_a_version_3_tree_keeps_its_filter_order_and_medians():
+    saved, frame = VERSION_3.with_name("version-3-chaid.json"), bundled("credit").query("age < 60")
+    assert resuming.resume(saved).model.data.table.rows == len(frame)
+    model = dtcore.load(saved)
+    assert "savings_status ≤ " in model.export("rules")
+    medians = frame.groupby(model.apply(frame)).credit_amount.median()
+    assert model.segments().sort_values("leaf")["median"].tolist() == medians.tolist()
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [{"costs": [[0, 1]]}, {"costs": [[0, -1], [1, 0]]}, {"positive": 2}, {"positive": None},
+     {"cutoff": 2}, {"cutoff": "x"}],
+)  # fmt: skip
+def test_a_damaged_way_of_deciding_is_refused(damage):
+    saved = json.loads(VERSION_3.read_text())
+    Path("tree.json").write_text(json.dumps(saved | {"target": saved["target"] | damage}))
+    with pytest.raises(dtcore.DtreeError, match="damaged"):
+        dtcore.load("tree.json")

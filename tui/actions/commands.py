@@ -99,9 +99,11 @@ def round_threshold(session: Session, screen: Host) -> None:
     def price(own: Candidate) -> None:
         title = own.split.title(model.schema.fields[own.split.column], 3)
 
+        gain = model.schema.algorithm.criterion.drop.name
+
         def arrived(job: Job[Priced]) -> None:
             if job.value and session.candidate is own:
-                said = f"{title}: {job.value.prices[0].words}.", job.value.emptied
+                said = f"{title}. In {gain} {job.value.prices[0].words}.", job.value.emptied
                 session.say(" ".join([*filter(None, said), "Enter applies it."]))
 
         work = partial(priced, model, path, ranking, own.split, [old])
