@@ -19,6 +19,7 @@ PARTS = {
     "candidates": ("nodes", "candidates"),
     "stability": ("nodes", "resampling"),
     "read": ("nodes", "reading"),
+    "handover": ("handover", "main"),
     "start": ("explorer", "startup"),
     "keys": ("explorer", "keys"),
 }

@@ -18,19 +18,20 @@ def _escaped(cell: object) -> object:
     return f"'{cell}" if runs else cell
 
 
-def _escaped_column(cells: Cells) -> Cells:
+def _escaped_column(cells: Cells) -> tuple[Cells, bool]:
+    """The column to write, and whether a cell holds a carriage return."""
     if cells.dtype.kind in "iufbM":
-        return cells
-    codes, different = pd.factorize(cells.map(str, na_action="ignore"))
-    return pd.Series(np.array([*map(_escaped, different.tolist()), ""], object)[codes])
+        return cells.reset_index(drop=True), False
+    is_text = isinstance(cells.dtype, pd.StringDtype)
+    codes, different = pd.factorize(cells if is_text else cells.map(str, na_action="ignore"))
+    words = different.tolist()
+    escaped = np.array([*map(_escaped, words), ""], object)[codes]
+    return pd.Series(escaped, dtype=object, copy=False), "\r" in "".join(words)
 
 
 def write_csv(frame: pd.DataFrame, stream: TextIO) -> None:
-    safe = pd.concat([_escaped_column(c).reset_index(drop=True) for _, c in frame.items()], axis=1)
-    # With both characters as the line's end, a cell that holds either is put in quotes.
-    breaks = any(
-        c.astype(str).str.contains("\r").any()
-        for _, c in safe.select_dtypes([object, "str"]).items()
-    )
+    columns, breaks = zip(*(_escaped_column(cells) for _, cells in frame.items()), strict=True)
+    safe = pd.DataFrame(dict(enumerate(columns)), copy=False)
     header = [str(_escaped(name)) for name in frame.columns]
-    safe.to_csv(stream, index=False, header=header, lineterminator="\r\n" if breaks else "\n")
+    # With both characters as the line's end, a cell that holds either is put in quotes.
+    safe.to_csv(stream, index=False, header=header, lineterminator="\r\n" if any(breaks) else "\n")
