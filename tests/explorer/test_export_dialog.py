@@ -27,7 +27,7 @@ async def test_sql_with_the_leaf_and_the_rates():
         assert shown(user) == ["File", *LABELS[2:]] and top(user) == before
         await user.press("enter")
     result = dict(on_sqlite(Path("iris_tree.sql").read_text(), bundled("iris")))
-    assert [*result][5:] == ["prediction", "p_setosa", "p_versicolor", "p_virginica", "leaf"]
+    assert [*result][5:] == ["leaf", "prediction", "p_setosa", "p_versicolor", "p_virginica"]
     assert [result["leaf"].count(leaf) for leaf in (1, 2, 3)] == [50, 54, 46]
 
 

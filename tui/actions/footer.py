@@ -13,8 +13,8 @@ from tui.widgets.theme import BOLD, DIM, Theme
 
 # Actions in the order in which they are shown. Those with the highest numbers give way first.
 _SPLITTING = {
-    "split": 0, "next": 1, "grow": 0, "cut": 2, "edit": 3, "undo": 1, "best": 7, "class": 6,
-    "options": 4, "export": 5, "round": 6, "stability": 8, "lookahead": 9, "help": 0, "quit": 0,
+    "split": 0, "next": 1, "grow": 0, "cut": 2, "edit": 3, "undo": 1, "best": 8, "class": 6,
+    "options": 4, "export": 5, "round": 7, "stability": 9, "lookahead": 9, "help": 0, "quit": 0,
 }  # fmt: skip
 _WALKING = {
     "fold": 1, "next": 3, "grow": 0, "cut": 2, "edit": 6, "undo": 1, "class": 4, "options": 5,
