@@ -101,7 +101,7 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         frame = frame.copy(deep=False)
         frame.insert(frame.shape[1], "target", y, allow_duplicates=True)
         if weight is not None:
-            frame.insert(frame.shape[1], "weight", weight, allow_duplicates=True)
+            frame.insert(frame.shape[1], "sample_weight", weight, allow_duplicates=True)
         table = load_table(frame, Options())
         target, *weights = table.names[self.n_features_in_ :]
         settings |= {"target": target, "task": task, "weight": weights[0] if weights else None}

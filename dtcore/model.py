@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from dtcore.analysis.comparison import Comparison, compare
-from dtcore.analysis.metrics import Score, scores, scores_of_leaves
+from dtcore.analysis.metrics import Score, tree_scores
 from dtcore.analysis.segment_table import Medians, SegmentTable, leaf_medians
 from dtcore.columns.as_trained import position_of, read_as_trained
 from dtcore.errors import DtreeError, Progress, silent, warn
@@ -18,8 +18,9 @@ from dtcore.explain.listing import tree_lines
 from dtcore.export.diagram import Page
 from dtcore.export.evaluation import Evaluation
 from dtcore.export.formats import check_options, export
-from dtcore.export.segments import segments_csv, segments_frame
+from dtcore.export.segments import segments_frame
 from dtcore.export.solution import solution
+from dtcore.export.spreadsheet import csv_of
 from dtcore.export.sql import SqlTable
 from dtcore.induction import edit
 from dtcore.memory.dataset import MemoryDataset
@@ -33,8 +34,8 @@ from dtcore.training.new_labels import Meanings
 from dtcore.training.new_rows import NewRows, conform
 from dtcore.training.new_sample import SampleReader, read_sample
 from dtcore.training.schema import Schema
-from dtcore.tree.costs import redecided
-from dtcore.tree.names import renamed
+from dtcore.tree.costs import pinned, redecided
+from dtcore.tree.names import carried, renamed
 from dtcore.tree.node import Node
 from dtcore.tree.predict import leaf_numbers, leaf_values, predictions
 from dtcore.tree.split import is_above_in_32_bits
@@ -109,7 +110,16 @@ class Model:
         if plan.uses_holdout and "pruning" not in seen:
             seen = (*seen, "pruning")
         schema = replace(self.schema, holdout_seen=seen, imported=None)
-        return Model(schema, plan.tree(step), self.dataset, plan if step == plan.chosen else None)
+        model = Model(schema, plan.tree(step), self.dataset, plan if step == plan.chosen else None)
+        return model.with_names_of(self)
+
+    def with_names_of(self, other: "Model") -> "Model":
+        """With the other's names, on the nodes that both trees have."""
+        if not (names := other.schema.segment_names):
+            return self
+        moved = carried(names, (other.root, other.schema.fields), (self.root, self.schema.fields))
+        kept = {new: names[old] for old, new in moved.items()}
+        return replace(self, schema=replace(self.schema, segment_names=kept))
 
     def relabel(self, name: Mapping[int, str] | None = None, **deciding: Any) -> "Model":
         """The same splits, with names for leaves by their numbers, or with another `positive`,
@@ -127,17 +137,15 @@ class Model:
             raise DtreeError(f"Relabelling takes name, positive, cost and cutoff, not {other[0]}.")
         if "cutoff" not in changes and options != self.schema.options:
             options = replace(options, cutoff=None)
-        model = self.with_own_figures() if self.dataset else self
-        target, root = redecided(model.schema.target, model.root, options)
-        dataset = model.dataset and model.dataset.with_deciding(options, target)
-        schema = replace(model.schema, options=options, target=target)
-        return replace(model, schema=schema, root=root, dataset=dataset)
+        target, root = redecided(self.schema.target, self.root, options)
+        options = pinned(options, target)
+        dataset = self.dataset and self.dataset.with_deciding(options, target)
+        schema = replace(self.schema, options=options, target=target)
+        return replace(self, schema=schema, root=root, dataset=dataset)
 
     def scores(self, progress: Progress = silent) -> dict[str, Score]:
         """In `training` and in any `holdout`."""
-        if self.dataset is None:
-            return scores_of_leaves(self.schema, self.root)
-        return scores(self.dataset, self.root, progress)
+        return tree_scores(self.schema, self.root, self.dataset, progress)
 
     def medians(self, progress: Progress = silent) -> Medians | None:
         if self.classes is not None or self.dataset is None or self.schema.other_rows:
@@ -220,7 +228,7 @@ class Model:
     ) -> Comparison:
         origin, raw = read_sample(self.read, source, self.schema, options, progress)
         sample = SampleReader(raw, self.schema, options).sample(self.conform, label, progress)
-        return compare(self.schema, self.root, self.scores(progress), origin.name, sample, progress)
+        return compare(self.schema, self.root, self.dataset, origin.name, sample, progress)
 
     def evaluate(self, table: Source, label: Meanings = (), **reading: Any) -> Evaluation:
         """The tree, unchanged, on other rows: then and now at every node, the scores and PSI.
@@ -253,7 +261,7 @@ class Model:
         page = Page(width, ascii)
         check_options(format, checked.max_depth, source, page)
         if format == "segments":
-            return segments_csv(self.segment_table())
+            return csv_of(self.segments())
         if format == "html":
             from dtcore.export.report.page import report  # only this needs Jinja
 

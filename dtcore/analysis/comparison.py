@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dtcore.analysis.metrics import ClassScore, Score, score_rows
+from dtcore.analysis.metrics import ClassScore, Score, score_rows, shares_rows, tree_scores
 from dtcore.analysis.segments import Segments
 from dtcore.errors import Progress, silent
+from dtcore.memory.dataset import MemoryDataset
 from dtcore.training.new_sample import NewSample
 from dtcore.training.schema import Schema
 from dtcore.tree.descend import descend
@@ -60,6 +61,8 @@ class Comparison:
     leaf: Array
     """Each leaf's number, and 0 at the other nodes."""
     names: dict[int, str]
+    is_approximate: bool
+    """Whether the earlier scores come from leaves among which rows were shared out."""
 
     @property
     def psi(self) -> float:
@@ -94,12 +97,12 @@ class Comparison:
 def compare(
     schema: Schema,
     root: Node,
-    then_scores: dict[str, Score],
+    dataset: MemoryDataset | None,
     source: str,
     sample: NewSample,
     progress: Progress = silent,
 ) -> Comparison:
-    target, tree, scores = schema.target, root.tree, dict(then_scores)
+    target, tree, scores = schema.target, root.tree, tree_scores(schema, root, dataset, progress)
     sizes, stats = _node_stats(target, tree, sample, progress)
     if sample.y is not None:
         rows, weight = sample.labelled, sample.total_weight
@@ -116,7 +119,7 @@ def compare(
 
     def earlier(stats: Array) -> Period:
         # Shares go by weight only if those of the new rows can.
-        weight = stats[:, ROWS] if sample.weight is None else _own_weight(target, stats)
+        weight = stats[:, ROWS] if sample.weight is None else target.own_weight(stats)
         return period(stats, stats[:, ROWS], weight)
 
     then, now = earlier(tree.stats), period(stats, *sizes.T)
@@ -127,11 +130,17 @@ def compare(
         *(schema, root, source, sample, scores, then, holdout, now),
         predicted=judged.predicted,
         scored_rows=stats[:, ROWS],
-        differs=judged.disagrees,
+        differs=judged.disagrees & is_comparable(schema, sample),
         psi_parts=_psi_terms(then, now) * tree.is_leaf,
         leaf=leaf,
         names=by_leaf(schema.segment_names, root),
+        is_approximate=dataset is None and shares_rows(schema, root),
     )
+
+
+def is_comparable(schema: Schema, sample: NewSample) -> bool:
+    """Whether then and now are one statistic. A median, or a weighted rate, may have no match."""
+    return schema.statistic == "mean" and schema.weighted == (sample.weight is not None)
 
 
 def figures_of(score: Score) -> dict[str, float]:
@@ -151,12 +160,6 @@ def _psi_terms(then: Period, now: Period) -> Array:
 
     actual, expected = share(now, then), share(then, now)
     return np.asarray((actual - expected) * np.log(np.where(actual, ratio(actual, expected), 1)))
-
-
-def _own_weight(target: Target, stats: Array) -> Array:
-    if isinstance(target, Classification):
-        return np.asarray(target.counts(stats).sum(axis=1))
-    return target.weight(stats)
 
 
 def _node_stats(

@@ -182,6 +182,31 @@ def scores(dataset: MemoryDataset, root: Node, progress: Progress = silent) -> d
     return {name: score(dataset, root, rows, progress) for name, rows in dataset.parts.items()}
 
 
+def tree_scores(
+    schema: Schema, root: Node, dataset: MemoryDataset | None, progress: Progress = silent
+) -> dict[str, Score]:
+    """From the rows if they are at hand, or else from the leaves if those can give any."""
+    if dataset is not None:
+        return scores(dataset, root, progress)
+    return scores_of_leaves(schema, root) if schema.has_spread and not schema.other_rows else {}
+
+
+def shares_rows(schema: Schema, root: Node) -> bool:
+    """Whether any row went down several branches."""
+    tree, splits = root.tree, root.tree.splits
+    if not splits.shares_out:
+        return False
+    columns = splits.column[splits.node[(splits.missing > 0) & (splits.missing < 1)]]
+    rows = (tree.stats if tree.holdout_stats is None else tree.holdout_stats)[:, ROWS]
+    is_fraction = np.abs(rows - np.rint(rows)) > 1e-9  # as a new category in the holdout makes
+    return bool(np.isin(columns, [*schema.has_missing]).any() or is_fraction.any())
+
+
+def leaves_give_scores(schema: Schema, root: Node) -> bool:
+    """Whether the leaves' statistics give the very scores that the rows would."""
+    return schema.imported is None and not shares_rows(schema, root)
+
+
 def scores_of_leaves(schema: Schema, root: Node) -> dict[str, Score]:
     """The scores of a tree that is without its data. They lack the MAE.
 

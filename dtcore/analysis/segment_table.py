@@ -29,7 +29,7 @@ class Part:
     A *rate* is a class's share or, for regression, the mean. What a leaf lacks is NaN.
     """
 
-    target: Target
+    schema: Schema
     stats: Array
     whole: Array
     """The root's statistics."""
@@ -40,20 +40,24 @@ class Part:
     median: Array | None
 
     @property
+    def target(self) -> Target:
+        return self.schema.target
+
+    @property
     def rows(self) -> Array:
         return self.stats[:, ROWS]
 
     @lazy
     def share(self) -> Array:
         """Of all rows, by their own weights."""
-        return ratio(self._weight(self.stats), self._weight(self.whole))
+        return ratio(self.target.own_weight(self.stats), self.target.own_weight(self.whole))
 
     @lazy
     def events(self) -> Array:
         """The rows of the class or, for regression, the target's sum."""
         with np.errstate(over="ignore"):
             return (
-                np.asarray(np.nan_to_num(self.rate) * self._weight(self.stats))
+                np.asarray(np.nan_to_num(self.rate) * self.target.own_weight(self.stats))
                 if self.classes is None
                 else self._own(self._counts(self.stats))
             )
@@ -77,7 +81,7 @@ class Part:
         if self.classes is None:
             from scipy.special import stdtrit
 
-            freedom = np.where(self.rows >= 2, self.rows - 1, np.nan)
+            freedom = np.where((self.rows >= 2) & self.schema.has_spread, self.rows - 1, np.nan)
             different, at = np.unique(freedom, return_inverse=True)
             with np.errstate(over="ignore"):
                 half = stdtrit(different, 0.975)[at] * (self.stats[:, DEVIATION] / np.sqrt(freedom))
@@ -94,9 +98,9 @@ class Part:
 
     @lazy
     def capture(self) -> Array:
-        """Likewise, of all events. It needs one class for every leaf, or no mean below 0."""
+        """Likewise, of all events. It needs one class for every leaf, or means from 0 up."""
         is_mixed = self.classes is not None and (self.classes != self.classes[0]).any()
-        if is_mixed or (self.rate < 0).any():
+        if is_mixed or (self.rate < 0).any() or self.schema.statistic != "mean":
             return np.full(len(self.stats), np.nan)
         return self._so_far(self.share * np.where(self.rows > 0, self.lift, 0))
 
@@ -116,9 +120,6 @@ class Part:
     def _counts(self, stats: Array) -> Array:
         assert isinstance(self.target, Classification)
         return self.target.counts(stats)
-
-    def _weight(self, stats: Array) -> Array:
-        return self.target.weight(stats) if self.classes is None else self._counts(stats).sum(-1)
 
     def _own(self, by_class: Array) -> Array:
         return np.asarray(
@@ -152,7 +153,7 @@ class SegmentTable:
         """The leaves by their training rates, the highest first."""
 
         def part(name: str, stats: Array, whole: Array) -> Part:
-            return Part(target, stats, whole, classes, self.order, (medians or {}).get(name))
+            return Part(schema, stats, whole, classes, self.order, (medians or {}).get(name))
 
         self.training, self.holdout = part("training", stats, root.stats), None
         if held is not None and root.holdout_stats is not None:

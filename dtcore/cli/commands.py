@@ -22,6 +22,7 @@ from dtcore.errors import DtreeError
 from dtcore.explain.blocks import Grid, Heading
 from dtcore.explain.listing import tree_lines
 from dtcore.exploration.report import Question, columns_report, grow_report, splits_report
+from dtcore.exploration.resuming import ready_to_score
 from dtcore.export.diagram import NARROWEST
 from dtcore.export.formats import format_for
 from dtcore.export.solution import markdown, node_blocks
@@ -145,7 +146,7 @@ def export(parsed: Namespace) -> None:
     if parsed.output:
         check_destination(parsed.output, [expanded(parsed.tree), path_of(model.schema.origin)])
     form = format_for(parsed.output, parsed.format)
-    width = parsed.width
+    model, width = ready_to_score(model) if form == "html" else model, parsed.width
     if form == "diagram" and width is None and parsed.output in (None, "-") and sys.stdout.isatty():
         width = max(shutil.get_terminal_size().columns, NARROWEST)
     names = "table", "columns", "lower_case", "leaf", "proba"

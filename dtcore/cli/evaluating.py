@@ -5,12 +5,14 @@ from argparse import Namespace
 from dtcore.api import load
 from dtcore.cli.arguments import options_of
 from dtcore.cli.console import note, progress_line, show, show_json, source_of
+from dtcore.exploration.resuming import ready_to_score
 from dtcore.export.evaluation import Evaluation
 
 
 def evaluate(parsed: Namespace) -> None:
     model, options = load(parsed.tree), options_of(parsed)
     with progress_line() as progress:
+        model = ready_to_score(model, progress)
         comparison = model.compare(source_of(parsed.data), options, parsed.label, progress)
     evaluation = Evaluation(comparison)
     if parsed.json:

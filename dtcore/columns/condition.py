@@ -18,6 +18,7 @@ from dtcore.util.arrays import Array
 _OPERATOR = re.compile(
     r"<=|>=|!=|==|[<>=≤≥≠]|\s+(?:not\s+in\b|in\b|is\s+(?:not\s+)?missing\s*$)", re.IGNORECASE
 )
+_JOINED = re.compile(r"\s(?:and|or|&&?)\s[^,]+[<>=≤≥≠]", re.IGNORECASE)
 _FORMS = "COLUMN <= 3, COLUMN > 3, COLUMN = a, COLUMN in a,b or COLUMN is missing"
 
 
@@ -60,6 +61,11 @@ class Condition(NamedTuple):
         sign = " ".join(match[0].casefold().split())
         field, operand = fields[column], typed[match.end() :].strip()
         relation = _OTHER_SIGNS.get(sign) or Relation(sign)
+        if _JOINED.search(operand) and look_up(operand, field.categories) is None:
+            raise DtreeError(
+                f"'{typed}' is more than one condition. Give --where once for each, and all must "
+                "hold; for either of two values, write COLUMN in a,b."
+            )
         if relation in (Relation.MISSING, Relation.KNOWN):
             return cls(column, relation)
         pieces = [operand] if sign in _OTHER_SIGNS or relation in _ORDERS else operand.split(",")

@@ -13,6 +13,7 @@ from dtcore.analysis.comparison import (
     Comparison,
     Period,
     figures_of,
+    is_comparable,
 )
 from dtcore.analysis.metrics import MEASURES
 from dtcore.explain.blocks import Grid
@@ -76,6 +77,9 @@ def leaves_verdict(comparison: Comparison) -> str:
     """How many leaves differ, if the new rows have a target."""
     if NOW not in comparison.scores:
         return ""
+    if not is_comparable(schema := comparison.schema, comparison.sample):
+        then = "medians" if schema.statistic == "median" else "weighted figures"
+        return f"The tree has {then}, and the new rows do not, so no difference is tested."
     count, leaves = len(comparison.differing_leaves), text.leaves(comparison.root.leaves)
     if not count:
         return f"No leaf's {rate_name(comparison)} differs beyond chance."
@@ -106,6 +110,11 @@ def remarks(comparison: Comparison, way_out: str) -> Iterator[str]:
     elif labels and labels.unknown:
         yield f"{labels.mismatch} So there are no scores. {way_out}"
     yield from comparison.sample.notes
+    if comparison.is_approximate:
+        yield (
+            "The earlier scores are approximate. Without the tree's data, rows that were shared "
+            "out count in part at each leaf."
+        )
     if "holdout" in comparison.scores and schema.holdout_caveat:
         yield f"The holdout {schema.holdout_caveat}, which flatters its scores."
     if schema.statistic == "median":

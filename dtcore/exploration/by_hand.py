@@ -88,7 +88,7 @@ def made_split(
     if dataset.algorithm.missing is Missing.LEARN and missing[0, ROWS]:
         tried = [ranking.measure(split.with_missing_in(branch)) for branch in range(branches)]
         return max(reversed(tried), key=lambda candidate: candidate.drop).split
-    (settled,) = dataset.constraints.settled(splits, dataset.target.weight(stats)).made()
+    (settled,) = dataset.constraints.settled(splits, dataset.target.own_weight(stats)).made()
     return settled
 
 
@@ -111,6 +111,7 @@ class Price:
         if only_auc_moves(before, after):
             same, key = f"{before.headline(key)}, " * (key == "cost"), "auc"
         lost = f"{'lose' if self.lost >= 0 else 'gain'} {text.figure(abs(self.lost), 6)}"
+        lost = lost if self.lost else "lose nothing"
         moved = f"{text.plural(round(self.moved, 1), 'row')} moved"
         scores = f"{self.part} {same}{before.headline(key)} → {after.value(key)}"
         return f"you {lost} · {moved} · {scores}"

@@ -5,12 +5,16 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from dtcore.analysis.comparison import Comparison
+from dtcore.columns.column import Field
 from dtcore.errors import DtreeError, Progress, silent
 from dtcore.exploration.history import Change
 from dtcore.exploration.resuming import dataset_as_trained, on_new_rows
+from dtcore.memory.prepare import prepare
 from dtcore.model import Model
-from dtcore.options import Options
+from dtcore.options import OF_CLASSES, Options
 from dtcore.read.source import Source
+from dtcore.tree.costs import for_classes
+from dtcore.tree.target import Classification
 
 LAYOUT_OPTIONS = "encoding", "separator", "header", "skip", "sheet"
 """Those that belong to one file. How its cells are spelled is kept with the tree's columns."""
@@ -57,7 +61,8 @@ def evaluated_on_opening(model: Model, source: Source, progress: Progress = sile
 def refitted(result: Evaluated, progress: Progress = silent) -> Change:
     """The tree's splits, with every figure from the rows that it was evaluated on."""
     model, sample = result.model, result.comparison.sample
-    options = model.schema.options.changed({**dict.fromkeys(LAYOUT_OPTIONS), **result.reading})
+    unset = dict.fromkeys((*LAYOUT_OPTIONS, *OF_CLASSES))
+    options = model.schema.options.changed(unset | dict(result.reading))
     options = replace(
         options,
         weight=None if sample.weight is None else options.weight,
@@ -74,4 +79,12 @@ def refitted(result: Evaluated, progress: Progress = silent) -> Change:
         dataset = dataset_as_trained(
             replace(model.schema, options=options), result.source, progress
         )
+    old, new = model.schema.target, dataset.target
+    if isinstance(old, Classification) and isinstance(new, Classification):
+        known = Field(old.name, "category", old.names)
+        codes = {name: known.code_of(result.meanings.get(name, name)) for name in new.names}
+        names = {old.names[code]: name for name, code in codes.items() if code >= 0}
+        own = for_classes(old, model.schema.options, names)
+        own["cutoff"] = own["cutoff"] if len(new.names) == 2 else None
+        dataset = prepare(dataset.table, dataset.options.changed(own), dataset.schema.by_position)
     return on_new_rows(model, dataset, progress)

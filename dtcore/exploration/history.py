@@ -1,12 +1,11 @@
 """Undo and redo: a list of the models that there have been."""
 
-from dataclasses import replace
 from typing import NamedTuple
 from weakref import WeakSet
 
 from dtcore.errors import DtreeError
 from dtcore.model import Model
-from dtcore.tree.names import by_leaf, carried
+from dtcore.tree.names import by_leaf
 from dtcore.tree.tree import Path
 from dtcore.util import text
 
@@ -115,10 +114,8 @@ def _with_names(before: Model, change: Change) -> Change:
     model, names = change.model, before.schema.segment_names
     if model.root is before.root or not names or change.drops_tree:
         return change
-    moved = carried(names, (before.root, before.schema.fields), (model.root, model.schema.fields))
-    kept = {new: names[old] for old, new in moved.items()}
-    model = replace(model, schema=replace(model.schema, segment_names=kept))
-    shown = {*by_leaf(kept, model.root).values()}
+    model = model.with_names_of(before)
+    shown = {*by_leaf(model.schema.segment_names, model.root).values()}
     lost = dict.fromkeys(name for name in by_leaf(names, before.root).values() if name not in shown)
     if not lost:
         return change._replace(model=model)

@@ -70,6 +70,9 @@ def configure(
     elif kept and not lost:
         message += " The splits were kept; g grows the tree again under the new settings."
     message += emptied_note(model, moved)
+    classes, label = moved.classes or (), moved.schema.positive
+    if classes == model.classes and label is not None and label != model.schema.positive:
+        message += f" The positive class is now {classes[label]}, the rarer; C chooses another."
     return Change(moved, "the change of settings", message, drops_tree=had_splits and not kept)
 
 
@@ -96,10 +99,13 @@ def _in_words(value: object) -> str:
 
 
 def _may_have_trained(before: MemoryDataset, dataset: MemoryDataset) -> bool:
-    """Whether some of the new holdout's rows were training rows before."""
-    if not dataset.table.has_rows_of(before.table):
-        return bool(len(dataset.holdout))
-    return bool(np.isin(dataset.holdout, before.train).any())
+    """Whether the new holdout has rows that were not held out before."""
+    new, old = dataset.table, before.table
+    if new.has_rows_of(old):
+        return not np.isin(dataset.holdout, before.holdout).all()
+    if new.whole is old.whole and new.frequency is None and old.frequency is None:
+        return not np.isin(new.source_rows(dataset.holdout), old.source_rows(before.holdout)).all()
+    return dataset.has_holdout
 
 
 def _regrown(old: Node, model: Model, progress: Progress) -> Node:

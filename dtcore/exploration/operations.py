@@ -16,6 +16,7 @@ from dtcore.induction.ranking import Ranking, rank_splits
 from dtcore.model import Model
 from dtcore.prune import methods
 from dtcore.prune.plan import Plan
+from dtcore.tree.names import leaf_number
 from dtcore.tree.node import Node
 from dtcore.tree.split import Split
 from dtcore.tree.stop import CODE, STOPS, Stop
@@ -151,7 +152,12 @@ def cut(model: Model, path: Path) -> Change:
         raise DtreeError("This node is a leaf already. Select one with branches to cut.")
     message = f"Cut {text.leaves(node.leaves)} below {name}."
     root = model.root.replaced(path, node.as_leaf())
-    return Change(model.with_root(root), f"the cut at {name}", message, path)
+    after = model.with_root(root)
+    if medians := model.saved_medians:  # the new leaf's is not known
+        first = leaf_number(model.root, path) - 1
+        kept = {k: np.r_[x[:first], np.nan, x[first + node.leaves :]] for k, x in medians.items()}
+        after = replace(after, saved_medians=kept)
+    return Change(after, f"the cut at {name}", message, path)
 
 
 def pruning_work(model: Model, method: str) -> Callable[[Progress], Plan | None]:

@@ -5,11 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from dtcore.analysis.metrics import ClassScore, Score, scores_of_leaves
+from dtcore.analysis.metrics import ClassScore, Score, leaves_give_scores, scores_of_leaves
 from dtcore.errors import DtreeError, Progress, silent
 from dtcore.exploration.history import Change
-from dtcore.exploration.operations import own_figures_note
-from dtcore.exploration.preview import needs_rows
 from dtcore.exploration.rounding import multiples_around
 from dtcore.model import Model
 from dtcore.tree.target import ROWS, Classification
@@ -19,9 +17,9 @@ from dtcore.util.arrays import Array
 
 def quick_scores(model: Model, progress: Progress = silent) -> dict[str, Score]:
     """The scores, from the leaves' statistics wherever those are enough."""
-    if needs_rows(model):
-        return model.scores(progress)
-    return scores_of_leaves(model.schema, model.root)
+    if leaves_give_scores(model.schema, model.root):
+        return scores_of_leaves(model.schema, model.root)
+    return model.scores(progress)
 
 
 def consequences(score: Score) -> dict[str, str]:
@@ -46,7 +44,7 @@ def decide(model: Model, changes: Mapping[str, Any]) -> Change:
     message = f"Relabelled {text.leaves(count)}." if count else "No leaf changes its class."
     if after.schema.options.cost != model.schema.options.cost and after.dataset:
         message += " The splits were kept; g grows the tree under the new costs."
-    return Change(after, "the change of costs", message + own_figures_note(model), stays=True)
+    return Change(after, "the change of costs", message, stays=True)
 
 
 def slide_cutoff(model: Model, steps: int, progress: Progress = silent) -> Change:
@@ -57,11 +55,13 @@ def slide_cutoff(model: Model, steps: int, progress: Progress = silent) -> Chang
     assert target.positive is not None
     name, stats = target.names[target.positive], tree.stats[tree.is_leaf]
     rates = target.rates(stats)[:, target.positive].round(9)
-    rungs = np.unique(rates[stats[:, ROWS] > 0])
+    has_rows = stats[:, ROWS] > 0
+    rungs = np.unique(rates[has_rows])
 
     def below(own: Model) -> int:
         """How many of the different rates are below its cut-off."""
-        return int(rungs.searchsorted(rates[_predicted(own) == target.positive].min(initial=2)))
+        is_positive = has_rows & (_predicted(own) == target.positive)
+        return int(rungs.searchsorted(rates[is_positive].min(initial=2)))
 
     wanted = min(max(below(model) + steps, 0), len(rungs) - int(rungs[-1] == 1))
     if (wanted - below(model)) * steps <= 0:
@@ -69,7 +69,7 @@ def slide_cutoff(model: Model, steps: int, progress: Progress = silent) -> Chang
         raise DtreeError(f"{which} leaf predicts {name} already.")
     after = model.relabel(cutoff=None)
     if below(after) == wanted:
-        start = "At the least expected cost" if target.costs else "By the larger share"
+        start = "At the least expected cost" if target.costs else "With no cut-off"
     else:
         cutoff = _roundest_between(*np.concatenate(([0], rungs, [1]))[wanted : wanted + 2].tolist())
         after, start = model.relabel(cutoff=cutoff), f"From a rate of {text.exact_percent(cutoff)}"
@@ -78,7 +78,7 @@ def slide_cutoff(model: Model, steps: int, progress: Progress = silent) -> Chang
     for part, score in quick_scores(after, progress).items():
         figures = ", ".join(map(" ".join, consequences(score).items()))
         said.append(f"{after.schema.part_name(part).capitalize()}: {figures}.")
-    message = " ".join(said) + own_figures_note(model)
+    message = " ".join(said)
     return Change(after, "the move of the cut-off", message, continues=True, stays=True)
 
 

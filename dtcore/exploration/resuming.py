@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from dtcore.analysis.metrics import leaves_give_scores
 from dtcore.columns.as_trained import position_of, read_as_trained
 from dtcore.columns.fingerprint import VERSION_1, version_1_digest
 from dtcore.columns.kinds import typed_table
@@ -56,6 +57,13 @@ def attach_data(model: Model, data: Source | None = None, progress: Progress = s
     return Resumed(Model(whole, root, dataset), "Opened the tree with its data.")
 
 
+def ready_to_score(model: Model, progress: Progress = silent) -> Model:
+    """A saved tree with its data, if its leaves cannot give its scores and that is found."""
+    if leaves_give_scores(model.schema, model.root):
+        return model
+    return attach_data(model, None, progress).model
+
+
 def why_not_its_data(schema: Schema) -> str:
     if schema.fingerprint is None:
         return "The tree has no record of its data"
@@ -98,7 +106,8 @@ def on_new_rows(model: Model, dataset: MemoryDataset, progress: Progress = silen
     """
     rows, name = text.plural(dataset.table.rows, "row"), dataset.table.origin.name
     said = [f"Refitted the same splits to the {rows} of {name}. Press u to undo it."]
-    trained = (model.schema.fingerprint or "").partition("/")[0]
+    fingerprint = model.dataset.fingerprint if model.dataset else model.schema.fingerprint
+    trained = (fingerprint or "").partition("/")[0]
     if (
         len(dataset.holdout)
         and model.root.children

@@ -1,6 +1,5 @@
 """The table of segments, as a DataFrame and as CSV."""
 
-import io
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,6 @@ import pandas as pd
 from dtcore.analysis.segment_table import Part, SegmentTable
 from dtcore.explain.reasons import ROOT
 from dtcore.explain.region import regions, rule
-from dtcore.export.spreadsheet import write_csv
 from dtcore.tree.target import Classification
 from dtcore.util.arrays import Array
 
@@ -38,6 +36,8 @@ def _figures(part: Part) -> dict[str, Array]:
     if part.classes is None:
         median = np.full(len(low), np.nan) if part.median is None else part.median
         own = {"mean": part.rate, "mean_low": low, "mean_high": high, "median": median}
+        if part.schema.statistic == "median":  # as an imported tree may hold
+            own |= {"mean": np.full(len(low), np.nan), "median": part.rate}
     else:
         own = {
             "events": whole_counts(part.events),
@@ -60,9 +60,3 @@ def whole_counts(counts: Array) -> Array:
     whole = np.rint(counts)
     is_whole = np.allclose(counts, whole, 1e-12, 0) and whole.max() < 2**53
     return whole.astype(np.int64) if is_whole else counts
-
-
-def segments_csv(table: SegmentTable) -> str:
-    stream = io.StringIO(newline="")
-    write_csv(segments_frame(table), stream)
-    return stream.getvalue()

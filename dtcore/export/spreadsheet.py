@@ -1,5 +1,6 @@
 """CSV that a spreadsheet opens without running any of it."""
 
+import io
 import re
 from typing import TextIO
 
@@ -35,3 +36,9 @@ def write_csv(frame: pd.DataFrame, stream: TextIO) -> None:
     header = [str(_escaped(name)) for name in frame.columns]
     # With both characters as the line's end, a cell that holds either is put in quotes.
     safe.to_csv(stream, index=False, header=header, lineterminator="\r\n" if any(breaks) else "\n")
+
+
+def csv_of(frame: pd.DataFrame) -> str:
+    stream = io.StringIO(newline="")
+    write_csv(frame, stream)
+    return stream.getvalue()

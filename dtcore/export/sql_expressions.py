@@ -23,6 +23,7 @@ from dtcore.util.numeric import TOLERANCE
 # Below this depth a subtree becomes one flat CASE, and long chains are bracketed in groups.
 NESTED_DEPTH = 8
 CHAIN = 40
+USUAL_MISSING = "", "?", "NA", "N/A", "NULL"
 ALWAYS, NEVER = "1 = 1", "1 = 0"
 
 
@@ -32,6 +33,9 @@ class Expressions:
     def __init__(self, schema: Schema, columns: Mapping[str, str]) -> None:
         """`columns` are qualified: SQLite reads a bare name that the table lacks as a string."""
         self.schema, self.target, self.columns = schema, schema.target, columns
+        had_missing = (schema.fields[column] for column in schema.has_missing)
+        is_text = schema.origin.layout.get("format") == "text"
+        self._with_blanks = {one.name for one in had_missing if is_text and one.kind == "number"}
 
     def tree(self, node: Node, values: Sequence[str], depth: int = 0, first: int = 0) -> str:
         """Of a value for each leaf, that of the leaf that a row reaches whole.
@@ -84,12 +88,31 @@ class Expressions:
         missing = f"{self.value(field)} IS NULL"
         return missing if known == NEVER else f"({known} OR {missing})"
 
+    def cell(self, field: Field) -> str:
+        """A column as it is. Numbers that had blanks in a file may have been loaded as text."""
+        column = self.columns[field.name]
+        if field.name not in self._with_blanks:
+            return column
+        words = dict.fromkeys((*USUAL_MISSING, *map(str.strip, field.spelling.missing_words)))
+        listed = ", ".join(map(string_literal, words))
+        return f"CASE WHEN TRIM(CAST({column} AS TEXT)) IN ({listed}) THEN NULL ELSE {column} END"
+
+    def number(self, field: Field, value: float, in_its_type: bool) -> str:
+        """A number to compare a column with. It is rounded to 32 bits if the column is REAL."""
+        column, digits = self.columns[field.name], text.exact(value)
+        if not (is_32_bit(value) and in_its_type):
+            return digits if is_32_bit(value) else float_literal(value)
+        if field.name in self._with_blanks and 1e-4 <= abs(value) < 1e6:  # COALESCE refuses text
+            own = f"CAST({column} AS DOUBLE PRECISION)"
+            return f"CASE WHEN CAST({column} AS TEXT) = '{digits}' THEN {own} ELSE {digits} END"
+        return f"COALESCE({digits}, {column})"
+
     def value(self, field: Field, may_be_nan: bool = False) -> str:
         """A column's expression, with NULL for every missing value."""
-        column = self.columns[field.name]
+        column = self.cell(field)
         value = f"CAST({column} AS DOUBLE PRECISION)" if field.kind == "number" else column
         for code in field.missing_sentinels if field.kind == "number" else ():
-            value = f"NULLIF({value}, {_number(code, column, not code.is_integer())})"
+            value = f"NULLIF({value}, {self.number(field, code, not code.is_integer())})"
         for code in field.missing_sentinels if field.kind == "date" else ():
             same = f"{_is_date(column, '>', int(code) - 1)} AND {_is_date(column, '<=', code)}"
             value = f"CASE WHEN {same} THEN NULL ELSE {value} END"
@@ -99,7 +122,7 @@ class Expressions:
 
     def unreadable(self, field: Field) -> str | None:
         """The condition for text that compares wrongly: no plain number, or no ISO date in UTC."""
-        column = self.columns[field.name]
+        column = self.cell(field)
         if field.kind == "category":
             return None
         if field.kind == "number":
@@ -120,8 +143,7 @@ class Expressions:
         tests = [
             _is_date(value, relation, bound)
             if field.kind == "date"
-            else f"{value} {relation} "
-            + _number(bound, self.columns[field.name], is_above_in_32_bits(bound))
+            else f"{value} {relation} {self.number(field, bound, is_above_in_32_bits(bound))}"
             for relation, bound in ((">", region.above), ("<=", region.up_to))
             if math.isfinite(bound)
         ]
@@ -239,13 +261,6 @@ def float_literal(value: float) -> str:
     """A float literal. It has an exponent, or DuckDB reads a decimal and converts it inexactly."""
     digits = text.exact(value)
     return digits if "e" in digits else digits + "e0"
-
-
-def _number(value: float, column: str, in_its_type: bool) -> str:
-    """A number to compare a column with. COALESCE rounds it to 32 bits if the column is REAL."""
-    if not is_32_bit(value):
-        return float_literal(value)
-    return f"COALESCE({text.exact(value)}, {column})" if in_its_type else text.exact(value)
 
 
 def _is_date(value: str, relation: str, microseconds: float) -> str:

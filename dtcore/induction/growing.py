@@ -7,6 +7,7 @@ import numpy as np
 
 from dtcore.errors import Progress, silent
 from dtcore.induction.best_first import Budget
+from dtcore.induction.refit import settled
 from dtcore.training.best_splits import BestSplits
 from dtcore.training.dataset import Batch
 from dtcore.training.schema import Schema
@@ -105,6 +106,8 @@ class _Grower:
         if self.budget:
             splits, bottleneck = self.budget.afford(numbers, batch, best, splits, bottleneck)
         del best
+        if batch.dataset.schema.weighs_classes:  # the search knows only weights that include them
+            splits = settled(batch, splits)
         first = self.builder.split(numbers, splits)
         for parent, branch, children in batch.divide(splits):
             own = first[parent] + branch, children, depth[parent] + 1, bottleneck[parent]

@@ -18,7 +18,7 @@ from dtcore.util.walk import depth_first
 
 def settled(batch: Batch, splits: Splits) -> Splits:
     """The splits, with their way for missing rows worked out from these rows."""
-    weights = batch.dataset.target.weight(batch.branch_stats(splits)[0])
+    weights = batch.dataset.target.own_weight(batch.branch_stats(splits)[0])
     return batch.dataset.constraints.settled(splits, weights)
 
 

@@ -95,7 +95,7 @@ def _table(model: Any, features: pd.DataFrame, y: Any, sample_weight: Any) -> Me
                 columns.append(cells.astype(float))
             except (TypeError, ValueError):
                 raise DtreeError(f"The model needs numbers in '{name}', and X has text.") from None
-    header = [*map(str, features.columns), str(getattr(y, "name", None) or "y"), "weight"]
+    header = [*map(str, features.columns), str(getattr(y, "name", None) or "y"), "sample_weight"]
     *names, target, weight = unique_names(header)
     frame, y = pd.concat(columns, axis=1).set_axis(header[:-2], axis=1), np.ravel(y)
     frame[target] = y

@@ -20,7 +20,7 @@ from dtcore.options import Options
 from dtcore.training.constraints import Constraints
 from dtcore.training.dataset import IGNORED, IS_TARGET, IS_WEIGHT, NOT_CHOSEN, Dataset
 from dtcore.training.schema import Schema
-from dtcore.tree.costs import deciding
+from dtcore.tree.costs import deciding, pinned
 from dtcore.tree.route import Columns, Entries, entries_at
 from dtcore.tree.split import Route
 from dtcore.tree.target import DEVIATION, MEAN, Classification, Regression, Target
@@ -140,7 +140,9 @@ class MemoryDataset(Dataset):
             target = replace(target, spread=float(stats[DEVIATION]))
         if self.algorithm.missing is Missing.FILL:
             fills = {at: _typical(self.table.columns[at], train, weight) for at in self.features}
-        schema = replace(self.schema, target=target, fills=fills)
+        schema = replace(
+            self.schema, target=target, options=pinned(self.options, target), fills=fills
+        )
         return replace(self, schema=schema, train=train, holdout=holdout)
 
     @cached_property

@@ -1,5 +1,7 @@
 """The pruning methods by name."""
 
+from dataclasses import replace
+
 from dtcore.errors import DtreeError, Progress, silent
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.prune.cost_complexity import CostComplexity
@@ -7,6 +9,7 @@ from dtcore.prune.holdout import EarlyStop, ReducedError
 from dtcore.prune.pessimistic import Pessimistic
 from dtcore.prune.plan import Plan
 from dtcore.tree.node import Node
+from dtcore.tree.target import Classification
 
 NEED_A_HOLDOUT = ("reduced-error", "early-stop")
 
@@ -20,6 +23,10 @@ def check(dataset: MemoryDataset) -> None:
 def plan(dataset: MemoryDataset, root: Node, progress: Progress = silent) -> Plan | None:
     """The plan of the algorithm's own pruning method, if it has one."""
     check(dataset)
+    if isinstance(target := dataset.target, Classification) and target.cutoff is not None:
+        # A cut-off only relabels the tree that is left, so it can be moved afterwards.
+        options = replace(dataset.options, cutoff=None)
+        dataset = dataset.with_deciding(options, replace(target, cutoff=None))
     match dataset.algorithm.prune:
         case "cost-complexity":
             return CostComplexity(dataset, root, progress)

@@ -79,6 +79,9 @@ def candidates(
 ) -> list[Candidate]:
     """`stats` is (splits, branches + 1, …), with the rows that are shared out last."""
     target, own = schema.target, schema.algorithm.criterion
+    if schema.weighs_classes:  # where missing rows go does not depend on the classes' weights
+        way = schema.algorithm.missing is Missing.FRACTIONAL, schema.fills
+        splits = [*Splits.of(splits).settled(target.own_weight(stats[:, :-1]).ravel(), *way).made()]
     weights = target.weight(stats)
     figures: dict[str, Array] = {}
     for criterion in own.tabulated:

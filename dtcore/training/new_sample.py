@@ -192,8 +192,9 @@ class SampleReader:
         """The frequencies and the weights. As in training, a row goes if either is 0."""
         schema = self.schema
         frequency = self._amounts(schema.options.frequency, "frequency", "each row counts once")
-        weight = self._amounts(schema.options.weight, "weight", "the new rows are not weighted")
-        if schema.weighted and not schema.options.weight:
+        named = None if schema.imported else schema.options.weight  # an import makes its own column
+        weight = self._amounts(named, "weight", "the new rows are not weighted")
+        if schema.weighted and not named:
             self.notes.append("The tree was fitted with weights. The new rows are not weighted.")
         kept = np.ones(len(self.raw.columns[0]), bool)
         for amounts in (frequency, weight):

@@ -87,6 +87,10 @@ class Schema:
         return bool(self.options.weight or self.options.class_weight or self.options.cost)
 
     @property
+    def weighs_classes(self) -> bool:
+        return isinstance(self.target, Classification) and self.target.class_weights is not None
+
+    @property
     def statistic(self) -> str:
         """What a regression tree's leaves predict."""
         medians = self.imported and self.imported.criterion == "absolute_error"
@@ -96,6 +100,15 @@ class Schema:
     def other_rows(self) -> bool:
         """Whether the nodes count the *fitted* rows, and all else counts the *given* ones."""
         return bool(self.imported and self.imported.other_rows)
+
+    @property
+    def has_spread(self) -> bool:
+        """Whether a node's statistics tell its errors.
+
+        An imported regression's deviations are about the means of the rows that were given.
+        """
+        is_own = self.statistic == "mean" and not self.other_rows
+        return is_own or isinstance(self.target, Classification)
 
     def part_name(self, part: str) -> str:
         """What to call the `training` rows or the `holdout` beside a score."""

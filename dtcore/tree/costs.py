@@ -1,8 +1,10 @@
 """Giving a target of classes its costs, its positive class and its cut-off."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import permutations
+from typing import Any
 
 import numpy as np
 
@@ -47,6 +49,30 @@ def deciding(target: Target, options: Options, totals: Array) -> Target:
         positive=positive,
         cutoff=options.cutoff,
     )
+
+
+def pinned(options: Options, target: Target) -> Options:
+    """A cut-off is for one class, so the options name that, whichever is the rarer later on."""
+    if isinstance(target, Classification) and target.cutoff is not None and not options.positive:
+        return replace(options, positive=target.names[target.positive or 0])
+    return options
+
+
+def for_classes(
+    target: Classification, options: Options, names: Mapping[str, str]
+) -> dict[str, Any]:
+    """The options by which other rows decide as this target does.
+
+    `names` has their name for each of its classes that they have.
+    """
+    positive = None if target.positive is None else names.get(target.names[target.positive])
+    own: dict[str, Any] = {"positive": positive, "cost": options.cost}
+    own["cutoff"] = target.cutoff if positive else None
+    if target.costs and names != {name: name for name in target.names}:
+        kept = [(at, names[name]) for at, name in enumerate(target.names) if name in names]
+        pairs = permutations(kept, 2)
+        own["cost"] = {(a, b): target.costs[true][other] for (true, a), (other, b) in pairs}
+    return own
 
 
 def redecided(old: Target, root: Node, options: Options) -> tuple[Target, Node]:

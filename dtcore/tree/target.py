@@ -42,6 +42,10 @@ class Target(ABC):
     @abstractmethod
     def weight(self, stats: Array) -> Array: ...
 
+    def own_weight(self, stats: Array) -> Array:
+        """The rows' own, without class weights."""
+        return self.weight(stats)
+
     @abstractmethod
     def is_pure(self, stats: Array) -> Array: ...
 
@@ -128,6 +132,9 @@ class Classification(Target):
 
     def weight(self, stats: Array) -> Array:
         return _summed(stats[..., 1:])
+
+    def own_weight(self, stats: Array) -> Array:
+        return _summed(self.counts(stats)) if self.class_weights else self.weight(stats)
 
     def is_pure(self, stats: Array) -> Array:
         return np.asarray(_summed(np.sign(stats[..., 1:])) <= 1)

@@ -378,3 +378,7 @@ def test_relabel_names_leaves_and_changes_costs_in_a_saved_tree(dtree):
     assert (scored["prediction"] == "bad").sum() == 457  # the one leaf with a rate above 1/3
     assert "3=Loyal" in dtree("relabel", "t.json", "--name", "Safe").err
     assert "no leaf 5" in dtree("relabel", "t.json", "--name", "5=x").err
+
+
+def test_two_conditions_in_one_are_named(dtree):
+    assert "once for each" in dtree("grow", "credit", "--where", "age < 60 and duration > 6").err

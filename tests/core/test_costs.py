@@ -11,7 +11,9 @@ from support import bundled, random_table, shape, titles
 import dtcore
 from dtcore.analysis.metrics import scores_of_leaves
 from dtcore.columns.sampling import by_value, folds
-from dtcore.exploration.relabelling import slide_cutoff
+from dtcore.exploration.opening import configure
+from dtcore.exploration.operations import ranking_at
+from dtcore.exploration.relabelling import quick_scores, slide_cutoff
 
 RPART = {"max_depth": 2, "min_samples_split": 20, "min_samples_leaf": 7}
 MATRIX = {("k0", "k1"): 4, ("k0", "k2"): 0.5, ("k2", "k1"): 9, ("k1", "k0"): 0}
@@ -197,3 +199,61 @@ def test_the_leaves_alone_give_the_rows_scores(classes):
         held = frame.iloc[model.data.holdout]
         area = roc_auc_score(held.y, model.predict_proba(held)["k1"], sample_weight=held.w)
         assert theirs["auc"] == approx(area)
+
+
+def test_a_cutoff_stays_with_its_class_when_the_other_becomes_the_rarer():
+    for model in (
+        dtcore.grow("titanic", max_depth=2, cutoff=0.2),
+        dtcore.grow("titanic", max_depth=2).relabel(cutoff=0.2),
+    ):
+        women = configure(model, model.data.options.changed({"where": "Sex = female"})).model
+        table = women.segments().dropna(subset="rate")
+        assert set(table["class"]) == {1}
+        assert table["prediction"].tolist() == (table["rate"] >= 0.2).tolist()
+    model = dtcore.grow("titanic", max_depth=2)
+    change = configure(model, model.data.options.changed({"where": "Sex = female"}))
+    assert "The positive class is now 0" in change.message
+
+
+@pytest.mark.parametrize("prune", ["reduced-error", "cost-complexity"])
+def test_a_cutoff_steers_no_pruning(prune):
+    options = {"holdout": 0.3, "max_depth": 4, "prune": prune, "cost": "bad=5"}
+    plain = dtcore.grow("credit", **options)
+    assert all(
+        titles(dtcore.grow("credit", cutoff=x, **options)) == titles(plain) for x in (0.1, 0.9)
+    )
+
+
+def test_the_cutoff_slides_past_leaves_with_no_rows():
+    frame, model = bundled("credit"), dtcore.grow("credit", algorithm="j48")
+    fewer, same, more = (
+        (one.predict(frame) == "bad").sum()
+        for one in (slide_cutoff(model, 1).model, model, slide_cutoff(model, -1).model)
+    )
+    assert fewer < same < more
+
+
+@pytest.mark.parametrize("steering", [{"cost": {1: 10}}, {"class_weight": "balanced"}])
+def test_missing_values_go_by_the_rows_own_weights(steering):
+    frame = bundled("titanic")
+    model = dtcore.grow("titanic", algorithm="c45", features="Age", max_depth=1, **steering)
+    young = (frame.Age.dropna() <= model.root.split.threshold).mean()
+    again = configure(model, model.data.options.changed({"seed": 1})).model
+    for split in (model.root.split, again.root.split, ranking_at(model, ()).choice.candidate.split):
+        assert split.missing == approx((young, 1 - young))
+    # The men are the more, though the women weigh more.
+    assert dtcore.grow("titanic", features="Sex", cost={1: 10}).root.split.missing == (0, 1)
+
+
+def test_relabelling_an_imported_tree_does_not_refit_it():
+    frame = random_table(0, rows=300, categories=False)
+    x, y = frame.iloc[:, :3], frame.y
+    fitted = DecisionTreeClassifier(max_depth=4).fit(x[:150], y[:150])
+    model = dtcore.from_sklearn(fitted, x[150:], y[150:]).relabel(positive="k1")
+    assert model.predict(x).tolist() == fitted.predict(x).tolist()
+
+
+def test_a_new_category_in_the_holdout_is_scored_as_it_is_predicted():
+    frame = pd.DataFrame({"c": [*"aaaabb", "z"], "y": [*"nnnnyy", "n"], "t": [0] * 6 + [1]})
+    model = dtcore.grow(frame, "y", algorithm="c45", features="c", holdout_where="t = 1")
+    assert quick_scores(model)["holdout"].figures["accuracy"] == 1  # 2/3 of the row says n

@@ -304,3 +304,20 @@ def test_a_tree_from_scikit_learn():
 def test_a_single_leaf(evaluate):
     found = evaluate(THEN, NOW, "--json", max_depth=0).json
     assert (found["psi"], found["accuracy"], found["leaves"][0]["rows"]) == (0, 0.8, 40)
+
+
+def test_an_imported_trees_weights_are_not_looked_for_among_the_columns():
+    frame = random_table(0, rows=200, categories=False).assign(weight=np.arange(200) + 50.0)
+    fitted = DecisionTreeClassifier(max_depth=2, class_weight={"k0": 5}).fit(frame[["a"]], frame.y)
+    with pytest.warns(dtcore.DataWarning, match="not weighted"):
+        result = dtcore.from_sklearn(fitted, frame[["a"]], frame.y).evaluate(frame)
+    assert (result.accuracy, result.psi) == approx((fitted.score(frame[["a"]], frame.y), 0))
+    assert not result.nodes["differs"].any()
+
+
+def test_the_earlier_scores_of_shared_out_rows_are_exact_or_say_that_they_are_not(dtree):
+    grown = dtree("grow", "titanic", "--algorithm", "c45", "--json", "-o", "tree.json").json
+    checked = dtree("evaluate", "tree.json", "titanic", "--json").json
+    assert checked["train"]["accuracy"] == checked["accuracy"] == grown["train"]["accuracy"]
+    with pytest.warns(dtcore.DataWarning, match="approximate"):
+        dtcore.load("tree.json").evaluate("titanic")

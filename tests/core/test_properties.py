@@ -150,3 +150,17 @@ def test_row_order_does_not_change_a_weighted_fill():
         frame["w"] = np.random.default_rng(seed).uniform(0.1, 3, 80)
         one, other = (dtcore.grow(f, "y", missing="fill", weight="w") for f in (frame, frame[::-1]))
         assert one.schema.fills == other.schema.fills
+
+
+def test_rows_that_weighed_nothing_cannot_become_the_holdout_of_a_tree_that_saw_them():
+    frame = random_table(0, rows=100).assign(w=np.arange(100) % 2, y=np.arange(100) % 3 == 0)
+    model = dtcore.grow(frame, "y", ignore="w")
+    model = opening.configure(model, model.data.options.changed({"weight": "w"})).model
+    options = model.data.options.changed({"weight": None, "holdout_where": "w = 0"})
+    assert "grown again without them" in opening.configure(model, options).message
+
+
+def test_a_filter_keeps_the_splits_where_the_holdout_only_loses_rows():
+    model = dtcore.grow("credit", holdout_where="duration > 30", max_depth=2)
+    change = opening.configure(model, model.data.options.changed({"where": "age < 50"}))
+    assert "The splits were kept" in change.message

@@ -159,3 +159,14 @@ def test_a_shortened_rule_names_the_leaves_that_it_stands_for():
     assert [rule.rpartition("[")[2] for rule in rules] == [
         *("leaf 1]", "leaves 2 to 3]", "leaves 4 to 5]")
     ]
+
+
+@pytest.mark.parametrize("missing", ["learn", "fractional"])
+@pytest.mark.parametrize("database", DATABASES[:2])  # PostgreSQL compares no text with a number
+def test_blanks_among_numbers_that_were_loaded_as_text(database, missing):
+    frame = pd.DataFrame({"x": ["1.1", "2.3", " ", "10", "30", "NA", ""], "y": [*"aabccbb"]})
+    frame.to_csv("rows.csv", index=False)
+    model = dtcore.grow("rows.csv", missing=missing)
+    result = dict(database(model.export("sql", leaf=True), frame))
+    expected = dict(zip(frame.x, model.apply("rows.csv").tolist(), strict=True))
+    assert dict(zip(result["x"], result["leaf"], strict=True)) == expected

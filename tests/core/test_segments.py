@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 from scipy import stats
+from sklearn.tree import DecisionTreeRegressor
 from support import bundled, random_table
 
 import dtcore
@@ -171,3 +172,33 @@ def test_round_thresholds(values, cut, expected):
 def test_rounding_never_leaves_a_side_without_rows():
     with pytest.raises(dtcore.DtreeError, match="No rounder threshold"):
         roundings(np.arange(1, 5).repeat(5), "3")
+
+
+def test_a_cut_without_the_data_keeps_the_other_medians(tmp_path):
+    dtcore.grow("auto-mpg", max_depth=2).save(tmp_path / "tree.json")
+    model = dtcore.load(tmp_path / "tree.json")
+    before, after = (
+        one.segments().sort_values("leaf")["median"].tolist()
+        for one in (model, operations.cut(model, (0,)).model)
+    )
+    assert np.isnan(after[0]) and after[1:] == before[2:]
+
+
+def test_an_imported_tree_of_medians_gives_them_as_such():
+    frame = random_table(1, classes=0, rows=99, categories=False)
+    x = frame.iloc[:, :3]
+    fitted = DecisionTreeRegressor(criterion="absolute_error", max_depth=2).fit(x, frame.y)
+    model = dtcore.from_sklearn(fitted, x, frame.y)
+    table = model.segments().sort_values("leaf")
+    assert table["median"].tolist() == approx(frame.y.groupby(model.apply(x)).median().tolist())
+    assert table[["mean", "mean_low", "cumulative_capture"]].isna().all(axis=None)
+    assert not model.evaluate(frame).nodes["differs"].any()
+
+
+def test_a_name_does_not_move_to_another_leaf_in_pruning():
+    model = dtcore.grow("titanic", algorithm="j48", prune="none")
+    model = model.relabel({leaf: f"was {leaf}" for leaf in range(1, model.leaves + 1)})
+    plan = operations.pruning_work(model, "pessimistic")(lambda *_: None)
+    old, new = model.segments().set_index("name"), model.pruned(plan, plan.chosen).segments()
+    named = new[new["name"] != ""]
+    assert len(named) and named["rule"].tolist() == old["rule"][named["name"]].tolist()

@@ -1,10 +1,14 @@
 """Costs, the cut-off, round thresholds and the measure that matters."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 from driver import SMALL, explore
 from sklearn.metrics import roc_auc_score
 from support import bundled
+
+import dtcore
 
 RPART = {"max_depth": 2, "min_samples_split": 20, "min_samples_leaf": 7}
 CREDIT = bundled("credit")
@@ -81,6 +85,7 @@ async def test_m_rounds_a_threshold_and_gives_the_price():
         assert f"{moved} rows moved · training AUC {before:.3f} → {after:.3f}" in words(user)
         await user.press("m")
         assert "credit_amount ≤ 5000" in user.cursor("candidates")
+        assert f"{amount.between(3913.5, 5000).sum()} rows moved" in words(user)
         await user.press("enter")
         assert "Split all rows on credit_amount ≤ 5000, by hand" in user["status"]
 
@@ -106,3 +111,43 @@ async def test_costs_go_with_the_target_that_they_were_given_for():
         await user.press("T home t enter")
         assert "Now predicting checking_status" in user["status"]
         assert "training accuracy" in user["head"]
+
+
+async def test_m_on_another_column_is_priced_against_the_split_that_the_node_has():
+    async with explore("credit", features="checking_status,credit_amount", max_depth=1) as user:
+        await user.press("g down m")
+        before, after = (roc_auc_score(IS_BAD, x) for x in (IS_SHORT, CREDIT.credit_amount > 4000))
+        assert "against the node's split" in words(user)
+        assert f"training AUC {before:.3f} → {after:.3f}" in words(user)
+
+
+async def test_the_form_starts_on_the_positive_class_and_undo_takes_a_choice_back():
+    async with explore("titanic", max_depth=1) as user:
+        await user.press("g 4 C 5 enter")
+        assert user.app.model.schema.options.cost == ("1=5",)
+        await user.press("C")
+        await user.fill(positive="0")
+        await user.press("enter")
+        assert "81.1%" in user["leaves"]  # 468 of 577 men died
+        await user.press("u")
+        assert "18.9%" in user["leaves"] and "81.1%" not in user["leaves"]
+
+
+async def test_a_refit_keeps_the_costs_under_labels_that_are_spelled_otherwise():
+    dtcore.grow("credit", cost="bad=5", cutoff=0.4, **RPART).save("tree.json")
+    CREDIT.assign(**{"class": CREDIT["class"] + "."}).to_csv("new.csv", index=False)
+    async with explore("tree.json", data="new.csv") as user:
+        await user.press("m enter E enter")
+        assert "Wrote credit_tree_evaluation.txt" in words(user)
+        assert "PSI 0.000" in Path("credit_tree_evaluation.txt").read_text()
+        await user.press("r y")
+        assert "training cost 631" in user["head"]
+
+
+async def test_a_refit_on_the_same_rows_keeps_the_holdout():
+    CREDIT.to_csv("same.csv", index=False)
+    async with explore("same.csv", target="class", holdout=0.3, max_depth=1) as user:
+        await user.press("g A")
+        await user.type("same.csv")
+        await user.press("enter r y")
+        assert "Refitted" in user["status"] and "holdout" in user["head"]

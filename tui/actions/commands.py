@@ -1,10 +1,9 @@
 """The handlers of the actions that need no dialog."""
 
 from dataclasses import replace
-from functools import partial
 
 from dtcore.analysis.segments import rarest
-from dtcore.errors import DtreeError
+from dtcore.errors import DtreeError, Progress
 from dtcore.exploration import opening, operations, relabelling
 from dtcore.exploration.by_hand import Priced, priced
 from dtcore.exploration.history import Change
@@ -94,19 +93,23 @@ def round_threshold(session: Session, screen: Host) -> None:
     ranking, old = session.require_ranking(), session.candidate
     if old is None:
         raise DtreeError("This column has no split here to round.")
-    model, path = session.model, session.path
+    model, path, applied = session.model, session.path, session.node.split
 
     def price(own: Candidate) -> None:
-        title = own.split.title(model.schema.fields[own.split.column], 3)
-
-        gain = model.schema.algorithm.criterion.drop.name
+        def work(progress: Progress) -> Priced:
+            """Against the split that the node has or, at a leaf, the column's best."""
+            best = ranking.of(own.split.column)
+            rival = ranking.measure(applied) if applied else best.candidate if best else old
+            return priced(model, path, ranking, own.split, [rival], progress)
 
         def arrived(job: Job[Priced]) -> None:
             if job.value and session.candidate is own:
-                said = f"{title}. In {gain} {job.value.prices[0].words}.", job.value.emptied
-                session.say(" ".join([*filter(None, said), "Enter applies it."]))
+                (price,), gain = job.value.prices, model.schema.algorithm.criterion.drop.name
+                rival = "the node's split" if applied else "the column's best"
+                title = own.split.title(model.schema.fields[own.split.column], 9)
+                said = f"{title}, against {rival}: in {gain} {price.words}."
+                session.say(" ".join(filter(None, [said, job.value.emptied, "Enter applies it."])))
 
-        work = partial(priced, model, path, ranking, own.split, [old])
         session.jobs.start("price", "Pricing", work, arrived)
 
     session.move_to(lambda _: ranking.measure(rounded_split(ranking, old.split)), price)

@@ -21,13 +21,14 @@ _WALKING = {
     "export": 3, "find": 7, "predict": 8, "help": 0, "quit": 0,
 }  # fmt: skip
 _READING = {
-    "grow": 0, "undo": 1, "class": 2, "costs": 3, "options": 3, "export": 2, "evaluate": 3,
+    "grow": 0, "undo": 1, "class": 3, "costs": 3, "options": 3, "export": 2, "evaluate": 2,
     "predict": 4, "help": 0, "quit": 0,
 }  # fmt: skip
 _SEGMENTS = {
-    "name": 0, "lower_cutoff": 1, "costs": 1, "split": 4, "grow": 5, "undo": 3, "class": 6,
-    "options": 7, "export": 2, "evaluate": 4, "help": 0, "quit": 0,
+    "name": 0, "lower_cutoff": 1, "costs": 1, "split": 4, "grow": 5, "undo": 4, "class": 6,
+    "options": 7, "export": 2, "evaluate": 3, "help": 0, "quit": 0,
 }  # fmt: skip
+_STEPPING = _SPLITTING | {"round": 1, "edit": 1, "next": 3, "cut": 3, "undo": 2}
 _BESIDE_WORKSPACES = {"panel": 0, "view": 0, "zoom": 1, "prune": 2, "save": 3, "columns": 4}
 _SPARE = 2
 """From this number on, an action is not worth crowding the others for."""
@@ -63,23 +64,22 @@ def footer(workspace: Workspace, width: int, theme: Theme) -> Text:
         offered = {"split": 0, "wrong": 0, **_READING}
         labels = _LABELS | {"split": "path", "wrong": "wrong/all"}
     elif view in (views.leaves, views.gains, views.profile):
-        offered, labels = _segment_keys(workspace), _LABELS | {"split": "go to"}
+        offered, labels = _SEGMENTS, _LABELS | {"split": "go to"}
     elif view is views.tree and session.node.children:
         offered = _WALKING
     elif view is views.predictions:
         offered = {"split": 0, "axes": 1} | _SPLITTING
     elif workspace.space is Space.SCORES:
         offered = _READING
+    elif session.cursor.index is not None and (own := session.candidate) and own.split.cuts:
+        offered = _STEPPING
+    classes = len(session.model.classes or ())
+    hidden = ["lower_cutoff"] * (classes != 2) + ["costs", "class"] * (not classes)
+    offered = {name: rank for name, rank in offered.items() if name not in hidden}
     arrows = [(keys, label, "") for keys, label in zip(("↑↓", "←→"), view.arrows, strict=True)]
     if len({*view.arrows}) == 1:
         arrows = [("↑↓", view.arrows[0], "")]
     return _fitted(arrows, offered, labels, width, theme)
-
-
-def _segment_keys(workspace: Workspace) -> dict[str, int]:
-    classes = len(workspace.session.model.classes or ())
-    hidden = ["lower_cutoff"] * (classes != 2) + ["costs", "class"] * (not classes)
-    return {name: rank for name, rank in _SEGMENTS.items() if name not in hidden}
 
 
 def _hint(name: str, labels: dict[str, str]) -> Hint:

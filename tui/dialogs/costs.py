@@ -30,11 +30,11 @@ def costs(session: Session, screen: Host) -> None:
 
 
 def _cost_entries(target: Classification, typed: tuple[str, ...]) -> list[Entry]:
-    """One for each class, with what most of its errors cost, and one for the other errors."""
+    """One for each class, the positive first, and one for errors that cost another amount."""
     names, entries, singles = target.names, [], []
     if len(names) > MOST_LISTED:
         return [Entry("singles", "Costs", "; ".join(typed), "CLASS=5; TRUE:PREDICTED=10")]
-    for true, name in enumerate(names):
+    for true, name in sorted(enumerate(names), key=lambda own: own[0] != target.positive):
         row = {
             at: x for at, x in enumerate(target.costs[true] if target.costs else ()) if at != true
         }
@@ -98,7 +98,9 @@ class _Costs(PreviewForm):
             scores = quick_scores(after, progress)
             figures = [consequences(score) for score in scores.values()]
             columns = [Column("", [*map(after.schema.part_name, scores)], right=False)]
-            columns += [Column(name, [own[name] for own in figures]) for name in figures[0]]
+            columns += [
+                Column(name, [own[name] for own in figures]) for name in next(iter(figures), ())
+            ]
             count = relabelled_leaves(model, after)
             said = f"{count:,} of {text.leaves(model.leaves)} would change class."
             return [*table_lines(columns), Text(said)]
@@ -109,11 +111,7 @@ class _Costs(PreviewForm):
     def _take(self, values: Values) -> Callable[[], None]:
         changes, session = self._changes(), self.session
 
-        def show_positive() -> None:
-            if "positive" in changes:
-                session.label = session.model.schema.positive
-
         def apply() -> None:
-            session.change("Relabelling", lambda _: decide(self.model, changes), show_positive)
+            session.change("Relabelling", lambda _: decide(self.model, changes))
 
         return lambda: self.host.attempt(apply) if changes else None

@@ -168,7 +168,9 @@ class _Editor(PreviewForm):
             rival, split = price.rival, price.rival.split
             name = "Best  " if price is prices[-1] else "Column's best  "
             tail = f": {text.figure(rival.drop, 6)} · rows {sizes(rival)}"
-            title = clipped(split.title(schema.fields[split.column], 2), 70 - len(name + tail))
+            title = clipped(
+                split.title(schema.fields[split.column], 2), max(70 - len(name + tail), 24)
+            )
             lines += [Text.assemble((name, BOLD), title, tail), plain(f"  {price.words}")]
             lines += _test_lines(schema, rival)
         return lines + [plain(emptied, theme_of(self.app).warning)] * bool(emptied)

@@ -5,19 +5,24 @@ from collections.abc import Callable
 from pathlib import Path
 
 from dtcore.errors import Progress
+from dtcore.exploration.evaluating import Evaluated
+from dtcore.export.evaluation import Evaluation
 from dtcore.export.formats import WITH_DEPTH
+from dtcore.export.spreadsheet import csv_of
 from dtcore.model import Model
 from dtcore.options import FORMATS, Options
 from dtcore.read.source import path_of
-from dtcore.util.files import check_destination, check_ending, expanded, stamp_of
+from dtcore.util.files import Input, check_destination, check_ending, expanded, stamp_of
+from dtcore.util.text import visible
 from tui.dialogs.form import Entry, Form, Question, Values
-from tui.dialogs.host import Host
-from tui.runtime.jobs import Job
+from tui.dialogs.host import Asker, Host
+from tui.runtime.jobs import Job, Work
 from tui.state.session import Session
 
 SOLUTION = "solution"
 ENDINGS = {**FORMATS, SOLUTION: (".md",)}
 FORMAT_LABELS = {name: name for name in FORMATS} | {SOLUTION: "worked solution"}
+FORMAT_LABELS |= {"html": "html report", "segments": "segments, as CSV"}
 
 
 def _default_name(session: Session, suffix: str) -> str:
@@ -27,11 +32,11 @@ def _default_name(session: Session, suffix: str) -> str:
 
 
 def _once_allowed(
-    session: Session, screen: Host, typed: str, write: Callable[[Path], None]
+    session: Session, screen: Asker, typed: str, write: Callable[[Path], None], *inputs: Input
 ) -> Callable[[], object]:
     """Check a destination now, and ask before a file is replaced."""
     origin = session.model.schema.origin
-    path = check_destination(typed, [path_of(origin), session.piped])
+    path = check_destination(typed, [path_of(origin), session.piped, *inputs])
 
     def go() -> None:
         screen.attempt(lambda: write(path))
@@ -105,6 +110,7 @@ def _is_sql(values: Values) -> bool:
 def _export_entries(session: Session) -> list[Entry]:
     yes_or_no, has_classes = {"": "no", "yes": "yes"}, session.model.classes is not None
     blank = "blank for " + _default_name(session, "") + " and the format's ending"
+    named = "yes" if session.model.schema.segment_names else ""
     cases = {"same": "as in the data", "lower": "in lower case"}
     return [
         Entry("format", "Format", choices=FORMAT_LABELS),
@@ -113,7 +119,7 @@ def _export_entries(session: Session) -> list[Entry]:
         Entry("depth", "Max depth", hint="blank for the whole tree", applies=_has_depth),
         Entry("table", "Table", hint="data", applies=_is_sql),
         Entry("names", "Its columns", choices=cases, applies=_is_sql),
-        Entry("leaf", "Add leaf", "", "its number, and its name", yes_or_no, applies=_is_sql),
+        Entry("leaf", "Add leaf", named, "its number, and its name", yes_or_no, applies=_is_sql),
         Entry(
             "proba",
             "Add rates",
@@ -166,3 +172,30 @@ def export(session: Session, screen: Host) -> None:
         )
 
     screen.open_dialog(Form("Export", _export_entries(session), take, "export"))
+
+
+def export_evaluation(
+    session: Session, screen: Asker, result: Evaluated, start: Callable[[Work[str]], None]
+) -> None:
+    """`start` runs the work, which gives a message."""
+    evaluation, name = Evaluation(result.comparison), _default_name(session, "_evaluation.txt")
+    source = expanded(result.source) if isinstance(result.source, (str, Path)) else None
+
+    def write(path: Path) -> None:
+        def work(progress: Progress) -> str:
+            if path.suffix.lower() == ".csv":
+                result.model.write(path, [csv_of(evaluation.leaves)])
+            else:
+                lines = *str(evaluation).splitlines(), *evaluation["notes"]
+                result.model.write(path, (f"{visible(line)}\n" for line in lines))
+            return f"Wrote {path}."
+
+        start(work)
+
+    def take(values: Values) -> Callable[[], object]:
+        typed = values["path"].strip() or name
+        check_ending(typed, [".txt", ".csv"], "an evaluation")
+        return _once_allowed(session, screen, typed, write, source)
+
+    title = "Export the evaluation as .txt, or its leaves as .csv"
+    screen.open_dialog(Form(title, [Entry("path", "File", name)], take, "export"))

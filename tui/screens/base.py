@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-from textual.screen import Screen
+from textual.screen import ModalScreen, Screen
 from textual.timer import Timer
 
 from tui.runtime.failures import describe
@@ -51,6 +51,9 @@ class BaseScreen(Screen[None]):
 
     def on_panel_resized(self, _: Panel.Resized) -> None:
         self.update()
+
+    def open_dialog(self, dialog: ModalScreen[None]) -> None:
+        self.app.push_screen(dialog)
 
     def attempt(self, act: Callable[[], object]) -> None:
         """Do something for the user, show a failure as a message, and update the screen."""

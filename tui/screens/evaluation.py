@@ -22,7 +22,8 @@ from dtcore.util import text
 from tui.actions.registry import FAR
 from tui.dialogs.form import Entry, Form, Question, Values
 from tui.dialogs.help import Help
-from tui.runtime.jobs import Job
+from tui.dialogs.saving import export_evaluation
+from tui.runtime.jobs import Job, Work
 from tui.screens.base import STATUS_LINES, BaseScreen
 from tui.screens.browser import Browser
 from tui.screens.evaluation_panels import Changes, Nodes, Summary
@@ -75,6 +76,7 @@ class EvaluationScreen(BaseScreen):
         Binding("enter", "go_to"),
         Binding("m", "match"),
         Binding("r", "refit"),
+        Binding("E", "export"),
         Binding("A", "other"),
     ]
     KEYS: ClassVar = {
@@ -86,6 +88,7 @@ class EvaluationScreen(BaseScreen):
             "Enter": "Go to the node in the explorer",
             "m": "Say which class each unknown label means",
             "r": "Refit: keep the splits, and take every figure from these rows",
+            "E": "Export the evaluation",
             "A": "Evaluate on another file",
             "Esc": "Cancel long work, or go to the tree as it is",
             "q": "Quit",
@@ -192,7 +195,7 @@ class EvaluationScreen(BaseScreen):
         own = [("m", "match labels", "screen.match")] if self._labels_to_match else []
         own += [("n", "next !", "screen.next")] if len(self.comparison.differing_leaves) else []
         own += [("r", "refit to these rows", "screen.refit")] if self.result.has_target else []
-        own += [("Esc", "back", "screen.back"), HELP]
+        own += [("E", "export", "screen.export"), ("Esc", "back", "screen.back"), HELP]
         while (
             usual and sum(len(key + label) + 3 for key, label, _ in usual + own) > self.size.width
         ):
@@ -241,6 +244,15 @@ class EvaluationScreen(BaseScreen):
     def action_other(self) -> None:
         self.jobs.cancel()
         self.ask_again()
+
+    def action_export(self) -> None:
+        def done(job: Job[str]) -> None:
+            self.say(job.error or job.value or "", is_error=bool(job.error))
+
+        def start(work: Work[str]) -> None:
+            self.jobs.start("export", "Exporting", work, done)
+
+        self._do(lambda: export_evaluation(self.session, self, self.result, start))
 
     def action_back(self) -> None:
         if self.jobs.cancel():

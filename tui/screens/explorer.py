@@ -11,7 +11,6 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container
 from textual.geometry import Size
-from textual.screen import ModalScreen
 
 from dtcore.exploration.history import Exploration
 from tui.actions.action import Navigator, Waits
@@ -61,9 +60,6 @@ class Explorer(BaseScreen):
 
     def say(self, words: str, is_error: bool = False) -> None:
         self.session.say(words, is_error)
-
-    def open_dialog(self, dialog: ModalScreen[None]) -> None:
-        self.app.push_screen(dialog)
 
     def copy_to_clipboard(self, words: str) -> None:
         self.app.copy_to_clipboard(words)

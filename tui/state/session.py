@@ -83,6 +83,7 @@ class Session:
         self.message = Message()
         self.label = _chosen_class(exploration.model)
         """The class whose rate and lift the tree shows."""
+        self._classes = exploration.model.classes, exploration.model.schema.positive
         self.pruning: Pruning | None = None
         self.preview: Model | None = None
         """The tree at a step of the pruning that is being looked through."""
@@ -175,8 +176,8 @@ class Session:
     def moved(self, path: Path, message: str) -> None:
         """Follow the exploration to another model."""
         self.pruning = self.preview = None
-        if self.label is not None and self.label >= len(self.model.classes or ()):
-            self.label = None
+        if self._classes != (classes := (self.model.classes, self.model.schema.positive)):
+            self._classes, self.label = classes, _chosen_class(self.model)
         self.select(path)
         self.cursor = Cursor(analysis=self.cursor.analysis)
         self.say(message)

@@ -13,6 +13,7 @@ from dtcore.export.report.markup import listed, mixed, own, said
 from dtcore.export.report.subject import Subject
 from dtcore.training.schema import Schema
 from dtcore.tree.costs import decision_rule
+from dtcore.tree.node import Node
 from dtcore.tree.stop import CODE, Stop
 from dtcore.util import text
 from dtcore.util.arrays import where
@@ -44,7 +45,7 @@ def method(subject: Subject) -> dict[str, list[str]]:
         "Weights": _weights(schema),
         "Ordered columns": _first([*_orders(subject)], "column"),
         "Algorithm": _algorithm(subject),
-        "Limits": _limits(schema),
+        "Limits": _limits(schema, subject.root),
         "Missing values": _missing(subject),
         "Costs and cut-off": map(mixed, filter(None, [decision_rule(schema.target)])),
         "Holdout": _holdout(subject),
@@ -131,7 +132,7 @@ def _algorithm(subject: Subject) -> Iterator[str]:
         )
 
 
-def _limits(schema: Schema) -> list[str]:
+def _limits(schema: Schema, root: Node) -> list[str]:
     limits = schema.algorithm.limits
     branch = "each branch" if limits.in_every_branch else "two branches of a split"
     weight = text.exact_percent(limits.min_weight_fraction)
@@ -143,7 +144,9 @@ def _limits(schema: Schema) -> list[str]:
         f"at least {weight} of the weight in a branch": limits.min_weight_fraction > 0,
         f"a gain of at least {limits.min_gain:g}": limits.min_gain > 0,
     }
-    return [("; ".join(line for line, holds in lines.items() if holds) or "none").capitalize()]
+    given = "; ".join(line for line, holds in lines.items() if holds)
+    after = ["These bound the growing, and not the splits made by hand."]
+    return [given.capitalize() or "None", *after * bool(given and root.has_hand_made)]
 
 
 def _missing(subject: Subject) -> Iterator[str]:
@@ -181,8 +184,6 @@ def _pruning(subject: Subject) -> Iterator[str]:
         yield "None recorded" if untried else "None"
     if pruned:
         yield f"Branches were pruned away below {text.leaves(pruned)}."
-    if untried and not schema.imported:
-        yield f"No rule stopped {text.leaves(untried)}: cut by hand, not grown on, or imported."
 
 
 def _by_hand(subject: Subject) -> list[str]:

@@ -120,8 +120,7 @@ def _columns(subject: Subject, part: Part, leaves: Array) -> Iterator[Column]:
 
 def _rates(subject: Subject, part: Part, leaves: Array) -> Column:
     table, rate = subject.table, subject.rate
-    unknown = np.full(len(table), np.nan)
-    low, high = part.interval if subject.has_spread else (unknown, unknown)
+    low, high = part.interval
     figures = np.column_stack((part.rate, low, high, part.overall))[leaves]
     is_training = part is table.training
     bars = _bars(figures, bool(subject.classes)) if is_training else [None] * len(leaves)

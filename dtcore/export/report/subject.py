@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from markupsafe import Markup
 
-from dtcore.analysis.metrics import Score, scores, scores_of_leaves
+from dtcore.analysis.metrics import Score, scores, scores_of_leaves, shares_rows
 from dtcore.analysis.segment_table import Part, SegmentTable
 from dtcore.diagram.cards import as_class
 from dtcore.explain.reasons import ROOT, statistic
@@ -114,18 +114,14 @@ class Subject:
 
     @property
     def has_spread(self) -> bool:
-        """Whether the leaves say how their rows lie about the prediction.
-
-        Those of an imported regression have the deviation of the given rows about their mean.
-        """
-        return bool(self.classes) or (self.has_means and not self.schema.other_rows)
+        return self.schema.has_spread
 
     def has_lift(self, part: Part) -> bool:
         """A ratio says nothing of numbers that may be negative."""
         return bool(np.isfinite(part.lift).any() and not (part.rate < 0).any())
 
     def has_capture(self, part: Part) -> bool:
-        return self.has_means and bool(np.isfinite(part.capture).all())
+        return bool(np.isfinite(part.capture).all())
 
     @property
     def is_ranked(self) -> bool:
@@ -134,14 +130,7 @@ class Subject:
 
     @lazy
     def shares_rows(self) -> bool:
-        """Whether any row went down several branches."""
-        splits = self.root.tree.splits
-        if not splits.shares_out:
-            return False
-        columns = splits.column[splits.node[(splits.missing > 0) & (splits.missing < 1)]]
-        rows = np.concatenate([part.rows for part in self.table.parts.values()])
-        is_fraction = np.abs(rows - np.rint(rows)) > 1e-9  # as a new category in the holdout makes
-        return bool(np.isin(columns, [*self.schema.has_missing]).any() or is_fraction.any())
+        return shares_rows(self.schema, self.root)
 
     @property
     def scores_rows(self) -> bool:
