@@ -85,3 +85,13 @@ async def test_ordered_categories_are_drawn_and_cut_in_order(monkeypatch):
             await user.press("right")
         await user.click("side", "100<=X<500")
         assert user["side"].count("◀ left") == 2
+
+
+async def test_the_alphas_are_offered_with_chaid_alone():
+    async with explore("credit", algorithm="chaid", alpha_split=0.01) as user:
+        await user.press("o")
+        assert "alpha split" in user.screen
+        await user.fill(algorithm="cart")
+        assert "alpha split" not in user.screen
+        await user.press("enter")
+        assert "CART, gini" in user["head"]

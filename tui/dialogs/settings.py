@@ -1,6 +1,7 @@
 """The dialog of options, and a form's entry for any option."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from dtcore.algorithm.presets import algorithm_for
 from dtcore.columns.column import find
@@ -11,6 +12,7 @@ from tui.dialogs.form import Entry, Form, Values
 from tui.dialogs.host import Host
 from tui.state.session import Session
 
+_OF_CHAID = "alpha_split", "alpha_merge"
 _SHORT_LABELS = {
     "min_weight_fraction_leaf": "min weight",
     "gaps": "missing words",
@@ -50,7 +52,8 @@ def options(session: Session, screen: Host) -> None:
     names.insert(names.index("max_depth"), names.pop(names.index("holdout")))
 
     def take(values: Values) -> Callable[[], None]:
-        changed = dataset.options.changed(option_values(values))
+        unused = {} if _is_chaid(values) else dict.fromkeys(_OF_CHAID)
+        changed = dataset.options.changed(option_values(values) | unused)
         # What can be checked at once is, so that nothing typed is lost.
         algorithm_for(changed, dataset.regression)
         for column in filter(None, (changed.weight, changed.frequency)):
@@ -63,6 +66,10 @@ def options(session: Session, screen: Host) -> None:
             lambda: session.change("Recomputing", lambda p: configure(model, changed, None, p))
         )
 
-    screen.open_dialog(
-        Form("Options", [option_entry(dataset.options, name) for name in names], take)
-    )
+    entries = [option_entry(dataset.options, name) for name in names]
+    entries = [replace(e, applies=_is_chaid) if e.name in _OF_CHAID else e for e in entries]
+    screen.open_dialog(Form("Options", entries, take))
+
+
+def _is_chaid(values: Values) -> bool:
+    return values["algorithm"] == "chaid"
