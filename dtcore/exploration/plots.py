@@ -1,7 +1,7 @@
 """Ready data for plots: of a column's candidates, of the predictions, and of the scores."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
@@ -172,12 +172,27 @@ def held_along(model: Model, around: Scene, column: int, points: Array) -> dict[
     """At each point of one column, the others' typical values among the node's rows near it.
 
     With one value for the whole axis, columns that vary together would give rows that never occur,
-    and a line that passes far from the data.
+    and a line that passes far from the data. So would the node's values where it has no rows, and
+    there the other nodes' rows are taken.
     """
-    values = model.data.table.values
-    rows = around.own[~is_missing(values[column][around.own])]
-    if not len(rows):
+    values, training = model.data.table.values, around.rows[~around.in_holdout]
+    own, drawn = (rows[~is_missing(values[column][rows])] for rows in (around.own, training))
+    if not len(own):
         return {}
+    others = [other for other in around.used if other != column]
+    held, known = _typical_near(values, own, column, points, others), values[column][own]
+    if around.inside.all() or not len(drawn):
+        return held
+    is_near = np.isin(points, known)
+    if points.dtype.kind == "f":
+        is_near = (points >= known.min()) & (points <= known.max())
+    beyond = _typical_near(values, drawn, column, points, others)
+    return {other: np.where(is_near, held[other], beyond[other]) for other in others}
+
+
+def _typical_near(
+    values: Sequence[Array], rows: Array, column: int, points: Array, others: list[int]
+) -> dict[int, Array]:
     ordered = np.sort(values[column][rows])
     stride = max(len(rows) // STRETCHES, FEWEST_IN_STRETCH) if points.dtype.kind == "f" else 1
     starts = np.unique(ordered[: max(len(rows) - stride + 1, 1) : stride])[1:]
@@ -185,8 +200,7 @@ def held_along(model: Model, around: Scene, column: int, points: Array) -> dict[
     stretches, at = np.unique(wanted, return_inverse=True)
     return {
         other: np.array([typical(values[other][rows[own == one]]) for one in stretches])[at]
-        for other in around.used
-        if other != column
+        for other in others
     }
 
 

@@ -82,6 +82,7 @@ def _notes(
     fields, others = model.schema.fields, [c for c in around.used if c not in axes]
     if is_line(model, axes):
         where, held = "along the line", [fields[column].name for column in others]
+        where += "" if around.inside.all() else ", of this node where it has rows"
     else:
         where = "here"
         held = [f"{fields[c].name} {fields[c].show(around.held[c]) or 'missing'}" for c in others]
