@@ -185,3 +185,32 @@ async def test_rows_lead_with_the_identifier_and_keep_their_numbers_in_the_file(
         await user.view("Rows")
         lines = [line[2:].split()[:2] for line in user.lines("rows")[1:6]]
         assert lines == [["id", "row"], ["q", "2"], ["q", "2"], ["r", "3"], ["s", "4"]]
+
+
+def long_named(**options):
+    frame = TITANIC[["Sex", "Pclass", "Fare", "Survived"]].add_prefix("the_passengers_")
+    return dtcore.grow(frame, target="the_passengers_Survived", holdout=0.3, **options)
+
+
+@pytest.mark.parametrize("size", [(120, 36), LARGE, HUGE])
+async def test_a_short_list_has_whole_rules_and_intervals_and_no_blank_line(size):
+    model = long_named(max_leaves=6)
+    async with explore(model, size) as user:
+        await user.press("4")
+        lines = [line[1:-1] for line in user.lines("leaves")[1:-1]]
+        assert all(line.strip() for line in lines) and "…" not in user["leaves"]
+        assert "share" in lines[0] and "95% interval" in lines[0] and "its " not in lines[0]
+        assert all(rule in user["leaves"].replace("│ ", "") for rule in model.segments().rule)
+
+
+async def test_in_a_long_list_rules_get_two_lines_and_a_name_moves_no_leaf_out_of_sight():
+    model = long_named(max_leaves=16)
+    async with explore(model, (120, 36)) as user:
+        await user.press("4")
+        before = listed(user)
+        short = [rule for rule in model.segments().rule[:5] if 70 < len(rule) < 100]
+        assert short and all(rule in user["leaves"].replace("│ ", "") for rule in short)
+        await user.press("N")
+        await user.type("Investors")
+        await user.press("enter home")
+        assert "Investors" in user.cursor("leaves") and listed(user) == before

@@ -26,7 +26,9 @@ WIDE_FROM = Size(110, 26)
 """The room for panels on a screen of 110×30."""
 ALL_SEGMENTS_FROM = Size(180, 42)
 """The room in which every view of Segments has a panel of its own."""
-LINES_AROUND_LEAVES, SECOND_LINES, PROFILE_WIDTH = 6, 2, 66
+LEAST_UNDER_LEAVES, PROFILE_WIDTH = 11, 66
+TREE_OVER_ROWS_FROM = 20
+"""The height under the leaves in which the tree and the rows need not share tabs."""
 LEAST_TREE_WIDTH, LEAST_SPLITS_WIDTH = 57, 60
 BORDER, SCORES_WIDTH, CURVE_WIDTH = 2, 68, 56
 
@@ -167,19 +169,26 @@ class Arrangements:
 
     def _segments(self, area: Region) -> list[Place]:
         """The list over the views of the selected leaf, which share tabs unless there is room."""
-        views, model = self.views, self.session.model
+        views = self.views
         has_room = area.width >= ALL_SEGMENTS_FROM.width and area.height >= ALL_SEGMENTS_FROM.height
-        is_named = len(model.schema.segment_names) >= model.leaves
-        second_lines = min(model.leaves, SECOND_LINES) if has_room or is_named else model.leaves
-        wanted = model.leaves + second_lines + LINES_AROUND_LEAVES + BORDER
-        most = area.height // 2 if has_room else area.height * 3 // 5
-        leaves, below = area.split_horizontal(min(wanted, most))
+        most = min(area.height * 3 // 4, area.height - LEAST_UNDER_LEAVES)
+        wanted = views.leaves.wanted_height(area.width - BORDER, most - BORDER)
+        scrolling = area.height // 2 if has_room else most
+        leaves, below = area.split_horizontal(wanted + BORDER if wanted else scrolling)
         if not has_room:
             profile, right = below.split_vertical(area.width // 2)
             tabs = self._tabbed(right, views.gains, views.tree, views.rows)
             return [Place(views.leaves, leaves), Place(views.profile, profile), tabs]
         profile, others = below.split_vertical(PROFILE_WIDTH)
         middle, gains = others.split_vertical(-CURVE_WIDTH)
+        if below.height < TREE_OVER_ROWS_FROM:
+            tabs = self._tabbed(middle, views.tree, views.rows)
+            return [
+                Place(views.leaves, leaves),
+                Place(views.profile, profile),
+                tabs,
+                Place(views.gains, gains),
+            ]
         tree, rows = middle.split_horizontal(below.height * 11 // 20)
         shown = views.leaves, views.profile, views.tree, views.rows, views.gains
         return [*map(Place, shown, (leaves, profile, tree, rows, gains))]

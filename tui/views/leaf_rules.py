@@ -7,6 +7,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from dtcore.analysis.segment_table import SegmentTable
+from dtcore.diagram.wrapping import condition_lines
 from dtcore.explain.reasons import ROOT
 from dtcore.explain.region import Region, region_of
 from dtcore.util.text import visible
@@ -26,9 +27,6 @@ class LeafRules:
         self._short: dict[int, list[Text]] = {}
         self._taken: set[tuple[str, ...]] = set()
 
-    def whole(self, leaf: int) -> Text:
-        return Text(" ").join(_pieces([*self._conditions(leaf).values()]))
-
     def in_lines(self, leaf: int) -> list[Text]:
         return self.across(leaf, self.width)
 
@@ -38,19 +36,25 @@ class LeafRules:
     def length(self, leaf: int) -> int:
         return _length([*self._conditions(leaf).values()])
 
-    def short(self, leaf: int) -> list[Text]:
-        """In as few lines as tell it from the other leaves' rules."""
+    def short(self, leaf: int, least: int) -> list[Text]:
+        """In `least` lines, or as many more as tell it from the other leaves' rules."""
         if leaf not in self._short:
             whole = [*self._conditions(leaf).values()]
-            for cells in count(self.width, self.width):
-                said = whole if _length(whole) <= cells else self._within(leaf, cells)
+            for lines in count(least):
+                said = whole if self._fits(whole, lines) else self._within(leaf, lines)
                 if said is whole or (said and tuple(said) not in self._taken):
                     break
-            self._short[leaf] = _flowed(said, self.width)
+            flowed = _flowed(said, self.width)
+            self._short[leaf] = flowed if len(flowed) <= lines else _filled(said, self.width)
             self._taken.add(tuple(said))
         return self._short[leaf]
 
-    def _within(self, leaf: int, cells: int) -> list[str]:
+    def _fits(self, conditions: list[str], lines: int) -> bool:
+        if (cells := _length(conditions)) > lines * self.width:
+            return False
+        return cells <= self.width or len(_filled(conditions, self.width)) <= lines
+
+    def _within(self, leaf: int, lines: int) -> list[str]:
         """Long lists give way first, and then conditions near the root, which many rules share.
 
         The last condition stays. If even that does not fit, there is none.
@@ -65,7 +69,7 @@ class LeafRules:
         for wording in wordings:
             for column in latest if wording is wordings[0] else [*kept]:
                 tried = kept | {column: wording[column]}
-                if _length(said(tried)) <= cells:
+                if self._fits(said(tried), lines):
                     kept = tried
         return said(kept) if latest and latest[0] in kept else []
 
@@ -93,6 +97,15 @@ def _flowed(conditions: list[str], width: int) -> list[Text]:
             lines[-1] = Text.assemble(lines[-1], " ", piece)
         else:
             lines += [piece] if piece.cell_len <= width else wrapped(piece, width)
+    return lines
+
+
+def _filled(conditions: list[str], width: int) -> list[Text]:
+    """Lines break inside conditions too."""
+    rule, start, lines = Text(" ").join(_pieces(conditions)), 0, list[Text]()
+    for words in condition_lines(rule.plain, width):
+        line, start = rule[start : start + len(words)], start + len(words) + 1
+        lines += [line] if line.cell_len <= width else wrapped(line, width)
     return lines
 
 

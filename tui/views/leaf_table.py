@@ -1,6 +1,6 @@
 """The leaves' figures as a table of a given width, with their rules beside or beneath them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from rich.cells import cell_len
@@ -21,7 +21,7 @@ from tui.widgets.theme import BOLD, DIM, Theme, foreground
 
 SHORTEST_BAR, LONGEST_BAR = 8, 20
 ROOM_FOR_RULES = 56, 80
-"""The cells that long rules need if they are to stand beside the figures, and the most they get."""
+"""The cells that long rules need to stand beside the figures, and before more figures join."""
 RULES_MEASURED = 16
 NEVER_REVERSED = Style(reverse=False)
 """Under the cursor of a screen with no colour, a bar would show the opposite."""
@@ -29,30 +29,70 @@ NEVER_REVERSED = Style(reverse=False)
 # The columns in their order. Those with the highest numbers give way first.
 COLUMNS = {
     "leaf": 0, "name": 0, "rows": 1, "share": 7, "events": 10, "bar": 9, "rate": 0, "interval": 8,
-    "median": 4, "lift": 5, "capture": 6, "predicts": 3, "holdout": 2, "its rows": 11,
-    "its lift": 12,
+    "median": 4, "lift": 5, "capture": 6, "predicts": 3, "holdout": 2,
+    "holdout rows": 11, "holdout lift": 12,
 }  # fmt: skip
-BEFORE_RULES = 6, 9
-"""The columns up to this number do not give way to the rules: the second, if all have names."""
+NEEDED, WANTED, WITH_BAR = 6, 8, 9
+"""Up to which number the columns do not give way to the rules: see `LeafTable`."""
 
 
 class LeafTable:
-    """Its columns keep their widths and formats, whichever leaves are on show."""
+    """Its columns keep their widths and formats, whichever leaves are on show.
 
-    def __init__(self, listing: Listing, width: int, theme: Theme) -> None:
+    If `room` lines can hold every leaf with its whole rule, they do, with the `WANTED` figures if
+    possible. Otherwise a leaf gets two lines, and the `NEEDED` figures. Where all leaves have
+    names, these matter more than the rules, and the figures `WITH_BAR` stay.
+    """
+
+    def __init__(self, listing: Listing, width: int, room: int, theme: Theme) -> None:
         self.listing, self.table, self.width, self.theme = listing, listing.table, width, theme
-        self._bar_cells, self._gap = SHORTEST_BAR, 2 if width > 100 else 1
+        self.rules, count = LeafRules(self.table, width), len(self.table)
+        lengths = sorted(map(self.rules.length, range(min(count, RULES_MEASURED))))
+        self._longest = lengths[-1]
+        self._most_beside = width - min(lengths[len(lengths) // 2], ROOM_FOR_RULES[0])
+        """The cells that the figures may take, if the rules are to stand beside them."""
+        longest_name = max(map(cell_len, self.table.names.values()), default=0)
+        self._name_cells, self._bar_cells = min(longest_name, width * 2 // 7), SHORTEST_BAR
+        self._least_gap = 2 if width > 100 else 1
         ranked = sorted(COLUMNS, key=COLUMNS.__getitem__)
-        widths = {key: column.width for key in ranked if (column := self._column(key, [0]))}
-        first = range(min(len(self.table), RULES_MEASURED))
-        lengths = sorted(LeafRules(self.table, width).whole(leaf).cell_len for leaf in first)
-        usual, longest = map(min, (lengths[len(lengths) // 2], lengths[-1]), ROOM_FOR_RULES)
-        last = BEFORE_RULES[len(self.table.names) == len(self.table)]
-        needed = sum(own + self._gap for key, own in widths.items() if COLUMNS[key] <= last)
-        self.beside = width - needed >= usual
-        spare = max(needed, width - longest) if self.beside else width + self._gap
+        self._widths = {key: own.width for key in ranked if (own := self._column(key, [0]))}
+        self._is_named, self._is_whole = len(self.table.names) == count, True
+        if count > room or not self._arrange_whole(room):
+            self._is_whole = False
+            self._arrange(self._cells_beside_short_rules())
+
+    def _arrange_whole(self, room: int) -> bool:
+        for last in (WITH_BAR, None) if self._is_named else (WANTED, None, NEEDED):
+            if last is None or self._cells(last) <= self._most_beside:
+                self._arrange(None if last is None else self._cells(last))
+                if self.height(room) <= room:
+                    return True
+        return False
+
+    def _cells_beside_short_rules(self) -> int | None:
+        """Until all leaves have names, these do not push the rules onto lines of their own."""
+        cells = self._cells(WITH_BAR if self._is_named else NEEDED)
+        if self.table.names and not self._is_named:
+            others = cells - self._widths["name"] - self._least_gap
+            if others <= self._most_beside < cells:
+                spare = self._most_beside - others - self._least_gap
+                self._name_cells = min(self._name_cells, max(spare, self.width // 8))
+                self._widths["name"], cells = max(self._name_cells, len("name")), self._most_beside
+        if cells > self._most_beside:
+            return None
+        return max(cells, min(self._cells(WANTED), self.width - ROOM_FOR_RULES[1]))
+
+    def _cells(self, last: int) -> int:
+        """Of the columns up to a number."""
+        widths = (own for key, own in self._widths.items() if COLUMNS[key] <= last)
+        return sum(own + self._least_gap for own in widths)
+
+    def _arrange(self, cells: int | None) -> None:
+        """Give the figures at least so many cells beside the rules or, for none, a whole line."""
+        self.beside, self._gap = cells is not None, self._least_gap
+        spare = self.width + self._gap if cells is None else max(cells, self.width - self._longest)
         kept = set()
-        for key, own in widths.items():
+        for key, own in self._widths.items():
             if own + self._gap <= spare or not COLUMNS[key]:
                 kept.add(key)
                 spare -= own + self._gap
@@ -62,7 +102,7 @@ class LeafTable:
         self._bar_cells = min(SHORTEST_BAR + max(spare, 0), LONGEST_BAR)
         columns = self._columns([0])
         self.indent = table_width(columns if self.beside else columns[:1], self._gap) + self._gap
-        self.rules = LeafRules(self.table, max(width - self.indent, 4))
+        self.rules.width = max(self.width - self.indent, 4)
 
     def shows(self, column: str) -> bool:
         return column in self._keys
@@ -77,29 +117,39 @@ class LeafTable:
             figures, rule = Text.assemble(figures, " " * self._gap, rule[0]), rule[1:]
         return [figures, *(Text(" " * self.indent) + line for line in rule)]
 
-    def rule_height(self, rule: list[Text]) -> int:
-        return len(rule) + (not self.beside)
+    def rule(self, leaf: int) -> list[Text]:
+        """Where room is short, a name stands for a rule that would take a line of its own."""
+        if self._is_whole:
+            return self.rules.in_lines(leaf)
+        if self.beside:
+            return self.rules.short(leaf, 2)
+        return [] if leaf + 1 in self.table.names else self.rules.short(leaf, 1)
 
-    def rules_within(self, room: int) -> tuple[Callable[[int], list[Text]], int]:
-        """Each leaf's rule, whole if the list and its details then fit, and the lines to spare."""
-        leaves = range(len(self.table))
-        if len(leaves) > room:
-            return self._brief_rule, 0
-        longest = max(leaves, key=self.rules.length)
-        for rule_of, is_brief in ((self.rules.in_lines, False), (self._brief_rule, True)):
-            spare = room - sum(self.rule_height(rule_of(leaf)) for leaf in leaves)
-            if (spare := spare - len(self.details(longest, is_brief))) >= 0:
-                break
-        return rule_of, spare
+    def _is_shortened(self, leaf: int) -> bool:
+        def words(lines: list[Text]) -> str:
+            return "".join(line.plain for line in lines).replace(" ", "")
 
-    def _brief_rule(self, leaf: int) -> list[Text]:
-        """A name stands for a rule that would take a line of its own."""
-        return self.rules.short(leaf) if self.beside or leaf + 1 not in self.table.names else []
+        return not self._is_whole and words(self.rule(leaf)) != words(self.rules.in_lines(leaf))
 
-    def details(self, leaf: int, with_rule: bool) -> list[Text]:
+    def height_of(self, leaf: int) -> int:
+        return len(self.rule(leaf)) + (not self.beside)
+
+    def height(self, most: int) -> int:
+        """Of all leaves and the longest details. Counting stops somewhere beyond `most`."""
+        leaves, names, height = range(len(self.table)), self.table.names, 0
+        for leaf in leaves:
+            if (height := height + self.height_of(leaf)) > most:
+                return height
+        longest_rule = max(
+            leaves, key=lambda leaf: self._is_shortened(leaf) * self.rules.length(leaf)
+        )
+        longest_name = max(leaves, key=lambda leaf: cell_len(names.get(leaf + 1, "")))
+        return height + max(len(self.details(leaf)) for leaf in {longest_rule, longest_name})
+
+    def details(self, leaf: int) -> list[Text]:
         """What the list has no room to say of a leaf, under its number and name."""
         name = self.table.names.get(leaf + 1, "")
-        lines = self.rules.across(leaf, self.width) if with_rule else []
+        lines = self.rules.across(leaf, self.width) if self._is_shortened(leaf) else []
         if self.table.holdout or not {*self.listing.figures["training"]} <= {*self._keys}:
             lines += self._both_parts(leaf)
         if not lines and cell_len(name) <= self._name_cells:
@@ -126,11 +176,6 @@ class LeafTable:
         gaps = (2 if table_width(block) <= self.width else 1 for block in blocks)
         return [line for lines in map(table_lines, blocks, gaps) for line in lines]
 
-    @property
-    def _name_cells(self) -> int:
-        longest = max(map(cell_len, self.table.names.values()), default=0)
-        return min(longest, self.width * 2 // 7)
-
     def _columns(self, leaves: Sequence[int]) -> list[Column]:
         return [column for key in self._keys if (column := self._column(key, leaves))]
 
@@ -140,7 +185,7 @@ class LeafTable:
         training, holdout = (self.listing.figures.get(part, {}) for part in ("training", "holdout"))
         if figure := training.get(key):
             return Column(figure.heading, figure.cells(leaves))
-        if key.startswith("its ") and (figure := holdout.get(key.removeprefix("its "))):
+        if key.startswith("holdout ") and (figure := holdout.get(key.removeprefix("holdout "))):
             return Column(key, figure.cells(leaves))
         if key == "holdout" and table.disagrees is not None:
             marks = [("!" if own else " ", self.theme.warning) for own in table.disagrees[leaves]]

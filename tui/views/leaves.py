@@ -1,7 +1,7 @@
 """The leaves as segments, in a list that can be sorted."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 from rich.style import Style
@@ -11,13 +11,14 @@ from dtcore.diagram.palette import HIGH, LOW
 from dtcore.tree.tree import Path
 from dtcore.util.arrays import Array
 from tui.runtime.jobs import Task
+from tui.state.session import Session
 from tui.views.cutoff_line import CutoffLine
 from tui.views.leaf_figures import Listing
 from tui.views.leaf_table import LeafTable
 from tui.views.view import ListView
 from tui.widgets.marks import whole_legend
 from tui.widgets.text import padded
-from tui.widgets.theme import DIM, foreground
+from tui.widgets.theme import DIM, Theme, foreground
 
 ORDERS = ("highest {}", "lowest {}", "rows", "tree order")
 """The names of a listing's `orders`."""
@@ -36,9 +37,13 @@ class LeavesView(ListView):
     _followed: object = None
     _detour: tuple[Path, Path] | None = None
     """The node that was selected when the list was opened, and the leaf that took its place."""
-    _table: LeafTable | None = None
+    _wanted: int | None = None
     _owners: tuple[int, ...] = ()
     """For each line on show, the place in the list of the leaf that it belongs to."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._table, self._whole_height = lru_cache(2)(LeafTable), lru_cache(1)(self._measure)
 
     # The cursor and the selected node
 
@@ -118,15 +123,26 @@ class LeavesView(ListView):
 
     # Drawing
 
+    def wanted_height(self, width: int, most: int) -> int | None:
+        """What shows every leaf, if that fits. While they are being listed, it is as last time."""
+        if (listing := self.listing) is not None:
+            self._wanted = self._whole_height(listing, width, most, self.theme)
+        return self._wanted and min(self._wanted, most)
+
+    def _measure(self, listing: Listing, width: int, most: int, theme: Theme) -> int | None:
+        around = 1 + bool(listing.scores)
+        height = self._table(listing, width - 2, most - around, theme).height(most) + around
+        if height < most and listing.scores:
+            everything = range(len(listing.table))
+            height += len(CutoffLine(listing, True).lines(everything, width - 2, 2, theme)) - 1
+        return height if height <= most else None
+
     def lines(self, width: int, height: int) -> list[Text]:
         if (listing := self.listing) is None:
             self._owners, self.key = (), Text()
             return self.waiting(width, self.task)
-        table = self._table
-        made = listing, width - 2, self.theme
-        if not table or (table.listing, table.width, table.theme) != made:
-            table = LeafTable(*made)
-        self._table, self.cursor = table, min(self.cursor, len(listing.table) - 1)
+        table = self._table(listing, width - 2, height - 1 - bool(listing.scores), self.theme)
+        self.cursor = min(self.cursor, len(listing.table) - 1)
         key = table, self._order, self.cursor, self.session.path, self.focused, height
         return self.remembered(key, lambda: self._page(table, width, height))
 
@@ -136,20 +152,21 @@ class LeavesView(ListView):
         has_cutoff = table.listing.scores and self._order < 2
         cutoff = CutoffLine(table.listing, not self._order) if has_cutoff else None
         room = height - 1 - bool(cutoff)
-        rule_of, spare = table.rules_within(room)
-        details = table.details(selected, rule_of(selected) != table.rules.in_lines(selected))
-        if len(details) > (most := room - table.rule_height(rule_of(selected))):
+        details = table.details(selected)
+        if len(details) > (most := room - table.height_of(selected)):
             details = [*details[: most - 1], Text("… The rest needs more room.", DIM)] * (most > 1)
         shown = self._fitting(
-            len(order), room - len(details), lambda at: table.rule_height(rule_of(int(order[at])))
+            len(order), room - len(details), lambda at: table.height_of(int(order[at]))
         )
         leaves, entries = order[shown].tolist(), list[tuple[int, list[Text]]]()
         heading, *figures = table.figures(leaves)
         for place, leaf, own in zip(shown, leaves, figures, strict=True):
             mark = self._mark(table, leaf, selected)
-            entries.append((place, self._entry(table.with_rule(own, rule_of(leaf)), width, mark)))
+            entries.append(
+                (place, self._entry(table.with_rule(own, table.rule(leaf)), width, mark))
+            )
         if cutoff:
-            spare = min(spare, room - len(details) - sum(len(entry) for _, entry in entries))
+            spare = room - table.height(room) if len(shown) == len(order) else 0
             across = cutoff.lines(shown, table.width, 1 + (spare > 0), self.theme)
             at = max(cutoff.place - shown.start, 0)
             entries.insert(at, (self.cursor, self._entry(across, width, " ")))

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from rich.text import Text
 
 from tui.widgets.text import padded
-from tui.widgets.theme import Theme
+from tui.widgets.theme import PLAIN
 
 _BAR = re.compile("[█-▏░-▓]")
 
@@ -16,7 +16,7 @@ class Lines:
     """The content of a panel. It is asked only for the lines that fit."""
 
     name = ""
-    theme: Theme
+    theme = PLAIN
     focused = False
     top = 0
     """The first line on show."""

@@ -67,6 +67,10 @@ class Theme:
         return _tint(self.background, colour(label), strength)
 
 
+PLAIN = Theme("#000000", RichColor.default(), RichColor.default(), colourful=False)
+"""Enough to measure a view that has not been shown yet."""
+
+
 @cache
 def _tint(background: str, added: str, strength: float) -> Style:
     return Style(bgcolor=Color.parse(background).blend(Color.parse(added), strength).hex6)
