@@ -1,8 +1,9 @@
 """What a picture says of each node. Every picture takes its figures from here."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -22,7 +23,9 @@ from dtcore.util.numeric import ratio
 LISTED_IN_FULL = 4
 """With no more classes than this, a card also counts those that it lacks."""
 SCALE_DEVIATIONS = 1.5
-"""A mean has its full colour so many of the root's standard deviations from the root's."""
+"""A mean has its full colour at least so many of the root's standard deviations from the root's."""
+LONG_DEVIATION = 1000
+"""From this one at the root, a variance has too many digits, and cards give its square root."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ class Card:
     """Classes and their counts. A regression has none."""
     shares: tuple[float, ...] = ()
     rate: str = ""
-    """Of the chosen class, or else of the predicted one."""
+    """Of the chosen class, or else of the positive one, or else of the predicted one."""
     lift: str = ""
     """Only of a chosen class."""
     holdout_rows: str = ""
@@ -69,10 +72,16 @@ class Leaf(NamedTuple):
 
 
 class Cards:
-    """The cards of one tree. `label` is the class whose rate they give, if one is chosen."""
+    """The cards of one tree. `label` is the class whose rate and lift they give, if one is chosen.
 
-    def __init__(self, schema: Schema, root: Node, label: int | None = None) -> None:
-        self.schema, self.root, self.label = schema, root, label
+    A regression's colours reach as far as the means of the nodes that are `drawn`.
+    """
+
+    def __init__(
+        self, schema: Schema, root: Node, label: int | None = None, drawn: Sequence[Node] = ()
+    ) -> None:
+        self.schema, self.root, self.label, self._drawn = schema, root, label, drawn
+        self.rated = schema.positive if label is None else label
         self.of, self.leaf = lru_cache(2048)(self._card), lru_cache(2048)(self._leaf)
         self._leaves_before = lru_cache(2048)(_leaves_before)
 
@@ -80,11 +89,16 @@ class Cards:
         """The name of the column that a node is split on."""
         return self.schema.fields[node.split.column].name if node.split else ""
 
-    @property
-    def scale(self) -> tuple[float, float, float]:
-        """A regression's means at the low end, the middle and the high end of the colours."""
+    def _distance(self, node: Node) -> float:
+        """Of its mean from the root's, in the root's standard deviations."""
         mean, deviation = self.root.basis[[MEAN, DEVIATION]].tolist()
-        return mean - SCALE_DEVIATIONS * deviation, mean, mean + SCALE_DEVIATIONS * deviation
+        return float((node.basis[MEAN] / 2 - mean / 2) / (deviation or 1) * 2)
+
+    @cached_property
+    def _reach(self) -> dict[int, float]:
+        """The distances at the two ends of a regression's colours."""
+        distances = [-SCALE_DEVIATIONS, SCALE_DEVIATIONS, *map(self._distance, self._drawn)]
+        return {LOW: min(distances), HIGH: max(distances)}
 
     @property
     def notes(self) -> list[str]:
@@ -94,7 +108,9 @@ class Cards:
         if isinstance(target, Classification):
             said += ["counts by weight"] if schema.weighted else []
             if target.class_weights:
-                said.append(f"{schema.algorithm.criterion.impurity_name} by class weight")
+                given = {"class weight": schema.options.class_weight, "cost": schema.options.cost}
+                by = " and ".join(name for name, own in given.items() if own) or "class weight"
+                said.append(f"{schema.algorithm.criterion.impurity_name} by {by}")
         elif statistic(schema) != "mean":
             said.append(f"{statistic(schema)}s")
         return said
@@ -108,16 +124,22 @@ class Cards:
             node, number = node.children[branch], number + self._leaves_before(node)[branch]
         return None if node.size > 1 else Leaf(number, self.schema.segment_names.get(path, ""))
 
+    def _impurity(self, node: Node) -> str:
+        criterion = self.schema.algorithm.criterion
+        if criterion.for_regression and self.root.stats[DEVIATION] >= LONG_DEVIATION:
+            return f"std dev {text.measure(float(node.stats[DEVIATION]))}"
+        impurity = float(criterion.impurity(node.stats))
+        return f"{criterion.impurity_name} {text.figure(impurity) if impurity else 0}"
+
     def _card(self, node: Node) -> Card:
-        target, criterion = self.schema.target, self.schema.algorithm.criterion
+        target = self.schema.target
         held = None if node.holdout_stats is None else node.holdout_stats[None]
         own = Segments.of(
-            target, self.root.stats, node.stats[None], node.basis[None], held, self.label
+            target, self.root.stats, node.stats[None], node.basis[None], held, self.rated
         )
-        impurity = float(criterion.impurity(node.stats))
         words = (
             text.plural(rounded(node.rows), "row"),
-            f"{criterion.impurity_name} {text.figure(impurity) if impurity else 0}",
+            self._impurity(node),
             target.describe(node.basis),
         )
         if isinstance(target, Classification):
@@ -133,9 +155,9 @@ class Cards:
                 "" if self.label is None else f"×{own.lift[0]:.1f}",
             )
         else:
-            mean, deviation = self.root.basis[[MEAN, DEVIATION]].tolist()
-            distance = (node.basis[MEAN] / 2 - mean / 2) / (deviation or 1) * 2 / SCALE_DEVIATIONS
-            card = Card(*words, HIGH if distance > 0 else LOW, min(abs(float(distance)), 1))
+            distance = self._distance(node)
+            side = HIGH if distance > 0 else LOW
+            card = Card(*words, side, min(abs(distance / self._reach[side]), 1))
         if own.holdout_rows is None or own.holdout_rate is None or own.disagrees is None:
             return card
         rows, rate = float(own.holdout_rows[0]), float(own.holdout_rate[0])

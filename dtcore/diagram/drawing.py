@@ -154,21 +154,23 @@ class Drawing:
             runs = groupby(arms, key=lambda own: HEAVY in own)
             return [edge("".join(joint(*own) for own in run), is_heavy) for is_heavy, run in runs]
 
-        def condition(child: Spot) -> Piece:
-            words = self.faces.of(child.item).condition
+        def condition(child: Spot, words: str) -> Piece:
             return Piece(words, Role.CONDITION, on_path=self._weight(child) == HEAVY)
 
-        y = children[0].y - children[0].box.above
+        y = children[0].y - max(child.box.above for child in children)
         yield from upright(stem, range(spot.y + spot.box.height, y), stem_weight)
-        if children[0].box.above == 2:
+        if children[0].box.above > 1:
             yield Run(first, y, bar(first, last + 1))
             for child in children:
-                words = [condition(child)]
-                yield Run(child.centre - length(words) // 2, y + 1, words)
+                over = self.faces.of(child.item).over
+                top = child.y - len(over)
+                yield from upright(child.centre, range(y + 1, top), self._weight(child))
+                for down, line in enumerate(over, top):
+                    yield Run(child.centre - cell_len(line) // 2, down, [condition(child, line)])
             return
         pieces, at = [], first
         for child, (start, stop) in zip(children, ((first, stem), (stem, last)), strict=True):
-            words = [SPACE, condition(child), SPACE]
+            words = [SPACE, condition(child, self.faces.of(child.item).condition), SPACE]
             begin = (start + stop + 1 - length(words)) // 2
             pieces += bar(at, begin) + words
             at = begin + length(words)

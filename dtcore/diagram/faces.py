@@ -1,6 +1,5 @@
 """Cards in character cells: what each says at each level of detail, and the room that takes."""
 
-import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -13,6 +12,7 @@ from dtcore.diagram.bars import BarCell, stacked_bar
 from dtcore.diagram.cards import Card, Cards, Leaf, as_class
 from dtcore.diagram.layout import Box, Item
 from dtcore.diagram.palette import SHADES, symbol
+from dtcore.diagram.wrapping import condition_lines, name_lines
 from dtcore.explain.labels import edge_test, short_fractions
 from dtcore.tree.node import Node
 from dtcore.tree.tree import Path
@@ -22,6 +22,8 @@ from dtcore.util.text import clipped
 SHORTEST_BAR, SHORTEST_NAME = 5, 4
 ALIKE_UP_TO = 4
 """Up to so many siblings have the same width."""
+CELLS_TO_A_LEAF = 6
+"""Where width is short, what a condition may take for each leaf that is drawn below it."""
 
 
 class Role(Enum):
@@ -66,7 +68,12 @@ class Detail(Enum):
     NARROW = auto()
     BARE = auto()
     """All that a narrow card says, with no box."""
-    THREE_LINES = auto()
+    TALL = auto()
+    """A short line each for a leaf's number, the parts of its name, the rate and the rows."""
+    STACKED = auto()
+    """Narrower, with each condition in lines over its card."""
+    SLIM = auto()
+    """As narrow, with shorter conditions between the cards, which takes less height."""
     TWO_LINES = auto()
     ONE_LINE = auto()
 
@@ -77,6 +84,15 @@ class Detail(Enum):
     @property
     def has_all_figures(self) -> bool:
         return self.is_boxed or self is Detail.BARE
+
+    @property
+    def is_tall(self) -> bool:
+        return self in (Detail.TALL, Detail.STACKED, Detail.SLIM)
+
+    @property
+    def wraps_at(self) -> int:
+        """The width of a name or a condition that is set in lines, unless the card is wider."""
+        return 9 if self in (Detail.STACKED, Detail.SLIM) else 14
 
     @property
     def longest_title(self) -> int:
@@ -93,7 +109,7 @@ class Growth(Enum):
     NONE = auto()
     WIDER = auto()
     TALLER = auto()
-    """A card with no box gets lines for the name."""
+    """The name gets lines of its own."""
 
 
 class Row(NamedTuple):
@@ -128,6 +144,10 @@ class Face(NamedTuple):
     condition: str
     is_boxed: bool
     box: Box
+    over: Sequence[str] = ()
+    """The condition in lines, if it stands over the card."""
+    cut_leaf: Leaf | None = None
+    """Its leaf, if it lacks the room for the whole number and name."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,7 +170,7 @@ class Faces:
 
     @property
     def gap(self) -> int:
-        return 1 if self.detail.is_boxed else 2
+        return 1 if self.detail.is_boxed or self.detail.is_tall else 2
 
     def box(self, item: Item) -> Box:
         return self.of(item).box
@@ -158,16 +178,10 @@ class Faces:
     def is_previewed(self, item: Item) -> bool:
         return item.parent is not None and item.path[:-1] == self.preview
 
-    def cut_leaf(self, item: Item) -> Leaf | None:
-        """The card's leaf, if the card lacks the room for its whole number and name."""
-        leaf = self.cards.leaf(item.path) if item.node.size == 1 and not item.siblings else None
-        face = self.of(item)
-        said = "".join(piece.text for piece in (face.foot if face.is_boxed else face.title))
-        return leaf if leaf and not said.startswith(leaf.title) else None
-
     def of(self, item: Item) -> Face:
         split = item.parent.split if item.parent else None
-        above = 0 if split is None else 1 if split.branches == 2 else 2
+        is_over = self.detail is Detail.STACKED or (split is not None and split.branches > 2)
+        above = 0 if split is None else 2 if is_over else 1
         if item.siblings:
             title = [Piece(f"{item.siblings:,} more", Role.QUIET)]
             return Face(title, (), [], "", False, Box(length(title) + 2, 1, above))
@@ -177,30 +191,48 @@ class Faces:
         inner = max([length(title), *(row.width for row in rows)])
         if detail.is_boxed:
             inner = max(inner, length(title) + 2, length(foot), self._family_width(item, detail))
+        cut_leaf = None
         if item.node.size == 1 and (leaf := self.cards.leaf(item.path)):
+            own, name = leaf, list[str]()
+            if detail.is_tall or self.growth is Growth.TALLER:
+                room = max(inner, detail.wraps_at * detail.is_tall)
+                own, name = leaf._replace(name=""), name_lines(leaf.name, room)
+                rows = [*(Row([Piece(line, Role.TITLE)]) for line in name), *rows]
             if detail.is_boxed:
-                foot = _numbered(leaf, self._room_for(leaf, inner, detail))
+                foot = _numbered(own, self._room_for(own, inner, detail))
             else:
-                if self.growth is Growth.TALLER:
-                    rows, leaf = [*rows, *_name_rows(leaf.name, inner)], leaf._replace(name="")
-                title = self._numbered_title(item, leaf, title, inner, detail)
-            inner = max(inner, length(title), length(foot))
+                title = self._numbered_title(item, own, title, inner, detail)
+            inner = max(inner, length(title), length(foot), *map(cell_len, name))
+            said = "".join(piece.text for piece in (foot if detail.is_boxed else title))
+            if not said.startswith(own.title) or (name and name[-1].endswith("…")):
+                cut_leaf = leaf
         width = inner + (4 if detail.is_boxed else 2)
         if detail.is_boxed and not foot and item.node.split and item.path != self.preview:
             foot = _prediction(self.cards.of(item.node), width - width // 2 - 4)
         box = Box(width, len(rows) + (2 if detail.is_boxed else 1), above)
-        condition = ""
-        if split:
-            field = self.cards.schema.fields[split.column]
-            most = min(detail.longest_condition, self.longest_condition)
-            condition = edge_test(split, field, item.path[-1], most, not detail.is_boxed)
-            if split.cuts and not self.is_plain_text:
-                condition = short_fractions(condition)
-            if split.branches == 2:  # the edge may end anywhere over the card but on a corner
-                box = box._replace(reach=max(cell_len(condition) + 3 - ((width - 1) // 2 - 1), 1))
-            else:
-                box = box._replace(slot=cell_len(condition) + 1)
-        return Face(title, rows, foot, condition, detail.is_boxed, box)
+        face = Face(title, rows, foot, "", detail.is_boxed, box, cut_leaf=cut_leaf)
+        return self._led_to(face, item, detail)
+
+    def _led_to(self, face: Face, item: Item, detail: Detail) -> Face:
+        """With the condition on its edge, and the room that takes."""
+        if item.parent is None or (split := item.parent.split) is None:
+            return face
+        field, box = self.cards.schema.fields[split.column], face.box
+        most = min(detail.longest_condition, self.longest_condition)
+        if detail is Detail.SLIM:
+            most = min(most, CELLS_TO_A_LEAF * item.parent.leaves)
+        condition = edge_test(split, field, item.path[-1], most, not detail.is_boxed)
+        if split.cuts and not self.is_plain_text:
+            condition = short_fractions(condition)
+        if box.above == 1:  # the edge may end anywhere over the card but on a corner
+            reach = max(cell_len(condition) + 3 - ((box.width - 1) // 2 - 1), 1)
+            return face._replace(condition=condition, box=box._replace(reach=reach))
+        over = [condition]
+        if detail.is_tall or (detail is Detail.NARROW and not self.is_plain_text):
+            room = max(box.width - 1, detail.wraps_at, CELLS_TO_A_LEAF * item.node.leaves)
+            over = condition_lines(condition, room)
+        box = box._replace(above=1 + len(over), slot=max(map(cell_len, over)) + 1)
+        return face._replace(condition=condition, box=box, over=over)
 
     def _room_for(self, leaf: Leaf, spare: int, detail: Detail) -> int:
         widest = len(leaf.mark) + 1 + detail.longest_title
@@ -210,6 +242,12 @@ class Faces:
         self, item: Item, leaf: Leaf, title: Line, inner: int, detail: Detail
     ) -> Line:
         """For a card with no box. The arrow gives way, and to a name so does the class's."""
+        if detail.is_tall:
+            return [
+                Piece(leaf.mark, Role.QUIET),
+                *[SPACE] * bool(self.cards.of(item.node).shares),
+                *title,
+            ]
         _, *said = title
         forms = [title, said]
         if self.cards.of(item.node).shares:
@@ -239,7 +277,11 @@ class Faces:
         if item.is_folded and not detail.is_boxed:
             return _fold_note(node)
         card = self.cards.of(node)
-        if node.split is None:
+        if node.split is None and detail.is_tall:
+            sign = Piece(symbol(card.label), Role.CLASS, card.label)
+            name = clipped(card.prediction, detail.wraps_at)
+            title = [sign, Piece(name, Role.TITLE)] if card.shares else []
+        elif node.split is None:
             mark = [Piece(f"{symbol(card.label)} ", Role.CLASS, card.label)] if card.shares else []
             name = card.prediction
             if card.shares:
@@ -259,13 +301,16 @@ class Faces:
         if detail is Detail.ONE_LINE:
             return []
         mean = _named(self.cards.schema.statistic, card.prediction)
-        rows, impurity = [Piece(card.rows)], _named(*card.impurity.split(" "))
-        if not detail.has_all_figures:
+        rows, impurity = [Piece(card.rows)], _named(*card.impurity.rsplit(" ", 1))
+        if detail.is_tall:
             if card.shares:
-                lines = [self._rate(card) if card.lift else _packed(card, 16, 1)[0], impurity]
-            else:
-                lines = [mean, rows] if node.split else [rows, impurity]
-            return [*map(Row, lines[: 1 if detail is Detail.TWO_LINES else 2])]
+                return [Row(rows), Row(self._rate(card))]
+            is_named = node.split and detail is Detail.TALL
+            return [Row(rows), Row(mean if is_named else [Piece(card.prediction, Role.TITLE)])]
+        if detail is Detail.TWO_LINES:
+            if card.shares:
+                return [Row(self._rate(card) if card.lift else _packed(card, 16, 1)[0])]
+            return [Row(mean if node.split else rows)]
         pairs = [(rows, impurity)] if card.shares else [(rows, mean), (impurity, [])]
         checks = []
         if card.lift or card.holdout_rate:
@@ -292,7 +337,7 @@ class Faces:
         return [*map(Row, lines), Row(last, (), card.shares if is_told_apart else ())]
 
     def _rate(self, card: Card) -> Line:
-        label = card.label if self.cards.label is None else self.cards.label
+        label = card.label if self.cards.rated is None else self.cards.rated
         words = f" {card.rate} {card.lift}".rstrip()
         return [Piece(symbol(label), Role.CLASS, label), Piece(words)]
 
@@ -314,12 +359,6 @@ def _numbered(leaf: Leaf, room: int) -> Line:
     if not leaf.name or left < min(SHORTEST_NAME, cell_len(leaf.name)):
         return [Piece(leaf.mark, Role.QUIET)] if len(leaf.mark) <= room else []
     return [Piece(f"{leaf.mark} ", Role.QUIET), Piece(clipped(leaf.name, left), Role.TITLE)]
-
-
-def _name_rows(name: str, width: int) -> list[Row]:
-    """Two lines at most, broken between words."""
-    first, *rest = textwrap.wrap(name, width, break_long_words=False) or [""]
-    return [Row([Piece(clipped(line, width))]) for line in (first, " ".join(rest)) if line]
 
 
 def _fold_note(node: Node) -> Line:

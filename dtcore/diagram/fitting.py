@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from dtcore.diagram.cards import Cards, Leaf
-from dtcore.diagram.faces import Detail, Faces, Growth
+from dtcore.diagram.faces import CELLS_TO_A_LEAF, Detail, Faces, Growth
 from dtcore.diagram.layout import Arranger, Layout, Room
 from dtcore.tree.node import Node
 from dtcore.tree.tree import Path
@@ -15,6 +15,8 @@ BRIEF = Detail.TWO_LINES, Detail.ONE_LINE
 SHORTEST_CONDITION = 12
 TWO_LINES_FROM = 14
 """The height from which a folded tree has two lines to a card, and still five levels."""
+TALL_FROM = 24
+"""The height from which it may have tall cards."""
 
 
 class Fit(NamedTuple):
@@ -26,7 +28,7 @@ class Fit(NamedTuple):
     @property
     def cut_leaves(self) -> list[Leaf]:
         """The leaves whose cards lack the room for their whole number and name."""
-        return sorted(filter(None, (self.faces.cut_leaf(spot.item) for spot in self.layout.spots)))
+        return sorted(filter(None, (self.faces.of(s.item).cut_leaf for s in self.layout.spots)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,18 +41,29 @@ class Fitter:
 
     def whole(self, details: Sequence[Detail]) -> Fit | None:
         """The whole tree, in the first of the details that fits."""
+        is_crowded = not self.closed and self.cards.root.leaves * CELLS_TO_A_LEAF > self.room.width
         for detail in details:
+            if detail.is_tall and is_crowded:  # not worth the time to try
+                continue
             faces = Faces(self.cards, detail)
             if layout := self._arranger(self.cards.root, faces).whole():
                 return Fit(layout, faces)
         return None
 
     def plain(self, focus: Path, details: Sequence[Detail] = tuple(Detail)) -> Fit:
-        """The whole tree, or else the part around the focus."""
-        faces = self._folded_faces(details)
-        return self.whole(details) or Fit(
-            self._arranger(self.cards.root, faces).around(focus), faces
-        )
+        """The whole tree, or else the part around the focus, in tall cards if it is no smaller."""
+        if whole := self.whole(details):
+            return whole
+        fit = self._around(focus, self._folded_faces(details))
+        has_height = self.room.height >= max(TALL_FROM, fit.layout.height * 3 // 2)
+        if has_height and Detail.STACKED in details and fit.faces.detail is Detail.TWO_LINES:
+            tall = self._around(focus, replace(fit.faces, detail=Detail.STACKED))
+            if len(tall.layout.spots) >= len(fit.layout.spots):
+                return tall
+        return fit
+
+    def _around(self, focus: Path, faces: Faces) -> Fit:
+        return Fit(self._arranger(self.cards.root, faces).around(focus), faces)
 
     def whole_with_preview(
         self, root: Node, at: Path, details: Sequence[Detail], tried: Sequence[Detail]
@@ -81,11 +94,11 @@ class Fitter:
 
     def enlarged(self, fit: Fit) -> Fit:
         """With cards that have room for the leaves' numbers and names, if it then still fits."""
-        if fit.layout.is_whole and fit.cut_leaves:
-            for growth in (Growth.WIDER, Growth.TALLER):
+        for growth in (Growth.WIDER, Growth.TALLER):
+            if fit.layout.is_whole and fit.cut_leaves:
                 faces = replace(fit.faces, growth=growth)
                 if layout := self._arranger(fit.layout.spots[0].item.node, faces).whole():
-                    return Fit(layout, faces)
+                    fit = Fit(layout, faces)
         return fit
 
     def _arranger(self, root: Node, faces: Faces) -> Arranger:

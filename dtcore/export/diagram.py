@@ -46,10 +46,15 @@ def diagram(schema: Schema, root: Node, max_depth: int | None, page: Page) -> st
         if layout := arranger.whole():
             break
     layout = layout or arranger.around()
-    lines = [f"{captions.title(cards)} · {captions.subtitle(cards)}", *_legend(cards, room)]
+    heading = text.visible(f"{captions.title(cards)} · {captions.subtitle(cards)}")
+    lines = [*textwrap.wrap(heading, width), *_legend(cards, room)]
     lines += [*(line for remark in _remarks(cards) for line in textwrap.wrap(remark, width)), ""]
     lines += _picture(layout, faces)
-    notes = [*_shortened(layout, faces), captions.fold_note(layout, max_depth)]
+    notes = [
+        *_shortened(layout, faces),
+        *textwrap.wrap(captions.category_note(schema, layout), width),
+        captions.fold_note(layout, max_depth),
+    ]
     lines += ["", *filter(None, notes)] if any(notes) else []
     drawn = "".join(f"{text.visible(line)}\n" for line in lines)
     return to_ascii(drawn) if page.is_ascii else drawn

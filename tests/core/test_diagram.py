@@ -58,7 +58,9 @@ def check_tidy(layout, faces, cursor):
             at = run.x + length(run.pieces)
             assert run.card is None or length(run.pieces) == run.card.box.width
     drawn = "".join(piece.text for runs in lines for run in runs for piece in run.pieces)
-    assert all(faces.of(spot.item).condition in drawn for spot in layout.spots[1:])
+    for face in (faces.of(spot.item) for spot in layout.spots[1:]):
+        lines = face.over or [face.condition]
+        assert " ".join(lines) == face.condition and all(line in drawn for line in lines)
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -446,3 +446,25 @@ def test_nothing_collides_or_leaves_the_picture(seed):
         others = np.array([box for own, box in boxes.items() if own is not edge])
         points = points_along(edge)[:, None]
         assert not ((others[:, :2] < points) & (points < others[:, 2:])).all(axis=-1).any()
+
+
+@every_format
+def test_a_picture_of_prices_states_its_filter_and_tells_high_means_apart(form):
+    prices = [100_000, 120_000] * 20 + [400_000, 420_000, 800_000, 820_000, 5]
+    frame = pd.DataFrame({"x": [1] * 40 + [2, 2, 3, 3, 9], "y": prices})
+    drawn = read(dtcore.grow(frame, target="y", task="regression", where="x < 9"), form)
+    assert "only rows with x < 9" in drawn.around and "810,000" in drawn.around
+    assert f"std dev {np.std(prices[:-1]):,.0f}" in drawn.texts[0]
+    fills = [fill for words, fill in drawn.nodes if "Leaf" in words and "std dev 10,000" in words]
+    assert len(set(fills)) == 3
+
+
+@pytest.mark.parametrize("form", ["svg", "mermaid", "diagram"])
+def test_a_picture_says_where_a_category_goes_that_is_on_no_edge(form):
+    rows = [(0, "a", "p")] * 5 + [(0, "b", "q")] * 3 + [(1, kind, "r") for kind in "abc" * 4]
+    frame = pd.DataFrame(rows, columns=["x", "kind", "y"])
+    model, note = dtcore.grow(frame, target="y"), "does: to the branch with the most rows."
+    assert note in (model.export(form) if form == "diagram" else read(model, form).around)
+    assert list(model.predict(pd.DataFrame({"x": [0], "kind": ["c"]}))) == ["p"]
+    assert "A category" not in model.export(form, 1)
+    assert "A category" not in dtcore.grow(frame.assign(y=frame.kind), target="y").export(form)

@@ -417,3 +417,15 @@ def test_python_and_the_command_give_the_same_bytes(name, dtree):
 def test_only_a_report_imports_jinja():
     code = "import sys, dtcore; dtcore.grow('tennis').export('svg'); print('jinja2' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT).strip() == b"False"
+
+
+def test_nine_leaves_are_drawn_large_enough_to_read_on_a_screen_and_on_paper():
+    report = page(dtcore.grow("titanic", max_leaves=9, max_depth=4, holdout=0.3))
+    drawn = report.part("tree").find(".//svg")
+    width, height = (int(drawn.get(side)) for side in ("width", "height"))
+    # The page's column is 1,110 pixels wide, and A4 on its side has 1,020 by 665 for the tree.
+    assert report.part("tree").get("class") == "sideways"
+    assert 1110 / width > 0.85 and min(1020 / width, 665 / height) > 0.68
+    assert "Leaf 9" in words(drawn) and "624 rows" in words(drawn)
+    assert "gini 0." not in words(drawn) and ".total { break-before: avoid; }" in report.source
+    assert "gini 0." in page(dtcore.grow("titanic", max_leaves=3)).says("tree")

@@ -42,7 +42,7 @@ async def test_an_analysts_job():
         await user.press("o")
         await user.fill(holdout="0.3")
         await user.press("enter")
-        assert user.cursor("tree").endswith("700 ▲ 70% 300 70%") and "▲ good" in user["tree"]
+        assert user.cursor("tree").endswith("700 30% 300 30% ▲") and "▲ good" in user["tree"]
         assert user.cursor("splits").startswith("checking_status")
         await user.press("enter")
         await go_to(user, "duration")
@@ -82,7 +82,7 @@ async def test_rates_and_rules_get_the_full_width_of_a_small_screen():
     async with explore("credit", SMALL, holdout=0.3) as user:
         await user.press("enter c D")
         assert "checking_status in {0<=X<200, <0}" in user["tree"]
-        assert "●rate lift holdout rate" in user["tree"]
+        assert "●rate lift holdout ●rate" in user["tree"]
         await user.view("Leaves")
         frame, held = bundled("credit"), user.app.model.data.holdout
         safe = frame[frame.checking_status.isin([">=200", "no checking"])]
@@ -208,7 +208,7 @@ async def test_a_rare_class_stays_visible_and_disagreement_is_marked():
         assert user.cursor("tree").endswith("543 44.2% ×1.5") and "●rate" in user["tree"]
     async with explore("titanic", features="Sex", holdout_where="Pclass = 3") as user:
         await user.press("g D ]")
-        assert user.cursor("tree").endswith("170 ▲ 1 95% 144 50%!")
+        assert user.cursor("tree").endswith("170 5% 144 50%! ▲")
 
 
 async def test_firmness():

@@ -4,6 +4,7 @@ import re
 import threading
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from driver import LARGE, SMALL, explore
@@ -11,6 +12,7 @@ from rich.cells import cell_len
 from support import case
 
 import dtcore
+from dtcore.exploration import plots
 from tui.views.arrangements import Space
 
 
@@ -30,7 +32,7 @@ async def test_it_opens_on_the_best_split_and_enter_makes_it(size):
         await user.press("enter")
         assert "2 leaves · training accuracy 78.7%" in user["head"]
         await user.press("D")
-        assert without_bars(user.cursor("tree")) == "├─ Sex = female #1 314 ▲ 1 74%"
+        assert without_bars(user.cursor("tree")) == "├─ Sex = female #1 314 74% ▲ 1"
         # 161 of 170 and 72 of 144 survived: from 0.38284 to 0.28359.
         assert user.cursor("splits").startswith("Pclass ≤ 2.5 2/2 0.284 0.0992")
 
@@ -168,13 +170,13 @@ async def test_large_figures_fit_a_small_screen():
     frame = pd.DataFrame({"x": [1e9, 2e9, 3e9, 4e9], "y": [0, 200_000, 600_000, 800_000]})
     async with explore(frame, SMALL, target="y", task="regression") as user:
         # The mean is 400,000, and the squares are 2 × (16 + 4) × 10^10 over four rows.
-        assert "variance 100,000,000,000" in user["tree"]
+        assert f"std dev {1e11**0.5:,.0f}" in user["tree"]
         await user.view("Working")
         assert "= 400,000,000,000/4 = 100,000,000,000" in user["working"]
 
 
 async def test_a_deep_tree_shows_its_depths():
-    async with explore("titanic", (40, 24)) as user:
+    async with explore("titanic", (28, 24)) as user:
         await user.press("g D tab" + " down" * 12)
         depth = len(user.app.screen.session.path)
         assert depth > 6 and user.cursor("tree").startswith(str(depth))
@@ -252,6 +254,21 @@ async def test_the_steps_follow_the_data_where_columns_vary_together():
         ]
         # The smallest engines average over 30 mpg and the largest under 15: a third of the axis.
         assert max(dots)[1] - min(dots)[1] >= len(user.lines("predictions")) // 4
+
+
+async def test_beyond_the_selected_nodes_rows_the_steps_follow_the_other_rows():
+    # Where x is low, z is 0 in all but one row in ten, and y is 0 with it.
+    x = np.arange(200)
+    z = (x >= 150) | (x % 10 == 0)
+    frame = pd.DataFrame({"x": x, "z": z.astype(int), "y": 100.0 * (x >= 180) + 50 * z})
+    model = dtcore.grow(frame, target="y", task="regression", features="x,z")
+    leaf = next(path for path, node, _ in model.root.walk() if node.rows == 20)
+    around, points = plots.scene(model, leaf), {0: np.array([50.0, 165, 190])}
+    points |= plots.held_along(model, around, 0, points[0])
+    assert plots.plane(model, leaf, around.held, points).predicted.tolist() == [0, 50, 150]
+    async with explore(model) as user:
+        await user.press("4 3")
+        assert "along the line, of this node where it has rows: z." in user["predictions"]
 
 
 async def test_regression_has_steps_and_predicted_against_actual():

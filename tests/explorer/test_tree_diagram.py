@@ -213,7 +213,7 @@ async def test_leaves_bear_their_numbers_and_names():
         assert "#4 [b]Far to" in user["tree"] and f"#4 {name} · x_1 > 2.5" in user["tree"]
         await user.pilot.resize_terminal(200, 50)
         await user.settle()
-        assert "#4 [b]Far to the right and high… ┛" in user["tree"]
+        assert selected(user).startswith(f"→ ▲ class 1 {name} 5 rows") and "#4 ━" in user["tree"]
 
 
 async def test_a_preview_has_no_numbers_and_moves_none():
@@ -228,7 +228,7 @@ async def test_regression_cards_have_the_mean_on_a_colour_scale():
     frame = pd.DataFrame({"x": [1, 2, 3, 4], "y": [100_000, 120_000, 300_000, 340_000]})
     async with explore(frame, target="y", task="regression", max_depth=1) as user:
         await user.press("g 2")
-        assert "2 rows mean 110,000" in user["tree"] and "variance 400,000,000" in user["tree"]
+        assert "2 rows mean 110,000" in user["tree"] and "std dev 20,000" in user["tree"]
         y, line = next((y, s) for y, s in enumerate(user.screen.splitlines()) if "mean 110" in s)
         low, high = (
             user.app.screen.get_style_at(line.index(mean), y).bgcolor.triplet
@@ -274,3 +274,66 @@ async def test_the_outline_survives_a_narrow_panel(size, holdout):
     async with explore("iris", size, holdout=holdout) as user:
         await user.press("D g end")
         assert not list(Path().rglob("errors.log"))
+
+
+async def test_where_width_is_short_cards_are_tall_and_keep_names_rows_and_rates():
+    frame = bundled("titanic")
+    model = dtcore.grow("titanic", features="Sex,Pclass,Fare", max_depth=3, cost="1=2", holdout=0.2)
+    model = model.relabel({number: f"Travellers of kind K{number}" for number in range(1, 9)})
+    frame = frame.drop(model.data.holdout)
+    leaves = frame.Survived.groupby(model.apply(frame))
+    async with explore(model, (120, 36)) as user:
+        await user.press("2 down down down")
+        assert "nodes" not in user["tree"] and "Tree · gini by cost" in user["tree"]
+        for number, own in leaves:
+            figures = f"Travellers of kind K{number} {len(own)} rows ▲ {own.mean():.1%}"
+            assert re.fullmatch(rf"#{number} [●▲][01]( !)? {figures}", selected(user))
+            await user.press("right")
+
+
+@pytest.mark.parametrize("algorithm", ["cart", "id3"])
+async def test_ten_leaves_of_prices_are_whole_with_their_numbers(algorithm):
+    kinds = [f"district {letter} north" for letter in "abcdefghij"]
+    frame = pd.DataFrame({"kind": kinds * 100, "y": [*range(110_000, 210_000, 10_000)] * 100})
+    async with explore(
+        frame, (120, 36), target="y", task="regression", algorithm=algorithm
+    ) as user:
+        await user.press("g 2")
+        assert sorted(map(int, re.findall(r"#(\d+)", user["tree"]))) == [*range(1, 11)]
+        assert user["tree"].count(" 100 rows") == 10
+        assert all(f"{price:,}" in user["tree"] for price in frame.y[:10])
+
+
+async def test_with_no_class_chosen_every_rate_is_the_positive_classs():
+    async with explore("titanic", features="Sex", holdout_where="Pclass = 3") as user:
+        await user.press("g 2 down")
+        # In the first two classes 9 of 170 women died, and in the third 72 of 144.
+        assert selected(user).endswith("● 5.3% holdout 50.0%!")
+        await user.press("D")
+        assert user.cursor("tree").endswith("170 5% 144 50%! ▲ 1")
+        assert "rows ●rate holdout ●rate" in user["tree"]
+        await user.press("c")
+        assert "lift" in user["tree"]
+        await user.press("c c")
+        assert user.cursor("tree").endswith("170 5% 144 50%! ▲ 1")
+
+
+async def test_in_a_narrow_outline_the_figures_give_way_to_the_conditions():
+    async with explore("titanic", SMALL, features="Sex,Fare", max_depth=3, holdout=0.3) as user:
+        await user.press("g D tab down")
+        assert "holdout" in user["tree"] and "←→ level Space fold" in user["foot"]
+        await user.press("down down")
+        await user.press("tab right")
+        assert user.widget("tree").outer_size.width == 40 and "holdout" not in user["tree"]
+        assert re.search(r"Fare ≤ [\d.]+ #1 .*\d%", user.cursor("tree"))
+
+
+async def test_a_folded_tree_has_tall_cards_where_height_is_spare():
+    frame = pd.DataFrame(
+        {"kind": [f"k{n:02}" for n in range(40)] * 4, "y": [*range(1000, 1040)] * 4}
+    )
+    async with explore(
+        frame, (120, 36), target="y", task="regression", algorithm="id3", features="kind"
+    ) as user:
+        await user.press("g 2 down")
+        assert "of 41 nodes" in user["tree"] and selected(user) == "#1 4 rows 1000"

@@ -40,7 +40,7 @@ def _figures(cards: Cards, path: Path) -> list[Text]:
     if leaf and not leaf.name:
         figures.append(Text.assemble(dot, leaf.mark))
     if card.holdout_rows:
-        label = card.label if cards.label is None else cards.label
+        label = card.label if cards.rated is None else cards.rated
         mark = (f"{symbol(label)} ", foreground(label)) if card.shares else "mean "
         figures.append(
             Text.assemble(dot, f"holdout {card.holdout_rows}, ", mark, card.holdout_rate)

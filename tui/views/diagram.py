@@ -129,7 +129,7 @@ class DiagramView(TreeView):
         is_same, self._fit = fit is self._fit, fit
         spot, below = self._spot, list[Text]()
         assert spot is not None
-        is_shortened = is_cut(fit, spot) or fit.faces.cut_leaf(spot.item)
+        is_shortened = is_cut(fit, spot) or fit.faces.of(spot.item).cut_leaf
         if kept and (is_shortened or not fit.faces.detail.has_all_figures):
             said = caption(
                 self.cards, session.path, width - 2, kept, not fit.faces.detail.has_all_figures

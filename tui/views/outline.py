@@ -1,5 +1,7 @@
 """The tree as an outline: a line for each node."""
 
+from collections.abc import Iterable
+
 from rich.cells import cell_len
 from rich.text import Text
 
@@ -18,16 +20,18 @@ from dtcore.util.text import clipped
 from tui.views.caption import caption
 from tui.views.view import TreeView
 from tui.widgets.marks import class_bar, level_bar, rate_heading
-from tui.widgets.text import padded, plain, wrapped
+from tui.widgets.text import padded, plain
 from tui.widgets.theme import BOLD, DIM, foreground
 
-LABEL_CELLS, NAME_CELLS = 30, 12
+LABEL_CELLS, LEAST_LABEL_CELLS, NAME_CELLS = 30, 28, 12
+GIVING_WAY = "holdout", "lift", "rows", "rate"
+"""The order in which figures leave their room to the conditions."""
 
 
 class OutlineView(TreeView):
     """The tree as an outline that folds."""
 
-    arrows = "node", "fold"
+    arrows = "node", "level"
 
     def wanted_height(self, width: int, most: int) -> int:
         return self.session.folding.count(self.session.model.root) + 1
@@ -65,11 +69,7 @@ class OutlineView(TreeView):
         lines = self._table(width, height)
         if self._is_whole:
             return lines
-        below = caption(self.cards, self.session.path, width - 2, 1, False)
-        name = self.session.model.schema.segment_names.get(self.session.path)
-        if name and not self.session.node.children:
-            below += wrapped(plain(name), width - 2)
-        below = below[: height // 2]
+        below = caption(self.cards, self.session.path, width - 2, 1, False)[: height // 2]
         lines = self._table(width, height - len(below))
         blank = [Text()] * (height - len(lines) - len(below))
         return [*lines, *blank, *(Text(" ") + line for line in below)]
@@ -83,7 +83,7 @@ class OutlineView(TreeView):
         lineages = [root.lineage(path) for path in paths]
         nodes = [lineage[-1] for lineage in lineages]
         columns = self._columns(nodes, width - 1)
-        room = width - 1 - sum(cells[0].cell_len + 1 for cells in columns)
+        room = width - 1 - _width(columns)
 
         # Deep in a tree, the levels that all lines share are left out, and a level takes one cell.
         depths = [len(path) for path in paths]
@@ -133,24 +133,14 @@ class OutlineView(TreeView):
             self.session.model.schema.target,
             self.session.model.root,
         )
-        figures = segments(target, root, nodes, session.label)
-        rows = _column("rows", [amount(value) for value in figures.rows], len(amount(root.rows)))
-        rates = _rates(target, figures.rate, figures.rows, session.label)
-        after = [_column("rate", rates, 4)]
-        if not isinstance(target, Classification):
-            after = [
-                _column(
-                    session.model.schema.statistic, [target.describe(node.basis) for node in nodes]
-                )
-            ]
-        if session.label is not None:
-            after[0][0] = rate_heading(session.label, after[0][0].cell_len)
-            after.append(_column("lift", [f"×{lift:.1f}" for lift in figures.lift]))
-        after += self._holdout(figures, nodes)
+        figures = segments(target, root, nodes, session.rated)
+        own = self._figures(figures, nodes)
+        for first in GIVING_WAY:
+            if width - _width(own.values()) < LEAST_LABEL_CELLS:
+                own = {name: cells for name, cells in own.items() if not name.startswith(first)}
         # The labels come first, then a short bar, then the class's name, then a longer bar.
-        spare = width - max(LABEL_CELLS, width * 45 // 100)
+        spare = width - max(LABEL_CELLS, width * 45 // 100) - _width(own.values())
         spare -= NAME_CELLS * bool(session.model.schema.segment_names)
-        spare -= sum(cells[0].cell_len + 1 for cells in (rows, *after))
         named, self._names_shown = [], True
         if session.label is not None:  # the predicted class would be taken for the rate's
             self._names_shown = False
@@ -162,7 +152,37 @@ class OutlineView(TreeView):
             spare -= named[0][0].cell_len + 1
         bar = min(spare - 1, max(width // 7, 6), 16)
         bars = [[Text(" " * bar), *(self._bar(node, bar) for node in nodes)]] if bar >= 4 else []
-        return [*bars, rows, *named, *after]
+        columns = [*own.values()]
+        # The predicted class stands before the rate only if the rate is that class's.
+        at = int("rows" in own) if session.rated is None else len(columns)
+        return [*bars, *columns[:at], *named, *columns[at:]]
+
+    def _figures(self, figures: Segments, nodes: list[Node]) -> dict[str, list[Text]]:
+        model, rated = self.session.model, self.session.rated
+        target = model.schema.target
+
+        def rates(values: Array, rows: Array) -> list[Text]:
+            cells = _rates(target, values, rows, self.session.label)
+            column = _column("rate" if model.classes else "mean", cells, 4 + (rated is not None))
+            if rated is not None:
+                column[0] = rate_heading(rated, column[0].cell_len)
+            return column
+
+        own = {"rows": _column("rows", [*map(amount, figures.rows)], len(amount(model.root.rows)))}
+        if model.classes:
+            own["rate"] = rates(figures.rate, figures.rows)
+        else:
+            own["rate"] = _column(model.schema.statistic, [target.describe(n.basis) for n in nodes])
+        if self.session.label is not None:
+            own["lift"] = _column("lift", [f"×{lift:.1f}" for lift in figures.lift])
+        rows, rate, disagrees = figures.holdout_rows, figures.holdout_rate, figures.disagrees
+        if rows is not None and rate is not None and disagrees is not None:
+            own["holdout rows"] = _column("holdout", [*map(amount, rows)])
+            own["holdout rate"] = heading, *cells = rates(rate, rows)
+            for cell, node, differs in zip(cells, nodes, disagrees, strict=True):
+                cell.append("!" if differs and not node.children else " ", self.theme.warning)
+            heading.append(" ")
+        return own
 
     def _predictions(self, target: Classification, figures: Segments, room: int) -> list[Text]:
         cells = [Text("predicts" if room > 5 else "", DIM)]
@@ -170,28 +190,6 @@ class OutlineView(TreeView):
             name = f" {clipped(target.names[label], room)}" if room else ""
             cells.append(Text.assemble((symbol(label), foreground(label)), name))
         return [padded(cell, room + 2 if room else 1) for cell in cells]
-
-    def _holdout(self, figures: Segments, nodes: list[Node]) -> list[list[Text]]:
-        if (
-            figures.holdout_rows is None
-            or figures.holdout_rate is None
-            or figures.disagrees is None
-        ):
-            return []
-        rates = _rates(
-            self.session.model.schema.target,
-            figures.holdout_rate,
-            figures.holdout_rows,
-            self.session.label,
-        )
-        held = (
-            _column("holdout", [amount(value) for value in figures.holdout_rows]),
-            _column("rate" if self.session.model.classes else "mean", rates, 4),
-        )
-        for cell, node, disagrees in zip(held[1][1:], nodes, figures.disagrees, strict=True):
-            cell.append("!" if disagrees and not node.children else " ", self.theme.warning)
-        held[1][0].append(" ")
-        return list(held)
 
     def _bar(self, node: Node, width: int) -> Text:
         target, root = self.session.model.schema.target, self.session.model.root.stats
@@ -208,6 +206,10 @@ def _rates(target: Target, rates: Array, rows: Array, label: int | None) -> list
         return text.percent(rate, 0 if label is None else 1)
 
     return [spelled(rate) if size else "–" for rate, size in zip(rates, rows, strict=True)]
+
+
+def _width(columns: Iterable[list[Text]]) -> int:
+    return sum(cells[0].cell_len + 1 for cells in columns)
 
 
 def _column(heading: str, cells: list[str], least: int = 0) -> list[Text]:

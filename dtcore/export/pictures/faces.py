@@ -15,15 +15,16 @@ from dtcore.util.text import percent
 
 PLAIN, SMALL = Font(13), Font(12, QUIET)
 HEADING, COLUMN, CONDITION = Font(14, is_bold=True), Font(14, WHITE, is_bold=True), Font(14)
-LEAF = Font(14, is_bold=True)
+LEAF, BRIEF = Font(14, is_bold=True), Font(14)
 PADDING, SPACE, GAP = 10, 10, 14
 """At a card's sides, between the texts on a line, and between cards."""
 RIM = 6
 """Above a card's first line and below its last."""
 BAR_ROW, FOLD_ROW = 16, 22
-CURVE, STEM = 38, 6
+CURVE, BRIEF_CURVE, STEM = 38, 24, 6
 """The height of an edge above its condition, and below it."""
 NARROWEST, NAME_WIDTH, COUNTS_WIDTH, RATED_WIDTH = 100, 150, 200, 70
+BRIEF_WIDTH = 115
 CONDITION_WIDTH = 170
 """Enough that no threshold is ever broken."""
 
@@ -88,11 +89,14 @@ class Faces:
         rows = _figures(root) + _holdout(root)
         for label in range(len(wording.classes)) if len(wording.classes) <= LISTED_IN_FULL else ():
             rows += _named(wording.predicted(label), HEADING, label, self._rate(percent(1)))
-        self._least = max(NARROWEST, *(row.width for row in rows))
+        self._least = (
+            NARROWEST if wording.is_brief else max(NARROWEST, *(row.width for row in rows))
+        )
 
     def box(self, item: Item) -> Box:
         tag = self.tag(item)
-        above = _curve(item.parent) + tag.height + STEM if item.parent else 0
+        curve = BRIEF_CURVE if self.wording.is_brief else CURVE
+        above = curve + _fan(item.parent) + tag.height + STEM if item.parent else 0
         if item.siblings:
             return Box(math.ceil(PLAIN.width(left_out(item))) + 2 * PADDING, 36, above)
         face = self.of(item)
@@ -113,8 +117,12 @@ class Faces:
 
     def _face(self, item: Item) -> Face:
         words, room = self.wording.of(item.node), max(self._least, NAME_WIDTH)
-        rows = _heading(words, self._rate(words.card.rate))
-        rows += [*_figures(words), *_counts(words, self._least), *_holdout(words)]
+        rate = self._rate(words.card.rate)
+        if self.wording.is_brief:
+            rows, room = _brief(words, rate), BRIEF_WIDTH
+        else:
+            rows = _heading(words, rate)
+            rows += [*_figures(words), *_counts(words, self._least), *_holdout(words)]
         column = COLUMN.wrapped(words.column, room) if item.node.split else []
         leaf = [] if column else LEAF.wrapped(self.wording.leaf(item), room, overhang=1)
         widths = *(row.width for row in rows), *map(COLUMN.width, column), *map(LEAF.width, leaf)
@@ -122,9 +130,9 @@ class Faces:
         return Face(rows, column, leaf, 2 * math.ceil(inner / 2 + PADDING))
 
 
-def _curve(parent: Node) -> int:
+def _fan(parent: Node) -> int:
     """Many branches need more height to fan out."""
-    return CURVE + 6 * min(len(parent.children) - 2, 16)
+    return 6 * min(len(parent.children) - 2, 16)
 
 
 def _tag(words: str) -> Tag:
@@ -138,6 +146,16 @@ def _heading(words: Words, rate: Run) -> list[Row]:
     if not words.card.shares:
         return [Row((Run(words.prediction, HEADING),))]
     return _named(words.prediction, HEADING, words.card.label, rate)
+
+
+def _brief(words: Words, rate: Run) -> list[Row]:
+    """One text to a line, which keeps the card narrow."""
+    runs = [Run(words.prediction, HEADING)]
+    if words.card.shares:
+        first, *rest = HEADING.wrapped(words.prediction, BRIEF_WIDTH)
+        runs = [Run(first, HEADING, words.card.label), *(Run(line, HEADING) for line in rest)]
+        runs.append(rate._replace(font=BRIEF))
+    return [Row((run,)) for run in (*runs, Run(words.card.rows, BRIEF))]
 
 
 def _named(name: str, font: Font, label: int, figure: Run) -> list[Row]:

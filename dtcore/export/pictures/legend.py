@@ -2,14 +2,13 @@
 
 from typing import NamedTuple
 
+from dtcore.diagram.captions import category_note
 from dtcore.diagram.cards import Card
 from dtcore.diagram.layout import Layout
 from dtcore.diagram.palette import HIGH, LOW, SYMBOLS
 from dtcore.export.pictures.wording import DISAGREES, HAND_MADE, LONGEST_CONDITION, Wording, shown
 from dtcore.tree.costs import decision_rule
 from dtcore.tree.node import Node
-from dtcore.tree.target import Regression
-from dtcore.util import text
 
 
 class Swatch(NamedTuple):
@@ -35,9 +34,10 @@ def legend(wording: Wording, layout: Layout) -> Legend:
     schema = wording.cards.schema
     nodes = [spot.item.node for spot in layout.spots if not spot.item.siblings]
     name, remarks = shown(schema.target.name), _remarks(wording, nodes)
+    remarks += filter(None, [category_note(schema, layout)])
     if not wording.classes:
         cards = [wording.of(node).card for node in nodes]
-        return Legend(f"{schema.statistic} {name}", _scale(wording, cards), True, "", remarks)
+        return Legend(f"{schema.statistic} {name}", _scale(cards), True, "", remarks)
     labels = list(range(len(wording.classes)))
     if not wording.has_symbol_each:
         predicted = dict.fromkeys(wording.of(node).card.label for node in nodes)
@@ -48,20 +48,17 @@ def legend(wording: Wording, layout: Layout) -> Legend:
     return Legend(name, swatches, False, f"and {unlisted:,} more" if unlisted else "", remarks)
 
 
-def _scale(wording: Wording, cards: list[Card]) -> list[Swatch]:
-    """The lowest mean that is drawn, the root's and the highest, as far as the colours go."""
-    target, (low, _, high) = wording.cards.schema.target, wording.cards.scale
-    assert isinstance(target, Regression)
+def _scale(cards: list[Card]) -> list[Swatch]:
+    """The lowest mean that is drawn, the root's and the highest."""
 
-    def end(label: int, sign: str, limit: float) -> list[Swatch]:
+    def end(label: int) -> list[Swatch]:
         side = [card for card in cards if card.label == label and card.strength]
         if not side:
             return []
         card = max(side, key=lambda card: card.strength)
-        beyond = f"{sign} {text.measure(limit, target.spread)}"
-        return [Swatch(card.prediction if card.strength < 1 else beyond, label, card.strength)]
+        return [Swatch(card.prediction, label, card.strength)]
 
-    return [*end(LOW, "≤", low), Swatch(cards[0].prediction, LOW, 0), *end(HIGH, "≥", high)]
+    return [*end(LOW), Swatch(cards[0].prediction, LOW, 0), *end(HIGH)]
 
 
 def _remarks(wording: Wording, nodes: list[Node]) -> list[str]:
@@ -82,8 +79,8 @@ def _remarks(wording: Wording, nodes: list[Node]) -> list[str]:
             figure = "that class's share" if wording.classes else "their mean"
         remarks.append(f"Holdout: the rows that were not trained on, and {figure}.")
         remarks += [f"The holdout {schema.holdout_caveat}."] * bool(schema.holdout_seen)
-    if any(wording.of(node).card.disagrees for node in nodes):
-        remarks.append(f"{DISAGREES} Training and holdout differ beyond chance.")
+        if any(wording.of(node).card.disagrees for node in nodes):
+            remarks.append(f"{DISAGREES} Training and holdout differ beyond chance.")
     if any(node.by_hand for node in nodes):
         remarks.append(f"{HAND_MADE} The split was made by hand.")
     return remarks

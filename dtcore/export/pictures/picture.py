@@ -29,13 +29,18 @@ class Picture:
     max_depth: int | None
 
     @classmethod
-    def of(cls, schema: Schema, root: Node, max_depth: int | None, room: Room) -> Self:
+    def of(
+        cls, schema: Schema, root: Node, max_depth: int | None, room: Room, is_brief: bool = False
+    ) -> Self:
         """The tree down to `max_depth` if it fits the room, and otherwise its top."""
-        faces = Faces(Wording(Cards(schema, root, schema.positive)))
+        faces = Faces(Wording(Cards(schema, root, schema.positive), is_brief))
         layout = Arranger(root, faces, room, max_depth=max_depth).whole()
         if layout is None:
             less = FOLDED._replace(cards=min(room.cards, FOLDED.cards))
             layout = Arranger(root, faces, less, max_depth=max_depth).around()
+        if not faces.wording.classes:  # only now is it known how far the colours must reach
+            drawn = [spot.item.node for spot in layout.spots if not spot.item.siblings]
+            faces = Faces(Wording(Cards(schema, root, drawn=drawn), is_brief))
         return cls(faces, layout, max_depth)
 
     @property

@@ -25,18 +25,25 @@ SHADES = 24
 """A gradient would need an id, so each half of the scale of means is so many bands."""
 
 
-def svg(schema: Schema, root: Node, max_depth: int | None = None, room: Room = READABLE) -> str:
-    picture = Picture.of(schema, root, max_depth, room if max_depth is None else LIMIT)
+def svg(
+    schema: Schema,
+    root: Node,
+    max_depth: int | None = None,
+    room: Room = READABLE,
+    is_brief: bool = False,
+) -> str:
+    """A brief one is for a page that has its own title and gives the other figures."""
+    picture = Picture.of(schema, root, max_depth, room if max_depth is None else LIMIT, is_brief)
     layout, legend = picture.layout, picture.legend
     inner = max(layout.width, NARROWEST)
     zoom = round(min(max(inner / SLIDE, 1), 4), 2)
     margin, head, foot = round(MARGIN * zoom), _Block(inner / zoom), _Block(inner / zoom)
-    head.paragraph(picture.title, TITLE)
+    head.paragraph("" if is_brief else picture.title, TITLE)
     head.paragraph(picture.subtitle, SUBTITLE)
     head.height += 10
     head.legend(legend)
     foot.paragraph(picture.note, KEY)
-    for remark in legend.remarks:
+    for remark in [" ".join(legend.remarks)] if is_brief else legend.remarks:
         foot.paragraph(remark, REMARK)
 
     tree_top = margin + round((head.height + 20) * zoom)

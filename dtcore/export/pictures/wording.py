@@ -40,10 +40,10 @@ class Words(NamedTuple):
 
 
 class Wording:
-    """The words of one tree."""
+    """The words of one tree. A brief card has only its prediction, its rate and its rows."""
 
-    def __init__(self, cards: Cards) -> None:
-        self.cards, target = cards, cards.schema.target
+    def __init__(self, cards: Cards, is_brief: bool = False) -> None:
+        self.cards, self.is_brief, target = cards, is_brief, cards.schema.target
         self.classes = target.names if isinstance(target, Classification) else ()
         self.of, self._test = lru_cache(None)(self._words), lru_cache(None)(self._branch_test)
 
@@ -80,7 +80,7 @@ class Wording:
             card,
             self.predicted(card.label) if self.classes else prediction,
             *self._counts(card),
-            card.holdout_rows and f"holdout {card.holdout_rows}",
+            f"holdout {card.holdout_rows}" if card.holdout_rows and not self.is_brief else "",
             shown(self.cards.column(node)) + f" {HAND_MADE}" * node.by_hand,
         )
 

@@ -26,8 +26,10 @@ SHEET = Room(63, 2_800, 1_900)
 """A larger diagram could not be read on one sheet of paper, and is folded."""
 SMALL = 1_000
 """A smaller diagram is printed at less than its size, to share a sheet with the summary."""
-UPRIGHT = 1_300
-"""A wider diagram is printed on a sheet turned sideways, unless it is as tall."""
+UPRIGHT, SIDEWAYS = (695, 830), (1_020, 665)
+"""The width and the height that a sheet has for the diagram, in pixels."""
+LEGIBLE = 0.75
+"""A diagram that must shrink further is printed sideways, if it is then larger."""
 
 
 class Diagram(NamedTuple):
@@ -60,10 +62,15 @@ def report(table: SegmentTable, dataset: MemoryDataset | None, max_depth: int | 
 
 
 def _diagram(subject: Subject, max_depth: int | None) -> Diagram:
-    drawn = svg(subject.schema, subject.root, max_depth, SHEET)
-    width, height = map(int, re.findall(r'viewBox="0 0 (\d+) (\d+)"', drawn)[0])
-    layout = "small" if max(width, height) < SMALL else "upright"
-    return Diagram(Markup(drawn), width, "sideways" if width > max(UPRIGHT, height) else layout)
+    """Unless the tree is small, its cards are brief, so that their text can still be read."""
+    for is_brief in (False, True):
+        drawn = svg(subject.schema, subject.root, max_depth, SHEET, is_brief)
+        width, height = map(int, re.findall(r'viewBox="0 0 (\d+) (\d+)"', drawn)[0])
+        if not is_brief and max(width, height) < SMALL:
+            return Diagram(Markup(drawn), width, "small")
+    upright, sideways = (min(across / width, down / height) for across, down in (UPRIGHT, SIDEWAYS))
+    layout = "sideways" if upright < min(LEGIBLE, sideways) else "upright"
+    return Diagram(Markup(drawn), width, layout)
 
 
 @cache
