@@ -315,6 +315,7 @@ async def test_with_no_class_chosen_every_rate_is_the_positive_classs():
         await user.press("c")
         assert "lift" in user["tree"]
         await user.press("c c")
+        assert "Rates are those of 0, the positive class." in user["status"]
         assert user.cursor("tree").endswith("170 5% 144 50%! ▲ 1")
 
 

@@ -191,10 +191,12 @@ def next_class(session: Session, screen: Host) -> None:
         raise DtreeError("This tree predicts a number, so it has no classes.")
     order = [None, *rarest(target, session.model.root), None]
     session.label = order[order.index(session.label) + 1] if session.label in order else None
-    if session.label is None:
-        session.say("Each node shows the rate of the class that it predicts.")
-    else:
+    if session.label is not None:
         session.say(f"Each node shows the rate of {target.names[session.label]}, and its lift.")
+    elif session.rated is not None:
+        session.say(f"Rates are those of {target.names[session.rated]}, the positive class.")
+    else:
+        session.say("Each node shows the rate of the class that it predicts.")
 
 
 def slide_cutoff(steps: int) -> Handler:
