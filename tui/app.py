@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from contextvars import Context, copy_context
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 from textual import events
@@ -43,7 +44,7 @@ from tui.widgets.ascii import AsciiFilter
 from tui.widgets.braille import shared_figure
 from tui.widgets.theme import THEMES
 
-PLOTS_LOAD_AFTER = 0.3
+PLOTS_LOAD_AFTER, SCIPY_LOADS_AFTER = 0.3, 0.8
 WELCOME = "Enter makes the split under the cursor, n explains the next step, g grows all."
 
 
@@ -225,6 +226,9 @@ class ExplorerApp(App[None]):
         session.piped = self.piped
         session.say(" ".join(said) or WELCOME)
         self.push_screen(self.explorer)
+        if opened.model.classes is None:  # the segments' intervals need it, and no key is to wait
+            load_scipy = threading.Thread(target=import_module, args=["scipy.special"], daemon=True)
+            self.set_timer(SCIPY_LOADS_AFTER, load_scipy.start)
         if loaded.recovered:
             self.recovery.note(exploration)
             if self.recovery.flush():

@@ -1,7 +1,7 @@
 """Fitting a tree into a panel: first its cards shrink, and then it is folded."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from dtcore.diagram.cards import Cards, Leaf
@@ -38,6 +38,7 @@ class Fitter:
     cards: Cards
     room: Room
     closed: Collection[Path] = ()
+    _tried: dict[Detail, Fit | None] = field(default_factory=dict, init=False)
 
     def whole(self, details: Sequence[Detail]) -> Fit | None:
         """The whole tree, in the first of the details that fits."""
@@ -45,10 +46,18 @@ class Fitter:
         for detail in details:
             if detail.is_tall and is_crowded:  # not worth the time to try
                 continue
-            faces = Faces(self.cards, detail)
-            if layout := self._arranger(self.cards.root, faces).whole():
-                return Fit(layout, faces)
+            # Where the smallest card of its kind does not fit, the larger ones need no trial.
+            smallest = next((kind[-1] for kind in (WITH_FIGURES, BRIEF) if detail in kind), detail)
+            if self._whole(smallest) and (fit := self._whole(detail)):
+                return fit
         return None
+
+    def _whole(self, detail: Detail) -> Fit | None:
+        if detail not in self._tried:
+            faces = Faces(self.cards, detail)
+            layout = self._arranger(self.cards.root, faces).whole()
+            self._tried[detail] = Fit(layout, faces) if layout else None
+        return self._tried[detail]
 
     def plain(self, focus: Path, details: Sequence[Detail] = tuple(Detail)) -> Fit:
         """The whole tree, or else the part around the focus, in tall cards if it is no smaller."""

@@ -24,6 +24,7 @@ class LeafRules:
     def __init__(self, table: SegmentTable, width: int) -> None:
         self._table, self.width = table, width
         self._routes: dict[int, tuple[dict[int, Region], list[int]]] = {}
+        self._whole: dict[tuple[int, int], list[Text]] = {}
         self._short: dict[int, list[Text]] = {}
         self._taken: set[tuple[str, ...]] = set()
 
@@ -31,7 +32,9 @@ class LeafRules:
         return self.across(leaf, self.width)
 
     def across(self, leaf: int, width: int) -> list[Text]:
-        return _flowed([*self._conditions(leaf).values()], width)
+        if (leaf, width) not in self._whole:
+            self._whole[leaf, width] = _flowed([*self._conditions(leaf).values()], width)
+        return self._whole[leaf, width]
 
     def length(self, leaf: int) -> int:
         return _length([*self._conditions(leaf).values()])
