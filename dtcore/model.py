@@ -141,7 +141,8 @@ class Model:
         options = pinned(options, target)
         dataset = self.dataset and self.dataset.with_deciding(options, target)
         schema = replace(self.schema, options=options, target=target)
-        return replace(self, schema=schema, root=root, dataset=dataset)
+        pruning = self.pruning if root is self.root else None  # its steps had other weights
+        return replace(self, schema=schema, root=root, dataset=dataset, pruning=pruning)
 
     def scores(self, progress: Progress = silent) -> dict[str, Score]:
         """In `training` and in any `holdout`."""
