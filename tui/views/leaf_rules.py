@@ -34,7 +34,7 @@ class LeafRules:
     def across(self, leaf: int, width: int) -> list[Text]:
         if (leaf, width) not in self._whole:
             self._whole[leaf, width] = _flowed([*self._conditions(leaf).values()], width)
-        return self._whole[leaf, width]
+        return self._whole[leaf, width].copy()
 
     def length(self, leaf: int) -> int:
         return _length([*self._conditions(leaf).values()])
