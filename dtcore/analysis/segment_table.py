@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dtcore.analysis.segments import BEYOND_CHANCE, Segments
+from dtcore.analysis.segments import BEYOND_CHANCE, Segments, rates_of
 from dtcore.errors import Progress, silent
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.training.schema import Schema
@@ -55,21 +55,20 @@ class Part:
     @lazy
     def events(self) -> Array:
         """The rows of the class or, for regression, the target's sum."""
+        if isinstance(self.target, Classification):
+            counts = self.target.counts(self.stats)
+            return np.asarray(counts[np.arange(len(counts)), self.classes])
         with np.errstate(over="ignore"):
-            return (
-                np.asarray(np.nan_to_num(self.rate) * self.target.own_weight(self.stats))
-                if self.classes is None
-                else self._own(self._counts(self.stats))
-            )
+            return np.asarray(np.nan_to_num(self.rate) * self.target.own_weight(self.stats))
 
     @lazy
     def rate(self) -> Array:
-        return np.where(self.rows > 0, self._own(self.target.rates(self.stats)), np.nan)
+        return np.where(self.rows > 0, rates_of(self.target, self.stats, self.classes), np.nan)
 
     @lazy
     def overall(self) -> Array:
         """The root's rate of each leaf's class."""
-        return self._own(self.target.rates(self.whole)[None].repeat(len(self.stats), axis=0))
+        return rates_of(self.target, np.broadcast_to(self.whole, self.stats.shape), self.classes)
 
     @lazy
     def lift(self) -> Array:
@@ -117,15 +116,6 @@ class Part:
         so_far[self.order] = np.minimum(parts[self.order].cumsum().round(12), 1)
         return so_far
 
-    def _counts(self, stats: Array) -> Array:
-        assert isinstance(self.target, Classification)
-        return self.target.counts(stats)
-
-    def _own(self, by_class: Array) -> Array:
-        return np.asarray(
-            by_class[np.arange(len(by_class)), 0 if self.classes is None else self.classes]
-        )
-
 
 class SegmentTable:
     """A tree's leaves, indexed from 0 in reading order. A leaf's number is its index + 1."""
@@ -145,15 +135,14 @@ class SegmentTable:
         held = None if tree.holdout_stats is None else tree.holdout_stats[nodes]
         own = Segments.of(target, root.stats, stats, tree.bases[nodes], held, label)
         self.predicted, self.disagrees = own.predicted, own.disagrees
-        classes, keys = None, [np.where(own.rows > 0, -own.rate, np.inf)]
-        if isinstance(target, Classification):
-            classes = own.predicted if label is None else np.full(len(nodes), label)
-            keys = [keys[0].round(12), classes]
+        keys = [np.where(own.rows > 0, -own.rate, np.inf)]
+        if own.classes is not None:
+            keys = [keys[0].round(12), own.classes]
         self.order = np.lexsort(keys)
         """The leaves by their training rates, the highest first."""
 
         def part(name: str, stats: Array, whole: Array) -> Part:
-            return Part(schema, stats, whole, classes, self.order, (medians or {}).get(name))
+            return Part(schema, stats, whole, own.classes, self.order, (medians or {}).get(name))
 
         self.training, self.holdout = part("training", stats, root.stats), None
         if held is not None and root.holdout_stats is not None:

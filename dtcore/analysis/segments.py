@@ -18,6 +18,8 @@ class Segments:
     """Arrays with an element per node. A *rate* is a class's share, or for regression the mean."""
 
     predicted: Array
+    classes: Array | None
+    """The class whose rate each node gives."""
     rows: Array
     rate: Array
     lift: Array
@@ -37,18 +39,15 @@ class Segments:
     ) -> "Segments":
         """The rate is that of the class `label`, or else of the class that each node predicts."""
         predicted = target.decide(target.value(bases))
-
-        def rate_in(stats: Array) -> Array:
-            if not isinstance(target, Classification):
-                return stats[:, MEAN]
-            which = predicted if label is None else np.full(len(stats), label)
-            return np.take_along_axis(target.rates(stats), which[:, None], axis=1)[:, 0]
-
-        rate, overall = rate_in(stats), rate_in(np.broadcast_to(root, stats.shape))
-        own = predicted, stats[:, ROWS], rate, ratio(rate, overall)
+        classes = None
+        if isinstance(target, Classification):
+            classes = predicted if label is None else np.full(len(stats), label)
+        rate = rates_of(target, stats, classes)
+        overall = rates_of(target, np.broadcast_to(root, stats.shape), classes)
+        own = predicted, classes, stats[:, ROWS], rate, ratio(rate, overall)
         if holdout is None:
             return cls(*own)
-        holdout_rate, n, m = rate_in(holdout), stats[:, ROWS], holdout[:, ROWS]
+        holdout_rate, n, m = rates_of(target, holdout, classes), stats[:, ROWS], holdout[:, ROWS]
         spread, difference = ratio(1, n) + ratio(1, m), np.abs(rate - holdout_rate)
         if isinstance(target, Classification):  # two proportions, with a continuity correction
             pooled = ratio(rate * n + holdout_rate * m, n + m)
@@ -58,6 +57,13 @@ class Segments:
             deviation = target.merge(np.stack((stats, holdout), axis=1))[:, DEVIATION]
         beyond = difference > BEYOND_CHANCE * deviation * np.sqrt(spread)
         return cls(*own, m, holdout_rate, (n > 0) & (m > 0) & beyond)
+
+
+def rates_of(target: Target, stats: Array, classes: Array | None) -> Array:
+    """Each node's share of its class among `classes` or, for regression, its mean."""
+    if classes is None:
+        return stats[:, MEAN]
+    return np.asarray(target.rates(stats)[np.arange(len(stats)), classes])
 
 
 def segments(target: Target, root: Node, nodes: list[Node], label: int | None) -> Segments:

@@ -104,8 +104,8 @@ def column_and_sign(typed: str, names: Sequence[str]) -> tuple[int, re.Match[str
     return find(typed[: match.start()], names), match
 
 
-def meets(typed: str, table: Table, lenient: bool = False) -> Array:
-    """A mask of the rows that meet a typed condition."""
+def meets(typed: str, table: Table) -> Array:
+    """A mask of the rows that meet a typed condition. A saved one may name absent categories."""
     fields = [column.field for column in table.columns]
-    condition = Condition.parse(typed, fields, lenient or typed in table.saved_conditions)
+    condition = Condition.parse(typed, fields, lenient=typed in table.saved_conditions)
     return condition.holds(table.values[condition.column])

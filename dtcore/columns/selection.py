@@ -14,18 +14,14 @@ from dtcore.read.numbers import only_missing_word
 from dtcore.util import text
 from dtcore.util.arrays import Array
 
-IS_FREQUENCY = "the frequencies"
 MAX_REPEATED_ROWS, MAX_REPEATED_CELLS = 10_000_000, 100_000_000
 
 
-def meeting(conditions: Sequence[str], table: Table, lenient: bool = False) -> Array:
-    """A mask of the table's rows that meet all of some typed conditions.
-
-    If `lenient`, as for a saved tree's conditions, they may name categories that the table lacks.
-    """
+def meeting(conditions: Sequence[str], table: Table) -> Array:
+    """A mask of the table's rows that meet all of some typed conditions."""
     mask = np.ones(table.rows, bool)
     for condition in conditions:
-        mask &= meets(condition, table, lenient)
+        mask &= meets(condition, table)
     return mask
 
 

@@ -161,9 +161,9 @@ def _about_ways(test: Significance) -> str:
 
 
 def _about_weights(schema: Schema) -> list[str]:
-    target, notes = schema.target, []
+    notes = []
     if schema.weighted:
         notes.append("A test's weights are scaled to sum to its rows, so they add no significance.")
-    if isinstance(target, Classification) and target.class_weights:
+    if schema.weighs_classes:
         notes.append("Class weights and costs do not enter the test.")
     return notes

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from dtcore.analysis.comparison import Comparison
-from dtcore.columns.column import Field
 from dtcore.errors import DtreeError, Progress, silent
 from dtcore.exploration.history import Change
 from dtcore.exploration.resuming import dataset_as_trained, on_new_rows
@@ -81,8 +80,7 @@ def refitted(result: Evaluated, progress: Progress = silent) -> Change:
         )
     old, new = model.schema.target, dataset.target
     if isinstance(old, Classification) and isinstance(new, Classification):
-        known = Field(old.name, "category", old.names)
-        codes = {name: known.code_of(result.meanings.get(name, name)) for name in new.names}
+        codes = {name: old.field.code_of(result.meanings.get(name, name)) for name in new.names}
         names = {old.names[code]: name for name, code in codes.items() if code >= 0}
         own = for_classes(old, model.schema.options, names)
         own["cutoff"] = own["cutoff"] if len(new.names) == 2 else None

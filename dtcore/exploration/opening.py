@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from dtcore.columns.column import Field, look_up
-from dtcore.columns.selection import IS_FREQUENCY
 from dtcore.columns.table import Table
 from dtcore.errors import DtreeError, Progress, silent
 from dtcore.exploration.history import Change
@@ -15,7 +14,7 @@ from dtcore.memory.dataset import MemoryDataset
 from dtcore.memory.prepare import prepare
 from dtcore.model import Model
 from dtcore.options import CHECKING, GROWING, OPTIONS, READING, Options
-from dtcore.training.dataset import IS_TARGET, IS_WEIGHT, Dataset
+from dtcore.training.dataset import ROLES, Dataset
 from dtcore.tree.node import Node
 from dtcore.tree.split import Split
 from dtcore.tree.splits import Splits
@@ -119,7 +118,7 @@ def _regrown(old: Node, model: Model, progress: Progress) -> Node:
 
 def toggled(dataset: Dataset, column: int) -> Options:
     """The options that bring a column in, or leave it out."""
-    if (reason := dataset.left_out.get(column)) in (IS_TARGET, IS_WEIGHT, IS_FREQUENCY):
+    if (reason := dataset.left_out.get(column)) in ROLES:
         raise DtreeError(f"{dataset.fields[column].name} is {reason}.")
     features = (
         [*dataset.features, column] if reason else [f for f in dataset.features if f != column]

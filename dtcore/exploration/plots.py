@@ -124,7 +124,7 @@ def positions(model: Model, column: int | None, rows: Array, axis: int, cells: i
     if column is not None:
         field, values = dataset.fields[column], dataset.table.values[column][rows]
     elif isinstance(target := dataset.target, Classification):
-        field, values = Field(target.name, "category", target.names), dataset.y[rows]
+        field, values = target.field, dataset.y[rows]
     else:
         return Positions(Field(target.name, "number"), dataset.y[rows])
     if field.kind == "category":

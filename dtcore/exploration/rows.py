@@ -9,20 +9,18 @@ import numpy as np
 from dtcore.columns.column import is_missing
 from dtcore.columns.identifiers import NEARLY_ALL, NUMBERS_THE_ROWS, counts_rows, identifier
 from dtcore.columns.sampling import sample
-from dtcore.columns.selection import IS_FREQUENCY
 from dtcore.columns.table import Table
 from dtcore.errors import Progress, silent
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.memory.prepare import target_index
 from dtcore.model import Model
 from dtcore.options import Options
-from dtcore.training.dataset import IS_TARGET, IS_WEIGHT, Dataset
+from dtcore.training.dataset import ROLES, Dataset
 from dtcore.tree.predict import predictions
 from dtcore.tree.tree import Path
 from dtcore.util.arrays import Array
 
 ROWS_COMPARED = 2000
-_ROLES = IS_TARGET, IS_WEIGHT, IS_FREQUENCY
 _PLAIN_NUMBER = re.compile(r"(-?)(\d+)(?:\.(\d+))?")
 
 
@@ -68,7 +66,7 @@ def identifier_column(dataset: MemoryDataset) -> int | None:
 
     def names_rows(at: int) -> bool:
         why, values = dataset.left_out.get(at), columns[at].values[some]
-        if why in _ROLES:
+        if why in ROLES:
             return False
         is_own = len(np.unique(values[~is_missing(values)])) >= NEARLY_ALL * len(some)
         return is_own and bool(why == NUMBERS_THE_ROWS or identifier(columns[at], once))
@@ -111,7 +109,7 @@ def aligned_cells(model: Model, column: int, rows: Array) -> list[str]:
 
 def unused_columns(dataset: Dataset) -> list[int]:
     """The columns that are left out and could be brought in: those with no other role."""
-    return sorted(c for c, why in dataset.left_out.items() if why not in _ROLES)
+    return sorted(c for c, why in dataset.left_out.items() if why not in ROLES)
 
 
 def target_name(table: Table, options: Options) -> str:

@@ -1,4 +1,4 @@
-"""The table of segments, as a DataFrame and as CSV."""
+"""The table of segments, as a DataFrame."""
 
 from typing import Any
 

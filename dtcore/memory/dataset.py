@@ -11,14 +11,13 @@ from dtcore.algorithm.algorithm import Missing
 from dtcore.algorithm.presets import algorithm_for
 from dtcore.columns.column import Column, is_missing
 from dtcore.columns.fingerprint import digest
-from dtcore.columns.selection import IS_FREQUENCY
 from dtcore.columns.table import Table
 from dtcore.memory.batch import MemoryBatch
 from dtcore.memory.index import Indexer
 from dtcore.memory.rows import Rows
 from dtcore.options import Options
 from dtcore.training.constraints import Constraints
-from dtcore.training.dataset import IGNORED, IS_TARGET, IS_WEIGHT, NOT_CHOSEN, Dataset
+from dtcore.training.dataset import IGNORED, NOT_CHOSEN, ROLES, Dataset
 from dtcore.training.schema import Schema
 from dtcore.tree.costs import deciding, pinned
 from dtcore.tree.route import Columns, Entries, entries_at
@@ -159,7 +158,7 @@ class MemoryDataset(Dataset):
     @property
     def unusable(self) -> dict[int, str]:
         """The columns that were left out without being asked, and why."""
-        asked = (IS_TARGET, IS_WEIGHT, IS_FREQUENCY, IGNORED, NOT_CHOSEN)
+        asked = (*ROLES, IGNORED, NOT_CHOSEN)
         return {index: why for index, why in self.left_out.items() if why not in asked}
 
     @property

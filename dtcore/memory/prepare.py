@@ -7,13 +7,13 @@ from dtcore.columns import sampling
 from dtcore.columns.column import find, find_all, is_missing
 from dtcore.columns.condition import meets
 from dtcore.columns.identifiers import NUMBERS_THE_ROWS, counts_rows, identifier
-from dtcore.columns.selection import IS_FREQUENCY, selected, selection_notes
+from dtcore.columns.selection import selected, selection_notes
 from dtcore.columns.table import Table
 from dtcore.errors import DtreeError
 from dtcore.memory import outcome
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.options import Options
-from dtcore.training.dataset import IGNORED, IS_TARGET, IS_WEIGHT, NOT_CHOSEN
+from dtcore.training.dataset import IGNORED, IS_FREQUENCY, IS_TARGET, IS_WEIGHT, NOT_CHOSEN
 from dtcore.training.schema import Schema
 from dtcore.tree.target import Classification, Regression, Target
 from dtcore.util import text

@@ -25,7 +25,7 @@ from dtcore.util.lazy import lazy
 from dtcore.util.threads import in_threads
 
 # Reasons for a column to be left out that the user gave.
-IS_TARGET, IS_WEIGHT = "the target", "the row weights"
+ROLES = IS_TARGET, IS_WEIGHT, IS_FREQUENCY = "the target", "the row weights", "the frequencies"
 IGNORED, NOT_CHOSEN = "ignored", "not among the features"
 
 

@@ -105,11 +105,10 @@ def _pairs(meanings: Meanings, target: Classification) -> list[tuple[str, str]]:
 
 def _typed_pair(typed: str, target: Classification) -> tuple[str, str]:
     """The label and the class in LABEL=CLASS. Either may hold an = of its own."""
-    known = Field(target.name, "category", target.names)
     pairs = [(typed[: sign.start()], typed[sign.end() :]) for sign in re.finditer("=", typed)]
     if not pairs:
         raise DtreeError(f"Write --label as LABEL=CLASS, not '{typed}'.")
-    return next((pair for pair in pairs if known.code_of(pair[1]) >= 0), pairs[-1])
+    return next((pair for pair in pairs if target.field.code_of(pair[1]) >= 0), pairs[-1])
 
 
 def _classes(column: NewColumn, target: Classification) -> Array:

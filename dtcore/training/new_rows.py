@@ -87,7 +87,7 @@ def _unknown_classes(raw: Raw, schema: Schema) -> Iterator[str]:
     field = schema.fields[schema.target_column]
     at = position_of(field, raw)
     if at is not None and isinstance(schema.target, Classification) and field.kind == "category":
-        words, known = Words.of(raw.columns[at]), Field(field.name, "category", schema.target.names)
+        words, known = Words.of(raw.columns[at]), schema.target.field
         others = set(words.words) - words.missing_words - numbers.ALWAYS_MISSING
         if unknown := sorted(name for name in others if known.code_of(name) < 0):
             yield f"{other_labels(schema.target, unknown)} No prediction can match those rows."

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dtcore.columns.column import Field, find, look_up
+from dtcore.columns.column import find, look_up
 from dtcore.errors import DtreeError
 from dtcore.options import OF_CLASSES, Options, checked_number, flag
 from dtcore.tree.node import Node
@@ -93,7 +93,7 @@ def redecided(old: Target, root: Node, options: Options) -> tuple[Target, Node]:
 
 
 def class_named(typed: str, target: Classification) -> int:
-    code = Field(target.name, "category", target.names).code_of(typed)
+    code = target.field.code_of(typed)
     if typed in target.names or code < 0:
         return find(typed, target.names, f"class of {target.name} called")
     return code

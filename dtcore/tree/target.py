@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dtcore.columns.column import Field
 from dtcore.util import text
 from dtcore.util.arrays import Array
 from dtcore.util.lazy import lazy
@@ -109,6 +110,11 @@ class Classification(Target):
     @lazy
     def names(self) -> tuple[str, ...]:
         return tuple(text.exact(x) if isinstance(x, float) else str(x) for x in self.labels)
+
+    @lazy
+    def field(self) -> Field:
+        """The classes as a column's categories. Its `code_of` finds a class however it is typed."""
+        return Field(self.name, "category", self.names)
 
     def as_labels(self, classes: Array) -> Array:
         """The classes with these indexes, as the data had them."""

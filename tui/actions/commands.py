@@ -46,7 +46,7 @@ def enter(session: Session, screen: Host) -> None:
         _take_pruning(session)
     elif screen.workspace.view is views.rows:
         predict.predict(session, screen)
-    elif screen.workspace.view in (views.leaves, views.gains, views.profile):
+    elif screen.workspace.view in views.of_leaves:
         if (path := views.leaves.path) is not None:
             session.select(path)
             screen.workspace.show(views.tree, focus=True)

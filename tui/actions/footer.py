@@ -63,7 +63,7 @@ def footer(workspace: Workspace, width: int, theme: Theme) -> Text:
     elif view is views.rows:
         offered = {"split": 0, "wrong": 0, **_READING}
         labels = _LABELS | {"split": "path", "wrong": "wrong/all"}
-    elif view in (views.leaves, views.gains, views.profile):
+    elif view in views.of_leaves:
         offered, labels = _SEGMENTS, _LABELS | {"split": "go to"}
     elif view is views.tree and session.node.children:
         offered = _WALKING

@@ -32,7 +32,7 @@ from tui.screens.opening import Opener
 from tui.state.loading import is_quick
 from tui.state.session import Message, Session
 from tui.widgets.lines import Lines
-from tui.widgets.panel import Hint, Panel, key_hints
+from tui.widgets.panel import Hint, Panel, are_crowded, key_hints
 from tui.widgets.tabs import tab_titles
 from tui.widgets.text import plain
 from tui.widgets.theme import BOLD, DIM, theme_of
@@ -196,9 +196,7 @@ class EvaluationScreen(BaseScreen):
         own += [("n", "next !", "screen.next")] if len(self.comparison.differing_leaves) else []
         own += [("r", "refit to these rows", "screen.refit")] if self.result.has_target else []
         own += [("E", "export", "screen.export"), ("Esc", "back", "screen.back"), HELP]
-        while (
-            usual and sum(len(key + label) + 3 for key, label, _ in usual + own) > self.size.width
-        ):
+        while usual and are_crowded(usual + own, self.size.width):
             usual.pop()
         return usual + own
 

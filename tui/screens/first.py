@@ -12,7 +12,7 @@ from tui.dialogs.help import Help
 from tui.runtime.jobs import Jobs, T, Task
 from tui.screens.base import STATUS_LINES, BaseScreen
 from tui.widgets.lines import CursorList, Lines
-from tui.widgets.panel import Hint, Panel, key_hints
+from tui.widgets.panel import Hint, Panel, are_crowded, key_hints
 from tui.widgets.theme import theme_of
 
 HELP: Hint = ("?", "help", "screen.help")
@@ -77,7 +77,7 @@ class FirstScreen(BaseScreen):
         """The first hint is left out if the footer would be crowded."""
         self.panel.draw(focused=True)
         self.beside.draw(focused=False)
-        crowded = sum(len(key + label) + 3 for key, label, _ in hints) > self.size.width
+        crowded = are_crowded(hints, self.size.width)
         self.foot.show([key_hints(hints[crowded:], self.size.width, theme_of(self.app))])
 
     def on_panel_touched(self, touched: Panel.Touched) -> None:

@@ -31,7 +31,7 @@ from tui.runtime.jobs import Job
 from tui.screens.columns import Columns, Picture
 from tui.screens.first import HELP, LIST_KEYS, FirstScreen
 from tui.state.loading import Setting
-from tui.widgets.panel import Strips
+from tui.widgets.panel import Strips, are_crowded
 from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import BOLD, DIM
 
@@ -148,7 +148,7 @@ class SetUp(FirstScreen):
         hints += [("f", "frequency", "screen.change('frequency')")]
         hints += [("o", "reading", "screen.reading"), ("Esc", "back", "screen.back"), HELP]
         for spare in SPARE_HINTS:
-            if sum(len(key + label) + 3 for key, label, _ in hints[1:]) > self.size.width:
+            if are_crowded(hints[1:], self.size.width):
                 hints = [hint for hint in hints if hint[0] != spare]
         self.draw_panels(hints)
 

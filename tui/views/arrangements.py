@@ -57,10 +57,10 @@ class Views:
         self.column, self.path = ColumnView(session), pruning.PathView(session)
         self.working, self.predictions = WorkingView(session), PredictionsView(session)
         self.rows, self.leaves = RowsView(session), LeavesView(session)
-        self.gains, self.profile = (
-            GainsView(session, self.leaves),
-            ProfileView(session, self.leaves),
-        )
+        self.gains = GainsView(session, self.leaves)
+        self.profile = ProfileView(session, self.leaves)
+        self.of_leaves = self.leaves, self.gains, self.profile
+        """Those whose keys work on the list of leaves."""
         self.scores, self.fit = ScoresView(session), charts.FitView(session)
         self.roc, self.lift = charts.RocView(session), charts.LiftView(session)
         self.overfit = charts.SizeView(session)

@@ -144,6 +144,11 @@ def clickable(action: str) -> Style:
     return Style(meta={"@click": action})
 
 
+def are_crowded(hints: Sequence[Hint], width: int) -> bool:
+    """Whether a footer of these keys would lack the room to keep them well apart."""
+    return sum(len(key + label) + 3 for key, label, _ in hints) > width
+
+
 def key_hints(hints: Sequence[Hint], width: int, theme: Theme) -> Text:
     """A footer of keys, closer together if they would not fit."""
     pieces = [

@@ -44,7 +44,7 @@ class Diagram(NamedTuple):
 def report(table: SegmentTable, dataset: MemoryDataset | None, max_depth: int | None) -> str:
     """The page. `max_depth` shortens only the diagram."""
     subject, schema = Subject(table, dataset), table.schema
-    is_measured = subject.classes or not schema.other_rows  # see `Subject.has_spread`
+    is_measured = subject.classes or not schema.other_rows  # see `Schema.has_spread`
     by_column = importance(schema, table.root.tree) if is_measured else {}
     return _template().render(
         title=f"{shown(schema.target.name)} in {shown(schema.origin.name)}",
