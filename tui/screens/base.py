@@ -8,7 +8,7 @@ from textual.timer import Timer
 
 from tui.runtime.failures import describe
 from tui.runtime.jobs import Jobs, Priority
-from tui.state.session import Message
+from tui.state.open_tree import Message
 from tui.widgets.panel import Panel, Strips, progress_line
 from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import theme_of

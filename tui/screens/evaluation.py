@@ -30,7 +30,8 @@ from tui.screens.evaluation_panels import Changes, Nodes, Summary
 from tui.screens.first import HELP, LIST_KEYS
 from tui.screens.opening import Opener
 from tui.state.loading import is_quick
-from tui.state.session import Message, Session
+from tui.state.open_tree import Message
+from tui.state.session import Session
 from tui.widgets.lines import Lines
 from tui.widgets.panel import Hint, Panel, are_crowded, key_hints
 from tui.widgets.tabs import tab_titles

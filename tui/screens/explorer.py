@@ -17,7 +17,8 @@ from tui.actions.action import Navigator, Waits
 from tui.actions.footer import footer, workspace_bar
 from tui.actions.registry import ACTION_OF_KEY, ACTIONS
 from tui.screens.base import BaseScreen
-from tui.state.session import Message, Session
+from tui.state.open_tree import Message
+from tui.state.session import Session
 from tui.views.arrangements import Place, Space
 from tui.views.header import headline
 from tui.views.view import View

@@ -1,0 +1,159 @@
+"""The tree that is open in the explorer: its selected node, its changes and a pruning's preview."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from dtcore.errors import DtreeError
+from dtcore.exploration.history import Change, Exploration
+from dtcore.model import Model
+from dtcore.prune.plan import Plan
+from dtcore.tree.node import Node
+from dtcore.tree.tree import Path
+from dtcore.util.files import Input, Stamp
+from tui.runtime.jobs import Job, Jobs, Work
+from tui.state.folding import Folding
+
+SMALL_TABLE_CELLS, SMALL_TABLE_PATIENCE = 50_000, 0.25
+
+
+class Message(NamedTuple):
+    """The status line's text."""
+
+    words: str = ""
+    is_error: bool = False
+
+
+class Pruning(NamedTuple):
+    """A pruning that is being previewed, and the step on show."""
+
+    plan: Plan
+    step: int
+
+
+def _chosen_class(model: Model) -> int | None:
+    return None if model.schema.options.positive is None else model.schema.positive
+
+
+class OpenTree:
+    """An open exploration, with the selected node and the changes that are under way."""
+
+    def __init__(self, exploration: Exploration, jobs: Jobs) -> None:
+        self.exploration, self.jobs = exploration, jobs
+        self.path: Path = ()
+        self.folding = Folding()
+        self.message = Message()
+        self.label = _chosen_class(exploration.model)
+        """The class whose rate and lift the tree shows."""
+        self._classes = exploration.model.classes, exploration.model.schema.positive
+        self.pruning: Pruning | None = None
+        self.preview: Model | None = None
+        """The tree at a step of the pruning that is being looked through."""
+        self.last_search = ""
+        self.saved_as: str | None = None
+        self.saved_stamp: Stamp | None = None
+        """Of that file, as it was opened or last saved."""
+        self.piped: Input = None
+        """The file behind standard input, which nothing may replace."""
+        self._step: Job[Change] | None = None
+        self._before_pruning: Path = ()
+        dataset = exploration.model.dataset
+        cells = dataset.table.rows * len(dataset.fields) if dataset else 0
+        jobs.patience = SMALL_TABLE_PATIENCE if cells <= SMALL_TABLE_CELLS else 0.0
+
+    @property
+    def model(self) -> Model:
+        return self.preview or self.exploration.model
+
+    @property
+    def rated(self) -> int | None:
+        """The class that segments and curves are about: the one on show, or the positive one."""
+        return self.model.schema.positive if self.label is None else self.label
+
+    @property
+    def node(self) -> Node:
+        return self.model.root.at(self.path)
+
+    @property
+    def place(self) -> object:
+        """A key for the selected node's rows. Growing or cutting below the node leaves it equal."""
+        splits = tuple(node.split for node in self.model.root.lineage(self.path)[:-1])
+        return self.model.dataset, splits, self.path
+
+    def select(self, path: Path) -> None:
+        self.path = self.model.root.nearest(path)
+        self.folding.reveal(self.path)
+
+    def move_node(self, lines: int) -> None:
+        """In reading order, past what is folded."""
+        folding, root = self.folding, self.model.root
+        self.select(folding.path_at(root, folding.line_of(root, self.path) + lines))
+
+    def say(self, words: str, is_error: bool = False) -> None:
+        self.message = Message(words, is_error)
+
+    # Changes
+
+    def check_free(self) -> None:
+        """Refuse a change while another is being worked out, or a pruning is being previewed."""
+        if self.jobs.busy("change"):
+            raise DtreeError("Wait for the work in progress, or press Esc to cancel it.")
+        if self.pruning:
+            raise DtreeError("First take this pruning with Enter, or leave it with Esc.")
+
+    def change(
+        self, doing: str, work: Work[Change], then: Callable[[], None] | None = None
+    ) -> None:
+        """Work a change out on the present model, and take it if that is still the present one."""
+        before = self.exploration.model
+
+        def finished(job: Job[Change]) -> None:
+            if job.value is None:
+                self.say(job.error or "", is_error=True)
+            elif self.commit(before, job.value) and then:
+                then()
+
+        self.jobs.start("change", doing, work, finished)
+
+    def split(self, doing: str, work: Work[Change]) -> None:
+        """A change of a single split. It is soon done, so later keys wait for it."""
+        self.change(doing, work)
+        self._hold_keys()
+
+    def _hold_keys(self) -> None:
+        """Make later keys wait for the change that has just been started."""
+        self._step = self.jobs.get("change")
+
+    @property
+    def is_splitting(self) -> bool:
+        return self.jobs.busy("change") and self.jobs.get("change") is self._step
+
+    def commit(self, before: Model, change: Change) -> bool:
+        if taken := self.exploration.commit(before, change):
+            path = change.changed if change.select is None else change.select
+            if not change.stays:
+                self.folding.unfold_below(change.changed)
+            self.moved(self.path if change.stays else path, taken.message)
+        return taken is not None
+
+    def moved(self, path: Path, message: str) -> None:
+        """Follow the exploration to another model."""
+        self.pruning = self.preview = None
+        if self._classes != (classes := (self.model.classes, self.model.schema.positive)):
+            self._classes, self.label = classes, _chosen_class(self.model)
+        self.select(path)
+        self.say(message)
+
+    def show_pruning(self, plan: Plan, step: int) -> None:
+        step = min(max(step, 1), plan.steps)
+        self._before_pruning = self._before_pruning if self.pruning else self.path
+        model, self.pruning = self.exploration.model, Pruning(plan, step)
+
+        def arrived(job: Job[Model]) -> None:
+            if self.pruning == (plan, step):
+                self.preview = job.value
+                self.select(plan.path(step))
+
+        self.jobs.start("preview", "Pruning", lambda _: model.pruned(plan, step), arrived)
+
+    def leave_pruning(self) -> None:
+        self.moved(self._before_pruning, "Left the tree unpruned.")
