@@ -11,12 +11,14 @@ from dtcore.errors import DataWarning, DtreeError
 if TYPE_CHECKING:
     from dtcore.api import entropy, gini, grow, load, splits
     from dtcore.interop.sklearn_import import from_sklearn
+    from dtcore.interop.surrogate import approximate
     from dtcore.model import Model
 
 __all__ = [
     "DataWarning",
     "DtreeError",
     "Model",
+    "approximate",
     "entropy",
     "from_sklearn",
     "gini",
@@ -24,12 +26,13 @@ __all__ = [
     "load",
     "splits",
 ]
+_MODULES = {
+    "approximate": "dtcore.interop.surrogate",
+    "from_sklearn": "dtcore.interop.sklearn_import",
+}
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'dtcore' has no attribute '{name}'")
-    return getattr(
-        import_module("dtcore.interop.sklearn_import" if name == "from_sklearn" else "dtcore.api"),
-        name,
-    )
+    return getattr(import_module(_MODULES.get(name, "dtcore.api")), name)

@@ -1,6 +1,7 @@
 """The Python API. Options are the commands' flags, with underscores."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from dtcore.algorithm.criteria import ENTROPY, GINI
+from dtcore.columns.features import check_row_order, features_frame, joined_table, target_cells
 from dtcore.columns.kinds import load_table
+from dtcore.columns.table import Table
 from dtcore.errors import DtreeError, warn
 from dtcore.exploration.report import Question, splits_report
 from dtcore.memory.dataset import MemoryDataset
@@ -30,14 +33,14 @@ def entropy(counts: ArrayLike) -> float:
     return float(ENTROPY.of_counts(_counts(counts)))
 
 
-def grow(frame: Source, target: str | None = None, **options: Any) -> Model:
-    """Grow a tree on a DataFrame, a file or a bundled table."""
-    return fit(dataset_of(frame, target=target, **options))
+def grow(frame: Source, target: Any = None, **options: Any) -> Model:
+    """Grow a tree on a DataFrame, a file or a bundled table. `target` is a column's name, or y."""
+    return fit(dataset_of(frame, target, **options))
 
 
 def splits(
     frame: Source,
-    target: str | None = None,
+    target: Any = None,
     *,
     where: str | Sequence[str] = (),
     column: str | None = None,
@@ -51,7 +54,7 @@ def splits(
     question = Question(
         [*conditions], None if column is None else str(column), resamples, lookahead
     )
-    report = splits_report(dataset_of(frame, target=target, **options), question)
+    report = splits_report(dataset_of(frame, target, **options), question)
     result = pd.DataFrame(
         report.records, columns=None if report.records else ["column", "threshold"]
     )
@@ -64,13 +67,24 @@ def load(path: str | Path) -> Model:
     return Model.opened(path)
 
 
-def dataset_of(frame: Source, **options: Any) -> MemoryDataset:
+def dataset_of(frame: Source, target: Any = None, **options: Any) -> MemoryDataset:
     settings = Options().changed(options)
-    dataset = prepare(load_table(frame, settings), settings)
-    warn(
-        [*dataset.table.notes, *dataset.problems, *dataset.notes, *dataset.unused_notes],
-        stacklevel=3,
-    )
+    if not pd.api.types.is_list_like(target):
+        settings = settings.changed({"target": target})
+        return prepared(load_table(frame, settings), settings)
+    check_row_order(frame, target)
+    features = features_frame(frame)
+    y = target_cells(target, features)
+    if y.name in features and features[y.name].reset_index(drop=True).equals(y):
+        features = features.drop(columns=y.name)  # the target is not to predict itself
+    table = joined_table(features, [y], settings)
+    return prepared(table, replace(settings, target=table.names[-1]))
+
+
+def prepared(table: Table, options: Options) -> MemoryDataset:
+    """The data set, with a warning for each note. The caller's caller is the API's function."""
+    dataset = prepare(table, options)
+    warn([*table.notes, *dataset.problems, *dataset.notes, *dataset.unused_notes], 4)
     return dataset
 
 

@@ -11,7 +11,7 @@ from dtcore.analysis.importance import importance
 from dtcore.columns.identifiers import identifier
 from dtcore.columns.kinds import load_table
 from dtcore.errors import DtreeError, warn
-from dtcore.interop.sklearn_import import with_class_weights
+from dtcore.interop.fitted import with_class_weights
 from dtcore.memory.prepare import prepare
 from dtcore.model import fit
 from dtcore.options import Options

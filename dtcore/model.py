@@ -15,6 +15,7 @@ from dtcore.analysis.segment_table import Medians, SegmentTable, leaf_medians
 from dtcore.columns.as_trained import position_of, read_as_trained
 from dtcore.errors import DtreeError, Progress, silent, warn
 from dtcore.explain.listing import tree_lines
+from dtcore.explain.why import Why
 from dtcore.export.diagram import Page
 from dtcore.export.evaluation import Evaluation
 from dtcore.export.formats import check_options, export
@@ -22,6 +23,7 @@ from dtcore.export.segments import segments_frame
 from dtcore.export.solution import solution
 from dtcore.export.spreadsheet import csv_of
 from dtcore.export.sql import SqlTable
+from dtcore.export.why import Explanation
 from dtcore.induction import edit
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.options import OF_CLASSES, OPTIONS, READING, Options
@@ -29,9 +31,10 @@ from dtcore.prune import methods
 from dtcore.prune.plan import Plan
 from dtcore.read.raw import Origin, Raw
 from dtcore.read.source import Source, path_of
+from dtcore.read.structured import as_one_row
 from dtcore.store import tree_file
 from dtcore.training.new_labels import Meanings
-from dtcore.training.new_rows import NewRows, conform
+from dtcore.training.new_rows import NewRows, conform, one_row
 from dtcore.training.new_sample import SampleReader, read_sample
 from dtcore.training.schema import Schema
 from dtcore.tree.costs import pinned, redecided
@@ -165,6 +168,8 @@ class Model:
     ) -> tuple[Origin, Raw]:
         needed = [self.schema.fields[column] for column in self.columns_used]
         layout, target = self.schema.origin.layout, self.schema.target.name
+        if derive := self.schema.origin.derive:
+            source = derive(source)
         return read_as_trained(source, options, layout, needed, as_text, progress, target)
 
     def conform(self, raw: Raw, options: Options) -> NewRows:
@@ -224,6 +229,23 @@ class Model:
         """Each row's leaf, counted from 1 in reading order; the one it is most in, if several."""
         return leaf_numbers(self.root, *self._rows(frame, reading))
 
+    def why(self, row: Any, **reading: Any) -> Explanation:
+        """One row's path and prediction, and the nearest changes that would alter it.
+
+        The row is a dict, a Series, or a table or an array of one row.
+        """
+        options = _for_reading(reading, "Explaining")
+        raw = self.read(as_one_row(row), options)[1]
+        if (count := len(raw.columns[0])) != 1:
+            raise DtreeError(f"why takes one row, such as X.iloc[0], and this has {count:,}.")
+        rows = self.conform(raw, options)
+        warn([*raw.notes, *rows.cautions], stacklevel=2)
+        return self.explanation(raw, rows, 0, "The row")
+
+    def explanation(self, raw: Raw, rows: NewRows, row: int, name: str) -> Explanation:
+        why = Why(self.schema, self.root, *one_row(raw, self.schema, rows, self.columns_used, row))
+        return Explanation(why, self.dataset.table.columns if self.dataset else (), name)
+
     def compare(
         self, source: Source, options: Options, label: Meanings = (), progress: Progress = silent
     ) -> Comparison:
@@ -276,9 +298,8 @@ class Model:
     @property
     def _detached_schema(self) -> Schema:
         """With what tells its data apart, for a tree that is to do without it."""
-        if self.dataset is None:
-            return self.schema
-        return replace(self.schema, fingerprint=self.dataset.fingerprint)
+        fingerprint = self.dataset.fingerprint if self.dataset else self.schema.fingerprint
+        return replace(self.schema, origin=self.schema.origin.bare, fingerprint=fingerprint)
 
     def save(self, path: str | Path, progress: Progress = silent) -> None:
         folder = expanded(path).parent
@@ -296,6 +317,10 @@ class Model:
 
     def __str__(self) -> str:
         return "\n".join(tree_lines(self.schema, self.root))
+
+    def _repr_svg_(self) -> str:
+        """A notebook shows the diagram."""
+        return self.export("svg")
 
     def __repr__(self) -> str:
         return f"<Model of {self.schema.target.name!r}: {self.leaves} leaves, depth {self.depth}>"

@@ -194,7 +194,8 @@ class Variance(Criterion):
 
 
 GINI, ENTROPY, GAIN_RATIO, VARIANCE = Gini(), Entropy(), GainRatio(), Variance()
+MISCLASSIFICATION = Misclassification()
 CRITERIA: dict[str, Criterion] = {
     criterion.option: criterion
-    for criterion in (GINI, ENTROPY, GAIN_RATIO, Misclassification(), VARIANCE)
+    for criterion in (GINI, ENTROPY, GAIN_RATIO, MISCLASSIFICATION, VARIANCE)
 }

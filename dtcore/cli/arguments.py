@@ -69,6 +69,10 @@ def parser() -> argparse.ArgumentParser:
         return added
 
     command("datasets", "list the bundled tables")
+    impurity = command("impurity", "work out the gini, entropy and error of some class counts")
+    impurity.add_argument(
+        "counts", nargs="+", metavar="COUNT", help="the rows of each class, as in 8 2"
+    )
     command("columns", "show how a table is read", "data")
 
     splits = command("splits", "score the candidate splits", "data")
@@ -97,6 +101,12 @@ def parser() -> argparse.ArgumentParser:
         metavar="LABEL=CLASS",
         help="the class that a label of these rows means; repeatable",
     )
+
+    why = command(
+        "why", "show one row's path, and what would change its prediction", "tree", "data"
+    )
+    why.add_argument("--row", type=int, required=True, metavar="N", help="the row, from 1")
+    why.add_argument("--json", action="store_true", help="print JSON")
 
     relabel = command("relabel", "name a saved tree's leaves, or give it other costs", "tree")
     relabel.add_argument(

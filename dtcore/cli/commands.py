@@ -20,6 +20,7 @@ from dtcore.cli.evaluating import evaluate as evaluate
 from dtcore.columns.kinds import load_table
 from dtcore.errors import DtreeError
 from dtcore.explain.blocks import Grid, Heading
+from dtcore.explain.counts import impurities, typed_counts, working_lines
 from dtcore.explain.listing import tree_lines
 from dtcore.exploration.report import Question, columns_report, grow_report, splits_report
 from dtcore.exploration.resuming import ready_to_score
@@ -45,6 +46,14 @@ def datasets(parsed: Namespace) -> None:
         return
     rows = [[one.name, f"{one.rows:>5,}", one.target, one.teaches] for one in BUNDLED.values()]
     show(Grid(["name", " rows", "target", "what it teaches"], rows, labels=4).lines())
+
+
+def impurity(parsed: Namespace) -> None:
+    counts = typed_counts(parsed.counts)
+    if parsed.json:
+        show_json(impurities(counts))
+    else:
+        show(working_lines(counts))
 
 
 def columns(parsed: Namespace) -> None:
@@ -124,6 +133,21 @@ def predict(parsed: Namespace) -> None:
     with _output(parsed, *_inputs(origin), path_of(model.schema.origin)) as stream:
         write_csv(pd.DataFrame(kept | added), stream)
     note([*raw.notes, *rows.notes, *renamed])
+
+
+def why(parsed: Namespace) -> None:
+    model, options = load(parsed.tree), options_of(parsed)
+    with progress_line() as progress:
+        origin, raw = model.read(source_of(parsed.data), options, progress)
+    if not 1 <= parsed.row <= (count := len(raw.columns[0])):
+        raise DtreeError(f"{origin.name} has rows 1 to {count:,}, and no row {parsed.row:,}.")
+    rows = model.conform(raw, options)
+    explanation = model.explanation(raw, rows, parsed.row - 1, f"Row {parsed.row:,}")
+    if parsed.json:
+        show_json(explanation)
+    else:
+        show(explanation.lines(shutil.get_terminal_size((100, 24)).columns))
+    note([*raw.notes, *rows.cautions])
 
 
 def relabel(parsed: Namespace) -> None:

@@ -56,6 +56,8 @@ class Field:
     """The name as the data had it, if that differs."""
     ordered: bool = False
     """Whether the categories have an order, which is that of their codes."""
+    short_cuts: Mapping[float, float] = field(default_factory=dict, hash=False)
+    """An imported tree's thresholds, each with the short number that it is shown as."""
 
     @property
     def source_name(self) -> str:
@@ -142,12 +144,14 @@ class Field:
         return self.show(low - 1), self.show(high) if high + 1 < len(self.categories) else ""
 
     def show(self, value: float) -> str:
-        """A value or threshold as text, in full. A missing value is blank."""
+        """A value or threshold as text. A missing value is blank."""
         if self.kind == "category":
             return self.categories[int(value)] if value >= 0 else ""
         if np.isnan(value):
             return ""
-        return text.moment(value) if self.kind == "date" else text.exact(value)
+        if self.kind == "date":
+            return text.moment(value)
+        return text.exact(self.short_cuts.get(value, value))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,17 +1,16 @@
 """Questions put to a tree: where is this node, and what becomes of this row?"""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
 from dtcore.columns.typed import typed_value
 from dtcore.errors import DtreeError
+from dtcore.explain.why import Why
 from dtcore.model import Model
 from dtcore.read.numbers import ALWAYS_MISSING, MISSING_WORDS
-from dtcore.tree.predict import decision_path, leaf_values, predictions
 from dtcore.tree.tree import Path
-from dtcore.util.arrays import Array, owners
+from dtcore.util.arrays import owners
 
 
 def find_node(model: Model, wanted: str, after: Path) -> tuple[Path, int, int]:
@@ -35,27 +34,15 @@ def find_node(model: Model, wanted: str, after: Path) -> tuple[Path, int, int]:
     return tree.path(nodes.item(place)), place + 1, len(nodes)
 
 
-@dataclass(frozen=True, eq=False)
-class Answer:
-    """The prediction for one row, and the leaves that it ends in."""
-
-    ends: list[tuple[Path, float]]
-    value: Array
-    """The probabilities of the classes, or the number."""
-    predicted: float
-    """The class's index, or the number."""
-    unseen: list[str]
-    """The columns whose typed category training did not have."""
-
-
-def ask(model: Model, typed: Mapping[int, str]) -> Answer:
+def ask(model: Model, typed: Mapping[int, str]) -> Why:
     """The prediction for a typed row. A blank is a missing value."""
-    values, unseen = [np.empty(0)] * len(model.schema.fields), []
+    row, unseen = dict[int, float](), {}
     for column in model.columns_used:
         field, cell = model.schema.fields[column], typed.get(column, "").strip()
         if field.kind == "category":
-            values[column] = np.array([field.code_of(cell)])
-            unseen += [field.name] if values[column][0] < 0 and cell not in ALWAYS_MISSING else []
+            row[column] = field.code_of(cell)
+            if row[column] < 0 and cell not in ALWAYS_MISSING:
+                unseen[column] = cell
         else:
             is_missing = (
                 cell in ALWAYS_MISSING
@@ -63,8 +50,5 @@ def ask(model: Model, typed: Mapping[int, str]) -> Answer:
                 or cell in field.spelling.missing_words
             )
             number = np.nan if is_missing else typed_value(cell, field)
-            values[column] = field.without_sentinels(np.array([number]))
-    target, row = model.schema.target, np.zeros(1, int)
-    rates = leaf_values(model.root, target.rates, values, row)[0]
-    predicted = predictions(model.root, target, values, row)[0]
-    return Answer(decision_path(model.root, values, 0), rates, float(predicted), unseen)
+            row[column] = field.without_sentinels(np.array([number])).item()
+    return Why(model.schema, model.root, row, unseen)

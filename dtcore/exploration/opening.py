@@ -161,6 +161,9 @@ def moved_to(model: Model, dataset: MemoryDataset) -> tuple[Node, MemoryDataset]
             codes = [
                 new.codes[n] if c < 0 else c for n, c in zip(field.categories, codes, strict=True)
             ]
+        if not field.short_cuts.items() <= new.short_cuts.items():
+            new = replace(new, short_cuts=field.short_cuts)
+        if new is not columns[at].field:
             columns[at] = replace(columns[at], field=new)
             dataset = dataset.with_table(replace(dataset.table, columns=tuple(columns)))
         places[index] = at, codes

@@ -12,7 +12,7 @@ from dtcore.diagram import captions
 from dtcore.diagram.cards import Cards, as_class
 from dtcore.diagram.drawing import Drawing
 from dtcore.diagram.faces import Detail, Faces, Growth
-from dtcore.diagram.fitting import Fit
+from dtcore.diagram.fitting import BRIEF, Fit, Fitter
 from dtcore.diagram.layout import Arranger, Layout, Room
 from dtcore.diagram.palette import symbol
 from dtcore.errors import DtreeError
@@ -21,11 +21,13 @@ from dtcore.training.schema import Schema
 from dtcore.tree.costs import decision_rule
 from dtcore.tree.node import Node
 from dtcore.tree.target import Classification
+from dtcore.tree.tree import Path
 from dtcore.util import text
 from dtcore.util.ascii import to_ascii
 
 NARROWEST, USUAL_WIDTH, MOST_CARDS = 40, 200, 500
 MOST_LINES, MOST_NAMES = 400, 100
+PATH_CARDS, PATH_LINES = 31, 30
 
 
 class Page(NamedTuple):
@@ -60,8 +62,15 @@ def diagram(schema: Schema, root: Node, max_depth: int | None, page: Page) -> st
     return to_ascii(drawn) if page.is_ascii else drawn
 
 
-def _picture(layout: Layout, faces: Faces) -> Iterator[str]:
-    for runs in Drawing(layout, faces).lines(range(layout.width), range(layout.height)):
+def path_lines(schema: Schema, root: Node, path: Path, width: int) -> list[str]:
+    """The tree in brief cards, folded around a path, which has heavy lines."""
+    cards, room = Cards(schema, root, None), Room(PATH_CARDS, max(width, NARROWEST), PATH_LINES)
+    layout, faces = Fitter(cards, room).plain(path, BRIEF)
+    return [*_legend(cards, room), *_picture(layout.loosened(1), faces, path)]
+
+
+def _picture(layout: Layout, faces: Faces, cursor: Path | None = None) -> Iterator[str]:
+    for runs in Drawing(layout, faces, cursor).lines(range(layout.width), range(layout.height)):
         line = ""
         for run in runs:
             line += " " * (run.x - cell_len(line)) + "".join(piece.text for piece in run.pieces)

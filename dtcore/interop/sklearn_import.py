@@ -6,170 +6,116 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dtcore.api import dataset_of
+from dtcore.api import prepared
+from dtcore.columns.features import joined_table, target_cells
 from dtcore.errors import DtreeError
 from dtcore.induction.edit import refit_all
+from dtcore.interop.fitted import APPROXIMATE, FittedTree, unwrapped
+from dtcore.interop.preprocessing import Preprocessing
+from dtcore.interop.undoing import Undone
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.model import Model
-from dtcore.read.raw import unique_names
-from dtcore.read.structured import as_frame
+from dtcore.options import Options
+from dtcore.read.raw import Cells
 from dtcore.training.new_rows import NewRows
 from dtcore.training.schema import Imported
 from dtcore.tree.node import Node
-from dtcore.tree.split import Split, one_hot
-from dtcore.tree.splits import Splits
 from dtcore.tree.stop import CODE, Stop
 from dtcore.tree.target import MEAN, ROWS, WEIGHT, Classification
-from dtcore.tree.tree import Tree
 from dtcore.util.arrays import Array
 from dtcore.util.numeric import shares
 
 OUR_CRITERIA = ("gini", "entropy", "log_loss", "squared_error")
 
 
-def from_sklearn(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Model:
-    """`X`, `y` and `sample_weight` are what the model was fitted on, or other rows to study."""
-    fitted = getattr(model, "tree_", None)
-    if fitted is None or fitted.n_outputs != 1:
-        raise DtreeError(
-            "from_sklearn needs one fitted scikit-learn decision tree with one target."
-        )
-    frame = _features(model, X, len(y))
-    dataset = _table(model, frame, y, sample_weight)
-    shape, order = _shape(model, dataset)
+def from_sklearn(
+    fitted: Any,
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    *,
+    tree: int | None = None,
+    holdout: tuple[Any, Any] | None = None,
+) -> Model:
+    """Open a fitted tree, also at the end of a pipeline or a search, or a forest's `tree`.
+
+    `X`, `y` and `sample_weight` are what it was fitted on, or other rows to study. `holdout` is
+    `(X_test, y_test)`.
+    """
+    before, final = unwrapped(fitted)
+    own = FittedTree.of(final, tree)
+    steps = Preprocessing(before, own, X)
+    inputs, target = steps.inputs, target_cells(y, steps.inputs)
+    if sample_weight is not None and np.shape(sample_weight) != target.shape:
+        raise DtreeError(f"sample_weight must have one value for each of the {len(target):,} rows.")
+    weight = own.row_weights(target.to_numpy(), sample_weight)
+    held_out = np.zeros(len(inputs), bool)
+    if holdout is not None:
+        if not isinstance(holdout, (tuple, list)) or len(holdout) != 2:
+            raise DtreeError("holdout is the test rows and their target: (X_test, y_test).")
+        tests = steps.inputs_of(holdout[0]).set_axis(inputs.columns, axis=1)
+        inputs = pd.concat([inputs, tests], ignore_index=True)
+        more = target_cells(holdout[1], tests).rename(str(target.name))
+        target = pd.concat([target, more], ignore_index=True)
+        held_out = np.arange(len(inputs)) >= len(held_out)
+        weight = None if weight is None else np.append(weight, np.ones(len(tests)))
+    elif own.forest is not None and weight is not None:  # the rows that were not drawn
+        held_out = (weight == 0) & (True if sample_weight is None else np.array(sample_weight) > 0)
+        weight = np.where(held_out, 1.0, weight)
+
+    undone = Undone(steps, steps.table_of(inputs))
+    dataset = _dataset(own, steps, undone, target, weight, held_out)
+    shape, order = undone.shape()
     given = refit_all(dataset, shape)
-    root = _with_own_values(dataset, given, fitted, order)
-    schema = replace(dataset.schema, imported=_differences(model, given, root))
+    root = _with_own_values(dataset, given, own.estimator.tree_, order)
+    schema = replace(dataset.schema, imported=_differences(own.estimator, given, root))
     imported = Model(schema, root, dataset)
-    _check(imported, model, frame)
+    _check(imported, own, steps.transform(inputs))
     return imported
 
 
-def with_class_weights(class_weight: Any, y: Array, weight: Any) -> Array | None:
-    """Row weights as scikit-learn makes them. It balances by counts of rows."""
-    if class_weight is None:
-        return None if weight is None else np.asarray(weight, float)
-    labels, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
-    if isinstance(class_weight, dict):
-        known = labels.tolist()
-        strange = [label for label in class_weight if label not in known]
-        if strange and any(label not in class_weight for label in known):
-            raise DtreeError(f"class_weight names {strange[0]!r}, but the classes are {known}.")
-        by_class = np.array([class_weight.get(label, 1.0) for label in known])
-    elif class_weight == "balanced":
-        by_class = len(y) / len(labels) / counts
-    else:
-        raise DtreeError(f"class_weight is 'balanced' or a dict, not {class_weight!r}.")
-    return np.asarray(by_class[codes] * (1 if weight is None else np.asarray(weight)), float)
-
-
-def _features(model: Any, X: Any, rows: int) -> pd.DataFrame:
-    frame = as_frame(X.toarray() if hasattr(X, "toarray") else X)
-    known = list(getattr(model, "feature_names_in_", ()))
-    if known and set(known) <= set(frame.columns):
-        frame = frame[known]
-    elif known and any(isinstance(name, str) for name in frame.columns):
-        raise DtreeError(f"X lacks the column '{min(set(known) - set(frame.columns))}'.")
-    if frame.shape != (rows, model.n_features_in_):
-        raise DtreeError(f"X must have {model.n_features_in_} columns, and as many rows as y.")
-    return frame.set_axis(known or frame.columns, axis=1).reset_index(drop=True)
-
-
-def _categories(model: Any) -> dict[int, list[Any]]:
-    """The categories of each of its `categorical_features`, in the order of their codes."""
-    if (mask := getattr(model, "is_categorical_", None)) is None:
-        return {}
-    if (encoder := getattr(model, "_categorical_encoder", None)) is None:
-        raise DtreeError("This tree does not know its categories' names, so it cannot be imported.")
-    lists = ([one for one in own.tolist() if not pd.isna(one)] for own in encoder.categories_)
-    return dict(zip(np.flatnonzero(mask).tolist(), lists, strict=True))
-
-
-def _table(model: Any, features: pd.DataFrame, y: Any, sample_weight: Any) -> MemoryDataset:
-    categories, columns = _categories(model), list[Any]()
-    for index, (name, cells) in enumerate(features.items()):
-        if own := categories.get(index, [False, True] if cells.dtype.kind == "b" else []):
-            columns.append(cells.astype("category").cat.set_categories(own, ordered=False))
-        else:
-            try:
-                columns.append(cells.astype(float))
-            except (TypeError, ValueError):
-                raise DtreeError(f"The model needs numbers in '{name}', and X has text.") from None
-    header = [*map(str, features.columns), str(getattr(y, "name", None) or "y"), "sample_weight"]
-    *names, target, weight = unique_names(header)
-    frame, y = pd.concat(columns, axis=1).set_axis(header[:-2], axis=1), np.ravel(y)
-    frame[target] = y
-    options = {"task": "regression", "max_depth": model.max_depth}
-    options["max_leaves"] = model.max_leaf_nodes
-    if hasattr(model, "classes_"):
-        if not np.isin(y, model.classes_).all():
+def _dataset(
+    tree: FittedTree,
+    steps: Preprocessing,
+    undone: Undone,
+    target: Cells,
+    weight: Array | None,
+    held_out: Array,
+) -> MemoryDataset:
+    options = _options(tree, int(np.count_nonzero(~held_out)))
+    if (classes := tree.classes) is not None:
+        if not np.isin(target.to_numpy(), classes).all():
             raise DtreeError("y has a class that the model was not fitted on.")
-        frame[target] = pd.Categorical(y, model.classes_)
+        target = pd.Series(pd.Categorical(target.to_numpy(), classes), name=target.name)
+    added = {"target": target}
+    if weight is not None:
+        added["weight"] = pd.Series(weight, name="sample_weight")
+    if held_out.any():
+        added["holdout_where"] = pd.Series(held_out.astype(int), name="holdout")
+    table = joined_table(undone.frame(), [*added.values()], Options())
+    options |= dict(zip(added, table.names[-len(added) :], strict=True))
+    if held_out.any():
+        options["holdout_where"] += " = 1"
+    options["features"] = [table.names[at] for at in undone.features]
+    columns = tuple(undone.described(at, column) for at, column in enumerate(table.columns))
+    origin = replace(table.origin, derive=steps.derive if steps.notes else None)
+    table = replace(table, origin=origin, columns=columns, notes=(*steps.notes, *table.notes))
+    return prepared(table, Options().changed(options))
+
+
+def _options(tree: FittedTree, rows: int) -> dict[str, Any]:
+    """The estimator's settings, by our names."""
+    own = tree.estimator
+    options = {"task": "regression", "max_depth": own.max_depth, "max_leaves": own.max_leaf_nodes}
+    if tree.classes is not None:
         options["task"] = "classification"
-        options["criterion"] = "gini" if model.criterion == "gini" else "entropy"
-        by_class = model.class_weight
-        if isinstance(by_class, dict):  # the rows given may lack a class
-            by_class = {label: by_class.get(label, 1.0) for label in model.classes_.tolist()}
-        sample_weight = with_class_weights(by_class, y, sample_weight)
-    if sample_weight is not None:
-        frame[weight], options["weight"] = np.asarray(sample_weight, float), weight
-    options["min_weight_fraction_leaf"] = model.min_weight_fraction_leaf or None
+        options["criterion"] = "gini" if own.criterion == "gini" else "entropy"
+    options["min_weight_fraction_leaf"] = own.min_weight_fraction_leaf or None
     for name in ("min_samples_leaf", "min_samples_split"):
-        limit = getattr(model, name)
-        limit = int(np.ceil(limit * len(frame))) if isinstance(limit, float) else limit
+        limit = getattr(own, name)
+        limit = int(np.ceil(limit * rows)) if isinstance(limit, float) else limit
         options[name] = max(limit, 2) if name.endswith("split") else limit
-    return dataset_of(frame, target=target, features=names, **options)
-
-
-def _shape(model: Any, dataset: MemoryDataset) -> tuple[Node, Array]:
-    """The splits, and the fitted tree's number for each node in preorder."""
-    fitted, categories = model.tree_, _categories(model)
-    column, threshold, missing_left = fitted.feature, fitted.threshold, fitted.missing_go_to_left
-    left, right = fitted.children_left, fitted.children_right
-    splits: list[Split | None] = []
-    visits, stack = [], [(0, 0)]
-    while stack:
-        visits.append(stack.pop())
-        node, depth = visits[-1]
-        if left[node] < 0:
-            splits.append(None)
-            continue
-        children, missing = [left[node], right[node]], one_hot(int(not missing_left[node]), 2)
-        split = Split(int(column[node]), missing=missing, placed=True)
-        if split.column in categories:
-            goes_left = _goes_left(fitted, node, len(categories[split.column]))
-            groups = [tuple(np.flatnonzero(side).tolist()) for side in (goes_left, ~goes_left)]
-            if not groups[0]:  # A branch for the missing rows alone comes last.
-                children, missing = children[::-1], missing[::-1]
-            split = split._replace(groups=tuple(filter(None, groups)), missing=missing)
-        elif dataset.fields[split.column].categories:  # False and True
-            split = split._replace(groups=((0,), (1,)) if threshold[node] < 1 else ((0, 1),))
-        elif np.isfinite(threshold[node]):
-            split = split._replace(cuts=(_cut(threshold[node]),))
-        splits.append(split)
-        stack += [(child, depth + 1) for child in reversed(children)]
-    order, depths = np.array(visits).T
-    unset = np.zeros(len(order), np.int8), np.zeros(len(order), bool)
-    return Node.of(Tree(depths, np.ones((len(order), 1)), None, Splits.of(splits), *unset)), order
-
-
-def _goes_left(fitted: Any, node: int, categories: int) -> Array:
-    """Each category's side, which is asked of a copy of the tree that has only this split."""
-    make, arguments, state = fitted.__reduce__()
-    nodes = state["nodes"][[node] * 3]
-    nodes["left_child"], nodes["right_child"] = (1, -1, -1), (2, -1, -1)
-    stump = make(*arguments)
-    stump.__setstate__(state | {"node_count": 3, "nodes": nodes, "values": state["values"][:3]})
-    rows = np.repeat(np.arange(categories, dtype=np.float32)[:, None], fitted.n_features, axis=1)
-    return np.asarray(stump.apply(rows) == 1)
-
-
-def _cut(threshold: float) -> float:
-    """scikit-learn rounds a value to 32 bits and then compares. This is the largest that passes."""
-    below = np.float32(threshold)
-    below = below if float(below) <= threshold else np.nextafter(below, np.float32(-np.inf))
-    edge = (float(below) + float(np.nextafter(below, np.float32(np.inf)))) / 2
-    return edge if np.float32(edge) == below else float(np.nextafter(edge, -np.inf))
+    return options
 
 
 def _differences(model: Any, given: Node, fitted: Node) -> Imported | None:
@@ -183,22 +129,23 @@ def _differences(model: Any, given: Node, fitted: Node) -> Imported | None:
     return Imported(criterion, other_rows, bool(weighted)) if criterion or other_rows else None
 
 
-def _check(imported: Model, model: Any, frame: pd.DataFrame) -> None:
+def _check(imported: Model, tree: FittedTree, inputs: Any) -> None:
     """Refuse a tree that works in some way that is not known here."""
-    X = frame if hasattr(model, "feature_names_in_") else frame.to_numpy()
     table = imported.data.table
     rows = NewRows(table.values, table.rows, ())
     try:
-        differs = imported.predict(rows) != model.predict(X)
+        theirs = tree.values(inputs)
     except ValueError as error:
         raise DtreeError(f"The model cannot predict these rows: {error}") from None
-    if imported.classes:
-        rates = imported.predict_proba(rows).to_numpy()
-        differs |= (np.abs(rates - model.predict_proba(X)) > 1e-8).any(axis=1)
+    if (classes := tree.classes) is None:
+        differs = imported.predict(rows) != theirs[:, 0]
+    else:
+        differs = imported.predict(rows) != classes[theirs.argmax(axis=1)]
+        differs |= (np.abs(imported.predict_proba(rows).to_numpy() - theirs) > 1e-8).any(axis=1)
     if differs.any():
         raise DtreeError(
             f"This tree cannot be imported: the copy would predict {differs.sum():,} of the "
-            f"{table.rows:,} rows differently, first row {differs.argmax() + 1:,}."
+            f"{table.rows:,} rows differently, first row {differs.argmax() + 1:,}. {APPROXIMATE}"
         )
 
 

@@ -125,7 +125,7 @@ class MemoryDataset(Dataset):
         return replace(self, schema=schema).reusing(self)
 
     def with_table(self, table: Table) -> "MemoryDataset":
-        """With a table that differs only in the categories that it declares."""
+        """With a table that differs only in the categories that it declares, or its short cuts."""
         fields = tuple(column.field for column in table.columns)
         return replace(self, table=table, schema=replace(self.schema, fields=fields))
 

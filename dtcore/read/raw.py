@@ -34,6 +34,13 @@ class Origin:
     """The format, encoding, separator and so on, for the user to check."""
     target: str | None = None
     """The target that the data itself names."""
+    derive: Callable[[Any], Any] | None = None
+    """Adds to other rows the outputs of an imported pipeline's steps that could not be undone."""
+
+    @property
+    def bare(self) -> "Origin":
+        """With only what a saved tree holds."""
+        return Origin(self.name, self.location, self.layout, self.target)
 
     @property
     def described(self) -> str:

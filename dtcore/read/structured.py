@@ -7,6 +7,7 @@ from decimal import Decimal
 from importlib.util import find_spec
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from dtcore.errors import DtreeError
@@ -52,6 +53,14 @@ def as_frame(table: Any) -> pd.DataFrame:
         return pd.DataFrame([table] if one_row else table)
     except (ValueError, TypeError, AttributeError) as error:
         raise DtreeError(f"A table is a DataFrame or a path. This is neither: {error}") from None
+
+
+def as_one_row(row: Any) -> Any:
+    """A Series or a flat sequence as a table of one row. Anything else is a table already."""
+    if isinstance(row, pd.Series):
+        return pd.DataFrame([row.to_dict()])
+    is_flat = isinstance(row, (list, tuple, np.ndarray)) and all(map(pd.api.types.is_scalar, row))
+    return pd.DataFrame([list(row)]) if is_flat else row
 
 
 def read_json(content: str) -> Raw:

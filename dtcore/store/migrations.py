@@ -46,5 +46,13 @@ def _from_version_2(saved: dict[str, Any]) -> None:
         target["positive"] = int(second / weights[1] <= first / weights[0] * (1 + 1e-9))
 
 
-MIGRATIONS: list[Callable[[dict[str, Any]], None]] = [_from_version_1, _from_version_2]
+def _from_version_3(saved: dict[str, Any]) -> None:
+    """Version 4 only adds a key that a column may lack."""
+
+
+MIGRATIONS: list[Callable[[dict[str, Any]], None]] = [
+    _from_version_1,
+    _from_version_2,
+    _from_version_3,
+]
 """Each changes a document in place to the next version."""

@@ -147,6 +147,8 @@ def _column(schema: Schema, index: int, used: bool) -> dict[str, Any]:
         saved["categories"] = field.categories
     if used and field.aliases:
         saved["aliases"] = field.aliases
+    if used and field.short_cuts:
+        saved["short_cuts"] = sorted(field.short_cuts.items())
     if used and index in schema.fills:
         fill = schema.fills[index]
         saved["fill"] = field.show(fill) if field.categories else fill
@@ -296,7 +298,8 @@ def _field(saved: dict[str, Any]) -> Field:
     source, _ = _texts([saved.get("source", ""), spelling.missing_category or ""])
     name, *categories = _texts([saved["name"], *_texts(saved.get("categories", ()))])
     aliases = {category: _texts(words) for category, words in saved.get("aliases", {}).items()}
-    marks = source or None, bool(saved.get("ordered"))
+    short_cuts = {pair[0]: pair[1] for pair in map(_numbers, saved.get("short_cuts", ()))}
+    marks = source or None, bool(saved.get("ordered")), short_cuts
     return Field(name, saved["kind"], tuple(categories), spelling, aliases, *marks)
 
 

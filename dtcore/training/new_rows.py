@@ -57,6 +57,24 @@ def conform(raw: Raw, schema: Schema, needed: Collection[int], options: Options)
     return NewRows(values, len(raw.columns[0]), tuple(cautions), tuple(findings))
 
 
+def one_row(
+    raw: Raw, schema: Schema, rows: NewRows, needed: Collection[int], row: int
+) -> tuple[dict[int, float], dict[int, str]]:
+    """By column, a row's values, and those of its categories that training did not have."""
+    values, unseen = {at: rows.values[at].item(row) for at in needed}, {}
+    for index, value in values.items():
+        field = schema.fields[index]
+        if field.kind == "category" and value < 0 and (at := position_of(field, raw)) is not None:
+            word = Words.of(raw.columns[at].iloc[[row]]).words[0].strip()
+            if word not in {
+                *numbers.ALWAYS_MISSING,
+                *numbers.PANDAS_MISSING,
+                *field.spelling.missing_words,
+            }:
+                unseen[index] = word
+    return values, unseen
+
+
 def _overruled(field: Field, options: Options) -> Field:
     """A column of training, to be read with the options that are given now."""
     names = ("decimal", "date_order", "first_year")

@@ -34,6 +34,14 @@ def test_a_file_of_each_version_opens_whole(saved):
     assert model.predict_proba(new)[1][0] == approx(boys.Survived.mean())
 
 
+def test_version_4_keeps_an_imported_pipelines_thresholds():
+    model, frame = dtcore.load(VERSION_1.with_name("version-4.json")), bundled("titanic")
+    assert titles(model) == ["Embarked = C", "Age ≤ 62.5", "Age ≤ 6.5"]
+    children = frame[(frame.Embarked != "C") & (frame.Age <= 6)]
+    assert model.predict_proba(children)[1].tolist() == approx([children.Survived.mean()] * 39)
+    assert model.predict({"Embarked": ["S", "S"], "Age": [6.4999998, 6.4999999]}).tolist() == [1, 0]
+
+
 @pytest.mark.parametrize("classes", [0, 3])
 @pytest.mark.parametrize("missing", ["learn", "fractional", "fill"])
 def test_a_saved_tree_is_the_same_tree(classes, missing):

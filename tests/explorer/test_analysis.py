@@ -163,7 +163,7 @@ async def test_a_typed_row_with_a_gap():
         assert "no: 60.0%" in user["result"] and "over 2 leaves" in user["result"]
         await user.press("down")
         await user.type("Normal")
-        assert user["result"] == "Predicts yes ▲ yes: 100.0% outlook = sunny → humidity = normal"
+        assert user["result"].startswith("Predicts yes ▲ yes: 100.0% leaf 5")
 
 
 async def test_find():

@@ -218,7 +218,12 @@ GROUPS: dict[str, list[Action]] = {
         Action("unfold_below", "plus", "Unfold everything below the node", do.unfold_below),
         Action("class", "c", "Show a class's rate and lift; again, the next class", do.next_class),
         Action("wrong", "w", "The node's wrongly predicted rows, or all its rows", do.wrong_rows),
-        Action("predict", "t", "Try a row: its path and prediction", predict.predict),
+        Action(
+            "predict",
+            "t",
+            "Try a row: its path, its prediction, and what would change it",
+            predict.predict,
+        ),
         Action(
             "evaluate",
             "A",

@@ -1,7 +1,7 @@
 """A dialog of typed and chosen values, and one that asks a question."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, TypeVar
 
@@ -14,6 +14,7 @@ from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.message import Message
 from textual.screen import ModalScreen
 from textual.suggester import Suggester
+from textual.widget import Widget
 from textual.widgets import Input, Label, Static
 
 from dtcore.errors import DtreeError
@@ -21,11 +22,12 @@ from dtcore.options import OPTIONS, flag
 from dtcore.util.text import clipped, visible
 from tui.runtime.failures import describe
 from tui.runtime.jobs import Jobs, Task
-from tui.widgets.panel import key_hints
+from tui.widgets.panel import Hint, key_hints
 from tui.widgets.text import plain
 from tui.widgets.theme import DIM, theme_of
 
 _FLAG = re.compile(rf"(?:{'|'.join(map(flag, OPTIONS))})(?![\w-])")
+LONGEST_LABEL = 28
 T = TypeVar("T")
 Values = dict[str, str]
 Take = Callable[[Values], Callable[[], object]]
@@ -115,33 +117,44 @@ class Form(ModalScreen[None]):
         self.result.display = False
 
     def compose(self) -> ComposeResult:
-        room = min(max((cell_len(entry.label) for entry in self.entries), default=0), 28)
+        room = min(max((cell_len(entry.label) for entry in self.entries), default=0), LONGEST_LABEL)
+        for entry in self.entries:
+            label = Label(Text(clipped(entry.label, room)))
+            label.styles.width = room + 2
+            self.fields[entry.name] = (
+                Choice(entry)
+                if entry.choices
+                else Input(
+                    visible(entry.value),
+                    visible(entry.hint),
+                    suggester=entry.suggester,
+                    compact=True,
+                )
+            )
+            self._rows[entry.name] = Horizontal(label, self.fields[entry.name])
         with Vertical(classes="dialog") as box:
             box.border_title = plain(self.heading)
-            with VerticalScroll(id="entries", can_focus=False):
-                for entry in self.entries:
-                    label = Label(Text(clipped(entry.label, room)))
-                    label.styles.width = room + 2
-                    self.fields[entry.name] = (
-                        Choice(entry)
-                        if entry.choices
-                        else Input(
-                            visible(entry.value),
-                            visible(entry.hint),
-                            suggester=entry.suggester,
-                            compact=True,
-                        )
-                    )
-                    self._rows[entry.name] = Horizontal(label, self.fields[entry.name])
-                    yield self._rows[entry.name]
+            yield self.around(VerticalScroll(*self._rows.values(), id="entries", can_focus=False))
             yield self.result
             hints = [("↑↓", "field", "")] if len(self.entries) > 1 else []
             if any(entry.choices for entry in self.entries):
                 hints.append(("←→", "choose", ""))
-            hints += [("⏎", self.verb, "screen.take"), ("Esc", "cancel", "screen.dismiss")]
+            hints += [
+                *self.hints(),
+                ("⏎", self.verb, "screen.take"),
+                ("Esc", "cancel", "screen.dismiss"),
+            ]
             yield Static(key_hints(hints, 70, theme_of(self.app)), classes="keys")
         self._box = box
         self._show_what_applies()
+
+    def around(self, entries: Widget) -> Widget:
+        """The fields, with anything that stands beside them."""
+        return entries
+
+    def hints(self) -> Iterable[Hint]:
+        """Any keys of its own."""
+        return ()
 
     def _show_what_applies(self) -> None:
         values = self.values

@@ -1,26 +1,35 @@
-"""The dialog that predicts for a typed row, and shows its path."""
+"""The dialog that predicts for a typed row, and says why."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import ClassVar
 
-import numpy as np
+from rich.cells import cell_len
 from rich.text import Text
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+from textual.geometry import Size
 from textual.suggester import SuggestFromList
+from textual.widget import Widget
+from textual.widgets import Input
 
-from dtcore.errors import DtreeError
-from dtcore.explain.reasons import condition
-from dtcore.exploration.find import Answer, ask
+from dtcore.errors import DtreeError, Progress
+from dtcore.explain.why import Why
+from dtcore.exploration.find import ask
 from dtcore.exploration.rows import cells
-from dtcore.tree.target import Classification, Regression
 from dtcore.util import text
-from tui.dialogs.form import Entry, PreviewForm, Values
+from tui.dialogs.form import LONGEST_LABEL, Entry, PreviewForm, Values
 from tui.dialogs.host import Host
 from tui.runtime.jobs import Task
 from tui.state.session import Session
-from tui.widgets.marks import class_name
+from tui.views.why import explanation, lit_diagram, verdict, wanted_height
+from tui.widgets.panel import Hint, Strips
 from tui.widgets.text import plain
-from tui.widgets.theme import BOLD, DIM
+from tui.widgets.theme import DIM, theme_of
 
-MOST_STEPS, MOST_CLASSES = 10, 6
+WIDEST, TALLEST_TOP, LEAST_TOP = 150, 24, 7
+FRAME = Size(4, 5)
+"""The border and the padding, the keys, and the blank lines over them and over the result."""
+PATIENCE = 0.05
 
 
 def predict(session: Session, screen: Host) -> None:
@@ -35,76 +44,100 @@ def predict(session: Session, screen: Host) -> None:
 
 
 class _Predictor(PreviewForm):
-    """A form with a field for each column that the tree uses, and the prediction under it."""
+    """A field for each column that the tree uses, beside the row's path and over its steps."""
+
+    DEFAULT_CLASSES = "why"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("pagedown", "turn(1)", priority=True),
+        Binding("pageup", "turn(-1)", priority=True),
+    ]
 
     def __init__(self, session: Session, screen: Host, row: int | None) -> None:
-        self.session, self.host, self.model = session, screen, session.model
+        self.session, self.host, self.model, self.row = session, screen, session.model, row
+        self.picture, self._room = Strips(id="lit"), (Size(0, 0), Size(0, 0))
+        """The room for the picture, and for the explanation."""
         entries = []
         for column in self.model.columns_used:
             field = self.model.schema.fields[column]
-            value = "" if row is None else cells(self.model, column, [row])[0]
             names = [text.visible(name) for name in field.categories[:1000]]
-            hint = f"{text.listed(names, 4) or 'a ' + field.kind}; blank if missing"
-            entries.append(
-                Entry(
-                    str(column),
-                    field.name,
-                    value,
-                    hint,
-                    suggester=SuggestFromList(names, case_sensitive=False),
-                )
-            )
-        super().__init__(
-            "Try a row" if row is None else self.model.data.table.row_name(row).capitalize(),
-            entries,
-            self._take,
-            "go to its leaf",
-            session.jobs.patience,
-        )
+            hint = text.listed(names, 4) or f"a {field.kind}, or blank"
+            suggester = SuggestFromList(names, case_sensitive=False)
+            entries.append(Entry(str(column), field.name, self._cell(column), hint, {}, suggester))
+        patience = max(session.jobs.patience, PATIENCE)
+        super().__init__(self._title, entries, self._take, "go to its leaf", patience)
 
-    def _request_answer(self) -> Answer | None:
+    def _cell(self, column: int) -> str:
+        return "" if self.row is None else cells(self.model, column, [self.row])[0]
+
+    @property
+    def _title(self) -> str:
+        if self.row is None:
+            return "Try a row"
+        return self.model.data.table.row_name(self.row).capitalize()
+
+    def around(self, entries: Widget) -> Widget:
+        return Horizontal(entries, self.picture, id="top")
+
+    def hints(self) -> Iterator[Hint]:
+        if self.model.dataset:
+            yield "PgUp PgDn", "the table's rows", "screen.turn(1)"
+
+    def on_resize(self) -> None:
+        """The parts keep their sizes while the row is typed."""
+        width, height = min(self.size.width, WIDEST) - FRAME.width, self.size.height - FRAME.height
+        below = min(wanted_height(self.model.root), max(height - LEAST_TOP, height // 2))
+        top = min(height - below, TALLEST_TOP, max(len(self.entries), 7 * self.model.depth + 5))
+        labels = min(max(cell_len(entry.label) for entry in self.entries), LONGEST_LABEL)
+        left = min(labels + 2 + max(width // 6, 18), width * 2 // 3)
+        self._box.styles.width = width + FRAME.width
+        self.query_one("#top").styles.height, self.result.styles.height = top, below
+        self.query_one("#entries").styles.width = left
+        self._room = Size(width - left - 1, top), Size(width, below)
+        self.update_preview()
+
+    def action_turn(self, steps: int) -> None:
+        if dataset := self.model.dataset:
+            start = self.row if self.row is not None else -1 if steps > 0 else 0
+            self.row = (start + steps) % dataset.table.rows
+            self._box.border_title = plain(self._title)
+            for column, field in zip(self.model.columns_used, self.query(Input), strict=True):
+                with self.prevent(Input.Changed):
+                    field.value = text.visible(self._cell(column))
+                field.cursor_position = len(field.value)
+            self.update_preview()
+
+    def _request_answer(self) -> Why | None:
         typed = {int(column): value for column, value in self.values.items()}
-        return self.request(Task("ask", typed, "Predicting", lambda _: ask(self.model, typed)))
+
+        def work(progress: Progress) -> Why:
+            why = ask(self.model, typed)
+            _ = why.steps, why.changes
+            return why
+
+        return self.request(Task("ask", typed, "Predicting", work))
 
     def preview(self) -> list[Text]:
-        if (answer := self._request_answer()) is None:
+        picture, below = self._room
+        if not below.area or (why := self._request_answer()) is None:
             return [Text("Working…", DIM)]
-        schema, (path, share) = self.model.schema, answer.ends[0]
-        lineage, first = self.model.root.lineage(path), max(len(path) - MOST_STEPS, 0)
-        steps = [
-            condition(schema, lineage[at], path[: at + 1], 3) for at in range(first, len(path))
-        ]
-        lines = [self._verdict(answer), plain(" → ".join(["…", *steps] if first else steps))]
-        if len(answer.ends) > 1:
-            said = f"Missing values share the row out over {text.leaves(len(answer.ends))}"
-            lines.append(Text(f"{said}; this one has {text.percent(share)}.", DIM))
-        if answer.unseen:
-            lines.append(
-                plain(f"An unseen category counts as missing: {text.listed(answer.unseen)}.", DIM)
-            )
+        if min(picture) > 0:
+            cards = self.host.workspace.views.tree.cards
+            self.picture.show(lit_diagram(why, cards, picture, theme_of(self.app)))
+        lines = explanation(why, *below)
+        for line in lines:
+            line.truncate(below.width, overflow="ellipsis")
         return lines
 
-    def _verdict(self, answer: Answer) -> Text:
-        target = self.model.schema.target
-        if isinstance(target, Regression):
-            return plain(f"Predicts {text.measure(answer.value[0], target.spread)}", BOLD)
-        assert isinstance(target, Classification)
-        likeliest = np.argsort(-answer.value, kind="stable")[:MOST_CLASSES].tolist()
-        shares = [
-            class_name(label, f"{target.names[label]}: {text.percent(answer.value[label])}")
-            for label in likeliest
-            if answer.value[label]
-        ]
-        return Text("   ").join(
-            [plain(f"Predicts {target.names[int(answer.predicted)]}", BOLD), *shares]
-        )
+    def fail(self, error: Exception) -> None:
+        self.picture.show([])
+        super().fail(error)
 
     def _take(self, values: Values) -> Callable[[], None]:
-        if (answer := self._request_answer()) is None:
+        if (why := self._request_answer()) is None:
             raise DtreeError("The prediction is still being worked out.")
 
         def go() -> None:
-            self.session.select(answer.ends[0][0])
-            self.session.say(self._verdict(answer).plain)
+            self.session.select(why.path)
+            self.session.say(verdict(why).plain)
 
         return lambda: self.host.attempt(go)

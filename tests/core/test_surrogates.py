@@ -1,0 +1,103 @@
+"""Imitating any model, growing on X and y, and what a notebook shows."""
+
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LinearRegression
+from sklearn.metrics import r2_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+from support import bundled, titles
+
+import dtcore
+
+
+class Rule:
+    def __init__(self, predict):
+        self.predict = predict
+
+
+def test_the_agreement_is_counted_on_rows_that_the_tree_has_not_seen():
+    frame = bundled("credit")
+    X, y = frame.select_dtypes("str").drop(columns="class"), frame["class"]
+    forest = make_pipeline(OneHotEncoder(), RandomForestClassifier(20, max_depth=6)).fit(X, y)
+    model = dtcore.approximate(forest, X)
+    held = X.iloc[model.data.holdout]
+    assert (model.leaves, len(held), model.root.rows) == (8, 300, 700)
+    assert model.agreement == approx((model.predict(held) == forest.predict(held)).mean())
+    assert f"RandomForestClassifier on {model.agreement:.1%} of 300 held-out rows" in str(model)
+    assert all("held-out rows" in shown for shown in (repr(model), model._repr_html_()))
+
+
+def test_a_rule_is_found_again():
+    X = pd.DataFrame({"age": [*range(20, 70)] * 4, "plan": [*"aaab"] * 50})
+    rule = Rule(lambda rows: np.where(rows.plan == "b", "yes", "no"))
+    model = dtcore.approximate(rule, X, max_depth=3)
+    assert (titles(model), model.agreement) == (["plan = a"], 1)
+    assert str(model).endswith("a single leaf would on 75.0%.")
+
+
+def test_a_regressor_is_imitated_by_a_regression_even_if_its_numbers_are_whole():
+    X = np.arange(200).reshape(-1, 1) % 4
+    model = dtcore.approximate(LinearRegression().fit(X, X[:, 0]), X, max_leaves=2)
+    held = X[model.data.holdout]
+    assert titles(model) == ["x0 ≤ 1.5"]
+    assert model.agreement == approx(r2_score(held, model.predict(held)))
+
+
+def test_probabilities_of_several_classes_stand_for_the_likeliest():
+    X = np.arange(90).reshape(-1, 1) % 3
+    model = dtcore.approximate(Rule(lambda rows: np.eye(3)[rows[:, 0]] * 0.7 + 0.1), X)
+    assert model.predict([[2], [0]]).tolist() == [2, 0]
+
+
+@pytest.mark.parametrize(
+    ("fitted", "options", "words"),
+    [
+        (object(), {}, "no predict"),
+        (Rule(lambda rows: rows), {}, "several targets"),
+        (Rule(lambda rows: rows[:3, 0]), {}, "one value for each row"),
+        (Rule(lambda rows: rows[:, 0]), {"holdout": 0}, "measured on a holdout"),
+        (LinearRegression(), {}, "not fitted"),
+    ],
+)
+def test_what_cannot_be_imitated(fitted, options, words):
+    with pytest.raises(dtcore.DtreeError, match=words):
+        dtcore.approximate(fitted, np.arange(80).reshape(-1, 2) % 7, **options)
+
+
+def test_growing_on_x_and_y():
+    frame = bundled("iris")
+    X, y, whole = frame.iloc[:, :4], frame.species, str(dtcore.grow(frame, "species"))
+    for given in ((X, y), (X, [*y]), (X, y.to_frame()), (frame, y), (X[::-1], y[::-1].to_numpy())):
+        assert str(dtcore.grow(*given)) == whole
+    assert dtcore.splits(X, y).split[0] == "petal_length ≤ 2.45"
+    for names, title in (((), "x2 ≤ 2.45"), ([*"abcd"], "c ≤ 2.45")):
+        dtcore.grow(X.to_numpy(), y.to_numpy(), names=names).save("tree.json")
+        assert titles(model := dtcore.load("tree.json"))[0] == title
+        assert model.predict(X.to_numpy()).tolist() == y.tolist()
+    assert dtcore.grow([[0], [1]], np.array([5, 7])).predict([[1]]).tolist() == [7]
+
+
+def test_a_target_that_does_not_fit_its_rows_is_refused():
+    frame = bundled("iris")
+    X, y = frame.iloc[:, :4], frame.species
+    for given, words in (
+        ((X, y[1:]), "each of the 150 rows of X, and has 149"),
+        ((X, X), "150 × 4"),
+        ((X, y[::-1]), "different orders"),
+        (("iris", y), "by name"),
+    ):
+        with pytest.raises(dtcore.DtreeError, match=words):
+            dtcore.grow(*given)
+
+
+def test_a_notebook_shows_the_diagram_and_the_formatted_solution():
+    model = dtcore.grow("tennis", algorithm="id3")
+    assert "overcast" in "".join(ElementTree.fromstring(model._repr_svg_()).itertext())
+    solution = model.explain()
+    assert isinstance(solution, str) and solution._repr_markdown_() == solution

@@ -1,0 +1,106 @@
+"""A row's explanation as lines: its steps, the changes that would alter it, and its lit path."""
+
+from rich.text import Text
+from textual.geometry import Region, Size
+
+from dtcore.diagram.cards import Cards
+from dtcore.diagram.drawing import Drawing
+from dtcore.diagram.fitting import Fitter
+from dtcore.diagram.layout import Room
+from dtcore.explain.changes import MOST_CHANGES, Change
+from dtcore.explain.why import Step, Why
+from dtcore.tree.node import Node
+from dtcore.tree.target import Classification
+from dtcore.util import text
+from dtcore.util.text import clipped
+from tui.widgets.diagram import painted
+from tui.widgets.marks import class_name
+from tui.widgets.tabular import Column, table_lines, table_width
+from tui.widgets.text import plain
+from tui.widgets.theme import BOLD, DIM, Theme
+from tui.widgets.viewport import Viewport
+
+MOST_CLASSES, MOST_CARDS, FEWEST_CHANGES = 4, 60, 2
+HEADINGS = 3
+"""The lines of the verdict, and over the steps and the changes."""
+
+
+def wanted_height(root: Node) -> int:
+    """What any row's explanation takes, with two lines of air and one for a note."""
+    return HEADINGS + 3 + root.height + min(MOST_CHANGES, root.leaves - 1)
+
+
+def verdict(why: Why) -> Text:
+    said, target = plain(f"Predicts {why.prediction}", BOLD), why.schema.target
+    if not isinstance(target, Classification):
+        return said
+    shares = [
+        class_name(label, f"{target.names[label]}: {text.percent(why.rates[label])}")
+        for label in why.classes(MOST_CLASSES)
+        if why.rates[label]
+    ]
+    return Text("   ").join([said, *shares])
+
+
+def explanation(why: Why, width: int, height: int) -> list[Text]:
+    """Where the height is short, the further changes give way, and then the middle steps."""
+    head = [verdict(why).append(f"   {text.visible(why.place)}", DIM)]
+    head += [plain(note, DIM) for note in why.notes]
+    room = height - len(head) - (HEADINGS - 1)
+    changes = why.changes[: max(room - len(why.steps), FEWEST_CHANGES)]
+    room -= len(changes)
+    hidden = len(why.steps) - max(room - 1, 1) if len(why.steps) > room else 0
+    first = (len(why.steps) - hidden) // 2
+    steps = _steps(why, why.steps[:first] + why.steps[first + hidden :], width)
+    if hidden:
+        steps.insert(1 + first, Text(f"⋮ {text.plural(hidden, 'more step')}", DIM))
+    air = [Text()] * (room - len(why.steps) >= 2)
+    listed = [_change(why, change, width) for change in changes]
+    return [*head, *air, *steps, *air, Text(why.changes_title, DIM), *listed]
+
+
+def _steps(why: Why, steps: list[Step], width: int) -> list[Text]:
+    target = why.schema.target
+    headings = {0: Text(why.schema.statistic, DIM)}
+    if isinstance(target, Classification):
+        names = {label: clipped(target.names[label], 11) for label in why.classes(MOST_CLASSES)}
+        headings = {label: class_name(label, name) for label, name in names.items()}
+    shifts = [
+        Column(name, [why.shift(s, label) for s in steps]) for label, name in headings.items()
+    ]
+    rows = Column("rows", [text.count(round(step.rows, 1)) for step in steps])
+    for longest, classes in ((40, 4), (22, 2), (22, 1), (16, 1), (10, 1)):
+        columns = [
+            Column("column", [clipped(step.field.name, longest) for step in steps], False),
+            Column("value", [Text(clipped(s.value, longest), BOLD) for s in steps], False),
+            Column("branch", [step.test(longest) for step in steps], False),
+            rows,
+            *shifts[:classes],
+        ]
+        if table_width(columns) <= width:
+            break
+    return table_lines(columns)
+
+
+def _change(why: Why, change: Change, width: int) -> Text:
+    said = plain(why.after(change).prediction, BOLD)
+    if isinstance(why.schema.target, Classification):
+        said = class_name(int(change.predicted), said.plain)
+    for longest in (100, 16, 10, 6):
+        line = Text.assemble(why.moves(change, longest), (" gives ", DIM), said)
+        if line.cell_len <= width:
+            break
+    more = plain(f"  {why.outcome(change)}", DIM)
+    return line + more if line.cell_len + more.cell_len <= width else line
+
+
+def lit_diagram(why: Why, cards: Cards, size: Size, theme: Theme) -> list[Text]:
+    """The tree, folded around the row's path, which has heavy lines."""
+    layout, faces = Fitter(cards, Room(MOST_CARDS, *size)).plain(why.path)
+    if not faces.detail.is_boxed and layout.height + layout.levels <= size.height:
+        layout = layout.loosened(1)
+    viewport, spot = Viewport(), layout.spot(why.path) or layout.spots[0]
+    leaf = Region(spot.x, spot.y, spot.box.width, spot.box.height)
+    viewport.follow(Size(layout.width, layout.height), size, leaf, False)
+    drawing = Drawing(layout, faces, why.path, theme.colourful)
+    return painted(drawing, viewport.sight.column_range, viewport.sight.line_range, theme)
