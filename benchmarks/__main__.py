@@ -20,6 +20,7 @@ PARTS = {
     "stability": ("nodes", "resampling"),
     "read": ("nodes", "reading"),
     "handover": ("handover", "main"),
+    "questions": ("questions", "main"),
     "start": ("explorer", "startup"),
     "keys": ("explorer", "keys"),
 }

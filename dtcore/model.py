@@ -19,14 +19,14 @@ from dtcore.explain.why import Why
 from dtcore.export.diagram import Page
 from dtcore.export.evaluation import Evaluation
 from dtcore.export.formats import check_options, export
+from dtcore.export.handout import Handout, printed_table
 from dtcore.export.segments import segments_frame
-from dtcore.export.solution import solution
 from dtcore.export.spreadsheet import csv_of
 from dtcore.export.sql import SqlTable
 from dtcore.export.why import Explanation
 from dtcore.induction import edit
 from dtcore.memory.dataset import MemoryDataset
-from dtcore.options import OF_CLASSES, OPTIONS, READING, Options
+from dtcore.options import HANDOUTS, OF_CLASSES, OPTIONS, READING, Options
 from dtcore.prune import methods
 from dtcore.prune.plan import Plan
 from dtcore.read.raw import Origin, Raw
@@ -44,7 +44,7 @@ from dtcore.tree.predict import leaf_numbers, leaf_values, predictions
 from dtcore.tree.split import is_above_in_32_bits
 from dtcore.tree.target import Classification, Label
 from dtcore.util.arrays import Array
-from dtcore.util.files import expanded, writing
+from dtcore.util.files import check_destination, expanded, writing
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -274,7 +274,7 @@ class Model:
         leaf: bool = False,
         proba: bool = False,
     ) -> str:
-        """The tree as rules, diagram, svg, dot, mermaid, sql, python, segments or html.
+        """The tree as rules, diagram, svg, dot, mermaid, sql, python, segments, html or a handout.
 
         `table`, `columns`, `lower_case`, `leaf` and `proba` are for SQL. `width` and `ascii` are
         for the diagram.
@@ -283,6 +283,8 @@ class Model:
         source = SqlTable(str(table), checked.features, lower_case, leaf, proba)
         page = Page(width, ascii)
         check_options(format, checked.max_depth, source, page)
+        if format in HANDOUTS:
+            return self.handout(format)
         if format == "segments":
             return csv_of(self.segments())
         if format == "html":
@@ -291,9 +293,19 @@ class Model:
             return report(self.segment_table(), self.dataset, checked.max_depth)
         return export(self.schema, self.root, format, checked.max_depth, source, page)
 
+    def handout(self, format: str, progress: Progress = silent) -> str:
+        """The worked solution or the exercise sheet, in Markdown or as a page to print."""
+        parts = self.schema, self.data, self.root, self.pruning, printed_table(self.data)
+        handout = Handout(*parts, is_exercise=format.startswith("exercise"))
+        if not format.endswith("html"):
+            return handout.markdown(progress)
+        from dtcore.export.report.handout import handout_page  # only this needs Jinja
+
+        return handout_page(handout, progress)
+
     def explain(self, progress: Progress = silent) -> str:
         """The worked solution, in Markdown."""
-        return solution(self.schema, self.data, self.root, self.pruning, progress)
+        return self.handout("solution", progress)
 
     @property
     def _detached_schema(self) -> Schema:
@@ -302,9 +314,16 @@ class Model:
         return replace(self.schema, origin=self.schema.origin.bare, fingerprint=fingerprint)
 
     def save(self, path: str | Path, progress: Progress = silent) -> None:
-        folder = expanded(path).parent
-        saved = tree_file.Saved(self._detached_schema, self.root, self.medians(progress))
-        self.write(path, tree_file.lines(saved, folder, progress))
+        """A pasted table is written beside the tree, which so holds no rows and can be resumed."""
+        path, schema = expanded(path), self._detached_schema
+        if pasted := self.schema.origin.pasted:
+            table = pasted.path_beside(check_destination(path))
+            if not (table.is_file() and table.read_bytes() == pasted):
+                self.write(table, [pasted.decode()])
+            origin = replace(schema.origin, name=table.name, location=str(table.absolute()))
+            schema = replace(schema, origin=origin)
+        saved = tree_file.Saved(schema, self.root, self.medians(progress))
+        self.write(path, tree_file.lines(saved, path.parent, progress))
 
     def write(self, path: str | Path, lines: Iterable[str]) -> None:
         """Write a file atomically, unless it is this tree's data."""

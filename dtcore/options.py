@@ -23,8 +23,14 @@ FORMATS = {
     "python": (".py",),
     "segments": (".csv",),
     "html": (".html", ".htm"),
+    "solution": (".md",),
+    "solution-html": (".html", ".htm"),
+    "exercise": (".md",),
+    "exercise-html": (".html", ".htm"),
 }
 """The exports, each with the endings of its files."""
+HANDOUTS = "solution", "solution-html", "exercise", "exercise-html"
+"""The exports that need the tree's data."""
 
 
 def _option(group: str, about: str, kind: type = str, default: Any = None, **more: Any) -> Any:

@@ -34,6 +34,12 @@ class User:
         await self.pilot.pause(0.05)
         await self.settle()
 
+    async def paste(self, words):
+        """A terminal sends line ends as it would the Enter key."""
+        self.app.post_message(events.Paste(words.replace("\n", "\r")))
+        await self.pilot.pause(0.05)
+        await self.settle()
+
     async def type(self, words):
         """Replace the text of the field that has the focus."""
         await self.pilot.press("end", "ctrl+u", *words)

@@ -3,6 +3,7 @@
 import re
 import shlex
 from importlib import import_module
+from pathlib import Path
 
 import pytest
 from driver import explore
@@ -54,14 +55,13 @@ PRINTED = {
     # The plan separates the classes. The age sets one row apart, and leaves classes of 2 and 1:
     # 1/2 − 3/4 · 4/9 in gini, and 1 − 3/4 · 0.918296 in bits.
     "commands": ["split gini_drop gain 0 plan = a 0.500000 1.000000 1 age ≤ 30 0.166667 0.311278"],
-    # Leaves of scikit-learn's own trees, of depth 3 and then of depth 2.
+    # Nodes of scikit-learn's own tree, whose 1.91 standard deviations are 43.5 months.
     "scikit-learn": [
-        "all rows: 569 rows",
-        "332 rows → 1 (98.8%)",
-        "27 rows → 0 (88.9%)",
-        "172 rows → 0 (99.4%)",
-        "worst radius ≤ 16.795 and worst concave points ≤ 0.1358 THEN target = 1 [333 rows, 98.5%]",
-        "worst radius ≤ 16.795 and worst concave points > 0.1358 THEN target = 0 [46 rows, 60.9%]",
+        "checking_status = no checking: 292 rows",
+        "duration ≤ 43.5: 425 rows",
+        "checking_status = <0: 197 rows → good (51.8%)",
+        "duration 36 → 44 gives bad (74.1%",
+        "agrees with RandomForestClassifier",
     ],
 }
 
@@ -69,6 +69,7 @@ PRINTED = {
 @pages_with("```python")
 def test_code(page, request, monkeypatch, capsys):
     monkeypatch.setattr("tui.launch.run", lambda model, options, ascii: print(model))
+    Path("datasets").symlink_to(ROOT / "datasets")
     exec("\n".join(blocks(page, "python")), {})
     printed = " ".join(capsys.readouterr().out.split())
     assert [words for words in PRINTED[request.node.callspec.id] if words not in printed] == []
@@ -113,6 +114,6 @@ def test_ci_runs_the_readmes_test_command():
     assert blocks(PAGES[ROOT / "README.md"], "sh")[1].strip() in (ROOT / ".ci/run").read_text()
 
 
-@pytest.mark.parametrize("module", ["explorer", "handover", "nodes"])
+@pytest.mark.parametrize("module", ["explorer", "handover", "nodes", "questions"])
 def test_the_benchmarks_load(module):
     assert import_module(f"benchmarks.{module}").heading

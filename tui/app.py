@@ -20,6 +20,7 @@ from dtcore.explain.reasons import import_notes
 from dtcore.exploration import opening, resuming
 from dtcore.exploration.evaluating import Evaluated
 from dtcore.exploration.history import Exploration
+from dtcore.exploration.practice import Round
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.model import Model
 from dtcore.options import Options
@@ -37,6 +38,7 @@ from tui.screens.base import BaseScreen
 from tui.screens.chooser import Chooser
 from tui.screens.evaluation import EvaluationBrowser, EvaluationScreen
 from tui.screens.explorer import Explorer
+from tui.screens.practice import Practice
 from tui.screens.setup import SetUp
 from tui.screens.unsaved import Unsaved
 from tui.state.loading import Loaded, Setting, is_quick, load
@@ -257,6 +259,10 @@ class ExplorerApp(App[None]):
         self.push_screen(screen := EvaluationScreen(self.explorer.session, result, self.evaluate))
         return screen
 
+    def practise(self, first: Round) -> None:
+        assert self.explorer is not None
+        self.push_screen(Practice(self.explorer.session.model, first, self.explorer.say))
+
     def set_up_again(self) -> None:
         explorer = self.explorer
         assert explorer is not None
@@ -278,7 +284,9 @@ class ExplorerApp(App[None]):
 
         def restore(lost: RecoveryCopy, screen: BaseScreen) -> None:
             def work(progress: Progress) -> Loaded:
-                return load(lost.path, {}, None, progress)._replace(tree_path=None, recovered=lost)
+                return load(lost.path, {}, lost.pasted, progress)._replace(
+                    tree_path=None, recovered=lost
+                )
 
             self._load(work, screen)
 

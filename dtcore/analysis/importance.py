@@ -17,7 +17,12 @@ def weighted_impurity(schema: Schema, tree: Tree, unit: float) -> Array:
 
 
 def importance(schema: Schema, tree: Tree) -> dict[int, float]:
-    """Each used column's share of the impurity that the tree removes, the largest first."""
+    """Each used column's share of the impurity that the tree removes, the largest first.
+
+    An imported regression has none beside other rows, whose spread does not fit its weights.
+    """
+    if schema.other_rows and schema.algorithm.criterion.for_regression:
+        return {}
     impurity = weighted_impurity(schema, tree, float(schema.target.unit(tree.stats[0])))
     removed, inner = impurity - tree.sum_of_children(impurity), ~tree.is_leaf
     share = shares(np.maximum(np.bincount(tree.splits.column[inner], removed[inner]), 0))

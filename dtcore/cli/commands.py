@@ -22,15 +22,17 @@ from dtcore.errors import DtreeError
 from dtcore.explain.blocks import Grid, Heading
 from dtcore.explain.counts import impurities, typed_counts, working_lines
 from dtcore.explain.listing import tree_lines
+from dtcore.explain.node_working import node_blocks
 from dtcore.exploration.report import Question, columns_report, grow_report, splits_report
-from dtcore.exploration.resuming import ready_to_score
+from dtcore.exploration.resuming import ready_to_score, with_its_data
 from dtcore.export.diagram import NARROWEST
 from dtcore.export.formats import format_for
-from dtcore.export.solution import markdown, node_blocks
+from dtcore.export.markdown import markdown
 from dtcore.export.spreadsheet import write_csv
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.memory.prepare import prepare
 from dtcore.model import fit
+from dtcore.options import HANDOUTS
 from dtcore.read.bundled import BUNDLED
 from dtcore.read.raw import Origin, unique_names
 from dtcore.read.source import path_of
@@ -139,7 +141,8 @@ def why(parsed: Namespace) -> None:
     model, options = load(parsed.tree), options_of(parsed)
     with progress_line() as progress:
         origin, raw = model.read(source_of(parsed.data), options, progress)
-    if not 1 <= parsed.row <= (count := len(raw.columns[0])):
+    count = len(raw.columns[0])
+    if not 1 <= parsed.row <= count:
         raise DtreeError(f"{origin.name} has rows 1 to {count:,}, and no row {parsed.row:,}.")
     rows = model.conform(raw, options)
     explanation = model.explanation(raw, rows, parsed.row - 1, f"Row {parsed.row:,}")
@@ -171,6 +174,7 @@ def export(parsed: Namespace) -> None:
         check_destination(parsed.output, [expanded(parsed.tree), path_of(model.schema.origin)])
     form = format_for(parsed.output, parsed.format)
     model, width = ready_to_score(model) if form == "html" else model, parsed.width
+    model = with_its_data(model) if form in HANDOUTS else model
     if form == "diagram" and width is None and parsed.output in (None, "-") and sys.stdout.isatty():
         width = max(shutil.get_terminal_size().columns, NARROWEST)
     names = "table", "columns", "lower_case", "leaf", "proba"

@@ -79,6 +79,17 @@ class Legend:
         return ", ".join(count.name for count in self.counts)
 
 
+class Parts(str):
+    """A cell of several parts, each of which a display may give a line of its own."""
+
+    parts: Sequence[str]
+
+    def __new__(cls, parts: Sequence[str]) -> "Parts":
+        joined = super().__new__(cls, "; ".join(parts))
+        joined.parts = parts
+        return joined
+
+
 @dataclass(frozen=True)
 class Grid:
     """A table."""

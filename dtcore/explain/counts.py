@@ -36,15 +36,24 @@ def impurities(counts: Array) -> dict[str, float]:
     return {one.impurity_name: float(one.of_counts(counts)) for one in CRITERIA}
 
 
-def counts_working(counts: Array) -> list[Formula]:
+def impurity_curves(counts: Array, label: int) -> tuple[Array, dict[str, Array]]:
+    """One class's share from 0 to 1, and the impurities if the others keep their proportions."""
+    others, shares = np.delete(counts, label), np.linspace(0, 1, 201)
+    others = others / others.sum() if others.any() else np.ones(1)
+    mixes = np.column_stack((shares, np.outer(1 - shares, others)))
+    return shares, {one.impurity_name: one.of_counts(mixes) for one in CRITERIA}
+
+
+def counts_working(counts: Array, has_terms: bool = True) -> list[Formula]:
     """Each criterion's formula with the counts put in, its terms' values, and its result."""
     weights = {label: count for label, count in enumerate(counts.tolist()) if count}
     total, results = float(counts.sum()), impurities(counts)
+    shares = {label: weight / total for label, weight in weights.items()}
     return [
         formula(
             one.impurity_name,
             one.working(weights, total),
-            *_term_values(one, {label: w / total for label, w in weights.items()}),
+            *_term_values(one, shares if has_terms else {}),
             figure(results[one.impurity_name]),
         )
         for one in CRITERIA

@@ -164,7 +164,7 @@ def pruning_work(model: Model, method: str) -> Callable[[Progress], Plan | None]
     """The work of planning a pruning. A method that does not fit the model is refused at once."""
     options = model.data.options
     alpha = options.ccp_alpha if method == "cost-complexity" else None
-    dataset = model.data.with_pruning(replace(options, prune=method, ccp_alpha=alpha))
+    dataset = model.data.with_settings(replace(options, prune=method, ccp_alpha=alpha))
     if method in methods.NEED_A_HOLDOUT and not dataset.has_holdout:
         raise DtreeError(f"{method} needs a holdout. Close this, and press o to set one.")
     return lambda progress: methods.plan(dataset, model.with_own_figures(progress).root, progress)

@@ -13,7 +13,7 @@ from dtcore.exploration.history import Change
 from dtcore.exploration.opening import moved_to, recompute
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.memory.prepare import prepare
-from dtcore.model import Model
+from dtcore.model import Model, fit
 from dtcore.read.source import Source, path_of
 from dtcore.training.schema import Schema
 from dtcore.util import text
@@ -62,6 +62,21 @@ def ready_to_score(model: Model, progress: Progress = silent) -> Model:
     if leaves_give_scores(model.schema, model.root):
         return model
     return attach_data(model, None, progress).model
+
+
+def with_its_data(model: Model, progress: Progress = silent) -> Model:
+    """A saved tree with its data, for a handout. Its pruning is worked out again if it can be."""
+    opened = attach_data(model, None, progress)
+    if (dataset := opened.model.dataset) is None:
+        raise DtreeError(
+            f"A handout needs the table that the tree was grown on, {model.schema.origin.name}, "
+            "which is gone or has changed. Open the tree with dtree-tui --data, and press E."
+        )
+    if dataset.algorithm.prune == "none" or model.root.has_hand_made:
+        return opened.model
+    again = fit(dataset, progress)
+    is_same = [*again.root.tree.splits.made()] == [*opened.model.root.tree.splits.made()]
+    return replace(opened.model, pruning=again.pruning) if is_same else opened.model
 
 
 def why_not_its_data(schema: Schema) -> str:

@@ -37,11 +37,17 @@ class Page(NamedTuple):
     is_ascii: bool = False
 
 
-def diagram(schema: Schema, root: Node, max_depth: int | None, page: Page) -> str:
+def diagram(
+    schema: Schema, root: Node, max_depth: int | None, page: Page, is_brief: bool = False
+) -> str:
+    """A brief one is for a page that has its own title, and has no use for rates and lifts."""
     width = USUAL_WIDTH if page.width is None else page.width
     if not isinstance(width, Integral) or width < NARROWEST:
         raise DtreeError(f"--width takes a whole number of at least {NARROWEST}.")
-    cards, room = Cards(schema, root, schema.positive), Room(MOST_CARDS, width, MOST_LINES)
+    cards, room = (
+        Cards(schema, root, None if is_brief else schema.positive),
+        Room(MOST_CARDS, width, MOST_LINES),
+    )
     for detail, growth in product((Detail.FULL, Detail.NARROW), (Growth.WIDER, Growth.NONE)):
         faces = Faces(cards, detail, is_plain_text=True, growth=growth)
         arranger = Arranger(root, faces, room, max_depth=max_depth)
@@ -49,7 +55,7 @@ def diagram(schema: Schema, root: Node, max_depth: int | None, page: Page) -> st
             break
     layout = layout or arranger.around()
     heading = text.visible(f"{captions.title(cards)} · {captions.subtitle(cards)}")
-    lines = [*textwrap.wrap(heading, width), *_legend(cards, room)]
+    lines = [*textwrap.wrap("" if is_brief else heading, width), *_legend(cards, room)]
     lines += [*(line for remark in _remarks(cards) for line in textwrap.wrap(remark, width)), ""]
     lines += _picture(layout, faces)
     notes = [

@@ -10,7 +10,7 @@ from dtcore.export.pictures.svg import svg
 from dtcore.export.python import python
 from dtcore.export.rules import rules
 from dtcore.export.sql import SqlTable, sql
-from dtcore.options import FORMATS
+from dtcore.options import FORMATS, HANDOUTS
 from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
 from dtcore.util.files import check_ending
@@ -32,6 +32,7 @@ def check_options(form: str, max_depth: int | None, table: SqlTable, page: Page)
             raise DtreeError(f"{flags} are for --format {own}. {form} has no use for them.")
     if max_depth is not None and form not in WITH_DEPTH:
         wrong = "list the tree's leaves" if form == "segments" else "predict as the tree does"
+        wrong = "be about this tree" if form in HANDOUTS else wrong
         raise DtreeError(
             f"With --max-depth, {form} would not {wrong}. "
             "Leave it out, or grow the tree with that depth."
@@ -58,8 +59,10 @@ def format_for(path: str | None, asked: str | None) -> str:
     """The format asked for, or else the one that the file's ending stands for."""
     ending = Path(path or "").suffix.lower()
     form = asked or next((name for name, own in FORMATS.items() if ending in own), None)
+    if ending in FORMATS.get(page := f"{form}-html", ()):
+        form = page
     if form is None and ending:
-        known = ", ".join(own[0] for own in FORMATS.values())
+        known = ", ".join(dict.fromkeys(own[0] for own in FORMATS.values()))
         raise DtreeError(f"No format ends in {ending}. End the name in {known}, or give --format.")
     check_ending(path or "", FORMATS[form or "rules"], form or "rules")
     return form or "rules"

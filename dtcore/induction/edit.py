@@ -11,6 +11,7 @@ from dtcore.training.dataset import Batch, Dataset
 from dtcore.tree.node import Node
 from dtcore.tree.split import Split, one_hot
 from dtcore.tree.splits import Splits
+from dtcore.tree.stop import CODE, Stop
 from dtcore.tree.target import ROWS
 from dtcore.tree.tree import Path
 from dtcore.util.arrays import Array
@@ -35,6 +36,17 @@ def grow_below(dataset: Dataset, root: Node, path: Path, progress: Progress = si
     kept = skeleton(root.at(path))
     root = root.replaced(path, kept)
     ends = [(*path, *below) for below, node, _ in kept.walk() if not node.children and node.rows]
+    return _grown_at(dataset, root, ends, progress)
+
+
+def grow_on(dataset: Dataset, root: Node, progress: Progress = silent) -> Node:
+    """Keep every split, and grow below the leaves that only a limit, pruning or a user stopped."""
+    tree, stops = root.tree, [CODE[stop] for stop in (None, Stop.DEPTH, Stop.LEAVES, Stop.PRUNED)]
+    is_open = tree.is_leaf & np.isin(tree.stop, stops) & (tree.stats[:, ROWS] > 0)
+    return _grown_at(dataset, root, [*map(tree.path, np.flatnonzero(is_open).tolist())], progress)
+
+
+def _grown_at(dataset: Dataset, root: Node, ends: list[Path], progress: Progress) -> Node:
     if not ends:
         return root
     routes, depths = [root.route(end) for end in ends], np.array([len(end) for end in ends])

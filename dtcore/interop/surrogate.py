@@ -1,5 +1,6 @@
 """A small tree that imitates another model: a global surrogate."""
 
+from dataclasses import replace
 from html import escape
 from typing import Any
 
@@ -8,14 +9,18 @@ import pandas as pd
 
 from dtcore.api import dataset_of
 from dtcore.columns.features import features_frame
-from dtcore.errors import DtreeError
+from dtcore.errors import DtreeError, warn
 from dtcore.interop.fitted import unwrapped
+from dtcore.memory.dataset import MemoryDataset
+from dtcore.memory.prepare import prepare
 from dtcore.model import Model, fit
 from dtcore.util import text
 from dtcore.util.arrays import Array
 from dtcore.util.lazy import lazy
 
 LEAVES, HOLDOUT = 8, 0.3
+TESTED_ROWS, MOST_TESTED = 500, 100
+"""Of more columns than this, only those are tested that the tree would split on."""
 SIZES = "max_depth", "max_leaves", "prune", "ccp_alpha"
 """The options that take the place of the usual limit on leaves."""
 
@@ -61,39 +66,87 @@ def approximate(fitted: Any, X: Any, **options: Any) -> Surrogate:
     """Grow a small tree on what `fitted` predicts for `X`. The options are those of `grow`."""
     if "target" in options:
         raise DtreeError("The target is what the model predicts, so target has no use here.")
-    features, final = features_frame(X), unwrapped(fitted)[1]
-    predicted, task = _predictions(fitted, final, X, len(features))
-    defaults: dict[str, Any] = {"task": task}
+    imitated = _Imitated(fitted, X)
+    defaults: dict[str, Any] = {"task": imitated.task}
     if not any(name in options for name in SIZES):
         defaults["max_leaves"] = LEAVES
     if not options.get("holdout_where"):
         defaults["holdout"] = HOLDOUT
-    y = pd.Series(predicted, features.index, name=type(final).__name__)
-    dataset = dataset_of(features, y, **defaults | options)
+    y = pd.Series(imitated.predicted, imitated.features.index, name=imitated.name)
+    dataset = dataset_of(imitated.features, y, **defaults | options)
     if not dataset.has_holdout:
         raise DtreeError("The agreement is measured on a holdout. Give holdout=0.3, and more rows.")
-    model = fit(dataset)
+    model = fit(dataset) if dataset.options.features else _on_columns_that_matter(dataset, imitated)
     return Surrogate(model.schema, model.root, model.dataset, model.pruning)
 
 
-def _predictions(fitted: Any, final: Any, X: Any, rows: int) -> tuple[Array, str | None]:
-    """What the model says of each row, and whether that is a class or a number, if it tells."""
-    # XGBoost's own Booster takes a plain table only by another name.
-    predict = getattr(fitted, "inplace_predict", None) or getattr(fitted, "predict", None)
-    if predict is None:
-        raise DtreeError(f"This {type(fitted).__name__} has no predict, so it cannot be imitated.")
-    try:
-        predicted = np.asarray(predict(X))
-    except (ValueError, TypeError, KeyError) as error:
-        raise DtreeError(f"The model cannot predict these rows: {error}") from None
-    if predicted.ndim not in (1, 2) or len(predicted) != rows:
-        raise DtreeError("The model's predict has to give one value for each row.")
-    if predicted.ndim == 2 and predicted.shape[1] > 1:
+def _on_columns_that_matter(dataset: MemoryDataset, imitated: "_Imitated") -> Model:
+    """A column that the model ignores may still follow its predictions, and explain nothing."""
+    ignored, untested, model = list[int](), {*dataset.features}, fit(dataset)
+    while suspects := untested.intersection(model.columns_used):
+        tested = untested if len(untested) <= MOST_TESTED else suspects
+        found, untested = imitated.ignored(sorted(tested)), untested - tested
+        if suspects.intersection(found) and len(found) < len(dataset.features):
+            ignored += found
+            names = (*dataset.options.ignore, *(dataset.fields[at].name for at in found))
+            dataset = prepare(dataset.table, replace(dataset.options, ignore=names))
+            model = fit(dataset)
+    if ignored:
+        listed = text.listed([dataset.fields[at].name for at in sorted(ignored)], 6)
+        warn([f"Left out {listed}: shuffling such a column changed no prediction."], stacklevel=3)
+    return model
+
+
+class _Imitated:
+    """Any model with `predict`, and what it says of some rows."""
+
+    def __init__(self, fitted: Any, X: Any) -> None:
+        # XGBoost's own Booster takes a plain table only by another name.
+        predict = getattr(fitted, "inplace_predict", None) or getattr(fitted, "predict", None)
+        if predict is None:
+            kind = type(fitted).__name__
+            raise DtreeError(f"This {kind} has no predict, so it cannot be imitated.")
+        final = unwrapped(fitted)[1]
+        self._predict, self.name, self.task = predict, type(final).__name__, _task(final)
+        self.features, self._has_names = features_frame(X), hasattr(X, "columns")
+        self.predicted = self._said(X, len(self.features))
+
+    def _said(self, X: Any, rows: int) -> Array:
+        try:
+            predicted = np.asarray(self._predict(X))
+        except (ValueError, TypeError, KeyError, AttributeError) as error:
+            raise DtreeError(f"The model cannot predict these rows: {error}") from None
+        if predicted.ndim not in (1, 2) or len(predicted) != rows:
+            raise DtreeError("The model's predict has to give one value for each row.")
+        if predicted.size == rows:
+            return predicted.ravel()
         if predicted.dtype.kind != "f" or not np.allclose(predicted.sum(axis=1), 1, atol=1e-3):
             raise DtreeError("The model predicts several targets, and a tree here has one.")
-        return predicted.argmax(axis=1), "classification"  # they are probabilities
+        self.task = "classification"  # they are probabilities
+        return np.asarray(predicted.argmax(axis=1))
+
+    def ignored(self, columns: list[int]) -> list[int]:
+        """Those whose values can be shuffled among some rows of each class to no effect."""
+        random = np.random.default_rng(0)
+        order = random.permutation(len(self.predicted))
+        turn = pd.Series(order).groupby(pd.factorize(self.predicted[order])[0]).cumcount()
+        rows = np.resize(order[turn.argsort(kind="stable")[:TESTED_ROWS]], TESTED_ROWS)
+        sample, copies = self.features.iloc[rows].reset_index(drop=True), []
+        for column in columns:
+            copies.append(sample.copy(deep=False))
+            copies[-1].isetitem(column, sample.iloc[random.permutation(len(rows)), column].array)
+        shuffled = pd.concat([sample, *copies], ignore_index=True)
+        try:
+            said = self._said(shuffled if self._has_names else shuffled.to_numpy(), len(shuffled))
+        except DtreeError:  # it takes no such rows, so nothing is known
+            return []
+        before, *after = said.reshape(-1, len(rows))
+        return [at for at, own in zip(columns, after, strict=True) if (own == before).all()]
+
+
+def _task(final: Any) -> str | None:
+    """Whether an estimator predicts classes or numbers, if it tells."""
     if hasattr(final, "classes_"):
-        return predicted.ravel(), "classification"
+        return "classification"
     tags = final.__sklearn_tags__() if hasattr(final, "__sklearn_tags__") else None
-    is_regressor = getattr(tags, "estimator_type", None) == "regressor"
-    return predicted.ravel(), "regression" if is_regressor else None
+    return "regression" if getattr(tags, "estimator_type", None) == "regressor" else None

@@ -113,8 +113,8 @@ class MemoryDataset(Dataset):
     def with_max_leaves(self, leaves: int) -> "MemoryDataset":
         return self.with_algorithm(limits=replace(self.algorithm.limits, max_leaves=leaves))
 
-    def with_pruning(self, options: Options) -> "MemoryDataset":
-        """With options that differ only in how to prune."""
+    def with_settings(self, options: Options) -> "MemoryDataset":
+        """With options that differ only in the limits, or in how to prune."""
         algorithm = algorithm_for(options, self.regression)
         schema = replace(self.schema, options=options, algorithm=algorithm)
         return replace(self, schema=schema).reusing(self)

@@ -1,9 +1,12 @@
 """The raw table that every reader produces, and the limits that all of them keep."""
 
+import hashlib
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -23,6 +26,19 @@ GIVEN_NAMES, REPLACED_NAMES = "names", "replaced_names"
 """A layout's keys for the names of `--names`, and for those of the header, as lines of CSV."""
 
 
+class Pasted(bytes):
+    """A table that was pasted, as UTF-8. It has no file until its tree is saved."""
+
+    @classmethod
+    def of(cls, pasted: str) -> "Pasted":
+        """A terminal sends line ends as it would the Enter key."""
+        return cls(re.sub(r"\r\n?", "\n", pasted).encode(errors="replace"))
+
+    def path_beside(self, tree: Path) -> Path:
+        """Named after its content too, so that it never replaces another table."""
+        return tree.with_name(f"{tree.stem}-{hashlib.sha256(self).hexdigest()[:8]}.txt")
+
+
 @dataclass(frozen=True)
 class Origin:
     """Where data came from, and what was decided in reading it."""
@@ -34,6 +50,7 @@ class Origin:
     """The format, encoding, separator and so on, for the user to check."""
     target: str | None = None
     """The target that the data itself names."""
+    pasted: Pasted | None = field(default=None, repr=False)
     derive: Callable[[Any], Any] | None = None
     """Adds to other rows the outputs of an imported pipeline's steps that could not be undone."""
 

@@ -18,8 +18,9 @@ from dtcore.read.archive import unpacked
 from dtcore.read.arff import read_arff
 from dtcore.read.bundled import BUNDLED
 from dtcore.read.delimited import read_delimited
+from dtcore.read.markdown import header_line, read_markdown
 from dtcore.read.naming import named
-from dtcore.read.raw import PIECE, Origin, Raw, check_bytes
+from dtcore.read.raw import PIECE, Origin, Pasted, Raw, check_bytes
 from dtcore.read.statistical import read_statistical
 from dtcore.read.structured import as_frame, read_json, read_parquet
 from dtcore.read.workbook import read_workbook
@@ -66,7 +67,7 @@ def read_unnamed(
     if not isinstance(source, Source):
         source = as_frame(source)
     origin = origin_of(source)
-    if origin.location in BUNDLED:
+    if origin.location in BUNDLED or origin.pasted:
         options = replace(options, encoding=options.encoding or "utf-8")
     with reading(origin):
         if isinstance(source, pd.DataFrame):
@@ -89,6 +90,8 @@ def reading(origin: Origin) -> Iterator[None]:
 
 
 def origin_of(source: Source) -> Origin:
+    if isinstance(source, Pasted):
+        return Origin("pasted table", pasted=source)
     if isinstance(source, (pd.DataFrame, bytes)):
         return Origin("standard input" if isinstance(source, bytes) else "the DataFrame")
     path = expanded(source)
@@ -150,6 +153,8 @@ def parse(
         raw = read_arff(data.decode())
     elif _JSON.match(data) or (path and path.suffix.lower() in _JSON_SUFFIXES):
         raw = read_json(data.decode())
+    elif (header := header_line(data, options)) is not None:
+        raw = read_markdown(data, header, options, as_text, progress)
     else:
         raw = read_delimited(data, path if data is on_disk else None, options, as_text, progress)
     notes = list(raw.notes)

@@ -19,7 +19,12 @@ Stamp = tuple[int, int, int]
 """A file's inode, size and time of modification, which change whenever it is written."""
 
 _ENDINGS = {
-    *(ending for endings in FORMATS.values() for ending in endings if ending != ".txt"),
+    *(
+        ending
+        for endings in FORMATS.values()
+        for ending in endings
+        if ending not in (".txt", ".md")
+    ),
     *(".csv", ".tsv", ".json", ".jsonl", ".arff", ".parquet", ".sav", ".dta", ".sas7bdat"),
     *(".xlsx", ".xls", ".ods", ".docx", ".pptx", ".pdf", ".html", ".htm", ".gz", ".zip"),
     *(".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff", ".eps"),

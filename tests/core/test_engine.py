@@ -9,7 +9,7 @@ from support import random_table, shape, sort_every_number, titles
 
 import dtcore
 from dtcore.exploration import opening, operations
-from dtcore.export.solution import solution
+from dtcore.export.handout import Handout
 from dtcore.induction import edit
 from dtcore.model import Model
 from dtcore.tree.split import Split
@@ -61,7 +61,7 @@ def test_another_dataset_can_be_edited_and_explained(classes):
     model = dtcore.grow(weighted_table(2, classes, 25), "y", max_depth=2, holdout=0.2)
     by_hand = Split(1, (0.5, 2.5), missing=(0.0, 1.0, 0.0))
     one, other = (
-        solution(model.schema, data, edit.with_split(data, model.root, (), by_hand, True), None)
+        Handout(model.schema, data, edit.with_split(data, model.root, (), by_hand, True)).markdown()
         for data in (model.data, PandasDataset(model.data))
     )
     assert "chosen by hand" in one and other == one

@@ -41,6 +41,17 @@ def test_a_rule_is_found_again():
     assert str(model).endswith("a single leaf would on 75.0%.")
 
 
+@pytest.mark.parametrize("others", [0, 120])
+def test_a_column_that_the_model_ignores_explains_nothing(others):
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.normal(size=(2000, 2 + others))).add_prefix("c")
+    rule = Rule(lambda rows: rows.c0 + rows.c1 > 3)  # true of about one row in sixty
+    X["echo"] = X.c0 + X.c1
+    with pytest.warns(dtcore.DataWarning, match="Left out .*echo"):
+        model = dtcore.approximate(rule, X, max_leaves=4)
+    assert {title.split()[0] for title in titles(model)} == {"c0", "c1"}
+
+
 def test_a_regressor_is_imitated_by_a_regression_even_if_its_numbers_are_whole():
     X = np.arange(200).reshape(-1, 1) % 4
     model = dtcore.approximate(LinearRegression().fit(X, X[:, 0]), X, max_leaves=2)

@@ -62,8 +62,13 @@ def test_dates_and_ordered_categories_move_by_the_least_step():
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize(
     ("gaps", "options"),
-    [(0, {}), (0.2, {}), (0.2, {"algorithm": "c45"}), (0.1, {"algorithm": "chaid", "alpha_split": 1})],
-    ids=["whole", "learn", "fractional", "chaid"],
+    [
+        (0, {}),
+        (0.2, {}),
+        (0.2, {"algorithm": "c45"}),
+        (0.1, {"algorithm": "id3", "missing": "fill"}),
+    ],
+    ids=["whole", "learn", "fractional", "multiway"],
 )
 def test_every_change_holds_and_none_needs_fewer_columns(seed, gaps, options):
     frame = random_table(seed, 2 + seed % 2, gaps, rows=60)
@@ -102,7 +107,9 @@ def test_missing_values_and_unseen_categories_are_named():
 def test_a_pipelines_changes_are_in_its_own_columns_and_types():
     frame = bundled("titanic").dropna(subset="Age")
     X, y = frame[["Pclass", "Sex", "Age"]], frame.Survived
-    columns = make_column_transformer((OneHotEncoder(), ["Pclass", "Sex"]), (StandardScaler(), ["Age"]))
+    columns = make_column_transformer(
+        (OneHotEncoder(), ["Pclass", "Sex"]), (StandardScaler(), ["Age"])
+    )
     fitted = make_pipeline(columns, DecisionTreeClassifier(max_depth=4, random_state=0)).fit(X, y)
     model = dtcore.from_sklearn(fitted, X, y)
     for at in range(10):
@@ -130,7 +137,7 @@ def test_the_command_agrees_with_python(dtree):
 def test_a_single_leaf_and_too_many_rows():
     model = dtcore.grow("tennis", max_depth=0)
     assert model.why(SUNNY).path == model.why(SUNNY).changes == []
-    with pytest.raises(dtcore.DtreeError, match="one row.*has 14"):
+    with pytest.raises(dtcore.DtreeError, match=r"one row.*has 14"):
         model.why(bundled("tennis"))
 
 

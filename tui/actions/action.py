@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Protocol
 
+from dtcore.exploration.practice import Round
 from tui.dialogs.host import Host
 from tui.state.session import Session
 
@@ -24,6 +25,8 @@ class Navigator(Protocol):
     def set_up_again(self) -> None: ...
 
     def evaluate(self) -> None: ...
+
+    def practise(self, first: Round) -> None: ...
 
     def offer_recovery(self) -> None: ...
 

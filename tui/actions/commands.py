@@ -1,16 +1,19 @@
 """The handlers of the actions that need no dialog."""
 
 from dataclasses import replace
+from functools import partial
 
 from dtcore.analysis.segments import rarest
 from dtcore.errors import DtreeError, Progress
 from dtcore.exploration import opening, operations, relabelling
 from dtcore.exploration.by_hand import Priced, priced
+from dtcore.exploration.depths import Depths
 from dtcore.exploration.history import Change
+from dtcore.exploration.practice import Round
 from dtcore.exploration.rounding import rounded_split
 from dtcore.training.candidate import Candidate
 from dtcore.tree.target import Classification
-from tui.actions.action import Handler
+from tui.actions.action import ActionHost, Handler
 from tui.dialogs import predict
 from tui.dialogs.host import Host
 from tui.runtime.jobs import Job
@@ -77,9 +80,43 @@ def _split(session: Session) -> None:
 def _take_pruning(session: Session) -> None:
     assert session.pruning is not None
     (plan, step), model = session.pruning, session.exploration.model
+    if isinstance(plan, Depths):
+        session.change("Pruning", lambda _: plan.taken(step))
+        return
     message = f"Pruned from {model.leaves:,} leaves to {plan.leaves(step):,}."
     message += operations.own_figures_note(model)
     session.change("Pruning", lambda _: Change(model.pruned(plan, step), "the pruning", message))
+
+
+def slide_depth(session: Session, screen: Host) -> None:
+    model = session.model
+
+    def begin(job: Job[Depths]) -> None:
+        if (plan := job.value) is None:
+            session.say(job.error or "", is_error=True)
+            return
+        session.show_pruning(plan, plan.start)
+        session.say(plan.verdict)
+        screen.workspace.open_at(Space.PREDICTIONS, screen.workspace.views.predictions)
+
+    session.jobs.start("change", "Growing", partial(Depths, model), begin)
+
+
+def practise(session: Session, screen: ActionHost) -> None:
+    """At the selected node or, if the algorithm would not split that, at the root."""
+    dataset, route = session.model.data, session.model.root.route(session.path)
+    asked = None if session.cursor.column is None else session.candidate
+
+    def work(progress: Progress) -> Round | None:
+        return Round.at(dataset, route, asked, progress) or Round.at(dataset, [], None, progress)
+
+    def begin(job: Job[Round | None]) -> None:
+        if job.value is None:
+            session.say(job.error or "No split can be made here, so there is nothing to ask.", True)
+        else:
+            screen.navigator.practise(job.value)
+
+    session.jobs.start("change", "Scoring", work, begin)
 
 
 def best(session: Session, screen: Host) -> None:

@@ -29,7 +29,15 @@ _SEGMENTS = {
     "options": 7, "export": 2, "evaluate": 3, "help": 0, "quit": 0,
 }  # fmt: skip
 _STEPPING = _SPLITTING | {"round": 1, "edit": 1, "next": 3, "cut": 3, "undo": 2}
-_BESIDE_WORKSPACES = {"panel": 0, "view": 0, "zoom": 1, "prune": 2, "save": 3, "columns": 4}
+_BESIDE_WORKSPACES = {
+    "panel": 0,
+    "view": 0,
+    "zoom": 1,
+    "prune": 2,
+    "save": 3,
+    "columns": 4,
+    "practice": 5,
+}
 _SPARE = 2
 """From this number on, an action is not worth crowding the others for."""
 _LABELS = {"predict": "try a row"}
@@ -59,7 +67,11 @@ def footer(workspace: Workspace, width: int, theme: Theme) -> Text:
         offered, labels = {"split": 0, "cancel": 0}, {"split": "choose", "cancel": "show all"}
     elif session.pruning:
         offered = {"split": 0, "best": 1, "cancel": 0, "help": 2}
-        labels = {"split": "take it", "best": "its pick", "cancel": "leave"}
+        labels = {
+            "split": "take it",
+            "best": "the best" if session.depths else "its pick",
+            "cancel": "leave",
+        }
     elif view is views.rows:
         offered = {"split": 0, "wrong": 0, **_READING}
         labels = _LABELS | {"split": "path", "wrong": "wrong/all"}
@@ -68,7 +80,7 @@ def footer(workspace: Workspace, width: int, theme: Theme) -> Text:
     elif view is views.tree and session.node.children:
         offered = _WALKING
     elif view is views.predictions:
-        offered = {"split": 0, "axes": 1} | _SPLITTING
+        offered = {"split": 0, "axes": 1, "depth": 1} | _SPLITTING
     elif workspace.space is Space.SCORES:
         offered = _READING
     elif session.cursor.index is not None and (own := session.candidate) and own.split.cuts:
@@ -77,7 +89,9 @@ def footer(workspace: Workspace, width: int, theme: Theme) -> Text:
     hidden = ["lower_cutoff"] * (classes != 2) + ["costs", "class"] * (not classes)
     offered = {name: rank for name, rank in offered.items() if name not in hidden}
     arrows = [(keys, label, "") for keys, label in zip(("↑↓", "←→"), view.arrows, strict=True)]
-    if len({*view.arrows}) == 1:
+    if session.depths and view is views.predictions:
+        arrows = [("←→", "depth", "")]
+    elif len({*view.arrows}) == 1:
         arrows = [("↑↓", view.arrows[0], "")]
     return _fitted(arrows, offered, labels, width, theme)
 

@@ -10,7 +10,7 @@ from dtcore.export.evaluation import Evaluation
 from dtcore.export.formats import WITH_DEPTH
 from dtcore.export.spreadsheet import csv_of
 from dtcore.model import Model
-from dtcore.options import FORMATS, Options
+from dtcore.options import FORMATS, HANDOUTS, Options
 from dtcore.read.source import path_of
 from dtcore.util.files import Input, check_destination, check_ending, expanded, stamp_of
 from dtcore.util.text import visible
@@ -19,10 +19,14 @@ from tui.dialogs.host import Asker, Host
 from tui.runtime.jobs import Job, Work
 from tui.state.session import Session
 
-SOLUTION = "solution"
-ENDINGS = {**FORMATS, SOLUTION: (".md",)}
-FORMAT_LABELS = {name: name for name in FORMATS} | {SOLUTION: "worked solution"}
-FORMAT_LABELS |= {"html": "html report", "segments": "segments, as CSV"}
+FORMAT_LABELS = {name: name for name in FORMATS} | {
+    "html": "html report",
+    "segments": "segments, as CSV",
+    "solution": "worked solution, in Markdown",
+    "solution-html": "worked solution, to print",
+    "exercise": "exercise sheet, in Markdown",
+    "exercise-html": "exercise sheet, to print",
+}
 
 
 def _default_name(session: Session, suffix: str) -> str:
@@ -63,7 +67,9 @@ def save(
 
     def write(path: Path) -> None:
         def done(job: Job[None]) -> None:
-            session.say(job.error or f"Saved as {path}.", is_error=bool(job.error))
+            pasted = tree.schema.origin.pasted
+            also = f", and its table as {pasted.path_beside(path).name}" if pasted else ""
+            session.say(job.error or f"Saved as {path}{also}.", is_error=bool(job.error))
             if not job.error:
                 session.exploration.mark_saved(tree)
                 if is_present:
@@ -96,7 +102,7 @@ def _format(values: Values) -> str:
     if values["format"] != "rules":
         return values["format"]
     typed = _typed_path(values).lower()
-    return next((name for name, own in ENDINGS.items() if typed.endswith(own)), "rules")
+    return next((name for name, own in FORMATS.items() if typed.endswith(own)), "rules")
 
 
 def _has_depth(values: Values) -> bool:
@@ -135,13 +141,13 @@ def export(session: Session, screen: Host) -> None:
 
     def take(values: Values) -> Callable[[], object]:
         form, typed, to_file = _format(values), _typed_path(values), values["to"] == "file"
-        check_ending(typed, ENDINGS[form], FORMAT_LABELS[form])
+        check_ending(typed, FORMATS[form], FORMAT_LABELS[form])
         typed_depth = values["depth"].strip() if _has_depth(values) else ""
         depth = Options().changed({"max_depth": typed_depth}).max_depth
 
         def make(progress: Progress) -> str:
-            if form == SOLUTION:
-                return model.explain(progress)
+            if form in HANDOUTS:
+                return model.handout(form, progress)
             if form != "sql":
                 return model.export(form, depth)
             return model.export(
@@ -167,9 +173,9 @@ def export(session: Session, screen: Host) -> None:
             return lambda: screen.attempt(
                 lambda: session.jobs.start("export", "Exporting", make, copied)
             )
-        return _once_allowed(
-            session, screen, typed or _default_name(session, ENDINGS[form][0]), write
-        )
+        kind = "" if form == "solution" or form not in HANDOUTS else "_" + form.split("-")[0]
+        name = typed or _default_name(session, kind + FORMATS[form][0])
+        return _once_allowed(session, screen, name, write)
 
     screen.open_dialog(Form("Export", _export_entries(session), take, "export"))
 

@@ -1,5 +1,6 @@
 """A copy of unsaved work, kept so that a closed terminal or a dropped connection loses nothing."""
 
+import glob
 import re
 import threading
 import uuid
@@ -14,6 +15,7 @@ from platformdirs import user_state_path
 from dtcore.errors import Cancelled, DtreeError
 from dtcore.exploration.history import Exploration
 from dtcore.model import Model
+from dtcore.read.raw import Pasted
 from tui.runtime.failures import logged
 from tui.runtime.jobs import Priority
 
@@ -40,9 +42,23 @@ class RecoveryCopy(NamedTuple):
     def is_recent(self) -> bool:
         return datetime.now() - self.when < ANNOUNCED_FOR
 
+    @property
+    def pasted(self) -> Pasted | None:
+        """The tree's table, if that was pasted."""
+        return next((Pasted(table.read_bytes()) for table in _tables(self.path)), None)
+
     def discard(self) -> None:
-        self.path.unlink(missing_ok=True)
+        _remove(self.path)
         _lock(self.path).unlink(missing_ok=True)
+
+
+def _tables(copy: Path) -> list[Path]:
+    return [*copy.parent.glob(f"{glob.escape(copy.stem)}-*.txt")]
+
+
+def _remove(copy: Path) -> None:
+    for path in (copy, *_tables(copy)):
+        path.unlink(missing_ok=True)
 
 
 def _lock(copy: Path) -> Path:
@@ -117,9 +133,11 @@ class Recovery:
                 if not self._own.is_locked:
                     self._own.acquire()
                 model.save(copy, still_wanted)
-                self._written[copy] = model
+                self._written[copy], pasted = model, model.schema.origin.pasted
+                for table in {*_tables(copy)} - {pasted and pasted.path_beside(copy)}:
+                    table.unlink()
         for copy in self._written.keys() - copies.keys():
-            copy.unlink(missing_ok=True)
+            _remove(copy)
             del self._written[copy]
 
     def _path(self, index: int, model: Model) -> Path:

@@ -1,5 +1,6 @@
 """The first screen: a bundled table, or a file."""
 
+import os
 from collections.abc import Callable
 from functools import partial
 from typing import ClassVar, NamedTuple
@@ -9,9 +10,11 @@ from textual import events
 from textual.binding import Binding, BindingType
 
 from dtcore.read.bundled import BUNDLED
+from dtcore.read.raw import Pasted
 from dtcore.util import text
 from tui.runtime.jobs import Task
 from tui.screens.browser import Browser
+from tui.screens.counts import Counts
 from tui.screens.first import HELP, LIST_KEYS
 from tui.screens.opening import Opener, OpeningScreen
 from tui.screens.preview import Content, Subject
@@ -27,6 +30,12 @@ SAS, SPSS and Stata
 A tree that you saved
 
 Press Enter to browse, or drop a file on this window."""
+COUNTS = """
+● ● ● ● ● ● ● ● ▲ ▲
+
+Add and remove balls, or type the counts from a book. Each impurity is worked out, and moves \
+along its curve."""
+PASTING = "You can also paste a table here, from a spreadsheet, a web page or Markdown."
 NAME_ROOM, SIZE_ROOM, CAPTION_ROOM = 19, 11, 48
 SIZES_FROM, CAPTIONS_FROM = 100, 160
 FIRST_FRAME = 0.04
@@ -97,6 +106,7 @@ class Chooser(OpeningScreen):
             "↑ ↓": "Preview another table",
             "Enter": "Open it, with the algorithm of its lesson",
             "f": "Browse your files, or type a path",
+            "Paste": "Open a table from a spreadsheet, a web page or Markdown",
             "R": "Restore unsaved work",
             "Esc": "Cancel the reading, or go back to the tree",
             "q": "Quit",
@@ -112,6 +122,7 @@ class Chooser(OpeningScreen):
         self.tables, self.can_go_back = _Tables(), can_go_back
         super().__init__(opener, self.tables)
         self._typed, self._painted = "", False
+        self.say(PASTING)
 
     def on_screen_resume(self) -> None:
         opener = self.opener
@@ -125,8 +136,10 @@ class Chooser(OpeningScreen):
             )
             for name, one in BUNDLED.items()
         ]
+        caption = "Gini, entropy and error of some balls"
+        items.append(_Item("Counts alone", "", caption, self.action_counts, "Your own", COUNTS))
         caption = "A table of your own, or a saved tree"
-        items.append(_Item("A file of yours…", "", caption, self.action_file, "Your own", FORMATS))
+        items.append(_Item("A file of yours…", "", caption, self.action_file, "", FORMATS))
         if copies := opener.recovery.left_behind():
             size, about = text.plural(len(copies), "tree"), [text.visible(c.about) for c in copies]
             more = "\n".join([*about[1:], "", "Press Enter to restore or discard."])
@@ -177,8 +190,16 @@ class Chooser(OpeningScreen):
             self.action_take()
 
     def on_paste(self, event: events.Paste) -> None:
-        self._typed = event.text
-        self.action_file()
+        """Several lines are a table, and one is a path, as when a file is dropped."""
+        lines = event.text.strip().splitlines()
+        if len(lines) > 1 and not os.path.lexists(lines[0].strip("'\" ")):
+            self.attempt(lambda: self.opener.open(Pasted.of(event.text), self))
+        else:
+            self._typed = event.text
+            self.action_file()
+
+    def action_counts(self) -> None:
+        self.app.push_screen(Counts())
 
     def action_take(self) -> None:
         self.attempt(self.tables.entries[self.tables.cursor].open)

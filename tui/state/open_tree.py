@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from dtcore.errors import DtreeError
+from dtcore.errors import DtreeError, Progress
+from dtcore.exploration.depths import Depths
 from dtcore.exploration.history import Change, Exploration
 from dtcore.model import Model
 from dtcore.prune.plan import Plan
@@ -98,7 +99,8 @@ class OpenTree:
         if self.jobs.busy("change"):
             raise DtreeError("Wait for the work in progress, or press Esc to cancel it.")
         if self.pruning:
-            raise DtreeError("First take this pruning with Enter, or leave it with Esc.")
+            what = "depth" if self.depths else "pruning"
+            raise DtreeError(f"First take this {what} with Enter, or leave it with Esc.")
 
     def change(
         self, doing: str, work: Work[Change], then: Callable[[], None] | None = None
@@ -153,7 +155,18 @@ class OpenTree:
                 self.preview = job.value
                 self.select(plan.path(step))
 
-        self.jobs.start("preview", "Pruning", lambda _: model.pruned(plan, step), arrived)
+        def work(progress: Progress) -> Model:
+            return plan.model(step) if isinstance(plan, Depths) else model.pruned(plan, step)
+
+        self.jobs.start("preview", "Pruning", work, arrived)
+
+    @property
+    def depths(self) -> Depths | None:
+        """The slider's trees, while it is open. It is previewed as a pruning is."""
+        return plan if self.pruning and isinstance(plan := self.pruning.plan, Depths) else None
 
     def leave_pruning(self) -> None:
-        self.moved(self._before_pruning, "Left the tree unpruned.")
+        self.moved(
+            self._before_pruning,
+            "The tree is as it was." if self.depths else "Left the tree unpruned.",
+        )

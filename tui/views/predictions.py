@@ -6,6 +6,7 @@ from dtcore.exploration.plots import Scene, scene, useful_columns
 from dtcore.model import Model
 from dtcore.tree.split import Split
 from tui.runtime.jobs import Task
+from tui.views.depth_slider import DepthSlider
 from tui.views.prediction_layout import Axes, Layout, lay_out
 from tui.views.prediction_pictures import picture
 from tui.views.view import PlotView
@@ -34,8 +35,9 @@ class PredictionsView(PlotView):
         if self.chosen and all(c is None or c in dataset.features for c in self.chosen):
             return self.chosen
         ranking = None if session.pruning else session.ranking
+        whole = session.depths.whole if session.depths else session.model  # the axes keep still
         ranked = [r.column for r in ranking.ranked] if ranking else []
-        best = list(dict.fromkeys([*self._useful(session.model), *ranked, *dataset.features]))
+        best = list(dict.fromkeys([*self._useful(whole), *ranked, *dataset.features]))
         best = best[: 1 if dataset.regression else 2]
         # A cut can only be drawn if its column is on an axis.
         exploring = session.cursor.column is not None or not session.node.children
@@ -72,7 +74,34 @@ class PredictionsView(PlotView):
         key = around, axes, width, height - self._caption(around, axes, width, height).height
         return Task("plane", key, "Plotting", lambda _: lay_out(model, path, *key))
 
+    def _slider(self, width: int) -> DepthSlider | None:
+        plan, pruning = self.session.depths, self.session.pruning
+        return DepthSlider(plan, pruning.step, width) if plan and pruning else None
+
+    def _slide(self, steps: int) -> bool:
+        """Move the depth, and tell whether the slider is there to be moved."""
+        if self.session.depths and (pruning := self.session.pruning):
+            self.session.show_pruning(pruning.plan, pruning.step + steps)
+        return self.session.depths is not None
+
+    def move(self, lines: int) -> None:
+        if not self._slide(lines):
+            super().move(lines)
+
+    def sideways(self, steps: int, far: bool = False) -> None:
+        if not self._slide(steps * (5 if far else 1)):
+            super().sideways(steps, far)
+
+    def click(self, line: int, column: int) -> None:
+        if (slider := self._slider(self.width)) and line < slider.height:
+            self._slide(slider.step_at(column) - slider.depth - 1)
+
+    def lines(self, width: int, height: int) -> list[Text]:
+        above = slider.lines(self.theme) if (slider := self._slider(width)) else []
+        return above + super().lines(width, height - len(above))
+
     def request(self, width: int, height: int) -> None:
+        height -= slider.height if (slider := self._slider(width)) else 0
         if self.fits(width, height):
             self.session.jobs.request(self._scene_task)
             if not self.session.pruning:

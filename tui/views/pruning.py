@@ -86,7 +86,7 @@ class StepsView(_PruningView):
         return [Text(" ") + heading, *marked]
 
     def _decision(self, plan: Plan, step: int, room: int) -> Text:
-        last = " ◀ all steps taken" if step == plan.chosen else ""
+        last = f" ◀ {plan.pick}" if step == plan.chosen else ""
         last = last if 2 * len(last) <= room else last[:2]
         return Text.assemble(clipped(plan.title(step), room - len(last)), (last, self.theme.key))
 

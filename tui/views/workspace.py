@@ -81,6 +81,12 @@ class Workspace:
         self.views.is_outline = not self.views.is_outline
         self.show(self.views.tree, focus=had_keys)
 
+    def open_at(self, space: Space, view: View) -> None:
+        """Go to a workspace, and give one of its views the keys."""
+        self.space, self.is_zoomed = space, self.is_zoomed and self.view is view
+        self.view = self._places(space)[0].view
+        self.show(view, focus=True)
+
     def show_pruning(self) -> None:
         """Give the steps the keys, beside the plot of their path or else their working."""
         self.space, self.is_zoomed = Space.SPLIT, False

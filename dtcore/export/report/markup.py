@@ -1,8 +1,10 @@
-"""Sentences as HTML, in which the user's text stays text."""
+"""Sentences and templates of HTML, in which the user's text stays text."""
 
 import re
 from collections.abc import Sequence
+from functools import cache
 
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from dtcore.export.pictures.wording import shown
@@ -41,3 +43,18 @@ def listed(names: Sequence[str], between: str = ", ") -> Markup:
     more = len(names) - MOST_NAMES
     first = Markup.escape(between).join(map(own, names[:MOST_NAMES]))
     return said("{} and {} more", first, f"{more:,}") if more > 0 else first
+
+
+@cache
+def template(name: str) -> Template:
+    environment = Environment(
+        loader=PackageLoader("dtcore.export.report", "templates"),
+        autoescape=True,
+        finalize=lambda value: text.visible(value) if type(value) is str else value,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["own"] = own
+    return environment.get_template(name)

@@ -1,10 +1,8 @@
 """The report's parts, put into its template."""
 
 import re
-from functools import cache
 from typing import NamedTuple
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from dtcore.analysis.importance import importance
@@ -13,7 +11,7 @@ from dtcore.diagram.layout import Room
 from dtcore.export.pictures.svg import svg
 from dtcore.export.pictures.wording import shown
 from dtcore.export.report import gains
-from dtcore.export.report.markup import own
+from dtcore.export.report.markup import template
 from dtcore.export.report.method import method, product
 from dtcore.export.report.scores import scores
 from dtcore.export.report.segments import listing
@@ -44,9 +42,8 @@ class Diagram(NamedTuple):
 def report(table: SegmentTable, dataset: MemoryDataset | None, max_depth: int | None) -> str:
     """The page. `max_depth` shortens only the diagram."""
     subject, schema = Subject(table, dataset), table.schema
-    is_measured = subject.classes or not schema.other_rows  # see `Schema.has_spread`
-    by_column = importance(schema, table.root.tree) if is_measured else {}
-    return _template().render(
+    by_column = importance(schema, table.root.tree)
+    return template("page.html").render(
         title=f"{shown(schema.target.name)} in {shown(schema.origin.name)}",
         subject=subject,
         summary=summary(subject, by_column),
@@ -71,18 +68,3 @@ def _diagram(subject: Subject, max_depth: int | None) -> Diagram:
     upright, sideways = (min(across / width, down / height) for across, down in (UPRIGHT, SIDEWAYS))
     layout = "sideways" if upright < min(LEGIBLE, sideways) else "upright"
     return Diagram(Markup(drawn), width, layout)
-
-
-@cache
-def _template() -> Template:
-    environment = Environment(
-        loader=PackageLoader("dtcore.export.report", "templates"),
-        autoescape=True,
-        finalize=lambda value: text.visible(value) if type(value) is str else value,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters["own"] = own
-    return environment.get_template("page.html")

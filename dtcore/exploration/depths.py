@@ -1,0 +1,91 @@
+"""A tree at every depth, to watch it overfit."""
+
+from dataclasses import replace
+
+from dtcore.analysis.metrics import Score, leaves_give_scores, measure_of, scores, scores_of_leaves
+from dtcore.errors import DtreeError, Progress, silent
+from dtcore.explain.blocks import Block, Prose
+from dtcore.exploration.history import Change
+from dtcore.exploration.opening import configure
+from dtcore.exploration.operations import own_figures_note
+from dtcore.induction import edit
+from dtcore.model import Model
+from dtcore.prune.plan import Plan
+from dtcore.tree.node import Node
+from dtcore.tree.stop import Stop
+from dtcore.tree.tree import Path
+from dtcore.util import text
+
+DEEPEST, HOLDOUT = 30, 0.3
+ROWS_FOR_HOLDOUT = 40
+"""A smaller table is a textbook's, whose tree is to stay that of the book."""
+
+
+class Depths(Plan):
+    """The present tree, grown on below its leaves and cut at each depth. Step 1 is its root."""
+
+    method = "by depth"
+
+    def __init__(self, model: Model, progress: Progress = silent) -> None:
+        options, self._note = model.data.options, own_figures_note(model)
+        self.verdict = "← and → change the depth. Nothing changes until Enter."
+        if not model.data.has_holdout and len(model.data.train) >= ROWS_FOR_HOLDOUT:
+            model = configure(model, replace(options, holdout=HOLDOUT), None, progress).model
+            share = text.exact_percent(HOLDOUT)
+            self.verdict += f" {share} of the rows are held out of these trees."
+            self._note += f" {share} of the rows are now a holdout."
+        self.start = max(model.depth, 1) + 1
+        """The step of the tree as it is."""
+        model = model.with_own_figures(progress)
+        options = replace(model.data.options, max_depth=DEEPEST, max_leaves=None)
+        grown = edit.grow_on(model.data.with_settings(options), model.root, progress)
+        self.whole = model.with_root(grown)
+        if not grown.children:
+            raise DtreeError("No split can be made here, so there is only one depth.")
+        self.steps = min(grown.height, DEEPEST) + 1
+        self.scores = [self._scores(step, progress) for step in range(1, self.steps + 1)]
+        """By depth."""
+        self.measure = measure_of(*(own["training"] for own in self.scores))
+        self.uses_holdout = model.data.has_holdout
+        self.pick = "best on the holdout" if self.uses_holdout else "best in training"
+        sign = -1 if self.measure == "cost" else 1
+        last = [[*own.values()][-1].figures.get(self.measure, 0) * sign for own in self.scores]
+        self.chosen = last.index(max(last)) + 1
+
+    def _scores(self, step: int, progress: Progress) -> dict[str, Score]:
+        progress("Scoring", step / self.steps)
+        root = self.tree(step)
+        if leaves_give_scores(self.whole.schema, self.whole.root):
+            return scores_of_leaves(self.whole.schema, root)
+        return scores(self.whole.data, root)
+
+    def tree(self, step: int) -> Node:
+        tree = self.whole.root.tree
+        return Node.of(tree.cut(tree.depth == step - 1, Stop.DEPTH))
+
+    def leaves(self, step: int) -> int:
+        tree = self.whole.root.tree
+        return int(((tree.depth == step - 1) | (tree.is_leaf & (tree.depth < step))).sum())
+
+    def title(self, step: int) -> str:
+        return f"depth {step - 1}"
+
+    def working(self, step: int) -> list[Block]:
+        parts = self.scores[step - 1].items()
+        return [Prose(f"{name.capitalize()} {own.headline(self.measure)}.") for name, own in parts]
+
+    def path(self, step: int) -> Path:
+        return ()
+
+    def model(self, step: int) -> Model:
+        return self.whole.with_root(self.tree(step))
+
+    def taken(self, step: int) -> Change:
+        """The depth becomes the limit, in place of any on the leaves, so growing keeps to it."""
+        whole = self.whole
+        options = replace(whole.data.options, max_depth=step - 1, max_leaves=None)
+        dataset = whole.data.with_settings(options)
+        seen = (*whole.schema.holdout_seen, *["pruning"] * self.uses_holdout)
+        schema = replace(dataset.schema, holdout_seen=(*dict.fromkeys(seen),))
+        said = f"Now max depth {step - 1}, with {text.leaves(self.leaves(step))}.{self._note}"
+        return Change(Model(schema, self.tree(step), dataset), "the change of depth", said)

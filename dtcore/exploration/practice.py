@@ -1,0 +1,254 @@
+"""Practice: three questions at each node, and what a wrong answer says of the mistake."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from dtcore.algorithm.criteria import ENTROPY, GINI, RATIO, Criterion
+from dtcore.errors import DtreeError, Progress, silent
+from dtcore.explain import arithmetic, mistakes
+from dtcore.explain.arithmetic import NAMES_IN_BRANCH, figure
+from dtcore.explain.blocks import Block, Grid, Prose
+from dtcore.explain.candidate_table import CandidateTable
+from dtcore.explain.listing import candidate_grid, leading_figure, table_figures
+from dtcore.explain.mistakes import Mistake
+from dtcore.explain.reasons import ROOT, why_chosen
+from dtcore.induction.ranking import Ranking, rank_splits
+from dtcore.memory.dataset import MemoryDataset
+from dtcore.read import numbers
+from dtcore.training.candidate import Candidate
+from dtcore.tree.route import Entries
+from dtcore.tree.split import Branch, Route
+from dtcore.util import text
+from dtcore.util.lazy import lazy
+
+SLACK = 0.0015
+"""How far figures that were rounded on the way may carry a right answer off."""
+ROUGHEST = 0.005
+"""Two decimals are enough."""
+MOST_CHOICES = 8
+
+
+class Verdict(NamedTuple):
+    is_right: bool
+    words: str
+
+
+@dataclass(frozen=True, eq=False)
+class NumberQuestion:
+    """A figure to work out. `unit` is the size of the node's figures: 1, or its variance."""
+
+    name: str
+    prompt: str
+    answer: float
+    unit: float
+    mistakes: list[Mistake]
+    working: list[Block]
+    column: int | None = None
+
+    @property
+    def solution(self) -> str:
+        return figure(self.answer)
+
+    def judge(self, typed: str) -> Verdict:
+        value, half_step = _number(typed)
+        rounding = min(half_step, ROUGHEST * self.unit) * (1 + 1e-9)
+
+        def gives(result: float) -> bool:
+            room = min(max(rounding, SLACK * self.unit), abs(result) / 4)
+            return abs(value - result) <= max(room, 1e-9 * self.unit)
+
+        if gives(self.answer):
+            return Verdict(True, f"Right: {self.solution}.")
+        if found := [one for one in self.mistakes if gives(one.result)]:
+            return Verdict(
+                False, min(found, key=lambda one: round(abs(one.result - value), 9)).words
+            )
+        if value and abs(value - self.answer) <= max(
+            half_step * (half_step < 0.5), 0.01 * self.unit
+        ):
+            return Verdict(False, "Close. Keep more decimals as you go, and give three.")
+        return Verdict(False, "Not that. Check your counts; Tab shows them.")
+
+
+def _number(typed: str) -> tuple[float, float]:
+    """A typed number or fraction, and half of its last digit's worth."""
+    top, slash, bottom = typed.replace(" ", "").replace(",", ".").replace("−", "-").partition("/")
+    if not all(map(numbers.PLAIN.fullmatch, [top, bottom] if slash else [top])):
+        raise DtreeError("Type a number such as 0.25, or a fraction such as 1/4.")
+    if slash and not float(bottom):
+        raise DtreeError("A fraction cannot have 0 below the line.")
+    if slash:
+        return float(top) / float(bottom), 0.0
+    return float(top), 0.5 * 10.0 ** -len(top.partition(".")[2])
+
+
+@dataclass(frozen=True, eq=False)
+class ChoiceQuestion:
+    """Which of the columns' best splits the algorithm takes."""
+
+    ranking: Ranking
+    choices: list[Candidate]
+    name = "best split"
+    column = None
+
+    def title(self, candidate: Candidate) -> str:
+        field, split = self.ranking.dataset.fields[candidate.split.column], candidate.split
+        is_by_value = all(len(group) == 1 for group in split.groups) and split.groups
+        return field.name if is_by_value else split.title(field, NAMES_IN_BRANCH)
+
+    @property
+    def prompt(self) -> str:
+        schema = self.ranking.dataset.schema
+        name = (
+            "adjusted p" if schema.algorithm.alphas else schema.algorithm.criterion.ranked_by.name
+        )
+        return f"Which split is best, by {name}?"
+
+    @property
+    def solution(self) -> str:
+        return self.title(self.ranking.ranked[0].candidate)
+
+    @property
+    def working(self) -> list[Block]:
+        schema = self.ranking.dataset.schema
+        grid = candidate_grid(schema, self.choices, arithmetic.PLACES)
+        figures = table_figures(schema)
+        shown = {schema.algorithm.criterion.drop, leading_figure(schema)}
+        kept = [0, *(at for at, own in enumerate(figures, 1) if own in shown)]
+        header, *rows = ([row[at] for at in kept] for row in (grid.header, *grid.rows))
+        return [Grid(header, rows), Prose(why_chosen(self.ranking))]
+
+    def judge(self, index: int) -> Verdict:
+        chosen, best = self.choices[index], self.ranking.ranked[0]
+        if chosen is best.candidate:
+            return Verdict(True, f"Right: {self.solution}.")
+        if chosen.split.column in best.tied_with:
+            return Verdict(True, f"Right. It ties with {self.solution}, which comes first.")
+        return Verdict(False, self._mistake(chosen))
+
+    def _mistake(self, chosen: Candidate) -> str:
+        algorithm = self.ranking.dataset.algorithm
+        own = algorithm.criterion
+
+        def leads(key: str, sign: int = 1) -> bool:
+            figures = [sign * one.figures.get(key, 0) for one in self.choices]
+            return sign * chosen.figures.get(key, 0) >= max(figures) > min(figures)
+
+        if own.ranked_by is RATIO and leads(RATIO.key) and chosen.excluded:
+            return "It has the best gain ratio, but its gain is too low to be considered."
+        if leads(own.drop.key):
+            by = (
+                "adjusted p"
+                if algorithm.alphas
+                else leading_figure(self.ranking.dataset.schema).name
+            )
+            return f"It has the highest {own.drop.name}, but {algorithm.name} ranks by the {by}."
+        if leads(own.drop.key, -1):
+            return f"That has the lowest {own.drop.name}. The best split has the highest."
+        for other in (GINI, ENTROPY):
+            if other.impurity_name != own.impurity_name and leads(other.drop.key):
+                return f"That is the best by {other.impurity_name}, not by {own.impurity_name}."
+        return f"Its {own.drop.name} is {figure(chosen.drop)}, and another split does better."
+
+
+Question = NumberQuestion | ChoiceQuestion
+
+
+@dataclass(frozen=True, eq=False)
+class Round:
+    """The questions at one node. No tree is changed: a node is only the way to its rows."""
+
+    dataset: MemoryDataset
+    route: Route
+    ranking: Ranking
+    asked: Candidate | None = None
+    """The candidate whose gain is asked for, if the user has chosen one."""
+
+    @classmethod
+    def at(
+        cls,
+        dataset: MemoryDataset,
+        route: Route,
+        asked: Candidate | None = None,
+        progress: Progress = silent,
+    ) -> "Round | None":
+        """There is none where the algorithm would not split."""
+        ranking = rank_splits(dataset.batch([route]), len(route), progress)
+        return cls(dataset, route, ranking, asked) if ranking.choice else None
+
+    @property
+    def name(self) -> str:
+        fields = self.dataset.fields
+        steps = (
+            split.condition(fields[split.column], at, NAMES_IN_BRANCH) for split, at in self.route
+        )
+        return " and ".join(steps) or ROOT
+
+    @property
+    def branches(self) -> list[Route]:
+        """Of the algorithm's split."""
+        split = self.ranking.ranked[0].candidate.split
+        return [[*self.route, Branch(split, branch)] for branch in range(split.branches)]
+
+    @lazy
+    def entries(self) -> Entries:
+        return self.dataset.entries(self.route)
+
+    @lazy
+    def table(self) -> CandidateTable:
+        return CandidateTable(self.ranking)
+
+    @lazy
+    def choices(self) -> list[Candidate]:
+        """The best few columns' splits, in the table's order."""
+        few = {ranked.column for ranked in self.ranking.ranked[:MOST_CHOICES]}
+        return [candidate for candidate in self.table.best if candidate.split.column in few]
+
+    @lazy
+    def candidate(self) -> Candidate:
+        """Unless one was chosen, the first that gains and so can show most mistakes."""
+        gaining = (one for one in self.choices if one.drop > 1e-9)
+        return self.asked or next(gaining, self.choices[0])
+
+    @lazy
+    def questions(self) -> list[Question]:
+        return [*self._questions(self.dataset.algorithm.criterion)]
+
+    def _questions(self, criterion: Criterion) -> Iterator[Question]:
+        schema, stats, candidate = self.dataset.schema, self.ranking.stats, self.candidate
+        name, impurity = criterion.impurity_name, float(criterion.impurity(stats))
+        unit = impurity if criterion.for_regression else 1.0
+        node = [
+            arithmetic.tally(schema, "Node", stats, stats),
+            *arithmetic.impurity_working(schema, stats, criterion),
+        ]
+        bits = ", in bits" * (name == ENTROPY.impurity_name)
+        rows = text.plural(stats[0], "row")
+        prompt = f"What is the {name} of {schema.target.name} in these {rows}{bits}?"
+        wrong = mistakes.of_impurity(schema.target, criterion, stats)
+        yield NumberQuestion(name, prompt, impurity, unit, [*wrong], node)
+
+        choice = ChoiceQuestion(self.ranking, self.choices)
+        working = [
+            *arithmetic.branch_workings(schema, stats, candidate, criterion, NAMES_IN_BRANCH, 12),
+            *arithmetic.gain_working(schema, candidate, criterion),
+            *arithmetic.missing_note(schema, candidate),
+        ]
+        title, gain = choice.title(candidate), criterion.drop
+        prompt = f"What is the {gain.name} of splitting on {title}?"
+        wrong = mistakes.of_gain(schema.target, criterion, candidate)
+        figures = candidate.figures[gain.key], unit, [*wrong], working, candidate.split.column
+        yield NumberQuestion(f"{gain.heading} of {title}", prompt, *figures)
+        if len(self.choices) > 1:
+            yield choice
+
+
+def next_round(
+    dataset: MemoryDataset, waiting: list[Route], progress: Progress = silent
+) -> tuple[Round | None, list[Route]]:
+    """The first of some nodes that has a round, and the nodes after it."""
+    for at, route in enumerate(waiting):
+        if found := Round.at(dataset, route, None, progress):
+            return found, waiting[at + 1 :]
+    return None, []

@@ -1,0 +1,282 @@
+"""A tree's whole construction, to hand out: the worked solution, or an exercise sheet."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dtcore.algorithm.criteria import RATIO
+from dtcore.diagram.cards import as_class
+from dtcore.errors import Progress, silent
+from dtcore.explain import arithmetic
+from dtcore.explain.blocks import Block, Formula, Grid, Heading, Prose, Tally
+from dtcore.explain.candidate_table import MOST_BRANCHES, CandidateTable
+from dtcore.explain.node_working import candidate_blocks, which_rows
+from dtcore.explain.reasons import ROOT, condition, import_notes, prediction, remarks, why_chosen
+from dtcore.export.diagram import Page, diagram
+from dtcore.export.markdown import Markdown, markdown
+from dtcore.induction.ranking import Ranking, rank_splits
+from dtcore.memory.dataset import MemoryDataset
+from dtcore.options import DECIDING, GROWING, OPTIONS
+from dtcore.prune.plan import Plan
+from dtcore.training.candidate import Candidate
+from dtcore.training.dataset import IS_FREQUENCY, IS_WEIGHT, Batch, Dataset
+from dtcore.training.schema import Schema
+from dtcore.tree.node import Node
+from dtcore.tree.stop import Stop
+from dtcore.tree.target import Classification
+from dtcore.tree.tree import Path
+from dtcore.util import text
+
+# A large tree is explained to the greatest depth at which it has no more splits than this.
+MOST_SPLITS = 15
+MOST_PRUNING_STEPS, MOST_NAMES = 60, 8
+MOST_ROWS, MOST_COLUMNS, WIDTH = 60, 12, 100
+DOTS = "…"
+BLANK = DOTS * 8
+
+
+def printed_table(dataset: MemoryDataset) -> Grid | None:
+    """The rows and the columns in use, if they fit on a page."""
+    table, weights = dataset.table, (IS_WEIGHT, IS_FREQUENCY)
+    others = [column for column, role in dataset.left_out.items() if role in weights]
+    columns = [*dataset.features, *others, dataset.schema.target_column]
+    if len(columns) > MOST_COLUMNS:
+        return None
+    parts = [table.without_repeats(rows) for rows in (dataset.train, dataset.holdout)]
+    if sum(map(len, parts)) > MOST_ROWS or (table.frequency is not None and dataset.has_holdout):
+        return None
+    lines = [
+        [
+            f"{table.source_rows(row) + 1:,}{mark}",
+            *(table.columns[at].field.show(table.values[at][row]) or "?" for at in columns),
+        ]
+        for rows, mark in zip(parts, ("", " holdout"), strict=True)
+        for row in rows
+    ]
+    return Grid(["row", *(table.names[at] for at in columns)], lines, labels=len(columns) + 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Handout:
+    """`root` is the finished tree. With `pruning`, the tree before it is the one worked through."""
+
+    schema: Schema
+    dataset: Dataset
+    root: Node
+    pruning: Plan | None = None
+    table: Grid | None = None
+    is_exercise: bool = False
+
+    @property
+    def title(self) -> str:
+        schema = self.schema
+        subject = f"{schema.target.name} from {schema.origin.name}: {schema.title}"
+        return f"Exercise: {subject}" if self.is_exercise else subject
+
+    @property
+    def drawn_depth(self) -> int | None:
+        depth = _depth_to_explain(self.root)
+        return depth if depth < self.root.height else None
+
+    def markdown(self, progress: Progress = silent) -> Markdown:
+        written = markdown([Heading(self.title, 1), *self.blocks(progress)])
+        if self.is_exercise:
+            return Markdown(written)
+        drawn = diagram(self.schema, self.root, self.drawn_depth, Page(WIDTH), is_brief=True)
+        lines = (f"    {line}".rstrip() for line in drawn.strip("\n").split("\n"))
+        return Markdown(written + "\n" + "\n".join(lines) + "\n")
+
+    def blocks(self, progress: Progress = silent) -> Iterator[Block]:
+        """All that stands between the title and the drawn tree."""
+        grown = self.pruning.tree(0) if self.pruning else self.root
+        depth = _depth_to_explain(grown)
+        yield from map(Prose, self._introduction(grown, depth))
+        if self.table:
+            yield from (Heading("The table", 2), self.table)
+        visits = list(grown.walk(depth))
+        for index, (path, node, _) in enumerate(visits):
+            progress("Explaining", index / len(visits))
+            is_worked = bool(node.children) and len(path) < depth
+            if not self.is_exercise:
+                yield Heading(f"Node {index + 1}: {self._path_name(grown, path)}", 2)
+                yield from self._solved(grown, path, is_worked)
+            elif is_worked or not path:
+                yield from self._asked(grown, path)
+        if self.pruning:
+            yield from self._pruning(self.pruning)
+        yield Heading("The tree", 2)
+        if self.is_exercise:
+            yield Prose("Draw it, with what each leaf predicts.")
+
+    def _introduction(self, grown: Node, depth: int) -> Iterator[str]:
+        algorithm, given = self.dataset.algorithm, self.schema.options.given()
+        criterion = algorithm.criterion
+        if self.is_exercise:
+            figure = "adjusted p" if algorithm.alphas else criterion.ranked_by.name
+            yield (
+                f"Grow a tree that predicts {self.schema.target.name}. At each node, work out each "
+                f"candidate's {figure}, and split on the best. Go on with each branch, in order, "
+                "until it is pure or cannot be split."
+            )
+        units = "Entropy and gain are in bits. " * (criterion.impurity_name == "entropy")
+        rounding = (
+            "Give three decimals."
+            if self.is_exercise
+            else "Figures are rounded only when they are written down."
+        )
+        yield units + rounding
+        settings = [
+            f"{name.replace('_', ' ')} {' and '.join(value) if isinstance(value, tuple) else value}"
+            for name, value in given.items()
+            if OPTIONS[name].metadata["group"] in (GROWING, DECIDING) or name == "where"
+            if name not in ("algorithm", "criterion", "positive")
+        ]
+        if settings:
+            yield f"Settings: {'; '.join(settings)}."
+        yield from import_notes(self.schema)
+        if depth < grown.height and self.is_exercise:
+            yield f"Stop at depth {depth}."
+        elif depth < grown.height:
+            size = f"The tree has {text.count(grown.size)} nodes and is {grown.height} deep."
+            yield f"{size} It is explained to depth {depth}."
+
+    def _path_name(self, root: Node, path: Path) -> str:
+        steps = enumerate(root.lineage(path)[:-1], 1)
+        names = [condition(self.schema, node, path[:depth], MOST_NAMES) for depth, node in steps]
+        bracketed = (f"({name})" if " or " in name and len(names) > 1 else name for name in names)
+        return " and ".join(bracketed) or ROOT
+
+    def _holds(self, batch: Batch) -> str:
+        """A node's rows, and how many there are of each class."""
+        stats = batch.stats[0]
+        counts = arithmetic.tally(self.schema, "", stats, stats).counts
+        names = (f"of {own}" if (own := as_class(c.name)) != c.name else c.name for c in counts)
+        classes = text.listed(
+            [f"{c.weight} {name}" for c, name in zip(counts, names, strict=True)], 12
+        )
+        by = "By weight" if self.schema.grows_by_weight else "By class"
+        return which_rows(batch) + (f" {by}: {classes}." if len(counts) > 1 else "")
+
+    # The solution
+
+    def _solved(self, root: Node, path: Path, is_worked: bool) -> Iterator[Block]:
+        node, batch = root.at(path), self.dataset.batch([root.route(path)])
+        holds, algorithm = self._holds(batch), self.dataset.algorithm
+        if node.split is None:
+            why = f" because {algorithm.why(node.stop)}" if node.stop else " that was not grown"
+            yield Prose(f"{holds} It is a leaf{why}. It predicts {prediction(self.schema, node)}.")
+            if node.stop in (Stop.NOT_SIGNIFICANT, Stop.LOW_GAIN):
+                yield from _candidates(rank_splits(batch, len(path)))
+            return
+        if not is_worked:
+            yield Prose(f"{holds} It grows on to {text.leaves(node.leaves)}.")
+            return
+        ranking = rank_splits(batch, len(path))
+        yield from (Prose(holds), *_impurity(ranking), *_candidates(ranking))
+        own, said = ranking.measure(node.split), why_chosen(ranking)
+        if _is_the_choice(ranking, own) and not node.by_hand:
+            yield Prose(said)
+        else:
+            who = "by hand" if node.by_hand else "under other settings"
+            title = own.split.title(self.schema.fields[own.split.column], MOST_NAMES)
+            yield Prose(f"{said} The node's own split, {title}, was chosen {who} instead.")
+        yield from _split_working(ranking, own)
+
+    def _pruning(self, plan: Plan) -> Iterator[Block]:
+        yield Heading(f"Pruning: {plan.method}", 2)
+        if self.is_exercise:
+            yield Prose(f"Prune the tree by this method. The leaves that are left: {BLANK}")
+            return
+        yield Prose(plan.verdict)
+        for step in range(1, min(plan.steps, MOST_PRUNING_STEPS) + 1):
+            yield Heading(f"Step {step}: {plan.title(step)}")
+            yield from plan.working(step)
+        if plan.steps > MOST_PRUNING_STEPS:
+            yield Prose(f"The other {text.count(plan.steps - MOST_PRUNING_STEPS)} steps go alike.")
+
+    # The exercise
+
+    def _asked(self, root: Node, path: Path) -> Iterator[Block]:
+        """With the table at hand, a node's path is left blank too, since it is an earlier answer.
+
+        Without it, the paths and the counts are given.
+        """
+        ranking = rank_splits(self.dataset.batch([root.route(path)]), len(path))
+        is_named, table = not (path and self.table), CandidateTable(ranking)
+        name = self._path_name(root, path) if is_named else BLANK * 3
+        yield Heading(f"Next node: {name}" if path else f"The root: {name}", 2)
+        counts = "" if self.dataset.regression else f" By class: {BLANK * 2}"
+        yield Prose(f"Rows: {BLANK * 2}{counts}" if self.table else self._holds(ranking.batch))
+        yield from (Formula(one.name, (), BLANK * 4) for one in _impurity(ranking))
+        if ranking.ranked:
+            grid = table.blank_grid(DOTS if self.table else None, is_named)
+            general = grid.header[1] if self.dataset.regression else "branches (by class)"
+            header = grid.header if is_named else [grid.header[0], general, *grid.header[2:]]
+            yield replace(grid, header=header)
+            yield Prose(f"The best split: {BLANK * 3}")
+        if (split := root.at(path).split) and not _is_the_choice(ranking, ranking.measure(split)):
+            title = split.title(self.schema.fields[split.column], MOST_NAMES)
+            yield Prose(f"Whichever it is, go on with {title}.")
+
+
+def _depth_to_explain(root: Node) -> int:
+    level, splits, depth = [root], 0, 0
+    while level and (splits := splits + sum(bool(node.children) for node in level)) <= MOST_SPLITS:
+        level, depth = [child for node in level for child in node.children], depth + 1
+    return depth
+
+
+def _is_the_choice(ranking: Ranking, own: Candidate) -> bool:
+    """Whether the algorithm's choice divides the rows so, if perhaps in another order."""
+    if (best := ranking.choice) is None or best.column != own.split.column:
+        return False
+    one, other = (sorted(c.branches.tolist()) for c in (best.candidate, own))
+    return bool(np.array_equal(one, other))
+
+
+def _impurity(ranking: Ranking) -> list[Formula]:
+    schema, stats = ranking.dataset.schema, ranking.stats
+    blocks: list[Block] = []
+    if not isinstance(schema.target, Classification):
+        blocks.append(arithmetic.mean_working(schema.target, stats))
+    if not schema.algorithm.alphas:
+        blocks += arithmetic.impurity_working(schema, stats, schema.algorithm.criterion)
+    return [block for block in blocks if isinstance(block, Formula)]
+
+
+def _candidates(ranking: Ranking) -> Iterator[Block]:
+    if not ranking.ranked:
+        return
+    table, fields = CandidateTable(ranking), ranking.dataset.fields
+    yield table.grid()
+    columns: dict[str, list[str]] = {}
+    for ranked in ranking.ranked[: len(table.best)]:
+        for remark in (
+            () if ranked.candidate.test else remarks(ranking, replace(ranked, tied_with=()))
+        ):
+            columns.setdefault(remark, []).append(fields[ranked.column].name)
+    notes = [
+        f"{remark.removesuffix('.')} ({text.listed(names)})." for remark, names in columns.items()
+    ]
+    yield from map(Prose, filter(None, [table.note, *notes]))
+
+
+def _split_working(ranking: Ranking, candidate: Candidate) -> Iterator[Block]:
+    """The node's own split in full, with each formula named after its branch."""
+    schema = ranking.dataset.schema
+    if candidate.test:
+        yield from candidate_blocks(ranking, candidate)
+        return
+    criterion, title = schema.algorithm.criterion, ""
+    yield from arithmetic.missing_note(schema, candidate)
+    limits = MOST_NAMES, MOST_BRANCHES
+    for block in arithmetic.branch_workings(schema, ranking.stats, candidate, criterion, *limits):
+        if isinstance(block, Tally):
+            title = block.title
+        elif isinstance(block, Formula):
+            yield replace(block, name=f"{block.name}({title})")
+    yield from arithmetic.gain_working(schema, candidate, criterion)
+    if criterion.ranked_by is RATIO:
+        yield from arithmetic.ratio_working(schema, candidate)
+    yield from arithmetic.charge_working(schema, candidate)

@@ -1,0 +1,67 @@
+"""An explanation's blocks as Markdown, in which the user's text stays text."""
+
+import re
+from collections.abc import Iterable
+
+from rich.cells import cell_len
+
+from dtcore.explain.blocks import Block, Formula, Grid, Heading, Tally
+from dtcore.util import text
+
+WIDEST_PADDED = 56
+"""A longer cell juts out of its column, so that the others need not be as wide."""
+_MARKDOWN = re.compile(r"[\\`*_\[\]<>|~&$#]|^[-+=]|(?<=\d)[.)](?= )|(?<=:)/|(?<=www)\.|@")
+
+
+class Markdown(str):
+    """Text that a notebook shows formatted."""
+
+    def _repr_markdown_(self) -> str:
+        return str(self)
+
+
+def escaped(words: str) -> str:
+    """Text that Markdown shows as it is."""
+
+    def escape(match: re.Match[str]) -> str:
+        before, after = words[: match.start()], words[match.end() :]
+        harmless = (
+            (match[0] == "_" and before[-1:].isalnum() and after[:1].isalnum())
+            or (match[0] in "<>" and after[:1] == " " and bool(before))
+            or (match[0] in ".)" and not (before.isdecimal() or before.endswith("www")))
+        )
+        return match[0] if harmless else "\\" + match[0]
+
+    words = text.visible(words)
+    return _MARKDOWN.sub(escape, words)
+
+
+def markdown(blocks: Iterable[Block]) -> str:
+    parts, previous = [], None
+    for block in blocks:
+        if isinstance(block, Heading):
+            part = f"{'#' * block.level} {escaped(block.text)}"
+        elif isinstance(block, Tally):
+            part = f"#### {escaped(block.text)}"
+        elif isinstance(block, Grid):
+            part = _table(block)
+        else:
+            part = ("- " if isinstance(block, Formula) else "") + escaped(block.text)
+        together = isinstance(block, Formula) and isinstance(previous, Formula)
+        parts += ["\n" if together else "\n\n", part]
+        previous = block
+    return "".join(parts[1:]) + "\n"
+
+
+def _table(grid: Grid) -> str:
+    """Lined up, since it is also read in a terminal."""
+    rows = [[*map(escaped, row)] for row in (grid.header, *grid.rows)]
+    columns = zip(*rows, strict=True)
+    widths = [min(max(3, *map(cell_len, column)), WIDEST_PADDED) for column in columns]
+    rows.insert(1, ["-" * (w - 1) + "-:"[at >= grid.labels] for at, w in enumerate(widths)])
+
+    def padded(at: int, cell: str) -> str:
+        space = " " * (widths[at] - cell_len(cell))
+        return cell + space if at < grid.labels else space + cell
+
+    return "\n".join(f"| {' | '.join(padded(*cell) for cell in enumerate(row))} |" for row in rows)

@@ -1,0 +1,129 @@
+"""Counts alone, pasted tables, the slider over depth, and handouts from the explorer."""
+
+import re
+from pathlib import Path
+
+import pytest
+from driver import LARGE, SMALL, explore
+from sklearn.tree import DecisionTreeRegressor
+from support import bundled
+
+import dtcore
+
+
+@pytest.mark.parametrize("size", [SMALL, LARGE])
+async def test_balls_are_added_and_removed(size):
+    async with explore(size=size) as user:
+        await user.press("end up enter")
+        assert "1 − (8/10)² − (2/10)²" in user["working"]
+        assert all(f"= {figure}" in user["working"] for figure in ("0.3200", "0.7219", "0.2000"))
+        at_80 = next(line.index("E") for line in user.lines("preview")[2:] if "E" in line)
+        await user.press("left " * 6)
+        assert "● 2 ● ●" in user["list"] and "= 1.0000" in user["working"]
+        assert next(line.index("E") for line in user.lines("preview")[2:] if "E" in line) < at_80
+        await user.press("4 down right down 2 down right")
+        assert "= 0.7000" in user["working"] and "= 1.8464" in user["working"]
+        await user.press("1 2")
+        assert "21 balls" in user["list"]
+        await user.press("0 backspace backspace backspace up 0 up 0 up 0")
+        assert "no impurity" in user["working"]
+        await user.press("escape")
+        assert user.cursor("list").startswith("Counts alone")
+
+
+ROWS = [["Outlook", "Temp", "Play"], ["Sunny", "29", "No"], ["Sunny", "27", "No"]]
+ROWS += [["Rain", "21", "Yes"], ["Rain", "28", "Yes"]]
+SHEET = "".join("\t".join(row) + "\n" for row in ROWS)
+PAGE = "\n" + "\n".join(" \t".join(row) + "\u00a0" for row in ROWS)
+MARKDOWN = "Table 3.2\n\n| **Outlook** | Temp | Play |\n|:--|--:|---|\n" + "\n".join(
+    f"| {' | '.join(row)} |" for row in ROWS[1:]
+)
+
+
+@pytest.mark.parametrize("pasted", [SHEET, PAGE, MARKDOWN], ids=["sheet", "page", "markdown"])
+async def test_a_pasted_table_opens(pasted):
+    async with explore() as user:
+        assert "paste a table here" in user["status"]
+        await user.paste(pasted)
+        await user.press("enter")
+        assert "pasted table · 4 rows · Play" in user["head"]
+        assert user.cursor("splits").startswith("Outlook = Rain 0.000 0.500")
+
+
+async def test_a_pasted_table_is_saved_beside_its_tree_and_recovered():
+    async with explore() as user:
+        await user.paste(SHEET)
+        await user.press("enter g")
+        user.app.recovery.flush()
+        folder = user.app.recovery.folder
+    async with explore() as user:
+        await user.press("enter enter")
+        assert "pasted table" in user["head"] and "training accuracy 100.0%" in user["head"]
+        await user.press("T escape s enter")
+        (table,) = Path().glob("tree-*.txt")
+        assert f"its table as {table}" in user["status"] and table.read_text() == SHEET
+        assert "29" not in Path("tree.json").read_text().partition('"options"')[2]
+        await user.press("q")
+    assert [*folder.glob("*.txt"), *folder.glob("*.json")] == []
+    async with explore("tree.json") as user:
+        assert "Opened the tree with its data" in user["status"]
+
+
+async def test_text_that_is_no_table_and_a_dropped_file():
+    Path("a.csv").write_text(SHEET)
+    async with explore() as user:
+        await user.paste("a,b\n1,2\n3,4,5,6\n1,2\n")
+        assert "Cannot read pasted table. Line 3" in user["status"]
+        await user.paste("a.csv\n")
+        assert "Open a file" in user.screen and "Sunny" in user["preview"]
+
+
+async def test_the_slider_moves_the_tree_and_both_scores_and_changes_nothing_until_enter():
+    async with explore("sine", holdout=0.3) as user:
+        dataset, frame = user.app.model.data, bundled("sine")
+        train, held = frame.iloc[dataset.train], frame.iloc[dataset.holdout]
+        await user.press("S")
+        pictures = set()
+        for depth in (1, 2, 3):
+            peer = DecisionTreeRegressor(max_depth=depth).fit(train[["x"]], train.y)
+            scores = [f"{peer.score(rows[['x']], rows.y):.3f}" for rows in (train, held)]
+            assert f"training R² {scores[0]} · holdout {scores[1]}" in user["head"]
+            slider = user.lines("predictions")[1:4]
+            assert f"┫{depth}┣" in slider[0] and scores[0] in slider[1] and scores[1] in slider[2]
+            pictures.add(tuple(user.lines("predictions")[4:]))
+            await user.press("right")
+        assert len(pictures) == 3 and user.app.model.leaves == 1
+        await user.press("g")
+        assert "First take this depth" in user["status"]
+        await user.press("escape")
+        assert "1 leaf" in user["head"] and "┫" not in user["predictions"]
+        await user.press("S right enter g")
+        assert "4 leaves" in user["head"] and user.app.model.schema.options.max_depth == 2
+        await user.press("u")
+        assert "(pruned on it)" in user["head"]
+        await user.press("u")
+        assert "1 leaf" in user["head"]
+
+
+async def test_the_slider_brings_a_holdout_unless_the_table_is_a_textbooks():
+    async with explore("iris", SMALL) as user:
+        await user.press("S")
+        assert "30% of the rows are held out" in user["status"]
+        assert re.search(r"holdout accuracy 33\.3% 66\.7%", user["predictions"])
+        await user.click("predictions", " 0 ")
+        assert "1 leaf" in user["head"]
+        await user.press("escape")
+        assert "holdout" not in user["head"]
+    async with explore("twelve-points") as user:
+        await user.press("down enter S")
+        assert "training accuracy 50.0% 75.0%" in user["predictions"]  # the hand-made split stays
+        assert "holdout" not in user.screen
+
+
+async def test_an_exercise_sheet_is_exported():
+    async with explore("tennis") as user:
+        await user.press("g E")
+        await user.fill(format="exercise sheet, to print")
+        await user.press("enter")
+    expected = dtcore.grow("tennis", algorithm="id3").export("exercise-html")
+    assert Path("tennis_tree_exercise.html").read_text() == expected
