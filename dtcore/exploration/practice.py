@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from dtcore.algorithm.criteria import ENTROPY, GINI, RATIO, Criterion
 from dtcore.errors import DtreeError, Progress, silent
 from dtcore.explain import arithmetic, mistakes
@@ -19,14 +21,16 @@ from dtcore.read import numbers
 from dtcore.training.candidate import Candidate
 from dtcore.tree.route import Entries
 from dtcore.tree.split import Branch, Route
+from dtcore.tree.target import Classification
 from dtcore.util import text
+from dtcore.util.arrays import Array
 from dtcore.util.lazy import lazy
 
 SLACK = 0.0015
 """How far figures that were rounded on the way may carry a right answer off."""
 ROUGHEST = 0.005
 """Two decimals are enough."""
-MOST_CHOICES = 8
+MOST_CHOICES, MOST_ROWS = 8, 100
 
 
 class Verdict(NamedTuple):
@@ -192,8 +196,27 @@ class Round:
         return [[*self.route, Branch(split, branch)] for branch in range(split.branches)]
 
     @lazy
-    def entries(self) -> Entries:
+    def _entries(self) -> Entries:
         return self.dataset.entries(self.route)
+
+    @property
+    def has_few_rows(self) -> bool:
+        """Whether they can be counted by hand."""
+        return bool(self.ranking.stats[0] <= MOST_ROWS) and len(self._entries.rows) <= MOST_ROWS
+
+    def rows_by(self, column: int | None) -> tuple[Array, Array]:
+        """The node's rows, in the order of any column, and the weight that each counts with."""
+        dataset, rows, weight = self.dataset, self._entries.rows, self._entries.shares
+        if (own := dataset.weights_of(rows)) is not None:
+            weight = weight * own
+        if isinstance(dataset.target, Classification) and dataset.target.class_weights:
+            weight = weight * np.array(dataset.target.class_weights)[self.targets(rows)]
+        by = rows if column is None else dataset.table.values[column][rows]
+        order = by.argsort(kind="stable")
+        return rows[order], weight[order]
+
+    def targets(self, rows: Array) -> Array:
+        return np.asarray(self.dataset.y[rows])
 
     @lazy
     def table(self) -> CandidateTable:

@@ -126,9 +126,9 @@ def test_escape_bytes_never_reach_the_terminal(dtree):
 def test_the_worked_solution_reads_like_the_textbook(dtree):
     solution = dtree("grow", "tennis", "--algorithm", "id3", "--explain").out
     assert "- entropy = −(5/14)·log₂(5/14) − (9/14)·log₂(9/14) = 0.9403" in solution
-    assert "#### outlook = rainy (no: 2, yes: 3)" in solution
-    gains = re.findall(r"- info gain = 0\.9403 − \S+ = (\S+)", solution)
-    assert gains == ["0.2467", "0.1518", "0.0481", "0.0292"]
+    assert "rainy (2, 3)" in solution
+    gains = re.findall(r" = \S+ \| +(\S+) \|", solution)[:4]
+    assert gains == ["0.2467", "0.0292", "0.1518", "0.0481"]
     sunny = solution.partition("outlook = sunny\n\n5 rows: 1, 2, 8, 9, 11.")[2]
     assert "humidity = high has the best information gain, 0.9710" in sunny
     assert solution.count("It is a leaf because all its rows have the same target") == 5

@@ -284,7 +284,7 @@ def test_the_saved_tree_and_its_exports_predict_alike(target):
 
 
 def test_the_solution_works_the_merges_and_the_test():
-    solution = dtcore.grow("iris", **SPSS).explain()
+    solution = " ".join(dtcore.grow("iris", **SPSS).explain().split())
     for line in (
         "| 4: ≤ 1.1 | 2 | 10 | 0 | 12 |",
         "| 4 + 5 | 3.2143 | 1 | 0.07300 | alike |",  # 30·(2·18)²/(12·18·2·28)

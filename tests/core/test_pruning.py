@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import numpy as np
@@ -233,7 +234,8 @@ BY_HOLDOUT = ["--algorithm", "id3", "--features", "a,b", "--holdout-where", "par
 def test_every_step_has_its_working(dtree, method, table, options, steps, leaves):
     Path("table.csv").write_text(table)
     command = "grow", "table.csv", "--prune", method, *options
-    parts = [part.partition("\n") for part in dtree(*command, "--explain").out.split("### Step ")]
+    solution = re.sub(" +", " ", dtree(*command, "--explain").out)
+    parts = [part.partition("\n") for part in solution.split("### Step ")]
     headings = [f"{number}: {title}" for number, title in enumerate(steps, 1)]
     assert [title for title, _, _ in parts[1:]] == headings
     for (_, _, working), figures in zip(parts[1:], steps.values(), strict=True):

@@ -151,7 +151,8 @@ async def test_rows_wrong_rows_and_a_rows_path():
         await user.press("w")
         assert user.cursor("side") == "1 ● 0 ▲ 1 ✗ 7 1" and "wrong: 2 rows" in user["side"]
         await user.press("enter")
-        assert user["result"] == "Predicts 1 ▲ 1: 83.3% ● 0: 16.7% x_0 > 5"
+        assert "Predicts 1 ▲ 1: 83.3% ● 0: 16.7%" in user["result"]
+        assert "x_0 7 > 5 6 50.0% → 83.3%" in user["result"]
         await user.press("enter")
         assert "x_0 > 5" in user.cursor("tree")
 

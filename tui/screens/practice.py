@@ -15,7 +15,7 @@ from dtcore.util.text import clipped
 from tui.runtime.jobs import Job
 from tui.screens.first import HELP, FirstScreen
 from tui.state.open_tree import SMALL_TABLE_PATIENCE
-from tui.views.practice import MOST_ROWS, Aid, Attempt, CountsAid, Questions, RowsAid, WorkingAid
+from tui.views.practice import Aid, Attempt, CountsAid, Questions, RowsAid, WorkingAid
 from tui.widgets.panel import Hint, key_hints
 from tui.widgets.tabs import tab_titles
 from tui.widgets.text import plain
@@ -80,7 +80,7 @@ class Practice(FirstScreen):
 
     @property
     def _aids(self) -> list[Aid]:
-        rows: list[Aid] = [self.rows] * (len(self.now.round.entries.rows) <= MOST_ROWS)
+        rows: list[Aid] = [self.rows] * self.now.round.has_few_rows
         return [*rows, self.counts, *[self.working] * self.now.is_settled]
 
     @property

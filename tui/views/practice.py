@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
 from rich.text import Text
 
 from dtcore.exploration.practice import ChoiceQuestion, NumberQuestion, Question, Round, Verdict
@@ -21,7 +20,7 @@ from tui.widgets.tabular import Column, table_lines, table_width
 from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import BOLD, DIM
 
-MOST_ROWS, WIDEST_CELL = 100, 16
+WIDEST_CELL = 16
 
 
 @dataclass
@@ -126,16 +125,8 @@ class RowsAid(Aid):
         self.model = model
 
     def columns(self, width: int, gap: int) -> list[Column]:
-        dataset, entries, asked = (
-            self.model.data,
-            self.attempt.round.entries,
-            self.attempt.question.column,
-        )
-        order = np.arange(len(entries.rows))
-        if asked is not None:
-            order = dataset.table.values[asked][entries.rows].argsort(kind="stable")
-        rows, weight = entries.rows[order], entries.shares[order]
-        weight = weight * (1 if (own := dataset.weights_of(rows)) is None else own)
+        dataset, asked = self.model.data, self.attempt.question.column
+        rows, weight = self.attempt.round.rows_by(asked)
         numbers = Column(
             "", [Text(f"{row + 1:,}", DIM) for row in dataset.source_rows(rows).tolist()]
         )
@@ -167,7 +158,8 @@ class RowsAid(Aid):
         if not isinstance(target := dataset.target, Classification):
             return self._column(dataset.schema.target_column, rows, False)
         names = (
-            class_name(y, clipped(target.names[y], WIDEST_CELL)) for y in dataset.y[rows].tolist()
+            class_name(y, clipped(target.names[y], WIDEST_CELL))
+            for y in self.attempt.round.targets(rows).tolist()
         )
         return Column(clipped(target.name, WIDEST_CELL), [*names], right=False)
 
