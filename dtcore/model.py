@@ -1,8 +1,8 @@
 """A tree with all that is needed to use it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from dtcore.analysis.metrics import Score, tree_scores
 from dtcore.analysis.segment_table import Medians, SegmentTable, leaf_medians
 from dtcore.columns.as_trained import position_of, read_as_trained
 from dtcore.errors import DtreeError, Progress, silent, warn
+from dtcore.explain.changes import Row
 from dtcore.explain.listing import tree_lines
 from dtcore.explain.why import Why
 from dtcore.export.diagram import Page
@@ -23,7 +24,7 @@ from dtcore.export.handout import Handout, printed_table
 from dtcore.export.segments import segments_frame
 from dtcore.export.spreadsheet import csv_of
 from dtcore.export.sql import SqlTable
-from dtcore.export.why import Explanation
+from dtcore.export.why import Explanation, as_cell
 from dtcore.induction import edit
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.options import HANDOUTS, OF_CLASSES, OPTIONS, READING, Options
@@ -31,7 +32,7 @@ from dtcore.prune import methods
 from dtcore.prune.plan import Plan
 from dtcore.read.raw import Origin, Raw
 from dtcore.read.source import Source, path_of
-from dtcore.read.structured import as_one_row
+from dtcore.read.structured import as_frame, as_one_row
 from dtcore.store import tree_file
 from dtcore.training.new_labels import Meanings
 from dtcore.training.new_rows import NewRows, conform, one_row
@@ -43,6 +44,7 @@ from dtcore.tree.node import Node
 from dtcore.tree.predict import leaf_numbers, leaf_values, predictions
 from dtcore.tree.split import is_above_in_32_bits
 from dtcore.tree.target import Classification, Label
+from dtcore.util import text
 from dtcore.util.arrays import Array
 from dtcore.util.files import check_destination, expanded, writing
 
@@ -235,16 +237,39 @@ class Model:
         The row is a dict, a Series, or a table or an array of one row.
         """
         options = _for_reading(reading, "Explaining")
-        raw = self.read(as_one_row(row), options)[1]
+        raw = self.read(row := as_one_row(row), options)[1]
         if (count := len(raw.columns[0])) != 1:
             raise DtreeError(f"why takes one row, such as X.iloc[0], and this has {count:,}.")
         rows = self.conform(raw, options)
         warn([*raw.notes, *rows.cautions], stacklevel=2)
-        return self.explanation(raw, rows, 0, "The row")
+        derived = (
+            partial(self._derived, as_frame(row), options) if self.schema.origin.derive else None
+        )
+        return self.explanation(raw, rows, 0, "The row", derived)
 
-    def explanation(self, raw: Raw, rows: NewRows, row: int, name: str) -> Explanation:
-        why = Why(self.schema, self.root, *one_row(raw, self.schema, rows, self.columns_used, row))
+    def explanation(
+        self,
+        raw: Raw,
+        rows: NewRows,
+        row: int,
+        name: str,
+        derived: Callable[[Row], Row] | None = None,
+    ) -> Explanation:
+        cells = one_row(raw, self.schema, rows, self.columns_used, row)
+        why = Why(self.schema, self.root, *cells, derived)
         return Explanation(why, self.dataset.table.columns if self.dataset else (), name)
+
+    def _derived(self, row: pd.DataFrame, options: Options, values: Row) -> Row:
+        """A row with some values set, and then sent through an imported pipeline's steps."""
+        row, names = row.copy(), {str(name): name for name in row.columns}
+        for at, value in values.items():
+            if (field := self.schema.fields[at]).source_name in names:
+                cell = as_cell(
+                    field, value, self.dataset.table.columns[at] if self.dataset else None
+                )
+                row[names[field.source_name]] = [np.nan if cell is None else cell]
+        rows = self.conform(self.read(row, options)[1], options)
+        return {at: rows.values[at].item(0) for at in self.columns_used}
 
     def compare(
         self, source: Source, options: Options, label: Meanings = (), progress: Progress = silent
@@ -320,7 +345,7 @@ class Model:
             table = pasted.path_beside(check_destination(path))
             if not (table.is_file() and table.read_bytes() == pasted):
                 self.write(table, [pasted.decode()])
-            origin = replace(schema.origin, name=table.name, location=str(table.absolute()))
+            origin = replace(schema.origin, location=str(table.absolute()))
             schema = replace(schema, origin=origin)
         saved = tree_file.Saved(schema, self.root, self.medians(progress))
         self.write(path, tree_file.lines(saved, path.parent, progress))
@@ -342,7 +367,8 @@ class Model:
         return self.export("svg")
 
     def __repr__(self) -> str:
-        return f"<Model of {self.schema.target.name!r}: {self.leaves} leaves, depth {self.depth}>"
+        size = f"{text.leaves(self.leaves)}, depth {self.depth}"
+        return f"<Model of {self.schema.target.name!r}: {size}>"
 
 
 def _for_reading(reading: dict[str, Any], doing: str) -> Options:

@@ -18,6 +18,8 @@ from dtcore.util import text
 from dtcore.util.arrays import Array
 
 Kind = Literal["number", "category", "date"]
+MISSING_CATEGORY = "(missing)"
+"""The name that missing values get where they have to be a category of their own."""
 
 
 @dataclass(frozen=True)

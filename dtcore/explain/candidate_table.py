@@ -152,14 +152,14 @@ class CandidateTable:
                 rows.append([name, self.branches(candidate), *figures, mark])
         return Grid(self.header, rows, labels=2)
 
-    def blank_grid(self, blank: str | None, is_named: bool = True) -> Grid:
+    def blank_grid(self, blank: str | None) -> Grid:
         """Without its figures and, given a `blank`, without its counts."""
         header = self.header
         rows: list[Sequence[str]] = []
         for own in self.by_column:
             for at, candidate in enumerate(own):
                 name = "" if at else self.schema.fields[candidate.split.column].name
-                given = [name, self.branches(candidate, blank)] if is_named else []
+                given = [name, self.branches(candidate, blank)]
                 rows.append([*given, *[""] * (len(header) - len(given))])
         return Grid([*header[:-1], f"{BEST}?"], rows, labels=2)
 

@@ -7,7 +7,7 @@ order of nearness.
 
 import heapq
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
@@ -53,9 +53,14 @@ def as_columns(schema: Schema, rows: Sequence[Row]) -> list[Array]:
     return values
 
 
-def nearest_changes(schema: Schema, root: Node, row: Row) -> list[Change]:
-    """Fewest columns first. For regression, the changes of one column into another leaf."""
-    return _Search(schema, root, row).changes()
+def nearest_changes(
+    schema: Schema, root: Node, row: Row, changed: Callable[[Row], Row]
+) -> list[Change]:
+    """Fewest columns first. For regression, the changes of one column into another leaf.
+
+    `changed` gives the whole row once some of its values are set.
+    """
+    return _Search(schema, root, row, changed).changes()
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,7 +157,8 @@ def _decimals_between(cut: float) -> int:
 
 
 class _Search:
-    def __init__(self, schema: Schema, root: Node, row: Row) -> None:
+    def __init__(self, schema: Schema, root: Node, row: Row, changed: Callable[[Row], Row]) -> None:
+        self.changed = changed
         self.schema, self.root, self.row, self.found = schema, root, row, list[Change]()
         self.is_regression = not isinstance(schema.target, Classification)
         splits = root.tree.splits
@@ -172,7 +178,7 @@ class _Search:
         return self.found[:MOST_CHANGES]
 
     def _predicted(self, changes: Sequence[Row]) -> list[float]:
-        values = as_columns(self.schema, [{**self.row, **change} for change in changes])
+        values = as_columns(self.schema, [*map(self.changed, changes)])
         said = predictions(self.root, self.schema.target, values, np.arange(len(changes)))
         return [*said.tolist()]
 

@@ -47,7 +47,7 @@ def candidate_derivation(
         blocks = chaid_working(ranking, candidate, reasons.comparison(ranking, candidate))
         others = [own, *others]
     else:
-        blocks = [*_class_weights(schema), *_impurities(schema, stats, candidate, own)]
+        blocks = [*class_weights(schema), *_impurities(schema, stats, candidate, own)]
         blocks += _own_results(ranking, candidate, own)
     blocks += map(Prose, [*_node_notes(schema, node), *_split_notes(ranking, node, candidate)])
     blocks += arithmetic.missing_note(schema, candidate)
@@ -55,13 +55,13 @@ def candidate_derivation(
         figures = [criterion.drop, RATIO] if isinstance(criterion, Entropy) else [criterion.drop]
         summary = " · ".join(f"{f.heading} {figure(candidate.figures[f.key])}" for f in figures)
         blocks.append(Heading(f"By {criterion.impurity_name}", summary=summary))
-        blocks += _class_weights(schema) if criterion is own else []
+        blocks += class_weights(schema) if criterion is own else []
         blocks += _impurities(schema, stats, candidate, criterion)
         blocks += _results(schema, candidate, criterion)
     return blocks + _legend(schema, stats)
 
 
-def _class_weights(schema: Schema) -> list[Block]:
+def class_weights(schema: Schema) -> list[Prose]:
     target = schema.target
     if not (isinstance(target, Classification) and target.class_weights):
         return []

@@ -90,7 +90,7 @@ def why_chosen(ranking: Ranking) -> str:
         if ranking.stop is Stop.NOT_SIGNIFICANT:
             best = ranking.ranked[0]
             said += (
-                f"; {_names(schema, [best.column])} comes nearest, with {_score(best.candidate)}"
+                f"; {_names(schema, [best.column])} comes nearest, with {score_of(best.candidate)}"
             )
         return said + "."
     best = ranking.ranked[0]
@@ -98,14 +98,16 @@ def why_chosen(ranking: Ranking) -> str:
         "smallest adjusted p" if algorithm.alphas else f"best {algorithm.criterion.ranked_by.name}"
     )
     split, score = best.candidate.split, best.candidate.score
-    said = f"{split.title(schema.fields[split.column], 3)} has the {name}, {_score(best.candidate)}"
+    said = (
+        f"{split.title(schema.fields[split.column], 3)} has the {name}, {score_of(best.candidate)}"
+    )
     if ranking.average_gain is not None:
         average = figure(ranking.average_gain)
         said += f", among those with at least the average information gain, {average}"
     if best.tied_with:
         said += f". It ties with {_names(schema, best.tied_with)}, and the earlier column wins"
     elif second := next((other for other in ranking.ranked[1:2] if other.eligible), None):
-        said += f"; next is {_names(schema, [second.column])} with {_score(second.candidate)}"
+        said += f"; next is {_names(schema, [second.column])} with {score_of(second.candidate)}"
     if any(ranked.candidate.charge is not None for ranked in ranking.ranked[:2]):
         said += f", after {algorithm.name}'s charge for a threshold"
     if not score and not algorithm.alphas:
@@ -128,15 +130,15 @@ def comparison(ranking: Ranking, candidate: Candidate) -> str:
         if own.tied_with or not candidate.split.divides_like(best.split):
             return "tied for the best"
         if second := next(iter(eligible[1:]), None):
-            return f"the best; {fields[second.column].name} has {_score(second.candidate)}"
+            return f"the best; {fields[second.column].name} has {score_of(second.candidate)}"
         return "the best"
     field = fields[best.split.column]
     rival = best.split.title(field, 3) if own is eligible[0] else field.name
     if own and not own.eligible:
-        return f"passed over; {rival} has {_score(best)}"
+        return f"passed over; {rival} has {score_of(best)}"
     if margin > 0:
-        return f"ahead; {rival} has {_score(best)}"
-    return f"{rival} is best, with {_score(best)}"
+        return f"ahead; {rival} has {score_of(best)}"
+    return f"{rival} is best, with {score_of(best)}"
 
 
 def standing(ranking: Ranking, taken: Candidate, by_hand: bool) -> str:
@@ -154,7 +156,7 @@ def standing(ranking: Ranking, taken: Candidate, by_hand: bool) -> str:
     if abs(margin) <= noise:
         return f"{who}. It ties with {name}."
     if taken.test:
-        return f"{who}. Its adjusted p is {_score(taken)}, against {_score(rival)} for {name}."
+        return f"{who}. Its adjusted p is {score_of(taken)}, against {score_of(rival)} for {name}."
     measure = algorithm.criterion.ranked_by.name
     if algorithm.thresholds.is_strict:
         measure += f", after {algorithm.name}'s charge"
@@ -195,7 +197,7 @@ def _excluded(ranking: Ranking, ranked: Ranked) -> str:
     return "it gains nothing"
 
 
-def _score(candidate: Candidate) -> str:
+def score_of(candidate: Candidate) -> str:
     """The figure that ranks it."""
     return from_log(candidate.test.log_adjusted) if candidate.test else figure(candidate.score)
 

@@ -1,12 +1,12 @@
 """Why a row gets its prediction: its way down the tree, and what would change that."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from dtcore.columns.column import Field
+from dtcore.columns.column import MISSING_CATEGORY, Field
 from dtcore.explain.changes import Change, Row, as_columns, nearest_changes
 from dtcore.explain.labels import edge_test
 from dtcore.training.schema import Schema
@@ -45,8 +45,10 @@ class Why:
     schema: Schema
     root: Node
     row: Row
-    unseen: Mapping[int, str]
-    """By column, the row's categories that training did not have."""
+    written: Mapping[int, str]
+    """The cells that `row` does not tell: unseen categories, and blanks that are read as one."""
+    derived: Callable[[Row], Row] | None = None
+    """The row as a pipeline's steps would make it anew, once some of its values are set."""
 
     @lazy
     def _values(self) -> list[Array]:
@@ -87,11 +89,14 @@ class Why:
 
     @lazy
     def changes(self) -> list[Change]:
-        return nearest_changes(self.schema, self.root, self.row)
+        return nearest_changes(self.schema, self.root, self.row, self._changed)
+
+    def _changed(self, values: Row) -> Row:
+        return {**(self.derived(values) if self.derived else self.row), **values}
 
     def after(self, change: Change) -> "Why":
-        unseen = {at: own for at, own in self.unseen.items() if at not in change.values}
-        return Why(self.schema, self.root, {**self.row, **change.values}, unseen)
+        written = {at: own for at, own in self.written.items() if at not in change.values}
+        return Why(self.schema, self.root, self._changed(change.values), written)
 
     # In words
 
@@ -100,7 +105,7 @@ class Why:
         field, value = self.schema.fields[column], self.row[column]
         if field.kind == "number" and 0 < abs(value) < 1e7 and float(np.float32(value)) == value:
             value = float(str(np.float32(value)))  # as a column of 32-bit numbers shows it
-        return self.unseen.get(column) or replace(field, short_cuts={}).show(value) or "missing"
+        return self.written.get(column, replace(field, short_cuts={}).show(value)) or "missing"
 
     @property
     def prediction(self) -> str:
@@ -164,7 +169,13 @@ class Why:
         if len(self.ends) > 1:
             said = f"Missing values share the row out over {text.leaves(len(self.ends))}"
             notes.append(f"{said}; this one has {text.percent(self.ends[0][1])}.")
-        if self.unseen:
-            names = [self.schema.fields[column].name for column in self.unseen]
-            notes.append(f"An unseen category counts as missing: {text.listed(names)}.")
+        for column, cell in self.written.items():
+            field = self.schema.fields[column]
+            if not cell and (filled := field.show(self.row[column])) != MISSING_CATEGORY:
+                notes.append(f"{field.name} is missing, which is read as {filled}.")
+            elif cell:
+                way = "" if field.spelling.missing_category else ", so it counts as missing"
+                notes.append(f"{field.name} had no {cell} in training{way}.")
+        if self.schema.origin.derive and not self.derived:
+            notes.append("The pipeline's own outputs are held as they are when a value changes.")
         return notes

@@ -13,7 +13,7 @@ from dtcore.model import Model
 from dtcore.prune.plan import Plan
 from dtcore.tree.node import Node
 from dtcore.tree.stop import Stop
-from dtcore.tree.tree import Path
+from dtcore.tree.tree import Path, Tree
 from dtcore.util import text
 
 DEEPEST, HOLDOUT = 30, 0.3
@@ -22,7 +22,7 @@ ROWS_FOR_HOLDOUT = 40
 
 
 class Depths(Plan):
-    """The present tree, grown on below its leaves and cut at each depth. Step 1 is its root."""
+    """The present tree, cut back or grown on to each depth. Step 1 is its root alone."""
 
     method = "by depth"
 
@@ -37,17 +37,17 @@ class Depths(Plan):
         self.start = max(model.depth, 1) + 1
         """The step of the tree as it is."""
         model = model.with_own_figures(progress)
+        self._present = model.root
         options = replace(model.data.options, max_depth=DEEPEST, max_leaves=None)
         grown = edit.grow_on(model.data.with_settings(options), model.root, progress)
         self.whole = model.with_root(grown)
         if not grown.children:
             raise DtreeError("No split can be made here, so there is only one depth.")
-        self.steps = min(grown.height, DEEPEST) + 1
+        self.steps = min(max(grown.height, model.depth + (grown.size > model.nodes)), DEEPEST) + 1
         self.scores = [self._scores(step, progress) for step in range(1, self.steps + 1)]
         """By depth."""
         self.measure = measure_of(*(own["training"] for own in self.scores))
         self.uses_holdout = model.data.has_holdout
-        self.pick = "best on the holdout" if self.uses_holdout else "best in training"
         sign = -1 if self.measure == "cost" else 1
         last = [[*own.values()][-1].figures.get(self.measure, 0) * sign for own in self.scores]
         self.chosen = last.index(max(last)) + 1
@@ -59,12 +59,15 @@ class Depths(Plan):
             return scores_of_leaves(self.whole.schema, root)
         return scores(self.whole.data, root)
 
+    def _uncut(self, step: int) -> Tree:
+        return (self._present if step <= self._present.height + 1 else self.whole.root).tree
+
     def tree(self, step: int) -> Node:
-        tree = self.whole.root.tree
+        tree = self._uncut(step)
         return Node.of(tree.cut(tree.depth == step - 1, Stop.DEPTH))
 
     def leaves(self, step: int) -> int:
-        tree = self.whole.root.tree
+        tree = self._uncut(step)
         return int(((tree.depth == step - 1) | (tree.is_leaf & (tree.depth < step))).sum())
 
     def title(self, step: int) -> str:
@@ -85,7 +88,7 @@ class Depths(Plan):
         whole = self.whole
         options = replace(whole.data.options, max_depth=step - 1, max_leaves=None)
         dataset = whole.data.with_settings(options)
-        seen = (*whole.schema.holdout_seen, *["pruning"] * self.uses_holdout)
+        seen = (*whole.schema.holdout_seen, *["depth"] * self.uses_holdout)
         schema = replace(dataset.schema, holdout_seen=(*dict.fromkeys(seen),))
         said = f"Now max depth {step - 1}, with {text.leaves(self.leaves(step))}.{self._note}"
         return Change(Model(schema, self.tree(step), dataset), "the change of depth", said)

@@ -36,13 +36,13 @@ def find_node(model: Model, wanted: str, after: Path) -> tuple[Path, int, int]:
 
 def ask(model: Model, typed: Mapping[int, str]) -> Why:
     """The prediction for a typed row. A blank is a missing value."""
-    row, unseen = dict[int, float](), {}
+    row, written = dict[int, float](), {}
     for column in model.columns_used:
         field, cell = model.schema.fields[column], typed.get(column, "").strip()
         if field.kind == "category":
             row[column] = field.code_of(cell)
-            if row[column] < 0 and cell not in ALWAYS_MISSING:
-                unseen[column] = cell
+            if (row[column] < 0 and cell not in ALWAYS_MISSING) or (row[column] >= 0 and not cell):
+                written[column] = cell
         else:
             is_missing = (
                 cell in ALWAYS_MISSING
@@ -51,4 +51,4 @@ def ask(model: Model, typed: Mapping[int, str]) -> Why:
             )
             number = np.nan if is_missing else typed_value(cell, field)
             row[column] = field.without_sentinels(np.array([number])).item()
-    return Why(model.schema, model.root, row, unseen)
+    return Why(model.schema, model.root, row, written)

@@ -127,12 +127,9 @@ def grow(model: Model, path: Path, progress: Progress = silent) -> Change:
     note, model = own_figures_note(model), model.with_own_figures(progress)
     grown = model.with_root(edit.grow_below(model.data, model.root, path, progress))
     if not path:
-        # Of what the holdout has seen, only hand-made splits are left in it.
-        seen = (
-            ("editing",)
-            if "editing" in model.schema.holdout_seen and grown.root.has_hand_made
-            else ()
-        )
+        # Of what the holdout has seen, the limit on depth and hand-made splits are left in it.
+        left = {"depth", *["editing"] * grown.root.has_hand_made}
+        seen = tuple(reason for reason in model.schema.holdout_seen if reason in left)
         grown = replace(grown, schema=replace(dataset.schema, holdout_seen=seen))
     node, name = grown.root.at(path), node_name(model.schema, model.root, path)
     message = f"Grew {text.leaves(node.leaves)} below {name}"

@@ -1,20 +1,21 @@
 """Practice: three questions at each node, and what a wrong answer says of the mistake."""
 
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from dtcore.algorithm.criteria import ENTROPY, GINI, RATIO, Criterion
+from dtcore.algorithm.criteria import ENTROPY, GINI, Criterion
 from dtcore.errors import DtreeError, Progress, silent
-from dtcore.explain import arithmetic, mistakes
+from dtcore.explain import arithmetic, mistakes, rules
 from dtcore.explain.arithmetic import NAMES_IN_BRANCH, figure
 from dtcore.explain.blocks import Block, Grid, Prose
 from dtcore.explain.candidate_table import CandidateTable
 from dtcore.explain.listing import candidate_grid, leading_figure, table_figures
 from dtcore.explain.mistakes import Mistake
-from dtcore.explain.reasons import ROOT, why_chosen
+from dtcore.explain.reasons import ROOT, remarks, score_of, why_chosen
 from dtcore.induction.ranking import Ranking, rank_splits
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.read import numbers
@@ -31,6 +32,8 @@ SLACK = 0.0015
 ROUGHEST = 0.005
 """Two decimals are enough."""
 MOST_CHOICES, MOST_ROWS = 8, 100
+UNKNOWN = "Not that. Check your counts; Tab shows them."
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?")
 
 
 class Verdict(NamedTuple):
@@ -55,29 +58,36 @@ class NumberQuestion:
         return figure(self.answer)
 
     def judge(self, typed: str) -> Verdict:
-        value, half_step = _number(typed)
-        rounding = min(half_step, ROUGHEST * self.unit) * (1 + 1e-9)
+        """A comma may be a decimal mark or stand between thousands. Either reading may be right."""
+        typed = typed.replace(" ", "").replace("−", "-")
+        readings = [typed.replace(",", "")] * bool(_GROUPED.fullmatch(typed))
+        readings += [typed.replace(",", ".")] * (
+            not readings or typed.count(",") + typed.count(".") == 1
+        )
+        verdicts = [self._judged(*_number(reading)) for reading in readings]
+        return max(verdicts, key=lambda one: (one.is_right, one.words != UNKNOWN))
+
+    def _judged(self, value: float, half_step: float) -> Verdict:
+        rounding, error = min(half_step, ROUGHEST * self.unit), abs(value - self.answer)
+        noise = 1e-9 * self.unit
+        if error <= max(rounding, min(SLACK * self.unit, self.answer / 4)) + noise:
+            return Verdict(True, f"Right: {self.solution}.")
 
         def gives(result: float) -> bool:
             room = min(max(rounding, SLACK * self.unit), abs(result) / 4)
-            return abs(value - result) <= max(room, 1e-9 * self.unit)
+            return abs(value - result) <= room + noise
 
-        if gives(self.answer):
-            return Verdict(True, f"Right: {self.solution}.")
         if found := [one for one in self.mistakes if gives(one.result)]:
-            return Verdict(
-                False, min(found, key=lambda one: round(abs(one.result - value), 9)).words
-            )
-        if value and abs(value - self.answer) <= max(
-            half_step * (half_step < 0.5), 0.01 * self.unit
-        ):
+            nearest = min(found, key=lambda one: round(abs(one.result - value) / self.unit, 9))
+            return Verdict(False, nearest.words)
+        if value and error <= max(half_step * (half_step < 0.5), 0.01 * self.unit):
             return Verdict(False, "Close. Keep more decimals as you go, and give three.")
-        return Verdict(False, "Not that. Check your counts; Tab shows them.")
+        return Verdict(False, UNKNOWN)
 
 
 def _number(typed: str) -> tuple[float, float]:
     """A typed number or fraction, and half of its last digit's worth."""
-    top, slash, bottom = typed.replace(" ", "").replace(",", ".").replace("−", "-").partition("/")
+    top, slash, bottom = typed.partition("/")
     if not all(map(numbers.PLAIN.fullmatch, [top, bottom] if slash else [top])):
         raise DtreeError("Type a number such as 0.25, or a fraction such as 1/4.")
     if slash and not float(bottom):
@@ -103,11 +113,9 @@ class ChoiceQuestion:
 
     @property
     def prompt(self) -> str:
-        schema = self.ranking.dataset.schema
-        name = (
-            "adjusted p" if schema.algorithm.alphas else schema.algorithm.criterion.ranked_by.name
-        )
-        return f"Which split is best, by {name}?"
+        algorithm = self.ranking.dataset.algorithm
+        asked = f"Which split is best, by {rules.ranking_name(algorithm)}?"
+        return " ".join([asked, *rules.choosing(algorithm)])
 
     @property
     def solution(self) -> str:
@@ -139,21 +147,22 @@ class ChoiceQuestion:
             figures = [sign * one.figures.get(key, 0) for one in self.choices]
             return sign * chosen.figures.get(key, 0) >= max(figures) > min(figures)
 
-        if own.ranked_by is RATIO and leads(RATIO.key) and chosen.excluded:
-            return "It has the best gain ratio, but its gain is too low to be considered."
+        name, ranked = rules.ranking_name(algorithm), self.ranking.of(chosen.split.column)
+        if (
+            ranked
+            and (chosen.excluded or chosen.charge is not None)
+            and leads(own.drop.key) | leads(own.ranked_by.key)
+        ):
+            return " ".join(remarks(self.ranking, replace(ranked, tied_with=())))
         if leads(own.drop.key):
-            by = (
-                "adjusted p"
-                if algorithm.alphas
-                else leading_figure(self.ranking.dataset.schema).name
-            )
-            return f"It has the highest {own.drop.name}, but {algorithm.name} ranks by the {by}."
+            return f"It has the highest {own.drop.name}, but {algorithm.name} ranks by the {name}."
         if leads(own.drop.key, -1):
             return f"That has the lowest {own.drop.name}. The best split has the highest."
         for other in (GINI, ENTROPY):
             if other.impurity_name != own.impurity_name and leads(other.drop.key):
                 return f"That is the best by {other.impurity_name}, not by {own.impurity_name}."
-        return f"Its {own.drop.name} is {figure(chosen.drop)}, and another split does better."
+        charged = ", once charged," * (chosen.charge is not None)
+        return f"Its {name}{charged} is {score_of(chosen)}, and another split does better."
 
 
 Question = NumberQuestion | ChoiceQuestion
@@ -249,6 +258,7 @@ class Round:
         bits = ", in bits" * (name == ENTROPY.impurity_name)
         rows = text.plural(stats[0], "row")
         prompt = f"What is the {name} of {schema.target.name} in these {rows}{bits}?"
+        prompt += " Each counts by its weight." * schema.grows_by_weight
         wrong = mistakes.of_impurity(schema.target, criterion, stats)
         yield NumberQuestion(name, prompt, impurity, unit, [*wrong], node)
 

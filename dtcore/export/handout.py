@@ -7,10 +7,11 @@ import numpy as np
 
 from dtcore.algorithm.criteria import RATIO
 from dtcore.diagram.cards import as_class
-from dtcore.errors import Progress, silent
-from dtcore.explain import arithmetic
+from dtcore.errors import DtreeError, Progress, silent
+from dtcore.explain import arithmetic, rules
 from dtcore.explain.blocks import Block, Formula, Grid, Heading, Prose, Tally
 from dtcore.explain.candidate_table import MOST_BRANCHES, CandidateTable
+from dtcore.explain.derivation import class_weights
 from dtcore.explain.node_working import candidate_blocks, which_rows
 from dtcore.explain.reasons import ROOT, condition, import_notes, prediction, remarks, why_chosen
 from dtcore.export.diagram import Page, diagram
@@ -18,20 +19,27 @@ from dtcore.export.markdown import Markdown, markdown
 from dtcore.induction.ranking import Ranking, rank_splits
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.options import DECIDING, GROWING, OPTIONS
+from dtcore.prune.cost_complexity import CostComplexity
 from dtcore.prune.plan import Plan
 from dtcore.training.candidate import Candidate
 from dtcore.training.dataset import IS_FREQUENCY, IS_WEIGHT, Batch, Dataset
 from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
 from dtcore.tree.stop import Stop
-from dtcore.tree.target import Classification
+from dtcore.tree.target import ROWS, Classification
 from dtcore.tree.tree import Path
 from dtcore.util import text
+from dtcore.util.lazy import lazy
 
 # A large tree is explained to the greatest depth at which it has no more splits than this.
 MOST_SPLITS = 15
 MOST_PRUNING_STEPS, MOST_NAMES = 60, 8
 MOST_ROWS, MOST_COLUMNS, WIDTH = 60, 12, 100
+STATED = (
+    "algorithm", "criterion", "positive", "missing", "max_depth", "max_leaves", "min_samples_leaf",
+    "min_samples_split", "alpha_split", "alpha_merge",
+)  # fmt: skip
+"""The options that the title or the rules give, or that change no answer."""
 DOTS = "…"
 BLANK = DOTS * 8
 
@@ -91,6 +99,9 @@ class Handout:
         """All that stands between the title and the drawn tree."""
         grown = self.pruning.tree(0) if self.pruning else self.root
         depth = _depth_to_explain(grown)
+        if self.is_exercise and not grown.children:
+            why = f", because {self.dataset.algorithm.why(grown.stop)}" if grown.stop else ""
+            raise DtreeError(f"The tree is a single leaf{why}. An exercise needs a split.")
         yield from map(Prose, self._introduction(grown, depth))
         if self.table:
             yield from (Heading("The table", 2), self.table)
@@ -113,7 +124,7 @@ class Handout:
         algorithm, given = self.dataset.algorithm, self.schema.options.given()
         criterion = algorithm.criterion
         if self.is_exercise:
-            figure = "adjusted p" if algorithm.alphas else criterion.ranked_by.name
+            figure = rules.ranking_name(algorithm)
             yield (
                 f"Grow a tree that predicts {self.schema.target.name}. At each node, work out each "
                 f"candidate's {figure}, and split on the best. Go on with each branch, in order, "
@@ -126,11 +137,15 @@ class Handout:
             else "Figures are rounded only when they are written down."
         )
         yield units + rounding
+        yield " ".join(rules.growing(self.schema))
+        if (held_out := self.root.holdout_stats) is not None:
+            yield f"A holdout of {text.plural(held_out[ROWS], 'row')} takes no part in growing."
+        yield from (note.text for note in class_weights(self.schema))
         settings = [
             f"{name.replace('_', ' ')} {' and '.join(value) if isinstance(value, tuple) else value}"
             for name, value in given.items()
             if OPTIONS[name].metadata["group"] in (GROWING, DECIDING) or name == "where"
-            if name not in ("algorithm", "criterion", "positive")
+            if name not in STATED
         ]
         if settings:
             yield f"Settings: {'; '.join(settings)}."
@@ -186,7 +201,10 @@ class Handout:
     def _pruning(self, plan: Plan) -> Iterator[Block]:
         yield Heading(f"Pruning: {plan.method}", 2)
         if self.is_exercise:
-            yield Prose(f"Prune the tree by this method. The leaves that are left: {BLANK}")
+            asked = "Prune the tree by this method. The leaves that are left:"
+            if isinstance(plan, CostComplexity):  # its choice rests on folds that are not printed
+                asked = "Cut the weakest link, step by step, down to the root. The steps' alphas:"
+            yield Prose(f"{asked} {BLANK * 3}")
             return
         yield Prose(plan.verdict)
         for step in range(1, min(plan.steps, MOST_PRUNING_STEPS) + 1):
@@ -210,14 +228,22 @@ class Handout:
         yield Prose(f"Rows: {BLANK * 2}{counts}" if self.table else self._holds(ranking.batch))
         yield from (Formula(one.name, (), BLANK * 4) for one in _impurity(ranking))
         if ranking.ranked:
-            grid = table.blank_grid(DOTS if self.table else None, is_named)
-            general = grid.header[1] if self.dataset.regression else "branches (by class)"
-            header = grid.header if is_named else [grid.header[0], general, *grid.header[2:]]
-            yield replace(grid, header=header)
+            grid = table.blank_grid(DOTS if self.table else None)
+            yield grid if is_named else self._empty(grid)
             yield Prose(f"The best split: {BLANK * 3}")
         if (split := root.at(path).split) and not _is_the_choice(ranking, ranking.measure(split)):
             title = split.title(self.schema.fields[split.column], MOST_NAMES)
             yield Prose(f"Whichever it is, go on with {title}.")
+
+    def _empty(self, grid: Grid) -> Grid:
+        """With as many lines as the root has candidates, so that their number gives no hint."""
+        column, branches, *figures = grid.header
+        header = [column, branches if self.dataset.regression else "branches (by class)", *figures]
+        return Grid(header, [[""] * len(header)] * max(len(grid.rows), self._root_lines), 2)
+
+    @lazy
+    def _root_lines(self) -> int:
+        return sum(map(len, CandidateTable(rank_splits(self.dataset.batch([[]]), 0)).by_column))
 
 
 def _depth_to_explain(root: Node) -> int:

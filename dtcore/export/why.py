@@ -1,11 +1,11 @@
 """One row's explanation as the command's JSON, and as text."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 from typing import Any
 
-from dtcore.columns.column import Column
+from dtcore.columns.column import Column, Field
 from dtcore.explain.blocks import Grid
 from dtcore.explain.why import Step, Why
 from dtcore.export.diagram import path_lines
@@ -16,6 +16,16 @@ from dtcore.util.arrays import Array
 WIDTH, MOST_CLASSES, LONGEST_TEST = 100, 3, 36
 
 
+def as_cell(field: Field, value: float, trained: Column | None) -> Any:
+    """A value as a table holds it. With the column of training, a category has its own type."""
+    if field.kind == "number":
+        is_whole = float(value).is_integer() and abs(value) < 1e15
+        return None if math.isnan(value) else int(value) if is_whole else value
+    if field.kind == "category" and trained and 0 <= value < len(labels := trained.labels or ()):
+        return labels[int(value)]
+    return field.show(value) or None
+
+
 class Explanation(dict[str, Any]):
     """Why a row gets its prediction, as `Model.why` gives it.
 
@@ -24,7 +34,7 @@ class Explanation(dict[str, Any]):
     """
 
     def __init__(self, why: Why, columns: Sequence[Column] = (), name: str = "The row") -> None:
-        """With the `columns` of training, a category is given as the table had it."""
+        """`columns` are those of training, if they are at hand."""
         self._why, self._columns, self._name = why, columns, name
         changes = [(change.values, why.after(change)) for change in why.changes]
         super().__init__(
@@ -61,18 +71,14 @@ class Explanation(dict[str, Any]):
             "after": self._figures(step.after),
         }
 
-    def _cells(self, why: Why, columns: Any) -> dict[str, Any]:
-        return {why.schema.fields[at].source_name: self._cell(why, at) for at in columns}
-
-    def _cell(self, why: Why, column: int) -> Any:
-        field, value = why.schema.fields[column], why.row[column]
-        if field.kind == "number":
-            is_whole = value.is_integer() and abs(value) < 1e15
-            return None if math.isnan(value) else int(value) if is_whole else value
-        labels = self._columns[column].labels if self._columns else None
-        if field.kind == "category" and labels and 0 <= value < len(labels):
-            return labels[int(value)]
-        return why.unseen.get(column) or field.show(value) or None
+    def _cells(self, why: Why, columns: Iterable[int]) -> dict[str, Any]:
+        fields = why.schema.fields
+        return {
+            fields[at].source_name: (why.written[at] or None)
+            if at in why.written
+            else as_cell(fields[at], why.row[at], self._columns[at] if self._columns else None)
+            for at in columns
+        }
 
     def lines(self, width: int = WIDTH) -> Iterator[str]:
         why, target = self._why, self._why.schema.target

@@ -28,8 +28,10 @@ class Lineage(NamedTuple):
 
     source: int | None
     """The table's column, unless a step that cannot be undone lies between."""
+    name: str
+    """That column's, or else one for the output."""
     step: str = ""
-    """That step."""
+    """The step that cannot be undone."""
     is_changed: bool = False
     """Whether the known values are no longer the column's own."""
     is_indicator: bool = False
@@ -99,9 +101,10 @@ def _part(step: Step, inputs: Outputs, width: int | None = None) -> Outputs:
     try:
         return traced(step, inputs)
     except Irreversible as error:
-        return [Lineage(None, str(error))] * (
-            width or len(step.transformer.get_feature_names_out())
-        )
+        width = width or len(step.transformer.get_feature_names_out())
+        names = [f"{one.name} after {step.name}" for one in inputs] * (len(inputs) == width)
+        names = names or [f"{step.name}{at}" for at in range(width)]
+        return [Lineage(None, name, str(error)) for name in names]
 
 
 def _function(step: Step, inputs: Outputs) -> Outputs | None:
@@ -120,7 +123,7 @@ def _imputer(step: Step, inputs: Outputs) -> Outputs | None:
     names = [*getattr(own, "feature_names_in_", (f"x{at}" for at in range(len(inputs))))]
     fills = getattr(own, "statistics_", [None] * len(inputs))
     by_name = {
-        INDICATOR + name: Lineage(one.source, one.step, True, is_indicator=True)
+        INDICATOR + name: Lineage(one.source, one.name, one.step, True, is_indicator=True)
         for name, one in zip(names, inputs, strict=True)
     }
     for name, one, fill in zip(names, inputs, fills, strict=True):
@@ -136,7 +139,8 @@ def _encoder(step: Step, inputs: Outputs) -> Outputs:
             categories = tuple(value for value in known.tolist() if not pd.isna(value))
             one = one._replace(is_changed=True, categories=categories, is_ordered=is_ordered)
         elif one.categories is None and not one.is_indicator and one.source is not None:
-            one = Lineage(None, step.title)  # of bins or scaled numbers, whose order it breaks
+            # It breaks the order of bins or scaled numbers.
+            one = Lineage(None, f"{one.name} after {step.name}", step.title)
         outputs += [one] * width
     return outputs
 

@@ -13,7 +13,7 @@ from dtcore.columns.features import features_frame
 from dtcore.errors import DtreeError
 from dtcore.interop.fitted import FittedTree, Step
 from dtcore.interop.lineage import Irreversible, Lineage, Outputs, traced
-from dtcore.read.raw import unique_names
+from dtcore.read.raw import Cells, unique_names
 from dtcore.util.arrays import Array
 
 MOST_UNUSED_OUTPUTS = 200
@@ -30,6 +30,9 @@ class Preprocessing:
     def __init__(self, steps: Sequence[Step], tree: FittedTree, X: Any) -> None:
         self.tree, self.head, self.tail = tree, list[Step](), list(steps)
         self._first = steps[0].transformer if steps else tree.outer
+        self._is_frame = isinstance(X, pd.DataFrame)
+        self._columns = list(getattr(self._first, "feature_names_in_", getattr(X, "columns", ())))
+        """Those that the first step was fitted on."""
         self._names: list[Any] = []
         self.inputs = self.inputs_of(X)
         """The rows that the tail, or else the tree, is given."""
@@ -49,15 +52,28 @@ class Preprocessing:
 
     def _trace(self) -> int | None:
         """Follow the table's columns through the tail, or give the step that stops that."""
-        self.lineage: Outputs = [Lineage(at) for at in range(self.inputs.shape[1])]
+        self.lineage: Outputs = [
+            Lineage(at, str(name)) for at, name in enumerate(self.inputs.columns)
+        ]
         for at, step in enumerate(self.tail):
             try:
                 self.lineage = traced(step, self.lineage)
             except Irreversible:
-                return at
+                if not self._only_densifies(at):
+                    return at
             if all(one.source is None for one in self.lineage):
                 return at
         return None
+
+    def _only_densifies(self, at: int) -> bool:
+        """Whether a step of the tail gives the numbers of a sparse matrix back as they are."""
+        rows = (
+            _transformed(self.tail[:at], _fed(self.tail[0].transformer, self.inputs)) if at else 0
+        )
+        if not hasattr(rows, "toarray"):
+            return False
+        dense = _transformed([self.tail[at]], rows)
+        return isinstance(dense, np.ndarray) and np.array_equal(dense, rows.toarray(), True)
 
     def _untangle(self) -> None:
         """A column cannot be both numbers and categories. Its encoded outputs give way."""
@@ -65,14 +81,15 @@ class Preprocessing:
         numbers = {one.source for one in used if one.categories is None and not one.is_indicator}
         for feature, one in enumerate(self.lineage):
             if one.categories is not None and one.source is not None and one.source in numbers:
-                name = self.inputs.columns[one.source]
-                self.lineage[feature] = Lineage(None, f"that encodes {name} beside its numbers")
+                step = f"that encodes {one.name} beside its numbers"
+                self.lineage[feature] = Lineage(None, f"{one.name} encoded", step)
 
     def _added(self) -> dict[int, str]:
         features = [at for at, one in enumerate(self.lineage) if one.source is None]
         if len(features) > MOST_UNUSED_OUTPUTS:
             features = sorted({*features} & {*self.used})
-        names = _names_out([*self.head, *self.tail], len(self.lineage)) if features else []
+        names = _names_out([*self.head, *self.tail] if features else [], len(self.lineage))
+        names = names or [one.name for one in self.lineage]
         taken = [*map(str, self.inputs.columns)]
         own = unique_names([*taken, *(names[at] for at in features)])[len(taken) :]
         return dict(zip(features, own, strict=True))
@@ -87,34 +104,47 @@ class Preprocessing:
 
     def _as_fitted(self, X: Any) -> pd.DataFrame:
         """With the columns that the first step was fitted on, in that order."""
-        frame, known = features_frame(X), list(getattr(self._first, "feature_names_in_", ()))
+        frame, known = features_frame(X), self._columns
         if known and set(known) <= set(frame.columns):
             frame = frame[known]
-        elif known and any(isinstance(name, str) for name in frame.columns):
+        elif hasattr(self._first, "feature_names_in_") and any(
+            isinstance(name, str) for name in frame.columns
+        ):
             raise DtreeError(f"X lacks the column '{min(set(known) - set(frame.columns))}'.")
-        if frame.shape[1] != (width := getattr(self._first, "n_features_in_", frame.shape[1])):
+        if frame.shape[1] != (
+            width := getattr(self._first, "n_features_in_", len(known) or frame.shape[1])
+        ):
             raise DtreeError(f"X must have {width} columns, and has {frame.shape[1]}.")
         return frame.set_axis(known or frame.columns, axis=1).reset_index(drop=True)
 
     def _through_head(self, X: Any) -> pd.DataFrame:
-        is_table = isinstance(X, (pd.DataFrame, dict))
-        rows = _fed(self._first, self._as_fitted(X)) if is_table else X
-        return features_frame(_transformed(self.head, rows)).reset_index(drop=True)
+        if self._is_frame and not hasattr(self._first, "n_features_in_"):  # a user's own step
+            X = self._as_fitted(X)
+        elif isinstance(X, (pd.DataFrame, dict)):
+            X = _fed(self._first, self._as_fitted(X))
+        return features_frame(_transformed(self.head, X)).reset_index(drop=True)
 
-    def _output_names(self, X: Any) -> list[Any]:
+    def _output_names(self, X: Any) -> list[str]:
         """An output keeps the name of a column only if it has that column's values."""
-        outputs, given = self._through_head(X), self._as_fitted(X)
-        names = [*outputs.columns]
+        outputs, given, last = self._through_head(X), self._as_fitted(X), self.head[-1].name
+        names, width = [*outputs.columns], outputs.shape[1]
         if not all(isinstance(name, str) for name in names):
-            names = _names_out(self.head, len(names))
-        return [
-            f"{name} after {self.head[-1].name}"
-            if name in given
-            and given[name].tolist() != outputs.iloc[:, at].tolist()
-            and not given[name].equals(outputs.iloc[:, at])
-            else name
-            for at, name in enumerate(names)
-        ]
+            traced_names = [one.name for one in self.lineage] * (len(self.lineage) == width)
+            if not all(one.source is None for one in self.lineage):  # those of the step's inputs
+                before = _names_out(self.head[:-1], width) or traced_names
+                traced_names = [f"{name} after {last}" for name in before]
+            names = _names_out(self.head, width) or traced_names
+        names = names or [f"{last}{at}" for at in range(width)]
+
+        def differs(name: str, cells: Cells) -> bool:
+            return given[name].tolist() != cells.tolist() and not given[name].equals(cells)
+
+        return unique_names(
+            [
+                f"{name} after {last}" if name in given and differs(name, cells) else name
+                for name, (_, cells) in zip(names, outputs.items(), strict=True)
+            ]
+        )
 
     def inputs_of(self, X: Any) -> pd.DataFrame:
         if not self.head:
@@ -125,7 +155,7 @@ class Preprocessing:
         """The inputs, and the added outputs."""
         if not self.added:
             return inputs
-        outputs = self._columns(self.transform(inputs), self.added)
+        outputs = _chosen(self.transform(inputs), self.added)
         added = pd.DataFrame({name: outputs[at] for at, name in self.added.items()})
         return pd.concat([inputs, added], axis=1)
 
@@ -134,10 +164,10 @@ class Preprocessing:
         if isinstance(source, (str, bytes, Path)):
             return source
         frame, made = features_frame(source), [*self._names, *self.added.values()]
-        if all(name in frame for name in made):
+        if not (lacking := [name for name in made if name not in frame]):
             return source
-        table = self.table_of(self.inputs_of(source))[made].set_axis(frame.index)
-        return pd.concat([frame.drop(columns=made, errors="ignore"), table], axis=1)
+        table = self.table_of(self.inputs_of(source))[lacking].set_axis(frame.index)
+        return pd.concat([frame, table], axis=1)
 
     # From the table to the tree's features
 
@@ -161,16 +191,15 @@ class Preprocessing:
         }
         made_up = pd.DataFrame(columns).set_axis(self.inputs.columns, axis=1)
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-            outputs = self._columns(self.transform(made_up), features)
+            outputs = _chosen(self.transform(made_up), features)
         return {at: outputs[at][: len(values[source])] for at, source in features.items()}
 
-    @staticmethod
-    def _columns(outputs: Any, features: Collection[int]) -> dict[int, Array]:
-        if hasattr(outputs, "tocsr"):
-            chosen = outputs.tocsr()[:, [*features]].toarray()
-            return dict(zip(features, chosen.T, strict=True))
-        frame = features_frame(outputs)
-        return {at: frame.iloc[:, at].to_numpy() for at in features}
+
+def _chosen(outputs: Any, features: Collection[int]) -> dict[int, Array]:
+    if hasattr(outputs, "tocsr"):
+        return dict(zip(features, outputs.tocsr()[:, [*features]].toarray().T, strict=True))
+    frame = features_frame(outputs)
+    return {at: frame.iloc[:, at].to_numpy() for at in features}
 
 
 def _fed(first: Any, frame: pd.DataFrame) -> Any:
@@ -183,13 +212,13 @@ def _transformed(steps: Sequence[Step], rows: Any) -> Any:
     for step in steps:
         try:
             rows = step.transformer.transform(rows)
-        except (ValueError, TypeError, KeyError) as error:
-            raise DtreeError(f"The step {step.title} cannot take these rows: {error}") from None
+        except Exception as error:  # a step may be anyone's code
+            raise DtreeError(f"The step {step.title} cannot take these rows: {error}") from error
     return rows
 
 
 def _names_out(steps: Sequence[Step], width: int) -> list[str]:
-    """The outputs' names as the steps give them, or else the last one's name with numbers."""
+    """The outputs' names if the steps give any."""
     for start in range(len(steps)):
         with suppress(AttributeError, ValueError):
             names = None
@@ -197,4 +226,4 @@ def _names_out(steps: Sequence[Step], width: int) -> list[str]:
                 names = step.transformer.get_feature_names_out(names)
             if names is not None and len(names) == width:
                 return [*map(str, names)]
-    return [f"{steps[-1].name}{at}" for at in range(width)]
+    return []

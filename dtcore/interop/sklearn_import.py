@@ -17,7 +17,6 @@ from dtcore.memory.dataset import MemoryDataset
 from dtcore.model import Model
 from dtcore.options import Options
 from dtcore.read.raw import Cells
-from dtcore.training.new_rows import NewRows
 from dtcore.training.schema import Imported
 from dtcore.tree.node import Node
 from dtcore.tree.stop import CODE, Stop
@@ -70,7 +69,7 @@ def from_sklearn(
     root = _with_own_values(dataset, given, own.estimator.tree_, order)
     schema = replace(dataset.schema, imported=_differences(own.estimator, given, root))
     imported = Model(schema, root, dataset)
-    _check(imported, own, steps.transform(inputs))
+    _check(imported, undone.table, own, steps.transform(inputs))
     return imported
 
 
@@ -129,10 +128,9 @@ def _differences(model: Any, given: Node, fitted: Node) -> Imported | None:
     return Imported(criterion, other_rows, bool(weighted)) if criterion or other_rows else None
 
 
-def _check(imported: Model, tree: FittedTree, inputs: Any) -> None:
+def _check(imported: Model, table: pd.DataFrame, tree: FittedTree, inputs: Any) -> None:
     """Refuse a tree that works in some way that is not known here."""
-    table = imported.data.table
-    rows = NewRows(table.values, table.rows, ())
+    rows = imported.conform(imported.read(table, Options())[1], Options())
     try:
         theirs = tree.values(inputs)
     except ValueError as error:
@@ -145,7 +143,7 @@ def _check(imported: Model, tree: FittedTree, inputs: Any) -> None:
     if differs.any():
         raise DtreeError(
             f"This tree cannot be imported: the copy would predict {differs.sum():,} of the "
-            f"{table.rows:,} rows differently, first row {differs.argmax() + 1:,}. {APPROXIMATE}"
+            f"{len(table):,} rows differently, first row {differs.argmax() + 1:,}. {APPROXIMATE}"
         )
 
 
@@ -166,5 +164,7 @@ def _with_own_values(dataset: MemoryDataset, root: Node, fitted: Any, order: Arr
         stats[:, WEIGHT], stats[:, MEAN] = weights, values[:, 0]
     stop = np.where(tree.is_leaf & target.is_pure(stats), CODE[Stop.PURE], 0).astype(np.int8)
     has_missing = np.isin(tree.splits.column, list(dataset.schema.has_missing))
-    splits = replace(tree.splits, placed=has_missing | (tree.splits.known_branches == 1))
+    splits = replace(
+        tree.splits, placed=tree.splits.placed & (has_missing | (tree.splits.known_branches == 1))
+    )
     return Node.of(replace(tree, stats=stats, stop=stop, splits=splits))

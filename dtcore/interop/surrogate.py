@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from html import escape
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from dtcore.util import text
 from dtcore.util.arrays import Array
 from dtcore.util.lazy import lazy
 
-LEAVES, HOLDOUT = 8, 0.3
+LEAVES, HOLDOUT, MOST_CLUSTERS = 8, 0.3, 50
 TESTED_ROWS, MOST_TESTED = 500, 100
 """Of more columns than this, only those are tested that the tree would split on."""
 SIZES = "max_depth", "max_leaves", "prune", "ccp_alpha"
@@ -43,7 +44,7 @@ class Surrogate(Model):
     @property
     def summary(self) -> str:
         (rows, figures), name = self._score, self.schema.target.name
-        held_out = text.plural(rows, "held-out row")
+        held_out = text.plural(rows, "held-out row") + " by weight" * self.schema.weighted
         held_out += f", which {caveat}" if (caveat := self.schema.holdout_caveat) else ""
         if not self.classes:
             return f"It agrees with {name} with an R² of {self.agreement:z.3f} on {held_out}."
@@ -66,7 +67,7 @@ def approximate(fitted: Any, X: Any, **options: Any) -> Surrogate:
     """Grow a small tree on what `fitted` predicts for `X`. The options are those of `grow`."""
     if "target" in options:
         raise DtreeError("The target is what the model predicts, so target has no use here.")
-    imitated = _Imitated(fitted, X)
+    imitated = _Imitated(fitted, X, options.get("task"))
     defaults: dict[str, Any] = {"task": imitated.task}
     if not any(name in options for name in SIZES):
         defaults["max_leaves"] = LEAVES
@@ -100,29 +101,36 @@ def _on_columns_that_matter(dataset: MemoryDataset, imitated: "_Imitated") -> Mo
 class _Imitated:
     """Any model with `predict`, and what it says of some rows."""
 
-    def __init__(self, fitted: Any, X: Any) -> None:
-        # XGBoost's own Booster takes a plain table only by another name.
-        predict = getattr(fitted, "inplace_predict", None) or getattr(fitted, "predict", None)
-        if predict is None:
-            kind = type(fitted).__name__
-            raise DtreeError(f"This {kind} has no predict, so it cannot be imitated.")
+    def __init__(self, fitted: Any, X: Any, task: str | None) -> None:
+        if isinstance(fitted, type) or not hasattr(fitted, "predict"):
+            kind = "class" if isinstance(fitted, type) else type(fitted).__name__
+            raise DtreeError(f"approximate needs a fitted model, and this {kind} has no predict.")
         final = unwrapped(fitted)[1]
-        self._predict, self.name, self.task = predict, type(final).__name__, _task(final)
+        self.fitted, self.name, self.task = fitted, type(final).__name__, task or _task(final)
         self.features, self._has_names = features_frame(X), hasattr(X, "columns")
         self.predicted = self._said(X, len(self.features))
+        if self.task is None and self.predicted.dtype.kind in "iu":  # such as clusters
+            is_few = len(np.unique(self.predicted)) <= MOST_CLUSTERS
+            self.task = "classification" if is_few else None
 
     def _said(self, X: Any, rows: int) -> Array:
         try:
-            predicted = np.asarray(self._predict(X))
-        except (ValueError, TypeError, KeyError, AttributeError) as error:
-            raise DtreeError(f"The model cannot predict these rows: {error}") from None
+            if (type(self.fitted).__module__, self.name) == ("xgboost.core", "Booster"):
+                X = import_module("xgboost").DMatrix(X, enable_categorical=True)
+            predicted = np.asarray(self.fitted.predict(X))
+        except Exception as error:  # a model may be anyone's code
+            cause = str(error).partition("\nStack trace")[0]
+            raise DtreeError(f"The model cannot predict these rows: {cause}") from error
         if predicted.ndim not in (1, 2) or len(predicted) != rows:
             raise DtreeError("The model's predict has to give one value for each row.")
+        is_share = predicted.dtype.kind == "f" and bool(((predicted >= 0) & (predicted <= 1)).all())
         if predicted.size == rows:
-            return predicted.ravel()
-        if predicted.dtype.kind != "f" or not np.allclose(predicted.sum(axis=1), 1, atol=1e-3):
+            has_classes = hasattr(self.fitted, "classes_")
+            is_probability = is_share and self.task == "classification" and not has_classes
+            return (predicted > 0.5).astype(int).ravel() if is_probability else predicted.ravel()
+        if not (is_share and np.allclose(predicted.sum(axis=1), 1, atol=1e-3)):
             raise DtreeError("The model predicts several targets, and a tree here has one.")
-        self.task = "classification"  # they are probabilities
+        self.task = "classification"
         return np.asarray(predicted.argmax(axis=1))
 
     def ignored(self, columns: list[int]) -> list[int]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dtcore.columns.column import Column
+from dtcore.columns.column import MISSING_CATEGORY, Column
 from dtcore.errors import DtreeError
 from dtcore.interop.lineage import Lineage
 from dtcore.interop.preprocessing import Preprocessing
@@ -42,6 +42,7 @@ class Undone:
         marks = {at: _missing_mark(table.iloc[:, at]) for at in self.categories}
         self._sides = self._prober.sides(self.categories, marks)
         for at in self.categories:
+            self._merge_blank(at)
             self._settle_missing(at)
         self._ordered = {
             at
@@ -68,9 +69,30 @@ class Undone:
         try:
             return cells if cells.dtype == np.float32 else cells.astype(float)
         except (TypeError, ValueError):
-            raise DtreeError(
-                f"The model needs numbers in '{cells.name}', and X has text."
-            ) from None
+            kind = "dates. Make them numbers, and fit again" if cells.dtype.kind == "M" else "text"
+            raise DtreeError(f"'{cells.name}' has to be numbers, and X has {kind}.") from None
+
+    def _merge_blank(self, at: int) -> None:
+        """Blank text is a missing value here, and to an encoder it is a category."""
+        cells, sides = self.table.iloc[:, at], self._sides.get(at)
+        if "" not in self.categories[at]:
+            return
+        code = self.categories[at].index("")
+        if sides is not None:
+            if cells.isna().any() and (sides.categories[:, code] != sides.missing).any():
+                raise DtreeError(
+                    f"The model tells blank text in '{cells.name}' from missing values, which are "
+                    "the same here. Replace one of them, and fit again."
+                )
+            self._sides[at] = sides._replace(missing=sides.categories[:, code])
+        self._drop_category(at, code)
+
+    def _drop_category(self, at: int, code: int) -> None:
+        if len(self.categories[at]) > 1:
+            del self.categories[at][code]
+            if sides := self._sides.get(at):
+                kept = np.delete(sides.categories, code, axis=1)
+                self._sides[at] = sides._replace(categories=kept)
 
     def _settle_missing(self, at: int) -> None:
         """A split has one way for missing values and unseen categories, and a pipeline has two.
@@ -82,16 +104,17 @@ class Undone:
         code = categories.index(fill) if fill in categories else None
         is_constant = code is not None and not (cells == fill).any()
         if sides is None or (sides.missing == sides.unseen).all():
-            if is_constant and code is not None and len(categories) > 1:
-                del categories[code]
-                if sides:
-                    kept = np.delete(sides.categories, code, axis=1)
-                    self._sides[at] = sides._replace(categories=kept)
+            if is_constant and code is not None:
+                self._drop_category(at, code)
             return
         is_alike = code is not None and (sides.categories[:, code] == sides.missing).all()
-        if code is None or not is_alike or (cells.isna().any() and not is_constant):
+        if (
+            code is None
+            or not is_alike
+            or ((cells.isna() | (cells == "")).any() and not is_constant)
+        ):
             code = len(categories)
-            categories.append(unique_names([*map(str, categories), "missing"])[-1])
+            categories.append(unique_names([*map(str, categories), MISSING_CATEGORY])[-1])
             more = np.column_stack((sides.categories, sides.missing))
             self._sides[at] = sides._replace(categories=more)
             self._is_made_up.add(at)
@@ -131,10 +154,11 @@ class Undone:
         for nodes in self._prober.nodes.values():
             place[nodes] = np.arange(len(nodes))
         splits: list[Split | None] = []
-        # With each node go the categories that can reach it, for the columns split on above it.
-        visits, stack = [], [(0, 0, dict[int, Array]())]
+        # With each node go the categories that can reach it, for the columns split on above it,
+        # and the columns whose missing values cannot.
+        visits, stack = [], [(0, 0, dict[int, Array](), frozenset[int]())]
         while stack:
-            node, depth, reaching = stack.pop()
+            node, depth, reaching, known = stack.pop()
             visits.append((node, depth))
             if left[node] < 0:
                 splits.append(None)
@@ -149,9 +173,17 @@ class Undone:
                 first_is_left, cuts = low_is_left.item(own), (cut.item(own),)
                 missing = one_hot(int(missing_is_left.item(own) != first_is_left), 2)
                 split = Split(at, cuts if cuts[0] < np.inf else (), (), missing, True)
-            splits.append(split)
+            splits.append(split._replace(placed=at not in known or split.known_branches == 1))
             children = (left[node], right[node]) if first_is_left else (right[node], left[node])
-            stack += [(children[side], depth + 1, below[side]) for side in (1, 0)]
+            stack += [
+                (
+                    children[side],
+                    depth + 1,
+                    below[side],
+                    known if split.missing[side] else known | {at},
+                )
+                for side in (1, 0)
+            ]
         order, depths = np.array(visits).T
         unset = np.zeros(len(order), np.int8), np.zeros(len(order), bool)
         tree = Tree(depths, np.ones((len(order), 1)), None, Splits.of(splits), *unset)

@@ -160,8 +160,8 @@ class Pessimistic(Decisions):
         named = zip(("as a leaf", "as a subtree", "largest branch"), estimates, strict=True)
         n, e = text.count(weight), text.count(errors)
         verdicts = {
-            CUT: "The leaf is within 0.1 of both others, so the node is cut.",
-            RAISE: "Its largest branch, given all the rows, is within 0.1, and replaces it.",
+            CUT: "Neither other beats the leaf by over 0.1, so the node is cut.",
+            RAISE: "Its largest branch, given all the rows, is at most 0.1 worse, and replaces it.",
             KEEP: "It holds a hand-made split."
             if has_hand_made
             else "The subtree is better by over 0.1.",

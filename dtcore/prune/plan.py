@@ -18,8 +18,6 @@ class Plan(ABC):
     steps: int
     chosen: int
     """The step at which the method stops."""
-    pick = "all steps taken"
-    """What that step is, in a list."""
     verdict: str
     uses_holdout = False
 

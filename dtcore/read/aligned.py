@@ -9,6 +9,7 @@ import numpy as np
 from rich.cells import cell_len
 
 from dtcore.read.records import csv
+from dtcore.util.arrays import Array
 
 Splitter = Callable[[str], list[str]]
 SAMPLE_LINES = 300
@@ -68,11 +69,11 @@ def _by_position(lines: list[str]) -> Splitter:
         return line if line.isascii() else "".join(c.ljust(cell_len(c), "\0") for c in line)
 
     start = next(index for index, line in enumerate(lines) if "  " in line)
-    used = np.zeros(max(len(on_screen(line)) for line in lines) + 1, bool)
-    for line in lines[start:]:
+    used = np.zeros((2, max(len(on_screen(line)) for line in lines) + 1), bool)
+    for at, line in enumerate(lines[start:]):
         for word in re.finditer(r"[^ ]+", on_screen(line)):
-            used[slice(*word.span())] = True
-    spans = np.flatnonzero(np.diff(used, prepend=False)).reshape(-1, 2).tolist()
+            used[min(at, 1), slice(*word.span())] = True
+    spans = _spans(*used)
     titles = set(lines[:start])
 
     def split(line: str) -> list[str]:
@@ -80,3 +81,17 @@ def _by_position(lines: list[str]) -> Splitter:
         return [line] if line in titles else [placed[a:b].replace("\0", "") for a, b in spans]
 
     return split
+
+
+def _spans(header: Array, below: Array) -> list[list[int]]:
+    """Where the columns are. A word with nothing below it is part of a name one space away."""
+    used = header | below
+    for start, stop in _runs(used) if below.any() else ():
+        if not below[start:stop].any():
+            beside = (at for at in (stop, start - 1) if 0 < at < len(used) - 1)
+            used[[at for at in beside if header[at - 1] and header[at + 1]][:1]] = True
+    return _runs(used)
+
+
+def _runs(used: Array) -> list[list[int]]:
+    return [*np.flatnonzero(np.diff(used, prepend=False)).reshape(-1, 2).tolist()]

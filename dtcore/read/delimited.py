@@ -51,6 +51,8 @@ class _ProgressBytes(io.BytesIO):
 def read_delimited(
     data: bytes, path: Path | None, options: Options, as_text: bool, progress: Progress
 ) -> Raw:
+    if (mark := _full_width_separator(data, options)) is not None:
+        data, path, options = data.replace(mark, b"\t"), None, replace(options, separator="tab")
     name = _separator(data[:SAMPLE_BYTES], options)
     table = Records(data, SEPARATORS.get(name, name), path)
     if name == "spaces":
@@ -110,6 +112,15 @@ def _records(table: Records, header: Header) -> list[int]:
     if any(len(row.cells) > 1 for row in rows):
         return [index for index, row in enumerate(rows) if len(row.cells) > 1]
     return list(range(max((index + 1 for index, row in enumerate(rows) if row.cells), default=0)))
+
+
+def _full_width_separator(data: bytes, options: Options) -> bytes | None:
+    """A comma, semicolon or space of Chinese text, if nothing else parts every line's cells."""
+    lines = [line for line in data[: SAMPLE_BYTES >> 4].splitlines()[:SAMPLE_ROWS] if line.strip()]
+    if options.separator or not lines or re.search(rb"[\t,;|]", lines[0]):
+        return None
+    marks = (mark.encode() for mark in "，；\u3000")
+    return next((mark for mark in marks if all(mark in line for line in lines[:-1] or lines)), None)
 
 
 def _separator(head: bytes, options: Options) -> str:

@@ -15,23 +15,36 @@ from dtcore.read.records import csv
 HEAD = 1 << 16
 _LINES = re.compile(r"\r\n|\r|\n")
 _RULE = re.compile(r"(?=.*--|\s*\|)(?=.*-)(?=.*[|+])[-:|+= \t]+")
-_BAR, _MARKED = re.compile(r"(?<!\\)\|"), re.compile(r"[*_`\[\\&~]")
+_BAR, _MARKED = re.compile(r"(?<!\\)\|"), re.compile(r"[*_`\[\\&]")
+_QUOTED = re.compile(r"(?<![^\r\n])(?:> ?)+(?=[|\r\n])")
+_BREAK = re.compile(r"(?i) ?<br ?/?> ?")
+_STYLE = re.compile(r"(?i)(?<!\\)</?(?:b|i|u|em|strong|code|sub|sup)>")
 
 
 def header_line(data: bytes, options: Options) -> int | None:
-    """The index of the line that heads a table: the first with a bar, if a rule follows it."""
+    """The index of the line that heads a table: the first of some with bars, if a rule follows."""
     if b"|" not in data[:HEAD] or options.separator not in (None, "|", "bar"):
         return None
-    lines = _LINES.split(data[:HEAD].decode(errors="replace"))
-    first = next(at for at, line in enumerate(lines) if "|" in line)
-    return first if any(map(_RULE.fullmatch, lines[first + 1 : first + 2])) else None
+    lines = ["", *_lines(data[:HEAD].decode(errors="replace"))]
+    for at, (before, line, after) in enumerate(zip(lines, lines[1:], lines[2:], strict=False)):
+        if "|" in line and ("|" not in before or before.startswith("#")):
+            if _RULE.fullmatch(after):
+                return at
+            if "|" in after and not line.startswith("#"):  # rows between bars, with no rule
+                return None
+    return None
+
+
+def _lines(content: str) -> list[str]:
+    """Without the marks of a block quote."""
+    return _LINES.split(_QUOTED.sub("", content))
 
 
 def read_markdown(
     data: bytes, header: int, options: Options, as_text: bool, progress: Progress
 ) -> Raw:
     """Its cells go to the reader of text, on the lines where they were. The rest is left blank."""
-    lines = _LINES.split(data.decode())
+    lines = _lines(data.decode())
     after = range(header + 2, len(lines))
     end = next(
         (at for at in after if "|" not in lines[at] and not _RULE.fullmatch(lines[at])), None
@@ -55,6 +68,7 @@ def _cells(line: str, has_borders: bool) -> list[str]:
     line = line.strip()
     if has_borders:
         line = re.sub(r"^\||(?<!\\)\|$", "", line)
+    line = _STYLE.sub("", _BREAK.sub(" ", line)) if "<" in line else line
     cells = (cell.strip().replace("\\|", "|") for cell in _BAR.split(line))
     return [_plain(cell) if _MARKED.search(cell) else cell for cell in cells]
 

@@ -47,7 +47,7 @@ def _from_version_2(saved: dict[str, Any]) -> None:
 
 
 def _from_version_3(saved: dict[str, Any]) -> None:
-    """Version 4 only adds a key that a column may lack."""
+    """Version 4 only adds a key that a column may lack, and a word for `holdout_seen`."""
 
 
 MIGRATIONS: list[Callable[[dict[str, Any]], None]] = [

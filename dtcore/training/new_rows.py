@@ -60,19 +60,18 @@ def conform(raw: Raw, schema: Schema, needed: Collection[int], options: Options)
 def one_row(
     raw: Raw, schema: Schema, rows: NewRows, needed: Collection[int], row: int
 ) -> tuple[dict[int, float], dict[int, str]]:
-    """By column, a row's values, and those of its categories that training did not have."""
-    values, unseen = {at: rows.values[at].item(row) for at in needed}, {}
+    """By column, a row's values; and its unseen categories, and blanks that are read as one."""
+    values, written = {at: rows.values[at].item(row) for at in needed}, {}
     for index, value in values.items():
         field = schema.fields[index]
-        if field.kind == "category" and value < 0 and (at := position_of(field, raw)) is not None:
+        if field.kind == "category" and (at := position_of(field, raw)) is not None:
             word = Words.of(raw.columns[at].iloc[[row]]).words[0].strip()
-            if word not in {
-                *numbers.ALWAYS_MISSING,
-                *numbers.PANDAS_MISSING,
-                *field.spelling.missing_words,
-            }:
-                unseen[index] = word
-    return values, unseen
+            missing = numbers.ALWAYS_MISSING.union(
+                numbers.PANDAS_MISSING, field.spelling.missing_words
+            )
+            if word not in missing if value < 0 else not word:
+                written[index] = word
+    return values, written
 
 
 def _overruled(field: Field, options: Options) -> Field:

@@ -12,6 +12,7 @@ from dtcore.tree.tree import Path
 
 HOLDOUT_CAVEATS = {
     "pruning": "chose the pruning",
+    "depth": "chose the depth",
     "editing": "was set after the hand-made splits",
 }
 
@@ -43,7 +44,7 @@ class Schema:
     fingerprint: str | None = None
     """Of the data that a saved tree was grown on."""
     holdout_seen: tuple[str, ...] = ()
-    """What flatters the holdout's score: it chose the `pruning`, or came after hand `editing`."""
+    """What flatters the holdout's score: keys of `HOLDOUT_CAVEATS`."""
     by_position: bool = False
     """Whether the holdout was drawn by the rows' order, as for a tree of format version 1."""
     imported: Imported | None = None

@@ -69,6 +69,24 @@ def test_a_markdown_table_reads_as_its_csv(columns, table):
     )
 
 
+@pytest.mark.parametrize(
+    "table",
+    [
+        "## Loans | Tan\n\n> | Home Owner | 婚姻 | Annual Income |\n> |---|---|---|\n"
+        "> | <b>Yes</b> | 单身 | 125 |\n> | No<br> | 已婚 | 70 |\n",
+        "Home Owner，婚姻，Annual Income\nYes，单身，125\nNo，已婚，70\n",
+        "Home Owner\u3000婚姻\u3000Annual Income\nYes\u3000单身\u3000125\nNo\u3000已婚\u300070",
+        "  Home Owner 婚姻 Annual Income\n         Yes 单身           125\n"
+        "          No 已婚            70",
+    ],
+    ids=["quoted", "full-width commas", "full-width spaces", "printed"],
+)
+def test_tables_as_they_are_pasted(columns, table):
+    clean = "Home Owner,婚姻,Annual Income\nYes,单身,125\nNo,已婚,70\n"
+    given = "--features", "1", "--task", "regression"
+    assert columns(table, *given).json["columns"] == columns(clean, *given).json["columns"]
+
+
 def test_markdown_names_lines_and_other_tables(columns):
     assert "Line 5 has 3 cells" in columns("Title\n|a|b|\n|-|-|\n|1|2|\n|1|2|3|\n|1|2|\n").refusal
     two = columns("|a|b|\n|-|-|\n|1|x|\n|2|y|\n\n|c|\n|-|\n|3|\n").json
@@ -118,9 +136,17 @@ def test_an_exercise_gives_no_answer_away(form):
     assert not re.search("outlook|sunny|humidity|windy", later)
 
 
+def test_an_exercise_states_the_rules_that_its_answers_follow():
+    sheet = dtcore.grow("watermelon-missing", algorithm="j48").export("exercise")
+    for words in ("charged", "average information gain", "A tie", "known rows", "branches need 2"):
+        assert words in sheet
+    with pytest.raises(dtcore.DtreeError, match="single leaf, because it has fewer than the 100"):
+        dtcore.grow("tennis", algorithm="chaid").export("exercise")
+
+
 def test_an_exercise_on_a_large_table_gives_the_counts():
     sheet = dtcore.grow("titanic", features="Sex,Pclass", max_depth=1).export("exercise")
-    assert "female (81, 233); male (468, 109)" in sheet and "Settings: max depth 1." in sheet
+    assert "female (81, 233); male (468, 109)" in sheet and "stops at depth 1." in sheet
     assert not re.search(r"0\.\d\d", sheet)
 
 

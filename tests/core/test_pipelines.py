@@ -9,6 +9,7 @@ import polars
 import pytest
 from pytest import approx
 from sklearn import ensemble, preprocessing
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.compose import ColumnTransformer, make_column_selector, make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import CountVectorizer
@@ -205,6 +206,56 @@ def test_an_output_that_differs_from_its_column_gets_another_name():
     assert titles(model) == ["x after functiontransformer ≤ 25"]
     assert model.predict(X).tolist() == y
     assert pickle.loads(pickle.dumps(model)).leaves == 2
+
+
+def test_a_step_of_the_users_own_is_given_a_dataframe():
+    class Family(TransformerMixin, BaseEstimator):
+        def fit(self, X, y=None):
+            return self
+
+        def transform(self, X):
+            return X.assign(Family=X.SibSp + X.Parch)[["Family", "Sex"]]
+
+    frame = bundled("titanic")
+    X, y = frame[["Sex", "SibSp", "Parch"]], frame.Survived
+    columns = make_column_transformer((OneHotEncoder(), ["Sex"]), remainder=StandardScaler())
+    fitted = make_pipeline(Family(), columns, tree(max_depth=2)).fit(X, y)
+    model = dtcore.from_sklearn(fitted, X, y)
+    assert titles(model)[:2] == ["Sex = female", "Family ≤ 3.5"]
+    assert model.predict(frame).tolist() == fitted.predict(X).tolist()
+
+
+def test_nameless_outputs_are_named_after_their_columns_and_densifying_is_undone():
+    frame = bundled("titanic")
+    X, y = frame[["Sex", "Fare", "Ticket"]], frame.Survived
+    log = FunctionTransformer(lambda x: np.log(x + 1))
+    columns = ColumnTransformer(
+        [("log", log, ["Fare"]), ("hot", OneHotEncoder(), ["Sex", "Ticket"])]
+    )
+    dense = FunctionTransformer(lambda rows: rows.toarray())
+    model = dtcore.from_sklearn(make_pipeline(columns, dense, tree(max_depth=2)).fit(X, y), X, y)
+    assert [title.partition(" ≤")[0] for title in titles(model)[:2]] == [
+        "Sex = female",
+        "Fare after log",
+    ]
+
+
+def test_blank_text_is_a_missing_value_unless_the_model_tells_them_apart():
+    X, y = pd.DataFrame({"c": ["a"] * 4 + [""] * 2 + [np.nan] * 2}), [0] * 4 + [1, 1, 0, 0]
+    fitted = make_pipeline(OneHotEncoder(handle_unknown="ignore"), tree())
+    with pytest.raises(dtcore.DtreeError, match="tells blank text in 'c' from missing"):
+        dtcore.from_sklearn(fitted.fit(X, y), X, y)
+    model, new = (
+        dtcore.from_sklearn(fitted.fit(X[:6], y[:6]), X[:6], y[:6]),
+        pd.DataFrame({"c": ["a", "", "z"]}),
+    )
+    assert model.predict(new).tolist() == fitted.predict(new).tolist()
+
+
+def test_missing_values_are_named_only_where_they_can_arrive():
+    X, y = pd.DataFrame({"x": [1, 2, 3, 4, 5, 6, np.nan]}), [0, 1, 1, 2, 2, 2, 2]
+    listing = str(dtcore.from_sklearn(tree().fit(X, y), X, y))
+    assert "x > 3.5 or missing" in listing and listing.count("missing") == 1
 
 
 def test_text_through_a_vectorizer():

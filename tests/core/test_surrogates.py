@@ -60,6 +60,14 @@ def test_a_regressor_is_imitated_by_a_regression_even_if_its_numbers_are_whole()
     assert model.agreement == approx(r2_score(held, model.predict(held)))
 
 
+def test_clusters_are_classes_and_so_is_one_probability_if_that_is_asked():
+    X = np.arange(240).reshape(-1, 1) % 12
+    assert dtcore.approximate(Rule(lambda rows: rows[:, 0]), X).classes == (*range(12),)
+    share = Rule(lambda rows: rows[:, 0] / 12)
+    assert dtcore.approximate(share, X).classes is None
+    assert titles(dtcore.approximate(share, X, task="classification")) == ["x0 ≤ 6.5"]
+
+
 def test_probabilities_of_several_classes_stand_for_the_likeliest():
     X = np.arange(90).reshape(-1, 1) % 3
     model = dtcore.approximate(Rule(lambda rows: np.eye(3)[rows[:, 0]] * 0.7 + 0.1), X)

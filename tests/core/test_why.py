@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 from pytest import approx
 from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 from support import bundled, random_table
 
@@ -101,7 +102,7 @@ def test_missing_values_and_unseen_categories_are_named():
     # It goes down all three branches, and only the five sunny days say no.
     assert why.probabilities["no"] == approx(5 / 14)
     assert why.path[0]["value"] == "foggy"
-    assert "over 3 leaves" in why.notes[0] and why.notes[1].endswith("missing: outlook.")
+    assert "over 3 leaves" in why.notes[0] and "no foggy in training" in why.notes[1]
 
 
 def test_a_pipelines_changes_are_in_its_own_columns_and_types():
@@ -146,3 +147,30 @@ def test_text_stays_text():
     why = dtcore.grow(frame).why(frame.iloc[0])
     assert "\x1b" not in str(why) and "<script>" in str(why)
     assert why._repr_html_().count("<") == 2
+
+
+def test_a_change_holds_once_the_pipeline_has_derived_its_columns_anew():
+    frame = bundled("titanic").dropna(subset="Age")
+    X, y = frame[["Age", "Fare"]], frame.Survived
+    derive = FunctionTransformer(lambda rows: rows.assign(per=rows.Fare / rows.Age))
+    fitted = make_pipeline(derive, DecisionTreeClassifier(max_depth=4, random_state=0)).fit(X, y)
+    model, of_the_table = dtcore.from_sklearn(fitted, X, y), 0
+    for row in X[:25].to_dict("records"):
+        for change in model.why(row).changes:
+            new = pd.DataFrame([row | change["set"]])
+            oracle = model if "per" in change["set"] else fitted
+            assert oracle.predict(new) == change["prediction"]
+            of_the_table += oracle is fitted
+    assert of_the_table > 10
+
+
+def test_a_filled_value_and_an_unseen_one_are_told_apart():
+    X, y = pd.DataFrame({"c": [*"aaaaaabbbccc"]}), [1] * 6 + [0] * 6
+    steps = SimpleImputer(strategy="most_frequent"), OneHotEncoder(handle_unknown="ignore")
+    model = dtcore.from_sklearn(make_pipeline(*steps, DecisionTreeClassifier()).fit(X, y), X, y)
+    filled, unseen = model.why({"c": np.nan}), model.why({"c": "zz"})
+    assert (filled.prediction, filled.path[0]["value"], unseen.prediction) == (1, None, 0)
+    assert filled.notes + unseen.notes == [
+        "c is missing, which is read as a.",
+        "c had no zz in training.",
+    ]

@@ -15,6 +15,7 @@ from tui.app import ExplorerApp
 
 TOUR = (
     "down right enter 2 D D 3 4 5 1 g c v v v v v v v v z z f d d question_mark tab tab escape "
+    "P 7 enter s enter s enter s escape S right escape "
     "o escape t escape E escape slash escape p enter up escape T escape O escape ctrl+p escape q"
 )
 
@@ -39,9 +40,10 @@ async def test_no_screen_has_any_other_character(table, size):
 @pytest.mark.usefixtures("in_ascii")
 async def test_the_first_screen():
     async with explore() as user:
-        for _ in range(2):
+        for keys in ("question_mark", "escape end up", "enter"):
             assert user.screen.isascii(), user.screen
-            await user.press("question_mark")
+            await user.press(keys)
+        assert user.screen.isascii() and "Balls" in user.screen, user.screen
 
 
 @pytest.mark.usefixtures("in_ascii")

@@ -84,6 +84,9 @@ async def test_a_table_with_nothing_to_ask():
         ("tennis", {"algorithm": "c45"}, 1, "0.156", "gain ratio"),
         ("tennis", {}, 0, "106/196", "That is Σ p²"),
         ("twelve-points", {}, 1, "2/9", "Right"),
+        ("watermelon", {"algorithm": "id3", "features": "触感"}, 1, "0.01", "Right"),  # 0.006
+        ("iris", {"algorithm": "id3"}, 0, "1,585", "Right"),
+        (b"x,y\n1,0.5\n2,100.5\n", {}, 0, "2,500", "Right"),
         ("twelve-points", {}, 1, "10/36", "gini after the split"),
         ("watermelon-missing", {"algorithm": "id3"}, 1, "0.306", "among the known rows"),
         ("watermelon-missing", {"algorithm": "id3"}, 1, "0.252", "Right"),
@@ -96,6 +99,20 @@ def test_wrong_answers_are_diagnosed(table, options, question, typed, words):
     verdict = Round.at(dataset_of(table, **options), []).questions[question].judge(typed)
     assert pd.Series([verdict.words]).str.contains(words).item(), verdict
     assert verdict.is_right == (words == "Right")
+
+
+async def test_costs_are_shown_as_weights():
+    async with explore("tennis", cost="no=5", algorithm="cart") as user:
+        await user.press("P")
+        assert "counts by its weight" in user["list"] and "TRUE ● no 5" in user["preview"]
+        assert "Right" in await answer(user, "0.389")  # 1 − (25/34)² − (9/34)²
+
+
+def test_the_best_gain_ratio_needs_the_average_gain():
+    choice = Round.at(dataset_of("tennis-numeric", algorithm="c45"), []).questions[2]
+    assert "at least the average information gain" in choice.prompt
+    assert choice.title(choice.choices[1]) == "temperature ≤ 84"
+    assert "below the average" in choice.judge(1).words and "gain ratio is" in choice.judge(2).words
 
 
 def test_a_tie_is_right_either_way():

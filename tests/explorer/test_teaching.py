@@ -99,9 +99,8 @@ async def test_the_slider_moves_the_tree_and_both_scores_and_changes_nothing_unt
         assert "1 leaf" in user["head"] and "┫" not in user["predictions"]
         await user.press("S right enter g")
         assert "4 leaves" in user["head"] and user.app.model.schema.options.max_depth == 2
-        await user.press("u")
-        assert "(pruned on it)" in user["head"]
-        await user.press("u")
+        assert "(chose the depth)" in user["head"]
+        await user.press("u u")
         assert "1 leaf" in user["head"]
 
 
@@ -118,6 +117,25 @@ async def test_the_slider_brings_a_holdout_unless_the_table_is_a_textbooks():
         await user.press("down enter S")
         assert "training accuracy 50.0% 75.0%" in user["predictions"]  # the hand-made split stays
         assert "holdout" not in user.screen
+
+
+async def test_the_slider_starts_at_a_pruned_tree_as_it_is():
+    async with explore("titanic", holdout=0.3, prune="cost-complexity") as user:
+        await user.press("g")
+        rules, leaves = user.app.model.export("rules"), user.app.model.leaves
+        await user.press("S 1")
+        assert user.cursor("splits").split()[:2] == [str(user.app.model.depth), str(leaves)]
+        await user.press("enter")
+        assert user.app.model.export("rules") == rules
+
+
+async def test_a_paste_in_another_screen_is_answered():
+    async with explore() as user:
+        for key in ("Esc", "O"):
+            await user.paste(SHEET)
+            await user.paste(SHEET)
+            assert f"press {key} and paste it there" in user["status"]
+            await user.press("enter")
 
 
 async def test_an_exercise_sheet_is_exported():

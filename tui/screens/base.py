@@ -43,6 +43,11 @@ class BaseScreen(Screen[None]):
     def on_unmount(self) -> None:
         self.jobs.cancel()
 
+    def hint_at_pasting(self, pasted: str, key: str) -> None:
+        """For a screen that takes no table."""
+        if len(pasted.strip().splitlines()) > 1:
+            self.attempt(lambda: self.say(f"To open a table, press {key} and paste it there."))
+
     def on_resize(self) -> None:
         self.update()
 

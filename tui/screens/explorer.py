@@ -91,6 +91,9 @@ class Explorer(BaseScreen):
             session.cursor = replace(session.cursor, filter=typed, column=None, index=None)
             self.attempt(lambda: self.say(""))
 
+    def on_paste(self, event: events.Paste) -> None:
+        self.hint_at_pasting(event.text, "O")
+
     def on_panel_touched(self, touched: Panel.Touched) -> None:
         if touched.takes_focus and isinstance(view := touched.panel.view, View):
             self.workspace.view = view

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import ClassVar
 
 from rich.text import Text
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.geometry import Region
@@ -133,6 +134,9 @@ class SetUp(FirstScreen):
         if len(lines := list(islice(wraps, most + 1))) <= most:
             return lines
         return [*lines[: most - 1], Text("… a column's notes come first when it is selected", DIM)]
+
+    def on_paste(self, event: events.Paste) -> None:
+        self.hint_at_pasting(event.text, "Esc")
 
     def draw(self) -> None:
         table, dataset = self.columns.table, self.columns.setting.dataset

@@ -9,7 +9,7 @@ from tui.state.session import Session
 from tui.widgets.text import plain
 from tui.widgets.theme import BOLD, DIM, Theme
 
-_SEEN = {"pruning": "pruned on it", "editing": "after edits"}
+_SEEN = {"pruning": "pruned on it", "depth": "chose the depth", "editing": "after edits"}
 
 
 def _scores(session: Session, theme: Theme, is_brief: bool, with_auc: bool) -> list[Text]:

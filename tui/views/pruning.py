@@ -3,6 +3,7 @@
 import numpy as np
 from rich.text import Text
 
+from dtcore.exploration.depths import Depths
 from dtcore.prune.cost_complexity import CostComplexity
 from dtcore.prune.plan import Plan
 from dtcore.tree.target import Classification
@@ -53,6 +54,8 @@ class StepsView(_PruningView):
 
     @property
     def title(self) -> str:
+        if self.session.depths:
+            return "Depths"
         return f"Pruning: {self.session.pruning.plan.method}" if self.session.pruning else ""
 
     def click(self, line: int, column: int) -> None:
@@ -76,6 +79,12 @@ class StepsView(_PruningView):
                 PICK if table_width(columns) + len(PICK) + 3 <= width else "◀", self.theme.key
             )
             columns.append(Column("", [pick if s == plan.chosen else "" for s in steps], False))
+        elif isinstance(plan, Depths):
+            columns[0] = Column("depth", [Text(f"{step - 1:,}", DIM) for step in steps])
+            for part in plan.scores[0]:
+                columns.append(
+                    Column(part, [plan.scores[s - 1][part].value(plan.measure) for s in steps])
+                )
         else:
             room = width - 3 - table_width(columns)
             columns[1:1] = [Column("", [self._decision(plan, s, room) for s in steps], False)]
@@ -86,7 +95,7 @@ class StepsView(_PruningView):
         return [Text(" ") + heading, *marked]
 
     def _decision(self, plan: Plan, step: int, room: int) -> Text:
-        last = f" ◀ {plan.pick}" if step == plan.chosen else ""
+        last = " ◀ all steps taken" if step == plan.chosen else ""
         last = last if 2 * len(last) <= room else last[:2]
         return Text.assemble(clipped(plan.title(step), room - len(last)), (last, self.theme.key))
 

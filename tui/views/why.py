@@ -16,7 +16,7 @@ from dtcore.util.text import clipped
 from tui.widgets.diagram import painted
 from tui.widgets.marks import class_name
 from tui.widgets.tabular import Column, table_lines, table_width
-from tui.widgets.text import plain
+from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import BOLD, DIM, Theme
 from tui.widgets.viewport import Viewport
 
@@ -47,15 +47,18 @@ def explanation(why: Why, width: int, height: int) -> list[Text]:
     head = [verdict(why).append(f"   {text.visible(why.place)}", DIM)]
     head += [plain(note, DIM) for note in why.notes]
     room = height - len(head) - (HEADINGS - 1)
-    changes = why.changes[: max(room - len(why.steps), FEWEST_CHANGES)]
-    room -= len(changes)
+    listed, most = list[Text](), max(room - len(why.steps), FEWEST_CHANGES)
+    for lines in (_change(why, change, width) for change in why.changes):
+        if listed and len(listed + lines) > most:
+            break
+        listed += lines
+    room -= len(listed)
     hidden = len(why.steps) - max(room - 1, 1) if len(why.steps) > room else 0
     first = (len(why.steps) - hidden) // 2
     steps = _steps(why, why.steps[:first] + why.steps[first + hidden :], width)
     if hidden:
         steps.insert(1 + first, Text(f"⋮ {text.plural(hidden, 'more step')}", DIM))
     air = [Text()] * (room - len(why.steps) >= 2)
-    listed = [_change(why, change, width) for change in changes]
     return [*head, *air, *steps, *air, Text(why.changes_title, DIM), *listed]
 
 
@@ -82,16 +85,17 @@ def _steps(why: Why, steps: list[Step], width: int) -> list[Text]:
     return table_lines(columns)
 
 
-def _change(why: Why, change: Change, width: int) -> Text:
+def _change(why: Why, change: Change, width: int) -> list[Text]:
     said = plain(why.after(change).prediction, BOLD)
     if isinstance(why.schema.target, Classification):
         said = class_name(int(change.predicted), said.plain)
-    for longest in (100, 16, 10, 6):
-        line = Text.assemble(why.moves(change, longest), (" gives ", DIM), said)
-        if line.cell_len <= width:
-            break
+    line = Text.assemble(why.moves(change, width // 2), (" gives ", DIM), said)
     more = plain(f"  {why.outcome(change)}", DIM)
-    return line + more if line.cell_len + more.cell_len <= width else line
+    first, *others = wrapped(
+        line + more if (line + more).cell_len <= width else line,
+        width - 2 * (line.cell_len > width),
+    )
+    return [first, *(Text("  ") + other for other in others)]
 
 
 def lit_diagram(why: Why, cards: Cards, size: Size, theme: Theme) -> list[Text]:
