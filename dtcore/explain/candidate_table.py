@@ -14,6 +14,7 @@ from dtcore.induction.ranking import Ranking
 from dtcore.training.candidate import Candidate
 from dtcore.training.column_candidates import ColumnCandidates
 from dtcore.training.schema import Schema
+from dtcore.tree.split import Split
 from dtcore.tree.target import ROWS, Classification
 from dtcore.util import text
 from dtcore.util.arrays import Array, where
@@ -22,6 +23,7 @@ from dtcore.util.terms import Sum, written
 
 MOST_COLUMNS, FEW_THRESHOLDS, MOST_LINES = 20, 16, 60
 MOST_BRANCHES, FEW_CLASSES, LONGEST_TEST = 8, 10, 32
+MANY_VALUES = 200
 BEST = "best"
 
 
@@ -42,17 +44,26 @@ class CandidateTable:
         return [one.candidate for one in sorted(ranked, key=lambda one: order(one.column))]
 
     @lazy
-    def _choices(self) -> list[ColumnCandidates]:
-        """Under CHAID the candidates are steps of merging, which its own working shows."""
-        if self.schema.algorithm.alphas:
-            return []
-        return [self.ranking.choices(one) for one in map(self.ranking.of, self.columns) if one]
+    def _choices(self) -> dict[int, ColumnCandidates]:
+        """By their place in `best`, those of the columns that may have few enough to list."""
+        if self.schema.algorithm.alphas:  # its candidates are steps of merging
+            return {}
+        may_be_few = (at for at, best in enumerate(self.best) if not self._has_many(best.split))
+        ranked = ((at, self.ranking.of(self.columns[at])) for at in may_be_few)
+        return {at: self.ranking.choices(one) for at, one in ranked if one}
+
+    def _has_many(self, split: Split) -> bool:
+        """Whether that is plain without scoring the column's candidates."""
+        if not split.groups:
+            return len(self.ranking.batch.rows_by_value(split.column)[0]) > MANY_VALUES
+        is_free = not (self.schema.algorithm.multiway or self.schema.fields[split.column].ordered)
+        return is_free and 2 ** (sum(map(len, split.groups)) - 1) - 1 > FEW_THRESHOLDS
 
     @lazy
     def by_column(self) -> list[list[Candidate]]:
         """Every candidate of the columns that have fewest, as far as there is room."""
         listed, room = [[best] for best in self.best], MOST_LINES - len(self.best)
-        for at, own in sorted(enumerate(self._choices), key=lambda pair: pair[1].count):
+        for at, own in sorted(self._choices.items(), key=lambda pair: pair[1].count):
             if own.count <= min(FEW_THRESHOLDS, room + 1):
                 listed[at], room = [*own.between(0, own.count)], room + 1 - own.count
                 listed[at][own.best] = self.best[at]
@@ -67,10 +78,10 @@ class CandidateTable:
     @property
     def note(self) -> str:
         """What the table leaves out."""
-        pairs, said = zip(self._choices, self.by_column, strict=False), []
-        if names := [
-            self.schema.fields[own.column].name for own, few in pairs if own.count > len(few)
-        ]:
+        counts, said = {at: own.count for at, own in self._choices.items()}, []
+        shortened = (at for at, own in enumerate(self.by_column) if counts.get(at) != len(own))
+        names = [self.schema.fields[self.columns[at]].name for at in shortened]
+        if names and not self.schema.algorithm.alphas:
             said.append(f"Only the best split is listed for {text.listed(names, 8)}.")
         if (others := len(self.ranking.ranked) - len(self.best)) > 0:
             said.append(

@@ -95,8 +95,16 @@ class Why:
         return {**(self.derived(values) if self.derived else self.row), **values}
 
     def after(self, change: Change) -> "Why":
-        written = {at: own for at, own in self.written.items() if at not in change.values}
-        return Why(self.schema, self.root, self._changed(change.values), written)
+        """The row once one of the `changes` is made."""
+        return self._afters[id(change)]
+
+    @lazy
+    def _afters(self) -> dict[int, "Why"]:
+        def after(values: Row) -> Why:
+            written = {at: own for at, own in self.written.items() if at not in values}
+            return Why(self.schema, self.root, self._changed(values), written)
+
+        return {id(change): after(change.values) for change in self.changes}
 
     # In words
 

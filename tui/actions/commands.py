@@ -99,7 +99,9 @@ def slide_depth(session: Session, screen: Host) -> None:
         session.say(plan.verdict)
         screen.workspace.open_at(Space.PREDICTIONS, screen.workspace.views.predictions)
 
-    session.jobs.start("change", "Growing", partial(Depths, model), begin)
+    session.say("Growing the tree for every depth…")
+    session.jobs.start("change", "Growing", partial(Depths, model), begin, waits=False)
+    session.hold_keys()
 
 
 def practise(session: Session, screen: ActionHost) -> None:
@@ -117,6 +119,7 @@ def practise(session: Session, screen: ActionHost) -> None:
             screen.navigator.practise(job.value)
 
     session.jobs.start("change", "Scoring", work, begin)
+    session.hold_keys()
 
 
 def best(session: Session, screen: Host) -> None:

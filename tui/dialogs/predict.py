@@ -1,6 +1,6 @@
 """The dialog that predicts for a typed row, and says why."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import ClassVar
 
 from rich.cells import cell_len
@@ -56,6 +56,7 @@ class _Predictor(PreviewForm):
         self.session, self.host, self.model, self.row = session, screen, session.model, row
         self.picture, self._room = Strips(id="lit"), (Size(0, 0), Size(0, 0))
         """The room for the picture, and for the explanation."""
+        self._shown: object = None
         entries = []
         for column in self.model.columns_used:
             field = self.model.schema.fields[column]
@@ -82,9 +83,13 @@ class _Predictor(PreviewForm):
         if self.model.dataset:
             yield "PgUp PgDn", "the table's rows", "screen.turn(1)"
 
+    def on_mount(self) -> None:
+        self.on_resize()
+
     def on_resize(self) -> None:
         """The parts keep their sizes while the row is typed."""
-        width, height = min(self.size.width, WIDEST) - FRAME.width, self.size.height - FRAME.height
+        size = self.app.size
+        width, height = min(size.width, WIDEST) - FRAME.width, size.height - FRAME.height
         below = min(wanted_height(self.model.root), max(height - LEAST_TOP, height // 2))
         top = min(height - below, TALLEST_TOP, max(len(self.entries), 7 * self.model.depth + 5))
         labels = min(max(cell_len(entry.label) for entry in self.entries), LONGEST_LABEL)
@@ -115,6 +120,17 @@ class _Predictor(PreviewForm):
             return why
 
         return self.request(Task("ask", typed, "Predicting", work))
+
+    def update_preview(self) -> None:
+        """Each field reports a change as it appears, and one drawing serves for all."""
+        state = self.values, self._room, bool(self.jobs.running)
+        if state != self._shown:
+            super().update_preview()
+            self._shown = self.values, self._room, bool(self.jobs.running)
+
+    def show(self, lines: Sequence[Text]) -> None:
+        self.result.display = True
+        self.result.update(Text("\n").join(lines), layout=False)
 
     def preview(self) -> list[Text]:
         picture, below = self._room

@@ -135,11 +135,21 @@ class Jobs:
 
     # Starting and stopping
 
-    def start(self, lane: str, doing: str, work: Work[T], then: Callable[[Job[T]], None]) -> None:
-        """Do something once. `then` gets the finished job, unless it was cancelled."""
+    def start(
+        self,
+        lane: str,
+        doing: str,
+        work: Work[T],
+        then: Callable[[Job[T]], None],
+        waits: bool = True,
+    ) -> None:
+        """Do something once. `then` gets the finished job, unless it was cancelled.
+
+        Work that is long even on a small table `waits` for nothing, so that the key is answered.
+        """
         job = self._begin(lane, None, doing, work)
         self._then[lane] = then
-        if job.ended.wait(self.patience):
+        if job.ended.wait(self.patience * waits):
             self._deliver(lane, job)
 
     def request(self, task: Task[Any] | None) -> None:

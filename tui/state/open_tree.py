@@ -119,9 +119,9 @@ class OpenTree:
     def split(self, doing: str, work: Work[Change]) -> None:
         """A change of a single split. It is soon done, so later keys wait for it."""
         self.change(doing, work)
-        self._hold_keys()
+        self.hold_keys()
 
-    def _hold_keys(self) -> None:
+    def hold_keys(self) -> None:
         """Make later keys wait for the change that has just been started."""
         self._step = self.jobs.get("change")
 

@@ -171,7 +171,7 @@ class Session(OpenTree):
                 then(job.value)
 
         self.jobs.start("change", "Scoring", work, arrived)
-        self._hold_keys()
+        self.hold_keys()
 
     # Requests. A task may need the result before it, which a small table has at once.
 
