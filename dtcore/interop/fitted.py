@@ -92,11 +92,16 @@ class FittedTree:
             return own
         return np.asarray(self.forest.classes_[own.astype(int)])
 
+    @property
+    def _forest_encodes(self) -> bool:
+        return getattr(self.forest, "is_categorical_", None) is not None
+
     def categories(self) -> dict[int, list[Any]]:
         """The categories of each of its `categorical_features`, in the order of their codes."""
-        if (mask := getattr(self.estimator, "is_categorical_", None)) is None:
+        owner = self.forest if self._forest_encodes else self.estimator
+        if (mask := getattr(owner, "is_categorical_", None)) is None:
             return {}
-        if (encoder := getattr(self.estimator, "_categorical_encoder", None)) is None:
+        if (encoder := getattr(owner, "_categorical_encoder", None)) is None:
             raise DtreeError(
                 "This tree does not know its categories' names, so it cannot be imported. "
                 + APPROXIMATE
@@ -117,12 +122,14 @@ class FittedTree:
 
     def values(self, inputs: Any) -> Array:
         """Each row's probabilities, or its number, for the outer estimator's inputs."""
-        if self.forest is not None:
-            inputs = inputs if hasattr(inputs, "tocsr") else np.asarray(inputs, np.float32)
-            inputs = (inputs.tocsr() if hasattr(inputs, "tocsr") else inputs)[:, self.features]
-        if self.classes is None:
-            return np.asarray(self.estimator.predict(inputs))[:, None]
-        return np.asarray(self.estimator.predict_proba(inputs))
+        if self._forest_encodes:
+            inputs = self.forest._preprocess_X(inputs, reset=False)
+        elif self.forest is not None:
+            inputs = inputs.tocsr() if hasattr(inputs, "tocsr") else np.asarray(inputs, np.float32)
+            inputs = inputs[:, self.features]
+        predict = self.estimator.predict if self.classes is None else self.estimator.predict_proba
+        values = predict(inputs, check_input=False) if self._forest_encodes else predict(inputs)
+        return np.asarray(values).reshape(len(values), -1)
 
     def row_weights(self, y: Array, given: Any) -> Array | None:
         """The weights with which these rows were fitted, as far as that can be told."""

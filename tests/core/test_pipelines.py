@@ -317,6 +317,22 @@ def test_one_tree_of_a_forest(forest):
     assert len(model.data.holdout) == 200 - drawn
 
 
+@pytest.mark.skipif(
+    "categorical_features" not in ensemble.RandomForestClassifier().get_params(),
+    reason="needs scikit-learn 1.10",
+)
+def test_a_forest_with_categorical_features():
+    frame = bundled("credit")
+    X, y = frame.drop(columns="class"), frame["class"]
+    names = [*X.select_dtypes("str")]
+    forest = ensemble.RandomForestClassifier(1, categorical_features=names, random_state=0).fit(
+        X, y
+    )
+    new = X.apply(lambda cells: cells.sample(frac=1, random_state=len(cells.name)).to_numpy())
+    model = dtcore.from_sklearn(forest, X, y, tree=0)
+    assert model.predict(new).tolist() == forest.predict(new).tolist()
+
+
 @pytest.mark.parametrize(
     ("fitted", "given", "words"),
     [
