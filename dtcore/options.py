@@ -190,6 +190,12 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+def in_words(name: str, value: object) -> str:
+    """An option and its value, as in `max depth 3`."""
+    said = " and ".join(value) if isinstance(value, tuple) else value
+    return f"{name.replace('_', ' ')} {'unset' if value in (None, ()) else said}"
+
+
 def _checked(option: Field[Any], value: Any) -> Any:
     """The value in its option's type."""
     about, name = option.metadata, flag(option.name)

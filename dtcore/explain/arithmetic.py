@@ -126,6 +126,13 @@ def ratio_working(schema: Schema, candidate: Candidate) -> list[Formula]:
     ]
 
 
+def score_working(schema: Schema, candidate: Candidate) -> list[Formula]:
+    """The gain under the criterion in use and, if that ranks by it, the gain ratio."""
+    criterion = schema.algorithm.criterion
+    ratio = ratio_working(schema, candidate) if criterion.ranked_by is RATIO else []
+    return gain_working(schema, candidate, criterion) + ratio
+
+
 def charge_working(schema: Schema, candidate: Candidate) -> list[Formula]:
     """The score that is left when a threshold has been paid for, if it must be."""
     if candidate.charge is None:

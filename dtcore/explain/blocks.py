@@ -1,6 +1,6 @@
 """Pieces of an explanation. They hold plain text; each display escapes it in its own way."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -103,15 +103,13 @@ class Grid:
     def lines(self) -> list[str]:
         rows = [[visible(cell) for cell in row] for row in (self.header, *self.rows)]
         widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+        return [(" " * self.spacing).join(self.padded(row, widths)).rstrip() for row in rows]
 
-        def padded(index: int, cell: str) -> str:
-            space = " " * (widths[index] - cell_len(cell))
-            return cell + space if index < self.labels else space + cell
-
-        return [
-            (" " * self.spacing).join(padded(*cell) for cell in enumerate(row)).rstrip()
-            for row in rows
-        ]
+    def padded(self, cells: Sequence[str], widths: Sequence[int]) -> Iterator[str]:
+        """A row's cells, each filled out to its column's width."""
+        for index, (cell, width) in enumerate(zip(cells, widths, strict=True)):
+            space = " " * (width - cell_len(cell))
+            yield cell + space if index < self.labels else space + cell
 
 
 Block = Heading | Prose | Formula | Tally | Legend | Grid

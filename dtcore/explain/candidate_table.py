@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from dtcore.algorithm.criteria import RATIO
 from dtcore.explain import arithmetic
 from dtcore.explain.arithmetic import PLACES, figure
 from dtcore.explain.blocks import Grid, Parts
@@ -129,22 +128,21 @@ class CandidateTable:
 
     def _figures(self, candidate: Candidate) -> dict[str, str]:
         """By heading."""
-        schema, criterion = self.schema, self.schema.algorithm.criterion
+        schema = self.schema
         if candidate.test:
             return {
                 own.heading: written_apart(candidate, own, PLACES + 1)
                 or figure(value_of(candidate, own))
                 for own in table_figures(schema)[:3]
             }
-        after, gain = arithmetic.gain_working(schema, candidate, criterion)
+        after, gain, *ratio = arithmetic.score_working(schema, candidate)
         figures = {
             after.name: _worked(
                 after.steps[: len(candidate.branches) <= MOST_BRANCHES], after.result
             ),
             gain.name: _worked(gain.steps[: bool(candidate.shared_out[ROWS])], gain.result),
         }
-        if criterion.ranked_by is RATIO:
-            figures |= {one.name: one.result for one in arithmetic.ratio_working(schema, candidate)}
+        figures |= {one.name: one.result for one in ratio}
         if schema.algorithm.thresholds.is_strict:
             figures[CHARGED.heading] = figure(candidate.score)
         return figures
@@ -153,26 +151,25 @@ class CandidateTable:
     def header(self) -> list[str]:
         return ["column", f"branches ({', '.join(self.counted)})", *self._figures(self.best[0]), ""]
 
-    def grid(self) -> Grid:
-        choice, rows = self.ranking.choice, []
+    def _named(self) -> Iterator[tuple[str, Candidate]]:
+        """Each candidate, after its column's name if it is that column's first."""
         for own in self.by_column:
             for at, candidate in enumerate(own):
-                mark = BEST if choice and candidate is choice.candidate else ""
-                name = "" if at else self.schema.fields[candidate.split.column].name
-                figures = self._figures(candidate).values()
-                rows.append([name, self.branches(candidate), *figures, mark])
+                yield "" if at else self.schema.fields[candidate.split.column].name, candidate
+
+    def grid(self) -> Grid:
+        choice, rows = self.ranking.choice, []
+        for name, candidate in self._named():
+            mark = BEST if choice and candidate is choice.candidate else ""
+            rows.append([name, self.branches(candidate), *self._figures(candidate).values(), mark])
         return Grid(self.header, rows, labels=2)
 
     def blank_grid(self, blank: str | None) -> Grid:
         """Without its figures and, given a `blank`, without its counts."""
-        header = self.header
-        rows: list[Sequence[str]] = []
-        for own in self.by_column:
-            for at, candidate in enumerate(own):
-                name = "" if at else self.schema.fields[candidate.split.column].name
-                given = [name, self.branches(candidate, blank)]
-                rows.append([*given, *[""] * (len(header) - len(given))])
-        return Grid([*header[:-1], f"{BEST}?"], rows, labels=2)
+        header = [*self.header[:-1], f"{BEST}?"]
+        empty = [""] * (len(header) - 2)
+        rows = [[name, self.branches(own, blank), *empty] for name, own in self._named()]
+        return Grid(header, rows, labels=2)
 
 
 def _worked(steps: Sequence[Sum], result: str) -> str:

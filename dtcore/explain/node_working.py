@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from dtcore.algorithm.criteria import RATIO
 from dtcore.explain import arithmetic
 from dtcore.explain.blocks import Block, Heading, Prose
 from dtcore.explain.listing import candidate_grid
@@ -38,9 +37,7 @@ def candidate_blocks(ranking: Ranking, candidate: Candidate) -> Iterator[Block]:
         return
     yield from arithmetic.branch_workings(schema, ranking.stats, candidate, criterion)
     yield Heading("Together", 4)
-    yield from arithmetic.gain_working(schema, candidate, criterion)
-    if criterion.ranked_by is RATIO:
-        yield from arithmetic.ratio_working(schema, candidate)
+    yield from arithmetic.score_working(schema, candidate)
 
 
 def node_blocks(ranking: Ranking, others: Sequence[Candidate] = ()) -> Iterator[Block]:

@@ -44,7 +44,7 @@ class Depths(Plan):
         if not grown.children:
             raise DtreeError("No split can be made here, so there is only one depth.")
         self.steps = min(max(grown.height, model.depth + (grown.size > model.nodes)), DEEPEST) + 1
-        self.scores = [self._scores(step, progress) for step in range(1, self.steps + 1)]
+        self.scores = self._scores(progress)
         """By depth."""
         self.measure = measure_of(*(own["training"] for own in self.scores))
         self.uses_holdout = model.data.has_holdout
@@ -52,12 +52,16 @@ class Depths(Plan):
         last = [[*own.values()][-1].figures.get(self.measure, 0) * sign for own in self.scores]
         self.chosen = last.index(max(last)) + 1
 
-    def _scores(self, step: int, progress: Progress) -> dict[str, Score]:
-        progress("Scoring", step / self.steps)
-        root = self.tree(step)
-        if leaves_give_scores(self.whole.schema, self.whole.root):
-            return scores_of_leaves(self.whole.schema, root)
-        return scores(self.whole.data, root)
+    def _scores(self, progress: Progress) -> list[dict[str, Score]]:
+        whole, found = self.whole, []
+        by_leaves = leaves_give_scores(whole.schema, whole.root)
+        for step in range(1, self.steps + 1):
+            progress("Scoring", step / self.steps)
+            root = self.tree(step)
+            found.append(
+                scores_of_leaves(whole.schema, root) if by_leaves else scores(whole.data, root)
+            )
+        return found
 
     def _uncut(self, step: int) -> Tree:
         return (self._present if step <= self._present.height + 1 else self.whole.root).tree

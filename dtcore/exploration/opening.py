@@ -13,7 +13,7 @@ from dtcore.induction import edit
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.memory.prepare import prepare
 from dtcore.model import Model
-from dtcore.options import CHECKING, GROWING, OPTIONS, READING, Options
+from dtcore.options import CHECKING, GROWING, OPTIONS, READING, Options, in_words
 from dtcore.training.dataset import ROLES, Dataset
 from dtcore.tree.node import Node
 from dtcore.tree.split import Split
@@ -82,19 +82,13 @@ def _what_changed(before: MemoryDataset, dataset: MemoryDataset) -> str:
     if not dataset.table.has_rows_of(before.table):
         said.append(text.plural(dataset.table.rows, "row"))
     said += [
-        f"{name.replace('_', ' ')} {_in_words(value)}"
+        in_words(name, value)
         for name, value in vars(dataset.options).items()
         if name in SETTINGS
         and name not in ("algorithm", "criterion")
         and value != getattr(before.options, name)
     ]
     return f"Now {'; '.join(said)}." if said else "The table was read again."
-
-
-def _in_words(value: object) -> str:
-    if value in (None, ()):
-        return "unset"
-    return " and ".join(value) if isinstance(value, tuple) else str(value)
 
 
 def _may_have_trained(before: MemoryDataset, dataset: MemoryDataset) -> bool:

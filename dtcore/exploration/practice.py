@@ -22,7 +22,6 @@ from dtcore.read import numbers
 from dtcore.training.candidate import Candidate
 from dtcore.tree.route import Entries
 from dtcore.tree.split import Branch, Route
-from dtcore.tree.target import Classification
 from dtcore.util import text
 from dtcore.util.arrays import Array
 from dtcore.util.lazy import lazy
@@ -216,10 +215,8 @@ class Round:
     def rows_by(self, column: int | None) -> tuple[Array, Array]:
         """The node's rows, in the order of any column, and the weight that each counts with."""
         dataset, rows, weight = self.dataset, self._entries.rows, self._entries.shares
-        if (own := dataset.weights_of(rows)) is not None:
+        if (own := dataset.growing_weights(rows)) is not None:
             weight = weight * own
-        if isinstance(dataset.target, Classification) and dataset.target.class_weights:
-            weight = weight * np.array(dataset.target.class_weights)[self.targets(rows)]
         by = rows if column is None else dataset.table.values[column][rows]
         order = by.argsort(kind="stable")
         return rows[order], weight[order]

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dtcore.algorithm.criteria import RATIO
 from dtcore.diagram.cards import as_class
 from dtcore.errors import DtreeError, Progress, silent
 from dtcore.explain import arithmetic, rules
@@ -18,7 +17,7 @@ from dtcore.export.diagram import Page, diagram
 from dtcore.export.markdown import Markdown, markdown
 from dtcore.induction.ranking import Ranking, rank_splits
 from dtcore.memory.dataset import MemoryDataset
-from dtcore.options import DECIDING, GROWING, OPTIONS
+from dtcore.options import DECIDING, GROWING, OPTIONS, in_words
 from dtcore.prune.cost_complexity import CostComplexity
 from dtcore.prune.plan import Plan
 from dtcore.training.candidate import Candidate
@@ -142,7 +141,7 @@ class Handout:
             yield f"A holdout of {text.plural(held_out[ROWS], 'row')} takes no part in growing."
         yield from (note.text for note in class_weights(self.schema))
         settings = [
-            f"{name.replace('_', ' ')} {' and '.join(value) if isinstance(value, tuple) else value}"
+            in_words(name, value)
             for name, value in given.items()
             if OPTIONS[name].metadata["group"] in (GROWING, DECIDING) or name == "where"
             if name not in STATED
@@ -302,7 +301,5 @@ def _split_working(ranking: Ranking, candidate: Candidate) -> Iterator[Block]:
             title = block.title
         elif isinstance(block, Formula):
             yield replace(block, name=f"{block.name}({title})")
-    yield from arithmetic.gain_working(schema, candidate, criterion)
-    if criterion.ranked_by is RATIO:
-        yield from arithmetic.ratio_working(schema, candidate)
+    yield from arithmetic.score_working(schema, candidate)
     yield from arithmetic.charge_working(schema, candidate)

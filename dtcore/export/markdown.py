@@ -59,9 +59,4 @@ def _table(grid: Grid) -> str:
     columns = zip(*rows, strict=True)
     widths = [min(max(3, *map(cell_len, column)), WIDEST_PADDED) for column in columns]
     rows.insert(1, ["-" * (w - 1) + "-:"[at >= grid.labels] for at, w in enumerate(widths)])
-
-    def padded(at: int, cell: str) -> str:
-        space = " " * (widths[at] - cell_len(cell))
-        return cell + space if at < grid.labels else space + cell
-
-    return "\n".join(f"| {' | '.join(padded(*cell) for cell in enumerate(row))} |" for row in rows)
+    return "\n".join(f"| {' | '.join(grid.padded(row, widths))} |" for row in rows)

@@ -34,12 +34,13 @@ class Preprocessing:
         self._columns = list(getattr(self._first, "feature_names_in_", getattr(X, "columns", ())))
         """Those that the first step was fitted on."""
         self._names: list[Any] = []
-        self.inputs = self.inputs_of(X)
+        self.inputs = given = self._as_fitted(X)
         """The rows that the tail, or else the tree, is given."""
         while (stuck := self._trace()) is not None:
             self.head, self.tail = self.head + self.tail[: stuck + 1], self.tail[stuck + 1 :]
-            self._names = self._output_names(X)
-            self.inputs = self.inputs_of(X)
+            outputs = self._through_head(X)
+            self._names = self._output_names(outputs, given)
+            self.inputs = outputs.set_axis(self._names, axis=1)
         if len(self.lineage) != tree.outer.n_features_in_:
             raise DtreeError(f"X must have {tree.outer.n_features_in_} columns.")
         for feature, categories in tree.categories().items():
@@ -124,10 +125,9 @@ class Preprocessing:
             X = _fed(self._first, self._as_fitted(X))
         return features_frame(_transformed(self.head, X)).reset_index(drop=True)
 
-    def _output_names(self, X: Any) -> list[str]:
+    def _output_names(self, outputs: pd.DataFrame, given: pd.DataFrame) -> list[str]:
         """An output keeps the name of a column only if it has that column's values."""
-        outputs, given, last = self._through_head(X), self._as_fitted(X), self.head[-1].name
-        names, width = [*outputs.columns], outputs.shape[1]
+        names, width, last = [*outputs.columns], outputs.shape[1], self.head[-1].name
         if not all(isinstance(name, str) for name in names):
             traced_names = [one.name for one in self.lineage] * (len(self.lineage) == width)
             if not all(one.source is None for one in self.lineage):  # those of the step's inputs

@@ -49,8 +49,10 @@ class Undone:
             for at, categories in self.categories.items()
             if {one.categories for one in self._readers[at] if one.is_ordered} == {(*categories,)}
         }
-        numbers = {at: self._numbers(at) for at in self.features if at not in self.categories}
-        self._cuts = self._prober.cuts(numbers)
+        self._numbers = {
+            at: self._as_numbers(at) for at in self.features if at not in self.categories
+        }
+        self._cuts = self._prober.cuts(self._numbers)
 
     def _categories(self, at: int) -> list[Any]:
         """Those that the encoders know, and then the rows' others. Numbers have none."""
@@ -64,7 +66,7 @@ class Undone:
         known = (one for own in dict.fromkeys(listed) for one in own or ())
         return [*dict.fromkeys([*known, *cells.dropna().unique().tolist()])]
 
-    def _numbers(self, at: int) -> Cells:
+    def _as_numbers(self, at: int) -> Cells:
         cells = self.table.iloc[:, at]
         try:
             return cells if cells.dtype == np.float32 else cells.astype(float)
@@ -132,7 +134,7 @@ class Undone:
                     pd.Categorical.from_codes(codes, known, at in self._ordered)
                 )
             else:
-                columns[at] = self._numbers(at).astype(float)
+                columns[at] = self._numbers[at].astype(float)
         return pd.concat(columns, axis=1).set_axis(self.table.columns, axis=1)
 
     def described(self, at: int, column: Column) -> Column:

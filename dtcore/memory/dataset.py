@@ -64,6 +64,14 @@ class MemoryDataset(Dataset):
         """The rows' own weights, if they have any."""
         return None if self.row_weight is None else self.row_weight[rows]
 
+    def growing_weights(self, rows: Array | slice = slice(None)) -> Array | None:
+        """Their own weights times their classes', if there are either."""
+        weight, target = None if self.row_weight is None else self.row_weight[rows], self.target
+        if isinstance(target, Classification) and target.class_weights:
+            by_class = np.array(target.class_weights)[self.y[rows]]
+            weight = by_class if weight is None else by_class * weight
+        return weight
+
     @cached_property
     def constraints(self) -> Constraints:
         rows, train, columns = self._indexer.rows, self.train, self.table.columns
@@ -85,11 +93,7 @@ class MemoryDataset(Dataset):
 
     @cached_property
     def _indexer(self) -> Indexer:
-        weight, target = self.row_weight, self.target
-        if isinstance(target, Classification) and target.class_weights:
-            by_class = np.array(target.class_weights)[self.y]
-            weight = by_class if weight is None else by_class * weight
-        rows = Rows(self.schema, Columns(self.table.values), self.y, weight)
+        rows = Rows(self.schema, Columns(self.table.values), self.y, self.growing_weights())
         return Indexer(rows, self.train, self.keeps_index)
 
     def release(self) -> None:

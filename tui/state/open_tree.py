@@ -160,6 +160,10 @@ class OpenTree:
 
         self.jobs.start("preview", "Pruning", work, arrived)
 
+    def step_pruning(self, steps: int) -> None:
+        if self.pruning:
+            self.show_pruning(self.pruning.plan, self.pruning.step + steps)
+
     @property
     def depths(self) -> Depths | None:
         """The slider's trees, while it is open. It is previewed as a pruning is."""

@@ -78,23 +78,21 @@ class PredictionsView(PlotView):
         plan, pruning = self.session.depths, self.session.pruning
         return DepthSlider(plan, pruning.step, width) if plan and pruning else None
 
-    def _slide(self, steps: int) -> bool:
-        """Move the depth, and tell whether the slider is there to be moved."""
-        if self.session.depths and (pruning := self.session.pruning):
-            self.session.show_pruning(pruning.plan, pruning.step + steps)
-        return self.session.depths is not None
-
     def move(self, lines: int) -> None:
-        if not self._slide(lines):
+        if self.session.depths:
+            self.session.step_pruning(lines)
+        else:
             super().move(lines)
 
     def sideways(self, steps: int, far: bool = False) -> None:
-        if not self._slide(steps * (5 if far else 1)):
+        if self.session.depths:
+            self.session.step_pruning(steps * (5 if far else 1))
+        else:
             super().sideways(steps, far)
 
     def click(self, line: int, column: int) -> None:
         if (slider := self._slider(self.width)) and line < slider.height:
-            self._slide(slider.step_at(column) - slider.depth - 1)
+            self.session.step_pruning(slider.step_at(column) - slider.depth - 1)
 
     def lines(self, width: int, height: int) -> list[Text]:
         above = slider.lines(self.theme) if (slider := self._slider(width)) else []

@@ -39,8 +39,7 @@ class _PruningView(View):
         return bool(self.session.pruning and isinstance(self.session.pruning.plan, CostComplexity))
 
     def move(self, lines: int) -> None:
-        if pruning := self.session.pruning:
-            self.session.show_pruning(pruning.plan, pruning.step + lines)
+        self.session.step_pruning(lines)
 
     def sideways(self, steps: int, far: bool = False) -> None:
         """Along a path the leaves grow to the right, where the earlier steps are."""
