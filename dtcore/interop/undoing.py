@@ -9,6 +9,7 @@ import pandas as pd
 
 from dtcore.columns.column import MISSING_CATEGORY, Column
 from dtcore.errors import DtreeError
+from dtcore.interop.fitted import APPROXIMATE
 from dtcore.interop.lineage import Lineage
 from dtcore.interop.preprocessing import Preprocessing
 from dtcore.interop.probing import Prober
@@ -71,8 +72,12 @@ class Undone:
         try:
             return cells if cells.dtype == np.float32 else cells.astype(float)
         except (TypeError, ValueError):
-            kind = "dates. Make them numbers, and fit again" if cells.dtype.kind == "M" else "text"
-            raise DtreeError(f"'{cells.name}' has to be numbers, and X has {kind}.") from None
+            kind, other = "text", ""
+            if cells.dtype.kind == "M":
+                kind, other = "dates. Make them numbers, and fit again", f" Or {APPROXIMATE}"
+            raise DtreeError(
+                f"'{cells.name}' has to be numbers, and X has {kind}.{other}"
+            ) from None
 
     def _merge_blank(self, at: int) -> None:
         """Blank text is a missing value here, and to an encoder it is a category."""
@@ -84,7 +89,7 @@ class Undone:
             if cells.isna().any() and (sides.categories[:, code] != sides.missing).any():
                 raise DtreeError(
                     f"The model tells blank text in '{cells.name}' from missing values, which are "
-                    "the same here. Replace one of them, and fit again."
+                    f"the same here. Replace one of them, and fit again. Or {APPROXIMATE}"
                 )
             self._sides[at] = sides._replace(missing=sides.categories[:, code])
         self._drop_category(at, code)

@@ -243,7 +243,9 @@ def test_nameless_outputs_are_named_after_their_columns_and_densifying_is_undone
 def test_blank_text_is_a_missing_value_unless_the_model_tells_them_apart():
     X, y = pd.DataFrame({"c": ["a"] * 4 + [""] * 2 + [np.nan] * 2}), [0] * 4 + [1, 1, 0, 0]
     fitted = make_pipeline(OneHotEncoder(handle_unknown="ignore"), tree())
-    with pytest.raises(dtcore.DtreeError, match="tells blank text in 'c' from missing"):
+    with pytest.raises(
+        dtcore.DtreeError, match=r"tells blank text in 'c' from missing.*approximate"
+    ):
         dtcore.from_sklearn(fitted.fit(X, y), X, y)
     model, new = (
         dtcore.from_sklearn(fitted.fit(X[:6], y[:6]), X[:6], y[:6]),

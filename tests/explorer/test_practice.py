@@ -142,3 +142,12 @@ async def test_any_algorithm_on_any_bundled_table(algorithm):
             ]:
                 await user.press(key)
                 assert "Practice" in user["head"] and "That failed" not in user.screen, user.screen
+
+
+async def test_a_long_name_gives_way_to_its_threshold():
+    frame = pd.DataFrame(
+        {"annual income before all taxes": [1000, 123457], "b": [1, 2], "y": [*"ab"]}
+    )
+    async with explore(frame, SMALL, target="y") as user:
+        await user.press("P s enter s enter")
+        assert "… ≤ 62228.5" in user["list"]

@@ -145,3 +145,22 @@ async def test_an_exercise_sheet_is_exported():
         await user.press("enter")
     expected = dtcore.grow("tennis", algorithm="id3").export("exercise-html")
     assert Path("tennis_tree_exercise.html").read_text() == expected
+
+
+async def test_practice_and_the_slider_are_named_on_a_small_screen():
+    async with explore("tennis", SMALL) as user:
+        assert "P practice" in user["splits"]
+        await user.press("3")
+        assert all(words in user["foot"] for words in ("S depth", "a axes", "u undo"))
+    async with explore("titanic", SMALL) as user:
+        assert "practice" not in user.screen
+
+
+async def test_long_working_keeps_its_results_in_sight_and_scrolls():
+    async with explore(size=SMALL) as user:
+        await user.press("end up enter" + " 1 0 0 0 0 0 down" * 6)
+        # Six equal classes: 5/6, log₂ 6 and 5/6.
+        assert "gini 0.8333 · entropy 2.5850 · error 0.8333" in user["working"]
+        assert "error = " not in user["working"]
+        await user.press("pagedown pagedown")
+        assert "error = 1 − 100,000/600,000" in user["working"]

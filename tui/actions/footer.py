@@ -80,7 +80,7 @@ def footer(workspace: Workspace, width: int, theme: Theme) -> Text:
     elif view is views.tree and session.node.children:
         offered = _WALKING
     elif view is views.predictions:
-        offered = {"split": 0, "axes": 1, "depth": 1} | _SPLITTING
+        offered = {"split": 0, "axes": 1, "depth": 1} | _SPLITTING | {"next": 2}
     elif workspace.space is Space.SCORES:
         offered = _READING
     elif session.cursor.index is not None and (own := session.candidate) and own.split.cuts:

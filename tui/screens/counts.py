@@ -66,6 +66,7 @@ class _OfBalls(Lines):
 
     def lines(self, width: int, height: int) -> list[Text]:
         if not self.balls.counts.any():
+            self.key, self.position = Text(), ""
             return wrapped(" With no balls there is no impurity.", width)
         return self.of(self.balls.counts.astype(float), width, height)
 
@@ -88,6 +89,8 @@ class _Working(_OfBalls):
             if (spare := height - sum(map(len, pages))) >= 0:
                 break
         lines = [line for page in pages for line in (*page, *[Text()] * (spare >= 2))]
+        results = (f"{name} {figure(value)}" for name, value in impurities(counts).items())
+        self.key = Text(" · ".join([*results, "PgUp PgDn"]) if spare < 0 else "")
         return [lines[at] for at in self.window(len(lines) - (spare >= 2), height)]
 
 
@@ -133,6 +136,8 @@ class Counts(FirstScreen):
         Binding("left,h,minus", "add(-1)"),
         Binding("shift+right,L", "add(10)"),
         Binding("shift+left,H", "add(-10)"),
+        Binding("pagedown", "scroll(3)"),
+        Binding("pageup", "scroll(-3)"),
         Binding("question_mark,f1", "help"),
         Binding("escape", "app.pop_screen"),
         Binding("q,ctrl+c", "app.quit"),
@@ -142,6 +147,7 @@ class Counts(FirstScreen):
             "↑ ↓": "Another class. The last line starts a new one",
             "← →": "Remove or add a ball; with Shift, ten",
             "0–9": "Type the class's count",
+            "PgUp PgDn": "Scroll the working",
             "Esc": "Back to the tables",
         },
         "The curves": {
@@ -171,6 +177,9 @@ class Counts(FirstScreen):
     def action_move(self, lines: int) -> None:
         self._is_typing = False
         super().action_move(lines)
+
+    def action_scroll(self, lines: int) -> None:
+        self.attempt(lambda: self.below.view.move(lines))
 
     def action_add(self, balls: int) -> None:
         self._set(int(self.balls.counts[self.balls.cursor]) + balls)

@@ -8,6 +8,7 @@ from rich.text import Text
 from dtcore.algorithm.selection import Excluded
 from dtcore.explain.labels import SHORTEST_NAME, fitted_condition
 from dtcore.explain.reasons import path_name, prediction
+from dtcore.exploration.practice import MOST_ROWS
 from dtcore.exploration.rows import unused_columns
 from dtcore.induction.ranking import Ranking
 from dtcore.training.candidate import Candidate
@@ -42,13 +43,13 @@ class CandidatesView(View):
 
     @property
     def hint(self) -> str:
-        return (
-            "F filter"
-            if self.position
-            and len(self.session.columns) > LONG_LIST
-            and self.session.cursor.filter is None
-            else ""
-        )
+        session = self.session
+        if session.cursor.filter is not None:
+            return ""
+        if self.position and len(session.columns) > LONG_LIST:
+            return "F filter"
+        is_small = session.model.root.rows <= MOST_ROWS  # as a textbook's table is
+        return "P practice" if is_small and session.has_candidates else ""
 
     @property
     def wanted_height(self) -> int:

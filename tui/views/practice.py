@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from rich.cells import cell_len
 from rich.text import Text
 
+from dtcore.explain.labels import fitted_condition
 from dtcore.exploration.practice import ChoiceQuestion, NumberQuestion, Question, Round, Verdict
 from dtcore.exploration.rows import aligned_cells
 from dtcore.model import Model
@@ -88,9 +90,18 @@ class Questions(CursorList):
             caret = "" if attempt.is_settled else "▏"
             return [self.marked(Text(f" {attempt.typed}{caret}"), min(width, 24), True)]
         return [
-            self.marked(plain(f" {question.title(candidate)}"), width, at == self.cursor)
+            self.marked(
+                plain(f" {self._choice(question, candidate, width - 2)}"), width, at == self.cursor
+            )
             for at, candidate in enumerate(question.choices)
         ]
+
+    def _choice(self, question: ChoiceQuestion, candidate: Candidate, width: int) -> str:
+        """A long one gives up its categories and its name, and never a part of its threshold."""
+        if cell_len(title := question.title(candidate)) <= width:
+            return title
+        field = question.ranking.dataset.fields[candidate.split.column]
+        return fitted_condition(candidate.split, field, None, width).words
 
     def _said(self, attempt: Attempt, width: int) -> list[Text]:
         verdict = attempt.verdict
