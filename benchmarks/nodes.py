@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeClassifier
 import dtcore
 from benchmarks.data import heading, row, table, timed
 from dtcore.analysis.stability import resample_splits
-from dtcore.columns.kinds import load_table
+from dtcore.columns.loading import load_table
 from dtcore.exploration.operations import ranking_at
 from dtcore.options import Options
 

@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike
 
 from dtcore.algorithm.criteria import ENTROPY, GINI
 from dtcore.columns.features import check_row_order, features_frame, joined_table, target_cells
-from dtcore.columns.kinds import load_table
+from dtcore.columns.loading import load_table
 from dtcore.columns.table import Table
+from dtcore.database.dataset import Data
+from dtcore.database.prepare import prepare
 from dtcore.errors import DtreeError, warn
 from dtcore.exploration.report import Question, splits_report
-from dtcore.memory.dataset import MemoryDataset
-from dtcore.memory.prepare import prepare
 from dtcore.model import Model, fit
 from dtcore.options import Options, checked_number
 from dtcore.read.source import Source
@@ -67,11 +67,13 @@ def load(path: str | Path) -> Model:
     return Model.opened(path)
 
 
-def dataset_of(frame: Source, target: Any = None, **options: Any) -> MemoryDataset:
+def dataset_of(frame: Source, target: Any = None, **options: Any) -> Data:
     settings = Options().changed(options)
     if not pd.api.types.is_list_like(target):
         settings = settings.changed({"target": target})
         return prepared(load_table(frame, settings), settings)
+    if settings.query or settings.in_database:
+        raise DtreeError("With query or in_database, the target is a column. Give its name.")
     check_row_order(frame, target)
     features = features_frame(frame)
     y = target_cells(target, features)
@@ -81,7 +83,7 @@ def dataset_of(frame: Source, target: Any = None, **options: Any) -> MemoryDatas
     return prepared(table, replace(settings, target=table.names[-1]))
 
 
-def prepared(table: Table, options: Options) -> MemoryDataset:
+def prepared(table: Table, options: Options) -> Data:
     """The data set, with a warning for each note. The caller's caller is the API's function."""
     dataset = prepare(table, options)
     warn([*table.notes, *dataset.problems, *dataset.notes, *dataset.unused_notes], 4)

@@ -1,14 +1,31 @@
 """Errors and warnings for the user, and progress reports that can cancel long work."""
 
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
 
+from dtcore.util.passwords import without_passwords
 from dtcore.util.text import visible
 
 
 class DtreeError(ValueError):
-    """Bad input or an impossible request. The message names the cause and the way out."""
+    """Bad input or an impossible request. The message names the cause and the way out.
+
+    It may quote what was typed, and so never holds the password in a database's address.
+    """
+
+    def __init__(self, message: str) -> None:
+        super().__init__(without_passwords(message))
+
+
+class TooLarge(DtreeError):
+    """A table is past a limit of what is read into memory."""
+
+
+class Unreachable(DtreeError):
+    """A database did not answer a query."""
 
 
 class DataWarning(UserWarning):
@@ -36,6 +53,26 @@ def silent(doing: str, done: float) -> None:
     """A progress callback that does nothing."""
 
 
+_PROGRESS: ContextVar[Progress] = ContextVar("progress", default=silent)
+
+
+@contextmanager
+def watching(progress: Progress) -> Iterator[Progress]:
+    """Meanwhile, this thread's queries report here, and so can be cancelled.
+
+    Any statistic of a table in a database may need a query, far from the work that has a callback.
+    """
+    token = _PROGRESS.set(progress)
+    try:
+        yield progress
+    finally:
+        _PROGRESS.reset(token)
+
+
+def current_progress() -> Progress:
+    return _PROGRESS.get()
+
+
 def part(progress: Progress, doing: str, index: int, count: int) -> Progress:
     """Report a subtask's progress as part `index` of `count` equal parts."""
     return lambda what, done: progress(doing if what else "", (index + done) / count)
@@ -49,3 +86,12 @@ def unknown(what: str, name: str, known: Iterable[str]) -> DtreeError:
         return DtreeError(f"There is no {what} '{name}'. Did you mean '{folded[nearest[0]]}'?")
     listed = ", ".join(names[:12]) + (", …" if len(names) > 12 else "")
     return DtreeError(f"There is no {what} '{name}'. Choose from: {listed}.")
+
+
+def missing_extra(what: str, extra: str) -> DtreeError:
+    packages = {
+        "database": "duckdb sqlglot",
+        "postgres": "'psycopg[binary]'",
+        "spark": "'pyspark[connect]'",
+    }
+    return DtreeError(f"{what} needs the {extra} extra. Run: pip install {packages[extra]}")

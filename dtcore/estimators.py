@@ -9,7 +9,7 @@ import pandas as pd
 
 from dtcore.analysis.importance import importance
 from dtcore.columns.identifiers import identifier
-from dtcore.columns.kinds import load_table
+from dtcore.columns.loading import load_table
 from dtcore.errors import DtreeError, warn
 from dtcore.interop.fitted import with_class_weights
 from dtcore.memory.prepare import prepare

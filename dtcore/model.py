@@ -13,6 +13,8 @@ from dtcore.analysis.comparison import Comparison, compare
 from dtcore.analysis.metrics import Score, tree_scores
 from dtcore.analysis.segment_table import Medians, SegmentTable, leaf_medians
 from dtcore.columns.as_trained import position_of, read_as_trained
+from dtcore.database.dataset import Data
+from dtcore.database.new_sample import CountedReader
 from dtcore.errors import DtreeError, Progress, silent, warn
 from dtcore.explain.changes import Row
 from dtcore.explain.listing import tree_lines
@@ -55,7 +57,7 @@ class Model:
 
     schema: Schema
     root: Node
-    dataset: MemoryDataset | None = None
+    dataset: Data | None = None
     """The data, if it is at hand."""
     pruning: Plan | None = None
     """How this very tree came from a larger one, if it did."""
@@ -68,7 +70,7 @@ class Model:
         return cls(schema, root, saved_medians=medians)
 
     @classmethod
-    def on(cls, dataset: MemoryDataset, root: Node) -> "Model":
+    def on(cls, dataset: Data, root: Node) -> "Model":
         return cls(dataset.schema, root, dataset)
 
     @property
@@ -88,7 +90,7 @@ class Model:
         return self.schema.target.labels if isinstance(self.schema.target, Classification) else None
 
     @property
-    def data(self) -> MemoryDataset:
+    def data(self) -> Data:
         if self.dataset is None:
             raise DtreeError(
                 "That needs the tree's data. Start with: dtree-tui TREE.json --data FILE"
@@ -154,9 +156,10 @@ class Model:
         return tree_scores(self.schema, self.root, self.dataset, progress)
 
     def medians(self, progress: Progress = silent) -> Medians | None:
-        if self.classes is not None or self.dataset is None or self.schema.other_rows:
+        has_rows = isinstance(self.dataset, MemoryDataset) and not self.schema.other_rows
+        if self.classes is not None or not has_rows:
             return self.saved_medians
-        return leaf_medians(self.dataset, self.root, progress)
+        return leaf_medians(self.data.at_hand, self.root, progress)
 
     def segment_table(self, label: int | None = None, progress: Progress = silent) -> SegmentTable:
         return SegmentTable(self.schema, self.root, label, self.medians(progress))
@@ -275,10 +278,11 @@ class Model:
         self, source: Source, options: Options, label: Meanings = (), progress: Progress = silent
     ) -> Comparison:
         origin, raw = read_sample(self.read, source, self.schema, options, progress)
-        sample = SampleReader(raw, self.schema, options).sample(self.conform, label, progress)
+        reader = CountedReader if raw.survey else SampleReader
+        sample = reader(raw, self.schema, options).sample(self.conform, label, progress)
         return compare(self.schema, self.root, self.dataset, origin.name, sample, progress)
 
-    def evaluate(self, table: Source, label: Meanings = (), **reading: Any) -> Evaluation:
+    def evaluate(self, table: Source, /, label: Meanings = (), **reading: Any) -> Evaluation:
         """The tree, unchanged, on other rows: then and now at every node, the scores and PSI.
 
         `label` gives the class that a label of these rows means, as in {'yes.': 'yes'}.
@@ -298,14 +302,15 @@ class Model:
         ascii: bool = False,
         leaf: bool = False,
         proba: bool = False,
+        dialect: str | None = None,
     ) -> str:
         """The tree as rules, diagram, svg, dot, mermaid, sql, python, segments, html or a handout.
 
-        `table`, `columns`, `lower_case`, `leaf` and `proba` are for SQL. `width` and `ascii` are
-        for the diagram.
+        `table`, `columns`, `lower_case`, `leaf`, `proba` and `dialect` are for SQL. `width` and
+        `ascii` are for the diagram.
         """
         checked = Options().changed({"max_depth": max_depth, "features": columns})
-        source = SqlTable(str(table), checked.features, lower_case, leaf, proba)
+        source = SqlTable(str(table), checked.features, lower_case, leaf, proba, dialect)
         page = Page(width, ascii)
         check_options(format, checked.max_depth, source, page)
         if format in HANDOUTS:
@@ -320,7 +325,8 @@ class Model:
 
     def handout(self, format: str, progress: Progress = silent) -> str:
         """The worked solution or the exercise sheet, in Markdown or as a page to print."""
-        parts = self.schema, self.data, self.root, self.pruning, printed_table(self.data)
+        dataset = self.data.every_row("A handout")
+        parts = self.schema, dataset, self.root, self.pruning, printed_table(dataset)
         handout = Handout(*parts, is_exercise=format.startswith("exercise"))
         if not format.endswith("html"):
             return handout.markdown(progress)
@@ -378,10 +384,10 @@ def _for_reading(reading: dict[str, Any], doing: str) -> Options:
     return options
 
 
-def fit(dataset: MemoryDataset, progress: Progress = silent) -> Model:
+def fit(dataset: Data, progress: Progress = silent) -> Model:
     """Grow and prune as the data set's algorithm says."""
     methods.check(dataset)
-    once = replace(dataset, keeps_index=False)
+    once = replace(dataset, keeps_index=False) if isinstance(dataset, MemoryDataset) else dataset
     model = Model.on(dataset, edit.grow_below(once, edit.plant(once), (), progress))
     plan = methods.plan(once, model.root, progress)
     return model if plan is None else model.pruned(plan, plan.chosen)

@@ -10,6 +10,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from dtcore.errors import DtreeError, unknown
+from dtcore.util.passwords import passwords_in
 
 READING, COLUMNS, GROWING, CHECKING = "reading", "columns", "growing", "checking and pruning"
 DECIDING = "deciding"
@@ -29,6 +30,10 @@ FORMATS = {
     "exercise-html": (".html", ".htm"),
 }
 """The exports, each with the endings of its files."""
+DIALECTS = (
+    *("sqlite", "duckdb", "postgres", "spark", "mariadb", "mysql", "databricks", "snowflake"),
+    *("bigquery", "redshift", "trino", "athena", "hive", "clickhouse", "sqlserver", "oracle"),
+)
 HANDOUTS = "solution", "solution-html", "exercise", "exercise-html"
 """The exports that need the tree's data."""
 
@@ -53,6 +58,13 @@ class Options:
     names: tuple[str, ...] = _option(READING, "the columns' names, in order", tuple, ())
     skip: int | None = _option(READING, "lines to skip at the top", int, least=0)
     sheet: str | None = _option(READING, "a workbook's sheet, by name or number")
+    table: str | None = _option(READING, "a database's table or view", metavar="NAME")
+    query: str | None = _option(
+        READING, "the rows as a SELECT; a file is called data in it", metavar="SQL"
+    )
+    in_database: bool = _option(
+        READING, "leave the rows in the database even if they would fit in memory", bool, False
+    )
     decimal: str | None = _option(READING, "the decimal mark", choices=("point", "comma"))
     date_order: str | None = _option(
         READING, "how to read 01/02/2024", choices=("dmy", "mdy", "ymd")
@@ -165,6 +177,13 @@ class Options:
         for name in ("cutoff", "alpha_split", "alpha_merge"):
             if (getattr(self, name) or 0) > 1:
                 raise DtreeError(f"{flag(name)} is a share from 0 to 1, such as 0.05 or 5%.")
+        if self.table and self.query:
+            raise DtreeError("Give --table or --query, not both.")
+        if self.query and passwords_in(self.query):
+            raise DtreeError(
+                "The query seems to hold a password, and it would be saved with the tree. "
+                "Put that part in a view."
+            )
         if self.holdout and self.holdout_where:
             raise DtreeError("Give --holdout or --holdout-where, not both.")
         if self.ccp_alpha is not None and self.prune not in (None, "cost-complexity"):
@@ -211,6 +230,10 @@ def _checked(option: Field[Any], value: Any) -> Any:
         if isinstance(value, Mapping):
             return tuple(f"{_joined(k, about)}={_joined(v, {})}" for k, v in value.items())
         return (value,) if isinstance(value, str) else tuple(filter(None, map(str, value)))
+    if about["kind"] is bool:
+        if str(value).lower() not in ("true", "false", "1", "0"):
+            raise DtreeError(f"{name} is True or False, not {value!r}.")
+        return str(value).lower() in ("true", "1")
     if about["kind"] is not str:
         return checked_number(name, value, about["kind"], about["least"])
     if "choices" not in about:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+from databases import Store
 
 from dtcore import DataWarning
 from dtcore.cli import main
@@ -58,3 +59,16 @@ def columns(dtree):
         return dtree("columns", "data.csv", "--json", *options)
 
     return read
+
+
+@pytest.fixture
+def store(request):
+    """A database of the kind that the test names, or else DuckDB's."""
+    with Store(getattr(request, "param", "duckdb")) as made:
+        yield made
+
+
+@pytest.fixture
+def small_sample(monkeypatch):
+    """So that a small table is to its sample as a large one would be."""
+    monkeypatch.setattr("dtcore.engines.survey.SAMPLE_ROWS", 400)

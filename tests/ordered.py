@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dtcore.columns.kinds import load_table
+from dtcore.columns.loading import load_table
 from dtcore.memory.prepare import prepare
 from dtcore.options import Options
 

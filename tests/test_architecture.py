@@ -9,6 +9,7 @@ from support import ROOT
 LAYERS = {
     "dtcore": [
         "util errors options",
+        "engines",
         "read",
         "columns",
         "tree",
@@ -16,6 +17,7 @@ LAYERS = {
         "training",
         "induction",
         "memory",
+        "database",
         "analysis",
         "explain",
         "diagram",

@@ -15,18 +15,20 @@ from textual.app import App, SystemCommand
 from textual.geometry import Size
 from textual.screen import Screen
 
+from dtcore.database.dataset import Data
 from dtcore.errors import DtreeError, Progress, silent
 from dtcore.explain.reasons import import_notes
-from dtcore.exploration import opening, resuming
+from dtcore.exploration import opening
 from dtcore.exploration.evaluating import Evaluated
 from dtcore.exploration.history import Exploration
 from dtcore.exploration.practice import Round
-from dtcore.memory.dataset import MemoryDataset
+from dtcore.exploration.resuming import Resumed
 from dtcore.model import Model
 from dtcore.options import Options
 from dtcore.read.source import Source
 from dtcore.util import text
 from dtcore.util.files import Input
+from dtcore.util.passwords import without_passwords
 from tui.actions.registry import ACTIONS
 from tui.dialogs.form import Question
 from tui.dialogs.saving import save
@@ -40,8 +42,9 @@ from tui.screens.evaluation import EvaluationBrowser, EvaluationScreen
 from tui.screens.explorer import Explorer
 from tui.screens.practice import Practice
 from tui.screens.setup import SetUp
+from tui.screens.tables import TableChooser
 from tui.screens.unsaved import Unsaved
-from tui.state.loading import Loaded, Setting, is_quick, load
+from tui.state.loading import Catalog, Loaded, Setting, is_quick, load, with_data
 from tui.widgets.ascii import AsciiFilter
 from tui.widgets.braille import shared_figure
 from tui.widgets.theme import THEMES
@@ -50,12 +53,14 @@ PLOTS_LOAD_AFTER, SCIPY_LOADS_AFTER = 0.3, 0.8
 WELCOME = "Enter makes the split under the cursor, n explains the next step, g grows all."
 
 
-def _opening_notes(opened: resuming.Resumed) -> list[str]:
+def _opening_notes(opened: Resumed) -> list[str]:
     """The message about a model that has just been opened, the most important sentence first."""
     dataset = opened.model.dataset
     if opened.message or dataset is None:
         return [opened.message]
     notes = [*import_notes(opened.model.schema), *dataset.problems, *dataset.table.notes]
+    if dataset.table.remote:
+        notes = [*notes, *dataset.notes]
     if len(notes) > 1:
         return [notes[0], f"Press T for {len(notes) - 1} more."]
     return notes
@@ -99,7 +104,8 @@ class ExplorerApp(App[None]):
         self._own_loop: asyncio.AbstractEventLoop | None = None
         self._own_context: Context | None = None
         self._first = None if source is None else partial(load, source, self.given, data)
-        self._loaded = self._first(silent) if self._first and is_quick(source, data) else None
+        at_once = is_quick(source, data) and not self.given.get("query")
+        self._loaded = self._first(silent) if self._first and at_once else None
 
     @property
     def model(self) -> Model | None:
@@ -111,7 +117,7 @@ class ExplorerApp(App[None]):
         self.set_timer(PLOTS_LOAD_AFTER, threading.Thread(target=shared_figure, daemon=True).start)
         if self.polls_size:
             self.set_interval(0.2, self._check_size)
-        if self._loaded and not isinstance(self._loaded.content, Setting):
+        if self._loaded and self._loaded.is_ready:
             self._show(self._loaded)
             return
         self.push_screen(chooser := Chooser(self, can_go_back=False))
@@ -199,10 +205,18 @@ class ExplorerApp(App[None]):
         screen.update()
 
     def _show(self, loaded: Loaded) -> None:
-        if isinstance(loaded.content, Setting):
+        if isinstance(catalog := loaded.content, Catalog):
 
-            def start(dataset: MemoryDataset) -> None:
-                self._show(loaded._replace(content=resuming.Resumed(opening.start(dataset), "")))
+            def take(reading: dict[str, str], screen: BaseScreen) -> None:
+                self.open(catalog.source, screen, reading)
+
+            self.push_screen(TableChooser(self, catalog, take))
+        elif isinstance(loaded.content, Resumed) and loaded.content.question:
+            self._ask_before_connecting(loaded, loaded.content)
+        elif isinstance(loaded.content, Setting):
+
+            def start(dataset: Data) -> None:
+                self._show(loaded._replace(content=Resumed(opening.start(dataset), "")))
 
             self.push_screen(
                 screen := SetUp(loaded.source, loaded.content, start, self.offer_recovery)
@@ -210,12 +224,23 @@ class ExplorerApp(App[None]):
             screen.was_named = self.explorer is None and self._first is not None
             if not screen.message.words:
                 screen.say(self._work_waiting())
-        else:
+        elif isinstance(loaded.content, Resumed):
             self._unless_work_is_lost(
                 "open the other", partial(self._explore, loaded, loaded.content)
             )
 
-    def _explore(self, loaded: Loaded, opened: resuming.Resumed) -> None:
+    def _ask_before_connecting(self, loaded: Loaded, opened: Resumed) -> None:
+        screen = next(one for one in self.screen_stack[::-1] if isinstance(one, BaseScreen))
+        screen.jobs.patience = 0
+        verb = "run it" if opened.model.schema.options.query else "connect"
+        without = loaded._replace(content=opened._replace(question=""))
+        answers: list[tuple[str, str, Callable[[], object]]] = [
+            ("y", verb, partial(self._load, partial(with_data, loaded), screen)),
+            ("n", "open the tree without its rows", partial(self._show, without)),
+        ]
+        self.push_screen(Question("Read the tree's rows?", opened.question, answers))
+
+    def _explore(self, loaded: Loaded, opened: Resumed) -> None:
         said = _opening_notes(opened)
         if not loaded.recovered and (waiting := self._work_waiting()):
             said = [waiting, *said[:1]]
@@ -255,7 +280,9 @@ class ExplorerApp(App[None]):
         assert self.explorer is not None
         while self.screen is not self.explorer:
             self.pop_screen()
-        self._evaluated_on = result.source if isinstance(result.source, str) else ""
+        self._evaluated_on = (
+            without_passwords(result.source) if isinstance(result.source, str) else ""
+        )
         self.push_screen(screen := EvaluationScreen(self.explorer.session, result, self.evaluate))
         return screen
 
@@ -268,14 +295,15 @@ class ExplorerApp(App[None]):
         assert explorer is not None
         model, dataset = explorer.session.model, explorer.session.model.data
 
-        def start(new: MemoryDataset) -> None:
+        def start(new: Data) -> None:
             self.pop_screen()
             if new is not dataset:
                 work = partial(opening.configure, model, new.options, new.table)
                 explorer.attempt(lambda: explorer.session.change("Recomputing", work))
 
         setting = Setting(dataset.options, dataset.table, dataset)
-        source = dataset.table.origin.location or self.source  # a refit changes the data
+        origin = dataset.table.origin  # a refit changes the data
+        source = origin.connection or origin.location or self.source
         self.push_screen(SetUp(source, setting, start, self.offer_recovery))
 
     def offer_recovery(self) -> None:

@@ -5,11 +5,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dtcore.analysis.metrics import ClassScore, Score, score_rows, shares_rows, tree_scores
+from dtcore.analysis.metrics import (
+    ClassScore,
+    Score,
+    counted_score,
+    score_rows,
+    shares_rows,
+    tree_scores,
+)
 from dtcore.analysis.segments import Segments
-from dtcore.errors import Progress, silent
-from dtcore.memory.dataset import MemoryDataset
-from dtcore.training.new_sample import NewSample
+from dtcore.database.batch import count_nodes
+from dtcore.database.dataset import Data
+from dtcore.database.new_sample import CountedSample
+from dtcore.errors import Progress, silent, watching
+from dtcore.training.new_sample import ONE_CLASS, NewSample
 from dtcore.training.schema import Schema
 from dtcore.tree.descend import descend
 from dtcore.tree.names import by_leaf
@@ -24,8 +33,6 @@ NOW = "now"
 EMPTY_LEAF_ROWS = 0.5
 MODERATE_SHIFT, LARGE_SHIFT = 0.1, 0.25
 VISITS_AT_ONCE = 1 << 19
-_ONE_CLASS = Classification("", ("",))
-"""Its statistics are a node's rows and their weight."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,26 +95,24 @@ class Comparison:
     @property
     def accuracy_with_unknown(self) -> float:
         """The accuracy if the rows whose label is no class counted as wrong."""
-        score, labels, weight = self.scores[NOW], self.sample.labels, self.sample.total_weight
-        assert isinstance(score, ClassScore) and labels
-        unknown = labels.is_unknown.sum() if weight is None else weight[labels.is_unknown].sum()
-        return float(score.confusion.trace() / (score.confusion.sum() + unknown))
+        score = self.scores[NOW]
+        assert isinstance(score, ClassScore)
+        return float(score.confusion.trace() / (score.confusion.sum() + self.sample.unknown_weight))
 
 
 def compare(
     schema: Schema,
     root: Node,
-    dataset: MemoryDataset | None,
+    dataset: Data | None,
     source: str,
     sample: NewSample,
     progress: Progress = silent,
 ) -> Comparison:
     target, tree, scores = schema.target, root.tree, tree_scores(schema, root, dataset, progress)
-    sizes, stats = _node_stats(target, tree, sample, progress)
-    if sample.y is not None:
-        rows, weight = sample.labelled, sample.total_weight
-        own = sample.values, rows, sample.y[rows], None if weight is None else weight[rows]
-        score = score_rows(target, root, *own, progress)
+    sizes, stats, score = _measured(target, root, sample, progress)
+    if isinstance(target, Classification) and target.class_weights:  # as the tree's own have them
+        stats[:, 1:] *= target.class_weights
+    if score is not None:
         scores[NOW] = replace(score, rows=round(stats[0, ROWS]), weighted=sample.weight is not None)
 
     def segments(stats: Array, later: Array | None = None) -> Segments:
@@ -162,23 +167,44 @@ def _psi_terms(then: Period, now: Period) -> Array:
     return np.asarray((actual - expected) * np.log(np.where(actual, ratio(actual, expected), 1)))
 
 
+def _measured(
+    target: Target, root: Node, sample: NewSample, progress: Progress
+) -> tuple[Array, Array, Score | None]:
+    """Each node's rows and weight, its statistics of the rows with a target, and their score."""
+    tree, score = root.tree, None
+    if isinstance(sample, CountedSample):
+        with watching(progress):
+            progress("Evaluating", 0)
+            sizes = count_nodes(sample.everyone, tree, [sample.everyone.root])
+            if (scored := sample.scored) is None:
+                return sizes, np.zeros_like(tree.stats), None
+            progress("Evaluating", 0.5)
+            return (
+                sizes,
+                count_nodes(scored, tree, [scored.root]),
+                counted_score(target, root, scored),
+            )
+    if sample.y is not None:
+        rows, weight = sample.labelled, sample.total_weight
+        own = sample.values, rows, sample.y[rows], None if weight is None else weight[rows]
+        score = score_rows(target, root, *own, progress)
+    return *_node_stats(target, tree, sample, progress), score
+
+
 def _node_stats(
     target: Target, tree: Tree, sample: NewSample, progress: Progress
 ) -> tuple[Array, Array]:
-    """Each node's rows and weight, and its statistics of the rows that have a target."""
     sizes, stats = np.zeros((len(tree), 2)), np.zeros_like(tree.stats)
     is_labelled = np.zeros(sample.size, bool)
     is_labelled[sample.labelled] = True
     for row, node, share in _visits(tree, sample, progress):
         share = share if sample.frequency is None else share * sample.frequency[row]
         weight = share if sample.weight is None else share * sample.weight[row]
-        sizes += _ONE_CLASS.stats(np.zeros_like(node), share, weight, node, len(tree))
+        sizes += ONE_CLASS.stats(np.zeros_like(node), share, weight, node, len(tree))
         if sample.y is not None and len(at := where(is_labelled[row])):
             more = target.stats(sample.y[row[at]], share[at], weight[at], node[at], len(tree))
             stats = target.merge(np.stack((stats, more), axis=1))
-    if isinstance(target, Classification) and target.class_weights:  # as the tree's own have them
-        stats[:, 1:] *= target.class_weights
-    return _merged_upwards(_ONE_CLASS, tree, sizes), _merged_upwards(target, tree, stats)
+    return tree.merged_upwards(sizes, ONE_CLASS.merge), tree.merged_upwards(stats, target.merge)
 
 
 def _visits(tree: Tree, sample: NewSample, progress: Progress) -> Iterator[tuple[Array, ...]]:
@@ -194,14 +220,3 @@ def _visits(tree: Tree, sample: NewSample, progress: Progress) -> Iterator[tuple
                 held, count = [], 0
     if held:
         yield tuple(map(np.concatenate, zip(*held, strict=True)))
-
-
-def _merged_upwards(target: Target, tree: Tree, stats: Array) -> Array:
-    """Fill in the inner nodes' statistics from their children's, the deepest first."""
-    branches = tree.splits.branches
-    for level in reversed(tree.levels):
-        for count in np.unique(branches[level][branches[level] > 0]).tolist():
-            nodes = level[branches[level] == count]
-            children = tree.child[tree.splits.start[nodes, None] + np.arange(count)]
-            stats[nodes] = target.merge(stats[children])
-    return stats

@@ -6,6 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dtcore.analysis.roc import RocCurve, curve_of_rows
+from dtcore.database import scoring
+from dtcore.database.counting import Counter
+from dtcore.database.dataset import Data, DatabaseDataset
 from dtcore.errors import Progress, silent
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.training.schema import Schema
@@ -173,19 +176,46 @@ def _r2(rmse: float, spread: float) -> float:
     return 1 - (min(rmse / spread, 1e150) ** 2 if spread else float(rmse > 0))
 
 
-def score(dataset: MemoryDataset, root: Node, rows: Array, progress: Progress = silent) -> Score:
-    own = dataset.table.values, rows, dataset.y[rows], dataset.weights_of(rows)
-    return score_rows(dataset.target, root, *own, progress)
+def counted_score(target: Target, root: Node, counter: Counter) -> Score:
+    """Of the rows in a database, which predicts them in one scan."""
+    (stats,), weighted = counter.stats([counter.root]), bool(counter.population.weight)
+    if not isinstance(target, Classification):
+        rmse, mae = scoring.errors(counter, target, root)
+        figures = {"r2": _r2(rmse, float(stats[DEVIATION])), "rmse": rmse, "mae": mae}
+        return NumberScore(round(stats[ROWS]), figures, weighted)
+    y, predicted, rate, weight = scoring.predicted_classes(
+        counter, target, root, target.positive or 0
+    )
+    size = len(target.labels)
+    confusion = np.bincount(y * size + predicted, weight, size * size).reshape(size, size)
+    curve = curve_of_rows(rate, y == target.positive, weight) if size == 2 else None
+    return ClassScore(
+        target, round(stats[ROWS]), confusion, _majority(target, root), weighted, curve
+    )
 
 
-def scores(dataset: MemoryDataset, root: Node, progress: Progress = silent) -> dict[str, Score]:
-    return {name: score(dataset, root, rows, progress) for name, rows in dataset.parts.items()}
+def score(dataset: Data, root: Node, part: str, progress: Progress = silent) -> Score:
+    """Of `training` or the `holdout`. In a database it lacks the MAE, if that spares a scan."""
+    if isinstance(dataset, MemoryDataset):
+        rows = dataset.parts[part]
+        own = dataset.table.values, rows, dataset.y[rows], dataset.weights_of(rows)
+        return score_rows(dataset.target, root, *own, progress)
+    if leaves_give_scores(dataset.schema, root):
+        return scores_of_leaves(dataset.schema, root)[part]
+    return counted_score(dataset.target, root, dataset.parts[part].counter)
+
+
+def scores(dataset: Data, root: Node, progress: Progress = silent) -> dict[str, Score]:
+    return {part: score(dataset, root, part, progress) for part in dataset.parts}
 
 
 def tree_scores(
-    schema: Schema, root: Node, dataset: MemoryDataset | None, progress: Progress = silent
+    schema: Schema, root: Node, dataset: Data | None, progress: Progress = silent
 ) -> dict[str, Score]:
     """From the rows if they are at hand, or else from the leaves if those can give any."""
+    if isinstance(dataset, DatabaseDataset) and dataset.regression:
+        parts = dataset.parts.items()
+        return {name: counted_score(schema.target, root, part.counter) for name, part in parts}
     if dataset is not None:
         return scores(dataset, root, progress)
     return scores_of_leaves(schema, root) if schema.has_spread and not schema.other_rows else {}

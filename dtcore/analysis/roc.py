@@ -5,10 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from dtcore.database.dataset import Data
+from dtcore.database.scoring import predicted_classes
 from dtcore.errors import Progress, silent
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.tree.node import Node
 from dtcore.tree.predict import leaf_values
+from dtcore.tree.target import Classification
 from dtcore.util.arrays import Array
 from dtcore.util.lazy import lazy
 
@@ -77,13 +80,21 @@ def curve_of_rows(rate: Array, inside: Array, weight: Array | None) -> RocCurve:
 
 
 def roc_curve(
-    dataset: MemoryDataset, root: Node, rows: Array, label: int, progress: Progress = silent
+    dataset: Data, root: Node, part: str, label: int, progress: Progress = silent
 ) -> RocCurve | None:
-    """It needs rows both in and out of the class."""
+    """Of `training` or the `holdout`. It needs rows both in and out of the class."""
+    target = dataset.target
+    assert isinstance(target, Classification)
 
     def rate(stats: Array) -> Array:
-        return dataset.target.rates(stats)[..., label : label + 1]
+        return target.rates(stats)[..., label : label + 1]
 
-    rates = leaf_values(root, rate, dataset.table.values, rows, progress)[:, 0]
-    curve = curve_of_rows(rates, dataset.y[rows] == label, dataset.weights_of(rows))
+    weight: Array | None
+    if isinstance(dataset, MemoryDataset):
+        rows = dataset.parts[part]
+        rates = leaf_values(root, rate, dataset.table.values, rows, progress)[:, 0]
+        y, weight = dataset.y[rows], dataset.weights_of(rows)
+    else:
+        y, _, rates, weight = predicted_classes(dataset.parts[part].counter, target, root, label)
+    curve = curve_of_rows(rates, y == label, weight)
     return curve if curve.has_both else None

@@ -8,6 +8,7 @@ from dtcore.options import (
     CHECKING,
     COLUMNS,
     DECIDING,
+    DIALECTS,
     FORMATS,
     GROWING,
     OPTIONS,
@@ -15,9 +16,13 @@ from dtcore.options import (
     Options,
     flag,
 )
+from dtcore.util.passwords import without_passwords
 from dtcore.util.text import visible
 
-DATA_HELP = "a file, a bundled table's name, or - for standard input"
+DATA_HELP = (
+    "a file, a folder of Parquet files, postgresql://…, sc://…, a bundled table's name, "
+    "or - for standard input"
+)
 EVERY_GROUP = (COLUMNS, GROWING, DECIDING, CHECKING, READING)
 
 
@@ -25,14 +30,20 @@ class Parser(argparse.ArgumentParser):
     """An argument parser whose errors take one line."""
 
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: {visible(message)}. See {self.prog} --help.\n")
+        self.exit(
+            2, f"{self.prog}: {visible(without_passwords(message))}. See {self.prog} --help.\n"
+        )
 
 
 def add_options(command: argparse.ArgumentParser, groups: Collection[str] = EVERY_GROUP) -> None:
     sections = {group: command.add_argument_group(group) for group in groups}
     for name, option in OPTIONS.items():
         about = option.metadata
-        if about["group"] in sections:
+        if about["group"] in sections and about["kind"] is bool:
+            sections[about["group"]].add_argument(
+                flag(name), action="store_true", default=None, help=about["help"]
+            )
+        elif about["group"] in sections:
             by_kind = {tuple: "A,B", int: "N", float: "X"}.get(about["kind"])
             shown = "|".join(about.get("choices", ())) or about.get("metavar") or by_kind
             said, default = about["help"], about.get("unset", option.default)
@@ -126,4 +137,5 @@ def parser() -> argparse.ArgumentParser:
     export.add_argument("--lower-case", action="store_true", help="its names are in lower case")
     export.add_argument("--leaf", action="store_true", help="SQL adds the leaf's number and name")
     export.add_argument("--proba", action="store_true", help="SQL adds each class's share")
+    export.add_argument("--dialect", metavar="NAME", help=f"of SQL: {', '.join(DIALECTS)}")
     return main

@@ -11,13 +11,14 @@ from typing import TextIO
 
 import pandas as pd
 
-from dtcore.analysis.metrics import scores
 from dtcore.api import load
 from dtcore.cli import tables
 from dtcore.cli.arguments import given_options, options_of
 from dtcore.cli.console import note, progress_line, show, show_json, source_of, standard_input
 from dtcore.cli.evaluating import evaluate as evaluate
-from dtcore.columns.kinds import load_table
+from dtcore.columns.loading import load_table
+from dtcore.database.dataset import Data
+from dtcore.database.prepare import prepare
 from dtcore.errors import DtreeError
 from dtcore.explain.blocks import Grid, Heading
 from dtcore.explain.counts import impurities, typed_counts, working_lines
@@ -29,8 +30,6 @@ from dtcore.export.diagram import NARROWEST
 from dtcore.export.formats import format_for
 from dtcore.export.markdown import markdown
 from dtcore.export.spreadsheet import write_csv
-from dtcore.memory.dataset import MemoryDataset
-from dtcore.memory.prepare import prepare
 from dtcore.model import fit
 from dtcore.options import HANDOUTS
 from dtcore.read.bundled import BUNDLED
@@ -94,7 +93,7 @@ def grow(parsed: Namespace) -> None:
         check_ending(parsed.output, [".json"], "a saved tree")
     with progress_line() as progress:
         model = fit(dataset, progress)
-        scored = scores(dataset, model.root, progress)
+        scored = model.scores(progress)
         if parsed.output:
             model.save(parsed.output, progress)
         explanation = model.explain(progress) if parsed.explain else None
@@ -177,7 +176,7 @@ def export(parsed: Namespace) -> None:
     model = with_its_data(model) if form in HANDOUTS else model
     if form == "diagram" and width is None and parsed.output in (None, "-") and sys.stdout.isatty():
         width = max(shutil.get_terminal_size().columns, NARROWEST)
-    names = "table", "columns", "lower_case", "leaf", "proba"
+    names = "table", "columns", "lower_case", "leaf", "proba", "dialect"
     for_sql = {name: getattr(parsed, name) for name in names}
     exported = model.export(form, parsed.max_depth, width=width, ascii=parsed.ascii, **for_sql)
     with _output(parsed, path_of(model.schema.origin)) as stream:
@@ -203,13 +202,15 @@ def _output(parsed: Namespace, *inputs: Input) -> Iterator[TextIO]:
         )
 
 
-def _table(parsed: Namespace) -> MemoryDataset:
+def _table(parsed: Namespace) -> Data:
     options = options_of(parsed)
     with progress_line() as progress:
-        return prepare(load_table(source_of(parsed.data), options, progress), options)
+        return prepare(
+            load_table(source_of(parsed.data), options, progress), options, progress=progress
+        )
 
 
-def _table_to_grow(parsed: Namespace) -> MemoryDataset:
+def _table_to_grow(parsed: Namespace) -> Data:
     if parsed.json and parsed.explain:
         raise DtreeError("Give --json or --explain, not both.")
     dataset = _table(parsed)

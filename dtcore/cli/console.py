@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from dtcore.errors import DtreeError, Progress, silent
+from dtcore.errors import DtreeError, Progress, silent, watching
 from dtcore.read.source import Source, drain
 from dtcore.util.text import visible
 
@@ -73,6 +73,7 @@ def progress_line() -> Iterator[Progress]:
             print(f"\r{doing}… {done:.0%}\x1b[K", end="", file=sys.stderr, flush=True)
 
     try:
-        yield draw
+        with watching(draw):
+            yield draw
     finally:
         print("\r\x1b[K", end="", file=sys.stderr, flush=True)

@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 
 from dtcore.analysis.metrics import ClassScore, Score
+from dtcore.database.dataset import Data
 from dtcore.explain.arithmetic import PLACES
 from dtcore.explain.blocks import Grid
 from dtcore.explain.listing import candidate_grid, lookahead_cells, stability_cells
 from dtcore.explain.reasons import why_chosen
 from dtcore.exploration.report import SplitsReport, columns_report
-from dtcore.memory.dataset import MemoryDataset
 from dtcore.model import Model
 from dtcore.tree.costs import decision_rule
 from dtcore.util import text
 
 
-def columns_lines(dataset: MemoryDataset) -> Iterator[str]:
+def columns_lines(dataset: Data) -> Iterator[str]:
     report, origin = columns_report(dataset), dataset.table.origin
-    size = text.plural(dataset.table.rows, "row")
+    size = text.plural(dataset.size, "row")
     yield f"{origin.name}: {size}; target {dataset.target.name} ({report['task']})"
     yield origin.described
     yield ""
@@ -62,6 +62,7 @@ def splits_lines(report: SplitsReport) -> Iterator[str]:
         if ranked and not report.whole_column:
             marks = {"tie": bool(ranked.tied_with), "passed over": not ranked.eligible}
             marks["heuristic"] = ranked.heuristic
+        marks["grid"] = bool(ranked and ranked.on_grid and (marks.get("best", True)))
         rows.append([*row, ", ".join(mark for mark, applies in marks.items() if applies)])
     yield from Grid([*header, ""], rows).lines() if rows else ["No split is possible."]
     yield ""

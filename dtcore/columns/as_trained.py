@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from dtcore.columns.column import Field
+from dtcore.columns.loading import needs_engine, read_any
 from dtcore.columns.words import as_text
 from dtcore.errors import DtreeError, Progress, silent
 from dtcore.options import Options
 from dtcore.read.names import NameIndex, comma_line, comma_separated
 from dtcore.read.naming import named, without_padding
 from dtcore.read.raw import GIVEN_NAMES, REPLACED_NAMES, Origin, Raw
-from dtcore.read.source import Source, read, read_unnamed, reading
+from dtcore.read.source import Source, read_unnamed, reading
 from dtcore.util import text
 from dtcore.util.files import expanded
 
@@ -31,12 +32,14 @@ def read_as_trained(
 
     Columns get the `--names` of training. A final column called `target` may be absent.
     """
+    if options.table or needs_engine(source, options):
+        return read_any(source, options, as_text, progress, trained.get("encoding"))
     header = {"header": 0 if trained.get("header") == "none" else 1}
     layouts: list[dict[str, Any]] = [{}, header, {**header, "separator": trained.get("separator")}]
     if "sheet" in trained:
         layouts.append({"sheet": trained["sheet"]})
     is_file = isinstance(source, (str, Path)) and not expanded(source).is_fifo()
-    may_repeat, reader = is_file or isinstance(source, bytes), read
+    may_repeat, reader = is_file or isinstance(source, bytes), read_any
     names, replaced = (
         comma_separated(trained.get(key, "")) for key in (GIVEN_NAMES, REPLACED_NAMES)
     )
@@ -54,7 +57,7 @@ def read_as_trained(
         if all(position_of(field, raw) is not None for field in needed):
             return origin, raw
         attempts.append((origin, raw))
-        if reader is not read and raw.layout.get("header", "none") != "none" and not more:
+        if reader is not read_any and raw.layout.get("header", "none") != "none" and not more:
             break  # its header is not to become a row
     if isinstance(attempts[0], DtreeError):
         raise attempts[0]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dtcore.columns.kinds import load_table
+from dtcore.columns.loading import load_table
 from dtcore.columns.table import Table
 from dtcore.errors import DtreeError
 from dtcore.options import Options

@@ -12,14 +12,14 @@ from dtcore.columns.column import Column, Field, Kind, Spelling, find_all
 from dtcore.columns.native import TOO_LONG, label, native_column, number_label
 from dtcore.columns.notes import about_spellings, about_text
 from dtcore.columns.ordinal import in_trained_order, in_typed_order, typed_orders, without_order
+from dtcore.columns.sample import as_sample
 from dtcore.columns.table import Table
 from dtcore.columns.words import FEW_VALUES, Words, aliases, case_matters, guess_decimal, spellings
-from dtcore.errors import DtreeError, Progress, silent
+from dtcore.errors import DtreeError, Progress
 from dtcore.options import Options
 from dtcore.read import dates, numbers
 from dtcore.read.bundled import BUNDLED
 from dtcore.read.raw import Cells, Origin, Raw
-from dtcore.read.source import Source, read
 from dtcore.util import text
 from dtcore.util.arrays import Array
 
@@ -28,16 +28,11 @@ _LONG_YEAR = re.compile(r"\d{4}")
 _VERSION = re.compile(r"(?i)version$|(?:\b|_)(?:ver|release|build|firmware)$")
 
 
-def load_table(source: Source, options: Options, progress: Progress = silent) -> Table:
-    """Read a file, a bundled table or a DataFrame into typed columns."""
-    return typed_table(*read(source, options, progress=progress), options, {}, progress)
-
-
 def typed_table(
     origin: Origin, raw: Raw, options: Options, trained: Mapping[int, Field], progress: Progress
 ) -> Table:
     """Type the raw columns. Those in `trained`, from a saved tree, are read as they were then."""
-    if not len(raw.columns[0]):
+    if not (raw.survey.size if raw.survey else len(raw.columns[0])):
         raise DtreeError(f"Cannot read {origin.name}. It has no rows.")
     asked: dict[int, Kind] = {index: field.kind for index, field in trained.items()}
     asked |= dict.fromkeys(find_all(options.numeric, raw.names), "number")
@@ -59,7 +54,8 @@ def typed_table(
             column = replace(column, field=replace(column.field, source=source))
         columns.append(column)
     notes = [note for column in columns for note in column.notes]
-    return Table(origin, tuple(columns), (*raw.notes, *notes), options.where if trained else ())
+    table = Table(origin, tuple(columns), (*raw.notes, *notes), options.where if trained else ())
+    return as_sample(table, raw.survey) if raw.survey else table
 
 
 @dataclass(frozen=True)
@@ -92,7 +88,9 @@ class _ColumnReader:
         for index, cells in enumerate(raw.columns):
             progress("Reading columns", 0.0)
             if not self._is_typed(index, cells):
-                self.words[index] = Words.of(cells)
+                self.words[index] = Words.of(
+                    cells, raw.survey.rows_of_cells(index) if raw.survey else None
+                )
                 self.kinds[index] = self._kind(index)
         self.conventions = self._conventions()
         self.native_spelling = Spelling(

@@ -1,11 +1,13 @@
 """A table of typed columns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from dtcore.columns.column import Column
+from dtcore.engines.survey import Survey
 from dtcore.read.raw import Origin, row_number
 from dtcore.util.arrays import Array
 
@@ -24,6 +26,20 @@ class Selection:
 
 
 @dataclass(frozen=True, eq=False)
+class Remote:
+    """What is known of all the rows of a table that stays in its database."""
+
+    survey: Survey
+    listed: dict[int, Array]
+    """The value of each of the survey's listed cells."""
+    missing: list[int]
+    whole: "Table | None" = None
+    """The table before `--where` chose its rows."""
+    kept: dict[object, Any] = field(default_factory=dict)
+    """What has been asked of the database, so that nothing is asked twice."""
+
+
+@dataclass(frozen=True, eq=False)
 class Table:
     """The typed columns as they were read, before any is made the target or a feature."""
 
@@ -33,6 +49,8 @@ class Table:
     saved_conditions: tuple[str, ...] = ()
     """Those of the saved tree that it was read for. They may name categories that it lacks."""
     selection: Selection | None = None
+    remote: Remote | None = None
+    """With this, the columns hold only a sample of the rows."""
 
     @cached_property
     def names(self) -> list[str]:
@@ -47,8 +65,22 @@ class Table:
         return len(self.columns[0].values)
 
     @property
+    def size(self) -> int:
+        """All its rows, also those that are not at hand."""
+        return self.remote.survey.size if self.remote else self.rows
+
+    @property
+    def is_sample(self) -> bool:
+        return self.rows < self.size
+
+    def missing(self, column: int) -> int:
+        return self.remote.missing[column] if self.remote else self.columns[column].missing
+
+    @property
     def whole(self) -> "Table":
         """With every row that was read, once."""
+        if self.remote:
+            return self.remote.whole or self
         return self.selection.whole if self.selection else self
 
     @property
@@ -62,13 +94,16 @@ class Table:
 
     def has_rows_of(self, other: "Table") -> bool:
         """Whether another reading of the same source has the same rows in the same places."""
+        if self.remote and other.remote:
+            return self.remote.survey.digest == other.remote.survey.digest
         if self.selection and other.selection:
             return np.array_equal(self.selection.rows, other.selection.rows)
         return self.selection is other.selection and self.rows == other.rows
 
     def row_name(self, row: int) -> str:
         """A row by its number in the source, for a message."""
-        return row_number(int(self.source_rows(np.asarray(row))))
+        number = row_number(int(self.source_rows(np.asarray(row))))
+        return f"{number} of the sample" if self.remote else number
 
     def without_repeats(self, rows: Array) -> Array:
         """Of some rows in their order, one for each row of the source."""

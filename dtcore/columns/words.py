@@ -53,20 +53,22 @@ class Words:
     codes: Array
     originals: list[Any]
     """The cells as the source had them, for all words but the last."""
+    rows: Array | None = None
+    """How many rows each cell stands for, if not one."""
 
     @classmethod
-    def of(cls, cells: Cells) -> "Words":
+    def of(cls, cells: Cells, rows: Array | None = None) -> "Words":
         try:
             codes, originals = factorized(cells)
         except TypeError:  # lists and the like cannot be hashed
             codes, originals = factorized(cells.map(str, na_action="ignore"))
         codes[codes < 0] = len(originals)
-        return cls([*map(as_text, originals), ""], codes, originals)
+        return cls([*map(as_text, originals), ""], codes, originals, rows)
 
     @cached_property
     def counts(self) -> Array:
         """The number of cells that hold each word."""
-        return np.bincount(self.codes, minlength=len(self.words))
+        return np.bincount(self.codes, self.rows, len(self.words)).astype(np.intp, copy=False)
 
     def count(self, chosen: Array) -> int:
         """The number of cells that hold one of the chosen words."""

@@ -17,10 +17,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtcore.explain.region import Region
 from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
 from dtcore.tree.predict import predictions
+from dtcore.tree.region import Region
 from dtcore.tree.target import Classification
 from dtcore.util.arrays import Array
 from dtcore.util.lazy import lazy

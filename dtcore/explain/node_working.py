@@ -21,7 +21,9 @@ MOST_ROW_NUMBERS = 30
 def which_rows(batch: Batch) -> str:
     """How many rows a node has and, if they are few and are not simply the first, their numbers."""
     own = np.unique(batch.dataset.source_rows(sample := batch.sample(MOST_ROW_NUMBERS + 1)))
-    is_listed = 0 < len(sample) <= MOST_ROW_NUMBERS and (len(own) < 5 or own[-1] >= len(own))
+    is_listed = (
+        len(own) and len(sample) <= MOST_ROW_NUMBERS and (len(own) < 5 or own[-1] >= len(own))
+    )
     numbers = f": {', '.join(str(row + 1) for row in own.tolist())}" if is_listed else ""
     return f"{text.plural(batch.stats[0, 0], 'row')}{numbers}."
 

@@ -181,6 +181,11 @@ def remarks(ranking: Ranking, ranked: Ranked) -> list[str]:
         said.append("This grouping is a heuristic's: the categories were pooled before merging.")
     elif ranked.heuristic:
         said.append("This grouping is a heuristic's: there are too many to try them all.")
+    if ranked.on_grid:
+        said.append(
+            "The column has over 1,000 values here, so a grid of thresholds was tried. "
+            "The figures are exact."
+        )
     return said
 
 

@@ -74,17 +74,22 @@ def made_split(
     if branches < 2 and missing_branch != branches:
         what = "Move a category to another group" if groups else "Type a threshold"
         raise DtreeError(f"{what}, or give the missing rows a branch of their own.")
-    values = ranking.batch.histogram(column).values if cuts and ranking.stats[ROWS] else np.empty(0)
+    is_listed = cuts and ranking.stats[ROWS] and not ranking.batch.is_on_grid(column)
+    values = ranking.batch.histogram(column).values if is_listed else np.empty(0)
     if len(known := values[~np.isnan(values)]) and not any(known[0] <= c < known[-1] for c in cuts):
         field = dataset.fields[column]
         raise DtreeError(
             f"That divides no rows: here {field.name} runs from {field.show(known[0])} to "
             f"{field.show(known[-1])}."
         )
-    if missing_branch is not None:
+    if missing_branch is not None and (is_listed or not cuts):
         return split.with_missing_in(min(missing_branch, branches))
     splits = Splits.of([split._replace(missing=(1 / branches,) * branches)])
     stats, missing = ranking.batch.branch_stats(splits)
+    if cuts and np.count_nonzero(stats[:, ROWS]) == 1 and not is_listed:
+        raise DtreeError("That divides no rows: all that are here lie on one side of it.")
+    if missing_branch is not None:
+        return split.with_missing_in(min(missing_branch, branches))
     if dataset.algorithm.missing is Missing.LEARN and missing[0, ROWS]:
         tried = [ranking.measure(split.with_missing_in(branch)) for branch in range(branches)]
         return max(reversed(tried), key=lambda candidate: candidate.drop).split
@@ -136,19 +141,19 @@ def priced(
 ) -> Priced:
     """The usual rivals are the column's best split and the best of all."""
     dataset, own, prices = model.data, ranking.measure(split), []
-    part, rows = [*dataset.parts.items()][-1]
+    part = [*dataset.parts][-1]
 
     def tree_with(tried: Split) -> Node:
         return edit.with_split(dataset, model.root, path, tried, True, progress)
 
     root = tree_with(split)
-    after = score(dataset, root, rows, progress)
+    after = score(dataset, root, part, progress)
     usual = filter(None, dict.fromkeys([ranking.of(split.column), *ranking.ranked[:1]]))
     for rival in rivals or [ranked.candidate for ranked in usual]:
         moved = edit.shared_rows(ranking.batch, rival.split, split)
         for same in edit.match_branches(ranking.batch, rival.split, split).items():
             moved[same] = 0
-        scores = score(dataset, tree_with(rival.split), rows, progress), after
+        scores = score(dataset, tree_with(rival.split), part, progress), after
         figures = rival.drop - own.drop, float(moved.sum()), model.schema.part_name(part), scores
         prices.append(Price(rival, *figures))
     return Priced(own, prices, emptied_note(model, model.with_root(root)).strip())

@@ -15,7 +15,7 @@ from dtcore.training.merged_candidates import MergedBins
 from dtcore.training.schema import Schema
 from dtcore.tree.split import Split
 from dtcore.tree.splits import Splits
-from dtcore.tree.target import ROWS, Classification
+from dtcore.tree.target import MEAN, ROWS, Classification
 from dtcore.util.arrays import Array, run_starts
 
 MOST_POINTS = 3000
@@ -106,11 +106,11 @@ def are_whole_rows(schema: Schema, stats: Array) -> bool:
 
 def _points(model: Model, batch: Batch, bars: ColumnBars) -> Points:
     column, scale, rows = bars.thresholds.column, bars.scale, batch.sample(MOST_POINTS + 1)
-    sampled = len(rows) > MOST_POINTS
+    sampled = len(rows) > MOST_POINTS or model.data.table.is_sample
     rows = rows[:MOST_POINTS]
-    xs = model.data.table.values[column][rows]
+    xs = model.data.at_hand.table.values[column][rows]
     xs = np.where(np.isnan(xs), model.schema.fills.get(column, np.nan), xs)
-    xs, targets = xs[~np.isnan(xs)], model.data.y[rows][~np.isnan(xs)]
+    xs, targets = xs[~np.isnan(xs)], model.data.at_hand.y[rows][~np.isnan(xs)]
     values = bars.values.searchsorted(xs)
 
     own = np.searchsorted([bar.values.stop for bar in bars.bars], values, "right")
@@ -120,6 +120,6 @@ def _points(model: Model, batch: Batch, bars: ColumnBars) -> Points:
     in_bar = bars.apart | (xs < scale.low) | (xs > scale.high)
     places = np.where(in_bar, start + spread * width, scale.place(xs))
 
-    ordered = np.sort(targets if len(targets) else model.data.y[rows])
+    ordered = np.sort(targets if len(targets) else batch.stats[:, MEAN])
     low, high = usual_range(ordered, ordered, np.ones(len(ordered)))
     return Points(values, places, targets, low, high, sampled)

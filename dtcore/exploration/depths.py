@@ -17,6 +17,8 @@ from dtcore.tree.tree import Path, Tree
 from dtcore.util import text
 
 DEEPEST, HOLDOUT = 30, 0.3
+DEEPEST_COUNTED = 8
+"""In a database, where each level takes two scans."""
 ROWS_FOR_HOLDOUT = 40
 """A smaller table is a textbook's, whose tree is to stay that of the book."""
 
@@ -29,7 +31,7 @@ class Depths(Plan):
     def __init__(self, model: Model, progress: Progress = silent) -> None:
         options, self._note = model.data.options, own_figures_note(model)
         self.verdict = "← and → change the depth. Nothing changes until Enter."
-        if not model.data.has_holdout and len(model.data.train) >= ROWS_FOR_HOLDOUT:
+        if not model.data.has_holdout and model.root.rows >= ROWS_FOR_HOLDOUT:
             model = configure(model, replace(options, holdout=HOLDOUT), None, progress).model
             share = text.exact_percent(HOLDOUT)
             self.verdict += f" {share} of the rows are held out of these trees."
@@ -38,12 +40,13 @@ class Depths(Plan):
         """The step of the tree as it is."""
         model = model.with_own_figures(progress)
         self._present = model.root
-        options = replace(model.data.options, max_depth=DEEPEST, max_leaves=None)
+        deepest = max(DEEPEST_COUNTED, model.depth) if model.data.table.remote else DEEPEST
+        options = replace(model.data.options, max_depth=deepest, max_leaves=None)
         grown = edit.grow_on(model.data.with_settings(options), model.root, progress)
         self.whole = model.with_root(grown)
         if not grown.children:
             raise DtreeError("No split can be made here, so there is only one depth.")
-        self.steps = min(max(grown.height, model.depth + (grown.size > model.nodes)), DEEPEST) + 1
+        self.steps = min(max(grown.height, model.depth + (grown.size > model.nodes)), deepest) + 1
         self.scores = self._scores(progress)
         """By depth."""
         self.measure = measure_of(*(own["training"] for own in self.scores))

@@ -5,17 +5,17 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from dtcore.analysis.comparison import Comparison
+from dtcore.database.prepare import prepare
 from dtcore.errors import DtreeError, Progress, silent
 from dtcore.exploration.history import Change
 from dtcore.exploration.resuming import dataset_as_trained, on_new_rows
-from dtcore.memory.prepare import prepare
 from dtcore.model import Model
 from dtcore.options import OF_CLASSES, Options
 from dtcore.read.source import Source
 from dtcore.tree.costs import for_classes
 from dtcore.tree.target import Classification
 
-LAYOUT_OPTIONS = "encoding", "separator", "header", "skip", "sheet"
+LAYOUT_OPTIONS = "encoding", "separator", "header", "skip", "sheet", "table", "query", "in_database"
 """Those that belong to one file. How its cells are spelled is kept with the tree's columns."""
 
 

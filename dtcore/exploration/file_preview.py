@@ -1,28 +1,32 @@
 """What a table or a saved tree holds, in short, before it is opened."""
 
 from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dtcore.columns.kinds import load_table, typed_table
+from dtcore.columns.kinds import typed_table
+from dtcore.columns.loading import load_table
 from dtcore.columns.table import Table
+from dtcore.engines.table import DatabaseTable
 from dtcore.errors import Cancelled, DtreeError, Progress
 from dtcore.explain.listing import tree_lines
 from dtcore.exploration.distributions import Distribution, Shares, distribution
 from dtcore.memory.prepare import prepare
 from dtcore.options import Options
 from dtcore.read.bundled import BUNDLED, lesson_options
+from dtcore.read.database import connect, has_tables
 from dtcore.read.head import TOO_LARGE, WHOLE_BYTES, Head, read_head, regular_size
 from dtcore.read.naming import named
-from dtcore.read.raw import Origin
-from dtcore.read.source import origin_of
+from dtcore.read.raw import Origin, Raw
+from dtcore.read.source import Source, origin_of
 from dtcore.store import tree_file
 from dtcore.tree.target import Classification
 from dtcore.util import text
 
-ROWS, COLUMNS, OUTLINE_DEPTH = 60, 40, 3
+ROWS, COLUMNS, OUTLINE_DEPTH, TABLE_ROWS = 60, 40, 3, 1000
 
 
 class Sample(NamedTuple):
@@ -64,7 +68,7 @@ class TreePreview:
 
 def preview(
     source: str, given: Mapping[str, Any], progress: Progress
-) -> TablePreview | TreePreview:
+) -> TablePreview | TreePreview | str:
     """Of a bundled table or a file. It reads only the top of a large file, and writes nothing.
 
     The rows are shown as the file has them, neither filtered nor repeated.
@@ -73,6 +77,8 @@ def preview(
     options = replace(lesson_options(origin.location, given), where=(), frequency=None)
     if origin.location in BUNDLED:
         return _of_table(load_table(source, options, progress), None, options, progress)
+    if has_tables(source):
+        return _of_database(source)
     try:
         return _of_file(origin, options, progress)
     except (Cancelled, DtreeError):
@@ -80,6 +86,24 @@ def preview(
     except Exception as error:  # any file at all may come under the cursor
         cause = getattr(error, "strerror", None)
         raise DtreeError(f"{cause}." if cause else "It does not read as a table.") from None
+
+
+def table_preview(source: Source, name: str, progress: Progress) -> TablePreview:
+    """Of a database's table, from its first rows. They are not counted, which may take long."""
+    origin, engine = connect(source)
+    with closing(engine):
+        first = f"{engine.tables()[name]} LIMIT {TABLE_ROWS + 1}"
+        table = DatabaseTable(engine, first, engine.described(first))
+        raw = Raw([column.name for column in table.columns], table.fetched(), origin.layout)
+    head = Head(replace(raw, columns=[cells[:TABLE_ROWS] for cells in raw.columns]), False)
+    typed = typed_table(origin, head.raw, Options(), {}, progress)
+    return _of_table(typed, head if len(raw.columns[0]) > TABLE_ROWS else None, Options(), progress)
+
+
+def _of_database(source: str) -> str:
+    with closing(engine := connect(source)[1]):
+        names = [*map(text.visible, engine.tables())]
+    return "\n".join([f"{engine.name}, with {text.plural(len(names), 'table')}", "", *names[:ROWS]])
 
 
 def _of_file(origin: Origin, options: Options, progress: Progress) -> TablePreview | TreePreview:

@@ -6,12 +6,13 @@ import numpy as np
 
 from dtcore.columns.column import Field, look_up
 from dtcore.columns.table import Table
+from dtcore.database.dataset import Data
+from dtcore.database.prepare import prepare
 from dtcore.errors import DtreeError, Progress, silent
 from dtcore.exploration.history import Change
 from dtcore.exploration.operations import emptied_note, own_figures_note
 from dtcore.induction import edit
 from dtcore.memory.dataset import MemoryDataset
-from dtcore.memory.prepare import prepare
 from dtcore.model import Model
 from dtcore.options import CHECKING, GROWING, OPTIONS, READING, Options, in_words
 from dtcore.training.dataset import ROLES, Dataset
@@ -32,7 +33,7 @@ def reads_alike(one: Options, other: Options) -> bool:
     return all(getattr(one, name) == getattr(other, name) for name in TABLE_OPTIONS)
 
 
-def start(dataset: MemoryDataset) -> Model:
+def start(dataset: Data) -> Model:
     return Model.on(dataset, edit.plant(dataset))
 
 
@@ -42,7 +43,9 @@ def configure(
     """Other settings, and perhaps the data read another way. The splits stay if they can."""
     before = model.data
     same_draw = (options.holdout, options.seed) == (before.options.holdout, before.options.seed)
-    dataset = prepare(table or before.table, options, before.schema.by_position and same_draw)
+    dataset = prepare(
+        table or before.table, options, before.schema.by_position and same_draw, progress
+    )
     kept = bool(model.root.children)
     if dataset.target.name != before.target.name:
         message = f"Now predicting {dataset.target.name}."
@@ -75,12 +78,12 @@ def configure(
     return Change(moved, "the change of settings", message, drops_tree=had_splits and not kept)
 
 
-def _what_changed(before: MemoryDataset, dataset: MemoryDataset) -> str:
+def _what_changed(before: Data, dataset: Data) -> str:
     said = [] if dataset.algorithm.title == before.algorithm.title else [dataset.algorithm.title]
     if dataset.features != before.features:
         said.append(f"{text.plural(len(dataset.features), 'column')} in use")
     if not dataset.table.has_rows_of(before.table):
-        said.append(text.plural(dataset.table.rows, "row"))
+        said.append(text.plural(dataset.size, "row"))
     said += [
         in_words(name, value)
         for name, value in vars(dataset.options).items()
@@ -91,8 +94,11 @@ def _what_changed(before: MemoryDataset, dataset: MemoryDataset) -> str:
     return f"Now {'; '.join(said)}." if said else "The table was read again."
 
 
-def _may_have_trained(before: MemoryDataset, dataset: MemoryDataset) -> bool:
+def _may_have_trained(before: Data, dataset: Data) -> bool:
     """Whether the new holdout has rows that were not held out before."""
+    if not (isinstance(before, MemoryDataset) and isinstance(dataset, MemoryDataset)):
+        held_before, held = (own.fingerprint.partition("/")[2] for own in (before, dataset))
+        return dataset.has_holdout and held != held_before
     new, old = dataset.table, before.table
     if new.has_rows_of(old):
         return not np.isin(dataset.holdout, before.holdout).all()
@@ -130,13 +136,13 @@ def toggled(dataset: Dataset, column: int) -> Options:
     )
 
 
-def _place(field: Field, dataset: MemoryDataset) -> int | None:
+def _place(field: Field, dataset: Data) -> int | None:
     """The table's column of this name and kind."""
     at = look_up(field.name, dataset.table.names)
     return at if at is not None and dataset.fields[at].kind == field.kind else None
 
 
-def moved_to(model: Model, dataset: MemoryDataset) -> tuple[Node, MemoryDataset]:
+def moved_to(model: Model, dataset: Data) -> tuple[Node, Data]:
     """The model's tree in this table's terms. Columns and categories go by name."""
     old, columns = model.schema.fields, list(dataset.table.columns)
     places: dict[int, tuple[int, list[int]]] = {}
@@ -178,9 +184,9 @@ def moved_to(model: Model, dataset: MemoryDataset) -> tuple[Node, MemoryDataset]
     return Node.of(replace(tree, splits=Splits.of(splits))), dataset
 
 
-def recompute(model: Model, dataset: MemoryDataset, progress: Progress = silent) -> Model:
+def recompute(model: Model, dataset: Data, progress: Progress = silent) -> Model:
     """The model's splits, with figures from this table."""
     shape, dataset = moved_to(model, dataset)
-    seen = model.schema.holdout_seen if len(dataset.holdout) else ()
+    seen = model.schema.holdout_seen if dataset.has_holdout else ()
     root = edit.refit_all(dataset, shape, progress)
     return Model(replace(dataset.schema, holdout_seen=seen), root, dataset)

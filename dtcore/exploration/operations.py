@@ -164,4 +164,5 @@ def pruning_work(model: Model, method: str) -> Callable[[Progress], Plan | None]
     dataset = model.data.with_settings(replace(options, prune=method, ccp_alpha=alpha))
     if method in methods.NEED_A_HOLDOUT and not dataset.has_holdout:
         raise DtreeError(f"{method} needs a holdout. Close this, and press o to set one.")
+    methods.check(dataset)
     return lambda progress: methods.plan(dataset, model.with_own_figures(progress).root, progress)

@@ -78,13 +78,16 @@ class Scene:
 
 def _frame(model: Model, path: Path) -> Path:
     """The ancestor some levels up, so that the zoom follows the node a level at a time."""
-    sizes = [node.rows for node in model.root.lineage(path[:-LEVELS_TO_FRAME])]
+    table = model.data.table
+    sizes = [
+        own.rows * table.rows / table.size for own in model.root.lineage(path[:-LEVELS_TO_FRAME])
+    ]
     depth = max((at for at, rows in enumerate(sizes) if rows >= FEWEST_IN_FRAME), default=0)
     return path[:depth] if sizes[depth] < 0.75 * sizes[0] else ()
 
 
 def scene(model: Model, path: Path) -> Scene:
-    dataset, root = model.data, model.root
+    dataset, root = model.data.at_hand, model.root
     frame = _frame(model, path)
     training = dataset.entries(root.route(frame)).rows
     holdout = dataset.entries(root.route(frame), True).rows if dataset.regression else training[:0]
@@ -120,7 +123,7 @@ class Positions:
 
 def positions(model: Model, column: int | None, rows: Array, axis: int, cells: int) -> Positions:
     """No column stands for the target. `axis` is 0 or 1, and the two spread rows differently."""
-    dataset = model.data
+    dataset = model.data.at_hand
     if column is not None:
         field, values = dataset.fields[column], dataset.table.values[column][rows]
     elif isinstance(target := dataset.target, Classification):
@@ -175,7 +178,7 @@ def held_along(model: Model, around: Scene, column: int, points: Array) -> dict[
     and a line that passes far from the data. So would the node's values where it has no rows, and
     there the other nodes' rows are taken.
     """
-    values, training = model.data.table.values, around.rows[~around.in_holdout]
+    values, training = model.data.at_hand.table.values, around.rows[~around.in_holdout]
     own, drawn = (rows[~is_missing(values[column][rows])] for rows in (around.own, training))
     if not len(own):
         return {}
@@ -246,7 +249,7 @@ def category_stats(candidates: ColumnCandidates) -> CategoryStats | None:
 
 def fit_points(model: Model) -> dict[str, tuple[Array, Array]]:
     """The actual and the predicted target, in a sample of the training rows and of the holdout."""
-    parts = model.data.parts
+    parts = model.data.at_hand.parts
     return {
         name: actual_and_predicted(model, sample(rows, SAMPLE_ROWS)) for name, rows in parts.items()
     }
@@ -255,7 +258,6 @@ def fit_points(model: Model) -> dict[str, tuple[Array, Array]]:
 def roc_curves(model: Model, label: int, progress: Progress = silent) -> dict[str, RocCurve]:
     """One class's curves, in training and in the holdout. Each needs rows in and out of it."""
     curves = {
-        name: roc_curve(model.data, model.root, rows, label, progress)
-        for name, rows in model.data.parts.items()
+        name: roc_curve(model.data, model.root, name, label, progress) for name in model.data.parts
     }
     return {name: curve for name, curve in curves.items() if curve}

@@ -51,7 +51,7 @@ def score_from_rows(
     """The training score with a leaf split."""
     model = model.with_own_figures(progress)
     root = edit.with_split(model.data, model.root, path, candidate.split, False, progress)
-    return score(model.data, root, model.data.train, progress)
+    return score(model.data, root, "training", progress)
 
 
 def score_from_stats(model: Model, path: Path, candidate: Candidate, now: Score) -> Score:

@@ -8,16 +8,14 @@ from dtcore.analysis.lookahead import Lookahead, look_ahead
 from dtcore.analysis.metrics import ClassScore, Score
 from dtcore.analysis.stability import Stability, resample_splits
 from dtcore.columns.column import Field, find
-from dtcore.columns.condition import meets
+from dtcore.database.dataset import Data
 from dtcore.errors import DtreeError, Progress, silent
 from dtcore.induction.ranking import Ranking, rank_splits
-from dtcore.memory.dataset import MemoryDataset
 from dtcore.model import Model
 from dtcore.prune.cost_complexity import CostComplexity
 from dtcore.training.candidate import Candidate
 from dtcore.training.column_candidates import by_drop
 from dtcore.training.schema import Schema
-from dtcore.tree.route import Entries
 from dtcore.tree.split import Split
 from dtcore.tree.target import ROWS
 
@@ -70,6 +68,8 @@ class SplitsReport:
         if ranked and not self.whole_column:
             record["tied_with"] = [schema.fields[other].name for other in ranked.tied_with]
             record |= {"eligible": ranked.eligible, "heuristic": ranked.heuristic}
+        if ranked and ranked.on_grid:
+            record["grid"] = True
         if firm := self.stability.get(column):
             record["win_rate"] = firm.win_rate
             record["threshold_low"] = _threshold(field, firm.low)
@@ -84,17 +84,15 @@ class SplitsReport:
         return record
 
 
-def splits_report(
-    dataset: MemoryDataset, question: Question, progress: Progress = silent
-) -> SplitsReport:
+def splits_report(dataset: Data, question: Question, progress: Progress = silent) -> SplitsReport:
     if question.stability is not None and question.stability < 1:
         raise DtreeError("--stability is a number of resamples, such as 200.")
-    rows = dataset.train
-    for condition in question.where:
-        rows = rows[meets(condition, dataset.table)[rows]]
-    if not len(rows):
+    if question.stability or question.lookahead:
+        dataset.every_row("--stability" if question.stability else "--lookahead")
+    batch = dataset.batch_where(question.where)
+    if not batch.stats[0, ROWS]:
         raise DtreeError(f"No training row meets {' and '.join(question.where)}.")
-    ranking = rank_splits(dataset.batch_of(Entries.at_one_node(rows)), 0, progress)
+    ranking = rank_splits(batch, 0, progress)
     candidates = [ranked.candidate for ranked in ranking.ranked]
     if question.column is not None:
         candidates = _whole_column(ranking, find(question.column, dataset.table.names), progress)
@@ -131,12 +129,12 @@ def split_record(schema: Schema, split: Split) -> dict[str, Any]:
     }
 
 
-def columns_report(dataset: MemoryDataset) -> dict[str, Any]:
+def columns_report(dataset: Data) -> dict[str, Any]:
     columns = [
         {
             "name": column.name,
             "kind": column.field.kind,
-            "missing": column.missing,
+            "missing": dataset.table.missing(index),
             "used": index not in dataset.left_out,
             "reason": dataset.left_out.get(index),
             "categories": len(column.field.categories) if column.is_category else None,
@@ -146,7 +144,7 @@ def columns_report(dataset: MemoryDataset) -> dict[str, Any]:
         for index, column in enumerate(dataset.table.columns)
     ]
     task = "regression" if dataset.regression else "classification"
-    head = {"rows": dataset.table.rows, "target": dataset.target.name, "task": task}
+    head = {"rows": dataset.size, "target": dataset.target.name, "task": task}
     return {**head, **dataset.table.origin.layout, "columns": columns, "notes": dataset.all_notes}
 
 

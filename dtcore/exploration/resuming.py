@@ -8,15 +8,17 @@ from dtcore.analysis.metrics import leaves_give_scores
 from dtcore.columns.as_trained import position_of, read_as_trained
 from dtcore.columns.fingerprint import VERSION_1, version_1_digest
 from dtcore.columns.kinds import typed_table
-from dtcore.errors import DtreeError, Progress, silent
+from dtcore.database.dataset import Data
+from dtcore.database.prepare import prepare
+from dtcore.errors import DtreeError, Progress, Unreachable, silent
 from dtcore.exploration.history import Change
 from dtcore.exploration.opening import moved_to, recompute
-from dtcore.memory.dataset import MemoryDataset
-from dtcore.memory.prepare import prepare
 from dtcore.model import Model, fit
+from dtcore.read.database import has_tables
 from dtcore.read.source import Source, path_of
 from dtcore.training.schema import Schema
 from dtcore.util import text
+from dtcore.util.passwords import without_passwords
 
 
 class Resumed(NamedTuple):
@@ -24,27 +26,40 @@ class Resumed(NamedTuple):
 
     model: Model
     message: str
-    changed: MemoryDataset | None = None
+    changed: Data | None = None
     """The data as it is now, if that is not what the tree was grown on."""
     other: Source | None = None
     """The source, if it is there and does not hold the tree's data. It may lack the target."""
+    question: str = ""
+    """What the user would have to agree to, for the data to be read."""
 
 
 def resume(path: str | Path, data: Source | None = None, progress: Progress = silent) -> Resumed:
     return attach_data(Model.opened(path, progress), data, progress)
 
 
-def attach_data(model: Model, data: Source | None = None, progress: Progress = silent) -> Resumed:
-    """Find a saved tree's data, where it was or where the user says it is."""
+def attach_data(
+    model: Model, data: Source | None = None, progress: Progress = silent, is_agreed: bool = False
+) -> Resumed:
+    """Find a saved tree's data, where it was or where the user says it is.
+
+    A tree may come from anyone. So until that `is_agreed`, its query is not run, and no database
+    that it names is opened.
+    """
     schema, limits = model.schema, "It can be read, exported and asked for predictions."
     source, place = schema.origin.location if data is None else data, path_of(schema.origin)
     if source is None:
         return Resumed(model, f"The tree's data was not in a file; --data names it. {limits}")
     without = "The tree is open without its data:"
-    if data is None and place and not place.is_file():
+    if data is None and place and not place.exists():
         return Resumed(model, f"{without} {place} is gone; --data names its new place. {limits}")
+    if not is_agreed and (question := _question(schema, source, is_named=data is not None)):
+        why = "its query was not run" if schema.options.query else "its database was not opened"
+        return Resumed(model, f"{without} {why}. {limits}", question=question)
     try:
         dataset = dataset_as_trained(schema, source, progress)
+    except Unreachable as error:
+        return Resumed(model, f"{without} {error} {limits}")
     except DtreeError as error:
         return Resumed(model, f"{without} {error} {limits}", other=source)
     if not _is_unchanged(schema, dataset):
@@ -57,6 +72,20 @@ def attach_data(model: Model, data: Source | None = None, progress: Progress = s
     return Resumed(Model(whole, root, dataset), "Opened the tree with its data.")
 
 
+def _question(schema: Schema, source: Source, is_named: bool) -> str:
+    options = schema.options
+    place = without_passwords(str(source)) if isinstance(source, (str, Path)) else "the data"
+    if options.query:  # with no run of blanks that could push a part of it out of sight
+        lines = (" ".join(line.split()) for line in options.query.split("\n"))
+        query = "\n".join(filter(None, lines))
+        return f"The tree's rows come from this query, on {place}:\n\n{query}"
+    if is_named or not has_tables(source):
+        return ""
+    return (
+        f"The tree's rows are in {f'the table {options.table} of ' * bool(options.table)}{place}."
+    )
+
+
 def ready_to_score(model: Model, progress: Progress = silent) -> Model:
     """A saved tree with its data, if its leaves cannot give its scores and that is found."""
     if leaves_give_scores(model.schema, model.root):
@@ -67,6 +96,11 @@ def ready_to_score(model: Model, progress: Progress = silent) -> Model:
 def with_its_data(model: Model, progress: Progress = silent) -> Model:
     """A saved tree with its data, for a handout. Its pruning is worked out again if it can be."""
     opened = attach_data(model, None, progress)
+    if opened.question:
+        raise DtreeError(
+            "A handout needs the tree's rows, which a command reads from no database or query. "
+            "Open the tree with dtree-tui, and press E."
+        )
     if (dataset := opened.model.dataset) is None:
         raise DtreeError(
             f"A handout needs the table that the tree was grown on, {model.schema.origin.name}, "
@@ -87,44 +121,45 @@ def why_not_its_data(schema: Schema) -> str:
     return "The data has changed"
 
 
-def dataset_as_trained(schema: Schema, source: Source, progress: Progress) -> MemoryDataset:
+def dataset_as_trained(schema: Schema, source: Source, progress: Progress) -> Data:
     """Columns keep the kinds, spellings and roles that they had, whatever today's rules say."""
     options, fields = schema.options, schema.fields
+    options = options if has_tables(source) else replace(options, table=None)
     needed = [fields[index] for index in (*schema.features, schema.target_column)]
     origin, raw = read_as_trained(source, options, schema.origin.layout, needed, False, progress)
     trained = {at: field for field in fields if (at := position_of(field, raw)) is not None}
     table = typed_table(origin, raw, options, trained, progress)
     options = replace(options, target=options.target or schema.target.name)
-    dataset = prepare(table, options, schema.by_position)
+    dataset = prepare(table, options, schema.by_position, progress)
     # A column that would now pass for an identifier stays in use.
     in_use = {fields[index].name for index in schema.features}
     features = [at for at, field in trained.items() if field.name in in_use]
     if kept := [at for at in features if at in dataset.unusable and not table.columns[at].problem]:
         names = tuple(table.names[at] for at in sorted([*dataset.features, *kept]))
-        dataset = prepare(table, replace(options, features=names), schema.by_position)
+        dataset = prepare(table, replace(options, features=names), schema.by_position, progress)
     return dataset
 
 
-def _is_unchanged(schema: Schema, dataset: MemoryDataset) -> bool:
+def _is_unchanged(schema: Schema, dataset: Data) -> bool:
     if getattr(schema.target, "names", None) != getattr(dataset.target, "names", None):
         return False
     if (schema.fingerprint or "").startswith(VERSION_1):
-        return schema.fingerprint == version_1_digest(dataset.table, dataset.holdout)
+        return schema.fingerprint == version_1_digest(dataset.table, dataset.at_hand.holdout)
     return schema.fingerprint == dataset.fingerprint
 
 
-def on_new_rows(model: Model, dataset: MemoryDataset, progress: Progress = silent) -> Change:
+def on_new_rows(model: Model, dataset: Data, progress: Progress = silent) -> Change:
     """A saved tree's splits on data that has changed.
 
     It keeps a holdout only if the training rows are the same as before. Otherwise it may have been
     grown on any of the rows.
     """
-    rows, name = text.plural(dataset.table.rows, "row"), dataset.table.origin.name
+    rows, name = text.plural(dataset.size, "row"), dataset.table.origin.name
     said = [f"Refitted the same splits to the {rows} of {name}. Press u to undo it."]
     fingerprint = model.dataset.fingerprint if model.dataset else model.schema.fingerprint
     trained = (fingerprint or "").partition("/")[0]
     if (
-        len(dataset.holdout)
+        dataset.has_holdout
         and model.root.children
         and not dataset.fingerprint.startswith(f"{trained}/")
     ):

@@ -12,8 +12,8 @@ from dtcore.errors import DtreeError
 from dtcore.explain import comparing
 from dtcore.explain.blocks import Grid
 from dtcore.explain.reasons import ROOT, condition
-from dtcore.explain.region import regions, rule
 from dtcore.export.segments import whole_counts
+from dtcore.tree.region import regions, rule
 from dtcore.tree.target import Classification
 from dtcore.util import text
 from dtcore.util.arrays import Array

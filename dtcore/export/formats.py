@@ -26,7 +26,7 @@ def check_options(form: str, max_depth: int | None, table: SqlTable, page: Page)
         raise unknown("format", str(form), FORMATS)
     for flags, own, are_given in (
         ("--width and --ascii", "diagram", page != Page()),
-        ("--leaf and --proba", "sql", table.leaf or table.proba),
+        ("--leaf, --proba and --dialect", "sql", table.leaf or table.proba or table.dialect),
     ):
         if are_given and form != own:
             raise DtreeError(f"{flags} are for --format {own}. {form} has no use for them.")

@@ -2,9 +2,9 @@
 
 from dtcore.diagram.cards import as_class
 from dtcore.explain.reasons import rate, rows, statistic
-from dtcore.explain.region import regions, rule
 from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
+from dtcore.tree.region import regions, rule
 from dtcore.tree.target import ROWS, Classification
 from dtcore.tree.tree import Path
 from dtcore.util import text

@@ -7,7 +7,7 @@ import pandas as pd
 
 from dtcore.analysis.segment_table import Part, SegmentTable
 from dtcore.explain.reasons import ROOT
-from dtcore.explain.region import regions, rule
+from dtcore.tree.region import regions, rule
 from dtcore.tree.target import Classification
 from dtcore.util.arrays import Array
 

@@ -1,24 +1,20 @@
-"""A tree as one query that SQLite, DuckDB and PostgreSQL all run."""
+"""A tree as one query that SQLite, DuckDB and PostgreSQL all run, or else in another dialect."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from dtcore.columns.column import Field, find
 from dtcore.errors import DtreeError
-from dtcore.export.sql_expressions import (
-    Expressions,
-    chained,
-    float_literal,
-    quoted_name,
-    string_literal,
-)
+from dtcore.export.dialects import Dialect, DialectExpressions
+from dtcore.export.sql_expressions import Expressions
 from dtcore.read.raw import unique_names
 from dtcore.training.schema import Schema
 from dtcore.tree.names import by_leaf
 from dtcore.tree.node import Node
 from dtcore.tree.target import Classification
 from dtcore.util import text
+from dtcore.util.sql import chained, float_literal, quoted_name, string_literal
 
 # PostgreSQL's limits, which are the lowest. It cuts a longer name off without an error.
 LONGEST_NAME, MOST_COLUMNS = 63, 1600
@@ -36,16 +32,28 @@ class SqlTable(NamedTuple):
     """Whether the query adds the leaf's number, and its name if any leaf has one."""
     proba: bool = False
     """Whether it adds each class's rate."""
+    dialect: str | None = None
 
 
 def sql(schema: Schema, root: Node, table: SqlTable) -> str:
     """The query that adds to every row of a table the columns that `dtree predict` adds."""
-    names = _table_name(table.name)
+    dialect = Dialect.named(table.dialect)
+    query = _query(schema, root, table, dialect)
+    return dialect.translated(query) if dialect else query
+
+
+def _query(schema: Schema, root: Node, table: SqlTable, dialect: Dialect | None) -> str:
+    names = _table_name(table.name, dialect.folded if dialect else str.lower)
     columns = table.columns or [field.source_name for field in schema.fields]
     columns = [name.lower() if table.lower_case else name for name in columns]
     used = [schema.fields[column] for column in root.tree.columns_used]
     qualified = {f.name: f"{names[-1]}.{quoted_name(_column_of(f, columns))}" for f in used}
-    added = _Added(schema, root, table, qualified)
+    write = (
+        DialectExpressions(schema, qualified, dialect)
+        if dialect
+        else Expressions(schema, qualified)
+    )
+    added = _Added(schema, root, table, write)
     if len(added.names) > 1 and len(columns) + len(added.names) > MOST_COLUMNS:
         raise DtreeError(
             f"The query would have {len(columns) + len(added.names):,} columns, and the limit is "
@@ -62,11 +70,8 @@ def sql(schema: Schema, root: Node, table: SqlTable) -> str:
 class _Added:
     """The columns that the query adds."""
 
-    def __init__(
-        self, schema: Schema, root: Node, table: SqlTable, columns: Mapping[str, str]
-    ) -> None:
-        self.schema, self.root = schema, root
-        self.write = Expressions(schema, columns)
+    def __init__(self, schema: Schema, root: Node, table: SqlTable, write: Expressions) -> None:
+        self.schema, self.root, self.write = schema, root, write
         self.segments = by_leaf(schema.segment_names, root) if table.leaf else {}
         self.rate_names = _rate_names(schema) if table.proba else []
         self.names = ["prediction", *self.rate_names]
@@ -149,7 +154,7 @@ def _rate_names(schema: Schema) -> list[str]:
     return list(names.values())
 
 
-def _table_name(typed: str) -> list[str]:
+def _table_name(typed: str, folded: Callable[[str], str]) -> list[str]:
     """The parts of a table's name, quoted. As in SQL, case counts only if it is typed in quotes."""
     part = r'"(?:[^"]|"")+"|[^.]+'
     if not re.fullmatch(rf"(?:{part})(?:\.(?:{part}))*", typed):
@@ -158,7 +163,7 @@ def _table_name(typed: str) -> list[str]:
     def quoted(name: str) -> str:
         if re.fullmatch(r'"(?:[^"]|"")+"', name):
             return quoted_name(name[1:-1].replace('""', '"'))
-        return quoted_name(name.lower() if name.isascii() and name.isidentifier() else name)
+        return quoted_name(folded(name) if name.isascii() and name.isidentifier() else name)
 
     return ["data"] if typed == "data" else [*map(quoted, re.findall(part, typed))]
 

@@ -2,57 +2,32 @@
 
 import math
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from datetime import timedelta
-
-import numpy as np
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime, timedelta
 
 from dtcore.columns.column import Field
-from dtcore.errors import DtreeError
-from dtcore.explain.region import Region, regions
 from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
+from dtcore.tree.region import Region
 from dtcore.tree.split import is_32_bit, is_above_in_32_bits
+from dtcore.tree.sql import TreeSql, first_largest
 from dtcore.tree.target import Classification, Label
 from dtcore.util import text
-from dtcore.util.arrays import Array
-from dtcore.util.numeric import TOLERANCE
+from dtcore.util.sql import NEVER, chained, float_literal, string_literal
 
-# SQLite's parser overflows at about 24 nested CASEs, and at expressions 1,000 operators deep.
-# Below this depth a subtree becomes one flat CASE, and long chains are bracketed in groups.
-NESTED_DEPTH = 8
-CHAIN = 40
 USUAL_MISSING = "", "?", "NA", "N/A", "NULL"
-ALWAYS, NEVER = "1 = 1", "1 = 0"
 
 
-class Expressions:
+class Expressions(TreeSql):
     """Writes the SQL expressions for a tree's conditions and predictions."""
 
     def __init__(self, schema: Schema, columns: Mapping[str, str]) -> None:
         """`columns` are qualified: SQLite reads a bare name that the table lacks as a string."""
         self.schema, self.target, self.columns = schema, schema.target, columns
+        self.fields = schema.fields
         had_missing = (schema.fields[column] for column in schema.has_missing)
         is_text = schema.origin.layout.get("format") == "text"
         self._with_blanks = {one.name for one in had_missing if is_text and one.kind == "number"}
-
-    def tree(self, node: Node, values: Sequence[str], depth: int = 0, first: int = 0) -> str:
-        """Of a value for each leaf, that of the leaf that a row reaches whole.
-
-        It nests only to a fixed depth. `first` is the index of the first leaf below the node.
-        """
-        if node.split is None:
-            return values[first]
-        indent, nested = "\n" + "  " * (depth + 2), depth < NESTED_DEPTH
-        ends, otherwise = [], []
-        for _, end, region in regions(node, 1 if nested else None):
-            ends.append((region, self.tree(end, values, depth + 1, first)))
-            first += end.leaves
-        if nested and node.split.missing_branch is not None:
-            otherwise = [f"{indent}ELSE {ends.pop(node.split.missing_branch)[1]}"]
-        whens = [f"{indent}WHEN {self.all_of(region)} THEN {below}" for region, below in ends]
-        return f"CASE{''.join(whens + otherwise)}{indent[:-2]}END"
 
     def prediction(self, node: Node) -> str:
         decided = self.target.decide(self.target.value(node.basis))
@@ -70,24 +45,6 @@ class Expressions:
         label = labels[index]
         return float_literal(label) if isinstance(label, float) else str(label).upper()
 
-    def all_of(self, region: dict[int, Region]) -> str:
-        tests = [self.passes(self.schema.fields[column], own) for column, own in region.items()]
-        return chained(" AND ", tests)
-
-    def passes(self, field: Field, region: Region) -> str:
-        """The condition under which a row's whole weight reaches a column's region."""
-        if field.kind != "category":
-            known = self.within(field, region)
-        elif region.missing == 1:
-            others = self.among(field, [code for code, _ in region.codes], "NOT IN")
-            known = others if region.codes else ALWAYS
-        else:
-            known = self.among(field, [code for code, share in region.codes if share == 1])
-        if region.missing < 1 or field.spelling.missing_category:
-            return known
-        missing = f"{self.value(field)} IS NULL"
-        return missing if known == NEVER else f"({known} OR {missing})"
-
     def cell(self, field: Field) -> str:
         """A column as it is. Numbers that had blanks in a file may have been loaded as text."""
         column = self.columns[field.name]
@@ -103,9 +60,14 @@ class Expressions:
         if not (is_32_bit(value) and in_its_type):
             return digits if is_32_bit(value) else float_literal(value)
         if field.name in self._with_blanks and 1e-4 <= abs(value) < 1e6:  # COALESCE refuses text
-            own = f"CAST({column} AS DOUBLE PRECISION)"
-            return f"CASE WHEN CAST({column} AS TEXT) = '{digits}' THEN {own} ELSE {digits} END"
+            return self.as_written(field, value)
         return f"COALESCE({digits}, {column})"
+
+    def as_written(self, field: Field, value: float) -> str:
+        """The number, or the column's own value where that is written as the number is."""
+        column, digits = self.columns[field.name], text.exact(value)
+        own = f"CAST({column} AS DOUBLE PRECISION)"
+        return f"CASE WHEN CAST({column} AS TEXT) = '{digits}' THEN {own} ELSE {digits} END"
 
     def value(self, field: Field, may_be_nan: bool = False) -> str:
         """A column's expression, with NULL for every missing value."""
@@ -114,11 +76,19 @@ class Expressions:
         for code in field.missing_sentinels if field.kind == "number" else ():
             value = f"NULLIF({value}, {self.number(field, code, not code.is_integer())})"
         for code in field.missing_sentinels if field.kind == "date" else ():
-            same = f"{_is_date(column, '>', int(code) - 1)} AND {_is_date(column, '<=', code)}"
+            same = (
+                f"{self.is_date(column, '>', int(code) - 1)} AND {self.is_date(column, '<=', code)}"
+            )
             value = f"CASE WHEN {same} THEN NULL ELSE {value} END"
         if field.kind == "number" and not may_be_nan:
-            value = f"NULLIF({value}, 'NaN')"
+            value = self.without_nan(value)
         return value
+
+    def without_nan(self, value: str) -> str:
+        return f"NULLIF({value}, 'NaN')"
+
+    def is_missing(self, field: Field) -> str:
+        return f"{self.value(field)} IS NULL"
 
     def unreadable(self, field: Field) -> str | None:
         """The condition for text that compares wrongly: no plain number, or no ISO date in UTC."""
@@ -141,7 +111,7 @@ class Expressions:
         # Databases put NaN above all numbers, so an upper bound is enough to rule it out.
         value = self.value(field, may_be_nan=math.isfinite(region.up_to))
         tests = [
-            _is_date(value, relation, bound)
+            self.is_date(value, relation, bound)
             if field.kind == "date"
             else f"{value} {relation} {self.number(field, bound, is_above_in_32_bits(bound))}"
             for relation, bound in ((">", region.above), ("<=", region.up_to))
@@ -154,8 +124,8 @@ class Expressions:
         value = written = f"CAST({self.columns[field.name]} AS TEXT)"
         if field.spelling.missing_category:
             value = f"COALESCE({value}, '')"
-        if field.blanks:  # They end in a line break; the spaces indent what follows it.
-            value = f"TRIM({value}, {string_literal(field.blanks + ' ' * 8)})"
+        if field.blanks:
+            value = self.trimmed(value, field.blanks)
         if field.ignores_zeros:
             bare = f"RTRIM(RTRIM({value}, '0'), '.')"
             value = f"CASE WHEN {written} LIKE '%.%' THEN {bare} ELSE {value} END"
@@ -163,42 +133,32 @@ class Expressions:
         listed = ", ".join(
             string_literal(word) for code in codes for word in _spellings(field, code)
         )
-        return f"{value} {relation} ({listed})" if listed else NEVER
+        return f"{self.as_compared(value)} {relation} ({listed})" if listed else NEVER
 
-    def share(self, field: Field, region: Region) -> str:
-        """The expression for the share of a row's weight that reaches a column's region."""
-        if field.kind == "category":
-            alike = defaultdict(list)
-            for code, share in region.codes:
-                alike[share].append(code)
-            whens = [(self.among(field, codes), share) for share, codes in alike.items()]
-            otherwise = region.missing
-        else:
-            whens = [
-                (f"{self.value(field)} IS NULL", region.missing),
-                (self.within(field, region), 1),
-            ]
-            otherwise = 0
-        cases = "".join(f" WHEN {test} THEN {float_literal(share)}" for test, share in whens)
-        return (
-            f"CASE{cases} ELSE {float_literal(otherwise)} END"
-            if whens
-            else float_literal(otherwise)
+    def trimmed(self, value: str, blanks: str) -> str:
+        """The blanks end in a line break, and the added spaces indent what follows it."""
+        return f"TRIM({value}, {string_literal(blanks + ' ' * 8)})"
+
+    def as_compared(self, value: str) -> str:
+        return value
+
+    def moment(self, microseconds: float) -> datetime:
+        return text.EPOCH + timedelta(microseconds=int(microseconds))
+
+    def is_date(self, value: str, relation: str, microseconds: float) -> str:
+        """A comparison that holds for dates, timestamps in any session's zone, and ISO text."""
+        moment = self.moment(microseconds)
+        literal, written = (
+            f"{moment.isoformat(' ', 'microseconds')}+00:00",
+            f"CAST({value} AS TEXT)",
         )
-
-    def shares(self, root: Node) -> Iterator[tuple[Node, list[str]]]:
-        """Each leaf, and the factors of the share of a row that reaches it."""
-        for _, leaf, region in regions(root):
-            yield leaf, [self.share(self.schema.fields[at], own) for at, own in region.items()]
-
-    def averages(self, root: Node, figures: Callable[[Array], Array]) -> list[str]:
-        """The leaves' figures, each leaf counted by the share of the row that reaches it."""
-        terms: list[list[str]] = [[] for _ in figures(root.basis)]
-        for leaf, shares in self.shares(root):
-            value = figures(leaf.basis)
-            for index in np.flatnonzero(value).tolist():
-                terms[index].append(chained(" * ", [float_literal(value[index]), *shares]))
-        return [chained("\n      + ", own or ["0e0"]) for own in terms]
+        bare = f"REPLACE({written}, 'T', ' ')"
+        for mark in "-:Z":
+            bare = f"REPLACE({bare}, '{mark}', '')"
+        as_text = f"{bare} {relation} '{re.sub('[-:]', '', literal)}'"
+        return (
+            f"CASE WHEN {written} LIKE '%T%' THEN {as_text} ELSE {value} {relation} '{literal}' END"
+        )
 
     def main_leaf(self, root: Node, values: Sequence[str], alias: str) -> str:
         """Of a value for each leaf, that of the first leaf that has most of the row."""
@@ -216,21 +176,11 @@ class Expressions:
         sums = self.averages(root, self.target.value)
         if not isinstance(self.target, Classification):
             return sums[0]
-        whens = []
-        for index in range(len(sums)):
-            ahead = [f"s{index} >= s{later} - {TOLERANCE}" for later in range(index + 1, len(sums))]
-            whens.append(
-                f"\n    WHEN {chained(' AND ', ahead or [ALWAYS])} THEN {self.label(index)}"
-            )
+        classes = range(len(sums))
+        decided = first_largest([f"s{at}" for at in classes], [*map(self.label, classes)])
         shares_of = ",\n    ".join(f"{total} AS s{index}" for index, total in enumerate(sums))
         source = f"(SELECT\n    {shares_of}\n  ) AS class_shares"
-        return f"(SELECT CASE{''.join(whens)}\n  END FROM {source})"
-
-
-def chained(operator: str, terms: list[str]) -> str:
-    while len(terms) > CHAIN:
-        terms = [f"({operator.join(terms[at : at + CHAIN])})" for at in range(0, len(terms), CHAIN)]
-    return operator.join(terms)
+        return f"(SELECT {decided} FROM {source})"
 
 
 def _spellings(field: Field, code: int) -> list[str]:
@@ -241,34 +191,3 @@ def _spellings(field: Field, code: int) -> list[str]:
         words = [*map(str.lower, words), *(word.encode().lower().decode() for word in cased)]
         words += ["".join(letter.lower()[0] for letter in word) for word in cased]
     return list(dict.fromkeys(words))
-
-
-def _quoted(words: str, quote: str) -> str:
-    if "\0" in words:
-        raise DtreeError(f"SQL cannot hold the NUL character in '{text.visible(words)}'.")
-    return quote + words.replace(quote, quote * 2) + quote
-
-
-def quoted_name(name: str) -> str:
-    return _quoted(name, '"')
-
-
-def string_literal(words: str) -> str:
-    return _quoted(words, "'")
-
-
-def float_literal(value: float) -> str:
-    """A float literal. It has an exponent, or DuckDB reads a decimal and converts it inexactly."""
-    digits = text.exact(value)
-    return digits if "e" in digits else digits + "e0"
-
-
-def _is_date(value: str, relation: str, microseconds: float) -> str:
-    """A comparison that holds for dates, timestamps in any session's zone, and ISO text."""
-    moment = text.EPOCH + timedelta(microseconds=int(microseconds))
-    literal, written = f"{moment.isoformat(' ', 'microseconds')}+00:00", f"CAST({value} AS TEXT)"
-    bare = f"REPLACE({written}, 'T', ' ')"
-    for mark in "-:Z":
-        bare = f"REPLACE({bare}, '{mark}', '')"
-    as_text = f"{bare} {relation} '{re.sub('[-:]', '', literal)}'"
-    return f"CASE WHEN {written} LIKE '%T%' THEN {as_text} ELSE {value} {relation} '{literal}' END"

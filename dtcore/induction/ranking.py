@@ -33,6 +33,8 @@ class Ranked:
     """The other columns that score the same."""
     heuristic: bool
     """Whether the grouping is a good one that may not be the best."""
+    on_grid: bool
+    """Whether the column has so many values that only a grid of thresholds was tried."""
 
     @property
     def column(self) -> int:
@@ -135,6 +137,7 @@ def rank_splits(batch: Batch, depth: int, progress: Progress = silent) -> Rankin
                 dataset.features[other] for other in equals[:MOST_TIES_NAMED] if other != feature
             ),
             bool(heuristic),
+            batch.is_on_grid(split.column),
         )
 
     ranked = in_threads(rank, range(len(order)), int(stats[ROWS]) * len(order))

@@ -44,6 +44,8 @@ def stats_below(
     tree: Tree, roots: Batch, missing: Array | None = None, progress: Progress = silent
 ) -> Array:
     """Every node's statistics. Given `missing`, each split is settled first, and noted there."""
+    if missing is None:
+        roots.expect(tree)
     stats, done = np.zeros((len(tree), roots.stats.shape[1])), 0
 
     def reached(nodes: Array, batch: Batch) -> Iterator[tuple[Array, Batch]]:

@@ -3,43 +3,34 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import Any
+from typing import Self
 
 import numpy as np
 
 from dtcore.algorithm.algorithm import Missing
-from dtcore.algorithm.presets import algorithm_for
 from dtcore.columns.column import Column, is_missing
 from dtcore.columns.fingerprint import digest
-from dtcore.columns.table import Table
+from dtcore.columns.selection import meeting
 from dtcore.memory.batch import MemoryBatch
 from dtcore.memory.index import Indexer
 from dtcore.memory.rows import Rows
-from dtcore.options import Options
 from dtcore.training.constraints import Constraints
-from dtcore.training.dataset import IGNORED, NOT_CHOSEN, ROLES, Dataset
-from dtcore.training.schema import Schema
-from dtcore.tree.costs import deciding, pinned
+from dtcore.training.table_dataset import TableDataset, trained
 from dtcore.tree.route import Columns, Entries, entries_at
 from dtcore.tree.split import Route
-from dtcore.tree.target import DEVIATION, MEAN, Classification, Regression, Target
-from dtcore.util import text
+from dtcore.tree.target import MEAN, Classification, Regression
 from dtcore.util.arrays import Array, where
 from dtcore.util.numeric import first_best, ratio
 
 
-@dataclass(frozen=True, eq=False)
-class MemoryDataset(Dataset):
-    """A table made ready for growing. Columns and rows are known by their positions in it."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class MemoryDataset(TableDataset):
+    """Rows are known by their positions in the table."""
 
-    table: Table
-    schema: Schema
-    left_out: dict[int, str]
     y: Array
     row_weight: Array | None
     train: Array
     holdout: Array
-    notes: tuple[str, ...] = ()
     keeps_index: bool = True
     """Whether nodes may be searched again, as in the explorer, or one tree is all."""
 
@@ -49,6 +40,24 @@ class MemoryDataset(Dataset):
 
     def batch(self, routes: Sequence[Route], holdout: bool = False) -> MemoryBatch:
         return self.batch_of(Entries.joined([self.entries(route, holdout) for route in routes]))
+
+    def batch_where(self, conditions: Sequence[str]) -> MemoryBatch:
+        return self.batch_of(
+            Entries.at_one_node(self.train[meeting(conditions, self.table)[self.train]])
+        )
+
+    @property
+    def size(self) -> int:
+        return self.table.rows
+
+    @property
+    def at_hand(self) -> "MemoryDataset":
+        """The rows that can be looked at one by one. Here those are all."""
+        return self
+
+    def every_row(self, what: str, way_out: str = "") -> "MemoryDataset":
+        """For work that no sample will do for. A database's data set refuses it."""
+        return self
 
     def source_rows(self, rows: Array) -> Array:
         return self.table.source_rows(rows)
@@ -100,8 +109,10 @@ class MemoryDataset(Dataset):
         """Free the index of the training rows. It comes back when it is needed."""
         self._indexer.whole = None
 
-    def reusing(self, other: "MemoryDataset") -> "MemoryDataset":
+    def reusing(self, other: TableDataset) -> Self:
         """This data set, with the other's index and fingerprint where those would be the same."""
+        if not isinstance(other, MemoryDataset):
+            return self
         alike = self.table is other.table and np.array_equal(self.train, other.train)
         if alike and self._indexer.depends_on == other._indexer.depends_on:
             self._indexer.whole = other._indexer.whole
@@ -109,44 +120,16 @@ class MemoryDataset(Dataset):
             vars(self)["fingerprint"] = other.fingerprint
         return self
 
-    def with_algorithm(self, **changes: Any) -> "MemoryDataset":
-        """With some of the algorithm's parts replaced, but not its way with missing values."""
-        schema = replace(self.schema, algorithm=replace(self.algorithm, **changes))
-        return replace(self, schema=schema).reusing(self)
-
-    def with_max_leaves(self, leaves: int) -> "MemoryDataset":
-        return self.with_algorithm(limits=replace(self.algorithm.limits, max_leaves=leaves))
-
-    def with_settings(self, options: Options) -> "MemoryDataset":
-        """With options that differ only in the limits, or in how to prune."""
-        algorithm = algorithm_for(options, self.regression)
-        schema = replace(self.schema, options=options, algorithm=algorithm)
-        return replace(self, schema=schema).reusing(self)
-
-    def with_deciding(self, options: Options, target: Target) -> "MemoryDataset":
-        """With options and a target that differ only in how a leaf's class is decided."""
-        schema = replace(self.schema, options=options, target=target)
-        return replace(self, schema=schema).reusing(self)
-
-    def with_table(self, table: Table) -> "MemoryDataset":
-        """With a table that differs only in the categories that it declares, or its short cuts."""
-        fields = tuple(column.field for column in table.columns)
-        return replace(self, table=table, schema=replace(self.schema, fields=fields))
-
     def trained_on(self, train: Array, holdout: Array) -> "MemoryDataset":
         """With other rows in training, and all that follows from those."""
         weight = self.weights_of(train)
         target, fills = self.target, {}
         stats = target.stats(self.y[train], None, weight, np.zeros_like(train), 1)[0]
-        target = deciding(target, self.options, stats[1:])
-        if isinstance(target, Regression):
-            target = replace(target, spread=float(stats[DEVIATION]))
         if self.algorithm.missing is Missing.FILL:
             fills = {at: _typical(self.table.columns[at], train, weight) for at in self.features}
-        schema = replace(
-            self.schema, target=target, options=pinned(self.options, target), fills=fills
+        return replace(
+            self, schema=trained(self.schema, stats, fills), train=train, holdout=holdout
         )
-        return replace(self, schema=schema, train=train, holdout=holdout)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -158,36 +141,6 @@ class MemoryDataset(Dataset):
         """The rows of `training` and, if there are any, of the `holdout`."""
         both = {"training": self.train, "holdout": self.holdout}
         return {name: rows for name, rows in both.items() if len(rows)}
-
-    @property
-    def unusable(self) -> dict[int, str]:
-        """The columns that were left out without being asked, and why."""
-        asked = (*ROLES, IGNORED, NOT_CHOSEN)
-        return {index: why for index, why in self.left_out.items() if why not in asked}
-
-    @property
-    def problems(self) -> tuple[str, ...]:
-        troubled = (self.table.columns[index] for index in self.unusable)
-        return tuple(f"Left out {one.name}: {one.problem}." for one in troubled if one.problem)
-
-    @property
-    def all_notes(self) -> list[str]:
-        notes = [*self.problems, *self.table.notes, *self.notes]
-        if not self.options.target:
-            which = "the table's own" if self.table.origin.target else "the last column"
-            if not self.table.origin.target and self.table.frequency == len(self.fields) - 1:
-                which += " before the frequencies"
-            notes.append(f"The target is {self.target.name}, {which}; --target chooses another.")
-        return notes
-
-    @property
-    def unused_notes(self) -> list[str]:
-        """The empty columns and identifiers that were left out."""
-        columns = self.table.columns
-        unused = [
-            f"{columns[i].name} ({w})" for i, w in self.unusable.items() if not columns[i].problem
-        ]
-        return [f"Left out {text.listed(unused, 6)}."] if unused else []
 
 
 def _typical(column: Column, rows: Array, weight: Array | None) -> float:

@@ -1,7 +1,10 @@
 """Giving a table's columns and rows their roles: target, features, weights and holdout."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from dtcore.algorithm.algorithm import Algorithm
 from dtcore.algorithm.presets import algorithm_for
 from dtcore.columns import sampling
 from dtcore.columns.column import find, find_all, is_missing
@@ -29,45 +32,71 @@ def target_index(table: Table, options: Options) -> int:
     return last - 1 if is_frequency and last else last
 
 
-def prepare(table: Table, options: Options, by_position: bool = False) -> MemoryDataset:
-    """Give the table's columns and rows their roles. Rows are chosen from the whole table."""
-    table, index = selected(table, options), target_index(table, options)
-    if index == table.frequency:
-        raise DtreeError("The target cannot be its own --frequency. Choose another column.")
+class Roles(NamedTuple):
+    """The columns that are no features because they have another part to play."""
+
+    target: int
+    frequency: int | None
+    weight: int | None
+
+    @classmethod
+    def of(cls, table: Table, options: Options) -> "Roles":
+        target = target_index(table, options)
+        frequency, weight = (
+            find(name, table.names) if name else None
+            for name in (options.frequency, options.weight)
+        )
+        for flag, own in (("--frequency", frequency), ("--weight", weight)):
+            if own == target:
+                raise DtreeError(f"The target cannot be its own {flag}. Choose another column.")
+        if weight is not None and weight == frequency:
+            raise DtreeError("--weight and --frequency name one column. Give only one of them.")
+        return cls(target, frequency, weight)
+
+    @property
+    def reasons(self) -> dict[int, str]:
+        named = zip(self, (IS_TARGET, IS_FREQUENCY, IS_WEIGHT), strict=True)
+        return {column: why for column, why in named if column is not None}
+
+
+def outcome_of(table: Table, options: Options, index: int) -> tuple[Target, Array, Algorithm]:
+    """The target in this column, each row's class or number, and the algorithm for that task."""
     column = table.columns[index]
     regression = outcome.is_regression(table, column, options)
     outcome.check_target(table, column, options, regression)
     algorithm = algorithm_for(options, regression)
-    target: Target = Regression(column.name)
-    y = column.values
-    if not regression:
-        labels, y = outcome.classes_of(column)
-        target = Classification(column.name, labels)
+    if regression:
+        return Regression(column.name), column.values, algorithm
+    labels, y = outcome.classes_of(column)
+    return Classification(column.name, labels), y, algorithm
 
-    notes = selection_notes(table, options)
-    if column.missing:
-        notes.append(f"Left out {text.plural(column.missing, 'row')} with no {column.name}.")
-    usable, roles, row_weight = ~is_missing(y), {index: IS_TARGET}, None
-    if table.frequency is not None:
-        roles[table.frequency] = IS_FREQUENCY
-    if options.weight:
-        weights = find(options.weight, table.names)
-        if weights == index:
-            raise DtreeError("The target cannot be its own --weight. Choose another column.")
-        if weights == table.frequency:
-            raise DtreeError("--weight and --frequency name one column. Give only one of them.")
-        roles[weights], row_weight = IS_WEIGHT, _row_weights(table, weights, usable)
+
+def prepare(table: Table, options: Options, by_position: bool = False) -> MemoryDataset:
+    """Give the table's columns and rows their roles. Rows are chosen from the whole table."""
+    table = selected(table, options)
+    roles = Roles.of(table, options)
+    target, y, algorithm = outcome_of(table, options, roles.target)
+    notes, usable, row_weight = selection_notes(table, options), ~is_missing(y), None
+    if unknown := table.missing(roles.target):
+        notes.append(f"Left out {text.plural(unknown, 'row')} with no {target.name}.")
+    if roles.weight is not None:
+        row_weight = _row_weights(table, roles.weight, usable)
         if weightless := int(np.count_nonzero(usable & (row_weight == 0))):
             notes.append(f"Left out {text.plural(weightless, 'row')} with a weight of 0.")
         usable &= row_weight > 0
 
+    regression = isinstance(target, Regression)
     train, holdout = _divide(table, options, y, np.flatnonzero(usable), regression, by_position)
-    features, left_out = _features(table, options, roles, train)
+    kept = table.selection.kept if table.selection else slice(None)
+    is_numbered = counts_rows(table.whole.columns[0], kept)
+    features, left_out = features_of(table, options, roles, train, is_numbered)
     fields = tuple(column.field for column in table.columns)
     has_missing = frozenset(at for at, column in enumerate(table.columns) if column.missing)
     parts = fields, features, target, options, algorithm
     schema = Schema(table.origin, *parts, {}, has_missing, by_position=by_position)
-    dataset = MemoryDataset(table, schema, left_out, y, row_weight, train, holdout, tuple(notes))
+    dataset = MemoryDataset(
+        table, schema, left_out, (*notes,), y=y, row_weight=row_weight, train=train, holdout=holdout
+    )
     return dataset.trained_on(train, holdout)
 
 
@@ -109,11 +138,14 @@ def _divide(
     return rows[~in_holdout], rows[in_holdout]
 
 
-def _features(
-    table: Table, options: Options, roles: dict[int, str], train: Array
+def features_of(
+    table: Table, options: Options, given: Roles, train: Array, is_numbered: bool
 ) -> tuple[tuple[int, ...], dict[int, str]]:
-    """The columns to split on, in order, and why each of the others is not."""
-    named = find_all(options.features, table.names)
+    """The columns to split on, in order, and why each of the others is not.
+
+    The table `is_numbered` if its first column counts the rows.
+    """
+    named, roles = find_all(options.features, table.names), given.reasons
     for index in named:
         if problem := roles.get(index) or table.columns[index].problem:
             raise DtreeError(f"'{table.names[index]}' cannot be in --features: {problem}.")
@@ -137,8 +169,7 @@ def _features(
             if not identifier(table.columns[index], train):
                 del left_out[index]
     others = len(table.columns) - len(left_out) > 1
-    kept = table.selection.kept if table.selection else slice(None)
-    if others and not named and 0 not in left_out and counts_rows(table.whole.columns[0], kept):
+    if others and not named and 0 not in left_out and is_numbered:
         left_out[0] = NUMBERS_THE_ROWS
     features = tuple(i for i in named or range(len(table.columns)) if i not in left_out)
     if not features:

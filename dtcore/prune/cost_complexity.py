@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from dtcore.database.dataset import Data
 from dtcore.errors import Progress, silent
 from dtcore.explain.blocks import Block, Prose, formula
 from dtcore.explain.reasons import condition, rate
-from dtcore.memory.dataset import MemoryDataset
 from dtcore.prune.cross_validation import cross_validate
-from dtcore.prune.plan import Plan
+from dtcore.prune.plan import Plan, rows_to_prune
 from dtcore.prune.weakest_link import SAME, WeakestLinks
 from dtcore.tree.node import Node
 from dtcore.tree.target import Classification
@@ -25,7 +25,7 @@ class CostComplexity(Plan):
 
     method = "cost-complexity"
 
-    def __init__(self, dataset: MemoryDataset, root: Node, progress: Progress = silent) -> None:
+    def __init__(self, dataset: Data, root: Node, progress: Progress = silent) -> None:
         self.schema, self.root = dataset.schema, root
         unit = float(dataset.target.unit(root.stats))
         self.links = links = WeakestLinks(dataset.schema, root.tree, unit, progress)
@@ -39,10 +39,10 @@ class CostComplexity(Plan):
                 np.searchsorted(links.alphas, given / unit / unit * (1 + SAME), "right")
             )
             self.verdict = f"Alpha {given:g} leaves {self._size(self.chosen)}."
-        elif len(dataset.train) < 2:
+        elif root.rows < 2:
             self.chosen, self.verdict = 1, "One row cannot be cross-validated."
         else:
-            self.validation = checked = cross_validate(dataset, links, progress)
+            self.validation = checked = cross_validate(rows_to_prune(dataset), links, progress)
             self.chosen = checked.chosen + 1
             why = f"it has the best {self.score_name}"
             if self.chosen != checked.best + 1:

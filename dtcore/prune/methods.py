@@ -2,25 +2,32 @@
 
 from dataclasses import replace
 
+from dtcore.database.dataset import Data
 from dtcore.errors import DtreeError, Progress, silent
-from dtcore.memory.dataset import MemoryDataset
+from dtcore.options import Options
 from dtcore.prune.cost_complexity import CostComplexity
 from dtcore.prune.holdout import EarlyStop, ReducedError
 from dtcore.prune.pessimistic import Pessimistic
-from dtcore.prune.plan import Plan
+from dtcore.prune.plan import Plan, rows_to_prune
 from dtcore.tree.node import Node
 from dtcore.tree.target import Classification
 
 NEED_A_HOLDOUT = ("reduced-error", "early-stop")
 
 
-def check(dataset: MemoryDataset) -> None:
+def check(dataset: Data) -> None:
     """Refuse, before anything is grown, a method that will not be able to run."""
     if dataset.algorithm.prune in NEED_A_HOLDOUT and not dataset.has_holdout:
         raise DtreeError(f"{dataset.algorithm.prune} pruning needs a holdout. Give --holdout 0.3.")
+    if needs_rows(dataset.algorithm.prune, dataset.options):
+        rows_to_prune(dataset)
 
 
-def plan(dataset: MemoryDataset, root: Node, progress: Progress = silent) -> Plan | None:
+def needs_rows(method: str, options: Options) -> bool:
+    return method == "pessimistic" or (method == "cost-complexity" and options.ccp_alpha is None)
+
+
+def plan(dataset: Data, root: Node, progress: Progress = silent) -> Plan | None:
     """The plan of the algorithm's own pruning method, if it has one."""
     check(dataset)
     if isinstance(target := dataset.target, Classification) and target.cutoff is not None:
@@ -35,5 +42,5 @@ def plan(dataset: MemoryDataset, root: Node, progress: Progress = silent) -> Pla
         case "early-stop":
             return EarlyStop(dataset.schema, root)
         case "pessimistic":
-            return Pessimistic(dataset, root, progress)
+            return Pessimistic(rows_to_prune(dataset), root, progress)
     return None

@@ -4,11 +4,19 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from dtcore.database.dataset import Data
 from dtcore.explain.blocks import Block
+from dtcore.memory.dataset import MemoryDataset
 from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
 from dtcore.tree.tree import Path
 from dtcore.util import text
+
+
+def rows_to_prune(dataset: Data) -> MemoryDataset:
+    """For a method that sends the rows down other trees."""
+    what = "Cross-validation" if dataset.algorithm.prune == "cost-complexity" else "Subtree raising"
+    return dataset.every_row(what, "Prune by reduced-error on a holdout, or give --ccp-alpha.")
 
 
 class Plan(ABC):

@@ -12,7 +12,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from dtcore.errors import DtreeError
+from dtcore.engines.survey import Survey
+from dtcore.errors import DtreeError, TooLarge
 from dtcore.read.names import NameIndex, from_pandas
 from dtcore.util.arrays import Array
 
@@ -45,7 +46,7 @@ class Origin:
 
     name: str
     location: str | None = None
-    """An absolute path or a bundled table's name; nothing for a DataFrame or standard input."""
+    """An absolute path, a bundled table's name, or a server's address without its password."""
     layout: dict[str, str] = field(default_factory=dict)
     """The format, encoding, separator and so on, for the user to check."""
     target: str | None = None
@@ -53,6 +54,8 @@ class Origin:
     pasted: Pasted | None = field(default=None, repr=False)
     derive: Callable[[Any], Any] | None = None
     """Adds to other rows the outputs of an imported pipeline's steps that could not be undone."""
+    connection: Any = field(default=None, repr=False)
+    """A server's address with its password, by which the table can be read again."""
 
     @property
     def bare(self) -> "Origin":
@@ -85,6 +88,8 @@ class Raw:
     notes: tuple[str, ...] = ()
     text_columns: frozenset[int] = frozenset()
     """The columns that the file declares to be text, whatever their cells look like."""
+    survey: Survey | None = None
+    """Of a table that stays in its database. The columns are then those of `Survey.cells`."""
 
     @classmethod
     def of(cls, frame: pd.DataFrame, layout: dict[str, str]) -> "Raw":
@@ -159,11 +164,15 @@ def check_size(rows: int, columns: int) -> None:
             f"It has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. Keep the ones you need."
         )
     if rows * columns > MAX_CELLS:
-        raise DtreeError(
-            f"It has {rows * columns:,} cells, and the limit is {MAX_CELLS:,}. Take a sample."
+        raise TooLarge(
+            f"It has {rows * columns:,} cells, and the limit is {MAX_CELLS:,}. Take a sample, or "
+            "give --in-database."
         )
 
 
 def check_bytes(size: int) -> None:
     if size > MAX_BYTES:
-        raise DtreeError(f"It holds more than the limit of {MAX_BYTES >> 30} GiB. Take a sample.")
+        raise TooLarge(
+            f"It holds more than the limit of {MAX_BYTES >> 30} GiB. Take a sample, or give "
+            "--in-database."
+        )

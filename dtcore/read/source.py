@@ -17,6 +17,7 @@ from dtcore.options import Options
 from dtcore.read.archive import unpacked
 from dtcore.read.arff import read_arff
 from dtcore.read.bundled import BUNDLED
+from dtcore.read.database import NoTableChosen, is_address
 from dtcore.read.delimited import read_delimited
 from dtcore.read.markdown import header_line, read_markdown
 from dtcore.read.naming import named
@@ -27,7 +28,7 @@ from dtcore.read.workbook import read_workbook
 from dtcore.util.files import expanded
 
 Source: TypeAlias = str | Path | bytes | pd.DataFrame
-"""A path or a bundled table's name, the bytes of standard input, or a DataFrame."""
+"""A path, an address or a bundled table's name, the bytes of standard input, or a DataFrame."""
 
 ENCODINGS = [
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
@@ -86,7 +87,9 @@ def reading(origin: Origin) -> Iterator[None]:
     try:
         yield
     except DtreeError as error:
-        raise DtreeError(f"Cannot read {origin.name}. {error}") from None
+        if isinstance(error, NoTableChosen):
+            raise
+        raise type(error)(f"Cannot read {origin.name}. {error}") from None
 
 
 def origin_of(source: Source) -> Origin:
@@ -105,7 +108,7 @@ def origin_of(source: Source) -> Origin:
 
 
 def path_of(origin: Origin) -> Path | None:
-    if origin.location is None:
+    if origin.location is None or is_address(origin.location):
         return None
     return BUNDLED[origin.location].path if origin.location in BUNDLED else Path(origin.location)
 
@@ -122,8 +125,6 @@ def drain(stream: IO[bytes]) -> bytes:
 def _file(origin: Origin) -> bytes:
     path = path_of(origin)
     assert path is not None
-    if path.is_dir():
-        raise DtreeError("It is a folder. Name a file in it.")
     try:
         check_bytes(path.stat().st_size)
         with path.open("rb") as stream:

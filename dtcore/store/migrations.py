@@ -50,9 +50,14 @@ def _from_version_3(saved: dict[str, Any]) -> None:
     """Version 4 only adds a key that a column may lack, and a word for `holdout_seen`."""
 
 
+def _from_version_4(saved: dict[str, Any]) -> None:
+    """Version 5 only adds options, and a server's address as a location."""
+
+
 MIGRATIONS: list[Callable[[dict[str, Any]], None]] = [
     _from_version_1,
     _from_version_2,
     _from_version_3,
+    _from_version_4,
 ]
 """Each changes a document in place to the next version."""

@@ -260,7 +260,7 @@ def _schema(saved: dict[str, Any], folder: Path) -> Schema:
     _texts([data["name"], *data["layout"].values()])
     _texts([value for value in (data["location"], data["target"]) if value is not None])
     location = data["location"]
-    if data.get("relative") and (folder / data["relative"]).is_file():
+    if data.get("relative") and (folder / data["relative"]).exists():
         location = str((folder / data["relative"]).resolve())  # the two may have moved together
     origin = Origin(data["name"], location, data["layout"], data["target"])
     try:

@@ -116,6 +116,8 @@ class Thresholds(NumberCandidates):
     def index_at(self, cut: float) -> int | None:
         """The candidate that divides the node's rows as this threshold does."""
         below = np.searchsorted(self.values[: self.known], cut, "right") - 1
+        if self.histogram.on_grid is not None and cut not in (self.values[below], np.inf):
+            return None
         index = int(np.searchsorted(self.scores.below, below))
         return index if self.scores.below[index : index + 1].tolist() == [below] else None
 
@@ -138,18 +140,26 @@ class Thresholds(NumberCandidates):
         left, right = (target.merge(np.stack(pair, 1)) for pair in zip(known, placed, strict=True))
         column = np.full(len(below), self.column)
         cuts = Cuts(side, target.weight(left), target.weight(right))
-        at = thresholds_between(constraints, column, self.values[below], self.values[below + 1])
-        splits = list(two_way_splits(constraints, column, cuts, at).made())
+        splits = list(two_way_splits(constraints, column, cuts, self._above(below)).made())
         stats = np.stack((left, right, shared_out), axis=1)
         return candidates(self.dataset.schema, splits, stats, self.charge)
+
+    def _above(self, below: Array) -> Array:
+        """The thresholds that follow some bins."""
+        column, values = np.full(len(below), self.column), self.values
+        return thresholds_between(
+            self.dataset.constraints,
+            column,
+            values[below],
+            values[below + 1],
+            self.histogram.on_grid,
+        )
 
     @lazy
     def curve(self) -> tuple[Array, Array]:
         """The threshold and the drop of each candidate, but for one that sets the missing alone."""
         count = int(np.searchsorted(self.scores.below, self.known - 1))
-        below, constraints = self.scores.below[:count], self.dataset.constraints
-        column = np.full(count, self.column)
-        at = thresholds_between(constraints, column, self.values[below], self.values[below + 1])
+        at = self._above(self.scores.below[:count])
         with np.errstate(over="ignore"):
             return at, np.maximum(self.scores.drop[:count], 0) * self.unit * self.unit
 

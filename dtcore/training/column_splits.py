@@ -98,10 +98,16 @@ def charged(drop: Array, charge: Array, tolerance: Array) -> Array:
 
 
 def thresholds_between(
-    constraints: Constraints, column: Array, below: Array, above: Array
+    constraints: Constraints,
+    column: Array,
+    below: Array,
+    above: Array,
+    on_grid: Array | None = None,
 ) -> Array:
     """The thresholds between neighbouring values. Below the missing values it is infinite."""
     middle = midpoints(below, above, constraints.is_date.take(column))
+    if on_grid is not None:  # a threshold must be finite, even above a bin of −∞
+        middle = np.where(on_grid & ~np.isnan(above), np.fmax(below, np.finfo(float).min), middle)
     return np.fmin(constraints.algorithm.thresholds.moved(constraints, column, middle), np.inf)
 
 

@@ -20,6 +20,7 @@ from dtcore.training.splitter import TwoWaySplits, plain_splitter
 from dtcore.tree.split import Route
 from dtcore.tree.splits import Splits
 from dtcore.tree.target import ROWS, Regression, Target
+from dtcore.tree.tree import Tree
 from dtcore.util.arrays import Array, owners, run_starts
 from dtcore.util.lazy import lazy
 from dtcore.util.threads import in_threads
@@ -125,6 +126,13 @@ class Batch(ABC):
     @abstractmethod
     def sample(self, most: int) -> Array:
         """The numbers of a single node's rows, in order: all, or a seeded sample of so many."""
+
+    def expect(self, tree: Tree) -> None:  # noqa: B027
+        """The rows are about to go down this tree, so all its nodes may be counted at once."""
+
+    def is_on_grid(self, column: int) -> bool:
+        """Whether only some of a column's thresholds are tried at a single node."""
+        return False
 
     def column_splits(self, progress: Progress = silent) -> list[ColumnSplits]:
         """Every feature's best split at every node, by the plain splitter."""

@@ -23,6 +23,8 @@ class Histogram:
     """Node after node, ascending. A category is its code. A missing value is NaN, and is last."""
     stats_between: Callable[[Array], Array]
     """Given ascending edges, the statistics of the bins from each edge up to the next."""
+    on_grid: Array | None = None
+    """For each node, whether a bin holds all values up to its own, which is then the threshold."""
 
     @classmethod
     def of(
@@ -65,6 +67,8 @@ class Bins:
     standard deviations from the node's mean. They are integers, in any unit of the node's own."""
     rows: Array | None
     """Each bin's rows, likewise. It may be left out where they are in proportion to the weight."""
+    on_grid: Array | None = None
+    """For each segment, as in a `Histogram`."""
 
     @classmethod
     def of(cls, histogram: Histogram, target: Target, nodes: Array, tolerance: Array) -> "Bins":
@@ -78,7 +82,8 @@ class Bins:
         else:
             sums = stats[:, 1:].T / target.weight(node)
         layout = np.array([histogram.column]), histogram.sizes, histogram.values
-        return cls(0, nodes, tolerance, *layout, fixed(sums), fixed(stats[:, ROWS] / node[:, ROWS]))
+        rows = fixed(stats[:, ROWS] / node[:, ROWS])
+        return cls(0, nodes, tolerance, *layout, fixed(sums), rows, histogram.on_grid)
 
     @lazy
     def starts(self) -> Array:
@@ -133,4 +138,5 @@ class Bins:
             values=self.values[bins],
             sums=self.sums.take(bins, axis=1),
             rows=None if self.rows is None else self.rows[bins],
+            on_grid=None if self.on_grid is None else self.on_grid[kept],
         )

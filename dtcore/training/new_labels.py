@@ -35,6 +35,7 @@ class NewLabels:
     """The labels that are no class, each with its rows, the commonest first."""
     is_unknown: Array
     """For each row."""
+    frequency: Array | None
 
     @classmethod
     def read(
@@ -50,7 +51,7 @@ class NewLabels:
             classes[words.among([label.strip()])] = class_named(name, target)
         unknown = (classes < 0) & ~column.missing_words
         rows = rows_by_word(column, unknown, frequency)
-        return cls(target, classes.take(words.codes), rows, unknown.take(words.codes))
+        return cls(target, classes.take(words.codes), rows, unknown.take(words.codes), frequency)
 
     def resembled(self, label: str) -> str | None:
         """The one class that differs from a label only in case, spaces and signs at its end."""
@@ -65,9 +66,9 @@ class NewLabels:
         """
         if not self.unknown:
             return False
-        known = np.bincount(self.y[self.y >= 0], minlength=len(self.target.names))
+        known = np.bincount(self.y + 1, self.frequency, len(self.target.names) + 1)[1:]
         absent = {self.target.names[label] for label in where(known == 0).tolist()}
-        if self.is_unknown.sum() >= known.sum() or np.count_nonzero(known) == 1 <= len(absent):
+        if sum(self.unknown.values()) >= known.sum() or np.count_nonzero(known) == 1 <= len(absent):
             return True
         return any(self.resembled(label) in absent for label in islice(self.unknown, 100))
 

@@ -10,8 +10,10 @@ from dtcore.columns.as_trained import position_of
 from dtcore.columns.column import Field, find, is_missing
 from dtcore.columns.condition import Condition, column_and_sign
 from dtcore.columns.kinds import typed_table
+from dtcore.columns.loading import needs_engine
 from dtcore.errors import DtreeError, Progress, silent
 from dtcore.options import Options
+from dtcore.read.database import is_address
 from dtcore.read.raw import Origin, Raw
 from dtcore.read.source import Source, drain
 from dtcore.training.new_labels import Meanings, NewLabels, rows_by_word
@@ -21,6 +23,9 @@ from dtcore.tree.target import Classification
 from dtcore.util import text
 from dtcore.util.arrays import Array, where
 from dtcore.util.files import expanded
+
+ONE_CLASS = Classification("", ("",))
+"""Its statistics are a node's rows and their weight."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +79,11 @@ class NewSample:
             return self.frequency if self.weight is None else self.weight
         return np.asarray(self.weight * self.frequency)
 
+    @property
+    def unknown_weight(self) -> float:
+        """Of the rows whose label is no class."""
+        return _rows(self.labels.is_unknown, self.total_weight) if self.labels else 0.0
+
 
 def read_sample(
     read: Callable[[Source, Options, Progress, bool], tuple[Origin, Raw]],
@@ -98,7 +108,8 @@ def read_sample(
             return bool(has_fractions) or not all(map(str.isdecimal, field.categories))
         return field.kind == "date" or spelling.decimal == "comma" or spelling.percent
 
-    if raw.layout["format"] == "text" and any(map(needs_text, schema.fields)):
+    is_as_written = raw.layout["format"] == "text" and not needs_engine(source, options)
+    if is_as_written and any(map(needs_text, schema.fields)):
         rows = raw.columns[0].index  # less the empty ones, which text keeps
         origin, raw = read(source, options, progress, True)
         raw = _narrowed(raw, raw.columns[0].index.isin(rows))
@@ -107,7 +118,7 @@ def read_sample(
 
 def repeatable(source: Source) -> Source:
     """A pipe's bytes, since it can be read only once, or any other source as it is."""
-    if not (isinstance(source, (str, Path)) and expanded(source).is_fifo()):
+    if is_address(source) or not (isinstance(source, (str, Path)) and expanded(source).is_fifo()):
         return source
     with expanded(source).open("rb") as stream:
         return drain(stream)
@@ -155,19 +166,26 @@ class SampleReader:
             return None
         return NewColumn(field, self.raw, at, self.options, schema.origin.layout, self.notes)
 
+    def _frequency_of(self, column: NewColumn, frequency: Array | None) -> Array | None:
+        """How many rows each of a column's cells stands for."""
+        return frequency
+
     def _keep_population(self) -> int:
         """Apply the conditions that the tree was grown with, and count the rows that go."""
         conditions, kept = self.schema.options.where, np.ones(len(self.raw.columns[0]), bool)
         for typed in conditions:
             kept &= self._meets(typed)
-        rule = " and ".join(conditions)
-        if not kept.any():
-            raise DtreeError(f"No row meets the tree's condition {rule}. Give it rows that do.")
-        if outside := int(np.count_nonzero(~kept)):
-            rows = text.plural(outside, "row")
-            self.notes.append(f"Left out {rows} outside the tree's population: {rule}.")
+        self._note_outside(outside := int(np.count_nonzero(~kept)), len(kept) - outside)
         self.raw = _narrowed(self.raw, kept)
         return outside
+
+    def _note_outside(self, outside: int, kept: int) -> None:
+        rule = " and ".join(self.schema.options.where)
+        if not kept:
+            raise DtreeError(f"No row meets the tree's condition {rule}. Give it rows that do.")
+        if outside:
+            rows = text.plural(outside, "row")
+            self.notes.append(f"Left out {rows} outside the tree's population: {rule}.")
 
     def _meets(self, typed: str) -> Array:
         schema, raw = self.schema, self.raw
@@ -190,35 +208,46 @@ class SampleReader:
 
     def _keep_weighted(self) -> tuple[Array | None, Array | None]:
         """The frequencies and the weights. As in training, a row goes if either is 0."""
-        schema = self.schema
-        frequency = self._amounts(schema.options.frequency, "frequency", "each row counts once")
-        named = None if schema.imported else schema.options.weight  # an import makes its own column
-        weight = self._amounts(named, "weight", "the new rows are not weighted")
-        if schema.weighted and not named:
-            self.notes.append("The tree was fitted with weights. The new rows are not weighted.")
+        roles = zip(self._amount_columns(), ("frequency", "weight"), strict=True)
+        frequency, weight = (self._amounts(own, role) if own else None for own, role in roles)
         kept = np.ones(len(self.raw.columns[0]), bool)
         for amounts in (frequency, weight):
             kept &= amounts is None or amounts > 0
-        if not kept.any():
-            raise DtreeError("Every row has a weight or frequency of 0. Correct that column.")
-        if weightless := int(np.count_nonzero(~kept)):
-            rows = text.plural(weightless, "row")
-            self.notes.append(f"Left out {rows} with a weight or frequency of 0.")
+        self._note_weightless(int(np.count_nonzero(~kept)), int(kept.sum()))
         self.raw = _narrowed(self.raw, kept)
         return (
             None if frequency is None else frequency[kept],
             None if weight is None else weight[kept],
         )
 
-    def _amounts(self, name: str | None, role: str, without: str) -> Array | None:
+    def _note_weightless(self, weightless: int, kept: int) -> None:
+        if not kept:
+            raise DtreeError("Every row has a weight or frequency of 0. Correct that column.")
+        if weightless:
+            rows = text.plural(weightless, "row")
+            self.notes.append(f"Left out {rows} with a weight or frequency of 0.")
+
+    def _amount_columns(self) -> tuple[NewColumn | None, NewColumn | None]:
+        """Those of the frequencies and of the weights."""
+        schema = self.schema
+        frequency = self._named(schema.options.frequency, "frequency", "each row counts once")
+        named = None if schema.imported else schema.options.weight  # an import makes its own column
+        weight = self._named(named, "weight", "the new rows are not weighted")
+        if schema.weighted and not named:
+            self.notes.append("The tree was fitted with weights. The new rows are not weighted.")
+        return frequency, weight
+
+    def _named(self, name: str | None, role: str, without: str) -> NewColumn | None:
         if not name:
             return None
         index = find(name, [field.name for field in self.schema.fields])
-        name, column = self.schema.fields[index].name, self._column(index)
-        if column is None:
+        if (column := self._column(index)) is None:
+            name = self.schema.fields[index].name
             self.notes.append(f"The tree's {role} column {name} is absent, so {without}.")
-            return None
-        values = column.values
+        return column
+
+    def _amounts(self, column: NewColumn, role: str) -> Array:
+        values, name = column.values, column.field.name
         bad = ~((values >= 0) & (values < 1e100))
         if bad.any():
             row = int(bad.argmax())
@@ -237,6 +266,7 @@ class SampleReader:
         if column is None:
             self.notes.append(f"There is no column {target.name}, so there are no scores.")
             return None, None
+        frequency = self._frequency_of(column, frequency)
         if isinstance(target, Classification):
             labels = NewLabels.read(column, target, meanings, frequency)
             y, blank = labels.y, (labels.y < 0) & ~labels.is_unknown
@@ -252,8 +282,8 @@ class SampleReader:
         if blank.all():
             self.notes.append(f"{target.name} is blank in every row, so there are no scores.")
             return None, None
-        if blank.any():
-            rows = text.plural(_rows(blank, frequency), "row")
+        if unscored := _rows(blank, frequency):
+            rows = text.plural(unscored, "row")
             self.notes.append(f"The scores leave out {rows} with no {target.name}.")
         return y, labels
 
@@ -266,16 +296,17 @@ class SampleReader:
         for done, index in enumerate(features):
             progress("Comparing columns", done / len(features))
             field, column, new = schema.fields[index], self._column(index), dict[str, float]()
+            own = self._frequency_of(column, frequency) if column else None
             if column is None:
                 missing = None
             elif field.kind == "category" and index in used:
-                new = rows_by_word(column, column.unseen_words, frequency)
+                new = rows_by_word(column, column.unseen_words, own)
                 missing = ((column.codes < 0) & column.missing_words).take(column.words.codes)
             elif index in used or column.is_native:
                 missing = np.isnan(rows.values[index] if index in used else column.values)
             else:  # A column that the tree does not need is not parsed, and so cannot be refused.
                 missing = column.surely_missing.take(column.words.codes)
-            count = None if missing is None else _rows(missing, frequency)
+            count = None if missing is None else _rows(missing, own)
             yield ColumnChange(field.name, index in used, index in schema.has_missing, count, new)
 
 

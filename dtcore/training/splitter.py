@@ -43,6 +43,7 @@ class TwoWaySplits(ColumnSplits):
         self.constraints, self.columns, self.first_node = constraints, bins.columns, bins.first_node
         self.values, self.starts, self.sizes = bins.values, bins.starts, bins.sizes
         self.tolerance, self.has_missing = bins.tolerance, bins.has_missing
+        self.on_grid = bins.on_grid
         self.line = lined_up(constraints, bins)
         self.cuts = cuts = CutScorer(constraints, bins, self.line).scores()
         least = np.full((len(bins.node_stats), len(bins.columns)), np.inf)
@@ -98,7 +99,10 @@ class TwoWaySplits(ColumnSplits):
         threshold = np.full(len(cut), np.inf)
         if len(numbers := where(~is_unordered)):
             neighbours = self.values.take(cut[numbers]), self.values.take(cut[numbers] + 1)
-            threshold[numbers] = thresholds_between(self.constraints, column[numbers], *neighbours)
+            on_grid = None if self.on_grid is None else self.on_grid[segment[numbers]]
+            threshold[numbers] = thresholds_between(
+                self.constraints, column[numbers], *neighbours, on_grid
+            )
         if len(numbers) == len(cut):
             return two_way_splits(self.constraints, column, cuts, threshold)
         sizes = self.sizes.take(segment) * is_unordered

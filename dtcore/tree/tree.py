@@ -1,6 +1,6 @@
 """A tree as arrays, for work on all of its nodes at once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -168,6 +168,16 @@ class Tree:
         whole = where(splits.missing == 1)
         links[first[splits.node[whole]] + MISSING] = self.child[whole]
         return np.searchsorted(self.columns_used, splits.column), first, links
+
+    def merged_upwards(self, stats: Array, merge: Callable[[Array], Array]) -> Array:
+        """Fill in the inner nodes' statistics from their children's, the deepest first."""
+        branches = self.splits.branches
+        for level in reversed(self.levels):
+            for count in np.unique(branches[level][branches[level] > 0]).tolist():
+                nodes = level[branches[level] == count]
+                children = self.child[self.splits.start[nodes, None] + np.arange(count)]
+                stats[nodes] = merge(stats[children])
+        return stats
 
     def children(self, node: int) -> list[int]:
         start = self.splits.start.item(node)

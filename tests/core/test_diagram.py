@@ -89,7 +89,7 @@ def test_a_preview_has_the_figures_and_the_score_of_the_split_itself(seed):
     if seed % 6 == 0:
         options["class_weight"] = "balanced"
     model = dtcore.grow(frame, target="y", max_depth=1, **options)
-    now, checked = score(model.data, model.root, model.data.train), 0
+    now, checked = score(model.data, model.root, "training"), 0
     for path, node, _ in model.root.walk():
         for ranked in [] if node.children else ranking_at(model, path).ranked:
             candidate, checked = ranked.candidate, checked + 1
@@ -102,7 +102,7 @@ def test_a_preview_has_the_figures_and_the_score_of_the_split_itself(seed):
                 if preview.needs_rows(model)
                 else preview.score_from_stats(model, path, candidate, now)
             )
-            real = score(model.data, made, model.data.train).figures
+            real = score(model.data, made, "training").figures
             assert given.figures == pytest.approx({key: real[key] for key in given.figures})
             fit = Fitter(Cards(model.schema, model.root), Room(60, 78, 12)).previewing(tried, path)
             check_tidy(*fit, path)

@@ -10,7 +10,7 @@ from support import bundled
 
 import dtcore
 from dtcore import DtreeError
-from dtcore.columns.kinds import load_table
+from dtcore.columns.loading import load_table
 from dtcore.exploration.resuming import resume
 from dtcore.options import Options
 

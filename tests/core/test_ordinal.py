@@ -12,13 +12,13 @@ import dtcore
 from dtcore.api import dataset_of
 from dtcore.columns.column import Field
 from dtcore.columns.condition import meets
-from dtcore.columns.kinds import load_table
+from dtcore.columns.loading import load_table
 from dtcore.columns.ordinal import likely_order
 from dtcore.explain.labels import edge_test, fitted_condition
-from dtcore.explain.region import Region
 from dtcore.exploration.opening import configure
 from dtcore.exploration.resuming import resume
 from dtcore.options import Options
+from dtcore.tree.region import Region
 from dtcore.tree.split import Split
 
 GRADES = ("Po", "Fa", "TA", "Gd", "Ex")

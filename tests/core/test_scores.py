@@ -31,12 +31,12 @@ def test_class_scores():
     area = metrics.roc_auc_score(
         held.Survived, model.predict_proba(held)[1].round(12), sample_weight=held.w
     )
-    assert roc_curve(dataset, model.root, dataset.holdout, 1).auc == approx(area)
+    assert roc_curve(dataset, model.root, "holdout", 1).auc == approx(area)
 
 
 def test_lift_of_the_women():
     model = dtcore.grow("titanic", max_depth=1)
-    curve = roc_curve(model.data, model.root, model.data.train, 1)
+    curve = roc_curve(model.data, model.root, "training", 1)
     assert curve.lift_at(np.array([0.1, 1])) == approx([(233 / 314) / (342 / 891), 1])
 
 

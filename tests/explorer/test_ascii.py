@@ -40,7 +40,7 @@ async def test_no_screen_has_any_other_character(table, size):
 @pytest.mark.usefixtures("in_ascii")
 async def test_the_first_screen():
     async with explore() as user:
-        for keys in ("question_mark", "escape end up", "enter"):
+        for keys in ("question_mark", "escape end up up", "enter"):
             assert user.screen.isascii(), user.screen
             await user.press(keys)
         assert user.screen.isascii() and "Balls" in user.screen, user.screen

@@ -37,7 +37,7 @@ async def test_a_failure_in_drawing_is_a_message_and_a_log(monkeypatch):
 @pytest.mark.parametrize("size", [(80, 7), (80, 3), (12, 4), (1, 1)])
 async def test_a_terminal_of_a_few_lines(size):
     async with explore("iris", size) as user:
-        await user.press("g end T end down t home pagedown enter O end up up")
+        await user.press("g end T end down t home pagedown enter O end up up up")
         await user.pilot.resize_terminal(*SMALL)
         await user.settle()
         assert user.cursor("list").startswith("sine") and not list(Path().rglob("errors.log"))

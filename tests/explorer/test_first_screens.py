@@ -103,7 +103,7 @@ async def test_the_chooser_previews_classes_and_rows():
 async def test_the_chooser_previews_a_number_as_a_histogram():
     mpg = bundled("auto-mpg").mpg
     async with explore() as user:
-        await user.press("end up up up up up up")
+        await user.press("end up up up up up up up")
         assert f"mpg · 9 to {mpg.max()}, mean {mpg.mean():.2f}" in user["preview"]
         assert re.search(r"10 .*20 .*30 .*40", user["preview"])
 

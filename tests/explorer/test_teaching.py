@@ -14,7 +14,7 @@ import dtcore
 @pytest.mark.parametrize("size", [SMALL, LARGE])
 async def test_balls_are_added_and_removed(size):
     async with explore(size=size) as user:
-        await user.press("end up enter")
+        await user.press("end up up enter")
         assert "1 − (8/10)² − (2/10)²" in user["working"]
         assert all(f"= {figure}" in user["working"] for figure in ("0.3200", "0.7219", "0.2000"))
         at_80 = next(line.index("E") for line in user.lines("preview")[2:] if "E" in line)
@@ -158,7 +158,7 @@ async def test_practice_and_the_slider_are_named_on_a_small_screen():
 
 async def test_long_working_keeps_its_results_in_sight_and_scrolls():
     async with explore(size=SMALL) as user:
-        await user.press("end up enter" + " 1 0 0 0 0 0 down" * 6)
+        await user.press("end up up enter" + " 1 0 0 0 0 0 down" * 6)
         # Six equal classes: 5/6, log₂ 6 and 5/6.
         assert "gini 0.8333 · entropy 2.5850 · error 0.8333" in user["working"]
         assert "error = " not in user["working"]

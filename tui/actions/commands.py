@@ -106,7 +106,10 @@ def slide_depth(session: Session, screen: Host) -> None:
 
 def practise(session: Session, screen: ActionHost) -> None:
     """At the selected node or, if the algorithm would not split that, at the root."""
-    dataset, route = session.model.data, session.model.root.route(session.path)
+    dataset, route = (
+        session.model.data.every_row("Practice"),
+        session.model.root.route(session.path),
+    )
     asked = None if session.cursor.column is None else session.candidate
 
     def work(progress: Progress) -> Round | None:
@@ -272,6 +275,7 @@ def lookahead(session: Session, screen: Host) -> None:
 
 
 def _toggle_analysis(session: Session, screen: Host, analysis: Analysis, about: str) -> None:
+    session.model.data.every_row(analysis.name.capitalize())
     session.require_ranking()
     if session.cursor.analysis == analysis:
         session.cursor = replace(session.cursor, analysis=None)

@@ -248,7 +248,8 @@ class Question(ModalScreen[None]):
         hints = [(key, words, f"screen.answer('{key}')") for key, words, _ in self.answers]
         with Vertical(classes="dialog") as box:
             box.border_title = plain(self.heading)
-            yield Static(plain(self.question))
+            with VerticalScroll(id="entries"):
+                yield from (Static(plain(line or " ")) for line in self.question.split("\n"))
             yield Static(
                 key_hints([*hints, ("Esc", "go back", "screen.dismiss")], 70, theme_of(self.app)),
                 classes="keys",

@@ -33,7 +33,7 @@ MARKS = {
     "low gain": "Too little gain for the algorithm to take it",
     "n.s.": "Not significant, so CHAID does not take it",
     "heuristic": "A good grouping, which may not be the best",
-    "grid": "The lookahead tried only some thresholds",
+    "grid": "Only some thresholds were tried, as in a database",
     "✎": "A hand-made condition: growing and pruning keep it",
     "!": "The leaf's training and holdout rates differ beyond chance",
     "or ?": "Short for: or missing",

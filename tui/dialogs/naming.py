@@ -7,9 +7,9 @@ from rich.text import Text
 from dtcore.analysis.segments import segments
 from dtcore.errors import DtreeError
 from dtcore.explain.reasons import ROOT
-from dtcore.explain.region import region_of, rule
 from dtcore.exploration.history import Change
 from dtcore.tree.names import leaf_number
+from dtcore.tree.region import region_of, rule
 from dtcore.tree.target import Classification
 from dtcore.util import text
 from tui.dialogs.form import Entry, Form, Take, Values

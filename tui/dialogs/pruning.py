@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from dtcore.errors import DtreeError
 from dtcore.exploration.operations import pruning_work
+from dtcore.prune import methods
 from dtcore.prune.plan import Plan
 from tui.dialogs.form import Entry, Form, Values
 from tui.dialogs.host import Host
@@ -38,5 +39,9 @@ def prune(session: Session, screen: Host) -> None:
         return lambda: screen.attempt(lambda: session.jobs.start("change", "Pruning", work, begin))
 
     choices = {method: f"{method}: {about}" for method, about in PRUNING.items()}
-    entry = Entry("method", "Method", algorithm.prune, choices=choices)
+    is_remote = model.data.table.remote and methods.needs_rows(
+        "cost-complexity", model.data.options
+    )
+    usual = "reduced-error" if is_remote and algorithm.prune == "none" else algorithm.prune
+    entry = Entry("method", "Method", usual, choices=choices)
     screen.open_dialog(Form("Prune", [entry], take, "show the steps"))

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from dtcore.errors import Progress
 from dtcore.exploration.evaluating import Evaluated
+from dtcore.export.dialects import PLAIN
 from dtcore.export.evaluation import Evaluation
 from dtcore.export.formats import WITH_DEPTH
 from dtcore.export.spreadsheet import csv_of
 from dtcore.model import Model
-from dtcore.options import FORMATS, HANDOUTS, Options
+from dtcore.options import DIALECTS, FORMATS, HANDOUTS, Options
 from dtcore.read.source import path_of
 from dtcore.util.files import Input, check_destination, check_ending, expanded, stamp_of
 from dtcore.util.text import visible
@@ -31,7 +32,11 @@ FORMAT_LABELS = {name: name for name in FORMATS} | {
 
 def _default_name(session: Session, suffix: str) -> str:
     origin = session.model.schema.origin
-    stem = origin.name.partition(".")[0] + "_tree" if origin.location else "tree"
+    stem = (
+        re.sub(r"[/\\]", "_", origin.name.partition(".")[0]) + "_tree"
+        if origin.location
+        else "tree"
+    )
     return stem + suffix
 
 
@@ -117,6 +122,7 @@ def _export_entries(session: Session) -> list[Entry]:
     yes_or_no, has_classes = {"": "no", "yes": "yes"}, session.model.classes is not None
     blank = "blank for " + _default_name(session, "") + " and the format's ending"
     named = "yes" if session.model.schema.segment_names else ""
+    dialects = {"": "SQLite, DuckDB or PostgreSQL"} | {d: d for d in DIALECTS if d not in PLAIN}
     cases = {"same": "as in the data", "lower": "in lower case"}
     return [
         Entry("format", "Format", choices=FORMAT_LABELS),
@@ -124,6 +130,7 @@ def _export_entries(session: Session) -> list[Entry]:
         Entry("path", "File", hint=blank, applies=lambda values: values["to"] == "file"),
         Entry("depth", "Max depth", hint="blank for the whole tree", applies=_has_depth),
         Entry("table", "Table", hint="data", applies=_is_sql),
+        Entry("dialect", "Dialect", choices=dialects, applies=_is_sql),
         Entry("names", "Its columns", choices=cases, applies=_is_sql),
         Entry("leaf", "Add leaf", named, "its number, and its name", yes_or_no, applies=_is_sql),
         Entry(
@@ -156,6 +163,7 @@ def export(session: Session, screen: Host) -> None:
                 lower_case=values["names"] == "lower",
                 leaf=bool(values["leaf"]),
                 proba=bool(values["proba"]),
+                dialect=values["dialect"] or None,
             )
 
         def copied(job: Job[str]) -> None:

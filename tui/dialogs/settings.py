@@ -30,6 +30,8 @@ def option_entry(options: Options, name: str) -> Entry:
     choices = {choice: choice for choice in about.get("choices", ())}
     if choices and OPTIONS[name].default is None:
         choices = {"": "off" if name == "class_weight" else "automatic", **choices}
+    if about["kind"] is bool:
+        choices = {"False": "only if too large to fetch", "True": "always"}
     return Entry(name, _SHORT_LABELS.get(name, name.replace("_", " ")), shown, hint, choices)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from dtcore.errors import Cancelled, Progress
+from dtcore.errors import Cancelled, Progress, watching
 from tui.runtime.failures import describe
 
 T = TypeVar("T")
@@ -77,7 +77,8 @@ class Job(Generic[T]):
             if earlier:  # so that a held key cannot pile threads up
                 earlier.wait()
             self.report("", 0)
-            self.value = work(self.report)
+            with watching(self.report):
+                self.value = work(self.report)
         except Cancelled:
             pass
         except Exception as error:

@@ -22,11 +22,21 @@ from tui.screens.files import Files
 from tui.screens.first import HELP
 from tui.screens.opening import Opener, OpeningScreen
 from tui.screens.preview import Subject
-from tui.state.folders import PARENT, Listing, exists, list_folder, parent_of, real_path, split_path
+from tui.state.folders import (
+    ALL_PARQUET,
+    PARENT,
+    Listing,
+    exists,
+    list_folder,
+    parent_of,
+    real_path,
+    split_path,
+)
 from tui.widgets.text import plain
 
 # A file that fails to open may need one of these.
-READ_HERE = ("encoding", "separator", "header")
+READ_HERE = ("encoding", "separator", "header", "query")
+AS_ONE_TABLE = "Press Enter to open this folder's Parquet files as one table."
 PATH_LINES = 3
 NEED_THE_LIST = ("tab", "right", "up", "down", "pageup", "pagedown", "enter")
 
@@ -91,7 +101,7 @@ class Browser(OpeningScreen):
             "→": "Complete the name under the cursor",
             "←": "Go up a folder, if no name is begun",
             "Enter": "Open the file, or go into the folder",
-            "Ctrl+O": "Give the encoding, the separator or the header line",
+            "Ctrl+O": "Give the encoding, the separator, the header line or a query",
             "Ctrl+U": "Clear the path",
             "? F1": "This help. Within a name, ? is typed",
             "Esc": "Cancel the reading, or go back",
@@ -141,6 +151,8 @@ class Browser(OpeningScreen):
         (folder, name), entry = split_path(self.path.value), self.files.selected
         if entry is None or (self._typed_in_full and entry.name != f"{name}/"):
             return folder + name
+        if entry is ALL_PARQUET:
+            return folder
         return parent_of(folder) if entry is PARENT else folder + entry.name
 
     @property
@@ -148,6 +160,8 @@ class Browser(OpeningScreen):
         chosen = self._chosen
         if self.files.selected is None and not self._typed_in_full:
             return None
+        if self.files.selected is ALL_PARQUET:
+            return Task("preview", ALL_PARQUET, "", lambda _: AS_ONE_TABLE)
         if not split_path(chosen)[1]:
             return Task("preview", chosen, "Listing", partial(list_folder, chosen))
         return self.previewing("preview", real_path(chosen), self.reading)
@@ -215,7 +229,7 @@ class Browser(OpeningScreen):
             self._go_to(folder + shared)
         elif entry is PARENT:
             self.action_parent()
-        elif entry:
+        elif entry and entry is not ALL_PARQUET:
             self._go_to(folder + entry.name)
 
     def action_take(self) -> None:
@@ -226,6 +240,8 @@ class Browser(OpeningScreen):
         path = expanded(source := real_path(chosen) or ".")
         if self.files.selected is PARENT and not self.files.typed:
             self.action_parent()
+        elif self.files.selected is ALL_PARQUET:
+            self.open_file(source, {**self.reading})
         elif path.is_dir() and chosen.lower() not in BUNDLED:
             self._go_to(chosen and chosen.removesuffix("/") + "/")
         else:
@@ -244,7 +260,12 @@ class Browser(OpeningScreen):
             return partial(setattr, self, "reading", reading)
 
         entries = [
-            Entry(name, name.capitalize(), self.reading.get(name, ""), "found by itself")
+            Entry(
+                name,
+                name.capitalize(),
+                self.reading.get(name, ""),
+                "a SELECT from data" if name == "query" else "found by itself",
+            )
             for name in READ_HERE
         ]
         self.app.push_screen(Form("How the file is read", entries, take))

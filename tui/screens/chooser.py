@@ -9,9 +9,12 @@ from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
 
+from dtcore.errors import DtreeError
 from dtcore.read.bundled import BUNDLED
 from dtcore.read.raw import Pasted
 from dtcore.util import text
+from dtcore.util.passwords import without_passwords
+from tui.dialogs.form import Entry, Form, Values
 from tui.runtime.jobs import Task
 from tui.screens.browser import Browser
 from tui.screens.counts import Counts
@@ -30,6 +33,13 @@ SAS, SPSS and Stata
 A tree that you saved
 
 Press Enter to browse, or drop a file on this window."""
+DATABASES = """
+postgresql://user@host/database
+sc://host:15002, for Spark Connect
+A DuckDB or SQLite file, or a folder of Parquet files
+
+A table that is too large to fetch stays where it is, and the database counts it. Nothing is \
+written there."""
 COUNTS = """
 ● ● ● ● ● ● ● ● ▲ ▲
 
@@ -121,7 +131,7 @@ class Chooser(OpeningScreen):
     def __init__(self, opener: Opener, can_go_back: bool) -> None:
         self.tables, self.can_go_back = _Tables(), can_go_back
         super().__init__(opener, self.tables)
-        self._typed, self._painted = "", False
+        self._typed, self._address, self._painted = "", "", False
         self.say(PASTING)
 
     def on_screen_resume(self) -> None:
@@ -140,6 +150,8 @@ class Chooser(OpeningScreen):
         items.append(_Item("Counts alone", "", caption, self.action_counts, "Your own", COUNTS))
         caption = "A table of your own, or a saved tree"
         items.append(_Item("A file of yours…", "", caption, self.action_file, "", FORMATS))
+        caption = "PostgreSQL, Spark, DuckDB or SQLite"
+        items.append(_Item("A database…", "", caption, self.action_database, "", DATABASES))
         if copies := opener.recovery.left_behind():
             size, about = text.plural(len(copies), "tree"), [text.visible(c.about) for c in copies]
             more = "\n".join([*about[1:], "", "Press Enter to restore or discard."])
@@ -200,6 +212,16 @@ class Chooser(OpeningScreen):
 
     def action_counts(self) -> None:
         self.app.push_screen(Counts())
+
+    def action_database(self) -> None:
+        def take(values: Values) -> Callable[[], None]:
+            if not (address := values["address"].strip()):
+                raise DtreeError("Type an address or a path, or press Esc.")
+            self._address = without_passwords(address)
+            return lambda: self.attempt(lambda: self.opener.open(address, self))
+
+        entry = Entry("address", "Address", self._address, "postgresql://…, sc://… or a path")
+        self.open_dialog(Form("Open a database", [entry], take, "connect"))
 
     def action_take(self) -> None:
         self.attempt(self.tables.entries[self.tables.cursor].open)

@@ -67,7 +67,8 @@ class Columns(CursorList):
 
     def task(self, height: int, with_picture: bool) -> Task[None] | None:
         """Working out the distributions that are in sight, if some are not known yet."""
-        columns, dataset, known = self.table.columns, self.setting.dataset, self.known
+        columns, known = self.table.columns, self.known
+        dataset = self.setting.dataset.at_hand if self.setting.dataset else None
         keys = [self.key_of(columns[at], False) for at in self.listed(self.length, height - 1)]
         keys += [self.key_of(self.selected, True)] if with_picture else []
 
@@ -97,7 +98,7 @@ class Columns(CursorList):
             column, (use, reason) = table.columns[index], self._use(index)
             style = DIM if reason else BOLD if self.is_target(column) else ""
             name = Text(clipped(column.name, name_room), style)
-            missing = Text(f"{column.missing:,}", "" if column.missing else DIM)
+            missing = Text(f"{table.missing(index):,}", "" if table.missing(index) else DIM)
             values = self._values(column, reason, room, spark_room)
             line = row(use, name, _kind(column), missing, values)
             lines.append(self.marked(line, width, index == self.cursor))
@@ -164,8 +165,10 @@ class Picture(Lines):
         elif values:
             names = ("class", "classes") if values.are_classes else ("category", "categories")
             yield text.plural(values.categories, *names) + ", lowest first" * values.are_ordered
-        missing = self.columns.selected.missing
+        missing = self.columns.table.missing(self.columns.cursor)
         yield f"{missing:,} missing" if missing else "none missing"
+        if (table := self.columns.table).is_sample:
+            yield f"drawn from a sample of {table.rows:,}"
 
     def _legend(self) -> Text:
         """Without colour, each class has its shade too."""

@@ -11,12 +11,13 @@ from textual.binding import Binding, BindingType
 from textual.containers import Container
 from textual.geometry import Region
 
-from dtcore.errors import DtreeError
+from dtcore.errors import DtreeError, Progress
 from dtcore.explain import comparing
 from dtcore.explain.reasons import path_name
 from dtcore.exploration.evaluating import Evaluated, evaluated, refitted
 from dtcore.exploration.history import Change
 from dtcore.model import Model
+from dtcore.read.database import NoTableChosen, has_tables
 from dtcore.read.source import Source
 from dtcore.util import text
 from tui.actions.registry import FAR
@@ -29,7 +30,8 @@ from tui.screens.browser import Browser
 from tui.screens.evaluation_panels import Changes, Nodes, Summary
 from tui.screens.first import HELP, LIST_KEYS
 from tui.screens.opening import Opener
-from tui.state.loading import is_quick
+from tui.screens.tables import TableChooser
+from tui.state.loading import Catalog, is_quick
 from tui.state.open_tree import Message
 from tui.state.session import Session
 from tui.widgets.lines import Lines
@@ -50,17 +52,33 @@ class EvaluationBrowser(Browser):
         super().__init__(opener, typed, lambda _: None)
         self.model, self.show_evaluation = model, show
         self.path.border_title = "Evaluate the tree, unchanged, on the rows of a file"
+        schema = model.schema
+        if model.dataset and schema.options.query and not has_tables(schema.origin.location):
+            self.reading["query"] = schema.options.query  # it derives the tree's columns
 
-    def open_file(self, source: Source, reading: dict[str, Any]) -> None:
-        def then(job: Job[Evaluated]) -> None:
+    def open_file(
+        self, source: Source, reading: dict[str, Any], screen: BaseScreen | None = None
+    ) -> None:
+        own = screen or self
+
+        def work(progress: Progress) -> Evaluated | Catalog:
+            try:
+                return evaluated(self.model, source, reading, {}, progress)
+            except NoTableChosen as several:
+                return Catalog(source, several.name, several.tables)
+
+        def then(job: Job[Evaluated | Catalog]) -> None:
             if job.value is None:
-                self.say(job.error or "", is_error=True)
+                own.say(job.error or "", is_error=True)
+            elif isinstance(job.value, Catalog):
+                self.app.push_screen(
+                    TableChooser(self.opener, job.value, partial(self.open_file, source))
+                )
             else:
                 self.show_evaluation(job.value)
 
-        self.jobs.patience = PATIENCE if is_quick(source) else 0
-        work = partial(evaluated, self.model, source, reading, {})
-        self.jobs.start("open", "Reading", work, then)
+        own.jobs.patience = PATIENCE if is_quick(source) else 0
+        own.jobs.start("open", "Reading", work, then)
 
 
 class EvaluationScreen(BaseScreen):

@@ -13,7 +13,7 @@ from tui.widgets.theme import BOLD, DIM
 TABLE_ENDINGS = (
     *(".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".json", ".jsonl", ".ndjson", ".arff"),
     *(".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".sav", ".dta", ".sas7bdat", ".xpt"),
-    *(".gz", ".bz2", ".xz", ".zip"),
+    *(".gz", ".bz2", ".xz", ".zip", ".duckdb", ".sqlite", ".sqlite3", ".db"),
 )
 SIZE_ROOM = 8
 

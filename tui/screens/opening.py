@@ -40,7 +40,7 @@ class OpeningScreen(FirstScreen):
         super().__init__(items, self.preview)
 
     def previewing(self, lane: str, source: str, reading: Mapping[str, str]) -> Task[Content]:
-        options = self.opener.options_with(reading)
+        options = self.opener.options_with({**reading, "query": None, "table": None})
         return Task(lane, (source, options), "Reading", partial(preview, source, options))
 
     def draw_head(self) -> None:

@@ -130,7 +130,7 @@ class Practice(FirstScreen):
             self.now.is_settled, self.aid = True, self.working
 
     def _go_on(self) -> None:
-        now, dataset = self.now, self.model.data
+        now, dataset = self.now, self.model.data.at_hand
         self.say("")
         if now.at + 1 < len(now.round.questions):
             now.at += 1

@@ -13,15 +13,16 @@ from textual.geometry import Region
 
 from dtcore.columns.column import find, look_up
 from dtcore.columns.condition import Condition
-from dtcore.columns.kinds import load_table
+from dtcore.columns.loading import load_table
 from dtcore.columns.ordinal import with_order
 from dtcore.columns.renaming import renamed, without_columns
 from dtcore.columns.selection import selection_notes
+from dtcore.database.dataset import Data
 from dtcore.errors import DtreeError, Progress
 from dtcore.exploration.opening import reads_alike, toggled
 from dtcore.exploration.rows import target_name
-from dtcore.memory.dataset import MemoryDataset
 from dtcore.options import OF_CLASSES, OPTIONS, READING, Options
+from dtcore.read.database import has_tables, is_database
 from dtcore.read.dates import is_date
 from dtcore.read.source import Source
 from dtcore.util import text
@@ -38,6 +39,8 @@ from tui.widgets.theme import BOLD, DIM
 
 KIND_OPTIONS = {"category": "categorical", "number": "numeric", "date": "dates"}
 CHANGES = {"t": "target", "Space": "use", "c": "kind", "r": "task"}
+OF_COLUMNS = "header", "skip", "separator", "sheet", "table"
+OF_FILES = "encoding", "separator", "header", "skip", "sheet"
 SPARE_HINTS = "f", "w", "Esc"
 """The keys that a narrow footer leaves to the help, in turn."""
 FEWEST_CONDITIONS, CONDITION_HINT = 3, "age >= 18 · city in Oslo,Rome · age is not missing"
@@ -70,7 +73,7 @@ class SetUp(FirstScreen):
             "O": "Put its categories in order, so that only neighbours are grouped",
             "w": "Keep only the rows that meet some conditions",
             "f": "Make it the frequencies: each row stands for that many rows",
-            "o": "Change how the file is read, or name its columns",
+            "o": "Change how it is read, name its columns, or derive more with a query",
             "Enter": "Start exploring",
             "R": "Restore unsaved work",
             "Esc": "Cancel the reading, or go back",
@@ -89,7 +92,7 @@ class SetUp(FirstScreen):
         self,
         source: Source | None,
         setting: Setting,
-        start: Callable[[MemoryDataset], None],
+        start: Callable[[Data], None],
         offer_recovery: Callable[[], None],
     ) -> None:
         self.columns, self.notes = Columns(setting), Strips(id="notes")
@@ -98,7 +101,8 @@ class SetUp(FirstScreen):
         self._first = setting
         self.was_named = False
         """Whether the data came from the command line, so that there is no way back to it."""
-        self.jobs.patience = self.pictures.patience = 0.25 if setting.table.rows < 20_000 else 0
+        is_small = setting.table.rows < 20_000 and not setting.table.remote
+        self.jobs.patience = self.pictures.patience = 0.25 if is_small else 0
         self.say(setting.problem, is_error=True)
 
     def compose(self) -> ComposeResult:
@@ -140,7 +144,7 @@ class SetUp(FirstScreen):
 
     def draw(self) -> None:
         table, dataset = self.columns.table, self.columns.setting.dataset
-        about = f" · {text.plural(table.rows, 'row')}"
+        about = f" · {text.plural(table.size, 'row')}"
         if dataset:
             task = "regression" if dataset.regression else "classification"
             about += f" · {task} of {dataset.target.name}"
@@ -251,17 +255,15 @@ class SetUp(FirstScreen):
     def action_reading(self) -> None:
         options, table = self.columns.setting.options, self.columns.table
         names = [name for name, option in OPTIONS.items() if option.metadata["group"] == READING]
+        unused: tuple[str, ...] = OF_FILES if is_database(self.source) else ()
+        unused += () if has_tables(self.source) else ("table",)
+        names = [name for name in names if name not in unused]
 
         def take(values: dict[str, str]) -> Callable[[], None]:
             # Text that was not touched is not read again, since a name may hold a comma.
             edited = {n: own for n, own in values.items() if own != option_entry(options, n).value}
             changed = options.changed(option_values(edited))
-            if (changed.header, changed.skip, changed.separator, changed.sheet) != (
-                options.header,
-                options.skip,
-                options.separator,
-                options.sheet,
-            ):
+            if any(getattr(changed, name) != getattr(options, name) for name in OF_COLUMNS):
                 # The columns may be others now.
                 changed = without_columns(changed)
             elif changed.names != options.names:
@@ -269,7 +271,7 @@ class SetUp(FirstScreen):
             return lambda: self.attempt(lambda: self._try(changed))
 
         self.app.push_screen(
-            Form("How the file is read", [option_entry(options, name) for name in names], take)
+            Form("How the table is read", [option_entry(options, name) for name in names], take)
         )
 
     def action_start(self) -> None:

@@ -29,6 +29,8 @@ class Entry(NamedTuple):
 
 
 PARENT = Entry("../", "../")
+ALL_PARQUET = Entry("*.parquet", "*.parquet")
+"""Stands for the folder itself, as one table."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,11 +45,18 @@ class Listing:
     """Those whose names start with a dot, which are listed once a dot is typed."""
     is_whole: bool
 
+    @property
+    def is_table(self) -> bool:
+        """Whether it has several Parquet files, or partitions such as year=2024/."""
+        first_files = self.entries[self.folders :][:MOST_SIZED]
+        parts = sum(entry.name.endswith(".parquet") for entry in first_files)
+        return parts > 1 or any("=" in entry.name for entry in self.entries[: self.folders][:9])
+
     def matching(self, typed: str) -> list[Entry]:
         """The very name, then names that start so, then names that hold it."""
         parent = [PARENT] if self.folder != self.folder.parent else []
         if not typed:
-            return parent + self.entries
+            return parent + [ALL_PARQUET] * self.is_table + self.entries
         folded, exact = typed.casefold(), (typed, f"{typed}/")
         entries = self.hidden + parent + self.entries if typed[0] == "." else self.entries
         same: list[Entry] = []

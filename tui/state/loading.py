@@ -6,17 +6,18 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from dtcore.columns.kinds import load_table
+from dtcore.columns.loading import load_table
 from dtcore.columns.table import Table
+from dtcore.database.dataset import Data
+from dtcore.database.prepare import prepare
 from dtcore.errors import DtreeError, Progress
 from dtcore.exploration import opening, resuming
 from dtcore.exploration.evaluating import Evaluated, evaluated_on_opening
 from dtcore.exploration.resuming import Resumed
-from dtcore.memory.dataset import MemoryDataset
-from dtcore.memory.prepare import prepare
 from dtcore.model import Model
 from dtcore.options import Options, flag
 from dtcore.read.bundled import lesson_options
+from dtcore.read.database import NoTableChosen, is_address, is_database
 from dtcore.read.source import Source
 from dtcore.store.tree_file import is_saved_tree
 from dtcore.training.new_sample import repeatable
@@ -32,7 +33,7 @@ class Setting:
 
     options: Options
     table: Table
-    dataset: MemoryDataset | None
+    dataset: Data | None
     problem: str = ""
 
     @classmethod
@@ -43,11 +44,19 @@ class Setting:
             return cls(options, table, None, str(error))
 
 
+class Catalog(NamedTuple):
+    """A database's tables, of which one is yet to be chosen."""
+
+    source: Source
+    name: str
+    tables: list[str]
+
+
 class Loaded(NamedTuple):
     """The result of loading, and where it came from."""
 
-    content: Resumed | Setting
-    """A model to explore, or data that wants setting up first."""
+    content: Resumed | Setting | Catalog
+    """A model to explore, or data that wants setting up or choosing first."""
     source: Source | None
     tree_path: str | None = None
     recovered: RecoveryCopy | None = None
@@ -55,10 +64,18 @@ class Loaded(NamedTuple):
     evaluated: Evaluated | None = None
     """The tree on the data that was found, if that is not its own."""
     why_evaluated: str = ""
+    data: Source | None = None
+    """What the user has named as a tree's data."""
+
+    @property
+    def is_ready(self) -> bool:
+        return isinstance(self.content, Resumed) and not self.content.question
 
 
 def is_quick(*sources: Any) -> bool:
     def quick(source: Any) -> bool:
+        if is_database(source):
+            return False
         if isinstance(source, (str, Path)):
             path = expanded(source)
             return not path.is_file() or path.stat().st_size < QUICK_BYTES
@@ -72,7 +89,7 @@ def is_quick(*sources: Any) -> bool:
 def load(
     source: Source | Model, given: dict[str, Any], data: Source | None, progress: Progress
 ) -> Loaded:
-    is_file = isinstance(source, (str, Path)) and is_saved_tree(source)
+    is_file = isinstance(source, (str, Path)) and not is_address(source) and is_saved_tree(source)
     if isinstance(source, Model) or is_file:
         if given:
             raise DtreeError(
@@ -90,15 +107,28 @@ def load(
         else:
             opened = resuming.resume(str(source), data, progress)
         where = opened.model.schema.origin.location if data is None else data
-        loaded = Loaded(opened, where, str(source) if is_file else None, tree_stamp=stamp)
+        loaded = Loaded(
+            opened, where, str(source) if is_file else None, tree_stamp=stamp, data=data
+        )
         return _with_evaluation(loaded, opened, data is not None, progress)
     if data is not None:
         raise DtreeError("--data goes with a saved tree. For a table, name the file alone.")
-    table = load_table(source, Options().changed(given), progress)
+    try:
+        table = load_table(source, Options().changed(given), progress)
+    except NoTableChosen as several:
+        return Loaded(Catalog(source, several.name, several.tables), source)
     options = lesson_options(table.origin.location, given)
     if options.target or table.origin.target:
         return Loaded(Resumed(opening.start(prepare(table, options)), ""), source)
     return Loaded(Setting.of(table, options), source)
+
+
+def with_data(loaded: Loaded, progress: Progress) -> Loaded:
+    """Once the user has agreed to what a saved tree's data needs."""
+    assert isinstance(loaded.content, Resumed)
+    opened = resuming.attach_data(loaded.content.model, loaded.data, progress, is_agreed=True)
+    is_named = loaded.data is not None
+    return _with_evaluation(loaded._replace(content=opened), opened, is_named, progress)
 
 
 def _with_evaluation(loaded: Loaded, opened: Resumed, is_named: bool, progress: Progress) -> Loaded:

@@ -59,7 +59,8 @@ class OpenTree:
         self._before_pruning: Path = ()
         dataset = exploration.model.dataset
         cells = dataset.table.rows * len(dataset.fields) if dataset else 0
-        jobs.patience = SMALL_TABLE_PATIENCE if cells <= SMALL_TABLE_CELLS else 0.0
+        is_small = cells <= SMALL_TABLE_CELLS and not (dataset and dataset.table.remote)
+        jobs.patience = SMALL_TABLE_PATIENCE if is_small else 0.0
 
     @property
     def model(self) -> Model:

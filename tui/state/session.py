@@ -270,7 +270,7 @@ class Session(OpenTree):
     @property
     def trial_score_task(self) -> Task[Score] | None:
         model, path, trial = self.model, self.path, self.trial
-        if trial is None or not preview.needs_rows(model):
+        if trial is None or not preview.needs_rows(model) or model.data.table.remote:
             return None
         work = partial(preview.score_from_rows, model, path, trial)
         return Task("trial", (model, path, trial.split), "Predicting", work)
@@ -281,6 +281,6 @@ class Session(OpenTree):
         if task := self.trial_score_task:
             return self.jobs.result(task)
         trial, now = self.trial, self.scores
-        if trial is None or now is None:
+        if trial is None or now is None or preview.needs_rows(self.model):
             return None
         return preview.score_from_stats(self.model, self.path, trial, now["training"])

@@ -180,6 +180,7 @@ class CandidatesView(View):
         holds = {
             "tie": bool(ranked.tied_with),
             "heuristic": ranked.heuristic,
+            "grid": ranked.on_grid,
             "n.s." if is_weak else "low gain": not ranked.eligible,
         }
         return known + [remark for remark, applies in holds.items() if applies]

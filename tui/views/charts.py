@@ -75,6 +75,7 @@ class FitView(TaskPlot[Series]):
     """A regression's predicted values against the actual ones."""
 
     name = "Fit"
+    shows_rows = True
 
     @property
     def available(self) -> bool:
@@ -171,11 +172,14 @@ class SizeView(TaskPlot[dict[str, Array]]):
     """The training and holdout scores against the number of leaves."""
 
     name = "Overfit"
+    shows_rows = True
 
     @property
     def task(self) -> Task[dict[str, Array]]:
         model = self.session.model
-        return Task("size", model, "Scoring", lambda p: scores_by_size(model.data, model.root, p))
+        return Task(
+            "size", model, "Scoring", lambda p: scores_by_size(model.data.at_hand, model.root, p)
+        )
 
     def plot(self, curves: dict[str, Array], width: int, height: int) -> list[Text]:
         model, xs = self.session.model, np.log(curves["leaves"])

@@ -3,6 +3,7 @@
 from rich.text import Text
 
 from dtcore.analysis.metrics import MEASURES, measure_of, only_auc_moves
+from dtcore.database.dataset import DatabaseDataset
 from dtcore.util import text
 from dtcore.util.text import clipped
 from tui.state.session import Session
@@ -41,7 +42,8 @@ def _scores(session: Session, theme: Theme, is_brief: bool, with_auc: bool) -> l
 def headline(session: Session, width: int, theme: Theme) -> Text:
     """The table and settings on the left, and the tree's size and scores on the right."""
     model, schema, dot = session.model, session.model.schema, Text.assemble((" · ", DIM))
-    rows = text.plural(model.dataset.table.rows if model.dataset else model.root.rows, "row")
+    rows = text.plural(model.dataset.size if model.dataset else model.root.rows, "row")
+    rows += f" in {model.dataset.engine_name}" if isinstance(model.dataset, DatabaseDataset) else ""
     name, target = clipped(schema.origin.name, max(width // 5, 12)), clipped(schema.target.name, 20)
     algorithm = schema.algorithm_name
     for manner in ((False, True), (True, True), (True, False)):

@@ -9,7 +9,7 @@ from rich.text import Text
 from dtcore.analysis.segment_table import SegmentTable
 from dtcore.diagram.wrapping import condition_lines
 from dtcore.explain.reasons import ROOT
-from dtcore.explain.region import Region, region_of
+from dtcore.tree.region import Region, region_of
 from dtcore.util.text import visible
 from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import DIM

@@ -18,6 +18,7 @@ class PredictionsView(PlotView):
     """The decision regions over two columns, or a regression's steps along one."""
 
     name = "Predictions"
+    shows_rows = True
     chosen: Axes | None = None
     """The columns that the user has put on the axes."""
 

@@ -26,6 +26,7 @@ class RowsView(ListView):
     """The table of the selected node's rows, with their predictions."""
 
     name = "Rows"
+    shows_rows = True
     arrows = "row", "columns"
     only_wrong = False
     _first_column = 0
@@ -82,7 +83,7 @@ class RowsView(ListView):
 
     def _table(self, at: NodeRows, shown: range, width: int) -> list[Text]:
         model, gap = self.session.model, 2 if width >= ROOMY else 1
-        dataset, rows = model.data, at.rows[shown]
+        dataset, rows = model.data.at_hand, at.rows[shown]
         marks = [("h" if own else " ") * bool(at.in_holdout.any()) for own in at.in_holdout[shown]]
         in_source = zip(dataset.source_rows(rows), marks, strict=True)
         numbers = [Text(f"{row + 1:,}{mark}", DIM) for row, mark in in_source]

@@ -23,6 +23,8 @@ class View(Lines):
     moves_candidates = True
     """Whether ↑ and ↓ move through the candidates, so that the arrows wait for those."""
     needs_data = True
+    shows_rows = False
+    """Whether it is made from single rows, which of a table in a database are a sample."""
 
     def __init__(self, session: Session) -> None:
         self.session = session
@@ -30,6 +32,12 @@ class View(Lines):
     @property
     def available(self) -> bool:
         return True
+
+    @property
+    def caveat(self) -> str:
+        dataset = self.session.model.dataset
+        is_sample = self.shows_rows and dataset and dataset.table.is_sample
+        return f"from a sample of {dataset.table.rows:,}" if dataset and is_sample else ""
 
     def move(self, lines: int) -> None:
         self.session.move_column(lines)

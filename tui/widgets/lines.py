@@ -30,6 +30,11 @@ class Lines:
     _made: tuple[object, list[Text]] | None = None
 
     @property
+    def caveat(self) -> str:
+        """A few words for the border, which are the last to give way."""
+        return ""
+
+    @property
     def title(self) -> str:
         return self.name
 

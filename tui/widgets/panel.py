@@ -101,7 +101,11 @@ class Panel(Strips):
             self.show(view.lines(width, height))
         except Exception as error:
             self.show(wrapped(describe(error), width))
-        notes = [view.key, *map(plain, (view.position, view.hint, *hint.split(" · ")))]
+        notes = [
+            plain(view.caveat),
+            view.key,
+            *map(plain, (view.position, view.hint, *hint.split(" · "))),
+        ]
         notes = [note for note in notes if note.plain]
         while len(notes) > 1 and sum(note.cell_len + 3 for note in notes) + 1 > width:
             notes.pop()

@@ -86,6 +86,8 @@ def _data(subject: Subject) -> Iterator[str]:
         yield f"The tree was fitted on {rows}, which are not the rows given with it."
     else:
         yield said("{}: {} used", name or own(schema.origin.name), rows)
+    if schema.options.query:
+        yield said("The rows are those of the query {}", own(schema.options.query))
     if schema.target_column in schema.has_missing:
         yield said("Rows with no {} were left out.", subject.target)
 

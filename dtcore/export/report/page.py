@@ -7,6 +7,7 @@ from markupsafe import Markup
 
 from dtcore.analysis.importance import importance
 from dtcore.analysis.segment_table import SegmentTable
+from dtcore.database.dataset import Data
 from dtcore.diagram.layout import Room
 from dtcore.export.pictures.svg import svg
 from dtcore.export.pictures.wording import shown
@@ -17,7 +18,6 @@ from dtcore.export.report.scores import scores
 from dtcore.export.report.segments import listing
 from dtcore.export.report.subject import Subject
 from dtcore.export.report.summary import summary
-from dtcore.memory.dataset import MemoryDataset
 from dtcore.util import text
 
 SHEET = Room(63, 2_800, 1_900)
@@ -39,7 +39,7 @@ class Diagram(NamedTuple):
     """How it is printed: `small`, `upright` or `sideways`."""
 
 
-def report(table: SegmentTable, dataset: MemoryDataset | None, max_depth: int | None) -> str:
+def report(table: SegmentTable, dataset: Data | None, max_depth: int | None) -> str:
     """The page. `max_depth` shortens only the diagram."""
     subject, schema = Subject(table, dataset), table.schema
     by_column = importance(schema, table.root.tree)

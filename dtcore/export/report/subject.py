@@ -7,14 +7,14 @@ from markupsafe import Markup
 
 from dtcore.analysis.metrics import Score, scores, scores_of_leaves, shares_rows
 from dtcore.analysis.segment_table import Part, SegmentTable
+from dtcore.database.dataset import Data
 from dtcore.diagram.cards import as_class
 from dtcore.explain.reasons import ROOT, statistic
-from dtcore.explain.region import region_of
 from dtcore.export.pictures.wording import shown
 from dtcore.export.report.markup import LONGEST, MOST_NAMES, REPEATED, mixed, own, said
-from dtcore.memory.dataset import MemoryDataset
 from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
+from dtcore.tree.region import region_of
 from dtcore.tree.target import ROWS, Classification, Regression
 from dtcore.tree.tree import Path
 from dtcore.util import text
@@ -31,7 +31,7 @@ class Subject:
     """
 
     table: SegmentTable
-    dataset: MemoryDataset | None
+    dataset: Data | None
 
     @property
     def schema(self) -> Schema:

@@ -1,13 +1,13 @@
 """A leaf's rule, with the conditions on each column merged."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Protocol
 
 from dtcore.columns.column import Field
-from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
-from dtcore.tree.split import Split, among
+from dtcore.tree.split import Branch, Split, among
 from dtcore.tree.tree import Path
 
 
@@ -78,26 +78,38 @@ def regions(
     """Every leaf, or node at the greatest depth, with what it takes to reach it."""
     trail: list[dict[int, Region]] = [{}]
     for path, node, parent in root.walk(max_depth):
-        if path:
-            trail[len(path) :] = [_further(trail[len(path) - 1], parent, path[-1])]
+        if path and parent.split:
+            trail[len(path) :] = [_further(trail[len(path) - 1], parent.split, path[-1])]
         if not node.children or len(path) == max_depth:
             yield path, node, trail[-1]
 
 
 def region_of(root: Node, path: Path) -> dict[int, Region]:
+    return region_along(root.route(path))
+
+
+def region_along(route: Iterable[Branch]) -> dict[int, Region]:
     region: dict[int, Region] = {}
-    for node, branch in zip(root.lineage(path), path, strict=False):
-        region = _further(region, node, branch)
+    for split, branch in route:
+        region = _further(region, split, branch)
     return region
 
 
-def _further(region: dict[int, Region], parent: Node, branch: int) -> dict[int, Region]:
-    assert parent.split is not None
-    column = parent.split.column
-    return region | {column: region.get(column, Region()).through(parent.split, branch)}
+def _further(region: dict[int, Region], split: Split, branch: int) -> dict[int, Region]:
+    return region | {split.column: region.get(split.column, Region()).through(split, branch)}
 
 
-def rule(schema: Schema, region: dict[int, Region], most: int | None = None) -> str:
+class _Columns(Protocol):
+    """A schema, as far as a rule needs it."""
+
+    @property
+    def fields(self) -> tuple[Field, ...]: ...
+
+    @property
+    def has_missing(self) -> frozenset[int]: ...
+
+
+def rule(schema: _Columns, region: dict[int, Region], most: int | None = None) -> str:
     parts = [
         own.describe(schema.fields[c], c in schema.has_missing, most, len(region) > 1)
         for c, own in region.items()

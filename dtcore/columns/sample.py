@@ -1,0 +1,63 @@
+"""The typed sample of a table that stays in its database."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from dtcore.columns.column import is_missing
+from dtcore.columns.table import Remote, Table
+from dtcore.engines.engine import Type
+from dtcore.engines.survey import MOST_NUMBERS, MOST_WORDS, Survey
+
+
+def as_sample(table: Table, survey: Survey) -> Table:
+    """The table was typed from `Survey.cells`. The listed cells are taken off its end again."""
+    rows, columns, listed, missing = len(survey.sample), [], {}, []
+    for at, column in enumerate(table.columns):
+        own = replace(column, values=column.values[:rows])
+        if at in survey.listed:
+            listed[at] = column.values[rows:]
+            missing.append(int(survey.listed[at].rows[is_missing(listed[at])].sum()))
+        else:
+            # How often a number such as -999 stands for a missing value is judged by the sample.
+            coded = own.missing - int(survey.sample[at].isna().sum())
+            missing.append(survey.missing[at] + round(coded * survey.size / max(rows, 1)))
+            own = replace(own, problem=own.problem or too_many(own.field.kind, survey, at))
+        columns.append(own)
+    return replace(table, columns=tuple(columns), remote=Remote(survey, listed, missing))
+
+
+def is_native(kind: str, survey: Survey, at: int) -> bool:
+    """Whether the database's own values are those of a column of this kind."""
+    own = survey.table.columns[at].type
+    numbers = Type.WHOLE, Type.FLOAT, Type.FLOAT_32
+    return (kind == "date" and own is Type.MOMENT) or (kind == "number" and own in numbers)
+
+
+def too_many(kind: str, survey: Survey, at: int) -> str | None:
+    """The problem of a column that is not listed, unless the database can compare its values."""
+    if is_native(kind, survey, at):
+        return None
+    most = MOST_WORDS if survey.keys[at].is_text else MOST_NUMBERS
+    problem = f"it has over {most:,} different values, too many to count in a database"
+    return problem if kind == "category" else f"{problem} as text; cast it in --query"
+
+
+def with_every_value(table: Table) -> Table:
+    """The sample with some made-up rows, so that a listed value is in it once only if it is in
+    the table once, and none is absent. Classes and identifiers are judged by that.
+    """
+    assert table.remote is not None
+    added = {}
+    for at, values in table.remote.listed.items():
+        known, sampled = ~is_missing(values), np.sort(table.values[at])
+        different, place = np.unique(values[known], return_inverse=True)
+        wanted = np.minimum(np.bincount(place, table.remote.survey.listed[at].rows[known]), 2)
+        found = sampled.searchsorted(different, "right") - sampled.searchsorted(different)
+        added[at] = different.repeat(np.maximum(wanted - found, 0).astype(np.intp))
+    more, columns = max(map(len, added.values()), default=0), []
+    for at, column in enumerate(table.columns):
+        own = added.get(at, column.values[:0])
+        blank = np.full(more - len(own), -1 if column.is_category else np.nan, own.dtype)
+        columns.append(replace(column, values=np.concatenate((column.values, own, blank))))
+    return replace(table, columns=tuple(columns))

@@ -1,0 +1,1 @@
+"""The data set whose rows stay in a database, which counts while we choose."""

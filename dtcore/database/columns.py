@@ -1,0 +1,201 @@
+"""A table's typed columns in SQL. Our rules for reading cells are never written there: a query
+names the very cells that those rules have sorted out.
+"""
+
+import math
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dtcore.columns.column import Field, is_missing
+from dtcore.columns.condition import Condition, Relation
+from dtcore.columns.sample import is_native
+from dtcore.columns.table import Table
+from dtcore.engines.engine import Type
+from dtcore.engines.survey import Survey, key_values
+from dtcore.engines.table import Key
+from dtcore.tree.region import Region
+from dtcore.tree.split import Split, is_above_in_32_bits
+from dtcore.tree.sql import TreeSql
+from dtcore.util.arrays import Array
+from dtcore.util.lazy import lazy
+from dtcore.util.sql import NEVER, case, float_literal
+
+
+@dataclass(frozen=True, eq=False)
+class SqlColumn:
+    """One column. The database compares its values, or else each of its cells is *looked up*."""
+
+    field: Field
+    survey: Survey
+    at: int
+    listed: Array | None
+    """The value of each listed cell: a number, or a category's code."""
+    may_miss: bool
+
+    @lazy
+    def is_looked_up(self) -> bool:
+        return not is_native(self.field.kind, self.survey, self.at)
+
+    @lazy
+    def key(self) -> Key:
+        """To group by. `values_of` reads what comes back."""
+        key = self.survey.keys[self.at]
+        for code in () if self.is_looked_up else self.field.missing_sentinels:
+            key = Key(f"NULLIF({key.sql}, {self._number(code)})")
+        return key
+
+    @property
+    def cell(self) -> str:
+        """As the `key`, but whole numbers stay whole, which are quicker to group by."""
+        is_whole = self.survey.table.columns[self.at].type in (Type.WHOLE, Type.TRUTH)
+        return self.survey.table.cells[self.at] if is_whole else self.key.sql
+
+    def values_of(self, cells: "pd.Series[Any]") -> Array:
+        """As floats, with NaN for a missing value."""
+        if not self.is_looked_up:
+            return np.asarray(key_values(self.key, cells), float)
+        assert self.listed is not None
+        return np.where(is_missing(self.listed), np.nan, self.listed)[self.places_of(cells)]
+
+    def places_of(self, cells: "pd.Series[Any]") -> Array:
+        """Where each is among the listed cells."""
+        places = self.survey.listed[self.at].keys.get_indexer(key_values(self.key, cells))
+        if (places < 0).any():
+            raise self.survey.table.changed()
+        return places
+
+    @lazy
+    def number(self) -> str:
+        """The value itself, for arithmetic."""
+        if not self.is_looked_up:
+            return self.key.sql
+        assert self.listed is not None
+        known = ~is_missing(self.listed)
+        whens = zip(self._literals(known), map(self._number, self.listed[known]), strict=True)
+        return self.survey.table.engine.as_double(case(whens, of=self.key.sql))
+
+    @lazy
+    def is_missing(self) -> str:
+        if not self.is_looked_up:
+            return f"{self.key.sql} IS NULL"
+        assert self.listed is not None
+        return self.is_one_of(is_missing(self.listed))
+
+    def is_one_of(self, chosen: Array) -> str:
+        """The condition that the cell is among some of the listed ones."""
+        is_null = np.asarray(self.survey.listed[self.at].keys.isna())
+        literals = self._literals(chosen & ~is_null)
+        tests = [f"{self.key.sql} IN ({', '.join(literals)})"] if literals else []
+        tests += [f"{self.key.sql} IS NULL"] if (chosen & is_null).any() else []
+        return f"({' OR '.join(tests)})" if tests else NEVER
+
+    def compared(self, sign: str, value: float) -> str:
+        return f"{self.key.sql} {sign} {self._number(value)}"
+
+    def _literals(self, chosen: Array) -> list[str]:
+        write = self.survey.table.engine.literal if self.key.is_text else self._number
+        return [*map(write, self.survey.listed[self.at].keys[chosen])]
+
+    def _number(self, value: float) -> str:
+        if math.isfinite(value):
+            return float_literal(float(value))
+        engine, sign = self.survey.table.engine, "-" * (value < 0)
+        return engine.as_double(f"'{sign}Infinity'") if engine.has_nan else f"{sign}9e999"
+
+
+class SqlColumns(TreeSql):
+    """The columns that a tree may use, by their places among its fields."""
+
+    def __init__(
+        self, fields: Sequence[Field], columns: Mapping[int, SqlColumn], are_new: bool = False
+    ) -> None:
+        """Rows that `are_new` to the tree go where `Model.predict` would send them."""
+        self.fields, self.columns, self.are_new = fields, columns, are_new
+        self._by_name = {fields[at].name: column for at, column in columns.items()}
+
+    @classmethod
+    def of(cls, table: Table) -> "SqlColumns":
+        remote = table.remote
+        assert remote is not None
+        fields = [column.field for column in table.columns]
+        columns = {
+            at: SqlColumn(
+                field,
+                remote.survey,
+                at,
+                remote.listed.get(at),
+                bool(remote.missing[at] or (field.kind != "category" and field.missing_sentinels)),
+            )
+            for at, field in enumerate(fields)
+        }
+        return cls(fields, columns)
+
+    def __getitem__(self, at: int) -> SqlColumn:
+        return self.columns[at]
+
+    def is_missing(self, field: Field) -> str:
+        column = self._by_name[field.name]
+        return column.is_missing if column.may_miss else NEVER
+
+    def within(self, field: Field, region: Region) -> str:
+        column = self._by_name[field.name]
+        if not region.takes_numbers:
+            return NEVER
+        if column.is_looked_up:
+            values = column.listed
+            assert values is not None
+            is_above = (values > region.above) | (region.above == -math.inf)
+            return column.is_one_of(is_above & (values <= region.up_to))
+        is_short = self.are_new and column.survey.table.columns[column.at].type is Type.FLOAT_32
+        tests = [
+            column.compared(
+                sign, np.float32(x).item() if is_short and is_above_in_32_bits(x) else x
+            )
+            for sign, x in ((">", region.above), ("<=", region.up_to))
+            if math.isfinite(x)
+        ]
+        return " AND ".join(tests) or f"{column.key.sql} IS NOT NULL"
+
+    def among(self, field: Field, codes: Iterable[int], relation: str = "IN") -> str:
+        column = self._by_name[field.name]
+        assert column.listed is not None
+        return column.is_one_of(np.isin(column.listed, [*codes], invert=relation != "IN"))
+
+    def may_lack_branch(self, split: Split) -> bool:
+        """Whether some row's value may be missing, or a category that the split does not name."""
+        column = self.columns[split.column]
+        if column.may_miss or not split.groups:
+            return column.may_miss
+        assert column.listed is not None
+        return not np.isin(column.listed, [code for group in split.groups for code in group]).all()
+
+    def holds(self, condition: Condition) -> str:
+        return holds(self.columns[condition.column], condition)
+
+
+def holds(column: SqlColumn, condition: Condition) -> str:
+    """A typed condition. Where it does not hold, it may also be NULL."""
+    relation, values = condition.relation, condition.values
+    if column.is_looked_up:
+        assert column.listed is not None
+        return column.is_one_of(condition.holds(column.listed))
+    if relation in (Relation.MISSING, Relation.KNOWN):
+        return f"{'NOT ' * (relation is Relation.KNOWN)}{column.is_missing}"
+    if relation in (Relation.IN, Relation.NOT_IN):
+        equal = " OR ".join(column.compared("=", value) for value in values)
+        return f"{'NOT ' * (relation is Relation.NOT_IN)}({equal})"
+    return column.compared(relation.value, values[0])
+
+
+def is_finite(value: str) -> str:
+    return f"ABS({value}) <= {float_literal(sys.float_info.max)}"
+
+
+def is_true(condition: str) -> str:
+    """A condition that is never NULL, and so can be negated."""
+    return f"COALESCE({condition}, {NEVER})"

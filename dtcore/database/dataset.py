@@ -1,0 +1,110 @@
+"""The data set whose rows stay in a database."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import TypeAlias
+
+import numpy as np
+
+from dtcore.columns.condition import Condition, meets
+from dtcore.columns.table import Remote
+from dtcore.database.batch import DatabaseBatch, Part
+from dtcore.database.counting import Counter
+from dtcore.errors import DtreeError
+from dtcore.memory.dataset import MemoryDataset
+from dtcore.training.constraints import Constraints
+from dtcore.training.table_dataset import TableDataset
+from dtcore.tree.split import Route
+from dtcore.tree.target import ROWS
+from dtcore.util.arrays import Array, where
+from dtcore.util.lazy import lazy
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class DatabaseDataset(TableDataset):
+    """Its statistics are of all rows. Its `table` is a sample, as is all that is `at_hand`."""
+
+    sample: MemoryDataset
+    parts: dict[str, Part]
+    """`training`, and any `holdout`."""
+    size: int
+
+    @property
+    def remote(self) -> Remote:
+        assert self.table.remote is not None
+        return self.table.remote
+
+    @property
+    def engine_name(self) -> str:
+        return self.remote.survey.table.engine.name
+
+    @lazy
+    def at_hand(self) -> MemoryDataset:
+        return replace(self.sample, table=self.table, schema=self.schema)
+
+    def every_row(self, what: str, way_out: str = "") -> MemoryDataset:
+        raise DtreeError(
+            f"{what} needs single rows, and these stay in {self.engine_name}. "
+            + (way_out or "Choose fewer with --query, so that they are fetched.")
+        )
+
+    @property
+    def has_holdout(self) -> bool:
+        return "holdout" in self.parts
+
+    def batch(self, routes: Sequence[Route], holdout: bool = False) -> DatabaseBatch:
+        part = self.parts["holdout" if holdout else "training"]
+        return DatabaseBatch(self, part, [part.counter.root.below(route) for route in routes])
+
+    def batch_where(self, conditions: Sequence[str]) -> DatabaseBatch:
+        part = self.parts["training"]
+        old, rows = part.counter, part.rows
+        for typed in conditions:
+            rows = rows[meets(typed, self.table)[rows]]
+        met = (old.columns.holds(Condition.parse(typed, self.fields)) for typed in conditions)
+        counter = Counter(old.survey, old.columns, old.population.meeting(*met), old.outcome)
+        counter.root.guess = old.root.guess
+        part = replace(part, counter=counter, rows=rows) if conditions else part
+        return DatabaseBatch(self, part, [part.counter.root])
+
+    def source_rows(self, rows: Array) -> Array:
+        """A database's rows have no numbers."""
+        return rows[:0]
+
+    @lazy
+    def constraints(self) -> Constraints:
+        root = self.batch([[]])
+        (stats,), counted = root.stats, root.first_counts(self.features)
+
+        @cache
+        def values(column: int) -> Array:
+            if column == self.schema.target_column:
+                return where(stats[1:])
+            own = counted[column][0].values
+            return np.unique(np.nan_to_num(own, nan=self.schema.fills.get(column, np.nan)))
+
+        @cache
+        def categories(column: int) -> Array:
+            codes = np.arange(len(self.fields[column].categories))
+            is_unused = ~np.isin(codes, self.remote.listed[column])
+            own = values(column) if column not in counted else counted[column][0].values
+            return where(np.isin(codes, own) | is_unused)
+
+        has_missing = any(np.isnan(own[0].values[-1]) for own in counted.values())
+        sizes = round(stats[ROWS]), float(self.target.weight(stats))
+        return Constraints(self.schema, *sizes, has_missing, categories, values)
+
+    @property
+    def fingerprint(self) -> str:
+        """A digest of the training rows, a slash, and one of the holdout."""
+        survey, options = self.remote.survey, self.options
+        drawn = options.holdout, options.holdout and options.seed, options.holdout_where
+        rows = survey.size, survey.digest, sorted(self.table.names), options.frequency, *drawn
+        parts = (self.target.name, options.weight, *rows), rows
+        return "/".join(hashlib.sha256(repr(own).encode()).hexdigest() for own in parts)
+
+
+Data: TypeAlias = MemoryDataset | DatabaseDataset
+"""A table that is ready for growing, wherever its rows are."""

@@ -1,0 +1,322 @@
+"""Giving a table its roles, wherever its rows are."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dtcore.algorithm.algorithm import Missing
+from dtcore.algorithm.j48 import J48
+from dtcore.algorithm.presets import ALGORITHMS
+from dtcore.columns.column import is_missing
+from dtcore.columns.condition import Condition, meets
+from dtcore.columns.identifiers import NEARLY_ALL, counts_rows
+from dtcore.columns.kinds import typed_table
+from dtcore.columns.sample import with_every_value
+from dtcore.columns.table import Remote, Table
+from dtcore.database.batch import Part
+from dtcore.database.columns import SqlColumn, SqlColumns, holds, is_finite, is_true
+from dtcore.database.counting import Counter, Outcome, product, total
+from dtcore.database.dataset import Data, DatabaseDataset
+from dtcore.database.grid import Grid
+from dtcore.database.population import COUNTED, Draw, Population
+from dtcore.engines.survey import Survey
+from dtcore.engines.table import ROWS as TABLE_ROWS
+from dtcore.engines.table import floats
+from dtcore.errors import DtreeError, Progress, silent, watching
+from dtcore.memory import prepare as in_memory
+from dtcore.memory.dataset import MemoryDataset
+from dtcore.memory.outcome import MAX_CLASSES
+from dtcore.options import Options
+from dtcore.read.database import surveyed
+from dtcore.training.schema import Schema
+from dtcore.training.table_dataset import trained
+from dtcore.tree.target import DEVIATION, MEAN, ROWS, Classification, Target
+from dtcore.util import text
+from dtcore.util.arrays import Array, where
+from dtcore.util.numeric import first_best, shares
+from dtcore.util.sql import ALWAYS, case
+
+USUAL_DEPTH = 6
+"""Of a table that does not fit in memory. Grown out, its tree would not fit either."""
+
+
+def prepare(
+    table: Table, options: Options, by_position: bool = False, progress: Progress = silent
+) -> Data:
+    """Give the table's columns and rows their roles. Rows are chosen from the whole table."""
+    if table.remote is None:
+        return in_memory.prepare(table, options, by_position)
+    with watching(progress):
+        return _Preparing(_selected(table.whole, options, progress), options).dataset()
+
+
+def _selected(whole: Table, options: Options, progress: Progress) -> Table:
+    """The rows that meet the conditions, surveyed and typed as a table of their own."""
+    assert whole.remote is not None
+    if not options.where:
+        return whole
+    condition = " AND ".join(_condition(typed, whole) for typed in options.where)
+    if condition not in whole.remote.kept:
+        raw = surveyed(whole.origin, replace(whole.remote.survey.table, condition=condition))
+        if not (raw.survey and raw.survey.size):
+            raise DtreeError(f"No row meets {' and '.join(options.where)}. Change --where.")
+        raw = replace(raw, header=[column.field.source_name for column in whole.columns])
+        fields = dict(enumerate(column.field for column in whole.columns))
+        # A column of numbers or dates that these rows lack is not refused for that.
+        fields = {at: own for at, own in fields.items() if raw.columns[at].notna().any()}
+        table = typed_table(whole.origin, raw, options, fields, progress)
+        assert table.remote is not None
+        remote = replace(table.remote, whole=whole)
+        whole.remote.kept[condition] = replace(
+            whole, columns=table.columns, remote=remote, saved_conditions=options.where
+        )
+    return whole.remote.kept[condition]  # type: ignore[no-any-return]
+
+
+def _condition(typed: str, table: Table) -> str:
+    fields = [column.field for column in table.columns]
+    condition = Condition.parse(typed, fields, lenient=typed in table.saved_conditions)
+    return holds(_usable(table, condition.column), condition)
+
+
+def _usable(table: Table, at: int) -> SqlColumn:
+    """A column that is to be compared or summed, unless the database cannot do that."""
+    column = SqlColumns.of(table)[at]
+    if column.is_looked_up and column.listed is None:
+        raise DtreeError(f"'{table.names[at]}' cannot be used: {table.columns[at].problem}.")
+    return column
+
+
+class _Preparing:
+    """The steps of `memory.prepare`, with what they ask of the rows asked of the database."""
+
+    def __init__(self, table: Table, options: Options) -> None:
+        assert table.remote is not None
+        self.table, self.options, self.notes = table, options, list[str]()
+        self.remote: Remote = table.remote
+        self.survey: Survey = table.remote.survey
+        self.columns, self.padded = SqlColumns.of(table), with_every_value(table)
+        self.roles = in_memory.Roles.of(table, options)
+
+    def dataset(self) -> DatabaseDataset:
+        table, roles, options = self.table, self.roles, self._with_usual_depth()
+        target, y, algorithm = in_memory.outcome_of(self.padded, options, roles.target)
+        if algorithm.name == J48.name:
+            raise DtreeError(
+                f"J48 needs single rows, and these stay in {self.survey.table.engine.name}. "
+                "Give --algorithm c45."
+            )
+        y, outcome = y[: table.rows], self._outcome(target)
+        population, size = self._population(outcome)
+        weight = self._sample_weight()
+        usable = ~is_missing(y) & (weight is None or weight > 0)
+        populations, held = self._divided(population)
+        rows = {"training": where(usable & ~held), "holdout": where(usable & held)}
+        made_up = np.arange(table.rows, self.padded.rows)
+        features, left_out = in_memory.features_of(
+            self.padded, options, roles, np.append(rows["training"], made_up), self._counts_rows()
+        )
+        parts = {
+            name: Part(
+                self._counter(own, outcome, y[usable]), self._grids(), table.values, rows[name]
+            )
+            for name, own in populations.items()
+        }
+        stats, *_ = totals = [part.counter.stats([part.counter.root])[0] for part in parts.values()]
+        if not all(own[ROWS] for own in totals):
+            raise self._no_holdout(bool(stats[ROWS]))
+        fields = tuple(column.field for column in table.columns)
+        has_missing = frozenset(where(np.array(self.remote.missing)).tolist())
+        schema = Schema(table.origin, fields, features, target, options, algorithm, {}, has_missing)
+        sample = MemoryDataset(
+            table,
+            schema,
+            left_out,
+            y=y,
+            row_weight=weight,
+            train=rows["training"],
+            holdout=rows["holdout"],
+        )
+        dataset = DatabaseDataset(
+            table, schema, left_out, tuple(self.notes), sample=sample, parts=parts, size=size
+        )
+        fills = _fills(dataset) if algorithm.missing is Missing.FILL else {}
+        return replace(dataset, schema=trained(schema, stats, fills))
+
+    def _with_usual_depth(self) -> Options:
+        options, limit = self.options, ALGORITHMS[self.options.algorithm].limits.max_depth
+        is_limited = options.max_depth is not None or options.max_leaves or limit is not None
+        if is_limited or self.survey.fits:
+            return options
+        self.notes.append(
+            f"A table this large is grown to depth {USUAL_DEPTH}; --max-depth chooses another."
+        )
+        return replace(options, max_depth=USUAL_DEPTH)
+
+    def _outcome(self, target: Target) -> Outcome:
+        column = _usable(self.table, self.roles.target)
+        if not isinstance(target, Classification):
+            return Outcome(target, column.number)
+        if column.listed is None:
+            raise DtreeError(
+                f"The target '{target.name}' has more than {MAX_CLASSES:,} classes, which is the "
+                "limit. Give --task regression."
+            )
+        classes = np.unique(column.listed[~is_missing(column.listed)])
+
+        def classes_of(cells: "pd.Series[Any]") -> Array:
+            values = column.values_of(cells)
+            if not np.isin(values, classes).all():
+                raise self.survey.table.changed()
+            is_coded = column.field.kind == "category"
+            return values.astype(np.intp) if is_coded else classes.searchsorted(values)
+
+        return Outcome(target, column.cell, classes_of)
+
+    def _population(self, outcome: Outcome) -> tuple[Population, int]:
+        """The rows that have a target and some weight, and how many rows the table stands for."""
+        table, roles, name = self.table, self.roles, outcome.target.name
+        whole = table.whole
+        if others := whole.size - table.size:
+            rows = text.plural(others, "row that does", "rows that do")
+            self.notes.append(f"Left out {rows} not meet {' and '.join(self.options.where)}.")
+        target = self.columns[roles.target]
+        frequency, weight = (self._amount(at) for at in (roles.frequency, roles.weight))
+        has_target = f"NOT {is_true(target.is_missing)}" if target.may_miss else ALWAYS
+        checks = {"all": ALWAYS, "no target": f"NOT ({has_target})"}
+        if outcome.classes_of is None:
+            checks["infinite"] = f"NOT {is_finite(outcome.sql)}"
+        if weight:
+            checks["weightless"] = f"{has_target} AND {weight} = 0"
+            checks["weight"] = f"{has_target} AND NOT {is_true(f'{weight} BETWEEN 0 AND 1e100')}"
+        sums = {key: total(case([(test, frequency or 1)], 0)) for key, test in checks.items()}
+        if frequency:
+            is_whole = f"{frequency} BETWEEN 0 AND 1e15 AND {frequency} = FLOOR({frequency})"
+            sums["frequency"] = total(case([(is_whole, 0)], 1))
+        found = {"all": float(table.size), "no target": float(table.missing(roles.target))}
+        if len(sums) > 2 or (target.may_miss and target.listed is None):
+            sql = f"SELECT {', '.join(sums.values())} FROM {TABLE_ROWS}"
+            if sql not in self.remote.kept:
+                self.remote.kept[sql] = floats(self.survey.table.run(sql).iloc[0].astype(float))
+            found = dict(zip(sums, self.remote.kept[sql].tolist(), strict=True))
+        self._refuse(found, name)
+        if frequency:
+            rows = text.plural(table.size, "row stands", "rows stand")
+            self.notes.append(f"By {self.options.frequency}, {rows} for {found['all']:,.0f}.")
+        for key, what in (("no target", f"no {name}"), ("weightless", "a weight of 0")):
+            if found.get(key):
+                self.notes.append(f"Left out {text.plural(found[key], 'row')} with {what}.")
+        conditions = [has_target, *(f"{own} > 0" for own in (frequency, weight) if own)]
+        return Population(tuple(conditions), frequency, weight), int(found["all"])
+
+    def _amount(self, at: int | None) -> str | None:
+        if at is None:
+            return None
+        if self.table.columns[at].field.kind != "number":
+            what = "weight" if at == self.roles.weight else "frequency"
+            raise DtreeError(
+                f"'{self.table.names[at]}' does not hold numbers. Give --{what} another column."
+            )
+        return _usable(self.table, at).number
+
+    def _refuse(self, found: dict[str, float], target: str) -> None:
+        options = self.options
+        faults = {
+            "frequency": f"'{options.frequency}' must hold whole numbers from 0 up",
+            "weight": f"The weights in '{options.weight}' must be numbers from 0 to 1e100",
+            "infinite": f"The target '{target}' must be finite",
+        }
+        for key, rule in faults.items():
+            if found.get(key):
+                rows = text.plural(found[key], "row breaks", "rows break")
+                raise DtreeError(f"{rule}, and {rows} that. Leave them out with --where.")
+        if found["all"] <= found["no target"] + found.get("weightless", 0):
+            raise DtreeError(f"Every row with a {target} has a weight or frequency of 0.")
+
+    def _sample_weight(self) -> Array | None:
+        """In the sample, a frequency is one more weight."""
+        own = [
+            self.table.values[at]
+            for at in (self.roles.frequency, self.roles.weight)
+            if at is not None
+        ]
+        return np.prod(own, axis=0) if own else None
+
+    def _divided(self, population: Population) -> tuple[dict[str, Population], Array]:
+        """The parts, and which rows of the sample are held out."""
+        options = self.options
+        if options.holdout_where:
+            met = is_true(_condition(options.holdout_where, self.table))
+            both = population.meeting(f"NOT {met}"), population.meeting(met)
+            held = meets(options.holdout_where, self.table)
+        elif options.holdout:
+            draw = Draw(options.holdout, options.seed)
+            both = replace(population, draw=draw), replace(population, draw=draw, is_holdout=True)
+            held = draw.holds_out(self.survey)
+        else:
+            return {"training": population}, np.zeros(self.table.rows, bool)
+        return dict(zip(("training", "holdout"), both, strict=True)), held
+
+    def _no_holdout(self, has_training: bool) -> DtreeError:
+        which, typed = "No" if has_training else "Every", self.options.holdout_where
+        done = f"meets '{typed}'" if typed else f"was drawn for --holdout {self.options.holdout}"
+        return DtreeError(f"{which} row {done}. A holdout is only some of them.")
+
+    def _counts_rows(self) -> bool:
+        """Whether the first column numbers the rows. A sample has only some of the numbers."""
+        column, size = self.table.columns[0], self.table.size
+        if not self.table.is_sample or column.field.kind != "number":
+            return counts_rows(column, slice(None))
+        values = np.sort(column.values)
+        is_spread = values[0] < size / 100 and NEARLY_ALL <= size / (values[-1] or 1) < 1.01
+        return bool(is_spread and np.diff(values).all() and not (values % 1).any())
+
+    def _grids(self) -> dict[int, Grid]:
+        if "grids" not in self.remote.kept:
+            self.remote.kept["grids"] = {
+                at: Grid.of(column.values, column.field.kind == "date")
+                for at, column in enumerate(self.table.columns)
+                if at not in self.remote.listed and not self.columns[at].is_looked_up
+            }
+        return self.remote.kept["grids"]  # type: ignore[no-any-return]
+
+    def _counter(self, population: Population, outcome: Outcome, sampled: Array) -> Counter:
+        name = population, outcome.sql, outcome.classes_of is None
+        if name not in self.remote.kept:
+            counter = self.remote.kept[name] = Counter(
+                self.survey, self.columns, population, outcome
+            )
+            if counter.is_regression and len(sampled):
+                stats = outcome.target.stats(sampled, None, None, np.zeros(len(sampled), int), 1)
+                counter.root.guess = stats.item(MEAN), stats.item(DEVIATION)
+        return self.remote.kept[name]  # type: ignore[no-any-return]
+
+
+def _fills(dataset: DatabaseDataset) -> dict[int, float]:
+    """What `fill` puts in for each feature: the mean, or the commonest category."""
+    root, fills = dataset.batch([[]]), dict[int, float]()
+    on_grid = [column for column in dataset.features if column in root.part.grids]
+    for column, ((values, stats),) in root.first_counts(dataset.features).items():
+        known = np.isfinite(values)
+        values, weight = values[known], shares(dataset.target.weight(stats)[known])
+        if dataset.fields[column].kind == "category":
+            fills[column] = int(values[first_best(weight)]) if len(values) else 0
+        else:
+            fills[column] = float(values[:1].sum() + weight @ (values - values[:1]))
+    fills |= zip(on_grid, _means(root.counter, on_grid), strict=True)
+    is_date = dataset.constraints.is_date
+    return {column: float(round(own)) if is_date[column] else own for column, own in fills.items()}
+
+
+def _means(counter: Counter, columns: Sequence[int]) -> list[float]:
+    weight, sums = product(*counter.amounts) or "1e0", []
+    for value in (counter.columns[column].number for column in columns):
+        sums += [total(case([(is_finite(value), x)])) for x in (f"{weight} * {value}", weight)]
+    sql = f"SELECT {', '.join(sums)} FROM {COUNTED}"
+    if sums and sql not in counter.answers:
+        found = floats(counter.run(sql).iloc[0].astype("Float64"))
+        counter.answers[sql] = np.nan_to_num(found[::2] / found[1::2]).tolist()
+    return counter.answers.get(sql, [])  # type: ignore[no-any-return]

@@ -1,0 +1,1 @@
+"""The databases' drivers, each behind one interface."""

@@ -1,0 +1,142 @@
+"""DuckDB: its own files, Parquet files, and tables in memory."""
+
+import glob
+import re
+import tempfile
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from dtcore.engines.engine import HASHES, Described, Engine, Type, driver, wrapped
+from dtcore.errors import DtreeError
+from dtcore.util.sql import quoted_name, string_literal
+
+MEMORY = "1GB"
+"""Beyond it, DuckDB works in a temporary folder."""
+DATA = "data"
+"""What a query calls a file."""
+_TYPES = {
+    r"U?(TINY|SMALL|BIG)INT|U?INTEGER": (Type.WHOLE, "{}"),
+    r"FLOAT": (Type.FLOAT_32, "{}"),
+    r"DOUBLE|U?HUGEINT|DECIMAL\(\d+, ?\d+\)": (Type.FLOAT, "CAST({} AS DOUBLE)"),
+    r"BOOLEAN": (Type.TRUTH, "CAST({} AS INTEGER)"),
+    r"DATE|TIMESTAMP[A-Z_ ]*": (Type.MOMENT, "epoch_us({})"),
+    r".*": (Type.TEXT, "CAST({} AS TEXT)"),
+}
+
+
+class DuckDB(Engine):
+    name = "DuckDB"
+
+    def __init__(self, set_up: Callable[[Any], object]) -> None:
+        """`set_up` gives a new connection its tables."""
+        super().__init__()
+        self._duckdb, self._set_up = driver("duckdb", "That", "database"), set_up
+        self._connection: Any = None
+
+    @classmethod
+    def of_file(cls, path: Path) -> "DuckDB":
+        name = quoted_name(re.sub("^(memory|temp|system|main)$", r"\1_db", path.stem))
+        attach = f"ATTACH {string_literal(str(path))} AS {name} (TYPE duckdb, READ_ONLY)"
+        return cls(lambda connection: connection.execute(f"{attach}; USE {name}"))
+
+    @classmethod
+    def of_parquet(cls, files: Sequence[Path]) -> "DuckDB":
+        listed = ", ".join(string_literal(glob.escape(str(file))) for file in files)
+        return cls._of_view(f"read_parquet([{listed}], union_by_name = true)")
+
+    @classmethod
+    def of_text(cls, file: Path) -> "DuckDB":
+        return cls._of_view(f"read_csv({string_literal(glob.escape(str(file)))})")
+
+    @classmethod
+    def _of_view(cls, rows: str) -> "DuckDB":
+        return cls(lambda connection: connection.execute(f"CREATE VIEW {DATA} AS FROM {rows}"))
+
+    @classmethod
+    def of_frame(cls, frame: pd.DataFrame) -> "DuckDB":
+        def set_up(connection: Any) -> None:
+            connection.execute("RESET memory_limit")  # the rows are in memory as it is
+            connection.from_df(frame).create(DATA)
+
+        return cls(set_up)
+
+    def _connected(self) -> Any:
+        if self._connection is None:
+            spill = Path(tempfile.gettempdir(), f"dtree-{uuid.uuid4().hex}")
+            settings = {"memory_limit": MEMORY, "temp_directory": str(spill)}
+            connection = self._duckdb.connect(
+                config=settings | {"autoinstall_known_extensions": "false"}
+            )
+            connection.execute("SET enable_progress_bar = false")
+            self._set_up(connection)
+            self._connection = connection
+        return self._connection
+
+    @contextmanager
+    def _result(self, sql: str) -> Iterator[Any]:
+        """A relation, which runs when its rows are asked for."""
+        yield self._connected().sql(sql)
+
+    def _tables(self) -> dict[str, str]:
+        listing = (
+            "SELECT table_schema, table_name FROM information_schema.tables "
+            "WHERE table_catalog = current_database() ORDER BY table_schema <> 'main', 1, 2"
+        )
+        with self._result(listing) as listed:
+            return {
+                name if schema == "main" else f"{schema}.{name}": (
+                    f"SELECT * FROM {self.table_name([schema, name])}"
+                )
+                for schema, name in listed.fetchall()
+            }
+
+    def _described(self, query: str) -> list[Described]:
+        if len(self._duckdb.connect().extract_statements(wrapped(query))) > 1:
+            raise DtreeError("--query is one SELECT, with no other statement.")
+        with self._result(wrapped(query)) as result:
+            pairs = zip(result.columns, map(str, result.types), strict=True)
+        return [Described(name, *_reading(own)) for name, own in pairs]
+
+    def _pieces(self, sql: str) -> Iterator[pd.DataFrame]:
+        with self._result(sql) as result:
+            yield result.df()
+
+    def _interrupt(self) -> None:
+        if self._connection is not None:
+            self._connection.interrupt()
+
+    def hashed(self, values: Sequence[str]) -> str:
+        return f"CAST(hash(hash({', '.join(values)})) % {HASHES} AS BIGINT)"
+
+    def close(self) -> None:
+        if self._connection is not None:
+            self._connection.close()
+            self._connection = None
+
+
+def _reading(type: str) -> tuple[Type, str]:
+    return next(how for types, how in _TYPES.items() if re.fullmatch(types, type, re.DOTALL))
+
+
+class DuckRelation(DuckDB):
+    """A relation of the caller's, on its own connection. That gives no way to stop a query."""
+
+    def __init__(self, relation: Any) -> None:
+        super().__init__(lambda _: None)
+        self._relation, self._view = relation, f"dtree_{uuid.uuid4().hex}"
+
+    @contextmanager
+    def _result(self, sql: str) -> Iterator[Any]:
+        named = f"WITH {DATA} AS (FROM {self._view}) FROM ({sql})"
+        try:
+            yield self._relation.query(self._view, named)
+        finally:
+            self._relation.query(self._view, f"DROP VIEW {self._view}")
+
+    def _tables(self) -> dict[str, str]:
+        return {DATA: f"SELECT * FROM {DATA}"}

@@ -1,0 +1,192 @@
+"""What a database must do for us: list its tables, describe a query, and run one."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from enum import Enum, auto
+from importlib import import_module
+from typing import Any, NamedTuple, TypeVar
+
+import pandas as pd
+
+from dtcore.errors import DtreeError, Unreachable, current_progress, missing_extra
+from dtcore.util.sql import quoted_name, string_literal
+
+T = TypeVar("T")
+POLL_SECONDS, STOP_SECONDS = 0.03, 3.0
+ROWS_AT_ONCE = 20_000
+HASHES = 2**31 - 1
+"""A row's hash is below this prime."""
+SOURCE = "dtree_source"
+
+
+class Type(Enum):
+    """All that we tell apart among a database's types."""
+
+    WHOLE = auto()
+    FLOAT = auto()
+    FLOAT_32 = auto()
+    TRUTH = auto()
+    """As 0 and 1."""
+    MOMENT = auto()
+    """As microseconds since 1970."""
+    TEXT = auto()
+
+
+class Described(NamedTuple):
+    """A column of a query."""
+
+    name: str
+    type: Type
+    reading: str = "{}"
+    """The expression that gives its values as the `type` has them."""
+
+
+class Engine(ABC):
+    """One connection, which only reads, and runs one query at a time."""
+
+    name: str
+    double = "DOUBLE"
+    """The name of the type."""
+    has_nan = True
+    join = "JOIN"
+    """Of many rows with a few."""
+    sifts = True
+    """Whether a long condition before a join is quicker than a short one after it."""
+    fence = ""
+    """Ends a subquery whose columns would otherwise be worked out anew for each use."""
+    passwords: Sequence[str] = ()
+
+    def __init__(self) -> None:
+        self._busy = threading.Lock()
+        self.queries = 0
+        """How many have read rows."""
+
+    @abstractmethod
+    def _tables(self) -> dict[str, str]: ...
+
+    @abstractmethod
+    def _described(self, query: str) -> list[Described]: ...
+
+    @abstractmethod
+    def _pieces(self, sql: str) -> Iterator[pd.DataFrame]:
+        """A query's result, some rows at a time."""
+
+    @abstractmethod
+    def _interrupt(self) -> None:
+        """Stop the query that another thread is running."""
+
+    @abstractmethod
+    def hashed(self, values: Sequence[str]) -> str:
+        """The expression for a hash of some values, from 0 and below `HASHES`."""
+
+    def close(self) -> None:  # noqa: B027
+        """Let go of the database. The next query connects again."""
+
+    def as_double(self, value: str) -> str:
+        return f"CAST({value} AS {self.double})"
+
+    def ceiling(self, value: str) -> str:
+        """As a double, of any size."""
+        return f"CEIL({value})"
+
+    def literal(self, words: str) -> str:
+        return string_literal(words)
+
+    def source(self, query: str, width: int) -> str:
+        """The clause that calls a query SOURCE, and its columns c0, c1…
+
+        No name of the user's then stands in our own SQL.
+        """
+        return f"{SOURCE}({', '.join(f'c{at}' for at in range(width))}) AS ({wrapped(query)})"
+
+    def tables(self) -> dict[str, str]:
+        """The tables and views by name, each with a query for all its rows."""
+        return self._watched(self._tables)
+
+    def table_name(self, parts: Sequence[str]) -> str:
+        return ".".join(map(quoted_name, parts))
+
+    def described(self, query: str) -> list[Described]:
+        return self._watched(lambda: self._described(query))
+
+    def run(self, sql: str, expected: int = 0) -> pd.DataFrame:
+        """A query's result, with its columns numbered. `expected` rows give it a progress bar."""
+        pieces: list[pd.DataFrame] = []
+
+        def fetch() -> None:
+            self.queries += 1
+            for piece in self._pieces(sql):
+                pieces.append(piece.set_axis(range(piece.shape[1]), axis=1))
+
+        self._watched(fetch, lambda: sum(map(len, pieces)) / expected if expected else None)
+        return pd.concat(pieces, ignore_index=True)
+
+    def _watched(self, work: Callable[[], T], done: Callable[[], float | None] = lambda: None) -> T:
+        """The work runs in a thread of its own, so that this one can report, and be cancelled."""
+        progress, outcome = current_progress(), Future[T]()
+
+        def run() -> None:
+            try:
+                outcome.set_result(work())
+            except Exception as error:
+                outcome.set_exception(error)
+            finally:
+                self._busy.release()
+
+        while not self._busy.acquire(timeout=POLL_SECONDS):
+            progress("", 0)
+        (thread := threading.Thread(target=run, daemon=True)).start()
+        try:
+            while thread.join(POLL_SECONDS) or thread.is_alive():  # type: ignore[func-returns-value]
+                progress(*(("", 0) if (share := done()) is None else ("Fetching", share)))
+        except BaseException:
+            self._stop(outcome)
+            raise
+        if (error := outcome.exception()) is None:
+            return outcome.result()
+        if isinstance(error, (DtreeError, MemoryError)):
+            raise error
+        raise Unreachable(f"{self.name} failed: {self._cause(error)}") from None
+
+    def _stop(self, outcome: Future[Any]) -> None:
+        """A query that has not quite begun misses an interruption, so that is repeated."""
+        for _ in range(int(STOP_SECONDS / POLL_SECONDS / 5)):
+            try:
+                self._interrupt()
+                outcome.exception(5 * POLL_SECONDS)
+            except TimeoutError:
+                continue
+            except Exception:  # the connection is gone, and the query with it
+                pass
+            return
+
+    def _cause(self, error: BaseException) -> str:
+        """The driver's message, without the excerpt of our own SQL that may follow it."""
+        said = str(error).strip().split("\nLINE ")[0].split("\n\n")[0] or type(error).__name__
+        for password in sorted(self.passwords, key=len, reverse=True):
+            said = said.replace(f'"{password}"', '"…"').replace(f":{password}@", "@")
+        return " ".join(said.split())[:400].rstrip(".") + "."
+
+
+def wrapped(query: str) -> str:
+    """In this place, nothing but a query is valid. The line break ends a final comment."""
+    return f"SELECT * FROM ({query}\n) AS dtree_query"
+
+
+def driver(module: str, what: str, extra: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise missing_extra(what, extra) from None
+
+
+def pieces_of(cursor: Any) -> Iterator[pd.DataFrame]:
+    """The rows of a DB-API cursor. Whole numbers stay whole beside missing ones."""
+    is_empty = True
+    while rows := cursor.fetchmany(ROWS_AT_ONCE):
+        is_empty = False
+        yield pd.DataFrame(dict(enumerate(map(pd.array, map(list, zip(*rows, strict=True))))))
+    if is_empty:
+        yield pd.DataFrame(columns=range(len(cursor.description)))

@@ -1,0 +1,90 @@
+"""PostgreSQL, through psycopg."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import pandas as pd
+
+from dtcore.engines.engine import HASHES, Described, Engine, Type, driver, pieces_of, wrapped
+from dtcore.util.passwords import passwords_in, with_password_escaped
+from dtcore.util.sql import string_literal
+
+CONNECT_SECONDS = 10
+_MOMENT = "CASE WHEN isfinite({0}) THEN CAST(EXTRACT(EPOCH FROM {0}) * 1000000 AS BIGINT) END"
+_TYPES = {
+    **dict.fromkeys(("int2", "int4", "int8"), (Type.WHOLE, "{}")),
+    **dict.fromkeys(("float8", "numeric"), (Type.FLOAT, "CAST({} AS FLOAT8)")),
+    **dict.fromkeys(("date", "timestamp", "timestamptz"), (Type.MOMENT, _MOMENT)),
+    "money": (Type.FLOAT, "CAST(CAST({} AS NUMERIC) AS FLOAT8)"),
+    "float4": (Type.FLOAT_32, "{}"),
+    "bool": (Type.TRUTH, "CAST({} AS INTEGER)"),
+}
+
+
+class PostgreSQL(Engine):
+    name = "PostgreSQL"
+    fence = " OFFSET 0"
+    double = "FLOAT8"
+
+    def __init__(self, address: str) -> None:
+        super().__init__()
+        self._psycopg = driver("psycopg", self.name, "postgres")
+        self._address, self.passwords = with_password_escaped(address), passwords_in(address)
+        self._connection: Any = None
+
+    @contextmanager
+    def _cursor(self, sql: str) -> Iterator[Any]:
+        """Each query has a read-only transaction of its own, so that no lock outlasts it."""
+        if self._connection is None or self._connection.closed:
+            usual = {"connect_timeout": CONNECT_SECONDS, "application_name": "dtree"}
+            given = self._psycopg.conninfo.conninfo_to_dict(self._address)
+            self._connection = self._psycopg.connect(**usual | given, client_encoding="utf8")
+            self._connection.read_only = True
+        with self._connection.transaction(force_rollback=True):
+            # Compiling a long CASE takes longer than running it.
+            self._connection.execute("SET LOCAL jit = off; SET LOCAL work_mem = '64MB'")
+            # Asking for binary results also makes the server refuse a second statement.
+            yield self._connection.execute(sql, binary=True, prepare=False)
+
+    def _tables(self) -> dict[str, str]:
+        listing = """
+            SELECT nspname, relname, pg_table_is_visible(t.oid)
+            FROM pg_class t JOIN pg_namespace s ON s.oid = relnamespace
+            WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT relispartition
+              AND nspname !~ '^(pg_|information_schema$)' AND has_table_privilege(t.oid, 'SELECT')
+            ORDER BY 3 DESC, 1, 2"""
+        with self._cursor(listing) as cursor:
+            return {
+                name if is_visible else f"{schema}.{name}": (
+                    f"SELECT * FROM {self.table_name([schema, name])}"
+                )
+                for schema, name, is_visible in cursor
+            }
+
+    def _described(self, query: str) -> list[Described]:
+        with self._cursor(f"{wrapped(query)} LIMIT 0") as cursor:
+            known = {self._psycopg.postgres.types[name].oid: how for name, how in _TYPES.items()}
+            return [
+                Described(own.name, *known.get(own.type_code, (Type.TEXT, "CAST({} AS TEXT)")))
+                for own in cursor.description
+            ]
+
+    def _pieces(self, sql: str) -> Iterator[pd.DataFrame]:
+        with self._cursor(sql) as cursor:
+            yield from pieces_of(cursor)
+
+    def _interrupt(self) -> None:
+        if self._connection is not None:
+            self._connection.cancel_safe(timeout=CONNECT_SECONDS)
+
+    def literal(self, words: str) -> str:
+        """In this form a backslash means the same under any setting of the server."""
+        return "E" + string_literal(words).replace("\\", "\\\\")
+
+    def hashed(self, values: Sequence[str]) -> str:
+        return f"ABS(hash_record_extended(ROW({', '.join(values)}), 0) % {HASHES})"
+
+    def close(self) -> None:
+        if self._connection is not None:
+            self._connection.close()

@@ -1,0 +1,118 @@
+"""Spark: a server by Spark Connect, or a DataFrame of the caller's."""
+
+import logging
+import re
+import uuid
+import warnings
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import pandas as pd
+
+from dtcore.engines.duck import DATA
+from dtcore.engines.engine import HASHES, Described, Engine, Type, driver, wrapped
+from dtcore.util.passwords import passwords_in
+
+RETRIES = 3
+_EPOCH = "TIMESTAMP_NTZ '1970-01-01 00:00:00'"
+_LOCAL_MOMENT = f"timestampdiff(MICROSECOND, {_EPOCH}, CAST({{}} AS TIMESTAMP_NTZ))"
+_TYPES = {
+    **dict.fromkeys(("byte", "short", "integer", "long"), (Type.WHOLE, "{}")),
+    **dict.fromkeys(("double", "decimal"), (Type.FLOAT, "CAST({} AS DOUBLE)")),
+    **dict.fromkeys(("date", "timestamp_ntz"), (Type.MOMENT, _LOCAL_MOMENT)),
+    "timestamp": (Type.MOMENT, "unix_micros({})"),
+    "float": (Type.FLOAT_32, "{}"),
+    "boolean": (Type.TRUTH, "CAST({} AS INTEGER)"),
+}
+
+
+class Spark(Engine):
+    name = "Spark"
+    sifts = False
+
+    def __init__(self, address_or_frame: Any) -> None:
+        super().__init__()
+        self._given, self._tag = address_or_frame, f"dtree_{uuid.uuid4().hex}"
+        self._session: Any = None
+        self._frame = None if isinstance(address_or_frame, str) else address_or_frame
+        if self._frame is None:
+            self.passwords = passwords_in(address_or_frame)
+
+    @contextmanager
+    def _spark(self) -> Iterator[Any]:
+        """The session. What is run meanwhile has a tag, by which it can be stopped."""
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "PySpark does not yet", FutureWarning)
+            self._session = self._session or self._connected()
+            self._session.addTag(self._tag)
+            yield self._session
+
+    def _connected(self) -> Any:
+        if self._frame is not None:
+            self._frame.createTempView(self._tag)
+            weakref.finalize(self, _drop, self._frame.sparkSession, self._tag).atexit = False
+            return self._frame.sparkSession
+        for module in ("grpc", "pyspark.sql.connect.session"):
+            connect = driver(module, self.name, "spark")
+        # PySpark logs a failed query before it raises the error.
+        for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
+            driver("pyspark.logger", self.name, "spark").PySparkLogger.getLogger(name)
+            logging.getLogger(name).disabled = True
+        session = connect.SparkSession(self._given)
+        # By default it tries to reach the server for ten minutes.
+        retries = driver("pyspark.sql.connect.client.retries", self.name, "spark")
+        session.client.set_retry_policies([retries.DefaultPolicy(max_retries=RETRIES)])
+        return session
+
+    def _sql(self, spark: Any, sql: str) -> Any:
+        named = f"WITH {DATA} AS (SELECT * FROM {self._tag}) SELECT * FROM ({sql})"
+        return spark.sql(sql if self._frame is None else named)
+
+    def _tables(self) -> dict[str, str]:
+        if self._frame is not None:
+            return {DATA: f"SELECT * FROM {DATA}"}
+        with self._spark() as spark:
+            names = [row.tableName for row in spark.sql("SHOW TABLES").collect()]
+        return {name: f"SELECT * FROM {self.table_name([name])}" for name in names}
+
+    def table_name(self, parts: Sequence[str]) -> str:
+        return ".".join("`" + part.replace("`", "``") + "`" for part in parts)
+
+    def _described(self, query: str) -> list[Described]:
+        with self._spark() as spark:
+            fields = self._sql(spark, wrapped(query)).schema.fields
+        other = Type.TEXT, "CAST({} AS STRING)"
+        return [Described(own.name, *_TYPES.get(own.dataType.typeName(), other)) for own in fields]
+
+    def _pieces(self, sql: str) -> Iterator[pd.DataFrame]:
+        arrow = driver("pyarrow", self.name, "spark")
+        with self._spark() as spark:
+            result = self._sql(spark, sql).toArrow()
+        result = result.rename_columns([*map(str, range(result.num_columns))])
+        yield result.to_pandas(types_mapper={arrow.int64(): pd.Int64Dtype()}.get)
+
+    def _interrupt(self) -> None:
+        if self._session is not None:
+            self._session.interruptTag(self._tag)
+
+    def _cause(self, error: BaseException) -> str:
+        said = re.search(r'details = "(.*)"', str(error))
+        return super()._cause(Exception(said[1] if said else str(error).split(" SQLSTATE")[0]))
+
+    def ceiling(self, value: str) -> str:
+        """Its own gives a whole number of 64 bits, and fails beyond those."""
+        return f"CASE WHEN ABS({value}) < 9e18 THEN CEIL({value}) ELSE {value} END"
+
+    def literal(self, words: str) -> str:
+        """Spark would also fill in a variable such as ${env:HOME}, and so the $ is escaped."""
+        return "'" + re.sub(r"[\\'$\0]", lambda sign: f"\\u{ord(sign[0]):04x}", words) + "'"
+
+    def hashed(self, values: Sequence[str]) -> str:
+        return f"pmod(xxhash64({', '.join(values)}), {HASHES})"
+
+
+def _drop(session: Any, view: str) -> None:
+    with suppress(Exception):  # the session may have been stopped
+        session.catalog.dropTempView(view)

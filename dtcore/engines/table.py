@@ -1,0 +1,153 @@
+"""A table or a query in a database."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from dtcore.engines.engine import SOURCE, Described, Engine, Type
+from dtcore.errors import DtreeError
+from dtcore.util.arrays import Array
+from dtcore.util.lazy import lazy
+from dtcore.util.sql import ALWAYS, case
+
+FETCHED_CELLS = 50_000_000
+"""A table with no more than these fits in memory."""
+ROWS = "dtree_rows"
+"""What our queries call the table. Its columns are v0, v1… there."""
+_DTYPES: dict[Type, Any] = {
+    Type.FLOAT: np.float64,
+    Type.FLOAT_32: np.float32,
+    Type.TRUTH: "boolean",
+    Type.TEXT: "str",
+}
+
+
+class Key(NamedTuple):
+    """An expression that rows are grouped by: a double, or text."""
+
+    sql: str
+    is_text: bool = False
+
+
+class Stack:
+    """Groups the rows by several keys in one scan.
+
+    Each row is joined to a few others that have a `slot`, and the slot picks the key.
+    """
+
+    def __init__(self, keys: Sequence[Key]) -> None:
+        self.slot = {key: slot for slot, key in enumerate(dict.fromkeys(keys))}
+        self._kinds = sorted({key.is_text for key in keys})
+        self.names = [("number", "word")[is_text] for is_text in self._kinds]
+
+    @property
+    def selected(self) -> str:
+        """A column for the numbers, and one for the text. Spark is slow to group by NULL."""
+        picked = []
+        for is_text, name in zip(self._kinds, self.names, strict=True):
+            whens = [(slot, key.sql) for key, slot in self.slot.items() if key.is_text == is_text]
+            other = None if len(self._kinds) == 1 else "''" if is_text else "0"
+            picked.append(f"{case(whens, other, 'slot')} AS {name}")
+        return ", ".join(picked)
+
+    def place(self, key: Key) -> int:
+        """Where a key's values are among those columns."""
+        return self._kinds.index(key.is_text)
+
+
+@dataclass(frozen=True, eq=False)
+class DatabaseTable:
+    """The rows of a query that meet a condition."""
+
+    engine: Engine
+    query: str
+    columns: Sequence[Described]
+    condition: str = ALWAYS
+
+    def run(self, sql: str, *clauses: str, expected: int = 0) -> pd.DataFrame:
+        """A query of ROWS, after some more clauses of its WITH."""
+        read = (f"{own.reading.format(f'c{at}')} AS v{at}" for at, own in enumerate(self.columns))
+        clauses = (
+            self.engine.source(self.query, len(self.columns)),
+            f"dtree_cells AS (SELECT {', '.join(read)} FROM {SOURCE})",
+            f"{ROWS} AS (SELECT * FROM dtree_cells WHERE {self.condition})",
+            *clauses,
+        )
+        return self.engine.run("WITH " + ",\n".join(clauses) + f"\n{sql}", expected)
+
+    @lazy
+    def size(self) -> int:
+        return int(floats(self.run(f"SELECT COUNT(*) FROM {ROWS}")[0])[0])
+
+    @property
+    def fits(self) -> bool:
+        return fits(self.size, len(self.columns))
+
+    @property
+    def cells(self) -> list[str]:
+        return [f"v{at}" for at in range(len(self.columns))]
+
+    @property
+    def hash(self) -> str:
+        """Of a row's values, in whatever order the columns stand."""
+        names = [column.name for column in self.columns]
+        return self.engine.hashed([cell for _, cell in sorted(zip(names, self.cells, strict=True))])
+
+    @property
+    def distinct_rows(self) -> str:
+        """A subquery with each different row once, and its `copies`."""
+        cells = ", ".join(self.cells)
+        return f"(SELECT {cells}, COUNT(*) AS copies FROM {ROWS} GROUP BY {cells}) AS dtree_once"
+
+    def fetched(self) -> list["pd.Series[Any]"]:
+        rows = self.run(f"SELECT * FROM {ROWS}", expected=self.size)
+        return [self.typed(at, rows[at]) for at in range(len(self.columns))]
+
+    def typed(self, at: int, cells: "pd.Series[Any]") -> "pd.Series[Any]":
+        """A column's cells in the type that pandas has for them, whatever the driver gave."""
+        own = self.columns[at].type
+        if own in (Type.TEXT, Type.TRUTH):
+            return cells.astype(_DTYPES[own])
+        if own in _DTYPES:
+            return pd.Series(floats(cells).astype(_DTYPES[own], copy=False))
+        if cells.dtype.kind == "f":  # a key, which may have been rounded up to 2^63
+            cells = cells.clip(-(2.0**63) + 1024, 2.0**63 - 1024)
+        whole = cells if cells.dtype.kind in "iu" else cells.astype("Int64")
+        if own is Type.WHOLE:
+            return whole
+        return pd.Series(whole.to_numpy(np.int64, na_value=np.iinfo(np.int64).min).view("M8[us]"))
+
+    def values_clause(self, name: str, columns: str, rows: Sequence[Sequence[object]]) -> str:
+        """A small table for a WITH. The first row settles the types, so its floats are cast."""
+
+        def literal(value: object, is_first: bool) -> str:
+            if not isinstance(value, float):
+                return str(value)
+            return self.engine.as_double(f"{value:.17e}") if is_first else f"{value:.17e}"
+
+        listed = (", ".join(literal(cell, not at) for cell in row) for at, row in enumerate(rows))
+        return f"{name}({columns}) AS (VALUES ({'), ('.join(listed)}))"
+
+    def changed(self) -> DtreeError:
+        return DtreeError(
+            f"The rows in {self.engine.name} changed between two queries. Open the table again, "
+            "or give a --query whose rows stay the same."
+        )
+
+
+def fits(rows: int, columns: int) -> bool:
+    return rows * columns <= FETCHED_CELLS
+
+
+def floats(cells: "pd.Series[Any]") -> Array:
+    return np.asarray(cells.to_numpy(float, na_value=np.nan))
+
+
+def first_values(grouped: str, names: Sequence[str], most: int) -> str:
+    """Of the groups of each `task`, only those with the first values of the named columns."""
+    rank = f"DENSE_RANK() OVER (PARTITION BY task ORDER BY {', '.join(names)}) AS place"
+    ranked = f"SELECT *, {rank} FROM ({grouped}) AS dtree_grouped"
+    return f"SELECT * FROM ({ranked}) AS dtree_ranked WHERE place <= {most}"

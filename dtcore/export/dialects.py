@@ -1,0 +1,118 @@
+"""The exported query for other databases. SQLGlot writes their syntax; their meanings are here."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from dtcore.columns.column import Field
+from dtcore.engines.engine import driver
+from dtcore.errors import DtreeError, unknown
+from dtcore.export.sql_expressions import Expressions
+from dtcore.options import DIALECTS
+from dtcore.training.schema import Schema
+from dtcore.tree.node import Node
+from dtcore.tree.split import is_32_bit
+from dtcore.tree.target import Classification
+from dtcore.util.sql import case, chained, float_literal, string_literal
+
+PLAIN = "sqlite", "duckdb", "postgres"
+"""They all run the query as it is."""
+_SQLGLOT_NAMES = {"mariadb": "mysql", "sqlserver": "tsql"}
+_OTHER_NAMES = {"postgresql": "postgres", "tsql": "sqlserver", "mssql": "sqlserver"}
+
+
+class Dialect:
+    """One that needs translating."""
+
+    def __init__(self, name: str) -> None:
+        self._sqlglot = driver("sqlglot", "--dialect", "database")
+        self.name = _SQLGLOT_NAMES.get(name, name)
+
+    @classmethod
+    def named(cls, typed: str | None) -> "Dialect | None":
+        name = str(typed or PLAIN[0]).strip().lower()
+        if (name := _OTHER_NAMES.get(name, name)) not in DIALECTS:
+            raise unknown("dialect", name, DIALECTS)
+        return None if name in PLAIN else cls(name)
+
+    def folded(self, name: str) -> str:
+        """What a name that is not in quotes stands for."""
+        own = self._sqlglot.Dialect.get_or_raise(self.name)
+        return str(own.normalize_identifier(self._sqlglot.exp.to_identifier(name, False)).name)
+
+    def translated(self, query: str) -> str:
+        tree = self._sqlglot.parse_one(query, read="duckdb")
+        if self.name in ("spark", "databricks", "hive"):
+            tree = tree.transform(self._without_variables, copy=False)
+        return f"{tree.sql(self.name, pretty=True, copy=False, max_text_width=100)};\n"
+
+    def _without_variables(self, node: Any) -> Any:
+        """These fill in a variable such as ${env:HOME} wherever it stands, even in quotes."""
+        exp = self._sqlglot.exp
+        if not isinstance(node, (exp.Literal, exp.Identifier)) or "${" not in node.name:
+            return node
+        if isinstance(node, exp.Identifier):
+            raise DtreeError(
+                f"{self.name} would take the name '{node.name}' for a variable. Rename it."
+            )
+        pieces = node.name.replace("${", "$\0{").split("\0")
+        return exp.Anonymous(this="CONCAT", expressions=[*map(exp.Literal.string, pieces)])
+
+
+class DialectExpressions(Expressions):
+    """For a database whose columns of numbers and dates have those types."""
+
+    def __init__(self, schema: Schema, columns: Mapping[str, str], dialect: Dialect) -> None:
+        super().__init__(schema, columns)
+        self.dialect = dialect.name
+
+    def unreadable(self, field: Field) -> None:
+        return None
+
+    def without_nan(self, value: str) -> str:
+        """Some put NaN above all numbers, some compare it with none, and some have no such word."""
+        if self.dialect in ("mysql", "tsql"):
+            return value
+        return case([(f"{value} <= 0 OR -{value} <= 0", value)])
+
+    def number(self, field: Field, value: float, in_its_type: bool) -> str:
+        return (
+            self.as_written(field, value)
+            if in_its_type and is_32_bit(value)
+            else float_literal(value)
+        )
+
+    def is_date(self, value: str, relation: str, microseconds: float) -> str:
+        moment = string_literal(self.moment(microseconds).isoformat(" ", "microseconds"))
+        kind = "TIMESTAMP(6)" if self.dialect in ("mysql", "trino", "athena") else "TIMESTAMP"
+        return f"CAST({value} AS {kind}) {relation} CAST({moment} AS {kind})"
+
+    def trimmed(self, value: str, blanks: str) -> str:
+        if self.dialect != "mysql":
+            return f"TRIM({value}, {string_literal(blanks)})"
+        # Its TRIM takes off a whole string, and not each of some characters.
+        return f"REGEXP_REPLACE({value}, {string_literal(f'^[{blanks}]+|[{blanks}]+$')}, '', 'g')"
+
+    def as_compared(self, value: str) -> str:
+        """MySQL's usual collations take a for A, and e for é."""
+        return f"CAST({value} AS BINARY)" if self.dialect == "mysql" else value
+
+    def main_leaf(self, root: Node, values: Sequence[str], alias: str) -> str:
+        shares = [chained(" * ", own) for _, own in self.shares(root)]
+        return _of_first_largest(shares, values)
+
+    def mixture(self, root: Node) -> str:
+        sums = self.averages(root, self.target.value)
+        if not isinstance(self.target, Classification):
+            return sums[0]
+        return _of_first_largest(sums, [*map(self.label, range(len(sums)))])
+
+
+def _of_first_largest(shares: Sequence[str], results: Sequence[str]) -> str:
+    """With no subquery, which many could not run here. Share and place are packed in one number."""
+    count = len(shares)
+    packed = (
+        f"CAST(FLOOR(({share}) * 1e9 + 5e-1) AS BIGINT) * {count} + {count - 1 - at}"
+        for at, share in enumerate(shares)
+    )
+    whens = [(at, own) for at, own in enumerate(reversed(results)) if own != "NULL"]
+    return case(whens, of=f"GREATEST({', '.join(packed)}, 0) % {count}")
