@@ -1,20 +1,14 @@
 """The exports, run on a DataFrame by Python and by each database."""
 
-import os
 import sqlite3
 from contextlib import closing, contextmanager
 from decimal import Decimal
 
 import duckdb
 import numpy as np
-import pandas as pd
 import psycopg
-import pytest
+from databases import POSTGRES, copy_to_postgres
 from pytest import approx
-
-POSTGRES = os.environ.get("DTREE_TEST_POSTGRES")
-needs_postgres = pytest.mark.skipif(not POSTGRES, reason="DTREE_TEST_POSTGRES names no server")
-TYPES = {"b": "boolean", "i": "bigint", "f": "double precision", "M": "timestamp"}
 
 
 @contextmanager
@@ -57,15 +51,8 @@ def on_duckdb(query, frame):
 
 
 def on_postgres(query, frame):
-    columns = [
-        '"{}" {}'.format(str(name).replace('"', '""'), TYPES.get(cells.dtype.kind, "text"))
-        for name, cells in frame.items()
-    ]
     with postgres() as database:
-        database.execute(f"CREATE TABLE data ({', '.join(columns)})")
-        with database.cursor().copy("COPY data FROM STDIN") as copy:
-            for row in frame.astype(object).itertuples(index=False):
-                copy.write_row([None if pd.isna(cell) else cell for cell in row])
+        copy_to_postgres(database, "data", frame)
         return fetched(database.execute(query))
 
 

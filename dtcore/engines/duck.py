@@ -32,17 +32,18 @@ _TYPES = {
 class DuckDB(Engine):
     name = "DuckDB"
 
-    def __init__(self, set_up: Callable[[Any], object]) -> None:
-        """`set_up` gives a new connection its tables."""
+    def __init__(self, set_up: Callable[[Any], object], locks: bool = False) -> None:
+        """`set_up` gives a new connection its tables. One that `locks` them lasts for one query."""
         super().__init__()
         self._duckdb, self._set_up = driver("duckdb", "That", "database"), set_up
         self._connection: Any = None
+        self._locks = locks
 
     @classmethod
     def of_file(cls, path: Path) -> "DuckDB":
         name = quoted_name(re.sub("^(memory|temp|system|main)$", r"\1_db", path.stem))
         attach = f"ATTACH {string_literal(str(path))} AS {name} (TYPE duckdb, READ_ONLY)"
-        return cls(lambda connection: connection.execute(f"{attach}; USE {name}"))
+        return cls(lambda connection: connection.execute(f"{attach}; USE {name}"), locks=True)
 
     @classmethod
     def of_parquet(cls, files: Sequence[Path]) -> "DuckDB":
@@ -80,7 +81,11 @@ class DuckDB(Engine):
     @contextmanager
     def _result(self, sql: str) -> Iterator[Any]:
         """A relation, which runs when its rows are asked for."""
-        yield self._connected().sql(sql)
+        try:
+            yield self._connected().sql(sql)
+        finally:
+            if self._locks:
+                self.close()
 
     def _tables(self) -> dict[str, str]:
         listing = (
@@ -107,8 +112,8 @@ class DuckDB(Engine):
             yield result.df()
 
     def _interrupt(self) -> None:
-        if self._connection is not None:
-            self._connection.interrupt()
+        if (connection := self._connection) is not None:
+            connection.interrupt()
 
     def hashed(self, values: Sequence[str]) -> str:
         return f"CAST(hash(hash({', '.join(values)})) % {HASHES} AS BIGINT)"

@@ -137,7 +137,7 @@ class Engine(ABC):
 
         while not self._busy.acquire(timeout=POLL_SECONDS):
             progress("", 0)
-        (thread := threading.Thread(target=run, daemon=True)).start()
+        (thread := threading.Thread(target=run, name="dtree-query", daemon=True)).start()
         try:
             while thread.join(POLL_SECONDS) or thread.is_alive():  # type: ignore[func-returns-value]
                 progress(*(("", 0) if (share := done()) is None else ("Fetching", share)))

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from dtcore.columns.column import Field
 from dtcore.engines.engine import driver
 from dtcore.errors import DtreeError, unknown
@@ -12,6 +14,7 @@ from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
 from dtcore.tree.split import is_32_bit
 from dtcore.tree.target import Classification
+from dtcore.util import text
 from dtcore.util.sql import case, chained, float_literal, string_literal
 
 PLAIN = "sqlite", "duckdb", "postgres"
@@ -35,14 +38,20 @@ class Dialect:
         return None if name in PLAIN else cls(name)
 
     def folded(self, name: str) -> str:
-        """What a name that is not in quotes stands for."""
+        """What a table's name that is not in quotes stands for."""
         own = self._sqlglot.Dialect.get_or_raise(self.name)
-        return str(own.normalize_identifier(self._sqlglot.exp.to_identifier(name, False)).name)
+        identifier = self._sqlglot.exp.to_identifier(name, False)
+        identifier.meta["is_table"] = True
+        return str(own.normalize_identifier(identifier).name)
 
     def translated(self, query: str) -> str:
         tree = self._sqlglot.parse_one(query, read="duckdb")
         if self.name in ("spark", "databricks", "hive"):
             tree = tree.transform(self._without_variables, copy=False)
+        kinds = self._sqlglot.exp.DataType
+        for kind in tree.find_all(kinds) if self.name == "mysql" else ():
+            if kind.is_type("varbinary"):  # which its CAST does not know
+                kind.set("this", kinds.Type.BINARY)
         return f"{tree.sql(self.name, pretty=True, copy=False, max_text_width=100)};\n"
 
     def _without_variables(self, node: Any) -> Any:
@@ -75,11 +84,13 @@ class DialectExpressions(Expressions):
         return case([(f"{value} <= 0 OR -{value} <= 0", value)])
 
     def number(self, field: Field, value: float, in_its_type: bool) -> str:
-        return (
-            self.as_written(field, value)
-            if in_its_type and is_32_bit(value)
-            else float_literal(value)
-        )
+        """A column of 32-bit numbers is known by writing its nearest value as the number is."""
+        if not (in_its_type and is_32_bit(value)):
+            return float_literal(value)
+        column, nearest = self.columns[field.name], float_literal(float(np.float32(value)))
+        is_short = f"CAST({column} AS TEXT) = '{text.exact(value)}'"
+        is_nearest = f"CAST({column} AS DOUBLE PRECISION) = {nearest}"
+        return case([(f"{is_nearest} AND {is_short}", nearest)], float_literal(value))
 
     def is_date(self, value: str, relation: str, microseconds: float) -> str:
         moment = string_literal(self.moment(microseconds).isoformat(" ", "microseconds"))
@@ -90,7 +101,7 @@ class DialectExpressions(Expressions):
         if self.dialect != "mysql":
             return f"TRIM({value}, {string_literal(blanks)})"
         # Its TRIM takes off a whole string, and not each of some characters.
-        return f"REGEXP_REPLACE({value}, {string_literal(f'^[{blanks}]+|[{blanks}]+$')}, '', 'g')"
+        return f"REGEXP_REPLACE({value}, {string_literal(f'^[{blanks}]+|[{blanks}]+$')}, '')"
 
     def as_compared(self, value: str) -> str:
         """MySQL's usual collations take a for A, and e for é."""

@@ -60,14 +60,9 @@ class Expressions(TreeSql):
         if not (is_32_bit(value) and in_its_type):
             return digits if is_32_bit(value) else float_literal(value)
         if field.name in self._with_blanks and 1e-4 <= abs(value) < 1e6:  # COALESCE refuses text
-            return self.as_written(field, value)
+            own = f"CAST({column} AS DOUBLE PRECISION)"
+            return f"CASE WHEN CAST({column} AS TEXT) = '{digits}' THEN {own} ELSE {digits} END"
         return f"COALESCE({digits}, {column})"
-
-    def as_written(self, field: Field, value: float) -> str:
-        """The number, or the column's own value where that is written as the number is."""
-        column, digits = self.columns[field.name], text.exact(value)
-        own = f"CAST({column} AS DOUBLE PRECISION)"
-        return f"CASE WHEN CAST({column} AS TEXT) = '{digits}' THEN {own} ELSE {digits} END"
 
     def value(self, field: Field, may_be_nan: bool = False) -> str:
         """A column's expression, with NULL for every missing value."""

@@ -42,9 +42,12 @@ def conform(raw: Raw, schema: Schema, needed: Collection[int], options: Options)
     fields = schema.fields
     place = {index: position_of(fields[index], raw) for index in sorted(needed)}
     if absent := [fields[index].name for index, at in place.items() if at is None]:
+        is_underived = bool(schema.options.query and not options.query)
         raise DtreeError(
             f"The tree needs {'a column' if len(absent) == 1 else 'columns'} that the data lacks: "
             f"{text.listed(absent)}. The data has {text.listed(raw.names, 12)}."
+            + " If the tree's query derives it, give its --query again."
+            * is_underived
         )
     _check_positions(raw, schema, needed)
     values, cautions, findings = [np.empty(0)] * len(fields), list[str](), list[str]()

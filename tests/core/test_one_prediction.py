@@ -9,13 +9,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from engines import (
-    POSTGRES,
     by_duckdb,
     by_postgres,
     by_python,
     by_sqlite,
     check,
-    needs_postgres,
     postgres,
 )
 from pytest import approx

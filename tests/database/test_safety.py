@@ -1,0 +1,227 @@
+"""Databases are only read, passwords stay private, and a failure costs no tree."""
+
+import json
+import pickle
+import threading
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from databases import ENGINES, PASSWORD, QUICK, needs_postgres, needs_spark
+from support import bundled
+
+import dtcore
+from dtcore.columns.loading import load_table
+from dtcore.engines.engine import Engine
+from dtcore.errors import Cancelled, DtreeError
+from dtcore.exploration import operations, resuming
+from dtcore.options import FORMATS, HANDOUTS, Options
+from dtcore.util.passwords import without_passwords
+
+on_postgres = pytest.mark.parametrize(
+    "store", [pytest.param("postgres", marks=needs_postgres)], indirect=True
+)
+
+
+@pytest.mark.parametrize("store", ENGINES, indirect=True)
+def test_no_query_writes(store, dtree):
+    name = store.put(bundled("tennis"))
+    for query in (
+        f"DELETE FROM {name}",
+        f"SELECT * FROM {name}; DROP TABLE {name}",
+        f"SELECT 1) AS a; DROP TABLE {name}; SELECT * FROM (SELECT 1",
+        f"SELECT 1) AS a; COMMIT; BEGIN READ WRITE; DROP TABLE {name}; COMMIT; SELECT (1",
+        f"SELECT 1) AS a; COPY {name} TO 'copied.csv'; SELECT * FROM (SELECT 1",
+        f"WITH gone AS (DELETE FROM {name} RETURNING *) SELECT * FROM gone",
+        f"WITH a AS (SELECT 1) INSERT INTO {name} SELECT * FROM {name}",
+    ):
+        assert dtree("grow", store.source, "--query", query).refusal
+    assert dtree("grow", store.source, "--table", f'x."; DROP TABLE {name}; --').refusal
+    assert store.execute(f"SELECT COUNT(*) FROM {name}") == [(14,)]
+    assert not Path("copied.csv").exists()
+
+
+@on_postgres
+def test_a_function_that_writes_is_refused_by_the_server(store, dtree):
+    store.execute("CREATE SEQUENCE counter")
+    said = dtree("grow", store.source, "--query", "SELECT nextval('counter') AS a, 1 AS y").refusal
+    assert "read-only transaction" in said
+
+
+@pytest.mark.parametrize("store", ["duckdb", "sqlite"], indirect=True)
+def test_the_file_is_left_as_it_was_and_is_never_an_output(store, dtree):
+    store.put(bundled("tennis"))
+    before = Path(store.source).read_bytes(), sorted(Path().iterdir())
+    assert dtree("grow", store.source, "--in-database").code == 0
+    assert "is an input" in dtree("grow", store.source, "-o", store.source).refusal
+    assert (Path(store.source).read_bytes(), sorted(Path().iterdir())) == before
+
+
+@pytest.mark.parametrize("store", ENGINES, indirect=True)
+def test_names_and_values_stay_text_in_the_counting_queries(store):
+    words = [
+        "it's",
+        "back\\",
+        '"',
+        "${env:HOME}",
+        "%s {0} %(a)s",
+        "'); DROP TABLE orders; --",
+        "猫",
+    ]
+    column = "v1 `a` \"b\" '${x}' %s" if store.engine != "spark" else "v1_`a`_'b'"
+    frame = pd.DataFrame({column: words * 6, "c0": [0, 1] * 21})
+    frame["y"] = [f"{word}{other}" for word, other in zip(frame[column], frame.c0, strict=True)]
+    options = {"target": "y", "algorithm": "id3", "task": "classification"}
+    counted = dtcore.grow(store.source, table=store.put(frame), in_database=True, **options)
+    assert str(counted) == str(dtcore.grow(frame, **options)) and counted.leaves == 14
+
+
+@pytest.mark.parametrize(
+    ("typed", "kept"),
+    [
+        ("postgresql://ann:secret@db:5432/shop", "postgresql://ann@db:5432/shop"),
+        ("postgresql://ann:se@c/r:e#t ?@db/shop", "postgresql://ann@db/shop"),
+        (
+            "postgres://db:5432/shop?user=ann@corp&password=secret",
+            "postgres://db:5432/shop?user=ann@corp",
+        ),
+        (
+            "postgresql:///shop?password=secret&host=/tmp&sslpassword=x",
+            "postgresql:///shop?host=/tmp",
+        ),
+        ("sc://spark:15002/;token=secret;use_ssl=true", "sc://spark:15002/;use_ssl=true"),
+        ("host=db password='se cret' user=ann", "host=db password=… user=ann"),
+        ("postgresql://ann@db:5432/shop", "postgresql://ann@db:5432/shop"),
+    ],
+)
+def test_an_address_loses_only_its_password(typed, kept):
+    assert without_passwords(typed) == kept
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["grow", "postgresql://ann:hunter2@/shop?host=/nowhere"],
+        ["grow", "postgresql://ann:hunter2%zz@/shop?host=/nowhere&unknown=1"],
+        ["grow", "postgresql://ann:hunter2@[broken/shop"],
+        ["grow", "postgresql:/ann:hunter2@db/shop"],
+        ["grow", "mysql://ann:hunter2@db/shop"],
+        ["grow", "host=db password=hunter2"],
+        ["grow", "iris", "postgresql://ann:hunter2@db/shop"],
+        ["export", "postgresql://ann:hunter2@db/shop"],
+        ["grow", "iris", "--query", "from postgres_scan('postgresql://ann:hunter2@db', 'a', 'b')"],
+        pytest.param(["grow", "sc://127.0.0.1:port/;token=hunter2"], marks=needs_spark),
+    ],
+)
+def test_no_message_holds_a_password(dtree, arguments):
+    result = dtree(*arguments)
+    assert result.refusal and "hunter2" not in result.err
+
+
+@on_postgres
+@pytest.mark.parametrize("staying", [False, True])
+def test_no_file_holds_a_password(store, staying):
+    name = store.put(bundled("tennis"))
+    model = dtcore.grow(store.source, query=f"SELECT * FROM {name}", in_database=staying)
+    model.save("t.json")
+    written = [Path("t.json").read_text(), str(pickle.dumps(model)), repr(model.schema)]
+    written += [model.export(form) for form in FORMATS if not (staying and form in HANDOUTS)]
+    written += [str(model.evaluate(store.source))]
+    assert not any(part in text for text in written for part in PASSWORD.split("@"))
+    assert json.loads(written[0])["data"]["location"] == without_passwords(store.source)
+
+
+@pytest.mark.parametrize("store", QUICK, indirect=True)
+@pytest.mark.parametrize("asked", [(), ("--in-database",), ("--query", "SELECT * FROM orders")])
+def test_a_saved_tree_reaches_its_database_only_once_that_is_agreed(
+    store, dtree, monkeypatch, asked
+):
+    store.put(bundled("titanic"))
+    dtree(
+        "grow",
+        store.source,
+        "--target",
+        "survived",
+        "--algorithm",
+        "c45",
+        "--max-depth",
+        3,
+        "-o",
+        "t.json",
+        *asked,
+    )
+    with monkeypatch.context() as patch:
+        patch.setattr(Engine, "__init__", lambda self: pytest.fail("It connected."))
+        opened = resuming.resume("t.json")
+        assert dtree("export", "t.json", "--format", "html").code == 0
+        assert dtree("evaluate", "t.json", "titanic").code == 0
+        assert (
+            "Open the tree with dtree-tui"
+            in dtree("export", "t.json", "--format", "solution").refusal
+        )
+    assert opened.model.dataset is None and without_passwords(store.source) in opened.question
+    again = resuming.attach_data(opened.model, is_agreed=True)
+    assert again.message == "Opened the tree with its data." and again.model.data.size == 891
+    store.execute('UPDATE orders SET "Age" = 81 WHERE "Age" = 80')
+    assert "The data has changed" in resuming.attach_data(opened.model, is_agreed=True).message
+
+
+def test_a_saved_query_is_not_run_on_a_file_that_is_named_either(dtree):
+    dtree("grow", "iris", "--query", "from data", "-o", "t.json")
+    for data in (None, "iris"):
+        opened = resuming.resume("t.json", data)
+        assert opened.question.endswith("from data") and opened.other is None
+
+
+@on_postgres
+def test_a_dropped_connection_is_one_message_and_the_next_query_connects_again(store):
+    store.put(bundled("credit"))
+    model = dtcore.grow(store.source, max_depth=1, in_database=True)
+    store.execute(
+        "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity "
+        "WHERE application_name = 'dtree' AND datname = current_database()"
+    )
+    with pytest.raises(DtreeError, match=r"^PostgreSQL failed: [^\n]*$"):
+        operations.ranking_at(model, (0,))
+    assert operations.ranking_at(model, (0,)).ranked
+
+
+@on_postgres
+@pytest.mark.parametrize(
+    "change", ["DELETE FROM orders WHERE age < 30", "UPDATE orders SET housing = 'boat'"]
+)
+def test_rows_that_change_between_queries_give_a_message_and_no_wrong_figure(store, change):
+    store.put(bundled("credit"))
+    model = dtcore.grow(store.source, max_depth=1, in_database=True)
+    store.execute(change)
+    with pytest.raises(DtreeError, match="changed between two queries"):
+        operations.ranking_at(model, (0,))
+
+
+ENDLESS = {
+    "duckdb": "SELECT i FROM range(1000000000000000) t(i) WHERE hash(i) = 1",
+    "sqlite": "WITH RECURSIVE t(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM t) SELECT i FROM t",
+    "postgres": "SELECT 1 AS a WHERE pg_sleep(1000) IS NULL",
+    "spark": "SELECT id FROM range(1000000000000000) WHERE xxhash64(id) = 1",
+}
+
+
+@pytest.mark.parametrize("store", ENGINES, indirect=True)
+def test_cancelling_stops_the_query_in_the_engine(store):
+    store.put(bundled("tennis"))
+    before, polls = {*threading.enumerate()}, []
+
+    def progress(doing, done):
+        polls.append(doing)
+        if len(polls) > 40:
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        load_table(store.source, Options(query=ENDLESS[store.engine]), progress)
+    for thread in {*threading.enumerate()} - before:
+        if thread.name == "dtree-query":
+            thread.join(60)
+            assert not thread.is_alive()
+    if store.engine == "postgres":
+        running = "SELECT wait_event FROM pg_stat_activity WHERE datname = current_database()"
+        assert ("PgSleep",) not in store.execute(running)
