@@ -21,6 +21,7 @@ PARTS = {
     "read": ("nodes", "reading"),
     "handover": ("handover", "main"),
     "questions": ("questions", "main"),
+    "databases": ("databases", "main"),
     "start": ("explorer", "startup"),
     "keys": ("explorer", "keys"),
 }

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 
-def table(rows, columns=20, classes=2, gaps=0.0, levels=0, decimals=None):
+def table(rows, columns=20, classes=2, gaps=0.0, levels=0, decimals=None, seed=0):
     """Normal columns and a noisy target `y` that depends on six. No classes means regression.
 
     With `levels`, every fourth column is a category, and the first of them matters.
     """
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(seed)
     x = random.normal(size=(columns, rows))
     signal = x[1] + x[2] * x[3] + np.sin(2 * x[5]) + 0.5 * x[6] - 0.5 * np.abs(x[7])
     signal += 0.6 * random.normal(size=rows)

@@ -24,8 +24,8 @@ class TooLarge(DtreeError):
     """A table is past a limit of what is read into memory."""
 
 
-class Unreachable(DtreeError):
-    """A database did not answer a query."""
+class QueryFailed(DtreeError):
+    """A database gave no answer that can be used. Asking again may help."""
 
 
 class DataWarning(UserWarning):

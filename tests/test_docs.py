@@ -97,7 +97,7 @@ def test_the_table_of_keys_is_current():
 
 def test_every_option_is_described():
     manual = "".join(PAGES.values())
-    assert [name for name in OPTIONS if f"`{flag(name)} " not in manual] == []
+    assert [name for name in OPTIONS if not re.search(f"`{flag(name)}[ `]", manual)] == []
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.stem)

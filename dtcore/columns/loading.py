@@ -57,7 +57,8 @@ def read_any(
         notes.append(
             f"The {table.size:,} rows are too many to fetch, so {engine.name} counts them."
         )
-    return replace(origin, layout=raw.layout), replace(raw, notes=tuple(notes))
+    target = origin.target if origin.target in raw.names else None
+    return replace(origin, layout=raw.layout, target=target), replace(raw, notes=tuple(notes))
 
 
 def _in_duckdb(

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import pandas as pd
 
-from dtcore.errors import DtreeError, Unreachable, current_progress, missing_extra
+from dtcore.errors import DtreeError, QueryFailed, current_progress, missing_extra
 from dtcore.util.sql import quoted_name, string_literal
 
 T = TypeVar("T")
@@ -148,7 +148,7 @@ class Engine(ABC):
             return outcome.result()
         if isinstance(error, (DtreeError, MemoryError)):
             raise error
-        raise Unreachable(f"{self.name} failed: {self._cause(error)}") from None
+        raise QueryFailed(f"{self.name} failed: {self._cause(error)}") from None
 
     def _stop(self, outcome: Future[Any]) -> None:
         """A query that has not quite begun misses an interruption, so that is repeated."""

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from dtcore.engines.engine import SOURCE, Described, Engine, Type
-from dtcore.errors import DtreeError
+from dtcore.errors import QueryFailed
 from dtcore.util.arrays import Array
 from dtcore.util.lazy import lazy
 from dtcore.util.sql import ALWAYS, case
@@ -131,8 +131,8 @@ class DatabaseTable:
         listed = (", ".join(literal(cell, not at) for cell in row) for at, row in enumerate(rows))
         return f"{name}({columns}) AS (VALUES ({'), ('.join(listed)}))"
 
-    def changed(self) -> DtreeError:
-        return DtreeError(
+    def changed(self) -> QueryFailed:
+        return QueryFailed(
             f"The rows in {self.engine.name} changed between two queries. Open the table again, "
             "or give a --query whose rows stay the same."
         )

@@ -200,7 +200,10 @@ def _even(scale: Scale, shares: Array, thresholds: NumberCandidates, first: int)
     # Bins that hold unequally many of the possible values would make a pattern of their own.
     gaps = np.diff(shares)
     grain = step = float(np.quantile(gaps, 0.5, method="lower"))
-    if thresholds.dataset.fields[thresholds.column].kind == "date":
+    if thresholds.histogram.on_grid is not None:  # most rows are in its wider steps
+        rows_below = thresholds.histogram.stats[first : first + len(gaps), ROWS]
+        step = float(np.quantile(gaps, 0.5, method="inverted_cdf", weights=rows_below))
+    elif thresholds.dataset.fields[thresholds.column].kind == "date":
         week = WEEK / (scale.high - scale.low)
         step = max(step, week) if width > week / 2 else step
     if len(shares) > len(inner) // 4 and step > width / 1000:

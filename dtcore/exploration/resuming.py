@@ -10,7 +10,7 @@ from dtcore.columns.fingerprint import VERSION_1, version_1_digest
 from dtcore.columns.kinds import typed_table
 from dtcore.database.dataset import Data
 from dtcore.database.prepare import prepare
-from dtcore.errors import DtreeError, Progress, Unreachable, silent
+from dtcore.errors import DtreeError, Progress, QueryFailed, silent
 from dtcore.exploration.history import Change
 from dtcore.exploration.opening import moved_to, recompute
 from dtcore.model import Model, fit
@@ -58,7 +58,7 @@ def attach_data(
         return Resumed(model, f"{without} {why}. {limits}", question=question)
     try:
         dataset = dataset_as_trained(schema, source, progress)
-    except Unreachable as error:
+    except QueryFailed as error:
         return Resumed(model, f"{without} {error} {limits}")
     except DtreeError as error:
         return Resumed(model, f"{without} {error} {limits}", other=source)

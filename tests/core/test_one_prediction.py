@@ -8,6 +8,7 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pytest
+from databases import POSTGRES, needs_postgres
 from engines import (
     by_duckdb,
     by_postgres,

@@ -42,6 +42,15 @@ def test_version_4_keeps_an_imported_pipelines_thresholds():
     assert model.predict({"Embarked": ["S", "S"], "Age": [6.4999998, 6.4999999]}).tolist() == [1, 0]
 
 
+def test_version_5_keeps_its_query():
+    model, frame = dtcore.load(VERSION_1.with_name("version-5.json")), bundled("titanic")
+    assert model.schema.options.in_database and "as family" in model.schema.options.query
+    assert titles(model) == ["Sex = female", "family ≤ 3.5", "family ≤ 0.5"]
+    alone = frame[(frame.Sex == "male") & (frame.SibSp + frame.Parch == 0)]
+    rates = model.predict_proba({"Sex": "male", "family": 0})
+    assert rates[1].tolist() == approx([alone.Survived.mean()])
+
+
 @pytest.mark.parametrize("classes", [0, 3])
 @pytest.mark.parametrize("missing", ["learn", "fractional", "fill"])
 def test_a_saved_tree_is_the_same_tree(classes, missing):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from dtcore.errors import Cancelled, Progress, watching
+from dtcore.errors import Cancelled, Progress, QueryFailed, watching
 from tui.runtime.failures import describe
 
 T = TypeVar("T")
@@ -55,6 +55,7 @@ class Job(Generic[T]):
         self.key, self.doing, self.done = key, doing, 0.0
         self.value: T | None = None
         self.error: str | None = None
+        self.query_failed = False
         self.cancelled = False
         self.began = time.monotonic()
         self.ended = threading.Event()
@@ -82,7 +83,7 @@ class Job(Generic[T]):
         except Cancelled:
             pass
         except Exception as error:
-            self.error = describe(error)
+            self.error, self.query_failed = describe(error), isinstance(error, QueryFailed)
         self.ended.set()
         tell()
 
@@ -102,6 +103,8 @@ class Jobs:
         self._lanes: dict[str, Job[Any]] = {}
         self._then: dict[str, Callable[[Job[Any]], None]] = {}
         self._requested: set[str] = set()
+        self.failed_query: Callable[[str], None] = lambda _: None
+        """Hears of a task's. Several panels may wait for that task, and this is told once."""
         self.patience = 0.0
         """How long to wait for a new job before going on without it. It spares a flicker."""
 
@@ -181,9 +184,9 @@ class Jobs:
         return bool(running)
 
     def resume(self) -> None:
-        """Let cancelled tasks be requested again."""
+        """Let tasks be requested again that were cancelled, or whose query failed."""
         for job in self._lanes.values():
-            if job.cancelled and job.key is not None:
+            if (job.cancelled or job.query_failed) and job.key is not None:
                 job.key = object()
 
     def _begin(self, lane: str, key: object, doing: str, work: Work[T]) -> Job[T]:
@@ -204,5 +207,7 @@ class Jobs:
     def _deliver(self, lane: str, job: Job[Any]) -> None:
         if job.running:
             job.delivered = True
+            if job.query_failed and job.key is not None:
+                self.failed_query(job.error or "")
             if then := self._then.pop(lane, None):
                 then(job)

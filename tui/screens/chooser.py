@@ -109,6 +109,7 @@ class Chooser(OpeningScreen):
         *LIST_KEYS,
         Binding("enter", "take"),
         Binding("f", "file"),
+        Binding("d", "database"),
         Binding("R", "recover"),
     ]
     KEYS: ClassVar = {
@@ -116,6 +117,7 @@ class Chooser(OpeningScreen):
             "↑ ↓": "Preview another table",
             "Enter": "Open it, with the algorithm of its lesson",
             "f": "Browse your files, or type a path",
+            "d": "Open a database by its address",
             "Paste": "Open a table from a spreadsheet, a web page or Markdown",
             "R": "Restore unsaved work",
             "Esc": "Cancel the reading, or go back to the tree",
@@ -193,6 +195,7 @@ class Chooser(OpeningScreen):
                 item.name, item.caption, item.more or read, is_bundled=True
             )
         hints = [("↑↓", "choose", ""), ("⏎", "open", "screen.take"), ("f", "a file", "screen.file")]
+        hints.append(("d", "a database", "screen.database"))
         if self.can_go_back:
             hints.append(("Esc", "back", "screen.back"))
         self.draw_panels([*hints, HELP, ("q", "quit", "app.quit")])

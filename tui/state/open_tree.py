@@ -1,6 +1,7 @@
 """The tree that is open in the explorer: its selected node, its changes and a pruning's preview."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from dtcore.errors import DtreeError, Progress
@@ -57,6 +58,7 @@ class OpenTree:
         """The file behind standard input, which nothing may replace."""
         self._step: Job[Change] | None = None
         self._before_pruning: Path = ()
+        jobs.failed_query = partial(self.say, is_error=True)
         dataset = exploration.model.dataset
         cells = dataset.table.rows * len(dataset.fields) if dataset else 0
         is_small = cells <= SMALL_TABLE_CELLS and not (dataset and dataset.table.remote)

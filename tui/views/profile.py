@@ -91,6 +91,8 @@ class ProfileView(View):
         above += [Text()] * (height > 12 and bool(above))
         if found is None:
             below = self.waiting(width - 2, self._task)
+        elif not found.differences and session.node.rows < session.model.root.rows:
+            below = wrapped("The sample has no row from here, or none from elsewhere.", width - 2)
         elif not found.differences:
             below = wrapped(
                 "Every row is here. Select a node to see what sets it apart.", width - 2

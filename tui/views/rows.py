@@ -63,12 +63,9 @@ class RowsView(ListView):
             return self.waiting(width, self._task)
         if not len(at.rows):
             self.position = ""
-            return wrapped(
-                "No row here is predicted wrongly. Press w for all rows."
-                if self.only_wrong
-                else "No rows.",
-                width,
-            )
+            which = " of the sample" if self.caveat else ""
+            wrong = f"No row{which} here is predicted wrongly. Press w for all rows."
+            return wrapped(wrong if self.only_wrong else f"No rows{which}.", width)
         shown = self.listed(len(at.rows), height - 1)
         position = self.position or text.plural(len(at.rows), "row")
         self.position = f"wrong: {position}" if self.only_wrong else position

@@ -51,6 +51,8 @@ class View(Lines):
         if self.needs_data and self.session.model.dataset is None:
             return wrapped(NO_DATA, width)
         jobs = [job for task in tasks if (job := self.session.jobs.job_of(task))]
+        if any(job.query_failed for job in jobs):
+            return wrapped("Press any key to ask again.", width)
         if error := next((job.error for job in jobs if job.error), None):
             return wrapped(error, width)
         stopped = any(job.cancelled for job in jobs) and not any(job.running for job in jobs)
