@@ -1,8 +1,9 @@
 """A table of typed columns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from dtcore.columns.column import Column
 from dtcore.engines.survey import Survey
 from dtcore.read.raw import Origin, row_number
 from dtcore.util.arrays import Array
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +38,14 @@ class Remote:
     missing: list[int]
     whole: "Table | None" = None
     """The table before `--where` chose its rows."""
-    kept: dict[object, Any] = field(default_factory=dict)
-    """What has been asked of the database, so that nothing is asked twice."""
+    _kept: dict[object, Any] = field(default_factory=dict, init=False)
+
+    def once(self, name: object, work: Callable[[], T]) -> T:
+        """The result of some work on these rows, so that the database is not asked again."""
+        if name not in self._kept:
+            self._kept[name] = work()
+        result: T = self._kept[name]
+        return result
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,9 +7,10 @@ import numpy as np
 
 from dtcore.algorithm.selection import allowed
 from dtcore.columns.sampling import sample
-from dtcore.database.counting import Ask, Counter, Counts, Place
+from dtcore.database.counting import Counter
 from dtcore.database.grid import Grid
 from dtcore.database.histograms import Histograms
+from dtcore.database.places import Ask, Counts, Place
 from dtcore.engines.table import Key
 from dtcore.errors import Progress, silent
 from dtcore.training.column_splits import ColumnSplits

@@ -1,134 +1,38 @@
-"""The one query behind every statistic: rows by node, by some key and by the target."""
+"""Counting a population's rows, and asking the database nothing twice."""
 
-import math
+import hashlib
 import threading
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from dtcore.database.columns import SqlColumn, SqlColumns
-from dtcore.database.grid import EDGE_IN_WINDOW, EVERY_VALUE, IN_WINDOW, Window
-from dtcore.database.population import COUNTED, Population
-from dtcore.database.routing import Routing
+from dtcore.database.columns import SqlColumns
+from dtcore.database.places import Ask, Counts, Place
+from dtcore.database.population import Population
+from dtcore.database.query import CountedRows, Outcome
 from dtcore.engines.engine import POLL_SECONDS
-from dtcore.engines.survey import MOST_NUMBERS, Survey
-from dtcore.engines.table import Key, Stack, first_values, floats
+from dtcore.engines.survey import Survey
+from dtcore.engines.table import Key
 from dtcore.errors import current_progress
-from dtcore.tree.split import Branch
-from dtcore.tree.target import DEVIATION, MEAN, ROWS, Classification, Target
-from dtcore.util.arrays import Array, run_starts, where
-from dtcore.util.lazy import lazy
-from dtcore.util.numeric import ratio
-from dtcore.util.sql import ALWAYS, chained, float_literal
+from dtcore.tree.target import ROWS, Classification
+from dtcore.util.arrays import Array
 
 KEPT_BYTES, ANSWER_BYTES = 400_000_000, 600
 ALL_ROWS = Key("0")
-# A deviation is worked out from sums about a centre, and loses digits if it is far smaller than
-# the distance to that.
-LEAST_DEVIATION = 1e-3
 
 
-class Place:
-    """A node, wherever it stands in a tree, with all that has been counted there."""
-
-    def __init__(self, parent: "Place | None" = None, branch: Branch | None = None) -> None:
-        self.parent = parent
-        self.route: tuple[Branch, ...] = (*parent.route, branch) if parent and branch else ()
-        self.stats: Array | None = None
-        """Without class weights."""
-        self.guess: tuple[float, float] | None = None
-        """Of a regression's mean and deviation here."""
-        self.counts: dict[object, Counts] = {}
-        self.children: dict[Branch, Place] = {}
-
-    def child(self, branch: Branch) -> "Place":
-        return self.children.get(branch) or self.children.setdefault(branch, Place(self, branch))
-
-    def below(self, route: Sequence[Branch]) -> "Place":
-        place = self
-        for branch in route:
-            place = place.child(branch)
-        return place
-
-    @lazy
-    def smaller_siblings(self) -> list["Place"]:
-        """The other branches that have rows, if this is the largest and all rows are whole."""
-        if self.parent is None:
-            return []
-        split = self.route[-1].split
-        places = [self.parent.child(Branch(split, branch)) for branch in range(split.branches)]
-        rows = [math.inf if own.stats is None else own.stats.item(ROWS) for own in places]
-        is_whole = all(branch.split.missing_branch is not None for branch in self.route)
-        if not is_whole or max(rows) == math.inf or places[rows.index(max(rows))] is not self:
-            return []
-        return [own for own, size in zip(places, rows, strict=True) if size and own is not self]
-
-    @property
-    def centre(self) -> tuple[float, float]:
-        """The nearest guess, for the sums to be taken about."""
-        place: Place | None = self
-        while place and place.guess is None:
-            place = place.parent
-        mean, deviation = place.guess if place and place.guess else (0.0, 1.0)
-        return mean, deviation or 1.0
-
-    def settle(self, stats: Array, centre: float | None = None) -> None:
-        """Take these statistics, unless they are a regression's about too distant a `centre`."""
-        if centre is not None and stats[ROWS]:
-            self.guess = stats.item(MEAN), stats.item(DEVIATION)
-            if 0 < stats[DEVIATION] < LEAST_DEVIATION * abs(stats[MEAN] - centre):
-                return
-        self.stats = stats
-
-
-class Counts(NamedTuple):
-    """A key's different values at a node, in order and with NaN last, and their statistics."""
-
-    values: Array
-    stats: Array
-
-
-class Ask(NamedTuple):
-    """To count a node's rows by a key."""
-
-    place: Place
-    key: Key
-    column: SqlColumn | None = None
-    """The one whose cells the key gives, if those are looked up."""
-    window: Window | None = None
-
-    @property
-    def name(self) -> object:
-        return self.key, self.window
-
-
-@dataclass(frozen=True, eq=False)
-class Outcome:
-    """The target in SQL: a key and each value's class or, for regression, the number."""
-
-    target: Target
-    sql: str
-    classes_of: Callable[["pd.Series[Any]"], Array] | None = None
-
-
-class Counter:
-    """Counts the rows of one population. What it has counted it keeps."""
+class Counter(CountedRows):
+    """What it has counted it keeps, in the places below its `root`."""
 
     def __init__(
         self, survey: Survey, columns: SqlColumns, population: Population, outcome: Outcome
     ) -> None:
-        self.survey, self.columns, self.population = survey, columns, population
-        self.outcome, self.root = outcome, Place()
-        target = outcome.target
-        self.is_regression = not isinstance(target, Classification)
+        super().__init__(survey, columns, population, outcome)
+        self.root, target = Place(), outcome.target
         self.nothing = np.zeros(1 + len(target.labels) if isinstance(target, Classification) else 4)
-        self.answers: dict[object, Any] = {}
-        """Of other queries on these rows."""
+        self._sums: dict[bytes, pd.DataFrame] = {}
         self._asking, self._kept, self._bytes = threading.Lock(), set[Place](), 0
 
     def stats(self, places: Sequence[Place]) -> Array:
@@ -136,7 +40,7 @@ class Counter:
         for is_last in (False, True):
             unknown = [place for place in dict.fromkeys(places) if place.stats is None]
             centres = [place.centre[0] for place in unknown]
-            counted = self._asked([Ask(place, ALL_ROWS) for place in unknown]) if unknown else []
+            counted = self.scan([Ask(place, ALL_ROWS) for place in unknown]) if unknown else []
             for place, centre, (_, own) in zip(unknown, centres, counted, strict=True):
                 stats = own[0] if len(own) else self.nothing
                 place.settle(stats, centre if self.is_regression else None)
@@ -161,20 +65,22 @@ class Counter:
 
     def _answered(self, asks: Sequence[Ask]) -> dict[Ask, Counts]:
         """A split's largest branch is not counted if it is its parent less its other branches."""
-        wanted, others = set(asks), dict[Ask, list[Ask]]()
+        wanted, found = set(asks), dict[Ask, Counts]()
+        subtracted: dict[Ask, tuple[Counts, list[Ask]]] = {}
         for ask in asks if self._is_subtracted else ():
-            parent = ask.place.parent
-            if ask.window is None and parent and ask.name in parent.counts:
-                own = [ask._replace(place=place) for place in ask.place.smaller_siblings]
-                if own and all(one in wanted or one.name in one.place.counts for one in own):
-                    others[ask] = own
-        counted = [ask for ask in asks if ask not in others]
-        found = dict(zip(counted, self._asked(counted) if counted else [], strict=True))
-        for ask, own in others.items():
-            assert ask.place.parent is not None
-            parts = [found[one] if one in found else one.place.counts[one.name] for one in own]
-            found[ask] = self._less(ask.place.parent.counts[ask.name], parts)
-        return found
+            whole = ask.place.parent and not ask.window and ask.place.parent.counts.get(ask.name)
+            others = (
+                [ask._replace(place=own) for own in ask.place.smaller_siblings] if whole else []
+            )
+            known = {one: counts for one in others if (counts := one.place.counts.get(ask.name))}
+            if whole and others and all(one in wanted or one in known for one in others):
+                subtracted[ask] = whole, others
+                found |= known
+        counted = [ask for ask in asks if ask not in subtracted]
+        found |= zip(counted, self.scan(counted) if counted else [], strict=True)
+        for ask, (whole, others) in subtracted.items():
+            found[ask] = self._less(whole, [found[one] for one in others])
+        return {ask: found[ask] for ask in asks}
 
     @property
     def _is_subtracted(self) -> bool:
@@ -189,6 +95,13 @@ class Counter:
             if (stats < 0).any() or not np.array_equal(whole.values[places], values, True):
                 raise self.survey.table.changed()
         return Counts(whole.values[stats[:, ROWS] > 0], stats[stats[:, ROWS] > 0])
+
+    def sums(self, sql: str, *clauses: str) -> pd.DataFrame:
+        """Any other query of COUNTED, with a small result."""
+        name = hashlib.sha256("".join([sql, *clauses]).encode(errors="replace")).digest()
+        if name not in self._sums:
+            self._sums[name] = self.run(sql, *clauses)
+        return self._sums[name]
 
     def check(self, parts: Array, whole: Array) -> None:
         if abs(parts[:, ROWS].sum() - whole[ROWS]) > 1e-10 * whole[ROWS] + 1e-9:
@@ -213,130 +126,3 @@ class Counter:
             yield
         finally:
             self._asking.release()
-
-    @property
-    def amounts(self) -> tuple[str | None, str | None]:
-        """How many rows a row of COUNTED stands for, and its own weight, unless those are 1."""
-        return "times" if self.population.is_repeated(self.survey) else None, self.population.weight
-
-    def run(self, sql: str, *clauses: str) -> pd.DataFrame:
-        """A query of COUNTED."""
-        return self.survey.table.run(sql, *self.population.clauses(self.survey), *clauses)
-
-    def _asked(self, asks: Sequence[Ask]) -> list[Counts]:
-        stack, table = Stack([ask.key for ask in asks]), self.survey.table
-        node = {place: at for at, place in enumerate(dict.fromkeys(ask.place for ask in asks))}
-        has_windows, join = asks[0].window is not None, table.engine.join
-        wanted = _in_some_window(asks) if has_windows and table.engine.sifts else ()
-        routing = Routing(self.columns, [place.route for place in node], wanted)
-        names = "task, task_node, slot" + ", centre, unit" * self.is_regression
-        tasks = [
-            (task, node[ask.place], stack.slot[ask.key])
-            + (ask.place.centre if self.is_regression else ())
-            + (ask.window or ())
-            for task, ask in enumerate(asks)
-        ]
-        clauses = [
-            table.values_clause(
-                "dtree_tasks", names + ", low, high, step, scale" * has_windows, tasks
-            ),
-            f"dtree_placed AS (SELECT *, {routing.place} AS place FROM {COUNTED} "
-            f"WHERE {routing.condition})",
-        ]
-        (times, weight), rows, at = self.amounts, "dtree_placed", "place"
-        if routing.shared:
-            clauses += [
-                table.values_clause("dtree_links", "link, node", routing.links),
-                f"dtree_linked AS (SELECT *, {table.engine.as_double(routing.share)} AS share "
-                f"FROM dtree_placed {join} dtree_links ON link = place)",
-            ]
-            rows, at = "(SELECT * FROM dtree_linked WHERE share > 0) AS dtree_shared", "node"
-            times = product(times, "share")
-        added = {"y": self.outcome.sql, "amount": times, "own_weight": weight}
-        selected = ", ".join(f"{sql} AS {name}" for name, sql in added.items() if sql)
-        clauses.append(
-            f"dtree_stacked AS (SELECT dtree_tasks.*, {stack.selected}, {selected} "
-            f"FROM {rows} {join} dtree_tasks ON task_node = {at})"
-        )
-        source = "dtree_stacked"
-        if has_windows:
-            kept = ", ".join([*names.split(", "), *(name for name, sql in added.items() if sql)])
-            fine = f"SELECT {kept}, {EDGE_IN_WINDOW} AS number FROM {source} WHERE {IN_WINDOW}"
-            source = f"({fine}) AS dtree_fine"
-        keys = ", ".join(["task", *stack.names, *["y"] * (not self.is_regression)])
-        figures = self._figures(times and "amount", weight and "own_weight")
-        named = ", ".join(f"{sql} AS f{at}" for at, sql in enumerate(figures))
-        sql = f"SELECT {keys}, {named} FROM {source} GROUP BY {keys}"
-        if any(ask.window == EVERY_VALUE for ask in asks):
-            sql = first_values(sql, stack.names, MOST_NUMBERS + 2)
-        return self._answers(asks, stack, self.run(sql, *clauses), len(figures))
-
-    def _figures(self, times: str | None, weight: str | None) -> list[str]:
-        """Rows and weight and, for regression, two moments and the range."""
-        weight = product(times, weight)
-        figures = [total(times), total(weight)]
-        if not self.is_regression:
-            return figures[: 1 + (weight != times)]
-        z = "((y - centre) / unit)"
-        moments = total(product(weight, z)), total(product(weight, z, z))
-        return [*figures, *moments, "MIN(y)", "MAX(y)"]
-
-    def _answers(
-        self, asks: Sequence[Ask], stack: Stack, groups: pd.DataFrame, figures: int
-    ) -> list[Counts]:
-        task, values = floats(groups[0]).astype(np.intp), np.empty(len(groups))
-        readers = {(ask.key, ask.column): at for at, ask in enumerate(asks)}
-        reader = np.array([readers[ask.key, ask.column] for ask in asks])[task]
-        for (key, column), at in readers.items():
-            cells = groups[1 + stack.place(key)].iloc[own := where(reader == at)]
-            values[own] = column.values_of(cells) if column else floats(cells) + 0.0
-        if asks[0].window is not None:  # a window ends at an edge of its own
-            highs = [a.window.high if a.window and a.window.step else np.inf for a in asks]
-            values = np.minimum(values, np.array(highs)[task])
-
-        order = np.lexsort((values, task))
-        task, values, first = task[order], values[order], 1 + len(stack.names)
-        is_same = (values[1:] == values[:-1]) | np.isnan(values[:-1])
-        is_new = np.append(True, (task[1:] != task[:-1]) | ~is_same)[: len(task)]
-        bins, count = is_new.cumsum() - 1, int(is_new.sum())
-        sums = [
-            floats(groups[first + (not self.is_regression) + at])[order] for at in range(figures)
-        ]
-        if self.outcome.classes_of is None:
-            centres = np.array([ask.place.centre for ask in asks])[task[is_new]]
-            stats = _regression_stats(sums, bins, centres)
-        else:
-            y = self.outcome.classes_of(groups[first])[order]
-            stats = self.outcome.target.stats(y, sums[0], sums[-1], bins, count)
-        edges = task[is_new].searchsorted(np.arange(1, len(asks)))
-        return [*map(Counts, np.split(values[is_new], edges), np.split(stats, edges))]
-
-
-def _in_some_window(asks: Sequence[Ask]) -> list[str]:
-    """For each node. Few of its rows are, and the others need not be joined to its windows."""
-    tests = defaultdict(list)
-    for place, (value, _), _, window in asks:
-        assert window is not None
-        low, high = map(float_literal, window[:2])
-        tests[place].append(f"{value} BETWEEN {low} AND {high}" if window.step else ALWAYS)
-    return [chained(" OR ", own) for own in tests.values()]
-
-
-def product(*factors: str | None) -> str | None:
-    return " * ".join(filter(None, factors)) or None
-
-
-def total(amount: str | None) -> str:
-    return f"SUM({amount})" if amount else "COUNT(*)"
-
-
-def _regression_stats(sums: Sequence[Array], bins: Array, centres: Array) -> Array:
-    if not len(bins):
-        return np.zeros((0, 4))
-    starts, (centre, unit) = run_starts(bins), centres.T
-    rows, weight, first, second = (np.add.reduceat(own, starts) for own in sums[:4])
-    low, high = np.minimum.reduceat(sums[4], starts), np.maximum.reduceat(sums[5], starts)
-    shift, extent = ratio(first, weight), high / 2 - low / 2
-    deviation = np.sqrt(np.maximum(ratio(second, weight) - shift * shift, 0)) * unit
-    mean = np.clip(centre + shift * unit, low, high)
-    return np.column_stack((rows, weight, mean, np.clip(deviation, extent * 1e-12, extent)))

@@ -5,8 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from dtcore.database.counting import Ask, Counter, Counts, Place
+from dtcore.database.counting import Counter
 from dtcore.database.grid import EVERY_VALUE, Grid, Window
+from dtcore.database.places import Ask, Counts, Place
 from dtcore.engines.survey import MOST_NUMBERS
 from dtcore.engines.table import Key
 from dtcore.tree.target import ROWS

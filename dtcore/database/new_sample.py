@@ -10,8 +10,9 @@ from dtcore.columns.column import is_missing
 from dtcore.columns.condition import Condition, column_and_sign
 from dtcore.columns.sample import too_many
 from dtcore.database.columns import SqlColumn, SqlColumns, holds, is_finite, is_true
-from dtcore.database.counting import Counter, Outcome
+from dtcore.database.counting import Counter
 from dtcore.database.population import Population
+from dtcore.database.query import Outcome
 from dtcore.engines.survey import Survey
 from dtcore.errors import DtreeError, Progress, watching
 from dtcore.options import Options

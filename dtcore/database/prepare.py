@@ -1,6 +1,5 @@
 """Giving a table its roles, wherever its rows are."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -18,13 +17,14 @@ from dtcore.columns.sample import with_every_value
 from dtcore.columns.table import Remote, Table
 from dtcore.database.batch import Part
 from dtcore.database.columns import SqlColumn, SqlColumns, holds, is_finite, is_true
-from dtcore.database.counting import Counter, Outcome, product, total
+from dtcore.database.counting import Counter
 from dtcore.database.dataset import Data, DatabaseDataset
+from dtcore.database.fills import fills_of
 from dtcore.database.grid import Grid
-from dtcore.database.population import COUNTED, Draw, Population
+from dtcore.database.population import Draw, Population
+from dtcore.database.query import Outcome, total
 from dtcore.engines.survey import Survey
 from dtcore.engines.table import ROWS as TABLE_ROWS
-from dtcore.engines.table import floats
 from dtcore.errors import DtreeError, Progress, silent, watching
 from dtcore.memory import prepare as in_memory
 from dtcore.memory.dataset import MemoryDataset
@@ -36,7 +36,6 @@ from dtcore.training.table_dataset import trained
 from dtcore.tree.target import DEVIATION, MEAN, ROWS, Classification, Target
 from dtcore.util import text
 from dtcore.util.arrays import Array, where
-from dtcore.util.numeric import first_best, shares
 from dtcore.util.sql import ALWAYS, case
 
 USUAL_DEPTH = 6
@@ -59,21 +58,22 @@ def _selected(whole: Table, options: Options, progress: Progress) -> Table:
     if not options.where:
         return whole
     condition = " AND ".join(_condition(typed, whole) for typed in options.where)
-    if condition not in whole.remote.kept:
-        raw = surveyed(whole.origin, replace(whole.remote.survey.table, condition=condition))
+    narrowed = replace(whole.remote.survey.table, condition=condition)
+
+    def typed() -> Table:
+        raw = surveyed(whole.origin, narrowed)
         if not (raw.survey and raw.survey.size):
             raise DtreeError(f"No row meets {' and '.join(options.where)}. Change --where.")
         raw = replace(raw, header=[column.field.source_name for column in whole.columns])
-        fields = dict(enumerate(column.field for column in whole.columns))
         # A column of numbers or dates that these rows lack is not refused for that.
-        fields = {at: own for at, own in fields.items() if raw.columns[at].notna().any()}
-        table = typed_table(whole.origin, raw, options, fields, progress)
+        fields = enumerate(column.field for column in whole.columns)
+        trained = {at: field for at, field in fields if raw.columns[at].notna().any()}
+        table = typed_table(whole.origin, raw, options, trained, progress)
         assert table.remote is not None
         remote = replace(table.remote, whole=whole)
-        whole.remote.kept[condition] = replace(
-            whole, columns=table.columns, remote=remote, saved_conditions=options.where
-        )
-    return whole.remote.kept[condition]  # type: ignore[no-any-return]
+        return replace(whole, columns=table.columns, remote=remote, saved_conditions=options.where)
+
+    return whole.remote.once(condition, typed)
 
 
 def _condition(typed: str, table: Table) -> str:
@@ -119,10 +119,9 @@ class _Preparing:
         features, left_out = in_memory.features_of(
             self.padded, options, roles, np.append(rows["training"], made_up), self._counts_rows()
         )
+        grids = self.remote.once(Grid, self._grids)
         parts = {
-            name: Part(
-                self._counter(own, outcome, y[usable]), self._grids(), table.values, rows[name]
-            )
+            name: Part(self._counter(own, outcome, y[usable]), grids, table.values, rows[name])
             for name, own in populations.items()
         }
         stats, *_ = totals = [part.counter.stats([part.counter.root])[0] for part in parts.values()]
@@ -143,7 +142,7 @@ class _Preparing:
         dataset = DatabaseDataset(
             table, schema, left_out, tuple(self.notes), sample=sample, parts=parts, size=size
         )
-        fills = _fills(dataset) if algorithm.missing is Missing.FILL else {}
+        fills = fills_of(dataset) if algorithm.missing is Missing.FILL else {}
         return replace(dataset, schema=trained(schema, stats, fills))
 
     def _with_usual_depth(self) -> Options:
@@ -199,9 +198,8 @@ class _Preparing:
         found = {"all": float(table.size), "no target": float(table.missing(roles.target))}
         if len(sums) > 2 or (target.may_miss and target.listed is None):
             sql = f"SELECT {', '.join(sums.values())} FROM {TABLE_ROWS}"
-            if sql not in self.remote.kept:
-                self.remote.kept[sql] = floats(self.survey.table.run(sql).iloc[0].astype(float))
-            found = dict(zip(sums, self.remote.kept[sql].tolist(), strict=True))
+            row = self.remote.once(sql, lambda: self.survey.table.run(sql).iloc[0])
+            found = dict(zip(sums, map(float, row), strict=True))
         self._refuse(found, name)
         if frequency:
             rows = text.plural(table.size, "row stands", "rows stand")
@@ -275,48 +273,20 @@ class _Preparing:
         return bool(is_spread and np.diff(values).all() and not (values % 1).any())
 
     def _grids(self) -> dict[int, Grid]:
-        if "grids" not in self.remote.kept:
-            self.remote.kept["grids"] = {
-                at: Grid.of(column.values, column.field.kind == "date")
-                for at, column in enumerate(self.table.columns)
-                if at not in self.remote.listed and not self.columns[at].is_looked_up
-            }
-        return self.remote.kept["grids"]  # type: ignore[no-any-return]
+        return {
+            at: Grid.of(column.values, column.field.kind == "date")
+            for at, column in enumerate(self.table.columns)
+            if at not in self.remote.listed and not self.columns[at].is_looked_up
+        }
 
     def _counter(self, population: Population, outcome: Outcome, sampled: Array) -> Counter:
-        name = population, outcome.sql, outcome.classes_of is None
-        if name not in self.remote.kept:
-            counter = self.remote.kept[name] = Counter(
-                self.survey, self.columns, population, outcome
-            )
+        """Other settings for the same rows and target get the same one, with all its counts."""
+
+        def new() -> Counter:
+            counter = Counter(self.survey, self.columns, population, outcome)
             if counter.is_regression and len(sampled):
                 stats = outcome.target.stats(sampled, None, None, np.zeros(len(sampled), int), 1)
                 counter.root.guess = stats.item(MEAN), stats.item(DEVIATION)
-        return self.remote.kept[name]  # type: ignore[no-any-return]
+            return counter
 
-
-def _fills(dataset: DatabaseDataset) -> dict[int, float]:
-    """What `fill` puts in for each feature: the mean, or the commonest category."""
-    root, fills = dataset.batch([[]]), dict[int, float]()
-    on_grid = [column for column in dataset.features if column in root.part.grids]
-    for column, ((values, stats),) in root.first_counts(dataset.features).items():
-        known = np.isfinite(values)
-        values, weight = values[known], shares(dataset.target.weight(stats)[known])
-        if dataset.fields[column].kind == "category":
-            fills[column] = int(values[first_best(weight)]) if len(values) else 0
-        else:
-            fills[column] = float(values[:1].sum() + weight @ (values - values[:1]))
-    fills |= zip(on_grid, _means(root.counter, on_grid), strict=True)
-    is_date = dataset.constraints.is_date
-    return {column: float(round(own)) if is_date[column] else own for column, own in fills.items()}
-
-
-def _means(counter: Counter, columns: Sequence[int]) -> list[float]:
-    weight, sums = product(*counter.amounts) or "1e0", []
-    for value in (counter.columns[column].number for column in columns):
-        sums += [total(case([(is_finite(value), x)])) for x in (f"{weight} * {value}", weight)]
-    sql = f"SELECT {', '.join(sums)} FROM {COUNTED}"
-    if sums and sql not in counter.answers:
-        found = floats(counter.run(sql).iloc[0].astype("Float64"))
-        counter.answers[sql] = np.nan_to_num(found[::2] / found[1::2]).tolist()
-    return counter.answers.get(sql, [])  # type: ignore[no-any-return]
+        return self.remote.once((population, outcome.sql, outcome.classes_of is None), new)

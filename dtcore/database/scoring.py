@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtcore.database.counting import Counter, product, total
+from dtcore.database.counting import Counter
 from dtcore.database.population import COUNTED
+from dtcore.database.query import product, total
 from dtcore.engines.table import floats
 from dtcore.read.raw import Cells
 from dtcore.tree.node import Node
@@ -74,7 +75,5 @@ def _summed(counter: Counter, root: Node, figures: Figures, selected: str, end: 
         f"dtree_said AS (SELECT {counter.outcome.sql} AS y, {amount} AS amount, {named} "
         f"FROM {COUNTED}{engine.fence})"
     )
-    sql = f"SELECT {selected} FROM dtree_said {end}"
-    if (name := hash((sql, clause))) not in counter.answers:
-        counter.answers[name] = [cells for _, cells in counter.run(sql, clause).items()]
-    return list(counter.answers[name])
+    found = counter.sums(f"SELECT {selected} FROM dtree_said {end}", clause)
+    return [cells for _, cells in found.items()]

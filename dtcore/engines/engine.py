@@ -1,10 +1,14 @@
 """What a database must do for us: list its tables, describe a query, and run one."""
 
+import atexit
 import threading
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
+from contextlib import suppress
 from enum import Enum, auto
+from functools import partial
 from importlib import import_module
 from typing import Any, NamedTuple, TypeVar
 
@@ -60,6 +64,7 @@ class Engine(ABC):
 
     def __init__(self) -> None:
         self._busy = threading.Lock()
+        self._is_stopping = False
         self.queries = 0
         """How many have read rows."""
 
@@ -118,6 +123,8 @@ class Engine(ABC):
         def fetch() -> None:
             self.queries += 1
             for piece in self._pieces(sql):
+                if self._is_stopping:
+                    return
                 pieces.append(piece.set_axis(range(piece.shape[1]), axis=1))
 
         self._watched(fetch, lambda: sum(map(len, pieces)) / expected if expected else None)
@@ -137,13 +144,17 @@ class Engine(ABC):
 
         while not self._busy.acquire(timeout=POLL_SECONDS):
             progress("", 0)
-        (thread := threading.Thread(target=run, name="dtree-query", daemon=True)).start()
+        self._is_stopping, stop = False, partial(self._stop, outcome)
+        atexit.register(stop)  # or the query would outlive a program that quits meanwhile
+        threading.Thread(target=run, name="dtree-query", daemon=True).start()
         try:
-            while thread.join(POLL_SECONDS) or thread.is_alive():  # type: ignore[func-returns-value]
+            while not wait([outcome], POLL_SECONDS).done:
                 progress(*(("", 0) if (share := done()) is None else ("Fetching", share)))
         except BaseException:
-            self._stop(outcome)
+            stop()
             raise
+        finally:
+            atexit.unregister(stop)
         if (error := outcome.exception()) is None:
             return outcome.result()
         if isinstance(error, (DtreeError, MemoryError)):
@@ -152,15 +163,12 @@ class Engine(ABC):
 
     def _stop(self, outcome: Future[Any]) -> None:
         """A query that has not quite begun misses an interruption, so that is repeated."""
-        for _ in range(int(STOP_SECONDS / POLL_SECONDS / 5)):
-            try:
+        deadline = time.monotonic() + STOP_SECONDS
+        while not outcome.done() and time.monotonic() < deadline:
+            self._is_stopping = True
+            with suppress(Exception):  # the connection may be gone, and the query with it
                 self._interrupt()
-                outcome.exception(5 * POLL_SECONDS)
-            except TimeoutError:
-                continue
-            except Exception:  # the connection is gone, and the query with it
-                pass
-            return
+            wait([outcome], 5 * POLL_SECONDS)
 
     def _cause(self, error: BaseException) -> str:
         """The driver's message, without the excerpt of our own SQL that may follow it."""

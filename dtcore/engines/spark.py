@@ -6,7 +6,7 @@ import uuid
 import warnings
 import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Any
 
 import pandas as pd
@@ -40,14 +40,12 @@ class Spark(Engine):
         if self._frame is None:
             self.passwords = passwords_in(address_or_frame)
 
-    @contextmanager
-    def _spark(self) -> Iterator[Any]:
-        """The session. What is run meanwhile has a tag, by which it can be stopped."""
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "PySpark does not yet", FutureWarning)
-            self._session = self._session or self._connected()
-            self._session.addTag(self._tag)
-            yield self._session
+    def _spark(self) -> Any:
+        """The session. What this thread runs from now on has a tag, by which it can be stopped."""
+        warnings.filterwarnings("ignore", "PySpark does not yet", FutureWarning)
+        self._session = self._session or self._connected()
+        self._session.addTag(self._tag)
+        return self._session
 
     def _connected(self) -> Any:
         if self._frame is not None:
@@ -66,36 +64,38 @@ class Spark(Engine):
         session.client.set_retry_policies([retries.DefaultPolicy(max_retries=RETRIES)])
         return session
 
-    def _sql(self, spark: Any, sql: str) -> Any:
+    def _sql(self, sql: str) -> Any:
         named = f"WITH {DATA} AS (SELECT * FROM {self._tag}) SELECT * FROM ({sql})"
-        return spark.sql(sql if self._frame is None else named)
+        return self._spark().sql(sql if self._frame is None else named)
 
     def _tables(self) -> dict[str, str]:
         if self._frame is not None:
             return {DATA: f"SELECT * FROM {DATA}"}
-        with self._spark() as spark:
-            names = [row.tableName for row in spark.sql("SHOW TABLES").collect()]
+        names = [row.tableName for row in self._sql("SHOW TABLES").collect()]
         return {name: f"SELECT * FROM {self.table_name([name])}" for name in names}
 
     def table_name(self, parts: Sequence[str]) -> str:
         return ".".join("`" + part.replace("`", "``") + "`" for part in parts)
 
     def _described(self, query: str) -> list[Described]:
-        with self._spark() as spark:
-            fields = self._sql(spark, wrapped(query)).schema.fields
+        fields = self._sql(wrapped(query)).schema.fields
         other = Type.TEXT, "CAST({} AS STRING)"
         return [Described(own.name, *_TYPES.get(own.dataType.typeName(), other)) for own in fields]
 
     def _pieces(self, sql: str) -> Iterator[pd.DataFrame]:
         arrow = driver("pyarrow", self.name, "spark")
-        with self._spark() as spark:
-            result = self._sql(spark, sql).toArrow()
+        result = self._sql(sql).toArrow()
         result = result.rename_columns([*map(str, range(result.num_columns))])
         yield result.to_pandas(types_mapper={arrow.int64(): pd.Int64Dtype()}.get)
 
     def _interrupt(self) -> None:
         if self._session is not None:
             self._session.interruptTag(self._tag)
+
+    def close(self) -> None:
+        if self._frame is None and self._session is not None:
+            self._session.stop()
+            self._session = None
 
     def _cause(self, error: BaseException) -> str:
         said = re.search(r'details = "(.*)"', str(error))
