@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from difflib import get_close_matches
 
-from dtcore.util.passwords import without_passwords
+from dtcore.util.passwords import with_addresses_cleared
 from dtcore.util.text import visible
 
 
@@ -17,7 +17,7 @@ class DtreeError(ValueError):
     """
 
     def __init__(self, message: str) -> None:
-        super().__init__(without_passwords(message))
+        super().__init__(with_addresses_cleared(message))
 
 
 class TooLarge(DtreeError):

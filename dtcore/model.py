@@ -295,7 +295,7 @@ class Model:
         self,
         format: str,
         max_depth: int | None = None,
-        table: str = "data",
+        table: str | None = None,
         columns: Sequence[str] = (),
         lower_case: bool = False,
         width: int | None = None,
@@ -310,7 +310,7 @@ class Model:
         `ascii` are for the diagram.
         """
         checked = Options().changed({"max_depth": max_depth, "features": columns})
-        source = SqlTable(str(table), checked.features, lower_case, leaf, proba, dialect)
+        source = SqlTable(table and str(table), checked.features, lower_case, leaf, proba, dialect)
         page = Page(width, ascii)
         check_options(format, checked.max_depth, source, page)
         if format in HANDOUTS:

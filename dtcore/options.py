@@ -10,7 +10,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from dtcore.errors import DtreeError, unknown
-from dtcore.util.passwords import passwords_in
+from dtcore.util.passwords import holds_password
 
 READING, COLUMNS, GROWING, CHECKING = "reading", "columns", "growing", "checking and pruning"
 DECIDING = "deciding"
@@ -179,10 +179,10 @@ class Options:
                 raise DtreeError(f"{flag(name)} is a share from 0 to 1, such as 0.05 or 5%.")
         if self.table and self.query:
             raise DtreeError("Give --table or --query, not both.")
-        if self.query and passwords_in(self.query):
+        if self.query and holds_password(self.query):
             raise DtreeError(
                 "The query seems to hold a password, and it would be saved with the tree. "
-                "Put that part in a view."
+                "Read that database by its own address, or through a view."
             )
         if self.holdout and self.holdout_where:
             raise DtreeError("Give --holdout or --holdout-where, not both.")

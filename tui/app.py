@@ -25,19 +25,21 @@ from dtcore.exploration.practice import Round
 from dtcore.exploration.resuming import Resumed
 from dtcore.model import Model
 from dtcore.options import Options
+from dtcore.read.database import has_tables, is_address
 from dtcore.read.source import Source
 from dtcore.util import text
 from dtcore.util.files import Input
 from dtcore.util.passwords import without_passwords
 from tui.actions.registry import ACTIONS
+from tui.dialogs.connecting import connection_form
 from tui.dialogs.form import Question
 from tui.dialogs.saving import save
 from tui.runtime.failures import logged
-from tui.runtime.jobs import Job
+from tui.runtime.jobs import Job, Work
 from tui.runtime.recovery import Recovery, RecoveryCopy
 from tui.runtime.typeahead import TypeAhead, Typed
 from tui.screens.base import BaseScreen
-from tui.screens.chooser import Chooser
+from tui.screens.chooser import PASTING, Chooser
 from tui.screens.evaluation import EvaluationBrowser, EvaluationScreen
 from tui.screens.explorer import Explorer
 from tui.screens.practice import Practice
@@ -62,7 +64,7 @@ def _opening_notes(opened: Resumed) -> list[str]:
     if dataset.table.remote:
         notes = [*notes, *dataset.notes]
     if len(notes) > 1:
-        return [notes[0], f"Press T for {len(notes) - 1} more."]
+        return [notes[0], f"Press T for {text.plural(len(notes) - 1, 'more note')}."]
     return notes
 
 
@@ -93,7 +95,7 @@ class ExplorerApp(App[None]):
         Options().changed(self.given)
         self.explorer: Explorer | None = None
         self.source: Source | None = None
-        self._evaluated_on = ""
+        self._evaluated_on, self._database = "", str(source) if has_tables(source) else ""
         self.recovery, self.type_ahead = Recovery(), TypeAhead(self)
         self.failure: str | None = None
         self.left_on_purpose = False
@@ -104,6 +106,8 @@ class ExplorerApp(App[None]):
         self._own_loop: asyncio.AbstractEventLoop | None = None
         self._own_context: Context | None = None
         self._first = None if source is None else partial(load, source, self.given, data)
+        is_named = isinstance(source, str)
+        self._opening = f"Opening {without_passwords(source)}" if is_named else ""
         at_once = is_quick(source, data) and not self.given.get("query")
         self._loaded = self._first(silent) if self._first and at_once else None
 
@@ -118,12 +122,13 @@ class ExplorerApp(App[None]):
         if self.polls_size:
             self.set_interval(0.2, self._check_size)
         if self._loaded and self._loaded.is_ready:
-            self._show(self._loaded)
+            self.show_loaded(self._loaded)
             return
         self.push_screen(chooser := Chooser(self, can_go_back=False))
         if self._loaded:
-            self._show(self._loaded)
+            self.show_loaded(self._loaded)
         elif self._first:
+            chooser.say(self._opening)
             self.call_later(self._load, self._first, chooser, fatal=True)
 
     async def on_event(self, event: events.Event) -> None:
@@ -187,14 +192,25 @@ class ExplorerApp(App[None]):
         self, source: Source, screen: BaseScreen, reading: dict[str, Any] | None = None
     ) -> None:
         screen.jobs.patience = 0.5 if is_quick(source) else 0
-        self._load(partial(load, source, self.options_with(reading or {}), None), screen)
+        self._load(self.loading(source, reading or {}), screen)
+
+    def loading(self, source: Source, reading: Mapping[str, Any]) -> Work[Loaded]:
+        if has_tables(source):
+            self._database = str(source)
+        return partial(load, source, self.options_with(reading), None)
+
+    @property
+    def database(self) -> str:
+        """The last one that was named."""
+        return self._database
 
     def _load(
         self, work: Callable[[Progress], Loaded], screen: BaseScreen, fatal: bool = False
     ) -> None:
         def then(job: Job[Loaded]) -> None:
             if job.value is not None:
-                self._show(job.value)
+                screen.say(PASTING if fatal else "")
+                self.show_loaded(job.value)
             elif fatal:
                 self.failure = job.error
                 self.exit()
@@ -204,19 +220,16 @@ class ExplorerApp(App[None]):
         screen.jobs.start("open", "Reading", work, then)
         screen.update()
 
-    def _show(self, loaded: Loaded) -> None:
+    def show_loaded(self, loaded: Loaded) -> None:
         if isinstance(catalog := loaded.content, Catalog):
-
-            def take(reading: dict[str, str], screen: BaseScreen) -> None:
-                self.open(catalog.source, screen, reading)
-
-            self.push_screen(TableChooser(self, catalog, take))
+            work = partial(self.loading, catalog.source)
+            self.push_screen(TableChooser(self, catalog, work, self.show_loaded))
         elif isinstance(loaded.content, Resumed) and loaded.content.question:
             self._ask_before_connecting(loaded, loaded.content)
         elif isinstance(loaded.content, Setting):
 
             def start(dataset: Data) -> None:
-                self._show(loaded._replace(content=Resumed(opening.start(dataset), "")))
+                self.show_loaded(loaded._replace(content=Resumed(opening.start(dataset), "")))
 
             self.push_screen(
                 screen := SetUp(loaded.source, loaded.content, start, self.offer_recovery)
@@ -231,13 +244,28 @@ class ExplorerApp(App[None]):
 
     def _ask_before_connecting(self, loaded: Loaded, opened: Resumed) -> None:
         screen = next(one for one in self.screen_stack[::-1] if isinstance(one, BaseScreen))
-        screen.jobs.patience = 0
+        place = loaded.data or opened.model.schema.origin.location
+
+        def finished(job: Job[Loaded]) -> None:
+            screen.say(job.error or "", is_error=True)
+            self.show_loaded(job.value or loaded)
+
+        def connect() -> None:
+            screen.jobs.patience = 0
+            screen.jobs.start("open", "Reading", partial(with_data, loaded), finished)
+
+        def at(address: str) -> Work[Loaded]:
+            return partial(with_data, loaded._replace(data=address))
+
         verb = "run it" if opened.model.schema.options.query else "connect"
         without = loaded._replace(content=opened._replace(question=""))
         answers: list[tuple[str, str, Callable[[], object]]] = [
-            ("y", verb, partial(self._load, partial(with_data, loaded), screen)),
-            ("n", "open the tree without its rows", partial(self._show, without)),
+            ("y", verb, connect),
+            ("n", "open without them", partial(self.show_loaded, without)),
         ]
+        if is_address(place):
+            form = partial(connection_form, str(place), at, self.show_loaded)
+            answers.insert(1, ("p", "with a password", lambda: self.push_screen(form())))
         self.push_screen(Question("Read the tree's rows?", opened.question, answers))
 
     def _explore(self, loaded: Loaded, opened: Resumed) -> None:
@@ -304,7 +332,9 @@ class ExplorerApp(App[None]):
         setting = Setting(dataset.options, dataset.table, dataset)
         origin = dataset.table.origin  # a refit changes the data
         source = origin.connection or origin.location or self.source
-        self.push_screen(SetUp(source, setting, start, self.offer_recovery))
+        self.push_screen(screen := SetUp(source, setting, start, self.offer_recovery))
+        if (remote := dataset.table.remote) and remote.survey.table.engine.rows_changed:
+            screen.call_later(screen.read_again)
 
     def offer_recovery(self) -> None:
         if not (copies := self.recovery.left_behind()):

@@ -30,9 +30,8 @@ class Parser(argparse.ArgumentParser):
     """An argument parser whose errors take one line."""
 
     def error(self, message: str) -> NoReturn:
-        self.exit(
-            2, f"{self.prog}: {visible(without_passwords(message))}. See {self.prog} --help.\n"
-        )
+        message = " ".join(map(without_passwords, message.split(" ")))
+        self.exit(2, f"{self.prog}: {visible(message)}. See {self.prog} --help.\n")
 
 
 def add_options(command: argparse.ArgumentParser, groups: Collection[str] = EVERY_GROUP) -> None:
@@ -132,7 +131,7 @@ def parser() -> argparse.ArgumentParser:
     export.add_argument("--max-depth", metavar="N", help="how deep rules and pictures go")
     export.add_argument("--width", type=int, metavar="N", help="the diagram's, in cells")
     export.add_argument("--ascii", action="store_true", help="draw the diagram in ASCII")
-    export.add_argument("--table", default="data", metavar="NAME", help="the table SQL reads")
+    export.add_argument("--table", metavar="NAME", help="the table SQL reads")
     export.add_argument("--columns", metavar="A,B", help="all its columns, if not as in training")
     export.add_argument("--lower-case", action="store_true", help="its names are in lower case")
     export.add_argument("--leaf", action="store_true", help="SQL adds the leaf's number and name")

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from dtcore.columns.column import Field
-from dtcore.columns.loading import needs_engine, read_any
+from dtcore.columns.loading import needs_engine, read_any, read_by_engine
+from dtcore.columns.queried import Trained
 from dtcore.columns.words import as_text
 from dtcore.errors import DtreeError, Progress, silent
 from dtcore.options import Options
@@ -33,7 +34,13 @@ def read_as_trained(
     Columns get the `--names` of training. A final column called `target` may be absent.
     """
     if options.table or needs_engine(source, options):
-        return read_any(source, options, as_text, progress, trained.get("encoding"))
+        plain = replace(options, query=None, in_database=False)
+        file = partial(
+            read_as_trained, source, plain, trained, (), progress=progress, target=target
+        )
+        return read_by_engine(
+            source, options, not as_text, progress, Trained(needed, trained, file)
+        )
     header = {"header": 0 if trained.get("header") == "none" else 1}
     layouts: list[dict[str, Any]] = [{}, header, {**header, "separator": trained.get("separator")}]
     if "sheet" in trained:

@@ -44,6 +44,8 @@ def typed_table(
     for index, (name, source) in enumerate(zip(raw.names, raw.source_names, strict=True)):
         progress("Reading columns", index / len(raw.names))
         column = reader.column(index, trained[index].spelling if index in trained else None)
+        if (earlier := raw.read_as.get(name)) and earlier.kind == column.field.kind:
+            column = _as_read_before(column, earlier)
         if index in orders:
             column = in_typed_order(column, orders[index], is_strict=index not in trained)
         elif index in trained:
@@ -56,6 +58,15 @@ def typed_table(
     notes = [note for column in columns for note in column.notes]
     table = Table(origin, tuple(columns), (*raw.notes, *notes), options.where if trained else ())
     return as_sample(table, raw.survey) if raw.survey else table
+
+
+def _as_read_before(column: Column, earlier: Field) -> Column:
+    """A file's column that came through a query, with how its cells were written there."""
+    field = column.field
+    aliases = {name: own for name, own in earlier.aliases.items() if name in field.codes}
+    field = replace(field, spelling=earlier.spelling, aliases=aliases, source=earlier.source)
+    column = replace(column, field=field, notes=())
+    return in_trained_order(column, earlier) if earlier.ordered else column
 
 
 @dataclass(frozen=True)
@@ -88,9 +99,7 @@ class _ColumnReader:
         for index, cells in enumerate(raw.columns):
             progress("Reading columns", 0.0)
             if not self._is_typed(index, cells):
-                self.words[index] = Words.of(
-                    cells, raw.survey.rows_of_cells(index) if raw.survey else None
-                )
+                self.words[index] = Words.of(cells, raw.rows_of(index))
                 self.kinds[index] = self._kind(index)
         self.conventions = self._conventions()
         self.native_spelling = Spelling(
@@ -114,7 +123,9 @@ class _ColumnReader:
         words = self.words[index]
         if index in self.asked:
             return self.asked[index]
-        if index in self.raw.text_columns:
+        earlier = self.raw.read_as.get(self.raw.names[index])
+        is_text = earlier and any(earlier.code_of(word) >= 0 for word in words.words[:-1][:100])
+        if index in self.raw.text_columns or is_text:
             return "category"
         if words.numbers and self._mostly(words, words.numbers):
             codes = any(map(numbers.LEADING_ZERO.fullmatch, words.words))

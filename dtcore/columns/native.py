@@ -12,6 +12,7 @@ from dtcore.read import dates, numbers
 from dtcore.read.raw import Cells
 from dtcore.util.arrays import Array
 
+FIRST_MOMENT, LAST_MOMENT = np.array(["0001", "10000"], "M8[us]").astype(float)
 TOO_LONG = (
     "it has whole numbers beyond 2^53 that 64-bit arithmetic cannot tell apart; "
     "subtract an offset, or give it to --categorical"
@@ -45,6 +46,8 @@ def native_column(name: str, cells: Cells, spelling: Spelling) -> Column:
         fine = cells.dt.unit == "ns" and bool((cells.dt.nanosecond > 0).any())
         if fine and _were_merged(cells, values):
             problem = "it has times less than a microsecond apart; round them"
+        if np.fmin.reduce(values) < FIRST_MOMENT or np.fmax.reduce(values) > LAST_MOMENT:
+            problem = "it has dates outside the years 1 to 9999; correct them"
         spelling = replace(spelling, decimal=None, first_year=dates.century_around(values))
     elif dtype.kind == "m":
         notes.append(f"{name} holds durations, which are read as seconds.")

@@ -7,7 +7,8 @@ import numpy as np
 from dtcore.columns.column import is_missing
 from dtcore.columns.table import Remote, Table
 from dtcore.engines.engine import Type
-from dtcore.engines.survey import MOST_NUMBERS, MOST_WORDS, Survey
+from dtcore.engines.survey import Survey, most_listed
+from dtcore.read.numbers import EXACT_BELOW
 
 
 def as_sample(table: Table, survey: Survey) -> Table:
@@ -22,8 +23,9 @@ def as_sample(table: Table, survey: Survey) -> Table:
             # How often a number such as -999 stands for a missing value is judged by the sample.
             coded = own.missing - int(survey.sample[at].isna().sum())
             missing.append(survey.missing[at] + round(coded * survey.size / max(rows, 1)))
-            own = replace(own, problem=own.problem or too_many(own.field.kind, survey, at))
-        columns.append(own)
+        columns.append(
+            replace(own, problem=own.problem or cannot_count(own.field.kind, survey, at))
+        )
     return replace(table, columns=tuple(columns), remote=Remote(survey, listed, missing))
 
 
@@ -34,11 +36,15 @@ def is_native(kind: str, survey: Survey, at: int) -> bool:
     return (kind == "date" and own is Type.MOMENT) or (kind == "number" and own in numbers)
 
 
-def too_many(kind: str, survey: Survey, at: int) -> str | None:
-    """The problem of a column that is not listed, unless the database can compare its values."""
+def cannot_count(kind: str, survey: Survey, at: int) -> str | None:
+    """The problem of a column of this kind whose cells would have to be looked up, and cannot."""
     if is_native(kind, survey, at):
         return None
-    most = MOST_WORDS if survey.keys[at].is_text else MOST_NUMBERS
+    if at in survey.listed:
+        is_whole = survey.table.columns[at].type is Type.WHOLE
+        is_long = is_whole and (np.abs(survey.listed[at].keys) >= EXACT_BELOW).any()
+        return "it has whole numbers beyond 2^53; cast it to text in --query" if is_long else None
+    most = most_listed(survey.table.columns[at].type)
     problem = f"it has over {most:,} different values, too many to count in a database"
     return problem if kind == "category" else f"{problem} as text; cast it in --query"
 

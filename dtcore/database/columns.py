@@ -16,7 +16,7 @@ from dtcore.columns.condition import Condition, Relation
 from dtcore.columns.sample import is_native
 from dtcore.columns.table import Table
 from dtcore.engines.engine import Type
-from dtcore.engines.survey import Survey, key_values
+from dtcore.engines.survey import MOST_NUMBERS, Survey, key_values
 from dtcore.engines.table import Key
 from dtcore.tree.region import Region
 from dtcore.tree.split import Split, is_above_in_32_bits
@@ -40,6 +40,10 @@ class SqlColumn:
     @lazy
     def is_looked_up(self) -> bool:
         return not is_native(self.field.kind, self.survey, self.at)
+
+    @property
+    def has_many_values(self) -> bool:
+        return self.listed is None or int(np.sum(~is_missing(self.listed))) > MOST_NUMBERS
 
     @lazy
     def key(self) -> Key:

@@ -12,6 +12,7 @@ from dtcore.columns.condition import Condition, meets
 from dtcore.columns.table import Remote
 from dtcore.database.batch import DatabaseBatch, Part
 from dtcore.database.counting import Counter
+from dtcore.engines.survey import Survey
 from dtcore.errors import DtreeError
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.training.constraints import Constraints
@@ -45,10 +46,7 @@ class DatabaseDataset(TableDataset):
         return replace(self.sample, table=self.table, schema=self.schema)
 
     def every_row(self, what: str, way_out: str = "") -> MemoryDataset:
-        raise DtreeError(
-            f"{what} needs single rows, and these stay in {self.engine_name}. "
-            + (way_out or "Choose fewer with --query, so that they are fetched.")
-        )
+        raise needs_every_row(self.remote.survey, what, way_out)
 
     @property
     def has_holdout(self) -> bool:
@@ -104,6 +102,14 @@ class DatabaseDataset(TableDataset):
         rows = survey.size, survey.digest, sorted(self.table.names), options.frequency, *drawn
         parts = (self.target.name, options.weight, *rows), rows
         return "/".join(hashlib.sha256(repr(own).encode()).hexdigest() for own in parts)
+
+
+def needs_every_row(survey: Survey, what: str, way_out: str) -> DtreeError:
+    fetching = "leave out --in-database" if survey.fits else "choose fewer with --query"
+    return DtreeError(
+        f"{what} needs every row in memory, and these stay in {survey.table.engine.name}. "
+        f"To fetch them, {fetching}. {way_out}".strip()
+    )
 
 
 Data: TypeAlias = MemoryDataset | DatabaseDataset

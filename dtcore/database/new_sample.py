@@ -8,7 +8,7 @@ import pandas as pd
 
 from dtcore.columns.column import is_missing
 from dtcore.columns.condition import Condition, column_and_sign
-from dtcore.columns.sample import too_many
+from dtcore.columns.sample import cannot_count
 from dtcore.database.columns import SqlColumn, SqlColumns, holds, is_finite, is_true
 from dtcore.database.counting import Counter
 from dtcore.database.population import Population
@@ -50,8 +50,8 @@ class CountedReader(SampleReader):
 
     def _take(self, survey: Survey) -> None:
         self.survey, found = survey, [_cells(survey, at) for at in range(len(survey.keys))]
-        self.raw = replace(self.raw, columns=[cells for cells, _ in found])
         self._rows = [rows for _, rows in found]
+        self.raw = replace(self.raw, columns=[cells for cells, _ in found], rows=self._rows)
 
     def _frequency_of(self, column: NewColumn, frequency: Array | None) -> Array | None:
         return self._rows[column.at]
@@ -107,7 +107,7 @@ class CountedReader(SampleReader):
 
     def _in_sql(self, column: NewColumn) -> SqlColumn:
         survey, at = self.survey, column.at
-        if at not in survey.listed and (problem := too_many(column.field.kind, survey, at)):
+        if problem := cannot_count(column.field.kind, survey, at):
             raise DtreeError(f"'{column.field.name}' cannot be used: {problem}.")
         listed = column.values if at in survey.listed else None
         may_miss = is_missing(column.values)[self._rows[at] > 0].any()

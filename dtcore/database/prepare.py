@@ -9,16 +9,16 @@ import pandas as pd
 from dtcore.algorithm.algorithm import Missing
 from dtcore.algorithm.j48 import J48
 from dtcore.algorithm.presets import ALGORITHMS
-from dtcore.columns.column import is_missing
+from dtcore.columns.column import find, is_missing
 from dtcore.columns.condition import Condition, meets
 from dtcore.columns.identifiers import NEARLY_ALL, counts_rows
 from dtcore.columns.kinds import typed_table
-from dtcore.columns.sample import with_every_value
+from dtcore.columns.sample import cannot_count, with_every_value
 from dtcore.columns.table import Remote, Table
 from dtcore.database.batch import Part
 from dtcore.database.columns import SqlColumn, SqlColumns, holds, is_finite, is_true
 from dtcore.database.counting import Counter
-from dtcore.database.dataset import Data, DatabaseDataset
+from dtcore.database.dataset import Data, DatabaseDataset, needs_every_row
 from dtcore.database.fills import fills_of
 from dtcore.database.grid import Grid
 from dtcore.database.population import Draw, Population
@@ -49,21 +49,29 @@ def prepare(
     if table.remote is None:
         return in_memory.prepare(table, options, by_position)
     with watching(progress):
-        return _Preparing(_selected(table.whole, options, progress), options).dataset()
+        conditions = [_condition(typed, table.whole) for typed in options.where]
+        met = _selected(table.whole, conditions, options, progress)
+        if options.frequency:  # as in memory, a row that counts no times is not there at all
+            counts = _usable(table.whole, find(options.frequency, table.names))
+            if not counts.is_looked_up and (counts.listed is None or 0 in counts.listed):
+                conditions.append(f"NOT {is_true(counts.compared('=', 0))}")
+        return _Preparing(
+            _selected(table.whole, conditions, options, progress), met.size, options
+        ).dataset()
 
 
-def _selected(whole: Table, options: Options, progress: Progress) -> Table:
+def _selected(whole: Table, conditions: list[str], options: Options, progress: Progress) -> Table:
     """The rows that meet the conditions, surveyed and typed as a table of their own."""
     assert whole.remote is not None
-    if not options.where:
+    if not (condition := " AND ".join(conditions)):
         return whole
-    condition = " AND ".join(_condition(typed, whole) for typed in options.where)
     narrowed = replace(whole.remote.survey.table, condition=condition)
 
     def typed() -> Table:
         raw = surveyed(whole.origin, narrowed)
         if not (raw.survey and raw.survey.size):
-            raise DtreeError(f"No row meets {' and '.join(options.where)}. Change --where.")
+            asked = [*options.where, f"{options.frequency} > 0"][: len(conditions)]
+            raise DtreeError(f"No row meets {' and '.join(asked)}. Change --where.")
         raw = replace(raw, header=[column.field.source_name for column in whole.columns])
         # A column of numbers or dates that these rows lack is not refused for that.
         fields = enumerate(column.field for column in whole.columns)
@@ -85,17 +93,19 @@ def _condition(typed: str, table: Table) -> str:
 def _usable(table: Table, at: int) -> SqlColumn:
     """A column that is to be compared or summed, unless the database cannot do that."""
     column = SqlColumns.of(table)[at]
-    if column.is_looked_up and column.listed is None:
-        raise DtreeError(f"'{table.names[at]}' cannot be used: {table.columns[at].problem}.")
+    if problem := cannot_count(column.field.kind, column.survey, at):
+        raise DtreeError(f"'{table.names[at]}' cannot be used: {problem}.")
     return column
 
 
 class _Preparing:
     """The steps of `memory.prepare`, with what they ask of the rows asked of the database."""
 
-    def __init__(self, table: Table, options: Options) -> None:
+    def __init__(self, table: Table, met: int, options: Options) -> None:
+        """So many rows have `met` the conditions."""
         assert table.remote is not None
         self.table, self.options, self.notes = table, options, list[str]()
+        self.met = met
         self.remote: Remote = table.remote
         self.survey: Survey = table.remote.survey
         self.columns, self.padded = SqlColumns.of(table), with_every_value(table)
@@ -105,10 +115,7 @@ class _Preparing:
         table, roles, options = self.table, self.roles, self._with_usual_depth()
         target, y, algorithm = in_memory.outcome_of(self.padded, options, roles.target)
         if algorithm.name == J48.name:
-            raise DtreeError(
-                f"J48 needs single rows, and these stay in {self.survey.table.engine.name}. "
-                "Give --algorithm c45."
-            )
+            raise needs_every_row(self.survey, "J48", "Or give --algorithm c45.")
         y, outcome = y[: table.rows], self._outcome(target)
         population, size = self._population(outcome)
         weight = self._sample_weight()
@@ -179,7 +186,7 @@ class _Preparing:
         """The rows that have a target and some weight, and how many rows the table stands for."""
         table, roles, name = self.table, self.roles, outcome.target.name
         whole = table.whole
-        if others := whole.size - table.size:
+        if others := whole.size - self.met:
             rows = text.plural(others, "row that does", "rows that do")
             self.notes.append(f"Left out {rows} not meet {' and '.join(self.options.where)}.")
         target = self.columns[roles.target]
@@ -202,7 +209,7 @@ class _Preparing:
             found = dict(zip(sums, map(float, row), strict=True))
         self._refuse(found, name)
         if frequency:
-            rows = text.plural(table.size, "row stands", "rows stand")
+            rows = text.plural(self.met, "row stands", "rows stand")
             self.notes.append(f"By {self.options.frequency}, {rows} for {found['all']:,.0f}.")
         for key, what in (("no target", f"no {name}"), ("weightless", "a weight of 0")):
             if found.get(key):
@@ -276,7 +283,7 @@ class _Preparing:
         return {
             at: Grid.of(column.values, column.field.kind == "date")
             for at, column in enumerate(self.table.columns)
-            if at not in self.remote.listed and not self.columns[at].is_looked_up
+            if not self.columns[at].is_looked_up and self.columns[at].has_many_values
         }
 
     def _counter(self, population: Population, outcome: Outcome, sampled: Array) -> Counter:

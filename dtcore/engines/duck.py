@@ -25,7 +25,7 @@ _TYPES = {
     r"DOUBLE|U?HUGEINT|DECIMAL\(\d+, ?\d+\)": (Type.FLOAT, "CAST({} AS DOUBLE)"),
     r"BOOLEAN": (Type.TRUTH, "CAST({} AS INTEGER)"),
     r"DATE|TIMESTAMP[A-Z_ ]*": (Type.MOMENT, "epoch_us({})"),
-    r".*": (Type.TEXT, "CAST({} AS TEXT)"),
+    r".*": (Type.TEXT, 'CAST({} AS TEXT) COLLATE "binary"'),
 }
 
 
@@ -114,6 +114,13 @@ class DuckDB(Engine):
     def _interrupt(self) -> None:
         if (connection := self._connection) is not None:
             connection.interrupt()
+
+    def _cause(self, error: BaseException) -> str:
+        if "Table with name" in str(error) and not self._locks:
+            return f"{str(error).splitlines()[0].rstrip('!')}. The rows are called data."
+        if re.search("Could not set lock|file handle conflict", str(error)):
+            return "Another connection has the file open for writing. Close that one."
+        return super()._cause(error)
 
     def hashed(self, values: Sequence[str]) -> str:
         return f"CAST(hash(hash({', '.join(values)})) % {HASHES} AS BIGINT)"

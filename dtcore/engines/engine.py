@@ -15,6 +15,7 @@ from typing import Any, NamedTuple, TypeVar
 import pandas as pd
 
 from dtcore.errors import DtreeError, QueryFailed, current_progress, missing_extra
+from dtcore.util import text
 from dtcore.util.sql import quoted_name, string_literal
 
 T = TypeVar("T")
@@ -60,13 +61,14 @@ class Engine(ABC):
     """Whether a long condition before a join is quicker than a short one after it."""
     fence = ""
     """Ends a subquery whose columns would otherwise be worked out anew for each use."""
-    passwords: Sequence[str] = ()
 
     def __init__(self) -> None:
         self._busy = threading.Lock()
         self._is_stopping = False
         self.queries = 0
         """How many have read rows."""
+        self.rows_changed = False
+        """Whether two of them have disagreed."""
 
     @abstractmethod
     def _tables(self) -> dict[str, str]: ...
@@ -173,9 +175,7 @@ class Engine(ABC):
     def _cause(self, error: BaseException) -> str:
         """The driver's message, without the excerpt of our own SQL that may follow it."""
         said = str(error).strip().split("\nLINE ")[0].split("\n\n")[0] or type(error).__name__
-        for password in sorted(self.passwords, key=len, reverse=True):
-            said = said.replace(f'"{password}"', '"…"').replace(f":{password}@", "@")
-        return " ".join(said.split())[:400].rstrip(".") + "."
+        return text.clipped(" ".join(said.split()), 400).rstrip(".") + "." * (said[-1] != "?")
 
 
 def wrapped(query: str) -> str:

@@ -1,5 +1,6 @@
 """PostgreSQL, through psycopg."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -7,11 +8,12 @@ from typing import Any
 import pandas as pd
 
 from dtcore.engines.engine import HASHES, Described, Engine, Type, driver, pieces_of, wrapped
-from dtcore.util.passwords import passwords_in, with_password_escaped
+from dtcore.util.passwords import with_password_escaped
 from dtcore.util.sql import string_literal
 
 CONNECT_SECONDS = 10
 _MOMENT = "CASE WHEN isfinite({0}) THEN CAST(EXTRACT(EPOCH FROM {0}) * 1000000 AS BIGINT) END"
+_TEXT = Type.TEXT, 'CAST({} AS TEXT) COLLATE "C"'
 _TYPES = {
     **dict.fromkeys(("int2", "int4", "int8"), (Type.WHOLE, "{}")),
     **dict.fromkeys(("float8", "numeric"), (Type.FLOAT, "CAST({} AS FLOAT8)")),
@@ -30,7 +32,7 @@ class PostgreSQL(Engine):
     def __init__(self, address: str) -> None:
         super().__init__()
         self._psycopg = driver("psycopg", self.name, "postgres")
-        self._address, self.passwords = with_password_escaped(address), passwords_in(address)
+        self._address = with_password_escaped(address)
         self._connection: Any = None
 
     @contextmanager
@@ -66,8 +68,7 @@ class PostgreSQL(Engine):
         with self._cursor(f"{wrapped(query)} LIMIT 0") as cursor:
             known = {self._psycopg.postgres.types[name].oid: how for name, how in _TYPES.items()}
             return [
-                Described(own.name, *known.get(own.type_code, (Type.TEXT, "CAST({} AS TEXT)")))
-                for own in cursor.description
+                Described(own.name, *known.get(own.type_code, _TEXT)) for own in cursor.description
             ]
 
     def _pieces(self, sql: str) -> Iterator[pd.DataFrame]:
@@ -77,6 +78,14 @@ class PostgreSQL(Engine):
     def _interrupt(self) -> None:
         if self._connection is not None:
             self._connection.cancel_safe(timeout=CONNECT_SECONDS)
+
+    def _cause(self, error: BaseException) -> str:
+        """Of a failure to connect, the last attempt's reason."""
+        said = re.sub(r"(?s)^connection .*failed: (?:FATAL: +)?", "", str(error)).split("\n\t")[0]
+        cause = super()._cause(Exception(said))
+        if isinstance(error, self._psycopg.OperationalError) and "password" in said:
+            return f"{cause} Give it in PGPASSWORD, in ~/.pgpass or in the address."
+        return cause if self._connection or said == str(error) else f"No connection: {cause}"
 
     def literal(self, words: str) -> str:
         """In this form a backslash means the same under any setting of the server."""

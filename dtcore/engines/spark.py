@@ -13,7 +13,6 @@ import pandas as pd
 
 from dtcore.engines.duck import DATA
 from dtcore.engines.engine import HASHES, Described, Engine, Type, driver, wrapped
-from dtcore.util.passwords import passwords_in
 
 RETRIES = 3
 _EPOCH = "TIMESTAMP_NTZ '1970-01-01 00:00:00'"
@@ -37,12 +36,10 @@ class Spark(Engine):
         self._given, self._tag = address_or_frame, f"dtree_{uuid.uuid4().hex}"
         self._session: Any = None
         self._frame = None if isinstance(address_or_frame, str) else address_or_frame
-        if self._frame is None:
-            self.passwords = passwords_in(address_or_frame)
 
     def _spark(self) -> Any:
         """The session. What this thread runs from now on has a tag, by which it can be stopped."""
-        warnings.filterwarnings("ignore", "PySpark does not yet", FutureWarning)
+        warnings.filterwarnings("ignore", "PySpark does not yet|.RETRIES_EXCEEDED")
         self._session = self._session or self._connected()
         self._session.addTag(self._tag)
         return self._session
@@ -62,6 +59,8 @@ class Spark(Engine):
         # By default it tries to reach the server for ten minutes.
         retries = driver("pyspark.sql.connect.client.retries", self.name, "spark")
         session.client.set_retry_policies([retries.DefaultPolicy(max_retries=RETRIES)])
+        # Left to itself at exit, a session may wait for ever for a thread that has gone.
+        self._stop_session = weakref.finalize(self, session.stop)
         return session
 
     def _sql(self, sql: str) -> Any:
@@ -94,7 +93,7 @@ class Spark(Engine):
 
     def close(self) -> None:
         if self._frame is None and self._session is not None:
-            self._session.stop()
+            self._stop_session()
             self._session = None
 
     def _cause(self, error: BaseException) -> str:

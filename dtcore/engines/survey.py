@@ -14,7 +14,7 @@ from dtcore.util.arrays import Array, where
 
 SAMPLE_ROWS, SAMPLE_CELLS = 100_000, 2_000_000
 MOST_NUMBERS, MOST_WORDS = 1_000, 10_000
-"""The different values of a column that are listed."""
+"""The different values that are listed. Numbers beyond the first limit are counted on a grid."""
 
 
 class Listed(NamedTuple):
@@ -85,22 +85,25 @@ class Survey:
         return np.concatenate((np.zeros(len(self.sample)), self.listed[at].rows))
 
 
+def most_listed(type: Type) -> int:
+    """Whole numbers may be codes."""
+    return MOST_WORDS if type in (Type.TEXT, Type.WHOLE) else MOST_NUMBERS
+
+
 def _totals(table: DatabaseTable) -> tuple[int, int, list[int], list[Key]]:
-    engine, keys, counted = table.engine, [], {}
-    for at, (cell, column) in enumerate(zip(table.cells, table.columns, strict=True)):
-        is_text = column.type is Type.TEXT
-        keys.append(Key(cell if is_text else engine.as_double(cell), is_text))
-        if engine.has_nan and column.type in (Type.FLOAT, Type.FLOAT_32):
-            counted[at] = f"NULLIF({keys[at].sql}, {engine.as_double(engine.literal('NaN'))})"
-    counts = [f"COUNT({one})" for one in ("*", *table.cells, *counted.values())]
-    (row,) = table.run(
-        f"SELECT COALESCE(SUM({table.hash} % 65521), 0), {', '.join(counts)} FROM {ROWS}"
-    ).itertuples(index=False)
-    digest, size, *known = map(int, row)
-    for at, without_nan in zip(counted, known[len(keys) :], strict=True):
-        if without_nan < known[at]:
-            keys[at], known[at] = Key(counted[at]), without_nan
-    return size, digest, [size - own for own in known[: len(keys)]], keys
+    engine, plain, keys = table.engine, [], []
+    for cell, column in zip(table.cells, table.columns, strict=True):
+        is_text, nan = column.type is Type.TEXT, engine.as_double("'NaN'")
+        plain.append(key := Key(cell if is_text else engine.as_double(cell), is_text))
+        may_be_nan = engine.has_nan and column.type in (Type.FLOAT, Type.FLOAT_32)
+        keys.append(Key(f"NULLIF({key.sql}, {nan})") if may_be_nan else key)
+    counts = ", ".join(f"COUNT({key.sql})" for key in keys)
+    totals = table.run(
+        f"SELECT COALESCE(SUM({table.hash} % 65521), 0), COUNT(*), {counts} FROM {ROWS}"
+    )
+    digest, size, *known = map(int, next(totals.itertuples(index=False)))
+    keys = [key if own < size else bare for key, bare, own in zip(keys, plain, known, strict=True)]
+    return size, digest, [size - own for own in known], keys
 
 
 def _sample(table: DatabaseTable, size: int) -> tuple[pd.DataFrame, Array, bool]:
@@ -131,7 +134,7 @@ def _sample(table: DatabaseTable, size: int) -> tuple[pd.DataFrame, Array, bool]
 
 def _listed(table: DatabaseTable, keys: list[Key], sample: pd.DataFrame) -> dict[int, Listed]:
     """The columns that have few values. The sample spares counting most of the others."""
-    most = [MOST_WORDS if key.is_text else MOST_NUMBERS for key in keys]
+    most = [most_listed(column.type) for column in table.columns]
     few = [at for at, own in enumerate(most) if sample[at].nunique() <= own]
     found = zip(few, _rows_by_value(table, [keys[at] for at in few]), strict=True)
     return {at: own for at, own in found if len(own.keys.dropna()) <= most[at]}

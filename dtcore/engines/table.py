@@ -132,9 +132,10 @@ class DatabaseTable:
         return f"{name}({columns}) AS (VALUES ({'), ('.join(listed)}))"
 
     def changed(self) -> QueryFailed:
+        self.engine.rows_changed = True
         return QueryFailed(
-            f"The rows in {self.engine.name} changed between two queries. Open the table again, "
-            "or give a --query whose rows stay the same."
+            f"The rows in {self.engine.name} changed between two queries. Read the table again, "
+            "with T in the explorer, or give a query whose rows stay the same."
         )
 
 

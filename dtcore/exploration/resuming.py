@@ -32,6 +32,8 @@ class Resumed(NamedTuple):
     """The source, if it is there and does not hold the tree's data. It may lack the target."""
     question: str = ""
     """What the user would have to agree to, for the data to be read."""
+    has_failed: bool = False
+    """Whether a query failed. The message is then its error."""
 
 
 def resume(path: str | Path, data: Source | None = None, progress: Progress = silent) -> Resumed:
@@ -59,7 +61,7 @@ def attach_data(
     try:
         dataset = dataset_as_trained(schema, source, progress)
     except QueryFailed as error:
-        return Resumed(model, f"{without} {error} {limits}")
+        return Resumed(model, str(error), has_failed=True)
     except DtreeError as error:
         return Resumed(model, f"{without} {error} {limits}", other=source)
     if not _is_unchanged(schema, dataset):

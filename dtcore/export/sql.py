@@ -18,12 +18,13 @@ from dtcore.util.sql import chained, float_literal, quoted_name, string_literal
 
 # PostgreSQL's limits, which are the lowest. It cuts a longer name off without an error.
 LONGEST_NAME, MOST_COLUMNS = 63, 1600
+DATABASES = "DuckDB", "SQLite", "PostgreSQL", "Spark"
 
 
 class SqlTable(NamedTuple):
     """The table that the query reads, and what it adds besides the prediction."""
 
-    name: str = "data"
+    name: str | None = None
     columns: Sequence[str] = ()
     """All of the table's columns, where they are not those of training."""
     lower_case: bool = False
@@ -39,11 +40,22 @@ def sql(schema: Schema, root: Node, table: SqlTable) -> str:
     """The query that adds to every row of a table the columns that `dtree predict` adds."""
     dialect = Dialect.named(table.dialect)
     query = _query(schema, root, table, dialect)
-    return dialect.translated(query) if dialect else query
+    said = "-- The table needs the columns that the tree's own query derives.\n"
+    return said * bool(schema.options.query) + (dialect.translated(query) if dialect else query)
+
+
+def usual_table(schema: Schema) -> str:
+    """The one that the tree was grown on, if that was a database's, or else `data`."""
+    if schema.options.query or schema.origin.layout.get("format") not in DATABASES:
+        return "data"
+    return ".".join(map(quoted_name, schema.origin.name.split(".")))
 
 
 def _query(schema: Schema, root: Node, table: SqlTable, dialect: Dialect | None) -> str:
-    names = _table_name(table.name, dialect.folded if dialect else str.lower)
+    names = _table_name(
+        usual_table(schema) if table.name is None else table.name,
+        dialect.folded if dialect else str.lower,
+    )
     columns = table.columns or [field.source_name for field in schema.fields]
     columns = [name.lower() if table.lower_case else name for name in columns]
     used = [schema.fields[column] for column in root.tree.columns_used]

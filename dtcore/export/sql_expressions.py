@@ -26,7 +26,7 @@ class Expressions(TreeSql):
         self.schema, self.target, self.columns = schema, schema.target, columns
         self.fields = schema.fields
         had_missing = (schema.fields[column] for column in schema.has_missing)
-        is_text = schema.origin.layout.get("format") == "text"
+        is_text = schema.origin.layout.get("format") == "text" and not schema.options.query
         self._with_blanks = {one.name for one in had_missing if is_text and one.kind == "number"}
 
     def prediction(self, node: Node) -> str:

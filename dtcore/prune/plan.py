@@ -16,7 +16,7 @@ from dtcore.util import text
 def rows_to_prune(dataset: Data) -> MemoryDataset:
     """For a method that sends the rows down other trees."""
     what = "Cross-validation" if dataset.algorithm.prune == "cost-complexity" else "Subtree raising"
-    return dataset.every_row(what, "Prune by reduced-error on a holdout, or give --ccp-alpha.")
+    return dataset.every_row(what, "Or prune by reduced-error, on a holdout.")
 
 
 class Plan(ABC):

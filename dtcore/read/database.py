@@ -18,7 +18,7 @@ from dtcore.errors import DtreeError, unknown
 from dtcore.options import Options
 from dtcore.read.bundled import BUNDLED
 from dtcore.read.names import NameIndex
-from dtcore.read.raw import Origin, Raw, check_size
+from dtcore.read.raw import COUNTED_IN, Origin, Raw, check_size
 from dtcore.util import text
 from dtcore.util.files import expanded
 from dtcore.util.passwords import without_passwords
@@ -27,6 +27,7 @@ _ADDRESS = re.compile(r"\s*([a-zA-Z][\w+:]+)://")
 _QUERY = re.compile(
     r"(?is)(?:\s|\(|--[^\n]*\n|/\*.*?\*/)*(?:select|with|from|values|table|pivot)\b"
 )
+_LAST_SEMICOLON = re.compile(r";[\s;]*(?:--[^\n']*\s*)*$")
 
 
 class NoTableChosen(DtreeError):
@@ -99,8 +100,8 @@ def connect(source: Any) -> tuple[Origin, Engine]:
         scheme, rest = match[1].lower().partition("+")[0], source[match.end() :].strip()
         if scheme not in ("postgresql", "postgres", "sc"):
             raise DtreeError(
-                f"There is no reader for {scheme}://. An address starts with postgresql:// or "
-                "sc://, and a file is named by its path."
+                f"An address starts with postgresql:// or sc://, and not {scheme}://. "
+                "Name a DuckDB or SQLite file by its path."
             )
         engine: Engine = (Spark if scheme == "sc" else PostgreSQL)(f"{scheme}://{rest}")
         address = without_passwords(f"{scheme}://{rest}")
@@ -120,8 +121,8 @@ def connect(source: Any) -> tuple[Origin, Engine]:
 def chosen_table(origin: Origin, engine: Engine, options: Options) -> tuple[Origin, DatabaseTable]:
     """The table that the options name, or the only one."""
     if options.query:
-        if not _QUERY.match(query := options.query.strip().rstrip("; \t\r\n")):
-            raise DtreeError("--query is a SELECT, since the database is only read.")
+        if not _QUERY.match(query := _LAST_SEMICOLON.sub("", options.query)):
+            raise DtreeError("A query starts with SELECT or WITH, since the database is only read.")
         name = "query"
     else:
         name, query = _named(origin, engine, options.table)
@@ -142,18 +143,18 @@ def chosen_table(origin: Origin, engine: Engine, options: Options) -> tuple[Orig
 def _named(origin: Origin, engine: Engine, typed: str | None) -> tuple[str, str]:
     tables = engine.tables()
     names = [*tables]
+    if not names and "." not in (typed or ""):
+        raise DtreeError("It has no tables, or none that this user may read.")
     if typed is None:
         if len(names) > 1:
             raise NoTableChosen(origin.name, names)
-        if not names:
-            raise DtreeError("It has no tables that can be read.")
         return names[0], tables[names[0]]
     # A table that is listed by its bare name may be typed with its schema's, or in quotes.
     for name in (typed, typed.replace('"', "")):
         if (at := NameIndex(names).look_up(name)) is not None:
             return names[at], tables[names[at]]
     if "." not in typed:
-        raise unknown("table", typed, names)
+        raise unknown("readable table", typed, names)
     return typed, f"SELECT * FROM {engine.table_name(typed.replace(chr(34), '').split('.'))}"
 
 
@@ -173,4 +174,6 @@ def raw_of(origin: Origin, table: DatabaseTable, may_stay: bool, must_stay: bool
 
 def surveyed(origin: Origin, table: DatabaseTable) -> Raw:
     survey, header = Survey.of(table), [column.name for column in table.columns]
-    return Raw(header, survey.cells, origin.layout, lambda _: "one of its rows", survey=survey)
+    layout = origin.layout | {COUNTED_IN: table.engine.name}
+    rows = [*map(survey.rows_of_cells, range(len(header)))]
+    return Raw(header, survey.cells, layout, lambda _: "one of its rows", survey=survey, rows=rows)

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -25,6 +25,8 @@ MAX_COLUMNS = 20_000
 MAX_CELLS = 500_000_000
 GIVEN_NAMES, REPLACED_NAMES = "names", "replaced_names"
 """A layout's keys for the names of `--names`, and for those of the header, as lines of CSV."""
+COUNTED_IN = "counted in"
+"""A layout's key for the database that the rows stayed in."""
 
 
 class Pasted(bytes):
@@ -90,11 +92,18 @@ class Raw:
     """The columns that the file declares to be text, whatever their cells look like."""
     survey: Survey | None = None
     """Of a table that stays in its database. The columns are then those of `Survey.cells`."""
+    rows: Sequence[Array | None] = ()
+    """For each of those columns, how many rows its cells stand for, if that is known."""
+    read_as: Mapping[str, Any] = field(default_factory=dict)
+    """By name, the fields of a file's columns, where these are the result of a query on it."""
 
     @classmethod
     def of(cls, frame: pd.DataFrame, layout: dict[str, str]) -> "Raw":
         check_size(*frame.shape)
         return cls([*map(str, frame.columns)], [_plain(c) for _, c in frame.items()], layout)
+
+    def rows_of(self, column: int) -> Array | None:
+        return self.rows[column] if self.rows else None
 
     @cached_property
     def names(self) -> list[str]:

@@ -26,6 +26,7 @@ from dtcore.read.statistical import read_statistical
 from dtcore.read.structured import as_frame, read_json, read_parquet
 from dtcore.read.workbook import read_workbook
 from dtcore.util.files import expanded
+from dtcore.util.passwords import without_passwords
 
 Source: TypeAlias = str | Path | bytes | pd.DataFrame
 """A path, an address or a bundled table's name, the bytes of standard input, or a DataFrame."""
@@ -103,7 +104,7 @@ def origin_of(source: Source) -> Origin:
         return Origin(table.name, table.name, target=table.target)
     if not path.exists():
         beside = [other.name for other in path.parent.glob("*")] if path.parent.is_dir() else []
-        raise unknown("file or bundled table", str(source), [*BUNDLED, *beside])
+        raise unknown("file or bundled table", without_passwords(str(source)), [*BUNDLED, *beside])
     return Origin(path.name or str(path), str(path.absolute()))
 
 

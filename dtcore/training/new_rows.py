@@ -139,7 +139,7 @@ class NewColumn:
 
     @lazy
     def words(self) -> Words:
-        return Words.of(self.raw.columns[self.at])
+        return Words.of(self.raw.columns[self.at], self.raw.rows_of(self.at))
 
     @property
     def is_native(self) -> bool:

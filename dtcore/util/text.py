@@ -41,7 +41,10 @@ def exact(value: float) -> str:
 
 def moment(microseconds: float) -> str:
     """A date, with its time of day if it has one."""
-    when = EPOCH + timedelta(microseconds=int(microseconds))
+    try:
+        when = EPOCH + timedelta(microseconds=int(microseconds))
+    except OverflowError:
+        return "before the year 1" if microseconds < 0 else "after the year 9999"
     return when.isoformat(sep=" ").removesuffix(" 00:00:00")
 
 

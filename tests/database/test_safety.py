@@ -2,12 +2,14 @@
 
 import json
 import pickle
+import subprocess
+import sys
 import threading
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from databases import ENGINES, PASSWORD, QUICK, needs_postgres, needs_spark
+from databases import ENGINES, PASSWORD, QUICK, SPARK, needs_postgres, needs_spark
 from support import bundled
 
 import dtcore
@@ -92,6 +94,9 @@ def test_names_and_values_stay_text_in_the_counting_queries(store):
         ("sc://spark:15002/;token=secret;use_ssl=true", "sc://spark:15002/;use_ssl=true"),
         ("host=db password='se cret' user=ann", "host=db password=… user=ann"),
         ("postgresql://ann@db:5432/shop", "postgresql://ann@db:5432/shop"),
+        ("postgresql://ann:s&k=9?e=1@db/shop?port=5", "postgresql://ann@db/shop?port=5"),
+        ("postgresql://o'neil@corp:secret@db/shop", "postgresql://o'neil@corp@db/shop"),
+        ("postgresql:///shop?host=db&password=a;b&c&user=u", "postgresql:///shop?host=db&user=u"),
     ],
 )
 def test_an_address_loses_only_its_password(typed, kept):
@@ -105,6 +110,11 @@ def test_an_address_loses_only_its_password(typed, kept):
         ["grow", "postgresql://ann:hunter2%zz@/shop?host=/nowhere&unknown=1"],
         ["grow", "postgresql://ann:hunter2@[broken/shop"],
         ["grow", "postgresql:/ann:hunter2@db/shop"],
+        ["grow", "postgresql//ann:hunter2@db/shop", "--table", "t"],
+        ["grow", "ann:hunter2@db/shop"],
+        ["grow", "postgresql://ann@corp:hunter2@/shop?host=/nowhere"],
+        ["grow", "postgresql:///shop?host=/nowhere&pwd=hunter2"],
+        ["grow", "postgresql:///shop?host=/nowhere&password=a&hunter2"],
         ["grow", "mysql://ann:hunter2@db/shop"],
         ["grow", "host=db password=hunter2"],
         ["grow", "iris", "postgresql://ann:hunter2@db/shop"],
@@ -116,6 +126,24 @@ def test_an_address_loses_only_its_password(typed, kept):
 def test_no_message_holds_a_password(dtree, arguments):
     result = dtree(*arguments)
     assert result.refusal and "hunter2" not in result.err
+
+
+def test_text_that_only_looks_like_a_password_is_left_alone(dtree):
+    Path("u.csv").write_text("url,password,y\nhttp://a:8080/?token=1,weak,p\nb@c.org,strong,q\n")
+    tests = "url like 'http://a:8080/%' or url like '%@c.org'", "url like '%?token=%'"
+    for test in (*tests, "password='weak'"):
+        assert dtree("grow", "u.csv", "--query", f"from data where {test}").code == 0
+    said = dtree("grow", "u.csv", "--where", "password=weak", "--where", "y=q").refusal
+    assert "password=weak and y=q" in said
+
+
+@needs_spark
+def test_a_command_ends_after_spark_has_refused_its_query():
+    run = [sys.executable, "-c", "from dtcore.cli import main; raise SystemExit(main())"]
+    asked = ["grow", SPARK, "--query", "select nope from range(3)"]
+    done = subprocess.run([*run, *asked], capture_output=True, text=True, timeout=120)
+    (said,) = done.stderr.splitlines()
+    assert done.returncode == 1 and "`nope` cannot be resolved" in said
 
 
 @on_postgres

@@ -212,3 +212,18 @@ def assert_alike(ours, theirs):
             assert_alike(one, other)
     else:
         assert ours == (approx(theirs, rel=1e-6, abs=1e-9) if isinstance(theirs, float) else theirs)
+
+
+def test_a_class_that_counts_no_times_is_no_class():
+    frame = pd.DataFrame({"x": range(12), "y": [*"aaaabbbbcccc"], "n": [2] * 8 + [0] * 4})
+    counted = dtcore.grow(frame, "y", frequency="n", features="x", in_database=True)
+    assert counted.classes == ("a", "b")
+    assert_same(counted, dtcore.grow(frame, "y", frequency="n", features="x"))
+
+
+def test_an_evaluations_notes_count_rows():
+    model = dtcore.grow(pd.DataFrame({"c": ["NA", "x"] * 9, "y": [*"pq"] * 9}), "y")
+    new = duckdb.sql("SELECT CASE WHEN i < 20 THEN NULL ELSE 'x' END AS c FROM range(30) t(i)")
+    assert "c: 20 missing values read as" in " ".join(
+        model.evaluate(new, in_database=True)["notes"]
+    )

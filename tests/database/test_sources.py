@@ -92,7 +92,7 @@ def test_a_query_on_a_file_sees_it_as_it_is_read(dtree):
         [0.405465, float("nan"), 2.079442], 1e-5, nan_ok=True
     )
     assert (day.values.tolist(), code.field.categories) == ([13, 14, 15], ("01234", "99999"))
-    assert "In --query, a file is called data" in dtree("grow", "käufe.csv", "--table", "t").refusal
+    assert "A --query calls it data" in dtree("grow", "käufe.csv", "--table", "t").refusal
     assert "price" in dtree("grow", "käufe.csv", "--query", "select price from data").refusal
 
 
@@ -122,7 +122,7 @@ def test_a_table_that_does_not_fit_stays_and_says_what_cannot_run(store, dtree, 
         ("splits", "--lookahead"),
     ):
         assert (
-            "needs single rows, and these stay in DuckDB"
+            "needs every row in memory, and these stay in DuckDB"
             in dtree(command, store.source, *asked).refusal
         )
     assert "gini" in dtree("splits", store.source, "--explain").out
@@ -167,3 +167,84 @@ def test_sqlite_needs_no_extra(store, dtree, monkeypatch):
     for module in ("duckdb", "sqlglot", "pyarrow"):
         monkeypatch.setitem(sys.modules, module, None)
     assert json.loads(dtree("grow", store.source, "--in-database", "--json").out)["leaves"] == 7
+
+
+THROUGH_DUCKDB = [{"query": "select * from data; -- all of it"}, {"in_database": True}]
+
+
+@pytest.mark.parametrize("through", THROUGH_DUCKDB)
+@pytest.mark.parametrize(
+    ("training", "new"),
+    [
+        ("1.10;p 2.20;q X;q 1.1;q", "1.10;p 2.20;q"),
+        ("1,250;p 2,500;p 3,5;q 7,25;q", "1,250;p 4,000;q"),
+        ("13/01/2024;p 05/02/2024;p 20/03/2024;q", "03/02/2024;p 01/04/2024;q"),
+    ],
+)
+def test_a_file_that_goes_through_duckdb_is_read_as_in_training(through, training, new):
+    for name, rows in (("training.csv", training), ("new.csv", new)):
+        Path(name).write_text("x;y\n" + "\n".join(rows.split() * 5))
+    for growing, applying in ((through, {}), ({}, through), (through, through)):
+        model = dtcore.grow("training.csv", "y", **growing)
+        assert model.predict("new.csv", **applying).tolist() == ["p", "q"] * 5
+        assert model.evaluate("new.csv", **applying)["accuracy"] == 1
+
+
+def test_a_query_that_uses_a_column_up_still_reads_it_as_in_training():
+    Path("training.csv").write_text("x;age;y\n" + "1,250;20;p\n3,5;70;q\n" * 5)
+    Path("new.csv").write_text("x,age,y\n" + '"1,250",25,p\n"4,000",80,q\n')
+    for derived in ("ln(x) as log", "case when age > 60 then 'old' else 'young' end as age"):
+        query = f"select {derived}, y from data"
+        model = dtcore.grow("training.csv", query=query)
+        assert model.predict("new.csv", query=query).tolist() == ["p", "q"]
+        assert model.export("sql").startswith("-- The table needs the columns")
+
+
+@pytest.mark.parametrize("through", THROUGH_DUCKDB)
+def test_a_dataframes_categories_keep_their_kind_and_order(through):
+    size = pd.Categorical(["low", "mid", "high"] * 8, ["low", "mid", "high"], ordered=True)
+    frame = pd.DataFrame({"size": size, "code": pd.Categorical([0, 1, 2, 1] * 6)})
+    frame["y"] = (frame["size"] == "mid") ^ (frame.code == 1)
+    assert str(dtcore.grow(frame, "y", **through)) == str(dtcore.grow(frame, "y"))
+
+
+@pytest.mark.parametrize(
+    "store", ["duckdb", pytest.param("postgres", marks=needs_postgres)], indirect=True
+)
+def test_a_columns_collation_changes_nothing(store):
+    one, other = ("NOCASE", "NOACCENT") if store.engine == "duckdb" else ('"C"', '"POSIX"')
+    store.execute(f"CREATE TABLE t (x TEXT COLLATE {one}, z TEXT COLLATE {other}, y INTEGER)")
+    store.execute(
+        "INSERT INTO t VALUES " + ", ".join(["('a', 'é', 1), ('A', 'e', 0), ('b', 'e', 1)"] * 4)
+    )
+    counted = dtcore.grow(store.source, in_database=True, algorithm="id3")
+    assert str(counted) == str(dtcore.grow(store.source, algorithm="id3")) and counted.leaves == 3
+
+
+def test_whole_numbers_as_categories(store, dtree):
+    codes = pd.DataFrame({"zip": [*range(1500)] * 2, "long": [2**60, 2**60 + 1] * 1500})
+    store.put(codes.assign(y=codes.zip % 3 == 0))
+    result = dtree("grow", store.source, "--in-database", "--categorical", "zip,long", "--json")
+    assert (result.json["leaves"], result.json["train"]["accuracy"]) == (2, 1)
+    assert "Left out long: it has whole numbers beyond 2^53" in result.err
+
+
+def test_a_date_beyond_the_calendar_leaves_its_column_out(dtree):
+    query = "select *, date '2024-01-01' + (Age > 70)::int * 9000000 as day from data"
+    for staying in ((), ("--in-database",)):
+        result = dtree("columns", "titanic", "--query", query, *staying)
+        assert result.code == 0 and "Left out day: it has dates outside the years" in result.err
+
+
+def test_a_mistyped_file_is_not_blamed_on_its_table(store, dtree):
+    store.put(bundled("tennis"))
+    assert "Did you mean 'shop.duckdb'?" in dtree("grow", "shp.duckdb", "--table", "orders").refusal
+    with duckdb.connect(store.source):
+        assert "has the file open for writing" in dtree("grow", store.source).refusal
+
+
+def test_the_exports_name_the_table_and_how_it_was_counted(store):
+    store.put(bundled("credit"), "Loans 2024")
+    model = dtcore.grow(store.source, max_depth=2, holdout=0.3, in_database=True)
+    assert len(store.execute(model.export("sql"))) == 1000
+    assert "counted in" in model.export("html") and "hash of each row" in model.export("html")

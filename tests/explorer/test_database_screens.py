@@ -66,9 +66,9 @@ async def test_a_table_is_previewed_and_a_query_typed(store):
         await user.press("s")
         await user.type("from nowhere")
         await user.press("enter")
-        assert "DuckDB failed" in user["status"] and "nowhere" in user["status"]
-        await user.press("s")
-        await user.type("from prices where shop = 'a'")
+        assert "DuckDB failed" in user["result"] and "from nowhere" in user.screen
+        await user.press("ctrl+u")
+        await user.paste("from prices -- of one shop\nwhere shop = 'a'")
         await user.press("enter")
         assert f"query of shop.duckdb · {(prices().shop == 'a').sum():,} rows" in user["head"]
 
@@ -140,7 +140,7 @@ async def test_what_needs_every_row_says_why_it_cannot_run(store):
     async with explore(store.source, target="class", in_database=True, max_depth=4) as user:
         for key in "Pfd":
             await user.press(key)
-            assert "needs single rows, and these stay in DuckDB" in user["status"]
+            assert "needs every row in memory, and these stay in DuckDB" in user["status"]
         await user.press("g o")
         await user.fill(holdout="0.3")
         await user.press("enter")
@@ -148,7 +148,7 @@ async def test_what_needs_every_row_says_why_it_cannot_run(store):
         await user.press("p")
         await user.fill(method="cost-complexity")
         await user.press("enter")
-        assert "Cross-validation needs single rows" in user.screen
+        assert "Cross-validation needs every row" in user.screen
         await user.fill(method="reduced-error")
         await user.press("enter enter")
         assert "Pruned from" in user["status"]
@@ -217,9 +217,7 @@ async def test_a_tree_is_evaluated_on_a_table_that_is_chosen(store, monkeypatch)
     store.put(frame[600:], "march")
     monkeypatch.setattr("dtcore.engines.table.FETCHED_CELLS", 100)
     async with explore(store.source, table="january", target="class", max_depth=2) as user:
-        await user.press("g A")
-        await user.paste(store.source)
-        await user.press("enter down enter")
+        await user.press("g A down enter")
         assert "march" in user["head"] and "400" in user.screen
         await user.press("r y")
         assert "Refitted the same splits to the 400 rows of march" in user["status"]
@@ -231,3 +229,49 @@ async def test_the_export_dialog_has_the_dialects():
         await user.fill(format="sql", dialect="spark")
         await user.press("enter")
     assert "`outlook`" in Path("tennis_tree.sql").read_text()
+
+
+async def test_rows_that_have_changed_are_read_again_and_the_splits_kept(store):
+    store.put(prices())
+    async with explore(store.source, target="sold", in_database=True) as user:
+        store.execute("INSERT INTO orders SELECT * FROM orders")
+        await user.press("enter")
+        assert "changed between two queries" in user["status"] and "with T" in user["status"]
+        await user.press("T enter")
+        assert "6,000 rows" in user["head"] and "2 leaves" in user["head"]
+        await user.press("T o")
+        await user.fill(query="from orders where shop = 'a'")
+        await user.press("enter")
+        assert f"{2 * (prices().shop == 'a').sum():,} rows" in user["head"]
+
+
+@needs_postgres
+@pytest.mark.parametrize("store", ["postgres"], indirect=True)
+async def test_a_password_is_typed_unseen_and_a_failure_keeps_the_form(store):
+    store.put(bundled("tennis"))
+    dtcore.grow(store.source).save("t.json")
+    async with explore("t.json", SMALL) as user:
+        await user.press("p")
+        address = user.app.screen.values["address"]
+        await user.fill(address=address.replace("test_", "no_"), password=PASSWORD)
+        await user.press("enter")
+        assert "does not exist" in user["result"] and "s3cr" not in user.screen
+        await user.press("up")
+        await user.type(address)
+        await user.press("enter")
+        assert "with its data" in user["status"]
+        assert "s3cr%40t%2Fword" in user.app.model.schema.origin.connection
+
+
+async def test_the_sample_says_when_it_lacks_a_node(store, monkeypatch):
+    monkeypatch.setattr("dtcore.engines.survey.SAMPLE_ROWS", 20)
+    store.put(prices().assign(sold=["rare"] + ["usual"] * 2999))
+    async with explore(store.source, target="sold", in_database=True) as user:
+        await user.press("g 4")
+        await user.view("Profile")
+        assert "The sample has no row from here" in user["side"]
+        await user.view("Rows")
+        assert "No rows of the sample" in user["side"]
+        for keys in ("1", "3", "5", "t"):
+            await user.press(keys)
+            assert "failed" not in user.screen

@@ -21,13 +21,13 @@ from dtcore.errors import DtreeError
 from dtcore.options import OPTIONS, flag
 from dtcore.util.text import clipped, visible
 from tui.runtime.failures import describe
-from tui.runtime.jobs import Jobs, Task
+from tui.runtime.jobs import Job, Jobs, Task, Work
 from tui.widgets.panel import Hint, key_hints
 from tui.widgets.text import plain
 from tui.widgets.theme import DIM, theme_of
 
 _FLAG = re.compile(rf"(?:{'|'.join(map(flag, OPTIONS))})(?![\w-])")
-LONGEST_LABEL = 28
+LONGEST_LABEL, LINE_BREAK = 28, "↵"
 T = TypeVar("T")
 Values = dict[str, str]
 Take = Callable[[Values], Callable[[], object]]
@@ -47,6 +47,16 @@ class Entry:
     suggester: Suggester | None = None
     applies: Callable[[Values], bool] | None = None
     """Given the form's values, whether the field is shown. By default it always is."""
+    is_secret: bool = False
+    has_lines: bool = False
+    """Whether its text may have line breaks, as a pasted query does."""
+
+
+class _Lines(Input):
+    """Shows several lines as one. Another input would keep only the first of a paste."""
+
+    def _on_paste(self, event: events.Paste) -> None:
+        event.text = re.sub(r"\r\n?|\n", LINE_BREAK, event.text.strip()).replace("\t", " ")
 
 
 class Choice(Static, can_focus=True):
@@ -124,9 +134,14 @@ class Form(ModalScreen[None]):
             self.fields[entry.name] = (
                 Choice(entry)
                 if entry.choices
-                else Input(
-                    visible(entry.value),
+                else (_Lines if entry.has_lines else Input)(
+                    visible(
+                        re.sub(r"\r?\n", LINE_BREAK, entry.value).expandtabs(1)
+                        if entry.has_lines
+                        else entry.value
+                    ),
                     visible(entry.hint),
+                    password=entry.is_secret,
                     suggester=entry.suggester,
                     compact=True,
                 )
@@ -166,7 +181,10 @@ class Form(ModalScreen[None]):
 
     @property
     def values(self) -> Values:
-        return {name: widget.value for name, widget in self.fields.items()}
+        return {
+            name: own.value.replace(LINE_BREAK, "\n") if isinstance(own, _Lines) else own.value
+            for name, own in self.fields.items()
+        }
 
     @on(Input.Changed)
     @on(Choice.Changed)
@@ -195,6 +213,41 @@ class Form(ModalScreen[None]):
         else:
             self.dismiss()
             then()
+
+
+class WorkingForm(Form):
+    """A form that stays open while its work runs, so that a failure loses nothing."""
+
+    def __init__(
+        self,
+        title: str,
+        entries: Sequence[Entry],
+        work: Callable[[Values], Work[T]],
+        then: Callable[[T], object],
+        verb: str,
+    ) -> None:
+        """`work` checks the values, raising as a `Take` does."""
+        super().__init__(title, entries, lambda _: self.dismiss, verb)
+        self.jobs = Jobs(self.call_later, lambda: None)
+
+        def finished(job: Job[T]) -> None:
+            if job.value is None:
+                self.fail(DtreeError(job.error or ""))
+            else:
+                self.dismiss()
+                then(job.value)
+
+        self._reading, self._finished = work, finished
+
+    def action_take(self) -> None:
+        self.show([Text("Reading… Esc cancels.", DIM)])
+        try:
+            self.jobs.start("work", "", self._reading(self.values), self._finished)
+        except Exception as error:
+            self.fail(error)
+
+    def on_unmount(self) -> None:
+        self.jobs.cancel()
 
 
 class PreviewForm(Form):

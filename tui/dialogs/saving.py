@@ -10,6 +10,7 @@ from dtcore.export.dialects import PLAIN
 from dtcore.export.evaluation import Evaluation
 from dtcore.export.formats import WITH_DEPTH
 from dtcore.export.spreadsheet import csv_of
+from dtcore.export.sql import usual_table
 from dtcore.model import Model
 from dtcore.options import DIALECTS, FORMATS, HANDOUTS, Options
 from dtcore.read.source import path_of
@@ -129,7 +130,7 @@ def _export_entries(session: Session) -> list[Entry]:
         Entry("to", "To", choices={"file": "a file", "clipboard": "the clipboard"}),
         Entry("path", "File", hint=blank, applies=lambda values: values["to"] == "file"),
         Entry("depth", "Max depth", hint="blank for the whole tree", applies=_has_depth),
-        Entry("table", "Table", hint="data", applies=_is_sql),
+        Entry("table", "Table", hint=usual_table(session.model.schema), applies=_is_sql),
         Entry("dialect", "Dialect", choices=dialects, applies=_is_sql),
         Entry("names", "Its columns", choices=cases, applies=_is_sql),
         Entry("leaf", "Add leaf", named, "its number, and its name", yes_or_no, applies=_is_sql),
@@ -159,7 +160,7 @@ def export(session: Session, screen: Host) -> None:
                 return model.export(form, depth)
             return model.export(
                 form,
-                table=values["table"].strip() or "data",
+                table=values["table"].strip() or None,
                 lower_case=values["names"] == "lower",
                 leaf=bool(values["leaf"]),
                 proba=bool(values["proba"]),

@@ -32,7 +32,15 @@ def option_entry(options: Options, name: str) -> Entry:
         choices = {"": "off" if name == "class_weight" else "automatic", **choices}
     if about["kind"] is bool:
         choices = {"False": "only if too large to fetch", "True": "always"}
-    return Entry(name, _SHORT_LABELS.get(name, name.replace("_", " ")), shown, hint, choices)
+        hint = "the rows stay there"
+    return Entry(
+        name,
+        _SHORT_LABELS.get(name, name.replace("_", " ")),
+        shown,
+        hint,
+        choices,
+        has_lines=name == "query",
+    )
 
 
 def option_values(values: Values) -> dict[str, str | list[str]]:

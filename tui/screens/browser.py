@@ -13,8 +13,10 @@ from textual.widgets import Input
 
 from dtcore.options import Options
 from dtcore.read.bundled import BUNDLED
+from dtcore.read.database import is_address
 from dtcore.read.head import regular_size
 from dtcore.util.files import expanded
+from dtcore.util.passwords import without_passwords
 from dtcore.util.text import visible
 from tui.dialogs.form import Entry, Form
 from tui.runtime.jobs import Task
@@ -169,7 +171,8 @@ class Browser(OpeningScreen):
     def _list(self) -> None:
         self.pictures.request(task := self._listing)
         self.files.narrow(self.pictures.result(task), split_path(self.path.value)[1])
-        self.files.problem = self.pictures.error(task) or ""
+        problem = "Press Enter to connect." if is_address(self.path.value) else ""
+        self.files.problem = problem or self.pictures.error(task) or ""
         if self._came_from and not self.pictures.is_pending(task):
             self.files.return_from(self._came_from)
             self._came_from = None
@@ -247,6 +250,8 @@ class Browser(OpeningScreen):
         else:
             if path.exists() and not path.is_dir():
                 regular_size(path)
+            if is_address(chosen):  # its password is not to stay on the screen
+                self._go_to(chosen := without_passwords(chosen))
             self.remember(chosen)
             self.open_file(source, {**self.reading})
 
@@ -265,6 +270,7 @@ class Browser(OpeningScreen):
                 name.capitalize(),
                 self.reading.get(name, ""),
                 "a SELECT from data" if name == "query" else "found by itself",
+                has_lines=name == "query",
             )
             for name in READ_HERE
         ]

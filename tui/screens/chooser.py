@@ -9,12 +9,10 @@ from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
 
-from dtcore.errors import DtreeError
 from dtcore.read.bundled import BUNDLED
 from dtcore.read.raw import Pasted
 from dtcore.util import text
-from dtcore.util.passwords import without_passwords
-from tui.dialogs.form import Entry, Form, Values
+from tui.dialogs.connecting import connection_form
 from tui.runtime.jobs import Task
 from tui.screens.browser import Browser
 from tui.screens.counts import Counts
@@ -133,7 +131,7 @@ class Chooser(OpeningScreen):
     def __init__(self, opener: Opener, can_go_back: bool) -> None:
         self.tables, self.can_go_back = _Tables(), can_go_back
         super().__init__(opener, self.tables)
-        self._typed, self._address, self._painted = "", "", False
+        self._typed, self._painted = "", False
         self.say(PASTING)
 
     def on_screen_resume(self) -> None:
@@ -217,14 +215,9 @@ class Chooser(OpeningScreen):
         self.app.push_screen(Counts())
 
     def action_database(self) -> None:
-        def take(values: Values) -> Callable[[], None]:
-            if not (address := values["address"].strip()):
-                raise DtreeError("Type an address or a path, or press Esc.")
-            self._address = without_passwords(address)
-            return lambda: self.attempt(lambda: self.opener.open(address, self))
-
-        entry = Entry("address", "Address", self._address, "postgresql://…, sc://… or a path")
-        self.open_dialog(Form("Open a database", [entry], take, "connect"))
+        opener = self.opener
+        work = partial(opener.loading, reading={})
+        self.open_dialog(connection_form(opener.database, work, opener.show_loaded))
 
     def action_take(self) -> None:
         self.attempt(self.tables.entries[self.tables.cursor].open)

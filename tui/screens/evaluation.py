@@ -31,7 +31,7 @@ from tui.screens.evaluation_panels import Changes, Nodes, Summary
 from tui.screens.first import HELP, LIST_KEYS
 from tui.screens.opening import Opener
 from tui.screens.tables import TableChooser
-from tui.state.loading import Catalog, is_quick
+from tui.state.loading import Catalog, catalog_of, is_quick
 from tui.state.open_tree import Message
 from tui.state.session import Session
 from tui.widgets.lines import Lines
@@ -56,29 +56,36 @@ class EvaluationBrowser(Browser):
         if model.dataset and schema.options.query and not has_tables(schema.origin.location):
             self.reading["query"] = schema.options.query  # it derives the tree's columns
 
-    def open_file(
-        self, source: Source, reading: dict[str, Any], screen: BaseScreen | None = None
-    ) -> None:
-        own = screen or self
+    def on_mount(self) -> None:
+        """A tree in a database is most likely to be evaluated on another of its tables."""
+        origin = self.model.schema.origin
+        if self.model.dataset and has_tables(own := origin.connection or origin.location or ""):
+            self.jobs.start("open", "Reading", partial(catalog_of, own), self._finished)
 
+    def open_file(self, source: Source, reading: dict[str, Any]) -> None:
         def work(progress: Progress) -> Evaluated | Catalog:
             try:
-                return evaluated(self.model, source, reading, {}, progress)
+                return self._evaluating(source, reading)(progress)
             except NoTableChosen as several:
                 return Catalog(source, several.name, several.tables)
 
-        def then(job: Job[Evaluated | Catalog]) -> None:
-            if job.value is None:
-                own.say(job.error or "", is_error=True)
-            elif isinstance(job.value, Catalog):
-                self.app.push_screen(
-                    TableChooser(self.opener, job.value, partial(self.open_file, source))
-                )
-            else:
-                self.show_evaluation(job.value)
+        self.jobs.patience = PATIENCE if is_quick(source) else 0
+        self.jobs.start("open", "Reading", work, self._finished)
 
-        own.jobs.patience = PATIENCE if is_quick(source) else 0
-        own.jobs.start("open", "Reading", work, then)
+    def _evaluating(self, source: Source, reading: dict[str, Any]) -> Work[Evaluated]:
+        return partial(evaluated, self.model, source, reading, {})
+
+    def _finished(self, job: Job[Any]) -> None:
+        if job.value is None:
+            self.say(job.error or "", is_error=True)
+        elif isinstance(job.value, Catalog):
+            work = partial(self._evaluating, job.value.source)
+            self.app.push_screen(
+                screen := TableChooser(self.opener, job.value, work, self.show_evaluation)
+            )
+            screen.say("Choose the rows to evaluate the tree on. Esc goes to your files.")
+        else:
+            self.show_evaluation(job.value)
 
 
 class EvaluationScreen(BaseScreen):

@@ -8,11 +8,12 @@ from rich.text import Text
 
 from dtcore.exploration.file_preview import preview
 from dtcore.read.source import Source
-from tui.runtime.jobs import Task
+from tui.runtime.jobs import Task, Work
 from tui.runtime.recovery import Recovery
 from tui.screens.base import BaseScreen
 from tui.screens.first import FirstScreen
 from tui.screens.preview import Content, Preview
+from tui.state.loading import Loaded
 from tui.widgets.lines import CursorList
 from tui.widgets.theme import BOLD, DIM
 
@@ -28,6 +29,13 @@ class Opener(Protocol):
     def open(
         self, source: Source, screen: BaseScreen, reading: dict[str, Any] | None = None
     ) -> None: ...
+
+    def loading(self, source: Source, reading: Mapping[str, Any]) -> Work[Loaded]: ...
+
+    def show_loaded(self, loaded: Loaded) -> None: ...
+
+    @property
+    def database(self) -> str: ...
 
     def offer_recovery(self) -> None: ...
 

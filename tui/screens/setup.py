@@ -205,11 +205,14 @@ class SetUp(FirstScreen):
             return replace(options, features=(*without(options.features), column.name))
         return toggled(dataset, index)
 
-    def _try(self, options: Options) -> None:
+    def read_again(self) -> None:
+        self.attempt(lambda: self._try(self.columns.setting.options, anew=True))
+
+    def _try(self, options: Options, anew: bool = False) -> None:
         before, table, source = self.columns.setting, self.columns.table, self.source
 
         def work(progress: Progress) -> Setting:
-            if reads_alike(options, before.options):
+            if reads_alike(options, before.options) and not anew:
                 return Setting.of(table, options)
             if source is None:
                 raise DtreeError("This model's data cannot be read again.")
@@ -262,13 +265,15 @@ class SetUp(FirstScreen):
         def take(values: dict[str, str]) -> Callable[[], None]:
             # Text that was not touched is not read again, since a name may hold a comma.
             edited = {n: own for n, own in values.items() if own != option_entry(options, n).value}
-            changed = options.changed(option_values(edited))
-            if any(getattr(changed, name) != getattr(options, name) for name in OF_COLUMNS):
+            other = {"table": "query", "query": "table"}
+            replaced = {other[name]: None for name in other if edited.get(name, "").strip()}
+            changed = options.changed(replaced | option_values(edited))
+            if any(name in edited for name in OF_COLUMNS):
                 # The columns may be others now.
                 changed = without_columns(changed)
             elif changed.names != options.names:
                 changed = renamed(changed, table.names)
-            return lambda: self.attempt(lambda: self._try(changed))
+            return lambda: self.attempt(lambda: self._try(changed, anew=is_database(self.source)))
 
         self.app.push_screen(
             Form("How the table is read", [option_entry(options, name) for name in names], take)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from rich.text import Text
 from textual.binding import Binding, BindingType
@@ -10,11 +10,9 @@ from textual.suggester import SuggestFromList
 
 from dtcore.errors import DtreeError
 from dtcore.exploration.file_preview import table_preview
-from dtcore.options import Options
 from dtcore.util import text
-from tui.dialogs.form import Entry, Form, Values
-from tui.runtime.jobs import Task
-from tui.screens.base import BaseScreen
+from tui.dialogs.form import Entry, Values, WorkingForm
+from tui.runtime.jobs import Job, Task, Work
 from tui.screens.first import HELP, LIST_KEYS
 from tui.screens.opening import Opener, OpeningScreen
 from tui.screens.preview import Content, Subject
@@ -64,12 +62,16 @@ class TableChooser(OpeningScreen):
     }
 
     def __init__(
-        self, opener: Opener, catalog: Catalog, take: Callable[[dict[str, str], BaseScreen], None]
+        self,
+        opener: Opener,
+        catalog: Catalog,
+        work: Callable[[dict[str, str]], Work[Any]],
+        then: Callable[[Any], object],
     ) -> None:
-        """`take` gets the option that names the rows, and this screen to read them on."""
-        self.catalog, self.take, self.names = catalog, take, _Names(catalog.tables)
+        """`work` reads the rows that an option names, and `then` gets its result."""
+        self.catalog, self.reading, self.then = catalog, work, then
+        self.names = _Names(catalog.tables)
         super().__init__(opener, self.names)
-        self._last_query = ""
 
     @property
     def _chosen(self) -> str:
@@ -91,27 +93,34 @@ class TableChooser(OpeningScreen):
     def draw(self) -> None:
         about = f" · {text.plural(len(self.catalog.tables), 'table')}"
         self.head.show([Text.assemble(" ", plain(self.catalog.name, BOLD), (about, DIM))])
-        self.preview.subject = Subject(self._chosen, "", self.outcome(self._previewed))
+        self.preview.subject = Subject(
+            self._chosen, "", self.outcome(self._previewed) or "Reading…"
+        )
         hints = [("↑↓", "choose", ""), ("⏎", "open", "screen.take")]
         hints += [("/", "find", "screen.type('table')"), ("s", "SQL query", "screen.type('query')")]
         self.draw_panels([*hints, ("Esc", "back", "screen.back"), HELP, ("q", "quit", "app.quit")])
 
     def action_take(self) -> None:
-        self.attempt(lambda: self.take({"table": self._chosen}, self))
+        def finished(job: Job[Any]) -> None:
+            if job.value is None:
+                self.say(job.error or "", is_error=True)
+            else:
+                self.then(job.value)
+
+        work = self.reading({"table": self._chosen})
+        self.attempt(lambda: self.jobs.start("open", "Reading", work, finished))
 
     def action_type(self, option: str) -> None:
-        def take(values: Values) -> Callable[[], None]:
+        def work(values: Values) -> Work[Any]:
             if not (typed := values[option].strip()):
                 raise DtreeError(f"Type the {option}, or press Esc.")
-            Options().changed({option: typed})
-            self._last_query = typed if option == "query" else self._last_query
-            return lambda: self.attempt(lambda: self.take({option: typed}, self))
+            return self.reading({option: typed})
 
         if option == "query":
             entry = Entry(
-                option, "Query", self._last_query, "SELECT … FROM …, in the database's own SQL"
+                option, "Query", "", "SELECT … FROM …, in the database's own SQL", has_lines=True
             )
         else:
             names = SuggestFromList([*map(text.visible, self.catalog.tables)], case_sensitive=False)
             entry = Entry(option, "Table", "", "→ completes the name", suggester=names)
-        self.open_dialog(Form(f"Open a {option}", [entry], take, "open"))
+        self.open_dialog(WorkingForm(f"Open a {option}", [entry], work, self.then, "open"))

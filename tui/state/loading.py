@@ -1,5 +1,6 @@
 """Loading what the user named: a table, a saved tree or a model."""
 
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,8 +18,8 @@ from dtcore.exploration.resuming import Resumed
 from dtcore.model import Model
 from dtcore.options import Options, flag
 from dtcore.read.bundled import lesson_options
-from dtcore.read.database import NoTableChosen, is_address, is_database
-from dtcore.read.source import Source
+from dtcore.read.database import NoTableChosen, connect, is_address, is_database
+from dtcore.read.source import Source, reading
 from dtcore.store.tree_file import is_saved_tree
 from dtcore.training.new_sample import repeatable
 from dtcore.util.files import Stamp, expanded, stamp_of
@@ -50,6 +51,14 @@ class Catalog(NamedTuple):
     source: Source
     name: str
     tables: list[str]
+
+
+def catalog_of(source: Source, progress: Progress) -> Catalog:
+    origin, engine = connect(source)
+    with closing(engine), reading(origin):
+        if not (tables := [*engine.tables()]):
+            raise DtreeError("It has no tables, or none that this user may read.")
+    return Catalog(source, origin.name, tables)
 
 
 class Loaded(NamedTuple):
@@ -127,7 +136,9 @@ def with_data(loaded: Loaded, progress: Progress) -> Loaded:
     """Once the user has agreed to what a saved tree's data needs."""
     assert isinstance(loaded.content, Resumed)
     opened = resuming.attach_data(loaded.content.model, loaded.data, progress, is_agreed=True)
-    is_named = loaded.data is not None
+    if opened.has_failed:
+        raise DtreeError(opened.message)
+    is_named = loaded.data is not None and not is_address(loaded.data)
     return _with_evaluation(loaded._replace(content=opened), opened, is_named, progress)
 
 

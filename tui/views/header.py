@@ -43,7 +43,7 @@ def headline(session: Session, width: int, theme: Theme) -> Text:
     """The table and settings on the left, and the tree's size and scores on the right."""
     model, schema, dot = session.model, session.model.schema, Text.assemble((" · ", DIM))
     rows = text.plural(model.dataset.size if model.dataset else model.root.rows, "row")
-    rows += f" in {model.dataset.engine_name}" if isinstance(model.dataset, DatabaseDataset) else ""
+    place = f" in {model.dataset.engine_name}" if isinstance(model.dataset, DatabaseDataset) else ""
     name, target = clipped(schema.origin.name, max(width // 5, 12)), clipped(schema.target.name, 20)
     algorithm = schema.algorithm_name
     for manner in ((False, True), (True, True), (True, False)):
@@ -51,7 +51,8 @@ def headline(session: Session, width: int, theme: Theme) -> Text:
         if right.cell_len + len(name + algorithm) + 7 <= width:
             break
     for parts in (
-        [rows, target, schema.title],
+        [rows + place, target, schema.title],
+        *([[place.strip(), target, algorithm], [place.strip(), algorithm]] if place else []),
         [target, schema.title],
         [target, algorithm],
         [algorithm],

@@ -11,6 +11,7 @@ from dtcore.diagram.cards import amount
 from dtcore.explain.reasons import statistic
 from dtcore.export.report.markup import listed, mixed, own, said
 from dtcore.export.report.subject import Subject
+from dtcore.read.raw import COUNTED_IN
 from dtcore.training.schema import Schema
 from dtcore.tree.costs import decision_rule
 from dtcore.tree.node import Node
@@ -86,6 +87,11 @@ def _data(subject: Subject) -> Iterator[str]:
         yield f"The tree was fitted on {rows}, which are not the rows given with it."
     else:
         yield said("{}: {} used", name or own(schema.origin.name), rows)
+    if database := schema.origin.layout.get(COUNTED_IN):
+        yield said(
+            "They were counted in {}. A column with over 1,000 values was searched on a grid.",
+            own(database),
+        )
     if schema.options.query:
         yield said("The rows are those of the query {}", own(schema.options.query))
     if schema.target_column in schema.has_missing:
@@ -166,6 +172,8 @@ def _holdout(subject: Subject) -> Iterator[str]:
     held, trained = (amount(subject.rows(part)) for part in ("holdout", "training"))
     if options.holdout_where:
         how = said("those with {}", mixed(options.holdout_where))
+    elif COUNTED_IN in schema.origin.layout:
+        how = said("drawn by the database’s hash of each row, with seed {}", options.seed)
     else:
         how = said("drawn at random with seed {}", options.seed)
     yield said("{} rows, {}. The tree was trained on the other {}.", held, how, trained)

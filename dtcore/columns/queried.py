@@ -1,0 +1,114 @@
+"""A file as a table in DuckDB. We read it, so a query sees numbers however they were written."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from dtcore.columns.column import Column, Field, Spelling, look_up
+from dtcore.columns.kinds import typed_table
+from dtcore.columns.table import Table
+from dtcore.columns.words import Words
+from dtcore.engines.duck import DuckDB
+from dtcore.engines.engine import Engine
+from dtcore.errors import Progress, TooLarge
+from dtcore.options import Options
+from dtcore.read.numbers import EXACT_BELOW
+from dtcore.read.raw import Cells, Origin, Raw
+from dtcore.read.source import Source, origin_of, path_of, read
+
+SPELLED = {"decimal": "decimal", "date order": "date_order"}
+"""A layout's keys for how the file's numbers and dates are written, which a query may use up."""
+
+
+class Trained(NamedTuple):
+    """How a tree's data was read."""
+
+    fields: Sequence[Field]
+    layout: Mapping[str, str]
+    read: Callable[[bool], tuple[Origin, Raw]]
+    """Reads the new file in that layout, with every cell as text if asked."""
+
+
+@dataclass(frozen=True)
+class FileRows:
+    """An engine that has a source's rows, and what was decided in reading them for it."""
+
+    origin: Origin
+    engine: Engine
+    notes: tuple[str, ...] = ()
+    fields: Mapping[str, Field] = field(default_factory=dict)
+
+
+def in_duckdb(
+    source: Source, options: Options, trained: Trained | None, progress: Progress
+) -> FileRows:
+    try:
+        origin, raw = trained.read(False) if trained else read(source, options, progress=progress)
+    except TooLarge:
+        if (path := path_of(origin := origin_of(source))) is None or not path.is_file():
+            raise
+        said = f"{origin.name} is too large for our own reader, so DuckDB reads it."
+        return FileRows(replace(origin, layout={"format": "text"}), DuckDB.of_text(path), (said,))
+
+    def own(names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(name for name in names if look_up(name, raw.names) is not None)
+
+    kinds = {name: own(getattr(options, name)) for name in ("categorical", "numeric", "dates")}
+    options = options.changed(kinds | {"ordinal": ()})
+    table = typed_table(origin, raw, options, {}, progress)
+    if trained:
+        raw, known = _as_trained(table, raw, trained)
+        table = typed_table(origin, raw, options, known, progress)
+    pairs = zip(table.columns, raw.columns, strict=True)
+    frame = pd.DataFrame({column.name: _typed_cells(column, cells) for column, cells in pairs})
+    fields = {column.name: column.field for column in table.columns if not column.problem}
+    layout = dict(origin.layout)
+    for key, name in SPELLED.items():
+        if len(ways := {getattr(own.spelling, name) for own in fields.values()} - {None}) == 1:
+            layout[key] = ways.pop()
+    return FileRows(replace(origin, layout=layout), DuckDB.of_frame(frame), table.notes, fields)
+
+
+def _as_trained(table: Table, raw: Raw, trained: Trained) -> tuple[Raw, dict[int, Field]]:
+    """The fields to read the columns by. A query may give one of them to quite another column."""
+    spelled: dict[str, Any] = {name: trained.layout.get(key) for key, name in SPELLED.items()}
+    known = {
+        at: Field(column.name, column.field.kind, spelling=Spelling(**spelled))
+        for at, column in enumerate(table.columns)
+        if not column.is_category and raw.columns[at].dtype.kind not in "iufmM"
+    }
+    places = ((raw.position(own.name, own.source_name), own) for own in trained.fields)
+    found = {at: own for at, own in places if at is not None}
+    is_coded = [
+        at for at, own in found.items() if own.categories and not table.columns[at].is_category
+    ]
+    if is_coded and raw.layout["format"] == "text":  # 1.10 is not to become 1.1
+        written = trained.read(True)[1]
+        kept = written.columns[0].index.isin(raw.columns[0].index)
+        columns = [
+            written.columns[at][kept] if at in is_coded else cells
+            for at, cells in enumerate(raw.columns)
+        ]
+        raw = replace(raw, columns=columns)
+    for at, own in found.items():
+        words = Words.of(raw.columns[at]).words[:-1] if at in is_coded else ()
+        if own.kind == table.columns[at].field.kind or any(own.code_of(w) >= 0 for w in words):
+            known[at] = own
+    return raw, known
+
+
+def _typed_cells(column: Column, cells: Cells) -> Any:
+    """A column that could not be typed stays as it was written."""
+    values = column.values
+    if column.problem or cells.dtype.kind in ("b" if column.is_category else "iu"):
+        return cells.array
+    if column.is_category:
+        return pd.array([*column.field.categories, None], "str").take(values)
+    if column.field.kind == "date":
+        return pd.to_datetime(pd.array(values, "Int64"), unit="us").array
+    known = values[~np.isnan(values)]
+    is_whole = (np.abs(known) < EXACT_BELOW).all() and not (known % 1).any()
+    return pd.array(values, "Int64") if is_whole else values
