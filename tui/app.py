@@ -242,13 +242,15 @@ class ExplorerApp(App[None]):
                 "open the other", partial(self._explore, loaded, loaded.content)
             )
 
-    def _ask_before_connecting(self, loaded: Loaded, opened: Resumed) -> None:
+    def _ask_before_connecting(self, loaded: Loaded, opened: Resumed, failure: str = "") -> None:
         screen = next(one for one in self.screen_stack[::-1] if isinstance(one, BaseScreen))
         place = loaded.data or opened.model.schema.origin.location
 
         def finished(job: Job[Loaded]) -> None:
-            screen.say(job.error or "", is_error=True)
-            self.show_loaded(job.value or loaded)
+            if job.value is None:
+                self._ask_before_connecting(loaded, opened, f"{job.error}\n\n")
+            else:
+                self.show_loaded(job.value)
 
         def connect() -> None:
             screen.jobs.patience = 0
@@ -266,7 +268,7 @@ class ExplorerApp(App[None]):
         if is_address(place):
             form = partial(connection_form, str(place), at, self.show_loaded)
             answers.insert(1, ("p", "with a password", lambda: self.push_screen(form())))
-        self.push_screen(Question("Read the tree's rows?", opened.question, answers))
+        self.push_screen(Question("Read the tree's rows?", failure + opened.question, answers))
 
     def _explore(self, loaded: Loaded, opened: Resumed) -> None:
         said = _opening_notes(opened)

@@ -1,6 +1,7 @@
 """SQLite, through the standard library."""
 
 import hashlib
+import marshal
 import sqlite3
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -75,5 +76,6 @@ class SQLite(Engine):
             self._connection = None
 
 
-def _hash(*values: object) -> int:
-    return int.from_bytes(hashlib.blake2s(ascii(values).encode()).digest()) % HASHES
+def _hash(*values: float | str | None) -> int:
+    """Version 2 of marshal gives equal values the same bytes, and is quicker than text."""
+    return int.from_bytes(hashlib.blake2s(marshal.dumps(values, 2)).digest()) % HASHES

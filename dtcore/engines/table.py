@@ -15,6 +15,7 @@ from dtcore.util.sql import ALWAYS, case
 
 FETCHED_CELLS = 50_000_000
 """A table with no more than these fits in memory."""
+FEW_SLOTS = 12
 ROWS = "dtree_rows"
 """What our queries call the table. Its columns are v0, v1… there."""
 _DTYPES: dict[Type, Any] = {
@@ -50,12 +51,20 @@ class Stack:
         for is_text, name in zip(self._kinds, self.names, strict=True):
             whens = [(slot, key.sql) for key, slot in self.slot.items() if key.is_text == is_text]
             other = None if len(self._kinds) == 1 else "''" if is_text else "0"
-            picked.append(f"{case(whens, other, 'slot')} AS {name}")
+            picked.append(f"{_by_slot(whens, other)} AS {name}")
         return ", ".join(picked)
 
     def place(self, key: Key) -> int:
         """Where a key's values are among those columns."""
         return self._kinds.index(key.is_text)
+
+
+def _by_slot(whens: list[tuple[int, str]], other: str | None) -> str:
+    """A CASE tries its branches in turn, so those of a wide table are halved until they are few."""
+    if len(whens) <= FEW_SLOTS:
+        return case(whens, other, "slot")
+    low, high = whens[: len(whens) // 2], whens[len(whens) // 2 :]
+    return case([(f"slot < {high[0][0]}", _by_slot(low, other))], _by_slot(high, other))
 
 
 @dataclass(frozen=True, eq=False)

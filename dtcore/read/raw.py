@@ -68,7 +68,7 @@ class Origin:
     def described(self) -> str:
         """The layout on one line, as in `text · encoding utf-8 · separator comma`."""
         short = self.layout | ({GIVEN_NAMES: "given"} if GIVEN_NAMES in self.layout else {})
-        items = (item for item in short.items() if item[0] != REPLACED_NAMES)
+        items = (item for item in short.items() if item[0] not in (REPLACED_NAMES, COUNTED_IN))
         return " · ".join(value if key == "format" else f"{key} {value}" for key, value in items)
 
 

@@ -3,6 +3,7 @@
 import threading
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -275,3 +276,14 @@ async def test_the_sample_says_when_it_lacks_a_node(store, monkeypatch):
         for keys in ("1", "3", "5", "t"):
             await user.press(keys)
             assert "failed" not in user.screen
+
+
+async def test_a_database_that_fails_to_open_leaves_the_tree_to_be_opened_without_it(store):
+    store.put(bundled("iris"))
+    dtcore.grow(store.source, max_depth=1).save("t.json")
+    with duckdb.connect(store.source):
+        async with explore("t.json", SMALL) as user:
+            await user.press("y")
+            assert "open for writing" in " ".join(user.screen.replace("│", " ").split())
+            await user.press("n")
+            assert "2 leaves" in user["head"] and "its database was not opened" in user["status"]

@@ -10,7 +10,7 @@ from dtcore.export.dialects import PLAIN
 from dtcore.export.evaluation import Evaluation
 from dtcore.export.formats import WITH_DEPTH
 from dtcore.export.spreadsheet import csv_of
-from dtcore.export.sql import usual_table
+from dtcore.export.sql import DATABASES, usual_table
 from dtcore.model import Model
 from dtcore.options import DIALECTS, FORMATS, HANDOUTS, Options
 from dtcore.read.source import path_of
@@ -33,12 +33,10 @@ FORMAT_LABELS = {name: name for name in FORMATS} | {
 
 def _default_name(session: Session, suffix: str) -> str:
     origin = session.model.schema.origin
-    stem = (
-        re.sub(r"[/\\]", "_", origin.name.partition(".")[0]) + "_tree"
-        if origin.location
-        else "tree"
+    name = (
+        origin.name if origin.layout.get("format") in DATABASES else origin.name.partition(".")[0]
     )
-    return stem + suffix
+    return (re.sub(r"[/\\.]", "_", name) + "_tree" if origin.location else "tree") + suffix
 
 
 def _once_allowed(
