@@ -1,6 +1,8 @@
 """A tree of depth 4 on a folder of Parquet files: on DuckDB, on a local Spark, and by MLlib."""
 
-import resource
+import asyncio
+import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -9,7 +11,10 @@ from pathlib import Path
 
 import dtcore
 from benchmarks.data import heading, row, table, timed
+from benchmarks.explorer import SIZE, STEPPING, Keys
 from tests.spark_server import serve
+from tui.app import ExplorerApp
+from tui.runtime.process import tuned_for_latency
 
 FILE_ROWS, COLUMNS, DEPTH = 1_000_000, 10, 4
 NAMES = [f"x{at}" for at in range(COLUMNS)]
@@ -66,6 +71,22 @@ def alone(folder):
     return f"{seconds:.1f} s", done.stdout.strip()
 
 
+async def answers(folder):
+    app = ExplorerApp(str(folder), {"target": "y", "max_depth": DEPTH, "in_database": True})
+    async with app.run_test(size=SIZE) as pilot:
+        keys = Keys(app)
+        await pilot.pause(0.05)
+        heading("While", "Keys", "Median", "Slowest")
+        await keys.phase("surveying the table", "down", "down up", lambda: app.explorer)
+        await pilot.pause(0.05)
+        await keys.phase("counting the root", "2 1", "2 1", keys.settled)
+        await keys.idle()
+        await keys.phase("stepping thresholds and columns", STEPPING * 4)
+        await keys.idle()
+        await keys.phase("growing", "g", "2 1", keys.settled)
+    app.close_recovery()
+
+
 def main(rows):
     with tempfile.TemporaryDirectory() as scratch:
         sizes = {size: write(Path(scratch, str(size)), size) for size in (10 * rows, 100 * rows)}
@@ -73,8 +94,12 @@ def main(rows):
         heading("Rows, on DuckDB", "Time, with starting Python", "Most memory")
         for size, folder in sizes.items():
             row(f"{size:,}", *alone(folder))
+        os.environ["XDG_STATE_HOME"] = scratch
+        with tuned_for_latency():
+            asyncio.run(answers(sizes[10 * rows]))
 
 
 if __name__ == "__main__":
     grown(sys.argv[1])
-    print(f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB")
+    kilobytes = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]
+    print(f"{int(kilobytes) * 1024 / 1e9:.2f} GB")
