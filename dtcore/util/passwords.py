@@ -8,7 +8,8 @@ _OTHER = r"host\w*|port|user|dbname|ssl\w+|options|service|passfile|\w+_\w+|gss\
 # A password may hold any character. So it runs up to the last @ before the settings or, if it is
 # a setting, up to the next one that PostgreSQL may know.
 _UNTIL_SETTING = rf"(?:(?![?&](?:{_OTHER}|{_SECRET})=).)*"
-_IN_FRONT = re.compile(rf"(?is)^((?:[^/@]*?(?::/+|//+))?+)([^:/?]*):({_UNTIL_SETTING})@")
+_SCHEME = r"[^/@]*(?::/|//)/*(?!/)"
+_IN_FRONT = re.compile(rf"(?is)^({_SCHEME}|(?!{_SCHEME}))([^:/?]*):({_UNTIL_SETTING})@")
 _AS_SETTING = re.compile(rf"(?is)([?&]{_SECRET})=({_UNTIL_SETTING})|(;{_SECRET})=([^;]*)")
 _AS_KEYWORD = re.compile(r"(?i)(?<![?&;\w])(password|pwd)\s*=\s*(?:'[^']*'|[^\s']+)")
 _IN_LITERAL = re.compile(r"(?i)://[^/\s%]*:[^/\s]+@|(?:^|[\s?&;])(?:password|pwd)=[^\s%]")
