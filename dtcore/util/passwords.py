@@ -24,7 +24,7 @@ def without_passwords(address: str) -> str:
 
 
 def with_addresses_cleared(message: str) -> str:
-    return re.sub(r"\S*:/\S+", lambda word: without_passwords(word[0]), message)
+    return re.sub(r"(?<!\S)\S*:/\S+", lambda word: without_passwords(word[0]), message)
 
 
 def with_password_escaped(address: str) -> str:
