@@ -44,7 +44,7 @@ def _numbers_rows(values: Array) -> bool:
     return bool((np.diff(np.sort(values)) == 1).all())
 
 
-def _random(seed: int) -> np.random.RandomState:
+def stable_random(seed: int) -> np.random.RandomState:
     """The one generator whose stream numpy never changes, so a saved tree keeps its holdout."""
     return np.random.RandomState(np.random.MT19937(seed))
 
@@ -55,7 +55,7 @@ def _stratified_order(y: Array, seed: int) -> Array:
     Any evenly spaced selection from this order has every class, or every range of a number, in
     proportion.
     """
-    shuffled = _random(seed).permutation(len(y))
+    shuffled = stable_random(seed).permutation(len(y))
     return shuffled[np.argsort(y[shuffled], kind="stable")]
 
 
@@ -65,7 +65,7 @@ def held_out(y: Array, fraction: float, seed: int, regression: bool) -> Array:
     order = _stratified_order(y, seed)
     if regression:  # Few numbers are equal, so the seed must choose within each stretch of them.
         edges = np.linspace(0, len(y), size + 1).astype(int)
-        picks = _random(seed).randint(edges[:-1], edges[1:])
+        picks = stable_random(seed).randint(edges[:-1], edges[1:])
     else:
         picks = ((np.arange(size) + 0.5) * len(y) / max(size, 1)).astype(int)
     mask = np.zeros(len(y), bool)
@@ -76,7 +76,7 @@ def held_out(y: Array, fraction: float, seed: int, regression: bool) -> Array:
 def folds(y: Array, count: int, seed: int, stratified: bool) -> Array:
     """Each row's fold."""
     fold = np.empty(len(y), int)
-    fold[_stratified_order(y, seed) if stratified else _random(seed).permutation(len(y))] = (
+    fold[_stratified_order(y, seed) if stratified else stable_random(seed).permutation(len(y))] = (
         np.arange(len(y)) % count
     )
     return fold

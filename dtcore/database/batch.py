@@ -13,6 +13,7 @@ from dtcore.database.histograms import Histograms
 from dtcore.database.places import Ask, Counts, Place
 from dtcore.engines.table import Key
 from dtcore.errors import Progress, silent
+from dtcore.training.candidate import with_shared_out
 from dtcore.training.column_splits import ColumnSplits
 from dtcore.training.dataset import Batch, Children, Dataset
 from dtcore.training.histogram import Histogram
@@ -21,7 +22,7 @@ from dtcore.tree.region import Region
 from dtcore.tree.route import entries_at
 from dtcore.tree.split import Branch, Split
 from dtcore.tree.splits import MISSING, Splits
-from dtcore.tree.target import DEVIATION, MEAN, ROWS, WEIGHT, Classification
+from dtcore.tree.target import DEVIATION, MEAN, ROWS, Classification
 from dtcore.tree.tree import Tree
 from dtcore.util.arrays import Array, where
 from dtcore.util.lazy import lazy
@@ -163,10 +164,7 @@ class DatabaseBatch(Batch):
         """Give children their statistics, if those follow from what is known."""
         if (stats := self._known_branches(place, split)) is None:
             return
-        missing = np.tile(stats[-1], (split.branches, 1))
-        summed = slice(WEIGHT + 1) if self.counter.is_regression else slice(None)
-        missing[:, summed] *= np.array(split.missing)[:, None]
-        stats = self.dataset.target.merge(np.stack((stats[:-1], missing), axis=1))
+        stats = with_shared_out(self.dataset.target, split, stats[:-1], stats[-1])
         for child, own in zip(children, stats, strict=True):
             if child.stats is None:
                 centre = place.centre[0] if self.counter.is_regression else None

@@ -170,8 +170,10 @@ class SqlColumns(TreeSql):
         assert column.listed is not None
         return column.is_one_of(np.isin(column.listed, [*codes], invert=relation != "IN"))
 
-    def may_lack_branch(self, split: Split) -> bool:
-        """Whether some row's value may be missing, or a category that the split does not name."""
+    def shares_out(self, split: Split) -> bool:
+        """Whether some row takes several branches, for a missing value or an unnamed category."""
+        if split.missing_branch is not None:
+            return False
         column = self.columns[split.column]
         if column.may_miss or not split.groups:
             return column.may_miss

@@ -8,7 +8,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from dtcore.columns.condition import Condition, meets
+from dtcore.columns.condition import Condition
+from dtcore.columns.selection import meeting
 from dtcore.columns.table import Remote
 from dtcore.database.batch import DatabaseBatch, Part
 from dtcore.database.counting import Counter
@@ -57,15 +58,14 @@ class DatabaseDataset(TableDataset):
         return DatabaseBatch(self, part, [part.counter.root.below(route) for route in routes])
 
     def batch_where(self, conditions: Sequence[str]) -> DatabaseBatch:
+        if not conditions:
+            return self.batch([[]])
         part = self.parts["training"]
-        old, rows = part.counter, part.rows
-        for typed in conditions:
-            rows = rows[meets(typed, self.table)[rows]]
+        old, rows = part.counter, part.rows[meeting(conditions, self.table)[part.rows]]
         met = (old.columns.holds(Condition.parse(typed, self.fields)) for typed in conditions)
         counter = Counter(old.survey, old.columns, old.population.meeting(*met), old.outcome)
         counter.root.guess = old.root.guess
-        part = replace(part, counter=counter, rows=rows) if conditions else part
-        return DatabaseBatch(self, part, [part.counter.root])
+        return DatabaseBatch(self, replace(part, counter=counter, rows=rows), [counter.root])
 
     def source_rows(self, rows: Array) -> Array:
         """A database's rows have no numbers."""

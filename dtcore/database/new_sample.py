@@ -50,11 +50,8 @@ class CountedReader(SampleReader):
 
     def _take(self, survey: Survey) -> None:
         self.survey, found = survey, [_cells(survey, at) for at in range(len(survey.keys))]
-        self._rows = [rows for _, rows in found]
-        self.raw = replace(self.raw, columns=[cells for cells, _ in found], rows=self._rows)
-
-    def _frequency_of(self, column: NewColumn, frequency: Array | None) -> Array | None:
-        return self._rows[column.at]
+        columns, rows = zip(*found, strict=True)
+        self.raw = replace(self.raw, columns=[*columns], rows=rows)
 
     def sample(
         self, conform: Callable[[Raw, Options], NewRows], meanings: Meanings, progress: Progress
@@ -95,7 +92,7 @@ class CountedReader(SampleReader):
 
         scored, unknown, cells = None, 0.0, np.ones(0)
         if (column := self._column(schema.target_column)) and (y is not None or labels):
-            target, cells = self._in_sql(column), self._rows[column.at]
+            target, cells = self._in_sql(column), self._rows_of(column)
             if y is not None:
                 scored = counter(*self._outcome(target, labels))
             if labels and labels.unknown:
@@ -105,12 +102,15 @@ class CountedReader(SampleReader):
         figures = cells, ones, y, labels, changes, outside, (*dict.fromkeys(self.notes),)
         return CountedSample([], len(cells), *figures, sizes(), scored, unknown)
 
+    def _rows_of(self, column: NewColumn) -> Array:
+        return np.asarray(self.raw.rows[column.at])
+
     def _in_sql(self, column: NewColumn) -> SqlColumn:
         survey, at = self.survey, column.at
         if problem := cannot_count(column.field.kind, survey, at):
             raise DtreeError(f"'{column.field.name}' cannot be used: {problem}.")
         listed = column.values if at in survey.listed else None
-        may_miss = is_missing(column.values)[self._rows[at] > 0].any()
+        may_miss = is_missing(column.values)[self._rows_of(column) > 0].any()
         may_miss |= listed is None and bool(column.field.missing_sentinels)
         return SqlColumn(column.field, survey, at, listed, bool(may_miss))
 

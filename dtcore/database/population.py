@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from dtcore.columns.sampling import stable_random
 from dtcore.engines.engine import HASHES
 from dtcore.engines.survey import Survey
 from dtcore.engines.table import ROWS
@@ -24,7 +25,7 @@ class Draw:
 
     @property
     def _mixing(self) -> tuple[int, int]:
-        factor, term = np.random.RandomState(np.random.MT19937(self.seed)).randint(1, HASHES, 2)
+        factor, term = stable_random(self.seed).randint(1, HASHES, 2)
         return int(factor), int(term)
 
     def number(self, hash: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from dtcore.database.columns import SqlColumns
 from dtcore.tree.region import region_along
-from dtcore.tree.split import Branch, Split
+from dtcore.tree.split import Branch
 from dtcore.util.sql import ALWAYS, NESTED_DEPTH, case, chained
 
 
@@ -28,15 +28,12 @@ class Routing:
         """The nodes of each later place."""
         first, whole = routes[0], 0
         while all(own[whole : whole + 1] == first[whole : whole + 1] != () for own in routes):
-            if self._shares_out(first[whole].split):
+            if self.columns.shares_out(first[whole].split):
                 break
             whole += 1
         self.condition = self._reaches(first[:whole]) or ALWAYS
         """What all the nodes' rows have in common, which a database may have an index for."""
         self.place = self._place([*range(len(routes))], whole, NESTED_DEPTH)
-
-    def _shares_out(self, split: Split) -> bool:
-        return split.missing_branch is None and self.columns.may_lack_branch(split)
 
     def _reaches(self, route: Sequence[Branch]) -> str:
         return self.columns.all_of(region_along(route))
@@ -61,9 +58,9 @@ class Routing:
                 for branch, own in below.items()
             ]
             splits = {split := rest[0][0].split}
-            if len(below) == split.branches and not self._shares_out(split):
+            if len(below) == split.branches and not self.columns.shares_out(split):
                 return case(whens[:-1], whens[-1][1])
-        if not any(map(self._shares_out, splits)):
+        if not any(map(self.columns.shares_out, splits)):
             return case(whens)
         self.shared.append(nodes)
         return case(whens, len(self.routes) + len(self.shared) - 1)

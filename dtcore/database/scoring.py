@@ -65,8 +65,7 @@ def _summed(counter: Counter, root: Node, figures: Figures, selected: str, end: 
     columns, engine = counter.columns, counter.survey.table.engine
     leaves = np.array([*map(figures, root.tree.bases[root.tree.is_leaf])])
     said = [columns.tree(root, [*map(float_literal, own)]) for own in leaves.T.tolist()]
-    splits = root.tree.splits.made()
-    if any(own.missing_branch is None and columns.may_lack_branch(own) for own in splits):
+    if any(map(columns.shares_out, root.tree.splits.made())):
         mixed = zip(said, columns.averages(root, figures), strict=True)
         said = [f"COALESCE({whole}, {shared})" for whole, shared in mixed]
     named = ", ".join(f"{engine.as_double(own)} AS s{at}" for at, own in enumerate(said))

@@ -9,9 +9,9 @@ from dtcore.analysis.metrics import ClassScore, Score, score
 from dtcore.errors import Progress, silent
 from dtcore.induction import edit
 from dtcore.model import Model
-from dtcore.training.candidate import Candidate
+from dtcore.training.candidate import Candidate, with_shared_out
 from dtcore.tree.node import Node
-from dtcore.tree.target import DEVIATION, ROWS, WEIGHT, Classification, Target
+from dtcore.tree.target import DEVIATION, ROWS, WEIGHT, Target
 from dtcore.tree.tree import Path
 from dtcore.util.arrays import Array
 
@@ -20,10 +20,7 @@ def branch_stats(target: Target, candidate: Candidate) -> Array:
     """Each branch's statistics, with its part of the rows that are shared out."""
     if not candidate.shared_out[ROWS]:
         return candidate.branches
-    parts = np.tile(candidate.shared_out, (len(candidate.branches), 1))
-    summed = slice(None) if isinstance(target, Classification) else slice(WEIGHT + 1)
-    parts[:, summed] *= np.array(candidate.split.missing)[:, None]
-    return target.merge(np.stack((candidate.branches, parts), axis=1))
+    return with_shared_out(target, candidate.split, candidate.branches, candidate.shared_out)
 
 
 def with_candidate(model: Model, path: Path, candidate: Candidate) -> Node:

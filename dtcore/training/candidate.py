@@ -18,7 +18,7 @@ from dtcore.training.merged_splits import Merging
 from dtcore.training.schema import Schema
 from dtcore.tree.split import Split
 from dtcore.tree.splits import Splits
-from dtcore.tree.target import ROWS
+from dtcore.tree.target import ROWS, WEIGHT, Classification, Target
 from dtcore.util.arrays import Array
 
 
@@ -97,6 +97,14 @@ def candidates(
         )
         for split, one, (drop, score, *row) in zip(splits, stats, rows, strict=True)
     ]
+
+
+def with_shared_out(target: Target, split: Split, branches: Array, missing: Array) -> Array:
+    """Each branch's statistics, with its share of those of the missing rows."""
+    parts = np.tile(missing, (len(branches), 1))
+    summed = slice(None) if isinstance(target, Classification) else slice(WEIGHT + 1)
+    parts[:, summed] *= np.array(split.missing)[:, None]
+    return target.merge(np.stack((branches, parts), axis=1))
 
 
 def tested(schema: Schema, candidate: Candidate, merging: Merging | None) -> Candidate:

@@ -168,7 +168,8 @@ class SampleReader:
 
     def _frequency_of(self, column: NewColumn, frequency: Array | None) -> Array | None:
         """How many rows each of a column's cells stands for."""
-        return frequency
+        counted = self.raw.rows_of(column.at)
+        return frequency if counted is None else counted
 
     def _keep_population(self) -> int:
         """Apply the conditions that the tree was grown with, and count the rows that go."""
