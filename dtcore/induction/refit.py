@@ -10,7 +10,7 @@ from dtcore.training.dataset import Batch, Dataset
 from dtcore.tree.split import Route
 from dtcore.tree.splits import Splits
 from dtcore.tree.stop import CODE, Stop
-from dtcore.tree.target import ROWS
+from dtcore.tree.target import ROWS, Target
 from dtcore.tree.tree import Tree
 from dtcore.util.arrays import Array, ranges, where
 from dtcore.util.walk import depth_first
@@ -26,11 +26,17 @@ def refit(shape: Tree, roots: Batch, progress: Progress = silent) -> Tree:
     """The tree with figures from these training rows, and none from a holdout."""
     missing = shape.splits.missing.copy()
     stats = stats_below(shape, roots, missing, progress)
-    stop = np.where(shape.stop == CODE[Stop.PRUNED], shape.stop, 0)
-    stop[roots.dataset.target.is_pure(stats)] = CODE[Stop.PURE]
-    stop[stats[:, ROWS] == 0] = CODE[Stop.EMPTY]
+    stop = stops_after_refit(roots.dataset.target, shape.stop, stats) * shape.is_leaf
     splits = replace(shape.splits, missing=missing)
-    return replace(shape, stats=stats, holdout_stats=None, splits=splits, stop=stop * shape.is_leaf)
+    return replace(shape, stats=stats, holdout_stats=None, splits=splits, stop=stop)
+
+
+def stops_after_refit(target: Target, stop: Array, stats: Array) -> Array:
+    """The reasons to stop that still hold when leaves have these other statistics."""
+    stop = np.where(stop == CODE[Stop.PRUNED], stop, 0)
+    stop[target.is_pure(stats)] = CODE[Stop.PURE]
+    stop[stats[:, ROWS] == 0] = CODE[Stop.EMPTY]
+    return stop
 
 
 def with_holdout(dataset: Dataset, tree: Tree, routes: Sequence[Route]) -> Tree:

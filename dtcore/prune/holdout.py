@@ -5,18 +5,18 @@ from abc import abstractmethod
 import numpy as np
 
 from dtcore.explain.blocks import Block, Grid, Prose
-from dtcore.explain.reasons import condition
-from dtcore.prune.plan import Decision, Decisions
+from dtcore.prune.plan import Decisions, NodeByNode
 from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
-from dtcore.tree.stop import Stop
 from dtcore.tree.target import Classification
+from dtcore.tree.tree import Tree
 from dtcore.util import text
+from dtcore.util.arrays import Array, where
 
 CUT, TIE, KEEP = "cut", "cut (tie)", "keep"
 
 
-class _ByHoldout(Decisions):
+class _ByHoldout(NodeByNode):
     """Figures are the holdout's weight at the node, its loss as a leaf, and its loss if split."""
 
     uses_holdout = True
@@ -24,32 +24,26 @@ class _ByHoldout(Decisions):
     rule: str
 
     def __init__(self, schema: Schema, root: Node) -> None:
-        self.schema, self.arrays, target = schema, root.tree, schema.target
-        self.unit, holdout = float(target.unit(root.stats)), root.tree.holdout_stats
-        assert holdout is not None
-        self.loss = target.loss(holdout, root.tree.bases, self.unit).tolist()
-        self.weight = target.weight(holdout).tolist()
-        self.visits = list(root.walk())
-        self.nodes = [node for _, node, _ in self.visits]
-        super().__init__(schema, root, self.decide())
+        tree, target = root.tree, schema.target
+        assert tree.holdout_stats is not None
+        self.unit = float(target.unit(root.stats))
+        loss = target.loss(tree.holdout_stats, tree.bases, self.unit)
+        nodes, split_loss, leaves = self.weigh(tree, loss)
+        outcome = np.where(_stays(tree, loss, split_loss), KEEP, CUT)
+        outcome = np.where((outcome == CUT) & _ties(loss, split_loss), TIE, outcome)
+        figures = np.column_stack((target.weight(tree.holdout_stats), loss, split_loss))
+        decisions = Decisions(
+            np.arange(len(tree)), outcome, (leaves - 1) * (outcome != KEEP), figures
+        )
+        super().__init__(schema, root, decisions.take(nodes))
 
     @abstractmethod
-    def decide(self) -> list[Decision]: ...
-
-    def weigh(self, index: int, node: Node, split_loss: float) -> Decision:
-        """`node` is the one at `index`, with any pruning below it done."""
-        path, _, parent = self.visits[index]
-        loss, weight = self.loss[index], self.weight[index]
-        tie = abs(loss - split_loss) <= 1e-9 * max(loss, split_loss)
-        outcome = KEEP if node.has_hand_made else TIE if tie else CUT if loss < split_loss else KEEP
-        after = node if outcome == KEEP else node.as_leaf(Stop.PRUNED)
-        name = condition(self.schema, parent, path, 3)
-        figures = weight, loss, split_loss, node.has_hand_made
-        return Decision(path, name, outcome, after, node.leaves - after.leaves, figures)
+    def weigh(self, tree: Tree, loss: Array) -> tuple[Array, Array, Array]:
+        """The nodes that are weighed, in turn. For every node, its loss and leaves if it stays."""
 
     def working(self, step: int) -> list[Block]:
-        decision = self.decisions[step - 1]
-        weight, *losses, has_hand_made = decision.figures
+        node, outcome = self.decisions.node[step - 1], self.decisions.outcome[step - 1]
+        weight, *losses = self.decisions.figures[step - 1].tolist()
         named = zip(("as a leaf", self.alternative), losses, strict=True)
         title = "holdout, by weight" if self.schema.grows_by_weight else "holdout"
         if self.schema.options.cost:
@@ -65,10 +59,10 @@ class _ByHoldout(Decisions):
             CUT: "The leaf does better, so the node is cut.",
             TIE: "It is a tie, so the smaller tree wins and the node is cut.",
             KEEP: "It holds a hand-made split, so it stays."
-            if has_hand_made
+            if self.arrays.has_hand_made[node]
             else "Splitting does better.",
         }
-        return [grid, Prose(verdicts[decision.outcome]), Prose(self.rule)]
+        return [grid, Prose(verdicts[outcome]), Prose(self.rule)]
 
 
 class ReducedError(_ByHoldout):
@@ -77,20 +71,15 @@ class ReducedError(_ByHoldout):
     method, alternative = "reduced-error", "as a subtree"
     rule = "From the leaves up, a subtree is cut where the holdout is no worse for it."
 
-    def decide(self) -> list[Decision]:
-        nodes, losses, decisions = list(self.nodes), list(self.loss), []
-        parents = np.flatnonzero(~self.arrays.is_leaf).tolist()
-        for index in sorted(parents, key=lambda index: (index + nodes[index].size, -index)):
-            children = self.arrays.children(index)
-            below = sum(losses[child] for child in children)
-            decision = self.weigh(
-                index, nodes[index].with_children([nodes[c] for c in children]), below
-            )
-            assert decision.node is not None
-            nodes[index] = decision.node
-            losses[index] = below if decision.outcome == KEEP else losses[index]
-            decisions.append(decision)
-        return decisions
+    def weigh(self, tree: Tree, loss: Array) -> tuple[Array, Array, Array]:
+        split_loss, leaves = np.zeros(len(tree)), np.zeros(len(tree), np.intp)
+        for level in tree.levels[:0:-1]:
+            stays = ~tree.is_leaf[level] & _stays(tree, loss, split_loss, level)
+            parent = tree.parent[level]
+            np.add.at(split_loss, parent, np.where(stays, split_loss[level], loss[level]))
+            np.add.at(leaves, parent, np.where(stays, leaves[level], 1))
+        inner = where(~tree.is_leaf)
+        return inner[tree.postorder[inner].argsort()], split_loss, leaves
 
 
 class EarlyStop(_ByHoldout):
@@ -99,14 +88,17 @@ class EarlyStop(_ByHoldout):
     method, alternative = "early-stop", "split once"
     rule = "From the root down, a split is made only where the holdout strictly improves."
 
-    def decide(self) -> list[Decision]:
-        nodes, decisions, index = self.nodes, [], 0
-        while index < len(nodes):
-            kept = True
-            if nodes[index].children:
-                once = sum(self.loss[child] for child in self.arrays.children(index))
-                decision = self.weigh(index, nodes[index], once)
-                kept = decision.outcome == KEEP
-                decisions.append(decision._replace(node=None) if kept else decision)
-            index += 1 if kept else nodes[index].size
-        return decisions
+    def weigh(self, tree: Tree, loss: Array) -> tuple[Array, Array, Array]:
+        split_loss = tree.sum_of_children(loss)
+        is_reached = tree.count_above(~_stays(tree, loss, split_loss)) == 0
+        return where(is_reached & ~tree.is_leaf), split_loss, tree.leaves
+
+
+def _ties(loss: Array, split_loss: Array) -> Array:
+    return np.isclose(loss, split_loss, rtol=1e-9, atol=0)
+
+
+def _stays(tree: Tree, loss: Array, split_loss: Array, at: Array | slice = slice(None)) -> Array:
+    """Whether splits do better than leaves, or have a hand-made one to keep."""
+    loss, split_loss = loss[at], split_loss[at]
+    return np.asarray(tree.has_hand_made[at] | ((split_loss < loss) & ~_ties(loss, split_loss)))

@@ -1,169 +1,87 @@
 """C4.5's pruning, as J48 does it: by an upper bound on the errors that training rows suggest."""
 
-import math
-from dataclasses import dataclass, field, replace
-from itertools import pairwise
-from statistics import NormalDist
+from dataclasses import replace
 
 import numpy as np
 
 from dtcore.errors import Progress
 from dtcore.explain.blocks import Block, Grid, Prose, formula
-from dtcore.explain.reasons import condition
-from dtcore.induction.refit import refit, stats_below
+from dtcore.induction.refit import stops_after_refit, with_holdout
 from dtcore.memory.dataset import MemoryDataset
-from dtcore.prune.plan import Decision, Decisions
+from dtcore.prune.error_bound import CONFIDENCE, weight_and_errors
+from dtcore.prune.plan import Decisions, NodeByNode
+from dtcore.prune.raising import CUT, KEEP, RAISE, Pruner
 from dtcore.tree.node import Node
-from dtcore.tree.route import Entries, into_branch
-from dtcore.tree.stop import Stop
-from dtcore.tree.tree import Path
+from dtcore.tree.splits import NONE
+from dtcore.tree.stop import CODE, Stop
+from dtcore.tree.tree import Tree
 from dtcore.util import text
-from dtcore.util.arrays import Array
+from dtcore.util.arrays import Array, ranges, where
 
-CONFIDENCE = 0.25
-Z = NormalDist().inv_cdf(1 - CONFIDENCE)
-SLACK, COLLAPSE_SLACK = 0.1 + 1e-6, 1e-3
-COLLAPSE, CUT, RAISE, KEEP = "collapse", "cut", "raise a branch of", "keep"
+COLLAPSE, COLLAPSE_SLACK = "collapse", 1e-3
 
 
-def estimated_errors(weight: float, errors: float) -> float:
-    """The upper Wilson bound on the errors, with a continuity correction."""
-    if weight <= 0:
-        return 0.0
-    if errors < 1:
-        with_none = weight * (1 - math.pow(CONFIDENCE, 1 / weight))
-        return with_none + errors * (max(estimated_errors(weight, 1), 1) - with_none)
-    if errors + 0.5 >= weight:
-        return max(weight, errors)
-    rate, spread = (errors + 0.5) / weight, Z * Z / weight
-    root = math.sqrt(rate * (1 - rate) / weight + spread / weight / 4)
-    return weight * (rate + spread / 2 + Z * root) / (1 + spread)
+class Pessimistic(NodeByNode):
+    """Collapsing, and then pruning and subtree raising from the leaves up.
 
-
-@dataclass
-class _Frame:
-    """A node whose children are being pruned."""
-
-    node: Node
-    path: Path
-    children: list[Node] = field(default_factory=list)
-    estimate: float = 0.0
-    entries: tuple[Entries, Entries] | None = None
-    """Its training and holdout entries, found only if a branch is tried on them."""
-
-
-class Pessimistic(Decisions):
-    """Collapsing, and then pruning and subtree raising from the leaves up."""
+    Figures are a node's weight and training errors, and then the errors that are estimated for it
+    as a leaf, as a subtree and as its largest branch. A collapse goes by training errors instead.
+    """
 
     method = "pessimistic"
 
     def __init__(self, dataset: MemoryDataset, root: Node, progress: Progress) -> None:
-        self.dataset, self.schema, self.root = dataset, dataset.schema, root
-        self.row_unit = dataset.constraints.row_unit
-        self.decisions = made = self._collapses(root)
-        self._prune(self.tree(len(made)), made, progress)
-        super().__init__(dataset.schema, root, made)
+        collapses = _collapses(root.tree, dataset.constraints.row_unit)
+        is_leaf = root.tree.is_leaf.copy()
+        is_leaf[collapses.node] = True
+        pruner = Pruner(dataset, root.tree, is_leaf, progress)
+        super().__init__(dataset.schema, root, Decisions.joined([collapses, *pruner.run()]))
+        self.dataset, self.refits, self.raised_child = dataset, pruner.refits, pruner.raised_child
 
-    def _errors(self, stats: Array) -> tuple[float, float]:
-        """A node's weight, and how much of it is outside the commonest class."""
-        weights = (stats[1:] / self.row_unit).tolist()
-        return sum(weights), sum(weights) - max(weights)
+    def tree(self, step: int) -> Node:
+        """A node whose branch is raised goes, with its other branches. The rest stay in order."""
+        changed = self.changed(step)
+        gone = changed & (self.raised_child != NONE)
+        if not gone.any():
+            return super().tree(step)
+        tree, cut = self._refitted(gone), changed & ~gone
+        dropped = np.zeros_like(gone)
+        dropped[self.arrays.child] = gone[tree.splits.node]
+        dropped[self.raised_child[gone]] = False
+        kept = where(~gone & ~dropped & (self.arrays.count_above(cut | dropped) == 0))
+        tree.stop[cut] = CODE[Stop.PRUNED]
+        return Node.of(with_holdout(self.dataset, tree.take(kept, cut[kept]), [[]]))
 
-    def _collapses(self, root: Node) -> list[Decision]:
-        """First, subtrees that make no fewer training errors than a leaf go."""
-        tree, decisions, after = root.tree, [], 0
-        own = (tree.stats[:, 1:].sum(axis=1) - tree.stats[:, 1:].max(axis=1)) / self.row_unit
-        below = own * tree.is_leaf
-        for level in tree.levels[:0:-1]:
-            np.add.at(below, tree.parent[level], below[level])
-        useless = (below >= own - COLLAPSE_SLACK) & ~tree.has_hand_made & ~tree.is_leaf
-        for index in np.flatnonzero(useless).tolist():
-            if index >= after:  # it is not within the last one
-                node, path, after = Node.of(tree, index), tree.path(index), index + tree.size[index]
-                name = condition(self.schema, Node.of(tree, tree.parent[index]), path, 3)
-                leaf, figures = node.as_leaf(Stop.PRUNED), (own[index], below[index])
-                decisions.append(Decision(path, name, COLLAPSE, leaf, node.leaves - 1, figures))
-        return decisions
-
-    def _prune(self, root: Node, decisions: list[Decision], progress: Progress) -> None:
-        everything = (
-            Entries.at_one_node(self.dataset.train),
-            Entries.at_one_node(self.dataset.holdout),
-        )
-        stack = [_Frame(root, (), entries=everything)]
-        while stack:
-            frame = stack[-1]
-            if (done := len(frame.children)) < len(frame.node.children):
-                stack.append(_Frame(frame.node.children[done], (*frame.path, done)))
-                continue
-            node, estimate = frame.node, estimated_errors(*self._errors(frame.node.stats))
-            if node.children:
-                progress("Pruning", min(len(decisions) / (root.size - root.leaves), 1))
-                decision = self._weigh(stack)
-                decisions.append(decision)
-                assert decision.node is not None
-                node, estimate = (
-                    decision.node,
-                    estimate if decision.outcome == CUT else frame.estimate,
-                )
-                if decision.outcome == RAISE:
-                    stack[-1] = _Frame(node, frame.path, entries=frame.entries)
-                    continue
-            stack.pop()
-            if stack:
-                stack[-1].children.append(node)
-                stack[-1].estimate += estimate
-
-    def _weigh(self, stack: list[_Frame]) -> Decision:
-        frame = stack[-1]
-        node = after = frame.node.with_children(frame.children)
-        weight, errors = self._errors(node.stats)
-        as_leaf = as_branch = estimated_errors(weight, errors)
-        weights = [self._errors(child.stats)[0] for child in node.children]
-        largest = node.children[max(i for i, w in enumerate(weights) if w >= max(weights) - 1e-6)]
-        raised = None
-        if largest.size > 1 and not node.has_hand_made:
-            raised = refit(largest.tree, self.dataset.batch_of(self._entries(stack)[0]))
-            leaves = raised.stats[raised.is_leaf]
-            as_branch = sum(estimated_errors(*self._errors(leaf)) for leaf in leaves)
-        outcome = KEEP
-        if not node.has_hand_made and as_leaf <= min(frame.estimate, as_branch) + SLACK:
-            outcome, after = CUT, node.as_leaf(Stop.PRUNED)
-        elif raised and as_branch <= frame.estimate + SLACK:
-            if self.dataset.has_holdout:
-                holdout = self.dataset.batch_of(self._entries(stack)[1])
-                raised = replace(raised, holdout_stats=stats_below(raised, holdout))
-            outcome, after = RAISE, Node.of(raised)
-        name = condition(self.schema, stack[max(len(stack) - 2, 0)].node, frame.path, 3)
-        figures = weight, errors, as_leaf, frame.estimate, as_branch, node.has_hand_made
-        return Decision(frame.path, name, outcome, after, node.leaves - after.leaves, figures)
-
-    def _entries(self, stack: list[_Frame]) -> tuple[Entries, Entries]:
-        values, entries = self.dataset.table.values, stack[0].entries
-        for parent, frame in pairwise(stack):
-            if frame.entries is None and entries and (split := parent.node.split):
-                train, holdout = (into_branch(split, frame.path[-1], values, e) for e in entries)
-                frame.entries = train, holdout
-            entries = frame.entries
-        assert entries is not None
-        return entries
+    def _refitted(self, gone: Array) -> Tree:
+        """All the nodes, with the depths and figures that they have once some are gone."""
+        tree = self.arrays
+        stats, missing = tree.stats.copy(), tree.splits.missing.copy()
+        for refit in self.refits:
+            if (own := gone[refit.cause]).any():
+                stats[refit.nodes[own]] = refit.stats[own]
+                branches = ranges(tree.splits.start[refit.nodes[own]], refit.branches[own])
+                missing[branches] = refit.missing[own.repeat(refit.branches)]
+        rise = tree.count_above(gone).astype(np.int32)
+        stop = stops_after_refit(self.schema.target, tree.stop, stats) * tree.is_leaf
+        stop, splits = np.where(rise, stop, tree.stop), replace(tree.splits, missing=missing)
+        return replace(tree, depth=tree.depth - rise, stats=stats, splits=splits, stop=stop)
 
     def working(self, step: int) -> list[Block]:
-        decision = self.decisions[step - 1]
-        if decision.outcome == COLLAPSE:
-            named = zip(("as a leaf", "as a subtree"), decision.figures, strict=True)
+        node, outcome = self.decisions.node[step - 1], self.decisions.outcome[step - 1]
+        weight, errors, *estimates = self.decisions.figures[step - 1].tolist()
+        if outcome == COLLAPSE:
+            named = zip(("as a leaf", "as a subtree"), estimates[:2], strict=True)
             return [
                 Grid(["", "training errors"], [[name, text.count(value)] for name, value in named]),
                 Prose("The subtree makes no fewer errors than a leaf, so it collapses."),
             ]
-        weight, errors, *estimates, has_hand_made = decision.figures
         named = zip(("as a leaf", "as a subtree", "largest branch"), estimates, strict=True)
         n, e = text.count(weight), text.count(errors)
         verdicts = {
             CUT: "Neither other beats the leaf by over 0.1, so the node is cut.",
             RAISE: "Its largest branch, given all the rows, is at most 0.1 worse, and replaces it.",
             KEEP: "It holds a hand-made split."
-            if has_hand_made
+            if self.arrays.has_hand_made[node]
             else "The subtree is better by over 0.1.",
         }
         rate = text.figure(estimates[0] / weight if weight else 0)
@@ -171,9 +89,21 @@ class Pessimistic(Decisions):
         return [
             formula("as a leaf", *steps, label="As a leaf"),
             Grid(["", "estimated errors"], [[name, text.figure(value)] for name, value in named]),
-            Prose(verdicts[decision.outcome]),
+            Prose(verdicts[outcome]),
             Prose(
                 f"U(errors, rows) is the upper bound on the error rate at confidence {CONFIDENCE}. "
                 "A subtree's estimate is the sum of its leaves'."
             ),
         ]
+
+
+def _collapses(tree: Tree, row_unit: float) -> Decisions:
+    """First, subtrees that make no fewer training errors than a leaf go."""
+    weight, errors = weight_and_errors(tree.stats, row_unit)
+    below = errors * tree.is_leaf
+    for level in tree.levels[:0:-1]:
+        np.add.at(below, tree.parent[level], below[level])
+    useless = (below >= errors - COLLAPSE_SLACK) & ~tree.has_hand_made & ~tree.is_leaf
+    nodes = where(useless & (tree.count_above(useless) == 0))
+    figures = np.column_stack((weight, errors, errors, below, errors))[nodes]
+    return Decisions(nodes, np.full(len(nodes), COLLAPSE), tree.leaves[nodes] - 1, figures)

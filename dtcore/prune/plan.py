@@ -4,13 +4,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from dtcore.database.dataset import Data
 from dtcore.explain.blocks import Block
+from dtcore.explain.reasons import condition
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
+from dtcore.tree.stop import Stop
 from dtcore.tree.tree import Path
 from dtcore.util import text
+from dtcore.util.arrays import Array, where
 
 
 def rows_to_prune(dataset: Data) -> MemoryDataset:
@@ -46,53 +51,65 @@ class Plan(ABC):
         """The node that the step is about."""
 
 
-class Decision(NamedTuple):
-    """One node weighed. `node` is what stands there afterwards, if that is known by then."""
+class Decisions(NamedTuple):
+    """Some nodes of a tree, and what was decided at each. Arrays have an element per decision."""
 
-    path: Path
-    name: str
-    outcome: str
-    node: Node | None
-    removed: int
+    node: Array
+    outcome: Array
+    removed: Array
     """The number of leaves that it takes away."""
-    figures: tuple[float, ...]
+    figures: Array
+    """(decisions, figures): what it went by."""
+
+    def take(self, at: Array) -> "Decisions":
+        return Decisions(*(own[at] for own in self))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Decisions"]) -> "Decisions":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-class Decisions(Plan):
-    """A plan that weighs one node after another."""
+class NodeByNode(Plan):
+    """A plan with a step for each node that it weighs."""
 
-    def __init__(self, schema: Schema, root: Node, decisions: Sequence[Decision]) -> None:
+    def __init__(self, schema: Schema, root: Node, decisions: Decisions) -> None:
         self.schema, self.root, self.decisions = schema, root, decisions
-        self.steps = self.chosen = len(decisions)
-        self._leaves = [root.leaves]
-        for decision in decisions:
-            self._leaves.append(self._leaves[-1] - decision.removed)
-        cuts = sum(bool(decision.removed) for decision in decisions)
+        self.arrays = root.tree
+        self.steps = self.chosen = len(decisions.node)
+        self._leaves = root.leaves - np.append(0, decisions.removed.cumsum())
+        cuts = int(np.count_nonzero(decisions.removed))
         self.verdict = (
             f"{self.method.capitalize()} pruning makes {text.plural(cuts, 'cut')}, "
-            f"from {root.leaves:,} to {text.leaves(self._leaves[-1])}."
+            f"from {root.leaves:,} to {text.leaves(self.leaves(self.steps))}."
             if cuts
             else f"{self.method.capitalize()} pruning finds nothing to cut."
         )
 
+    def changed(self, step: int) -> Array:
+        """Whether each node has lost its split by the end of a step."""
+        changed = np.zeros(len(self.arrays), bool)
+        changed[self.decisions.node[where(self.decisions.removed[:step])]] = True
+        return changed
+
     def tree(self, step: int) -> Node:
-        # A later decision at a node, or above it, has the earlier ones in it already.
-        last: list[tuple[Path, Node]] = []
-        for decision in reversed(self.decisions[:step]):
-            covered = last and decision.path[: len(last[-1][0])] == last[-1][0]
-            if decision.node is not None and not covered:
-                last.append((decision.path, decision.node))
-        root = self.root
-        for path, node in reversed(last):
-            root = root.replaced(path, node)
-        return root
+        return Node.of(self.arrays.cut(self.changed(step), Stop.PRUNED))
 
     def leaves(self, step: int) -> int:
-        return self._leaves[step]
+        return int(self._leaves[step])
 
     def title(self, step: int) -> str:
-        decision = self.decisions[step - 1]
-        return f"{decision.outcome} {decision.name}"
+        parent = Node.of(self.arrays, route[-1][0] if (route := self._route(step)) else 0)
+        name = condition(self.schema, parent, self.path(step), 3)
+        return f"{self.decisions.outcome[step - 1]} {name}"
 
     def path(self, step: int) -> Path:
-        return self.decisions[step - 1].path
+        return tuple(branch for _, branch in self._route(step))
+
+    def _route(self, step: int) -> list[tuple[int, int]]:
+        """The nodes on the way to a step's own that still stand, and the branch from each."""
+        route, node, changed = [], 0, self.changed(step - 1)
+        for branch in self.arrays.path(self.decisions.node.item(step - 1)):
+            if not changed[node]:
+                route.append((node, branch))
+            node = self.arrays.children(node)[branch]
+        return route

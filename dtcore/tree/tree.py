@@ -70,8 +70,7 @@ class Tree:
     def cut(self, cut: Array, stop: Stop | None) -> "Tree":
         """The tree in which the marked nodes are leaves. Those that had splits get this `stop`."""
         cut = cut & ~self.is_leaf
-        below = np.maximum.accumulate(np.where(cut, np.arange(len(self)) + self.size, 0))
-        kept = where(np.concatenate(([0], below[:-1])) <= np.arange(len(self)))
+        kept = where(self.count_above(cut) == 0)
         tree = self.take(kept, cut[kept])
         tree.stop[cut[kept]] = CODE[stop]
         return tree
@@ -120,6 +119,11 @@ class Tree:
         inner, last = where(self.splits.branches), np.arange(len(self))
         last[inner] = self.child[self.splits.start[inner] + self.splits.branches[inner] - 1]
         return followed(last) - np.arange(len(self)) + 1
+
+    @lazy
+    def postorder(self) -> Array:
+        """Each node's place in the order that has a node after all those below it."""
+        return np.asarray(np.arange(len(self)) + self.size - 1 - self.depth)
 
     @lazy
     def leaves(self) -> Array:
@@ -198,6 +202,12 @@ class Tree:
         for branch in path:
             node = self.children(node)[branch]
         return node
+
+    def count_above(self, marked: Array) -> Array:
+        """How many of each node's ancestors are marked."""
+        nodes = where(marked)
+        ended = np.bincount(nodes + self.size[nodes], minlength=len(self) + 1)[:-1]
+        return np.asarray((marked - ended).cumsum() - marked)
 
     def _count_below(self, marked: Array) -> Array:
         before = np.concatenate(([0], marked.cumsum()))

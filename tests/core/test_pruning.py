@@ -10,7 +10,7 @@ from support import bundled, case, random_table, shape, titles
 
 import dtcore
 from dtcore.columns.sampling import folds
-from dtcore.prune.pessimistic import estimated_errors
+from dtcore.prune.error_bound import estimated_errors
 
 MELON = [
     *("watermelon", "--algorithm", "id3", "--features", "脐部,色泽,根蒂,敲声,纹理,触感"),
@@ -114,7 +114,7 @@ def test_the_watermelon_books_pruning(dtree, method, right):
 
 def test_reduced_error_marks_ties_and_never_hurts_the_holdout(dtree):
     plan = dtcore.grow("credit", holdout=0.3, prune="reduced-error").pruning
-    assert {decision.outcome for decision in plan.decisions} == {"cut", "cut (tie)", "keep"}
+    assert {*plan.decisions.outcome} == {"cut", "cut (tie)", "keep"}
     for table, key in (("credit", "accuracy"), ("auto-mpg", "r2")):
         before, after = (
             dtree("grow", table, "--holdout", 0.3, "--prune", method, "--json").json["holdout"][key]
