@@ -13,9 +13,8 @@ from dtcore.options import DIALECTS
 from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
 from dtcore.tree.split import is_32_bit
-from dtcore.tree.target import Classification
 from dtcore.util import text
-from dtcore.util.sql import case, chained, float_literal, string_literal
+from dtcore.util.sql import case, float_literal, string_literal
 
 PLAIN = "sqlite", "duckdb", "postgres"
 """They all run the query as it is."""
@@ -70,8 +69,10 @@ class Dialect:
 class DialectExpressions(Expressions):
     """For a database whose columns of numbers and dates have those types."""
 
-    def __init__(self, schema: Schema, columns: Mapping[str, str], dialect: Dialect) -> None:
-        super().__init__(schema, columns)
+    def __init__(
+        self, schema: Schema, table: str, columns: Mapping[str, str], dialect: Dialect
+    ) -> None:
+        super().__init__(schema, table, columns)
         self.dialect = dialect.name
 
     def unreadable(self, field: Field) -> None:
@@ -103,18 +104,15 @@ class DialectExpressions(Expressions):
         # Its TRIM takes off a whole string, and not each of some characters.
         return f"REGEXP_REPLACE({value}, {string_literal(f'^[{blanks}]+|[{blanks}]+$')}, '')"
 
-    def as_compared(self, value: str) -> str:
+    def category(self, field: Field) -> str:
         """MySQL's usual collations take a for A, and e for é."""
+        value = super().category(field)
         return f"CAST({value} AS BINARY)" if self.dialect == "mysql" else value
 
-    def main_leaf(self, root: Node, values: Sequence[str], alias: str) -> str:
-        shares = [chained(" * ", own) for _, own in self.shares(root)]
-        return _of_first_largest(shares, values)
+    def main_leaf(self, root: Node, values: Sequence[str]) -> str:
+        return _of_first_largest(self.leaf_shares(root), values)
 
-    def mixture(self, root: Node) -> str:
-        sums = self.averages(root, self.target.value)
-        if not isinstance(self.target, Classification):
-            return sums[0]
+    def most_voted(self, sums: Sequence[str]) -> str:
         return _of_first_largest(sums, [*map(self.label, range(len(sums)))])
 
 

@@ -1,24 +1,29 @@
 """A tree as one query that SQLite, DuckDB and PostgreSQL all run, or else in another dialect."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from dtcore.columns.column import Field, find
 from dtcore.errors import DtreeError
 from dtcore.export.dialects import Dialect, DialectExpressions
-from dtcore.export.sql_expressions import Expressions
+from dtcore.export.sql_expressions import CleanedOnce, Expressions
 from dtcore.read.raw import unique_names
 from dtcore.training.schema import Schema
 from dtcore.tree.names import by_leaf
 from dtcore.tree.node import Node
+from dtcore.tree.sql import Whens, laid_out
 from dtcore.tree.target import Classification
 from dtcore.util import text
+from dtcore.util.lazy import lazy
 from dtcore.util.sql import chained, float_literal, quoted_name, string_literal
 
 # PostgreSQL's limits, which are the lowest. It cuts a longer name off without an error.
 LONGEST_NAME, MOST_COLUMNS = 63, 1600
 DATABASES = "DuckDB", "SQLite", "PostgreSQL", "Spark"
+# Comments for the query's reader. They never hold a user's text.
+_UNREADABLE = "-- Text in a number or date column that would be misread gives no answer."
+_SHARED_OUT = "-- Or else a missing or unseen value shares the row out between leaves."
 
 
 class SqlTable(NamedTuple):
@@ -59,12 +64,13 @@ def _query(schema: Schema, root: Node, table: SqlTable, dialect: Dialect | None)
     columns = table.columns or [field.source_name for field in schema.fields]
     columns = [name.lower() if table.lower_case else name for name in columns]
     used = [schema.fields[column] for column in root.tree.columns_used]
-    qualified = {f.name: f"{names[-1]}.{quoted_name(_column_of(f, columns))}" for f in used}
-    write = (
-        DialectExpressions(schema, qualified, dialect)
-        if dialect
-        else Expressions(schema, qualified)
-    )
+    quoted = {field.name: quoted_name(_column_of(field, columns)) for field in used}
+    write: Expressions
+    if dialect:
+        write = DialectExpressions(schema, names[-1], quoted, dialect)
+    else:
+        kind = CleanedOnce if root.tree.splits.shares_out else Expressions
+        write = kind(schema, names[-1], quoted)
     added = _Added(schema, root, table, write)
     if len(added.names) > 1 and len(columns) + len(added.names) > MOST_COLUMNS:
         raise DtreeError(
@@ -72,10 +78,9 @@ def _query(schema: Schema, root: Node, table: SqlTable, dialect: Dialect | None)
             f"{MOST_COLUMNS:,}. Use dtree predict."
         )
     source = ".".join(names)
-    alias = "leaves" if names[-1].lower() != '"leaves"' else "tree_leaves"
     if table.leaf and not root.tree.splits.shares_out:
         return added.by_leaf(_kept(columns, added.names), source)
-    select_list = ",\n  ".join([_kept(columns, added.names), *added.selected(alias)])
+    select_list = ",\n  ".join([_kept(columns, added.names), *added.selected()])
     return f"SELECT {select_list}\nFROM {source};\n"
 
 
@@ -101,19 +106,14 @@ class _Added:
             cells = enumerate(self._column(name), 1)
             whens = "".join(f"\n    WHEN {at} THEN {cell}" for at, cell in cells if cell != "NULL")
             cases.append(f"CASE leaf{whens}\n  END AS {_plain_name(name)}")
-        select_list, leaf = ",\n  ".join(["*", *cases]), self._unless_unreadable(self._tree("leaf"))
-        inner = f"SELECT {kept},\n  {leaf} AS leaf\n  FROM {source}"
+        select_list = ",\n  ".join(["*", *cases])
+        inner = f"SELECT {kept},\n  {self._expression('leaf')} AS leaf\n  FROM {source}"
         return f"SELECT {select_list}\nFROM (\n  {inner}\n) AS with_leaf;\n"
 
-    def selected(self, alias: str) -> list[str]:
+    def selected(self) -> list[str]:
         """Each column with an expression of its own. The leaf comes first, as in `by_leaf`."""
-        said = [*map(self._tree, self.names)]
-        if self.root.tree.splits.shares_out:
-            # The plain tree gives NULL for a row that has to be shared out.
-            pairs = zip(said, self._shared_out(alias), strict=True)
-            said = [f"COALESCE({whole},\n  {shared})" for whole, shared in pairs]
-        named = sorted(zip(self.names, said, strict=True), key=lambda pair: pair[0] != "leaf")
-        return [f"{self._unless_unreadable(own)} AS {_plain_name(name)}" for name, own in named]
+        names = sorted(self.names, key=lambda name: name != "leaf")
+        return [f"{self._expression(name)} AS {_plain_name(name)}" for name in names]
 
     def _cells(self, leaf: Node, number: int) -> dict[str, str]:
         """What the columns hold for a row that reaches a leaf whole."""
@@ -128,22 +128,31 @@ class _Added:
     def _column(self, name: str) -> list[str]:
         return [cells[name] for cells in self.cells.values()]
 
-    def _tree(self, name: str) -> str:
-        return self.write.tree(self.root, self._column(name))
+    def _expression(self, name: str) -> str:
+        if not self.root.tree.splits.shares_out:
+            whens, otherwise = self.write.whens(self.root, self._column(name))
+            return laid_out(self._unreadable() + whens, otherwise)
+        whole = self.write.tree(self.root, self._column(name), depth=2)
+        either = f"COALESCE(\n      {whole},\n      {_SHARED_OUT}\n      {self._shared_out(name)})"
+        return laid_out(self._unreadable(), self.write.of_row(either))
 
-    def _shared_out(self, alias: str) -> Iterator[str]:
-        yield self.write.mixture(self.root)
-        if self.rate_names:
-            yield from self.write.averages(self.root, self.schema.target.rates)
-        for name in self.names[1 + len(self.rate_names) :]:
-            yield self.write.main_leaf(self.root, self._column(name), alias)
+    def _shared_out(self, name: str) -> str:
+        """What a column holds for a row that reaches no leaf whole."""
+        if name == "prediction":
+            return self.write.mixture(self.root)
+        if name in self.rate_names:
+            return self._rates[self.rate_names.index(name)]
+        return self.write.main_leaf(self.root, self._column(name))
 
-    def _unless_unreadable(self, expression: str) -> str:
+    @lazy
+    def _rates(self) -> list[str]:
+        return self.write.averages(self.root, self.schema.target.rates)
+
+    def _unreadable(self) -> Whens:
         used = (self.schema.fields[column] for column in self.root.tree.columns_used)
-        if not (tests := [test for field in used if (test := self.write.unreadable(field))]):
-            return expression
-        unreadable = chained("\n    OR ", tests)
-        return f"CASE WHEN {unreadable}\n  THEN NULL ELSE {expression} END"
+        tests = [test for field in used if (test := self.write.unreadable(field))]
+        any_of = chained("\n      OR ", tests)
+        return [(f"{_UNREADABLE}\n      {any_of}", "NULL")] if tests else []
 
 
 def _rate_names(schema: Schema) -> list[str]:

@@ -5,14 +5,17 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 
+import numpy as np
+
 from dtcore.columns.column import Field
 from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
-from dtcore.tree.region import Region
+from dtcore.tree.region import Region, regions
 from dtcore.tree.split import is_32_bit, is_above_in_32_bits
-from dtcore.tree.sql import TreeSql, first_largest
+from dtcore.tree.sql import TreeSql, first_largest, laid_out
 from dtcore.tree.target import Classification, Label
 from dtcore.util import text
+from dtcore.util.numeric import TOLERANCE
 from dtcore.util.sql import NEVER, chained, float_literal, string_literal
 
 USUAL_MISSING = "", "?", "NA", "N/A", "NULL"
@@ -21,10 +24,11 @@ USUAL_MISSING = "", "?", "NA", "N/A", "NULL"
 class Expressions(TreeSql):
     """Writes the SQL expressions for a tree's conditions and predictions."""
 
-    def __init__(self, schema: Schema, columns: Mapping[str, str]) -> None:
-        """`columns` are qualified: SQLite reads a bare name that the table lacks as a string."""
-        self.schema, self.target, self.columns = schema, schema.target, columns
-        self.fields = schema.fields
+    def __init__(self, schema: Schema, table: str, columns: Mapping[str, str]) -> None:
+        """`columns` has the table's name, in quotes, for each field that the tree splits on."""
+        self.target, self.fields, self.table = schema.target, schema.fields, table
+        # They are qualified, since SQLite reads a bare name that the table lacks as a string.
+        self.columns = {name: f"{table}.{column}" for name, column in columns.items()}
         had_missing = (schema.fields[column] for column in schema.has_missing)
         is_text = schema.origin.layout.get("format") == "text" and not schema.options.query
         self._with_blanks = {one.name for one in had_missing if is_text and one.kind == "number"}
@@ -115,7 +119,13 @@ class Expressions(TreeSql):
         return " AND ".join(tests) or f"{value} IS NOT NULL"
 
     def among(self, field: Field, codes: Iterable[int], relation: str = "IN") -> str:
-        """The condition that a cell is one of some categories, matched as `Field.key` does."""
+        listed = ", ".join(
+            string_literal(word) for code in codes for word in _spellings(field, code)
+        )
+        return f"{self.category(field)} {relation} ({listed})" if listed else NEVER
+
+    def category(self, field: Field) -> str:
+        """A cell in the form in which it is compared, which is that of `Field.key`."""
         value = written = f"CAST({self.columns[field.name]} AS TEXT)"
         if field.spelling.missing_category:
             value = f"COALESCE({value}, '')"
@@ -124,18 +134,11 @@ class Expressions(TreeSql):
         if field.ignores_zeros:
             bare = f"RTRIM(RTRIM({value}, '0'), '.')"
             value = f"CASE WHEN {written} LIKE '%.%' THEN {bare} ELSE {value} END"
-        value = f"LOWER({value})" if field.ignores_case else value
-        listed = ", ".join(
-            string_literal(word) for code in codes for word in _spellings(field, code)
-        )
-        return f"{self.as_compared(value)} {relation} ({listed})" if listed else NEVER
+        return f"LOWER({value})" if field.ignores_case else value
 
     def trimmed(self, value: str, blanks: str) -> str:
         """The blanks end in a line break, and the added spaces indent what follows it."""
         return f"TRIM({value}, {string_literal(blanks + ' ' * 8)})"
-
-    def as_compared(self, value: str) -> str:
-        return value
 
     def moment(self, microseconds: float) -> datetime:
         return text.EPOCH + timedelta(microseconds=int(microseconds))
@@ -155,27 +158,70 @@ class Expressions(TreeSql):
             f"CASE WHEN {written} LIKE '%T%' THEN {as_text} ELSE {value} {relation} '{literal}' END"
         )
 
-    def main_leaf(self, root: Node, values: Sequence[str], alias: str) -> str:
+    def of_row(self, expression: str) -> str:
+        """An added column's expression, as it stands in the select list."""
+        return expression
+
+    def leaf_shares(self, root: Node) -> list[str]:
+        return [chained(" * ", self.shares(region)) for _, _, region in regions(root)]
+
+    def main_leaf(self, root: Node, values: Sequence[str]) -> str:
         """Of a value for each leaf, that of the first leaf that has most of the row."""
+        alias = "leaves" if self.table.lower() != '"leaves"' else "tree_leaves"
         rows = ",".join(
-            f"\n    ({number}, {values[number - 1]}, {chained(' * ', shares)})"
-            for number, (_, shares) in enumerate(self.shares(root), 1)
+            f"\n    ({number}, {values[number - 1]}, {share})"
+            for number, share in enumerate(self.leaf_shares(root), 1)
         )
         return (
-            f"(WITH {alias} (leaf, said, share) AS (VALUES{rows}\n  ) "
-            f"SELECT said FROM {alias} ORDER BY ROUND(share * 1e9) DESC, leaf LIMIT 1)"
+            f"(WITH {alias} (leaf, said, share) AS (VALUES{rows}\n  ) SELECT said FROM {alias} "
+            "WHERE share > 0 ORDER BY ROUND(share * 1e9) DESC, leaf LIMIT 1)"
         )
 
     def mixture(self, root: Node) -> str:
         """The prediction for a row that is shared out between leaves."""
-        sums = self.averages(root, self.target.value)
-        if not isinstance(self.target, Classification):
-            return sums[0]
+        target = self.target
+        if not isinstance(target, Classification):
+            return self.averages(root, target.value)[0]
+        if len(target.labels) == 2:  # one sum is enough: that of the second class's lead
+            (lead,) = self.averages(root, lambda stats: np.diff(target.value(stats)))
+            return laid_out([(f"{lead}\n    > {TOLERANCE}", self.label(1))], self.label(0))
+        return self.most_voted(self.averages(root, target.value))
+
+    def most_voted(self, sums: Sequence[str]) -> str:
+        """The label of the first class whose sum is the largest."""
         classes = range(len(sums))
         decided = first_largest([f"s{at}" for at in classes], [*map(self.label, classes)])
         shares_of = ",\n    ".join(f"{total} AS s{index}" for index, total in enumerate(sums))
         source = f"(SELECT\n    {shares_of}\n  ) AS class_shares"
         return f"(SELECT {decided} FROM {source})"
+
+
+class CleanedOnce(Expressions):
+    """Cleans each of a row's cells once, in a subquery, for a tree that shares rows out.
+
+    Such a tree tests a cell many times. Others are spared the subquery, for which DuckDB joins the
+    table with itself, and so may change the rows' order.
+    """
+
+    def __init__(self, schema: Schema, table: str, columns: Mapping[str, str]) -> None:
+        super().__init__(schema, table, columns)
+        inline, self._names = Expressions(schema, table, columns), columns
+        self._alias = "clean" if table.lower() != '"clean"' else "cleaned"
+        self._cleaned = ",".join(
+            f"\n    {(inline.category if field.kind == 'category' else inline.value)(field)}"
+            f" AS {columns[field.name]}"
+            for field in self.fields
+            if field.name in columns
+        )
+
+    def value(self, field: Field, may_be_nan: bool = False) -> str:
+        return f"{self._alias}.{self._names[field.name]}"
+
+    def category(self, field: Field) -> str:
+        return self.value(field)
+
+    def of_row(self, expression: str) -> str:
+        return f"(SELECT {expression}\n  FROM (SELECT{self._cleaned}\n  ) AS {self._alias})"
 
 
 def _spellings(field: Field, code: int) -> list[str]:

@@ -2,16 +2,23 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import accumulate
 
 import numpy as np
 
 from dtcore.columns.column import Field
 from dtcore.tree.node import Node
-from dtcore.tree.region import Region, regions
-from dtcore.util.arrays import Array
+from dtcore.tree.region import Region, region_along, regions
+from dtcore.tree.split import Branch, Route, Split
+from dtcore.util.arrays import Array, where
 from dtcore.util.numeric import TOLERANCE
-from dtcore.util.sql import ALWAYS, NESTED_DEPTH, NEVER, chained, float_literal
+from dtcore.util.sql import ALWAYS, NESTED_DEPTH, NEVER, case, chained, float_literal
+
+# An average stands deeper in its query than a plain tree does, so it has less room to nest.
+AVERAGED_DEPTH = NESTED_DEPTH - 3
+Whens = list[tuple[str, str]]
+"""Conditions, each with its result."""
 
 
 class TreeSql(ABC):
@@ -30,22 +37,48 @@ class TreeSql(ABC):
     def among(self, field: Field, codes: Iterable[int], relation: str = "IN") -> str:
         """The condition that a cell is, or is NOT IN, some categories."""
 
-    def tree(self, node: Node, values: Sequence[str], depth: int = 0, first: int = 0) -> str:
-        """Of a value for each leaf, that of the leaf that a row reaches whole.
-
-        It nests only to a fixed depth. `first` is the index of the first leaf below the node.
-        """
+    def tree(self, node: Node, values: Sequence[str], depth: int = 0) -> str:
+        """Of a value for each leaf, that of the leaf that a row reaches whole, or else NULL."""
         if node.split is None:
-            return values[first]
-        indent, nested = "\n" + "  " * (depth + 2), depth < NESTED_DEPTH
-        ends, otherwise = [], []
-        for _, end, region in regions(node, 1 if nested else None):
-            ends.append((region, self.tree(end, values, depth + 1, first)))
-            first += end.leaves
-        if nested and node.split.missing_branch is not None:
-            otherwise = [f"{indent}ELSE {ends.pop(node.split.missing_branch)[1]}"]
-        whens = [f"{indent}WHEN {self.all_of(region)} THEN {below}" for region, below in ends]
-        return f"CASE{''.join(whens + otherwise)}{indent[:-2]}END"
+            return values[0]
+        whens, otherwise = self.whens(node, values, depth)
+        return laid_out(whens, otherwise, depth)
+
+    def whens(self, node: Node, values: Sequence[str], depth: int = 0) -> tuple[Whens, str | None]:
+        """The parts of that CASE: its conditions with their results, and its ELSE.
+
+        The branch that takes the missing values needs no condition, so its own splits go on in the
+        same CASE. The others nest, to a fixed depth. Below that, each leaf has its whole rule.
+        """
+        if node.split and depth >= NESTED_DEPTH:
+            rules = (self.all_of(region) for _, _, region in regions(node))
+            return [*zip(rules, values, strict=True)], None
+        whens, first = Whens(), 0
+        while split := node.split:
+            starts = [*accumulate((child.leaves for child in node.children), initial=first)]
+            below = {
+                branch: self.tree(child, values[starts[branch] : starts[branch + 1]], depth + 1)
+                for branch, child in enumerate(node.children)
+                if branch != split.missing_branch
+            }
+            whens += self._by_branch(split, below)
+            if (last := split.missing_branch) is None:
+                return whens, None
+            node, first = node.children[last], starts[last]
+        return whens, values[first]
+
+    def _by_branch(self, split: Split, results: Mapping[int, str]) -> Whens:
+        """The conditions for some branches' known values. Categories with one result share one."""
+        field = self.fields[split.column]
+        if not split.groups:
+            return [
+                (self.within(field, Region().through(split, branch)), result)
+                for branch, result in results.items()
+            ]
+        codes = defaultdict[str, list[int]](list)
+        for branch, result in results.items():
+            codes[result] += split.groups[branch]
+        return [(self.among(field, sorted(own)), result) for result, own in codes.items()]
 
     def all_of(self, region: dict[int, Region]) -> str:
         tests = [self.passes(self.fields[column], own) for column, own in region.items()]
@@ -81,32 +114,79 @@ class TreeSql(ABC):
                 (self.within(field, region), 1),
             ]
             otherwise = 0
-        cases = "".join(f" WHEN {test} THEN {float_literal(share)}" for test, share in whens)
-        return (
-            f"CASE{cases} ELSE {float_literal(otherwise)} END"
-            if whens
-            else float_literal(otherwise)
-        )
+        return case([(test, float_literal(own)) for test, own in whens], float_literal(otherwise))
 
-    def shares(self, root: Node) -> Iterator[tuple[Node, list[str]]]:
-        """Each leaf, and the factors of the share of a row that reaches it."""
-        for _, leaf, region in regions(root):
-            yield leaf, [self.share(self.fields[at], own) for at, own in region.items()]
+    def shares(self, region: dict[int, Region]) -> list[str]:
+        """The factors of the share of a row that reaches a region."""
+        return [self.share(self.fields[column], own) for column, own in region.items()]
 
     def averages(self, root: Node, figures: Callable[[Array], Array]) -> list[str]:
         """The leaves' figures, each leaf counted by the share of the row that reaches it."""
-        terms: list[list[str]] = [[] for _ in figures(root.basis)]
-        for leaf, shares in self.shares(root):
-            value = figures(leaf.basis)
-            for index in np.flatnonzero(value).tolist():
-                terms[index].append(chained(" * ", [float_literal(value[index]), *shares]))
-        return [chained("\n      + ", own or ["0e0"]) for own in terms]
+        if root.split is None:
+            return [*map(float_literal, figures(root.basis))]
+        sums = self._averages(root, figures, 0)
+        return [sums.get(index, "0e0") for index in range(len(figures(root.basis)))]
+
+    def _averages(self, top: Node, figures: Callable[[Array], Array], depth: int) -> dict[int, str]:
+        """Those that are not always 0, by their index.
+
+        A split's average is the sum of its branches', each times its share of the row. So the query
+        grows as the tree does, and skips a subtree that the row does not reach. Below a fixed
+        depth the sum is multiplied out, into a term for each split that has leaves.
+        """
+        terms, waiting = defaultdict[int, list[str]](list), [(top, Route())]
+        while waiting:
+            node, route = waiting.pop()
+            split = node.split
+            assert split is not None
+            is_leaf = np.array([child.split is None for child in node.children])
+            of_leaves = np.array([figures(child.basis) for child in node.children]).T * is_leaf
+            shares = self.shares(region_along(route))
+            for index in where(of_leaves.any(axis=1)).tolist():
+                factors = [self._expected(split, of_leaves[index]), *shares]
+                terms[index].append(chained(" * ", factors))
+            for branch in where(~is_leaf).tolist():
+                child = node.children[branch]
+                if depth == AVERAGED_DEPTH:
+                    waiting.append((child, [*route, Branch(split, branch)]))
+                    continue
+                for index, average in self._averages(child, figures, depth + 1).items():
+                    terms[index].append(self._weighted(split, branch, _line(depth + 3) + average))
+        return {index: chained(f"{_line(depth + 2)}+ ", own) for index, own in terms.items()}
+
+    def _weighted(self, split: Split, branch: int, value: str) -> str:
+        """A branch's value times its share of the row. With no share, it is not worked out."""
+        known = range(split.known_branches)
+        elsewhere = self._by_branch(split, {at: "0e0" for at in known if at != branch})
+        whole = self._by_branch(split, {at: "1e0" for at in known if at == branch})
+        reached = case(elsewhere, value) if elsewhere else f"({value})"
+        return f"{reached} * {case(whole, float_literal(split.missing[branch]))}"
+
+    def _expected(self, split: Split, numbers: Array) -> str:
+        """Of a number for each branch, that of the row's branch or, with none, their average."""
+        otherwise = float_literal(np.dot(split.missing, numbers))
+        known = enumerate(map(float_literal, numbers[: split.known_branches].tolist()))
+        differing = {branch: number for branch, number in known if number != otherwise}
+        return case(self._by_branch(split, differing), otherwise)
+
+
+def laid_out(whens: Whens, otherwise: str | None, depth: int = 0) -> str:
+    """A CASE with a line for each condition."""
+    if not whens:
+        return otherwise or "NULL"
+    lines = [f"WHEN {condition} THEN {result}" for condition, result in whens]
+    lines += [f"ELSE {otherwise}"] if otherwise else []
+    return f"CASE{''.join(_line(depth + 1) + line for line in lines)}{_line(depth)}END"
+
+
+def _line(depth: int) -> str:
+    return "\n" + "  " * (depth + 1)
 
 
 def first_largest(values: Sequence[str], results: Sequence[str]) -> str:
     """The result for the first of some values that is the largest, up to rounding."""
-    whens = []
-    for index, own in enumerate(values):
+    whens = Whens()
+    for index, own in enumerate(values[:-1]):
         ahead = [f"{own} >= {later} - {TOLERANCE}" for later in values[index + 1 :]]
-        whens.append(f"\n    WHEN {chained(' AND ', ahead or [ALWAYS])} THEN {results[index]}")
-    return f"CASE{''.join(whens)}\n  END"
+        whens.append((chained(" AND ", ahead), results[index]))
+    return laid_out(whens, results[-1])

@@ -1,11 +1,12 @@
 """SQL and Python are run, and must predict as the model does."""
 
 import sqlite3
+from contextlib import closing
 
 import numpy as np
 import pandas as pd
 import pytest
-from engines import check
+from engines import check, check_added, on_sqlite
 from markdown_it import MarkdownIt
 from sklearn.tree import DecisionTreeClassifier
 from support import ROOT, bundled, case, random_table
@@ -38,6 +39,36 @@ def test_cases(name, missing):
     predicted = check(model, frame.reindex(range(len(frame) + 1)))
     if missing == "learn" and name != "root_only":
         assert predicted[:-1] == frame.y.tolist()
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3])
+def test_a_deep_tree_that_shares_rows_out_fits_in_sqlites_parser(classes):
+    """Dates make the longest tests, and each split's inner branch is the last term of its sum."""
+    days = pd.Series(pd.date_range("2024-01-01", periods=14)).mask(np.arange(14) == 3, "1900-01-01")
+    frame = pd.DataFrame({"day": days, "y": np.arange(14) % (classes or 2)})
+    task = "classification" if classes else "regression"
+    model = dtcore.grow(frame, missing="fractional", gaps="1900-01-01", task=task)
+    assert model.depth > 8
+    expected = check_added(model, frame)["prediction"]
+    query = model.export("sql").rstrip(";\n")
+    wrapped = on_sqlite(f"SELECT prediction FROM ({query})", frame)
+    assert wrapped == [("prediction", pytest.approx(expected))]
+
+
+@pytest.mark.parametrize("name", ["clean", "s0", "share"])
+def test_names_that_the_query_has_for_its_own_parts(name):
+    frame = pd.DataFrame({name: [1, 2, 3, 3, None], "y": [*"abccc"]})
+    model = dtcore.grow(frame, missing="fractional")
+    assert check_added(model, frame)["prediction"] == [*"abccc"]
+    with closing(sqlite3.connect(":memory:")) as database:
+        frame.to_sql(name, database, index=False)
+        assert [row[-1] for row in database.execute(model.export("sql", table=name))] == [*"abccc"]
+
+
+def test_a_tree_that_shares_rows_out_cleans_each_cell_once():
+    query = dtcore.grow("tennis", algorithm="id3").export("sql")
+    assert query.count("TRIM") == 3
+    assert """WHEN clean."humidity" IN ('high') THEN 'no'""" in query
 
 
 def test_an_unseen_category():
