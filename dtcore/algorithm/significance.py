@@ -66,9 +66,11 @@ def variance_shares(target: Target, groups: Array) -> tuple[Array, Array]:
 
 
 def chi2_log_p(chi2: Array, df: Array) -> Array:
-    from scipy.special import chdtrc, gammaln
+    from scipy.special import chdtrc, erfc, gammaln
 
-    p = np.where(df > 0, chdtrc(np.maximum(df, 1), chi2), 1)
+    # One degree of freedom is the commonest by far, and its own formula is many times quicker.
+    p = np.where(df > 0, erfc(np.sqrt(chi2 / 2)), 1)
+    p[df > 1] = chdtrc(df[df > 1], chi2[df > 1])
     log_p: Array = np.log(np.maximum(p, FAR_TAIL))
     if (far := p < FAR_TAIL).any():  # the upper incomplete gamma function, by Legendre's fraction
         a, x = df[far] / 2, chi2[far] / 2

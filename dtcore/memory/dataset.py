@@ -16,7 +16,7 @@ from dtcore.memory.index import Indexer
 from dtcore.memory.rows import Rows
 from dtcore.training.constraints import Constraints
 from dtcore.training.table_dataset import TableDataset, trained
-from dtcore.tree.route import Columns, Entries, entries_at
+from dtcore.tree.route import Columns, Entries, entries_along, entries_at
 from dtcore.tree.split import Route
 from dtcore.tree.target import MEAN, Classification, Regression
 from dtcore.util.arrays import Array, where
@@ -39,7 +39,8 @@ class MemoryDataset(TableDataset):
         return bool(len(self.holdout))
 
     def batch(self, routes: Sequence[Route], holdout: bool = False) -> MemoryBatch:
-        return self.batch_of(Entries.joined([self.entries(route, holdout) for route in routes]))
+        rows = self.holdout if holdout else self.train
+        return self.batch_of(Entries.joined([*entries_along(routes, self.table.values, rows)]))
 
     def batch_where(self, conditions: Sequence[str]) -> MemoryBatch:
         return self.batch_of(

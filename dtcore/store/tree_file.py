@@ -5,7 +5,7 @@ import math
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
@@ -249,9 +249,8 @@ def _texts(values: Iterable[Any]) -> tuple[str, ...]:
 
 
 def _numbers(values: Any) -> tuple[float, ...]:
-    _expect(
-        all(type(v) in (int, float) and math.isfinite(v) for v in values), "a figure is no number"
-    )
+    are_numbers = {*map(type, values)} <= {int, float} and all(map(math.isfinite, values))
+    _expect(are_numbers, "a figure is no number")
     return tuple(map(float, values))
 
 
@@ -360,8 +359,8 @@ def _tree(schema: Schema, nodes: list[dict[str, Any]], progress: Progress) -> Tr
 
 def _stats(target: Target, saved: list[Any]) -> Array:
     width = 1 + len(target.labels) if isinstance(target, Classification) else 4
-    _expect(saved and all(len(own) == width for own in saved), "a node's figures do not fit")
-    stats = np.array([_numbers(own) for own in saved])
+    _expect({*map(len, saved)} == {width}, "a node's figures do not fit")
+    stats = np.array(_numbers([*chain.from_iterable(saved)])).reshape(-1, width)
     unsigned = stats if isinstance(target, Classification) else np.delete(stats, MEAN, axis=1)
     _expect((unsigned >= 0).all(), "a count is negative")
     return stats
@@ -369,16 +368,14 @@ def _stats(target: Target, saved: list[Any]) -> Array:
 
 def _split(saved: dict[str, Any], column: int, schema: Schema) -> Split:
     field, missing = schema.fields[column], _numbers(saved["missing"])
-    split = Split(column, missing=missing, placed=bool(saved.get("placed")))
+    placed = bool(saved.get("placed"))
     if field.kind == "category":
-        groups = tuple(
-            tuple(field.codes[name] for name in _texts(group)) for group in saved["groups"]
-        )
-        codes = [code for group in groups for code in group]
+        groups = tuple(tuple(map(field.codes.__getitem__, _texts(own))) for own in saved["groups"])
+        codes = [*chain.from_iterable(groups)]
         _expect(codes and len(set(codes)) == len(codes), "a category is in two groups")
-        split = split._replace(groups=groups)
+        split = Split(column, (), groups, missing, placed)
     else:
-        split = split._replace(cuts=_numbers(saved["cuts"]))
+        split = Split(column, _numbers(saved["cuts"]), (), missing, placed)
         _expect(all(a < b for a, b in pairwise(split.cuts)), "thresholds are out of order")
         for cut in split.cuts if field.kind == "date" else ():
             field.show(cut)

@@ -1,7 +1,9 @@
 """Dividing the rows at many nodes among their children, so that each child's stay together."""
 
+import operator
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 
@@ -182,14 +184,21 @@ def branch_entries(
         yield source, share
 
 
-def into_branch(split: Split, branch: int, values: Sequence[Array], entries: Entries) -> Entries:
-    source, share = next(branch_entries(split, values, entries, [branch]))
-    return Entries.at_one_node(entries.rows.take(source), share)
-
-
 def entries_at(route: Route, values: Sequence[Array], rows: Array) -> Entries:
     """Of the given rows, those that reach a node, in the order given."""
-    entries = Entries.at_one_node(rows)
-    for split, branch in route:
-        entries = into_branch(split, branch, values, entries)
-    return entries
+    return next(entries_along([route], values, rows))
+
+
+def entries_along(
+    routes: Iterable[Route], values: Sequence[Array], rows: Array
+) -> Iterator[Entries]:
+    """Likewise for each route. The way that one shares with the last is not gone again."""
+    last, trail = Route(), [Entries.at_one_node(rows)]
+    for route in routes:
+        shared = sum(takewhile(bool, map(operator.eq, route, last)))
+        del trail[shared + 1 :]
+        for split, branch in route[shared:]:
+            source, share = next(branch_entries(split, values, trail[-1], [branch]))
+            trail.append(Entries.at_one_node(trail[-1].rows.take(source), share))
+        last = route
+        yield trail[-1]
