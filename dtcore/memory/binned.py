@@ -106,8 +106,7 @@ def without_empty_bins(bin: Array, sizes: Array) -> tuple[Array, Array, Array, A
         kept, bin, counts = np.unique(bin, return_inverse=True, return_counts=True)
         edges = kept.searchsorted(edges)
     else:
-        counts = np.zeros(edges[-1], np.intp)
-        np.add.at(counts, bin, 1)
+        counts = np.bincount(bin, minlength=edges[-1])
         used, number = counts > 0, np.empty(edges[-1] + 1, np.intp)
         number[0], number[1:], kept = 0, used, where(used)
         number.cumsum(out=number)

@@ -21,9 +21,9 @@ class BestSplits:
         algorithm, self.features = dataset.algorithm, np.array(dataset.features)
         self._parts = batch.column_splits(progress)
         shape = len(self.features), len(self.stats)
-        self.drop, self.charge, split_info, log_p = (np.zeros(shape, order="F") for _ in range(4))
+        self.drop, self.charge, split_info, log_p = np.zeros((4, *shape))
         # Which part has each feature at each node, and where among its columns.
-        self._part = np.empty(shape, np.int32, "F")
+        self._part = np.empty(shape, np.int32)
         self._row = np.empty(len(self.features), np.intp)
         position = np.empty(len(dataset.fields), np.intp)
         position[self.features] = np.arange(len(self.features))
@@ -50,7 +50,7 @@ class BestSplits:
 
     def _futile(self, batch: Batch) -> Array:
         """The splits that would only share out missing rows, since the known rows agree."""
-        futile, dataset = np.zeros(self.drop.shape, bool, "F"), batch.dataset
+        futile, dataset = np.zeros(self.drop.shape, bool), batch.dataset
         if dataset.constraints.smallest_fraction:
             may_miss = np.isin(self.features, list(dataset.schema.has_missing))[:, None]
             gains_nothing = allowed(self.drop) & (self.drop <= batch.tolerance)

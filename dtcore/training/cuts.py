@@ -98,7 +98,8 @@ class CutScorer:
 
     def _remaining(self, left: Array, cuts: Array | slice) -> Array:
         sides = np.empty((len(left), 2, left.shape[1]))
-        sides[:, 0], sides[:, 1] = left, self.both_sides[:, cuts] - left
+        sides[:, 0] = left
+        np.subtract(self.both_sides[:, cuts], left, out=sides[:, 1])
         remaining: Array = np.add(*self.criterion.weighted_impurity(sides[: self.width]))
         if self.constraints.limits_branches or self.rule.is_strict:
             remaining[~self._allowed(sides, cuts)] = np.inf
