@@ -6,9 +6,9 @@ from dtcore.analysis.metrics import ClassScore, Score
 from dtcore.database.dataset import Data
 from dtcore.explain.arithmetic import PLACES
 from dtcore.explain.blocks import Grid
-from dtcore.explain.listing import candidate_grid, lookahead_cells, stability_cells
+from dtcore.explain.listing import lookahead_cells, stability_cells
 from dtcore.explain.reasons import why_chosen
-from dtcore.exploration.report import SplitsReport, columns_report
+from dtcore.exploration.report import ColumnReport, SplitsReport, columns_report
 from dtcore.model import Model
 from dtcore.tree.costs import decision_rule
 from dtcore.util import text
@@ -35,38 +35,43 @@ def columns_lines(dataset: Data) -> Iterator[str]:
 
 def splits_lines(report: SplitsReport) -> Iterator[str]:
     ranking, node = report.ranking, report.node
-    schema, candidates = ranking.dataset.schema, report.candidates
     figures = [f"{k} {text.figure(v, PLACES)}" for k, v in node.items() if isinstance(v, float)]
     size = text.plural(node["rows"], "row") + (", weighted" if node["weighted"] else "")
-    yield " · ".join([size, *figures, schema.algorithm.title])
+    yield " · ".join([size, *figures, report.schema.algorithm.title])
     yield ""
-    if report.whole_column and candidates:
-        split = candidates[0].split
-        if schema.algorithm.alphas:  # in the order of the merges
-            candidates = sorted(candidates, key=lambda one: -one.split.branches)
-        elif not split.groups:
-            candidates = sorted(candidates, key=lambda one: (not one.split.cuts, one.split.cuts))
-        elif schema.fields[split.column].ordered:
-            candidates = sorted(candidates, key=lambda one: len(one.split.groups[0]))
-    grid = candidate_grid(schema, candidates, PLACES)
-    header, rows = [*grid.header], []
-    shown = 1 if schema.algorithm.alphas else 2  # CHAID's splits have no one threshold
-    header += ["wins", "threshold, 5% to 95%"][:shown] if report.stability else []
-    header += ["lookahead", "at"] if report.lookahead else []
-    for candidate, cells in zip(candidates, grid.rows, strict=True):
-        column, row = candidate.split.column, [*cells]
-        field, ranked = schema.fields[column], ranking.of(column)
-        row += stability_cells(field, report.stability[column])[:shown] if report.stability else []
-        row += lookahead_cells(field, report.lookahead[column], PLACES) if report.lookahead else []
-        marks = {"best": candidate is report.candidates[0]}
-        if ranked and not report.whole_column:
-            marks = {"tie": bool(ranked.tied_with), "passed over": not ranked.eligible}
-            marks["heuristic"] = ranked.heuristic
-        marks["grid"] = bool(ranked and ranked.on_grid and (marks.get("best", True)))
-        rows.append([*row, ", ".join(mark for mark, applies in marks.items() if applies)])
-    yield from Grid([*header, ""], rows).lines() if rows else ["No split is possible."]
+    grid = report.grid()
+    yield from _with_remarks(report, grid).lines() if grid.rows else ["No split is possible."]
     yield ""
     yield why_chosen(ranking)
+
+
+def _with_remarks(report: SplitsReport, grid: Grid) -> Grid:
+    """With what is known of each candidate's column, and its marks."""
+    shown = 1 if report.schema.algorithm.alphas else 2  # CHAID's splits have no one threshold
+    header = [*grid.header]
+    header += ["wins", "threshold, 5% to 95%"][:shown] if report.stability else []
+    header += ["lookahead", "at"] if report.lookahead else []
+
+    def ending(column: int, is_marked: bool = True) -> tuple[str, ...]:
+        field, ranked = report.schema.fields[column], report.ranking.of(column)
+        assert ranked is not None
+        cells = stability_cells(field, report.stability[column])[:shown] if report.stability else []
+        cells += (
+            lookahead_cells(field, report.lookahead[column], PLACES) if report.lookahead else []
+        )
+        marks = {"best": True}
+        if not report.whole_column:
+            marks = {"tie": bool(ranked.tied_with), "passed over": not ranked.eligible}
+            marks["heuristic"] = ranked.heuristic
+        marks["grid"] = ranked.on_grid
+        return *cells, ", ".join(mark for mark, applies in marks.items() if applies and is_marked)
+
+    if isinstance(report, ColumnReport):
+        endings = [ending(report.choices.column, is_marked=False)] * len(grid.rows)
+        endings[report.choices.best] = ending(report.choices.column)
+    else:
+        endings = [ending(candidate.split.column) for candidate in report.candidates]
+    return Grid([*header, ""], [(*row, *end) for row, end in zip(grid.rows, endings, strict=True)])
 
 
 def grid_notes(report: SplitsReport) -> list[str]:

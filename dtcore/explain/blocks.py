@@ -1,6 +1,7 @@
 """Pieces of an explanation. They hold plain text; each display escapes it in its own way."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -101,15 +102,25 @@ class Grid:
     spacing: int = 2
 
     def lines(self) -> list[str]:
-        rows = [[visible(cell) for cell in row] for row in (self.header, *self.rows)]
-        widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-        return [(" " * self.spacing).join(self.padded(row, widths)).rstrip() for row in rows]
+        columns = []
+        for index, cells in enumerate(zip(self.header, *self.rows, strict=True)):
+            shown = cells if "".join(cells).isprintable() else [*map(visible, cells)]
+            columns.append(self.padded(index, shown))
+        return [(" " * self.spacing).join(row).rstrip() for row in zip(*columns, strict=True)]
 
-    def padded(self, cells: Sequence[str], widths: Sequence[int]) -> Iterator[str]:
-        """A row's cells, each filled out to its column's width."""
-        for index, (cell, width) in enumerate(zip(cells, widths, strict=True)):
-            space = " " * (width - cell_len(cell))
-            yield cell + space if index < self.labels else space + cell
+    def padded(self, index: int, cells: Sequence[str], widest: float = math.inf) -> list[str]:
+        """A column's cells, made visible already, filled out to the longest or the `widest`."""
+        joined = "".join(cells)
+        is_narrow = joined.isascii() or all(cell_len(character) == 1 for character in {*joined})
+        lengths = [*map(len if is_narrow else cell_len, cells)]
+        width, fill = (
+            int(min(max(lengths), widest)),
+            str.ljust if index < self.labels else str.rjust,
+        )
+        return [
+            fill(cell, width + len(cell) - length)
+            for cell, length in zip(cells, lengths, strict=True)
+        ]
 
 
 Block = Heading | Prose | Formula | Tally | Legend | Grid

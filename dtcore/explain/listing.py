@@ -1,6 +1,8 @@
 """A tree, and a node's candidates, as plain text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
 
 from dtcore.algorithm.criteria import ENTROPY, GINI, RATIO, Entropy, Figure, Gini
 from dtcore.algorithm.significance import from_log
@@ -14,6 +16,7 @@ from dtcore.training.candidate import Candidate
 from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
 from dtcore.util import text
+from dtcore.util.arrays import Array
 
 CHARGED = Figure("charged", "charged", "score after the charge for a threshold")
 CHI2, F = Figure("chi2", "χ²", "χ²"), Figure("f", "F", "F")
@@ -58,19 +61,36 @@ def written_apart(candidate: Candidate, figure: Figure, digits: int) -> str | No
 
 
 def candidate_grid(schema: Schema, candidates: Sequence[Candidate], places: int) -> Grid:
-    figures = table_figures(schema)
-    lines = [
-        [
-            candidate.split.title(schema.fields[candidate.split.column], 6),
-            *(
-                written_apart(candidate, figure, places + 1)
-                or text.figure(value_of(candidate, figure), places)
-                for figure in figures
-            ),
+    def cells(figure: Figure) -> list[str]:
+        return [
+            written_apart(one, figure, places + 1) or text.figure(value_of(one, figure), places)
+            for one in candidates
         ]
-        for candidate in candidates
+
+    titles = [one.split.title(schema.fields[one.split.column], 6) for one in candidates]
+    return figure_grid(schema, titles, cells)
+
+
+def figure_grid(
+    schema: Schema, titles: Sequence[str], cells: Callable[[Figure], Sequence[str]]
+) -> Grid:
+    figures = table_figures(schema)
+    rows = zip(titles, *map(cells, figures), strict=True)
+    return Grid(["split", *(figure.heading for figure in figures)], [*rows])
+
+
+def figure_cells(values: Array, places: int) -> list[str]:
+    """`text.figure` of very many values."""
+    # For most, it comes to a fixed number of decimals, which is far quicker.
+    # It differs for those that are small, large, or within rounding of halfway between two.
+    with np.errstate(over="ignore", invalid="ignore"):
+        steps = np.abs(values) * 10.0**places
+        is_usual = (steps > 1.001) & (steps < 999 * 10**places) & (np.abs(steps % 1 - 0.5) > 0.001)
+    usual = f".{places}f"
+    return [
+        format(value, usual) if plain else text.figure(value, places)
+        for value, plain in zip(values.tolist(), is_usual.tolist(), strict=True)
     ]
-    return Grid(["split", *(figure.heading for figure in figures)], lines)
 
 
 def tree_lines(schema: Schema, root: Node, max_depth: int | None = None) -> Iterator[str]:

@@ -1,8 +1,8 @@
 """What the commands print and the API returns, as plain data."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from dtcore.analysis.lookahead import Lookahead, look_ahead
 from dtcore.analysis.metrics import ClassScore, Score
@@ -10,16 +10,19 @@ from dtcore.analysis.stability import Stability, resample_splits
 from dtcore.columns.column import Field, find
 from dtcore.database.dataset import Data
 from dtcore.errors import DtreeError, Progress, silent
-from dtcore.induction.ranking import Ranking, rank_splits
+from dtcore.explain.arithmetic import PLACES
+from dtcore.explain.blocks import Grid
+from dtcore.explain.listing import CHARGED, candidate_grid, figure_cells, figure_grid
+from dtcore.exploration.thresholds import AT_ONCE, ThresholdTable, threshold_table
+from dtcore.induction.ranking import Ranked, Ranking, rank_splits
 from dtcore.model import Model
 from dtcore.prune.cost_complexity import CostComplexity
 from dtcore.training.candidate import Candidate
-from dtcore.training.column_candidates import by_drop
+from dtcore.training.column_candidates import ColumnCandidates, Thresholds, by_drop
 from dtcore.training.schema import Schema
 from dtcore.tree.split import Split
 from dtcore.tree.target import ROWS
-
-CANDIDATES_AT_ONCE = 5000
+from dtcore.util.lazy import lazy
 
 
 @dataclass(frozen=True)
@@ -34,29 +37,41 @@ class Question:
 
 @dataclass(frozen=True, eq=False)
 class SplitsReport:
-    """What `splits` answers."""
+    """What `splits` answers: each column's best split."""
 
     ranking: Ranking
-    candidates: list[Candidate]
-    """Ranked."""
-    whole_column: bool
     stability: dict[int, Stability]
     lookahead: dict[int, Lookahead]
+    whole_column: ClassVar[bool] = False
 
     @property
     def node(self) -> dict[str, Any]:
-        schema, stats, stop = self.ranking.dataset.schema, self.ranking.stats, self.ranking.stop
+        schema, stats, stop = self.schema, self.ranking.stats, self.ranking.stop
         criteria = schema.algorithm.criterion.tabulated
         figures = {one.impurity_name: float(one.impurity(stats)) for one in criteria}
         marks = {"stop": stop and stop.value, "weighted": schema.grows_by_weight}
         return {"rows": round(stats[ROWS]), **_rounded(figures), **marks}
 
     @property
+    def candidates(self) -> list[Candidate]:
+        """Ranked, by the lookahead if there is one."""
+        best = {ranked.column: ranked.candidate for ranked in self.ranking.ranked}
+        return [best[column] for column in self.lookahead or best]
+
+    @lazy
     def records(self) -> list[dict[str, Any]]:
-        return [self._record(candidate) for candidate in self.candidates]
+        return [*map(self._record, self.candidates)]
+
+    def grid(self) -> Grid:
+        """The candidates' figures, in reading order."""
+        return candidate_grid(self.schema, self.candidates, PLACES)
+
+    @property
+    def schema(self) -> Schema:
+        return self.ranking.dataset.schema
 
     def _record(self, candidate: Candidate) -> dict[str, Any]:
-        schema, column = self.ranking.dataset.schema, candidate.split.column
+        schema, column = self.schema, candidate.split.column
         field, ranked = schema.fields[column], self.ranking.of(column)
         record = split_record(schema, candidate.split) | _rounded(candidate.figures)
         if schema.algorithm.thresholds.is_strict:
@@ -84,6 +99,73 @@ class SplitsReport:
         return record
 
 
+class NoCandidates(SplitsReport):
+    """Of a column that cannot be split here."""
+
+    whole_column = True
+
+    @property
+    def candidates(self) -> list[Candidate]:
+        return []
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnReport(SplitsReport):
+    """Every candidate of one column."""
+
+    choices: ColumnCandidates
+    whole_column = True
+
+    @lazy
+    def _listed(self) -> list[Candidate]:
+        starts = range(0, self.choices.count, AT_ONCE)
+        return [one for start in starts for one in self.choices.between(start, start + AT_ONCE)]
+
+    def _ranked(self, drops: Iterable[float]) -> list[int]:
+        """The candidates' places: the best, and then the others by their drops."""
+        return [self.choices.best, *(at for at in by_drop(drops) if at != self.choices.best)]
+
+    @property
+    def candidates(self) -> list[Candidate]:
+        return [self._listed[at] for at in self._ranked(one.drop for one in self._listed)]
+
+    def grid(self) -> Grid:
+        return candidate_grid(self.schema, self._listed, PLACES)
+
+
+@dataclass(frozen=True, eq=False)
+class ThresholdsReport(ColumnReport):
+    """The same for a column of numbers or dates, whose many candidates are taken as arrays."""
+
+    table: ThresholdTable
+
+    @lazy
+    def records(self) -> list[dict[str, Any]]:
+        table, schema = self.table, self.schema
+        field = schema.fields[self.choices.column]
+        varying: dict[str, list[Any]] = {
+            "threshold": [_threshold(field, cut) for cut in table.cuts],
+            "split": table.titles,
+            **{key: _without_last_digit(own.tolist()) for key, own in table.figures.items()},
+            "branch_rows": table.branch_rows.tolist(),
+        }
+        if schema.algorithm.thresholds.is_strict:
+            varying["charged"] = table.scores.tolist()
+        best = self._record(self.choices[self.choices.best])
+        records = [best.copy() for _ in table.cuts]
+        for key, values in varying.items():
+            for record, value in zip(records, values, strict=True):
+                record[key] = value
+        drops = table.figures[schema.algorithm.criterion.drop.key]
+        return [records[at] for at in self._ranked(drops.tolist())]
+
+    def grid(self) -> Grid:
+        values = {**self.table.figures, CHARGED.key: self.table.scores}
+        return figure_grid(
+            self.schema, self.table.titles, lambda own: figure_cells(values[own.key], PLACES)
+        )
+
+
 def splits_report(dataset: Data, question: Question, progress: Progress = silent) -> SplitsReport:
     if question.stability is not None and question.stability < 1:
         raise DtreeError("--stability is a number of resamples, such as 200.")
@@ -93,29 +175,26 @@ def splits_report(dataset: Data, question: Question, progress: Progress = silent
     if not batch.stats[0, ROWS]:
         raise DtreeError(f"No training row meets {' and '.join(question.where)}.")
     ranking = rank_splits(batch, 0, progress)
-    candidates = [ranked.candidate for ranked in ranking.ranked]
-    if question.column is not None:
-        candidates = _whole_column(ranking, find(question.column, dataset.table.names), progress)
+    ranked = None if question.column is None else _ranked_column(ranking, question.column)
     stability = resample_splits(ranking, question.stability, progress) if question.stability else {}
     lookahead = look_ahead(ranking, progress) if question.lookahead else {}
-    if question.lookahead and question.column is None:
-        place = {column: index for index, column in enumerate(lookahead)}
-        candidates.sort(key=lambda candidate: place[candidate.split.column])
-    return SplitsReport(ranking, candidates, question.column is not None, stability, lookahead)
+    if question.column is None:
+        return SplitsReport(ranking, stability, lookahead)
+    if ranked is None:
+        return NoCandidates(ranking, stability, lookahead)
+    choices = ranking.choices(ranked)
+    if not isinstance(choices, Thresholds):
+        return ColumnReport(ranking, stability, lookahead, choices)
+    table = threshold_table(choices, progress)
+    return ThresholdsReport(ranking, stability, lookahead, choices, table)
 
 
-def _whole_column(ranking: Ranking, column: int, progress: Progress) -> list[Candidate]:
+def _ranked_column(ranking: Ranking, name: str) -> Ranked | None:
+    column = find(name, [field.name for field in ranking.dataset.fields])
     if reason := ranking.dataset.left_out.get(column):
         name = ranking.dataset.fields[column].name
         raise DtreeError(f"'{name}' is not split on ({reason}). Name it in --features to use it.")
-    if (ranked := ranking.of(column)) is None:
-        return []
-    choices, every = ranking.choices(ranked), list[Candidate]()
-    for start in range(0, choices.count, CANDIDATES_AT_ONCE):
-        progress("Scoring", start / choices.count)
-        every += choices.between(start, start + CANDIDATES_AT_ONCE)
-    best = every.pop(choices.best)
-    return [best, *by_drop(every)]
+    return ranking.of(column)
 
 
 def split_record(schema: Schema, split: Split) -> dict[str, Any]:
@@ -183,5 +262,9 @@ def _threshold(field: Field, value: float | None) -> float | str | None:
 
 
 def _rounded(figures: dict[str, float]) -> dict[str, float]:
-    """Without the last digit, which is noise: 0.32, not 0.32000000000000006."""
-    return {name: float(f"{value:.15g}") for name, value in figures.items()}
+    return dict(zip(figures, _without_last_digit(figures.values()), strict=True))
+
+
+def _without_last_digit(values: Iterable[float]) -> list[float]:
+    """It is noise: 0.32, not 0.32000000000000006."""
+    return [float(f"{value:.15g}") for value in values]

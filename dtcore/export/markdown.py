@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterable
 
-from rich.cells import cell_len
-
 from dtcore.explain.blocks import Block, Formula, Grid, Heading, Tally
 from dtcore.util import text
 
@@ -55,8 +53,9 @@ def markdown(blocks: Iterable[Block]) -> str:
 
 def _table(grid: Grid) -> str:
     """Lined up, since it is also read in a terminal."""
-    rows = [[*map(escaped, row)] for row in (grid.header, *grid.rows)]
-    columns = zip(*rows, strict=True)
-    widths = [min(max(3, *map(cell_len, column)), WIDEST_PADDED) for column in columns]
-    rows.insert(1, ["-" * (w - 1) + "-:"[at >= grid.labels] for at, w in enumerate(widths)])
-    return "\n".join(f"| {' | '.join(grid.padded(row, widths))} |" for row in rows)
+    columns = []
+    for index, cells in enumerate(zip(grid.header, *grid.rows, strict=True)):
+        # The rule below the header has three characters at least.
+        rule, header, *own = grid.padded(index, ["---", *map(escaped, cells)], WIDEST_PADDED)
+        columns.append([header, "-" * (len(rule) - 1) + "-:"[index >= grid.labels], *own])
+    return "\n".join(f"| {' | '.join(row)} |" for row in zip(*columns, strict=True))

@@ -82,21 +82,28 @@ def candidates(
     if schema.weighs_classes:  # where missing rows go does not depend on the classes' weights
         way = schema.algorithm.missing is Missing.FRACTIONAL, schema.fills
         splits = [*Splits.of(splits).settled(target.own_weight(stats[:, :-1]).ravel(), *way).made()]
-    weights = target.weight(stats)
-    figures: dict[str, Array] = {}
-    for criterion in own.tabulated:
-        after, drop, unit = impurity_drop(target, criterion, stats)
-        with np.errstate(over="ignore"):
-            figures |= criterion.figures(after * unit * unit, drop * unit * unit, weights)
-    drop = figures[own.drop.key]
-    scores = own.score(drop - (charge or 0), figures.get("split_info", drop))
-    rows = np.column_stack([drop, scores, *figures.values()]).tolist()
+    figures, scores = figures_of(schema, stats, charge)
+    rows = np.column_stack([figures[own.drop.key], scores, *figures.values()]).tolist()
     return [
         Candidate(
             split, one[:-1], one[-1], dict(zip(figures, row, strict=True)), drop, charge, score
         )
         for split, one, (drop, score, *row) in zip(splits, stats, rows, strict=True)
     ]
+
+
+def figures_of(
+    schema: Schema, stats: Array, charge: float | None
+) -> tuple[dict[str, Array], Array]:
+    """Each reported figure of some splits, and the scores that rank them."""
+    own, weights = schema.algorithm.criterion, schema.target.weight(stats)
+    figures: dict[str, Array] = {}
+    for criterion in own.tabulated:
+        after, drop, unit = impurity_drop(schema.target, criterion, stats)
+        with np.errstate(over="ignore"):
+            figures |= criterion.figures(after * unit * unit, drop * unit * unit, weights)
+    drop = figures[own.drop.key]
+    return figures, own.score(drop - (charge or 0), figures.get("split_info", drop))
 
 
 def with_shared_out(target: Target, split: Split, branches: Array, missing: Array) -> Array:

@@ -19,6 +19,7 @@ from dtcore.training.dataset import Batch, Dataset
 from dtcore.training.groupings import EXHAUSTIVE_UP_TO, grouping_splits, groupings, lined_up
 from dtcore.training.histogram import Histogram
 from dtcore.tree.split import Split
+from dtcore.tree.splits import Splits
 from dtcore.tree.target import ROWS
 from dtcore.util.arrays import Array
 from dtcore.util.lazy import lazy
@@ -64,9 +65,10 @@ def column_candidates(batch: Batch, best: Candidate, progress: Progress) -> Colu
     return FreeGroupings(batch, histogram, best)
 
 
-def by_drop(candidates: Iterable[Candidate]) -> list[Candidate]:
-    """The largest drop first. Those that are equal up to rounding keep their order."""
-    return sorted(candidates, key=lambda candidate: -float(f"{candidate.drop:.11g}"))
+def by_drop(drops: Iterable[float]) -> list[int]:
+    """Their places, the largest first. Those that are equal up to rounding keep their order."""
+    rounded = np.array([float(f"{drop:.11g}") for drop in drops])
+    return [*(-rounded).argsort(kind="stable").tolist()]
 
 
 class NumberCandidates(ColumnCandidates):
@@ -122,6 +124,11 @@ class Thresholds(NumberCandidates):
         return index if self.scores.below[index : index + 1].tolist() == [below] else None
 
     def between(self, start: int, stop: int) -> list[Candidate]:
+        splits, stats = self.arrays(start, stop)
+        return candidates(self.dataset.schema, list(splits.made()), stats, self.charge)
+
+    def arrays(self, start: int, stop: int) -> tuple[Splits, Array]:
+        """Some splits, and the statistics of their two branches and of the rows shared out."""
         target, constraints = self.dataset.target, self.dataset.constraints
         below, side = self.scores.below[start:stop], self.scores.side[start:stop]
         first, last = below[0] // self.block, below[-1] // self.block + 1
@@ -140,9 +147,8 @@ class Thresholds(NumberCandidates):
         left, right = (target.merge(np.stack(pair, 1)) for pair in zip(known, placed, strict=True))
         column = np.full(len(below), self.column)
         cuts = Cuts(side, target.weight(left), target.weight(right))
-        splits = list(two_way_splits(constraints, column, cuts, self._above(below)).made())
-        stats = np.stack((left, right, shared_out), axis=1)
-        return candidates(self.dataset.schema, splits, stats, self.charge)
+        splits = two_way_splits(constraints, column, cuts, self._above(below))
+        return splits, np.stack((left, right, shared_out), axis=1)
 
     def _above(self, below: Array) -> Array:
         """The thresholds that follow some bins."""
@@ -204,10 +210,10 @@ class FreeGroupings(Groupings):
         super().__init__(batch.dataset, histogram)
         self.listed = [best]
         if not batch.dataset.algorithm.multiway:
-            others = (
+            others = [
                 one for one in _groupings(batch, histogram) if not _alike(one.split, best.split)
-            )
-            self.listed += by_drop(others)
+            ]
+            self.listed += [others[at] for at in by_drop(one.drop for one in others)]
         self.count, self.best = len(self.listed), 0
 
     def between(self, start: int, stop: int) -> list[Candidate]:
