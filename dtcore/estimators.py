@@ -102,7 +102,7 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         frame.insert(frame.shape[1], "target", y, allow_duplicates=True)
         if weight is not None:
             frame.insert(frame.shape[1], "sample_weight", weight, allow_duplicates=True)
-        table = load_table(frame, Options())
+        table = load_table(frame, Options()).finished
         target, *weights = table.names[self.n_features_in_ :]
         settings |= {"target": target, "task": task, "weight": weights[0] if weights else None}
         # Numbers are features whatever their names. Only text is checked for identifiers.

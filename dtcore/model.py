@@ -12,7 +12,7 @@ import pandas as pd
 from dtcore.analysis.comparison import Comparison, compare
 from dtcore.analysis.metrics import Score, tree_scores
 from dtcore.analysis.segment_table import Medians, SegmentTable, leaf_medians
-from dtcore.columns.as_trained import position_of, read_as_trained
+from dtcore.columns.as_trained import position_of, read_as_trained, with_needed_text
 from dtcore.database.dataset import Data
 from dtcore.database.new_sample import CountedReader
 from dtcore.errors import DtreeError, Progress, silent, warn
@@ -38,7 +38,7 @@ from dtcore.read.structured import as_frame, as_one_row
 from dtcore.store import tree_file
 from dtcore.training.new_labels import Meanings
 from dtcore.training.new_rows import NewRows, conform, one_row
-from dtcore.training.new_sample import SampleReader, read_sample
+from dtcore.training.new_sample import SampleReader
 from dtcore.training.schema import Schema
 from dtcore.tree.costs import pinned, redecided
 from dtcore.tree.names import carried, renamed
@@ -169,13 +169,14 @@ class Model:
         return segments_frame(self.segment_table())
 
     def read(
-        self, source: Source, options: Options, progress: Progress = silent, as_text: bool = True
+        self, source: Source, options: Options, progress: Progress = silent, every_row: bool = True
     ) -> tuple[Origin, Raw]:
         needed = [self.schema.fields[column] for column in self.columns_used]
         layout, target = self.schema.origin.layout, self.schema.target.name
         if derive := self.schema.origin.derive:
             source = derive(source)
-        return read_as_trained(source, options, layout, needed, as_text, progress, target)
+        origin, raw = read_as_trained(source, options, layout, needed, every_row, progress, target)
+        return origin, with_needed_text(raw, self.schema.fields, options)
 
     def conform(self, raw: Raw, options: Options) -> NewRows:
         """The rows' values as the tree knows them."""
@@ -277,7 +278,7 @@ class Model:
     def compare(
         self, source: Source, options: Options, label: Meanings = (), progress: Progress = silent
     ) -> Comparison:
-        origin, raw = read_sample(self.read, source, self.schema, options, progress)
+        origin, raw = self.read(source, options, progress, every_row=False)
         reader = CountedReader if raw.survey else SampleReader
         sample = reader(raw, self.schema, options).sample(self.conform, label, progress)
         return compare(self.schema, self.root, self.dataset, origin.name, sample, progress)

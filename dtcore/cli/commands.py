@@ -130,7 +130,8 @@ def predict(parsed: Namespace) -> None:
     names = [
         own if a == b else b for own, a, b in zip(raw.source_names, raw.names, names, strict=True)
     ]
-    kept = {n: cells.reset_index(drop=True) for n, cells in zip(names, raw.columns, strict=True)}
+    written = raw.with_text(range(len(names))).columns
+    kept = {n: cells.reset_index(drop=True) for n, cells in zip(names, written, strict=True)}
     with _output(parsed, *_inputs(origin), path_of(model.schema.origin)) as stream:
         write_csv(pd.DataFrame(kept | added), stream)
     note([*raw.notes, *rows.notes, *renamed])

@@ -25,7 +25,7 @@ def read_as_trained(
     options: Options,
     trained: Mapping[str, str],
     needed: Sequence[Field],
-    as_text: bool,
+    every_row: bool,
     progress: Progress,
     target: str | None = None,
 ) -> tuple[Origin, Raw]:
@@ -35,11 +35,9 @@ def read_as_trained(
     """
     if options.table or needs_engine(source, options):
         plain = replace(options, query=None, in_database=False)
-        file = partial(
-            read_as_trained, source, plain, trained, (), progress=progress, target=target
-        )
+        file = partial(read_as_trained, source, plain, trained, (), False, progress, target)
         return read_by_engine(
-            source, options, not as_text, progress, Trained(needed, trained, file)
+            source, options, not every_row, progress, Trained(needed, trained, file)
         )
     header = {"header": 0 if trained.get("header") == "none" else 1}
     layouts: list[dict[str, Any]] = [{}, header, {**header, "separator": trained.get("separator")}]
@@ -57,7 +55,7 @@ def read_as_trained(
     for more in layouts if may_repeat else layouts[:1]:
         try:
             changed = options.changed(more | options.given()) if more else options
-            origin, raw = reader(source, changed, as_text, progress, trained.get("encoding"))
+            origin, raw = reader(source, changed, every_row, progress, trained.get("encoding"))
         except DtreeError as error:
             attempts.append(error)
             continue
@@ -69,6 +67,19 @@ def read_as_trained(
     if isinstance(attempts[0], DtreeError):
         raise attempts[0]
     return attempts[0]
+
+
+def with_needed_text(raw: Raw, fields: Sequence[Field], options: Options) -> Raw:
+    """With the text of each parsed column that training read otherwise: 1.10 may be a category."""
+    if not (parsed := raw.parsed):
+        return raw
+
+    def differs(field: Field) -> bool:
+        other_mark = not options.decimal and field.spelling.decimal not in (None, parsed.decimal)
+        return field.kind != "number" or other_mark or field.spelling.percent
+
+    places = (position_of(field, raw) for field in fields if differs(field))
+    return raw.with_text(at for at in places if at is not None)
 
 
 def position_of(field: Field, raw: Raw) -> int | None:
@@ -93,12 +104,12 @@ class _TrainedNames:
         self,
         source: Source,
         options: Options,
-        as_text: bool = False,
+        every_row: bool = False,
         progress: Progress = silent,
         usual_encoding: str | None = None,
     ) -> tuple[Origin, Raw]:
         reader = partial(
-            read_unnamed, as_text=as_text, progress=progress, usual_encoding=usual_encoding
+            read_unnamed, every_row=every_row, progress=progress, usual_encoding=usual_encoding
         )
         hinted = replace(options, names=(*self.names, *self.replaced))
         origin, raw = reader(source, hinted)

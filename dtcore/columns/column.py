@@ -1,7 +1,7 @@
 """A typed column, its description without values, and finding columns by name."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -14,6 +14,7 @@ from dtcore.errors import unknown
 from dtcore.read.dates import dates
 from dtcore.read.names import NameIndex
 from dtcore.read.numbers import PLAIN, numbers
+from dtcore.read.shapes import Shapes
 from dtcore.util import text
 from dtcore.util.arrays import Array
 
@@ -68,9 +69,10 @@ class Field:
     @cached_property
     def missing_sentinels(self) -> list[float]:
         """The values, such as -999 or 9999-12-31, that mean missing however they are written."""
-        words, spelling = [word.strip() for word in self.spelling.missing_words], self.spelling
+        spelling = self.spelling
+        words = Shapes([word.strip() for word in spelling.missing_words])
         values = numbers(words, spelling.decimal or "point")
-        if words and self.kind == "date":
+        if words.cells and self.kind == "date":
             values = dates(words, spelling.date_order or "dmy", spelling.first_year)
         return list(values[np.isfinite(values)].tolist())
 
@@ -173,6 +175,19 @@ class Column:
     """A DataFrame's own objects for the different values, in order, to give back as classes."""
     declared: bool = False
     """Whether the categories were listed beforehand, and so stay even if no row has them."""
+    deferred: Callable[[], "Column"] | None = None
+    """Of free text or identifiers, whose categories are the cells as they came: gives the column
+    with those merged and sorted, which takes far longer than reading it and is seldom needed.
+    """
+
+    @property
+    def finished(self) -> "Column":
+        return self.deferred() if self.deferred else self
+
+    @property
+    def canonical(self) -> "Column":
+        """With the codes that rows are sorted and fingerprinted by, whatever order was given."""
+        return self.as_text_is_read() if self.field.ordered else self.finished
 
     @property
     def name(self) -> str:
@@ -210,7 +225,8 @@ class Column:
 
     def as_text_is_read(self) -> "Column":
         """With the categories that a text file of these rows would give, in that order."""
-        return self.with_categories(in_usual_order(self.present_categories))
+        present = self.present_categories
+        return self.with_categories([present[at] for at in usual_order(present)])
 
     def samples(self, most: int = 4) -> list[str]:
         """The first few different values."""
@@ -223,11 +239,13 @@ def is_missing(values: Array) -> Array:
     return np.isnan(values) if values.dtype.kind == "f" else values < 0
 
 
-def in_usual_order(categories: Collection[str]) -> list[str]:
-    """Categories by their value if all are numbers, and else by the alphabet."""
-    if all(map(PLAIN.fullmatch, categories)):
-        return sorted(categories, key=lambda name: (float(name), name))
-    return sorted(sorted(categories), key=str.casefold)
+def usual_order(names: Sequence[str]) -> list[int]:
+    """The places of categories by their value if all are numbers, and else by the alphabet."""
+    are_numbers = all(map(PLAIN.fullmatch, names))
+    keys: list[Any] = [*map(float, names)] if are_numbers else [*map(str.casefold, names)]
+    if len(set(keys)) < len(keys):
+        keys = [*zip(keys, names, strict=True)]
+    return sorted(range(len(names)), key=keys.__getitem__)
 
 
 def look_up(name: str, names: Sequence[str]) -> int | None:

@@ -106,6 +106,7 @@ def column_and_sign(typed: str, names: Sequence[str]) -> tuple[int, re.Match[str
 
 def meets(typed: str, table: Table) -> Array:
     """A mask of the rows that meet a typed condition. A saved one may name absent categories."""
-    fields = [column.field for column in table.columns]
-    condition = Condition.parse(typed, fields, lenient=typed in table.saved_conditions)
-    return condition.holds(table.values[condition.column])
+    at, _ = column_and_sign(typed, table.names)
+    column, fields = table.columns[at].finished, [column.field for column in table.columns]
+    fields[at] = column.field
+    return Condition.parse(typed, fields, typed in table.saved_conditions).holds(column.values)

@@ -64,7 +64,7 @@ def joined_table(features: pd.DataFrame, added: Sequence[Cells], options: Option
     frame = pd.concat([features.reset_index(drop=True), *added], axis=1)
     if len(options.names) == width:
         options = replace(options, names=(*options.names, *more))
-    table = load_table(frame.set_axis([*header, *more], axis=1), options)
+    table = load_table(frame.set_axis([*header, *more], axis=1), options).finished
     if not is_numbered:
         return table
     numbered = (

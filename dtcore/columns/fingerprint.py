@@ -17,7 +17,7 @@ def digest(table: Table, rows: Array) -> str:
     """A digest of some rows' values, whatever the format and the order of rows and columns."""
     rows, digest = by_value(table, rows), hashlib.sha256()
     for column in sorted(table.columns, key=lambda column: column.name):
-        column = column.as_text_is_read() if column.field.ordered else column
+        column = column.canonical
         values, names = column.values.take(rows), []
         if column.is_category:
             present = np.bincount(values + 1, minlength=2)[1:] > 0

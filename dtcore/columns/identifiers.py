@@ -5,9 +5,11 @@ import re
 import numpy as np
 
 from dtcore.columns.column import Column, is_missing
+from dtcore.columns.words import Words
 from dtcore.util.arrays import Array
 
 MANY_CATEGORIES, FEWEST_COUNTED, NEARLY_ALL = 24, 10, 0.9
+SURELY_MANY = 10_000
 NUMBERS_THE_ROWS = "an identifier: it numbers the rows"
 _LAST_WORDS = {"id", "key", "index", "idx", "no", "nr", "number", "num"}
 _WHOLE_NAMES = {"", "#", "row", "order", "serial", "obs", "pid", "rid", "uid", "rowid"}
@@ -36,9 +38,15 @@ def identifier(column: Column, rows: Array) -> str | None:
     if lone == len(rows) > 2:
         return "an identifier: it differs on every row"
     many = categories >= MANY_CATEGORIES and lone > categories / 2
-    if many or (named and 2 < categories >= enough):
+    if many or column.deferred or (named and 2 < categories >= enough):
         return f"an identifier: {lone:,} of its {categories:,} categories occur once"
     return None
+
+
+def are_nearly_all_different(words: Words) -> bool:
+    """Whether a long column of text is surely free text or an identifier."""
+    different = len(words.words)
+    return different > SURELY_MANY and int((words.counts == 1).sum()) > NEARLY_ALL * different
 
 
 def counts_rows(column: Column, rows: Array | slice) -> bool:

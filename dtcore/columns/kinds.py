@@ -3,18 +3,22 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cache, partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from dtcore.columns.categories import category_column
 from dtcore.columns.column import Column, Field, Kind, Spelling, find_all
-from dtcore.columns.native import TOO_LONG, label, native_column, number_label
-from dtcore.columns.notes import about_spellings, about_text
+from dtcore.columns.identifiers import are_nearly_all_different
+from dtcore.columns.native import TOO_LONG, native_column, number_label
+from dtcore.columns.notes import about_text
 from dtcore.columns.ordinal import in_trained_order, in_typed_order, typed_orders, without_order
 from dtcore.columns.sample import as_sample
 from dtcore.columns.table import Table
-from dtcore.columns.words import FEW_VALUES, Words, aliases, case_matters, guess_decimal, spellings
+from dtcore.columns.words import FEW_VALUES, Words, guess_decimal
 from dtcore.errors import DtreeError, Progress
 from dtcore.options import Options
 from dtcore.read import dates, numbers
@@ -24,6 +28,7 @@ from dtcore.util import text
 from dtcore.util.arrays import Array
 
 _WHOLE = re.compile(r"[-+]?[0-9]+")
+_FRACTION = re.compile(r"\d[.,]\d")
 _LONG_YEAR = re.compile(r"\d{4}")
 _VERSION = re.compile(r"(?i)version$|(?:\b|_)(?:ver|release|build|firmware)$")
 
@@ -31,7 +36,10 @@ _VERSION = re.compile(r"(?i)version$|(?:\b|_)(?:ver|release|build|firmware)$")
 def typed_table(
     origin: Origin, raw: Raw, options: Options, trained: Mapping[int, Field], progress: Progress
 ) -> Table:
-    """Type the raw columns. Those in `trained`, from a saved tree, are read as they were then."""
+    """Type the raw columns. Those in `trained`, from a saved tree, are read as they were then.
+
+    Others may be `deferred`.
+    """
     if not (raw.survey.size if raw.survey else len(raw.columns[0])):
         raise DtreeError(f"Cannot read {origin.name}. It has no rows.")
     asked: dict[int, Kind] = {index: field.kind for index, field in trained.items()}
@@ -39,9 +47,11 @@ def typed_table(
     asked |= dict.fromkeys(find_all(options.dates, raw.names), "date")
     categorical, orders = find_all(options.categorical, raw.names), typed_orders(options, raw.names)
     asked |= dict.fromkeys([*categorical, *orders], "category")
+    # 1.1 and 1.10 may be two categories.
+    raw = raw.with_text([*categorical, *(at for at in orders if _FRACTION.search(orders[at]))])
     reader = _ColumnReader(raw, options, asked, orders, origin.location in BUNDLED, progress)
     columns = []
-    for index, (name, source) in enumerate(zip(raw.names, raw.source_names, strict=True)):
+    for index, name in enumerate(raw.names):
         progress("Reading columns", index / len(raw.names))
         column = reader.column(index, trained[index].spelling if index in trained else None)
         if (earlier := raw.read_as.get(name)) and earlier.kind == column.field.kind:
@@ -52,8 +62,6 @@ def typed_table(
             column = in_trained_order(column, trained[index])
         elif index in categorical:
             column = without_order(column)
-        if source != name:
-            column = replace(column, field=replace(column.field, source=source))
         columns.append(column)
     notes = [note for column in columns for note in column.notes]
     table = Table(origin, tuple(columns), (*raw.notes, *notes), options.where if trained else ())
@@ -102,15 +110,27 @@ class _ColumnReader:
                 self.words[index] = Words.of(cells, raw.rows_of(index))
                 self.kinds[index] = self._kind(index)
         self.conventions = self._conventions()
-        self.native_spelling = Spelling(
-            decimal=self.conventions.decimal, missing_words=options.gaps
-        )
 
     def column(self, index: int, trained: Spelling | None) -> Column:
-        if index in self.words:
-            read = self._categories if self.kinds[index] == "category" else self._values
-            return read(index, trained)
-        return native_column(self.raw.names[index], self.raw.columns[index], self.native_spelling)
+        name, source = self.raw.names[index], self.raw.source_names[index]
+        if index not in self.words:
+            column = self._native(index)
+        elif self.kinds[index] != "category":
+            column = self._values(index, trained)
+        else:
+            return self._text(index, trained)
+        return (
+            column
+            if source == name
+            else replace(column, field=replace(column.field, source=source))
+        )
+
+    def _native(self, index: int) -> Column:
+        decimal = self.conventions.decimal
+        if (parsed := self.raw.parsed) and (self.options.decimal or self._has_fractions(index)):
+            decimal = parsed.decimal
+        spelling = Spelling(decimal=decimal, missing_words=self.options.gaps)
+        return native_column(self.raw.names[index], self.raw.columns[index], spelling)
 
     def _is_typed(self, index: int, cells: Cells) -> bool:
         """Whether the column already has a type, and no option asks for another."""
@@ -128,7 +148,7 @@ class _ColumnReader:
         if index in self.raw.text_columns or is_text:
             return "category"
         if words.numbers and self._mostly(words, words.numbers):
-            codes = any(map(numbers.LEADING_ZERO.fullmatch, words.words))
+            codes = words.shapes.where(numbers.LEADING_ZERO.fullmatch).any()
             money = set(numbers.CURRENCY.findall(" ".join(words.words[:5000])))
             return "category" if codes or len(money) > 1 else "number"
         if not words.dates:
@@ -162,12 +182,17 @@ class _ColumnReader:
                 readings = words.numbers if kind == "number" else words.dates
                 if len(readings) > 1 and len(likeliest := words.likeliest(readings)) == 1:
                     shown[kind].update(likeliest)
-        if self.raw.layout["format"] == "text":
-            parsed = (cells for cells in self.raw.columns if cells.dtype.kind == "f")
-            if any((cells.iloc[:1000] % 1 > 0).any() for cells in parsed):
-                shown["number"].add("point")
+        if parsed := self.raw.parsed:
+            native = [index for index in parsed.missing_words if index not in self.words]
+            missing_words.update(*(parsed.missing_words[index] for index in native))
+            if any(map(self._has_fractions, native)):
+                shown["number"].add(parsed.decimal)
         decimal, order = (min(ways) if len(ways) == 1 else None for ways in shown.values())
         return _Conventions(decimal, order, frozenset(missing_words - set(self.options.not_gaps)))
+
+    def _has_fractions(self, index: int) -> bool:
+        values = self.raw.columns[index].to_numpy()[:1000]
+        return bool((np.floor(values) < values).any())
 
     def _values(self, index: int, trained: Spelling | None) -> Column:
         """A column of numbers or dates, parsed from its text."""
@@ -175,7 +200,8 @@ class _ColumnReader:
         notes: list[str] = []
         read = self._numbers if kind == "number" else self._dates
         spelling, values, problem = read(index, trained or Spelling(), notes)
-        values = np.where(words.among(self.always_missing), np.nan, values)
+        if self.options.gaps:
+            values = np.where(words.among(self.always_missing), np.nan, values)
         if (strays := words.strays(values, self.always_missing)).any():
             found = f"{name} has {words.first(strays, self.raw)}"
             if index in self.asked and np.isnan(values).all():
@@ -233,12 +259,12 @@ class _ColumnReader:
         else:
             hints = trained.date_order, self.conventions.date_order
             order, values, problem = words.best_dates(readings, *hints)
-        short = np.array([not _LONG_YEAR.search(word) for word in words.words]) & ~np.isnan(values)
+        short = ~words.shapes.where(_LONG_YEAR.search) & ~np.isnan(values)
         first_year = given = self.options.first_year or trained.first_year
         first_year = first_year or dates.century_around(values[~short])
         if short.any() and not problem:
             first_year = first_year or dates.tightest_century(values)
-            values = dates.dates(words.words, order or words.likeliest(readings)[0], first_year)
+            values = dates.dates(words.shapes, order or words.likeliest(readings)[0], first_year)
             if not given:
                 years = dates.years(values[short])
                 span = " to ".join(dict.fromkeys(map(str, (years.min(), years.max()))))
@@ -248,38 +274,28 @@ class _ColumnReader:
                 )
         return Spelling(date_order=order, first_year=first_year), values, problem
 
-    def _categories(self, index: int, trained: Spelling | None) -> Column:
-        name, words = self.raw.names[index], self.words[index]
+    def _text(self, index: int, trained: Spelling | None) -> Column:
+        raw, words = self.raw, self.words[index]
+        name, source = raw.names[index], raw.source_names[index]
         levels = {level.strip(' "') for level in self.orders.get(index, "").split(",")}
-        missing_words = self._missing_words(index, trained) - levels
-        missing = self.always_missing | missing_words
-        known = [position for position, word in enumerate(words.words) if word not in missing]
-        present = [words.words[position] for position in known]
-        keep_case = self.options.case == "keep" if self.options.case else case_matters(present)
-        groups = spellings(words, known, keep_case)
-        codes = [-1] * len(words.words)
-        for code, group in enumerate(groups.values()):
-            for position in group:
-                codes[position] = code
-        notes = [*about_spellings(name, words, groups, self.options.case)]
+        missing_words, notes = self._missing_words(index, trained) - levels, []
         if missing_words:
             notes.append(
                 f"{name}: '{min(missing_words)}' counts as missing, as it does among the numbers; "
                 f"--not-gaps {min(missing_words)} makes it a category."
             )
         if index not in self.asked and not self.bundled:
-            notes += about_text(name, words, self.raw, self.always_missing)
-        spelling = Spelling(
-            missing_words=(*self.options.gaps, *sorted(missing_words)), keep_case=keep_case
-        )
-        if (word := numbers.only_missing_word(groups)) and not words.count(words.among(missing)):
-            spelling = replace(spelling, missing_category=word)
-        labels = None
-        if self.raw.layout["format"] == "DataFrame":
-            commonest = map(words.commonest, groups.values())
-            labels = tuple(label(words.originals[position]) for position in commonest)
-        field = Field(name, "category", tuple(groups), spelling, aliases(words, groups))
-        return Column(field, np.array(codes, np.int32).take(words.codes), None, (*notes,), labels)
+            notes += about_text(name, words, raw, self.always_missing)
+        spelling = Spelling(missing_words=(*self.options.gaps, *sorted(missing_words)))
+        field = Field(name, "category", (), spelling, source=None if source == name else source)
+        known = ~words.among(self.always_missing | missing_words)
+        has_labels = raw.layout["format"] == "DataFrame"
+        finish = partial(category_column, field, words, known, self.options.case, has_labels, notes)
+        if index in self.asked or raw.survey or raw.read_as or not are_nearly_all_different(words):
+            return finish()
+        field = replace(field, categories=(*compress(words.words, known.tolist()),))
+        codes = np.where(known, known.cumsum(dtype=np.int32) - 1, -1)
+        return Column(field, codes.take(words.codes), notes=(*notes,), deferred=cache(finish))
 
     def _missing_words(self, index: int, trained: Spelling | None) -> frozenset[str]:
         """The words, such as NA, that mean a missing value in a column of text.
@@ -291,7 +307,8 @@ class _ColumnReader:
             return frozenset(trained.missing_words) - set(self.options.gaps)
         if index in self.asked and words.numbers and self._mostly(words, words.numbers):
             return frozenset(words.missing_words - set(self.options.not_gaps))
-        found = self.conventions.missing_words.intersection(words.words)
+        usual = self.conventions.missing_words
+        found = usual and usual.intersection(words.words)
         has_blanks = found and words.count(words.among(numbers.ALWAYS_MISSING))
         return frozenset() if has_blanks else found
 

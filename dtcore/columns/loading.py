@@ -25,18 +25,18 @@ def needs_engine(source: Source, options: Options) -> bool:
 def read_any(
     source: Source,
     options: Options,
-    as_text: bool = False,
+    every_row: bool = False,
     progress: Progress = silent,
     usual_encoding: str | None = None,
 ) -> tuple[Origin, Raw]:
-    """As `read`. With `as_text` every row is wanted, so none may stay in a database."""
+    """As `read`. With `every_row`, none may stay in a database."""
     if not (options.table or needs_engine(source, options)):
         try:
-            return read(source, options, as_text, progress, usual_encoding)
+            return read(source, options, every_row, progress, usual_encoding)
         except TooLarge:
-            if as_text or database.format_of(source) != "Parquet":
+            if every_row or database.format_of(source) != "Parquet":
                 raise
-    return read_by_engine(source, options, not as_text, progress)
+    return read_by_engine(source, options, not every_row, progress)
 
 
 def read_by_engine(

@@ -1,4 +1,4 @@
-"""Notes for the user on a column that is read as categories."""
+"""Notes for the user on why a column is read as text."""
 
 from collections.abc import Iterator
 
@@ -7,26 +7,6 @@ import numpy as np
 from dtcore.columns.words import FEW_VALUES, Words
 from dtcore.read.footer import TOTAL
 from dtcore.read.raw import Raw
-
-
-def about_spellings(
-    name: str, words: Words, groups: dict[str, list[int]], case: str | None
-) -> Iterator[str]:
-    """Notes on categories that were merged, and on those that perhaps should be."""
-    if merged := [(category, group) for category, group in groups.items() if len(group) > 1]:
-        category, group = merged[0]
-        spelled = " and ".join(f"'{words.originals[position]}'" for position in group[:3])
-        yield (
-            f"{name}: {spelled} differ only in case, width or spaces, and are read as one, "
-            f"'{category}'. --case keep keeps letter case apart."
-        )
-    elif not case and len({category.casefold() for category in groups}) < len(groups):
-        yield f"{name} has short codes that differ in case; --case merge joins them."
-    if dotted := next((c for c in groups if c.endswith(".") and c[:-1] in groups), None):
-        yield (
-            f"{name} has both '{dotted[:-1]}' and '{dotted}', which are two categories. "
-            "If they are one, correct the file."
-        )
 
 
 def about_text(name: str, words: Words, raw: Raw, missing: frozenset[str]) -> Iterator[str]:
@@ -55,7 +35,7 @@ def about_text(name: str, words: Words, raw: Raw, missing: frozenset[str]) -> It
                 "--numeric reads such words as missing."
             )
     if "header" in raw.layout and name == raw.names[0]:
-        totals = np.array([len(w) < 30 and bool(TOTAL.fullmatch(w)) for w in words.words])
+        totals = words.among({w for w in filter(TOTAL.fullmatch, words.words) if len(w) < 30})
         if totals.any():
             yield (
                 f"{name} has {words.first(totals, raw)}, which is read as data. "

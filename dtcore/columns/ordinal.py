@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from dtcore.columns.categories import as_it_looks
 from dtcore.columns.column import Column, Field, find_all, rejoined
-from dtcore.columns.words import as_it_looks
 from dtcore.errors import DtreeError
 from dtcore.options import Options
 from dtcore.read.names import comma_line, comma_separated

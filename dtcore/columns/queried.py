@@ -28,8 +28,8 @@ class Trained(NamedTuple):
 
     fields: Sequence[Field]
     layout: Mapping[str, str]
-    read: Callable[[bool], tuple[Origin, Raw]]
-    """Reads the new file in that layout, with every cell as text if asked."""
+    read: Callable[[], tuple[Origin, Raw]]
+    """Reads the new file in that layout."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def in_duckdb(
     source: Source, options: Options, trained: Trained | None, progress: Progress
 ) -> FileRows:
     try:
-        origin, raw = trained.read(False) if trained else read(source, options, progress=progress)
+        origin, raw = trained.read() if trained else read(source, options, progress=progress)
     except TooLarge:
         if (path := path_of(origin := origin_of(source))) is None or not path.is_file():
             raise
@@ -58,10 +58,10 @@ def in_duckdb(
 
     kinds = {name: own(getattr(options, name)) for name in ("categorical", "numeric", "dates")}
     options = options.changed(kinds | {"ordinal": ()})
-    table = typed_table(origin, raw, options, {}, progress)
+    table = typed_table(origin, raw, options, {}, progress).finished
     if trained:
         raw, known = _as_trained(table, raw, trained)
-        table = typed_table(origin, raw, options, known, progress)
+        table = typed_table(origin, raw, options, known, progress).finished
     pairs = zip(table.columns, raw.columns, strict=True)
     frame = pd.DataFrame({column.name: _typed_cells(column, cells) for column, cells in pairs})
     fields = {column.name: column.field for column in table.columns if not column.problem}
@@ -85,14 +85,7 @@ def _as_trained(table: Table, raw: Raw, trained: Trained) -> tuple[Raw, dict[int
     is_coded = [
         at for at, own in found.items() if own.categories and not table.columns[at].is_category
     ]
-    if is_coded and raw.layout["format"] == "text":  # 1.10 is not to become 1.1
-        written = trained.read(True)[1]
-        kept = written.columns[0].index.isin(raw.columns[0].index)
-        columns = [
-            written.columns[at][kept] if at in is_coded else cells
-            for at, cells in enumerate(raw.columns)
-        ]
-        raw = replace(raw, columns=columns)
+    raw = raw.with_text(is_coded)  # 1.10 is not to become 1.1
     for at, own in found.items():
         words = Words.of(raw.columns[at]).words[:-1] if at in is_coded else ()
         if own.kind == table.columns[at].field.kind or any(own.code_of(w) >= 0 for w in words):

@@ -22,7 +22,7 @@ def by_value(table: Table, rows: Array) -> Array:
     for column in columns:  # `tied` are the places still open, and `run` numbers their ties
         if not len(tied):
             break
-        column = column.as_text_is_read() if column.field.ordered else column
+        column = column.canonical
         values = column.values[rows[tied]]
         if column.is_category:
             rank = np.where(is_missing(values), len(column.field.categories), values)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dtcore.columns.column import Column, find, is_missing
+from dtcore.columns.column import Column, find, find_all, is_missing
 from dtcore.columns.condition import meets
 from dtcore.columns.table import Selection, Table
 from dtcore.errors import DtreeError
@@ -30,7 +30,7 @@ def selected(table: Table, options: Options) -> Table:
 
     It is the very table that was given if that has them already.
     """
-    whole, before = table.whole, table.selection
+    whole, before = _with_usable_columns(table.whole, options), table.selection
     frequency = find(options.frequency, whole.names) if options.frequency else None
     if not options.where and frequency is None:
         return whole
@@ -44,6 +44,18 @@ def selected(table: Table, options: Options) -> Table:
     rows = kept if frequency is None else kept.repeat(frequencies(whole, frequency, kept))
     columns = tuple(_of_rows(column, rows) for column in whole.columns)
     return replace(whole, columns=columns, selection=Selection(whole, kept, rows, frequency))
+
+
+def _with_usable_columns(table: Table, options: Options) -> Table:
+    """The table with its deferred columns finished, if the options may need one of them."""
+    if not any(column.deferred for column in table.columns):
+        return table
+    target = options.target or table.origin.target or table.names[-1]
+    named = [find(target, table.names), *find_all(options.features, table.names)]
+    chooses_rows = options.where or options.holdout_where or options.frequency
+    return (
+        table.finished if chooses_rows or any(table.columns[i].deferred for i in named) else table
+    )
 
 
 def frequencies(table: Table, index: int, rows: Array) -> Array:

@@ -1,7 +1,7 @@
 """A table of typed columns."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -68,6 +68,16 @@ class Table:
     @cached_property
     def values(self) -> list[Array]:
         return [column.values for column in self.columns]
+
+    @property
+    def finished(self) -> "Table":
+        """With no `deferred` column."""
+        deferred = [column for column in self.columns if column.deferred]
+        if not deferred:
+            return self
+        notes = [note for one in deferred for note in one.finished.notes if note not in one.notes]
+        columns = tuple(column.finished for column in self.columns)
+        return replace(self, columns=columns, notes=(*self.notes, *notes))
 
     @property
     def rows(self) -> int:

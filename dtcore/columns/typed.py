@@ -5,6 +5,7 @@ import numpy as np
 from dtcore.columns.column import Field
 from dtcore.errors import DtreeError
 from dtcore.read import dates, numbers
+from dtcore.read.shapes import Shapes
 
 
 def typed_value(typed: str, field: Field) -> float:
@@ -12,7 +13,8 @@ def typed_value(typed: str, field: Field) -> float:
     typed, spelling = typed.strip(), field.spelling
     if field.kind == "date":
         orders = [spelling.date_order] if spelling.date_order else dates.ORDERS[:2]
-        readings = {float(dates.dates([typed], order, spelling.first_year)[0]) for order in orders}
+        cell = Shapes([typed])
+        readings = {float(dates.dates(cell, order, spelling.first_year)[0]) for order in orders}
         values = [value for value in readings if not np.isnan(value)]
         if len(values) != 1:
             raise DtreeError(f"{field.name} needs a date such as 2024-01-31, not '{typed}'.")

@@ -2,31 +2,29 @@
 
 import re
 import unicodedata
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from dtcore.columns.column import Spelling, in_usual_order
-from dtcore.columns.spellings import BLANKS
+from dtcore.columns.column import Spelling
 from dtcore.read import dates, numbers
 from dtcore.read.raw import Cells, Raw, factorized
+from dtcore.read.shapes import Shapes
 from dtcore.util import text
 from dtcore.util.arrays import Array
 
 # Enough cells to see that a column is not numbers or dates without reading all of it as such.
 PROBE = 200
 FEW_VALUES = 10
-_SHORTHAND = re.compile("[<>＜＞≤≥kKMBb+]")
-_CODE = re.compile(r".{1,2}|(?:(.)\1)+")
 _MEASURE = re.compile(r"[-+]?\d[\d.,]*\s?([^\d\s.,:/-]\S{0,9})")
 _CLOCK = re.compile(r"(?:\d+ days?,? )?\d+:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?")
 _CODE_WITH_LETTER = re.compile("[0-9]+[AC-JLN-Z]")
-_MARK = re.compile("[,.，．]")
-_SHORT_WORDS = ({"y", "n"}, {"m", "f"}, {"t", "f"}, {"no", "si", "sí", "ok", "ko"})
 
 
 def as_text(cell: Any) -> str:
@@ -63,7 +61,14 @@ class Words:
         except TypeError:  # lists and the like cannot be hashed
             codes, originals = factorized(cells.map(str, na_action="ignore"))
         codes[codes < 0] = len(originals)
-        return cls([*map(as_text, originals), ""], codes, originals, rows)
+        is_plain = isinstance(cells.dtype, pd.StringDtype) and all(map(str.isascii, originals))
+        return cls(
+            [*map(str.strip if is_plain else as_text, originals), ""], codes, originals, rows
+        )
+
+    @cached_property
+    def shapes(self) -> Shapes:
+        return Shapes(self.words)
 
     @cached_property
     def counts(self) -> Array:
@@ -76,12 +81,13 @@ class Words:
 
     def among(self, wanted: Collection[str]) -> Array:
         """Which words are among the wanted ones."""
-        return np.array([word in wanted for word in self.words])
+        return np.fromiter(map(wanted.__contains__, self.words), bool, len(self.words))
 
     @cached_property
     def missing_words(self) -> set[str]:
         """The words, such as NA, that would mean a missing value among numbers."""
-        return {w for w in self.words if len(w) < 9 and w.lower() in numbers.MISSING_WORDS}
+        lowered = map(str.lower, self.words)
+        return {*compress(self.words, map(numbers.MISSING_WORDS.__contains__, lowered))}
 
     @cached_property
     def _probe(self) -> list[str]:
@@ -107,14 +113,12 @@ class Words:
 
     def all_numbers(self) -> dict[str, Array]:
         """The words' values under each decimal mark, with NaN for a word that is no number."""
-        point = numbers.numbers(self.words, "point")
-        # What the format holds as a number is not open to another reading.
-        written = (index for index, cell in enumerate(self.originals) if isinstance(cell, str))
-        marked = [index for index in written if _MARK.search(self.words[index])]
-        comma = point.copy()
-        comma[marked] = [numbers.number(self.words[index], "comma") for index in marked]
-        readings = {"point": point, "comma": comma}
-        for index in np.flatnonzero(np.isnan(point) & np.isnan(comma)).tolist():
+        readings = {mark: numbers.numbers(self.shapes, mark) for mark in numbers.DECIMALS}
+        point, comma = readings.values()
+        if {*map(type, self.originals)} != {str}:  # what is a number already has one reading
+            held = [at for at, cell in enumerate(self.originals) if not isinstance(cell, str)]
+            comma[held] = point[held]
+        for index in np.flatnonzero(self.shorthand).tolist():
             for decimal, values in readings.items():
                 values[index] = numbers.shorthand(self.words[index], decimal)
         return readings
@@ -126,17 +130,14 @@ class Words:
     @cached_property
     def shorthand(self) -> Array:
         """Which words are numbers such as 125K or <5."""
-        found = np.zeros(len(self.words), bool)
-        if _SHORTHAND.search("\n".join(self.words)):
-            found[:] = [*map(numbers.is_shorthand, self.words)]
-        return found
+        return self.shapes.where(
+            lambda one: numbers.is_shorthand(one) and not numbers.is_number(one)
+        )
 
     @cached_property
     def shorthand_is_meant(self) -> bool:
         """Whether the shorthand stands for amounts, and not codes: 26M and 34F, 221B, 1+ and 2-."""
-        short = [
-            word for word, is_short in zip(self.words, self.shorthand, strict=True) if is_short
-        ]
+        short = [self.words[at] for at in np.flatnonzero(self.shorthand).tolist()]
         if not short:
             return True
         millions = [word for word in short if word[-1] in "MB"]
@@ -150,9 +151,7 @@ class Words:
     @cached_property
     def bounds(self) -> Array:
         """Which words are bounds such as <5. They may as well be the names of bands."""
-        found = self.shorthand.copy()
-        found[found] = [bool(numbers.BOUND.fullmatch(self.words[i])) for i in found.nonzero()[0]]
-        return found
+        return np.asarray(self.shorthand & self.shapes.where(numbers.BOUND.fullmatch))
 
     def reading(self, values: Array, spelling: Spelling) -> Array:
         """The words' values, less those in shorthand if the spelling takes that for words."""
@@ -165,9 +164,9 @@ class Words:
         return self.all_dates() if found >= max(1, len(self._probe) / 4) else {}
 
     def all_dates(self, also: str | None = None, first_year: int | None = None) -> dict[str, Array]:
-        orders = dates.possible_orders(self.words)
+        orders = dates.possible_orders(self.shapes)
         orders = (*orders, also) if orders and also and also not in orders else orders
-        return {order: dates.dates(self.words, order, first_year) for order in orders or ("ymd",)}
+        return {order: dates.dates(self.shapes, order, first_year) for order in orders or ("ymd",)}
 
     def best_dates(
         self, readings: dict[str, Array], *hints: str | None
@@ -219,7 +218,10 @@ class Words:
 
     def strays(self, values: Array, missing: frozenset[str]) -> Array:
         """Which words are neither values nor missing."""
-        return np.isnan(values) & ~self.among(missing | self.missing_words)
+        strays: Array = np.isnan(values)
+        unread = map(self.words.__getitem__, np.flatnonzero(strays).tolist())
+        strays[strays] = [not (word in missing or numbers.is_missing_word(word)) for word in unread]
+        return strays
 
     def commonest(self, group: list[int]) -> int:
         """The word of a group that the most cells hold. A tie goes to the first."""
@@ -249,40 +251,3 @@ def guess_decimal(
         f"{name}: '{example}' is ambiguous, and is read as {text.exact(value)}. "
         f"If that is wrong, give --decimal {'point' if decimal == 'comma' else 'comma'}."
     ]
-
-
-def case_matters(categories: Collection[str]) -> bool:
-    """Whether the categories are short codes, such as AA, Aa and aa, and not short words."""
-    folded = {category.casefold() for category in categories}
-    are_words = len(folded) > 1 and any(folded <= words for words in _SHORT_WORDS)
-    return not are_words and all(map(_CODE.fullmatch, folded))
-
-
-def as_it_looks(word: str) -> str:
-    """A word with every run of blanks as one space, and full-width letters as plain ones."""
-    return " ".join((word if word.isascii() else word.translate(numbers.NARROW)).split())
-
-
-def spellings(words: Words, known: list[int], keep_case: bool) -> dict[str, list[int]]:
-    """Each category, in order and as it is most often spelled, with the words that mean it."""
-    groups = defaultdict(list)
-    for index in known:
-        word = as_it_looks(words.words[index])
-        groups[word if keep_case else word.casefold()].append(index)
-
-    def commonest(group: list[int]) -> str:
-        return words.words[words.commonest(sorted(group, key=words.words.__getitem__))]
-
-    named = {commonest(group): group for group in groups.values()}
-    return {name: named[name] for name in in_usual_order(named)}
-
-
-def aliases(words: Words, groups: dict[str, list[int]]) -> dict[str, tuple[str, ...]]:
-    """Each category's spellings that differ from it in more than case and surrounding blanks."""
-    found = {}
-    for category, group in groups.items():
-        if len(group) > 1 or words.originals[group[0]] != category:
-            cells = {str(words.originals[index]).strip(BLANKS) for index in group}
-            if own := sorted(cell for cell in cells if cell.casefold() != category.casefold()):
-                found[category] = tuple(own)
-    return found

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from itertools import islice
 
 import numpy as np
 import pandas as pd
 
 from dtcore.read.raw import Cells
+from dtcore.read.shapes import Shapes
 from dtcore.util.arrays import Array
 
 ORDERS = ("dmy", "mdy", "ymd")
@@ -58,9 +58,10 @@ def is_date(cell: str) -> bool:
     return _match(cell) is not None
 
 
-def possible_orders(cells: Sequence[str]) -> tuple[str, ...]:
+def possible_orders(written: Shapes) -> tuple[str, ...]:
     """The orders worth trying for dates like 01/02/2024; none if no cell is like that."""
-    matches = list(islice(filter(None, map(_SPELLINGS[1].fullmatch, cells)), 500))
+    like_that = np.flatnonzero(written.where(_SPELLINGS[1].fullmatch))[:500].tolist()
+    matches = [*filter(None, (_SPELLINGS[1].fullmatch(written.cells[at]) for at in like_that))]
     if not matches:
         return ()
     # With slashes, the year comes first only where that end changes least.
@@ -75,8 +76,6 @@ def is_dotted(cells: Sequence[str]) -> bool:
 
 
 def _iso(cell: str, order: str, first_year: int) -> str:
-    if _ISO.fullmatch(cell):
-        return cell
     if (match := _match(cell)) is None:
         return ""
     part = match.groupdict()
@@ -98,14 +97,18 @@ def _iso(cell: str, order: str, first_year: int) -> str:
     return f"{day}T{hour:02}:{rest}{zone}"
 
 
-def dates(cells: Sequence[str], order: str, first_year: int | None = None) -> Array:
+def dates(written: Shapes, order: str, first_year: int | None = None) -> Array:
     """Microseconds since 1970 in UTC, or NaN for a cell that is no date.
 
     A two-digit year falls in the hundred years from `first_year`.
     """
     first_year = first_year or USUAL_FIRST_YEAR
-    spelled = pd.Series([_iso(cell, order, first_year) for cell in cells], dtype=object)
-    return microseconds(pd.to_datetime(spelled, format="ISO8601", errors="coerce", utc=True))
+    spelled, other = np.array(written.cells, object), ~written.where(_ISO.fullmatch)
+    spelled[other] = [_iso(cell, order, first_year) for cell in spelled[other]]
+    cells = pd.Series(spelled, dtype=object)
+    return microseconds(
+        pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True, cache=False)
+    )
 
 
 def years(values: Array) -> Array:
@@ -128,5 +131,6 @@ def tightest_century(values: Array) -> int:
 
 
 def microseconds(moments: Cells) -> Array:
-    stamps = pd.to_datetime(moments, utc=True).dt.tz_localize(None).dt.as_unit("us").to_numpy()
+    in_utc = moments.dt.tz_convert(None) if moments.dt.tz else moments
+    stamps = in_utc.dt.as_unit("us").to_numpy()
     return np.where(np.isnat(stamps), np.nan, stamps.view(np.int64))

@@ -4,8 +4,8 @@ import io
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -18,21 +18,17 @@ from dtcore.errors import DtreeError, Progress
 from dtcore.options import Options
 from dtcore.read import aligned
 from dtcore.read.footer import is_blank, trimmed
+from dtcore.read.form import Form, find_form
 from dtcore.read.header import Header, Row, find_header
-from dtcore.read.numbers import EXACT_BELOW, PLAIN
-from dtcore.read.raw import MAX_COLUMNS, Cells, Raw, check_size
+from dtcore.read.numbers import EXACT_BELOW, is_missing_word
+from dtcore.read.raw import MAX_COLUMNS, Cells, Parsed, Raw, check_size
 from dtcore.read.records import Records, check_quotes
 from dtcore.util import text
 
 # In order of preference: commas also turn up inside numbers.
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ","}
 SAMPLE_ROWS, SAMPLE_BYTES = 300, 1 << 20
-_GROUPED = re.compile(r"-?(?:\d{1,3}|[1-9]\d{0,2}\.\d{3})")
-_FRACTION = re.compile(r"\d\.\d")
-_NOT_A_WORD = re.compile(r"[-+.\de]*|true|false", re.IGNORECASE)
 _NUMBERS_APART = re.compile(r"\d\.? +[-\d.?]+  +[-\d?]")
-WORDS = "words"
-"""The type of a column that pandas is left to find is text: three times as fast as telling it."""
 
 
 class _ProgressBytes(io.BytesIO):
@@ -49,7 +45,7 @@ class _ProgressBytes(io.BytesIO):
 
 
 def read_delimited(
-    data: bytes, path: Path | None, options: Options, as_text: bool, progress: Progress
+    data: bytes, path: Path | None, options: Options, every_row: bool, progress: Progress
 ) -> Raw:
     if (mark := _full_width_separator(data, options)) is not None:
         data, path, options = data.replace(mark, b"\t"), None, replace(options, separator="tab")
@@ -67,28 +63,36 @@ def read_delimited(
     header = _with_row_names(table, header, body)
     width = max(len(row.cells) for row in [*body, header.row or body[0]])
 
-    levels = any(map(_FRACTION.search, options.ordinal))  # 1.1 and 1.10 may be two of them
-    forced = as_text or options.decimal == "comma" or options.categorical or options.gaps or levels
-    types = _column_types(table, body, width, forced=bool(forced))
-    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-        frame = _parse(table, header, body[0].line, types, progress)
-    if again := _need_their_text(frame, types):
-        frame = _parse(table, header, body[0].line, types | dict.fromkeys(again, str), progress)
+    rows = _Body(table, header, body[0].line, width)
+    frame, form = rows.frame(find_form(table, body, width, options), progress)
     notes = check_quotes(table, header.first_data + len(frame))
     notes += _check_widths(table, header, frame)
-    records = partial(_records, table, header) if as_text else None
+    records = partial(_records, table, header) if every_row else None
     counted = range(0 if header.row else len(options.names))
     names, frame, skipped = trimmed(frame, header, records, counted)
     written = table.as_written(header.row) if header.row and name != "spaces" else {}
     names = [written.get(one, one) for one in names]
-    index = frame.index
+    index, kept = frame.index, [*map(int, frame.columns)]
+
+    def text_of(places: Collection[int]) -> dict[int, Cells]:
+        cells = rows.parse(form.without([kept[at] for at in places]), progress)
+        return {at: cells[kept[at]].loc[index] for at in places}
 
     def place(row: int) -> str:
         record = next(islice(table.rows(), header.first_data + int(index[row]), None))
         return f"line {record.line:,}"
 
     layout = {"format": "text", "separator": name, **header.layout}
-    return Raw(names, [cells for _, cells in frame.items()], layout, place, (*notes, *skipped))
+    missing_words = {
+        at: frozenset(filter(is_missing_word, form.numbers[column]))
+        for at, column in enumerate(kept)
+        if column in form.numbers
+    }
+    columns, parsed = (
+        [cells for _, cells in frame.items()],
+        Parsed(form.decimal, missing_words, text_of),
+    )
+    return Raw(names, columns, layout, place, (*notes, *skipped), parsed=parsed)
 
 
 def _with_row_names(table: Records, header: Header, body: list[Row]) -> Header:
@@ -161,82 +165,87 @@ def _separator(head: bytes, options: Options) -> str:
     return best if scores[best] else "comma"
 
 
-def _column_types(table: Records, body: list[Row], width: int, forced: bool) -> dict[int, Any]:
-    """The type for pandas to read each column as. It parses only plain numbers, its fast case."""
-    columns = [
-        [row.cells[i] for row in body if i < len(row.cells) and row.cells[i]] for i in range(width)
-    ]
-    plain = {i for i, cells in enumerate(columns) if cells and all(map(PLAIN.fullmatch, cells))}
-    whole = {index for index in plain if all(map(str.isdecimal, columns[index]))}
-    if whole and _has_leading_zeros(table):
-        plain -= whole
-    # Beside decimal commas, 1.250 may be a thousand and more.
-    plain -= {i for i in plain - whole if all(map(_GROUPED.fullmatch, columns[i]))}
-    wordy = (i for i, cells in enumerate(columns) if not all(map(_NOT_A_WORD.fullmatch, cells)))
-    types: dict[int, Any] = dict.fromkeys(range(width), str)
-    return types | dict.fromkeys(wordy, WORDS) | dict.fromkeys(() if forced else plain, float)
+@dataclass
+class _Body:
+    """The rows below the header, for pandas to parse."""
 
+    table: Records
+    header: Header
+    first_line: int
+    width: int
 
-def _has_leading_zeros(table: Records) -> bool:
-    """Whether some cell is digits only and starts with 0, wherever in the file it is."""
-    edge, digit = np.zeros(256, bool), np.zeros(256, bool)
-    edge[list(f'{table.separator}\r\n" '.encode())] = digit[list(b"0123456789")] = True
-    data, step = np.frombuffer(table.data, np.uint8), 1 << 18
-    if re.match(rb"0\d", table.data):
-        return True
-    for start in range(0, len(data), step):
-        piece = data[start : start + step + 2]
-        after_edge = (piece[:-2] <= ord('"')) | (piece[:-2] == ord(table.separator))
-        zero_first = after_edge & (piece[1:-1] == ord("0")) & (piece[2:] - np.uint8(ord("0")) < 10)
-        at = start + 3 + np.flatnonzero(zero_first)
-        while len(at):
-            if at[-1] == len(data) or edge[data[at]].any():
-                return True
-            at = at[digit[data[at]]] + 1
-    return False
+    def frame(self, form: Form, progress: Progress) -> tuple[pd.DataFrame, Form]:
+        """The cells, and the form that holds for all of them. Numbers are 64-bit floats."""
+        frame = self.parse(form, progress)
+        unfit = [at for at in form.words if not isinstance(frame[at].dtype, pd.StringDtype)]
+        unfit += [at for at in form.numbers if not _are_exact_numbers(frame[at])]
+        if self._has_row_of_missing_words(frame, form):
+            unfit += [at for at, words in form.numbers.items() if words]
+        if unfit:
+            frame = self.parse(form := form.without(unfit), progress)
+        whole = [at for at in form.numbers if frame[at].dtype.kind != "f"]
+        return frame.astype(dict.fromkeys(whole, float)) if whole else frame, form
 
+    def _has_row_of_missing_words(self, frame: pd.DataFrame, form: Form) -> bool:
+        """Whether a row such as NA,NA could be taken for an empty line."""
+        words = frozenset[str]().union(*form.numbers.values())
+        if not (words and frame.isna().all(axis=1).any()):
+            return False
+        word, blank = "|".join(map(re.escape, words)), f'[{re.escape(self.table.separator)}" ]'
+        line = rf"[\r\n]{blank}*+(?:(?:{word}){blank}*+)+(?![^\r\n])"
+        return bool(re.search(line.encode(), self.table.data))
 
-def _parse(
-    table: Records, header: Header, first_line: int, types: dict[int, Any], progress: Progress
-) -> pd.DataFrame:
-    breaks = re.finditer(rb"\r\n|\r|\n", table.data)
-    start = next(islice(breaks, first_line - 2, None)).end() if first_line > 1 else 0
-    # pandas reads a file in parallel, but only by its path, and skipping only plain lines.
-    by_path = (
-        table.path
-        and first_line == header.first_data + 1
-        and b"\r" not in table.data[:start].replace(b"\r\n", b"")
-    )
-    by_path = by_path and None not in types.values()
-    try:
-        return pd.read_csv(
-            table.path if table.path and by_path else _ProgressBytes(table.data, start, progress),
-            skiprows=header.first_data if by_path else 0,
-            compression=None,
-            sep=table.separator,
-            header=None,
-            names=list(types),
-            dtype={index: kind for index, kind in types.items() if kind in (float, str)},
-            index_col=False,
-            skipinitialspace=b" " in table.data,  # it slows the parser by half
-            skip_blank_lines=False,
-            keep_default_na=False,
-            na_values=[""],
-            low_memory=bool(by_path),
+    def parse(self, form: Form, progress: Progress) -> pd.DataFrame:
+        table, header = self.table, self.header
+        breaks = re.finditer(rb"\r\n|\r|\n", table.data)
+        start = next(islice(breaks, self.first_line - 2, None)).end() if self.first_line > 1 else 0
+        # pandas reads a file in parallel, but only by its path, and skipping only plain lines.
+        by_path = (
+            table.path
+            and self.first_line == header.first_data + 1
+            and b"\r" not in table.data[:start].replace(b"\r\n", b"")
         )
-    except pd.errors.ParserError as error:
-        if line := _unclosed_quote(table, header, len(types)):
-            raise DtreeError(f"A quote opened on line {line:,} is never closed.") from None
-        widest = max(len(row.cells) for row in _rows_that_fit(table, header))
-        if not len(types) < widest <= MAX_COLUMNS:
-            raise DtreeError(f"Its rows cannot be told apart ({str(error).strip()}).") from None
-        types = types | dict.fromkeys(range(len(types), widest), str)  # only more separators
-    except ValueError:
-        if float not in types.values():
-            raise
-        # A word further down. Leave it to pandas to find the columns that have one.
-        types = {index: None if kind is float else kind for index, kind in types.items()}
-    return _parse(table, header, first_line, types, progress)
+        source = (
+            table.path if table.path and by_path else _ProgressBytes(table.data, start, progress)
+        )
+        columns = range(self.width)
+        missing: dict[Any, list[str]] = {at: ["", *form.numbers.get(at, ())] for at in columns}
+        try:
+            with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+                return pd.read_csv(
+                    source,
+                    skiprows=header.first_data if by_path else 0,
+                    compression=None,
+                    sep=table.separator,
+                    decimal="," if form.decimal == "comma" else ".",
+                    header=None,
+                    names=list(columns),
+                    dtype={
+                        at: str for at in columns if not (at in form.numbers or at in form.words)
+                    },
+                    index_col=False,
+                    skipinitialspace=b" " in table.data,  # it slows the parser by half
+                    skip_blank_lines=False,
+                    keep_default_na=False,
+                    na_values=missing,
+                    low_memory=bool(by_path),
+                )
+        except pd.errors.ParserError as error:
+            if line := _unclosed_quote(table, header, self.width):
+                raise DtreeError(f"A quote opened on line {line:,} is never closed.") from None
+            widest = max(len(row.cells) for row in _rows_that_fit(table, header))
+            if not self.width < widest <= MAX_COLUMNS:
+                raise DtreeError(f"Its rows cannot be told apart ({str(error).strip()}).") from None
+        self.width = widest  # the further cells are empty
+        return self.parse(form, progress)
+
+
+def _are_exact_numbers(cells: Cells) -> bool:
+    """Whether pandas found numbers, and none so large that two may have merged."""
+    if cells.dtype.kind not in "iuf":
+        return False
+    values = cells.to_numpy(float)
+    return not max(np.fmax.reduce(values), -np.fmin.reduce(values)) >= EXACT_BELOW
 
 
 def _unclosed_quote(table: Records, header: Header, width: int) -> int | None:
@@ -249,20 +258,6 @@ def _unclosed_quote(table: Records, header: Header, width: int) -> int | None:
             return None
         line, too_wide = row.line if row.cells else None, len(row.cells) > width
     return line
-
-
-def _need_their_text(frame: pd.DataFrame, types: dict[int, Any]) -> list[int]:
-    """Columns of words in which pandas read some as numbers, and numbers that may have merged."""
-
-    def changed(index: int, cells: Cells) -> bool:
-        if types.get(index) == WORDS:
-            return not isinstance(cells.dtype, pd.StringDtype)
-        if cells.dtype.kind != "f":
-            return False
-        values = cells.to_numpy()
-        return bool(max(np.fmax.reduce(values), -np.fmin.reduce(values)) >= EXACT_BELOW)
-
-    return [index for index in range(frame.shape[1]) if changed(index, frame[index])]
 
 
 def _named_width(header: Header) -> int:
@@ -305,7 +300,7 @@ def _check_widths(table: Records, header: Header, frame: pd.DataFrame) -> list[s
     too_few = frame[used - 1].isna().any() and (
         table.data.count(table.separator.encode()) != lines * (width - 1) or b'"' in table.data
     )
-    if not (too_many or too_few):
+    if not (too_many or (too_few and {*map(len, table.reader())} - {0, width})):
         return []
     rows = _rows_that_fit(table, header, stray)
     short = [row.line for row in rows if row.filled and len(row.cells) < used]

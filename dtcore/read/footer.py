@@ -10,7 +10,8 @@ import pandas as pd
 
 from dtcore.read.header import Header, is_value, is_word
 from dtcore.read.numbers import DECIMALS, is_number, number, numbers
-from dtcore.read.raw import Cells, factorized
+from dtcore.read.raw import Cells
+from dtcore.read.shapes import Shapes
 from dtcore.util import text
 from dtcore.util.arrays import Array
 
@@ -25,14 +26,12 @@ MOST_FOOTER_ROWS = 8
 def is_blank(cells: Cells) -> Array:
     if cells.dtype.kind in "iufM":
         return cells.isna().to_numpy()
-    return _among(cells, lambda cell: not cell)
+    return _is_word(cells, "")
 
 
-def _among(cells: Cells, test: Callable[[str], bool]) -> Array:
-    """Which cells pass a test, asked once for each different cell. A missing cell is blank."""
-    codes, different = factorized(cells)
-    passed = [test(str(cell).strip()) for cell in different]
-    return np.array([*passed, test("")])[codes]
+def _is_word(cells: Cells, word: str) -> Array:
+    """Which cells are this word, but for surrounding spaces. A missing cell is blank."""
+    return (cells.astype("str").fillna("").str.strip() == word).to_numpy()
 
 
 def trimmed(
@@ -61,7 +60,7 @@ def trimmed(
             cells, word = frame[index].iloc[rows], words.get(index, "")
             if word and cells.dtype.kind in "iufM":
                 return rows[:0]
-            rows = rows[_among(cells, word.__eq__) if word else is_blank(cells)]
+            rows = rows[_is_word(cells, word) if word else is_blank(cells)]
             if not len(rows):
                 break
         return rows
@@ -104,7 +103,7 @@ def _footer_rows(frame: pd.DataFrame, keep_rows: bool) -> int:
         if labels and (len(labels) > most_words or (above.iloc[:, labels[0]] == label).any()):
             break
         if is_labelled:  # Subtotals are no part of the total.
-            above = above[~_among(above.iloc[:, labels[0]], lambda cell: "total" in cell.lower())]
+            above = above[~above.iloc[:, labels[0]].astype("str").str.contains("total", case=False)]
         figures = [(above.iloc[:, i], row[i]) for i in filled if is_number(row[i])]
         if not 0 < len(figures) < len(row):
             break
@@ -161,4 +160,4 @@ def _fits(cells: Cells, figure: str, statistics: Iterable[Callable[[Array], Any]
 def _values(cells: Cells, decimal: str) -> Array:
     if cells.dtype.kind == "f":
         return cells.to_numpy()
-    return numbers([str(cell).strip() for cell in cells.tolist()], decimal)
+    return numbers(Shapes([str(cell).strip() for cell in cells.tolist()]), decimal)

@@ -11,7 +11,7 @@ from dtcore.errors import DtreeError
 from dtcore.options import Options
 from dtcore.read.dates import is_date
 from dtcore.read.names import loose
-from dtcore.read.numbers import ALWAYS_MISSING, MISSING_WORDS, PLAIN, is_number, is_shorthand
+from dtcore.read.numbers import ALWAYS_MISSING, PLAIN, is_missing_word, is_number, is_shorthand
 from dtcore.util import text
 
 MOST_TITLE_ROWS, MOST_ROWS_APART = 40, 8
@@ -104,7 +104,7 @@ def is_value(cell: str) -> bool:
 
 
 def is_word(cell: str) -> bool:
-    is_missing = cell in ALWAYS_MISSING or cell.lower() in MISSING_WORDS
+    is_missing = cell in ALWAYS_MISSING or is_missing_word(cell)
     return not (is_missing or is_value(cell) or is_shorthand(cell))
 
 

@@ -41,7 +41,7 @@ def _lines(content: str) -> list[str]:
 
 
 def read_markdown(
-    data: bytes, header: int, options: Options, as_text: bool, progress: Progress
+    data: bytes, header: int, options: Options, every_row: bool, progress: Progress
 ) -> Raw:
     """Its cells go to the reader of text, on the lines where they were. The rest is left blank."""
     lines = _lines(data.decode())
@@ -58,7 +58,7 @@ def read_markdown(
     csv.writer(tabbed, delimiter="\t", lineterminator="\n").writerows(rows)
     first = options.header if options.header is not None else (header + 1) * any(rows[header])
     options = replace(options, separator="tab", header=first)
-    raw = read_delimited(tabbed.getvalue().encode(), None, options, as_text, progress)
+    raw = read_delimited(tabbed.getvalue().encode(), None, options, every_row, progress)
     more = end is not None and any("|" in line for line in lines[end:])
     notes = [f"The table ends on line {end:,}, and what follows is skipped."] if more else []
     return replace(raw, layout=raw.layout | {"separator": "bar"}, notes=(*raw.notes, *notes))

@@ -1,10 +1,12 @@
 """Numbers as people write them, and the words that they write for a missing value."""
 
+import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
+from dtcore.read.shapes import Shapes
 from dtcore.util.arrays import Array
 
 ALWAYS_MISSING = frozenset({"", "?"})
@@ -16,21 +18,8 @@ MISSING_WORDS = frozenset(
 """Words, in lower case, that mean a missing value among numbers and may be categories in text."""
 
 PANDAS_MISSING = frozenset(
-    {
-        "NA",
-        "N/A",
-        "n/a",
-        "<NA>",
-        "#NA",
-        "#N/A",
-        "NaN",
-        "nan",
-        "-NaN",
-        "-nan",
-        "NULL",
-        "null",
-        "None",
-    }
+    {"NA", "N/A", "n/a", "<NA>", "#NA", "#N/A"}
+    | {"NaN", "nan", "-NaN", "-nan", "NULL", "null", "None"}
 )
 """The words that `pandas.read_csv` turns into NaN by default."""
 
@@ -49,6 +38,7 @@ SIGN_OF_VALUE = re.compile(rf"\d|(?i:inf)|∞|{CURRENCY.pattern}")
 """A pattern that every number, shorthand and date contains. Text without it needs no parsing."""
 BOUND = re.compile(r"(?P<relation>[<>＜＞]=?|[≤≥])\s*(?P<limit>.+)|(?P<least>.*[0-9KkM])\s?\+")
 _SCALED = re.compile(r"(.*[0-9])\s?([kKMB]|bn)")
+_EXPONENT_OR_WIDE = re.compile(r"[eE][-+]?[0-9]|[！-～]")
 _POWERS = {"k": 3, "K": 3, "M": 6, "B": 9, "bn": 9}
 
 
@@ -97,14 +87,38 @@ def shorthand(cell: str, decimal: str) -> float:
     return value
 
 
-def numbers(cells: Sequence[str], decimal: str) -> Array:
-    plain = PLAIN.fullmatch
+def numbers(written: Shapes, decimal: str) -> Array:
+    """`number` for many cells. Most are their digits over a power of ten that their shape tells."""
+    divisor = np.array([_divisor(shape, decimal) for shape in written.different])
+    divisor = divisor.take(written.codes)
+    if np.isnan(divisor).all():
+        return divisor
+    irregular = np.flatnonzero(divisor == 0)
+    divisor[irregular] = np.nan
+    values: Array = written.digits / divisor
     other_mark = "." if decimal == "comma" else ","
-    values = [
-        float(cell) if other_mark not in cell and plain(cell) else number(cell, decimal)
-        for cell in cells
+    values[irregular] = [
+        float(cell) if other_mark not in cell and PLAIN.fullmatch(cell) else number(cell, decimal)
+        for cell in map(written.cells.__getitem__, irregular.tolist())
     ]
-    return np.array(values, float)
+    return values
+
+
+def _divisor(shape: str, decimal: str) -> float:
+    """NaN if a cell of this shape is no number, and 0 if dividing would not give it exactly.
+
+    The quotient of two whole numbers that 64 bits hold is rounded as the text would be.
+    """
+    if math.isnan(value := number(shape, decimal)):
+        return value
+    digits = re.sub(r"\D", "", shape)
+    if not value or not 0 < len(digits) <= 15 or _EXPONENT_OR_WIDE.search(shape):
+        return 0.0
+    return math.copysign(10 ** round(math.log10(int(digits) / abs(value))), value)
+
+
+def is_missing_word(cell: str) -> bool:
+    return cell.lower() in MISSING_WORDS
 
 
 def only_missing_word(categories: Iterable[str]) -> str | None:

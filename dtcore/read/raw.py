@@ -3,11 +3,11 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -76,6 +76,16 @@ def row_number(row: int) -> str:
     return f"row {row + 1:,}"
 
 
+class Parsed(NamedTuple):
+    """How a text table's columns of plain numbers were written. They are known by their places."""
+
+    decimal: str
+    missing_words: Mapping[int, frozenset[str]]
+    """For each such column, the words like NA that it had for its missing values."""
+    text: Callable[[Collection[int]], Mapping[int, Cells]]
+    """Reads some of them again, as text."""
+
+
 @dataclass(frozen=True, eq=False)
 class Raw:
     """A table as a reader gives it: named columns of cells whose kinds are not yet decided."""
@@ -96,11 +106,24 @@ class Raw:
     """For each of those columns, how many rows its cells stand for, if that is known."""
     read_as: Mapping[str, Any] = field(default_factory=dict)
     """By name, the fields of a file's columns, where these are the result of a query on it."""
+    parsed: Parsed | None = None
 
     @classmethod
     def of(cls, frame: pd.DataFrame, layout: dict[str, str]) -> "Raw":
         check_size(*frame.shape)
         return cls([*map(str, frame.columns)], [_plain(c) for _, c in frame.items()], layout)
+
+    def with_text(self, columns: Iterable[int]) -> "Raw":
+        """With these columns as they were written, where a text table's were parsed."""
+        if not self.parsed or not (wanted := self.parsed.missing_words.keys() & columns):
+            return self
+        text = self.parsed.text(wanted)
+        others = {at: own for at, own in self.parsed.missing_words.items() if at not in wanted}
+        return replace(
+            self,
+            columns=[text.get(at, cells) for at, cells in enumerate(self.columns)],
+            parsed=self.parsed._replace(missing_words=others),
+        )
 
     def rows_of(self, column: int) -> Array | None:
         return self.rows[column] if self.rows else None

@@ -55,7 +55,7 @@ def check_quotes(table: Records, count: int) -> list[str]:
     """
     if b'"' not in table.data:
         return []
-    lines = max(table.data.count(end) for end in (b"\n", b"\r"))
+    lines = max((table.data.count(end) for end in (b"\n", b"\r") if end in table.data), default=0)
     if not table.data.endswith((b"\n", b"\r")):
         lines += 1
     if lines <= count:

@@ -47,23 +47,27 @@ _JSON = re.compile(rb'\s*(?:\[\s*[\[{\]]|\{\s*["}])')
 def read(
     source: Source,
     options: Options,
-    as_text: bool = False,
+    every_row: bool = False,
     progress: Progress = silent,
     usual_encoding: str | None = None,
 ) -> tuple[Origin, Raw]:
     """Read a source into raw columns.
 
-    `as_text` keeps every row and cell of a text file as it was written. `usual_encoding` is that of
+    `every_row` keeps the rows whose cells are all blank. `usual_encoding` is that of
     an earlier file of the same table.
     """
-    origin, raw = read_unnamed(source, options, as_text, progress, usual_encoding)
+    origin, raw = read_unnamed(source, options, every_row, progress, usual_encoding)
     with reading(origin):
         raw = named(raw, options.names)
     return replace(origin, layout=raw.layout), raw
 
 
 def read_unnamed(
-    source: Source, options: Options, as_text: bool, progress: Progress, usual_encoding: str | None
+    source: Source,
+    options: Options,
+    every_row: bool,
+    progress: Progress,
+    usual_encoding: str | None,
 ) -> tuple[Origin, Raw]:
     """As `read`, but `--names` only helps to tell a header from a row."""
     if not isinstance(source, Source):
@@ -76,7 +80,7 @@ def read_unnamed(
             raw = Raw.of(source, {"format": "DataFrame"})
         else:
             data = source if isinstance(source, bytes) else _file(origin)
-            raw = parse(data, path_of(origin), options, as_text, progress, usual_encoding)
+            raw = parse(data, path_of(origin), options, every_row, progress, usual_encoding)
         if not raw.columns:
             raise DtreeError("It has no rows.")
     return replace(origin, layout=raw.layout), raw
@@ -138,7 +142,7 @@ def parse(
     data: bytes,
     path: Path | None,
     options: Options,
-    as_text: bool,
+    every_row: bool,
     progress: Progress,
     usual_encoding: str | None,
 ) -> Raw:
@@ -147,7 +151,7 @@ def parse(
     if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or b"\0" in data[:200]):
         return read_parquet(data)
     if data.startswith(WORKBOOK_STARTS):
-        return read_workbook(data, options, as_text)
+        return read_workbook(data, options, every_row)
     if raw := read_statistical(data):
         return raw
     data, encoding = _as_utf8(data, options.encoding, usual_encoding, progress)
@@ -156,9 +160,9 @@ def parse(
     elif _JSON.match(data) or (path and path.suffix.lower() in _JSON_SUFFIXES):
         raw = read_json(data.decode())
     elif (header := header_line(data, options)) is not None:
-        raw = read_markdown(data, header, options, as_text, progress)
+        raw = read_markdown(data, header, options, every_row, progress)
     else:
-        raw = read_delimited(data, path if data is on_disk else None, options, as_text, progress)
+        raw = read_delimited(data, path if data is on_disk else None, options, every_row, progress)
     notes = list(raw.notes)
     if not options.encoding and _is_code_page(encoding):
         notes.append(f"The text is read as {encoding}. If its letters look wrong, give --encoding.")

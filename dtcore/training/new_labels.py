@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from dtcore.columns.categories import as_it_looks
 from dtcore.columns.column import Field
-from dtcore.columns.words import as_it_looks, as_text
+from dtcore.columns.words import as_text
 from dtcore.errors import DtreeError
 from dtcore.training.new_rows import NewColumn, other_labels
 from dtcore.tree.costs import class_named

@@ -7,14 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from dtcore.columns.as_trained import position_of
-from dtcore.columns.column import Field, find, is_missing
+from dtcore.columns.column import find, is_missing
 from dtcore.columns.condition import Condition, column_and_sign
 from dtcore.columns.kinds import typed_table
-from dtcore.columns.loading import needs_engine
 from dtcore.errors import DtreeError, Progress, silent
 from dtcore.options import Options
 from dtcore.read.database import is_address
-from dtcore.read.raw import Origin, Raw
+from dtcore.read.raw import Raw
 from dtcore.read.source import Source, drain
 from dtcore.training.new_labels import Meanings, NewLabels, rows_by_word
 from dtcore.training.new_rows import NewColumn, NewRows, lacks_positions
@@ -83,37 +82,6 @@ class NewSample:
     def unknown_weight(self) -> float:
         """Of the rows whose label is no class."""
         return _rows(self.labels.is_unknown, self.total_weight) if self.labels else 0.0
-
-
-def read_sample(
-    read: Callable[[Source, Options, Progress, bool], tuple[Origin, Raw]],
-    source: Source,
-    schema: Schema,
-    options: Options,
-    progress: Progress,
-) -> tuple[Origin, Raw]:
-    """`read` keeps every cell as text or, several times faster, parses plain numbers itself.
-
-    That gives the same values, unless 1.10 was a category in training or 1.234 had no decimals.
-    """
-    source = repeatable(source)
-    origin, raw = read(source, options, progress, False)
-
-    def needs_text(field: Field) -> bool:
-        at, spelling = position_of(field, raw), field.spelling
-        if at is None or raw.columns[at].dtype.kind not in "iuf":
-            return False
-        if field.kind == "category":
-            has_fractions = (raw.columns[at] % 1 > 0).any()
-            return bool(has_fractions) or not all(map(str.isdecimal, field.categories))
-        return field.kind == "date" or spelling.decimal == "comma" or spelling.percent
-
-    is_as_written = raw.layout["format"] == "text" and not needs_engine(source, options)
-    if is_as_written and any(map(needs_text, schema.fields)):
-        rows = raw.columns[0].index  # less the empty ones, which text keeps
-        origin, raw = read(source, options, progress, True)
-        raw = _narrowed(raw, raw.columns[0].index.isin(rows))
-    return origin, raw
 
 
 def repeatable(source: Source) -> Source:
