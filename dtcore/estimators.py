@@ -14,10 +14,11 @@ from dtcore.errors import DtreeError, warn
 from dtcore.interop.fitted import with_class_weights
 from dtcore.memory.prepare import prepare
 from dtcore.model import fit
-from dtcore.options import Options
+from dtcore.options import DEFAULTS, Options
 from dtcore.read.raw import Raw
 from dtcore.read.structured import as_frame
 from dtcore.training.new_rows import NewRows
+from dtcore.tree.predict import leaf_values
 from dtcore.util.arrays import Array
 
 try:
@@ -70,15 +71,19 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         tags.input_tags.allow_nan = True
         return tags
 
-    def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
-        """Columns go by position here, as everywhere in scikit-learn."""
+    def _checked(self, X: Any, reset: bool) -> Any:
+        """A DataFrame or an array."""
         X = as_frame(X) if hasattr(X, "__arrow_c_stream__") else X
-        if isinstance(X, pd.DataFrame):
-            validate_data(self, X, reset=reset, skip_check_array=True)
-        else:
-            X = validate_data(self, X, reset=reset, ensure_all_finite="allow-nan")
+        if not isinstance(X, pd.DataFrame):
+            return validate_data(self, X, reset=reset, ensure_all_finite="allow-nan")
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        return X
+
+    def _frame(self, X: Any) -> pd.DataFrame:
+        """Columns go by position here, as everywhere in scikit-learn."""
+        frame = pd.DataFrame(self._checked(X, reset=True))
         names = getattr(self, "feature_names_in_", range(self.n_features_in_))
-        return pd.DataFrame(X).set_axis([str(name) for name in names], axis=1)
+        return frame.set_axis([str(name) for name in names], axis=1)
 
     def _target(self, y: Any) -> Array:
         if y is None:
@@ -132,8 +137,11 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
     def _new_rows(self, X: Any) -> NewRows:
         """Missing values and unseen categories are routine here, and give no warning."""
         check_is_fitted(self, "model_")
-        frame = self._frame(X, reset=False).set_axis(self._names, axis=1)
-        return self.model_.conform(Raw.of(frame, {"format": "DataFrame"}), Options())
+        X, reader = self._checked(X, reset=False), self.model_.reader
+        if reader.is_ready(X):
+            return reader.of_array(X, self.model_.columns_used)
+        raw = Raw.of(pd.DataFrame(X), {"format": "DataFrame"})
+        return reader.conform(replace(raw, header=self._names), DEFAULTS)
 
     @property
     def feature_importances_(self) -> Array:
@@ -152,7 +160,7 @@ class DecisionTreeClassifier(ClassifierMixin, _Tree):  # type: ignore[misc]
     """A classification tree. After `fit`, `model_` can be saved and exported."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        frame, y = self._frame(X, reset=True), self._target(y)
+        frame, y = self._frame(X), self._target(y)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         weight = self._weights(sample_weight, len(y))
@@ -165,8 +173,8 @@ class DecisionTreeClassifier(ClassifierMixin, _Tree):  # type: ignore[misc]
         )
 
     def predict_proba(self, X: Any) -> Array:
-        frame = self._new_rows(X)
-        return self.model_.predict_proba(frame).to_numpy(copy=True)
+        rows, model = self._new_rows(X), self.model_
+        return leaf_values(model.root, model.schema.target.rates, rows.values, np.arange(rows.rows))
 
     def predict(self, X: Any) -> Array:
         shares = self.predict_proba(X)
@@ -179,7 +187,7 @@ class DecisionTreeRegressor(RegressorMixin, _Tree):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         if self.class_weight is not None:
             raise DtreeError("class_weight needs classes, and this tree predicts a number.")
-        frame, y = self._frame(X, reset=True), self._target(y).astype(float)
+        frame, y = self._frame(X), self._target(y).astype(float)
         return self._fit(frame, y, self._weights(sample_weight, len(y)), "regression")
 
     def predict(self, X: Any) -> Array:

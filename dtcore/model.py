@@ -12,7 +12,6 @@ import pandas as pd
 from dtcore.analysis.comparison import Comparison, compare
 from dtcore.analysis.metrics import Score, tree_scores
 from dtcore.analysis.segment_table import Medians, SegmentTable, leaf_medians
-from dtcore.columns.as_trained import position_of, read_as_trained, with_needed_text
 from dtcore.database.dataset import Data
 from dtcore.database.new_sample import CountedReader
 from dtcore.errors import DtreeError, Progress, silent, warn
@@ -29,7 +28,7 @@ from dtcore.export.sql import SqlTable
 from dtcore.export.why import Explanation, as_cell
 from dtcore.induction import edit
 from dtcore.memory.dataset import MemoryDataset
-from dtcore.options import HANDOUTS, OF_CLASSES, OPTIONS, READING, Options
+from dtcore.options import DEFAULTS, HANDOUTS, OF_CLASSES, OPTIONS, READING, Options
 from dtcore.prune import methods
 from dtcore.prune.plan import Plan
 from dtcore.read.raw import Origin, Raw
@@ -37,14 +36,14 @@ from dtcore.read.source import Source, path_of
 from dtcore.read.structured import as_frame, as_one_row
 from dtcore.store import tree_file
 from dtcore.training.new_labels import Meanings
-from dtcore.training.new_rows import NewRows, conform, one_row
+from dtcore.training.new_reader import NewReader
+from dtcore.training.new_rows import NewRows, one_row
 from dtcore.training.new_sample import SampleReader
 from dtcore.training.schema import Schema
 from dtcore.tree.costs import pinned, redecided
 from dtcore.tree.names import carried, renamed
 from dtcore.tree.node import Node
 from dtcore.tree.predict import leaf_numbers, leaf_values, predictions
-from dtcore.tree.split import is_above_in_32_bits
 from dtcore.tree.target import Classification, Label
 from dtcore.util import text
 from dtcore.util.arrays import Array
@@ -168,51 +167,22 @@ class Model:
         """A row for each leaf, with its number, name, rule and figures, the highest rate first."""
         return segments_frame(self.segment_table())
 
+    @cached_property
+    def reader(self) -> NewReader:
+        return NewReader(self.schema, self.root.tree)
+
     def read(
         self, source: Source, options: Options, progress: Progress = silent, every_row: bool = True
     ) -> tuple[Origin, Raw]:
-        needed = [self.schema.fields[column] for column in self.columns_used]
-        layout, target = self.schema.origin.layout, self.schema.target.name
-        if derive := self.schema.origin.derive:
-            source = derive(source)
-        origin, raw = read_as_trained(source, options, layout, needed, every_row, progress, target)
-        return origin, with_needed_text(raw, self.schema.fields, options)
+        return self.reader.read(source, options, progress, every_row)
 
     def conform(self, raw: Raw, options: Options) -> NewRows:
-        """The rows' values as the tree knows them."""
-        rows = conform(raw, self.schema, self.columns_used, options)
-        for column in self.columns_used:
-            at = position_of(self.schema.fields[column], raw)
-            dtype = None if at is None else raw.columns[at].dtype
-            if getattr(dtype, "numpy_dtype", dtype) == np.float32:
-                rows.values[column] = self._on_thresholds(column, rows.values[column])
-        return rows
-
-    @cached_property
-    def _cuts_rounded_up(self) -> dict[int, list[float]]:
-        """Each column's thresholds that 32 bits hold as a little more."""
-        splits = self.root.tree.splits
-        columns = splits.column[splits.node]
-        return {
-            column: [
-                *filter(is_above_in_32_bits, np.unique(splits.cut[columns == column]).tolist())
-            ]
-            for column in self.columns_used
-        }
-
-    def _on_thresholds(self, column: int, values: Array) -> Array:
-        """A 32-bit 1.7 is a little above the threshold 1.7, and is to go where a file's does."""
-        rounded = np.array(self._cuts_rounded_up[column], np.float32)
-        on_one, values = np.isin(values, rounded), values.copy()
-        values[on_one] = values[on_one].astype(np.float32).astype(str).astype(float)
-        return values
+        return self.reader.conform(raw, options)
 
     def _rows(self, frame: Source | NewRows, reading: dict[str, Any]) -> tuple[list[Array], Array]:
         if not isinstance(frame, NewRows):
-            options = _for_reading(reading, "Predicting")
-            raw = self.read(frame, options)[1]
-            frame = self.conform(raw, options)
-            warn([*raw.notes, *frame.notes], stacklevel=3)
+            frame, notes = self.reader.rows(frame, _for_reading(reading, "Predicting"))
+            warn(notes, stacklevel=3)
         return frame.values, np.arange(frame.rows)
 
     def predict(
@@ -379,7 +349,7 @@ class Model:
 
 
 def _for_reading(reading: dict[str, Any], doing: str) -> Options:
-    options = Options().changed(reading)
+    options = DEFAULTS.changed(reading)
     if other := [name for name in reading if OPTIONS[name].metadata["group"] != READING]:
         raise DtreeError(f"{doing} takes only options for reading, and not {other[0]}.")
     return options

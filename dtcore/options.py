@@ -193,7 +193,7 @@ class Options:
         """A copy with other values, which may be given as typed text."""
         for name in changes.keys() - OPTIONS.keys():
             raise unknown("option", name, OPTIONS)
-        return Options(**{**vars(self), **changes})
+        return Options(**{**vars(self), **changes}) if changes else self
 
     def given(self) -> dict[str, Any]:
         """The options that differ from their defaults."""
@@ -263,3 +263,6 @@ def checked_number(name: str, value: Any, kind: type, least: int) -> Any:
     if not least <= number < math.inf:
         raise problem
     return number
+
+
+DEFAULTS = Options()

@@ -1,5 +1,6 @@
 """Reading new rows for a tree. Each column is read as it was in training, and by itself."""
 
+import dataclasses
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
@@ -31,6 +32,8 @@ class NewRows:
     """What was decided in reading them."""
     findings: tuple[str, ...] = ()
     """Their missing values, unseen categories and unknown classes."""
+    places: Mapping[int, int] = dataclasses.field(default_factory=dict)
+    """Where each field that was asked for is among the raw columns."""
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -40,8 +43,8 @@ class NewRows:
 def conform(raw: Raw, schema: Schema, needed: Collection[int], options: Options) -> NewRows:
     """Find the needed columns by name, and read them."""
     fields = schema.fields
-    place = {index: position_of(fields[index], raw) for index in sorted(needed)}
-    if absent := [fields[index].name for index, at in place.items() if at is None]:
+    places = {i: at for i in sorted(needed) if (at := position_of(fields[i], raw)) is not None}
+    if absent := [fields[index].name for index in sorted(needed) if index not in places]:
         is_underived = bool(schema.options.query and not options.query)
         raise DtreeError(
             f"The tree needs {'a column' if len(absent) == 1 else 'columns'} that the data lacks: "
@@ -51,13 +54,12 @@ def conform(raw: Raw, schema: Schema, needed: Collection[int], options: Options)
         )
     _check_positions(raw, schema, needed)
     values, cautions, findings = [np.empty(0)] * len(fields), list[str](), list[str]()
-    for index, at in place.items():
-        assert at is not None
+    for index, at in places.items():
         column = NewColumn(fields[index], raw, at, options, schema.origin.layout, cautions)
         values[index] = column.values
         findings += column.findings()
     findings += _unknown_classes(raw, schema)
-    return NewRows(values, len(raw.columns[0]), tuple(cautions), tuple(findings))
+    return NewRows(values, len(raw.columns[0]), tuple(cautions), tuple(findings), places)
 
 
 def one_row(
@@ -195,8 +197,10 @@ class NewColumn:
     def findings(self) -> list[str]:
         """A note that counts the missing values and unseen categories, if there are any."""
         field, counts = self.field, []
+        if not (absent := int(np.count_nonzero(is_missing(self.values)))):
+            return []
         unseen = self.words.count(self.unseen_words) if field.kind == "category" else 0
-        if missing := int(np.count_nonzero(is_missing(self.values))) - unseen:
+        if missing := absent - unseen:
             counts.append(text.plural(missing, "missing value"))
         if unseen:
             categories = text.plural(unseen, "unseen category", "unseen categories")
@@ -207,7 +211,7 @@ class NewColumn:
                 f"{field.name} had both missing values and the category '{min(lost)}' in training. "
                 "To keep them apart, give the file's path, or read it with keep_default_na=False."
             )
-        return [f"{field.name}: {' and '.join(counts)}."] if counts else []
+        return [f"{field.name}: {' and '.join(counts)}."]
 
     def _parsed(self, field: Field, words: Words) -> Array:
         values = self._dates(field, words) if field.kind == "date" else self._numbers(field, words)

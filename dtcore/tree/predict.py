@@ -50,6 +50,8 @@ def leaf_values(
     A row that is shared out gets the weighted average of its leaves' figures.
     """
     tree = root.tree
+    if len(rows) == 1 and (leaf := _plain_leaf(tree, values, rows.item(0))) is not None:
+        return finish(figures(tree.bases.take([leaf], axis=0)))
     if not tree.splits.shares_out and len(rows) >= len(tree):
         leaves = _main_leaves(tree, values, rows, progress)
         return finish(figures(tree.bases)).take(leaves, axis=0)
@@ -63,6 +65,16 @@ def leaf_values(
         return finish(result.T)
 
     return _in_chunks(tree, rows, average, progress)
+
+
+def _plain_leaf(tree: Tree, values: Sequence[Array], row: int) -> int | None:
+    """One row's leaf, unless it meets a missing value. Arrays of one take four times as long."""
+    node = 0
+    while split := tree.splits[node]:
+        if (branch := split.branch_of(values[split.column].item(row))) is None:
+            return None
+        node = tree.child.item(tree.splits.start.item(node) + branch)
+    return node
 
 
 def predictions(

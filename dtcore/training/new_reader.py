@@ -1,0 +1,93 @@
+"""Getting the rows that a tree is to predict, from any source."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from dtcore.columns.as_trained import position_of, read_as_trained, with_needed_text
+from dtcore.errors import Progress, silent
+from dtcore.options import DEFAULTS, Options
+from dtcore.read.raw import Origin, Raw
+from dtcore.read.source import Source
+from dtcore.training.new_rows import NewRows, conform
+from dtcore.training.schema import Schema
+from dtcore.tree.split import is_above_in_32_bits
+from dtcore.tree.tree import Tree
+from dtcore.util.arrays import Array
+from dtcore.util.lazy import lazy
+
+
+@dataclass(frozen=True, eq=False)
+class NewReader:
+    schema: Schema
+    tree: Tree
+    _places: dict[int, list[int]] = field(default_factory=dict, init=False)
+    """Where the tree's columns are in an array, by its width."""
+
+    def read(
+        self, source: Source, options: Options, progress: Progress = silent, every_row: bool = True
+    ) -> tuple[Origin, Raw]:
+        schema = self.schema
+        needed = [schema.fields[column] for column in self.tree.columns_used]
+        layout, target = schema.origin.layout, schema.target.name
+        if derive := schema.origin.derive:
+            source = derive(source)
+        origin, raw = read_as_trained(source, options, layout, needed, every_row, progress, target)
+        return origin, with_needed_text(raw, schema.fields, options)
+
+    def conform(self, raw: Raw, options: Options) -> NewRows:
+        """The rows' values as the tree knows them."""
+        rows = conform(raw, self.schema, self.tree.columns_used, options)
+        for column, at in rows.places.items():
+            dtype = raw.columns[at].dtype
+            if getattr(dtype, "numpy_dtype", dtype) == np.float32:
+                rows.values[column] = self._on_thresholds(column, rows.values[column])
+        return rows
+
+    def rows(self, source: Any, options: Options) -> tuple[NewRows, list[str]]:
+        """With the notes on them."""
+        width = source.shape[1] if self.is_ready(source) and options is DEFAULTS else None
+        if width in self._places:
+            return self.of_array(source, self._places[width]), []
+        raw = self.read(source, options)[1]
+        rows = self.conform(raw, options)
+        # Finding the columns takes far longer than predicting a row. A target is checked too.
+        if width and position_of(self.schema.fields[self.schema.target_column], raw) is None:
+            self._places[width] = [*rows.places.values()]
+        return rows, [*raw.notes, *rows.notes]
+
+    def is_ready(self, source: object) -> bool:
+        """Whether it is an array with nothing to read or to note: numbers, none of them missing."""
+        if not (type(source) is np.ndarray and source.ndim == 2 and self._takes_plain_numbers):
+            return False
+        return source.dtype.kind == "i" or (source.dtype == float and not np.isnan(source).any())
+
+    def of_array(self, array: Array, places: list[int]) -> NewRows:
+        """The rows of an array that `is_ready`, which has the tree's columns at these places."""
+        values, columns = [np.empty(0)] * len(self.schema.fields), array.astype(float, copy=False).T
+        for column, at in zip(self.tree.columns_used, places, strict=True):
+            values[column] = columns[at]
+        return NewRows(values, len(array))
+
+    @lazy
+    def _takes_plain_numbers(self) -> bool:
+        used = (self.schema.fields[column] for column in self.tree.columns_used)
+        are_plain = all(one.kind == "number" and not one.spelling.missing_words for one in used)
+        return are_plain and not self.schema.origin.derive
+
+    @lazy
+    def _cuts_rounded_up(self) -> dict[int, Array]:
+        """Each column's thresholds that 32 bits hold as a little more."""
+        splits = self.tree.splits
+        columns, found = splits.column[splits.node], {}
+        for column in self.tree.columns_used:
+            cuts = np.unique(splits.cut[columns == column]).tolist()
+            found[column] = np.array([*filter(is_above_in_32_bits, cuts)], np.float32)
+        return found
+
+    def _on_thresholds(self, column: int, values: Array) -> Array:
+        """A 32-bit 1.7 is a little above the threshold 1.7, and is to go where a file's does."""
+        on_one, values = np.isin(values, self._cuts_rounded_up[column]), values.copy()
+        values[on_one] = values[on_one].astype(np.float32).astype(str).astype(float)
+        return values
