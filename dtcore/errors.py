@@ -90,6 +90,8 @@ def unknown(what: str, name: str, known: Iterable[str]) -> DtreeError:
 
 def missing_extra(what: str, extra: str) -> DtreeError:
     packages = {
+        "parquet": "pyarrow",
+        "spss": "pyreadstat",
         "database": "duckdb sqlglot",
         "postgres": "'psycopg[binary]'",
         "spark": "'pyspark[connect]'",

@@ -28,7 +28,7 @@ from dtcore.export.sql import SqlTable
 from dtcore.export.why import Explanation, as_cell
 from dtcore.induction import edit
 from dtcore.memory.dataset import MemoryDataset
-from dtcore.options import DEFAULTS, HANDOUTS, OF_CLASSES, OPTIONS, READING, Options
+from dtcore.options import DEFAULTS, HANDOUTS, OF_CLASSES, OF_READING, Options
 from dtcore.prune import methods
 from dtcore.prune.plan import Plan
 from dtcore.read.raw import Origin, Raw
@@ -350,7 +350,7 @@ class Model:
 
 def _for_reading(reading: dict[str, Any], doing: str) -> Options:
     options = DEFAULTS.changed(reading)
-    if other := [name for name in reading if OPTIONS[name].metadata["group"] != READING]:
+    if other := [name for name in reading if name not in OF_READING]:
         raise DtreeError(f"{doing} takes only options for reading, and not {other[0]}.")
     return options
 

@@ -78,7 +78,9 @@ class Options:
         READING, "whether Yes and yes are one category", choices=("merge", "keep")
     )
 
-    target: str | None = _option(COLUMNS, "the column to predict", metavar="COLUMN")
+    target: str | None = _option(
+        COLUMNS, "the column to predict", metavar="COLUMN", unset="the last"
+    )
     task: str | None = _option(
         COLUMNS, "predict a class or a number", choices=("classification", "regression")
     )
@@ -95,7 +97,11 @@ class Options:
         COLUMNS, "ordered categories, lowest first", list, (), metavar="COLUMN=A,B,C"
     )
     where: tuple[str, ...] = _option(
-        COLUMNS, "keep only the rows that meet this", list, (), metavar="COND"
+        COLUMNS,
+        "keep the rows that meet this, as in 'age >= 18' or 'plan in a,b'",
+        list,
+        (),
+        metavar="COND",
     )
     frequency: str | None = _option(
         COLUMNS, "a column of how many rows each stands for", metavar="COLUMN"
@@ -142,7 +148,8 @@ class Options:
     )
     cost: tuple[str, ...] = _option(
         DECIDING,
-        "what missing a class costs, or TRUE:PREDICTED=X; other errors cost 1",
+        "what missing a class costs, or TRUE:PREDICTED=X; other errors cost 1. Costs steer "
+        "growing and pruning too",
         list,
         (),
         metavar="CLASS=X",
@@ -201,6 +208,7 @@ class Options:
 
 
 OPTIONS: dict[str, Field[Any]] = {option.name: option for option in fields(Options)}
+OF_READING = [name for name, option in OPTIONS.items() if option.metadata["group"] == READING]
 OF_CLASSES = [name for name, option in OPTIONS.items() if option.metadata["group"] == DECIDING]
 """The options that say how a leaf decides between the target's classes."""
 

@@ -8,16 +8,16 @@ from collections.abc import Callable
 import numpy as np
 from rich.cells import cell_len
 
+from dtcore.read.header import SAMPLE_ROWS
 from dtcore.read.records import csv
 from dtcore.util.arrays import Array
 
 Splitter = Callable[[str], list[str]]
-SAMPLE_LINES = 300
 
 
 def agreement(sample: str) -> float:
     """The share of the lines that spaces cut into the same number of cells, more than one."""
-    return _best(_lines(sample)[:SAMPLE_LINES])[0]
+    return _best(_lines(sample)[:SAMPLE_ROWS])[0]
 
 
 def with_tabs(table: str) -> str:
@@ -41,7 +41,7 @@ def _best(lines: list[str]) -> tuple[float, Splitter]:
     filled = [line for line in lines if line.strip()]
 
     def score(split: Splitter) -> tuple[float, Splitter]:
-        widths = Counter(len(split(line)) for line in filled[:SAMPLE_LINES])
+        widths = Counter(len(split(line)) for line in filled[:SAMPLE_ROWS])
         common = max((count for width, count in widths.items() if width > 1), default=0)
         return common / max(widths.total(), 1), split
 

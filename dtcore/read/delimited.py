@@ -19,7 +19,7 @@ from dtcore.options import Options
 from dtcore.read import aligned
 from dtcore.read.footer import is_blank, trimmed
 from dtcore.read.form import Form, find_form
-from dtcore.read.header import Header, Row, find_header
+from dtcore.read.header import SAMPLE_ROWS, Header, Row, find_header
 from dtcore.read.numbers import EXACT_BELOW, is_missing_word
 from dtcore.read.raw import MAX_COLUMNS, Cells, Parsed, Raw, check_size
 from dtcore.read.records import Records, check_quotes
@@ -27,7 +27,7 @@ from dtcore.util import text
 
 # In order of preference: commas also turn up inside numbers.
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ","}
-SAMPLE_ROWS, SAMPLE_BYTES = 300, 1 << 20
+SAMPLE_BYTES = 1 << 20
 _NUMBERS_APART = re.compile(r"\d\.? +[-\d.?]+  +[-\d?]")
 
 

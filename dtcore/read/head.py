@@ -7,7 +7,7 @@ import zipfile
 from pathlib import Path
 from typing import NamedTuple
 
-from dtcore.errors import DtreeError, Progress
+from dtcore.errors import DtreeError, Progress, missing_extra
 from dtcore.options import Options
 from dtcore.read.archive import opener_of
 from dtcore.read.raw import Raw
@@ -91,7 +91,7 @@ def _parquet_head(file: io.BufferedReader) -> Head:
     try:
         from pyarrow.parquet import ParquetFile
     except ImportError:
-        raise DtreeError("Parquet needs the parquet extra.") from None
+        raise missing_extra("Parquet", "parquet") from None
     table = ParquetFile(file, buffer_size=TEXT_BYTES, pre_buffer=False)
     rows, most = table.metadata.num_rows, max(CELLS // max(table.metadata.num_columns, 1), 10)
     if not rows:

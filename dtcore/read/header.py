@@ -14,6 +14,8 @@ from dtcore.read.names import loose
 from dtcore.read.numbers import ALWAYS_MISSING, PLAIN, is_missing_word, is_number, is_shorthand
 from dtcore.util import text
 
+SAMPLE_ROWS = 300
+"""The first rows, which tell a table's layout and form."""
 MOST_TITLE_ROWS, MOST_ROWS_APART = 40, 8
 _ANSWERS = {"yes", "no", "true", "false"}
 _ORANGE_TYPES = {"", "c", "continuous", "d", "discrete", "s", "string", "t", "time"}

@@ -25,7 +25,7 @@ from dtcore.read.raw import PIECE, Origin, Pasted, Raw, check_bytes
 from dtcore.read.statistical import read_statistical
 from dtcore.read.structured import as_frame, read_json, read_parquet
 from dtcore.read.workbook import read_workbook
-from dtcore.util.files import expanded
+from dtcore.util.files import expanded, refuse_pickle
 from dtcore.util.passwords import without_passwords
 
 Source: TypeAlias = str | Path | bytes | pd.DataFrame
@@ -152,6 +152,7 @@ def parse(
         return read_parquet(data)
     if data.startswith(WORKBOOK_STARTS):
         return read_workbook(data, options, every_row)
+    refuse_pickle(data)
     if raw := read_statistical(data):
         return raw
     data, encoding = _as_utf8(data, options.encoding, usual_encoding, progress)

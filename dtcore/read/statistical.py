@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from dtcore.errors import DtreeError
+from dtcore.errors import DtreeError, missing_extra
 from dtcore.read.raw import Cells, Raw, check_size
 
 # Each format's name, first bytes and reader.
@@ -38,7 +38,7 @@ def read_statistical(data: bytes) -> Raw | None:
             try:
                 frame = reader(io.BytesIO(data))
             except ImportError:
-                raise DtreeError("SPSS needs the spss extra. Run: pip install pyreadstat") from None
+                raise missing_extra("SPSS", "spss") from None
             except Exception as error:  # these readers raise all kinds
                 cause = str(error).strip().partition("\n")[0].rstrip(".")
                 raise DtreeError(f"It cannot be opened as a {name} file ({cause}).") from None
@@ -54,7 +54,5 @@ def _column(cells: Cells) -> Cells:
         unlabelled = sum(not isinstance(value, str) for value in cells.cat.categories)
         if unlabelled > FEW_CODES:  # numbers, with labels for a few codes such as "refused"
             return cells.astype(object).replace(r"^(\d+)\s.*", r"\1", regex=True)  # 89 or older
-        return (
-            cells.cat.as_unordered()
-        )  # pandas orders all of Stata's labels, also those of regions
+        return cells.cat.as_unordered()  # pandas orders all of Stata's labels, even regions
     return cells.mask(cells == XPORT_ZERO, 0) if cells.dtype.kind == "f" else cells

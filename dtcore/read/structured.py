@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dtcore.errors import DtreeError
+from dtcore.errors import DtreeError, missing_extra
 from dtcore.read.raw import Raw, check_bytes, check_size
 
 
@@ -19,7 +19,7 @@ def read_parquet(data: bytes) -> Raw:
         import pyarrow
         import pyarrow.parquet
     except ImportError:
-        raise DtreeError("Parquet needs the parquet extra. Run: pip install pyarrow") from None
+        raise missing_extra("Parquet", "parquet") from None
     try:
         # Spark's timestamps overflow as nanoseconds, from the year 2262.
         file = pyarrow.parquet.ParquetFile(io.BytesIO(data), coerce_int96_timestamp_unit="us")
@@ -59,6 +59,8 @@ def as_one_row(row: Any) -> Any:
     """A Series or a flat sequence as a table of one row. Anything else is a table already."""
     if isinstance(row, pd.Series):
         return pd.DataFrame([row.to_dict()])
+    if isinstance(row, (int, np.integer)):
+        raise DtreeError(f"Give the row itself, such as X.iloc[{row}], and not its number.")
     is_flat = isinstance(row, (list, tuple, np.ndarray)) and all(map(pd.api.types.is_scalar, row))
     return pd.DataFrame([list(row)]) if is_flat else row
 

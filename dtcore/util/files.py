@@ -54,7 +54,16 @@ def check_ending(path: str | Path, own: Collection[str], content: str) -> None:
     """Refuse a name that promises another kind of file."""
     if (ending := Path(path).suffix.lower()) in _ENDINGS and ending not in own:
         raise DtreeError(
-            f"{path} would hold {content}, which is no {ending} file. End it in {next(iter(own))}."
+            f"This writes {content}, and not a {ending} file. End {path} in {next(iter(own))}."
+        )
+
+
+def refuse_pickle(start: bytes) -> None:
+    """`start` is the first bytes of a file."""
+    if re.match(rb"\x80[\x02-\x05]", start):
+        raise DtreeError(
+            "It is a pickle, which could run code, and is never loaded. To open a fitted model, "
+            "run this in Python: dtcore.from_sklearn(fitted, X, y).save('tree.json')"
         )
 
 

@@ -1,9 +1,12 @@
 import io
 import os
+import pickle
 import re
+import shlex
 import subprocess
 import sys
 import threading
+import tomllib
 from pathlib import Path
 
 import pandas as pd
@@ -13,6 +16,10 @@ from rich.cells import cell_len
 from support import ROOT, bundled, case
 
 import dtcore
+import dtcore.cli
+import tui.launch
+from dtcore.cli.arguments import EXAMPLES
+from dtcore.options import OPTIONS, flag
 
 
 def test_datasets(dtree):
@@ -382,3 +389,36 @@ def test_relabel_names_leaves_and_changes_costs_in_a_saved_tree(dtree):
 
 def test_two_conditions_in_one_are_named(dtree):
     assert "once for each" in dtree("grow", "credit", "--where", "age < 60 and duration > 6").err
+
+
+@pytest.mark.parametrize("program", [dtcore.cli.main, tui.launch.main])
+def test_the_version_is_the_projects(program, capsys):
+    with pytest.raises(SystemExit) as stopped:
+        program(["--version"])
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert (stopped.value.code, capsys.readouterr().out) == (0, f"dtree-tui {version}\n")
+
+
+def test_the_help_lists_each_option_once_under_its_task(dtree):
+    sections = re.split(r"\n\n(?=\S)", dtree("grow", "--help").out)
+    assert sections[0] == "usage: dtree grow DATA [options]"
+    listed = re.findall(r"(?m)^  (--[\w-]+)", "\n".join(sections))
+    assert [name for name in OPTIONS if listed.count(flag(name)) != 1] == []
+    (size,) = (section for section in sections if section.startswith("limiting the tree's size"))
+    assert "--max-depth" in size
+    assert "--prune" not in dtree("columns", "--help").out
+    assert dtree("columns", "iris", "--prune", "pessimistic").code == 0
+
+
+def test_the_examples_in_the_help_run(dtree):
+    for command, examples in EXAMPLES.items():
+        for example in examples:
+            assert f"dtree {command} {example}" in dtree(command, "--help").out
+            assert dtree(command, *shlex.split(example)).code == 0
+
+
+def test_a_pickle_is_named_and_never_loaded(dtree):
+    Path("model.joblib").write_bytes(pickle.dumps({"a": 1}))
+    for result in (dtree("grow", "model.joblib"),):
+        assert result.code == 1
+        assert "dtcore.from_sklearn" in result.err

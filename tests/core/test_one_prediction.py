@@ -18,7 +18,7 @@ from engines import (
     postgres,
 )
 from pytest import approx
-from support import bundled, file, random_table
+from support import ROOT, bundled, file, random_table
 
 import dtcore
 from dtcore import DataWarning, DtreeError
@@ -348,3 +348,35 @@ def test_every_kind_of_string_column_gives_one_tree(storage, na_value):
     frame = pd.DataFrame({"x": ["p", "p", None, "q", "q", None], "y": [*"aabccb"]}, dtype=object)
     strings = frame.astype(pd.StringDtype(storage, na_value))
     assert str(dtcore.grow(strings)) == str(dtcore.grow(frame))
+
+
+@pytest.mark.filterwarnings("ignore::dtcore.DataWarning")
+@pytest.mark.parametrize("missing", ["learn", "fractional", "fill"])
+@pytest.mark.parametrize("algorithm", ["cart", "c45"])
+def test_a_row_alone_is_predicted_as_it_is_among_others(algorithm, missing):
+    frame = pd.read_csv(ROOT / "datasets/titanic.csv")
+    model = dtcore.grow(frame, "Survived", algorithm=algorithm, missing=missing)
+    rows = frame.iloc[:60].assign(Embarked=[*frame.Embarked[:59], "unseen"])
+    alone = pd.concat(model.predict_proba(rows.iloc[[at]]) for at in range(len(rows)))
+    pd.testing.assert_frame_equal(alone, model.predict_proba(rows))
+
+
+def test_arrays_are_predicted_as_scikit_learn_does_however_often():
+    from sklearn.tree import DecisionTreeRegressor
+
+    X = np.random.default_rng(0).integers(50, size=(300, 4)).astype(float)
+    y = X[:, 3] * 2 + X[:, 1]
+    model, peer = dtcore.grow(X, y, max_depth=3), DecisionTreeRegressor(max_depth=3).fit(X, y)
+    for rows in X, X[:1], X[5:6].astype(int), X[::-1]:
+        np.testing.assert_allclose(predicted := model.predict(rows), peer.predict(rows))
+        predicted[:] = 0  # it is the caller's own
+    with pytest.warns(dtcore.DataWarning, match="x3: 1 missing value"):
+        model.predict(np.array([[1, 2, 3, np.nan]]))
+    with pytest.raises(dtcore.DtreeError, match="lacks"):
+        model.predict(X[:, :2])
+
+
+def test_the_api_can_be_found_by_completion():
+    assert {"grow", "from_sklearn", "load"} <= set(dir(dtcore))
+    with pytest.raises(dtcore.DtreeError, match=r"X.iloc\[3\]"):
+        dtcore.grow("iris").why(3)
