@@ -96,7 +96,8 @@ def _as_trained(table: Table, raw: Raw, trained: Trained) -> tuple[Raw, dict[int
 def _typed_cells(column: Column, cells: Cells) -> Any:
     """A column that could not be typed stays as it was written."""
     values = column.values
-    if column.problem or cells.dtype.kind in ("b" if column.is_category else "iu"):
+    as_they_are = {"category": "b", "number": "" if column.field.missing_sentinels else "iu"}
+    if column.problem or cells.dtype.kind in as_they_are.get(column.field.kind, ""):
         return cells.array
     if column.is_category:
         return pd.array([*column.field.categories, None], "str").take(values)

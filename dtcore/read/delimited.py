@@ -175,16 +175,16 @@ class _Body:
     width: int
 
     def frame(self, form: Form, progress: Progress) -> tuple[pd.DataFrame, Form]:
-        """The cells, and the form that holds for all of them. Numbers are 64-bit floats."""
+        """The cells, and the form that holds for all of them."""
         frame = self.parse(form, progress)
-        unfit = [at for at in form.words if not isinstance(frame[at].dtype, pd.StringDtype)]
-        unfit += [at for at in form.numbers if not _are_exact_numbers(frame[at])]
+        columns = [cells for _, cells in frame.items()]
+        unfit = [at for at in form.words if not isinstance(columns[at].dtype, pd.StringDtype)]
+        unfit += [at for at in form.numbers if not _are_exact_numbers(columns[at])]
         if self._has_row_of_missing_words(frame, form):
             unfit += [at for at, words in form.numbers.items() if words]
         if unfit:
             frame = self.parse(form := form.without(unfit), progress)
-        whole = [at for at in form.numbers if frame[at].dtype.kind != "f"]
-        return frame.astype(dict.fromkeys(whole, float)) if whole else frame, form
+        return frame, form
 
     def _has_row_of_missing_words(self, frame: pd.DataFrame, form: Form) -> bool:
         """Whether a row such as NA,NA could be taken for an empty line."""

@@ -48,11 +48,12 @@ def trimmed(
     """
     names = header.row.cells if header.row else []
     name: dict[Any, str] = dict(enumerate(names))
-    frame = frame[
-        [i for i in frame.columns if name.get(i) or i in counted or not is_blank(frame[i]).all()]
-    ]
+    nameless = (index for index in frame.columns if not (name.get(index) or index in counted))
+    if empty := [index for index in nameless if is_blank(frame[index]).all()]:
+        frame = frame.drop(columns=empty)
     # Columns of numbers are the quickest to rule rows out, so they go first.
-    columns = sorted(frame.columns, key=lambda index: frame[index].dtype.kind not in "iuf")
+    kinds = {index: dtype.kind for index, dtype in frame.dtypes.items()}
+    columns = sorted(frame.columns, key=lambda index: kinds[index] not in "iuf")
 
     def rows_where(words: Mapping[Any, str]) -> Array:
         rows = np.arange(len(frame))
@@ -104,14 +105,15 @@ def _footer_rows(frame: pd.DataFrame, keep_rows: bool) -> int:
             break
         if is_labelled:  # Subtotals are no part of the total.
             above = above[~above.iloc[:, labels[0]].astype("str").str.contains("total", case=False)]
-        figures = [(above.iloc[:, i], row[i]) for i in filled if is_number(row[i])]
-        if not 0 < len(figures) < len(row):
+        with_numbers = [index for index in filled if is_number(row[index])]
+        if not 0 < len(with_numbers) < len(row):
             break
+        figures = ((above.iloc[:, index], row[index]) for index in with_numbers)
         if not is_labelled:
-            adds_up = len(figures) > 1 and len(above) > 3 and all(starmap(_adds_up, figures))
+            adds_up = len(with_numbers) > 1 and len(above) > 3 and all(starmap(_adds_up, figures))
             return back if adds_up else footer
         # A row that does not fit may still belong to the summaries that begin above it.
-        footer = back if _is_summary(label, figures, among_others) else footer
+        footer = back if _is_summary(label, [*figures], among_others) else footer
         if footer != back or _OTHER_SUMMARY.fullmatch(label):
             among_others = True
     return footer
@@ -158,6 +160,6 @@ def _fits(cells: Cells, figure: str, statistics: Iterable[Callable[[Array], Any]
 
 
 def _values(cells: Cells, decimal: str) -> Array:
-    if cells.dtype.kind == "f":
-        return cells.to_numpy()
+    if cells.dtype.kind in "iuf":
+        return cells.to_numpy(float)
     return numbers(Shapes([str(cell).strip() for cell in cells.tolist()]), decimal)

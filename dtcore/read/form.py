@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from dtcore.read.header import Row
 from dtcore.read.numbers import ALWAYS_MISSING, DECIMALS, PLAIN, is_missing_word, number
 from dtcore.read.records import Records
 
+MOST_CELLS, FEWEST_ROWS = 30_000, 20
 _NOT_A_WORD = re.compile(r"[-+.,\de]*|true|false", re.IGNORECASE)
 _SWAP_MARKS = str.maketrans(".,", ",.")
 
@@ -33,7 +35,8 @@ class Form(NamedTuple):
 
 
 def find_form(table: Records, body: Sequence[Row], width: int, options: Options) -> Form:
-    columns = [{row.cells[at] for row in body if at < len(row.cells)} - {""} for at in range(width)]
+    sample = [row.cells for row in body[: max(MOST_CELLS // width, FEWEST_ROWS)]]
+    columns = [{*cells} - {""} for cells in zip_longest(*sample, [""] * width, fillvalue="")]
     # A number such as -999 is parsed, and taken out later however it is written.
     gaps = {word.strip() for word in options.gaps}
     gaps = {word for word in gaps if not np.isfinite([number(word, m) for m in DECIMALS]).any()}

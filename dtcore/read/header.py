@@ -13,6 +13,7 @@ from dtcore.read.dates import is_date
 from dtcore.read.names import loose
 from dtcore.read.numbers import ALWAYS_MISSING, PLAIN, is_missing_word, is_number, is_shorthand
 from dtcore.util import text
+from dtcore.util.lazy import lazy
 
 SAMPLE_ROWS = 300
 """The first rows, which tell a table's layout and form."""
@@ -32,16 +33,16 @@ class Row:
     cells: list[str]
     """The cells without surrounding spaces."""
 
-    @property
+    @lazy
     def filled(self) -> int:
         """The number of cells that are not blank."""
-        return sum(map(bool, self.cells))
+        return len(self.cells) - self.cells.count("")
 
     @property
     def is_rule(self) -> bool:
         """Whether the row is a line of dashes under a header."""
-        drawn = "".join(self.cells)
-        return any("---" in c or "===" in c for c in self.cells) and not drawn.strip("-=+:")
+        is_drawn = not "".join(self.cells).strip("-=+:")
+        return is_drawn and any("---" in cell or "===" in cell for cell in self.cells)
 
 
 @dataclass(frozen=True)
