@@ -48,12 +48,8 @@ class DatabaseBatch(Batch):
         self.counter, self._counting = part.counter, Histograms(part.counter, part.grids)
         self._histograms: dict[int, Histogram] = {}
 
-    @property
-    def stats(self) -> Array:
-        return self._stats
-
     @lazy
-    def _stats(self) -> Array:
+    def stats(self) -> Array:
         return self._weighted(self.counter.stats(self.places))
 
     def _weighted(self, stats: Array) -> Array:
@@ -190,10 +186,7 @@ class DatabaseBatch(Batch):
     def _known_branches(self, place: Place, split: Split) -> Array | None:
         if place.stats is not None and not place.stats[ROWS]:
             return np.zeros((split.branches + 1, len(place.stats)))
-        counts, coarse = (
-            place.counts.get((split.column, False)),
-            place.counts.get((split.column, True)),
-        )
+        counts, coarse = (place.counts.get((split.column, on_grid)) for on_grid in (False, True))
         if counts is None and coarse is not None and np.isin(split.cuts, coarse.values).all():
             counts = coarse
         if counts is None:

@@ -13,14 +13,16 @@ import pandas as pd
 
 from dtcore.columns.column import Field, is_missing
 from dtcore.columns.condition import Condition, Relation
-from dtcore.columns.sample import is_native
+from dtcore.columns.sample import cannot_count, is_native
 from dtcore.columns.table import Table
 from dtcore.engines.engine import Type
 from dtcore.engines.survey import MOST_NUMBERS, Survey, key_values
 from dtcore.engines.table import Key
+from dtcore.errors import DtreeError
 from dtcore.tree.region import Region
 from dtcore.tree.split import Split, is_above_in_32_bits
 from dtcore.tree.sql import TreeSql
+from dtcore.util import text
 from dtcore.util.arrays import Array
 from dtcore.util.lazy import lazy
 from dtcore.util.sql import NEVER, case, float_literal
@@ -36,6 +38,12 @@ class SqlColumn:
     listed: Array | None
     """The value of each listed cell: a number, or a category's code."""
     may_miss: bool
+
+    def checked(self) -> "SqlColumn":
+        """Itself, unless the database cannot compare or sum it."""
+        if problem := cannot_count(self.field.kind, self.survey, self.at):
+            raise DtreeError(f"'{self.field.name}' cannot be used: {problem}.")
+        return self
 
     @lazy
     def is_looked_up(self) -> bool:
@@ -205,3 +213,10 @@ def is_finite(value: str) -> str:
 def is_true(condition: str) -> str:
     """A condition that is never NULL, and so can be negated."""
     return f"COALESCE({condition}, {NEVER})"
+
+
+def refuse(rule: str, rows_at_fault: int, flag: str) -> None:
+    """A database's rows have no numbers to name them by, so they are counted."""
+    if rows_at_fault:
+        rows = text.plural(rows_at_fault, "row breaks", "rows break")
+        raise DtreeError(f"{rule}, and {rows} that. Leave them out with {flag}.")

@@ -12,10 +12,9 @@ from dtcore.database.columns import SqlColumns
 from dtcore.database.places import Ask, Counts, Place
 from dtcore.database.population import Population
 from dtcore.database.query import CountedRows, Outcome
-from dtcore.engines.engine import POLL_SECONDS
+from dtcore.engines.engine import wait_for
 from dtcore.engines.survey import Survey
 from dtcore.engines.table import Key
-from dtcore.errors import current_progress
 from dtcore.tree.target import ROWS, Classification
 from dtcore.util.arrays import Array
 
@@ -120,8 +119,7 @@ class Counter(CountedRows):
     @contextmanager
     def _turn(self) -> Iterator[None]:
         """Another thread may be asking the very same."""
-        while not self._asking.acquire(timeout=POLL_SECONDS):
-            current_progress()("", 0)
+        wait_for(self._asking)
         try:
             yield
         finally:

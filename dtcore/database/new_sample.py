@@ -8,8 +8,7 @@ import pandas as pd
 
 from dtcore.columns.column import is_missing
 from dtcore.columns.condition import Condition, column_and_sign
-from dtcore.columns.sample import cannot_count
-from dtcore.database.columns import SqlColumn, SqlColumns, holds, is_finite, is_true
+from dtcore.database.columns import SqlColumn, SqlColumns, holds, is_finite, is_true, refuse
 from dtcore.database.counting import Counter
 from dtcore.database.population import Population
 from dtcore.database.query import Outcome
@@ -21,7 +20,7 @@ from dtcore.training.new_labels import Meanings, NewLabels
 from dtcore.training.new_rows import NewColumn, NewRows
 from dtcore.training.new_sample import ONE_CLASS, NewSample, SampleReader
 from dtcore.training.schema import Schema
-from dtcore.util import text
+from dtcore.training.weights import is_weight, weight_rule
 from dtcore.util.arrays import Array
 from dtcore.util.sql import ALWAYS
 
@@ -68,7 +67,8 @@ class CountedReader(SampleReader):
         outside = self._left_out([*map(self._condition, schema.options.where)])
         self._note_outside(outside, self.survey.size)
         amounts = [self._in_sql(own) if own else None for own in self._amount_columns()]
-        self._check_amounts([own for own in amounts if own])
+        for amount in filter(None, amounts):
+            self._refuse(f"NOT {is_true(is_weight(amount.number))}", weight_rule(amount.field.name))
         weightless = self._left_out([f"{own.number} > 0" for own in amounts if own])
         self._note_weightless(weightless, self.survey.size)
         if amounts[0]:
@@ -107,12 +107,10 @@ class CountedReader(SampleReader):
 
     def _in_sql(self, column: NewColumn) -> SqlColumn:
         survey, at = self.survey, column.at
-        if problem := cannot_count(column.field.kind, survey, at):
-            raise DtreeError(f"'{column.field.name}' cannot be used: {problem}.")
         listed = column.values if at in survey.listed else None
         may_miss = is_missing(column.values)[self._rows_of(column) > 0].any()
         may_miss |= listed is None and bool(column.field.missing_sentinels)
-        return SqlColumn(column.field, survey, at, listed, bool(may_miss))
+        return SqlColumn(column.field, survey, at, listed, bool(may_miss)).checked()
 
     def _condition(self, typed: str) -> str:
         met, fields = self._meets(typed), self.schema.fields
@@ -131,16 +129,9 @@ class CountedReader(SampleReader):
                 self._take(Survey.of(replace(before.table, condition=condition)))
         return before.size - self.survey.size
 
-    def _check_amounts(self, columns: list[SqlColumn]) -> None:
-        for column in columns:
-            is_sound = is_true(f"{column.number} BETWEEN 0 AND 1e100")
-            self._refuse(f"NOT {is_sound}", f"'{column.field.name}' must be from 0 to 1e100")
-
     def _refuse(self, fault: str, rule: str) -> None:
         table = self.survey.table
-        if count := replace(table, condition=f"{table.condition} AND {fault}").size:
-            rows = text.plural(count, "row breaks", "rows break")
-            raise DtreeError(f"{rule}, and {rows} that. Leave them out with --query.")
+        refuse(rule, replace(table, condition=f"{table.condition} AND {fault}").size, "--query")
 
     def _outcome(self, column: SqlColumn, labels: NewLabels | None) -> tuple[Outcome, str]:
         """The target, and the condition that a row has one."""

@@ -13,10 +13,10 @@ from dtcore.columns.column import find, is_missing
 from dtcore.columns.condition import Condition, meets
 from dtcore.columns.identifiers import NEARLY_ALL, counts_rows
 from dtcore.columns.kinds import typed_table
-from dtcore.columns.sample import cannot_count, with_every_value
+from dtcore.columns.sample import with_every_value
 from dtcore.columns.table import Remote, Table
 from dtcore.database.batch import Part
-from dtcore.database.columns import SqlColumn, SqlColumns, holds, is_finite, is_true
+from dtcore.database.columns import SqlColumns, holds, is_finite, is_true, refuse
 from dtcore.database.counting import Counter
 from dtcore.database.dataset import Data, DatabaseDataset, needs_every_row
 from dtcore.database.fills import fills_of
@@ -28,11 +28,11 @@ from dtcore.engines.table import ROWS as TABLE_ROWS
 from dtcore.errors import DtreeError, Progress, silent, watching
 from dtcore.memory import prepare as in_memory
 from dtcore.memory.dataset import MemoryDataset
-from dtcore.memory.outcome import MAX_CLASSES
+from dtcore.memory.outcome import too_many_classes
 from dtcore.options import Options
 from dtcore.read.database import surveyed
-from dtcore.training.schema import Schema
 from dtcore.training.table_dataset import trained
+from dtcore.training.weights import is_weight, weight_rule
 from dtcore.tree.target import DEVIATION, MEAN, ROWS, Classification, Target
 from dtcore.util import text
 from dtcore.util.arrays import Array, where
@@ -52,12 +52,11 @@ def prepare(
         conditions = [_condition(typed, table.whole) for typed in options.where]
         met = _selected(table.whole, conditions, options, progress)
         if options.frequency:  # as in memory, a row that counts no times is not there at all
-            counts = _usable(table.whole, find(options.frequency, table.names))
+            counts = SqlColumns.of(table.whole)[find(options.frequency, table.names)].checked()
             if not counts.is_looked_up and (counts.listed is None or 0 in counts.listed):
                 conditions.append(f"NOT {is_true(counts.compared('=', 0))}")
-        return _Preparing(
-            _selected(table.whole, conditions, options, progress), met.size, options
-        ).dataset()
+        counted = _selected(table.whole, conditions, options, progress)
+        return _Preparing(counted, met.size, options).dataset()
 
 
 def _selected(whole: Table, conditions: list[str], options: Options, progress: Progress) -> Table:
@@ -87,15 +86,7 @@ def _selected(whole: Table, conditions: list[str], options: Options, progress: P
 def _condition(typed: str, table: Table) -> str:
     fields = [column.field for column in table.columns]
     condition = Condition.parse(typed, fields, lenient=typed in table.saved_conditions)
-    return holds(_usable(table, condition.column), condition)
-
-
-def _usable(table: Table, at: int) -> SqlColumn:
-    """A column that is to be compared or summed, unless the database cannot do that."""
-    column = SqlColumns.of(table)[at]
-    if problem := cannot_count(column.field.kind, column.survey, at):
-        raise DtreeError(f"'{table.names[at]}' cannot be used: {problem}.")
-    return column
+    return holds(SqlColumns.of(table)[condition.column].checked(), condition)
 
 
 class _Preparing:
@@ -113,8 +104,8 @@ class _Preparing:
 
     def dataset(self) -> DatabaseDataset:
         table, roles, options = self.table, self.roles, self._with_usual_depth()
-        target, y, algorithm = in_memory.outcome_of(self.padded, options, roles.target)
-        if algorithm.name == J48.name:
+        target, y = in_memory.outcome_of(self.padded, options, roles.target)
+        if ALGORITHMS[options.algorithm] is J48:
             raise needs_every_row(self.survey, "J48", "Or give --algorithm c45.")
         y, outcome = y[: table.rows], self._outcome(target)
         population, size = self._population(outcome)
@@ -131,12 +122,10 @@ class _Preparing:
             name: Part(self._counter(own, outcome, y[usable]), grids, table.values, rows[name])
             for name, own in populations.items()
         }
-        stats, *_ = totals = [part.counter.stats([part.counter.root])[0] for part in parts.values()]
-        if not all(own[ROWS] for own in totals):
-            raise self._no_holdout(bool(stats[ROWS]))
-        fields = tuple(column.field for column in table.columns)
-        has_missing = frozenset(where(np.array(self.remote.missing)).tolist())
-        schema = Schema(table.origin, fields, features, target, options, algorithm, {}, has_missing)
+        totals = [part.counter.stats([part.counter.root])[0] for part in parts.values()]
+        in_memory.check_division(options, totals[0][ROWS] > 0, totals[-1][ROWS] > 0)
+        schema = in_memory.schema_of(table, features, target, options)
+        self.notes += in_memory.holdout_notes(schema)
         sample = MemoryDataset(
             table,
             schema,
@@ -149,8 +138,8 @@ class _Preparing:
         dataset = DatabaseDataset(
             table, schema, left_out, tuple(self.notes), sample=sample, parts=parts, size=size
         )
-        fills = fills_of(dataset) if algorithm.missing is Missing.FILL else {}
-        return replace(dataset, schema=trained(schema, stats, fills))
+        fills = fills_of(dataset) if schema.algorithm.missing is Missing.FILL else {}
+        return replace(dataset, schema=trained(schema, totals[0], fills))
 
     def _with_usual_depth(self) -> Options:
         options, limit = self.options, ALGORITHMS[self.options.algorithm].limits.max_depth
@@ -163,14 +152,11 @@ class _Preparing:
         return replace(options, max_depth=USUAL_DEPTH)
 
     def _outcome(self, target: Target) -> Outcome:
-        column = _usable(self.table, self.roles.target)
+        column = self.columns[self.roles.target].checked()
         if not isinstance(target, Classification):
             return Outcome(target, column.number)
         if column.listed is None:
-            raise DtreeError(
-                f"The target '{target.name}' has more than {MAX_CLASSES:,} classes, which is the "
-                "limit. Give --task regression."
-            )
+            raise too_many_classes(self.table.columns[self.roles.target])
         classes = np.unique(column.listed[~is_missing(column.listed)])
 
         def classes_of(cells: "pd.Series[Any]") -> Array:
@@ -184,70 +170,52 @@ class _Preparing:
 
     def _population(self, outcome: Outcome) -> tuple[Population, int]:
         """The rows that have a target and some weight, and how many rows the table stands for."""
-        table, roles, name = self.table, self.roles, outcome.target.name
-        whole = table.whole
-        if others := whole.size - self.met:
+        table, roles, options = self.table, self.roles, self.options
+        if others := table.whole.size - self.met:
             rows = text.plural(others, "row that does", "rows that do")
-            self.notes.append(f"Left out {rows} not meet {' and '.join(self.options.where)}.")
-        target = self.columns[roles.target]
-        frequency, weight = (self._amount(at) for at in (roles.frequency, roles.weight))
+            self.notes.append(f"Left out {rows} not meet {' and '.join(options.where)}.")
+        frequency = self._amount(roles.frequency, "--frequency")
+        weight, target = self._amount(roles.weight, "--weight"), self.columns[roles.target]
         has_target = f"NOT {is_true(target.is_missing)}" if target.may_miss else ALWAYS
-        checks = {"all": ALWAYS, "no target": f"NOT ({has_target})"}
-        if outcome.classes_of is None:
-            checks["infinite"] = f"NOT {is_finite(outcome.sql)}"
-        if weight:
-            checks["weightless"] = f"{has_target} AND {weight} = 0"
-            checks["weight"] = f"{has_target} AND NOT {is_true(f'{weight} BETWEEN 0 AND 1e100')}"
-        sums = {key: total(case([(test, frequency or 1)], 0)) for key, test in checks.items()}
+        faults = {}  # each rule, and the condition that a row breaks it
         if frequency:
             is_whole = f"{frequency} BETWEEN 0 AND 1e15 AND {frequency} = FLOOR({frequency})"
-            sums["frequency"] = total(case([(is_whole, 0)], 1))
-        found = {"all": float(table.size), "no target": float(table.missing(roles.target))}
-        if len(sums) > 2 or (target.may_miss and target.listed is None):
-            sql = f"SELECT {', '.join(sums.values())} FROM {TABLE_ROWS}"
-            row = self.remote.once(sql, lambda: self.survey.table.run(sql).iloc[0])
-            found = dict(zip(sums, map(float, row), strict=True))
-        self._refuse(found, name)
+            rule = f"'{options.frequency}' must hold whole numbers from 0 up"
+            faults[rule] = f"NOT {is_true(is_whole)}"
+        if weight:
+            rule = weight_rule(str(options.weight))
+            faults[rule] = f"{has_target} AND NOT {is_true(is_weight(weight))}"
+        if outcome.classes_of is None:
+            rule = f"The target '{outcome.target.name}' must be finite"
+            faults[rule] = f"NOT {is_finite(outcome.sql)}"
+
+        size, no_target, weightless = table.size, table.missing(roles.target), 0
+        if faults or (target.may_miss and target.listed is None):
+            kinds = ALWAYS, f"NOT ({has_target})", f"{has_target} AND {weight or 1} = 0"
+            sums = [total(case([(test, frequency or 1)], 0)) for test in kinds]
+            sums += [total(case([(test, 1)], 0)) for test in faults.values()]
+            sql = f"SELECT {', '.join(sums)} FROM {TABLE_ROWS}"
+            found = self.remote.once(sql, lambda: [*self.survey.table.run(sql).iloc[0]])
+            for rule, rows_at_fault in zip(faults, found[3:], strict=True):
+                refuse(rule, int(rows_at_fault), "--where")
+            size, no_target, weightless = map(int, found[:3])
         if frequency:
             rows = text.plural(self.met, "row stands", "rows stand")
-            self.notes.append(f"By {self.options.frequency}, {rows} for {found['all']:,.0f}.")
-        for key, what in (("no target", f"no {name}"), ("weightless", "a weight of 0")):
-            if found.get(key):
-                self.notes.append(f"Left out {text.plural(found[key], 'row')} with {what}.")
+            self.notes.append(f"By {options.frequency}, {rows} for {size:,}.")
+        self.notes += in_memory.left_out_notes(outcome.target, size, no_target, weightless)
         conditions = [has_target, *(f"{own} > 0" for own in (frequency, weight) if own)]
-        return Population(tuple(conditions), frequency, weight), int(found["all"])
+        return Population(tuple(conditions), frequency, weight), size
 
-    def _amount(self, at: int | None) -> str | None:
+    def _amount(self, at: int | None, flag: str) -> str | None:
         if at is None:
             return None
-        if self.table.columns[at].field.kind != "number":
-            what = "weight" if at == self.roles.weight else "frequency"
-            raise DtreeError(
-                f"'{self.table.names[at]}' does not hold numbers. Give --{what} another column."
-            )
-        return _usable(self.table, at).number
-
-    def _refuse(self, found: dict[str, float], target: str) -> None:
-        options = self.options
-        faults = {
-            "frequency": f"'{options.frequency}' must hold whole numbers from 0 up",
-            "weight": f"The weights in '{options.weight}' must be numbers from 0 to 1e100",
-            "infinite": f"The target '{target}' must be finite",
-        }
-        for key, rule in faults.items():
-            if found.get(key):
-                rows = text.plural(found[key], "row breaks", "rows break")
-                raise DtreeError(f"{rule}, and {rows} that. Leave them out with --where.")
-        if found["all"] <= found["no target"] + found.get("weightless", 0):
-            raise DtreeError(f"Every row with a {target} has a weight or frequency of 0.")
+        in_memory.check_numbers(self.table, at, flag)
+        return self.columns[at].checked().number
 
     def _sample_weight(self) -> Array | None:
         """In the sample, a frequency is one more weight."""
-        own = [
-            self.table.values[at]
-            for at in (self.roles.frequency, self.roles.weight)
-            if at is not None
-        ]
+        amounts = self.roles.frequency, self.roles.weight
+        own = [self.table.values[at] for at in amounts if at is not None]
         return np.prod(own, axis=0) if own else None
 
     def _divided(self, population: Population) -> tuple[dict[str, Population], Array]:
@@ -264,11 +232,6 @@ class _Preparing:
         else:
             return {"training": population}, np.zeros(self.table.rows, bool)
         return dict(zip(("training", "holdout"), both, strict=True)), held
-
-    def _no_holdout(self, has_training: bool) -> DtreeError:
-        which, typed = "No" if has_training else "Every", self.options.holdout_where
-        done = f"meets '{typed}'" if typed else f"was drawn for --holdout {self.options.holdout}"
-        return DtreeError(f"{which} row {done}. A holdout is only some of them.")
 
     def _counts_rows(self) -> bool:
         """Whether the first column numbers the rows. A sample has only some of the numbers."""

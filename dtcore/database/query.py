@@ -163,6 +163,9 @@ def _regression_stats(sums: Sequence[Array], bins: Array, centres: Array) -> Arr
     rows, weight, first, second = (np.add.reduceat(own, starts) for own in sums[:4])
     low, high = np.minimum.reduceat(sums[4], starts), np.maximum.reduceat(sums[5], starts)
     shift, extent = ratio(first, weight), high / 2 - low / 2
-    deviation = np.sqrt(np.maximum(ratio(second, weight) - shift * shift, 0)) * unit
-    mean = np.clip(centre + shift * unit, low, high)
+    # Sums that overflow give the least deviation, and the node is then counted about its own mean.
+    with np.errstate(over="ignore", invalid="ignore"):
+        variance = np.nan_to_num(ratio(second, weight) - shift * shift, posinf=0)
+        deviation = np.sqrt(np.maximum(variance, 0)) * unit
+        mean = np.clip(centre + shift * unit, low, high)
     return np.column_stack((rows, weight, mean, np.clip(deviation, extent * 1e-12, extent)))

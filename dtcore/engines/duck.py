@@ -36,7 +36,6 @@ class DuckDB(Engine):
         """`set_up` gives a new connection its tables. One that `locks` them lasts for one query."""
         super().__init__()
         self._duckdb, self._set_up = driver("duckdb", "That", "database"), set_up
-        self._connection: Any = None
         self._locks = locks
 
     @classmethod
@@ -87,16 +86,14 @@ class DuckDB(Engine):
             if self._locks:
                 self.close()
 
-    def _tables(self) -> dict[str, str]:
+    def _tables(self) -> dict[str, list[str]]:
         listing = (
             "SELECT table_schema, table_name FROM information_schema.tables "
             "WHERE table_catalog = current_database() ORDER BY table_schema <> 'main', 1, 2"
         )
         with self._result(listing) as listed:
             return {
-                name if schema == "main" else f"{schema}.{name}": (
-                    f"SELECT * FROM {self.table_name([schema, name])}"
-                )
+                name if schema == "main" else f"{schema}.{name}": [schema, name]
                 for schema, name in listed.fetchall()
             }
 
@@ -111,10 +108,6 @@ class DuckDB(Engine):
         with self._result(sql) as result:
             yield result.df()
 
-    def _interrupt(self) -> None:
-        if (connection := self._connection) is not None:
-            connection.interrupt()
-
     def _cause(self, error: BaseException) -> str:
         if "Table with name" in str(error) and not self._locks:
             return f"{str(error).splitlines()[0].rstrip('!')}. The rows are called data."
@@ -124,11 +117,6 @@ class DuckDB(Engine):
 
     def hashed(self, values: Sequence[str]) -> str:
         return f"CAST(hash(hash({', '.join(values)})) % {HASHES} AS BIGINT)"
-
-    def close(self) -> None:
-        if self._connection is not None:
-            self._connection.close()
-            self._connection = None
 
 
 def _reading(type: str) -> tuple[Type, str]:
@@ -150,5 +138,5 @@ class DuckRelation(DuckDB):
         finally:
             self._relation.query(self._view, f"DROP VIEW {self._view}")
 
-    def _tables(self) -> dict[str, str]:
-        return {DATA: f"SELECT * FROM {DATA}"}
+    def _tables(self) -> dict[str, list[str]]:
+        return {DATA: [DATA]}

@@ -4,7 +4,7 @@ import atexit
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from enum import Enum, auto
@@ -63,6 +63,7 @@ class Engine(ABC):
     """Ends a subquery whose columns would otherwise be worked out anew for each use."""
 
     def __init__(self) -> None:
+        self._connection: Any = None
         self._busy = threading.Lock()
         self._is_stopping = False
         self.queries = 0
@@ -71,7 +72,8 @@ class Engine(ABC):
         """Whether two of them have disagreed."""
 
     @abstractmethod
-    def _tables(self) -> dict[str, str]: ...
+    def _tables(self) -> Mapping[str, Sequence[str]]:
+        """Each one's name as it is listed, and its parts in SQL."""
 
     @abstractmethod
     def _described(self, query: str) -> list[Described]: ...
@@ -81,15 +83,18 @@ class Engine(ABC):
         """A query's result, some rows at a time."""
 
     @abstractmethod
-    def _interrupt(self) -> None:
-        """Stop the query that another thread is running."""
-
-    @abstractmethod
     def hashed(self, values: Sequence[str]) -> str:
         """The expression for a hash of some values, from 0 and below `HASHES`."""
 
-    def close(self) -> None:  # noqa: B027
+    def _interrupt(self, connection: Any) -> None:
+        """Stop the query that another thread is running."""
+        connection.interrupt()
+
+    def close(self) -> None:
         """Let go of the database. The next query connects again."""
+        if self._connection is not None:
+            self._connection.close()
+            self._connection = None
 
     def as_double(self, value: str) -> str:
         return f"CAST({value} AS {self.double})"
@@ -110,7 +115,8 @@ class Engine(ABC):
 
     def tables(self) -> dict[str, str]:
         """The tables and views by name, each with a query for all its rows."""
-        return self._watched(self._tables)
+        found = self._watched(self._tables).items()
+        return {name: f"SELECT * FROM {self.table_name(parts)}" for name, parts in found}
 
     def table_name(self, parts: Sequence[str]) -> str:
         return ".".join(map(quoted_name, parts))
@@ -144,8 +150,7 @@ class Engine(ABC):
             finally:
                 self._busy.release()
 
-        while not self._busy.acquire(timeout=POLL_SECONDS):
-            progress("", 0)
+        wait_for(self._busy)
         self._is_stopping, stop = False, partial(self._stop, outcome)
         atexit.register(stop)  # or the query would outlive a program that quits meanwhile
         threading.Thread(target=run, name="dtree-query", daemon=True).start()
@@ -168,14 +173,20 @@ class Engine(ABC):
         deadline = time.monotonic() + STOP_SECONDS
         while not outcome.done() and time.monotonic() < deadline:
             self._is_stopping = True
-            with suppress(Exception):  # the connection may be gone, and the query with it
-                self._interrupt()
+            with suppress(Exception):  # the connection may be gone, or not yet made
+                self._interrupt(self._connection)
             wait([outcome], 5 * POLL_SECONDS)
 
     def _cause(self, error: BaseException) -> str:
         """The driver's message, without the excerpt of our own SQL that may follow it."""
         said = str(error).strip().split("\nLINE ")[0].split("\n\n")[0] or type(error).__name__
         return text.clipped(" ".join(said.split()), 400).rstrip(".") + "." * (said[-1] != "?")
+
+
+def wait_for(lock: threading.Lock) -> None:
+    """Acquire it. The waiting can be cancelled."""
+    while not lock.acquire(timeout=POLL_SECONDS):
+        current_progress()("", 0)
 
 
 def wrapped(query: str) -> str:

@@ -33,7 +33,6 @@ class PostgreSQL(Engine):
         super().__init__()
         self._psycopg = driver("psycopg", self.name, "postgres")
         self._address = with_password_escaped(address)
-        self._connection: Any = None
 
     @contextmanager
     def _cursor(self, sql: str) -> Iterator[Any]:
@@ -49,7 +48,7 @@ class PostgreSQL(Engine):
             # Asking for binary results also makes the server refuse a second statement.
             yield self._connection.execute(sql, binary=True, prepare=False)
 
-    def _tables(self) -> dict[str, str]:
+    def _tables(self) -> dict[str, list[str]]:
         listing = """
             SELECT nspname, relname, pg_table_is_visible(t.oid)
             FROM pg_class t JOIN pg_namespace s ON s.oid = relnamespace
@@ -58,9 +57,7 @@ class PostgreSQL(Engine):
             ORDER BY 3 DESC, 1, 2"""
         with self._cursor(listing) as cursor:
             return {
-                name if is_visible else f"{schema}.{name}": (
-                    f"SELECT * FROM {self.table_name([schema, name])}"
-                )
+                name if is_visible else f"{schema}.{name}": [schema, name]
                 for schema, name, is_visible in cursor
             }
 
@@ -75,9 +72,8 @@ class PostgreSQL(Engine):
         with self._cursor(sql) as cursor:
             yield from pieces_of(cursor)
 
-    def _interrupt(self) -> None:
-        if self._connection is not None:
-            self._connection.cancel_safe(timeout=CONNECT_SECONDS)
+    def _interrupt(self, connection: Any) -> None:
+        connection.cancel_safe(timeout=CONNECT_SECONDS)
 
     def _cause(self, error: BaseException) -> str:
         """Of a failure to connect, the last attempt's reason."""
@@ -93,7 +89,3 @@ class PostgreSQL(Engine):
 
     def hashed(self, values: Sequence[str]) -> str:
         return f"ABS(hash_record_extended(ROW({', '.join(values)}), 0) % {HASHES})"
-
-    def close(self) -> None:
-        if self._connection is not None:
-            self._connection.close()

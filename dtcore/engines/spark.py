@@ -34,15 +34,14 @@ class Spark(Engine):
     def __init__(self, address_or_frame: Any) -> None:
         super().__init__()
         self._given, self._tag = address_or_frame, f"dtree_{uuid.uuid4().hex}"
-        self._session: Any = None
         self._frame = None if isinstance(address_or_frame, str) else address_or_frame
 
     def _spark(self) -> Any:
         """The session. What this thread runs from now on has a tag, by which it can be stopped."""
         warnings.filterwarnings("ignore", "PySpark does not yet|.RETRIES_EXCEEDED")
-        self._session = self._session or self._connected()
-        self._session.addTag(self._tag)
-        return self._session
+        self._connection = self._connection or self._connected()
+        self._connection.addTag(self._tag)
+        return self._connection
 
     def _connected(self) -> Any:
         if self._frame is not None:
@@ -67,11 +66,10 @@ class Spark(Engine):
         named = f"WITH {DATA} AS (SELECT * FROM {self._tag}) SELECT * FROM ({sql})"
         return self._spark().sql(sql if self._frame is None else named)
 
-    def _tables(self) -> dict[str, str]:
+    def _tables(self) -> dict[str, list[str]]:
         if self._frame is not None:
-            return {DATA: f"SELECT * FROM {DATA}"}
-        names = [row.tableName for row in self._sql("SHOW TABLES").collect()]
-        return {name: f"SELECT * FROM {self.table_name([name])}" for name in names}
+            return {DATA: [DATA]}
+        return {row.tableName: [row.tableName] for row in self._sql("SHOW TABLES").collect()}
 
     def table_name(self, parts: Sequence[str]) -> str:
         return ".".join("`" + part.replace("`", "``") + "`" for part in parts)
@@ -83,18 +81,23 @@ class Spark(Engine):
 
     def _pieces(self, sql: str) -> Iterator[pd.DataFrame]:
         arrow = driver("pyarrow", self.name, "spark")
-        result = self._sql(sql).toArrow()
+        try:
+            result = self._sql(sql).toArrow()
+        except Exception as error:
+            if "INVALID_HANDLE.SESSION" in str(error):  # it timed out, or the server restarted
+                self.close()
+            raise
         result = result.rename_columns([*map(str, range(result.num_columns))])
         yield result.to_pandas(types_mapper={arrow.int64(): pd.Int64Dtype()}.get)
 
-    def _interrupt(self) -> None:
-        if self._session is not None:
-            self._session.interruptTag(self._tag)
+    def _interrupt(self, connection: Any) -> None:
+        connection.interruptTag(self._tag)
 
     def close(self) -> None:
-        if self._frame is None and self._session is not None:
-            self._stop_session()
-            self._session = None
+        if self._frame is None and self._connection is not None:
+            self._connection = None
+            with suppress(Exception):  # the server may have closed it already
+                self._stop_session()
 
     def _cause(self, error: BaseException) -> str:
         said = re.search(r'details = "(.*)"', str(error))

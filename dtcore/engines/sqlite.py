@@ -9,7 +9,6 @@ from pathlib import Path
 import pandas as pd
 
 from dtcore.engines.engine import HASHES, SOURCE, Described, Engine, Type, pieces_of, wrapped
-from dtcore.util.sql import quoted_name
 
 MOST_ARGUMENTS = 100
 WHOLE, FLOAT, TEXT, BYTES = range(4)
@@ -24,21 +23,21 @@ class SQLite(Engine):
     def __init__(self, path: Path) -> None:
         super().__init__()
         self._path = path
-        self._connection: sqlite3.Connection | None = None
 
     def _cursor(self, sql: str) -> sqlite3.Cursor:
         if self._connection is None:
             address = f"{self._path.absolute().as_uri()}?mode=ro"
             self._connection = sqlite3.connect(address, uri=True, check_same_thread=False)
             self._connection.create_function("dtree_hash", -1, _hash, deterministic=True)
-        return self._connection.execute(sql)
+        cursor: sqlite3.Cursor = self._connection.execute(sql)
+        return cursor
 
-    def _tables(self) -> dict[str, str]:
+    def _tables(self) -> dict[str, list[str]]:
         listed = self._cursor(
             "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') "
             "AND name NOT GLOB 'sqlite_*' ORDER BY name"
         )
-        return {name: f"SELECT * FROM {quoted_name(name)}" for (name,) in listed}
+        return {name: [name] for (name,) in listed}
 
     def _described(self, query: str) -> list[Described]:
         """Any cell may have any type, so the widest one counts. Blank text is no type."""
@@ -61,19 +60,10 @@ class SQLite(Engine):
     def _pieces(self, sql: str) -> Iterator[pd.DataFrame]:
         return pieces_of(self._cursor(sql))
 
-    def _interrupt(self) -> None:
-        if self._connection is not None:
-            self._connection.interrupt()
-
     def hashed(self, values: Sequence[str]) -> str:
         parts = range(0, len(values), MOST_ARGUMENTS)
         hashes = (f"dtree_hash({', '.join(values[at : at + MOST_ARGUMENTS])})" for at in parts)
         return next(hashes) if len(parts) == 1 else f"dtree_hash({', '.join(hashes)})"
-
-    def close(self) -> None:
-        if self._connection is not None:
-            self._connection.close()
-            self._connection = None
 
 
 def _hash(*values: float | str | None) -> int:

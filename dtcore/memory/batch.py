@@ -21,6 +21,7 @@ from dtcore.training.splitter import plain_splitter
 from dtcore.tree.route import Entries, Step, assign, spread
 from dtcore.tree.splits import MISSING, Splits
 from dtcore.util.arrays import Array, owners, where
+from dtcore.util.lazy import lazy
 from dtcore.util.threads import in_threads
 
 
@@ -37,14 +38,11 @@ class MemoryBatch(Batch):
         self.dataset, self.indexer, self.entries = dataset, indexer, entries
         self.rows, self._parent = indexer.rows, parent
         self._index: Index | None = None
-        self._stats: Array | None = None
         self._indexing = threading.Lock()
 
-    @property
+    @lazy
     def stats(self) -> Array:
-        if self._stats is None:
-            self._stats = self.rows.stats(self.entries, self.entries.node, len(self.entries.sizes))
-        return self._stats
+        return self.rows.stats(self.entries, self.entries.node, len(self.entries.sizes))
 
     def index(self, progress: Progress = silent) -> Index:
         with self._indexing:
@@ -116,7 +114,7 @@ class MemoryBatch(Batch):
         else:
             entries = self.entries.take(self.entries.positions(nodes), self.entries.sizes[nodes])
             batch = MemoryBatch(self.dataset, self.indexer, entries)
-        batch._stats = self.stats.take(nodes, axis=0)
+        batch.stats = self.stats.take(nodes, axis=0)
         return batch
 
     def sample(self, most: int) -> Array:

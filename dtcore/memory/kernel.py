@@ -18,7 +18,6 @@ from dtcore.training.column_splits import (
     ColumnSplits,
     Cuts,
     ThresholdScores,
-    charged,
     first_best_cuts,
     thresholds_between,
     two_way_splits,
@@ -76,9 +75,7 @@ class Kernel:
         neighbours = self.entries.rows.take(block.order.take((flat, flat + 1), mode="clip"))
         found = _OrderedSplits(self, block.columns, best, Cuts(side, left, right), neighbours)
         if scores.thresholds is not None:
-            rule, weight = constraints.algorithm.thresholds, scanner.terms.node_weight
-            found.charge = charge = rule.charge(constraints, scores.thresholds, weight)
-            found.drop = charged(best, charge, self.tolerance)
+            found.charge_for(constraints, scores.thresholds, scanner.terms.stats, self.tolerance)
         return found
 
     def every_threshold(self, block: Orders) -> ThresholdScores:
@@ -119,9 +116,8 @@ class Kernel:
         if constraints.limits_branches or rule.is_strict:
             (rows, known_rows), weight = scanner.rows(block.order, known, sides), np.zeros(1)
             if constraints.algorithm.limits.min_weight_fraction:
-                weight = np.minimum(sides.left, sides.right) * scanner.each(
-                    scanner.terms.node_weight
-                )
+                lighter = np.minimum(sides.left, sides.right)
+                weight = lighter * scanner.each(scanner.terms.node_weight)
             bar(drop, ~constraints.large_enough(rows, weight))
             if rule.is_strict:
                 bar(drop, rows < scanner.each(rule.fewest_rows(constraints, known_rows)))
@@ -139,11 +135,8 @@ class Kernel:
         starts, sizes = np.dstack((start + known, start)), np.dstack((missing, known))
         rotation = ranges(starts.ravel(), sizes.ravel()).reshape(columns, size)
         order, rank = block.order.take(rotation), block.rank.take(rotation)
-        rotated, drop = (
-            self._score(replace(block, order=order, rank=rank))[0],
-            np.empty(order.shape),
-        )
-        drop.ravel()[rotation] = rotated
+        drop = np.empty(order.shape)
+        drop.ravel()[rotation] = self._score(replace(block, order=order, rank=rank))[0]
         drop[:, self.scanner.ends] = BARRED  # the missing alone were scored already
         return drop
 

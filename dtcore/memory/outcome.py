@@ -74,9 +74,13 @@ def classes_of(column: Column) -> tuple[tuple[Label, ...], Array]:
         whole = np.isfinite(numbers).all() and (numbers == np.floor(numbers)).all()
         labels = tuple(map(int if whole else float, numbers[: MAX_CLASSES + 1]))
     if len(labels) > MAX_CLASSES:
-        way_out = "Choose another --target" if column.is_category else "Give --task regression"
-        raise DtreeError(
-            f"The target '{column.name}' has more than {text.count(MAX_CLASSES)} classes, "
-            f"which is the limit. {way_out}."
-        )
+        raise too_many_classes(column)
     return column.labels or labels, codes.astype(np.int16)
+
+
+def too_many_classes(column: Column) -> DtreeError:
+    way_out = "Choose another --target" if column.is_category else "Give --task regression"
+    return DtreeError(
+        f"The target '{column.name}' has more than {text.count(MAX_CLASSES)} classes, "
+        f"which is the limit. {way_out}."
+    )

@@ -1,14 +1,14 @@
 """Giving a table's columns and rows their roles: target, features, weights and holdout."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from dtcore.algorithm.algorithm import Algorithm
 from dtcore.algorithm.presets import algorithm_for
 from dtcore.columns import sampling
 from dtcore.columns.column import find, find_all, is_missing
-from dtcore.columns.condition import meets
+from dtcore.columns.condition import column_and_sign, meets
 from dtcore.columns.identifiers import NUMBERS_THE_ROWS, counts_rows, identifier
 from dtcore.columns.selection import selected, selection_notes
 from dtcore.columns.table import Table
@@ -18,6 +18,7 @@ from dtcore.memory.dataset import MemoryDataset
 from dtcore.options import Options
 from dtcore.training.dataset import IGNORED, IS_FREQUENCY, IS_TARGET, IS_WEIGHT, NOT_CHOSEN
 from dtcore.training.schema import Schema
+from dtcore.training.weights import check_weights
 from dtcore.tree.target import Classification, Regression, Target
 from dtcore.util import text
 from dtcore.util.arrays import Array
@@ -59,62 +60,86 @@ class Roles(NamedTuple):
         return {column: why for column, why in named if column is not None}
 
 
-def outcome_of(table: Table, options: Options, index: int) -> tuple[Target, Array, Algorithm]:
-    """The target in this column, each row's class or number, and the algorithm for that task."""
+def outcome_of(table: Table, options: Options, index: int) -> tuple[Target, Array]:
+    """The target in this column, and each row's class or number."""
     column = table.columns[index]
     regression = outcome.is_regression(table, column, options)
     outcome.check_target(table, column, options, regression)
-    algorithm = algorithm_for(options, regression)
     if regression:
-        return Regression(column.name), column.values, algorithm
+        return Regression(column.name), column.values
     labels, y = outcome.classes_of(column)
-    return Classification(column.name, labels), y, algorithm
+    return Classification(column.name, labels), y
 
 
 def prepare(table: Table, options: Options, by_position: bool = False) -> MemoryDataset:
     """Give the table's columns and rows their roles. Rows are chosen from the whole table."""
     table = selected(table, options)
     roles = Roles.of(table, options)
-    target, y, algorithm = outcome_of(table, options, roles.target)
-    notes, usable, row_weight = selection_notes(table, options), ~is_missing(y), None
-    if unknown := table.missing(roles.target):
-        notes.append(f"Left out {text.plural(unknown, 'row')} with no {target.name}.")
+    target, y = outcome_of(table, options, roles.target)
+    has_target, row_weight = ~is_missing(y), None
     if roles.weight is not None:
-        row_weight = _row_weights(table, roles.weight, usable)
-        if weightless := int(np.count_nonzero(usable & (row_weight == 0))):
-            notes.append(f"Left out {text.plural(weightless, 'row')} with a weight of 0.")
-        usable &= row_weight > 0
+        check_numbers(table, roles.weight, "--weight")
+        column = table.columns[roles.weight]
+        check_weights(column.field, row_weight := column.values, table.row_name, has_target)
+    usable = has_target & (row_weight is None or row_weight > 0)
+    counts = table.missing(roles.target), int((has_target & ~usable).sum())
+    notes = [*selection_notes(table, options), *left_out_notes(target, table.rows, *counts)]
 
     regression = isinstance(target, Regression)
     train, holdout = _divide(table, options, y, np.flatnonzero(usable), regression, by_position)
     kept = table.selection.kept if table.selection else slice(None)
     is_numbered = counts_rows(table.whole.columns[0], kept)
     features, left_out = features_of(table, options, roles, train, is_numbered)
-    fields = tuple(column.field for column in table.columns)
-    has_missing = frozenset(at for at, column in enumerate(table.columns) if column.missing)
-    parts = fields, features, target, options, algorithm
-    schema = Schema(table.origin, *parts, {}, has_missing, by_position=by_position)
+    schema = replace(schema_of(table, features, target, options), by_position=by_position)
+    notes += holdout_notes(schema)
     dataset = MemoryDataset(
         table, schema, left_out, (*notes,), y=y, row_weight=row_weight, train=train, holdout=holdout
     )
     return dataset.trained_on(train, holdout)
 
 
-def _row_weights(table: Table, index: int, usable: Array) -> Array:
-    column = table.columns[index]
-    subject = f"The weights in '{column.name}'"
-    if column.field.kind != "number" or column.problem:
-        raise DtreeError(f"{subject} must be numbers. Give --weight another column.")
-    bad = usable & ~((column.values >= 0) & (column.values < 1e100))
-    if bad.any():
-        row = int(bad.argmax())
+def schema_of(table: Table, features: tuple[int, ...], target: Target, options: Options) -> Schema:
+    """Without what follows from the training rows."""
+    fields = tuple(column.field for column in table.columns)
+    has_missing = frozenset(filter(table.missing, range(len(fields))))
+    algorithm = algorithm_for(options, isinstance(target, Regression))
+    return Schema(table.origin, fields, features, target, options, algorithm, {}, has_missing)
+
+
+def check_numbers(table: Table, index: int, flag: str) -> None:
+    if (column := table.columns[index]).field.kind != "number" or column.problem:
+        raise DtreeError(f"'{column.name}' does not hold numbers. Give {flag} another column.")
+
+
+def left_out_notes(target: Target, rows: float, no_target: float, weightless: float) -> list[str]:
+    """Of the rows that cannot be used. It refuses a table that has no others."""
+    if rows <= no_target + weightless:
         raise DtreeError(
-            f"{subject} must be numbers from 0 to 1e100, but {table.row_name(row)} has "
-            f"{column.field.show(column.values[row]) or 'none'}. Correct it."
+            f"Every row with a {target.name} has a weight or frequency of 0. Correct that column."
         )
-    if not column.values[usable].any():
-        raise DtreeError(f"{subject} are all zero. Give --weight another column.")
-    return column.values
+    counts = {f"no {target.name}": no_target, "a weight of 0": weightless}
+    return [f"Left out {text.plural(n, 'row')} with {what}." for what, n in counts.items() if n]
+
+
+def check_division(options: Options, has_training: bool, has_holdout: bool) -> None:
+    """Refuse a holdout that leaves one of the two parts with no rows."""
+    if not (has_training and has_holdout):
+        which, typed = "No" if has_training else "Every", options.holdout_where
+        done = f"meets '{typed}'" if typed else f"was drawn for --holdout {options.holdout}"
+        raise DtreeError(f"{which} row {done}. A holdout is only some of them.")
+
+
+def holdout_notes(schema: Schema) -> list[str]:
+    """A tree cannot carry a trend on to dates that it has not seen."""
+    if not (typed := schema.options.holdout_where):
+        return []
+    column, _ = column_and_sign(typed, [field.name for field in schema.fields])
+    if (field := schema.fields[column]).kind != "date" or column not in schema.features:
+        return []
+    return [
+        f"{field.name} chooses the holdout, so a split on it may send every holdout row one way; "
+        "--ignore leaves it out."
+    ]
 
 
 def _divide(
@@ -123,11 +148,7 @@ def _divide(
     """The rows that train, and those held out."""
     if options.holdout_where:
         in_holdout = meets(options.holdout_where, table)[rows]
-        if in_holdout.all() or not in_holdout.any():
-            which = "Every" if in_holdout.all() else "No"
-            raise DtreeError(
-                f"{which} row meets '{options.holdout_where}'. A holdout is only some of them."
-            )
+        check_division(options, not in_holdout.all(), bool(in_holdout.any()))
     elif options.holdout:
         drawn = rows if by_position else sampling.by_value(table, rows)
         mask = np.zeros(len(y), bool)

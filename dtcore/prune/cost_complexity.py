@@ -35,9 +35,7 @@ class CostComplexity(Plan):
         self.score_name = f"weighted {name}" if self.schema.weighted else name
         self.validation, given = None, dataset.options.ccp_alpha
         if given is not None:
-            self.chosen = int(
-                np.searchsorted(links.alphas, given / unit / unit * (1 + SAME), "right")
-            )
+            self.chosen = int(links.alphas.searchsorted(given / unit / unit * (1 + SAME), "right"))
             self.verdict = f"Alpha {given:g} leaves {self._size(self.chosen)}."
         elif root.rows < 2:
             self.chosen, self.verdict = 1, "One row cannot be cross-validated."
@@ -58,11 +56,15 @@ class CostComplexity(Plan):
     def _size(self, step: int) -> str:
         return text.leaves(self.leaves(step))
 
+    def _unscaled(self, figure: float) -> float:
+        """In the target's own units. Their square may overflow, and 0 must stay 0."""
+        return float(figure) * self.links.unit * self.links.unit
+
     def alpha(self, step: int) -> float:
-        return float(self.links.alphas[step - 1]) * self.scale if step > 1 else 0.0
+        return self._unscaled(self.links.alphas[step - 1]) if step > 1 else 0.0
 
     def cv_error(self, step: int) -> float | None:
-        return float(self.validation.error[step - 1]) * self.scale if self.validation else None
+        return self._unscaled(self.validation.error[step - 1]) if self.validation else None
 
     def cv_brier(self, step: int) -> float | None:
         if self.validation is None or not isinstance(self.schema.target, Classification):
@@ -73,7 +75,7 @@ class CostComplexity(Plan):
         return self.cv_score(step) if self.schema.options.cost else None
 
     def cv_score(self, step: int) -> float | None:
-        return float(self.validation.score[step - 1]) * self.scale if self.validation else None
+        return self._unscaled(self.validation.score[step - 1]) if self.validation else None
 
     def tree(self, step: int) -> Node:
         return Node.of(self.links.pruned(step - 1)) if step else self.root
@@ -102,7 +104,7 @@ class CostComplexity(Plan):
             below = slice(index, index + tree.size[index])
             leaves = links.impurity[below][was_leaf[below]]
             own, theirs = (
-                text.figure(r * self.scale, 6) for r in (links.impurity[index], leaves.sum())
+                text.figure(self._unscaled(r), 6) for r in (links.impurity[index], leaves.sum())
             )
             name = condition(self.schema, Node.of(tree, tree.parent[index]), tree.path(index), 3)
             sums = f"({own} − {theirs})/({len(leaves)} − 1)", text.figure(self.alpha(step), 6)
@@ -125,7 +127,7 @@ class CostComplexity(Plan):
             return []
         own, best = checked.score[step - 1], checked.score[checked.best]
         score, lowest, excess, spread = (
-            text.figure(value * self.scale, 4)
+            text.figure(self._unscaled(value), 4)
             for value in (own, best, own - best, checked.standard_error[step - 1])
         )
         name = self.score_name

@@ -100,9 +100,7 @@ class Pessimistic(NodeByNode):
 def _collapses(tree: Tree, row_unit: float) -> Decisions:
     """First, subtrees that make no fewer training errors than a leaf go."""
     weight, errors = weight_and_errors(tree.stats, row_unit)
-    below = errors * tree.is_leaf
-    for level in tree.levels[:0:-1]:
-        np.add.at(below, tree.parent[level], below[level])
+    below = tree.merged_upwards(errors.copy(), lambda children: children.sum(axis=1))
     useless = (below >= errors - COLLAPSE_SLACK) & ~tree.has_hand_made & ~tree.is_leaf
     nodes = where(useless & (tree.count_above(useless) == 0))
     figures = np.column_stack((weight, errors, errors, below, errors))[nodes]

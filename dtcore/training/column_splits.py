@@ -31,6 +31,15 @@ class ColumnSplits(ABC):
     log_p: Array | float = 0.0
     """Of CHAID's adjusted p-value, before that is capped at 1."""
 
+    def charge_for(
+        self, constraints: Constraints, thresholds: Array, stats: Array, tolerance: Array
+    ) -> None:
+        """Take off what it costs to choose among so many. With nothing left, there is no split."""
+        weight = constraints.schema.target.weight(stats)
+        self.charge = constraints.algorithm.thresholds.charge(constraints, thresholds, weight)
+        left = self.drop - self.charge
+        self.drop = np.where(left > tolerance, left, BARRED)
+
     def split_info(self) -> Array:
         """Of a splitter that serves the gain ratio."""
         raise NotImplementedError
@@ -90,11 +99,6 @@ def first_best_cuts(
         last = near.searchsorted(starts + sizes) - 1
         chosen = np.where(best > tolerance, chosen, (chosen + last) // 2)
     return near.take(chosen)
-
-
-def charged(drop: Array, charge: Array, tolerance: Array) -> Array:
-    """The drop less the charge for a threshold. A column with nothing left has no split."""
-    return np.where(drop - charge > tolerance, drop - charge, BARRED)
 
 
 def thresholds_between(

@@ -39,10 +39,8 @@ class CutScorer:
 
     def __init__(self, constraints: Constraints, bins: Bins, line: Array | None) -> None:
         self.constraints, self.bins = constraints, bins
-        self.criterion, self.rule = (
-            constraints.algorithm.criterion,
-            constraints.algorithm.thresholds,
-        )
+        self.criterion = constraints.algorithm.criterion
+        self.rule = constraints.algorithm.thresholds
         # The rows, if they are needed, are summed along with the criterion's `width` sums.
         self.width, columns = len(bins.sums), len(bins.columns)
         sums = bins.sums if bins.rows is None else np.vstack((bins.sums, bins.rows))
@@ -60,9 +58,7 @@ class CutScorer:
         if constraints.fractional:  # only the known rows are scored
             self.scored, scored_bins = self.totals.repeat(columns, axis=1), bins.sizes
             self.scored[:, self.with_missing] -= self.missing
-            last_known = bins.ends.take(self.with_missing) - (
-                bins.sizes.take(self.with_missing) > 1
-            )
+            last_known = (bins.ends - (bins.sizes > 1)).take(self.with_missing)
             self.no_cuts = np.concatenate((bins.ends, last_known))
         self.both_sides = self.scored.repeat(scored_bins, axis=1)
 

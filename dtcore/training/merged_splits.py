@@ -81,10 +81,8 @@ class MergedSplits(ColumnSplits):
         self, constraints: Constraints, histograms: Sequence[Histogram], progress: Progress
     ) -> None:
         self.constraints, self.target = constraints, constraints.schema.target
-        self.columns, self.nodes = (
-            np.array([h.column for h in histograms]),
-            len(histograms[0].sizes),
-        )
+        self.columns = np.array([own.column for own in histograms])
+        self.nodes = len(histograms[0].sizes)
         self.sizes = np.concatenate([own.sizes for own in histograms])
         self.values = np.concatenate([own.values for own in histograms])
         self.stats = np.concatenate([own.stats for own in histograms])

@@ -11,7 +11,6 @@ from dtcore.training.column_splits import (
     ColumnSplits,
     Cuts,
     ThresholdScores,
-    charged,
     first_best_cuts,
     thresholds_between,
     two_way_splits,
@@ -50,12 +49,8 @@ class TwoWaySplits(ColumnSplits):
         np.minimum.at(least.ravel(), bins.segment_of_bin, cuts.remaining)  # quicker than reduceat
         self.best = self.drop = np.maximum((cuts.impurity - least) / cuts.weight[:, None], BARRED).T
         if cuts.thresholds is not None:
-            rule, target = constraints.algorithm.thresholds, constraints.schema.target
             thresholds = cuts.thresholds.reshape(least.shape).T
-            self.charge = charge = rule.charge(
-                constraints, thresholds, target.weight(bins.node_stats)
-            )
-            self.drop = charged(self.best, charge, self.tolerance)
+            self.charge_for(constraints, thresholds, bins.node_stats, self.tolerance)
 
     def _drops(self, cuts: Array, column: Array, node: Array, sizes: Array) -> Array:
         """Of the cuts of some segments."""
@@ -71,11 +66,8 @@ class TwoWaySplits(ColumnSplits):
         cuts = ranges(self.starts.take(segment), sizes)
         drops, best = self._drops(cuts, column, node, sizes), self.best[column, node]
         cut = cuts.take(first_best_cuts(self.constraints, drops, sizes, best, self.tolerance[node]))
-        side, missing, whole = (
-            self._side(segment, cut),
-            self.cuts.missing_weight[segment],
-            self.cuts.weight[node],
-        )
+        side = self._side(segment, cut)
+        missing, whole = self.cuts.missing_weight[segment], self.cuts.weight[node]
         left = self.cuts.left_weight.take(cut) + missing * (side == LEFT)
         right = whole - left - missing if self.constraints.fractional else whole - left
         return cut, Cuts(side, left / whole, right / whole)

@@ -75,11 +75,10 @@ class TableDataset(Dataset):
     def all_notes(self) -> list[str]:
         notes = [*self.problems, *self.table.notes, *self.notes]
         if not self.options.target:
-            which = "the table's own" if self.table.origin.target else "the last column"
-            if (
-                not self.table.origin.target
-                and self.left_out.get(len(self.fields) - 1) == IS_FREQUENCY
-            ):
+            which = "the last column"
+            if self.table.origin.target:
+                which = "the table's own"
+            elif self.left_out.get(len(self.fields) - 1) == IS_FREQUENCY:
                 which += " before the frequencies"
             notes.append(f"The target is {self.target.name}, {which}; --target chooses another.")
         return notes

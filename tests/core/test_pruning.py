@@ -277,3 +277,9 @@ def test_balanced_weights_let_a_rare_class_win_a_leaf(dtree):
         dtree("grow", "rare.csv", "--class-weight", "balanced", "--json").json["train"]["accuracy"]
         == 0.85
     )
+
+
+def test_an_error_of_0_stays_0_where_squares_of_the_target_overflow():
+    frame = pd.DataFrame({"x": [0, 1] * 10, "y": [1e200, 3e200] * 10})
+    plan = dtcore.grow(frame, "y", task="regression", prune="cost-complexity").pruning
+    assert plan.cv_error(1) == 0 and "nan" not in repr([*map(plan.working, (1, 2))])

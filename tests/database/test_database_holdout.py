@@ -57,3 +57,36 @@ def test_a_sample_of_mostly_equal_rows_has_them_in_proportion(small_sample):
     sample = grown(frame).data.table
     assert sample.rows == approx(400, rel=0.2)
     assert (sample.values[0] == 9).mean() == approx(0.5, abs=0.07)
+
+
+def test_held_out_targets_may_be_far_beyond_those_that_train():
+    frame = pd.DataFrame({"a": [0, 1] * 6, "late": [0] * 8 + [1] * 4})
+    frame["y"] = [1, 5, 2, 6] * 2 + [1e200, 1e200, 3e200, 7e200]
+    options = {"holdout": None, "holdout_where": "late = 1", "task": "regression"}
+    means_and_deviations = grown(frame, **options).root.tree.holdout_stats[:, 2:]
+    assert means_and_deviations / 1e200 == approx(np.array([[3, 6**0.5], [2, 1], [4, 3]]))
+
+
+@pytest.mark.parametrize("in_database", [False, True])
+def test_a_date_that_chooses_the_holdout_and_is_a_feature_too_gets_a_note(in_database):
+    frame = table(40, False).assign(day=pd.date_range("2024-01-01", periods=20).repeat(2))
+    options = {"holdout_where": "day > 2024-01-15", "in_database": in_database, "max_depth": 1}
+    with pytest.warns(dtcore.DataWarning, match="day chooses the holdout"):
+        dtcore.grow(frame, "y", **options)
+    assert not dtcore.grow(frame, "y", ignore="day", **options).data.notes
+
+
+@pytest.mark.parametrize("in_database", [False, True])
+@pytest.mark.parametrize(
+    ("weights", "said"),
+    [
+        ([1, -1, 1, 1], "'w' must hold numbers from 0 to 1e100, (but row 2 has -1|and 1 row br)"),
+        ([1, None, 1, 1], "'w' must hold numbers from 0 to 1e100, (but row 2 has none|and 1 row)"),
+        ([0, 0, 0, 0], "Every row with a y has a weight or frequency of 0"),
+        ([*"abab"], "'w' does not hold numbers. Give --weight another column"),
+    ],
+)
+def test_weights_are_refused_alike_wherever_the_rows_are(in_database, weights, said):
+    frame = pd.DataFrame({"a": [0, 0, 1, 1], "w": weights, "y": [*"npnp"]})
+    with pytest.raises(dtcore.DtreeError, match=said):
+        dtcore.grow(frame, "y", weight="w", in_database=in_database)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from databases import ENGINES, PASSWORD, QUICK, SPARK, needs_postgres, needs_spark
+from databases import EMBEDDED, ENGINES, PASSWORD, QUICK, SPARK, needs_postgres, needs_spark
 from support import bundled
 
 import dtcore
@@ -211,6 +211,28 @@ def test_a_dropped_connection_is_one_message_and_the_next_query_connects_again(s
     )
     with pytest.raises(DtreeError, match=r"^PostgreSQL failed: [^\n]*$"):
         operations.ranking_at(model, (0,))
+    assert operations.ranking_at(model, (0,)).ranked
+
+
+@needs_spark
+@pytest.mark.parametrize("store", ["spark"], indirect=True)
+def test_a_session_that_the_server_closed_is_one_message_and_the_next_query_opens_another(store):
+    model = dtcore.grow(SPARK, table=store.put(bundled("tennis")), max_depth=0, in_database=True)
+    model.data.remote.survey.table.engine._connection.client.release_session()
+    with pytest.raises(DtreeError, match=r"^Spark failed: [^\n]*$"):
+        operations.ranking_at(model, ())
+    assert operations.ranking_at(model, ()).ranked
+
+
+@pytest.mark.parametrize("store", EMBEDDED, indirect=True)
+def test_a_file_that_is_damaged_for_a_while_is_one_message_and_is_then_read_again(store):
+    store.put(bundled("credit"))
+    model, file = dtcore.grow(store.source, max_depth=1, in_database=True), Path(store.source)
+    whole = file.read_bytes()
+    file.write_bytes(bytes(len(whole)))
+    with pytest.raises(DtreeError, match=r"^(DuckDB|SQLite) failed: [^\n]*$"):
+        operations.ranking_at(model, (0,))
+    file.write_bytes(whole)
     assert operations.ranking_at(model, (0,)).ranked
 
 
