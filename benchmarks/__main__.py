@@ -18,7 +18,7 @@ PARTS = {
     "leaves": ("real", "leaf_limits"),
     "candidates": ("nodes", "candidates"),
     "stability": ("nodes", "resampling"),
-    "read": ("nodes", "reading"),
+    "read": ("reading", "main"),
     "handover": ("handover", "main"),
     "questions": ("questions", "main"),
     "databases": ("databases", "main"),

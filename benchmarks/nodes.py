@@ -1,19 +1,14 @@
-"""One node's candidates, their stability, and reading a file."""
+"""One node's candidates, and their stability."""
 
-import tempfile
 from functools import partial
-from pathlib import Path
 
-import pandas as pd
 from sklearn.datasets import load_breast_cancer
 from sklearn.tree import DecisionTreeClassifier
 
 import dtcore
 from benchmarks.data import heading, row, table, timed
 from dtcore.analysis.stability import resample_splits
-from dtcore.columns.loading import load_table
 from dtcore.exploration.operations import ranking_at
-from dtcore.options import Options
 
 
 def stump(frame):
@@ -59,19 +54,3 @@ def resampling(rows):
         ours, _ = timed(partial(resample_splits, found, 200), 2)
         peer, _ = timed(stump(frame), 5)
         row(name, f"{ours:.2f} s", f"{ours / (200 * peer):.0%}")
-
-
-def reading(rows):
-    heading("A clean CSV of", "Size", "Time", "Against pandas.read_csv")
-    mixed = table(rows * 4 // 5, levels=50, decimals=3)
-    mixed = mixed.assign(x1=(mixed.x1 * 1000).astype(int), x2=mixed.x2.where(mixed.x3 < 1))
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "table.csv"
-        for name, frame in (
-            ("full-length numbers", table(rows * 255 // 1000)),
-            ("numbers, text and missing values", mixed),
-        ):
-            frame.to_csv(path, index=False)
-            ours, _ = timed(partial(load_table, path, Options()), 3)
-            peer, _ = timed(partial(pd.read_csv, path), 3)
-            row(name, f"{path.stat().st_size / 1e6:.0f} MB", f"{ours:.2f} s", f"{ours / peer:.1f}×")
