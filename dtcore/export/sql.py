@@ -21,8 +21,6 @@ from dtcore.util.sql import chained, float_literal, quoted_name, string_literal
 # PostgreSQL's limits, which are the lowest. It cuts a longer name off without an error.
 LONGEST_NAME, MOST_COLUMNS = 63, 1600
 DATABASES = "DuckDB", "SQLite", "PostgreSQL", "Spark"
-# Comments for the query's reader. They never hold a user's text.
-_UNREADABLE = "-- Text in a number or date column that would be misread gives no answer."
 _SHARED_OUT = "-- Or else a missing or unseen value shares the row out between leaves."
 
 
@@ -80,8 +78,8 @@ def _query(schema: Schema, root: Node, table: SqlTable, dialect: Dialect | None)
     source = ".".join(names)
     if table.leaf and not root.tree.splits.shares_out:
         return added.by_leaf(_kept(columns, added.names), source)
-    select_list = ",\n  ".join([_kept(columns, added.names), *added.selected()])
-    return f"SELECT {select_list}\nFROM {source};\n"
+    leaf_first = sorted(added.names, key=lambda name: name != "leaf")  # as in `by_leaf`
+    return added.select(_kept(columns, added.names), leaf_first, source) + ";\n"
 
 
 class _Added:
@@ -106,14 +104,14 @@ class _Added:
             cells = enumerate(self._column(name), 1)
             whens = "".join(f"\n    WHEN {at} THEN {cell}" for at, cell in cells if cell != "NULL")
             cases.append(f"CASE leaf{whens}\n  END AS {_plain_name(name)}")
-        select_list = ",\n  ".join(["*", *cases])
-        inner = f"SELECT {kept},\n  {self._expression('leaf')} AS leaf\n  FROM {source}"
-        return f"SELECT {select_list}\nFROM (\n  {inner}\n) AS with_leaf;\n"
+        select_list, inner = ",\n  ".join(["*", *cases]), self.select(kept, ["leaf"], source)
+        return f"SELECT {select_list}\nFROM (\n{inner}\n) AS with_leaf;\n"
 
-    def selected(self) -> list[str]:
-        """Each column with an expression of its own. The leaf comes first, as in `by_leaf`."""
-        names = sorted(self.names, key=lambda name: name != "leaf")
-        return [f"{self._expression(name)} AS {_plain_name(name)}" for name in names]
+    def select(self, kept: str, names: Sequence[str], source: str) -> str:
+        """The table's columns and some added ones, each with an expression of its own."""
+        added = ",\n  ".join(f"{self._expression(name)} AS {_plain_name(name)}" for name in names)
+        notes = "".join(f"\n  -- {note}" for note in sorted(self.write.notes))
+        return f"SELECT {kept},{notes}\n  {added}\nFROM {source}"
 
     def _cells(self, leaf: Node, number: int) -> dict[str, str]:
         """What the columns hold for a row that reaches a leaf whole."""
@@ -151,8 +149,10 @@ class _Added:
     def _unreadable(self) -> Whens:
         used = (self.schema.fields[column] for column in self.root.tree.columns_used)
         tests = [test for field in used if (test := self.write.unreadable(field))]
-        any_of = chained("\n      OR ", tests)
-        return [(f"{_UNREADABLE}\n      {any_of}", "NULL")] if tests else []
+        if not tests:
+            return []
+        self.write.notes.add("The first WHEN gives NULL for text that is no plain number or date.")
+        return [(chained("\n      OR ", tests), "NULL")]
 
 
 def _rate_names(schema: Schema) -> list[str]:

@@ -29,6 +29,13 @@ class Expressions(TreeSql):
         self.target, self.fields, self.table = schema.target, schema.fields, table
         # They are qualified, since SQLite reads a bare name that the table lacks as a string.
         self.columns = {name: f"{table}.{column}" for name, column in columns.items()}
+        self.notes = set[str]()
+        """What the query's reader is told of the guards that were used. None has a user's text."""
+        self._literals = {
+            field.name: [_spellings(field, code) for code in range(len(field.categories))]
+            for field in schema.fields
+            if field.name in columns
+        }
         had_missing = (schema.fields[column] for column in schema.has_missing)
         is_text = schema.origin.layout.get("format") == "text" and not schema.options.query
         self._with_blanks = {one.name for one in had_missing if is_text and one.kind == "number"}
@@ -54,6 +61,7 @@ class Expressions(TreeSql):
         column = self.columns[field.name]
         if field.name not in self._with_blanks:
             return column
+        self.notes.add("A number column that had blanks may be text. Its blanks are made NULL.")
         words = dict.fromkeys((*USUAL_MISSING, *map(str.strip, field.spelling.missing_words)))
         listed = ", ".join(map(string_literal, words))
         return f"CASE WHEN TRIM(CAST({column} AS TEXT)) IN ({listed}) THEN NULL ELSE {column} END"
@@ -63,6 +71,7 @@ class Expressions(TreeSql):
         column, digits = self.columns[field.name], text.exact(value)
         if not (is_32_bit(value) and in_its_type):
             return digits if is_32_bit(value) else float_literal(value)
+        self.notes.add("A threshold beside its column, as in COALESCE(1.7, x), takes on its type.")
         if field.name in self._with_blanks and 1e-4 <= abs(value) < 1e6:  # COALESCE refuses text
             own = f"CAST({column} AS DOUBLE PRECISION)"
             return f"CASE WHEN CAST({column} AS TEXT) = '{digits}' THEN {own} ELSE {digits} END"
@@ -84,6 +93,7 @@ class Expressions(TreeSql):
         return value
 
     def without_nan(self, value: str) -> str:
+        self.notes.add("NULLIF(x, 'NaN') makes NaN a missing value, and not the largest number.")
         return f"NULLIF({value}, 'NaN')"
 
     def is_missing(self, field: Field) -> str:
@@ -119,9 +129,8 @@ class Expressions(TreeSql):
         return " AND ".join(tests) or f"{value} IS NOT NULL"
 
     def among(self, field: Field, codes: Iterable[int], relation: str = "IN") -> str:
-        listed = ", ".join(
-            string_literal(word) for code in codes for word in _spellings(field, code)
-        )
+        literals = self._literals[field.name]
+        listed = ", ".join(literals[code] for code in codes)
         return f"{self.category(field)} {relation} ({listed})" if listed else NEVER
 
     def category(self, field: Field) -> str:
@@ -206,6 +215,7 @@ class CleanedOnce(Expressions):
     def __init__(self, schema: Schema, table: str, columns: Mapping[str, str]) -> None:
         super().__init__(schema, table, columns)
         inline, self._names = Expressions(schema, table, columns), columns
+        inline.notes = self.notes
         self._alias = "clean" if table.lower() != '"clean"' else "cleaned"
         self._cleaned = ",".join(
             f"\n    {(inline.category if field.kind == 'category' else inline.value)(field)}"
@@ -224,11 +234,11 @@ class CleanedOnce(Expressions):
         return f"(SELECT {expression}\n  FROM (SELECT{self._cleaned}\n  ) AS {self._alias})"
 
 
-def _spellings(field: Field, code: int) -> list[str]:
+def _spellings(field: Field, code: int) -> str:
     """A category's spellings, as each of the three databases trims and lowers them."""
     words = [*map(field.trimmed, field.spellings[code])]
     if field.ignores_case:  # SQLite lowers only A to Z, and DuckDB one letter to one letter
         cased = [form for w in words for form in (w, w.upper(), w.title(), w.capitalize())]
         words = [*map(str.lower, words), *(word.encode().lower().decode() for word in cased)]
         words += ["".join(letter.lower()[0] for letter in word) for word in cased]
-    return list(dict.fromkeys(words))
+    return ", ".join(map(string_literal, dict.fromkeys(words)))

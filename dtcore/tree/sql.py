@@ -9,8 +9,8 @@ import numpy as np
 
 from dtcore.columns.column import Field
 from dtcore.tree.node import Node
-from dtcore.tree.region import Region, region_along, regions
-from dtcore.tree.split import Branch, Route, Split
+from dtcore.tree.region import Region, regions
+from dtcore.tree.split import Split
 from dtcore.util.arrays import Array, where
 from dtcore.util.numeric import TOLERANCE
 from dtcore.util.sql import ALWAYS, NESTED_DEPTH, NEVER, case, chained, float_literal
@@ -70,6 +70,7 @@ class TreeSql(ABC):
     def _by_branch(self, split: Split, results: Mapping[int, str]) -> Whens:
         """The conditions for some branches' known values. Categories with one result share one."""
         field = self.fields[split.column]
+        results = {branch: own for branch, own in results.items() if branch < split.known_branches}
         if not split.groups:
             return [
                 (self.within(field, Region().through(split, branch)), result)
@@ -134,21 +135,22 @@ class TreeSql(ABC):
         grows as the tree does, and skips a subtree that the row does not reach. Below a fixed
         depth the sum is multiplied out, into a term for each split that has leaves.
         """
-        terms, waiting = defaultdict[int, list[str]](list), [(top, Route())]
+        terms, waiting = defaultdict[int, list[str]](list), [(top, dict[int, Region]())]
         while waiting:
-            node, route = waiting.pop()
+            node, region = waiting.pop()
             split = node.split
             assert split is not None
             is_leaf = np.array([child.split is None for child in node.children])
             of_leaves = np.array([figures(child.basis) for child in node.children]).T * is_leaf
-            shares = self.shares(region_along(route))
+            shares = self.shares(region)
             for index in where(of_leaves.any(axis=1)).tolist():
                 factors = [self._expected(split, of_leaves[index]), *shares]
                 terms[index].append(chained(" * ", factors))
             for branch in where(~is_leaf).tolist():
                 child = node.children[branch]
                 if depth == AVERAGED_DEPTH:
-                    waiting.append((child, [*route, Branch(split, branch)]))
+                    own = region.get(split.column, Region()).through(split, branch)
+                    waiting.append((child, region | {split.column: own}))
                     continue
                 for index, average in self._averages(child, figures, depth + 1).items():
                     terms[index].append(self._weighted(split, branch, _line(depth + 3) + average))
@@ -156,17 +158,16 @@ class TreeSql(ABC):
 
     def _weighted(self, split: Split, branch: int, value: str) -> str:
         """A branch's value times its share of the row. With no share, it is not worked out."""
-        known = range(split.known_branches)
-        elsewhere = self._by_branch(split, {at: "0e0" for at in known if at != branch})
-        whole = self._by_branch(split, {at: "1e0" for at in known if at == branch})
+        elsewhere = self._by_branch(split, {b: "0e0" for b in range(split.branches) if b != branch})
+        whole = self._by_branch(split, {branch: "1e0"})
         reached = case(elsewhere, value) if elsewhere else f"({value})"
         return f"{reached} * {case(whole, float_literal(split.missing[branch]))}"
 
     def _expected(self, split: Split, numbers: Array) -> str:
         """Of a number for each branch, that of the row's branch or, with none, their average."""
         otherwise = float_literal(np.dot(split.missing, numbers))
-        known = enumerate(map(float_literal, numbers[: split.known_branches].tolist()))
-        differing = {branch: number for branch, number in known if number != otherwise}
+        literals = enumerate(map(float_literal, numbers.tolist()))
+        differing = {branch: number for branch, number in literals if number != otherwise}
         return case(self._by_branch(split, differing), otherwise)
 
 
