@@ -44,18 +44,20 @@ class Segments:
             classes = predicted if label is None else np.full(len(stats), label)
         rate = rates_of(target, stats, classes)
         overall = rates_of(target, np.broadcast_to(root, stats.shape), classes)
-        own = predicted, classes, stats[:, ROWS], rate, ratio(rate, overall)
+        with np.errstate(over="ignore"):  # the overall mean may be next to nothing
+            own = predicted, classes, stats[:, ROWS], rate, ratio(rate, overall)
         if holdout is None:
             return cls(*own)
         holdout_rate, n, m = rates_of(target, holdout, classes), stats[:, ROWS], holdout[:, ROWS]
-        spread, difference = ratio(1, n) + ratio(1, m), np.abs(rate - holdout_rate)
+        # Both sides of the test are quartered, so that neither can overflow.
+        spread, difference = ratio(1, n) + ratio(1, m), np.abs(rate / 4 - holdout_rate / 4)
         if isinstance(target, Classification):  # two proportions, with a continuity correction
             pooled = ratio(rate * n + holdout_rate * m, n + m)
             deviation = np.sqrt(np.maximum(pooled * (1 - pooled), 0))
-            difference -= spread / 2
+            difference -= spread / 2 / 4
         else:
             deviation = target.merge(np.stack((stats, holdout), axis=1))[:, DEVIATION]
-        beyond = difference > BEYOND_CHANCE * deviation * np.sqrt(spread)
+        beyond = difference > deviation / 4 * BEYOND_CHANCE * np.sqrt(spread)
         return cls(*own, m, holdout_rate, (n > 0) & (m > 0) & beyond)
 
 

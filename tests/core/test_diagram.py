@@ -223,3 +223,15 @@ def test_categories_give_way_by_whole_names_before_the_column_does():
         "property_magnitude in {car +2}",
         "property_magnitude (3 of 4)",
     ]
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize(
+    "means", [[-1.7e308, -1e308, 1e308, 1.7e308], [-1e200, 1e200, 1e-200, 1e199]]
+)
+def test_huge_targets_do_not_overflow(means):
+    frame = pd.DataFrame({"x": np.arange(40) + 0.5, "y": np.repeat(means, 10)})
+    model = dtcore.grow(frame, task="regression", holdout_where="x > 30")
+    # The ten held-out rows all end in the third leaf, whose mean is far from theirs.
+    assert model.export("diagram").count("!") == 1
+    assert model.segments().set_index("leaf").holdout_differs.to_dict() == {1: 0, 2: 0, 3: 1}
