@@ -86,11 +86,15 @@ def _rounded(
     first, now, last = map(rows_up_to, (ends[0], cut, ends[1]))
     first = first if math.isfinite(ends[0]) else 0
     most = min(MOST_OF_NODE * (last - first), MOST_OF_BRANCH * min(now - first, last - now))
-    for pair in ladder[::-1] if insist else ladder:
+    for rung, pair in enumerate(ladder[::-1] if insist else ladder):
         tried = sorted((abs(x - cut), abs((rows := rows_up_to(x)) - now), rows, x) for x in pair)
         for distance, moved, rows, value in tried:
             is_close = kind == "date" or distance <= MOST_OF_VALUE * abs(cut)
             is_near = not moved or (moved <= most and is_close)
             if first < rows < last and (distance > 0 if insist else is_near):
-                return value
+                # Every other rung is a half. Among fractions, 1.5 is no rounder than 1.4, which is
+                # on the next rung, and comes first if it moves no row.
+                is_half = rung % 2 and value % 1 and not insist
+                as_short = ladder[rung + 1 : rung + 2] if moved and is_half else []
+                return next((x for own in as_short for x in own if rows_up_to(x) == now), value)
     return cut

@@ -160,6 +160,7 @@ def roundings(values, cut, times=1):
         (np.arange(1, 11).repeat(9), "7.5", ["7", "5"]),  # no row moves, and 8 would move a tenth
         (np.arange(0, 1e5, 50), "7073.5", ["7000"]),  # 5000 is more than a tenth away
         (np.arange(-300, 300) / 1e5, "-0.001235", ["-0.0012"]),
+        (np.arange(400) / 100, "1.405", ["1.4", "1.5"]),  # as short as 1.5, and it moves no row
         (np.arange(100), "23.5 61.5", ["25 60"]),
         (pd.date_range("2020-01-01", "2023-12-31"), "2022-01-20", ["2021-12-31"]),
         (pd.date_range("2022-01-01", "2022-12-31"), "2022-05-05", ["2022-04-30", "2022-03-31"]),
