@@ -67,17 +67,8 @@ def refitted(result: Evaluated, progress: Progress = silent) -> Change:
         weight=None if sample.weight is None else options.weight,
         frequency=None if sample.frequency is None else options.frequency,
     )
-    try:
-        dataset = dataset_as_trained(
-            replace(model.schema, options=options), result.source, progress
-        )
-    except DtreeError:
-        if not (options.holdout or options.holdout_where):
-            raise
-        options = replace(options, holdout=None, holdout_where=None)  # these rows may have none
-        dataset = dataset_as_trained(
-            replace(model.schema, options=options), result.source, progress
-        )
+    schema = replace(model.schema, options=options)
+    dataset = dataset_as_trained(schema, result.source, progress, needs_holdout=False)
     old, new = model.schema.target, dataset.target
     if isinstance(old, Classification) and isinstance(new, Classification):
         codes = {name: old.field.code_of(result.meanings.get(name, name)) for name in new.names}

@@ -123,7 +123,9 @@ def why_not_its_data(schema: Schema) -> str:
     return "The data has changed"
 
 
-def dataset_as_trained(schema: Schema, source: Source, progress: Progress) -> Data:
+def dataset_as_trained(
+    schema: Schema, source: Source, progress: Progress, needs_holdout: bool = True
+) -> Data:
     """Columns keep the kinds, spellings and roles that they had, whatever today's rules say."""
     options, fields = schema.options, schema.fields
     options = options if has_tables(source) else replace(options, table=None)
@@ -132,7 +134,13 @@ def dataset_as_trained(schema: Schema, source: Source, progress: Progress) -> Da
     trained = {at: field for field in fields if (at := position_of(field, raw)) is not None}
     table = typed_table(origin, raw, options, trained, progress)
     options = replace(options, target=options.target or schema.target.name)
-    dataset = prepare(table, options, schema.by_position, progress)
+    try:
+        dataset = prepare(table, options, schema.by_position, progress)
+    except DtreeError:
+        if needs_holdout or not (options.holdout or options.holdout_where):
+            raise
+        options = replace(options, holdout=None, holdout_where=None)  # these rows may have none
+        dataset = prepare(table, options, schema.by_position, progress)
     # A column that would now pass for an identifier stays in use.
     in_use = {fields[index].name for index in schema.features}
     features = [at for at, field in trained.items() if field.name in in_use]
