@@ -9,7 +9,7 @@ from dtcore.errors import Progress, silent
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.training.schema import Schema
 from dtcore.tree.descend import descend
-from dtcore.tree.names import by_leaf
+from dtcore.tree.names import by_leaf, leaf_number
 from dtcore.tree.node import Node
 from dtcore.tree.predict import chunk_size
 from dtcore.tree.target import DEVIATION, MEAN, ROWS, Classification, Target
@@ -72,7 +72,8 @@ class Part:
 
     @lazy
     def lift(self) -> Array:
-        return np.asarray(self.rate / np.where(self.overall > 0, self.overall, np.nan))
+        with np.errstate(over="ignore"):  # the overall mean may be next to nothing
+            return np.asarray(self.rate / np.where(self.overall > 0, self.overall, np.nan))
 
     @lazy
     def interval(self) -> tuple[Array, Array]:
@@ -157,7 +158,7 @@ class SegmentTable:
 
     def at(self, path: Path) -> int:
         """The index of the leaf at a path, or of the first below it."""
-        return int(self.nodes.searchsorted(self.root.tree.index(path)))
+        return leaf_number(self.root, path) - 1
 
     def path(self, leaf: int) -> Path:
         return self.root.tree.path(self.nodes.item(leaf))

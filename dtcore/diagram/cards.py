@@ -1,10 +1,8 @@
 """What a picture says of each node. Every picture takes its figures from here."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +11,7 @@ from dtcore.analysis.segments import Segments
 from dtcore.diagram.palette import HIGH, LOW
 from dtcore.explain.reasons import statistic
 from dtcore.training.schema import Schema
+from dtcore.tree.names import leaf_number
 from dtcore.tree.node import Node
 from dtcore.tree.target import DEVIATION, MEAN, Classification, Regression
 from dtcore.tree.tree import Path
@@ -83,7 +82,6 @@ class Cards:
         self.schema, self.root, self.label, self._drawn = schema, root, label, drawn
         self.rated = schema.positive if label is None else label
         self.of, self.leaf = lru_cache(2048)(self._card), lru_cache(2048)(self._leaf)
-        self._leaves_before = lru_cache(2048)(_leaves_before)
 
     def column(self, node: Node) -> str:
         """The name of the column that a node is split on."""
@@ -117,12 +115,9 @@ class Cards:
 
     def _leaf(self, path: Path) -> Leaf | None:
         """The leaf at a path. There is none at a split, or below a split that is only tried."""
-        node, number = self.root, 1
-        for branch in path:
-            if not node.children:
-                return None
-            node, number = node.children[branch], number + self._leaves_before(node)[branch]
-        return None if node.size > 1 else Leaf(number, self.schema.segment_names.get(path, ""))
+        if self.root.nearest(path) != path or self.root.at(path).size > 1:
+            return None
+        return Leaf(leaf_number(self.root, path), self.schema.segment_names.get(path, ""))
 
     def _impurity(self, node: Node) -> str:
         criterion = self.schema.algorithm.criterion
@@ -174,11 +169,6 @@ class Cards:
         )
 
 
-def _leaves_before(node: Node) -> list[int]:
-    """For each branch, the leaves below the earlier ones. All cards of a wide split share it."""
-    return list(accumulate((child.leaves for child in node.children), initial=0))
-
-
 def _lead(target: Classification, stats: Array, label: int) -> float:
     """How clearly a class is predicted: 0 where it ties with the next, and 1 at the clearest.
 
@@ -191,11 +181,6 @@ def _lead(target: Classification, stats: Array, label: int) -> float:
     worth = target.worth
     most = 1 - values[second] if worth is None else (worth[:, label] - worth[:, second]).max()
     return float(np.clip(ratio(values[label] - values[second], most), 0, 1))
-
-
-def as_class(name: str) -> str:
-    """A class whose name is a bare number would read as a count."""
-    return f"class {name}" if re.fullmatch(r"-?[\d.]+", name) else name
 
 
 def amount(rows: float) -> str:

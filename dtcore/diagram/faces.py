@@ -9,11 +9,12 @@ from typing import NamedTuple
 from rich.cells import cell_len
 
 from dtcore.diagram.bars import BarCell, stacked_bar
-from dtcore.diagram.cards import Card, Cards, Leaf, as_class
+from dtcore.diagram.cards import Card, Cards, Leaf
 from dtcore.diagram.layout import Box, Item
 from dtcore.diagram.palette import SHADES, symbol
 from dtcore.diagram.wrapping import condition_lines, name_lines
 from dtcore.explain.labels import edge_test, short_fractions
+from dtcore.explain.reasons import as_class
 from dtcore.tree.node import Node
 from dtcore.tree.tree import Path
 from dtcore.util import text

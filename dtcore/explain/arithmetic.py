@@ -3,7 +3,7 @@
 import numpy as np
 
 from dtcore.algorithm.criteria import ENTROPY, RATIO, VARIANCE, ClassCriterion, Criterion
-from dtcore.explain.blocks import Block, Count, Formula, Grid, Prose, Tally, formula
+from dtcore.explain.blocks import Block, Count, Formula, Prose, Tally, formula
 from dtcore.training.candidate import Candidate
 from dtcore.training.schema import Schema
 from dtcore.tree.target import DEVIATION, MEAN, ROWS, Classification, Target
@@ -46,20 +46,11 @@ def tally(schema: Schema, title: str, stats: Array, node: Array) -> Tally:
     return Tally(title, counts, size)
 
 
-def class_shares(target: Classification, stats: Array) -> Grid:
-    total = float(target.weight(stats))
-    rows = [
-        [target.names[label], f"{fraction(weight, total)} = {figure(weight / total)}"]
-        for label, weight in _class_weights(stats, stats).items()
-    ]
-    return Grid(["class", "p"], rows)
-
-
 def mean_working(target: Target, stats: Array) -> Formula:
     return formula("mean", f"Σy/{count(float(target.weight(stats)))}", _mean(stats))
 
 
-def impurity_working(schema: Schema, stats: Array, criterion: Criterion) -> list[Block]:
+def impurity_working(schema: Schema, stats: Array, criterion: Criterion) -> list[Formula]:
     """How the impurity comes about. With no rows there is nothing to work out."""
     if not (total := float(schema.target.weight(stats))):
         return []

@@ -1,7 +1,9 @@
 """Nodes, choices and stops in sentences."""
 
+import re
 from collections.abc import Sequence
 
+import numpy as np
 from rich.cells import cell_len
 
 from dtcore.algorithm.selection import Excluded
@@ -11,6 +13,7 @@ from dtcore.induction.ranking import Ranked, Ranking
 from dtcore.training.candidate import Candidate
 from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
+from dtcore.tree.split import Route
 from dtcore.tree.stop import Stop
 from dtcore.tree.target import Classification
 from dtcore.tree.tree import Path
@@ -39,6 +42,18 @@ def path_name(schema: Schema, root: Node, path: Path, width: int) -> str:
             return f"… › {name}"
         name = longer
     return name
+
+
+def route_name(schema: Schema, route: Route, most: int) -> str:
+    """All of the conditions that lead to a node, each naming at `most` so many categories."""
+    names = [split.condition(schema.fields[split.column], at, most) for split, at in route]
+    bracketed = (f"({name})" if " or " in name and len(names) > 1 else name for name in names)
+    return " and ".join(bracketed) or ROOT
+
+
+def as_class(name: str) -> str:
+    """A class whose name is a bare number would read as a count."""
+    return f"class {name}" if re.fullmatch(r"-?[\d.]+", name) else name
 
 
 def prediction(schema: Schema, node: Node) -> str:
@@ -127,7 +142,7 @@ def comparison(ranking: Ranking, candidate: Candidate) -> str:
     best = eligible[0].candidate
     margin = candidate.score - best.score
     if abs(margin) <= _noise(candidate) and own and own.eligible:
-        if own.tied_with or not candidate.split.divides_like(best.split):
+        if own.tied_with or not divide_alike(candidate, best):
             return "tied for the best"
         if second := next(iter(eligible[1:]), None):
             return f"the best; {fields[second.column].name} has {score_of(second.candidate)}"
@@ -139,6 +154,18 @@ def comparison(ranking: Ranking, candidate: Candidate) -> str:
     if margin > 0:
         return f"ahead; {rival} has {score_of(best)}"
     return f"{rival} is best, with {score_of(best)}"
+
+
+def divide_alike(one: Candidate, other: Candidate) -> bool:
+    """Whether they make the same branches of a node's rows.
+
+    An imported split may do so with a threshold that differs in its last digits, or with its groups
+    in another order.
+    """
+    if (one.split.column, one.branches.shape) != (other.split.column, other.branches.shape):
+        return False
+    ordered = sorted if one.split.groups else list
+    return np.allclose(ordered(one.branches.tolist()), ordered(other.branches.tolist()), 1e-12, 0)
 
 
 def standing(ranking: Ranking, taken: Candidate, by_hand: bool) -> str:

@@ -1,5 +1,7 @@
 """Practice: three questions at each node, and what a wrong answer says of the mistake."""
 
+import ast
+import operator
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -15,7 +17,7 @@ from dtcore.explain.blocks import Block, Grid, Prose
 from dtcore.explain.candidate_table import CandidateTable
 from dtcore.explain.listing import candidate_grid, leading_figure, table_figures
 from dtcore.explain.mistakes import Mistake
-from dtcore.explain.reasons import ROOT, remarks, score_of, why_chosen
+from dtcore.explain.reasons import remarks, route_name, score_of, why_chosen
 from dtcore.induction.ranking import Ranking, rank_splits
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.read import numbers
@@ -33,6 +35,12 @@ ROUGHEST = 0.005
 MOST_CHOICES, MOST_ROWS = 8, 100
 UNKNOWN = "Not that. Check your counts; Tab shows them."
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?")
+_OPERATORS = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+}
 
 
 class Verdict(NamedTuple):
@@ -85,15 +93,26 @@ class NumberQuestion:
 
 
 def _number(typed: str) -> tuple[float, float]:
-    """A typed number or fraction, and half of its last digit's worth."""
-    top, slash, bottom = typed.partition("/")
-    if not all(map(numbers.PLAIN.fullmatch, [top, bottom] if slash else [top])):
-        raise DtreeError("Type a number such as 0.25, or a fraction such as 1/4.")
-    if slash and not float(bottom):
-        raise DtreeError("A fraction cannot have 0 below the line.")
-    if slash:
-        return float(top) / float(bottom), 0.0
-    return float(top), 0.5 * 10.0 ** -len(top.partition(".")[2])
+    """A typed number and half of its last digit's worth, or else what a typed sum comes to."""
+    if numbers.PLAIN.fullmatch(typed):
+        return float(typed), 0.5 * 10.0 ** -len(typed.partition(".")[2])
+    try:
+        return _worked_out(ast.parse(typed, mode="eval").body), 0.0
+    except ZeroDivisionError:
+        raise DtreeError("A fraction cannot have 0 below the line.") from None
+    except (SyntaxError, ValueError, OverflowError, RecursionError, MemoryError):
+        raise DtreeError("Type a number such as 0.25, or a sum such as 1 - 3/4.") from None
+
+
+def _worked_out(term: ast.expr) -> float:
+    match term:
+        case ast.Constant(int(number) | float(number)):
+            return float(number)
+        case ast.UnaryOp(ast.USub(), operand):
+            return -_worked_out(operand)
+        case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:
+            return float(_OPERATORS[type(sign)](_worked_out(left), _worked_out(right)))
+    raise ValueError
 
 
 @dataclass(frozen=True, eq=False)
@@ -191,11 +210,7 @@ class Round:
 
     @property
     def name(self) -> str:
-        fields = self.dataset.fields
-        steps = (
-            split.condition(fields[split.column], at, NAMES_IN_BRANCH) for split, at in self.route
-        )
-        return " and ".join(steps) or ROOT
+        return route_name(self.dataset.schema, self.route, NAMES_IN_BRANCH)
 
     @property
     def branches(self) -> list[Route]:
@@ -248,7 +263,7 @@ class Round:
         schema, stats, candidate = self.dataset.schema, self.ranking.stats, self.candidate
         name, impurity = criterion.impurity_name, float(criterion.impurity(stats))
         unit = impurity if criterion.for_regression else 1.0
-        node = [
+        node: list[Block] = [
             arithmetic.tally(schema, "Node", stats, stats),
             *arithmetic.impurity_working(schema, stats, criterion),
         ]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from rich.cells import cell_len
 
 from dtcore.diagram import captions
-from dtcore.diagram.cards import Cards, as_class
+from dtcore.diagram.cards import Cards
 from dtcore.diagram.drawing import Drawing
 from dtcore.diagram.faces import Detail, Faces, Growth
 from dtcore.diagram.fitting import BRIEF, Fit, Fitter
@@ -17,6 +17,7 @@ from dtcore.diagram.layout import Arranger, Layout, Room
 from dtcore.diagram.palette import symbol
 from dtcore.errors import DtreeError
 from dtcore.explain.labels import edge_test
+from dtcore.explain.reasons import as_class
 from dtcore.training.schema import Schema
 from dtcore.tree.costs import decision_rule
 from dtcore.tree.node import Node

@@ -1,18 +1,28 @@
 """A tree's whole construction, to hand out: the worked solution, or an exercise sheet."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-import numpy as np
-
-from dtcore.diagram.cards import as_class
+from dtcore.columns.identifiers import identifier
 from dtcore.errors import DtreeError, Progress, silent
-from dtcore.explain import arithmetic, rules
-from dtcore.explain.blocks import Block, Formula, Grid, Heading, Prose, Tally
+from dtcore.explain import rules
+from dtcore.explain.blocks import Block, Formula, Grid, Heading, Prose
 from dtcore.explain.candidate_table import MOST_BRANCHES, CandidateTable
 from dtcore.explain.derivation import class_weights
-from dtcore.explain.node_working import candidate_blocks, which_rows
-from dtcore.explain.reasons import ROOT, condition, import_notes, prediction, remarks, why_chosen
+from dtcore.explain.node_working import (
+    MOST_NAMES,
+    candidate_blocks,
+    contents,
+    impurity_blocks,
+    split_blocks,
+)
+from dtcore.explain.reasons import (
+    divide_alike,
+    import_notes,
+    prediction,
+    route_name,
+    why_chosen,
+)
 from dtcore.export.diagram import Page, diagram
 from dtcore.export.markdown import Markdown, markdown
 from dtcore.induction.ranking import Ranking, rank_splits
@@ -21,22 +31,24 @@ from dtcore.options import DECIDING, GROWING, OPTIONS, in_words
 from dtcore.prune.cost_complexity import CostComplexity
 from dtcore.prune.plan import Plan
 from dtcore.training.candidate import Candidate
-from dtcore.training.dataset import IS_FREQUENCY, IS_WEIGHT, Batch, Dataset
+from dtcore.training.dataset import IS_FREQUENCY, IS_WEIGHT, Dataset
 from dtcore.training.schema import Schema
+from dtcore.tree.names import leaf_number
 from dtcore.tree.node import Node
+from dtcore.tree.region import regions, rule
 from dtcore.tree.stop import Stop
-from dtcore.tree.target import ROWS, Classification
+from dtcore.tree.target import ROWS
 from dtcore.tree.tree import Path
 from dtcore.util import text
 from dtcore.util.lazy import lazy
 
 # A large tree is explained to the greatest depth at which it has no more splits than this.
 MOST_SPLITS = 15
-MOST_PRUNING_STEPS, MOST_NAMES = 60, 8
+MOST_PRUNING_STEPS, MOST_RULES = 60, 40
 MOST_ROWS, MOST_COLUMNS, WIDTH = 60, 12, 100
 STATED = (
     "algorithm", "criterion", "positive", "missing", "max_depth", "max_leaves", "min_samples_leaf",
-    "min_samples_split", "alpha_split", "alpha_merge",
+    "min_samples_split", "min_weight_fraction_leaf", "min_gain", "alpha_split", "alpha_merge",
 )  # fmt: skip
 """The options that the title or the rules give, or that change no answer."""
 DOTS = "…"
@@ -44,7 +56,7 @@ BLANK = DOTS * 8
 
 
 def printed_table(dataset: MemoryDataset) -> Grid | None:
-    """The rows and the columns in use, if they fit on a page."""
+    """The rows with any labels that they have, and the columns in use, if they fit on a page."""
     table, weights = dataset.table, (IS_WEIGHT, IS_FREQUENCY)
     others = [column for column, role in dataset.left_out.items() if role in weights]
     columns = [*dataset.features, *others, dataset.schema.target_column]
@@ -53,6 +65,11 @@ def printed_table(dataset: MemoryDataset) -> Grid | None:
     parts = [table.without_repeats(rows) for rows in (dataset.train, dataset.holdout)]
     if sum(map(len, parts)) > MOST_ROWS or (table.frequency is not None and dataset.has_holdout):
         return None
+    labels = (at for at in dataset.unusable if table.columns[at].is_category)
+    if named := [
+        at for at in labels if at not in columns and identifier(table.columns[at], parts[0])
+    ]:
+        columns.insert(0, named[0])
     lines = [
         [
             f"{table.source_rows(row) + 1:,}{mark}",
@@ -109,12 +126,15 @@ class Handout:
             progress("Explaining", index / len(visits))
             is_worked = bool(node.children) and len(path) < depth
             if not self.is_exercise:
-                yield Heading(f"Node {index + 1}: {self._path_name(grown, path)}", 2)
+                yield Heading(f"Node {index + 1}: {self._name(grown, path)}", 2)
                 yield from self._solved(grown, path, is_worked)
             elif is_worked or not path:
                 yield from self._asked(grown, path)
         if self.pruning:
             yield from self._pruning(self.pruning)
+        if not self.is_exercise and 1 < self.root.leaves <= MOST_RULES:
+            yield Heading("The rules", 2)
+            yield from map(Prose, self._rules())
         yield Heading("The tree", 2)
         if self.is_exercise:
             yield Prose("Draw it, with what each leaf predicts.")
@@ -155,39 +175,28 @@ class Handout:
             size = f"The tree has {text.count(grown.size)} nodes and is {grown.height} deep."
             yield f"{size} It is explained to depth {depth}."
 
-    def _path_name(self, root: Node, path: Path) -> str:
-        steps = enumerate(root.lineage(path)[:-1], 1)
-        names = [condition(self.schema, node, path[:depth], MOST_NAMES) for depth, node in steps]
-        bracketed = (f"({name})" if " or " in name and len(names) > 1 else name for name in names)
-        return " and ".join(bracketed) or ROOT
-
-    def _holds(self, batch: Batch) -> str:
-        """A node's rows, and how many there are of each class."""
-        stats = batch.stats[0]
-        counts = arithmetic.tally(self.schema, "", stats, stats).counts
-        names = (f"of {own}" if (own := as_class(c.name)) != c.name else c.name for c in counts)
-        classes = text.listed(
-            [f"{c.weight} {name}" for c, name in zip(counts, names, strict=True)], 12
-        )
-        by = "By weight" if self.schema.grows_by_weight else "By class"
-        return which_rows(batch) + (f" {by}: {classes}." if len(counts) > 1 else "")
+    def _name(self, root: Node, path: Path) -> str:
+        return route_name(self.schema, root.route(path), MOST_NAMES)
 
     # The solution
 
     def _solved(self, root: Node, path: Path, is_worked: bool) -> Iterator[Block]:
         node, batch = root.at(path), self.dataset.batch([root.route(path)])
-        holds, algorithm = self._holds(batch), self.dataset.algorithm
+        holds, algorithm = contents(batch), self.dataset.algorithm
         if node.split is None:
             why = f" because {algorithm.why(node.stop)}" if node.stop else " that was not grown"
-            yield Prose(f"{holds} It is a leaf{why}. It predicts {prediction(self.schema, node)}.")
+            said = f"It predicts {prediction(self.schema, node)}"
+            if not self.pruning:
+                said += f", and is leaf {leaf_number(root, path):,} of the finished tree"
+            yield Prose(f"{holds} It is a leaf{why}. {said}.")
             if node.stop in (Stop.NOT_SIGNIFICANT, Stop.LOW_GAIN):
-                yield from _candidates(rank_splits(batch, len(path)))
+                yield from candidate_blocks(rank_splits(batch, len(path)))
             return
         if not is_worked:
             yield Prose(f"{holds} It grows on to {text.leaves(node.leaves)}.")
             return
         ranking = rank_splits(batch, len(path))
-        yield from (Prose(holds), *_impurity(ranking), *_candidates(ranking))
+        yield from (Prose(holds), *impurity_blocks(ranking), *candidate_blocks(ranking))
         own, said = ranking.measure(node.split), why_chosen(ranking)
         if _is_the_choice(ranking, own) and not node.by_hand:
             yield Prose(said)
@@ -195,7 +204,15 @@ class Handout:
             who = "by hand" if node.by_hand else "under other settings"
             title = own.split.title(self.schema.fields[own.split.column], MOST_NAMES)
             yield Prose(f"{said} The node's own split, {title}, was chosen {who} instead.")
-        yield from _split_working(ranking, own)
+        if own.test:
+            yield Heading(own.split.title(self.schema.fields[own.split.column]))
+        yield from split_blocks(ranking, own, MOST_BRANCHES)
+
+    def _rules(self) -> Iterator[str]:
+        target = self.schema.target
+        for number, (_, leaf, region) in enumerate(regions(self.root), 1):
+            conditions, said = rule(self.schema, region, MOST_NAMES), target.describe(leaf.basis)
+            yield f"Leaf {number}: IF {conditions} THEN {target.name} = {said}"
 
     def _pruning(self, plan: Plan) -> Iterator[Block]:
         yield Heading(f"Pruning: {plan.method}", 2)
@@ -221,11 +238,11 @@ class Handout:
         """
         ranking = rank_splits(self.dataset.batch([root.route(path)]), len(path))
         is_named, table = not (path and self.table), CandidateTable(ranking)
-        name = self._path_name(root, path) if is_named else BLANK * 3
+        name = self._name(root, path) if is_named else BLANK * 3
         yield Heading(f"Next node: {name}" if path else f"The root: {name}", 2)
         counts = "" if self.dataset.regression else f" By class: {BLANK * 2}"
-        yield Prose(f"Rows: {BLANK * 2}{counts}" if self.table else self._holds(ranking.batch))
-        yield from (Formula(one.name, (), BLANK * 4) for one in _impurity(ranking))
+        yield Prose(f"Rows: {BLANK * 2}{counts}" if self.table else contents(ranking.batch))
+        yield from (Formula(one.name, (), BLANK * 4) for one in impurity_blocks(ranking))
         if ranking.ranked:
             grid = table.blank_grid(DOTS if self.table else None)
             yield grid if is_named else self._empty(grid)
@@ -253,53 +270,4 @@ def _depth_to_explain(root: Node) -> int:
 
 
 def _is_the_choice(ranking: Ranking, own: Candidate) -> bool:
-    """Whether the algorithm's choice divides the rows so, if perhaps in another order."""
-    if (best := ranking.choice) is None or best.column != own.split.column:
-        return False
-    one, other = (sorted(c.branches.tolist()) for c in (best.candidate, own))
-    return bool(np.array_equal(one, other))
-
-
-def _impurity(ranking: Ranking) -> list[Formula]:
-    schema, stats = ranking.dataset.schema, ranking.stats
-    blocks: list[Block] = []
-    if not isinstance(schema.target, Classification):
-        blocks.append(arithmetic.mean_working(schema.target, stats))
-    if not schema.algorithm.alphas:
-        blocks += arithmetic.impurity_working(schema, stats, schema.algorithm.criterion)
-    return [block for block in blocks if isinstance(block, Formula)]
-
-
-def _candidates(ranking: Ranking) -> Iterator[Block]:
-    if not ranking.ranked:
-        return
-    table, fields = CandidateTable(ranking), ranking.dataset.fields
-    yield table.grid()
-    columns: dict[str, list[str]] = {}
-    for ranked in ranking.ranked[: len(table.best)]:
-        for remark in (
-            () if ranked.candidate.test else remarks(ranking, replace(ranked, tied_with=()))
-        ):
-            columns.setdefault(remark, []).append(fields[ranked.column].name)
-    notes = [
-        f"{remark.removesuffix('.')} ({text.listed(names)})." for remark, names in columns.items()
-    ]
-    yield from map(Prose, filter(None, [table.note, *notes]))
-
-
-def _split_working(ranking: Ranking, candidate: Candidate) -> Iterator[Block]:
-    """The node's own split in full, with each formula named after its branch."""
-    schema = ranking.dataset.schema
-    if candidate.test:
-        yield from candidate_blocks(ranking, candidate)
-        return
-    criterion, title = schema.algorithm.criterion, ""
-    yield from arithmetic.missing_note(schema, candidate)
-    limits = MOST_NAMES, MOST_BRANCHES
-    for block in arithmetic.branch_workings(schema, ranking.stats, candidate, criterion, *limits):
-        if isinstance(block, Tally):
-            title = block.title
-        elif isinstance(block, Formula):
-            yield replace(block, name=f"{block.name}({title})")
-    yield from arithmetic.score_working(schema, candidate)
-    yield from arithmetic.charge_working(schema, candidate)
+    return ranking.choice is not None and divide_alike(ranking.choice.candidate, own)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from dtcore.explain.blocks import Block, Formula, Grid, Heading, Tally
+from dtcore.explain.blocks import Block, Formula, Grid, Heading
 from dtcore.util import text
 
 WIDEST_PADDED = 56
@@ -39,8 +39,6 @@ def markdown(blocks: Iterable[Block]) -> str:
     for block in blocks:
         if isinstance(block, Heading):
             part = f"{'#' * block.level} {escaped(block.text)}"
-        elif isinstance(block, Tally):
-            part = f"#### {escaped(block.text)}"
         elif isinstance(block, Grid):
             part = _table(block)
         else:

@@ -1,7 +1,6 @@
 """The tree as a rule per leaf."""
 
-from dtcore.diagram.cards import as_class
-from dtcore.explain.reasons import rate, rows, statistic
+from dtcore.explain.reasons import as_class, rate, rows, statistic
 from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
 from dtcore.tree.region import regions, rule

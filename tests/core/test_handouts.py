@@ -11,6 +11,8 @@ from pytest import approx
 from support import bundled
 
 import dtcore
+from dtcore.api import dataset_of
+from dtcore.exploration.practice import Round
 from dtcore.options import HANDOUTS
 
 
@@ -107,6 +109,34 @@ def test_the_tennis_handout():
         "╭ high ┴ normal ╮",
     ):
         assert words in squeezed(solution)
+
+
+def test_the_solution_labels_the_rows_numbers_the_leaves_and_ends_in_rules():
+    frame = bundled("tennis").assign(day=[f"D{n}" for n in range(1, 15)])
+    solution = squeezed(dtcore.grow(frame, "play", algorithm="id3").explain())
+    assert "| 14 | D14 | rainy | mild | high | TRUE | no |".lower() in solution.lower()
+    assert "3 rows: 1, 2, 8. It is a leaf" in solution.partition("and is leaf 4 of")[0][-130:]
+    assert "Leaf 4: IF outlook = sunny and humidity = high THEN play = no" in solution
+
+
+def test_one_node_is_set_out_as_in_the_solution_with_every_columns_working(dtree):
+    node = dtree("splits", "tennis", "--algorithm", "id3", "--explain").out
+    shared, *columns = node.removeprefix("## all rows").split("###")
+    assert shared in dtcore.grow("tennis", algorithm="id3").explain()
+    gains = [re.search(r"info gain = .* = (\S+)", own)[1] for own in columns]
+    assert gains == ["0.2467", "0.1518", "0.0481", "0.0292"]  # Mitchell's
+
+
+@pytest.mark.parametrize(
+    ("typed", "is_right"),
+    [("0.9403 − 0,6935", True), ("0.94-(5/14*0.971)*2", True), ("1-0.5", False)],
+)
+def test_practice_takes_a_sum_for_an_answer(typed, is_right):
+    gain = Round.at(dataset_of("tennis", algorithm="id3"), []).questions[1]
+    assert gain.judge(typed).is_right == is_right
+    for unread in ("2**9", "1+", "abs(1)", "(" * 300):
+        with pytest.raises(dtcore.DtreeError, match="Type a number"):
+            gain.judge(unread)
 
 
 def test_every_threshold_is_tried_where_they_are_few():

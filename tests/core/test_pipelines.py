@@ -23,6 +23,8 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from support import bundled, random_table, titles
 
 import dtcore
+from dtcore.explain.reasons import comparison
+from dtcore.exploration.operations import ranking_at
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 NUMBERS, CATEGORIES = ["a", "b", "c"], ["d", "e"]
@@ -352,3 +354,11 @@ def test_refusals_name_the_way_out(fitted, given, words):
     X, y = frame.iloc[:, :4], frame.species
     with pytest.raises(dtcore.DtreeError, match=words):
         dtcore.from_sklearn(fitted.fit(X, y), X, y, **given)
+
+
+def test_an_imported_split_does_not_tie_with_itself():
+    X, y = pd.DataFrame({"x": [0.3, 1.9, 3.0, 7.7], "z": [0.5, 1.5, 0.5, 1.5]}), [0, 0, 1, 1]
+    model = dtcore.from_sklearn(make_pipeline(StandardScaler(), tree()).fit(X, y), X, y)
+    ranking = ranking_at(model, ())
+    assert model.root.split.cuts != ranking.ranked[0].candidate.split.cuts
+    assert comparison(ranking, ranking.measure(model.root.split)) == "the best; z has 0.0000"

@@ -298,7 +298,8 @@ def test_how_the_tree_was_made():
     method = report.method
     assert method["Data"] == ["titanic: 891 rows used"]
     assert method["Target"][1] == "The positive class is 1."
-    assert method["Limits"] == ["A depth of at most 4; at least 20 rows in each branch"]
+    assert method["Limits"] == ["Every branch needs 20 rows.", "The tree stops at depth 4."]
+    assert "steer growing" in method["Costs and cut-off"][1]
     assert (
         "missing 1 costs 3. A leaf predicts 1 from a rate of 40%" in method["Costs and cut-off"][0]
     )

@@ -3,10 +3,11 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-from dtcore.diagram.cards import Card, Cards, as_class
+from dtcore.diagram.cards import Card, Cards
 from dtcore.diagram.layout import Item
 from dtcore.diagram.palette import SYMBOLS
 from dtcore.explain.labels import edge_test
+from dtcore.explain.reasons import as_class
 from dtcore.tree.node import Node
 from dtcore.tree.target import Classification
 from dtcore.util import text

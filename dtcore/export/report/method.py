@@ -5,9 +5,9 @@ from importlib import metadata
 
 import numpy as np
 
-from dtcore.algorithm.algorithm import Missing
 from dtcore.columns.column import find, find_all
 from dtcore.diagram.cards import amount
+from dtcore.explain import rules
 from dtcore.explain.reasons import statistic
 from dtcore.export.report.markup import listed, mixed, own, said
 from dtcore.export.report.subject import Subject
@@ -20,11 +20,6 @@ from dtcore.util import text
 from dtcore.util.arrays import where
 
 MOST_LINES = 20
-MISSING = {
-    Missing.LEARN: "Each split sends them where they fit best.",
-    Missing.FRACTIONAL: "Such a row is shared out between the branches.",
-    Missing.FILL: "They take the training rows’ mean, or their commonest category.",
-}
 PRUNING = {
     "cost-complexity": "cost-complexity, chosen by cross-validation on the training rows.",
     "reduced-error": "reduced-error, on the holdout.",
@@ -48,7 +43,7 @@ def method(subject: Subject) -> dict[str, list[str]]:
         "Algorithm": _algorithm(subject),
         "Limits": _limits(schema, subject.root),
         "Missing values": _missing(subject),
-        "Costs and cut-off": map(mixed, filter(None, [decision_rule(schema.target)])),
+        "Costs and cut-off": _costs(schema),
         "Holdout": _holdout(subject),
         "Pruning": _pruning(subject),
         "Splits made by hand": _by_hand(subject),
@@ -133,35 +128,28 @@ def _algorithm(subject: Subject) -> Iterator[str]:
     yield f"{schema.title}: {text.leaves(root.leaves)}, depth {root.height:,}"
     if schema.imported:
         yield "The tree was imported from scikit-learn."
-    if alphas := schema.algorithm.alphas:
-        yield (
-            f"A split needs an adjusted p of at most {alphas.split:g}. "
-            f"Categories are merged while their p is above {alphas.merge:g}."
-        )
+    yield from rules.merging(schema.algorithm)
 
 
 def _limits(schema: Schema, root: Node) -> list[str]:
-    limits = schema.algorithm.limits
-    branch = "each branch" if limits.in_every_branch else "two branches of a split"
-    weight = text.exact_percent(limits.min_weight_fraction)
-    lines = {
-        f"a depth of at most {limits.max_depth}": limits.max_depth is not None,
-        f"at most {text.leaves(limits.max_leaves or 0)}": limits.max_leaves is not None,
-        f"at least {limits.min_leaf:,} rows in {branch}": limits.min_leaf > 1,
-        f"at least {limits.min_split:,} rows to split": limits.min_split > 2,
-        f"at least {weight} of the weight in a branch": limits.min_weight_fraction > 0,
-        f"a gain of at least {limits.min_gain:g}": limits.min_gain > 0,
-    }
-    given = "; ".join(line for line, holds in lines.items() if holds)
-    after = ["These bound the growing, and not the splits made by hand."]
-    return [given.capitalize() or "None", *after * bool(given and root.has_hand_made)]
+    lines = [*rules.limiting(schema.algorithm)]
+    if lines and root.has_hand_made:
+        lines.append("These bound the growing, and not the splits made by hand.")
+    return lines or ["None"]
+
+
+def _costs(schema: Schema) -> Iterator[str]:
+    if rule := decision_rule(schema.target):
+        yield mixed(rule)
+    if schema.options.cost and schema.weighs_classes:
+        yield "The costs also weight the classes in every impurity and gain, and so steer growing."
 
 
 def _missing(subject: Subject) -> Iterator[str]:
     schema = subject.schema
     columns = [at for at in subject.root.tree.columns_used if at in schema.has_missing]
     if names := [schema.fields[at].name for at in columns]:
-        yield said("In {}. {}", listed(names), MISSING[schema.algorithm.missing])
+        yield said("In {}. {}", listed(names), rules.MISSING[schema.algorithm.missing])
 
 
 def _holdout(subject: Subject) -> Iterator[str]:
@@ -192,8 +180,10 @@ def _pruning(subject: Subject) -> Iterator[str]:
         yield f"Set to {words}"
     elif not pruned:
         yield "None recorded" if untried else "None"
+    else:
+        yield "Done after growing, by a method that the tree does not record."
     if pruned:
-        yield f"Branches were pruned away below {text.leaves(pruned)}."
+        yield f"{pruned:,} of the {text.leaves(len(stops))} had branches that were pruned away."
 
 
 def _by_hand(subject: Subject) -> list[str]:

@@ -8,8 +8,7 @@ from markupsafe import Markup
 from dtcore.analysis.metrics import Score, scores, scores_of_leaves, shares_rows
 from dtcore.analysis.segment_table import Part, SegmentTable
 from dtcore.database.dataset import Data
-from dtcore.diagram.cards import as_class
-from dtcore.explain.reasons import ROOT, statistic
+from dtcore.explain.reasons import ROOT, as_class, statistic
 from dtcore.export.pictures.wording import shown
 from dtcore.export.report.markup import LONGEST, MOST_NAMES, REPEATED, mixed, own, said
 from dtcore.training.schema import Schema
