@@ -19,6 +19,7 @@ PARTS = {
     "candidates": ("nodes", "candidates"),
     "stability": ("nodes", "resampling"),
     "read": ("reading", "main"),
+    "ratios": ("ratios", "main"),
     "handover": ("handover", "main"),
     "questions": ("questions", "main"),
     "databases": ("databases", "main"),

@@ -114,6 +114,8 @@ def test_ci_runs_the_readmes_test_command():
     assert blocks(PAGES[ROOT / "README.md"], "sh")[1].strip() in (ROOT / ".ci/run").read_text()
 
 
-@pytest.mark.parametrize("module", ["explorer", "handover", "nodes", "questions", "reading"])
+@pytest.mark.parametrize(
+    "module", ["explorer", "handover", "nodes", "questions", "ratios", "reading"]
+)
 def test_the_benchmarks_load(module):
     assert import_module(f"benchmarks.{module}").heading

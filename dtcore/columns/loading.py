@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from dtcore.columns.kinds import typed_table
-from dtcore.columns.queried import FileRows, Trained, in_duckdb
+from dtcore.columns.queried import Connected, Trained, in_duckdb
 from dtcore.columns.table import Table
 from dtcore.errors import DtreeError, Progress, TooLarge, silent, watching
 from dtcore.options import Options
@@ -52,7 +52,7 @@ def read_by_engine(
         raise DtreeError(f"{name} is no database, so it has no --table. A --query calls it data.")
     with watching(progress):
         if database.is_database(source) or database.format_of(source) == "Parquet":
-            rows, names = FileRows(*database.connect(source)), options.names
+            rows, names = Connected(*database.connect(source)), options.names
         else:
             rows, names = in_duckdb(source, options, trained, progress), ()
         with reading(rows.origin):

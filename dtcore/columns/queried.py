@@ -33,7 +33,7 @@ class Trained(NamedTuple):
 
 
 @dataclass(frozen=True)
-class FileRows:
+class Connected:
     """An engine that has a source's rows, and what was decided in reading them for it."""
 
     origin: Origin
@@ -44,14 +44,14 @@ class FileRows:
 
 def in_duckdb(
     source: Source, options: Options, trained: Trained | None, progress: Progress
-) -> FileRows:
+) -> Connected:
     try:
         origin, raw = trained.read() if trained else read(source, options, progress=progress)
     except TooLarge:
         if (path := path_of(origin := origin_of(source))) is None or not path.is_file():
             raise
         said = f"{origin.name} is too large for our own reader, so DuckDB reads it."
-        return FileRows(replace(origin, layout={"format": "text"}), DuckDB.of_text(path), (said,))
+        return Connected(replace(origin, layout={"format": "text"}), DuckDB.of_text(path), (said,))
 
     def own(names: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(name for name in names if look_up(name, raw.names) is not None)
@@ -69,7 +69,7 @@ def in_duckdb(
     for key, name in SPELLED.items():
         if len(ways := {getattr(own.spelling, name) for own in fields.values()} - {None}) == 1:
             layout[key] = ways.pop()
-    return FileRows(replace(origin, layout=layout), DuckDB.of_frame(frame), table.notes, fields)
+    return Connected(replace(origin, layout=layout), DuckDB.of_frame(frame), table.notes, fields)
 
 
 def _as_trained(table: Table, raw: Raw, trained: Trained) -> tuple[Raw, dict[int, Field]]:

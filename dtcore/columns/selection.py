@@ -103,11 +103,20 @@ def selection_notes(table: Table, options: Options) -> list[str]:
     """How many rows were left out, and how many the others stand for."""
     if (selection := table.selection) is None:
         return []
-    notes, kept = [], len(selection.kept)
-    if others := table.whole.rows - kept:
-        rows = text.plural(others, "row that does", "rows that do")
-        notes.append(f"Left out {rows} not meet {' and '.join(options.where)}.")
-    if selection.frequency is not None:
+    frequency = None if selection.frequency is None else table.names[selection.frequency]
+    return notes_on_rows(
+        table.whole.rows, len(selection.kept), options.where, frequency, table.rows
+    )
+
+
+def notes_on_rows(
+    read: int, kept: int, conditions: Sequence[str], frequency: str | None, repeated: int
+) -> list[str]:
+    notes = []
+    if read > kept:
+        rows = text.plural(read - kept, "row that does", "rows that do")
+        notes.append(f"Left out {rows} not meet {' and '.join(conditions)}.")
+    if frequency:
         rows = text.plural(kept, "row stands", "rows stand")
-        notes.append(f"By {table.names[selection.frequency]}, {rows} for {table.rows:,}.")
+        notes.append(f"By {frequency}, {rows} for {repeated:,}.")
     return notes

@@ -14,6 +14,7 @@ from dtcore.columns.condition import Condition, meets
 from dtcore.columns.identifiers import NEARLY_ALL, counts_rows
 from dtcore.columns.kinds import typed_table
 from dtcore.columns.sample import with_every_value
+from dtcore.columns.selection import notes_on_rows
 from dtcore.columns.table import Remote, Table
 from dtcore.database.batch import Part
 from dtcore.database.columns import SqlColumns, holds, is_finite, is_true, refuse
@@ -34,7 +35,6 @@ from dtcore.read.database import surveyed
 from dtcore.training.table_dataset import trained
 from dtcore.training.weights import is_weight, weight_rule
 from dtcore.tree.target import DEVIATION, MEAN, ROWS, Classification, Target
-from dtcore.util import text
 from dtcore.util.arrays import Array, where
 from dtcore.util.sql import ALWAYS, case
 
@@ -171,9 +171,6 @@ class _Preparing:
     def _population(self, outcome: Outcome) -> tuple[Population, int]:
         """The rows that have a target and some weight, and how many rows the table stands for."""
         table, roles, options = self.table, self.roles, self.options
-        if others := table.whole.size - self.met:
-            rows = text.plural(others, "row that does", "rows that do")
-            self.notes.append(f"Left out {rows} not meet {' and '.join(options.where)}.")
         frequency = self._amount(roles.frequency, "--frequency")
         weight, target = self._amount(roles.weight, "--weight"), self.columns[roles.target]
         has_target = f"NOT {is_true(target.is_missing)}" if target.may_miss else ALWAYS
@@ -199,9 +196,9 @@ class _Preparing:
             for rule, rows_at_fault in zip(faults, found[3:], strict=True):
                 refuse(rule, int(rows_at_fault), "--where")
             size, no_target, weightless = map(int, found[:3])
-        if frequency:
-            rows = text.plural(self.met, "row stands", "rows stand")
-            self.notes.append(f"By {options.frequency}, {rows} for {size:,}.")
+        self.notes += notes_on_rows(
+            table.whole.size, self.met, options.where, options.frequency, size
+        )
         self.notes += in_memory.left_out_notes(outcome.target, size, no_target, weightless)
         conditions = [has_target, *(f"{own} > 0" for own in (frequency, weight) if own)]
         return Population(tuple(conditions), frequency, weight), size

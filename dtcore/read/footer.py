@@ -92,6 +92,9 @@ def _footer_rows(frame: pd.DataFrame, keep_rows: bool) -> int:
     for back in range(1, min(MOST_FOOTER_ROWS, len(frame) - 2) + 1):
         row, above = _texts(frame, -back), frame.iloc[:-back]
         filled = [index for index, cell in enumerate(row) if cell]
+        if filled == [0] and row[0] == "```":  # it was copied from a block of Markdown
+            footer = back
+            continue
         if len(filled) == 1 < len(row) and is_word(row[filled[0]]):
             could_be_a_row = keep_rows and not is_value(first[filled[0]])
             if frame.index[-back] > frame.index[-back - 1] + 1 and not could_be_a_row:

@@ -26,7 +26,7 @@ from dtcore.tree.stop import CODE, STOPS, Stop
 from dtcore.tree.target import MEAN, Classification, Regression, Target
 from dtcore.tree.tree import Tree
 from dtcore.util.arrays import Array
-from dtcore.util.files import expanded
+from dtcore.util.files import expanded, refuse_pickle
 
 FORMAT, VERSION = "dtree", len(MIGRATIONS) + 1
 _dump = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
@@ -197,7 +197,8 @@ def read(path: str | Path, progress: Progress = silent) -> Saved:
     path = expanded(path)
     try:
         _expect(path.stat().st_size <= MAX_BYTES, "it is too large")
-        saved = json.loads(path.read_bytes(), parse_constant=_no_constant)
+        refuse_pickle(content := path.read_bytes())
+        saved = json.loads(content, parse_constant=_no_constant)
         if not isinstance(saved, dict) or saved.get("format") != FORMAT:
             raise DtreeError(f"{path} is not a saved tree. Make one with: dtree grow DATA -o FILE")
         version = saved["version"]

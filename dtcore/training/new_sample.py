@@ -18,6 +18,7 @@ from dtcore.read.source import Source, drain
 from dtcore.training.new_labels import Meanings, NewLabels, rows_by_word
 from dtcore.training.new_rows import NewColumn, NewRows, lacks_positions
 from dtcore.training.schema import Schema
+from dtcore.training.weights import check_weights
 from dtcore.tree.target import Classification
 from dtcore.util import text
 from dtcore.util.arrays import Array, where
@@ -177,8 +178,7 @@ class SampleReader:
 
     def _keep_weighted(self) -> tuple[Array | None, Array | None]:
         """The frequencies and the weights. As in training, a row goes if either is 0."""
-        roles = zip(self._amount_columns(), ("frequency", "weight"), strict=True)
-        frequency, weight = (self._amounts(own, role) if own else None for own, role in roles)
+        frequency, weight = (self._amounts(own) if own else None for own in self._amount_columns())
         kept = np.ones(len(self.raw.columns[0]), bool)
         for amounts in (frequency, weight):
             kept &= amounts is None or amounts > 0
@@ -215,16 +215,9 @@ class SampleReader:
             self.notes.append(f"The tree's {role} column {name} is absent, so {without}.")
         return column
 
-    def _amounts(self, column: NewColumn, role: str) -> Array:
-        values, name = column.values, column.field.name
-        bad = ~((values >= 0) & (values < 1e100))
-        if bad.any():
-            row = int(bad.argmax())
-            raise DtreeError(
-                f"The {role} in '{name}' must be a number from 0 to 1e100, but "
-                f"{self.raw.place(row)} has {column.field.show(values[row]) or 'none'}. Correct it."
-            )
-        return values
+    def _amounts(self, column: NewColumn) -> Array:
+        check_weights(column.field, column.values, self.raw.place)
+        return column.values
 
     def _target(
         self, meanings: Meanings, frequency: Array | None

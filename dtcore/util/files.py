@@ -62,7 +62,7 @@ def refuse_pickle(start: bytes) -> None:
     """`start` is the first bytes of a file."""
     if re.match(rb"\x80[\x02-\x05]", start):
         raise DtreeError(
-            "It is a pickle, which could run code, and is never loaded. To open a fitted model, "
+            "This is a pickle, which could run code, and is never loaded. To open a fitted model, "
             "run this in Python: dtcore.from_sklearn(fitted, X, y).save('tree.json')"
         )
 

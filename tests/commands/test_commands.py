@@ -419,6 +419,6 @@ def test_the_examples_in_the_help_run(dtree):
 
 def test_a_pickle_is_named_and_never_loaded(dtree):
     Path("model.joblib").write_bytes(pickle.dumps({"a": 1}))
-    for result in (dtree("grow", "model.joblib"),):
+    for result in dtree("grow", "model.joblib"), dtree("predict", "model.joblib", "iris"):
         assert result.code == 1
         assert "dtcore.from_sklearn" in result.err

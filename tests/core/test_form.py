@@ -134,3 +134,10 @@ def test_free_text_that_is_used_has_its_spellings_merged(with_comments, options)
 
 def test_a_condition_on_free_text_meets_every_spelling(with_comments):
     assert dtcore.splits(with_comments, where="comment = same  one").attrs["rows"] == 3
+
+
+def test_a_table_in_a_block_of_markdown_gains_no_row():
+    lines = ["a,y", "1,p", "2,q", "3,q"]
+    fenced = written(["```csv", *lines, "```"])
+    assert load_table(fenced, Options()).values[0].tolist() == [1, 2, 3]
+    assert dtcore.grow(written(lines)).predict(fenced).tolist() == ["p", "q", "q"]
