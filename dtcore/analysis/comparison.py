@@ -1,7 +1,7 @@
 """A frozen tree on new rows: then and now at every node, the scores, and the stability index."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from dtcore.tree.descend import descend
 from dtcore.tree.names import by_leaf
 from dtcore.tree.node import Node
 from dtcore.tree.predict import chunk_size
+from dtcore.tree.split import Branch
 from dtcore.tree.target import ROWS, Classification, Target
 from dtcore.tree.tree import Tree
 from dtcore.util.arrays import Array, where
@@ -70,6 +71,17 @@ class Comparison:
     names: dict[int, str]
     is_approximate: bool
     """Whether the earlier scores come from leaves among which rows were shared out."""
+    _branches: dict[int, Branch] = field(default_factory=dict, init=False)
+
+    def branch_to(self, node: int) -> Branch:
+        """The last step on the way to a node. A wide split is made once for all of its branches."""
+        tree = self.root.tree
+        if node not in self._branches:
+            split = tree.splits[parent := tree.parent.item(node)]
+            assert split is not None
+            children = enumerate(tree.children(parent))
+            self._branches.update((child, Branch(split, at)) for at, child in children)
+        return self._branches[node]
 
     @property
     def psi(self) -> float:

@@ -9,11 +9,11 @@ import numpy as np
 
 from dtcore.analysis.segments import Segments
 from dtcore.diagram.palette import HIGH, LOW
-from dtcore.explain.reasons import statistic
+from dtcore.explain.reasons import NOTHING, share_or_mean, statistic
 from dtcore.training.schema import Schema
 from dtcore.tree.names import leaf_number
 from dtcore.tree.node import Node
-from dtcore.tree.target import DEVIATION, MEAN, Classification, Regression
+from dtcore.tree.target import DEVIATION, MEAN, Classification
 from dtcore.tree.tree import Path
 from dtcore.util import text
 from dtcore.util.arrays import Array
@@ -146,7 +146,7 @@ class Cards:
                 _lead(target, node.stats, label),
                 tuple((at, amount(n)) for at, n in enumerate(counts) if n or in_full),
                 tuple(shares.tolist()),
-                text.percent(own.rate[0]) if node.rows else "–",
+                text.percent(own.rate[0]) if node.rows else NOTHING,
                 "" if self.label is None else f"×{own.lift[0]:.1f}",
             )
         else:
@@ -156,15 +156,10 @@ class Cards:
         if own.holdout_rows is None or own.holdout_rate is None or own.disagrees is None:
             return card
         rows, rate = float(own.holdout_rows[0]), float(own.holdout_rate[0])
-        spelled = (
-            text.measure(rate, target.spread)
-            if isinstance(target, Regression)
-            else text.percent(rate)
-        )
         return replace(
             card,
             holdout_rows=text.plural(rounded(rows), "row"),
-            holdout_rate=spelled if rows else "–",
+            holdout_rate=share_or_mean(target, rate) if rows else NOTHING,
             disagrees=bool(own.disagrees[0]) and node.size == 1,
         )
 

@@ -18,13 +18,12 @@ from dtcore.analysis.comparison import (
 from dtcore.analysis.metrics import MEASURES
 from dtcore.explain.blocks import Grid
 from dtcore.explain.labels import fitted_condition
-from dtcore.explain.reasons import ROOT
+from dtcore.explain.reasons import NOTHING, ROOT, share_or_mean
 from dtcore.training.new_sample import ColumnChange
 from dtcore.tree.target import Classification
 from dtcore.tree.tree import Tree
 from dtcore.util import text
 
-NOTHING = "–"
 PSI_SCALE = f"under {MODERATE_SHIFT} is stable, over {LARGE_SHIFT} a large shift"
 EMPTY_LEAF = (
     "An empty leaf counts as half a row, or as its share on the other side if that is less."
@@ -132,14 +131,7 @@ def node_cells(comparison: Comparison, nodes: Sequence[int]) -> list[Cells]:
     periods = {"then": comparison.then, NOW: comparison.now}
 
     def rates(period: Period) -> list[str]:
-        return [
-            NOTHING
-            if np.isnan(rate)
-            else text.percent(rate)
-            if isinstance(target, Classification)
-            else text.measure(rate, getattr(target, "spread", 0))
-            for rate in period.rate[at].tolist()
-        ]
+        return [share_or_mean(target, rate) for rate in period.rate[at].tolist()]
 
     def count(rows: float) -> str:
         return text.count(round(rows, 1) if rows >= 1 else rows)
@@ -162,11 +154,10 @@ def node_label(comparison: Comparison, node: int, width: int) -> tuple[str, str]
     tree = comparison.root.tree
     if not node:
         return "", ROOT
-    room, parent = max(width * 2 // 5, 4), tree.parent.item(node)
+    room = max(width * 2 // 5, 4)
     guides = _guides(tree, node, room, 2 if 2 * comparison.root.height <= room else 1)
-    split = tree.splits[parent]
-    assert split is not None
-    field, branch = comparison.schema.fields[split.column], tree.children(parent).index(node)
+    split, branch = comparison.branch_to(node)
+    field = comparison.schema.fields[split.column]
     return guides, fitted_condition(split, field, branch, width - len(guides)).words
 
 

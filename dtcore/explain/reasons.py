@@ -15,11 +15,11 @@ from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
 from dtcore.tree.split import Route
 from dtcore.tree.stop import Stop
-from dtcore.tree.target import Classification
+from dtcore.tree.target import Classification, Regression, Target
 from dtcore.tree.tree import Path
 from dtcore.util import text
 
-ROOT = "all rows"
+ROOT, NOTHING = "all rows", "–"
 
 
 def condition(schema: Schema, parent: Node, path: Path, most: int | None = None) -> str:
@@ -71,6 +71,17 @@ def prediction(schema: Schema, node: Node) -> str:
 
 def rate(schema: Schema, share: float) -> str:
     return f"{text.percent(share)} by weight" if schema.weighted else text.percent(share)
+
+
+def share_or_mean(target: Target, value: float) -> str:
+    """A class's share or, for regression, a value of the target."""
+    if not np.isfinite(value):
+        return NOTHING
+    return (
+        text.measure(value, target.spread)
+        if isinstance(target, Regression)
+        else text.percent(value)
+    )
 
 
 def statistic(schema: Schema) -> str:

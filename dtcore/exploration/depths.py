@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
-from dtcore.analysis.metrics import Score, leaves_give_scores, measure_of, scores, scores_of_leaves
+from dtcore.analysis.metrics import Score, measure_of
 from dtcore.errors import DtreeError, Progress, silent
 from dtcore.explain.blocks import Block, Prose
 from dtcore.exploration.history import Change
 from dtcore.exploration.opening import configure
 from dtcore.exploration.operations import own_figures_note
+from dtcore.exploration.relabelling import quick_scores
 from dtcore.induction import edit
 from dtcore.model import Model
 from dtcore.prune.plan import Plan
@@ -56,14 +57,10 @@ class Depths(Plan):
         self.chosen = last.index(max(last)) + 1
 
     def _scores(self, progress: Progress) -> list[dict[str, Score]]:
-        whole, found = self.whole, []
-        by_leaves = leaves_give_scores(whole.schema, whole.root)
+        found = []
         for step in range(1, self.steps + 1):
             progress("Scoring", step / self.steps)
-            root = self.tree(step)
-            found.append(
-                scores_of_leaves(whole.schema, root) if by_leaves else scores(whole.data, root)
-            )
+            found.append(quick_scores(self.model(step)))
         return found
 
     def _uncut(self, step: int) -> Tree:

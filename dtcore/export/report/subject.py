@@ -8,18 +8,16 @@ from markupsafe import Markup
 from dtcore.analysis.metrics import Score, scores, scores_of_leaves, shares_rows
 from dtcore.analysis.segment_table import Part, SegmentTable
 from dtcore.database.dataset import Data
-from dtcore.explain.reasons import ROOT, as_class, statistic
+from dtcore.explain.reasons import NOTHING, ROOT, as_class, share_or_mean, statistic
 from dtcore.export.pictures.wording import shown
 from dtcore.export.report.markup import LONGEST, MOST_NAMES, REPEATED, mixed, own, said
 from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
 from dtcore.tree.region import region_of
-from dtcore.tree.target import ROWS, Classification, Regression
+from dtcore.tree.target import ROWS, Classification
 from dtcore.tree.tree import Path
 from dtcore.util import text
 from dtcore.util.lazy import lazy
-
-NOTHING = "–"
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,13 +86,7 @@ class Subject:
         return "fitted" if self.schema.other_rows else part
 
     def rate(self, value: float) -> str:
-        """A class's share, or a value of the target."""
-        target = self.schema.target
-        if not np.isfinite(value):
-            return NOTHING
-        if isinstance(target, Regression):
-            return text.measure(value, target.spread)
-        return text.percent(value)
+        return share_or_mean(self.schema.target, value)
 
     def rule(self, path: Path) -> Markup:
         """Its conditions are elements of their own, so that each can have a line."""
