@@ -31,7 +31,12 @@ class User:
         """All at once, as over a slow connection."""
         for key in keys.split():
             self.app.post_message(events.Key(key, key if len(key) == 1 else None))
-        await self.pilot.pause(0.05)
+        await self.settle()
+
+    async def resize(self, size):
+        await self.pilot.resize_terminal(*size)
+        while self.app.screen.size != size:
+            await self.pilot.pause(0.005)
         await self.settle()
 
     async def paste(self, words):
@@ -47,16 +52,16 @@ class User:
 
     async def fill(self, **values):
         """Go to a form's fields by the arrow keys, and type or choose their values."""
+        fields = self.app.screen.fields
         for name, value in values.items():
-            field = self.app.screen.fields[name]
-            for _ in self.app.screen.fields:
-                if not field.has_focus:
-                    await self.pilot.press("down")
-            assert field.has_focus, f"↓ never reaches the field {name}:\n{self.screen}"
-            if not hasattr(field, "choices"):
+            for _ in fields.entries:
+                if fields.current.name != name:
+                    await self.press("down")
+            assert fields.current.name == name, f"↓ never reaches the field {name}:\n{self.screen}"
+            if not (choices := fields.current.choices):
                 await self.type(value)
-            for _ in getattr(field, "choices", ()):
-                if not field.label.startswith(value):
+            for _ in choices:
+                if not choices[fields.values[name]].startswith(value):
                     await self.press("right")
 
     async def settle(self):

@@ -49,10 +49,10 @@ def run(
     from tui.runtime.process import run_in_terminal
 
     app = ExplorerApp(source, options, data, ascii)
-    app.piped = piped
+    app.navigation.piped = piped
     run_in_terminal(app)
-    if app.failure:
-        raise DtreeError(app.failure)
+    if failure := app.navigation.failure:
+        raise DtreeError(failure)
     if app.return_code:
         raise SystemExit(app.return_code)
     return app.model

@@ -139,6 +139,9 @@ async def test_every_view_draws_and_those_of_single_rows_name_their_sample(
 async def test_what_needs_every_row_says_why_it_cannot_run(store):
     store.put(bundled("credit"))
     async with explore(store.source, target="class", in_database=True, max_depth=4) as user:
+        await user.resize((200, 50))
+        assert "T columns" in user["workspaces"] and "practice" not in user["workspaces"]
+        assert "m round" in user["foot"] and "stability" not in user["foot"]
         for key in "Pfd":
             await user.press(key)
             assert "needs every row in memory, and these stay in DuckDB" in user["status"]
@@ -147,15 +150,19 @@ async def test_what_needs_every_row_says_why_it_cannot_run(store):
         await user.press("enter")
         assert "grown again without them" in user["status"]
         await user.press("p")
-        await user.fill(method="cost-complexity")
-        await user.press("enter")
-        assert "Cross-validation needs every row" in user.screen
-        await user.fill(method="reduced-error")
+        assert [*user.app.screen.fields.current.choices] == ["reduced-error", "early-stop"]
         await user.press("enter enter")
         assert "Pruned from" in user["status"]
         await user.press("C")
         await user.press("escape S right enter")
         assert "Now max depth" in user["status"]
+
+
+async def test_rows_are_numbered_within_their_sample(store, small_sample):
+    store.put(prices())
+    async with explore(store.source, target="sold", in_database=True) as user:
+        await user.press("w")
+        assert "in sample actual predicted" in user["rows"]
 
 
 async def test_escape_cancels_a_query_in_the_engine(store, monkeypatch):
@@ -253,7 +260,7 @@ async def test_a_password_is_typed_unseen_and_a_failure_keeps_the_form(store):
     dtcore.grow(store.source).save("t.json")
     async with explore("t.json", SMALL) as user:
         await user.press("p")
-        address = user.app.screen.values["address"]
+        address = user.app.screen.fields.values["address"]
         await user.fill(address=address.replace("test_", "no_"), password=PASSWORD)
         await user.press("enter")
         assert "does not exist" in user["result"] and "s3cr" not in user.screen

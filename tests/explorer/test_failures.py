@@ -29,7 +29,7 @@ async def test_a_failure_in_drawing_is_a_message_and_a_log(monkeypatch):
         await user.press("right")
         assert "That failed" in user["status"] and "IndexError" in user["status"]
         await user.pilot.press("q")
-        assert user.app.left_on_purpose
+        assert user.app.navigation.left_on_purpose
     (log,) = Path().rglob("errors.log")
     assert "secret[width]" in log.read_text() and "setosa" not in log.read_text()
 

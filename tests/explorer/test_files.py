@@ -82,7 +82,7 @@ async def test_saving_asks_before_replacing_and_resumes():
         await user.press("s enter y")
         assert "Saved as" in user["status"]
         await user.pilot.press("q")
-        assert user.app.left_on_purpose
+        assert user.app.navigation.left_on_purpose
     async with explore("iris_tree.json") as user:
         assert "✎" in user["tree"] and "petal_length ≤ 3.15 ✓" in user.cursor("splits")
 
@@ -209,8 +209,7 @@ async def test_saving_over_a_tree_that_changed_elsewhere():
     dtcore.grow("iris", max_depth=1).save("tree.json")
     async with explore("tree.json") as user:
         await user.press("s enter")
-        assert "exists already" in user.screen
-        await user.press("y")
+        assert "Saved as tree.json" in user["status"]
         dtcore.grow("iris").save("tree.json")
         await user.press("s enter")
         assert "changed elsewhere" in user.screen
@@ -221,7 +220,7 @@ async def test_an_exports_ending_chooses_its_format():
         await user.press("g E")
         await user.fill(path="t.png")
         await user.press("enter")
-        assert "no .png file" in user["result"]
+        assert "not a .png file" in user["result"]
         await user.type("t.sql")
         await user.press("enter")
     assert Path("t.sql").read_text().startswith("SELECT")

@@ -92,6 +92,19 @@ async def test_a_copy_of_a_bundled_table_still_gets_its_notes():
 # The chooser
 
 
+async def test_every_entry_is_in_sight_on_a_small_screen():
+    async with explore(size=SMALL) as user:
+        assert all(name in user["list"] for name in [*BUNDLED, "A database…"])
+
+
+async def test_a_preview_rounds_long_decimals():
+    Path("long.csv").write_text("x,y\n0.123456789,a\n12.999999,b\n0.00123456789,b\n2.5,a\n")
+    async with explore() as user:
+        await user.press("f")
+        await user.type("long.csv")
+        assert "0.12346 ● a │ │ 13.00000 ▲ b │ │ 0.0012346 ▲ b │ │ 2.5 ● a" in user["preview"]
+
+
 async def test_the_chooser_previews_classes_and_rows():
     async with explore(size=SMALL) as user:
         await user.press("down")

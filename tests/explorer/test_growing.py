@@ -457,3 +457,14 @@ async def test_misclassification_lists_the_error_that_a_split_leaves(size):
         # The best split leaves 2 of the 12 wrong, where the root has 6.
         assert "split error error gain ▾" in user["splits"]
         assert "0.167 0.3333" in user.cursor("splits")
+
+
+async def test_escape_leaves_a_pruning_whose_preview_is_still_being_worked_out(monkeypatch):
+    release = threading.Event()
+    async with explore("iris") as user:
+        await user.press("g p enter")
+        monkeypatch.setattr("dtcore.model.Model.pruned", lambda *_: release.wait(60))
+        await user.pilot.press("up", "escape")
+        release.set()
+        await user.settle()
+        assert "Left the tree unpruned" in user["status"]

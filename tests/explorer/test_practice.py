@@ -151,3 +151,11 @@ async def test_a_long_name_gives_way_to_its_threshold():
     async with explore(frame, SMALL, target="y") as user:
         await user.press("P s enter s enter")
         assert "… ≤ 62228.5" in user["list"]
+
+
+async def test_typing_takes_away_the_hint_about_the_last_answer():
+    async with explore("tennis") as user:
+        await user.press("P 7 enter")
+        assert "✗" in user["list"]
+        await user.press("0")
+        assert "✗" not in user["list"]

@@ -1,17 +1,21 @@
 """The explorer in a real terminal: signals, crashes, and the caller's process."""
 
+import gc
 import os
 import select
 import signal
 import sys
 import time
+import weakref
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
+from driver import explore
 from support import ROOT
 
 import dtcore
+from tui.runtime.process import tuned_for_latency
 
 pty = pytest.importorskip("pty")
 pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded.*:DeprecationWarning")
@@ -156,3 +160,21 @@ def test_an_interrupt_from_outside_is_raised():
         os.kill(terminal.process, signal.SIGINT)
         terminal.wait_for("KeyboardInterrupt")
         assert b"unchanged" not in terminal.shown
+
+
+async def test_cycles_are_collected_in_a_pause_once_that_is_due(monkeypatch):
+    class Cycle:
+        pass
+
+    monkeypatch.setattr("tui.app.PAUSE", 0.01)
+    monkeypatch.setattr("tui.runtime.process.COLLECTION_DUE", 0)
+    with tuned_for_latency():
+        async with explore("iris") as user:
+            cycle = Cycle()
+            cycle.own, found = cycle, weakref.ref(cycle)
+            gc.collect(1)  # which makes it old
+            del cycle
+            for _ in range(100):
+                if found():
+                    await user.pilot.pause(0.05)
+            assert found() is None

@@ -16,7 +16,6 @@ from dtcore.tree.target import Classification
 from tui.actions.action import ActionHost, Handler
 from tui.dialogs import predict
 from tui.dialogs.host import Host
-from tui.runtime.jobs import Job
 from tui.state.session import RESAMPLES, Analysis, Cursor, Session
 from tui.views.arrangements import Space
 
@@ -80,8 +79,8 @@ def _split(session: Session) -> None:
 def _take_pruning(session: Session) -> None:
     assert session.pruning is not None
     (plan, step), model = session.pruning, session.exploration.model
-    if isinstance(plan, Depths):
-        session.change("Pruning", lambda _: plan.taken(step))
+    if depths := session.depths:
+        session.change("Pruning", lambda _: depths.taken(step))
         return
     message = f"Pruned from {model.leaves:,} leaves to {plan.leaves(step):,}."
     message += operations.own_figures_note(model)
@@ -91,10 +90,7 @@ def _take_pruning(session: Session) -> None:
 def slide_depth(session: Session, screen: Host) -> None:
     model = session.model
 
-    def begin(job: Job[Depths]) -> None:
-        if (plan := job.value) is None:
-            session.say(job.error or "", is_error=True)
-            return
+    def begin(plan: Depths) -> None:
         session.show_pruning(plan, plan.start)
         session.say(plan.verdict)
         screen.workspace.open_at(Space.PREDICTIONS, screen.workspace.views.predictions)
@@ -112,16 +108,13 @@ def practise(session: Session, screen: ActionHost) -> None:
     )
     asked = None if session.cursor.column is None else session.candidate
 
-    def work(progress: Progress) -> Round | None:
-        return Round.at(dataset, route, asked, progress) or Round.at(dataset, [], None, progress)
+    def work(progress: Progress) -> Round:
+        first = Round.at(dataset, route, asked, progress) or Round.at(dataset, [], None, progress)
+        if first is None:
+            raise DtreeError("No split can be made here, so there is nothing to ask.")
+        return first
 
-    def begin(job: Job[Round | None]) -> None:
-        if job.value is None:
-            session.say(job.error or "No split can be made here, so there is nothing to ask.", True)
-        else:
-            screen.navigator.practise(job.value)
-
-    session.jobs.start("change", "Scoring", work, begin)
+    session.jobs.start("change", "Scoring", work, screen.navigator.practise)
     session.hold_keys()
 
 
@@ -145,13 +138,13 @@ def round_threshold(session: Session, screen: Host) -> None:
             rival = ranking.measure(applied) if applied else best.candidate if best else old
             return priced(model, path, ranking, own.split, [rival], progress)
 
-        def arrived(job: Job[Priced]) -> None:
-            if job.value and session.candidate is own:
-                (price,), gain = job.value.prices, model.schema.algorithm.criterion.drop.name
+        def arrived(found: Priced) -> None:
+            if session.candidate is own:
+                (price,), gain = found.prices, model.schema.algorithm.criterion.drop.name
                 rival = "the node's split" if applied else "the column's best"
                 title = own.split.title(model.schema.fields[own.split.column], 9)
                 said = f"{title}, against {rival}: in {gain} {price.words}."
-                session.say(" ".join(filter(None, [said, job.value.emptied, "Enter applies it."])))
+                session.say(" ".join(filter(None, [said, found.emptied, "Enter applies it."])))
 
         session.jobs.start("price", "Pricing", work, arrived)
 
@@ -286,7 +279,8 @@ def _toggle_analysis(session: Session, screen: Host, analysis: Analysis, about: 
 
 
 def cancel(session: Session, screen: Host) -> None:
-    if session.jobs.cancel():
+    is_previewing = session.pruning and not session.jobs.busy("change")
+    if not is_previewing and session.jobs.cancel():
         session.cursor = replace(session.cursor, analysis=None)
         session.say("Cancelled. The tree is as it was.")
     elif session.cursor.filter is not None:

@@ -6,9 +6,11 @@ from rich.style import Style
 from rich.text import Text
 
 from tui.actions.registry import ACTIONS
+from tui.state.session import Session
 from tui.views.arrangements import Space
 from tui.views.workspace import Workspace
 from tui.widgets.panel import Hint, clickable, key_hints
+from tui.widgets.text import apart
 from tui.widgets.theme import BOLD, DIM, Theme
 
 # Actions in the order in which they are shown. Those with the highest numbers give way first.
@@ -38,6 +40,7 @@ _BESIDE_WORKSPACES = {
     "columns": 4,
     "practice": 5,
 }
+_NEED_EVERY_ROW = {"practice", "stability", "lookahead"}
 _SPARE = 2
 """From this number on, an action is not worth crowding the others for."""
 _LABELS = {"predict": "try a row"}
@@ -53,11 +56,11 @@ def workspace_bar(workspace: Workspace, width: int, theme: Theme) -> Text:
         tab.stylize(theme.cursor(True) if is_open else Style.null())
         tab.stylize(clickable(f"screen.run('{space.name.lower()}_workspace')"))
         bar.append_text(tab)
-    offered = dict(_BESIDE_WORKSPACES)
+    offered = _possible(_BESIDE_WORKSPACES, workspace.session)
     if len(workspace.places) == 1 and not workspace.is_zoomed:
         del offered["panel"], offered["zoom"]
     keys = _fitted([], offered, {}, width - bar.cell_len - 1, theme)
-    return Text.assemble(bar, " " * (width - bar.cell_len - keys.cell_len - 1), keys)
+    return apart(bar, keys, width - 1)
 
 
 def footer(workspace: Workspace, width: int, theme: Theme) -> Text:
@@ -85,15 +88,20 @@ def footer(workspace: Workspace, width: int, theme: Theme) -> Text:
         offered = _READING
     elif session.cursor.index is not None and (own := session.candidate) and own.split.cuts:
         offered = _STEPPING
-    classes = len(session.model.classes or ())
-    hidden = ["lower_cutoff"] * (classes != 2) + ["costs", "class"] * (not classes)
-    offered = {name: rank for name, rank in offered.items() if name not in hidden}
     arrows = [(keys, label, "") for keys, label in zip(("↑↓", "←→"), view.arrows, strict=True)]
     if session.depths and view is views.predictions:
         arrows = [("←→", "depth", "")]
     elif len({*view.arrows}) == 1:
         arrows = [("↑↓", view.arrows[0], "")]
-    return _fitted(arrows, offered, labels, width, theme)
+    return _fitted(arrows, _possible(offered, session), labels, width, theme)
+
+
+def _possible(offered: dict[str, int], session: Session) -> dict[str, int]:
+    """Without the actions that this tree and its table would always refuse."""
+    classes = len(session.model.classes or ())
+    hidden = {*["lower_cutoff"] * (classes != 2), *["costs", "class"] * (not classes)}
+    hidden |= set() if session.has_every_row else _NEED_EVERY_ROW
+    return {name: rank for name, rank in offered.items() if name not in hidden}
 
 
 def _hint(name: str, labels: dict[str, str]) -> Hint:

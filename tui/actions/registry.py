@@ -7,8 +7,8 @@ from tui.dialogs.help import Help
 from tui.dialogs.host import Host
 from tui.state.session import Session
 from tui.views.arrangements import Space
+from tui.widgets.lines import FAR
 
-FAR = 10**9
 WORKSPACES = {
     Space.SPLIT: "Split: the candidates, their rows and their working",
     Space.TREE: "Tree: the diagram on the whole screen",
@@ -83,7 +83,7 @@ GROUPS: dict[str, list[Action]] = {
         ),
         Action("page_up", "pageup", "A page up", do.page(-1)),
         Action("page_down", "pagedown", "A page down", do.page(1)),
-        Action("first", "home", "The first line, or the root", do.move(-FAR)),
+        Action("first", "home", "The first line; in the tree, the root", do.move(-FAR)),
         Action("last", "end", "The last line, or the last leaf", do.move(FAR)),
         Action(
             "previous_node",
@@ -293,7 +293,7 @@ GROUPS: dict[str, list[Action]] = {
             "palette",
             "ctrl+p",
             "Search the actions, or change the theme",
-            lambda _, screen: screen.navigator.action_command_palette(),
+            lambda _, screen: screen.navigator.open_palette(),
         ),
         Action(
             "quit",

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from dtcore.errors import DtreeError
-from tui.dialogs.form import Entry, Form, Values
+from tui.dialogs.fields import Entry, Values
+from tui.dialogs.form import Form
 from tui.dialogs.host import Host
 from tui.state.session import Session
 
@@ -22,7 +23,7 @@ def axes(session: Session, screen: Host) -> None:
             raise DtreeError("Choose two different columns.")
         chosen = int(values["x"]), None if values["y"] == TARGET else int(values["y"])
         view.chosen = None if values["follow"] == "on" else chosen
-        return lambda: screen.attempt(lambda: screen.workspace.show(view))
+        return lambda: screen.workspace.show(view)
 
     follow = "follow the tree and the cursor instead"
     entries = [

@@ -1,12 +1,18 @@
-"""The dialog that asks for a database's address and password."""
+"""The dialogs that ask for a database's address and password, and for leave to connect."""
 
 from collections.abc import Callable
+from functools import partial
 
 from dtcore.errors import DtreeError
+from dtcore.exploration.resuming import Resumed
 from dtcore.read.database import is_address
 from dtcore.util.passwords import with_password, without_passwords
-from tui.dialogs.form import Entry, T, Values, WorkingForm
-from tui.runtime.jobs import Work
+from tui.dialogs.dialog import Answer, Question
+from tui.dialogs.fields import Entry, Values
+from tui.dialogs.form import WorkingForm
+from tui.dialogs.host import Asker
+from tui.runtime.jobs import Jobs, T, Work
+from tui.state.loading import Loaded, with_data
 
 
 def connection_form(
@@ -25,3 +31,31 @@ def connection_form(
         Entry("password", "Password", "", "if it needs one; it is never saved", is_secret=True),
     ]
     return WorkingForm("Open a database", entries, start, then, "connect")
+
+
+def ask_before_connecting(
+    loaded: Loaded, opened: Resumed, screen: Asker, jobs: Jobs, show: Callable[[Loaded], None]
+) -> None:
+    """For a saved tree whose rows need a connection or a query. A failure asks again."""
+    place = loaded.data or opened.model.schema.origin.location
+
+    def ask(failure: str = "") -> None:
+        said = "\n\n".join(filter(None, [failure, opened.question]))
+        screen.open_dialog(Question("Read the tree's rows?", said, answers))
+
+    def connect() -> None:
+        jobs.start("open", "Reading", partial(with_data, loaded), show, ask)
+
+    def at(address: str) -> Work[Loaded]:
+        return partial(with_data, loaded._replace(data=address))
+
+    def with_a_password() -> None:
+        screen.open_dialog(connection_form(str(place), at, show))
+
+    without = loaded._replace(content=opened._replace(question=""))
+    answers: list[Answer] = [
+        ("y", "run it" if opened.model.schema.options.query else "connect", connect),
+        *[("p", "with a password", with_a_password)] * is_address(place),
+        ("n", "open without them", partial(show, without)),
+    ]
+    ask()

@@ -1,7 +1,6 @@
 """The dialog of costs, the positive class and the cut-off."""
 
 from collections import Counter
-from collections.abc import Callable
 from typing import Any
 
 from rich.text import Text
@@ -11,7 +10,8 @@ from dtcore.exploration.relabelling import consequences, decide, quick_scores, r
 from dtcore.tree.costs import deciding
 from dtcore.tree.target import Classification
 from dtcore.util import text
-from tui.dialogs.form import Entry, PreviewForm, Values
+from tui.dialogs.fields import Entry, Values
+from tui.dialogs.form import PreviewForm
 from tui.dialogs.host import Host
 from tui.dialogs.settings import between_semicolons
 from tui.runtime.jobs import Task
@@ -26,7 +26,7 @@ MOST_LISTED = 12
 def costs(session: Session, screen: Host) -> None:
     if not isinstance(target := session.model.schema.target, Classification):
         raise DtreeError("This tree predicts a number, and costs need classes.")
-    screen.open_dialog(_Costs(session, screen, target))
+    screen.open_dialog(_Costs(session, target))
 
 
 def _cost_entries(target: Classification, typed: tuple[str, ...]) -> list[Entry]:
@@ -56,12 +56,10 @@ def _cost_entries(target: Classification, typed: tuple[str, ...]) -> list[Entry]
 class _Costs(PreviewForm):
     """A form that shows what its costs would do to the leaves, before it applies them."""
 
-    def __init__(self, session: Session, screen: Host, target: Classification) -> None:
-        self.session, self.host, self.model, self.target = session, screen, session.model, target
-        entries, is_two = (
-            _cost_entries(target, self.model.schema.options.cost),
-            len(target.names) == 2,
-        )
+    def __init__(self, session: Session, target: Classification) -> None:
+        self.session, self.model, self.target = session, session.model, target
+        entries = _cost_entries(target, self.model.schema.options.cost)
+        is_two = len(target.names) == 2
         classes = {} if is_two else {"": "none"}
         classes |= {str(label): name for label, name in enumerate(target.names)}
         positive = "" if target.positive is None else str(target.positive)
@@ -71,12 +69,16 @@ class _Costs(PreviewForm):
         if is_two:
             cutoff = "" if target.cutoff is None else text.exact_percent(target.cutoff)
             entries.append(Entry("cutoff", "Cut-off", cutoff, "blank for the least expected cost"))
-        super().__init__("Costs", entries, self._take, "apply", session.jobs.patience)
+        super().__init__("Costs", entries, "apply")
+        self.jobs.patience = session.jobs.patience
 
     def _changes(self) -> dict[str, Any]:
         """The options whose fields were edited."""
-        values, names = {k: v.strip() for k, v in self.values.items()}, self.target.names
-        edited = {entry.name for entry in self.entries if values[entry.name] != entry.value}
+        values = {name: value.strip() for name, value in self.fields.values.items()}
+        edited = {
+            name for name, entry in self.fields.entries.items() if values[name] != entry.value
+        }
+        names = self.target.names
         changes: dict[str, Any] = {}
         if edited - {"positive", "cutoff"}:
             typed = ((name, values.get(f"cost_{label}")) for label, name in enumerate(names))
@@ -105,13 +107,13 @@ class _Costs(PreviewForm):
             said = f"{count:,} of {text.leaves(model.leaves)} would change class."
             return [*table_lines(columns), Text(said)]
 
-        lines = self.request(Task("costs", self.values, "Pricing", work))
+        lines = self.request(Task("costs", self.fields.values, "Pricing", work))
         return lines or [Text("Working out the cost…", DIM)]
 
-    def _take(self, values: Values) -> Callable[[], None]:
-        changes, session = self._changes(), self.session
+    def submit(self, values: Values) -> None:
+        changes = self._changes()
 
         def apply() -> None:
-            session.change("Relabelling", lambda _: decide(self.model, changes))
+            self.session.change("Relabelling", lambda _: decide(self.model, changes))
 
-        return lambda: self.host.attempt(apply) if changes else None
+        self.close(apply if changes else None)

@@ -9,6 +9,7 @@ from dtcore.errors import DtreeError, Progress
 from dtcore.explain.arithmetic import branch_names
 from dtcore.explain.significance import result_summaries
 from dtcore.exploration import by_hand
+from dtcore.exploration.history import Change
 from dtcore.exploration.operations import split_node
 from dtcore.exploration.plots import category_stats
 from dtcore.induction.ranking import Ranking
@@ -18,7 +19,8 @@ from dtcore.tree.split import Split
 from dtcore.tree.target import ROWS, Classification
 from dtcore.util import text
 from dtcore.util.text import clipped
-from tui.dialogs.form import Choice, Entry, PreviewForm, Values
+from tui.dialogs.fields import Entry, Values
+from tui.dialogs.form import PreviewForm
 from tui.dialogs.host import Host
 from tui.runtime.jobs import Task
 from tui.state.session import Session
@@ -58,15 +60,14 @@ def edit(session: Session, screen: Host) -> None:
         raise DtreeError("This column has no split here to edit.")
     if candidate.split.column in ranking.dataset.left_out:
         raise DtreeError("This column is left out. Press i to use it.")
-    screen.open_dialog(_Editor(session, screen, ranking, candidate.split))
+    screen.open_dialog(_Editor(session, ranking, candidate.split))
 
 
 class _Editor(PreviewForm):
     """A form for a split's thresholds or groups, and for the branch of its missing rows."""
 
-    def __init__(self, session: Session, screen: Host, ranking: Ranking, start: Split) -> None:
-        self.session, self.host = session, screen
-        self.ranking, self.start = ranking, start
+    def __init__(self, session: Session, ranking: Ranking, start: Split) -> None:
+        self.session, self.ranking, self.start = session, ranking, start
         self.model, self.path = session.model, session.path
         self.field = field = ranking.dataset.fields[start.column]
         self.codes = sorted(code for group in start.groups for code in group)
@@ -81,9 +82,8 @@ class _Editor(PreviewForm):
         missing = _missing_value(start, is_applied=start == session.node.split)
         ways = _missing_choices(start.known_branches)
         entries.append(Entry("missing", "Missing rows", missing, choices=ways))
-        super().__init__(
-            f"Split {field.name} by hand", entries, self._take, "apply", session.jobs.patience
-        )
+        super().__init__(f"Split {field.name} by hand", entries, "apply")
+        self.jobs.patience = session.jobs.patience
 
     def _category_entries(self) -> list[Entry]:
         choices, target = self.session.choices, self.ranking.dataset.target
@@ -117,7 +117,7 @@ class _Editor(PreviewForm):
 
     def _maker(self) -> Callable[[], Split]:
         """Read the form now, and give the slow part: making the split may pass over the rows."""
-        values, groups = self.values, []
+        values, groups = self.fields.values, []
         cuts: tuple[float, ...] = ()
         if "cuts" in values:
             cuts = by_hand.typed_cuts(values["cuts"], self.field)
@@ -128,12 +128,9 @@ class _Editor(PreviewForm):
             number = {code: int(values[str(code)]) for code in self.codes}
             groups = [[c for c in self.codes if number[c] == n] for n in sorted({*number.values()})]
         branches = len(groups) or len(cuts) + 1
-        missing = self.fields["missing"]
-        assert isinstance(missing, Choice)
-        missing.offer(_missing_choices(branches))
-        way = None
-        if missing.value != USUAL:
-            way = branches if missing.value == ALONE else int(missing.value)
+        self.fields.offer("missing", _missing_choices(branches))
+        missing = self.fields.values["missing"]
+        way = None if missing == USUAL else branches if missing == ALONE else int(missing)
         return lambda: by_hand.made_split(self.ranking, self.start.column, cuts, groups, way)
 
     def _price_task(self) -> Task[by_hand.Priced]:
@@ -142,7 +139,7 @@ class _Editor(PreviewForm):
         def work(progress: Progress) -> by_hand.Priced:
             return by_hand.priced(self.model, self.path, self.ranking, make(), (), progress)
 
-        return Task("price", self.values, "Pricing", work)
+        return Task("price", self.fields.values, "Pricing", work)
 
     def preview(self) -> list[Text]:
         if (priced := self.request(self._price_task())) is None:
@@ -175,12 +172,12 @@ class _Editor(PreviewForm):
             lines += _test_lines(schema, rival)
         return lines + [plain(emptied, theme_of(self.app).warning)] * bool(emptied)
 
-    def _take(self, values: Values) -> Callable[[], None]:
-        make, session, screen = self._maker(), self.session, self.host
+    def submit(self, values: Values) -> None:
+        make = self._maker()
         if error := self.jobs.error(self._price_task()):
             raise DtreeError(error)
-        return lambda: screen.attempt(
-            lambda: session.split(
-                "Splitting", lambda p: split_node(self.model, self.path, make(), self.ranking, p)
-            )
-        )
+
+        def work(progress: Progress) -> Change:
+            return split_node(self.model, self.path, make(), self.ranking, progress)
+
+        self.close(lambda: self.session.split("Splitting", work))

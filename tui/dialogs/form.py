@@ -1,281 +1,239 @@
-"""A dialog of typed and chosen values, and one that asks a question."""
+"""Dialogs of typed and chosen values."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import ClassVar, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from typing import ClassVar
 
-from rich.cells import cell_len
 from rich.text import Text
-from textual import events, on
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal, Vertical, VerticalScroll
-from textual.message import Message
-from textual.screen import ModalScreen
-from textual.suggester import Suggester
+from textual.geometry import Size
 from textual.widget import Widget
-from textual.widgets import Input, Label, Static
+from textual.widgets import Input, Static
 
 from dtcore.errors import DtreeError
 from dtcore.options import OPTIONS, flag
-from dtcore.util.text import clipped, visible
+from dtcore.util.text import clipped
+from tui.dialogs.dialog import WIDTH, Act, Dialog
+from tui.dialogs.fields import Entry, FieldInput, Fields, Values
 from tui.runtime.failures import describe
-from tui.runtime.jobs import Job, Jobs, Task, Work
-from tui.widgets.panel import Hint, key_hints
+from tui.runtime.jobs import Jobs, T, Task, Work
+from tui.widgets.panel import Hint, Strips
 from tui.widgets.text import plain
 from tui.widgets.theme import DIM, theme_of
 
 _FLAG = re.compile(rf"(?:{'|'.join(map(flag, OPTIONS))})(?![\w-])")
-LONGEST_LABEL, LINE_BREAK = 28, "↵"
-T = TypeVar("T")
-Values = dict[str, str]
-Take = Callable[[Values], Callable[[], object]]
+Take = Callable[[Values], Act | None]
 """Checks the values, raising to keep the form open, and gives what to do once it has closed."""
 
 
-@dataclass(frozen=True)
-class Entry:
-    """The description of one field of a form."""
+class BaseForm(Dialog):
+    """A dialog of labelled fields. Enter submits their values, and Escape leaves them."""
 
-    name: str
-    label: str
-    value: str = ""
-    hint: str = ""
-    choices: Mapping[str, str] = field(default_factory=dict)
-    """The values to choose from, each with its label. Without any, the value is typed."""
-    suggester: Suggester | None = None
-    applies: Callable[[Values], bool] | None = None
-    """Given the form's values, whether the field is shown. By default it always is."""
-    is_secret: bool = False
-    has_lines: bool = False
-    """Whether its text may have line breaks, as a pasted query does."""
-
-
-class _Lines(Input):
-    """Shows several lines as one. Another input would keep only the first of a paste."""
-
-    def _on_paste(self, event: events.Paste) -> None:
-        event.text = re.sub(r"\r\n?|\n", LINE_BREAK, event.text.strip()).replace("\t", " ")
-
-
-class Choice(Static, can_focus=True):
-    """A field whose value is chosen with ← and →."""
-
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("left,h", "turn(-1)"),
-        Binding("right,l,space", "turn(1)"),
-    ]
-
-    class Changed(Message):
-        pass
-
-    def __init__(self, entry: Entry) -> None:
-        super().__init__()
-        self.choices, self.hint = entry.choices, entry.hint
-        self.value = entry.value if entry.value in entry.choices else next(iter(entry.choices))
-
-    @property
-    def label(self) -> str:
-        return self.choices[self.value]
-
-    def render(self) -> Text:
-        return Text.assemble(
-            ("‹ ", DIM),
-            plain(self.label),
-            (" ›  ", DIM),
-            plain(self.hint, DIM),
-            no_wrap=True,
-            overflow="ellipsis",
-        )
-
-    def offer(self, choices: Mapping[str, str]) -> None:
-        """Change the choices, and keep the value if it is still one of them."""
-        self.choices = choices
-        if self.value not in choices:
-            self.value = next(iter(choices))
-        self.refresh()
-
-    def action_turn(self, steps: int) -> None:
-        values = list(self.choices)
-        self.value = values[(values.index(self.value) + steps) % len(values)]
-        self.refresh()
-        self.post_message(self.Changed())
-
-    def on_click(self, event: events.Click) -> None:
-        self.action_turn(-1 if event.x < 2 else 1)
-
-
-class Form(ModalScreen[None]):
-    """A dialog of labelled fields. Enter takes their values, and Escape leaves them."""
-
+    AUTO_FOCUS = ""
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "dismiss"),
-        Binding("enter", "take", priority=True),
-        Binding("up", "app.focus_previous", priority=True),
-        Binding("down", "app.focus_next", priority=True),
+        Binding("enter", "submit", priority=True),
+        Binding("up,shift+tab", "move(-1)", priority=True),
+        Binding("down,tab", "move(1)", priority=True),
+        Binding("left", "choose(-1)"),
+        Binding("right,space", "choose(1)"),
     ]
+    TALLEST = 0.75
+    """The share of the screen's height that the fields may take."""
 
-    def __init__(
-        self, title: str, entries: Sequence[Entry], take: Take, verb: str = "apply"
-    ) -> None:
-        super().__init__()
-        self.heading, self.entries, self.take, self.verb = title, entries, take, verb
-        self.fields: dict[str, Input | Choice] = {}
-        self._rows: dict[str, Horizontal] = {}
-        self.result = Static(id="result")
-        self.result.display = False
+    about: Sequence[Text] = ()
+    """What stands under the fields while there is no error."""
+
+    def __init__(self, heading: str, entries: Sequence[Entry], verb: str) -> None:
+        super().__init__(heading)
+        self.fields, self.verb = Fields(entries), verb
+        self.rows, self.result = Strips(id="entries"), Static(id="result")
+        self.input = FieldInput(compact=True, select_on_focus=False)
+        self.jobs = Jobs(self.call_later, self.update)
 
     def compose(self) -> ComposeResult:
-        room = min(max((cell_len(entry.label) for entry in self.entries), default=0), LONGEST_LABEL)
-        for entry in self.entries:
-            label = Label(Text(clipped(entry.label, room)))
-            label.styles.width = room + 2
-            self.fields[entry.name] = (
-                Choice(entry)
-                if entry.choices
-                else (_Lines if entry.has_lines else Input)(
-                    visible(
-                        re.sub(r"\r?\n", LINE_BREAK, entry.value).expandtabs(1)
-                        if entry.has_lines
-                        else entry.value
-                    ),
-                    visible(entry.hint),
-                    password=entry.is_secret,
-                    suggester=entry.suggester,
-                    compact=True,
-                )
-            )
-            self._rows[entry.name] = Horizontal(label, self.fields[entry.name])
-        with Vertical(classes="dialog") as box:
-            box.border_title = plain(self.heading)
-            yield self.around(VerticalScroll(*self._rows.values(), id="entries", can_focus=False))
-            yield self.result
-            hints = [("↑↓", "field", "")] if len(self.entries) > 1 else []
-            if any(entry.choices for entry in self.entries):
-                hints.append(("←→", "choose", ""))
-            hints += [
-                *self.hints(),
-                ("⏎", self.verb, "screen.take"),
-                ("Esc", "cancel", "screen.dismiss"),
-            ]
-            yield Static(key_hints(hints, 70, theme_of(self.app)), classes="keys")
-        self._box = box
-        self._show_what_applies()
+        entries = self.fields.entries.values()
+        hints = [("↑↓", "field", "")] * (len(entries) > 1)
+        hints += [("←→", "choose", "")] * any(entry.choices for entry in entries)
+        hints += [*self.hints(), ("⏎", self.verb, "screen.submit")]
+        with self.box:
+            yield from (self.top(), self.result)
+            yield self.key_line([*hints, ("Esc", "cancel", "screen.dismiss")])
+            yield self.input
 
-    def around(self, entries: Widget) -> Widget:
+    def top(self) -> Widget:
         """The fields, with anything that stands beside them."""
-        return entries
+        return self.rows
 
     def hints(self) -> Iterable[Hint]:
         """Any keys of its own."""
         return ()
 
-    def _show_what_applies(self) -> None:
-        values = self.values
-        for entry in self.entries:
-            if entry.applies:
-                self._rows[entry.name].display = entry.applies(values)
-        # The hidden fields' room is kept below the dialog, so that its top stays where it is.
-        self._box.styles.margin = (0, 0, sum(not row.display for row in self._rows.values()), 0)
-
-    @property
-    def values(self) -> Values:
-        return {
-            name: own.value.replace(LINE_BREAK, "\n") if isinstance(own, _Lines) else own.value
-            for name, own in self.fields.items()
-        }
-
-    @on(Input.Changed)
-    @on(Choice.Changed)
-    def _on_edit(self) -> None:
-        self._show_what_applies()
+    def on_mount(self) -> None:
+        self.enter_field()
         self.values_changed()
 
+    def on_unmount(self) -> None:
+        self.jobs.cancel()
+
+    # Keys and the mouse
+
+    def enter_field(self) -> None:
+        entry = self.fields.current
+        if not entry.choices:
+            self.input.edit(entry, self.fields.held[entry.name])
+        self.input.display = not entry.choices
+        self.set_focus(None if entry.choices else self.input, scroll_visible=False)
+
+    def _keep_typed(self) -> None:
+        """The next key may come before the input's message about the last."""
+        if not self.fields.current.choices:
+            self.fields.put(self.fields.current.name, self.input.value)
+
+    def action_move(self, steps: int) -> None:
+        self._keep_typed()
+        self.fields.cursor = (self.fields.cursor + steps) % self.fields.length
+        self.enter_field()
+        self.draw_fields()
+
+    def action_choose(self, steps: int) -> None:
+        if self.fields.current.choices:
+            self.fields.turn(steps)
+            self.values_changed()
+
+    def on_key(self, event: events.Key) -> None:
+        if event.is_printable and event.key != "space" and self.fields.current.choices:
+            self.fields.turn_to(event.character or "")
+            self.values_changed()
+
+    def on_input_changed(self, _: Input.Changed) -> None:
+        self._keep_typed()
+        self.values_changed()
+
+    def on_click(self, event: events.Click) -> None:
+        if event.widget is self.rows:
+            at = event.screen_offset - self.rows.region.offset
+            self.action_move(self.fields.top + at.y - self.fields.cursor)
+            if at.x >= self.fields.margin:
+                self.action_choose(-1 if at.x < self.fields.margin + 2 else 1)
+
+    def on_mouse_scroll_down(self) -> None:
+        self.action_move(self.fields.cursor < self.fields.length - 1)
+
+    def on_mouse_scroll_up(self) -> None:
+        self.action_move(-bool(self.fields.cursor))
+
+    def action_submit(self) -> None:
+        self._keep_typed()
+        try:
+            self.submit(self.fields.values)
+        except Exception as error:
+            self.fail(describe(error))
+
+    def submit(self, values: Values) -> None:
+        """It raises if the values will not do, and the form then stays open."""
+        raise NotImplementedError
+
+    # Drawing
+
+    @property
+    def room(self) -> Size:
+        """For the fields."""
+        width, height = self.app.size
+        return Size(min(width - 4, WIDTH), min(int(height * self.TALLEST), self.fields.length))
+
+    def on_resize(self) -> None:
+        self.draw_fields()
+
+    def draw_fields(self) -> None:
+        fields, (width, height) = self.fields, (max(side, 1) for side in self.room)
+        fields.theme = theme_of(self.app)
+        self.rows.show(fields.lines(width, height))
+        self.rows.styles.width, self.rows.styles.height = width, height
+        self.input.styles.offset = fields.margin, fields.cursor - fields.top
+        self.input.styles.width = max(width - fields.margin, 1)
+        self.input.placeholder = clipped(fields.current.hint, width - fields.margin)
+        self.box.border_subtitle = fields.position
+        # The hidden fields' room is kept below the dialog, so that its top stays where it is.
+        hidden = 0 if fields.position else len(fields.entries) - fields.length
+        self.box.styles.margin = (0, 0, hidden, 0)
+
     def values_changed(self) -> None:
-        """Take away the error, which was about the earlier values."""
-        self.show([])
+        """Take away any error, which was about the earlier values."""
+        self.show(self.about)
+        self.update()
+
+    def update(self) -> None:
+        self.draw_fields()
 
     def show(self, lines: Sequence[Text]) -> None:
+        if lines:
+            self.result.update(Text("\n").join(lines))
         self.result.display = bool(lines)
-        self.result.update(Text("\n").join(lines))
 
-    def fail(self, error: Exception) -> None:
+    def fail(self, error: str) -> None:
         # Here an option is a field, not a flag.
-        said = _FLAG.sub(lambda match: match[0][2:].replace("-", " "), describe(error))
+        said = _FLAG.sub(lambda match: match[0][2:].replace("-", " "), error)
         self.show([plain(said, theme_of(self.app).warning)])
 
-    def action_take(self) -> None:
-        try:
-            then = self.take(self.values)
-        except Exception as error:
-            self.fail(error)
-        else:
-            self.dismiss()
-            then()
+
+class Form(BaseForm):
+    """A form that closes as soon as its values are taken."""
+
+    def __init__(
+        self,
+        heading: str,
+        entries: Sequence[Entry],
+        take: Take,
+        verb: str = "apply",
+        about: Sequence[Text] = (),
+    ) -> None:
+        super().__init__(heading, entries, verb)
+        self.take, self.about = take, about
+
+    def submit(self, values: Values) -> None:
+        self.close(self.take(values))
 
 
-class WorkingForm(Form):
+class WorkingForm(BaseForm):
     """A form that stays open while its work runs, so that a failure loses nothing."""
 
     def __init__(
         self,
-        title: str,
+        heading: str,
         entries: Sequence[Entry],
         work: Callable[[Values], Work[T]],
         then: Callable[[T], object],
         verb: str,
     ) -> None:
         """`work` checks the values, raising as a `Take` does."""
-        super().__init__(title, entries, lambda _: self.dismiss, verb)
-        self.jobs = Jobs(self.call_later, lambda: None)
+        super().__init__(heading, entries, verb)
+        self._work, self._then = work, then
 
-        def finished(job: Job[T]) -> None:
-            if job.value is None:
-                self.fail(DtreeError(job.error or ""))
-            else:
-                self.dismiss()
-                then(job.value)
-
-        self._reading, self._finished = work, finished
-
-    def action_take(self) -> None:
+    def submit(self, values: Values) -> None:
         self.show([Text("Reading… Esc cancels.", DIM)])
-        try:
-            self.jobs.start("work", "", self._reading(self.values), self._finished)
-        except Exception as error:
-            self.fail(error)
-
-    def on_unmount(self) -> None:
-        self.jobs.cancel()
+        work = self._work(values)
+        self.jobs.start(
+            "work", "", work, lambda own: self.close(lambda: self._then(own)), self.fail
+        )
 
 
-class PreviewForm(Form):
+class PreviewForm(BaseForm):
     """A form that shows what its values would give, worked out in the background."""
 
-    DEFAULT_CLASSES = "previewing"
-
-    def __init__(
-        self, title: str, entries: Sequence[Entry], take: Take, verb: str, patience: float
-    ) -> None:
-        super().__init__(title, entries, take, verb)
-        self.jobs = Jobs(self.call_later, self.update_preview)
-        self.jobs.patience = patience
-
-    def on_mount(self) -> None:
-        self.update_preview()
-
-    def on_unmount(self) -> None:
-        self.jobs.cancel()
+    TALLEST = 0.55
 
     def values_changed(self) -> None:
-        self.update_preview()
+        self.update()
 
-    def update_preview(self) -> None:
+    def update(self) -> None:
         try:
             self.show(self.preview())
         except Exception as error:
-            self.fail(error)
+            self.fail(describe(error))
+        self.draw_fields()
 
     def preview(self) -> list[Text]:
         raise NotImplementedError
@@ -286,35 +244,3 @@ class PreviewForm(Form):
         if error := self.jobs.error(task):
             raise DtreeError(error)
         return self.jobs.result(task)
-
-
-class Question(ModalScreen[None]):
-    """A dialog of one question. Each answer is a key, its words, and what it does."""
-
-    def __init__(
-        self, title: str, question: str, answers: Sequence[tuple[str, str, Callable[[], object]]]
-    ) -> None:
-        super().__init__()
-        self.heading, self.question, self.answers = title, question, answers
-
-    def compose(self) -> ComposeResult:
-        hints = [(key, words, f"screen.answer('{key}')") for key, words, _ in self.answers]
-        with Vertical(classes="dialog") as box:
-            box.border_title = plain(self.heading)
-            with VerticalScroll(id="entries"):
-                yield from (Static(plain(line or " ")) for line in self.question.split("\n"))
-            yield Static(
-                key_hints([*hints, ("Esc", "go back", "screen.dismiss")], 70, theme_of(self.app)),
-                classes="keys",
-            )
-
-    def on_key(self, event: events.Key) -> None:
-        if event.key in ("escape", "n", *(key for key, _, _ in self.answers)):
-            event.stop()
-            self.action_answer(event.key)
-
-    def action_answer(self, key: str) -> None:
-        self.dismiss()
-        for own, _, act in self.answers:
-            if own == key:
-                act()

@@ -6,17 +6,16 @@ from rich.style import Style
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.screen import ModalScreen
 
+from tui.dialogs.dialog import Backdrop
 from tui.dialogs.glossary import CONCEPTS
 from tui.widgets.definitions import GUTTER, Sections, definitions
-from tui.widgets.lines import Lines
+from tui.widgets.lines import FAR, Lines
 from tui.widgets.panel import Panel
 from tui.widgets.tabs import tab_titles
 from tui.widgets.theme import Theme, theme_of
 
 NARROWEST_COLUMN, WIDEST_COLUMN, FRAME = 54, 76, 4
-FAR = 10**6
 
 MARKS = {
     "→ ▲ yes": "A leaf that predicts the class ▲, which is yes; an inner card says so at its foot",
@@ -48,14 +47,11 @@ class _Page(Lines):
         self.name, self.sections = name, sections
         self.content: list[Text] = []
 
-    def move(self, lines: int) -> None:
-        self.top += lines
-
     def lines(self, width: int, height: int) -> list[Text]:
-        return [self.content[index] for index in self.window(len(self.content), height)]
+        return self.in_sight(self.content, height)
 
 
-class Help(ModalScreen[None]):
+class Help(Backdrop):
     """The dialog with a tab each for the keys, the concepts and the marks."""
 
     DEFAULT_CSS = "Help Panel { padding: 0 1; background: $background; position: absolute; }"

@@ -1,13 +1,14 @@
 """What a dialog may ask of the screen that opened it."""
 
 from collections.abc import Callable
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from textual.screen import ModalScreen
 
 from tui.views.workspace import Workspace
 
 
+@runtime_checkable
 class Asker(Protocol):
     """Any screen that opens dialogs."""
 

@@ -12,7 +12,8 @@ from dtcore.tree.names import leaf_number
 from dtcore.tree.region import region_of, rule
 from dtcore.tree.target import Classification
 from dtcore.util import text
-from tui.dialogs.form import Entry, Form, Take, Values
+from tui.dialogs.fields import Entry, Values
+from tui.dialogs.form import Form
 from tui.dialogs.host import Host
 from tui.state.session import Session
 from tui.views.arrangements import Space
@@ -20,20 +21,6 @@ from tui.widgets.marks import class_name
 from tui.widgets.text import plain
 
 MOST_CATEGORIES, LONGEST_RULE = 12, 700
-
-
-class NameForm(Form):
-    """A field for the name, over what is known of the leaf."""
-
-    def __init__(self, title: str, name: str, take: Take, about: list[Text]) -> None:
-        super().__init__(title, [Entry("name", "Name", name, "none")], take, "name it")
-        self._about = about
-
-    def on_mount(self) -> None:
-        self.values_changed()
-
-    def values_changed(self) -> None:
-        self.show(self._about)
 
 
 def name_leaf(session: Session, screen: Host) -> None:
@@ -44,19 +31,20 @@ def name_leaf(session: Session, screen: Host) -> None:
     number, old = leaf_number(model.root, path), model.schema.segment_names.get(path, "")
     then = workspace.views.leaves.path_after(1) if workspace.space is Space.SEGMENTS else None
 
-    def take(values: Values) -> Callable[[], None]:
+    def take(values: Values) -> Callable[[], object]:
         named = model.relabel({number: values["name"]})
         new = named.schema.segment_names.get(path, "")
         said = f"Leaf {number:,} " + (f"is called {new}." if new else "has no name.")
-        said += "" if then in (None, path) else " Press N to name the next."
+        said += "" if then in (None, path) else " The cursor is on the next: N names that."
         if new == old:
-            return lambda: screen.attempt(lambda: session.moved(then or path, said))
+            return lambda: session.moved(then or path, said)
         change = Change(named, f"the naming of leaf {number:,}", said, path, then)
-        return lambda: screen.attempt(lambda: session.commit(model, change))
+        return lambda: session.commit(model, change)
 
     said = rule(model.schema, region_of(model.root, path), MOST_CATEGORIES) or ROOT
     about = [Text(text.clipped(said, LONGEST_RULE)), _figures(session)]
-    screen.open_dialog(NameForm(f"Name leaf {number:,}", old, take, about))
+    entry = Entry("name", "Name", old, "none")
+    screen.open_dialog(Form(f"Name leaf {number:,}", [entry], take, "name it", about))
 
 
 def _figures(session: Session) -> Text:

@@ -6,20 +6,19 @@ from typing import ClassVar
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Vertical
-from textual.screen import ModalScreen
 
 from dtcore.columns.ordinal import likely_order
 from dtcore.columns.table import Table
 from dtcore.errors import DtreeError
 from dtcore.util import text
 from dtcore.util.text import clipped
+from tui.dialogs.dialog import WIDTH, Dialog
 from tui.widgets.lines import CursorList
 from tui.widgets.panel import Strips, key_hints
 from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import DIM, theme_of
 
-MOST_LEVELS, WIDTH, FRAME_LINES = 200, 76, 9
+MOST_LEVELS, FRAME_LINES = 200, 9
 Take = Callable[[list[int], list[str] | None], None]
 """Gives some columns their levels, or takes their order away."""
 
@@ -50,7 +49,7 @@ class _Levels(CursorList):
         return lines
 
 
-class OrderDialog(ModalScreen[None]):
+class OrderDialog(Dialog):
     """A list of a column's categories, in which each can be moved."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -67,8 +66,8 @@ class OrderDialog(ModalScreen[None]):
     ]
 
     def __init__(self, table: Table, column: int, take: Take) -> None:
-        super().__init__()
         fields = [one.field for one in table.columns]
+        super().__init__(f"The order of {fields[column].name}")
         self.column, self.field, self.take = column, fields[column], take
         if self.field.kind != "category":
             raise DtreeError(
@@ -93,8 +92,7 @@ class OrderDialog(ModalScreen[None]):
         self.body = Strips(id="levels")
 
     def compose(self) -> ComposeResult:
-        with Vertical(classes="dialog") as box:
-            box.border_title = plain(f"The order of {self.field.name}")
+        with self.box:
             yield self.body
 
     def on_resize(self) -> None:
@@ -133,10 +131,9 @@ class OrderDialog(ModalScreen[None]):
         self._draw()
 
     def action_take(self, also_alike: bool) -> None:
-        self.dismiss()
-        self.take([self.column, *(self.alike if also_alike else ())], self.levels.names)
+        columns = [self.column, *(self.alike if also_alike else ())]
+        self.close(lambda: self.take(columns, self.levels.names))
 
     def action_remove(self) -> None:
         if self.field.ordered:
-            self.dismiss()
-            self.take([self.column], None)
+            self.close(lambda: self.take([self.column], None))

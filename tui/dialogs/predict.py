@@ -1,23 +1,22 @@
 """The dialog that predicts for a typed row, and says why."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
-from rich.cells import cell_len
 from rich.text import Text
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.geometry import Size
 from textual.suggester import SuggestFromList
 from textual.widget import Widget
-from textual.widgets import Input
 
 from dtcore.errors import DtreeError, Progress
 from dtcore.explain.why import Why
 from dtcore.exploration.find import ask
 from dtcore.exploration.rows import cells
 from dtcore.util import text
-from tui.dialogs.form import LONGEST_LABEL, Entry, PreviewForm, Values
+from tui.dialogs.fields import Entry, Values
+from tui.dialogs.form import PreviewForm
 from tui.dialogs.host import Host
 from tui.runtime.jobs import Task
 from tui.state.session import Session
@@ -54,9 +53,7 @@ class _Predictor(PreviewForm):
 
     def __init__(self, session: Session, screen: Host, row: int | None) -> None:
         self.session, self.host, self.model, self.row = session, screen, session.model, row
-        self.picture, self._room = Strips(id="lit"), (Size(0, 0), Size(0, 0))
-        """The room for the picture, and for the explanation."""
-        self._shown: object = None
+        self.picture, self._size_used = Strips(id="lit"), Size()
         entries = []
         for column in self.model.columns_used:
             field = self.model.schema.fields[column]
@@ -64,8 +61,8 @@ class _Predictor(PreviewForm):
             hint = text.listed(names, 4) or f"a {field.kind}, or blank"
             suggester = SuggestFromList(names, case_sensitive=False)
             entries.append(Entry(str(column), field.name, self._cell(column), hint, {}, suggester))
-        patience = max(session.jobs.patience, PATIENCE)
-        super().__init__(self._title, entries, self._take, "go to its leaf", patience)
+        super().__init__(self._title, entries, "go to its leaf")
+        self.jobs.patience = max(session.jobs.patience, PATIENCE)
 
     def _cell(self, column: int) -> str:
         return "" if self.row is None else cells(self.model, column, [self.row])[0]
@@ -76,43 +73,57 @@ class _Predictor(PreviewForm):
             return "Try a row"
         return self.model.data.table.row_name(self.row).capitalize()
 
-    def around(self, entries: Widget) -> Widget:
-        return Horizontal(entries, self.picture, id="top")
+    def top(self) -> Widget:
+        return Horizontal(self.rows, self.picture, id="top")
 
     def hints(self) -> Iterator[Hint]:
         if self.model.dataset:
             yield "PgUp PgDn", "the table's rows", "screen.turn(1)"
 
+    @property
+    def _parts(self) -> tuple[Size, Size, Size]:
+        """The room for the fields, the picture and the explanation, which no row changes."""
+        size, entries = self.app.size, len(self.fields.entries)
+        width = max(min(size.width, WIDEST) - FRAME.width, 0)
+        height = max(size.height - FRAME.height, 0)
+        below = min(wanted_height(self.model.root), max(height - LEAST_TOP, height // 2))
+        top = min(height - below, TALLEST_TOP, max(entries, 7 * self.model.depth + 5))
+        left = min(self.fields.margin + max(width // 6, 18), width * 2 // 3)
+        return Size(left, top), Size(width - left - 1, top), Size(width, below)
+
+    @property
+    def room(self) -> Size:
+        return self._parts[0]
+
     def on_mount(self) -> None:
-        self.on_resize()
+        self._lay_out()
 
     def on_resize(self) -> None:
-        """The parts keep their sizes while the row is typed."""
-        size = self.app.size
-        width, height = min(size.width, WIDEST) - FRAME.width, size.height - FRAME.height
-        below = min(wanted_height(self.model.root), max(height - LEAST_TOP, height // 2))
-        top = min(height - below, TALLEST_TOP, max(len(self.entries), 7 * self.model.depth + 5))
-        labels = min(max(cell_len(entry.label) for entry in self.entries), LONGEST_LABEL)
-        left = min(labels + 2 + max(width // 6, 18), width * 2 // 3)
-        self._box.styles.width = width + FRAME.width
-        self.query_one("#top").styles.height, self.result.styles.height = top, below
-        self.query_one("#entries").styles.width = left
-        self._room = Size(width - left - 1, top), Size(width, below)
-        self.update_preview()
+        if self._lay_out():
+            self.update()
+
+    def _lay_out(self) -> bool:
+        """Tell whether the size is new."""
+        fields, _, below = self._parts
+        before, self._size_used = self._size_used, self.app.size
+        self.box.styles.width = below.width + FRAME.width
+        self.query_one("#top").styles.height = fields.height
+        self.result.styles.height = below.height
+        return before != self._size_used
 
     def action_turn(self, steps: int) -> None:
         if dataset := self.model.dataset:
             start = self.row if self.row is not None else -1 if steps > 0 else 0
             self.row = (start + steps) % dataset.table.rows
-            self._box.border_title = plain(self._title)
-            for column, field in zip(self.model.columns_used, self.query(Input), strict=True):
-                with self.prevent(Input.Changed):
-                    field.value = text.visible(self._cell(column))
-                field.cursor_position = len(field.value)
-            self.update_preview()
+            self.box.border_title = plain(self._title)
+            for column in self.model.columns_used:
+                self.fields.put(str(column), self._cell(column))
+            self.enter_field()
+            self.input.action_end()
+            self.update()
 
     def _request_answer(self) -> Why | None:
-        typed = {int(column): value for column, value in self.values.items()}
+        typed = {int(column): value for column, value in self.fields.values.items()}
 
         def work(progress: Progress) -> Why:
             why = ask(self.model, typed)
@@ -121,19 +132,12 @@ class _Predictor(PreviewForm):
 
         return self.request(Task("ask", typed, "Predicting", work))
 
-    def update_preview(self) -> None:
-        """Each field reports a change as it appears, and one drawing serves for all."""
-        state = self.values, self._room, bool(self.jobs.running)
-        if state != self._shown:
-            super().update_preview()
-            self._shown = self.values, self._room, bool(self.jobs.running)
-
     def show(self, lines: Sequence[Text]) -> None:
         self.result.display = True
         self.result.update(Text("\n").join(lines), layout=False)
 
     def preview(self) -> list[Text]:
-        picture, below = self._room
+        _, picture, below = self._parts
         if not below.area or (why := self._request_answer()) is None:
             return [Text("Working…", DIM)]
         if min(picture) > 0:
@@ -144,11 +148,11 @@ class _Predictor(PreviewForm):
             line.truncate(below.width, overflow="ellipsis")
         return lines
 
-    def fail(self, error: Exception) -> None:
+    def fail(self, error: str) -> None:
         self.picture.show([])
         super().fail(error)
 
-    def _take(self, values: Values) -> Callable[[], None]:
+    def submit(self, values: Values) -> None:
         if (why := self._request_answer()) is None:
             raise DtreeError("The prediction is still being worked out.")
 
@@ -156,4 +160,4 @@ class _Predictor(PreviewForm):
             self.session.select(why.path)
             self.session.say(verdict(why).plain)
 
-        return lambda: self.host.attempt(go)
+        self.close(go)

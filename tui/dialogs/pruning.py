@@ -6,9 +6,9 @@ from dtcore.errors import DtreeError
 from dtcore.exploration.operations import pruning_work
 from dtcore.prune import methods
 from dtcore.prune.plan import Plan
-from tui.dialogs.form import Entry, Form, Values
+from tui.dialogs.fields import Entry, Values
+from tui.dialogs.form import Form
 from tui.dialogs.host import Host
-from tui.runtime.jobs import Job
 from tui.state.session import Session
 
 PRUNING = {
@@ -25,10 +25,9 @@ def prune(session: Session, screen: Host) -> None:
     if not model.root.children:
         raise DtreeError("There is nothing to prune yet. Press g to grow the tree.")
 
-    def begin(job: Job[Plan | None]) -> None:
-        plan = job.value
+    def begin(plan: Plan | None) -> None:
         if plan is None or not plan.steps:
-            session.say(job.error or "There is nothing to prune.", is_error=True)
+            session.say("There is nothing to prune.", is_error=True)
             return
         session.show_pruning(plan, plan.chosen)
         session.say(plan.verdict)
@@ -36,12 +35,12 @@ def prune(session: Session, screen: Host) -> None:
 
     def take(values: Values) -> Callable[[], None]:
         work = pruning_work(model, values["method"])
-        return lambda: screen.attempt(lambda: session.jobs.start("change", "Pruning", work, begin))
+        return lambda: session.jobs.start("change", "Pruning", work, begin)
 
-    choices = {method: f"{method}: {about}" for method, about in PRUNING.items()}
-    is_remote = model.data.table.remote and methods.needs_rows(
-        "cost-complexity", model.data.options
-    )
-    usual = "reduced-error" if is_remote and algorithm.prune == "none" else algorithm.prune
-    entry = Entry("method", "Method", usual, choices=choices)
+    choices = {
+        method: f"{method}: {about}"
+        for method, about in PRUNING.items()
+        if session.has_every_row or not methods.needs_rows(method, model.data.options)
+    }
+    entry = Entry("method", "Method", algorithm.prune, choices=choices)
     screen.open_dialog(Form("Prune", [entry], take, "show the steps"))

@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+
+from rich.text import Text
 
 from dtcore.errors import Progress
 from dtcore.exploration.evaluating import Evaluated
@@ -16,10 +19,13 @@ from dtcore.options import DIALECTS, FORMATS, HANDOUTS, Options
 from dtcore.read.source import path_of
 from dtcore.util.files import Input, check_destination, check_ending, expanded, stamp_of
 from dtcore.util.text import visible
-from tui.dialogs.form import Entry, Form, Question, Values
+from tui.dialogs.dialog import Question
+from tui.dialogs.fields import Entry, Values
+from tui.dialogs.form import Form
 from tui.dialogs.host import Asker, Host
-from tui.runtime.jobs import Job, Work
+from tui.runtime.jobs import Work
 from tui.state.session import Session
+from tui.widgets.theme import DIM
 
 FORMAT_LABELS = {name: name for name in FORMATS} | {
     "html": "html report",
@@ -40,19 +46,22 @@ def _default_name(session: Session, suffix: str) -> str:
 
 
 def _once_allowed(
-    session: Session, screen: Asker, typed: str, write: Callable[[Path], None], *inputs: Input
+    session: Session,
+    screen: Asker,
+    typed: str,
+    write: Callable[[Path], None],
+    *inputs: Input,
+    is_saving: bool = False,
 ) -> Callable[[], object]:
-    """Check a destination now, and ask before a file is replaced."""
+    """Check a destination now, and ask before a file is replaced, unless by its own tree."""
     origin = session.model.schema.origin
     path = check_destination(typed, [path_of(origin), session.piped, *inputs])
 
-    def go() -> None:
-        screen.attempt(lambda: write(path))
-
-    if not path.exists():
+    is_own = session.saved_as and expanded(session.saved_as).resolve() == path.resolve()
+    go = partial(write, path)
+    if not path.exists() or (is_saving and is_own and stamp_of(path) == session.saved_stamp):
         return go
     title, said = "Replace the file?", f"{path} exists already."
-    is_own = session.saved_as and expanded(session.saved_as).resolve() == path.resolve()
     if is_own and stamp_of(path) != session.saved_stamp:
         title = "The file has changed"
         said = f"{path} has been changed elsewhere since you had it. Replacing it loses that."
@@ -61,7 +70,7 @@ def _once_allowed(
 
 def save(
     session: Session,
-    screen: Host,
+    screen: Asker,
     model: Model | None = None,
     then: Callable[[], object] | None = None,
 ) -> None:
@@ -70,22 +79,21 @@ def save(
     is_present = tree is session.exploration.model
 
     def write(path: Path) -> None:
-        def done(job: Job[None]) -> None:
+        def done(_: None) -> None:
             pasted = tree.schema.origin.pasted
             also = f", and its table as {pasted.path_beside(path).name}" if pasted else ""
-            session.say(job.error or f"Saved as {path}{also}.", is_error=bool(job.error))
-            if not job.error:
-                session.exploration.mark_saved(tree)
-                if is_present:
-                    session.saved_as, session.saved_stamp = str(path), stamp_of(path)
-                if then:
-                    then()
+            session.say(f"Saved as {path}{also}.")
+            session.exploration.mark_saved(tree)
+            if is_present:
+                session.saved_as, session.saved_stamp = str(path), stamp_of(path)
+            if then:
+                then()
 
         session.jobs.start("save", "Saving", lambda progress: tree.save(path, progress), done)
 
     def take(values: Values) -> Callable[[], object]:
         typed = values["path"].strip() or name
-        allowed = _once_allowed(session, screen, typed, write)
+        allowed = _once_allowed(session, screen, typed, write, is_saving=is_present)
         check_ending(typed, [".json"], "a saved tree")
         return allowed
 
@@ -165,26 +173,26 @@ def export(session: Session, screen: Host) -> None:
                 dialect=values["dialect"] or None,
             )
 
-        def copied(job: Job[str]) -> None:
-            if job.value is not None:
-                screen.copy_to_clipboard(job.value)
-            session.say(job.error or "Sent to the terminal's clipboard.", is_error=bool(job.error))
+        def copy(words: str) -> None:
+            screen.copy_to_clipboard(words)
+            session.say("Sent to the terminal's clipboard.")
 
         def write(path: Path) -> None:
-            def done(job: Job[None]) -> None:
-                session.say(job.error or f"Wrote {path}.", is_error=bool(job.error))
+            def work(progress: Progress) -> str:
+                model.write(path, [make(progress)])
+                return f"Wrote {path}."
 
-            session.jobs.start("export", "Exporting", lambda p: model.write(path, [make(p)]), done)
+            session.jobs.start("export", "Exporting", work, session.say)
 
         if not to_file:
-            return lambda: screen.attempt(
-                lambda: session.jobs.start("export", "Exporting", make, copied)
-            )
+            return lambda: session.jobs.start("export", "Exporting", make, copy)
         kind = "" if form == "solution" or form not in HANDOUTS else "_" + form.split("-")[0]
         name = typed or _default_name(session, kind + FORMATS[form][0])
         return _once_allowed(session, screen, name, write)
 
-    screen.open_dialog(Form("Export", _export_entries(session), take, "export"))
+    formats = Text(" · ".join(FORMAT_LABELS.values()), DIM)
+    about = [Text("In Format, type the first letter of one of these:"), formats]
+    screen.open_dialog(Form("Export", _export_entries(session), take, "export", about))
 
 
 def export_evaluation(

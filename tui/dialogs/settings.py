@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from dtcore.algorithm.presets import algorithm_for
 from dtcore.columns.column import find
 from dtcore.columns.condition import Condition
 from dtcore.exploration.opening import SETTINGS, configure
 from dtcore.options import OPTIONS, Options
-from tui.dialogs.form import Entry, Form, Values
+from tui.dialogs.fields import Entry, Values
+from tui.dialogs.form import Form
 from tui.dialogs.host import Host
 from tui.state.session import Session
 
@@ -61,7 +63,7 @@ def options(session: Session, screen: Host) -> None:
     names = SETTINGS.copy()
     names.insert(names.index("max_depth"), names.pop(names.index("holdout")))
 
-    def take(values: Values) -> Callable[[], None]:
+    def take(values: Values) -> Callable[[], None] | None:
         unused = {} if _is_chaid(values) else dict.fromkeys(_OF_CHAID)
         changed = dataset.options.changed(option_values(values) | unused)
         # What can be checked at once is, so that nothing typed is lost.
@@ -71,10 +73,8 @@ def options(session: Session, screen: Host) -> None:
         for condition in filter(None, (changed.holdout_where, *changed.where)):
             Condition.parse(condition, [column.field for column in dataset.table.whole.columns])
         if changed == dataset.options:
-            return lambda: None
-        return lambda: screen.attempt(
-            lambda: session.change("Recomputing", lambda p: configure(model, changed, None, p))
-        )
+            return None
+        return lambda: session.change("Recomputing", partial(configure, model, changed, None))
 
     entries = [option_entry(dataset.options, name) for name in names]
     entries = [replace(e, applies=_is_chaid) if e.name in _OF_CHAID else e for e in entries]

@@ -96,15 +96,20 @@ class Jobs:
     """
 
     def __init__(
-        self, post: Callable[[Callable[[], None]], object], changed: Callable[[], None]
+        self,
+        post: Callable[[Callable[[], None]], object],
+        changed: Callable[[], None],
+        failed: Callable[[str], None] = lambda _: None,
     ) -> None:
-        """`post` runs a function on the interface's thread, and `changed` hears of each outcome."""
-        self._post, self._changed = post, changed
+        """`post` runs a function on the interface's thread, and `changed` hears of each outcome.
+
+        `failed` hears why work that was started failed. Of a task's failures it hears only a
+        query's, and that once, however many panels wait for the task.
+        """
+        self._post, self._changed, self._failed = post, changed, failed
         self._lanes: dict[str, Job[Any]] = {}
-        self._then: dict[str, Callable[[Job[Any]], None]] = {}
+        self._then: dict[str, tuple[Callable[[Any], object], Callable[[str], object]]] = {}
         self._requested: set[str] = set()
-        self.failed_query: Callable[[str], None] = lambda _: None
-        """Hears of a task's. Several panels may wait for that task, and this is told once."""
         self.patience = 0.0
         """How long to wait for a new job before going on without it. It spares a flicker."""
 
@@ -144,15 +149,16 @@ class Jobs:
         lane: str,
         doing: str,
         work: Work[T],
-        then: Callable[[Job[T]], None],
+        then: Callable[[T], object],
+        failed: Callable[[str], object] | None = None,
         waits: bool = True,
     ) -> None:
-        """Do something once. `then` gets the finished job, unless it was cancelled.
+        """Do something once. `then` gets its result, unless it fails or is cancelled.
 
         Work that is long even on a small table `waits` for nothing, so that the key is answered.
         """
         job = self._begin(lane, None, doing, work)
-        self._then[lane] = then
+        self._then[lane] = then, failed or self._failed
         if job.ended.wait(self.patience * waits):
             self._deliver(lane, job)
 
@@ -207,7 +213,11 @@ class Jobs:
     def _deliver(self, lane: str, job: Job[Any]) -> None:
         if job.running:
             job.delivered = True
-            if job.query_failed and job.key is not None:
-                self.failed_query(job.error or "")
-            if then := self._then.pop(lane, None):
-                then(job)
+            if lane in self._then:
+                then, failed = self._then.pop(lane)
+                if job.error is None:
+                    then(job.value)
+                else:
+                    failed(job.error)
+            elif job.error and job.query_failed:
+                self._failed(job.error)

@@ -20,6 +20,8 @@ ENDING = [
     getattr(signal, name) for name in ("SIGHUP", "SIGINT", "SIGTERM") if hasattr(signal, name)
 ]
 LONGEST_EXIT = 3.0
+COLLECTION_DUE = 200
+"""After so many collections of the middle generation, a full one is worth its time."""
 
 
 class TerminalApp(Protocol):
@@ -118,8 +120,8 @@ def tuned_for_latency() -> Iterator[None]:
     # Each of the interface's many short calls into C has to win the interpreter back.
     sys.setswitchinterval(0.0002)
     # A full collection stops every thread while it walks through the libraries and each node of a
-    # large tree. Trees have no cycles to find, so it can be rare.
-    gc.set_threshold(2000, 10, 500)
+    # large tree. That is left to `collect_garbage`, unless the keys never pause.
+    gc.set_threshold(2000, 10, 50 * COLLECTION_DUE)
     if not frozen:
         gc.freeze()
     try:
@@ -129,6 +131,12 @@ def tuned_for_latency() -> Iterator[None]:
         gc.set_threshold(*thresholds)
         if not frozen:
             gc.unfreeze()
+
+
+def collect_garbage() -> None:
+    """For a pause in the keys."""
+    if gc.get_count()[2] > COLLECTION_DUE:
+        gc.collect()
 
 
 @contextmanager

@@ -2,10 +2,14 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
+from typing import ClassVar
 
+from textual.geometry import Region
 from textual.screen import ModalScreen, Screen
 from textual.timer import Timer
 
+from tui.dialogs.help import Help
 from tui.runtime.failures import describe
 from tui.runtime.jobs import Jobs, Priority
 from tui.state.open_tree import Message
@@ -13,7 +17,7 @@ from tui.widgets.panel import Panel, Strips, progress_line
 from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import theme_of
 
-STATUS_LINES = 2, 5
+MOST_STATUS_LINES = 5
 QUIET_FOR = 0.15
 TOGETHER = 0.05
 """Longer than a held key takes to repeat, so that its next frame shows the results too."""
@@ -22,12 +26,17 @@ TOGETHER = 0.05
 class BaseScreen(Screen[None]):
     """A full screen with a header, a status line, a footer and its own background jobs."""
 
+    KEYS: ClassVar[dict[str, dict[str, str]]] = {}
+    """The sections of its help."""
+    LEAST_STATUS_LINES = 2
+
     def __init__(self) -> None:
         super().__init__()
-        self.jobs = Jobs(self.call_later, self._update_soon)
+        self.jobs = Jobs(self.call_later, self._update_soon, partial(self.say, is_error=True))
         self._due: Timer | None = None
+        self._was_drawn = False
         self.head, self.status, self.foot = (Strips(id=name) for name in ("head", "status", "foot"))
-        self._message = Message()
+        self._message, self._status_lines = Message(), self.LEAST_STATUS_LINES
 
     @property
     def message(self) -> Message:
@@ -60,6 +69,18 @@ class BaseScreen(Screen[None]):
     def open_dialog(self, dialog: ModalScreen[None]) -> None:
         self.app.push_screen(dialog)
 
+    def action_help(self) -> None:
+        self.open_dialog(Help(self.KEYS, marks=False))
+
+    def action_back(self) -> None:
+        if self.jobs.cancel():
+            self.attempt(lambda: self.say("Cancelled."))
+        else:
+            self.leave()
+
+    def leave(self) -> None:
+        self.app.pop_screen()
+
     def attempt(self, act: Callable[[], object]) -> None:
         """Do something for the user, show a failure as a message, and update the screen."""
         self._claim()
@@ -82,7 +103,8 @@ class BaseScreen(Screen[None]):
     @property
     def settled(self) -> bool:
         """Whether the screen shows all that it is going to."""
-        return not (self.jobs.running or self._due)
+        is_blank = self.is_active and not self._was_drawn
+        return not (self.jobs.running or self._due or is_blank)
 
     def _update_soon(self) -> None:
         """Results that arrive together are drawn together."""
@@ -99,6 +121,7 @@ class BaseScreen(Screen[None]):
             self._guarded(self.prepare)
             self._guarded(self.draw)
             self.draw_status()
+            self._was_drawn = True
             self.call_after_refresh(self.call_later, Priority.release)
 
     def _claim(self) -> None:
@@ -124,8 +147,16 @@ class BaseScreen(Screen[None]):
                 *lines[:1],
                 progress_line(min(running, key=lambda job: job.key is not None), theme),
             ]
-        self.place_status(min(len(lines), STATUS_LINES[1]))
+        self.place_status(min(len(lines), MOST_STATUS_LINES))
         self.status.show(lines)
 
     def place_status(self, lines: int) -> None:
-        self.status.styles.height = max(lines, STATUS_LINES[0])
+        self.status.styles.height = lines = max(lines, self.LEAST_STATUS_LINES)
+        if lines != self._status_lines:
+            self._status_lines = lines
+            self._update_soon()
+
+    def room(self, above: int = 0) -> Region:
+        """What is left for the panels, if so many lines stand between them and the header."""
+        width, height = self.size
+        return Region(0, 0, width, max(height - above - self._status_lines - 2, 0))

@@ -18,7 +18,8 @@ from dtcore.read.head import regular_size
 from dtcore.util.files import expanded
 from dtcore.util.passwords import without_passwords
 from dtcore.util.text import visible
-from tui.dialogs.form import Entry, Form
+from tui.dialogs.fields import Entry
+from tui.dialogs.form import Form
 from tui.runtime.jobs import Task
 from tui.screens.files import Files
 from tui.screens.first import HELP

@@ -103,6 +103,7 @@ class _Tables(CursorList):
 class Chooser(OpeningScreen):
     """The list of bundled tables, with a way to a file and to unsaved work."""
 
+    LEAST_STATUS_LINES = 1  # so that all entries are in sight at 80×24
     BINDINGS: ClassVar[list[BindingType]] = [
         *LIST_KEYS,
         Binding("enter", "take"),

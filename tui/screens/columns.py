@@ -8,7 +8,6 @@ from rich.text import Text
 
 from dtcore.columns.column import Column
 from dtcore.columns.table import Table
-from dtcore.diagram.palette import symbol
 from dtcore.errors import Progress
 from dtcore.exploration.distributions import Distribution, Spread, distribution
 from dtcore.tree.target import Classification
@@ -17,9 +16,8 @@ from dtcore.util.text import clipped
 from tui.runtime.jobs import Task
 from tui.screens.distributions import picture, sparkline, summary
 from tui.state.loading import Setting
-from tui.views.column_pictures.stacks import filling
+from tui.views.column_pictures.stacks import class_entry
 from tui.widgets.lines import CursorList, Lines
-from tui.widgets.marks import class_name
 from tui.widgets.text import padded, plain, wrapped
 from tui.widgets.theme import BOLD, DIM
 
@@ -171,11 +169,8 @@ class Picture(Lines):
             yield f"drawn from a sample of {table.rows:,}"
 
     def _legend(self) -> Text:
-        """Without colour, each class has its shade too."""
         dataset = self.columns.setting.dataset
         assert dataset and isinstance(dataset.target, Classification)
-        labels, legend = range(len(dataset.target.names)), plain(dataset.target.name)
-        for label, name in enumerate(dataset.target.names):
-            fill = "" if self.theme.colourful else filling(label, labels)
-            legend += Text.assemble("  ", fill.replace(symbol(label), ""), class_name(label, name))
-        return legend
+        names, labels = dataset.target.names, range(len(dataset.target.names))
+        entries = (class_entry(label, names[label], labels, self.theme) for label in labels)
+        return Text("  ").join([plain(dataset.target.name), *entries])

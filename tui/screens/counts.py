@@ -77,9 +77,6 @@ class _OfBalls(Lines):
 class _Working(_OfBalls):
     name = "Working"
 
-    def move(self, lines: int) -> None:
-        self.top += lines
-
     def of(self, counts: Array, width: int, height: int) -> list[Text]:
         """The terms' values give way if the formulas would not fit with them."""
         for has_terms in (True, False):

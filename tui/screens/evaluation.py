@@ -20,12 +20,12 @@ from dtcore.model import Model
 from dtcore.read.database import NoTableChosen, has_tables
 from dtcore.read.source import Source
 from dtcore.util import text
-from tui.actions.registry import FAR
-from tui.dialogs.form import Entry, Form, Question, Values
-from tui.dialogs.help import Help
+from tui.dialogs.dialog import Question
+from tui.dialogs.fields import Entry, Values
+from tui.dialogs.form import Form
 from tui.dialogs.saving import export_evaluation
-from tui.runtime.jobs import Job, Work
-from tui.screens.base import STATUS_LINES, BaseScreen
+from tui.runtime.jobs import Work
+from tui.screens.base import BaseScreen
 from tui.screens.browser import Browser
 from tui.screens.evaluation_panels import Changes, Nodes, Summary
 from tui.screens.first import HELP, LIST_KEYS
@@ -37,7 +37,7 @@ from tui.state.session import Session
 from tui.widgets.lines import Lines
 from tui.widgets.panel import Hint, Panel, are_crowded, key_hints
 from tui.widgets.tabs import tab_titles
-from tui.widgets.text import plain
+from tui.widgets.text import apart, plain
 from tui.widgets.theme import BOLD, DIM, theme_of
 
 BESIDE_FROM, FEWEST_COLUMN_LINES, MOST_LABELS, PATIENCE = 150, 6, 30, 0.5
@@ -75,26 +75,22 @@ class EvaluationBrowser(Browser):
     def _evaluating(self, source: Source, reading: dict[str, Any]) -> Work[Evaluated]:
         return partial(evaluated, self.model, source, reading, {})
 
-    def _finished(self, job: Job[Any]) -> None:
-        if job.value is None:
-            self.say(job.error or "", is_error=True)
-        elif isinstance(job.value, Catalog):
-            work = partial(self._evaluating, job.value.source)
+    def _finished(self, found: Evaluated | Catalog) -> None:
+        if not isinstance(found, Catalog):
+            self.show_evaluation(found)
+        elif found.tables:
+            work = partial(self._evaluating, found.source)
             self.app.push_screen(
-                screen := TableChooser(self.opener, job.value, work, self.show_evaluation)
+                screen := TableChooser(self.opener, found, work, self.show_evaluation)
             )
             screen.say("Choose the rows to evaluate the tree on. Esc goes to your files.")
-        else:
-            self.show_evaluation(job.value)
 
 
 class EvaluationScreen(BaseScreen):
     """Then and now at every node. Only refitting, which is asked for by name, changes the tree."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        *(key for key in LIST_KEYS if key.key not in ("home", "end")),
-        Binding("home", f"move({-FAR})"),
-        Binding("end", f"move({FAR})"),
+        *LIST_KEYS,
         Binding("tab,v", "panel(1)"),
         Binding("shift+tab,V", "panel(-1)"),
         Binding("z", "zoom"),
@@ -139,7 +135,6 @@ class EvaluationScreen(BaseScreen):
             for view, name in zip(self.views, ("nodes", "changes", "summary"), strict=True)
         ]
         self._has_tabs = self._is_zoomed = False
-        self._status_lines = STATUS_LINES[0]
 
     def _take(self, result: Evaluated) -> None:
         self.result, self.comparison = result, result.comparison
@@ -170,20 +165,14 @@ class EvaluationScreen(BaseScreen):
 
     # Updating
 
-    def place_status(self, lines: int) -> None:
-        super().place_status(lines)
-        if (lines := max(lines, STATUS_LINES[0])) != self._status_lines:
-            self._status_lines = lines
-            self._update_soon()
-
     def prepare(self) -> None:
         for panel, view, region in zip(self.panels, self.views, self._regions(), strict=True):
             panel.place(view, region)
 
     def _regions(self) -> list[Region]:
         """The columns stand beside the scores, or under the nodes, or else share their place."""
-        width, height = self.size.width, max(self.size.height - self._status_lines - 2, 0)
-        whole, is_beside = Region(0, 0, width, height), width >= BESIDE_FROM
+        whole = self.room()
+        (width, height), is_beside = whole.size, whole.width >= BESIDE_FROM
         self._has_tabs = False
         if self._is_zoomed:
             return [whole if view is self.view else Region() for view in self.views]
@@ -205,13 +194,15 @@ class EvaluationScreen(BaseScreen):
         comparison, theme, width = self.comparison, theme_of(self.app), self.size.width
         tabs = [(view.name, f"screen.tab({at})") for at, view in enumerate(self.views[:2])]
         for at, panel in enumerate(self.panels):
-            title = tab_titles(tabs, at, width, theme.key) if self._has_tabs and at < 2 else None
+            title = (
+                tab_titles(tabs, at, width, theme.open_tab) if self._has_tabs and at < 2 else None
+            )
             panel.draw(panel.view is self.view, title)
         right = Text(f"frozen tree · {text.leaves(comparison.root.leaves)} ", DIM)
         rows = text.plural(comparison.now.rows[0], "row")
         name = text.clipped(comparison.source, max(width - right.cell_len - len(rows) - 22, 8))
         left = Text.assemble((" Evaluation", BOLD), " on ", plain(name, BOLD), f" · {rows}")
-        self.head.show([Text.assemble(left, " " * (width - left.cell_len - right.cell_len), right)])
+        self.head.show([apart(left, right, width)])
         self.foot.show([key_hints(self._hints(), width, theme)])
 
     def _hints(self) -> list[Hint]:
@@ -270,24 +261,16 @@ class EvaluationScreen(BaseScreen):
         self.ask_again()
 
     def action_export(self) -> None:
-        def done(job: Job[str]) -> None:
-            self.say(job.error or job.value or "", is_error=bool(job.error))
-
         def start(work: Work[str]) -> None:
-            self.jobs.start("export", "Exporting", work, done)
+            self.jobs.start("export", "Exporting", work, self.say)
 
         self._do(lambda: export_evaluation(self.session, self, self.result, start))
 
-    def action_back(self) -> None:
-        if self.jobs.cancel():
-            self.attempt(lambda: self.say("Cancelled."))
-        elif self._is_zoomed:
+    def leave(self) -> None:
+        if self._is_zoomed:
             self.action_zoom()
         else:
             self.app.pop_screen()
-
-    def action_help(self) -> None:
-        self.app.push_screen(Help(self.KEYS, marks=False))
 
     # Labels
 
@@ -311,20 +294,14 @@ class EvaluationScreen(BaseScreen):
 
         def take(values: Values) -> Callable[[], None]:
             meanings = {label: name for label, name in values.items() if name}
-            return lambda: self.attempt(lambda: self._evaluate_with(meanings))
+            return lambda: self._evaluate_with(meanings)
 
         self.app.push_screen(Form("Which class does each label mean?", entries, take, "evaluate"))
 
     def _evaluate_with(self, meanings: Mapping[str, str]) -> None:
-        def then(job: Job[Evaluated]) -> None:
-            self.say(job.error or "", is_error=True)
-            if job.value:
-                self._take(job.value)
-
         model, source, reading = self.result[:3]
-        self.jobs.start(
-            "work", "Reading", partial(evaluated, model, source, reading, meanings), then
-        )
+        work = partial(evaluated, model, source, reading, meanings)
+        self.jobs.start("work", "Reading", work, self._take)
 
     # Refitting
 
@@ -345,14 +322,12 @@ class EvaluationScreen(BaseScreen):
         if labels and (labels.unknown or self.result.meanings):
             said.append("Its labels become the tree's classes, as they are spelled there.")
         said.append("No file is changed, and u undoes it.")
-        answers = [("y", "refit", lambda: self.attempt(self._refit))]
+        answers = [("y", "refit", self._refit)]
         self.app.push_screen(Question("Refit the tree to these rows?", " ".join(said), answers))
 
     def _refit(self) -> None:
-        def then(job: Job[Change]) -> None:
-            if job.value is None:
-                self.say(job.error or "", is_error=True)
-            elif self.session.commit(self.result.model, job.value):
+        def then(change: Change) -> None:
+            if self.session.commit(self.result.model, change):
                 if not self.jobs.patience:
                     self.session.jobs.patience = 0
                 while self in self.app.screen_stack:  # the help may lie on top

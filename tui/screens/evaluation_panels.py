@@ -19,27 +19,17 @@ SPARE = [("rate", "holdout"), ("mean", "holdout"), ("rows", "then"), ("rows", NO
 """The figures that give way to the conditions in a narrow panel, in this order."""
 
 
-class _Scrolled(Lines):
-    """Lines that are all made at once."""
+class Summary(Lines):
+    """The scores, the PSI, and all that qualifies them."""
+
+    name = "Scores and stability"
 
     def __init__(self, comparison: Comparison) -> None:
         self.comparison = comparison
 
-    def content(self, width: int, theme: Theme) -> list[Text]:
-        raise NotImplementedError
-
-    def move(self, lines: int) -> None:
-        self.top += lines
-
     def lines(self, width: int, height: int) -> list[Text]:
         lines = self.remembered(width, lambda: self.content(width - 2, self.theme))
-        return [Text.assemble(" ", lines[at]) for at in self.window(len(lines), height)]
-
-
-class Summary(_Scrolled):
-    """The scores, the PSI, and all that qualifies them."""
-
-    name = "Scores and stability"
+        return [Text.assemble(" ", line) for line in self.in_sight(lines, height)]
 
     def content(self, width: int, theme: Theme) -> list[Text]:
         comparison, labels = self.comparison, self.comparison.sample.labels

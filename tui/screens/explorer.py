@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import ClassVar
 
-from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
@@ -127,6 +126,7 @@ class Explorer(BaseScreen):
 
     def prepare(self) -> None:
         session, workspace = self.session, self.workspace
+        workspace.views.leaves.theme = theme_of(self.app)  # it measures the table that it draws
         workspace.fit(Size(self.size.width, max(self.size.height - OTHER_LINES, 0)))
         session.is_choosing = (
             workspace.view.moves_candidates or workspace.view is workspace.views.working
@@ -171,5 +171,5 @@ class Explorer(BaseScreen):
             [(name, f"screen.tab({index}, {tab})") for tab, name in enumerate(names)],
             place.tabs.index(place.view),
             place.region.width - 6,
-            theme_of(self.app).key + Style(reverse=self.app.no_color or None),
+            theme_of(self.app).open_tab,
         )

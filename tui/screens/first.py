@@ -1,17 +1,15 @@
 """What the screens before the explorer share: a list, a picture beside it, and help."""
 
 from collections.abc import Sequence
-from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.geometry import Region
 from textual.widget import Widget
 
-from tui.dialogs.help import Help
 from tui.runtime.jobs import Jobs, T, Task
-from tui.screens.base import STATUS_LINES, BaseScreen
-from tui.widgets.lines import CursorList, Lines
+from tui.screens.base import BaseScreen
+from tui.widgets.lines import FAR, CursorList, Lines
 from tui.widgets.panel import Hint, Panel, are_crowded, key_hints
 from tui.widgets.theme import theme_of
 
@@ -21,8 +19,8 @@ LIST_KEYS = [
     Binding("down,j", "move(1)"),
     Binding("pageup", "move(-10)"),
     Binding("pagedown", "move(10)"),
-    Binding("home", "move(-100000)"),
-    Binding("end", "move(100000)"),
+    Binding("home", f"move({-FAR})"),
+    Binding("end", f"move({FAR})"),
     Binding("question_mark,f1", "help"),
     Binding("escape", "back"),
     Binding("q,ctrl+c", "app.quit"),
@@ -32,12 +30,9 @@ LIST_KEYS = [
 class FirstScreen(BaseScreen):
     """A list, and a picture of what is under its cursor."""
 
-    KEYS: ClassVar[dict[str, dict[str, str]]] = {}
-    """The sections of its help."""
-
     def __init__(self, items: CursorList, picture: Lines) -> None:
         super().__init__()
-        self.items, self._status_lines = items, STATUS_LINES[0]
+        self.items = items
         self.panel, self.beside = Panel(items, "list"), Panel(picture, "preview")
         self.pair = Widget(self.panel, self.beside, id="panels")
         self.pictures = Jobs(self.call_later, self._update_soon)
@@ -56,18 +51,6 @@ class FirstScreen(BaseScreen):
     def outcome(self, task: Task[T] | None) -> T | str | None:
         """A picture's data, or why there is none, once either is known."""
         return self.pictures.result(task) or self.pictures.error(task)
-
-    def place_status(self, lines: int) -> None:
-        super().place_status(lines)
-        if (lines := max(lines, STATUS_LINES[0])) != self._status_lines:
-            self._status_lines = lines
-            self._update_soon()
-
-    def room(self, above: int = 0) -> Region:
-        """What is left for the panels, if so many lines stand between them and the header."""
-        return Region(
-            0, 0, self.size.width, max(self.size.height - above - self._status_lines - 2, 0)
-        )
 
     def place(self, items: Region, picture: Region) -> None:
         self.panel.place(self.items, items)
@@ -91,6 +74,3 @@ class FirstScreen(BaseScreen):
 
     def action_move(self, lines: int) -> None:
         self.attempt(lambda: self.items.move(lines))
-
-    def action_help(self) -> None:
-        self.app.push_screen(Help(self.KEYS, marks=False))

@@ -61,12 +61,3 @@ class OpeningScreen(FirstScreen):
 
     def action_take(self) -> None:
         raise NotImplementedError
-
-    def action_back(self) -> None:
-        if self.jobs.cancel():
-            self.attempt(lambda: self.say("Cancelled."))
-        else:
-            self.leave()
-
-    def leave(self) -> None:
-        self.app.pop_screen()

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import ClassVar
 
-from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
@@ -12,13 +11,12 @@ from dtcore.exploration.practice import ChoiceQuestion, NumberQuestion, Round, n
 from dtcore.model import Model
 from dtcore.tree.split import Route
 from dtcore.util.text import clipped
-from tui.runtime.jobs import Job
 from tui.screens.first import HELP, FirstScreen
 from tui.state.open_tree import SMALL_TABLE_PATIENCE
 from tui.views.practice import Aid, Attempt, CountsAid, Questions, RowsAid, WorkingAid
 from tui.widgets.panel import Hint, key_hints
 from tui.widgets.tabs import tab_titles
-from tui.widgets.text import plain
+from tui.widgets.text import apart, plain
 from tui.widgets.theme import BOLD, DIM, theme_of
 
 TYPED, LONGEST_ANSWER = "0123456789.,/-−", 18
@@ -103,7 +101,7 @@ class Practice(FirstScreen):
             now.typed = ("" if self._is_checked else now.typed)[: LONGEST_ANSWER - 1] + typed
         else:
             return
-        self._is_checked = False
+        now.verdict, self._is_checked = None, False  # it was about another answer
         self.attempt(lambda: self.say(""))
 
     def action_answer(self) -> None:
@@ -137,13 +135,12 @@ class Practice(FirstScreen):
             self._ask()
             return
 
-        def arrived(job: Job[tuple[Round | None, list[Route]]]) -> None:
-            if job.value is None:
-                self.say(job.error or "", is_error=True)
-            elif (following := job.value[0]) is None:
+        def arrived(found: tuple[Round | None, list[Route]]) -> None:
+            following, rest = found
+            if following is None:
                 self._leave("Every other branch is a leaf, so that is the whole tree.")
             else:
-                self._earlier, self._waiting = self._earlier + now.at_first_try, job.value[1]
+                self._earlier, self._waiting = self._earlier + now.at_first_try, rest
                 self._begin(following)
                 self.say(f"The next node to split is {following.name}.")
 
@@ -193,10 +190,11 @@ class Practice(FirstScreen):
         score = self._score if width >= 100 else self._score.partition(" at ")[0]
         about = clipped(f"{schema.title} · {self.now.round.name}", width - len(score) - 15)
         left = Text.assemble((" Practice", BOLD), (" · ", DIM), plain(about))
-        self.head.show([Text.assemble(left, score.rjust(width - left.cell_len - 1))])
+        self.head.show([apart(left, Text(score), width - 1)])
         tabs = [(aid.name, f"screen.open({at})") for at, aid in enumerate(self._aids)]
-        style = theme.key + Style(reverse=self.app.no_color or None)
-        self.beside.draw(False, tab_titles(tabs, self._aids.index(self.aid), width // 2, style))
+        self.beside.draw(
+            False, tab_titles(tabs, self._aids.index(self.aid), width // 2, theme.open_tab)
+        )
         self.panel.draw(True)
         self.foot.show([key_hints(self._hints(), width, theme)])
 

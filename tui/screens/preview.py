@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rich.cells import cell_len
 from rich.text import Text
 
 from dtcore.exploration.distributions import Distribution, Shares, Spread
@@ -19,6 +18,7 @@ from tui.widgets.theme import BOLD, DIM
 
 Content = TablePreview | TreePreview | Listing | str
 NARROWEST, ROOMY, WIDEST, GAP, WIDEST_PICTURE = 4, 12, 22, 2, 100
+DECIMALS = 5
 
 
 class Subject(NamedTuple):
@@ -143,12 +143,15 @@ class Preview(Lines):
 
 
 def _on_their_points(numbers: Sequence[str]) -> list[str]:
-    """Numbers padded at the right, so that their decimal points line up."""
-    tails = [cell_len(word) - word.index(".") if "." in word else 0 for word in numbers]
-    longest = min(max(tails, default=0), 6)
-    return [
-        word[: len(word) - (tail - longest + 1)] + "…"
-        if tail > longest and "e" not in word
-        else word + " " * (longest - tail)
-        for word, tail in zip(numbers, tails, strict=True)
-    ]
+    """Numbers with few decimals, padded at the right so that their points line up."""
+    words = [*map(_rounded, numbers)]
+    tails = [len(word) - word.index(".") if "." in word else 0 for word in words]
+    return [word + " " * (max(tails) - tail) for word, tail in zip(words, tails, strict=True)]
+
+
+def _rounded(number: str) -> str:
+    """To `DECIMALS` places or, if it is under 0.1, to so many digits."""
+    if len(number.partition(".")[2]) <= DECIMALS:
+        return number
+    is_plain = "e" not in number and abs(float(number)) >= 0.1
+    return format(float(number), f".{DECIMALS}{'f' if is_plain else 'g'}")

@@ -26,10 +26,11 @@ from dtcore.read.database import has_tables, is_database
 from dtcore.read.dates import is_date
 from dtcore.read.source import Source
 from dtcore.util import text
-from tui.dialogs.form import Entry, Form, Question
+from tui.dialogs.dialog import Question
+from tui.dialogs.fields import Entry
+from tui.dialogs.form import Form
 from tui.dialogs.order import OrderDialog
 from tui.dialogs.settings import option_entry, option_values
-from tui.runtime.jobs import Job
 from tui.screens.columns import Columns, Picture
 from tui.screens.first import HELP, LIST_KEYS, FirstScreen
 from tui.state.loading import Setting
@@ -218,9 +219,9 @@ class SetUp(FirstScreen):
                 raise DtreeError("This model's data cannot be read again.")
             return Setting.of(load_table(source, options, progress), options)
 
-        def then(job: Job[Setting]) -> None:
-            self.columns.change(job.value or before)
-            self.say(job.error or self.columns.setting.problem, is_error=True)
+        def then(setting: Setting) -> None:
+            self.columns.change(setting)
+            self.say(setting.problem, is_error=True)
 
         self.jobs.start("read", "Reading", work, then)
 
@@ -235,7 +236,7 @@ class SetUp(FirstScreen):
             if levels is None and changed == options:  # the order came with the data
                 names = (table.names[at] for at in columns)
                 changed = replace(options, categorical=(*options.categorical, *names))
-            self.attempt(lambda: self._try(changed))
+            self._try(changed)
 
         self.app.push_screen(OrderDialog(table, self.columns.cursor, take))
 
@@ -251,7 +252,7 @@ class SetUp(FirstScreen):
             where = tuple(filter(None, map(str.strip, values.values())))
             for typed in where:
                 Condition.parse(typed, [column.field for column in table.columns])
-            return lambda: self.attempt(lambda: self._try(replace(options, where=where)))
+            return lambda: self._try(replace(options, where=where))
 
         self.app.push_screen(Form("Keep only these rows", entries, take))
 
@@ -273,7 +274,7 @@ class SetUp(FirstScreen):
                 changed = without_columns(changed)
             elif changed.names != options.names:
                 changed = renamed(changed, table.names)
-            return lambda: self.attempt(lambda: self._try(changed, anew=is_database(self.source)))
+            return lambda: self._try(changed, anew=is_database(self.source))
 
         self.app.push_screen(
             Form("How the table is read", [option_entry(options, name) for name in names], take)
@@ -283,10 +284,8 @@ class SetUp(FirstScreen):
         if (dataset := self.columns.setting.dataset) and not self.jobs.running:
             self.attempt(lambda: self.start(dataset))
 
-    def action_back(self) -> None:
-        if self.jobs.cancel():
-            self.update()
-        elif self.has_changes or self.was_named:
+    def leave(self) -> None:
+        if self.has_changes or self.was_named:
             self.ask_before("leave", self.app.pop_screen)
         else:
             self.app.pop_screen()

@@ -11,8 +11,9 @@ from textual.suggester import SuggestFromList
 from dtcore.errors import DtreeError
 from dtcore.exploration.file_preview import table_preview
 from dtcore.util import text
-from tui.dialogs.form import Entry, Values, WorkingForm
-from tui.runtime.jobs import Job, Task, Work
+from tui.dialogs.fields import Entry, Values
+from tui.dialogs.form import WorkingForm
+from tui.runtime.jobs import Task, Work
 from tui.screens.first import HELP, LIST_KEYS
 from tui.screens.opening import Opener, OpeningScreen
 from tui.screens.preview import Content, Subject
@@ -101,14 +102,8 @@ class TableChooser(OpeningScreen):
         self.draw_panels([*hints, ("Esc", "back", "screen.back"), HELP, ("q", "quit", "app.quit")])
 
     def action_take(self) -> None:
-        def finished(job: Job[Any]) -> None:
-            if job.value is None:
-                self.say(job.error or "", is_error=True)
-            else:
-                self.then(job.value)
-
         work = self.reading({"table": self._chosen})
-        self.attempt(lambda: self.jobs.start("open", "Reading", work, finished))
+        self.attempt(lambda: self.jobs.start("open", "Reading", work, self.then))
 
     def action_type(self, option: str) -> None:
         def work(values: Values) -> Work[Any]:

@@ -10,7 +10,7 @@ from textual.binding import Binding, BindingType
 from dtcore.exploration.file_preview import preview
 from dtcore.util import text
 from dtcore.util.text import clipped
-from tui.dialogs.form import Question
+from tui.dialogs.dialog import Question
 from tui.runtime.jobs import Task
 from tui.runtime.recovery import RecoveryCopy
 from tui.screens.base import BaseScreen
@@ -105,11 +105,5 @@ class Unsaved(FirstScreen):
                     below.attempt(lambda: below.say(self.message.words))
 
         which = f"All {len(chosen)} trees" if chosen[1:] else f"The tree on {chosen[0].about},"
-        answers = [("y", "discard", lambda: self.attempt(discard))]
+        answers = [("y", "discard", discard)]
         self.app.push_screen(Question("Discard?", f"{which} will be gone for good.", answers))
-
-    def action_back(self) -> None:
-        if self.jobs.cancel():
-            self.update()
-        else:
-            self.app.pop_screen()

@@ -56,9 +56,7 @@ class Catalog(NamedTuple):
 def catalog_of(source: Source, progress: Progress) -> Catalog:
     origin, engine = connect(source)
     with closing(engine), reading(origin):
-        if not (tables := [*engine.tables()]):
-            raise DtreeError("It has no tables, or none that this user may read.")
-    return Catalog(source, origin.name, tables)
+        return Catalog(source, origin.name, [*engine.tables()])
 
 
 class Loaded(NamedTuple):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from dtcore.errors import DtreeError, Progress
+from dtcore.errors import DtreeError
 from dtcore.exploration.depths import Depths
 from dtcore.exploration.history import Change, Exploration
 from dtcore.model import Model
@@ -58,7 +58,6 @@ class OpenTree:
         """The file behind standard input, which nothing may replace."""
         self._step: Job[Change] | None = None
         self._before_pruning: Path = ()
-        jobs.failed_query = partial(self.say, is_error=True)
         dataset = exploration.model.dataset
         cells = dataset.table.rows * len(dataset.fields) if dataset else 0
         is_small = cells <= SMALL_TABLE_CELLS and not (dataset and dataset.table.remote)
@@ -67,6 +66,11 @@ class OpenTree:
     @property
     def model(self) -> Model:
         return self.preview or self.exploration.model
+
+    @property
+    def has_every_row(self) -> bool:
+        """Whether the tree has its data, and that does not stay in a database."""
+        return self.model.dataset is not None and not self.model.dataset.table.remote
 
     @property
     def rated(self) -> int | None:
@@ -111,10 +115,8 @@ class OpenTree:
         """Work a change out on the present model, and take it if that is still the present one."""
         before = self.exploration.model
 
-        def finished(job: Job[Change]) -> None:
-            if job.value is None:
-                self.say(job.error or "", is_error=True)
-            elif self.commit(before, job.value) and then:
+        def finished(change: Change) -> None:
+            if self.commit(before, change) and then:
                 then()
 
         self.jobs.start("change", doing, work, finished)
@@ -153,15 +155,13 @@ class OpenTree:
         self._before_pruning = self._before_pruning if self.pruning else self.path
         model, self.pruning = self.exploration.model, Pruning(plan, step)
 
-        def arrived(job: Job[Model]) -> None:
+        def arrived(preview: Model) -> None:
             if self.pruning == (plan, step):
-                self.preview = job.value
+                self.preview = preview
                 self.select(plan.path(step))
 
-        def work(progress: Progress) -> Model:
-            return plan.model(step) if isinstance(plan, Depths) else model.pruned(plan, step)
-
-        self.jobs.start("preview", "Pruning", work, arrived)
+        pruned = self.depths.model if self.depths else partial(model.pruned, plan)
+        self.jobs.start("preview", "Pruning", lambda _: pruned(step), arrived)
 
     def step_pruning(self, steps: int) -> None:
         if self.pruning:

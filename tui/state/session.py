@@ -23,7 +23,7 @@ from dtcore.training.candidate import Candidate
 from dtcore.training.column_candidates import ColumnCandidates
 from dtcore.tree.stop import Stop
 from dtcore.tree.tree import Path
-from tui.runtime.jobs import Job, Jobs, Task, Work
+from tui.runtime.jobs import Jobs, Task, Work
 from tui.state.open_tree import OpenTree
 
 RESAMPLES = 200
@@ -163,12 +163,10 @@ class Session(OpenTree):
         """Put the cursor on a split that is none of the column's candidates. Later keys wait."""
         place = self.place
 
-        def arrived(job: Job[Candidate]) -> None:
-            if job.value is None:
-                self.say(job.error or "", is_error=True)
-            elif self.place == place:
-                self.cursor = replace(self.cursor, column=job.value.split.column, index=job.value)
-                then(job.value)
+        def arrived(own: Candidate) -> None:
+            if self.place == place:
+                self.cursor = replace(self.cursor, column=own.split.column, index=own)
+                then(own)
 
         self.jobs.start("change", "Scoring", work, arrived)
         self.hold_keys()

@@ -49,7 +49,7 @@ class CandidatesView(View):
         if self.position and len(session.columns) > LONG_LIST:
             return "F filter"
         is_small = session.model.root.rows <= MOST_ROWS  # as a textbook's table is
-        return "P practice" if is_small and session.has_candidates else ""
+        return "P practice" if is_small and session.has_every_row and session.has_candidates else ""
 
     @property
     def wanted_height(self) -> int:

@@ -130,6 +130,8 @@ class LeavesView(ListView):
         return self._wanted and min(self._wanted, most)
 
     def _measure(self, listing: Listing, width: int, most: int, theme: Theme) -> int | None:
+        if len(listing.table) > most:
+            return None
         around = 1 + bool(listing.scores)
         height = self._table(listing, width - 2, most - around, theme).height(most) + around
         if height < most and listing.scores:

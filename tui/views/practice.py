@@ -1,6 +1,5 @@
 """What practice shows: the questions, and beside them the rows, their counts or the working."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from rich.cells import cell_len
@@ -119,12 +118,6 @@ class Aid(Lines):
 
     attempt: Attempt
 
-    def move(self, lines: int) -> None:
-        self.top += lines
-
-    def page(self, lines: Sequence[Text], height: int) -> list[Text]:
-        return [lines[at] for at in self.window(len(lines), height)]
-
 
 class RowsAid(Aid):
     """The node's rows: the target, and then the columns from the one that is asked about."""
@@ -182,7 +175,7 @@ class RowsAid(Aid):
         if self.hidden:
             gap, columns = 1, self.columns(width, 1)
         header, *rows = (Text.assemble(" " * (gap - 1), line) for line in table_lines(columns, gap))
-        shown = self.page(rows, height - 1)
+        shown = self.in_sight(rows, height - 1)
         self.key = Text(f"←→ {self.hidden} more columns") if self.hidden else Text()
         return [header, *shown]
 
@@ -219,7 +212,7 @@ class CountsAid(Aid):
         header, *lines = (
             Text(" ") + line for line in table_lines([Column("", names, False), *figures])
         )
-        return [header, *self.page(lines, height - 1)]
+        return [header, *self.in_sight(lines, height - 1)]
 
 
 class WorkingAid(Aid):
@@ -228,4 +221,4 @@ class WorkingAid(Aid):
     name = "Working"
 
     def lines(self, width: int, height: int) -> list[Text]:
-        return self.page(Page(self.attempt.question.working, width, height, self.theme), height)
+        return self.in_sight(Page(self.attempt.question.working, width, height, self.theme), height)

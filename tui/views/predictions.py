@@ -1,11 +1,13 @@
 """What the tree predicts over two columns, or along one, with the rows on top."""
 
+from functools import lru_cache
+
 from rich.text import Text
 
 from dtcore.exploration.plots import Scene, scene, useful_columns
-from dtcore.model import Model
 from dtcore.tree.split import Split
 from tui.runtime.jobs import Task
+from tui.state.session import Session
 from tui.views.depth_slider import DepthSlider
 from tui.views.prediction_layout import Axes, Layout, lay_out
 from tui.views.prediction_pictures import picture
@@ -22,13 +24,11 @@ class PredictionsView(PlotView):
     chosen: Axes | None = None
     """The columns that the user has put on the axes."""
 
-    _ranked: tuple[Model, list[int]] | None = None
     _captioned: tuple[object, Caption] | None = None
 
-    def _useful(self, model: Model) -> list[int]:
-        if self._ranked is None or self._ranked[0] is not model:
-            self._ranked = model, useful_columns(model)
-        return self._ranked[1]
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._useful = lru_cache(1)(useful_columns)
 
     def axes(self) -> Axes:
         """The columns that matter most. Of two, the earlier in the table goes across."""

@@ -16,6 +16,7 @@ from dtcore.util.arrays import Array
 from dtcore.util.text import clipped
 from tui.runtime.jobs import Task
 from tui.state.session import Session
+from tui.views.column_pictures.stacks import RISING
 from tui.views.leaves import LeavesView
 from tui.views.view import View
 from tui.widgets.marks import class_bar, class_name, level_bar
@@ -23,7 +24,6 @@ from tui.widgets.tabular import Column, measures, table_lines, table_width
 from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import BOLD, DIM, foreground
 
-LEVELS = " ▁▂▃▄▅▆▇█"
 LONGEST_BAR, GAP_BAR, PHRASE_CELLS = 40, 10, 31
 SIDES = "here", "others"
 MEANINGS = (
@@ -182,8 +182,8 @@ class ProfileView(View):
 
 
 def _histogram(shares: Array) -> str:
-    steps = np.ceil(shares / (shares.max() or 1) * (len(LEVELS) - 1)).astype(int)
-    return "".join(LEVELS[step] for step in steps)
+    steps = np.ceil(shares / (shares.max() or 1) * (len(RISING) - 1)).astype(int)
+    return "".join(RISING[step] for step in steps)
 
 
 def _fitted(phrase: str, width: int) -> str:

@@ -3,7 +3,6 @@
 import numpy as np
 from rich.text import Text
 
-from dtcore.exploration.depths import Depths
 from dtcore.prune.cost_complexity import CostComplexity
 from dtcore.prune.plan import Plan
 from dtcore.tree.target import Classification
@@ -78,12 +77,11 @@ class StepsView(_PruningView):
                 PICK if table_width(columns) + len(PICK) + 3 <= width else "◀", self.theme.key
             )
             columns.append(Column("", [pick if s == plan.chosen else "" for s in steps], False))
-        elif isinstance(plan, Depths):
+        elif depths := self.session.depths:
             columns[0] = Column("depth", [Text(f"{step - 1:,}", DIM) for step in steps])
-            for part in plan.scores[0]:
-                columns.append(
-                    Column(part, [plan.scores[s - 1][part].value(plan.measure) for s in steps])
-                )
+            for part in depths.scores[0]:
+                figures = [depths.scores[step - 1][part].value(depths.measure) for step in steps]
+                columns.append(Column(part, figures))
         else:
             room = width - 3 - table_width(columns)
             columns[1:1] = [Column("", [self._decision(plan, s, room) for s in steps], False)]

@@ -84,7 +84,8 @@ class RowsView(ListView):
         marks = [("h" if own else " ") * bool(at.in_holdout.any()) for own in at.in_holdout[shown]]
         in_source = zip(dataset.source_rows(rows), marks, strict=True)
         numbers = [Text(f"{row + 1:,}{mark}", DIM) for row, mark in in_source]
-        columns = [Column("row" + " " * len(marks[0]), numbers), *self._outcomes(rows)]
+        place = "in sample" if dataset.table.remote else "row"
+        columns = [Column(place + " " * len(marks[0]), numbers), *self._outcomes(rows)]
         if at.identifier is not None:
             columns.insert(0, self._column(at.identifier, rows, max(width // 2, WIDEST_CELL)))
         if (at.share[shown] < 1).any():

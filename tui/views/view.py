@@ -139,7 +139,7 @@ class Document(View):
         self.left += steps * (24 if far else 6)
 
     def page(self, lines: Sequence[Text], width: int, height: int) -> list[Text]:
-        shown = [lines[index] for index in self.window(len(lines), height)]
+        shown = self.in_sight(lines, height)
         self._overflow = max((line.cell_len - width for line in shown), default=0)
         self.left = max(min(self.left, self._overflow), 0)
         if self._overflow > 0:

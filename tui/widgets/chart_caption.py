@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from dtcore.util.text import clipped, clipped_in_middle, visible
-from tui.widgets.text import plain
+from tui.widgets.text import apart, plain
 from tui.widgets.theme import BOLD, DIM
 
 GAP = 2
@@ -74,7 +74,7 @@ def caption(
     for aside in asides:
         beside += [aside] if fits([*beside, aside]) else []
     right = _joined([one.shown() for one in beside])
-    top = Text.assemble(title, " " * (width - title.cell_len - right.cell_len), right)
+    top = apart(title, right, width)
     return Caption([top], [] if in_one_line else _legend(legend, width, max(height // 4, 1)))
 
 

@@ -2,13 +2,15 @@
 
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from rich.text import Text
 
 from tui.widgets.text import padded
 from tui.widgets.theme import PLAIN
 
+FAR = 10**9
+"""The lines to move by to reach an end."""
 _BAR = re.compile("[█-▏░-▓]")
 
 
@@ -57,6 +59,7 @@ class Lines:
 
     def move(self, lines: int) -> None:
         """Move down by so many lines, or up."""
+        self.top += lines
 
     def click(self, line: int, column: int) -> None: ...
 
@@ -82,6 +85,9 @@ class Lines:
         shown = range(self.top, min(self.top + height, count))
         self.position = f"{shown.start + 1:,}–{shown.stop:,} of {count:,}" if count > height else ""
         return shown
+
+    def in_sight(self, lines: Sequence[Text], height: int) -> list[Text]:
+        return [lines[at] for at in self.window(len(lines), height)]
 
     def marked(self, line: Text, width: int, is_cursor: bool) -> Text:
         """A line of a list, after a cell that holds the cursor's mark."""

@@ -23,6 +23,11 @@ def padded(text: Text, width: int) -> Text:
     return text
 
 
+def apart(left: Text, right: Text, width: int) -> Text:
+    """At the two ends of a line."""
+    return Text.assemble(left, " " * (width - left.cell_len - right.cell_len), right)
+
+
 def shifted(line: Text, cells: int) -> Text:
     """A line without its first cells. Half a wide character leaves a space."""
     if not cells:

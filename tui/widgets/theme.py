@@ -39,6 +39,10 @@ class Theme:
         return Style(color=self.accent, bold=True)
 
     @property
+    def open_tab(self) -> Style:
+        return self.key + Style(reverse=not self.colourful or None)
+
+    @property
     def warning(self) -> Style:
         return Style(color=self.alarm, bold=True)
 

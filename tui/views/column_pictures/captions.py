@@ -14,8 +14,7 @@ from dtcore.tree.target import ROWS, Classification, Target
 from dtcore.util import text
 from dtcore.util.arrays import Array, where
 from tui.views.column_pictures.scatter import mean_colour
-from tui.views.column_pictures.stacks import filling
-from tui.widgets.marks import class_name
+from tui.views.column_pictures.stacks import class_entry
 from tui.widgets.text import plain
 from tui.widgets.theme import BOLD, DIM, Theme, foreground
 
@@ -102,13 +101,12 @@ def class_key(target: Target, node: Node, theme: Theme) -> list[Text]:
     """Which class is which at a node: of many, the largest first. Without colour it has shades."""
     if not isinstance(target, Classification):
         return []
-    present, entries = where(node.stats[1:] > 0).tolist(), []
+    present = where(node.stats[1:] > 0).tolist()
     is_many = len(present) > len(SHADES)
-    for label in sorted(present, key=lambda label: -node.stats[1 + label] * is_many):
-        fill = "" if theme.colourful else filling(label, present).replace(symbol(label), "")
-        name = class_name(label, text.clipped(target.names[label], LONGEST_CLASS))
-        entries.append(Text.assemble((fill, foreground(label)), name))
-    return entries
+    return [
+        class_entry(label, text.clipped(target.names[label], LONGEST_CLASS), present, theme)
+        for label in sorted(present, key=lambda label: -node.stats[1 + label] * is_many)
+    ]
 
 
 def flowed(entries: list[Text], width: int, most: int) -> list[Text]:

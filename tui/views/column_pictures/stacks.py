@@ -5,11 +5,13 @@ from collections import Counter
 from collections.abc import Sequence
 
 from rich.style import Style
+from rich.text import Text
 
 from dtcore.diagram.bars import apportioned
 from dtcore.diagram.palette import SHADES, colour, shade, symbol
 from tui.views.column_pictures.grid import Cell, Grid
-from tui.widgets.theme import foreground
+from tui.widgets.marks import class_name
+from tui.widgets.theme import Theme, foreground
 
 RISING = " ▁▂▃▄▅▆▇█"
 _PARTS = {"█": RISING, "░": " ⣀⣀⣤⣤░░░░"}
@@ -21,6 +23,12 @@ def filling(label: int, present: Sequence[int]) -> str:
     """What tells a class from the others where there is no colour."""
     shades_differ = len({other % len(SHADES) for other in present}) == len(present)
     return shade(label) if shades_differ else symbol(label)
+
+
+def class_entry(label: int, name: str, present: Sequence[int], theme: Theme) -> Text:
+    """For a legend. Without colour it has the class's shade too."""
+    fill = "" if theme.colourful else filling(label, present).replace(symbol(label), "")
+    return Text.assemble((fill, foreground(label)), class_name(label, name))
 
 
 def _owners(stack: Stack, steps: int) -> list[int]:

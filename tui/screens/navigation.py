@@ -1,0 +1,282 @@
+"""Moving between screens: opening data, and leaving it without losing work."""
+
+import threading
+from collections.abc import Callable, Mapping
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+from textual.app import App
+
+from dtcore.database.dataset import Data
+from dtcore.errors import DtreeError, Progress, silent
+from dtcore.explain.reasons import import_notes
+from dtcore.exploration import opening
+from dtcore.exploration.evaluating import Evaluated
+from dtcore.exploration.history import Exploration
+from dtcore.exploration.practice import Round
+from dtcore.exploration.resuming import Resumed
+from dtcore.options import Options
+from dtcore.read.database import has_tables
+from dtcore.read.source import Source
+from dtcore.util import text
+from dtcore.util.files import Input
+from dtcore.util.passwords import without_passwords
+from tui.dialogs.connecting import ask_before_connecting
+from tui.dialogs.leaving import ask_before_leaving
+from tui.runtime.jobs import Work
+from tui.runtime.recovery import Recovery, RecoveryCopy
+from tui.screens.base import BaseScreen
+from tui.screens.chooser import PASTING, Chooser
+from tui.screens.evaluation import EvaluationBrowser, EvaluationScreen
+from tui.screens.explorer import Explorer
+from tui.screens.practice import Practice
+from tui.screens.setup import SetUp
+from tui.screens.tables import TableChooser
+from tui.screens.unsaved import Unsaved
+from tui.state.loading import Catalog, Loaded, Setting, is_quick, load
+
+SCIPY_LOADS_AFTER = 0.8
+WELCOME = "Enter makes the split, n explains the next step, g grows all below the node."
+
+
+def _opening_notes(opened: Resumed) -> list[str]:
+    """The message about a model that has just been opened, the most important sentence first."""
+    dataset = opened.model.dataset
+    if opened.message or dataset is None:
+        return [opened.message]
+    notes = [*import_notes(opened.model.schema), *dataset.problems, *dataset.table.notes]
+    if dataset.table.remote:
+        notes = [*notes, *dataset.notes]
+    if len(notes) > 1:
+        return [notes[0], f"Press T for {text.plural(len(notes) - 1, 'more note')}."]
+    return notes
+
+
+class Navigation:
+    """The stack of screens, the explorer that is open, and its recovery copies."""
+
+    def __init__(
+        self, app: App[None], source: Any, options: dict[str, Any], data: Source | None
+    ) -> None:
+        """Small data is read here, so that a mistake is reported before the screen changes."""
+        Options().changed(options)
+        self.app, self.given, self.recovery = app, options, Recovery()
+        self.explorer: Explorer | None = None
+        self.source: Source | None = None
+        self.database = str(source) if has_tables(source) else ""
+        """The last one that was named."""
+        self.piped: Input = None
+        """The file behind standard input, which nothing may replace."""
+        self.failure: str | None = None
+        """Why the explorer could not go on."""
+        self.left_on_purpose = False
+        self._evaluated_on = ""
+        self._first = None if source is None else partial(load, source, options, data)
+        self._opening = f"Opening {without_passwords(source)}" if isinstance(source, str) else ""
+        at_once = is_quick(source, data) and not options.get("query")
+        self._loaded = self._first(silent) if self._first and at_once else None
+
+    # Opening
+
+    def begin(self) -> None:
+        if self._loaded and self._loaded.is_ready:
+            self.show_loaded(self._loaded)
+            return
+        self.app.push_screen(chooser := Chooser(self, can_go_back=False))
+        if self._loaded:
+            self.show_loaded(self._loaded)
+        elif self._first:
+            chooser.say(self._opening)
+            self.app.call_later(self._load_first, self._first, chooser)
+
+    def _load_first(self, work: Work[Loaded], chooser: Chooser) -> None:
+        def show(loaded: Loaded) -> None:
+            chooser.say(PASTING)
+            self.show_loaded(loaded)
+
+        def stop(error: str) -> None:
+            self.failure = error
+            self.app.exit()
+
+        chooser.attempt(lambda: chooser.jobs.start("open", "Reading", work, show, stop))
+
+    def _load(self, work: Work[Loaded], screen: BaseScreen) -> None:
+        def show(loaded: Loaded) -> None:
+            screen.say("")
+            self.show_loaded(loaded)
+
+        screen.jobs.start("open", "Reading", work, show)
+
+    def choose_table(self) -> None:
+        self.app.push_screen(Chooser(self, can_go_back=True))
+
+    def options_with(self, reading: Mapping[str, Any]) -> dict[str, Any]:
+        """Options from the command line apply only until a first table is open."""
+        return {**({} if self.explorer else self.given), **reading}
+
+    def open(
+        self, source: Source, screen: BaseScreen, reading: dict[str, Any] | None = None
+    ) -> None:
+        screen.jobs.patience = 0.5 if is_quick(source) else 0
+        self._load(self.loading(source, reading or {}), screen)
+
+    def loading(self, source: Source, reading: Mapping[str, Any]) -> Work[Loaded]:
+        if has_tables(source):
+            self.database = str(source)
+        return partial(load, source, self.options_with(reading), None)
+
+    def show_loaded(self, loaded: Loaded) -> None:
+        if isinstance(catalog := loaded.content, Catalog):
+            work = partial(self.loading, catalog.source)
+            self.app.push_screen(TableChooser(self, catalog, work, self.show_loaded))
+        elif isinstance(loaded.content, Resumed) and loaded.content.question:
+            self._ask_before_connecting(loaded, loaded.content)
+        elif isinstance(loaded.content, Setting):
+
+            def start(dataset: Data) -> None:
+                self.show_loaded(loaded._replace(content=Resumed(opening.start(dataset), "")))
+
+            self.app.push_screen(
+                screen := SetUp(loaded.source, loaded.content, start, self.offer_recovery)
+            )
+            screen.was_named = self.explorer is None and self._first is not None
+            if not screen.message.words:
+                screen.say(self._work_waiting())
+        elif isinstance(loaded.content, Resumed):
+            self._unless_work_is_lost(
+                "open the other", partial(self._explore, loaded, loaded.content)
+            )
+
+    def _ask_before_connecting(self, loaded: Loaded, opened: Resumed) -> None:
+        screen = next(one for one in self.app.screen_stack[::-1] if isinstance(one, BaseScreen))
+        screen.jobs.patience = 0
+        ask_before_connecting(loaded, opened, screen, screen.jobs, self.show_loaded)
+
+    def _explore(self, loaded: Loaded, opened: Resumed) -> None:
+        said = _opening_notes(opened)
+        if not loaded.recovered and (waiting := self._work_waiting()):
+            said = [waiting, *said[:1]]
+        while len(self.app.screen_stack) > 1:
+            self.app.pop_screen()
+        exploration = Exploration(opened.model, saved=not loaded.recovered)
+        self.source, self.explorer = loaded.source, Explorer(exploration, self, self._autosave)
+        session = self.explorer.session
+        session.saved_as, session.saved_stamp = loaded.tree_path, loaded.tree_stamp
+        session.piped = self.piped
+        session.say(" ".join(said) or WELCOME)
+        self.app.push_screen(self.explorer)
+        if opened.model.classes is None:  # the segments' intervals need it, and no key is to wait
+            load_scipy = threading.Thread(target=import_module, args=["scipy.special"], daemon=True)
+            self.app.set_timer(SCIPY_LOADS_AFTER, load_scipy.start)
+        if loaded.recovered:
+            self.recovery.note(exploration)
+            if self.recovery.flush():
+                loaded.recovered.discard()
+        if loaded.evaluated:
+            self._show_evaluation(loaded.evaluated).say(loaded.why_evaluated)
+
+    def _work_waiting(self) -> str:
+        """The message, at the start, about work that a recent run left unsaved."""
+        lost = [] if self.explorer else [c for c in self.recovery.left_behind() if c.is_recent]
+        return (
+            f"Unsaved work on {lost[0].about}, is waiting. Press R to restore it." if lost else ""
+        )
+
+    def evaluate(self) -> None:
+        """Ask for the rows to evaluate the present tree on."""
+        assert self.explorer is not None
+        model = self.explorer.session.model
+        self.app.push_screen(
+            EvaluationBrowser(self, model, self._evaluated_on, self._show_evaluation)
+        )
+
+    def _show_evaluation(self, result: Evaluated) -> EvaluationScreen:
+        assert self.explorer is not None
+        while self.app.screen is not self.explorer:
+            self.app.pop_screen()
+        self._evaluated_on = (
+            without_passwords(result.source) if isinstance(result.source, str) else ""
+        )
+        self.app.push_screen(
+            screen := EvaluationScreen(self.explorer.session, result, self.evaluate)
+        )
+        return screen
+
+    def practise(self, first: Round) -> None:
+        assert self.explorer is not None
+        self.app.push_screen(Practice(self.explorer.session.model, first, self.explorer.say))
+
+    def set_up_again(self) -> None:
+        explorer = self.explorer
+        assert explorer is not None
+        model, dataset = explorer.session.model, explorer.session.model.data
+
+        def start(new: Data) -> None:
+            self.app.pop_screen()
+            if new is not dataset:
+                work = partial(opening.configure, model, new.options, new.table)
+                explorer.attempt(lambda: explorer.session.change("Recomputing", work))
+
+        setting = Setting(dataset.options, dataset.table, dataset)
+        origin = dataset.table.origin  # a refit changes the data
+        source = origin.connection or origin.location or self.source
+        self.app.push_screen(screen := SetUp(source, setting, start, self.offer_recovery))
+        if (remote := dataset.table.remote) and remote.survey.table.engine.rows_changed:
+            screen.call_later(screen.read_again)
+
+    def offer_recovery(self) -> None:
+        if not (copies := self.recovery.left_behind()):
+            raise DtreeError("No unsaved work is waiting.")
+
+        def restore(lost: RecoveryCopy, screen: BaseScreen) -> None:
+            def work(progress: Progress) -> Loaded:
+                return load(lost.path, {}, lost.pasted, progress)._replace(
+                    tree_path=None, recovered=lost
+                )
+
+            self._load(work, screen)
+
+        self.app.push_screen(Unsaved(copies, restore))
+
+    def open_palette(self) -> None:
+        self.app.action_command_palette()
+
+    # Keeping work, and leaving
+
+    @property
+    def has_unsaved_work(self) -> bool:
+        return bool(self.explorer and self.explorer.session.exploration.unsaved)
+
+    def keep_work(self) -> None:
+        """Write the recovery copies now. Any thread may call this."""
+        if self.explorer and not self.left_on_purpose:
+            self.recovery.note(self.explorer.session.exploration)
+            self.recovery.flush()
+
+    def _autosave(self) -> None:
+        """Bring the recovery copies up to date in the background, and tell of a failure to."""
+        if self.explorer is None:
+            return
+        self.recovery.note(self.explorer.session.exploration)
+        if problem := self.recovery.problem:
+            self.recovery.problem = None
+            self.explorer.say(problem, is_error=True)
+            self.explorer.draw_status()
+
+    def close_recovery(self) -> None:
+        """Leave the recovery copies behind, unless the user chose to quit."""
+        self.recovery.close(keep=not self.left_on_purpose)
+
+    def leave(self) -> None:
+        def go() -> None:
+            self.left_on_purpose = True
+            self.app.exit()
+
+        self._unless_work_is_lost("quit", go)
+
+    def _unless_work_is_lost(self, verb: str, go: Callable[[], None]) -> None:
+        if self.explorer:
+            ask_before_leaving(self.explorer.session, self.explorer, verb, go)
+        else:
+            go()
