@@ -1,58 +1,233 @@
+"""Random keys, sizes and themes from each stop of a tour, so that no seed misses a screen."""
+
 import random
 from pathlib import Path
 
 import pytest
 from driver import LARGE, SMALL, explore
+from support import bundled
+from textual.screen import Screen
 
 from tui.actions.registry import ACTIONS
 from tui.screens.explorer import Explorer
 from tui.views.arrangements import Space
 
-LEAVING = {"quit", "open", "recover", "palette", "evaluate"}
-KEYS = [action.keys.split(",")[0] for name, action in ACTIONS.items() if name not in LEAVING]
-KEYS += ["enter"] * 8 + ["down", "right", "v", "escape"] * 4 + ["n", "g", "1", "D", "tab"] * 2
+LEAVING = {"quit", "open", "recover", "palette", "evaluate", "columns"}
+EXPLORING = [action.keys.split(",")[0] for name, action in ACTIONS.items() if name not in LEAVING]
+EXPLORING += ["enter"] * 8 + ["down", "right", "v", "escape"] * 4 + ["n", "g", "1", "D", "tab"] * 2
+TYPING = ["enter", "down", "right", "up", "left", "tab", "backspace", "minus", *"0159ay"]
+NEVER = {"q", "ctrl+c", "ctrl+q", "escape"}
+"""On other screens than the explorer, which are left when their keys have been pressed."""
+SIZES = [(1, 1), (4, 3), (12, 6), (30, 5), (9, 30), (45, 14), SMALL, (110, 30), (181, 46)]
+
+# The keys that lead from a grown tree's root to each dialog and screen, and its name.
+OF_A_TREE = {
+    "question_mark": "Help",
+    "ctrl+p": "Palette",
+    "slash": "Find a node",
+    "1 e": "Split ",
+    "end N": "Name leaf",
+    "p": "Prune",
+    "o": "Options",
+    "C": "Costs",
+    "a": "Axes",
+    "t": "Try a row",
+    "s": "Save the tree",
+    "E": "Export",
+    "P": "Practice",
+    "T": "SetUp",
+    "T down O": "The order of",
+    "T w": "Keep only these rows",
+    "T o": "How the table is read",
+    "T down space escape": "Leave the set-up?",
+}
 
 
-async def back_to_the_explorer(user):
-    for _ in range(10):
-        screen = user.app.screen
-        session = screen.session if isinstance(screen, Explorer) else None
-        if session and not session.pruning and session.cursor.filter is None:
-            return
-        await user.press("y" if "Leave the set-up?" in user.screen else "escape")
-    pytest.fail(f"Escape does not lead back:\n{user.screen}")
+def name_of(screen):
+    return getattr(screen, "heading", type(screen).__name__)
+
+
+class Monkey:
+    """Presses keys at random, and notes what it has seen."""
+
+    def __init__(self, user, seed):
+        self.user, self.app, self.chance = user, user.app, random.Random(seed)
+        self.size, self.seen, self.done = tuple(user.app.size), set(), []
+
+    def check(self, did):
+        self.done.append(did)
+        for log in Path().rglob("errors.log"):
+            pytest.fail(f"After {self.done[-30:]}:\n{self.user.screen}\n{log.read_text()}")
+        screen = self.app.screen
+        self.seen |= {type(screen), self.app.theme, tuple(self.app.size)}
+        if isinstance(screen, Explorer):
+            self.seen |= {screen.workspace.space, *(one.view for one in screen.workspace.places)}
+
+    async def press(self, keys):
+        for key in keys.split():
+            await self.user.burst(key)
+            self.check(key)
+
+    async def resize(self, size):
+        await self.user.resize(size)
+        self.check(size)
+
+    def _key(self):
+        screen = self.app.screen
+        if isinstance(screen, Explorer):
+            return self.chance.choice(EXPLORING)
+        own = {key for key, (node, *_) in screen.active_bindings.items() if node is screen}
+        keys = [*sorted(own - NEVER - {"slash"}), *TYPING]
+        is_leaving = name_of(screen) in ("Unsaved work", "Palette")
+        return self.chance.choice([k for k in keys if not (is_leaving and k in ("y", "enter"))])
+
+    async def wander(self, count):
+        """Half of the keys come at another size. What they leave open is drawn at a tiny one."""
+        await self.resize(self.chance.choice(SIZES[:4]))
+        for size in (self.chance.choice(SIZES), self.size):
+            await self.resize(size)
+            for _ in range(count // 2):
+                await self.press(self._key())
+
+    async def back_to(self, is_there):
+        for _ in range(12):
+            if is_there():
+                return
+            await self.press("y" if name_of(self.app.screen) == "Leave the set-up?" else "escape")
+        pytest.fail(f"Escape does not lead back:\n{self.user.screen}")
+
+    async def back_to_the_tree(self):
+        session = self.app.explorer.session
+        await self.back_to(
+            lambda: (
+                self.app.screen is self.app.explorer
+                and not session.pruning
+                and session.cursor.filter is None
+            )
+        )
+
+    async def undo_all(self):
+        while "nothing to undo" not in self.app.explorer.message.words:
+            await self.press("u")
+
+    async def visit(self, keys, name, count=6):
+        await self.press(keys)
+        assert name_of(self.app.screen).startswith(name), f"{keys}:\n{self.user.screen}"
+        await self.wander(count)
+
+
+@pytest.fixture(autouse=True)
+def no_way_out_of_the_folder(monkeypatch):
+    monkeypatch.setattr("tui.screens.browser.parent_of", lambda folder: "")
+
+
+@pytest.fixture
+def seed(request):
+    return request.node.name
+
+
+async def tour_the_workspaces(monkey, count):
+    app = monkey.app
+    start, workspace = app.model, app.explorer.workspace
+    for stop in ("2 D D", "3", "4", "5", "2 1 home F", "2 D", "1 S", "1 home g p enter"):
+        await monkey.press(stop)
+        await monkey.wander(count)
+        await monkey.back_to_the_tree()
+    assert {*Space, workspace.views.diagram, workspace.views.outline} <= monkey.seen
+    await monkey.undo_all()
+    assert app.model is start and "1 leaf" in monkey.user["head"]
 
 
 @pytest.mark.parametrize(
-    ("seed", "table", "size", "options"),
+    ("table", "size", "options"),
     [
-        (0, "penguins", SMALL, {"holdout": 0.3}),
-        (1, "watermelon-missing", LARGE, {"algorithm": "c45"}),
-        (2, "auto-mpg", SMALL, {"max_depth": 5}),
-        (3, "tennis-numeric", (200, 50), {"algorithm": "j48"}),
-        (4, "sine", LARGE, {"holdout": 0.2, "max_leaves": 9}),
+        ("penguins", SMALL, {"holdout": 0.3}),
+        ("watermelon-missing", LARGE, {"algorithm": "c45"}),
+        ("auto-mpg", SMALL, {"max_depth": 5}),
+        ("tennis-numeric", (200, 50), {"algorithm": "j48"}),
+        ("sine", LARGE, {"holdout": 0.2, "max_leaves": 9}),
+        ("titanic", SMALL, {"algorithm": "chaid"}),
     ],
 )
-async def test_no_keys_break_it_and_undo_returns_to_the_start(seed, table, size, options):
-    """Random keys start from each stop of a tour, so that no seed misses a part of the screen."""
-    chance, seen = random.Random(seed), set()
+async def test_no_keys_break_a_workspace_and_undo_returns_to_the_start(seed, table, size, options):
     async with explore(table, size, **options) as user:
-        start, explorer = user.app.model, user.app.screen
-        workspace = explorer.workspace
+        await tour_the_workspaces(Monkey(user, seed), 12)
 
-        async def press(keys):
-            for key in keys:
-                await user.burst(key)
-                assert "That failed" not in user.screen, user.screen
-                seen.update([workspace.space, *(place.view for place in workspace.places)])
-                if "Filter:" in user.screen:
-                    seen.add("filter")
 
-        for stop in ("2 D D", "3", "4", "5", "2 1 home F", "2 D", "1"):
-            await press([*stop.split(), *chance.choices(KEYS, k=16)])
-            await back_to_the_explorer(user)
-        assert {*Space, workspace.views.diagram, workspace.views.outline, "filter"} <= seen
-        while "nothing to undo" not in user["status"]:
-            await user.burst("u")
-        assert user.app.model is start and "1 leaf" in user["head"]
-    assert not list(Path().rglob("errors.log"))
+@pytest.mark.parametrize(
+    ("store", "stays"), [("sqlite", False), ("duckdb", True)], indirect=["store"]
+)
+async def test_no_keys_break_it_on_a_database(seed, store, stays, small_sample):
+    store.put(bundled("iris"), "flowers")
+    store.put(bundled("titanic"), "passengers")
+    options = {"target": "Survived", "max_depth": 3, "holdout": 0.3, "in_database": stays}
+    async with explore(store.source, SMALL, **options) as user:
+        monkey, chooser = Monkey(user, seed), user.app.screen
+        for keys, name in {"slash": "Open a table", "s": "Open a query"}.items():
+            await monkey.visit(keys, name)
+            await monkey.back_to(lambda: user.app.screen is chooser)
+        await monkey.resize(SIZES[1])
+        await monkey.press("end enter")
+        await monkey.resize(SMALL)
+        assert user.app.model.data.table.is_sample == stays
+        await tour_the_workspaces(monkey, 10)
+        for keys, name in {"T": "SetUp", "A": "TableChooser", "A end enter": "Evaluation"}.items():
+            await monkey.visit(keys, name)
+            await monkey.back_to_the_tree()
+
+
+async def test_no_keys_break_a_dialog_or_a_screen(seed, store):
+    store.put(bundled("iris"), "flowers")
+    store.put(bundled("tennis"), "weather")
+    rows = bundled("penguins")
+    rows.replace("Gentoo", "gentu").to_csv("later.csv", index=False)
+    async with explore("penguins", SMALL) as user:  # leaves unsaved work behind
+        await user.press("enter")
+    async with explore("penguins", SMALL, max_depth=3) as user:
+        monkey = Monkey(user, seed)
+
+        async def visit(keys, name, path=""):
+            await monkey.undo_all()
+            await monkey.press("2 home g home")
+            if path:
+                await monkey.press(keys[0])
+                await user.paste(path)
+            await monkey.visit(keys[bool(path) :], name)
+            await monkey.back_to_the_tree()
+
+        for keys, name in OF_A_TREE.items():
+            await visit(keys, name)
+        Path("taken.json").write_text("{}")
+        await visit("s enter", "Replace the file?", "taken.json")
+        await visit("A", "EvaluationBrowser")
+        await visit("A enter", "EvaluationScreen", "later.csv")
+        await visit("A enter m", "Which class", "later.csv")
+        await visit("A enter r", "Refit", "later.csv")
+        await visit("A enter E", "Export the evaluation", "later.csv")
+        await visit("R d", "Discard?")
+        await visit("O", "Chooser")
+        await visit("O f", "Browser")
+        await visit("O f ctrl+o", "How the file is read")
+        await visit("O d", "Open a database")
+        await visit("O end up up enter", "Counts")
+        await visit("O enter", "TableChooser", store.source)
+        await visit("x n q", "Unsaved work")
+    assert {one for one in all_below(Screen) if not one.__subclasses__()} <= monkey.seen
+
+
+def all_below(base):
+    """Our own subclasses, at any depth."""
+    for one in base.__subclasses__():
+        yield from [one] * one.__module__.startswith("tui.")
+        yield from all_below(one)
+
+
+async def test_no_keys_break_it_in_any_theme(seed):
+    async with explore("penguins", SMALL, holdout=0.3, max_depth=3) as user:
+        monkey, themes = Monkey(user, seed), sorted(user.app.available_themes)
+        await monkey.press("g")
+        for theme in themes:
+            user.app.theme = theme
+            await monkey.press(" ".join(["3", "4", "5", "1", monkey._key(), monkey._key()]))
+            await monkey.back_to_the_tree()
+        assert len(themes) > 10 and {*themes} <= monkey.seen
