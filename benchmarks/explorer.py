@@ -21,6 +21,30 @@ from tui.runtime.process import tuned_for_latency
 SIZE, LARGE = (140, 40), (200, 50)
 STEPPING = "right L L left down right down H up "
 WALKING = "down right down down left down right down down down " * 3 + "pagedown end up up home "
+# For each dialog and screen: the keys that lead near it, the key that opens it, and keys in it.
+OPENED = {
+    "the options": ("", "o", "down down right down down 4"),
+    "try a row": ("", "t", "pagedown pagedown pagedown pageup down 1"),
+    "a split by hand": ("", "e", "right right"),
+    "the costs": ("", "C", "2 down 3"),
+    "the export": ("", "E", "right right right down"),
+    "saving": ("", "s", "a b"),
+    "pruning": ("", "p", "right"),
+    "the axes": ("", "a", "right"),
+    "finding": ("", "slash", "a"),
+    "naming": ("2 end", "N", "a"),
+    "the help": ("2 home 1", "question_mark", "tab tab"),
+    "the palette": ("", "ctrl+p", "g r"),
+    "practice": ("", "P", "s enter s enter"),
+    "the set-up": ("", "T", "down down down"),
+    "the browser": ("", "A", "down down"),
+    "the chooser": ("", "O", "down down down"),
+    "the counts": ("O end up up", "enter", "right right down right"),
+}
+
+
+def milliseconds(seconds):
+    return f"{seconds * 1000:.0f} ms"
 
 
 class Keys:
@@ -30,7 +54,7 @@ class Keys:
         self.app = app
 
     def settled(self):
-        return self.app.screen.settled
+        return getattr(self.app.screen, "settled", True)
 
     async def press(self, key):
         """The time from a key that is due in 30 ms until the screen has been painted."""
@@ -48,13 +72,41 @@ class Keys:
         del screen.attempt
         return time.perf_counter() - due
 
+    async def press_anywhere(self, key):
+        """The same, until whichever screen the key leaves on top has been painted."""
+        await self.idle()
+        due, arrived, painted = time.perf_counter() + 0.03, asyncio.Event(), asyncio.Event()
+        await asyncio.sleep(0.03)
+        self.app.post_message(events.Key(key, key if len(key) == 1 else None))
+        self.app.call_later(arrived.set)
+        await arrived.wait()
+        while not self.app.type_ahead.idle:
+            await asyncio.sleep(0.001)
+        self.app.screen.call_after_refresh(painted.set)
+        await painted.wait()
+        return time.perf_counter() - due
+
+    async def open_each(self, name):
+        heading(f"On {name}", "Opening", "Slowest key in it", "Closing")
+        for about, (before, key, inside) in OPENED.items():
+            for earlier in before.split():
+                await self.press_anywhere(earlier)
+            below, opening = self.app.screen, await self.press_anywhere(key)
+            await self.idle()
+            assert self.app.screen is not below, about
+            slowest = max([await self.press_anywhere(own) for own in inside.split()])
+            closing = await self.press_anywhere("escape")
+            while self.app.screen is not self.app.explorer:
+                await self.press_anywhere("escape")
+            row(about, *map(milliseconds, (opening, slowest, closing)))
+
     async def phase(self, name, keys, then="", until=lambda: True):
         times = [await self.press(key) for key in keys.split()]
         for key in cycle(then.split()):
             if until():
                 break
             times.append(await self.press(key))
-        row(name, len(times), f"{median(times) * 1000:.0f} ms", f"{max(times) * 1000:.0f} ms")
+        row(name, len(times), milliseconds(median(times)), milliseconds(max(times)))
 
     async def idle(self):
         while not (self.settled() and self.app.type_ahead.idle):
@@ -96,7 +148,9 @@ async def answers(path):
         await keys.idle()
         await keys.phase("sliding the depth", "left " * 15 + "right " * 5 + "escape")
         await keys.idle()
+        await keys.open_each("the large table")
         await pilot.resize_terminal(*LARGE)
+        heading("While", "Keys", "Median", "Slowest")
         await keys.idle()
         await keys.phase("at 200×50, walking and folding", "2 home " + WALKING + "plus minus plus")
         await keys.idle()
@@ -115,6 +169,22 @@ async def answers(path):
         app.recovery.close(keep=False)
     seconds = time.perf_counter() - start
     print(f"\nFrom q, through its question, to the end of the app: {seconds:.2f} s.")
+
+
+async def answers_on_titanic():
+    """A small table's frames wait for their results."""
+    app = ExplorerApp("titanic", {"holdout": 0.3})
+    async with app.run_test(size=LARGE) as pilot:
+        keys = Keys(app)
+        await pilot.pause(1)
+        heading("On titanic, at 200×50", "Keys", "Median", "Slowest")
+        await keys.phase("stepping thresholds and columns", STEPPING * 2)
+        await keys.phase("splitting, growing and undoing", "enter n n u u u g u g")
+        await keys.phase("opening each workspace", "2 3 4 5 1")
+        await keys.phase("going through the segments", "4 " + "down " * 12 + "right pagedown")
+        await keys.phase("walking the diagram", "2 home " + WALKING + "1")
+        await keys.open_each("titanic")
+    app.recovery.close(keep=False)
 
 
 def first_frame():
@@ -147,4 +217,5 @@ def keys(rows):
         path = Path(folder) / "table.csv"
         table(rows, decimals=6).to_csv(path, index=False)
         with tuned_for_latency():
+            asyncio.run(answers_on_titanic())
             asyncio.run(answers(path))
