@@ -1,4 +1,4 @@
-"""Random keys, sizes and themes from each stop of a tour, so that no seed misses a screen."""
+"""Random keys, clicks, sizes and themes from each stop of a tour, so no seed misses a screen."""
 
 import random
 from pathlib import Path
@@ -78,16 +78,29 @@ class Monkey:
             return self.chance.choice(EXPLORING)
         own = {key for key, (node, *_) in screen.active_bindings.items() if node is screen}
         keys = [*sorted(own - NEVER - {"slash"}), *TYPING]
-        is_leaving = name_of(screen) in ("Unsaved work", "Palette")
-        return self.chance.choice([k for k in keys if not (is_leaving and k in ("y", "enter"))])
+        return self.chance.choice([k for k in keys if not (self._may_quit and k in ("y", "enter"))])
+
+    @property
+    def _may_quit(self):
+        return name_of(self.app.screen) in ("Unsaved work", "Palette")
+
+    async def click(self):
+        """Anywhere but on the last line, which offers to quit."""
+        width, height = self.app.size
+        at = self.chance.randrange(width), self.chance.randrange(max(height - 1, 1))
+        if height > 5 and not self._may_quit:
+            await self.user.pilot.click(offset=at)
+            await self.user.settle()
+            self.check(f"click at {at}")
 
     async def wander(self, count):
-        """Half of the keys come at another size. What they leave open is drawn at a tiny one."""
+        """The screen is drawn at a tiny size, and then half of the keys come at any other."""
         await self.resize(self.chance.choice(SIZES[:4]))
         for size in (self.chance.choice(SIZES), self.size):
             await self.resize(size)
             for _ in range(count // 2):
                 await self.press(self._key())
+            await self.click()
 
     async def back_to(self, is_there):
         for _ in range(12):
@@ -220,6 +233,13 @@ def all_below(base):
     for one in base.__subclasses__():
         yield from [one] * one.__module__.startswith("tui.")
         yield from all_below(one)
+
+
+async def test_a_failure_in_drawing_does_not_go_unnoticed(seed, monkeypatch):
+    async with explore("iris", SMALL) as user:
+        monkeypatch.setattr("tui.views.scores.ScoresView.lines", lambda *_: 1 / 0)
+        with pytest.raises(pytest.fail.Exception, match="ZeroDivisionError"):
+            await Monkey(user, seed).press("5")
 
 
 async def test_no_keys_break_it_in_any_theme(seed):
