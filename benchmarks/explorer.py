@@ -23,7 +23,7 @@ STEPPING = "right L L left down right down H up "
 WALKING = "down right down down left down right down down down " * 3 + "pagedown end up up home "
 # For each dialog and screen: the keys that lead near it, the key that opens it, and keys in it.
 OPENED = {
-    "the options": ("", "o", "down down right down down 4"),
+    "the options": ("2 home 1", "o", "down down right down down 4"),
     "try a row": ("", "t", "pagedown pagedown pagedown pageup down 1"),
     "a split by hand": ("", "e", "right right"),
     "the costs": ("", "C", "2 down 3"),
@@ -142,7 +142,7 @@ async def answers(path):
         await keys.idle()
         await keys.phase("sliding the cut-off", "greater_than_sign less_than_sign " * 8)
         await keys.idle()
-        await keys.phase("rounding a threshold", "1 home m", "tab tab", keys.settled)
+        await keys.phase("rounding a threshold", "2 home 1 m", "tab tab", keys.settled)
         await keys.idle()
         await keys.press("S")
         await keys.idle()
