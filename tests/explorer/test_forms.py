@@ -1,7 +1,11 @@
 """What all forms share: moving between fields, choosing, and the screen behind them."""
 
+import threading
+
 import pytest
 from driver import SMALL, explore
+
+from dtcore.exploration import operations
 
 
 async def test_a_letter_goes_to_the_next_choice_that_starts_with_it():
@@ -70,3 +74,18 @@ async def test_keys_that_arrive_at_once_go_to_their_own_fields():
         await user.burst("o down down down down 1 2 down 3 4 enter")
         options = user.app.model.schema.options
         assert (options.max_depth, options.max_leaves) == (12, 34)
+
+
+async def test_the_screen_behind_follows_its_work_and_the_size(monkeypatch):
+    release, grow = threading.Event(), operations.grow
+    monkeypatch.setattr(operations, "grow", lambda *own: release.wait(60) and grow(*own))
+    async with explore("iris") as user:
+        await user.pilot.press("g", "slash")
+        assert "Find a node" in user.screen and "1 leaf" in user.screen
+        release.set()
+        await user.settle()
+        await user.pilot.pause(0.1)
+        assert "9 leaves" in user.screen
+        await user.resize(SMALL)
+        await user.pilot.pause(0.1)
+        assert "q quit" in user.screen.splitlines()[23]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from typing import Self
 
 from rich.segment import Segment
 from rich.style import Style
@@ -31,13 +32,22 @@ WIDTH = 76
 class Backdrop(ModalScreen[None]):
     """Dims the screen below. Textual would blend every segment anew, thrice as a dialog opens."""
 
+    _below: list[Strip] | None = None
+
+    def refresh(self, *regions: Region, **options: bool) -> Self:
+        """Textual calls this when the screen below has changed."""
+        self._below = None
+        return super().refresh(*regions, **options)
+
     def render_lines(self, crop: Region) -> list[Strip]:
         stack, tint = self.app.screen_stack, self.styles.background
         if tint.a == 1 or self not in stack:
             return super().render_lines(crop)
-        below = stack[stack.index(self) - 1]._compositor.render_strips()
-        below += [Strip.blank(self.size.width, self.rich_style)] * (crop.bottom - len(below))
-        lines = [_dimmed_line(tuple(line), tint) for line in below[crop.y : crop.bottom]]
+        if self._below is None or not self.is_active:
+            below = stack[stack.index(self) - 1]._compositor.render_strips()
+            self._below = [_dimmed_line(tuple(line), tint) for line in below]
+        lines = self._below[crop.y : crop.bottom]
+        lines += [Strip([])] * (crop.height - len(lines))
         for own in self.get_line_filters():
             lines = [line.apply_filter(own, tint) for line in lines]
         return [line.crop_extend(crop.x, crop.right, self.rich_style) for line in lines]

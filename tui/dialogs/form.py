@@ -52,6 +52,7 @@ class BaseForm(Dialog):
         self.rows, self.result = Strips(id="entries"), Static(id="result")
         self.input = FieldInput(compact=True, select_on_focus=False)
         self.jobs = Jobs(self.call_later, self.update)
+        self._said: Sequence[Text] = ()
 
     def compose(self) -> ComposeResult:
         entries = self.fields.entries.values()
@@ -155,7 +156,8 @@ class BaseForm(Dialog):
         self.input.styles.offset = fields.margin, fields.cursor - fields.top
         self.input.styles.width = max(width - fields.margin, 1)
         self.input.placeholder = clipped(fields.current.hint, width - fields.margin)
-        self.box.border_subtitle = fields.position
+        if (self.box.border_subtitle or "") != fields.position:  # setting it repaints the box
+            self.box.border_subtitle = fields.position
         # The hidden fields' room is kept below the dialog, so that its top stays where it is.
         hidden = 0 if fields.position else len(fields.entries) - fields.length
         self.box.styles.margin = (0, 0, hidden, 0)
@@ -169,9 +171,9 @@ class BaseForm(Dialog):
         self.draw_fields()
 
     def show(self, lines: Sequence[Text]) -> None:
-        if lines:
+        if lines and lines is not self._said:
             self.result.update(Text("\n").join(lines))
-        self.result.display = bool(lines)
+        self.result.display, self._said = bool(lines), lines
 
     def fail(self, error: str) -> None:
         # Here an option is a field, not a flag.
