@@ -31,7 +31,7 @@ from dtcore.memory.dataset import MemoryDataset
 from dtcore.options import DEFAULTS, HANDOUTS, OF_CLASSES, OF_READING, Options
 from dtcore.prune import methods
 from dtcore.prune.plan import Plan
-from dtcore.read.raw import Origin, Raw
+from dtcore.read.raw import Raw
 from dtcore.read.source import Source, path_of
 from dtcore.read.structured import as_frame, as_one_row
 from dtcore.store import tree_file
@@ -171,14 +171,6 @@ class Model:
     def reader(self) -> NewReader:
         return NewReader(self.schema, self.root.tree)
 
-    def read(
-        self, source: Source, options: Options, progress: Progress = silent, every_row: bool = True
-    ) -> tuple[Origin, Raw]:
-        return self.reader.read(source, options, progress, every_row)
-
-    def conform(self, raw: Raw, options: Options) -> NewRows:
-        return self.reader.conform(raw, options)
-
     def _rows(self, frame: Source | NewRows, reading: dict[str, Any]) -> tuple[list[Array], Array]:
         if not isinstance(frame, NewRows):
             frame, notes = self.reader.rows(frame, _for_reading(reading, "Predicting"))
@@ -211,10 +203,10 @@ class Model:
         The row is a dict, a Series, or a table or an array of one row.
         """
         options = _for_reading(reading, "Explaining")
-        raw = self.read(row := as_one_row(row), options)[1]
+        raw = self.reader.read(row := as_one_row(row), options)[1]
         if (count := len(raw.columns[0])) != 1:
             raise DtreeError(f"why takes one row, such as X.iloc[0], and this has {count:,}.")
-        rows = self.conform(raw, options)
+        rows = self.reader.conform(raw, options)
         warn([*raw.notes, *rows.cautions], stacklevel=2)
         derived = (
             partial(self._derived, as_frame(row), options) if self.schema.origin.derive else None
@@ -242,15 +234,15 @@ class Model:
                     field, value, self.dataset.table.columns[at] if self.dataset else None
                 )
                 row[names[field.source_name]] = [np.nan if cell is None else cell]
-        rows = self.conform(self.read(row, options)[1], options)
+        rows = self.reader.conform(self.reader.read(row, options)[1], options)
         return {at: rows.values[at].item(0) for at in self.columns_used}
 
     def compare(
         self, source: Source, options: Options, label: Meanings = (), progress: Progress = silent
     ) -> Comparison:
-        origin, raw = self.read(source, options, progress, every_row=False)
+        origin, raw = self.reader.read(source, options, progress, every_row=False)
         reader = CountedReader if raw.survey else SampleReader
-        sample = reader(raw, self.schema, options).sample(self.conform, label, progress)
+        sample = reader(raw, self.schema, options).sample(self.reader.conform, label, progress)
         return compare(self.schema, self.root, self.dataset, origin.name, sample, progress)
 
     def evaluate(self, table: Source, /, label: Meanings = (), **reading: Any) -> Evaluation:

@@ -111,8 +111,8 @@ def predict(parsed: Namespace) -> None:
     model, options = load(parsed.tree), options_of(parsed)
     check_ending(parsed.output or "", [".csv"], "CSV")
     with progress_line() as progress:
-        origin, raw = model.read(source_of(parsed.data), options, progress)
-        rows = model.conform(raw, options)
+        origin, raw = model.reader.read(source_of(parsed.data), options, progress)
+        rows = model.reader.conform(raw, options)
         added = {"prediction": pd.Series(model.predict(rows, progress))}
     if parsed.proba:
         added |= {f"p_{label}": shares for label, shares in model.predict_proba(rows).items()}
@@ -140,11 +140,11 @@ def predict(parsed: Namespace) -> None:
 def why(parsed: Namespace) -> None:
     model, options = load(parsed.tree), options_of(parsed)
     with progress_line() as progress:
-        origin, raw = model.read(source_of(parsed.data), options, progress)
+        origin, raw = model.reader.read(source_of(parsed.data), options, progress)
     count = len(raw.columns[0])
     if not 1 <= parsed.row <= count:
         raise DtreeError(f"{origin.name} has rows 1 to {count:,}, and no row {parsed.row:,}.")
-    rows = model.conform(raw, options)
+    rows = model.reader.conform(raw, options)
     explanation = model.explanation(raw, rows, parsed.row - 1, f"Row {parsed.row:,}")
     if parsed.json:
         show_json(explanation)

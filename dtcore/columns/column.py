@@ -1,5 +1,6 @@
 """A typed column, its description without values, and finding columns by name."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -151,7 +152,7 @@ class Field:
         """A value or threshold as text. A missing value is blank."""
         if self.kind == "category":
             return self.categories[int(value)] if value >= 0 else ""
-        if np.isnan(value):
+        if math.isnan(value):
             return ""
         if self.kind == "date":
             return text.moment(value)

@@ -133,6 +133,10 @@ def dataset_as_trained(
     origin, raw = read_as_trained(source, options, schema.origin.layout, needed, False, progress)
     trained = {at: field for field in fields if (at := position_of(field, raw)) is not None}
     table = typed_table(origin, raw, options, trained, progress)
+    if schema.imported and not table.remote:  # X was often only some of a file's columns
+        trained = dict(sorted(trained.items()))
+        table = replace(table, columns=tuple(table.columns[at] for at in trained))
+        trained = dict(enumerate(trained.values()))
     options = replace(options, target=options.target or schema.target.name)
     try:
         dataset = prepare(table, options, schema.by_position, progress)

@@ -11,6 +11,8 @@ from dtcore.read.numbers import is_number
 from dtcore.read.raw import Cells
 
 _FORMULA = re.compile(r"\s*(?:[=＝].|[-+@＋－＠].*\w)", re.DOTALL)
+_MAY_BE_FORMULA = re.compile(r"\0(?:[\s=＝@＋－＠]|[-+](?![0-9]+(?:\.[0-9]+)?\0))")
+"""For cells that are joined by NUL. It rules most columns out in one pass."""
 
 
 def _escaped(cell: object) -> object:
@@ -24,10 +26,13 @@ def _escaped_column(cells: Cells) -> tuple[Cells, bool]:
     if cells.dtype.kind in "iufbM":
         return cells.reset_index(drop=True), False
     is_text = isinstance(cells.dtype, pd.StringDtype)
-    codes, different = pd.factorize(cells if is_text else cells.map(str, na_action="ignore"))
-    words = different.tolist()
-    escaped = np.array([*map(_escaped, words), ""], object)[codes]
-    return pd.Series(escaped, dtype=object, copy=False), "\r" in "".join(words)
+    written = cells if is_text else cells.map(str, na_action="ignore")
+    words = written.to_numpy(object, na_value="")
+    joined = "\0".join(["", *words.tolist(), ""])
+    if _MAY_BE_FORMULA.search(joined):
+        codes, different = pd.factorize(words)
+        words = np.array([*map(_escaped, different.tolist())], object)[codes]
+    return pd.Series(words, dtype=object, copy=False), "\r" in joined
 
 
 def write_csv(frame: pd.DataFrame, stream: TextIO) -> None:

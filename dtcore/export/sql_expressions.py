@@ -147,6 +147,7 @@ class Expressions(TreeSql):
 
     def trimmed(self, value: str, blanks: str) -> str:
         """The blanks end in a line break, and the added spaces indent what follows it."""
+        self.notes.add("The text in TRIM is what may surround a category: spaces, tab, line ends.")
         return f"TRIM({value}, {string_literal(blanks + ' ' * 8)})"
 
     def moment(self, microseconds: float) -> datetime:

@@ -130,7 +130,7 @@ def _differences(model: Any, given: Node, fitted: Node) -> Imported | None:
 
 def _check(imported: Model, table: pd.DataFrame, tree: FittedTree, inputs: Any) -> None:
     """Refuse a tree that works in some way that is not known here."""
-    rows = imported.conform(imported.read(table, Options())[1], Options())
+    rows = imported.reader.conform(imported.reader.read(table, Options())[1], Options())
     try:
         theirs = tree.values(inputs)
     except ValueError as error:

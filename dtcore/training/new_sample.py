@@ -191,7 +191,7 @@ class SampleReader:
 
     def _note_weightless(self, weightless: int, kept: int) -> None:
         if not kept:
-            raise DtreeError("Every row has a weight or frequency of 0. Correct that column.")
+            raise DtreeError("Every row has a weight or frequency of zero. Correct that column.")
         if weightless:
             rows = text.plural(weightless, "row")
             self.notes.append(f"Left out {rows} with a weight or frequency of 0.")

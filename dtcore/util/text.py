@@ -133,4 +133,4 @@ def _without_noise(value: float) -> float:
 
 
 def _tidy(number: str) -> str:
-    return re.sub(r"e\+?(-?)0*(\d)", r"e\1\2", number)
+    return re.sub(r"e\+?(-?)0*(\d)", r"e\1\2", number) if "e" in number else number

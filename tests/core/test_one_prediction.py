@@ -337,7 +337,7 @@ def test_names_that_postgresql_folded_or_kept(dtree):
 def test_new_rows_of_floats_are_not_copied():
     frame = pd.DataFrame({"x": [1.5, 2.5, np.nan, 8.5, 9.5], "y": [*"aaabb"]})
     model = dtcore.grow(frame)
-    rows = model.conform(model.read(frame, Options())[1], Options())
+    rows = model.reader.conform(model.reader.read(frame, Options())[1], Options())
     assert np.shares_memory(rows.values[0], frame["x"].to_numpy())
     assert rows.notes == ("x: 1 missing value.",)
 

@@ -197,3 +197,15 @@ def test_polars_keeps_its_names():
     imported = dtcore.from_sklearn(peer.DecisionTreeClassifier(max_depth=1).fit(X, y), X, y)
     own = DecisionTreeClassifier(max_depth=1).fit(X, y).model_
     assert all("petal_" in str(model) for model in (imported, own))
+
+
+def test_a_saved_import_finds_its_rows_in_a_file_with_more_columns():
+    from dtcore.exploration.resuming import resume
+
+    frame = bundled("wine")
+    X, y = frame.iloc[:, [4, 1]], frame["cultivar"]
+    dtcore.from_sklearn(peer.DecisionTreeClassifier(max_depth=2).fit(X, y), X, y).save("tree.json")
+    frame.to_csv("all.csv", index=False)
+    opened = resume("tree.json", "all.csv")
+    assert opened.message == "Opened the tree with its data."
+    assert sorted(opened.model.data.table.names) == sorted([*X, "cultivar"])
