@@ -98,7 +98,7 @@ class Options:
     )
     where: tuple[str, ...] = _option(
         COLUMNS,
-        "keep the rows that meet this, as in 'age >= 18' or 'plan in a,b'",
+        "keep the rows that meet this, as in 'age >= 18'",
         list,
         (),
         metavar="COND",

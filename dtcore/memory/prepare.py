@@ -115,7 +115,7 @@ def left_out_notes(target: Target, rows: float, no_target: float, weightless: fl
     """Of the rows that cannot be used. It refuses a table that has no others."""
     if rows <= no_target + weightless:
         raise DtreeError(
-            f"Every row with a {target.name} has a weight or frequency of zero. Correct that column."
+            f"Every row with a {target.name} has a weight or frequency of zero. Correct it."
         )
     counts = {f"no {target.name}": no_target, "a weight of 0": weightless}
     return [f"Left out {text.plural(n, 'row')} with {what}." for what, n in counts.items() if n]

@@ -79,7 +79,7 @@ def test_every_node_of_a_grown_tree_has_the_best_split(task, missing):
 @pytest.mark.parametrize("task", TASKS)
 def test_a_whole_column_lists_every_candidate(task, column, monkeypatch):
     monkeypatch.setattr("dtcore.training.column_candidates.BLOCKS", 4)
-    monkeypatch.setattr("dtcore.exploration.report.CANDIDATES_AT_ONCE", 5)
+    monkeypatch.setattr("dtcore.exploration.thresholds.AT_ONCE", 5)
     classes, criterion, kind, key = TASKS[task]
     frame = random_table(3, classes, gaps=0.2)
     found = dtcore.splits(frame, "y", column=column, criterion=criterion, missing="fractional")

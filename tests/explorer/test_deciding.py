@@ -4,7 +4,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from driver import SMALL, explore
+import pytest
+from driver import LARGE, SMALL, explore
 from sklearn.metrics import roc_auc_score
 from support import bundled
 
@@ -151,3 +152,12 @@ async def test_a_refit_on_the_same_rows_keeps_the_holdout():
         await user.type("same.csv")
         await user.press("enter r y")
         assert "Refitted" in user["status"] and "holdout" in user["head"]
+
+
+@pytest.mark.parametrize("size", [SMALL, LARGE])
+async def test_beside_a_holdout_the_header_gives_the_cost_per_row(size):
+    """The root refuses every loan, and so errs on the good ones: 70% of each part."""
+    async with explore("credit", size, cost="bad=5", holdout=0.3, max_depth=0) as user:
+        await user.press("g")
+        assert "training cost per row 0.700" in user["head"]
+        assert "holdout 0.700" in user["head"]

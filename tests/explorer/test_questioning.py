@@ -80,3 +80,14 @@ async def test_a_regression_beside_other_rows_has_no_importance():
         async with explore(dtcore.from_sklearn(fitted, X[rows], y[rows])) as user:
             await user.press("5")
             assert ("mportance" in user["scores"]) == is_shown
+
+
+async def test_the_mark_of_an_imported_split_is_there_on_coming_back_to_it():
+    frame = bundled("wine")
+    X, y = frame.iloc[:, :1], frame.cultivar
+    fitted = make_pipeline(StandardScaler(), DecisionTreeClassifier(max_depth=1)).fit(X, y)
+    async with explore(dtcore.from_sklearn(fitted, X, y), LARGE) as user:
+        await user.press("right")
+        assert "✓" not in user.cursor("splits")
+        await user.press("b")
+        assert "✓" in user.cursor("splits")

@@ -67,7 +67,7 @@ def _split(session: Session) -> None:
             if left_out
             else "This column has no split here."
         )
-    if candidate.split.divides_like(session.node.split):
+    if session.has_split(candidate):
         raise DtreeError(
             "The node has this split already. Choose another, or press ] for the next node."
         )

@@ -118,6 +118,14 @@ class Session(OpenTree):
         ranked = ranking.of(column)
         return ranked.candidate if ranked else None
 
+    def has_split(self, candidate: Candidate) -> bool:
+        """Whether the node has it. An imported threshold is known by its short form."""
+        split, own = candidate.split, self.node.split
+        if own is None or split.divides_like(own):
+            return own is not None
+        short = self.model.schema.fields[own.column].short_cuts
+        return split.divides_like(own._replace(cuts=tuple(short.get(cut, cut) for cut in own.cuts)))
+
     @property
     def trial(self) -> Candidate | None:
         """The candidate under the cursor, if it would split a leaf."""

@@ -156,7 +156,7 @@ class CandidatesView(View):
         """A condition with its marks, and whether it is whole."""
         session, split = self.session, candidate.split
         field = ranking.dataset.fields[split.column]
-        applied = ["✓"] if split.divides_like(session.node.split) else []
+        applied = ["✓"] if session.has_split(candidate) else []
         remarks = self._remarks(ranking, candidate)
         # The count matters least, and is shown only beside a whole condition.
         for marks in (applied + [count] * bool(count) + remarks, applied + remarks):

@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from dtcore.analysis.metrics import MEASURES, measure_of, only_auc_moves
+from dtcore.analysis.metrics import MEASURES, ClassScore, Score, measure_of, only_auc_moves
 from dtcore.database.dataset import DatabaseDataset
 from dtcore.util import text
 from dtcore.util.text import clipped
@@ -27,16 +27,24 @@ def _scores(session: Session, theme: Theme, is_brief: bool, with_auc: bool) -> l
     if is_brief and "holdout" in scores:
         name = f"{'weighted: ' if schema.weighted else ''}training "
         name += "" if key in ("accuracy", "r2") else f"{MEASURES[key]} "
-    first = Text.assemble(name, (training.value(key), BOLD))
+    per_row = key == "cost" and "holdout" in scores  # totals over unequal parts do not compare
+    name += "per row " * per_row
+
+    def shown(score: Score) -> str:
+        if per_row and isinstance(score, ClassScore):
+            return text.figure(score.figures[key] / score.confusion.sum())
+        return score.value(key)
+
+    first = Text.assemble(name, (shown(training), BOLD))
     if after and with_auc and only_auc_moves(training, after):
         first.append(", AUC ").append(training.value("auc"), BOLD)
         first.append(" → ", DIM).append(after.value("auc"), theme.key)
     elif after:
-        first.append(" → ", DIM).append(after.value(key), theme.key)
+        first.append(" → ", DIM).append(shown(after), theme.key)
     if "holdout" not in scores:
         return [first]
     seen = f" ({_SEEN[schema.holdout_seen[-1]]})" if schema.holdout_seen else ""
-    return [first, Text.assemble("holdout ", (scores["holdout"].value(key), BOLD), seen)]
+    return [first, Text.assemble("holdout ", (shown(scores["holdout"]), BOLD), seen)]
 
 
 def headline(session: Session, width: int, theme: Theme) -> Text:
