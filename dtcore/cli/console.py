@@ -1,14 +1,14 @@
 """Results go to standard output; notes and progress to standard error."""
 
-import json
 import os
 import re
 import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain, islice
 from typing import Any
+
+import simplejson
 
 from dtcore.errors import DtreeError, Progress, silent, watching
 from dtcore.read.source import Source, drain
@@ -16,8 +16,6 @@ from dtcore.util.text import visible
 
 QUIET_FOR, REDRAW_AFTER = 0.4, 0.1
 _C1_CONTROL = re.compile("[\x7f-\x9f]")
-_NOT_FINITE = dict.fromkeys(("NaN", "Infinity", "-Infinity"), "null")
-"""JSON has no such numbers. A variance may be beyond 64 bits."""
 
 
 def source_of(data: str) -> Source:
@@ -46,35 +44,11 @@ def show(lines: Iterable[str]) -> None:
 
 
 def show_json(report: Any) -> None:
-    print(*_as_json([report], "\n"))
-
-
-def _as_json(values: list[Any], margin: str) -> list[str]:
-    """Each value as `json.dumps` writes it with an indent, but with null for infinity.
-
-    Given an indent, `json` works in Python, a token at a time. So values that are alike are taken
-    together here, as a table's column is, and its C encoder writes them all at once.
-    """
-    kinds, inner = {*map(type, values)}, margin + "  "
-    if not any(issubclass(kind, (dict, list, tuple)) for kind in kinds):
-        written = json.dumps(values, ensure_ascii=False, separators=("\n", ""))[1:-1]
-        if '"' in written:
-            written = _C1_CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", written)
-        return [_NOT_FINITE.get(own, own) for own in written.split("\n")]
-    if all(issubclass(kind, (list, tuple)) for kind in kinds):
-        items, comma = iter(_as_json([*chain(*values)], inner)), f",{inner}"
-        return [
-            f"[{inner}{comma.join(islice(items, len(own)))}{margin}]" if own else "[]"
-            for own in values
-        ]
-    if not all(issubclass(kind, dict) for kind in kinds) or len({*map(tuple, values)}) > 1:
-        return [_as_json([value], margin)[0] for value in values]
-    if not values[0]:
-        return ["{}"] * len(values)
-    names = _as_json([*map(str, values[0])], inner)
-    template = ",".join(f"{inner}{name.replace('%', '%%')}: %s" for name in names)
-    columns = (_as_json([value[key] for value in values], inner) for key in values[0])
-    return [f"{{{template % row}{margin}}}" for row in zip(*columns, strict=True)]
+    """With null for infinity, such as a variance beyond 64 bits, since JSON has none."""
+    written = simplejson.dumps(
+        report, ensure_ascii=False, indent=2, ignore_nan=True, namedtuple_as_object=False
+    )
+    print(_C1_CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", written))
 
 
 @contextmanager

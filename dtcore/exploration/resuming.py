@@ -1,5 +1,6 @@
 """Finding the data of a saved tree, and what to do if it has changed."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -64,6 +65,7 @@ def attach_data(
         return Resumed(model, str(error), has_failed=True)
     except DtreeError as error:
         return Resumed(model, f"{without} {error} {limits}", other=source)
+    dataset = _without_further_columns(schema, dataset)
     if not _is_unchanged(schema, dataset):
         said = f"{why_not_its_data(schema)}, so the tree is open without it. {limits}"
         return Resumed(model, said, dataset, source)
@@ -133,10 +135,6 @@ def dataset_as_trained(
     origin, raw = read_as_trained(source, options, schema.origin.layout, needed, False, progress)
     trained = {at: field for field in fields if (at := position_of(field, raw)) is not None}
     table = typed_table(origin, raw, options, trained, progress)
-    if schema.imported and not table.remote:  # X was often only some of a file's columns
-        trained = dict(sorted(trained.items()))
-        table = replace(table, columns=tuple(table.columns[at] for at in trained))
-        trained = dict(enumerate(trained.values()))
     options = replace(options, target=options.target or schema.target.name)
     try:
         dataset = prepare(table, options, schema.by_position, progress)
@@ -151,6 +149,20 @@ def dataset_as_trained(
     if kept := [at for at in features if at in dataset.unusable and not table.columns[at].problem]:
         names = tuple(table.names[at] for at in sorted([*dataset.features, *kept]))
         dataset = prepare(table, replace(options, features=names), schema.by_position, progress)
+    return dataset
+
+
+def _without_further_columns(schema: Schema, dataset: Data) -> Data:
+    """The tree's own data, if that was a DataFrame of only some of these columns."""
+    table, names = dataset.table.whole, {field.name for field in schema.fields}
+    was_frame = schema.origin.layout.get("format") == "DataFrame"
+    if table.remote or not (was_frame and names < {*table.names}):
+        return dataset
+    table = replace(table, columns=tuple(one for one in table.columns if one.name in names))
+    features = tuple(schema.fields[index].name for index in schema.features)
+    with suppress(DtreeError):
+        narrow = prepare(table, replace(dataset.options, features=features), schema.by_position)
+        return narrow if _is_unchanged(schema, narrow) else dataset
     return dataset
 
 

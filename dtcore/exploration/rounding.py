@@ -36,9 +36,8 @@ def _period_ends_around(moment: float, whole_days: bool) -> Iterator[Neighbours]
     last_day = DAY * whole_days  # ≤ must take in a period's last day, and not the next one's first
     for unit in ("Y", "3M", "M", "D"):
         period = np.datetime64(int(moment + last_day), "us").astype(f"M8[{unit}]")
-        low, high = (
-            np.array([period, period + 1]).astype("M8[us]").astype(float) - last_day
-        ).tolist()
+        ends = period + np.array([0, 1], f"m8[{unit}]")
+        low, high = (ends.astype("M8[us]").astype(float) - last_day).tolist()
         yield low, (low if low == moment else high)
 
 

@@ -141,18 +141,24 @@ class Indexer:
         schema, few = self.rows.schema, FEW_SUMS // self.classes
         elements = len(rows) * len(schema.features)
         is_small = elements * self.classes <= SMALL_TABLE
+        room = min(MOST_SUMS / self.classes, MOSTLY_DIFFERENT * elements)
+        many: dict[int, int] = {}  # the columns with more than a few values, and how many
 
         def code(column: int) -> Coded | None:
             progress("", 0)
             values = self.rows.searched(column, rows)
             if schema.fields[column].kind == "category":
-                return Coded(np.arange(int(values.max()) + 1.0), values)
-            return _coded_numbers(values, len(rows) if is_small else few)
+                own: Coded | None = Coded(np.arange(int(values.max()) + 1.0), values)
+            else:
+                has_room = is_small and sum([*many.values()]) <= room
+                own = _coded_numbers(values, len(rows) if has_room else few)
+            if own and len(own.values) > few:
+                many[column] = len(own.values)
+            return own
 
         every = in_threads(code, schema.features, elements)
         coded = {column: own for column, own in zip(schema.features, every, strict=True) if own}
-        many = {column: len(own.values) for column, own in coded.items() if len(own.values) > few}
-        if sum(many.values()) > min(MOST_SUMS / self.classes, MOSTLY_DIFFERENT * elements):
+        if sum(many.values()) > room:
             for column in many:
                 if schema.fields[column].kind != "category":
                     del coded[column]

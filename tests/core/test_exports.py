@@ -67,7 +67,7 @@ def test_names_that_the_query_has_for_its_own_parts(name):
 
 def test_a_tree_that_shares_rows_out_cleans_each_cell_once():
     query = dtcore.grow("tennis", algorithm="id3").export("sql")
-    assert query.count("TRIM") == 3
+    assert query.count("TRIM(") == 3
     assert """WHEN clean."humidity" IN ('high') THEN 'no'""" in query
 
 

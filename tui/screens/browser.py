@@ -1,8 +1,8 @@
 """The file browser: a path to type, the folder that it names, and a preview."""
 
-import os
 from collections.abc import Callable
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -228,7 +228,8 @@ class Browser(OpeningScreen):
     def action_complete(self, in_common: bool) -> None:
         (folder, name), entry = split_path(self.path.value), self.files.selected
         starting = [one.name for one in self.files.entries if one.name.startswith(name)]
-        shared = os.path.commonprefix(starting)  # noqa: RUF071
+        letters = zip(*starting, strict=False)
+        shared = "".join(one[0] for one in takewhile(lambda one: len({*one}) == 1, letters))
         if in_common and name and len(shared) > len(name) and not self.files.was_moved:
             self._go_to(folder + shared)
         elif entry is PARENT:

@@ -61,7 +61,7 @@ def log_ticks(low: float, high: float, most: int) -> list[Tick]:
 def _month_ticks(low: float, high: float, most: int) -> list[Tick]:
     step = next((n for n in MONTH_STEPS if n * MONTH * most >= high - low), MONTH_STEPS[-1])
     first, last = np.array([low, high]).astype("datetime64[us]").astype("datetime64[M]")
-    months = np.arange(first, last + 1)
+    months = np.arange(first.astype(int), last.astype(int) + 1).astype("datetime64[M]")
     months = months[(months.astype(int) + 1970 * 12) % step == 0]
     moments = months.astype("datetime64[us]").astype(float).tolist()
     ticks = zip(moments, months.astype(str).tolist(), strict=True)
