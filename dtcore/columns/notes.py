@@ -8,6 +8,9 @@ from dtcore.columns.words import FEW_VALUES, Words
 from dtcore.read.footer import TOTAL
 from dtcore.read.raw import Raw
 
+SEARCHED = 10_000
+"""So many of the first and the last different words are searched for a total."""
+
 
 def about_text(name: str, words: Words, raw: Raw, missing: frozenset[str]) -> Iterator[str]:
     """Notes on why a column that resembles numbers is text, and on rows that may be totals."""
@@ -35,9 +38,9 @@ def about_text(name: str, words: Words, raw: Raw, missing: frozenset[str]) -> It
                 "--numeric reads such words as missing."
             )
     if "header" in raw.layout and name == raw.names[0]:
-        totals = words.among({w for w in filter(TOTAL.fullmatch, words.words) if len(w) < 30})
-        if totals.any():
+        ends = words.words[:SEARCHED] + words.words[-SEARCHED:]
+        if totals := {word for word in filter(TOTAL.fullmatch, ends) if len(word) < 30}:
             yield (
-                f"{name} has {words.first(totals, raw)}, which is read as data. "
+                f"{name} has {words.first(words.among(totals), raw)}, which is read as data. "
                 "If it is a total, remove it."
             )

@@ -28,7 +28,7 @@ from tui.widgets.theme import DIM, theme_of
 WIDEST, TALLEST_TOP, LEAST_TOP = 150, 24, 7
 FRAME = Size(4, 5)
 """The border and the padding, the keys, and the blank lines over them and over the result."""
-PATIENCE = 0.05
+PATIENCE = 0.02
 
 
 def predict(session: Session, screen: Host) -> None:
