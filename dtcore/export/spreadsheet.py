@@ -1,5 +1,6 @@
 """CSV that a spreadsheet opens without running any of it."""
 
+import csv
 import io
 import re
 from typing import TextIO
@@ -9,6 +10,7 @@ import pandas as pd
 
 from dtcore.read.numbers import is_number
 from dtcore.read.raw import Cells
+from dtcore.util.arrays import Array
 
 _FORMULA = re.compile(r"\s*(?:[=＝].|[-+@＋－＠].*\w)", re.DOTALL)
 _MAY_BE_FORMULA = re.compile(r"\0(?:[\s=＝@＋－＠]|[-+](?![0-9]+(?:\.[0-9]+)?\0))")
@@ -21,26 +23,24 @@ def _escaped(cell: object) -> object:
     return f"'{cell}" if runs else cell
 
 
-def _escaped_column(cells: Cells) -> tuple[Cells, bool]:
-    """The column to write, and whether a cell holds a carriage return."""
-    if cells.dtype.kind in "iufbM":
-        return cells.reset_index(drop=True), False
-    is_text = isinstance(cells.dtype, pd.StringDtype)
-    written = cells if is_text else cells.map(str, na_action="ignore")
-    words = written.to_numpy(object, na_value="")
-    joined = "\0".join(["", *words.tolist(), ""])
+def _written(cells: Cells) -> tuple[Array, bool]:
+    """Each cell's text, and whether one holds a carriage return. Equal cells are done once."""
+    codes, different = pd.factorize(
+        cells.map(str, na_action="ignore") if cells.dtype == object else cells
+    )
+    words = different.to_series().astype("str").to_numpy(object).tolist()
+    joined = "\0".join(["", *words, ""])
     if _MAY_BE_FORMULA.search(joined):
-        codes, different = pd.factorize(words)
-        words = np.array([*map(_escaped, different.tolist())], object)[codes]
-    return pd.Series(words, dtype=object, copy=False), "\r" in joined
+        words = [*map(_escaped, words)]
+    return np.array([*words, ""], object).take(codes), "\r" in joined
 
 
 def write_csv(frame: pd.DataFrame, stream: TextIO) -> None:
-    columns, breaks = zip(*(_escaped_column(cells) for _, cells in frame.items()), strict=True)
-    safe = pd.DataFrame(dict(enumerate(columns)), copy=False)
-    header = [str(_escaped(name)) for name in frame.columns]
+    columns, breaks = zip(*(_written(cells) for _, cells in frame.items()), strict=True)
     # With both characters as the line's end, a cell that holds either is put in quotes.
-    safe.to_csv(stream, index=False, header=header, lineterminator="\r\n" if any(breaks) else "\n")
+    writer = csv.writer(stream, lineterminator="\r\n" if any(breaks) else "\n")
+    writer.writerow(map(_escaped, frame.columns))
+    writer.writerows(zip(*columns, strict=True))
 
 
 def csv_of(frame: pd.DataFrame) -> str:

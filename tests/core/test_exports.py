@@ -13,6 +13,7 @@ from support import ROOT, bundled, case, random_table
 
 import dtcore
 from dtcore.exploration import by_hand, operations
+from dtcore.export.spreadsheet import csv_of
 
 
 @pytest.mark.parametrize("missing", ["learn", "fractional", "fill"])
@@ -223,3 +224,16 @@ def test_another_table_and_a_missing_column():
         database.execute('ALTER TABLE "my flowers" DROP petal_length')
         with pytest.raises(sqlite3.OperationalError, match="no such column"):
             database.execute(query)
+
+
+def test_csv_has_each_type_as_pandas_writes_it():
+    frame = pd.DataFrame(
+        {
+            "single": np.array([1.7, np.nan, 1.7], np.float32),
+            "whole": pd.array([-3, None, 2**60], "Int64"),
+            "day": pd.to_datetime(["2020-01-01", None, "2020-01-02"]),
+            "truth": [True, False, True],
+            "words": ['a "b", c', None, "-1.5"],
+        }
+    )
+    assert csv_of(frame) == frame.to_csv(index=False, lineterminator="\n")
