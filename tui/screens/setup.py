@@ -217,7 +217,7 @@ class SetUp(FirstScreen):
                 return Setting.of(table, options)
             if source is None:
                 raise DtreeError("This model's data cannot be read again.")
-            return Setting.of(load_table(source, options, progress), options)
+            return Setting.of(load_table(source, options, progress).finished, options)
 
         def then(setting: Setting) -> None:
             self.columns.change(setting)

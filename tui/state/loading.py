@@ -121,7 +121,8 @@ def load(
     if data is not None:
         raise DtreeError("--data goes with a saved tree. For a table, name the file alone.")
     try:
-        table = load_table(source, Options().changed(given), progress)
+        # Sorting free text holds up the keys, so it is not left for the first recovery copy.
+        table = load_table(source, Options().changed(given), progress).finished
     except NoTableChosen as several:
         return Loaded(Catalog(source, several.name, several.tables), source)
     options = lesson_options(table.origin.location, given)
