@@ -122,6 +122,12 @@ class Options:
         unset="the algorithm's",
         choices=("learn", "fractional", "fill"),
     )
+    category_charge: str = _option(
+        GROWING,
+        "what CART takes off the gain of a column with over 32 categories",
+        default="chance",
+        choices=("chance", "off"),
+    )
     max_depth: int | None = _option(GROWING, "most splits from root to leaf", int, least=0)
     max_leaves: int | None = _option(GROWING, "most leaves; best splits first", int, least=1)
     min_samples_leaf: int | None = _option(GROWING, "fewest rows in a branch", int, least=1)
@@ -170,6 +176,12 @@ class Options:
         "how to prune",
         unset="none; pessimistic for j48",
         choices=("none", "cost-complexity", "reduced-error", "early-stop", "pessimistic"),
+    )
+    prune_rule: str = _option(
+        CHECKING,
+        "cross-validation takes the lowest score, or the smallest tree within one standard error",
+        default="lowest",
+        choices=("lowest", "one-se"),
     )
     ccp_alpha: float | None = _option(
         CHECKING, "cost-complexity at this alpha, not cross-validated", float, least=0

@@ -3,9 +3,11 @@
 from dataclasses import dataclass, field
 from enum import Enum
 
+from dtcore.algorithm.chance import FREE_CATEGORIES
 from dtcore.algorithm.criteria import Criterion
 from dtcore.algorithm.selection import Selector
 from dtcore.algorithm.thresholds import ThresholdRule
+from dtcore.columns.column import Field
 from dtcore.tree.stop import Stop
 
 
@@ -68,6 +70,8 @@ class Algorithm:
     limits: Limits = Limits()
     prune: str = "none"
     only_classifies: bool = False
+    charges_chance: bool = False
+    """Whether a column of many categories pays for what they would gain by chance."""
     alphas: Alphas | None = None
     """With these, categories are merged and splits ranked by a test, and not by the criterion."""
 
@@ -76,6 +80,11 @@ class Algorithm:
         if self.alphas:
             return f"{self.name}, {'F test' if self.criterion.for_regression else 'chi-square'}"
         return f"{self.name}, {self.criterion.option.replace('-', ' ')}"
+
+    def may_charge(self, column: Field) -> bool:
+        """Whether a column pays for chance, if the training rows have enough of its categories."""
+        is_many = len(column.categories) > FREE_CATEGORIES
+        return self.charges_chance and is_many and not column.ordered
 
     def why(self, stop: Stop) -> str:
         """The reason for a leaf, to follow 'because'."""
@@ -98,6 +107,8 @@ class Algorithm:
             "that a split needs",
             Stop.INSEPARABLE: inseparable,
             Stop.LOW_GAIN: f"no split gains the minimum, {limits.min_gain:g}",
+            Stop.CHANCE: "only columns of many categories separate its rows, and no better than "
+            "chance would",
             Stop.LEAVES: f"splitting it would pass the limit of {limits.max_leaves} leaves",
             Stop.PRUNED: "its subtree was pruned",
             Stop.NOT_SIGNIFICANT: "no split is significant, with an adjusted p of at most "

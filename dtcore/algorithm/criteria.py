@@ -54,6 +54,14 @@ class Criterion(ABC):
     def weighted_impurity(self, sums: Array) -> Array:
         """Weight × impurity, or that less a part whose total is the same for every split."""
 
+    def chance_drop(self, stats: Array, unit: Array, categories: Array, rows: Array) -> Array:
+        """The mean drop from a branch for each category, if the categories are only noise."""
+        return np.asarray((categories - 1) / (rows - 1) * self.impurity(stats, unit))
+
+    def chance_working(self, stats: Array, categories: int, rows: str) -> str:
+        """That formula with a node's figures put in."""
+        return f"({categories:,} − 1)/({rows} − 1)·{text.figure(float(self.impurity(stats)), 4)}"
+
     @property
     def after(self) -> Figure:
         """The impurity that is left after a split."""
@@ -137,6 +145,14 @@ class Entropy(ClassCriterion):
     def working(self, weights: Mapping[int, float], total: float) -> Sum:
         return [Term(f"{p}·log₂{p}", MINUS, label) for label, p in _shares(weights, total)]
 
+    def chance_drop(self, stats: Array, unit: Array, categories: Array, rows: Array) -> Array:
+        """2·ln 2 · rows · gain is the G statistic, whose mean is its degrees of freedom."""
+        classes = np.count_nonzero(stats[..., 1:], axis=-1)
+        return np.asarray((categories - 1) * (classes - 1) / (2 * rows * np.log(2)))
+
+    def chance_working(self, stats: Array, categories: int, rows: str) -> str:
+        return f"({categories:,} − 1)·({np.count_nonzero(stats[1:])} − 1)/(2·{rows}·ln 2)"
+
     def figures(self, after: Array, drop: Array, weights: Array) -> dict[str, Array]:
         split_info = self.of_counts(weights)
         ratios = {"split_info": split_info, RATIO.key: GAIN_RATIO.score(drop, split_info)}
@@ -171,6 +187,14 @@ class Misclassification(ClassCriterion):
     def working(self, weights: Mapping[int, float], total: float) -> Sum:
         label = max(weights, key=weights.__getitem__)
         return [Term("1"), Term(text.fraction(weights[label], total), MINUS, label)]
+
+    def chance_drop(self, stats: Array, unit: Array, categories: Array, rows: Array) -> Array:
+        """The error follows a share's distance from the node's, where gini follows its square."""
+        return np.asarray(np.sqrt((categories - 1) / (rows - 1)) * self.impurity(stats))
+
+    def chance_working(self, stats: Array, categories: int, rows: str) -> str:
+        error = text.figure(float(self.impurity(stats)), 4)
+        return f"√(({categories:,} − 1)/({rows} − 1))·{error}"
 
 
 class Variance(Criterion):

@@ -10,7 +10,7 @@ from dtcore.errors import DtreeError
 from dtcore.options import Options, flag
 
 ALGORITHMS = {
-    "cart": Algorithm("CART", GINI, multiway=False, missing=Missing.LEARN),
+    "cart": Algorithm("CART", GINI, multiway=False, missing=Missing.LEARN, charges_chance=True),
     "id3": Algorithm("ID3", ENTROPY, multiway=True, missing=Missing.FRACTIONAL),
     "c45": Algorithm("C4.5", GAIN_RATIO, multiway=True, missing=Missing.FRACTIONAL),
     "j48": J48,
@@ -47,7 +47,18 @@ def algorithm_for(options: Options, regression: bool) -> Algorithm:
         min_gain=options.min_gain or 0.0,
     )
     missing = Missing(options.missing) if options.missing else preset.missing
-    return replace(preset, criterion=criterion, missing=missing, limits=limits, prune=prune)
+    return replace(
+        preset,
+        criterion=criterion,
+        missing=missing,
+        limits=limits,
+        prune=prune,
+        charges_chance=charges_chance(options),
+    )
+
+
+def charges_chance(options: Options) -> bool:
+    return ALGORITHMS[options.algorithm].charges_chance and options.category_charge == "chance"
 
 
 def _alphas(preset: Algorithm, options: Options) -> Alphas | None:

@@ -29,6 +29,7 @@ class Excluded(IntEnum):
     BELOW_AVERAGE = 4
     MANY_CATEGORIES = 5
     NOT_SIGNIFICANT = 6
+    CHANCE = 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +37,13 @@ class Scores:
     """Each feature's best split at each node. Arrays are (features, nodes)."""
 
     drop: Array
-    """In units of `Target.unit`², and after any charge for a threshold."""
+    """In units of `Target.unit`², and after any charge."""
     split_info: Array
     """Worked out only for a criterion that ranks by more than the drop."""
     futile: Array
     """Splits that could only share the missing rows out, since the known rows already agree."""
+    is_charged: Array
+    """For each feature, whether it has paid for chance."""
     least_drop: Array | None
     """For each node, `--min-gain` in its units."""
     tolerance: Array
@@ -96,6 +99,7 @@ class Selector:
         excluded[score <= tolerance if self.needs_gain else scores.futile] = Excluded.NO_GAIN
         if scores.least_drop is not None:
             excluded[(drop < scores.least_drop - tolerance) & ~scores.futile] = Excluded.LOW_GAIN
+        excluded[scores.is_charged[:, None] & ~gains] = Excluded.CHANCE
         excluded += (np.int8(Excluded.NO_SPLIT) - excluded) * ~possible
         return Selection(score, excluded, tolerance, average)
 

@@ -92,13 +92,14 @@ def _two_levels(
             progress("Looking ahead", done / len(indexes))
             for one in _with_missing_on_each_side(ranking, choices[index]):
                 tried.append((index, one))
-                totals.append(one.drop)
+                by_chance = one.charge.amount if one.charge and one.charge.categories else 0
+                totals.append(max(one.drop - by_chance, 0))
                 for source, share in branch_entries(one.split, dataset.table.values, node.entries):
                     if len(source):
                         owners.append(len(tried) - 1)
                         yield source, share
 
-    if dataset.algorithm.thresholds.is_strict:  # a charge is no part of the drop in impurity
+    if dataset.algorithm.thresholds.is_strict:  # its charge is no part of the drop in impurity
         dataset = dataset.with_algorithm(thresholds=ThresholdRule())
     for best in search_parts(node, dataset, branches(), progress):
         unit = target.unit(best.stats)

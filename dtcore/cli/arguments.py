@@ -25,12 +25,12 @@ DATA_HELP = (
 TASKS = {
     "choosing the columns": "target task features ignore",
     "choosing and weighting the rows": "where frequency weight class_weight",
-    "growing": "algorithm criterion missing alpha_split alpha_merge",
+    "growing": "algorithm criterion missing category_charge alpha_split alpha_merge",
     "limiting the tree's size": (
         "max_depth max_leaves min_samples_leaf min_samples_split min_weight_fraction_leaf min_gain"
     ),
     "deciding between classes": "positive cost cutoff",
-    "holding out and pruning": "holdout holdout_where prune ccp_alpha seed",
+    "holding out and pruning": "holdout holdout_where prune prune_rule ccp_alpha seed",
     "reading a database": "table query in_database",
     "giving a column another kind": "categorical numeric dates ordinal",
     "correcting a file's layout": "encoding separator header names skip sheet",

@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from dtcore.algorithm.chance import effective_share
 from dtcore.columns.condition import Condition
 from dtcore.columns.selection import meeting
 from dtcore.columns.table import Remote
@@ -16,6 +17,7 @@ from dtcore.database.counting import Counter
 from dtcore.engines.survey import Survey
 from dtcore.errors import DtreeError
 from dtcore.memory.dataset import MemoryDataset
+from dtcore.memory.prepare import Roles
 from dtcore.training.constraints import Constraints
 from dtcore.training.table_dataset import TableDataset
 from dtcore.tree.split import Route
@@ -91,8 +93,24 @@ class DatabaseDataset(TableDataset):
             return where(np.isin(codes, own) | is_unused)
 
         has_missing = any(np.isnan(own[0].values[-1]) for own in counted.values())
-        sizes = round(stats[ROWS]), float(self.target.weight(stats))
-        return Constraints(self.schema, *sizes, has_missing, categories, values)
+        return Constraints(
+            self.schema,
+            rows=round(stats[ROWS]),
+            weight=float(self.target.weight(stats)),
+            has_missing=has_missing,
+            categories=categories,
+            training_values=values,
+            weights_share=self._weights_share(),
+        )
+
+    def _weights_share(self) -> float:
+        """Judged by the sample."""
+        roles, train = Roles.of(self.table, self.options), self.sample.train
+        if roles.weight is None or not len(train):
+            return 1.0
+        values = self.table.values
+        rows = np.ones(len(train)) if roles.frequency is None else values[roles.frequency][train]
+        return float(effective_share(values[roles.weight][train], rows))
 
     @property
     def fingerprint(self) -> str:

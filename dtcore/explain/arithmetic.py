@@ -125,13 +125,19 @@ def score_working(schema: Schema, candidate: Candidate) -> list[Formula]:
 
 
 def charge_working(schema: Schema, candidate: Candidate) -> list[Formula]:
-    """The score that is left when a threshold has been paid for, if it must be."""
-    if candidate.charge is None:
+    """The score that is left when a threshold, or chance, has been paid for, if it must be."""
+    charge, criterion = candidate.charge, schema.algorithm.criterion
+    if charge is None:
         return []
-    left = written(difference(figure(candidate.drop), figure(candidate.charge)))
-    if schema.algorithm.criterion.ranked_by is RATIO:
+    formulas = []
+    if charge.categories is not None:
+        node = schema.target.merge(np.vstack((candidate.branches, candidate.shared_out)))
+        chance = criterion.chance_working(node, charge.categories, count(charge.effective_rows))
+        formulas.append(formula("by chance", chance, figure(charge.amount), label="By chance"))
+    left = written(difference(figure(candidate.drop), figure(charge.amount)))
+    if criterion.ranked_by is RATIO:
         left = f"({left})/{figure(candidate.figures['split_info'])}"
-    return [formula("charged", left, figure(candidate.score), label="Charged")]
+    return [*formulas, formula("charged", left, figure(candidate.score), label="Charged")]
 
 
 def explained_working(schema: Schema, node: Array, candidate: Candidate) -> list[Formula]:

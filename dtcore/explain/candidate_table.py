@@ -8,7 +8,7 @@ from dtcore.explain import arithmetic
 from dtcore.explain.arithmetic import PLACES, figure
 from dtcore.explain.blocks import Grid, Parts
 from dtcore.explain.labels import edge_test
-from dtcore.explain.listing import CHARGED, table_figures, value_of, written_apart
+from dtcore.explain.listing import CHARGED, has_charges, table_figures, value_of, written_apart
 from dtcore.induction.ranking import Ranking
 from dtcore.training.candidate import Candidate
 from dtcore.training.column_candidates import ColumnCandidates
@@ -143,7 +143,7 @@ class CandidateTable:
             gain.name: _worked(gain.steps[: bool(candidate.shared_out[ROWS])], gain.result),
         }
         figures |= {one.name: one.result for one in ratio}
-        if schema.algorithm.thresholds.is_strict:
+        if has_charges(schema):
             figures[CHARGED.heading] = figure(candidate.score)
         return figures
 

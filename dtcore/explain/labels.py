@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rich.cells import cell_len
 
 from dtcore.columns.column import Field
-from dtcore.tree.split import Split, between
+from dtcore.tree.split import Listing, Split, between
 from dtcore.util.text import clipped, visible
 
 SHORTEST_NAME, SHORTEST_CATEGORY = 8, 6
@@ -28,10 +28,13 @@ def edge_test(
     if branch >= split.known_branches or split.known_branches == 1:
         return split.test(field, branch).removeprefix("is ")
     with_missing = split.placed and bool(split.missing[branch])
+    listing, sign = Listing(()), ""
     if split.bounds(field, branch):
         test = visible(split._replace(placed=False).test(field, branch))
     else:
-        test = visible(", ".join(field.categories[c] for c in split.groups[branch][:width]))
+        listing = split.listing(field, branch)
+        sign = "≠ " if listing.is_complement else ""
+        test = sign + visible(", ".join(field.categories[code] for code in listing.codes[:width]))
     whole = f"{test} or missing" if with_missing else test
     if width is None or (cell_len(whole) <= width and not (is_brief and with_missing)):
         return whole
@@ -39,7 +42,7 @@ def edge_test(
     if split.groups:
         room = width - len(tail)
         run = _short_run(split, field, branch, room)
-        return (run or _some_categories(split, field, branch, room)) + tail
+        return (run or sign + _some_categories(listing, field, room - len(sign))) + tail
     return (short_fractions(test) if len(test + tail) > width else test) + tail
 
 
@@ -71,11 +74,10 @@ def fitted_condition(split: Split, field: Field, branch: int | None, width: int)
         elif not split.groups:
             test = split._replace(placed=False).test(field, branch)
             test = short_fractions(test) if len(test) > room else test
-        elif len(split.groups[branch]) == 1:
-            test = f"= {_some_categories(split, field, branch, room - 2)}"
         else:
-            test = f"in {{{_some_categories(split, field, branch, room - 5)}}}"
-            if cell_len(f"{name} {test}{tail}") > width:
+            listing = split.listing(field, branch)
+            test = listing.around(_some_categories(listing, field, room - len(listing.around(""))))
+            if len(listing.codes) > 1 and cell_len(f"{name} {test}{tail}") > width:
                 test = f"({len(split.groups[branch]):,} of {sum(map(len, split.groups)):,})"
         test += tail
     words = f"{clipped(name, max(width - 1 - cell_len(test), SHORTEST_NAME))} {test}"
@@ -91,9 +93,9 @@ def _short_run(split: Split, field: Field, branch: int, width: int) -> str:
     return between(*(clipped(level, room) for level in bounds))
 
 
-def _some_categories(split: Split, field: Field, branch: int, width: int) -> str:
+def _some_categories(listing: Listing, field: Field, width: int) -> str:
     """As many whole names as fit, and the number of the others."""
-    codes, names, more = split.groups[branch], list[str](), ""
+    codes, names, more = listing.codes, list[str](), ""
     used = -2
     for shown, code in enumerate(codes, 1):
         name, rest = visible(field.categories[code]), len(codes) - shown

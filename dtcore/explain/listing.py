@@ -18,9 +18,15 @@ from dtcore.tree.node import Node
 from dtcore.util import text
 from dtcore.util.arrays import Array
 
-CHARGED = Figure("charged", "charged", "score after the charge for a threshold")
+CHARGED = Figure("charged", "charged", "score after the charge")
 CHI2, F = Figure("chi2", "χ²", "χ²"), Figure("f", "F", "F")
 DF, P_VALUE = Figure("df", "df", "degrees of freedom"), Figure("p_value", "adj. p", "adjusted p")
+
+
+def has_charges(schema: Schema) -> bool:
+    """Whether some candidates may rank by less than their gain."""
+    algorithm, features = schema.algorithm, (schema.fields[at] for at in schema.features)
+    return algorithm.thresholds.is_strict or any(map(algorithm.may_charge, features))
 
 
 def table_figures(schema: Schema) -> list[Figure]:
@@ -36,16 +42,14 @@ def table_figures(schema: Schema) -> list[Figure]:
         figures = [GINI.after, GINI.drop, ENTROPY.after, ENTROPY.drop, RATIO]
     else:
         figures = [*own, GINI.after, ENTROPY.after, ENTROPY.drop]
-    return [*figures, CHARGED] if schema.algorithm.thresholds.is_strict else figures
+    return [*figures, CHARGED] if has_charges(schema) else figures
 
 
 def leading_figure(schema: Schema) -> Figure:
     """The one among them that the candidates are ranked by."""
     if schema.algorithm.alphas:
         return P_VALUE
-    return (
-        CHARGED if schema.algorithm.thresholds.is_strict else schema.algorithm.criterion.ranked_by
-    )
+    return CHARGED if has_charges(schema) else schema.algorithm.criterion.ranked_by
 
 
 def value_of(candidate: Candidate, figure: Figure) -> float:

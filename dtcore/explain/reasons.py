@@ -134,8 +134,11 @@ def why_chosen(ranking: Ranking) -> str:
         said += f". It ties with {_names(schema, best.tied_with)}, and the earlier column wins"
     elif second := next((other for other in ranking.ranked[1:2] if other.eligible), None):
         said += f"; next is {_names(schema, [second.column])} with {score_of(second.candidate)}"
-    if any(ranked.candidate.charge is not None for ranked in ranking.ranked[:2]):
-        said += f", after {algorithm.name}'s charge for a threshold"
+    # The plain gains would tell another story if a charged column is named, or would have won.
+    leaders = [*ranking.ranked[:2], max(ranking.ranked, key=lambda ranked: ranked.candidate.drop)]
+    if any(ranked.candidate.charge for ranked in leaders):
+        what = "many categories" if algorithm.charges_chance else "a threshold"
+        said += f", after {algorithm.name}'s charge for {what}"
     if not score and not algorithm.alphas:
         said += ". That gains nothing yet, but may let a later split gain"
     return said + "."
@@ -196,7 +199,7 @@ def standing(ranking: Ranking, taken: Candidate, by_hand: bool) -> str:
     if taken.test:
         return f"{who}. Its adjusted p is {score_of(taken)}, against {score_of(rival)} for {name}."
     measure = algorithm.criterion.ranked_by.name
-    if algorithm.thresholds.is_strict:
+    if taken.charge or rival.charge:
         measure += f", after {algorithm.name}'s charge"
     verb = "leads" if margin > 0 else "trails"
     return f"{who}. It {verb} {name} by {figure(abs(margin))} in {measure}."
@@ -207,10 +210,18 @@ def remarks(ranking: Ranking, ranked: Ranked) -> list[str]:
     schema, candidate, said = ranking.dataset.schema, ranked.candidate, []
     if ranked.tied_with:
         said.append(f"Tied with {_names(schema, ranked.tied_with)}; the earlier column goes first.")
-    if candidate.charge is not None:
+    if candidate.charge and candidate.charge.categories is not None:
+        said.append(
+            f"The {candidate.charge.categories:,} categories here would gain "
+            f"{figure(candidate.charge.amount)} by chance alone, so that is taken off."
+        )
+        if schema.grows_by_weight:
+            effective = text.plural(candidate.charge.effective_rows, "row")
+            said.append(f"Under these weights, the rows are worth {effective} of equal weight.")
+    elif candidate.charge:
         said.append(
             f"{schema.algorithm.name} takes log₂(number of thresholds)/weight off the gain, which "
-            f"leaves {figure(candidate.drop - candidate.charge)}, and a "
+            f"leaves {figure(candidate.drop - candidate.charge.amount)}, and a "
             f"{schema.algorithm.criterion.ranked_by.name} of {figure(candidate.score)}."
         )
     if candidate.excluded:
@@ -233,6 +244,8 @@ def _excluded(ranking: Ranking, ranked: Ranked) -> str:
             return f"it gains less than the minimum, {ranking.dataset.algorithm.limits.min_gain:g}"
         case Excluded.BELOW_AVERAGE:
             return f"its information gain is below the average, {figure(ranking.average_gain or 0)}"
+        case Excluded.CHANCE:
+            return "it gains no more than chance would"
         case Excluded.MANY_CATEGORIES:
             return "it has too many categories"
         case Excluded.NOT_SIGNIFICANT if alphas := ranking.dataset.algorithm.alphas:

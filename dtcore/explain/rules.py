@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from dtcore.algorithm.algorithm import Algorithm, Missing
+from dtcore.algorithm.chance import FREE_CATEGORIES
 from dtcore.training.schema import Schema
 from dtcore.util import text
 
@@ -18,8 +19,14 @@ def ranking_name(algorithm: Algorithm) -> str:
     return "adjusted p" if algorithm.alphas else algorithm.criterion.ranked_by.name
 
 
-def choosing(algorithm: Algorithm) -> Iterator[str]:
+def choosing(schema: Schema) -> Iterator[str]:
     """What decides between splits, besides the figure that ranks them."""
+    algorithm = schema.algorithm
+    if any(algorithm.may_charge(schema.fields[column]) for column in schema.features):
+        yield (
+            f"A column of over {FREE_CATEGORIES} categories is first charged what they would gain "
+            "by chance, and is not taken if nothing is left."
+        )
     if algorithm.thresholds.is_strict:
         yield "A threshold's gain is first charged log₂(number of thresholds)/rows."
     if algorithm.criterion.needs_average_gain:
@@ -56,7 +63,7 @@ def limiting(algorithm: Algorithm) -> Iterator[str]:
 def growing(schema: Schema) -> Iterator[str]:
     """All of the rules."""
     algorithm = schema.algorithm
-    yield from choosing(algorithm)
+    yield from choosing(schema)
     if algorithm.thresholds.is_strict:
         yield "A column with as many categories as 0.3 times the rows stays out of that average."
     yield from merging(algorithm)

@@ -133,7 +133,7 @@ class ChoiceQuestion:
     def prompt(self) -> str:
         algorithm = self.ranking.dataset.algorithm
         asked = f"Which split is best, by {rules.ranking_name(algorithm)}?"
-        return " ".join([asked, *rules.choosing(algorithm)])
+        return " ".join([asked, *rules.choosing(self.ranking.dataset.schema)])
 
     @property
     def solution(self) -> str:

@@ -12,7 +12,7 @@ from dtcore.database.dataset import Data
 from dtcore.errors import DtreeError, Progress, silent
 from dtcore.explain.arithmetic import PLACES
 from dtcore.explain.blocks import Grid
-from dtcore.explain.listing import CHARGED, candidate_grid, figure_cells, figure_grid
+from dtcore.explain.listing import CHARGED, candidate_grid, figure_cells, figure_grid, has_charges
 from dtcore.exploration.thresholds import AT_ONCE, ThresholdTable, threshold_table
 from dtcore.induction.ranking import Ranked, Ranking, rank_splits
 from dtcore.model import Model
@@ -74,7 +74,7 @@ class SplitsReport:
         schema, column = self.schema, candidate.split.column
         field, ranked = schema.fields[column], self.ranking.of(column)
         record = split_record(schema, candidate.split) | _rounded(candidate.figures)
-        if schema.algorithm.thresholds.is_strict:
+        if has_charges(schema):
             record["charged"] = candidate.score
         if candidate.test:
             record["df"] = candidate.test.df
@@ -149,7 +149,7 @@ class ThresholdsReport(ColumnReport):
             **{key: _without_last_digit(own.tolist()) for key, own in table.figures.items()},
             "branch_rows": table.branch_rows.tolist(),
         }
-        if schema.algorithm.thresholds.is_strict:
+        if has_charges(schema):
             varying["charged"] = table.scores.tolist()
         best = self._record(self.choices[self.choices.best])
         records = [best.copy() for _ in table.cuts]

@@ -143,11 +143,14 @@ def dataset_as_trained(
             raise
         options = replace(options, holdout=None, holdout_where=None)  # these rows may have none
         dataset = prepare(table, options, schema.by_position, progress)
-    # A column that would now pass for an identifier stays in use.
+    # Whether a column passes for an identifier may have changed, and its use is not to.
     in_use = {fields[index].name for index in schema.features}
-    features = [at for at, field in trained.items() if field.name in in_use]
-    if kept := [at for at in features if at in dataset.unusable and not table.columns[at].problem]:
-        names = tuple(table.names[at] for at in sorted([*dataset.features, *kept]))
+    features = {at for at in dataset.features if at not in trained or trained[at].name in in_use}
+    for at in dataset.unusable.keys() & trained.keys():
+        if trained[at].name in in_use and not table.columns[at].problem:
+            features.add(at)
+    if features != set(dataset.features):
+        names = tuple(table.names[at] for at in sorted(features))
         dataset = prepare(table, replace(options, features=names), schema.by_position, progress)
     return dataset
 

@@ -8,7 +8,7 @@ from dtcore.algorithm.selection import Excluded, Selection
 from dtcore.errors import Progress, silent
 from dtcore.induction.growing import early_stops
 from dtcore.training.best_splits import BestSplits
-from dtcore.training.candidate import Candidate, measure, tested
+from dtcore.training.candidate import Candidate, Charge, measure, tested
 from dtcore.training.column_candidates import ColumnCandidates, column_candidates
 from dtcore.training.dataset import Batch, Dataset
 from dtcore.training.groupings import EXHAUSTIVE_UP_TO
@@ -124,13 +124,14 @@ def rank_splits(batch: Batch, depth: int, progress: Progress = silent) -> Rankin
     def rank(place: int) -> Ranked:
         progress("Scoring", 1.0)
         (feature, equals), split = order[place], splits[place]
-        is_charged = algorithm.thresholds.is_strict and bool(split.cuts)
-        candidate = measure(batch, split, float(best.charge[feature, 0]) if is_charged else None)
+        candidate = measure(batch, split, _charge(batch, split, best.charge.item(feature, 0)))
         is_free = dataset.constraints.is_unordered[split.column]
         heuristic = may_miss_best and is_free and sum(map(len, split.groups)) > EXHAUSTIVE_UP_TO
         if merging := best.merging(split.column):
             candidate, heuristic = tested(dataset.schema, candidate, merging), merging.is_pooled
         reason = best.selection.excluded.item(feature, 0)
+        if reason == Excluded.CHANCE:  # all that are left with nothing would count as tied
+            equals = []
         return Ranked(
             replace(candidate, excluded=Excluded(reason) if reason else None),
             tuple(
@@ -142,6 +143,21 @@ def rank_splits(batch: Batch, depth: int, progress: Progress = silent) -> Rankin
 
     ranked = in_threads(rank, range(len(order)), int(stats[ROWS]) * len(order))
     return Ranking(batch, best, ranked, stop)
+
+
+def _charge(batch: Batch, best: Split, amount: float) -> Charge | None:
+    """What a column pays, given its best split and the amount in the search's units."""
+    dataset = batch.dataset
+    if dataset.constraints.is_charged[best.column]:
+        unit = float(dataset.target.unit(batch.stats[0]))
+        return Charge(
+            amount * unit * unit,
+            categories=sum(map(len, best.groups)),
+            effective_rows=float(dataset.constraints.effective_rows(batch.stats[0])),
+        )
+    if dataset.algorithm.thresholds.is_strict and best.cuts:
+        return Charge(amount)
+    return None
 
 
 def _ties(selection: Selection) -> list[list[int]]:

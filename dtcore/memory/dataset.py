@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from dtcore.algorithm.algorithm import Missing
+from dtcore.algorithm.chance import effective_share
 from dtcore.columns.column import Column, is_missing
 from dtcore.columns.fingerprint import digest
 from dtcore.columns.selection import meeting
@@ -92,13 +93,17 @@ class MemoryDataset(TableDataset):
             return where(trained | ~used)
 
         may_miss = self.schema.has_missing.intersection(self.features)
+        weights_share = 1.0
+        if (weights := self.weights_of(train)) is not None:
+            weights_share = float(effective_share(weights, np.ones(len(train))))
         return Constraints(
             self.schema,
-            len(train),
-            len(train) if rows.weight is None else float(rows.weight[train].sum()),
-            any(is_missing(columns[column].values[train]).any() for column in may_miss),
-            cache(categories),
-            cache(lambda column: np.unique(rows.searched(column, train))),
+            rows=len(train),
+            weight=len(train) if rows.weight is None else float(rows.weight[train].sum()),
+            has_missing=any(is_missing(columns[at].values[train]).any() for at in may_miss),
+            categories=cache(categories),
+            training_values=cache(lambda column: np.unique(rows.searched(column, train))),
+            weights_share=weights_share,
         )
 
     @cached_property

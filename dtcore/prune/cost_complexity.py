@@ -41,7 +41,8 @@ class CostComplexity(Plan):
             self.chosen, self.verdict = 1, "One row cannot be cross-validated."
         else:
             self.validation = checked = cross_validate(rows_to_prune(dataset), links, progress)
-            self.chosen = checked.chosen + 1
+            takes_lowest = dataset.options.prune_rule == "lowest"
+            self.chosen = (checked.best if takes_lowest else checked.within_one_se) + 1
             why = f"it has the best {self.score_name}"
             if self.chosen != checked.best + 1:
                 why = (
@@ -139,6 +140,8 @@ class CostComplexity(Plan):
                 ),
                 formula("standard error of that difference", spread, label="Its std. error"),
             ]
+        if step - 1 == checked.within_one_se:
+            blocks.append(Prose("This is the smallest tree within one standard error of the best."))
         if self.cv_brier(step) is not None:
             wrong = rate(self.schema, checked.error[step - 1])
             blocks.append(formula("wrong classes", wrong, label="Wrong classes"))

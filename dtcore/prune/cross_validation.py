@@ -42,6 +42,7 @@ class Validation:
 
     @property
     def best(self) -> int:
+        """The step with the lowest score and, of equals, the smallest tree."""
         return _last_within(self.score, self.score.min())
 
     @property
@@ -50,7 +51,8 @@ class Validation:
         return np.asarray(self.score[self.best] + self.standard_error)
 
     @property
-    def chosen(self) -> int:
+    def within_one_se(self) -> int:
+        """The smallest tree that is within one standard error of the best."""
         return _last_within(self.score, self.limit)
 
 

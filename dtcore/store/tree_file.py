@@ -42,6 +42,7 @@ SAVED_STOPS = {
     Stop.LEAVES: "max leaves",
     Stop.PRUNED: "pruned",
     Stop.NOT_SIGNIFICANT: "not significant",
+    Stop.CHANCE: "only chance",
 }
 _STOPS = {word: stop for stop, word in SAVED_STOPS.items()}
 SAVED_SPELLING = {

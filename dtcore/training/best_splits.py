@@ -32,8 +32,7 @@ class BestSplits:
             own = features, slice(part.first_node, part.first_node + part.drop.shape[1])
             self.drop[own], self._part[own] = part.drop, index
             self._row[features] = np.arange(len(features))
-            if algorithm.thresholds.is_strict:
-                self.charge[own] = part.charge
+            self.charge[own] = part.charge
             if algorithm.alphas:
                 log_p[own] = part.log_p
             if algorithm.criterion.ranked_by != algorithm.criterion.drop:
@@ -43,7 +42,14 @@ class BestSplits:
             unit = dataset.target.unit(self.stats)
             with np.errstate(over="ignore"):
                 least_drop = algorithm.limits.min_gain / unit / unit
-        scores = Scores(self.drop, split_info, self._futile(batch), least_drop, batch.tolerance)
+        scores = Scores(
+            drop=self.drop,
+            split_info=split_info,
+            futile=self._futile(batch),
+            is_charged=dataset.constraints.is_charged[self.features],
+            least_drop=least_drop,
+            tolerance=batch.tolerance,
+        )
         if algorithm.alphas:
             scores = replace(scores, log_p=log_p, alpha=algorithm.alphas.split)
         self.selection = algorithm.selector.select(algorithm.criterion, dataset.constraints, scores)
@@ -71,10 +77,12 @@ class BestSplits:
         reasons = self.selection.excluded[:, nodes]
         low = reasons == Excluded.LOW_GAIN
         unusable = (reasons == Excluded.NO_SPLIT) | (reasons == Excluded.NO_GAIN)
-        weak = reasons == Excluded.NOT_SIGNIFICANT
-        only_low = low.any(axis=0) & (low | unusable | weak).all(axis=0)
-        otherwise = np.where(weak.any(axis=0), CODE[Stop.NOT_SIGNIFICANT], CODE[Stop.INSEPARABLE])
-        return np.where(only_low, CODE[Stop.LOW_GAIN], otherwise)
+        weak, lucky = reasons == Excluded.NOT_SIGNIFICANT, reasons == Excluded.CHANCE
+        stops = np.full(len(nodes), CODE[Stop.INSEPARABLE])  # a later reason overrules an earlier
+        stops[lucky.any(axis=0)] = CODE[Stop.CHANCE]
+        stops[weak.any(axis=0)] = CODE[Stop.NOT_SIGNIFICANT]
+        stops[low.any(axis=0) & (low | unusable | weak | lucky).all(axis=0)] = CODE[Stop.LOW_GAIN]
+        return stops
 
     def merging(self, column: int) -> Merging | None:
         """How CHAID merges one of the table's columns at the first node."""

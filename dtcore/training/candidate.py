@@ -52,6 +52,15 @@ class Significance(NamedTuple):
         return own | {"p_value": math.exp(self.log_adjusted), "logworth": logworth}
 
 
+class Charge(NamedTuple):
+    """What the algorithm takes off the drop of each of a column's splits at one node."""
+
+    amount: float
+    categories: int | None = None
+    """How many the node has, if the charge is for chance. Otherwise it is for a threshold."""
+    effective_rows: float = 0.0
+
+
 @dataclass(frozen=True, eq=False)
 class Candidate:
     """A split at one node, with its statistics and the score that ranks it."""
@@ -65,8 +74,7 @@ class Candidate:
     """Those of every criterion that is reported, by key."""
     drop: float
     """The drop in the algorithm's own impurity."""
-    charge: float | None
-    """What the algorithm takes off that drop for naming a threshold, if it does."""
+    charge: Charge | None
     score: float
     """What the algorithm ranks it by."""
     excluded: Excluded | None = None
@@ -75,7 +83,7 @@ class Candidate:
 
 
 def candidates(
-    schema: Schema, splits: Sequence[Split], stats: Array, charge: float | None = None
+    schema: Schema, splits: Sequence[Split], stats: Array, charge: Charge | None = None
 ) -> list[Candidate]:
     """`stats` is (splits, branches + 1, …), with the rows that are shared out last."""
     target, own = schema.target, schema.algorithm.criterion
@@ -93,7 +101,7 @@ def candidates(
 
 
 def figures_of(
-    schema: Schema, stats: Array, charge: float | None
+    schema: Schema, stats: Array, charge: Charge | None
 ) -> tuple[dict[str, Array], Array]:
     """Each reported figure of some splits, and the scores that rank them."""
     own, weights = schema.algorithm.criterion, schema.target.weight(stats)
@@ -103,7 +111,8 @@ def figures_of(
         with np.errstate(over="ignore"):
             figures |= criterion.figures(after * unit * unit, drop * unit * unit, weights)
     drop = figures[own.drop.key]
-    return figures, own.score(drop - (charge or 0), figures.get("split_info", drop))
+    charged = drop - charge.amount if charge else drop
+    return figures, own.score(charged, figures.get("split_info", drop))
 
 
 def with_shared_out(target: Target, split: Split, branches: Array, missing: Array) -> Array:
@@ -127,7 +136,7 @@ def tested(schema: Schema, candidate: Candidate, merging: Merging | None) -> Can
     return replace(candidate, figures=candidate.figures | test.figures, score=score, test=test)
 
 
-def measure(batch: Batch, split: Split, charge: float | None = None) -> Candidate:
+def measure(batch: Batch, split: Split, charge: Charge | None = None) -> Candidate:
     """The figures of any split at a batch of one node."""
     schema = batch.dataset.schema
     stats = np.vstack(batch.branch_stats(Splits.of([split])))

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from dtcore.errors import Progress
-from dtcore.training.candidate import Candidate, candidates
+from dtcore.training.candidate import Candidate, Charge, candidates
 from dtcore.training.column_splits import (
     LEFT,
     RIGHT,
@@ -210,9 +210,8 @@ class FreeGroupings(Groupings):
         super().__init__(batch.dataset, histogram)
         self.listed = [best]
         if not batch.dataset.algorithm.multiway:
-            others = [
-                one for one in _groupings(batch, histogram) if not _alike(one.split, best.split)
-            ]
+            every = _groupings(batch, histogram, best.charge)
+            others = [one for one in every if not _alike(one.split, best.split)]
             self.listed += [others[at] for at in by_drop(one.drop for one in others)]
         self.count, self.best = len(self.listed), 0
 
@@ -228,7 +227,7 @@ class FreeGroupings(Groupings):
         return next((at for at, own in enumerate(groups) if own == wanted), None)
 
 
-def _groupings(batch: Batch, histogram: Histogram) -> list[Candidate]:
+def _groupings(batch: Batch, histogram: Histogram, charge: Charge | None) -> list[Candidate]:
     constraints, target, stats = batch.dataset.constraints, batch.dataset.target, histogram.stats
     known = int(np.count_nonzero(~np.isnan(histogram.values)))
     scored = known if constraints.fractional else len(stats)
@@ -256,7 +255,7 @@ def _groupings(batch: Batch, histogram: Histogram) -> list[Candidate]:
         np.tile(histogram.values[:scored], count),
         right.ravel(),
     )
-    return candidates(batch.dataset.schema, list(splits.made()), sides)
+    return candidates(batch.dataset.schema, list(splits.made()), sides, charge)
 
 
 def _alike(one: Split, other: Split) -> bool:

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from dtcore.algorithm.algorithm import Algorithm, Missing
+from dtcore.algorithm.chance import FREE_CATEGORIES, effective_share
 from dtcore.training.schema import Schema
 from dtcore.tree.splits import Splits
+from dtcore.tree.target import ROWS, Classification
 from dtcore.util.arrays import Array
 from dtcore.util.lazy import lazy
 
@@ -25,6 +27,8 @@ class Constraints:
     """Gives the codes of a column's, or the target's, categories that are in use or declared."""
     training_values: Callable[[int], Array]
     """Gives a column's different values, in order."""
+    weights_share: float = 1.0
+    """The `effective_share` of the rows under their own weights."""
 
     @property
     def algorithm(self) -> Algorithm:
@@ -43,6 +47,23 @@ class Constraints:
     def is_unordered(self) -> Array:
         """The columns whose categories may be grouped freely. Ordered ones are cut like numbers."""
         return np.asarray(self.is_category & (self.levels == 0))
+
+    @lazy
+    def is_charged(self) -> Array:
+        """The columns that pay for what their many categories would gain by chance."""
+        is_charged = np.zeros(len(self.schema.fields), bool)
+        for column in self.schema.features:
+            if self.algorithm.may_charge(self.schema.fields[column]):
+                in_training = np.count_nonzero(self.training_values(column) >= 0)
+                is_charged[column] = in_training > FREE_CATEGORIES
+        return is_charged
+
+    def effective_rows(self, stats: Array) -> Array:
+        """What the rows of some nodes are worth against chance, under row and class weights."""
+        target, rows = self.schema.target, stats[..., ROWS] * self.weights_share
+        if isinstance(target, Classification) and target.class_weights:
+            rows = rows * effective_share(np.array(target.class_weights), target.rates(stats))
+        return np.maximum(rows, 2)
 
     @lazy
     def is_date(self) -> Array:

@@ -51,6 +51,21 @@ class TwoWaySplits(ColumnSplits):
         if cuts.thresholds is not None:
             thresholds = cuts.thresholds.reshape(least.shape).T
             self.charge_for(constraints, thresholds, bins.node_stats, self.tolerance)
+        if constraints.is_charged[bins.columns].any():
+            self._charge_for_chance(bins)
+
+    def _charge_for_chance(self, bins: Bins) -> None:
+        """A split that is left with nothing stays a candidate, so that its working can be read."""
+        constraints, stats = self.constraints, bins.node_stats
+        categories = (bins.sizes - bins.has_missing).reshape(-1, len(bins.columns)).T
+        charge = constraints.algorithm.criterion.chance_drop(
+            stats,
+            unit=constraints.schema.target.unit(stats),
+            categories=np.maximum(categories, 1),
+            rows=constraints.effective_rows(stats),
+        )
+        self.charge = charge * constraints.is_charged[bins.columns, None]
+        self.drop = np.where(allowed(self.best), np.maximum(self.best - self.charge, 0), BARRED)
 
     def _drops(self, cuts: Array, column: Array, node: Array, sizes: Array) -> Array:
         """Of the cuts of some segments."""

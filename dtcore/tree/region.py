@@ -7,7 +7,7 @@ from typing import Protocol
 
 from dtcore.columns.column import Field
 from dtcore.tree.node import Node
-from dtcore.tree.split import Branch, Split, among
+from dtcore.tree.split import Branch, Listing, Split
 from dtcore.tree.tree import Path
 
 
@@ -55,7 +55,8 @@ class Region:
             elif bounds := field.bounds(codes):
                 known = _between(name, *bounds)
             elif codes:
-                known = f"{name} {among([field.categories[code] for code in codes], most)}"
+                listing = Listing.shortest(codes, among=range(len(field.categories)))
+                known = f"{name} {listing.test(field, most)}"
         elif self.takes_numbers:
             ends = (field.show(x) if math.isfinite(x) else "" for x in (self.above, self.up_to))
             known = _between(name, *ends)

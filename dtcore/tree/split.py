@@ -2,13 +2,42 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from dtcore.columns.column import Field
 from dtcore.util import text
+
+FEW_CATEGORIES = 3
+"""So many are always named themselves, and not by their complement."""
+
+
+class Listing(NamedTuple):
+    """The categories that a condition names: those that meet it, or those that do not."""
+
+    codes: Sequence[int]
+    is_complement: bool = False
+
+    @classmethod
+    def shortest(cls, codes: Sequence[int], among: Iterable[int]) -> "Listing":
+        """Some categories among others. A long list gives way to one that is half as long."""
+        others = set(among).difference(codes)
+        if len(codes) > FEW_CATEGORIES and 0 < 2 * len(others) <= len(codes):
+            return cls(sorted(others), is_complement=True)
+        return cls(codes)
+
+    def test(self, field: Field, most: int | None) -> str:
+        """Such as `= car` or `not in {car, tv}`. It names at `most` so many."""
+        return self.around(text.listed([field.categories[code] for code in self.codes], most))
+
+    def around(self, names: str) -> str:
+        """The test, given the names as they are to be shown."""
+        if len(self.codes) == 1:
+            return f"{'≠' if self.is_complement else '='} {names}"
+        return f"{'not in' if self.is_complement else 'in'} {{{names}}}"
 
 
 class Split(NamedTuple):
@@ -67,6 +96,15 @@ class Split(NamedTuple):
         cuts = (math.nan, *self.cuts, math.nan)
         return field.show(cuts[branch]), field.show(cuts[branch + 1])
 
+    def listing(self, field: Field, branch: int) -> "Listing":
+        """A branch's categories or, if those are many, the few that it does not take whole."""
+        group = self.groups[branch]
+        if len(group) <= FEW_CATEGORIES:
+            return Listing(group)
+        if self.missing[branch] == 1:  # it also takes those that the split does not name
+            return Listing.shortest(group, among=chain.from_iterable(self.groups))
+        return Listing.shortest(group, among=range(len(field.categories)))
+
     def test(self, field: Field, branch: int, most: int | None = None) -> str:
         """What a branch asks of the column, such as `≤ 2.5`, naming at `most` some categories."""
         if branch >= self.known_branches:
@@ -76,7 +114,7 @@ class Split(NamedTuple):
         if bounds := self.bounds(field, branch):
             test = between(*bounds)
         else:
-            test = among([field.categories[code] for code in self.groups[branch]], most)
+            test = self.listing(field, branch).test(field, most)
         return f"{test} or missing" if self.placed and self.missing[branch] else test
 
     def condition(self, field: Field, branch: int, most: int | None = None) -> str:
@@ -114,11 +152,6 @@ Route = list[Branch]
 def between(low: str, high: str) -> str:
     """The test for values above one bound and at most another. A blank bound is left out."""
     return " and ".join(f"{sign} {bound}" for sign, bound in ((">", low), ("≤", high)) if bound)
-
-
-def among(names: Sequence[str], most: int | None) -> str:
-    """The test for some categories, of which it names at `most` so many."""
-    return f"= {names[0]}" if len(names) == 1 else f"in {{{text.listed(names, most)}}}"
 
 
 def one_hot(branch: int, branches: int) -> tuple[float, ...]:

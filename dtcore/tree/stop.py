@@ -15,6 +15,7 @@ class Stop(Enum):
     LEAVES = "max leaves"
     PRUNED = "pruned"
     NOT_SIGNIFICANT = "not significant"
+    CHANCE = "only chance"
 
 
 STOPS = (None, *Stop)

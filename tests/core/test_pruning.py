@@ -71,7 +71,9 @@ def test_cross_validation_is_a_plain_loop(classes, more, missing):
     mean = np.average(excess, 1, weights)
     spread = np.sqrt(np.average((excess - mean[:, None]) ** 2, 1, weights) / len(frame))
     assert plan.validation.standard_error * plan.scale == approx(spread, abs=1e-6)
-    assert model.leaves == plan.leaves(np.flatnonzero(mean <= spread + 1e-12)[-1] + 1)
+    assert model.leaves == plan.leaves(np.flatnonzero(mean <= 1e-12)[-1] + 1)
+    cautious = dtcore.grow(frame, prune="cost-complexity", prune_rule="one-se", **options)
+    assert cautious.leaves == plan.leaves(np.flatnonzero(mean <= spread + 1e-12)[-1] + 1)
 
 
 def test_pruned_trees_nest():

@@ -76,7 +76,11 @@ class StepsView(_PruningView):
             pick = Text(
                 PICK if table_width(columns) + len(PICK) + 3 <= width else "◀", self.theme.key
             )
-            columns.append(Column("", [pick if s == plan.chosen else "" for s in steps], False))
+            marks: dict[int, Text] = {}
+            if plan.validation:
+                marks[plan.validation.within_one_se + 1] = Text("1 SE", DIM)
+            marks[plan.chosen] = pick
+            columns.append(Column("", [marks.get(step, "") for step in steps], False))
         elif depths := self.session.depths:
             columns[0] = Column("depth", [Text(f"{step - 1:,}", DIM) for step in steps])
             for part in depths.scores[0]:
