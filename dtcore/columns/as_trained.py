@@ -76,7 +76,7 @@ def with_needed_text(raw: Raw, fields: Sequence[Field], options: Options) -> Raw
 
     def differs(field: Field) -> bool:
         other_mark = not options.decimal and field.spelling.decimal not in (None, parsed.decimal)
-        return field.kind != "number" or other_mark or field.spelling.percent
+        return field.kind == "date" or field.has_words or other_mark or field.spelling.percent
 
     places = (position_of(field, raw) for field in fields if differs(field))
     return raw.with_text(at for at in places if at is not None)

@@ -12,9 +12,9 @@ import numpy as np
 
 from dtcore.columns.spellings import BLANKS, are_decimals, other_spellings, without_trailing_zeros
 from dtcore.errors import unknown
-from dtcore.read.dates import dates
+from dtcore.read.dates import dates, times
 from dtcore.read.names import NameIndex
-from dtcore.read.numbers import PLAIN, numbers
+from dtcore.read.numbers import PLAIN, numbers, without_unit
 from dtcore.read.shapes import Shapes
 from dtcore.util import text
 from dtcore.util.arrays import Array
@@ -44,6 +44,12 @@ class Spelling:
     """Whether the numbers are durations, in seconds."""
     no_shorthand: bool = False
     """Whether <5 and 125K count as words: where they seem to be codes, and in format version 1."""
+    unit: str | None = None
+    """What follows each number, such as kg."""
+    clock: bool = False
+    """Whether the dates are times of day alone."""
+    as_held: bool = False
+    """Whether 32-bit 1.7 is 1.70000005, and a labelled code a word, as up to format version 5."""
 
 
 @dataclass(frozen=True)
@@ -67,14 +73,27 @@ class Field:
     def source_name(self) -> str:
         return self.source or self.name
 
+    @property
+    def noun(self) -> str:
+        """What one of its values is, for a message."""
+        if self.spelling.unit:
+            return f"number in {self.spelling.unit}"
+        return "time of day" if self.spelling.clock else self.kind
+
+    @property
+    def has_words(self) -> bool:
+        """Whether it is read from the cells as they are written, and not from their numbers."""
+        return self.kind == "category" or (self.spelling.as_held and self.spelling.lenient)
+
     @cached_property
     def missing_sentinels(self) -> list[float]:
         """The values, such as -999 or 9999-12-31, that mean missing however they are written."""
         spelling = self.spelling
-        words = Shapes([word.strip() for word in spelling.missing_words])
+        words = Shapes([without_unit(w.strip(), spelling.unit) for w in spelling.missing_words])
         values = numbers(words, spelling.decimal or "point")
         if words.cells and self.kind == "date":
-            values = dates(words, spelling.date_order or "dmy", spelling.first_year)
+            order = spelling.date_order or "dmy"
+            values = times(words) if spelling.clock else dates(words, order, spelling.first_year)
         return list(values[np.isfinite(values)].tolist())
 
     def without_sentinels(self, values: Array) -> Array:

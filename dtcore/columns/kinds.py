@@ -14,7 +14,7 @@ from dtcore.columns.categories import category_column
 from dtcore.columns.column import Column, Field, Kind, Spelling, find_all
 from dtcore.columns.identifiers import are_nearly_all_different
 from dtcore.columns.native import TOO_LONG, native_column, number_label
-from dtcore.columns.notes import about_text
+from dtcore.columns.notes import about_serials, about_text
 from dtcore.columns.ordinal import in_trained_order, in_typed_order, typed_orders, without_order
 from dtcore.columns.sample import as_sample
 from dtcore.columns.table import Table
@@ -49,11 +49,21 @@ def typed_table(
     asked |= dict.fromkeys([*categorical, *orders], "category")
     # 1.1 and 1.10 may be two categories.
     raw = raw.with_text([*categorical, *(at for at in orders if _FRACTION.search(orders[at]))])
-    reader = _ColumnReader(raw, options, asked, orders, origin.location in BUNDLED, progress)
+    raw = raw.with_text(at for at, field in trained.items() if field.has_words and at not in orders)
+    spellings = {index: field.spelling for index, field in trained.items()}
+    reader = _ColumnReader(
+        raw,
+        options,
+        asked=asked,
+        orders=orders,
+        trained=spellings,
+        bundled=origin.location in BUNDLED,
+        progress=progress,
+    )
     columns = []
     for index, name in enumerate(raw.names):
         progress("Reading columns", index / len(raw.names))
-        column = reader.column(index, trained[index].spelling if index in trained else None)
+        column = reader.column(index)
         if (earlier := raw.read_as.get(name)) and earlier.kind == column.field.kind:
             column = _as_read_before(column, earlier)
         if index in orders:
@@ -95,24 +105,29 @@ class _ColumnReader:
         options: Options,
         asked: dict[int, Kind],
         orders: dict[int, str],
+        trained: dict[int, Spelling],
         bundled: bool,
         progress: Progress,
     ) -> None:
         """The text in a `bundled` table is known to be text, and needs no note."""
         self.raw, self.options, self.asked, self.bundled = raw, options, asked, bundled
-        self.orders = orders
+        self.orders, self.trained = orders, trained
         self.always_missing = numbers.ALWAYS_MISSING | {word.strip() for word in options.gaps}
         self.words: dict[int, Words] = {}
         self.kinds: dict[int, Kind] = {}
+        self.units: dict[int, str | None] = {}
         for index, cells in enumerate(raw.columns):
             progress("Reading columns", 0.0)
             if not self._is_typed(index, cells):
-                self.words[index] = Words.of(cells, raw.rows_of(index))
+                words = Words.of(cells, raw.rows_of(index))
+                self.units[index] = self._unit(index, words)
+                self.words[index] = words.without_unit(self.units[index])
                 self.kinds[index] = self._kind(index)
         self.conventions = self._conventions()
 
-    def column(self, index: int, trained: Spelling | None) -> Column:
+    def column(self, index: int) -> Column:
         name, source = self.raw.names[index], self.raw.source_names[index]
+        trained = self.trained.get(index)
         if index not in self.words:
             column = self._native(index)
         elif self.kinds[index] != "category":
@@ -129,7 +144,8 @@ class _ColumnReader:
         decimal = self.conventions.decimal
         if (parsed := self.raw.parsed) and (self.options.decimal or self._has_fractions(index)):
             decimal = parsed.decimal
-        spelling = Spelling(decimal=decimal, missing_words=self.options.gaps)
+        as_held = index in self.trained and self.trained[index].as_held
+        spelling = Spelling(decimal=decimal, missing_words=self.options.gaps, as_held=as_held)
         return native_column(self.raw.names[index], self.raw.columns[index], spelling)
 
     def _is_typed(self, index: int, cells: Cells) -> bool:
@@ -139,21 +155,48 @@ class _ColumnReader:
             return asked in (None, "category")
         return dtype.kind in "iufmM" and asked in (None, "date" if dtype.kind == "M" else "number")
 
+    def _unit(self, index: int, words: Words) -> str | None:
+        """The one unit of a column of measurements. A few levels such as `36 months` stay text."""
+        if index in self.trained:
+            return self.trained[index].unit
+        if self.asked.get(index, "number") != "number" or len(words.units) != 1:
+            return None
+        if words.numbers and self._mostly(words, words.numbers):  # such as 125k, or 5 EUR
+            return None
+        if index in self.asked:
+            return words.units[0]
+        amounts = words.without_unit(words.units[0])
+        if self._is_text(index, words) or not self._are_numbers(amounts):
+            return None
+        different, cells = len(words.words) - 1, words.counts[:-1].sum()
+        is_measured = different > FEW_VALUES or different > max(0.7 * cells, 2)
+        return words.units[0] if is_measured else None
+
+    def _is_text(self, index: int, words: Words) -> bool:
+        """Whether the file declares that, or the column was read so before a query."""
+        earlier = self.raw.read_as.get(self.raw.names[index])
+        if earlier and earlier.categories:
+            return any(earlier.code_of(word) >= 0 for word in words.words[:-1])
+        return index in self.raw.text_columns
+
+    def _are_numbers(self, words: Words) -> bool:
+        if not (words.numbers and self._mostly(words, words.numbers)):
+            return False
+        return not words.padded.any() and len(words.currencies) <= 1
+
     def _kind(self, index: int) -> Kind:
         words = self.words[index]
         if index in self.asked:
             return self.asked[index]
-        earlier = self.raw.read_as.get(self.raw.names[index])
-        is_text = earlier and any(earlier.code_of(word) >= 0 for word in words.words[:-1][:100])
-        if index in self.raw.text_columns or is_text:
+        if self._is_text(index, words):
             return "category"
         if words.numbers and self._mostly(words, words.numbers):
-            codes = words.shapes.where(numbers.LEADING_ZERO.fullmatch).any()
-            money = set(numbers.CURRENCY.findall(" ".join(words.words[:5000])))
-            return "category" if codes or len(money) > 1 else "number"
+            return "number" if self._are_numbers(words) else "category"
+        if words.times and self._mostly(words, words.times):
+            return "date"
         if not words.dates:
             return "category"
-        is_version = _VERSION.search(self.raw.names[index]) and dates.is_dotted(words.words)
+        is_version = _VERSION.search(self.raw.names[index]) and dates.is_dotted(words.shapes)
         return "date" if not is_version and self._mostly(words, words.dates) else "category"
 
     def _mostly(self, words: Words, readings: dict[str, Array]) -> bool:
@@ -191,8 +234,10 @@ class _ColumnReader:
         return _Conventions(decimal, order, frozenset(missing_words - set(self.options.not_gaps)))
 
     def _has_fractions(self, index: int) -> bool:
-        values = self.raw.columns[index].to_numpy()[:1000]
-        return bool((np.floor(values) < values).any())
+        values = self.raw.columns[index].to_numpy()
+        if values.dtype.kind != "f":
+            return False
+        return any((np.floor(part) < part).any() for part in (values[:1000], values))
 
     def _values(self, index: int, trained: Spelling | None) -> Column:
         """A column of numbers or dates, parsed from its text."""
@@ -211,6 +256,7 @@ class _ColumnReader:
                 f"{text.plural(words.counts[strays].sum(), 'such cell is', 'such cells are')} "
                 "taken as missing; --categorical reads the column as text."
             )
+            notes += about_serials(name, words, self.raw)
         spelling = replace(spelling, missing_words=self.options.gaps, lenient=bool(strays.any()))
         field = Field(name, kind, (), spelling)
         values, labels = field.without_sentinels(values), None
@@ -243,13 +289,25 @@ class _ColumnReader:
                 f"{name}: {words.first(short, self.raw)} is read as {value}; "
                 "--categorical reads the column as text."
             )
-        spelling = Spelling(decimal=decimal, percent=percent, no_shorthand=as_words)
+        if unit := self.units[index]:
+            notes.append(
+                f"{name} is read as numbers, in {unit}; --categorical reads the column as text."
+            )
+        spelling = Spelling(
+            decimal=decimal,
+            percent=percent,
+            no_shorthand=as_words,
+            unit=unit,
+            as_held=trained.as_held,
+        )
         return spelling, values, _merged(words, values)
 
     def _dates(
         self, index: int, trained: Spelling, notes: list[str]
     ) -> tuple[Spelling, Array, str | None]:
         name, words, order = self.raw.names[index], self.words[index], self.options.date_order
+        if trained.clock or (words.times and index not in self.trained):
+            return Spelling(clock=True), dates.times(words.shapes), None
         readings = words.all_dates(order) if order or not words.dates else words.dates
         problem = None
         if len(readings) == 1:

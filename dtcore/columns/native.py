@@ -13,6 +13,8 @@ from dtcore.read.raw import Cells
 from dtcore.util.arrays import Array
 
 FIRST_MOMENT, LAST_MOMENT = np.array(["0001", "10000"], "M8[us]").astype(float)
+AT_ONCE = 1 << 14
+_POWERS = 10.0 ** np.arange(23)
 TOO_LONG = (
     "it has whole numbers beyond 2^53 that 64-bit arithmetic cannot tell apart; "
     "subtract an offset, or give it to --categorical"
@@ -52,6 +54,8 @@ def native_column(name: str, cells: Cells, spelling: Spelling) -> Column:
     elif dtype.kind == "m":
         notes.append(f"{name} holds durations, which are read as seconds.")
         spelling = replace(spelling, duration=True)
+    elif holds_32_bits(cells) and not spelling.as_held:
+        values = as_written(values)
     elif dtype.kind in "iu":
         large = max(np.fmax.reduce(values), -np.fmin.reduce(values)) >= numbers.EXACT_BELOW
         problem = TOO_LONG if large and _were_merged(cells, values) else None
@@ -69,6 +73,28 @@ def native_values(cells: Cells) -> Array:
     plain = isinstance(dtype, np.dtype)
     values = cells.to_numpy() if plain else cells.to_numpy(float, na_value=np.nan)
     return np.ascontiguousarray(values, float)
+
+
+def holds_32_bits(cells: Cells) -> bool:
+    return bool(getattr(cells.dtype, "numpy_dtype", cells.dtype) == np.float32)
+
+
+def as_written(values: Array) -> Array:
+    """32-bit numbers as the decimals of up to seven digits that they stand for, such as 1.7.
+
+    Such a decimal rounds to that very 32-bit number, so no two merge and their order stays.
+    """
+    written = values.copy()
+    for start in range(0, len(values), AT_ONCE):
+        part = written[start : start + AT_ONCE]
+        held = part.astype(np.float32)
+        with np.errstate(all="ignore"):
+            power = np.floor(np.log10(np.abs(part))).astype(int)
+            for digits in (7, 6):
+                scale = _POWERS.take(digits - 1 - power, mode="clip")
+                short = np.rint(held * scale) / scale
+                np.copyto(part, short, where=short.astype(np.float32) == held)
+    return written
 
 
 def _were_merged(cells: Cells, values: Array) -> bool:

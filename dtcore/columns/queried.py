@@ -76,7 +76,7 @@ def _as_trained(table: Table, raw: Raw, trained: Trained) -> tuple[Raw, dict[int
     """The fields to read the columns by. A query may give one of them to quite another column."""
     spelled: dict[str, Any] = {name: trained.layout.get(key) for key, name in SPELLED.items()}
     known = {
-        at: Field(column.name, column.field.kind, spelling=Spelling(**spelled))
+        at: Field(column.name, column.field.kind, spelling=_spelling(column, spelled))
         for at, column in enumerate(table.columns)
         if not column.is_category and raw.columns[at].dtype.kind not in "iufmM"
     }
@@ -93,6 +93,10 @@ def _as_trained(table: Table, raw: Raw, trained: Trained) -> tuple[Raw, dict[int
     return raw, known
 
 
+def _spelling(column: Column, spelled: Mapping[str, Any]) -> Spelling:
+    return Spelling(unit=column.field.spelling.unit, clock=column.field.spelling.clock, **spelled)
+
+
 def _typed_cells(column: Column, cells: Cells) -> Any:
     """A column that could not be typed stays as it was written."""
     values = column.values
@@ -102,7 +106,8 @@ def _typed_cells(column: Column, cells: Cells) -> Any:
     if column.is_category:
         return pd.array([*column.field.categories, None], "str").take(values)
     if column.field.kind == "date":
-        return pd.to_datetime(pd.array(values, "Int64"), unit="us").array
+        moments = pd.to_datetime(pd.array(values, "Int64"), unit="us")
+        return moments.time if column.field.spelling.clock else moments.array
     known = values[~np.isnan(values)]
     is_whole = (np.abs(known) < EXACT_BELOW).all() and not (known % 1).any()
     return pd.array(values, "Int64") if is_whole else values

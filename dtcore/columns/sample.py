@@ -32,6 +32,8 @@ def as_sample(table: Table, survey: Survey) -> Table:
 def is_native(kind: str, survey: Survey, at: int) -> bool:
     """Whether the database's own values are those of a column of this kind."""
     own = survey.table.columns[at].type
+    if own is Type.FLOAT_32 and at in survey.listed:  # its 1.70000005 is our 1.7
+        return False
     numbers = Type.WHOLE, Type.FLOAT, Type.FLOAT_32
     return (kind == "date" and own is Type.MOMENT) or (kind == "number" and own in numbers)
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
 from typing import Any
@@ -22,8 +22,9 @@ from dtcore.util.arrays import Array
 # Enough cells to see that a column is not numbers or dates without reading all of it as such.
 PROBE = 200
 FEW_VALUES = 10
-_MEASURE = re.compile(r"[-+]?\d[\d.,]*\s?([^\d\s.,:/-]\S{0,9})")
-_CLOCK = re.compile(r"(?:\d+ days?,? )?\d+:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?")
+MOST_UNITS = 8
+"""With more words than these after its numbers, a column holds text such as addresses."""
+_DURATION = re.compile(r"(?:\d+ days?,? )?\d+:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?")
 _CODE_WITH_LETTER = re.compile("[0-9]+[AC-JLN-Z]")
 
 
@@ -125,7 +126,16 @@ class Words:
 
     @property
     def has_percentages(self) -> bool:
-        return any("%" in word for word in self.words[:100])
+        return any("%" in shape or "％" in shape for shape in self.shapes.different)
+
+    @property
+    def currencies(self) -> list[str]:
+        return sorted({*numbers.CURRENCY.findall(" ".join(self.shapes.different))})
+
+    @property
+    def padded(self) -> Array:
+        """Which words are digits with a leading zero, such as 00429."""
+        return self.shapes.where(numbers.LEADING_ZERO.fullmatch)
 
     @cached_property
     def shorthand(self) -> Array:
@@ -175,7 +185,7 @@ class Words:
         likeliest = self.likeliest(readings)
         if len(likeliest) == 1:
             hints = (likeliest[0],)
-        elif dates.is_dotted(self.words):
+        elif dates.is_dotted(self.shapes):
             hints = (*hints, "dmy")
         order = next((hint for hint in hints if hint in likeliest), None)
         first, last = readings[likeliest[0]], readings[likeliest[-1]]
@@ -192,19 +202,54 @@ class Words:
             problem = "it mixes two orders, as in '{}' and '{}'; correct one".format(*both)
         return None, first, problem
 
-    @property
-    def unit(self) -> str | None:
-        """The unit, such as kg, if most cells are a number and then that word."""
-        found = Counter(match[1] for match in map(_MEASURE.fullmatch, self._probe) if match)
-        return next((u for u, n in found.most_common(1) if n > len(self._probe) / 2), None)
+    def _has_many(self, pattern: re.Pattern[str]) -> bool:
+        """Whether it is worth trying a pattern on all of the words."""
+        if not self.may_hold_values:
+            return False
+        return sum(bool(pattern.fullmatch(word)) for word in self._probe) >= len(self._probe) / 4
+
+    @cached_property
+    def units(self) -> list[str]:
+        """The different units, such as kg, if most cells are a number and then one of them."""
+        if not self._has_many(numbers.WITH_UNIT):
+            return []
+        cells = np.bincount(self.shapes.codes, self.counts).tolist()
+        matches = zip(map(numbers.WITH_UNIT.fullmatch, self.shapes.different), cells, strict=True)
+        uses = Counter[str]()
+        for shape, (match, count) in enumerate(matches):
+            if match:  # a shape hides the digit of m2, so the unit is taken from a word
+                word = self.words[int((self.shapes.codes == shape).argmax())]
+                uses[word[match.start("unit") :]] += count
+            if len(uses) > MOST_UNITS:
+                return []
+        if uses.total() <= self.count(self.shapes.where(numbers.SIGN_OF_VALUE.search)) / 2:
+            return []
+        by_key: dict[str, str] = {}
+        for unit in sorted(uses, key=lambda unit: (-uses[unit], unit)):
+            by_key.setdefault(numbers.unit_key(unit), unit)
+        return [*by_key.values()]
+
+    def without_unit(self, unit: str | None) -> "Words":
+        if unit is None:
+            return self
+        return replace(self, words=[numbers.without_unit(word, unit) for word in self.words])
 
     @property
-    def are_times(self) -> bool:
-        """Whether most cells are durations or times of day."""
-        return sum(bool(_CLOCK.fullmatch(word)) for word in self._probe) > len(self._probe) / 2
+    def are_durations(self) -> bool:
+        """Whether many words are written as durations or times of day are."""
+        return self._has_many(_DURATION)
 
-    def ending_in(self, unit: str) -> Array:
-        return np.array([word.endswith(unit) for word in self.words])
+    @cached_property
+    def times(self) -> dict[str, Array]:
+        """As `dates`, for times of day. There are none if a word can only be a duration."""
+        if not self.are_durations:
+            return {}
+        values, written = dates.times(self.shapes), self.shapes.where(_DURATION.fullmatch)
+        clocks = [*filter(None, map(dates.CLOCK.fullmatch, self.shapes.different))]
+        # Beside 1:02:03, the cell 3:45 is minutes and seconds.
+        is_mixed = len({len(clock["rest"]) == 2 for clock in clocks}) > 1
+        is_mixed = is_mixed and any(len(clock["hour"]) == 1 for clock in clocks)
+        return {} if is_mixed or np.isnan(values[written]).any() else {"clock": values}
 
     def likeliest(self, readings: dict[str, Array]) -> list[str]:
         """The readings that make sense of the most cells."""

@@ -114,6 +114,8 @@ class _Column:
         return up_to if up_to < math.inf else math.nextafter(above, math.inf)
 
     def _units(self, cut: float) -> list[Fraction]:
+        if self.schema.fields[self.column].spelling.clock:
+            return [Fraction(unit) for unit in (60e6, 1e6, 1)]
         if self.schema.fields[self.column].kind == "date":
             has_time = not self.is_missing and self.value % DAY
             return [Fraction(unit) for unit in (DAY, 1e6, 1)[bool(has_time) :]]

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from dtcore.columns.typed import typed_value
+from dtcore.columns.typed import typed_cell
 from dtcore.errors import DtreeError
 from dtcore.explain.why import Why
 from dtcore.model import Model
-from dtcore.read.numbers import ALWAYS_MISSING, MISSING_WORDS
+from dtcore.read.numbers import ALWAYS_MISSING
 from dtcore.tree.tree import Path
 from dtcore.util.arrays import owners
 
@@ -44,11 +44,5 @@ def ask(model: Model, typed: Mapping[int, str]) -> Why:
             if (row[column] < 0 and cell not in ALWAYS_MISSING) or (row[column] >= 0 and not cell):
                 written[column] = cell
         else:
-            is_missing = (
-                cell in ALWAYS_MISSING
-                or cell.lower() in MISSING_WORDS
-                or cell in field.spelling.missing_words
-            )
-            number = np.nan if is_missing else typed_value(cell, field)
-            row[column] = field.without_sentinels(np.array([number])).item()
+            row[column] = typed_cell(cell, field)
     return Why(model.schema, model.root, row, written)

@@ -41,6 +41,14 @@ def _period_ends_around(moment: float, whole_days: bool) -> Iterator[Neighbours]
         yield low, (low if low == moment else high)
 
 
+def _times_around(moment: float) -> Iterator[Neighbours]:
+    """The hours, half hours, quarters, five minutes and minutes on each side of a time of day."""
+    for minutes in (60, 30, 15, 5, 1):
+        step = minutes * 60e6
+        low = moment - moment % step
+        yield low, (low if low == moment else low + step)
+
+
 def rounded_split(ranking: Ranking, split: Split) -> Split:
     """The split with each threshold at the nearest round number, or else at a rounder one."""
     field = ranking.dataset.fields[split.column]
@@ -55,6 +63,8 @@ def rounded_split(ranking: Ranking, split: Split) -> Split:
         return float(histogram.stats_between(edges)[0, ROWS])
 
     def around(cut: float) -> Iterator[Neighbours]:
+        if field.spelling.clock:
+            return _times_around(cut)
         if field.kind == "date":
             return _period_ends_around(cut, not (finite % DAY).any())
         return multiples_around(cut, max(abs(cut), float(np.abs(finite).max(initial=0))))

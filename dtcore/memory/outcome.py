@@ -47,7 +47,8 @@ def check_target(table: Table, column: Column, options: Options, regression: boo
     if column.problem:
         raise DtreeError(f"{subject} cannot be used: {column.problem}.")
     if column.field.kind == "date":
-        raise DtreeError(f"{subject} holds dates. {other}, or give it to --categorical.")
+        what = "times of day" if column.field.spelling.clock else "dates"
+        raise DtreeError(f"{subject} holds {what}. {other}, or give it to --categorical.")
     if regression and column.is_category:
         raise DtreeError(
             f"{subject} holds text such as '{column.samples()[0]}', and regression needs numbers. "

@@ -9,6 +9,7 @@ import pandas as pd
 from dtcore.read.raw import Cells
 from dtcore.read.shapes import Shapes
 from dtcore.util.arrays import Array
+from dtcore.util.text import CLOCK_DAY
 
 ORDERS = ("dmy", "mdy", "ymd")
 _MONTH_NAMES = "january february march april may june july august september october november"
@@ -42,6 +43,10 @@ _SPELLINGS.append(
         re.ASCII,
     )
 )
+CLOCK = re.compile(
+    r"(?P<hour>\d\d?):(?P<rest>\d\d(?::\d\d(?:\.\d+)?)?) ?(?P<half>[ap]m)?",
+    re.IGNORECASE | re.ASCII,
+)
 USUAL_FIRST_YEAR = 1969
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?Z?)?", re.ASCII)
 
@@ -60,19 +65,21 @@ def is_date(cell: str) -> bool:
 
 def possible_orders(written: Shapes) -> tuple[str, ...]:
     """The orders worth trying for dates like 01/02/2024; none if no cell is like that."""
-    like_that = np.flatnonzero(written.where(_SPELLINGS[1].fullmatch))[:500].tolist()
-    matches = [*filter(None, (_SPELLINGS[1].fullmatch(written.cells[at]) for at in like_that))]
-    if not matches:
+    if not (shapes := [*filter(None, map(_SPELLINGS[1].fullmatch, written.different))]):
         return ()
+    if any(len(shape["c"]) == 4 for shape in shapes):
+        return ORDERS[:2]
     # With slashes, the year comes first only where that end changes least.
+    matches = [*filter(None, map(_SPELLINGS[1].fullmatch, written.cells))]
     first, last = (len({match[part] for match in matches}) for part in "ac")
-    may_lead = matches[0]["mark"] == "-" or 3 * first <= last
-    return ORDERS if may_lead and len(matches[0]["c"]) == 2 else ORDERS[:2]
+    may_lead = any(shape["mark"] == "-" for shape in shapes) or 3 * first <= last
+    return ORDERS if may_lead else ORDERS[:2]
 
 
-def is_dotted(cells: Sequence[str]) -> bool:
+def is_dotted(written: Shapes) -> bool:
     """Whether dates are written as 01.02.2024, in which the day comes first."""
-    return any((match := _SPELLINGS[1].fullmatch(c)) and match["mark"] == "." for c in cells[:50])
+    shapes = filter(None, map(_SPELLINGS[1].fullmatch, written.different))
+    return any(shape["mark"] == "." for shape in shapes)
 
 
 def _iso(cell: str, order: str, first_year: int) -> str:
@@ -89,12 +96,21 @@ def _iso(cell: str, order: str, first_year: int) -> str:
     day = f"{year:04}-{month:02}-{int(part.get('d') or 1):02}"
     if part["hour"] is None:
         return day
-    hour = int(part["hour"])
-    if part.get("half"):
-        hour = hour % 12 + 12 * (part["half"].lower() == "pm")
+    hour = _hour(match)
     zone = part["zone"] if part["zone"] and part["zone"][0] in "+-" else ""
     rest = part.get("rest") or f"{part['minute']}:{part['second'] or '00'}"
     return f"{day}T{hour:02}:{rest}{zone}"
+
+
+def _hour(match: re.Match[str]) -> int:
+    hour, half = int(match["hour"]), match.groupdict().get("half")
+    return hour % 12 + 12 * (half.lower() == "pm") if half else hour
+
+
+def times(written: Shapes) -> Array:
+    """Times of day such as 14:08 or 2:08 PM, as moments of `CLOCK_DAY`. Other cells are NaN."""
+    matches = map(CLOCK.fullmatch, written.cells)
+    return _from_iso([f"{CLOCK_DAY}T{_hour(m):02}:{m['rest']}" if m else "" for m in matches])
 
 
 def dates(written: Shapes, order: str, first_year: int | None = None) -> Array:
@@ -105,6 +121,10 @@ def dates(written: Shapes, order: str, first_year: int | None = None) -> Array:
     first_year = first_year or USUAL_FIRST_YEAR
     spelled, other = np.array(written.cells, object), ~written.where(_ISO.fullmatch)
     spelled[other] = [_iso(cell, order, first_year) for cell in spelled[other]]
+    return _from_iso(spelled)
+
+
+def _from_iso(spelled: Sequence[str] | Array) -> Array:
     cells = pd.Series(spelled, dtype=object)
     return microseconds(
         pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True, cache=False)

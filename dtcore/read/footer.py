@@ -16,6 +16,8 @@ from dtcore.util import text
 from dtcore.util.arrays import Array
 
 TOTAL = re.compile(r"(?i)(?:grand |sub-?)?totals?\b.*|(?:sum|summe|gesamt|合计|总计):?")
+SUBTOTAL = re.compile(r"(?i)\b(?:sub-?)?totals?\b|summe\b|ergebnis\b|小计|合计|汇总")
+"""It may stand anywhere in a label, as in North Total."""
 _AVERAGE = re.compile(r"(?i)(?:average|avg|mean|mittelwert|平均值?)[.:]?")
 _OTHER_SUMMARY = re.compile(
     r"(?i)(?:median|(?:min|max)(?:imum)?|count|st(?:d|\.)? ?dev|std|sd)[.:]?"
@@ -74,6 +76,11 @@ def trimmed(
         dropped = np.concatenate((dropped, repeats))
     if len(dropped):
         frame = frame.drop(index=frame.index[dropped])
+    if subtotals := _subtotal_rows(frame):
+        start = next(cell for cell in _texts(frame, subtotals[0]) if SUBTOTAL.search(cell))
+        skipped = text.plural(len(subtotals), "subtotal")
+        notes.append(f"Skipped {skipped} among the rows, from '{start[:40]}'.")
+        frame = frame.drop(index=frame.index[subtotals])
     if footer := _footer_rows(frame, keep_rows=records is not None):
         start = next(cell for cell in _texts(frame, -footer) if cell)
         notes.append(f"Skipped {text.plural(footer, 'line')} below the table, from '{start[:40]}'.")
@@ -84,6 +91,33 @@ def trimmed(
 def _texts(frame: pd.DataFrame, row: int) -> list[str]:
     cells = frame.iloc[row].tolist()
     return ["" if pd.isna(cell) else str(cell).strip().removesuffix(".0") for cell in cells]
+
+
+def _subtotal_rows(frame: pd.DataFrame) -> list[int]:
+    """The rows that each add up those since the last one like them.
+
+    The last group has one too, so only a column with such a label near its end is searched.
+    """
+    labelled = {}
+    for column, dtype in frame.dtypes.items():
+        ends = frame[column].iloc[-MOST_FOOTER_ROWS:] if dtype.kind == "O" else ()
+        if any(SUBTOTAL.search(str(cell)) for cell in ends):
+            labels = frame[column].astype("str")
+            labelled[column] = labels.str.contains(SUBTOTAL, na=False).to_numpy(bool)
+    is_data, subtotals = ~np.logical_or.reduce([*labelled.values()]), list[int]()
+    for is_labelled in labelled.values():
+        fitting, start = [], 0
+        for row in np.flatnonzero(is_labelled).tolist():
+            group, cells = frame.iloc[start:row][is_data[start:row]], _texts(frame, row)
+            figures = [(group.iloc[:, at], c) for at, c in enumerate(cells) if is_number(c)]
+            if not (len(group) and figures and _is_summary("Total", figures, False)):
+                break
+            fitting.append(row)
+            start = row + 1
+        # One may fit by chance. Those that are left over can only be the totals at the foot.
+        if len(fitting) > 1 and not is_labelled[start:-MOST_FOOTER_ROWS].any():
+            subtotals += fitting
+    return sorted(set(subtotals))
 
 
 def _footer_rows(frame: pd.DataFrame, keep_rows: bool) -> int:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 
@@ -37,6 +38,11 @@ _INFINITY = re.compile(r"([-+]?)(?:inf|infinity|∞)", re.IGNORECASE)
 SIGN_OF_VALUE = re.compile(rf"\d|(?i:inf)|∞|{CURRENCY.pattern}")
 """A pattern that every number, shorthand and date contains. Text without it needs no parsing."""
 BOUND = re.compile(r"(?P<relation>[<>＜＞]=?|[≤≥])\s*(?P<limit>.+)|(?P<least>.*[0-9KkM])\s?\+")
+WITH_UNIT = re.compile(
+    r"(?P<amount>[-+−<>]?[.,]?\d(?:[\d.,]*\d)?(?![A-Z]$)|(?i:null|nan|n/?a)(?= )) ?"
+    r"(?P<unit>(?:[^\W\d_]|[°℃℉])[^\d\s]{0,9}[23]?(?: [^\d\s]{1,6})?)"
+)
+"""Such as 124 hp or 61m². One capital straight after the digits makes a code, as in 221B."""
 _SCALED = re.compile(r"(.*[0-9])\s?([kKMB]|bn)")
 _EXPONENT_OR_WIDE = re.compile(r"[eE][-+]?[0-9]|[！-～]")
 _POWERS = {"k": 3, "K": 3, "M": 6, "B": 9, "bn": 9}
@@ -117,8 +123,25 @@ def _divisor(shape: str, decimal: str) -> float:
     return math.copysign(10 ** round(math.log10(int(digits) / abs(value))), value)
 
 
+def without_unit(cell: str, unit: str | None) -> str:
+    """124 for `124 hp` or `124HP`, and 1 for `1 year` among years. Any other cell is unchanged."""
+    match = WITH_UNIT.fullmatch(cell) if unit else None
+    return match["amount"] if match and unit_key(match["unit"]) == unit_key(unit or "") else cell
+
+
+@lru_cache
+def unit_key(unit: str) -> str:
+    """What the spellings of one unit have in common. Case counts in mW and MW, and s in ms."""
+    return unit if re.fullmatch("[mM].{0,2}", unit) else re.sub(r"(?<=..)s$", "", unit.casefold())
+
+
 def is_missing_word(cell: str) -> bool:
     return cell.lower() in MISSING_WORDS
+
+
+def means_missing(cell: str) -> bool:
+    """Whether a cell of new rows is a missing value, in any column of numbers or dates."""
+    return cell in ALWAYS_MISSING or cell in PANDAS_MISSING or is_missing_word(cell)
 
 
 def only_missing_word(categories: Iterable[str]) -> str | None:

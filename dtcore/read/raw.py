@@ -77,7 +77,10 @@ def row_number(row: int) -> str:
 
 
 class Parsed(NamedTuple):
-    """How a text table's columns of plain numbers were written. They are known by their places."""
+    """How the columns that a reader made numbers of were written. They are known by their places.
+
+    They are a text table's plain numbers, or the codes behind a few value labels.
+    """
 
     decimal: str
     missing_words: Mapping[int, frozenset[str]]
@@ -114,7 +117,7 @@ class Raw:
         return cls([*map(str, frame.columns)], [_plain(c) for _, c in frame.items()], layout)
 
     def with_text(self, columns: Iterable[int]) -> "Raw":
-        """With these columns as they were written, where a text table's were parsed."""
+        """With these columns as they were written, where the reader made numbers of them."""
         if not self.parsed or not (wanted := self.parsed.missing_words.keys() & columns):
             return self
         text = self.parsed.text(wanted)

@@ -54,10 +54,24 @@ def _from_version_4(saved: dict[str, Any]) -> None:
     """Version 5 only adds options, and a server's address as a location."""
 
 
+def _from_version_5(saved: dict[str, Any]) -> None:
+    """Where a new default would have given another tree, the options ask for the old one."""
+    options = saved["options"]
+    if options.get("prune") == "cost-complexity":
+        options["prune_rule"] = "one-se"
+    for column in saved["columns"]:
+        if column["kind"] == "number":
+            column["read"]["as_held"] = True
+        is_many = len(column.get("categories", ())) > 32 and not column.get("ordered")
+        if is_many and options.get("algorithm", "cart") == "cart":
+            options["category_charge"] = "off"
+
+
 MIGRATIONS: list[Callable[[dict[str, Any]], None]] = [
     _from_version_1,
     _from_version_2,
     _from_version_3,
     _from_version_4,
+    _from_version_5,
 ]
 """Each changes a document in place to the next version."""

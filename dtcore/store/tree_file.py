@@ -56,6 +56,9 @@ SAVED_SPELLING = {
     "gap_category": "missing_category",
     "duration": "duration",
     "no_shorthand": "no_shorthand",
+    "unit": "unit",
+    "clock": "clock",
+    "as_held": "as_held",
 }
 """Each key of a column's `read`, and its attribute of `Spelling`."""
 
@@ -296,7 +299,9 @@ def _field(saved: dict[str, Any]) -> Field:
     _expect(saved["kind"] in ("number", "category", "date"), "a column's kind is unknown")
     Options(decimal=spelling.decimal, date_order=spelling.date_order)
     _expect(type(spelling.first_year or 0) is int, "a year is no whole number")
-    source, _ = _texts([saved.get("source", ""), spelling.missing_category or ""])
+    source, *_ = _texts(
+        [saved.get("source", ""), spelling.missing_category or "", spelling.unit or ""]
+    )
     name, *categories = _texts([saved["name"], *_texts(saved.get("categories", ()))])
     aliases = {category: _texts(words) for category, words in saved.get("aliases", {}).items()}
     short_cuts = {pair[0]: pair[1] for pair in map(_numbers, saved.get("short_cuts", ()))}

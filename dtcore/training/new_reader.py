@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from dtcore.columns.as_trained import position_of, read_as_trained, with_needed_text
+from dtcore.columns.native import holds_32_bits
 from dtcore.errors import Progress, silent
 from dtcore.options import DEFAULTS, Options
 from dtcore.read.raw import Origin, Raw
@@ -40,8 +41,7 @@ class NewReader:
         """The rows' values as the tree knows them."""
         rows = conform(raw, self.schema, self.tree.columns_used, options)
         for column, at in rows.places.items():
-            dtype = raw.columns[at].dtype
-            if getattr(dtype, "numpy_dtype", dtype) == np.float32:
+            if holds_32_bits(raw.columns[at]):
                 rows.values[column] = self._on_thresholds(column, rows.values[column])
         return rows
 

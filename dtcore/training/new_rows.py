@@ -12,7 +12,7 @@ from dtcore.columns.native import native_values
 from dtcore.columns.words import Words, guess_decimal
 from dtcore.errors import DtreeError
 from dtcore.options import Options
-from dtcore.read import numbers
+from dtcore.read import dates, numbers
 from dtcore.read.raw import Raw
 from dtcore.training.schema import Schema
 from dtcore.tree.target import Classification
@@ -141,13 +141,14 @@ class NewColumn:
 
     @lazy
     def words(self) -> Words:
-        return Words.of(self.raw.columns[self.at], self.raw.rows_of(self.at))
+        words = Words.of(self.raw.columns[self.at], self.raw.rows_of(self.at))
+        return words.without_unit(self.field.spelling.unit)
 
     @property
     def is_native(self) -> bool:
         """Whether the cells are numbers or dates already."""
         kinds = {"date": "M", "number": "iufbm", "category": ""}[self.field.kind]
-        return self.raw.columns[self.at].dtype.kind in kinds
+        return self.raw.columns[self.at].dtype.kind in kinds and not self.field.spelling.clock
 
     @lazy
     def values(self) -> Array:
@@ -176,8 +177,8 @@ class NewColumn:
     @lazy
     def missing_words(self) -> Array:
         """Which words mean a missing value, unless they are categories."""
-        own = {*self.field.spelling.missing_words, *self.words.missing_words}
-        return self.words.among(numbers.ALWAYS_MISSING | numbers.PANDAS_MISSING | own)
+        usual = filter(numbers.means_missing, self.words.words)
+        return self.words.among({*self.field.spelling.missing_words, *usual})
 
     @property
     def surely_missing(self) -> Array:
@@ -218,7 +219,7 @@ class NewColumn:
         values = np.where(words.among(field.spelling.missing_words), np.nan, values)
         strays = np.isnan(values) & ~self.missing_words
         if strays.any():
-            found = f"{field.name} has {words.first(strays, self.raw)}, which is no {field.kind}."
+            found = f"{field.name} has {words.first(strays, self.raw)}, which is no {field.noun}."
             if not field.spelling.lenient:
                 raise DtreeError(f"{found} Correct it, or read it as missing with --gaps.")
             self.notes.append(f"{found} It is taken as missing, as such words were in training.")
@@ -248,6 +249,8 @@ class NewColumn:
         return words.reading(readings[decimal or "point"], field.spelling)
 
     def _dates(self, field: Field, words: Words) -> Array:
+        if field.spelling.clock:
+            return dates.times(words.shapes)
         order = field.spelling.date_order
         readings = words.all_dates(order, field.spelling.first_year)
         likeliest = words.likeliest(readings)

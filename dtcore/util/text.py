@@ -10,6 +10,8 @@ from rich.cells import cell_len, set_cell_size
 EPOCH = datetime(1970, 1, 1)
 DAY = 86_400e6
 """Dates are microseconds since the epoch."""
+CLOCK_DAY = "0001-01-02"
+"""A time of day is held as a moment of this day, which no real date is."""
 _HIDDEN = re.compile(
     r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
@@ -40,12 +42,15 @@ def exact(value: float) -> str:
 
 
 def moment(microseconds: float) -> str:
-    """A date, with its time of day if it has one."""
+    """A date, with its time of day if it has one; or a time of day alone."""
     try:
         when = EPOCH + timedelta(microseconds=int(microseconds))
     except OverflowError:
         return "before the year 1" if microseconds < 0 else "after the year 9999"
-    return when.isoformat(sep=" ").removesuffix(" 00:00:00")
+    day, _, time = when.isoformat().partition("T")
+    if day == CLOCK_DAY:
+        return time.removesuffix(":00")
+    return day if time == "00:00:00" else f"{day} {time}"
 
 
 def figure(value: float, places: int = 3) -> str:
