@@ -1,12 +1,12 @@
 """The exported query for other databases. SQLGlot writes their syntax; their meanings are here."""
 
 from collections.abc import Mapping, Sequence
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 
 from dtcore.columns.column import Field
-from dtcore.engines.engine import driver
 from dtcore.errors import DtreeError, unknown
 from dtcore.export.sql_expressions import Expressions
 from dtcore.options import DIALECTS
@@ -26,7 +26,7 @@ class Dialect:
     """One that needs translating."""
 
     def __init__(self, name: str) -> None:
-        self._sqlglot = driver("sqlglot", "--dialect", "database")
+        self._sqlglot = import_module("sqlglot")
         self.name = _SQLGLOT_NAMES.get(name, name)
 
     @classmethod
