@@ -92,7 +92,6 @@ def missing_extra(what: str, extra: str) -> DtreeError:
     packages = {
         "parquet": "pyarrow",
         "spss": "pyreadstat",
-        "database": "duckdb sqlglot",
         "postgres": "'psycopg[binary]'",
         "spark": "'pyspark[connect]'",
     }

@@ -1,4 +1,7 @@
-"""DuckDB: its own files, Parquet files, and tables in memory."""
+"""DuckDB: its own files, Parquet files, and tables in memory.
+
+The library is imported by the first query, so that a start with no database is spared it.
+"""
 
 import glob
 import re
@@ -11,7 +14,7 @@ from typing import Any
 
 import pandas as pd
 
-from dtcore.engines.engine import HASHES, Described, Engine, Type, driver, wrapped
+from dtcore.engines.engine import HASHES, Described, Engine, Type, wrapped
 from dtcore.errors import DtreeError
 from dtcore.util.sql import quoted_name, string_literal
 
@@ -35,8 +38,7 @@ class DuckDB(Engine):
     def __init__(self, set_up: Callable[[Any], object], locks: bool = False) -> None:
         """`set_up` gives a new connection its tables. One that `locks` them lasts for one query."""
         super().__init__()
-        self._duckdb, self._set_up = driver("duckdb", "That", "database"), set_up
-        self._locks = locks
+        self._set_up, self._locks = set_up, locks
 
     @classmethod
     def of_file(cls, path: Path) -> "DuckDB":
@@ -66,12 +68,12 @@ class DuckDB(Engine):
         return cls(set_up)
 
     def _connected(self) -> Any:
+        import duckdb
+
         if self._connection is None:
             spill = Path(tempfile.gettempdir(), f"dtree-{uuid.uuid4().hex}")
             settings = {"memory_limit": MEMORY, "temp_directory": str(spill)}
-            connection = self._duckdb.connect(
-                config=settings | {"autoinstall_known_extensions": "false"}
-            )
+            connection = duckdb.connect(config={**settings, "autoinstall_known_extensions": False})
             connection.execute("SET enable_progress_bar = false")
             self._set_up(connection)
             self._connection = connection
@@ -98,7 +100,9 @@ class DuckDB(Engine):
             }
 
     def _described(self, query: str) -> list[Described]:
-        if len(self._duckdb.connect().extract_statements(wrapped(query))) > 1:
+        import duckdb
+
+        if len(duckdb.connect().extract_statements(wrapped(query))) > 1:
             raise DtreeError("--query is one SELECT, with no other statement.")
         with self._result(wrapped(query)) as result:
             pairs = zip(result.columns, map(str, result.types), strict=True)

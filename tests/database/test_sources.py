@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import subprocess
 import sys
 from pathlib import Path
 
@@ -152,11 +153,9 @@ def test_text_with_too_many_values_is_left_out_with_the_way_out(dtree):
     [
         ("psycopg", "postgresql:///shop", "postgres extra. Run: pip install 'psycopg[binary]'"),
         ("grpc", "sc://127.0.0.1:1", "spark extra. Run: pip install 'pyspark[connect]'"),
-        ("duckdb", "shop.duckdb", "database extra. Run: pip install duckdb sqlglot"),
     ],
 )
 def test_a_missing_driver_says_how_to_get_it(dtree, monkeypatch, module, source, said):
-    duckdb.connect("shop.duckdb").close()
     monkeypatch.setitem(sys.modules, module, None)
     assert dtree("grow", source).refusal.endswith(said)
 
@@ -164,9 +163,14 @@ def test_a_missing_driver_says_how_to_get_it(dtree, monkeypatch, module, source,
 @pytest.mark.parametrize("store", ["sqlite"], indirect=True)
 def test_sqlite_needs_no_extra(store, dtree, monkeypatch):
     store.put(bundled("tennis"))
-    for module in ("duckdb", "sqlglot", "pyarrow"):
-        monkeypatch.setitem(sys.modules, module, None)
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
     assert json.loads(dtree("grow", store.source, "--in-database", "--json").out)["leaves"] == 7
+
+
+def test_a_file_is_grown_and_exported_without_importing_duckdb_or_sqlglot():
+    code = "import sys, dtcore, tui.app; dtcore.grow('tennis').export('sql'); print(*sys.modules)"
+    imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "pandas" in imported and not {"duckdb", "sqlglot"} & {*imported}
 
 
 THROUGH_DUCKDB = [{"query": "select * from data; -- all of it"}, {"in_database": True}]
