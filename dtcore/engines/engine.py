@@ -92,9 +92,9 @@ class Engine(ABC):
 
     def close(self) -> None:
         """Let go of the database. The next query connects again."""
-        if self._connection is not None:
-            self._connection.close()
-            self._connection = None
+        connection, self._connection = self._connection, None
+        if connection is not None:
+            connection.close()
 
     def as_double(self, value: str) -> str:
         return f"CAST({value} AS {self.double})"
