@@ -14,7 +14,7 @@ from typing import Any
 
 import pandas as pd
 
-from dtcore.engines.engine import HASHES, Described, Engine, Type, wrapped
+from dtcore.engines.engine import HASHES, Described, Engine, Reading, Type, wrapped
 from dtcore.errors import DtreeError
 from dtcore.util.sql import quoted_name, string_literal
 
@@ -22,10 +22,13 @@ MEMORY = "1GB"
 """Beyond it, DuckDB works in a temporary folder."""
 DATA = "data"
 """What a query calls a file."""
-_TYPES = {
-    r"U?(TINY|SMALL|BIG)INT|U?INTEGER": (Type.WHOLE, "{}"),
+_TYPES: dict[str, Reading] = {
+    r"U?(TINYINT|SMALLINT|INTEGER)|BIGINT": (Type.WHOLE, "{}"),
+    r"UBIGINT": (Type.WHOLE, "{}", "CAST({} AS TEXT)"),
+    r"U?HUGEINT": (Type.FLOAT, "CAST({} AS DOUBLE)", "CAST({} AS TEXT)"),
+    r"DECIMAL\(\d+, ?\d+\)": (Type.FLOAT, "CAST({} AS DOUBLE)", "CAST(FLOOR({}) AS TEXT)"),
     r"FLOAT": (Type.FLOAT_32, "{}"),
-    r"DOUBLE|U?HUGEINT|DECIMAL\(\d+, ?\d+\)": (Type.FLOAT, "CAST({} AS DOUBLE)"),
+    r"DOUBLE": (Type.FLOAT, "CAST({} AS DOUBLE)"),
     r"BOOLEAN": (Type.TRUTH, "CAST({} AS INTEGER)"),
     r"DATE|TIMESTAMP[A-Z_ ]*": (Type.MOMENT, "epoch_us({})"),
     r".*": (Type.TEXT, 'CAST({} AS TEXT) COLLATE "binary"'),
@@ -123,7 +126,7 @@ class DuckDB(Engine):
         return f"CAST(hash(hash({', '.join(values)})) % {HASHES} AS BIGINT)"
 
 
-def _reading(type: str) -> tuple[Type, str]:
+def _reading(type: str) -> Reading:
     return next(how for types, how in _TYPES.items() if re.fullmatch(types, type, re.DOTALL))
 
 

@@ -46,6 +46,12 @@ class Described(NamedTuple):
     type: Type
     reading: str = "{}"
     """The expression that gives its values as the `type` has them."""
+    digits: str | None = None
+    """Of an exact type that holds more than 64 signed bits: what gives a whole number as text."""
+
+
+Reading = tuple[Type, str] | tuple[Type, str, str]
+"""All of a `Described` but its name."""
 
 
 class Engine(ABC):

@@ -7,17 +7,27 @@ from typing import Any
 
 import pandas as pd
 
-from dtcore.engines.engine import HASHES, Described, Engine, Type, driver, pieces_of, wrapped
+from dtcore.engines.engine import (
+    HASHES,
+    Described,
+    Engine,
+    Reading,
+    Type,
+    driver,
+    pieces_of,
+    wrapped,
+)
 from dtcore.util.passwords import with_password_escaped
 from dtcore.util.sql import string_literal
 
 CONNECT_SECONDS = 10
 _MOMENT = "CASE WHEN isfinite({0}) THEN CAST(EXTRACT(EPOCH FROM {0}) * 1000000 AS BIGINT) END"
 _TEXT = Type.TEXT, 'CAST({} AS TEXT) COLLATE "C"'
-_TYPES = {
+_TYPES: dict[str, Reading] = {
     **dict.fromkeys(("int2", "int4", "int8"), (Type.WHOLE, "{}")),
-    **dict.fromkeys(("float8", "numeric"), (Type.FLOAT, "CAST({} AS FLOAT8)")),
     **dict.fromkeys(("date", "timestamp", "timestamptz"), (Type.MOMENT, _MOMENT)),
+    "float8": (Type.FLOAT, "CAST({} AS FLOAT8)"),
+    "numeric": (Type.FLOAT, "CAST({} AS FLOAT8)", 'CAST(FLOOR({}) AS TEXT) COLLATE "C"'),
     "money": (Type.FLOAT, "CAST(CAST({} AS NUMERIC) AS FLOAT8)"),
     "float4": (Type.FLOAT_32, "{}"),
     "bool": (Type.TRUTH, "CAST({} AS INTEGER)"),

@@ -12,15 +12,16 @@ from typing import Any
 import pandas as pd
 
 from dtcore.engines.duck import DATA
-from dtcore.engines.engine import HASHES, Described, Engine, Type, driver, wrapped
+from dtcore.engines.engine import HASHES, Described, Engine, Reading, Type, driver, wrapped
 
 RETRIES = 3
 _EPOCH = "TIMESTAMP_NTZ '1970-01-01 00:00:00'"
 _LOCAL_MOMENT = f"timestampdiff(MICROSECOND, {_EPOCH}, CAST({{}} AS TIMESTAMP_NTZ))"
-_TYPES = {
+_TYPES: dict[str, Reading] = {
     **dict.fromkeys(("byte", "short", "integer", "long"), (Type.WHOLE, "{}")),
-    **dict.fromkeys(("double", "decimal"), (Type.FLOAT, "CAST({} AS DOUBLE)")),
     **dict.fromkeys(("date", "timestamp_ntz"), (Type.MOMENT, _LOCAL_MOMENT)),
+    "double": (Type.FLOAT, "CAST({} AS DOUBLE)"),
+    "decimal": (Type.FLOAT, "CAST({} AS DOUBLE)", "CAST(FLOOR({}) AS STRING)"),
     "timestamp": (Type.MOMENT, "unix_micros({})"),
     "float": (Type.FLOAT_32, "{}"),
     "boolean": (Type.TRUTH, "CAST({} AS INTEGER)"),

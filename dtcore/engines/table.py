@@ -148,6 +148,33 @@ class DatabaseTable:
         )
 
 
+def with_long_numbers_as_text(
+    engine: Engine, query: str, columns: Sequence[Described]
+) -> list[Described]:
+    """A column of whole numbers that reach 2^53 keeps its digits, and is read as a file's is.
+
+    As doubles, different codes could become one. The type alone cannot tell, since most columns
+    of such types hold ordinary amounts, so this takes a scan.
+    """
+    columns = list(columns)
+    digits = {at: column.digits for at, column in enumerate(columns) if column.digits}
+    if not digits:
+        return columns
+    tests = ", ".join(_are_long_whole_numbers(engine, f"c{at}") for at in digits)
+    answers = engine.run(f"WITH {engine.source(query, len(columns))} SELECT {tests} FROM {SOURCE}")
+    for at, is_long in zip(digits, answers.iloc[0], strict=True):
+        if is_long:
+            columns[at] = Described(columns[at].name, Type.TEXT, digits[at])
+    return columns
+
+
+def _are_long_whole_numbers(engine: Engine, cell: str) -> str:
+    """An aggregate. Its upper bound leaves out infinity and NaN."""
+    is_long = f"ABS({engine.as_double(cell)}) BETWEEN {2**53} AND 1e308"
+    has_fraction = f"{cell} <> FLOOR({cell})"
+    return f"COUNT({case([(is_long, 1)])}) > 0 AND COUNT({case([(has_fraction, 1)])}) = 0"
+
+
 def fits(rows: int, columns: int) -> bool:
     return rows * columns <= FETCHED_CELLS
 

@@ -13,7 +13,7 @@ from dtcore.engines.postgres import PostgreSQL
 from dtcore.engines.spark import Spark
 from dtcore.engines.sqlite import SQLite
 from dtcore.engines.survey import Survey
-from dtcore.engines.table import FETCHED_CELLS, DatabaseTable
+from dtcore.engines.table import FETCHED_CELLS, DatabaseTable, with_long_numbers_as_text
 from dtcore.errors import DtreeError, unknown
 from dtcore.options import Options
 from dtcore.read.bundled import BUNDLED
@@ -137,7 +137,7 @@ def chosen_table(origin: Origin, engine: Engine, options: Options) -> tuple[Orig
     check_size(0, len(columns))
     if not columns:
         raise DtreeError("It has no columns.")
-    return origin, DatabaseTable(engine, query, columns)
+    return origin, DatabaseTable(engine, query, with_long_numbers_as_text(engine, query, columns))
 
 
 def _named(origin: Origin, engine: Engine, typed: str | None) -> tuple[str, str]:
