@@ -27,7 +27,7 @@ from dtcore.read.raw import Cells, Origin, Raw
 from dtcore.util import text
 from dtcore.util.arrays import Array
 
-_WHOLE = re.compile(r"[-+]?[0-9]+")
+_WHOLE = re.compile(r"\+?(-?[0-9]+)(?:\.0+)?")
 _FRACTION = re.compile(r"\d[.,]\d")
 _LONG_YEAR = re.compile(r"\d{4}")
 _VERSION = re.compile(r"(?i)version$|(?:\b|_)(?:ver|release|build|firmware)$")
@@ -375,8 +375,8 @@ def _merged(words: Words, values: Array) -> str | None:
     """The column's problem, if different whole numbers came out as one value."""
     large = np.flatnonzero(np.abs(values) >= numbers.EXACT_BELOW).tolist()
     whole = {
-        words.words[index].lstrip("+"): values[index]
+        digits[1]: values[index]
         for index in large
-        if _WHOLE.fullmatch(words.words[index])
+        if (digits := _WHOLE.fullmatch(words.words[index]))
     }
     return TOO_LONG if len(set(whole.values())) < len(whole) else None

@@ -74,3 +74,10 @@ def test_other_decimals_are_counted_as_numbers_however_many_they_are(store, cell
     query = f"SELECT CAST(x AS {type}) AS amount, length(x) > 3 AS y FROM {name}"
     model = dtcore.grow(store.source, query=query, in_database=True, max_depth=0)
     assert model.data.table.columns[0].problem is None
+
+
+@pytest.mark.parametrize("form", ["parquet", "csv"])
+def test_long_codes_that_end_in_a_fraction_of_zero_are_left_out_too(dtree, form):
+    frame = pd.DataFrame({"code": [Decimal(f"{code}.00") for code in CODES] * 5, "x": 1})
+    getattr(frame.assign(y=["no", "yes", "no"] * 5), f"to_{form}")(f"a.{form}", index=False)
+    assert "Left out code: it has whole numbers beyond 2^53" in dtree("grow", f"a.{form}").err
