@@ -7,7 +7,7 @@ import warnings
 from contextlib import ExitStack, closing
 from functools import cache
 from pathlib import Path
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 import duckdb
 import pandas as pd
@@ -70,7 +70,7 @@ class Store(ExitStack):
                 psycopg.connect(**given | {"dbname": self.own}, autocommit=True)
             )
             user = given.pop("user", "postgres")
-            password = given.pop("password", PASSWORD)
+            password = quote(given.pop("password", PASSWORD), safe="")
             given = {name: value for name, value in given.items() if name != "dbname"}
             self.source = f"postgresql://{user}:{password}@/{self.own}?{urlencode(given, safe='/')}"
 

@@ -17,7 +17,8 @@ from dtcore.engines.engine import (
     pieces_of,
     wrapped,
 )
-from dtcore.util.passwords import with_password_escaped
+from dtcore.errors import DtreeError
+from dtcore.util.passwords import postgres_settings
 from dtcore.util.sql import string_literal
 
 CONNECT_SECONDS = 10
@@ -42,15 +43,23 @@ class PostgreSQL(Engine):
     def __init__(self, address: str) -> None:
         super().__init__()
         self._psycopg = driver("psycopg", self.name, "postgres")
-        self._address = with_password_escaped(address)
+        try:
+            given = postgres_settings(address)
+        except ValueError as error:
+            cause = f" ({error})" if str(error) else ""
+            raise DtreeError(
+                f"The address is not valid{cause}. Its form is postgresql://user@host/name, and "
+                "then any settings, as in ?sslmode=require. In a name or a password, write @ as "
+                "%40, / as %2F, & as %26, % as %25 and a space as %20."
+            ) from None
+        usual = {"connect_timeout": CONNECT_SECONDS, "application_name": "dtree"}
+        self._settings = usual | given | {"client_encoding": "utf8"}
 
     @contextmanager
     def _cursor(self, sql: str) -> Iterator[Any]:
         """Each query has a read-only transaction of its own, so that no lock outlasts it."""
         if self._connection is None or self._connection.closed:
-            usual = {"connect_timeout": CONNECT_SECONDS, "application_name": "dtree"}
-            given = self._psycopg.conninfo.conninfo_to_dict(self._address)
-            self._connection = self._psycopg.connect(**usual | given, client_encoding="utf8")
+            self._connection = self._psycopg.connect(**self._settings)
             self._connection.read_only = True
         with self._connection.transaction(force_rollback=True):
             # Compiling a long CASE takes longer than running it.

@@ -1,50 +1,90 @@
-"""Finding the passwords in a database's address, however it was typed, and taking them out."""
+"""Keeping the secrets in a database's address out of all that is saved or shown.
+
+psycopg parses an address of PostgreSQL. Any other text, and an address that psycopg cannot read,
+is masked by patterns, which would sooner hide too much than too little.
+"""
 
 import re
-from urllib.parse import quote, unquote
+from contextlib import suppress
+from urllib.parse import quote, urlencode
 
-_SECRET = r"\w*(?:pas+w|pwd|token|secret|authorization)\w*"
-_OTHER = r"host\w*|port|user|dbname|ssl\w+|options|service|passfile|\w+_\w+|gss\w+"
-# A password may hold any character. So it runs up to the last @ before the settings or, if it is
-# a setting, up to the next one that PostgreSQL may know.
-_UNTIL_SETTING = rf"(?:(?![?&](?:{_OTHER}|{_SECRET})=).)*"
+_SECRET = r"[\w-]*(?:pas+w|pwd|token|secret|authorization|[_-]key)[\w-]*"
+_SECRET_KEYWORD = r"(?:ssl)?password|pwd|scram_\w+_key|oauth_client_secret"
 _SCHEME = r"[^/@]*(?::/|//)/*(?!/)"
-_IN_FRONT = re.compile(rf"(?is)^({_SCHEME}|(?!{_SCHEME}))([^:/?]*):({_UNTIL_SETTING})@")
-_AS_SETTING = re.compile(rf"(?is)([?&]{_SECRET})=({_UNTIL_SETTING})|(;{_SECRET})=([^;]*)")
-_AS_KEYWORD = re.compile(r"(?i)(?<![?&;\w])(password|pwd)\s*=\s*(?:'[^']*'|[^\s']+)")
-_IN_LITERAL = re.compile(r"(?i)://[^/\s%]*:[^/\s]+@|(?:^|[\s?&;])(?:password|pwd)=[^\s%]")
+_SPARK_PORT = r"\d+/;"
+_IN_FRONT = re.compile(rf"(?s)^({_SCHEME}|(?!{_SCHEME}))([^:/?]*):(?!{_SPARK_PORT}).*@")
+_AS_SETTING = re.compile(rf"(?i)[?&]{_SECRET}=")
+_AS_SPARK_SETTING = re.compile(rf"(?i);{_SECRET}=[^;]*")
+_AS_KEYWORD = re.compile(rf"(?i)(?<![?&;\w])({_SECRET_KEYWORD})\s*=\s*(?:'[^']*'|[^\s']+)")
+_IN_QUERY = re.compile(rf"(?i)://[^/\s%]*:[^/\s]+@|(?:^|[\s?&;])(?:{_SECRET_KEYWORD})=[^\s%]")
+_TEXT_OR_COMMENT = re.compile(r"""(?s)'((?:[^']|'')*)'|"([^"]*)"|--([^\n]*)|/\*(.*?)\*/""")
+# Before the settings an @ may only end the user and password, and those hold no setting.
+_MISPLACED_AT = re.compile(r"\w+://(?:[^/@]*[/@][^?]*|[^/@]*\?\w+=[^/@]*)@")
+
+
+def postgres_settings(address: str) -> dict[str, str]:
+    """What psycopg reads in an address. A `ValueError` says why it cannot, and quotes no secret."""
+    from psycopg import ProgrammingError
+    from psycopg.conninfo import conninfo_to_dict
+
+    try:
+        settings = {name: str(value) for name, value in conninfo_to_dict(address).items()}
+    except (ProgrammingError, UnicodeError) as error:
+        may_quote_secret = _masked(address) != address
+        raise ValueError("" if may_quote_secret else str(error).strip()) from None
+    # psycopg accepts these, but takes a part of the password for a name that errors would quote.
+    public = _public(settings).values()
+    if _MISPLACED_AT.match(address) or any(re.search(f"(?i)[?&;]{_SECRET}=", v) for v in public):
+        raise ValueError("")
+    return settings
 
 
 def without_passwords(address: str) -> str:
-    """It keeps its user and its other settings, so it can still be used."""
-    address = _IN_FRONT.sub(r"\1\2@", address)
-    bare = _AS_SETTING.sub("", address)
-    bare = bare.replace("&", "?", 1) if "?" in address and "?" not in bare else bare
-    return _AS_KEYWORD.sub(r"\1=…", bare)
+    """A valid address keeps its user and its other settings, so it can still be used."""
+    scheme = re.match(r"postgres(?:ql)?://", address)
+    if scheme:
+        with suppress(ImportError, ValueError):
+            return scheme[0] + _written(_public(postgres_settings(address)))
+    return _masked(address)
+
+
+def _public(settings: dict[str, str]) -> dict[str, str]:
+    return {name: value for name, value in settings.items() if not re.fullmatch(_SECRET, name)}
+
+
+def _written(settings: dict[str, str]) -> str:
+    """What follows the scheme. A socket, an IPv6 address or a list of hosts stays a setting."""
+    address = f"{quote(settings.pop('user'), safe='')}@" if "user" in settings else ""
+    if re.fullmatch(r"[\w.-]+", settings.get("host", "")):
+        address += settings.pop("host")
+        if settings.get("port", "").isdecimal():
+            address += f":{settings.pop('port')}"
+    address += f"/{quote(settings.pop('dbname', ''), safe='')}"
+    if settings:
+        address += f"?{urlencode(settings, safe='/,', quote_via=quote)}"
+    return address
+
+
+def _masked(words: str) -> str:
+    """A password may hold any character, so it runs to the last @ or, as a setting, to the end."""
+    words, *hidden = _AS_SETTING.split(_AS_SPARK_SETTING.sub("", words), maxsplit=1)
+    if hidden and "@" in hidden[0]:  # what looked like a setting may be inside a password
+        words += "@"
+    return _AS_KEYWORD.sub(r"\1=…", _IN_FRONT.sub(r"\1\2@", words))
 
 
 def with_addresses_cleared(message: str) -> str:
-    return re.sub(r"(?<!\S)\S*:/\S+", lambda word: without_passwords(word[0]), message)
-
-
-def with_password_escaped(address: str) -> str:
-    """A driver would take what follows an @ or a / in a password for the host, and look it up."""
-
-    def escaped(typed: str) -> str:
-        return quote(unquote(typed), "")
-
-    address = _IN_FRONT.sub(lambda at: f"{at[1]}{escaped(at[2])}:{escaped(at[3])}@", address)
-    return _AS_SETTING.sub(lambda at: f"{at[1]}={escaped(at[2])}" if at[1] else at[0], address)
+    return re.sub(r"(?<!\S)\S*:/\S+", lambda word: _masked(word[0]), message)
 
 
 def with_password(address: str, password: str) -> str:
-    """Of PostgreSQL, or the token of Spark."""
-    address, password = without_passwords(address), quote(password, "")
+    """Of PostgreSQL, or the token of Spark. It comes last, and so replaces any other."""
+    password = quote(password, safe="")
     if address.lower().startswith("sc://"):
         return f"{address if '/;' in address else address.rstrip('/') + '/'};token={password}"
     return f"{address}{'&' if '?' in address else '?'}password={password}"
 
 
 def holds_password(query: str) -> bool:
-    """Whether some text in it is a connection string with a password."""
-    return any(map(_IN_LITERAL.search, re.findall(r"'((?:[^']|'')*)'", query)))
+    """Whether some text or comment in it is a connection string with a password."""
+    return any(_IN_QUERY.search("".join(parts)) for parts in _TEXT_OR_COMMENT.findall(query))

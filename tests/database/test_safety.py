@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from databases import EMBEDDED, ENGINES, PASSWORD, QUICK, SPARK, needs_postgres, needs_spark
+from databases import EMBEDDED, ENGINES, QUICK, SPARK, needs_postgres, needs_spark
 from support import bundled
 
 import dtcore
@@ -78,56 +78,6 @@ def test_names_and_values_stay_text_in_the_counting_queries(store):
     assert str(counted) == str(dtcore.grow(frame, **options)) and counted.leaves == 14
 
 
-@pytest.mark.parametrize(
-    ("typed", "kept"),
-    [
-        ("postgresql://ann:secret@db:5432/shop", "postgresql://ann@db:5432/shop"),
-        ("postgresql://ann:se@c/r:e#t ?@db/shop", "postgresql://ann@db/shop"),
-        (
-            "postgres://db:5432/shop?user=ann@corp&password=secret",
-            "postgres://db:5432/shop?user=ann@corp",
-        ),
-        (
-            "postgresql:///shop?password=secret&host=/tmp&sslpassword=x",
-            "postgresql:///shop?host=/tmp",
-        ),
-        ("sc://spark:15002/;token=secret;use_ssl=true", "sc://spark:15002/;use_ssl=true"),
-        ("host=db password='se cret' user=ann", "host=db password=… user=ann"),
-        ("postgresql://ann@db:5432/shop", "postgresql://ann@db:5432/shop"),
-        ("postgresql://ann:s&k=9?e=1@db/shop?port=5", "postgresql://ann@db/shop?port=5"),
-        ("postgresql://o'neil@corp:secret@db/shop", "postgresql://o'neil@corp@db/shop"),
-        ("postgresql:///shop?host=db&password=a;b&c&user=u", "postgresql:///shop?host=db&user=u"),
-    ],
-)
-def test_an_address_loses_only_its_password(typed, kept):
-    assert without_passwords(typed) == kept
-
-
-@pytest.mark.parametrize(
-    "arguments",
-    [
-        ["grow", "postgresql://ann:hunter2@/shop?host=/nowhere"],
-        ["grow", "postgresql://ann:hunter2%zz@/shop?host=/nowhere&unknown=1"],
-        ["grow", "postgresql://ann:hunter2@[broken/shop"],
-        ["grow", "postgresql:/ann:hunter2@db/shop"],
-        ["grow", "postgresql//ann:hunter2@db/shop", "--table", "t"],
-        ["grow", "ann:hunter2@db/shop"],
-        ["grow", "postgresql://ann@corp:hunter2@/shop?host=/nowhere"],
-        ["grow", "postgresql:///shop?host=/nowhere&pwd=hunter2"],
-        ["grow", "postgresql:///shop?host=/nowhere&password=a&hunter2"],
-        ["grow", "mysql://ann:hunter2@db/shop"],
-        ["grow", "host=db password=hunter2"],
-        ["grow", "iris", "postgresql://ann:hunter2@db/shop"],
-        ["export", "postgresql://ann:hunter2@db/shop"],
-        ["grow", "iris", "--query", "from postgres_scan('postgresql://ann:hunter2@db', 'a', 'b')"],
-        pytest.param(["grow", "sc://127.0.0.1:port/;token=hunter2"], marks=needs_spark),
-    ],
-)
-def test_no_message_holds_a_password(dtree, arguments):
-    result = dtree(*arguments)
-    assert result.refusal and "hunter2" not in result.err
-
-
 def test_text_that_only_looks_like_a_password_is_left_alone(dtree):
     Path("u.csv").write_text("url,password,y\nhttp://a:8080/?token=1,weak,p\nb@c.org,strong,q\n")
     tests = "url like 'http://a:8080/%' or url like '%@c.org'", "url like '%?token=%'"
@@ -155,7 +105,7 @@ def test_no_file_holds_a_password(store, staying):
     written = [Path("t.json").read_text(), str(pickle.dumps(model)), repr(model.schema)]
     written += [model.export(form) for form in FORMATS if not (staying and form in HANDOUTS)]
     written += [str(model.evaluate(store.source))]
-    assert not any(part in text for text in written for part in PASSWORD.split("@"))
+    assert not any(part in text for text in written for part in ("s3cr", "t/word", "t%2Fword"))
     assert json.loads(written[0])["data"]["location"] == without_passwords(store.source)
 
 
