@@ -37,6 +37,7 @@ _TYPES: dict[str, Reading] = {
 
 class DuckDB(Engine):
     name = "DuckDB"
+    dialect = "duckdb"
 
     def __init__(self, set_up: Callable[[Any], object], locks: bool = False) -> None:
         """`set_up` gives a new connection its tables. One that `locks` them lasts for one query."""

@@ -58,6 +58,8 @@ class Engine(ABC):
     """One connection, which only reads, and runs one query at a time."""
 
     name: str
+    dialect: str
+    """SQLGlot's name for its SQL."""
     double = "DOUBLE"
     """The name of the type."""
     has_nan = True
@@ -111,6 +113,18 @@ class Engine(ABC):
 
     def literal(self, words: str) -> str:
         return string_literal(words)
+
+    def without_final_semicolon(self, query: str) -> str:
+        """And without the comments after it, so that the query can stand in brackets."""
+        if ";" not in query:  # most are spared the import
+            return query
+        import sqlglot
+
+        with suppress(sqlglot.TokenError):  # the database will say what is wrong
+            tokens = sqlglot.tokenize(query, read=self.dialect)
+            while tokens and tokens[-1].token_type is sqlglot.TokenType.SEMICOLON:
+                query = query[: tokens.pop().start]
+        return query
 
     def source(self, query: str, width: int) -> str:
         """The clause that calls a query SOURCE, and its columns c0, c1…

@@ -37,6 +37,7 @@ _TYPES: dict[str, Reading] = {
 
 class PostgreSQL(Engine):
     name = "PostgreSQL"
+    dialect = "postgres"
     fence = " OFFSET 0"
     double = "FLOAT8"
 

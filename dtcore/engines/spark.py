@@ -30,6 +30,7 @@ _TYPES: dict[str, Reading] = {
 
 class Spark(Engine):
     name = "Spark"
+    dialect = "spark"
     sifts = False
 
     def __init__(self, address_or_frame: Any) -> None:

@@ -23,6 +23,7 @@ WHOLE, FLOAT, TEXT, BYTES = range(4)
 
 class SQLite(Engine):
     name = "SQLite"
+    dialect = "sqlite"
     has_nan = False
     fence = " LIMIT -1 OFFSET 0"
     join = "CROSS JOIN"  # which keeps the large table in the outer loop

@@ -27,7 +27,6 @@ _ADDRESS = re.compile(r"\s*([a-zA-Z][\w+:]+)://")
 _QUERY = re.compile(
     r"(?is)(?:\s|\(|--[^\n]*\n|/\*.*?\*/)*(?:select|with|from|values|table|pivot)\b"
 )
-_LAST_SEMICOLON = re.compile(r";[\s;]*(?:--[^\n']*\s*)*$")
 
 
 class NoTableChosen(DtreeError):
@@ -121,7 +120,8 @@ def connect(source: Any) -> tuple[Origin, Engine]:
 def chosen_table(origin: Origin, engine: Engine, options: Options) -> tuple[Origin, DatabaseTable]:
     """The table that the options name, or the only one."""
     if options.query:
-        if not _QUERY.match(query := _LAST_SEMICOLON.sub("", options.query)):
+        query = engine.without_final_semicolon(options.query)
+        if not _QUERY.match(query):
             raise DtreeError("A query starts with SELECT or WITH, since the database is only read.")
         name = "query"
     else:

@@ -9,7 +9,7 @@ from pathlib import Path
 import duckdb
 import pandas as pd
 import pytest
-from databases import ENGINES, QUICK, needs_postgres
+from databases import ENGINES, QUICK, needs_postgres, needs_spark
 from support import bundled
 
 import dtcore
@@ -35,6 +35,36 @@ def test_a_query_chooses_rows_and_derives_columns(store, dtree, staying):
     query = f"select a * b as area, y from {name} where a > 9 -- the later ones\n;"
     report = dtree("columns", store.source, "--query", query, "--json", *staying).json
     assert (report["rows"], [c["name"] for c in report["columns"]]) == (30, ["area", "y"])
+
+
+@pytest.mark.parametrize("store", ENGINES, indirect=True)
+def test_a_query_may_end_in_semicolons_and_comments(store, dtree):
+    name = store.put(pd.DataFrame({"a": ["x; -- y", "x; -- y", "z"], "y": [*"nyn"]}))
+    for ending in (
+        "",
+        "; -- a comment",
+        "; -- Ann's rows; all of them\n-- and more",
+        " /* it's; */ ; /* so\n it's */ ;\n",
+        " -- no end; here",
+    ):
+        query = f"-- Ann's; query\nselect * from {name} where a = 'x; -- y'{ending}"
+        assert dtree("columns", store.source, "--query", query, "--json").json["rows"] == 2
+    assert "failed" in dtree("columns", store.source, "--query", "select 'open; -- ").refusal
+
+
+@pytest.mark.parametrize(
+    ("store", "value"),
+    [
+        ("duckdb", "$$it's; --$$"),
+        ("sqlite", "1 as [it's; --]"),
+        pytest.param("postgres", r"E'it\'s; --'", marks=needs_postgres),
+        pytest.param("spark", r"'it\'s; --'", marks=needs_spark),
+    ],
+    indirect=["store"],
+)
+def test_a_querys_end_is_found_by_the_databases_own_quotes(store, dtree, value):
+    query = f"select {value}, * from {store.put(bundled('tennis'))}; -- done"
+    assert dtree("columns", store.source, "--query", query, "--json").json["rows"] == 14
 
 
 @pytest.mark.parametrize(
