@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import time
 import uuid
 import warnings
 from contextlib import ExitStack, closing
@@ -24,6 +25,7 @@ needs_mariadb = pytest.mark.skipif(not MARIADB, reason="DTREE_TEST_MARIADB names
 EMBEDDED = ["duckdb", "sqlite"]
 QUICK = [*EMBEDDED, pytest.param("postgres", marks=needs_postgres)]
 ENGINES = [*QUICK, pytest.param("spark", marks=needs_spark)]
+PATIENCE = 60
 PASSWORD = "s3cr@t/word"
 TYPES = {"b": "boolean", "i": "bigint", "f": "double precision", "M": "timestamp"}
 
@@ -106,3 +108,16 @@ class Store(ExitStack):
 def queries(model):
     """How many queries have read the rows of a model's table so far."""
     return model.data.table.remote.survey.table.engine.queries
+
+
+SLEEPING = "SELECT 1 AS a WHERE pg_sleep(1000) IS NULL"
+
+
+def wait_for_sleeping_queries(store, count):
+    """Until so many run in the store's database on PostgreSQL."""
+    running = "SELECT 1 FROM pg_stat_activity WHERE datname = current_database()"
+    running += " AND wait_event = 'PgSleep'"
+    deadline = time.monotonic() + PATIENCE
+    while len(store.execute(running)) != count:
+        assert time.monotonic() < deadline
+        time.sleep(0.05)

@@ -1,14 +1,18 @@
 """The `dtree` command."""
 
 import os
+import signal
 import sys
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 from dtcore.cli.arguments import parser
 from dtcore.errors import DtreeError
 from dtcore.util.text import visible
 
 INTERRUPTED = 130
+_ENDING = [number for number in signal.Signals if number.name in ("SIGHUP", "SIGTERM")]
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -19,7 +23,28 @@ def main(arguments: Sequence[str] | None = None) -> int:
         getattr(commands, parsed.command)(parsed)
         sys.stdout.flush()
 
-    return guarded("dtree", run)
+    with _unwinding_on_signals():
+        return guarded("dtree", run)
+
+
+@contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    """A signal that would kill us raises instead, which cancels a query and removes a draft."""
+    is_main = threading.current_thread() is threading.main_thread()
+    fatal = [n for n in _ENDING if is_main and signal.getsignal(n) == signal.SIG_DFL]
+
+    def unwind(received: int, frame: object) -> None:
+        for number in fatal:  # a second one would cut the cancelling short
+            signal.signal(number, signal.SIG_IGN)
+        raise SystemExit(128 + received)
+
+    for number in fatal:
+        signal.signal(number, unwind)
+    try:
+        yield
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def guarded(program: str, run: Callable[[], None]) -> int:

@@ -24,6 +24,8 @@ ROWS_AT_ONCE = 20_000
 HASHES = 2**31 - 1
 """A row's hash is below this prime."""
 SOURCE = "dtree_source"
+_RUNNING: dict[Future[Any], "Engine"] = {}
+"""The queries that are under way, by their outcomes."""
 
 
 class Type(Enum):
@@ -74,6 +76,7 @@ class Engine(ABC):
         self._connection: Any = None
         self._busy = threading.Lock()
         self._is_stopping = False
+        self._has_ended = False
         self.queries = 0
         """How many have read rows."""
         self.rows_changed = False
@@ -164,6 +167,8 @@ class Engine(ABC):
 
         def run() -> None:
             try:
+                if self._has_ended:
+                    raise QueryFailed("The program is ending.")
                 outcome.set_result(work())
             except Exception as error:
                 outcome.set_exception(error)
@@ -173,6 +178,7 @@ class Engine(ABC):
         wait_for(self._busy)
         self._is_stopping, stop = False, partial(self._stop, outcome)
         atexit.register(stop)  # or the query would outlive a program that quits meanwhile
+        _RUNNING[outcome] = self
         threading.Thread(target=run, name="dtree-query", daemon=True).start()
         try:
             while not wait([outcome], POLL_SECONDS).done:
@@ -182,6 +188,7 @@ class Engine(ABC):
             raise
         finally:
             atexit.unregister(stop)
+            del _RUNNING[outcome]
         if (error := outcome.exception()) is None:
             return outcome.result()
         if isinstance(error, (DtreeError, MemoryError)):
@@ -201,6 +208,13 @@ class Engine(ABC):
         """The driver's message, without the excerpt of our own SQL that may follow it."""
         said = str(error).strip().split("\nLINE ")[0].split("\n\n")[0] or type(error).__name__
         return text.clipped(" ".join(said.split()), 400).rstrip(".") + "." * (said[-1] != "?")
+
+
+def end_queries() -> None:
+    """Stop every query, and let none follow it, before an exit that skips `atexit`."""
+    for outcome, engine in _RUNNING.copy().items():
+        engine._has_ended = True
+        engine._stop(outcome)
 
 
 def wait_for(lock: threading.Lock) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import signal
 import subprocess
 import sys
 import threading
@@ -9,7 +10,16 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from databases import EMBEDDED, ENGINES, QUICK, SPARK, needs_postgres, needs_spark
+from databases import (
+    EMBEDDED,
+    ENGINES,
+    QUICK,
+    SLEEPING,
+    SPARK,
+    needs_postgres,
+    needs_spark,
+    wait_for_sleeping_queries,
+)
 from support import bundled
 
 import dtcore
@@ -201,7 +211,7 @@ def test_rows_that_change_between_queries_give_a_message_and_no_wrong_figure(sto
 ENDLESS = {
     "duckdb": "SELECT i FROM range(1000000000000000) t(i) WHERE hash(i) = 1",
     "sqlite": "WITH RECURSIVE t(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM t) SELECT i FROM t",
-    "postgres": "SELECT 1 AS a WHERE pg_sleep(1000) IS NULL",
+    "postgres": SLEEPING,
     "spark": "SELECT id FROM range(1000000000000000) WHERE xxhash64(id) = 1",
 }
 
@@ -225,3 +235,28 @@ def test_cancelling_stops_the_query_in_the_engine(store):
     if store.engine == "postgres":
         running = "SELECT wait_event FROM pg_stat_activity WHERE datname = current_database()"
         assert ("PgSleep",) not in store.execute(running)
+
+
+@on_postgres
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_signal_that_ends_a_command_cancels_its_query(store, name):
+    run = [sys.executable, "-c", "from dtcore.cli import main; raise SystemExit(main())"]
+    asked, number = ["grow", store.source, "--query", SLEEPING], getattr(signal, name)
+    with subprocess.Popen([*run, *asked], stderr=subprocess.PIPE) as process:
+        try:
+            wait_for_sleeping_queries(store, 1)
+        finally:
+            process.send_signal(number)
+        assert (process.stderr.read(), process.wait()) == (b"", 128 + number)
+    wait_for_sleeping_queries(store, 0)
+
+
+def test_a_command_keeps_the_callers_signal_handlers(dtree, monkeypatch):
+    """So it outlives its terminal under nohup, which ignores SIGHUP."""
+    monkeypatch.setattr("dtcore.cli.commands.grow", lambda _: signal.raise_signal(signal.SIGHUP))
+    before = signal.signal(signal.SIGHUP, signal.SIG_IGN), signal.getsignal(signal.SIGTERM)
+    try:
+        assert dtree("grow", "iris").code == 0
+        assert signal.getsignal(signal.SIGTERM) == before[1]
+    finally:
+        signal.signal(signal.SIGHUP, before[0])
