@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
+from databases import SLEEPING, needs_postgres, wait_for_sleeping_queries
 from driver import explore
 from support import ROOT
 
@@ -95,6 +96,21 @@ def test_signals_in_a_row_leave_a_copy_of_a_large_tree(number):
             time.sleep(0.02)
         assert terminal.exit_code() in (128 + number, -number)
     assert recovered() == [9000]
+
+
+@needs_postgres
+@pytest.mark.parametrize("store", ["postgres"], indirect=True)
+@pytest.mark.parametrize("ending", ["SIGTERM", "SIGHUP", "a closed terminal"])
+def test_a_query_is_cancelled_on_the_server_when_the_explorer_is_ended(store, ending):
+    with running(command(store.source, "--query", SLEEPING)) as terminal:
+        terminal.wait_for("Opening")
+        wait_for_sleeping_queries(store, 1)
+        if ending == "a closed terminal":
+            os.close(terminal.descriptor)
+        else:
+            os.kill(terminal.process, getattr(signal, ending))
+        assert terminal.exit_code() > 128
+    wait_for_sleeping_queries(store, 0)
 
 
 def test_a_crash_keeps_the_work_and_prints_none_of_the_table():

@@ -14,6 +14,7 @@ from queue import SimpleQueue
 from types import SimpleNamespace
 from typing import Any, Protocol
 
+from dtcore.engines.engine import end_queries
 from dtcore.errors import DtreeError
 
 ENDING = [
@@ -165,6 +166,7 @@ def _ending_on_signals(app: TerminalApp, received: list[int]) -> Iterator[None]:
                 app.exit_from_thread()
                 if ended.wait(LONGEST_EXIT):
                     return
+            end_queries()
             os._exit(128 + number)
 
     watcher = threading.Thread(target=watch, daemon=True)
