@@ -30,7 +30,8 @@ def _written(cells: Cells) -> tuple[Array, bool]:
     )
     words = different.to_series().astype("str").to_numpy(object).tolist()
     joined = "\0".join(["", *words, ""])
-    if _MAY_BE_FORMULA.search(joined):
+    some_cell_holds_nul = joined.count("\0") > len(words) + 1
+    if some_cell_holds_nul or _MAY_BE_FORMULA.search(joined):
         words = [*map(_escaped, words)]
     return np.array([*words, ""], object).take(codes), "\r" in joined
 

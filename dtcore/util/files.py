@@ -84,7 +84,8 @@ def check_destination(path: str | Path, inputs: Iterable[Input] = ()) -> Path:
 def _is_same(path: Path, other: Input | int) -> bool:
     with suppress(OSError):
         about = os.stat(other) if isinstance(other, (Path, int)) else other  # noqa: PTH116
-        return about is not None and os.path.samestat(path.stat(), about)
+        # On Windows, NUL, the console and pipes all have the inode 0.
+        return about is not None and about.st_ino != 0 and os.path.samestat(path.stat(), about)
     return False
 
 
@@ -103,24 +104,30 @@ def _in_place(path: Path) -> int | None:
 def writing(path: str | Path, inputs: Iterable[Input] = ()) -> Iterator[TextIO]:
     """A UTF-8 stream whose text replaces the file only once all of it is on the disk."""
     path = check_destination(path, inputs)
-    final = path.resolve()
-    draft = final.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         if (place := _in_place(path)) is not None:
-            with os.fdopen(place, "a", -1, "utf-8", "backslashreplace", "") as stream:
+            with os.fdopen(place, "a", -1, "utf-8", "backslashreplace", "") as device:
+                yield device
+        else:
+            with _replacing(path.resolve()) as stream:
                 yield stream
-            return
-        with draft.open("x", encoding="utf-8", errors="backslashreplace", newline="") as stream:
-            if final.exists():
-                shutil.copymode(final, draft)
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(final)
     except BrokenPipeError:
         raise
     except OSError as error:
         raise DtreeError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+@contextmanager
+def _replacing(file: Path) -> Iterator[TextIO]:
+    draft = file.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with draft.open("x", encoding="utf-8", errors="backslashreplace", newline="") as stream:
+            if file.exists():
+                shutil.copymode(file, draft)
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(file)
     finally:
         if draft.exists():
             draft.unlink()
