@@ -261,6 +261,8 @@ async def test_a_password_is_typed_unseen_and_a_failure_keeps_the_form(store):
     async with explore("t.json", SMALL) as user:
         await user.press("p")
         address = user.app.screen.fields.values["address"]
+        await user.type(PASSWORD)
+        assert "Password  •••" in user.screen and "s3cr" not in user.screen
         await user.fill(address=address.replace("test_", "no_"), password=PASSWORD)
         await user.press("enter")
         assert "does not exist" in user["result"] and "s3cr" not in user.screen
@@ -269,6 +271,17 @@ async def test_a_password_is_typed_unseen_and_a_failure_keeps_the_form(store):
         await user.press("enter")
         assert "with its data" in user["status"]
         assert "s3cr%40t%2Fword" in user.app.model.schema.origin.connection
+
+
+@needs_postgres
+@pytest.mark.parametrize("store", ["postgres"], indirect=True)
+async def test_the_password_comes_first_when_the_last_server_is_offered_again(store):
+    store.put(bundled("tennis"))
+    async with explore(store.source, SMALL, target="play") as user:
+        await user.press("O d")
+        await user.type(PASSWORD)
+        assert "Password  •••" in user.screen and "s3cr" not in user.screen
+        assert "Address   postgresql://" in user.screen
 
 
 async def test_the_sample_says_when_it_lacks_a_node(store, monkeypatch):

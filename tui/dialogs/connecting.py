@@ -18,7 +18,10 @@ from tui.state.loading import Loaded, with_data
 def connection_form(
     address: str, work: Callable[[str], Work[T]], then: Callable[[T], object]
 ) -> WorkingForm:
-    """`work` gets the address with its password."""
+    """`work` gets the address with its password.
+
+    If a server's address is filled in, the cursor starts in Password: that is what is typed next.
+    """
 
     def start(values: Values) -> Work[T]:
         if not (typed := values["address"].strip()):
@@ -30,7 +33,10 @@ def connection_form(
         Entry("address", "Address", without_passwords(address), "postgresql://…, sc://… or a path"),
         Entry("password", "Password", "", "if it needs one; it is never saved", is_secret=True),
     ]
-    return WorkingForm("Open a database", entries, start, then, "connect")
+    form = WorkingForm("Open a database", entries, start, then, "connect")
+    if is_address(address):
+        form.fields.go_to("password")
+    return form
 
 
 def ask_before_connecting(

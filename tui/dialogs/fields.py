@@ -77,6 +77,9 @@ class Fields(CursorList):
     def current(self) -> Entry:
         return self.shown[self.cursor]
 
+    def go_to(self, name: str) -> None:
+        self.cursor = self.shown.index(self.entries[name])
+
     def put(self, name: str, value: str) -> None:
         """The cursor stays on its field, though others may come or go."""
         current = self.current
