@@ -290,11 +290,22 @@ async def test_a_large_or_unreadable_file_has_a_short_preview(save, words):
 async def test_keys_do_not_wait_for_a_preview(monkeypatch):
     write("a.csv", "b.csv")
     async with explore() as user:
-        free = threading.Event()
-        monkeypatch.setattr(opening, "preview", lambda *_: free.wait(60) and "Read at last.")
-        await user.pilot.press("f", "b", "enter")
-        while not user["head"].startswith("b.csv"):
+        begun, free, ended = threading.Event(), threading.Event(), threading.Event()
+
+        def stuck_preview(*_):
+            begun.set()
+            free.wait(10)
+            ended.set()
+            return "Read at last."
+
+        monkeypatch.setattr(opening, "preview", stuck_preview)
+        await user.pilot.press("f", "b")
+        while not begun.is_set():
             await user.pilot.pause(0.01)
+        await user.pilot.press("enter")
+        while not (user["head"].startswith("b.csv") or ended.is_set()):
+            await user.pilot.pause(0.01)
+        assert user["head"].startswith("b.csv") and not ended.is_set()
         free.set()
 
 
