@@ -1,10 +1,18 @@
 """Keys that arrive all at once do what they do when typed slowly."""
 
+import re
+import threading
+import time
 from pathlib import Path
 
 import pytest
 from driver import SMALL, explore
-from support import random_table, titles
+from support import bundled, random_table, titles
+
+import dtcore
+from dtcore.database.prepare import prepare
+from dtcore.exploration.evaluating import evaluated
+from dtcore.model import Model
 
 
 async def test_a_threshold_typed_into_a_dialog_that_is_still_opening():
@@ -30,3 +38,71 @@ async def test_keys_wait_for_the_scores_of_a_large_table(keys):
             trees.append(user["tree"])
             assert user.app.model.leaves > 3
     assert trees[0] == trees[1]
+
+
+@pytest.fixture
+def large(monkeypatch):
+    """A table that is too large for a key's result to be waited for, and is slow to prepare."""
+
+    def slowly(*arguments):
+        time.sleep(0.3)
+        return prepare(*arguments)
+
+    monkeypatch.setattr("tui.state.loading.prepare", slowly)
+    monkeypatch.setattr("dtcore.exploration.opening.prepare", slowly)
+    return random_table(0, 2, 0, rows=30_000)
+
+
+def in_use(model):
+    return [model.schema.fields[column].name for column in model.schema.features]
+
+
+async def test_no_key_is_lost_while_the_set_up_view_works(large):
+    async with explore(large, SMALL, target="y", max_depth=2) as user:
+        await user.press("g T")
+        await user.burst("space down space down space enter")
+        assert in_use(user.app.model) == ["d", "e"]
+
+
+async def test_escape_drops_the_keys_that_wait_in_the_set_up_view(large, monkeypatch):
+    async with explore(large, SMALL, target="y") as user:
+        await user.press("T")
+        release = threading.Event()
+        monkeypatch.setattr("tui.state.loading.prepare", lambda *_: release.wait(60))
+        await user.pilot.press("space", "down", "space")
+        assert "your keys are waiting" in user["status"]
+        await user.press("escape")
+        release.set()
+        assert "Cancelled" in user["status"] and "ignored" not in user["list"]
+
+
+async def test_no_key_is_lost_while_a_column_is_left_out(large):
+    async with explore(large, SMALL, target="y") as user:
+        await user.burst("i home i home i")
+        assert len(in_use(user.app.model)) == 2
+
+
+async def test_a_second_export_does_not_cancel_the_first(monkeypatch):
+    release, handout = threading.Event(), Model.handout
+    monkeypatch.setattr(Model, "handout", lambda *given: release.wait(60) and handout(*given))
+    async with explore("tennis") as user:
+        await user.press("g E")
+        await user.fill(format="worked solution, in Markdown")
+        await user.pilot.press("enter", "E", "enter")
+        release.set()
+        await user.settle()
+    assert len([*Path().glob("tennis_tree*")]) == 2
+
+
+async def test_an_export_waits_for_the_labels_that_are_being_matched(monkeypatch):
+    def slowly(*arguments):
+        time.sleep(1)
+        return evaluated(*arguments)
+
+    frame = bundled("tennis")
+    dtcore.grow("tennis").save("tree.json")
+    frame.assign(play=frame.play + ".").to_csv("new.csv", index=False)
+    async with explore("tree.json", data="new.csv") as user:
+        monkeypatch.setattr("tui.screens.evaluation.evaluated", slowly)
+        await user.burst("m enter E enter")
+    assert re.search(r"now +14 +100.0%", Path("tennis_tree_evaluation.txt").read_text())

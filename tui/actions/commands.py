@@ -193,6 +193,7 @@ def toggle_column(session: Session, screen: Host) -> None:
         lambda p: opening.configure(model, options, None, p)._replace(message=message, select=path),
         stay,
     )
+    session.hold_keys()
 
 
 def fold(session: Session, screen: Host) -> None:

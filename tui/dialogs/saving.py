@@ -37,6 +37,11 @@ FORMAT_LABELS = {name: name for name in FORMATS} | {
 }
 
 
+def lane_of(path: Path) -> str:
+    """Each file has a lane of its own, so that writing one never cancels the writing of another."""
+    return f"write {path.resolve()}"
+
+
 def _default_name(session: Session, suffix: str) -> str:
     origin = session.model.schema.origin
     name = (
@@ -89,7 +94,9 @@ def save(
             if then:
                 then()
 
-        session.jobs.start("save", "Saving", lambda progress: tree.save(path, progress), done)
+        session.jobs.start(
+            lane_of(path), "Saving", lambda progress: tree.save(path, progress), done
+        )
 
     def take(values: Values) -> Callable[[], object]:
         typed = values["path"].strip() or name
@@ -182,10 +189,10 @@ def export(session: Session, screen: Host) -> None:
                 model.write(path, [make(progress)])
                 return f"Wrote {path}."
 
-            session.jobs.start("export", "Exporting", work, session.say)
+            session.jobs.start(lane_of(path), "Exporting", work, session.say)
 
         if not to_file:
-            return lambda: session.jobs.start("export", "Exporting", make, copy)
+            return lambda: session.jobs.start("clipboard", "Exporting", make, copy)
         kind = "" if form == "solution" or form not in HANDOUTS else "_" + form.split("-")[0]
         name = typed or _default_name(session, kind + FORMATS[form][0])
         return _once_allowed(session, screen, name, write)
@@ -196,9 +203,9 @@ def export(session: Session, screen: Host) -> None:
 
 
 def export_evaluation(
-    session: Session, screen: Asker, result: Evaluated, start: Callable[[Work[str]], None]
+    session: Session, screen: Asker, result: Evaluated, start: Callable[[Path, Work[str]], None]
 ) -> None:
-    """`start` runs the work, which gives a message."""
+    """`start` runs the work of writing a file, which gives a message."""
     evaluation, name = Evaluation(result.comparison), _default_name(session, "_evaluation.txt")
     source = expanded(result.source) if isinstance(result.source, (str, Path)) else None
 
@@ -211,7 +218,7 @@ def export_evaluation(
                 result.model.write(path, (f"{visible(line)}\n" for line in lines))
             return f"Wrote {path}."
 
-        start(work)
+        start(path, work)
 
     def take(values: Values) -> Callable[[], object]:
         typed = values["path"].strip() or name

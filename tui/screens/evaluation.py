@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 from itertools import islice
+from pathlib import Path
 from typing import Any, ClassVar
 
 from rich.text import Text
@@ -23,7 +24,7 @@ from dtcore.util import text
 from tui.dialogs.dialog import Question
 from tui.dialogs.fields import Entry, Values
 from tui.dialogs.form import Form
-from tui.dialogs.saving import export_evaluation
+from tui.dialogs.saving import export_evaluation, lane_of
 from tui.runtime.jobs import Work
 from tui.screens.base import BaseScreen
 from tui.screens.browser import Browser
@@ -219,6 +220,10 @@ class EvaluationScreen(BaseScreen):
 
     # Keys and the mouse
 
+    def prepare_for(self, key: str) -> bool:
+        """Matching, refitting and exporting start from the labels as they were last matched."""
+        return self.jobs.busy("work") and key in ("m", "r", "E")
+
     def _do(self, act: Callable[[], object]) -> None:
         self.say("")
         self.attempt(act)
@@ -261,8 +266,8 @@ class EvaluationScreen(BaseScreen):
         self.ask_again()
 
     def action_export(self) -> None:
-        def start(work: Work[str]) -> None:
-            self.jobs.start("export", "Exporting", work, self.say)
+        def start(path: Path, work: Work[str]) -> None:
+            self.jobs.start(lane_of(path), "Exporting", work, self.say)
 
         self._do(lambda: export_evaluation(self.session, self, self.result, start))
 

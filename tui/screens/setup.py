@@ -42,6 +42,7 @@ KIND_OPTIONS = {"category": "categorical", "number": "numeric", "date": "dates"}
 CHANGES = {"t": "target", "Space": "use", "c": "kind", "r": "task"}
 OF_COLUMNS = "header", "skip", "separator", "sheet", "table"
 OF_FILES = "encoding", "separator", "header", "skip", "sheet"
+NEVER_WAIT = "escape", "ctrl+c", "q", "question_mark", "f1"
 SPARE_HINTS = "f", "w", "Esc"
 """The keys that a narrow footer leaves to the help, in turn."""
 FEWEST_CONDITIONS, CONDITION_HINT = 3, "age >= 18 · city in Oslo,Rome · age is not missing"
@@ -111,6 +112,10 @@ class SetUp(FirstScreen):
 
     def action_recover(self) -> None:
         self.attempt(self.offer_recovery)
+
+    def prepare_for(self, key: str) -> bool:
+        """Each change starts from the outcome of the one before it."""
+        return self.jobs.busy("read") and key not in NEVER_WAIT
 
     def prepare(self) -> None:
         self.notes.styles.height = notes = len(self._notes())
@@ -210,6 +215,8 @@ class SetUp(FirstScreen):
         self.attempt(lambda: self._try(self.columns.setting.options, anew=True))
 
     def _try(self, options: Options, anew: bool = False) -> None:
+        if self.jobs.busy("read"):  # a click does not wait as a key does
+            raise DtreeError("Wait for the work in progress, or press Esc to cancel it.")
         before, table, source = self.columns.setting, self.columns.table, self.source
 
         def work(progress: Progress) -> Setting:
