@@ -14,7 +14,7 @@ from dtcore.exploration.operations import emptied_note, own_figures_note
 from dtcore.induction import edit
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.model import Model
-from dtcore.options import CHECKING, GROWING, OPTIONS, READING, Options, in_words
+from dtcore.options import CHECKING, GROWING, OF_CLASSES, OPTIONS, READING, Options, in_words
 from dtcore.training.dataset import ROLES, Dataset
 from dtcore.tree.node import Node
 from dtcore.tree.split import Split
@@ -31,6 +31,17 @@ SETTINGS += ["where", "frequency"]
 
 def reads_alike(one: Options, other: Options) -> bool:
     return all(getattr(one, name) == getattr(other, name) for name in TABLE_OPTIONS)
+
+
+def keeping_target(options: Options, target: str, table: Table) -> Options:
+    """The options for a table that was read another way, and had this target before.
+
+    The target stays, wherever its column is now. If that is gone, so is all that was said of it.
+    """
+    name = options.target or target
+    if look_up(name, table.names) is None:
+        return options.changed(dict.fromkeys(("target", "task", "criterion", *OF_CLASSES)))
+    return replace(options, target=name)
 
 
 def start(dataset: Data) -> Model:

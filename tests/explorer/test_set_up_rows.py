@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import pytest
 from driver import SMALL, explore
 from support import bundled, file
 
@@ -89,3 +90,25 @@ async def test_columns_are_named_and_keep_their_settings():
         assert "not meet sl > 5" in user["notes"]
         assert "sw" in user.cursor("list")
         assert "ignored" in user.cursor("list")
+
+
+@pytest.mark.parametrize("named", [{}, {"target": "y"}])
+async def test_the_target_stays_when_the_query_changes(named):
+    async with explore(sizes(), SMALL, **named) as user:
+        await user.press("T o" if named else "o")
+        await user.fill(query="select *, n * 2 as twice from data")
+        await user.press("enter")
+        assert "twice" in user["list"] and user["head"].endswith("classification of y")
+        await user.press("o")
+        await user.fill(query="select n, size, fit from data")
+        await user.press("enter")
+        assert user["head"].endswith("classification of fit")
+        assert user["status"] == "The target is now fit, and was y."
+
+
+async def test_the_target_stays_when_the_line_of_the_header_is_given():
+    async with explore(sizes(), SMALL) as user:
+        await user.press("t o")
+        await user.fill(header="1")
+        await user.press("enter")
+        assert user["head"].endswith("classification of size")

@@ -19,7 +19,7 @@ from dtcore.columns.renaming import renamed, without_columns
 from dtcore.columns.selection import selection_notes
 from dtcore.database.dataset import Data
 from dtcore.errors import DtreeError, Progress
-from dtcore.exploration.opening import reads_alike, toggled
+from dtcore.exploration.opening import keeping_target, reads_alike, toggled
 from dtcore.exploration.rows import target_name
 from dtcore.options import OF_CLASSES, OPTIONS, READING, Options
 from dtcore.read.database import has_tables, is_database
@@ -218,17 +218,21 @@ class SetUp(FirstScreen):
         if self.jobs.busy("read"):  # a click does not wait as a key does
             raise DtreeError("Wait for the work in progress, or press Esc to cancel it.")
         before, table, source = self.columns.setting, self.columns.table, self.source
+        target = before.dataset.target.name if before.dataset else None
 
         def work(progress: Progress) -> Setting:
             if reads_alike(options, before.options) and not anew:
                 return Setting.of(table, options)
             if source is None:
                 raise DtreeError("This model's data cannot be read again.")
-            return Setting.of(load_table(source, options, progress).finished, options)
+            read = load_table(source, options, progress).finished
+            return Setting.of(read, keeping_target(options, target, read) if target else options)
 
         def then(setting: Setting) -> None:
             self.columns.change(setting)
             self.say(setting.problem, is_error=True)
+            if target and setting.dataset and setting.dataset.target.name != target:
+                self.say(f"The target is now {setting.dataset.target.name}, and was {target}.")
 
         self.jobs.start("read", "Reading", work, then)
 
@@ -280,7 +284,8 @@ class SetUp(FirstScreen):
                 # The columns may be others now.
                 changed = without_columns(changed)
             elif changed.names != options.names:
-                changed = renamed(changed, table.names)
+                target = target_name(table, options)
+                changed = renamed(replace(changed, target=target), table.names)
             return lambda: self._try(changed, anew=is_database(self.source))
 
         self.app.push_screen(
