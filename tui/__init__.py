@@ -21,4 +21,4 @@ def explore(
         import_module(name)
     random.setstate(state)
     given = {"target": target, **options} if target is not None else options
-    return run(data, given, ascii=ascii)
+    return run(data, given, ascii=ascii, returns_model=True)

@@ -42,14 +42,23 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def run(
-    source: Any, options: dict[str, Any], data: Any = None, piped: Input = None, ascii: bool = False
+    source: Any,
+    options: dict[str, Any],
+    data: Any = None,
+    piped: Input = None,
+    ascii: bool = False,
+    returns_model: bool = False,
 ) -> "Model | None":
-    """`piped` is the file behind standard input, if the data came from there."""
+    """`piped` is the file behind standard input, if the data came from there.
+
+    `returns_model` tells the user, on quitting, that the caller keeps the tree.
+    """
     from tui.app import ExplorerApp
     from tui.runtime.process import run_in_terminal
 
     app = ExplorerApp(source, options, data, ascii)
     app.navigation.piped = piped
+    app.navigation.returns_model = returns_model
     run_in_terminal(app)
     if failure := app.navigation.failure:
         raise DtreeError(failure)

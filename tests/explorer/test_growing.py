@@ -468,3 +468,9 @@ async def test_escape_leaves_a_pruning_whose_preview_is_still_being_worked_out(m
         release.set()
         await user.settle()
         assert "Left the tree unpruned" in user["status"]
+
+
+async def test_the_question_on_quitting_the_command_promises_no_tree():
+    async with explore("iris") as user:
+        await user.press("g q")
+        assert "changes that are not saved" in user.screen and "returns" not in user.screen

@@ -158,7 +158,8 @@ def test_the_callers_process_is_as_it_was(call):
     with running(CALLER + call, os.devnull) as terminal:
         terminal.wait_for("petal_length")
         terminal.press("g", "9 leaves")
-        terminal.press("qy", "leaves 9 unchanged True")
+        terminal.press("q", "explore() returns")
+        terminal.press("y", "leaves 9 unchanged True")
         assert terminal.exit_code() == 0
 
 

@@ -13,8 +13,10 @@ class UnsavedQuestion(Question):
     """Quitting does not ask it a second time."""
 
 
-def ask_before_leaving(session: Session, screen: Asker, verb: str, go: Act) -> None:
-    """Offer to save each unsaved tree in turn, and then go."""
+def ask_before_leaving(
+    session: Session, screen: Asker, verb: str, go: Act, remark: str = ""
+) -> None:
+    """Offer to save each unsaved tree in turn, and then go. The question ends with the `remark`."""
     present, unsaved = session.exploration.model, session.exploration.unsaved
     if not unsaved:
         go()
@@ -23,7 +25,9 @@ def ask_before_leaving(session: Session, screen: Asker, verb: str, go: Act) -> N
     if earlier := [one.schema.target.name for one in unsaved if one is not present]:
         trees = "tree for {} is" if len(earlier) == 1 else "trees for {} are"
         said.append(f"The earlier {trees.format(text.listed(earlier, 3))} not saved.")
-    again = partial(ask_before_leaving, session, screen, verb, go)
+    if remark:
+        said.append(remark)
+    again = partial(ask_before_leaving, session, screen, verb, go, remark)
     answers: list[Answer] = [
         ("s", f"save, then {verb}", partial(save, session, screen, unsaved[-1], again)),
         ("y", f"{verb} without saving", go),

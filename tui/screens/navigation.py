@@ -37,6 +37,7 @@ from tui.screens.unsaved import Unsaved
 from tui.state.loading import Catalog, Loaded, Setting, is_quick, load
 
 SCIPY_LOADS_AFTER = 0.8
+RETURNED = "Saved or not, explore() returns the present tree, with all your changes."
 WELCOME = "Enter makes the split, n explains the next step, g grows all below the node."
 
 
@@ -70,6 +71,8 @@ class Navigation:
         """The file behind standard input, which nothing may replace."""
         self.failure: str | None = None
         """Why the explorer could not go on."""
+        self.returns_model = False
+        """Whether Python started the explorer, and gets its tree at the end."""
         self.left_on_purpose = False
         self._evaluated_on = ""
         self._first = None if source is None else partial(load, source, options, data)
@@ -273,10 +276,10 @@ class Navigation:
             self.left_on_purpose = True
             self.app.exit()
 
-        self._unless_work_is_lost("quit", go)
+        self._unless_work_is_lost("quit", go, RETURNED if self.returns_model else "")
 
-    def _unless_work_is_lost(self, verb: str, go: Callable[[], None]) -> None:
+    def _unless_work_is_lost(self, verb: str, go: Callable[[], None], remark: str = "") -> None:
         if self.explorer:
-            ask_before_leaving(self.explorer.session, self.explorer, verb, go)
+            ask_before_leaving(self.explorer.session, self.explorer, verb, go, remark)
         else:
             go()
