@@ -5,7 +5,7 @@ import numpy as np
 from dtcore.training.schema import Schema
 from dtcore.tree.tree import Tree
 from dtcore.util.arrays import Array
-from dtcore.util.numeric import shares
+from dtcore.util.numeric import TOLERANCE, shares
 
 
 def weighted_impurity(schema: Schema, tree: Tree, unit: float) -> Array:
@@ -25,5 +25,6 @@ def importance(schema: Schema, tree: Tree) -> dict[int, float]:
         return {}
     impurity = weighted_impurity(schema, tree, float(schema.target.unit(tree.stats[0])))
     removed, inner = impurity - tree.sum_of_children(impurity), ~tree.is_leaf
+    removed[np.abs(removed) < TOLERANCE * impurity] = 0  # rounding noise must not take a share
     share = shares(np.maximum(np.bincount(tree.splits.column[inner], removed[inner]), 0))
     return {at: float(share[at]) for at in sorted(tree.columns_used, key=lambda at: -share[at])}

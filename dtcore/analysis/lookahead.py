@@ -13,6 +13,7 @@ from dtcore.training.candidate import Candidate
 from dtcore.training.column_candidates import ColumnCandidates
 from dtcore.tree.route import branch_entries
 from dtcore.tree.target import ROWS
+from dtcore.util.numeric import TOLERANCE
 
 # A column's thresholds are all tried while that costs fewer elements than this for all columns.
 LOOKAHEAD_ELEMENTS = 60_000_000
@@ -105,8 +106,9 @@ def _two_levels(
         unit = target.unit(best.stats)
         share = target.weight(best.stats) / target.weight(ranking.stats)
         drop = best.winning_drop if dataset.algorithm.alphas else best.drop.max(axis=0)
+        drop = np.where(drop > TOLERANCE, drop, 0)  # rounding noise must not rank the columns
         with np.errstate(over="ignore"):
-            removed = np.maximum(drop, 0) * share * unit * unit
+            removed = drop * share * unit * unit
         for index, more in zip(owners, removed.tolist(), strict=False):
             totals[index] += more
         del owners[: len(removed)]

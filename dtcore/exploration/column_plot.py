@@ -17,6 +17,7 @@ from dtcore.tree.split import Split
 from dtcore.tree.splits import Splits
 from dtcore.tree.target import MEAN, ROWS, Classification
 from dtcore.util.arrays import Array, run_starts
+from dtcore.util.numeric import TOLERANCE
 
 MOST_POINTS = 3000
 _GOLDEN = 0.6180339887  # its multiples fill an interval evenly
@@ -72,7 +73,7 @@ def column_plot(
 ) -> ColumnPlot:
     bars = column_bars(thresholds, cells)
     progress("Drawing", 0.4)
-    cuts, gains = thresholds.curve if isinstance(thresholds, Thresholds) else np.zeros((2, 0))
+    cuts, gains = _gain_curve(thresholds)
     places, nearest = bars.place_cuts(cuts), []
     progress("Drawing", 0.7)
     if len(cuts):
@@ -87,6 +88,15 @@ def column_plot(
         tops = thresholds.merging.values[~np.isnan(thresholds.merging.values)][:-1]
         edges = dict(zip(tops.tolist(), bars.place_cuts(tops).tolist(), strict=True))
     return ColumnPlot(bars, places, gains, nearest, missing, points, edges)
+
+
+def _gain_curve(thresholds: NumberCandidates) -> tuple[Array, Array]:
+    """The thresholds and their gains. Rounding noise is 0, or the plot would stretch it to fit."""
+    if not isinstance(thresholds, Thresholds):
+        return np.zeros(0), np.zeros(0)
+    cuts, gains = thresholds.curve
+    noise = TOLERANCE * thresholds.unit * thresholds.unit
+    return cuts, np.where(gains < noise, 0.0, gains)
 
 
 def filled_rows(batch: Batch, split: Split) -> Array | None:

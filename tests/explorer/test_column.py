@@ -257,3 +257,14 @@ def test_awkward_tables_fit_every_size(name):
             assert not session.jobs.error(view._plot_task(width))
             assert len(lines) <= height and max(line.cell_len for line in lines) <= width
             view.click(height // 2, width // 2)
+
+
+@pytest.mark.parametrize("criterion", ["gini", "entropy"])
+async def test_a_column_that_gains_nothing_has_a_flat_curve(criterion):
+    async with explore("xor", criterion=criterion) as user:
+        await user.press("down down")
+        assert user.cursor("splits").startswith("a ≤")
+        lines = inside(user)
+        with_curve = [line for line in lines if re.search("[\u2801-\u28ff]", line)]
+        assert with_curve == [lines[-1]]
+        assert set(re.findall("[\u2801-\u28ff]", lines[-1])) <= set("⣀⡀⢀")
