@@ -7,7 +7,7 @@ from dtcore.database.dataset import Data
 from dtcore.explain.arithmetic import PLACES
 from dtcore.explain.blocks import Grid
 from dtcore.explain.listing import lookahead_cells, stability_cells
-from dtcore.explain.reasons import why_chosen
+from dtcore.explain.reasons import why_chosen, why_first_ahead
 from dtcore.exploration.report import ColumnReport, SplitsReport, columns_report
 from dtcore.model import Model
 from dtcore.tree.costs import decision_rule
@@ -42,7 +42,7 @@ def splits_lines(report: SplitsReport) -> Iterator[str]:
     grid = report.grid()
     yield from _with_remarks(report, grid).lines() if grid.rows else ["No split is possible."]
     yield ""
-    yield why_chosen(ranking)
+    yield why_first_ahead(ranking, report.lookahead) if report.lookahead else why_chosen(ranking)
 
 
 def _with_remarks(report: SplitsReport, grid: Grid) -> Grid:

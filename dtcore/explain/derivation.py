@@ -35,20 +35,21 @@ def node_derivation(schema: Schema, node: Node, name: str) -> list[Block]:
 
 
 def candidate_derivation(
-    schema: Schema, ranking: Ranking, node: Node, candidate: Candidate
+    schema: Schema, ranking: Ranking, node: Node, candidate: Candidate, remark: str
 ) -> list[Block]:
     """By the criterion in use, down to the figure that ranks it, and then by the other criteria.
 
-    `schema` is the tree's. An imported tree's differs from that of the rows that are ranked.
+    `schema` is the tree's. An imported tree's differs from that of the rows that are ranked. The
+    `remark` sets the figure against its rivals'.
     """
     stats = ranking.stats
     own, *others = _criteria(schema)
     if candidate.test:
-        blocks = chaid_working(ranking, candidate, reasons.comparison(ranking, candidate))
+        blocks = chaid_working(ranking, candidate, remark)
         others = [own, *others]
     else:
         blocks = [*class_weights(schema), *_impurities(schema, stats, candidate, own)]
-        blocks += _own_results(ranking, candidate, own)
+        blocks += _own_results(ranking, candidate, own, remark)
     blocks += map(Prose, [*_node_notes(schema, node), *_split_notes(ranking, node, candidate)])
     blocks += arithmetic.missing_note(schema, candidate)
     for criterion in others:
@@ -95,7 +96,9 @@ def _results(schema: Schema, candidate: Candidate, criterion: Criterion) -> list
     return arithmetic.gain_working(schema, candidate, criterion) + ratio
 
 
-def _own_results(ranking: Ranking, candidate: Candidate, criterion: Criterion) -> list[Formula]:
+def _own_results(
+    ranking: Ranking, candidate: Candidate, criterion: Criterion, remark: str
+) -> list[Formula]:
     """With the figure that ranks the candidate picked out, and set against its rivals'."""
     schema = ranking.dataset.schema
     after, gain, *ratio = _results(schema, candidate, criterion)
@@ -105,11 +108,7 @@ def _own_results(ranking: Ranking, candidate: Candidate, criterion: Criterion) -
     if criterion.for_regression:
         rest = arithmetic.explained_working(schema, ranking.stats, candidate)
     *before, key = deciding + arithmetic.charge_working(schema, candidate)
-    return [
-        *before,
-        replace(key, is_key=True, remark=reasons.comparison(ranking, candidate)),
-        *rest,
-    ]
+    return [*before, replace(key, is_key=True, remark=remark), *rest]
 
 
 def _node_notes(schema: Schema, node: Node) -> list[str]:

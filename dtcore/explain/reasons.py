@@ -1,13 +1,15 @@
 """Nodes, choices and stops in sentences."""
 
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from rich.cells import cell_len
 
 from dtcore.algorithm.selection import Excluded
 from dtcore.algorithm.significance import from_log
+from dtcore.analysis.lookahead import Lookahead
 from dtcore.explain.arithmetic import figure
 from dtcore.induction.ranking import Ranked, Ranking
 from dtcore.training.candidate import Candidate
@@ -142,6 +144,36 @@ def why_chosen(ranking: Ranking) -> str:
     if not score and not algorithm.alphas:
         said += ". That gains nothing yet, but may let a later split gain"
     return said + "."
+
+
+def why_first_ahead(ranking: Ranking, lookahead: Mapping[int, Lookahead]) -> str:
+    """Why the lookahead puts its first column first, and whether growing would find that split."""
+    schema = ranking.dataset.schema
+    first, *others = lookahead.values()
+    if not first.total:
+        return "No column gains anything, even two splits deep."
+    split = first.candidate.split
+    sentence = (
+        f"Two splits deep, {split.title(schema.fields[split.column], 3)} has the best "
+        f"{schema.algorithm.criterion.drop.name}, {figure(first.total)}"
+    )
+    tied = [one.candidate.split.column for one in others if math.isclose(one.total, first.total)]
+    if tied:
+        sentence += f". It ties with {_names(schema, tied)}"
+    elif others:
+        second = _names(schema, [others[0].candidate.split.column])
+        sentence += f"; next is {second} with {figure(others[0].total)}"
+    if ranking.is_choice(split):
+        return f"{sentence}. Growing takes it too."
+    return f"{sentence}. Growing looks one split deep, and does not take it."
+
+
+def comparison_ahead(schema: Schema, lookahead: Mapping[int, Lookahead]) -> str:
+    """The few words that stand in for `comparison` while the lookahead ranks the columns."""
+    first = next(iter(lookahead.values()))
+    split = first.candidate.split
+    title = split.title(schema.fields[split.column], 3)
+    return f"two splits deep, {title} gains {figure(first.total)}"
 
 
 def comparison(ranking: Ranking, candidate: Candidate) -> str:

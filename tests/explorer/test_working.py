@@ -199,3 +199,12 @@ async def test_a_pruning_step():
             "Cut all rows: alpha = (0.666667 − 0.333333)/(2 − 1) = 0.333333",
             "CV Brier score = 0.6667",
         )
+
+
+async def test_under_the_lookahead_the_working_praises_no_other_column():
+    async with explore("xor") as user:
+        await user.press("d")
+        assert "two splits deep, a ≤ 0 gains 0.5000" in user["working"]
+        assert "noise2" not in user["working"]
+        await user.press("d down down")
+        assert "noise2 is best" in user["working"]

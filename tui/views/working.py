@@ -4,7 +4,7 @@ from rich.text import Text
 
 from dtcore.explain.blocks import Block, Heading
 from dtcore.explain.derivation import candidate_derivation, node_derivation
-from dtcore.explain.reasons import node_name
+from dtcore.explain.reasons import comparison, comparison_ahead, node_name
 from tui.views.view import Document
 from tui.widgets.blocks import Page
 
@@ -33,7 +33,7 @@ class WorkingView(Document):
         about = session.pruning or (session.place, candidate and candidate.split.column)
         if about != self._about:
             self._about, self.top = about, 0
-        shown = candidate and (candidate.split, session.applied)
+        shown = candidate and (candidate.split, session.applied, session.lookahead)
         state = about, session.node, shown, width, height, self.theme
         if self._page is None or self._page[0] != state:
             self._page = state, Page(self._blocks(), width, height, self.theme)
@@ -54,4 +54,8 @@ class WorkingView(Document):
         if ranking is None or candidate is None:
             name = node_name(model.schema, model.root, session.path, None)
             return node_derivation(model.schema, session.node, name)
-        return candidate_derivation(model.schema, ranking, session.node, candidate)
+        if session.lookahead:
+            remark = comparison_ahead(model.schema, session.lookahead)
+        else:
+            remark = comparison(ranking, candidate)
+        return candidate_derivation(model.schema, ranking, session.node, candidate, remark)
