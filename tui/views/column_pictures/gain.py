@@ -42,7 +42,9 @@ def draw_gain(
         if len(gains) <= grid.width // CELLS_PER_MARK:
             for place, gain in zip(plot.places.tolist(), gains.tolist(), strict=True):
                 grid.write(int(place), round(gain * per_gain) // DOTS_UP, "•", theme.key)
-        if len(label := text.figure(top)) <= LONGEST_LABEL:
+        if not top:
+            grid.labels = {0: "0"}
+        elif len(label := text.figure(top)) <= LONGEST_LABEL:
             grid.labels = {0: "0", grid.height - 1: label}
     for column in uprights:
         grid.upright(column)
