@@ -39,6 +39,7 @@ from dtcore.training.new_labels import Meanings
 from dtcore.training.new_reader import NewReader
 from dtcore.training.new_rows import NewRows, one_row
 from dtcore.training.new_sample import SampleReader
+from dtcore.training.query import check_query_was_run
 from dtcore.training.schema import Schema
 from dtcore.tree.costs import pinned, redecided
 from dtcore.tree.names import carried, renamed
@@ -241,6 +242,10 @@ class Model:
         self, source: Source, options: Options, label: Meanings = (), progress: Progress = silent
     ) -> Comparison:
         origin, raw = self.reader.read(source, options, progress, every_row=False)
+        if self.schema.options.query and not options.query:
+            check_query_was_run(self.schema, [self.schema.fields[self.schema.target_column]])
+            note = f"These rows did not come through the tree's query: {self.schema.options.query}"
+            raw = replace(raw, notes=(*raw.notes, note))
         reader = CountedReader if raw.survey else SampleReader
         sample = reader(raw, self.schema, options).sample(self.reader.conform, label, progress)
         return compare(self.schema, self.root, self.dataset, origin.name, sample, progress)

@@ -30,6 +30,7 @@ from dtcore.export.diagram import NARROWEST
 from dtcore.export.formats import format_for
 from dtcore.export.markdown import markdown
 from dtcore.export.spreadsheet import write_csv
+from dtcore.export.sql import Query, SqlTable
 from dtcore.model import fit
 from dtcore.options import HANDOUTS
 from dtcore.read.bundled import BUNDLED
@@ -182,6 +183,8 @@ def export(parsed: Namespace) -> None:
     exported = model.export(form, parsed.max_depth, width=width, ascii=parsed.ascii, **for_sql)
     with _output(parsed, path_of(model.schema.origin)) as stream:
         stream.write(exported)
+    if form == "sql":
+        note(Query(model.schema, model.root, SqlTable(parsed.table, dialect=parsed.dialect)).notes)
 
 
 def _inputs(origin: Origin) -> list[Input]:

@@ -10,7 +10,6 @@ import numpy as np
 
 from dtcore.columns.column import Column, Field, usual_order
 from dtcore.columns.native import label
-from dtcore.columns.spellings import BLANKS
 from dtcore.columns.words import Words
 from dtcore.read.numbers import NARROW, only_missing_word
 from dtcore.util.arrays import Array
@@ -72,16 +71,14 @@ class Categories(NamedTuple):
         return cls([*map(words.words.__getitem__, places)], places, merged, codes, keep_case)
 
     def aliases(self, words: Words) -> dict[str, tuple[str, ...]]:
-        """Each one's spellings that differ from it in more than case and surrounding blanks."""
+        """Each one's spellings besides its name."""
         found: dict[str, tuple[str, ...]] = {}
         if not self.merged and words.originals == words.words[:-1]:
             return found
         for name, place in zip(self.names, self.named_by, strict=True):
             if name in self.merged or words.originals[place] != name:
-                cells = {
-                    str(words.originals[at]).strip(BLANKS) for at in self.merged.get(name, [place])
-                }
-                if own := sorted(cell for cell in cells if cell.casefold() != name.casefold()):
+                cells = {str(words.originals[at]) for at in self.merged.get(name, [place])}
+                if own := sorted(cells - {name}):
                     found[name] = tuple(own)
         return found
 

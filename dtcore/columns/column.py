@@ -18,6 +18,7 @@ from dtcore.read.numbers import PLAIN, numbers, without_unit
 from dtcore.read.shapes import Shapes
 from dtcore.util import text
 from dtcore.util.arrays import Array
+from dtcore.util.stored import Stored
 
 Kind = Literal["number", "category", "date"]
 MISSING_CATEGORY = "(missing)"
@@ -61,13 +62,14 @@ class Field:
     categories: tuple[str, ...] = ()
     spelling: Spelling = Spelling()
     aliases: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
-    """Look-alike spellings of a category, as the data had them."""
+    """The other spellings of a category, as the data had them."""
     source: str | None = None
     """The name as the data had it, if that differs."""
     ordered: bool = False
     """Whether the categories have an order, which is that of their codes."""
     short_cuts: Mapping[float, float] = field(default_factory=dict, hash=False)
     """An imported tree's thresholds, each with the short number that it is shown as."""
+    stored: Stored = field(default=Stored(), compare=False)
 
     @property
     def source_name(self) -> str:

@@ -17,6 +17,7 @@ from dtcore.columns.native import TOO_LONG, native_column, number_label
 from dtcore.columns.notes import about_serials, about_text
 from dtcore.columns.ordinal import in_trained_order, in_typed_order, typed_orders, without_order
 from dtcore.columns.sample import as_sample
+from dtcore.columns.stored import as_declared, as_parsed
 from dtcore.columns.table import Table
 from dtcore.columns.words import FEW_VALUES, Words, guess_decimal
 from dtcore.errors import DtreeError, Progress
@@ -83,6 +84,7 @@ def _as_read_before(column: Column, earlier: Field) -> Column:
     field = column.field
     aliases = {name: own for name, own in earlier.aliases.items() if name in field.codes}
     field = replace(field, spelling=earlier.spelling, aliases=aliases, source=earlier.source)
+    field = replace(field, stored=earlier.stored)
     column = replace(column, field=field, notes=())
     return in_trained_order(column, earlier) if earlier.ordered else column
 
@@ -146,7 +148,8 @@ class _ColumnReader:
             decimal = parsed.decimal
         as_held = index in self.trained and self.trained[index].as_held
         spelling = Spelling(decimal=decimal, missing_words=self.options.gaps, as_held=as_held)
-        return native_column(self.raw.names[index], self.raw.columns[index], spelling)
+        column = native_column(self.raw.names[index], self.raw.columns[index], spelling)
+        return replace(column, field=replace(column.field, stored=as_declared(self.raw, index)))
 
     def _is_typed(self, index: int, cells: Cells) -> bool:
         """Whether the column already has a type, and no option asks for another."""
@@ -260,6 +263,7 @@ class _ColumnReader:
         spelling = replace(spelling, missing_words=self.options.gaps, lenient=bool(strays.any()))
         field = Field(name, kind, (), spelling)
         values, labels = field.without_sentinels(values), None
+        field = replace(field, stored=as_parsed(self.raw, index, field, words, values))
         if self.raw.layout["format"] == "DataFrame" and len(values) <= 1001:
             own: dict[float, Any] = {}
             for value, original in zip(values[:-1].tolist(), words.originals, strict=True):
@@ -345,7 +349,13 @@ class _ColumnReader:
         if index not in self.asked and not self.bundled:
             notes += about_text(name, words, raw, self.always_missing)
         spelling = Spelling(missing_words=(*self.options.gaps, *sorted(missing_words)))
-        field = Field(name, "category", (), spelling, source=None if source == name else source)
+        field = Field(
+            name,
+            "category",
+            spelling=spelling,
+            source=None if source == name else source,
+            stored=as_declared(raw, index),
+        )
         known = ~words.among(self.always_missing | missing_words)
         has_labels = raw.layout["format"] == "DataFrame"
         finish = partial(category_column, field, words, known, self.options.case, has_labels, notes)

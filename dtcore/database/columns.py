@@ -4,7 +4,7 @@ names the very cells that those rules have sorted out.
 
 import math
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -98,6 +98,11 @@ class SqlColumn:
         assert self.listed is not None
         return self.is_one_of(is_missing(self.listed))
 
+    def is_among(self, codes: Collection[int]) -> Array:
+        """Which of the listed cells mean one of some categories."""
+        assert self.listed is not None
+        return np.isin(self.listed, [*codes])
+
     def is_one_of(self, chosen: Array) -> str:
         """The condition that the cell is among some of the listed ones."""
         is_null = np.asarray(self.survey.listed[self.at].keys.isna())
@@ -173,10 +178,13 @@ class SqlColumns(TreeSql):
         ]
         return " AND ".join(tests) or f"{column.key.sql} IS NOT NULL"
 
-    def among(self, field: Field, codes: Iterable[int], relation: str = "IN") -> str:
+    def among(self, field: Field, codes: Collection[int]) -> str:
         column = self._by_name[field.name]
-        assert column.listed is not None
-        return column.is_one_of(np.isin(column.listed, [*codes], invert=relation != "IN"))
+        return column.is_one_of(column.is_among(codes))
+
+    def outside(self, field: Field, codes: Collection[int]) -> str:
+        column = self._by_name[field.name]
+        return column.is_one_of(~column.is_among(codes))
 
     def shares_out(self, split: Split) -> bool:
         """Whether some row takes several branches, for a missing value or an unnamed category."""
@@ -185,8 +193,7 @@ class SqlColumns(TreeSql):
         column = self.columns[split.column]
         if column.may_miss or not split.groups:
             return column.may_miss
-        assert column.listed is not None
-        return not np.isin(column.listed, [code for group in split.groups for code in group]).all()
+        return not column.is_among([code for group in split.groups for code in group]).all()
 
     def holds(self, condition: Condition) -> str:
         return holds(self.columns[condition.column], condition)

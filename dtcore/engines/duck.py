@@ -14,24 +14,30 @@ from typing import Any
 
 import pandas as pd
 
-from dtcore.engines.engine import HASHES, Described, Engine, Reading, Type, wrapped
+from dtcore.engines.engine import HASHES, INFINITIES, NAN, Described, Engine, Reading, Type, wrapped
 from dtcore.errors import DtreeError
 from dtcore.util.sql import quoted_name, string_literal
+from dtcore.util.stored import Stored
 
 MEMORY = "1GB"
 """Beyond it, DuckDB works in a temporary folder."""
 DATA = "data"
 """What a query calls a file."""
+_DOUBLE, _MOMENT, _DIGITS = "CAST({} AS DOUBLE)", "epoch_us({})", "CAST({} AS TEXT)"
+_TEXT = 'CAST({} AS TEXT) COLLATE "binary"'
 _TYPES: dict[str, Reading] = {
-    r"U?(TINYINT|SMALLINT|INTEGER)|BIGINT": (Type.WHOLE, "{}"),
-    r"UBIGINT": (Type.WHOLE, "{}", "CAST({} AS TEXT)"),
-    r"U?HUGEINT": (Type.FLOAT, "CAST({} AS DOUBLE)", "CAST({} AS TEXT)"),
-    r"DECIMAL\(\d+, ?\d+\)": (Type.FLOAT, "CAST({} AS DOUBLE)", "CAST(FLOOR({}) AS TEXT)"),
-    r"FLOAT": (Type.FLOAT_32, "{}"),
-    r"DOUBLE": (Type.FLOAT, "CAST({} AS DOUBLE)"),
-    r"BOOLEAN": (Type.TRUTH, "CAST({} AS INTEGER)"),
-    r"DATE|TIMESTAMP[A-Z_ ]*": (Type.MOMENT, "epoch_us({})"),
-    r".*": (Type.TEXT, 'CAST({} AS TEXT) COLLATE "binary"'),
+    r"U?(TINYINT|SMALLINT|INTEGER)|BIGINT": (Type.WHOLE, Stored("number"), "{}"),
+    r"UBIGINT": (Type.WHOLE, Stored("number"), "{}", _DIGITS),
+    r"U?HUGEINT": (Type.FLOAT, Stored("number"), _DOUBLE, _DIGITS),
+    r"DECIMAL\(\d+, ?\d+\)": (Type.FLOAT, Stored("number"), _DOUBLE, "CAST(FLOOR({}) AS TEXT)"),
+    r"FLOAT": (Type.FLOAT_32, Stored("float32", missing=NAN), "{}"),
+    r"DOUBLE": (Type.FLOAT, Stored("number", missing=NAN), _DOUBLE),
+    r"BOOLEAN": (Type.TRUTH, Stored("boolean"), "CAST({} AS INTEGER)"),
+    r"TIMESTAMP_NS": (Type.MOMENT, Stored("nanoseconds", missing=INFINITIES), _MOMENT),
+    r"TIMESTAMP.*ZONE": (Type.MOMENT, Stored("zoned", missing=INFINITIES), _MOMENT),
+    r"DATE|TIMESTAMP[A-Z_ ]*": (Type.MOMENT, Stored("timestamp", missing=INFINITIES), _MOMENT),
+    r"VARCHAR": (Type.TEXT, Stored("text"), _TEXT),
+    r".*": (Type.TEXT, Stored("other"), _TEXT),
 }
 
 

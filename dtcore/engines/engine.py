@@ -17,6 +17,7 @@ import pandas as pd
 from dtcore.errors import DtreeError, QueryFailed, current_progress, missing_extra
 from dtcore.util import text
 from dtcore.util.sql import quoted_name, string_literal
+from dtcore.util.stored import Stored
 
 T = TypeVar("T")
 POLL_SECONDS, STOP_SECONDS = 0.03, 3.0
@@ -46,14 +47,17 @@ class Described(NamedTuple):
 
     name: str
     type: Type
+    stored: Stored
+    """With every cell that its type has for a missing value."""
     reading: str = "{}"
     """The expression that gives its values as the `type` has them."""
     digits: str | None = None
     """Of an exact type that holds more than 64 signed bits: what gives a whole number as text."""
 
 
-Reading = tuple[Type, str] | tuple[Type, str, str]
+Reading = tuple[Type, Stored, str] | tuple[Type, Stored, str, str]
 """All of a `Described` but its name."""
+NAN, INFINITIES = ("NaN",), ("infinity", "-infinity")
 
 
 class Engine(ABC):

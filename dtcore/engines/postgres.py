@@ -9,6 +9,8 @@ import pandas as pd
 
 from dtcore.engines.engine import (
     HASHES,
+    INFINITIES,
+    NAN,
     Described,
     Engine,
     Reading,
@@ -20,19 +22,25 @@ from dtcore.engines.engine import (
 from dtcore.errors import DtreeError
 from dtcore.util.passwords import postgres_settings
 from dtcore.util.sql import string_literal
+from dtcore.util.stored import Stored
 
 CONNECT_SECONDS = 10
 _MOMENT = "CASE WHEN isfinite({0}) THEN CAST(EXTRACT(EPOCH FROM {0}) * 1000000 AS BIGINT) END"
-_TEXT = Type.TEXT, 'CAST({} AS TEXT) COLLATE "C"'
+_TEXT, _DIGITS = 'CAST({} AS TEXT) COLLATE "C"', 'CAST(FLOOR({}) AS TEXT) COLLATE "C"'
+_DOUBLE = "CAST({} AS FLOAT8)"
 _TYPES: dict[str, Reading] = {
-    **dict.fromkeys(("int2", "int4", "int8"), (Type.WHOLE, "{}")),
-    **dict.fromkeys(("date", "timestamp", "timestamptz"), (Type.MOMENT, _MOMENT)),
-    "float8": (Type.FLOAT, "CAST({} AS FLOAT8)"),
-    "numeric": (Type.FLOAT, "CAST({} AS FLOAT8)", 'CAST(FLOOR({}) AS TEXT) COLLATE "C"'),
-    "money": (Type.FLOAT, "CAST(CAST({} AS NUMERIC) AS FLOAT8)"),
-    "float4": (Type.FLOAT_32, "{}"),
-    "bool": (Type.TRUTH, "CAST({} AS INTEGER)"),
+    **dict.fromkeys(("int2", "int4", "int8"), (Type.WHOLE, Stored("number"), "{}")),
+    "float8": (Type.FLOAT, Stored("number", missing=NAN), _DOUBLE),
+    "numeric": (Type.FLOAT, Stored("number", missing=NAN), _DOUBLE, _DIGITS),
+    "money": (Type.FLOAT, Stored("money"), "CAST(CAST({} AS NUMERIC) AS FLOAT8)"),
+    "float4": (Type.FLOAT_32, Stored("float32", missing=NAN), "{}"),
+    "bool": (Type.TRUTH, Stored("boolean"), "CAST({} AS INTEGER)"),
+    "date": (Type.MOMENT, Stored("timestamp", missing=INFINITIES), _MOMENT),
+    "timestamp": (Type.MOMENT, Stored("timestamp", missing=INFINITIES), _MOMENT),
+    "timestamptz": (Type.MOMENT, Stored("zoned", missing=INFINITIES), _MOMENT),
+    **dict.fromkeys(("text", "varchar", "bpchar"), (Type.TEXT, Stored("text"), _TEXT)),
 }
+_OTHER: Reading = Type.TEXT, Stored("other"), _TEXT
 
 
 class PostgreSQL(Engine):
@@ -85,7 +93,7 @@ class PostgreSQL(Engine):
         with self._cursor(f"{wrapped(query)} LIMIT 0") as cursor:
             known = {self._psycopg.postgres.types[name].oid: how for name, how in _TYPES.items()}
             return [
-                Described(own.name, *known.get(own.type_code, _TEXT)) for own in cursor.description
+                Described(own.name, *known.get(own.type_code, _OTHER)) for own in cursor.description
             ]
 
     def _pieces(self, sql: str) -> Iterator[pd.DataFrame]:

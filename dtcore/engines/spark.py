@@ -12,19 +12,21 @@ from typing import Any
 import pandas as pd
 
 from dtcore.engines.duck import DATA
-from dtcore.engines.engine import HASHES, Described, Engine, Reading, Type, driver, wrapped
+from dtcore.engines.engine import HASHES, NAN, Described, Engine, Reading, Type, driver, wrapped
+from dtcore.util.stored import Stored
 
 RETRIES = 3
 _EPOCH = "TIMESTAMP_NTZ '1970-01-01 00:00:00'"
 _LOCAL_MOMENT = f"timestampdiff(MICROSECOND, {_EPOCH}, CAST({{}} AS TIMESTAMP_NTZ))"
 _TYPES: dict[str, Reading] = {
-    **dict.fromkeys(("byte", "short", "integer", "long"), (Type.WHOLE, "{}")),
-    **dict.fromkeys(("date", "timestamp_ntz"), (Type.MOMENT, _LOCAL_MOMENT)),
-    "double": (Type.FLOAT, "CAST({} AS DOUBLE)"),
-    "decimal": (Type.FLOAT, "CAST({} AS DOUBLE)", "CAST(FLOOR({}) AS STRING)"),
-    "timestamp": (Type.MOMENT, "unix_micros({})"),
-    "float": (Type.FLOAT_32, "{}"),
-    "boolean": (Type.TRUTH, "CAST({} AS INTEGER)"),
+    **dict.fromkeys(("byte", "short", "integer", "long"), (Type.WHOLE, Stored("number"), "{}")),
+    **dict.fromkeys(("date", "timestamp_ntz"), (Type.MOMENT, Stored("timestamp"), _LOCAL_MOMENT)),
+    "double": (Type.FLOAT, Stored("number", missing=NAN), "CAST({} AS DOUBLE)"),
+    "decimal": (Type.FLOAT, Stored("number"), "CAST({} AS DOUBLE)", "CAST(FLOOR({}) AS STRING)"),
+    "timestamp": (Type.MOMENT, Stored("zoned"), "unix_micros({})"),
+    "float": (Type.FLOAT_32, Stored("float32", missing=NAN), "{}"),
+    "boolean": (Type.TRUTH, Stored("boolean"), "CAST({} AS INTEGER)"),
+    "string": (Type.TEXT, Stored("text"), "CAST({} AS STRING)"),
 }
 
 
@@ -78,7 +80,7 @@ class Spark(Engine):
 
     def _described(self, query: str) -> list[Described]:
         fields = self._sql(wrapped(query)).schema.fields
-        other = Type.TEXT, "CAST({} AS STRING)"
+        other = Type.TEXT, Stored("other"), "CAST({} AS STRING)"
         return [Described(own.name, *_TYPES.get(own.dataType.typeName(), other)) for own in fields]
 
     def _pieces(self, sql: str) -> Iterator[pd.DataFrame]:

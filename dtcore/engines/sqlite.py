@@ -13,12 +13,22 @@ from urllib.parse import quote
 
 import pandas as pd
 
-from dtcore.engines.engine import HASHES, SOURCE, Described, Engine, Type, pieces_of, wrapped
+from dtcore.engines.engine import (
+    HASHES,
+    SOURCE,
+    Described,
+    Engine,
+    Reading,
+    Type,
+    pieces_of,
+    wrapped,
+)
 from dtcore.errors import QueryFailed
 from dtcore.util.files import stamp_of
+from dtcore.util.stored import Stored
 
 MOST_ARGUMENTS = 100
-WHOLE, FLOAT, TEXT, BYTES = range(4)
+WHOLE, FLOAT, TEXT, BYTES = 1, 2, 4, 8
 
 
 class SQLite(Engine):
@@ -56,21 +66,15 @@ class SQLite(Engine):
         """Any cell may have any type, so the widest one counts. Blank text is no type."""
         with self._cursor(f"{wrapped(query)} LIMIT 0") as cursor:
             names = [column[0] for column in cursor.description]
-        widest = (
-            f"MAX(CASE typeof(NULLIF(c{at}, '')) WHEN 'real' THEN {FLOAT} WHEN 'text' THEN {TEXT} "
-            f"WHEN 'blob' THEN {BYTES} ELSE {WHOLE} END)"
+        types = (
+            f"SUM(DISTINCT CASE typeof(NULLIF(c{at}, '')) WHEN 'integer' THEN {WHOLE} "
+            f"WHEN 'real' THEN {FLOAT} WHEN 'text' THEN {TEXT} WHEN 'blob' THEN {BYTES} END)"
             for at in range(len(names))
         )
-        sql = f"WITH {self.source(query, len(names))} SELECT {', '.join(widest)} FROM {SOURCE}"
-        readings = [
-            (Type.WHOLE, "NULLIF({}, '')"),
-            (Type.FLOAT, "NULLIF({}, '')"),
-            (Type.TEXT, "CAST({} AS TEXT) COLLATE BINARY"),
-            (Type.TEXT, "hex({})"),
-        ]
+        sql = f"WITH {self.source(query, len(names))} SELECT {', '.join(types)} FROM {SOURCE}"
         with self._cursor(sql) as cursor:
-            types = zip(names, cursor.fetchone(), strict=True)
-        return [Described(name, *readings[type or WHOLE]) for name, type in types]
+            found = zip(names, cursor.fetchone(), strict=True)
+        return [Described(name, *_reading(types or WHOLE)) for name, types in found]
 
     def _pieces(self, sql: str) -> Iterator[pd.DataFrame]:
         with self._cursor(sql) as cursor:
@@ -80,6 +84,17 @@ class SQLite(Engine):
         parts = range(0, len(values), MOST_ARGUMENTS)
         hashes = (f"dtree_hash({', '.join(values[at : at + MOST_ARGUMENTS])})" for at in parts)
         return next(hashes) if len(parts) == 1 else f"dtree_hash({', '.join(hashes)})"
+
+
+def _reading(types: int) -> Reading:
+    """For a column, given the sum of the types that its cells have."""
+    if types >= BYTES:
+        return Type.TEXT, Stored("bytes"), "hex({})"
+    if types >= TEXT:
+        stored = Stored("text" if types == TEXT else "other")
+        return Type.TEXT, stored, "CAST({} AS TEXT) COLLATE BINARY"
+    number = Type.FLOAT if types >= FLOAT else Type.WHOLE
+    return number, Stored("number", missing=("",)), "NULLIF({}, '')"
 
 
 def read_only_uri(path: PurePath) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,8 @@ from dtcore.engines.engine import SOURCE, Described, Engine, Type
 from dtcore.errors import QueryFailed
 from dtcore.util.arrays import Array
 from dtcore.util.lazy import lazy
-from dtcore.util.sql import ALWAYS, case
+from dtcore.util.sql import ALWAYS, case, string_literal
+from dtcore.util.stored import Stored
 
 FETCHED_CELLS = 50_000_000
 """A table with no more than these fits in memory."""
@@ -115,6 +117,25 @@ class DatabaseTable:
         rows = self.run(f"SELECT * FROM {ROWS}", expected=self.size)
         return [self.typed(at, rows[at]) for at in range(len(self.columns))]
 
+    def stored(self, has_missing: Sequence[bool]) -> list[Stored]:
+        """How each column is held. One scan finds which of NaN, infinity and the like occur."""
+        possible = [
+            (at, cell)
+            for at, column in enumerate(self.columns)
+            for cell in column.stored.missing
+            if has_missing[at]
+        ]
+        found: list[list[str]] = [[] for _ in self.columns]
+        if possible:
+            tests = (f"c{at} = {string_literal(cell)}" for at, cell in possible)
+            counted = ", ".join(f"COUNT({case([(test, 1)])})" for test in tests)
+            source = self.engine.source(self.query, len(self.columns))
+            counts = self.engine.run(f"WITH {source} SELECT {counted} FROM {SOURCE}").iloc[0]
+            for at, cell in compress(possible, counts):
+                found[at].append(cell)
+        pairs = zip(self.columns, found, strict=True)
+        return [column.stored._replace(missing=tuple(cells)) for column, cells in pairs]
+
     def typed(self, at: int, cells: "pd.Series[Any]") -> "pd.Series[Any]":
         """A column's cells in the type that pandas has for them, whatever the driver gave."""
         own = self.columns[at].type
@@ -164,7 +185,7 @@ def with_long_numbers_as_text(
     answers = engine.run(f"WITH {engine.source(query, len(columns))} SELECT {tests} FROM {SOURCE}")
     for at, is_long in zip(digits, answers.iloc[0], strict=True):
         if is_long:
-            columns[at] = Described(columns[at].name, Type.TEXT, digits[at])
+            columns[at] = columns[at]._replace(type=Type.TEXT, reading=digits[at], digits=None)
     return columns
 
 

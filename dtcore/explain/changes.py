@@ -83,7 +83,7 @@ class _Column:
 
     def share_in(self, region: Region) -> float:
         if self.is_category:
-            return dict(region.codes).get(int(self.value), region.missing)
+            return region.share_of(int(self.value))
         return (
             region.missing if self.is_missing else float(region.above < self.value <= region.up_to)
         )
@@ -242,6 +242,6 @@ class _Search:
     ) -> Iterator[tuple[int, int, Region]]:
         tree = self.root.tree
         if split := tree.splits[node]:
-            region = regions.get(split.column, Region())
-            for branch, child in enumerate(tree.children(node)):
-                yield child, split.column, region.through(split, branch)
+            below = regions.get(split.column, Region()).branches(split, range(split.branches))
+            for child, region in zip(tree.children(node), below, strict=True):
+                yield child, split.column, region

@@ -1,127 +1,223 @@
-"""The exported query for other databases. SQLGlot writes their syntax; their meanings are here."""
+"""How each database writes the few things that an exported query is made of."""
 
-from collections.abc import Mapping, Sequence
-from importlib import import_module
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from itertools import groupby
 from typing import Any
 
-import numpy as np
-
-from dtcore.columns.column import Field
 from dtcore.errors import DtreeError, unknown
-from dtcore.export.sql_expressions import Expressions
 from dtcore.options import DIALECTS
-from dtcore.training.schema import Schema
-from dtcore.tree.node import Node
-from dtcore.tree.split import is_32_bit
-from dtcore.util import text
-from dtcore.util.sql import case, float_literal, string_literal
+from dtcore.util.sql import quoted_name, string_literal
 
-PLAIN = "sqlite", "duckdb", "postgres"
-"""They all run the query as it is."""
-_SQLGLOT_NAMES = {"mariadb": "mysql", "sqlserver": "tsql"}
-_OTHER_NAMES = {"postgresql": "postgres", "tsql": "sqlserver", "mssql": "sqlserver"}
+RESERVED = frozenset(
+    """
+    add all alter analyse analyze and anti any array as asc asof asymmetric at authorization
+    autoincrement between binary both by case cast check collate collation column columns commit
+    concurrently constraint create cross current_catalog current_date current_role current_schema
+    current_time current_timestamp current_user default deferrable delete desc describe distinct do
+    drop else end escape except exists false fetch for foreign freeze from full generated glob grant
+    group having ilike in index initially inner insert intersect into is isnull join lambda lateral
+    leading left like limit localtime localtimestamp map natural not nothing notnull null offset on
+    only or order outer overlaps pivot pivot_longer pivot_wider placing positional primary qualify
+    raise references returning right select semi session_user set show similar some struct summarize
+    symmetric system_user table tablesample then to trailing transaction true try_cast union unique
+    unpack unpivot update user using values variadic verbose when where window with
+    """.split()  # noqa: SIM905
+)
+"""The words that cannot be a column's name, without quotes, in SQLite, DuckDB or PostgreSQL."""
+MOST_LISTED, MOST_ARGUMENTS = 1000, 100
+"""Oracle's limit on an IN list, and a number of arguments that every GREATEST takes."""
 
 
+@dataclass(frozen=True)
 class Dialect:
-    """One that needs translating."""
+    """Most of its parts are templates. SQLGlot quotes names and text where those are unusual."""
 
-    def __init__(self, name: str) -> None:
-        self._sqlglot = import_module("sqlglot")
-        self.name = _SQLGLOT_NAMES.get(name, name)
+    title: str
+    sqlglot_name: str
+    is_standard: bool = False
+    """Whether it is SQLite, DuckDB or PostgreSQL. Those quote alike, and nest any subquery."""
+    qualifies: bool = False
+    """Whether a name in quotes needs its table. SQLite reads one that it cannot find as text."""
+    star: str = "*"
+    truths: tuple[str, str] = ("FALSE", "TRUE")
+    moment: str = "'{}'"
+    time: str = "'{}'"
+    utc: str = ""
+    """What marks a moment as being in UTC."""
+    double: str = "DOUBLE PRECISION"
+    text: str = "TEXT"
+    character: str = "CHR({code})"
+    joined: str = "{} || {}"
+    national: str = ""
+    """The prefix of text that is not ASCII."""
+    exact: str = "{}"
+    """Text that equals only the very same text, whatever its column's collation."""
+    ignores_accents: bool = False
+    """Whether its usual collations take é for e, and some other characters for one another."""
+    remainder: str = "CAST({} AS BIGINT) % {}"
+    has_variables: bool = False
+    """Whether it fills in a variable such as ${env:HOME} wherever that stands, even in quotes."""
 
-    @classmethod
-    def named(cls, typed: str | None) -> "Dialect | None":
-        name = str(typed or PLAIN[0]).strip().lower()
-        if (name := _OTHER_NAMES.get(name, name)) not in DIALECTS:
-            raise unknown("dialect", name, DIALECTS)
-        return None if name in PLAIN else cls(name)
+    @cached_property
+    def _generator(self) -> Any:
+        import sqlglot
+
+        return sqlglot.Dialect.get_or_raise(self.sqlglot_name).generator()
+
+    def name(self, name: str) -> str:
+        """A column's or a table's, in quotes unless it is known to need none."""
+        quoted = quoted_name(name)
+        if self.is_standard:
+            return name if is_plain_name(name) and name not in RESERVED else quoted
+        if self.has_variables and "${" in name:
+            raise DtreeError(
+                f"{self.title} would take the name {quoted} for a variable. Rename it."
+            )
+        from sqlglot import exp
+
+        return str(self._generator.sql(exp.to_identifier(name, quoted=True)))
 
     def folded(self, name: str) -> str:
         """What a table's name that is not in quotes stands for."""
-        own = self._sqlglot.Dialect.get_or_raise(self.name)
-        identifier = self._sqlglot.exp.to_identifier(name, False)
+        if self.is_standard:
+            return name.lower()
+        from sqlglot import exp
+
+        identifier = exp.to_identifier(name, quoted=False)
         identifier.meta["is_table"] = True
-        return str(own.normalize_identifier(identifier).name)
+        return str(self._generator.dialect.normalize_identifier(identifier).name)
 
-    def translated(self, query: str) -> str:
-        tree = self._sqlglot.parse_one(query, read="duckdb")
-        if self.name in ("spark", "databricks", "hive"):
-            tree = tree.transform(self._without_variables, copy=False)
-        kinds = self._sqlglot.exp.DataType
-        for kind in tree.find_all(kinds) if self.name == "mysql" else ():
-            if kind.is_type("varbinary"):  # which its CAST does not know
-                kind.set("this", kinds.Type.BINARY)
-        return f"{tree.sql(self.name, pretty=True, copy=False, max_text_width=100)};\n"
+    def literal(self, words: str) -> str:
+        """Text, with any invisible character written as its code."""
+        string_literal(words)  # which refuses what SQL cannot hold
+        pieces: list[str] = []
+        for is_visible, run in groupby(words, str.isprintable):
+            if is_visible:
+                pieces += map(self._quoted, self._without_variables("".join(run)))
+            else:
+                pieces += map(self._character, run)
+        return reduce(self.joined.format, pieces) if pieces else "''"
 
-    def _without_variables(self, node: Any) -> Any:
-        """These fill in a variable such as ${env:HOME} wherever it stands, even in quotes."""
-        exp = self._sqlglot.exp
-        if not isinstance(node, (exp.Literal, exp.Identifier)) or "${" not in node.name:
-            return node
-        if isinstance(node, exp.Identifier):
-            raise DtreeError(
-                f"{self.name} would take the name '{node.name}' for a variable. Rename it."
-            )
-        pieces = node.name.replace("${", "$\0{").split("\0")
-        return exp.Anonymous(this="CONCAT", expressions=[*map(exp.Literal.string, pieces)])
+    def _without_variables(self, words: str) -> list[str]:
+        return re.split(r"(?<=\$)(?=\{)", words) if self.has_variables else [words]
 
+    def _quoted(self, words: str) -> str:
+        if self.is_standard:
+            return string_literal(words)
+        from sqlglot import exp
 
-class DialectExpressions(Expressions):
-    """For a database whose columns of numbers and dates have those types."""
+        quoted = str(self._generator.sql(exp.Literal.string(words)))
+        return quoted if words.isascii() else self.national + quoted
 
-    def __init__(
-        self, schema: Schema, table: str, columns: Mapping[str, str], dialect: Dialect
-    ) -> None:
-        super().__init__(schema, table, columns)
-        self.dialect = dialect.name
+    def _character(self, character: str) -> str:
+        in_utf8 = character.encode(errors="replace").hex()
+        return self.character.format(code=ord(character), hex=in_utf8, json=json.dumps(character))
 
-    def unreadable(self, field: Field) -> None:
-        return None
-
-    def without_nan(self, value: str) -> str:
-        """Some put NaN above all numbers, some compare it with none, and some have no such word."""
-        if self.dialect in ("mysql", "tsql"):
-            return value
-        return case([(f"{value} <= 0 OR -{value} <= 0", value)])
-
-    def number(self, field: Field, value: float, in_its_type: bool) -> str:
-        """A column of 32-bit numbers is known by writing its nearest value as the number is."""
-        if not (in_its_type and is_32_bit(value)):
-            return float_literal(value)
-        column, nearest = self.columns[field.name], float_literal(float(np.float32(value)))
-        is_short = f"CAST({column} AS TEXT) = '{text.exact(value)}'"
-        is_nearest = f"CAST({column} AS DOUBLE PRECISION) = {nearest}"
-        return case([(f"{is_nearest} AND {is_short}", nearest)], float_literal(value))
-
-    def is_date(self, value: str, relation: str, microseconds: float) -> str:
-        moment = string_literal(self.moment(microseconds).isoformat(" ", "microseconds"))
-        kind = "TIMESTAMP(6)" if self.dialect in ("mysql", "trino", "athena") else "TIMESTAMP"
-        return f"CAST({value} AS {kind}) {relation} CAST({moment} AS {kind})"
-
-    def trimmed(self, value: str, blanks: str) -> str:
-        if self.dialect != "mysql":
-            return f"TRIM({value}, {string_literal(blanks)})"
-        # Its TRIM takes off a whole string, and not each of some characters.
-        return f"REGEXP_REPLACE({value}, {string_literal(f'^[{blanks}]+|[{blanks}]+$')}, '')"
-
-    def category(self, field: Field) -> str:
-        """MySQL's usual collations take a for A, and e for é."""
-        value = super().category(field)
-        return f"CAST({value} AS BINARY)" if self.dialect == "mysql" else value
-
-    def main_leaf(self, root: Node, values: Sequence[str]) -> str:
-        return _of_first_largest(self.leaf_shares(root), values)
-
-    def most_voted(self, sums: Sequence[str]) -> str:
-        return _of_first_largest(sums, [*map(self.label, range(len(sums)))])
+    def greatest(self, values: Sequence[str], separator: str) -> str:
+        if len(values) == 1:
+            return values[0]
+        if len(values) <= MOST_ARGUMENTS:
+            return f"GREATEST({separator.join(values)})"
+        starts = range(0, len(values), MOST_ARGUMENTS)
+        parts = [self.greatest(values[at : at + MOST_ARGUMENTS], separator) for at in starts]
+        return self.greatest(parts, separator)
 
 
-def _of_first_largest(shares: Sequence[str], results: Sequence[str]) -> str:
-    """With no subquery, which many could not run here. Share and place are packed in one number."""
-    count = len(shares)
-    packed = (
-        f"CAST(FLOOR(({share}) * 1e9 + 5e-1) AS BIGINT) * {count} + {count - 1 - at}"
-        for at, share in enumerate(shares)
+def is_plain_name(name: str) -> bool:
+    return bool(re.fullmatch("[a-z][a-z0-9_]*", name))
+
+
+def _standard(title: str, sqlglot_name: str, **parts: Any) -> Dialect:
+    return Dialect(title, sqlglot_name, is_standard=True, utc="+00:00", **parts)
+
+
+def _like_spark(title: str, sqlglot_name: str, utc: str) -> Dialect:
+    return Dialect(
+        title,
+        sqlglot_name,
+        utc=utc,
+        double="DOUBLE",
+        text="STRING",
+        character="DECODE(UNHEX('{hex}'), 'UTF-8')",
+        has_variables=True,
     )
-    whens = [(at, own) for at, own in enumerate(reversed(results)) if own != "NULL"]
-    return case(whens, of=f"GREATEST({', '.join(packed)}, 0) % {count}")
+
+
+def _like_mysql(title: str) -> Dialect:
+    return Dialect(
+        title,
+        "mysql",
+        character="_utf8mb4 X'{hex}'",
+        joined="CONCAT({}, {})",
+        exact="CAST({} AS BINARY)",
+        ignores_accents=True,
+        remainder="MOD({}, {})",
+    )
+
+
+PORTABLE = _standard(
+    "SQLite, DuckDB or PostgreSQL",
+    "duckdb",
+    qualifies=True,
+    character="(JSON('[{json}]') ->> 0)",  # they have no function in common for this
+    exact="{} || ''",
+)
+BY_NAME = {
+    "sqlite": _standard(
+        "SQLite", "sqlite", qualifies=True, character="CHAR({code})", exact="{} COLLATE BINARY"
+    ),
+    "duckdb": _standard("DuckDB", "duckdb", exact='{} COLLATE "binary"'),
+    "postgres": _standard("PostgreSQL", "postgres", exact='{} COLLATE "C"'),
+    "spark": _like_spark("Spark", "spark", utc="+00:00"),
+    "databricks": _like_spark("Databricks", "databricks", utc="+00:00"),
+    "hive": _like_spark("Hive", "hive", utc=""),
+    "mariadb": _like_mysql("MariaDB"),
+    "mysql": _like_mysql("MySQL"),
+    "snowflake": Dialect("Snowflake", "snowflake"),
+    "redshift": Dialect("Redshift", "redshift"),
+    "bigquery": Dialect(
+        "BigQuery", "bigquery", moment="DATETIME '{}'", remainder="MOD(CAST({} AS INT64), {})"
+    ),
+    "trino": Dialect("Trino", "trino", moment="TIMESTAMP '{}'", time="TIME '{}'"),
+    "athena": Dialect("Athena", "trino", moment="TIMESTAMP '{}'", time="TIME '{}'"),
+    "clickhouse": Dialect(
+        "ClickHouse", "clickhouse", moment="toDateTime64('{}', 6)", character="unhex('{hex}')"
+    ),
+    "sqlserver": Dialect(
+        "SQL Server",
+        "tsql",
+        truths=("0", "1"),
+        moment="CAST('{}' AS DATETIME2)",
+        character="NCHAR({code})",
+        joined="{} + {}",
+        national="N",
+        exact="{} COLLATE Latin1_General_100_BIN2",
+        ignores_accents=True,
+    ),
+    "oracle": Dialect(
+        "Oracle",
+        "oracle",
+        star="{}.*",
+        truths=("0", "1"),
+        moment="TIMESTAMP '{}'",
+        character="TO_CHAR(NCHR({code}))",
+        remainder="MOD({}, {})",
+    ),
+}
+_OTHER_NAMES = {"postgresql": "postgres", "tsql": "sqlserver", "mssql": "sqlserver"}
+DATABASES = {
+    BY_NAME[name].title: BY_NAME[name] for name in ("duckdb", "sqlite", "postgres", "spark")
+}
+"""Those that a tree can be grown in, by the format that its data then has."""
+
+
+def dialect_named(typed: str) -> Dialect:
+    name = str(typed).strip().lower()
+    name = _OTHER_NAMES.get(name, name)
+    if name not in BY_NAME:
+        raise unknown("dialect", name, DIALECTS)
+    return BY_NAME[name]

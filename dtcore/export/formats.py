@@ -9,7 +9,7 @@ from dtcore.export.pictures.mermaid import mermaid
 from dtcore.export.pictures.svg import svg
 from dtcore.export.python import python
 from dtcore.export.rules import rules
-from dtcore.export.sql import SqlTable, sql
+from dtcore.export.sql import Query, SqlTable
 from dtcore.options import FORMATS, HANDOUTS
 from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
@@ -18,6 +18,7 @@ from dtcore.util.files import check_ending
 _READABLE = {"rules": rules, "svg": svg, "dot": dot, "mermaid": mermaid}
 WITH_DEPTH = (*_READABLE, "diagram", "html")
 """The formats that can stop at a depth."""
+_SQL_FLAGS = "--table, --columns, --lower-case, --leaf, --proba and --dialect"
 
 
 def check_options(form: str, max_depth: int | None, table: SqlTable, page: Page) -> None:
@@ -26,7 +27,7 @@ def check_options(form: str, max_depth: int | None, table: SqlTable, page: Page)
         raise unknown("format", str(form), FORMATS)
     for flags, own, are_given in (
         ("--width and --ascii", "diagram", page != Page()),
-        ("--leaf, --proba and --dialect", "sql", table.leaf or table.proba or table.dialect),
+        (_SQL_FLAGS, "sql", any(table)),
     ):
         if are_given and form != own:
             raise DtreeError(f"{flags} are for --format {own}. {form} has no use for them.")
@@ -52,7 +53,7 @@ def export(
         return diagram(schema, root, max_depth, page)
     if form in _READABLE:
         return _READABLE[form](schema, root, max_depth)
-    return sql(schema, root, table) if form == "sql" else python(schema, root)
+    return Query(schema, root, table).sql() if form == "sql" else python(schema, root)
 
 
 def format_for(path: str | None, asked: str | None) -> str:

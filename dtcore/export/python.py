@@ -3,11 +3,14 @@
 from typing import Any
 
 from dtcore.columns.column import Field
-from dtcore.read.numbers import ALWAYS_MISSING, MISSING_WORDS, PANDAS_MISSING
+from dtcore.export.sql_columns import needed_type
+from dtcore.read.numbers import MISSING_IN_NEW_ROWS
+from dtcore.training.query import derived_fields
 from dtcore.training.schema import Schema
 from dtcore.tree.names import by_leaf
 from dtcore.tree.node import Node
 from dtcore.tree.target import Classification
+from dtcore.util import text
 from dtcore.util.numeric import TOLERANCE
 
 # The nodes are data and one loop walks them, since nested `if`s stop compiling at about 100.
@@ -20,14 +23,14 @@ values(row) gives the classes' probabilities, leaf(row) the leaf's number and se
 from bisect import bisect_left
 from datetime import datetime, timedelta, timezone
 
-# The classes, or None for a tree that predicts a number.
+{query}# The classes, or None for a tree that predicts a number.
 CLASSES = {classes}
 
 # The names of the leaves that have one, by their numbers.
 NAMES = {{{names}}}
 
 # How each column is read. For categories: what a cell is compared without, and each spelling's
-# category. For numbers and dates: the words and values that mean missing.
+# category. For numbers and dates: what a cell must be, and the words and values that mean missing.
 COLUMNS = {{
 {columns}}}
 MISSING_WORDS = {missing_words}
@@ -65,17 +68,32 @@ def _branch(row, column, test):
     spelled = spelled.strip()
     if spelled.lower() in MISSING_WORDS or spelled in reading["missing"]:
         return None
-    if reading["kind"] == "date":
-        moment = datetime.fromisoformat(spelled)
-        epoch = datetime(1970, 1, 1, tzinfo=timezone.utc if moment.tzinfo else None)
-        value = (moment - epoch) // timedelta(microseconds=1)
-    elif isinstance(value, timedelta):
-        value = value.total_seconds()
-    elif isinstance(value, str) and reading["decimal"] == "comma" and "." in value:
+    if isinstance(value, str) and reading["decimal"] == "comma" and "." in value:
         raise ValueError(f"{{column}} had decimal commas, so {{value!r}} must be given as a number")
-    elif type(value).__name__ == "float32" and float(spelled) in test:
-        value = min(float(value), float(spelled))
-    return None if float(value) in reading["missing"] else bisect_left(test, float(value))
+    try:
+        if reading["kind"] == "date":
+            number = _microseconds(spelled, reading["day"])
+        else:
+            number = _number(value, test)
+    except ValueError:
+        raise ValueError(f"{{column}} is {{value!r}}, and must be a {{reading['needs']}}") from None
+    return None if number in reading["missing"] else bisect_left(test, number)
+
+
+def _microseconds(spelled, day):
+    """A time of day counts as a moment of one fixed day."""
+    moment = datetime.fromisoformat(day + spelled)
+    epoch = datetime(1970, 1, 1, tzinfo=timezone.utc if moment.tzinfo else None)
+    return float((moment - epoch) // timedelta(microseconds=1))
+
+
+def _number(value, thresholds):
+    """A 32-bit 1.7 is really a little more, and still goes below the threshold 1.7."""
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    if type(value).__name__ == "float32" and float(str(value)) in thresholds:
+        return min(float(value), float(str(value)))
+    return float(value)
 
 
 def _leaves(row):
@@ -148,18 +166,30 @@ def python(schema: Schema, root: Node) -> str:
         classes=repr(list(classes.labels) if classes else None),
         names="".join(f"\n    {n}: {name!r}," for n, name in names.items()) + "\n" * bool(names),
         columns="".join(f"    {name!r}: {reading!r},\n" for name, reading in columns.items()),
-        missing_words=repr(
-            sorted({*ALWAYS_MISSING, *MISSING_WORDS, *map(str.lower, PANDAS_MISSING)})
-        ),
+        missing_words=repr(sorted(MISSING_IN_NEW_ROWS)),
+        query=_about_query(schema, root),
         nodes="".join(f"    {node!r},  # {index}\n" for index, node in enumerate(nodes)),
         tolerance=TOLERANCE,
+    )
+
+
+def _about_query(schema: Schema, root: Node) -> str:
+    if not derived_fields(schema, [schema.fields[column] for column in root.tree.columns_used]):
+        return ""
+    return (
+        "# The tree was grown on this query. A row must hold the values that the query works out.\n"
+        f"QUERY = {schema.options.query!r}\n\n"
     )
 
 
 def _reading(field: Field) -> dict[str, Any]:
     if field.kind != "category":
         missing = [*map(str.strip, field.spelling.missing_words), *field.missing_sentinels]
-        return {"kind": field.kind, "decimal": field.spelling.decimal, "missing": missing}
+        reading = {"kind": field.kind, "needs": needed_type(field), "missing": missing}
+        if field.kind == "date":
+            day = f"{text.CLOCK_DAY} " if field.spelling.clock else ""
+            return reading | {"decimal": None, "day": day}
+        return reading | {"decimal": field.spelling.decimal}
     ignored = {"blanks": field.blanks, "zeros": field.ignores_zeros, "case": field.ignores_case}
     categories = {key: field.categories[code] for key, code in field.code_by_key.items()}
     return {"kind": field.kind, **ignored, "categories": categories}

@@ -1,27 +1,42 @@
-"""A tree as one query that SQLite, DuckDB and PostgreSQL all run, or else in another dialect."""
+"""A tree as one query, which reads like its rules and is written for the table it was grown on."""
 
 import re
-from collections.abc import Callable, Sequence
+import textwrap
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
+
+import numpy as np
 
 from dtcore.columns.column import Field, find
 from dtcore.errors import DtreeError
-from dtcore.export.dialects import Dialect, DialectExpressions
-from dtcore.export.sql_expressions import CleanedOnce, Expressions
+from dtcore.export.dialects import (
+    BY_NAME,
+    DATABASES,
+    PORTABLE,
+    Dialect,
+    dialect_named,
+    is_plain_name,
+)
+from dtcore.export.sql_columns import COMMA, Conditions, SqlColumn, needed_type
 from dtcore.read.raw import unique_names
+from dtcore.training.query import as_subquery, derived_fields
 from dtcore.training.schema import Schema
 from dtcore.tree.names import by_leaf
 from dtcore.tree.node import Node
-from dtcore.tree.sql import Whens, laid_out
+from dtcore.tree.region import regions
+from dtcore.tree.sql import laid_out
 from dtcore.tree.target import Classification
 from dtcore.util import text
 from dtcore.util.lazy import lazy
-from dtcore.util.sql import chained, float_literal, quoted_name, string_literal
+from dtcore.util.numeric import TOLERANCE
+from dtcore.util.sql import chained, float_literal
 
 # PostgreSQL's limits, which are the lowest. It cuts a longer name off without an error.
 LONGEST_NAME, MOST_COLUMNS = 63, 1600
-DATABASES = "DuckDB", "SQLite", "PostgreSQL", "Spark"
+LINE_WIDTH = 100
 _SHARED_OUT = "-- Or else a missing or unseen value shares the row out between leaves."
+_NEXT_LINE = "\n      "
 
 
 class SqlTable(NamedTuple):
@@ -39,120 +54,292 @@ class SqlTable(NamedTuple):
     dialect: str | None = None
 
 
-def sql(schema: Schema, root: Node, table: SqlTable) -> str:
+class Query:
     """The query that adds to every row of a table the columns that `dtree predict` adds."""
-    dialect = Dialect.named(table.dialect)
-    query = _query(schema, root, table, dialect)
-    said = "-- The table needs the columns that the tree's own query derives.\n"
-    return said * bool(schema.options.query) + (dialect.translated(query) if dialect else query)
+
+    def __init__(self, schema: Schema, root: Node, table: SqlTable) -> None:
+        self.schema, self.root, self.table = schema, root, table
+        self.used = [schema.fields[column] for column in root.tree.columns_used]
+        home = DATABASES.get(schema.origin.layout.get("format", ""))
+        # Without --table, the rows come from the tree's own query, unless that adds nothing.
+        self.needs_its_query = bool(derived_fields(schema, self.used))
+        has_query = bool(schema.options.query) and table.name is None
+        self.runs_its_query = has_query and (home is not None or self.needs_its_query)
+        self.query_dialect = home or BY_NAME["duckdb"]
+        usual = self.query_dialect if self.runs_its_query else home or PORTABLE
+        self.dialect = dialect_named(table.dialect) if table.dialect else usual
+        knows_types = all(field.stored.type != "unknown" for field in self.used)
+        self.in_its_database = self.dialect is home and knows_types
+
+    def sql(self) -> str:
+        steps, source = self._source()
+        own_names = self._own_names()
+        segments = by_leaf(self.schema.segment_names, self.root) if self.table.leaf else {}
+        added = self._added_names(has_segments=bool(segments))
+        if len(added) > 1 and len(own_names) + len(added) > MOST_COLUMNS:
+            raise DtreeError(
+                f"The query would have {len(own_names) + len(added):,} columns, and the limit is "
+                f"{MOST_COLUMNS:,}. Use dtree predict."
+            )
+
+        shares_out = self.root.tree.splits.shares_out
+        columns = {
+            field.name: SqlColumn(field, self.dialect, self.in_its_database, shares_out)
+            for field in self.used
+        }
+        names = {field.name: _column_of(field, own_names) for field in self.used}
+        cleaned = []
+        for field in self.used:
+            cell = self._cell(names[field.name], source, added)
+            if (expression := columns[field.name].cleaned(cell)) != cell:
+                names[field.name] = _new_name(names[field.name], [*own_names, *names.values()])
+                cleaned.append(f"{expression} AS {self.dialect.name(names[field.name])}")
+        if cleaned:
+            # They come first, so that they win over columns that an earlier run left in the table.
+            selected = ",\n    ".join([*cleaned, f"{source[-1]}.*"])
+            step = _step_name("cleaned", source)
+            steps.append(f"{step} AS (\n  SELECT\n    {selected}\n  FROM {'.'.join(source)}\n)")
+            source = [step]
+
+        cells = {name: self._cell(own, source, added) for name, own in names.items()}
+        write = _Added(self, Conditions(self.schema.fields, columns, cells), segments)
+        selected = self._kept(own_names, added, source, hides_others=bool(cleaned))
+        selected += "".join(f",\n  {write.column(name)} AS {self._alias(name)}" for name in added)
+        clause = "WITH " + ",\n".join(steps) + "\n" if steps else ""
+        return _wrapped(f"{self._comment()}{clause}SELECT {selected}\nFROM {'.'.join(source)};\n")
+
+    @property
+    def _needed_types(self) -> list[str]:
+        """Each type with the columns that must have it, unless the table is known to."""
+        by_type = defaultdict(list)
+        for field in () if self.in_its_database else self.used:
+            by_type[needed_type(field)].append(field.source_name)
+        return [f"{', '.join(names)}: {needed}" for needed, names in by_type.items()]
+
+    @property
+    def _is_without_its_query(self) -> bool:
+        return self.needs_its_query and not self.runs_its_query
+
+    @property
+    def notes(self) -> list[str]:
+        """What whoever runs the query must see to."""
+        notes = []
+        if self._needed_types:
+            notes.append(
+                "The table must have NULL for a missing value, and these types. "
+                f"{'; '.join(self._needed_types)}."
+            )
+        if self._is_without_its_query:
+            notes.append(f"The table must hold the result of: {self.schema.options.query}")
+        return notes
+
+    def _comment(self) -> str:
+        predicts = f"{self.schema.target.name} by a tree of {text.leaves(self.root.leaves)}"
+        lines = [f"Predicts {predicts}. Written for {self.dialect.title}."]
+        if self._needed_types:
+            lines.append("The table must have NULL for a missing value, and these types:")
+            lines += [f"  {line}" for line in self._needed_types]
+        if self._is_without_its_query:
+            lines.append(self.notes[-1])
+        wrapped = (
+            part
+            for line in lines
+            for part in textwrap.wrap(_as_comment(line), LINE_WIDTH - 3, subsequent_indent="    ")
+        )
+        return "".join(f"-- {line}\n" for line in wrapped)
+
+    def _source(self) -> tuple[list[str], list[str]]:
+        """The steps that give the rows, and the parts of the name that those have."""
+        if self.runs_its_query:
+            query = as_subquery(
+                self.schema.options.query or "",
+                read=self.query_dialect.sqlglot_name,
+                write=self.dialect.sqlglot_name,
+            )
+            return [f"queried AS (\n  {query}\n)"], ["queried"]
+        if self.table.name is None:
+            parts = usual_table(self.schema).split(".")
+        else:
+            parts = _typed_table(self.table.name, self.dialect)
+        return [], ["data"] if parts == ["data"] else [*map(self.dialect.name, parts)]
+
+    def _own_names(self) -> list[str]:
+        names = self.table.columns or [field.source_name for field in self.schema.fields]
+        return [name.lower() if self.table.lower_case else name for name in names]
+
+    def _added_names(self, has_segments: bool) -> list[str]:
+        names = ["leaf", "prediction"] if self.table.leaf else ["prediction"]
+        if self.table.proba:
+            names += _rate_names(self.schema)
+        if has_segments:
+            names.append("segment")
+        return names
+
+    def _cell(self, name: str, source: list[str], added: list[str]) -> str:
+        """A column, with its table where it could be taken for an added one, or for text."""
+        written = self.dialect.name(name)
+        may_be_text = self.dialect.qualifies and written != name
+        if may_be_text or name.lower() in map(str.lower, added):
+            return f"{source[-1]}.{written}"
+        return written
+
+    def _alias(self, name: str) -> str:
+        """An added column's name, which is no keyword."""
+        return name if is_plain_name(name) else self.dialect.name(name)
+
+    def _kept(
+        self, own_names: list[str], added: list[str], source: list[str], hides_others: bool
+    ) -> str:
+        """The select list for the table's own columns. One with an added one's name is renamed."""
+        taken = {name.lower(): name for name in added}
+        are_known = bool(self.table.columns) or (self.in_its_database and self.table.name is None)
+        if taken.keys().isdisjoint(map(str.lower, own_names)) and not (hides_others and are_known):
+            return self.dialect.star.format(source[-1])
+        spelled = [taken.get(name.lower(), name.lower()) for name in own_names]
+        kept = []
+        for name, new in zip(
+            own_names, unique_names([*added, *spelled])[len(added) :], strict=True
+        ):
+            cell = self._cell(name, source, added)
+            kept.append(f"{cell} AS {self._alias(new)}" if name.lower() in taken else cell)
+        return COMMA.join(kept)
+
+
+class _Added:
+    """The expressions for the added columns. Each has the whole tree, and reads only the row."""
+
+    def __init__(self, query: Query, conditions: Conditions, segments: dict[int, str]) -> None:
+        self.target, self.root, self.dialect = query.schema.target, query.root, query.dialect
+        self.conditions, self.segments = conditions, segments
+        self.rate_names = _rate_names(query.schema) if query.table.proba else []
+        self.bases = self.root.tree.bases[self.root.tree.is_leaf]
+
+    def column(self, name: str) -> str:
+        by_leaf = self._by_leaf(name)
+        if not self.root.tree.splits.shares_out:
+            return self.conditions.tree(self.root, by_leaf)
+        if name == "prediction":
+            shared_out = self._mixed_prediction()
+        elif name in self.rate_names:
+            shared_out = self._mixed_rates[self.rate_names.index(name)]
+        else:
+            shared_out = self._of_largest(self._leaf_shares, by_leaf)
+        whole = self.conditions.tree(self.root, by_leaf, depth=1)
+        return f"COALESCE(\n    {whole},\n    {_SHARED_OUT}\n    {shared_out}\n  )"
+
+    def _by_leaf(self, name: str) -> list[str]:
+        """What a column holds for a row that reaches a leaf whole."""
+        numbers = range(1, len(self.bases) + 1)
+        if name == "leaf":
+            return [*map(str, numbers)]
+        if name == "segment":
+            names = map(self.segments.get, numbers)
+            return [self.dialect.literal(name) if name else "NULL" for name in names]
+        if name in self.rate_names:
+            rates = self.target.rates(self.bases)[:, self.rate_names.index(name)]
+            return [*map(float_literal, rates.tolist())]
+        decided = self.target.decide(self.target.value(self.bases)).tolist()
+        if isinstance(self.target, Classification):
+            return [self._labels[index] for index in decided]
+        return [*map(float_literal, decided)]
+
+    @lazy
+    def _labels(self) -> list[str]:
+        assert isinstance(self.target, Classification)
+        labels = self.target.labels
+        if any(isinstance(label, str) for label in labels):
+            return [*map(self.dialect.literal, self.target.names)]
+        if all(isinstance(label, bool) for label in labels):
+            return [self.dialect.truths[bool(label)] for label in labels]
+        return [float_literal(x) if isinstance(x, float) else str(x) for x in labels]
+
+    @lazy
+    def _mixed_rates(self) -> list[str]:
+        return self.conditions.averages(self.root, self.target.rates)
+
+    @lazy
+    def _leaf_shares(self) -> list[str]:
+        leaves = (region for _, _, region in regions(self.root))
+        return [chained(" * ", self.conditions.shares(region)) for region in leaves]
+
+    def _mixed_prediction(self) -> str:
+        """For a row that is shared out between leaves."""
+        target, averages = self.target, self.conditions.averages
+        if not isinstance(target, Classification):
+            return averages(self.root, target.value)[0]
+        if len(target.labels) == 2:  # one sum is enough: that of the second class's lead
+            (lead,) = averages(self.root, lambda stats: np.diff(target.value(stats)))
+            first, second = self._labels
+            return laid_out([(f"{lead} > {TOLERANCE}", second)], first, depth=1)
+        return self._of_largest(averages(self.root, target.value), self._labels)
+
+    def _of_largest(self, shares: Sequence[str], results: Sequence[str]) -> str:
+        """The result for the first of some shares that is the largest, to nine places."""
+        if self.dialect.is_standard:
+            pairs = enumerate(zip(results, shares, strict=True), 1)
+            rows = f",{_NEXT_LINE}".join(
+                f"({at}, {result}, {share})" for at, (result, share) in pairs
+            )
+            return (
+                f"(WITH dtree_shares (place, result, share) AS (VALUES{_NEXT_LINE}{rows}\n    ) "
+                "SELECT result FROM dtree_shares ORDER BY ROUND(share * 1e9) DESC, place LIMIT 1)"
+            )
+        # Others cannot read the row in such a subquery. Share and place are packed in one number.
+        count = len(shares)
+        packed = [
+            f"FLOOR(({share}) * 1e9 + 5e-1) * {count} + {count - place}"
+            for place, share in enumerate(shares, 1)
+        ]
+        greatest = self.dialect.greatest([*packed, "0"], f",{_NEXT_LINE}")
+        place = f"{count} - {self.dialect.remainder.format(greatest, count)}"
+        whens = [(str(at), result) for at, result in enumerate(results, 1) if result != "NULL"]
+        if all(at == result for at, result in whens):
+            return place
+        listed = "".join(f"{_NEXT_LINE}WHEN {at} THEN {result}" for at, result in whens)
+        return f"CASE {place}{listed}\n    END"
 
 
 def usual_table(schema: Schema) -> str:
     """The one that the tree was grown on, if that was a database's, or else `data`."""
     if schema.options.query or schema.origin.layout.get("format") not in DATABASES:
         return "data"
-    return ".".join(map(quoted_name, schema.origin.name.split(".")))
+    return schema.origin.name
 
 
-def _query(schema: Schema, root: Node, table: SqlTable, dialect: Dialect | None) -> str:
-    names = _table_name(
-        usual_table(schema) if table.name is None else table.name,
-        dialect.folded if dialect else str.lower,
-    )
-    columns = table.columns or [field.source_name for field in schema.fields]
-    columns = [name.lower() if table.lower_case else name for name in columns]
-    used = [schema.fields[column] for column in root.tree.columns_used]
-    quoted = {field.name: quoted_name(_column_of(field, columns)) for field in used}
-    write: Expressions
-    if dialect:
-        write = DialectExpressions(schema, names[-1], quoted, dialect)
-    else:
-        kind = CleanedOnce if root.tree.splits.shares_out else Expressions
-        write = kind(schema, names[-1], quoted)
-    added = _Added(schema, root, table, write)
-    if len(added.names) > 1 and len(columns) + len(added.names) > MOST_COLUMNS:
+def _typed_table(typed: str, dialect: Dialect) -> list[str]:
+    """The parts of a table's name. As in SQL, case counts only if it is typed in quotes."""
+    in_quotes = r'"(?:[^"]|"")+"'
+    part = rf"{in_quotes}|[^.]+"
+    if not re.fullmatch(rf"(?:{part})(?:\.(?:{part}))*", typed):
+        raise DtreeError(f"'{typed}' is not a table's name. Write orders, or sales.orders.")
+
+    def meant(name: str) -> str:
+        if re.fullmatch(in_quotes, name):
+            return name[1:-1].replace('""', '"')
+        return dialect.folded(name) if name.isascii() and name.isidentifier() else name
+
+    return ["data"] if typed == "data" else [*map(meant, re.findall(part, typed))]
+
+
+def _column_of(field: Field, columns: Sequence[str]) -> str:
+    """The table's name for a column that the tree splits on."""
+    if [name.lower() for name in columns].count(field.source_name.lower()) > 1:
         raise DtreeError(
-            f"The query would have {len(columns) + len(added.names):,} columns, and the limit is "
-            f"{MOST_COLUMNS:,}. Use dtree predict."
+            f"SQL cannot tell the column '{field.name}' from another that differs only in case. "
+            "Rename one and grow the tree again."
         )
-    source = ".".join(names)
-    if table.leaf and not root.tree.splits.shares_out:
-        return added.by_leaf(_kept(columns, added.names), source)
-    leaf_first = sorted(added.names, key=lambda name: name != "leaf")  # as in `by_leaf`
-    return added.select(_kept(columns, added.names), leaf_first, source) + ";\n"
+    return columns[find(field.source_name, columns, "column in the table called")]
 
 
-class _Added:
-    """The columns that the query adds."""
+def _new_name(name: str, taken: Sequence[str]) -> str:
+    """For a column once it is cleaned. The name is cut, to stay within every database's limit."""
+    stem = name.lower().encode()[: LONGEST_NAME - 13].decode(errors="ignore")
+    return unique_names([*map(str.lower, taken), f"{stem}_clean"])[-1]
 
-    def __init__(self, schema: Schema, root: Node, table: SqlTable, write: Expressions) -> None:
-        self.schema, self.root, self.write = schema, root, write
-        self.segments = by_leaf(schema.segment_names, root) if table.leaf else {}
-        self.rate_names = _rate_names(schema) if table.proba else []
-        self.names = ["prediction", *self.rate_names]
-        self.names += ["leaf"] * table.leaf + ["segment"] * bool(self.segments)
-        leaves = (node for _, node, _ in root.walk() if node.split is None)
-        self.cells = {number: self._cells(leaf, number) for number, leaf in enumerate(leaves, 1)}
 
-    def by_leaf(self, kept: str, source: str) -> str:
-        """The tree is written once, for the leaf's number, and the other columns follow from that.
-
-        A join with a table of the leaves would be shorter, but could change the rows' order.
-        """
-        cases = []
-        for name in (name for name in self.names if name != "leaf"):
-            cells = enumerate(self._column(name), 1)
-            whens = "".join(f"\n    WHEN {at} THEN {cell}" for at, cell in cells if cell != "NULL")
-            cases.append(f"CASE leaf{whens}\n  END AS {_plain_name(name)}")
-        select_list, inner = ",\n  ".join(["*", *cases]), self.select(kept, ["leaf"], source)
-        return f"SELECT {select_list}\nFROM (\n{inner}\n) AS with_leaf;\n"
-
-    def select(self, kept: str, names: Sequence[str], source: str) -> str:
-        """The table's columns and some added ones, each with an expression of its own."""
-        added = ",\n  ".join(f"{self._expression(name)} AS {_plain_name(name)}" for name in names)
-        notes = "".join(f"\n  -- {note}" for note in sorted(self.write.notes))
-        return f"SELECT {kept},{notes}\n  {added}\nFROM {source}"
-
-    def _cells(self, leaf: Node, number: int) -> dict[str, str]:
-        """What the columns hold for a row that reaches a leaf whole."""
-        rates = self.schema.target.rates(leaf.basis).tolist() if self.rate_names else []
-        return {
-            "prediction": self.write.prediction(leaf),
-            **dict(zip(self.rate_names, map(float_literal, rates), strict=True)),
-            "leaf": str(number),
-            "segment": string_literal(self.segments[number]) if number in self.segments else "NULL",
-        }
-
-    def _column(self, name: str) -> list[str]:
-        return [cells[name] for cells in self.cells.values()]
-
-    def _expression(self, name: str) -> str:
-        if not self.root.tree.splits.shares_out:
-            whens, otherwise = self.write.whens(self.root, self._column(name))
-            return laid_out(self._unreadable() + whens, otherwise)
-        whole = self.write.tree(self.root, self._column(name), depth=2)
-        either = f"COALESCE(\n      {whole},\n      {_SHARED_OUT}\n      {self._shared_out(name)})"
-        return laid_out(self._unreadable(), self.write.of_row(either))
-
-    def _shared_out(self, name: str) -> str:
-        """What a column holds for a row that reaches no leaf whole."""
-        if name == "prediction":
-            return self.write.mixture(self.root)
-        if name in self.rate_names:
-            return self._rates[self.rate_names.index(name)]
-        return self.write.main_leaf(self.root, self._column(name))
-
-    @lazy
-    def _rates(self) -> list[str]:
-        return self.write.averages(self.root, self.schema.target.rates)
-
-    def _unreadable(self) -> Whens:
-        used = (self.schema.fields[column] for column in self.root.tree.columns_used)
-        tests = [test for field in used if (test := self.write.unreadable(field))]
-        if not tests:
-            return []
-        self.write.notes.add("The first WHEN gives NULL for text that is no plain number or date.")
-        return [(chained("\n      OR ", tests), "NULL")]
+def _step_name(wanted: str, source: list[str]) -> str:
+    """SQLite would take a step with the table's name for one that reads itself."""
+    return f"{wanted}_rows" if wanted in source[-1].lower() else wanted
 
 
 def _rate_names(schema: Schema) -> list[str]:
@@ -175,48 +362,22 @@ def _rate_names(schema: Schema) -> list[str]:
     return list(names.values())
 
 
-def _table_name(typed: str, folded: Callable[[str], str]) -> list[str]:
-    """The parts of a table's name, quoted. As in SQL, case counts only if it is typed in quotes."""
-    part = r'"(?:[^"]|"")+"|[^.]+'
-    if not re.fullmatch(rf"(?:{part})(?:\.(?:{part}))*", typed):
-        raise DtreeError(f"'{typed}' is not a table's name. Write orders, or sales.orders.")
-
-    def quoted(name: str) -> str:
-        if re.fullmatch(r'"(?:[^"]|"")+"', name):
-            return quoted_name(name[1:-1].replace('""', '"'))
-        return quoted_name(folded(name) if name.isascii() and name.isidentifier() else name)
-
-    return ["data"] if typed == "data" else [*map(quoted, re.findall(part, typed))]
+def _as_comment(line: str) -> str:
+    """A name may hold a line break, or a variable that Spark would fill in."""
+    return text.visible(line).replace("${", "$ {")
 
 
-def _column_of(field: Field, columns: Sequence[str]) -> str:
-    """The table's name for a column that the tree splits on."""
-    if field.spelling.duration:
-        raise DtreeError(
-            f"Databases do not agree on durations such as '{field.name}'. "
-            "Give it in seconds, and grow the tree again."
-        )
-    if [name.lower() for name in columns].count(field.source_name.lower()) > 1:
-        raise DtreeError(
-            f"SQL cannot tell the column '{field.name}' from another that differs only in case. "
-            "Rename one and grow the tree again."
-        )
-    return columns[find(field.source_name, columns, "column in the table called")]
-
-
-def _kept(columns: Sequence[str], added: Sequence[str]) -> str:
-    """The select list for the table's own columns. One with an added column's name is renamed."""
-    taken = {name.lower(): name for name in added}
-    if taken.keys().isdisjoint(map(str.lower, columns)):
-        return "*"
-    spelled = [taken.get(name.lower(), name.lower()) for name in columns]
-    names = unique_names([*added, *spelled])[len(added) :]
-    return ", ".join(
-        quoted_name(name) + f" AS {_plain_name(new)}" * (name.lower() in taken)
-        for name, new in zip(columns, names, strict=True)
-    )
-
-
-def _plain_name(name: str) -> str:
-    """An added column's name, which is no keyword, in quotes only if it needs them."""
-    return name if re.fullmatch("[a-z][a-z0-9_]*", name) else quoted_name(name)
+def _wrapped(query: str) -> str:
+    """With each long list of values going on in further lines, indented under its first."""
+    lines = []
+    for long_line in query.split("\n"):
+        line, *values = long_line.split(COMMA)
+        indent = " " * (len(line) - len(line.lstrip()) + 4)
+        for value in values:
+            if len(line) + len(value) + 3 > LINE_WIDTH:
+                lines.append(f"{line},")
+                line = indent + value
+            else:
+                line += f", {value}"
+        lines.append(line)
+    return "\n".join(lines)

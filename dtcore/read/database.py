@@ -167,13 +167,22 @@ def raw_of(origin: Origin, table: DatabaseTable, may_stay: bool, must_stay: bool
             f"Its {table.size:,} rows are too many to fetch; the limit is {FETCHED_CELLS:,} cells. "
             "Choose some with --query, or predict where they are, with dtree export --format sql."
         )
-    raw = Raw([column.name for column in table.columns], table.fetched(), origin.layout)
+    header, cells = [column.name for column in table.columns], table.fetched()
+    stored = table.stored(has_missing=[column.hasnans for column in cells])
     table.engine.close()
-    return raw
+    return Raw(header, cells, origin.layout, stored=stored)
 
 
 def surveyed(origin: Origin, table: DatabaseTable) -> Raw:
     survey, header = Survey.of(table), [column.name for column in table.columns]
     layout = origin.layout | {COUNTED_IN: table.engine.name}
     rows = [*map(survey.rows_of_cells, range(len(header)))]
-    return Raw(header, survey.cells, layout, lambda _: "one of its rows", survey=survey, rows=rows)
+    return Raw(
+        header,
+        survey.cells,
+        layout,
+        place=lambda _: "one of its rows",
+        survey=survey,
+        rows=rows,
+        stored=table.stored(has_missing=[count > 0 for count in survey.missing]),
+    )

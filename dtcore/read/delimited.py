@@ -92,7 +92,8 @@ def read_delimited(
         [cells for _, cells in frame.items()],
         Parsed(form.decimal, missing_words, text_of),
     )
-    return Raw(names, columns, layout, place, (*notes, *skipped), parsed=parsed)
+    notes += skipped
+    return Raw(names, columns, layout, place, (*notes,), parsed=parsed, is_padded=table.is_padded)
 
 
 def _with_row_names(table: Records, header: Header, body: list[Row]) -> Header:

@@ -23,6 +23,7 @@ PANDAS_MISSING = frozenset(
     | {"NaN", "nan", "-NaN", "-nan", "NULL", "null", "None"}
 )
 """The words that `pandas.read_csv` turns into NaN by default."""
+MISSING_IN_NEW_ROWS = ALWAYS_MISSING | MISSING_WORDS | {word.lower() for word in PANDAS_MISSING}
 
 DECIMALS = ("point", "comma")
 EXACT_BELOW = 2**53
@@ -141,7 +142,7 @@ def is_missing_word(cell: str) -> bool:
 
 def means_missing(cell: str) -> bool:
     """Whether a cell of new rows is a missing value, in any column of numbers or dates."""
-    return cell in ALWAYS_MISSING or cell in PANDAS_MISSING or is_missing_word(cell)
+    return cell.lower() in MISSING_IN_NEW_ROWS
 
 
 def only_missing_word(categories: Iterable[str]) -> str | None:

@@ -16,6 +16,7 @@ from dtcore.engines.survey import Survey
 from dtcore.errors import DtreeError, TooLarge
 from dtcore.read.names import NameIndex, from_pandas
 from dtcore.util.arrays import Array
+from dtcore.util.stored import Stored
 
 Cells: TypeAlias = "pd.Series[Any]"
 
@@ -110,6 +111,10 @@ class Raw:
     read_as: Mapping[str, Any] = field(default_factory=dict)
     """By name, the fields of a file's columns, where these are the result of a query on it."""
     parsed: Parsed | None = None
+    stored: Sequence[Stored] = ()
+    """How a database holds each column."""
+    is_padded: bool = False
+    """Whether the reader dropped spaces before some cells, which another program would keep."""
 
     @classmethod
     def of(cls, frame: pd.DataFrame, layout: dict[str, str]) -> "Raw":

@@ -41,6 +41,14 @@ class Records:
             yield Row(line, [cell.strip() for cell in cells])
             line = reader.line_num + 1
 
+    @property
+    def is_padded(self) -> bool:
+        """Whether a space follows a separator anywhere outside quotes."""
+        padding = f"{self.separator} ".encode()
+        if padding not in self.data:
+            return False
+        return any(padding in outside for outside in self.data.split(b'"')[::2])
+
     def as_written(self, row: Row) -> dict[str, str]:
         """A map from each of a row's cells to the same cell with its surrounding spaces."""
         reader = self.reader(skipinitialspace=False)

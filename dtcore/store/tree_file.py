@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, pairwise
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn, get_args
 
 import numpy as np
 
@@ -27,6 +27,7 @@ from dtcore.tree.target import MEAN, Classification, Regression, Target
 from dtcore.tree.tree import Tree
 from dtcore.util.arrays import Array
 from dtcore.util.files import expanded, refuse_pickle
+from dtcore.util.stored import Stored, StoredType, TextForm
 
 FORMAT, VERSION = "dtree", len(MIGRATIONS) + 1
 _dump = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
@@ -151,6 +152,8 @@ def _column(schema: Schema, index: int, used: bool) -> dict[str, Any]:
         saved["categories"] = field.categories
     if used and field.aliases:
         saved["aliases"] = field.aliases
+    if used and field.stored != Stored():
+        saved["stored"] = {key: value for key, value in field.stored._asdict().items() if value}
     if used and field.short_cuts:
         saved["short_cuts"] = sorted(field.short_cuts.items())
     if used and index in schema.fills:
@@ -305,8 +308,24 @@ def _field(saved: dict[str, Any]) -> Field:
     name, *categories = _texts([saved["name"], *_texts(saved.get("categories", ()))])
     aliases = {category: _texts(words) for category, words in saved.get("aliases", {}).items()}
     short_cuts = {pair[0]: pair[1] for pair in map(_numbers, saved.get("short_cuts", ()))}
-    marks = source or None, bool(saved.get("ordered")), short_cuts
-    return Field(name, saved["kind"], tuple(categories), spelling, aliases, *marks)
+    return Field(
+        name,
+        saved["kind"],
+        categories=tuple(categories),
+        spelling=spelling,
+        aliases=aliases,
+        source=source or None,
+        ordered=bool(saved.get("ordered")),
+        short_cuts=short_cuts,
+        stored=_stored(saved.get("stored", {})),
+    )
+
+
+def _stored(saved: dict[str, Any]) -> Stored:
+    stored = Stored(**saved)
+    is_known = stored.type in get_args(StoredType) and stored.form in get_args(TextForm)
+    _expect(is_known, "a column's stored type is unknown")
+    return stored._replace(missing=_texts(stored.missing))
 
 
 def _fill(field: Field, saved: Any) -> float:

@@ -12,6 +12,7 @@ from dtcore.options import DEFAULTS, Options
 from dtcore.read.raw import Origin, Raw
 from dtcore.read.source import Source
 from dtcore.training.new_rows import NewRows, conform
+from dtcore.training.query import check_query_was_run
 from dtcore.training.schema import Schema
 from dtcore.tree.split import is_above_in_32_bits
 from dtcore.tree.tree import Tree
@@ -32,6 +33,8 @@ class NewReader:
         schema = self.schema
         needed = [schema.fields[column] for column in self.tree.columns_used]
         layout, target = schema.origin.layout, schema.target.name
+        if not options.query:
+            check_query_was_run(schema, needed)
         if derive := schema.origin.derive:
             source = derive(source)
         origin, raw = read_as_trained(source, options, layout, needed, every_row, progress, target)

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 from typing import Protocol
 
 from dtcore.columns.column import Field
@@ -16,34 +18,50 @@ class Region:
     """One column's part of a rule: the share of a row that gets through, by its value."""
 
     missing: float = 1.0
-    """For a missing value, or a category that `codes` does not name."""
+    """For a missing value, or a category that no split has `named`."""
     above: float = -math.inf
     up_to: float = math.inf
-    codes: tuple[tuple[int, float], ...] = ()
+    named: frozenset[int] = frozenset()
+    """The categories that some split on the way has put in a branch."""
+    shares: tuple[tuple[int, float], ...] = ()
+    """Those of them that get through, each with its share."""
 
     def through(self, split: Split, branch: int) -> "Region":
-        missing = self.missing * split.missing[branch]
-        if split.groups:
-            own = {c: float(b == branch) for b, group in enumerate(split.groups) for c in group}
-            before = dict(self.codes)
-            shares = (
-                (code, before.get(code, self.missing) * own.get(code, split.missing[branch]))
-                for code in sorted(own.keys() | before.keys())
-            )
-            return Region(missing, codes=tuple(pair for pair in shares if pair[1] != missing))
+        return next(self.branches(split, [branch]))
+
+    def branches(self, split: Split, wanted: Iterable[int]) -> Iterator["Region"]:
+        """What is left of it in some branches. A wide split's categories are gathered once."""
         # A branch for the missing rows alone lies beyond the last bound, where no value is.
         bounds = (-math.inf, *split.cuts, math.inf, -math.inf)
-        return Region(missing, max(self.above, bounds[branch]), min(self.up_to, bounds[branch + 1]))
+        groups = (*split.groups, ())
+        in_split = frozenset(chain.from_iterable(groups))
+        named = self.named | in_split
+        for branch in wanted:
+            part = split.missing[branch]
+            if split.groups:
+                shares = [(code, self.share_of(code)) for code in groups[branch]]
+                shares += [(code, own * part) for code, own in self.shares if code not in in_split]
+                passing = sorted((code, share) for code, share in shares if share)
+                yield Region(self.missing * part, named=named, shares=tuple(passing))
+            else:
+                above, up_to = max(self.above, bounds[branch]), min(self.up_to, bounds[branch + 1])
+                yield Region(self.missing * part, above, up_to)
+
+    @cached_property
+    def _share_by_code(self) -> dict[int, float]:
+        return dict(self.shares)
+
+    def share_of(self, code: int) -> float:
+        return self._share_by_code.get(code, 0.0) if code in self.named else self.missing
 
     @property
     def takes_numbers(self) -> bool:
         return self.above < self.up_to
 
     def whole_codes(self, field: Field) -> list[int]:
-        shares = dict(self.codes)
-        return [
-            code for code in range(len(field.categories)) if shares.get(code, self.missing) == 1
-        ]
+        if self.missing < 1:
+            return [code for code, share in self.shares if share == 1]
+        return [code for code in range(len(field.categories)) if self.share_of(code) == 1]
 
     def describe(self, field: Field, has_missing: bool, most: int | None, bracketed: bool) -> str:
         """Missing values are named only where the data had any."""
@@ -77,12 +95,17 @@ def regions(
     root: Node, max_depth: int | None = None
 ) -> Iterator[tuple[Path, Node, dict[int, Region]]]:
     """Every leaf, or node at the greatest depth, with what it takes to reach it."""
-    trail: list[dict[int, Region]] = [{}]
-    for path, node, parent in root.walk(max_depth):
-        if path and parent.split:
-            trail[len(path) :] = [_further(trail[len(path) - 1], parent.split, path[-1])]
-        if not node.children or len(path) == max_depth:
-            yield path, node, trail[-1]
+    waiting: list[tuple[Path, Node, dict[int, Region]]] = [((), root, {})]
+    while waiting:
+        path, node, region = waiting.pop()
+        split = node.split
+        if split is None or len(path) == max_depth:
+            yield path, node, region
+            continue
+        last_first = range(split.branches)[::-1]
+        below = region.get(split.column, Region()).branches(split, last_first)
+        for branch, own in zip(last_first, below, strict=True):
+            waiting.append(((*path, branch), node.children[branch], region | {split.column: own}))
 
 
 def region_of(root: Node, path: Path) -> dict[int, Region]:
@@ -92,12 +115,8 @@ def region_of(root: Node, path: Path) -> dict[int, Region]:
 def region_along(route: Iterable[Branch]) -> dict[int, Region]:
     region: dict[int, Region] = {}
     for split, branch in route:
-        region = _further(region, split, branch)
+        region[split.column] = region.get(split.column, Region()).through(split, branch)
     return region
-
-
-def _further(region: dict[int, Region], split: Split, branch: int) -> dict[int, Region]:
-    return region | {split.column: region.get(split.column, Region()).through(split, branch)}
 
 
 class _Columns(Protocol):

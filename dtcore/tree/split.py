@@ -24,8 +24,10 @@ class Listing(NamedTuple):
     @classmethod
     def shortest(cls, codes: Sequence[int], among: Iterable[int]) -> "Listing":
         """Some categories among others. A long list gives way to one that is half as long."""
+        if len(codes) <= FEW_CATEGORIES:
+            return cls(codes)
         others = set(among).difference(codes)
-        if len(codes) > FEW_CATEGORIES and 0 < 2 * len(others) <= len(codes):
+        if 0 < 2 * len(others) <= len(codes):
             return cls(sorted(others), is_complement=True)
         return cls(codes)
 
@@ -99,8 +101,6 @@ class Split(NamedTuple):
     def listing(self, field: Field, branch: int) -> "Listing":
         """A branch's categories or, if those are many, the few that it does not take whole."""
         group = self.groups[branch]
-        if len(group) <= FEW_CATEGORIES:
-            return Listing(group)
         if self.missing[branch] == 1:  # it also takes those that the split does not name
             return Listing.shortest(group, among=chain.from_iterable(self.groups))
         return Listing.shortest(group, among=range(len(field.categories)))

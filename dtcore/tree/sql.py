@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import accumulate
 
 import numpy as np
@@ -13,7 +13,7 @@ from dtcore.tree.region import Region, regions
 from dtcore.tree.split import Split
 from dtcore.util.arrays import Array, where
 from dtcore.util.numeric import TOLERANCE
-from dtcore.util.sql import ALWAYS, NESTED_DEPTH, NEVER, case, chained, float_literal
+from dtcore.util.sql import NESTED_DEPTH, NEVER, case, chained, float_literal
 
 # An average stands deeper in its query than a plain tree does, so it has less room to nest.
 AVERAGED_DEPTH = NESTED_DEPTH - 3
@@ -22,7 +22,7 @@ Whens = list[tuple[str, str]]
 
 
 class TreeSql(ABC):
-    """Builds a tree's expressions from three tests of a single column."""
+    """Builds a tree's expressions from four tests of a single column."""
 
     fields: Sequence[Field]
 
@@ -34,48 +34,44 @@ class TreeSql(ABC):
         """The condition that a number or a date is known, and lies in a region."""
 
     @abstractmethod
-    def among(self, field: Field, codes: Iterable[int], relation: str = "IN") -> str:
-        """The condition that a cell is, or is NOT IN, some categories."""
+    def among(self, field: Field, codes: Collection[int]) -> str:
+        """The condition that a cell is one of some categories."""
+
+    @abstractmethod
+    def outside(self, field: Field, codes: Collection[int]) -> str:
+        """The condition that it is not: it is another one, an unseen one, or missing."""
 
     def tree(self, node: Node, values: Sequence[str], depth: int = 0) -> str:
-        """Of a value for each leaf, that of the leaf that a row reaches whole, or else NULL."""
-        if node.split is None:
-            return values[0]
-        whens, otherwise = self.whens(node, values, depth)
-        return laid_out(whens, otherwise, depth)
-
-    def whens(self, node: Node, values: Sequence[str], depth: int = 0) -> tuple[Whens, str | None]:
-        """The parts of that CASE: its conditions with their results, and its ELSE.
+        """Of a value for each leaf, that of the leaf that a row reaches whole, or else NULL.
 
         The branch that takes the missing values needs no condition, so its own splits go on in the
         same CASE. The others nest, to a fixed depth. Below that, each leaf has its whole rule.
         """
         if node.split and depth >= NESTED_DEPTH:
             rules = (self.all_of(region) for _, _, region in regions(node))
-            return [*zip(rules, values, strict=True)], None
+            return laid_out([*zip(rules, values, strict=True)], None, depth)
         whens, first = Whens(), 0
         while split := node.split:
+            last = split.missing_branch
             starts = [*accumulate((child.leaves for child in node.children), initial=first)]
             below = {
                 branch: self.tree(child, values[starts[branch] : starts[branch + 1]], depth + 1)
                 for branch, child in enumerate(node.children)
-                if branch != split.missing_branch
+                if branch != last
             }
             whens += self._by_branch(split, below)
-            if (last := split.missing_branch) is None:
-                return whens, None
+            if last is None:
+                return laid_out(whens, None, depth)
             node, first = node.children[last], starts[last]
-        return whens, values[first]
+        return laid_out(whens, values[first], depth)
 
     def _by_branch(self, split: Split, results: Mapping[int, str]) -> Whens:
         """The conditions for some branches' known values. Categories with one result share one."""
         field = self.fields[split.column]
         results = {branch: own for branch, own in results.items() if branch < split.known_branches}
         if not split.groups:
-            return [
-                (self.within(field, Region().through(split, branch)), result)
-                for branch, result in results.items()
-            ]
+            tests = (self.within(field, own) for own in Region().branches(split, results))
+            return [*zip(tests, results.values(), strict=True)]
         codes = defaultdict[str, list[int]](list)
         for branch, result in results.items():
             codes[result] += split.groups[branch]
@@ -87,14 +83,13 @@ class TreeSql(ABC):
 
     def passes(self, field: Field, region: Region) -> str:
         """The condition under which a row's whole weight reaches a column's region."""
-        if field.kind != "category":
-            known = self.within(field, region)
-        elif region.missing == 1:
-            others = self.among(field, [code for code, _ in region.codes], "NOT IN")
-            known = others if region.codes else ALWAYS
-        else:
-            known = self.among(field, [code for code, share in region.codes if share == 1])
-        if region.missing < 1 or field.spelling.missing_category:
+        if field.kind == "category":
+            whole = region.whole_codes(field)
+            if region.missing < 1:
+                return self.among(field, whole)
+            return self.outside(field, region.named.difference(whole))
+        known = self.within(field, region)
+        if region.missing < 1:
             return known
         missing = self.is_missing(field)
         if NEVER in (known, missing):
@@ -105,17 +100,15 @@ class TreeSql(ABC):
         """The expression for the share of a row's weight that reaches a column's region."""
         if field.kind == "category":
             alike = defaultdict(list)
-            for code, share in region.codes:
+            for code, share in region.shares:
                 alike[share].append(code)
             whens = [(self.among(field, codes), share) for share, codes in alike.items()]
-            otherwise = region.missing
+            is_missing = self.outside(field, region.named)
         else:
-            whens = [
-                (self.is_missing(field), region.missing),
-                (self.within(field, region), 1),
-            ]
-            otherwise = 0
-        return case([(test, float_literal(own)) for test, own in whens], float_literal(otherwise))
+            whens, is_missing = [(self.within(field, region), 1)], self.is_missing(field)
+        if region.missing:
+            whens.append((is_missing, region.missing))
+        return case([(test, float_literal(share)) for test, share in whens], "0e0")
 
     def shares(self, region: dict[int, Region]) -> list[str]:
         """The factors of the share of a row that reaches a region."""
@@ -146,22 +139,20 @@ class TreeSql(ABC):
             for index in where(of_leaves.any(axis=1)).tolist():
                 factors = [self._expected(split, of_leaves[index]), *shares]
                 terms[index].append(chained(" * ", factors))
-            for branch in where(~is_leaf).tolist():
+            inner = where(~is_leaf).tolist()
+            below = region.get(split.column, Region()).branches(split, inner)
+            for branch, own in zip(inner, below, strict=True):
                 child = node.children[branch]
                 if depth == AVERAGED_DEPTH:
-                    own = region.get(split.column, Region()).through(split, branch)
                     waiting.append((child, region | {split.column: own}))
                     continue
+                share = self.share(self.fields[split.column], own)
                 for index, average in self._averages(child, figures, depth + 1).items():
-                    terms[index].append(self._weighted(split, branch, _line(depth + 3) + average))
+                    terms[index].append(
+                        f"CASE WHEN {share} = 0 THEN 0e0 ELSE{_line(depth + 4)}{average}"
+                        f"{_line(depth + 3)}END * {share}"
+                    )
         return {index: chained(f"{_line(depth + 2)}+ ", own) for index, own in terms.items()}
-
-    def _weighted(self, split: Split, branch: int, value: str) -> str:
-        """A branch's value times its share of the row. With no share, it is not worked out."""
-        elsewhere = self._by_branch(split, {b: "0e0" for b in range(split.branches) if b != branch})
-        whole = self._by_branch(split, {branch: "1e0"})
-        reached = case(elsewhere, value) if elsewhere else f"({value})"
-        return f"{reached} * {case(whole, float_literal(split.missing[branch]))}"
 
     def _expected(self, split: Split, numbers: Array) -> str:
         """Of a number for each branch, that of the row's branch or, with none, their average."""

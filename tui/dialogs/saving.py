@@ -9,11 +9,11 @@ from rich.text import Text
 
 from dtcore.errors import Progress
 from dtcore.exploration.evaluating import Evaluated
-from dtcore.export.dialects import PLAIN
+from dtcore.export.dialects import DATABASES, PORTABLE
 from dtcore.export.evaluation import Evaluation
 from dtcore.export.formats import WITH_DEPTH
 from dtcore.export.spreadsheet import csv_of
-from dtcore.export.sql import DATABASES, usual_table
+from dtcore.export.sql import Query, SqlTable, usual_table
 from dtcore.model import Model
 from dtcore.options import DIALECTS, FORMATS, HANDOUTS, Options
 from dtcore.read.source import path_of
@@ -136,14 +136,17 @@ def _export_entries(session: Session) -> list[Entry]:
     yes_or_no, has_classes = {"": "no", "yes": "yes"}, session.model.classes is not None
     blank = "blank for " + _default_name(session, "") + " and the format's ending"
     named = "yes" if session.model.schema.segment_names else ""
-    dialects = {"": "SQLite, DuckDB or PostgreSQL"} | {d: d for d in DIALECTS if d not in PLAIN}
+    schema = session.model.schema
+    usual = DATABASES.get(schema.origin.layout.get("format", ""), PORTABLE).title
+    dialects = {"": "as its query" if schema.options.query else usual} | {d: d for d in DIALECTS}
+    source = "blank for its query" if schema.options.query else usual_table(schema)
     cases = {"same": "as in the data", "lower": "in lower case"}
     return [
         Entry("format", "Format", choices=FORMAT_LABELS),
         Entry("to", "To", choices={"file": "a file", "clipboard": "the clipboard"}),
         Entry("path", "File", hint=blank, applies=lambda values: values["to"] == "file"),
         Entry("depth", "Max depth", hint="blank for the whole tree", applies=_has_depth),
-        Entry("table", "Table", hint=usual_table(session.model.schema), applies=_is_sql),
+        Entry("table", "Table", hint=source, applies=_is_sql),
         Entry("dialect", "Dialect", choices=dialects, applies=_is_sql),
         Entry("names", "Its columns", choices=cases, applies=_is_sql),
         Entry("leaf", "Add leaf", named, "its number, and its name", yes_or_no, applies=_is_sql),
@@ -166,6 +169,8 @@ def export(session: Session, screen: Host) -> None:
         typed_depth = values["depth"].strip() if _has_depth(values) else ""
         depth = Options().changed({"max_depth": typed_depth}).max_depth
 
+        table, dialect = values["table"].strip() or None, values["dialect"] or None
+
         def make(progress: Progress) -> str:
             if form in HANDOUTS:
                 return model.handout(form, progress)
@@ -173,11 +178,11 @@ def export(session: Session, screen: Host) -> None:
                 return model.export(form, depth)
             return model.export(
                 form,
-                table=values["table"].strip() or None,
+                table=table,
                 lower_case=values["names"] == "lower",
                 leaf=bool(values["leaf"]),
                 proba=bool(values["proba"]),
-                dialect=values["dialect"] or None,
+                dialect=dialect,
             )
 
         def copy(words: str) -> None:
@@ -187,6 +192,9 @@ def export(session: Session, screen: Host) -> None:
         def write(path: Path) -> None:
             def work(progress: Progress) -> str:
                 model.write(path, [make(progress)])
+                source = SqlTable(table, dialect=dialect)
+                if form == "sql" and Query(model.schema, model.root, source).notes:
+                    return f"Wrote {path}. Its first lines say which types the table needs."
                 return f"Wrote {path}."
 
             session.jobs.start(lane_of(path), "Exporting", work, session.say)

@@ -1,0 +1,75 @@
+"""Finding out how the source holds each column, for the SQL that will read it there."""
+
+import re
+from itertools import compress
+
+import numpy as np
+import pandas as pd
+
+from dtcore.columns.column import Field
+from dtcore.columns.native import holds_32_bits
+from dtcore.columns.words import Words
+from dtcore.read.raw import Cells, Raw
+from dtcore.util.arrays import Array
+from dtcore.util.stored import Stored, StoredType
+
+MOST_MISSING_CELLS = 20
+"""With more different words than these among its values, a column counts as formatted."""
+_TIME = r"\d\d:\d\d(?::\d\d(?:\.\d+)?)?"
+_SORTABLE = re.compile(rf"\d{{4}}-\d\d-\d\d(?: {_TIME}(?:\+00:00)?)?|{_TIME}", re.ASCII)
+_CASTABLE = re.compile(r" *[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)? *", re.ASCII)
+_ZONE = re.compile(r":\d\d(?:\.\d+)? ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)$")
+_TYPE_OF_OBJECTS: dict[str, StoredType] = {
+    "boolean": "boolean",
+    **dict.fromkeys(("integer", "floating", "mixed-integer-float", "decimal"), "number"),
+}
+
+
+def as_declared(raw: Raw, index: int) -> Stored:
+    """By the column's type in its database or, for any other source, in pandas."""
+    if raw.stored:
+        return raw.stored[index]
+    stored_type = _type_of(raw.columns[index])
+    is_padded = raw.is_padded and stored_type == "text"
+    return Stored(stored_type, "untidy" if is_padded else "plain")
+
+
+def _type_of(cells: Cells) -> StoredType:
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        return _type_of(cells.cat.categories.to_series())
+    if holds_32_bits(cells):
+        return "float32"
+    if cells.dtype.kind != "M":
+        return _TYPE_OF_OBJECTS.get(pd.api.types.infer_dtype(cells), "text")
+    if cells.dt.tz:
+        return "zoned"
+    has_nanoseconds = cells.dt.unit == "ns" and (cells.dt.nanosecond > 0).any()
+    return "nanoseconds" if has_nanoseconds else "timestamp"
+
+
+def as_parsed(raw: Raw, index: int, field: Field, words: Words, values: Array) -> Stored:
+    """Of numbers or dates that we parsed, with a value for each of their words.
+
+    A file's will be given a type when it is loaded. A database's stay the text that they are.
+    """
+    stored = as_declared(raw, index)
+    if not raw.stored:
+        has_zone = field.kind == "date" and words.shapes.where(_ZONE.search).any()
+        return Stored("zoned" if has_zone else stored.type)
+    if not stored.is_text:  # such as 20240131 for a date
+        return stored._replace(form="formatted" if field.kind == "date" else "plain")
+
+    cells, is_missing = [*map(str, words.originals)], np.isnan(values[:-1])
+    known, missing = [*compress(cells, ~is_missing)], sorted(compress(cells, is_missing))
+    if len(missing) > MOST_MISSING_CELLS:
+        return stored._replace(form="formatted")
+    stored = stored._replace(missing=tuple(missing))
+    if field.kind == "number":
+        is_castable = all(map(_CASTABLE.fullmatch, known))
+        if is_castable and np.array_equal([*map(float, known)], values[:-1][~is_missing]):
+            return stored
+    elif all(map(_SORTABLE.fullmatch, known)):
+        return stored
+    elif all(_SORTABLE.fullmatch(cell.replace("T", " ").removesuffix("Z")) for cell in known):
+        return stored._replace(form="untidy")
+    return stored._replace(form="formatted")

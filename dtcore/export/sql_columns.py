@@ -1,0 +1,269 @@
+"""A tree's columns in an exported query: what each needs done first, and the tests on it."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import datetime, timedelta
+
+import numpy as np
+
+from dtcore.columns.column import Field
+from dtcore.columns.native import as_written
+from dtcore.columns.spellings import are_decimals
+from dtcore.errors import DtreeError
+from dtcore.export.dialects import MOST_LISTED, PORTABLE, Dialect
+from dtcore.tree.region import Region
+from dtcore.tree.split import FEW_CATEGORIES
+from dtcore.tree.sql import TreeSql
+from dtcore.util import text
+from dtcore.util.sql import ALWAYS, NEVER, float_literal, quoted_name
+
+COMMA = ",\0"
+"""In a list of values. It becomes a comma and a space, or a comma at the end of a long line."""
+MANY_CATEGORIES = 32
+_EXACT_DECIMAL = re.compile(r"-?[0-9.]{1,16}")
+_NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:e-?[0-9]+)?")
+
+
+class SqlColumn:
+    """One column that the tree splits on."""
+
+    def __init__(
+        self, field: Field, dialect: Dialect, in_its_database: bool, shares_out: bool
+    ) -> None:
+        """In another database, or loaded from a file, a column must have its `needed_type`."""
+        self.field, self.dialect, self.in_its_database = field, dialect, in_its_database
+        self.type = field.stored.type
+        # A tree that shares rows out asks of each leaf whether the category is an unseen one.
+        is_wide = shares_out and len(field.categories) > MANY_CATEGORIES
+        self.nulls_unseen = is_wide and not field.spelling.missing_category
+        self.is_boolean = _is_boolean(field)
+        self.is_lowered = self.is_trimmed = False
+        if field.kind == "category" and not (self.is_boolean or are_decimals(field.categories)):
+            may_be_untidy = self.type == "unknown" or field.stored.form == "untidy"
+            is_untidy = may_be_untidy or (field.stored.is_text and bool(field.aliases))
+            self.is_trimmed = is_untidy and bool(field.blanks)
+            self.is_lowered = is_untidy and field.ignores_case
+
+    def cleaned(self, cell: str) -> str:
+        """The expression that the tests are made on. Most often it is the cell itself."""
+        field = self.field
+        if field.spelling.duration:
+            raise DtreeError(
+                f"Databases do not agree on durations such as '{field.name}'. "
+                "Give it in seconds, and grow the tree again."
+            )
+        if self.in_its_database and self.type == "bytes":
+            cell = f"HEX({cell})"
+        elif self.in_its_database and self.type == "other" and not field.spelling.clock:
+            cell = f"CAST({cell} AS {self.dialect.text})"
+        return self._category(cell) if field.kind == "category" else self._value(cell)
+
+    def _category(self, cell: str) -> str:
+        if self.is_trimmed:
+            cell = f"TRIM({cell})"
+        if self.is_lowered:
+            cell = f"LOWER({cell})"
+        if self._has_look_alikes():
+            cell = self.dialect.exact.format(cell)
+        if self.nulls_unseen:
+            known = self.literals(range(len(self.field.categories)))
+            return f"CASE WHEN {one_of(cell, known)} THEN {cell} END"
+        return cell
+
+    def _has_look_alikes(self) -> bool:
+        """Whether a collation could take one category for another."""
+        names = [name.casefold().rstrip() for name in self.field.categories]
+        if self.dialect.ignores_accents:
+            names = [re.sub(r"[^ -~]", "", unicodedata.normalize("NFKD", name)) for name in names]
+        return len(set(names)) < len(names)
+
+    def _value(self, cell: str) -> str:
+        """A number or a date, or NULL for a missing one."""
+        field, stored = self.field, self.field.stored
+        is_text = self.in_its_database and stored.is_text
+        if self.in_its_database and stored.form == "formatted":
+            raise _needs_a_cast(field)
+        if self.in_its_database and self.type == "money":
+            cell = f"CAST({cell} AS NUMERIC)"
+        if self.type == "boolean":
+            false, true = self.dialect.truths
+            cell = f"CASE {cell} WHEN {true} THEN 1 WHEN {false} THEN 0 END"
+        missing = [*map(self.dialect.literal, stored.missing)] if self.in_its_database else []
+        if not is_text:
+            missing += map(self._sentinel, field.missing_sentinels)
+        for value in missing:
+            cell = f"NULLIF({cell}, {value})"
+        if is_text and field.kind == "number":
+            return f"CAST({cell} AS {self.dialect.double})"
+        if is_text and stored.form == "untidy":
+            return f"REPLACE(REPLACE({cell}, 'T', ' '), 'Z', '')"
+        return cell
+
+    def _sentinel(self, value: float) -> str:
+        if self.field.kind == "date":
+            return self._moment(text.EPOCH + timedelta(microseconds=int(value)))
+        return number_literal(float(np.float32(value)) if self.type == "float32" else value)
+
+    def literals(self, codes: Iterable[int]) -> list[str]:
+        """Some categories, in each spelling that training had."""
+        names = (self.field.categories[code] for code in codes)
+        return [literal for name in names for literal in self._literals_of(name)]
+
+    def _literals_of(self, category: str) -> list[str]:
+        dialect = self.dialect
+        if self.is_boolean and (self.type == "boolean" or not dialect.is_standard):
+            return [dialect.truths[category.lower() == "true"]]
+        if self.type in ("number", "float32", "money") and _NUMBER.fullmatch(category):
+            is_whole = category.lstrip("-").isdecimal()
+            return [category if is_whole else number_literal(float(category))]
+        if self.type in ("timestamp", "nanoseconds", "zoned"):
+            return [self._moment(datetime.fromisoformat(category))]
+        words = [category, *self.field.aliases.get(category, ())]
+        if self.is_boolean:  # a file's may be loaded as booleans, as text, or as 1 and 0
+            words.append("1" if category.lower() == "true" else "0")
+        if self.is_trimmed:
+            words = [word.strip(" ") for word in words]
+        if self.is_lowered:
+            words = [lowered for word in words for lowered in _lowered(word)]
+        return [*map(dialect.literal, dict.fromkeys(words))]
+
+    def bound(self, threshold: float, is_upper: bool) -> str:
+        """The test for the values at most a threshold, or else above it."""
+        relation = "<=" if is_upper else ">"
+        if self.field.kind == "number":
+            is_narrow = self.type == "float32" and not self.field.spelling.as_held
+            return f"{relation} {(_for_32_bits if is_narrow else number_literal)(threshold)}"
+        moment = text.EPOCH + timedelta(microseconds=int(threshold))
+        # Nanoseconds are cut off when we read them, and text may end in zeros or a zone.
+        if self.type == "nanoseconds" or (self.in_its_database and self.type == "text"):
+            relation, moment = "<" if is_upper else ">=", moment + timedelta(microseconds=1)
+        return f"{relation} {self._moment(moment)}"
+
+    def _moment(self, moment: datetime) -> str:
+        if self.field.spelling.clock:
+            return self.dialect.time.format(moment.time().isoformat())
+        in_utc = moment.replace(tzinfo=None) - (moment.utcoffset() or timedelta())
+        zone = self.dialect.utc if self.type in ("zoned", "unknown") else ""
+        return self.dialect.moment.format(in_utc.isoformat(" ") + zone)
+
+
+class Conditions(TreeSql):
+    """The tests on the columns, each of which is known to the query by some name."""
+
+    def __init__(
+        self, fields: Sequence[Field], columns: Mapping[str, SqlColumn], names: Mapping[str, str]
+    ) -> None:
+        self.fields, self.columns, self.names = fields, columns, names
+
+    def is_missing(self, field: Field) -> str:
+        return f"{self.names[field.name]} IS NULL"
+
+    def within(self, field: Field, region: Region) -> str:
+        if not region.takes_numbers:
+            return NEVER
+        name, column = self.names[field.name], self.columns[field.name]
+        bounds = (region.above, False), (region.up_to, True)
+        tests = [
+            f"{name} {column.bound(at, is_upper)}" for at, is_upper in bounds if math.isfinite(at)
+        ]
+        return " AND ".join(tests) or f"{name} IS NOT NULL"
+
+    def among(self, field: Field, codes: Collection[int]) -> str:
+        if not codes:
+            return NEVER
+        test = one_of(self.names[field.name], self.columns[field.name].literals(codes))
+        return f"({test} OR {self.is_missing(field)})" if _has_null(field, codes) else test
+
+    def outside(self, field: Field, codes: Collection[int]) -> str:
+        column = self.columns[field.name]
+        if not codes:
+            return ALWAYS
+        if column.nulls_unseen and len(codes) == len(field.categories):
+            return self.is_missing(field)
+        test = one_of(self.names[field.name], column.literals(sorted(codes)), is_negated=True)
+        return test if _has_null(field, codes) else f"({test} OR {self.is_missing(field)})"
+
+
+def _has_null(field: Field, codes: Collection[int]) -> bool:
+    """Whether one of the categories is a word such as NA, which is loaded as NULL."""
+    return field.codes.get(field.spelling.missing_category or "") in codes
+
+
+def one_of(cell: str, literals: Sequence[str], is_negated: bool = False) -> str:
+    if len(literals) == 1:
+        return f"{cell} {'<>' if is_negated else '='} {literals[0]}"
+    relation, joint = ("NOT IN", " AND ") if is_negated else ("IN", " OR ")
+    lists = (literals[at : at + MOST_LISTED] for at in range(0, len(literals), MOST_LISTED))
+    comma = COMMA if len(literals) > FEW_CATEGORIES else ", "
+    tests = [f"{cell} {relation} ({comma.join(own)})" for own in lists]
+    return tests[0] if len(tests) == 1 else f"({joint.join(tests)})"
+
+
+def number_literal(value: float) -> str:
+    """A number to compare with. Every database makes the right double of up to 15 digits."""
+    digits = text.exact(value)
+    return digits if _EXACT_DECIMAL.fullmatch(digits) else float_literal(value)
+
+
+def _for_32_bits(threshold: float) -> str:
+    """A threshold that parts 32-bit numbers as we do, who read a 32-bit 1.7 as 1.7.
+
+    That number is really 1.70000005. Some databases round the threshold to 32 bits and others
+    widen the column, so the literal must round to the last number below, and not be less than it.
+    """
+    last = np.float32(threshold)
+    if as_written(np.array([last], float))[0] > threshold:
+        last = np.nextafter(last, np.float32(-np.inf))
+    if float(last) <= threshold and float(str(last)) == threshold:
+        return number_literal(threshold)
+    return float_literal(float(f"{float(last) + abs(float(np.spacing(last))) / 4:.9g}"))
+
+
+def _lowered(word: str) -> list[str]:
+    """What LOWER may give. SQLite lowers only A to Z, and DuckDB one letter to one letter."""
+    by_letter = "".join(letter.lower()[0] for letter in word)
+    return [word.lower(), word.encode().lower().decode(), by_letter]
+
+
+def _is_boolean(field: Field) -> bool:
+    """Whether its categories are true and false, which a loader takes for booleans."""
+    are_truths = {name.lower() for name in field.categories} <= {"true", "false"}
+    return field.kind == "category" and are_truths
+
+
+def needed_type(field: Field) -> str:
+    """The type that a column must have where the tree is used, in a few words."""
+    stored, spelling = field.stored.type, field.spelling
+    if stored == "boolean" or _is_boolean(field):
+        return "boolean"
+    if field.kind == "number" or stored in ("number", "float32", "money"):
+        if spelling.percent:
+            return "number, with 0.05 for 5%"
+        return "32-bit number" if stored == "float32" else field.noun.replace("category", "number")
+    if spelling.clock:
+        return "time of day"
+    if stored == "zoned":
+        return "timestamp with a time zone, or in UTC"
+    is_date = field.kind == "date" or stored in ("timestamp", "nanoseconds")
+    return "date or timestamp" if is_date else "text"
+
+
+def _needs_a_cast(field: Field) -> DtreeError:
+    """The example runs in each database that a tree can be grown in."""
+    name, spelling = quoted_name(field.source_name), field.spelling
+    if field.kind == "number":
+        sign = spelling.unit or ("%" if spelling.percent else ",")
+        plain = "',', '.'" if spelling.decimal == "comma" else f"{PORTABLE.literal(sign)}, ''"
+        cast = f"CAST(REPLACE({name}, {plain}) AS DOUBLE PRECISION)" + " / 100" * spelling.percent
+    else:
+        places = {"dmy": (7, 4, 1), "mdy": (7, 1, 4)}.get(spelling.date_order or "", (1, 6, 9))
+        parts = (
+            f"SUBSTR({name}, {at}, {size})" for at, size in zip(places, (4, 2, 2), strict=True)
+        )
+        cast = " || '-' || ".join(parts)
+    return DtreeError(
+        f"SQL cannot read '{field.name}' as the tree does, since the table does not hold it as a "
+        f"plain {field.noun}. Grow the tree with a --query that converts it, such as: {cast}"
+    )

@@ -1,0 +1,106 @@
+"""What a tree's `--query` does to the columns that the tree needs."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+from dtcore.columns.column import Field
+from dtcore.errors import DtreeError
+from dtcore.training.schema import Schema
+from dtcore.util import text
+
+_SQLGLOT_NAMES = {"SQLite": "sqlite", "PostgreSQL": "postgres", "Spark": "spark"}
+
+
+@lru_cache(maxsize=16)
+def _parsed(query: str, dialect: str) -> Any:
+    """Its syntax tree, or None unless it is one query that SQLGlot can read."""
+    import sqlglot
+
+    try:
+        statements = sqlglot.parse(query, read=dialect)
+    except (sqlglot.errors.SqlglotError, RecursionError):
+        return None
+    found = [one for one in statements if one and not isinstance(one, sqlglot.exp.Semicolon)]
+    return found[0] if len(found) == 1 and isinstance(found[0], sqlglot.exp.Query) else None
+
+
+def _parsed_query(schema: Schema) -> Any:
+    dialect = _SQLGLOT_NAMES.get(schema.origin.layout.get("format", ""), "duckdb")
+    return _parsed(schema.options.query or "", dialect)
+
+
+def derived_fields(schema: Schema, fields: Sequence[Field]) -> list[Field]:
+    """Those that the query works out or renames, and does not just hand on."""
+    if not schema.options.query:
+        return []
+    from sqlglot import exp
+
+    query = _parsed_query(schema)
+    if query is None:
+        return [*fields]
+    given = {
+        name.name.lower() for table in query.find_all(exp.TableAlias) for name in table.columns
+    }
+    for alias in query.find_all(exp.Alias):
+        if not (isinstance(alias.this, exp.Column) and alias.this.name == alias.alias):
+            given.add(alias.alias.lower())
+    read = _columns_read(query)
+
+    def is_handed_on(name: str) -> bool:
+        return name not in given and (query.is_star or name in read)
+
+    return [field for field in fields if not is_handed_on(field.source_name.lower())]
+
+
+def _columns_read(query: Any) -> set[str]:
+    from sqlglot import exp
+
+    return {column.name.lower() for column in query.find_all(exp.Column)}
+
+
+def check_query_was_run(schema: Schema, fields: Sequence[Field]) -> None:
+    """Refuse rows that did not come through a query, where they could pass for its result.
+
+    With `price / 100 AS price`, a table has a `price` either way. A new name, beside all of the
+    table's columns, can only have been derived.
+    """
+    derived = derived_fields(schema, fields)
+    if not derived:
+        return
+    query = _parsed_query(schema)
+    if query is not None and _keeps_every_column(query):
+        read = _columns_read(query)
+        derived = [field for field in derived if field.source_name.lower() in read]
+    if derived:
+        names = text.listed([field.name for field in derived], 4)
+        raise DtreeError(
+            f"The tree's query works out {names}, so give it again with --query. If these rows "
+            "are its result already, give --query 'SELECT * FROM data'. "
+            f"The query is: {schema.options.query}"
+        )
+
+
+def _keeps_every_column(query: Any) -> bool:
+    """Whether it selects *, with no EXCLUDE, REPLACE or RENAME."""
+    from sqlglot import exp
+
+    stars = query.find_all(exp.Star)
+    return bool(query.is_star) and not any(any(star.args.values()) for star in stars)
+
+
+def as_subquery(query: str, read: str, write: str) -> str:
+    """The query, to stand in brackets in one dialect or another."""
+    import sqlglot
+
+    parsed = _parsed(query, read)
+    try:
+        if parsed is not None:
+            strict = sqlglot.ErrorLevel.RAISE
+            return str(parsed.sql(write, unsupported_level=strict, comments=False))
+    except sqlglot.errors.SqlglotError:
+        pass
+    raise DtreeError(
+        "The tree's query cannot be made a part of this SQL. Make a view of it, and name that "
+        "with --table."
+    )
