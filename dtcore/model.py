@@ -243,7 +243,8 @@ class Model:
     ) -> Comparison:
         origin, raw = self.reader.read(source, options, progress, every_row=False)
         if self.schema.options.query and not options.query:
-            check_query_was_run(self.schema, [self.schema.fields[self.schema.target_column]])
+            target = self.schema.fields[self.schema.target_column]
+            check_query_was_run(self.schema, [target], raw.names)
             note = f"These rows did not come through the tree's query: {self.schema.options.query}"
             raw = replace(raw, notes=(*raw.notes, note))
         reader = CountedReader if raw.survey else SampleReader

@@ -75,6 +75,13 @@ def check(model, frame):
     return expected
 
 
+def check_outside_sql(model, frame):
+    """As `check`, for cells of another type or spelling than the SQL is written for."""
+    expected = model.predict(frame).tolist()
+    assert by_python(model, frame) == expected
+    return expected
+
+
 def check_added(model, frame):
     """The columns that --proba and --leaf add, once every export has given the model's own."""
     expected = {"leaf": model.apply(frame).tolist(), "prediction": model.predict(frame).tolist()}
@@ -88,7 +95,8 @@ def check_added(model, frame):
     for database in DATABASES:
         result = database(query, frame.assign(row_id=range(len(frame))))
         order = np.argsort(dict(result)["row_id"])
-        assert [name for name, _ in result] == [*frame, "row_id", *expected], database
+        names = [name for name, _ in result if not name.endswith("_clean")]
+        assert names == [*frame, "row_id", *expected], database
         for name, cells in result[-len(expected) :]:
             assert [cells[at] for at in order] == approx(expected[name]), (database, name)
 

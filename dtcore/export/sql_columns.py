@@ -247,7 +247,7 @@ def needed_type(field: Field) -> str:
     if stored == "zoned":
         return "timestamp with a time zone, or in UTC"
     is_date = field.kind == "date" or stored in ("timestamp", "nanoseconds")
-    return "date or timestamp" if is_date else "text"
+    return "date or timestamp" if is_date else "text, spelled as in training"
 
 
 def _needs_a_cast(field: Field) -> DtreeError:

@@ -33,11 +33,11 @@ class NewReader:
         schema = self.schema
         needed = [schema.fields[column] for column in self.tree.columns_used]
         layout, target = schema.origin.layout, schema.target.name
-        if not options.query:
-            check_query_was_run(schema, needed)
         if derive := schema.origin.derive:
             source = derive(source)
         origin, raw = read_as_trained(source, options, layout, needed, every_row, progress, target)
+        if not options.query:
+            check_query_was_run(schema, needed, raw.names)
         return origin, with_needed_text(raw, schema.fields, options)
 
     def conform(self, raw: Raw, options: Options) -> NewRows:

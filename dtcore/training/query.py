@@ -34,18 +34,10 @@ def derived_fields(schema: Schema, fields: Sequence[Field]) -> list[Field]:
     """Those that the query works out or renames, and does not just hand on."""
     if not schema.options.query:
         return []
-    from sqlglot import exp
-
     query = _parsed_query(schema)
     if query is None:
         return [*fields]
-    given = {
-        name.name.lower() for table in query.find_all(exp.TableAlias) for name in table.columns
-    }
-    for alias in query.find_all(exp.Alias):
-        if not (isinstance(alias.this, exp.Column) and alias.this.name == alias.alias):
-            given.add(alias.alias.lower())
-    read = _columns_read(query)
+    given, read = _names_given(query), _names_read(query)
 
     def is_handed_on(name: str) -> bool:
         return name not in given and (query.is_star or name in read)
@@ -53,25 +45,19 @@ def derived_fields(schema: Schema, fields: Sequence[Field]) -> list[Field]:
     return [field for field in fields if not is_handed_on(field.source_name.lower())]
 
 
-def _columns_read(query: Any) -> set[str]:
-    from sqlglot import exp
+def check_query_was_run(schema: Schema, fields: Sequence[Field], columns: Sequence[str]) -> None:
+    """Refuse rows that came through no query, if their columns could be its input.
 
-    return {column.name.lower() for column in query.find_all(exp.Column)}
-
-
-def check_query_was_run(schema: Schema, fields: Sequence[Field]) -> None:
-    """Refuse rows that did not come through a query, where they could pass for its result.
-
-    With `price / 100 AS price`, a table has a `price` either way. A new name, beside all of the
-    table's columns, can only have been derived.
+    With `price / 100 AS price`, a table has a `price` either way. With `cents / 100 AS price`, one
+    that has `cents` may have a `price` of its own too, unless the query also selects *.
     """
     derived = derived_fields(schema, fields)
-    if not derived:
-        return
-    query = _parsed_query(schema)
-    if query is not None and _keeps_every_column(query):
-        read = _columns_read(query)
-        derived = [field for field in derived if field.source_name.lower() in read]
+    query = _parsed_query(schema) if derived else None
+    if query is not None:
+        read = _names_read(query)
+        inputs = read - _names_given(query) - {schema.target.name.lower()}
+        if _keeps_every_column(query) or not inputs <= {name.lower() for name in columns}:
+            derived = [field for field in derived if field.source_name.lower() in read]
     if derived:
         names = text.listed([field.name for field in derived], 4)
         raise DtreeError(
@@ -79,6 +65,23 @@ def check_query_was_run(schema: Schema, fields: Sequence[Field]) -> None:
             "are its result already, give --query 'SELECT * FROM data'. "
             f"The query is: {schema.options.query}"
         )
+
+
+def _names_read(query: Any) -> set[str]:
+    from sqlglot import exp
+
+    return {column.name.lower() for column in query.find_all(exp.Column)}
+
+
+def _names_given(query: Any) -> set[str]:
+    """By AS, to anything but the column of that very name."""
+    from sqlglot import exp
+
+    names = [column.name for table in query.find_all(exp.TableAlias) for column in table.columns]
+    for alias in query.find_all(exp.Alias):
+        if not (isinstance(alias.this, exp.Column) and alias.this.name == alias.alias):
+            names.append(alias.alias)
+    return {name.lower() for name in names}
 
 
 def _keeps_every_column(query: Any) -> bool:

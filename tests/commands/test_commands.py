@@ -271,7 +271,7 @@ def test_export_to_a_file(dtree):
         dtree("export", "tree.json", "--format", "sql", "--table", "days", "-o", "tree.sql").code
         == 0
     )
-    assert Path("tree.sql").read_text().endswith('FROM "days";\n')
+    assert Path("tree.sql").read_text().endswith("FROM days;\n")
 
 
 def python(code, **more):
@@ -325,7 +325,7 @@ def test_redirections_lose_nothing(dtree):
 def test_a_files_ending_is_kept_to(dtree):
     dtree("grow", "tennis", "-o", "tree.json")
     dtree("export", "tree.json", "-o", "t.SQL")
-    assert Path("t.SQL").read_text().startswith("SELECT")
+    assert Path("t.SQL").read_text().endswith("FROM data;\n")
     assert dtree("export", "tree.json", "--format", "sql", "-o", "t.txt").code == 0
     for arguments in (
         ["export", "tree.json", "-o", "t.png"],

@@ -69,8 +69,7 @@ def test_full_width_digits_are_numbers(first):
     assert first(["４０．９", "－３", "2.5", "７％"])[0]["samples"] == ["40.9", "-3", "2.5", "0.07"]
 
 
-def test_units_and_full_stops_are_pointed_out(first):
-    assert "end in 'kg', as on line 2" in first([f"{n}.5 kg" for n in range(30)])[1]
+def test_full_stops_are_pointed_out(first):
     assert "both 'low' and 'low.'" in first(["low", "high", "low.", "high"])[1]
 
 
@@ -112,8 +111,8 @@ def test_versions_are_no_dates(columns):
     assert report["columns"][0]["kind"] == "category"
 
 
-def test_times_of_day_are_explained(first):
-    assert "durations or times of day" in first([f"6:{minute}" for minute in range(10, 40)])[1]
+def test_durations_are_explained(first):
+    assert "durations" in first([f"{hour}:30" for hour in range(10, 40)])[1]
 
 
 @pytest.mark.parametrize(

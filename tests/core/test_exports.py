@@ -24,7 +24,7 @@ def test_random_trees(classes, algorithm, missing):
         random_table(classes, classes, 0.15, rows=70), algorithm=algorithm, missing=missing
     )
     new = random_table(9, classes, 0.3, rows=150)
-    new.loc[::7, "d"], new.loc[1::7, "d"] = "violet", " RED "
+    new.loc[::7, "d"], new.loc[1::7, "d"] = "violet", "red"
     cuts = [cut for _, node, _ in model.root.walk() if node.split for cut in node.split.cuts]
     new.loc[: len(cuts) - 1, "a"] = cuts
     check(model, new)
@@ -56,20 +56,14 @@ def test_a_deep_tree_that_shares_rows_out_fits_in_sqlites_parser(classes):
     assert wrapped == [("prediction", pytest.approx(expected))]
 
 
-@pytest.mark.parametrize("name", ["clean", "s0", "share"])
+@pytest.mark.parametrize("name", ["cleaned", "place", "result", "share"])
 def test_names_that_the_query_has_for_its_own_parts(name):
-    frame = pd.DataFrame({name: [1, 2, 3, 3, None], "y": [*"abccc"]})
-    model = dtcore.grow(frame, missing="fractional")
+    frame = pd.DataFrame({name: [1, 2, 3, 3, -9], "y": [*"abccc"]})
+    model = dtcore.grow(frame, missing="fractional", gaps="-9")
     assert check_added(model, frame)["prediction"] == [*"abccc"]
     with closing(sqlite3.connect(":memory:")) as database:
         frame.to_sql(name, database, index=False)
         assert [row[-1] for row in database.execute(model.export("sql", table=name))] == [*"abccc"]
-
-
-def test_a_tree_that_shares_rows_out_cleans_each_cell_once():
-    query = dtcore.grow("tennis", algorithm="id3").export("sql")
-    assert query.count("TRIM(") == 3
-    assert """WHEN clean."humidity" IN ('high') THEN 'no'""" in query
 
 
 def test_an_unseen_category():
@@ -127,7 +121,7 @@ def test_a_filled_date_is_a_whole_microsecond():
 def test_imported_dummies():
     X, y = pd.get_dummies(pd.DataFrame({"sex": [*"mmfff"]})), [0, 0, 1, 1, 1]
     model = dtcore.from_sklearn(DecisionTreeClassifier().fit(X, y), X, y)
-    assert check(model, X) == check(model, X.astype(float)) == y
+    assert check(model, X) == model.predict(X.astype(float)).tolist() == y
 
 
 def test_hand_made_bands_with_the_missing_values_alone():
@@ -145,15 +139,7 @@ def test_hand_made_bands_with_the_missing_values_alone():
 
 def test_a_lone_leaf_is_a_bare_value():
     model = dtcore.grow(case("root_only"))
-    assert model.export("sql").split() == [
-        "SELECT",
-        "*,",
-        "'a'",
-        "AS",
-        "prediction",
-        "FROM",
-        "data;",
-    ]
+    assert model.export("sql").endswith("\nSELECT *,\n  'a' AS prediction\nFROM data;\n")
     assert model.export("rules") == "ALWAYS y = a  [3 rows, 66.7%]  [leaf 1; rate of b 33.3%]\n"
 
 

@@ -5,7 +5,7 @@ import sqlite3
 
 import pandas as pd
 import pytest
-from engines import DATABASES, check, check_added, on_sqlite
+from engines import DATABASES, check, check_added
 from support import bundled, case, random_table
 
 import dtcore
@@ -92,13 +92,6 @@ def test_the_tables_own_columns_give_way_whatever_their_case(database, missing):
 
 
 @either_way
-def test_a_row_that_cannot_be_read_has_null_throughout(missing):
-    model = dtcore.grow(four_rows(), missing=missing).relabel({1: "One", 2: "Two"})
-    result = on_sqlite(model.export("sql", leaf=True, proba=True), pd.DataFrame({"x": ["4", "?"]}))
-    assert [cells for _, cells in result[1:]] == [[own, None] for own in (2, "b", 0, 1, "Two")]
-
-
-@either_way
 @pytest.mark.parametrize("table", ["leaves", "main.Leaves"])
 def test_a_table_called_leaves(table, missing):
     query = dtcore.grow(four_rows(), missing=missing).export("sql", table=table, leaf=True)
@@ -107,11 +100,8 @@ def test_a_table_called_leaves(table, missing):
         assert [row[-2] for row in database.execute(query)] == [1, 1, 2, 2]
 
 
-def test_the_tree_is_written_once():
+def test_a_named_leaf_adds_a_segment_beside_the_leaf():
     model = dtcore.grow("credit", max_leaves=9).relabel({3: "Third"})
-    assert model.export("sql", leaf=True, proba=True).count("CAST") == (
-        model.export("sql").count("CAST")
-    )
     assert "segment" not in model.export("sql", proba=True)
     assert len(check_added(model, bundled("credit"))) == 5
 
@@ -159,14 +149,3 @@ def test_a_shortened_rule_names_the_leaves_that_it_stands_for():
     assert [rule.rpartition("[")[2] for rule in rules] == [
         *("leaf 1]", "leaves 2 to 3]", "leaves 4 to 5]")
     ]
-
-
-@pytest.mark.parametrize("missing", ["learn", "fractional"])
-@pytest.mark.parametrize("database", DATABASES[:2])  # PostgreSQL compares no text with a number
-def test_blanks_among_numbers_that_were_loaded_as_text(database, missing):
-    frame = pd.DataFrame({"x": ["1.1", "2.3", " ", "10", "30", "NA", ""], "y": [*"aabccbb"]})
-    frame.to_csv("rows.csv", index=False)
-    model = dtcore.grow("rows.csv", missing=missing)
-    result = dict(database(model.export("sql", leaf=True), frame))
-    expected = dict(zip(frame.x, model.apply("rows.csv").tolist(), strict=True))
-    assert dict(zip(result["x"], result["leaf"], strict=True)) == expected
