@@ -83,18 +83,28 @@ def as_written(values: Array) -> Array:
     """32-bit numbers as the decimals of up to seven digits that they stand for, such as 1.7.
 
     Such a decimal rounds to that very 32-bit number, so no two merge and their order stays.
+    A value that 32 bits cannot hold is left as it is.
     """
     written = values.copy()
     for start in range(0, len(values), AT_ONCE):
         part = written[start : start + AT_ONCE]
-        held = part.astype(np.float32)
         with np.errstate(all="ignore"):
+            held = part.astype(np.float32)
+            held[held != part] = np.nan
             power = np.floor(np.log10(np.abs(part))).astype(int)
             for digits in (7, 6):
                 scale = _POWERS.take(digits - 1 - power, mode="clip")
                 short = np.rint(held * scale) / scale
                 np.copyto(part, short, where=short.astype(np.float32) == held)
     return written
+
+
+def last_in_32_bits(threshold: float) -> np.float32:
+    """The greatest 32-bit number that is at most a threshold, once it is read `as_written`."""
+    with np.errstate(over="ignore"):
+        nearest = np.float32(threshold)
+    is_above = as_written(np.array([nearest], float))[0] > threshold
+    return np.nextafter(nearest, np.float32(-np.inf)) if is_above else nearest
 
 
 def _were_merged(cells: Cells, values: Array) -> bool:

@@ -13,6 +13,7 @@ import pandas as pd
 
 from dtcore.columns.column import Field, is_missing
 from dtcore.columns.condition import Condition, Relation
+from dtcore.columns.native import last_in_32_bits
 from dtcore.columns.sample import cannot_count, is_native
 from dtcore.columns.table import Table
 from dtcore.engines.engine import Type
@@ -20,7 +21,7 @@ from dtcore.engines.survey import MOST_NUMBERS, Survey, key_values
 from dtcore.engines.table import Key
 from dtcore.errors import DtreeError
 from dtcore.tree.region import Region
-from dtcore.tree.split import Split, is_above_in_32_bits
+from dtcore.tree.split import Split
 from dtcore.tree.sql import TreeSql
 from dtcore.util import text
 from dtcore.util.arrays import Array
@@ -170,9 +171,7 @@ class SqlColumns(TreeSql):
             return column.is_one_of(is_above & (values <= region.up_to))
         is_short = self.are_new and column.survey.table.columns[column.at].type is Type.FLOAT_32
         tests = [
-            column.compared(
-                sign, np.float32(x).item() if is_short and is_above_in_32_bits(x) else x
-            )
+            column.compared(sign, max(x, float(last_in_32_bits(x))) if is_short else x)
             for sign, x in ((">", region.above), ("<=", region.up_to))
             if math.isfinite(x)
         ]

@@ -20,6 +20,7 @@ _MODULE = '''\
 values(row) gives the classes' probabilities, leaf(row) the leaf's number and segment(row) its name.
 """
 
+from array import array
 from bisect import bisect_left
 from datetime import datetime, timedelta, timezone
 
@@ -74,7 +75,7 @@ def _branch(row, column, test):
         if reading["kind"] == "date":
             number = _microseconds(spelled, reading["day"])
         else:
-            number = _number(value, test)
+            number = _number(value, reading)
     except ValueError:
         raise ValueError(f"{{column}} is {{value!r}}, and must be a {{reading['needs']}}") from None
     return None if number in reading["missing"] else bisect_left(test, number)
@@ -87,13 +88,16 @@ def _microseconds(spelled, day):
     return float((moment - epoch) // timedelta(microseconds=1))
 
 
-def _number(value, thresholds):
-    """A 32-bit 1.7 is really a little more, and still goes below the threshold 1.7."""
+def _number(value, reading):
+    """A 32-bit 1.7 is really a little more, and counts as 1.7."""
     if isinstance(value, timedelta):
         return value.total_seconds()
-    if type(value).__name__ == "float32" and float(str(value)) in thresholds:
-        return min(float(value), float(str(value)))
-    return float(value)
+    number = float(value)
+    written = float(f"{{number:.7g}}")
+    is_32_bit = type(value).__name__ == "float32" or reading["needs"] == "32-bit number"
+    if is_32_bit and abs(number) < 1e7 and array("f", [written])[0] == number:
+        return min(written, number) if reading["as_held"] else written
+    return number
 
 
 def _leaves(row):
@@ -189,7 +193,7 @@ def _reading(field: Field) -> dict[str, Any]:
         if field.kind == "date":
             day = f"{text.CLOCK_DAY} " if field.spelling.clock else ""
             return reading | {"decimal": None, "day": day}
-        return reading | {"decimal": field.spelling.decimal}
+        return reading | {"decimal": field.spelling.decimal, "as_held": field.spelling.as_held}
     ignored = {"blanks": field.blanks, "zeros": field.ignores_zeros, "case": field.ignores_case}
     categories = {key: field.categories[code] for key, code in field.code_by_key.items()}
     return {"kind": field.kind, **ignored, "categories": categories}

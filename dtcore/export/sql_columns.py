@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from dtcore.columns.column import Field
-from dtcore.columns.native import as_written
+from dtcore.columns.native import last_in_32_bits
 from dtcore.columns.spellings import are_decimals
 from dtcore.errors import DtreeError
 from dtcore.export.dialects import MOST_LISTED, PORTABLE, Dialect
@@ -213,9 +213,7 @@ def _for_32_bits(threshold: float) -> str:
     That number is really 1.70000005. Some databases round the threshold to 32 bits and others
     widen the column, so the literal must round to the last number below, and not be less than it.
     """
-    last = np.float32(threshold)
-    if as_written(np.array([last], float))[0] > threshold:
-        last = np.nextafter(last, np.float32(-np.inf))
+    last = last_in_32_bits(threshold)
     if float(last) <= threshold and float(str(last)) == threshold:
         return number_literal(threshold)
     return float_literal(float(f"{float(last) + abs(float(np.spacing(last))) / 4:.9g}"))

@@ -11,6 +11,7 @@ import pandas as pd
 
 from dtcore.errors import DtreeError, missing_extra
 from dtcore.read.raw import Cells, Parsed, Raw, check_size
+from dtcore.util import text
 
 FEW_CODES = 10
 XPORT_ZERO = 16.0**-65
@@ -82,17 +83,24 @@ def _table(name: str, read: Callable[[bool], pd.DataFrame]) -> Raw:
     raw = Raw([*frame.columns], [*map(_column, labelled)], {"format": name})
     if not (partly := [at for at, cells in enumerate(labelled) if _unlabelled(cells)]):
         return raw
-    codes, columns, measured = read(False), raw.columns.copy(), []
+    codes, columns, measured, notes = read(False), raw.columns.copy(), [], []
     for at in partly:
         if (numbers := _as_numbers(_column(codes.iloc[:, at]), labelled[at])) is not None:
             columns[at] = numbers
             measured.append(at)
+            if no_answers := [
+                f"'{label}'" for label in labelled[at][numbers.isna()].dropna().unique()
+            ]:
+                notes.append(
+                    f"{raw.names[at]} is read as numbers, with {text.listed(no_answers, 3)} as "
+                    "missing; --categorical reads the column as text."
+                )
 
     def with_labels(places: Collection[int]) -> dict[int, Cells]:
         return {at: raw.columns[at] for at in places}
 
     parsed = Parsed("point", dict.fromkeys(measured, frozenset[str]()), with_labels)
-    return replace(raw, columns=columns, parsed=parsed)
+    return replace(raw, columns=columns, notes=(*notes,), parsed=parsed)
 
 
 def _unlabelled(cells: Cells) -> list[float]:
@@ -103,7 +111,7 @@ def _unlabelled(cells: Cells) -> list[float]:
 
 
 def _as_numbers(codes: Cells, labelled: Cells) -> "Cells | None":
-    """The codes of a count or a scale, with the labels of those that mean no answer.
+    """The codes of a count or a scale, with NaN for those that mean no answer.
 
     It is None for a column of categories, of which a few lack their label.
     """
@@ -115,9 +123,7 @@ def _as_numbers(codes: Cells, labelled: Cells) -> "Cells | None":
     has_named_ends = bool(named) and min(named) < min(plain) and max(plain) < max(named)
     if len(plain) <= len(named) and not (has_named_ends and len(plain) >= len(named) - 1):
         return None
-    if not no_answers:
-        return codes
-    return codes.astype(object).mask(codes.isin(no_answers), labelled.astype(object))
+    return codes.mask(codes.isin(no_answers))
 
 
 def _is_no_answer(code: float, label: str, plain: list[float]) -> bool:

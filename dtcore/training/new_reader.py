@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from dtcore.columns.as_trained import position_of, read_as_trained, with_needed_text
-from dtcore.columns.native import holds_32_bits
 from dtcore.errors import Progress, silent
 from dtcore.options import DEFAULTS, Options
 from dtcore.read.raw import Origin, Raw
@@ -14,7 +13,6 @@ from dtcore.read.source import Source
 from dtcore.training.new_rows import NewRows, conform
 from dtcore.training.query import check_query_was_run
 from dtcore.training.schema import Schema
-from dtcore.tree.split import is_above_in_32_bits
 from dtcore.tree.tree import Tree
 from dtcore.util.arrays import Array
 from dtcore.util.lazy import lazy
@@ -42,11 +40,7 @@ class NewReader:
 
     def conform(self, raw: Raw, options: Options) -> NewRows:
         """The rows' values as the tree knows them."""
-        rows = conform(raw, self.schema, self.tree.columns_used, options)
-        for column, at in rows.places.items():
-            if holds_32_bits(raw.columns[at]):
-                rows.values[column] = self._on_thresholds(column, rows.values[column])
-        return rows
+        return conform(raw, self.schema, self.tree.columns_used, options)
 
     def rows(self, source: Any, options: Options) -> tuple[NewRows, list[str]]:
         """With the notes on them."""
@@ -76,21 +70,8 @@ class NewReader:
     @lazy
     def _takes_plain_numbers(self) -> bool:
         used = (self.schema.fields[column] for column in self.tree.columns_used)
-        are_plain = all(one.kind == "number" and not one.spelling.missing_words for one in used)
+        are_plain = all(
+            one.kind == "number" and not one.spelling.missing_words and one.stored.type != "float32"
+            for one in used
+        )
         return are_plain and not self.schema.origin.derive
-
-    @lazy
-    def _cuts_rounded_up(self) -> dict[int, Array]:
-        """Each column's thresholds that 32 bits hold as a little more."""
-        splits = self.tree.splits
-        columns, found = splits.column[splits.node], {}
-        for column in self.tree.columns_used:
-            cuts = np.unique(splits.cut[columns == column]).tolist()
-            found[column] = np.array([*filter(is_above_in_32_bits, cuts)], np.float32)
-        return found
-
-    def _on_thresholds(self, column: int, values: Array) -> Array:
-        """A 32-bit 1.7 is a little above the threshold 1.7, and is to go where a file's does."""
-        on_one, values = np.isin(values, self._cuts_rounded_up[column]), values.copy()
-        values[on_one] = values[on_one].astype(np.float32).astype(str).astype(float)
-        return values

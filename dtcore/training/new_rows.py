@@ -8,7 +8,7 @@ import numpy as np
 
 from dtcore.columns.as_trained import position_of
 from dtcore.columns.column import Field, is_missing
-from dtcore.columns.native import native_values
+from dtcore.columns.native import as_written, holds_32_bits, native_values
 from dtcore.columns.words import Words, guess_decimal
 from dtcore.errors import DtreeError
 from dtcore.options import Options
@@ -156,8 +156,17 @@ class NewColumn:
         if field.kind == "category":
             return self.codes.take(self.words.codes)
         if self.is_native:
-            return field.without_sentinels(native_values(self.raw.columns[self.at]))
+            return field.without_sentinels(self._native_values())
         return field.without_sentinels(self._parsed(field, self.words))
+
+    def _native_values(self) -> Array:
+        """A 32-bit 1.7 is a little more than 1.7, and is to go where a file's 1.7 does."""
+        cells, field = self.raw.columns[self.at], self.field
+        values = native_values(cells)
+        if not (holds_32_bits(cells) or field.stored.type == "float32"):
+            return values
+        written = as_written(values)
+        return np.minimum(written, values) if field.spelling.as_held else written
 
     @lazy
     def codes(self) -> Array:

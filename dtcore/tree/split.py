@@ -6,8 +6,6 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-import numpy as np
-
 from dtcore.columns.column import Field
 from dtcore.util import text
 
@@ -156,13 +154,3 @@ def between(low: str, high: str) -> str:
 
 def one_hot(branch: int, branches: int) -> tuple[float, ...]:
     return tuple(float(other == branch) for other in range(branches))
-
-
-def is_32_bit(value: float) -> bool:
-    """Whether a 32-bit number is written so. It is then the one nearest to this value."""
-    return abs(value) < 1e38 and float(str(np.float32(value))) == value
-
-
-def is_above_in_32_bits(threshold: float) -> bool:
-    """Whether a column of 32-bit numbers holds it as a little more, as it does 1.7."""
-    return is_32_bit(threshold) and float(np.float32(threshold)) > threshold

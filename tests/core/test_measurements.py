@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pyreadstat
 import pytest
+from engines import check
 from support import file, titles
 
 import dtcore
@@ -37,10 +38,11 @@ def test_the_first_split(name, split):
 
 def test_a_labelled_zero_is_a_number(dtree):
     cigs = described(dtree, "labelled_zero.sav")[0]["cigs"]
-    assert (cigs["kind"], cigs["missing"]) == ("number", 0)
     frame = pyreadstat.read_sav(file("labelled_zero.sav"))[0]
+    assert (frame.cigs == 0).any()
+    assert (cigs["kind"], cigs["missing"]) == ("number", frame.cigs.isna().sum())
     model = dtcore.grow(file("labelled_zero.sav"), max_depth=1)
-    assert model.apply(file("labelled_zero.sav")).tolist() == (1 + (frame.cigs > 10)).tolist()
+    assert model.predict(file("labelled_zero.sav")).tolist() == frame.ill.tolist()
 
 
 def test_a_scale_with_named_ends_keeps_its_code_for_no_answer_out(columns):
@@ -155,4 +157,11 @@ def test_32_bit_numbers_keep_their_order_and_stay_apart():
     values = np.unique(np.float32(random.normal(size=60) * 10.0 ** random.integers(-9, 12, 60)))
     values = np.sort([*values, *np.nextafter(values, np.float32(np.inf))])
     frame = pd.DataFrame({"x": values, "y": [*"ab"] * (len(values) // 2)})
-    assert dtcore.grow(frame).predict(frame).tolist() == frame.y.tolist()
+    assert check(dtcore.grow(frame), frame) == frame.y.tolist()
+
+
+def test_32_bit_numbers_on_a_threshold_also_once_they_are_widened():
+    frame = pd.DataFrame({"x": np.float32([0.7, 1.7, 2.7]).repeat(4), "y": [*"aaaabbbbcccc"]})
+    model = dtcore.grow(frame, algorithm="j48")
+    assert titles(model) == ["x ≤ 0.7", "x ≤ 1.7"]
+    assert check(model, frame) == check(model, frame.astype({"x": float})) == frame.y.tolist()

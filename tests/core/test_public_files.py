@@ -47,6 +47,11 @@ SIZES = {
     "insurance.csv": (64, 5),
     "nyc-flights.csv.gz": (67356, 14),
 }
+TARGETS = {
+    "prostate.data": "lpsa",
+    "auto-mpg.data": "1",
+    "california-housing.csv": "median_house_value",
+}
 COLUMNS = {
     "Telco-Customer-Churn.csv": {
         "TotalCharges": {"kind": "number", "missing": 11},
@@ -76,8 +81,9 @@ COLUMNS = {
 
 
 @pytest.mark.parametrize("name", SIZES)
-def test_it_loads_with_no_option(dtree, name):
-    read = dtree("columns", FOLDER / name, "--json").json
+def test_it_loads_with_no_option_but_the_target(dtree, name):
+    target = ["--target", TARGETS[name]] if name in TARGETS else []
+    read = dtree("columns", FOLDER / name, *target, "--json").json
     assert (read["rows"], len(read["columns"])) == SIZES[name]
     columns = {column["name"]: column for column in read["columns"]}
     for column, expected in COLUMNS.get(name, {}).items():
