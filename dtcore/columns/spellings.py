@@ -27,10 +27,15 @@ def are_decimals(categories: Sequence[str]) -> bool:
     return numbers and len({*map(without_trailing_zeros, categories)}) == len(categories)
 
 
+def truths_of(categories: Sequence[str]) -> tuple[str, ...]:
+    """The words for true and false, such as yes and no, if the categories are those."""
+    folded = {category.casefold() for category in categories}
+    return next((pair for pair in _TRUTHS if folded <= set(pair)), ())
+
+
 def other_spellings(categories: Sequence[str]) -> list[list[str]]:
     """The ways in which other programs write each category's accents, number, date or boolean."""
-    folded = {category.casefold() for category in categories}
-    truths = next((pair for pair in _TRUTHS if folded <= set(pair)), ())
+    truths = truths_of(categories)
     digits = max((len(category) for category in categories if category.isdecimal()), default=0)
 
     def others(category: str) -> list[str]:

@@ -10,13 +10,14 @@ import numpy as np
 
 from dtcore.columns.column import Field
 from dtcore.columns.native import last_in_32_bits
-from dtcore.columns.spellings import are_decimals
+from dtcore.columns.spellings import are_decimals, truths_of
 from dtcore.errors import DtreeError
 from dtcore.export.dialects import MOST_LISTED, PORTABLE, Dialect
 from dtcore.tree.region import Region
 from dtcore.tree.split import FEW_CATEGORIES
 from dtcore.tree.sql import TreeSql
 from dtcore.util import text
+from dtcore.util.lazy import lazy
 from dtcore.util.sql import ALWAYS, NEVER, float_literal, quoted_name
 
 COMMA = ",\0"
@@ -39,12 +40,9 @@ class SqlColumn:
         is_wide = shares_out and len(field.categories) > MANY_CATEGORIES
         self.nulls_unseen = is_wide and not field.spelling.missing_category
         self.is_boolean = _is_boolean(field)
-        self.is_lowered = self.is_trimmed = False
-        if field.kind == "category" and not (self.is_boolean or are_decimals(field.categories)):
-            may_be_untidy = self.type == "unknown" or field.stored.form == "untidy"
-            is_untidy = may_be_untidy or (field.stored.is_text and bool(field.aliases))
-            self.is_trimmed = is_untidy and bool(field.blanks)
-            self.is_lowered = is_untidy and field.ignores_case
+        is_untidy = _is_untidy(field)
+        self.is_trimmed = is_untidy and bool(field.blanks)
+        self.is_lowered = is_untidy and field.ignores_case
 
     def cleaned(self, cell: str) -> str:
         """The expression that the tests are made on. Most often it is the cell itself."""
@@ -108,8 +106,11 @@ class SqlColumn:
 
     def literals(self, codes: Iterable[int]) -> list[str]:
         """Some categories, in each spelling that training had."""
-        names = (self.field.categories[code] for code in codes)
-        return [literal for name in names for literal in self._literals_of(name)]
+        return [literal for code in codes for literal in self._literals[code]]
+
+    @lazy
+    def _literals(self) -> list[list[str]]:
+        return [*map(self._literals_of, self.field.categories)]
 
     def _literals_of(self, category: str) -> list[str]:
         dialect = self.dialect
@@ -123,6 +124,8 @@ class SqlColumn:
         words = [category, *self.field.aliases.get(category, ())]
         if self.is_boolean:  # a file's may be loaded as booleans, as text, or as 1 and 0
             words.append("1" if category.lower() == "true" else "0")
+        if self.type == "unknown" and self.field.ignores_case and truths_of(self.field.categories):
+            words += [category.lower(), category.upper(), category.title()]
         if self.is_trimmed:
             words = [word.strip(" ") for word in words]
         if self.is_lowered:
@@ -214,7 +217,8 @@ def _for_32_bits(threshold: float) -> str:
     widen the column, so the literal must round to the last number below, and not be less than it.
     """
     last = last_in_32_bits(threshold)
-    if float(last) <= threshold and float(str(last)) == threshold:
+    is_exact = float(last) <= threshold and float(str(last)) == threshold
+    if is_exact or abs(threshold) > 3e38:  # beyond which 32 bits hold only infinity
         return number_literal(threshold)
     return float_literal(float(f"{float(last) + abs(float(np.spacing(last))) / 4:.9g}"))
 
@@ -223,6 +227,15 @@ def _lowered(word: str) -> list[str]:
     """What LOWER may give. SQLite lowers only A to Z, and DuckDB one letter to one letter."""
     by_letter = "".join(letter.lower()[0] for letter in word)
     return [word.lower(), word.encode().lower().decode(), by_letter]
+
+
+def _is_untidy(field: Field) -> bool:
+    """Whether its categories may differ from their names in case or in surrounding spaces."""
+    if field.kind != "category" or _is_boolean(field) or are_decimals(field.categories):
+        return False
+    if field.stored.type == "unknown":  # yes and no may be loaded as booleans, which have no TRIM
+        return not truths_of(field.categories)
+    return field.stored.form == "untidy" or (field.stored.is_text and bool(field.aliases))
 
 
 def _is_boolean(field: Field) -> bool:

@@ -1,6 +1,7 @@
 """The records of a text table, read one by one with their line numbers."""
 
 import io
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.util import find_spec, module_from_spec
@@ -43,11 +44,12 @@ class Records:
 
     @property
     def is_padded(self) -> bool:
-        """Whether a space follows a separator anywhere outside quotes."""
-        padding = f"{self.separator} ".encode()
-        if padding not in self.data:
+        """Whether some cell that is not blank starts with a space, outside any quotes."""
+        if f"{self.separator} ".encode() not in self.data:
             return False
-        return any(padding in outside for outside in self.data.split(b'"')[::2])
+        separator = re.escape(self.separator)
+        padding = re.compile(rf"{separator} +[^\s{separator}]".encode())
+        return bool(padding.search(b'"'.join(self.data.split(b'"')[::2])))
 
     def as_written(self, row: Row) -> dict[str, str]:
         """A map from each of a row's cells to the same cell with its surrounding spaces."""

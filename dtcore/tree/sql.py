@@ -146,11 +146,13 @@ class TreeSql(ABC):
                 if depth == AVERAGED_DEPTH:
                     waiting.append((child, region | {split.column: own}))
                     continue
-                share = self.share(self.fields[split.column], own)
+                field, part = self.fields[split.column], float_literal(own.missing)
+                share = self.share(field, own)
+                if_reached = case([(self.passes(field, own), "1e0")], part)
                 for index, average in self._averages(child, figures, depth + 1).items():
                     terms[index].append(
                         f"CASE WHEN {share} = 0 THEN 0e0 ELSE{_line(depth + 4)}{average}"
-                        f"{_line(depth + 3)}END * {share}"
+                        f"{_line(depth + 3)}END * {if_reached}"
                     )
         return {index: chained(f"{_line(depth + 2)}+ ", own) for index, own in terms.items()}
 

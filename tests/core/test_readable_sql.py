@@ -68,6 +68,8 @@ def test_a_file_with_a_space_after_each_comma():
     assert frame[" job"][0] == " cook"
     assert check(dtcore.grow("padded.csv"), frame) == [*"abb"]
     assert "TRIM" not in dtcore.grow("titanic").export("sql")  # whose names hold ", "
+    Path("blank.csv").write_text("job,n,y\ncook, ,a\nclerk,1,b\nclerk,1,b\n")
+    assert "TRIM" not in dtcore.grow("blank.csv", features="job").export("sql")
 
 
 def test_an_old_tree_did_not_keep_its_spellings_and_so_cleans_its_categories():

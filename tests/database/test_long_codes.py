@@ -33,7 +33,7 @@ def check_codes_are_kept_apart(dtree, *source):
     grown = dtree("grow", *source, "--categorical", "code", "-o", "t.json", "--json").json
     assert grown["train"]["accuracy"] == 1
     new = pd.DataFrame({"code": [*map(str, CODES)], "x": 1})
-    assert dtcore.load("t.json").predict(new).tolist() == ["no", "yes", "no"]
+    assert dtcore.load("t.json").predict(new, query="FROM data").tolist() == ["no", "yes", "no"]
     assert dtree("evaluate", "t.json", *source, "--json").json["accuracy"] == 1
 
 

@@ -31,7 +31,7 @@ def check_on_its_table(store, **options):
     query = dtcore.load("tree.json").export("sql")
     rows = store.execute(f"SELECT y, prediction FROM ({query.rstrip().rstrip(';')}) AS scored")
     assert rows and [row[1] for row in rows] == [row[0] for row in rows]
-    assert ("\nSELECT x, y,\n" if "cleaned" in query else "\nSELECT *,\n") in query
+    assert ("\nSELECT x, y,\n" if "cleaned" in query else "\nSELECT *,\n") in query.replace("`", "")
     assert "must have" not in query
     return query
 
@@ -113,6 +113,13 @@ def test_a_column_of_each_type(engine, declared, cells, in_database):
         if engine == "postgres":
             store.execute("SET TIME ZONE 'Asia/Kolkata'")
         check_on_its_table(store, table=table, in_database=in_database, features="x")
+
+
+@pytest.mark.parametrize("engine", ["duckdb", pytest.param("postgres", marks=needs_postgres)])
+def test_long_codes_as_categories(engine):
+    with Store(engine) as store:
+        table_of(store, "NUMERIC(20, 0)", classes(*(str(10**19 + n) for n in range(3))))
+        check_on_its_table(store, categorical="x")
 
 
 @pytest.mark.parametrize("engine", QUICK)

@@ -231,7 +231,7 @@ def test_a_query_that_uses_a_column_up_still_reads_it_as_in_training():
         query = f"select {derived}, y from data"
         model = dtcore.grow("training.csv", query=query)
         assert model.predict("new.csv", query=query).tolist() == ["p", "q"]
-        assert model.export("sql").startswith("-- The table needs the columns")
+        assert "must hold the result of" in model.export("sql", table="derived")
 
 
 @pytest.mark.parametrize("through", THROUGH_DUCKDB)
