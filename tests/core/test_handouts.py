@@ -2,6 +2,7 @@
 
 import re
 from html.parser import HTMLParser
+from importlib.metadata import version
 from pathlib import Path
 
 import pandas as pd
@@ -160,7 +161,7 @@ def test_every_threshold_is_tried_where_they_are_few():
 def test_an_exercise_gives_no_answer_away(form):
     sheet = dtcore.grow("tennis", algorithm="id3").export(form).partition("</style>")[::2]
     sheet = "".join(sheet[-1:] if sheet[1] else sheet)
-    assert not re.search(r"\d\.\d\d|log₂|\(\d", sheet.replace("0.2.0", ""))
+    assert not re.search(r"\d\.\d\d|log₂|\(\d", sheet.replace(version("dtree-tui"), ""))
     root, later = sheet.split("The root")[1].split("Next node", 1)
     assert "overcast (…, …)" in root and later.count("Next node") == 1
     assert not re.search("outlook|sunny|humidity|windy", later)
