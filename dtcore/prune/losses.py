@@ -104,7 +104,10 @@ def _mixtures(
 def scores_by_size(
     dataset: MemoryDataset, root: Node, progress: Progress = silent
 ) -> dict[str, Array]:
-    """`leaves` along the weakest-link path, and the accuracy or R² on `training` and `holdout`."""
+    """`leaves` along the weakest-link path, and the scores on `training` and `holdout`.
+
+    A score is the cost per row where costs are given, and otherwise the accuracy or R².
+    """
     links = WeakestLinks(
         dataset.schema, root.tree, float(dataset.target.unit(root.stats)), progress
     )
@@ -115,6 +118,10 @@ def scores_by_size(
         stats = dataset.target.stats(dataset.y[rows], None, weight, at_root, 1)[0]
         unit = float(stats[DEVIATION] or 1) if dataset.regression else 1.0
         lost = losses(dataset, links.tree, links.steps, rows, at_root, unit, progress)
-        errors = sum(one.total(one.error, dataset.row_weight, len(links.alphas)) for one in lost)
-        curves[name] = 1 - errors / dataset.target.weight(stats)
+        total = np.zeros(len(links.alphas))
+        for one in lost:
+            loss = one.error if one.cost is None else one.cost
+            total += one.total(loss, dataset.row_weight, len(total))
+        per_row = total / dataset.target.weight(stats)
+        curves[name] = per_row if dataset.options.cost else 1 - per_row
     return curves

@@ -375,3 +375,17 @@ async def test_wide_characters_line_up(view):
     async with explore("watermelon", algorithm="id3") as user:
         await grown(user, view)
         assert len({cell_len(line) for line in user.lines("side")}) == 1 and "是" in user["side"]
+
+
+@pytest.mark.parametrize(
+    ("options", "measure"),
+    [({}, "AUC"), ({"cost": "yes=20"}, "cost per row"), ({"min_samples_leaf": 1}, "accuracy")],
+)
+async def test_overfit_is_drawn_in_the_headers_measure(options, measure):
+    x = np.arange(1000)
+    frame = pd.DataFrame({"x": x, "y": np.where((x > 600) & (x % 10 == 0), "yes", "no")})
+    settings = {"min_samples_leaf": 50, "holdout": 0.3} | options
+    async with explore(frame, target="y", features="x", **settings) as user:
+        await user.press("g 5")
+        await user.view("Overfit")
+        assert f"training {measure}" in user["head"] and f"↑ {measure} →" in user["side"]

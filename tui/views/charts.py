@@ -6,13 +6,13 @@ from typing import Generic, TypeVar
 import numpy as np
 from rich.text import Text
 
+from dtcore.analysis.metrics import MEASURES, measure_of
 from dtcore.analysis.roc import RocCurve
 from dtcore.analysis.segments import rarest
+from dtcore.exploration.overfitting import SizeCurves, size_curves
 from dtcore.exploration.plots import fit_points, roc_curves
 from dtcore.model import Model
-from dtcore.prune.losses import scores_by_size
 from dtcore.tree.target import Classification
-from dtcore.util.arrays import Array
 from dtcore.util.text import clipped
 from tui.runtime.jobs import Task
 from tui.state.session import Session
@@ -168,29 +168,43 @@ class LiftView(_ClassPlot):
         return lifts, Axis(0, max(lift.max() for _, lift in lifts.values()) * 1.1)
 
 
-class SizeView(TaskPlot[dict[str, Array]]):
-    """The training and holdout scores against the number of leaves."""
+class SizeView(TaskPlot[SizeCurves]):
+    """The training and holdout scores against the number of leaves, in the header's measure."""
 
     name = "Overfit"
     shows_rows = True
 
     @property
-    def task(self) -> Task[dict[str, Array]]:
-        model = self.session.model
-        return Task(
-            "size", model, "Scoring", lambda p: scores_by_size(model.data.at_hand, model.root, p)
-        )
+    def measure(self) -> str:
+        assert self.session.scores is not None
+        return measure_of(self.session.scores["training"])
 
-    def plot(self, curves: dict[str, Array], width: int, height: int) -> list[Text]:
-        model, xs = self.session.model, np.log(curves["leaves"])
-        scores = {name: np.maximum(ys, -1) for name, ys in curves.items() if name != "leaves"}
-        measure, kind = ("R²", "number") if model.classes is None else ("accuracy", "percent")
-        title = axes_title(measure + _weighting(model), "leaves, as pruned", width)
-        hints = [] if "holdout" in scores else [remark("o sets a holdout")]
+    @property
+    def task(self) -> Task[SizeCurves]:
+        model, measure = self.session.model, self.measure
+        return Task("size", model, "Scoring", partial(size_curves, model, measure))
+
+    def request(self, width: int, height: int) -> None:
+        self.session.jobs.request(self.session.scores_task)
+        if self.session.scores:
+            super().request(width, height)
+
+    def draw(self, width: int, height: int) -> list[Text]:
+        if not self.session.scores:
+            return self.waiting(width, self.session.scores_task)
+        return super().draw(width, height)
+
+    def plot(self, curves: SizeCurves, width: int, height: int) -> list[Text]:
+        model, xs = self.session.model, np.log(curves.leaves)
+        scores = {name: np.maximum(ys, -1) for name, ys in curves.scores.items()}
+        name = "cost per row" if self.measure == "cost" else MEASURES[self.measure]
+        title = axes_title(name + _weighting(model), "leaves, as pruned", width)
+        hints = [] if model.data.has_holdout else [remark("o sets a holdout")]
         words = caption(
             title, curves_legend(model.schema, scores, self.theme), hints, width, height
         )
+        kind = "percent" if self.measure == "accuracy" else "number"
         up = Axis.over(np.concatenate([*scores.values()]), kind)
-        chart = Chart(width, height - words.height, Axis.of_counts(curves["leaves"]), up)
+        chart = Chart(width, height - words.height, Axis.of_counts(curves.leaves), up)
         draw_curves(chart, {name: (xs, ys) for name, ys in scores.items()}, self.theme)
         return words.around(chart.lines())
