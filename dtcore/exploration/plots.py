@@ -1,7 +1,7 @@
 """Ready data for plots: of a column's candidates, of the predictions, and of the scores."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
@@ -24,7 +24,6 @@ from dtcore.util.arrays import Array
 
 SAMPLE_ROWS = 1500
 TOP_NODES = 130
-STRETCHES, FEWEST_IN_STRETCH = 16, 10
 FEWEST_IN_FRAME, LEVELS_TO_FRAME = 20, 3
 MOST_NUMBERS, ROWS_TO_SPREAD = 10, 10
 _EVEN_STEPS = 0.7548777, 0.5698403  # they fill a square evenly, without a pattern
@@ -67,8 +66,6 @@ class Scene:
     in_holdout: Array
     total: int
     """The number of rows that they are a sample of."""
-    own: Array
-    """A sample of the node's training rows."""
     held: dict[int, float]
     """A typical value at the node, for every column that is or may be split on."""
     used: list[int]
@@ -99,7 +96,7 @@ def scene(model: Model, path: Path) -> Scene:
     own = sample(own if len(own) else training, SAMPLE_ROWS)
     held = {c: typical(values[c][own]) for c in {*dataset.features, *model.columns_used}}
     shown = rows, dataset.y[rows], inside, drawn >= len(training)
-    return Scene(*shown, len(around), own, held, model.columns_used, frame)
+    return Scene(*shown, len(around), held, model.columns_used, frame)
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,42 +166,6 @@ def _z_order(columns: Array, rows: Array) -> Array:
     bits = np.arange(16)
     across, up = ((along[:, None] >> bits & 1) << 2 * bits for along in (columns, rows))
     return np.asarray((across + 2 * up).sum(axis=1))
-
-
-def held_along(model: Model, around: Scene, column: int, points: Array) -> dict[int, Array]:
-    """At each point of one column, the others' typical values among the node's rows near it.
-
-    With one value for the whole axis, columns that vary together would give rows that never occur,
-    and a line that passes far from the data. So would the node's values where it has no rows, and
-    there the other nodes' rows are taken.
-    """
-    values, training = model.data.at_hand.table.values, around.rows[~around.in_holdout]
-    own, drawn = (rows[~is_missing(values[column][rows])] for rows in (around.own, training))
-    if not len(own):
-        return {}
-    others = [other for other in around.used if other != column]
-    held, known = _typical_near(values, own, column, points, others), values[column][own]
-    if around.inside.all() or not len(drawn):
-        return held
-    is_near = np.isin(points, known)
-    if points.dtype.kind == "f":
-        is_near = (points >= known.min()) & (points <= known.max())
-    beyond = _typical_near(values, drawn, column, points, others)
-    return {other: np.where(is_near, held[other], beyond[other]) for other in others}
-
-
-def _typical_near(
-    values: Sequence[Array], rows: Array, column: int, points: Array, others: list[int]
-) -> dict[int, Array]:
-    ordered = np.sort(values[column][rows])
-    stride = max(len(rows) // STRETCHES, FEWEST_IN_STRETCH) if points.dtype.kind == "f" else 1
-    starts = np.unique(ordered[: max(len(rows) - stride + 1, 1) : stride])[1:]
-    own, wanted = (np.searchsorted(starts, x, "right") for x in (values[column][rows], points))
-    stretches, at = np.unique(wanted, return_inverse=True)
-    return {
-        other: np.array([typical(values[other][rows[own == one]]) for one in stretches])[at]
-        for other in others
-    }
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,7 @@
 
 import re
 import threading
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,6 @@ from rich.cells import cell_len
 from support import case
 
 import dtcore
-from dtcore.exploration import plots
 from tui.views.arrangements import Space
 
 
@@ -242,33 +242,36 @@ async def test_regions_follow_the_tree_and_the_axes_can_change():
         assert "↑ sepal_width" in user["side"] and "petal_width 1.3" in user["side"]
 
 
-async def test_the_steps_follow_the_data_where_columns_vary_together():
-    async with explore("auto-mpg", max_depth=4) as user:
+def players():
+    """Pay is 100 up to 4 years. After that it is 400, or 900 with over 100 hits.
+
+    The hits swing up and down with the years, so their typical value crosses 100 again and again.
+    """
+    years = np.arange(480) // 24 + 1
+    hits = np.where(years % 4 < 2, 120, 60) + np.arange(480) % 24
+    pay = np.where(years <= 4, 100, np.where(hits > 100, 900, 400))
+    return pd.DataFrame({"years": years, "hits": hits, "pay": pay})
+
+
+async def test_a_regression_on_two_columns_is_drawn_over_both():
+    async with explore(players(), target="pay", task="regression") as user:
         await user.press("g 3")
-        assert "Held as typical along the line: horsepower, weight" in user["predictions"]
-        dots = [
-            (column, row)
-            for row, line in enumerate(user.lines("predictions"))
-            for column, glyph in enumerate(line)
-            if "\u2800" < glyph <= "\u28ff" and "the tree" not in line
-        ]
-        # The smallest engines average over 30 mpg and the largest under 15: a third of the axis.
-        assert max(dots)[1] - min(dots)[1] >= len(user.lines("predictions")) // 4
+        assert "3 leaves" in user["head"] and "↑ hits → years" in user["predictions"]
+        corners = [(0.15, 0.25), (0.15, 0.75), (0.85, 0.25), (0.85, 0.75)]
+        new_high, new_low, old_high, old_low = (background(user, *at) for at in corners)
+        assert new_high == new_low and len({new_low, old_low, old_high}) == 3
 
 
-async def test_beyond_the_selected_nodes_rows_the_steps_follow_the_other_rows():
-    # Where x is low, z is 0 in all but one row in ten, and y is 0 with it.
-    x = np.arange(200)
-    z = (x >= 150) | (x % 10 == 0)
-    frame = pd.DataFrame({"x": x, "z": z.astype(int), "y": 100.0 * (x >= 180) + 50 * z})
-    model = dtcore.grow(frame, target="y", task="regression", features="x,z")
-    leaf = next(path for path, node, _ in model.root.walk() if node.rows == 20)
-    around, points = plots.scene(model, leaf), {0: np.array([50.0, 165, 190])}
-    points |= plots.held_along(model, around, 0, points[0])
-    assert plots.plane(model, leaf, around.held, points).predicted.tolist() == [0, 50, 150]
-    async with explore(model) as user:
-        await user.press("4 3")
-        assert "along the line, of this node where it has rows: z." in user["predictions"]
+async def test_a_line_along_one_column_has_only_the_trees_steps():
+    async with explore(players(), target="pay", task="regression") as user:
+        await user.press("g 3 a")
+        await user.fill(y="pay")
+        await user.press("enter")
+        view = user.app.screen.workspace.views.predictions
+        line = user.app.screen.jobs.get("plane").value.grid.predicted
+        assert view.axes() == (0, None)
+        assert [round(pay) for pay, _ in groupby(line)] == [100, 400]
+        assert "Held as typical here: hits 83." in user["predictions"]  # the lower median
 
 
 async def test_regression_has_steps_and_predicted_against_actual():

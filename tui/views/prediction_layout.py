@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from rich.text import Text
 
-from dtcore.exploration.plots import Plane, Positions, Scene, held_along, plane, positions
+from dtcore.exploration.plots import Plane, Positions, Scene, plane, positions
 from dtcore.model import Model
 from dtcore.tree.tree import Path
 from dtcore.util import text
@@ -64,7 +64,6 @@ def lay_out(model: Model, path: Path, around: Scene, axes: Axes, width: int, hei
     frame = Frame(width, height - len(notes), across.axis, up.axis)
     if is_line(model, axes):
         points = {x: across.values(frame.columns * DOTS_ACROSS)}
-        points |= held_along(model, around, x, points[x])
     elif y is None:
         points = {x: across.values(frame.columns)}
     else:
@@ -80,12 +79,7 @@ def _notes(
 ) -> list[Text]:
     """What the picture leaves out, in so many lines. The list of columns gives way first."""
     fields, others = model.schema.fields, [c for c in around.used if c not in axes]
-    if is_line(model, axes):
-        where, held = "along the line", [fields[column].name for column in others]
-        where += "" if around.inside.all() else ", of this node where it has rows"
-    else:
-        where = "here"
-        held = [f"{fields[c].name} {fields[c].show(around.held[c]) or 'missing'}" for c in others]
+    held = [f"{fields[c].name} {fields[c].show(around.held[c]) or 'missing'}" for c in others]
     said = []
     if around.frame:
         said.append(f"Zoomed to {text.plural(around.total, 'row')}.")
@@ -94,7 +88,7 @@ def _notes(
     if hidden:
         said.append(f"{hidden:,} not drawn: a missing value or a rare category.")
     lists = [
-        f"Held as typical {where}: {text.listed(held, most)}."
+        f"Held as typical here: {text.listed(held, most)}."
         for most in range(min(len(held), room * width // 8), 0, -1)
     ]
     lists.append(f"{text.plural(len(held), 'column')} held as typical." if held else "")

@@ -31,19 +31,23 @@ class PredictionsView(PlotView):
         self._useful = lru_cache(1)(useful_columns)
 
     def axes(self) -> Axes:
-        """The columns that matter most. Of two, the earlier in the table goes across."""
+        """The columns that matter most. Of two, the earlier in the table goes across.
+
+        A regression is a line only while its splits are all on one column.
+        """
         session, dataset = self.session, self.session.model.data
         if self.chosen and all(c is None or c in dataset.features for c in self.chosen):
             return self.chosen
         ranking = None if session.pruning else session.ranking
         whole = session.depths.whole if session.depths else session.model  # the axes keep still
         ranked = [r.column for r in ranking.ranked] if ranking else []
-        best = list(dict.fromkeys([*self._useful(whole), *ranked, *dataset.features]))
-        best = best[: 1 if dataset.regression else 2]
+        split_on = self._useful(whole)[:2]
         # A cut can only be drawn if its column is on an axis.
         exploring = session.cursor.column is not None or not session.node.children
-        if (split := self._split) and exploring and split.column not in best:
-            best[-1] = split.column
+        if (split := self._split) and exploring and split.column not in split_on:
+            split_on = [*split_on[:1], split.column]
+        count = 1 if dataset.regression and len(split_on) < 2 else 2
+        best = list(dict.fromkeys([*split_on, *ranked, *dataset.features]))[:count]
         return min(best), max(best) if len(best) > 1 else None
 
     @property
