@@ -352,6 +352,8 @@ def rows_of(frame, rule):
     for condition in rule.split(" and "):
         if found := re.fullmatch(r"(\w+) (?:in \{(.*)\}|= (.*))", condition):
             frame = frame[frame[found[1]].isin((found[2] or found[3]).split(", "))]
+        elif found := re.fullmatch(r"(\w+) (?:not in \{(.*)\}|≠ (.*))", condition):
+            frame = frame[~frame[found[1]].isin((found[2] or found[3]).split(", "))]
         else:
             frame = frame.query(condition.replace("≤", "<="))
     return list(frame.index)

@@ -176,7 +176,7 @@ async def test_a_leaf_says_why_it_stopped_and_a_split_how_it_stands():
 
 
 async def test_a_long_grouping_is_given_in_full():
-    frame = pd.DataFrame({"x": [*"abcdez"] * 3, "y": [*"nnnnny"] * 3})
+    frame = pd.DataFrame({"x": [*"abcdexyz"] * 3, "y": [*"nnnnnyyy"] * 3})
     async with explore(frame, target="y") as user:
         in_order(read(user), "x in {a, b, c and 2 more}", "In full: x in {a, b, c, d, e}.")
 
