@@ -61,7 +61,7 @@ def joined_table(features: pd.DataFrame, added: Sequence[Cells], options: Option
     is_numbered = features.columns.equals(pd.RangeIndex(width)) and not options.names
     header = [f"x{name}" if is_numbered else str(name) for name in features.columns]
     more = unique_names([*header, *(str(cells.name) for cells in added)])[width:]
-    frame = pd.concat([features.reset_index(drop=True), *added], axis=1)
+    frame = pd.concat([features.reset_index(drop=True), *added], axis=1).set_axis(features.index)
     if len(options.names) == width:
         options = replace(options, names=(*options.names, *more))
     table = load_table(frame.set_axis([*header, *more], axis=1), options).finished

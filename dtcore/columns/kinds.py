@@ -76,6 +76,7 @@ def typed_table(
         columns.append(column)
     notes = [note for column in columns for note in column.notes]
     table = Table(origin, tuple(columns), (*raw.notes, *notes), options.where if trained else ())
+    table = replace(table, index=raw.index)
     return as_sample(table, raw.survey) if raw.survey else table
 
 

@@ -67,7 +67,7 @@ def frequencies(table: Table, index: int, rows: Array) -> Array:
     if (bad := ~((counts >= 0) & (counts == np.floor(counts)))).any():
         row = int(rows[bad.argmax()])
         raise DtreeError(
-            f"{subject} must be whole numbers from 0 up, but row {row + 1:,} has "
+            f"{subject} must be whole numbers from 0 up, but {table.row_name(row)} has "
             f"{column.field.show(column.values[row]) or 'none'}. Correct it, or give fractions "
             "to --weight."
         )

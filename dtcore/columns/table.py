@@ -6,10 +6,11 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
 
 from dtcore.columns.column import Column
 from dtcore.engines.survey import Survey
-from dtcore.read.raw import Origin, row_number
+from dtcore.read.raw import Origin, row_label
 from dtcore.util.arrays import Array
 
 T = TypeVar("T")
@@ -60,6 +61,8 @@ class Table:
     selection: Selection | None = None
     remote: Remote | None = None
     """With this, the columns hold only a sample of the rows."""
+    index: "pd.Index[Any] | None" = None
+    """The labels of all rows that were read, if the source is a DataFrame."""
 
     @cached_property
     def names(self) -> list[str]:
@@ -119,10 +122,14 @@ class Table:
             return np.array_equal(self.selection.rows, other.selection.rows)
         return self.selection is other.selection and self.rows == other.rows
 
+    def row_labels(self, rows: Array) -> list[str]:
+        """What some rows are called in the source."""
+        return [row_label(row, self.index) for row in self.source_rows(rows).tolist()]
+
     def row_name(self, row: int) -> str:
-        """A row by its number in the source, for a message."""
-        number = row_number(int(self.source_rows(np.asarray(row))))
-        return f"{number} of the sample" if self.remote else number
+        """A row by its label, for a message."""
+        (label,) = self.row_labels(np.array([row]))
+        return f"row {label} of the sample" if self.remote else f"row {label}"
 
     def without_repeats(self, rows: Array) -> Array:
         """Of some rows in their order, one for each row of the source."""

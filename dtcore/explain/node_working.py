@@ -31,14 +31,15 @@ def node_blocks(ranking: Ranking, others: Sequence[Candidate] = ()) -> Iterator[
 
 
 def contents(batch: Batch) -> str:
-    """A node's rows, by number if they are few and are not simply the first, and its classes."""
+    """A node's rows, by label if they are few and are not simply the first, and its classes."""
     schema, stats = batch.dataset.schema, batch.stats[0]
-    own = np.unique(batch.dataset.source_rows(sample := batch.sample(MOST_ROW_NUMBERS + 1)))
+    sample = batch.sample(MOST_ROW_NUMBERS + 1)
+    own, firsts = np.unique(batch.dataset.source_rows(sample), return_index=True)
     is_listed = (
         len(own) and len(sample) <= MOST_ROW_NUMBERS and (len(own) < 5 or own[-1] >= len(own))
     )
-    numbers = f": {', '.join(str(row + 1) for row in own.tolist())}" if is_listed else ""
-    said = f"{text.plural(stats[ROWS], 'row')}{numbers}."
+    labels = f": {', '.join(batch.dataset.row_labels(sample[firsts]))}" if is_listed else ""
+    said = f"{text.plural(stats[ROWS], 'row')}{labels}."
     classes = [
         f"{weight} {name if as_class(name) == name else f'of {as_class(name)}'}"
         for _, name, weight in arithmetic.tally(schema, "", stats, stats).counts

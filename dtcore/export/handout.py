@@ -72,11 +72,11 @@ def printed_table(dataset: MemoryDataset) -> Grid | None:
         columns.insert(0, named[0])
     lines = [
         [
-            f"{table.source_rows(row) + 1:,}{mark}",
+            label + mark,
             *(table.columns[at].field.show(table.values[at][row]) or "?" for at in columns),
         ]
         for rows, mark in zip(parts, ("", " holdout"), strict=True)
-        for row in rows
+        for row, label in zip(rows, table.row_labels(rows), strict=True)
     ]
     return Grid(["row", *(table.names[at] for at in columns)], lines, labels=len(columns) + 1)
 

@@ -48,12 +48,13 @@ def from_sklearn(
     if sample_weight is not None and np.shape(sample_weight) != target.shape:
         raise DtreeError(f"sample_weight must have one value for each of the {len(target):,} rows.")
     weight = own.row_weights(target.to_numpy(), sample_weight)
-    held_out = np.zeros(len(inputs), bool)
+    held_out, index = np.zeros(len(inputs), bool), _index_of(X, len(inputs))
     if holdout is not None:
         if not isinstance(holdout, (tuple, list)) or len(holdout) != 2:
             raise DtreeError("holdout is the test rows and their target: (X_test, y_test).")
         tests = steps.inputs_of(holdout[0]).set_axis(inputs.columns, axis=1)
         inputs = pd.concat([inputs, tests], ignore_index=True)
+        index = index.append(_index_of(holdout[0], len(tests)))
         more = target_cells(holdout[1], tests).rename(str(target.name))
         target = pd.concat([target, more], ignore_index=True)
         held_out = np.arange(len(inputs)) >= len(held_out)
@@ -64,6 +65,7 @@ def from_sklearn(
 
     undone = Undone(steps, steps.table_of(inputs))
     dataset = _dataset(own, steps, undone, target, weight, held_out)
+    dataset = replace(dataset, table=replace(dataset.table, index=index))
     shape, order = undone.shape()
     given = refit_all(dataset, shape)
     root = _with_own_values(dataset, given, own.estimator.tree_, order)
@@ -71,6 +73,10 @@ def from_sklearn(
     imported = Model(schema, root, dataset)
     _check(imported, undone.table, own, steps.transform(inputs))
     return imported
+
+
+def _index_of(X: Any, rows: int) -> "pd.Index[Any]":
+    return X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(rows)
 
 
 def _dataset(

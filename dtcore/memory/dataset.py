@@ -53,6 +53,11 @@ class MemoryDataset(TableDataset):
         return self.table.rows
 
     @property
+    def used_rows(self) -> int:
+        """In training and in the holdout."""
+        return len(self.train) + len(self.holdout)
+
+    @property
     def at_hand(self) -> "MemoryDataset":
         """The rows that can be looked at one by one. Here those are all."""
         return self
@@ -63,6 +68,9 @@ class MemoryDataset(TableDataset):
 
     def source_rows(self, rows: Array) -> Array:
         return self.table.source_rows(rows)
+
+    def row_labels(self, rows: Array) -> list[str]:
+        return self.table.row_labels(rows)
 
     def batch_of(self, entries: Entries) -> MemoryBatch:
         """Any entries as nodes. To be searched, they must be of training rows."""

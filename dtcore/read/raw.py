@@ -73,8 +73,18 @@ class Origin:
         return " · ".join(value if key == "format" else f"{key} {value}" for key, value in items)
 
 
-def row_number(row: int) -> str:
-    return f"row {row + 1:,}"
+def row_label(row: int, index: "pd.Index[Any] | None" = None) -> str:
+    """What the user knows a row by: its label in a DataFrame's index, or its number from 1."""
+    if index is None:
+        return f"{row + 1:,}"
+    label = index[row]
+    levels = label if isinstance(label, tuple) else (label,)
+    written = [str(level).removesuffix(" 00:00:00") for level in levels]
+    return f"({', '.join(written)})" if len(written) > 1 else written[0]
+
+
+def row_name(row: int, index: "pd.Index[Any] | None" = None) -> str:
+    return f"row {row_label(row, index)}"
 
 
 class Parsed(NamedTuple):
@@ -99,7 +109,7 @@ class Raw:
     columns: list[Cells]
     """Text, unless the format gives a column a type of its own."""
     layout: dict[str, str]
-    place: Callable[[int], str] = row_number
+    place: Callable[[int], str] = row_name
     """Names the line of the file that holds a row."""
     notes: tuple[str, ...] = ()
     text_columns: frozenset[int] = frozenset()
@@ -115,6 +125,8 @@ class Raw:
     """How a database holds each column."""
     is_padded: bool = False
     """Whether the reader dropped spaces before some cells, which another program would keep."""
+    index: "pd.Index[Any] | None" = None
+    """The rows' labels, if the source is a DataFrame."""
 
     @classmethod
     def of(cls, frame: pd.DataFrame, layout: dict[str, str]) -> "Raw":

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import IO, TypeAlias
 
@@ -21,7 +22,7 @@ from dtcore.read.database import NoTableChosen, is_address
 from dtcore.read.delimited import read_delimited
 from dtcore.read.markdown import header_line, read_markdown
 from dtcore.read.naming import named
-from dtcore.read.raw import PIECE, Origin, Pasted, Raw, check_bytes
+from dtcore.read.raw import PIECE, Origin, Pasted, Raw, check_bytes, row_name
 from dtcore.read.statistical import read_statistical
 from dtcore.read.structured import as_frame, read_json, read_parquet
 from dtcore.read.workbook import read_workbook
@@ -78,6 +79,7 @@ def read_unnamed(
     with reading(origin):
         if isinstance(source, pd.DataFrame):
             raw = Raw.of(source, {"format": "DataFrame"})
+            raw = replace(raw, index=source.index, place=partial(row_name, index=source.index))
         else:
             data = source if isinstance(source, bytes) else _file(origin)
             raw = parse(data, path_of(origin), options, every_row, progress, usual_encoding)

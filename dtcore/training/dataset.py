@@ -11,6 +11,7 @@ from dtcore.algorithm.chaid import bin_tops
 from dtcore.columns.column import Field
 from dtcore.errors import Progress, silent
 from dtcore.options import Options
+from dtcore.read.raw import row_label
 from dtcore.training.column_splits import ColumnSplits, ThresholdScores
 from dtcore.training.constraints import Constraints
 from dtcore.training.histogram import Bins, Histogram
@@ -53,6 +54,10 @@ class Dataset(ABC):
     def source_rows(self, rows: Array) -> Array:
         """The places of some of its rows in the source, from 0."""
         return rows
+
+    def row_labels(self, rows: Array) -> list[str]:
+        """What some of its rows are called in the source."""
+        return [row_label(row) for row in self.source_rows(rows).tolist()]
 
     @property
     def options(self) -> Options:

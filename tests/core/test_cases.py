@@ -170,5 +170,5 @@ def test_whole_numbers_beyond_2_to_53_are_never_merged(missing, dtree):
 
 
 def test_an_infinite_target_is_refused():
-    with pytest.raises(dtcore.DtreeError, match="infinite in row 2"):
+    with pytest.raises(dtcore.DtreeError, match="infinite in row 1"):
         dtcore.grow(pd.DataFrame({"x": [1, 2, 3], "y": [0.5, np.inf, 1]}))

@@ -114,6 +114,7 @@ def test_the_tennis_handout():
 
 def test_the_solution_labels_the_rows_numbers_the_leaves_and_ends_in_rules():
     frame = bundled("tennis").assign(day=[f"D{n}" for n in range(1, 15)])
+    frame.index += 1
     solution = squeezed(dtcore.grow(frame, "play", algorithm="id3").explain())
     assert "| 14 | D14 | rainy | mild | high | TRUE | no |".lower() in solution.lower()
     assert "3 rows: 1, 2, 8. It is a leaf" in solution.partition("and is leaf 4 of")[0][-130:]

@@ -35,7 +35,7 @@ async def test_an_imported_pipeline_is_questioned(size):
         await user.press("] ] ] ]")
         assert user.cursor("splits").startswith(f"Age ≤ {cut} ") and len(cut) <= 4
         await user.press("t pagedown")  # a man of 22
-        assert "Row 1" in user.screen and user["result"].startswith("Predicts 0")
+        assert "Row 0" in user.screen and user["result"].startswith("Predicts 0")
         before, after = 1 - y[:700].mean(), 1 - men.mean()
         assert f"Sex male male {len(men)} {before:.1%} → {after:.1%}" in user["result"]
         assert f"Age 22 → {int(float(cut))} gives ▲ 1" in user["result"]

@@ -181,7 +181,8 @@ async def test_rows_lead_with_the_identifier_and_keep_their_numbers_in_the_file(
     frame = pd.DataFrame(
         {"x": [1, 2, 3, 4], "id": [*"pqrs"], "n": [1, 2, 1, 1], "y": [*"abab"]},
     )
-    async with explore(frame, SMALL, target="y", where="x > 1", frequency="n") as user:
+    frame.to_csv("t.csv", index=False)
+    async with explore("t.csv", SMALL, target="y", where="x > 1", frequency="n") as user:
         await user.view("Rows")
         lines = [line[2:].split()[:2] for line in user.lines("rows")[1:6]]
         assert lines == [["id", "row"], ["q", "2"], ["q", "2"], ["r", "3"], ["s", "4"]]

@@ -29,6 +29,7 @@ WIDEST, TALLEST_TOP, LEAST_TOP = 150, 24, 7
 FRAME = Size(4, 5)
 """The border and the padding, the keys, and the blank lines over them and over the result."""
 PATIENCE = 0.02
+LONGEST_TITLE = 60
 
 
 def predict(session: Session, screen: Host) -> None:
@@ -71,7 +72,8 @@ class _Predictor(PreviewForm):
     def _title(self) -> str:
         if self.row is None:
             return "Try a row"
-        return self.model.data.table.row_name(self.row).capitalize()
+        name = text.clipped(self.model.data.table.row_name(self.row), LONGEST_TITLE)
+        return name[0].upper() + name[1:]
 
     def top(self) -> Widget:
         return Horizontal(self.rows, self.picture, id="top")

@@ -131,9 +131,8 @@ class RowsAid(Aid):
     def columns(self, width: int, gap: int) -> list[Column]:
         dataset, asked = self.model.data, self.attempt.question.column
         rows, weight = self.attempt.round.rows_by(asked)
-        numbers = Column(
-            "", [Text(f"{row + 1:,}", DIM) for row in dataset.source_rows(rows).tolist()]
-        )
+        labels = [clipped(label, WIDEST_CELL) for label in dataset.row_labels(rows)]
+        numbers = Column("", [plain(label, DIM) for label in labels])
         last = [self._target(rows)]
         if (weight != 1).any():
             last.append(Column("weight", [*map(text.count, weight.tolist())]))

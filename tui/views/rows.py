@@ -14,7 +14,7 @@ from tui.runtime.jobs import Task
 from tui.views.view import ListView
 from tui.widgets.marks import class_name
 from tui.widgets.tabular import Column, measures, table_lines, table_width
-from tui.widgets.text import wrapped
+from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import DIM
 
 WIDEST_CELL, WIDEST_CLASS = 24, 12
@@ -82,9 +82,14 @@ class RowsView(ListView):
         model, gap = self.session.model, 2 if width >= ROOMY else 1
         dataset, rows = model.data.at_hand, at.rows[shown]
         marks = [("h" if own else " ") * bool(at.in_holdout.any()) for own in at.in_holdout[shown]]
-        in_source = zip(dataset.source_rows(rows), marks, strict=True)
-        numbers = [Text(f"{row + 1:,}{mark}", DIM) for row, mark in in_source]
+        widest_label = min(max(width // 3, WIDEST_CLASS), WIDEST_CELL)
+        labels = [clipped(label, widest_label) for label in dataset.row_labels(rows)]
+        if not all(label.replace(",", "").isdigit() for label in labels):
+            marks = [mark and f" {mark}" for mark in marks]  # Ruth is not Rut in the holdout
+        numbers = [plain(label + mark, DIM) for label, mark in zip(labels, marks, strict=True)]
         place = "in sample" if dataset.table.remote else "row"
+        if dataset.table.index is not None:
+            place = "index"
         columns = [Column(place + " " * len(marks[0]), numbers), *self._outcomes(rows)]
         if at.identifier is not None:
             columns.insert(0, self._column(at.identifier, rows, max(width // 2, WIDEST_CELL)))
