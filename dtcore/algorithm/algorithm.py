@@ -83,8 +83,7 @@ class Algorithm:
 
     def may_charge(self, column: Field) -> bool:
         """Whether a column pays for chance, if the training rows have enough of its categories."""
-        is_many = len(column.categories) > FREE_CATEGORIES
-        return self.charges_chance and is_many and not column.ordered
+        return self.charges_chance and has_many_categories(column)
 
     def why(self, stop: Stop) -> str:
         """The reason for a leaf, to follow 'because'."""
@@ -114,3 +113,8 @@ class Algorithm:
             Stop.NOT_SIGNIFICANT: "no split is significant, with an adjusted p of at most "
             f"{(self.alphas or Alphas()).split:g}",
         }[stop]
+
+
+def has_many_categories(column: Field) -> bool:
+    """An ordered column is cut as numbers are, and so has no more luck than they have."""
+    return len(column.categories) > FREE_CATEGORIES and not column.ordered

@@ -1,6 +1,6 @@
 """The charge for chance, and the two rules of cross-validation, on the screen."""
 
-from driver import explore
+from driver import SMALL, explore
 from support import file
 
 
@@ -25,7 +25,20 @@ async def test_the_one_standard_error_step_is_marked_and_can_be_the_rule():
         ]
         step = marked.split("1 SE")[0].split()[-4]
         await user.press("escape o")
-        await user.fill(prune_rule="one-se")
+        await user.fill(prune_rule="one standard error")
         await user.press("enter p enter")
         (picked,) = [line for line in user.screen.splitlines() if "◀ its pick" in line]
         assert picked.split("◀")[0].split()[-4] == step
+
+
+async def test_options_offer_the_charge_only_where_it_applies_and_cut_no_hint_short():
+    async with explore(str(file("many_levels_noise.csv")), SMALL, target="late") as user:
+        await user.press("o")
+        assert "category charge" in user["entries"] and "…" not in user["entries"]
+        await user.press("up")
+        assert "frequency" in user["entries"] and "…" not in user["entries"]
+        await user.fill(algorithm="id3")
+        assert "category charge" not in user["entries"]
+    async with explore("credit") as user:
+        await user.press("o")
+        assert "category charge" not in user["entries"]

@@ -33,9 +33,9 @@ async def test_each_field_keeps_its_text_and_the_cursor_wraps():
 async def test_fields_scroll_on_a_low_screen():
     async with explore("iris", (80, 12)) as user:
         await user.press("o")
-        assert "1–9 of 18" in user.screen and "frequency" not in user.screen
+        assert "1–9 of 19" in user.screen and "frequency" not in user.screen
         await user.press("up x y")
-        assert "10–18 of 18" in user.screen and "frequency          xy" in user.screen
+        assert "11–19 of 19" in user.screen and "frequency          xy" in user.screen
 
 
 async def test_a_click_chooses_a_field_and_turns_a_choice():

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+from dtcore.algorithm.algorithm import has_many_categories
+from dtcore.algorithm.chance import FREE_CATEGORIES
 from dtcore.algorithm.presets import algorithm_for
 from dtcore.columns.column import find
 from dtcore.columns.condition import Condition
@@ -20,16 +22,22 @@ _SHORT_LABELS = {
     "gaps": "missing words",
     "not_gaps": "not missing",
 }
+_SHORT_HINTS = {
+    "category_charge": f"a column of over {FREE_CATEGORIES} categories pays for luck",
+    "prune_rule": "how cross-validation picks the size",
+    "where": "keep rows, as in age >= 18",
+}
+_CHOICE_LABELS = {"lowest": "lowest score", "one-se": "one standard error"}
 
 
 def option_entry(options: Options, name: str) -> Entry:
     """A form's entry for an option. A blank value leaves the option unset."""
     about, value = OPTIONS[name].metadata, getattr(options, name)
-    shown, hint = "" if value is None else str(value), about["help"]
+    shown, hint = "" if value is None else str(value), _SHORT_HINTS.get(name, about["help"])
     if isinstance(value, tuple):
         shown = ("; " if about["kind"] is list else ",").join(value)
         hint += "; several between ;" * (about["kind"] is list)
-    choices = {choice: choice for choice in about.get("choices", ())}
+    choices = {choice: _CHOICE_LABELS.get(choice, choice) for choice in about.get("choices", ())}
     if choices and OPTIONS[name].default is None:
         choices = {"": "off" if name == "class_weight" else "automatic", **choices}
     if about["kind"] is bool:
@@ -62,6 +70,8 @@ def options(session: Session, screen: Host) -> None:
     dataset = model.data
     names = SETTINGS.copy()
     names.insert(names.index("max_depth"), names.pop(names.index("holdout")))
+    names.remove("category_charge")
+    names.insert(names.index("weight"), "category_charge")
 
     def take(values: Values) -> Callable[[], None] | None:
         unused = {} if _is_chaid(values) else dict.fromkeys(_OF_CHAID)
@@ -77,7 +87,10 @@ def options(session: Session, screen: Host) -> None:
         return lambda: session.change("Recomputing", partial(configure, model, changed, None))
 
     entries = [option_entry(dataset.options, name) for name in names]
-    entries = [replace(e, applies=_is_chaid) if e.name in _OF_CHAID else e for e in entries]
+    applies = dict.fromkeys(_OF_CHAID, _is_chaid)
+    has_many = any(has_many_categories(field) for field in dataset.fields)
+    applies["category_charge"] = lambda values: has_many and values["algorithm"] == "cart"
+    entries = [replace(entry, applies=applies.get(entry.name, entry.applies)) for entry in entries]
     screen.open_dialog(Form("Options", entries, take))
 
 

@@ -91,7 +91,8 @@ def _notes(
         f"Held as typical here: {text.listed(held, most)}."
         for most in range(min(len(held), room * width // 8), 0, -1)
     ]
-    lists.append(f"{text.plural(len(held), 'column')} held as typical." if held else "")
+    count = text.plural(len(held), "column")
+    lists += [f"{count} held as typical.", f"{count} held."] if held else [""]
     for words in (" ".join(filter(None, [*said, one])) for one in lists):
         if len(words) <= room * width and len(wrapped(words, width)) <= room:
             break
