@@ -101,6 +101,15 @@ class Model:
     def columns_used(self) -> list[int]:
         return self.root.tree.columns_used
 
+    @property
+    def has_holdout(self) -> bool:
+        return self.root.holdout_stats is not None
+
+    def with_holdout_seen(self, seen: bool) -> "Model":
+        if seen == self.schema.holdout_seen:
+            return self
+        return replace(self, schema=replace(self.schema, holdout_seen=seen))
+
     def with_root(self, root: Node) -> "Model":
         return Model(self.schema, root, self.dataset)
 
@@ -113,9 +122,7 @@ class Model:
         return Model(schema, edit.refit_all(dataset, self.root, progress), self.dataset)
 
     def pruned(self, plan: Plan, step: int) -> "Model":
-        seen = self.schema.holdout_seen
-        if plan.uses_holdout and "pruning" not in seen:
-            seen = (*seen, "pruning")
+        seen = self.schema.holdout_seen or plan.uses_holdout
         schema = replace(self.schema, holdout_seen=seen, imported=None)
         model = Model(schema, plan.tree(step), self.dataset, plan if step == plan.chosen else None)
         return model.with_names_of(self)

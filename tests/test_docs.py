@@ -68,7 +68,7 @@ PRINTED = {
 
 @pages_with("```python")
 def test_code(page, request, monkeypatch, capsys):
-    monkeypatch.setattr("tui.launch.run", lambda model, options, ascii: print(model))
+    monkeypatch.setattr("tui.launch.run", lambda model, options, **_: print(model))
     Path("datasets").symlink_to(ROOT / "datasets")
     exec("\n".join(blocks(page, "python")), {})
     printed = " ".join(capsys.readouterr().out.split())

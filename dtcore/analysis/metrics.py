@@ -21,7 +21,7 @@ from dtcore.util.numeric import first_best, ratio
 
 MEASURES = {
     "accuracy": "accuracy", "baseline": "majority", "auc": "AUC", "cost": "cost",
-    "r2": "R²", "rmse": "RMSE", "mae": "MAE",
+    "baseline_cost": "baseline cost", "r2": "R²", "rmse": "RMSE", "mae": "MAE",
 }  # fmt: skip
 """The name of each key of a score's `figures`."""
 
@@ -38,7 +38,7 @@ class _Score:
             return "–"
         if key in ("accuracy", "baseline"):
             return text.percent(figure)
-        if key == "cost":
+        if key in ("cost", "baseline_cost"):
             return text.count(figure)
         return f"{figure:z.3f}" if key in ("auc", "r2") else text.measure(figure)
 
@@ -57,11 +57,23 @@ class ClassScore(_Score):
     rows: int
     confusion: Array
     """Weights: actual classes down, predicted across."""
-    majority: int
-    """The training rows' commonest class."""
+    training_rates: Array
+    """Each class's share of the training rows, from which the baselines take their class."""
     weighted: bool
     curve: RocCurve | None
     """Of the positive class, where there are two."""
+
+    @property
+    def majority(self) -> int:
+        """The training rows' commonest class."""
+        return int(first_best(self.training_rates))
+
+    @property
+    def cheapest(self) -> int:
+        """The class that would cost least if it were predicted for every training row."""
+        assert self.target.costs is not None
+        expected = self.training_rates @ self.target.costs
+        return int(first_best(-expected / np.max(self.target.costs)))
 
     @property
     def figures(self) -> dict[str, float]:  # type: ignore[override]
@@ -71,7 +83,9 @@ class ClassScore(_Score):
         if self.curve and self.curve.has_both:
             figures["auc"] = self.curve.auc
         if self.target.costs:
-            figures["cost"] = float(f"{(self.confusion * self.target.costs).sum():.13g}")
+            costs = np.array(self.target.costs)
+            figures["cost"] = _total(self.confusion * costs)
+            figures["baseline_cost"] = _total(self.confusion * costs[:, [self.cheapest]])
         return figures
 
     @property
@@ -155,8 +169,8 @@ def score_rows(
         else:
             predicted = predictions(root, target, values, rows, progress)
         confusion = np.bincount(y.astype(np.intp) * size + predicted, weight, size * size)
-        confusion, majority = confusion.reshape(size, size), _majority(target, root)
-        return ClassScore(target, len(rows), confusion, majority, weight is not None, curve)
+        confusion, trained = confusion.reshape(size, size), target.rates(root.stats)
+        return ClassScore(target, len(rows), confusion, trained, weight is not None, curve)
 
     def stats(values: Array) -> Array:
         return np.asarray(target.stats(values, None, weight, np.zeros_like(rows), 1)[0])
@@ -168,8 +182,9 @@ def score_rows(
     return NumberScore(len(rows), figures, weight is not None)
 
 
-def _majority(target: Classification, root: Node) -> int:
-    return int(first_best(target.rates(root.stats)))
+def _total(costs: Array) -> float:
+    """Without the noise of adding fractions."""
+    return float(f"{costs.sum():.13g}")
 
 
 def _r2(rmse: float, spread: float) -> float:
@@ -190,7 +205,7 @@ def counted_score(target: Target, root: Node, counter: Counter) -> Score:
     confusion = np.bincount(y * size + predicted, weight, size * size).reshape(size, size)
     curve = curve_of_rows(rate, y == target.positive, weight) if size == 2 else None
     return ClassScore(
-        target, round(stats[ROWS]), confusion, _majority(target, root), weighted, curve
+        target, round(stats[ROWS]), confusion, target.rates(root.stats), weighted, curve
     )
 
 
@@ -250,7 +265,7 @@ def scores_of_leaves(schema: Schema, root: Node) -> dict[str, Score]:
         if isinstance(target, Classification):
             size = len(target.labels)
             curve = RocCurve(*np.zeros((3, 0))) if size == 2 else None
-            empty = np.zeros((size, size)), _majority(target, root), schema.weighted, curve
+            empty = np.zeros((size, size)), target.rates(root.stats), schema.weighted, curve
             found[name] = ClassScore(target, rows, *empty).with_leaves(stats, bases)
         else:
             unit = float(target.unit(every[0]))

@@ -7,16 +7,17 @@ from dtcore.database.dataset import Data
 from dtcore.explain.arithmetic import PLACES
 from dtcore.explain.blocks import Grid
 from dtcore.explain.listing import lookahead_cells, stability_cells
-from dtcore.explain.reasons import why_chosen, why_first_ahead
+from dtcore.explain.reasons import as_class, why_chosen, why_first_ahead
 from dtcore.exploration.report import ColumnReport, SplitsReport, columns_report
 from dtcore.model import Model
+from dtcore.training.schema import SEEN_CAVEAT, SEEN_LABEL
 from dtcore.tree.costs import decision_rule
 from dtcore.util import text
 
 
 def columns_lines(dataset: Data) -> Iterator[str]:
     report, origin = columns_report(dataset), dataset.table.origin
-    size = text.plural(dataset.size, "row")
+    size = dataset.schema.unused.beside(dataset.used_rows)
     yield f"{origin.name}: {size}; target {dataset.target.name} ({report['task']})"
     yield origin.described
     yield ""
@@ -94,14 +95,23 @@ def score_lines(model: Model, scores: dict[str, Score]) -> Iterator[str]:
     if said := decision_rule(model.schema.target):
         yield said
     for name, score in scores.items():
-        caveat = model.schema.holdout_caveat if name == "holdout" else ""
-        size = f"on {text.plural(score.rows, 'row')}{caveat and ', which ' + caveat}"
-        if isinstance(score, ClassScore):
-            first, more = (
-                "accuracy",
-                f"always guessing the majority gives {score.value('baseline')}",
-            )
-            more += "".join(f"; {score.headline(k)}" for k in ("auc", "cost") if k in score.figures)
-        else:
-            first, more = "r2", f"RMSE {score.value('rmse')}, MAE {score.value('mae')}"
-        yield f"{name} {score.headline(first)} {size}; {more}"
+        first, others = _score_words(score)
+        size = text.plural(score.rows, "row")
+        if name == "holdout" and model.schema.holdout_seen:
+            size += f" ({SEEN_LABEL})"
+        yield f"{name} {first} on {size}; {'; '.join(others)}"
+    if model.schema.holdout_seen:
+        yield SEEN_CAVEAT
+
+
+def _score_words(score: Score) -> tuple[str, list[str]]:
+    """The measure that counts; and then its baseline and the other measures."""
+    if not isinstance(score, ClassScore):
+        return score.headline("r2"), [f"RMSE {score.value('rmse')}, MAE {score.value('mae')}"]
+    auc = [score.headline("auc")] if "auc" in score.figures else []
+    if not score.target.costs:
+        baseline = f"always guessing the majority gives {score.value('baseline')}"
+        return score.headline("accuracy"), [baseline, *auc]
+    cheapest = as_class(score.target.names[score.cheapest])
+    baseline = f"always guessing {cheapest} costs {score.value('baseline_cost')}"
+    return score.headline("cost"), [baseline, score.headline("accuracy"), *auc]

@@ -36,6 +36,11 @@ class DatabaseDataset(TableDataset):
     size: int
 
     @property
+    def used_rows(self) -> int:
+        """In training and in the holdout."""
+        return self.size - self.schema.unused.total
+
+    @property
     def remote(self) -> Remote:
         assert self.table.remote is not None
         return self.table.remote

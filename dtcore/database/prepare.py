@@ -32,6 +32,7 @@ from dtcore.memory.dataset import MemoryDataset
 from dtcore.memory.outcome import too_many_classes
 from dtcore.options import Options
 from dtcore.read.database import surveyed
+from dtcore.training.schema import UnusedRows
 from dtcore.training.table_dataset import trained
 from dtcore.training.weights import is_weight, weight_rule
 from dtcore.tree.target import DEVIATION, MEAN, ROWS, Classification, Target
@@ -108,7 +109,7 @@ class _Preparing:
         if ALGORITHMS[options.algorithm] is J48:
             raise needs_every_row(self.survey, "J48", "Or give --algorithm c45.")
         y, outcome = y[: table.rows], self._outcome(target)
-        population, size = self._population(outcome)
+        population, size, unused = self._population(outcome)
         weight = self._sample_weight()
         usable = ~is_missing(y) & (weight is None or weight > 0)
         populations, held = self._divided(population)
@@ -124,7 +125,7 @@ class _Preparing:
         }
         totals = [part.counter.stats([part.counter.root])[0] for part in parts.values()]
         in_memory.check_division(options, totals[0][ROWS] > 0, totals[-1][ROWS] > 0)
-        schema = in_memory.schema_of(table, features, target, options)
+        schema = in_memory.schema_of(table, features, target, options, unused)
         self.notes += in_memory.holdout_notes(schema)
         sample = MemoryDataset(
             table,
@@ -168,7 +169,7 @@ class _Preparing:
 
         return Outcome(target, column.cell, classes_of)
 
-    def _population(self, outcome: Outcome) -> tuple[Population, int]:
+    def _population(self, outcome: Outcome) -> tuple[Population, int, UnusedRows]:
         """The rows that have a target and some weight, and how many rows the table stands for."""
         table, roles, options = self.table, self.roles, self.options
         frequency = self._amount(roles.frequency, "--frequency")
@@ -199,9 +200,11 @@ class _Preparing:
         self.notes += notes_on_rows(
             table.whole.size, self.met, options.where, options.frequency, size
         )
-        self.notes += in_memory.left_out_notes(outcome.target, size, no_target, weightless)
+        unused = UnusedRows(no_target, weightless)
+        in_memory.check_unused(outcome.target, size, unused)
+        self.notes += unused.notes(outcome.target.name)
         conditions = [has_target, *(f"{own} > 0" for own in (frequency, weight) if own)]
-        return Population(tuple(conditions), frequency, weight), size
+        return Population(tuple(conditions), frequency, weight), size, unused
 
     def _amount(self, at: int | None, flag: str) -> str | None:
         if at is None:

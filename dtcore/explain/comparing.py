@@ -20,6 +20,7 @@ from dtcore.explain.blocks import Grid
 from dtcore.explain.labels import fitted_condition
 from dtcore.explain.reasons import NOTHING, ROOT, share_or_mean
 from dtcore.training.new_sample import ColumnChange
+from dtcore.training.schema import SEEN_CAVEAT
 from dtcore.tree.target import Classification
 from dtcore.tree.tree import Tree
 from dtcore.util import text
@@ -28,6 +29,7 @@ PSI_SCALE = f"under {MODERATE_SHIFT} is stable, over {LARGE_SHIFT} a large shift
 EMPTY_LEAF = (
     "An empty leaf counts as half a row, or as its share on the other side if that is less."
 )
+WITH_COSTS = "cost", "baseline_cost", "cost_per_row", "accuracy", "auc"
 
 
 class Cells(NamedTuple):
@@ -43,6 +45,8 @@ def scores_grid(comparison: Comparison) -> Grid:
     schema, scores = comparison.schema, comparison.scores
     figures = {part: figures_of(score) for part, score in scores.items()}
     keys = [key for key in (*MEASURES, "cost_per_row") if any(key in f for f in figures.values())]
+    if "cost" in keys:  # The measure that counts comes first, and has the only baseline.
+        keys = [key for key in WITH_COSTS if key in keys]
 
     def cell(part: str, key: str) -> str:
         if key not in figures.get(part, ()):
@@ -114,8 +118,8 @@ def remarks(comparison: Comparison, way_out: str) -> Iterator[str]:
             "The earlier scores are approximate. Without the tree's data, rows that were shared "
             "out count in part at each leaf."
         )
-    if "holdout" in comparison.scores and schema.holdout_caveat:
-        yield f"The holdout {schema.holdout_caveat}, which flatters its scores."
+    if "holdout" in comparison.scores and schema.holdout_seen:
+        yield SEEN_CAVEAT
     if schema.statistic == "median":
         yield "The training figures of the nodes are medians, and the new ones are means."
     if comparison.psi >= MODERATE_SHIFT <= 2 * comparison.psi_by_chance:

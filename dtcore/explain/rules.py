@@ -13,6 +13,10 @@ MISSING = {
     Missing.LEARN: "Rows with a missing value are tried in each branch, and go where they do best.",
     Missing.FILL: "A missing value is filled with the column's mean, or its commonest category.",
 }
+CHARGE = (
+    f"A column of over {FREE_CATEGORIES} categories is first charged what they would gain by "
+    "chance, and is not taken if nothing is left."
+)
 
 
 def ranking_name(algorithm: Algorithm) -> str:
@@ -23,10 +27,7 @@ def choosing(schema: Schema) -> Iterator[str]:
     """What decides between splits, besides the figure that ranks them."""
     algorithm = schema.algorithm
     if any(algorithm.may_charge(schema.fields[column]) for column in schema.features):
-        yield (
-            f"A column of over {FREE_CATEGORIES} categories is first charged what they would gain "
-            "by chance, and is not taken if nothing is left."
-        )
+        yield CHARGE
     if algorithm.thresholds.is_strict:
         yield "A threshold's gain is first charged log₂(number of thresholds)/rows."
     if algorithm.criterion.needs_average_gain:

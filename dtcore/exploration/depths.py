@@ -92,7 +92,6 @@ class Depths(Plan):
         whole = self.whole
         options = replace(whole.data.options, max_depth=step - 1, max_leaves=None)
         dataset = whole.data.with_settings(options)
-        seen = (*whole.schema.holdout_seen, *["depth"] * self.uses_holdout)
-        schema = replace(dataset.schema, holdout_seen=(*dict.fromkeys(seen),))
+        schema = replace(dataset.schema, holdout_seen=self.uses_holdout)
         said = f"Now max depth {step - 1}, with {text.leaves(self.leaves(step))}.{self._note}"
         return Change(Model(schema, self.tree(step), dataset), "the change of depth", said)

@@ -31,6 +31,8 @@ class Change(NamedTuple):
     """Whether it takes the place of a last step of the same name, so that one undo covers both."""
     stays: bool = False
     """Whether every node is where it was, so that the selection and the folds can stay."""
+    is_choice: bool = True
+    """False for a step that the algorithm would take itself, or that changes no prediction."""
 
 
 class _Step(NamedTuple):
@@ -76,6 +78,7 @@ class Exploration:
         if before is not self.model:
             return None
         change = _with_names(before, change)
+        change = change._replace(model=change.model.with_holdout_seen(self._is_steered(change)))
         if change.continues and self._at and self._steps[self._at].change.name == change.name:
             self._at -= 1
         dropped = self._steps[self._at].dropped + ((before,) if change.drops_tree else ())
@@ -89,6 +92,27 @@ class Exploration:
             self._steps[1] = self._steps[1]._replace(change=kept, size=_tree_bytes(kept, ()))
         self._move(len(self._steps) - 1, before)
         return change
+
+    def _is_steered(self, change: Change) -> bool:
+        """Whether the changed tree comes of any choice that was made with the holdout in sight.
+
+        The holdout is in sight once it has scored a tree, even one that was then undone, and so
+        it is to one who makes a first split by hand.
+        """
+        before, after = self.model, change.model
+        target = after.schema.target.name
+        if not after.has_holdout or target != before.schema.target.name:
+            return False
+        if before.schema.holdout_seen or after.schema.holdout_seen:
+            return True
+        if not change.is_choice:
+            return False
+        if before.has_holdout and after.leaves > 1:
+            return True
+        shown = (step.change.model for step in self._steps)
+        return any(
+            one.has_holdout and one.leaves > 1 and one.schema.target.name == target for one in shown
+        )
 
     def undo(self) -> Change:
         if not self._at:

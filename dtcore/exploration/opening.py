@@ -75,8 +75,7 @@ def configure(
     message += own_figures_note(model) if kept else ""
     if kept and _may_have_trained(before, dataset):
         root = _regrown(model.root, moved, progress)
-        schema = replace(moved.schema, holdout_seen=("editing",) if root.has_hand_made else ())
-        moved = Model(schema, root, moved.dataset)
+        moved = moved.with_root(root).with_holdout_seen(root.has_hand_made)
         message += " The tree had seen those rows, so it was grown again without them."
         if root.has_hand_made:
             message += " Hand-made splits were kept."
@@ -94,7 +93,7 @@ def _what_changed(before: Data, dataset: Data) -> str:
     if dataset.features != before.features:
         said.append(f"{text.plural(len(dataset.features), 'column')} in use")
     if not dataset.table.has_rows_of(before.table):
-        said.append(text.plural(dataset.size, "row"))
+        said.append(dataset.schema.unused.beside(dataset.used_rows))
     said += [
         in_words(name, value)
         for name, value in vars(dataset.options).items()
@@ -198,6 +197,6 @@ def moved_to(model: Model, dataset: Data) -> tuple[Node, Data]:
 def recompute(model: Model, dataset: Data, progress: Progress = silent) -> Model:
     """The model's splits, with figures from this table."""
     shape, dataset = moved_to(model, dataset)
-    seen = model.schema.holdout_seen if dataset.has_holdout else ()
+    seen = model.schema.holdout_seen and dataset.has_holdout
     root = edit.refit_all(dataset, shape, progress)
     return Model(replace(dataset.schema, holdout_seen=seen), root, dataset)

@@ -78,7 +78,8 @@ def split_node(
         message += emptied_note(model, model.with_root(root))
     message += note
     select = next(open_leaves(root, path), path) if old.height <= 1 else path
-    return Change(model.with_root(root), f"the split on {title}", message, path, select)
+    name = f"the split on {title}"
+    return Change(model.with_root(root), name, message, path, select, is_choice=by_hand)
 
 
 def _over_limit(model: Model, old: Node, split: Split) -> bool:
@@ -115,7 +116,7 @@ def next_step(model: Model, path: Path, progress: Progress = silent) -> Change:
     message = f"At {name}: {why_chosen(ranking)}"
     if ranking.choice is None:
         stopped = model.with_root(root.replaced(at, root.at(at).as_leaf(ranking.stop)))
-        return Change(stopped, f"the stop at {name}", message, at)
+        return Change(stopped, f"the stop at {name}", message, at, is_choice=False)
     change = split_node(model, at, ranking.choice.candidate.split, ranking, progress)
     return change._replace(message=message + own_figures_note(model), select=at)
 
@@ -126,11 +127,8 @@ def grow(model: Model, path: Path, progress: Progress = silent) -> Change:
     methods.check(dataset)
     note, model = own_figures_note(model), model.with_own_figures(progress)
     grown = model.with_root(edit.grow_below(model.data, model.root, path, progress))
-    if not path:
-        # Of what the holdout has seen, the limit on depth and hand-made splits are left in it.
-        left = {"depth", *["editing"] * grown.root.has_hand_made}
-        seen = tuple(reason for reason in model.schema.holdout_seen if reason in left)
-        grown = replace(grown, schema=replace(dataset.schema, holdout_seen=seen))
+    if not path:  # No split is left of a tree that was grown under other rules.
+        grown = replace(grown, schema=replace(grown.schema, charged=dataset.schema.charged))
     node, name = grown.root.at(path), node_name(model.schema, model.root, path)
     message = f"Grew {text.leaves(node.leaves)} below {name}"
     message += ", keeping the hand-made splits." if node.has_hand_made else "."
@@ -140,7 +138,7 @@ def grow(model: Model, path: Path, progress: Progress = silent) -> Change:
         grown, message = grown.pruned(plan, plan.chosen), f"{message} {plan.verdict}"
     if path and next(open_leaves(grown.root, path), None) is not None:
         message += " Press n for the next open leaf."
-    return Change(grown, f"growing below {name}", message + note, path)
+    return Change(grown, f"growing below {name}", message + note, path, is_choice=False)
 
 
 def cut(model: Model, path: Path) -> Change:

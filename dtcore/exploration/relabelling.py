@@ -44,7 +44,9 @@ def decide(model: Model, changes: Mapping[str, Any]) -> Change:
     message = f"Relabelled {text.leaves(count)}." if count else "No leaf changes its class."
     if after.schema.options.cost != model.schema.options.cost and after.dataset:
         message += " The splits were kept; g grows the tree under the new costs."
-    return Change(after, "the change of costs", message, stays=True)
+    old, new = model.schema.options, after.schema.options
+    is_choice = (old.cost, old.cutoff) != (new.cost, new.cutoff) or count > 0
+    return Change(after, "the change of costs", message, stays=True, is_choice=is_choice)
 
 
 def slide_cutoff(model: Model, steps: int, progress: Progress = silent) -> Change:

@@ -228,8 +228,8 @@ def columns_report(dataset: Data) -> dict[str, Any]:
 
 
 def score_record(score: Score) -> dict[str, Any]:
-    keys = ("accuracy", "baseline", "auc", "cost") if isinstance(score, ClassScore) else ()
-    figures = dict.fromkeys(keys) | score.figures
+    of_classes = "accuracy", "baseline", "auc", "cost", "baseline_cost"
+    figures = dict.fromkeys(of_classes if isinstance(score, ClassScore) else ()) | score.figures
     return {"rows": score.rows, **figures, "weighted": score.weighted}
 
 
@@ -240,7 +240,7 @@ def grow_report(model: Model, scores: dict[str, Score]) -> dict[str, Any]:
         score = scores.get(name)
         report[key] = score and score_record(score)
     if report["holdout"]:
-        report["holdout"]["chose_pruning"] = "pruning" in model.schema.holdout_seen
+        report["holdout"]["chose_pruning"] = model.schema.holdout_seen
     plan, report["pruning"] = model.pruning, None
     if isinstance(plan, CostComplexity):
         report["pruning"] = [

@@ -71,7 +71,7 @@ def attach_data(
         return Resumed(model, said, dataset, source)
     root, dataset = moved_to(model, dataset)
     whole = replace(dataset.schema, holdout_seen=schema.holdout_seen, imported=schema.imported)
-    whole = replace(whole, segment_names=schema.segment_names)
+    whole = replace(whole, segment_names=schema.segment_names, charged=schema.charged)
     whole = replace(whole, target=schema.target) if schema.imported else whole
     return Resumed(Model(whole, root, dataset), "Opened the tree with its data.")
 
@@ -183,7 +183,7 @@ def on_new_rows(model: Model, dataset: Data, progress: Progress = silent) -> Cha
     It keeps a holdout only if the training rows are the same as before. Otherwise it may have been
     grown on any of the rows.
     """
-    rows, name = text.plural(dataset.size, "row"), dataset.table.origin.name
+    rows, name = text.plural(dataset.used_rows, "row"), dataset.table.origin.name
     said = [f"Refitted the same splits to the {rows} of {name}. Press u to undo it."]
     fingerprint = model.dataset.fingerprint if model.dataset else model.schema.fingerprint
     trained = (fingerprint or "").partition("/")[0]
@@ -196,4 +196,4 @@ def on_new_rows(model: Model, dataset: Data, progress: Progress = silent) -> Cha
         said.append(
             "There is no holdout, since the tree may have seen any row. Press o to set one."
         )
-    return Change(recompute(model, dataset, progress), "the refit", " ".join(said))
+    return Change(recompute(model, dataset, progress), "the refit", " ".join(said), is_choice=False)

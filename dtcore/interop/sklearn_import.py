@@ -69,7 +69,7 @@ def from_sklearn(
     shape, order = undone.shape()
     given = refit_all(dataset, shape)
     root = _with_own_values(dataset, given, own.estimator.tree_, order)
-    schema = replace(dataset.schema, imported=_differences(own.estimator, given, root))
+    schema = replace(dataset.schema, imported=_differences(own.estimator, given, root), charged=())
     imported = Model(schema, root, dataset)
     _check(imported, undone.table, own, steps.transform(inputs))
     return imported

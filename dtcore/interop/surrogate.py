@@ -15,6 +15,7 @@ from dtcore.interop.fitted import unwrapped
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.memory.prepare import prepare
 from dtcore.model import Model, fit
+from dtcore.training.schema import SEEN_LABEL
 from dtcore.util import text
 from dtcore.util.arrays import Array
 from dtcore.util.lazy import lazy
@@ -45,7 +46,7 @@ class Surrogate(Model):
     def summary(self) -> str:
         (rows, figures), name = self._score, self.schema.target.name
         held_out = text.plural(rows, "held-out row") + " by weight" * self.schema.weighted
-        held_out += f", which {caveat}" if (caveat := self.schema.holdout_caveat) else ""
+        held_out += f" ({SEEN_LABEL})" if self.schema.holdout_seen else ""
         if not self.classes:
             return f"It agrees with {name} with an R² of {self.agreement:z.3f} on {held_out}."
         return (

@@ -18,7 +18,7 @@ from dtcore.memory import outcome
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.options import Options
 from dtcore.training.dataset import IGNORED, IS_FREQUENCY, IS_TARGET, IS_WEIGHT, NOT_CHOSEN
-from dtcore.training.schema import Schema
+from dtcore.training.schema import Schema, UnusedRows
 from dtcore.training.weights import check_weights
 from dtcore.tree.target import Classification, Regression, Target
 from dtcore.util import text
@@ -83,15 +83,16 @@ def prepare(table: Table, options: Options, by_position: bool = False) -> Memory
         column = table.columns[roles.weight]
         check_weights(column.field, row_weight := column.values, table.row_name, has_target)
     usable = has_target & (row_weight is None or row_weight > 0)
-    counts = table.missing(roles.target), int((has_target & ~usable).sum())
-    notes = [*selection_notes(table, options), *left_out_notes(target, table.rows, *counts)]
+    unused = UnusedRows(table.missing(roles.target), int((has_target & ~usable).sum()))
+    check_unused(target, table.rows, unused)
+    notes = [*selection_notes(table, options), *unused.notes(target.name)]
 
     regression = isinstance(target, Regression)
     train, holdout = _divide(table, options, y, np.flatnonzero(usable), regression, by_position)
     kept = table.selection.kept if table.selection else slice(None)
     is_numbered = counts_rows(table.whole.columns[0], kept)
     features, left_out = features_of(table, options, roles, train, is_numbered)
-    schema = replace(schema_of(table, features, target, options), by_position=by_position)
+    schema = replace(schema_of(table, features, target, options, unused), by_position=by_position)
     notes += holdout_notes(schema)
     dataset = MemoryDataset(
         table, schema, left_out, (*notes,), y=y, row_weight=row_weight, train=train, holdout=holdout
@@ -99,12 +100,25 @@ def prepare(table: Table, options: Options, by_position: bool = False) -> Memory
     return dataset.trained_on(train, holdout)
 
 
-def schema_of(table: Table, features: tuple[int, ...], target: Target, options: Options) -> Schema:
+def schema_of(
+    table: Table, features: tuple[int, ...], target: Target, options: Options, unused: UnusedRows
+) -> Schema:
     """Without what follows from the training rows."""
     fields = tuple(column.field for column in table.columns)
     has_missing = frozenset(filter(table.missing, range(len(fields))))
     algorithm = algorithm_for(options, isinstance(target, Regression))
-    return Schema(table.origin, fields, features, target, options, algorithm, {}, has_missing)
+    return Schema(
+        origin=table.origin,
+        fields=fields,
+        features=features,
+        target=target,
+        options=options,
+        algorithm=algorithm,
+        fills={},
+        has_missing=has_missing,
+        unused=unused,
+        charged=tuple(at for at in features if algorithm.may_charge(fields[at])),
+    )
 
 
 def check_numbers(table: Table, index: int, flag: str) -> None:
@@ -112,14 +126,12 @@ def check_numbers(table: Table, index: int, flag: str) -> None:
         raise DtreeError(f"'{column.name}' does not hold numbers. Give {flag} another column.")
 
 
-def left_out_notes(target: Target, rows: float, no_target: float, weightless: float) -> list[str]:
-    """Of the rows that cannot be used. It refuses a table that has no others."""
-    if rows <= no_target + weightless:
+def check_unused(target: Target, rows: int, unused: UnusedRows) -> None:
+    """Refuse a table that has no row to use."""
+    if rows <= unused.total:
         raise DtreeError(
             f"Every row with a {target.name} has a weight or frequency of zero. Correct it."
         )
-    counts = {f"no {target.name}": no_target, "a weight of 0": weightless}
-    return [f"Left out {text.plural(n, 'row')} with {what}." for what, n in counts.items() if n]
 
 
 def check_division(options: Options, has_training: bool, has_holdout: bool) -> None:

@@ -11,6 +11,7 @@ from dtcore.explain.reasons import condition, rate
 from dtcore.prune.cross_validation import cross_validate
 from dtcore.prune.plan import Plan, rows_to_prune
 from dtcore.prune.weakest_link import SAME, WeakestLinks
+from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
 from dtcore.tree.target import Classification
 from dtcore.tree.tree import Path
@@ -18,6 +19,13 @@ from dtcore.util import text
 from dtcore.util.terms import difference
 
 MOST_LINKS_SHOWN = 12
+
+
+def score_name(schema: Schema) -> str:
+    """Of the score by which cross-validation chooses."""
+    name = "Brier score" if isinstance(schema.target, Classification) else "squared error"
+    name = "cost per row" if schema.options.cost else name
+    return f"weighted {name}" if schema.weighted else name
 
 
 class CostComplexity(Plan):
@@ -30,9 +38,7 @@ class CostComplexity(Plan):
         unit = float(dataset.target.unit(root.stats))
         self.links = links = WeakestLinks(dataset.schema, root.tree, unit, progress)
         self.steps, self.scale = len(links.alphas), unit * unit
-        name = "squared error" if dataset.regression else "Brier score"
-        name = "cost per row" if dataset.options.cost else name
-        self.score_name = f"weighted {name}" if self.schema.weighted else name
+        self.score_name = score_name(self.schema)
         self.validation, given = None, dataset.options.ccp_alpha
         if given is not None:
             self.chosen = int(links.alphas.searchsorted(given / unit / unit * (1 + SAME), "right"))

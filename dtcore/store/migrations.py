@@ -56,6 +56,7 @@ def _from_version_4(saved: dict[str, Any]) -> None:
 
 def _from_version_5(saved: dict[str, Any]) -> None:
     """Where a new default would have given another tree, the options ask for the old one."""
+    saved["holdout_seen"] = bool(saved["holdout_seen"])  # It was a list of reasons.
     options = saved["options"]
     if options.get("prune") == "cost-complexity":
         options["prune_rule"] = "one-se"

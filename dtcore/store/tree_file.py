@@ -18,7 +18,7 @@ from dtcore.errors import DtreeError, Progress, silent
 from dtcore.options import Options
 from dtcore.read.raw import MAX_BYTES, Origin
 from dtcore.store.migrations import MIGRATIONS
-from dtcore.training.schema import HOLDOUT_CAVEATS, Imported, Schema
+from dtcore.training.schema import Imported, Schema, UnusedRows
 from dtcore.tree.node import Node
 from dtcore.tree.split import Split
 from dtcore.tree.splits import Splits
@@ -84,6 +84,8 @@ def lines(saved: Saved, folder: Path, progress: Progress = silent) -> Iterator[s
     if origin.location and Path(origin.location).is_absolute():
         same_drive = Path(origin.location).drive == folder.absolute().drive
         data["relative"] = os.path.relpath(origin.location, folder) if same_drive else None
+    if schema.unused.total:
+        data["left_out"] = schema.unused._asdict()
     task = "classification" if isinstance(target, Classification) else "regression"
     options = replace(schema.options, target=target.name, task=task).given()
     head = {"format": FORMAT, "version": VERSION, "data": data, "options": options}
@@ -145,6 +147,8 @@ def _column(schema: Schema, index: int, used: bool) -> dict[str, Any]:
         saved["source"] = field.source
     if field.ordered:
         saved["ordered"] = True
+    if index in schema.charged:
+        saved["charged"] = True
     spelling = {key: getattr(field.spelling, name) for key, name in SAVED_SPELLING.items()}
     saved["read"] = {key: value for key, value in spelling.items() if value}
     # The categories of other columns, such as names, are the data's own.
@@ -284,16 +288,29 @@ def _schema(saved: dict[str, Any], folder: Path) -> Schema:
     has_missing = frozenset(index for index, column in enumerate(columns) if column["gaps"])
     features = tuple(names[name] for name in saved["features"])
     target = _target(saved["target"], options)
-    seen = _texts(saved["holdout_seen"])
-    _expect(set(seen) <= HOLDOUT_CAVEATS.keys(), "the holdout's mark is unknown")
     _expect(target.name in names, "the target is no column")
     imported = (marks := saved["imported"]) and Imported(
         marks.get("criterion"), bool(marks.get("other_rows")), bool(marks.get("weighted"))
     )
     _texts([data["fingerprint"] or "", (imported and imported.criterion) or ""])
-    by_position = bool(saved["holdout_by_position"])
-    marks = data["fingerprint"], seen, by_position, imported or None
-    return Schema(origin, fields, features, target, options, algorithm, fills, has_missing, *marks)
+    unused = data.get("left_out", {})
+    counts = _numbers([unused.get(reason, 0) for reason in UnusedRows._fields])
+    return Schema(
+        origin=origin,
+        fields=fields,
+        features=features,
+        target=target,
+        options=options,
+        algorithm=algorithm,
+        fills=fills,
+        has_missing=has_missing,
+        fingerprint=data["fingerprint"],
+        holdout_seen=bool(saved["holdout_seen"]),
+        by_position=bool(saved["holdout_by_position"]),
+        imported=imported or None,
+        unused=UnusedRows(*map(int, counts)),
+        charged=tuple(index for index in features if columns[index].get("charged")),
+    )
 
 
 def _field(saved: dict[str, Any]) -> Field:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from dtcore.algorithm.algorithm import Algorithm
 from dtcore.columns.column import Field
@@ -9,12 +10,32 @@ from dtcore.options import Options
 from dtcore.read.raw import Origin
 from dtcore.tree.target import Classification, Target
 from dtcore.tree.tree import Path
+from dtcore.util import text
 
-HOLDOUT_CAVEATS = {
-    "pruning": "chose the pruning",
-    "depth": "chose the depth",
-    "editing": "was set after the hand-made splits",
-}
+SEEN_LABEL = "optimistic"
+"""Stands beside the score of a holdout that was in sight of a choice."""
+SEEN_CAVEAT = "Choices were made with the holdout in sight, so its scores may be optimistic."
+
+
+class UnusedRows(NamedTuple):
+    """How many of the chosen rows are neither in training nor in the holdout."""
+
+    no_target: int = 0
+    weightless: int = 0
+    """Of those that have a target."""
+
+    @property
+    def total(self) -> int:
+        return self.no_target + self.weightless
+
+    def beside(self, used: float) -> str:
+        """The rows in use, and these if there are any: `263 rows (59 left out)`."""
+        rows = text.plural(used, "row")
+        return f"{rows} ({self.total:,} left out)" if self.total else rows
+
+    def notes(self, target: str) -> list[str]:
+        counts = {f"no {target}": self.no_target, "a weight of 0": self.weightless}
+        return [f"Left out {text.plural(n, 'row')} with {why}." for why, n in counts.items() if n]
 
 
 @dataclass(frozen=True)
@@ -43,23 +64,21 @@ class Schema:
     """The columns that had missing values."""
     fingerprint: str | None = None
     """Of the data that a saved tree was grown on."""
-    holdout_seen: tuple[str, ...] = ()
-    """What flatters the holdout's score: keys of `HOLDOUT_CAVEATS`."""
+    holdout_seen: bool = False
+    """Whether a person or a pruning method made any choice with the holdout's rows in sight."""
     by_position: bool = False
     """Whether the holdout was drawn by the rows' order, as for a tree of format version 1."""
     imported: Imported | None = None
     segment_names: Mapping[Path, str] = field(default_factory=dict)
     """The names that were given to leaves. One that is split later keeps its name, unseen."""
+    unused: UnusedRows = field(default_factory=UnusedRows)
+    charged: tuple[int, ...] = ()
+    """The features with so many categories that they pay for chance."""
 
     @property
     def positive(self) -> int | None:
         """The class whose rate is shown and exported, if there is one."""
         return self.target.positive if isinstance(self.target, Classification) else None
-
-    @property
-    def holdout_caveat(self) -> str:
-        """To follow 'the holdout'."""
-        return " and ".join(HOLDOUT_CAVEATS[reason] for reason in self.holdout_seen)
 
     @property
     def target_column(self) -> int:

@@ -13,7 +13,7 @@ import pytest
 from scipy import stats
 from sklearn.metrics import r2_score, roc_auc_score
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from support import ROOT, bundled, case, random_table
+from support import ROOT, bundled, case, file, random_table
 
 import dtcore
 from dtcore.exploration import operations
@@ -304,7 +304,7 @@ def test_how_the_tree_was_made():
         "missing 1 costs 3. A leaf predicts 1 from a rate of 40%" in method["Costs and cut-off"][0]
     )
     assert "seed 7" in method["Holdout"][0]
-    assert method["Holdout"][1] == "The holdout chose the pruning, which flatters its figures."
+    assert method["Holdout"][1].startswith("Choices were made with the holdout in sight")
     assert method["Holdout"][1] in report.says("summary")
     assert method["Pruning"][0] == "Set to reduced-error, on the holdout."
     assert method["Columns left out"][0] == "By choice: Fare"
@@ -430,3 +430,49 @@ def test_nine_leaves_are_drawn_large_enough_to_read_on_a_screen_and_on_paper():
     assert "Leaf 9" in words(drawn) and "624 rows" in words(drawn)
     assert "gini 0." not in words(drawn) and ".total { break-before: avoid; }" in report.source
     assert "gini 0." in page(dtcore.grow("titanic", max_leaves=3)).says("tree")
+
+
+@pytest.mark.parametrize("more", [{}, {"cutoff": 0.9}, {"class_weight": "balanced"}])
+def test_the_baseline_of_costs_is_the_cheapest_class_however_the_leaves_decide(more):
+    """Refusing the 700 good loans costs 700, and taking the 300 bad ones costs 600."""
+    page = Page(dtcore.grow("credit", max_depth=2, cost="bad=2", **more).export("html"))
+    assert "against 600 for always predicting good" in words(page.root)
+    assert page.scores["Baseline"] == ["600"]
+
+
+def test_the_rows_that_were_left_out_are_counted_with_or_without_the_data():
+    frame = pd.DataFrame({"x": range(9), "y": [*"aaabbb", None, None, "a"], "w": [1] * 8 + [0]})
+    with pytest.warns(UserWarning, match="Left out"):
+        model = dtcore.grow(frame, "y", weight="w", features="x")
+    model.save("tree.json")
+    for own in (model, dtcore.load("tree.json")):
+        page = Page(own.export("html"))
+        assert "rows; 3 more left out" in words(page.root)
+        assert page.method["Data"] == [
+            "the DataFrame: 6 rows used",
+            "Left out 2 rows with no y.",
+            "Left out 1 row with a weight of 0.",
+        ]
+
+
+def test_the_method_names_a_charged_column_though_no_split_is_on_it():
+    def algorithm(**options):
+        dtcore.grow(file("many_levels_noise.csv"), "late", max_depth=1, **options).save("t.json")
+        return " ".join(Page(dtcore.load("t.json").export("html")).method["Algorithm"])
+
+    assert "gain by chance" in algorithm() and algorithm().endswith("Charged: van")
+    for options in ({"category_charge": "off"}, {"algorithm": "c45"}, {"ignore": "van"}):
+        assert "harged" not in algorithm(**options)
+
+
+@pytest.mark.parametrize(
+    ("options", "rule"),
+    [
+        ({}, "the tree with the lowest Brier score"),
+        ({"cost": "bad=5"}, "the tree with the lowest cost per row"),
+        ({"prune_rule": "one-se"}, "smallest tree within one standard error of the lowest Brier"),
+    ],
+)
+def test_the_method_gives_the_rule_of_the_pruning(options, rule):
+    model = dtcore.grow("credit", max_depth=3, prune="cost-complexity", **options)
+    assert rule in Page(model.export("html")).method["Pruning"][1]

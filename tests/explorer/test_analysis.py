@@ -138,7 +138,7 @@ async def test_each_pruning_is_stepped_through_with_its_working(method, words):
         await user.press("enter home")
         assert user.cursor("splits").startswith("1 ") and words in user["working"]
         await user.press("end enter")
-        assert "holdout 71.4% (pruned on it)" in user["head"] or method == "pessimistic"
+        assert "holdout 71.4% (optimistic)" in user["head"] or method == "pessimistic"
         await user.press("u")
         assert user["head"].endswith("holdout 42.9%")
 
@@ -248,9 +248,7 @@ async def test_a_holdout_that_came_after_hand_made_splits_says_so():
         await user.press("down enter o")
         await user.fill(holdout="0.3")
         await user.press("enter g")
-        assert "✎" in user["tree"] and user["head"].endswith("(after edits)")
-        await user.press("x g")
-        assert "after edits" not in user["head"]
+        assert "✎" in user["tree"] and user["head"].endswith("(optimistic)")
 
 
 async def test_weighted_figures_say_so():

@@ -159,5 +159,6 @@ async def test_beside_a_holdout_the_header_gives_the_cost_per_row(size):
     """The root refuses every loan, and so errs on the good ones: 70% of each part."""
     async with explore("credit", size, cost="bad=5", holdout=0.3, max_depth=0) as user:
         await user.press("g")
-        assert "training cost per row 0.700" in user["head"]
+        name = "cost/row" if size == SMALL else "training cost per row"
+        assert f"{name} 0.700" in user["head"]
         assert "holdout 0.700" in user["head"]

@@ -99,7 +99,7 @@ async def test_the_slider_moves_the_tree_and_both_scores_and_changes_nothing_unt
         assert "1 leaf" in user["head"] and "┫" not in user["predictions"]
         await user.press("S right enter g")
         assert "4 leaves" in user["head"] and user.app.model.schema.options.max_depth == 2
-        assert "(chose the depth)" in user["head"]
+        assert "(optimistic)" in user["head"]
         await user.press("u u")
         assert "1 leaf" in user["head"]
 

@@ -84,7 +84,12 @@ def _take_pruning(session: Session) -> None:
         return
     message = f"Pruned from {model.leaves:,} leaves to {plan.leaves(step):,}."
     message += operations.own_figures_note(model)
-    session.change("Pruning", lambda _: Change(model.pruned(plan, step), "the pruning", message))
+
+    def work(progress: Progress) -> Change:
+        pruned = model.pruned(plan, step)
+        return Change(pruned, "the pruning", message, is_choice=step != plan.chosen)
+
+    session.change("Pruning", work)
 
 
 def slide_depth(session: Session, screen: Host) -> None:

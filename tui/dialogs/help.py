@@ -7,6 +7,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
+from dtcore.training.schema import SEEN_LABEL
 from tui.dialogs.dialog import Backdrop
 from tui.dialogs.glossary import CONCEPTS
 from tui.widgets.definitions import GUTTER, Sections, definitions
@@ -35,6 +36,7 @@ MARKS = {
     "grid": "Only some thresholds were tried, as in a database",
     "✎": "A hand-made condition: growing and pruning keep it",
     "!": "The leaf's training and holdout rates differ beyond chance",
+    f"({SEEN_LABEL})": "Choices were made with the holdout in sight, which may flatter its score",
     "or ?": "Short for: or missing",
     "12h": "Row 12, which is in the holdout",
 }

@@ -38,7 +38,7 @@ def name_leaf(session: Session, screen: Host) -> None:
         said += "" if then in (None, path) else " The cursor is on the next: N names that."
         if new == old:
             return lambda: session.moved(then or path, said)
-        change = Change(named, f"the naming of leaf {number:,}", said, path, then)
+        change = Change(named, f"the naming of leaf {number:,}", said, path, then, is_choice=False)
         return lambda: session.commit(model, change)
 
     said = rule(model.schema, region_of(model.root, path), MOST_CATEGORIES) or ROOT

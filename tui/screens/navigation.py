@@ -48,7 +48,9 @@ def _opening_notes(opened: Resumed) -> list[str]:
         return [opened.message]
     notes = [*import_notes(opened.model.schema), *dataset.problems, *dataset.table.notes]
     if dataset.table.remote:
-        notes = [*notes, *dataset.notes]
+        notes += dataset.notes
+    else:
+        notes += dataset.schema.unused.notes(dataset.target.name)
     if len(notes) > 1:
         return [notes[0], f"Press T for {text.plural(len(notes) - 1, 'more note')}."]
     return notes

@@ -137,7 +137,10 @@ class SetUp(FirstScreen):
     def _notes(self) -> list[Text]:
         table, dataset = self.columns.table, self.columns.setting.dataset
         own, problems = self.columns.selected.notes, dataset.problems if dataset else ()
-        rows = selection_notes(table, dataset.options) if dataset else []
+        rows = []
+        if dataset:
+            rows += selection_notes(table, dataset.options)
+            rows += dataset.schema.unused.notes(dataset.target.name)
         notes = dict.fromkeys([table.origin.described, *rows, *own, *problems, *table.notes])
         most = max(self.size.height // 4, 2)
         wraps = (line for note in notes for line in wrapped(note, self.size.width - 2))
@@ -153,7 +156,8 @@ class SetUp(FirstScreen):
         about = f" · {text.plural(table.size, 'row')}"
         if dataset:
             task = "regression" if dataset.regression else "classification"
-            about += f" · {task} of {dataset.target.name}"
+            rows = dataset.schema.unused.beside(dataset.used_rows)
+            about = f" · {rows} · {task} of {dataset.target.name}"
         self.head.show([Text.assemble(" ", plain(table.origin.name, BOLD), plain(about))])
         self.notes.show(self._notes())
         hints = [("↑↓", "column", ""), ("⏎", "start", "screen.start")]

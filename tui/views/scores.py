@@ -7,6 +7,7 @@ from rich.text import Text
 from dtcore.analysis.importance import importance
 from dtcore.analysis.metrics import MEASURES, ClassScore, Score, measure_of
 from dtcore.diagram.palette import symbol
+from dtcore.training.schema import SEEN_CAVEAT
 from dtcore.tree.costs import decision_rule
 from dtcore.tree.target import Classification, Regression
 from dtcore.util import text
@@ -105,11 +106,12 @@ class ScoresView(Document):
         if "holdout" not in scores:
             notes.append("No holdout. Press o to set one.")
         elif schema.holdout_seen:
-            notes.append(f"The holdout {schema.holdout_caveat}, which flatters its score.")
+            notes.append(SEEN_CAVEAT)
         room = min(max(table_width(columns), NOTE_WIDTH), width)
-        return _titled("Overall", columns, width) + (
-            wrapped(" ".join(notes), room) if notes else []
-        )
+        lines = _titled("Overall", columns, width)
+        for note in notes:
+            lines += wrapped(note, room)
+        return lines
 
     def _matrix(self, score: ClassScore, names: list[Text]) -> list[Column]:
         """A cell's tint is its share of the actual class, in the predicted class's colour."""

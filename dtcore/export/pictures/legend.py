@@ -7,6 +7,7 @@ from dtcore.diagram.cards import Card
 from dtcore.diagram.layout import Layout
 from dtcore.diagram.palette import HIGH, LOW, SYMBOLS
 from dtcore.export.pictures.wording import DISAGREES, HAND_MADE, LONGEST_CONDITION, Wording, shown
+from dtcore.training.schema import SEEN_CAVEAT
 from dtcore.tree.costs import decision_rule
 from dtcore.tree.node import Node
 
@@ -78,7 +79,8 @@ def _remarks(wording: Wording, nodes: list[Node]) -> list[str]:
         if rated is None:
             figure = "that class's share" if wording.classes else "their mean"
         remarks.append(f"Holdout: the rows that were not trained on, and {figure}.")
-        remarks += [f"The holdout {schema.holdout_caveat}."] * bool(schema.holdout_seen)
+        if schema.holdout_seen:
+            remarks.append(SEEN_CAVEAT)
         if any(wording.of(node).card.disagrees for node in nodes):
             remarks.append(f"{DISAGREES} Training and holdout differ beyond chance.")
     if any(node.by_hand for node in nodes):

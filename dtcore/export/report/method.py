@@ -11,8 +11,9 @@ from dtcore.explain import rules
 from dtcore.explain.reasons import statistic
 from dtcore.export.report.markup import listed, mixed, own, said
 from dtcore.export.report.subject import Subject
+from dtcore.prune.cost_complexity import score_name
 from dtcore.read.raw import COUNTED_IN
-from dtcore.training.schema import Schema
+from dtcore.training.schema import SEEN_CAVEAT, Schema
 from dtcore.tree.costs import decision_rule
 from dtcore.tree.node import Node
 from dtcore.tree.stop import CODE, Stop
@@ -25,6 +26,10 @@ PRUNING = {
     "reduced-error": "reduced-error, on the holdout.",
     "early-stop": "early stopping, on the holdout.",
     "pessimistic": "pessimistic, as in C4.5.",
+}
+PRUNE_RULES = {
+    "lowest": "It takes the tree with the lowest {}.",
+    "one-se": "It takes the smallest tree within one standard error of the lowest {}.",
 }
 
 
@@ -89,7 +94,8 @@ def _data(subject: Subject) -> Iterator[str]:
         )
     if schema.options.query:
         yield said("The rows are those of the query {}", own(schema.options.query))
-    if schema.target_column in schema.has_missing:
+    yield from map(mixed, schema.unused.notes(schema.target.name))
+    if schema.target_column in schema.has_missing and not schema.unused.no_target:  # an older file
         yield said("Rows with no {} were left out.", subject.target)
 
 
@@ -129,6 +135,8 @@ def _algorithm(subject: Subject) -> Iterator[str]:
     if schema.imported:
         yield "The tree was imported from scikit-learn."
     yield from rules.merging(schema.algorithm)
+    if names := [schema.fields[at].name for at in schema.charged]:
+        yield said("{} Charged: {}", rules.CHARGE, listed(names))
 
 
 def _limits(schema: Schema, root: Node) -> list[str]:
@@ -166,7 +174,7 @@ def _holdout(subject: Subject) -> Iterator[str]:
         how = said("drawn at random with seed {}", options.seed)
     yield said("{} rows, {}. The tree was trained on the other {}.", held, how, trained)
     if schema.holdout_seen:
-        yield f"The holdout {schema.holdout_caveat}, which flatters its figures."
+        yield SEEN_CAVEAT
 
 
 def _pruning(subject: Subject) -> Iterator[str]:
@@ -178,6 +186,8 @@ def _pruning(subject: Subject) -> Iterator[str]:
         yield f"Set to cost-complexity, at alpha {alpha:g}."
     elif words := PRUNING.get(schema.algorithm.prune):
         yield f"Set to {words}"
+        if schema.algorithm.prune == "cost-complexity":
+            yield PRUNE_RULES[schema.options.prune_rule].format(score_name(schema))
     elif not pruned:
         yield "None recorded" if untried else "None"
     else:

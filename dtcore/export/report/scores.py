@@ -15,6 +15,7 @@ MEANINGS = {
     "baseline": "The accuracy of always predicting the commonest class",
     "auc": "How well rows are ranked: 0.5 is chance, 1 is perfect",
     "cost": "The total cost of the errors; more rows cost more",
+    "baseline_cost": "The cost of always predicting the class that is cheapest in training",
     "r2": "The share of the variance that is explained: 1 is perfect",
     "rmse": "The typical error, with large errors counting most",
     "mae": "The mean size of the errors",

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from markupsafe import Markup
 
-from dtcore.analysis.metrics import ClassScore, measure_of, scores_of_leaves
+from dtcore.analysis.metrics import ClassScore, measure_of
 from dtcore.diagram.cards import amount, rounded
 from dtcore.export.report.markup import REPEATED, listed, own, said
 from dtcore.export.report.subject import Subject, share, times
+from dtcore.training.schema import SEEN_CAVEAT
 from dtcore.util import text
 
 ENOUGH_ROWS = 30
@@ -57,7 +58,9 @@ def _tiles(subject: Subject) -> Iterator[Tile]:
     yield Tile(f"{len(table):,}", said("segment" if len(table) == 1 else "segments"))
     rows = amount(sum(map(subject.rows, table.parts)))
     held = f", {amount(subject.rows('holdout'))} of them held out" if table.holdout else ""
-    yield Tile(rows, said("{}{}", "row" if rows == "1" else "rows", held))
+    unused = subject.schema.unused.total
+    more = f"; {unused:,} more left out" if unused and not subject.schema.other_rows else ""
+    yield Tile(rows, said("{}{}{}", "row" if rows == "1" else "rows", held, more))
     if subject.is_ranked:
         about = said("{}{}", subject.rate_name, " in training" if table.holdout else "")
         yield Tile(subject.rate(table.training.overall[0]), about)
@@ -126,11 +129,10 @@ def _verdict(subject: Subject) -> Iterator[Markup]:
         yield said("{} the tree {}.", start, found)
         return
     if "cost" in score.figures:
-        alike = scores_of_leaves(subject.schema, subject.root.as_leaf())[part]
         yield said(
             "{} the tree’s errors cost <b>{}</b>, against {} for always predicting {}.",
-            *(start, score.value("cost"), alike.value("cost")),
-            subject.root_prediction,
+            *(start, score.value("cost"), score.value("baseline_cost")),
+            subject.class_name(score.cheapest, REPEATED),
         )
     else:
         yield said(
@@ -197,7 +199,7 @@ def _cautions(subject: Subject) -> Iterator[str]:
             "so expect it to do less well on new ones."
         )
     if table.disagrees is not None and schema.holdout_seen:
-        yield f"The holdout {schema.holdout_caveat}, which flatters its figures."
+        yield SEEN_CAVEAT
     if table.disagrees is not None and (count := int(table.disagrees.sum())):
         yield (
             f"In {count:,} of the {text.plural(len(table), 'segment')}, training and holdout "
