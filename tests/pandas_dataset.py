@@ -35,6 +35,9 @@ class PandasDataset(Dataset):
     def has_holdout(self):
         return not self.parts[1].empty
 
+    def row_labels(self, rows):
+        return [str(row) for row in rows]
+
     def batch(self, routes, holdout=False):
         nodes = []
         for route in routes:

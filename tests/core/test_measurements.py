@@ -90,7 +90,7 @@ def test_new_rows_may_have_the_unit_or_not_but_no_other():
     dtcore.grow(file("units.csv"), max_depth=1).save("tree.json")
     model = dtcore.load("tree.json")
     assert model.predict(pd.DataFrame({"power": ["117 HP", "118"]})).tolist() == ["no", "yes"]
-    with pytest.raises(dtcore.DtreeError, match="'90 kW' on row 1, which is no number in hp"):
+    with pytest.raises(dtcore.DtreeError, match="'90 kW' on row 0, which is no number in hp"):
         model.predict(pd.DataFrame({"power": ["90 kW"]}))
 
 

@@ -80,8 +80,8 @@ def test_a_date_that_chooses_the_holdout_and_is_a_feature_too_gets_a_note(in_dat
 @pytest.mark.parametrize(
     ("weights", "said"),
     [
-        ([1, -1, 1, 1], "'w' must hold numbers from 0 to 1e100, (but row 2 has -1|and 1 row br)"),
-        ([1, None, 1, 1], "'w' must hold numbers from 0 to 1e100, (but row 2 has none|and 1 row)"),
+        ([1, -1, 1, 1], "'w' must hold numbers from 0 to 1e100, (but row 1 has -1|and 1 row br)"),
+        ([1, None, 1, 1], "'w' must hold numbers from 0 to 1e100, (but row 1 has none|and 1 row)"),
         ([0, 0, 0, 0], "Every row with a y has a weight or frequency of zero"),
         ([*"abab"], "'w' does not hold numbers. Give --weight another column"),
     ],
