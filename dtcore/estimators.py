@@ -7,7 +7,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from dtcore.algorithm.chance import FREE_CATEGORIES
+from dtcore.algorithm.presets import charges_chance
 from dtcore.analysis.importance import importance
+from dtcore.columns.column import Column
 from dtcore.columns.identifiers import identifier
 from dtcore.columns.loading import load_table
 from dtcore.errors import DtreeError, warn
@@ -23,7 +26,7 @@ from dtcore.util.arrays import Array
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-    from sklearn.utils import check_array, check_consistent_length, column_or_1d
+    from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, validate_data
 except ImportError as error:
@@ -39,6 +42,7 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         algorithm: str = "cart",
         criterion: str | None = None,
         missing: str | None = None,
+        category_charge: str | None = None,
         max_depth: int | None = None,
         max_leaf_nodes: int | None = None,
         min_samples_leaf: float | None = None,
@@ -47,13 +51,15 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         min_gain: float | None = None,
         class_weight: str | dict[Any, float] | None = None,
         prune: str | None = None,
+        prune_rule: str | None = None,
         ccp_alpha: float | None = None,
         holdout: float | None = None,
-        random_state: int | None = None,
+        random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.algorithm = algorithm
         self.criterion = criterion
         self.missing = missing
+        self.category_charge = category_charge
         self.max_depth = max_depth
         self.max_leaf_nodes = max_leaf_nodes
         self.min_samples_leaf = min_samples_leaf
@@ -62,6 +68,7 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         self.min_gain = min_gain
         self.class_weight = class_weight
         self.prune = prune
+        self.prune_rule = prune_rule
         self.ccp_alpha = ccp_alpha
         self.holdout = holdout
         self.random_state = random_state
@@ -69,15 +76,28 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
         return tags
 
     def _checked(self, X: Any, reset: bool) -> Any:
         """A DataFrame or an array."""
         X = as_frame(X) if hasattr(X, "__arrow_c_stream__") else X
-        if not isinstance(X, pd.DataFrame):
+        if isinstance(X, pd.DataFrame):
+            validate_data(self, X, reset=reset, skip_check_array=True)
+            return X
+        may_hold_text = np.asarray(X).dtype.kind in "OUT"
+        if not may_hold_text:
             return validate_data(self, X, reset=reset, ensure_all_finite="allow-nan")
-        validate_data(self, X, reset=reset, skip_check_array=True)
-        return X
+        cells = validate_data(self, X, reset=reset, dtype=object, ensure_all_finite=False)
+        return pd.DataFrame(cells).infer_objects()
+
+    def _seed(self) -> int:
+        """A generator gives another seed at each fit. With none, every fit is the same."""
+        if self.random_state is None:
+            return DEFAULTS.seed
+        if isinstance(self.random_state, Integral):
+            return int(self.random_state)
+        return int(check_random_state(self.random_state).randint(np.iinfo(np.int32).max))
 
     def _frame(self, X: Any) -> pd.DataFrame:
         """Columns go by position here, as everywhere in scikit-learn."""
@@ -95,8 +115,9 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
     def _fit(self, frame: pd.DataFrame, y: Any, weight: Any, task: str) -> Self:
         check_consistent_length(frame, y)
         settings = self.get_params()
-        seed, leaves = settings.pop("random_state"), settings.pop("max_leaf_nodes")
-        settings |= {"seed": seed if isinstance(seed, Integral) else 0, "max_leaves": leaves}
+        del settings["random_state"]
+        settings["seed"] = self._seed()
+        settings["max_leaves"] = settings.pop("max_leaf_nodes")
         settings["ccp_alpha"] = self.ccp_alpha or None
         settings["criterion"] = "entropy" if self.criterion == "log_loss" else self.criterion
         settings["class_weight"] = None  # it is in the row weights
@@ -110,18 +131,12 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         table = load_table(frame, Options()).finished
         target, *weights = table.names[self.n_features_in_ :]
         settings |= {"target": target, "task": task, "weight": weights[0] if weights else None}
-        # Numbers are features whatever their names. Only text is checked for identifiers.
-        columns, rows = table.columns[: self.n_features_in_], np.arange(table.rows)
-        sound = [column for column in columns if not column.problem] or columns
-        used = {one for one in sound if not (one.is_category and identifier(one, rows))} or {*sound}
-        settings["features"] = [column.name for column in columns if column in used]
-        unused = (
-            f"{one.name} ({one.problem or identifier(one, rows)})"
-            for one in columns
-            if one not in used
-        )
-        warn([*table.notes, *(f"Left out {why}." for why in unused)], stacklevel=3)
-        dataset = prepare(table, Options().changed(settings))
+        options, columns = Options().changed(settings), table.columns[: self.n_features_in_]
+        left_out = _left_out(columns, options)
+        notes = [f"Left out {name} ({why})." for name, why in left_out.items()]
+        warn([*table.notes, *notes], stacklevel=3)
+        features = tuple(column.name for column in columns if column.name not in left_out)
+        dataset = prepare(table, replace(options, features=features))
         self.model_ = replace(fit(dataset), dataset=None, pruning=None)
         self._names = table.names[: self.n_features_in_]
         return self
@@ -150,10 +165,30 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         return np.array([shares.get(column, 0.0) for column in range(self.n_features_in_)])
 
     def get_depth(self) -> int:
+        check_is_fitted(self, "model_")
         return self.model_.depth
 
     def get_n_leaves(self) -> int:
+        check_is_fitted(self, "model_")
         return self.model_.leaves
+
+
+def _left_out(columns: tuple[Column, ...], options: Options) -> dict[str, str]:
+    """Why some columns are not used, by their names. One column at least is kept.
+
+    Numbers are features whatever their names. Only text is checked for identifiers.
+    """
+    free_categories = FREE_CATEGORIES if charges_chance(options) else np.inf
+    problems, identifiers = dict[str, str](), dict[str, str]()
+    for column in columns:
+        rows = np.arange(len(column.values))
+        if column.problem:
+            problems[column.name] = column.problem
+        elif column.is_category and (reason := identifier(column, rows, free_categories)):
+            identifiers[column.name] = reason
+    if len(problems) + len(identifiers) < len(columns):
+        return problems | identifiers
+    return problems if identifiers else {}
 
 
 class DecisionTreeClassifier(ClassifierMixin, _Tree):  # type: ignore[misc]

@@ -5,6 +5,7 @@ import pytest
 from pytest import approx
 from sklearn import tree as peer
 from sklearn.ensemble import AdaBoostClassifier
+from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -209,3 +210,66 @@ def test_a_saved_import_finds_its_rows_in_a_file_with_more_columns():
     opened = resume("tree.json", "all.csv")
     assert opened.message == "Opened the tree with its data."
     assert sorted(opened.model.data.table.names) == sorted([*X, "cultivar"])
+
+
+def test_a_random_state_may_be_a_generator():
+    frame = bundled("iris")
+
+    def held_out_tree(random_state):
+        estimator = DecisionTreeClassifier(holdout=0.5, random_state=random_state)
+        return str(estimator.fit(frame.iloc[:, :4], frame.species).model_)
+
+    generator = np.random.RandomState(1)
+    first, second = held_out_tree(generator), held_out_tree(generator)
+    assert first == held_out_tree(np.random.RandomState(1))
+    assert len({first, second, held_out_tree(np.random.RandomState(2)), held_out_tree(0)}) == 4
+    assert held_out_tree(None) == held_out_tree(0)
+    with pytest.raises(ValueError, match="cannot be used to seed"):
+        held_out_tree("one")
+
+
+@pytest.mark.parametrize("make", [DecisionTreeClassifier, DecisionTreeRegressor])
+@pytest.mark.parametrize("kind", [list, object, str, np.dtypes.StringDType()], ids=str)
+def test_an_array_may_hold_text(make, kind):
+    def held(rows):
+        return rows if kind is list else np.array(rows, kind)
+
+    rows = [["red", 1], ["red", 10], ["blue", 1], ["blue", 10], ["blue", np.nan]] * 3
+    fitted = make().fit(held(rows), [0, 0, 1, 2, 2] * 3)
+    new = [["red", 9], ["blue", 2], ["blue", 9], ["blue", np.nan]]
+    assert fitted.predict(held(new)).tolist() == [0, 1, 2, 2]
+    with pytest.raises(ValueError, match="expecting 2 features"):
+        fitted.predict(held([["red"]]))
+
+
+@pytest.mark.parametrize("make", [DecisionTreeClassifier, DecisionTreeRegressor])
+def test_an_estimator_has_no_size_before_it_is_fitted(make):
+    for method in (make().get_depth, make().get_n_leaves):
+        with pytest.raises(NotFittedError):
+            method()
+
+
+def test_an_estimator_takes_the_category_charge():
+    # The 40 categories of three rows gain 1/18, and chance would give 39/119 of the gini of 1/2.
+    X = pd.DataFrame({"c": [f"c{row // 3}" for row in range(120)]})
+    y = [0, 1] * 60
+    assert DecisionTreeClassifier().fit(X, y).get_n_leaves() == 1
+    assert DecisionTreeClassifier(category_charge="off").fit(X, y).score(X, y) == approx(2 / 3)
+
+
+def test_an_estimator_keeps_text_that_has_common_categories_beside_lone_ones():
+    names = ["common"] * 100 + [f"lone{row}" for row in range(100)]
+    X, y = pd.DataFrame({"kind": names, "noise": [0, 1] * 100}), [0] * 100 + [1] * 100
+    assert DecisionTreeClassifier().fit(X, y).score(X, y) == 1
+    assert DecisionTreeClassifier(category_charge="off").fit(X, y).score(X, y) == 0.5
+
+
+def test_an_estimator_takes_the_prune_rule():
+    frame = bundled("credit")
+    X, y = frame.drop(columns="class"), frame["class"].rename("target")
+    leaves = {}
+    for rule in ("lowest", "one-se"):
+        options = {"max_depth": 4, "prune": "cost-complexity", "prune_rule": rule}
+        leaves[rule] = DecisionTreeClassifier(**options).fit(X, y).get_n_leaves()
+        assert leaves[rule] == dtcore.grow(X, y, **options).leaves
+    assert leaves["one-se"] < leaves["lowest"]
