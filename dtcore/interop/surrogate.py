@@ -32,8 +32,6 @@ class Surrogate(Model):
 
     @lazy
     def _score(self) -> tuple[int, dict[str, float]]:
-        if self.dataset is None:
-            raise DtreeError("That needs the rows that the tree was grown on.")
         score = self.scores()["holdout"]
         return score.rows, score.figures
 
@@ -53,6 +51,11 @@ class Surrogate(Model):
             f"It agrees with {name} on {text.percent(self.agreement)} of {held_out}; "
             f"a single leaf would on {text.percent(figures['baseline'])}."
         )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds no rows, so the agreement is measured before they are left behind."""
+        _, parts = super().__reduce__()
+        return Surrogate, parts, {"_score": self._score}
 
     def __str__(self) -> str:
         return f"{super().__str__()}\n\n{text.visible(self.summary)}"

@@ -1,5 +1,7 @@
 """Imitating any model, growing on X and y, and what a notebook shows."""
 
+import copy
+import pickle
 from xml.etree import ElementTree
 
 import numpy as np
@@ -8,7 +10,7 @@ import pytest
 from pytest import approx
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression
-from sklearn.metrics import r2_score
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from support import bundled, titles
@@ -120,3 +122,17 @@ def test_a_notebook_shows_the_diagram_and_the_formatted_solution():
     assert "overcast" in "".join(ElementTree.fromstring(model._repr_svg_()).itertext())
     solution = model.explain()
     assert isinstance(solution, str) and solution._repr_markdown_() == solution
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_a_pickle_and_a_copy_keep_the_agreement(task):
+    X = np.arange(200).reshape(-1, 1) % 4
+    model = dtcore.approximate(Rule(lambda rows: rows[:, 0]), X, max_leaves=2, task=task)
+    held = X[model.data.holdout]
+    measure = accuracy_score if task == "classification" else r2_score
+    expected = measure(held[:, 0], model.predict(held))
+    pickled = pickle.loads(pickle.dumps(model))
+    for again in (pickled, pickle.loads(pickle.dumps(pickled)), copy.deepcopy(model)):
+        assert again.dataset is None
+        assert (again.agreement, str(again)) == (approx(expected), str(model))
+    assert pickled.relabel(name={1: "low"}).agreement == approx(expected)
