@@ -14,7 +14,6 @@ from dtcore.columns.column import Column
 from dtcore.columns.identifiers import identifier
 from dtcore.columns.loading import load_table
 from dtcore.errors import DtreeError, warn
-from dtcore.interop.fitted import with_class_weights
 from dtcore.memory.prepare import prepare
 from dtcore.model import fit
 from dtcore.options import DEFAULTS, Options
@@ -173,6 +172,24 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         return self.model_.leaves
 
 
+def _with_class_weights(class_weight: Any, y: Array, weight: Any) -> Array | None:
+    """Row weights as scikit-learn makes them. It balances by counts of rows."""
+    if class_weight is None:
+        return None if weight is None else np.asarray(weight, float)
+    labels, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
+    if isinstance(class_weight, dict):
+        known = labels.tolist()
+        strange = [label for label in class_weight if label not in known]
+        if strange and any(label not in class_weight for label in known):
+            raise DtreeError(f"class_weight names {strange[0]!r}, but the classes are {known}.")
+        by_class = np.array([class_weight.get(label, 1.0) for label in known])
+    elif class_weight == "balanced":
+        by_class = len(y) / len(labels) / counts
+    else:
+        raise DtreeError(f"class_weight is 'balanced' or a dict, not {class_weight!r}.")
+    return np.asarray(by_class[codes] * (1 if weight is None else np.asarray(weight)), float)
+
+
 def _left_out(columns: tuple[Column, ...], options: Options) -> dict[str, str]:
     """Why some columns are not used, by their names. One column at least is kept.
 
@@ -199,7 +216,7 @@ class DecisionTreeClassifier(ClassifierMixin, _Tree):  # type: ignore[misc]
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         weight = self._weights(sample_weight, len(y))
-        weight = with_class_weights(self.class_weight, y, weight)
+        weight = _with_class_weights(self.class_weight, y, weight)
         return self._fit(
             frame,
             pd.Categorical.from_codes(codes, pd.Index(self.classes_)),

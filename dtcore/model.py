@@ -151,10 +151,15 @@ class Model:
             raise DtreeError(f"Relabelling takes name, positive, cost and cutoff, not {other[0]}.")
         if "cutoff" not in changes and options != self.schema.options:
             options = replace(options, cutoff=None)
-        target, root = redecided(self.schema.target, self.root, options)
+        imported, root = self.schema.imported, self.root
+        old = self.schema.options
+        decides_anew = (options.cost, options.cutoff) != (old.cost, old.cutoff)
+        if decides_anew and self.schema.keeps_probabilities:  # those go by the real rates
+            imported, root = None, Node.of(replace(root.tree, fitted=None))
+        target, root = redecided(self.schema.target, root, options)
         options = pinned(options, target)
         dataset = self.dataset and self.dataset.with_deciding(options, target)
-        schema = replace(self.schema, options=options, target=target)
+        schema = replace(self.schema, options=options, target=target, imported=imported)
         pruning = self.pruning if root is self.root else None  # its steps had other weights
         return replace(self, schema=schema, root=root, dataset=dataset, pruning=pruning)
 
@@ -197,7 +202,7 @@ class Model:
         """Each row's probabilities, with a column for each class."""
         if self.classes is None:
             raise DtreeError("Class shares need classes, and this tree predicts a number.")
-        rates = leaf_values(self.root, self.schema.target.rates, *self._rows(frame, reading))
+        rates = leaf_values(self.root, self.schema.probabilities, *self._rows(frame, reading))
         index = frame.index if isinstance(frame, pd.DataFrame) else None
         return pd.DataFrame(rates, index, list(self.classes))
 

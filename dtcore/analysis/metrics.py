@@ -233,7 +233,11 @@ def tree_scores(
         return {name: counted_score(schema.target, root, part.counter) for name, part in parts}
     if dataset is not None:
         return scores(dataset, root, progress)
-    return scores_of_leaves(schema, root) if schema.has_spread and not schema.other_rows else {}
+    return (
+        scores_of_leaves(schema, root)
+        if schema.has_spread and not schema.counts_fitted_rows
+        else {}
+    )
 
 
 def shares_rows(schema: Schema, root: Node) -> bool:

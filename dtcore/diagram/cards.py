@@ -102,7 +102,7 @@ class Cards:
     def notes(self) -> list[str]:
         """Where the figures are not plain counts of the training rows."""
         schema, target = self.schema, self.schema.target
-        said = ["the fitted rows"] if schema.other_rows else []
+        said = ["the fitted rows"] if schema.counts_fitted_rows else []
         if isinstance(target, Classification):
             said += ["counts by weight"] if schema.weighted else []
             if target.class_weights:
@@ -143,7 +143,7 @@ class Cards:
             card = Card(
                 *words,
                 label,
-                _lead(target, node.stats, label),
+                _lead(target, node.basis if node.rows else node.stats, label),
                 tuple((at, amount(n)) for at, n in enumerate(counts) if n or in_full),
                 tuple(shares.tolist()),
                 text.percent(own.rate[0]) if node.rows else NOTHING,

@@ -93,14 +93,16 @@ def statistic(schema: Schema) -> str:
 
 def rows(schema: Schema, count: float) -> str:
     """The rows of a node of the tree."""
-    return text.plural(count, "fitted row" if schema.other_rows else "row")
+    return text.plural(count, "fitted row" if schema.counts_fitted_rows else "row")
 
 
 def import_notes(schema: Schema) -> list[str]:
     """What an imported tree's figures are, where its candidates' figures are something else."""
     notes = []
-    if schema.other_rows:
+    if schema.counts_fitted_rows:
         notes.append("The tree counts the rows it was fitted on. All else counts the rows given.")
+    elif schema.other_rows:
+        notes.append("The tree predicts as it was fitted. Its figures count the rows given.")
     if schema.imported and schema.imported.criterion:
         notes.append(
             f"It was fitted by {schema.imported.criterion.replace('_', ' ')}, and predicts "

@@ -66,7 +66,7 @@ class Why:
     @lazy
     def rates(self) -> Array:
         """The probabilities of the classes, or the number."""
-        rates = leaf_values(self.root, self.schema.target.rates, self._values, np.zeros(1, int))
+        rates = leaf_values(self.root, self.schema.probabilities, self._values, np.zeros(1, int))
         return np.asarray(rates[0])
 
     @lazy
@@ -77,7 +77,7 @@ class Why:
     @lazy
     def steps(self) -> list[Step]:
         """To the leaf that has most of the row."""
-        nodes, rates, steps = self.root.lineage(self.path), self.schema.target.rates, []
+        nodes, rates, steps = self.root.lineage(self.path), self.schema.probabilities, []
         for node, child, branch in zip(nodes, nodes[1:], self.path, strict=False):
             assert node.split is not None
             field, value = self.schema.fields[node.split.column], self.row[node.split.column]

@@ -150,7 +150,7 @@ def predict(row):
 def python(schema: Schema, root: Node) -> str:
     target, tree = schema.target, root.tree
     classes = target if isinstance(target, Classification) else None
-    figures = {"leaf": tree.is_leaf.cumsum(), "values": target.rates(tree.bases)}
+    figures = {"leaf": tree.is_leaf.cumsum(), "values": schema.probabilities(tree.bases)}
     if classes and (classes.class_weights or classes.worth is not None):
         figures["votes"] = target.value(tree.bases)
     by_node = zip(*(own.tolist() for own in figures.values()), strict=True)

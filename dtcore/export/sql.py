@@ -211,6 +211,7 @@ class _Added:
     def __init__(self, query: Query, conditions: Conditions, segments: dict[int, str]) -> None:
         self.target, self.root, self.dialect = query.schema.target, query.root, query.dialect
         self.conditions, self.segments = conditions, segments
+        self.probabilities = query.schema.probabilities
         self.rate_names = _rate_names(query.schema) if query.table.proba else []
         self.bases = self.root.tree.bases[self.root.tree.is_leaf]
 
@@ -236,7 +237,7 @@ class _Added:
             names = map(self.segments.get, numbers)
             return [self.dialect.literal(name) if name else "NULL" for name in names]
         if name in self.rate_names:
-            rates = self.target.rates(self.bases)[:, self.rate_names.index(name)]
+            rates = self.probabilities(self.bases)[:, self.rate_names.index(name)]
             return [*map(float_literal, rates.tolist())]
         decided = self.target.decide(self.target.value(self.bases)).tolist()
         if isinstance(self.target, Classification):
@@ -255,7 +256,7 @@ class _Added:
 
     @lazy
     def _mixed_rates(self) -> list[str]:
-        return self.conditions.averages(self.root, self.target.rates)
+        return self.conditions.averages(self.root, self.probabilities)
 
     @lazy
     def _leaf_shares(self) -> list[str]:

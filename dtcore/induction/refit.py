@@ -28,7 +28,7 @@ def refit(shape: Tree, roots: Batch, progress: Progress = silent) -> Tree:
     stats = stats_below(shape, roots, missing, progress)
     stop = stops_after_refit(roots.dataset.target, shape.stop, stats) * shape.is_leaf
     splits = replace(shape.splits, missing=missing)
-    return replace(shape, stats=stats, holdout_stats=None, splits=splits, stop=stop)
+    return replace(shape, stats=stats, holdout_stats=None, fitted=None, splits=splits, stop=stop)
 
 
 def stops_after_refit(target: Target, stop: Array, stats: Array) -> Array:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from dtcore.errors import DtreeError
 from dtcore.util.arrays import Array
+from dtcore.util.numeric import ratio
 
 APPROXIMATE = "dtcore.approximate(fitted, X) grows a small tree that imitates it."
 
@@ -131,13 +132,26 @@ class FittedTree:
         values = predict(inputs, check_input=False) if self._forest_encodes else predict(inputs)
         return np.asarray(values).reshape(len(values), -1)
 
+    @property
+    def class_weight(self) -> Any:
+        """None, 'balanced' or a dict."""
+        asked = getattr(self.outer, "class_weight", None)
+        return "balanced" if asked == "balanced_subsample" else asked
+
+    def class_weights(self, y: Array) -> Array:
+        """Each class's weight in the fit. scikit-learn balances by counts of rows."""
+        assert self.classes is not None
+        if self.class_weight == "balanced":
+            counts = np.array([np.count_nonzero(y == label) for label in self.classes])
+            return np.where(counts, ratio(len(y) / np.count_nonzero(counts), counts), 1)
+        by_label = self.class_weight or {}
+        return np.array([by_label.get(label, 1) for label in self.classes.tolist()], float)
+
     def row_weights(self, y: Array, given: Any) -> Array | None:
-        """The weights with which these rows were fitted, as far as that can be told."""
-        by_class = getattr(self.outer, "class_weight", None)
-        if isinstance(by_class, dict):  # the rows given may lack a class
-            by_class = {label: by_class.get(label, 1.0) for label in self.outer.classes_.tolist()}
-        by_class = "balanced" if by_class == "balanced_subsample" else by_class
-        plain = with_class_weights(by_class, y, given)
+        """The rows' own weights in the fit, as far as that can be told, without their classes'."""
+        plain = None if given is None else np.asarray(given, float)
+        if self.class_weight is not None:  # a sample that is drawn by class has no real rates
+            return plain
         return next((own for own in self._drawn(y, plain) if self._fits_root(y, own)), plain)
 
     def _drawn(self, y: Array, plain: Array | None) -> Iterator[Array]:
@@ -149,10 +163,6 @@ class FittedTree:
         if (counts != 1).any():
             yield counts
             yield counts * (1 if plain is None else plain)
-            if self.classes is not None:  # balanced within the sample
-                codes = pd.factorize(y)[0]
-                drawn = np.bincount(codes, counts)
-                yield counts * counts.sum() / np.count_nonzero(drawn) / np.maximum(drawn, 1)[codes]
 
     def _fits_root(self, y: Array, weight: Array) -> bool:
         tree = self.estimator.tree_
@@ -172,21 +182,3 @@ def _why_no_tree(final: Any) -> str:
     if hasattr(final, "fit") and not any(name.endswith(("_", "Booster")) for name in vars(final)):
         return f"This {kind} has not been fitted yet. Call its fit first."
     return f"This {kind} is no scikit-learn decision tree, nor a forest of them. {APPROXIMATE}"
-
-
-def with_class_weights(class_weight: Any, y: Array, weight: Any) -> Array | None:
-    """Row weights as scikit-learn makes them. It balances by counts of rows."""
-    if class_weight is None:
-        return None if weight is None else np.asarray(weight, float)
-    labels, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
-    if isinstance(class_weight, dict):
-        known = labels.tolist()
-        strange = [label for label in class_weight if label not in known]
-        if strange and any(label not in class_weight for label in known):
-            raise DtreeError(f"class_weight names {strange[0]!r}, but the classes are {known}.")
-        by_class = np.array([class_weight.get(label, 1.0) for label in known])
-    elif class_weight == "balanced":
-        by_class = len(y) / len(labels) / counts
-    else:
-        raise DtreeError(f"class_weight is 'balanced' or a dict, not {class_weight!r}.")
-    return np.asarray(by_class[codes] * (1 if weight is None else np.asarray(weight)), float)

@@ -18,13 +18,16 @@ from dtcore.model import Model
 from dtcore.options import Options
 from dtcore.read.raw import Cells
 from dtcore.training.schema import Imported
+from dtcore.tree.costs import WIDEST_RATIO, deciding
 from dtcore.tree.node import Node
 from dtcore.tree.stop import CODE, Stop
 from dtcore.tree.target import MEAN, ROWS, WEIGHT, Classification
+from dtcore.tree.tree import Tree
 from dtcore.util.arrays import Array
 from dtcore.util.numeric import shares
 
-OUR_CRITERIA = ("gini", "entropy", "log_loss", "squared_error")
+TIE_BREAK = 1e-9
+"""The share by which a class's weight is raised, to win a tie that it won in scikit-learn."""
 
 
 def from_sklearn(
@@ -66,11 +69,14 @@ def from_sklearn(
     undone = Undone(steps, steps.table_of(inputs))
     dataset = _dataset(own, steps, undone, target, weight, held_out)
     dataset = replace(dataset, table=replace(dataset.table, index=index))
+    dataset = _with_class_weights(dataset, own, target.to_numpy()[~held_out])
     shape, order = undone.shape()
-    given = refit_all(dataset, shape)
-    root = _with_own_values(dataset, given, own.estimator.tree_, order)
-    schema = replace(dataset.schema, imported=_differences(own.estimator, given, root), charged=())
-    imported = Model(schema, root, dataset)
+    given = _placing_only_missing_rows(dataset, refit_all(dataset, shape).tree)
+    if own.classes is None:
+        nodes, differences = _with_number_values(dataset, given, own.estimator, order)
+    else:
+        nodes, differences = _with_class_values(dataset, given, own.estimator.tree_, order)
+    imported = Model(replace(dataset.schema, imported=differences), Node.of(nodes), dataset)
     _check(imported, undone.table, own, steps.transform(inputs))
     return imported
 
@@ -112,6 +118,7 @@ def _options(tree: FittedTree, rows: int) -> dict[str, Any]:
     """The estimator's settings, by our names."""
     own = tree.estimator
     options = {"task": "regression", "max_depth": own.max_depth, "max_leaves": own.max_leaf_nodes}
+    options["category_charge"] = "off"
     if tree.classes is not None:
         options["task"] = "classification"
         options["criterion"] = "gini" if own.criterion == "gini" else "entropy"
@@ -121,17 +128,6 @@ def _options(tree: FittedTree, rows: int) -> dict[str, Any]:
         limit = int(np.ceil(limit * rows)) if isinstance(limit, float) else limit
         options[name] = max(limit, 2) if name.endswith("split") else limit
     return options
-
-
-def _differences(model: Any, given: Node, fitted: Node) -> Imported | None:
-    """Whether the fitted tree's figures are those that the rows given would make."""
-    ours, theirs = given.tree.stats, fitted.tree.stats
-    compared = slice(MEAN if model.criterion == "absolute_error" else None)
-    room = 1e-7 * np.abs(theirs[:, compared]) + 1e-12 * np.abs(theirs[0, compared])
-    other_rows = bool((np.abs(ours - theirs)[:, compared] > room).any())
-    criterion = None if model.criterion in OUR_CRITERIA else str(model.criterion)
-    weighted = (model.tree_.weighted_n_node_samples != model.tree_.n_node_samples).any()
-    return Imported(criterion, other_rows, bool(weighted)) if criterion or other_rows else None
 
 
 def _check(imported: Model, table: pd.DataFrame, tree: FittedTree, inputs: Any) -> None:
@@ -153,24 +149,75 @@ def _check(imported: Model, table: pd.DataFrame, tree: FittedTree, inputs: Any) 
         )
 
 
-def _with_own_values(dataset: MemoryDataset, root: Node, fitted: Any, order: Array) -> Node:
-    """Leaves predict what the fitted tree's do, whatever rows were given beside it."""
-    tree, target = root.tree, dataset.target
-    values, weights = fitted.value[order, 0], fitted.weighted_n_node_samples[order]
-    stats = tree.stats.copy()
-    stats[:, ROWS] = fitted.n_node_samples[order]
-    if isinstance(target, Classification):
-        own, label = shares(values) * weights[:, None], values.argmax(axis=1)
-        stats[:, 1:] = np.where(
-            np.isclose(own, stats[:, 1:], rtol=1e-12, atol=0), stats[:, 1:], own
-        )
-        differs = target.decide(target.value(stats)) != label
-        stats[differs, 1 + label[differs]] *= 1 + 1e-9  # it breaks ties by the last digit
-    else:
-        stats[:, WEIGHT], stats[:, MEAN] = weights, values[:, 0]
-    stop = np.where(tree.is_leaf & target.is_pure(stats), CODE[Stop.PURE], 0).astype(np.int8)
-    has_missing = np.isin(tree.splits.column, list(dataset.schema.has_missing))
-    splits = replace(
-        tree.splits, placed=tree.splits.placed & (has_missing | (tree.splits.known_branches == 1))
+def _with_class_weights(dataset: MemoryDataset, tree: FittedTree, y: Array) -> MemoryDataset:
+    """Class weights steer the candidates as they did the fit, and enter no rate or score.
+
+    Any that our own balancing would not give are costs, which weight the classes in the same way.
+    """
+    target = dataset.target
+    if not isinstance(target, Classification) or tree.class_weight is None:
+        return dataset
+    weights = tree.class_weights(y)
+    if tree.class_weight == "balanced" and dataset.row_weight is None:
+        options = dataset.options.changed({"class_weight": "balanced"})
+    elif weights.min() < weights.max() <= weights.min() * WIDEST_RATIO:
+        costs = dict(zip(target.names, weights.tolist(), strict=True))
+        options = dataset.options.changed({"cost": costs})
+    else:  # they are all equal, or a class counts for nothing
+        return dataset
+    totals = dataset.batch([[]]).stats[0, 1:]
+    return dataset.with_deciding(options, deciding(target, options, totals))
+
+
+def _with_class_values(
+    dataset: MemoryDataset, given: Tree, fitted: Any, order: Array
+) -> tuple[Tree, Imported | None]:
+    """The nodes count the given rows, and predict from the fitted tree's class weights."""
+    target, values = dataset.target, fitted.value[order, 0]
+    weights = shares(values) * fitted.weighted_n_node_samples[order, None]
+    bases = np.column_stack((fitted.n_node_samples[order], weights))
+    label = values.argmax(axis=1)
+    tied = target.decide(target.value(bases)) != label  # it breaks ties by the last digit
+    bases[tied, 1 + label[tied]] *= 1 + TIE_BREAK
+
+    same_rows = np.array_equal(given.stats[:, ROWS], bases[:, ROWS])
+    gap = np.abs(shares(given.stats[:, 1:]) - shares(values)).max()
+    other_rows = not same_rows or gap > 1e-7
+    same_labels = np.array_equal(target.decide(target.value(given.stats)), label)
+    if same_rows and same_labels and gap < 1e-12 and not dataset.schema.weighs_classes:
+        return given, None
+    imported = Imported(
+        other_rows=bool(other_rows),
+        weighted=dataset.row_weight is not None,
+        keeps_probabilities=True,
     )
-    return Node.of(replace(tree, stats=stats, stop=stop, splits=splits))
+    return replace(given, fitted=bases), imported
+
+
+def _with_number_values(
+    dataset: MemoryDataset, given: Tree, estimator: Any, order: Array
+) -> tuple[Tree, Imported | None]:
+    """The nodes hold the fitted tree's rows and values, whatever rows were given beside it."""
+    fitted, stats = estimator.tree_, given.stats.copy()
+    stats[:, ROWS] = fitted.n_node_samples[order]
+    stats[:, WEIGHT] = fitted.weighted_n_node_samples[order]
+    stats[:, MEAN] = fitted.value[order, 0, 0]
+    is_pure = given.is_leaf & dataset.target.is_pure(stats)
+    tree = replace(given, stats=stats, stop=np.where(is_pure, CODE[Stop.PURE], 0).astype(np.int8))
+
+    compared = slice(MEAN if estimator.criterion == "absolute_error" else None)
+    room = 1e-7 * np.abs(stats[:, compared]) + 1e-12 * np.abs(stats[0, compared])
+    other_rows = bool((np.abs(given.stats - stats)[:, compared] > room).any())
+    criterion = None if estimator.criterion == "squared_error" else str(estimator.criterion)
+    if not (criterion or other_rows):
+        return tree, None
+    weighted = (fitted.weighted_n_node_samples != fitted.n_node_samples).any()
+    return tree, Imported(criterion, other_rows, bool(weighted))
+
+
+def _placing_only_missing_rows(dataset: MemoryDataset, tree: Tree) -> Tree:
+    """A split has chosen a branch for missing values only if its column has some."""
+    splits = tree.splits
+    has_missing = np.isin(splits.column, list(dataset.schema.has_missing))
+    placed = splits.placed & (has_missing | (splits.known_branches == 1))
+    return replace(tree, splits=replace(splits, placed=placed))

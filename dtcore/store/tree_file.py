@@ -96,6 +96,7 @@ def lines(saved: Saved, folder: Path, progress: Progress = silent) -> Iterator[s
         "criterion": imported.criterion,
         "other_rows": imported.other_rows,
         "weighted": imported.weighted,
+        "keeps_probabilities": imported.keeps_probabilities,
     }
     yield "{\n" + "".join(f" {_dump(key)}: {_dump(value)},\n" for key, value in head.items())
 
@@ -183,6 +184,8 @@ def _node(schema: Schema, tree: Tree, index: int) -> dict[str, Any]:
     elif stop := STOPS[tree.stop.item(index)]:
         saved["stop"] = SAVED_STOPS[stop]
     saved["train"] = _short(tree.stats[index].tolist())
+    if schema.keeps_probabilities:
+        saved["fitted"] = _short(tree.bases[index].tolist())
     if tree.holdout_stats is not None:
         saved["holdout"] = _short(tree.holdout_stats[index].tolist())
     return saved
@@ -290,7 +293,10 @@ def _schema(saved: dict[str, Any], folder: Path) -> Schema:
     target = _target(saved["target"], options)
     _expect(target.name in names, "the target is no column")
     imported = (marks := saved["imported"]) and Imported(
-        marks.get("criterion"), bool(marks.get("other_rows")), bool(marks.get("weighted"))
+        criterion=marks.get("criterion"),
+        other_rows=bool(marks.get("other_rows")),
+        weighted=bool(marks.get("weighted")),
+        keeps_probabilities=bool(marks.get("keeps_probabilities")),
     )
     _texts([data["fingerprint"] or "", (imported and imported.criterion) or ""])
     unused = data.get("left_out", {})
@@ -382,6 +388,10 @@ def _tree(schema: Schema, nodes: list[dict[str, Any]], progress: Progress) -> Tr
     _expect(stats[0, 0] > 0, "the root has no rows")
     if "holdout" in nodes[0]:
         holdout_stats = _stats(schema.target, [saved["holdout"] for saved in nodes])
+    fitted = None
+    if schema.keeps_probabilities:
+        _expect(isinstance(schema.target, Classification), "a regression has probabilities")
+        fitted = _stats(schema.target, [saved["fitted"] for saved in nodes])
     splits: list[Split | None] = [None] * len(nodes)
     depth, stop = np.zeros(len(nodes), np.int32), np.zeros(len(nodes), np.int8)
     by_hand, waiting = np.zeros(len(nodes), bool), [0]  # the depths of the nodes that are due
@@ -397,7 +407,7 @@ def _tree(schema: Schema, nodes: list[dict[str, Any]], progress: Progress) -> Tr
         elif "stop" in saved:
             stop[index] = CODE[_STOPS[saved["stop"]]]
     _expect(not waiting, "some nodes are missing")
-    return Tree(depth, stats, holdout_stats, Splits.of(splits), stop, by_hand)
+    return Tree(depth, stats, holdout_stats, Splits.of(splits), stop, by_hand, fitted=fitted)
 
 
 def _stats(target: Target, saved: list[Any]) -> Array:

@@ -11,6 +11,8 @@ from dtcore.read.raw import Origin
 from dtcore.tree.target import Classification, Target
 from dtcore.tree.tree import Path
 from dtcore.util import text
+from dtcore.util.arrays import Array
+from dtcore.util.numeric import shares
 
 SEEN_LABEL = "optimistic"
 """Stands beside the score of a holdout that was in sight of a choice."""
@@ -47,6 +49,8 @@ class Imported:
     other_rows: bool = False
     """Whether it was fitted on other rows, or with other weights, than those given beside it."""
     weighted: bool = False
+    keeps_probabilities: bool = False
+    """Whether the nodes count the given rows, and hold scikit-learn's class weights beside them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,8 +122,24 @@ class Schema:
 
     @property
     def other_rows(self) -> bool:
-        """Whether the nodes count the *fitted* rows, and all else counts the *given* ones."""
+        """Whether the rows *given* with an imported tree are not those that it was *fitted* on."""
         return bool(self.imported and self.imported.other_rows)
+
+    @property
+    def keeps_probabilities(self) -> bool:
+        return bool(self.imported and self.imported.keeps_probabilities)
+
+    @property
+    def counts_fitted_rows(self) -> bool:
+        """Whether the nodes count the fitted rows, while all else counts the given ones."""
+        return self.other_rows and not self.keeps_probabilities
+
+    def probabilities(self, bases: Array) -> Array:
+        """What nodes estimate for a new row: each class's probability, or the number.
+
+        Those are their rates, except that scikit-learn leaves class weights in its probabilities.
+        """
+        return shares(bases[..., 1:]) if self.keeps_probabilities else self.target.rates(bases)
 
     @property
     def has_spread(self) -> bool:
@@ -132,4 +152,5 @@ class Schema:
 
     def part_name(self, part: str) -> str:
         """What to call the `training` rows or the `holdout` beside a score."""
-        return "given rows" if self.other_rows else part
+        is_given = self.counts_fitted_rows or (self.other_rows and part == "training")
+        return "given rows" if is_given else part

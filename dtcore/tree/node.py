@@ -27,10 +27,11 @@ class Node:
         children: tuple["Node", ...] = (),
         stop: Stop | None = None,
         by_hand: bool = False,
+        is_fitted: bool = False,
     ) -> None:
         self.stats = stats
-        # What it predicts from: its own statistics or, with no rows, its nearest ancestor's.
-        self.basis = stats if basis is None else basis
+        self.basis = stats if basis is None else basis  # as in `Tree.bases`
+        self.is_fitted = is_fitted  # whether that basis is one of `Tree.fitted`
         self.holdout_stats = holdout_stats
         self.stop = stop  # a leaf with no reason to stop has not been tried yet
         self.by_hand = by_hand
@@ -77,11 +78,18 @@ class Node:
         self._tree = None
 
     def as_leaf(self, stop: Stop | None = None) -> "Node":
-        return Node(self.stats, self.basis, self.holdout_stats, stop=stop)
+        return Node(self.stats, self.basis, self.holdout_stats, stop=stop, is_fitted=self.is_fitted)
 
     def with_children(self, children: Sequence["Node"]) -> "Node":
-        figures = self.stats, self.basis, self.holdout_stats
-        return Node(*figures, self.split, tuple(children), None, self.by_hand)
+        return Node(
+            stats=self.stats,
+            basis=self.basis,
+            holdout_stats=self.holdout_stats,
+            split=self.split,
+            children=tuple(children),
+            by_hand=self.by_hand,
+            is_fitted=self.is_fitted,
+        )
 
     def lineage(self, path: Path) -> list["Node"]:
         """The nodes from this one to the end of the path."""
@@ -130,6 +138,7 @@ class _View(Node):
     def __init__(self, source: Tree, index: int) -> None:
         self.source, self.index, self._tree = source, index, None
         self.stats, self.basis = source.stats[index], source.bases[index]
+        self.is_fitted = source.fitted is not None
         self.holdout_stats = None if source.holdout_stats is None else source.holdout_stats[index]
         self.stop, self.by_hand = STOPS[source.stop.item(index)], source.by_hand.item(index)
         self.size, self.leaves = source.size.item(index), source.leaves.item(index)
@@ -181,6 +190,7 @@ def _flattened(root: Node) -> Tree:
 
 def _single_nodes(nodes: Sequence[Node]) -> Tree:
     holdout = [node.holdout_stats for node in nodes if node.holdout_stats is not None]
+    are_fitted = any(node.is_fitted for node in nodes)
     return Tree(
         np.zeros(len(nodes), np.int32),
         np.array([node.stats for node in nodes]),
@@ -188,4 +198,5 @@ def _single_nodes(nodes: Sequence[Node]) -> Tree:
         Splits.of([node.split for node in nodes]),
         np.array([CODE[node.stop] for node in nodes], np.int8),
         np.array([node.by_hand for node in nodes]),
+        fitted=np.array([node.basis for node in nodes]) if are_fitted else None,
     )

@@ -32,11 +32,18 @@ class Tree:
     by_hand: Array
     root_basis: Array | None = None
     """What a root with no rows predicts from."""
+    fitted: Array | None = None
+    """What each node of an imported tree predicts from, if that is not its own statistics."""
 
     @classmethod
     def joined(cls, parts: Sequence["Tree"]) -> "Tree":
         """One after the other. There are holdout statistics if every part has them."""
         holdout = [part.holdout_stats for part in parts if part.holdout_stats is not None]
+        fitted = None
+        if any(part.fitted is not None for part in parts):
+            fitted = np.concatenate(
+                [part.stats if part.fitted is None else part.fitted for part in parts]
+            )
         return cls(
             np.concatenate([part.depth for part in parts]),
             np.concatenate([part.stats for part in parts]),
@@ -44,6 +51,7 @@ class Tree:
             Splits.joined([part.splits for part in parts]),
             np.concatenate([part.stop for part in parts]),
             np.concatenate([part.by_hand for part in parts]),
+            fitted=fitted,
         )
 
     def __len__(self) -> int:
@@ -65,6 +73,7 @@ class Tree:
             self.stop.take(nodes),
             self.by_hand.take(nodes) & ~as_leaf,
             self.root_basis,
+            fitted=None if self.fitted is None else self.fitted.take(nodes, axis=0),
         )
 
     def cut(self, cut: Array, stop: Stop | None) -> "Tree":
@@ -138,6 +147,8 @@ class Tree:
     @lazy
     def bases(self) -> Array:
         """What each node predicts from: its statistics or, with no rows, its nearest ancestor's."""
+        if self.fitted is not None:
+            return self.fitted
         empty = self.stats[:, ROWS] == 0
         if not empty.any():
             return self.stats

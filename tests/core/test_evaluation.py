@@ -308,9 +308,10 @@ def test_a_single_leaf(evaluate):
 
 def test_an_imported_trees_weights_are_not_looked_for_among_the_columns():
     frame = random_table(0, rows=200, categories=False).assign(weight=np.arange(200) + 50.0)
-    fitted = DecisionTreeClassifier(max_depth=2, class_weight={"k0": 5}).fit(frame[["a"]], frame.y)
+    weights = np.where(frame.y == "k0", 5, 1)
+    fitted = DecisionTreeClassifier(max_depth=2).fit(frame[["a"]], frame.y, weights)
     with pytest.warns(dtcore.DataWarning, match="not weighted"):
-        result = dtcore.from_sklearn(fitted, frame[["a"]], frame.y).evaluate(frame)
+        result = dtcore.from_sklearn(fitted, frame[["a"]], frame.y, weights).evaluate(frame)
     assert (result.accuracy, result.psi) == approx((fitted.score(frame[["a"]], frame.y), 0))
     assert not result.nodes["differs"].any()
 

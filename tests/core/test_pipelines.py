@@ -317,6 +317,8 @@ def test_one_tree_of_a_forest(forest):
     assert model.predict(X).tolist() == expected.tolist()
     # Its figures are those of its own bootstrap sample, and the other rows are its holdout.
     drawn = len(set(forest.estimators_samples_[3]))
+    if getattr(forest, "class_weight", None):  # its sample would not have the real rates
+        drawn = 200
     assert str(model).startswith(f"all rows: {drawn} rows")
     assert len(model.data.holdout) == 200 - drawn
 
@@ -362,3 +364,33 @@ def test_an_imported_split_does_not_tie_with_itself():
     ranking = ranking_at(model, ())
     assert model.root.split.cuts != ranking.ranked[0].candidate.split.cuts
     assert comparison(ranking, ranking.measure(model.root.split)) == "the best; z has 0.0000"
+
+
+@pytest.mark.parametrize("kind", ["float32", "Float32"])
+def test_columns_of_short_floats_are_predicted_as_by_scikit_learn(kind):
+    random = np.random.default_rng(0)
+    numbers = pd.DataFrame(random.normal(size=(3000, 2)).round(2) * [1, 1000], columns=["a", "b"])
+    every = numbers.astype(kind)
+    X, y = every[:500], random.integers(0, 2, 500)
+    for steps in ([], [StandardScaler()]):
+        fitted = make_pipeline(*steps, DecisionTreeClassifier(random_state=0)).fit(X, y)
+        model = dtcore.from_sklearn(fitted, X, y)
+        assert model.schema.imported is None
+        model.save("tree.json")
+        for own in (model, dtcore.load("tree.json")):
+            assert own.predict(every).tolist() == fitted.predict(every).tolist()
+
+
+@pytest.mark.parametrize("encoder", [OneHotEncoder, OrdinalEncoder])
+@pytest.mark.parametrize("pattern", ["c{}", "{} hp", "10:{:02}", "{:05}"])
+def test_many_categories_are_predicted_as_by_scikit_learn(encoder, pattern):
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"c": [pattern.format(code) for code in random.integers(0, 60, 600)]})
+    y = random.integers(0, 2, 600)
+    fitted = make_pipeline(encoder(), DecisionTreeClassifier(random_state=0)).fit(X, y)
+    model = dtcore.from_sklearn(fitted, X, y)
+    model.save("tree.json")
+    for own in (model, dtcore.load("tree.json")):
+        assert own.predict_proba(X).to_numpy() == approx(fitted.predict_proba(X))
+    # scikit-learn charges nothing for them, so the candidates that explain its choice do not.
+    assert model.schema.options.category_charge == "off"

@@ -132,10 +132,10 @@ def test_an_import_that_would_differ_is_refused():
         dtcore.from_sklearn(Contrary().fit(X, y), X, y)
 
 
-def test_an_import_beside_other_rows_says_which_it_counts():
+def test_a_regression_beside_other_rows_says_which_it_counts():
     frame = bundled("iris")
-    X, y = frame.iloc[:, :4], frame.species
-    fitted = peer.DecisionTreeClassifier(max_depth=1).fit(X[::2], y[::2])
+    X, y = frame.iloc[:, :3], frame.petal_width
+    fitted = peer.DecisionTreeRegressor(max_depth=1).fit(X[::2], y[::2])
     assert "fitted" not in str(dtcore.from_sklearn(fitted, X[::2], y[::2]))
     dtcore.from_sklearn(fitted, X[1::3], y[1::3]).save("tree.json")
     assert str(dtcore.load("tree.json")).startswith("all rows: 75 fitted rows")
@@ -159,7 +159,8 @@ def test_balanced_classes_keep_scikit_learns_shares():
     imported = dtcore.from_sklearn(fitted, X, y)
     own = DecisionTreeClassifier(class_weight="balanced").fit(X, y)
     assert own.predict_proba(X) == approx(fitted.predict_proba(X))
-    assert "[2 rows, 83.3% by weight]" in imported.export("rules")
+    assert imported.predict_proba(X).to_numpy() == approx(fitted.predict_proba(X))
+    assert "y = 1  [2 rows, 50.0%]" in imported.export("rules")
 
 
 def test_j48_under_adaboost():

@@ -277,9 +277,9 @@ async def test_an_import_beside_other_rows():
     fitted = DecisionTreeClassifier(max_depth=2, random_state=0).fit(X[::2], y[::2])
     async with explore(dtcore.from_sklearn(fitted, X[1::3], y[1::3])) as user:
         assert f"given rows: accuracy {fitted.score(X[1::3], y[1::3]):.1%}" in user["head"]
-        assert "the fitted rows" in user["tree"] and "75 rows" in user["tree"]
+        assert "50 rows" in user["tree"]
         await user.press("D")
-        assert "the fitted rows" in user["tree"] and " 75 " in user.cursor("tree")
+        assert " 50 " in user.cursor("tree")
         # Of every third row from the second, 17 are in the first 50 and 16 in the next.
         assert (
             "the given rows" in user["splits"] and "Node ● 17 ▲ 16 ■ 17 50 rows" in user["working"]

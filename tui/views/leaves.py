@@ -218,7 +218,7 @@ class LeavesView(ListView):
         order = ORDERS[self._order].format(schema.statistic if is_number else "rate")
         is_by_class = not is_number and table.table.label is None and self._order < 2
         said = [f"sorted by {'class and ' * is_by_class}{order}"]
-        said += ["by weight"] * schema.weighted + ["the fitted rows"] * schema.other_rows
+        said += ["by weight"] * schema.weighted + ["the fitted rows"] * schema.counts_fitted_rows
         key, marks = Text(" · ".join(said)), []
         if disagrees is not None and np.any(disagrees[shown]):
             marks.append(Text.assemble(("!", self.theme.warning), " holdout differs"))

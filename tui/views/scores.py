@@ -148,7 +148,7 @@ class ScoresView(Document):
             Text(f"{text.percent(share):>6} ") + level_bar(share / top, cells, self.theme.bar)
             for share in gains.values()
         ]
-        whose = ", fitted rows" if schema.other_rows else ""
+        whose = ", fitted rows" if schema.counts_fitted_rows else ""
         columns = [first, Column("share of the gain", bars, right=False)]
         return _titled("Importance" + whose, columns, width)
 

@@ -83,8 +83,10 @@ def _data(subject: Subject) -> Iterator[str]:
     )
     sheet = schema.origin.layout.get("sheet")
     name = said("{}, sheet {}", own(schema.origin.name), own(sheet)) if sheet else None
-    if schema.other_rows:
+    if schema.counts_fitted_rows:
         yield f"The tree was fitted on {rows}, which are not the rows given with it."
+    elif schema.other_rows:
+        yield f"The figures count the {rows} given with the tree, which was fitted on others."
     else:
         yield said("{}: {} used", name or own(schema.origin.name), rows)
     if database := schema.origin.layout.get(COUNTED_IN):

@@ -83,7 +83,9 @@ class Subject:
 
     def part_name(self, part: str) -> str:
         """What to call the rows that the leaves count."""
-        return "fitted" if self.schema.other_rows else part
+        if self.schema.counts_fitted_rows:
+            return "fitted"
+        return "given" if self.schema.other_rows and part == "training" else part
 
     def rate(self, value: float) -> str:
         return share_or_mean(self.schema.target, value)
@@ -137,7 +139,9 @@ class Subject:
 
     def scored_name(self, part: str) -> str:
         """What to call the rows that a score counts."""
-        return "given" if self.scores_rows and self.schema.other_rows else self.part_name(part)
+        return (
+            "given" if self.scores_rows and self.schema.counts_fitted_rows else self.part_name(part)
+        )
 
     def rows(self, part: str) -> float:
         return float(self.table.parts[part].whole[ROWS])
