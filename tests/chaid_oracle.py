@@ -21,6 +21,8 @@ def p_of(samples):
         return stats.chi2_contingency(table, correction=False).pvalue
     if sum(map(len, samples)) == len(samples) or np.ptp(np.concatenate(samples)) == 0:
         return 1.0
+    if np.ptp([np.mean(sample) for sample in samples]) < 1e-12:  # SciPy may round F below 0
+        return 1.0
     return stats.f_oneway(*samples).pvalue
 
 
@@ -39,10 +41,14 @@ def ways(categories, groups, ordered, floating):
 
 
 def merged(x, y, ordered, least=1, alpha=0.05):
-    """The groups of values and their adjusted p, or None if there is no split."""
+    """The groups of values and their adjusted p, or None if there is no split.
+
+    In an ordered column the known values merge first, and then the missing ones are placed.
+    """
     values = [*sorted(x.dropna().unique()), *[GAP] * bool(x.isna().any())]
     rows = {v: y[x.isna() if v is GAP else x == v].tolist() for v in values}
-    groups = [[value] for value in values]
+    floats = ordered and GAP in values
+    groups = [[value] for value in values if not (floats and value is GAP)]
 
     def sample(group):
         return [target for value in group for target in rows[value]]
@@ -50,8 +56,7 @@ def merged(x, y, ordered, least=1, alpha=0.05):
     def merge_best(having=None, above=-1.0):
         pairs = [*combinations(range(len(groups)), 2)]
         if ordered:
-            neighbours = {*pairwise(range(len(groups)))}
-            pairs = [pair for pair in pairs if pair in neighbours or groups[pair[1]] == [GAP]]
+            pairs = [*pairwise(range(len(groups)))]
         pairs = [pair for pair in pairs if having is None or having in pair]
         ps = [p_of([sample(groups[a]), sample(groups[b])]) for a, b in pairs]
         if max(ps) > above:
@@ -65,7 +70,13 @@ def merged(x, y, ordered, least=1, alpha=0.05):
         pass
     while len(groups) > 1 and min(sizes := [len(sample(group)) for group in groups]) < least:
         merge_best(having=sizes.index(min(sizes)))
-    if len(groups) < 2:
+    if floats and groups:
+        likest = max(groups, key=lambda group: round(np.log(p_of([sample(group), rows[GAP]])), 9))
+        apart = [*groups, [GAP]]
+        joined = [[*group, GAP] if group is likest else group for group in groups]
+        is_better = len(groups) > 1 and p_of([*map(sample, joined)]) < p_of([*map(sample, apart)])
+        groups = joined if is_better or len(rows[GAP]) < least else apart
+    if len(groups) < 2 or min(len(sample(group)) for group in groups) < least:
         return None
     multiplier = ways(len(values), len(groups), ordered, GAP in values)
     return groups, p_of([*map(sample, groups)]) * multiplier

@@ -27,7 +27,7 @@ class Order(IntEnum):
     FREE = 0
     NEIGHBOURS = 1
     FLOATING = 2
-    """Neighbours, and the missing rows with any group."""
+    """Neighbours, and after those the missing rows with any group."""
 
 
 def bin_tops(values: Array, rows: Array) -> Array:

@@ -18,8 +18,10 @@ from dtcore.explain.significance import (
 from dtcore.induction.ranking import Ranking
 from dtcore.training.candidate import Candidate
 from dtcore.training.merged_splits import Merging
+from dtcore.training.merging import SAME_LOG_P, merged
 from dtcore.training.schema import Schema
 from dtcore.util import text
+from dtcore.util.numeric import first_best
 
 LONGEST_GROUP = 22
 
@@ -54,7 +56,27 @@ def _merging(schema: Schema, merging: Merging, merges: int) -> list[Block]:
         blocks.append(Prose(_rule(schema, merging)))
     if shown := min(merges + (merges == merging.made), len(merging.pairs)):
         blocks.append(_merges_grid(schema, merging, merges, shown))
+    if merging.order == Order.FLOATING and merges >= merging.large_enough:
+        blocks += _placing_missing(schema, merging)
     return blocks
+
+
+def _placing_missing(schema: Schema, merging: Merging) -> list[Prose]:
+    """The two p-values that decide it, unless the known values are all in one group."""
+    target, branch = schema.target, merging.branches(merging.large_enough)
+    if (missing := int(branch[-1])) < 2:
+        return []
+    apart = np.array([target.merge(merging.slots[branch == at]) for at in range(missing + 1)])
+    pairs = np.array([[at, missing] for at in range(missing)])
+    likest = int(first_best(compare(target, apart[pairs]).log_p, SAME_LOG_P))
+    joined = merged(target, apart[None], pairs[[likest]])[0]
+    log_p_apart, log_p_joined = compare(target, np.array([apart, joined])).log_p
+    group = _numbers((np.flatnonzero(branch == likest) + 1).tolist())
+    said = (
+        f"The missing rows are most like {group}. Joined to it, the split has p = "
+        f"{from_log(log_p_joined, 4)}. Kept apart, it has p = {from_log(log_p_apart, 4)}."
+    )
+    return [Prose(said)]
 
 
 def _rule(schema: Schema, merging: Merging) -> str:
@@ -62,11 +84,14 @@ def _rule(schema: Schema, merging: Merging) -> str:
     which = "two groups" if merging.order == Order.FREE else "two neighbours"
     said = f"The {which} with the largest p merge, while it is above "
     said += f"{schema.algorithm.alphas.merge:g} and more than two are left."
-    if merging.order == Order.FLOATING:
-        said += " The missing rows may join any group."
-    if merging.made > merging.alike:
+    if merging.large_enough > merging.alike:
         said += (
             " Then each group that is too small, the smallest first, joins the one most like it."
+        )
+    if merging.order == Order.FLOATING:
+        said += (
+            " The missing rows wait until the end. They join the group most like them if that "
+            "gives the split a smaller p, or if they are too few."
         )
     return said
 
@@ -97,10 +122,18 @@ def _merges_grid(schema: Schema, merging: Merging, merges: int, shown: int) -> G
     statistic, df, within, log_p = compare(target, np.array(pairs))
     lines = []
     for at, name in enumerate(names):
-        why = "alike" if at < merging.alike else "too small" if at < merging.made else "by hand"
+        why = _why(merging, at)
         own = figure(statistic[at]), degrees(df[at], None if within is None else within[at])
         lines.append([name, *own, from_log(log_p[at], 4), why if at < merges else "not merged"])
     return Grid(["merge", statistic_name(schema), "df", "p", "why"], lines)
+
+
+def _why(merging: Merging, merge: int) -> str:
+    if merge < merging.alike:
+        return "alike"
+    if merge < merging.large_enough:
+        return "too small"
+    return "missing rows" if merge < merging.made else "by hand"
 
 
 def _numbers(members: list[int]) -> str:

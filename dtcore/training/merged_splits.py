@@ -43,6 +43,7 @@ class Merging:
     pairs: Array
     """The slots of each merge, down to two groups."""
     alike: int
+    large_enough: int
     made: int
     """As in `Merges`."""
 
@@ -107,7 +108,7 @@ class MergedSplits(ColumnSplits):
         self.first_slot, count = starts_of(self.width), len(self.sizes)
         self.pairs = np.zeros((self.width.sum(), 2), np.intp)
         self.branch = np.zeros(self.width.sum() + 1, np.intp)
-        self.alike, self.made = np.zeros((2, count), np.intp)
+        self.alike, self.large_enough, self.made = np.zeros((3, count), np.intp)
         self._drop, self._log_p = np.full(count, BARRED), np.zeros(count)
         # Segments of about the same width are merged together, padded to the widest.
         kind = np.ceil(np.log2(np.maximum(self.width, 1) / 3)).clip(0) + 1
@@ -138,11 +139,13 @@ class MergedSplits(ColumnSplits):
         constraints, target, stats = self.constraints, self.target, self._slots(segments)
         width, order, slot = self.width[segments], self.order[segments], np.arange(stats.shape[1])
         floats = (order == Order.FLOATING)[:, None] & (slot == width[:, None] - 1)
-        merges = Merger(constraints, stats, (order == Order.FREE)[:, None] | floats).run(progress)
+        free = np.broadcast_to((order == Order.FREE)[:, None], floats.shape)
+        merges = Merger(constraints, stats, free=free, floating=floats).run(progress)
         own, used = ranges(self.first_slot[segments], width), slot < width[:, None]
         self.pairs[own] = merges.pairs[used]
         self.branch[own] = _branches(merges.pairs, merges.made, len(slot))[used]
         self.alike[segments], self.made[segments] = merges.alike, merges.made
+        self.large_enough[segments] = merges.large_enough
 
         groups, criterion = merges.groups, constraints.algorithm.criterion
         rows = groups[..., ROWS]
@@ -171,9 +174,18 @@ class MergedSplits(ColumnSplits):
         if not len(segments) or (width := self.width[at := segments.item()]) < 2:
             return None
         own, pairs = self._bins(at), self.pairs[self.first_slot[at] :][: width - 2]
-        bins = self.values[own], self.stats[own], self.slot[own]
-        merges = pairs, self.alike.item(at), self.made.item(at)
-        return Merging(column, Order(self.order[at]), *bins, self._slots(segments)[0], *merges)
+        return Merging(
+            column=column,
+            order=Order(self.order[at]),
+            values=self.values[own],
+            stats=self.stats[own],
+            slot=self.slot[own],
+            slots=self._slots(segments)[0],
+            pairs=pairs,
+            alike=self.alike.item(at),
+            large_enough=self.large_enough.item(at),
+            made=self.made.item(at),
+        )
 
 
 def _pools(target: Target, stats: Array, is_free: bool) -> Array:

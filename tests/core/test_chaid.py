@@ -107,8 +107,7 @@ def test_unordered_categories_merge_across_and_ordered_ones_do_not():
 
 
 def test_missing_rows_join_the_group_that_is_most_like_them():
-    frame = counted(p=(30, 10), q=(30, 10), r=(10, 30), s=(30, 10), gap=(10, 30))
-    frame["x"] = frame.x.map({"p": 1, "q": 2, "r": 3, "s": 4})
+    frame = with_gaps(p=(30, 10), q=(30, 10), r=(10, 30), s=(30, 10), gap=(10, 30))
     best = dtcore.splits(frame, **FREE).iloc[0]
     assert best.branch_rows == [80, 80, 40]
     chi2 = stats.chi2_contingency([[60, 20], [20, 60], [30, 10]]).statistic
@@ -118,6 +117,50 @@ def test_missing_rows_join_the_group_that_is_most_like_them():
     shared = dtcore.splits(frame, missing="fractional", **FREE).iloc[0]
     chi2 = stats.chi2_contingency([[60, 20], [10, 30], [30, 10]]).statistic
     assert (shared.branch_rows, shared.p_value) == ([80, 40, 40], approx(3 * math.exp(-chi2 / 2)))
+
+
+def with_gaps(**counts):
+    """As `counted`, with p to s as the numbers 1 to 4, and any other category missing."""
+    frame = counted(**counts)
+    return frame.assign(x=frame.x.map({"p": 1, "q": 2, "r": 3, "s": 4}))
+
+
+def test_missing_rows_wait_until_the_known_values_have_merged():
+    # The missing rows equal 2, and with them 2 would differ from 1. Alone it does not.
+    frame = with_gaps(p=(37, 15), q=(28, 22), r=(5, 45), gap=(280, 220))
+    assert stats.chi2_contingency([[37, 15], [28, 22]], correction=False).pvalue > 0.05
+    assert stats.chi2_contingency([[37, 15], [308, 242]], correction=False).pvalue < 0.05
+    best = dtcore.splits(frame, **FREE).iloc[0]
+    assert best.branch_rows == [602, 50]
+
+
+def test_missing_rows_stay_apart_if_that_gives_the_smaller_p_and_they_are_enough():
+    frame = with_gaps(p=(50, 10), q=(10, 50), gap=(15, 15))
+    assert dtcore.splits(frame, **FREE).branch_rows[0] == [60, 60, 30]
+    assert dtcore.splits(frame, algorithm="chaid").branch_rows[0] == [90, 60]
+    solution = " ".join(dtcore.grow(frame, **FREE).explain().split())
+    joined = stats.chi2_contingency([[65, 25], [10, 50]], correction=False).pvalue
+    apart = math.exp(-80 / 3)  # χ² = 4 × 20²/30, on 2 df
+    assert f"most like 1. Joined to it, the split has p = {joined:.3e}." in solution
+    assert f"Kept apart, it has p = {apart:.3e}." in solution
+
+
+def test_known_values_that_are_too_few_to_split_are_set_against_the_missing_rows():
+    frame = with_gaps(p=(60, 0), q=(0, 10), gap=(0, 60))
+    assert dtcore.splits(frame, algorithm="chaid").branch_rows[0] == [70, 60]
+
+
+@pytest.mark.parametrize("least", [1, 25, 70])
+@pytest.mark.parametrize("classes", [2, 3, 0])
+def test_roots_with_a_fifth_missing_merge_as_the_plain_rules_do(classes, least):
+    for seed in range(4):
+        frame = random_table(seed, classes, gaps=0.2, rows=200)
+        found = dtcore.splits(frame, "y", **FREE | {"min_samples_leaf": least}).set_index("column")
+        expected = chaid_oracle.best_splits(frame, "abcde", least)
+        assert {*found.index} == expected.keys()
+        for name, (sizes, p) in expected.items():
+            assert found.branch_rows[name] == sizes
+            assert found.p_value[name] == approx(min(p, 1), rel=1e-7, abs=0)
 
 
 def test_a_small_group_joins_the_one_most_like_it():
