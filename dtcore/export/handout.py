@@ -192,7 +192,7 @@ class Handout:
             if node.stop in (Stop.NOT_SIGNIFICANT, Stop.LOW_GAIN):
                 yield from candidate_blocks(rank_splits(batch, len(path)))
             return
-        if not is_worked:
+        if not (is_worked and batch.stats[0, ROWS]):
             yield Prose(f"{holds} It grows on to {text.leaves(node.leaves)}.")
             return
         ranking = rank_splits(batch, len(path))

@@ -274,3 +274,12 @@ def test_an_estimator_takes_the_prune_rule():
         leaves[rule] = DecisionTreeClassifier(**options).fit(X, y).get_n_leaves()
         assert leaves[rule] == dtcore.grow(X, y, **options).leaves
     assert leaves["one-se"] < leaves["lowest"]
+
+
+def test_the_solution_passes_over_a_split_that_no_given_row_reaches():
+    frame = bundled("iris")
+    X, y = frame[["petal_width"]], frame.species
+    fitted = peer.DecisionTreeClassifier(max_depth=2).fit(X, y)
+    assert (
+        "0 rows. It grows on to 2 leaves." in dtcore.from_sklearn(fitted, X[:50], y[:50]).explain()
+    )
