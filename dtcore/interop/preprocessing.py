@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from dtcore.columns.features import features_frame
+from dtcore.columns.native import holds_32_bits
 from dtcore.errors import DtreeError
 from dtcore.interop.fitted import FittedTree, Step
 from dtcore.interop.lineage import Irreversible, Lineage, Outputs, traced
@@ -184,12 +185,14 @@ class Preprocessing:
         if not self.tail:
             return {at: values[source] for at, source in features.items()}
         rows = max(map(len, values.values()))
-        first = np.zeros(rows, int)
+        first, inputs = np.zeros(rows, int), [*enumerate(self.inputs.items())]
         columns = {
             at: np.resize(values[at], rows) if at in values else cells.array.take(first)
-            for at, (_, cells) in enumerate(self.inputs.items())
+            for at, (_, cells) in inputs
         }
-        made_up = pd.DataFrame(columns).set_axis(self.inputs.columns, axis=1)
+        # scikit-learn computes in 32 bits for NumPy's float32, and in 64 for the nullable kinds.
+        short = {at: cells.dtype for at, (_, cells) in inputs if holds_32_bits(cells)}
+        made_up = pd.DataFrame(columns).astype(short).set_axis(self.inputs.columns, axis=1)
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
             outputs = _chosen(self.transform(made_up), features)
         return {at: outputs[at][: len(values[source])] for at, source in features.items()}

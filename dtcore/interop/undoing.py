@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from dtcore.columns.column import MISSING_CATEGORY, Column
+from dtcore.columns.native import holds_32_bits
 from dtcore.errors import DtreeError
 from dtcore.interop.fitted import APPROXIMATE
 from dtcore.interop.lineage import Lineage
@@ -70,7 +71,7 @@ class Undone:
     def _as_numbers(self, at: int) -> Cells:
         cells = self.table.iloc[:, at]
         try:
-            return cells if cells.dtype == np.float32 else cells.astype(float)
+            return cells.astype(np.float32 if holds_32_bits(cells) else float)
         except (TypeError, ValueError):
             kind, other = "text", ""
             if cells.dtype.kind == "M":

@@ -366,7 +366,7 @@ def test_an_imported_split_does_not_tie_with_itself():
     assert comparison(ranking, ranking.measure(model.root.split)) == "the best; z has 0.0000"
 
 
-@pytest.mark.parametrize("kind", ["float32", "Float32"])
+@pytest.mark.parametrize("kind", ["float32", "Float32", "float32[pyarrow]"])
 def test_columns_of_short_floats_are_predicted_as_by_scikit_learn(kind):
     random = np.random.default_rng(0)
     numbers = pd.DataFrame(random.normal(size=(3000, 2)).round(2) * [1, 1000], columns=["a", "b"])
