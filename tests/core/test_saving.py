@@ -51,6 +51,18 @@ def test_version_5_keeps_its_query():
     assert rates[1].tolist() == approx([alone.Survived.mean()])
 
 
+def test_version_6_keeps_units_times_of_day_and_how_the_table_held_its_columns():
+    model = dtcore.load(VERSION_1.with_name("version-6.json"))
+    assert titles(model) == ["at ≤ 13:00", "power ≤ 115", "job = Clerk"]
+    new = {
+        "power": ["90 hp", "120", "90 hp"],
+        "at": ["9:15", "12:00", "2:00 PM"],
+        "job": ["COOK"] * 3,
+    }
+    assert model.predict(pd.DataFrame(new)).tolist() == [*"abc"]
+    assert "LOWER(TRIM(job))" in model.export("sql")
+
+
 @pytest.mark.parametrize("classes", [0, 3])
 @pytest.mark.parametrize("missing", ["learn", "fractional", "fill"])
 def test_a_saved_tree_is_the_same_tree(classes, missing):
