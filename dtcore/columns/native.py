@@ -89,13 +89,10 @@ def as_written(values: Array) -> Array:
     for start in range(0, len(values), AT_ONCE):
         part = written[start : start + AT_ONCE]
         with np.errstate(all="ignore"):
-            held = part.astype(np.float32)
-            held[held != part] = np.nan
-            power = np.floor(np.log10(np.abs(part))).astype(int)
-            for digits in (7, 6):
-                scale = _POWERS.take(digits - 1 - power, mode="clip")
-                short = np.rint(held * scale) / scale
-                np.copyto(part, short, where=short.astype(np.float32) == held)
+            places = 6 - np.floor(np.log10(np.abs(part))).astype(int)
+            scale = _POWERS.take(places, mode="clip")
+            short = np.rint(part * scale) / scale
+            np.copyto(part, short, where=short.astype(np.float32) == part)
     return written
 
 

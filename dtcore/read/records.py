@@ -1,12 +1,13 @@
 """The records of a text table, read one by one with their line numbers."""
 
 import io
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.util import find_spec, module_from_spec
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from dtcore.errors import DtreeError
 from dtcore.read.header import Row
@@ -47,9 +48,12 @@ class Records:
         """Whether some cell that is not blank starts with a space, outside any quotes."""
         if f"{self.separator} ".encode() not in self.data:
             return False
-        separator = re.escape(self.separator)
-        padding = re.compile(rf"{separator} +[^\s{separator}]".encode())
-        return bool(padding.search(b'"'.join(self.data.split(b'"')[::2])))
+        data, separator = np.frombuffer(self.data, np.uint8), self.separator.encode()[-1]
+        spaces = np.flatnonzero(data[1:-1] == ord(" ")) + 1
+        spaces = spaces[data[spaces - 1] == separator]
+        spaces = spaces[~np.isin(data[spaces + 1], [separator, *b"\r\n"])]
+        quotes_before = np.flatnonzero(data == ord('"')).searchsorted(spaces)
+        return bool((quotes_before % 2 == 0).any())
 
     def as_written(self, row: Row) -> dict[str, str]:
         """A map from each of a row's cells to the same cell with its surrounding spaces."""

@@ -10,6 +10,7 @@ async def test_the_working_shows_the_charge_and_options_turn_it_off():
         await user.press("down")
         assert user.cursor("candidates").startswith("van")
         assert "(119 − 1)/(600 − 1)·0.5000 = 0.0985" in user["working"]
+        assert " chance " in user.cursor("candidates")
         await user.press("o")
         await user.fill(category_charge="off")
         await user.press("enter")

@@ -31,6 +31,7 @@ MARKS = {
     "known": "The gini and entropy are of the rows whose value is known",
     "tie": "Scores the same as another column; the earlier one goes first",
     "low gain": "Too little gain for the algorithm to take it",
+    "chance": "Its many categories would gain as much by chance",
     "n.s.": "Not significant, so CHAID does not take it",
     "heuristic": "A good grouping, which may not be the best",
     "grid": "Only some thresholds were tried, as in a database",

@@ -22,6 +22,10 @@ from tui.widgets.theme import DIM
 
 NO_SPLIT = "no split here"
 ANALYSIS_WIDTH, LONG_LIST = 22, 8
+WHY_EXCLUDED: dict[Excluded | None, str] = {
+    Excluded.NOT_SIGNIFICANT: "n.s.",
+    Excluded.CHANCE: "chance",
+}
 
 
 class CandidatesView(View):
@@ -176,12 +180,11 @@ class CandidatesView(View):
         ranked = ranking.of(column)
         if ranked is None or not candidate.split.divides_like(ranked.candidate.split):
             return known
-        is_weak = ranked.candidate.excluded is Excluded.NOT_SIGNIFICANT
         holds = {
             "tie": bool(ranked.tied_with),
             "heuristic": ranked.heuristic,
             "grid": ranked.on_grid,
-            "n.s." if is_weak else "low gain": not ranked.eligible,
+            WHY_EXCLUDED.get(ranked.candidate.excluded, "low gain"): not ranked.eligible,
         }
         return known + [remark for remark, applies in holds.items() if applies]
 
