@@ -1,5 +1,6 @@
 """A file as a table in DuckDB. We read it, so a query sees numbers however they were written."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -19,6 +20,7 @@ from dtcore.read.numbers import EXACT_BELOW
 from dtcore.read.raw import Cells, Origin, Raw
 from dtcore.read.source import Source, origin_of, path_of, read
 
+_STRING = re.compile(r"'((?:[^']|'')*)'")
 SPELLED = {"decimal": "decimal", "date order": "date_order"}
 """A layout's keys for how the file's numbers and dates are written, which a query may use up."""
 
@@ -63,7 +65,10 @@ def in_duckdb(
         raw, known = _as_trained(table, raw, trained)
         table = typed_table(origin, raw, options, known, progress).finished
     pairs = zip(table.columns, raw.columns, strict=True)
-    frame = pd.DataFrame({column.name: _typed_cells(column, cells) for column, cells in pairs})
+    quoted = [words.replace("''", "'") for words in _STRING.findall(options.query or "")]
+    frame = pd.DataFrame(
+        {column.name: _typed_cells(column, cells, quoted) for column, cells in pairs}
+    )
     fields = {column.name: column.field for column in table.columns if not column.problem}
     layout = dict(origin.layout)
     for key, name in SPELLED.items():
@@ -97,14 +102,25 @@ def _spelling(column: Column, spelled: Mapping[str, Any]) -> Spelling:
     return Spelling(unit=column.field.spelling.unit, clock=column.field.spelling.clock, **spelled)
 
 
-def _typed_cells(column: Column, cells: Cells) -> Any:
+def _spelled_as(quoted: Sequence[str], field: Field) -> list[str]:
+    """The categories, each as the query spells it if it does.
+
+    So `city = 'Paris'` holds for the same cells whichever spelling a file happens to have most.
+    """
+    if not quoted:
+        return [*field.categories]
+    by_key = {field.key(words): words for words in quoted}
+    return [by_key.get(field.key(name), name) for name in field.categories]
+
+
+def _typed_cells(column: Column, cells: Cells, quoted: Sequence[str]) -> Any:
     """A column that could not be typed stays as it was written."""
     values = column.values
     as_they_are = {"category": "b", "number": "" if column.field.missing_sentinels else "iu"}
     if column.problem or cells.dtype.kind in as_they_are.get(column.field.kind, ""):
         return cells.array
     if column.is_category:
-        return pd.array([*column.field.categories, None], "str").take(values)
+        return pd.array([*_spelled_as(quoted, column.field), None], "str").take(values)
     if column.field.kind == "date":
         moments = pd.to_datetime(pd.array(values, "Int64"), unit="us")
         return moments.time if column.field.spelling.clock else moments.array

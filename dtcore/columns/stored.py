@@ -6,15 +6,21 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from dtcore.columns.column import Field
+from dtcore.columns.column import Field, Spelling
 from dtcore.columns.native import holds_32_bits
 from dtcore.columns.words import Words
 from dtcore.read.raw import Cells, Raw
+from dtcore.util import text
 from dtcore.util.arrays import Array
+from dtcore.util.sql import string_literal
 from dtcore.util.stored import Stored, StoredType
 
 MOST_MISSING_CELLS = 20
 """With more different words than these among its values, a column counts as formatted."""
+MOST_SIGNS = 6
+_SIGN = re.compile(r"[^-+0-9.,\n\0]+")
+_PLACES = {"dmy": (6, 3, 0), "mdy": (6, 0, 3), "ymd": (0, 5, 8)}
+"""Where the year, the month and the day start."""
 _TIME = r"\d\d:\d\d(?::\d\d(?:\.\d+)?)?"
 _SORTABLE = re.compile(rf"\d{{4}}-\d\d-\d\d(?: {_TIME}(?:\+00:00)?)?|{_TIME}", re.ASCII)
 _CASTABLE = re.compile(r" *[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)? *", re.ASCII)
@@ -72,4 +78,34 @@ def as_parsed(raw: Raw, index: int, field: Field, words: Words, values: Array) -
         return stored
     elif all(_SORTABLE.fullmatch(cell.replace("T", " ").removesuffix("Z")) for cell in known):
         return stored._replace(form="untidy")
-    return stored._replace(form="formatted")
+    convert = _number_conversion if field.kind == "number" else _date_conversion
+    conversion = convert(field.spelling, known, values[:-1][~is_missing])
+    return stored._replace(form="formatted", conversion=conversion)
+
+
+def _number_conversion(spelling: Spelling, cells: list[str], values: Array) -> str:
+    """Takes out signs, units and separators. It is blank unless that gives the very values."""
+    signs = sorted({*_SIGN.findall("\n".join(cells))}, key=lambda sign: (-len(sign), sign))
+    if len(signs) > MOST_SIGNS:
+        return ""
+    changes = {sign: "e-2" if "%" in sign else "" for sign in signs}
+    changes |= {".": "", ",": "."} if spelling.decimal == "comma" else {",": ""}
+    sql = "{}"
+    for old, new in changes.items():
+        if any(old in cell for cell in cells):
+            cells = [cell.replace(old, new) for cell in cells]
+            sql = f"REPLACE({sql}, {string_literal(old)}, '{new}')"
+    is_right = all(map(_CASTABLE.fullmatch, cells)) and np.allclose(
+        [*map(float, cells)], values, rtol=1e-15, atol=0
+    )
+    return sql if is_right else ""
+
+
+def _date_conversion(spelling: Spelling, cells: list[str], values: Array) -> str:
+    """Puts the parts of a date of fixed width in ISO's order, if that gives the very values."""
+    year, month, day = _PLACES.get(spelling.date_order or "", _PLACES["ymd"])
+    iso = [f"{one[year : year + 4]}-{one[month : month + 2]}-{one[day : day + 2]}" for one in cells]
+    if iso != [*map(text.moment, values)]:
+        return ""
+    parts = (year, 4), (month, 2), (day, 2)
+    return " || '-' || ".join(f"SUBSTR({{}}, {start + 1}, {size})" for start, size in parts)

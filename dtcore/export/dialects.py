@@ -50,6 +50,8 @@ class Dialect:
     """What marks a moment as being in UTC."""
     double: str = "DOUBLE PRECISION"
     text: str = "TEXT"
+    as_date: str = "CAST({} AS DATE)"
+    date_parser: str = "to_timestamp"
     character: str = "CHR({code})"
     joined: str = "{} || {}"
     national: str = ""
@@ -168,9 +170,15 @@ PORTABLE = _standard(
 )
 BY_NAME = {
     "sqlite": _standard(
-        "SQLite", "sqlite", qualifies=True, character="CHAR({code})", exact="{} COLLATE BINARY"
+        "SQLite",
+        "sqlite",
+        as_date="DATE({})",
+        date_parser="DATETIME",
+        qualifies=True,
+        character="CHAR({code})",
+        exact="{} COLLATE BINARY",
     ),
-    "duckdb": _standard("DuckDB", "duckdb", exact='{} COLLATE "binary"'),
+    "duckdb": _standard("DuckDB", "duckdb", date_parser="strptime", exact='{} COLLATE "binary"'),
     "postgres": _standard("PostgreSQL", "postgres", exact='{} COLLATE "C"'),
     "spark": _like_spark("Spark", "spark", utc="+00:00"),
     "databricks": _like_spark("Databricks", "databricks", utc="+00:00"),

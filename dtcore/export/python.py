@@ -65,7 +65,10 @@ def _branch(row, column, test):
     if reading["kind"] == "category":
         key = spelled.strip(reading["blanks"])
         key = key.rstrip("0").rstrip(".") if reading["zeros"] and "." in key else key
-        return test.get(reading["categories"].get(key.casefold() if reading["case"] else key))
+        category = reading["categories"].get(key.casefold() if reading["case"] else key)
+        if category is None and reading["cast"] and not isinstance(value, (str, type(None))):
+            raise ValueError(f"{{column}} is {{value!r}}, and must be cast to text by the database")
+        return test.get(category)
     spelled = spelled.strip()
     if spelled.lower() in MISSING_WORDS or spelled in reading["missing"]:
         return None
@@ -196,4 +199,5 @@ def _reading(field: Field) -> dict[str, Any]:
         return reading | {"decimal": field.spelling.decimal, "as_held": field.spelling.as_held}
     ignored = {"blanks": field.blanks, "zeros": field.ignores_zeros, "case": field.ignores_case}
     categories = {key: field.categories[code] for key, code in field.code_by_key.items()}
-    return {"kind": field.kind, **ignored, "categories": categories}
+    is_cast = field.stored.type in ("other", "bytes")  # a driver's objects print otherwise
+    return {"kind": field.kind, **ignored, "cast": is_cast, "categories": categories}

@@ -20,7 +20,7 @@ from dtcore.export.dialects import (
 )
 from dtcore.export.sql_columns import COMMA, Conditions, SqlColumn, needed_type
 from dtcore.read.raw import unique_names
-from dtcore.training.query import as_subquery, derived_fields
+from dtcore.training.query import as_subquery, columns_read, derived_fields, names_its_columns
 from dtcore.training.schema import Schema
 from dtcore.tree.names import by_leaf
 from dtcore.tree.node import Node
@@ -35,7 +35,10 @@ from dtcore.util.sql import chained, float_literal
 # PostgreSQL's limits, which are the lowest. It cuts a longer name off without an error.
 LONGEST_NAME, MOST_COLUMNS = 63, 1600
 LINE_WIDTH = 100
-_SHARED_OUT = "-- Or else a missing or unseen value shares the row out between leaves."
+_SHARED_OUT = (
+    "-- Or else a missing or unseen value shares the row out between a split's branches, as the\n"
+    "    -- training rows were. Each leaf then counts by the share of the row that reaches it."
+)
 _NEXT_LINE = "\n      "
 
 
@@ -112,8 +115,17 @@ class Query:
     def _needed_types(self) -> list[str]:
         """Each type with the columns that must have it, unless the table is known to."""
         by_type = defaultdict(list)
-        for field in () if self.in_its_database else self.used:
-            by_type[needed_type(field)].append(field.source_name)
+        if self.in_its_database:
+            return []
+        derived = derived_fields(self.schema, self.used) if self.runs_its_query else []
+        for field in self.used:
+            if field not in derived:
+                by_type[needed_type(field)].append(field.source_name)
+        if self.runs_its_query and (inputs := columns_read(self.schema)):
+            needed = "numbers and dates in those types, text in the query's spelling"
+            if gaps := self.schema.options.gaps:
+                needed += f", and NULL in place of {text.listed(gaps)}"
+            by_type[needed] = inputs
         return [f"{', '.join(names)}: {needed}" for needed, names in by_type.items()]
 
     @property
@@ -156,7 +168,9 @@ class Query:
                 read=self.query_dialect.sqlglot_name,
                 write=self.dialect.sqlglot_name,
             )
-            return [f"queried AS (\n  {query}\n)"], ["queried"]
+            names = ", ".join(self.dialect.name(field.source_name) for field in self.schema.fields)
+            step = "queried" if names_its_columns(self.schema) else f"queried ({names})"
+            return [f"{step} AS (\n  {query}\n)"], ["queried"]
         if self.table.name is None:
             parts = usual_table(self.schema).split(".")
         else:
@@ -271,7 +285,8 @@ class _Added:
         if len(target.labels) == 2:  # one sum is enough: that of the second class's lead
             (lead,) = averages(self.root, lambda stats: np.diff(target.value(stats)))
             first, second = self._labels
-            return laid_out([(f"{lead} > {TOLERANCE}", second)], first, depth=1)
+            decided = laid_out([(f"{lead} > {TOLERANCE}", second)], first, depth=1)
+            return f"-- The sum is by how much the class after THEN leads the other.\n    {decided}"
         return self._of_largest(averages(self.root, target.value), self._labels)
 
     def _of_largest(self, shares: Sequence[str], results: Sequence[str]) -> str:

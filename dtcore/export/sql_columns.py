@@ -12,13 +12,13 @@ from dtcore.columns.column import Field
 from dtcore.columns.native import last_in_32_bits
 from dtcore.columns.spellings import are_decimals, truths_of
 from dtcore.errors import DtreeError
-from dtcore.export.dialects import MOST_LISTED, PORTABLE, Dialect
+from dtcore.export.dialects import MOST_LISTED, Dialect
 from dtcore.tree.region import Region
 from dtcore.tree.split import FEW_CATEGORIES
 from dtcore.tree.sql import TreeSql
 from dtcore.util import text
 from dtcore.util.lazy import lazy
-from dtcore.util.sql import ALWAYS, NEVER, float_literal, quoted_name
+from dtcore.util.sql import ALWAYS, NEVER, float_literal
 
 COMMA = ",\0"
 """In a list of values. It becomes a comma and a space, or a comma at the end of a long line."""
@@ -81,8 +81,6 @@ class SqlColumn:
         """A number or a date, or NULL for a missing one."""
         field, stored = self.field, self.field.stored
         is_text = self.in_its_database and stored.is_text
-        if self.in_its_database and stored.form == "formatted":
-            raise _needs_a_cast(field)
         if self.in_its_database and self.type == "money":
             cell = f"CAST({cell} AS NUMERIC)"
         if self.type == "boolean":
@@ -93,11 +91,27 @@ class SqlColumn:
             missing += map(self._sentinel, field.missing_sentinels)
         for value in missing:
             cell = f"NULLIF({cell}, {value})"
+        if self.in_its_database and stored.form == "formatted":
+            raise self._needs_converting(cell)
         if is_text and field.kind == "number":
             return f"CAST({cell} AS {self.dialect.double})"
         if is_text and stored.form == "untidy":
             return f"REPLACE(REPLACE({cell}, 'T', ' '), 'Z', '')"
         return cell
+
+    def _needs_converting(self, cell: str) -> DtreeError:
+        field, dialect = self.field, self.dialect
+        conversion = field.stored.conversion.replace("{}", cell)
+        if field.kind == "number":
+            how = f"such as: CAST({conversion} AS {dialect.double})" if conversion else "by a CAST."
+        elif conversion:
+            how = "such as: " + dialect.as_date.format(conversion)
+        else:
+            how = f"by a CAST or with {dialect.date_parser}."
+        return DtreeError(
+            f"SQL cannot read '{field.name}' as the tree does, since the table does not hold it as "
+            f"a plain {field.noun}. Grow the tree with a --query that converts it, {how}"
+        )
 
     def _sentinel(self, value: float) -> str:
         if self.field.kind == "date":
@@ -259,22 +273,3 @@ def needed_type(field: Field) -> str:
         return "timestamp with a time zone, or in UTC"
     is_date = field.kind == "date" or stored in ("timestamp", "nanoseconds")
     return "date or timestamp" if is_date else "text, spelled as in training"
-
-
-def _needs_a_cast(field: Field) -> DtreeError:
-    """The example runs in each database that a tree can be grown in."""
-    name, spelling = quoted_name(field.source_name), field.spelling
-    if field.kind == "number":
-        sign = spelling.unit or ("%" if spelling.percent else ",")
-        plain = "',', '.'" if spelling.decimal == "comma" else f"{PORTABLE.literal(sign)}, ''"
-        cast = f"CAST(REPLACE({name}, {plain}) AS DOUBLE PRECISION)" + " / 100" * spelling.percent
-    else:
-        places = {"dmy": (7, 4, 1), "mdy": (7, 1, 4)}.get(spelling.date_order or "", (1, 6, 9))
-        parts = (
-            f"SUBSTR({name}, {at}, {size})" for at, size in zip(places, (4, 2, 2), strict=True)
-        )
-        cast = " || '-' || ".join(parts)
-    return DtreeError(
-        f"SQL cannot read '{field.name}' as the tree does, since the table does not hold it as a "
-        f"plain {field.noun}. Grow the tree with a --query that converts it, such as: {cast}"
-    )

@@ -348,6 +348,7 @@ def _stored(saved: dict[str, Any]) -> Stored:
     stored = Stored(**saved)
     is_known = stored.type in get_args(StoredType) and stored.form in get_args(TextForm)
     _expect(is_known, "a column's stored type is unknown")
+    _texts([stored.conversion])
     return stored._replace(missing=_texts(stored.missing))
 
 

@@ -11,7 +11,7 @@ from dtcore.options import DEFAULTS, Options
 from dtcore.read.raw import Origin, Raw
 from dtcore.read.source import Source
 from dtcore.training.new_rows import NewRows, conform
-from dtcore.training.query import check_query_was_run
+from dtcore.training.query import as_in_training, check_query_was_run
 from dtcore.training.schema import Schema
 from dtcore.tree.tree import Tree
 from dtcore.util.arrays import Array
@@ -31,6 +31,7 @@ class NewReader:
         schema = self.schema
         needed = [schema.fields[column] for column in self.tree.columns_used]
         layout, target = schema.origin.layout, schema.target.name
+        options = as_in_training(schema, options)
         if derive := schema.origin.derive:
             source = derive(source)
         origin, raw = read_as_trained(source, options, layout, needed, every_row, progress, target)

@@ -6,10 +6,12 @@ from typing import Any
 
 from dtcore.columns.column import Field
 from dtcore.errors import DtreeError
+from dtcore.options import Options
 from dtcore.training.schema import Schema
 from dtcore.util import text
 
 _SQLGLOT_NAMES = {"SQLite": "sqlite", "PostgreSQL": "postgres", "Spark": "spark"}
+_OF_CELLS = "not_gaps", "case", "first_year", "categorical", "numeric", "dates"
 
 
 @lru_cache(maxsize=16)
@@ -65,6 +67,34 @@ def check_query_was_run(schema: Schema, fields: Sequence[Field], columns: Sequen
             "are its result already, give --query 'SELECT * FROM data'. "
             f"The query is: {schema.options.query}"
         )
+
+
+def columns_read(schema: Schema) -> list[str]:
+    """The names of the columns that the query works with, besides those that it hands on."""
+    from sqlglot import exp
+
+    query = _parsed_query(schema)
+    columns = query.find_all(exp.Column) if query else ()
+    used = (column.name for column in columns if not isinstance(column.parent, exp.Select))
+    return sorted({*used} - {"*"})
+
+
+def names_its_columns(schema: Schema) -> bool:
+    """Whether the query's result has our names. One such as `age * 2` is the database's choice."""
+    query = _parsed_query(schema)
+    if query is None or query.is_star:
+        return True
+    own = [field.source_name.lower() for field in schema.fields]
+    return [name.lower() for name in query.named_selects] == own
+
+
+def as_in_training(schema: Schema, options: Options) -> Options:
+    """With training's options for reading cells, since the query's input is not in the tree."""
+    if not (options.query and schema.options.query):
+        return options
+    trained = {name: value for name, value in schema.options.given().items() if name in _OF_CELLS}
+    gaps = (*schema.options.gaps, *options.gaps)
+    return options.changed(trained | options.given() | {"gaps": gaps})
 
 
 def _names_read(query: Any) -> set[str]:

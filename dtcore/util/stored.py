@@ -27,6 +27,8 @@ class Stored(NamedTuple):
     form: TextForm = "plain"
     missing: tuple[str, ...] = ()
     """The cells besides NULL that a database holds for a missing value, such as NaN."""
+    conversion: str = ""
+    """For formatted text, SQL that gives every one of its values, if we found any. {} is a cell."""
 
     @property
     def is_text(self) -> bool:

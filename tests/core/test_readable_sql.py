@@ -208,6 +208,24 @@ def test_evaluating_needs_the_target_as_the_query_gives_it_and_says_that_it_was_
         dtcore.grow(frame, query="select * from data where x > 1").evaluate(frame)
 
 
+def test_the_querys_input_is_read_as_it_was_in_training():
+    frame = pd.DataFrame({"price": [2, 4, 80, 90, -999], "qty": 2, "y": [*"aabbb"]})
+    query = "select price / qty as unit, y from data"
+    dtcore.grow(frame, query=query, gaps="-999").save("tree.json")
+    model = dtcore.load("tree.json")
+    assert model.predict(frame, query=query).tolist() == [*"aabbb"]
+    assert model.evaluate(frame, query=query)["accuracy"] == 1
+    comment = " ".join(model.export("sql").partition("WITH")[0].replace("--", "").split())
+    assert "price, qty: numbers" in comment and "NULL in place of -999" in comment
+
+
+def test_a_query_finds_a_category_whichever_spelling_a_file_has_most():
+    frame = pd.DataFrame({"city": ["Paris", "Paris", "paris", "Rome"], "y": [*"aaab"]})
+    query = "select (city = 'Paris')::int as paris, y from data"
+    new = frame.assign(city=["paris", "paris", "Paris", "Rome"])
+    assert dtcore.grow(frame, query=query).predict(new, query=query).tolist() == [*"aaab"]
+
+
 def test_a_saved_query_that_is_no_single_query_gets_into_no_sql():
     dtcore.grow(file("query.csv"), query=PRICE).save("tree.json")
     saved = Path("tree.json").read_text().replace(PRICE, "select 1) select 1; drop table data; --")

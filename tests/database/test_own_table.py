@@ -1,11 +1,13 @@
 """The SQL of a tree that was grown in a database is right on its table, or is refused."""
 
 import re
+from datetime import timedelta
 
 import pandas as pd
 import psycopg
 import pytest
 from databases import ENGINES, POSTGRES, QUICK, Store, needs_postgres, needs_spark
+from engines import python_module
 from support import bundled
 
 import dtcore
@@ -136,6 +138,9 @@ def test_a_column_with_null_alone_gets_no_guard(engine):
     [
         classes("'13/01/2024'", "'14/02/2023'", "'15/03/2022'"),
         classes("'1,200'", "'950'", "'12,000.5'"),
+        classes("'$1,200.00'", "'-$9.50'", "'$3'", "'NA'"),
+        classes("'1.479,50 €'", "'2,25 €'", "'10 €'"),
+        classes("'01/13/2024'", "'02/14/2023'", "'03/15/2022'", "''"),
         classes("'1,5'", "'2,25'", "'10'"),
         classes("'5%'", "'12.5%'", "'100%'"),
         classes("'98 hp'", "'124 hp'", "'300 hp'"),
@@ -149,6 +154,40 @@ def test_formatted_text_is_refused_with_a_cast_that_mends_it(engine, cells):
             dtcore.grow(store.source, "y", **kind).export("sql")
         cast = str(refusal.value).partition("such as: ")[2]
         check_on_its_table(store, query=f"SELECT {cast} AS x, y FROM {table}")
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        classes("'138K'", "'950'", "'1.2M'", "'7'"),
+        classes("'2/27/2024'", "'12/1/2023'"),
+        classes("'24-Sep-2024'", "'02-Oct-2024'"),
+        classes("'04:32 AM'", "'04:32 PM'"),
+        classes("'2024-08-31T20:11:00+02:00'", "'2024-08-31T20:11:00+05:00'"),
+    ],
+)
+def test_no_conversion_is_suggested_that_would_change_a_value(cells):
+    with Store("sqlite") as store:
+        table_of(store, "TEXT", cells)
+        with pytest.raises(DtreeError, match="with a --query that converts it, by a CAST"):
+            dtcore.grow(store.source, "y").export("sql")
+
+
+@pytest.mark.parametrize("engine", QUICK)
+@pytest.mark.parametrize("selected", ["x * 2", "x + 0, x * 2", "0 AS x, x"])
+def test_a_query_whose_columns_have_no_names_of_their_own(engine, selected):
+    with Store(engine) as store:
+        table = table_of(store, "INTEGER", classes("1", "2", "3"))
+        check_on_its_table(store, query=f"SELECT {selected}, y FROM {table}")
+
+
+def test_python_refuses_a_drivers_object_for_what_was_read_as_text():
+    with Store("duckdb") as store:
+        table_of(store, "INTERVAL", classes("'1 month'", "'2 months'"))
+        predict = python_module(dtcore.grow(store.source, "y"))["predict"]
+    assert predict({"x": "2 months"}) == "k1"
+    with pytest.raises(ValueError, match="must be cast to text"):
+        predict({"x": timedelta(days=60)})
 
 
 @pytest.mark.parametrize("engine", ENGINES)
