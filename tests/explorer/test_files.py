@@ -114,7 +114,7 @@ async def test_exports_to_a_file_and_the_clipboard():
         await user.press("enter E")
         await user.fill(format="sql", to="the clipboard", table="days")
         await user.press("enter")
-        assert user.app.clipboard.endswith('FROM "days";\n')
+        assert user.app.clipboard.endswith("FROM days;\n")
     assert Path("tennis_tree.md").read_text() == dtcore.grow("tennis", algorithm="id3").explain()
 
 
@@ -223,7 +223,7 @@ async def test_an_exports_ending_chooses_its_format():
         assert "not a .png file" in user["result"]
         await user.type("t.sql")
         await user.press("enter")
-    assert Path("t.sql").read_text().startswith("SELECT")
+    assert Path("t.sql").read_text().endswith("FROM data;\n")
 
 
 async def test_a_path_that_cannot_be_used():
