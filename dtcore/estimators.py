@@ -7,8 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from dtcore.algorithm.chance import FREE_CATEGORIES
-from dtcore.algorithm.presets import charges_chance
+from dtcore.algorithm.presets import free_categories
 from dtcore.analysis.importance import importance
 from dtcore.columns.column import Column
 from dtcore.columns.identifiers import identifier
@@ -195,13 +194,12 @@ def _left_out(columns: tuple[Column, ...], options: Options) -> dict[str, str]:
 
     Numbers are features whatever their names. Only text is checked for identifiers.
     """
-    free_categories = FREE_CATEGORIES if charges_chance(options) else np.inf
     problems, identifiers = dict[str, str](), dict[str, str]()
     for column in columns:
         rows = np.arange(len(column.values))
         if column.problem:
             problems[column.name] = column.problem
-        elif column.is_category and (reason := identifier(column, rows, free_categories)):
+        elif column.is_category and (reason := identifier(column, rows, free_categories(options))):
             identifiers[column.name] = reason
     if len(problems) + len(identifiers) < len(columns):
         return problems | identifiers

@@ -1,9 +1,11 @@
 """CART, ID3, C4.5, J48 and CHAID, and how the options change them."""
 
+import math
 from dataclasses import replace
 
 from dtcore.algorithm.algorithm import Algorithm, Alphas, Missing
 from dtcore.algorithm.chaid import CHAID
+from dtcore.algorithm.chance import FREE_CATEGORIES
 from dtcore.algorithm.criteria import CRITERIA, ENTROPY, GAIN_RATIO, GINI, VARIANCE
 from dtcore.algorithm.j48 import J48
 from dtcore.errors import DtreeError
@@ -59,6 +61,11 @@ def algorithm_for(options: Options, regression: bool) -> Algorithm:
 
 def charges_chance(options: Options) -> bool:
     return ALGORITHMS[options.algorithm].charges_chance and options.category_charge == "chance"
+
+
+def free_categories(options: Options) -> float:
+    """How many categories a column may have before it is charged for chance."""
+    return FREE_CATEGORIES if charges_chance(options) else math.inf
 
 
 def _alphas(preset: Algorithm, options: Options) -> Alphas | None:

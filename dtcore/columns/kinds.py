@@ -84,8 +84,13 @@ def _as_read_before(column: Column, earlier: Field) -> Column:
     """A file's column that came through a query, with how its cells were written there."""
     field = column.field
     aliases = {name: own for name, own in earlier.aliases.items() if name in field.codes}
-    field = replace(field, spelling=earlier.spelling, aliases=aliases, source=earlier.source)
-    field = replace(field, stored=earlier.stored)
+    field = replace(
+        field,
+        spelling=earlier.spelling,
+        aliases=aliases,
+        source=earlier.source,
+        stored=earlier.stored,
+    )
     column = replace(column, field=field, notes=())
     return in_trained_order(column, earlier) if earlier.ordered else column
 
@@ -241,6 +246,7 @@ class _ColumnReader:
         values = self.raw.columns[index].to_numpy()
         if values.dtype.kind != "f":
             return False
+        # The first rows usually settle it, and spare a pass over all of them.
         return any((np.floor(part) < part).any() for part in (values[:1000], values))
 
     def _values(self, index: int, trained: Spelling | None) -> Column:

@@ -45,8 +45,7 @@ def native_column(name: str, cells: Cells, spelling: Spelling) -> Column:
         return Column(field, codes, labels=tuple(map(label, originals)), declared=True)
     values, problem, notes = native_values(cells), None, list[str]()
     if dtype.kind == "M":
-        fine = cells.dt.unit == "ns" and bool((cells.dt.nanosecond > 0).any())
-        if fine and _were_merged(cells, values):
+        if has_nanoseconds(cells) and _were_merged(cells, values):
             problem = "it has times less than a microsecond apart; round them"
         if np.fmin.reduce(values) < FIRST_MOMENT or np.fmax.reduce(values) > LAST_MOMENT:
             problem = "it has dates outside the years 1 to 9999; correct them"
@@ -73,6 +72,10 @@ def native_values(cells: Cells) -> Array:
     plain = isinstance(dtype, np.dtype)
     values = cells.to_numpy() if plain else cells.to_numpy(float, na_value=np.nan)
     return np.ascontiguousarray(values, float)
+
+
+def has_nanoseconds(moments: Cells) -> bool:
+    return moments.dt.unit == "ns" and bool((moments.dt.nanosecond > 0).any())
 
 
 def holds_32_bits(cells: Cells) -> bool:

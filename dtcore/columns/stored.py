@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dtcore.columns.column import Field, Spelling
-from dtcore.columns.native import holds_32_bits
+from dtcore.columns.native import has_nanoseconds, holds_32_bits
 from dtcore.columns.words import Words
 from dtcore.read.raw import Cells, Raw
 from dtcore.util import text
@@ -49,8 +49,7 @@ def _type_of(cells: Cells) -> StoredType:
         return _TYPE_OF_OBJECTS.get(pd.api.types.infer_dtype(cells), "text")
     if cells.dt.tz:
         return "zoned"
-    has_nanoseconds = cells.dt.unit == "ns" and (cells.dt.nanosecond > 0).any()
-    return "nanoseconds" if has_nanoseconds else "timestamp"
+    return "nanoseconds" if has_nanoseconds(cells) else "timestamp"
 
 
 def as_parsed(raw: Raw, index: int, field: Field, words: Words, values: Array) -> Stored:
@@ -67,19 +66,20 @@ def as_parsed(raw: Raw, index: int, field: Field, words: Words, values: Array) -
 
     cells, is_missing = [*map(str, words.originals)], np.isnan(values[:-1])
     known, missing = [*compress(cells, ~is_missing)], sorted(compress(cells, is_missing))
+    known_values = values[:-1][~is_missing]
     if len(missing) > MOST_MISSING_CELLS:
         return stored._replace(form="formatted")
     stored = stored._replace(missing=tuple(missing))
     if field.kind == "number":
         is_castable = all(map(_CASTABLE.fullmatch, known))
-        if is_castable and np.array_equal([*map(float, known)], values[:-1][~is_missing]):
+        if is_castable and np.array_equal([*map(float, known)], known_values):
             return stored
     elif all(map(_SORTABLE.fullmatch, known)):
         return stored
     elif all(_SORTABLE.fullmatch(cell.replace("T", " ").removesuffix("Z")) for cell in known):
         return stored._replace(form="untidy")
     convert = _number_conversion if field.kind == "number" else _date_conversion
-    conversion = convert(field.spelling, known, values[:-1][~is_missing])
+    conversion = convert(field.spelling, known, known_values)
     return stored._replace(form="formatted", conversion=conversion)
 
 
@@ -95,10 +95,9 @@ def _number_conversion(spelling: Spelling, cells: list[str], values: Array) -> s
         if any(old in cell for cell in cells):
             cells = [cell.replace(old, new) for cell in cells]
             sql = f"REPLACE({sql}, {string_literal(old)}, '{new}')"
-    is_right = all(map(_CASTABLE.fullmatch, cells)) and np.allclose(
-        [*map(float, cells)], values, rtol=1e-15, atol=0
-    )
-    return sql if is_right else ""
+    if not all(map(_CASTABLE.fullmatch, cells)):
+        return ""
+    return sql if np.allclose([*map(float, cells)], values, rtol=1e-15, atol=0) else ""
 
 
 def _date_conversion(spelling: Spelling, cells: list[str], values: Array) -> str:

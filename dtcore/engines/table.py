@@ -1,6 +1,6 @@
 """A table or a query in a database."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any, NamedTuple
@@ -128,9 +128,7 @@ class DatabaseTable:
         found: list[list[str]] = [[] for _ in self.columns]
         if possible:
             tests = (f"c{at} = {string_literal(cell)}" for at, cell in possible)
-            counted = ", ".join(f"COUNT({case([(test, 1)])})" for test in tests)
-            source = self.engine.source(self.query, len(self.columns))
-            counts = self.engine.run(f"WITH {source} SELECT {counted} FROM {SOURCE}").iloc[0]
+            counts = _aggregated(self.engine, self.query, self.columns, map(_count_of, tests))
             for at, cell in compress(possible, counts):
                 found[at].append(cell)
         pairs = zip(self.columns, found, strict=True)
@@ -181,9 +179,8 @@ def with_long_numbers_as_text(
     digits = {at: column.digits for at, column in enumerate(columns) if column.digits}
     if not digits:
         return columns
-    tests = ", ".join(_are_long_whole_numbers(engine, f"c{at}") for at in digits)
-    answers = engine.run(f"WITH {engine.source(query, len(columns))} SELECT {tests} FROM {SOURCE}")
-    for at, is_long in zip(digits, answers.iloc[0], strict=True):
+    tests = [_are_long_whole_numbers(engine, f"c{at}") for at in digits]
+    for at, is_long in zip(digits, _aggregated(engine, query, columns, tests), strict=True):
         if is_long:
             columns[at] = columns[at]._replace(type=Type.TEXT, reading=digits[at], digits=None)
     return columns
@@ -193,7 +190,19 @@ def _are_long_whole_numbers(engine: Engine, cell: str) -> str:
     """An aggregate. Its upper bound leaves out infinity and NaN."""
     is_long = f"ABS({engine.as_double(cell)}) BETWEEN {2**53} AND 1e308"
     has_fraction = f"{cell} <> FLOOR({cell})"
-    return f"COUNT({case([(is_long, 1)])}) > 0 AND COUNT({case([(has_fraction, 1)])}) = 0"
+    return f"{_count_of(is_long)} > 0 AND {_count_of(has_fraction)} = 0"
+
+
+def _count_of(condition: str) -> str:
+    return f"COUNT({case([(condition, 1)])})"
+
+
+def _aggregated(
+    engine: Engine, query: str, columns: Sequence[Described], aggregates: Iterable[str]
+) -> "pd.Series[Any]":
+    """Of the query's cells c0, c1… as the database holds them, in one scan."""
+    source = engine.source(query, len(columns))
+    return engine.run(f"WITH {source} SELECT {', '.join(aggregates)} FROM {SOURCE}").iloc[0]
 
 
 def fits(rows: int, columns: int) -> bool:

@@ -25,8 +25,7 @@ DF, P_VALUE = Figure("df", "df", "degrees of freedom"), Figure("p_value", "adj. 
 
 def has_charges(schema: Schema) -> bool:
     """Whether some candidates may rank by less than their gain."""
-    algorithm, features = schema.algorithm, (schema.fields[at] for at in schema.features)
-    return algorithm.thresholds.is_strict or any(map(algorithm.may_charge, features))
+    return schema.algorithm.thresholds.is_strict or schema.may_charge_chance
 
 
 def table_figures(schema: Schema) -> list[Figure]:

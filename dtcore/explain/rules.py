@@ -26,7 +26,7 @@ def ranking_name(algorithm: Algorithm) -> str:
 def choosing(schema: Schema) -> Iterator[str]:
     """What decides between splits, besides the figure that ranks them."""
     algorithm = schema.algorithm
-    if any(algorithm.may_charge(schema.fields[column]) for column in schema.features):
+    if schema.may_charge_chance:
         yield CHARGE
     if algorithm.thresholds.is_strict:
         yield "A threshold's gain is first charged log₂(number of thresholds)/rows."

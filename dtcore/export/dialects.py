@@ -43,6 +43,7 @@ class Dialect:
     qualifies: bool = False
     """Whether a name in quotes needs its table. SQLite reads one that it cannot find as text."""
     star: str = "*"
+    """All columns of the table {}, in a select list that has others too."""
     truths: tuple[str, str] = ("FALSE", "TRUE")
     moment: str = "'{}'"
     time: str = "'{}'"
@@ -52,7 +53,9 @@ class Dialect:
     text: str = "TEXT"
     as_date: str = "CAST({} AS DATE)"
     date_parser: str = "to_timestamp"
+    """These two are only named in a message, as the way to convert dates that are held as text."""
     character: str = "CHR({code})"
+    """One character, by its {code} point, its UTF-8 bytes in {hex}, or as a {json} string."""
     joined: str = "{} || {}"
     national: str = ""
     """The prefix of text that is not ASCII."""
@@ -61,6 +64,7 @@ class Dialect:
     ignores_accents: bool = False
     """Whether its usual collations take é for e, and some other characters for one another."""
     remainder: str = "CAST({} AS BIGINT) % {}"
+    """Of a whole number that is held as a float, after division by another."""
     has_variables: bool = False
     """Whether it fills in a variable such as ${env:HOME} wherever that stands, even in quotes."""
 

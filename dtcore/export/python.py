@@ -97,7 +97,7 @@ def _number(value, reading):
         return value.total_seconds()
     number = float(value)
     written = float(f"{{number:.7g}}")
-    is_32_bit = type(value).__name__ == "float32" or reading["needs"] == "32-bit number"
+    is_32_bit = type(value).__name__ == "float32" or reading["is_32_bit"]
     if is_32_bit and abs(number) < 1e7 and array("f", [written])[0] == number:
         return min(written, number) if reading["as_held"] else written
     return number
@@ -196,7 +196,11 @@ def _reading(field: Field) -> dict[str, Any]:
         if field.kind == "date":
             day = f"{text.CLOCK_DAY} " if field.spelling.clock else ""
             return reading | {"decimal": None, "day": day}
-        return reading | {"decimal": field.spelling.decimal, "as_held": field.spelling.as_held}
+        return reading | {
+            "decimal": field.spelling.decimal,
+            "is_32_bit": field.stored.type == "float32",
+            "as_held": field.spelling.as_held,
+        }
     ignored = {"blanks": field.blanks, "zeros": field.ignores_zeros, "case": field.ignores_case}
     categories = {key: field.categories[code] for key, code in field.code_by_key.items()}
     is_cast = field.stored.type in ("other", "bytes")  # a driver's objects print otherwise

@@ -18,7 +18,7 @@ from dtcore.export.dialects import (
     dialect_named,
     is_plain_name,
 )
-from dtcore.export.sql_columns import COMMA, Conditions, SqlColumn, needed_type
+from dtcore.export.sql_columns import COMMA, Conditions, ExportedColumn, needed_type
 from dtcore.read.raw import unique_names
 from dtcore.training.query import as_subquery, columns_read, derived_fields, names_its_columns
 from dtcore.training.schema import Schema
@@ -65,9 +65,9 @@ class Query:
         self.used = [schema.fields[column] for column in root.tree.columns_used]
         home = DATABASES.get(schema.origin.layout.get("format", ""))
         # Without --table, the rows come from the tree's own query, unless that adds nothing.
-        self.needs_its_query = bool(derived_fields(schema, self.used))
+        self.derived = derived_fields(schema, self.used)
         has_query = bool(schema.options.query) and table.name is None
-        self.runs_its_query = has_query and (home is not None or self.needs_its_query)
+        self.runs_its_query = has_query and (home is not None or bool(self.derived))
         self.query_dialect = home or BY_NAME["duckdb"]
         usual = self.query_dialect if self.runs_its_query else home or PORTABLE
         self.dialect = dialect_named(table.dialect) if table.dialect else usual
@@ -76,50 +76,46 @@ class Query:
 
     def sql(self) -> str:
         steps, source = self._source()
-        own_names = self._own_names()
-        segments = by_leaf(self.schema.segment_names, self.root) if self.table.leaf else {}
-        added = self._added_names(has_segments=bool(segments))
-        if len(added) > 1 and len(own_names) + len(added) > MOST_COLUMNS:
-            raise DtreeError(
-                f"The query would have {len(own_names) + len(added):,} columns, and the limit is "
-                f"{MOST_COLUMNS:,}. Use dtree predict."
-            )
-
+        self._check_width()
         shares_out = self.root.tree.splits.shares_out
         columns = {
-            field.name: SqlColumn(field, self.dialect, self.in_its_database, shares_out)
+            field.name: ExportedColumn(field, self.dialect, self.in_its_database, shares_out)
             for field in self.used
         }
-        names = {field.name: _column_of(field, own_names) for field in self.used}
-        cleaned = []
-        for field in self.used:
-            cell = self._cell(names[field.name], source, added)
-            if (expression := columns[field.name].cleaned(cell)) != cell:
-                names[field.name] = _new_name(names[field.name], [*own_names, *names.values()])
-                cleaned.append(f"{expression} AS {self.dialect.name(names[field.name])}")
+        names, cleaned = self._cleaning(columns, source)
         if cleaned:
             # They come first, so that they win over columns that an earlier run left in the table.
             selected = ",\n    ".join([*cleaned, f"{source[-1]}.*"])
-            step = _step_name("cleaned", source)
+            # SQLite would take a step with the table's name for one that reads itself.
+            step = "cleaned_rows" if "cleaned" in source[-1].lower() else "cleaned"
             steps.append(f"{step} AS (\n  SELECT\n    {selected}\n  FROM {'.'.join(source)}\n)")
             source = [step]
 
-        cells = {name: self._cell(own, source, added) for name, own in names.items()}
-        write = _Added(self, Conditions(self.schema.fields, columns, cells), segments)
-        selected = self._kept(own_names, added, source, hides_others=bool(cleaned))
-        selected += "".join(f",\n  {write.column(name)} AS {self._alias(name)}" for name in added)
+        cells = {name: self._cell(own, source) for name, own in names.items()}
+        write = _Added(self, Conditions(self.schema.fields, columns, cells))
+        selected = self._kept(source, hides_others=bool(cleaned))
+        for name in self.added:
+            selected += f",\n  {write.column(name)} AS {self._alias(name)}"
         clause = "WITH " + ",\n".join(steps) + "\n" if steps else ""
         return _wrapped(f"{self._comment()}{clause}SELECT {selected}\nFROM {'.'.join(source)};\n")
 
     @property
+    def notes(self) -> list[str]:
+        """What whoever runs the query must see to."""
+        if not self._needed_types:
+            return self._needed_query
+        types = "; ".join(self._needed_types)
+        note = f"The table must have NULL for a missing value, and these types. {types}."
+        return [note, *self._needed_query]
+
+    @lazy
     def _needed_types(self) -> list[str]:
         """Each type with the columns that must have it, unless the table is known to."""
-        by_type = defaultdict(list)
         if self.in_its_database:
             return []
-        derived = derived_fields(self.schema, self.used) if self.runs_its_query else []
+        by_type = defaultdict(list)
         for field in self.used:
-            if field not in derived:
+            if not (self.runs_its_query and field in self.derived):
                 by_type[needed_type(field)].append(field.source_name)
         if self.runs_its_query and (inputs := columns_read(self.schema)):
             needed = "numbers and dates in those types, text in the query's spelling"
@@ -129,21 +125,11 @@ class Query:
         return [f"{', '.join(names)}: {needed}" for needed, names in by_type.items()]
 
     @property
-    def _is_without_its_query(self) -> bool:
-        return self.needs_its_query and not self.runs_its_query
-
-    @property
-    def notes(self) -> list[str]:
-        """What whoever runs the query must see to."""
-        notes = []
-        if self._needed_types:
-            notes.append(
-                "The table must have NULL for a missing value, and these types. "
-                f"{'; '.join(self._needed_types)}."
-            )
-        if self._is_without_its_query:
-            notes.append(f"The table must hold the result of: {self.schema.options.query}")
-        return notes
+    def _needed_query(self) -> list[str]:
+        """A sentence, if the tree's query works out columns and is no part of this one."""
+        if self.runs_its_query or not self.derived:
+            return []
+        return [f"The table must hold the result of: {self.schema.options.query}"]
 
     def _comment(self) -> str:
         predicts = f"{self.schema.target.name} by a tree of {text.leaves(self.root.leaves)}"
@@ -151,13 +137,9 @@ class Query:
         if self._needed_types:
             lines.append("The table must have NULL for a missing value, and these types:")
             lines += [f"  {line}" for line in self._needed_types]
-        if self._is_without_its_query:
-            lines.append(self.notes[-1])
-        wrapped = (
-            part
-            for line in lines
-            for part in textwrap.wrap(_as_comment(line), LINE_WIDTH - 3, subsequent_indent="    ")
-        )
+        wrapped = []
+        for line in [*lines, *self._needed_query]:
+            wrapped += textwrap.wrap(_as_comment(line), LINE_WIDTH - 3, subsequent_indent="    ")
         return "".join(f"-- {line}\n" for line in wrapped)
 
     def _source(self) -> tuple[list[str], list[str]]:
@@ -177,23 +159,54 @@ class Query:
             parts = _typed_table(self.table.name, self.dialect)
         return [], ["data"] if parts == ["data"] else [*map(self.dialect.name, parts)]
 
-    def _own_names(self) -> list[str]:
+    @lazy
+    def own_names(self) -> list[str]:
+        """Of the table's columns."""
         names = self.table.columns or [field.source_name for field in self.schema.fields]
         return [name.lower() if self.table.lower_case else name for name in names]
 
-    def _added_names(self, has_segments: bool) -> list[str]:
-        names = ["leaf", "prediction"] if self.table.leaf else ["prediction"]
-        if self.table.proba:
-            names += _rate_names(self.schema)
-        if has_segments:
-            names.append("segment")
-        return names
+    @lazy
+    def segments(self) -> dict[int, str]:
+        return by_leaf(self.schema.segment_names, self.root) if self.table.leaf else {}
 
-    def _cell(self, name: str, source: list[str], added: list[str]) -> str:
+    @lazy
+    def rate_names(self) -> list[str]:
+        return _rate_names(self.schema) if self.table.proba else []
+
+    @lazy
+    def added(self) -> list[str]:
+        """The names of the columns that the query adds, in their order."""
+        names = ["leaf", "prediction"] if self.table.leaf else ["prediction"]
+        names += self.rate_names
+        return [*names, "segment"] if self.segments else names
+
+    def _check_width(self) -> None:
+        width = len(self.own_names) + len(self.added)
+        if len(self.added) > 1 and width > MOST_COLUMNS:
+            raise DtreeError(
+                f"The query would have {width:,} columns, and the limit is {MOST_COLUMNS:,}. "
+                "Use dtree predict."
+            )
+
+    def _cleaning(
+        self, columns: dict[str, ExportedColumn], source: list[str]
+    ) -> tuple[dict[str, str], list[str]]:
+        """The name by which each field is tested, and the select list that makes the new names."""
+        names = {field.name: _column_of(field, self.own_names) for field in self.used}
+        cleaned = []
+        for field, column in columns.items():
+            cell = self._cell(names[field], source)
+            expression = column.cleaned(cell)
+            if expression != cell:
+                names[field] = _new_name(names[field], [*self.own_names, *names.values()])
+                cleaned.append(f"{expression} AS {self.dialect.name(names[field])}")
+        return names, cleaned
+
+    def _cell(self, name: str, source: list[str]) -> str:
         """A column, with its table where it could be taken for an added one, or for text."""
         written = self.dialect.name(name)
         may_be_text = self.dialect.qualifies and written != name
-        if may_be_text or name.lower() in map(str.lower, added):
+        if may_be_text or name.lower() in map(str.lower, self.added):
             return f"{source[-1]}.{written}"
         return written
 
@@ -201,20 +214,18 @@ class Query:
         """An added column's name, which is no keyword."""
         return name if is_plain_name(name) else self.dialect.name(name)
 
-    def _kept(
-        self, own_names: list[str], added: list[str], source: list[str], hides_others: bool
-    ) -> str:
+    def _kept(self, source: list[str], hides_others: bool) -> str:
         """The select list for the table's own columns. One with an added one's name is renamed."""
-        taken = {name.lower(): name for name in added}
+        taken = {name.lower(): name for name in self.added}
+        has_clash = any(name.lower() in taken for name in self.own_names)
         are_known = bool(self.table.columns) or (self.in_its_database and self.table.name is None)
-        if taken.keys().isdisjoint(map(str.lower, own_names)) and not (hides_others and are_known):
+        if not (has_clash or (hides_others and are_known)):
             return self.dialect.star.format(source[-1])
-        spelled = [taken.get(name.lower(), name.lower()) for name in own_names]
+        spelled = [taken.get(name.lower(), name.lower()) for name in self.own_names]
+        new_names = unique_names([*self.added, *spelled])[len(self.added) :]
         kept = []
-        for name, new in zip(
-            own_names, unique_names([*added, *spelled])[len(added) :], strict=True
-        ):
-            cell = self._cell(name, source, added)
+        for name, new in zip(self.own_names, new_names, strict=True):
+            cell = self._cell(name, source)
             kept.append(f"{cell} AS {self._alias(new)}" if name.lower() in taken else cell)
         return COMMA.join(kept)
 
@@ -222,24 +233,24 @@ class Query:
 class _Added:
     """The expressions for the added columns. Each has the whole tree, and reads only the row."""
 
-    def __init__(self, query: Query, conditions: Conditions, segments: dict[int, str]) -> None:
+    def __init__(self, query: Query, conditions: Conditions) -> None:
         self.target, self.root, self.dialect = query.schema.target, query.root, query.dialect
-        self.conditions, self.segments = conditions, segments
+        self.conditions, self.segments = conditions, query.segments
         self.probabilities = query.schema.probabilities
-        self.rate_names = _rate_names(query.schema) if query.table.proba else []
+        self.rate_names = query.rate_names
         self.bases = self.root.tree.bases[self.root.tree.is_leaf]
 
     def column(self, name: str) -> str:
-        by_leaf = self._by_leaf(name)
+        values = self._by_leaf(name)
         if not self.root.tree.splits.shares_out:
-            return self.conditions.tree(self.root, by_leaf)
+            return self.conditions.tree(self.root, values)
         if name == "prediction":
             shared_out = self._mixed_prediction()
         elif name in self.rate_names:
             shared_out = self._mixed_rates[self.rate_names.index(name)]
         else:
-            shared_out = self._of_largest(self._leaf_shares, by_leaf)
-        whole = self.conditions.tree(self.root, by_leaf, depth=1)
+            shared_out = self._of_largest(self._leaf_shares, values)
+        whole = self.conditions.tree(self.root, values, depth=1)
         return f"COALESCE(\n    {whole},\n    {_SHARED_OUT}\n    {shared_out}\n  )"
 
     def _by_leaf(self, name: str) -> list[str]:
@@ -309,7 +320,7 @@ class _Added:
         greatest = self.dialect.greatest([*packed, "0"], f",{_NEXT_LINE}")
         place = f"{count} - {self.dialect.remainder.format(greatest, count)}"
         whens = [(str(at), result) for at, result in enumerate(results, 1) if result != "NULL"]
-        if all(at == result for at, result in whens):
+        if all(at == result for at, result in whens):  # as for the leaf's number
             return place
         listed = "".join(f"{_NEXT_LINE}WHEN {at} THEN {result}" for at, result in whens)
         return f"CASE {place}{listed}\n    END"
@@ -351,11 +362,6 @@ def _new_name(name: str, taken: Sequence[str]) -> str:
     """For a column once it is cleaned. The name is cut, to stay within every database's limit."""
     stem = name.lower().encode()[: LONGEST_NAME - 13].decode(errors="ignore")
     return unique_names([*map(str.lower, taken), f"{stem}_clean"])[-1]
-
-
-def _step_name(wanted: str, source: list[str]) -> str:
-    """SQLite would take a step with the table's name for one that reads itself."""
-    return f"{wanted}_rows" if wanted in source[-1].lower() else wanted
 
 
 def _rate_names(schema: Schema) -> list[str]:

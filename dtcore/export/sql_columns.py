@@ -22,12 +22,13 @@ from dtcore.util.sql import ALWAYS, NEVER, float_literal
 
 COMMA = ",\0"
 """In a list of values. It becomes a comma and a space, or a comma at the end of a long line."""
-MANY_CATEGORIES = 32
+WIDE_SPLIT = 32
+"""With more categories, an unseen one is made NULL once, and not told by a list each time."""
 _EXACT_DECIMAL = re.compile(r"-?[0-9.]{1,16}")
 _NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:e-?[0-9]+)?")
 
 
-class SqlColumn:
+class ExportedColumn:
     """One column that the tree splits on."""
 
     def __init__(
@@ -37,7 +38,7 @@ class SqlColumn:
         self.field, self.dialect, self.in_its_database = field, dialect, in_its_database
         self.type = field.stored.type
         # A tree that shares rows out asks of each leaf whether the category is an unseen one.
-        is_wide = shares_out and len(field.categories) > MANY_CATEGORIES
+        is_wide = shares_out and len(field.categories) > WIDE_SPLIT
         self.nulls_unseen = is_wide and not field.spelling.missing_category
         self.is_boolean = _is_boolean(field)
         is_untidy = _is_untidy(field)
@@ -115,7 +116,7 @@ class SqlColumn:
 
     def _sentinel(self, value: float) -> str:
         if self.field.kind == "date":
-            return self._moment(text.EPOCH + timedelta(microseconds=int(value)))
+            return self._moment(text.as_datetime(value))
         return number_literal(float(np.float32(value)) if self.type == "float32" else value)
 
     def literals(self, codes: Iterable[int]) -> list[str]:
@@ -150,12 +151,14 @@ class SqlColumn:
         """The test for the values at most a threshold, or else above it."""
         relation = "<=" if is_upper else ">"
         if self.field.kind == "number":
-            is_narrow = self.type == "float32" and not self.field.spelling.as_held
-            return f"{relation} {(_for_32_bits if is_narrow else number_literal)(threshold)}"
-        moment = text.EPOCH + timedelta(microseconds=int(threshold))
+            if self.type == "float32" and not self.field.spelling.as_held:
+                return f"{relation} {_for_32_bits(threshold)}"
+            return f"{relation} {number_literal(threshold)}"
+        moment = text.as_datetime(threshold)
         # Nanoseconds are cut off when we read them, and text may end in zeros or a zone.
         if self.type == "nanoseconds" or (self.in_its_database and self.type == "text"):
-            relation, moment = "<" if is_upper else ">=", moment + timedelta(microseconds=1)
+            relation = "<" if is_upper else ">="
+            moment += timedelta(microseconds=1)
         return f"{relation} {self._moment(moment)}"
 
     def _moment(self, moment: datetime) -> str:
@@ -170,7 +173,10 @@ class Conditions(TreeSql):
     """The tests on the columns, each of which is known to the query by some name."""
 
     def __init__(
-        self, fields: Sequence[Field], columns: Mapping[str, SqlColumn], names: Mapping[str, str]
+        self,
+        fields: Sequence[Field],
+        columns: Mapping[str, ExportedColumn],
+        names: Mapping[str, str],
     ) -> None:
         self.fields, self.columns, self.names = fields, columns, names
 
@@ -225,16 +231,18 @@ def number_literal(value: float) -> str:
 
 
 def _for_32_bits(threshold: float) -> str:
-    """A threshold that parts 32-bit numbers as we do, who read a 32-bit 1.7 as 1.7.
+    """The literal for a threshold on a column of 32-bit numbers.
 
-    That number is really 1.70000005. Some databases round the threshold to 32 bits and others
-    widen the column, so the literal must round to the last number below, and not be less than it.
+    A 32-bit 1.7 is really 1.70000005, and we send it below the threshold 1.7. Some databases round
+    the literal to 32 bits, and others widen the column. A literal that lies a quarter of a step
+    above the last 32-bit number of the lower branch is right in both.
     """
     last = last_in_32_bits(threshold)
     is_exact = float(last) <= threshold and float(str(last)) == threshold
     if is_exact or abs(threshold) > 3e38:  # beyond which 32 bits hold only infinity
         return number_literal(threshold)
-    return float_literal(float(f"{float(last) + abs(float(np.spacing(last))) / 4:.9g}"))
+    step = abs(float(np.spacing(last)))
+    return float_literal(float(f"{float(last) + step / 4:.9g}"))
 
 
 def _lowered(word: str) -> list[str]:
@@ -254,8 +262,7 @@ def _is_untidy(field: Field) -> bool:
 
 def _is_boolean(field: Field) -> bool:
     """Whether its categories are true and false, which a loader takes for booleans."""
-    are_truths = {name.lower() for name in field.categories} <= {"true", "false"}
-    return field.kind == "category" and are_truths
+    return field.kind == "category" and truths_of(field.categories) == ("true", "false")
 
 
 def needed_type(field: Field) -> str:
@@ -266,7 +273,9 @@ def needed_type(field: Field) -> str:
     if field.kind == "number" or stored in ("number", "float32", "money"):
         if spelling.percent:
             return "number, with 0.05 for 5%"
-        return "32-bit number" if stored == "float32" else field.noun.replace("category", "number")
+        if stored == "float32":
+            return "32-bit number"
+        return field.noun if field.kind == "number" else "number"
     if spelling.clock:
         return "time of day"
     if stored == "zoned":

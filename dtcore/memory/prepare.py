@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtcore.algorithm.chance import FREE_CATEGORIES
-from dtcore.algorithm.presets import algorithm_for, charges_chance
+from dtcore.algorithm.presets import algorithm_for, free_categories
 from dtcore.columns import sampling
 from dtcore.columns.column import find, find_all, is_missing
 from dtcore.columns.condition import column_and_sign, meets
@@ -185,7 +184,6 @@ def features_of(
             raise DtreeError(f"'{table.names[index]}' cannot be in --features: {problem}.")
     left_out = dict.fromkeys(find_all(options.ignore, table.names), IGNORED) | roles
     chosen, once, identifiers = set(named), table.without_repeats(train), []
-    free_categories = FREE_CATEGORIES if charges_chance(options) else np.inf
     for index, column in enumerate(table.columns):
         if index in left_out or index in chosen:
             continue
@@ -195,13 +193,13 @@ def features_of(
             left_out[index] = "empty"
         elif column.problem:
             left_out[index] = column.problem
-        elif reason := identifier(column, once, free_categories):
+        elif reason := identifier(column, once, free_categories(options)):
             left_out[index] = reason
             identifiers.append(index)
     if len(once) < len(train) and len(left_out) == len(table.columns):
         # A table of counts by one column has a row for each of its categories.
         for index in identifiers:
-            if not identifier(table.columns[index], train, free_categories):
+            if not identifier(table.columns[index], train, free_categories(options)):
                 del left_out[index]
     others = len(table.columns) - len(left_out) > 1
     if others and not named and 0 not in left_out and is_numbered:

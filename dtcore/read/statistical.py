@@ -88,9 +88,9 @@ def _table(name: str, read: Callable[[bool], pd.DataFrame]) -> Raw:
         if (numbers := _as_numbers(_column(codes.iloc[:, at]), labelled[at])) is not None:
             columns[at] = numbers
             measured.append(at)
-            if no_answers := [
-                f"'{label}'" for label in labelled[at][numbers.isna()].dropna().unique()
-            ]:
+            lost_labels = labelled[at][numbers.isna()].dropna().unique()
+            no_answers = [f"'{label}'" for label in lost_labels]
+            if no_answers:
                 notes.append(
                     f"{raw.names[at]} is read as numbers, with {text.listed(no_answers, 3)} as "
                     "missing; --categorical reads the column as text."

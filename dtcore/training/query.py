@@ -5,12 +5,16 @@ from functools import lru_cache
 from typing import Any
 
 from dtcore.columns.column import Field
+from dtcore.engines.duck import DuckDB
+from dtcore.engines.postgres import PostgreSQL
+from dtcore.engines.spark import Spark
+from dtcore.engines.sqlite import SQLite
 from dtcore.errors import DtreeError
 from dtcore.options import Options
 from dtcore.training.schema import Schema
 from dtcore.util import text
 
-_SQLGLOT_NAMES = {"SQLite": "sqlite", "PostgreSQL": "postgres", "Spark": "spark"}
+_SQLGLOT_NAMES = {engine.name: engine.dialect for engine in (SQLite, PostgreSQL, Spark)}
 _OF_CELLS = "not_gaps", "case", "first_year", "categorical", "numeric", "dates"
 
 
@@ -28,7 +32,7 @@ def _parsed(query: str, dialect: str) -> Any:
 
 
 def _parsed_query(schema: Schema) -> Any:
-    dialect = _SQLGLOT_NAMES.get(schema.origin.layout.get("format", ""), "duckdb")
+    dialect = _SQLGLOT_NAMES.get(schema.origin.layout.get("format", ""), DuckDB.dialect)
     return _parsed(schema.options.query or "", dialect)
 
 

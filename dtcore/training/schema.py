@@ -77,12 +77,17 @@ class Schema:
     """The names that were given to leaves. One that is split later keeps its name, unseen."""
     unused: UnusedRows = field(default_factory=UnusedRows)
     charged: tuple[int, ...] = ()
-    """The features with so many categories that they pay for chance."""
+    """The features that paid for chance in growing. A saved tree lacks most of their categories."""
 
     @property
     def positive(self) -> int | None:
         """The class whose rate is shown and exported, if there is one."""
         return self.target.positive if isinstance(self.target, Classification) else None
+
+    @property
+    def may_charge_chance(self) -> bool:
+        """Whether some feature has so many categories that the algorithm charges it."""
+        return any(self.algorithm.may_charge(self.fields[column]) for column in self.features)
 
     @property
     def target_column(self) -> int:

@@ -146,15 +146,20 @@ class TreeSql(ABC):
                 if depth == AVERAGED_DEPTH:
                     waiting.append((child, region | {split.column: own}))
                     continue
-                field, part = self.fields[split.column], float_literal(own.missing)
-                share = self.share(field, own)
-                if_reached = case([(self.passes(field, own), "1e0")], part)
                 for index, average in self._averages(child, figures, depth + 1).items():
-                    terms[index].append(
-                        f"CASE WHEN {share} = 0 THEN 0e0 ELSE{_line(depth + 4)}{average}"
-                        f"{_line(depth + 3)}END * {if_reached}"
-                    )
+                    terms[index].append(self._weighted(split, own, average, depth))
         return {index: chained(f"{_line(depth + 2)}+ ", own) for index, own in terms.items()}
+
+    def _weighted(self, split: Split, branch: Region, value: str, depth: int) -> str:
+        """A branch's value times its share of the row. With no share, it is not worked out."""
+        field = self.fields[split.column]
+        share_if_reached = case(
+            [(self.passes(field, branch), "1e0")], float_literal(branch.missing)
+        )
+        return (
+            f"CASE WHEN {self.share(field, branch)} = 0 THEN 0e0 ELSE{_line(depth + 4)}{value}"
+            f"{_line(depth + 3)}END * {share_if_reached}"
+        )
 
     def _expected(self, split: Split, numbers: Array) -> str:
         """Of a number for each branch, that of the row's branch or, with none, their average."""

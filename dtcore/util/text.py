@@ -41,10 +41,14 @@ def exact(value: float) -> str:
     return _tidy(repr(float(value) + 0.0).removesuffix(".0"))
 
 
+def as_datetime(microseconds: float) -> datetime:
+    return EPOCH + timedelta(microseconds=int(microseconds))
+
+
 def moment(microseconds: float) -> str:
     """A date, with its time of day if it has one; or a time of day alone."""
     try:
-        when = EPOCH + timedelta(microseconds=int(microseconds))
+        when = as_datetime(microseconds)
     except OverflowError:
         return "before the year 1" if microseconds < 0 else "after the year 9999"
     day, _, time = when.isoformat().partition("T")
