@@ -342,9 +342,14 @@ class Model:
         with writing(path, [path_of(self.schema.origin)]) as stream:
             stream.writelines(lines)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A pickle holds the tree, and not its data."""
-        return Model, (self._detached_schema, self.root, None, None, self.medians())
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the saved file's JSON, and no data, so that later versions can load it."""
+        saved = tree_file.Saved(self._detached_schema, self.root, self.medians())
+        return {"saved_tree": "".join(tree_file.lines(saved, folder=None))}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        schema, root, medians = tree_file.parse(state["saved_tree"], path=None)
+        vars(self).update(schema=schema, root=root, saved_medians=medians)
 
     def __str__(self) -> str:
         return "\n".join(tree_lines(self.schema, self.root))

@@ -52,10 +52,13 @@ class Surrogate(Model):
             f"a single leaf would on {text.percent(figures['baseline'])}."
         )
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __getstate__(self) -> dict[str, Any]:
         """A pickle holds no rows, so the agreement is measured before they are left behind."""
-        _, parts = super().__reduce__()
-        return Surrogate, parts, {"_score": self._score}
+        return super().__getstate__() | {"score": self._score}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        vars(self)["_score"] = state["score"]
 
     def __str__(self) -> str:
         return f"{super().__str__()}\n\n{text.visible(self.summary)}"

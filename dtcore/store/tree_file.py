@@ -75,13 +75,13 @@ class Saved(NamedTuple):
     medians: Medians | None
 
 
-def lines(saved: Saved, folder: Path, progress: Progress = silent) -> Iterator[str]:
-    """The file's text. `folder` is where it will stand."""
+def lines(saved: Saved, folder: Path | None, progress: Progress = silent) -> Iterator[str]:
+    """The file's text. `folder` is where it will stand, or None if it goes into a pickle."""
     schema, root, medians = saved
     tree, origin, target = root.tree, schema.origin, schema.target
     data: dict[str, Any] = {"name": origin.name, "location": origin.location}
     data |= {"layout": origin.layout, "target": origin.target, "fingerprint": schema.fingerprint}
-    if origin.location and Path(origin.location).is_absolute():
+    if folder and origin.location and Path(origin.location).is_absolute():
         same_drive = Path(origin.location).drive == folder.absolute().drive
         data["relative"] = os.path.relpath(origin.location, folder) if same_drive else None
     if schema.unused.total:
@@ -207,30 +207,44 @@ def is_saved_tree(path: str | Path) -> bool:
 
 
 def read(path: str | Path, progress: Progress = silent) -> Saved:
-    """Only JSON is parsed, and every value is checked: opening a file runs no code."""
+    """Open a saved tree."""
     path = expanded(path)
     try:
-        _expect(path.stat().st_size <= MAX_BYTES, "it is too large")
-        refuse_pickle(content := path.read_bytes())
+        if path.stat().st_size > MAX_BYTES:
+            raise _damaged(path, "it is too large")
+        content = path.read_bytes()
+    except OSError as error:
+        raise DtreeError(f"Cannot open {path}: {error.strerror}.") from None
+    refuse_pickle(content)
+    return parse(content, path, progress)
+
+
+def parse(content: str | bytes, path: Path | None, progress: Progress = silent) -> Saved:
+    """Only JSON is parsed, and every value is checked: opening a file runs no code.
+
+    `path` is the file that it came from, or None if it came from a pickle.
+    """
+    name = path or "The pickled tree"
+    try:
         saved = json.loads(content, parse_constant=_no_constant)
         if not isinstance(saved, dict) or saved.get("format") != FORMAT:
-            raise DtreeError(f"{path} is not a saved tree. Make one with: dtree grow DATA -o FILE")
+            raise DtreeError(f"{name} is not a saved tree. Make one with: dtree grow DATA -o FILE")
         version = saved["version"]
         _expect(type(version) is int and version >= 1, "its version is no whole number")
         if version > VERSION:
             raise DtreeError(
-                f"{path} was saved by a newer dtree-tui (format version {version}; this one reads "
+                f"{name} was saved by a newer dtree-tui (format version {version}; this one reads "
                 f"up to {VERSION}). Upgrade to open it."
             )
         for migrate in MIGRATIONS[version - 1 :]:
             migrate(saved)
-        schema = _schema(saved, path.parent)
+        schema = _schema(saved, path.parent if path else None)
         tree = _tree(schema, nodes := saved["nodes"], progress)
         names = {tree.path(at): node["name"] for at, node in enumerate(nodes) if "name" in node}
         _texts(names.values())
         return Saved(replace(schema, segment_names=names), Node.of(tree), _medians(nodes))
     except OSError as error:
-        raise DtreeError(f"Cannot open {path}: {error.strerror}.") from None
+        raise DtreeError(f"Cannot open {name}: {error.strerror}.") from None
     except DtreeError:
         raise
     except (
@@ -242,9 +256,13 @@ def read(path: str | Path, progress: Progress = silent) -> Saved:
         RecursionError,
     ) as error:
         cause = f"{error} is missing or unknown" if isinstance(error, KeyError) else str(error)
-        raise DtreeError(
-            f"{path} is damaged, or is not a saved tree: {cause}. Use a copy, or grow it again."
-        ) from None
+        raise _damaged(name, cause) from None
+
+
+def _damaged(name: Path | str, cause: str) -> DtreeError:
+    return DtreeError(
+        f"{name} is damaged, or is not a saved tree: {cause}. Use a copy, or grow it again."
+    )
 
 
 def _no_constant(name: str) -> NoReturn:
@@ -269,12 +287,12 @@ def _numbers(values: Any) -> tuple[float, ...]:
     return tuple(map(float, values))
 
 
-def _schema(saved: dict[str, Any], folder: Path) -> Schema:
+def _schema(saved: dict[str, Any], folder: Path | None) -> Schema:
     data, columns = saved["data"], saved["columns"]
     _texts([data["name"], *data["layout"].values()])
     _texts([value for value in (data["location"], data["target"]) if value is not None])
     location = data["location"]
-    if data.get("relative") and (folder / data["relative"]).exists():
+    if folder and data.get("relative") and (folder / data["relative"]).exists():
         location = str((folder / data["relative"]).resolve())  # the two may have moved together
     origin = Origin(data["name"], location, data["layout"], data["target"])
     try:

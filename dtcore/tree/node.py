@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -46,10 +45,6 @@ class Node:
     def of(tree: Tree, index: int = 0) -> "Node":
         """A view of one of a tree's nodes."""
         return _View(tree, index)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Pickle as arrays, since pickle itself would recurse."""
-        return Node.of, (self.tree,)
 
     @property
     def split(self) -> Split | None:

@@ -1,8 +1,7 @@
 """A tree as arrays, for work on all of its nodes at once."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields, replace
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -56,11 +55,6 @@ class Tree:
 
     def __len__(self) -> int:
         return len(self.depth)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A pickle leaves out what can be worked out again."""
-        plain = replace(self, splits=replace(self.splits))
-        return Tree, tuple(getattr(plain, field.name) for field in fields(self))
 
     def take(self, nodes: Array, as_leaf: Array | None = None) -> "Tree":
         """Some nodes, of which those marked `as_leaf` lose their splits."""

@@ -1,3 +1,4 @@
+import io
 import json
 import pickle
 import shutil
@@ -311,3 +312,22 @@ def test_a_damaged_way_of_deciding_is_refused(damage):
     Path("tree.json").write_text(json.dumps(saved | {"target": saved["target"] | damage}))
     with pytest.raises(dtcore.DtreeError, match="damaged"):
         dtcore.load("tree.json")
+
+
+def test_a_pickle_names_only_classes_that_stay_where_they_are():
+    from dtcore.estimators import DecisionTreeClassifier
+
+    named = set()
+
+    class Noting(pickle.Unpickler):
+        def find_class(self, module, name):
+            named.add(f"{module}.{name}")
+            return super().find_class(module, name)
+
+    X = bundled("tennis")
+    y = X.pop("play")
+    fitted = DecisionTreeClassifier().fit(X, y)
+    again = Noting(io.BytesIO(pickle.dumps(fitted))).load()
+    assert again.predict(X).tolist() == y.tolist()
+    ours = {name for name in named if name.startswith("dtcore")}
+    assert ours == {"dtcore.estimators.DecisionTreeClassifier", "dtcore.model.Model"}
