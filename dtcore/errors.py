@@ -1,9 +1,7 @@
-"""Errors and warnings for the user, and progress reports that can cancel long work."""
+"""Errors and warnings for the user."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Iterable
 from difflib import get_close_matches
 
 from dtcore.util.passwords import with_addresses_cleared
@@ -36,46 +34,6 @@ def warn(notes: Iterable[str], stacklevel: int) -> None:
     """Issue each note as a `DataWarning`. `stacklevel` is counted from the caller."""
     for note in notes:
         warnings.warn(visible(note), DataWarning, stacklevel=stacklevel + 1)
-
-
-class Cancelled(Exception):
-    """Raised by a progress callback to stop the work that called it."""
-
-
-Progress = Callable[[str, float], None]
-"""A callback that takes what is being done and the share that is finished.
-
-It may raise `Cancelled`. A call with empty text moves no bar: it is a chance to pause or cancel.
-"""
-
-
-def silent(doing: str, done: float) -> None:
-    """A progress callback that does nothing."""
-
-
-_PROGRESS: ContextVar[Progress] = ContextVar("progress", default=silent)
-
-
-@contextmanager
-def watching(progress: Progress) -> Iterator[Progress]:
-    """Meanwhile, this thread's queries report here, and so can be cancelled.
-
-    Any statistic of a table in a database may need a query, far from the work that has a callback.
-    """
-    token = _PROGRESS.set(progress)
-    try:
-        yield progress
-    finally:
-        _PROGRESS.reset(token)
-
-
-def current_progress() -> Progress:
-    return _PROGRESS.get()
-
-
-def part(progress: Progress, doing: str, index: int, count: int) -> Progress:
-    """Report a subtask's progress as part `index` of `count` equal parts."""
-    return lambda what, done: progress(doing if what else "", (index + done) / count)
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> DtreeError:

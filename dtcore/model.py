@@ -14,7 +14,7 @@ from dtcore.analysis.metrics import Score, tree_scores
 from dtcore.analysis.segment_table import Medians, SegmentTable, leaf_medians
 from dtcore.database.dataset import Data
 from dtcore.database.new_sample import CountedReader
-from dtcore.errors import DtreeError, Progress, silent, warn
+from dtcore.errors import DtreeError, warn
 from dtcore.explain.changes import Row
 from dtcore.explain.listing import tree_lines
 from dtcore.explain.why import Why
@@ -65,8 +65,8 @@ class Model:
     """What a regression tree's file says of its leaves, for use without the data."""
 
     @classmethod
-    def opened(cls, path: str | Path, progress: Progress = silent) -> "Model":
-        schema, root, medians = tree_file.read(path, progress)
+    def opened(cls, path: str | Path) -> "Model":
+        schema, root, medians = tree_file.read(path)
         return cls(schema, root, saved_medians=medians)
 
     @classmethod
@@ -113,13 +113,13 @@ class Model:
     def with_root(self, root: Node) -> "Model":
         return Model(self.schema, root, self.dataset)
 
-    def with_own_figures(self, progress: Progress = silent) -> "Model":
+    def with_own_figures(self) -> "Model":
         """An imported tree with every figure from the rows at hand, as a change to it needs."""
         if self.schema.imported is None:
             return self
         dataset = self.data
         schema = replace(dataset.schema, segment_names=self.schema.segment_names)
-        return Model(schema, edit.refit_all(dataset, self.root, progress), self.dataset)
+        return Model(schema, edit.refit_all(dataset, self.root), self.dataset)
 
     def pruned(self, plan: Plan, step: int) -> "Model":
         seen = self.schema.holdout_seen or plan.uses_holdout
@@ -163,18 +163,18 @@ class Model:
         pruning = self.pruning if root is self.root else None  # its steps had other weights
         return replace(self, schema=schema, root=root, dataset=dataset, pruning=pruning)
 
-    def scores(self, progress: Progress = silent) -> dict[str, Score]:
+    def scores(self) -> dict[str, Score]:
         """In `training` and in any `holdout`."""
-        return tree_scores(self.schema, self.root, self.dataset, progress)
+        return tree_scores(self.schema, self.root, self.dataset)
 
-    def medians(self, progress: Progress = silent) -> Medians | None:
+    def medians(self) -> Medians | None:
         has_rows = isinstance(self.dataset, MemoryDataset) and not self.schema.other_rows
         if self.classes is not None or not has_rows:
             return self.saved_medians
-        return leaf_medians(self.data.at_hand, self.root, progress)
+        return leaf_medians(self.data.at_hand, self.root)
 
-    def segment_table(self, label: int | None = None, progress: Progress = silent) -> SegmentTable:
-        return SegmentTable(self.schema, self.root, label, self.medians(progress))
+    def segment_table(self, label: int | None = None) -> SegmentTable:
+        return SegmentTable(self.schema, self.root, label, self.medians())
 
     def segments(self) -> pd.DataFrame:
         """A row for each leaf, with its number, name, rule and figures, the highest rate first."""
@@ -190,11 +190,9 @@ class Model:
             warn(notes, stacklevel=3)
         return frame.values, np.arange(frame.rows)
 
-    def predict(
-        self, frame: Source | NewRows, progress: Progress = silent, **reading: Any
-    ) -> Array:
+    def predict(self, frame: Source | NewRows, **reading: Any) -> Array:
         """Each row's class or number. Columns are found by name."""
-        decided = predictions(self.root, self.schema.target, *self._rows(frame, reading), progress)
+        decided = predictions(self.root, self.schema.target, *self._rows(frame, reading))
         target = self.schema.target
         return target.as_labels(decided) if isinstance(target, Classification) else decided
 
@@ -250,18 +248,16 @@ class Model:
         rows = self.reader.conform(self.reader.read(row, options)[1], options)
         return {at: rows.values[at].item(0) for at in self.columns_used}
 
-    def compare(
-        self, source: Source, options: Options, label: Meanings = (), progress: Progress = silent
-    ) -> Comparison:
-        origin, raw = self.reader.read(source, options, progress, every_row=False)
+    def compare(self, source: Source, options: Options, label: Meanings = ()) -> Comparison:
+        origin, raw = self.reader.read(source, options, every_row=False)
         if self.schema.options.query and not options.query:
             target = self.schema.fields[self.schema.target_column]
             check_query_was_run(self.schema, [target], raw.names)
             note = f"These rows did not come through the tree's query: {self.schema.options.query}"
             raw = replace(raw, notes=(*raw.notes, note))
         reader = CountedReader if raw.survey else SampleReader
-        sample = reader(raw, self.schema, options).sample(self.reader.conform, label, progress)
-        return compare(self.schema, self.root, self.dataset, origin.name, sample, progress)
+        sample = reader(raw, self.schema, options).sample(self.reader.conform, label)
+        return compare(self.schema, self.root, self.dataset, origin.name, sample)
 
     def evaluate(self, table: Source, /, label: Meanings = (), **reading: Any) -> Evaluation:
         """The tree, unchanged, on other rows: then and now at every node, the scores and PSI.
@@ -304,20 +300,20 @@ class Model:
             return report(self.segment_table(), self.dataset, checked.max_depth)
         return export(self.schema, self.root, format, checked.max_depth, source, page)
 
-    def handout(self, format: str, progress: Progress = silent) -> str:
+    def handout(self, format: str) -> str:
         """The worked solution or the exercise sheet, in Markdown or as a page to print."""
         dataset = self.data.every_row("A handout")
         parts = self.schema, dataset, self.root, self.pruning, printed_table(dataset)
         handout = Handout(*parts, is_exercise=format.startswith("exercise"))
         if not format.endswith("html"):
-            return handout.markdown(progress)
+            return handout.markdown()
         from dtcore.export.report.handout import handout_page  # only this needs Jinja
 
-        return handout_page(handout, progress)
+        return handout_page(handout)
 
-    def explain(self, progress: Progress = silent) -> str:
+    def explain(self) -> str:
         """The worked solution, in Markdown."""
-        return self.handout("solution", progress)
+        return self.handout("solution")
 
     @property
     def _detached_schema(self) -> Schema:
@@ -325,7 +321,7 @@ class Model:
         fingerprint = self.dataset.fingerprint if self.dataset else self.schema.fingerprint
         return replace(self.schema, origin=self.schema.origin.bare, fingerprint=fingerprint)
 
-    def save(self, path: str | Path, progress: Progress = silent) -> None:
+    def save(self, path: str | Path) -> None:
         """A pasted table is written beside the tree, which so holds no rows and can be resumed."""
         path, schema = expanded(path), self._detached_schema
         if pasted := self.schema.origin.pasted:
@@ -334,8 +330,8 @@ class Model:
                 self.write(table, [pasted.decode()])
             origin = replace(schema.origin, location=str(table.absolute()))
             schema = replace(schema, origin=origin)
-        saved = tree_file.Saved(schema, self.root, self.medians(progress))
-        self.write(path, tree_file.lines(saved, path.parent, progress))
+        saved = tree_file.Saved(schema, self.root, self.medians())
+        self.write(path, tree_file.lines(saved, path.parent))
 
     def write(self, path: str | Path, lines: Iterable[str]) -> None:
         """Write a file atomically, unless it is this tree's data."""
@@ -370,10 +366,10 @@ def _for_reading(reading: dict[str, Any], doing: str) -> Options:
     return options
 
 
-def fit(dataset: Data, progress: Progress = silent) -> Model:
+def fit(dataset: Data) -> Model:
     """Grow and prune as the data set's algorithm says."""
     methods.check(dataset)
     once = replace(dataset, keeps_index=False) if isinstance(dataset, MemoryDataset) else dataset
-    model = Model.on(dataset, edit.grow_below(once, edit.plant(once), (), progress))
-    plan = methods.plan(once, model.root, progress)
+    model = Model.on(dataset, edit.grow_below(once, edit.plant(once), ()))
+    plan = methods.plan(once, model.root)
     return model if plan is None else model.pruned(plan, plan.chosen)

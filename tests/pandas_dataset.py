@@ -95,7 +95,7 @@ class PandasBatch(Batch):
             children = [child(self.nodes[node], splits[node], branch) for node, branch in links]
             yield Children(*np.array(links).T, PandasBatch(self.dataset, children))
 
-    def only(self, nodes, progress=None):
+    def only(self, nodes):
         return PandasBatch(self.dataset, [self.nodes[node] for node in nodes])
 
     def sample(self, most):

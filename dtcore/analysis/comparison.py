@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from dtcore import progress
 from dtcore.analysis.metrics import (
     ClassScore,
     Score,
@@ -17,7 +18,6 @@ from dtcore.analysis.segments import Segments
 from dtcore.database.batch import count_nodes
 from dtcore.database.dataset import Data
 from dtcore.database.new_sample import CountedSample
-from dtcore.errors import Progress, silent, watching
 from dtcore.training.new_sample import ONE_CLASS, NewSample
 from dtcore.training.schema import Schema
 from dtcore.tree.descend import descend
@@ -113,15 +113,10 @@ class Comparison:
 
 
 def compare(
-    schema: Schema,
-    root: Node,
-    dataset: Data | None,
-    source: str,
-    sample: NewSample,
-    progress: Progress = silent,
+    schema: Schema, root: Node, dataset: Data | None, source: str, sample: NewSample
 ) -> Comparison:
-    target, tree, scores = schema.target, root.tree, tree_scores(schema, root, dataset, progress)
-    sizes, stats, score = _measured(target, root, sample, progress)
+    target, tree, scores = schema.target, root.tree, tree_scores(schema, root, dataset)
+    sizes, stats, score = _measured(target, root, sample)
     if isinstance(target, Classification) and target.class_weights:  # as the tree's own have them
         stats[:, 1:] *= target.class_weights
     if score is not None:
@@ -179,37 +174,32 @@ def _psi_terms(then: Period, now: Period) -> Array:
     return np.asarray((actual - expected) * np.log(np.where(actual, ratio(actual, expected), 1)))
 
 
-def _measured(
-    target: Target, root: Node, sample: NewSample, progress: Progress
-) -> tuple[Array, Array, Score | None]:
+def _measured(target: Target, root: Node, sample: NewSample) -> tuple[Array, Array, Score | None]:
     """Each node's rows and weight, its statistics of the rows with a target, and their score."""
     tree, score = root.tree, None
     if isinstance(sample, CountedSample):
-        with watching(progress):
-            progress("Evaluating", 0)
-            sizes = count_nodes(sample.everyone, tree, [sample.everyone.root])
-            if (scored := sample.scored) is None:
-                return sizes, np.zeros_like(tree.stats), None
-            progress("Evaluating", 0.5)
-            return (
-                sizes,
-                count_nodes(scored, tree, [scored.root]),
-                counted_score(target, root, scored),
-            )
+        progress.report("Evaluating", 0)
+        sizes = count_nodes(sample.everyone, tree, [sample.everyone.root])
+        if (scored := sample.scored) is None:
+            return sizes, np.zeros_like(tree.stats), None
+        progress.report("Evaluating", 0.5)
+        return (
+            sizes,
+            count_nodes(scored, tree, [scored.root]),
+            counted_score(target, root, scored),
+        )
     if sample.y is not None:
         rows, weight = sample.labelled, sample.total_weight
         own = sample.values, rows, sample.y[rows], None if weight is None else weight[rows]
-        score = score_rows(target, root, *own, progress)
-    return *_node_stats(target, tree, sample, progress), score
+        score = score_rows(target, root, *own)
+    return *_node_stats(target, tree, sample), score
 
 
-def _node_stats(
-    target: Target, tree: Tree, sample: NewSample, progress: Progress
-) -> tuple[Array, Array]:
+def _node_stats(target: Target, tree: Tree, sample: NewSample) -> tuple[Array, Array]:
     sizes, stats = np.zeros((len(tree), 2)), np.zeros_like(tree.stats)
     is_labelled = np.zeros(sample.size, bool)
     is_labelled[sample.labelled] = True
-    for row, node, share in _visits(tree, sample, progress):
+    for row, node, share in _visits(tree, sample):
         share = share if sample.frequency is None else share * sample.frequency[row]
         weight = share if sample.weight is None else share * sample.weight[row]
         sizes += ONE_CLASS.stats(np.zeros_like(node), share, weight, node, len(tree))
@@ -219,13 +209,13 @@ def _node_stats(
     return tree.merged_upwards(sizes, ONE_CLASS.merge), tree.merged_upwards(stats, target.merge)
 
 
-def _visits(tree: Tree, sample: NewSample, progress: Progress) -> Iterator[tuple[Array, ...]]:
+def _visits(tree: Tree, sample: NewSample) -> Iterator[tuple[Array, ...]]:
     """Rows, the leaves that they end in and their shares there, in batches of a bounded size."""
     size, held, count = chunk_size(tree), [], 0
     for start in range(0, sample.size, size):
         rows = np.arange(start, min(start + size, sample.size))
         for visits in descend(tree, sample.values, rows):
-            progress("Evaluating", start / sample.size)
+            progress.report("Evaluating", start / sample.size)
             held.append((visits.row + start, visits.node, visits.shares))
             if (count := count + len(visits.row)) >= VISITS_AT_ONCE:
                 yield tuple(map(np.concatenate, zip(*held, strict=True)))

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dtcore import progress
 from dtcore.algorithm.thresholds import ThresholdRule
 from dtcore.analysis.parts import Part, search_parts, single_rows
-from dtcore.errors import Progress, part, silent
-from dtcore.induction.ranking import Ranking
+from dtcore.induction.ranking import Ranked, Ranking
 from dtcore.training.candidate import Candidate
 from dtcore.training.column_candidates import ColumnCandidates
 from dtcore.tree.route import branch_entries
@@ -31,30 +31,35 @@ class Lookahead:
     count: int
 
 
-def look_ahead(ranking: Ranking, progress: Progress = silent) -> dict[int, Lookahead]:
+def look_ahead(ranking: Ranking) -> dict[int, Lookahead]:
     """By column, the best first."""
-    result, node = {}, single_rows(ranking)[1]
+    single_rows(ranking)  # which refuses rows that stay in a database
+    result = {}
+    count = len(ranking.ranked)
     for position, ranked in enumerate(ranking.ranked):
-        report = part(progress, "Looking ahead", position, len(ranking.ranked))
-        if ranking.dataset.algorithm.alphas:  # more branches would always gain more
-            own = _two_levels(ranking, {0: ranked.candidate}, [0], report)[0]
-            result[ranked.column] = Lookahead(*own, 1, 1)
-            continue
-        choices = ranking.choices(ranked)
-        grid = LOOKAHEAD_ELEMENTS // node.index().elements // len(ranking.ranked)
-        grid = max(grid, SMALLEST_GRID)
-        if choices.are_cuts:
-            first = {*_evenly(0, choices.count - 1, grid), choices.best}
-        else:
-            first = set(range(min(grid, choices.count)))
-        totals = _two_levels(ranking, choices, sorted(first), report)
-        if choices.are_cuts:  # once more, between the best one's neighbours
-            best, extent = _first_best(totals), choices.count // (grid - 1)
-            near = _evenly(max(best - extent, 0), min(best + extent, choices.count - 1), grid)
-            totals |= _two_levels(ranking, choices, sorted({*near} - first), report)
-        best = _first_best(totals)
-        result[ranked.column] = Lookahead(*totals[best], len(totals), choices.count)
+        with progress.part("Looking ahead", position, count):
+            result[ranked.column] = _column_lookahead(ranking, ranked)
     return dict(sorted(result.items(), key=lambda item: -float(f"{item[1].total:.10g}")))
+
+
+def _column_lookahead(ranking: Ranking, ranked: Ranked) -> Lookahead:
+    if ranking.dataset.algorithm.alphas:  # more branches would always gain more
+        candidate, total = _two_levels(ranking, {0: ranked.candidate}, [0])[0]
+        return Lookahead(candidate, total, tried=1, count=1)
+    choices = ranking.choices(ranked)
+    node = single_rows(ranking)[1]
+    grid = max(LOOKAHEAD_ELEMENTS // node.index().elements // len(ranking.ranked), SMALLEST_GRID)
+    if choices.are_cuts:
+        first = {*_evenly(0, choices.count - 1, grid), choices.best}
+    else:
+        first = set(range(min(grid, choices.count)))
+    totals = _two_levels(ranking, choices, sorted(first))
+    if choices.are_cuts:  # once more, between the best one's neighbours
+        best, extent = _first_best(totals), choices.count // (grid - 1)
+        near = _evenly(max(best - extent, 0), min(best + extent, choices.count - 1), grid)
+        totals |= _two_levels(ranking, choices, sorted({*near} - first))
+    candidate, total = totals[_first_best(totals)]
+    return Lookahead(candidate, total, tried=len(totals), count=choices.count)
 
 
 def _evenly(first: int, last: int, count: int) -> list[int]:
@@ -78,10 +83,7 @@ def _with_missing_on_each_side(ranking: Ranking, candidate: Candidate) -> Iterat
 
 
 def _two_levels(
-    ranking: Ranking,
-    choices: ColumnCandidates | dict[int, Candidate],
-    indexes: list[int],
-    progress: Progress,
+    ranking: Ranking, choices: ColumnCandidates | dict[int, Candidate], indexes: list[int]
 ) -> dict[int, tuple[float, Candidate]]:
     (dataset, node), target = single_rows(ranking), ranking.dataset.target
     tried: list[tuple[int, Candidate]] = []
@@ -90,7 +92,7 @@ def _two_levels(
 
     def branches() -> Iterator[Part]:
         for done, index in enumerate(indexes):
-            progress("Looking ahead", done / len(indexes))
+            progress.report("Looking ahead", done / len(indexes))
             for one in _with_missing_on_each_side(ranking, choices[index]):
                 tried.append((index, one))
                 by_chance = one.charge.amount if one.charge and one.charge.categories else 0
@@ -102,7 +104,7 @@ def _two_levels(
 
     if dataset.algorithm.thresholds.is_strict:  # its charge is no part of the drop in impurity
         dataset = dataset.with_algorithm(thresholds=ThresholdRule())
-    for best in search_parts(node, dataset, branches(), progress):
+    for best in search_parts(node, dataset, branches()):
         unit = target.unit(best.stats)
         share = target.weight(best.stats) / target.weight(ranking.stats)
         drop = best.winning_drop if dataset.algorithm.alphas else best.drop.max(axis=0)

@@ -9,7 +9,6 @@ from dtcore.analysis.roc import RocCurve, curve_of_rows
 from dtcore.database import scoring
 from dtcore.database.counting import Counter
 from dtcore.database.dataset import Data, DatabaseDataset
-from dtcore.errors import Progress, silent
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
@@ -145,13 +144,7 @@ def only_auc_moves(before: Score, after: Score) -> bool:
 
 
 def score_rows(
-    target: Target,
-    root: Node,
-    values: Sequence[Array],
-    rows: Array,
-    y: Array,
-    weight: Array | None,
-    progress: Progress = silent,
+    target: Target, root: Node, values: Sequence[Array], rows: Array, y: Array, weight: Array | None
 ) -> Score:
     """`y` and `weight` are those of the `rows`. Class weights steer growing and do not count."""
     if isinstance(target, Classification):
@@ -164,10 +157,10 @@ def score_rows(
             def decided(own: Array) -> Array:
                 return np.column_stack((target.decide(own[:, :2]), own[:, 2 + label]))
 
-            predicted, rate = leaf_values(root, both, values, rows, progress, decided).T
+            predicted, rate = leaf_values(root, both, values, rows, decided).T
             predicted, curve = predicted.astype(np.intp), curve_of_rows(rate, y == label, weight)
         else:
-            predicted = predictions(root, target, values, rows, progress)
+            predicted = predictions(root, target, values, rows)
         confusion = np.bincount(y.astype(np.intp) * size + predicted, weight, size * size)
         confusion, trained = confusion.reshape(size, size), target.rates(root.stats)
         return ClassScore(target, len(rows), confusion, trained, weight is not None, curve)
@@ -175,7 +168,7 @@ def score_rows(
     def stats(values: Array) -> Array:
         return np.asarray(target.stats(values, None, weight, np.zeros_like(rows), 1)[0])
 
-    half_error = y / 2 - predictions(root, target, values, rows, progress) / 2
+    half_error = y / 2 - predictions(root, target, values, rows) / 2
     rmse = 2 * float(np.hypot(*stats(half_error)[[MEAN, DEVIATION]]))
     mae = 2 * float(stats(np.abs(half_error))[MEAN])
     figures = {"r2": _r2(rmse, float(stats(y)[DEVIATION])), "rmse": rmse, "mae": mae}
@@ -209,30 +202,28 @@ def counted_score(target: Target, root: Node, counter: Counter) -> Score:
     )
 
 
-def score(dataset: Data, root: Node, part: str, progress: Progress = silent) -> Score:
+def score(dataset: Data, root: Node, part: str) -> Score:
     """Of `training` or the `holdout`. In a database it lacks the MAE, if that spares a scan."""
     if isinstance(dataset, MemoryDataset):
         rows = dataset.parts[part]
         own = dataset.table.values, rows, dataset.y[rows], dataset.weights_of(rows)
-        return score_rows(dataset.target, root, *own, progress)
+        return score_rows(dataset.target, root, *own)
     if leaves_give_scores(dataset.schema, root):
         return scores_of_leaves(dataset.schema, root)[part]
     return counted_score(dataset.target, root, dataset.parts[part].counter)
 
 
-def scores(dataset: Data, root: Node, progress: Progress = silent) -> dict[str, Score]:
-    return {part: score(dataset, root, part, progress) for part in dataset.parts}
+def scores(dataset: Data, root: Node) -> dict[str, Score]:
+    return {part: score(dataset, root, part) for part in dataset.parts}
 
 
-def tree_scores(
-    schema: Schema, root: Node, dataset: Data | None, progress: Progress = silent
-) -> dict[str, Score]:
+def tree_scores(schema: Schema, root: Node, dataset: Data | None) -> dict[str, Score]:
     """From the rows if they are at hand, or else from the leaves if those can give any."""
     if isinstance(dataset, DatabaseDataset) and dataset.regression:
         parts = dataset.parts.items()
         return {name: counted_score(schema.target, root, part.counter) for name, part in parts}
     if dataset is not None:
-        return scores(dataset, root, progress)
+        return scores(dataset, root)
     return (
         scores_of_leaves(schema, root)
         if schema.has_spread and not schema.counts_fitted_rows

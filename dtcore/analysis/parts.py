@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from dtcore.errors import Progress
+from dtcore import progress
 from dtcore.induction.ranking import Ranking
 from dtcore.memory.batch import MemoryBatch
 from dtcore.memory.dataset import MemoryDataset
@@ -26,7 +26,7 @@ def single_rows(ranking: Ranking) -> tuple[MemoryDataset, MemoryBatch]:
 
 
 def search_parts(
-    node: MemoryBatch, dataset: MemoryDataset, parts: Iterable[Part], progress: Progress
+    node: MemoryBatch, dataset: MemoryDataset, parts: Iterable[Part]
 ) -> Iterator[BestSplits]:
     """The best splits of the parts, some at a time, by the algorithm of `dataset`."""
     parts, at_once = iter(parts), BATCH_ELEMENTS // node.index().elements + 1
@@ -34,4 +34,6 @@ def search_parts(
         rows = node.entries.rows
         entries = Entries.joined([Entries.at_one_node(rows[at], share) for at, share in some])
         batch = node.parts(np.concatenate([at for at, _ in some]), entries, dataset)
-        yield BestSplits(batch, lambda *_: progress("", 0))
+        with progress.quietly():
+            best = BestSplits(batch)
+        yield best

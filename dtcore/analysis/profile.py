@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dtcore import progress
 from dtcore.analysis.segment_table import weighted_medians
 from dtcore.columns.column import Field, is_missing
 from dtcore.columns.identifiers import identifier
 from dtcore.columns.sampling import sample
-from dtcore.errors import Progress, silent
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.training.dataset import IGNORED, NOT_CHOSEN
 from dtcore.tree.node import Node
@@ -82,7 +82,7 @@ def class_shares(target: Classification, root: Node, node: Node) -> Array:
     return shares(np.array([own, np.where(whole - own > whole * TOLERANCE, whole - own, 0)]))
 
 
-def profile(dataset: MemoryDataset, root: Node, path: Path, progress: Progress = silent) -> Profile:
+def profile(dataset: MemoryDataset, root: Node, path: Path) -> Profile:
     route = root.route(path)
     here, share = dataset.entries(route), np.zeros(dataset.table.rows)
     share[here.rows] = here.shares
@@ -95,7 +95,7 @@ def profile(dataset: MemoryDataset, root: Node, path: Path, progress: Progress =
     sides, ruled, found = _Sides(rows, side, weight), {split.column for split, _ in route}, []
     columns = sorted(ruled | _described(dataset)) if all(map(len, drawn)) else []
     for done, column in enumerate(columns):
-        progress("Profiling", done / len(columns))
+        progress.report("Profiling", done / len(columns))
         field, values = dataset.fields[column], dataset.table.values[column][rows]
         compared = _by_category if field.kind == "category" else _by_threshold
         gap, phrase = compared(field, values, sides)

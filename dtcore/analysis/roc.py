@@ -7,7 +7,6 @@ import pandas as pd
 
 from dtcore.database.dataset import Data
 from dtcore.database.scoring import predicted_classes
-from dtcore.errors import Progress, silent
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.tree.node import Node
 from dtcore.tree.predict import leaf_values
@@ -79,9 +78,7 @@ def curve_of_rows(rate: Array, inside: Array, weight: Array | None) -> RocCurve:
     )
 
 
-def roc_curve(
-    dataset: Data, root: Node, part: str, label: int, progress: Progress = silent
-) -> RocCurve | None:
+def roc_curve(dataset: Data, root: Node, part: str, label: int) -> RocCurve | None:
     """Of `training` or the `holdout`. It needs rows both in and out of the class."""
     target = dataset.target
     assert isinstance(target, Classification)
@@ -92,7 +89,7 @@ def roc_curve(
     weight: Array | None
     if isinstance(dataset, MemoryDataset):
         rows = dataset.parts[part]
-        rates = leaf_values(root, rate, dataset.table.values, rows, progress)[:, 0]
+        rates = leaf_values(root, rate, dataset.table.values, rows)[:, 0]
         y, weight = dataset.y[rows], dataset.weights_of(rows)
     else:
         y, _, rates, weight = predicted_classes(dataset.parts[part].counter, target, root, label)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dtcore import progress
 from dtcore.analysis.segments import BEYOND_CHANCE, Segments, rates_of
-from dtcore.errors import Progress, silent
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.training.schema import Schema
 from dtcore.tree.descend import descend
@@ -164,13 +164,13 @@ class SegmentTable:
         return self.root.tree.path(self.nodes.item(leaf))
 
 
-def leaf_medians(dataset: MemoryDataset, root: Node, progress: Progress = silent) -> Medians:
+def leaf_medians(dataset: MemoryDataset, root: Node) -> Medians:
     """Of a regression's target. Rows count by their weights, and by their shares of a leaf."""
     tree, size, found = root.tree, chunk_size(root.tree), Medians()
     for name, rows in dataset.parts.items():
         visits = []
         for start in range(0, len(rows), size):
-            progress("Summarising", start / len(rows))
+            progress.report("Summarising", start / len(rows))
             some = rows[start : start + size]
             for level in descend(tree, dataset.table.values, some):
                 visits.append((some.take(level.row), level.node, level.shares))

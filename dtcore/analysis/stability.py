@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dtcore import progress
 from dtcore.algorithm.selection import allowed
 from dtcore.analysis.parts import Part, search_parts, single_rows
 from dtcore.columns.sampling import by_value
-from dtcore.errors import Progress, silent
 from dtcore.induction.ranking import Ranking
 
 
@@ -22,9 +22,7 @@ class Stability:
     """The 5th and 95th percentile of the column's best threshold."""
 
 
-def resample_splits(
-    ranking: Ranking, resamples: int, progress: Progress = silent
-) -> dict[int, Stability]:
+def resample_splits(ranking: Ranking, resamples: int) -> dict[int, Stability]:
     """How often each column wins when the node's rows are drawn again, with replacement.
 
     Tied winners share a win. A resample with nothing to split does not count.
@@ -36,7 +34,7 @@ def resample_splits(
 
     def draws() -> Iterator[Part]:
         for index in range(resamples):
-            progress("Resampling", index / resamples)
+            progress.report("Resampling", index / resamples)
             times = np.bincount(places[random.integers(size, size=size)], minlength=size)
             source = np.flatnonzero(times)
             yield source, times[source] * (1.0 if entries.share is None else entries.share[source])
@@ -44,7 +42,7 @@ def resample_splits(
     wins, has_thresholds = np.zeros(len(features)), ~dataset.constraints.is_category[features]
     has_thresholds &= not dataset.algorithm.alphas  # CHAID's splits have no one threshold
     columns, cuts = [np.zeros(0, int)], [np.zeros(0)]
-    for best in search_parts(node, dataset, draws(), progress) if ranking.ranked else ():
+    for best in search_parts(node, dataset, draws()) if ranking.ranked else ():
         mixed, tied = ~dataset.target.is_pure(best.stats), best.selection.tied
         wins += (tied * mixed / np.maximum(tied.sum(axis=0), 1)).sum(axis=1)
         splits = best.splits_at(*(allowed(best.drop) & mixed & has_thresholds[:, None]).nonzero())

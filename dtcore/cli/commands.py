@@ -72,8 +72,8 @@ def splits(parsed: Namespace) -> None:
     where, parsed.where = parsed.where or [], None
     dataset = _table_to_grow(parsed)
     question = Question(where, parsed.column, parsed.stability, parsed.lookahead)
-    with progress_line() as progress:
-        report = splits_report(dataset, question, progress)
+    with progress_line():
+        report = splits_report(dataset, question)
     if parsed.json:
         show_json({**report.node, "candidates": report.records})
     elif parsed.explain:
@@ -92,12 +92,12 @@ def grow(parsed: Namespace) -> None:
     if parsed.output:
         check_destination(parsed.output, _inputs(dataset.table.origin))
         check_ending(parsed.output, [".json"], "a saved tree")
-    with progress_line() as progress:
-        model = fit(dataset, progress)
-        scored = model.scores(progress)
+    with progress_line():
+        model = fit(dataset)
+        scored = model.scores()
         if parsed.output:
-            model.save(parsed.output, progress)
-        explanation = model.explain(progress) if parsed.explain else None
+            model.save(parsed.output)
+        explanation = model.explain() if parsed.explain else None
     if parsed.json:
         show_json(grow_report(model, scored))
     elif explanation:
@@ -111,10 +111,10 @@ def grow(parsed: Namespace) -> None:
 def predict(parsed: Namespace) -> None:
     model, options = load(parsed.tree), options_of(parsed)
     check_ending(parsed.output or "", [".csv"], "CSV")
-    with progress_line() as progress:
-        origin, raw = model.reader.read(source_of(parsed.data), options, progress)
+    with progress_line():
+        origin, raw = model.reader.read(source_of(parsed.data), options)
         rows = model.reader.conform(raw, options)
-        added = {"prediction": pd.Series(model.predict(rows, progress))}
+        added = {"prediction": pd.Series(model.predict(rows))}
     if parsed.proba:
         added |= {f"p_{label}": shares for label, shares in model.predict_proba(rows).items()}
     if parsed.leaf:
@@ -140,8 +140,8 @@ def predict(parsed: Namespace) -> None:
 
 def why(parsed: Namespace) -> None:
     model, options = load(parsed.tree), options_of(parsed)
-    with progress_line() as progress:
-        origin, raw = model.reader.read(source_of(parsed.data), options, progress)
+    with progress_line():
+        origin, raw = model.reader.read(source_of(parsed.data), options)
     count = len(raw.columns[0])
     if not 1 <= parsed.row <= count:
         raise DtreeError(f"{origin.name} has rows 1 to {count:,}, and no row {parsed.row:,}.")
@@ -208,10 +208,8 @@ def _output(parsed: Namespace, *inputs: Input) -> Iterator[TextIO]:
 
 def _table(parsed: Namespace) -> Data:
     options = options_of(parsed)
-    with progress_line() as progress:
-        return prepare(
-            load_table(source_of(parsed.data), options, progress), options, progress=progress
-        )
+    with progress_line():
+        return prepare(load_table(source_of(parsed.data), options), options)
 
 
 def _table_to_grow(parsed: Namespace) -> Data:

@@ -10,7 +10,8 @@ from typing import Any
 
 import simplejson
 
-from dtcore.errors import DtreeError, Progress, silent, watching
+from dtcore import progress
+from dtcore.errors import DtreeError
 from dtcore.read.source import Source, drain
 from dtcore.util.text import visible
 
@@ -52,10 +53,10 @@ def show_json(report: Any) -> None:
 
 
 @contextmanager
-def progress_line() -> Iterator[Progress]:
-    """A progress callback that, on a terminal, shows long work on one line and then wipes it."""
+def progress_line() -> Iterator[None]:
+    """On a terminal, show the progress of long work on one line, and then wipe it."""
     if not sys.stderr.isatty():
-        yield silent
+        yield
         return
     due = time.monotonic() + QUIET_FOR
 
@@ -66,7 +67,7 @@ def progress_line() -> Iterator[Progress]:
             print(f"\r{doing}… {done:.0%}\x1b[K", end="", file=sys.stderr, flush=True)
 
     try:
-        with watching(draw):
-            yield draw
+        with progress.watching(draw):
+            yield
     finally:
         print("\r\x1b[K", end="", file=sys.stderr, flush=True)

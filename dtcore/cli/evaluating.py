@@ -11,9 +11,9 @@ from dtcore.export.evaluation import Evaluation
 
 def evaluate(parsed: Namespace) -> None:
     model, options = load(parsed.tree), options_of(parsed)
-    with progress_line() as progress:
-        model = ready_to_score(model, progress)
-        comparison = model.compare(source_of(parsed.data), options, parsed.label, progress)
+    with progress_line():
+        model = ready_to_score(model)
+        comparison = model.compare(source_of(parsed.data), options, parsed.label)
     evaluation = Evaluation(comparison)
     if parsed.json:
         show_json(dict(evaluation))

@@ -10,7 +10,7 @@ from dtcore.columns.column import Field
 from dtcore.columns.loading import needs_engine, read_any, read_by_engine
 from dtcore.columns.queried import Trained
 from dtcore.columns.words import as_text
-from dtcore.errors import DtreeError, Progress, silent
+from dtcore.errors import DtreeError
 from dtcore.options import Options
 from dtcore.read.names import NameIndex, comma_line, comma_separated
 from dtcore.read.naming import named, without_padding
@@ -26,7 +26,6 @@ def read_as_trained(
     trained: Mapping[str, str],
     needed: Sequence[Field],
     every_row: bool,
-    progress: Progress,
     target: str | None = None,
 ) -> tuple[Origin, Raw]:
     """Read a source. If the layout found lacks a needed column, try the layout of training.
@@ -35,10 +34,8 @@ def read_as_trained(
     """
     if options.table or needs_engine(source, options):
         plain = replace(options, query=None, in_database=False)
-        file = partial(read_as_trained, source, plain, trained, (), False, progress, target)
-        return read_by_engine(
-            source, options, not every_row, progress, Trained(needed, trained, file)
-        )
+        file = partial(read_as_trained, source, plain, trained, (), False, target)
+        return read_by_engine(source, options, not every_row, Trained(needed, trained, file))
     header = {"header": 0 if trained.get("header") == "none" else 1}
     layouts: list[dict[str, Any]] = [{}, header, {**header, "separator": trained.get("separator")}]
     if "sheet" in trained:
@@ -55,7 +52,7 @@ def read_as_trained(
     for more in layouts if may_repeat else layouts[:1]:
         try:
             changed = options.changed(more | options.given()) if more else options
-            origin, raw = reader(source, changed, every_row, progress, trained.get("encoding"))
+            origin, raw = reader(source, changed, every_row, trained.get("encoding"))
         except DtreeError as error:
             attempts.append(error)
             continue
@@ -105,12 +102,9 @@ class _TrainedNames:
         source: Source,
         options: Options,
         every_row: bool = False,
-        progress: Progress = silent,
         usual_encoding: str | None = None,
     ) -> tuple[Origin, Raw]:
-        reader = partial(
-            read_unnamed, every_row=every_row, progress=progress, usual_encoding=usual_encoding
-        )
+        reader = partial(read_unnamed, every_row=every_row, usual_encoding=usual_encoding)
         hinted = replace(options, names=(*self.names, *self.replaced))
         origin, raw = reader(source, hinted)
         # A saved tree's --header was given for the file that it was grown on.

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dtcore import progress
 from dtcore.columns.categories import category_column
 from dtcore.columns.column import Column, Field, Kind, Spelling, find_all
 from dtcore.columns.identifiers import are_nearly_all_different
@@ -20,7 +21,7 @@ from dtcore.columns.sample import as_sample
 from dtcore.columns.stored import as_declared, as_parsed
 from dtcore.columns.table import Table
 from dtcore.columns.words import FEW_VALUES, Words, guess_decimal
-from dtcore.errors import DtreeError, Progress
+from dtcore.errors import DtreeError
 from dtcore.options import Options
 from dtcore.read import dates, numbers
 from dtcore.read.bundled import BUNDLED
@@ -34,9 +35,7 @@ _LONG_YEAR = re.compile(r"\d{4}")
 _VERSION = re.compile(r"(?i)version$|(?:\b|_)(?:ver|release|build|firmware)$")
 
 
-def typed_table(
-    origin: Origin, raw: Raw, options: Options, trained: Mapping[int, Field], progress: Progress
-) -> Table:
+def typed_table(origin: Origin, raw: Raw, options: Options, trained: Mapping[int, Field]) -> Table:
     """Type the raw columns. Those in `trained`, from a saved tree, are read as they were then.
 
     Others may be `deferred`.
@@ -59,11 +58,10 @@ def typed_table(
         orders=orders,
         trained=spellings,
         bundled=origin.location in BUNDLED,
-        progress=progress,
     )
     columns = []
     for index, name in enumerate(raw.names):
-        progress("Reading columns", index / len(raw.names))
+        progress.report("Reading columns", index / len(raw.names))
         column = reader.column(index)
         if (earlier := raw.read_as.get(name)) and earlier.kind == column.field.kind:
             column = _as_read_before(column, earlier)
@@ -115,7 +113,6 @@ class _ColumnReader:
         orders: dict[int, str],
         trained: dict[int, Spelling],
         bundled: bool,
-        progress: Progress,
     ) -> None:
         """The text in a `bundled` table is known to be text, and needs no note."""
         self.raw, self.options, self.asked, self.bundled = raw, options, asked, bundled
@@ -125,7 +122,7 @@ class _ColumnReader:
         self.kinds: dict[int, Kind] = {}
         self.units: dict[int, str | None] = {}
         for index, cells in enumerate(raw.columns):
-            progress("Reading columns", 0.0)
+            progress.report("Reading columns", 0.0)
             if not self._is_typed(index, cells):
                 words = Words.of(cells, raw.rows_of(index))
                 self.units[index] = self._unit(index, words)

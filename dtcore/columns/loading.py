@@ -5,7 +5,7 @@ from dataclasses import replace
 from dtcore.columns.kinds import typed_table
 from dtcore.columns.queried import Connected, Trained, in_duckdb
 from dtcore.columns.table import Table
-from dtcore.errors import DtreeError, Progress, TooLarge, silent, watching
+from dtcore.errors import DtreeError, TooLarge
 from dtcore.options import Options
 from dtcore.read import database
 from dtcore.read.naming import named
@@ -13,9 +13,9 @@ from dtcore.read.raw import Origin, Raw
 from dtcore.read.source import Source, origin_of, read, reading
 
 
-def load_table(source: Source, options: Options, progress: Progress = silent) -> Table:
+def load_table(source: Source, options: Options) -> Table:
     """Read a source into typed columns."""
-    return typed_table(*read_any(source, options, progress=progress), options, {}, progress)
+    return typed_table(*read_any(source, options), options, {})
 
 
 def needs_engine(source: Source, options: Options) -> bool:
@@ -23,42 +23,33 @@ def needs_engine(source: Source, options: Options) -> bool:
 
 
 def read_any(
-    source: Source,
-    options: Options,
-    every_row: bool = False,
-    progress: Progress = silent,
-    usual_encoding: str | None = None,
+    source: Source, options: Options, every_row: bool = False, usual_encoding: str | None = None
 ) -> tuple[Origin, Raw]:
     """As `read`. With `every_row`, none may stay in a database."""
     if not (options.table or needs_engine(source, options)):
         try:
-            return read(source, options, every_row, progress, usual_encoding)
+            return read(source, options, every_row, usual_encoding)
         except TooLarge:
             if every_row or database.format_of(source) != "Parquet":
                 raise
-    return read_by_engine(source, options, not every_row, progress)
+    return read_by_engine(source, options, not every_row)
 
 
 def read_by_engine(
-    source: Source,
-    options: Options,
-    may_stay: bool,
-    progress: Progress,
-    trained: Trained | None = None,
+    source: Source, options: Options, may_stay: bool, trained: Trained | None = None
 ) -> tuple[Origin, Raw]:
     """Any other file than Parquet is read by us first, as a tree's data was if that is given."""
     if options.table and not database.has_tables(source):
         name = origin_of(source).name if isinstance(source, Source) else "This"
         raise DtreeError(f"{name} is no database, so it has no --table. A --query calls it data.")
-    with watching(progress):
-        if database.is_database(source) or database.format_of(source) == "Parquet":
-            rows, names = Connected(*database.connect(source)), options.names
-        else:
-            rows, names = in_duckdb(source, options, trained, progress), ()
-        with reading(rows.origin):
-            origin, table = database.chosen_table(rows.origin, rows.engine, options)
-        with reading(origin):
-            raw = named(database.raw_of(origin, table, may_stay, options.in_database), names)
+    if database.is_database(source) or database.format_of(source) == "Parquet":
+        rows, names = Connected(*database.connect(source)), options.names
+    else:
+        rows, names = in_duckdb(source, options, trained), ()
+    with reading(rows.origin):
+        origin, table = database.chosen_table(rows.origin, rows.engine, options)
+    with reading(origin):
+        raw = named(database.raw_of(origin, table, may_stay, options.in_database), names)
     notes = rows.notes
     if raw.survey and not options.in_database:
         notes += (

@@ -14,7 +14,7 @@ from dtcore.columns.table import Table
 from dtcore.columns.words import Words
 from dtcore.engines.duck import DuckDB
 from dtcore.engines.engine import Engine
-from dtcore.errors import Progress, TooLarge
+from dtcore.errors import TooLarge
 from dtcore.options import Options
 from dtcore.read.numbers import EXACT_BELOW
 from dtcore.read.raw import Cells, Origin, Raw
@@ -44,11 +44,9 @@ class Connected:
     fields: Mapping[str, Field] = field(default_factory=dict)
 
 
-def in_duckdb(
-    source: Source, options: Options, trained: Trained | None, progress: Progress
-) -> Connected:
+def in_duckdb(source: Source, options: Options, trained: Trained | None) -> Connected:
     try:
-        origin, raw = trained.read() if trained else read(source, options, progress=progress)
+        origin, raw = trained.read() if trained else read(source, options)
     except TooLarge:
         if (path := path_of(origin := origin_of(source))) is None or not path.is_file():
             raise
@@ -60,10 +58,10 @@ def in_duckdb(
 
     kinds = {name: own(getattr(options, name)) for name in ("categorical", "numeric", "dates")}
     options = options.changed(kinds | {"ordinal": ()})
-    table = typed_table(origin, raw, options, {}, progress).finished
+    table = typed_table(origin, raw, options, {}).finished
     if trained:
         raw, known = _as_trained(table, raw, trained)
-        table = typed_table(origin, raw, options, known, progress).finished
+        table = typed_table(origin, raw, options, known).finished
     pairs = zip(table.columns, raw.columns, strict=True)
     quoted = [words.replace("''", "'") for words in _STRING.findall(options.query or "")]
     frame = pd.DataFrame(

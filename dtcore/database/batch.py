@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from dtcore import progress
 from dtcore.algorithm.selection import allowed
 from dtcore.columns.sampling import sample
 from dtcore.database.counting import Counter
@@ -12,7 +13,6 @@ from dtcore.database.grid import Grid
 from dtcore.database.histograms import Histograms
 from dtcore.database.places import Ask, Counts, Place
 from dtcore.engines.table import Key
-from dtcore.errors import Progress, silent
 from dtcore.training.candidate import with_shared_out
 from dtcore.training.column_splits import ColumnSplits
 from dtcore.training.dataset import Batch, Children, Dataset
@@ -58,7 +58,7 @@ class DatabaseBatch(Batch):
             return np.asarray(stats * (1, *target.class_weights))
         return stats
 
-    def only(self, nodes: Array, progress: Progress = silent) -> "DatabaseBatch":
+    def only(self, nodes: Array) -> "DatabaseBatch":
         return DatabaseBatch(self.dataset, self.part, [self.places[node] for node in nodes])
 
     def sample(self, most: int) -> Array:
@@ -71,12 +71,13 @@ class DatabaseBatch(Batch):
 
     # Histograms
 
-    def column_splits(self, progress: Progress = silent) -> list[ColumnSplits]:
-        self._count(self.dataset.features, progress)
-        return super().column_splits(lambda *_: progress("", 0))
+    def column_splits(self) -> list[ColumnSplits]:
+        self._count(self.dataset.features)
+        with progress.quietly():
+            return super().column_splits()
 
     def histogram(self, column: int) -> Histogram:
-        self._count([column], silent)
+        self._count([column])
         return self._histograms[column]
 
     def is_on_grid(self, column: int) -> bool:
@@ -86,10 +87,10 @@ class DatabaseBatch(Batch):
         """By each value, or on the grid. Missing values are not filled in."""
         return self._counting.first(self.places, columns)
 
-    def _count(self, columns: Sequence[int], progress: Progress) -> None:
+    def _count(self, columns: Sequence[int]) -> None:
         if not (columns := [column for column in columns if column not in self._histograms]):
             return
-        progress("Counting", 0)
+        progress.report("Counting", 0)
         first, grids = self.first_counts(columns), self.part.grids
         found = {at: [(one, at in grids) for one in own] for at, own in first.items()}
 
@@ -105,7 +106,7 @@ class DatabaseBatch(Batch):
 
         coarse = {column: own for column, own in first.items() if column in grids}
         if coarse and not self.dataset.algorithm.alphas:  # CHAID has wider bins of its own
-            progress("Counting", 0.5)
+            progress.report("Counting", 0.5)
             found |= self._counting.second(self.places, coarse, best_edges, sampled)
         for column, own in found.items():
             for place, (counts, is_grid) in zip(self.places, own, strict=True):

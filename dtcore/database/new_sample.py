@@ -13,7 +13,7 @@ from dtcore.database.counting import Counter
 from dtcore.database.population import Population
 from dtcore.database.query import Outcome
 from dtcore.engines.survey import Survey
-from dtcore.errors import DtreeError, Progress, watching
+from dtcore.errors import DtreeError
 from dtcore.options import Options
 from dtcore.read.raw import Cells, Raw
 from dtcore.training.new_labels import Meanings, NewLabels
@@ -53,13 +53,7 @@ class CountedReader(SampleReader):
         self.raw = replace(self.raw, columns=[*columns], rows=rows)
 
     def sample(
-        self, conform: Callable[[Raw, Options], NewRows], meanings: Meanings, progress: Progress
-    ) -> CountedSample:
-        with watching(progress):
-            return self._sample(conform, meanings, progress)
-
-    def _sample(
-        self, conform: Callable[[Raw, Options], NewRows], meanings: Meanings, progress: Progress
+        self, conform: Callable[[Raw, Options], NewRows], meanings: Meanings
     ) -> CountedSample:
         schema = self.schema
         if not self.survey.size:
@@ -76,7 +70,7 @@ class CountedReader(SampleReader):
         rows = conform(self.raw, self.options)
         self.notes += rows.cautions
         y, labels = self._target(meanings, None)
-        changes = [*self._changes(rows, None, progress)]
+        changes = [*self._changes(rows, None)]
 
         used = (at for at, values in enumerate(rows.values) if len(values))
         found = {at: self._in_sql(own) for at in used if (own := self._column(at))}

@@ -26,7 +26,7 @@ from dtcore.database.population import Draw, Population
 from dtcore.database.query import Outcome, total
 from dtcore.engines.survey import Survey
 from dtcore.engines.table import ROWS as TABLE_ROWS
-from dtcore.errors import DtreeError, Progress, silent, watching
+from dtcore.errors import DtreeError
 from dtcore.memory import prepare as in_memory
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.memory.outcome import too_many_classes
@@ -43,24 +43,21 @@ USUAL_DEPTH = 6
 """Of a table that does not fit in memory. Grown out, its tree would not fit either."""
 
 
-def prepare(
-    table: Table, options: Options, by_position: bool = False, progress: Progress = silent
-) -> Data:
+def prepare(table: Table, options: Options, by_position: bool = False) -> Data:
     """Give the table's columns and rows their roles. Rows are chosen from the whole table."""
     if table.remote is None:
         return in_memory.prepare(table, options, by_position)
-    with watching(progress):
-        conditions = [_condition(typed, table.whole) for typed in options.where]
-        met = _selected(table.whole, conditions, options, progress)
-        if options.frequency:  # as in memory, a row that counts no times is not there at all
-            counts = SqlColumns.of(table.whole)[find(options.frequency, table.names)].checked()
-            if not counts.is_looked_up and (counts.listed is None or 0 in counts.listed):
-                conditions.append(f"NOT {is_true(counts.compared('=', 0))}")
-        counted = _selected(table.whole, conditions, options, progress)
-        return _Preparing(counted, met.size, options).dataset()
+    conditions = [_condition(typed, table.whole) for typed in options.where]
+    met = _selected(table.whole, conditions, options)
+    if options.frequency:  # as in memory, a row that counts no times is not there at all
+        counts = SqlColumns.of(table.whole)[find(options.frequency, table.names)].checked()
+        if not counts.is_looked_up and (counts.listed is None or 0 in counts.listed):
+            conditions.append(f"NOT {is_true(counts.compared('=', 0))}")
+    counted = _selected(table.whole, conditions, options)
+    return _Preparing(counted, met.size, options).dataset()
 
 
-def _selected(whole: Table, conditions: list[str], options: Options, progress: Progress) -> Table:
+def _selected(whole: Table, conditions: list[str], options: Options) -> Table:
     """The rows that meet the conditions, surveyed and typed as a table of their own."""
     assert whole.remote is not None
     if not (condition := " AND ".join(conditions)):
@@ -76,7 +73,7 @@ def _selected(whole: Table, conditions: list[str], options: Options, progress: P
         # A column of numbers or dates that these rows lack is not refused for that.
         fields = enumerate(column.field for column in whole.columns)
         trained = {at: field for at, field in fields if raw.columns[at].notna().any()}
-        table = typed_table(whole.origin, raw, options, trained, progress)
+        table = typed_table(whole.origin, raw, options, trained)
         assert table.remote is not None
         remote = replace(table.remote, whole=whole)
         return replace(whole, columns=table.columns, remote=remote, saved_conditions=options.where)

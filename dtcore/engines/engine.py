@@ -14,7 +14,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import pandas as pd
 
-from dtcore.errors import DtreeError, QueryFailed, current_progress, missing_extra
+from dtcore import progress
+from dtcore.errors import DtreeError, QueryFailed, missing_extra
 from dtcore.util import text
 from dtcore.util.sql import quoted_name, string_literal
 from dtcore.util.stored import Stored
@@ -167,7 +168,7 @@ class Engine(ABC):
 
     def _watched(self, work: Callable[[], T], done: Callable[[], float | None] = lambda: None) -> T:
         """The work runs in a thread of its own, so that this one can report, and be cancelled."""
-        progress, outcome = current_progress(), Future[T]()
+        outcome = Future[T]()
 
         def run() -> None:
             try:
@@ -186,7 +187,11 @@ class Engine(ABC):
         threading.Thread(target=run, name="dtree-query", daemon=True).start()
         try:
             while not wait([outcome], POLL_SECONDS).done:
-                progress(*(("", 0) if (share := done()) is None else ("Fetching", share)))
+                share = done()
+                if share is None:
+                    progress.checkpoint()
+                else:
+                    progress.report("Fetching", share)
         except BaseException:
             stop()
             raise
@@ -224,7 +229,7 @@ def end_queries() -> None:
 def wait_for(lock: threading.Lock) -> None:
     """Acquire it. The waiting can be cancelled."""
     while not lock.acquire(timeout=POLL_SECONDS):
-        current_progress()("", 0)
+        progress.checkpoint()
 
 
 def wrapped(query: str) -> str:

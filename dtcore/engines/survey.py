@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from dtcore import progress
 from dtcore.engines.engine import HASHES, Type
 from dtcore.engines.table import ROWS, DatabaseTable, Key, Stack, first_values, fits, floats
-from dtcore.errors import current_progress
 from dtcore.util.arrays import Array, where
 
 SAMPLE_ROWS, SAMPLE_CELLS = 100_000, 2_000_000
@@ -42,12 +42,11 @@ class Survey:
 
     @classmethod
     def of(cls, table: DatabaseTable) -> "Survey":
-        progress = current_progress()
-        progress("Counting", 0)
+        progress.report("Counting", 0)
         size, digest, missing, keys = _totals(table)
-        progress("Sampling", 0.3)
+        progress.report("Sampling", 0.3)
         sample, hashes, repeats = _sample(table, size)
-        progress("Listing values", 0.7)
+        progress.report("Listing values", 0.7)
         listed = _listed(table, keys, sample)
         return cls(table, size, digest, missing, keys, sample, hashes, repeats, listed)
 

@@ -12,7 +12,7 @@ from dtcore.algorithm.algorithm import Missing
 from dtcore.analysis.metrics import Score, measure_of, only_auc_moves, score
 from dtcore.columns.column import Field
 from dtcore.columns.typed import typed_value
-from dtcore.errors import DtreeError, Progress, silent
+from dtcore.errors import DtreeError
 from dtcore.exploration.operations import emptied_note
 from dtcore.induction import edit
 from dtcore.induction.ranking import Ranking
@@ -132,28 +132,23 @@ class Priced(NamedTuple):
 
 
 def priced(
-    model: Model,
-    path: Path,
-    ranking: Ranking,
-    split: Split,
-    rivals: Sequence[Candidate] = (),
-    progress: Progress = silent,
+    model: Model, path: Path, ranking: Ranking, split: Split, rivals: Sequence[Candidate] = ()
 ) -> Priced:
     """The usual rivals are the column's best split and the best of all."""
     dataset, own, prices = model.data, ranking.measure(split), []
     part = [*dataset.parts][-1]
 
     def tree_with(tried: Split) -> Node:
-        return edit.with_split(dataset, model.root, path, tried, True, progress)
+        return edit.with_split(dataset, model.root, path, tried, True)
 
     root = tree_with(split)
-    after = score(dataset, root, part, progress)
+    after = score(dataset, root, part)
     usual = filter(None, dict.fromkeys([ranking.of(split.column), *ranking.ranked[:1]]))
     for rival in rivals or [ranked.candidate for ranked in usual]:
         moved = edit.shared_rows(ranking.batch, rival.split, split)
         for same in edit.match_branches(ranking.batch, rival.split, split).items():
             moved[same] = 0
-        scores = score(dataset, tree_with(rival.split), part, progress), after
+        scores = score(dataset, tree_with(rival.split), part), after
         figures = rival.drop - own.drop, float(moved.sum()), model.schema.part_name(part), scores
         prices.append(Price(rival, *figures))
     return Priced(own, prices, emptied_note(model, model.with_root(root)).strip())

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtcore.errors import Progress, silent
+from dtcore import progress
 from dtcore.exploration.column_bars import ColumnBars, Divided, column_bars
 from dtcore.exploration.column_scale import usual_range
 from dtcore.model import Model
@@ -64,18 +64,12 @@ class ColumnPlot:
     """Under CHAID, which has no gain curve: the place of each threshold between two bins."""
 
 
-def column_plot(
-    model: Model,
-    batch: Batch,
-    thresholds: NumberCandidates,
-    cells: int,
-    progress: Progress = silent,
-) -> ColumnPlot:
+def column_plot(model: Model, batch: Batch, thresholds: NumberCandidates, cells: int) -> ColumnPlot:
     bars = column_bars(thresholds, cells)
-    progress("Drawing", 0.4)
+    progress.report("Drawing", 0.4)
     cuts, gains = _gain_curve(thresholds)
     places, nearest = bars.place_cuts(cuts), []
-    progress("Drawing", 0.7)
+    progress.report("Drawing", 0.7)
     if len(cuts):
         halfway = places[:-1] / 2 + places[1:] / 2
         nearest = halfway.searchsorted(np.arange(cells) + 0.5).tolist()

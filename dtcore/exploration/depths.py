@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
+from dtcore import progress
 from dtcore.analysis.metrics import Score, measure_of
-from dtcore.errors import DtreeError, Progress, silent
+from dtcore.errors import DtreeError
 from dtcore.explain.blocks import Block, Prose
 from dtcore.exploration.history import Change
 from dtcore.exploration.opening import configure
@@ -29,26 +30,26 @@ class Depths(Plan):
 
     method = "by depth"
 
-    def __init__(self, model: Model, progress: Progress = silent) -> None:
+    def __init__(self, model: Model) -> None:
         options, self._note = model.data.options, own_figures_note(model)
         self.verdict = "← and → change the depth. Nothing changes until Enter."
         if not model.data.has_holdout and model.root.rows >= ROWS_FOR_HOLDOUT:
-            model = configure(model, replace(options, holdout=HOLDOUT), None, progress).model
+            model = configure(model, replace(options, holdout=HOLDOUT), None).model
             share = text.exact_percent(HOLDOUT)
             self.verdict += f" {share} of the rows are held out of these trees."
             self._note += f" {share} of the rows are now a holdout."
         self.start = max(model.depth, 1) + 1
         """The step of the tree as it is."""
-        model = model.with_own_figures(progress)
+        model = model.with_own_figures()
         self._present = model.root
         deepest = max(DEEPEST_COUNTED, model.depth) if model.data.table.remote else DEEPEST
         options = replace(model.data.options, max_depth=deepest, max_leaves=None)
-        grown = edit.grow_on(model.data.with_settings(options), model.root, progress)
+        grown = edit.grow_on(model.data.with_settings(options), model.root)
         self.whole = model.with_root(grown)
         if not grown.children:
             raise DtreeError("No split can be made here, so there is only one depth.")
         self.steps = min(max(grown.height, model.depth + (grown.size > model.nodes)), deepest) + 1
-        self.scores = self._scores(progress)
+        self.scores = self._scores()
         """By depth."""
         self.measure = measure_of(*(own["training"] for own in self.scores))
         self.uses_holdout = model.data.has_holdout
@@ -56,10 +57,10 @@ class Depths(Plan):
         last = [[*own.values()][-1].figures.get(self.measure, 0) * sign for own in self.scores]
         self.chosen = last.index(max(last)) + 1
 
-    def _scores(self, progress: Progress) -> list[dict[str, Score]]:
+    def _scores(self) -> list[dict[str, Score]]:
         found = []
         for step in range(1, self.steps + 1):
-            progress("Scoring", step / self.steps)
+            progress.report("Scoring", step / self.steps)
             found.append(quick_scores(self.model(step)))
         return found
 

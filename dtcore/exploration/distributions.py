@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dtcore import progress
 from dtcore.columns.column import Column
-from dtcore.errors import Progress, silent
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.tree.target import Classification
 from dtcore.util import text
@@ -104,9 +104,7 @@ Distribution = Spread | Shares | None
 """A column without values has none."""
 
 
-def distribution(
-    column: Column, dataset: MemoryDataset | None, by_class: bool, progress: Progress = silent
-) -> Distribution:
+def distribution(column: Column, dataset: MemoryDataset | None, by_class: bool) -> Distribution:
     """`by_class` counts each class apart, if the data set has a few classes."""
     classes, y = 0, None
     if dataset and isinstance(target := dataset.target, Classification):
@@ -115,7 +113,7 @@ def distribution(
             return Shares.of_classes(target, counts[1:])
         if by_class and len(target.names) <= MOST_CLASSES:
             classes, y = len(target.names), dataset.y
-    return (_shares if column.is_category else _spread)(column, y, classes, progress)
+    return (_shares if column.is_category else _spread)(column, y, classes)
 
 
 def _counted(bins: Array, size: int, y: Array | None, classes: int) -> Array:
@@ -123,12 +121,12 @@ def _counted(bins: Array, size: int, y: Array | None, classes: int) -> Array:
     return np.bincount(cells, minlength=size * (classes + 1)).reshape(size, classes + 1)
 
 
-def _shares(column: Column, y: Array | None, classes: int, progress: Progress) -> Shares | None:
+def _shares(column: Column, y: Array | None, classes: int) -> Shares | None:
     categories = column.field.categories
     totals = np.bincount(column.values + 1, minlength=len(categories) + 1)[1:]
     if not totals.any():
         return None
-    progress("", 0)
+    progress.checkpoint()
     ordered = column.field.ordered
     top = np.arange(len(totals)) if ordered else np.argsort(-totals, kind="stable")
     top = top[:MOST_CATEGORIES]
@@ -141,7 +139,7 @@ def _shares(column: Column, y: Array | None, classes: int, progress: Progress) -
     return Shares(names, counts, int(totals.sum()), len(categories), are_ordered=ordered)
 
 
-def _spread(column: Column, y: Array | None, classes: int, progress: Progress) -> Spread | None:
+def _spread(column: Column, y: Array | None, classes: int) -> Spread | None:
     values, are_dates = column.values, column.field.kind == "date"
     if not (finite := np.isfinite(values)).all():
         values, y = values[finite], None if y is None else y[finite]
@@ -155,7 +153,7 @@ def _spread(column: Column, y: Array | None, classes: int, progress: Progress) -
     first, last = (math.floor(end / step + nudge) for end in (low, high))
     counts, mean = np.zeros((last - first + 1, classes + 1), np.int64), 0.0
     for start in range(0, len(values), PIECE):
-        progress("", 0)
+        progress.checkpoint()
         piece = slice(start, start + PIECE)
         bins = np.floor(values[piece] / step + nudge).astype(np.int64) - first
         counts += _counted(bins, len(counts), None if y is None else y[piece], classes)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from dtcore.analysis.comparison import Comparison
 from dtcore.database.prepare import prepare
-from dtcore.errors import DtreeError, Progress, silent
+from dtcore.errors import DtreeError
 from dtcore.exploration.history import Change
 from dtcore.exploration.resuming import dataset_as_trained, on_new_rows
 from dtcore.model import Model
@@ -35,29 +35,25 @@ class Evaluated(NamedTuple):
 
 
 def evaluated(
-    model: Model,
-    source: Source,
-    reading: Mapping[str, Any],
-    meanings: Mapping[str, str],
-    progress: Progress = silent,
+    model: Model, source: Source, reading: Mapping[str, Any], meanings: Mapping[str, str]
 ) -> Evaluated:
-    comparison = model.compare(source, Options().changed(reading), meanings, progress)
+    comparison = model.compare(source, Options().changed(reading), meanings)
     return Evaluated(model, source, reading, meanings, comparison)
 
 
-def evaluated_on_opening(model: Model, source: Source, progress: Progress = silent) -> Evaluated:
+def evaluated_on_opening(model: Model, source: Source) -> Evaluated:
     """The source stands in for the tree's data, and so is first read as that was."""
     given = model.schema.options.given()
     reading = {name: given[name] for name in LAYOUT_OPTIONS if name in given}
     try:
-        return evaluated(model, source, reading, {}, progress)
+        return evaluated(model, source, reading, {})
     except DtreeError:
         if not reading:
             raise
-        return evaluated(model, source, {}, {}, progress)
+        return evaluated(model, source, {}, {})
 
 
-def refitted(result: Evaluated, progress: Progress = silent) -> Change:
+def refitted(result: Evaluated) -> Change:
     """The tree's splits, with every figure from the rows that it was evaluated on."""
     model, sample = result.model, result.comparison.sample
     unset = dict.fromkeys((*LAYOUT_OPTIONS, *OF_CLASSES))
@@ -68,7 +64,7 @@ def refitted(result: Evaluated, progress: Progress = silent) -> Change:
         frequency=None if sample.frequency is None else options.frequency,
     )
     schema = replace(model.schema, options=options)
-    dataset = dataset_as_trained(schema, result.source, progress, needs_holdout=False)
+    dataset = dataset_as_trained(schema, result.source, needs_holdout=False)
     old, new = model.schema.target, dataset.target
     if isinstance(old, Classification) and isinstance(new, Classification):
         codes = {name: old.field.code_of(result.meanings.get(name, name)) for name in new.names}
@@ -76,4 +72,4 @@ def refitted(result: Evaluated, progress: Progress = silent) -> Change:
         own = for_classes(old, model.schema.options, names)
         own["cutoff"] = own["cutoff"] if len(new.names) == 2 else None
         dataset = prepare(dataset.table, dataset.options.changed(own), dataset.schema.by_position)
-    return on_new_rows(model, dataset, progress)
+    return on_new_rows(model, dataset)

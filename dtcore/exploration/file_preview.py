@@ -7,11 +7,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from dtcore import progress
 from dtcore.columns.kinds import typed_table
 from dtcore.columns.loading import load_table
 from dtcore.columns.table import Table
 from dtcore.engines.table import DatabaseTable
-from dtcore.errors import Cancelled, DtreeError, Progress
+from dtcore.errors import DtreeError
 from dtcore.explain.listing import tree_lines
 from dtcore.exploration.distributions import Distribution, Shares, distribution
 from dtcore.memory.prepare import prepare
@@ -66,9 +67,7 @@ class TreePreview:
     outline: list[str]
 
 
-def preview(
-    source: str, given: Mapping[str, Any], progress: Progress
-) -> TablePreview | TreePreview | str:
+def preview(source: str, given: Mapping[str, Any]) -> TablePreview | TreePreview | str:
     """Of a bundled table or a file. It reads only the top of a large file, and writes nothing.
 
     The rows are shown as the file has them, neither filtered nor repeated.
@@ -76,19 +75,19 @@ def preview(
     origin = origin_of(source)
     options = replace(lesson_options(origin.location, given), where=(), frequency=None)
     if origin.location in BUNDLED:
-        return _of_table(load_table(source, options, progress), None, options, progress)
+        return _of_table(load_table(source, options), None, options)
     if has_tables(source):
         return _of_database(source)
     try:
-        return _of_file(origin, options, progress)
-    except (Cancelled, DtreeError):
+        return _of_file(origin, options)
+    except (progress.Cancelled, DtreeError):
         raise
     except Exception as error:  # any file at all may come under the cursor
         cause = getattr(error, "strerror", None)
         raise DtreeError(f"{cause}." if cause else "It does not read as a table.") from None
 
 
-def table_preview(source: Source, name: str, progress: Progress) -> TablePreview:
+def table_preview(source: Source, name: str) -> TablePreview:
     """Of a database's table, from its first rows. They are not counted, which may take long."""
     origin, engine = connect(source)
     with closing(engine):
@@ -96,8 +95,8 @@ def table_preview(source: Source, name: str, progress: Progress) -> TablePreview
         table = DatabaseTable(engine, first, engine.described(first))
         raw = Raw([column.name for column in table.columns], table.fetched(), origin.layout)
     head = Head(replace(raw, columns=[cells[:TABLE_ROWS] for cells in raw.columns]), False)
-    typed = typed_table(origin, head.raw, Options(), {}, progress)
-    return _of_table(typed, head if len(raw.columns[0]) > TABLE_ROWS else None, Options(), progress)
+    typed = typed_table(origin, head.raw, Options(), {})
+    return _of_table(typed, head if len(raw.columns[0]) > TABLE_ROWS else None, Options())
 
 
 def _of_database(source: str) -> str:
@@ -106,21 +105,19 @@ def _of_database(source: str) -> str:
     return "\n".join([f"{engine.name}, with {text.plural(len(names), 'table')}", "", *names[:ROWS]])
 
 
-def _of_file(origin: Origin, options: Options, progress: Progress) -> TablePreview | TreePreview:
+def _of_file(origin: Origin, options: Options) -> TablePreview | TreePreview:
     path = Path(origin.location or "")
     if regular_size(path) and tree_file.is_saved_tree(path):
-        return _of_tree(path, progress)
-    head = read_head(path, options, progress)
+        return _of_tree(path)
+    head = read_head(path, options)
     if not (head.raw.columns and len(head.raw.columns[0])):
         raise DtreeError("It has no rows.")
     raw = named(head.raw, options.names)
-    table = typed_table(replace(origin, layout=raw.layout), raw, options, {}, progress)
-    return _of_table(table, None if head.is_whole else head, options, progress)
+    table = typed_table(replace(origin, layout=raw.layout), raw, options, {})
+    return _of_table(table, None if head.is_whole else head, options)
 
 
-def _of_table(
-    table: Table, head: Head | None, options: Options, progress: Progress
-) -> TablePreview:
+def _of_table(table: Table, head: Head | None, options: Options) -> TablePreview:
     try:
         dataset = prepare(table, options)
     except DtreeError:
@@ -130,7 +127,7 @@ def _of_table(
         column = table.columns[index]
         cells = [column.field.show(value) for value in column.values[:ROWS]]
         in_use = dataset is None or index in dataset.features
-        spread = distribution(column, dataset, False, progress)
+        spread = distribution(column, dataset, False)
         return Sample(column.name, cells, column.field.kind == "number", in_use, spread)
 
     target = dataset.schema.target_column if dataset else None
@@ -154,10 +151,10 @@ def _rows(table: Table, head: Head | None) -> str:
     return f"{'about ' if head.is_estimate else ''}{text.plural(head.rows, 'row')}"
 
 
-def _of_tree(path: Path, progress: Progress) -> TreePreview:
+def _of_tree(path: Path) -> TreePreview:
     if regular_size(path) > WHOLE_BYTES:
         raise DtreeError(f"A saved tree. {TOO_LARGE}")
-    schema, root, _ = tree_file.read(path, progress)
+    schema, root, _ = tree_file.read(path)
     target, classes = schema.target, None
     if isinstance(target, Classification):
         classes = Shares.of_classes(target, target.counts(root.stats))

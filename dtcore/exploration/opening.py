@@ -8,7 +8,7 @@ from dtcore.columns.column import Field, look_up
 from dtcore.columns.table import Table
 from dtcore.database.dataset import Data
 from dtcore.database.prepare import prepare
-from dtcore.errors import DtreeError, Progress, silent
+from dtcore.errors import DtreeError
 from dtcore.exploration.history import Change
 from dtcore.exploration.operations import emptied_note, own_figures_note
 from dtcore.induction import edit
@@ -48,15 +48,11 @@ def start(dataset: Data) -> Model:
     return Model.on(dataset, edit.plant(dataset))
 
 
-def configure(
-    model: Model, options: Options, table: Table | None = None, progress: Progress = silent
-) -> Change:
+def configure(model: Model, options: Options, table: Table | None = None) -> Change:
     """Other settings, and perhaps the data read another way. The splits stay if they can."""
     before = model.data
     same_draw = (options.holdout, options.seed) == (before.options.holdout, before.options.seed)
-    dataset = prepare(
-        table or before.table, options, before.schema.by_position and same_draw, progress
-    )
+    dataset = prepare(table or before.table, options, before.schema.by_position and same_draw)
     kept = bool(model.root.children)
     if dataset.target.name != before.target.name:
         message = f"Now predicting {dataset.target.name}."
@@ -70,11 +66,11 @@ def configure(
         kept = bool(model.root.children)
         names = text.listed([model.schema.fields[index].name for index in lost], 3)
         message += f" The splits on {names} no longer fit and were cut. Press u to restore them."
-    moved = recompute(model, dataset, progress)
+    moved = recompute(model, dataset)
     moved = replace(moved, dataset=moved.data.reusing(before))
     message += own_figures_note(model) if kept else ""
     if kept and _may_have_trained(before, dataset):
-        root = _regrown(model.root, moved, progress)
+        root = _regrown(model.root, moved)
         moved = moved.with_root(root).with_holdout_seen(root.has_hand_made)
         message += " The tree had seen those rows, so it was grown again without them."
         if root.has_hand_made:
@@ -117,12 +113,12 @@ def _may_have_trained(before: Data, dataset: Data) -> bool:
     return dataset.has_holdout
 
 
-def _regrown(old: Node, model: Model, progress: Progress) -> Node:
+def _regrown(old: Node, model: Model) -> Node:
     """The tree as its new training rows would have it: whole if it was whole, or else as large."""
     dataset = model.data
     if old.tree.is_grown_out:
-        return edit.grow_below(dataset, model.root, (), progress)
-    tree = edit.grow_below(dataset.with_max_leaves(old.leaves), model.root, (), progress).tree
+        return edit.grow_below(dataset, model.root, ())
+    tree = edit.grow_below(dataset.with_max_leaves(old.leaves), model.root, ()).tree
     return Node.of(replace(tree, stop=np.where(tree.stop == CODE[Stop.LEAVES], 0, tree.stop)))
 
 
@@ -194,9 +190,9 @@ def moved_to(model: Model, dataset: Data) -> tuple[Node, Data]:
     return Node.of(replace(tree, splits=Splits.of(splits))), dataset
 
 
-def recompute(model: Model, dataset: Data, progress: Progress = silent) -> Model:
+def recompute(model: Model, dataset: Data) -> Model:
     """The model's splits, with figures from this table."""
     shape, dataset = moved_to(model, dataset)
     seen = model.schema.holdout_seen and dataset.has_holdout
-    root = edit.refit_all(dataset, shape, progress)
+    root = edit.refit_all(dataset, shape)
     return Model(replace(dataset.schema, holdout_seen=seen), root, dataset)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dtcore.errors import DtreeError, Progress, silent
+from dtcore.errors import DtreeError
 from dtcore.explain.reasons import node_name, why_chosen
 from dtcore.exploration.history import Change
 from dtcore.induction import edit
@@ -48,18 +48,16 @@ def emptied_note(before: Model, after: Model) -> str:
     return f" No training row is left in {which} {text.listed(names, 2)}."
 
 
-def ranking_at(model: Model, path: Path, progress: Progress = silent) -> Ranking:
-    return rank_splits(model.data.batch([model.root.route(path)]), len(path), progress)
+def ranking_at(model: Model, path: Path) -> Ranking:
+    return rank_splits(model.data.batch([model.root.route(path)]), len(path))
 
 
-def split_node(
-    model: Model, path: Path, split: Split, ranking: Ranking, progress: Progress = silent
-) -> Change:
+def split_node(model: Model, path: Path, split: Split, ranking: Ranking) -> Change:
     """The node's ranking tells whether the algorithm would have done the same."""
-    note, model = own_figures_note(model), model.with_own_figures(progress)
+    note, model = own_figures_note(model), model.with_own_figures()
     dataset, old = model.data, model.root.at(path)
     by_hand = not ranking.is_choice(split) or _over_limit(model, old, split)
-    root = edit.with_split(model.data, model.root, path, split, by_hand, progress)
+    root = edit.with_split(model.data, model.root, path, split, by_hand)
     node = root.at(path)
     stops = early_stops(
         dataset.schema, np.array([child.stats for child in node.children]), len(path) + 1
@@ -94,14 +92,14 @@ def open_leaves(root: Node, start: Path) -> Iterator[Path]:
     return map(tree.path, np.roll(untried, -untried.searchsorted(tree.index(start))).tolist())
 
 
-def next_step(model: Model, path: Path, progress: Progress = silent) -> Change:
+def next_step(model: Model, path: Path) -> Change:
     """The next open leaf is split or stopped. Under a limit on leaves it is the most rewarding."""
     dataset, root = model.data, model.root
     waiting = open_leaves(root, path if dataset.algorithm.limits.max_leaves is None else ())
     if dataset.algorithm.limits.max_leaves is not None:
 
         def worth_of(leaf: Path) -> float:
-            own = ranking_at(model, leaf, progress)
+            own = ranking_at(model, leaf)
             if own.stop or own.best is None:
                 return -1.0
             return float(worth(dataset.target, own.best, root.stats)[0])
@@ -110,23 +108,23 @@ def next_step(model: Model, path: Path, progress: Progress = silent) -> Change:
     if (at := next(waiting, None)) is None:
         more = "" if dataset.algorithm.prune == "none" else " Press p to step through the pruning."
         raise DtreeError(f"The tree is complete: every leaf has a reason to stop.{more}")
-    ranking, name = ranking_at(model, at, progress), node_name(model.schema, root, at)
+    ranking, name = ranking_at(model, at), node_name(model.schema, root, at)
     if ranking.choice and _over_limit(model, root.at(at), ranking.choice.candidate.split):
         ranking = replace(ranking, stop=Stop.LEAVES)
     message = f"At {name}: {why_chosen(ranking)}"
     if ranking.choice is None:
         stopped = model.with_root(root.replaced(at, root.at(at).as_leaf(ranking.stop)))
         return Change(stopped, f"the stop at {name}", message, at, is_choice=False)
-    change = split_node(model, at, ranking.choice.candidate.split, ranking, progress)
+    change = split_node(model, at, ranking.choice.candidate.split, ranking)
     return change._replace(message=message + own_figures_note(model), select=at)
 
 
-def grow(model: Model, path: Path, progress: Progress = silent) -> Change:
+def grow(model: Model, path: Path) -> Change:
     """From the root, this also prunes if the algorithm does, and ends where `dtree grow` does."""
     dataset = model.data
     methods.check(dataset)
-    note, model = own_figures_note(model), model.with_own_figures(progress)
-    grown = model.with_root(edit.grow_below(model.data, model.root, path, progress))
+    note, model = own_figures_note(model), model.with_own_figures()
+    grown = model.with_root(edit.grow_below(model.data, model.root, path))
     if not path:  # No split is left of a tree that was grown under other rules.
         grown = replace(grown, schema=replace(grown.schema, charged=dataset.schema.charged))
     node, name = grown.root.at(path), node_name(model.schema, model.root, path)
@@ -134,7 +132,7 @@ def grow(model: Model, path: Path, progress: Progress = silent) -> Change:
     message += ", keeping the hand-made splits." if node.has_hand_made else "."
     if not node.children:
         message = f"It stays a leaf because {dataset.algorithm.why(node.stop or Stop.EMPTY)}."
-    elif not path and (plan := methods.plan(dataset, grown.root, progress)):
+    elif not path and (plan := methods.plan(dataset, grown.root)):
         grown, message = grown.pruned(plan, plan.chosen), f"{message} {plan.verdict}"
     if path and next(open_leaves(grown.root, path), None) is not None:
         message += " Press n for the next open leaf."
@@ -155,7 +153,7 @@ def cut(model: Model, path: Path) -> Change:
     return Change(after, f"the cut at {name}", message, path)
 
 
-def pruning_work(model: Model, method: str) -> Callable[[Progress], Plan | None]:
+def pruning_work(model: Model, method: str) -> Callable[[], Plan | None]:
     """The work of planning a pruning. A method that does not fit the model is refused at once."""
     options = model.data.options
     alpha = options.ccp_alpha if method == "cost-complexity" else None
@@ -163,4 +161,4 @@ def pruning_work(model: Model, method: str) -> Callable[[Progress], Plan | None]
     if method in methods.NEED_A_HOLDOUT and not dataset.has_holdout:
         raise DtreeError(f"{method} needs a holdout. Close this, and press o to set one.")
     methods.check(dataset)
-    return lambda progress: methods.plan(dataset, model.with_own_figures(progress).root, progress)
+    return lambda: methods.plan(dataset, model.with_own_figures().root)

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dtcore import progress
 from dtcore.analysis.metrics import leaves_give_scores, scores, scores_of_leaves
-from dtcore.errors import Progress, silent
 from dtcore.model import Model
 from dtcore.prune.losses import scores_by_size
 from dtcore.prune.weakest_link import WeakestLinks
@@ -24,23 +24,23 @@ class SizeCurves(NamedTuple):
     """In `training` and in any `holdout`. A cost is per row."""
 
 
-def size_curves(model: Model, measure: str, progress: Progress = silent) -> SizeCurves:
+def size_curves(model: Model, measure: str) -> SizeCurves:
     """`measure` is what `measure_of` gives for the whole tree."""
     if measure == "auc":
-        return _auc_by_size(model, progress)
-    curves = scores_by_size(model.data.at_hand, model.root, progress)
+        return _auc_by_size(model)
+    curves = scores_by_size(model.data.at_hand, model.root)
     leaves = curves.pop("leaves")
     return SizeCurves(leaves, curves)
 
 
-def _auc_by_size(model: Model, progress: Progress) -> SizeCurves:
+def _auc_by_size(model: Model) -> SizeCurves:
     """A part with only one class has no AUC, and so no curve."""
-    links = WeakestLinks(model.schema, model.root.tree, 1.0, progress)
+    links = WeakestLinks(model.schema, model.root.tree, 1.0)
     steps = _spread_steps(links.leaves)
     from_leaves = leaves_give_scores(model.schema, model.root) and not model.data.table.is_sample
     curves: dict[str, list[float]] = {}
     for done, step in enumerate(steps.tolist()):
-        progress("Scoring", done / len(steps))
+        progress.report("Scoring", done / len(steps))
         pruned = Node.of(links.pruned(step))
         if from_leaves:
             by_part = scores_of_leaves(model.schema, pruned)

@@ -11,7 +11,6 @@ import numpy as np
 from dtcore.analysis.roc import RocCurve, roc_curve
 from dtcore.columns.column import Field, is_missing
 from dtcore.columns.sampling import sample
-from dtcore.errors import Progress, silent
 from dtcore.exploration.rows import actual_and_predicted
 from dtcore.model import Model
 from dtcore.training.column_candidates import ColumnCandidates, Groupings
@@ -216,9 +215,7 @@ def fit_points(model: Model) -> dict[str, tuple[Array, Array]]:
     }
 
 
-def roc_curves(model: Model, label: int, progress: Progress = silent) -> dict[str, RocCurve]:
+def roc_curves(model: Model, label: int) -> dict[str, RocCurve]:
     """One class's curves, in training and in the holdout. Each needs rows in and out of it."""
-    curves = {
-        name: roc_curve(model.data, model.root, name, label, progress) for name in model.data.parts
-    }
+    curves = {name: roc_curve(model.data, model.root, name, label) for name in model.data.parts}
     return {name: curve for name, curve in curves.items() if curve}

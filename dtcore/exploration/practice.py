@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtcore.algorithm.criteria import ENTROPY, GINI, Criterion
-from dtcore.errors import DtreeError, Progress, silent
+from dtcore.errors import DtreeError
 from dtcore.explain import arithmetic, mistakes, rules
 from dtcore.explain.arithmetic import NAMES_IN_BRANCH, figure
 from dtcore.explain.blocks import Block, Grid, Prose
@@ -198,14 +198,10 @@ class Round:
 
     @classmethod
     def at(
-        cls,
-        dataset: MemoryDataset,
-        route: Route,
-        asked: Candidate | None = None,
-        progress: Progress = silent,
+        cls, dataset: MemoryDataset, route: Route, asked: Candidate | None = None
     ) -> "Round | None":
         """There is none where the algorithm would not split."""
-        ranking = rank_splits(dataset.batch([route]), len(route), progress)
+        ranking = rank_splits(dataset.batch([route]), len(route))
         return cls(dataset, route, ranking, asked) if ranking.choice else None
 
     @property
@@ -289,11 +285,9 @@ class Round:
             yield choice
 
 
-def next_round(
-    dataset: MemoryDataset, waiting: list[Route], progress: Progress = silent
-) -> tuple[Round | None, list[Route]]:
+def next_round(dataset: MemoryDataset, waiting: list[Route]) -> tuple[Round | None, list[Route]]:
     """The first of some nodes that has a round, and the nodes after it."""
     for at, route in enumerate(waiting):
-        if found := Round.at(dataset, route, None, progress):
+        if found := Round.at(dataset, route, None):
             return found, waiting[at + 1 :]
     return None, []

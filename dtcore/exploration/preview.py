@@ -6,7 +6,6 @@ import numpy as np
 
 from dtcore.algorithm.algorithm import Missing
 from dtcore.analysis.metrics import ClassScore, Score, score
-from dtcore.errors import Progress, silent
 from dtcore.induction import edit
 from dtcore.model import Model
 from dtcore.training.candidate import Candidate, with_shared_out
@@ -42,13 +41,11 @@ def needs_rows(model: Model) -> bool:
     return schema.imported is not None or (is_fractional and has_missing)
 
 
-def score_from_rows(
-    model: Model, path: Path, candidate: Candidate, progress: Progress = silent
-) -> Score:
+def score_from_rows(model: Model, path: Path, candidate: Candidate) -> Score:
     """The training score with a leaf split."""
-    model = model.with_own_figures(progress)
-    root = edit.with_split(model.data, model.root, path, candidate.split, False, progress)
-    return score(model.data, root, "training", progress)
+    model = model.with_own_figures()
+    root = edit.with_split(model.data, model.root, path, candidate.split, False)
+    return score(model.data, root, "training")
 
 
 def score_from_stats(model: Model, path: Path, candidate: Candidate, now: Score) -> Score:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from dtcore.analysis.metrics import ClassScore, Score, leaves_give_scores, scores_of_leaves
-from dtcore.errors import DtreeError, Progress, silent
+from dtcore.errors import DtreeError
 from dtcore.exploration.history import Change
 from dtcore.exploration.rounding import multiples_around
 from dtcore.model import Model
@@ -15,11 +15,11 @@ from dtcore.util import text
 from dtcore.util.arrays import Array
 
 
-def quick_scores(model: Model, progress: Progress = silent) -> dict[str, Score]:
+def quick_scores(model: Model) -> dict[str, Score]:
     """The scores, from the leaves' statistics wherever those are enough."""
     if leaves_give_scores(model.schema, model.root):
         return scores_of_leaves(model.schema, model.root)
-    return model.scores(progress)
+    return model.scores()
 
 
 def consequences(score: Score) -> dict[str, str]:
@@ -49,7 +49,7 @@ def decide(model: Model, changes: Mapping[str, Any]) -> Change:
     return Change(after, "the change of costs", message, stays=True, is_choice=is_choice)
 
 
-def slide_cutoff(model: Model, steps: int, progress: Progress = silent) -> Change:
+def slide_cutoff(model: Model, steps: int) -> Change:
     """Raise the cut-off past the rates of so many leaves, or lower it."""
     target, tree = model.schema.target, model.root.tree
     if not isinstance(target, Classification) or len(target.labels) != 2:
@@ -77,7 +77,7 @@ def slide_cutoff(model: Model, steps: int, progress: Progress = silent) -> Chang
         after, start = model.relabel(cutoff=cutoff), f"From a rate of {text.exact_percent(cutoff)}"
     count = int(np.count_nonzero(_predicted(after) == target.positive))
     said = [f"{start}, {count:,} of {text.leaves(len(rates))} predict{'s' * (count == 1)} {name}."]
-    for part, score in quick_scores(after, progress).items():
+    for part, score in quick_scores(after).items():
         figures = ", ".join(map(" ".join, consequences(score).items()))
         said.append(f"{after.schema.part_name(part).capitalize()}: {figures}.")
     message = " ".join(said)

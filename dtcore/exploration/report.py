@@ -9,7 +9,7 @@ from dtcore.analysis.metrics import ClassScore, Score
 from dtcore.analysis.stability import Stability, resample_splits
 from dtcore.columns.column import Field, find
 from dtcore.database.dataset import Data
-from dtcore.errors import DtreeError, Progress, silent
+from dtcore.errors import DtreeError
 from dtcore.explain.arithmetic import PLACES
 from dtcore.explain.blocks import Grid
 from dtcore.explain.listing import CHARGED, candidate_grid, figure_cells, figure_grid, has_charges
@@ -166,7 +166,7 @@ class ThresholdsReport(ColumnReport):
         )
 
 
-def splits_report(dataset: Data, question: Question, progress: Progress = silent) -> SplitsReport:
+def splits_report(dataset: Data, question: Question) -> SplitsReport:
     if question.stability is not None and question.stability < 1:
         raise DtreeError("--stability is a number of resamples, such as 200.")
     if question.stability or question.lookahead:
@@ -174,10 +174,10 @@ def splits_report(dataset: Data, question: Question, progress: Progress = silent
     batch = dataset.batch_where(question.where)
     if not batch.stats[0, ROWS]:
         raise DtreeError(f"No training row meets {' and '.join(question.where)}.")
-    ranking = rank_splits(batch, 0, progress)
+    ranking = rank_splits(batch, 0)
     ranked = None if question.column is None else _ranked_column(ranking, question.column)
-    stability = resample_splits(ranking, question.stability, progress) if question.stability else {}
-    lookahead = look_ahead(ranking, progress) if question.lookahead else {}
+    stability = resample_splits(ranking, question.stability) if question.stability else {}
+    lookahead = look_ahead(ranking) if question.lookahead else {}
     if question.column is None:
         return SplitsReport(ranking, stability, lookahead)
     if ranked is None:
@@ -185,7 +185,7 @@ def splits_report(dataset: Data, question: Question, progress: Progress = silent
     choices = ranking.choices(ranked)
     if not isinstance(choices, Thresholds):
         return ColumnReport(ranking, stability, lookahead, choices)
-    table = threshold_table(choices, progress)
+    table = threshold_table(choices)
     return ThresholdsReport(ranking, stability, lookahead, choices, table)
 
 

@@ -11,7 +11,7 @@ from dtcore.columns.fingerprint import VERSION_1, version_1_digest
 from dtcore.columns.kinds import typed_table
 from dtcore.database.dataset import Data
 from dtcore.database.prepare import prepare
-from dtcore.errors import DtreeError, Progress, QueryFailed, silent
+from dtcore.errors import DtreeError, QueryFailed
 from dtcore.exploration.history import Change
 from dtcore.exploration.opening import moved_to, recompute
 from dtcore.model import Model, fit
@@ -37,13 +37,11 @@ class Resumed(NamedTuple):
     """Whether a query failed. The message is then its error."""
 
 
-def resume(path: str | Path, data: Source | None = None, progress: Progress = silent) -> Resumed:
-    return attach_data(Model.opened(path, progress), data, progress)
+def resume(path: str | Path, data: Source | None = None) -> Resumed:
+    return attach_data(Model.opened(path), data)
 
 
-def attach_data(
-    model: Model, data: Source | None = None, progress: Progress = silent, is_agreed: bool = False
-) -> Resumed:
+def attach_data(model: Model, data: Source | None = None, is_agreed: bool = False) -> Resumed:
     """Find a saved tree's data, where it was or where the user says it is.
 
     A tree may come from anyone. So until that `is_agreed`, its query is not run, and no database
@@ -60,7 +58,7 @@ def attach_data(
         why = "its query was not run" if schema.options.query else "its database was not opened"
         return Resumed(model, f"{without} {why}. {limits}", question=question)
     try:
-        dataset = dataset_as_trained(schema, source, progress)
+        dataset = dataset_as_trained(schema, source)
     except QueryFailed as error:
         return Resumed(model, str(error), has_failed=True)
     except DtreeError as error:
@@ -90,16 +88,16 @@ def _question(schema: Schema, source: Source, is_named: bool) -> str:
     )
 
 
-def ready_to_score(model: Model, progress: Progress = silent) -> Model:
+def ready_to_score(model: Model) -> Model:
     """A saved tree with its data, if its leaves cannot give its scores and that is found."""
     if leaves_give_scores(model.schema, model.root):
         return model
-    return attach_data(model, None, progress).model
+    return attach_data(model, None).model
 
 
-def with_its_data(model: Model, progress: Progress = silent) -> Model:
+def with_its_data(model: Model) -> Model:
     """A saved tree with its data, for a handout. Its pruning is worked out again if it can be."""
-    opened = attach_data(model, None, progress)
+    opened = attach_data(model, None)
     if opened.question:
         raise DtreeError(
             "A handout needs the tree's rows, which a command reads from no database or query. "
@@ -112,7 +110,7 @@ def with_its_data(model: Model, progress: Progress = silent) -> Model:
         )
     if dataset.algorithm.prune == "none" or model.root.has_hand_made:
         return opened.model
-    again = fit(dataset, progress)
+    again = fit(dataset)
     is_same = [*again.root.tree.splits.made()] == [*opened.model.root.tree.splits.made()]
     return replace(opened.model, pruning=again.pruning) if is_same else opened.model
 
@@ -125,24 +123,22 @@ def why_not_its_data(schema: Schema) -> str:
     return "The data has changed"
 
 
-def dataset_as_trained(
-    schema: Schema, source: Source, progress: Progress, needs_holdout: bool = True
-) -> Data:
+def dataset_as_trained(schema: Schema, source: Source, needs_holdout: bool = True) -> Data:
     """Columns keep the kinds, spellings and roles that they had, whatever today's rules say."""
     options, fields = schema.options, schema.fields
     options = options if has_tables(source) else replace(options, table=None)
     needed = [fields[index] for index in (*schema.features, schema.target_column)]
-    origin, raw = read_as_trained(source, options, schema.origin.layout, needed, False, progress)
+    origin, raw = read_as_trained(source, options, schema.origin.layout, needed, False)
     trained = {at: field for field in fields if (at := position_of(field, raw)) is not None}
-    table = typed_table(origin, raw, options, trained, progress)
+    table = typed_table(origin, raw, options, trained)
     options = replace(options, target=options.target or schema.target.name)
     try:
-        dataset = prepare(table, options, schema.by_position, progress)
+        dataset = prepare(table, options, schema.by_position)
     except DtreeError:
         if needs_holdout or not (options.holdout or options.holdout_where):
             raise
         options = replace(options, holdout=None, holdout_where=None)  # these rows may have none
-        dataset = prepare(table, options, schema.by_position, progress)
+        dataset = prepare(table, options, schema.by_position)
     # Whether a column passes for an identifier may have changed, and its use is not to.
     in_use = {fields[index].name for index in schema.features}
     features = {at for at in dataset.features if at not in trained or trained[at].name in in_use}
@@ -151,7 +147,7 @@ def dataset_as_trained(
             features.add(at)
     if features != set(dataset.features):
         names = tuple(table.names[at] for at in sorted(features))
-        dataset = prepare(table, replace(options, features=names), schema.by_position, progress)
+        dataset = prepare(table, replace(options, features=names), schema.by_position)
     return dataset
 
 
@@ -177,7 +173,7 @@ def _is_unchanged(schema: Schema, dataset: Data) -> bool:
     return schema.fingerprint == dataset.fingerprint
 
 
-def on_new_rows(model: Model, dataset: Data, progress: Progress = silent) -> Change:
+def on_new_rows(model: Model, dataset: Data) -> Change:
     """A saved tree's splits on data that has changed.
 
     It keeps a holdout only if the training rows are the same as before. Otherwise it may have been
@@ -196,4 +192,4 @@ def on_new_rows(model: Model, dataset: Data, progress: Progress = silent) -> Cha
         said.append(
             "There is no holdout, since the tree may have seen any row. Press o to set one."
         )
-    return Change(recompute(model, dataset, progress), "the refit", " ".join(said), is_choice=False)
+    return Change(recompute(model, dataset), "the refit", " ".join(said), is_choice=False)

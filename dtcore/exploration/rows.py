@@ -10,7 +10,6 @@ from dtcore.columns.column import is_missing
 from dtcore.columns.identifiers import NEARLY_ALL, NUMBERS_THE_ROWS, counts_rows, identifier
 from dtcore.columns.sampling import sample
 from dtcore.columns.table import Table
-from dtcore.errors import Progress, silent
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.memory.prepare import target_index
 from dtcore.model import Model
@@ -38,7 +37,7 @@ class NodeRows:
     """The column that names the rows, if the table has one."""
 
 
-def rows_at(model: Model, path: Path, only_wrong: bool, progress: Progress = silent) -> NodeRows:
+def rows_at(model: Model, path: Path, only_wrong: bool) -> NodeRows:
     """Training and holdout rows in the data's order, or a regression's worst errors first."""
     dataset = model.data.at_hand
     both = [dataset.entries(model.root.route(path), holdout) for holdout in (False, True)]
@@ -46,7 +45,7 @@ def rows_at(model: Model, path: Path, only_wrong: bool, progress: Progress = sil
     share = np.concatenate([entries.shares for entries in both])
     order = np.argsort(rows, kind="stable")
     if only_wrong:
-        said = predictions(model.root, dataset.target, dataset.table.values, rows[order], progress)
+        said = predictions(model.root, dataset.target, dataset.table.values, rows[order])
         error = np.abs(said / 2 - dataset.y[rows[order]] / 2)
         wrong = np.flatnonzero(error)
         order = order[

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtcore.errors import Progress
+from dtcore import progress
 from dtcore.training.candidate import figures_of
 from dtcore.training.column_candidates import Thresholds
 from dtcore.tree.splits import Splits
@@ -25,10 +25,10 @@ class ThresholdTable(NamedTuple):
     branch_rows: Array
 
 
-def threshold_table(choices: Thresholds, progress: Progress) -> ThresholdTable:
+def threshold_table(choices: Thresholds) -> ThresholdTable:
     schema, parts = choices.dataset.schema, []
     for start in range(0, choices.count, AT_ONCE):
-        progress("Scoring", start / choices.count)
+        progress.report("Scoring", start / choices.count)
         splits, stats = choices.arrays(start, start + AT_ONCE)
         parts.append(
             (splits, *figures_of(schema, stats, choices.charge), stats[:, :2, ROWS].copy())

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from dtcore import progress
 from dtcore.columns.identifiers import identifier
-from dtcore.errors import DtreeError, Progress, silent
+from dtcore.errors import DtreeError
 from dtcore.explain import rules
 from dtcore.explain.blocks import Block, Formula, Grid, Heading, Prose
 from dtcore.explain.candidate_table import MOST_BRANCHES, CandidateTable
@@ -103,15 +104,15 @@ class Handout:
         depth = _depth_to_explain(self.root)
         return depth if depth < self.root.height else None
 
-    def markdown(self, progress: Progress = silent) -> Markdown:
-        written = markdown([Heading(self.title, 1), *self.blocks(progress)])
+    def markdown(self) -> Markdown:
+        written = markdown([Heading(self.title, 1), *self.blocks()])
         if self.is_exercise:
             return Markdown(written)
         drawn = diagram(self.schema, self.root, self.drawn_depth, Page(WIDTH), is_brief=True)
         lines = (f"    {line}".rstrip() for line in drawn.strip("\n").split("\n"))
         return Markdown(written + "\n" + "\n".join(lines) + "\n")
 
-    def blocks(self, progress: Progress = silent) -> Iterator[Block]:
+    def blocks(self) -> Iterator[Block]:
         """All that stands between the title and the drawn tree."""
         grown = self.pruning.tree(0) if self.pruning else self.root
         depth = _depth_to_explain(grown)
@@ -123,7 +124,7 @@ class Handout:
             yield from (Heading("The table", 2), self.table)
         visits = list(grown.walk(depth))
         for index, (path, node, _) in enumerate(visits):
-            progress("Explaining", index / len(visits))
+            progress.report("Explaining", index / len(visits))
             is_worked = bool(node.children) and len(path) < depth
             if not self.is_exercise:
                 yield Heading(f"Node {index + 1}: {self._name(grown, path)}", 2)

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from dtcore.errors import Progress, silent
 from dtcore.induction.growing import grow
 from dtcore.induction.refit import refit, with_holdout
 from dtcore.training.dataset import Batch, Dataset
@@ -31,47 +30,40 @@ def skeleton(node: Node) -> Node:
     return Node.of(replace(tree, stop=np.zeros_like(tree.stop)))
 
 
-def grow_below(dataset: Dataset, root: Node, path: Path, progress: Progress = silent) -> Node:
+def grow_below(dataset: Dataset, root: Node, path: Path) -> Node:
     """Let the algorithm decide everything below a node, except what was made by hand."""
     kept = skeleton(root.at(path))
     root = root.replaced(path, kept)
     ends = [(*path, *below) for below, node, _ in kept.walk() if not node.children and node.rows]
-    return _grown_at(dataset, root, ends, progress)
+    return _grown_at(dataset, root, ends)
 
 
-def grow_on(dataset: Dataset, root: Node, progress: Progress = silent) -> Node:
+def grow_on(dataset: Dataset, root: Node) -> Node:
     """Keep every split, and grow below the leaves that only a limit, pruning or a user stopped."""
     tree, stops = root.tree, [CODE[stop] for stop in (None, Stop.DEPTH, Stop.LEAVES, Stop.PRUNED)]
     is_open = tree.is_leaf & np.isin(tree.stop, stops) & (tree.stats[:, ROWS] > 0)
-    return _grown_at(dataset, root, [*map(tree.path, np.flatnonzero(is_open).tolist())], progress)
+    return _grown_at(dataset, root, [*map(tree.path, np.flatnonzero(is_open).tolist())])
 
 
-def _grown_at(dataset: Dataset, root: Node, ends: list[Path], progress: Progress) -> Node:
+def _grown_at(dataset: Dataset, root: Node, ends: list[Path]) -> Node:
     if not ends:
         return root
     routes, depths = [root.route(end) for end in ends], np.array([len(end) for end in ends])
     limit = dataset.algorithm.limits.max_leaves
     spare = None if limit is None else limit - root.leaves
-    trees = grow(lambda: dataset.batch(routes), depths, progress, spare, root.stats)
+    trees = grow(lambda: dataset.batch(routes), depths, spare, root.stats)
     trees = with_holdout(dataset, trees, routes)
     for end, index in zip(ends, trees.roots.tolist(), strict=True):
         root = root.replaced(end, Node.of(trees, index))
     return root
 
 
-def refit_all(dataset: Dataset, shape: Node, progress: Progress = silent) -> Node:
+def refit_all(dataset: Dataset, shape: Node) -> Node:
     """A tree with the same splits, and figures from this data set."""
-    return Node.of(with_holdout(dataset, refit(shape.tree, dataset.batch([[]]), progress), [[]]))
+    return Node.of(with_holdout(dataset, refit(shape.tree, dataset.batch([[]])), [[]]))
 
 
-def with_split(
-    dataset: Dataset,
-    root: Node,
-    path: Path,
-    split: Split,
-    by_hand: bool,
-    progress: Progress = silent,
-) -> Node:
+def with_split(dataset: Dataset, root: Node, path: Path, split: Split, by_hand: bool) -> Node:
     """Give a node a split. Splits below it are kept, and all their figures worked out again."""
     old, routes = root.at(path), [root.route(path)]
     batch, children = dataset.batch(routes), [old.as_leaf()] * split.branches
@@ -79,7 +71,7 @@ def with_split(
         for branch, inherited in match_branches(batch, old.split, split).items():
             children[branch] = old.children[inherited]
     shape = Node(old.stats, old.basis, None, split, tuple(children), None, by_hand)
-    tree = with_holdout(dataset, refit(shape.tree, batch, progress), routes)
+    tree = with_holdout(dataset, refit(shape.tree, batch), routes)
     return root.replaced(path, Node.of(tree))
 
 

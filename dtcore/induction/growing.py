@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtcore.errors import Progress, silent
+from dtcore import progress
 from dtcore.induction.best_first import Budget
 from dtcore.induction.refit import settled
 from dtcore.training.best_splits import BestSplits
@@ -34,7 +34,6 @@ def early_stops(schema: Schema, stats: Array, depth: Array | int) -> Array:
 def grow(
     roots: Callable[[], Batch],
     depth: Array,
-    progress: Progress = silent,
     spare_leaves: int | None = None,
     whole: Array | None = None,
 ) -> Tree:
@@ -44,11 +43,11 @@ def grow(
     is then the statistics of the root of the tree that they are to become part of.
     """
     if spare_leaves is None or whole is None:
-        return _Grower(progress).grow(roots, depth)[0]
+        return _Grower().grow(roots, depth)[0]
     allowance = max(spare_leaves, 1)
     while True:
         budget = Budget(allowance, whole)
-        if tree := budget.spend(*_Grower(progress, budget).grow(roots, depth), spare_leaves):
+        if tree := budget.spend(*_Grower(budget).grow(roots, depth), spare_leaves):
             return tree
         allowance *= 4
 
@@ -66,14 +65,15 @@ class _Level(NamedTuple):
 class _Grower:
     """One run of the growing loop."""
 
-    def __init__(self, progress: Progress, budget: Budget | None = None) -> None:
-        self.progress, self.budget = progress, budget
+    def __init__(self, budget: Budget | None = None) -> None:
+        self.budget = budget
         self.searched, self.expected = 0.0, 1.0
 
     def grow(self, roots: Callable[[], Batch], depth: Array) -> tuple[Tree, Array]:
         self.builder = TreeBuilder(len(depth))
-        for _ in depth_first(self._plant(roots, depth), self._expand):
-            self._report()
+        with progress.step("Growing", overall=lambda _: self._share_done()):
+            for _ in depth_first(self._plant(roots, depth), self._expand):
+                progress.report("Growing", self._share_done())
         return self.builder.build()
 
     def _plant(self, roots: Callable[[], Batch], depth: Array) -> Iterator[_Level]:
@@ -91,13 +91,13 @@ class _Grower:
         self.builder.stop(numbers, stop)
         if not len(live := where(stop == 0)):
             return iter(())
-        batch = batch.only(live, self._report)
+        batch = batch.only(live)
         return iter([_Level(numbers[live], batch, depth[live], bottleneck[live])])
 
     def _expand(self, level: _Level) -> Iterator[_Level]:
         """Split each node in the best way, and give the children that may grow on."""
         numbers, batch, depth, bottleneck = level
-        best = BestSplits(batch, self._report)
+        best = BestSplits(batch)
         self.searched += float(batch.stats[:, ROWS].sum())
         winner = best.selection.winner
         if len(stopped := where(winner == NONE)):
@@ -113,5 +113,5 @@ class _Grower:
             own = first[parent] + branch, children, depth[parent] + 1, bottleneck[parent]
             yield from self._open(_Level(*own))
 
-    def _report(self, *_: object) -> None:
-        self.progress("Growing", min(self.searched / self.expected, 0.99))
+    def _share_done(self) -> float:
+        return min(self.searched / self.expected, 0.99)

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from dtcore import progress
 from dtcore.algorithm.selection import Excluded, Selection
-from dtcore.errors import Progress, silent
 from dtcore.induction.growing import early_stops
 from dtcore.training.best_splits import BestSplits
 from dtcore.training.candidate import Candidate, Charge, measure, tested
@@ -100,19 +100,19 @@ class Ranking:
         """How CHAID merges a column's categories here."""
         return self.best.merging(column) if self.best else None
 
-    def choices(self, ranked: Ranked, progress: Progress = silent) -> ColumnCandidates:
+    def choices(self, ranked: Ranked) -> ColumnCandidates:
         if merging := self.merging(ranked.column):
             return merged_candidates(self.batch, merging, ranked.candidate)
-        return column_candidates(self.batch, ranked.candidate, progress)
+        return column_candidates(self.batch, ranked.candidate)
 
 
-def rank_splits(batch: Batch, depth: int, progress: Progress = silent) -> Ranking:
+def rank_splits(batch: Batch, depth: int) -> Ranking:
     """`batch` is one node, at this depth."""
     dataset, stats = batch.dataset, batch.stats[0]
     algorithm, stop = dataset.algorithm, STOPS[early_stops(dataset.schema, batch.stats, depth)[0]]
     if not stats[ROWS]:
         return Ranking(batch, None, [], stop)
-    best = BestSplits(batch, progress)
+    best = BestSplits(batch)
     if stop is None and best.selection.winner[0] == NONE:
         stop = STOPS[best.stops(np.zeros(1, int))[0]]
     order = [(feature, equals) for equals in _ties(best.selection) for feature in equals]
@@ -122,7 +122,7 @@ def rank_splits(batch: Batch, depth: int, progress: Progress = silent) -> Rankin
     may_miss_best = not algorithm.multiway and (many_classes or dataset.constraints.limits_branches)
 
     def rank(place: int) -> Ranked:
-        progress("Scoring", 1.0)
+        progress.report("Scoring", 1.0)
         (feature, equals), split = order[place], splits[place]
         candidate = measure(batch, split, _charge(batch, split, best.charge.item(feature, 0)))
         is_free = dataset.constraints.is_unordered[split.column]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dtcore.errors import Progress, silent
+from dtcore import progress
 from dtcore.training.dataset import Batch, Dataset
 from dtcore.tree.split import Route
 from dtcore.tree.splits import Splits
@@ -22,10 +22,10 @@ def settled(batch: Batch, splits: Splits) -> Splits:
     return batch.dataset.constraints.settled(splits, weights)
 
 
-def refit(shape: Tree, roots: Batch, progress: Progress = silent) -> Tree:
+def refit(shape: Tree, roots: Batch) -> Tree:
     """The tree with figures from these training rows, and none from a holdout."""
     missing = shape.splits.missing.copy()
-    stats = stats_below(shape, roots, missing, progress)
+    stats = stats_below(shape, roots, missing)
     stop = stops_after_refit(roots.dataset.target, shape.stop, stats) * shape.is_leaf
     splits = replace(shape.splits, missing=missing)
     return replace(shape, stats=stats, holdout_stats=None, fitted=None, splits=splits, stop=stop)
@@ -46,9 +46,7 @@ def with_holdout(dataset: Dataset, tree: Tree, routes: Sequence[Route]) -> Tree:
     return replace(tree, holdout_stats=stats_below(tree, dataset.batch(routes, holdout=True)))
 
 
-def stats_below(
-    tree: Tree, roots: Batch, missing: Array | None = None, progress: Progress = silent
-) -> Array:
+def stats_below(tree: Tree, roots: Batch, missing: Array | None = None) -> Array:
     """Every node's statistics. Given `missing`, each split is settled first, and noted there."""
     if missing is None:
         roots.expect(tree)
@@ -71,5 +69,5 @@ def stats_below(
             yield from reached(tree.child[start[parent] + branch], children)
 
     for _ in depth_first(reached(tree.roots, roots), below):
-        progress("Recomputing", done / len(tree))
+        progress.report("Recomputing", done / len(tree))
     return stats

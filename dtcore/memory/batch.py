@@ -6,8 +6,8 @@ from itertools import chain
 
 import numpy as np
 
+from dtcore import progress
 from dtcore.columns.sampling import sample
-from dtcore.errors import Progress, silent
 from dtcore.memory.binned import Binned, without_empty_bins
 from dtcore.memory.index import Index, Indexer
 from dtcore.memory.kernel import Kernel
@@ -44,11 +44,11 @@ class MemoryBatch(Batch):
     def stats(self) -> Array:
         return self.rows.stats(self.entries, self.entries.node, len(self.entries.sizes))
 
-    def index(self, progress: Progress = silent) -> Index:
+    def index(self) -> Index:
         with self._indexing:
             if self._parent is not None:
-                self._index, self._parent = self._parent[0].after(self._parent[1], progress), None
-            self._index = self._index or self.indexer.index(self.entries, progress)
+                self._index, self._parent = self._parent[0].after(self._parent[1]), None
+            self._index = self._index or self.indexer.index(self.entries)
             return self._index
 
     def histogram(self, column: int) -> Histogram:
@@ -107,10 +107,10 @@ class MemoryBatch(Batch):
         for step in spread(splits, self.entries, branch):
             yield Children(step.parent, step.branch, self._after(self._index, step))
 
-    def only(self, nodes: Array, progress: Progress = silent) -> "MemoryBatch":
+    def only(self, nodes: Array) -> "MemoryBatch":
         if self._parent is not None and (nodes[1:] > nodes[:-1]).all():
             batch = self._after(self._parent[0], self._parent[1].only(nodes))
-            batch.index(progress)  # now, so that the parent's can be freed
+            batch.index()  # now, so that the parent's can be freed
         else:
             entries = self.entries.take(self.entries.positions(nodes), self.entries.sizes[nodes])
             batch = MemoryBatch(self.dataset, self.indexer, entries)
@@ -133,17 +133,17 @@ class MemoryBatch(Batch):
         parent = (index, step) if index else None
         return MemoryBatch(self.dataset, self.indexer, step.entries, parent)
 
-    def column_splits(self, progress: Progress = silent) -> list[ColumnSplits]:
+    def column_splits(self) -> list[ColumnSplits]:
         if self.dataset.algorithm.alphas:
-            return super().column_splits(progress)
-        index, constraints = self.index(progress), self.dataset.constraints
+            return super().column_splits()
+        index, constraints = self.index(), self.dataset.constraints
         terms = Terms(self.rows, self.entries, self.stats)
         with_rows = constraints.limits_branches or constraints.algorithm.thresholds.is_strict
         kernel = self._kernel(terms) if index.orders else None
         blocks: list[Binned | Orders] = [*index.binned, *index.blocks]
 
         def score(at: int) -> list[ColumnSplits]:
-            progress("Scoring", at / len(blocks))
+            progress.report("Scoring", at / len(blocks))
             if isinstance(block := blocks[at], Binned):
                 histograms = block.histograms(terms, self.tolerance, with_rows)
                 return [found for bins in histograms for found in plain_splitter(constraints, bins)]

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from dtcore.errors import Progress
+from dtcore import progress
 from dtcore.memory.binned import Binned, Coded
 from dtcore.memory.orders import Divider, Orders
 from dtcore.memory.rows import Rows
@@ -53,7 +53,7 @@ class Index:
     def blocks(self) -> list[Orders]:
         return [own[some] for own in self.orders for some in blocks_of(*own.order.shape)]
 
-    def after(self, step: Step, progress: Progress) -> "Index":
+    def after(self, step: Step) -> "Index":
         """The index of a step's children."""
         after = Index(self.binned.copy(), [own.empty(len(step.source)) for own in self.orders])
 
@@ -67,7 +67,7 @@ class Index:
                 jobs += [partial(divide, old[at], new[at]) for at in blocks_of(*old.order.shape)]
 
         def work(job: Callable[[], None]) -> None:
-            progress("", 0.0)
+            progress.checkpoint()
             job()
 
         in_threads(work, jobs, self.elements)
@@ -101,29 +101,29 @@ class Indexer:
         self.whole: Index | None = None
         self._lock = threading.Lock()
 
-    def index(self, entries: Entries, progress: Progress) -> Index:
+    def index(self, entries: Entries) -> Index:
         """Each node's rows come in ascending order."""
         one_node = len(entries.sizes) == 1
         if len(entries.rows) < SMALL_NODE * len(self.train) or not self.keeps:
             rows = entries.rows if one_node else np.unique(entries.rows)
-            index = self._fresh(rows, progress)
+            index = self._fresh(rows)
         else:
             with self._lock:
-                rows, index = self.train, self.whole or self._fresh(self.train, progress)
+                rows, index = self.train, self.whole or self._fresh(self.train)
                 self.whole = index
         if one_node and len(rows) == len(entries.rows):
             return index
         place, nodes = np.empty(len(self.rows.y), np.intp), np.arange(len(entries.sizes))
         place[rows] = np.arange(len(rows))
-        return index.after(Step(0 * nodes, nodes, entries, place.take(entries.rows)), progress)
+        return index.after(Step(0 * nodes, nodes, entries, place.take(entries.rows)))
 
-    def _fresh(self, rows: Array, progress: Progress) -> Index:
+    def _fresh(self, rows: Array) -> Index:
         """Of one node."""
-        features, coded = self.rows.schema.features, self._coded(rows, progress)
+        features, coded = self.rows.schema.features, self._coded(rows)
         others = [column for column in features if column not in coded]
 
         def sort(position: int) -> Orders:
-            progress("Sorting", position / len(others))
+            progress.report("Sorting", position / len(others))
             order, rank = sort_numbers(self.rows.searched(others[position], rows))
             missing = rank is not None and bool(rank[-1] == MISSING_RANK)
             ranks = None if rank is None else rank[None]
@@ -136,7 +136,7 @@ class Indexer:
         binned = [Binned.of(group, [coded.pop(column) for column in group]) for group in groups]
         return Index(binned, [_stacked(alike) for alike in kinds.values()])
 
-    def _coded(self, rows: Array, progress: Progress) -> dict[int, Coded]:
+    def _coded(self, rows: Array) -> dict[int, Coded]:
         """The features that are to be binned."""
         schema, few = self.rows.schema, FEW_SUMS // self.classes
         elements = len(rows) * len(schema.features)
@@ -145,7 +145,7 @@ class Indexer:
         many: dict[int, int] = {}  # the columns with more than a few values, and how many
 
         def code(column: int) -> Coded | None:
-            progress("", 0)
+            progress.checkpoint()
             values = self.rows.searched(column, rows)
             if schema.fields[column].kind == "category":
                 own: Coded | None = Coded(np.arange(int(values.max()) + 1.0), values)

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from dtcore.database.dataset import Data
-from dtcore.errors import Progress, silent
 from dtcore.explain.blocks import Block, Prose, formula
 from dtcore.explain.reasons import condition, rate
 from dtcore.prune.cross_validation import cross_validate
@@ -33,10 +32,10 @@ class CostComplexity(Plan):
 
     method = "cost-complexity"
 
-    def __init__(self, dataset: Data, root: Node, progress: Progress = silent) -> None:
+    def __init__(self, dataset: Data, root: Node) -> None:
         self.schema, self.root = dataset.schema, root
         unit = float(dataset.target.unit(root.stats))
-        self.links = links = WeakestLinks(dataset.schema, root.tree, unit, progress)
+        self.links = links = WeakestLinks(dataset.schema, root.tree, unit)
         self.steps, self.scale = len(links.alphas), unit * unit
         self.score_name = score_name(self.schema)
         self.validation, given = None, dataset.options.ccp_alpha
@@ -46,7 +45,7 @@ class CostComplexity(Plan):
         elif root.rows < 2:
             self.chosen, self.verdict = 1, "One row cannot be cross-validated."
         else:
-            self.validation = checked = cross_validate(rows_to_prune(dataset), links, progress)
+            self.validation = checked = cross_validate(rows_to_prune(dataset), links)
             takes_lowest = dataset.options.prune_rule == "lowest"
             self.chosen = (checked.best if takes_lowest else checked.within_one_se) + 1
             why = f"it has the best {self.score_name}"

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dtcore import progress
 from dtcore.algorithm.algorithm import Missing
 from dtcore.columns.sampling import by_value, folds
-from dtcore.errors import Progress, silent
 from dtcore.induction.edit import grow_below, refit_all, skeleton
 from dtcore.induction.growing import grow
 from dtcore.memory.dataset import MemoryDataset
@@ -64,14 +64,12 @@ def fold_count(rows: int) -> int:
     return min(FOLDS, max(rows // 2, 2))
 
 
-def cross_validate(
-    dataset: MemoryDataset, links: WeakestLinks, progress: Progress = silent
-) -> Validation:
+def cross_validate(dataset: MemoryDataset, links: WeakestLinks) -> Validation:
     """Grow a tree without each fold, prune it to stand for each step, and predict the fold."""
     # A step's tree is the best from its alpha up to the next. Their geometric mean stands for it.
     typical = np.append(np.sqrt(links.alphas[:-1]) * np.sqrt(links.alphas[1:]), 1e300)
     count, steps, weight = fold_count(len(dataset.train)), len(typical), dataset.row_weight
-    lost = _fold_losses(dataset, links, typical, count, progress)
+    lost = _fold_losses(dataset, links, typical, count)
 
     def mean(figure: Callable[[Losses], Array]) -> Array:
         total = np.sum([one.total(figure(one), weight, steps) for one in lost], axis=0)
@@ -92,7 +90,7 @@ def cross_validate(
 
 
 def _fold_losses(
-    dataset: MemoryDataset, links: WeakestLinks, alphas: Array, count: int, progress: Progress
+    dataset: MemoryDataset, links: WeakestLinks, alphas: Array, count: int
 ) -> list[Losses]:
     root, train = Node.of(links.tree), dataset.train
     if not links.tree.is_grown_out:  # so the folds' trees must not be either
@@ -105,21 +103,25 @@ def _fold_losses(
     groups, done = np.array_split(np.arange(count), batches), np.zeros(batches)
 
     def work(index: int) -> list[Losses]:
-        def report(doing: str, share: float) -> None:
+        def overall(share: float) -> float:
             done[index] = max(done[index], share)
-            progress(doing and "Cross-validating", float(done.mean()))
+            return float(done.mean())
 
+        with progress.step("Cross-validating", overall):
+            return group_losses(index)
+
+    def group_losses(index: int) -> list[Losses]:
         rests = [train[fold != own] for own in groups[index]]
         if together:
             grower, entries = dataset, Entries.joined([*map(Entries.at_one_node, rests)])
-            trees = grow(lambda: dataset.batch_of(entries), np.zeros(len(rests), int), report)
+            trees = grow(lambda: dataset.batch_of(entries), np.zeros(len(rests), int))
         else:
             grower = dataset.trained_on(rests[0], train[:0])
-            trees = _grown_again(grower, root, report)
+            trees = _grown_again(grower, root)
         tests = Entries.joined([Entries.at_one_node(train[fold == own]) for own in groups[index]])
-        spans = WeakestLinks(grower.schema, trees, links.unit, report).spans(alphas)
+        spans = WeakestLinks(grower.schema, trees, links.unit).spans(alphas)
         roots = trees.roots[owners(tests.sizes)]
-        return list(losses(grower, trees, spans, tests.rows, roots, links.unit, report))
+        return list(losses(grower, trees, spans, tests.rows, roots, links.unit))
 
     # A large table's columns share the threads. Its folds would need their memory side by side.
     side_by_side = count * elements if 2 * elements <= BATCH_ELEMENTS else 0
@@ -134,5 +136,5 @@ def _grow_alike(dataset: MemoryDataset) -> bool:
     return algorithm.missing is Missing.LEARN and not by_rows and not limited
 
 
-def _grown_again(dataset: MemoryDataset, root: Node, progress: Progress) -> Tree:
-    return grow_below(dataset, refit_all(dataset, skeleton(root)), (), progress).tree
+def _grown_again(dataset: MemoryDataset, root: Node) -> Tree:
+    return grow_below(dataset, refit_all(dataset, skeleton(root)), ()).tree

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dtcore.errors import Progress, silent
+from dtcore import progress
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.prune.weakest_link import WeakestLinks, sums_over_spans
 from dtcore.tree.descend import descend
@@ -48,7 +48,6 @@ def losses(
     rows: Array,
     roots: Array,
     unit: float,
-    progress: Progress = silent,
 ) -> Iterator[Losses]:
     """What predicting with each pruned tree would lose, from one pass down the whole tree.
 
@@ -67,7 +66,7 @@ def losses(
         for level in descend(
             tree, dataset.table.values, rows[chunk], roots[chunk], every_node=True
         ):
-            progress("Scoring", chunk.start / len(rows))
+            progress.report("Scoring", chunk.start / len(rows))
             level = level.take(where(ever_a_leaf.take(level.node)))
             visits.append((rows[chunk].take(level.row), level.node, level.shares))
         row, node, share = map(np.concatenate, zip(*visits, strict=True))
@@ -101,23 +100,19 @@ def _mixtures(
     return row[inside], step[inside], step[inside + 1], mixed[inside]
 
 
-def scores_by_size(
-    dataset: MemoryDataset, root: Node, progress: Progress = silent
-) -> dict[str, Array]:
+def scores_by_size(dataset: MemoryDataset, root: Node) -> dict[str, Array]:
     """`leaves` along the weakest-link path, and the scores on `training` and `holdout`.
 
     A score is the cost per row where costs are given, and otherwise the accuracy or R².
     """
-    links = WeakestLinks(
-        dataset.schema, root.tree, float(dataset.target.unit(root.stats)), progress
-    )
+    links = WeakestLinks(dataset.schema, root.tree, float(dataset.target.unit(root.stats)))
     curves = {"leaves": links.leaves}
     for name, rows in dataset.parts.items():
         weight = dataset.weights_of(rows)
         at_root = np.zeros_like(rows)
         stats = dataset.target.stats(dataset.y[rows], None, weight, at_root, 1)[0]
         unit = float(stats[DEVIATION] or 1) if dataset.regression else 1.0
-        lost = losses(dataset, links.tree, links.steps, rows, at_root, unit, progress)
+        lost = losses(dataset, links.tree, links.steps, rows, at_root, unit)
         total = np.zeros(len(links.alphas))
         for one in lost:
             loss = one.error if one.cost is None else one.cost

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from dtcore.database.dataset import Data
-from dtcore.errors import DtreeError, Progress, silent
+from dtcore.errors import DtreeError
 from dtcore.options import Options
 from dtcore.prune.cost_complexity import CostComplexity
 from dtcore.prune.holdout import EarlyStop, ReducedError
@@ -27,7 +27,7 @@ def needs_rows(method: str, options: Options) -> bool:
     return method == "pessimistic" or (method == "cost-complexity" and options.ccp_alpha is None)
 
 
-def plan(dataset: Data, root: Node, progress: Progress = silent) -> Plan | None:
+def plan(dataset: Data, root: Node) -> Plan | None:
     """The plan of the algorithm's own pruning method, if it has one."""
     check(dataset)
     if isinstance(target := dataset.target, Classification) and target.cutoff is not None:
@@ -36,11 +36,11 @@ def plan(dataset: Data, root: Node, progress: Progress = silent) -> Plan | None:
         dataset = dataset.with_deciding(options, replace(target, cutoff=None))
     match dataset.algorithm.prune:
         case "cost-complexity":
-            return CostComplexity(dataset, root, progress)
+            return CostComplexity(dataset, root)
         case "reduced-error":
             return ReducedError(dataset.schema, root)
         case "early-stop":
             return EarlyStop(dataset.schema, root)
         case "pessimistic":
-            return Pessimistic(rows_to_prune(dataset), root, progress)
+            return Pessimistic(rows_to_prune(dataset), root)
     return None

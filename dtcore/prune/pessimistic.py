@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from dtcore.errors import Progress
 from dtcore.explain.blocks import Block, Grid, Prose, formula
 from dtcore.induction.refit import stops_after_refit, with_holdout
 from dtcore.memory.dataset import MemoryDataset
@@ -30,11 +29,11 @@ class Pessimistic(NodeByNode):
 
     method = "pessimistic"
 
-    def __init__(self, dataset: MemoryDataset, root: Node, progress: Progress) -> None:
+    def __init__(self, dataset: MemoryDataset, root: Node) -> None:
         collapses = _collapses(root.tree, dataset.constraints.row_unit)
         is_leaf = root.tree.is_leaf.copy()
         is_leaf[collapses.node] = True
-        pruner = Pruner(dataset, root.tree, is_leaf, progress)
+        pruner = Pruner(dataset, root.tree, is_leaf)
         super().__init__(dataset.schema, root, Decisions.joined([collapses, *pruner.run()]))
         self.dataset, self.refits, self.raised_child = dataset, pruner.refits, pruner.raised_child
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtcore.errors import Progress
+from dtcore import progress
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.prune.error_bound import estimated_errors, weight_and_errors
 from dtcore.prune.plan import Decisions
@@ -46,9 +46,9 @@ class Refit(NamedTuple):
 class Pruner:
     """Prunes one tree. Nodes keep their numbers in it, and only the links between them change."""
 
-    def __init__(self, dataset: MemoryDataset, tree: Tree, is_leaf: Array, progress: Progress):
+    def __init__(self, dataset: MemoryDataset, tree: Tree, is_leaf: Array):
         """`is_leaf` also marks the nodes that have collapsed."""
-        self.dataset, self.tree, self.progress = dataset, tree, progress
+        self.dataset, self.tree = dataset, tree
         self.rows, splits, count = dataset.batch([[]]).rows, tree.splits, len(tree)
         self.cells = np.array([dataset.table.values[at] for at in tree.columns_used], float)
         self.first_cell = tree.links[0] * dataset.table.rows
@@ -85,7 +85,7 @@ class Pruner:
 
     def _do(self, jobs: Jobs) -> None:
         for _ in depth_first(jobs, lambda job: job()):
-            self.progress("Pruning", min(self._reached / len(self.tree) / 2, 0.99))
+            progress.report("Pruning", min(self._reached / len(self.tree) / 2, 0.99))
 
     def _descend(self, nodes: Array, entries: Entries) -> Jobs:
         """Prune below some nodes, and then weigh them. Under a raise, they are refitted first."""

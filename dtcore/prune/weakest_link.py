@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from dtcore import progress
 from dtcore.analysis.importance import weighted_impurity
-from dtcore.errors import Progress, silent
 from dtcore.training.schema import Schema
 from dtcore.tree.stop import Stop
 from dtcore.tree.tree import Tree
@@ -20,10 +20,10 @@ class WeakestLinks:
     Alphas and impurities are in units of `unit`².
     """
 
-    def __init__(self, schema: Schema, tree: Tree, unit: float, progress: Progress = silent):
+    def __init__(self, schema: Schema, tree: Tree, unit: float):
         self.tree, self.unit = tree, unit
         self.impurity = weighted_impurity(schema, tree, unit)
-        self.alpha = _own_alphas(tree, self.impurity, progress)
+        self.alpha = _own_alphas(tree, self.impurity)
         for level in tree.levels[1:]:  # a node goes when its parent does, if not before
             self.alpha[level] = np.minimum(self.alpha[level], self.alpha[tree.parent[level]])
 
@@ -59,7 +59,7 @@ class WeakestLinks:
         return first, stop
 
 
-def _own_alphas(tree: Tree, impurity: Array, progress: Progress) -> Array:
+def _own_alphas(tree: Tree, impurity: Array) -> Array:
     """The alpha at which each node's subtree, as pruned by then, is no longer worth its leaves.
 
     A *link* is a split together with those below it that go when it does. Its alpha is the impurity
@@ -74,7 +74,7 @@ def _own_alphas(tree: Tree, impurity: Array, progress: Progress) -> Array:
     prunable, place = ~(tree.is_leaf | tree.has_hand_made), np.zeros(len(tree), np.intp)
     links = top = np.zeros(0, np.intp)  # each link's node, and its ancestor on the level above
     for level in reversed(tree.levels):
-        progress("", 0)
+        progress.checkpoint()
         level = level[prunable[level]]
         own = removed[level], added[level]
         alpha[level], place[level] = own[0] / own[1], np.arange(len(level))

@@ -11,7 +11,8 @@ from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import IO, Any
 
-from dtcore.errors import DtreeError, Progress
+from dtcore import progress
+from dtcore.errors import DtreeError
 from dtcore.read.raw import PIECE, check_bytes
 from dtcore.util import text
 
@@ -31,7 +32,7 @@ def opener_of(data: bytes) -> Callable[[IO[bytes]], Any] | None:
     return next((opener for magic, opener in _OPENERS.values() if re.match(magic, data)), None)
 
 
-def unpacked(data: bytes, progress: Progress) -> bytes:
+def unpacked(data: bytes) -> bytes:
     """The table in a compressed file. Other data, a workbook included, comes back as it is."""
     form = "zip file or workbook"
     try:
@@ -41,7 +42,7 @@ def unpacked(data: bytes, progress: Progress) -> bytes:
             if re.match(magic, data):
                 with opener(io.BytesIO(data)) as stream:
                     while stream.read(PIECE):
-                        progress("Unpacking", 0.0)
+                        progress.report("Unpacking", 0.0)
                         check_bytes(stream.tell())
                     stream.seek(0)
                     return bytes(stream.read())

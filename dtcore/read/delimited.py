@@ -14,7 +14,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dtcore.errors import DtreeError, Progress
+from dtcore import progress
+from dtcore.errors import DtreeError
 from dtcore.options import Options
 from dtcore.read import aligned
 from dtcore.read.footer import is_blank, trimmed
@@ -34,19 +35,17 @@ _NUMBERS_APART = re.compile(r"\d\.? +[-\d.?]+  +[-\d?]")
 class _ProgressBytes(io.BytesIO):
     """Bytes that report how far they have been read, which also lets the reading be cancelled."""
 
-    def __init__(self, data: bytes, start: int, progress: Progress) -> None:
+    def __init__(self, data: bytes, start: int) -> None:
         super().__init__(data)
-        self.size, self.progress = len(data), progress
+        self.size = len(data)
         self.seek(start)
 
     def read1(self, size: int | None = -1, /) -> bytes:
-        self.progress("Reading", self.tell() / self.size)
+        progress.report("Reading", self.tell() / self.size)
         return super().read1(size)
 
 
-def read_delimited(
-    data: bytes, path: Path | None, options: Options, every_row: bool, progress: Progress
-) -> Raw:
+def read_delimited(data: bytes, path: Path | None, options: Options, every_row: bool) -> Raw:
     if (mark := _full_width_separator(data, options)) is not None:
         data, path, options = data.replace(mark, b"\t"), None, replace(options, separator="tab")
     name = _separator(data[:SAMPLE_BYTES], options)
@@ -64,7 +63,7 @@ def read_delimited(
     width = max(len(row.cells) for row in [*body, header.row or body[0]])
 
     rows = _Body(table, header, body[0].line, width)
-    frame, form = rows.frame(find_form(table, body, width, options), progress)
+    frame, form = rows.frame(find_form(table, body, width, options))
     notes = check_quotes(table, header.first_data + len(frame))
     notes += _check_widths(table, header, frame)
     records = partial(_records, table, header) if every_row else None
@@ -75,7 +74,7 @@ def read_delimited(
     index, kept = frame.index, [*map(int, frame.columns)]
 
     def text_of(places: Collection[int]) -> dict[int, Cells]:
-        cells = rows.parse(form.without([kept[at] for at in places]), progress)
+        cells = rows.parse(form.without([kept[at] for at in places]))
         return {at: cells[kept[at]].loc[index] for at in places}
 
     def place(row: int) -> str:
@@ -175,16 +174,16 @@ class _Body:
     first_line: int
     width: int
 
-    def frame(self, form: Form, progress: Progress) -> tuple[pd.DataFrame, Form]:
+    def frame(self, form: Form) -> tuple[pd.DataFrame, Form]:
         """The cells, and the form that holds for all of them."""
-        frame = self.parse(form, progress)
+        frame = self.parse(form)
         columns = [cells for _, cells in frame.items()]
         unfit = [at for at in form.words if not isinstance(columns[at].dtype, pd.StringDtype)]
         unfit += [at for at in form.numbers if not _are_exact_numbers(columns[at])]
         if self._has_row_of_missing_words(frame, form):
             unfit += [at for at, words in form.numbers.items() if words]
         if unfit:
-            frame = self.parse(form := form.without(unfit), progress)
+            frame = self.parse(form := form.without(unfit))
         return frame, form
 
     def _has_row_of_missing_words(self, frame: pd.DataFrame, form: Form) -> bool:
@@ -196,7 +195,7 @@ class _Body:
         line = rf"[\r\n]{blank}*+(?:(?:{word}){blank}*+)+(?![^\r\n])"
         return bool(re.search(line.encode(), self.table.data))
 
-    def parse(self, form: Form, progress: Progress) -> pd.DataFrame:
+    def parse(self, form: Form) -> pd.DataFrame:
         table, header = self.table, self.header
         breaks = re.finditer(rb"\r\n|\r|\n", table.data)
         start = next(islice(breaks, self.first_line - 2, None)).end() if self.first_line > 1 else 0
@@ -206,9 +205,7 @@ class _Body:
             and self.first_line == header.first_data + 1
             and b"\r" not in table.data[:start].replace(b"\r\n", b"")
         )
-        source = (
-            table.path if table.path and by_path else _ProgressBytes(table.data, start, progress)
-        )
+        source = table.path if table.path and by_path else _ProgressBytes(table.data, start)
         columns = range(self.width)
         missing: dict[Any, list[str]] = {at: ["", *form.numbers.get(at, ())] for at in columns}
         try:
@@ -238,7 +235,7 @@ class _Body:
             if not self.width < widest <= MAX_COLUMNS:
                 raise DtreeError(f"Its rows cannot be told apart ({str(error).strip()}).") from None
         self.width = widest  # the further cells are empty
-        return self.parse(form, progress)
+        return self.parse(form)
 
 
 def _are_exact_numbers(cells: Cells) -> bool:

@@ -7,7 +7,7 @@ import zipfile
 from pathlib import Path
 from typing import NamedTuple
 
-from dtcore.errors import DtreeError, Progress, missing_extra
+from dtcore.errors import DtreeError, missing_extra
 from dtcore.options import Options
 from dtcore.read.archive import opener_of
 from dtcore.read.raw import Raw
@@ -37,7 +37,7 @@ def regular_size(path: Path) -> int:
     return about.st_size
 
 
-def read_head(path: Path, options: Options, progress: Progress) -> Head:
+def read_head(path: Path, options: Options) -> Head:
     if not (size := regular_size(path)):
         raise DtreeError("It is empty.")
     with path.open("rb") as file:
@@ -53,8 +53,8 @@ def read_head(path: Path, options: Options, progress: Progress) -> Head:
         if size > WHOLE_BYTES or _unpacked_size(data) > UNPACKED_BYTES:
             raise DtreeError(TOO_LARGE)
     elif len(data) > TEXT_BYTES:
-        return _text_head(data, None if is_packed else size, options, progress)
-    return Head(parse(data, None, options, False, progress, None), True)
+        return _text_head(data, None if is_packed else size, options)
+    return Head(parse(data, None, options, False, None), True)
 
 
 def _is_binary(data: bytes) -> bool:
@@ -62,10 +62,10 @@ def _is_binary(data: bytes) -> bool:
     return data.startswith((*WORKBOOK_STARTS, b"PAR1")) or is_statistical(data)
 
 
-def _text_head(data: bytes, size: int | None, options: Options, progress: Progress) -> Head:
+def _text_head(data: bytes, size: int | None, options: Options) -> Head:
     lines = _whole_lines(data[:TEXT_BYTES])
     try:
-        raw = parse(lines, None, options, False, progress, None)
+        raw = parse(lines, None, options, False, None)
     except DtreeError:
         raise DtreeError("It is large, and its first lines alone make no table.") from None
     if size is None or not raw.columns:

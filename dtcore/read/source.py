@@ -13,7 +13,8 @@ from typing import IO, TypeAlias
 import chardet
 import pandas as pd
 
-from dtcore.errors import DtreeError, Progress, silent, unknown
+from dtcore import progress
+from dtcore.errors import DtreeError, unknown
 from dtcore.options import Options
 from dtcore.read.archive import unpacked
 from dtcore.read.arff import read_arff
@@ -46,29 +47,21 @@ _JSON = re.compile(rb'\s*(?:\[\s*[\[{\]]|\{\s*["}])')
 
 
 def read(
-    source: Source,
-    options: Options,
-    every_row: bool = False,
-    progress: Progress = silent,
-    usual_encoding: str | None = None,
+    source: Source, options: Options, every_row: bool = False, usual_encoding: str | None = None
 ) -> tuple[Origin, Raw]:
     """Read a source into raw columns.
 
     `every_row` keeps the rows whose cells are all blank. `usual_encoding` is that of
     an earlier file of the same table.
     """
-    origin, raw = read_unnamed(source, options, every_row, progress, usual_encoding)
+    origin, raw = read_unnamed(source, options, every_row, usual_encoding)
     with reading(origin):
         raw = named(raw, options.names)
     return replace(origin, layout=raw.layout), raw
 
 
 def read_unnamed(
-    source: Source,
-    options: Options,
-    every_row: bool,
-    progress: Progress,
-    usual_encoding: str | None,
+    source: Source, options: Options, every_row: bool, usual_encoding: str | None
 ) -> tuple[Origin, Raw]:
     """As `read`, but `--names` only helps to tell a header from a row."""
     if not isinstance(source, Source):
@@ -82,7 +75,7 @@ def read_unnamed(
             raw = replace(raw, index=source.index, place=partial(row_name, index=source.index))
         else:
             data = source if isinstance(source, bytes) else _file(origin)
-            raw = parse(data, path_of(origin), options, every_row, progress, usual_encoding)
+            raw = parse(data, path_of(origin), options, every_row, usual_encoding)
         if not raw.columns:
             raise DtreeError("It has no rows.")
     return replace(origin, layout=raw.layout), raw
@@ -141,15 +134,10 @@ def _file(origin: Origin) -> bytes:
 
 
 def parse(
-    data: bytes,
-    path: Path | None,
-    options: Options,
-    every_row: bool,
-    progress: Progress,
-    usual_encoding: str | None,
+    data: bytes, path: Path | None, options: Options, every_row: bool, usual_encoding: str | None
 ) -> Raw:
     on_disk = data if path and path.is_file() else None
-    data = unpacked(unpacked(data, progress), progress)  # a zip may hold a workbook
+    data = unpacked(unpacked(data))  # a zip may hold a workbook
     if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or b"\0" in data[:200]):
         return read_parquet(data)
     if data.startswith(WORKBOOK_STARTS):
@@ -157,15 +145,15 @@ def parse(
     refuse_pickle(data)
     if raw := read_statistical(data):
         return raw
-    data, encoding = _as_utf8(data, options.encoding, usual_encoding, progress)
+    data, encoding = _as_utf8(data, options.encoding, usual_encoding)
     if _ARFF.match(data):
         raw = read_arff(data.decode())
     elif _JSON.match(data) or (path and path.suffix.lower() in _JSON_SUFFIXES):
         raw = read_json(data.decode())
     elif (header := header_line(data, options)) is not None:
-        raw = read_markdown(data, header, options, every_row, progress)
+        raw = read_markdown(data, header, options, every_row)
     else:
-        raw = read_delimited(data, path if data is on_disk else None, options, every_row, progress)
+        raw = read_delimited(data, path if data is on_disk else None, options, every_row)
     notes = list(raw.notes)
     if not options.encoding and _is_code_page(encoding):
         notes.append(f"The text is read as {encoding}. If its letters look wrong, give --encoding.")
@@ -173,9 +161,7 @@ def parse(
     return replace(raw, layout=layout, notes=tuple(notes))
 
 
-def _as_utf8(
-    data: bytes, asked: str | None, usual: str | None, progress: Progress
-) -> tuple[bytes, str]:
+def _as_utf8(data: bytes, asked: str | None, usual: str | None) -> tuple[bytes, str]:
     if not data:
         raise DtreeError("It is empty.")
     found = asked or chardet.detect(data, include_encodings=ENCODINGS, max_bytes=JUDGED)["encoding"]
@@ -189,7 +175,7 @@ def _as_utf8(
         "".encode(encoding)  # refuses codecs that are not for text
         name, decoder = codecs.lookup(encoding).name, codecs.getincrementaldecoder(encoding)()
         for start in range(0, len(data), DECODED):
-            progress("", 0)
+            progress.checkpoint()
             piece = decoder.decode(data[start : start + DECODED], start + DECODED >= len(data))
             if name != "utf-8":
                 pieces.append(piece.encode(errors="replace"))

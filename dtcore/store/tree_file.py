@@ -11,10 +11,11 @@ from typing import Any, NamedTuple, NoReturn, get_args
 
 import numpy as np
 
+from dtcore import progress
 from dtcore.algorithm.presets import algorithm_for
 from dtcore.analysis.segment_table import Medians
 from dtcore.columns.column import Field, Spelling
-from dtcore.errors import DtreeError, Progress, silent
+from dtcore.errors import DtreeError
 from dtcore.options import Options
 from dtcore.read.raw import MAX_BYTES, Origin
 from dtcore.store.migrations import MIGRATIONS
@@ -75,7 +76,7 @@ class Saved(NamedTuple):
     medians: Medians | None
 
 
-def lines(saved: Saved, folder: Path | None, progress: Progress = silent) -> Iterator[str]:
+def lines(saved: Saved, folder: Path | None) -> Iterator[str]:
     """The file's text. `folder` is where it will stand, or None if it goes into a pickle."""
     schema, root, medians = saved
     tree, origin, target = root.tree, schema.origin, schema.target
@@ -108,7 +109,7 @@ def lines(saved: Saved, folder: Path | None, progress: Progress = silent) -> Ite
         by_leaf = {SAVED_MEDIANS[part]: iter(own.tolist()) for part, own in (medians or {}).items()}
         for index in range(len(tree)):
             if not index % 500:
-                progress("Saving", index / len(tree))
+                progress.report("Saving", index / len(tree))
             node = _node(schema, tree, index)
             if index in names:
                 node["name"] = names[index]
@@ -206,7 +207,7 @@ def is_saved_tree(path: str | Path) -> bool:
     return head.startswith(b"{") and marked
 
 
-def read(path: str | Path, progress: Progress = silent) -> Saved:
+def read(path: str | Path) -> Saved:
     """Open a saved tree."""
     path = expanded(path)
     try:
@@ -216,10 +217,10 @@ def read(path: str | Path, progress: Progress = silent) -> Saved:
     except OSError as error:
         raise DtreeError(f"Cannot open {path}: {error.strerror}.") from None
     refuse_pickle(content)
-    return parse(content, path, progress)
+    return parse(content, path)
 
 
-def parse(content: str | bytes, path: Path | None, progress: Progress = silent) -> Saved:
+def parse(content: str | bytes, path: Path | None) -> Saved:
     """Only JSON is parsed, and every value is checked: opening a file runs no code.
 
     `path` is the file that it came from, or None if it came from a pickle.
@@ -239,7 +240,7 @@ def parse(content: str | bytes, path: Path | None, progress: Progress = silent) 
         for migrate in MIGRATIONS[version - 1 :]:
             migrate(saved)
         schema = _schema(saved, path.parent if path else None)
-        tree = _tree(schema, nodes := saved["nodes"], progress)
+        tree = _tree(schema, nodes := saved["nodes"])
         names = {tree.path(at): node["name"] for at, node in enumerate(nodes) if "name" in node}
         _texts(names.values())
         return Saved(replace(schema, segment_names=names), Node.of(tree), _medians(nodes))
@@ -401,7 +402,7 @@ def _medians(nodes: list[dict[str, Any]]) -> Medians | None:
     return medians or None
 
 
-def _tree(schema: Schema, nodes: list[dict[str, Any]], progress: Progress) -> Tree:
+def _tree(schema: Schema, nodes: list[dict[str, Any]]) -> Tree:
     names = {field.name: index for index, field in enumerate(schema.fields)}
     stats, holdout_stats = _stats(schema.target, [saved["train"] for saved in nodes]), None
     _expect(stats[0, 0] > 0, "the root has no rows")
@@ -416,7 +417,7 @@ def _tree(schema: Schema, nodes: list[dict[str, Any]], progress: Progress) -> Tr
     by_hand, waiting = np.zeros(len(nodes), bool), [0]  # the depths of the nodes that are due
     for index, saved in enumerate(nodes):
         if not index % 500:
-            progress("Opening", index / len(nodes))
+            progress.report("Opening", index / len(nodes))
         _expect(waiting and waiting[-1] == saved["depth"], f"node {index + 1} is out of place")
         depth[index] = own = waiting.pop()
         if "column" in saved:

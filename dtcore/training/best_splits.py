@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from dtcore.algorithm.selection import Excluded, Scores, allowed
-from dtcore.errors import Progress, silent
 from dtcore.training.dataset import Batch
 from dtcore.training.merged_splits import MergedSplits, Merging
 from dtcore.tree.splits import NONE, Splits
@@ -16,10 +15,10 @@ from dtcore.util.arrays import Array, where
 class BestSplits:
     """Each feature's best split at each node, and the choice. Arrays are (features, nodes)."""
 
-    def __init__(self, batch: Batch, progress: Progress = silent) -> None:
+    def __init__(self, batch: Batch) -> None:
         dataset, self.stats = batch.dataset, batch.stats
         algorithm, self.features = dataset.algorithm, np.array(dataset.features)
-        self._parts = batch.column_splits(progress)
+        self._parts = batch.column_splits()
         shape = len(self.features), len(self.stats)
         self.drop, self.charge, split_info, log_p = np.zeros((4, *shape))
         # Which part has each feature at each node, and where among its columns.

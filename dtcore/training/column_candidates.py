@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from dtcore.errors import Progress
+from dtcore import progress
 from dtcore.training.candidate import Candidate, Charge, candidates
 from dtcore.training.column_splits import (
     LEFT,
@@ -55,13 +55,13 @@ class ColumnCandidates(ABC):
         return last[1]
 
 
-def column_candidates(batch: Batch, best: Candidate, progress: Progress) -> ColumnCandidates:
+def column_candidates(batch: Batch, best: Candidate) -> ColumnCandidates:
     histogram = batch.histogram(best.split.column)
-    progress("Scoring", 0.3)
+    progress.report("Scoring", 0.3)
     if not best.split.groups:
-        return Thresholds(batch, histogram, best, progress)
+        return Thresholds(batch, histogram, best)
     if batch.dataset.fields[histogram.column].ordered and not batch.dataset.algorithm.multiway:
-        return OrderedCuts(Thresholds(batch, histogram, best, progress))
+        return OrderedCuts(Thresholds(batch, histogram, best))
     return FreeGroupings(batch, histogram, best)
 
 
@@ -94,11 +94,9 @@ class Thresholds(NumberCandidates):
 
     are_cuts = True
 
-    def __init__(
-        self, batch: Batch, histogram: Histogram, best: Candidate, progress: Progress
-    ) -> None:
+    def __init__(self, batch: Batch, histogram: Histogram, best: Candidate) -> None:
         self.scores, self.charge = batch.threshold_scores(histogram), best.charge
-        progress("Scoring", 0.7)
+        progress.report("Scoring", 0.7)
         super().__init__(batch.dataset, histogram)
         self.count = len(self.scores.below)
         self.best = self.index_of(best.split) or 0

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dtcore import progress
 from dtcore.algorithm.algorithm import Algorithm
 from dtcore.algorithm.chaid import bin_tops
 from dtcore.columns.column import Field
-from dtcore.errors import Progress, silent
 from dtcore.options import Options
 from dtcore.read.raw import row_label
 from dtcore.training.column_splits import ColumnSplits, ThresholdScores
@@ -125,7 +125,7 @@ class Batch(ABC):
         """All children of the nodes that have a split, as many at a time as memory allows."""
 
     @abstractmethod
-    def only(self, nodes: Array, progress: Progress = silent) -> "Batch":
+    def only(self, nodes: Array) -> "Batch":
         """Some of the nodes. One may be given several times."""
 
     @abstractmethod
@@ -139,26 +139,26 @@ class Batch(ABC):
         """Whether only some of a column's thresholds are tried at a single node."""
         return False
 
-    def column_splits(self, progress: Progress = silent) -> list[ColumnSplits]:
+    def column_splits(self) -> list[ColumnSplits]:
         """Every feature's best split at every node, by the plain splitter."""
         found, features = list[ColumnSplits](), self.dataset.features
         if self.dataset.algorithm.alphas:
-            return [self._merged_splits(progress)]
+            return [self._merged_splits()]
         for done, column in enumerate(features):
-            progress("Scoring", done / len(features))
+            progress.report("Scoring", done / len(features))
             found += plain_splitter(self.dataset.constraints, self.bins(self.histogram(column)))
         return found
 
-    def _merged_splits(self, progress: Progress) -> MergedSplits:
+    def _merged_splits(self) -> MergedSplits:
         features, tops = self.dataset.features, self.dataset.bin_tops
 
         def count(at: int) -> Histogram:
-            progress("Scoring", at / len(features))
+            progress.report("Scoring", at / len(features))
             return self.binned(features[at], tops.get(features[at]))
 
         elements = int(self.stats[:, ROWS].sum()) * len(features)
         histograms = in_threads(count, range(len(features)), elements)
-        return MergedSplits(self.dataset.constraints, histograms, progress)
+        return MergedSplits(self.dataset.constraints, histograms)
 
     def rows_by_value(self, column: int) -> tuple[Array, Array]:
         """The different known values of a column of numbers at a single node, and their rows."""

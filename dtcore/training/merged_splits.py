@@ -9,7 +9,6 @@ from dtcore.algorithm.algorithm import Missing
 from dtcore.algorithm.chaid import Order, log_bonferroni
 from dtcore.algorithm.selection import BARRED
 from dtcore.algorithm.significance import compare
-from dtcore.errors import Progress
 from dtcore.training.column_splits import ColumnSplits, impurity_drop, with_levels_named
 from dtcore.training.constraints import Constraints
 from dtcore.training.groupings import principal_component
@@ -78,9 +77,7 @@ class Merging:
 class MergedSplits(ColumnSplits):
     """Every column at every node. Segments come column after column."""
 
-    def __init__(
-        self, constraints: Constraints, histograms: Sequence[Histogram], progress: Progress
-    ) -> None:
+    def __init__(self, constraints: Constraints, histograms: Sequence[Histogram]) -> None:
         self.constraints, self.target = constraints, constraints.schema.target
         self.columns = np.array([own.column for own in histograms])
         self.nodes = len(histograms[0].sizes)
@@ -117,7 +114,7 @@ class MergedSplits(ColumnSplits):
             width = int(self.width[own].max())
             step = ELEMENTS_AT_ONCE // (width * max(width, self.stats.shape[1])) + 1
             for start in range(0, len(own), step):
-                self._merge(own[start : start + step], progress)
+                self._merge(own[start : start + step])
         self.drop, self.log_p = (x.reshape(-1, self.nodes) for x in (self._drop, self._log_p))
 
     def _slots(self, segments: Array) -> Array:
@@ -135,12 +132,12 @@ class MergedSplits(ColumnSplits):
     def _bins(self, segment: int) -> slice:
         return slice(self.starts[segment], self.starts[segment] + self.sizes[segment])
 
-    def _merge(self, segments: Array, progress: Progress) -> None:
+    def _merge(self, segments: Array) -> None:
         constraints, target, stats = self.constraints, self.target, self._slots(segments)
         width, order, slot = self.width[segments], self.order[segments], np.arange(stats.shape[1])
         floats = (order == Order.FLOATING)[:, None] & (slot == width[:, None] - 1)
         free = np.broadcast_to((order == Order.FREE)[:, None], floats.shape)
-        merges = Merger(constraints, stats, free=free, floating=floats).run(progress)
+        merges = Merger(constraints, stats, free=free, floating=floats).run()
         own, used = ranges(self.first_slot[segments], width), slot < width[:, None]
         self.pairs[own] = merges.pairs[used]
         self.branch[own] = _branches(merges.pairs, merges.made, len(slot))[used]

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dtcore import progress
 from dtcore.algorithm.chaid import LEAST_LOG_P, log_alpha
 from dtcore.algorithm.significance import compare
-from dtcore.errors import Progress
 from dtcore.training.constraints import Constraints
 from dtcore.tree.target import ROWS, Target
 from dtcore.util.arrays import Array, where
@@ -55,40 +55,40 @@ class Merger:
         self.pairs = np.zeros((count, slots, 2), np.intp)
         self.made = np.zeros(count, np.intp)
 
-    def run(self, progress: Progress) -> Merges:
+    def run(self) -> Merges:
         alphas = self.constraints.algorithm.alphas
         assert alphas is not None
         for slot in range(self.filled.shape[1] - 1):
-            progress("", 0)
+            progress.checkpoint()
             segments = where(self.filled[:, slot])
             self._test(segments, np.full(len(segments), slot), start=slot)
-        self._merge_likest(log_alpha(alphas.merge), progress)
+        self._merge_likest(log_alpha(alphas.merge))
         alike = self.made.copy()
-        self._merge_small(progress)
+        self._merge_small()
         large_enough = self.made.copy()
         self._place_missing()
         made, groups = self.made.copy(), self.stats.copy()
-        self._merge_likest(-np.inf, progress)
+        self._merge_likest(-np.inf)
         return Merges(
             pairs=self.pairs, alike=alike, large_enough=large_enough, made=made, groups=groups
         )
 
-    def _merge_likest(self, above: float, progress: Progress) -> None:
+    def _merge_likest(self, above: float) -> None:
         """The pair with the largest log p, while that is `above` this and over two are left."""
         count, slots = self.filled.shape
         live = np.arange(count)
         while len(live := live[self.filled[live].sum(axis=1) > 2]):
-            progress("", 0)
+            progress.checkpoint()
             log_p = self.log_p.reshape(count, -1)[live]
             pair = np.column_stack(np.divmod(first_best(log_p, SAME_LOG_P), slots))
             is_alike = log_p.max(axis=1) > above
             live = live[is_alike]
             self._merge(live, pair[is_alike])
 
-    def _merge_small(self, progress: Progress) -> None:
+    def _merge_small(self) -> None:
         """The smallest group that is too small joins the one most like it, until none is."""
         while True:
-            progress("", 0)
+            progress.checkpoint()
             small = self.filled & ~self._is_large_enough(self.stats)
             groups = (self.filled | self.floating).sum(axis=1)
             if not len(live := where(small.any(axis=1) & (groups > 2))):

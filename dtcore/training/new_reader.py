@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from dtcore.columns.as_trained import position_of, read_as_trained, with_needed_text
-from dtcore.errors import Progress, silent
 from dtcore.options import DEFAULTS, Options
 from dtcore.read.raw import Origin, Raw
 from dtcore.read.source import Source
@@ -25,16 +24,14 @@ class NewReader:
     _places: dict[int, list[int]] = field(default_factory=dict, init=False)
     """Where the tree's columns are in an array, by its width."""
 
-    def read(
-        self, source: Source, options: Options, progress: Progress = silent, every_row: bool = True
-    ) -> tuple[Origin, Raw]:
+    def read(self, source: Source, options: Options, every_row: bool = True) -> tuple[Origin, Raw]:
         schema = self.schema
         needed = [schema.fields[column] for column in self.tree.columns_used]
         layout, target = schema.origin.layout, schema.target.name
         options = as_in_training(schema, options)
         if derive := schema.origin.derive:
             source = derive(source)
-        origin, raw = read_as_trained(source, options, layout, needed, every_row, progress, target)
+        origin, raw = read_as_trained(source, options, layout, needed, every_row, target)
         if not options.query:
             check_query_was_run(schema, needed, raw.names)
         return origin, with_needed_text(raw, schema.fields, options)

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
+from dtcore import progress
 from dtcore.columns.as_trained import position_of
 from dtcore.columns.column import find, is_missing
 from dtcore.columns.condition import Condition, column_and_sign
 from dtcore.columns.kinds import typed_table
-from dtcore.errors import DtreeError, Progress, silent
+from dtcore.errors import DtreeError
 from dtcore.options import Options
 from dtcore.read.database import is_address
 from dtcore.read.raw import Raw
@@ -108,12 +109,7 @@ class SampleReader:
         self.raw, self.schema, self.options = raw, schema, options
         self.notes = [*raw.notes]
 
-    def sample(
-        self,
-        conform: Callable[[Raw, Options], NewRows],
-        meanings: Meanings,
-        progress: Progress,
-    ) -> NewSample:
+    def sample(self, conform: Callable[[Raw, Options], NewRows], meanings: Meanings) -> NewSample:
         """`conform` reads the columns that the tree splits on."""
         if not len(self.raw.columns[0]):
             raise DtreeError("The table has no rows to evaluate the tree on.")
@@ -122,7 +118,7 @@ class SampleReader:
         rows = conform(self.raw, self.options)
         self.notes += rows.cautions
         y, labels = self._target(meanings, frequency)
-        columns = [*self._changes(rows, frequency, progress)]
+        columns = [*self._changes(rows, frequency)]
         notes = tuple(dict.fromkeys(self.notes))
         return NewSample(
             rows.values, rows.rows, frequency, weight, y, labels, columns, outside, notes
@@ -169,7 +165,7 @@ class SampleReader:
         if field.kind == "category" and not field.ordered:
             # The tree need not know these categories, and a new one is no missing value here.
             alone = Raw([field.name], [raw.columns[column.at]], raw.layout, raw.place)
-            (own,) = typed_table(schema.origin, alone, self.options, {0: field}, silent).columns
+            (own,) = typed_table(schema.origin, alone, self.options, {0: field}).columns
             field, values = own.field, own.values
         else:
             values = column.values
@@ -249,14 +245,12 @@ class SampleReader:
             self.notes.append(f"The scores leave out {rows} with no {target.name}.")
         return y, labels
 
-    def _changes(
-        self, rows: NewRows, frequency: Array | None, progress: Progress
-    ) -> Iterator[ColumnChange]:
+    def _changes(self, rows: NewRows, frequency: Array | None) -> Iterator[ColumnChange]:
         schema = self.schema
         used = {index for index, values in enumerate(rows.values) if len(values)}
         features = sorted({*schema.features, *used})
         for done, index in enumerate(features):
-            progress("Comparing columns", done / len(features))
+            progress.report("Comparing columns", done / len(features))
             field, column, new = schema.fields[index], self._column(index), dict[str, float]()
             own = self._frequency_of(column, frequency) if column else None
             if column is None:

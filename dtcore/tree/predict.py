@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from dtcore.errors import Progress, silent
+from dtcore import progress
 from dtcore.tree.descend import descend
 from dtcore.tree.node import Node
 from dtcore.tree.target import Target
@@ -23,14 +23,12 @@ def chunk_size(tree: Tree) -> int:
     return min(CHUNK_ROWS, max(CHUNK_ELEMENTS // width, 1))
 
 
-def _in_chunks(
-    tree: Tree, rows: Array, work: Callable[[Array], Array], progress: Progress = silent
-) -> Array:
+def _in_chunks(tree: Tree, rows: Array, work: Callable[[Array], Array]) -> Array:
     """`work` on consecutive chunks of the rows, joined."""
     size = chunk_size(tree)
 
     def chunk(start: int) -> Array:
-        progress("Predicting", start / max(len(rows), 1))
+        progress.report("Predicting", start / max(len(rows), 1))
         return work(rows[start : start + size])
 
     starts = range(0, max(len(rows), 1), size)
@@ -38,12 +36,7 @@ def _in_chunks(
 
 
 def leaf_values(
-    root: Node,
-    figures: Figures,
-    values: Sequence[Array],
-    rows: Array,
-    progress: Progress = silent,
-    finish: Figures = np.asarray,
+    root: Node, figures: Figures, values: Sequence[Array], rows: Array, finish: Figures = np.asarray
 ) -> Array:
     """The `figures` of each row's leaf, (rows, classes or 1), and then `finish` of those.
 
@@ -53,7 +46,7 @@ def leaf_values(
     if len(rows) == 1 and (leaf := _plain_leaf(tree, values, rows.item(0))) is not None:
         return finish(figures(tree.bases.take([leaf], axis=0)))
     if not tree.splits.shares_out and len(rows) >= len(tree):
-        leaves = _main_leaves(tree, values, rows, progress)
+        leaves = _main_leaves(tree, values, rows)
         return finish(figures(tree.bases)).take(leaves, axis=0)
 
     def average(chunk: Array) -> Array:
@@ -64,7 +57,7 @@ def leaf_values(
                 np.add.at(sums, visits.row, own)
         return finish(result.T)
 
-    return _in_chunks(tree, rows, average, progress)
+    return _in_chunks(tree, rows, average)
 
 
 def _plain_leaf(tree: Tree, values: Sequence[Array], row: int) -> int | None:
@@ -77,11 +70,9 @@ def _plain_leaf(tree: Tree, values: Sequence[Array], row: int) -> int | None:
     return node
 
 
-def predictions(
-    root: Node, target: Target, values: Sequence[Array], rows: Array, progress: Progress = silent
-) -> Array:
+def predictions(root: Node, target: Target, values: Sequence[Array], rows: Array) -> Array:
     """Each row's class index, or its number."""
-    return leaf_values(root, target.value, values, rows, progress, target.decide)
+    return leaf_values(root, target.value, values, rows, target.decide)
 
 
 def leaf_numbers(root: Node, values: Sequence[Array], rows: Array) -> Array:
@@ -99,9 +90,7 @@ def decision_path(root: Node, values: Sequence[Array], row: int) -> list[tuple[P
     return [(root.tree.path(node), -share) for share, node in sorted(ends)]
 
 
-def _main_leaves(
-    tree: Tree, values: Sequence[Array], rows: Array, progress: Progress = silent
-) -> Array:
+def _main_leaves(tree: Tree, values: Sequence[Array], rows: Array) -> Array:
     def leaves(chunk: Array) -> Array:
         # Share and leaf are packed in one number, which is least for the first largest share.
         best = np.zeros(len(chunk), np.int64)
@@ -112,4 +101,4 @@ def _main_leaves(
                 np.minimum.at(best, row, node - (np.rint(share * 1e9).astype(np.int64) + 1 << 32))
         return best & 0xFFFFFFFF
 
-    return _in_chunks(tree, rows, leaves, progress)
+    return _in_chunks(tree, rows, leaves)

@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -28,4 +29,9 @@ def in_threads(work: Callable[[T], R], items: Sequence[T], elements: int) -> lis
     if len(items) < 2 or (threads := thread_count(elements)) < 2:
         return [work(item) for item in items]
     with ThreadPoolExecutor(threads, _NAME) as pool:
-        return list(pool.map(work, items))
+        # Each item gets a copy of the caller's context, so that its progress is still heard.
+        futures = [pool.submit(copy_context().run, work, item) for item in items]
+        try:
+            return [future.result() for future in futures]
+        finally:
+            pool.shutdown(cancel_futures=True)

@@ -23,9 +23,10 @@ from databases import (
 from support import bundled
 
 import dtcore
+from dtcore import progress
 from dtcore.columns.loading import load_table
 from dtcore.engines.engine import Engine
-from dtcore.errors import Cancelled, DtreeError
+from dtcore.errors import DtreeError
 from dtcore.exploration import operations, resuming
 from dtcore.options import FORMATS, HANDOUTS, Options
 from dtcore.util.passwords import without_passwords
@@ -221,13 +222,13 @@ def test_cancelling_stops_the_query_in_the_engine(store):
     store.put(bundled("tennis"))
     before, polls = {*threading.enumerate()}, []
 
-    def progress(doing, done):
+    def listener(doing, done):
         polls.append(doing)
         if len(polls) > 40:
-            raise Cancelled
+            raise progress.Cancelled
 
-    with pytest.raises(Cancelled):
-        load_table(store.source, Options(query=ENDLESS[store.engine]), progress)
+    with pytest.raises(progress.Cancelled), progress.watching(listener):
+        load_table(store.source, Options(query=ENDLESS[store.engine]))
     for thread in {*threading.enumerate()} - before:
         if thread.name == "dtree-query":
             thread.join(60)

@@ -55,8 +55,8 @@ async def test_the_properties_of_a_session_only_read():
 
 def test_a_result_is_given_only_for_its_own_key():
     jobs, release = Jobs(lambda _: None, lambda: None), threading.Event()
-    old = Task("lane", 1, "", lambda _: "old")
-    new = Task("lane", 2, "", lambda _: release.wait(60) and "new")
+    old = Task("lane", 1, "", lambda: "old")
+    new = Task("lane", 2, "", lambda: release.wait(60) and "new")
     jobs.request(old)
     jobs.job_of(old).ended.wait(60)
     jobs.request(old)

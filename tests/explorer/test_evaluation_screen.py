@@ -9,7 +9,7 @@ from driver import LARGE, SMALL, explore
 from support import bundled, case
 
 import dtcore
-from dtcore import DtreeError
+from dtcore import DtreeError, progress
 from tui.app import ExplorerApp
 
 
@@ -139,10 +139,10 @@ async def test_a_deep_tree_on_a_tiny_screen():
 async def test_escape_cancels_a_long_evaluation(monkeypatch):
     stopped = threading.Event()
 
-    def endless(schema, root, scores, name, sample, progress):
+    def endless(schema, root, scores, name, sample):
         try:
             while not stopped.wait(0.01):
-                progress("Evaluating", 0.5)
+                progress.report("Evaluating", 0.5)
         finally:
             stopped.set()
 

@@ -13,6 +13,7 @@ from rich.cells import cell_len
 from support import case
 
 import dtcore
+from dtcore import progress
 from tui.views.arrangements import Space
 
 
@@ -337,8 +338,8 @@ async def test_a_failure_is_a_message_and_the_tree_stays(monkeypatch):
 async def test_long_work_shows_progress_and_escape_cancels_it(monkeypatch):
     release, grow = threading.Event(), dtcore.grow("iris").root
 
-    def slow(table, root, path, progress):
-        progress("Growing", 0.4)
+    def slow(table, root, path):
+        progress.report("Growing", 0.4)
         release.wait(20)
         return grow
 

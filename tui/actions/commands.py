@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from dtcore.analysis.segments import rarest
-from dtcore.errors import DtreeError, Progress
+from dtcore.errors import DtreeError
 from dtcore.exploration import opening, operations, relabelling
 from dtcore.exploration.by_hand import Priced, priced
 from dtcore.exploration.depths import Depths
@@ -71,21 +71,19 @@ def _split(session: Session) -> None:
         raise DtreeError(
             "The node has this split already. Choose another, or press ] for the next node."
         )
-    session.split(
-        "Splitting", lambda p: operations.split_node(model, path, candidate.split, ranking, p)
-    )
+    session.split("Splitting", lambda: operations.split_node(model, path, candidate.split, ranking))
 
 
 def _take_pruning(session: Session) -> None:
     assert session.pruning is not None
     (plan, step), model = session.pruning, session.exploration.model
     if depths := session.depths:
-        session.change("Pruning", lambda _: depths.taken(step))
+        session.change("Pruning", lambda: depths.taken(step))
         return
     message = f"Pruned from {model.leaves:,} leaves to {plan.leaves(step):,}."
     message += operations.own_figures_note(model)
 
-    def work(progress: Progress) -> Change:
+    def work() -> Change:
         pruned = model.pruned(plan, step)
         return Change(pruned, "the pruning", message, is_choice=step != plan.chosen)
 
@@ -113,8 +111,8 @@ def practise(session: Session, screen: ActionHost) -> None:
     )
     asked = None if session.cursor.column is None else session.candidate
 
-    def work(progress: Progress) -> Round:
-        first = Round.at(dataset, route, asked, progress) or Round.at(dataset, [], None, progress)
+    def work() -> Round:
+        first = Round.at(dataset, route, asked) or Round.at(dataset, [], None)
         if first is None:
             raise DtreeError("No split can be made here, so there is nothing to ask.")
         return first
@@ -137,11 +135,11 @@ def round_threshold(session: Session, screen: Host) -> None:
     model, path, applied = session.model, session.path, session.node.split
 
     def price(own: Candidate) -> None:
-        def work(progress: Progress) -> Priced:
+        def work() -> Priced:
             """Against the split that the node has or, at a leaf, the column's best."""
             best = ranking.of(own.split.column)
             rival = ranking.measure(applied) if applied else best.candidate if best else old
-            return priced(model, path, ranking, own.split, [rival], progress)
+            return priced(model, path, ranking, own.split, [rival])
 
         def arrived(found: Priced) -> None:
             if session.candidate is own:
@@ -153,17 +151,17 @@ def round_threshold(session: Session, screen: Host) -> None:
 
         session.jobs.start("price", "Pricing", work, arrived)
 
-    session.move_to(lambda _: ranking.measure(rounded_split(ranking, old.split)), price)
+    session.move_to(lambda: ranking.measure(rounded_split(ranking, old.split)), price)
 
 
 def next_step(session: Session, screen: Host) -> None:
     model, path = session.model, session.path
-    session.split("Scoring", lambda progress: operations.next_step(model, path, progress))
+    session.split("Scoring", lambda: operations.next_step(model, path))
 
 
 def grow(session: Session, screen: Host) -> None:
     model, path = session.model, session.path
-    session.change("Growing", lambda progress: operations.grow(model, path, progress))
+    session.change("Growing", lambda: operations.grow(model, path))
 
 
 def cut(session: Session, screen: Host) -> None:
@@ -195,7 +193,7 @@ def toggle_column(session: Session, screen: Host) -> None:
 
     session.change(
         "Recomputing",
-        lambda p: opening.configure(model, options, None, p)._replace(message=message, select=path),
+        lambda: opening.configure(model, options)._replace(message=message, select=path),
         stay,
     )
     session.hold_keys()
@@ -244,7 +242,7 @@ def next_class(session: Session, screen: Host) -> None:
 def slide_cutoff(steps: int) -> Handler:
     def slide(session: Session, screen: Host) -> None:
         model = session.model
-        session.split("Relabelling", lambda p: relabelling.slide_cutoff(model, steps, p))
+        session.split("Relabelling", lambda: relabelling.slide_cutoff(model, steps))
 
     return slide
 

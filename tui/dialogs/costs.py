@@ -5,7 +5,7 @@ from typing import Any
 
 from rich.text import Text
 
-from dtcore.errors import DtreeError, Progress
+from dtcore.errors import DtreeError
 from dtcore.exploration.relabelling import consequences, decide, quick_scores, relabelled_leaves
 from dtcore.tree.costs import deciding
 from dtcore.tree.target import Classification
@@ -95,9 +95,9 @@ class _Costs(PreviewForm):
     def preview(self) -> list[Text]:
         changes, model = self._changes(), self.model
 
-        def work(progress: Progress) -> list[Text]:
+        def work() -> list[Text]:
             after = model.relabel(**changes)
-            scores = quick_scores(after, progress)
+            scores = quick_scores(after)
             figures = [consequences(score) for score in scores.values()]
             columns = [Column("", [*map(after.schema.part_name, scores)], right=False)]
             columns += [
@@ -114,6 +114,6 @@ class _Costs(PreviewForm):
         changes = self._changes()
 
         def apply() -> None:
-            self.session.change("Relabelling", lambda _: decide(self.model, changes))
+            self.session.change("Relabelling", lambda: decide(self.model, changes))
 
         self.close(apply if changes else None)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from rich.text import Text
 
 from dtcore.columns.column import find_all
-from dtcore.errors import DtreeError, Progress
+from dtcore.errors import DtreeError
 from dtcore.explain.arithmetic import branch_names
 from dtcore.explain.significance import result_summaries
 from dtcore.exploration import by_hand
@@ -136,8 +136,8 @@ class _Editor(PreviewForm):
     def _price_task(self) -> Task[by_hand.Priced]:
         make = self._maker()
 
-        def work(progress: Progress) -> by_hand.Priced:
-            return by_hand.priced(self.model, self.path, self.ranking, make(), (), progress)
+        def work() -> by_hand.Priced:
+            return by_hand.priced(self.model, self.path, self.ranking, make(), ())
 
         return Task("price", self.fields.values, "Pricing", work)
 
@@ -177,7 +177,7 @@ class _Editor(PreviewForm):
         if error := self.jobs.error(self._price_task()):
             raise DtreeError(error)
 
-        def work(progress: Progress) -> Change:
-            return split_node(self.model, self.path, make(), self.ranking, progress)
+        def work() -> Change:
+            return split_node(self.model, self.path, make(), self.ranking)
 
         self.close(lambda: self.session.split("Splitting", work))

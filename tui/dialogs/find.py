@@ -22,7 +22,7 @@ def find(session: Session, screen: Host) -> None:
     def take(values: Values) -> Callable[[], None]:
         wanted = session.last_search = values["wanted"]
         return lambda: session.jobs.start(
-            "find", "Searching", lambda _: find_node(model, wanted, path), show
+            "find", "Searching", lambda: find_node(model, wanted, path), show
         )
 
     entry = Entry("wanted", "Column or category", session.last_search)

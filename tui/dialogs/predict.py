@@ -10,7 +10,7 @@ from textual.geometry import Size
 from textual.suggester import SuggestFromList
 from textual.widget import Widget
 
-from dtcore.errors import DtreeError, Progress
+from dtcore.errors import DtreeError
 from dtcore.explain.why import Why
 from dtcore.exploration.find import ask
 from dtcore.exploration.rows import cells
@@ -127,7 +127,7 @@ class _Predictor(PreviewForm):
     def _request_answer(self) -> Why | None:
         typed = {int(column): value for column, value in self.fields.values.items()}
 
-        def work(progress: Progress) -> Why:
+        def work() -> Why:
             why = ask(self.model, typed)
             _ = why.steps, why.changes
             return why

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from rich.text import Text
 
-from dtcore.errors import Progress
 from dtcore.exploration.evaluating import Evaluated
 from dtcore.export.dialects import DATABASES, PORTABLE
 from dtcore.export.evaluation import Evaluation
@@ -94,9 +93,7 @@ def save(
             if then:
                 then()
 
-        session.jobs.start(
-            lane_of(path), "Saving", lambda progress: tree.save(path, progress), done
-        )
+        session.jobs.start(lane_of(path), "Saving", lambda: tree.save(path), done)
 
     def take(values: Values) -> Callable[[], object]:
         typed = values["path"].strip() or name
@@ -171,9 +168,9 @@ def export(session: Session, screen: Host) -> None:
 
         table, dialect = values["table"].strip() or None, values["dialect"] or None
 
-        def make(progress: Progress) -> str:
+        def make() -> str:
             if form in HANDOUTS:
-                return model.handout(form, progress)
+                return model.handout(form)
             if form != "sql":
                 return model.export(form, depth)
             return model.export(
@@ -190,8 +187,8 @@ def export(session: Session, screen: Host) -> None:
             session.say("Sent to the terminal's clipboard.")
 
         def write(path: Path) -> None:
-            def work(progress: Progress) -> str:
-                model.write(path, [make(progress)])
+            def work() -> str:
+                model.write(path, [make()])
                 source = SqlTable(table, dialect=dialect)
                 if form == "sql" and Query(model.schema, model.root, source).notes:
                     return f"Wrote {path}. Its first lines say which types the table needs."
@@ -218,7 +215,7 @@ def export_evaluation(
     source = expanded(result.source) if isinstance(result.source, (str, Path)) else None
 
     def write(path: Path) -> None:
-        def work(progress: Progress) -> str:
+        def work() -> str:
             if path.suffix.lower() == ".csv":
                 result.model.write(path, [csv_of(evaluation.leaves)])
             else:

@@ -6,11 +6,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from dtcore.errors import Cancelled, Progress, QueryFailed, watching
+from dtcore import progress
+from dtcore.errors import QueryFailed
 from tui.runtime.failures import describe
 
 T = TypeVar("T")
-Work = Callable[[Progress], T]
+Work = Callable[[], T]
 
 LONGEST_WAIT = 0.1
 
@@ -69,7 +70,7 @@ class Job(Generic[T]):
     def report(self, doing: str, done: float) -> None:
         Priority.give_way()
         if self.cancelled:
-            raise Cancelled
+            raise progress.Cancelled
         if doing:
             self.doing, self.done = doing, done
 
@@ -78,9 +79,9 @@ class Job(Generic[T]):
             if earlier:  # so that a held key cannot pile threads up
                 earlier.wait()
             self.report("", 0)
-            with watching(self.report):
-                self.value = work(self.report)
-        except Cancelled:
+            with progress.watching(self.report):
+                self.value = work()
+        except progress.Cancelled:
             pass
         except Exception as error:
             self.error, self.query_failed = describe(error), isinstance(error, QueryFailed)

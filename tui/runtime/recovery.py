@@ -12,7 +12,8 @@ from urllib.parse import quote, unquote
 from filelock import FileLock, Timeout
 from platformdirs import user_state_path
 
-from dtcore.errors import Cancelled, DtreeError
+from dtcore import progress
+from dtcore.errors import DtreeError
 from dtcore.exploration.history import Exploration
 from dtcore.model import Model
 from dtcore.read.raw import Pasted
@@ -110,7 +111,7 @@ class Recovery:
         with self._writing:
             try:
                 self._write(self._wanted, urgent)
-            except Cancelled:
+            except progress.Cancelled:
                 return False
             except Exception as error:
                 where = logged(error)
@@ -124,7 +125,7 @@ class Recovery:
             if not urgent:
                 Priority.give_way()
                 if self._wanted is not wanted:
-                    raise Cancelled
+                    raise progress.Cancelled
 
         copies = {self._path(index, model): model for index, model in enumerate(wanted)}
         for copy, model in copies.items():
@@ -132,7 +133,8 @@ class Recovery:
                 self.folder.mkdir(0o700, parents=True, exist_ok=True)
                 if not self._own.is_locked:
                     self._own.acquire()
-                model.save(copy, still_wanted)
+                with progress.watching(still_wanted):
+                    model.save(copy)
                 self._written[copy], pasted = model, model.schema.origin.pasted
                 for table in {*_tables(copy)} - {pasted and pasted.path_beside(copy)}:
                     table.unlink()

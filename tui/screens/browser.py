@@ -164,7 +164,7 @@ class Browser(OpeningScreen):
         if self.files.selected is None and not self._typed_in_full:
             return None
         if self.files.selected is ALL_PARQUET:
-            return Task("preview", ALL_PARQUET, "", lambda _: AS_ONE_TABLE)
+            return Task("preview", ALL_PARQUET, "", lambda: AS_ONE_TABLE)
         if not split_path(chosen)[1]:
             return Task("preview", chosen, "Listing", partial(list_folder, chosen))
         return self.previewing("preview", real_path(chosen), self.reading)

@@ -8,7 +8,6 @@ from rich.text import Text
 
 from dtcore.columns.column import Column
 from dtcore.columns.table import Table
-from dtcore.errors import Progress
 from dtcore.exploration.distributions import Distribution, Spread, distribution
 from dtcore.tree.target import Classification
 from dtcore.util import text
@@ -70,10 +69,10 @@ class Columns(CursorList):
         keys = [self.key_of(columns[at], False) for at in self.listed(self.length, height - 1)]
         keys += [self.key_of(self.selected, True)] if with_picture else []
 
-        def work(progress: Progress) -> None:
+        def work() -> None:
             for column, target in keys:
                 if (column, target) not in known:
-                    known[column, target] = distribution(column, dataset, bool(target), progress)
+                    known[column, target] = distribution(column, dataset, bool(target))
 
         return None if known.keys() >= {*keys} else Task("columns", keys, "Counting", work)
 

@@ -12,7 +12,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Container
 from textual.geometry import Region
 
-from dtcore.errors import DtreeError, Progress
+from dtcore.errors import DtreeError
 from dtcore.explain import comparing
 from dtcore.explain.reasons import path_name
 from dtcore.exploration.evaluating import Evaluated, evaluated, refitted
@@ -64,9 +64,9 @@ class EvaluationBrowser(Browser):
             self.jobs.start("open", "Reading", partial(catalog_of, own), self._finished)
 
     def open_file(self, source: Source, reading: dict[str, Any]) -> None:
-        def work(progress: Progress) -> Evaluated | Catalog:
+        def work() -> Evaluated | Catalog:
             try:
-                return self._evaluating(source, reading)(progress)
+                return self._evaluating(source, reading)()
             except NoTableChosen as several:
                 return Catalog(source, several.name, several.tables)
 

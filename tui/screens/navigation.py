@@ -9,7 +9,7 @@ from typing import Any
 from textual.app import App
 
 from dtcore.database.dataset import Data
-from dtcore.errors import DtreeError, Progress, silent
+from dtcore.errors import DtreeError
 from dtcore.explain.reasons import import_notes
 from dtcore.exploration import opening
 from dtcore.exploration.evaluating import Evaluated
@@ -80,7 +80,7 @@ class Navigation:
         self._first = None if source is None else partial(load, source, options, data)
         self._opening = f"Opening {without_passwords(source)}" if isinstance(source, str) else ""
         at_once = is_quick(source, data) and not options.get("query")
-        self._loaded = self._first(silent) if self._first and at_once else None
+        self._loaded = self._first() if self._first and at_once else None
 
     # Opening
 
@@ -235,10 +235,8 @@ class Navigation:
             raise DtreeError("No unsaved work is waiting.")
 
         def restore(lost: RecoveryCopy, screen: BaseScreen) -> None:
-            def work(progress: Progress) -> Loaded:
-                return load(lost.path, {}, lost.pasted, progress)._replace(
-                    tree_path=None, recovered=lost
-                )
+            def work() -> Loaded:
+                return load(lost.path, {}, lost.pasted)._replace(tree_path=None, recovered=lost)
 
             self._load(work, screen)
 

@@ -145,7 +145,7 @@ class Practice(FirstScreen):
                 self.say(f"The next node to split is {following.name}.")
 
         waiting = [*now.round.branches, *self._waiting]
-        self.jobs.start("round", "Scoring", lambda p: next_round(dataset, waiting, p), arrived)
+        self.jobs.start("round", "Scoring", lambda: next_round(dataset, waiting), arrived)
 
     def action_step(self, lines: int) -> None:
         is_choosing = isinstance(self.now.question, ChoiceQuestion) and not self.now.is_settled

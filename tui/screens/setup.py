@@ -18,7 +18,7 @@ from dtcore.columns.ordinal import with_order
 from dtcore.columns.renaming import renamed, without_columns
 from dtcore.columns.selection import selection_notes
 from dtcore.database.dataset import Data
-from dtcore.errors import DtreeError, Progress
+from dtcore.errors import DtreeError
 from dtcore.exploration.opening import keeping_target, reads_alike, toggled
 from dtcore.exploration.rows import target_name
 from dtcore.options import OF_CLASSES, OPTIONS, READING, Options
@@ -224,12 +224,12 @@ class SetUp(FirstScreen):
         before, table, source = self.columns.setting, self.columns.table, self.source
         target = before.dataset.target.name if before.dataset else None
 
-        def work(progress: Progress) -> Setting:
+        def work() -> Setting:
             if reads_alike(options, before.options) and not anew:
                 return Setting.of(table, options)
             if source is None:
                 raise DtreeError("This model's data cannot be read again.")
-            read = load_table(source, options, progress).finished
+            read = load_table(source, options).finished
             return Setting.of(read, keeping_target(options, target, read) if target else options)
 
         def then(setting: Setting) -> None:

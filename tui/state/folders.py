@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from dtcore.errors import DtreeError, Progress
+from dtcore import progress
+from dtcore.errors import DtreeError
 from dtcore.util.files import expanded
 from dtcore.util.text import visible
 
@@ -68,14 +69,14 @@ class Listing:
         return same + starting + holding
 
 
-def list_folder(typed: str, progress: Progress) -> Listing:
+def list_folder(typed: str) -> Listing:
     found = []
     try:
         folder = expanded(real_path(typed) or ".").resolve()
         with os.scandir(folder) as items:
             for index, item in zip(range(MOST_LISTED), items, strict=False):
                 if not index % 200:
-                    progress("", 0)
+                    progress.checkpoint()
                 found.append(item)
             is_whole = next(items, None) is None
     except OSError as error:
@@ -85,7 +86,7 @@ def list_folder(typed: str, progress: Progress) -> Listing:
     hidden: list[Entry] = []
     for index, item in enumerate(found):
         if not index % 200:
-            progress("", 0)
+            progress.checkpoint()
         entry = _entry(item, len(found) <= MOST_SIZED)
         (hidden if entry.name[0] == "." else folders if entry.is_folder else files).append(entry)
     for part in (folders, files, hidden):

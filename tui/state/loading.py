@@ -11,7 +11,7 @@ from dtcore.columns.loading import load_table
 from dtcore.columns.table import Table
 from dtcore.database.dataset import Data
 from dtcore.database.prepare import prepare
-from dtcore.errors import DtreeError, Progress
+from dtcore.errors import DtreeError
 from dtcore.exploration import opening, resuming
 from dtcore.exploration.evaluating import Evaluated, evaluated_on_opening
 from dtcore.exploration.resuming import Resumed
@@ -53,7 +53,7 @@ class Catalog(NamedTuple):
     tables: list[str]
 
 
-def catalog_of(source: Source, progress: Progress) -> Catalog:
+def catalog_of(source: Source) -> Catalog:
     origin, engine = connect(source)
     with closing(engine), reading(origin):
         return Catalog(source, origin.name, [*engine.tables()])
@@ -93,9 +93,7 @@ def is_quick(*sources: Any) -> bool:
     return all(map(quick, sources))
 
 
-def load(
-    source: Source | Model, given: dict[str, Any], data: Source | None, progress: Progress
-) -> Loaded:
+def load(source: Source | Model, given: dict[str, Any], data: Source | None) -> Loaded:
     is_file = isinstance(source, (str, Path)) and not is_address(source) and is_saved_tree(source)
     if isinstance(source, Model) or is_file:
         if given:
@@ -106,23 +104,19 @@ def load(
         stamp = stamp_of(str(source)) if is_file else None
         data = None if data is None else repeatable(data)
         if isinstance(source, Model):
-            opened = (
-                Resumed(source, "")
-                if source.dataset
-                else resuming.attach_data(source, data, progress)
-            )
+            opened = Resumed(source, "") if source.dataset else resuming.attach_data(source, data)
         else:
-            opened = resuming.resume(str(source), data, progress)
+            opened = resuming.resume(str(source), data)
         where = opened.model.schema.origin.location if data is None else data
         loaded = Loaded(
             opened, where, str(source) if is_file else None, tree_stamp=stamp, data=data
         )
-        return _with_evaluation(loaded, opened, data is not None, progress)
+        return _with_evaluation(loaded, opened, data is not None)
     if data is not None:
         raise DtreeError("--data goes with a saved tree. For a table, name the file alone.")
     try:
         # Sorting free text holds up the keys, so it is not left for the first recovery copy.
-        table = load_table(source, Options().changed(given), progress).finished
+        table = load_table(source, Options().changed(given)).finished
     except NoTableChosen as several:
         return Loaded(Catalog(source, several.name, several.tables), source)
     options = lesson_options(table.origin.location, given)
@@ -131,23 +125,23 @@ def load(
     return Loaded(Setting.of(table, options), source)
 
 
-def with_data(loaded: Loaded, progress: Progress) -> Loaded:
+def with_data(loaded: Loaded) -> Loaded:
     """Once the user has agreed to what a saved tree's data needs."""
     assert isinstance(loaded.content, Resumed)
-    opened = resuming.attach_data(loaded.content.model, loaded.data, progress, is_agreed=True)
+    opened = resuming.attach_data(loaded.content.model, loaded.data, is_agreed=True)
     if opened.has_failed:
         raise DtreeError(opened.message)
     is_named = loaded.data is not None and not is_address(loaded.data)
-    return _with_evaluation(loaded._replace(content=opened), opened, is_named, progress)
+    return _with_evaluation(loaded._replace(content=opened), opened, is_named)
 
 
-def _with_evaluation(loaded: Loaded, opened: Resumed, is_named: bool, progress: Progress) -> Loaded:
+def _with_evaluation(loaded: Loaded, opened: Resumed, is_named: bool) -> Loaded:
     """Data that the user has named must serve. Without that, the tree opens in any case."""
     if opened.other is None:
         return loaded
     why = resuming.why_not_its_data(opened.model.schema)
     try:
-        result = evaluated_on_opening(opened.model, opened.other, progress)
+        result = evaluated_on_opening(opened.model, opened.other)
     except DtreeError as error:
         if is_named:
             raise

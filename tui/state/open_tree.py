@@ -161,7 +161,7 @@ class OpenTree:
                 self.select(plan.path(step))
 
         pruned = self.depths.model if self.depths else partial(model.pruned, plan)
-        self.jobs.start("preview", "Pruning", lambda _: pruned(step), arrived)
+        self.jobs.start("preview", "Pruning", lambda: pruned(step), arrived)
 
     def step_pruning(self, steps: int) -> None:
         if self.pruning:

@@ -233,7 +233,7 @@ class Session(OpenTree):
         ranking, split = self.ranking, self.node.split
         if ranking is None or split is None:
             return None
-        return Task("applied", (ranking, split), "Scoring", lambda _: ranking.measure(split))
+        return Task("applied", (ranking, split), "Scoring", lambda: ranking.measure(split))
 
     @property
     def applied(self) -> Candidate | None:

@@ -84,7 +84,7 @@ class FitView(TaskPlot[Series]):
     @property
     def task(self) -> Task[Series]:
         model = self.session.model
-        return Task("fit", model, "Plotting", lambda _: fit_points(model))
+        return Task("fit", model, "Plotting", lambda: fit_points(model))
 
     def plot(self, pairs: Series, width: int, height: int) -> list[Text]:
         model = self.session.model

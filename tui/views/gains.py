@@ -38,7 +38,7 @@ class GainsView(TaskPlot[SegmentTable]):
     def task(self) -> Task[SegmentTable]:
         schema, root = self.session.model.schema, self.session.model.root
         label = plotted_class(self.session)[0] if self.session.model.classes else None
-        return Task("gains", (root, label), "Plotting", lambda _: SegmentTable(schema, root, label))
+        return Task("gains", (root, label), "Plotting", lambda: SegmentTable(schema, root, label))
 
     @property
     def marks(self) -> object:

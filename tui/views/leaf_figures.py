@@ -7,7 +7,6 @@ import numpy as np
 from rich.text import Text
 
 from dtcore.analysis.segment_table import Part, SegmentTable
-from dtcore.errors import Progress
 from dtcore.exploration.relabelling import quick_scores
 from dtcore.model import Model
 from dtcore.tree.target import Regression
@@ -78,9 +77,9 @@ def _percents(shares: Sequence[float]) -> list[str]:
 class Listing:
     """A table of segments with its figures ready to be shown. It takes a while to make."""
 
-    def __init__(self, model: Model, label: int | None, progress: Progress) -> None:
-        self.table = table = model.segment_table(label, progress)
-        self.scores = quick_scores(model, progress) if len(model.classes or ()) == 2 else {}
+    def __init__(self, model: Model, label: int | None) -> None:
+        self.table = table = model.segment_table(label)
+        self.scores = quick_scores(model) if len(model.classes or ()) == 2 else {}
         """Where there are two classes, and so a cut-off."""
         parts = {name: figures_of(table, part) for name, part in table.parts.items()}
         kept = [key for key, one in parts["training"].items() if key == "rate" or not one.is_blank]

@@ -70,14 +70,14 @@ class PredictionsView(PlotView):
         model, path = self.session.model, self.session.path
         if model.dataset is None:
             return None
-        return Task("scene", (model, path), "Plotting", lambda _: scene(model, path))
+        return Task("scene", (model, path), "Plotting", lambda: scene(model, path))
 
     def _layout_task(self, width: int, height: int) -> Task[Layout] | None:
         if (around := self.session.jobs.result(self._scene_task)) is None:
             return None
         model, path, axes = self.session.model, self.session.path, self.axes()
         key = around, axes, width, height - self._caption(around, axes, width, height).height
-        return Task("plane", key, "Plotting", lambda _: lay_out(model, path, *key))
+        return Task("plane", key, "Plotting", lambda: lay_out(model, path, *key))
 
     def _slider(self, width: int) -> DepthSlider | None:
         plan, pruning = self.session.depths, self.session.pruning

@@ -38,7 +38,7 @@ class ScoresView(Document):
     def _importance(self) -> Task[dict[int, float]]:
         model = self.session.model
         return Task(
-            "importance", model, "Scoring", lambda _: importance(model.schema, model.root.tree)
+            "importance", model, "Scoring", lambda: importance(model.schema, model.root.tree)
         )
 
     def request(self, width: int, height: int) -> None:

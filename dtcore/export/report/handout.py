@@ -2,7 +2,6 @@
 
 from markupsafe import Markup
 
-from dtcore.errors import Progress, silent
 from dtcore.explain.blocks import Parts
 from dtcore.explain.candidate_table import BEST
 from dtcore.export.handout import Handout
@@ -11,11 +10,11 @@ from dtcore.export.report.markup import mixed, template
 from dtcore.export.report.method import product
 
 
-def handout_page(handout: Handout, progress: Progress = silent) -> str:
+def handout_page(handout: Handout) -> str:
     drawn = "" if handout.is_exercise else svg(handout.schema, handout.root, handout.drawn_depth)
     return template("handout.html").render(
         handout=handout,
-        blocks=[(type(block).__name__, block) for block in handout.blocks(progress)],
+        blocks=[(type(block).__name__, block) for block in handout.blocks()],
         drawn=Markup(drawn),
         cell=_cell,
         mixed=mixed,
