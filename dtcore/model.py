@@ -171,7 +171,7 @@ class Model:
         has_rows = isinstance(self.dataset, MemoryDataset) and not self.schema.other_rows
         if self.classes is not None or not has_rows:
             return self.saved_medians
-        return leaf_medians(self.data.at_hand, self.root)
+        return leaf_medians(self.data.local_rows, self.root)
 
     def segment_table(self, label: int | None = None) -> SegmentTable:
         return SegmentTable(self.schema, self.root, label, self.medians())
@@ -249,7 +249,7 @@ class Model:
         return {at: rows.values[at].item(0) for at in self.columns_used}
 
     def compare(self, source: Source, options: Options, label: Meanings = ()) -> Comparison:
-        origin, raw = self.reader.read(source, options, every_row=False)
+        origin, raw = self.reader.read(source, options, needs_all_rows=False)
         if self.schema.options.query and not options.query:
             target = self.schema.fields[self.schema.target_column]
             check_query_was_run(self.schema, [target], raw.names)
@@ -302,7 +302,7 @@ class Model:
 
     def handout(self, format: str) -> str:
         """The worked solution or the exercise sheet, in Markdown or as a page to print."""
-        dataset = self.data.every_row("A handout")
+        dataset = self.data.require_all_rows("A handout")
         parts = self.schema, dataset, self.root, self.pruning, printed_table(dataset)
         handout = Handout(*parts, is_exercise=format.startswith("exercise"))
         if not format.endswith("html"):

@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from dtcore.training.dataset import Batch, Children, Dataset
+from dtcore.training.dataset import Children, Dataset, NodeBatch
 from dtcore.training.histogram import Histogram
 
 
@@ -63,7 +63,7 @@ def child(rows, split, branch):
     return rows.assign(share=share)[share > 0]
 
 
-class PandasBatch(Batch):
+class PandasBatch(NodeBatch):
     def __init__(self, dataset, nodes):
         self.dataset, self.nodes, self._stats = dataset, nodes, dataset.stats(nodes)
 

@@ -49,7 +49,7 @@ class Limits:
 
 
 @dataclass(frozen=True)
-class Alphas:
+class SignificanceLevels:
     """CHAID's levels of significance."""
 
     split: float = 0.05
@@ -72,12 +72,12 @@ class Algorithm:
     only_classifies: bool = False
     charges_chance: bool = False
     """Whether a column of many categories pays for what they would gain by chance."""
-    alphas: Alphas | None = None
+    significance: SignificanceLevels | None = None
     """With these, categories are merged and splits ranked by a test, and not by the criterion."""
 
     @property
     def title(self) -> str:
-        if self.alphas:
+        if self.significance:
             return f"{self.name}, {'F test' if self.criterion.for_regression else 'chi-square'}"
         return f"{self.name}, {self.criterion.option.replace('-', ' ')}"
 
@@ -92,7 +92,7 @@ class Algorithm:
             inseparable = self.selector.refusal
         elif limits.min_weight_fraction:
             inseparable = "no split leaves enough weight and rows in every branch"
-        elif limits.min_leaf > 1 and self.alphas:
+        elif limits.min_leaf > 1 and self.significance:
             inseparable = f"merging leaves no column with two groups of {limits.min_leaf} rows"
         elif limits.min_leaf > 1:
             inseparable = f"no split leaves {limits.min_leaf} rows in every branch"
@@ -111,7 +111,7 @@ class Algorithm:
             Stop.LEAVES: f"splitting it would pass the limit of {limits.max_leaves} leaves",
             Stop.PRUNED: "its subtree was pruned",
             Stop.NOT_SIGNIFICANT: "no split is significant, with an adjusted p of at most "
-            f"{(self.alphas or Alphas()).split:g}",
+            f"{(self.significance or SignificanceLevels()).split:g}",
         }[stop]
 
 

@@ -10,7 +10,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from dtcore.algorithm.algorithm import Algorithm, Alphas, Limits, Missing
+from dtcore.algorithm.algorithm import Algorithm, Limits, Missing, SignificanceLevels
 from dtcore.algorithm.criteria import GINI, Criterion
 from dtcore.algorithm.selection import Excluded, Scores, Selection, Selector
 from dtcore.algorithm.thresholds import TrainingFacts
@@ -83,5 +83,5 @@ CHAID = Algorithm(
     missing=Missing.LEARN,
     selector=ChaidSelector(),
     limits=Limits(max_depth=3, min_leaf=50, min_split=100),
-    alphas=Alphas(),
+    significance=SignificanceLevels(),
 )

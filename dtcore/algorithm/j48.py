@@ -15,7 +15,7 @@ from dtcore.util.arrays import Array, where
 class J48Thresholds(ThresholdRule):
     """Weka's rules for the thresholds of a column of numbers."""
 
-    is_strict = True
+    charges_thresholds = True
 
     def fewest_rows(self, facts: TrainingFacts, known_rows: Array) -> Array:
         """Each side needs a tenth of the known rows per class, but never more than 25."""

@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from dtcore.algorithm.algorithm import Algorithm, Alphas, Missing
+from dtcore.algorithm.algorithm import Algorithm, Missing, SignificanceLevels
 from dtcore.algorithm.chaid import CHAID
 from dtcore.algorithm.chance import FREE_CATEGORIES
 from dtcore.algorithm.criteria import CRITERIA, ENTROPY, GAIN_RATIO, GINI, VARIANCE
@@ -24,7 +24,7 @@ ALGORITHMS = {
 def algorithm_for(options: Options, regression: bool) -> Algorithm:
     """The chosen algorithm, with whatever the other options overrule."""
     preset = ALGORITHMS[options.algorithm]
-    preset = replace(preset, alphas=_alphas(preset, options))
+    preset = replace(preset, significance=_significance(preset, options))
     criterion = VARIANCE if regression else preset.criterion
     if options.criterion:
         criterion = CRITERIA[options.criterion]
@@ -68,10 +68,10 @@ def free_categories(options: Options) -> float:
     return FREE_CATEGORIES if charges_chance(options) else math.inf
 
 
-def _alphas(preset: Algorithm, options: Options) -> Alphas | None:
+def _significance(preset: Algorithm, options: Options) -> SignificanceLevels | None:
     asked = {"split": options.alpha_split, "merge": options.alpha_merge}
     given = {name: alpha for name, alpha in asked.items() if alpha is not None}
-    if preset.alphas is None:
+    if preset.significance is None:
         if given:
             option = flag(f"alpha_{next(iter(given))}")
             raise DtreeError(f"{option} belongs to CHAID. Leave it out, or give --algorithm chaid.")
@@ -81,4 +81,4 @@ def _alphas(preset: Algorithm, options: Options) -> Alphas | None:
             "CHAID ranks splits by a significance test. Leave out --criterion, or choose another "
             "--algorithm."
         )
-    return replace(preset.alphas, **given)
+    return replace(preset.significance, **given)

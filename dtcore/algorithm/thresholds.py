@@ -28,7 +28,7 @@ class TrainingFacts(Protocol):
 class ThresholdRule:
     """The usual rule: any two different values may be separated, halfway between them, for free."""
 
-    is_strict = False
+    charges_thresholds = False
     """Whether `fewest_rows`, `too_close` and `charge` need to be asked."""
 
     def fewest_rows(self, facts: TrainingFacts, known_rows: Array) -> Array:

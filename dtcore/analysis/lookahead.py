@@ -43,7 +43,7 @@ def look_ahead(ranking: Ranking) -> dict[int, Lookahead]:
 
 
 def _column_lookahead(ranking: Ranking, ranked: Ranked) -> Lookahead:
-    if ranking.dataset.algorithm.alphas:  # more branches would always gain more
+    if ranking.dataset.algorithm.significance:  # more branches would always gain more
         candidate, total = _two_levels(ranking, {0: ranked.candidate}, [0])[0]
         return Lookahead(candidate, total, tried=1, count=1)
     choices = ranking.choices(ranked)
@@ -102,12 +102,14 @@ def _two_levels(
                         owners.append(len(tried) - 1)
                         yield source, share
 
-    if dataset.algorithm.thresholds.is_strict:  # its charge is no part of the drop in impurity
+    if (
+        dataset.algorithm.thresholds.charges_thresholds
+    ):  # its charge is no part of the drop in impurity
         dataset = dataset.with_algorithm(thresholds=ThresholdRule())
     for best in search_parts(node, dataset, branches()):
         unit = target.unit(best.stats)
         share = target.weight(best.stats) / target.weight(ranking.stats)
-        drop = best.winning_drop if dataset.algorithm.alphas else best.drop.max(axis=0)
+        drop = best.winning_drop if dataset.algorithm.significance else best.drop.max(axis=0)
         drop = np.where(drop > TOLERANCE, drop, 0)  # rounding noise must not rank the columns
         with np.errstate(over="ignore"):
             removed = drop * share * unit * unit

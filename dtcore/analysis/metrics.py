@@ -7,7 +7,7 @@ import numpy as np
 
 from dtcore.analysis.roc import RocCurve, curve_of_rows
 from dtcore.database import scoring
-from dtcore.database.counting import Counter
+from dtcore.database.counting import CountCache
 from dtcore.database.dataset import Data, DatabaseDataset
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.training.schema import Schema
@@ -184,7 +184,7 @@ def _r2(rmse: float, spread: float) -> float:
     return 1 - (min(rmse / spread, 1e150) ** 2 if spread else float(rmse > 0))
 
 
-def counted_score(target: Target, root: Node, counter: Counter) -> Score:
+def counted_score(target: Target, root: Node, counter: CountCache) -> Score:
     """Of the rows in a database, which predicts them in one scan."""
     (stats,), weighted = counter.stats([counter.root]), bool(counter.population.weight)
     if not isinstance(target, Classification):

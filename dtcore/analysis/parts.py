@@ -10,7 +10,7 @@ from dtcore.induction.ranking import Ranking
 from dtcore.memory.batch import MemoryBatch
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.training.best_splits import BestSplits
-from dtcore.tree.route import Entries
+from dtcore.tree.route import NodeRows
 from dtcore.util.arrays import Array
 
 BATCH_ELEMENTS = 1 << 20
@@ -32,7 +32,7 @@ def search_parts(
     parts, at_once = iter(parts), BATCH_ELEMENTS // node.index().elements + 1
     while some := list(islice(parts, at_once)):
         rows = node.entries.rows
-        entries = Entries.joined([Entries.at_one_node(rows[at], share) for at, share in some])
+        entries = NodeRows.joined([NodeRows.at_one_node(rows[at], share) for at, share in some])
         batch = node.parts(np.concatenate([at for at, _ in some]), entries, dataset)
         with progress.quietly():
             best = BestSplits(batch)

@@ -40,7 +40,7 @@ def resample_splits(ranking: Ranking, resamples: int) -> dict[int, Stability]:
             yield source, times[source] * (1.0 if entries.share is None else entries.share[source])
 
     wins, has_thresholds = np.zeros(len(features)), ~dataset.constraints.is_category[features]
-    has_thresholds &= not dataset.algorithm.alphas  # CHAID's splits have no one threshold
+    has_thresholds &= not dataset.algorithm.significance  # CHAID's splits have no one threshold
     columns, cuts = [np.zeros(0, int)], [np.zeros(0)]
     for best in search_parts(node, dataset, draws()) if ranking.ranked else ():
         mixed, tied = ~dataset.target.is_pure(best.stats), best.selection.tied

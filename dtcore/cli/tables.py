@@ -48,7 +48,7 @@ def splits_lines(report: SplitsReport) -> Iterator[str]:
 
 def _with_remarks(report: SplitsReport, grid: Grid) -> Grid:
     """With what is known of each candidate's column, and its marks."""
-    shown = 1 if report.schema.algorithm.alphas else 2  # CHAID's splits have no one threshold
+    shown = 1 if report.schema.algorithm.significance else 2  # CHAID's splits have no one threshold
     header = [*grid.header]
     header += ["wins", "threshold, 5% to 95%"][:shown] if report.stability else []
     header += ["lookahead", "at"] if report.lookahead else []

@@ -25,7 +25,7 @@ def read_as_trained(
     options: Options,
     trained: Mapping[str, str],
     needed: Sequence[Field],
-    every_row: bool,
+    needs_all_rows: bool,
     target: str | None = None,
 ) -> tuple[Origin, Raw]:
     """Read a source. If the layout found lacks a needed column, try the layout of training.
@@ -35,7 +35,7 @@ def read_as_trained(
     if options.table or needs_engine(source, options):
         plain = replace(options, query=None, in_database=False)
         file = partial(read_as_trained, source, plain, trained, (), False, target)
-        return read_by_engine(source, options, not every_row, Trained(needed, trained, file))
+        return read_by_engine(source, options, not needs_all_rows, Trained(needed, trained, file))
     header = {"header": 0 if trained.get("header") == "none" else 1}
     layouts: list[dict[str, Any]] = [{}, header, {**header, "separator": trained.get("separator")}]
     if "sheet" in trained:
@@ -52,7 +52,7 @@ def read_as_trained(
     for more in layouts if may_repeat else layouts[:1]:
         try:
             changed = options.changed(more | options.given()) if more else options
-            origin, raw = reader(source, changed, every_row, trained.get("encoding"))
+            origin, raw = reader(source, changed, needs_all_rows, trained.get("encoding"))
         except DtreeError as error:
             attempts.append(error)
             continue
@@ -72,8 +72,8 @@ def with_needed_text(raw: Raw, fields: Sequence[Field], options: Options) -> Raw
         return raw
 
     def differs(field: Field) -> bool:
-        other_mark = not options.decimal and field.spelling.decimal not in (None, parsed.decimal)
-        return field.kind == "date" or field.has_words or other_mark or field.spelling.percent
+        other_mark = not options.decimal and field.cell_format.decimal not in (None, parsed.decimal)
+        return field.kind == "date" or field.has_words or other_mark or field.cell_format.percent
 
     places = (position_of(field, raw) for field in fields if differs(field))
     return raw.with_text(at for at in places if at is not None)
@@ -101,10 +101,10 @@ class _TrainedNames:
         self,
         source: Source,
         options: Options,
-        every_row: bool = False,
+        needs_all_rows: bool = False,
         usual_encoding: str | None = None,
     ) -> tuple[Origin, Raw]:
-        reader = partial(read_unnamed, every_row=every_row, usual_encoding=usual_encoding)
+        reader = partial(read_unnamed, needs_all_rows=needs_all_rows, usual_encoding=usual_encoding)
         hinted = replace(options, names=(*self.names, *self.replaced))
         origin, raw = reader(source, hinted)
         # A saved tree's --header was given for the file that it was grown on.

@@ -10,7 +10,7 @@ import numpy as np
 
 from dtcore.columns.column import Column, Field, usual_order
 from dtcore.columns.native import label
-from dtcore.columns.words import Words
+from dtcore.columns.words import DistinctCells
 from dtcore.read.numbers import NARROW, only_missing_word
 from dtcore.util.arrays import Array
 
@@ -32,7 +32,7 @@ def case_matters(words: Collection[str]) -> bool:
 
 
 class Categories(NamedTuple):
-    """Words are known by their places in `Words.words`."""
+    """Words are known by their places in `DistinctCells.words`."""
 
     names: list[str]
     """In their order, each as it is most often spelled."""
@@ -45,7 +45,7 @@ class Categories(NamedTuple):
     keep_case: bool
 
     @classmethod
-    def of(cls, words: Words, known: Array, case: str | None) -> "Categories":
+    def of(cls, words: DistinctCells, known: Array, case: str | None) -> "Categories":
         """`known` tells the words that mean no missing value."""
         places, keys = np.flatnonzero(known).tolist(), [*compress(words.words, known.tolist())]
         keep_case = case == "keep" if case else case_matters(keys)
@@ -70,7 +70,7 @@ class Categories(NamedTuple):
             merged[words.words[chosen[key]]] = groups[key]
         return cls([*map(words.words.__getitem__, places)], places, merged, codes, keep_case)
 
-    def aliases(self, words: Words) -> dict[str, tuple[str, ...]]:
+    def aliases(self, words: DistinctCells) -> dict[str, tuple[str, ...]]:
         """Each one's spellings besides its name."""
         found: dict[str, tuple[str, ...]] = {}
         if not self.merged and words.originals == words.words[:-1]:
@@ -84,21 +84,28 @@ class Categories(NamedTuple):
 
 
 def category_column(
-    field: Field, words: Words, known: Array, case: str | None, has_labels: bool, notes: list[str]
+    field: Field,
+    words: DistinctCells,
+    known: Array,
+    case: str | None,
+    has_labels: bool,
+    notes: list[str],
 ) -> Column:
     """The field with its categories. With `has_labels`, the cells' own objects are kept too."""
     found = Categories.of(words, known, case)
     word = None if words.count(~known) else only_missing_word(found.names)
-    spelling = replace(field.spelling, keep_case=found.keep_case, missing_category=word)
+    cell_format = replace(field.cell_format, keep_case=found.keep_case, missing_category=word)
     field = replace(
-        field, categories=(*found.names,), spelling=spelling, aliases=found.aliases(words)
+        field, categories=(*found.names,), cell_format=cell_format, aliases=found.aliases(words)
     )
     labels = tuple(label(words.originals[at]) for at in found.named_by) if has_labels else None
     said = *_about_spellings(field.name, words, found, case), *notes
     return Column(field, found.codes.take(words.codes), None, said, labels)
 
 
-def _about_spellings(name: str, words: Words, found: Categories, case: str | None) -> Iterator[str]:
+def _about_spellings(
+    name: str, words: DistinctCells, found: Categories, case: str | None
+) -> Iterator[str]:
     """Notes on categories that were merged, and on those that perhaps should be."""
     names = found.names
     if found.merged:

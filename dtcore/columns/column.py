@@ -26,7 +26,7 @@ MISSING_CATEGORY = "(missing)"
 
 
 @dataclass(frozen=True)
-class Spelling:
+class CellFormat:
     """How a column's text was read, so that new rows can be read the same way."""
 
     decimal: str | None = None
@@ -60,7 +60,7 @@ class Field:
     name: str
     kind: Kind
     categories: tuple[str, ...] = ()
-    spelling: Spelling = Spelling()
+    cell_format: CellFormat = CellFormat()
     aliases: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
     """The other spellings of a category, as the data had them."""
     source: str | None = None
@@ -78,29 +78,33 @@ class Field:
     @property
     def noun(self) -> str:
         """What one of its values is, for a message."""
-        if self.spelling.unit:
-            return f"number in {self.spelling.unit}"
-        return "time of day" if self.spelling.clock else self.kind
+        if self.cell_format.unit:
+            return f"number in {self.cell_format.unit}"
+        return "time of day" if self.cell_format.clock else self.kind
 
     @property
     def has_words(self) -> bool:
         """Whether it is read from the cells as they are written, and not from their numbers."""
-        return self.kind == "category" or (self.spelling.as_held and self.spelling.lenient)
+        return self.kind == "category" or (self.cell_format.as_held and self.cell_format.lenient)
 
     @cached_property
     def missing_sentinels(self) -> list[float]:
         """The values, such as -999 or 9999-12-31, that mean missing however they are written."""
-        spelling = self.spelling
-        words = Shapes([without_unit(w.strip(), spelling.unit) for w in spelling.missing_words])
-        values = numbers(words, spelling.decimal or "point")
+        cell_format = self.cell_format
+        words = Shapes(
+            [without_unit(w.strip(), cell_format.unit) for w in cell_format.missing_words]
+        )
+        values = numbers(words, cell_format.decimal or "point")
         if words.cells and self.kind == "date":
-            order = spelling.date_order or "dmy"
-            values = times(words) if spelling.clock else dates(words, order, spelling.first_year)
+            order = cell_format.date_order or "dmy"
+            values = (
+                times(words) if cell_format.clock else dates(words, order, cell_format.first_year)
+            )
         return list(values[np.isfinite(values)].tolist())
 
     def without_sentinels(self, values: Array) -> Array:
         """The values with NaN in place of each of the `missing_sentinels`."""
-        if not (self.spelling.missing_words and self.missing_sentinels):
+        if not (self.cell_format.missing_words and self.missing_sentinels):
             return values
         return np.where(np.isin(values, self.missing_sentinels), np.nan, values)
 
@@ -118,7 +122,7 @@ class Field:
     def ignores_case(self) -> bool:
         cased = any(category.lower() != category.upper() for category in self.categories)
         folded = {category.strip(self.blanks).casefold() for category in self.categories}
-        free = not self.spelling.keep_case or folded <= {"true", "false"}
+        free = not self.cell_format.keep_case or folded <= {"true", "false"}
         return cased and free and len(folded) == len(self.categories)
 
     @cached_property
@@ -138,8 +142,8 @@ class Field:
     def spellings(self) -> list[list[str]]:
         """The cells that mean each category. A spelling that two could claim means neither."""
         own = [[category, *self.aliases.get(category, ())] for category in self.categories]
-        if self.spelling.missing_category in self.codes:
-            own[self.codes[self.spelling.missing_category or ""]].append("")
+        if self.cell_format.missing_category in self.codes:
+            own[self.codes[self.cell_format.missing_category or ""]].append("")
         others = other_spellings(self.categories)
         claims = Counter(
             key for pair in zip(own, others, strict=True) for key in {*map(self.key, chain(*pair))}

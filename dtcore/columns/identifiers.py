@@ -6,7 +6,7 @@ import re
 import numpy as np
 
 from dtcore.columns.column import Column, is_missing
-from dtcore.columns.words import Words
+from dtcore.columns.words import DistinctCells
 from dtcore.read.numbers import ALWAYS_MISSING
 from dtcore.util.arrays import Array
 
@@ -60,7 +60,7 @@ def identifier(column: Column, rows: Array, free_categories: float = math.inf) -
     return None
 
 
-def are_nearly_all_different(words: Words) -> bool:
+def are_nearly_all_different(words: DistinctCells) -> bool:
     """Whether a long column of text is surely free text or an identifier."""
     different = len(words.words)
     if different <= SURELY_MANY or (words.counts == 1).sum() <= NEARLY_ALL * different:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from dtcore import progress
 from dtcore.columns.categories import category_column
-from dtcore.columns.column import Column, Field, Kind, Spelling, find_all
+from dtcore.columns.column import CellFormat, Column, Field, Kind, find_all
 from dtcore.columns.identifiers import are_nearly_all_different
 from dtcore.columns.native import TOO_LONG, native_column, number_label
 from dtcore.columns.notes import about_serials, about_text
@@ -20,7 +20,7 @@ from dtcore.columns.ordinal import in_trained_order, in_typed_order, typed_order
 from dtcore.columns.sample import as_sample
 from dtcore.columns.stored import as_declared, as_parsed
 from dtcore.columns.table import Table
-from dtcore.columns.words import FEW_VALUES, Words, guess_decimal
+from dtcore.columns.words import FEW_VALUES, DistinctCells, guess_decimal
 from dtcore.errors import DtreeError
 from dtcore.options import Options
 from dtcore.read import dates, numbers
@@ -50,7 +50,7 @@ def typed_table(origin: Origin, raw: Raw, options: Options, trained: Mapping[int
     # 1.1 and 1.10 may be two categories.
     raw = raw.with_text([*categorical, *(at for at in orders if _FRACTION.search(orders[at]))])
     raw = raw.with_text(at for at, field in trained.items() if field.has_words and at not in orders)
-    spellings = {index: field.spelling for index, field in trained.items()}
+    spellings = {index: field.cell_format for index, field in trained.items()}
     reader = _ColumnReader(
         raw,
         options,
@@ -84,7 +84,7 @@ def _as_read_before(column: Column, earlier: Field) -> Column:
     aliases = {name: own for name, own in earlier.aliases.items() if name in field.codes}
     field = replace(
         field,
-        spelling=earlier.spelling,
+        cell_format=earlier.cell_format,
         aliases=aliases,
         source=earlier.source,
         stored=earlier.stored,
@@ -111,20 +111,20 @@ class _ColumnReader:
         options: Options,
         asked: dict[int, Kind],
         orders: dict[int, str],
-        trained: dict[int, Spelling],
+        trained: dict[int, CellFormat],
         bundled: bool,
     ) -> None:
         """The text in a `bundled` table is known to be text, and needs no note."""
         self.raw, self.options, self.asked, self.bundled = raw, options, asked, bundled
         self.orders, self.trained = orders, trained
         self.always_missing = numbers.ALWAYS_MISSING | {word.strip() for word in options.gaps}
-        self.words: dict[int, Words] = {}
+        self.words: dict[int, DistinctCells] = {}
         self.kinds: dict[int, Kind] = {}
         self.units: dict[int, str | None] = {}
         for index, cells in enumerate(raw.columns):
             progress.report("Reading columns", 0.0)
             if not self._is_typed(index, cells):
-                words = Words.of(cells, raw.rows_of(index))
+                words = DistinctCells.of(cells, raw.rows_of(index))
                 self.units[index] = self._unit(index, words)
                 self.words[index] = words.without_unit(self.units[index])
                 self.kinds[index] = self._kind(index)
@@ -150,8 +150,8 @@ class _ColumnReader:
         if (parsed := self.raw.parsed) and (self.options.decimal or self._has_fractions(index)):
             decimal = parsed.decimal
         as_held = index in self.trained and self.trained[index].as_held
-        spelling = Spelling(decimal=decimal, missing_words=self.options.gaps, as_held=as_held)
-        column = native_column(self.raw.names[index], self.raw.columns[index], spelling)
+        cell_format = CellFormat(decimal=decimal, missing_words=self.options.gaps, as_held=as_held)
+        column = native_column(self.raw.names[index], self.raw.columns[index], cell_format)
         return replace(column, field=replace(column.field, stored=as_declared(self.raw, index)))
 
     def _is_typed(self, index: int, cells: Cells) -> bool:
@@ -161,7 +161,7 @@ class _ColumnReader:
             return asked in (None, "category")
         return dtype.kind in "iufmM" and asked in (None, "date" if dtype.kind == "M" else "number")
 
-    def _unit(self, index: int, words: Words) -> str | None:
+    def _unit(self, index: int, words: DistinctCells) -> str | None:
         """The one unit of a column of measurements. A few levels such as `36 months` stay text."""
         if index in self.trained:
             return self.trained[index].unit
@@ -178,14 +178,14 @@ class _ColumnReader:
         is_measured = different > FEW_VALUES or different > max(0.7 * cells, 2)
         return words.units[0] if is_measured else None
 
-    def _is_text(self, index: int, words: Words) -> bool:
+    def _is_text(self, index: int, words: DistinctCells) -> bool:
         """Whether the file declares that, or the column was read so before a query."""
         earlier = self.raw.read_as.get(self.raw.names[index])
         if earlier and earlier.categories:
             return any(earlier.code_of(word) >= 0 for word in words.words[:-1])
         return index in self.raw.text_columns
 
-    def _are_numbers(self, words: Words) -> bool:
+    def _are_numbers(self, words: DistinctCells) -> bool:
         if not (words.numbers and self._mostly(words, words.numbers)):
             return False
         return not words.padded.any() and len(words.currencies) <= 1
@@ -205,7 +205,7 @@ class _ColumnReader:
         is_version = _VERSION.search(self.raw.names[index]) and dates.is_dotted(words.shapes)
         return "date" if not is_version and self._mostly(words, words.dates) else "category"
 
-    def _mostly(self, words: Words, readings: dict[str, Array]) -> bool:
+    def _mostly(self, words: DistinctCells, readings: dict[str, Array]) -> bool:
         """Whether the cells are values with a few stray words, and not categories like 1, 2, 3+."""
         values = readings[words.likeliest(readings)[0]]
         strays, known = words.strays(values, self.always_missing), ~np.isnan(values)
@@ -246,12 +246,12 @@ class _ColumnReader:
         # The first rows usually settle it, and spare a pass over all of them.
         return any((np.floor(part) < part).any() for part in (values[:1000], values))
 
-    def _values(self, index: int, trained: Spelling | None) -> Column:
+    def _values(self, index: int, trained: CellFormat | None) -> Column:
         """A column of numbers or dates, parsed from its text."""
         name, words, kind = self.raw.names[index], self.words[index], self.kinds[index]
         notes: list[str] = []
         read = self._numbers if kind == "number" else self._dates
-        spelling, values, problem = read(index, trained or Spelling(), notes)
+        cell_format, values, problem = read(index, trained or CellFormat(), notes)
         if self.options.gaps:
             values = np.where(words.among(self.always_missing), np.nan, values)
         if (strays := words.strays(values, self.always_missing)).any():
@@ -264,8 +264,10 @@ class _ColumnReader:
                 "taken as missing; --categorical reads the column as text."
             )
             notes += about_serials(name, words, self.raw)
-        spelling = replace(spelling, missing_words=self.options.gaps, lenient=bool(strays.any()))
-        field = Field(name, kind, (), spelling)
+        cell_format = replace(
+            cell_format, missing_words=self.options.gaps, lenient=bool(strays.any())
+        )
+        field = Field(name, kind, (), cell_format)
         values, labels = field.without_sentinels(values), None
         field = replace(field, stored=as_parsed(self.raw, index, field, words, values))
         if self.raw.layout["format"] == "DataFrame" and len(values) <= 1001:
@@ -276,8 +278,8 @@ class _ColumnReader:
         return Column(field, values[words.codes], problem, (*notes,), labels)
 
     def _numbers(
-        self, index: int, trained: Spelling, notes: list[str]
-    ) -> tuple[Spelling, Array, str | None]:
+        self, index: int, trained: CellFormat, notes: list[str]
+    ) -> tuple[CellFormat, Array, str | None]:
         name, words = self.raw.names[index], self.words[index]
         readings = words.all_numbers() if index in self.asked else words.numbers
         as_words = trained.no_shorthand or not (index in self.asked or words.shorthand_is_meant)
@@ -301,21 +303,21 @@ class _ColumnReader:
             notes.append(
                 f"{name} is read as numbers, in {unit}; --categorical reads the column as text."
             )
-        spelling = Spelling(
+        cell_format = CellFormat(
             decimal=decimal,
             percent=percent,
             no_shorthand=as_words,
             unit=unit,
             as_held=trained.as_held,
         )
-        return spelling, values, _merged(words, values)
+        return cell_format, values, _merged(words, values)
 
     def _dates(
-        self, index: int, trained: Spelling, notes: list[str]
-    ) -> tuple[Spelling, Array, str | None]:
+        self, index: int, trained: CellFormat, notes: list[str]
+    ) -> tuple[CellFormat, Array, str | None]:
         name, words, order = self.raw.names[index], self.words[index], self.options.date_order
         if trained.clock or (words.times and index not in self.trained):
-            return Spelling(clock=True), dates.times(words.shapes), None
+            return CellFormat(clock=True), dates.times(words.shapes), None
         readings = words.all_dates(order) if order or not words.dates else words.dates
         problem = None
         if len(readings) == 1:
@@ -338,9 +340,9 @@ class _ColumnReader:
                     f"{name} has two-digit years, which are read as {span}. "
                     "If that is wrong, give --first-year."
                 )
-        return Spelling(date_order=order, first_year=first_year), values, problem
+        return CellFormat(date_order=order, first_year=first_year), values, problem
 
-    def _text(self, index: int, trained: Spelling | None) -> Column:
+    def _text(self, index: int, trained: CellFormat | None) -> Column:
         raw, words = self.raw, self.words[index]
         name, source = raw.names[index], raw.source_names[index]
         levels = {level.strip(' "') for level in self.orders.get(index, "").split(",")}
@@ -352,11 +354,11 @@ class _ColumnReader:
             )
         if index not in self.asked and not self.bundled:
             notes += about_text(name, words, raw, self.always_missing)
-        spelling = Spelling(missing_words=(*self.options.gaps, *sorted(missing_words)))
+        cell_format = CellFormat(missing_words=(*self.options.gaps, *sorted(missing_words)))
         field = Field(
             name,
             "category",
-            spelling=spelling,
+            cell_format=cell_format,
             source=None if source == name else source,
             stored=as_declared(raw, index),
         )
@@ -369,7 +371,7 @@ class _ColumnReader:
         codes = np.where(known, known.cumsum(dtype=np.int32) - 1, -1)
         return Column(field, codes.take(words.codes), notes=(*notes,), deferred=cache(finish))
 
-    def _missing_words(self, index: int, trained: Spelling | None) -> frozenset[str]:
+    def _missing_words(self, index: int, trained: CellFormat | None) -> frozenset[str]:
         """The words, such as NA, that mean a missing value in a column of text.
 
         They do so if the number columns use them that way and this column has no blanks.
@@ -385,7 +387,7 @@ class _ColumnReader:
         return frozenset() if has_blanks else found
 
 
-def _merged(words: Words, values: Array) -> str | None:
+def _merged(words: DistinctCells, values: Array) -> str | None:
     """The column's problem, if different whole numbers came out as one value."""
     large = np.flatnonzero(np.abs(values) >= numbers.EXACT_BELOW).tolist()
     whole = {

@@ -23,16 +23,19 @@ def needs_engine(source: Source, options: Options) -> bool:
 
 
 def read_any(
-    source: Source, options: Options, every_row: bool = False, usual_encoding: str | None = None
+    source: Source,
+    options: Options,
+    needs_all_rows: bool = False,
+    usual_encoding: str | None = None,
 ) -> tuple[Origin, Raw]:
-    """As `read`. With `every_row`, none may stay in a database."""
+    """As `read`. With `needs_all_rows`, none may stay in a database."""
     if not (options.table or needs_engine(source, options)):
         try:
-            return read(source, options, every_row, usual_encoding)
+            return read(source, options, needs_all_rows, usual_encoding)
         except TooLarge:
-            if every_row or database.format_of(source) != "Parquet":
+            if needs_all_rows or database.format_of(source) != "Parquet":
                 raise
-    return read_by_engine(source, options, not every_row)
+    return read_by_engine(source, options, not needs_all_rows)
 
 
 def read_by_engine(

@@ -6,7 +6,7 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 
-from dtcore.columns.column import Column, Field, Spelling
+from dtcore.columns.column import CellFormat, Column, Field
 from dtcore.columns.words import as_text
 from dtcore.read import dates, numbers
 from dtcore.read.raw import Cells
@@ -31,7 +31,7 @@ def number_label(original: object) -> str | int | float | bool:
     return float(original) if isinstance(original, Decimal) else label(original)
 
 
-def native_column(name: str, cells: Cells, spelling: Spelling) -> Column:
+def native_column(name: str, cells: Cells, spelling: CellFormat) -> Column:
     """A column of the type that its cells have. `spelling` is that of the table's numbers."""
     dtype = cells.dtype
     if isinstance(dtype, pd.CategoricalDtype):
@@ -39,7 +39,7 @@ def native_column(name: str, cells: Cells, spelling: Spelling) -> Column:
         names = [as_text(original) for original in originals]
         names = names if len(set(names)) == len(names) else [str(o) for o in originals]
         field = Field(
-            name, "category", tuple(names), Spelling(keep_case=True), ordered=bool(dtype.ordered)
+            name, "category", tuple(names), CellFormat(keep_case=True), ordered=bool(dtype.ordered)
         )
         codes = cells.cat.codes.to_numpy(np.int32)
         return Column(field, codes, labels=tuple(map(label, originals)), declared=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from dtcore.columns.words import FEW_VALUES, Words
+from dtcore.columns.words import FEW_VALUES, DistinctCells
 from dtcore.read.dates import is_date
 from dtcore.read.footer import SUBTOTAL, TOTAL
 from dtcore.read.raw import Raw
@@ -17,7 +17,7 @@ _SERIAL = re.compile(r"1{5}(?:[.,]1+)?")
 """The shape of the days since 1900, from the year 1927 on."""
 
 
-def about_serials(name: str, words: Words, raw: Raw) -> Iterator[str]:
+def about_serials(name: str, words: DistinctCells, raw: Raw) -> Iterator[str]:
     """A note on a column of dates in which a spreadsheet has left some as counts of days."""
     if not (words.numbers or words.dates):
         return
@@ -29,7 +29,7 @@ def about_serials(name: str, words: Words, raw: Raw) -> Iterator[str]:
         )
 
 
-def about_text(name: str, words: Words, raw: Raw, missing: frozenset[str]) -> Iterator[str]:
+def about_text(name: str, words: DistinctCells, raw: Raw, missing: frozenset[str]) -> Iterator[str]:
     """Notes on why a column that resembles numbers is text, and on rows that may be totals."""
     many = len(words.words) > FEW_VALUES + 1
     if many and len(units := words.units or (words.currencies if words.numbers else [])) > 1:

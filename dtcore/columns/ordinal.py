@@ -63,7 +63,7 @@ def as_option(orders: dict[int, str], names: Sequence[str]) -> tuple[str, ...]:
 def in_typed_order(column: Column, typed: str, is_strict: bool) -> Column:
     """The column in the order of typed levels. Unless `is_strict`, others count as missing."""
     field, present = column.field, column.present_categories
-    missing = {*ALWAYS_MISSING, *field.spelling.missing_words} - field.codes.keys()
+    missing = {*ALWAYS_MISSING, *field.cell_format.missing_words} - field.codes.keys()
     readings = [
         [level for level in reading if level.strip() not in missing]
         for reading in _readings(typed, field)

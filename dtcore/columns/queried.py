@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from dtcore.columns.column import Column, Field, Spelling, look_up
+from dtcore.columns.column import CellFormat, Column, Field, look_up
 from dtcore.columns.kinds import typed_table
 from dtcore.columns.table import Table
-from dtcore.columns.words import Words
+from dtcore.columns.words import DistinctCells
 from dtcore.engines.duck import DuckDB
 from dtcore.engines.engine import Engine
 from dtcore.errors import TooLarge
@@ -70,7 +70,7 @@ def in_duckdb(source: Source, options: Options, trained: Trained | None) -> Conn
     fields = {column.name: column.field for column in table.columns if not column.problem}
     layout = dict(origin.layout)
     for key, name in SPELLED.items():
-        if len(ways := {getattr(own.spelling, name) for own in fields.values()} - {None}) == 1:
+        if len(ways := {getattr(own.cell_format, name) for own in fields.values()} - {None}) == 1:
             layout[key] = ways.pop()
     return Connected(replace(origin, layout=layout), DuckDB.of_frame(frame), table.notes, fields)
 
@@ -79,7 +79,7 @@ def _as_trained(table: Table, raw: Raw, trained: Trained) -> tuple[Raw, dict[int
     """The fields to read the columns by. A query may give one of them to quite another column."""
     spelled: dict[str, Any] = {name: trained.layout.get(key) for key, name in SPELLED.items()}
     known = {
-        at: Field(column.name, column.field.kind, spelling=_spelling(column, spelled))
+        at: Field(column.name, column.field.kind, cell_format=_spelling(column, spelled))
         for at, column in enumerate(table.columns)
         if not column.is_category and raw.columns[at].dtype.kind not in "iufmM"
     }
@@ -90,14 +90,16 @@ def _as_trained(table: Table, raw: Raw, trained: Trained) -> tuple[Raw, dict[int
     ]
     raw = raw.with_text(is_coded)  # 1.10 is not to become 1.1
     for at, own in found.items():
-        words = Words.of(raw.columns[at]).words[:-1] if at in is_coded else ()
+        words = DistinctCells.of(raw.columns[at]).words[:-1] if at in is_coded else ()
         if own.kind == table.columns[at].field.kind or any(own.code_of(w) >= 0 for w in words):
             known[at] = own
     return raw, known
 
 
-def _spelling(column: Column, spelled: Mapping[str, Any]) -> Spelling:
-    return Spelling(unit=column.field.spelling.unit, clock=column.field.spelling.clock, **spelled)
+def _spelling(column: Column, spelled: Mapping[str, Any]) -> CellFormat:
+    return CellFormat(
+        unit=column.field.cell_format.unit, clock=column.field.cell_format.clock, **spelled
+    )
 
 
 def _spelled_as(quoted: Sequence[str], field: Field) -> list[str]:
@@ -121,7 +123,7 @@ def _typed_cells(column: Column, cells: Cells, quoted: Sequence[str]) -> Any:
         return pd.array([*_spelled_as(quoted, column.field), None], "str").take(values)
     if column.field.kind == "date":
         moments = pd.to_datetime(pd.array(values, "Int64"), unit="us")
-        return moments.time if column.field.spelling.clock else moments.array
+        return moments.time if column.field.cell_format.clock else moments.array
     known = values[~np.isnan(values)]
     is_whole = (np.abs(known) < EXACT_BELOW).all() and not (known % 1).any()
     return pd.array(values, "Int64") if is_whole else values

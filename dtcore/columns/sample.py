@@ -7,12 +7,12 @@ import numpy as np
 from dtcore.columns.column import is_missing
 from dtcore.columns.table import Remote, Table
 from dtcore.engines.engine import Type
-from dtcore.engines.survey import Survey, most_listed
+from dtcore.engines.survey import TableSummary, most_listed
 from dtcore.read.numbers import EXACT_BELOW
 
 
-def as_sample(table: Table, survey: Survey) -> Table:
-    """The table was typed from `Survey.cells`. The listed cells are taken off its end again."""
+def as_sample(table: Table, survey: TableSummary) -> Table:
+    """The table was typed from `TableSummary.cells`. The listed cells are taken off its end again."""
     rows, columns, listed, missing = len(survey.sample), [], {}, []
     for at, column in enumerate(table.columns):
         own = replace(column, values=column.values[:rows])
@@ -29,7 +29,7 @@ def as_sample(table: Table, survey: Survey) -> Table:
     return replace(table, columns=tuple(columns), remote=Remote(survey, listed, missing))
 
 
-def is_native(kind: str, survey: Survey, at: int) -> bool:
+def is_native(kind: str, survey: TableSummary, at: int) -> bool:
     """Whether the database's own values are those of a column of this kind."""
     own = survey.table.columns[at].type
     if own is Type.FLOAT_32 and at in survey.listed:  # its 1.70000005 is our 1.7
@@ -38,7 +38,7 @@ def is_native(kind: str, survey: Survey, at: int) -> bool:
     return (kind == "date" and own is Type.MOMENT) or (kind == "number" and own in numbers)
 
 
-def cannot_count(kind: str, survey: Survey, at: int) -> str | None:
+def cannot_count(kind: str, survey: TableSummary, at: int) -> str | None:
     """The problem of a column of this kind whose cells would have to be looked up, and cannot."""
     if is_native(kind, survey, at):
         return None

@@ -90,8 +90,8 @@ def _of_rows(column: Column, rows: Array) -> Column:
     if column.is_category:
         own = own.as_text_is_read()
         word = None if own.missing else only_missing_word(own.field.categories)
-        spelling = replace(own.field.spelling, missing_category=word)
-        return replace(own, field=replace(own.field, spelling=spelling))
+        cell_format = replace(own.field.cell_format, missing_category=word)
+        return replace(own, field=replace(own.field, cell_format=cell_format))
     if column.labels:
         every = np.unique(column.values[~is_missing(column.values)])
         left = np.flatnonzero(np.isin(every, own.values)).tolist()

@@ -6,9 +6,9 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from dtcore.columns.column import Field, Spelling
+from dtcore.columns.column import CellFormat, Field
 from dtcore.columns.native import has_nanoseconds, holds_32_bits
-from dtcore.columns.words import Words
+from dtcore.columns.words import DistinctCells
 from dtcore.read.raw import Cells, Raw
 from dtcore.util import text
 from dtcore.util.arrays import Array
@@ -52,7 +52,7 @@ def _type_of(cells: Cells) -> StoredType:
     return "nanoseconds" if has_nanoseconds(cells) else "timestamp"
 
 
-def as_parsed(raw: Raw, index: int, field: Field, words: Words, values: Array) -> Stored:
+def as_parsed(raw: Raw, index: int, field: Field, words: DistinctCells, values: Array) -> Stored:
     """Of numbers or dates that we parsed, with a value for each of their words.
 
     A file's will be given a type when it is loaded. A database's stay the text that they are.
@@ -79,17 +79,17 @@ def as_parsed(raw: Raw, index: int, field: Field, words: Words, values: Array) -
     elif all(_SORTABLE.fullmatch(cell.replace("T", " ").removesuffix("Z")) for cell in known):
         return stored._replace(form="untidy")
     convert = _number_conversion if field.kind == "number" else _date_conversion
-    conversion = convert(field.spelling, known, known_values)
+    conversion = convert(field.cell_format, known, known_values)
     return stored._replace(form="formatted", conversion=conversion)
 
 
-def _number_conversion(spelling: Spelling, cells: list[str], values: Array) -> str:
+def _number_conversion(cell_format: CellFormat, cells: list[str], values: Array) -> str:
     """Takes out signs, units and separators. It is blank unless that gives the very values."""
     signs = sorted({*_SIGN.findall("\n".join(cells))}, key=lambda sign: (-len(sign), sign))
     if len(signs) > MOST_SIGNS:
         return ""
     changes = {sign: "e-2" if "%" in sign else "" for sign in signs}
-    changes |= {".": "", ",": "."} if spelling.decimal == "comma" else {",": ""}
+    changes |= {".": "", ",": "."} if cell_format.decimal == "comma" else {",": ""}
     sql = "{}"
     for old, new in changes.items():
         if any(old in cell for cell in cells):
@@ -100,9 +100,9 @@ def _number_conversion(spelling: Spelling, cells: list[str], values: Array) -> s
     return sql if np.allclose([*map(float, cells)], values, rtol=1e-15, atol=0) else ""
 
 
-def _date_conversion(spelling: Spelling, cells: list[str], values: Array) -> str:
+def _date_conversion(cell_format: CellFormat, cells: list[str], values: Array) -> str:
     """Puts the parts of a date of fixed width in ISO's order, if that gives the very values."""
-    year, month, day = _PLACES.get(spelling.date_order or "", _PLACES["ymd"])
+    year, month, day = _PLACES.get(cell_format.date_order or "", _PLACES["ymd"])
     iso = [f"{one[year : year + 4]}-{one[month : month + 2]}-{one[day : day + 2]}" for one in cells]
     if iso != [*map(text.moment, values)]:
         return ""

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from dtcore.columns.column import Column
-from dtcore.engines.survey import Survey
+from dtcore.engines.survey import TableSummary
 from dtcore.read.raw import Origin, row_label
 from dtcore.util.arrays import Array
 
@@ -33,7 +33,7 @@ class Selection:
 class Remote:
     """What is known of all the rows of a table that stays in its database."""
 
-    survey: Survey
+    survey: TableSummary
     listed: dict[int, Array]
     """The value of each of the survey's listed cells."""
     missing: list[int]

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dtcore.columns.column import Spelling
+from dtcore.columns.column import CellFormat
 from dtcore.read import dates, numbers
 from dtcore.read.raw import Cells, Raw, factorized
 from dtcore.read.shapes import Shapes
@@ -40,7 +40,7 @@ def as_text(cell: Any) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Words:
+class DistinctCells:
     """A factorized column: its different cells as words, and each row's index among them.
 
     Each word is parsed once, however many rows hold it. The masks and readings here have an entry
@@ -56,7 +56,7 @@ class Words:
     """How many rows each cell stands for, if not one."""
 
     @classmethod
-    def of(cls, cells: Cells, rows: Array | None = None) -> "Words":
+    def of(cls, cells: Cells, rows: Array | None = None) -> "DistinctCells":
         try:
             codes, originals = factorized(cells)
         except TypeError:  # lists and the like cannot be hashed
@@ -108,7 +108,7 @@ class Words:
             probed = (numbers.is_number(w) or numbers.is_shorthand(w) for w in self._probe)
             if sum(probed) < PROBE / 4:
                 return {}
-        spelling = Spelling(no_shorthand=not self.shorthand_is_meant)
+        spelling = CellFormat(no_shorthand=not self.shorthand_is_meant)
         readings = {mark: self.reading(own, spelling) for mark, own in self.all_numbers().items()}
         return {} if all(np.isnan(values).all() for values in readings.values()) else readings
 
@@ -163,7 +163,7 @@ class Words:
         """Which words are bounds such as <5. They may as well be the names of bands."""
         return np.asarray(self.shorthand & self.shapes.where(numbers.BOUND.fullmatch))
 
-    def reading(self, values: Array, spelling: Spelling) -> Array:
+    def reading(self, values: Array, spelling: CellFormat) -> Array:
         """The words' values, less those in shorthand if the spelling takes that for words."""
         return np.where(self.shorthand, np.nan, values) if spelling.no_shorthand else values
 
@@ -229,7 +229,7 @@ class Words:
             by_key.setdefault(numbers.unit_key(unit), unit)
         return [*by_key.values()]
 
-    def without_unit(self, unit: str | None) -> "Words":
+    def without_unit(self, unit: str | None) -> "DistinctCells":
         if unit is None:
             return self
         return replace(self, words=[numbers.without_unit(word, unit) for word in self.words])

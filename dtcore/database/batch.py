@@ -8,14 +8,14 @@ import numpy as np
 from dtcore import progress
 from dtcore.algorithm.selection import allowed
 from dtcore.columns.sampling import sample
-from dtcore.database.counting import Counter
+from dtcore.database.counting import CountCache
 from dtcore.database.grid import Grid
 from dtcore.database.histograms import Histograms
-from dtcore.database.places import Ask, Counts, Place
+from dtcore.database.places import CountedNode, CountRequest, Counts
 from dtcore.engines.table import Key
 from dtcore.training.candidate import with_shared_out
 from dtcore.training.column_splits import ColumnSplits
-from dtcore.training.dataset import Batch, Children, Dataset
+from dtcore.training.dataset import Children, Dataset, NodeBatch
 from dtcore.training.histogram import Histogram
 from dtcore.training.splitter import TwoWaySplits
 from dtcore.tree.region import Region
@@ -33,17 +33,17 @@ from dtcore.util.sql import case
 class Part:
     """Some of a data set's rows, such as its holdout: their counter, and those in the sample."""
 
-    counter: Counter
+    counter: CountCache
     grids: Mapping[int, Grid]
     values: Sequence[Array]
     """The sample's columns."""
     rows: Array
 
 
-class DatabaseBatch(Batch):
+class DatabaseBatch(NodeBatch):
     """Each statistic comes from what has been counted if it can, and else from one more scan."""
 
-    def __init__(self, dataset: Dataset, part: Part, places: Sequence[Place]) -> None:
+    def __init__(self, dataset: Dataset, part: Part, places: Sequence[CountedNode]) -> None:
         self.dataset, self.part, self.places = dataset, part, places
         self.counter, self._counting = part.counter, Histograms(part.counter, part.grids)
         self._histograms: dict[int, Histogram] = {}
@@ -105,7 +105,7 @@ class DatabaseBatch(Batch):
             return np.asarray(self.part.values[column][self._sampled[node]])
 
         coarse = {column: own for column, own in first.items() if column in grids}
-        if coarse and not self.dataset.algorithm.alphas:  # CHAID has wider bins of its own
+        if coarse and not self.dataset.algorithm.significance:  # CHAID has wider bins of its own
             progress.report("Counting", 0.5)
             found |= self._counting.second(self.places, coarse, best_edges, sampled)
         for column, own in found.items():
@@ -157,7 +157,7 @@ class DatabaseBatch(Batch):
     def expect(self, tree: Tree) -> None:
         count_nodes(self.counter, tree, self.places)
 
-    def _settle(self, place: Place, split: Split, children: Sequence[Place]) -> None:
+    def _settle(self, place: CountedNode, split: Split, children: Sequence[CountedNode]) -> None:
         """Give children their statistics, if those follow from what is known."""
         if (stats := self._known_branches(place, split)) is None:
             return
@@ -173,7 +173,7 @@ class DatabaseBatch(Batch):
         self.counter.stats(self.places)
         found = {node: self._known_branches(self.places[node], made[node]) for node in made}
         unknown = [node for node, own in found.items() if own is None]
-        asks = [Ask(self.places[node], self._branch_key(made[node])) for node in unknown]
+        asks = [CountRequest(self.places[node], self._branch_key(made[node])) for node in unknown]
         for node, (branch, stats) in zip(unknown, self.counter.counts(asks), strict=True):
             found[node] = self._by_branch(made[node], branch, stats)
         return {node: own for node, own in found.items() if own is not None}
@@ -184,14 +184,14 @@ class DatabaseBatch(Batch):
         tests = (columns.passes(field, Region().through(whole, branch)) for branch in branches)
         return Key(case(zip(tests, branches, strict=True), MISSING))
 
-    def _known_branches(self, place: Place, split: Split) -> Array | None:
+    def _known_branches(self, place: CountedNode, split: Split) -> Array | None:
         if place.stats is not None and not place.stats[ROWS]:
             return np.zeros((split.branches + 1, len(place.stats)))
         counts, coarse = (place.counts.get((split.column, on_grid)) for on_grid in (False, True))
         if counts is None and coarse is not None and np.isin(split.cuts, coarse.values).all():
             counts = coarse
         if counts is None:
-            asked = place.counts.get(Ask(place, self._branch_key(split)).name)
+            asked = place.counts.get(CountRequest(place, self._branch_key(split)).name)
             return None if asked is None else self._by_branch(split, *asked)
         values = np.nan_to_num(counts.values, nan=-1) if split.groups else counts.values
         branch = Splits.of([split]).branch_of(np.zeros(len(values), np.intp), values)
@@ -203,7 +203,7 @@ class DatabaseBatch(Batch):
         return np.array([merge(own) if len(own) else nothing for own in groups])
 
 
-def count_nodes(counter: Counter, tree: Tree, roots: Sequence[Place]) -> Array:
+def count_nodes(counter: CountCache, tree: Tree, roots: Sequence[CountedNode]) -> Array:
     """The statistics of a tree's nodes: one scan counts the leaves, and the others are sums."""
     target, placed = counter.outcome.target, dict(zip(tree.roots.tolist(), roots, strict=True))
     for node, split in zip(where(~tree.is_leaf).tolist(), tree.splits.made(), strict=True):

@@ -17,7 +17,7 @@ from dtcore.columns.native import last_in_32_bits
 from dtcore.columns.sample import cannot_count, is_native
 from dtcore.columns.table import Table
 from dtcore.engines.engine import Type
-from dtcore.engines.survey import MOST_NUMBERS, Survey, key_values
+from dtcore.engines.survey import MOST_NUMBERS, TableSummary, key_values
 from dtcore.engines.table import Key
 from dtcore.errors import DtreeError
 from dtcore.tree.region import Region
@@ -34,7 +34,7 @@ class SqlColumn:
     """One column. The database compares its values, or else each of its cells is *looked up*."""
 
     field: Field
-    survey: Survey
+    survey: TableSummary
     at: int
     listed: Array | None
     """The value of each listed cell: a number, or a category's code."""

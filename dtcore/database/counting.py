@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from dtcore.database.columns import SqlColumns
-from dtcore.database.places import Ask, Counts, Place
+from dtcore.database.places import CountedNode, CountRequest, Counts
 from dtcore.database.population import Population
 from dtcore.database.query import CountedRows, Outcome
 from dtcore.engines.engine import wait_for
-from dtcore.engines.survey import Survey
+from dtcore.engines.survey import TableSummary
 from dtcore.engines.table import Key
 from dtcore.tree.target import ROWS, Classification
 from dtcore.util.arrays import Array
@@ -22,31 +22,33 @@ KEPT_BYTES, ANSWER_BYTES = 400_000_000, 600
 ALL_ROWS = Key("0")
 
 
-class Counter(CountedRows):
+class CountCache(CountedRows):
     """What it has counted it keeps, in the places below its `root`."""
 
     def __init__(
-        self, survey: Survey, columns: SqlColumns, population: Population, outcome: Outcome
+        self, survey: TableSummary, columns: SqlColumns, population: Population, outcome: Outcome
     ) -> None:
         super().__init__(survey, columns, population, outcome)
-        self.root, target = Place(), outcome.target
+        self.root, target = CountedNode(), outcome.target
         self.nothing = np.zeros(1 + len(target.labels) if isinstance(target, Classification) else 4)
         self._sums: dict[bytes, pd.DataFrame] = {}
-        self._asking, self._kept, self._bytes = threading.Lock(), set[Place](), 0
+        self._asking, self._kept, self._bytes = threading.Lock(), set[CountedNode](), 0
 
-    def stats(self, places: Sequence[Place]) -> Array:
+    def stats(self, places: Sequence[CountedNode]) -> Array:
         """(nodes, statistics)."""
         for is_last in (False, True):
             unknown = [place for place in dict.fromkeys(places) if place.stats is None]
             centres = [place.centre[0] for place in unknown]
-            counted = self.scan([Ask(place, ALL_ROWS) for place in unknown]) if unknown else []
+            counted = (
+                self.scan([CountRequest(place, ALL_ROWS) for place in unknown]) if unknown else []
+            )
             for place, centre, (_, own) in zip(unknown, centres, counted, strict=True):
                 stats = own[0] if len(own) else self.nothing
                 place.settle(stats, centre if self.is_regression else None)
                 place.stats = stats if is_last else place.stats
         return np.array([place.stats for place in places]).reshape(len(places), len(self.nothing))
 
-    def counts(self, asks: Sequence[Ask]) -> list[Counts]:
+    def counts(self, asks: Sequence[CountRequest]) -> list[Counts]:
         """Whatever is not known takes one scan. Either all have a window, or none has."""
         found = [ask.place.counts.get(ask.name) for ask in asks]
         if None not in found:
@@ -62,10 +64,10 @@ class Counter(CountedRows):
                 self.keep(ask.place, ask.name, counts)
         return [new[ask] if own is None else own for ask, own in zip(asks, found, strict=True)]
 
-    def _answered(self, asks: Sequence[Ask]) -> dict[Ask, Counts]:
+    def _answered(self, asks: Sequence[CountRequest]) -> dict[CountRequest, Counts]:
         """A split's largest branch is not counted if it is its parent less its other branches."""
-        wanted, found = set(asks), dict[Ask, Counts]()
-        subtracted: dict[Ask, tuple[Counts, list[Ask]]] = {}
+        wanted, found = set(asks), dict[CountRequest, Counts]()
+        subtracted: dict[CountRequest, tuple[Counts, list[CountRequest]]] = {}
         for ask in asks if self._is_subtracted else ():
             whole = ask.place.parent and not ask.window and ask.place.parent.counts.get(ask.name)
             others = (
@@ -106,7 +108,7 @@ class Counter(CountedRows):
         if abs(parts[:, ROWS].sum() - whole[ROWS]) > 1e-10 * whole[ROWS] + 1e-9:
             raise self.survey.table.changed()
 
-    def keep(self, place: Place, name: object, counts: Counts) -> None:
+    def keep(self, place: CountedNode, name: object, counts: Counts) -> None:
         if self._bytes > KEPT_BYTES:
             kept, self._kept, self._bytes = self._kept, set(), 0
             for own in [*kept]:

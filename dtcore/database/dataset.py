@@ -13,8 +13,8 @@ from dtcore.columns.condition import Condition
 from dtcore.columns.selection import meeting
 from dtcore.columns.table import Remote
 from dtcore.database.batch import DatabaseBatch, Part
-from dtcore.database.counting import Counter
-from dtcore.engines.survey import Survey
+from dtcore.database.counting import CountCache
+from dtcore.engines.survey import TableSummary
 from dtcore.errors import DtreeError
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.memory.prepare import Roles
@@ -28,7 +28,7 @@ from dtcore.util.lazy import lazy
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class DatabaseDataset(TableDataset):
-    """Its statistics are of all rows. Its `table` is a sample, as is all that is `at_hand`."""
+    """Its statistics are of all rows. Its `table` is a sample, as is all that is `local_rows`."""
 
     sample: MemoryDataset
     parts: dict[str, Part]
@@ -50,10 +50,10 @@ class DatabaseDataset(TableDataset):
         return self.remote.survey.table.engine.name
 
     @lazy
-    def at_hand(self) -> MemoryDataset:
+    def local_rows(self) -> MemoryDataset:
         return replace(self.sample, table=self.table, schema=self.schema)
 
-    def every_row(self, what: str, way_out: str = "") -> MemoryDataset:
+    def require_all_rows(self, what: str, way_out: str = "") -> MemoryDataset:
         raise needs_every_row(self.remote.survey, what, way_out)
 
     @property
@@ -70,7 +70,7 @@ class DatabaseDataset(TableDataset):
         part = self.parts["training"]
         old, rows = part.counter, part.rows[meeting(conditions, self.table)[part.rows]]
         met = (old.columns.holds(Condition.parse(typed, self.fields)) for typed in conditions)
-        counter = Counter(old.survey, old.columns, old.population.meeting(*met), old.outcome)
+        counter = CountCache(old.survey, old.columns, old.population.meeting(*met), old.outcome)
         counter.root.guess = old.root.guess
         return DatabaseBatch(self, replace(part, counter=counter, rows=rows), [counter.root])
 
@@ -127,7 +127,7 @@ class DatabaseDataset(TableDataset):
         return "/".join(hashlib.sha256(repr(own).encode()).hexdigest() for own in parts)
 
 
-def needs_every_row(survey: Survey, what: str, way_out: str) -> DtreeError:
+def needs_every_row(survey: TableSummary, what: str, way_out: str) -> DtreeError:
     fetching = "leave out --in-database" if survey.fits else "choose fewer with --query"
     return DtreeError(
         f"{what} needs every row in memory, and these stay in {survey.table.engine.name}. "

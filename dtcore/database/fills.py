@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from dtcore.database.columns import is_finite
-from dtcore.database.counting import Counter
+from dtcore.database.counting import CountCache
 from dtcore.database.dataset import DatabaseDataset
 from dtcore.database.population import COUNTED
 from dtcore.database.query import product, total
@@ -30,7 +30,7 @@ def fills_of(dataset: DatabaseDataset) -> dict[int, float]:
     return {column: float(round(own)) if is_date[column] else own for column, own in fills.items()}
 
 
-def _means(counter: Counter, columns: Sequence[int]) -> list[float]:
+def _means(counter: CountCache, columns: Sequence[int]) -> list[float]:
     weight, sums = product(*counter.amounts) or "1e0", []
     for value in (counter.columns[column].number for column in columns):
         sums += [total(case([(is_finite(value), x)])) for x in (f"{weight} * {value}", weight)]

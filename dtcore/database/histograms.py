@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from dtcore.database.counting import Counter
+from dtcore.database.counting import CountCache
 from dtcore.database.grid import EVERY_VALUE, Grid, Window
-from dtcore.database.places import Ask, Counts, Place
+from dtcore.database.places import CountedNode, CountRequest, Counts
 from dtcore.engines.survey import MOST_NUMBERS
 from dtcore.engines.table import Key
 from dtcore.tree.target import ROWS
@@ -17,16 +17,20 @@ from dtcore.util.arrays import Array
 class Histograms:
     """Counts each column by its values or, if it has many, on its grid."""
 
-    def __init__(self, counter: Counter, grids: Mapping[int, Grid]) -> None:
+    def __init__(self, counter: CountCache, grids: Mapping[int, Grid]) -> None:
         self.counter, self.grids = counter, grids
 
-    def first_ask(self, place: Place, column: int) -> Ask:
+    def first_ask(self, place: CountedNode, column: int) -> CountRequest:
         own = self.counter.columns[column]
         if column in self.grids:
-            return Ask(place, Key(self.grids[column].edge(own.key.sql, own.survey.table.engine)))
-        return Ask(place, own.key, own if own.is_looked_up else None)
+            return CountRequest(
+                place, Key(self.grids[column].edge(own.key.sql, own.survey.table.engine))
+            )
+        return CountRequest(place, own.key, own if own.is_looked_up else None)
 
-    def first(self, places: Sequence[Place], columns: Sequence[int]) -> dict[int, list[Counts]]:
+    def first(
+        self, places: Sequence[CountedNode], columns: Sequence[int]
+    ) -> dict[int, list[Counts]]:
         """By column, and then by node."""
         self.counter.stats(places)
         asks = [self.first_ask(self.counter.root, column) for column in columns]
@@ -35,7 +39,7 @@ class Histograms:
 
     def second(
         self,
-        places: Sequence[Place],
+        places: Sequence[CountedNode],
         first: Mapping[int, Sequence[Counts]],
         best_edges: Callable[[int], Array],
         sampled: Callable[[int, int], Array],
@@ -44,7 +48,7 @@ class Histograms:
 
         `best_edges` gives a column's at each node, and `sampled` its values in the sample at one.
         """
-        asks: dict[tuple[int, int, bool], Ask] = {}
+        asks: dict[tuple[int, int, bool], CountRequest] = {}
         for column, own in first.items():
             key, grid = self.counter.columns[column].key, self.grids[column]
             for node, ((values, stats), best) in enumerate(
@@ -54,10 +58,10 @@ class Histograms:
                 if not rows:
                     continue
                 if _may_be_few(sampled(node, column), rows):
-                    asks[column, node, True] = Ask(places[node], key, None, EVERY_VALUE)
+                    asks[column, node, True] = CountRequest(places[node], key, None, EVERY_VALUE)
                 edges = values[: _known(values)]
                 if window := grid.window(edges, min(int(edges.searchsorted(best)), len(edges) - 1)):
-                    asks[column, node, False] = Ask(places[node], key, None, window)
+                    asks[column, node, False] = CountRequest(places[node], key, None, window)
         found = dict(zip(asks, self.counter.counts([*asks.values()]), strict=True))
 
         def finest(column: int, node: int) -> tuple[Counts, bool]:

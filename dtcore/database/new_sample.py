@@ -9,10 +9,10 @@ import pandas as pd
 from dtcore.columns.column import is_missing
 from dtcore.columns.condition import Condition, column_and_sign
 from dtcore.database.columns import SqlColumn, SqlColumns, holds, is_finite, is_true, refuse
-from dtcore.database.counting import Counter
+from dtcore.database.counting import CountCache
 from dtcore.database.population import Population
 from dtcore.database.query import Outcome
-from dtcore.engines.survey import Survey
+from dtcore.engines.survey import TableSummary
 from dtcore.errors import DtreeError
 from dtcore.options import Options
 from dtcore.read.raw import Cells, Raw
@@ -29,8 +29,8 @@ from dtcore.util.sql import ALWAYS
 class CountedSample(NewSample):
     """Its arrays have an element for each of the target's cells, and the counters have the rest."""
 
-    everyone: Counter
-    scored: Counter | None
+    everyone: CountCache
+    scored: CountCache | None
     """Of the rows that have a target."""
     weight_of_unknown: float
 
@@ -47,7 +47,7 @@ class CountedReader(SampleReader):
         super().__init__(raw, schema, options)
         self._take(raw.survey)
 
-    def _take(self, survey: Survey) -> None:
+    def _take(self, survey: TableSummary) -> None:
         self.survey, found = survey, [_cells(survey, at) for at in range(len(survey.keys))]
         columns, rows = zip(*found, strict=True)
         self.raw = replace(self.raw, columns=[*columns], rows=rows)
@@ -78,10 +78,10 @@ class CountedReader(SampleReader):
         frequency, weight = (own.number if own else None for own in amounts)
         population = Population((), frequency, weight)
 
-        def counter(outcome: Outcome, *conditions: str) -> Counter:
-            return Counter(self.survey, columns, population.meeting(*conditions), outcome)
+        def counter(outcome: Outcome, *conditions: str) -> CountCache:
+            return CountCache(self.survey, columns, population.meeting(*conditions), outcome)
 
-        def sizes(*conditions: str) -> Counter:
+        def sizes(*conditions: str) -> CountCache:
             return counter(Outcome(ONE_CLASS, "0", lambda c: np.zeros(len(c), int)), *conditions)
 
         scored, unknown, cells = None, 0.0, np.ones(0)
@@ -120,7 +120,7 @@ class CountedReader(SampleReader):
         if conditions:
             condition = " AND ".join([before.table.condition, *conditions])
             if replace(before.table, condition=condition).size < before.size:
-                self._take(Survey.of(replace(before.table, condition=condition)))
+                self._take(TableSummary.of(replace(before.table, condition=condition)))
         return before.size - self.survey.size
 
     def _refuse(self, fault: str, rule: str) -> None:
@@ -146,7 +146,7 @@ class CountedReader(SampleReader):
         return Outcome(target, column.cell, classes_of), known
 
 
-def _cells(survey: Survey, at: int) -> tuple[Cells, Array]:
+def _cells(survey: TableSummary, at: int) -> tuple[Cells, Array]:
     """A column's cells, and the rows that each stands for. With many, it is those of the sample."""
     if at in survey.listed:
         return survey.listed_cells(at), survey.listed[at].rows

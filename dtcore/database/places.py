@@ -17,10 +17,10 @@ from dtcore.util.lazy import lazy
 LEAST_DEVIATION = 1e-3
 
 
-class Place:
+class CountedNode:
     """A node, wherever it stands in a tree, with all that has been counted there."""
 
-    def __init__(self, parent: "Place | None" = None, branch: Branch | None = None) -> None:
+    def __init__(self, parent: "CountedNode | None" = None, branch: Branch | None = None) -> None:
         self.parent = parent
         self.route: tuple[Branch, ...] = (*parent.route, branch) if parent and branch else ()
         self.stats: Array | None = None
@@ -28,19 +28,21 @@ class Place:
         self.guess: tuple[float, float] | None = None
         """Of a regression's mean and deviation here."""
         self.counts: dict[object, Counts] = {}
-        self.children: dict[Branch, Place] = {}
+        self.children: dict[Branch, CountedNode] = {}
 
-    def child(self, branch: Branch) -> "Place":
-        return self.children.get(branch) or self.children.setdefault(branch, Place(self, branch))
+    def child(self, branch: Branch) -> "CountedNode":
+        return self.children.get(branch) or self.children.setdefault(
+            branch, CountedNode(self, branch)
+        )
 
-    def below(self, route: Sequence[Branch]) -> "Place":
+    def below(self, route: Sequence[Branch]) -> "CountedNode":
         place = self
         for branch in route:
             place = place.child(branch)
         return place
 
     @lazy
-    def smaller_siblings(self) -> list["Place"]:
+    def smaller_siblings(self) -> list["CountedNode"]:
         """The other branches that have rows, if this is the largest and all rows are whole."""
         if self.parent is None:
             return []
@@ -55,7 +57,7 @@ class Place:
     @property
     def centre(self) -> tuple[float, float]:
         """The nearest guess, for the sums to be taken about."""
-        place: Place | None = self
+        place: CountedNode | None = self
         while place and place.guess is None:
             place = place.parent
         mean, deviation = place.guess if place and place.guess else (0.0, 1.0)
@@ -77,10 +79,10 @@ class Counts(NamedTuple):
     stats: Array
 
 
-class Ask(NamedTuple):
+class CountRequest(NamedTuple):
     """To count a node's rows by a key."""
 
-    place: Place
+    place: CountedNode
     key: Key
     column: SqlColumn | None = None
     """The one whose cells the key gives, if those are looked up."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from dtcore.columns.sampling import stable_random
 from dtcore.engines.engine import HASHES
-from dtcore.engines.survey import Survey
+from dtcore.engines.survey import TableSummary
 from dtcore.engines.table import ROWS
 from dtcore.util.arrays import Array
 from dtcore.util.sql import case, float_literal
@@ -32,7 +32,7 @@ class Draw:
         factor, term = self._mixing
         return f"({hash} * {factor} + {term}) % {HASHES}"
 
-    def holds_out(self, survey: Survey) -> Array:
+    def holds_out(self, survey: TableSummary) -> Array:
         """For the rows of the sample. If equal ones are divided, they are so evenly there."""
         (factor, term), hashes = self._mixing, survey.hashes
         copy = (np.arange(len(hashes)) - hashes.searchsorted(hashes)) * survey.repeats
@@ -65,10 +65,10 @@ class Population:
     def meeting(self, *conditions: str) -> "Population":
         return replace(self, conditions=(*self.conditions, *conditions))
 
-    def is_repeated(self, survey: Survey) -> bool:
+    def is_repeated(self, survey: TableSummary) -> bool:
         return bool(self.frequency or (self.draw and survey.repeats))
 
-    def clauses(self, survey: Survey) -> list[str]:
+    def clauses(self, survey: TableSummary) -> list[str]:
         """For a WITH. They end in COUNTED."""
         table, draw, clauses = survey.table, self.draw, []
         rows, condition = ROWS, " AND ".join(self.conditions or ["1 = 1"])

@@ -18,13 +18,13 @@ from dtcore.columns.selection import notes_on_rows
 from dtcore.columns.table import Remote, Table
 from dtcore.database.batch import Part
 from dtcore.database.columns import SqlColumns, holds, is_finite, is_true, refuse
-from dtcore.database.counting import Counter
+from dtcore.database.counting import CountCache
 from dtcore.database.dataset import Data, DatabaseDataset, needs_every_row
 from dtcore.database.fills import fills_of
 from dtcore.database.grid import Grid
 from dtcore.database.population import Draw, Population
 from dtcore.database.query import Outcome, total
-from dtcore.engines.survey import Survey
+from dtcore.engines.survey import TableSummary
 from dtcore.engines.table import ROWS as TABLE_ROWS
 from dtcore.errors import DtreeError
 from dtcore.memory import prepare as in_memory
@@ -96,7 +96,7 @@ class _Preparing:
         self.table, self.options, self.notes = table, options, list[str]()
         self.met = met
         self.remote: Remote = table.remote
-        self.survey: Survey = table.remote.survey
+        self.survey: TableSummary = table.remote.survey
         self.columns, self.padded = SqlColumns.of(table), with_every_value(table)
         self.roles = in_memory.Roles.of(table, options)
 
@@ -246,11 +246,11 @@ class _Preparing:
             if not self.columns[at].is_looked_up and self.columns[at].has_many_values
         }
 
-    def _counter(self, population: Population, outcome: Outcome, sampled: Array) -> Counter:
+    def _counter(self, population: Population, outcome: Outcome, sampled: Array) -> CountCache:
         """Other settings for the same rows and target get the same one, with all its counts."""
 
-        def new() -> Counter:
-            counter = Counter(self.survey, self.columns, population, outcome)
+        def new() -> CountCache:
+            counter = CountCache(self.survey, self.columns, population, outcome)
             if counter.is_regression and len(sampled):
                 stats = outcome.target.stats(sampled, None, None, np.zeros(len(sampled), int), 1)
                 counter.root.guess = stats.item(MEAN), stats.item(DEVIATION)

@@ -10,10 +10,10 @@ import pandas as pd
 
 from dtcore.database.columns import SqlColumns
 from dtcore.database.grid import EDGE_IN_WINDOW, EVERY_VALUE, IN_WINDOW
-from dtcore.database.places import Ask, Counts
+from dtcore.database.places import CountRequest, Counts
 from dtcore.database.population import COUNTED, Population
 from dtcore.database.routing import Routing
-from dtcore.engines.survey import MOST_NUMBERS, Survey
+from dtcore.engines.survey import MOST_NUMBERS, TableSummary
 from dtcore.engines.table import Stack, first_values, floats
 from dtcore.tree.target import Target
 from dtcore.util.arrays import Array, run_starts, where
@@ -34,7 +34,7 @@ class CountedRows:
     """The rows of one population, with their target."""
 
     def __init__(
-        self, survey: Survey, columns: SqlColumns, population: Population, outcome: Outcome
+        self, survey: TableSummary, columns: SqlColumns, population: Population, outcome: Outcome
     ) -> None:
         self.survey, self.columns, self.population = survey, columns, population
         self.outcome, self.is_regression = outcome, outcome.classes_of is None
@@ -48,7 +48,7 @@ class CountedRows:
         """A query of COUNTED."""
         return self.survey.table.run(sql, *self.population.clauses(self.survey), *clauses)
 
-    def scan(self, asks: Sequence[Ask]) -> list[Counts]:
+    def scan(self, asks: Sequence[CountRequest]) -> list[Counts]:
         """Each row is joined to its node's asks, which are the *tasks*, and grouped by those."""
         stack, table = Stack([ask.key for ask in asks]), self.survey.table
         node = {place: at for at, place in enumerate(dict.fromkeys(ask.place for ask in asks))}
@@ -108,7 +108,7 @@ class CountedRows:
         return [*figures, *moments, "MIN(y)", "MAX(y)"]
 
     def _answers(
-        self, asks: Sequence[Ask], stack: Stack, groups: pd.DataFrame, figures: int
+        self, asks: Sequence[CountRequest], stack: Stack, groups: pd.DataFrame, figures: int
     ) -> list[Counts]:
         task, values = floats(groups[0]).astype(np.intp), np.empty(len(groups))
         readers = {(ask.key, ask.column): at for at, ask in enumerate(asks)}
@@ -138,7 +138,7 @@ class CountedRows:
         return [*map(Counts, np.split(values[is_new], edges), np.split(stats, edges))]
 
 
-def _in_some_window(asks: Sequence[Ask]) -> list[str]:
+def _in_some_window(asks: Sequence[CountRequest]) -> list[str]:
     """For each node. Few of its rows are, and the others need not be joined to its windows."""
     tests = defaultdict(list)
     for place, (value, _), _, window in asks:

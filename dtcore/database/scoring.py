@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtcore.database.counting import Counter
+from dtcore.database.counting import CountCache
 from dtcore.database.population import COUNTED
 from dtcore.database.query import product, total
 from dtcore.engines.table import floats
@@ -30,7 +30,7 @@ class Predicted(NamedTuple):
 
 
 def predicted_classes(
-    counter: Counter, target: Classification, root: Node, label: int
+    counter: CountCache, target: Classification, root: Node, label: int
 ) -> Predicted:
     classes = range(len(target.labels))
 
@@ -49,7 +49,7 @@ def predicted_classes(
     return Predicted(counter.outcome.classes_of(y), predicted.astype(np.intp), rates, weight)
 
 
-def errors(counter: Counter, target: Target, root: Node) -> tuple[float, float]:
+def errors(counter: CountCache, target: Target, root: Node) -> tuple[float, float]:
     """The root mean squared error, and the mean absolute error."""
     unit = float(target.unit(root.stats))
     error = f"(ABS(y - s0) / {float_literal(unit)})"
@@ -60,7 +60,9 @@ def errors(counter: Counter, target: Target, root: Node) -> tuple[float, float]:
     return (squared / weight) ** 0.5 * unit, absolute / weight * unit
 
 
-def _summed(counter: Counter, root: Node, figures: Figures, selected: str, end: str) -> list[Cells]:
+def _summed(
+    counter: CountCache, root: Node, figures: Figures, selected: str, end: str
+) -> list[Cells]:
     """A query of the rows with their `y`, their `amount`, and their leaves' figures s0, s1…"""
     columns, engine = counter.columns, counter.survey.table.engine
     leaves = np.array([*map(figures, root.tree.bases[root.tree.is_leaf])])

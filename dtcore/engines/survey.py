@@ -25,7 +25,7 @@ class Listed(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class TableSummary:
     table: DatabaseTable
     size: int
     digest: int
@@ -41,7 +41,7 @@ class Survey:
     listed: dict[int, Listed]
 
     @classmethod
-    def of(cls, table: DatabaseTable) -> "Survey":
+    def of(cls, table: DatabaseTable) -> "TableSummary":
         progress.report("Counting", 0)
         size, digest, missing, keys = _totals(table)
         progress.report("Sampling", 0.3)
@@ -50,7 +50,7 @@ class Survey:
         listed = _listed(table, keys, sample)
         return cls(table, size, digest, missing, keys, sample, hashes, repeats, listed)
 
-    def repeated(self, times: str) -> "Survey":
+    def repeated(self, times: str) -> "TableSummary":
         """With every row counted so many times, in `size`, `missing` and `listed`."""
         is_null = [Key(f"CASE WHEN {key.sql} IS NULL THEN 1 ELSE 0 END") for key in self.keys]
         found = _rows_by_value(

@@ -45,7 +45,7 @@ class CandidateTable:
     @lazy
     def _choices(self) -> dict[int, ColumnCandidates]:
         """By their place in `best`, those of the columns that may have few enough to list."""
-        if self.schema.algorithm.alphas:  # its candidates are steps of merging
+        if self.schema.algorithm.significance:  # its candidates are steps of merging
             return {}
         may_be_few = (at for at, best in enumerate(self.best) if not self._has_many(best.split))
         ranked = ((at, self.ranking.of(self.columns[at])) for at in may_be_few)
@@ -80,7 +80,7 @@ class CandidateTable:
         counts, said = {at: own.count for at, own in self._choices.items()}, []
         shortened = (at for at, own in enumerate(self.by_column) if counts.get(at) != len(own))
         names = [self.schema.fields[self.columns[at]].name for at in shortened]
-        if names and not self.schema.algorithm.alphas:
+        if names and not self.schema.algorithm.significance:
             said.append(f"Only the best split is listed for {text.listed(names, 8)}.")
         if (others := len(self.ranking.ranked) - len(self.best)) > 0:
             said.append(

@@ -92,7 +92,7 @@ class _Column:
         """It is a missing value only if nothing else gets there."""
         field = self.schema.fields[self.column]
         if self.is_category and (codes := region.whole_codes(field)):
-            stands_in = field.codes.get(field.spelling.missing_category or "")
+            stands_in = field.codes.get(field.cell_format.missing_category or "")
             return min(codes, key=lambda c: (c == stands_in, field.ordered * abs(c - self.value)))
         if not self.is_category and region.takes_numbers:
             return self._nearest_number(region.above, region.up_to)
@@ -114,7 +114,7 @@ class _Column:
         return up_to if up_to < math.inf else math.nextafter(above, math.inf)
 
     def _units(self, cut: float) -> list[Fraction]:
-        if self.schema.fields[self.column].spelling.clock:
+        if self.schema.fields[self.column].cell_format.clock:
             return [Fraction(unit) for unit in (60e6, 1e6, 1)]
         if self.schema.fields[self.column].kind == "date":
             has_time = not self.is_missing and self.value % DAY

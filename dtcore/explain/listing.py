@@ -25,14 +25,14 @@ DF, P_VALUE = Figure("df", "df", "degrees of freedom"), Figure("p_value", "adj. 
 
 def has_charges(schema: Schema) -> bool:
     """Whether some candidates may rank by less than their gain."""
-    return schema.algorithm.thresholds.is_strict or schema.may_charge_chance
+    return schema.algorithm.thresholds.charges_thresholds or schema.may_charge_chance
 
 
 def table_figures(schema: Schema) -> list[Figure]:
     """The figures that stand side by side in a table of candidates."""
     criterion = schema.algorithm.criterion
     own = [criterion.after, criterion.drop]
-    if schema.algorithm.alphas:
+    if schema.algorithm.significance:
         usual = own if criterion.for_regression else [GINI.after, ENTROPY.after, ENTROPY.drop]
         figures = [F if criterion.for_regression else CHI2, DF, P_VALUE, *usual]
     elif criterion.for_regression:
@@ -46,7 +46,7 @@ def table_figures(schema: Schema) -> list[Figure]:
 
 def leading_figure(schema: Schema) -> Figure:
     """The one among them that the candidates are ranked by."""
-    if schema.algorithm.alphas:
+    if schema.algorithm.significance:
         return P_VALUE
     return CHARGED if has_charges(schema) else schema.algorithm.criterion.ranked_by
 

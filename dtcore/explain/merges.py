@@ -80,10 +80,10 @@ def _placing_missing(schema: Schema, merging: Merging) -> list[Prose]:
 
 
 def _rule(schema: Schema, merging: Merging) -> str:
-    assert schema.algorithm.alphas is not None
+    assert schema.algorithm.significance is not None
     which = "two groups" if merging.order == Order.FREE else "two neighbours"
     said = f"The {which} with the largest p merge, while it is above "
-    said += f"{schema.algorithm.alphas.merge:g} and more than two are left."
+    said += f"{schema.algorithm.significance.merge:g} and more than two are left."
     if merging.large_enough > merging.alike:
         said += (
             " Then each group that is too small, the smallest first, joins the one most like it."

@@ -12,7 +12,7 @@ from dtcore.explain.merges import chaid_working
 from dtcore.explain.reasons import as_class, remarks, why_chosen
 from dtcore.induction.ranking import Ranking
 from dtcore.training.candidate import Candidate
-from dtcore.training.dataset import Batch
+from dtcore.training.dataset import NodeBatch
 from dtcore.tree.target import ROWS, Classification
 from dtcore.util import text
 
@@ -30,7 +30,7 @@ def node_blocks(ranking: Ranking, others: Sequence[Candidate] = ()) -> Iterator[
         yield from split_blocks(ranking, candidate)
 
 
-def contents(batch: Batch) -> str:
+def contents(batch: NodeBatch) -> str:
     """A node's rows, by label if they are few and are not simply the first, and its classes."""
     schema, stats = batch.dataset.schema, batch.stats[0]
     sample = batch.sample(MOST_ROW_NUMBERS + 1)
@@ -52,7 +52,7 @@ def impurity_blocks(ranking: Ranking) -> list[Formula]:
     schema, stats, formulas = ranking.dataset.schema, ranking.stats, []
     if not isinstance(schema.target, Classification):
         formulas.append(arithmetic.mean_working(schema.target, stats))
-    if not schema.algorithm.alphas:
+    if not schema.algorithm.significance:
         formulas += arithmetic.impurity_working(schema, stats, schema.algorithm.criterion)
     return formulas
 
@@ -64,7 +64,9 @@ def candidate_blocks(ranking: Ranking) -> Iterator[Block]:
     table, fields = CandidateTable(ranking), ranking.dataset.fields
     yield table.grid()
     columns: dict[str, list[str]] = {}
-    for ranked in () if ranking.dataset.algorithm.alphas else ranking.ranked[: len(table.best)]:
+    for ranked in (
+        () if ranking.dataset.algorithm.significance else ranking.ranked[: len(table.best)]
+    ):
         for remark in remarks(ranking, replace(ranked, tied_with=())):
             columns.setdefault(remark, []).append(fields[ranked.column].name)
     notes = [

@@ -125,7 +125,9 @@ def why_chosen(ranking: Ranking) -> str:
         return said + "."
     best = ranking.ranked[0]
     name = (
-        "smallest adjusted p" if algorithm.alphas else f"best {algorithm.criterion.ranked_by.name}"
+        "smallest adjusted p"
+        if algorithm.significance
+        else f"best {algorithm.criterion.ranked_by.name}"
     )
     split, score = best.candidate.split, best.candidate.score
     said = (
@@ -143,7 +145,7 @@ def why_chosen(ranking: Ranking) -> str:
     if any(ranked.candidate.charge for ranked in leaders):
         what = "many categories" if algorithm.charges_chance else "a threshold"
         said += f", after {algorithm.name}'s charge for {what}"
-    if not score and not algorithm.alphas:
+    if not score and not algorithm.significance:
         said += ". That gains nothing yet, but may let a later split gain"
     return said + "."
 
@@ -182,9 +184,9 @@ def comparison(ranking: Ranking, candidate: Candidate) -> str:
     """How a candidate's score compares with the best of the others, in a few words."""
     fields, own = ranking.dataset.schema.fields, ranking.of(candidate.split.column)
     eligible = [ranked for ranked in ranking.ranked if ranked.eligible]
-    alphas = ranking.dataset.algorithm.alphas
-    if alphas and candidate.figures["p_value"] > alphas.split:
-        return f"above {alphas.split:g}, so not significant"
+    significance = ranking.dataset.algorithm.significance
+    if significance and candidate.figures["p_value"] > significance.split:
+        return f"above {significance.split:g}, so not significant"
     if not eligible:
         return "passed over"
     best = eligible[0].candidate
@@ -282,8 +284,8 @@ def _excluded(ranking: Ranking, ranked: Ranked) -> str:
             return "it gains no more than chance would"
         case Excluded.MANY_CATEGORIES:
             return "it has too many categories"
-        case Excluded.NOT_SIGNIFICANT if alphas := ranking.dataset.algorithm.alphas:
-            return f"its adjusted p is above {alphas.split:g}"
+        case Excluded.NOT_SIGNIFICANT if significance := ranking.dataset.algorithm.significance:
+            return f"its adjusted p is above {significance.split:g}"
     return "it gains nothing"
 
 

@@ -20,7 +20,7 @@ CHARGE = (
 
 
 def ranking_name(algorithm: Algorithm) -> str:
-    return "adjusted p" if algorithm.alphas else algorithm.criterion.ranked_by.name
+    return "adjusted p" if algorithm.significance else algorithm.criterion.ranked_by.name
 
 
 def choosing(schema: Schema) -> Iterator[str]:
@@ -28,17 +28,17 @@ def choosing(schema: Schema) -> Iterator[str]:
     algorithm = schema.algorithm
     if schema.may_charge_chance:
         yield CHARGE
-    if algorithm.thresholds.is_strict:
+    if algorithm.thresholds.charges_thresholds:
         yield "A threshold's gain is first charged log₂(number of thresholds)/rows."
     if algorithm.criterion.needs_average_gain:
         yield "Only a column with at least the average information gain can be chosen."
 
 
 def merging(algorithm: Algorithm) -> Iterator[str]:
-    if alphas := algorithm.alphas:
+    if significance := algorithm.significance:
         yield (
-            f"Categories are merged while their p is above {alphas.merge:g}, and a split "
-            f"needs an adjusted p of at most {alphas.split:g}."
+            f"Categories are merged while their p is above {significance.merge:g}, and a split "
+            f"needs an adjusted p of at most {significance.split:g}."
         )
 
 
@@ -65,7 +65,7 @@ def growing(schema: Schema) -> Iterator[str]:
     """All of the rules."""
     algorithm = schema.algorithm
     yield from choosing(schema)
-    if algorithm.thresholds.is_strict:
+    if algorithm.thresholds.charges_thresholds:
         yield "A column with as many categories as 0.3 times the rows stays out of that average."
     yield from merging(algorithm)
     yield "A tie goes to the earlier column, and then to the lower threshold."

@@ -182,7 +182,7 @@ class Why:
             if not cell and (filled := field.show(self.row[column])) != MISSING_CATEGORY:
                 notes.append(f"{field.name} is missing, which is read as {filled}.")
             elif cell:
-                way = "" if field.spelling.missing_category else ", so it counts as missing"
+                way = "" if field.cell_format.missing_category else ", so it counts as missing"
                 notes.append(f"{field.name} had no {cell} in training{way}.")
         if self.schema.origin.derive and not self.derived:
             notes.append("The pipeline's own outputs are held as they are when a value changes.")

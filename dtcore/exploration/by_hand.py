@@ -34,7 +34,7 @@ def typed_cuts(typed: str, field: Field) -> tuple[float, ...]:
     if field.kind == "date":
         pieces = re.split(r";|,(?! \d{4}(?![-/.\d]))", typed)  # but not in March 5, 2024
     else:
-        pieces = _typed_numbers(typed.strip(), field.spelling.decimal == "comma")
+        pieces = _typed_numbers(typed.strip(), field.cell_format.decimal == "comma")
     cuts = sorted({typed_value(piece, field) for piece in pieces if piece.strip(" ,")})
     if not np.isfinite(cuts).all():
         raise DtreeError("A threshold must be finite.")

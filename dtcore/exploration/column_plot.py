@@ -10,7 +10,7 @@ from dtcore.exploration.column_bars import ColumnBars, Divided, column_bars
 from dtcore.exploration.column_scale import usual_range
 from dtcore.model import Model
 from dtcore.training.column_candidates import NumberCandidates, Thresholds
-from dtcore.training.dataset import Batch
+from dtcore.training.dataset import NodeBatch
 from dtcore.training.merged_candidates import MergedBins
 from dtcore.training.schema import Schema
 from dtcore.tree.split import Split
@@ -64,7 +64,9 @@ class ColumnPlot:
     """Under CHAID, which has no gain curve: the place of each threshold between two bins."""
 
 
-def column_plot(model: Model, batch: Batch, thresholds: NumberCandidates, cells: int) -> ColumnPlot:
+def column_plot(
+    model: Model, batch: NodeBatch, thresholds: NumberCandidates, cells: int
+) -> ColumnPlot:
     bars = column_bars(thresholds, cells)
     progress.report("Drawing", 0.4)
     cuts, gains = _gain_curve(thresholds)
@@ -93,7 +95,7 @@ def _gain_curve(thresholds: NumberCandidates) -> tuple[Array, Array]:
     return cuts, np.where(gains < noise, 0.0, gains)
 
 
-def filled_rows(batch: Batch, split: Split) -> Array | None:
+def filled_rows(batch: NodeBatch, split: Split) -> Array | None:
     """The statistics of the rows whose missing value is filled in, if the column has such."""
     schema = batch.dataset.schema
     if split.column not in schema.fills or split.column not in schema.has_missing:
@@ -108,13 +110,13 @@ def are_whole_rows(schema: Schema, stats: Array) -> bool:
     return not schema.options.weight and np.allclose(counts, counts.round(), rtol=0, atol=1e-6)
 
 
-def _points(model: Model, batch: Batch, bars: ColumnBars) -> Points:
+def _points(model: Model, batch: NodeBatch, bars: ColumnBars) -> Points:
     column, scale, rows = bars.thresholds.column, bars.scale, batch.sample(MOST_POINTS + 1)
     sampled = len(rows) > MOST_POINTS or model.data.table.is_sample
     rows = rows[:MOST_POINTS]
-    xs = model.data.at_hand.table.values[column][rows]
+    xs = model.data.local_rows.table.values[column][rows]
     xs = np.where(np.isnan(xs), model.schema.fills.get(column, np.nan), xs)
-    xs, targets = xs[~np.isnan(xs)], model.data.at_hand.y[rows][~np.isnan(xs)]
+    xs, targets = xs[~np.isnan(xs)], model.data.local_rows.y[rows][~np.isnan(xs)]
     values = bars.values.searchsorted(xs)
 
     own = np.searchsorted([bar.values.stop for bar in bars.bars], values, "right")

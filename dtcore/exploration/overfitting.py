@@ -28,7 +28,7 @@ def size_curves(model: Model, measure: str) -> SizeCurves:
     """`measure` is what `measure_of` gives for the whole tree."""
     if measure == "auc":
         return _auc_by_size(model)
-    curves = scores_by_size(model.data.at_hand, model.root)
+    curves = scores_by_size(model.data.local_rows, model.root)
     leaves = curves.pop("leaves")
     return SizeCurves(leaves, curves)
 
@@ -45,7 +45,7 @@ def _auc_by_size(model: Model) -> SizeCurves:
         if from_leaves:
             by_part = scores_of_leaves(model.schema, pruned)
         else:
-            by_part = scores(model.data.at_hand, pruned)
+            by_part = scores(model.data.local_rows, pruned)
         for part, score in by_part.items():
             if "auc" in score.figures:
                 curves.setdefault(part, []).append(score.figures["auc"])

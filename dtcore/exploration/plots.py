@@ -83,7 +83,7 @@ def _frame(model: Model, path: Path) -> Path:
 
 
 def scene(model: Model, path: Path) -> Scene:
-    dataset, root = model.data.at_hand, model.root
+    dataset, root = model.data.local_rows, model.root
     frame = _frame(model, path)
     training = dataset.entries(root.route(frame)).rows
     holdout = dataset.entries(root.route(frame), True).rows if dataset.regression else training[:0]
@@ -119,7 +119,7 @@ class Positions:
 
 def positions(model: Model, column: int | None, rows: Array, axis: int, cells: int) -> Positions:
     """No column stands for the target. `axis` is 0 or 1, and the two spread rows differently."""
-    dataset = model.data.at_hand
+    dataset = model.data.local_rows
     if column is not None:
         field, values = dataset.fields[column], dataset.table.values[column][rows]
     elif isinstance(target := dataset.target, Classification):
@@ -209,7 +209,7 @@ def category_stats(candidates: ColumnCandidates) -> CategoryStats | None:
 
 def fit_points(model: Model) -> dict[str, tuple[Array, Array]]:
     """The actual and the predicted target, in a sample of the training rows and of the holdout."""
-    parts = model.data.at_hand.parts
+    parts = model.data.local_rows.parts
     return {
         name: actual_and_predicted(model, sample(rows, SAMPLE_ROWS)) for name, rows in parts.items()
     }

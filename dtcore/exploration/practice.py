@@ -22,7 +22,7 @@ from dtcore.induction.ranking import Ranking, rank_splits
 from dtcore.memory.dataset import MemoryDataset
 from dtcore.read import numbers
 from dtcore.training.candidate import Candidate
-from dtcore.tree.route import Entries
+from dtcore.tree.route import NodeRows
 from dtcore.tree.split import Branch, Route
 from dtcore.util import text
 from dtcore.util.arrays import Array
@@ -215,7 +215,7 @@ class Round:
         return [[*self.route, Branch(split, branch)] for branch in range(split.branches)]
 
     @lazy
-    def _entries(self) -> Entries:
+    def _entries(self) -> NodeRows:
         return self.dataset.entries(self.route)
 
     @property

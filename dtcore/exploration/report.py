@@ -170,7 +170,7 @@ def splits_report(dataset: Data, question: Question) -> SplitsReport:
     if question.stability is not None and question.stability < 1:
         raise DtreeError("--stability is a number of resamples, such as 200.")
     if question.stability or question.lookahead:
-        dataset.every_row("--stability" if question.stability else "--lookahead")
+        dataset.require_all_rows("--stability" if question.stability else "--lookahead")
     batch = dataset.batch_where(question.where)
     if not batch.stats[0, ROWS]:
         raise DtreeError(f"No training row meets {' and '.join(question.where)}.")

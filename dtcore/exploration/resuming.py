@@ -169,7 +169,7 @@ def _is_unchanged(schema: Schema, dataset: Data) -> bool:
     if getattr(schema.target, "names", None) != getattr(dataset.target, "names", None):
         return False
     if (schema.fingerprint or "").startswith(VERSION_1):
-        return schema.fingerprint == version_1_digest(dataset.table, dataset.at_hand.holdout)
+        return schema.fingerprint == version_1_digest(dataset.table, dataset.local_rows.holdout)
     return schema.fingerprint == dataset.fingerprint
 
 

@@ -63,7 +63,7 @@ def rounded_split(ranking: Ranking, split: Split) -> Split:
         return float(histogram.stats_between(edges)[0, ROWS])
 
     def around(cut: float) -> Iterator[Neighbours]:
-        if field.spelling.clock:
+        if field.cell_format.clock:
             return _times_around(cut)
         if field.kind == "date":
             return _period_ends_around(cut, not (finite % DAY).any())

@@ -39,7 +39,7 @@ class NodeRows:
 
 def rows_at(model: Model, path: Path, only_wrong: bool) -> NodeRows:
     """Training and holdout rows in the data's order, or a regression's worst errors first."""
-    dataset = model.data.at_hand
+    dataset = model.data.local_rows
     both = [dataset.entries(model.root.route(path), holdout) for holdout in (False, True)]
     rows = np.concatenate([entries.rows for entries in both])
     share = np.concatenate([entries.shares for entries in both])
@@ -80,19 +80,19 @@ def identifier_column(dataset: MemoryDataset) -> int | None:
 
 def actual_and_predicted(model: Model, rows: Array) -> tuple[Array, Array]:
     """The target and the prediction of some rows: a class's index, or a number."""
-    dataset = model.data.at_hand
+    dataset = model.data.local_rows
     return dataset.y[rows], predictions(model.root, dataset.target, dataset.table.values, rows)
 
 
 def cells(model: Model, column: int, rows: Array | Sequence[int]) -> list[str]:
     """A column's values in some rows, as text. A missing value is blank."""
-    dataset = model.data.at_hand
+    dataset = model.data.local_rows
     return [dataset.fields[column].show(value) for value in dataset.table.values[column][rows]]
 
 
 def aligned_cells(model: Model, column: int, rows: Array) -> list[str]:
     """As `cells`, but numbers have equally many decimals, and a feature's have separators."""
-    dataset, written = model.data.at_hand, cells(model, column, rows)
+    dataset, written = model.data.local_rows, cells(model, column, rows)
     parts = [_PLAIN_NUMBER.fullmatch(cell) for cell in written if cell]
     numbers = [part.groups("") for part in parts if part]
     if dataset.fields[column].kind != "number" or not numbers or len(numbers) < len(parts):

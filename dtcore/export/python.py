@@ -191,15 +191,15 @@ def _about_query(schema: Schema, root: Node) -> str:
 
 def _reading(field: Field) -> dict[str, Any]:
     if field.kind != "category":
-        missing = [*map(str.strip, field.spelling.missing_words), *field.missing_sentinels]
+        missing = [*map(str.strip, field.cell_format.missing_words), *field.missing_sentinels]
         reading = {"kind": field.kind, "needs": needed_type(field), "missing": missing}
         if field.kind == "date":
-            day = f"{text.CLOCK_DAY} " if field.spelling.clock else ""
+            day = f"{text.CLOCK_DAY} " if field.cell_format.clock else ""
             return reading | {"decimal": None, "day": day}
         return reading | {
-            "decimal": field.spelling.decimal,
+            "decimal": field.cell_format.decimal,
             "is_32_bit": field.stored.type == "float32",
-            "as_held": field.spelling.as_held,
+            "as_held": field.cell_format.as_held,
         }
     ignored = {"blanks": field.blanks, "zeros": field.ignores_zeros, "case": field.ignores_case}
     categories = {key: field.categories[code] for key, code in field.code_by_key.items()}

@@ -39,7 +39,7 @@ class ExportedColumn:
         self.type = field.stored.type
         # A tree that shares rows out asks of each leaf whether the category is an unseen one.
         is_wide = shares_out and len(field.categories) > WIDE_SPLIT
-        self.nulls_unseen = is_wide and not field.spelling.missing_category
+        self.nulls_unseen = is_wide and not field.cell_format.missing_category
         self.is_boolean = _is_boolean(field)
         is_untidy = _is_untidy(field)
         self.is_trimmed = is_untidy and bool(field.blanks)
@@ -48,14 +48,14 @@ class ExportedColumn:
     def cleaned(self, cell: str) -> str:
         """The expression that the tests are made on. Most often it is the cell itself."""
         field = self.field
-        if field.spelling.duration:
+        if field.cell_format.duration:
             raise DtreeError(
                 f"Databases do not agree on durations such as '{field.name}'. "
                 "Give it in seconds, and grow the tree again."
             )
         if self.in_its_database and self.type == "bytes":
             cell = f"HEX({cell})"
-        elif self.in_its_database and self.type == "other" and not field.spelling.clock:
+        elif self.in_its_database and self.type == "other" and not field.cell_format.clock:
             cell = f"CAST({cell} AS {self.dialect.text})"
         return self._category(cell) if field.kind == "category" else self._value(cell)
 
@@ -151,7 +151,7 @@ class ExportedColumn:
         """The test for the values at most a threshold, or else above it."""
         relation = "<=" if is_upper else ">"
         if self.field.kind == "number":
-            if self.type == "float32" and not self.field.spelling.as_held:
+            if self.type == "float32" and not self.field.cell_format.as_held:
                 return f"{relation} {_for_32_bits(threshold)}"
             return f"{relation} {number_literal(threshold)}"
         moment = text.as_datetime(threshold)
@@ -162,7 +162,7 @@ class ExportedColumn:
         return f"{relation} {self._moment(moment)}"
 
     def _moment(self, moment: datetime) -> str:
-        if self.field.spelling.clock:
+        if self.field.cell_format.clock:
             return self.dialect.time.format(moment.time().isoformat())
         in_utc = moment.replace(tzinfo=None) - (moment.utcoffset() or timedelta())
         zone = self.dialect.utc if self.type in ("zoned", "unknown") else ""
@@ -211,7 +211,7 @@ class Conditions(TreeSql):
 
 def _has_null(field: Field, codes: Collection[int]) -> bool:
     """Whether one of the categories is a word such as NA, which is loaded as NULL."""
-    return field.codes.get(field.spelling.missing_category or "") in codes
+    return field.codes.get(field.cell_format.missing_category or "") in codes
 
 
 def one_of(cell: str, literals: Sequence[str], is_negated: bool = False) -> str:
@@ -267,16 +267,16 @@ def _is_boolean(field: Field) -> bool:
 
 def needed_type(field: Field) -> str:
     """The type that a column must have where the tree is used, in a few words."""
-    stored, spelling = field.stored.type, field.spelling
+    stored, cell_format = field.stored.type, field.cell_format
     if stored == "boolean" or _is_boolean(field):
         return "boolean"
     if field.kind == "number" or stored in ("number", "float32", "money"):
-        if spelling.percent:
+        if cell_format.percent:
             return "number, with 0.05 for 5%"
         if stored == "float32":
             return "32-bit number"
         return field.noun if field.kind == "number" else "number"
-    if spelling.clock:
+    if cell_format.clock:
         return "time of day"
     if stored == "zoned":
         return "timestamp with a time zone, or in UTC"

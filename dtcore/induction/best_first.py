@@ -9,7 +9,7 @@ import heapq
 import numpy as np
 
 from dtcore.training.best_splits import BestSplits
-from dtcore.training.dataset import Batch
+from dtcore.training.dataset import NodeBatch
 from dtcore.tree.splits import NONE, Splits
 from dtcore.tree.stop import CODE, Stop
 from dtcore.tree.target import Target
@@ -39,7 +39,7 @@ class Budget:
         self._found: list[tuple[Array, Array, Array]] = []
 
     def afford(
-        self, numbers: Array, batch: Batch, best: BestSplits, splits: Splits, above: Array
+        self, numbers: Array, batch: NodeBatch, best: BestSplits, splits: Splits, above: Array
     ) -> tuple[Splits, Array]:
         """The splits that are within reach, and each node's bottleneck."""
         own = worth(batch.dataset.target, best, self.whole)

@@ -6,7 +6,7 @@ import numpy as np
 
 from dtcore.induction.growing import grow
 from dtcore.induction.refit import refit, with_holdout
-from dtcore.training.dataset import Batch, Dataset
+from dtcore.training.dataset import Dataset, NodeBatch
 from dtcore.tree.node import Node
 from dtcore.tree.split import Split, one_hot
 from dtcore.tree.splits import Splits
@@ -75,7 +75,7 @@ def with_split(dataset: Dataset, root: Node, path: Path, split: Split, by_hand: 
     return root.replaced(path, Node.of(tree))
 
 
-def match_branches(batch: Batch, old: Split, new: Split) -> dict[int, int]:
+def match_branches(batch: NodeBatch, old: Split, new: Split) -> dict[int, int]:
     """Which old branch's subtree each new branch takes over: the one it shares most rows with."""
     if old.column == new.column and len(old.cuts) == len(new.cuts) > 0:
         return {branch: branch for branch in range(min(old.branches, new.branches))}
@@ -92,7 +92,7 @@ def match_branches(batch: Batch, old: Split, new: Split) -> dict[int, int]:
     return matched | dict(zip(unmatched, spare, strict=False))
 
 
-def shared_rows(batch: Batch, old: Split, new: Split) -> Array:
+def shared_rows(batch: NodeBatch, old: Split, new: Split) -> Array:
     """The rows of one node by (new branch, old branch). A missing one is where most of it goes."""
 
     def whole(split: Split) -> Splits:

@@ -9,7 +9,7 @@ from dtcore import progress
 from dtcore.induction.best_first import Budget
 from dtcore.induction.refit import settled
 from dtcore.training.best_splits import BestSplits
-from dtcore.training.dataset import Batch
+from dtcore.training.dataset import NodeBatch
 from dtcore.training.schema import Schema
 from dtcore.tree.builder import TreeBuilder
 from dtcore.tree.splits import NONE
@@ -32,7 +32,7 @@ def early_stops(schema: Schema, stats: Array, depth: Array | int) -> Array:
 
 
 def grow(
-    roots: Callable[[], Batch],
+    roots: Callable[[], NodeBatch],
     depth: Array,
     spare_leaves: int | None = None,
     whole: Array | None = None,
@@ -56,7 +56,7 @@ class _Level(NamedTuple):
     """Nodes that are to be searched."""
 
     numbers: Array
-    batch: Batch
+    batch: NodeBatch
     depth: Array
     bottleneck: Array
     """The least that any split on the way to each is worth, under a budget."""
@@ -69,14 +69,14 @@ class _Grower:
         self.budget = budget
         self.searched, self.expected = 0.0, 1.0
 
-    def grow(self, roots: Callable[[], Batch], depth: Array) -> tuple[Tree, Array]:
+    def grow(self, roots: Callable[[], NodeBatch], depth: Array) -> tuple[Tree, Array]:
         self.builder = TreeBuilder(len(depth))
         with progress.step("Growing", overall=lambda _: self._share_done()):
             for _ in depth_first(self._plant(roots, depth), self._expand):
                 progress.report("Growing", self._share_done())
         return self.builder.build()
 
-    def _plant(self, roots: Callable[[], Batch], depth: Array) -> Iterator[_Level]:
+    def _plant(self, roots: Callable[[], NodeBatch], depth: Array) -> Iterator[_Level]:
         batch = roots()
         rows, limit = batch.stats[:, ROWS], batch.dataset.algorithm.limits.max_depth
         levels = np.minimum(1.5 * np.log2(rows + 1), np.inf if limit is None else limit - depth)

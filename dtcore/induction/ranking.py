@@ -10,7 +10,7 @@ from dtcore.induction.growing import early_stops
 from dtcore.training.best_splits import BestSplits
 from dtcore.training.candidate import Candidate, Charge, measure, tested
 from dtcore.training.column_candidates import ColumnCandidates, column_candidates
-from dtcore.training.dataset import Batch, Dataset
+from dtcore.training.dataset import Dataset, NodeBatch
 from dtcore.training.groupings import EXHAUSTIVE_UP_TO
 from dtcore.training.merged_candidates import merged_candidates
 from dtcore.training.merged_splits import Merging
@@ -49,7 +49,7 @@ class Ranked:
 class Ranking:
     """The columns' best splits at one node, best first."""
 
-    batch: Batch
+    batch: NodeBatch
     best: BestSplits | None
     ranked: list[Ranked]
     stop: Stop | None
@@ -92,7 +92,7 @@ class Ranking:
         """The figures of any split here. It is charged as its column's best is."""
         own = self.of(split.column)
         candidate = measure(self.batch, split, own.candidate.charge if own else None)
-        if not self.dataset.algorithm.alphas:
+        if not self.dataset.algorithm.significance:
             return candidate
         return tested(self.dataset.schema, candidate, self.merging(split.column))
 
@@ -106,7 +106,7 @@ class Ranking:
         return column_candidates(self.batch, ranked.candidate)
 
 
-def rank_splits(batch: Batch, depth: int) -> Ranking:
+def rank_splits(batch: NodeBatch, depth: int) -> Ranking:
     """`batch` is one node, at this depth."""
     dataset, stats = batch.dataset, batch.stats[0]
     algorithm, stop = dataset.algorithm, STOPS[early_stops(dataset.schema, batch.stats, depth)[0]]
@@ -145,7 +145,7 @@ def rank_splits(batch: Batch, depth: int) -> Ranking:
     return Ranking(batch, best, ranked, stop)
 
 
-def _charge(batch: Batch, best: Split, amount: float) -> Charge | None:
+def _charge(batch: NodeBatch, best: Split, amount: float) -> Charge | None:
     """What a column pays, given its best split and the amount in the search's units."""
     dataset = batch.dataset
     if dataset.constraints.is_charged[best.column]:
@@ -155,7 +155,7 @@ def _charge(batch: Batch, best: Split, amount: float) -> Charge | None:
             categories=sum(map(len, best.groups)),
             effective_rows=float(dataset.constraints.effective_rows(batch.stats[0])),
         )
-    if dataset.algorithm.thresholds.is_strict and best.cuts:
+    if dataset.algorithm.thresholds.charges_thresholds and best.cuts:
         return Charge(amount)
     return None
 

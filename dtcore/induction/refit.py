@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from dtcore import progress
-from dtcore.training.dataset import Batch, Dataset
+from dtcore.training.dataset import Dataset, NodeBatch
 from dtcore.tree.split import Route
 from dtcore.tree.splits import Splits
 from dtcore.tree.stop import CODE, Stop
@@ -16,13 +16,13 @@ from dtcore.util.arrays import Array, ranges, where
 from dtcore.util.walk import depth_first
 
 
-def settled(batch: Batch, splits: Splits) -> Splits:
+def settled(batch: NodeBatch, splits: Splits) -> Splits:
     """The splits, with their way for missing rows worked out from these rows."""
     weights = batch.dataset.target.own_weight(batch.branch_stats(splits)[0])
     return batch.dataset.constraints.settled(splits, weights)
 
 
-def refit(shape: Tree, roots: Batch) -> Tree:
+def refit(shape: Tree, roots: NodeBatch) -> Tree:
     """The tree with figures from these training rows, and none from a holdout."""
     missing = shape.splits.missing.copy()
     stats = stats_below(shape, roots, missing)
@@ -46,20 +46,20 @@ def with_holdout(dataset: Dataset, tree: Tree, routes: Sequence[Route]) -> Tree:
     return replace(tree, holdout_stats=stats_below(tree, dataset.batch(routes, holdout=True)))
 
 
-def stats_below(tree: Tree, roots: Batch, missing: Array | None = None) -> Array:
+def stats_below(tree: Tree, roots: NodeBatch, missing: Array | None = None) -> Array:
     """Every node's statistics. Given `missing`, each split is settled first, and noted there."""
     if missing is None:
         roots.expect(tree)
     stats, done = np.zeros((len(tree), roots.stats.shape[1])), 0
 
-    def reached(nodes: Array, batch: Batch) -> Iterator[tuple[Array, Batch]]:
+    def reached(nodes: Array, batch: NodeBatch) -> Iterator[tuple[Array, NodeBatch]]:
         nonlocal done
         stats[nodes], done = batch.stats, done + len(nodes)
         goes_on = ~tree.is_leaf[nodes] & ((batch.stats[:, ROWS] > 0) | (missing is not None))
         if len(inner := where(goes_on)):
             yield nodes[inner], batch.only(inner)
 
-    def below(level: tuple[Array, Batch]) -> Iterator[tuple[Array, Batch]]:
+    def below(level: tuple[Array, NodeBatch]) -> Iterator[tuple[Array, NodeBatch]]:
         nodes, batch = level
         splits, start = tree.splits.take(nodes), tree.splits.start[nodes]
         if missing is not None:

@@ -111,7 +111,7 @@ def _dataset(
     columns = tuple(undone.described(at, column) for at, column in enumerate(table.columns))
     origin = replace(table.origin, derive=steps.derive if steps.notes else None)
     table = replace(table, origin=origin, columns=columns, notes=(*steps.notes, *table.notes))
-    return prepared(table, Options().changed(options)).at_hand
+    return prepared(table, Options().changed(options)).local_rows
 
 
 def _options(tree: FittedTree, rows: int) -> dict[str, Any]:

@@ -81,7 +81,7 @@ def approximate(fitted: Any, X: Any, **options: Any) -> Surrogate:
     if not options.get("holdout_where"):
         defaults["holdout"] = HOLDOUT
     y = pd.Series(imitated.predicted, imitated.features.index, name=imitated.name)
-    dataset = dataset_of(imitated.features, y, **defaults | options).at_hand
+    dataset = dataset_of(imitated.features, y, **defaults | options).local_rows
     if not dataset.has_holdout:
         raise DtreeError("The agreement is measured on a holdout. Give holdout=0.3, and more rows.")
     model = fit(dataset) if dataset.options.features else _on_columns_that_matter(dataset, imitated)

@@ -147,8 +147,8 @@ class Undone:
         """A column of that table, with how it reads a missing value and shows its thresholds."""
         field, labels = column.field, column.labels
         if (code := self._stands_for_missing.get(at)) is not None:
-            spelling = replace(field.spelling, missing_category=field.categories[code])
-            field = replace(field, spelling=spelling)
+            cell_format = replace(field.cell_format, missing_category=field.categories[code])
+            field = replace(field, cell_format=cell_format)
             labels = (*labels[:-1], None) if labels and at in self._is_made_up else labels
         if at in self._cuts:
             field = replace(field, short_cuts=_short_cuts(self._cuts[at].cut, column.values))

@@ -11,28 +11,28 @@ from dtcore.columns.sampling import sample
 from dtcore.memory.binned import Binned, without_empty_bins
 from dtcore.memory.index import Index, Indexer
 from dtcore.memory.kernel import Kernel
-from dtcore.memory.orders import Orders
-from dtcore.memory.rows import Terms
+from dtcore.memory.orders import SortedColumns
+from dtcore.memory.rows import RowWeights
 from dtcore.memory.scan import Scanner
 from dtcore.training.column_splits import ColumnSplits, ThresholdScores
-from dtcore.training.dataset import Batch, Children, Dataset
+from dtcore.training.dataset import Children, Dataset, NodeBatch
 from dtcore.training.histogram import Histogram
 from dtcore.training.splitter import plain_splitter
-from dtcore.tree.route import Entries, Step, assign, spread
+from dtcore.tree.route import NodeRows, Step, assign, spread
 from dtcore.tree.splits import MISSING, Splits
 from dtcore.util.arrays import Array, owners, where
 from dtcore.util.lazy import lazy
 from dtcore.util.threads import in_threads
 
 
-class MemoryBatch(Batch):
+class MemoryBatch(NodeBatch):
     """Its index is made when it is first searched: from its parent's, if that had one."""
 
     def __init__(
         self,
         dataset: Dataset,
         indexer: Indexer,
-        entries: Entries,
+        entries: NodeRows,
         parent: tuple[Index, Step] | None = None,
     ) -> None:
         self.dataset, self.indexer, self.entries = dataset, indexer, entries
@@ -120,7 +120,7 @@ class MemoryBatch(Batch):
     def sample(self, most: int) -> Array:
         return sample(self.entries.rows, most)
 
-    def parts(self, source: Array, entries: Entries, dataset: Dataset) -> "MemoryBatch":
+    def parts(self, source: Array, entries: NodeRows, dataset: Dataset) -> "MemoryBatch":
         """As nodes, some `entries` that each come from a `source` entry of this single node.
 
         `dataset` may differ from its own in the algorithm.
@@ -134,13 +134,15 @@ class MemoryBatch(Batch):
         return MemoryBatch(self.dataset, self.indexer, step.entries, parent)
 
     def column_splits(self) -> list[ColumnSplits]:
-        if self.dataset.algorithm.alphas:
+        if self.dataset.algorithm.significance:
             return super().column_splits()
         index, constraints = self.index(), self.dataset.constraints
-        terms = Terms(self.rows, self.entries, self.stats)
-        with_rows = constraints.limits_branches or constraints.algorithm.thresholds.is_strict
+        terms = RowWeights(self.rows, self.entries, self.stats)
+        with_rows = (
+            constraints.limits_branches or constraints.algorithm.thresholds.charges_thresholds
+        )
         kernel = self._kernel(terms) if index.orders else None
-        blocks: list[Binned | Orders] = [*index.binned, *index.blocks]
+        blocks: list[Binned | SortedColumns] = [*index.binned, *index.blocks]
 
         def score(at: int) -> list[ColumnSplits]:
             progress.report("Scoring", at / len(blocks))
@@ -155,8 +157,8 @@ class MemoryBatch(Batch):
     def threshold_scores(self, histogram: Histogram) -> ThresholdScores:
         if (orders := self.index().orders_of(histogram.column)) is None:
             return super().threshold_scores(histogram)
-        return self._kernel(Terms(self.rows, self.entries, self.stats)).every_threshold(orders)
+        return self._kernel(RowWeights(self.rows, self.entries, self.stats)).every_threshold(orders)
 
-    def _kernel(self, terms: Terms) -> Kernel:
+    def _kernel(self, terms: RowWeights) -> Kernel:
         scanner = Scanner(self.dataset.algorithm.criterion, terms)
         return Kernel(self.dataset.constraints, self.rows, scanner, self.tolerance)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtcore.memory.rows import Terms
+from dtcore.memory.rows import RowWeights
 from dtcore.training.histogram import Bins
 from dtcore.tree.route import Step
 from dtcore.util.arrays import Array, run_starts, smallest_type, starts_of, where
@@ -73,7 +73,7 @@ class Binned:
         bin = self.bin[:, self.columns.tolist().index(column)]
         return bin.astype(smallest_type(len(self.values))).argsort(kind="stable")
 
-    def histograms(self, terms: Terms, tolerance: Array, with_rows: bool) -> Iterator[Bins]:
+    def histograms(self, terms: RowWeights, tolerance: Array, with_rows: bool) -> Iterator[Bins]:
         """With the sums of each bin, for runs of nodes."""
         edges, runs = self._edges, [0, len(self.sizes)]
         if len(self.values) * terms.classes > SUMS_AT_ONCE:
@@ -121,7 +121,7 @@ def _add(sums: Array, bin: Array, per_entry: Array | int) -> Array:
     return sums
 
 
-def _count_classes(sums: Array, bin: Array, counts: Array, terms: Terms, own: slice) -> None:
+def _count_classes(sums: Array, bin: Array, counts: Array, terms: RowWeights, own: slice) -> None:
     y = terms.y[own]
     if terms.uniform and len(sums) == 2:  # only the rarer class needs counting
         rarer = int(2 * np.count_nonzero(y) < len(y))

@@ -17,7 +17,7 @@ from dtcore.memory.index import Indexer
 from dtcore.memory.rows import Rows
 from dtcore.training.constraints import Constraints
 from dtcore.training.table_dataset import TableDataset, trained
-from dtcore.tree.route import Columns, Entries, entries_along, entries_at
+from dtcore.tree.route import Columns, NodeRows, entries_along, entries_at
 from dtcore.tree.split import Route
 from dtcore.tree.target import MEAN, Classification, Regression
 from dtcore.util.arrays import Array, where
@@ -41,11 +41,11 @@ class MemoryDataset(TableDataset):
 
     def batch(self, routes: Sequence[Route], holdout: bool = False) -> MemoryBatch:
         rows = self.holdout if holdout else self.train
-        return self.batch_of(Entries.joined([*entries_along(routes, self.table.values, rows)]))
+        return self.batch_of(NodeRows.joined([*entries_along(routes, self.table.values, rows)]))
 
     def batch_where(self, conditions: Sequence[str]) -> MemoryBatch:
         return self.batch_of(
-            Entries.at_one_node(self.train[meeting(conditions, self.table)[self.train]])
+            NodeRows.at_one_node(self.train[meeting(conditions, self.table)[self.train]])
         )
 
     @property
@@ -58,11 +58,11 @@ class MemoryDataset(TableDataset):
         return len(self.train) + len(self.holdout)
 
     @property
-    def at_hand(self) -> "MemoryDataset":
+    def local_rows(self) -> "MemoryDataset":
         """The rows that can be looked at one by one. Here those are all."""
         return self
 
-    def every_row(self, what: str, way_out: str = "") -> "MemoryDataset":
+    def require_all_rows(self, what: str, way_out: str = "") -> "MemoryDataset":
         """For work that no sample will do for. A database's data set refuses it."""
         return self
 
@@ -72,11 +72,11 @@ class MemoryDataset(TableDataset):
     def row_labels(self, rows: Array) -> list[str]:
         return self.table.row_labels(rows)
 
-    def batch_of(self, entries: Entries) -> MemoryBatch:
+    def batch_of(self, entries: NodeRows) -> MemoryBatch:
         """Any entries as nodes. To be searched, they must be of training rows."""
         return MemoryBatch(self, self._indexer, entries)
 
-    def entries(self, route: Route, holdout: bool = False) -> Entries:
+    def entries(self, route: Route, holdout: bool = False) -> NodeRows:
         return entries_at(route, self.table.values, self.holdout if holdout else self.train)
 
     def weights_of(self, rows: Array) -> Array | None:

@@ -10,10 +10,10 @@ import pandas as pd
 
 from dtcore import progress
 from dtcore.memory.binned import Binned, Coded
-from dtcore.memory.orders import Divider, Orders
+from dtcore.memory.orders import Divider, SortedColumns
 from dtcore.memory.rows import Rows
 from dtcore.memory.sorting import MISSING_RANK, sort_numbers
-from dtcore.tree.route import Entries, Step
+from dtcore.tree.route import NodeRows, Step
 from dtcore.tree.target import Classification
 from dtcore.util.arrays import Array
 from dtcore.util.threads import in_threads
@@ -43,14 +43,14 @@ class Index:
     """The features, each either binned or in order."""
 
     binned: list[Binned]
-    orders: list[Orders]
+    orders: list[SortedColumns]
 
     @property
     def elements(self) -> int:
         return sum(one.bin.size for one in self.binned) + sum(o.order.size for o in self.orders)
 
     @property
-    def blocks(self) -> list[Orders]:
+    def blocks(self) -> list[SortedColumns]:
         return [own[some] for own in self.orders for some in blocks_of(*own.order.shape)]
 
     def after(self, step: Step) -> "Index":
@@ -73,7 +73,7 @@ class Index:
         in_threads(work, jobs, self.elements)
         return after
 
-    def orders_of(self, column: int) -> Orders | None:
+    def orders_of(self, column: int) -> SortedColumns | None:
         """One column, if it is kept in order."""
         for own in self.orders:
             if column in own.columns:
@@ -101,7 +101,7 @@ class Indexer:
         self.whole: Index | None = None
         self._lock = threading.Lock()
 
-    def index(self, entries: Entries) -> Index:
+    def index(self, entries: NodeRows) -> Index:
         """Each node's rows come in ascending order."""
         one_node = len(entries.sizes) == 1
         if len(entries.rows) < SMALL_NODE * len(self.train) or not self.keeps:
@@ -122,14 +122,14 @@ class Indexer:
         features, coded = self.rows.schema.features, self._coded(rows)
         others = [column for column in features if column not in coded]
 
-        def sort(position: int) -> Orders:
+        def sort(position: int) -> SortedColumns:
             progress.report("Sorting", position / len(others))
             order, rank = sort_numbers(self.rows.searched(others[position], rows))
             missing = rank is not None and bool(rank[-1] == MISSING_RANK)
             ranks = None if rank is None else rank[None]
-            return Orders(np.array([others[position]]), order[None], ranks, missing)
+            return SortedColumns(np.array([others[position]]), order[None], ranks, missing)
 
-        kinds: dict[tuple[bool, bool], list[Orders]] = {}
+        kinds: dict[tuple[bool, bool], list[SortedColumns]] = {}
         for own in in_threads(sort, range(len(others)), len(rows) * len(others)):
             kinds.setdefault((own.has_missing, own.rank is None), []).append(own)
         groups = [[*coded][some] for some in blocks_of(len(coded), len(rows), binned=True)]
@@ -177,10 +177,10 @@ def _coded_numbers(values: Array, most: int) -> Coded | None:
     return Coded(different.take(order), place.take(codes))
 
 
-def _stacked(single: list[Orders]) -> Orders:
+def _stacked(single: list[SortedColumns]) -> SortedColumns:
     """Single columns as one. They are taken from the list, so that memory is not needed twice."""
     columns = np.concatenate([own.columns for own in single[::-1]])
-    stacked = Orders(columns, single[0].order, single[0].rank, single[0].has_missing)
+    stacked = SortedColumns(columns, single[0].order, single[0].rank, single[0].has_missing)
     stacked = stacked.empty(stacked.order.shape[1])
     for row in range(len(columns)):
         own = single.pop()

@@ -7,7 +7,7 @@ import numpy as np
 
 from dtcore.algorithm.algorithm import Missing
 from dtcore.algorithm.selection import BARRED, allowed
-from dtcore.memory.orders import Orders
+from dtcore.memory.orders import SortedColumns
 from dtcore.memory.rows import Rows
 from dtcore.memory.scan import Scanner, Sides
 from dtcore.memory.sorting import MISSING_RANK
@@ -55,7 +55,7 @@ class Kernel:
         self.constraints, self.rows, self.scanner = constraints, rows, scanner
         self.tolerance, self.entries = tolerance, scanner.terms.entries
 
-    def best_splits(self, block: Orders) -> ColumnSplits:
+    def best_splits(self, block: SortedColumns) -> ColumnSplits:
         constraints, scanner, scores = self.constraints, self.scanner, self._scores(block)
         columns, size = block.order.shape
         best = np.maximum.reduceat(scores.drop, scanner.starts, axis=1)
@@ -78,7 +78,7 @@ class Kernel:
             found.charge_for(constraints, scores.thresholds, scanner.terms.stats, self.tolerance)
         return found
 
-    def every_threshold(self, block: Orders) -> ThresholdScores:
+    def every_threshold(self, block: SortedColumns) -> ThresholdScores:
         """Of one column at one node."""
         scores = self._scores(block)
         below = cuts = where(allowed(scores.drop))
@@ -87,10 +87,10 @@ class Kernel:
         side = scores.side(cuts, scores.missing is not None and bool(scores.missing.any()))
         return ThresholdScores(below, scores.drop.take(cuts), side)
 
-    def _scores(self, block: Orders) -> _Scores:
+    def _scores(self, block: SortedColumns) -> _Scores:
         algorithm, scanner = self.constraints.algorithm, self.scanner
         (drop, sides), missing, missing_left, thresholds = self._score(block), None, None, None
-        if algorithm.thresholds.is_strict:
+        if algorithm.thresholds.charges_thresholds:
             thresholds = np.add.reduceat(allowed(drop), scanner.starts, axis=1)
         if block.has_missing and algorithm.missing is Missing.LEARN:
             is_missing = block.rank == MISSING_RANK
@@ -100,7 +100,7 @@ class Kernel:
             np.maximum(drop, other, out=drop)
         return _Scores(drop, sides, missing, missing_left, thresholds)
 
-    def _score(self, block: Orders) -> tuple[Array, Sides]:
+    def _score(self, block: SortedColumns) -> tuple[Array, Sides]:
         constraints, scanner, known = self.constraints, self.scanner, None
         if block.has_missing and block.rank is not None and constraints.fractional:
             known = block.rank != MISSING_RANK
@@ -113,20 +113,20 @@ class Kernel:
             same = block.rank[:, 1:] == block.rank[:, :-1]
             bar(drop[:, :-1], same if known is None else same | ~known[:, 1:])
         rule = constraints.algorithm.thresholds
-        if constraints.limits_branches or rule.is_strict:
+        if constraints.limits_branches or rule.charges_thresholds:
             (rows, known_rows), weight = scanner.rows(block.order, known, sides), np.zeros(1)
             if constraints.algorithm.limits.min_weight_fraction:
                 lighter = np.minimum(sides.left, sides.right)
                 weight = lighter * scanner.each(scanner.terms.node_weight)
             bar(drop, ~constraints.large_enough(rows, weight))
-            if rule.is_strict:
+            if rule.charges_thresholds:
                 bar(drop, rows < scanner.each(rule.fewest_rows(constraints, known_rows)))
                 for row, column in enumerate(block.columns.tolist()):
                     x = self.rows.searched(column, self.entries.rows.take(block.order[row]))
                     bar(drop[row, :-1], rule.too_close(x[:-1], x[1:]))
         return drop, sides
 
-    def _score_missing_left(self, block: Orders, missing: Array) -> Array:
+    def _score_missing_left(self, block: SortedColumns, missing: Array) -> Array:
         """An order has the missing on the right of every cut. Rotated, it has them on the left."""
         assert block.rank is not None
         columns, size = block.order.shape

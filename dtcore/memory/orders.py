@@ -10,7 +10,7 @@ from dtcore.util.arrays import Array, ranges, run_starts, smallest_type, starts_
 
 
 @dataclass(frozen=True, eq=False)
-class Orders:
+class SortedColumns:
     """Some columns at a batch's nodes. Both arrays are (columns, entries)."""
 
     columns: Array
@@ -20,15 +20,15 @@ class Orders:
     """Beside each, a number that equal values share; none if all values differ."""
     has_missing: bool
 
-    def __getitem__(self, some: slice) -> "Orders":
+    def __getitem__(self, some: slice) -> "SortedColumns":
         rank = None if self.rank is None else self.rank[some]
-        return Orders(self.columns[some], self.order[some], rank, self.has_missing)
+        return SortedColumns(self.columns[some], self.order[some], rank, self.has_missing)
 
-    def empty(self, entries: int) -> "Orders":
+    def empty(self, entries: int) -> "SortedColumns":
         """The same columns, with room for so many entries."""
         shape = len(self.columns), entries
         rank = None if self.rank is None else np.empty(shape, np.int32)
-        return Orders(self.columns, np.empty(shape, np.int32), rank, self.has_missing)
+        return SortedColumns(self.columns, np.empty(shape, np.int32), rank, self.has_missing)
 
 
 class Divider:
@@ -59,10 +59,10 @@ class Divider:
             branch = np.repeat(step.branch, step.entries.sizes)
             self.branch = branch.astype(smallest_type(int(step.branch[-1]) + 1))
 
-    def __call__(self, old: Orders, new: Orders) -> None:
+    def __call__(self, old: SortedColumns, new: SortedColumns) -> None:
         (self._pick if self.passes else self._sort)(old, new)
 
-    def _pick(self, old: Orders, new: Orders) -> None:
+    def _pick(self, old: SortedColumns, new: SortedColumns) -> None:
         for renumbering, bounds in self.passes:
             moved = renumbering.take(old.order)
             for start, stop in pairwise(bounds):
@@ -75,7 +75,7 @@ class Divider:
                 if old.rank is not None and new.rank is not None:
                     old.rank.take(kept, out=new.rank[:, start:stop], mode="wrap")
 
-    def _sort(self, old: Orders, new: Orders) -> None:
+    def _sort(self, old: SortedColumns, new: SortedColumns) -> None:
         order, shape = old.order.ravel(), new.order.shape
         copies = self.copies.take(order)
         moved = self.by_source.take(ranges(self.first_copy.take(order), copies)).reshape(shape)

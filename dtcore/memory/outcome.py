@@ -47,7 +47,7 @@ def check_target(table: Table, column: Column, options: Options, regression: boo
     if column.problem:
         raise DtreeError(f"{subject} cannot be used: {column.problem}.")
     if column.field.kind == "date":
-        what = "times of day" if column.field.spelling.clock else "dates"
+        what = "times of day" if column.field.cell_format.clock else "dates"
         raise DtreeError(f"{subject} holds {what}. {other}, or give it to --categorical.")
     if regression and column.is_category:
         raise DtreeError(

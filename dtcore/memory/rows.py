@@ -6,7 +6,7 @@ import numpy as np
 
 from dtcore.columns.column import is_missing
 from dtcore.training.schema import Schema
-from dtcore.tree.route import Columns, Entries
+from dtcore.tree.route import Columns, NodeRows
 from dtcore.tree.target import MEAN, ROWS, Classification
 from dtcore.util.arrays import Array
 from dtcore.util.lazy import lazy
@@ -22,13 +22,13 @@ class Rows:
     y: Array
     weight: Array | None
 
-    def weights(self, entries: Entries) -> Array | None:
+    def weights(self, entries: NodeRows) -> Array | None:
         if self.weight is None:
             return entries.share
         own = self.weight.take(entries.rows)
         return own if entries.share is None else own * entries.share
 
-    def stats(self, entries: Entries, group: Array, groups: int) -> Array:
+    def stats(self, entries: NodeRows, group: Array, groups: int) -> Array:
         y, weight = self.y.take(entries.rows), self.weights(entries)
         return self.schema.target.stats(y, entries.share, weight, group, groups)
 
@@ -41,14 +41,14 @@ class Rows:
 
     def searched_at(self, column: Array, rows: Array) -> Array:
         """Likewise, for one number in each of these columns."""
-        values = self.columns.read(column, Entries(rows, None, np.ones_like(rows)))
+        values = self.columns.read(column, NodeRows(rows, None, np.ones_like(rows)))
         if self.schema.fills:
             fills = np.array([self.schema.fills[own] for own in column.tolist()])
             values = np.where(np.isnan(values), fills, values)
         return values
 
 
-class Terms:
+class RowWeights:
     """What each entry of a batch adds to the sums that score a split, whatever the column.
 
     Each node's weights are scaled to sum to 1 and held as fixed-point integers. Sums of them are
@@ -56,7 +56,7 @@ class Terms:
     error in the small one beside it.
     """
 
-    def __init__(self, rows: Rows, entries: Entries, stats: Array) -> None:
+    def __init__(self, rows: Rows, entries: NodeRows, stats: Array) -> None:
         self.entries, self.stats, self.target = entries, stats, rows.schema.target
         self.y, self.node_weight = rows.y.take(entries.rows), self.target.weight(stats)
         self.classes = len(self.target.labels) if isinstance(self.target, Classification) else 0

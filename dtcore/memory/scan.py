@@ -12,7 +12,7 @@ import numpy as np
 
 from dtcore.algorithm.criteria import Criterion, Entropy, Gini, Variance
 from dtcore.algorithm.selection import BARRED
-from dtcore.memory.rows import Terms
+from dtcore.memory.rows import RowWeights
 from dtcore.tree.target import ROWS
 from dtcore.util.arrays import Array, run_starts, running, smallest_type
 from dtcore.util.lazy import lazy
@@ -44,7 +44,7 @@ class _Sum(NamedTuple):
 class Scanner:
     """Scans the orders of one batch. What its columns have in common is worked out once."""
 
-    def __init__(self, criterion: Criterion, terms: Terms) -> None:
+    def __init__(self, criterion: Criterion, terms: RowWeights) -> None:
         self.criterion, self.terms, self.each = criterion, terms, terms.each
         self.starts, self.sizes = terms.entries.starts, terms.entries.sizes
         self.ends = self.starts + self.sizes - 1

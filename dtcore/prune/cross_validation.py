@@ -14,7 +14,7 @@ from dtcore.memory.dataset import MemoryDataset
 from dtcore.prune.losses import Losses, losses
 from dtcore.prune.weakest_link import SAME, WeakestLinks
 from dtcore.tree.node import Node
-from dtcore.tree.route import Entries
+from dtcore.tree.route import NodeRows
 from dtcore.tree.tree import Tree
 from dtcore.util.arrays import Array, owners
 from dtcore.util.threads import in_threads
@@ -113,12 +113,12 @@ def _fold_losses(
     def group_losses(index: int) -> list[Losses]:
         rests = [train[fold != own] for own in groups[index]]
         if together:
-            grower, entries = dataset, Entries.joined([*map(Entries.at_one_node, rests)])
+            grower, entries = dataset, NodeRows.joined([*map(NodeRows.at_one_node, rests)])
             trees = grow(lambda: dataset.batch_of(entries), np.zeros(len(rests), int))
         else:
             grower = dataset.trained_on(rests[0], train[:0])
             trees = _grown_again(grower, root)
-        tests = Entries.joined([Entries.at_one_node(train[fold == own]) for own in groups[index]])
+        tests = NodeRows.joined([NodeRows.at_one_node(train[fold == own]) for own in groups[index]])
         spans = WeakestLinks(grower.schema, trees, links.unit).spans(alphas)
         roots = trees.roots[owners(tests.sizes)]
         return list(losses(grower, trees, spans, tests.rows, roots, links.unit))
@@ -131,7 +131,11 @@ def _fold_losses(
 def _grow_alike(dataset: MemoryDataset) -> bool:
     """Whether no rule of growing depends on which rows train, so that folds can share a batch."""
     algorithm, limits = dataset.algorithm, dataset.algorithm.limits
-    by_rows = algorithm.multiway or algorithm.thresholds.is_strict or dataset.options.class_weight
+    by_rows = (
+        algorithm.multiway
+        or algorithm.thresholds.charges_thresholds
+        or dataset.options.class_weight
+    )
     limited = limits.max_leaves or limits.min_weight_fraction
     return algorithm.missing is Missing.LEARN and not by_rows and not limited
 

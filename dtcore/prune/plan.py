@@ -21,7 +21,7 @@ from dtcore.util.arrays import Array, where
 def rows_to_prune(dataset: Data) -> MemoryDataset:
     """For a method that sends the rows down other trees."""
     what = "Cross-validation" if dataset.algorithm.prune == "cost-complexity" else "Subtree raising"
-    return dataset.every_row(what, "Or prune by reduced-error, on a holdout.")
+    return dataset.require_all_rows(what, "Or prune by reduced-error, on a holdout.")
 
 
 class Plan(ABC):

@@ -17,7 +17,7 @@ from dtcore.memory.dataset import MemoryDataset
 from dtcore.prune.error_bound import estimated_errors, weight_and_errors
 from dtcore.prune.plan import Decisions
 from dtcore.tree.descend import Visits
-from dtcore.tree.route import STAYS, Entries, spread
+from dtcore.tree.route import STAYS, NodeRows, spread
 from dtcore.tree.splits import MISSING, NONE, Splits
 from dtcore.tree.tree import Tree
 from dtcore.util.arrays import Array, ranges, run_starts, starts_of, where
@@ -72,7 +72,7 @@ class Pruner:
 
     def run(self) -> list[Decisions]:
         """The decisions in C4.5's order: from the leaves up, and through a raised branch again."""
-        self._do(self._descend(np.zeros(1, np.intp), Entries.at_one_node(self.dataset.train)))
+        self._do(self._descend(np.zeros(1, np.intp), NodeRows.at_one_node(self.dataset.train)))
         if not self._decisions:
             return []
         decisions, causes = Decisions.joined(self._decisions), np.concatenate(self._causes)
@@ -87,7 +87,7 @@ class Pruner:
         for _ in depth_first(jobs, lambda job: job()):
             progress.report("Pruning", min(self._reached / len(self.tree) / 2, 0.99))
 
-    def _descend(self, nodes: Array, entries: Entries) -> Jobs:
+    def _descend(self, nodes: Array, entries: NodeRows) -> Jobs:
         """Prune below some nodes, and then weigh them. Under a raise, they are refitted first."""
         is_leaf, cause = self.is_leaf[nodes], self.cause[nodes]
         splits, node = self.tree.splits.take(np.where(is_leaf, NONE, nodes)), entries.node
@@ -100,7 +100,7 @@ class Pruner:
             self.refits.append(Refit(nodes, cause, stats, splits.branches, splits.missing))
         self.is_steady[entries.rows[branch == MISSING]] = False
         ended = ended[self.is_steady[entries.rows[ended]]]
-        steady = Entries.at_one_node(entries.rows[ended])
+        steady = NodeRows.at_one_node(entries.rows[ended])
         self.steady_stats[nodes] = self.rows.stats(steady, node[ended], len(nodes))
         self.below[nodes] = self._as_leaves(nodes)
         self._reached += len(nodes)
@@ -112,7 +112,7 @@ class Pruner:
             waiting = entries.take(at, entries.sizes[inner]), branch[at].astype(np.int32)
             yield partial(self._weigh, nodes[inner], *waiting)
 
-    def _weigh(self, nodes: Array, entries: Entries, branch: Array) -> Jobs:
+    def _weigh(self, nodes: Array, entries: NodeRows, branch: Array) -> Jobs:
         """Decide at nodes whose children are pruned."""
         first, counts = self.tree.splits.start[nodes], self.tree.splits.branches[nodes]
         children, starts = self.child[ranges(first, counts)], starts_of(counts)
@@ -155,7 +155,7 @@ class Pruner:
             leaves, leaf = np.unique(
                 np.concatenate([end.node for end in ends]), return_inverse=True
             )
-            entries = Entries.joined([Entries.at_one_node(end.row, end.share) for end in ends])
+            entries = NodeRows.joined([NodeRows.at_one_node(end.row, end.share) for end in ends])
             stats = self.rows.stats(entries, leaf, len(leaves)) + self.steady_stats[leaves]
             added = estimated_errors(*self._errors(stats)) - self.below[leaves, STEADY_ESTIMATE]
             # In preorder, a leaf's root is the last one before it.
@@ -185,7 +185,7 @@ class Pruner:
         visits, branch = visits.take(order), branch.take(order)
         starts = run_starts(visits.node)
         nodes, sizes = visits.node[starts], np.diff(starts, append=len(order))
-        splits, entries = self.tree.splits.take(nodes), Entries(visits.row, visits.share, sizes)
+        splits, entries = self.tree.splits.take(nodes), NodeRows(visits.row, visits.share, sizes)
         children = self.child[ranges(self.tree.splits.start[nodes], splits.branches)]
         steady = self.dataset.target.own_weight(self.steady_stats[children])
         splits = self._settled(splits, entries, branch, steady)
@@ -201,13 +201,13 @@ class Pruner:
         return branch
 
     def _children(
-        self, nodes: Array, splits: Splits, entries: Entries, branch: Array
-    ) -> Iterator[tuple[Array, Entries]]:
+        self, nodes: Array, splits: Splits, entries: NodeRows, branch: Array
+    ) -> Iterator[tuple[Array, NodeRows]]:
         for step in spread(splits, entries, branch):
             yield self.child[self.tree.splits.start[nodes[step.parent]] + step.branch], step.entries
 
     def _settled(
-        self, splits: Splits, entries: Entries, branch: Array, more: Array | float = 0
+        self, splits: Splits, entries: NodeRows, branch: Array, more: Array | float = 0
     ) -> Splits:
         """With the way for missing rows that these entries, and `more` in each branch, lead to."""
         known = where(branch >= 0)

@@ -12,7 +12,7 @@ from dtcore.engines.engine import Engine
 from dtcore.engines.postgres import PostgreSQL
 from dtcore.engines.spark import Spark
 from dtcore.engines.sqlite import SQLite
-from dtcore.engines.survey import Survey
+from dtcore.engines.survey import TableSummary
 from dtcore.engines.table import FETCHED_CELLS, DatabaseTable, with_long_numbers_as_text
 from dtcore.errors import DtreeError, unknown
 from dtcore.options import Options
@@ -174,7 +174,7 @@ def raw_of(origin: Origin, table: DatabaseTable, may_stay: bool, must_stay: bool
 
 
 def surveyed(origin: Origin, table: DatabaseTable) -> Raw:
-    survey, header = Survey.of(table), [column.name for column in table.columns]
+    survey, header = TableSummary.of(table), [column.name for column in table.columns]
     layout = origin.layout | {COUNTED_IN: table.engine.name}
     rows = [*map(survey.rows_of_cells, range(len(header)))]
     return Raw(

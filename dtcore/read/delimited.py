@@ -19,7 +19,7 @@ from dtcore.errors import DtreeError
 from dtcore.options import Options
 from dtcore.read import aligned
 from dtcore.read.footer import is_blank, trimmed
-from dtcore.read.form import Form, find_form
+from dtcore.read.form import ParsePlan, find_parse_plan
 from dtcore.read.header import SAMPLE_ROWS, Header, Row, find_header
 from dtcore.read.numbers import EXACT_BELOW, is_missing_word
 from dtcore.read.raw import MAX_COLUMNS, Cells, Parsed, Raw, check_size
@@ -45,7 +45,7 @@ class _ProgressBytes(io.BytesIO):
         return super().read1(size)
 
 
-def read_delimited(data: bytes, path: Path | None, options: Options, every_row: bool) -> Raw:
+def read_delimited(data: bytes, path: Path | None, options: Options, needs_all_rows: bool) -> Raw:
     if (mark := _full_width_separator(data, options)) is not None:
         data, path, options = data.replace(mark, b"\t"), None, replace(options, separator="tab")
     name = _separator(data[:SAMPLE_BYTES], options)
@@ -63,10 +63,10 @@ def read_delimited(data: bytes, path: Path | None, options: Options, every_row: 
     width = max(len(row.cells) for row in [*body, header.row or body[0]])
 
     rows = _Body(table, header, body[0].line, width)
-    frame, form = rows.frame(find_form(table, body, width, options))
+    frame, form = rows.frame(find_parse_plan(table, body, width, options))
     notes = check_quotes(table, header.first_data + len(frame))
     notes += _check_widths(table, header, frame)
-    records = partial(_records, table, header) if every_row else None
+    records = partial(_records, table, header) if needs_all_rows else None
     counted = range(0 if header.row else len(options.names))
     names, frame, skipped = trimmed(frame, header, records, counted)
     written = table.as_written(header.row) if header.row and name != "spaces" else {}
@@ -174,7 +174,7 @@ class _Body:
     first_line: int
     width: int
 
-    def frame(self, form: Form) -> tuple[pd.DataFrame, Form]:
+    def frame(self, form: ParsePlan) -> tuple[pd.DataFrame, ParsePlan]:
         """The cells, and the form that holds for all of them."""
         frame = self.parse(form)
         columns = [cells for _, cells in frame.items()]
@@ -186,7 +186,7 @@ class _Body:
             frame = self.parse(form := form.without(unfit))
         return frame, form
 
-    def _has_row_of_missing_words(self, frame: pd.DataFrame, form: Form) -> bool:
+    def _has_row_of_missing_words(self, frame: pd.DataFrame, form: ParsePlan) -> bool:
         """Whether a row such as NA,NA could be taken for an empty line."""
         words = frozenset[str]().union(*form.numbers.values())
         if not (words and frame.isna().all(axis=1).any()):
@@ -195,7 +195,7 @@ class _Body:
         line = rf"[\r\n]{blank}*+(?:(?:{word}){blank}*+)+(?![^\r\n])"
         return bool(re.search(line.encode(), self.table.data))
 
-    def parse(self, form: Form) -> pd.DataFrame:
+    def parse(self, form: ParsePlan) -> pd.DataFrame:
         table, header = self.table, self.header
         breaks = re.finditer(rb"\r\n|\r|\n", table.data)
         start = next(islice(breaks, self.first_line - 2, None)).end() if self.first_line > 1 else 0

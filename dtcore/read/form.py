@@ -17,7 +17,7 @@ _NOT_A_WORD = re.compile(r"[-+.,\de]*|true|false", re.IGNORECASE)
 _SWAP_MARKS = str.maketrans(".,", ",.")
 
 
-class Form(NamedTuple):
+class ParsePlan(NamedTuple):
     """Columns are known by their places. pandas is strict, so a later cell cannot be misread: one
     that does not fit turns its column into text.
     """
@@ -28,13 +28,13 @@ class Form(NamedTuple):
     words: frozenset[int]
     """The columns that pandas will find to be text, which is three times as fast as telling it."""
 
-    def without(self, columns: Collection[int]) -> "Form":
+    def without(self, columns: Collection[int]) -> "ParsePlan":
         """The form in which these columns are read as text."""
         numbers = {at: words for at, words in self.numbers.items() if at not in columns}
-        return Form(self.decimal, numbers, self.words.difference(columns))
+        return ParsePlan(self.decimal, numbers, self.words.difference(columns))
 
 
-def find_form(table: Records, body: Sequence[Row], width: int, options: Options) -> Form:
+def find_parse_plan(table: Records, body: Sequence[Row], width: int, options: Options) -> ParsePlan:
     sample = [row.cells for row in body[: max(MOST_CELLS // width, FEWEST_ROWS)]]
     columns = [{*cells} - {""} for cells in zip_longest(*sample, [""] * width, fillvalue="")]
     # A number such as -999 is parsed, and taken out later however it is written.
@@ -59,7 +59,7 @@ def find_form(table: Records, body: Sequence[Row], width: int, options: Options)
         whole = {at for at in whole if not all(map(str.isdecimal, values[at]))}
     numbers = {at: missing[at] | gaps for at in sorted(whole | marked[decimal])}
     wordy = (at for at, own in values.items() if not all(map(_NOT_A_WORD.fullmatch, own)))
-    return Form(decimal, numbers, frozenset(wordy).difference(numbers))
+    return ParsePlan(decimal, numbers, frozenset(wordy).difference(numbers))
 
 
 def _are_plain(cells: Collection[str], mark: str) -> bool:

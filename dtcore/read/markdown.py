@@ -39,7 +39,7 @@ def _lines(content: str) -> list[str]:
     return _LINES.split(_QUOTED.sub("", content))
 
 
-def read_markdown(data: bytes, header: int, options: Options, every_row: bool) -> Raw:
+def read_markdown(data: bytes, header: int, options: Options, needs_all_rows: bool) -> Raw:
     """Its cells go to the reader of text, on the lines where they were. The rest is left blank."""
     lines = _lines(data.decode())
     after = range(header + 2, len(lines))
@@ -55,7 +55,7 @@ def read_markdown(data: bytes, header: int, options: Options, every_row: bool) -
     csv.writer(tabbed, delimiter="\t", lineterminator="\n").writerows(rows)
     first = options.header if options.header is not None else (header + 1) * any(rows[header])
     options = replace(options, separator="tab", header=first)
-    raw = read_delimited(tabbed.getvalue().encode(), None, options, every_row)
+    raw = read_delimited(tabbed.getvalue().encode(), None, options, needs_all_rows)
     more = end is not None and any("|" in line for line in lines[end:])
     notes = [f"The table ends on line {end:,}, and what follows is skipped."] if more else []
     return replace(raw, layout=raw.layout | {"separator": "bar"}, notes=(*raw.notes, *notes))

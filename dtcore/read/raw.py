@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from dtcore.engines.survey import Survey
+from dtcore.engines.survey import TableSummary
 from dtcore.errors import DtreeError, TooLarge
 from dtcore.read.names import NameIndex, from_pandas
 from dtcore.util.arrays import Array
@@ -114,8 +114,8 @@ class Raw:
     notes: tuple[str, ...] = ()
     text_columns: frozenset[int] = frozenset()
     """The columns that the file declares to be text, whatever their cells look like."""
-    survey: Survey | None = None
-    """Of a table that stays in its database. The columns are then those of `Survey.cells`."""
+    survey: TableSummary | None = None
+    """Of a table that stays in its database. The columns are then those of `TableSummary.cells`."""
     rows: Sequence[Array | None] = ()
     """For each of those columns, how many rows its cells stand for, if that is known."""
     read_as: Mapping[str, Any] = field(default_factory=dict)

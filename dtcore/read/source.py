@@ -47,21 +47,24 @@ _JSON = re.compile(rb'\s*(?:\[\s*[\[{\]]|\{\s*["}])')
 
 
 def read(
-    source: Source, options: Options, every_row: bool = False, usual_encoding: str | None = None
+    source: Source,
+    options: Options,
+    needs_all_rows: bool = False,
+    usual_encoding: str | None = None,
 ) -> tuple[Origin, Raw]:
     """Read a source into raw columns.
 
-    `every_row` keeps the rows whose cells are all blank. `usual_encoding` is that of
+    `needs_all_rows` keeps the rows whose cells are all blank. `usual_encoding` is that of
     an earlier file of the same table.
     """
-    origin, raw = read_unnamed(source, options, every_row, usual_encoding)
+    origin, raw = read_unnamed(source, options, needs_all_rows, usual_encoding)
     with reading(origin):
         raw = named(raw, options.names)
     return replace(origin, layout=raw.layout), raw
 
 
 def read_unnamed(
-    source: Source, options: Options, every_row: bool, usual_encoding: str | None
+    source: Source, options: Options, needs_all_rows: bool, usual_encoding: str | None
 ) -> tuple[Origin, Raw]:
     """As `read`, but `--names` only helps to tell a header from a row."""
     if not isinstance(source, Source):
@@ -75,7 +78,7 @@ def read_unnamed(
             raw = replace(raw, index=source.index, place=partial(row_name, index=source.index))
         else:
             data = source if isinstance(source, bytes) else _file(origin)
-            raw = parse(data, path_of(origin), options, every_row, usual_encoding)
+            raw = parse(data, path_of(origin), options, needs_all_rows, usual_encoding)
         if not raw.columns:
             raise DtreeError("It has no rows.")
     return replace(origin, layout=raw.layout), raw
@@ -134,14 +137,18 @@ def _file(origin: Origin) -> bytes:
 
 
 def parse(
-    data: bytes, path: Path | None, options: Options, every_row: bool, usual_encoding: str | None
+    data: bytes,
+    path: Path | None,
+    options: Options,
+    needs_all_rows: bool,
+    usual_encoding: str | None,
 ) -> Raw:
     on_disk = data if path and path.is_file() else None
     data = unpacked(unpacked(data))  # a zip may hold a workbook
     if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or b"\0" in data[:200]):
         return read_parquet(data)
     if data.startswith(WORKBOOK_STARTS):
-        return read_workbook(data, options, every_row)
+        return read_workbook(data, options, needs_all_rows)
     refuse_pickle(data)
     if raw := read_statistical(data):
         return raw
@@ -151,9 +158,9 @@ def parse(
     elif _JSON.match(data) or (path and path.suffix.lower() in _JSON_SUFFIXES):
         raw = read_json(data.decode())
     elif (header := header_line(data, options)) is not None:
-        raw = read_markdown(data, header, options, every_row)
+        raw = read_markdown(data, header, options, needs_all_rows)
     else:
-        raw = read_delimited(data, path if data is on_disk else None, options, every_row)
+        raw = read_delimited(data, path if data is on_disk else None, options, needs_all_rows)
     notes = list(raw.notes)
     if not options.encoding and _is_code_page(encoding):
         notes.append(f"The text is read as {encoding}. If its letters look wrong, give --encoding.")

@@ -34,7 +34,7 @@ _FILLED_CELL = re.compile(
 Grid = list[list[Any]]
 
 
-def read_workbook(data: bytes, options: Options, every_row: bool) -> Raw:
+def read_workbook(data: bytes, options: Options, needs_all_rows: bool) -> Raw:
     try:
         data, far = _without_far_cells(data) if data.startswith(b"PK") else (data, 0)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
@@ -59,7 +59,7 @@ def read_workbook(data: bytes, options: Options, every_row: bool) -> Raw:
     if options.names and not header.row:
         left = next((i for i in range(frame.shape[1]) if not is_blank(frame[i]).all()), 0)
         counted = range(left, left + len(options.names))
-    names, frame, notes = trimmed(frame, header, (lambda: ()) if every_row else None, counted)
+    names, frame, notes = trimmed(frame, header, (lambda: ()) if needs_all_rows else None, counted)
     if header.row:
         names = [_text(grid[header.row.line - 1][column]) for column in map(int, frame.columns)]
     if far + strays:

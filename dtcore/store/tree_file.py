@@ -14,7 +14,7 @@ import numpy as np
 from dtcore import progress
 from dtcore.algorithm.presets import algorithm_for
 from dtcore.analysis.segment_table import Medians
-from dtcore.columns.column import Field, Spelling
+from dtcore.columns.column import CellFormat, Field
 from dtcore.errors import DtreeError
 from dtcore.options import Options
 from dtcore.read.raw import MAX_BYTES, Origin
@@ -47,7 +47,7 @@ SAVED_STOPS = {
     Stop.CHANCE: "only chance",
 }
 _STOPS = {word: stop for stop, word in SAVED_STOPS.items()}
-SAVED_SPELLING = {
+SAVED_CELL_FORMAT = {
     "decimal": "decimal",
     "date_order": "date_order",
     "gaps": "missing_words",
@@ -62,7 +62,7 @@ SAVED_SPELLING = {
     "clock": "clock",
     "as_held": "as_held",
 }
-"""Each key of a column's `read`, and its attribute of `Spelling`."""
+"""Each key of a column's `read`, and its attribute of `CellFormat`."""
 
 
 SAVED_MEDIANS = {"training": "median", "holdout": "holdout_median"}
@@ -151,8 +151,8 @@ def _column(schema: Schema, index: int, used: bool) -> dict[str, Any]:
         saved["ordered"] = True
     if index in schema.charged:
         saved["charged"] = True
-    spelling = {key: getattr(field.spelling, name) for key, name in SAVED_SPELLING.items()}
-    saved["read"] = {key: value for key, value in spelling.items() if value}
+    cell_format = {key: getattr(field.cell_format, name) for key, name in SAVED_CELL_FORMAT.items()}
+    saved["read"] = {key: value for key, value in cell_format.items() if value}
     # The categories of other columns, such as names, are the data's own.
     if (used or field.ordered) and field.categories:
         saved["categories"] = field.categories
@@ -340,12 +340,12 @@ def _schema(saved: dict[str, Any], folder: Path | None) -> Schema:
 
 def _field(saved: dict[str, Any]) -> Field:
     read = saved["read"] | {"gaps": _texts(saved["read"].get("gaps", ()))}
-    spelling = Spelling(**{SAVED_SPELLING[key]: value for key, value in read.items()})
+    cell_format = CellFormat(**{SAVED_CELL_FORMAT[key]: value for key, value in read.items()})
     _expect(saved["kind"] in ("number", "category", "date"), "a column's kind is unknown")
-    Options(decimal=spelling.decimal, date_order=spelling.date_order)
-    _expect(type(spelling.first_year or 0) is int, "a year is no whole number")
+    Options(decimal=cell_format.decimal, date_order=cell_format.date_order)
+    _expect(type(cell_format.first_year or 0) is int, "a year is no whole number")
     source, *_ = _texts(
-        [saved.get("source", ""), spelling.missing_category or "", spelling.unit or ""]
+        [saved.get("source", ""), cell_format.missing_category or "", cell_format.unit or ""]
     )
     name, *categories = _texts([saved["name"], *_texts(saved.get("categories", ()))])
     aliases = {category: _texts(words) for category, words in saved.get("aliases", {}).items()}
@@ -354,7 +354,7 @@ def _field(saved: dict[str, Any]) -> Field:
         name,
         saved["kind"],
         categories=tuple(categories),
-        spelling=spelling,
+        cell_format=cell_format,
         aliases=aliases,
         source=source or None,
         ordered=bool(saved.get("ordered")),

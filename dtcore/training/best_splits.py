@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from dtcore.algorithm.selection import Excluded, Scores, allowed
-from dtcore.training.dataset import Batch
+from dtcore.training.dataset import NodeBatch
 from dtcore.training.merged_splits import MergedSplits, Merging
 from dtcore.tree.splits import NONE, Splits
 from dtcore.tree.stop import CODE, Stop
@@ -15,7 +15,7 @@ from dtcore.util.arrays import Array, where
 class BestSplits:
     """Each feature's best split at each node, and the choice. Arrays are (features, nodes)."""
 
-    def __init__(self, batch: Batch) -> None:
+    def __init__(self, batch: NodeBatch) -> None:
         dataset, self.stats = batch.dataset, batch.stats
         algorithm, self.features = dataset.algorithm, np.array(dataset.features)
         self._parts = batch.column_splits()
@@ -32,7 +32,7 @@ class BestSplits:
             self.drop[own], self._part[own] = part.drop, index
             self._row[features] = np.arange(len(features))
             self.charge[own] = part.charge
-            if algorithm.alphas:
+            if algorithm.significance:
                 log_p[own] = part.log_p
             if algorithm.criterion.ranked_by != algorithm.criterion.drop:
                 split_info[own] = part.split_info()
@@ -49,11 +49,11 @@ class BestSplits:
             least_drop=least_drop,
             tolerance=batch.tolerance,
         )
-        if algorithm.alphas:
-            scores = replace(scores, log_p=log_p, alpha=algorithm.alphas.split)
+        if algorithm.significance:
+            scores = replace(scores, log_p=log_p, alpha=algorithm.significance.split)
         self.selection = algorithm.selector.select(algorithm.criterion, dataset.constraints, scores)
 
-    def _futile(self, batch: Batch) -> Array:
+    def _futile(self, batch: NodeBatch) -> Array:
         """The splits that would only share out missing rows, since the known rows agree."""
         futile, dataset = np.zeros(self.drop.shape, bool), batch.dataset
         if dataset.constraints.smallest_fraction:

@@ -13,7 +13,7 @@ from dtcore.algorithm.chaid import LEAST_LOG_P, Order, log_bonferroni
 from dtcore.algorithm.selection import Excluded
 from dtcore.algorithm.significance import compare
 from dtcore.training.column_splits import impurity_drop
-from dtcore.training.dataset import Batch
+from dtcore.training.dataset import NodeBatch
 from dtcore.training.merged_splits import Merging
 from dtcore.training.schema import Schema
 from dtcore.tree.split import Split
@@ -136,7 +136,7 @@ def tested(schema: Schema, candidate: Candidate, merging: Merging | None) -> Can
     return replace(candidate, figures=candidate.figures | test.figures, score=score, test=test)
 
 
-def measure(batch: Batch, split: Split, charge: Charge | None = None) -> Candidate:
+def measure(batch: NodeBatch, split: Split, charge: Charge | None = None) -> Candidate:
     """The figures of any split at a batch of one node."""
     schema = batch.dataset.schema
     stats = np.vstack(batch.branch_stats(Splits.of([split])))

@@ -15,7 +15,7 @@ from dtcore.training.column_splits import (
     thresholds_between,
     two_way_splits,
 )
-from dtcore.training.dataset import Batch, Dataset
+from dtcore.training.dataset import Dataset, NodeBatch
 from dtcore.training.groupings import EXHAUSTIVE_UP_TO, grouping_splits, groupings, lined_up
 from dtcore.training.histogram import Histogram
 from dtcore.tree.split import Split
@@ -55,7 +55,7 @@ class ColumnCandidates(ABC):
         return last[1]
 
 
-def column_candidates(batch: Batch, best: Candidate) -> ColumnCandidates:
+def column_candidates(batch: NodeBatch, best: Candidate) -> ColumnCandidates:
     histogram = batch.histogram(best.split.column)
     progress.report("Scoring", 0.3)
     if not best.split.groups:
@@ -94,7 +94,7 @@ class Thresholds(NumberCandidates):
 
     are_cuts = True
 
-    def __init__(self, batch: Batch, histogram: Histogram, best: Candidate) -> None:
+    def __init__(self, batch: NodeBatch, histogram: Histogram, best: Candidate) -> None:
         self.scores, self.charge = batch.threshold_scores(histogram), best.charge
         progress.report("Scoring", 0.7)
         super().__init__(batch.dataset, histogram)
@@ -204,7 +204,7 @@ class OrderedCuts(Groupings):
 class FreeGroupings(Groupings):
     """All groupings of a few categories, best first, or the cuts of a line-up of many."""
 
-    def __init__(self, batch: Batch, histogram: Histogram, best: Candidate) -> None:
+    def __init__(self, batch: NodeBatch, histogram: Histogram, best: Candidate) -> None:
         super().__init__(batch.dataset, histogram)
         self.listed = [best]
         if not batch.dataset.algorithm.multiway:
@@ -225,7 +225,7 @@ class FreeGroupings(Groupings):
         return next((at for at, own in enumerate(groups) if own == wanted), None)
 
 
-def _groupings(batch: Batch, histogram: Histogram, charge: Charge | None) -> list[Candidate]:
+def _groupings(batch: NodeBatch, histogram: Histogram, charge: Charge | None) -> list[Candidate]:
     constraints, target, stats = batch.dataset.constraints, batch.dataset.target, histogram.stats
     known = int(np.count_nonzero(~np.isnan(histogram.values)))
     scored = known if constraints.fractional else len(stats)

@@ -69,7 +69,7 @@ class CutScorer:
             remaining[cuts] = self._remaining(self.left[:, cuts], cuts)
         remaining[self.no_cuts] = np.inf
         thresholds, missing_weight = None, np.zeros(len(bins.sizes))
-        if self.rule.is_strict:
+        if self.rule.charges_thresholds:
             thresholds = np.add.reduceat(remaining < np.inf, bins.starts, dtype=np.intp)
         missing_weight[self.with_missing] = criterion.weight(self.missing[:width])
         missing_left = np.zeros(len(remaining), bool)
@@ -97,7 +97,7 @@ class CutScorer:
         sides[:, 0] = left
         np.subtract(self.both_sides[:, cuts], left, out=sides[:, 1])
         remaining: Array = np.add(*self.criterion.weighted_impurity(sides[: self.width]))
-        if self.constraints.limits_branches or self.rule.is_strict:
+        if self.constraints.limits_branches or self.rule.charges_thresholds:
             remaining[~self._allowed(sides, cuts)] = np.inf
         return remaining
 
@@ -111,7 +111,7 @@ class CutScorer:
         rows = rows * (bins.node_stats[:, ROWS] / all_rows).take(node)
         weights = weights * (constraints.schema.target.weight(bins.node_stats) / self.weight)[node]
         allowed = constraints.large_enough(rows.min(axis=0), weights.min(axis=0))
-        if self.rule.is_strict:
+        if self.rule.charges_thresholds:
             allowed &= rows.min(axis=0) >= self.rule.fewest_rows(constraints, rows.sum(axis=0))
             allowed &= ~self.rule.too_close(bins.values[cuts], bins.next_values[cuts])
         return allowed

@@ -48,7 +48,7 @@ class Dataset(ABC):
     def has_holdout(self) -> bool: ...
 
     @abstractmethod
-    def batch(self, routes: Sequence[Route], holdout: bool = False) -> "Batch":
+    def batch(self, routes: Sequence[Route], holdout: bool = False) -> "NodeBatch":
         """The training rows, or the holdout's, at the ends of some routes."""
 
     def source_rows(self, rows: Array) -> Array:
@@ -96,10 +96,10 @@ class Children(NamedTuple):
 
     parent: Array
     branch: Array
-    batch: "Batch"
+    batch: "NodeBatch"
 
 
-class Batch(ABC):
+class NodeBatch(ABC):
     """The rows at some nodes, which are searched and divided together.
 
     Only the abstract methods touch rows. A data set may override the others to be faster.
@@ -125,7 +125,7 @@ class Batch(ABC):
         """All children of the nodes that have a split, as many at a time as memory allows."""
 
     @abstractmethod
-    def only(self, nodes: Array) -> "Batch":
+    def only(self, nodes: Array) -> "NodeBatch":
         """Some of the nodes. One may be given several times."""
 
     @abstractmethod
@@ -142,7 +142,7 @@ class Batch(ABC):
     def column_splits(self) -> list[ColumnSplits]:
         """Every feature's best split at every node, by the plain splitter."""
         found, features = list[ColumnSplits](), self.dataset.features
-        if self.dataset.algorithm.alphas:
+        if self.dataset.algorithm.significance:
             return [self._merged_splits()]
         for done, column in enumerate(features):
             progress.report("Scoring", done / len(features))

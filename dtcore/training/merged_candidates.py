@@ -4,13 +4,13 @@ import numpy as np
 
 from dtcore.training.candidate import Candidate, candidates, tested
 from dtcore.training.column_candidates import ColumnCandidates, Groupings, NumberCandidates
-from dtcore.training.dataset import Batch, Dataset
+from dtcore.training.dataset import Dataset, NodeBatch
 from dtcore.training.histogram import Histogram
 from dtcore.training.merged_splits import SHARED_OUT, Merging
 from dtcore.tree.split import Split
 
 
-def merged_candidates(batch: Batch, merging: Merging, best: Candidate) -> ColumnCandidates:
+def merged_candidates(batch: NodeBatch, merging: Merging, best: Candidate) -> ColumnCandidates:
     if best.split.groups:
         return MergedCategories(batch.dataset, merging)
     return MergedBins(batch.dataset, merging, batch.histogram(merging.column), best.split)

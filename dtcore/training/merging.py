@@ -56,13 +56,13 @@ class Merger:
         self.made = np.zeros(count, np.intp)
 
     def run(self) -> Merges:
-        alphas = self.constraints.algorithm.alphas
-        assert alphas is not None
+        significance = self.constraints.algorithm.significance
+        assert significance is not None
         for slot in range(self.filled.shape[1] - 1):
             progress.checkpoint()
             segments = where(self.filled[:, slot])
             self._test(segments, np.full(len(segments), slot), start=slot)
-        self._merge_likest(log_alpha(alphas.merge))
+        self._merge_likest(log_alpha(significance.merge))
         alike = self.made.copy()
         self._merge_small()
         large_enough = self.made.copy()

@@ -119,11 +119,11 @@ def _classes(column: NewColumn, target: Classification) -> Array:
     known = Field(target.name, "category", tuple(map(as_it_looks, target.names)))
     spelled = [*map(as_it_looks, words.words)]
     if field.kind == "number":
-        numbers = words.all_numbers()[field.spelling.decimal or "point"]
+        numbers = words.all_numbers()[field.cell_format.decimal or "point"]
         for at in where(np.isfinite(numbers)).tolist():
             spelled[at] = text.exact(numbers[at])
     if column.raw.layout["format"] == "DataFrame":  # pandas reads a class such as None as missing
-        spelled[-1] = field.spelling.missing_category or ""
+        spelled[-1] = field.cell_format.missing_category or ""
     exact = {name: label for label, name in enumerate(target.names)}
     pairs = zip(words.words, spelled, strict=True)
     classes = np.array([exact.get(word, known.code_of(other)) for word, other in pairs])

@@ -24,14 +24,16 @@ class NewReader:
     _places: dict[int, list[int]] = field(default_factory=dict, init=False)
     """Where the tree's columns are in an array, by its width."""
 
-    def read(self, source: Source, options: Options, every_row: bool = True) -> tuple[Origin, Raw]:
+    def read(
+        self, source: Source, options: Options, needs_all_rows: bool = True
+    ) -> tuple[Origin, Raw]:
         schema = self.schema
         needed = [schema.fields[column] for column in self.tree.columns_used]
         layout, target = schema.origin.layout, schema.target.name
         options = as_in_training(schema, options)
         if derive := schema.origin.derive:
             source = derive(source)
-        origin, raw = read_as_trained(source, options, layout, needed, every_row, target)
+        origin, raw = read_as_trained(source, options, layout, needed, needs_all_rows, target)
         if not options.query:
             check_query_was_run(schema, needed, raw.names)
         return origin, with_needed_text(raw, schema.fields, options)
@@ -69,7 +71,9 @@ class NewReader:
     def _takes_plain_numbers(self) -> bool:
         used = (self.schema.fields[column] for column in self.tree.columns_used)
         are_plain = all(
-            one.kind == "number" and not one.spelling.missing_words and one.stored.type != "float32"
+            one.kind == "number"
+            and not one.cell_format.missing_words
+            and one.stored.type != "float32"
             for one in used
         )
         return are_plain and not self.schema.origin.derive

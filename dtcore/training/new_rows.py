@@ -9,7 +9,7 @@ import numpy as np
 from dtcore.columns.as_trained import position_of
 from dtcore.columns.column import Field, is_missing
 from dtcore.columns.native import as_written, holds_32_bits, native_values
-from dtcore.columns.words import Words, guess_decimal
+from dtcore.columns.words import DistinctCells, guess_decimal
 from dtcore.errors import DtreeError
 from dtcore.options import Options
 from dtcore.read import dates, numbers
@@ -70,9 +70,9 @@ def one_row(
     for index, value in values.items():
         field = schema.fields[index]
         if field.kind == "category" and (at := position_of(field, raw)) is not None:
-            word = Words.of(raw.columns[at].iloc[[row]]).words[0].strip()
+            word = DistinctCells.of(raw.columns[at].iloc[[row]]).words[0].strip()
             missing = numbers.ALWAYS_MISSING.union(
-                numbers.PANDAS_MISSING, field.spelling.missing_words
+                numbers.PANDAS_MISSING, field.cell_format.missing_words
             )
             if word not in missing if value < 0 else not word:
                 written[index] = word
@@ -84,8 +84,8 @@ def _overruled(field: Field, options: Options) -> Field:
     names = ("decimal", "date_order", "first_year")
     changes = {name: value for name in names if (value := getattr(options, name))}
     if options.gaps:
-        changes["missing_words"] = (*field.spelling.missing_words, *options.gaps)
-    return replace(field, spelling=replace(field.spelling, **changes)) if changes else field
+        changes["missing_words"] = (*field.cell_format.missing_words, *options.gaps)
+    return replace(field, cell_format=replace(field.cell_format, **changes)) if changes else field
 
 
 def lacks_positions(raw: Raw, schema: Schema) -> bool:
@@ -109,7 +109,7 @@ def _unknown_classes(raw: Raw, schema: Schema) -> Iterator[str]:
     field = schema.fields[schema.target_column]
     at = position_of(field, raw)
     if at is not None and isinstance(schema.target, Classification) and field.kind == "category":
-        words, known = Words.of(raw.columns[at]), schema.target.field
+        words, known = DistinctCells.of(raw.columns[at]), schema.target.field
         others = set(words.words) - words.missing_words - numbers.ALWAYS_MISSING
         if unknown := sorted(name for name in others if known.code_of(name) < 0):
             yield f"{other_labels(schema.target, unknown)} No prediction can match those rows."
@@ -140,15 +140,15 @@ class NewColumn:
         return _overruled(self.trained, self.options)
 
     @lazy
-    def words(self) -> Words:
-        words = Words.of(self.raw.columns[self.at], self.raw.rows_of(self.at))
-        return words.without_unit(self.field.spelling.unit)
+    def words(self) -> DistinctCells:
+        words = DistinctCells.of(self.raw.columns[self.at], self.raw.rows_of(self.at))
+        return words.without_unit(self.field.cell_format.unit)
 
     @property
     def is_native(self) -> bool:
         """Whether the cells are numbers or dates already."""
         kinds = {"date": "M", "number": "iufbm", "category": ""}[self.field.kind]
-        return self.raw.columns[self.at].dtype.kind in kinds and not self.field.spelling.clock
+        return self.raw.columns[self.at].dtype.kind in kinds and not self.field.cell_format.clock
 
     @lazy
     def values(self) -> Array:
@@ -166,7 +166,7 @@ class NewColumn:
         if not (holds_32_bits(cells) or field.stored.type == "float32"):
             return values
         written = as_written(values)
-        return np.minimum(written, values) if field.spelling.as_held else written
+        return np.minimum(written, values) if field.cell_format.as_held else written
 
     @lazy
     def codes(self) -> Array:
@@ -187,16 +187,16 @@ class NewColumn:
     def missing_words(self) -> Array:
         """Which words mean a missing value, unless they are categories."""
         usual = filter(numbers.means_missing, self.words.words)
-        return self.words.among({*self.field.spelling.missing_words, *usual})
+        return self.words.among({*self.field.cell_format.missing_words, *usual})
 
     @property
     def surely_missing(self) -> Array:
         """Which words mean a missing value, whatever categories training had."""
-        spelling = self.field.spelling
+        cell_format = self.field.cell_format
         if self.field.kind != "category":
             return self.missing_words
-        missing = self.words.among(numbers.ALWAYS_MISSING.union(spelling.missing_words))
-        missing[self.words.among([""])] = spelling.missing_category is None
+        missing = self.words.among(numbers.ALWAYS_MISSING.union(cell_format.missing_words))
+        missing[self.words.among([""])] = cell_format.missing_category is None
         return missing
 
     @property
@@ -223,19 +223,19 @@ class NewColumn:
             )
         return [f"{field.name}: {' and '.join(counts)}."]
 
-    def _parsed(self, field: Field, words: Words) -> Array:
+    def _parsed(self, field: Field, words: DistinctCells) -> Array:
         values = self._dates(field, words) if field.kind == "date" else self._numbers(field, words)
-        values = np.where(words.among(field.spelling.missing_words), np.nan, values)
+        values = np.where(words.among(field.cell_format.missing_words), np.nan, values)
         strays = np.isnan(values) & ~self.missing_words
         if strays.any():
             found = f"{field.name} has {words.first(strays, self.raw)}, which is no {field.noun}."
-            if not field.spelling.lenient:
+            if not field.cell_format.lenient:
                 raise DtreeError(f"{found} Correct it, or read it as missing with --gaps.")
             self.notes.append(f"{found} It is taken as missing, as such words were in training.")
         return values[words.codes]
 
-    def _numbers(self, field: Field, words: Words) -> Array:
-        readings, decimal = words.all_numbers(), field.spelling.decimal
+    def _numbers(self, field: Field, words: DistinctCells) -> Array:
+        readings, decimal = words.all_numbers(), field.cell_format.decimal
         likeliest, ambiguous = words.likeliest(readings), words.ambiguous(readings)
         separator = self.raw.layout.get("separator") if len(self.raw.columns) > 1 else None
         resaved = separator not in (None, self.trained_layout.get("separator"))
@@ -252,16 +252,16 @@ class NewColumn:
             decimal, note = guess_decimal(field.name, example, separator, usual, decimal)
             self.notes.extend(note)
         percent = words.has_percentages
-        if percent != field.spelling.percent and not np.isnan(readings["point"]).all():
+        if percent != field.cell_format.percent and not np.isnan(readings["point"]).all():
             had = "no percent signs" if percent else "percent signs, so 5% has to be 0.05 here"
             self.notes.append(f"Check {field.name}: in training it had {had}.")
-        return words.reading(readings[decimal or "point"], field.spelling)
+        return words.reading(readings[decimal or "point"], field.cell_format)
 
-    def _dates(self, field: Field, words: Words) -> Array:
-        if field.spelling.clock:
+    def _dates(self, field: Field, words: DistinctCells) -> Array:
+        if field.cell_format.clock:
             return dates.times(words.shapes)
-        order = field.spelling.date_order
-        readings = words.all_dates(order, field.spelling.first_year)
+        order = field.cell_format.date_order
+        readings = words.all_dates(order, field.cell_format.first_year)
         likeliest = words.likeliest(readings)
         if len(readings) == 1 or (order and (order in likeliest or self.options.date_order)):
             return readings.get(order or "", readings[likeliest[0]])
@@ -275,7 +275,7 @@ class NewColumn:
         return values
 
     def _conflict(
-        self, words: Words, readings: dict[str, Array], usual: str, other: str, option: str
+        self, words: DistinctCells, readings: dict[str, Array], usual: str, other: str, option: str
     ) -> DtreeError:
         """The error for cells that contradict training, where others could be read either way."""
         contrary = np.isnan(readings[usual]) & ~np.isnan(readings[other])

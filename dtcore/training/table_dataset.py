@@ -8,7 +8,7 @@ from typing import Any, Self
 from dtcore.algorithm.presets import algorithm_for
 from dtcore.columns.table import Table
 from dtcore.options import Options
-from dtcore.training.dataset import IGNORED, IS_FREQUENCY, NOT_CHOSEN, ROLES, Batch, Dataset
+from dtcore.training.dataset import IGNORED, IS_FREQUENCY, NOT_CHOSEN, ROLES, Dataset, NodeBatch
 from dtcore.training.schema import Schema
 from dtcore.tree.costs import deciding, pinned
 from dtcore.tree.target import DEVIATION, Regression, Target
@@ -26,7 +26,7 @@ class TableDataset(Dataset):
     notes: tuple[str, ...] = ()
 
     @abstractmethod
-    def batch_where(self, conditions: Sequence[str]) -> Batch:
+    def batch_where(self, conditions: Sequence[str]) -> NodeBatch:
         """As one node, the training rows that meet some typed conditions."""
 
     def release(self) -> None:

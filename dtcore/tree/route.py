@@ -21,7 +21,7 @@ STACKED_UP_TO = 1 << 21
 
 
 @dataclass(frozen=True, eq=False)
-class Entries:
+class NodeRows:
     """Rows, or fractions of rows, at some nodes: all of the first node's, then the second's…"""
 
     rows: Array
@@ -30,11 +30,11 @@ class Entries:
     sizes: Array
 
     @classmethod
-    def at_one_node(cls, rows: Array, share: Array | None = None) -> "Entries":
+    def at_one_node(cls, rows: Array, share: Array | None = None) -> "NodeRows":
         return cls(rows, share, np.array([len(rows)]))
 
     @classmethod
-    def joined(cls, parts: Sequence["Entries"]) -> "Entries":
+    def joined(cls, parts: Sequence["NodeRows"]) -> "NodeRows":
         if len(parts) == 1:
             return parts[0]
         whole = all(part.share is None for part in parts)
@@ -59,9 +59,9 @@ class Entries:
     def positions(self, nodes: Array) -> Array:
         return ranges(self.starts.take(nodes), self.sizes.take(nodes))
 
-    def take(self, positions: Array, sizes: Array) -> "Entries":
+    def take(self, positions: Array, sizes: Array) -> "NodeRows":
         share = None if self.share is None else self.share.take(positions)
-        return Entries(self.rows.take(positions), share, sizes)
+        return NodeRows(self.rows.take(positions), share, sizes)
 
 
 class Columns:
@@ -76,7 +76,7 @@ class Columns:
         small = len(self.values) * self.rows <= STACKED_UP_TO
         return np.concatenate(self.values, dtype=float) if small else None
 
-    def read(self, column: Array, entries: Entries) -> Array:
+    def read(self, column: Array, entries: NodeRows) -> Array:
         """Each entry's value in its node's column. It means nothing where that is NONE."""
         if self._stacked is not None:
             places: Array = (column * self.rows).repeat(entries.sizes) + entries.rows
@@ -95,7 +95,7 @@ class Step:
 
     parent: Array
     branch: Array
-    entries: Entries
+    entries: NodeRows
     source: Array
     """For each of the children's entries, the parents' entry that it came from."""
 
@@ -108,7 +108,7 @@ class Step:
         return Step(*links, entries, self.source.take(positions))
 
 
-def assign(splits: Splits, columns: Columns, entries: Entries) -> Array:
+def assign(splits: Splits, columns: Columns, entries: NodeRows) -> Array:
     """Each entry's branch by its value alone: MISSING if it has none, STAYS with no split."""
     branch = splits.branch_of(entries.node, columns.read(splits.column, entries))
     if not splits.branches.all():
@@ -116,7 +116,7 @@ def assign(splits: Splits, columns: Columns, entries: Entries) -> Array:
     return branch
 
 
-def spread(splits: Splits, entries: Entries, branch: Array) -> Iterator[Step]:
+def spread(splits: Splits, entries: NodeRows, branch: Array) -> Iterator[Step]:
     """Gather assigned entries into children, and send the missing the way each split says."""
     if not len(splits.missing):
         return
@@ -155,7 +155,7 @@ def spread(splits: Splits, entries: Entries, branch: Array) -> Iterator[Step]:
         share = np.repeat(shares[some].ravel(), sizes[some].ravel())
         if entries.share is not None:
             share *= entries.share.take(source)
-        children = Entries(entries.rows.take(source), share, totals[some])
+        children = NodeRows(entries.rows.take(source), share, totals[some])
         yield Step(parent[some], child_branch[some], children, source)
 
 
@@ -171,7 +171,7 @@ def whole_branches(split: Split, values: Sequence[Array], rows: Array) -> Array:
 
 
 def branch_entries(
-    split: Split, values: Sequence[Array], entries: Entries, branches: Iterable[int] | None = None
+    split: Split, values: Sequence[Array], entries: NodeRows, branches: Iterable[int] | None = None
 ) -> Iterator[tuple[Array, Array | None]]:
     """For each branch of one node: which entries take it, and their shares of a row then."""
     taken = branches_of(split, values, entries.rows)
@@ -184,21 +184,21 @@ def branch_entries(
         yield source, share
 
 
-def entries_at(route: Route, values: Sequence[Array], rows: Array) -> Entries:
+def entries_at(route: Route, values: Sequence[Array], rows: Array) -> NodeRows:
     """Of the given rows, those that reach a node, in the order given."""
     return next(entries_along([route], values, rows))
 
 
 def entries_along(
     routes: Iterable[Route], values: Sequence[Array], rows: Array
-) -> Iterator[Entries]:
+) -> Iterator[NodeRows]:
     """Likewise for each route. The way that one shares with the last is not gone again."""
-    last, trail = Route(), [Entries.at_one_node(rows)]
+    last, trail = Route(), [NodeRows.at_one_node(rows)]
     for route in routes:
         shared = sum(takewhile(bool, map(operator.eq, route, last)))
         del trail[shared + 1 :]
         for split, branch in route[shared:]:
             source, share = next(branch_entries(split, values, trail[-1], [branch]))
-            trail.append(Entries.at_one_node(trail[-1].rows.take(source), share))
+            trail.append(NodeRows.at_one_node(trail[-1].rows.take(source), share))
         last = route
         yield trail[-1]

@@ -7,7 +7,7 @@ from pytest import approx
 from support import bundled, random_table, titles
 
 import dtcore
-from dtcore.columns.column import Field, Spelling
+from dtcore.columns.column import CellFormat, Field
 from dtcore.explain.reasons import standing
 from dtcore.exploration.by_hand import typed_cuts
 from dtcore.exploration.operations import ranking_at
@@ -129,7 +129,7 @@ def test_small_weights_do_not_stop_j48():
     ],
 )
 def test_typed_thresholds(typed, decimal, cuts):
-    field = Field("x", "number", spelling=Spelling(decimal))
+    field = Field("x", "number", cell_format=CellFormat(decimal))
     if cuts:
         assert typed_cuts(typed, field) == cuts
     else:

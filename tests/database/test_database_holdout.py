@@ -47,7 +47,7 @@ def test_a_row_with_a_frequency_is_divided():
 
 def test_the_sample_holds_out_the_rows_that_the_database_does():
     model = grown(table(500, True))
-    sample = model.data.at_hand
+    sample = model.data.local_rows
     assert np.bincount(sample.y[sample.holdout]).tolist() == model.root.holdout_stats[1:].tolist()
 
 

@@ -106,7 +106,7 @@ def slide_depth(session: Session, screen: Host) -> None:
 def practise(session: Session, screen: ActionHost) -> None:
     """At the selected node or, if the algorithm would not split that, at the root."""
     dataset, route = (
-        session.model.data.every_row("Practice"),
+        session.model.data.require_all_rows("Practice"),
         session.model.root.route(session.path),
     )
     asked = None if session.cursor.column is None else session.candidate
@@ -272,7 +272,7 @@ def lookahead(session: Session, screen: Host) -> None:
 
 
 def _toggle_analysis(session: Session, screen: Host, analysis: Analysis, about: str) -> None:
-    session.model.data.every_row(analysis.name.capitalize())
+    session.model.data.require_all_rows(analysis.name.capitalize())
     session.require_ranking()
     if session.cursor.analysis == analysis:
         session.cursor = replace(session.cursor, analysis=None)

@@ -65,7 +65,7 @@ class Columns(CursorList):
     def task(self, height: int, with_picture: bool) -> Task[None] | None:
         """Working out the distributions that are in sight, if some are not known yet."""
         columns, known = self.table.columns, self.known
-        dataset = self.setting.dataset.at_hand if self.setting.dataset else None
+        dataset = self.setting.dataset.local_rows if self.setting.dataset else None
         keys = [self.key_of(columns[at], False) for at in self.listed(self.length, height - 1)]
         keys += [self.key_of(self.selected, True)] if with_picture else []
 

@@ -128,7 +128,7 @@ class Practice(FirstScreen):
             self.now.is_settled, self.aid = True, self.working
 
     def _go_on(self) -> None:
-        now, dataset = self.now, self.model.data.at_hand
+        now, dataset = self.now, self.model.data.local_rows
         self.say("")
         if now.at + 1 < len(now.round.questions):
             now.at += 1

@@ -38,7 +38,7 @@ _ALWAYS = GINI.after, ENTROPY.after, ENTROPY.drop
 def label_width(schema: Schema) -> int:
     """What the conditions are likely to take. It is the same at every node."""
     fields = [schema.fields[column] for column in schema.features[:200]]
-    return SEVERAL_CUTS * bool(schema.algorithm.alphas) + max(
+    return SEVERAL_CUTS * bool(schema.algorithm.significance) + max(
         min(cell_len(field.name), 24)
         + USUAL_TEST
         + min(cell_len("".join(field.categories[:8])) // 3, 20)
@@ -52,7 +52,7 @@ def figure_columns(
     """Each column's heading, and then a cell for each candidate."""
     schema, lookahead = session.model.schema, session.lookahead
     best, leading = [ranked.candidate for ranked in ranking.ranked], leading_figure(schema)
-    is_tested = bool(schema.algorithm.alphas)
+    is_tested = bool(schema.algorithm.significance)
     plain: dict[Figure, list[Text]] = {}
     for figure in table_figures(schema):
         is_tight = figure == ENTROPY.drop and (is_tested or width - FIGURES_WIDTH < LEAST_LABEL)
@@ -129,7 +129,7 @@ def _stability(session: Session, candidates: Sequence[Candidate], width: int) ->
         for column in (one.split.column for one in candidates)
     ]
     wins = _column("wins", [wins for wins, _ in pairs])
-    if session.model.schema.algorithm.alphas:
+    if session.model.schema.algorithm.significance:
         return [wins]
     spread = [clipped(ends, max(width // 4, 15)) for _, ends in pairs]
     return [wins, _column("threshold 5–95%", spread)]

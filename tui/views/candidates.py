@@ -61,7 +61,7 @@ class CandidatesView(View):
         if (dataset := self.session.model.dataset) is None:
             return 2
         names = (", ".join(dataset.fields[c].categories[:20]) for c in dataset.features[:20])
-        whole_condition = min(max(map(len, names)) // 50, 3) or bool(dataset.algorithm.alphas)
+        whole_condition = min(max(map(len, names)) // 50, 3) or bool(dataset.algorithm.significance)
         return 1 + len(dataset.features) + bool(unused_columns(dataset)) + whole_condition
 
     @property

@@ -70,7 +70,7 @@ class ProfileView(View):
         model, session = self.session.model, self.session
         if model.dataset is None:
             return None
-        work = partial(profile, model.dataset.at_hand, model.root, session.path)
+        work = partial(profile, model.dataset.local_rows, model.root, session.path)
         return Task("profile", session.place, "Profiling", work)
 
     def request(self, width: int, height: int) -> None:

@@ -80,7 +80,7 @@ class RowsView(ListView):
 
     def _table(self, at: NodeRows, shown: range, width: int) -> list[Text]:
         model, gap = self.session.model, 2 if width >= ROOMY else 1
-        dataset, rows = model.data.at_hand, at.rows[shown]
+        dataset, rows = model.data.local_rows, at.rows[shown]
         marks = [("h" if own else " ") * bool(at.in_holdout.any()) for own in at.in_holdout[shown]]
         widest_label = min(max(width // 3, WIDEST_CLASS), WIDEST_CELL)
         labels = [clipped(label, widest_label) for label in dataset.row_labels(rows)]
