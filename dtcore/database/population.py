@@ -7,7 +7,7 @@ import numpy as np
 from dtcore.columns.sampling import stable_random
 from dtcore.engines.engine import HASHES
 from dtcore.engines.survey import TableSummary
-from dtcore.engines.table import ROWS
+from dtcore.engines.table import CHOSEN_ROWS
 from dtcore.util.arrays import Array
 from dtcore.util.sql import case, float_literal
 
@@ -71,7 +71,7 @@ class Population:
     def clauses(self, survey: TableSummary) -> list[str]:
         """For a WITH. They end in COUNTED."""
         table, draw, clauses = survey.table, self.draw, []
-        rows, condition = ROWS, " AND ".join(self.conditions or ["1 = 1"])
+        rows, condition = CHOSEN_ROWS, " AND ".join(self.conditions or ["1 = 1"])
         if draw is None:
             times = f", {self.frequency} AS times" if self.frequency else ""
             return [f"{COUNTED} AS (SELECT *{times} FROM {rows} WHERE {condition})"]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from dtcore import progress
 from dtcore.engines.engine import HASHES, Type
-from dtcore.engines.table import ROWS, DatabaseTable, Key, Stack, first_values, fits, floats
+from dtcore.engines.table import CHOSEN_ROWS, DatabaseTable, Key, Stack, first_values, fits, floats
 from dtcore.util.arrays import Array, where
 
 SAMPLE_ROWS, SAMPLE_CELLS = 100_000, 2_000_000
@@ -98,7 +98,7 @@ def _totals(table: DatabaseTable) -> tuple[int, int, list[int], list[Key]]:
         keys.append(Key(f"NULLIF({key.sql}, {nan})") if may_be_nan else key)
     counts = ", ".join(f"COUNT({key.sql})" for key in keys)
     totals = table.run(
-        f"SELECT COALESCE(SUM({table.hash} % 65521), 0), COUNT(*), {counts} FROM {ROWS}"
+        f"SELECT COALESCE(SUM({table.hash} % 65521), 0), COUNT(*), {counts} FROM {CHOSEN_ROWS}"
     )
     digest, size, *known = map(int, next(totals.itertuples(index=False)))
     keys = [key if own < size else bare for key, bare, own in zip(keys, plain, known, strict=True)]
@@ -113,7 +113,7 @@ def _sample(table: DatabaseTable, size: int) -> tuple[pd.DataFrame, Array, bool]
     rows = table.run(
         f"SELECT {cells}, draw, COUNT(*) FROM dtree_hashed WHERE draw < {int(share * HASHES)} "
         f"GROUP BY {cells}, draw",
-        f"dtree_hashed AS ({hashed}{ROWS})",
+        f"dtree_hashed AS ({hashed}{CHOSEN_ROWS})",
     )
     copies, expected = floats(rows[width + 1]), share * size
     is_off = abs(copies.sum() - expected) > 6 * math.sqrt(2 * expected)
@@ -145,7 +145,7 @@ def _rows_by_value(table: DatabaseTable, keys: list[Key], times: str = "1") -> l
         return []
     stack = Stack(keys)
     names, tasks = ", ".join(stack.names), [(at, stack.slot[key]) for at, key in enumerate(keys)]
-    stacked = f"SELECT task, {times} AS times, {stack.selected} FROM {ROWS} CROSS JOIN dtree_tasks"
+    stacked = f"SELECT task, {times} AS times, {stack.selected} FROM {CHOSEN_ROWS} CROSS JOIN dtree_tasks"
     grouped = f"SELECT task, SUM(times) AS times, {names} FROM dtree_stacked GROUP BY task, {names}"
     groups = table.run(
         first_values(grouped, stack.names, MOST_WORDS + 2),

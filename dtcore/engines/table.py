@@ -18,7 +18,7 @@ from dtcore.util.stored import Stored
 FETCHED_CELLS = 50_000_000
 """A table with no more than these fits in memory."""
 FEW_SLOTS = 12
-ROWS = "dtree_rows"
+CHOSEN_ROWS = "dtree_rows"
 """What our queries call the table. Its columns are v0, v1… there."""
 _DTYPES: dict[Type, Any] = {
     Type.FLOAT: np.float64,
@@ -79,19 +79,19 @@ class DatabaseTable:
     condition: str = ALWAYS
 
     def run(self, sql: str, *clauses: str, expected: int = 0) -> pd.DataFrame:
-        """A query of ROWS, after some more clauses of its WITH."""
+        """A query of CHOSEN_ROWS, after some more clauses of its WITH."""
         read = (f"{own.reading.format(f'c{at}')} AS v{at}" for at, own in enumerate(self.columns))
         clauses = (
             self.engine.source(self.query, len(self.columns)),
             f"dtree_cells AS (SELECT {', '.join(read)} FROM {SOURCE})",
-            f"{ROWS} AS (SELECT * FROM dtree_cells WHERE {self.condition})",
+            f"{CHOSEN_ROWS} AS (SELECT * FROM dtree_cells WHERE {self.condition})",
             *clauses,
         )
         return self.engine.run("WITH " + ",\n".join(clauses) + f"\n{sql}", expected)
 
     @lazy
     def size(self) -> int:
-        return int(floats(self.run(f"SELECT COUNT(*) FROM {ROWS}")[0])[0])
+        return int(floats(self.run(f"SELECT COUNT(*) FROM {CHOSEN_ROWS}")[0])[0])
 
     @property
     def fits(self) -> bool:
@@ -111,10 +111,10 @@ class DatabaseTable:
     def distinct_rows(self) -> str:
         """A subquery with each different row once, and its `copies`."""
         cells = ", ".join(self.cells)
-        return f"(SELECT {cells}, COUNT(*) AS copies FROM {ROWS} GROUP BY {cells}) AS dtree_once"
+        return f"(SELECT {cells}, COUNT(*) AS copies FROM {CHOSEN_ROWS} GROUP BY {cells}) AS dtree_once"
 
     def fetched(self) -> list["pd.Series[Any]"]:
-        rows = self.run(f"SELECT * FROM {ROWS}", expected=self.size)
+        rows = self.run(f"SELECT * FROM {CHOSEN_ROWS}", expected=self.size)
         return [self.typed(at, rows[at]) for at in range(len(self.columns))]
 
     def stored(self, has_missing: Sequence[bool]) -> list[Stored]:

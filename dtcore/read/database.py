@@ -23,7 +23,7 @@ from dtcore.util import text
 from dtcore.util.files import expanded
 from dtcore.util.passwords import without_passwords
 
-_ADDRESS = re.compile(r"\s*([a-zA-Z][\w+:]+)://")
+ADDRESS = re.compile(r"\s*([a-zA-Z][\w+:]+)://")
 _QUERY = re.compile(
     r"(?is)(?:\s|\(|--[^\n]*\n|/\*.*?\*/)*(?:select|with|from|values|table|pivot)\b"
 )
@@ -41,7 +41,7 @@ class NoTableChosen(DtreeError):
 
 
 def is_address(source: object) -> bool:
-    return isinstance(source, str) and bool(_ADDRESS.match(source))
+    return isinstance(source, str) and bool(ADDRESS.match(source))
 
 
 def is_lazy_frame(source: object) -> bool:
@@ -95,7 +95,7 @@ def connect(source: Any) -> tuple[Origin, Engine]:
             "the DataFrame" if is_spark else "the relation", None, {"format": "DataFrame"}
         )
         return origin, Spark(source) if is_spark else DuckRelation(source)
-    if match := isinstance(source, str) and _ADDRESS.match(source):
+    if match := isinstance(source, str) and ADDRESS.match(source):
         scheme, rest = match[1].lower().partition("+")[0], source[match.end() :].strip()
         if scheme not in ("postgresql", "postgres", "sc"):
             raise DtreeError(
