@@ -8,7 +8,7 @@ from sklearn.tree import DecisionTreeClassifier
 import dtcore
 from benchmarks.data import heading, row, table, timed
 from dtcore.analysis.stability import resample_splits
-from dtcore.exploration.operations import ranking_at
+from dtcore.session.operations import ranking_at
 
 
 def stump(frame):

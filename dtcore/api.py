@@ -9,18 +9,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from dtcore.algorithm.criteria import ENTROPY, GINI
-from dtcore.columns.features import check_row_order, features_frame, joined_table, target_cells
-from dtcore.columns.loading import load_table
-from dtcore.columns.table import Table
+from dtcore.arrays import Array
 from dtcore.database.dataset import Data
 from dtcore.database.prepare import prepare
 from dtcore.errors import DtreeError, warn
-from dtcore.exploration.report import Question, splits_report
+from dtcore.loading import check_row_order, features_frame, joined_table, load_table, target_cells
 from dtcore.model import Model, fit
 from dtcore.options import Options, checked_number
 from dtcore.read.source import Source
-from dtcore.util.arrays import Array
+from dtcore.session.reports import Question, splits_report
+from dtcore.table.table import Table
+from dtcore.tree.criteria import ENTROPY, GINI
 
 
 def gini(counts: ArrayLike) -> float:

@@ -4,8 +4,9 @@ import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-from dtcore.util.passwords import with_addresses_cleared
-from dtcore.util.text import visible
+from dtcore import text
+from dtcore.passwords import with_addresses_cleared
+from dtcore.text import visible
 
 
 class DtreeError(ValueError):
@@ -54,3 +55,14 @@ def missing_extra(what: str, extra: str) -> DtreeError:
         "spark": "'pyspark[connect]'",
     }
     return DtreeError(f"{what} needs the {extra} extra. Run: pip install {packages[extra]}")
+
+
+class NoTableChosen(DtreeError):
+    """A database has several tables, and the options name none."""
+
+    def __init__(self, name: str, tables: list[str]) -> None:
+        super().__init__(
+            f"{name} has {text.plural(len(tables), 'table')}: {text.listed(tables, 12)}. "
+            "Choose one with --table, or give --query."
+        )
+        self.name, self.tables = name, tables

@@ -7,20 +7,20 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from dtcore.algorithm.presets import free_categories
-from dtcore.analysis.importance import importance
-from dtcore.columns.column import Column
-from dtcore.columns.identifiers import identifier
-from dtcore.columns.loading import load_table
+from dtcore.analysis.scores import importance
+from dtcore.arrays import Array
 from dtcore.errors import DtreeError, warn
-from dtcore.memory.prepare import prepare
+from dtcore.fit.memory import prepare_in_memory
+from dtcore.loading import load_table
 from dtcore.model import fit
 from dtcore.options import DEFAULTS, Options
 from dtcore.read.raw import Raw
 from dtcore.read.structured import as_frame
-from dtcore.training.new_rows import NewRows
+from dtcore.table.identifiers import identifier
+from dtcore.table.new_rows import NewRows
+from dtcore.table.table import Column
+from dtcore.tree.algorithms import free_categories
 from dtcore.tree.predict import leaf_values
-from dtcore.util.arrays import Array
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -134,7 +134,7 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         notes = [f"Left out {name} ({why})." for name, why in left_out.items()]
         warn([*table.notes, *notes], stacklevel=3)
         features = tuple(column.name for column in columns if column.name not in left_out)
-        dataset = prepare(table, replace(options, features=features))
+        dataset = prepare_in_memory(table, replace(options, features=features))
         self.model_ = replace(fit(dataset), dataset=None, pruning=None)
         self._names = table.names[: self.n_features_in_]
         return self

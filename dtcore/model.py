@@ -9,46 +9,40 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dtcore.analysis.comparison import Comparison, compare
-from dtcore.analysis.metrics import Score, tree_scores
-from dtcore.analysis.segment_table import Medians, SegmentTable, leaf_medians
+from dtcore import text, tree_file
+from dtcore.analysis.evaluation import Comparison, compare
+from dtcore.analysis.scores import Score, tree_scores
+from dtcore.analysis.segments import Medians, SegmentTable, leaf_medians
+from dtcore.arrays import Array
 from dtcore.database.dataset import Data
-from dtcore.database.new_sample import CountedReader
+from dtcore.database.prepare import CountedReader
+from dtcore.database.queries import check_query_was_run
 from dtcore.errors import DtreeError, warn
-from dtcore.explain.changes import Row
 from dtcore.explain.listing import tree_lines
-from dtcore.explain.why import Why
+from dtcore.explain.why import Row, Why
 from dtcore.export.diagram import Page
-from dtcore.export.evaluation import Evaluation
 from dtcore.export.formats import check_options, export
+from dtcore.export.frames import Evaluation, csv_of, segments_frame
 from dtcore.export.handout import Handout, printed_table
-from dtcore.export.segments import segments_frame
-from dtcore.export.spreadsheet import csv_of
 from dtcore.export.sql import SqlTable
 from dtcore.export.why import Explanation, as_cell
-from dtcore.induction import edit
-from dtcore.memory.dataset import MemoryDataset
+from dtcore.files import check_destination, expanded, writing
+from dtcore.fit import edit
+from dtcore.fit.memory import MemoryDataset
+from dtcore.fit.plan import Plan
+from dtcore.fit.pruning import check_pruning, plan_pruning
+from dtcore.loading import NewReader
 from dtcore.options import DEFAULTS, HANDOUTS, OF_CLASSES, OF_READING, Options
-from dtcore.prune import methods
-from dtcore.prune.plan import Plan
 from dtcore.read.raw import Raw
 from dtcore.read.source import Source, path_of
 from dtcore.read.structured import as_frame, as_one_row
-from dtcore.store import tree_file
-from dtcore.training.new_labels import Meanings
-from dtcore.training.new_reader import NewReader
-from dtcore.training.new_rows import NewRows, one_row
-from dtcore.training.new_sample import SampleReader
-from dtcore.training.query import check_query_was_run
-from dtcore.training.schema import Schema
+from dtcore.table.new_rows import NewRows, one_row
+from dtcore.table.new_sample import Meanings, SampleReader
 from dtcore.tree.costs import pinned, redecided
-from dtcore.tree.names import carried, renamed
-from dtcore.tree.node import Node
+from dtcore.tree.node import Node, carried, renamed
 from dtcore.tree.predict import leaf_numbers, leaf_values, predictions
+from dtcore.tree.schema import Schema
 from dtcore.tree.target import Classification, Label
-from dtcore.util import text
-from dtcore.util.arrays import Array
-from dtcore.util.files import check_destination, expanded, writing
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -295,7 +289,7 @@ class Model:
         if format == "segments":
             return csv_of(self.segments())
         if format == "html":
-            from dtcore.export.report.page import report  # only this needs Jinja
+            from dtcore.export.report import report
 
             return report(self.segment_table(), self.dataset, checked.max_depth)
         return export(self.schema, self.root, format, checked.max_depth, source, page)
@@ -307,7 +301,7 @@ class Model:
         handout = Handout(*parts, is_exercise=format.startswith("exercise"))
         if not format.endswith("html"):
             return handout.markdown()
-        from dtcore.export.report.handout import handout_page  # only this needs Jinja
+        from dtcore.export.report import handout_page
 
         return handout_page(handout)
 
@@ -368,8 +362,8 @@ def _for_reading(reading: dict[str, Any], doing: str) -> Options:
 
 def fit(dataset: Data) -> Model:
     """Grow and prune as the data set's algorithm says."""
-    methods.check(dataset)
+    check_pruning(dataset)
     once = replace(dataset, keeps_index=False) if isinstance(dataset, MemoryDataset) else dataset
     model = Model.on(dataset, edit.grow_below(once, edit.plant(once), ()))
-    plan = methods.plan(once, model.root)
+    plan = plan_pruning(once, model.root)
     return model if plan is None else model.pruned(plan, plan.chosen)

@@ -10,7 +10,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from dtcore.errors import DtreeError, unknown
-from dtcore.util.passwords import holds_password
+from dtcore.passwords import holds_password
 
 READING, COLUMNS, GROWING, CHECKING = "reading", "columns", "growing", "checking and pruning"
 DECIDING = "deciding"

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from dtcore.columns.loading import load_table
-from dtcore.memory.prepare import prepare
+from dtcore.fit.memory import prepare_in_memory
+from dtcore.loading import load_table
 from dtcore.options import Options
 
 SAVINGS = "no known savings", "<100", "100<=X<500", "500<=X<1000", ">=1000"
@@ -22,4 +22,4 @@ def ordered_dataset(source, orders, **options):
     settings = Options().changed(options)
     table = load_table(source, settings)
     columns = (in_order(c, orders[c.name]) if c.name in orders else c for c in table.columns)
-    return prepare(replace(table, columns=tuple(columns)), settings)
+    return prepare_in_memory(replace(table, columns=tuple(columns)), settings)

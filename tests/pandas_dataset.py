@@ -9,8 +9,8 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from dtcore.training.dataset import Children, Dataset, NodeBatch
-from dtcore.training.histogram import Histogram
+from dtcore.fit.dataset import Children, Dataset, NodeBatch
+from dtcore.fit.histogram import Histogram
 
 
 class PandasDataset(Dataset):

@@ -61,5 +61,5 @@ def random_table(seed, classes=2, gaps=0.0, rows=None, categories=True):
 
 def sort_every_number(monkeypatch):
     """Keep columns of numbers in sorted orders, as those of a large table are."""
-    monkeypatch.setattr("dtcore.memory.index.MOST_SUMS", 0)
-    monkeypatch.setattr("dtcore.memory.index.FEW_SUMS", 0)
+    monkeypatch.setattr("dtcore.fit.index.MOST_SUMS", 0)
+    monkeypatch.setattr("dtcore.fit.index.FEW_SUMS", 0)

@@ -9,7 +9,7 @@ import pytest
 from driver import explore
 from support import ROOT
 
-from dtcore.cli.arguments import Parser, add_options, given_options
+from dtcore.arguments import Parser, add_options, given_options
 from dtcore.options import OPTIONS, flag
 from scripts.write_docs import keys_page
 

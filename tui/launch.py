@@ -4,10 +4,10 @@ import gc
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from dtcore.arguments import DATA_HELP, Parser, add_options, given_options
 from dtcore.cli import guarded
-from dtcore.cli.arguments import DATA_HELP, Parser, add_options, given_options
 from dtcore.errors import DtreeError
-from dtcore.util.files import Input
+from dtcore.files import Input
 
 if TYPE_CHECKING:
     from dtcore.model import Model
@@ -30,7 +30,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parsed = parser.parse_args(arguments)
         gc.disable()  # the libraries load a tenth faster
         import tui.app  # noqa: F401
-        from dtcore.cli.console import source_of, standard_input
+        from dtcore.commands import source_of, standard_input
 
         gc.freeze()
         gc.enable()

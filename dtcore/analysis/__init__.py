@@ -1,1 +1,1 @@
-"""Questions about a grown tree: its scores, its important columns and its stability."""
+"""Questions about a grown tree: its segments, its scores and its stability."""

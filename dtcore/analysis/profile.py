@@ -10,19 +10,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtcore import progress
-from dtcore.analysis.segment_table import weighted_medians
-from dtcore.columns.column import Field, is_missing
-from dtcore.columns.identifiers import identifier
-from dtcore.columns.sampling import sample
-from dtcore.memory.dataset import MemoryDataset
-from dtcore.training.dataset import IGNORED, NOT_CHOSEN
+from dtcore import progress, text
+from dtcore.analysis.segments import weighted_medians
+from dtcore.arrays import TOLERANCE, Array, first_best, ratio, shares
+from dtcore.fit.memory import MemoryDataset
+from dtcore.table.identifiers import identifier
+from dtcore.table.prepare import IGNORED, NOT_CHOSEN
+from dtcore.table.sampling import sample
+from dtcore.tree.field import Field, is_missing
 from dtcore.tree.node import Node
 from dtcore.tree.target import Classification
 from dtcore.tree.tree import Path
-from dtcore.util import text
-from dtcore.util.arrays import Array
-from dtcore.util.numeric import TOLERANCE, first_best, ratio, shares
 
 SAMPLE_ROWS = 20_000
 """The most that are taken from each side."""

@@ -1,1 +1,1 @@
-"""The data set whose rows stay in a database, which counts while we choose."""
+"""Tables in databases: the drivers, and the `Dataset` that counts its rows there."""

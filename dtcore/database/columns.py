@@ -11,22 +11,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dtcore.columns.column import Field, is_missing
-from dtcore.columns.condition import Condition, Relation
-from dtcore.columns.native import last_in_32_bits
-from dtcore.columns.sample import cannot_count, is_native
-from dtcore.columns.table import Table
-from dtcore.engines.engine import Type
-from dtcore.engines.survey import MOST_NUMBERS, TableSummary, key_values
-from dtcore.engines.table import Key
+from dtcore import text
+from dtcore.arrays import Array
+from dtcore.database.engine import Type
+from dtcore.database.table import MOST_NUMBERS, Key, TableSummary, key_values
 from dtcore.errors import DtreeError
+from dtcore.lazy import lazy
+from dtcore.table.cells import last_in_32_bits
+from dtcore.table.conditions import Condition, Relation
+from dtcore.table.sample import cannot_count, is_native
+from dtcore.table.table import Table
+from dtcore.tree.field import Field, is_missing
 from dtcore.tree.region import Region
 from dtcore.tree.split import Split
-from dtcore.tree.sql import TreeSql
-from dtcore.util import text
-from dtcore.util.arrays import Array
-from dtcore.util.lazy import lazy
-from dtcore.util.sql import NEVER, case, float_literal
+from dtcore.tree.sql import NEVER, TreeSql, case, float_literal
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtcore.engines.engine import Engine
-from dtcore.util.arrays import Array, run_starts, where
-from dtcore.util.sql import case, float_literal
-from dtcore.util.text import DAY
+from dtcore.arrays import Array, run_starts, where
+from dtcore.database.engine import Engine
+from dtcore.text import DAY
+from dtcore.tree.sql import case, float_literal
 
 BINS, FINE_BINS = 100, 80
 """At least so many, where the values allow it."""

@@ -4,17 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtcore.database.counting import CountCache
-from dtcore.database.population import COUNTED
-from dtcore.database.query import product, total
-from dtcore.engines.table import floats
+from dtcore.arrays import Array
+from dtcore.database.counting import COUNTED, CountCache, product, total
+from dtcore.database.table import floats
 from dtcore.read.raw import Cells
 from dtcore.tree.node import Node
 from dtcore.tree.predict import Figures
-from dtcore.tree.sql import first_largest
+from dtcore.tree.sql import first_largest, float_literal
 from dtcore.tree.target import Classification, Target
-from dtcore.util.arrays import Array
-from dtcore.util.sql import float_literal
 
 RATE_STEPS = 100_000
 """Shared-out rows may each have a rate of their own, so a large table's are rounded."""

@@ -1,1 +1,1 @@
-"""The arithmetic written out. The Working panel and the worked solution show the same blocks."""
+"""The arithmetic written out, and the reasons in words."""

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from dtcore.util.terms import Sum, Term, written
-from dtcore.util.text import visible
+from dtcore.text import Sum, Term, visible, written
 
 
 @dataclass(frozen=True)

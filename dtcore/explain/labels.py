@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from dtcore.columns.column import Field
+from dtcore.text import clipped, visible
+from dtcore.tree.field import Field
 from dtcore.tree.split import Listing, Split, between
-from dtcore.util.text import clipped, visible
 
 SHORTEST_NAME, SHORTEST_CATEGORY = 8, 6
 _LONG_FRACTION = re.compile(r"(\.0*\d{4})\d{5,}\b")

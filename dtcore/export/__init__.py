@@ -1,1 +1,1 @@
-"""A tree as rules, pictures, SQL and Python, and predictions as CSV."""
+"""A tree as pictures, rules, SQL, Python, a report and handouts."""

@@ -10,7 +10,7 @@ from typing import Any
 
 from dtcore.errors import DtreeError, unknown
 from dtcore.options import DIALECTS
-from dtcore.util.sql import quoted_name, string_literal
+from dtcore.tree.sql import quoted_name, string_literal
 
 RESERVED = frozenset(
     """

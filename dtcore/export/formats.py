@@ -4,16 +4,15 @@ from pathlib import Path
 
 from dtcore.errors import DtreeError, unknown
 from dtcore.export.diagram import Page, diagram
-from dtcore.export.pictures.dot import dot
-from dtcore.export.pictures.mermaid import mermaid
-from dtcore.export.pictures.svg import svg
+from dtcore.export.graphs import dot, mermaid
 from dtcore.export.python import python
 from dtcore.export.rules import rules
 from dtcore.export.sql import Query, SqlTable
+from dtcore.export.svg import svg
+from dtcore.files import check_ending
 from dtcore.options import FORMATS, HANDOUTS
-from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
-from dtcore.util.files import check_ending
+from dtcore.tree.schema import Schema
 
 _READABLE = {"rules": rules, "svg": svg, "dot": dot, "mermaid": mermaid}
 WITH_DEPTH = (*_READABLE, "diagram", "html")

@@ -1,47 +1,94 @@
 """A tree's whole construction, to hand out: the worked solution, or an exercise sheet."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from dtcore import progress
-from dtcore.columns.identifiers import identifier
+from dtcore import progress, text
 from dtcore.errors import DtreeError
-from dtcore.explain import rules
+from dtcore.explain import reasons
 from dtcore.explain.blocks import Block, Formula, Grid, Heading, Prose
-from dtcore.explain.candidate_table import MOST_BRANCHES, CandidateTable
-from dtcore.explain.derivation import class_weights
-from dtcore.explain.node_working import (
+from dtcore.explain.listing import MOST_BRANCHES, CandidateTable
+from dtcore.explain.reasons import divide_alike, import_notes, prediction, route_name, why_chosen
+from dtcore.explain.working import (
     MOST_NAMES,
     candidate_blocks,
+    class_weights,
     contents,
     impurity_blocks,
     split_blocks,
 )
-from dtcore.explain.reasons import (
-    divide_alike,
-    import_notes,
-    prediction,
-    route_name,
-    why_chosen,
-)
 from dtcore.export.diagram import Page, diagram
-from dtcore.export.markdown import Markdown, markdown
-from dtcore.induction.ranking import Ranking, rank_splits
-from dtcore.memory.dataset import MemoryDataset
+from dtcore.fit.candidates import Candidate, Ranking, rank_splits
+from dtcore.fit.cost_complexity import CostComplexity
+from dtcore.fit.dataset import Dataset
+from dtcore.fit.memory import MemoryDataset
+from dtcore.fit.plan import Plan
+from dtcore.lazy import lazy
 from dtcore.options import DECIDING, GROWING, OPTIONS, in_words
-from dtcore.prune.cost_complexity import CostComplexity
-from dtcore.prune.plan import Plan
-from dtcore.training.candidate import Candidate
-from dtcore.training.dataset import IS_FREQUENCY, IS_WEIGHT, Dataset
-from dtcore.training.schema import Schema
-from dtcore.tree.names import leaf_number
-from dtcore.tree.node import Node
+from dtcore.table.identifiers import identifier
+from dtcore.table.prepare import IS_FREQUENCY, IS_WEIGHT
+from dtcore.tree.node import Node, leaf_number
 from dtcore.tree.region import regions, rule
-from dtcore.tree.stop import Stop
+from dtcore.tree.schema import Schema
 from dtcore.tree.target import ROWS
-from dtcore.tree.tree import Path
-from dtcore.util import text
-from dtcore.util.lazy import lazy
+from dtcore.tree.tree import Path, Stop
+
+# An explanation's blocks as Markdown, in which the user's text stays text.
+
+
+WIDEST_PADDED = 56
+"""A longer cell juts out of its column, so that the others need not be as wide."""
+_MARKDOWN = re.compile(r"[\\`*_\[\]<>|~&$#]|^[-+=]|(?<=\d)[.)](?= )|(?<=:)/|(?<=www)\.|@")
+
+
+class Markdown(str):
+    """Text that a notebook shows formatted."""
+
+    def _repr_markdown_(self) -> str:
+        return str(self)
+
+
+def escaped(words: str) -> str:
+    """Text that Markdown shows as it is."""
+
+    def escape(match: re.Match[str]) -> str:
+        before, after = words[: match.start()], words[match.end() :]
+        harmless = (
+            (match[0] == "_" and before[-1:].isalnum() and after[:1].isalnum())
+            or (match[0] in "<>" and after[:1] == " " and bool(before))
+            or (match[0] in ".)" and not (before.isdecimal() or before.endswith("www")))
+        )
+        return match[0] if harmless else "\\" + match[0]
+
+    words = text.visible(words)
+    return _MARKDOWN.sub(escape, words)
+
+
+def markdown(blocks: Iterable[Block]) -> str:
+    parts, previous = [], None
+    for block in blocks:
+        if isinstance(block, Heading):
+            part = f"{'#' * block.level} {escaped(block.text)}"
+        elif isinstance(block, Grid):
+            part = _table(block)
+        else:
+            part = ("- " if isinstance(block, Formula) else "") + escaped(block.text)
+        together = isinstance(block, Formula) and isinstance(previous, Formula)
+        parts += ["\n" if together else "\n\n", part]
+        previous = block
+    return "".join(parts[1:]) + "\n"
+
+
+def _table(grid: Grid) -> str:
+    """Lined up, since it is also read in a terminal."""
+    columns = []
+    for index, cells in enumerate(zip(grid.header, *grid.rows, strict=True)):
+        # The rule below the header has three characters at least.
+        rule, header, *own = grid.padded(index, ["---", *map(escaped, cells)], WIDEST_PADDED)
+        columns.append([header, "-" * (len(rule) - 1) + "-:"[index >= grid.labels], *own])
+    return "\n".join(f"| {' | '.join(row)} |" for row in zip(*columns, strict=True))
+
 
 # A large tree is explained to the greatest depth at which it has no more splits than this.
 MOST_SPLITS = 15
@@ -144,7 +191,7 @@ class Handout:
         algorithm, given = self.dataset.algorithm, self.schema.options.given()
         criterion = algorithm.criterion
         if self.is_exercise:
-            figure = rules.ranking_name(algorithm)
+            figure = reasons.ranking_name(algorithm)
             yield (
                 f"Grow a tree that predicts {self.schema.target.name}. At each node, work out each "
                 f"candidate's {figure}, and split on the best. Go on with each branch, in order, "
@@ -157,7 +204,7 @@ class Handout:
             else "Figures are rounded only when they are written down."
         )
         yield units + rounding
-        yield " ".join(rules.growing(self.schema))
+        yield " ".join(reasons.growing(self.schema))
         if (held_out := self.root.holdout_stats) is not None:
             yield f"A holdout of {text.plural(held_out[ROWS], 'row')} takes no part in growing."
         yield from (note.text for note in class_weights(self.schema))

@@ -2,16 +2,15 @@
 
 from typing import Any
 
-from dtcore.columns.column import Field
+from dtcore import text
+from dtcore.arrays import TOLERANCE
+from dtcore.database.queries import derived_fields
 from dtcore.export.sql_columns import needed_type
 from dtcore.read.numbers import MISSING_IN_NEW_ROWS
-from dtcore.training.query import derived_fields
-from dtcore.training.schema import Schema
-from dtcore.tree.names import by_leaf
-from dtcore.tree.node import Node
+from dtcore.tree.field import Field
+from dtcore.tree.node import Node, by_leaf
+from dtcore.tree.schema import Schema
 from dtcore.tree.target import Classification
-from dtcore.util import text
-from dtcore.util.numeric import TOLERANCE
 
 # The nodes are data and one loop walks them, since nested `if`s stop compiling at about 100.
 _MODULE = '''\

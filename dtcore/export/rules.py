@@ -1,13 +1,13 @@
 """The tree as a rule per leaf."""
 
+from dtcore import text
+from dtcore.arrays import Array
 from dtcore.explain.reasons import as_class, rate, rows, statistic
-from dtcore.training.schema import Schema
 from dtcore.tree.node import Node
 from dtcore.tree.region import regions, rule
+from dtcore.tree.schema import Schema
 from dtcore.tree.target import ROWS, Classification
 from dtcore.tree.tree import Path
-from dtcore.util import text
-from dtcore.util.arrays import Array
 
 
 def rules(schema: Schema, root: Node, max_depth: int | None = None) -> str:

@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtcore.columns.column import Field, find
+from dtcore import text
+from dtcore.arrays import TOLERANCE
+from dtcore.database.queries import as_subquery, columns_read, derived_fields, names_its_columns
 from dtcore.errors import DtreeError
 from dtcore.export.dialects import (
     BY_NAME,
@@ -19,18 +21,15 @@ from dtcore.export.dialects import (
     is_plain_name,
 )
 from dtcore.export.sql_columns import COMMA, Conditions, ExportedColumn, needed_type
+from dtcore.lazy import lazy
+from dtcore.read.names import find
 from dtcore.read.raw import unique_names
-from dtcore.training.query import as_subquery, columns_read, derived_fields, names_its_columns
-from dtcore.training.schema import Schema
-from dtcore.tree.names import by_leaf
-from dtcore.tree.node import Node
+from dtcore.tree.field import Field
+from dtcore.tree.node import Node, by_leaf
 from dtcore.tree.region import regions
-from dtcore.tree.sql import laid_out
+from dtcore.tree.schema import Schema
+from dtcore.tree.sql import chained, float_literal, laid_out
 from dtcore.tree.target import Classification
-from dtcore.util import text
-from dtcore.util.lazy import lazy
-from dtcore.util.numeric import TOLERANCE
-from dtcore.util.sql import chained, float_literal
 
 # PostgreSQL's limits, which are the lowest. It cuts a longer name off without an error.
 LONGEST_NAME, MOST_COLUMNS = 63, 1600

@@ -8,17 +8,15 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
-from dtcore.columns.column import Field
-from dtcore.columns.native import last_in_32_bits
-from dtcore.columns.spellings import are_decimals, truths_of
+from dtcore import text
 from dtcore.errors import DtreeError
 from dtcore.export.dialects import MOST_LISTED, Dialect
+from dtcore.lazy import lazy
+from dtcore.table.cells import last_in_32_bits
+from dtcore.tree.field import Field, are_decimals, truths_of
 from dtcore.tree.region import Region
 from dtcore.tree.split import FEW_CATEGORIES
-from dtcore.tree.sql import TreeSql
-from dtcore.util import text
-from dtcore.util.lazy import lazy
-from dtcore.util.sql import ALWAYS, NEVER, float_literal
+from dtcore.tree.sql import ALWAYS, NEVER, TreeSql, float_literal
 
 COMMA = ",\0"
 """In a list of values. It becomes a comma and a space, or a comma at the end of a long line."""

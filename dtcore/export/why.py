@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 from typing import Any
 
-from dtcore.columns.column import Column, Field
+from dtcore import text
+from dtcore.arrays import Array
 from dtcore.explain.blocks import Grid
 from dtcore.explain.why import Step, Why
 from dtcore.export.diagram import path_lines
+from dtcore.table.table import Column
+from dtcore.tree.field import Field
 from dtcore.tree.target import Classification
-from dtcore.util import text
-from dtcore.util.arrays import Array
 
 WIDTH, MOST_CLASSES, LONGEST_TEST = 100, 3, 36
 

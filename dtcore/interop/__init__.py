@@ -1,1 +1,1 @@
-"""Trees from other libraries."""
+"""Trees from scikit-learn, and imitations of other models."""

@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from dtcore.arrays import Array, ratio
 from dtcore.errors import DtreeError
-from dtcore.util.arrays import Array
-from dtcore.util.numeric import ratio
 
 APPROXIMATE = "dtcore.approximate(fitted, X) grows a small tree that imitates it."
 

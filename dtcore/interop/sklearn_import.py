@@ -7,24 +7,22 @@ import numpy as np
 import pandas as pd
 
 from dtcore.api import prepared
-from dtcore.columns.features import joined_table, target_cells
+from dtcore.arrays import Array, shares
 from dtcore.errors import DtreeError
-from dtcore.induction.edit import refit_all
+from dtcore.fit.edit import refit_all
+from dtcore.fit.memory import MemoryDataset
 from dtcore.interop.fitted import APPROXIMATE, FittedTree, unwrapped
 from dtcore.interop.preprocessing import Preprocessing
-from dtcore.interop.undoing import Undone
-from dtcore.memory.dataset import MemoryDataset
+from dtcore.interop.probing import Undone
+from dtcore.loading import joined_table, target_cells
 from dtcore.model import Model
 from dtcore.options import Options
 from dtcore.read.raw import Cells
-from dtcore.training.schema import Imported
 from dtcore.tree.costs import WIDEST_RATIO, deciding
 from dtcore.tree.node import Node
-from dtcore.tree.stop import CODE, Stop
+from dtcore.tree.schema import Imported
 from dtcore.tree.target import MEAN, ROWS, WEIGHT, Classification
-from dtcore.tree.tree import Tree
-from dtcore.util.arrays import Array
-from dtcore.util.numeric import shares
+from dtcore.tree.tree import CODE, Stop, Tree
 
 TIE_BREAK = 1e-9
 """The share by which a class's weight is raised, to win a tie that it won in scikit-learn."""

@@ -8,17 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dtcore import text
 from dtcore.api import dataset_of
-from dtcore.columns.features import features_frame
+from dtcore.arrays import Array
 from dtcore.errors import DtreeError, warn
+from dtcore.fit.memory import MemoryDataset, prepare_in_memory
 from dtcore.interop.fitted import unwrapped
-from dtcore.memory.dataset import MemoryDataset
-from dtcore.memory.prepare import prepare
+from dtcore.lazy import lazy
+from dtcore.loading import features_frame
 from dtcore.model import Model, fit
-from dtcore.training.schema import SEEN_LABEL
-from dtcore.util import text
-from dtcore.util.arrays import Array
-from dtcore.util.lazy import lazy
+from dtcore.tree.schema import SEEN_LABEL
 
 LEAVES, HOLDOUT, MOST_CLUSTERS = 8, 0.3, 50
 TESTED_ROWS, MOST_TESTED = 500, 100
@@ -97,7 +96,7 @@ def _on_columns_that_matter(dataset: MemoryDataset, imitated: "_Imitated") -> Mo
         if suspects.intersection(found) and len(found) < len(dataset.features):
             ignored += found
             names = (*dataset.options.ignore, *(dataset.fields[at].name for at in found))
-            dataset = prepare(dataset.table, replace(dataset.options, ignore=names))
+            dataset = prepare_in_memory(dataset.table, replace(dataset.options, ignore=names))
             model = fit(dataset)
     if ignored:
         listed = text.listed([dataset.fields[at].name for at in sorted(ignored)], 6)

@@ -1,1 +1,1 @@
-"""From files and DataFrames to columns of raw cells, and from a cell's text to its value."""
+"""From files and DataFrames to columns of raw cells."""

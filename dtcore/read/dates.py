@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from dtcore.arrays import Array
+from dtcore.read.numbers import Shapes
 from dtcore.read.raw import Cells
-from dtcore.read.shapes import Shapes
-from dtcore.util.arrays import Array
-from dtcore.util.text import CLOCK_DAY
+from dtcore.text import CLOCK_DAY
 
 ORDERS = ("dmy", "mdy", "ymd")
 _MONTH_NAMES = "january february march april may june july august september october november"

@@ -1,4 +1,4 @@
-"""Text tables: cells between commas, semicolons, tabs, bars or spaces."""
+"""Text tables: cells between commas, semicolons, tabs, bars or spaces, and tables in Markdown."""
 
 import io
 import re
@@ -6,7 +6,7 @@ import warnings
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -14,17 +14,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dtcore import progress
+from dtcore import progress, text
 from dtcore.errors import DtreeError
 from dtcore.options import Options
-from dtcore.read import aligned
 from dtcore.read.footer import is_blank, trimmed
-from dtcore.read.form import ParsePlan, find_parse_plan
 from dtcore.read.header import SAMPLE_ROWS, Header, Row, find_header
 from dtcore.read.numbers import EXACT_BELOW, is_missing_word
 from dtcore.read.raw import MAX_COLUMNS, Cells, Parsed, Raw, check_size
-from dtcore.read.records import Records, check_quotes
-from dtcore.util import text
+from dtcore.read.records import (
+    ParsePlan,
+    Records,
+    check_quotes,
+    csv,
+    find_parse_plan,
+    with_tabs,
+)
+
+# Text tables: cells between commas, semicolons, tabs, bars or spaces.
+
 
 # In order of preference: commas also turn up inside numbers.
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ","}
@@ -51,7 +58,7 @@ def read_delimited(data: bytes, path: Path | None, options: Options, needs_all_r
     name = _separator(data[:SAMPLE_BYTES], options)
     table = Records(data, SEPARATORS.get(name, name), path)
     if name == "spaces":
-        table = Records(aligned.with_tabs(data.decode()).encode(), "\t")
+        table = Records(with_tabs(data.decode()).encode(), "\t")
     first_line = re.split(rb"[\r\n]", data[: 16 * SAMPLE_BYTES], maxsplit=1)[0]
     check_size(1, first_line.count(table.separator.encode()) + 1)
     sample = list(islice(table.rows(), SAMPLE_ROWS + (options.header or options.skip or 0)))
@@ -152,12 +159,12 @@ def _separator(head: bytes, options: Options) -> str:
     padded = sum("  " in line.strip() for line in lines) > len(lines) / 2
     spaced = padded or any(" " in line.strip() for line in lines[:1])
     if spaced and (scores[best] < 0.5 or only_in_numbers):
-        lined_up = aligned.agreement(sample)
+        lined_up = agreement(sample)
         if lined_up > max(scores[best], 0.5) or (padded and only_in_numbers and lined_up > 0.5):
             return "spaces"
     # A tab among runs of spaces that part numbers is only more space.
     runs = sum(bool(_NUMBERS_APART.search(line)) for line in lines) > len(lines) / 2
-    if best == "tab" and runs and aligned.agreement(sample) >= scores[best]:
+    if best == "tab" and runs and agreement(sample) >= scores[best]:
         return "spaces"
     as_good = best != "tab" and scores["comma"] == scores[best]
     if as_good and in_words and sample.count(",") > sample.count(SEPARATORS[best]):
@@ -308,3 +315,77 @@ def _check_widths(table: Records, header: Header, frame: pd.DataFrame) -> list[s
         f"{text.plural(len(short), 'row has', 'rows have')} too few cells, first on line "
         f"{short[0]:,}. The last columns count as missing there."
     ]
+
+
+# Tables in Markdown, and the like of them that database shells print.
+
+
+HEAD = 1 << 16
+_LINES = re.compile(r"\r\n|\r|\n")
+_RULE = re.compile(r"(?=.*--|\s*\|)(?=.*-)(?=.*[|+])[-:|+= \t]+")
+_BAR, _MARKED = re.compile(r"(?<!\\)\|"), re.compile(r"[*_`\[\\&]")
+_QUOTED = re.compile(r"(?<![^\r\n])(?:> ?)+(?=[|\r\n])")
+_BREAK = re.compile(r"(?i) ?<br ?/?> ?")
+_STYLE = re.compile(r"(?i)(?<!\\)</?(?:b|i|u|em|strong|code|sub|sup)>")
+
+
+def header_line(data: bytes, options: Options) -> int | None:
+    """The index of the line that heads a table: the first of some with bars, if a rule follows."""
+    if b"|" not in data[:HEAD] or options.separator not in (None, "|", "bar"):
+        return None
+    lines = ["", *_lines(data[:HEAD].decode(errors="replace"))]
+    for at, (before, line, after) in enumerate(zip(lines, lines[1:], lines[2:], strict=False)):
+        if "|" in line and ("|" not in before or before.startswith("#")):
+            if _RULE.fullmatch(after):
+                return at
+            if "|" in after and not line.startswith("#"):  # rows between bars, with no rule
+                return None
+    return None
+
+
+def _lines(content: str) -> list[str]:
+    """Without the marks of a block quote."""
+    return _LINES.split(_QUOTED.sub("", content))
+
+
+def read_markdown(data: bytes, header: int, options: Options, needs_all_rows: bool) -> Raw:
+    """Its cells go to the reader of text, on the lines where they were. The rest is left blank."""
+    lines = _lines(data.decode())
+    after = range(header + 2, len(lines))
+    end = next(
+        (at for at in after if "|" not in lines[at] and not _RULE.fullmatch(lines[at])), None
+    )
+    has_borders = lines[header].lstrip().startswith("|")
+    rows = [
+        _cells(line, has_borders) if at >= header and not _RULE.fullmatch(line) else []
+        for at, line in enumerate(lines[:end])
+    ]
+    tabbed = io.StringIO()
+    csv.writer(tabbed, delimiter="\t", lineterminator="\n").writerows(rows)
+    first = options.header if options.header is not None else (header + 1) * any(rows[header])
+    options = replace(options, separator="tab", header=first)
+    raw = read_delimited(tabbed.getvalue().encode(), None, options, needs_all_rows)
+    more = end is not None and any("|" in line for line in lines[end:])
+    notes = [f"The table ends on line {end:,}, and what follows is skipped."] if more else []
+    return replace(raw, layout=raw.layout | {"separator": "bar"}, notes=(*raw.notes, *notes))
+
+
+def _cells(line: str, has_borders: bool) -> list[str]:
+    line = line.strip()
+    if has_borders:
+        line = re.sub(r"^\||(?<!\\)\|$", "", line)
+    line = _STYLE.sub("", _BREAK.sub(" ", line)) if "<" in line else line
+    cells = (cell.strip().replace("\\|", "|") for cell in _BAR.split(line))
+    return [_plain(cell) if _MARKED.search(cell) else cell for cell in cells]
+
+
+@cache
+def _parser() -> Any:
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt("commonmark", {"html": False})
+
+
+def _plain(cell: str) -> str:
+    """Its text as it is shown, without emphasis, code marks, links and escapes."""
+    return "".join(token.content for token in _parser().parseInline(cell)[0].children)

@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dtcore import text
+from dtcore.arrays import Array
 from dtcore.read.header import Header, is_value, is_word
-from dtcore.read.numbers import DECIMALS, is_number, number, numbers
+from dtcore.read.numbers import DECIMALS, Shapes, is_number, number, numbers
 from dtcore.read.raw import Cells
-from dtcore.read.shapes import Shapes
-from dtcore.util import text
-from dtcore.util.arrays import Array
 
 TOTAL = re.compile(r"(?i)(?:grand |sub-?)?totals?\b.*|(?:sum|summe|gesamt|合计|总计):?")
 SUBTOTAL = re.compile(r"(?i)\b(?:sub-?)?totals?\b|summe\b|ergebnis\b|小计|合计|汇总")

@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 from dtcore.errors import DtreeError, missing_extra
 from dtcore.options import Options
-from dtcore.read.archive import opener_of
 from dtcore.read.raw import Raw
-from dtcore.read.source import WORKBOOK_STARTS, parse
+from dtcore.read.source import WORKBOOK_STARTS, opener_of, parse
 from dtcore.read.statistical import is_statistical
 from dtcore.read.structured import as_frame
 

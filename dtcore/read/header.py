@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise, starmap
 
+from dtcore import text
 from dtcore.errors import DtreeError
+from dtcore.lazy import lazy
 from dtcore.options import Options
 from dtcore.read.dates import is_date
 from dtcore.read.names import loose
 from dtcore.read.numbers import ALWAYS_MISSING, PLAIN, is_missing_word, is_number, is_shorthand
-from dtcore.util import text
-from dtcore.util.lazy import lazy
 
 SAMPLE_ROWS = 300
 """The first rows, which tell a table's layout and form."""

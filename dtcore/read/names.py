@@ -7,6 +7,8 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
+from dtcore.errors import unknown
+
 
 def loose(name: str) -> str:
     """A name without its letter case and surrounding spaces."""
@@ -67,3 +69,44 @@ class NameIndex:
         for position, name in enumerate(self.names):
             positions[key(name)].append(position)
         return positions
+
+
+def look_up(name: str, names: Sequence[str]) -> int | None:
+    """The index of a name as typed: exactly, or loosely where that is unambiguous."""
+    return NameIndex(names).look_up(name)
+
+
+def find(name: str, names: Sequence[str], what: str = "column") -> int:
+    """The index of a name as typed, or of a column given by its number. Others are refused."""
+    return _find(name, NameIndex(names), what)
+
+
+def find_all(pieces: Sequence[str], names: Sequence[str], what: str = "column") -> list[int]:
+    """The indexes of names that were typed between commas. A name may hold commas itself."""
+    if not pieces:
+        return []
+    known = NameIndex(names)
+    typed = rejoined(pieces, names, lambda name: known.look_up(name) is not None)
+    return list(dict.fromkeys(_find(name, known, what) for name in typed))
+
+
+def rejoined(
+    pieces: Sequence[str], names: Sequence[str], is_name: Callable[[str], bool]
+) -> list[str]:
+    """Text that was cut at its commas, with the pieces of each name put together again."""
+    found, start = [], 0
+    longest = 1 + max((name.count(",") for name in names), default=0)
+    while start < len(pieces):
+        ends = range(min(len(pieces), start + longest), start + 1, -1)
+        end = next((end for end in ends if is_name(",".join(pieces[start:end]))), start + 1)
+        found.append(",".join(pieces[start:end]))
+        start = end
+    return found
+
+
+def _find(name: str, known: NameIndex, what: str) -> int:
+    if (index := known.look_up(name)) is not None:
+        return index
+    if what == "column" and name.isdecimal() and 0 < int(name) <= len(known.names):
+        return int(name) - 1
+    raise unknown(what, name.strip(), known.names)

@@ -1,4 +1,4 @@
-"""The raw table that every reader produces, and the limits that all of them keep."""
+"""The raw table that every reader produces, and the limits that all of them keep to."""
 
 import hashlib
 import re
@@ -7,16 +7,54 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from dtcore.engines.survey import TableSummary
+from dtcore.arrays import Array
 from dtcore.errors import DtreeError, TooLarge
 from dtcore.read.names import NameIndex, from_pandas
-from dtcore.util.arrays import Array
-from dtcore.util.stored import Stored
+
+# How a table holds a column, which is what SQL that reads the column must know.
+
+
+StoredType = Literal[
+    "unknown",  # in a tree that was saved before format version 6
+    "number",
+    "float32",
+    "money",
+    "boolean",
+    "timestamp",  # or a date
+    "nanoseconds",  # a timestamp that is finer than our microseconds
+    "zoned",  # a timestamp with a time zone
+    "text",
+    "bytes",  # read as hexadecimal digits
+    "other",  # read as the text that it is cast to
+]
+TextForm = Literal[
+    "plain",
+    "untidy",  # categories with several spellings, or ISO dates with a T or a Z
+    "formatted",  # numbers or dates that no cast reads, such as $1,200 or 13/01/2024
+]
+
+
+class Stored(NamedTuple):
+    type: StoredType = "unknown"
+    form: TextForm = "plain"
+    missing: tuple[str, ...] = ()
+    """The cells besides NULL that a database holds for a missing value, such as NaN."""
+    conversion: str = ""
+    """For formatted text, SQL that gives every one of its values, if we found any. {} is a cell."""
+
+    @property
+    def is_text(self) -> bool:
+        """Whether we read the cells as text."""
+        return self.type in ("text", "bytes", "other")
+
+
+# The raw table that every reader produces, and the limits that all of them keep.
+
 
 Cells: TypeAlias = "pd.Series[Any]"
 
@@ -114,7 +152,7 @@ class Raw:
     notes: tuple[str, ...] = ()
     text_columns: frozenset[int] = frozenset()
     """The columns that the file declares to be text, whatever their cells look like."""
-    survey: TableSummary | None = None
+    survey: Any = None
     """Of a table that stays in its database. The columns are then those of `TableSummary.cells`."""
     rows: Sequence[Array | None] = ()
     """For each of those columns, how many rows its cells stand for, if that is known."""

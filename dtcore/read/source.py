@@ -1,34 +1,147 @@
 """Getting a table's bytes, and handing them to the reader for their format."""
 
+import bz2
 import codecs
+import gzip
 import io
+import lzma
 import re
-from collections.abc import Iterator
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from typing import IO, TypeAlias
+from pathlib import Path, PurePosixPath
+from typing import IO, Any, TypeAlias
 
 import chardet
 import pandas as pd
 
-from dtcore import progress
-from dtcore.errors import DtreeError, unknown
+from dtcore import progress, text
+from dtcore.errors import DtreeError, NoTableChosen, unknown
+from dtcore.files import expanded, refuse_pickle
 from dtcore.options import Options
-from dtcore.read.archive import unpacked
+from dtcore.passwords import without_passwords
 from dtcore.read.arff import read_arff
 from dtcore.read.bundled import BUNDLED
-from dtcore.read.database import NoTableChosen, is_address
-from dtcore.read.delimited import read_delimited
-from dtcore.read.markdown import header_line, read_markdown
-from dtcore.read.naming import named
-from dtcore.read.raw import PIECE, Origin, Pasted, Raw, check_bytes, row_name
+from dtcore.read.delimited import header_line, read_delimited, read_markdown
+from dtcore.read.footer import is_blank
+from dtcore.read.names import comma_line
+from dtcore.read.raw import (
+    GIVEN_NAMES,
+    PIECE,
+    REPLACED_NAMES,
+    Origin,
+    Pasted,
+    Raw,
+    check_bytes,
+    row_name,
+)
 from dtcore.read.statistical import read_statistical
 from dtcore.read.structured import as_frame, read_json, read_parquet
 from dtcore.read.workbook import read_workbook
-from dtcore.util.files import expanded, refuse_pickle
-from dtcore.util.passwords import without_passwords
+
+# Compressed files. Their size is checked first, since a small one can unpack to a vast one.
+
+
+_OPENERS: dict[str, tuple[bytes, Callable[[IO[bytes]], Any]]] = {
+    "gzip": (rb"\x1f\x8b", gzip.open),
+    "bzip2": (rb"BZh\d1AY&SY", bz2.open),
+    "xz": (rb"\xfd7zXZ", lzma.open),
+}
+_WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
+_NOT_A_TABLE = re.compile(
+    r"(?i)^[._]|^(?:read.?me|licen[cs]e)(?:\.txt)?$|\.(?:md|pdf|names|docx?)$"
+)
+
+
+def opener_of(data: bytes) -> Callable[[IO[bytes]], Any] | None:
+    """What unpacks a stream that starts with these bytes, if it is compressed."""
+    return next((opener for magic, opener in _OPENERS.values() if re.match(magic, data)), None)
+
+
+def unpacked(data: bytes) -> bytes:
+    """The table in a compressed file. Other data, a workbook included, comes back as it is."""
+    form = "zip file or workbook"
+    try:
+        if data.startswith(b"PK\x03\x04"):
+            return _only_table(data)
+        for form, (magic, opener) in _OPENERS.items():  # noqa: B007
+            if re.match(magic, data):
+                with opener(io.BytesIO(data)) as stream:
+                    while stream.read(PIECE):
+                        progress.report("Unpacking", 0.0)
+                        check_bytes(stream.tell())
+                    stream.seek(0)
+                    return bytes(stream.read())
+    except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as e:
+        raise DtreeError(f"It is a {form} that cannot be unpacked ({e}).") from None
+    return data
+
+
+def _only_table(data: bytes) -> bytes:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        check_bytes(sum(member.file_size for member in archive.infolist()))
+        files = [member.filename for member in archive.infolist() if not member.is_dir()]
+        if _WORKBOOK_PARTS.intersection(files):
+            return data
+        tables = [name for name in files if not _NOT_A_TABLE.search(PurePosixPath(name).name)]
+        if len(tables) != 1:
+            held = text.listed(files, 5) or "no file"
+            raise DtreeError(f"It is a zip of {held}. Unpack it, and name one table.")
+        return archive.read(tables[0])
+
+
+# Giving raw columns the names that the user typed.
+
+
+def named(raw: Raw, names: Sequence[str]) -> Raw:
+    """The columns under these names, if there are any. The layout records them."""
+    if not (names and raw.columns):
+        return raw
+    names = checked_names(names)
+    raw = without_padding(raw, len(names))
+    if len(names) != len(raw.columns):
+        first = [str(cell).removesuffix(".0") for cells in raw.columns for cell in cells.iloc[:1]]
+        raise DtreeError(
+            f"It has {text.plural(len(raw.columns), 'column')}, and --names has "
+            f"{text.plural(len(names), 'name')}. Give one for each of: "
+            f"{text.listed(raw.names if any(raw.header) else first, 20)}."
+        )
+    layout, notes = raw.layout | {GIVEN_NAMES: comma_line(names)}, raw.notes
+    if any(raw.header):
+        layout[REPLACED_NAMES] = comma_line(raw.names)
+    if raw.names != names and sorted(raw.names) == sorted(names):
+        notes += ("The header has the names of --names in another order. They go by position.",)
+    return replace(raw, header=names, layout=layout, notes=notes)
+
+
+def checked_names(typed: Sequence[str]) -> list[str]:
+    """Names without surrounding spaces. A blank or a repeated one is refused."""
+    names = [name.strip() for name in typed]
+    if "" in names:
+        raise DtreeError(f"Name {names.index('') + 1} of --names is blank. Name every column.")
+    if twice := [name for name, times in Counter(names).items() if times > 1]:
+        raise DtreeError(f"--names has '{twice[0]}' twice. Give each column a name of its own.")
+    return names
+
+
+def without_padding(raw: Raw, fewest: int) -> Raw:
+    """Without the empty, nameless columns that separators at the ends of the lines make."""
+    width = len(raw.columns)
+    while width > fewest and not raw.header[width - 1] and is_blank(raw.columns[width - 1]).all():
+        width -= 1
+    return replace(raw, header=raw.header[:width], columns=raw.columns[:width])
+
+
+ADDRESS = re.compile(r"\s*([a-zA-Z][\w+:]+)://")
+
+
+def is_address(source: object) -> bool:
+    return isinstance(source, str) and bool(ADDRESS.match(source))
+
 
 Source: TypeAlias = str | Path | bytes | pd.DataFrame
 """A path, an address or a bundled table's name, the bytes of standard input, or a DataFrame."""

@@ -9,9 +9,9 @@ from typing import Any
 
 import pandas as pd
 
+from dtcore import text
 from dtcore.errors import DtreeError, missing_extra
 from dtcore.read.raw import Cells, Parsed, Raw, check_size
-from dtcore.util import text
 
 FEW_CODES = 10
 XPORT_ZERO = 16.0**-65

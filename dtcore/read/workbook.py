@@ -18,13 +18,13 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from dtcore import text
+from dtcore.arrays import Array
 from dtcore.errors import DtreeError, unknown
 from dtcore.options import Options
 from dtcore.read.footer import is_blank, trimmed
 from dtcore.read.header import SAMPLE_ROWS, Row, find_header
 from dtcore.read.raw import Cells, Raw, check_size
-from dtcore.util import text
-from dtcore.util.arrays import Array
 
 MOST_STRAYS, FAR = 10, 50
 _EXTENT = re.compile(rb'dimension ref="\w+:([A-Z]+)(\d+)"')

@@ -1,1 +1,1 @@
-"""What a tree is: splits, nodes and their statistics, and how rows go down it."""
+"""What a tree is: its columns, target, splits and nodes, the criteria and the algorithms."""

@@ -8,14 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from dtcore.columns.column import find, look_up
+from dtcore import text
+from dtcore.arrays import Array, ratio
 from dtcore.errors import DtreeError
 from dtcore.options import OF_CLASSES, Options, checked_number, flag
+from dtcore.read.names import find, look_up
 from dtcore.tree.node import Node
 from dtcore.tree.target import ROWS, Classification, Target
-from dtcore.util import text
-from dtcore.util.arrays import Array
-from dtcore.util.numeric import ratio
 
 WIDEST_RATIO = 1e9
 """Between the largest cost and the smallest. Beyond it, the smallest would be lost in rounding."""

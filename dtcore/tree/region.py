@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import chain
 from typing import Protocol
 
-from dtcore.columns.column import Field
+from dtcore.tree.field import Field
 from dtcore.tree.node import Node
 from dtcore.tree.split import Branch, Listing, Split
 from dtcore.tree.tree import Path

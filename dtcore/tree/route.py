@@ -7,10 +7,9 @@ from itertools import takewhile
 
 import numpy as np
 
-from dtcore.tree.split import Route, Split
-from dtcore.tree.splits import MISSING, NONE, Splits
-from dtcore.util.arrays import Array, owners, ranges, run_starts, smallest_type, starts_of, where
-from dtcore.util.lazy import lazy
+from dtcore.arrays import Array, owners, ranges, run_starts, smallest_type, starts_of, where
+from dtcore.lazy import lazy
+from dtcore.tree.split import MISSING, NONE, Route, Split, Splits
 
 STAYS = -2
 """The branch of an entry at a node that has no split."""

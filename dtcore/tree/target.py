@@ -10,11 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dtcore.columns.column import Field
-from dtcore.util import text
-from dtcore.util.arrays import Array
-from dtcore.util.lazy import lazy
-from dtcore.util.numeric import TOLERANCE, first_best, ratio, shares
+from dtcore import text
+from dtcore.arrays import TOLERANCE, Array, first_best, ratio, shares
+from dtcore.lazy import lazy
+from dtcore.tree.field import Field
 
 ROWS, WEIGHT, MEAN, DEVIATION = 0, 1, 2, 3
 Label = str | int | float | bool

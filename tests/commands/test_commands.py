@@ -18,7 +18,7 @@ from support import ROOT, bundled, case
 import dtcore
 import dtcore.cli
 import tui.launch
-from dtcore.cli.arguments import EXAMPLES
+from dtcore.arguments import EXAMPLES
 from dtcore.options import OPTIONS, flag
 
 

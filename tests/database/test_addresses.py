@@ -9,7 +9,7 @@ from databases import needs_postgres, needs_spark
 from support import bundled
 
 import dtcore
-from dtcore.util.passwords import with_password, without_passwords
+from dtcore.passwords import with_password, without_passwords
 
 
 @pytest.fixture

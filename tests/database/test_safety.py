@@ -24,12 +24,12 @@ from support import bundled
 
 import dtcore
 from dtcore import progress
-from dtcore.columns.loading import load_table
-from dtcore.engines.engine import Engine
+from dtcore.database.engine import Engine
 from dtcore.errors import DtreeError
-from dtcore.exploration import operations, resuming
+from dtcore.loading import load_table
 from dtcore.options import FORMATS, HANDOUTS, Options
-from dtcore.util.passwords import without_passwords
+from dtcore.passwords import without_passwords
+from dtcore.session import opening, operations
 
 on_postgres = pytest.mark.parametrize(
     "store", [pytest.param("postgres", marks=needs_postgres)], indirect=True
@@ -141,7 +141,7 @@ def test_a_saved_tree_reaches_its_database_only_once_that_is_agreed(
     )
     with monkeypatch.context() as patch:
         patch.setattr(Engine, "__init__", lambda self: pytest.fail("It connected."))
-        opened = resuming.resume("t.json")
+        opened = opening.resume("t.json")
         assert dtree("export", "t.json", "--format", "html").code == 0
         assert dtree("evaluate", "t.json", "titanic").code == 0
         assert (
@@ -149,16 +149,16 @@ def test_a_saved_tree_reaches_its_database_only_once_that_is_agreed(
             in dtree("export", "t.json", "--format", "solution").refusal
         )
     assert opened.model.dataset is None and without_passwords(store.source) in opened.question
-    again = resuming.attach_data(opened.model, is_agreed=True)
+    again = opening.attach_data(opened.model, is_agreed=True)
     assert again.message == "Opened the tree with its data." and again.model.data.size == 891
     store.execute('UPDATE orders SET "Age" = 81 WHERE "Age" = 80')
-    assert "The data has changed" in resuming.attach_data(opened.model, is_agreed=True).message
+    assert "The data has changed" in opening.attach_data(opened.model, is_agreed=True).message
 
 
 def test_a_saved_query_is_not_run_on_a_file_that_is_named_either(dtree):
     dtree("grow", "iris", "--query", "from data", "-o", "t.json")
     for data in (None, "iris"):
-        opened = resuming.resume("t.json", data)
+        opened = opening.resume("t.json", data)
         assert opened.question.endswith("from data") and opened.other is None
 
 
@@ -254,7 +254,7 @@ def test_a_signal_that_ends_a_command_cancels_its_query(store, name):
 
 def test_a_command_keeps_the_callers_signal_handlers(dtree, monkeypatch):
     """So it outlives its terminal under nohup, which ignores SIGHUP."""
-    monkeypatch.setattr("dtcore.cli.commands.grow", lambda _: signal.raise_signal(signal.SIGHUP))
+    monkeypatch.setattr("dtcore.commands.grow", lambda _: signal.raise_signal(signal.SIGHUP))
     before = signal.signal(signal.SIGHUP, signal.SIG_IGN), signal.getsignal(signal.SIGTERM)
     try:
         assert dtree("grow", "iris").code == 0

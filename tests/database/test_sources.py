@@ -136,7 +136,7 @@ def test_a_derived_column_is_predicted_with_the_same_query(dtree):
 
 
 def test_a_table_that_does_not_fit_stays_and_says_what_cannot_run(store, dtree, monkeypatch):
-    monkeypatch.setattr("dtcore.engines.table.FETCHED_CELLS", 1000)
+    monkeypatch.setattr("dtcore.database.table.FETCHED_CELLS", 1000)
     store.put(bundled("credit"))
     grown = dtree("grow", store.source, "-o", "t.json", "--json")
     assert grown.json["depth"] == 6

@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 import pytest
 
 import dtcore
-from dtcore.engines import sqlite
+from dtcore.database import sqlite
 from dtcore.errors import QueryFailed
 
 either_way = pytest.mark.parametrize("in_database", [False, True])

@@ -5,7 +5,7 @@ import threading
 import pytest
 from driver import explore
 
-from dtcore.exploration.history import Exploration
+from dtcore.session.history import Exploration
 from tui.runtime.jobs import Jobs, Task
 from tui.state.session import Session
 from tui.views.view import View
@@ -72,7 +72,7 @@ def test_a_result_is_given_only_for_its_own_key():
 async def test_the_driver_names_the_work_that_never_ends(monkeypatch):
     release = threading.Event()
     async with explore("iris") as user:
-        monkeypatch.setattr("dtcore.exploration.operations.grow", lambda *_: release.wait(60))
+        monkeypatch.setattr("dtcore.session.operations.grow", lambda *_: release.wait(60))
         monkeypatch.setattr("driver.PATIENCE", 0.1)
         with pytest.raises(pytest.fail.Exception, match="Growing on Explorer"):
             await user.press("g")

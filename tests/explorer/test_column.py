@@ -12,8 +12,8 @@ from rich.color import Color
 from support import ROOT, bundled, case
 
 import dtcore
-from dtcore.diagram.palette import colour
-from dtcore.exploration.history import Exploration
+from dtcore.export.cards import colour
+from dtcore.session.history import Exploration
 from tui.runtime.jobs import Jobs
 from tui.state.session import Session
 from tui.views.column import ColumnView

@@ -13,7 +13,7 @@ from support import bundled
 from textual._context import active_app
 
 import dtcore
-from dtcore.engines.engine import Engine
+from dtcore.database.engine import Engine
 
 
 @pytest.fixture(autouse=True)
@@ -223,7 +223,7 @@ async def test_a_tree_is_evaluated_on_a_table_that_is_chosen(store, monkeypatch)
     frame = bundled("credit")
     store.put(frame[:600], "january")
     store.put(frame[600:], "march")
-    monkeypatch.setattr("dtcore.engines.table.FETCHED_CELLS", 100)
+    monkeypatch.setattr("dtcore.database.table.FETCHED_CELLS", 100)
     async with explore(store.source, table="january", target="class", max_depth=2) as user:
         await user.press("g A down enter")
         assert "march" in user["head"] and "400" in user.screen
@@ -285,7 +285,7 @@ async def test_the_password_comes_first_when_the_last_server_is_offered_again(st
 
 
 async def test_the_sample_says_when_it_lacks_a_node(store, monkeypatch):
-    monkeypatch.setattr("dtcore.engines.survey.SAMPLE_ROWS", 20)
+    monkeypatch.setattr("dtcore.database.table.SAMPLE_ROWS", 20)
     store.put(prices().assign(sold=["rare"] + ["usual"] * 2999))
     async with explore(store.source, target="sold", in_database=True) as user:
         await user.press("g 4")

@@ -46,11 +46,11 @@ async def test_a_terminal_of_a_few_lines(size):
 @pytest.mark.parametrize(
     ("broken", "keys"),
     [
-        ("dtcore.exploration.operations.cut", "enter backspace x"),
-        ("dtcore.exploration.operations.grow", "g"),
+        ("dtcore.session.operations.cut", "enter backspace x"),
+        ("dtcore.session.operations.grow", "g"),
         ("tui.views.candidates.CandidatesView.request", "down"),
         ("tui.views.candidates.CandidatesView.lines", "down"),
-        ("dtcore.exploration.by_hand.typed_cuts", "e"),
+        ("dtcore.session.by_hand.typed_cuts", "e"),
         ("tui.dialogs.saving.check_ending", "s enter"),
         ("dtcore.model.Model.save", "enter"),
     ],

@@ -5,7 +5,7 @@ import threading
 import pytest
 from driver import SMALL, explore
 
-from dtcore.exploration import operations
+from dtcore.session import operations
 
 
 async def test_a_letter_goes_to_the_next_choice_that_starts_with_it():

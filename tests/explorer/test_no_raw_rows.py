@@ -21,7 +21,7 @@ def test_only_the_data_set_itself_comes_from_the_in_memory_engine():
         alias.name
         for source in SOURCES.values()
         for node in ast.walk(ast.parse(source))
-        if isinstance(node, ast.ImportFrom) and node.module.startswith("dtcore.memory")
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("dtcore.fit.memory")
         for alias in node.names
     }
-    assert names <= {"MemoryDataset", "prepare"}
+    assert names <= {"MemoryDataset"}

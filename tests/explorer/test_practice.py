@@ -5,8 +5,8 @@ import pytest
 from driver import LARGE, SMALL, explore
 
 from dtcore.api import dataset_of
-from dtcore.exploration.practice import Round
 from dtcore.read.bundled import BUNDLED
+from dtcore.session.practice import Round
 
 
 async def answer(user, typed):

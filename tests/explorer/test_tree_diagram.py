@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 from support import bundled, case
 
 import dtcore
-from dtcore.diagram.palette import COLOURS
+from dtcore.export.cards import COLOURS
 
 
 def selected(user):

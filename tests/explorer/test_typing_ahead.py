@@ -11,8 +11,8 @@ from support import bundled, random_table, titles
 
 import dtcore
 from dtcore.database.prepare import prepare
-from dtcore.exploration.evaluating import evaluated
 from dtcore.model import Model
+from dtcore.session.opening import evaluated
 
 
 async def test_a_threshold_typed_into_a_dialog_that_is_still_opening():
@@ -49,7 +49,7 @@ def large(monkeypatch):
         return prepare(*arguments)
 
     monkeypatch.setattr("tui.state.loading.prepare", slowly)
-    monkeypatch.setattr("dtcore.exploration.opening.prepare", slowly)
+    monkeypatch.setattr("dtcore.session.opening.prepare", slowly)
     return random_table(0, 2, 0, rows=30_000)
 
 

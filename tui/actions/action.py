@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Protocol
 
-from dtcore.exploration.practice import Round
+from dtcore.session.practice import Round
 from tui.dialogs.host import Host
 from tui.state.session import Session
 

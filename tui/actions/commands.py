@@ -5,13 +5,12 @@ from functools import partial
 
 from dtcore.analysis.segments import rarest
 from dtcore.errors import DtreeError
-from dtcore.exploration import opening, operations, relabelling
-from dtcore.exploration.by_hand import Priced, priced
-from dtcore.exploration.depths import Depths
-from dtcore.exploration.history import Change
-from dtcore.exploration.practice import Round
-from dtcore.exploration.rounding import rounded_split
-from dtcore.training.candidate import Candidate
+from dtcore.fit.candidates import Candidate
+from dtcore.session import by_hand, opening, operations
+from dtcore.session.by_hand import Priced, priced, rounded_split
+from dtcore.session.history import Change
+from dtcore.session.overfitting import Depths
+from dtcore.session.practice import Round
 from dtcore.tree.target import Classification
 from tui.actions.action import ActionHost, Handler
 from tui.dialogs import predict
@@ -242,7 +241,7 @@ def next_class(session: Session, screen: Host) -> None:
 def slide_cutoff(steps: int) -> Handler:
     def slide(session: Session, screen: Host) -> None:
         model = session.model
-        session.split("Relabelling", lambda: relabelling.slide_cutoff(model, steps))
+        session.split("Relabelling", lambda: by_hand.slide_cutoff(model, steps))
 
     return slide
 

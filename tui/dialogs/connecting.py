@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import partial
 
 from dtcore.errors import DtreeError
-from dtcore.exploration.resuming import Resumed
-from dtcore.read.database import is_address
-from dtcore.util.passwords import with_password, without_passwords
+from dtcore.passwords import with_password, without_passwords
+from dtcore.read.source import is_address
+from dtcore.session.opening import Resumed
 from tui.dialogs.dialog import Answer, Question
 from tui.dialogs.fields import Entry, Values
 from tui.dialogs.form import WorkingForm

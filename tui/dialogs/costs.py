@@ -5,11 +5,11 @@ from typing import Any
 
 from rich.text import Text
 
+from dtcore import text
 from dtcore.errors import DtreeError
-from dtcore.exploration.relabelling import consequences, decide, quick_scores, relabelled_leaves
+from dtcore.session.by_hand import consequences, decide, quick_scores, relabelled_leaves
 from dtcore.tree.costs import deciding
 from dtcore.tree.target import Classification
-from dtcore.util import text
 from tui.dialogs.fields import Entry, Values
 from tui.dialogs.form import PreviewForm
 from tui.dialogs.host import Host

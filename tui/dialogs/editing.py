@@ -4,21 +4,20 @@ from collections.abc import Callable
 
 from rich.text import Text
 
-from dtcore.columns.column import find_all
+from dtcore import text
 from dtcore.errors import DtreeError
 from dtcore.explain.arithmetic import branch_names
-from dtcore.explain.significance import result_summaries
-from dtcore.exploration import by_hand
-from dtcore.exploration.history import Change
-from dtcore.exploration.operations import split_node
-from dtcore.exploration.plots import category_stats
-from dtcore.induction.ranking import Ranking
-from dtcore.training.candidate import Candidate
-from dtcore.training.schema import Schema
+from dtcore.explain.chaid import result_summaries
+from dtcore.fit.candidates import Candidate, Ranking
+from dtcore.read.names import find_all
+from dtcore.session import by_hand
+from dtcore.session.history import Change
+from dtcore.session.operations import split_node
+from dtcore.session.plots import category_stats
+from dtcore.text import clipped
+from dtcore.tree.schema import Schema
 from dtcore.tree.split import Split
 from dtcore.tree.target import ROWS, Classification
-from dtcore.util import text
-from dtcore.util.text import clipped
 from tui.dialogs.fields import Entry, Values
 from tui.dialogs.form import PreviewForm
 from tui.dialogs.host import Host

@@ -11,8 +11,8 @@ from textual import events
 from textual.suggester import Suggester
 from textual.widgets import Input
 
-from dtcore.diagram.palette import GREY
-from dtcore.util.text import clipped, visible
+from dtcore.export.cards import GREY
+from dtcore.text import clipped, visible
 from tui.widgets.lines import CursorList
 from tui.widgets.text import padded, plain
 from tui.widgets.theme import DIM

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from dtcore.exploration.find import find_node
+from dtcore.session.rows import find_node
 from dtcore.tree.tree import Path
 from tui.dialogs.fields import Entry, Values
 from tui.dialogs.form import Form

@@ -14,7 +14,7 @@ from textual.widgets import Input, Static
 
 from dtcore.errors import DtreeError
 from dtcore.options import OPTIONS, flag
-from dtcore.util.text import clipped
+from dtcore.text import clipped
 from tui.dialogs.dialog import WIDTH, Act, Dialog
 from tui.dialogs.fields import Entry, FieldInput, Fields, Values
 from tui.runtime.failures import describe

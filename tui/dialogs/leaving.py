@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from dtcore.util import text
+from dtcore import text
 from tui.dialogs.dialog import Act, Answer, Question
 from tui.dialogs.host import Asker
 from tui.dialogs.saving import save

@@ -4,14 +4,14 @@ from collections.abc import Callable
 
 from rich.text import Text
 
+from dtcore import text
 from dtcore.analysis.segments import segments
 from dtcore.errors import DtreeError
 from dtcore.explain.reasons import ROOT
-from dtcore.exploration.history import Change
-from dtcore.tree.names import leaf_number
+from dtcore.session.history import Change
+from dtcore.tree.node import leaf_number
 from dtcore.tree.region import region_of, rule
 from dtcore.tree.target import Classification
-from dtcore.util import text
 from tui.dialogs.fields import Entry, Values
 from tui.dialogs.form import Form
 from tui.dialogs.host import Host

@@ -7,11 +7,11 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
-from dtcore.columns.ordinal import likely_order
-from dtcore.columns.table import Table
+from dtcore import text
 from dtcore.errors import DtreeError
-from dtcore.util import text
-from dtcore.util.text import clipped
+from dtcore.table.categories import likely_order
+from dtcore.table.table import Table
+from dtcore.text import clipped
 from tui.dialogs.dialog import WIDTH, Dialog
 from tui.widgets.lines import CursorList
 from tui.widgets.panel import Strips, key_hints

@@ -10,11 +10,10 @@ from textual.geometry import Size
 from textual.suggester import SuggestFromList
 from textual.widget import Widget
 
+from dtcore import text
 from dtcore.errors import DtreeError
 from dtcore.explain.why import Why
-from dtcore.exploration.find import ask
-from dtcore.exploration.rows import cells
-from dtcore.util import text
+from dtcore.session.rows import ask, cells
 from tui.dialogs.fields import Entry, Values
 from tui.dialogs.form import PreviewForm
 from tui.dialogs.host import Host

@@ -7,17 +7,16 @@ from pathlib import Path
 
 from rich.text import Text
 
-from dtcore.exploration.evaluating import Evaluated
 from dtcore.export.dialects import DATABASES, PORTABLE
-from dtcore.export.evaluation import Evaluation
 from dtcore.export.formats import WITH_DEPTH
-from dtcore.export.spreadsheet import csv_of
+from dtcore.export.frames import Evaluation, csv_of
 from dtcore.export.sql import Query, SqlTable, usual_table
+from dtcore.files import Input, check_destination, check_ending, expanded, stamp_of
 from dtcore.model import Model
 from dtcore.options import DIALECTS, FORMATS, HANDOUTS, Options
 from dtcore.read.source import path_of
-from dtcore.util.files import Input, check_destination, check_ending, expanded, stamp_of
-from dtcore.util.text import visible
+from dtcore.session.opening import Evaluated
+from dtcore.text import visible
 from tui.dialogs.dialog import Question
 from tui.dialogs.fields import Entry, Values
 from tui.dialogs.form import Form

@@ -4,13 +4,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from dtcore.algorithm.algorithm import has_many_categories
-from dtcore.algorithm.chance import FREE_CATEGORIES
-from dtcore.algorithm.presets import algorithm_for
-from dtcore.columns.column import find
-from dtcore.columns.condition import Condition
-from dtcore.exploration.opening import SETTINGS, configure
 from dtcore.options import OPTIONS, Options
+from dtcore.read.names import find
+from dtcore.session.opening import SETTINGS, configure
+from dtcore.table.conditions import Condition
+from dtcore.tree.algorithms import algorithm_for, has_many_categories
+from dtcore.tree.criteria import FREE_CATEGORIES
 from tui.dialogs.fields import Entry, Values
 from tui.dialogs.form import Form
 from tui.dialogs.host import Host

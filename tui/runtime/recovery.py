@@ -14,9 +14,9 @@ from platformdirs import user_state_path
 
 from dtcore import progress
 from dtcore.errors import DtreeError
-from dtcore.exploration.history import Exploration
 from dtcore.model import Model
 from dtcore.read.raw import Pasted
+from dtcore.session.history import Exploration
 from tui.runtime.failures import logged
 from tui.runtime.jobs import Priority
 

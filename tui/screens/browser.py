@@ -11,13 +11,13 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Input
 
+from dtcore.files import expanded
 from dtcore.options import Options
+from dtcore.passwords import without_passwords
 from dtcore.read.bundled import BUNDLED
-from dtcore.read.database import is_address
 from dtcore.read.head import regular_size
-from dtcore.util.files import expanded
-from dtcore.util.passwords import without_passwords
-from dtcore.util.text import visible
+from dtcore.read.source import is_address
+from dtcore.text import visible
 from tui.dialogs.fields import Entry
 from tui.dialogs.form import Form
 from tui.runtime.jobs import Task

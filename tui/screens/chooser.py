@@ -9,9 +9,9 @@ from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
 
+from dtcore import text
 from dtcore.read.bundled import BUNDLED
 from dtcore.read.raw import Pasted
-from dtcore.util import text
 from tui.dialogs.connecting import connection_form
 from tui.runtime.jobs import Task
 from tui.screens.browser import Browser

@@ -6,12 +6,11 @@ from functools import partial
 from rich.cells import cell_len
 from rich.text import Text
 
-from dtcore.columns.column import Column
-from dtcore.columns.table import Table
-from dtcore.exploration.distributions import Distribution, Spread, distribution
+from dtcore import text
+from dtcore.session.rows import Distribution, Spread, distribution
+from dtcore.table.table import Column, Table
+from dtcore.text import clipped
 from dtcore.tree.target import Classification
-from dtcore.util import text
-from dtcore.util.text import clipped
 from tui.runtime.jobs import Task
 from tui.screens.distributions import picture, sparkline, summary
 from tui.state.loading import Setting

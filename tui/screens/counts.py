@@ -9,11 +9,10 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widget import Widget
 
-from dtcore.diagram.palette import symbol
-from dtcore.explain.arithmetic import figure
-from dtcore.explain.counts import counts_working, impurities, impurity_curves
-from dtcore.util import text
-from dtcore.util.arrays import Array
+from dtcore import text
+from dtcore.arrays import Array
+from dtcore.explain.arithmetic import counts_working, figure, impurities, impurity_curves
+from dtcore.export.cards import symbol
 from tui.screens.first import HELP, FirstScreen
 from tui.widgets.blocks import Page
 from tui.widgets.chart_caption import Meaning, caption

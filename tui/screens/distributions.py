@@ -7,11 +7,11 @@ from rich.cells import cell_len
 from rich.style import Style
 from rich.text import Text
 
-from dtcore.diagram.bars import apportioned
-from dtcore.diagram.palette import GREY
-from dtcore.exploration.distributions import Bins, Distribution, Shares, Spread
-from dtcore.util import text
-from dtcore.util.text import clipped
+from dtcore import text
+from dtcore.export.cards import GREY
+from dtcore.export.faces import apportioned
+from dtcore.session.rows import Bins, Distribution, Shares, Spread
+from dtcore.text import clipped
 from tui.views.column_pictures.grid import Grid
 from tui.views.column_pictures.stacks import RISING, Stack, draw_coloured, draw_shaded
 from tui.widgets.marks import class_bar, class_name, level_bar

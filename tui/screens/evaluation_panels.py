@@ -3,10 +3,23 @@
 from rich.cells import cell_len
 from rich.text import Text
 
-from dtcore.analysis.comparison import MODERATE_SHIFT, NOW, Comparison
-from dtcore.explain import comparing
-from dtcore.explain.comparing import Cells
-from dtcore.util import text
+from dtcore import text
+from dtcore.analysis.evaluation import MODERATE_SHIFT, NOW, Comparison
+from dtcore.explain.evaluation import (
+    PSI_SCALE,
+    Cells,
+    columns_verdict,
+    leaves_verdict,
+    missing_now,
+    new_categories,
+    node_cells,
+    node_label,
+    psi_headline,
+    ranked_columns,
+    rate_name,
+    remarks,
+    scores_grid,
+)
 from tui.widgets.lines import CursorList, Lines
 from tui.widgets.marks import level_bar
 from tui.widgets.tabular import Column, table_lines, table_width
@@ -33,16 +46,14 @@ class Summary(Lines):
 
     def content(self, width: int, theme: Theme) -> list[Text]:
         comparison, labels = self.comparison, self.comparison.sample.labels
-        head, *parts, now = comparing.scores_grid(comparison).lines()
+        head, *parts, now = scores_grid(comparison).lines()
         lines = [plain(head, DIM), *map(plain, parts), plain(now, BOLD)]
-        remarks = [plain(said, DIM) for said in comparing.remarks(comparison, MATCH_LABELS)]
-        alarm = [plain(remarks.pop(0).plain, theme.warning)] if labels and labels.unknown else []
+        notes = [plain(said, DIM) for said in remarks(comparison, MATCH_LABELS)]
+        alarm = [plain(notes.pop(0).plain, theme.warning)] if labels and labels.unknown else []
         style = BOLD if comparison.psi < MODERATE_SHIFT else theme.warning
-        psi = Text.assemble(
-            (comparing.psi_headline(comparison), style), (f" ({comparing.PSI_SCALE})", DIM)
-        )
-        verdicts = comparing.leaves_verdict(comparison), comparing.columns_verdict(comparison)
-        said = [*alarm, psi, *map(plain, filter(None, verdicts)), *remarks]
+        psi = Text.assemble((psi_headline(comparison), style), (f" ({PSI_SCALE})", DIM))
+        verdicts = leaves_verdict(comparison), columns_verdict(comparison)
+        said = [*alarm, psi, *map(plain, filter(None, verdicts)), *notes]
         return [*lines, *(line for words in said for line in wrapped(words, width))]
 
 
@@ -68,26 +79,26 @@ class Nodes(CursorList):
         gap = 1 if width < 100 else 2
         leaves = self._leaves(nodes, width)
         # The root's figures are the widest, and keep the columns still while the list scrolls.
-        figures = comparing.node_cells(comparison, [*nodes, 0])
+        figures = node_cells(comparison, [*nodes, 0])
         for spare in [*SPARE, None]:
             above, table = self._table(figures, gap)
             room = width - 2 - leaves.width - table[0].cell_len - 2 * gap
             if room >= LABEL_CELLS:
                 break
             figures = [column for column in figures if column[:2] != spare]
-        labels = [comparing.node_label(comparison, node, max(room, 1)) for node in nodes]
+        labels = [node_label(comparison, node, max(room, 1)) for node in nodes]
         needed = max(cell_len(guides + words) for guides, words in labels)
         bar = min((room - min(max(needed, LABEL_CELLS), WIDEST_LABEL)) // 2 - 2, LONGEST_BAR)
         bars = self._bars(nodes, bar) if bar >= SHORTEST_BAR else []
         if bars:
             room = min(room - table_width(bars) - gap, WIDEST_LABEL)
-            labels = [comparing.node_label(comparison, node, room) for node in nodes]
+            labels = [node_label(comparison, node, room) for node in nodes]
         conditions = [Text.assemble((guides, DIM), words) for guides, words in labels]
         first = [padded(one, room) for one in (Text.assemble(("node", DIM)), *conditions)]
         pieces = [first, table_lines([leaves]), table, *([table_lines(bars)] if bars else [])]
         head, *lines = (Text(" " * gap).join(cells) for cells in zip(*pieces, strict=True))
         above.pad_left(1 + room + leaves.width + 2 * gap)
-        self.key = plain(comparing.rate_name(comparison))
+        self.key = plain(rate_name(comparison))
         return [
             above,
             Text.assemble(" ", head),
@@ -150,7 +161,7 @@ class Changes(CursorList):
     first_line = 1
 
     def __init__(self, comparison: Comparison) -> None:
-        self.comparison, self.columns = comparison, comparing.ranked_columns(comparison)
+        self.comparison, self.columns = comparison, ranked_columns(comparison)
 
     @property
     def length(self) -> int:
@@ -164,13 +175,13 @@ class Changes(CursorList):
         ]
         missing = [
             plain(
-                comparing.missing_now(self.comparison, one),
+                missing_now(self.comparison, one),
                 warning if one.is_newly_missing else "" if one.missing else DIM,
             )
             for one in columns
         ]
         new = [
-            plain(comparing.new_categories(one, 1 + width // 50), warning if one.is_used else DIM)
+            plain(new_categories(one, 1 + width // 50), warning if one.is_used else DIM)
             for one in columns
         ]
         then = [plain("some") if one.had_missing else plain("none", DIM) for one in columns]

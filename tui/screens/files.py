@@ -4,7 +4,7 @@ from pathlib import Path
 
 from rich.text import Text
 
-from dtcore.util import text
+from dtcore import text
 from tui.state.folders import PARENT, Entry, Listing, size_in_words
 from tui.widgets.lines import CursorList
 from tui.widgets.text import padded, wrapped

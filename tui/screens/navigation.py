@@ -8,20 +8,19 @@ from typing import Any
 
 from textual.app import App
 
+from dtcore import text
+from dtcore.database.connect import has_tables
 from dtcore.database.dataset import Data
 from dtcore.errors import DtreeError
 from dtcore.explain.reasons import import_notes
-from dtcore.exploration import opening
-from dtcore.exploration.evaluating import Evaluated
-from dtcore.exploration.history import Exploration
-from dtcore.exploration.practice import Round
-from dtcore.exploration.resuming import Resumed
+from dtcore.files import Input
 from dtcore.options import Options
-from dtcore.read.database import has_tables
+from dtcore.passwords import without_passwords
 from dtcore.read.source import Source
-from dtcore.util import text
-from dtcore.util.files import Input
-from dtcore.util.passwords import without_passwords
+from dtcore.session import opening
+from dtcore.session.history import Exploration
+from dtcore.session.opening import Evaluated, Resumed
+from dtcore.session.practice import Round
 from tui.dialogs.connecting import ask_before_connecting
 from tui.dialogs.leaving import ask_before_leaving
 from tui.runtime.jobs import Work

@@ -6,8 +6,8 @@ from typing import Any, Protocol
 
 from rich.text import Text
 
-from dtcore.exploration.file_preview import preview
 from dtcore.read.source import Source
+from dtcore.session.file_preview import preview
 from tui.runtime.jobs import Task, Work
 from tui.runtime.recovery import Recovery
 from tui.screens.base import BaseScreen

@@ -7,10 +7,10 @@ from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
 
-from dtcore.exploration.practice import ChoiceQuestion, NumberQuestion, Round, next_round
 from dtcore.model import Model
+from dtcore.session.practice import ChoiceQuestion, NumberQuestion, Round, next_round
+from dtcore.text import clipped
 from dtcore.tree.split import Route
-from dtcore.util.text import clipped
 from tui.screens.first import HELP, FirstScreen
 from tui.state.open_tree import SMALL_TABLE_PATIENCE
 from tui.views.practice import Aid, Attempt, CountsAid, Questions, RowsAid, WorkingAid

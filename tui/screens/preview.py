@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from dtcore.exploration.distributions import Distribution, Shares, Spread
-from dtcore.exploration.file_preview import Sample, TablePreview, TreePreview
-from dtcore.util import text
-from dtcore.util.text import clipped, visible
+from dtcore import text
+from dtcore.session.file_preview import Sample, TablePreview, TreePreview
+from dtcore.session.rows import Distribution, Shares, Spread
+from dtcore.text import clipped, visible
 from tui.screens.distributions import picture, sparkline, summary
 from tui.state.folders import Listing
 from tui.widgets.lines import Lines

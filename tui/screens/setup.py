@@ -11,21 +11,19 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.geometry import Region
 
-from dtcore.columns.column import find, look_up
-from dtcore.columns.condition import Condition
-from dtcore.columns.loading import load_table
-from dtcore.columns.ordinal import with_order
-from dtcore.columns.renaming import renamed, without_columns
-from dtcore.columns.selection import selection_notes
+from dtcore import text
+from dtcore.database.connect import has_tables, is_database
 from dtcore.database.dataset import Data
 from dtcore.errors import DtreeError
-from dtcore.exploration.opening import keeping_target, reads_alike, toggled
-from dtcore.exploration.rows import target_name
+from dtcore.loading import load_table
 from dtcore.options import OF_CLASSES, OPTIONS, READING, Options
-from dtcore.read.database import has_tables, is_database
 from dtcore.read.dates import is_date
+from dtcore.read.names import find, look_up
 from dtcore.read.source import Source
-from dtcore.util import text
+from dtcore.session.opening import keeping_target, reads_alike, toggled
+from dtcore.session.rows import target_name
+from dtcore.table.categories import with_order
+from dtcore.table.conditions import Condition, renamed, selection_notes, without_columns
 from tui.dialogs.dialog import Question
 from tui.dialogs.fields import Entry
 from tui.dialogs.form import Form

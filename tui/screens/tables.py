@@ -8,9 +8,9 @@ from rich.text import Text
 from textual.binding import Binding, BindingType
 from textual.suggester import SuggestFromList
 
+from dtcore import text
 from dtcore.errors import DtreeError
-from dtcore.exploration.file_preview import table_preview
-from dtcore.util import text
+from dtcore.session.file_preview import table_preview
 from tui.dialogs.fields import Entry, Values
 from tui.dialogs.form import WorkingForm
 from tui.runtime.jobs import Task, Work

@@ -7,9 +7,9 @@ from typing import ClassVar
 from rich.text import Text
 from textual.binding import Binding, BindingType
 
-from dtcore.exploration.file_preview import preview
-from dtcore.util import text
-from dtcore.util.text import clipped
+from dtcore import text
+from dtcore.session.file_preview import preview
+from dtcore.text import clipped
 from tui.dialogs.dialog import Question
 from tui.runtime.jobs import Task
 from tui.runtime.recovery import RecoveryCopy

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from dtcore import progress
 from dtcore.errors import DtreeError
-from dtcore.util.files import expanded
-from dtcore.util.text import visible
+from dtcore.files import expanded
+from dtcore.text import visible
 
 MOST_LISTED, MOST_SIZED = 100_000, 5_000
 _ESCAPE = re.compile(r"\\(?:[nrt]|x[0-9a-f]{2}|u[0-9a-f]{4})")

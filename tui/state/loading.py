@@ -7,22 +7,21 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from dtcore.columns.loading import load_table
-from dtcore.columns.table import Table
+from dtcore.database.connect import connect, is_database
 from dtcore.database.dataset import Data
 from dtcore.database.prepare import prepare
-from dtcore.errors import DtreeError
-from dtcore.exploration import opening, resuming
-from dtcore.exploration.evaluating import Evaluated, evaluated_on_opening
-from dtcore.exploration.resuming import Resumed
+from dtcore.errors import DtreeError, NoTableChosen
+from dtcore.files import Stamp, expanded, stamp_of
+from dtcore.loading import load_table
 from dtcore.model import Model
 from dtcore.options import Options, flag
 from dtcore.read.bundled import lesson_options
-from dtcore.read.database import NoTableChosen, connect, is_address, is_database
-from dtcore.read.source import Source, reading
-from dtcore.store.tree_file import is_saved_tree
-from dtcore.training.new_sample import repeatable
-from dtcore.util.files import Stamp, expanded, stamp_of
+from dtcore.read.source import Source, is_address, reading
+from dtcore.session import opening
+from dtcore.session.opening import Evaluated, Resumed, evaluated_on_opening
+from dtcore.table.new_sample import repeatable
+from dtcore.table.table import Table
+from dtcore.tree_file import is_saved_tree
 from tui.runtime.recovery import RecoveryCopy
 
 QUICK_BYTES, QUICK_CELLS = 1_000_000, 200_000
@@ -104,9 +103,9 @@ def load(source: Source | Model, given: dict[str, Any], data: Source | None) -> 
         stamp = stamp_of(str(source)) if is_file else None
         data = None if data is None else repeatable(data)
         if isinstance(source, Model):
-            opened = Resumed(source, "") if source.dataset else resuming.attach_data(source, data)
+            opened = Resumed(source, "") if source.dataset else opening.attach_data(source, data)
         else:
-            opened = resuming.resume(str(source), data)
+            opened = opening.resume(str(source), data)
         where = opened.model.schema.origin.location if data is None else data
         loaded = Loaded(
             opened, where, str(source) if is_file else None, tree_stamp=stamp, data=data
@@ -128,7 +127,7 @@ def load(source: Source | Model, given: dict[str, Any], data: Source | None) -> 
 def with_data(loaded: Loaded) -> Loaded:
     """Once the user has agreed to what a saved tree's data needs."""
     assert isinstance(loaded.content, Resumed)
-    opened = resuming.attach_data(loaded.content.model, loaded.data, is_agreed=True)
+    opened = opening.attach_data(loaded.content.model, loaded.data, is_agreed=True)
     if opened.has_failed:
         raise DtreeError(opened.message)
     is_named = loaded.data is not None and not is_address(loaded.data)
@@ -139,7 +138,7 @@ def _with_evaluation(loaded: Loaded, opened: Resumed, is_named: bool) -> Loaded:
     """Data that the user has named must serve. Without that, the tree opens in any case."""
     if opened.other is None:
         return loaded
-    why = resuming.why_not_its_data(opened.model.schema)
+    why = opening.why_not_its_data(opened.model.schema)
     try:
         result = evaluated_on_opening(opened.model, opened.other)
     except DtreeError as error:

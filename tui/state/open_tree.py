@@ -5,13 +5,13 @@ from functools import partial
 from typing import NamedTuple
 
 from dtcore.errors import DtreeError
-from dtcore.exploration.depths import Depths
-from dtcore.exploration.history import Change, Exploration
+from dtcore.files import Input, Stamp
+from dtcore.fit.plan import Plan
 from dtcore.model import Model
-from dtcore.prune.plan import Plan
+from dtcore.session.history import Change, Exploration
+from dtcore.session.overfitting import Depths
 from dtcore.tree.node import Node
 from dtcore.tree.tree import Path
-from dtcore.util.files import Input, Stamp
 from tui.runtime.jobs import Job, Jobs, Work
 from tui.state.folding import Folding
 

@@ -10,19 +10,15 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import partial
 
-from dtcore.analysis.lookahead import Lookahead, look_ahead
-from dtcore.analysis.metrics import Score, scores
-from dtcore.analysis.stability import Stability, resample_splits
+from dtcore.analysis.scores import Score, scores
+from dtcore.analysis.stability import Lookahead, Stability, look_ahead, resample_splits
 from dtcore.errors import DtreeError
-from dtcore.exploration import preview
-from dtcore.exploration.history import Exploration
-from dtcore.exploration.operations import ranking_at
-from dtcore.exploration.rows import unused_columns
-from dtcore.induction.ranking import Ranking
-from dtcore.training.candidate import Candidate
-from dtcore.training.column_candidates import ColumnCandidates
-from dtcore.tree.stop import Stop
-from dtcore.tree.tree import Path
+from dtcore.fit.candidates import Candidate, ColumnCandidates, Ranking
+from dtcore.session import by_hand
+from dtcore.session.history import Exploration
+from dtcore.session.operations import ranking_at
+from dtcore.session.rows import unused_columns
+from dtcore.tree.tree import Path, Stop
 from tui.runtime.jobs import Jobs, Task, Work
 from tui.state.open_tree import OpenTree
 
@@ -276,9 +272,9 @@ class Session(OpenTree):
     @property
     def trial_score_task(self) -> Task[Score] | None:
         model, path, trial = self.model, self.path, self.trial
-        if trial is None or not preview.needs_rows(model) or model.data.table.remote:
+        if trial is None or not by_hand.needs_rows(model) or model.data.table.remote:
             return None
-        work = partial(preview.score_from_rows, model, path, trial)
+        work = partial(by_hand.score_from_rows, model, path, trial)
         return Task("trial", (model, path, trial.split), "Predicting", work)
 
     @property
@@ -287,6 +283,6 @@ class Session(OpenTree):
         if task := self.trial_score_task:
             return self.jobs.result(task)
         trial, now = self.trial, self.scores
-        if trial is None or now is None or preview.needs_rows(self.model):
+        if trial is None or now is None or by_hand.needs_rows(self.model):
             return None
-        return preview.score_from_stats(self.model, self.path, trial, now["training"])
+        return by_hand.score_from_stats(self.model, self.path, trial, now["training"])

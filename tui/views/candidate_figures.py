@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from rich.cells import cell_len
 from rich.text import Text
 
-from dtcore.algorithm.criteria import ENTROPY, GINI, RATIO, Figure
+from dtcore import text
 from dtcore.explain.listing import (
     CHI2,
     DF,
@@ -17,11 +17,10 @@ from dtcore.explain.listing import (
     value_of,
     written_apart,
 )
-from dtcore.induction.ranking import Ranking
-from dtcore.training.candidate import Candidate
-from dtcore.training.schema import Schema
-from dtcore.util import text
-from dtcore.util.text import clipped
+from dtcore.fit.candidates import Candidate, Ranking
+from dtcore.text import clipped
+from dtcore.tree.criteria import ENTROPY, GINI, RATIO, Figure
+from dtcore.tree.schema import Schema
 from tui.state.session import Session
 from tui.widgets.marks import level_bar
 from tui.widgets.theme import BOLD, DIM, Theme

@@ -5,15 +5,14 @@ from collections import defaultdict
 from rich.cells import cell_len
 from rich.text import Text
 
-from dtcore.algorithm.selection import Excluded
+from dtcore import text
 from dtcore.explain.labels import SHORTEST_NAME, fitted_condition
 from dtcore.explain.reasons import path_name, prediction
-from dtcore.exploration.practice import MOST_ROWS
-from dtcore.exploration.rows import unused_columns
-from dtcore.induction.ranking import Ranking
-from dtcore.training.candidate import Candidate
-from dtcore.tree.stop import Stop
-from dtcore.util import text
+from dtcore.fit.candidates import Candidate, Ranking
+from dtcore.session.practice import MOST_ROWS
+from dtcore.session.rows import unused_columns
+from dtcore.tree.algorithms import Excluded
+from dtcore.tree.tree import Stop
 from tui.views.candidate_figures import FIGURES_WIDTH, figure_columns, label_width
 from tui.views.caption import MOST_NAMES
 from tui.views.view import View

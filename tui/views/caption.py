@@ -2,9 +2,8 @@
 
 from rich.text import Text
 
-from dtcore.diagram.cards import Cards
-from dtcore.diagram.palette import symbol
 from dtcore.explain.reasons import node_name
+from dtcore.export.cards import Cards, symbol
 from dtcore.tree.tree import Path
 from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import BOLD, DIM, foreground

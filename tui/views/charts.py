@@ -6,14 +6,13 @@ from typing import Generic, TypeVar
 import numpy as np
 from rich.text import Text
 
-from dtcore.analysis.metrics import MEASURES, measure_of
-from dtcore.analysis.roc import RocCurve
+from dtcore.analysis.scores import MEASURES, RocCurve, measure_of
 from dtcore.analysis.segments import rarest
-from dtcore.exploration.overfitting import SizeCurves, size_curves
-from dtcore.exploration.plots import fit_points, roc_curves
 from dtcore.model import Model
+from dtcore.session.overfitting import SizeCurves, size_curves
+from dtcore.session.plots import fit_points, roc_curves
+from dtcore.text import clipped
 from dtcore.tree.target import Classification
-from dtcore.util.text import clipped
 from tui.runtime.jobs import Task
 from tui.state.session import Session
 from tui.views.series import (

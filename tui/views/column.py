@@ -5,11 +5,10 @@ from functools import partial
 
 from rich.text import Text
 
-from dtcore.exploration.column_categories import rated_class
-from dtcore.exploration.column_plot import MOST_POINTS, ColumnPlot, column_plot
-from dtcore.training.column_candidates import Groupings, NumberCandidates
+from dtcore.fit.candidates import Groupings, NumberCandidates
+from dtcore.session.column_plot import MOST_POINTS, ColumnPlot, column_plot, rated_class
+from dtcore.text import clipped
 from dtcore.tree.target import Classification
-from dtcore.util.text import clipped
 from tui.runtime.jobs import Task
 from tui.views.column_pictures.captions import class_key, flowed
 from tui.views.column_pictures.categories import CategoryPicture

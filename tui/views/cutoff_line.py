@@ -3,10 +3,10 @@
 import numpy as np
 from rich.text import Text
 
-from dtcore.exploration.relabelling import consequences
+from dtcore import text
+from dtcore.session.by_hand import consequences
+from dtcore.text import clipped
 from dtcore.tree.target import Classification
-from dtcore.util import text
-from dtcore.util.text import clipped
 from tui.views.leaf_figures import Listing
 from tui.widgets.dividers import ruled
 from tui.widgets.marks import class_name

@@ -2,8 +2,8 @@
 
 from rich.text import Text
 
-from dtcore.analysis.metrics import MEASURES
-from dtcore.exploration.depths import Depths
+from dtcore.analysis.scores import MEASURES
+from dtcore.session.overfitting import Depths
 from tui.widgets.theme import BOLD, DIM, Theme
 
 

@@ -5,9 +5,8 @@ from functools import lru_cache
 from rich.text import Text
 from textual.geometry import Offset, Region, Size
 
-from dtcore.diagram.drawing import Drawing
-from dtcore.diagram.fitting import Fit
-from dtcore.diagram.layout import Spot
+from dtcore.export.diagram import Drawing, Fit
+from dtcore.export.layout import Spot
 from dtcore.tree.tree import Path
 from tui.state.session import Session
 from tui.views.caption import caption

@@ -3,9 +3,9 @@
 import numpy as np
 from rich.text import Text
 
-from dtcore.analysis.segment_table import SegmentTable
-from dtcore.util import text
-from dtcore.util.text import clipped
+from dtcore import text
+from dtcore.analysis.segments import SegmentTable
+from dtcore.text import clipped
 from tui.runtime.jobs import Task
 from tui.state.session import Session
 from tui.views.charts import SHARES, TaskPlot, plotted_class

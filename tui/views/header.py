@@ -4,13 +4,13 @@ from enum import IntEnum, auto
 
 from rich.text import Text
 
-from dtcore.analysis.metrics import MEASURES, ClassScore, Score, measure_of, only_auc_moves
+from dtcore import text
+from dtcore.analysis.scores import MEASURES, ClassScore, Score, measure_of, only_auc_moves
 from dtcore.database.dataset import DatabaseDataset
 from dtcore.model import Model
-from dtcore.training.schema import SEEN_LABEL
+from dtcore.text import clipped
+from dtcore.tree.schema import SEEN_LABEL
 from dtcore.tree.target import ROWS
-from dtcore.util import text
-from dtcore.util.text import clipped
 from tui.state.session import Session
 from tui.widgets.text import plain
 from tui.widgets.theme import BOLD, DIM, Theme

@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 from rich.text import Text
 
-from dtcore.analysis.segment_table import Part, SegmentTable
-from dtcore.exploration.relabelling import quick_scores
+from dtcore import text
+from dtcore.analysis.segments import Part, SegmentTable
+from dtcore.arrays import Array
 from dtcore.model import Model
+from dtcore.session.by_hand import quick_scores
 from dtcore.tree.target import Regression
-from dtcore.util import text
-from dtcore.util.arrays import Array
 from tui.widgets.marks import rate_heading
 from tui.widgets.tabular import counts, measures
 

@@ -6,11 +6,11 @@ from itertools import count
 from rich.cells import cell_len
 from rich.text import Text
 
-from dtcore.analysis.segment_table import SegmentTable
-from dtcore.diagram.wrapping import condition_lines
+from dtcore.analysis.segments import SegmentTable
 from dtcore.explain.reasons import ROOT
+from dtcore.export.faces import condition_lines
+from dtcore.text import visible
 from dtcore.tree.region import Region, region_of
-from dtcore.util.text import visible
 from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import DIM
 

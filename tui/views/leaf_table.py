@@ -7,9 +7,9 @@ from rich.cells import cell_len
 from rich.style import Style
 from rich.text import Text
 
-from dtcore.diagram.palette import HIGH, LOW
+from dtcore.export.cards import HIGH, LOW
+from dtcore.text import clipped
 from dtcore.tree.target import MEAN, Classification
-from dtcore.util.text import clipped
 from tui.views.leaf_figures import Listing
 from tui.views.leaf_rules import LeafRules
 from tui.widgets.dividers import ruled

@@ -7,9 +7,9 @@ import numpy as np
 from rich.style import Style
 from rich.text import Text
 
-from dtcore.diagram.palette import HIGH, LOW
+from dtcore.arrays import Array
+from dtcore.export.cards import HIGH, LOW
 from dtcore.tree.tree import Path
-from dtcore.util.arrays import Array
 from tui.runtime.jobs import Task
 from tui.state.session import Session
 from tui.views.cutoff_line import CutoffLine

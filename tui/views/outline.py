@@ -5,18 +5,16 @@ from collections.abc import Iterable
 from rich.cells import cell_len
 from rich.text import Text
 
+from dtcore import text
 from dtcore.analysis.segments import Segments, segments
-from dtcore.diagram.cards import amount
-from dtcore.diagram.palette import symbol
+from dtcore.arrays import Array
 from dtcore.explain.labels import fitted_condition
 from dtcore.explain.reasons import ROOT
-from dtcore.tree.names import leaf_number
-from dtcore.tree.node import Node
+from dtcore.export.cards import amount, symbol
+from dtcore.text import clipped
+from dtcore.tree.node import Node, leaf_number
 from dtcore.tree.target import DEVIATION, MEAN, Classification, Regression, Target
 from dtcore.tree.tree import Path
-from dtcore.util import text
-from dtcore.util.arrays import Array
-from dtcore.util.text import clipped
 from tui.views.caption import caption
 from tui.views.view import TreeView
 from tui.widgets.marks import class_bar, level_bar, rate_heading

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from dtcore.diagram.cards import Cards
-from dtcore.diagram.faces import Detail
-from dtcore.diagram.fitting import WITH_FIGURES, Fit, Fitter
-from dtcore.diagram.layout import Room, Spot
 from dtcore.explain.labels import edge_test
-from dtcore.exploration.preview import with_candidate
+from dtcore.export.cards import Cards
+from dtcore.export.diagram import WITH_FIGURES, Fit, Fitter
+from dtcore.export.faces import Detail
+from dtcore.export.layout import Room, Spot
+from dtcore.fit.candidates import Candidate
 from dtcore.model import Model
-from dtcore.training.candidate import Candidate
+from dtcore.session.by_hand import with_candidate
 from dtcore.tree.tree import Path
 
 MOST_CARDS = 120

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from rich.cells import cell_len
 from rich.text import Text
 
+from dtcore import text
+from dtcore.arrays import Array
 from dtcore.explain.labels import fitted_condition
-from dtcore.exploration.practice import ChoiceQuestion, NumberQuestion, Question, Round, Verdict
-from dtcore.exploration.rows import aligned_cells
+from dtcore.fit.candidates import Candidate
 from dtcore.model import Model
-from dtcore.training.candidate import Candidate
+from dtcore.session.practice import ChoiceQuestion, NumberQuestion, Question, Round, Verdict
+from dtcore.session.rows import aligned_cells
+from dtcore.text import clipped
 from dtcore.tree.target import Classification
-from dtcore.util import text
-from dtcore.util.arrays import Array
-from dtcore.util.text import clipped
 from tui.widgets.blocks import Page
 from tui.widgets.lines import CursorList, Lines
 from tui.widgets.marks import class_name

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from rich.text import Text
 
-from dtcore.exploration.plots import Plane, Positions, Scene, plane, positions
+from dtcore import text
+from dtcore.arrays import Array
 from dtcore.model import Model
+from dtcore.session.plots import Plane, Positions, Scene, plane, positions
 from dtcore.tree.tree import Path
-from dtcore.util import text
-from dtcore.util.arrays import Array
 from tui.widgets.braille import DOTS_ACROSS
 from tui.widgets.plot import AXIS_LINES, Axis, Frame
 from tui.widgets.text import wrapped

@@ -6,13 +6,13 @@ import numpy as np
 from rich.style import Style
 from rich.text import Text
 
-from dtcore.diagram.palette import GREY, HIGH, LOW, symbol
-from dtcore.exploration.plots import Scene, cell_classes
+from dtcore import text
+from dtcore.arrays import Array
+from dtcore.export.cards import GREY, HIGH, LOW, symbol
 from dtcore.model import Model
+from dtcore.session.plots import Scene, cell_classes
 from dtcore.tree.split import Split
 from dtcore.tree.target import Classification
-from dtcore.util import text
-from dtcore.util.arrays import Array
 from tui.views.prediction_layout import Axes, Layout, is_line
 from tui.views.series import draw_points, points_legend
 from tui.widgets.braille import DOTS_ACROSS, dashed

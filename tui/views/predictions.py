@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from rich.text import Text
 
-from dtcore.exploration.plots import Scene, scene, useful_columns
+from dtcore.session.plots import Scene, scene, useful_columns
 from dtcore.tree.split import Split
 from tui.runtime.jobs import Task
 from tui.state.session import Session

@@ -6,14 +6,14 @@ import numpy as np
 from rich.cells import cell_len
 from rich.text import Text
 
+from dtcore import text
 from dtcore.analysis.profile import BINS, SAMPLE_ROWS, Profile, Spread, class_shares, profile
-from dtcore.diagram.palette import GREY, symbol
+from dtcore.arrays import Array
 from dtcore.explain.reasons import path_name
-from dtcore.tree.names import leaf_number
+from dtcore.export.cards import GREY, symbol
+from dtcore.text import clipped
+from dtcore.tree.node import leaf_number
 from dtcore.tree.target import Classification
-from dtcore.util import text
-from dtcore.util.arrays import Array
-from dtcore.util.text import clipped
 from tui.runtime.jobs import Task
 from tui.state.session import Session
 from tui.views.column_pictures.stacks import RISING

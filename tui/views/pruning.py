@@ -3,11 +3,11 @@
 import numpy as np
 from rich.text import Text
 
-from dtcore.prune.cost_complexity import CostComplexity
-from dtcore.prune.plan import Plan
+from dtcore import text
+from dtcore.fit.cost_complexity import CostComplexity
+from dtcore.fit.plan import Plan
+from dtcore.text import clipped
 from dtcore.tree.target import Classification
-from dtcore.util import text
-from dtcore.util.text import clipped
 from tui.views.series import guide_meaning
 from tui.views.view import PlotView, View
 from tui.widgets.chart_caption import Meaning, axes_title, caption

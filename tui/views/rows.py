@@ -4,12 +4,12 @@ from functools import partial
 
 from rich.text import Text
 
+from dtcore import text
+from dtcore.arrays import Array
 from dtcore.explain.reasons import path_name
-from dtcore.exploration.rows import NodeRows, actual_and_predicted, aligned_cells, rows_at
+from dtcore.session.rows import NodeRows, actual_and_predicted, aligned_cells, rows_at
+from dtcore.text import clipped
 from dtcore.tree.target import Classification, Regression
-from dtcore.util import text
-from dtcore.util.arrays import Array
-from dtcore.util.text import clipped
 from tui.runtime.jobs import Task
 from tui.views.view import ListView
 from tui.widgets.marks import class_name

@@ -4,16 +4,14 @@ import numpy as np
 from rich.style import Style
 from rich.text import Text
 
-from dtcore.analysis.importance import importance
-from dtcore.analysis.metrics import MEASURES, ClassScore, Score, measure_of
-from dtcore.diagram.palette import symbol
-from dtcore.training.schema import SEEN_CAVEAT
+from dtcore import text
+from dtcore.analysis.scores import MEASURES, ClassScore, Score, importance, measure_of
+from dtcore.arrays import Array, shares
+from dtcore.export.cards import symbol
+from dtcore.text import clipped
 from dtcore.tree.costs import decision_rule
+from dtcore.tree.schema import SEEN_CAVEAT
 from dtcore.tree.target import Classification, Regression
-from dtcore.util import text
-from dtcore.util.arrays import Array
-from dtcore.util.numeric import shares
-from dtcore.util.text import clipped
 from tui.runtime.jobs import Task
 from tui.views.view import Document
 from tui.widgets.marks import class_name, level_bar

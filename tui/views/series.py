@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 from rich.style import Style
 from rich.text import Text
 
-from dtcore.diagram.palette import GREY
+from dtcore.arrays import Array
+from dtcore.export.cards import GREY
 from dtcore.model import Model
-from dtcore.training.schema import Schema
-from dtcore.util.arrays import Array
+from dtcore.tree.schema import Schema
 from tui.widgets import braille
 from tui.widgets.chart_caption import Meaning
 from tui.widgets.inks import ink

@@ -3,16 +3,14 @@
 from rich.text import Text
 from textual.geometry import Region, Size
 
-from dtcore.diagram.cards import Cards
-from dtcore.diagram.drawing import Drawing
-from dtcore.diagram.fitting import Fitter
-from dtcore.diagram.layout import Room
-from dtcore.explain.changes import MOST_CHANGES, Change
-from dtcore.explain.why import Step, Why
+from dtcore import text
+from dtcore.explain.why import MOST_CHANGES, Change, Step, Why
+from dtcore.export.cards import Cards
+from dtcore.export.diagram import Drawing, Fitter
+from dtcore.export.layout import Room
+from dtcore.text import clipped
 from dtcore.tree.node import Node
 from dtcore.tree.target import Classification
-from dtcore.util import text
-from dtcore.util.text import clipped
 from tui.widgets.diagram import painted
 from tui.widgets.marks import class_name
 from tui.widgets.tabular import Column, table_lines, table_width

@@ -3,8 +3,8 @@
 from rich.text import Text
 
 from dtcore.explain.blocks import Block, Heading
-from dtcore.explain.derivation import candidate_derivation, node_derivation
 from dtcore.explain.reasons import comparison, comparison_ahead, node_name
+from dtcore.explain.working import candidate_derivation, node_derivation
 from tui.views.view import Document
 from tui.widgets.blocks import Page
 

@@ -10,7 +10,7 @@ from rich.style import Style
 from textual.color import Color
 from textual.filter import LineFilter
 
-from dtcore.util.ascii import GLYPHS, can_encode, to_ascii
+from dtcore.ascii import GLYPHS, can_encode, to_ascii
 
 _MOSTLY_FILLED = re.compile("([▄-▌]+)")
 _KEYS = {

@@ -10,9 +10,9 @@ from rich.style import Style
 from rich.text import Text
 from textual.color import Color
 
-from dtcore.diagram.palette import colour
 from dtcore.explain.blocks import Block, Formula, Grid, Heading, Legend, Prose, Tally
-from dtcore.util.text import clipped
+from dtcore.export.cards import colour
+from dtcore.text import clipped
 from tui.widgets.formulas import Spans, set_formulas, set_legend, set_tallies
 from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import BOLD, DIM, Theme, foreground

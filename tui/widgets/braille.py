@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from dtcore.util.arrays import Array, run_starts
+from dtcore.arrays import Array, run_starts
 
 BLANK = 0x2800
 DOTS_ACROSS, DOTS_UP = 2, 4

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rich.cells import cell_len
 from rich.text import Text
 
-from dtcore.util.text import clipped, clipped_in_middle, visible
+from dtcore.text import clipped, clipped_in_middle, visible
 from tui.widgets.text import apart, plain
 from tui.widgets.theme import BOLD, DIM
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from rich.style import Style
 from rich.text import Text
 
-from dtcore.diagram.drawing import Drawing
-from dtcore.diagram.faces import Piece, Role, length
-from dtcore.diagram.layout import Spot
+from dtcore.export.diagram import Drawing
+from dtcore.export.faces import Piece, Role, length
+from dtcore.export.layout import Spot
 from tui.widgets.marks import bar_cell
 from tui.widgets.text import shifted
 from tui.widgets.theme import BOLD, DIM, Theme, foreground

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Sequence
 from rich.cells import cell_len
 from rich.style import Style
 
-from dtcore.diagram.palette import symbol
 from dtcore.explain.blocks import Formula, Legend, Tally
-from dtcore.util.text import clipped, visible
+from dtcore.export.cards import symbol
+from dtcore.text import clipped, visible
 from tui.widgets.text import wrapped
 from tui.widgets.theme import BOLD, DIM
 

@@ -5,11 +5,11 @@ from functools import cache
 from rich.style import Style
 from rich.text import Text
 
-from dtcore.diagram.bars import BarCell, plain_bar, stacked_bar
-from dtcore.diagram.palette import HIGH, LOW, colour, symbol
+from dtcore.arrays import Array
+from dtcore.export.cards import HIGH, LOW, colour, symbol
+from dtcore.export.faces import BarCell, plain_bar, stacked_bar
 from dtcore.tree.node import Node
 from dtcore.tree.target import Classification, Target
-from dtcore.util.arrays import Array
 from tui.widgets.text import plain
 from tui.widgets.theme import DIM, Theme, foreground
 

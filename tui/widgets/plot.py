@@ -9,8 +9,8 @@ from rich.cells import cell_len
 from rich.style import Style
 from rich.text import Span, Text
 
-from dtcore.util.arrays import Array, run_starts
-from dtcore.util.text import DAY, clipped
+from dtcore.arrays import Array, run_starts
+from dtcore.text import DAY, clipped
 from tui.widgets import braille
 from tui.widgets.theme import DIM
 from tui.widgets.ticks import Tick, date_ticks, log_ticks, number_ticks, percent_ticks

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from dtcore.util import text
+from dtcore import text
 from tui.widgets.text import plain
 from tui.widgets.theme import DIM
 

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.style import Style
 from rich.text import Text
 
-from dtcore.util.text import visible
+from dtcore.text import visible
 from tui.widgets.theme import DIM
 
 _WRAPPER = Console(file=io.StringIO())

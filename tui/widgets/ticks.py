@@ -6,8 +6,8 @@ from decimal import Decimal
 
 import numpy as np
 
-from dtcore.util import text
-from dtcore.util.text import DAY
+from dtcore import text
+from dtcore.text import DAY
 
 Tick = tuple[float, str]
 SECOND, MINUTE = 1e6, 60e6

@@ -4,15 +4,14 @@ from collections.abc import Iterable, Sequence
 
 from rich.text import Text
 
-from dtcore.diagram.cards import amount
-from dtcore.diagram.palette import SHADES, symbol
-from dtcore.training.candidate import Candidate
-from dtcore.training.schema import Schema
+from dtcore import text
+from dtcore.arrays import Array, where
+from dtcore.export.cards import SHADES, amount, symbol
+from dtcore.fit.candidates import Candidate
 from dtcore.tree.node import Node
+from dtcore.tree.schema import Schema
 from dtcore.tree.split import Split
 from dtcore.tree.target import ROWS, Classification, Target
-from dtcore.util import text
-from dtcore.util.arrays import Array, where
 from tui.views.column_pictures.scatter import mean_colour
 from tui.views.column_pictures.stacks import class_entry
 from tui.widgets.text import plain

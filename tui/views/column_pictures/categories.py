@@ -5,17 +5,14 @@ from dataclasses import dataclass
 from rich.cells import cell_len
 from rich.text import Text
 
-from dtcore.diagram.cards import amount
-from dtcore.diagram.palette import symbol
-from dtcore.exploration.column_categories import CategoryBar, category_bars
-from dtcore.exploration.column_plot import are_whole_rows
-from dtcore.training.candidate import Candidate
-from dtcore.training.column_candidates import Groupings
-from dtcore.training.schema import Schema
+from dtcore import text
+from dtcore.arrays import where
+from dtcore.export.cards import amount, symbol
+from dtcore.fit.candidates import Candidate, Groupings
+from dtcore.session.column_plot import CategoryBar, are_whole_rows, category_bars
+from dtcore.text import clipped, visible
+from dtcore.tree.schema import Schema
 from dtcore.tree.target import MEAN, ROWS, Classification
-from dtcore.util import text
-from dtcore.util.arrays import where
-from dtcore.util.text import clipped, visible
 from tui.views.column_pictures.captions import branch_captions, first_that_fits
 from tui.views.column_pictures.category_bars import mean_bars, rate_bar, size_bar, symbols_bar
 from tui.views.column_pictures.gain import gain_name

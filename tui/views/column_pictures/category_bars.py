@@ -3,10 +3,10 @@
 from rich.style import Style
 from rich.text import Text
 
-from dtcore.diagram.bars import BarCell, plain_bar, stacked_bar
-from dtcore.diagram.palette import GREY, symbol
-from dtcore.exploration.column_categories import CategoryBar
-from dtcore.training.candidate import Candidate
+from dtcore.export.cards import GREY, symbol
+from dtcore.export.faces import BarCell, plain_bar, stacked_bar
+from dtcore.fit.candidates import Candidate
+from dtcore.session.column_plot import CategoryBar
 from dtcore.tree.target import MEAN
 from tui.views.column_pictures.scatter import mean_colour
 from tui.views.column_pictures.stacks import Stack, filling

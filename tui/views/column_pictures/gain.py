@@ -6,11 +6,11 @@ from itertools import pairwise
 import numpy as np
 from rich.style import Style
 
-from dtcore.exploration.column_plot import ColumnPlot
-from dtcore.training.candidate import Candidate
-from dtcore.training.schema import Schema
-from dtcore.util import text
-from dtcore.util.arrays import Array
+from dtcore import text
+from dtcore.arrays import Array
+from dtcore.fit.candidates import Candidate
+from dtcore.session.column_plot import ColumnPlot
+from dtcore.tree.schema import Schema
 from tui.views.column_pictures.grid import Grid
 from tui.widgets.braille import DOTS_ACROSS, DOTS_UP, braille, dot
 from tui.widgets.theme import BOLD, DIM, Theme

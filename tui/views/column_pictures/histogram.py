@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from dtcore.diagram.cards import amount
-from dtcore.exploration.column_bars import Bar, ColumnBars, Divided
-from dtcore.exploration.column_plot import are_whole_rows
-from dtcore.training.schema import Schema
+from dtcore.arrays import TOLERANCE
+from dtcore.export.cards import amount
+from dtcore.session.column_plot import Bar, ColumnBars, Divided, are_whole_rows
+from dtcore.tree.schema import Schema
 from dtcore.tree.target import ROWS, Classification
-from dtcore.util.numeric import TOLERANCE
 from tui.views.column_pictures.grid import Grid
 from tui.views.column_pictures.stacks import Stack, draw_coloured, draw_shaded, draw_symbols
 from tui.widgets.theme import DIM, Theme

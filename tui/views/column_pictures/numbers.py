@@ -4,13 +4,13 @@ from itertools import pairwise
 
 from rich.text import Text
 
-from dtcore.diagram.cards import amount
-from dtcore.exploration.column_plot import ColumnPlot
-from dtcore.training.candidate import Candidate
-from dtcore.training.schema import Schema
+from dtcore import text
+from dtcore.arrays import Array
+from dtcore.export.cards import amount
+from dtcore.fit.candidates import Candidate
+from dtcore.session.column_plot import ColumnPlot
+from dtcore.tree.schema import Schema
 from dtcore.tree.target import DEVIATION, MEAN, ROWS, Classification
-from dtcore.util import text
-from dtcore.util.arrays import Array
 from tui.views.column_pictures.captions import (
     GAP,
     branch_captions,

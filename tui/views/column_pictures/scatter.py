@@ -6,13 +6,11 @@ from itertools import pairwise
 import numpy as np
 from rich.style import Style
 
-from dtcore.diagram.palette import GREY, HIGH, LOW
-from dtcore.exploration.column_bars import Divided
-from dtcore.exploration.column_plot import Points
-from dtcore.exploration.column_scale import share_of_range
-from dtcore.training.candidate import Candidate
+from dtcore.arrays import Array
+from dtcore.export.cards import GREY, HIGH, LOW
+from dtcore.fit.candidates import Candidate
+from dtcore.session.column_plot import Divided, Points, share_of_range
 from dtcore.tree.target import MEAN, ROWS
-from dtcore.util.arrays import Array
 from tui.views.column_pictures.grid import PLAIN, Cell, Grid
 from tui.widgets.braille import DOTS_ACROSS, DOTS_UP, braille, dot
 from tui.widgets.theme import BOLD, DIM, Theme, foreground

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from rich.style import Style
 from rich.text import Text
 
-from dtcore.diagram.bars import apportioned
-from dtcore.diagram.palette import SHADES, colour, shade, symbol
+from dtcore.export.cards import SHADES, colour, shade, symbol
+from dtcore.export.faces import apportioned
 from tui.views.column_pictures.grid import Cell, Grid
 from tui.widgets.marks import class_name
 from tui.widgets.theme import Theme, foreground

@@ -6,11 +6,10 @@ from itertools import pairwise
 
 from rich.style import Style
 
-from dtcore.columns.column import Field
+from dtcore import text
 from dtcore.explain.labels import short_fractions
-from dtcore.exploration.column_bars import ColumnBars
-from dtcore.exploration.column_scale import Scale
-from dtcore.util import text
+from dtcore.session.column_plot import ColumnBars, Scale
+from dtcore.tree.field import Field
 from tui.views.column_pictures.grid import UPRIGHT, Grid
 from tui.widgets.plot import Axis
 from tui.widgets.theme import BOLD, DIM

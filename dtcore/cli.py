@@ -1,0 +1,70 @@
+"""The `dtree` command."""
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from dtcore.arguments import parser
+from dtcore.errors import DtreeError
+from dtcore.text import visible
+
+INTERRUPTED = 130
+_ENDING = [number for number in signal.Signals if number.name in ("SIGHUP", "SIGTERM")]
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    def run() -> None:
+        parsed = parser().parse_args(arguments)
+        from dtcore import commands
+
+        getattr(commands, parsed.command)(parsed)
+        sys.stdout.flush()
+
+    with _unwinding_on_signals():
+        return guarded("dtree", run)
+
+
+@contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    """A signal that would kill us raises instead, which cancels a query and removes a draft."""
+    is_main = threading.current_thread() is threading.main_thread()
+    fatal = [n for n in _ENDING if is_main and signal.getsignal(n) == signal.SIG_DFL]
+
+    def unwind(received: int, frame: object) -> None:
+        for number in fatal:  # a second one would cut the cancelling short
+            signal.signal(number, signal.SIG_IGN)
+        raise SystemExit(128 + received)
+
+    for number in fatal:
+        signal.signal(number, unwind)
+    try:
+        yield
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def guarded(program: str, run: Callable[[], None]) -> int:
+    """Run a program so that the user's mistakes end in one message and an exit code."""
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        run()
+    except DtreeError as error:
+        print(f"{program}: {visible(str(error))}", file=sys.stderr)
+        return 1
+    except MemoryError:
+        print(f"{program}: Out of memory. Take a sample, or give --max-depth.", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print(f"{program}: Interrupted.", file=sys.stderr)
+        return INTERRUPTED
+    except BrokenPipeError:  # the reader, such as `head`, has all it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        print(f"{program}: {error.strerror or error}.", file=sys.stderr)
+        return 1
+    return 0

@@ -1,1 +1,0 @@
-"""From raw columns to a `Table` of numbers, dates and categories."""

@@ -1,0 +1,119 @@
+"""PostgreSQL, through psycopg."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import pandas as pd
+
+from dtcore.database.engine import (
+    HASHES,
+    INFINITIES,
+    NAN,
+    Described,
+    Engine,
+    Reading,
+    Type,
+    driver,
+    pieces_of,
+    wrapped,
+)
+from dtcore.errors import DtreeError
+from dtcore.passwords import postgres_settings
+from dtcore.read.raw import Stored
+from dtcore.tree.sql import string_literal
+
+CONNECT_SECONDS = 10
+_MOMENT = "CASE WHEN isfinite({0}) THEN CAST(EXTRACT(EPOCH FROM {0}) * 1000000 AS BIGINT) END"
+_TEXT, _DIGITS = 'CAST({} AS TEXT) COLLATE "C"', 'CAST(FLOOR({}) AS TEXT) COLLATE "C"'
+_DOUBLE = "CAST({} AS FLOAT8)"
+_TYPES: dict[str, Reading] = {
+    **dict.fromkeys(("int2", "int4", "int8"), (Type.WHOLE, Stored("number"), "{}")),
+    "float8": (Type.FLOAT, Stored("number", missing=NAN), _DOUBLE),
+    "numeric": (Type.FLOAT, Stored("number", missing=NAN), _DOUBLE, _DIGITS),
+    "money": (Type.FLOAT, Stored("money"), "CAST(CAST({} AS NUMERIC) AS FLOAT8)"),
+    "float4": (Type.FLOAT_32, Stored("float32", missing=NAN), "{}"),
+    "bool": (Type.TRUTH, Stored("boolean"), "CAST({} AS INTEGER)"),
+    "date": (Type.MOMENT, Stored("timestamp", missing=INFINITIES), _MOMENT),
+    "timestamp": (Type.MOMENT, Stored("timestamp", missing=INFINITIES), _MOMENT),
+    "timestamptz": (Type.MOMENT, Stored("zoned", missing=INFINITIES), _MOMENT),
+    **dict.fromkeys(("text", "varchar", "bpchar"), (Type.TEXT, Stored("text"), _TEXT)),
+}
+_OTHER: Reading = Type.TEXT, Stored("other"), _TEXT
+
+
+class PostgreSQL(Engine):
+    name = "PostgreSQL"
+    dialect = "postgres"
+    fence = " OFFSET 0"
+    double = "FLOAT8"
+
+    def __init__(self, address: str) -> None:
+        super().__init__()
+        self._psycopg = driver("psycopg", self.name, "postgres")
+        try:
+            given = postgres_settings(address)
+        except ValueError as error:
+            cause = f" ({error})" if str(error) else ""
+            raise DtreeError(
+                f"The address is not valid{cause}. Its form is postgresql://user@host/name, and "
+                "then any settings, as in ?sslmode=require. In a name or a password, write @ as "
+                "%40, / as %2F, & as %26, % as %25 and a space as %20."
+            ) from None
+        usual = {"connect_timeout": CONNECT_SECONDS, "application_name": "dtree"}
+        self._settings = usual | given | {"client_encoding": "utf8"}
+
+    @contextmanager
+    def _cursor(self, sql: str) -> Iterator[Any]:
+        """Each query has a read-only transaction of its own, so that no lock outlasts it."""
+        if self._connection is None or self._connection.closed:
+            self._connection = self._psycopg.connect(**self._settings)
+            self._connection.read_only = True
+        with self._connection.transaction(force_rollback=True):
+            # Compiling a long CASE takes longer than running it.
+            self._connection.execute("SET LOCAL jit = off; SET LOCAL work_mem = '64MB'")
+            # Asking for binary results also makes the server refuse a second statement.
+            yield self._connection.execute(sql, binary=True, prepare=False)
+
+    def _tables(self) -> dict[str, list[str]]:
+        listing = """
+            SELECT nspname, relname, pg_table_is_visible(t.oid)
+            FROM pg_class t JOIN pg_namespace s ON s.oid = relnamespace
+            WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT relispartition
+              AND nspname !~ '^(pg_|information_schema$)' AND has_table_privilege(t.oid, 'SELECT')
+            ORDER BY 3 DESC, 1, 2"""
+        with self._cursor(listing) as cursor:
+            return {
+                name if is_visible else f"{schema}.{name}": [schema, name]
+                for schema, name, is_visible in cursor
+            }
+
+    def _described(self, query: str) -> list[Described]:
+        with self._cursor(f"{wrapped(query)} LIMIT 0") as cursor:
+            known = {self._psycopg.postgres.types[name].oid: how for name, how in _TYPES.items()}
+            return [
+                Described(own.name, *known.get(own.type_code, _OTHER)) for own in cursor.description
+            ]
+
+    def _pieces(self, sql: str) -> Iterator[pd.DataFrame]:
+        with self._cursor(sql) as cursor:
+            yield from pieces_of(cursor)
+
+    def _interrupt(self, connection: Any) -> None:
+        connection.cancel_safe(timeout=CONNECT_SECONDS)
+
+    def _cause(self, error: BaseException) -> str:
+        """Of a failure to connect, the last attempt's reason."""
+        said = re.sub(r"(?s)^connection .*failed: (?:FATAL: +)?", "", str(error)).split("\n\t")[0]
+        cause = super()._cause(Exception(said))
+        if isinstance(error, self._psycopg.OperationalError) and "password" in said:
+            return f"{cause} Give it in PGPASSWORD, in ~/.pgpass or in the address."
+        return cause if self._connection or said == str(error) else f"No connection: {cause}"
+
+    def literal(self, words: str) -> str:
+        """In this form a backslash means the same under any setting of the server."""
+        return "E" + string_literal(words).replace("\\", "\\\\")
+
+    def hashed(self, values: Sequence[str]) -> str:
+        return f"ABS(hash_record_extended(ROW({', '.join(values)}), 0) % {HASHES})"

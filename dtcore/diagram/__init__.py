@@ -1,1 +1,0 @@
-"""The tree as a top-down picture. The explorer and every export draw from the same layout."""

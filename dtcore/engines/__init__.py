@@ -1,1 +1,0 @@
-"""The databases' drivers, each behind one interface."""

@@ -1,1 +1,0 @@
-"""What the explorer does to a model, with nothing of the screen in it."""

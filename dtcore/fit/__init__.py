@@ -1,0 +1,1 @@
+"""Growing, editing and pruning trees, on any `Dataset`."""

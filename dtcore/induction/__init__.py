@@ -1,1 +1,0 @@
-"""Growing and editing trees, on any `Dataset`."""

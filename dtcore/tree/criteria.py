@@ -1,0 +1,245 @@
+"""The criteria: gini, entropy, gain ratio, misclassification error and variance."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from dtcore import text
+from dtcore.arrays import Array, plogp, ratio, shares
+from dtcore.text import MINUS, Sum, Term
+from dtcore.tree.target import DEVIATION
+
+# To add one for classes, write a `ClassCriterion`, and list it in `CRITERIA` and in the option.
+
+
+# Sums are whole numbers, so adding this changes only 0, and spares a test for 0/0.
+_NOT_ZERO = 1e-30
+
+
+class Figure(NamedTuple):
+    """A number that is reported for each candidate split."""
+
+    key: str
+    """In JSON, and in `Candidate.figures`."""
+    heading: str
+    name: str
+    """In a sentence."""
+
+
+class Criterion(ABC):
+    """A measure of impurity, and how splits are ranked by it. It sees statistics, never rows."""
+
+    option: str
+    """Its value of `--criterion`."""
+    impurity_name: str
+    drop: Figure
+    for_regression = False
+    needs_average_gain = False
+    """Whether a column must reach the columns' average drop to be chosen."""
+    strictly_concave = True
+    """Whether a split gains something as soon as its branches differ at all."""
+
+    @abstractmethod
+    def impurity(self, stats: Array, unit: Array | float = 1.0) -> Array:
+        """Of nodes with these statistics. A variance is in units of `unit`²."""
+
+    @abstractmethod
+    def weight(self, sums: Array) -> Array:
+        """The weight in some sums, which lie along the first axis as they do in `Bins`."""
+
+    @abstractmethod
+    def weighted_impurity(self, sums: Array) -> Array:
+        """Weight × impurity, or that less a part whose total is the same for every split."""
+
+    def chance_drop(self, stats: Array, unit: Array, categories: Array, rows: Array) -> Array:
+        """The mean drop from a branch for each category, if the categories are only noise."""
+        return np.asarray((categories - 1) / (rows - 1) * self.impurity(stats, unit))
+
+    def chance_working(self, stats: Array, categories: int, rows: str) -> str:
+        """That formula with a node's figures put in."""
+        return f"({categories:,} − 1)/({rows} − 1)·{text.figure(float(self.impurity(stats)), 4)}"
+
+    @property
+    def after(self) -> Figure:
+        """The impurity that is left after a split."""
+        return Figure(self.impurity_name, self.impurity_name, self.impurity_name)
+
+    @property
+    def ranked_by(self) -> Figure:
+        return self.drop
+
+    def score(self, drop: Array, split_info: Array) -> Array:
+        """The figure that it ranks by. A criterion ranked by its drop needs no `split_info`."""
+        return drop
+
+    def figures(self, after: Array, drop: Array, weights: Array) -> dict[str, Array]:
+        """By key. `weights` has each branch's along its last axis, and the shared-out rows'."""
+        return {self.impurity_name: after, self.drop.key: drop}
+
+    @property
+    def tabulated(self) -> list["Criterion"]:
+        """The criteria that are worked out for every candidate: the usual ones, and this one."""
+        usual: list[Criterion] = [VARIANCE] if self.for_regression else [GINI, ENTROPY]
+        return usual if any(isinstance(self, type(one)) for one in usual) else [*usual, self]
+
+
+class ClassCriterion(Criterion):
+    """A criterion that is a function of a node's class shares."""
+
+    @abstractmethod
+    def formula(self, p: Array) -> Array:
+        """The impurity of the class shares along the first axis."""
+
+    @abstractmethod
+    def working(self, weights: Mapping[int, float], total: float) -> Sum:
+        """The formula with a node's counts put in. `weights` has the classes that it holds."""
+
+    def of_counts(self, counts: Array) -> Array:
+        """The impurity of the class weights along the last axis. With no weight it is 0."""
+        return np.where(counts.any(axis=-1), self.formula(np.moveaxis(shares(counts), -1, 0)), 0.0)
+
+    def impurity(self, stats: Array, unit: Array | float = 1.0) -> Array:
+        return self.of_counts(stats[..., 1:])
+
+    def weight(self, sums: Array) -> Array:
+        return np.asarray(sums.sum(axis=0))
+
+    def weighted_impurity(self, sums: Array) -> Array:
+        weight = self.weight(sums)
+        return np.asarray(weight * self.formula(sums / (weight + _NOT_ZERO)))
+
+
+def _shares(weights: Mapping[int, float], total: float) -> list[tuple[int, str]]:
+    """Each class with its share, written as (9/14)."""
+    whole = text.count(total)
+    return [(label, f"({text.count(weight)}/{whole})") for label, weight in weights.items()]
+
+
+class Gini(ClassCriterion):
+    """The chance that two rows drawn from a node differ in class."""
+
+    option = impurity_name = "gini"
+    drop = Figure("gini_drop", "gini gain", "gini gain")
+
+    def formula(self, p: Array) -> Array:
+        """1 − Σ p², as Σ p·(1 − p), which keeps its digits at a node that is nearly pure."""
+        return np.asarray((p * (1 - p)).sum(axis=0))
+
+    def working(self, weights: Mapping[int, float], total: float) -> Sum:
+        return [Term("1"), *(Term(f"{p}²", MINUS, label) for label, p in _shares(weights, total))]
+
+
+class Entropy(ClassCriterion):
+    """The bits that it takes to name the class of a row drawn from a node."""
+
+    option = impurity_name = "entropy"
+    drop = Figure("gain", "info gain", "information gain")
+
+    def formula(self, p: Array) -> Array:
+        """−Σ p·log2 p, in bits."""
+        return np.asarray(0.0 - plogp(p).sum(axis=0))
+
+    def working(self, weights: Mapping[int, float], total: float) -> Sum:
+        return [Term(f"{p}·log₂{p}", MINUS, label) for label, p in _shares(weights, total)]
+
+    def chance_drop(self, stats: Array, unit: Array, categories: Array, rows: Array) -> Array:
+        """2·ln 2 · rows · gain is the G statistic, whose mean is its degrees of freedom."""
+        classes = np.count_nonzero(stats[..., 1:], axis=-1)
+        return np.asarray((categories - 1) * (classes - 1) / (2 * rows * np.log(2)))
+
+    def chance_working(self, stats: Array, categories: int, rows: str) -> str:
+        return f"({categories:,} − 1)·({np.count_nonzero(stats[1:])} − 1)/(2·{rows}·ln 2)"
+
+    def figures(self, after: Array, drop: Array, weights: Array) -> dict[str, Array]:
+        split_info = self.of_counts(weights)
+        ratios = {"split_info": split_info, RATIO.key: GAIN_RATIO.score(drop, split_info)}
+        return super().figures(after, drop, weights) | ratios
+
+
+RATIO = Figure("gain_ratio", "ratio", "gain ratio")
+
+
+class GainRatio(Entropy):
+    """C4.5's: the gain over the split information, which is the entropy of the branches' sizes."""
+
+    option = "gain-ratio"
+    ranked_by = RATIO
+    needs_average_gain = True
+
+    def score(self, drop: Array, split_info: Array) -> Array:
+        return ratio(drop, split_info)
+
+
+class Misclassification(ClassCriterion):
+    """The share of a node's rows that its commonest class gets wrong."""
+
+    option, impurity_name = "misclassification", "error"
+    drop = Figure("error_drop", "error gain", "error gain")
+    strictly_concave = False
+
+    def formula(self, p: Array) -> Array:
+        """1 − the largest share."""
+        return np.asarray(1 - p.max(axis=0))
+
+    def working(self, weights: Mapping[int, float], total: float) -> Sum:
+        label = max(weights, key=weights.__getitem__)
+        return [Term("1"), Term(text.fraction(weights[label], total), MINUS, label)]
+
+    def chance_drop(self, stats: Array, unit: Array, categories: Array, rows: Array) -> Array:
+        """The error follows a share's distance from the node's, where gini follows its square."""
+        return np.asarray(np.sqrt((categories - 1) / (rows - 1)) * self.impurity(stats))
+
+    def chance_working(self, stats: Array, categories: int, rows: str) -> str:
+        error = text.figure(float(self.impurity(stats)), 4)
+        return f"√(({categories:,} − 1)/({rows} − 1))·{error}"
+
+
+class Variance(Criterion):
+    """The mean squared distance of the target from its mean."""
+
+    option, impurity_name = "squared-error", "variance"
+    drop = Figure("variance_drop", "reduction", "variance reduction")
+    for_regression = True
+
+    def impurity(self, stats: Array, unit: Array | float = 1.0) -> Array:
+        with np.errstate(over="ignore"):
+            return np.asarray((stats[..., DEVIATION] / unit) ** 2)
+
+    def weight(self, sums: Array) -> Array:
+        return np.asarray(sums[0])
+
+    def weighted_impurity(self, sums: Array) -> Array:
+        """Σ w·(y − mean)² is Σ w·y² − (Σ w·y)² / Σ w, and no split changes the first part."""
+        weight, moment = sums
+        return np.asarray(moment * moment / (-_NOT_ZERO - weight))
+
+
+GINI, ENTROPY, GAIN_RATIO, VARIANCE = Gini(), Entropy(), GainRatio(), Variance()
+MISCLASSIFICATION = Misclassification()
+CRITERIA: dict[str, Criterion] = {
+    criterion.option: criterion
+    for criterion in (GINI, ENTROPY, GAIN_RATIO, MISCLASSIFICATION, VARIANCE)
+}
+
+
+# The charge for chance: what a column of many categories would gain if it were only noise.
+#
+# With hundreds of categories, some grouping fits any target. So CART takes off such a column's
+# gain what a branch for each category would gain on average if the target were shuffled, and ranks
+# the column by what is left. Each criterion has its own formula, in `Criterion.chance_drop`.
+
+
+FREE_CATEGORIES = 32
+"""A column with no more than these in training is not charged."""
+
+
+def effective_share(weights: Array, rows: Array) -> Array:
+    """The share of their number that some rows are worth, where they weigh unequally.
+
+    Chance moves a weighted mean as far as it would a plain mean of (Σw)² / Σw² rows (Kish).
+    Along its last axis, `rows` tells how many have each weight.
+    """
+    weights = weights / weights.max()
+    return np.asarray((rows @ weights) ** 2 / (rows @ weights**2) / rows.sum(axis=-1))

@@ -1,1 +1,0 @@
-"""Helpers for arrays, text and files, which know nothing of trees."""
