@@ -14,10 +14,11 @@ from dtcore.database.dataset import Data
 from dtcore.database.prepare import prepare
 from dtcore.errors import DtreeError, warn
 from dtcore.loading import check_row_order, features_frame, joined_table, load_table, target_cells
-from dtcore.model import Model, fit
+from dtcore.model import Model
 from dtcore.options import Options, checked_number
 from dtcore.read.source import Source
 from dtcore.session.reports import Question, splits_report
+from dtcore.state import ModelState, fit
 from dtcore.table.table import Table
 from dtcore.tree.criteria import ENTROPY, GINI
 
@@ -34,7 +35,7 @@ def entropy(counts: ArrayLike) -> float:
 
 def grow(frame: Source, target: Any = None, **options: Any) -> Model:
     """Grow a tree on a DataFrame, a file or a bundled table. `target` is a column's name, or y."""
-    return fit(dataset_of(frame, target, **options))
+    return Model(fit(dataset_of(frame, target, **options)))
 
 
 def splits(
@@ -63,7 +64,7 @@ def splits(
 
 def load(path: str | Path) -> Model:
     """Open a saved tree."""
-    return Model.opened(path)
+    return Model(ModelState.opened(path))
 
 
 def dataset_of(frame: Source, target: Any = None, **options: Any) -> Data:

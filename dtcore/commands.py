@@ -16,7 +16,6 @@ import simplejson
 
 from dtcore import progress, text
 from dtcore.analysis.scores import ClassScore, Score
-from dtcore.api import load
 from dtcore.arguments import given_options, options_of
 from dtcore.database.dataset import Data
 from dtcore.database.prepare import prepare
@@ -26,14 +25,15 @@ from dtcore.explain.blocks import Grid, Heading
 from dtcore.explain.listing import lookahead_cells, stability_cells, tree_lines
 from dtcore.explain.reasons import as_class, why_chosen, why_first_ahead
 from dtcore.explain.working import node_blocks
+from dtcore.export import formats
 from dtcore.export.diagram import NARROWEST
-from dtcore.export.formats import format_for
 from dtcore.export.frames import Evaluation, write_csv
 from dtcore.export.handout import markdown
 from dtcore.export.sql import Query, SqlTable
+from dtcore.export.why import explanation
 from dtcore.files import Input, check_destination, check_ending, expanded, writing
 from dtcore.loading import load_table
-from dtcore.model import Model, fit
+from dtcore.model import Model
 from dtcore.options import HANDOUTS
 from dtcore.read.bundled import BUNDLED
 from dtcore.read.raw import Origin, unique_names
@@ -47,6 +47,7 @@ from dtcore.session.reports import (
     grow_report,
     splits_report,
 )
+from dtcore.state import ModelState, fit
 from dtcore.text import visible
 from dtcore.tree.costs import decision_rule
 from dtcore.tree.node import by_leaf
@@ -188,7 +189,7 @@ def grid_notes(report: SplitsReport) -> list[str]:
     return [f"Lookahead tried a grid of the candidates of {text.listed(coarse, 5)}."]
 
 
-def score_lines(model: Model, scores: dict[str, Score]) -> Iterator[str]:
+def score_lines(model: ModelState, scores: dict[str, Score]) -> Iterator[str]:
     yield ""
     if model.pruning:
         yield model.pruning.verdict
@@ -276,11 +277,11 @@ def grow(parsed: Namespace) -> None:
         scored = model.scores()
         if parsed.output:
             model.save(parsed.output)
-        explanation = model.explain() if parsed.explain else None
+        solution = formats.export(model, "solution") if parsed.explain else None
     if parsed.json:
         show_json(grow_report(model, scored))
-    elif explanation:
-        print(explanation, end="")
+    elif solution:
+        print(solution, end="")
     else:
         show(tree_lines(model.schema, model.root))
         show(score_lines(model, scored))
@@ -288,16 +289,16 @@ def grow(parsed: Namespace) -> None:
 
 
 def predict(parsed: Namespace) -> None:
-    model, options = load(parsed.tree), options_of(parsed)
+    model, options = ModelState.opened(parsed.tree), options_of(parsed)
     check_ending(parsed.output or "", [".csv"], "CSV")
     with progress_line():
         origin, raw = model.reader.read(source_of(parsed.data), options)
         rows = model.reader.conform(raw, options)
         added = {"prediction": pd.Series(model.predict(rows))}
     if parsed.proba:
-        added |= {f"p_{label}": shares for label, shares in model.predict_proba(rows).items()}
+        added |= {f"p_{label}": shares for label, shares in model.probabilities(rows).items()}
     if parsed.leaf:
-        added["leaf"] = pd.Series(model.apply(rows))
+        added["leaf"] = pd.Series(model.leaf_numbers(rows))
         if named := by_leaf(model.schema.segment_names, model.root):
             added["segment"] = added["leaf"].map(named)
     # The new columns keep their documented names, and an input column of that name gives way.
@@ -318,23 +319,23 @@ def predict(parsed: Namespace) -> None:
 
 
 def why(parsed: Namespace) -> None:
-    model, options = load(parsed.tree), options_of(parsed)
+    model, options = ModelState.opened(parsed.tree), options_of(parsed)
     with progress_line():
         origin, raw = model.reader.read(source_of(parsed.data), options)
     count = len(raw.columns[0])
     if not 1 <= parsed.row <= count:
         raise DtreeError(f"{origin.name} has rows 1 to {count:,}, and no row {parsed.row:,}.")
     rows = model.reader.conform(raw, options)
-    explanation = model.explanation(raw, rows, parsed.row - 1, f"Row {parsed.row:,}")
+    explained = explanation(model, raw, rows, row=parsed.row - 1, name=f"Row {parsed.row:,}")
     if parsed.json:
-        show_json(explanation)
+        show_json(explained)
     else:
-        show(explanation.lines(shutil.get_terminal_size((100, 24)).columns))
+        show(explained.lines(shutil.get_terminal_size((100, 24)).columns))
     note([*raw.notes, *rows.cautions])
 
 
 def relabel(parsed: Namespace) -> None:
-    model, names, path = load(parsed.tree), {}, parsed.output or parsed.tree
+    model, names, path = ModelState.opened(parsed.tree), {}, parsed.output or parsed.tree
     for typed in parsed.name:
         number, sign, names[number] = typed.partition("=")
         if not sign:
@@ -344,22 +345,31 @@ def relabel(parsed: Namespace) -> None:
     check_ending(parsed.output or "", [".json"], "a saved tree")
     model = model.relabel(names, **given_options(parsed))
     model.save(path)
-    show(model.export("rules").splitlines())
+    show(formats.export(model, "rules").splitlines())
     note([*filter(None, [decision_rule(model.schema.target)]), f"Saved the tree as {path}."])
 
 
 def export(parsed: Namespace) -> None:
-    model = load(parsed.tree)
+    model = ModelState.opened(parsed.tree)
     if parsed.output:
         check_destination(parsed.output, [expanded(parsed.tree), path_of(model.schema.origin)])
-    form = format_for(parsed.output, parsed.format)
+    form = formats.format_for(parsed.output, parsed.format)
     model, width = ready_to_score(model) if form == "html" else model, parsed.width
     model = with_its_data(model) if form in HANDOUTS else model
     if form == "diagram" and width is None and parsed.output in (None, "-") and sys.stdout.isatty():
         width = max(shutil.get_terminal_size().columns, NARROWEST)
-    names = "table", "columns", "lower_case", "leaf", "proba", "dialect"
-    for_sql = {name: getattr(parsed, name) for name in names}
-    exported = model.export(form, parsed.max_depth, width=width, ascii=parsed.ascii, **for_sql)
+    exported = Model(model).export(
+        form,
+        max_depth=parsed.max_depth,
+        table=parsed.table,
+        columns=parsed.columns,
+        lower_case=parsed.lower_case,
+        width=width,
+        ascii=parsed.ascii,
+        leaf=parsed.leaf,
+        proba=parsed.proba,
+        dialect=parsed.dialect,
+    )
     with _output(parsed, path_of(model.schema.origin)) as stream:
         stream.write(exported)
     if form == "sql":
@@ -403,7 +413,7 @@ def _table_to_grow(parsed: Namespace) -> Data:
 
 
 def evaluate(parsed: Namespace) -> None:
-    model, options = load(parsed.tree), options_of(parsed)
+    model, options = ModelState.opened(parsed.tree), options_of(parsed)
     with progress_line():
         model = ready_to_score(model)
         comparison = model.compare(source_of(parsed.data), options, parsed.label)

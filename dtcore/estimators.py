@@ -12,10 +12,11 @@ from dtcore.arrays import Array
 from dtcore.errors import DtreeError, warn
 from dtcore.fit.memory import prepare_in_memory
 from dtcore.loading import load_table
-from dtcore.model import fit
+from dtcore.model import Model, state_of
 from dtcore.options import DEFAULTS, Options
 from dtcore.read.raw import Raw
 from dtcore.read.structured import as_frame
+from dtcore.state import ModelState, fit
 from dtcore.table.identifiers import identifier
 from dtcore.table.new_rows import NewRows
 from dtcore.table.table import Column
@@ -135,7 +136,7 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         warn([*table.notes, *notes], stacklevel=3)
         features = tuple(column.name for column in columns if column.name not in left_out)
         dataset = prepare_in_memory(table, replace(options, features=features))
-        self.model_ = replace(fit(dataset), dataset=None, pruning=None)
+        self.model_ = Model(replace(fit(dataset), dataset=None, pruning=None))
         self._names = table.names[: self.n_features_in_]
         return self
 
@@ -147,28 +148,30 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
             raise DtreeError(f"sample_weight must have the shape ({rows},), not {weight.shape}.")
         return weight
 
+    @property
+    def _state(self) -> ModelState:
+        check_is_fitted(self, "model_")
+        return state_of(self.model_)
+
     def _new_rows(self, X: Any) -> NewRows:
         """Missing values and unseen categories are routine here, and give no warning."""
-        check_is_fitted(self, "model_")
-        X, reader = self._checked(X, reset=False), self.model_.reader
+        reader = self._state.reader
+        X = self._checked(X, reset=False)
         if reader.is_ready(X):
-            return reader.of_array(X, self.model_.columns_used)
+            return reader.of_array(X, self._state.columns_used)
         raw = Raw.of(pd.DataFrame(X), {"format": "DataFrame"})
         return reader.conform(replace(raw, header=self._names), DEFAULTS)
 
     @property
     def feature_importances_(self) -> Array:
-        check_is_fitted(self, "model_")
-        shares = importance(self.model_.schema, self.model_.root.tree)
+        shares = importance(self._state.schema, self._state.root.tree)
         return np.array([shares.get(column, 0.0) for column in range(self.n_features_in_)])
 
     def get_depth(self) -> int:
-        check_is_fitted(self, "model_")
-        return self.model_.depth
+        return self._state.depth
 
     def get_n_leaves(self) -> int:
-        check_is_fitted(self, "model_")
-        return self.model_.leaves
+        return self._state.leaves
 
 
 def _with_class_weights(class_weight: Any, y: Array, weight: Any) -> Array | None:
@@ -223,12 +226,12 @@ class DecisionTreeClassifier(ClassifierMixin, _Tree):  # type: ignore[misc]
         )
 
     def predict_proba(self, X: Any) -> Array:
-        rows, model = self._new_rows(X), self.model_
+        rows, model = self._new_rows(X), self._state
         return leaf_values(model.root, model.schema.target.rates, rows.values, np.arange(rows.rows))
 
     def predict(self, X: Any) -> Array:
         shares = self.predict_proba(X)
-        return np.asarray(self.classes_[self.model_.schema.target.decide(shares)])
+        return np.asarray(self.classes_[self._state.schema.target.decide(shares)])
 
 
 class DecisionTreeRegressor(RegressorMixin, _Tree):  # type: ignore[misc]
@@ -241,5 +244,4 @@ class DecisionTreeRegressor(RegressorMixin, _Tree):  # type: ignore[misc]
         return self._fit(frame, y, self._weights(sample_weight, len(y)), "regression")
 
     def predict(self, X: Any) -> Array:
-        frame = self._new_rows(X)
-        return self.model_.predict(frame)
+        return self._state.predict(self._new_rows(X))

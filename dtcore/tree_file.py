@@ -160,7 +160,7 @@ def lines(saved: Saved, folder: Path | None) -> Iterator[str]:
         data["relative"] = os.path.relpath(origin.location, folder) if same_drive else None
     if schema.unused.total:
         data["left_out"] = schema.unused._asdict()
-    task = "classification" if isinstance(target, Classification) else "regression"
+    task = target.task
     options = replace(schema.options, target=target.name, task=task).given()
     head = {"format": FORMAT, "version": VERSION, "data": data, "options": options}
     head["target"] = _saved_target(target)
@@ -451,7 +451,7 @@ def _fill(field: Field, saved: Any) -> float:
 def _target(saved: dict[str, Any], options: Options) -> Target:
     (name,) = _texts([saved["name"]])
     if options.task == "regression":
-        return Regression(name, *_numbers([saved["spread"]]))
+        return Regression(name, spread=_numbers([saved["spread"]])[0])
     labels, weights = tuple(saved["labels"]), saved["class_weights"]
     _expect(labels and all(isinstance(x, (str, int, float)) for x in labels), "a class is no label")
     _expect(weights is None or len(weights) == len(labels), "the class weights do not fit")
@@ -504,7 +504,7 @@ def _tree(schema: Schema, nodes: list[dict[str, Any]]) -> Tree:
 
 
 def _stats(target: Target, saved: list[Any]) -> Array:
-    width = 1 + len(target.labels) if isinstance(target, Classification) else 4
+    width = target.width
     _expect({*map(len, saved)} == {width}, "a node's figures do not fit")
     stats = np.array(_numbers([*chain.from_iterable(saved)])).reshape(-1, width)
     unsigned = stats if isinstance(target, Classification) else np.delete(stats, MEAN, axis=1)

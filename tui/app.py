@@ -70,7 +70,7 @@ class ExplorerApp(App[None]):
 
     @property
     def model(self) -> Model | None:
-        return self.explorer.session.exploration.model if self.explorer else None
+        return Model(self.explorer.session.exploration.model) if self.explorer else None
 
     def on_mount(self) -> None:
         self.animation_level, self._own_loop = "none", asyncio.get_running_loop()

@@ -53,6 +53,7 @@ def run(
 
     `returns_model` tells the user, on quitting, that the caller keeps the tree.
     """
+    from dtcore.model import Model, state_of
     from tui.app import ExplorerApp
     from tui.runtime.process import run_in_terminal
 
@@ -64,4 +65,7 @@ def run(
         raise DtreeError(failure)
     if app.return_code:
         raise SystemExit(app.return_code)
-    return app.model
+    left = app.model
+    if left and isinstance(source, Model) and state_of(left).root is state_of(source).root:
+        return type(source)(state_of(left))  # an imitation that is unchanged keeps its agreement
+    return left

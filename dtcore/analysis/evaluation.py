@@ -23,7 +23,7 @@ from dtcore.tree.node import Node, by_leaf
 from dtcore.tree.predict import chunk_size, descend
 from dtcore.tree.schema import Schema
 from dtcore.tree.split import Branch
-from dtcore.tree.target import ROWS, Classification, Target
+from dtcore.tree.target import ROWS, Target
 from dtcore.tree.tree import Tree
 
 NOW = "now"
@@ -113,7 +113,7 @@ def compare(
 ) -> Comparison:
     target, tree, scores = schema.target, root.tree, tree_scores(schema, root, dataset)
     sizes, stats, score = _measured(target, root, sample)
-    if isinstance(target, Classification) and target.class_weights:  # as the tree's own have them
+    if target.class_weights:  # as the tree's own have them
         stats[:, 1:] *= target.class_weights
     if score is not None:
         scores[NOW] = replace(score, rows=round(stats[0, ROWS]), weighted=sample.weight is not None)

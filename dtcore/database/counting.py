@@ -30,7 +30,7 @@ from dtcore.table.sampling import stable_random
 from dtcore.tree.region import region_along
 from dtcore.tree.split import Branch
 from dtcore.tree.sql import ALWAYS, NESTED_DEPTH, case, chained, float_literal
-from dtcore.tree.target import DEVIATION, MEAN, ROWS, Classification, Target
+from dtcore.tree.target import DEVIATION, MEAN, ROWS, Target
 
 # Which of a table's rows count, how often, and with what weight.
 
@@ -445,7 +445,7 @@ class CountCache(CountedRows):
     ) -> None:
         super().__init__(survey, columns, population, outcome)
         self.root, target = CountedNode(), outcome.target
-        self.nothing = np.zeros(1 + len(target.labels) if isinstance(target, Classification) else 4)
+        self.nothing = np.zeros(target.width)
         self._sums: dict[bytes, pd.DataFrame] = {}
         self._asking, self._kept, self._bytes = threading.Lock(), set[CountedNode](), 0
 

@@ -41,7 +41,7 @@ from dtcore.tree.region import Region
 from dtcore.tree.route import entries_at
 from dtcore.tree.split import MISSING, Branch, Route, Split, Splits
 from dtcore.tree.sql import case
-from dtcore.tree.target import DEVIATION, MEAN, ROWS, Classification
+from dtcore.tree.target import DEVIATION, MEAN, ROWS
 from dtcore.tree.tree import Tree
 
 # The histograms of some columns at some nodes, in at most two scans.
@@ -161,7 +161,7 @@ class DatabaseBatch(NodeBatch):
 
     def _weighted(self, stats: Array) -> Array:
         target = self.dataset.target
-        if isinstance(target, Classification) and target.class_weights:
+        if target.class_weights:
             return np.asarray(stats * (1, *target.class_weights))
         return stats
 

@@ -142,7 +142,7 @@ def node_cells(comparison: Comparison, nodes: Sequence[int]) -> list[Cells]:
 
     columns = [Cells("rows", n, [*map(count, p.rows[at].tolist())]) for n, p in periods.items()]
     columns += [Cells("share", n, [*map(text.percent, p.share[at])]) for n, p in periods.items()]
-    rate = "rate" if isinstance(target, Classification) else "mean"
+    rate = target.estimate_name
     columns.append(Cells(rate, "then", rates(comparison.then)))
     if comparison.holdout:
         columns.append(Cells(rate, "holdout", rates(comparison.holdout)))

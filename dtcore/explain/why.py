@@ -221,7 +221,7 @@ class _Search:
         tree, target, order = self.root.tree, self.schema.target, count()
         said = target.decide(target.value(tree.bases))
         others = np.concatenate(([0], (tree.is_leaf & (said != self.predicted)).cumsum()))
-        has_two_classes = isinstance(target, Classification) and len(target.labels) == 2
+        has_two_classes = len(target.labels) == 2
         heap = [(0, 0.0, next(order), 0, dict[int, Region](), dict[int, float]())]
         for visits in count():
             if not heap or (self.found and visits > MOST_VISITS):

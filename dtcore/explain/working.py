@@ -68,7 +68,7 @@ def candidate_derivation(
 
 def class_weights(schema: Schema) -> list[Prose]:
     target = schema.target
-    if not (isinstance(target, Classification) and target.class_weights):
+    if not (target.class_weights):
         return []
     pairs = zip(target.names, target.class_weights, strict=True)
     return [Prose(f"A row weighs {listed([f'{figure(w)} if {name}' for name, w in pairs], 6)}.")]

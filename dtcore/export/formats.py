@@ -4,15 +4,16 @@ from pathlib import Path
 
 from dtcore.errors import DtreeError, unknown
 from dtcore.export.diagram import Page, diagram
+from dtcore.export.frames import csv_of, segments_frame
 from dtcore.export.graphs import dot, mermaid
+from dtcore.export.handout import Handout, printed_table
 from dtcore.export.python import python
 from dtcore.export.rules import rules
 from dtcore.export.sql import Query, SqlTable
 from dtcore.export.svg import svg
 from dtcore.files import check_ending
 from dtcore.options import FORMATS, HANDOUTS
-from dtcore.tree.node import Node
-from dtcore.tree.schema import Schema
+from dtcore.state import ModelState
 
 _READABLE = {"rules": rules, "svg": svg, "dot": dot, "mermaid": mermaid}
 WITH_DEPTH = (*_READABLE, "diagram", "html")
@@ -20,7 +21,7 @@ WITH_DEPTH = (*_READABLE, "diagram", "html")
 _SQL_FLAGS = "--table, --columns, --lower-case, --leaf, --proba and --dialect"
 
 
-def check_options(form: str, max_depth: int | None, table: SqlTable, page: Page) -> None:
+def _check_options(form: str, max_depth: int | None, table: SqlTable, page: Page) -> None:
     """Refuse an unknown format, and options that a format has no use for."""
     if str(form) not in FORMATS:
         raise unknown("format", str(form), FORMATS)
@@ -40,19 +41,48 @@ def check_options(form: str, max_depth: int | None, table: SqlTable, page: Page)
 
 
 def export(
-    schema: Schema,
-    root: Node,
+    model: ModelState,
     form: str,
-    max_depth: int | None,
-    table: SqlTable,
-    page: Page,
+    max_depth: int | None = None,
+    table: SqlTable = SqlTable(),  # noqa: B008
+    page: Page = Page(),  # noqa: B008
 ) -> str:
-    """One of the formats that are made from the tree alone, once `check_options` has passed."""
-    if form == "diagram":
-        return diagram(schema, root, max_depth, page)
+    """The tree in one of the `FORMATS`. `table` is for SQL, and `page` for the diagram."""
+    _check_options(form, max_depth, table, page)
+    schema, root = model.schema, model.root
     if form in _READABLE:
         return _READABLE[form](schema, root, max_depth)
-    return Query(schema, root, table).sql() if form == "sql" else python(schema, root)
+    if form == "diagram":
+        return diagram(schema, root, max_depth, page)
+    if form == "sql":
+        return Query(schema, root, table).sql()
+    if form == "python":
+        return python(schema, root)
+    if form == "segments":
+        return csv_of(segments_frame(model.segment_table()))
+    if form == "html":
+        from dtcore.export.report import report  # only HTML needs Jinja
+
+        return report(model.segment_table(), model.dataset, max_depth)
+    return _handout(model, form)
+
+
+def _handout(model: ModelState, form: str) -> str:
+    """The worked solution or the exercise sheet, in Markdown or as a page to print."""
+    dataset = model.data.require_all_rows("A handout")
+    handout = Handout(
+        schema=model.schema,
+        dataset=dataset,
+        root=model.root,
+        pruning=model.pruning,
+        table=printed_table(dataset),
+        is_exercise=form.startswith("exercise"),
+    )
+    if not form.endswith("html"):
+        return handout.markdown()
+    from dtcore.export.report import handout_page  # only HTML needs Jinja
+
+    return handout_page(handout)
 
 
 def format_for(path: str | None, asked: str | None) -> str:

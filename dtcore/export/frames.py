@@ -243,7 +243,7 @@ def _summary(comparison: Comparison) -> dict[str, Any]:
 
 def _node_figures(comparison: Comparison) -> dict[str, Any]:
     target, leaf, predicted = comparison.schema.target, comparison.leaf, comparison.predicted
-    rate = "rate" if isinstance(target, Classification) else "mean"
+    rate = target.estimate_name
 
     def figures(prefix: str, period: Period | None) -> dict[str, Array]:
         if period is None:
@@ -255,9 +255,7 @@ def _node_figures(comparison: Comparison) -> dict[str, Any]:
     return {
         "leaf": pd.arrays.IntegerArray(leaf, leaf == 0),
         "name": [comparison.names.get(number) for number in leaf.tolist()],
-        "prediction": (
-            target.as_labels(predicted) if isinstance(target, Classification) else predicted
-        ),
+        "prediction": (target.as_labels(predicted)),
         **figures("", comparison.now),
         "scored_rows": whole_counts(comparison.scored_rows),
         **figures("train_", comparison.then),

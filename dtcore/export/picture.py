@@ -31,7 +31,6 @@ from dtcore.text import percent
 from dtcore.tree.costs import decision_rule
 from dtcore.tree.node import Node
 from dtcore.tree.schema import SEEN_CAVEAT, Schema
-from dtcore.tree.target import Classification
 
 # The colours of a picture on a white ground.
 
@@ -168,7 +167,7 @@ class Wording:
 
     def __init__(self, cards: Cards, is_brief: bool = False) -> None:
         self.cards, self.is_brief, target = cards, is_brief, cards.schema.target
-        self.classes = target.names if isinstance(target, Classification) else ()
+        self.classes = target.names
         self.of, self._test = lru_cache(None)(self._words), lru_cache(None)(self._branch_test)
 
     @property

@@ -131,7 +131,7 @@ class Subject:
     @property
     def classes(self) -> tuple[str, ...]:
         target = self.schema.target
-        return target.names if isinstance(target, Classification) else ()
+        return target.names
 
     @property
     def target(self) -> Markup:

@@ -1,15 +1,18 @@
 """One row's explanation as the command's JSON, and as text."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from html import escape
 from typing import Any
 
 from dtcore import text
 from dtcore.arrays import Array
 from dtcore.explain.blocks import Grid
-from dtcore.explain.why import Step, Why
+from dtcore.explain.why import Row, Step, Why
 from dtcore.export.diagram import path_lines
+from dtcore.read.raw import Raw
+from dtcore.state import ModelState
+from dtcore.table.new_rows import NewRows, one_row
 from dtcore.table.table import Column
 from dtcore.tree.field import Field
 from dtcore.tree.target import Classification
@@ -114,3 +117,17 @@ class Explanation(dict[str, Any]):
 
     def _repr_html_(self) -> str:
         return f'<pre style="line-height: 1.15">{escape(repr(self))}</pre>'
+
+
+def explanation(
+    model: ModelState,
+    raw: Raw,
+    rows: NewRows,
+    row: int,
+    name: str,
+    derived: Callable[[Row], Row] | None = None,
+) -> Explanation:
+    """Of one of some new rows. `derived` sends changed values through an imported pipeline."""
+    values, written = one_row(raw, model.schema, rows, model.columns_used, row)
+    why = Why(model.schema, model.root, values, written, derived)
+    return Explanation(why, model.dataset.table.columns if model.dataset else (), name)

@@ -11,7 +11,7 @@ from dtcore.tree.algorithms import Algorithm, Missing
 from dtcore.tree.criteria import FREE_CATEGORIES, effective_share
 from dtcore.tree.schema import Schema
 from dtcore.tree.split import Splits
-from dtcore.tree.target import ROWS, Classification
+from dtcore.tree.target import ROWS
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ class Constraints:
     def effective_rows(self, stats: Array) -> Array:
         """What the rows of some nodes are worth against chance, under row and class weights."""
         target, rows = self.schema.target, stats[..., ROWS] * self.weights_share
-        if isinstance(target, Classification) and target.class_weights:
+        if target.class_weights:
             rows = rows * effective_share(np.array(target.class_weights), target.rates(stats))
         return np.maximum(rows, 2)
 

@@ -172,7 +172,7 @@ def losses(
     centre = 0.0 if isinstance(target, Classification) else tree.stats[0, MEAN]
     value = (target.value(tree.bases) - centre) / unit
     width, ever_a_leaf = value.shape[1], first < stop
-    if isinstance(target, Classification) and (target.class_weights or target.worth is not None):
+    if target.class_weights or target.worth is not None:
         value = np.hstack((value, target.rates(tree.bases)))
     size = max(chunk_size(tree) // (value.shape[1] if tree.splits.shares_out else 1), 1)
     for chunk in (slice(start, start + size) for start in range(0, len(rows), size)):

@@ -47,7 +47,7 @@ from dtcore.tree.field import is_missing
 from dtcore.tree.route import Columns, NodeRows, Step, assign, entries_along, entries_at, spread
 from dtcore.tree.schema import Schema, UnusedRows
 from dtcore.tree.split import MISSING, Route, Splits
-from dtcore.tree.target import DEVIATION, MEAN, Classification, Regression, Target
+from dtcore.tree.target import DEVIATION, MEAN, Regression, Target
 
 # The rows at some nodes, in memory.
 
@@ -341,7 +341,7 @@ class MemoryDataset(TableDataset):
     def growing_weights(self, rows: Array | slice = slice(None)) -> Array | None:
         """Their own weights times their classes', if there are either."""
         weight, target = None if self.row_weight is None else self.row_weight[rows], self.target
-        if isinstance(target, Classification) and target.class_weights:
+        if target.class_weights:
             by_class = np.array(target.class_weights)[self.y[rows]]
             weight = by_class if weight is None else by_class * weight
         return weight

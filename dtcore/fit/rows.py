@@ -9,7 +9,7 @@ from dtcore.lazy import lazy
 from dtcore.tree.field import is_missing
 from dtcore.tree.route import Columns, NodeRows
 from dtcore.tree.schema import Schema
-from dtcore.tree.target import MEAN, ROWS, Classification
+from dtcore.tree.target import MEAN, ROWS
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +58,7 @@ class RowWeights:
     def __init__(self, rows: Rows, entries: NodeRows, stats: Array) -> None:
         self.entries, self.stats, self.target = entries, stats, rows.schema.target
         self.y, self.node_weight = rows.y.take(entries.rows), self.target.weight(stats)
-        self.classes = len(self.target.labels) if isinstance(self.target, Classification) else 0
+        self.classes = len(self.target.labels)
         self._weight = rows.weights(entries)
         self.uniform = self._weight is None
         self.weighs_rows = rows.weight is not None

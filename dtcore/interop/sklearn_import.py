@@ -18,6 +18,7 @@ from dtcore.loading import joined_table, target_cells
 from dtcore.model import Model
 from dtcore.options import Options
 from dtcore.read.raw import Cells
+from dtcore.state import ModelState
 from dtcore.tree.costs import WIDEST_RATIO, deciding
 from dtcore.tree.node import Node
 from dtcore.tree.schema import Imported
@@ -74,9 +75,9 @@ def from_sklearn(
         nodes, differences = _with_number_values(dataset, given, own.estimator, order)
     else:
         nodes, differences = _with_class_values(dataset, given, own.estimator.tree_, order)
-    imported = Model(replace(dataset.schema, imported=differences), Node.of(nodes), dataset)
+    imported = ModelState(replace(dataset.schema, imported=differences), Node.of(nodes), dataset)
     _check(imported, undone.table, own, steps.transform(inputs))
-    return imported
+    return Model(imported)
 
 
 def _index_of(X: Any, rows: int) -> "pd.Index[Any]":
@@ -128,7 +129,7 @@ def _options(tree: FittedTree, rows: int) -> dict[str, Any]:
     return options
 
 
-def _check(imported: Model, table: pd.DataFrame, tree: FittedTree, inputs: Any) -> None:
+def _check(imported: ModelState, table: pd.DataFrame, tree: FittedTree, inputs: Any) -> None:
     """Refuse a tree that works in some way that is not known here."""
     rows = imported.reader.conform(imported.reader.read(table, Options())[1], Options())
     try:
@@ -139,7 +140,7 @@ def _check(imported: Model, table: pd.DataFrame, tree: FittedTree, inputs: Any) 
         differs = imported.predict(rows) != theirs[:, 0]
     else:
         differs = imported.predict(rows) != classes[theirs.argmax(axis=1)]
-        differs |= (np.abs(imported.predict_proba(rows).to_numpy() - theirs) > 1e-8).any(axis=1)
+        differs |= (np.abs(imported.probabilities(rows).to_numpy() - theirs) > 1e-8).any(axis=1)
     if differs.any():
         raise DtreeError(
             f"This tree cannot be imported: the copy would predict {differs.sum():,} of the "

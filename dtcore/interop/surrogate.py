@@ -16,7 +16,8 @@ from dtcore.fit.memory import MemoryDataset, prepare_in_memory
 from dtcore.interop.fitted import unwrapped
 from dtcore.lazy import lazy
 from dtcore.loading import features_frame
-from dtcore.model import Model, fit
+from dtcore.model import Model
+from dtcore.state import ModelState, fit
 from dtcore.tree.schema import SEEN_LABEL
 
 LEAVES, HOLDOUT, MOST_CLUSTERS = 8, 0.3, 50
@@ -31,7 +32,7 @@ class Surrogate(Model):
 
     @lazy
     def _score(self) -> tuple[int, dict[str, float]]:
-        score = self.scores()["holdout"]
+        score = self._state.scores()["holdout"]
         return score.rows, score.figures
 
     @property
@@ -41,9 +42,9 @@ class Surrogate(Model):
 
     @property
     def summary(self) -> str:
-        (rows, figures), name = self._score, self.schema.target.name
-        held_out = text.plural(rows, "held-out row") + " by weight" * self.schema.weighted
-        held_out += f" ({SEEN_LABEL})" if self.schema.holdout_seen else ""
+        (rows, figures), name = self._score, self._state.schema.target.name
+        held_out = text.plural(rows, "held-out row") + " by weight" * self._state.schema.weighted
+        held_out += f" ({SEEN_LABEL})" if self._state.schema.holdout_seen else ""
         if not self.classes:
             return f"It agrees with {name} with an R² of {self.agreement:z.3f} on {held_out}."
         return (
@@ -55,9 +56,9 @@ class Surrogate(Model):
         """A pickle holds no rows, so the agreement is measured before they are left behind."""
         return super().__getstate__() | {"score": self._score}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        vars(self)["_score"] = state["score"]
+    def __setstate__(self, pickled: dict[str, Any]) -> None:
+        super().__setstate__(pickled)
+        vars(self)["_score"] = pickled["score"]
 
     def __str__(self) -> str:
         return f"{super().__str__()}\n\n{text.visible(self.summary)}"
@@ -84,10 +85,10 @@ def approximate(fitted: Any, X: Any, **options: Any) -> Surrogate:
     if not dataset.has_holdout:
         raise DtreeError("The agreement is measured on a holdout. Give holdout=0.3, and more rows.")
     model = fit(dataset) if dataset.options.features else _on_columns_that_matter(dataset, imitated)
-    return Surrogate(model.schema, model.root, model.dataset, model.pruning)
+    return Surrogate(model)
 
 
-def _on_columns_that_matter(dataset: MemoryDataset, imitated: "_Imitated") -> Model:
+def _on_columns_that_matter(dataset: MemoryDataset, imitated: "_Imitated") -> ModelState:
     """A column that the model ignores may still follow its predictions, and explain nothing."""
     ignored, untested, model = list[int](), {*dataset.features}, fit(dataset)
     while suspects := untested.intersection(model.columns_used):

@@ -26,10 +26,10 @@ from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.fit import edit
 from dtcore.fit.candidates import Candidate, Ranking, with_shared_out
-from dtcore.model import Model
 from dtcore.read.numbers import LEADING_ZERO, number
 from dtcore.session.history import Change
 from dtcore.session.operations import emptied_note
+from dtcore.state import ModelState
 from dtcore.table.conditions import typed_value
 from dtcore.text import DAY
 from dtcore.tree.algorithms import Missing
@@ -148,7 +148,7 @@ class Priced(NamedTuple):
 
 
 def priced(
-    model: Model, path: Path, ranking: Ranking, split: Split, rivals: Sequence[Candidate] = ()
+    model: ModelState, path: Path, ranking: Ranking, split: Split, rivals: Sequence[Candidate] = ()
 ) -> Priced:
     """The usual rivals are the column's best split and the best of all."""
     dataset, own, prices = model.data, ranking.measure(split), []
@@ -272,7 +272,7 @@ def _rounded(
 # Changing how the leaves decide: their costs, and the cut-off that slides along them.
 
 
-def quick_scores(model: Model) -> dict[str, Score]:
+def quick_scores(model: ModelState) -> dict[str, Score]:
     """The scores, from the leaves' statistics wherever those are enough."""
     if leaves_give_scores(model.schema, model.root):
         return scores_of_leaves(model.schema, model.root)
@@ -290,11 +290,11 @@ def consequences(score: Score) -> dict[str, str]:
     return figures
 
 
-def relabelled_leaves(before: Model, after: Model) -> int:
+def relabelled_leaves(before: ModelState, after: ModelState) -> int:
     return int(np.count_nonzero(_predicted(before) != _predicted(after)))
 
 
-def decide(model: Model, changes: Mapping[str, Any]) -> Change:
+def decide(model: ModelState, changes: Mapping[str, Any]) -> Change:
     """Other costs, another positive class or another cut-off."""
     after = model.relabel(**changes)
     count = relabelled_leaves(model, after)
@@ -306,7 +306,7 @@ def decide(model: Model, changes: Mapping[str, Any]) -> Change:
     return Change(after, "the change of costs", message, stays=True, is_choice=is_choice)
 
 
-def slide_cutoff(model: Model, steps: int) -> Change:
+def slide_cutoff(model: ModelState, steps: int) -> Change:
     """Raise the cut-off past the rates of so many leaves, or lower it."""
     target, tree = model.schema.target, model.root.tree
     if not isinstance(target, Classification) or len(target.labels) != 2:
@@ -317,7 +317,7 @@ def slide_cutoff(model: Model, steps: int) -> Change:
     has_rows = stats[:, ROWS] > 0
     rungs = np.unique(rates[has_rows])
 
-    def below(own: Model) -> int:
+    def below(own: ModelState) -> int:
         """How many of the different rates are below its cut-off."""
         is_positive = has_rows & (_predicted(own) == target.positive)
         return int(rungs.searchsorted(rates[is_positive].min(initial=2)))
@@ -341,7 +341,7 @@ def slide_cutoff(model: Model, steps: int) -> Change:
     return Change(after, "the move of the cut-off", message, continues=True, stays=True)
 
 
-def _predicted(model: Model) -> Array:
+def _predicted(model: ModelState) -> Array:
     target, tree = model.schema.target, model.root.tree
     return target.decide(target.value(tree.bases[tree.is_leaf]))
 
@@ -362,7 +362,7 @@ def branch_stats(target: Target, candidate: Candidate) -> Array:
     return with_shared_out(target, candidate.split, candidate.branches, candidate.shared_out)
 
 
-def with_candidate(model: Model, path: Path, candidate: Candidate) -> Node:
+def with_candidate(model: ModelState, path: Path, candidate: Candidate) -> Node:
     """The tree with a leaf split, to be drawn. It reads no rows, so there is no holdout below."""
     leaf = model.root.at(path)
     children = tuple(
@@ -373,7 +373,7 @@ def with_candidate(model: Model, path: Path, candidate: Candidate) -> Node:
     return model.root.replaced(path, split)
 
 
-def needs_rows(model: Model) -> bool:
+def needs_rows(model: ModelState) -> bool:
     """Whether the leaves' statistics cannot tell the score: a shared-out row mixes leaves."""
     schema = model.schema
     is_fractional = schema.algorithm.missing is Missing.FRACTIONAL
@@ -381,14 +381,14 @@ def needs_rows(model: Model) -> bool:
     return schema.imported is not None or (is_fractional and has_missing)
 
 
-def score_from_rows(model: Model, path: Path, candidate: Candidate) -> Score:
+def score_from_rows(model: ModelState, path: Path, candidate: Candidate) -> Score:
     """The training score with a leaf split."""
     model = model.with_own_figures()
     root = edit.with_split(model.data, model.root, path, candidate.split, False)
     return score(model.data, root, "training")
 
 
-def score_from_stats(model: Model, path: Path, candidate: Candidate, now: Score) -> Score:
+def score_from_stats(model: ModelState, path: Path, candidate: Candidate, now: Score) -> Score:
     """The same, at once, unless the model `needs_rows`. Of a regression's it renews only R²."""
     target, leaf, branches = model.schema.target, model.root.at(path).stats, candidate.branches
     if isinstance(now, ClassScore):

@@ -11,7 +11,7 @@ from dtcore import progress
 from dtcore.arrays import TOLERANCE, Array, run_starts, where
 from dtcore.fit.candidates import Groupings, MergedBins, NumberCandidates, Thresholds
 from dtcore.fit.dataset import NodeBatch
-from dtcore.model import Model
+from dtcore.state import ModelState
 from dtcore.text import DAY
 from dtcore.tree.schema import Schema
 from dtcore.tree.split import Split, Splits
@@ -410,7 +410,7 @@ class ColumnPlot:
 
 
 def column_plot(
-    model: Model, batch: NodeBatch, thresholds: NumberCandidates, cells: int
+    model: ModelState, batch: NodeBatch, thresholds: NumberCandidates, cells: int
 ) -> ColumnPlot:
     bars = column_bars(thresholds, cells)
     progress.report("Drawing", 0.4)
@@ -455,7 +455,7 @@ def are_whole_rows(schema: Schema, stats: Array) -> bool:
     return not schema.options.weight and np.allclose(counts, counts.round(), rtol=0, atol=1e-6)
 
 
-def _points(model: Model, batch: NodeBatch, bars: ColumnBars) -> Points:
+def _points(model: ModelState, batch: NodeBatch, bars: ColumnBars) -> Points:
     column, scale, rows = bars.thresholds.column, bars.scale, batch.sample(MOST_POINTS + 1)
     sampled = len(rows) > MOST_POINTS or model.data.table.is_sample
     rows = rows[:MOST_POINTS]

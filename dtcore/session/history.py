@@ -5,7 +5,7 @@ from weakref import WeakSet
 
 from dtcore import text
 from dtcore.errors import DtreeError
-from dtcore.model import Model
+from dtcore.state import ModelState
 from dtcore.tree.node import by_leaf
 from dtcore.tree.tree import Path
 
@@ -17,7 +17,7 @@ NODE_BYTES = 450
 class Change(NamedTuple):
     """A new model, and what to tell the user of it."""
 
-    model: Model
+    model: ModelState
     name: str
     """A few words, to follow 'Undid'."""
     message: str
@@ -38,25 +38,25 @@ class Change(NamedTuple):
 class _Step(NamedTuple):
     change: Change
     size: int
-    dropped: tuple[Model, ...]
+    dropped: tuple[ModelState, ...]
     """The trees that this change and earlier ones set aside."""
 
 
 class Exploration:
     """The current model, with those that undo and redo lead to."""
 
-    def __init__(self, model: Model, saved: bool = True) -> None:
+    def __init__(self, model: ModelState, saved: bool = True) -> None:
         self._steps = [_Step(Change(model, "", ""), 0, ())]
         self._at = 0
         self._saved = model if saved else None
         self._ever_saved = WeakSet([model] if saved else [])
 
     @property
-    def model(self) -> Model:
+    def model(self) -> ModelState:
         return self._steps[self._at].change.model
 
     @property
-    def unsaved(self) -> list[Model]:
+    def unsaved(self) -> list[ModelState]:
         """The trees that leaving now would lose, the present one last."""
         dropped = [one for one in self._steps[self._at].dropped if one not in self._ever_saved]
         model, saved = self.model, self._saved
@@ -68,12 +68,12 @@ class Exploration:
         )
         return [*dropped, model] if changed else dropped
 
-    def mark_saved(self, model: Model) -> None:
+    def mark_saved(self, model: ModelState) -> None:
         self._ever_saved.add(model)
         if model not in self._steps[self._at].dropped:
             self._saved = model
 
-    def commit(self, before: Model, change: Change) -> Change | None:
+    def commit(self, before: ModelState, change: Change) -> Change | None:
         """Take a change, unless it was worked out on a model that is no longer the current one."""
         if before is not self.model:
             return None
@@ -126,14 +126,14 @@ class Exploration:
         self._move(self._at + 1, self.model)
         return self._steps[self._at].change
 
-    def _move(self, step: int, before: Model) -> None:
+    def _move(self, step: int, before: ModelState) -> None:
         self._at = step
         before.root.release()
         if before.dataset is not None and before.dataset is not self.model.dataset:
             before.dataset.release()
 
 
-def _with_names(before: Model, change: Change) -> Change:
+def _with_names(before: ModelState, change: Change) -> Change:
     """The change, with the leaves' names that still hold, and a word on any that do not."""
     model, names = change.model, before.schema.segment_names
     if model.root is before.root or not names or change.drops_tree:
@@ -153,7 +153,7 @@ def _tree_bytes(change: Change, path: Path) -> int:
     return nodes * (NODE_BYTES + 2 * root.stats.nbytes)
 
 
-def _bytes_added(before: Model, change: Change) -> int:
+def _bytes_added(before: ModelState, change: Change) -> int:
     """Roughly what a step keeps alive that the one before it does not."""
     added, dataset = _tree_bytes(change, change.changed), change.model.dataset
     if dataset is not None and dataset is not before.dataset:

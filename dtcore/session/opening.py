@@ -21,13 +21,13 @@ from dtcore.fit import edit
 from dtcore.fit.dataset import Dataset
 from dtcore.fit.memory import MemoryDataset
 from dtcore.loading import read_as_trained
-from dtcore.model import Model, fit
 from dtcore.options import CHECKING, GROWING, OF_CLASSES, OPTIONS, READING, Options, in_words
 from dtcore.passwords import without_passwords
 from dtcore.read.names import look_up
 from dtcore.read.source import Source, path_of
 from dtcore.session.history import Change
 from dtcore.session.operations import emptied_note, own_figures_note
+from dtcore.state import ModelState, fit
 from dtcore.table.kinds import typed_table
 from dtcore.table.new_rows import position_of
 from dtcore.table.prepare import ROLES
@@ -66,11 +66,11 @@ def keeping_target(options: Options, target: str, table: Table) -> Options:
     return replace(options, target=name)
 
 
-def start(dataset: Data) -> Model:
-    return Model.on(dataset, edit.plant(dataset))
+def start(dataset: Data) -> ModelState:
+    return ModelState.on(dataset, edit.plant(dataset))
 
 
-def configure(model: Model, options: Options, table: Table | None = None) -> Change:
+def configure(model: ModelState, options: Options, table: Table | None = None) -> Change:
     """Other settings, and perhaps the data read another way. The splits stay if they can."""
     before = model.data
     same_draw = (options.holdout, options.seed) == (before.options.holdout, before.options.seed)
@@ -135,7 +135,7 @@ def _may_have_trained(before: Data, dataset: Data) -> bool:
     return dataset.has_holdout
 
 
-def _regrown(old: Node, model: Model) -> Node:
+def _regrown(old: Node, model: ModelState) -> Node:
     """The tree as its new training rows would have it: whole if it was whole, or else as large."""
     dataset = model.data
     if old.tree.is_grown_out:
@@ -170,7 +170,7 @@ def _place(field: Field, dataset: Data) -> int | None:
     return at if at is not None and dataset.fields[at].kind == field.kind else None
 
 
-def moved_to(model: Model, dataset: Data) -> tuple[Node, Data]:
+def moved_to(model: ModelState, dataset: Data) -> tuple[Node, Data]:
     """The model's tree in this table's terms. Columns and categories go by name."""
     old, columns = model.schema.fields, list(dataset.table.columns)
     places: dict[int, tuple[int, list[int]]] = {}
@@ -212,12 +212,12 @@ def moved_to(model: Model, dataset: Data) -> tuple[Node, Data]:
     return Node.of(replace(tree, splits=Splits.of(splits))), dataset
 
 
-def recompute(model: Model, dataset: Data) -> Model:
+def recompute(model: ModelState, dataset: Data) -> ModelState:
     """The model's splits, with figures from this table."""
     shape, dataset = moved_to(model, dataset)
     seen = model.schema.holdout_seen and dataset.has_holdout
     root = edit.refit_all(dataset, shape)
-    return Model(replace(dataset.schema, holdout_seen=seen), root, dataset)
+    return ModelState(replace(dataset.schema, holdout_seen=seen), root, dataset)
 
 
 # Finding the data of a saved tree, and what to do if it has changed.
@@ -226,7 +226,7 @@ def recompute(model: Model, dataset: Data) -> Model:
 class Resumed(NamedTuple):
     """A saved tree that has been opened, with its data if that was found unchanged."""
 
-    model: Model
+    model: ModelState
     message: str
     changed: Data | None = None
     """The data as it is now, if that is not what the tree was grown on."""
@@ -239,10 +239,10 @@ class Resumed(NamedTuple):
 
 
 def resume(path: str | Path, data: Source | None = None) -> Resumed:
-    return attach_data(Model.opened(path), data)
+    return attach_data(ModelState.opened(path), data)
 
 
-def attach_data(model: Model, data: Source | None = None, is_agreed: bool = False) -> Resumed:
+def attach_data(model: ModelState, data: Source | None = None, is_agreed: bool = False) -> Resumed:
     """Find a saved tree's data, where it was or where the user says it is.
 
     A tree may come from anyone. So until that `is_agreed`, its query is not run, and no database
@@ -272,7 +272,7 @@ def attach_data(model: Model, data: Source | None = None, is_agreed: bool = Fals
     whole = replace(dataset.schema, holdout_seen=schema.holdout_seen, imported=schema.imported)
     whole = replace(whole, segment_names=schema.segment_names, charged=schema.charged)
     whole = replace(whole, target=schema.target) if schema.imported else whole
-    return Resumed(Model(whole, root, dataset), "Opened the tree with its data.")
+    return Resumed(ModelState(whole, root, dataset), "Opened the tree with its data.")
 
 
 def _question(schema: Schema, source: Source, is_named: bool) -> str:
@@ -289,14 +289,14 @@ def _question(schema: Schema, source: Source, is_named: bool) -> str:
     )
 
 
-def ready_to_score(model: Model) -> Model:
+def ready_to_score(model: ModelState) -> ModelState:
     """A saved tree with its data, if its leaves cannot give its scores and that is found."""
     if leaves_give_scores(model.schema, model.root):
         return model
     return attach_data(model, None).model
 
 
-def with_its_data(model: Model) -> Model:
+def with_its_data(model: ModelState) -> ModelState:
     """A saved tree with its data, for a handout. Its pruning is worked out again if it can be."""
     opened = attach_data(model, None)
     if opened.question:
@@ -374,7 +374,7 @@ def _is_unchanged(schema: Schema, dataset: Data) -> bool:
     return schema.fingerprint == dataset.fingerprint
 
 
-def on_new_rows(model: Model, dataset: Data) -> Change:
+def on_new_rows(model: ModelState, dataset: Data) -> Change:
     """A saved tree's splits on data that has changed.
 
     It keeps a holdout only if the training rows are the same as before. Otherwise it may have been
@@ -406,7 +406,7 @@ LAYOUT_OPTIONS = "encoding", "separator", "header", "skip", "sheet", "table", "q
 class Evaluated(NamedTuple):
     """A comparison, with all that it was made from."""
 
-    model: Model
+    model: ModelState
     source: Source
     reading: Mapping[str, Any]
     meanings: Mapping[str, str]
@@ -419,13 +419,13 @@ class Evaluated(NamedTuple):
 
 
 def evaluated(
-    model: Model, source: Source, reading: Mapping[str, Any], meanings: Mapping[str, str]
+    model: ModelState, source: Source, reading: Mapping[str, Any], meanings: Mapping[str, str]
 ) -> Evaluated:
     comparison = model.compare(source, Options().changed(reading), meanings)
     return Evaluated(model, source, reading, meanings, comparison)
 
 
-def evaluated_on_opening(model: Model, source: Source) -> Evaluated:
+def evaluated_on_opening(model: ModelState, source: Source) -> Evaluated:
     """The source stands in for the tree's data, and so is first read as that was."""
     given = model.schema.options.given()
     reading = {name: given[name] for name in LAYOUT_OPTIONS if name in given}

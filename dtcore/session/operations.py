@@ -13,8 +13,8 @@ from dtcore.fit import edit, pruning
 from dtcore.fit.candidates import Ranking, rank_splits
 from dtcore.fit.growing import early_stops, worth
 from dtcore.fit.plan import Plan
-from dtcore.model import Model
 from dtcore.session.history import Change
+from dtcore.state import ModelState
 from dtcore.tree.node import Node, leaf_number
 from dtcore.tree.split import Split
 from dtcore.tree.target import ROWS
@@ -23,16 +23,16 @@ from dtcore.tree.tree import CODE, STOPS, Path, Stop
 MOST_EMPTY_COMPARED = 500
 
 
-def own_figures_note(model: Model) -> str:
+def own_figures_note(model: ModelState) -> str:
     """What to add to the message of a change, if it is the first to an imported tree."""
     said = " Every figure now comes from the rows at hand, and not from scikit-learn."
     return said if model.schema.imported else ""
 
 
-def emptied_note(before: Model, after: Model) -> str:
+def emptied_note(before: ModelState, after: ModelState) -> str:
     """What to add to the message of a change, if it leaves more branches with no rows."""
 
-    def empty(model: Model) -> Counter[str]:
+    def empty(model: ModelState) -> Counter[str]:
         tree = model.root.tree
         has_rows = tree.stats[:, ROWS] > 0
         first = np.flatnonzero(~has_rows & has_rows[tree.parent])[:MOST_EMPTY_COMPARED].tolist()
@@ -44,11 +44,11 @@ def emptied_note(before: Model, after: Model) -> str:
     return f" No training row is left in {which} {text.listed(names, 2)}."
 
 
-def ranking_at(model: Model, path: Path) -> Ranking:
+def ranking_at(model: ModelState, path: Path) -> Ranking:
     return rank_splits(model.data.batch([model.root.route(path)]), len(path))
 
 
-def split_node(model: Model, path: Path, split: Split, ranking: Ranking) -> Change:
+def split_node(model: ModelState, path: Path, split: Split, ranking: Ranking) -> Change:
     """The node's ranking tells whether the algorithm would have done the same."""
     note, model = own_figures_note(model), model.with_own_figures()
     dataset, old = model.data, model.root.at(path)
@@ -76,7 +76,7 @@ def split_node(model: Model, path: Path, split: Split, ranking: Ranking) -> Chan
     return Change(model.with_root(root), name, message, path, select, is_choice=by_hand)
 
 
-def _over_limit(model: Model, old: Node, split: Split) -> bool:
+def _over_limit(model: ModelState, old: Node, split: Split) -> bool:
     limit = model.schema.algorithm.limits.max_leaves
     return limit is not None and not old.children and model.leaves + split.branches - 1 > limit
 
@@ -88,7 +88,7 @@ def open_leaves(root: Node, start: Path) -> Iterator[Path]:
     return map(tree.path, np.roll(untried, -untried.searchsorted(tree.index(start))).tolist())
 
 
-def next_step(model: Model, path: Path) -> Change:
+def next_step(model: ModelState, path: Path) -> Change:
     """The next open leaf is split or stopped. Under a limit on leaves it is the most rewarding."""
     dataset, root = model.data, model.root
     waiting = open_leaves(root, path if dataset.algorithm.limits.max_leaves is None else ())
@@ -115,7 +115,7 @@ def next_step(model: Model, path: Path) -> Change:
     return change._replace(message=message + own_figures_note(model), select=at)
 
 
-def grow(model: Model, path: Path) -> Change:
+def grow(model: ModelState, path: Path) -> Change:
     """From the root, this also prunes if the algorithm does, and ends where `dtree grow` does."""
     dataset = model.data
     pruning.check_pruning(dataset)
@@ -135,7 +135,7 @@ def grow(model: Model, path: Path) -> Change:
     return Change(grown, f"growing below {name}", message + note, path, is_choice=False)
 
 
-def cut(model: Model, path: Path) -> Change:
+def cut(model: ModelState, path: Path) -> Change:
     node, name = model.root.at(path), node_name(model.schema, model.root, path)
     if not node.children:
         raise DtreeError("This node is a leaf already. Select one with branches to cut.")
@@ -149,7 +149,7 @@ def cut(model: Model, path: Path) -> Change:
     return Change(after, f"the cut at {name}", message, path)
 
 
-def pruning_work(model: Model, method: str) -> Callable[[], Plan | None]:
+def pruning_work(model: ModelState, method: str) -> Callable[[], Plan | None]:
     """The work of planning a pruning. A method that does not fit the model is refused at once."""
     options = model.data.options
     alpha = options.ccp_alpha if method == "cost-complexity" else None

@@ -13,11 +13,11 @@ from dtcore.explain.blocks import Block, Prose
 from dtcore.fit import edit
 from dtcore.fit.cost_complexity import WeakestLinks, scores_by_size
 from dtcore.fit.plan import Plan
-from dtcore.model import Model
 from dtcore.session.by_hand import quick_scores
 from dtcore.session.history import Change
 from dtcore.session.opening import configure
 from dtcore.session.operations import own_figures_note
+from dtcore.state import ModelState
 from dtcore.tree.node import Node
 from dtcore.tree.tree import Path, Stop, Tree
 
@@ -36,7 +36,7 @@ class SizeCurves(NamedTuple):
     """In `training` and in any `holdout`. A cost is per row."""
 
 
-def size_curves(model: Model, measure: str) -> SizeCurves:
+def size_curves(model: ModelState, measure: str) -> SizeCurves:
     """`measure` is what `measure_of` gives for the whole tree."""
     if measure == "auc":
         return _auc_by_size(model)
@@ -45,7 +45,7 @@ def size_curves(model: Model, measure: str) -> SizeCurves:
     return SizeCurves(leaves, curves)
 
 
-def _auc_by_size(model: Model) -> SizeCurves:
+def _auc_by_size(model: ModelState) -> SizeCurves:
     """A part with only one class has no AUC, and so no curve."""
     links = WeakestLinks(model.schema, model.root.tree, 1.0)
     steps = _spread_steps(links.leaves)
@@ -87,7 +87,7 @@ class Depths(Plan):
 
     method = "by depth"
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: ModelState) -> None:
         options, self._note = model.data.options, own_figures_note(model)
         self.verdict = "← and → change the depth. Nothing changes until Enter."
         if not model.data.has_holdout and model.root.rows >= ROWS_FOR_HOLDOUT:
@@ -142,7 +142,7 @@ class Depths(Plan):
     def path(self, step: int) -> Path:
         return ()
 
-    def model(self, step: int) -> Model:
+    def model(self, step: int) -> ModelState:
         return self.whole.with_root(self.tree(step))
 
     def taken(self, step: int) -> Change:
@@ -152,4 +152,4 @@ class Depths(Plan):
         dataset = whole.data.with_settings(options)
         schema = replace(dataset.schema, holdout_seen=self.uses_holdout)
         said = f"Now max depth {step - 1}, with {text.leaves(self.leaves(step))}.{self._note}"
-        return Change(Model(schema, self.tree(step), dataset), "the change of depth", said)
+        return Change(ModelState(schema, self.tree(step), dataset), "the change of depth", said)

@@ -11,8 +11,8 @@ import numpy as np
 from dtcore.analysis.scores import RocCurve, roc_curve
 from dtcore.arrays import Array
 from dtcore.fit.candidates import ColumnCandidates, Groupings
-from dtcore.model import Model
 from dtcore.session.rows import actual_and_predicted
+from dtcore.state import ModelState
 from dtcore.table.sampling import sample
 from dtcore.tree.field import Field, is_missing
 from dtcore.tree.predict import predictions
@@ -28,7 +28,7 @@ MOST_NUMBERS, ROWS_TO_SPREAD = 10, 10
 _EVEN_STEPS = 0.7548777, 0.5698403  # they fill a square evenly, without a pattern
 
 
-def useful_columns(model: Model) -> list[int]:
+def useful_columns(model: ModelState) -> list[int]:
     """The columns that the top of the tree splits on, by how much impurity they remove."""
     target, criterion, removed = (
         model.schema.target,
@@ -72,7 +72,7 @@ class Scene:
     """The node whose rows these are: the root or, for a deep node, an ancestor."""
 
 
-def _frame(model: Model, path: Path) -> Path:
+def _frame(model: ModelState, path: Path) -> Path:
     """The ancestor some levels up, so that the zoom follows the node a level at a time."""
     table = model.data.table
     sizes = [
@@ -82,7 +82,7 @@ def _frame(model: Model, path: Path) -> Path:
     return path[:depth] if sizes[depth] < 0.75 * sizes[0] else ()
 
 
-def scene(model: Model, path: Path) -> Scene:
+def scene(model: ModelState, path: Path) -> Scene:
     dataset, root = model.data.local_rows, model.root
     frame = _frame(model, path)
     training = dataset.entries(root.route(frame)).rows
@@ -117,7 +117,9 @@ class Positions:
         return [self.field.show(level) for level in self.levels]
 
 
-def positions(model: Model, column: int | None, rows: Array, axis: int, cells: int) -> Positions:
+def positions(
+    model: ModelState, column: int | None, rows: Array, axis: int, cells: int
+) -> Positions:
     """No column stands for the target. `axis` is 0 or 1, and the two spread rows differently."""
     dataset = model.data.local_rows
     if column is not None:
@@ -182,7 +184,7 @@ class Plane:
 
 
 def plane(
-    model: Model, path: Path, held: Mapping[int, float], points: Mapping[int, Array]
+    model: ModelState, path: Path, held: Mapping[int, float], points: Mapping[int, Array]
 ) -> Plane:
     rows = np.arange(len(next(iter(points.values()))))
     values = [np.empty(0)] * len(model.schema.fields)
@@ -207,7 +209,7 @@ def category_stats(candidates: ColumnCandidates) -> CategoryStats | None:
     return CategoryStats(candidates.codes, candidates.stats)
 
 
-def fit_points(model: Model) -> dict[str, tuple[Array, Array]]:
+def fit_points(model: ModelState) -> dict[str, tuple[Array, Array]]:
     """The actual and the predicted target, in a sample of the training rows and of the holdout."""
     parts = model.data.local_rows.parts
     return {
@@ -215,7 +217,7 @@ def fit_points(model: Model) -> dict[str, tuple[Array, Array]]:
     }
 
 
-def roc_curves(model: Model, label: int) -> dict[str, RocCurve]:
+def roc_curves(model: ModelState, label: int) -> dict[str, RocCurve]:
     """One class's curves, in training and in the holdout. Each needs rows in and out of it."""
     curves = {name: roc_curve(model.data, model.root, name, label) for name in model.data.parts}
     return {name: curve for name, curve in curves.items() if curve}

@@ -27,8 +27,8 @@ from dtcore.fit.candidates import (
 )
 from dtcore.fit.cost_complexity import CostComplexity
 from dtcore.lazy import lazy
-from dtcore.model import Model
 from dtcore.read.names import find
+from dtcore.state import ModelState
 from dtcore.tree.field import Field
 from dtcore.tree.schema import Schema
 from dtcore.tree.split import Split, Splits
@@ -288,7 +288,7 @@ def score_record(score: Score) -> dict[str, Any]:
     return {"rows": score.rows, **figures, "weighted": score.weighted}
 
 
-def grow_report(model: Model, scores: dict[str, Score]) -> dict[str, Any]:
+def grow_report(model: ModelState, scores: dict[str, Score]) -> dict[str, Any]:
     report: dict[str, Any] = {"nodes": model.nodes, "leaves": model.leaves, "depth": model.depth}
     report["root"] = model.root.split and split_record(model.schema, model.root.split)
     for key, name in (("train", "training"), ("holdout", "holdout")):

@@ -15,9 +15,9 @@ from dtcore.errors import DtreeError
 from dtcore.explain.why import Why
 from dtcore.fit.dataset import Dataset
 from dtcore.fit.memory import MemoryDataset
-from dtcore.model import Model
 from dtcore.options import Options
 from dtcore.read.numbers import ALWAYS_MISSING
+from dtcore.state import ModelState
 from dtcore.table.conditions import typed_cell
 from dtcore.table.identifiers import NEARLY_ALL, NUMBERS_THE_ROWS, counts_rows, identifier
 from dtcore.table.prepare import ROLES, target_index
@@ -50,7 +50,7 @@ class NodeRows:
     """The column that names the rows, if the table has one."""
 
 
-def rows_at(model: Model, path: Path, only_wrong: bool) -> NodeRows:
+def rows_at(model: ModelState, path: Path, only_wrong: bool) -> NodeRows:
     """Training and holdout rows in the data's order, or a regression's worst errors first."""
     dataset = model.data.local_rows
     both = [dataset.entries(model.root.route(path), holdout) for holdout in (False, True)]
@@ -91,19 +91,19 @@ def identifier_column(dataset: MemoryDataset) -> int | None:
     return min(filter(names_rows, sorted(dataset.left_out)), key=drawbacks, default=None)
 
 
-def actual_and_predicted(model: Model, rows: Array) -> tuple[Array, Array]:
+def actual_and_predicted(model: ModelState, rows: Array) -> tuple[Array, Array]:
     """The target and the prediction of some rows: a class's index, or a number."""
     dataset = model.data.local_rows
     return dataset.y[rows], predictions(model.root, dataset.target, dataset.table.values, rows)
 
 
-def cells(model: Model, column: int, rows: Array | Sequence[int]) -> list[str]:
+def cells(model: ModelState, column: int, rows: Array | Sequence[int]) -> list[str]:
     """A column's values in some rows, as text. A missing value is blank."""
     dataset = model.data.local_rows
     return [dataset.fields[column].show(value) for value in dataset.table.values[column][rows]]
 
 
-def aligned_cells(model: Model, column: int, rows: Array) -> list[str]:
+def aligned_cells(model: ModelState, column: int, rows: Array) -> list[str]:
     """As `cells`, but numbers have equally many decimals, and a feature's have separators."""
     dataset, written = model.data.local_rows, cells(model, column, rows)
     parts = [_PLAIN_NUMBER.fullmatch(cell) for cell in written if cell]
@@ -284,7 +284,7 @@ def _spread(column: Column, y: Array | None, classes: int) -> Spread | None:
 # Questions put to a tree: where is this node, and what becomes of this row?
 
 
-def find_node(model: Model, wanted: str, after: Path) -> tuple[Path, int, int]:
+def find_node(model: ModelState, wanted: str, after: Path) -> tuple[Path, int, int]:
     """The next node whose condition names a column or category, its place among all, and those."""
     wanted, tree, fields = wanted.strip().casefold(), model.root.tree, model.schema.fields
     folded = {c: [name.casefold() for name in fields[c].categories] for c in model.columns_used}
@@ -305,7 +305,7 @@ def find_node(model: Model, wanted: str, after: Path) -> tuple[Path, int, int]:
     return tree.path(nodes.item(place)), place + 1, len(nodes)
 
 
-def ask(model: Model, typed: Mapping[int, str]) -> Why:
+def ask(model: ModelState, typed: Mapping[int, str]) -> Why:
     """The prediction for a typed row. A blank is a missing value."""
     row, written = dict[int, float](), {}
     for column in model.columns_used:

@@ -52,7 +52,7 @@ def deciding(target: Target, options: Options, totals: Array) -> Target:
 
 def pinned(options: Options, target: Target) -> Options:
     """A cut-off is for one class, so the options name that, whichever is the rarer later on."""
-    if isinstance(target, Classification) and target.cutoff is not None and not options.positive:
+    if target.cutoff is not None and not options.positive:
         return replace(options, positive=target.names[target.positive or 0])
     return options
 

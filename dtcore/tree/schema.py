@@ -81,7 +81,7 @@ class Schema:
     @property
     def positive(self) -> int | None:
         """The class whose rate is shown and exported, if there is one."""
-        return self.target.positive if isinstance(self.target, Classification) else None
+        return self.target.positive
 
     @property
     def may_charge_chance(self) -> bool:
@@ -116,7 +116,7 @@ class Schema:
 
     @property
     def weighs_classes(self) -> bool:
-        return isinstance(self.target, Classification) and self.target.class_weights is not None
+        return self.target.class_weights is not None
 
     @property
     def statistic(self) -> str:

@@ -7,6 +7,7 @@ kept in place of the variance because it cannot overflow where the values do not
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -21,9 +22,49 @@ Label = str | int | float | bool
 
 @dataclass(frozen=True)
 class Target(ABC):
-    """The column to predict, and all that differs between classification and regression."""
+    """The column to predict, and all that differs between classification and regression.
+
+    A regression has no labels and no way of deciding, so code that only asks for those need not
+    tell the two apart.
+    """
 
     name: str
+    labels: tuple[Label, ...] = ()
+    """The classes in order, as the data had them."""
+    class_weights: tuple[float, ...] | None = None
+    costs: tuple[tuple[float, ...], ...] | None = None
+    """Of each prediction: true classes down, predicted across."""
+    positive: int | None = None
+    """The class whose rate is shown and exported. Of two classes there always is one."""
+    cutoff: float | None = None
+    """Of two classes, the rate from which the positive one is predicted."""
+
+    task: ClassVar[str]
+    """Its value of `--task`."""
+    estimate_name: ClassVar[str]
+    """What a leaf's `rates` are called."""
+
+    @lazy
+    def names(self) -> tuple[str, ...]:
+        """The labels as text."""
+        return tuple(text.exact(x) if isinstance(x, float) else str(x) for x in self.labels)
+
+    @lazy
+    def worth(self) -> Array | None:
+        """What each prediction is worth for each true class, unless the largest share decides."""
+        if self.cutoff is not None:
+            cutoff = self.cutoff - 100 * TOLERANCE  # so that a rate equal to it is positive
+            return np.diag([cutoff, 1 - cutoff] if self.positive else [1 - cutoff, cutoff])
+        return None if self.costs is None else 1 - np.array(self.costs) / np.max(self.costs)
+
+    @property
+    @abstractmethod
+    def width(self) -> int:
+        """How many statistics a node has."""
+
+    @abstractmethod
+    def as_labels(self, decided: Array) -> Array:
+        """What `decide` gives, as the data had it: classes in place of their indexes."""
 
     @abstractmethod
     def stats(
@@ -89,41 +130,26 @@ class Target(ABC):
 class Classification(Target):
     """A target of classes."""
 
-    labels: tuple[Label, ...]
-    class_weights: tuple[float, ...] | None = None
-    costs: tuple[tuple[float, ...], ...] | None = None
-    """Of each prediction: true classes down, predicted across."""
-    positive: int | None = None
-    """The class whose rate is shown and exported. Of two classes there always is one."""
-    cutoff: float | None = None
-    """Of two classes, the rate from which the positive one is predicted."""
+    task = "classification"
+    estimate_name = "rate"
 
-    @lazy
-    def worth(self) -> Array | None:
-        """What each prediction is worth for each true class, unless the largest share decides."""
-        if self.cutoff is not None:
-            cutoff = self.cutoff - 100 * TOLERANCE  # so that a rate equal to it is positive
-            return np.diag([cutoff, 1 - cutoff] if self.positive else [1 - cutoff, cutoff])
-        return None if self.costs is None else 1 - np.array(self.costs) / np.max(self.costs)
-
-    @lazy
-    def names(self) -> tuple[str, ...]:
-        return tuple(text.exact(x) if isinstance(x, float) else str(x) for x in self.labels)
+    @property
+    def width(self) -> int:
+        return 1 + len(self.labels)
 
     @lazy
     def field(self) -> Field:
         """The classes as a column's categories. Its `code_of` finds a class however it is typed."""
         return Field(self.name, "category", self.names)
 
-    def as_labels(self, classes: Array) -> Array:
-        """The classes with these indexes, as the data had them."""
+    def as_labels(self, decided: Array) -> Array:
         plain = not any(isinstance(label, str) for label in self.labels)
-        return np.asarray(np.array(self.labels, None if plain else object)[classes])
+        return np.asarray(np.array(self.labels, None if plain else object)[decided])
 
     def stats(
         self, y: Array, share: Array | None, weight: Array | None, group: Array, groups: int
     ) -> Array:
-        width = 1 + len(self.labels)
+        width = self.width
         stats = np.bincount(group * width + y + 1, weight, groups * width).astype(float)
         stats = stats.reshape(groups, width)
         stats[:, ROWS] = _summed(stats) if weight is share else np.bincount(group, share, groups)
@@ -183,6 +209,16 @@ class Regression(Target):
 
     spread: float = 0.0
     """The training rows' standard deviation, which sets how many digits a mean is shown with."""
+
+    task = "regression"
+    estimate_name = "mean"
+
+    @property
+    def width(self) -> int:
+        return 4
+
+    def as_labels(self, decided: Array) -> Array:
+        return decided
 
     def stats(
         self, y: Array, share: Array | None, weight: Array | None, group: Array, groups: int

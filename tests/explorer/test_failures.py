@@ -52,7 +52,7 @@ async def test_a_terminal_of_a_few_lines(size):
         ("tui.views.candidates.CandidatesView.lines", "down"),
         ("dtcore.session.by_hand.typed_cuts", "e"),
         ("tui.dialogs.saving.check_ending", "s enter"),
-        ("dtcore.model.Model.save", "enter"),
+        ("dtcore.state.ModelState.save", "enter"),
     ],
 )
 async def test_every_handler_logs_the_traceback(monkeypatch, broken, keys):

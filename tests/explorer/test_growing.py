@@ -467,7 +467,7 @@ async def test_escape_leaves_a_pruning_whose_preview_is_still_being_worked_out(m
     release = threading.Event()
     async with explore("iris") as user:
         await user.press("g p enter")
-        monkeypatch.setattr("dtcore.model.Model.pruned", lambda *_: release.wait(60))
+        monkeypatch.setattr("dtcore.state.ModelState.pruned", lambda *_: release.wait(60))
         await user.pilot.press("up", "escape")
         release.set()
         await user.settle()

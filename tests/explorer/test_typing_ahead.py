@@ -83,8 +83,8 @@ async def test_no_key_is_lost_while_a_column_is_left_out(large):
 
 
 async def test_a_second_export_does_not_cancel_the_first(monkeypatch):
-    release, handout = threading.Event(), Model.handout
-    monkeypatch.setattr(Model, "handout", lambda *given: release.wait(60) and handout(*given))
+    release, handout = threading.Event(), Model.export
+    monkeypatch.setattr(Model, "export", lambda *given: release.wait(60) and handout(*given))
     async with explore("tennis") as user:
         await user.press("g E")
         await user.fill(format="worked solution, in Markdown")

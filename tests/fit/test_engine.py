@@ -10,8 +10,8 @@ from support import random_table, shape, sort_every_number, titles
 import dtcore
 from dtcore.export.handout import Handout
 from dtcore.fit import edit
-from dtcore.model import Model
 from dtcore.session import opening, operations
+from dtcore.state import ModelState
 from dtcore.tree.split import Split
 
 SETTINGS = [
@@ -52,7 +52,7 @@ def test_the_kernel_grows_the_plain_splitters_tree(classes, options, monkeypatch
 def test_another_dataset_grows_the_same_tree(classes, options):
     model = dtcore.grow(weighted_table(1, classes, 40), "y", max_depth=3, **options)
     other = PandasDataset(model.data)
-    grown = Model(model.schema, edit.grow_below(other, edit.plant(other), ()))
+    grown = ModelState(model.schema, edit.grow_below(other, edit.plant(other), ()))
     assert grown.export("rules") == model.export("rules")
 
 

@@ -16,6 +16,7 @@ from dtcore.model import Model
 from dtcore.options import DIALECTS, FORMATS, HANDOUTS, Options
 from dtcore.read.source import path_of
 from dtcore.session.opening import Evaluated
+from dtcore.state import ModelState
 from dtcore.text import visible
 from tui.dialogs.dialog import Question
 from tui.dialogs.fields import Entry, Values
@@ -74,7 +75,7 @@ def _once_allowed(
 def save(
     session: Session,
     screen: Asker,
-    model: Model | None = None,
+    model: ModelState | None = None,
     then: Callable[[], object] | None = None,
 ) -> None:
     """Ask for a file and save the present tree, unless an earlier one is given."""
@@ -169,10 +170,10 @@ def export(session: Session, screen: Host) -> None:
 
         def make() -> str:
             if form in HANDOUTS:
-                return model.handout(form)
+                return Model(model).export(form)
             if form != "sql":
-                return model.export(form, depth)
-            return model.export(
+                return Model(model).export(form, depth)
+            return Model(model).export(
                 form,
                 table=table,
                 lower_case=values["names"] == "lower",

@@ -14,9 +14,9 @@ from platformdirs import user_state_path
 
 from dtcore import progress
 from dtcore.errors import DtreeError
-from dtcore.model import Model
 from dtcore.read.raw import Pasted
 from dtcore.session.history import Exploration
+from dtcore.state import ModelState
 from tui.runtime.failures import logged
 from tui.runtime.jobs import Priority
 
@@ -75,8 +75,8 @@ class Recovery:
         """Why the copy could not be written, until the user has been told."""
         self._name = uuid.uuid4().hex
         self._own = FileLock(self.folder / f"{self._name}.lock", thread_local=False)
-        self._wanted: list[Model] = []
-        self._written: dict[Path, Model] = {}
+        self._wanted: list[ModelState] = []
+        self._written: dict[Path, ModelState] = {}
         self._writing = threading.Lock()
         self._timer: threading.Timer | None = None
 
@@ -120,7 +120,7 @@ class Recovery:
                 return False
             return True
 
-    def _write(self, wanted: list[Model], urgent: bool) -> None:
+    def _write(self, wanted: list[ModelState], urgent: bool) -> None:
         def still_wanted(doing: str, done: float) -> None:
             if not urgent:
                 Priority.give_way()
@@ -142,7 +142,7 @@ class Recovery:
             _remove(copy)
             del self._written[copy]
 
-    def _path(self, index: int, model: Model) -> Path:
+    def _path(self, index: int, model: ModelState) -> Path:
         about = f"{model.schema.origin.name[:20]} ({model.schema.target.name[:16]})"
         while len(quoted := quote(about, "", errors="replace")) > 200:  # a name has 255 bytes
             about = about[:-1]

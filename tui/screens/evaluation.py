@@ -17,10 +17,10 @@ from dtcore.database.connect import has_tables
 from dtcore.errors import DtreeError, NoTableChosen
 from dtcore.explain import evaluation
 from dtcore.explain.reasons import path_name
-from dtcore.model import Model
 from dtcore.read.source import Source
 from dtcore.session.history import Change
 from dtcore.session.opening import Evaluated, evaluated, refitted
+from dtcore.state import ModelState
 from tui.dialogs.dialog import Question
 from tui.dialogs.fields import Entry, Values
 from tui.dialogs.form import Form
@@ -48,7 +48,7 @@ class EvaluationBrowser(Browser):
     """The file browser, for the rows to evaluate a tree on."""
 
     def __init__(
-        self, opener: Opener, model: Model, typed: str, show: Callable[[Evaluated], object]
+        self, opener: Opener, model: ModelState, typed: str, show: Callable[[Evaluated], object]
     ) -> None:
         super().__init__(opener, typed, lambda _: None)
         self.model, self.show_evaluation = model, show

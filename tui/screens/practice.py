@@ -7,8 +7,8 @@ from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
 
-from dtcore.model import Model
 from dtcore.session.practice import ChoiceQuestion, NumberQuestion, Round, next_round
+from dtcore.state import ModelState
 from dtcore.text import clipped
 from dtcore.tree.split import Route
 from tui.screens.first import HELP, FirstScreen
@@ -53,7 +53,7 @@ class Practice(FirstScreen):
         }
     }
 
-    def __init__(self, model: Model, first: Round, tell: Callable[[str], None]) -> None:
+    def __init__(self, model: ModelState, first: Round, tell: Callable[[str], None]) -> None:
         """`tell` is given the score, on leaving."""
         self.model, self.tell, self.questions = model, tell, Questions()
         self.rows, self.counts, self.working = RowsAid(model), CountsAid(), WorkingAid()

@@ -103,7 +103,8 @@ def load(source: Source | Model, given: dict[str, Any], data: Source | None) -> 
         stamp = stamp_of(str(source)) if is_file else None
         data = None if data is None else repeatable(data)
         if isinstance(source, Model):
-            opened = Resumed(source, "") if source.dataset else opening.attach_data(source, data)
+            model = state_of(source)
+            opened = Resumed(model, "") if model.dataset else opening.attach_data(model, data)
         else:
             opened = opening.resume(str(source), data)
         where = opened.model.schema.origin.location if data is None else data

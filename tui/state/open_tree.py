@@ -7,9 +7,9 @@ from typing import NamedTuple
 from dtcore.errors import DtreeError
 from dtcore.files import Input, Stamp
 from dtcore.fit.plan import Plan
-from dtcore.model import Model
 from dtcore.session.history import Change, Exploration
 from dtcore.session.overfitting import Depths
+from dtcore.state import ModelState
 from dtcore.tree.node import Node
 from dtcore.tree.tree import Path
 from tui.runtime.jobs import Job, Jobs, Work
@@ -32,7 +32,7 @@ class Pruning(NamedTuple):
     step: int
 
 
-def _chosen_class(model: Model) -> int | None:
+def _chosen_class(model: ModelState) -> int | None:
     return None if model.schema.options.positive is None else model.schema.positive
 
 
@@ -48,7 +48,7 @@ class OpenTree:
         """The class whose rate and lift the tree shows."""
         self._classes = exploration.model.classes, exploration.model.schema.positive
         self.pruning: Pruning | None = None
-        self.preview: Model | None = None
+        self.preview: ModelState | None = None
         """The tree at a step of the pruning that is being looked through."""
         self.last_search = ""
         self.saved_as: str | None = None
@@ -64,7 +64,7 @@ class OpenTree:
         jobs.patience = SMALL_TABLE_PATIENCE if is_small else 0.0
 
     @property
-    def model(self) -> Model:
+    def model(self) -> ModelState:
         return self.preview or self.exploration.model
 
     @property
@@ -134,7 +134,7 @@ class OpenTree:
     def is_splitting(self) -> bool:
         return self.jobs.busy("change") and self.jobs.get("change") is self._step
 
-    def commit(self, before: Model, change: Change) -> bool:
+    def commit(self, before: ModelState, change: Change) -> bool:
         if taken := self.exploration.commit(before, change):
             path = change.changed if change.select is None else change.select
             if not change.stays:
@@ -155,7 +155,7 @@ class OpenTree:
         self._before_pruning = self._before_pruning if self.pruning else self.path
         model, self.pruning = self.exploration.model, Pruning(plan, step)
 
-        def arrived(preview: Model) -> None:
+        def arrived(preview: ModelState) -> None:
             if self.pruning == (plan, step):
                 self.preview = preview
                 self.select(plan.path(step))

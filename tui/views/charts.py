@@ -8,9 +8,9 @@ from rich.text import Text
 
 from dtcore.analysis.scores import MEASURES, RocCurve, measure_of
 from dtcore.analysis.segments import rarest
-from dtcore.model import Model
 from dtcore.session.overfitting import SizeCurves, size_curves
 from dtcore.session.plots import fit_points, roc_curves
+from dtcore.state import ModelState
 from dtcore.text import clipped
 from dtcore.tree.target import Classification
 from tui.runtime.jobs import Task
@@ -33,7 +33,7 @@ T = TypeVar("T")
 SHARES = Axis(0, 1, "percent")
 
 
-def _weighting(model: Model) -> str:
+def _weighting(model: ModelState) -> str:
     return ", by weight" if model.schema.options.weight else ""
 
 

@@ -6,7 +6,6 @@ from rich.text import Text
 from dtcore import text
 from dtcore.session.by_hand import consequences
 from dtcore.text import clipped
-from dtcore.tree.target import Classification
 from tui.views.leaf_figures import Listing
 from tui.widgets.dividers import ruled
 from tui.widgets.marks import class_name
@@ -21,7 +20,7 @@ class CutoffLine:
     def __init__(self, listing: Listing, highest_first: bool) -> None:
         table, self._scores = listing.table, listing.scores
         target = table.schema.target
-        assert isinstance(target, Classification) and target.positive is not None
+        assert target.positive is not None
         self._target, self._positive = target, target.positive
         self._is_above = highest_first == (table.label == target.positive)
         first = target.positive if self._is_above else 1 - target.positive

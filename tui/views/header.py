@@ -7,7 +7,7 @@ from rich.text import Text
 from dtcore import text
 from dtcore.analysis.scores import MEASURES, ClassScore, Score, measure_of, only_auc_moves
 from dtcore.database.dataset import DatabaseDataset
-from dtcore.model import Model
+from dtcore.state import ModelState
 from dtcore.text import clipped
 from dtcore.tree.schema import SEEN_LABEL
 from dtcore.tree.target import ROWS
@@ -70,7 +70,7 @@ def _scores(session: Session, theme: Theme, room: _Room) -> list[Text]:
     return parts
 
 
-def _used_rows(model: Model) -> float:
+def _used_rows(model: ModelState) -> float:
     if model.dataset:
         return model.dataset.used_rows
     held_out = model.root.holdout_stats

@@ -9,8 +9,8 @@ from rich.text import Text
 from dtcore import text
 from dtcore.analysis.segments import Part, SegmentTable
 from dtcore.arrays import Array
-from dtcore.model import Model
 from dtcore.session.by_hand import quick_scores
+from dtcore.state import ModelState
 from dtcore.tree.target import Regression
 from tui.widgets.marks import rate_heading
 from tui.widgets.tabular import counts, measures
@@ -77,7 +77,7 @@ def _percents(shares: Sequence[float]) -> list[str]:
 class Listing:
     """A table of segments with its figures ready to be shown. It takes a while to make."""
 
-    def __init__(self, model: Model, label: int | None) -> None:
+    def __init__(self, model: ModelState, label: int | None) -> None:
         self.table = table = model.segment_table(label)
         self.scores = quick_scores(model) if len(model.classes or ()) == 2 else {}
         """Where there are two classes, and so a cut-off."""

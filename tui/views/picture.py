@@ -11,8 +11,8 @@ from dtcore.export.diagram import WITH_FIGURES, Fit, Fitter
 from dtcore.export.faces import Detail
 from dtcore.export.layout import Room, Spot
 from dtcore.fit.candidates import Candidate
-from dtcore.model import Model
 from dtcore.session.by_hand import with_candidate
+from dtcore.state import ModelState
 from dtcore.tree.tree import Path
 
 MOST_CARDS = 120
@@ -34,7 +34,7 @@ class Picture(NamedTuple):
 class Subject:
     """All that a picture depends on."""
 
-    model: Model
+    model: ModelState
     cards: Cards
     closed: frozenset[Path]
     width: int

@@ -9,9 +9,9 @@ from dtcore import text
 from dtcore.arrays import Array
 from dtcore.explain.labels import fitted_condition
 from dtcore.fit.candidates import Candidate
-from dtcore.model import Model
 from dtcore.session.practice import ChoiceQuestion, NumberQuestion, Question, Round, Verdict
 from dtcore.session.rows import aligned_cells
+from dtcore.state import ModelState
 from dtcore.text import clipped
 from dtcore.tree.target import Classification
 from tui.widgets.blocks import Page
@@ -125,7 +125,7 @@ class RowsAid(Aid):
     name = "Rows"
     first_column = hidden = 0
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: ModelState) -> None:
         self.model = model
 
     def columns(self, width: int, gap: int) -> list[Column]:

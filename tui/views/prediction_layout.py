@@ -7,8 +7,8 @@ from rich.text import Text
 
 from dtcore import text
 from dtcore.arrays import Array
-from dtcore.model import Model
 from dtcore.session.plots import Plane, Positions, Scene, plane, positions
+from dtcore.state import ModelState
 from dtcore.tree.tree import Path
 from tui.widgets.braille import DOTS_ACROSS
 from tui.widgets.plot import AXIS_LINES, Axis, Frame
@@ -50,12 +50,14 @@ class Layout:
     notes: list[Text]
 
 
-def is_line(model: Model, axes: Axes) -> bool:
+def is_line(model: ModelState, axes: Axes) -> bool:
     """Whether the predictions are a regression's line, with two points to a cell, or regions."""
     return model.classes is None and axes[1] is None
 
 
-def lay_out(model: Model, path: Path, around: Scene, axes: Axes, width: int, height: int) -> Layout:
+def lay_out(
+    model: ModelState, path: Path, around: Scene, axes: Axes, width: int, height: int
+) -> Layout:
     (x, y), most_notes = axes, 2 if height > 14 else int(height > 5)
     across = Scale.of(positions(model, x, around.rows, 0, width // CELLS_TO_A_NAME))
     up = Scale.of(positions(model, y, around.rows, 1, height - AXIS_LINES - most_notes))
@@ -75,7 +77,7 @@ def lay_out(model: Model, path: Path, around: Scene, axes: Axes, width: int, hei
 
 
 def _notes(
-    model: Model, around: Scene, axes: Axes, hidden: int, width: int, room: int
+    model: ModelState, around: Scene, axes: Axes, hidden: int, width: int, room: int
 ) -> list[Text]:
     """What the picture leaves out, in so many lines. The list of columns gives way first."""
     fields, others = model.schema.fields, [c for c in around.used if c not in axes]

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from dtcore.arrays import Array
 from dtcore.export.cards import GREY
-from dtcore.model import Model
+from dtcore.state import ModelState
 from dtcore.tree.schema import Schema
 from tui.widgets import braille
 from tui.widgets.chart_caption import Meaning
@@ -36,7 +36,7 @@ def draw_points(chart: Chart, series: Series, theme: Theme | None) -> None:
         chart.fill(own, *_point(name, theme))
 
 
-def points_legend(model: Model, theme: Theme | None) -> list[Meaning]:
+def points_legend(model: ModelState, theme: Theme | None) -> list[Meaning]:
     words = {"training": "training rows", "holdout": "holdout rows", "both": "both"}
     if model.root.holdout_stats is None:
         words = {"training": "given rows" if model.schema.other_rows else "training rows"}
