@@ -10,9 +10,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from dtcore.arrays import Array
-from dtcore.database.dataset import Data
 from dtcore.database.prepare import prepare
 from dtcore.errors import DtreeError, warn
+from dtcore.fit.memory import TableDataset
 from dtcore.loading import check_row_order, features_frame, joined_table, load_table, target_cells
 from dtcore.model import Model
 from dtcore.options import Options, checked_number
@@ -67,7 +67,7 @@ def load(path: str | Path) -> Model:
     return Model(ModelState.opened(path))
 
 
-def dataset_of(frame: Source, target: Any = None, **options: Any) -> Data:
+def dataset_of(frame: Source, target: Any = None, **options: Any) -> TableDataset:
     settings = Options().changed(options)
     if not pd.api.types.is_list_like(target):
         settings = settings.changed({"target": target})
@@ -83,7 +83,7 @@ def dataset_of(frame: Source, target: Any = None, **options: Any) -> Data:
     return prepared(table, replace(settings, target=table.names[-1]))
 
 
-def prepared(table: Table, options: Options) -> Data:
+def prepared(table: Table, options: Options) -> TableDataset:
     """The data set, with a warning for each note. The caller's caller is the API's function."""
     dataset = prepare(table, options)
     warn([*table.notes, *dataset.problems, *dataset.notes, *dataset.unused_notes], 4)

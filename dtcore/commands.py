@@ -17,7 +17,6 @@ import simplejson
 from dtcore import progress, text
 from dtcore.analysis.scores import ClassScore, Score
 from dtcore.arguments import given_options, options_of
-from dtcore.database.dataset import Data
 from dtcore.database.prepare import prepare
 from dtcore.errors import DtreeError
 from dtcore.explain.arithmetic import PLACES, impurities, typed_counts, working_lines
@@ -32,6 +31,7 @@ from dtcore.export.handout import markdown
 from dtcore.export.sql import Query, SqlTable
 from dtcore.export.why import explanation
 from dtcore.files import Input, check_destination, check_ending, expanded, writing
+from dtcore.fit.memory import TableDataset
 from dtcore.loading import load_table
 from dtcore.model import Model
 from dtcore.options import HANDOUTS
@@ -117,7 +117,7 @@ def progress_line() -> Iterator[None]:
 # The commands' results, laid out for reading.
 
 
-def columns_lines(dataset: Data) -> Iterator[str]:
+def columns_lines(dataset: TableDataset) -> Iterator[str]:
     report, origin = columns_report(dataset), dataset.table.origin
     size = dataset.schema.unused.beside(dataset.used_rows)
     yield f"{origin.name}: {size}; target {dataset.target.name} ({report['task']})"
@@ -395,13 +395,13 @@ def _output(parsed: Namespace, *inputs: Input) -> Iterator[TextIO]:
         )
 
 
-def _table(parsed: Namespace) -> Data:
+def _table(parsed: Namespace) -> TableDataset:
     options = options_of(parsed)
     with progress_line():
         return prepare(load_table(source_of(parsed.data), options), options)
 
 
-def _table_to_grow(parsed: Namespace) -> Data:
+def _table_to_grow(parsed: Namespace) -> TableDataset:
     if parsed.json and parsed.explain:
         raise DtreeError("Give --json or --explain, not both.")
     dataset = _table(parsed)

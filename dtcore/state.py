@@ -14,13 +14,12 @@ from dtcore.analysis.evaluation import Comparison, compare
 from dtcore.analysis.scores import Score, tree_scores
 from dtcore.analysis.segments import Medians, SegmentTable, leaf_medians
 from dtcore.arrays import Array
-from dtcore.database.dataset import Data
 from dtcore.database.prepare import CountedReader
 from dtcore.database.queries import check_query_was_run
 from dtcore.errors import DtreeError
 from dtcore.files import check_destination, expanded, writing
 from dtcore.fit import edit
-from dtcore.fit.memory import MemoryDataset
+from dtcore.fit.memory import MemoryDataset, TableDataset
 from dtcore.fit.plan import Plan
 from dtcore.fit.pruning import check_pruning, plan_pruning
 from dtcore.loading import NewReader
@@ -41,7 +40,7 @@ class ModelState:
 
     schema: Schema
     root: Node
-    dataset: Data | None = None
+    dataset: TableDataset | None = None
     """The training data, or None for a tree that was loaded without it."""
     pruning: Plan | None = None
     """How this very tree came from a larger one, if it did."""
@@ -54,7 +53,7 @@ class ModelState:
         return cls(schema, root, saved_medians=medians)
 
     @classmethod
-    def on(cls, dataset: Data, root: Node) -> "ModelState":
+    def on(cls, dataset: TableDataset, root: Node) -> "ModelState":
         return cls(dataset.schema, root, dataset)
 
     @property
@@ -74,7 +73,7 @@ class ModelState:
         return self.schema.target.labels or None
 
     @property
-    def data(self) -> Data:
+    def data(self) -> TableDataset:
         if self.dataset is None:
             raise DtreeError(
                 "That needs the tree's data. Start with: dtree-tui TREE.json --data FILE"
@@ -221,7 +220,7 @@ class ModelState:
             stream.writelines(lines)
 
 
-def fit(dataset: Data) -> ModelState:
+def fit(dataset: TableDataset) -> ModelState:
     """Grow and prune as the data set's algorithm says."""
     check_pruning(dataset)
     once = replace(dataset, keeps_index=False) if isinstance(dataset, MemoryDataset) else dataset

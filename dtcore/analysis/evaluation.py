@@ -16,8 +16,9 @@ from dtcore.analysis.scores import (
 )
 from dtcore.analysis.segments import Segments
 from dtcore.arrays import Array, ratio, where
-from dtcore.database.dataset import Data, count_nodes
+from dtcore.database.dataset import count_nodes
 from dtcore.database.prepare import CountedSample
+from dtcore.fit.memory import TableDataset
 from dtcore.table.new_sample import ONE_CLASS, NewSample
 from dtcore.tree.node import Node, by_leaf
 from dtcore.tree.predict import chunk_size, descend
@@ -109,7 +110,7 @@ class Comparison:
 
 
 def compare(
-    schema: Schema, root: Node, dataset: Data | None, source: str, sample: NewSample
+    schema: Schema, root: Node, dataset: TableDataset | None, source: str, sample: NewSample
 ) -> Comparison:
     target, tree, scores = schema.target, root.tree, tree_scores(schema, root, dataset)
     sizes, stats, score = _measured(target, root, sample)

@@ -10,10 +10,10 @@ from dtcore import text
 from dtcore.arrays import TOLERANCE, Array, first_best, ratio, shares
 from dtcore.database import scoring
 from dtcore.database.counting import CountCache
-from dtcore.database.dataset import Data, DatabaseDataset
+from dtcore.database.dataset import DatabaseDataset
 from dtcore.database.scoring import predicted_classes
 from dtcore.fit.cost_complexity import weighted_impurity
-from dtcore.fit.memory import MemoryDataset
+from dtcore.fit.memory import MemoryDataset, TableDataset
 from dtcore.lazy import lazy
 from dtcore.tree.node import Node
 from dtcore.tree.predict import leaf_values, predictions
@@ -87,7 +87,7 @@ def curve_of_rows(rate: Array, inside: Array, weight: Array | None) -> RocCurve:
     )
 
 
-def roc_curve(dataset: Data, root: Node, part: str, label: int) -> RocCurve | None:
+def roc_curve(dataset: TableDataset, root: Node, part: str, label: int) -> RocCurve | None:
     """Of `training` or the `holdout`. It needs rows both in and out of the class."""
     target = dataset.target
     assert isinstance(target, Classification)
@@ -101,6 +101,7 @@ def roc_curve(dataset: Data, root: Node, part: str, label: int) -> RocCurve | No
         rates = leaf_values(root, rate, dataset.table.values, rows)[:, 0]
         y, weight = dataset.y[rows], dataset.weights_of(rows)
     else:
+        assert isinstance(dataset, DatabaseDataset)
         y, _, rates, weight = predicted_classes(dataset.parts[part].counter, target, root, label)
     curve = curve_of_rows(rates, y == label, weight)
     return curve if curve.has_both else None
@@ -293,7 +294,7 @@ def counted_score(target: Target, root: Node, counter: CountCache) -> Score:
     )
 
 
-def score(dataset: Data, root: Node, part: str) -> Score:
+def score(dataset: TableDataset, root: Node, part: str) -> Score:
     """Of `training` or the `holdout`. In a database it lacks the MAE, if that spares a scan."""
     if isinstance(dataset, MemoryDataset):
         rows = dataset.parts[part]
@@ -301,14 +302,15 @@ def score(dataset: Data, root: Node, part: str) -> Score:
         return score_rows(dataset.target, root, *own)
     if leaves_give_scores(dataset.schema, root):
         return scores_of_leaves(dataset.schema, root)[part]
+    assert isinstance(dataset, DatabaseDataset)
     return counted_score(dataset.target, root, dataset.parts[part].counter)
 
 
-def scores(dataset: Data, root: Node) -> dict[str, Score]:
-    return {part: score(dataset, root, part) for part in dataset.parts}
+def scores(dataset: TableDataset, root: Node) -> dict[str, Score]:
+    return {part: score(dataset, root, part) for part in dataset.part_names}
 
 
-def tree_scores(schema: Schema, root: Node, dataset: Data | None) -> dict[str, Score]:
+def tree_scores(schema: Schema, root: Node, dataset: TableDataset | None) -> dict[str, Score]:
     """From the rows if they are at hand, or else from the leaves if those can give any."""
     if isinstance(dataset, DatabaseDataset) and dataset.regression:
         parts = dataset.parts.items()

@@ -4,8 +4,7 @@ import hashlib
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
-from typing import TypeAlias
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -335,11 +334,14 @@ class DatabaseDataset(TableDataset):
     sample: MemoryDataset
     parts: dict[str, Part]
     """`training`, and any `holdout`."""
-    size: int
+    chosen_rows: int
+
+    @property
+    def size(self) -> int:
+        return self.chosen_rows
 
     @property
     def used_rows(self) -> int:
-        """In training and in the holdout."""
         return self.size - self.schema.unused.total
 
     @property
@@ -351,7 +353,7 @@ class DatabaseDataset(TableDataset):
     def engine_name(self) -> str:
         return self.remote.survey.table.engine.name
 
-    @lazy
+    @cached_property
     def local_rows(self) -> MemoryDataset:
         return replace(self.sample, table=self.table, schema=self.schema)
 
@@ -421,7 +423,6 @@ class DatabaseDataset(TableDataset):
 
     @property
     def fingerprint(self) -> str:
-        """A digest of the training rows, a slash, and one of the holdout."""
         survey, options = self.remote.survey, self.options
         drawn = options.holdout, options.holdout and options.seed, options.holdout_where
         rows = survey.size, survey.digest, sorted(self.table.names), options.frequency, *drawn
@@ -435,10 +436,6 @@ def needs_every_row(survey: TableSummary, what: str, way_out: str) -> DtreeError
         f"{what} needs every row in memory, and these stay in {survey.table.engine.name}. "
         f"To fetch them, {fetching}. {way_out}".strip()
     )
-
-
-Data: TypeAlias = MemoryDataset | DatabaseDataset
-"""A table that is ready for growing, wherever its rows are."""
 
 
 # What `--missing fill` puts in, for the training rows in a database.

@@ -11,11 +11,11 @@ from dtcore.arrays import Array, where
 from dtcore.database.columns import SqlColumn, SqlColumns, holds, is_finite, is_true, refuse
 from dtcore.database.connect import surveyed
 from dtcore.database.counting import CountCache, Draw, Outcome, Population, total
-from dtcore.database.dataset import Data, DatabaseDataset, Part, fills_of, needs_every_row
+from dtcore.database.dataset import DatabaseDataset, Part, fills_of, needs_every_row
 from dtcore.database.grid import Grid
 from dtcore.database.table import CHOSEN_ROWS, TableSummary
 from dtcore.errors import DtreeError
-from dtcore.fit.memory import MemoryDataset, prepare_in_memory, trained
+from dtcore.fit.memory import MemoryDataset, TableDataset, prepare_in_memory, trained
 from dtcore.options import Options
 from dtcore.read.names import find
 from dtcore.read.raw import Cells, Raw
@@ -41,7 +41,7 @@ USUAL_DEPTH = 6
 """Of a table that does not fit in memory. Grown out, its tree would not fit either."""
 
 
-def prepare(table: Table, options: Options, by_position: bool = False) -> Data:
+def prepare(table: Table, options: Options, by_position: bool = False) -> TableDataset:
     """Give the table's columns and rows their roles. Rows are chosen from the whole table."""
     if table.remote is None:
         return prepare_in_memory(table, options, by_position)
@@ -132,7 +132,7 @@ class _Preparing:
             holdout=rows["holdout"],
         )
         dataset = DatabaseDataset(
-            table, schema, left_out, tuple(self.notes), sample=sample, parts=parts, size=size
+            table, schema, left_out, tuple(self.notes), sample=sample, parts=parts, chosen_rows=size
         )
         fills = fills_of(dataset) if schema.algorithm.missing is Missing.FILL else {}
         return replace(dataset, schema=trained(schema, totals[0], fills))

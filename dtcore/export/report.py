@@ -24,7 +24,6 @@ from dtcore.analysis.scores import (
 )
 from dtcore.analysis.segments import Part, SegmentTable, rarest
 from dtcore.arrays import Array, where
-from dtcore.database.dataset import Data
 from dtcore.explain.blocks import Parts
 from dtcore.explain.listing import BEST
 from dtcore.explain.reasons import (
@@ -44,6 +43,7 @@ from dtcore.export.layout import Room
 from dtcore.export.picture import shown
 from dtcore.export.svg import svg
 from dtcore.fit.cost_complexity import score_name
+from dtcore.fit.memory import TableDataset
 from dtcore.lazy import lazy
 from dtcore.read.names import find, find_all
 from dtcore.read.raw import COUNTED_IN
@@ -118,7 +118,7 @@ class Subject:
     """
 
     table: SegmentTable
-    dataset: Data | None
+    dataset: TableDataset | None
 
     @property
     def schema(self) -> Schema:
@@ -1044,7 +1044,7 @@ class Diagram(NamedTuple):
     """How it is printed: `small`, `upright` or `sideways`."""
 
 
-def report(table: SegmentTable, dataset: Data | None, max_depth: int | None) -> str:
+def report(table: SegmentTable, dataset: TableDataset | None, max_depth: int | None) -> str:
     """The page. `max_depth` shortens only the diagram."""
     subject, schema = Subject(table, dataset), table.schema
     by_column = importance(schema, table.root.tree)

@@ -7,12 +7,11 @@ import numpy as np
 
 from dtcore import progress, text
 from dtcore.arrays import Array, in_threads, owners, run_starts, where
-from dtcore.database.dataset import Data
 from dtcore.explain.blocks import Block, Prose, formula
 from dtcore.explain.reasons import condition, rate
 from dtcore.fit.edit import grow_below, refit_all, skeleton
 from dtcore.fit.growing import grow
-from dtcore.fit.memory import MemoryDataset
+from dtcore.fit.memory import MemoryDataset, TableDataset
 from dtcore.fit.plan import Plan, rows_to_prune
 from dtcore.lazy import lazy
 from dtcore.table.sampling import by_value, folds
@@ -379,7 +378,7 @@ class CostComplexity(Plan):
 
     method = "cost-complexity"
 
-    def __init__(self, dataset: Data, root: Node) -> None:
+    def __init__(self, dataset: TableDataset, root: Node) -> None:
         self.schema, self.root = dataset.schema, root
         unit = float(dataset.target.unit(root.stats))
         self.links = links = WeakestLinks(dataset.schema, root.tree, unit)

@@ -203,6 +203,35 @@ class TableDataset(Dataset):
     left_out: dict[int, str]
     notes: tuple[str, ...] = ()
 
+    @property
+    @abstractmethod
+    def size(self) -> int:
+        """The number of chosen rows, whether they are used or not."""
+
+    @property
+    @abstractmethod
+    def used_rows(self) -> int:
+        """The number of rows in training and in the holdout."""
+
+    @property
+    def part_names(self) -> list[str]:
+        """`training` and, if there is one, `holdout`."""
+        return ["training", "holdout"] if self.has_holdout else ["training"]
+
+    @property
+    @abstractmethod
+    def fingerprint(self) -> str:
+        """A digest of the training rows, a slash, and one of the holdout."""
+
+    @property
+    @abstractmethod
+    def local_rows(self) -> "MemoryDataset":
+        """The rows that can be looked at one by one: all of them, or a database's sample."""
+
+    @abstractmethod
+    def require_all_rows(self, what: str, way_out: str = "") -> "MemoryDataset":
+        """All rows in memory, for work that no sample will do for. A database refuses."""
+
     @abstractmethod
     def batch_where(self, conditions: Sequence[str]) -> NodeBatch:
         """As one node, the training rows that meet some typed conditions."""
@@ -309,16 +338,13 @@ class MemoryDataset(TableDataset):
 
     @property
     def used_rows(self) -> int:
-        """In training and in the holdout."""
         return len(self.train) + len(self.holdout)
 
     @property
     def local_rows(self) -> "MemoryDataset":
-        """The rows that can be looked at one by one. Here those are all."""
         return self
 
     def require_all_rows(self, what: str, way_out: str = "") -> "MemoryDataset":
-        """For work that no sample will do for. A database's data set refuses it."""
         return self
 
     def source_rows(self, rows: Array) -> Array:
@@ -402,7 +428,6 @@ class MemoryDataset(TableDataset):
 
     @cached_property
     def fingerprint(self) -> str:
-        """A digest of the training rows, a slash, and one of the holdout."""
         return "/".join(digest(self.table, rows) for rows in (self.train, self.holdout))
 
     @property

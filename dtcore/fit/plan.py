@@ -8,16 +8,15 @@ import numpy as np
 
 from dtcore import text
 from dtcore.arrays import Array, where
-from dtcore.database.dataset import Data
 from dtcore.explain.blocks import Block
 from dtcore.explain.reasons import condition
-from dtcore.fit.memory import MemoryDataset
+from dtcore.fit.memory import MemoryDataset, TableDataset
 from dtcore.tree.node import Node
 from dtcore.tree.schema import Schema
 from dtcore.tree.tree import Path, Stop
 
 
-def rows_to_prune(dataset: Data) -> MemoryDataset:
+def rows_to_prune(dataset: TableDataset) -> MemoryDataset:
     """For a method that sends the rows down other trees."""
     what = "Cross-validation" if dataset.algorithm.prune == "cost-complexity" else "Subtree raising"
     return dataset.require_all_rows(what, "Or prune by reduced-error, on a holdout.")

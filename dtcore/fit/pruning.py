@@ -7,10 +7,10 @@ import numpy as np
 
 from dtcore import text
 from dtcore.arrays import Array, where
-from dtcore.database.dataset import Data
 from dtcore.errors import DtreeError
 from dtcore.explain.blocks import Block, Grid, Prose
 from dtcore.fit.cost_complexity import CostComplexity
+from dtcore.fit.memory import TableDataset
 from dtcore.fit.pessimistic import Pessimistic
 from dtcore.fit.plan import Decisions, NodeByNode, Plan, rows_to_prune
 from dtcore.options import Options
@@ -119,7 +119,7 @@ def _stays(tree: Tree, loss: Array, split_loss: Array, at: Array | slice = slice
 NEED_A_HOLDOUT = ("reduced-error", "early-stop")
 
 
-def check_pruning(dataset: Data) -> None:
+def check_pruning(dataset: TableDataset) -> None:
     """Refuse, before anything is grown, a method that will not be able to run."""
     if dataset.algorithm.prune in NEED_A_HOLDOUT and not dataset.has_holdout:
         raise DtreeError(f"{dataset.algorithm.prune} pruning needs a holdout. Give --holdout 0.3.")
@@ -131,7 +131,7 @@ def needs_rows(method: str, options: Options) -> bool:
     return method == "pessimistic" or (method == "cost-complexity" and options.ccp_alpha is None)
 
 
-def plan_pruning(dataset: Data, root: Node) -> Plan | None:
+def plan_pruning(dataset: TableDataset, root: Node) -> Plan | None:
     """The plan of the algorithm's own pruning method, if it has one."""
     check_pruning(dataset)
     if isinstance(target := dataset.target, Classification) and target.cutoff is not None:

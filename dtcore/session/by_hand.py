@@ -152,7 +152,7 @@ def priced(
 ) -> Priced:
     """The usual rivals are the column's best split and the best of all."""
     dataset, own, prices = model.data, ranking.measure(split), []
-    part = [*dataset.parts][-1]
+    part = dataset.part_names[-1]
 
     def tree_with(tried: Split) -> Node:
         return edit.with_split(dataset, model.root, path, tried, True)

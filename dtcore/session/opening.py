@@ -14,12 +14,11 @@ from dtcore import text
 from dtcore.analysis.evaluation import Comparison
 from dtcore.analysis.scores import leaves_give_scores
 from dtcore.database.connect import has_tables
-from dtcore.database.dataset import Data
 from dtcore.database.prepare import prepare
 from dtcore.errors import DtreeError, QueryFailed
 from dtcore.fit import edit
 from dtcore.fit.dataset import Dataset
-from dtcore.fit.memory import MemoryDataset
+from dtcore.fit.memory import MemoryDataset, TableDataset
 from dtcore.loading import read_as_trained
 from dtcore.options import CHECKING, GROWING, OF_CLASSES, OPTIONS, READING, Options, in_words
 from dtcore.passwords import without_passwords
@@ -66,7 +65,7 @@ def keeping_target(options: Options, target: str, table: Table) -> Options:
     return replace(options, target=name)
 
 
-def start(dataset: Data) -> ModelState:
+def start(dataset: TableDataset) -> ModelState:
     return ModelState.on(dataset, edit.plant(dataset))
 
 
@@ -106,7 +105,7 @@ def configure(model: ModelState, options: Options, table: Table | None = None) -
     return Change(moved, "the change of settings", message, drops_tree=had_splits and not kept)
 
 
-def _what_changed(before: Data, dataset: Data) -> str:
+def _what_changed(before: TableDataset, dataset: TableDataset) -> str:
     said = [] if dataset.algorithm.title == before.algorithm.title else [dataset.algorithm.title]
     if dataset.features != before.features:
         said.append(f"{text.plural(len(dataset.features), 'column')} in use")
@@ -122,7 +121,7 @@ def _what_changed(before: Data, dataset: Data) -> str:
     return f"Now {'; '.join(said)}." if said else "The table was read again."
 
 
-def _may_have_trained(before: Data, dataset: Data) -> bool:
+def _may_have_trained(before: TableDataset, dataset: TableDataset) -> bool:
     """Whether the new holdout has rows that were not held out before."""
     if not (isinstance(before, MemoryDataset) and isinstance(dataset, MemoryDataset)):
         held_before, held = (own.fingerprint.partition("/")[2] for own in (before, dataset))
@@ -164,13 +163,13 @@ def toggled(dataset: Dataset, column: int) -> Options:
     )
 
 
-def _place(field: Field, dataset: Data) -> int | None:
+def _place(field: Field, dataset: TableDataset) -> int | None:
     """The table's column of this name and kind."""
     at = look_up(field.name, dataset.table.names)
     return at if at is not None and dataset.fields[at].kind == field.kind else None
 
 
-def moved_to(model: ModelState, dataset: Data) -> tuple[Node, Data]:
+def moved_to(model: ModelState, dataset: TableDataset) -> tuple[Node, TableDataset]:
     """The model's tree in this table's terms. Columns and categories go by name."""
     old, columns = model.schema.fields, list(dataset.table.columns)
     places: dict[int, tuple[int, list[int]]] = {}
@@ -212,7 +211,7 @@ def moved_to(model: ModelState, dataset: Data) -> tuple[Node, Data]:
     return Node.of(replace(tree, splits=Splits.of(splits))), dataset
 
 
-def recompute(model: ModelState, dataset: Data) -> ModelState:
+def recompute(model: ModelState, dataset: TableDataset) -> ModelState:
     """The model's splits, with figures from this table."""
     shape, dataset = moved_to(model, dataset)
     seen = model.schema.holdout_seen and dataset.has_holdout
@@ -228,7 +227,7 @@ class Resumed(NamedTuple):
 
     model: ModelState
     message: str
-    changed: Data | None = None
+    changed: TableDataset | None = None
     """The data as it is now, if that is not what the tree was grown on."""
     other: Source | None = None
     """The source, if it is there and does not hold the tree's data. It may lack the target."""
@@ -324,7 +323,7 @@ def why_not_its_data(schema: Schema) -> str:
     return "The data has changed"
 
 
-def dataset_as_trained(schema: Schema, source: Source, needs_holdout: bool = True) -> Data:
+def dataset_as_trained(schema: Schema, source: Source, needs_holdout: bool = True) -> TableDataset:
     """Columns keep the kinds, spellings and roles that they had, whatever today's rules say."""
     options, fields = schema.options, schema.fields
     options = options if has_tables(source) else replace(options, table=None)
@@ -352,7 +351,7 @@ def dataset_as_trained(schema: Schema, source: Source, needs_holdout: bool = Tru
     return dataset
 
 
-def _without_further_columns(schema: Schema, dataset: Data) -> Data:
+def _without_further_columns(schema: Schema, dataset: TableDataset) -> TableDataset:
     """The tree's own data, if that was a DataFrame of only some of these columns."""
     table, names = dataset.table.whole, {field.name for field in schema.fields}
     was_frame = schema.origin.layout.get("format") == "DataFrame"
@@ -366,7 +365,7 @@ def _without_further_columns(schema: Schema, dataset: Data) -> Data:
     return dataset
 
 
-def _is_unchanged(schema: Schema, dataset: Data) -> bool:
+def _is_unchanged(schema: Schema, dataset: TableDataset) -> bool:
     if getattr(schema.target, "names", None) != getattr(dataset.target, "names", None):
         return False
     if (schema.fingerprint or "").startswith(VERSION_1):
@@ -374,7 +373,7 @@ def _is_unchanged(schema: Schema, dataset: Data) -> bool:
     return schema.fingerprint == dataset.fingerprint
 
 
-def on_new_rows(model: ModelState, dataset: Data) -> Change:
+def on_new_rows(model: ModelState, dataset: TableDataset) -> Change:
     """A saved tree's splits on data that has changed.
 
     It keeps a holdout only if the training rows are the same as before. Otherwise it may have been

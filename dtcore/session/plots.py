@@ -219,5 +219,7 @@ def fit_points(model: ModelState) -> dict[str, tuple[Array, Array]]:
 
 def roc_curves(model: ModelState, label: int) -> dict[str, RocCurve]:
     """One class's curves, in training and in the holdout. Each needs rows in and out of it."""
-    curves = {name: roc_curve(model.data, model.root, name, label) for name in model.data.parts}
+    curves = {
+        name: roc_curve(model.data, model.root, name, label) for name in model.data.part_names
+    }
     return {name: curve for name, curve in curves.items() if curve}

@@ -10,7 +10,6 @@ from dtcore import progress
 from dtcore.analysis.scores import ClassScore, Score
 from dtcore.analysis.stability import Lookahead, Stability, look_ahead, resample_splits
 from dtcore.arrays import Array
-from dtcore.database.dataset import Data
 from dtcore.errors import DtreeError
 from dtcore.explain.arithmetic import PLACES
 from dtcore.explain.blocks import Grid
@@ -26,6 +25,7 @@ from dtcore.fit.candidates import (
     rank_splits,
 )
 from dtcore.fit.cost_complexity import CostComplexity
+from dtcore.fit.memory import TableDataset
 from dtcore.lazy import lazy
 from dtcore.read.names import find
 from dtcore.state import ModelState
@@ -221,7 +221,7 @@ class ThresholdsReport(ColumnReport):
         )
 
 
-def splits_report(dataset: Data, question: Question) -> SplitsReport:
+def splits_report(dataset: TableDataset, question: Question) -> SplitsReport:
     if question.stability is not None and question.stability < 1:
         raise DtreeError("--stability is a number of resamples, such as 200.")
     if question.stability or question.lookahead:
@@ -263,7 +263,7 @@ def split_record(schema: Schema, split: Split) -> dict[str, Any]:
     }
 
 
-def columns_report(dataset: Data) -> dict[str, Any]:
+def columns_report(dataset: TableDataset) -> dict[str, Any]:
     columns = [
         {
             "name": column.name,

@@ -10,10 +10,10 @@ from textual.app import App
 
 from dtcore import text
 from dtcore.database.connect import has_tables
-from dtcore.database.dataset import Data
 from dtcore.errors import DtreeError
 from dtcore.explain.reasons import import_notes
 from dtcore.files import Input
+from dtcore.fit.memory import TableDataset
 from dtcore.options import Options
 from dtcore.passwords import without_passwords
 from dtcore.read.source import Source
@@ -138,7 +138,7 @@ class Navigation:
             self._ask_before_connecting(loaded, loaded.content)
         elif isinstance(loaded.content, Setting):
 
-            def start(dataset: Data) -> None:
+            def start(dataset: TableDataset) -> None:
                 self.show_loaded(loaded._replace(content=Resumed(opening.start(dataset), "")))
 
             self.app.push_screen(
@@ -216,7 +216,7 @@ class Navigation:
         assert explorer is not None
         model, dataset = explorer.session.model, explorer.session.model.data
 
-        def start(new: Data) -> None:
+        def start(new: TableDataset) -> None:
             self.app.pop_screen()
             if new is not dataset:
                 work = partial(opening.configure, model, new.options, new.table)

@@ -13,8 +13,8 @@ from textual.geometry import Region
 
 from dtcore import text
 from dtcore.database.connect import has_tables, is_database
-from dtcore.database.dataset import Data
 from dtcore.errors import DtreeError
+from dtcore.fit.memory import TableDataset
 from dtcore.loading import load_table
 from dtcore.options import OF_CLASSES, OPTIONS, READING, Options
 from dtcore.read.dates import is_date
@@ -92,7 +92,7 @@ class SetUp(FirstScreen):
         self,
         source: Source | None,
         setting: Setting,
-        start: Callable[[Data], None],
+        start: Callable[[TableDataset], None],
         offer_recovery: Callable[[], None],
     ) -> None:
         self.columns, self.notes = Columns(setting), Strips(id="notes")

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from dtcore.database.connect import connect, is_database
-from dtcore.database.dataset import Data
 from dtcore.database.prepare import prepare
 from dtcore.errors import DtreeError, NoTableChosen
 from dtcore.files import Stamp, expanded, stamp_of
+from dtcore.fit.memory import TableDataset
 from dtcore.loading import load_table
 from dtcore.model import Model
 from dtcore.options import Options, flag
@@ -33,7 +33,7 @@ class Setting:
 
     options: Options
     table: Table
-    dataset: Data | None
+    dataset: TableDataset | None
     problem: str = ""
 
     @classmethod
