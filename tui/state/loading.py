@@ -13,7 +13,7 @@ from dtcore.errors import DtreeError, NoTableChosen
 from dtcore.files import Stamp, expanded, stamp_of
 from dtcore.fit.memory import TableDataset
 from dtcore.loading import load_table
-from dtcore.model import Model
+from dtcore.model import Model, state_of
 from dtcore.options import Options, flag
 from dtcore.read.bundled import lesson_options
 from dtcore.read.source import Source, is_address, reading
