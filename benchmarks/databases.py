@@ -33,7 +33,7 @@ def grown(source, depth=DEPTH):
 
 
 def scans(model):
-    return model.data.table.remote.survey.table.engine.queries
+    return model.data.table.summary.table.engine.queries
 
 
 def accuracy(predicted, fresh):

@@ -10,10 +10,16 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from dtcore.arrays import Array
-from dtcore.database.prepare import prepare
 from dtcore.errors import DtreeError, warn
 from dtcore.fit.memory import TableDataset
-from dtcore.loading import check_row_order, features_frame, joined_table, load_table, target_cells
+from dtcore.loading import (
+    check_row_order,
+    features_frame,
+    joined_table,
+    load_table,
+    prepare,
+    target_cells,
+)
 from dtcore.model import Model
 from dtcore.options import Options, checked_number
 from dtcore.read.source import Source

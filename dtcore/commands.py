@@ -17,7 +17,6 @@ import simplejson
 from dtcore import progress, text
 from dtcore.analysis.scores import ClassScore, Score
 from dtcore.arguments import given_options, options_of
-from dtcore.database.prepare import prepare
 from dtcore.errors import DtreeError
 from dtcore.explain.arithmetic import PLACES, impurities, typed_counts, working_lines
 from dtcore.explain.blocks import Grid, Heading
@@ -32,7 +31,7 @@ from dtcore.export.sql import Query, SqlTable
 from dtcore.export.why import explanation
 from dtcore.files import Input, check_destination, check_ending, expanded, writing
 from dtcore.fit.memory import TableDataset
-from dtcore.loading import load_table
+from dtcore.loading import load_table, prepare
 from dtcore.model import Model
 from dtcore.options import HANDOUTS
 from dtcore.read.bundled import BUNDLED

@@ -14,6 +14,7 @@ import pandas as pd
 from dtcore import text
 from dtcore.arrays import Array
 from dtcore.database import connect
+from dtcore.database.prepare import CountedReader, prepare_in_database
 from dtcore.database.queries import (
     Connected,
     Trained,
@@ -21,8 +22,10 @@ from dtcore.database.queries import (
     check_query_was_run,
     in_duckdb,
 )
+from dtcore.database.sample import RemoteRaw, RemoteTable, typed_sample
 from dtcore.errors import DtreeError, TooLarge
 from dtcore.files import expanded
+from dtcore.fit.memory import TableDataset, prepare_in_memory
 from dtcore.lazy import lazy
 from dtcore.options import DEFAULTS, Options
 from dtcore.read.names import NameIndex, comma_line, comma_separated
@@ -48,6 +51,7 @@ from dtcore.read.structured import as_frame
 from dtcore.table.cells import as_text
 from dtcore.table.kinds import typed_table
 from dtcore.table.new_rows import NewRows, conform, position_of, with_needed_text
+from dtcore.table.new_sample import Meanings, NewSample, SampleReader
 from dtcore.table.table import Table
 from dtcore.tree.field import Field
 from dtcore.tree.schema import Schema
@@ -58,7 +62,22 @@ from dtcore.tree.tree import Tree
 
 def load_table(source: Source, options: Options) -> Table:
     """Read a source into typed columns."""
-    return typed_table(*read_any(source, options), options, {})
+    origin, raw = read_any(source, options)
+    return table_of(origin, raw, options, trained={})
+
+
+def table_of(origin: Origin, raw: Raw, options: Options, trained: Mapping[int, Field]) -> Table:
+    """Type the raw columns, wherever their rows are. Those in `trained` are read as then."""
+    if isinstance(raw, RemoteRaw):
+        return typed_sample(origin, raw, options, trained)
+    return typed_table(origin, raw, options, trained)
+
+
+def prepare(table: Table, options: Options, by_position: bool = False) -> TableDataset:
+    """Give the table's columns and rows their roles. Rows are chosen from the whole table."""
+    if isinstance(table, RemoteTable):
+        return prepare_in_database(table, options)
+    return prepare_in_memory(table, options, by_position)
 
 
 def needs_engine(source: Source, options: Options) -> bool:
@@ -97,7 +116,7 @@ def read_by_engine(
     with reading(origin):
         raw = named(connect.raw_of(origin, table, may_stay, options.in_database), names)
     notes = rows.notes
-    if raw.survey and not options.in_database:
+    if isinstance(raw, RemoteRaw) and not options.in_database:
         notes += (
             f"The {table.size:,} rows are too many to fetch, so {table.engine.name} counts them.",
         )
@@ -326,6 +345,20 @@ class NewReader:
         if width and position_of(self.schema.fields[self.schema.target_column], raw) is None:
             self._places[width] = [*rows.places.values()]
         return rows, [*raw.notes, *rows.notes]
+
+    def sample(
+        self, source: Source, options: Options, meanings: Meanings
+    ) -> tuple[Origin, NewSample]:
+        """Read the rows that the tree is to be evaluated on. They may stay in their database."""
+        schema = self.schema
+        origin, raw = self.read(source, options, needs_all_rows=False)
+        if schema.options.query and not options.query:
+            check_query_was_run(schema, [schema.fields[schema.target_column]], raw.names)
+            note = f"These rows did not come through the tree's query: {schema.options.query}"
+            raw = replace(raw, notes=(*raw.notes, note))
+        if isinstance(raw, RemoteRaw):
+            return origin, CountedReader(raw, schema, options).sample(self.conform, meanings)
+        return origin, SampleReader(raw, schema, options).sample(self.conform, meanings)
 
     def is_ready(self, source: object) -> bool:
         """Whether it is an array with nothing to read or to note: numbers, none of them missing."""

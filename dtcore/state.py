@@ -14,8 +14,6 @@ from dtcore.analysis.evaluation import Comparison, compare
 from dtcore.analysis.scores import Score, tree_scores
 from dtcore.analysis.segments import Medians, SegmentTable, leaf_medians
 from dtcore.arrays import Array
-from dtcore.database.prepare import CountedReader
-from dtcore.database.queries import check_query_was_run
 from dtcore.errors import DtreeError
 from dtcore.files import check_destination, expanded, writing
 from dtcore.fit import edit
@@ -26,7 +24,7 @@ from dtcore.loading import NewReader
 from dtcore.options import OF_CLASSES, Options
 from dtcore.read.source import Source, path_of
 from dtcore.table.new_rows import NewRows
-from dtcore.table.new_sample import Meanings, SampleReader
+from dtcore.table.new_sample import Meanings
 from dtcore.tree.costs import pinned, redecided
 from dtcore.tree.node import Node, carried, renamed
 from dtcore.tree.predict import leaf_numbers, leaf_values, predictions
@@ -186,14 +184,7 @@ class ModelState:
         return leaf_numbers(self.root, rows.values, np.arange(rows.rows))
 
     def compare(self, source: Source, options: Options, label: Meanings = ()) -> Comparison:
-        origin, raw = self.reader.read(source, options, needs_all_rows=False)
-        if self.schema.options.query and not options.query:
-            target = self.schema.fields[self.schema.target_column]
-            check_query_was_run(self.schema, [target], raw.names)
-            note = f"These rows did not come through the tree's query: {self.schema.options.query}"
-            raw = replace(raw, notes=(*raw.notes, note))
-        reader = CountedReader if raw.survey else SampleReader
-        sample = reader(raw, self.schema, options).sample(self.reader.conform, label)
+        origin, sample = self.reader.sample(source, options, label)
         return compare(self.schema, self.root, self.dataset, origin.name, sample)
 
     def saved(self) -> tree_file.Saved:

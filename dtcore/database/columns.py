@@ -14,13 +14,12 @@ import pandas as pd
 from dtcore import text
 from dtcore.arrays import Array
 from dtcore.database.engine import Type
+from dtcore.database.sample import RemoteTable, cannot_count, is_native
 from dtcore.database.table import MOST_NUMBERS, Key, TableSummary, key_values
 from dtcore.errors import DtreeError
 from dtcore.lazy import lazy
 from dtcore.table.cells import last_in_32_bits
 from dtcore.table.conditions import Condition, Relation
-from dtcore.table.sample import cannot_count, is_native
-from dtcore.table.table import Table
 from dtcore.tree.field import Field, is_missing
 from dtcore.tree.region import Region
 from dtcore.tree.split import Split
@@ -32,7 +31,7 @@ class SqlColumn:
     """One column. The database compares its values, or else each of its cells is *looked up*."""
 
     field: Field
-    survey: TableSummary
+    summary: TableSummary
     at: int
     listed: Array | None
     """The value of each listed cell: a number, or a category's code."""
@@ -40,13 +39,13 @@ class SqlColumn:
 
     def checked(self) -> "SqlColumn":
         """Itself, unless the database cannot compare or sum it."""
-        if problem := cannot_count(self.field.kind, self.survey, self.at):
+        if problem := cannot_count(self.field.kind, self.summary, self.at):
             raise DtreeError(f"'{self.field.name}' cannot be used: {problem}.")
         return self
 
     @lazy
     def is_looked_up(self) -> bool:
-        return not is_native(self.field.kind, self.survey, self.at)
+        return not is_native(self.field.kind, self.summary, self.at)
 
     @property
     def has_many_values(self) -> bool:
@@ -55,7 +54,7 @@ class SqlColumn:
     @lazy
     def key(self) -> Key:
         """To group by. `values_of` reads what comes back."""
-        key = self.survey.keys[self.at]
+        key = self.summary.keys[self.at]
         for code in () if self.is_looked_up else self.field.missing_sentinels:
             key = Key(f"NULLIF({key.sql}, {self._number(code)})")
         return key
@@ -63,8 +62,8 @@ class SqlColumn:
     @property
     def cell(self) -> str:
         """As the `key`, but whole numbers stay whole, which are quicker to group by."""
-        is_whole = self.survey.table.columns[self.at].type in (Type.WHOLE, Type.TRUTH)
-        return self.survey.table.cells[self.at] if is_whole else self.key.sql
+        is_whole = self.summary.table.columns[self.at].type in (Type.WHOLE, Type.TRUTH)
+        return self.summary.table.cells[self.at] if is_whole else self.key.sql
 
     def values_of(self, cells: "pd.Series[Any]") -> Array:
         """As floats, with NaN for a missing value."""
@@ -75,9 +74,9 @@ class SqlColumn:
 
     def places_of(self, cells: "pd.Series[Any]") -> Array:
         """Where each is among the listed cells."""
-        places = self.survey.listed[self.at].keys.get_indexer(key_values(self.key, cells))
+        places = self.summary.listed[self.at].keys.get_indexer(key_values(self.key, cells))
         if (places < 0).any():
-            raise self.survey.table.changed()
+            raise self.summary.table.changed()
         return places
 
     @lazy
@@ -88,7 +87,7 @@ class SqlColumn:
         assert self.listed is not None
         known = ~is_missing(self.listed)
         whens = zip(self._literals(known), map(self._number, self.listed[known]), strict=True)
-        return self.survey.table.engine.as_double(case(whens, of=self.key.sql))
+        return self.summary.table.engine.as_double(case(whens, of=self.key.sql))
 
     @lazy
     def is_missing(self) -> str:
@@ -104,7 +103,7 @@ class SqlColumn:
 
     def is_one_of(self, chosen: Array) -> str:
         """The condition that the cell is among some of the listed ones."""
-        is_null = np.asarray(self.survey.listed[self.at].keys.isna())
+        is_null = np.asarray(self.summary.listed[self.at].keys.isna())
         literals = self._literals(chosen & ~is_null)
         tests = [f"{self.key.sql} IN ({', '.join(literals)})"] if literals else []
         tests += [f"{self.key.sql} IS NULL"] if (chosen & is_null).any() else []
@@ -114,13 +113,13 @@ class SqlColumn:
         return f"{self.key.sql} {sign} {self._number(value)}"
 
     def _literals(self, chosen: Array) -> list[str]:
-        write = self.survey.table.engine.literal if self.key.is_text else self._number
-        return [*map(write, self.survey.listed[self.at].keys[chosen])]
+        write = self.summary.table.engine.literal if self.key.is_text else self._number
+        return [*map(write, self.summary.listed[self.at].keys[chosen])]
 
     def _number(self, value: float) -> str:
         if math.isfinite(value):
             return float_literal(float(value))
-        engine, sign = self.survey.table.engine, "-" * (value < 0)
+        engine, sign = self.summary.table.engine, "-" * (value < 0)
         return engine.as_double(f"'{sign}Infinity'") if engine.has_nan else f"{sign}9e999"
 
 
@@ -135,17 +134,15 @@ class SqlColumns(TreeSql):
         self._by_name = {fields[at].name: column for at, column in columns.items()}
 
     @classmethod
-    def of(cls, table: Table) -> "SqlColumns":
-        remote = table.remote
-        assert remote is not None
+    def of(cls, table: RemoteTable) -> "SqlColumns":
         fields = [column.field for column in table.columns]
         columns = {
             at: SqlColumn(
                 field,
-                remote.survey,
+                table.summary,
                 at,
-                remote.listed.get(at),
-                bool(remote.missing[at] or (field.kind != "category" and field.missing_sentinels)),
+                table.listed.get(at),
+                bool(table.missing(at) or (field.kind != "category" and field.missing_sentinels)),
             )
             for at, field in enumerate(fields)
         }
@@ -167,7 +164,7 @@ class SqlColumns(TreeSql):
             assert values is not None
             is_above = (values > region.above) | (region.above == -math.inf)
             return column.is_one_of(is_above & (values <= region.up_to))
-        is_short = self.are_new and column.survey.table.columns[column.at].type is Type.FLOAT_32
+        is_short = self.are_new and column.summary.table.columns[column.at].type is Type.FLOAT_32
         tests = [
             column.compared(sign, max(x, float(last_in_32_bits(x))) if is_short else x)
             for sign, x in ((">", region.above), ("<=", region.up_to))

@@ -10,12 +10,12 @@ from typing import Any
 from dtcore.database.duck import DuckDB, DuckRelation
 from dtcore.database.engine import Engine
 from dtcore.database.postgres import PostgreSQL
+from dtcore.database.sample import summarised
 from dtcore.database.spark import Spark
 from dtcore.database.sqlite import SQLite
 from dtcore.database.table import (
     FETCHED_CELLS,
     DatabaseTable,
-    TableSummary,
     with_long_numbers_as_text,
 )
 from dtcore.errors import DtreeError, NoTableChosen, unknown
@@ -24,7 +24,7 @@ from dtcore.options import Options
 from dtcore.passwords import without_passwords
 from dtcore.read.bundled import BUNDLED
 from dtcore.read.names import NameIndex
-from dtcore.read.raw import COUNTED_IN, Origin, Raw, check_size
+from dtcore.read.raw import Origin, Raw, check_size
 from dtcore.read.source import ADDRESS, is_address
 
 _QUERY = re.compile(
@@ -147,9 +147,9 @@ def _named(origin: Origin, engine: Engine, typed: str | None) -> tuple[str, str]
 
 
 def raw_of(origin: Origin, table: DatabaseTable, may_stay: bool, must_stay: bool) -> Raw:
-    """All rows if they fit, or else a survey of them."""
+    """All rows if they fit, or else a summary of them."""
     if may_stay and (must_stay or not table.fits):
-        return surveyed(origin, table)
+        return summarised(origin, table)
     if not table.fits:
         raise DtreeError(
             f"Its {table.size:,} rows are too many to fetch; the limit is {FETCHED_CELLS:,} cells. "
@@ -159,18 +159,3 @@ def raw_of(origin: Origin, table: DatabaseTable, may_stay: bool, must_stay: bool
     stored = table.stored(has_missing=[column.hasnans for column in cells])
     table.engine.close()
     return Raw(header, cells, origin.layout, stored=stored)
-
-
-def surveyed(origin: Origin, table: DatabaseTable) -> Raw:
-    survey, header = TableSummary.of(table), [column.name for column in table.columns]
-    layout = origin.layout | {COUNTED_IN: table.engine.name}
-    rows = [*map(survey.rows_of_cells, range(len(header)))]
-    return Raw(
-        header,
-        survey.cells,
-        layout,
-        place=lambda _: "one of its rows",
-        survey=survey,
-        rows=rows,
-        stored=table.stored(has_missing=[count > 0 for count in survey.missing]),
-    )

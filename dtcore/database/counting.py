@@ -56,10 +56,10 @@ class Draw:
         factor, term = self._mixing
         return f"({hash} * {factor} + {term}) % {HASHES}"
 
-    def holds_out(self, survey: TableSummary) -> Array:
+    def holds_out(self, summary: TableSummary) -> Array:
         """For the rows of the sample. If equal ones are divided, they are so evenly there."""
-        (factor, term), hashes = self._mixing, survey.hashes
-        copy = (np.arange(len(hashes)) - hashes.searchsorted(hashes)) * survey.repeats
+        (factor, term), hashes = self._mixing, summary.hashes
+        copy = (np.arange(len(hashes)) - hashes.searchsorted(hashes)) * summary.repeats
         share = (hashes * factor + term) % HASHES / HASHES
         return np.asarray((share + copy * _GOLDEN) % 1 < self.fraction)
 
@@ -89,22 +89,22 @@ class Population:
     def meeting(self, *conditions: str) -> "Population":
         return replace(self, conditions=(*self.conditions, *conditions))
 
-    def is_repeated(self, survey: TableSummary) -> bool:
-        return bool(self.frequency or (self.draw and survey.repeats))
+    def is_repeated(self, summary: TableSummary) -> bool:
+        return bool(self.frequency or (self.draw and summary.repeats))
 
-    def clauses(self, survey: TableSummary) -> list[str]:
+    def clauses(self, summary: TableSummary) -> list[str]:
         """For a WITH. They end in COUNTED."""
-        table, draw, clauses = survey.table, self.draw, []
+        table, draw, clauses = summary.table, self.draw, []
         rows, condition = CHOSEN_ROWS, " AND ".join(self.conditions or ["1 = 1"])
         if draw is None:
             times = f", {self.frequency} AS times" if self.frequency else ""
             return [f"{COUNTED} AS (SELECT *{times} FROM {rows} WHERE {condition})"]
         number = draw.number(table.hash)
-        if not self.is_repeated(survey):
+        if not self.is_repeated(summary):
             side = f"{number} {'<' if self.is_holdout else '>='} {int(draw.fraction * HASHES)}"
             return [f"{COUNTED} AS (SELECT * FROM {rows} WHERE {condition} AND {side})"]
-        copies = " * ".join(filter(None, ["copies" * survey.repeats, self.frequency]))
-        rows = table.distinct_rows if survey.repeats else rows
+        copies = " * ".join(filter(None, ["copies" * summary.repeats, self.frequency]))
+        rows = table.distinct_rows if summary.repeats else rows
         held = case([("held < 0", 0), ("held > copies", "copies")], "held")
         times = held if self.is_holdout else f"copies - {held}"
         clauses += [
@@ -293,23 +293,25 @@ class CountedRows:
     """The rows of one population, with their target."""
 
     def __init__(
-        self, survey: TableSummary, columns: SqlColumns, population: Population, outcome: Outcome
+        self, summary: TableSummary, columns: SqlColumns, population: Population, outcome: Outcome
     ) -> None:
-        self.survey, self.columns, self.population = survey, columns, population
+        self.summary, self.columns, self.population = summary, columns, population
         self.outcome, self.is_regression = outcome, outcome.classes_of is None
 
     @property
     def amounts(self) -> tuple[str | None, str | None]:
         """How many rows a row of COUNTED stands for, and its own weight, unless those are 1."""
-        return "times" if self.population.is_repeated(self.survey) else None, self.population.weight
+        return "times" if self.population.is_repeated(
+            self.summary
+        ) else None, self.population.weight
 
     def run(self, sql: str, *clauses: str) -> pd.DataFrame:
         """A query of COUNTED."""
-        return self.survey.table.run(sql, *self.population.clauses(self.survey), *clauses)
+        return self.summary.table.run(sql, *self.population.clauses(self.summary), *clauses)
 
     def scan(self, asks: Sequence[CountRequest]) -> list[Counts]:
         """Each row is joined to its node's asks, which are the *tasks*, and grouped by those."""
-        stack, table = Stack([ask.key for ask in asks]), self.survey.table
+        stack, table = Stack([ask.key for ask in asks]), self.summary.table
         node = {place: at for at, place in enumerate(dict.fromkeys(ask.place for ask in asks))}
         has_windows, join = asks[0].window is not None, table.engine.join
         wanted = _in_some_window(asks) if has_windows and table.engine.sifts else ()
@@ -441,9 +443,9 @@ class CountCache(CountedRows):
     """What it has counted it keeps, in the places below its `root`."""
 
     def __init__(
-        self, survey: TableSummary, columns: SqlColumns, population: Population, outcome: Outcome
+        self, summary: TableSummary, columns: SqlColumns, population: Population, outcome: Outcome
     ) -> None:
-        super().__init__(survey, columns, population, outcome)
+        super().__init__(summary, columns, population, outcome)
         self.root, target = CountedNode(), outcome.target
         self.nothing = np.zeros(target.width)
         self._sums: dict[bytes, pd.DataFrame] = {}
@@ -509,7 +511,7 @@ class CountCache(CountedRows):
             places = whole.values.searchsorted(values).clip(max=len(stats) - 1)
             stats[places] -= own
             if (stats < 0).any() or not np.array_equal(whole.values[places], values, True):
-                raise self.survey.table.changed()
+                raise self.summary.table.changed()
         return Counts(whole.values[stats[:, ROWS] > 0], stats[stats[:, ROWS] > 0])
 
     def sums(self, sql: str, *clauses: str) -> pd.DataFrame:
@@ -521,7 +523,7 @@ class CountCache(CountedRows):
 
     def check(self, parts: Array, whole: Array) -> None:
         if abs(parts[:, ROWS].sum() - whole[ROWS]) > 1e-10 * whole[ROWS] + 1e-9:
-            raise self.survey.table.changed()
+            raise self.summary.table.changed()
 
     def keep(self, place: CountedNode, name: object, counts: Counts) -> None:
         if self._bytes > KEPT_BYTES:

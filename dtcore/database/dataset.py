@@ -21,6 +21,7 @@ from dtcore.database.counting import (
     total,
 )
 from dtcore.database.grid import EVERY_VALUE, Grid, Window
+from dtcore.database.sample import RemoteTable
 from dtcore.database.table import MOST_NUMBERS, Key, TableSummary, floats
 from dtcore.errors import DtreeError
 from dtcore.fit.candidates import with_shared_out
@@ -33,7 +34,6 @@ from dtcore.lazy import lazy
 from dtcore.table.conditions import Condition, meeting
 from dtcore.table.prepare import Roles
 from dtcore.table.sampling import sample
-from dtcore.table.table import Remote
 from dtcore.tree.algorithms import allowed
 from dtcore.tree.criteria import effective_share
 from dtcore.tree.region import Region
@@ -56,7 +56,7 @@ class Histograms:
         own = self.counter.columns[column]
         if column in self.grids:
             return CountRequest(
-                place, Key(self.grids[column].edge(own.key.sql, own.survey.table.engine))
+                place, Key(self.grids[column].edge(own.key.sql, own.summary.table.engine))
             )
         return CountRequest(place, own.key, own if own.is_looked_up else None)
 
@@ -331,6 +331,7 @@ def count_nodes(counter: CountCache, tree: Tree, roots: Sequence[CountedNode]) -
 class DatabaseDataset(TableDataset):
     """Its statistics are of all rows. Its `table` is a sample, as is all that is `local_rows`."""
 
+    table: RemoteTable
     sample: MemoryDataset
     parts: dict[str, Part]
     """`training`, and any `holdout`."""
@@ -345,20 +346,15 @@ class DatabaseDataset(TableDataset):
         return self.size - self.schema.unused.total
 
     @property
-    def remote(self) -> Remote:
-        assert self.table.remote is not None
-        return self.table.remote
-
-    @property
     def engine_name(self) -> str:
-        return self.remote.survey.table.engine.name
+        return self.table.summary.table.engine.name
 
     @cached_property
     def local_rows(self) -> MemoryDataset:
         return replace(self.sample, table=self.table, schema=self.schema)
 
     def require_all_rows(self, what: str, way_out: str = "") -> MemoryDataset:
-        raise needs_every_row(self.remote.survey, what, way_out)
+        raise needs_every_row(self.table.summary, what, way_out)
 
     @property
     def has_holdout(self) -> bool:
@@ -374,7 +370,7 @@ class DatabaseDataset(TableDataset):
         part = self.parts["training"]
         old, rows = part.counter, part.rows[meeting(conditions, self.table)[part.rows]]
         met = (old.columns.holds(Condition.parse(typed, self.fields)) for typed in conditions)
-        counter = CountCache(old.survey, old.columns, old.population.meeting(*met), old.outcome)
+        counter = CountCache(old.summary, old.columns, old.population.meeting(*met), old.outcome)
         counter.root.guess = old.root.guess
         return DatabaseBatch(self, replace(part, counter=counter, rows=rows), [counter.root])
 
@@ -397,7 +393,7 @@ class DatabaseDataset(TableDataset):
         @cache
         def categories(column: int) -> Array:
             codes = np.arange(len(self.fields[column].categories))
-            is_unused = ~np.isin(codes, self.remote.listed[column])
+            is_unused = ~np.isin(codes, self.table.listed[column])
             own = values(column) if column not in counted else counted[column][0].values
             return where(np.isin(codes, own) | is_unused)
 
@@ -423,17 +419,17 @@ class DatabaseDataset(TableDataset):
 
     @property
     def fingerprint(self) -> str:
-        survey, options = self.remote.survey, self.options
+        summary, options = self.table.summary, self.options
         drawn = options.holdout, options.holdout and options.seed, options.holdout_where
-        rows = survey.size, survey.digest, sorted(self.table.names), options.frequency, *drawn
+        rows = summary.size, summary.digest, sorted(self.table.names), options.frequency, *drawn
         parts = (self.target.name, options.weight, *rows), rows
         return "/".join(hashlib.sha256(repr(own).encode()).hexdigest() for own in parts)
 
 
-def needs_every_row(survey: TableSummary, what: str, way_out: str) -> DtreeError:
-    fetching = "leave out --in-database" if survey.fits else "choose fewer with --query"
+def needs_every_row(summary: TableSummary, what: str, way_out: str) -> DtreeError:
+    fetching = "leave out --in-database" if summary.fits else "choose fewer with --query"
     return DtreeError(
-        f"{what} needs every row in memory, and these stay in {survey.table.engine.name}. "
+        f"{what} needs every row in memory, and these stay in {summary.table.engine.name}. "
         f"To fetch them, {fetching}. {way_out}".strip()
     )
 

@@ -9,25 +9,28 @@ import pandas as pd
 
 from dtcore.arrays import Array, where
 from dtcore.database.columns import SqlColumn, SqlColumns, holds, is_finite, is_true, refuse
-from dtcore.database.connect import surveyed
 from dtcore.database.counting import CountCache, Draw, Outcome, Population, total
 from dtcore.database.dataset import DatabaseDataset, Part, fills_of, needs_every_row
 from dtcore.database.grid import Grid
+from dtcore.database.sample import (
+    RemoteRaw,
+    RemoteTable,
+    summarised,
+    typed_sample,
+    with_every_value,
+)
 from dtcore.database.table import CHOSEN_ROWS, TableSummary
 from dtcore.errors import DtreeError
-from dtcore.fit.memory import MemoryDataset, TableDataset, prepare_in_memory, trained
+from dtcore.fit.memory import MemoryDataset, trained
 from dtcore.options import Options
 from dtcore.read.names import find
 from dtcore.read.raw import Cells, Raw
 from dtcore.table import prepare as in_memory
 from dtcore.table.conditions import Condition, column_and_sign, meets, notes_on_rows
 from dtcore.table.identifiers import NEARLY_ALL, counts_rows
-from dtcore.table.kinds import typed_table
 from dtcore.table.new_rows import NewColumn, NewRows
 from dtcore.table.new_sample import ONE_CLASS, Meanings, NewLabels, NewSample, SampleReader
 from dtcore.table.prepare import is_weight, too_many_classes, weight_rule
-from dtcore.table.sample import with_every_value
-from dtcore.table.table import Remote, Table
 from dtcore.tree.algorithms import ALGORITHMS, J48, Missing
 from dtcore.tree.field import is_missing
 from dtcore.tree.schema import Schema, UnusedRows
@@ -41,10 +44,8 @@ USUAL_DEPTH = 6
 """Of a table that does not fit in memory. Grown out, its tree would not fit either."""
 
 
-def prepare(table: Table, options: Options, by_position: bool = False) -> TableDataset:
+def prepare_in_database(table: RemoteTable, options: Options) -> DatabaseDataset:
     """Give the table's columns and rows their roles. Rows are chosen from the whole table."""
-    if table.remote is None:
-        return prepare_in_memory(table, options, by_position)
     conditions = [_condition(typed, table.whole) for typed in options.where]
     met = _selected(table.whole, conditions, options)
     if options.frequency:  # as in memory, a row that counts no times is not there at all
@@ -55,31 +56,28 @@ def prepare(table: Table, options: Options, by_position: bool = False) -> TableD
     return _Preparing(counted, met.size, options).dataset()
 
 
-def _selected(whole: Table, conditions: list[str], options: Options) -> Table:
+def _selected(whole: RemoteTable, conditions: list[str], options: Options) -> RemoteTable:
     """The rows that meet the conditions, surveyed and typed as a table of their own."""
-    assert whole.remote is not None
     if not (condition := " AND ".join(conditions)):
         return whole
-    narrowed = replace(whole.remote.survey.table, condition=condition)
+    narrowed = replace(whole.summary.table, condition=condition)
 
-    def typed() -> Table:
-        raw = surveyed(whole.origin, narrowed)
-        if not (raw.survey and raw.survey.size):
+    def typed() -> RemoteTable:
+        raw = summarised(whole.origin, narrowed)
+        if not raw.summary.size:
             asked = [*options.where, f"{options.frequency} > 0"][: len(conditions)]
             raise DtreeError(f"No row meets {' and '.join(asked)}. Change --where.")
         raw = replace(raw, header=[column.field.source_name for column in whole.columns])
         # A column of numbers or dates that these rows lack is not refused for that.
         fields = enumerate(column.field for column in whole.columns)
         trained = {at: field for at, field in fields if raw.columns[at].notna().any()}
-        table = typed_table(whole.origin, raw, options, trained)
-        assert table.remote is not None
-        remote = replace(table.remote, whole=whole)
-        return replace(whole, columns=table.columns, remote=remote, saved_conditions=options.where)
+        table = typed_sample(whole.origin, raw, options, trained)
+        return replace(table, notes=whole.notes, chosen_from=whole, saved_conditions=options.where)
 
-    return whole.remote.once(condition, typed)
+    return whole.once(condition, typed)
 
 
-def _condition(typed: str, table: Table) -> str:
+def _condition(typed: str, table: RemoteTable) -> str:
     fields = [column.field for column in table.columns]
     condition = Condition.parse(typed, fields, lenient=typed in table.saved_conditions)
     return holds(SqlColumns.of(table)[condition.column].checked(), condition)
@@ -88,13 +86,11 @@ def _condition(typed: str, table: Table) -> str:
 class _Preparing:
     """The steps of `memory.prepare`, with what they ask of the rows asked of the database."""
 
-    def __init__(self, table: Table, met: int, options: Options) -> None:
+    def __init__(self, table: RemoteTable, met: int, options: Options) -> None:
         """So many rows have `met` the conditions."""
-        assert table.remote is not None
         self.table, self.options, self.notes = table, options, list[str]()
         self.met = met
-        self.remote: Remote = table.remote
-        self.survey: TableSummary = table.remote.survey
+        self.summary: TableSummary = table.summary
         self.columns, self.padded = SqlColumns.of(table), with_every_value(table)
         self.roles = in_memory.Roles.of(table, options)
 
@@ -102,7 +98,7 @@ class _Preparing:
         table, roles, options = self.table, self.roles, self._with_usual_depth()
         target, y = in_memory.outcome_of(self.padded, options, roles.target)
         if ALGORITHMS[options.algorithm] is J48:
-            raise needs_every_row(self.survey, "J48", "Or give --algorithm c45.")
+            raise needs_every_row(self.summary, "J48", "Or give --algorithm c45.")
         y, outcome = y[: table.rows], self._outcome(target)
         population, size, unused = self._population(outcome)
         weight = self._sample_weight()
@@ -113,7 +109,7 @@ class _Preparing:
         features, left_out = in_memory.features_of(
             self.padded, options, roles, np.append(rows["training"], made_up), self._counts_rows()
         )
-        grids = self.remote.once(Grid, self._grids)
+        grids = self.table.once(Grid, self._grids)
         parts = {
             name: Part(self._counter(own, outcome, y[usable]), grids, table.values, rows[name])
             for name, own in populations.items()
@@ -132,7 +128,13 @@ class _Preparing:
             holdout=rows["holdout"],
         )
         dataset = DatabaseDataset(
-            table, schema, left_out, tuple(self.notes), sample=sample, parts=parts, chosen_rows=size
+            table=table,
+            schema=schema,
+            left_out=left_out,
+            notes=tuple(self.notes),
+            sample=sample,
+            parts=parts,
+            chosen_rows=size,
         )
         fills = fills_of(dataset) if schema.algorithm.missing is Missing.FILL else {}
         return replace(dataset, schema=trained(schema, totals[0], fills))
@@ -140,7 +142,7 @@ class _Preparing:
     def _with_usual_depth(self) -> Options:
         options, limit = self.options, ALGORITHMS[self.options.algorithm].limits.max_depth
         is_limited = options.max_depth is not None or options.max_leaves or limit is not None
-        if is_limited or self.survey.fits:
+        if is_limited or self.summary.fits:
             return options
         self.notes.append(
             f"A table this large is grown to depth {USUAL_DEPTH}; --max-depth chooses another."
@@ -158,7 +160,7 @@ class _Preparing:
         def classes_of(cells: "pd.Series[Any]") -> Array:
             values = column.values_of(cells)
             if not np.isin(values, classes).all():
-                raise self.survey.table.changed()
+                raise self.summary.table.changed()
             is_coded = column.field.kind == "category"
             return values.astype(np.intp) if is_coded else classes.searchsorted(values)
 
@@ -188,7 +190,7 @@ class _Preparing:
             sums = [total(case([(test, frequency or 1)], 0)) for test in kinds]
             sums += [total(case([(test, 1)], 0)) for test in faults.values()]
             sql = f"SELECT {', '.join(sums)} FROM {CHOSEN_ROWS}"
-            found = self.remote.once(sql, lambda: [*self.survey.table.run(sql).iloc[0]])
+            found = self.table.once(sql, lambda: [*self.summary.table.run(sql).iloc[0]])
             for rule, rows_at_fault in zip(faults, found[3:], strict=True):
                 refuse(rule, int(rows_at_fault), "--where")
             size, no_target, weightless = map(int, found[:3])
@@ -223,7 +225,7 @@ class _Preparing:
         elif options.holdout:
             draw = Draw(options.holdout, options.seed)
             both = replace(population, draw=draw), replace(population, draw=draw, is_holdout=True)
-            held = draw.holds_out(self.survey)
+            held = draw.holds_out(self.summary)
         else:
             return {"training": population}, np.zeros(self.table.rows, bool)
         return dict(zip(("training", "holdout"), both, strict=True)), held
@@ -248,13 +250,13 @@ class _Preparing:
         """Other settings for the same rows and target get the same one, with all its counts."""
 
         def new() -> CountCache:
-            counter = CountCache(self.survey, self.columns, population, outcome)
+            counter = CountCache(self.summary, self.columns, population, outcome)
             if counter.is_regression and len(sampled):
                 stats = outcome.target.stats(sampled, None, None, np.zeros(len(sampled), int), 1)
                 counter.root.guess = stats.item(MEAN), stats.item(DEVIATION)
             return counter
 
-        return self.remote.once((population, outcome.sql, outcome.classes_of is None), new)
+        return self.table.once((population, outcome.sql, outcome.classes_of is None), new)
 
 
 # New rows in a database, made ready for evaluating a tree.
@@ -277,13 +279,12 @@ class CountedSample(NewSample):
 class CountedReader(SampleReader):
     """Reads each column's different cells as the tree's data was read, and counts by those."""
 
-    def __init__(self, raw: Raw, schema: Schema, options: Options) -> None:
-        assert raw.survey is not None
+    def __init__(self, raw: RemoteRaw, schema: Schema, options: Options) -> None:
         super().__init__(raw, schema, options)
-        self._take(raw.survey)
+        self._take(raw.summary)
 
-    def _take(self, survey: TableSummary) -> None:
-        self.survey, found = survey, [_cells(survey, at) for at in range(len(survey.keys))]
+    def _take(self, summary: TableSummary) -> None:
+        self.summary, found = summary, [_cells(summary, at) for at in range(len(summary.keys))]
         columns, rows = zip(*found, strict=True)
         self.raw = replace(self.raw, columns=[*columns], rows=rows)
 
@@ -291,17 +292,17 @@ class CountedReader(SampleReader):
         self, conform: Callable[[Raw, Options], NewRows], meanings: Meanings
     ) -> CountedSample:
         schema = self.schema
-        if not self.survey.size:
+        if not self.summary.size:
             raise DtreeError("The table has no rows to evaluate the tree on.")
         outside = self._left_out([*map(self._condition, schema.options.where)])
-        self._note_outside(outside, self.survey.size)
+        self._note_outside(outside, self.summary.size)
         amounts = [self._in_sql(own) if own else None for own in self._amount_columns()]
         for amount in filter(None, amounts):
             self._refuse(f"NOT {is_true(is_weight(amount.number))}", weight_rule(amount.field.name))
         weightless = self._left_out([f"{own.number} > 0" for own in amounts if own])
-        self._note_weightless(weightless, self.survey.size)
+        self._note_weightless(weightless, self.summary.size)
         if amounts[0]:
-            self._take(self.survey.repeated(amounts[0].number))
+            self._take(self.summary.repeated(amounts[0].number))
         rows = conform(self.raw, self.options)
         self.notes += rows.cautions
         y, labels = self._target(meanings, None)
@@ -314,7 +315,7 @@ class CountedReader(SampleReader):
         population = Population((), frequency, weight)
 
         def counter(outcome: Outcome, *conditions: str) -> CountCache:
-            return CountCache(self.survey, columns, population.meeting(*conditions), outcome)
+            return CountCache(self.summary, columns, population.meeting(*conditions), outcome)
 
         def sizes(*conditions: str) -> CountCache:
             return counter(Outcome(ONE_CLASS, "0", lambda c: np.zeros(len(c), int)), *conditions)
@@ -335,11 +336,11 @@ class CountedReader(SampleReader):
         return np.asarray(self.raw.rows[column.at])
 
     def _in_sql(self, column: NewColumn) -> SqlColumn:
-        survey, at = self.survey, column.at
-        listed = column.values if at in survey.listed else None
+        summary, at = self.summary, column.at
+        listed = column.values if at in summary.listed else None
         may_miss = is_missing(column.values)[self._rows_of(column) > 0].any()
         may_miss |= listed is None and bool(column.field.missing_sentinels)
-        return SqlColumn(column.field, survey, at, listed, bool(may_miss)).checked()
+        return SqlColumn(column.field, summary, at, listed, bool(may_miss)).checked()
 
     def _condition(self, typed: str) -> str:
         met, fields = self._meets(typed), self.schema.fields
@@ -351,15 +352,15 @@ class CountedReader(SampleReader):
 
     def _left_out(self, conditions: list[str]) -> int:
         """Narrow the table to the rows that meet some conditions, and count those that go."""
-        before = self.survey
+        before = self.summary
         if conditions:
             condition = " AND ".join([before.table.condition, *conditions])
             if replace(before.table, condition=condition).size < before.size:
                 self._take(TableSummary.of(replace(before.table, condition=condition)))
-        return before.size - self.survey.size
+        return before.size - self.summary.size
 
     def _refuse(self, fault: str, rule: str) -> None:
-        table = self.survey.table
+        table = self.summary.table
         refuse(rule, replace(table, condition=f"{table.condition} AND {fault}").size, "--query")
 
     def _outcome(self, column: SqlColumn, labels: NewLabels | None) -> tuple[Outcome, str]:
@@ -381,12 +382,12 @@ class CountedReader(SampleReader):
         return Outcome(target, column.cell, classes_of), known
 
 
-def _cells(survey: TableSummary, at: int) -> tuple[Cells, Array]:
+def _cells(summary: TableSummary, at: int) -> tuple[Cells, Array]:
     """A column's cells, and the rows that each stands for. With many, it is those of the sample."""
-    if at in survey.listed:
-        return survey.listed_cells(at), survey.listed[at].rows
-    known, missing = survey.sample[at].dropna(), survey.missing[at]
-    cells = pd.concat([known, survey.table.typed(at, pd.Series([None]))], ignore_index=True)
+    if at in summary.listed:
+        return summary.listed_cells(at), summary.listed[at].rows
+    known, missing = summary.sample[at].dropna(), summary.missing[at]
+    cells = pd.concat([known, summary.table.typed(at, pd.Series([None]))], ignore_index=True)
     return cells, np.append(
-        np.full(len(known), (survey.size - missing) / max(len(known), 1)), missing
+        np.full(len(known), (summary.size - missing) / max(len(known), 1)), missing
     )

@@ -35,7 +35,7 @@ def predicted_classes(
         return np.append(target.value(stats), target.rates(stats)[label])
 
     rate = f"s{len(classes)}"
-    if counter.survey.size > RATE_STEPS:
+    if counter.summary.size > RATE_STEPS:
         rate = f"FLOOR({rate} * {RATE_STEPS} + 5e-1) / {RATE_STEPS}e0"
     decided = first_largest([f"s{at}" for at in classes], [*map(str, classes)])
     y, *others = _summed(
@@ -61,7 +61,7 @@ def _summed(
     counter: CountCache, root: Node, figures: Figures, selected: str, end: str
 ) -> list[Cells]:
     """A query of the rows with their `y`, their `amount`, and their leaves' figures s0, s1…"""
-    columns, engine = counter.columns, counter.survey.table.engine
+    columns, engine = counter.columns, counter.summary.table.engine
     leaves = np.array([*map(figures, root.tree.bases[root.tree.is_leaf])])
     said = [columns.tree(root, [*map(float_literal, own)]) for own in leaves.T.tolist()]
     if any(map(columns.shares_out, root.tree.splits.made())):

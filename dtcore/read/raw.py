@@ -152,10 +152,8 @@ class Raw:
     notes: tuple[str, ...] = ()
     text_columns: frozenset[int] = frozenset()
     """The columns that the file declares to be text, whatever their cells look like."""
-    survey: Any = None
-    """Of a table that stays in its database. The columns are then those of `TableSummary.cells`."""
     rows: Sequence[Array | None] = ()
-    """For each of those columns, how many rows its cells stand for, if that is known."""
+    """If the cells only summarise a table: by column, the rows that each stands for, if known."""
     read_as: Mapping[str, Any] = field(default_factory=dict)
     """By name, the fields of a file's columns, where these are the result of a query on it."""
     parsed: Parsed | None = None

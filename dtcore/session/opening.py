@@ -14,12 +14,11 @@ from dtcore import text
 from dtcore.analysis.evaluation import Comparison
 from dtcore.analysis.scores import leaves_give_scores
 from dtcore.database.connect import has_tables
-from dtcore.database.prepare import prepare
 from dtcore.errors import DtreeError, QueryFailed
 from dtcore.fit import edit
 from dtcore.fit.dataset import Dataset
 from dtcore.fit.memory import MemoryDataset, TableDataset
-from dtcore.loading import read_as_trained
+from dtcore.loading import prepare, read_as_trained, table_of
 from dtcore.options import CHECKING, GROWING, OF_CLASSES, OPTIONS, READING, Options, in_words
 from dtcore.passwords import without_passwords
 from dtcore.read.names import look_up
@@ -27,7 +26,6 @@ from dtcore.read.source import Source, path_of
 from dtcore.session.history import Change
 from dtcore.session.operations import emptied_note, own_figures_note
 from dtcore.state import ModelState, fit
-from dtcore.table.kinds import typed_table
 from dtcore.table.new_rows import position_of
 from dtcore.table.prepare import ROLES
 from dtcore.table.sampling import VERSION_1, version_1_digest
@@ -330,7 +328,7 @@ def dataset_as_trained(schema: Schema, source: Source, needs_holdout: bool = Tru
     needed = [fields[index] for index in (*schema.features, schema.target_column)]
     origin, raw = read_as_trained(source, options, schema.origin.layout, needed, False)
     trained = {at: field for field in fields if (at := position_of(field, raw)) is not None}
-    table = typed_table(origin, raw, options, trained)
+    table = table_of(origin, raw, options, trained)
     options = replace(options, target=options.target or schema.target.name)
     try:
         dataset = prepare(table, options, schema.by_position)
@@ -355,7 +353,7 @@ def _without_further_columns(schema: Schema, dataset: TableDataset) -> TableData
     """The tree's own data, if that was a DataFrame of only some of these columns."""
     table, names = dataset.table.whole, {field.name for field in schema.fields}
     was_frame = schema.origin.layout.get("format") == "DataFrame"
-    if table.remote or not (was_frame and names < {*table.names}):
+    if table.is_remote or not (was_frame and names < {*table.names}):
         return dataset
     table = replace(table, columns=tuple(one for one in table.columns if one.name in names))
     features = tuple(schema.fields[index].name for index in schema.features)

@@ -99,7 +99,7 @@ class Depths(Plan):
         """The step of the tree as it is."""
         model = model.with_own_figures()
         self._present = model.root
-        deepest = max(DEEPEST_COUNTED, model.depth) if model.data.table.remote else DEEPEST
+        deepest = max(DEEPEST_COUNTED, model.depth) if model.data.table.is_remote else DEEPEST
         options = replace(model.data.options, max_depth=deepest, max_leaves=None)
         grown = edit.grow_on(model.data.with_settings(options), model.root)
         self.whole = model.with_root(grown)

@@ -36,7 +36,6 @@ from dtcore.table.cells import (
     number_label,
 )
 from dtcore.table.identifiers import are_nearly_all_different
-from dtcore.table.sample import as_sample
 from dtcore.table.stored import as_declared, as_parsed
 from dtcore.table.table import Column, Table
 from dtcore.tree.field import CellFormat, Field, Kind
@@ -114,7 +113,7 @@ def typed_table(origin: Origin, raw: Raw, options: Options, trained: Mapping[int
 
     Others may be `deferred`.
     """
-    if not (raw.survey.size if raw.survey else len(raw.columns[0])):
+    if not len(raw.columns[0]):
         raise DtreeError(f"Cannot read {origin.name}. It has no rows.")
     asked: dict[int, Kind] = {index: field.kind for index, field in trained.items()}
     asked |= dict.fromkeys(find_all(options.numeric, raw.names), "number")
@@ -148,8 +147,7 @@ def typed_table(origin: Origin, raw: Raw, options: Options, trained: Mapping[int
         columns.append(column)
     notes = [note for column in columns for note in column.notes]
     table = Table(origin, tuple(columns), (*raw.notes, *notes), options.where if trained else ())
-    table = replace(table, index=raw.index)
-    return as_sample(table, raw.survey) if raw.survey else table
+    return replace(table, index=raw.index)
 
 
 def _as_read_before(column: Column, earlier: Field) -> Column:
@@ -439,7 +437,7 @@ class _ColumnReader:
         known = ~words.among(self.always_missing | missing_words)
         has_labels = raw.layout["format"] == "DataFrame"
         finish = partial(category_column, field, words, known, self.options.case, has_labels, notes)
-        if index in self.asked or raw.survey or raw.read_as or not are_nearly_all_different(words):
+        if index in self.asked or raw.rows or raw.read_as or not are_nearly_all_different(words):
             return finish()
         field = replace(field, categories=(*compress(words.words, known.tolist()),))
         codes = np.where(known, known.cumsum(dtype=np.int32) - 1, -1)

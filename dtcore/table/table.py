@@ -1,15 +1,14 @@
 """A table of typed columns."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from dtcore.arrays import Array
-from dtcore.database.table import TableSummary
 from dtcore.read.numbers import PLAIN
 from dtcore.read.raw import Origin, row_label
 from dtcore.tree.field import Field, is_missing
@@ -103,9 +102,6 @@ def usual_order(names: Sequence[str]) -> list[int]:
     return sorted(range(len(names)), key=keys.__getitem__)
 
 
-T = TypeVar("T")
-
-
 @dataclass(frozen=True, eq=False)
 class Selection:
     """How a table's rows were chosen from all that were read."""
@@ -120,26 +116,6 @@ class Selection:
 
 
 @dataclass(frozen=True, eq=False)
-class Remote:
-    """What is known of all the rows of a table that stays in its database."""
-
-    survey: TableSummary
-    listed: dict[int, Array]
-    """The value of each of the survey's listed cells."""
-    missing: list[int]
-    whole: "Table | None" = None
-    """The table before `--where` chose its rows."""
-    _kept: dict[object, Any] = field(default_factory=dict, init=False)
-
-    def once(self, name: object, work: Callable[[], T]) -> T:
-        """The result of some work on these rows, so that the database is not asked again."""
-        if name not in self._kept:
-            self._kept[name] = work()
-        result: T = self._kept[name]
-        return result
-
-
-@dataclass(frozen=True, eq=False)
 class Table:
     """The typed columns as they were read, before any is made the target or a feature."""
 
@@ -149,8 +125,6 @@ class Table:
     saved_conditions: tuple[str, ...] = ()
     """Those of the saved tree that it was read for. They may name categories that it lacks."""
     selection: Selection | None = None
-    remote: Remote | None = None
-    """With this, the columns hold only a sample of the rows."""
     index: "pd.Index[Any] | None" = None
     """The labels of all rows that were read, if the source is a DataFrame."""
 
@@ -177,22 +151,25 @@ class Table:
         return len(self.columns[0].values)
 
     @property
+    def is_remote(self) -> bool:
+        """Whether the rows stay elsewhere, and the columns hold only a sample of them."""
+        return False
+
+    @property
     def size(self) -> int:
-        """All its rows, also those that are not at hand."""
-        return self.remote.survey.size if self.remote else self.rows
+        """The number of all its rows, also those that the columns do not hold."""
+        return self.rows
 
     @property
     def is_sample(self) -> bool:
         return self.rows < self.size
 
     def missing(self, column: int) -> int:
-        return self.remote.missing[column] if self.remote else self.columns[column].missing
+        return self.columns[column].missing
 
     @property
     def whole(self) -> "Table":
         """With every row that was read, once."""
-        if self.remote:
-            return self.remote.whole or self
         return self.selection.whole if self.selection else self
 
     @property
@@ -206,8 +183,6 @@ class Table:
 
     def has_rows_of(self, other: "Table") -> bool:
         """Whether another reading of the same source has the same rows in the same places."""
-        if self.remote and other.remote:
-            return self.remote.survey.digest == other.remote.survey.digest
         if self.selection and other.selection:
             return np.array_equal(self.selection.rows, other.selection.rows)
         return self.selection is other.selection and self.rows == other.rows
@@ -219,7 +194,7 @@ class Table:
     def row_name(self, row: int) -> str:
         """A row by its label, for a message."""
         (label,) = self.row_labels(np.array([row]))
-        return f"row {label} of the sample" if self.remote else f"row {label}"
+        return f"row {label}"
 
     def without_repeats(self, rows: Array) -> Array:
         """Of some rows in their order, one for each row of the source."""

@@ -10,6 +10,7 @@ from textual.app import App
 
 from dtcore import text
 from dtcore.database.connect import has_tables
+from dtcore.database.sample import RemoteTable
 from dtcore.errors import DtreeError
 from dtcore.explain.reasons import import_notes
 from dtcore.files import Input
@@ -46,7 +47,7 @@ def _opening_notes(opened: Resumed) -> list[str]:
     if opened.message or dataset is None:
         return [opened.message]
     notes = [*import_notes(opened.model.schema), *dataset.problems, *dataset.table.notes]
-    if dataset.table.remote:
+    if dataset.table.is_remote:
         notes += dataset.notes
     else:
         notes += dataset.schema.unused.notes(dataset.target.name)
@@ -226,7 +227,7 @@ class Navigation:
         origin = dataset.table.origin  # a refit changes the data
         source = origin.connection or origin.location or self.source
         self.app.push_screen(screen := SetUp(source, setting, start, self.offer_recovery))
-        if (remote := dataset.table.remote) and remote.survey.table.engine.rows_changed:
+        if isinstance(dataset.table, RemoteTable) and dataset.table.rows_changed:
             screen.call_later(screen.read_again)
 
     def offer_recovery(self) -> None:

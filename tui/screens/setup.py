@@ -101,7 +101,7 @@ class SetUp(FirstScreen):
         self._first = setting
         self.was_named = False
         """Whether the data came from the command line, so that there is no way back to it."""
-        is_small = setting.table.rows < 20_000 and not setting.table.remote
+        is_small = setting.table.rows < 20_000 and not setting.table.is_remote
         self.jobs.patience = self.pictures.patience = 0.25 if is_small else 0
         self.say(setting.problem, is_error=True)
 

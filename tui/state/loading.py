@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from dtcore.database.connect import connect, is_database
-from dtcore.database.prepare import prepare
 from dtcore.errors import DtreeError, NoTableChosen
 from dtcore.files import Stamp, expanded, stamp_of
 from dtcore.fit.memory import TableDataset
-from dtcore.loading import load_table
+from dtcore.loading import load_table, prepare
 from dtcore.model import Model, state_of
 from dtcore.options import Options, flag
 from dtcore.read.bundled import lesson_options

@@ -60,7 +60,7 @@ class OpenTree:
         self._before_pruning: Path = ()
         dataset = exploration.model.dataset
         cells = dataset.table.rows * len(dataset.fields) if dataset else 0
-        is_small = cells <= SMALL_TABLE_CELLS and not (dataset and dataset.table.remote)
+        is_small = cells <= SMALL_TABLE_CELLS and not (dataset and dataset.table.is_remote)
         jobs.patience = SMALL_TABLE_PATIENCE if is_small else 0.0
 
     @property
@@ -70,7 +70,7 @@ class OpenTree:
     @property
     def has_every_row(self) -> bool:
         """Whether the tree has its data, and that does not stay in a database."""
-        return self.model.dataset is not None and not self.model.dataset.table.remote
+        return self.model.dataset is not None and not self.model.dataset.table.is_remote
 
     @property
     def rated(self) -> int | None:

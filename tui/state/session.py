@@ -272,7 +272,7 @@ class Session(OpenTree):
     @property
     def trial_score_task(self) -> Task[Score] | None:
         model, path, trial = self.model, self.path, self.trial
-        if trial is None or not by_hand.needs_rows(model) or model.data.table.remote:
+        if trial is None or not by_hand.needs_rows(model) or model.data.table.is_remote:
             return None
         work = partial(by_hand.score_from_rows, model, path, trial)
         return Task("trial", (model, path, trial.split), "Predicting", work)

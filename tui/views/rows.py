@@ -87,7 +87,7 @@ class RowsView(ListView):
         if not all(label.replace(",", "").isdigit() for label in labels):
             marks = [mark and f" {mark}" for mark in marks]  # Ruth is not Rut in the holdout
         numbers = [plain(label + mark, DIM) for label, mark in zip(labels, marks, strict=True)]
-        place = "in sample" if dataset.table.remote else "row"
+        place = "in sample" if dataset.table.is_remote else "row"
         if dataset.table.index is not None:
             place = "index"
         columns = [Column(place + " " * len(marks[0]), numbers), *self._outcomes(rows)]

@@ -1,0 +1,186 @@
+"""A table that stays in its database, as the rest of the package sees it.
+
+Its columns are typed from a sample of the rows, together with every different cell of the columns
+that have few. They then hold only the sample, and the table's summary speaks for all the rows.
+"""
+
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from dtcore.arrays import Array
+from dtcore.database.engine import Type
+from dtcore.database.table import DatabaseTable, TableSummary, most_listed
+from dtcore.options import Options
+from dtcore.read.numbers import EXACT_BELOW
+from dtcore.read.raw import COUNTED_IN, Origin, Raw
+from dtcore.table.kinds import typed_table
+from dtcore.table.table import Column, Table
+from dtcore.tree.field import Field, Kind, is_missing
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RemoteRaw(Raw):
+    """The cells of a table that stays in its database: those of `TableSummary.cells`."""
+
+    summary: TableSummary
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RemoteTable(Table):
+    """A table whose columns hold only a sample of its rows."""
+
+    summary: TableSummary
+    listed: dict[int, Array]
+    """By column, the value of each cell that the summary lists."""
+    missing_counts: list[int]
+    """Each column's missing values, among all the rows."""
+    chosen_from: "RemoteTable | None" = None
+    """The table before `--where` chose its rows, if it did."""
+    _results: dict[Hashable, Any] = field(default_factory=dict)
+
+    @property
+    def is_remote(self) -> bool:
+        return True
+
+    @property
+    def size(self) -> int:
+        return self.summary.size
+
+    def missing(self, column: int) -> int:
+        return self.missing_counts[column]
+
+    @property
+    def whole(self) -> "RemoteTable":
+        return self.chosen_from or self
+
+    def has_rows_of(self, other: Table) -> bool:
+        if isinstance(other, RemoteTable):
+            return self.summary.digest == other.summary.digest
+        return super().has_rows_of(other)
+
+    def row_name(self, row: int) -> str:
+        return f"{super().row_name(row)} of the sample"
+
+    @property
+    def rows_changed(self) -> bool:
+        """Whether two queries have disagreed, so that the table has to be read again."""
+        return self.summary.table.engine.rows_changed
+
+    def once(self, name: Hashable, work: Callable[[], T]) -> T:
+        """Keep the result of some work on these rows, so that the database is not asked again."""
+        if name not in self._results:
+            self._results[name] = work()
+        result: T = self._results[name]
+        return result
+
+
+def summarised(origin: Origin, table: DatabaseTable) -> RemoteRaw:
+    """Read a table's summary, and leave its rows where they are."""
+    summary = TableSummary.of(table)
+    return RemoteRaw(
+        header=[column.name for column in table.columns],
+        columns=summary.cells,
+        layout=origin.layout | {COUNTED_IN: table.engine.name},
+        place=lambda _: "one of its rows",
+        rows=[summary.rows_of_cells(index) for index in range(len(table.columns))],
+        stored=table.stored(has_missing=[count > 0 for count in summary.missing]),
+        summary=summary,
+    )
+
+
+def typed_sample(
+    origin: Origin, raw: RemoteRaw, options: Options, trained: Mapping[int, Field]
+) -> RemoteTable:
+    """Type the cells as a file's are, and then part the listed ones from the sample's."""
+    typed = typed_table(origin, raw, options, trained)
+    summary = raw.summary
+    sampled_rows = len(summary.sample)
+    columns = []
+    listed = {}
+    missing_counts = []
+    for index, column in enumerate(typed.columns):
+        problem = column.problem or cannot_count(column.field.kind, summary, index)
+        sampled = replace(column, values=column.values[:sampled_rows], problem=problem)
+        columns.append(sampled)
+        if index in summary.listed:
+            listed[index] = column.values[sampled_rows:]
+            rows_of_cells = summary.listed[index].rows
+            missing_counts.append(int(rows_of_cells[is_missing(listed[index])].sum()))
+        else:
+            missing_counts.append(_estimated_missing(sampled, summary, index))
+    return RemoteTable(
+        origin=typed.origin,
+        columns=tuple(columns),
+        notes=typed.notes,
+        saved_conditions=typed.saved_conditions,
+        summary=summary,
+        listed=listed,
+        missing_counts=missing_counts,
+    )
+
+
+def _estimated_missing(sampled: Column, summary: TableSummary, index: int) -> int:
+    """Count the missing values of a column whose cells are not listed.
+
+    The database has counted the NULLs. How often a number such as -999 stands for a missing value
+    is judged by the sample.
+    """
+    coded = sampled.missing - int(summary.sample[index].isna().sum())
+    return summary.missing[index] + round(coded * summary.size / max(len(summary.sample), 1))
+
+
+def is_native(kind: Kind, summary: TableSummary, index: int) -> bool:
+    """Whether the database's values are the column's too, so that it can compare and sum them."""
+    held_as = summary.table.columns[index].type
+    if held_as is Type.FLOAT_32 and index in summary.listed:  # its 1.70000005 is our 1.7
+        return False
+    if kind == "date":
+        return held_as is Type.MOMENT
+    return kind == "number" and held_as in (Type.WHOLE, Type.FLOAT, Type.FLOAT_32)
+
+
+def cannot_count(kind: Kind, summary: TableSummary, index: int) -> str | None:
+    """Say what is wrong with a column whose cells would have to be looked up, and cannot be."""
+    if is_native(kind, summary, index):
+        return None
+    held_as = summary.table.columns[index].type
+    if index not in summary.listed:
+        most = most_listed(held_as)
+        problem = f"it has over {most:,} different values, too many to count in a database"
+        return problem if kind == "category" else f"{problem} as text; cast it in --query"
+    if held_as is Type.WHOLE and (np.abs(summary.listed[index].keys) >= EXACT_BELOW).any():
+        return "it has whole numbers beyond 2^53; cast it to text in --query"
+    return None
+
+
+def with_every_value(table: RemoteTable) -> RemoteTable:
+    """Add made-up rows to the sample, by which classes and identifiers can be judged.
+
+    Afterwards no listed value is absent, and one occurs only once if it does so in the database.
+    """
+    lacking = {index: _lacking_values(table, index) for index in table.listed}
+    added_rows = max(map(len, lacking.values()), default=0)
+    columns = []
+    for index, column in enumerate(table.columns):
+        added = np.full(added_rows, -1 if column.is_category else np.nan, column.values.dtype)
+        if index in lacking:
+            added[: len(lacking[index])] = lacking[index]
+        columns.append(replace(column, values=np.concatenate((column.values, added))))
+    return replace(table, columns=tuple(columns))
+
+
+def _lacking_values(table: RemoteTable, index: int) -> Array:
+    """The values that a column's sample lacks, to have each as often as the table, up to twice."""
+    listed = table.listed[index]
+    known = ~is_missing(listed)
+    values, value_of_cell = np.unique(listed[known], return_inverse=True)
+    in_table = np.bincount(value_of_cell, table.summary.listed[index].rows[known])
+    sampled = np.sort(table.values[index])
+    in_sample = sampled.searchsorted(values, "right") - sampled.searchsorted(values)
+    shortfall = np.maximum(np.minimum(in_table, 2) - in_sample, 0)
+    return values.repeat(shortfall.astype(np.intp))
