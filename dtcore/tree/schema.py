@@ -1,4 +1,8 @@
-"""All that a tree needs to be read and used without its data."""
+"""All that a tree needs to be read and used without its data.
+
+A `Tree` knows columns, categories and classes only by their numbers. Its `Schema` says what those
+numbers stand for, and how the tree was made.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -23,7 +27,7 @@ class UnusedRows(NamedTuple):
 
     no_target: int = 0
     weightless: int = 0
-    """Of those that have a target."""
+    """The rows that have a target, but a weight of 0."""
 
     @property
     def total(self) -> int:
@@ -35,19 +39,29 @@ class UnusedRows(NamedTuple):
         return f"{rows} ({self.total:,} left out)" if self.total else rows
 
     def notes(self, target: str) -> list[str]:
-        counts = {f"no {target}": self.no_target, "a weight of 0": self.weightless}
-        return [f"Left out {text.plural(n, 'row')} with {why}." for why, n in counts.items() if n]
+        """A sentence for each reason for which rows were left out."""
+        notes = []
+        if self.no_target:
+            notes.append(f"Left out {text.plural(self.no_target, 'row')} with no {target}.")
+        if self.weightless:
+            notes.append(f"Left out {text.plural(self.weightless, 'row')} with a weight of 0.")
+        return notes
 
 
 @dataclass(frozen=True)
 class Imported:
-    """How the figures of a tree from scikit-learn differ from those that its data would give."""
+    """How the figures of a tree from scikit-learn differ from those that its data would give.
+
+    The *fitted* rows are those that scikit-learn grew it on. The *given* rows are those that were
+    handed over with it.
+    """
 
     criterion: str | None = None
-    """One that we do not have, such as absolute_error."""
+    """Its criterion, if that is one that dtcore lacks, such as absolute_error."""
     other_rows: bool = False
-    """Whether it was fitted on other rows, or with other weights, than those given beside it."""
+    """Whether the fitted rows, or their weights, differ from the given ones."""
     weighted: bool = False
+    """Whether its nodes count rows by their weights."""
     keeps_probabilities: bool = False
     """Whether the nodes count the given rows, and hold scikit-learn's class weights beside them."""
 
@@ -58,15 +72,18 @@ class Schema:
 
     origin: Origin
     fields: tuple[Field, ...]
+    """Every column of the table. A column is known by its place here."""
     features: tuple[int, ...]
+    """The columns that may be split on."""
     target: Target
     options: Options
     algorithm: Algorithm
     fills: dict[int, float]
+    """The value that `--missing fill` puts in for each feature."""
     has_missing: frozenset[int]
     """The columns that had missing values."""
     fingerprint: str | None = None
-    """Of the data that a saved tree was grown on."""
+    """A digest of the data that a saved tree was grown on."""
     holdout_seen: bool = False
     """Whether a person or a pruning method made any choice with the holdout's rows in sight."""
     by_position: bool = False
@@ -90,18 +107,19 @@ class Schema:
 
     @property
     def target_column(self) -> int:
+        """The target's place among the `fields`."""
         return [field.name for field in self.fields].index(self.target.name)
 
     @property
     def algorithm_name(self) -> str:
         """The algorithm that made the tree."""
-        return "scikit-learn" if self.imported and self.imported.criterion else self.algorithm.name
+        return "scikit-learn" if self._foreign_criterion else self.algorithm.name
 
     @property
     def title(self) -> str:
         """The algorithm and the criterion that made the tree."""
-        if self.imported and self.imported.criterion:
-            return f"scikit-learn, {self.imported.criterion.replace('_', ' ')}"
+        if self._foreign_criterion:
+            return f"scikit-learn, {self._foreign_criterion.replace('_', ' ')}"
         return self.algorithm.title
 
     @property
@@ -116,21 +134,28 @@ class Schema:
 
     @property
     def weighs_classes(self) -> bool:
+        """Whether the nodes' statistics have class weights in them."""
         return self.target.class_weights is not None
+
+    # Where an imported tree differs from one that was grown here
+
+    @property
+    def _foreign_criterion(self) -> str | None:
+        return self.imported.criterion if self.imported else None
 
     @property
     def statistic(self) -> str:
         """What a regression tree's leaves predict."""
-        medians = self.imported and self.imported.criterion == "absolute_error"
-        return "median" if medians else "mean"
+        return "median" if self._foreign_criterion == "absolute_error" else "mean"
 
     @property
     def other_rows(self) -> bool:
-        """Whether the rows *given* with an imported tree are not those that it was *fitted* on."""
+        """Whether the rows given with an imported tree are not those that it was fitted on."""
         return bool(self.imported and self.imported.other_rows)
 
     @property
     def keeps_probabilities(self) -> bool:
+        """Whether an imported tree predicts from scikit-learn's class weights, not its counts."""
         return bool(self.imported and self.imported.keeps_probabilities)
 
     @property
@@ -151,8 +176,9 @@ class Schema:
 
         An imported regression's deviations are about the means of the rows that were given.
         """
-        is_own = self.statistic == "mean" and not self.other_rows
-        return is_own or isinstance(self.target, Classification)
+        if isinstance(self.target, Classification):
+            return True
+        return self.statistic == "mean" and not self.other_rows
 
     def part_name(self, part: str) -> str:
         """What to call the `training` rows or the `holdout` beside a score."""

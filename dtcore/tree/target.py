@@ -1,8 +1,16 @@
-"""The thing predicted, and the statistics of it that a node keeps.
+"""The column that a tree predicts, and the statistics of it that each node keeps.
 
-A node's `stats` lie along an array's last axis. They start with the number of rows. Then come each
-class's weight or, for regression, the weight, the mean and the standard deviation. The deviation is
-kept in place of the variance because it cannot overflow where the values do not.
+`Target` holds what differs between classification and regression, so that other code can handle a
+node's `stats` without knowing what is in them. They lie along the last axis of an array:
+
+    classification:  rows, the weight of class 0, the weight of class 1, …
+    regression:      rows, weight, mean, standard deviation
+
+The deviation is kept in place of the variance because it cannot overflow where the values do not.
+For the same reason, values are halved before one is subtracted from another.
+
+A leaf predicts in two steps. `value` turns its statistics into a vector, and `decide` turns that
+into a class or a number. A row that is shared out between leaves gets the average of their values.
 """
 
 from abc import ABC, abstractmethod
@@ -16,8 +24,11 @@ from dtcore.arrays import TOLERANCE, Array, first_best, ratio, shares
 from dtcore.lazy import lazy
 from dtcore.tree.field import Field
 
-ROWS, WEIGHT, MEAN, DEVIATION = 0, 1, 2, 3
+ROWS, WEIGHT, MEAN, DEVIATION = range(4)
+"""Places in a regression's statistics. A classification's also start with the `ROWS`."""
+
 Label = str | int | float | bool
+"""A class, as the data had it."""
 
 
 @dataclass(frozen=True)
@@ -33,11 +44,11 @@ class Target(ABC):
     """The classes in order, as the data had them."""
     class_weights: tuple[float, ...] | None = None
     costs: tuple[tuple[float, ...], ...] | None = None
-    """Of each prediction: true classes down, predicted across."""
+    """What each prediction costs, with the true classes down and the predicted ones across."""
     positive: int | None = None
-    """The class whose rate is shown and exported. Of two classes there always is one."""
+    """The class whose rate is shown and exported. A target of two classes always has one."""
     cutoff: float | None = None
-    """Of two classes, the rate from which the positive one is predicted."""
+    """The rate from which the positive class is predicted, for a target of two classes."""
 
     task: ClassVar[str]
     """Its value of `--task`."""
@@ -51,11 +62,19 @@ class Target(ABC):
 
     @lazy
     def worth(self) -> Array | None:
-        """What each prediction is worth for each true class, unless the largest share decides."""
+        """What each prediction is worth, as (true classes, predicted classes).
+
+        A leaf predicts the class of the greatest expected worth. This is None where there are no
+        costs and no cut-off, and a leaf simply predicts its heaviest class.
+        """
         if self.cutoff is not None:
             cutoff = self.cutoff - 100 * TOLERANCE  # so that a rate equal to it is positive
             return np.diag([cutoff, 1 - cutoff] if self.positive else [1 - cutoff, cutoff])
-        return None if self.costs is None else 1 - np.array(self.costs) / np.max(self.costs)
+        if self.costs is not None:
+            return np.asarray(1 - np.array(self.costs) / np.max(self.costs))
+        return None
+
+    # Making statistics
 
     @property
     @abstractmethod
@@ -63,40 +82,54 @@ class Target(ABC):
         """How many statistics a node has."""
 
     @abstractmethod
-    def as_labels(self, decided: Array) -> Array:
-        """What `decide` gives, as the data had it: classes in place of their indexes."""
-
-    @abstractmethod
     def stats(
         self, y: Array, share: Array | None, weight: Array | None, group: Array, groups: int
     ) -> Array:
-        """Each group's statistics. No `share` means whole rows, no `weight` a weight of 1."""
+        """The statistics of some groups of rows, as (groups, statistics).
+
+        Each array has an element for each row: its target, the fraction of it that is there, its
+        weight times that fraction, and its group. `share` and `weight` are None where all are 1.
+        """
 
     @abstractmethod
     def merge(self, stats: Array) -> Array:
-        """The statistics of the groups along the last axis but one, taken together."""
+        """Take groups together: (…, groups, statistics) becomes (…, statistics)."""
 
     @abstractmethod
     def accumulate(self, stats: Array) -> Array:
         """The statistics of the first group, the first two, the first three and so on."""
 
+    # Reading statistics
+
     @abstractmethod
-    def weight(self, stats: Array) -> Array: ...
+    def weight(self, stats: Array) -> Array:
+        """The total weight of a node's rows, with any class weights in it."""
 
     def own_weight(self, stats: Array) -> Array:
-        """The rows' own, without class weights."""
+        """The total weight that a node's rows have in the data, without class weights."""
         return self.weight(stats)
 
     @abstractmethod
-    def is_pure(self, stats: Array) -> Array: ...
+    def is_pure(self, stats: Array) -> Array:
+        """Whether all of a node's rows have the same target."""
 
     @abstractmethod
     def all_agree(self, stats: Array, starts: Array) -> Array:
-        """For each run of groups, whether all of their rows have the same target."""
+        """For each run of nodes from one of the `starts`, whether they would be pure together."""
+
+    @abstractmethod
+    def unit(self, stats: Array) -> Array:
+        """A node's standard deviation, or 1 for classes.
+
+        Impurities and losses are compared in units of its square, so that the scale of the target
+        can neither overflow them nor hide them below a tolerance.
+        """
 
     @abstractmethod
     def rounding_noise(self, stats: Array) -> Array:
         """How far the rounding of the target itself may move a node's scores."""
+
+    # Predicting
 
     @abstractmethod
     def value(self, stats: Array) -> Array:
@@ -114,12 +147,15 @@ class Target(ABC):
         """The prediction for a value: a class's index, or the number."""
 
     @abstractmethod
-    def unit(self, stats: Array) -> Array:
-        """The square root of the unit in which a node's impurities are compared."""
+    def as_labels(self, decided: Array) -> Array:
+        """What `decide` gives, as the data had it: classes in place of their indexes."""
 
     @abstractmethod
     def loss(self, stats: Array, basis: Array, unit: Array | float = 1.0) -> Array:
-        """The weight misclassified, cost or squared error when `basis` predicts for `stats`."""
+        """What the rows of `stats` lose when they get the prediction of a leaf with this `basis`.
+
+        It is the weight that is misclassified, its cost, or the squared error in units of `unit`².
+        """
 
     @abstractmethod
     def describe(self, stats: Array) -> str:
@@ -133,26 +169,27 @@ class Classification(Target):
     task = "classification"
     estimate_name = "rate"
 
-    @property
-    def width(self) -> int:
-        return 1 + len(self.labels)
-
     @lazy
     def field(self) -> Field:
         """The classes as a column's categories. Its `code_of` finds a class however it is typed."""
         return Field(self.name, "category", self.names)
 
-    def as_labels(self, decided: Array) -> Array:
-        plain = not any(isinstance(label, str) for label in self.labels)
-        return np.asarray(np.array(self.labels, None if plain else object)[decided])
+    def counts(self, stats: Array) -> Array:
+        """The classes' weights as they are in the data, with class weighting taken out again."""
+        return ratio(stats[..., 1:], self.class_weights or 1.0)
+
+    @property
+    def width(self) -> int:
+        return 1 + len(self.labels)
 
     def stats(
         self, y: Array, share: Array | None, weight: Array | None, group: Array, groups: int
     ) -> Array:
         width = self.width
-        stats = np.bincount(group * width + y + 1, weight, groups * width).astype(float)
-        stats = stats.reshape(groups, width)
-        stats[:, ROWS] = _summed(stats) if weight is share else np.bincount(group, share, groups)
+        cell = group * width + y + 1
+        stats = np.bincount(cell, weight, groups * width).astype(float).reshape(groups, width)
+        is_unweighted = weight is share
+        stats[:, ROWS] = _summed(stats) if is_unweighted else np.bincount(group, share, groups)
         return stats
 
     def merge(self, stats: Array) -> Array:
@@ -168,20 +205,22 @@ class Classification(Target):
         return _summed(self.counts(stats)) if self.class_weights else self.weight(stats)
 
     def is_pure(self, stats: Array) -> Array:
-        return np.asarray(_summed(np.sign(stats[..., 1:])) <= 1)
+        classes_present = _summed(np.sign(stats[..., 1:]))
+        return np.asarray(classes_present <= 1)
 
     def all_agree(self, stats: Array, starts: Array) -> Array:
         return self.is_pure(np.add.reduceat(stats, starts))
+
+    def unit(self, stats: Array) -> Array:
+        return np.ones(stats.shape[:-1])
 
     def rounding_noise(self, stats: Array) -> Array:
         return np.zeros(len(stats))
 
     def value(self, stats: Array) -> Array:
-        return shares(stats[..., 1:]) if self.worth is None else self.rates(stats) @ self.worth
-
-    def counts(self, stats: Array) -> Array:
-        """The classes' weights as they are in the data, with class weighting taken out again."""
-        return ratio(stats[..., 1:], self.class_weights or 1.0)
+        if self.worth is None:
+            return shares(stats[..., 1:])
+        return np.asarray(self.rates(stats) @ self.worth)
 
     def rates(self, stats: Array) -> Array:
         return shares(self.counts(stats))
@@ -189,15 +228,18 @@ class Classification(Target):
     def decide(self, values: Array) -> Array:
         return first_best(values)
 
-    def unit(self, stats: Array) -> Array:
-        return np.ones(stats.shape[:-1])
+    def as_labels(self, decided: Array) -> Array:
+        has_text = any(isinstance(label, str) for label in self.labels)
+        labels = np.array(self.labels, dtype=object if has_text else None)
+        return np.asarray(labels[decided])
 
     def loss(self, stats: Array, basis: Array, unit: Array | float = 1.0) -> Array:
         predicted = self.decide(self.value(basis))
         if self.costs is not None:
-            return np.asarray((self.counts(stats) * np.array(self.costs).T[predicted]).sum(axis=-1))
-        wrong = np.arange(len(self.labels)) != predicted[..., None]
-        return np.asarray((stats[..., 1:] * wrong).sum(axis=-1))
+            cost_by_class = np.array(self.costs).T[predicted]
+            return np.asarray((self.counts(stats) * cost_by_class).sum(axis=-1))
+        is_wrong = np.arange(len(self.labels)) != predicted[..., None]
+        return np.asarray((stats[..., 1:] * is_wrong).sum(axis=-1))
 
     def describe(self, stats: Array) -> str:
         return self.names[self.decide(self.value(stats))]
@@ -217,49 +259,55 @@ class Regression(Target):
     def width(self) -> int:
         return 4
 
-    def as_labels(self, decided: Array) -> Array:
-        return decided
-
     def stats(
         self, y: Array, share: Array | None, weight: Array | None, group: Array, groups: int
     ) -> Array:
         # Each group is moved to its own centre and scaled by a power of two. That is exact for
         # equal values, cancels no digits under a large offset, and keeps the squares in range.
         centre = np.zeros(groups)
-        centre[group] = y
+        centre[group] = y  # any one of the group's values will do
         offset = y / 2 - (centre / 2)[group]
         extent = np.zeros(groups)
         np.maximum.at(extent, group, np.abs(offset))
-        scale = np.ldexp(0.5, np.frexp(extent)[1])
+        _, exponent = np.frexp(extent)
+        scale = np.ldexp(0.5, exponent)
         offset /= scale[group]
 
         rows = np.bincount(group, share, groups)
-        total = rows if weight is share else np.bincount(group, weight, groups)
+        is_unweighted = weight is share
+        total = rows if is_unweighted else np.bincount(group, weight, groups)
 
         def average(values: Array) -> Array:
             weighted = values if weight is None else values * weight
             return ratio(np.bincount(group, weighted, groups), total)
 
-        mean = average(offset)
-        offset -= mean[group]
+        mean_offset = average(offset)
+        offset -= mean_offset[group]
+        mean = (centre / 2 + mean_offset * scale) * 2
         deviation = np.sqrt(average(offset * offset)) * scale * 2
-        return np.column_stack((rows, total, (centre / 2 + mean * scale) * 2, deviation))
+        return np.column_stack((rows, total, mean, deviation))
 
     def merge(self, stats: Array) -> Array:
         rows, weight, mean, deviation = np.moveaxis(stats, -1, 0)
         share = shares(weight)
-        centre = np.take_along_axis(mean, weight.argmax(axis=-1, keepdims=True), axis=-1)
+        # Means are taken from that of the heaviest group, which is exact where all are equal.
+        heaviest = weight.argmax(axis=-1, keepdims=True)
+        centre = np.take_along_axis(mean, heaviest, axis=-1)
         offset = np.where(weight > 0, mean / 2 - centre / 2, 0)
-        shift = (share * offset).sum(axis=-1, keepdims=True)
-        spread = np.hypot.reduce(np.sqrt(share) * np.hypot(deviation / 2, offset - shift), axis=-1)
-        merged = rows.sum(-1), weight.sum(-1), (centre / 2 + shift)[..., 0] * 2, spread * 2
-        return np.stack(merged, axis=-1)
+        mean_offset = (share * offset).sum(axis=-1, keepdims=True)
+        merged_mean = (centre / 2 + mean_offset)[..., 0] * 2
+        # Variance is that within the groups and that between them. `hypot` forms no squares.
+        from_merged_mean = np.hypot(deviation / 2, offset - mean_offset)
+        merged_deviation = np.hypot.reduce(np.sqrt(share) * from_merged_mean, axis=-1) * 2
+        return np.stack((rows.sum(-1), weight.sum(-1), merged_mean, merged_deviation), axis=-1)
 
     def accumulate(self, stats: Array) -> Array:
-        merged, extent = stats.copy(), 1
-        while extent < len(merged):  # each pass doubles the groups that an entry covers
-            merged[extent:] = self.merge(np.stack((merged[:-extent], merged[extent:]), axis=1))
-            extent *= 2
+        merged = stats.copy()
+        covered = 1
+        while covered < len(merged):  # each pass doubles the groups that an element covers
+            pairs = np.stack((merged[:-covered], merged[covered:]), axis=1)
+            merged[covered:] = self.merge(pairs)
+            covered *= 2
         return merged
 
     def weight(self, stats: Array) -> Array:
@@ -270,13 +318,18 @@ class Regression(Target):
 
     def all_agree(self, stats: Array, starts: Array) -> Array:
         mean = np.where(stats[:, ROWS] > 0, stats[:, MEAN], np.nan)
-        same = np.fmin.reduceat(mean, starts) == np.fmax.reduceat(mean, starts)
-        return np.asarray(same & np.logical_and.reduceat(self.is_pure(stats), starts))
+        same_mean = np.fmin.reduceat(mean, starts) == np.fmax.reduceat(mean, starts)
+        all_pure = np.logical_and.reduceat(self.is_pure(stats), starts)
+        return np.asarray(same_mean & all_pure)
+
+    def unit(self, stats: Array) -> Array:
+        return np.where(stats[..., DEVIATION] > 0, stats[..., DEVIATION], 1.0)
 
     def rounding_noise(self, stats: Array) -> Array:
         # A target far from 0 was itself rounded when it was stored.
-        stored = np.spacing(np.abs(stats[:, MEAN])) / self.unit(stats)
-        return np.asarray(np.minimum(2 * stored / np.sqrt(np.maximum(stats[:, ROWS], 1)), 1e-5))
+        in_one_row = np.spacing(np.abs(stats[:, MEAN])) / self.unit(stats)
+        in_the_mean = 2 * in_one_row / np.sqrt(np.maximum(stats[:, ROWS], 1))
+        return np.asarray(np.minimum(in_the_mean, 1e-5))
 
     def value(self, stats: Array) -> Array:
         return stats[..., MEAN : MEAN + 1]
@@ -284,14 +337,15 @@ class Regression(Target):
     def decide(self, values: Array) -> Array:
         return values[..., 0]
 
-    def unit(self, stats: Array) -> Array:
-        return np.where(stats[..., DEVIATION] > 0, stats[..., DEVIATION], 1.0)
+    def as_labels(self, decided: Array) -> Array:
+        return decided
 
     def loss(self, stats: Array, basis: Array, unit: Array | float = 1.0) -> Array:
-        bias = np.where(stats[..., WEIGHT] > 0, stats[..., MEAN] / 2 - basis[..., MEAN] / 2, 0)
+        weight = stats[..., WEIGHT]
+        half_bias = np.where(weight > 0, stats[..., MEAN] / 2 - basis[..., MEAN] / 2, 0)
         with np.errstate(over="ignore"):
-            squares = (stats[..., DEVIATION] / unit) ** 2 + (bias / unit * 2) ** 2
-        return np.asarray(stats[..., WEIGHT] * squares)
+            mean_square = (stats[..., DEVIATION] / unit) ** 2 + (half_bias / unit * 2) ** 2
+        return np.asarray(weight * mean_square)
 
     def describe(self, stats: Array) -> str:
         return text.measure(stats[MEAN], self.spread)
