@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from dtcore import progress
+from dtcore.analysis.nodes import NodeTable
 from dtcore.analysis.scores import (
     ClassScore,
     Score,
@@ -14,7 +15,6 @@ from dtcore.analysis.scores import (
     shares_rows,
     tree_scores,
 )
-from dtcore.analysis.segments import Segments
 from dtcore.arrays import Array, ratio, where
 from dtcore.database.dataset import count_nodes
 from dtcore.database.prepare import CountedSample
@@ -119,12 +119,10 @@ def compare(
     if score is not None:
         scores[NOW] = replace(score, rows=round(stats[0, ROWS]), weighted=sample.weight is not None)
 
-    def segments(stats: Array, later: Array | None = None) -> Segments:
-        return Segments.of(target, root.stats, stats, tree.bases, later, schema.positive)
+    nodes = NodeTable.of_tree(schema, root, schema.positive)
 
     def period(stats: Array, rows: Array, weight: Array) -> Period:
-        rate = np.where(stats[:, ROWS] > 0, segments(stats).rate, np.nan)
-        return Period(rows, ratio(weight, weight[0]), rate)
+        return Period(rows, ratio(weight, weight[0]), nodes.figures_in(stats, stats[0]).rate)
 
     def earlier(stats: Array) -> Period:
         # Shares go by weight only if those of the new rows can.
@@ -133,13 +131,13 @@ def compare(
 
     then, now = earlier(tree.stats), period(stats, *sizes.T)
     holdout = None if tree.holdout_stats is None else earlier(tree.holdout_stats)
-    judged, leaf = segments(tree.stats, stats), tree.is_leaf.cumsum() * tree.is_leaf
-    assert judged.disagrees is not None
+    differs = nodes.training.differs_from(nodes.figures_in(stats, stats[0]))
+    leaf = tree.is_leaf.cumsum() * tree.is_leaf
     return Comparison(
         *(schema, root, source, sample, scores, then, holdout, now),
-        predicted=judged.predicted,
+        predicted=nodes.predicted,
         scored_rows=stats[:, ROWS],
-        differs=judged.disagrees & is_comparable(schema, sample),
+        differs=differs & is_comparable(schema, sample),
         psi_parts=_psi_terms(then, now) * tree.is_leaf,
         leaf=leaf,
         names=by_leaf(schema.segment_names, root),

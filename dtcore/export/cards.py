@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dtcore import text
-from dtcore.analysis.segments import Segments
+from dtcore.analysis.nodes import NodeTable
 from dtcore.arrays import Array, ratio
-from dtcore.explain.reasons import NOTHING, share_or_mean, statistic
+from dtcore.explain.reasons import share_or_mean, statistic
 from dtcore.export.layout import Layout, Spot
 from dtcore.tree.node import Node, leaf_number
 from dtcore.tree.schema import Schema
@@ -161,10 +161,7 @@ class Cards:
 
     def _card(self, node: Node) -> Card:
         target = self.schema.target
-        held = None if node.holdout_stats is None else node.holdout_stats[None]
-        own = Segments.of(
-            target, self.root.stats, node.stats[None], node.basis[None], held, self.rated
-        )
+        table = NodeTable.of_nodes(self.schema, self.root, [node], self.rated)
         words = (
             text.plural(rounded(node.rows), "row"),
             self._impurity(node),
@@ -172,28 +169,27 @@ class Cards:
         )
         if isinstance(target, Classification):
             counts, shares = target.counts(node.stats).tolist(), target.rates(node.stats)
-            label, in_full = int(own.predicted[0]), len(counts) <= LISTED_IN_FULL
+            label, in_full = int(table.predicted[0]), len(counts) <= LISTED_IN_FULL
             card = Card(
                 *words,
                 label,
                 _lead(target, node.basis if node.rows else node.stats, label),
                 tuple((at, amount(n)) for at, n in enumerate(counts) if n or in_full),
                 tuple(shares.tolist()),
-                text.percent(own.rate[0]) if node.rows else NOTHING,
-                "" if self.label is None else f"×{own.lift[0]:.1f}",
+                share_or_mean(target, table.training.rate[0]),
+                "" if self.label is None else f"×{np.nan_to_num(table.training.lift[0]):.1f}",
             )
         else:
             distance = self._distance(node)
             side = HIGH if distance > 0 else LOW
             card = Card(*words, side, min(abs(distance / self._reach[side]), 1))
-        if own.holdout_rows is None or own.holdout_rate is None or own.disagrees is None:
+        if table.holdout is None or table.disagrees is None:
             return card
-        rows, rate = float(own.holdout_rows[0]), float(own.holdout_rate[0])
         return replace(
             card,
-            holdout_rows=text.plural(rounded(rows), "row"),
-            holdout_rate=share_or_mean(target, rate) if rows else NOTHING,
-            disagrees=bool(own.disagrees[0]) and node.size == 1,
+            holdout_rows=text.plural(rounded(table.holdout.rows.item(0)), "row"),
+            holdout_rate=share_or_mean(target, table.holdout.rate.item(0)),
+            disagrees=bool(table.disagrees[0]) and node.size == 1,
         )
 
 

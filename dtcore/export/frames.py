@@ -12,7 +12,7 @@ import pandas as pd
 from dtcore import text
 from dtcore.analysis.evaluation import NOW, Comparison, Period, figures_of
 from dtcore.analysis.scores import MEASURES, Score
-from dtcore.analysis.segments import Part, SegmentTable
+from dtcore.analysis.segments import SegmentFigures, SegmentTable
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.explain import evaluation
@@ -87,7 +87,7 @@ def segments_frame(table: SegmentTable) -> pd.DataFrame:
     return pd.DataFrame(columns).take(table.order).reset_index(drop=True)
 
 
-def _figures(part: Part) -> dict[str, Array]:
+def _figures(part: SegmentFigures) -> dict[str, Array]:
     low, high = part.interval
     if part.classes is None:
         median = np.full(len(low), np.nan) if part.median is None else part.median

@@ -22,7 +22,7 @@ from dtcore.analysis.scores import (
     scores_of_leaves,
     shares_rows,
 )
-from dtcore.analysis.segments import Part, SegmentTable, rarest
+from dtcore.analysis.segments import SegmentFigures, SegmentTable, rarest
 from dtcore.arrays import Array, where
 from dtcore.explain.blocks import Parts
 from dtcore.explain.listing import BEST
@@ -51,7 +51,7 @@ from dtcore.tree.costs import decision_rule
 from dtcore.tree.node import Node
 from dtcore.tree.region import region_of
 from dtcore.tree.schema import SEEN_CAVEAT, Schema
-from dtcore.tree.target import ROWS, Classification
+from dtcore.tree.target import Classification
 from dtcore.tree.tree import CODE, Path, Stop
 
 # Sentences and templates of HTML, in which the user's text stays text.
@@ -199,11 +199,11 @@ class Subject:
     def has_spread(self) -> bool:
         return self.schema.has_spread
 
-    def has_lift(self, part: Part) -> bool:
+    def has_lift(self, part: SegmentFigures) -> bool:
         """A ratio says nothing of numbers that may be negative."""
         return bool(np.isfinite(part.lift).any() and not (part.rate < 0).any())
 
-    def has_capture(self, part: Part) -> bool:
+    def has_capture(self, part: SegmentFigures) -> bool:
         return bool(np.isfinite(part.capture).all())
 
     @property
@@ -234,7 +234,7 @@ class Subject:
         )
 
     def rows(self, part: str) -> float:
-        return float(self.table.parts[part].whole[ROWS])
+        return self.table.parts[part].total_rows
 
 
 def share(value: float) -> str:
@@ -531,7 +531,7 @@ def _listed(subject: Subject) -> Array:
     return np.asarray(table.order[np.sort(places)])
 
 
-def _columns(subject: Subject, part: Part, leaves: Array) -> Iterator[Column]:
+def _columns(subject: Subject, part: SegmentFigures, leaves: Array) -> Iterator[Column]:
     is_training, rate = part is subject.table.training, subject.rate
     unit = "weight" if subject.schema.weighted else "rows"
     sizes = [Cell(amount(part.rows[at]), share(part.share[at])) for at in leaves]
@@ -556,7 +556,7 @@ def _columns(subject: Subject, part: Part, leaves: Array) -> Iterator[Column]:
         yield Column("Capture", f"{unit} so far", so_far)
 
 
-def _rates(subject: Subject, part: Part, leaves: Array) -> Column:
+def _rates(subject: Subject, part: SegmentFigures, leaves: Array) -> Column:
     table, rate = subject.table, subject.rate
     low, high = part.interval
     figures = np.column_stack((part.rate, low, high, part.overall))[leaves]
@@ -690,7 +690,7 @@ def _chart(subject: Subject, table: SegmentTable) -> Chart:
     return Chart(events, curves, _marks(table) if len(table) <= MOST_MARKS else [], alternative)
 
 
-def _curve(name: str, part: Part) -> Curve:
+def _curve(name: str, part: SegmentFigures) -> Curve:
     taken, captured = part.gains
     kept = np.arange(len(taken))
     if len(kept) > MOST_POINTS:  # evenly along the curve, with the point before each long step

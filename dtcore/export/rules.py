@@ -1,58 +1,64 @@
-"""The tree as a rule per leaf."""
+"""The tree as one rule for each leaf, followed by the leaf's figures."""
 
 from dtcore import text
-from dtcore.arrays import Array
+from dtcore.analysis.nodes import NodeFigures, NodeTable
 from dtcore.explain.reasons import as_class, rate, rows, statistic
 from dtcore.tree.node import Node
 from dtcore.tree.region import regions, rule
 from dtcore.tree.schema import Schema
-from dtcore.tree.target import ROWS, Classification
-from dtcore.tree.tree import Path
 
 
 def rules(schema: Schema, root: Node, max_depth: int | None = None) -> str:
-    target, lines, number = schema.target, [], 1
-    for path, node, region in regions(root, max_depth):
-        said, figures = target.describe(node.basis), [_figures(schema, node, node.stats)]
-        if node.holdout_stats is not None:
-            figures.append(f"holdout: {_figures(schema, node, node.holdout_stats)}")
-        start = f"IF {rule(schema, region)} THEN" if region else "ALWAYS"
-        line = f"{start} {target.name} = {said}  [{'; '.join(figures)}]"
-        segment = [_leaves(schema, path, node, number), *_positive_rates(schema, node)]
-        lines.append(text.visible(f"{line}  [{'; '.join(segment)}]"))
-        number += node.leaves
+    """A line for each leaf. A node at `max_depth` stands for all of the leaves below it."""
+    target = schema.target
+    ends = list(regions(root, max_depth))
+    nodes = [node for _, node, _ in ends]
+    of_predicted = NodeTable.of_nodes(schema, root, nodes)
+    of_positive = NodeTable.of_nodes(schema, root, nodes, schema.positive)
+
+    lines = []
+    first_leaf = 1
+    for index, (path, node, region) in enumerate(ends):
+        premise = f"IF {rule(schema, region)} THEN" if region else "ALWAYS"
+        conclusion = f"{target.name} = {target.describe(node.basis)}"
+
+        figures = _size_and_rate(of_predicted.training, index)
+        if of_predicted.holdout is not None:
+            figures += f"; holdout: {_size_and_rate(of_predicted.holdout, index)}"
+
+        segment = _leaf_numbers(first_leaf, node.leaves, schema.segment_names.get(path))
+        if schema.positive is not None and node.rows:
+            segment += f"; {_positive_rates(of_positive, index)}"
+
+        lines.append(text.visible(f"{premise} {conclusion}  [{figures}]  [{segment}]"))
+        first_leaf += node.leaves
     return "\n".join(lines) + "\n"
 
 
-def _leaves(schema: Schema, path: Path, node: Node, first: int) -> str:
-    """A leaf's number and name, or the numbers of those that a shortened rule stands for."""
-    if node.leaves > 1:
-        return f"leaves {first} to {first + node.leaves - 1}"
-    name = schema.segment_names.get(path)
+def _size_and_rate(part: NodeFigures, index: int) -> str:
+    """A node's rows, and its mean or the rate of the class that it predicts."""
+    schema = part.schema
+    size = rows(schema, part.rows[index])
+    if not part.rows[index]:
+        return size
+    if part.classes is None:
+        return f"{size}, {statistic(schema)} {schema.target.describe(part.stats[index])}"
+    return f"{size}, {rate(schema, part.rate[index])}"
+
+
+def _leaf_numbers(first: int, count: int, name: str | None) -> str:
+    """A leaf's number and name, or the numbers of the leaves that a shortened rule stands for."""
+    if count > 1:
+        return f"leaves {first} to {first + count - 1}"
     return f"leaf {first}: {name}" if name else f"leaf {first}"
 
 
-def _positive_rates(schema: Schema, node: Node) -> list[str]:
-    target, positive = schema.target, schema.positive
-    if not isinstance(target, Classification) or positive is None:
-        return []
-    parts = (
-        (f"rate of {as_class(target.names[positive])}", node.stats),
-        ("holdout", node.holdout_stats),
-    )
-    said = [
-        f"{words} {rate(schema, target.rates(stats)[positive])}"
-        for words, stats in parts
-        if stats is not None and stats[ROWS]
-    ]
-    return [", ".join(said)] if node.rows else []
-
-
-def _figures(schema: Schema, node: Node, stats: Array) -> str:
-    target, size = schema.target, rows(schema, stats[ROWS])
-    if not stats[ROWS]:
-        return size
-    if isinstance(target, Classification):
-        label = int(target.decide(target.value(node.basis)))
-        return f"{size}, {rate(schema, target.rates(stats)[label])}"
-    return f"{size}, {statistic(schema)} {target.describe(stats)}"
+def _positive_rates(table: NodeTable, index: int) -> str:
+    """The rate of the positive class in training, and in the holdout if the node has rows there."""
+    assert table.label is not None
+    schema = table.schema
+    name = as_class(schema.target.names[table.label])
+    rates = f"rate of {name} {rate(schema, table.training.rate[index])}"
+    if table.holdout is not None and table.holdout.rows[index]:
+        rates += f", holdout {rate(schema, table.holdout.rate[index])}"
+    return rates

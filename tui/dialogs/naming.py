@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 
+import numpy as np
 from rich.text import Text
 
 from dtcore import text
-from dtcore.analysis.segments import segments
+from dtcore.analysis.nodes import NodeTable
 from dtcore.errors import DtreeError
 from dtcore.explain.reasons import ROOT
 from dtcore.session.history import Change
@@ -54,7 +55,8 @@ def _figures(session: Session) -> Text:
         return Text(said)
     if not isinstance(target := schema.target, Classification):
         return plain(f"{said} · {schema.statistic} {target.describe(node.stats)}")
-    own = segments(target, session.model.root, [node], label)
-    label = int(own.predicted[0]) if label is None else label
-    rate = f" {text.percent(own.rate[0])} · lift {own.lift[0]:.2f}"
+    table = NodeTable.of_nodes(schema, session.model.root, [node], label)
+    label = int(table.predicted[0]) if label is None else label
+    lift = np.nan_to_num(table.training.lift[0])
+    rate = f" {text.percent(table.training.rate[0])} · lift {lift:.2f}"
     return Text.assemble(f"{said} · ", class_name(label, target.names[label]), rate)

@@ -7,7 +7,7 @@ import numpy as np
 from rich.text import Text
 
 from dtcore import text
-from dtcore.analysis.segments import Part, SegmentTable
+from dtcore.analysis.segments import SegmentFigures, SegmentTable
 from dtcore.arrays import Array
 from dtcore.session.by_hand import quick_scores
 from dtcore.state import ModelState
@@ -47,7 +47,7 @@ class Figure:
         return [("–" if lacks else cell).rjust(width) for cell, lacks in own]
 
 
-def figures_of(table: SegmentTable, part: Part) -> dict[str, Figure]:
+def figures_of(table: SegmentTable, part: SegmentFigures) -> dict[str, Figure]:
     """In the order in which they are shown."""
     target = table.schema.target
     figures = {

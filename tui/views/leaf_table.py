@@ -215,7 +215,7 @@ class LeafTable:
         if isinstance(target, Classification):
             return [class_bar(own, cells, self.theme) for own in target.rates(part.stats[leaves])]
         # Bars start at 0, or at the lowest mean if that is negative.
-        means, overall = np.nan_to_num(part.rate[leaves]), part.whole[MEAN]
+        means, overall = np.nan_to_num(part.rate[leaves]), part.root_stats[MEAN]
         levels = Axis.over(np.append(part.rate, 0), margin=0).place(means, cells) / cells
         return [
             level_bar(level * bool(rows), cells, foreground(HIGH if mean > overall else LOW))

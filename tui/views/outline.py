@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 
+import numpy as np
 from rich.cells import cell_len
 from rich.text import Text
 
 from dtcore import text
-from dtcore.analysis.segments import Segments, segments
+from dtcore.analysis.nodes import NodeTable
 from dtcore.arrays import Array
 from dtcore.explain.labels import fitted_condition
 from dtcore.explain.reasons import ROOT
@@ -131,7 +132,7 @@ class OutlineView(TreeView):
             self.session.model.schema.target,
             self.session.model.root,
         )
-        figures = segments(target, root, nodes, session.rated)
+        figures = NodeTable.of_nodes(session.model.schema, root, nodes, session.rated)
         own = self._figures(figures, nodes)
         for first in GIVING_WAY:
             if width - _width(own.values()) < LEAST_LABEL_CELLS:
@@ -155,7 +156,7 @@ class OutlineView(TreeView):
         at = int("rows" in own) if session.rated is None else len(columns)
         return [*bars, *columns[:at], *named, *columns[at:]]
 
-    def _figures(self, figures: Segments, nodes: list[Node]) -> dict[str, list[Text]]:
+    def _figures(self, figures: NodeTable, nodes: list[Node]) -> dict[str, list[Text]]:
         model, rated = self.session.model, self.session.rated
         target = model.schema.target
 
@@ -166,23 +167,23 @@ class OutlineView(TreeView):
                 column[0] = rate_heading(rated, column[0].cell_len)
             return column
 
-        own = {"rows": _column("rows", [*map(amount, figures.rows)], len(amount(model.root.rows)))}
+        training, holdout = figures.training, figures.holdout
+        own = {"rows": _column("rows", [*map(amount, training.rows)], len(amount(model.root.rows)))}
         if model.classes:
-            own["rate"] = rates(figures.rate, figures.rows)
+            own["rate"] = rates(training.rate, training.rows)
         else:
             own["rate"] = _column(model.schema.statistic, [target.describe(n.basis) for n in nodes])
         if self.session.label is not None:
-            own["lift"] = _column("lift", [f"×{lift:.1f}" for lift in figures.lift])
-        rows, rate, disagrees = figures.holdout_rows, figures.holdout_rate, figures.disagrees
-        if rows is not None and rate is not None and disagrees is not None:
-            own["holdout rows"] = _column("holdout", [*map(amount, rows)])
-            own["holdout rate"] = heading, *cells = rates(rate, rows)
-            for cell, node, differs in zip(cells, nodes, disagrees, strict=True):
+            own["lift"] = _column("lift", [f"×{lift:.1f}" for lift in np.nan_to_num(training.lift)])
+        if holdout is not None and figures.disagrees is not None:
+            own["holdout rows"] = _column("holdout", [*map(amount, holdout.rows)])
+            own["holdout rate"] = heading, *cells = rates(holdout.rate, holdout.rows)
+            for cell, node, differs in zip(cells, nodes, figures.disagrees, strict=True):
                 cell.append("!" if differs and not node.children else " ", self.theme.warning)
             heading.append(" ")
         return own
 
-    def _predictions(self, target: Classification, figures: Segments, room: int) -> list[Text]:
+    def _predictions(self, target: Classification, figures: NodeTable, room: int) -> list[Text]:
         cells = [Text("predicts" if room > 5 else "", DIM)]
         for label in figures.predicted.tolist():
             name = f" {clipped(target.names[label], room)}" if room else ""
