@@ -19,14 +19,14 @@ from dtcore.analysis.scores import ClassScore, Score
 from dtcore.arguments import given_options, options_of
 from dtcore.errors import DtreeError
 from dtcore.explain.arithmetic import PLACES, impurities, typed_counts, working_lines
-from dtcore.explain.blocks import Grid, Heading
-from dtcore.explain.listing import lookahead_cells, stability_cells, tree_lines
-from dtcore.explain.reasons import as_class, why_chosen, why_first_ahead
+from dtcore.explain.blocks import Grid, Heading, markdown
+from dtcore.explain.labels import as_class, tree_lines
+from dtcore.explain.listing import lookahead_cells, stability_cells
+from dtcore.explain.reasons import why_chosen, why_first_ahead
 from dtcore.explain.working import node_blocks
 from dtcore.export import formats
 from dtcore.export.diagram import NARROWEST
 from dtcore.export.frames import Evaluation, write_csv
-from dtcore.export.handout import markdown
 from dtcore.export.sql import Query, SqlTable
 from dtcore.export.why import explanation
 from dtcore.files import Input, check_destination, check_ending, expanded, writing

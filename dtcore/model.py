@@ -11,7 +11,7 @@ import pandas as pd
 from dtcore import text, tree_file
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError, warn
-from dtcore.explain.listing import tree_lines
+from dtcore.explain.labels import tree_lines
 from dtcore.explain.why import Row
 from dtcore.export.diagram import Page
 from dtcore.export.formats import export

@@ -9,7 +9,7 @@ import numpy as np
 from dtcore import text
 from dtcore.arrays import Array, where
 from dtcore.errors import DtreeError
-from dtcore.explain.blocks import Block, Count, Formula, Prose, Tally, formula
+from dtcore.explain.blocks import Block, ClassCount, Formula, Prose, Tally, formula
 from dtcore.fit.candidates import Candidate
 from dtcore.text import MINUS, PLUS, Sum, Term, added, count, difference, fraction, written
 from dtcore.tree.criteria import (
@@ -57,7 +57,7 @@ def tally(schema: Schema, title: str, stats: Array, node: Array) -> Tally:
     if not isinstance(target, Classification):
         return Tally(title, (), f"{size}, mean {_mean(stats)}")
     weights = _class_weights(stats, node if np.count_nonzero(node[1:]) <= FEW_CLASSES else stats)
-    counts = [Count(label, target.names[label], count(w)) for label, w in weights.items()]
+    counts = [ClassCount(label, target.names[label], count(w)) for label, w in weights.items()]
     return Tally(title, counts, size)
 
 

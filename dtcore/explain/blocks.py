@@ -1,7 +1,12 @@
-"""Pieces of an explanation. They hold plain text; each display escapes it in its own way."""
+"""The pieces of an explanation, and how they are written as Markdown.
+
+An explanation is a list of blocks. They hold plain text, which each display lays out and escapes in
+its own way: the explorer's Working panel, a page of HTML, or the Markdown at the end of this file.
+"""
 
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -29,7 +34,7 @@ class Prose:
 
 @dataclass(frozen=True)
 class Formula:
-    """`name = step = step = result`."""
+    """A calculation, which reads `name = step = step = result`."""
 
     name: str
     steps: Sequence[Sum]
@@ -37,6 +42,7 @@ class Formula:
     label: str = ""
     """A short name for a margin. One without it belongs to the block before, and is indented."""
     remark: str = ""
+    """A few words to stand beside the result."""
     is_key: bool = False
     """Whether its result is the one figure that matters most."""
 
@@ -45,7 +51,14 @@ class Formula:
         return " = ".join((self.name, *map(written, self.steps), self.result))
 
 
-class Count(NamedTuple):
+def formula(name: str, *steps: str | Sum, label: str = "") -> Formula:
+    """A formula whose last step is its result. A step that only repeats the result is left out."""
+    sums = [[Term(step)] if isinstance(step, str) else step for step in steps]
+    *working, result = sums
+    return Formula(name, [step for step in working if step != result], written(result), label)
+
+
+class ClassCount(NamedTuple):
     """How much there is of a class."""
 
     label: int
@@ -58,7 +71,7 @@ class Tally:
     """What a node or a branch holds. It heads the formulas of its impurity."""
 
     title: str
-    counts: Sequence[Count]
+    counts: Sequence[ClassCount]
     size: str
     """Its rows or their weight and, for regression, their mean."""
 
@@ -72,7 +85,7 @@ class Tally:
 class Legend:
     """The names of classes, for a display that has shown them by their symbols."""
 
-    counts: Sequence[Count]
+    counts: Sequence[ClassCount]
 
     @property
     def text(self) -> str:
@@ -80,7 +93,7 @@ class Legend:
 
 
 class Parts(str):
-    """A cell of several parts, each of which a display may give a line of its own."""
+    """A table's cell of several parts, each of which a display may give a line of its own."""
 
     parts: Sequence[str]
 
@@ -101,23 +114,38 @@ class Grid:
     spacing: int = 2
 
     def lines(self) -> list[str]:
+        """The table as plain text. It is made a column at a time, as it may have a million rows."""
         columns = []
-        for index, cells in enumerate(zip(self.header, *self.rows, strict=True)):
-            shown = cells if "".join(cells).isprintable() else [*map(visible, cells)]
-            columns.append(self.padded(index, shown))
-        return [(" " * self.spacing).join(row).rstrip() for row in zip(*columns, strict=True)]
+        for index, cells in enumerate(self._columns()):
+            if not "".join(cells).isprintable():
+                cells = [visible(cell) for cell in cells]
+            columns.append(self._padded(index, cells))
+        gap = " " * self.spacing
+        return [gap.join(row).rstrip() for row in zip(*columns, strict=True)]
 
-    def padded(self, index: int, cells: Sequence[str], widest: float = math.inf) -> list[str]:
+    def markdown(self) -> str:
+        """The table in Markdown. It is lined up, since that is also read in a terminal."""
+        columns = []
+        for index, cells in enumerate(self._columns()):
+            # The rule below the header has three characters at least.
+            padded = self._padded(index, ["---", *map(_escaped, cells)], _WIDEST_IN_MARKDOWN)
+            shortest_rule, header, *body = padded
+            alignment = "-" if index < self.labels else ":"
+            columns.append([header, alignment.rjust(len(shortest_rule), "-"), *body])
+        return "\n".join(f"| {' | '.join(row)} |" for row in zip(*columns, strict=True))
+
+    def _columns(self) -> Iterable[Sequence[str]]:
+        return zip(self.header, *self.rows, strict=True)
+
+    def _padded(self, index: int, cells: Sequence[str], widest: float = math.inf) -> list[str]:
         """A column's cells, made visible already, filled out to the longest or the `widest`."""
         joined = "".join(cells)
-        is_narrow = joined.isascii() or all(cell_len(character) == 1 for character in {*joined})
-        lengths = [*map(len if is_narrow else cell_len, cells)]
-        width, fill = (
-            int(min(max(lengths), widest)),
-            str.ljust if index < self.labels else str.rjust,
-        )
+        is_narrow = joined.isascii() or all(cell_len(character) == 1 for character in set(joined))
+        lengths = list(map(len if is_narrow else cell_len, cells))  # `len` is far quicker
+        width = int(min(max(lengths), widest))
+        justify = str.ljust if index < self.labels else str.rjust
         return [
-            fill(cell, width + len(cell) - length)
+            justify(cell, width + len(cell) - length)
             for cell, length in zip(cells, lengths, strict=True)
         ]
 
@@ -125,7 +153,62 @@ class Grid:
 Block = Heading | Prose | Formula | Tally | Legend | Grid
 
 
-def formula(name: str, *steps: str | Sum, label: str = "") -> Formula:
-    """The last step is the result. One that only repeats it is left out."""
-    *before, last = ([Term(step)] if isinstance(step, str) else step for step in steps)
-    return Formula(name, [step for step in before if step != last], written(last), label)
+# Markdown, in which the user's text stays text
+
+
+_WIDEST_IN_MARKDOWN = 56
+"""A longer cell juts out of its column, so that the others need not be as wide."""
+
+_MAY_BE_MARKUP = re.compile(
+    r"""
+    [\\`*_\[\]<>|~&$#]                # emphasis, links, tables, HTML and mathematics
+    | ^[-+=]                          # a list's bullet, or the line under a heading
+    | (?<=\d)[.)](?=[ ])              # a list's number
+    | (?<=:)/ | (?<=www)\. | @        # addresses, which would become links
+    """,
+    re.VERBOSE,
+)
+
+
+def markdown(blocks: Iterable[Block]) -> str:
+    """The blocks as paragraphs. Formulas that follow each other make one list."""
+    pieces = []
+    previous = None
+    for block in blocks:
+        if previous is not None:
+            is_one_list = isinstance(block, Formula) and isinstance(previous, Formula)
+            pieces.append("\n" if is_one_list else "\n\n")
+        pieces.append(_block_markdown(block))
+        previous = block
+    return "".join(pieces) + "\n"
+
+
+def _block_markdown(block: Block) -> str:
+    if isinstance(block, Grid):
+        return block.markdown()
+    if isinstance(block, Heading):
+        return f"{'#' * block.level} {_escaped(block.text)}"
+    if isinstance(block, Formula):
+        return f"- {_escaped(block.text)}"
+    return _escaped(block.text)
+
+
+def _escaped(words: str) -> str:
+    """Text that Markdown shows as it is, with no more backslashes than that takes."""
+    return _MAY_BE_MARKUP.sub(
+        lambda match: match[0] if _is_harmless(match) else "\\" + match[0], visible(words)
+    )
+
+
+def _is_harmless(match: re.Match[str]) -> bool:
+    """Whether a character that may be markup means nothing where it stands."""
+    character = match[0]
+    before = match.string[: match.start()]
+    following = match.string[match.end() : match.end() + 1]
+    if character == "_":  # inside a word
+        return before[-1:].isalnum() and following.isalnum()
+    if character in "<>":  # as a comparison
+        return bool(before) and following == " "
+    if character in ".)":  # unless it ends a list's number, or is in an address
+        return not (before.isdecimal() or before.endswith("www"))
+    return False

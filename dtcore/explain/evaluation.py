@@ -18,8 +18,7 @@ from dtcore.analysis.evaluation import (
 )
 from dtcore.analysis.scores import MEASURES
 from dtcore.explain.blocks import Grid
-from dtcore.explain.labels import fitted_condition
-from dtcore.explain.reasons import NOTHING, ROOT, share_or_mean
+from dtcore.explain.labels import NOTHING, ROOT, fitted_condition, share_or_mean
 from dtcore.table.new_sample import ColumnChange
 from dtcore.tree.schema import SEEN_CAVEAT
 from dtcore.tree.target import Classification

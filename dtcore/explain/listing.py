@@ -14,13 +14,11 @@ from dtcore.explain.arithmetic import PLACES, figure
 from dtcore.explain.blocks import Grid, Parts
 from dtcore.explain.chaid import degrees
 from dtcore.explain.labels import edge_test
-from dtcore.explain.reasons import condition, prediction, rows
 from dtcore.fit.candidates import Candidate, ColumnCandidates, Ranking
 from dtcore.lazy import lazy
 from dtcore.text import Sum, written
 from dtcore.tree.criteria import ENTROPY, GINI, RATIO, Entropy, Figure, Gini
 from dtcore.tree.field import Field
-from dtcore.tree.node import Node
 from dtcore.tree.schema import Schema
 from dtcore.tree.significance import from_log
 from dtcore.tree.split import Split
@@ -105,23 +103,6 @@ def figure_cells(values: Array, places: int) -> list[str]:
         format(value, usual) if plain else text.figure(value, places)
         for value, plain in zip(values.tolist(), is_usual.tolist(), strict=True)
     ]
-
-
-def tree_lines(schema: Schema, root: Node, max_depth: int | None = None) -> Iterator[str]:
-    guides: list[str] = []
-    for path, node, parent in root.walk(max_depth):
-        line = ""
-        if path:
-            last = path[-1] == len(parent.children) - 1
-            del guides[len(path) - 1 :]
-            line = "".join(guides) + ("└─ " if last else "├─ ")
-            guides.append("   " if last else "│  ")
-        line += f"{condition(schema, parent, path)}: {rows(schema, node.rows)}"
-        if not node.children or len(path) == max_depth:
-            line += f" → {prediction(schema, node)}"
-        if node.stop or node.by_hand:
-            line += f"  [{node.stop.value if node.stop else 'split by hand'}]"
-        yield text.visible(line)
 
 
 def stability_cells(field: Field, stability: Stability) -> list[str]:

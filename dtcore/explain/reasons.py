@@ -1,101 +1,20 @@
 """Nodes, choices, stops and the rules of growing, in sentences."""
 
 import math
-import re
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
-from rich.cells import cell_len
 
 from dtcore import text
 from dtcore.analysis.stability import Lookahead
 from dtcore.explain.arithmetic import figure
+from dtcore.explain.labels import as_class as as_class
 from dtcore.fit.candidates import Candidate, Ranked, Ranking
 from dtcore.tree.algorithms import Algorithm, Excluded, Missing
 from dtcore.tree.criteria import FREE_CATEGORIES
-from dtcore.tree.node import Node
 from dtcore.tree.schema import Schema
 from dtcore.tree.significance import from_log
-from dtcore.tree.split import Route
-from dtcore.tree.target import Classification, Regression, Target
-from dtcore.tree.tree import Path, Stop
-
-# Nodes, choices and stops in sentences.
-
-
-ROOT, NOTHING = "all rows", "–"
-
-
-def condition(schema: Schema, parent: Node, path: Path, most: int | None = None) -> str:
-    """What sets the node at the end of a path apart from its siblings."""
-    if not path or parent.split is None:
-        return ROOT
-    return parent.split.condition(schema.fields[parent.split.column], path[-1], most)
-
-
-def node_name(schema: Schema, root: Node, path: Path, most: int | None = 3) -> str:
-    return condition(schema, root.at(path[:-1]), path, most)
-
-
-def path_name(schema: Schema, root: Node, path: Path, width: int) -> str:
-    """The conditions that lead to a node: the last, and as many before it as fit."""
-    name, lineage = node_name(schema, root, path), root.lineage(path)
-    for depth in reversed(range(1, len(path))):
-        longer = f"{condition(schema, lineage[depth - 1], path[:depth], 2)} › {name}"
-        if cell_len(longer) + 4 * (depth > 1) > width:
-            return f"… › {name}"
-        name = longer
-    return name
-
-
-def route_name(schema: Schema, route: Route, most: int) -> str:
-    """All of the conditions that lead to a node, each naming at `most` so many categories."""
-    names = [split.condition(schema.fields[split.column], at, most) for split, at in route]
-    bracketed = (f"({name})" if " or " in name and len(names) > 1 else name for name in names)
-    return " and ".join(bracketed) or ROOT
-
-
-def as_class(name: str) -> str:
-    """A class whose name is a bare number would read as a count."""
-    return f"class {name}" if re.fullmatch(r"-?[\d.]+", name) else name
-
-
-def prediction(schema: Schema, node: Node) -> str:
-    """What a node predicts and, for a class, the share of its rows that have it."""
-    target = schema.target
-    said = target.describe(node.basis)
-    if isinstance(target, Classification) and node.rows:
-        share = target.rates(node.stats)[target.decide(target.value(node.basis))]
-        return f"{said} ({rate(schema, float(share))})"
-    plain = isinstance(target, Classification) or (
-        schema.statistic == "mean" and not schema.weighted
-    )
-    return said if plain else f"{said} ({statistic(schema)})"
-
-
-def rate(schema: Schema, share: float) -> str:
-    return f"{text.percent(share)} by weight" if schema.weighted else text.percent(share)
-
-
-def share_or_mean(target: Target, value: float) -> str:
-    """A class's share or, for regression, a value of the target."""
-    if not np.isfinite(value):
-        return NOTHING
-    return (
-        text.measure(value, target.spread)
-        if isinstance(target, Regression)
-        else text.percent(value)
-    )
-
-
-def statistic(schema: Schema) -> str:
-    """What a regression tree's leaves predict."""
-    return f"weighted {schema.statistic}" if schema.weighted else schema.statistic
-
-
-def rows(schema: Schema, count: float) -> str:
-    """The rows of a node of the tree."""
-    return text.plural(count, "fitted row" if schema.counts_fitted_rows else "row")
+from dtcore.tree.tree import Stop
 
 
 def import_notes(schema: Schema) -> list[str]:

@@ -11,8 +11,9 @@ from dtcore.explain import arithmetic, reasons
 from dtcore.explain.arithmetic import NAMES_IN_BRANCH, figure
 from dtcore.explain.blocks import Block, Formula, Heading, Legend, Prose, Tally, formula
 from dtcore.explain.chaid import chaid_working
+from dtcore.explain.labels import as_class, rows_label
 from dtcore.explain.listing import CandidateTable
-from dtcore.explain.reasons import as_class, remarks, why_chosen
+from dtcore.explain.reasons import remarks, why_chosen
 from dtcore.fit.candidates import Candidate, Ranking
 from dtcore.fit.dataset import NodeBatch
 from dtcore.text import listed, plural
@@ -30,7 +31,7 @@ def node_derivation(schema: Schema, node: Node, name: str) -> list[Block]:
     """For a node that has no candidate to show."""
     blocks: list[Block] = [arithmetic.tally(schema, name, node.stats, node.stats)]
     if schema.statistic == "median":
-        size = reasons.rows(schema, node.rows)
+        size = rows_label(schema, node.rows)
         blocks = [Heading(name), Prose(size), formula("median", schema.target.describe(node.basis))]
     else:
         for criterion in _criteria(schema):

@@ -12,7 +12,7 @@ import numpy as np
 from dtcore import text
 from dtcore.analysis.nodes import NodeTable
 from dtcore.arrays import Array, ratio
-from dtcore.explain.reasons import share_or_mean, statistic
+from dtcore.explain.labels import share_or_mean, statistic_label
 from dtcore.export.layout import Layout, Spot
 from dtcore.tree.node import Node, leaf_number
 from dtcore.tree.schema import Schema
@@ -142,8 +142,8 @@ class Cards:
                 given = {"class weight": schema.options.class_weight, "cost": schema.options.cost}
                 by = " and ".join(name for name, own in given.items() if own) or "class weight"
                 said.append(f"{schema.algorithm.criterion.impurity_name} by {by}")
-        elif statistic(schema) != "mean":
-            said.append(f"{statistic(schema)}s")
+        elif statistic_label(schema) != "mean":
+            said.append(f"{statistic_label(schema)}s")
         return said
 
     def _leaf(self, path: Path) -> Leaf | None:

@@ -12,8 +12,7 @@ from rich.cells import cell_len
 from dtcore import text
 from dtcore.ascii import to_ascii
 from dtcore.errors import DtreeError
-from dtcore.explain.labels import edge_test
-from dtcore.explain.reasons import as_class
+from dtcore.explain.labels import as_class, edge_test
 from dtcore.export.cards import Cards, Leaf, category_note, fold_note, subtitle, symbol, title
 from dtcore.export.faces import (
     CELLS_TO_A_LEAF,

@@ -11,8 +11,7 @@ from typing import NamedTuple
 from rich.cells import cell_len, chop_cells
 
 from dtcore import text
-from dtcore.explain.labels import edge_test, short_fractions
-from dtcore.explain.reasons import as_class
+from dtcore.explain.labels import as_class, edge_test, short_fractions
 from dtcore.export.cards import SHADES, Card, Cards, Leaf, shade, symbol
 from dtcore.export.layout import Box, Item
 from dtcore.text import clipped, visible

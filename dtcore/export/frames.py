@@ -17,7 +17,7 @@ from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.explain import evaluation
 from dtcore.explain.blocks import Grid
-from dtcore.explain.reasons import ROOT, condition
+from dtcore.explain.labels import ROOT, condition
 from dtcore.lazy import lazy
 from dtcore.read.numbers import is_number
 from dtcore.read.raw import Cells

@@ -1,15 +1,15 @@
 """A tree's whole construction, to hand out: the worked solution, or an exercise sheet."""
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from dtcore import progress, text
 from dtcore.errors import DtreeError
 from dtcore.explain import reasons
-from dtcore.explain.blocks import Block, Formula, Grid, Heading, Prose
+from dtcore.explain.blocks import Block, Formula, Grid, Heading, Prose, markdown
+from dtcore.explain.labels import prediction_label, route_name
 from dtcore.explain.listing import MOST_BRANCHES, CandidateTable
-from dtcore.explain.reasons import divide_alike, import_notes, prediction, route_name, why_chosen
+from dtcore.explain.reasons import divide_alike, import_notes, why_chosen
 from dtcore.explain.working import (
     MOST_NAMES,
     candidate_blocks,
@@ -34,60 +34,12 @@ from dtcore.tree.schema import Schema
 from dtcore.tree.target import ROWS
 from dtcore.tree.tree import Path, Stop
 
-# An explanation's blocks as Markdown, in which the user's text stays text.
-
-
-WIDEST_PADDED = 56
-"""A longer cell juts out of its column, so that the others need not be as wide."""
-_MARKDOWN = re.compile(r"[\\`*_\[\]<>|~&$#]|^[-+=]|(?<=\d)[.)](?= )|(?<=:)/|(?<=www)\.|@")
-
 
 class Markdown(str):
     """Text that a notebook shows formatted."""
 
     def _repr_markdown_(self) -> str:
         return str(self)
-
-
-def escaped(words: str) -> str:
-    """Text that Markdown shows as it is."""
-
-    def escape(match: re.Match[str]) -> str:
-        before, after = words[: match.start()], words[match.end() :]
-        harmless = (
-            (match[0] == "_" and before[-1:].isalnum() and after[:1].isalnum())
-            or (match[0] in "<>" and after[:1] == " " and bool(before))
-            or (match[0] in ".)" and not (before.isdecimal() or before.endswith("www")))
-        )
-        return match[0] if harmless else "\\" + match[0]
-
-    words = text.visible(words)
-    return _MARKDOWN.sub(escape, words)
-
-
-def markdown(blocks: Iterable[Block]) -> str:
-    parts, previous = [], None
-    for block in blocks:
-        if isinstance(block, Heading):
-            part = f"{'#' * block.level} {escaped(block.text)}"
-        elif isinstance(block, Grid):
-            part = _table(block)
-        else:
-            part = ("- " if isinstance(block, Formula) else "") + escaped(block.text)
-        together = isinstance(block, Formula) and isinstance(previous, Formula)
-        parts += ["\n" if together else "\n\n", part]
-        previous = block
-    return "".join(parts[1:]) + "\n"
-
-
-def _table(grid: Grid) -> str:
-    """Lined up, since it is also read in a terminal."""
-    columns = []
-    for index, cells in enumerate(zip(grid.header, *grid.rows, strict=True)):
-        # The rule below the header has three characters at least.
-        rule, header, *own = grid.padded(index, ["---", *map(escaped, cells)], WIDEST_PADDED)
-        columns.append([header, "-" * (len(rule) - 1) + "-:"[index >= grid.labels], *own])
-    return "\n".join(f"| {' | '.join(row)} |" for row in zip(*columns, strict=True))
 
 
 # A large tree is explained to the greatest depth at which it has no more splits than this.
@@ -233,7 +185,7 @@ class Handout:
         holds, algorithm = contents(batch), self.dataset.algorithm
         if node.split is None:
             why = f" because {algorithm.why(node.stop)}" if node.stop else " that was not grown"
-            said = f"It predicts {prediction(self.schema, node)}"
+            said = f"It predicts {prediction_label(self.schema, node)}"
             if not self.pruning:
                 said += f", and is leaf {leaf_number(root, path):,} of the finished tree"
             yield Prose(f"{holds} It is a leaf{why}. {said}.")

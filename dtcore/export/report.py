@@ -25,18 +25,9 @@ from dtcore.analysis.scores import (
 from dtcore.analysis.segments import SegmentFigures, SegmentTable, rarest
 from dtcore.arrays import Array, where
 from dtcore.explain.blocks import Parts
+from dtcore.explain.labels import NOTHING, ROOT, as_class, share_or_mean, statistic_label
 from dtcore.explain.listing import BEST
-from dtcore.explain.reasons import (
-    CHARGE,
-    MISSING,
-    NOTHING,
-    ROOT,
-    as_class,
-    limiting,
-    merging,
-    share_or_mean,
-    statistic,
-)
+from dtcore.explain.reasons import CHARGE, MISSING, limiting, merging
 from dtcore.export.cards import amount, rounded
 from dtcore.export.handout import Handout
 from dtcore.export.layout import Room
@@ -153,7 +144,7 @@ class Subject:
     @property
     def rate_name(self) -> Markup:
         if not self.classes:
-            return said("{} {}", statistic(self.schema), self.target)
+            return said("{} {}", statistic_label(self.schema), self.target)
         name = "weighted rate" if self.schema.weighted else "rate"
         label = self.table.label
         return said(
@@ -896,7 +887,9 @@ def _data(subject: Subject) -> Iterator[str]:
 def _target(subject: Subject) -> Iterator[str]:
     name = own(subject.schema.target.name)
     if not subject.classes:
-        yield said("{}, a number. A segment predicts its {}.", name, statistic(subject.schema))
+        yield said(
+            "{}, a number. A segment predicts its {}.", name, statistic_label(subject.schema)
+        )
         return
     count = text.plural(len(subject.classes), "class", "classes")
     yield said("{}, with {}: {}", name, count, listed(subject.classes))

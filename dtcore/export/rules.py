@@ -2,7 +2,7 @@
 
 from dtcore import text
 from dtcore.analysis.nodes import NodeFigures, NodeTable
-from dtcore.explain.reasons import as_class, rate, rows, statistic
+from dtcore.explain.labels import as_class, rate_label, rows_label, statistic_label
 from dtcore.tree.node import Node
 from dtcore.tree.region import regions, rule
 from dtcore.tree.schema import Schema
@@ -38,12 +38,12 @@ def rules(schema: Schema, root: Node, max_depth: int | None = None) -> str:
 def _size_and_rate(part: NodeFigures, index: int) -> str:
     """A node's rows, and its mean or the rate of the class that it predicts."""
     schema = part.schema
-    size = rows(schema, part.rows[index])
+    size = rows_label(schema, part.rows[index])
     if not part.rows[index]:
         return size
     if part.classes is None:
-        return f"{size}, {statistic(schema)} {schema.target.describe(part.stats[index])}"
-    return f"{size}, {rate(schema, part.rate[index])}"
+        return f"{size}, {statistic_label(schema)} {schema.target.describe(part.stats[index])}"
+    return f"{size}, {rate_label(schema, part.rate[index])}"
 
 
 def _leaf_numbers(first: int, count: int, name: str | None) -> str:
@@ -58,7 +58,7 @@ def _positive_rates(table: NodeTable, index: int) -> str:
     assert table.label is not None
     schema = table.schema
     name = as_class(schema.target.names[table.label])
-    rates = f"rate of {name} {rate(schema, table.training.rate[index])}"
+    rates = f"rate of {name} {rate_label(schema, table.training.rate[index])}"
     if table.holdout is not None and table.holdout.rows[index]:
-        rates += f", holdout {rate(schema, table.holdout.rate[index])}"
+        rates += f", holdout {rate_label(schema, table.holdout.rate[index])}"
     return rates

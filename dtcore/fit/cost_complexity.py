@@ -8,7 +8,7 @@ import numpy as np
 from dtcore import progress, text
 from dtcore.arrays import Array, in_threads, owners, run_starts, where
 from dtcore.explain.blocks import Block, Prose, formula
-from dtcore.explain.reasons import condition, rate
+from dtcore.explain.labels import condition, rate_label
 from dtcore.fit.edit import grow_below, refit_all, skeleton
 from dtcore.fit.growing import grow
 from dtcore.fit.memory import MemoryDataset, TableDataset
@@ -494,6 +494,6 @@ class CostComplexity(Plan):
         if step - 1 == checked.within_one_se:
             blocks.append(Prose("This is the smallest tree within one standard error of the best."))
         if self.cv_brier(step) is not None:
-            wrong = rate(self.schema, checked.error[step - 1])
+            wrong = rate_label(self.schema, checked.error[step - 1])
             blocks.append(formula("wrong classes", wrong, label="Wrong classes"))
         return blocks

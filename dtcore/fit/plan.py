@@ -9,7 +9,7 @@ import numpy as np
 from dtcore import text
 from dtcore.arrays import Array, where
 from dtcore.explain.blocks import Block
-from dtcore.explain.reasons import condition
+from dtcore.explain.labels import condition
 from dtcore.fit.memory import MemoryDataset, TableDataset
 from dtcore.tree.node import Node
 from dtcore.tree.schema import Schema

@@ -11,7 +11,7 @@ from dtcore import progress, text, tree_file
 from dtcore.database.connect import connect, has_tables
 from dtcore.database.table import DatabaseTable
 from dtcore.errors import DtreeError
-from dtcore.explain.listing import tree_lines
+from dtcore.explain.labels import tree_lines
 from dtcore.fit.memory import prepare_in_memory
 from dtcore.loading import load_table
 from dtcore.options import Options

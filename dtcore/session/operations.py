@@ -8,7 +8,8 @@ import numpy as np
 
 from dtcore import text
 from dtcore.errors import DtreeError
-from dtcore.explain.reasons import node_name, why_chosen
+from dtcore.explain.labels import node_name
+from dtcore.explain.reasons import why_chosen
 from dtcore.fit import edit, pruning
 from dtcore.fit.candidates import Ranking, rank_splits
 from dtcore.fit.growing import early_stops, worth

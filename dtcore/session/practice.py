@@ -16,8 +16,9 @@ from dtcore.errors import DtreeError
 from dtcore.explain import arithmetic, reasons
 from dtcore.explain.arithmetic import NAMES_IN_BRANCH, figure
 from dtcore.explain.blocks import Block, Grid, Prose
+from dtcore.explain.labels import route_name
 from dtcore.explain.listing import CandidateTable, candidate_grid, leading_figure, table_figures
-from dtcore.explain.reasons import remarks, route_name, score_of, why_chosen
+from dtcore.explain.reasons import remarks, score_of, why_chosen
 from dtcore.fit.candidates import Candidate, Ranking, rank_splits
 from dtcore.fit.memory import MemoryDataset
 from dtcore.lazy import lazy

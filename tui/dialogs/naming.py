@@ -8,7 +8,7 @@ from rich.text import Text
 from dtcore import text
 from dtcore.analysis.nodes import NodeTable
 from dtcore.errors import DtreeError
-from dtcore.explain.reasons import ROOT
+from dtcore.explain.labels import ROOT
 from dtcore.session.history import Change
 from dtcore.tree.node import leaf_number
 from dtcore.tree.region import region_of, rule

@@ -16,7 +16,7 @@ from dtcore import text
 from dtcore.database.connect import has_tables
 from dtcore.errors import DtreeError, NoTableChosen
 from dtcore.explain import evaluation
-from dtcore.explain.reasons import path_name
+from dtcore.explain.labels import path_name
 from dtcore.read.source import Source
 from dtcore.session.history import Change
 from dtcore.session.opening import Evaluated, evaluated, refitted

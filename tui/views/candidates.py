@@ -6,8 +6,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from dtcore import text
-from dtcore.explain.labels import SHORTEST_NAME, fitted_condition
-from dtcore.explain.reasons import path_name, prediction
+from dtcore.explain.labels import SHORTEST_NAME, fitted_condition, path_name, prediction_label
 from dtcore.fit.candidates import Candidate, Ranking
 from dtcore.session.practice import MOST_ROWS
 from dtcore.session.rows import unused_columns
@@ -89,7 +88,7 @@ class CandidatesView(View):
         if session.model.dataset and not session.has_candidates:
             why = schema.algorithm.why(Stop.PURE if session.node.rows else Stop.EMPTY)
             kind = "No candidates" if session.node.children else "A leaf"
-            said = f"{kind}, because {why}. It predicts {prediction(schema, session.node)}."
+            said = f"{kind}, because {why}. It predicts {prediction_label(schema, session.node)}."
             return [Text(" ") + line for line in wrapped(plain(said), width - 2)]
         if (ranking := session.ranking) is None:
             return self.waiting(width, session.ranking_task)

@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from dtcore.explain.reasons import node_name
+from dtcore.explain.labels import node_name
 from dtcore.export.cards import Cards, symbol
 from dtcore.tree.tree import Path
 from tui.widgets.text import plain, wrapped

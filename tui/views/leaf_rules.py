@@ -7,7 +7,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from dtcore.analysis.segments import SegmentTable
-from dtcore.explain.reasons import ROOT
+from dtcore.explain.labels import ROOT
 from dtcore.export.faces import condition_lines
 from dtcore.text import visible
 from dtcore.tree.region import Region, region_of

@@ -9,8 +9,7 @@ from rich.text import Text
 from dtcore import text
 from dtcore.analysis.nodes import NodeTable
 from dtcore.arrays import Array
-from dtcore.explain.labels import fitted_condition
-from dtcore.explain.reasons import ROOT
+from dtcore.explain.labels import ROOT, fitted_condition
 from dtcore.export.cards import amount, symbol
 from dtcore.text import clipped
 from dtcore.tree.node import Node, leaf_number

@@ -9,7 +9,7 @@ from rich.text import Text
 from dtcore import text
 from dtcore.analysis.profile import BINS, SAMPLE_ROWS, Profile, Spread, class_shares, profile
 from dtcore.arrays import Array
-from dtcore.explain.reasons import path_name
+from dtcore.explain.labels import path_name
 from dtcore.export.cards import GREY, symbol
 from dtcore.text import clipped
 from dtcore.tree.node import leaf_number

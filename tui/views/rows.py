@@ -6,7 +6,7 @@ from rich.text import Text
 
 from dtcore import text
 from dtcore.arrays import Array
-from dtcore.explain.reasons import path_name
+from dtcore.explain.labels import path_name
 from dtcore.session.rows import NodeRows, actual_and_predicted, aligned_cells, rows_at
 from dtcore.text import clipped
 from dtcore.tree.target import Classification, Regression

@@ -3,7 +3,8 @@
 from rich.text import Text
 
 from dtcore.explain.blocks import Block, Heading
-from dtcore.explain.reasons import comparison, comparison_ahead, node_name
+from dtcore.explain.labels import node_name
+from dtcore.explain.reasons import comparison, comparison_ahead
 from dtcore.explain.working import candidate_derivation, node_derivation
 from tui.views.view import Document
 from tui.widgets.blocks import Page
