@@ -12,7 +12,6 @@ from dtcore.fit.candidates import Candidate, ColumnCandidates, Ranked, Ranking
 from dtcore.fit.choosing import BestSplits
 from dtcore.fit.memory import MemoryBatch, MemoryDataset
 from dtcore.table.sampling import by_value
-from dtcore.tree.algorithms import ThresholdRule, allowed
 from dtcore.tree.route import NodeRows, branch_entries
 from dtcore.tree.target import ROWS
 
@@ -79,9 +78,9 @@ def resample_splits(ranking: Ranking, resamples: int) -> dict[int, Stability]:
     has_thresholds &= not dataset.algorithm.significance  # CHAID's splits have no one threshold
     columns, cuts = [np.zeros(0, int)], [np.zeros(0)]
     for best in search_parts(node, dataset, draws()) if ranking.ranked else ():
-        mixed, tied = ~dataset.target.is_pure(best.stats), best.selection.tied
+        mixed, tied = ~dataset.target.is_pure(best.stats), best.tied
         wins += (tied * mixed / np.maximum(tied.sum(axis=0), 1)).sum(axis=1)
-        splits = best.splits_at(*(allowed(best.drop) & mixed & has_thresholds[:, None]).nonzero())
+        splits = best.splits_at(*(best.possible & mixed & has_thresholds[:, None]).nonzero())
         finite = np.isfinite(splits.cut)
         columns.append(splits.column[splits.node[finite]])
         cuts.append(splits.cut[finite])
@@ -183,10 +182,8 @@ def _two_levels(
                         owners.append(len(tried) - 1)
                         yield source, share
 
-    if (
-        dataset.algorithm.thresholds.charges_thresholds
-    ):  # its charge is no part of the drop in impurity
-        dataset = dataset.with_algorithm(thresholds=ThresholdRule())
+    if dataset.algorithm.charges_thresholds:  # its charge is no part of the drop in impurity
+        dataset = dataset.with_algorithm(charges_thresholds=False)
     for best in search_parts(node, dataset, branches()):
         unit = target.unit(best.stats)
         share = target.weight(best.stats) / target.weight(ranking.stats)

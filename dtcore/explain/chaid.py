@@ -12,9 +12,8 @@ from dtcore.explain.blocks import Block, Grid, Heading, Prose, formula
 from dtcore.fit.candidates import Candidate, Ranking, Significance
 from dtcore.fit.chaid import SAME_LOG_P, Merging, merged
 from dtcore.text import added, count
-from dtcore.tree.algorithms import Order
 from dtcore.tree.schema import Schema
-from dtcore.tree.significance import compare, contingency, from_log
+from dtcore.tree.significance import Order, compare, contingency, from_log
 from dtcore.tree.target import DEVIATION, MEAN, ROWS, Classification
 
 # The working of CHAID's test of a split: its table, statistic, multiplier and adjusted p.

@@ -12,27 +12,25 @@ import numpy as np
 from dtcore import progress
 from dtcore.arrays import Array, in_threads, where
 from dtcore.fit.chaid import SHARED_OUT, Merging
-from dtcore.fit.choosing import BestSplits
-from dtcore.fit.dataset import Dataset, NodeBatch
-from dtcore.fit.growing import early_stops
-from dtcore.fit.histogram import Histogram
-from dtcore.fit.splitter import (
-    EXHAUSTIVE_UP_TO,
+from dtcore.fit.choosing import BestSplits, Excluded
+from dtcore.fit.cuts import (
     LEFT,
     RIGHT,
     UNPLACED,
     Cuts,
     grouping_splits,
-    groupings,
-    impurity_drop,
-    lined_up,
     thresholds_between,
     two_way_splits,
 )
+from dtcore.fit.dataset import Dataset, NodeBatch
+from dtcore.fit.grouping import EXHAUSTIVE_UP_TO, groupings, lined_up
+from dtcore.fit.growing import early_stops
+from dtcore.fit.histogram import Histogram
 from dtcore.lazy import lazy
-from dtcore.tree.algorithms import LEAST_LOG_P, Excluded, Missing, Order, Selection, log_bonferroni
+from dtcore.tree.algorithms import Missing
+from dtcore.tree.criteria import impurity_drop
 from dtcore.tree.schema import Schema
-from dtcore.tree.significance import compare
+from dtcore.tree.significance import LEAST_LOG_P, Order, compare, log_bonferroni
 from dtcore.tree.split import NONE, Split, Splits
 from dtcore.tree.target import ROWS, WEIGHT, Classification, Target
 from dtcore.tree.tree import STOPS, Stop
@@ -505,7 +503,7 @@ class Ranking:
     @property
     def average_gain(self) -> float | None:
         """What a column's gain must reach, if the criterion asks that."""
-        average = self.best.selection.average_gain if self.best else None
+        average = self.best.average_gain if self.best else None
         return None if average is None else float(average[0])
 
     @property
@@ -548,9 +546,9 @@ def rank_splits(batch: NodeBatch, depth: int) -> Ranking:
     if not stats[ROWS]:
         return Ranking(batch, None, [], stop)
     best = BestSplits(batch)
-    if stop is None and best.selection.winner[0] == NONE:
+    if stop is None and best.winner[0] == NONE:
         stop = STOPS[best.stops(np.zeros(1, int))[0]]
-    order = [(feature, equals) for equals in _ties(best.selection) for feature in equals]
+    order = [(feature, equals) for equals in _ties(best) for feature in equals]
     features = np.array([feature for feature, _ in order], np.intp)
     splits = list(best.splits_at(features, np.zeros_like(features)).made())
     many_classes = not dataset.regression and np.count_nonzero(stats[1:]) > 2
@@ -564,7 +562,7 @@ def rank_splits(batch: NodeBatch, depth: int) -> Ranking:
         heuristic = may_miss_best and is_free and sum(map(len, split.groups)) > EXHAUSTIVE_UP_TO
         if merging := best.merging(split.column):
             candidate, heuristic = tested(dataset.schema, candidate, merging), merging.is_pooled
-        reason = best.selection.excluded.item(feature, 0)
+        reason = best.excluded.item(feature, 0)
         if reason == Excluded.CHANCE:  # all that are left with nothing would count as tied
             equals = []
         return Ranked(
@@ -583,21 +581,21 @@ def rank_splits(batch: NodeBatch, depth: int) -> Ranking:
 def _charge(batch: NodeBatch, best: Split, amount: float) -> Charge | None:
     """What a column pays, given its best split and the amount in the search's units."""
     dataset = batch.dataset
-    if dataset.constraints.is_charged[best.column]:
+    if dataset.constraints.pays_for_chance[best.column]:
         unit = float(dataset.target.unit(batch.stats[0]))
         return Charge(
             amount * unit * unit,
             categories=sum(map(len, best.groups)),
             effective_rows=float(dataset.constraints.effective_rows(batch.stats[0])),
         )
-    if dataset.algorithm.thresholds.charges_thresholds and best.cuts:
+    if dataset.algorithm.charges_thresholds and best.cuts:
         return Charge(amount)
     return None
 
 
-def _ties(selection: Selection) -> list[list[int]]:
+def _ties(best: BestSplits) -> list[list[int]]:
     """The features that have a split, best first, in groups that tie."""
-    score, excluded = selection.score[:, 0].tolist(), selection.excluded[:, 0]
+    score, excluded = best.score[:, 0].tolist(), best.excluded[:, 0]
     eligible = (excluded == 0).tolist()
     groups: list[list[int]] = []
     for feature in sorted(
@@ -605,7 +603,7 @@ def _ties(selection: Selection) -> list[list[int]]:
     ):
         head = groups[-1][0] if groups else feature
         alike = eligible[head] == eligible[feature]
-        if groups and alike and score[feature] >= score[head] - selection.tolerance[0]:
+        if groups and alike and score[feature] >= score[head] - best.tolerance[0]:
             groups[-1].append(feature)
         else:
             groups.append([feature])

@@ -8,10 +8,13 @@ import numpy as np
 from dtcore import progress
 from dtcore.arrays import Array, first_best, followed, owners, ranges, run_starts, starts_of, where
 from dtcore.fit.constraints import Constraints
+from dtcore.fit.cuts import with_levels_named
+from dtcore.fit.grouping import principal_component
 from dtcore.fit.histogram import Histogram
-from dtcore.fit.splitter import ColumnSplits, impurity_drop, principal_component, with_levels_named
-from dtcore.tree.algorithms import BARRED, LEAST_LOG_P, Missing, Order, log_alpha, log_bonferroni
-from dtcore.tree.significance import compare
+from dtcore.fit.splitter import BARRED, ColumnSplits
+from dtcore.tree.algorithms import Missing
+from dtcore.tree.criteria import impurity_drop
+from dtcore.tree.significance import LEAST_LOG_P, Order, compare, log_alpha, log_bonferroni
 from dtcore.tree.split import Split, Splits
 from dtcore.tree.target import MEAN, ROWS, Classification, Target
 
@@ -227,9 +230,9 @@ class MergedSplits(ColumnSplits):
         self.shared_out = self.stats[last] * shared_out[:, None]
         self.order = np.where(floating, Order.FLOATING, Order.NEIGHBOURS)
         self.order[constraints.is_unordered[self.columns].repeat(self.nodes)] = Order.FREE
-        self.categories = self.sizes - shared_out
+        self._categories = self.sizes - shared_out
 
-        self.slot, self.width = ranges(0, self.sizes), self.categories.copy()
+        self.slot, self.width = ranges(0, self.sizes), self._categories.copy()
         self.slot[last[shared_out]] = SHARED_OUT
         for segment in where(self.sizes - has_missing > MOST_CATEGORIES).tolist():
             known = slice(self.starts[segment], last[segment] + 1 - has_missing[segment])
@@ -255,7 +258,7 @@ class MergedSplits(ColumnSplits):
 
     def _slots(self, segments: Array) -> Array:
         """(segments, slots, statistics)."""
-        width, categories = self.width[segments], self.categories[segments]
+        width, categories = self.width[segments], self._categories[segments]
         stats = np.zeros((len(segments), width.max(), self.stats.shape[1]))
         bins = ranges(self.starts[segments], categories)
         stats[owners(categories), self.slot[bins]] = self.stats[bins]
@@ -287,7 +290,7 @@ class MergedSplits(ColumnSplits):
         _, drop, unit = impurity_drop(target, criterion, whole)
         drop = drop * (unit / target.unit(target.merge(whole))) ** 2
         self._drop[segments] = np.where(fits, drop, BARRED)
-        counts = order.tolist(), self.categories[segments].tolist(), (width - merges.made).tolist()
+        counts = order.tolist(), self._categories[segments].tolist(), (width - merges.made).tolist()
         multiplier = np.fromiter(map(log_bonferroni, *counts), float)
         self._log_p[segments] = compare(target, groups).log_p + multiplier
 
@@ -372,3 +375,18 @@ def _splits(
     splits = Splits(column, branches, known_branches, placed, cut, missing, named, codes)
     weights = np.bincount(branch, weight, count)
     return constraints.settled(with_levels_named(constraints, splits), weights)
+
+
+BINS = 10
+
+
+def bin_tops(values: Array, rows: Array) -> Array:
+    """The largest value of each bin, given a column's different values in order and their rows.
+
+    A value's bin is ⌊average rank · 10 / (N + 1)⌋, so equal values stay together.
+    """
+    if not len(values):
+        return values
+    twice_rank = 2 * rows.cumsum() - rows + 1
+    bins = np.floor(twice_rank * BINS / (2 * (rows.sum() + 1)))
+    return np.asarray(values[np.append(run_starts(bins)[1:], len(values)) - 1])

@@ -1,4 +1,9 @@
-"""What an algorithm's limits come to on one set of training rows."""
+"""What an algorithm's rules come to on one set of training rows.
+
+The search at a node sees only that node's rows, but some rules depend on all of them: a limit
+that is a share of the whole weight, for example, or the values to which J48 moves a threshold.
+Every splitter asks `Constraints`, so that each such rule is written once.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,16 +12,22 @@ import numpy as np
 
 from dtcore.arrays import Array
 from dtcore.lazy import lazy
-from dtcore.tree.algorithms import Algorithm, Missing
+from dtcore.tree.algorithms import ROW_ROUNDING, Algorithm, Missing
 from dtcore.tree.criteria import FREE_CATEGORIES, effective_share
 from dtcore.tree.schema import Schema
 from dtcore.tree.split import Splits
 from dtcore.tree.target import ROWS
 
+# Each side of a J48 threshold needs this share of the known rows per class, up to so many rows.
+_J48_SIDE_SHARE = 0.1
+_J48_SIDE_ROWS = 25
+# J48 does not separate values that are as close as this.
+_J48_CLOSEST = 1e-5
+
 
 @dataclass(frozen=True, eq=False)
 class Constraints:
-    """The few facts about all training rows that the search at any one node depends on."""
+    """A few facts about all training rows, and the rules for a split that follow from them."""
 
     schema: Schema
     rows: int
@@ -34,83 +45,152 @@ class Constraints:
     def algorithm(self) -> Algorithm:
         return self.schema.algorithm
 
+    # The kinds of column. These arrays have an element for each of the table's columns.
+
     @lazy
     def is_category(self) -> Array:
         return np.array([field.kind == "category" for field in self.schema.fields])
-
-    @lazy
-    def levels(self) -> Array:
-        """For each column of ordered categories, how many its order has. Others have none."""
-        return np.array([len(field.categories) * field.ordered for field in self.schema.fields])
-
-    @lazy
-    def is_unordered(self) -> Array:
-        """The columns whose categories may be grouped freely. Ordered ones are cut like numbers."""
-        return np.asarray(self.is_category & (self.levels == 0))
-
-    @lazy
-    def is_charged(self) -> Array:
-        """The columns that pay for what their many categories would gain by chance."""
-        is_charged = np.zeros(len(self.schema.fields), bool)
-        for column in self.schema.features:
-            if self.algorithm.may_charge(self.schema.fields[column]):
-                in_training = np.count_nonzero(self.training_values(column) >= 0)
-                is_charged[column] = in_training > FREE_CATEGORIES
-        return is_charged
-
-    def effective_rows(self, stats: Array) -> Array:
-        """What the rows of some nodes are worth against chance, under row and class weights."""
-        target, rows = self.schema.target, stats[..., ROWS] * self.weights_share
-        if target.class_weights:
-            rows = rows * effective_share(np.array(target.class_weights), target.rates(stats))
-        return np.maximum(rows, 2)
 
     @lazy
     def is_date(self) -> Array:
         return np.array([field.kind == "date" for field in self.schema.fields])
 
     @lazy
-    def category_counts(self) -> Array:
-        """For each feature. Numbers have none."""
-        features = self.schema.features
-        return np.array([len(self.categories(f)) if self.is_category[f] else 0 for f in features])
+    def levels(self) -> Array:
+        """How many categories a column's order has, or 0 if it is not of ordered categories."""
+        fields = self.schema.fields
+        return np.array([len(field.categories) if field.ordered else 0 for field in fields])
 
     @lazy
-    def class_count(self) -> int:
-        column = self.schema.target_column
-        return len((self.categories if self.is_category[column] else self.training_values)(column))
+    def is_unordered(self) -> Array:
+        """The columns whose categories may be grouped freely. Ordered ones are cut like numbers."""
+        return np.asarray(self.is_category & (self.levels == 0))
+
+    # What choosing between columns needs
+
+    @lazy
+    def pays_for_chance(self) -> Array:
+        """The columns that the search charges for what their many categories would gain by chance.
+
+        They are those that the algorithm `may_charge`, if enough categories occur in training.
+        """
+        pays = np.zeros(len(self.schema.fields), bool)
+        for column in self.schema.features:
+            if self.algorithm.may_charge(self.schema.fields[column]):
+                in_training = np.count_nonzero(self.training_values(column) >= 0)
+                pays[column] = in_training > FREE_CATEGORIES
+        return pays
+
+    def effective_rows(self, stats: Array) -> Array:
+        """What the rows of some nodes are worth against chance, under row and class weights."""
+        target = self.schema.target
+        rows = stats[..., ROWS] * self.weights_share
+        if target.class_weights:
+            rows = rows * effective_share(np.array(target.class_weights), target.rates(stats))
+        return np.maximum(rows, 2)
+
+    @lazy
+    def category_counts(self) -> Array:
+        """How many categories each feature has. Numbers have none."""
+        features = self.schema.features
+        return np.array([len(self.categories(f)) if self.is_category[f] else 0 for f in features])
 
     @property
     def row_unit(self) -> float:
         """The weight that C4.5's estimates take for one row: 1, or the mean if that is less."""
         return min(self.weight / self.rows, 1.0)
 
+    # Missing values
+
     @lazy
     def fractional(self) -> bool:
+        """Whether missing rows are shared out between the branches, and so are not scored."""
         return self.algorithm.missing is Missing.FRACTIONAL
 
     @lazy
+    def places_missing(self) -> bool:
+        """Whether the search chooses the branch that missing rows take."""
+        return self.algorithm.missing is Missing.LEARN
+
+    def settled(self, splits: Splits, weights: Array) -> Splits:
+        """The splits with a way for their missing rows, given each branch's known weight."""
+        return splits.settled(weights, self.fractional, self.schema.fills)
+
+    # Which splits are allowed
+
+    @lazy
     def smallest_fraction(self) -> float:
-        """The rows that two branches need where rows are shared out, less rounding.
+        """The rows that two branches need where rows are shared out, less rounding. Otherwise 0.
 
         Without it, a tree splits off ever smaller fractions and has more leaves than rows. It is
         one row, and less on a table small enough for a textbook, whose trees have such branches.
         """
-        return min(self.rows / 100, 1) - 1e-6 if self.fractional and self.has_missing else 0.0
+        if self.fractional and self.has_missing:
+            return min(self.rows / 100, 1) - ROW_ROUNDING
+        return 0.0
 
     @lazy
     def limits_branches(self) -> bool:
+        """Whether `large_enough` can refuse a branch."""
         return self.algorithm.limits.on_branches or bool(self.smallest_fraction)
 
     def large_enough(self, rows: Array, weight: Array, may_be_tiny: bool = False) -> Array:
-        """Whether branches with these rows and this weight keep to the limits."""
+        """Whether branches with these rows and this weight keep to the limits.
+
+        A branch that `may_be_tiny` need not have the `smallest_fraction`.
+        """
         limits = self.algorithm.limits
-        fewest = max(limits.fewest_in_branch, 0 if may_be_tiny else self.smallest_fraction)
+        fewest = limits.fewest_in_branch
+        if not may_be_tiny:
+            fewest = max(fewest, self.smallest_fraction)
         enough = np.asarray(rows >= fewest)
         if limits.min_weight_fraction:
             enough &= weight >= limits.min_weight_fraction * self.weight * (1 - 1e-9)
         return enough
 
-    def settled(self, splits: Splits, weights: Array) -> Splits:
-        """With the algorithm's way for missing rows, given each branch's known weight."""
-        return splits.settled(weights, self.fractional, self.schema.fills)
+    @lazy
+    def limits_cuts(self) -> bool:
+        """Whether `allows_cuts` can refuse a cut. If not, a splitter need not ask it."""
+        return self.limits_branches or self.algorithm.charges_thresholds
+
+    def allows_cuts(
+        self,
+        *,
+        rows: Array,
+        weight: Array,
+        known_rows: Array,
+        neighbours: Callable[[], tuple[Array, Array]],
+    ) -> Array:
+        """Which two-way cuts keep to the limits on branches, and to J48's rules for thresholds.
+
+        `rows` and `weight` are the lesser of each cut's two sides, and `known_rows` both sides'
+        together. `neighbours` gives the values just below the cuts and those just above.
+        """
+        allowed = self.large_enough(rows, weight)
+        if not self.algorithm.charges_thresholds:
+            return allowed
+        fewest = np.minimum(_J48_SIDE_SHARE * known_rows / self._class_count, _J48_SIDE_ROWS)
+        below, above = neighbours()
+        too_close = below + _J48_CLOSEST >= above
+        return np.asarray(allowed & (rows >= fewest - ROW_ROUNDING) & ~too_close)
+
+    def thresholds_for(self, column: Array, midpoint: Array) -> Array:
+        """The thresholds that stand for some midpoints, each in a column of its own.
+
+        J48 moves each down to a value that some training row has. Other algorithms keep them.
+        """
+        if not self.algorithm.charges_thresholds:
+            return midpoint
+        moved = midpoint.copy()
+        for index in np.unique(column).tolist():
+            values = self.training_values(index)
+            in_column = column == index
+            moved[in_column] = values[values.searchsorted(midpoint[in_column], "right") - 1]
+        return np.where(np.isfinite(moved) & np.isfinite(midpoint), moved, midpoint)
+
+    @lazy
+    def _class_count(self) -> int:
+        column = self.schema.target_column
+        if self.is_category[column]:
+            return len(self.categories(column))
+        return len(self.training_values(column))

@@ -10,14 +10,14 @@ import numpy as np
 
 from dtcore import progress
 from dtcore.arrays import Array, in_threads, owners, run_starts
-from dtcore.fit.chaid import MergedSplits
+from dtcore.fit.chaid import MergedSplits, bin_tops
 from dtcore.fit.constraints import Constraints
 from dtcore.fit.histogram import Bins, Histogram
 from dtcore.fit.splitter import ColumnSplits, ThresholdScores, TwoWaySplits, plain_splitter
 from dtcore.lazy import lazy
 from dtcore.options import Options
 from dtcore.read.raw import row_label
-from dtcore.tree.algorithms import Algorithm, bin_tops
+from dtcore.tree.algorithms import Algorithm
 from dtcore.tree.field import Field
 from dtcore.tree.schema import Schema
 from dtcore.tree.split import Route, Splits
@@ -187,7 +187,7 @@ class NodeBatch(ABC):
     def tolerance(self) -> Array:
         """For each node, how far two scores may differ and still count as equal."""
         noise = self.dataset.target.rounding_noise(self.stats)
-        return np.asarray(self.dataset.algorithm.selector.tolerance + noise)
+        return np.asarray(self.dataset.algorithm.choice.tolerance + noise)
 
 
 # Walking a tree of work with no recursion, and little memory.

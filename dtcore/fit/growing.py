@@ -24,7 +24,7 @@ from dtcore.tree.tree import CODE, Stop, Tree, TreeBuilder
 def worth(target: Target, best: BestSplits, whole: Array) -> Array:
     """How much of the whole tree's impurity each node's best split removes."""
     weight = target.weight(best.stats) / target.weight(whole)
-    drop = best.winning_drop * (best.winning_drop > best.selection.tolerance)
+    drop = best.winning_drop * (best.winning_drop > best.tolerance)
     removed = weight * drop * (target.unit(best.stats) / target.unit(whole)) ** 2
     mantissa, exponent = np.frexp(removed)  # rounded, so that those that differ by noise tie
     return np.asarray(np.ldexp(np.rint(mantissa * 2.0**33), exponent - 33))
@@ -166,7 +166,7 @@ class _Grower:
         numbers, batch, depth, bottleneck = level
         best = BestSplits(batch)
         self.searched += float(batch.stats[:, ROWS].sum())
-        winner = best.selection.winner
+        winner = best.winner
         if len(stopped := where(winner == NONE)):
             self.builder.stop(numbers[stopped], best.stops(stopped))
         splits = best.splits(winner)

@@ -165,9 +165,7 @@ class MemoryBatch(NodeBatch):
             return super().column_splits()
         index, constraints = self.index(), self.dataset.constraints
         terms = RowWeights(self.rows, self.entries, self.stats)
-        with_rows = (
-            constraints.limits_branches or constraints.algorithm.thresholds.charges_thresholds
-        )
+        with_rows = constraints.limits_cuts
         kernel = self._kernel(terms) if index.orders else None
         blocks: list[Binned | SortedColumns] = [*index.binned, *index.blocks]
 

@@ -22,20 +22,11 @@ from dtcore.arrays import (
     where,
 )
 from dtcore.fit.constraints import Constraints
+from dtcore.fit.cuts import LEFT, RIGHT, UNPLACED, Cuts, thresholds_between, two_way_splits
 from dtcore.fit.rows import Rows, RowWeights
-from dtcore.fit.splitter import (
-    LEFT,
-    RIGHT,
-    UNPLACED,
-    ColumnSplits,
-    Cuts,
-    ThresholdScores,
-    first_best_cuts,
-    thresholds_between,
-    two_way_splits,
-)
+from dtcore.fit.splitter import BARRED, ColumnSplits, ThresholdScores, allowed, first_best_cuts
 from dtcore.lazy import lazy
-from dtcore.tree.algorithms import BARRED, Missing, allowed
+from dtcore.tree.algorithms import Missing
 from dtcore.tree.criteria import Criterion, Entropy, Gini, Variance
 from dtcore.tree.route import Step
 from dtcore.tree.split import Splits
@@ -415,7 +406,7 @@ class Kernel:
         neighbours = self.entries.rows.take(block.order.take((flat, flat + 1), mode="clip"))
         found = _OrderedSplits(self, block.columns, best, Cuts(side, left, right), neighbours)
         if scores.thresholds is not None:
-            found.charge_for(constraints, scores.thresholds, scanner.terms.stats, self.tolerance)
+            found.thresholds = scores.thresholds
         return found
 
     def every_threshold(self, block: SortedColumns) -> ThresholdScores:
@@ -430,7 +421,7 @@ class Kernel:
     def _scores(self, block: SortedColumns) -> _Scores:
         algorithm, scanner = self.constraints.algorithm, self.scanner
         (drop, sides), missing, missing_left, thresholds = self._score(block), None, None, None
-        if algorithm.thresholds.charges_thresholds:
+        if algorithm.charges_thresholds:
             thresholds = np.add.reduceat(allowed(drop), scanner.starts, axis=1)
         if block.has_missing and algorithm.missing is Missing.LEARN:
             is_missing = block.rank == MISSING_RANK
@@ -452,18 +443,25 @@ class Kernel:
         if block.rank is not None:
             same = block.rank[:, 1:] == block.rank[:, :-1]
             bar(drop[:, :-1], same if known is None else same | ~known[:, 1:])
-        rule = constraints.algorithm.thresholds
-        if constraints.limits_branches or rule.charges_thresholds:
-            (rows, known_rows), weight = scanner.rows(block.order, known, sides), np.zeros(1)
-            if constraints.algorithm.limits.min_weight_fraction:
-                lighter = np.minimum(sides.left, sides.right)
-                weight = lighter * scanner.each(scanner.terms.node_weight)
-            bar(drop, ~constraints.large_enough(rows, weight))
-            if rule.charges_thresholds:
-                bar(drop, rows < scanner.each(rule.fewest_rows(constraints, known_rows)))
-                for row, column in enumerate(block.columns.tolist()):
-                    x = self.rows.searched(column, self.entries.rows.take(block.order[row]))
-                    bar(drop[row, :-1], rule.too_close(x[:-1], x[1:]))
+
+        def neighbours() -> tuple[Array, Array]:
+            rows = self.entries.rows.take(block.order)
+            x = np.array([*map(self.rows.searched, block.columns.tolist(), rows)])
+            return x, np.roll(x, -1, axis=1)
+
+        if constraints.limits_cuts:
+            rows, known_rows = scanner.rows(block.order, known, sides)
+            weight = np.minimum(sides.left, sides.right) * scanner.each(scanner.terms.node_weight)
+            rows = np.broadcast_to(rows, drop.shape)
+            bar(
+                drop,
+                ~constraints.allows_cuts(
+                    rows=rows,
+                    weight=weight,
+                    known_rows=scanner.each(known_rows),
+                    neighbours=neighbours,
+                ),
+            )
         return drop, sides
 
     def _score_missing_left(self, block: SortedColumns, missing: Array) -> Array:

@@ -1,79 +1,41 @@
 """The plain splitter: it scores histograms with any criterion, for many nodes at once."""
 
-import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
-from decimal import Context, Decimal
-from functools import cache
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from dtcore.arrays import (
-    TOLERANCE,
     Array,
-    first_best,
     owners,
     plogp,
     ranges,
-    ratio,
-    shares,
     starts_of,
     where,
 )
 from dtcore.fit.constraints import Constraints
+from dtcore.fit.cuts import (
+    LEFT,
+    RIGHT,
+    UNPLACED,
+    Cuts,
+    grouping_splits,
+    thresholds_between,
+    two_way_splits,
+)
+from dtcore.fit.cuts import midpoints as midpoints
+from dtcore.fit.grouping import lined_up
 from dtcore.fit.histogram import Bins
-from dtcore.tree.algorithms import BARRED, Missing, allowed
-from dtcore.tree.criteria import ENTROPY, Criterion
+from dtcore.tree.algorithms import Missing
 from dtcore.tree.split import Splits
-from dtcore.tree.target import ROWS, Target
+from dtcore.tree.target import ROWS
 
-# Thresholds between neighbouring values.
-
-
-_DECIMALS = Context(prec=40)
-_POWERS = np.array([float(10**power) for power in range(23)])  # those that a float holds exactly
-_DAY, _SECOND = 86_400_000_000, 1_000_000
+BARRED = -4.0
 
 
-def midpoints(below: Array, above: Array, date: Array | bool = False) -> Array:
-    """Finite thresholds t with below ≤ t < above: halfway, as one would work it out on paper.
-
-    It is NaN where `above` is. Most are found at once, by rounding away the error in the last
-    place, where 15 digits of the larger neighbour can be scaled exactly to a whole number.
-    """
-    with np.errstate(all="ignore"):
-        larger, middle = np.maximum(np.abs(below), np.abs(above)), below / 2 + above / 2
-        places = 14 - np.floor(np.log10(larger))
-        scale = _POWERS.take(places.astype(int), mode="clip")
-        short = np.rint(middle * scale) / scale + 0.0
-        middle = np.where(np.abs(short - middle) <= np.spacing(larger), short, middle)
-    found = (places >= 0) & (places < len(_POWERS)) & (below <= middle) & (middle < above)
-    for index in where((date | ~found) & ~np.isnan(above)).tolist():
-        is_date = date if isinstance(date, bool) else date.item(index)
-        middle[index] = _midpoint(below.item(index), above.item(index), is_date)
-    return middle
-
-
-def _midpoint(below: float, above: float, date: bool) -> float:
-    if math.isinf(above):
-        return below if math.isfinite(below) else 0.0
-    if math.isinf(below):
-        return max(above - max(1.0, abs(above)), math.nextafter(below, 0))
-    if date:
-        half = (int(below) + int(above)) // 2
-        middle = float(next(t for u in (_DAY, _SECOND, 1000, 1) if (t := half - half % u) >= below))
-    else:
-        total = _DECIMALS.add(Decimal(repr(below)), Decimal(repr(above)))
-        middle = float(_DECIMALS.divide(total, 2))
-    return middle if middle < above else below
-
-
-# What a splitter gives, and the parts of its work that every splitter shares.
-
-
-UNPLACED, LEFT, RIGHT = -1, 0, 1
-"""The side that was chosen for the missing rows."""
+def allowed(drop: Array) -> Array:
+    return drop > BARRED / 4
 
 
 class ColumnSplits(ABC):
@@ -83,18 +45,10 @@ class ColumnSplits(ABC):
     first_node: int = 0
     drop: Array
     """In units of `Target.unit`², after the `charge`. It is BARRED where there is no split."""
-    charge: Array | float = 0.0
+    thresholds: Array | int = 0
+    categories: Array | int = 0
     log_p: Array | float = 0.0
     """Of CHAID's adjusted p-value, before that is capped at 1."""
-
-    def charge_for(
-        self, constraints: Constraints, thresholds: Array, stats: Array, tolerance: Array
-    ) -> None:
-        """Take off what it costs to choose among so many. With nothing left, there is no split."""
-        weight = constraints.schema.target.weight(stats)
-        self.charge = constraints.algorithm.thresholds.charge(constraints, thresholds, weight)
-        left = self.drop - self.charge
-        self.drop = np.where(left > tolerance, left, BARRED)
 
     def split_info(self) -> Array:
         """Of a splitter that serves the gain ratio."""
@@ -115,31 +69,6 @@ class ThresholdScores(NamedTuple):
     """Where the missing rows do best."""
 
 
-class Cuts(NamedTuple):
-    """Some two-way splits: where the missing rows go, and each side's share of the node."""
-
-    side: Array
-    left: Array
-    right: Array
-
-    @property
-    def split_info(self) -> Array:
-        missing = np.maximum(1 - self.left - self.right, 0)
-        return ENTROPY.formula(np.array((self.left, self.right, missing * (missing > 1e-9))))
-
-
-def impurity_drop(target: Target, criterion: Criterion, stats: Array) -> tuple[Array, Array, Array]:
-    """The impurity after some splits, its drop, and the known rows' `Target.unit` for both.
-
-    `stats` is (splits, branches + 1, …), with the rows that are shared out last.
-    """
-    branches, known, weights = stats[:, :-1], target.merge(stats[:, :-1]), target.weight(stats)
-    unit = target.unit(known)
-    after = (shares(weights[:, :-1]) * criterion.impurity(branches, unit[:, None])).sum(axis=1)
-    drop = (1 - shares(weights)[:, -1]) * (criterion.impurity(known, unit) - after)
-    return after, np.where(drop > TOLERANCE / 1000, drop, 0), unit
-
-
 def first_best_cuts(
     constraints: Constraints, drop: Array, sizes: Array, best: Array, tolerance: Array
 ) -> Array:
@@ -155,60 +84,6 @@ def first_best_cuts(
         last = near.searchsorted(starts + sizes) - 1
         chosen = np.where(best > tolerance, chosen, (chosen + last) // 2)
     return near.take(chosen)
-
-
-def thresholds_between(
-    constraints: Constraints,
-    column: Array,
-    below: Array,
-    above: Array,
-    on_grid: Array | None = None,
-) -> Array:
-    """The thresholds between neighbouring values. Below the missing values it is infinite."""
-    middle = midpoints(below, above, constraints.is_date.take(column))
-    if on_grid is not None:  # a threshold must be finite, even above a bin of −∞
-        middle = np.where(on_grid & ~np.isnan(above), np.fmax(below, np.finfo(float).min), middle)
-    return np.fmin(constraints.algorithm.thresholds.moved(constraints, column, middle), np.inf)
-
-
-def with_levels_named(constraints: Constraints, splits: Splits) -> Splits:
-    """With the cuts of ordered categories' codes turned into groups.
-
-    The groups name every level of the order, so one that a node's rows lack goes by its place.
-    """
-    if not (levels := constraints.levels.take(splits.column)).any():
-        return splits
-    levels = levels.repeat(splits.branches)
-    stop = np.clip(np.floor(splits.cut) + 1, 0, levels).astype(np.intp)
-    start = np.roll(stop, 1)
-    start[splits.start] = 0
-    named = np.where(levels, stop - start, splits.named)
-    codes = ranges(start, named)
-    codes[(levels == 0).repeat(named)] = splits.codes
-    return replace(splits, cut=np.where(levels, np.inf, splits.cut), named=named, codes=codes)
-
-
-def two_way_splits(
-    constraints: Constraints,
-    column: Array,
-    cuts: Cuts,
-    threshold: Array,
-    groups: tuple[Array, Array] | None = None,
-) -> Splits:
-    """`groups` has the number of categories in each branch, and their codes."""
-    count = len(column)
-    named, codes = groups or (np.zeros(2 * count, np.intp), np.zeros(0, np.intp))
-    placed, (cut, missing) = cuts.side != UNPLACED, np.empty((2, 2 * count))
-    cut[::2], cut[1::2] = threshold, np.inf
-    # Missing rows that were not placed follow the heavier side, unless the algorithm has a way.
-    missing[1::2] = np.where(placed, cuts.side, cuts.right * (1 - TOLERANCE) > cuts.left)
-    missing[::2] = 1 - missing[1::2]
-    known = 1 + ((threshold < np.inf) | (named[1::2] > 0))
-    splits = Splits(column, np.full(count, 2), known, placed, cut, missing, named, codes)
-    splits = with_levels_named(constraints, splits)
-    if constraints.algorithm.missing is Missing.LEARN:
-        return splits
-    return constraints.settled(splits, np.column_stack((cuts.left, cuts.right)).ravel())
 
 
 # Scoring the *cut* after every bin of some histograms, from running sums over the bins.
@@ -244,7 +119,6 @@ class CutScorer:
     def __init__(self, constraints: Constraints, bins: Bins, line: Array | None) -> None:
         self.constraints, self.bins = constraints, bins
         self.criterion = constraints.algorithm.criterion
-        self.rule = constraints.algorithm.thresholds
         # The rows, if they are needed, are summed along with the criterion's `width` sums.
         self.width, columns = len(bins.sums), len(bins.columns)
         sums = bins.sums if bins.rows is None else np.vstack((bins.sums, bins.rows))
@@ -273,7 +147,7 @@ class CutScorer:
             remaining[cuts] = self._remaining(self.left[:, cuts], cuts)
         remaining[self.no_cuts] = np.inf
         thresholds, missing_weight = None, np.zeros(len(bins.sizes))
-        if self.rule.charges_thresholds:
+        if self.constraints.algorithm.charges_thresholds:
             thresholds = np.add.reduceat(remaining < np.inf, bins.starts, dtype=np.intp)
         missing_weight[self.with_missing] = criterion.weight(self.missing[:width])
         missing_left = np.zeros(len(remaining), bool)
@@ -301,7 +175,7 @@ class CutScorer:
         sides[:, 0] = left
         np.subtract(self.both_sides[:, cuts], left, out=sides[:, 1])
         remaining: Array = np.add(*self.criterion.weighted_impurity(sides[: self.width]))
-        if self.constraints.limits_branches or self.rule.charges_thresholds:
+        if self.constraints.limits_cuts:
             remaining[~self._allowed(sides, cuts)] = np.inf
         return remaining
 
@@ -314,131 +188,12 @@ class CutScorer:
             rows, all_rows = sides[-1], self.totals[-1]
         rows = rows * (bins.node_stats[:, ROWS] / all_rows).take(node)
         weights = weights * (constraints.schema.target.weight(bins.node_stats) / self.weight)[node]
-        allowed = constraints.large_enough(rows.min(axis=0), weights.min(axis=0))
-        if self.rule.charges_thresholds:
-            allowed &= rows.min(axis=0) >= self.rule.fewest_rows(constraints, rows.sum(axis=0))
-            allowed &= ~self.rule.too_close(bins.values[cuts], bins.next_values[cuts])
-        return allowed
-
-
-# Putting a column's categories into two groups.
-
-
-EXHAUSTIVE_UP_TO = 10
-POWER_ITERATIONS = 6
-ELEMENTS_AT_ONCE = 1 << 17
-
-
-def lined_up(constraints: Constraints, bins: Bins) -> Array | None:
-    """All bins, with each segment's categories in an order that has their best grouping as a cut.
-
-    For regression and two classes the order by mean does that (Fisher, Breiman). With more
-    classes, or a limit on a branch's size, it may not, so few categories are tried in every
-    grouping. Many are ordered along the first principal component of their class shares.
-    Missing rows that are shared out stay last. With nothing to move, there is no order.
-    """
-    scored = bins.sizes - bins.has_missing if constraints.fractional else bins.sizes
-    several = (scored > 2).reshape(-1, len(bins.columns))
-    if not len(segments := where(several & constraints.is_unordered.take(bins.columns))):
-        return None
-    sizes = scored.take(segments)
-    own = ranges(bins.starts.take(segments), sizes)
-    sums = bins.sums.take(own, axis=1).astype(float)
-    by_mean = len(sums) == 2
-    key = np.zeros(len(own))
-    if by_mean:
-        key = sums[1] / np.maximum(constraints.algorithm.criterion.weight(sums), 1)
-        key /= 1 + np.abs(key)  # the same order, between −1 and 1
-    if not by_mean or constraints.limits_branches:
-        few = bins.sizes[segments] - bins.has_missing[segments] <= EXHAUSTIVE_UP_TO
-        starts = starts_of(sizes)
-        if not by_mean and not few.all():
-            many = ranges(starts[~few], sizes[~few])
-            key[many] = principal_component(sums.take(many, axis=1), sizes[~few])
-        for size in np.unique(sizes[few]).tolist():
-            alike = where(few & (sizes == size))
-            key[starts[alike, None] + np.arange(size)] = _best_groupings(
-                constraints, bins, segments[alike], size
-            )
-    # Keys that are equal up to rounding keep the categories' own order.
-    order = np.rint(key * 2.0**30).astype(np.int64) + (owners(sizes) << 32)
-    line = np.arange(len(bins.values))
-    line[own] = own.take(order.argsort(kind="stable"))
-    return line
-
-
-@cache
-def groupings(size: int) -> Array:
-    """Every way to make two groups, as 1s for the right one. The first bin is always left."""
-    return ((np.arange(1, 2 ** (size - 1))[:, None] << 1 >> np.arange(size)) & 1).astype(float)
-
-
-def _best_groupings(constraints: Constraints, bins: Bins, segments: Array, size: int) -> Array:
-    """For segments with `size` scored bins, the best of `groupings`."""
-    criterion, right, best = constraints.algorithm.criterion, groupings(size), []
-    sides = np.concatenate((right, 1 - right)).T
-    at_once = max(1, ELEMENTS_AT_ONCE // (len(right) * len(bins.sums)))
-    node_weight = criterion.weight(bins.per_node(bins.sums))
-    node_rows = None if bins.rows is None else bins.per_node(bins.rows)
-    for start in range(0, len(segments), at_once):
-        some = segments[start : start + at_once]
-        own, node = bins.starts[some, None] + np.arange(size), some // len(bins.columns)
-        sums = bins.sums[:, own].astype(float) @ sides  # (sums, segments, both sides' groupings)
-        weight = node_weight[node, None]
-        score = criterion.weighted_impurity(sums) / -weight
-        if constraints.limits_branches:
-            stats, share = bins.node_stats[node, None], criterion.weight(sums) / weight
-            rows = share
-            if bins.rows is not None and node_rows is not None:
-                rows = bins.rows[own] @ sides / node_rows[node, None]
-            branches = rows * stats[..., ROWS], share * constraints.schema.target.weight(stats)
-            score -= 100 * ~constraints.large_enough(*branches)
-        best.append(first_best(score[:, : len(right)] + score[:, len(right) :]))
-    return np.asarray(right[np.concatenate(best)])
-
-
-def principal_component(sums: Array, sizes: Array) -> Array:
-    """Each bin's place, from −1 to 1, on the axis along which its segment's shares vary most."""
-    starts, segment = starts_of(sizes), owners(sizes)
-    sums = sums / np.add.reduceat(sums.sum(axis=0), starts)[segment]
-    weight = sums.sum(axis=0)
-    # Start from an axis that no two classes are alike on, and on which large ones stand out.
-    axis = np.add.reduceat(sums, starts, axis=1) + np.sqrt(np.arange(len(sums)) + 1)[:, None] / 100
-    for _ in range(POWER_ITERATIONS):
-        place = ratio(np.einsum("cb,cb->b", sums, axis.take(segment, axis=1)), weight)
-        place -= np.add.reduceat(place * weight, starts)[segment]
-        extent = np.maximum.reduceat(np.abs(place), starts)
-        place = ratio(place, (extent * (extent > 1e-12))[segment])
-        axis = np.add.reduceat(sums * place, starts, axis=1)
-        axis = ratio(axis, np.abs(axis).sum(axis=0))
-    return place
-
-
-def grouping_splits(
-    constraints: Constraints,
-    column: Array,
-    cuts: Cuts,
-    threshold: Array,
-    sizes: Array,
-    values: Array,
-    right: Array,
-) -> Splits:
-    """Two-way splits, of which those with some `sizes` of bins are groupings.
-
-    `right` marks the `values` that lie right of the cut. The earliest category is made to go left.
-    """
-    split = owners(sizes)
-    turned = right.take(starts_of(sizes), mode="clip") & (sizes > 0)
-    branch = 2 * split + (right ^ turned.take(split))
-    side, missing = np.where(sizes > 0, UNPLACED, cuts.side), np.isnan(values)
-    if missing.any():
-        if constraints.algorithm.missing is Missing.LEARN:
-            side[split[missing]] = branch[missing] % 2
-        branch, values = branch[~missing], values[~missing]
-    codes = values.take(branch.argsort(kind="stable")).astype(np.intp)
-    named = np.bincount(branch, minlength=2 * len(sizes))
-    weights = np.where(turned, (cuts.right, cuts.left), (cuts.left, cuts.right))
-    return two_way_splits(constraints, column, Cuts(side, *weights), threshold, (named, codes))
+        return constraints.allows_cuts(
+            rows=rows.min(axis=0),
+            weight=weights.min(axis=0),
+            known_rows=rows.sum(axis=0),
+            neighbours=lambda: (bins.values[cuts], bins.next_values[cuts]),
+        )
 
 
 # Splits with a branch for each category.
@@ -538,23 +293,8 @@ class TwoWaySplits(ColumnSplits):
         np.minimum.at(least.ravel(), bins.segment_of_bin, cuts.remaining)  # quicker than reduceat
         self.best = self.drop = np.maximum((cuts.impurity - least) / cuts.weight[:, None], BARRED).T
         if cuts.thresholds is not None:
-            thresholds = cuts.thresholds.reshape(least.shape).T
-            self.charge_for(constraints, thresholds, bins.node_stats, self.tolerance)
-        if constraints.is_charged[bins.columns].any():
-            self._charge_for_chance(bins)
-
-    def _charge_for_chance(self, bins: Bins) -> None:
-        """A split that is left with nothing stays a candidate, so that its working can be read."""
-        constraints, stats = self.constraints, bins.node_stats
-        categories = (bins.sizes - bins.has_missing).reshape(-1, len(bins.columns)).T
-        charge = constraints.algorithm.criterion.chance_drop(
-            stats,
-            unit=constraints.schema.target.unit(stats),
-            categories=np.maximum(categories, 1),
-            rows=constraints.effective_rows(stats),
-        )
-        self.charge = charge * constraints.is_charged[bins.columns, None]
-        self.drop = np.where(allowed(self.best), np.maximum(self.best - self.charge, 0), BARRED)
+            self.thresholds = cuts.thresholds.reshape(least.shape).T
+        self.categories = (bins.sizes - bins.has_missing).reshape(least.shape).T
 
     def _drops(self, cuts: Array, column: Array, node: Array, sizes: Array) -> Array:
         """Of the cuts of some segments."""

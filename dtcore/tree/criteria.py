@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dtcore import text
-from dtcore.arrays import Array, plogp, ratio, shares
+from dtcore.arrays import TOLERANCE, Array, plogp, ratio, shares
 from dtcore.text import MINUS, Sum, Term
-from dtcore.tree.target import DEVIATION
+from dtcore.tree.target import DEVIATION, Target
 
 # To add one for classes, write a `ClassCriterion`, and list it in `CRITERIA` and in the option.
 
@@ -243,3 +243,15 @@ def effective_share(weights: Array, rows: Array) -> Array:
     """
     weights = weights / weights.max()
     return np.asarray((rows @ weights) ** 2 / (rows @ weights**2) / rows.sum(axis=-1))
+
+
+def impurity_drop(target: Target, criterion: Criterion, stats: Array) -> tuple[Array, Array, Array]:
+    """The impurity after some splits, its drop, and the known rows' `Target.unit` for both.
+
+    `stats` is (splits, branches + 1, …), with the rows that are shared out last.
+    """
+    branches, known, weights = stats[:, :-1], target.merge(stats[:, :-1]), target.weight(stats)
+    unit = target.unit(known)
+    after = (shares(weights[:, :-1]) * criterion.impurity(branches, unit[:, None])).sum(axis=1)
+    drop = (1 - shares(weights)[:, -1]) * (criterion.impurity(known, unit) - after)
+    return after, np.where(drop > TOLERANCE / 1000, drop, 0), unit

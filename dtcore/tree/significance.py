@@ -7,6 +7,8 @@ on a large table it is far below the smallest float.
 
 import math
 from collections.abc import Callable
+from enum import IntEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -119,3 +121,37 @@ def from_log(log: float, digits: int = 5) -> str:
     if 0 <= power < 10:
         return f"{math.exp(log):,.0f}"
     return f"{mantissa}e{power}"
+
+
+LEAST_LOG_P = -1e300
+"""Stands for p = 0 wherever scores are subtracted."""
+
+
+class Order(IntEnum):
+    """Which of a column's categories may merge."""
+
+    FREE = 0
+    NEIGHBOURS = 1
+    FLOATING = 2
+    """Neighbours, and after those the missing rows with any group."""
+
+
+@lru_cache(maxsize=4096)
+def log_bonferroni(order: int, categories: int, groups: int) -> float:
+    """The logarithm of the number of ways to merge so many categories into so many groups."""
+    if not 1 < groups < categories:
+        return 0.0
+    if order == Order.NEIGHBOURS:
+        return math.log(math.comb(categories - 1, groups - 1))
+    if order == Order.FLOATING:
+        alone, joined = (math.comb(categories - 2, groups - less) for less in (2, 1))
+        return math.log(alone + groups * joined)
+    # The Stirling number of the second kind. With many categories only its first term counts.
+    if categories > 40 * groups:
+        return categories * math.log(groups) - math.lgamma(groups + 1)
+    terms = ((-1) ** k * math.comb(groups, k) * (groups - k) ** categories for k in range(groups))
+    return math.log(sum(terms) // math.factorial(groups))
+
+
+def log_alpha(alpha: float) -> float:
+    return math.log(alpha) if alpha else -math.inf
