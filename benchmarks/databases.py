@@ -12,6 +12,7 @@ from pathlib import Path
 import dtcore
 from benchmarks.data import heading, row, table, timed
 from benchmarks.explorer import SIZE, STEPPING, Keys
+from dtcore.model import state_of
 from tests.spark_server import serve
 from tui.app import ExplorerApp
 from tui.runtime.process import tuned_for_latency
@@ -33,7 +34,7 @@ def grown(source, depth=DEPTH):
 
 
 def scans(model):
-    return model.data.table.summary.table.engine.queries
+    return state_of(model).data.table.summary.table.engine.queries
 
 
 def accuracy(predicted, fresh):

@@ -8,6 +8,7 @@ from sklearn.tree import DecisionTreeClassifier
 import dtcore
 from benchmarks.data import heading, row, table, timed
 from dtcore.analysis.stability import resample_splits
+from dtcore.model import state_of
 from dtcore.session.operations import ranking_at
 
 
@@ -21,7 +22,8 @@ def stump(frame):
 
 def candidates(rows):
     frame = table(rows)
-    model, (peer, _) = dtcore.grow(frame, max_depth=12), timed(stump(frame))
+    model = state_of(dtcore.grow(frame, max_depth=12))
+    peer, _ = timed(stump(frame))
     heading("Candidates of", "Rows", "Time", "Share of scikit-learn's depth-1 fit")
     row(
         "the root, with the first sort",

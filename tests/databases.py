@@ -15,6 +15,7 @@ import pandas as pd
 import psycopg
 import pyarrow
 import pytest
+from support import state
 
 POSTGRES, SPARK, MARIADB = (
     os.environ.get(f"DTREE_TEST_{name}") for name in ("POSTGRES", "SPARK", "MARIADB")
@@ -107,7 +108,7 @@ class Store(ExitStack):
 
 def queries(model):
     """How many queries have read the rows of a model's table so far."""
-    return model.data.table.remote.survey.table.engine.queries
+    return state(model).data.table.remote.survey.table.engine.queries
 
 
 SLEEPING = "SELECT 1 AS a WHERE pg_sleep(1000) IS NULL"

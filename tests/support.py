@@ -5,6 +5,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from dtcore.model import Model, state_of
+
 ROOT = Path(__file__).resolve().parents[1]
 
 
@@ -20,22 +22,29 @@ def file(name):
     return ROOT / "tests" / "files" / name
 
 
+def state(model):
+    """What a model holds. The explorer's operations give that, and the API gives a `Model`."""
+    return state_of(model) if isinstance(model, Model) else model
+
+
 def titles(model):
     """The splits in reading order."""
-    fields = model.schema.fields
-    return [n.split.title(fields[n.split.column]) for _, n, _ in model.root.walk() if n.split]
+    fields = state(model).schema.fields
+    return [
+        n.split.title(fields[n.split.column]) for _, n, _ in state(model).root.walk() if n.split
+    ]
 
 
 def shape(model):
     """The tree without its thresholds: each node's path, column and rows."""
     return [
         (path, node.split and node.split.column, round(node.rows, 6))
-        for path, node, _ in model.root.walk()
+        for path, node, _ in state(model).root.walk()
     ]
 
 
 def leaves(model):
-    return [node for _, node, _ in model.root.walk() if not node.children]
+    return [node for _, node, _ in state(model).root.walk() if not node.children]
 
 
 def random_table(seed, classes=2, gaps=0.0, rows=None, categories=True):

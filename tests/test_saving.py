@@ -7,9 +7,11 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from pytest import approx
-from support import ROOT, bundled, file, random_table, titles
+from support import ROOT, bundled, file, random_table, state, titles
 
 import dtcore
+from dtcore import progress
+from dtcore.model import Model
 from dtcore.session import opening
 
 VERSION_1 = ROOT / "tests" / "fixtures" / "version-1.json"
@@ -32,7 +34,7 @@ def test_a_file_of_each_version_opens_whole(saved):
     assert men.holdout_stats[0] == (held.Sex == "male").sum()
     boys = train[(train.Sex == "male") & (train.Age <= 6)]
     new = pd.DataFrame({"Sex": ["male"], "Age": [3], "Pclass": [1]})
-    assert model.predict_proba(new)[1][0] == approx(boys.Survived.mean())
+    assert Model(model).predict_proba(new)[1][0] == approx(boys.Survived.mean())
 
 
 def test_version_4_keeps_an_imported_pipelines_thresholds():
@@ -45,7 +47,9 @@ def test_version_4_keeps_an_imported_pipelines_thresholds():
 
 def test_version_5_keeps_its_query():
     model, frame = dtcore.load(VERSION_1.with_name("version-5.json")), bundled("titanic")
-    assert model.schema.options.in_database and "as family" in model.schema.options.query
+    assert (
+        state(model).schema.options.in_database and "as family" in state(model).schema.options.query
+    )
     assert titles(model) == ["Sex = female", "family ≤ 3.5", "family ≤ 0.5"]
     alone = frame[(frame.Sex == "male") & (frame.SibSp + frame.Parch == 0)]
     rates = model.predict_proba({"Sex": "male", "family": 0})
@@ -92,8 +96,9 @@ def test_a_failed_write_leaves_the_old_file():
         raise KeyboardInterrupt
 
     Path("tree.json").write_text("old")
-    with pytest.raises(KeyboardInterrupt):
-        dtcore.grow("iris").save("tree.json", interrupt)
+    model = dtcore.grow("iris")
+    with pytest.raises(KeyboardInterrupt), progress.watching(interrupt):
+        model.save("tree.json")
     assert [(path.name, path.read_text()) for path in Path().iterdir()] == [("tree.json", "old")]
 
 
@@ -191,7 +196,7 @@ def test_a_version_1_tree_keeps_its_random_holdout_through_saving_and_settings()
     saved = json.loads(version_1("holdout").read_text())["nodes"]
     opening.resume(version_1("holdout")).model.save("again.json")
     model = opening.resume("again.json").model
-    model = opening.configure(model, model.schema.options.changed({"max_depth": 5})).model
+    model = opening.configure(state(model), model.schema.options.changed({"max_depth": 5})).model
     nodes = [node for _, node, _ in model.root.walk()]  # counted afresh, from the rows
     assert [node.stats.tolist() for node in nodes] == [node["train"] for node in saved]
     assert [node.holdout_stats.tolist() for node in nodes] == [node["holdout"] for node in saved]
@@ -210,7 +215,7 @@ def test_a_version_1_holdout_that_was_maybe_seen_is_not_scored():
     saved = json.loads(version_1("holdout").read_text()) | {"holdout_seen": "growing"}
     Path("tree.json").write_text(json.dumps(saved))
     resumed = opening.resume("tree.json")
-    assert "holdout" not in resumed.model.export("rules") and resumed.model.root.rows == 700
+    assert "holdout" not in Model(resumed.model).export("rules") and resumed.model.root.rows == 700
     assert opening.on_new_rows(resumed.model, resumed.changed).model.root.holdout_stats is None
 
 
@@ -220,7 +225,7 @@ def test_a_version_1_import_keeps_scikit_learns_shares():
     resumed = opening.resume(version_1("import"), data).model
     assert resumed.dataset is not None
     for model in (dtcore.load(version_1("import")), resumed):
-        assert model.predict_proba({"x": 1})[1][0] == approx(3 / 3.6)
+        assert Model(model).predict_proba({"x": 1})[1][0] == approx(3 / 3.6)
 
 
 def test_a_column_that_a_tree_used_stays_in_use():
@@ -239,7 +244,11 @@ def test_sorted_data_is_the_same_data(holdout):
     model.save("tree.json")
     resumed = opening.resume("tree.json", frame.sort_values("duration").iloc[:, ::-1])
     again = opening.recompute(resumed.model, resumed.model.data)
-    assert again.export("rules") == resumed.model.export("rules") == model.export("rules")
+    assert (
+        Model(again).export("rules")
+        == Model(resumed.model).export("rules")
+        == model.export("rules")
+    )
 
 
 def test_changed_data_has_a_holdout_only_if_the_training_rows_are_the_same():
@@ -285,12 +294,12 @@ def test_a_tree_of_an_earlier_version_takes_the_rarer_class_as_positive():
 @pytest.mark.parametrize("opened", [dtcore.load, lambda path: opening.resume(path).model])
 def test_a_version_3_tree_keeps_its_names_costs_and_cutoff(opened):
     model, frame = opened(VERSION_3), bundled("titanic").query("PassengerId <= 700")
-    table = model.segments().set_index("leaf").sort_index()
+    table = Model(model).segments().set_index("leaf").sort_index()
     assert table["name"].tolist() == ["Upper-class women", "", "Boys", "", "", ""]
-    rates = frame.groupby(model.apply(frame)).Survived.transform("mean")
+    rates = frame.groupby(Model(model).apply(frame)).Survived.transform("mean")
     assert model.predict(frame).tolist() == (rates >= 0.5).astype(int).tolist()
     cost = ((rates < 0.5) * frame.Survived * 3 + (rates >= 0.5) * (1 - frame.Survived)).sum()
-    assert model.scores()["training"].figures["cost"] == cost
+    assert state(model).scores()["training"].figures["cost"] == cost
 
 
 def test_a_version_3_tree_keeps_its_filter_order_and_medians():

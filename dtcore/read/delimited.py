@@ -24,6 +24,7 @@ from dtcore.read.raw import MAX_COLUMNS, Cells, Parsed, Raw, check_size
 from dtcore.read.records import (
     ParsePlan,
     Records,
+    aligned_agreement,
     check_quotes,
     csv,
     find_parse_plan,
@@ -159,12 +160,12 @@ def _separator(head: bytes, options: Options) -> str:
     padded = sum("  " in line.strip() for line in lines) > len(lines) / 2
     spaced = padded or any(" " in line.strip() for line in lines[:1])
     if spaced and (scores[best] < 0.5 or only_in_numbers):
-        lined_up = agreement(sample)
+        lined_up = aligned_agreement(sample)
         if lined_up > max(scores[best], 0.5) or (padded and only_in_numbers and lined_up > 0.5):
             return "spaces"
     # A tab among runs of spaces that part numbers is only more space.
     runs = sum(bool(_NUMBERS_APART.search(line)) for line in lines) > len(lines) / 2
-    if best == "tab" and runs and agreement(sample) >= scores[best]:
+    if best == "tab" and runs and aligned_agreement(sample) >= scores[best]:
         return "spaces"
     as_good = best != "tab" and scores["comma"] == scores[best]
     if as_good and in_words and sample.count(",") > sample.count(SEPARATORS[best]):

@@ -200,7 +200,7 @@ def _has_leading_zeros(table: Records) -> bool:
 Splitter = Callable[[str], list[str]]
 
 
-def agreement(sample: str) -> float:
+def aligned_agreement(sample: str) -> float:
     """The share of the lines that spaces cut into the same number of cells, more than one."""
     return _best(_lines(sample)[:SAMPLE_ROWS])[0]
 

@@ -13,7 +13,7 @@ from pytest import approx
 from scipy.stats import chi2_contingency
 from sklearn import metrics
 from sklearn.tree import DecisionTreeClassifier
-from support import bundled, random_table
+from support import bundled, random_table, state
 
 import dtcore
 from dtcore import DataWarning, DtreeError
@@ -117,7 +117,9 @@ def test_the_training_rows_give_the_trees_own_figures(algorithm, monkeypatch):
     frame = random_table(4, gaps=0.2, rows=300)
     model = dtcore.grow(frame, algorithm=algorithm, max_depth=4)
     found = model.evaluate(frame)
-    assert found.nodes.rows.tolist() == approx([node.rows for _, node, _ in model.root.walk()])
+    assert found.nodes.rows.tolist() == approx(
+        [node.rows for _, node, _ in state(model).root.walk()]
+    )
     assert found.nodes.rate.tolist() == approx(found.nodes.train_rate.tolist(), nan_ok=True)
     assert found.psi == approx(0) and not found.nodes.differs.any()
     assert found.accuracy == approx((model.predict(frame) == frame.y).mean())

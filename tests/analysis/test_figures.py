@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
-from support import bundled, random_table, titles
+from support import bundled, random_table, state, titles
 
 import dtcore
 from dtcore.explain.reasons import standing
@@ -52,7 +52,7 @@ def test_resamples_ignore_the_order_of_rows():
 
 def test_equal_rows_may_fall_on_both_sides():
     frame = pd.DataFrame({"x": [0, 1] * 50, "y": ["a", "b"] * 50})
-    assert dtcore.grow(frame, holdout=0.3).root.holdout_stats.tolist() == [30, 15, 15]
+    assert state(dtcore.grow(frame, holdout=0.3)).root.holdout_stats.tolist() == [30, 15, 15]
 
 
 def test_one_leaf_has_one_probability():
@@ -75,9 +75,9 @@ def test_weighted_figures_say_so(dtree):
 
 def test_j48s_choice_never_trails_a_rival():
     model = dtcore.grow("credit", algorithm="j48", prune="none")
-    for path, node, _ in model.root.walk(4):
+    for path, node, _ in state(model).root.walk(4):
         if node.split:
-            found = ranking_at(model, path)
+            found = ranking_at(state(model), path)
             assert "trails" not in standing(found, found.ranked[0].candidate, by_hand=False)
 
 
@@ -103,7 +103,9 @@ def test_the_watermelon_books_tree_keeps_its_fractions():
     assert [title.split()[0] for title in titles(model)] == [
         "纹理", "色泽", "根蒂", "色泽", "触感", "敲声", "脐部",
     ]  # fmt: skip
-    assert [leaf.rows for leaf in model.root.children[0].children] == approx([3 / 15, 3, 3 / 15])
+    assert [leaf.rows for leaf in state(model).root.children[0].children] == approx(
+        [3 / 15, 3, 3 / 15]
+    )
 
 
 def test_small_weights_do_not_stop_j48():

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 from scipy.stats import ks_2samp
-from support import bundled
+from support import bundled, state
 
 import dtcore
 from dtcore.analysis import profile as profiling
@@ -13,8 +13,8 @@ from dtcore.session.rows import identifier_column
 
 
 def profiled(model, path):
-    found = profiling.profile(model.data, model.root, path)
-    return {model.schema.fields[one.column].name: one for one in found.differences}, found
+    found = profiling.profile(state(model).data, state(model).root, path)
+    return {state(model).schema.fields[one.column].name: one for one in found.differences}, found
 
 
 def test_gaps_are_kolmogorov_smirnov_or_the_widest_categorys():
@@ -115,6 +115,6 @@ def test_the_identifier(names, options, expected):
             "height": count * 1.5,
         }
     )[names].assign(x=count % 5, y=count % 2)
-    dataset = dtcore.grow(frame, max_depth=0, **options).data
+    dataset = state(dtcore.grow(frame, max_depth=0, **options)).data
     at = identifier_column(dataset)
     assert (None if at is None else dataset.fields[at].name) == expected

@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 from sklearn import metrics
 from sklearn.tree import DecisionTreeRegressor
-from support import bundled, random_table
+from support import bundled, random_table, state
 
 import dtcore
 from dtcore.analysis.scores import importance, roc_curve, scores
@@ -19,8 +19,8 @@ from dtcore.tree.node import Node
 def test_class_scores():
     frame = bundled("titanic").assign(w=lambda f: f.Pclass)
     model = dtcore.grow(frame, "Survived", algorithm="c45", holdout=0.3, max_depth=4, weight="w")
-    dataset = model.data
-    held, score = frame.iloc[dataset.holdout], scores(dataset, model.root)["holdout"]
+    dataset = state(model).data
+    held, score = frame.iloc[dataset.holdout], scores(dataset, state(model).root)["holdout"]
     given = {"y_true": held.Survived, "y_pred": model.predict(held), "sample_weight": held.w}
     assert score.confusion == approx(metrics.confusion_matrix(**given))
     assert score.precision == approx(metrics.precision_score(**given, average=None))
@@ -29,12 +29,12 @@ def test_class_scores():
     area = metrics.roc_auc_score(
         held.Survived, model.predict_proba(held)[1].round(12), sample_weight=held.w
     )
-    assert roc_curve(dataset, model.root, "holdout", 1).auc == approx(area)
+    assert roc_curve(dataset, state(model).root, "holdout", 1).auc == approx(area)
 
 
 def test_lift_of_the_women():
     model = dtcore.grow("titanic", max_depth=1)
-    curve = roc_curve(model.data, model.root, "training", 1)
+    curve = roc_curve(state(model).data, state(model).root, "training", 1)
     assert curve.lift_at(np.array([0.1, 1])) == approx([(233 / 314) / (342 / 891), 1])
 
 
@@ -47,9 +47,11 @@ def test_regression_scores_and_importance():
         metrics.root_mean_squared_error(*pair),
         metrics.mean_absolute_error(*pair),
     )
-    assert [*scores(model.data, model.root)["training"].figures.values()] == approx(expected)
+    assert [*scores(state(model).data, state(model).root)["training"].figures.values()] == approx(
+        expected
+    )
     peer = DecisionTreeRegressor(max_depth=3).fit(frame.drop(columns="y"), frame.y)
-    shares = importance(model.schema, model.root.tree)
+    shares = importance(state(model).schema, state(model).root.tree)
     assert [shares.get(column, 0) for column in range(3)] == approx(peer.feature_importances_)
 
 
@@ -58,7 +60,7 @@ def test_scores_by_size_are_those_of_the_pruned_trees(classes, key):
     model = dtcore.grow(
         random_table(1, classes, 0.2, rows=80), algorithm="c45", holdout=0.3, ccp_alpha=0
     )
-    dataset, plan = model.data, model.pruning
+    dataset, plan = state(model).data, state(model).pruning
     curves = scores_by_size(dataset, plan.tree(0))
     each = [scores(dataset, plan.tree(step)) for step in range(1, plan.steps + 1)]
     for part in ("training", "holdout"):
@@ -72,7 +74,9 @@ def test_disagreement_beyond_chance():
         Node(train, holdout_stats=np.array(held, float))
         for held in ([50, 25, 25], [50, 36, 14], [1, 0, 1], [0, 0, 0])
     ]
-    assert segments(model.schema.target, model.root, nodes, None).disagrees.tolist() == [
+    assert segments(
+        state(model).schema.target, state(model).root, nodes, None
+    ).disagrees.tolist() == [
         True,
         False,
         False,

@@ -9,9 +9,10 @@ import pytest
 from pytest import approx
 from scipy import stats
 from sklearn.tree import DecisionTreeRegressor
-from support import bundled, random_table
+from support import bundled, random_table, state
 
 import dtcore
+from dtcore.model import Model
 from dtcore.session import by_hand, operations
 from dtcore.session.by_hand import rounded_split
 from dtcore.session.history import Exploration
@@ -19,7 +20,10 @@ from dtcore.session.history import Exploration
 
 def with_leaves(model, frame):
     frame = frame.assign(leaf=model.apply(frame))
-    return {"": frame.iloc[model.data.train], "holdout_": frame.iloc[model.data.holdout]}
+    return {
+        "": frame.iloc[state(model).data.train],
+        "holdout_": frame.iloc[state(model).data.holdout],
+    }
 
 
 def test_the_figures_of_classes():
@@ -115,19 +119,19 @@ def test_bad_names(names, said):
 
 
 def names_of(model):
-    return model.segments().sort_values("leaf")["name"].tolist()
+    return Model(model).segments().sort_values("leaf")["name"].tolist()
 
 
 def test_a_name_follows_its_leaf_through_changes():
     model = dtcore.grow("credit", max_depth=2).relabel(dict(enumerate("abcd", 1)))
-    steps = Exploration(model)
+    steps = Exploration(state(model))
 
     def take(change):
         return steps.commit(steps.model, change).message
 
     def split_at(path, column, cuts):
         ranking = operations.ranking_at(steps.model, path)
-        split = by_hand.made_split(ranking, model.data.table.names.index(column), cuts)
+        split = by_hand.made_split(ranking, state(model).data.table.names.index(column), cuts)
         return take(operations.split_node(steps.model, path, split, ranking))
 
     split_at((0,), "duration", [24])
@@ -144,7 +148,7 @@ def test_a_name_follows_its_leaf_through_changes():
 def roundings(values, cut, times=1):
     frame = pd.DataFrame({"x": values, "y": np.arange(len(values)) % 2})
     model = dtcore.grow(frame, "y", features=["x"], max_depth=0)
-    ranking, field = operations.ranking_at(model, ()), model.schema.fields[0]
+    ranking, field = operations.ranking_at(state(model), ()), state(model).schema.fields[0]
     split, found = by_hand.made_split(ranking, 0, by_hand.typed_cuts(cut, field)), []
     for _ in range(times):
         split = rounded_split(ranking, split)
@@ -179,8 +183,8 @@ def test_a_cut_without_the_data_keeps_the_other_medians(tmp_path):
     dtcore.grow("auto-mpg", max_depth=2).save(tmp_path / "tree.json")
     model = dtcore.load(tmp_path / "tree.json")
     before, after = (
-        one.segments().sort_values("leaf")["median"].tolist()
-        for one in (model, operations.cut(model, (0,)).model)
+        Model(one).segments().sort_values("leaf")["median"].tolist()
+        for one in (model, operations.cut(state(model), (0,)).model)
     )
     assert np.isnan(after[0]) and after[1:] == before[2:]
 
@@ -199,7 +203,7 @@ def test_an_imported_tree_of_medians_gives_them_as_such():
 def test_a_name_does_not_move_to_another_leaf_in_pruning():
     model = dtcore.grow("titanic", algorithm="j48", prune="none")
     model = model.relabel({leaf: f"was {leaf}" for leaf in range(1, model.leaves + 1)})
-    plan = operations.pruning_work(model, "pessimistic")(lambda *_: None)
+    plan = operations.pruning_work(state(model), "pessimistic")()
     old, new = model.segments().set_index("name"), model.pruned(plan, plan.chosen).segments()
     named = new[new["name"] != ""]
     assert len(named) and named["rule"].tolist() == old["rule"][named["name"]].tolist()

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from databases import ENGINES, queries
 from pytest import approx
+from support import state
 
 import dtcore
 from dtcore.database.grid import Grid
@@ -39,9 +40,11 @@ def test_each_nodes_counts_are_those_of_the_rows_that_reach_it(store):
         store.source, "y", table=store.put(frame), in_database=True, max_depth=depth
     )
     counts = pd.crosstab(model.apply(frame), frame.y).to_numpy()
-    assert model.root.tree.stats[model.root.tree.is_leaf, 1:].tolist() == counts.tolist()
-    exact = dtcore.grow(frame, "y", max_depth=depth).scores()["training"].figures["accuracy"]
-    assert model.scores()["training"].figures["accuracy"] == approx(exact, abs=0.005)
+    assert (
+        state(model).root.tree.stats[state(model).root.tree.is_leaf, 1:].tolist() == counts.tolist()
+    )
+    exact = state(dtcore.grow(frame, "y", max_depth=depth)).scores()["training"].figures["accuracy"]
+    assert state(model).scores()["training"].figures["accuracy"] == approx(exact, abs=0.005)
 
 
 @pytest.mark.parametrize("missing", ["learn", "fill"])
@@ -92,9 +95,11 @@ def test_a_level_takes_two_scans_however_many_nodes_it_has(options):
 def test_chaid_bins_a_column_near_its_deciles():
     frame = wide_table(3)
     model = dtcore.grow(frame, "y", algorithm="chaid", features="skewed", in_database=True)
-    shares = [(frame.skewed <= cut).mean() for cut in model.root.split.cuts]
+    shares = [(frame.skewed <= cut).mean() for cut in state(model).root.split.cuts]
     assert len(shares) > 4 and shares == approx(np.round(shares, 1), abs=0.03)
-    assert [child.rows for child in model.root.children] == approx(np.diff([0, *shares, 1]) * 6000)
+    assert [child.rows for child in state(model).root.children] == approx(
+        np.diff([0, *shares, 1]) * 6000
+    )
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -5,6 +5,7 @@ from decimal import Decimal
 import pandas as pd
 import pytest
 from databases import needs_postgres, needs_spark
+from support import state
 
 import dtcore
 
@@ -56,7 +57,7 @@ def test_long_decimals_in_parquet(dtree, through):
 def test_large_numbers_that_stay_apart_are_still_numbers(store, dtree, type, staying):
     query = query_of(store, type, [10**17, 10**19, 10**18])
     dtree("grow", store.source, "--query", query, "-o", "t.json", *staying)
-    assert dtcore.load("t.json").root.split.cuts == (5.5e18,)
+    assert state(dtcore.load("t.json")).root.split.cuts == (5.5e18,)
 
 
 @pytest.mark.parametrize(
@@ -73,7 +74,7 @@ def test_other_decimals_are_counted_as_numbers_however_many_they_are(store, cell
     name = store.put(pd.DataFrame({"x": [*cells, *map(str, range(11_000))]}))
     query = f"SELECT CAST(x AS {type}) AS amount, length(x) > 3 AS y FROM {name}"
     model = dtcore.grow(store.source, query=query, in_database=True, max_depth=0)
-    assert model.data.table.columns[0].problem is None
+    assert state(model).data.table.columns[0].problem is None
 
 
 @pytest.mark.parametrize("form", ["parquet", "csv"])

@@ -20,7 +20,7 @@ from databases import (
     needs_spark,
     wait_for_sleeping_queries,
 )
-from support import bundled
+from support import bundled, state
 
 import dtcore
 from dtcore import progress
@@ -171,8 +171,8 @@ def test_a_dropped_connection_is_one_message_and_the_next_query_connects_again(s
         "WHERE application_name = 'dtree' AND datname = current_database()"
     )
     with pytest.raises(DtreeError, match=r"^PostgreSQL failed: [^\n]*$"):
-        operations.ranking_at(model, (0,))
-    assert operations.ranking_at(model, (0,)).ranked
+        operations.ranking_at(state(model), (0,))
+    assert operations.ranking_at(state(model), (0,)).ranked
 
 
 @needs_spark
@@ -181,8 +181,8 @@ def test_a_session_that_the_server_closed_is_one_message_and_the_next_query_open
     model = dtcore.grow(SPARK, table=store.put(bundled("tennis")), max_depth=0, in_database=True)
     model.data.remote.survey.table.engine._connection.client.release_session()
     with pytest.raises(DtreeError, match=r"^Spark failed: [^\n]*$"):
-        operations.ranking_at(model, ())
-    assert operations.ranking_at(model, ()).ranked
+        operations.ranking_at(state(model), ())
+    assert operations.ranking_at(state(model), ()).ranked
 
 
 @pytest.mark.parametrize("store", EMBEDDED, indirect=True)
@@ -192,9 +192,9 @@ def test_a_file_that_is_damaged_for_a_while_is_one_message_and_is_then_read_agai
     whole = file.read_bytes()
     file.write_bytes(bytes(len(whole)))
     with pytest.raises(DtreeError, match=r"^(DuckDB|SQLite) failed: [^\n]*$"):
-        operations.ranking_at(model, (0,))
+        operations.ranking_at(state(model), (0,))
     file.write_bytes(whole)
-    assert operations.ranking_at(model, (0,)).ranked
+    assert operations.ranking_at(state(model), (0,)).ranked
 
 
 @on_postgres
@@ -206,7 +206,7 @@ def test_rows_that_change_between_queries_give_a_message_and_no_wrong_figure(sto
     model = dtcore.grow(store.source, max_depth=1, in_database=True)
     store.execute(change)
     with pytest.raises(DtreeError, match="changed between two queries"):
-        operations.ranking_at(model, (0,))
+        operations.ranking_at(state(model), (0,))
 
 
 ENDLESS = {

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from databases import ENGINES, QUICK, needs_spark, queries, spark_frame
 from pytest import approx
-from support import bundled
+from support import bundled, state
 
 import dtcore
 
@@ -38,8 +38,8 @@ def mixed_table(seed, task, rows=240):
 
 
 def assert_same(counted, expected):
-    ours, theirs = counted.root.tree, expected.root.tree
-    assert counted.schema.features == expected.schema.features
+    ours, theirs = state(counted).root.tree, state(expected).root.tree
+    assert state(counted).schema.features == state(expected).schema.features
     assert (ours.depth.tolist(), ours.stop.tolist()) == (
         theirs.depth.tolist(),
         theirs.stop.tolist(),
@@ -51,9 +51,9 @@ def assert_same(counted, expected):
     assert (ours.holdout_stats is None) == (theirs.holdout_stats is None)
     if theirs.holdout_stats is not None:
         assert ours.holdout_stats == approx(theirs.holdout_stats, rel=1e-7, abs=1e-9)
-    for part, score in expected.scores().items():
-        assert counted.scores()[part].figures == approx(score.figures, rel=1e-6)
-        assert counted.scores()[part].rows == score.rows
+    for part, score in state(expected).scores().items():
+        assert state(counted).scores()[part].figures == approx(score.figures, rel=1e-6)
+        assert state(counted).scores()[part].rows == score.rows
 
 
 CHAID = {"algorithm": "chaid", "min_samples_leaf": 5, "min_samples_split": 10}
@@ -81,7 +81,7 @@ def check(store, seed, task, options):
     if store.engine == "sqlite":  # it has no such type
         frame["member"] = frame.member.astype(int)
     counted = dtcore.grow(store.source, table=store.put(frame), in_database=True, **options)
-    assert counted.data.table.remote and counted.leaves > 1
+    assert state(counted).data.table.remote and counted.leaves > 1
     assert_same(counted, dtcore.grow(frame, **options))
 
 
@@ -104,7 +104,7 @@ def test_a_table_that_fits_is_fetched_and_has_every_feature(store):
     frame = mixed_table(1, "two").drop(columns="member")
     options = {"target": "y", "holdout": 0.3, "prune": "cost-complexity"}
     fetched = dtcore.grow(store.source, table=store.put(frame), **options)
-    assert fetched.data.table.remote is None
+    assert state(fetched).data.table.remote is None
     assert_same(fetched, dtcore.grow(frame, **options))
 
 
@@ -113,9 +113,9 @@ def test_rare_classes_and_categories_count_though_the_sample_lacks_them(small_sa
     frame.loc[17, ["y", "region"]] = "rare", "elsewhere"
     frame.insert(0, "n", range(1, 4001))
     counted = dtcore.grow(frame, "y", algorithm="id3", max_depth=3, in_database=True)
-    assert counted.data.table.rows < 500
-    assert "rare" not in counted.data.table.columns[-1].present_categories
-    assert counted.data.left_out[0] == "an identifier: it numbers the rows"
+    assert state(counted).data.table.rows < 500
+    assert "rare" not in state(counted).data.table.columns[-1].present_categories
+    assert state(counted).data.left_out[0] == "an identifier: it numbers the rows"
     assert_same(counted, dtcore.grow(frame, "y", algorithm="id3", max_depth=3))
 
 
@@ -130,8 +130,12 @@ def test_text_is_read_as_a_file_would_be(store):
         }
     )
     counted = dtcore.grow(store.source, "y", table=store.put(frame), in_database=True, max_depth=3)
-    assert [field.kind for field in counted.schema.fields[:3]] == ["number", "date", "category"]
-    assert len(counted.schema.fields[2].categories) == 2
+    assert [field.kind for field in state(counted).schema.fields[:3]] == [
+        "number",
+        "date",
+        "category",
+    ]
+    assert len(state(counted).schema.fields[2].categories) == 2
     assert_same(counted, dtcore.grow(frame, "y", max_depth=3))
 
 
@@ -147,7 +151,7 @@ def test_nan_is_missing_and_infinities_are_values():
 def test_a_small_spread_beside_a_far_outlier_keeps_its_digits():
     frame = pd.DataFrame({"x": np.arange(50.0) + 0.5, "y": [*np.arange(49) % 7 / 1000, 1e12]})
     counted = dtcore.grow(frame, "y", max_depth=2, in_database=True)
-    assert counted.root.children[0].stats[-1] == approx(frame.y[:49].std(ddof=0), rel=1e-9)
+    assert state(counted).root.children[0].stats[-1] == approx(frame.y[:49].std(ddof=0), rel=1e-9)
     assert_same(counted, dtcore.grow(frame, "y", max_depth=2))
 
 

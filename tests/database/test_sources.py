@@ -10,7 +10,7 @@ import duckdb
 import pandas as pd
 import pytest
 from databases import ENGINES, QUICK, needs_postgres, needs_spark
-from support import bundled
+from support import bundled, state
 
 import dtcore
 
@@ -80,7 +80,9 @@ def test_each_of_the_databases_types_is_read_as_what_it_means(store, staying):
         "TIMESTAMPTZ '2024-01-01 12:00:00+02' AS moment, ARRAY[i % 2, 1] AS list, "
         "CAST(NULL AS INTEGER) AS nothing, i % 4 AS y FROM generate_series(1, 40) AS t(i)"
     )
-    table = dtcore.grow(store.source, "y", table="sales.kinds", in_database=staying).data.table
+    table = state(
+        dtcore.grow(store.source, "y", table="sales.kinds", in_database=staying)
+    ).data.table
     kinds = [column.field.kind for column in table.columns]
     assert kinds[:6] == ["number", "date", "category", "number", "date", "category"]
     assert table.columns[4].samples() == ["2024-01-01 10:00:00"]
@@ -118,7 +120,7 @@ def test_a_query_on_a_file_sees_it_as_it_is_read(dtree):
     ]
     Path("käufe.csv").write_bytes("\r\n".join(lines).encode("cp1252"))
     query = "select ln(Preis) as log, dayofmonth(Tag) as day, PLZ, y from data"
-    log, day, code, _ = dtcore.grow("käufe.csv", query=query).data.table.columns
+    log, day, code, _ = state(dtcore.grow("käufe.csv", query=query)).data.table.columns
     assert log.values.tolist() == pytest.approx(
         [0.405465, float("nan"), 2.079442], 1e-5, nan_ok=True
     )

@@ -6,6 +6,7 @@ from contextlib import closing
 from pathlib import Path, PureWindowsPath
 
 import pytest
+from support import state
 
 import dtcore
 from dtcore.database import sqlite
@@ -32,7 +33,7 @@ def test_a_closed_database_is_read_and_nothing_is_left_beside_it(in_database):
     writer("shop.db").close()
     before = files()
     model = dtcore.grow("shop.db", in_database=in_database)
-    assert model.root.rows == 10 and files() == before and [*before] == ["shop.db"]
+    assert state(model).root.rows == 10 and files() == before and [*before] == ["shop.db"]
 
 
 @either_way
@@ -43,7 +44,7 @@ def test_committed_rows_in_a_live_log_are_read_and_the_writer_still_tidies_up(in
         owner.execute("BEGIN")
         owner.execute("INSERT INTO orders VALUES (2.5, 'not committed')")
         model = dtcore.grow(name, in_database=in_database)
-    assert model.root.rows == 10 and sorted(files()) == ["link.db", "shop.db"]
+    assert state(model).root.rows == 10 and sorted(files()) == ["link.db", "shop.db"]
 
 
 @either_way
@@ -53,7 +54,7 @@ def test_a_backup_of_the_file_and_its_log_is_read_whole_and_left_as_it_was(in_da
         shutil.copy("shop.db", "backup")
         shutil.copy("shop.db-wal", "backup")
     before = files("backup")
-    assert dtcore.grow("backup/shop.db", in_database=in_database).root.rows == 10
+    assert state(dtcore.grow("backup/shop.db", in_database=in_database)).root.rows == 10
     assert files("backup") == before
 
 

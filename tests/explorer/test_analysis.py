@@ -5,7 +5,7 @@ import re
 import pytest
 from driver import SMALL, explore
 from sklearn.tree import DecisionTreeClassifier
-from support import bundled, titles
+from support import bundled, state, titles
 
 import dtcore
 
@@ -84,7 +84,7 @@ async def test_rates_and_rules_get_the_full_width_of_a_small_screen():
         assert "checking_status in {0<=X<200, <0}" in user["tree"]
         assert "●rate lift holdout ●rate" in user["tree"]
         await user.view("Leaves")
-        frame, held = bundled("credit"), user.app.model.data.holdout
+        frame, held = bundled("credit"), state(user.app.model).data.holdout
         safe = frame[frame.checking_status.isin([">=200", "no checking"])]
         parts = [safe["class"][safe.index.isin(held) == side] == "bad" for side in (False, True)]
         await user.press("end")
@@ -103,7 +103,7 @@ async def test_editing_keeps_the_splits_below_and_recomputes():
         await user.press("enter")
         women = ((frame.Age > 18) & (frame.Sex == "female")).sum()
         assert "Age is missing" in user["tree"] and "kept" in user["status"]
-        assert user.app.model.root.at((1, 0)).rows == women and f" {women} " in user["tree"]
+        assert state(user.app.model).root.at((1, 0)).rows == women and f" {women} " in user["tree"]
 
 
 async def test_the_pruning_path_slides_and_can_be_left():

@@ -4,6 +4,7 @@ import threading
 
 import pytest
 from driver import explore
+from support import state
 
 from dtcore.session.history import Exploration
 from tui.runtime.jobs import Jobs, Task
@@ -43,7 +44,7 @@ async def test_drawing_has_no_effects(monkeypatch, table):
 async def test_the_properties_of_a_session_only_read():
     async with explore("iris") as user:
         model = user.app.model
-    session = Session(Exploration(model), Jobs(lambda _: None, lambda: None))
+    session = Session(Exploration(state(model)), Jobs(lambda _: None, lambda: None))
     for name, member in vars(Session).items():
         if isinstance(member, property):
             getattr(session, name)

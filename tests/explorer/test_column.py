@@ -9,7 +9,7 @@ import pytest
 from driver import explore
 from rich.cells import cell_len
 from rich.color import Color
-from support import ROOT, bundled, case
+from support import ROOT, bundled, case, state
 
 import dtcore
 from dtcore.export.cards import colour
@@ -48,7 +48,9 @@ def symbols(user):
 def view_of(source, colourful=True, **options):
     """The view alone, to be drawn at any size."""
     jobs = Jobs(lambda _: None, lambda: None)
-    view = ColumnView(Session(Exploration(dtcore.grow(source, max_depth=0, **options)), jobs))
+    view = ColumnView(
+        Session(Exploration(state(dtcore.grow(source, max_depth=0, **options))), jobs)
+    )
     jobs.patience = 60
     view.theme = Theme("#000000", Color.parse("#ffffff"), Color.parse("#ff0000"), colourful)
     return view
@@ -81,7 +83,7 @@ async def test_a_click_moves_the_threshold():
         await user.settle()
         assert symbols(user) == [(6, 5), (0, 1)]
         await user.press("enter")
-        assert user.app.model.root.split.cuts == (8.5,)
+        assert state(user.app.model).root.split.cuts == (8.5,)
 
 
 async def test_each_cut_of_a_split_by_hand_has_an_upright():

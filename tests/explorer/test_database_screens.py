@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from databases import ENGINES, PASSWORD, needs_postgres, queries
 from driver import SMALL, explore
-from support import bundled
+from support import bundled, state
 from textual._context import active_app
 
 import dtcore
@@ -168,7 +168,10 @@ async def test_rows_are_numbered_within_their_sample(store, small_sample):
 async def test_escape_cancels_a_query_in_the_engine(store, monkeypatch):
     store.put(prices())
     async with explore(store.source, target="sold", in_database=True) as user:
-        engine, started = user.app.model.data.table.remote.survey.table.engine, threading.Event()
+        engine, started = (
+            state(user.app.model).data.table.remote.survey.table.engine,
+            threading.Event(),
+        )
         pieces = engine._pieces
 
         def endless(sql):

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from driver import LARGE, SMALL, explore
 from sklearn.metrics import roc_auc_score
-from support import bundled
+from support import bundled, state
 
 import dtcore
 
@@ -48,7 +48,7 @@ async def test_the_form_keeps_a_bad_cost_and_names_it():
         assert "not 'lots'" in user["result"]
         await user.fill(cost_1="2")
         await user.press("enter")
-        target = user.app.model.schema.target
+        target = state(user.app.model).schema.target
         assert (target.costs, target.positive) == (((0, 1, 4), (2, 0, 2), (1, 1, 0)), 2)
         await user.press(">")
         assert "needs a target of two classes" in user["status"]
@@ -125,7 +125,7 @@ async def test_m_on_another_column_is_priced_against_the_split_that_the_node_has
 async def test_the_form_starts_on_the_positive_class_and_undo_takes_a_choice_back():
     async with explore("titanic", max_depth=1) as user:
         await user.press("g 4 C 5 enter")
-        assert user.app.model.schema.options.cost == ("1=5",)
+        assert state(user.app.model).schema.options.cost == ("1=5",)
         await user.press("C")
         await user.fill(positive="0")
         await user.press("enter")

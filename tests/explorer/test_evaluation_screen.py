@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from driver import LARGE, SMALL, explore
-from support import bundled, case
+from support import bundled, case, state
 
 import dtcore
 from dtcore import DtreeError, progress
@@ -48,7 +48,7 @@ async def test_a_evaluates_the_present_tree_and_changes_nothing(size):
         assert user.cursor("nodes").startswith("├ x = high 1 ")
         assert " 30 50.0% 75.0% 60.0% 20.0% ! 0.101" in user.cursor("nodes")
         await user.press("end enter")
-        assert user.app.model is model and user.app.screen.session.path == (1,)
+        assert state(user.app.model) is state(model) and user.app.screen.session.path == (1,)
 
 
 async def test_other_data_is_evaluated_first_and_refitted_only_on_request():
@@ -60,13 +60,13 @@ async def test_other_data_is_evaluated_first_and_refitted_only_on_request():
         await user.press("y r")
         assert "The splits stay" in user.screen
         await user.press("escape escape")
-        assert user.app.model is saved and "no data" in user["head"]
+        assert state(user.app.model) is state(saved) and "no data" in user["head"]
         await user.press("A enter r y")
         assert "Refitted the same splits to the 40 rows of july.csv" in user["status"]
         segments = user.app.model.segments().set_index("leaf")
         assert segments.loc[1, ["name", "rows", "prediction"]].tolist() == ["At [b]risk", 30, "no"]
         await user.press("u")
-        assert user.app.model is saved and "Undid the refit" in user["status"]
+        assert state(user.app.model) is state(saved) and "Undid the refit" in user["status"]
 
 
 async def test_after_a_refit_the_table_is_the_new_one():

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from driver import LARGE, SMALL, explore
-from support import bundled
+from support import bundled, state
 from textual import events
 
 import dtcore
@@ -55,8 +55,8 @@ async def paste(user, words):
 async def test_a_bundled_table_opens_on_its_lesson_without_a_note(name):
     async with explore(name, SMALL) as user:
         algorithm = LESSONS.get(name, "CART")
-        assert user.app.model.schema.algorithm.name == algorithm
-        assert set(user.app.model.schema.options.given()) <= {"algorithm"}
+        assert state(user.app.model).schema.algorithm.name == algorithm
+        assert set(state(user.app.model).schema.options.given()) <= {"algorithm"}
         assert user["status"].startswith("Enter makes the split")
 
 
@@ -77,7 +77,7 @@ async def test_given_options_win_over_the_lesson(options, title):
 
 
 async def test_the_lesson_is_the_explorers_and_the_bundled_tables_alone():
-    assert dtcore.grow("tennis").schema.algorithm.name == "CART"
+    assert state(dtcore.grow("tennis")).schema.algorithm.name == "CART"
     bundled("tennis").to_csv("tennis", index=False)
     async with explore("tennis", target="play") as user:
         assert "CART" in user["head"]

@@ -4,6 +4,7 @@ import threading
 
 import pytest
 from driver import SMALL, explore
+from support import state
 
 from dtcore.session import operations
 
@@ -26,7 +27,7 @@ async def test_each_field_keeps_its_text_and_the_cursor_wraps():
         await user.press("up up up up up")
         assert user.app.screen.fields.current.name == "frequency"
         await user.press("tab enter")
-        options = user.app.model.schema.options
+        options = state(user.app.model).schema.options
         assert (options.max_depth, options.max_leaves) == (4, 3)
 
 
@@ -45,7 +46,7 @@ async def test_a_click_chooses_a_field_and_turns_a_choice():
         await user.press("2")
         await user.click("entries", "off")
         await user.press("enter")
-        options = user.app.model.schema.options
+        options = state(user.app.model).schema.options
         assert (options.max_depth, options.class_weight) == (2, "balanced")
 
 
@@ -72,7 +73,7 @@ async def test_the_screen_behind_is_dimmed(key):
 async def test_keys_that_arrive_at_once_go_to_their_own_fields():
     async with explore("iris", SMALL) as user:
         await user.burst("o down down down down 1 2 down 3 4 enter")
-        options = user.app.model.schema.options
+        options = state(user.app.model).schema.options
         assert (options.max_depth, options.max_leaves) == (12, 34)
 
 

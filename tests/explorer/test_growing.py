@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from driver import LARGE, SMALL, explore
 from rich.cells import cell_len
-from support import case
+from support import case, state
 
 import dtcore
 from dtcore import progress
@@ -336,7 +336,7 @@ async def test_a_failure_is_a_message_and_the_tree_stays(monkeypatch):
 
 
 async def test_long_work_shows_progress_and_escape_cancels_it(monkeypatch):
-    release, grow = threading.Event(), dtcore.grow("iris").root
+    release, grow = threading.Event(), state(dtcore.grow("iris")).root
 
     def slow(table, root, path):
         progress.report("Growing", 0.4)

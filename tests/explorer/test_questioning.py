@@ -8,7 +8,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from support import bundled
+from support import bundled, state
 
 import dtcore
 
@@ -28,7 +28,7 @@ def pipeline():
 async def test_an_imported_pipeline_is_questioned(size):
     fitted, model, X, y = pipeline()
     men = y[:700][X.Sex[:700] == "male"]
-    cut = model.schema.fields[4].show(model.root.children[1].split.threshold)
+    cut = state(model).schema.fields[4].show(state(model).root.children[1].split.threshold)
     async with explore(model, size) as user:
         assert f"holdout {fitted.score(X[700:], y[700:]):.1%}" in user["head"]
         assert "Sex = female" in user.cursor("splits") and "✓" in user.cursor("splits")

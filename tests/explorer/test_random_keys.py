@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from driver import LARGE, SMALL, explore
-from support import bundled
+from support import bundled, state
 from textual.screen import Screen
 
 from tui.actions.registry import ACTIONS
@@ -148,7 +148,7 @@ async def tour_the_workspaces(monkey, count):
         await monkey.back_to_the_tree()
     assert {*Space, workspace.views.diagram, workspace.views.outline} <= monkey.seen
     await monkey.undo_all()
-    assert app.model is start and "1 leaf" in monkey.user["head"]
+    assert state(app.model) is state(start) and "1 leaf" in monkey.user["head"]
 
 
 @pytest.mark.parametrize(
@@ -182,7 +182,7 @@ async def test_no_keys_break_it_on_a_database(seed, store, stays, small_sample):
         await monkey.resize(SIZES[1])
         await monkey.press("end enter")
         await monkey.resize(SMALL)
-        assert user.app.model.data.table.is_sample == stays
+        assert state(user.app.model).data.table.is_sample == stays
         await tour_the_workspaces(monkey, 10)
         for keys, name in {"T": "SetUp", "A": "TableChooser", "A end enter": "Evaluation"}.items():
             await monkey.visit(keys, name)

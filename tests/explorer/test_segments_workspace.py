@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from driver import LARGE, SMALL, explore
 from scipy.stats import binomtest, sem, t
-from support import bundled
+from support import bundled, state
 
 import dtcore
 
@@ -33,7 +33,10 @@ async def test_nine_named_segments_and_a_holdout_fit_a_small_screen():
     model = dtcore.grow("credit", holdout=0.3, max_leaves=9, cost="bad=3")
     model = model.relabel({number: f"Borrowers of kind {number}" for number in range(1, 10)})
     frame = CREDIT.assign(leaf=model.apply(CREDIT), bad=CREDIT["class"] == "bad")
-    parts = {"training": frame.drop(model.data.holdout), "holdout": frame.loc[model.data.holdout]}
+    parts = {
+        "training": frame.drop(state(model).data.holdout),
+        "holdout": frame.loc[state(model).data.holdout],
+    }
     order = parts["training"].groupby("leaf").bad.mean().sort_values(ascending=False, kind="stable")
     async with explore(model, SMALL) as user:
         await user.press("4")

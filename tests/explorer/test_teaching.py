@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from driver import LARGE, SMALL, explore
 from sklearn.tree import DecisionTreeRegressor
-from support import bundled
+from support import bundled, state
 
 import dtcore
 
@@ -80,7 +80,7 @@ async def test_text_that_is_no_table_and_a_dropped_file():
 
 async def test_the_slider_moves_the_tree_and_both_scores_and_changes_nothing_until_enter():
     async with explore("sine", holdout=0.3) as user:
-        dataset, frame = user.app.model.data, bundled("sine")
+        dataset, frame = state(user.app.model).data, bundled("sine")
         train, held = frame.iloc[dataset.train], frame.iloc[dataset.holdout]
         await user.press("S")
         pictures = set()
@@ -98,7 +98,7 @@ async def test_the_slider_moves_the_tree_and_both_scores_and_changes_nothing_unt
         await user.press("escape")
         assert "1 leaf" in user["head"] and "┫" not in user["predictions"]
         await user.press("S right enter g")
-        assert "4 leaves" in user["head"] and user.app.model.schema.options.max_depth == 2
+        assert "4 leaves" in user["head"] and state(user.app.model).schema.options.max_depth == 2
         assert "(optimistic)" in user["head"]
         await user.press("u u")
         assert "1 leaf" in user["head"]

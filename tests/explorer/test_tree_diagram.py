@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from driver import LARGE, SMALL, explore
 from sklearn.tree import DecisionTreeClassifier
-from support import bundled, case
+from support import bundled, case, state
 
 import dtcore
 from dtcore.export.cards import COLOURS
@@ -280,7 +280,7 @@ async def test_where_width_is_short_cards_are_tall_and_keep_names_rows_and_rates
     frame = bundled("titanic")
     model = dtcore.grow("titanic", features="Sex,Pclass,Fare", max_depth=3, cost="1=2", holdout=0.2)
     model = model.relabel({number: f"Travellers of kind K{number}" for number in range(1, 9)})
-    frame = frame.drop(model.data.holdout)
+    frame = frame.drop(state(model).data.holdout)
     leaves = frame.Survived.groupby(model.apply(frame))
     async with explore(model, (120, 36)) as user:
         await user.press("2 down down down")

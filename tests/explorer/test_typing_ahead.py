@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from driver import SMALL, explore
-from support import bundled, random_table, titles
+from support import bundled, random_table, state, titles
 
 import dtcore
 from dtcore.database.prepare import prepare
@@ -54,7 +54,7 @@ def large(monkeypatch):
 
 
 def in_use(model):
-    return [model.schema.fields[column].name for column in model.schema.features]
+    return [state(model).schema.fields[column].name for column in state(model).schema.features]
 
 
 async def test_no_key_is_lost_while_the_set_up_view_works(large):

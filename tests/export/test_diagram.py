@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from rich.cells import cell_len
 from sklearn.tree import DecisionTreeClassifier
-from support import bundled, case, random_table
+from support import bundled, case, random_table, state
 
 import dtcore
 from dtcore.analysis.scores import score
@@ -65,13 +65,13 @@ def check_tidy(layout, faces, cursor):
 def test_cards_never_overlap_and_every_node_can_be_drawn(seed):
     model, chance = grown(seed), random.Random(seed)
     names = {leaf: "a 树 name"[: leaf % 9] * (leaf % 5) for leaf in range(1, model.leaves)}
-    cards = Cards(model.relabel(names).schema, model.root)
+    cards = Cards(state(model.relabel(names)).schema, state(model).root)
     for detail in Detail:
         fit = Fitter(cards, Room(10_000)).whole([detail])
         check_tidy(*fit, ())
         for width in (fit.layout.width, 10**6):
             check_tidy(*Fitter(cards, Room(10_000, width)).enlarged(fit), ())
-    for path, _, _ in model.root.walk():
+    for path, _, _ in state(model).root.walk():
         room = Room(60, chance.randint(70, 200), chance.randint(9, 45))
         layout, faces = Fitter(cards, room).plain(path)
         assert layout.spot(path) and layout.width <= room.width and layout.height <= room.height
@@ -87,22 +87,26 @@ def test_a_preview_has_the_figures_and_the_score_of_the_split_itself(seed):
     if seed % 6 == 0:
         options["class_weight"] = "balanced"
     model = dtcore.grow(frame, target="y", max_depth=1, **options)
-    now, checked = score(model.data, model.root, "training"), 0
-    for path, node, _ in model.root.walk():
-        for ranked in [] if node.children else ranking_at(model, path).ranked:
+    now, checked = score(state(model).data, state(model).root, "training"), 0
+    for path, node, _ in state(model).root.walk():
+        for ranked in [] if node.children else ranking_at(state(model), path).ranked:
             candidate, checked = ranked.candidate, checked + 1
-            made = edit.with_split(model.data, model.root, path, candidate.split, False)
-            tried = by_hand.with_candidate(model, path, candidate)
+            made = edit.with_split(
+                state(model).data, state(model).root, path, candidate.split, False
+            )
+            tried = by_hand.with_candidate(state(model), path, candidate)
             for own, real in zip(tried.at(path).children, made.at(path).children, strict=True):
                 assert own.basis == pytest.approx(real.basis)
             given = (
-                by_hand.score_from_rows(model, path, candidate)
-                if by_hand.needs_rows(model)
-                else by_hand.score_from_stats(model, path, candidate, now)
+                by_hand.score_from_rows(state(model), path, candidate)
+                if by_hand.needs_rows(state(model))
+                else by_hand.score_from_stats(state(model), path, candidate, now)
             )
-            real = score(model.data, made, "training").figures
+            real = score(state(model).data, made, "training").figures
             assert given.figures == pytest.approx({key: real[key] for key in given.figures})
-            fit = Fitter(Cards(model.schema, model.root), Room(60, 78, 12)).previewing(tried, path)
+            fit = Fitter(
+                Cards(state(model).schema, state(model).root), Room(60, 78, 12)
+            ).previewing(tried, path)
             check_tidy(*fit, path)
     assert checked
 
@@ -122,8 +126,8 @@ def test_the_diagram_has_scikit_learns_figures():
 @pytest.mark.parametrize("seed", range(4))
 def test_a_leafs_card_has_its_place_in_reading_order(seed):
     model = grown(seed)
-    cards = Cards(model.schema, model.root)
-    numbers = [leaf.number for path, _, _ in model.root.walk() if (leaf := cards.leaf(path))]
+    cards = Cards(state(model).schema, state(model).root)
+    numbers = [leaf.number for path, _, _ in state(model).root.walk() if (leaf := cards.leaf(path))]
     assert numbers == [*range(1, model.leaves + 1)]
 
 

@@ -9,7 +9,7 @@ import pytest
 from engines import check, check_added, on_sqlite
 from markdown_it import MarkdownIt
 from sklearn.tree import DecisionTreeClassifier
-from support import ROOT, bundled, case, random_table
+from support import ROOT, bundled, case, random_table, state
 
 import dtcore
 from dtcore.export.frames import csv_of
@@ -25,7 +25,7 @@ def test_random_trees(classes, algorithm, missing):
     )
     new = random_table(9, classes, 0.3, rows=150)
     new.loc[::7, "d"], new.loc[1::7, "d"] = "violet", "red"
-    cuts = [cut for _, node, _ in model.root.walk() if node.split for cut in node.split.cuts]
+    cuts = [cut for _, node, _ in state(model).root.walk() if node.split for cut in node.split.cuts]
     new.loc[: len(cuts) - 1, "a"] = cuts
     check(model, new)
 
@@ -90,7 +90,7 @@ def test_truth_values_numbers_and_accents_as_categories():
     )
     frame["y"] = np.arange(12) % 5 > 1
     model = dtcore.grow(frame, categorical="size", algorithm="id3")
-    assert len(model.columns_used) == 3
+    assert len(state(model).columns_used) == 3
     check(model, frame.assign(size=frame["size"].where(frame.index > 0)))
 
 
@@ -126,11 +126,11 @@ def test_imported_dummies():
 
 def test_hand_made_bands_with_the_missing_values_alone():
     model = dtcore.grow("titanic", max_depth=0)
-    found = operations.ranking_at(model, ())
+    found = operations.ranking_at(state(model), ())
     split = by_hand.made_split(
-        found, model.data.table.names.index("Age"), (6, 60), missing_branch=3
+        found, state(model).data.table.names.index("Age"), (6, 60), missing_branch=3
     )
-    model = operations.split_node(model, (), split, found).model
+    model = operations.split_node(state(model), (), split, found).model
     check(model, bundled("titanic"))
     assert [line.split(" THEN")[0] for line in model.export("rules").splitlines()] == [
         "IF Age ≤ 6", "IF 6 < Age ≤ 60", "IF Age > 60", "IF Age is missing",

@@ -11,12 +11,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from support import bundled, case, random_table
+from support import bundled, case, random_table, state
 
 import dtcore
 from dtcore.export import picture
 from dtcore.export.cards import COLOURS
 from dtcore.export.picture import Font
+from dtcore.model import Model
 from dtcore.session import by_hand, operations
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -47,7 +48,7 @@ def words_in(*elements):
 
 
 def read(model, form, max_depth=None):
-    source = model.export(form, max_depth)
+    source = Model(model).export(form, max_depth)
     if form == "svg":
         root = ElementTree.fromstring(source.encode())
         nodes = groups(root, "dtree-node", "dtree-siblings")
@@ -215,8 +216,10 @@ def test_the_holdout_and_the_marks(form):
     frame["part"] = ["train"] * 60 + ["test"] * 20
     model = dtcore.grow(frame, target="y", holdout_where="part=test", max_depth=0)
     assert "✎" not in read(model, form).around
-    found = operations.ranking_at(model, ())
-    model = operations.split_node(model, (), by_hand.made_split(found, 0, (0.25,)), found).model
+    found = operations.ranking_at(state(model), ())
+    model = operations.split_node(
+        state(model), (), by_hand.made_split(found, 0, (0.25,)), found
+    ).model
     drawn = read(model, form)
     assert sorted(drawn.texts) == [
         "a 0.0% b 30 rows gini 0 30 0 holdout 10 rows 100.0% ! Leaf 1",

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from engines import DATABASES, by_python, check, on_sqlite, python_module
-from support import ROOT, bundled, file
+from support import ROOT, bundled, file, state
 
 import dtcore
 from dtcore import DtreeError
@@ -130,7 +130,7 @@ def test_one_rule_for_a_word_in_a_number_column(word):
     Path("new.csv").write_text(f"x,z\n{word},0\n1,0\n")
     assert model.predict("new.csv").tolist() == ["c", "a"]
     assert python_module(model)["predict"]({"x": word}) == "c"
-    assert ask(model, {0: word}).predicted == model.classes.index("c")
+    assert ask(state(model), {0: word}).predicted == model.classes.index("c")
 
 
 @pytest.mark.parametrize("option", [{"table": "x"}, {"columns": ["a"]}, {"lower_case": True}])

@@ -13,9 +13,10 @@ import pytest
 from scipy import stats
 from sklearn.metrics import r2_score, roc_auc_score
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from support import ROOT, bundled, case, file, random_table
+from support import ROOT, bundled, case, file, random_table, state
 
 import dtcore
+from dtcore.model import Model
 from dtcore.session import operations
 from dtcore.tree.split import Split
 
@@ -77,7 +78,7 @@ def words(element):
 
 
 def page(model, **options):
-    return Page(model.export("html", **options))
+    return Page(Model(model).export("html", **options))
 
 
 def reopened(model):
@@ -314,20 +315,20 @@ def test_how_the_tree_was_made():
 
 def test_hand_made_splits_are_named():
     model = dtcore.grow("titanic", max_depth=1)
-    age = [field.name for field in model.schema.fields].index("Age")
-    ranking = operations.ranking_at(model, (0,))
+    age = [field.name for field in state(model).schema.fields].index("Age")
+    ranking = operations.ranking_at(state(model), (0,))
     split = Split(age, cuts=(40.0,), missing=(1.0, 0.0))
-    edited = operations.split_node(model, (0,), split, ranking).model
+    edited = operations.split_node(state(model), (0,), split, ranking).model
     assert page(model).method["Splits made by hand"] == ["None"]
     assert page(edited).method["Splits made by hand"] == ["Age ≤ 40, where Sex = female"]
 
 
 def test_the_filter_the_frequency_and_the_orders_are_named():
     model = customers()
-    options = model.schema.options.changed({"where": ["year > 2000"], "frequency": "year"})
-    fields = (replace(model.schema.fields[0], ordered=True), *model.schema.fields[1:])
+    options = state(model).schema.options.changed({"where": ["year > 2000"], "frequency": "year"})
+    fields = (replace(state(model).schema.fields[0], ordered=True), *state(model).schema.fields[1:])
     method = page(
-        replace(model, schema=replace(model.schema, options=options, fields=fields))
+        replace(model, schema=replace(state(model).schema, options=options, fields=fields))
     ).method
     assert method["Filter"] == ["Only rows with year > 2000"]
     assert "as many as year says" in method["Frequency"][0]

@@ -11,14 +11,14 @@ from ordered import ordered_dataset
 from pandas_dataset import PandasDataset
 from pytest import approx
 from scipy import special, stats
-from support import bundled, leaves, random_table, shape, titles
+from support import bundled, leaves, random_table, shape, state, titles
 
 import dtcore
 from dtcore.fit import edit
-from dtcore.model import fit
 from dtcore.session import operations
 from dtcore.session.by_hand import made_split
 from dtcore.session.operations import ranking_at
+from dtcore.state import fit
 from dtcore.tree import significance
 from dtcore.tree.algorithms import Order, log_bonferroni
 from dtcore.tree.tree import Stop
@@ -46,7 +46,7 @@ def test_every_split_of_iris_is_spss():
     assert titles(model) == [title for title, *_ in expected.values()]
     assert [child.rows for child in model.root.children] == [48, 30, 26, 46]
     for path, (_, chi2, df, p) in expected.items():
-        best = ranking_at(model, path).choice.candidate
+        best = ranking_at(state(model), path).choice.candidate
         assert best.split == model.root.at(path).split
         assert (best.figures["chi2"], best.figures["df"]) == (approx(chi2, abs=5e-5), df)
         assert best.figures["p_value"] == approx(p, rel=2e-5, abs=0)
@@ -70,7 +70,7 @@ def test_every_column_at_every_node_merges_as_the_plain_rules_do(classes, least)
         options = FREE | {"min_samples_leaf": least, "max_depth": 2, "alpha_merge": 0.2}
         model = dtcore.grow(frame, "y", **options)
         for path, node, _ in model.root.walk(1):
-            ranking = ranking_at(model, path)
+            ranking = ranking_at(state(model), path)
             rows = ranking.batch.entries.rows
             expected = chaid_oracle.best_splits(frame, "abcde", least, rows, 0.2)
             found = {frame.columns[one.column]: one.candidate for one in ranking.ranked}
@@ -101,7 +101,7 @@ def test_unordered_categories_merge_across_and_ordered_ones_do_not():
     assert free.p_value == approx(7 * math.erfc(math.sqrt(20)), rel=1e-9, abs=0)  # S(4, 2) = 7
     model = fit(ordered_dataset(frame, {"x": "opqxrst"}, **FREE))
     assert model.root.split.groups == ((0, 1), (2,), (3, 4), (5, 6))
-    ranking = ranking_at(model, ())
+    ranking = ranking_at(state(model), ())
     across = ranking.measure(made_split(ranking, 0, groups=[(0, 1, 3, 4), (2, 5, 6)]))
     assert across.figures["p_value"] == approx(free.p_value, rel=1e-9, abs=0)
 
@@ -262,7 +262,7 @@ def test_stepping_another_dataset_and_shuffled_rows_give_the_same_tree(classes, 
 @pytest.mark.parametrize("missing", ["learn", "fractional"])
 def test_a_columns_candidates_are_its_merges(missing):
     model = dtcore.grow(random_table(2, 2, gaps=0.1, rows=200), "y", missing=missing, **FREE)
-    ranking = ranking_at(model, ())
+    ranking = ranking_at(state(model), ())
     for ranked in ranking.ranked:
         choices = ranking.choices(ranked)
         every = choices.between(0, choices.count)
@@ -274,7 +274,7 @@ def test_a_columns_candidates_are_its_merges(missing):
 
 
 def test_a_split_by_hand_is_tested_and_adjusted_too():
-    ranking = ranking_at(dtcore.grow("iris", **SPSS), ())
+    ranking = ranking_at(state(dtcore.grow("iris", **SPSS)), ())
     figures = ranking.measure(made_split(ranking, 3, [0.8])).figures
     assert (figures["chi2"], figures["p_value"]) == approx(
         (150, 9 * math.exp(-75)), abs=0, rel=1e-9

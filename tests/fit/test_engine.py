@@ -5,11 +5,12 @@ import pandas as pd
 import pytest
 from pandas_dataset import PandasDataset
 from pytest import approx
-from support import random_table, shape, sort_every_number, titles
+from support import random_table, shape, sort_every_number, state, titles
 
 import dtcore
 from dtcore.export.handout import Handout
 from dtcore.fit import edit
+from dtcore.model import Model
 from dtcore.session import opening, operations
 from dtcore.state import ModelState
 from dtcore.tree.split import Split
@@ -51,9 +52,9 @@ def test_the_kernel_grows_the_plain_splitters_tree(classes, options, monkeypatch
 @pytest.mark.parametrize(("classes", "options"), CASES, ids=str)
 def test_another_dataset_grows_the_same_tree(classes, options):
     model = dtcore.grow(weighted_table(1, classes, 40), "y", max_depth=3, **options)
-    other = PandasDataset(model.data)
-    grown = ModelState(model.schema, edit.grow_below(other, edit.plant(other), ()))
-    assert grown.export("rules") == model.export("rules")
+    other = PandasDataset(state(model).data)
+    grown = ModelState(state(model).schema, edit.grow_below(other, edit.plant(other), ()))
+    assert Model(grown).export("rules") == model.export("rules")
 
 
 @pytest.mark.parametrize("classes", [0, 3])
@@ -61,14 +62,16 @@ def test_another_dataset_can_be_edited_and_explained(classes):
     model = dtcore.grow(weighted_table(2, classes, 25), "y", max_depth=2, holdout=0.2)
     by_hand = Split(1, (0.5, 2.5), missing=(0.0, 1.0, 0.0))
     one, other = (
-        Handout(model.schema, data, edit.with_split(data, model.root, (), by_hand, True)).markdown()
-        for data in (model.data, PandasDataset(model.data))
+        Handout(
+            state(model).schema, data, edit.with_split(data, state(model).root, (), by_hand, True)
+        ).markdown()
+        for data in (state(model).data, PandasDataset(state(model).data))
     )
     assert "chosen by hand" in one and other == one
 
 
 def one_split_at_a_time(model):
-    stepped = opening.start(model.data)
+    stepped = opening.start(state(model).data)
     while next(operations.open_leaves(stepped.root, ()), None) is not None:
         stepped = operations.next_step(stepped, ()).model
     return stepped
@@ -80,7 +83,7 @@ def test_a_limit_on_leaves_takes_the_best_split_first(algorithm, leaves):
     for seed in range(3):
         frame = random_table(seed, 3 * (seed % 2), 0.1, rows=80)
         model = dtcore.grow(frame, "y", algorithm=algorithm, max_leaves=leaves)
-        assert str(model) == str(one_split_at_a_time(model))
+        assert str(model) == str(Model(one_split_at_a_time(model)))
 
 
 def test_a_wide_split_that_does_not_fit_leaves_room_for_narrow_ones():
@@ -90,7 +93,7 @@ def test_a_wide_split_that_does_not_fit_leaves_room_for_narrow_ones():
     right = pd.DataFrame({"side": "r", "wide": "a", "x": range(4), "y": [9000, 9001, 9004, 9006]})
     model = dtcore.grow(pd.concat([left, right]), "y", algorithm="id3", max_leaves=4)
     assert titles(model) == ["side = l", "x ≤ 1.5", "x ≤ 2.5"]
-    assert model.root.children[0].stop.value == "max leaves"
+    assert state(model).root.children[0].stop.value == "max leaves"
 
 
 def weakest_links(node, impurity):
@@ -117,7 +120,7 @@ def weakest_links(node, impurity):
 def test_the_pruning_path_is_breimans(algorithm):
     for seed in range(25):
         frame = random_table(seed, 2 + seed % 2, 0.1 * (seed % 3), rows=70)
-        plan = dtcore.grow(frame, algorithm=algorithm, criterion="gini", ccp_alpha=0).pruning
+        plan = state(dtcore.grow(frame, algorithm=algorithm, criterion="gini", ccp_alpha=0)).pruning
         expected = weakest_links(plan.tree(0), lambda n: dtcore.gini(n.stats[1:]) * n.rows / 70)
         path = [(plan.alpha(step), plan.leaves(step)) for step in range(1, plan.steps + 1)]
         assert np.array(path[-len(expected) :]) == approx(np.array(expected))
@@ -129,10 +132,10 @@ def test_folds_grow_alike_alone_and_in_batches(elements, monkeypatch):
     frame = random_table(5, 3, 0.1, rows=120)
     with monkeypatch.context() as patch:
         patch.setattr("dtcore.fit.cost_complexity._grow_alike", lambda _: False)
-        alone = dtcore.grow(frame, prune="cost-complexity").pruning.validation
+        alone = state(dtcore.grow(frame, prune="cost-complexity")).pruning.validation
     monkeypatch.setattr("dtcore.fit.cost_complexity.BATCH_ELEMENTS", elements)
     monkeypatch.setattr("dtcore.arrays.THREADED_FROM", 0)
-    together = dtcore.grow(frame, prune="cost-complexity").pruning.validation
+    together = state(dtcore.grow(frame, prune="cost-complexity")).pruning.validation
     assert together.score == approx(alone.score)
     assert together.standard_error == approx(alone.standard_error, abs=1e-8)
 
@@ -142,9 +145,11 @@ def test_an_edited_tree_has_the_arrays_of_its_nodes(algorithm):
     model = dtcore.grow(random_table(3, 3, 0.1, rows=150), algorithm=algorithm, holdout=0.2)
     random = np.random.default_rng(0)
     for _ in range(6):
-        inner = [path for path, node, _ in model.root.walk() if node.children and len(path) > 1]
+        inner = [
+            path for path, node, _ in state(model).root.walk() if node.children and len(path) > 1
+        ]
         path = inner[random.integers(len(inner))]
-        model = operations.cut(model, path).model
+        model = operations.cut(state(model), path).model
         model = operations.next_step(model, path).model
     tree, visits = model.root.tree, list(model.root.walk())
     assert len(tree) == len(visits)
@@ -162,7 +167,7 @@ def test_growing_makes_no_object_for_a_node(monkeypatch):
     monkeypatch.setattr("dtcore.tree.split.Split", lambda *parts: made.append(parts))
     model = dtcore.grow(frame, prune="cost-complexity")
     model.predict(frame)
-    assert model.pruning.leaves(0) > 1500 and not made
+    assert state(model).pruning.leaves(0) > 1500 and not made
 
 
 def test_a_column_with_thousands_of_categories():

@@ -9,7 +9,7 @@ import pytest
 from databases import QUICK
 from oracle import impurity
 from pytest import approx
-from support import file, titles
+from support import file, state, titles
 
 import dtcore
 
@@ -115,7 +115,7 @@ def test_a_real_effect_of_many_categories_is_found():
     frame, random = noise(rows=3000, categories=150), np.random.default_rng(2)
     frame["y"] = frame.van.map(dict(zip(frame.van, random.normal(size=3000), strict=True)))
     frame["y"] += random.normal(size=3000)
-    assert dtcore.grow(frame, max_depth=1).root.split.column == 1
+    assert state(dtcore.grow(frame, max_depth=1)).root.split.column == 1
 
 
 @pytest.mark.parametrize("store", QUICK, indirect=True)
@@ -133,7 +133,7 @@ def test_text_with_common_categories_is_no_identifier():
     common = ["web", "shop", "phone"] * 100
     frame = pd.DataFrame({"source": common + [f"note {at}" for at in range(300)], "x": 1})
     frame["y"] = frame.source == "web"
-    assert dtcore.grow(frame, holdout=0.3).scores()["holdout"].figures["auc"] == 1
+    assert state(dtcore.grow(frame, holdout=0.3)).scores()["holdout"].figures["auc"] == 1
     # Where nothing charges it, it would fit any target.
     for options in ({"algorithm": "id3"}, {"category_charge": "off"}):
         assert dtcore.grow(frame, **options).leaves == 1

@@ -7,14 +7,14 @@ import pytest
 from ordered import SAVINGS, ordered_dataset
 from pandas_dataset import PandasDataset
 from pytest import approx
-from support import random_table, shape
+from support import random_table, shape, state
 
 import dtcore
 from dtcore.fit import edit
-from dtcore.model import fit
 from dtcore.session.column_plot import category_bars
 from dtcore.session.operations import ranking_at
 from dtcore.session.reports import Question, splits_report
+from dtcore.state import fit
 
 LEVELS = [f"{letter}{at}" for at, letter in enumerate("qwertyuiopasdfg")]
 
@@ -76,7 +76,7 @@ def test_the_candidates_are_the_cuts_in_order(seed):
         fit(ordered_dataset(named, {"o": LEVELS}, target="y", features="o", max_depth=0)),
         dtcore.grow(numbers, "y", features="o", max_depth=0),
     ):
-        ranking = ranking_at(model, ())
+        ranking = ranking_at(state(model), ())
         choices = ranking.choices(ranking.ranked[0])
         every = choices.between(0, choices.count)
         assert [choices.index_of(one.split) for one in every] == [*range(choices.count)]

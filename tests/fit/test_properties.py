@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
-from support import random_table, shape, sort_every_number, titles
+from support import random_table, shape, sort_every_number, state, titles
 
 import dtcore
+from dtcore.model import Model
 from dtcore.session import opening, operations
 from dtcore.session.history import Exploration
 from dtcore.tree.target import ROWS
@@ -28,11 +29,11 @@ every_task = pytest.mark.parametrize("classes", [0, 2, 4])
 @every_task
 def test_children_sum_to_their_parent(classes, options):
     model = dtcore.grow(random_table(1, classes, 0.2), "y", **options)
-    for _, node, _ in model.root.walk():
+    for _, node, _ in state(model).root.walk():
         if node.children:
             stats = np.array([child.stats for child in node.children])
             assert stats[:, ROWS].sum() == approx(node.rows)
-            assert model.schema.target.merge(stats) == approx(node.stats, abs=1e-9)
+            assert state(model).schema.target.merge(stats) == approx(node.stats, abs=1e-9)
 
 
 @every_setting
@@ -103,16 +104,17 @@ def test_blocks_steps_and_threads_do_not_matter(classes, options, sort, monkeypa
 @every_setting
 def test_stepping_growing_and_the_api_agree(options):
     grown = dtcore.grow(random_table(8, 3, 0.1, rows=40), "y", **options)
-    start = opening.start(grown.data)
+    start = opening.start(state(grown).data)
     stepped = Exploration(start)
     while next(operations.open_leaves(stepped.model.root, ()), None) is not None:
         stepped.commit(stepped.model, operations.next_step(stepped.model, ()))
-    assert str(stepped.model) == str(operations.grow(start, ()).model) == str(grown)
+    at_once = operations.grow(start, ()).model
+    assert str(Model(stepped.model)) == str(Model(at_once)) == str(grown)
     assert not stepped.model.root.has_hand_made
 
 
 def test_a_change_to_an_earlier_state_is_not_taken():
-    start = opening.start(dtcore.grow("iris").data)
+    start = opening.start(state(dtcore.grow("iris")).data)
     exploration, late = Exploration(start), operations.grow(start, ())
     assert exploration.commit(start, operations.next_step(start, ()))
     assert not exploration.commit(start, late)
@@ -121,7 +123,7 @@ def test_a_change_to_an_earlier_state_is_not_taken():
 
 def test_history_is_bounded_and_still_reaches_the_start(monkeypatch):
     monkeypatch.setattr("dtcore.session.history.MAX_BYTES", 30_000)
-    start = opening.start(dtcore.grow("iris").data)
+    start = opening.start(state(dtcore.grow("iris")).data)
     exploration, undone = Exploration(start), 0
     for _ in range(20):
         exploration.commit(exploration.model, operations.grow(exploration.model, ()))
@@ -133,9 +135,9 @@ def test_history_is_bounded_and_still_reaches_the_start(monkeypatch):
 
 def test_an_edit_shares_the_rest_of_the_tree():
     model = dtcore.grow("titanic", max_depth=3)
-    cut = operations.cut(model, (0,)).model
-    assert cut.root.children[1] is model.root.children[1]
-    assert model.root.children[0].children
+    cut = operations.cut(state(model), (0,)).model
+    assert cut.root.children[1] is state(model).root.children[1]
+    assert state(model).root.children[0].children
 
 
 def test_a_tree_pickles_however_deep():
@@ -149,18 +151,22 @@ def test_row_order_does_not_change_a_weighted_fill():
         frame = random_table(seed, 2, 0.2, rows=80)
         frame["w"] = np.random.default_rng(seed).uniform(0.1, 3, 80)
         one, other = (dtcore.grow(f, "y", missing="fill", weight="w") for f in (frame, frame[::-1]))
-        assert one.schema.fills == other.schema.fills
+        assert state(one).schema.fills == state(other).schema.fills
 
 
 def test_rows_that_weighed_nothing_cannot_become_the_holdout_of_a_tree_that_saw_them():
     frame = random_table(0, rows=100).assign(w=np.arange(100) % 2, y=np.arange(100) % 3 == 0)
     model = dtcore.grow(frame, "y", ignore="w")
-    model = opening.configure(model, model.data.options.changed({"weight": "w"})).model
+    model = opening.configure(
+        state(model), state(model).data.options.changed({"weight": "w"})
+    ).model
     options = model.data.options.changed({"weight": None, "holdout_where": "w = 0"})
-    assert "grown again without them" in opening.configure(model, options).message
+    assert "grown again without them" in opening.configure(state(model), options).message
 
 
 def test_a_filter_keeps_the_splits_where_the_holdout_only_loses_rows():
     model = dtcore.grow("credit", holdout_where="duration > 30", max_depth=2)
-    change = opening.configure(model, model.data.options.changed({"where": "age < 50"}))
+    change = opening.configure(
+        state(model), state(model).data.options.changed({"where": "age < 50"})
+    )
     assert "The splits were kept" in change.message

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 from sklearn.tree import DecisionTreeRegressor
-from support import bundled, case, random_table, shape, titles
+from support import bundled, case, random_table, shape, state, titles
 
 import dtcore
 from dtcore.fit.pessimistic import estimated_errors
@@ -51,7 +51,7 @@ def test_cross_validation_is_a_plain_loop(classes, more, missing):
     frame = frame.sort_values([*frame])
     options = {"missing": missing, "max_depth": 3, "seed": 5, **more}
     model = dtcore.grow(frame, prune="cost-complexity", **options)
-    plan, fold = model.pruning, folds(model.data.y, 10, 5, bool(classes))
+    plan, fold = state(model).pruning, folds(state(model).data.y, 10, 5, bool(classes))
     steps, weights = range(1, plan.steps + 1), frame.b if "weight" in more else None
     alphas = np.array([*map(plan.alpha, steps)])
     errors, squares = np.zeros((2, plan.steps, len(frame)))
@@ -77,7 +77,9 @@ def test_cross_validation_is_a_plain_loop(classes, more, missing):
 
 
 def test_pruned_trees_nest():
-    plan = dtcore.grow(random_table(2, 2, 0.1, rows=150), algorithm="c45", ccp_alpha=0).pruning
+    plan = state(
+        dtcore.grow(random_table(2, 2, 0.1, rows=150), algorithm="c45", ccp_alpha=0)
+    ).pruning
     paths = [{path for path, _, _ in plan.tree(step).walk()} for step in range(1, plan.steps + 1)]
     assert all(smaller < larger for larger, smaller in zip(paths, paths[1:], strict=False))  # noqa: RUF007
     assert [plan.tree(step).leaves for step in range(plan.steps + 1)] == [
@@ -115,7 +117,7 @@ def test_the_watermelon_books_pruning(dtree, method, right):
 
 
 def test_reduced_error_marks_ties_and_never_hurts_the_holdout(dtree):
-    plan = dtcore.grow("credit", holdout=0.3, prune="reduced-error").pruning
+    plan = state(dtcore.grow("credit", holdout=0.3, prune="reduced-error")).pruning
     assert {*plan.decisions.outcome} == {"cut", "cut (tie)", "keep"}
     for table, key in (("credit", "accuracy"), ("auto-mpg", "r2")):
         before, after = (
@@ -247,7 +249,7 @@ def test_every_step_has_its_working(dtree, method, table, options, steps, leaves
 
 def test_the_holdout_is_seeded_and_stratified():
     def held(seed):
-        return dtcore.grow("credit", holdout=0.3, seed=seed, max_depth=0).data.holdout
+        return state(dtcore.grow("credit", holdout=0.3, seed=seed, max_depth=0)).data.holdout
 
     assert bundled("credit")["class"][held(1)].value_counts().to_dict() == {"good": 210, "bad": 90}
     assert held(1).tolist() == held(1).tolist() != held(2).tolist()
@@ -283,5 +285,5 @@ def test_balanced_weights_let_a_rare_class_win_a_leaf(dtree):
 
 def test_an_error_of_0_stays_0_where_squares_of_the_target_overflow():
     frame = pd.DataFrame({"x": [0, 1] * 10, "y": [1e200, 3e200] * 10})
-    plan = dtcore.grow(frame, "y", task="regression", prune="cost-complexity").pruning
+    plan = state(dtcore.grow(frame, "y", task="regression", prune="cost-complexity")).pruning
     assert plan.cv_error(1) == 0 and "nan" not in repr([*map(plan.working, (1, 2))])

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from pytest import approx
-from support import random_table
+from support import random_table, state
 
 import dtcore
 from dtcore.fit.pessimistic import estimated_errors
@@ -13,7 +13,7 @@ class Book:
     """A tree is None for a leaf, or a split and its subtrees. Rows are a weight for each row."""
 
     def __init__(self, model, fractional):
-        self.data, self.fractional, self.steps = model.data, fractional, []
+        self.data, self.fractional, self.steps = state(model).data, fractional, []
 
     def classes(self, rows):
         return np.bincount(self.data.y, rows)
@@ -71,7 +71,11 @@ def nested(node):
 def test_every_step_is_the_books(algorithm, missing, seed):
     table = random_table(seed, 3, 0.05, rows=300)
     model = dtcore.grow(table, "y", algorithm=algorithm, missing=missing, prune="pessimistic")
-    plan, book, rows = model.pruning, Book(model, missing == "fractional"), np.ones(len(table))
+    plan, book, rows = (
+        state(model).pruning,
+        Book(model, missing == "fractional"),
+        np.ones(len(table)),
+    )
     steps = [
         (plan.title(step).split()[0], plan.path(step), figures[2:].tolist())
         for step, figures in enumerate(plan.decisions.figures, 1)
@@ -81,7 +85,7 @@ def test_every_step_is_the_books(algorithm, missing, seed):
     assert steps[collapses:] == book.steps
     assert {outcome for outcome, _, _ in book.steps} == {"keep", "cut", "raise"}
     expected = np.array([*map(book.classes, book.leaves(tree, rows))])
-    assert model.root.tree.stats[model.root.tree.is_leaf, 1:] == approx(expected)
+    assert state(model).root.tree.stats[state(model).root.tree.is_leaf, 1:] == approx(expected)
     assert [plan.leaves(step) for step in range(plan.steps)] == [
         plan.tree(step).leaves for step in range(plan.steps)
     ]

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from support import leaves, random_table, sort_every_number
+from support import leaves, random_table, sort_every_number, state
 
 import dtcore
 from dtcore.session.operations import ranking_at
@@ -58,9 +58,9 @@ def test_every_node_of_a_grown_tree_has_the_best_split(task, missing):
     classes, criterion, kind, key = TASKS[task]
     frame = random_table(11, classes, gaps=0.15, rows=50)
     model = dtcore.grow(frame, "y", criterion=criterion, missing=missing, max_depth=5)
-    for path, node, _ in model.root.walk():
+    for path, node, _ in state(model).root.walk():
         if node.split:
-            found = ranking_at(model, path)
+            found = ranking_at(state(model), path)
             rows, share = frame.iloc[found.batch.entries.rows], found.batch.entries.share
             weights = np.ones(len(rows)) if share is None else share
             usable = [name for name in "abcde" if rows[name].notna().any()]

@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 from pytest import approx
-from support import bundled, leaves, titles
+from support import bundled, leaves, state, titles
 
 import dtcore
 from dtcore.read.bundled import BUNDLED
@@ -53,7 +53,7 @@ def test_titanic():
 
 
 def test_fill_uses_the_mean_age():
-    schema = dtcore.grow("titanic", missing="fill", max_depth=1).schema
+    schema = state(dtcore.grow("titanic", missing="fill", max_depth=1)).schema
     fills = {schema.fields[c].name: schema.fields[c].show(v) for c, v in schema.fills.items()}
     assert (fills["Age"][:6], fills["Embarked"]) == ("29.699", "S")
 
@@ -72,7 +72,7 @@ def test_watermelon():
     model = dtcore.grow("watermelon", algorithm="id3")
     assert model.leaves == 9
     (empty,) = [leaf for leaf in leaves(model) if leaf.stop is Stop.EMPTY]
-    assert model.schema.target.describe(empty.basis) == "是"
+    assert state(model).schema.target.describe(empty.basis) == "是"
 
 
 def test_gain_falls_for_the_identifier_and_gain_ratio_does_not():
@@ -94,7 +94,7 @@ def test_watermelon_with_numbers_and_with_gaps():
 def test_the_unknown_are_a_branch_in_the_split_information():
     texture = by_column("watermelon-missing", algorithm="c45").loc["纹理"]
     assert texture.split_info == approx(dtcore.entropy([7, 5, 3, 2]))
-    root = dtcore.grow("watermelon-missing", algorithm="id3", max_depth=1).root
+    root = state(dtcore.grow("watermelon-missing", algorithm="id3", max_depth=1)).root
     assert sorted(c.rows for c in root.children) == approx([n + 2 * n / 15 for n in (3, 5, 7)])
 
 

@@ -20,7 +20,7 @@ from sklearn.model_selection import GridSearchCV, train_test_split
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from support import bundled, random_table, titles
+from support import bundled, random_table, state, titles
 
 import dtcore
 from dtcore.explain.reasons import comparison
@@ -52,8 +52,8 @@ def hard_rows(model, X, rows=3000):
     for name, cells in X.items():
         cuts = [
             cut
-            for _, node, _ in model.root.walk()
-            if node.split and model.schema.fields[node.split.column].name == name
+            for _, node, _ in state(model).root.walk()
+            if node.split and state(model).schema.fields[node.split.column].name == name
             for cut in node.split.cuts
         ]
         if cells.dtype.kind in "if":
@@ -285,7 +285,7 @@ def test_a_search_with_its_test_rows():
     grid = {"decisiontreeclassifier__max_depth": [1, 3]}
     search = GridSearchCV(make_pipeline(columns, tree()), grid, cv=3).fit(X, y)
     model = dtcore.from_sklearn(search, X, y, holdout=(X_test, y_test))
-    scores = model.scores()
+    scores = state(model).scores()
     assert (model.depth, scores["training"].rows, scores["holdout"].rows) == (3, 668, 223)
     assert scores["holdout"].figures["accuracy"] == approx(search.score(X_test, y_test))
     with pytest.raises(dtcore.DtreeError, match=r"\(X_test, y_test\)"):
@@ -320,7 +320,7 @@ def test_one_tree_of_a_forest(forest):
     if getattr(forest, "class_weight", None):  # its sample would not have the real rates
         drawn = 200
     assert str(model).startswith(f"all rows: {drawn} rows")
-    assert len(model.data.holdout) == 200 - drawn
+    assert len(state(model).data.holdout) == 200 - drawn
 
 
 @pytest.mark.skipif(
@@ -361,9 +361,9 @@ def test_refusals_name_the_way_out(fitted, given, words):
 def test_an_imported_split_does_not_tie_with_itself():
     X, y = pd.DataFrame({"x": [0.3, 1.9, 3.0, 7.7], "z": [0.5, 1.5, 0.5, 1.5]}), [0, 0, 1, 1]
     model = dtcore.from_sklearn(make_pipeline(StandardScaler(), tree()).fit(X, y), X, y)
-    ranking = ranking_at(model, ())
-    assert model.root.split.cuts != ranking.ranked[0].candidate.split.cuts
-    assert comparison(ranking, ranking.measure(model.root.split)) == "the best; z has 0.0000"
+    ranking = ranking_at(state(model), ())
+    assert state(model).root.split.cuts != ranking.ranked[0].candidate.split.cuts
+    assert comparison(ranking, ranking.measure(state(model).root.split)) == "the best; z has 0.0000"
 
 
 @pytest.mark.parametrize("kind", ["float32", "Float32", "float32[pyarrow]"])
@@ -375,7 +375,7 @@ def test_columns_of_short_floats_are_predicted_as_by_scikit_learn(kind):
     for steps in ([], [StandardScaler()]):
         fitted = make_pipeline(*steps, DecisionTreeClassifier(random_state=0)).fit(X, y)
         model = dtcore.from_sklearn(fitted, X, y)
-        assert model.schema.imported is None
+        assert state(model).schema.imported is None
         model.save("tree.json")
         for own in (model, dtcore.load("tree.json")):
             assert own.predict(every).tolist() == fitted.predict(every).tolist()
@@ -393,4 +393,4 @@ def test_many_categories_are_predicted_as_by_scikit_learn(encoder, pattern):
     for own in (model, dtcore.load("tree.json")):
         assert own.predict_proba(X).to_numpy() == approx(fitted.predict_proba(X))
     # scikit-learn charges nothing for them, so the candidates that explain its choice do not.
-    assert model.schema.options.category_charge == "off"
+    assert state(model).schema.options.category_charge == "off"

@@ -13,9 +13,10 @@ import pytest
 from pytest import approx
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
-from support import bundled
+from support import bundled, state
 
 import dtcore
+from dtcore.model import Model
 from dtcore.session import operations
 from dtcore.session.opening import resume
 
@@ -51,8 +52,8 @@ def reopened(model):
 
 def test_baselines_rates_and_tests_count_the_real_rows(pair):
     for model in (pair[1], reopened(pair[1])):
-        assert model.schema.positive == 1
-        figures = model.scores()["training"].figures
+        assert state(model).schema.positive == 1
+        figures = state(model).scores()["training"].figures
         assert (figures["accuracy"], figures["baseline"]) == approx((0.812, 0.972))
         segments = model.segments()
         assert segments.rows.tolist() == [200, 800]
@@ -98,8 +99,8 @@ def test_a_cut_off_and_costs_go_by_the_real_rates(pair):
 def test_a_holdout_of_the_same_rows_agrees():
     fitted = DecisionTreeClassifier(class_weight="balanced").fit(X, Y)
     model = dtcore.from_sklearn(fitted, X, Y, holdout=(X, Y))
-    assert not model.segment_table().disagrees.any()
-    assert model.scores()["holdout"].figures["baseline"] == approx(0.972)
+    assert not state(model).segment_table().disagrees.any()
+    assert state(model).scores()["holdout"].figures["baseline"] == approx(0.972)
 
 
 def test_a_balanced_import_finds_its_rows_again_and_stays_balanced_when_it_is_grown():
@@ -107,7 +108,7 @@ def test_a_balanced_import_finds_its_rows_again_and_stays_balanced_when_it_is_gr
     dtcore.from_sklearn(fitted, X, Y).save("tree.json")
     ROWS.to_csv("rows.csv", index=False)
     model = resume("tree.json", "rows.csv").model
-    assert model.predict_proba(BOTH).to_numpy() == approx(fitted.predict_proba(BOTH))
+    assert Model(model).predict_proba(BOTH).to_numpy() == approx(fitted.predict_proba(BOTH))
     grown = operations.grow(model, ()).model
     assert grown.predict(BOTH).astype(int).tolist() == [0, 1]
     assert grown.scores()["training"].figures["baseline"] == approx(0.972)
@@ -120,14 +121,14 @@ def test_a_cut_keeps_the_fitted_probabilities_of_nodes_that_no_given_row_reaches
     fitted = DecisionTreeClassifier(class_weight=class_weight, random_state=0)
     fitted.fit(features[10:], species[10:])
     model = dtcore.from_sklearn(fitted, features[:60], species[:60])
-    assert model.root.rows == 60
+    assert state(model).root.rows == 60
     assert model.predict_proba(features).to_numpy() == approx(fitted.predict_proba(features))
     expected = fitted.predict_proba(features)
     right = fitted.tree_.children_right[0]
     expected[fitted.decision_path(features).toarray()[:, right] == 1] = fitted.tree_.value[right]
-    cut = reopened(operations.cut(model, (1,)).model)
+    cut = reopened(operations.cut(state(model), (1,)).model)
     assert cut.predict_proba(features).to_numpy() == approx(expected)
-    stump = reopened(operations.cut(model, ()).model)
+    stump = reopened(operations.cut(state(model), ()).model)
     assert stump.predict_proba(features[:1]).to_numpy() == approx(fitted.tree_.value[0])
 
 
@@ -135,5 +136,5 @@ def test_row_weights_still_count_beside_balanced_classes():
     weights = np.where(X.x == 1, 2, 1)
     fitted = DecisionTreeClassifier(class_weight="balanced").fit(X, Y, weights)
     model = dtcore.from_sklearn(fitted, X, Y, weights)
-    assert not model.schema.other_rows
-    assert model.scores()["training"].figures["baseline"] == approx(1 - 48 / 1200)
+    assert not state(model).schema.other_rows
+    assert state(model).scores()["training"].figures["baseline"] == approx(1 - 48 / 1200)

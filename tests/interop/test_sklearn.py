@@ -10,7 +10,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from support import bundled, case, random_table
+from support import bundled, case, random_table, state
 
 import dtcore
 from dtcore.estimators import DecisionTreeClassifier, DecisionTreeRegressor
@@ -68,7 +68,9 @@ def test_an_import_predicts_exactly_as_its_source(estimator, gaps):
     cuts = np.array([c for c in fitted.tree_.threshold if np.isfinite(c)])
     for given in (weights, None):
         model = dtcore.from_sklearn(fitted, X, frame.y, given)
-        own = [cut for _, node, _ in model.root.walk() if node.split for cut in node.split.cuts]
+        own = [
+            cut for _, node, _ in state(model).root.walk() if node.split for cut in node.split.cuts
+        ]
         edges = np.concatenate([cuts, own, np.nextafter(own, np.inf), [np.nan] * 20])
         new = pd.concat(
             [X, pd.DataFrame(np.random.default_rng(1).choice(edges, (4000, 3)), columns=X.columns)]

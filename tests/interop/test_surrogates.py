@@ -13,7 +13,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
-from support import bundled, titles
+from support import bundled, state, titles
 
 import dtcore
 
@@ -28,8 +28,8 @@ def test_the_agreement_is_counted_on_rows_that_the_tree_has_not_seen():
     X, y = frame.select_dtypes("str").drop(columns="class"), frame["class"]
     forest = make_pipeline(OneHotEncoder(), RandomForestClassifier(20, max_depth=6)).fit(X, y)
     model = dtcore.approximate(forest, X)
-    held = X.iloc[model.data.holdout]
-    assert (model.leaves, len(held), model.root.rows) == (8, 300, 700)
+    held = X.iloc[state(model).data.holdout]
+    assert (model.leaves, len(held), state(model).root.rows) == (8, 300, 700)
     assert model.agreement == approx((model.predict(held) == forest.predict(held)).mean())
     assert f"RandomForestClassifier on {model.agreement:.1%} of 300 held-out rows" in str(model)
     assert all("held-out rows" in shown for shown in (repr(model), model._repr_html_()))
@@ -57,7 +57,7 @@ def test_a_column_that_the_model_ignores_explains_nothing(others):
 def test_a_regressor_is_imitated_by_a_regression_even_if_its_numbers_are_whole():
     X = np.arange(200).reshape(-1, 1) % 4
     model = dtcore.approximate(LinearRegression().fit(X, X[:, 0]), X, max_leaves=2)
-    held = X[model.data.holdout]
+    held = X[state(model).data.holdout]
     assert titles(model) == ["x0 ≤ 1.5"]
     assert model.agreement == approx(r2_score(held, model.predict(held)))
 
@@ -128,11 +128,11 @@ def test_a_notebook_shows_the_diagram_and_the_formatted_solution():
 def test_a_pickle_and_a_copy_keep_the_agreement(task):
     X = np.arange(200).reshape(-1, 1) % 4
     model = dtcore.approximate(Rule(lambda rows: rows[:, 0]), X, max_leaves=2, task=task)
-    held = X[model.data.holdout]
+    held = X[state(model).data.holdout]
     measure = accuracy_score if task == "classification" else r2_score
     expected = measure(held[:, 0], model.predict(held))
     pickled = pickle.loads(pickle.dumps(model))
     for again in (pickled, pickle.loads(pickle.dumps(pickled)), copy.deepcopy(model)):
-        assert again.dataset is None
+        assert state(again).dataset is None
         assert (again.agreement, str(again)) == (approx(expected), str(model))
     assert pickled.relabel(name={1: "low"}).agreement == approx(expected)

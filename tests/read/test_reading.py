@@ -15,7 +15,7 @@ import pandas as pd
 import pyarrow
 import pytest
 import xlwt
-from support import bundled, titles
+from support import bundled, state, titles
 
 import dtcore
 
@@ -158,7 +158,7 @@ def test_a_missing_word_is_a_category_unless_the_numbers_use_it(columns):
 def test_a_long_run_of_codes_in_a_text_column_stays_text():
     Path("data.csv").write_text("code,y\nA1,p\n" + "007,q\n7,p\n" * 300_000)
     model = dtcore.grow("data.csv")
-    assert model.schema.fields[0].categories == ("007", "7", "A1")
+    assert state(model).schema.fields[0].categories == ("007", "7", "A1")
 
 
 def test_a_file_named_json_is_never_read_as_text(dtree):

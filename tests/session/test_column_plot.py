@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from pandas_dataset import PandasDataset
 from pytest import approx
-from support import bundled, random_table
+from support import bundled, random_table, state
 
 import dtcore
 from dtcore.fit.candidates import rank_splits
@@ -15,7 +15,7 @@ from dtcore.session.column_plot import category_bars, column_bars, column_plot
 def column_of(frame, name, in_memory=True, **options):
     """The model, the root's rows and a column's candidates there."""
     model = dtcore.grow(frame, **{"target": "y", "max_depth": 0, **options})
-    dataset = model.data if in_memory else PandasDataset(model.data)
+    dataset = state(model).data if in_memory else PandasDataset(state(model).data)
     ranking = rank_splits(dataset.batch([[]]), 0)
     return model, ranking.batch, ranking.choices(ranking.of(list(frame).index(name)))
 
@@ -63,7 +63,7 @@ def test_no_point_is_on_the_wrong_side(seed):
     frame = random_table(seed, classes=0, gaps=0.1, rows=300).dropna(subset="y")
     for name in "abc":
         model, batch, thresholds = column_of(frame, name)
-        plot = column_plot(model, batch, thresholds, 30 + 20 * seed)
+        plot = column_plot(state(model), batch, thresholds, 30 + 20 * seed)
         for index in range(0, thresholds.count - 1, 7):
             cuts = thresholds[index].split.cuts
             divided = plot.bars.divided(cuts)
@@ -108,8 +108,8 @@ def test_far_values_get_a_bar_of_their_own():
 def test_small_categories_are_pooled_by_branch():
     frame = bundled("credit")
     model, _, groupings = column_of(frame, "purpose", target="class")
-    split, field = groupings[0].split, model.schema.fields[groupings.column]
-    bars = category_bars(model.schema.target, groupings, split, 0, 5)
+    split, field = groupings[0].split, state(model).schema.fields[groupings.column]
+    bars = category_bars(state(model).schema.target, groupings, split, 0, 5)
     rates = [bar.stats[1] / bar.stats[0] for bar in bars]
     assert rates == sorted(rates, reverse=True)
     large = [field.show(bar.codes[0]) for bar in bars if len(bar.codes) == 1]

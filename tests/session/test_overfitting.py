@@ -6,6 +6,7 @@ import pytest
 from pytest import approx
 from sklearn.metrics import roc_auc_score
 from sklearn.tree import DecisionTreeClassifier
+from support import state
 
 import dtcore
 from dtcore.session.overfitting import size_curves
@@ -39,7 +40,7 @@ def test_the_auc_of_each_pruned_tree(monkeypatch, most, is_imported):
     else:
         frame = X.assign(y=y, late=np.arange(4000) // 3000)
         model = dtcore.grow(frame, "y", min_samples_leaf=200, holdout_where="late = 1")
-    curves = size_curves(model, "auc")
+    curves = size_curves(state(model), "auc")
     assert curves.leaves[0] == max(trees) and curves.leaves[-1] == 1
     assert 3 < len(curves.leaves) <= most
     for part, rows in (("training", slice(3000)), ("holdout", slice(3000, None))):
@@ -50,6 +51,6 @@ def test_the_auc_of_each_pruned_tree(monkeypatch, most, is_imported):
 def test_the_cost_per_row_of_each_pruned_tree():
     X, y = rare_event()
     trees = peers(X, y, min_samples_leaf=200, class_weight={0: 1, 1: 15.5})
-    curves = size_curves(dtcore.grow(X, y, min_samples_leaf=200, cost={1: 15.5}), "cost")
+    curves = size_curves(state(dtcore.grow(X, y, min_samples_leaf=200, cost={1: 15.5})), "cost")
     wrong = [trees[leaves].predict(X) != y for leaves in curves.leaves]
     assert curves.scores["training"] == approx([(np.where(y, 15.5, 1) * x).mean() for x in wrong])

@@ -16,7 +16,7 @@ from engines import (
     postgres,
 )
 from pytest import approx
-from support import ROOT, bundled, file, random_table
+from support import ROOT, bundled, file, random_table, state
 
 import dtcore
 from dtcore import DataWarning, DtreeError
@@ -106,7 +106,7 @@ def test_nan_is_the_word_that_pandas_made_it_from(word, missing):
     frame = pd.read_csv("old.csv")
     assert frame.alley.isna().sum() == 2
     assert check(model, frame) == model.predict("old.csv").tolist() == [*"abbb"] * 2
-    assert said(model, "alley,z\n,1\n") == ["a"] and ask(model, {0: ""}).predicted == 0
+    assert said(model, "alley,z\n,1\n") == ["a"] and ask(state(model), {0: ""}).predicted == 0
     assert check(model, pd.DataFrame({"alley": ["cobbles"]})) == ["b"]
 
 
@@ -219,7 +219,7 @@ def test_predicting_keeps_a_last_row_that_only_resembles_a_summary():
 def test_durations_are_seconds():
     frame = pd.DataFrame({"wait": pd.to_timedelta([1, 2, 60, 61], "min"), "y": [*"aabb"]})
     model = dtcore.grow(frame)
-    assert model.root.split.cuts == (31 * 60,)
+    assert state(model).root.split.cuts == (31 * 60,)
     assert model.predict(frame).tolist() == by_python(model, frame) == [*"aabb"]
     with pytest.raises(DtreeError, match="durations"):
         model.export("sql")
@@ -312,7 +312,7 @@ def test_names_that_postgresql_folded_or_kept(dtree):
 def test_new_rows_of_floats_are_not_copied():
     frame = pd.DataFrame({"x": [1.5, 2.5, np.nan, 8.5, 9.5], "y": [*"aaabb"]})
     model = dtcore.grow(frame)
-    rows = model.reader.conform(model.reader.read(frame, Options())[1], Options())
+    rows = state(model).reader.conform(state(model).reader.read(frame, Options())[1], Options())
     assert np.shares_memory(rows.values[0], frame["x"].to_numpy())
     assert rows.notes == ("x: 1 missing value.",)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from support import bundled, file, random_table, shape, titles
+from support import bundled, file, random_table, shape, state, titles
 
 import dtcore
 from dtcore import DataWarning, DtreeError
@@ -41,8 +41,8 @@ def test_a_filter_grows_what_the_filtered_file_grows(dtree, algorithm):
     assert filtered.json == beforehand.json
     one, two = dtcore.load("one.json"), dtcore.load("two.json")
     assert (one.classes, str(one)) == (("Adelie", "Chinstrap"), str(two))
-    assert one.schema.fields == two.schema.fields
-    assert one.schema.fingerprint == two.schema.fingerprint
+    assert state(one).schema.fields == state(two).schema.fields
+    assert state(one).schema.fingerprint == state(two).schema.fingerprint
     assert (
         f"Left out {344 - len(frame)} rows that do not meet species != Gentoo and" in filtered.err
     )
@@ -101,7 +101,7 @@ def test_another_selection_starts_from_the_whole_table():
 def test_other_rows_of_the_same_number_do_not_pass_for_the_old_holdout():
     frame = pd.DataFrame({"x": range(100, 0, -1), "z": np.arange(100) % 7, "y": [*"ab"] * 50})
     model = dtcore.grow(frame, "y", features="z", where="x > 10", holdout_where="z = 0")
-    change = configure(model, model.data.options.changed({"where": "x <= 90"}))
+    change = configure(state(model), state(model).data.options.changed({"where": "x <= 90"}))
     assert "grown again" in change.message
 
 
@@ -111,7 +111,7 @@ def test_a_saved_tree_finds_its_rows_again(options):
     model.save("tree.json")
     resumed = resume("tree.json")
     assert resumed.message == "Opened the tree with its data."
-    assert resumed.model.data.holdout.tolist() == model.data.holdout.tolist()
+    assert resumed.model.data.holdout.tolist() == state(model).data.holdout.tolist()
     assert len(resumed.model.predict("titanic")) == 891
 
 
@@ -178,8 +178,8 @@ def test_bad_frequencies_and_filters_are_refused(dtree, count, options, said):
 
 def test_splits_outlive_a_filter_that_takes_a_class_and_a_category_away():
     model = dtcore.grow("penguins", features="island", max_depth=2)
-    options = model.data.options.changed({"where": "island != Biscoe"})
-    filtered = configure(model, options).model
+    options = state(model).data.options.changed({"where": "island != Biscoe"})
+    filtered = configure(state(model), options).model
     assert (filtered.classes, filtered.root.rows) == (("Adelie", "Chinstrap"), 176)
-    again = configure(filtered, model.data.options).model
+    again = configure(filtered, state(model).data.options).model
     assert (titles(again), shape(again)) == (titles(model), shape(model))

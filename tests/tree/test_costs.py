@@ -6,10 +6,11 @@ import pytest
 from pytest import approx
 from sklearn.metrics import precision_score, recall_score, roc_auc_score
 from sklearn.tree import DecisionTreeClassifier
-from support import bundled, random_table, shape, titles
+from support import bundled, random_table, shape, state, titles
 
 import dtcore
 from dtcore.analysis.scores import scores_of_leaves
+from dtcore.model import Model
 from dtcore.session.by_hand import quick_scores, slide_cutoff
 from dtcore.session.opening import configure
 from dtcore.session.operations import ranking_at
@@ -33,7 +34,7 @@ def test_credit_grows_as_rpart_does_under_its_loss_matrix(cost):
     assert leaves["rows"].tolist() == [76, 86, 381, 457]
     assert leaves["rate"].tolist() == approx([0.289474, 0.220930, 0.099738, 0.483589], abs=1e-6)
     assert leaves["prediction"].tolist() == ["bad", "bad", "good", "bad"]
-    score = model.scores()["training"]
+    score = state(model).scores()["training"]
     assert score.confusion.tolist() == [[262, 38], [357, 343]]
     assert score.figures["cost"] == 547
     assert "duration ≤ 11.5" in titles(model)
@@ -50,7 +51,8 @@ def test_the_unit_of_cost_changes_no_tree(algorithm):
     )
     assert shape(one) == shape(other)
     assert (
-        other.scores()["training"].figures["cost"] == 250 * one.scores()["training"].figures["cost"]
+        state(other).scores()["training"].figures["cost"]
+        == 250 * state(one).scores()["training"].figures["cost"]
     )
 
 
@@ -75,7 +77,7 @@ def test_a_prediction_has_the_least_expected_cost(options):
     chosen = np.array([int(label[1]) for label in said])
     assert expected[np.arange(300), chosen] == approx(expected.min(axis=1))
     total = sum(as_array(MATRIX)[int(y[1]), at] for y, at in zip(frame.y, chosen, strict=True))
-    assert model.scores()["training"].figures["cost"] == approx(total)
+    assert state(model).scores()["training"].figures["cost"] == approx(total)
 
 
 def test_relabelling_keeps_the_splits_and_the_rates_and_costs_least():
@@ -83,7 +85,7 @@ def test_relabelling_keeps_the_splits_and_the_rates_and_costs_least():
     model = plain.relabel(cost={"bad": 5})
     by_leaf = pd.crosstab(plain.apply(frame), frame["class"])
     assert (
-        model.scores()["training"].figures["cost"]
+        state(model).scores()["training"].figures["cost"]
         == np.minimum(5 * by_leaf.bad, by_leaf.good).sum()
     )
     assert titles(model) == titles(plain)
@@ -105,15 +107,15 @@ def test_the_cutoff_slides_past_one_rate_at_a_time():
     frame, model = bundled("credit"), dtcore.grow("credit", max_leaves=6).relabel(cutoff=0)
     rates, is_bad = model.predict_proba(frame)["bad"], frame["class"] == "bad"
     for rate in sorted(rates.unique())[1:]:
-        change = slide_cutoff(model, 1)
+        change = slide_cutoff(state(model), 1)
         model, said = change.model, rates >= rate
         assert list(model.predict(frame) == "bad") == list(said)
         precision, recall = precision_score(is_bad, said), recall_score(is_bad, said)
         assert f"precision {precision:.1%}, recall {recall:.1%}" in change.message
-    model = slide_cutoff(model, 1).model
+    model = slide_cutoff(state(model), 1).model
     assert set(model.predict(frame)) == {"good"}
     with pytest.raises(dtcore.DtreeError, match="No leaf predicts bad"):
-        slide_cutoff(model, 1)
+        slide_cutoff(state(model), 1)
 
 
 def test_the_positive_class_is_the_rarer_of_two():
@@ -132,7 +134,7 @@ def test_a_class_may_hold_the_signs_that_a_cost_is_written_with():
     frame = pd.DataFrame({"x": [1, 2, 3] * 2, "y": ["<=50K", "a:b", "a"] * 2})
     model = dtcore.grow(frame, "y", cost=["<=50K=2", "a:b=3", "a:b:<=50K=7"])
     assert model.classes == ("<=50K", "a", "a:b")
-    assert model.schema.target.costs == ((0, 2, 2), (1, 0, 1), (7, 3, 0))
+    assert state(model).schema.target.costs == ((0, 2, 2), (1, 0, 1), (7, 3, 0))
 
 
 @pytest.mark.parametrize(
@@ -160,8 +162,12 @@ def test_bad_input_is_named(table, options, said):
 def test_cross_validation_goes_by_cost():
     frame = random_table(5, rows=120, categories=False)
     model = dtcore.grow(frame, "y", cost="k1=3", prune="cost-complexity", max_depth=3)
-    plan, rows, fold = model.pruning, by_value(model.data.table, np.arange(120)), np.zeros(120)
-    fold[rows] = folds(model.data.y[rows], 10, 0, True)
+    plan, rows, fold = (
+        state(model).pruning,
+        by_value(state(model).data.table, np.arange(120)),
+        np.zeros(120),
+    )
+    fold[rows] = folds(state(model).data.y[rows], 10, 0, True)
     alphas = np.array([plan.alpha(step) for step in range(1, plan.steps + 1)])
     lost = np.zeros((plan.steps, 120))
     for step, alpha in enumerate([*np.sqrt(alphas[:-1] * alphas[1:]), 1]):
@@ -184,7 +190,7 @@ def test_reduced_error_pruning_lowers_the_holdouts_cost():
         own = good if node.stats[1] >= node.stats[2] else 5 * bad
         return min(own, sum(map(least, node.children))) if node.children else own
 
-    assert pruned.scores()["holdout"].figures["cost"] == least(whole.root)
+    assert state(pruned).scores()["holdout"].figures["cost"] == least(state(whole).root)
 
 
 @pytest.mark.parametrize("classes", [0, 2, 3])
@@ -192,11 +198,11 @@ def test_the_leaves_alone_give_the_rows_scores(classes):
     frame = random_table(2, classes, rows=200).assign(w=np.arange(200) % 3 + 0.5)
     costs = {"cost": "k1=3"} if classes else {}
     model = dtcore.grow(frame, "y", holdout=0.3, max_depth=3, weight="w", **costs)
-    for name, score in scores_of_leaves(model.schema, model.root).items():
-        theirs = model.scores()[name].figures
+    for name, score in scores_of_leaves(state(model).schema, state(model).root).items():
+        theirs = state(model).scores()[name].figures
         assert score.figures == approx({key: x for key, x in theirs.items() if key != "mae"})
     if classes == 2:
-        held = frame.iloc[model.data.holdout]
+        held = frame.iloc[state(model).data.holdout]
         area = roc_auc_score(held.y, model.predict_proba(held)["k1"], sample_weight=held.w)
         assert theirs["auc"] == approx(area)
 
@@ -206,12 +212,14 @@ def test_a_cutoff_stays_with_its_class_when_the_other_becomes_the_rarer():
         dtcore.grow("titanic", max_depth=2, cutoff=0.2),
         dtcore.grow("titanic", max_depth=2).relabel(cutoff=0.2),
     ):
-        women = configure(model, model.data.options.changed({"where": "Sex = female"})).model
-        table = women.segments().dropna(subset="rate")
+        women = configure(
+            state(model), state(model).data.options.changed({"where": "Sex = female"})
+        ).model
+        table = Model(women).segments().dropna(subset="rate")
         assert set(table["class"]) == {1}
         assert table["prediction"].tolist() == (table["rate"] >= 0.2).tolist()
     model = dtcore.grow("titanic", max_depth=2)
-    change = configure(model, model.data.options.changed({"where": "Sex = female"}))
+    change = configure(state(model), state(model).data.options.changed({"where": "Sex = female"}))
     assert "The positive class is now 0" in change.message
 
 
@@ -228,7 +236,11 @@ def test_the_cutoff_slides_past_leaves_with_no_rows():
     frame, model = bundled("credit"), dtcore.grow("credit", algorithm="j48")
     fewer, same, more = (
         (one.predict(frame) == "bad").sum()
-        for one in (slide_cutoff(model, 1).model, model, slide_cutoff(model, -1).model)
+        for one in (
+            slide_cutoff(state(model), 1).model,
+            model,
+            slide_cutoff(state(model), -1).model,
+        )
     )
     assert fewer < same < more
 
@@ -237,12 +249,16 @@ def test_the_cutoff_slides_past_leaves_with_no_rows():
 def test_missing_values_go_by_the_rows_own_weights(steering):
     frame = bundled("titanic")
     model = dtcore.grow("titanic", algorithm="c45", features="Age", max_depth=1, **steering)
-    young = (frame.Age.dropna() <= model.root.split.threshold).mean()
-    again = configure(model, model.data.options.changed({"seed": 1})).model
-    for split in (model.root.split, again.root.split, ranking_at(model, ()).choice.candidate.split):
+    young = (frame.Age.dropna() <= state(model).root.split.threshold).mean()
+    again = configure(state(model), state(model).data.options.changed({"seed": 1})).model
+    for split in (
+        state(model).root.split,
+        again.root.split,
+        ranking_at(state(model), ()).choice.candidate.split,
+    ):
         assert split.missing == approx((young, 1 - young))
     # The men are the more, though the women weigh more.
-    assert dtcore.grow("titanic", features="Sex", cost={1: 10}).root.split.missing == (0, 1)
+    assert state(dtcore.grow("titanic", features="Sex", cost={1: 10})).root.split.missing == (0, 1)
 
 
 def test_relabelling_an_imported_tree_does_not_refit_it():
@@ -256,4 +272,4 @@ def test_relabelling_an_imported_tree_does_not_refit_it():
 def test_a_new_category_in_the_holdout_is_scored_as_it_is_predicted():
     frame = pd.DataFrame({"c": [*"aaaabb", "z"], "y": [*"nnnnyy", "n"], "t": [0] * 6 + [1]})
     model = dtcore.grow(frame, "y", algorithm="c45", features="c", holdout_where="t = 1")
-    assert quick_scores(model)["holdout"].figures["accuracy"] == 1  # 2/3 of the row says n
+    assert quick_scores(state(model))["holdout"].figures["accuracy"] == 1  # 2/3 of the row says n

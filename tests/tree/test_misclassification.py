@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
-from support import bundled, random_table, titles
+from support import bundled, random_table, state, titles
 
 import dtcore
 from dtcore.estimators import DecisionTreeClassifier
@@ -64,7 +64,7 @@ def test_it_is_pruned_saved_and_exported(prune):
     model = dtcore.grow("penguins", criterion="misclassification", holdout=0.3, prune=prune)
     model.save("tree.json")
     loaded = dtcore.load("tree.json")
-    assert loaded.schema.title == "CART, misclassification"
+    assert state(loaded).schema.title == "CART, misclassification"
     assert loaded.export("sql") == model.export("sql")
     assert (loaded.predict("penguins") == bundled("penguins").species).mean() > 0.9
 

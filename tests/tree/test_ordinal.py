@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from support import bundled
+from support import bundled, state
 
 import dtcore
 from dtcore.api import dataset_of
 from dtcore.explain.labels import edge_test, fitted_condition
 from dtcore.loading import load_table
+from dtcore.model import Model
 from dtcore.options import Options
 from dtcore.session.opening import configure, resume
 from dtcore.table.categories import likely_order
@@ -51,7 +52,9 @@ def test_several_columns_take_one_order_and_may_lack_levels():
 
 
 def test_a_dict_gives_the_order_and_levels_may_hold_signs():
-    field = dtcore.grow("credit", ordinal={"savings_status": SAVINGS}, max_depth=0).schema.fields[5]
+    field = state(
+        dtcore.grow("credit", ordinal={"savings_status": SAVINGS}, max_depth=0)
+    ).schema.fields[5]
     assert (field.name, field.categories, field.ordered) == ("savings_status", SAVINGS, True)
 
 
@@ -172,7 +175,7 @@ def test_a_saved_tree_keeps_its_order_and_holdout_on_a_plain_file_of_its_rows(by
         assert resumed.message == "Opened the tree with its data."
         field = resumed.model.schema.fields[0]
         assert (field.categories, field.ordered) == (GRADES, True)
-        assert str(resumed.model) == str(model)
+        assert str(Model(resumed.model)) == str(model)
 
 
 def test_a_tree_saved_before_there_were_orders_finds_its_categorical_unchanged():
@@ -201,8 +204,8 @@ def test_the_order_to_start_from():
 def test_a_level_that_a_new_order_drops_is_not_put_at_its_top():
     frame = graded()
     model = dtcore.grow(frame, "y", ordinal={"q": GRADES}, features="q", algorithm="id3")
-    options = model.data.options.changed({"ordinal": {"q": GRADES[1:]}})
-    moved = configure(model, options, load_table(frame, options)).model
+    options = state(model).data.options.changed({"ordinal": {"q": GRADES[1:]}})
+    moved = configure(state(model), options, load_table(frame, options)).model
     assert moved.schema.fields[0].categories == GRADES[1:]
     assert moved.predict(frame).tolist() == model.predict(frame).tolist()
     moved.save("tree.json")
