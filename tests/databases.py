@@ -108,7 +108,7 @@ class Store(ExitStack):
 
 def queries(model):
     """How many queries have read the rows of a model's table so far."""
-    return state(model).data.table.remote.survey.table.engine.queries
+    return state(model).data.table.summary.table.engine.queries
 
 
 SLEEPING = "SELECT 1 AS a WHERE pg_sleep(1000) IS NULL"

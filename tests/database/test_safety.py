@@ -179,7 +179,7 @@ def test_a_dropped_connection_is_one_message_and_the_next_query_connects_again(s
 @pytest.mark.parametrize("store", ["spark"], indirect=True)
 def test_a_session_that_the_server_closed_is_one_message_and_the_next_query_opens_another(store):
     model = dtcore.grow(SPARK, table=store.put(bundled("tennis")), max_depth=0, in_database=True)
-    model.data.remote.survey.table.engine._connection.client.release_session()
+    model.data.table.summary.table.engine._connection.client.release_session()
     with pytest.raises(DtreeError, match=r"^Spark failed: [^\n]*$"):
         operations.ranking_at(state(model), ())
     assert operations.ranking_at(state(model), ()).ranked

@@ -81,7 +81,7 @@ def check(store, seed, task, options):
     if store.engine == "sqlite":  # it has no such type
         frame["member"] = frame.member.astype(int)
     counted = dtcore.grow(store.source, table=store.put(frame), in_database=True, **options)
-    assert state(counted).data.table.remote and counted.leaves > 1
+    assert state(counted).data.table.is_remote and counted.leaves > 1
     assert_same(counted, dtcore.grow(frame, **options))
 
 
@@ -104,7 +104,7 @@ def test_a_table_that_fits_is_fetched_and_has_every_feature(store):
     frame = mixed_table(1, "two").drop(columns="member")
     options = {"target": "y", "holdout": 0.3, "prune": "cost-complexity"}
     fetched = dtcore.grow(store.source, table=store.put(frame), **options)
-    assert state(fetched).data.table.remote is None
+    assert not state(fetched).data.table.is_remote
     assert_same(fetched, dtcore.grow(frame, **options))
 
 

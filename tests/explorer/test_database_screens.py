@@ -169,7 +169,7 @@ async def test_escape_cancels_a_query_in_the_engine(store, monkeypatch):
     store.put(prices())
     async with explore(store.source, target="sold", in_database=True) as user:
         engine, started = (
-            state(user.app.model).data.table.remote.survey.table.engine,
+            state(user.app.model).data.table.summary.table.engine,
             threading.Event(),
         )
         pieces = engine._pieces

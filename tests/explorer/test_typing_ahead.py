@@ -10,7 +10,7 @@ from driver import SMALL, explore
 from support import bundled, random_table, state, titles
 
 import dtcore
-from dtcore.database.prepare import prepare
+from dtcore.loading import prepare
 from dtcore.model import Model
 from dtcore.session.opening import evaluated
 
