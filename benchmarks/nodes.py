@@ -52,7 +52,7 @@ def resampling(rows):
         ("breast cancer, 569 × 30", cancer),
         (f"{rows // 10:,} × 20", table(rows // 10)),
     ):
-        found = ranking_at(dtcore.grow(frame, max_depth=0), ())
+        found = ranking_at(state_of(dtcore.grow(frame, max_depth=0)), ())
         ours, _ = timed(partial(resample_splits, found, 200), 2)
         peer, _ = timed(stump(frame), 5)
         row(name, f"{ours:.2f} s", f"{ours / (200 * peer):.0%}")

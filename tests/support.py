@@ -27,6 +27,11 @@ def state(model):
     return state_of(model) if isinstance(model, Model) else model
 
 
+def public(model):
+    """The `Model` of a state, for its documented methods."""
+    return model if isinstance(model, Model) else Model(model)
+
+
 def titles(model):
     """The splits in reading order."""
     fields = state(model).schema.fields

@@ -7,11 +7,10 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from pytest import approx
-from support import ROOT, bundled, file, random_table, state, titles
+from support import ROOT, bundled, file, public, random_table, state, titles
 
 import dtcore
 from dtcore import progress
-from dtcore.model import Model
 from dtcore.session import opening
 
 VERSION_1 = ROOT / "tests" / "fixtures" / "version-1.json"
@@ -34,7 +33,7 @@ def test_a_file_of_each_version_opens_whole(saved):
     assert men.holdout_stats[0] == (held.Sex == "male").sum()
     boys = train[(train.Sex == "male") & (train.Age <= 6)]
     new = pd.DataFrame({"Sex": ["male"], "Age": [3], "Pclass": [1]})
-    assert Model(model).predict_proba(new)[1][0] == approx(boys.Survived.mean())
+    assert public(model).predict_proba(new)[1][0] == approx(boys.Survived.mean())
 
 
 def test_version_4_keeps_an_imported_pipelines_thresholds():
@@ -215,7 +214,7 @@ def test_a_version_1_holdout_that_was_maybe_seen_is_not_scored():
     saved = json.loads(version_1("holdout").read_text()) | {"holdout_seen": "growing"}
     Path("tree.json").write_text(json.dumps(saved))
     resumed = opening.resume("tree.json")
-    assert "holdout" not in Model(resumed.model).export("rules") and resumed.model.root.rows == 700
+    assert "holdout" not in public(resumed.model).export("rules") and resumed.model.root.rows == 700
     assert opening.on_new_rows(resumed.model, resumed.changed).model.root.holdout_stats is None
 
 
@@ -225,7 +224,7 @@ def test_a_version_1_import_keeps_scikit_learns_shares():
     resumed = opening.resume(version_1("import"), data).model
     assert resumed.dataset is not None
     for model in (dtcore.load(version_1("import")), resumed):
-        assert Model(model).predict_proba({"x": 1})[1][0] == approx(3 / 3.6)
+        assert public(model).predict_proba({"x": 1})[1][0] == approx(3 / 3.6)
 
 
 def test_a_column_that_a_tree_used_stays_in_use():
@@ -245,8 +244,8 @@ def test_sorted_data_is_the_same_data(holdout):
     resumed = opening.resume("tree.json", frame.sort_values("duration").iloc[:, ::-1])
     again = opening.recompute(resumed.model, resumed.model.data)
     assert (
-        Model(again).export("rules")
-        == Model(resumed.model).export("rules")
+        public(again).export("rules")
+        == public(resumed.model).export("rules")
         == model.export("rules")
     )
 
@@ -294,10 +293,10 @@ def test_a_tree_of_an_earlier_version_takes_the_rarer_class_as_positive():
 @pytest.mark.parametrize("opened", [dtcore.load, lambda path: opening.resume(path).model])
 def test_a_version_3_tree_keeps_its_names_costs_and_cutoff(opened):
     model, frame = opened(VERSION_3), bundled("titanic").query("PassengerId <= 700")
-    table = Model(model).segments().set_index("leaf").sort_index()
+    table = public(model).segments().set_index("leaf").sort_index()
     assert table["name"].tolist() == ["Upper-class women", "", "Boys", "", "", ""]
-    rates = frame.groupby(Model(model).apply(frame)).Survived.transform("mean")
-    assert model.predict(frame).tolist() == (rates >= 0.5).astype(int).tolist()
+    rates = frame.groupby(public(model).apply(frame)).Survived.transform("mean")
+    assert public(model).predict(frame).tolist() == (rates >= 0.5).astype(int).tolist()
     cost = ((rates < 0.5) * frame.Survived * 3 + (rates >= 0.5) * (1 - frame.Survived)).sum()
     assert state(model).scores()["training"].figures["cost"] == cost
 

@@ -9,10 +9,9 @@ import pytest
 from pytest import approx
 from scipy import stats
 from sklearn.tree import DecisionTreeRegressor
-from support import bundled, random_table, state
+from support import bundled, public, random_table, state
 
 import dtcore
-from dtcore.model import Model
 from dtcore.session import by_hand, operations
 from dtcore.session.by_hand import rounded_split
 from dtcore.session.history import Exploration
@@ -119,7 +118,7 @@ def test_bad_names(names, said):
 
 
 def names_of(model):
-    return Model(model).segments().sort_values("leaf")["name"].tolist()
+    return public(model).segments().sort_values("leaf")["name"].tolist()
 
 
 def test_a_name_follows_its_leaf_through_changes():
@@ -183,7 +182,7 @@ def test_a_cut_without_the_data_keeps_the_other_medians(tmp_path):
     dtcore.grow("auto-mpg", max_depth=2).save(tmp_path / "tree.json")
     model = dtcore.load(tmp_path / "tree.json")
     before, after = (
-        Model(one).segments().sort_values("leaf")["median"].tolist()
+        public(one).segments().sort_values("leaf")["median"].tolist()
         for one in (model, operations.cut(state(model), (0,)).model)
     )
     assert np.isnan(after[0]) and after[1:] == before[2:]
@@ -204,6 +203,9 @@ def test_a_name_does_not_move_to_another_leaf_in_pruning():
     model = dtcore.grow("titanic", algorithm="j48", prune="none")
     model = model.relabel({leaf: f"was {leaf}" for leaf in range(1, model.leaves + 1)})
     plan = operations.pruning_work(state(model), "pessimistic")()
-    old, new = model.segments().set_index("name"), model.pruned(plan, plan.chosen).segments()
+    old, new = (
+        model.segments().set_index("name"),
+        public(state(model).pruned(plan, plan.chosen)).segments(),
+    )
     named = new[new["name"] != ""]
     assert len(named) and named["rule"].tolist() == old["rule"][named["name"]].tolist()

@@ -286,4 +286,4 @@ async def test_an_import_beside_other_rows():
         )
         await user.press("] ] g")
         assert "training accuracy" in user["head"] and "all rows" in user["tree"]
-        assert user.app.model.root.rows == 50 and "rows at hand" in user["status"]
+        assert state(user.app.model).root.rows == 50 and "rows at hand" in user["status"]

@@ -138,7 +138,7 @@ async def test_without_its_data_a_tree_is_listed_and_named_and_that_is_unsaved_w
         assert "1 W 314" in user["leaves"] and "precision 74.2% · recall 68.1%" in user["leaves"]
         assert "top 100.0% hold 100.0%" in user["gains"]
         assert "81.1% 18.9%" in user["profile"] and "needs the tree's data" in user["profile"]
-        assert user.app.screen.session.exploration.unsaved == [user.app.model]
+        assert user.app.screen.session.exploration.unsaved == [state(user.app.model)]
 
 
 async def test_gains_and_profile_follow_any_node():

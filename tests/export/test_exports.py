@@ -9,7 +9,7 @@ import pytest
 from engines import check, check_added, on_sqlite
 from markdown_it import MarkdownIt
 from sklearn.tree import DecisionTreeClassifier
-from support import ROOT, bundled, case, random_table, state
+from support import ROOT, bundled, case, public, random_table, state
 
 import dtcore
 from dtcore.export.frames import csv_of
@@ -131,8 +131,8 @@ def test_hand_made_bands_with_the_missing_values_alone():
         found, state(model).data.table.names.index("Age"), (6, 60), missing_branch=3
     )
     model = operations.split_node(state(model), (), split, found).model
-    check(model, bundled("titanic"))
-    assert [line.split(" THEN")[0] for line in model.export("rules").splitlines()] == [
+    check(public(model), bundled("titanic"))
+    assert [line.split(" THEN")[0] for line in public(model).export("rules").splitlines()] == [
         "IF Age ≤ 6", "IF 6 < Age ≤ 60", "IF Age > 60", "IF Age is missing",
     ]  # fmt: skip
 

@@ -11,13 +11,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from support import bundled, case, random_table, state
+from support import bundled, case, public, random_table, state
 
 import dtcore
 from dtcore.export import picture
 from dtcore.export.cards import COLOURS
 from dtcore.export.picture import Font
-from dtcore.model import Model
 from dtcore.session import by_hand, operations
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -48,7 +47,7 @@ def words_in(*elements):
 
 
 def read(model, form, max_depth=None):
-    source = Model(model).export(form, max_depth)
+    source = public(model).export(form, max_depth)
     if form == "svg":
         root = ElementTree.fromstring(source.encode())
         nodes = groups(root, "dtree-node", "dtree-siblings")

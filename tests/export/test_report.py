@@ -13,10 +13,9 @@ import pytest
 from scipy import stats
 from sklearn.metrics import r2_score, roc_auc_score
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from support import ROOT, bundled, case, file, random_table, state
+from support import ROOT, bundled, case, file, public, random_table, state
 
 import dtcore
-from dtcore.model import Model
 from dtcore.session import operations
 from dtcore.tree.split import Split
 
@@ -78,7 +77,7 @@ def words(element):
 
 
 def page(model, **options):
-    return Page(Model(model).export("html", **options))
+    return Page(public(model).export("html", **options))
 
 
 def reopened(model):
@@ -328,7 +327,7 @@ def test_the_filter_the_frequency_and_the_orders_are_named():
     options = state(model).schema.options.changed({"where": ["year > 2000"], "frequency": "year"})
     fields = (replace(state(model).schema.fields[0], ordered=True), *state(model).schema.fields[1:])
     method = page(
-        replace(model, schema=replace(state(model).schema, options=options, fields=fields))
+        replace(state(model), schema=replace(state(model).schema, options=options, fields=fields))
     ).method
     assert method["Filter"] == ["Only rows with year > 2000"]
     assert "as many as year says" in method["Frequency"][0]

@@ -44,13 +44,13 @@ def test_every_split_of_iris_is_spss():
         (3, 0): ("sepal_width ≤ 3", 6, 1, 0.042918),
     }
     assert titles(model) == [title for title, *_ in expected.values()]
-    assert [child.rows for child in model.root.children] == [48, 30, 26, 46]
+    assert [child.rows for child in state(model).root.children] == [48, 30, 26, 46]
     for path, (_, chi2, df, p) in expected.items():
         best = ranking_at(state(model), path).choice.candidate
-        assert best.split == model.root.at(path).split
+        assert best.split == state(model).root.at(path).split
         assert (best.figures["chi2"], best.figures["df"]) == (approx(chi2, abs=5e-5), df)
         assert best.figures["p_value"] == approx(p, rel=2e-5, abs=0)
-    assert model.root.at((2, 1)).stop is Stop.NOT_SIGNIFICANT
+    assert state(model).root.at((2, 1)).stop is Stop.NOT_SIGNIFICANT
 
 
 def test_credits_root_in_json_and_in_print(dtree):
@@ -69,7 +69,7 @@ def test_every_column_at_every_node_merges_as_the_plain_rules_do(classes, least)
         frame = random_table(seed, classes, gaps=0.1 * seed, rows=160)
         options = FREE | {"min_samples_leaf": least, "max_depth": 2, "alpha_merge": 0.2}
         model = dtcore.grow(frame, "y", **options)
-        for path, node, _ in model.root.walk(1):
+        for path, node, _ in state(model).root.walk(1):
             ranking = ranking_at(state(model), path)
             rows = ranking.batch.entries.rows
             expected = chaid_oracle.best_splits(frame, "abcde", least, rows, 0.2)
@@ -100,7 +100,7 @@ def test_unordered_categories_merge_across_and_ordered_ones_do_not():
     assert (free.groups, free.chi2) == ([["p", "r"], ["q", "s"]], approx(40))  # 4 × 20²/40
     assert free.p_value == approx(7 * math.erfc(math.sqrt(20)), rel=1e-9, abs=0)  # S(4, 2) = 7
     model = fit(ordered_dataset(frame, {"x": "opqxrst"}, **FREE))
-    assert model.root.split.groups == ((0, 1), (2,), (3, 4), (5, 6))
+    assert state(model).root.split.groups == ((0, 1), (2,), (3, 4), (5, 6))
     ranking = ranking_at(state(model), ())
     across = ranking.measure(made_split(ranking, 0, groups=[(0, 1, 3, 4), (2, 5, 6)]))
     assert across.figures["p_value"] == approx(free.p_value, rel=1e-9, abs=0)
@@ -168,7 +168,7 @@ def test_a_small_group_joins_the_one_most_like_it():
     assert dtcore.splits(frame, **FREE).groups[0] == [["p"], ["q"], ["r"]]
     assert dtcore.splits(frame, algorithm="chaid").groups[0] == [["p"], ["q", "r"]]
     assert (
-        dtcore.grow(counted(p=(90, 10), q=(0, 40)), algorithm="chaid").root.stop.name
+        state(dtcore.grow(counted(p=(90, 10), q=(0, 40)), algorithm="chaid")).root.stop.name
         == "INSEPARABLE"
     )
 
@@ -179,9 +179,9 @@ def test_the_defaults_are_spss_and_the_options_overrule_them():
     assert dtcore.grow("credit", algorithm="chaid", max_depth=0).leaves == 1
     assert dtcore.grow("credit", algorithm="chaid", min_samples_split=1001).leaves == 1
     strict = dtcore.grow("credit", algorithm="chaid", alpha_split=1e-27)
-    assert strict.root.stop is Stop.NOT_SIGNIFICANT
-    assert dtcore.grow("credit", algorithm="chaid", alpha_merge=0).root.split.branches == 2
-    assert dtcore.grow("credit", algorithm="chaid", min_gain=0.06).root.stop is Stop.LOW_GAIN
+    assert state(strict).root.stop is Stop.NOT_SIGNIFICANT
+    assert state(dtcore.grow("credit", algorithm="chaid", alpha_merge=0)).root.split.branches == 2
+    assert state(dtcore.grow("credit", algorithm="chaid", min_gain=0.06)).root.stop is Stop.LOW_GAIN
     assert dtcore.grow("credit", algorithm="chaid", max_leaves=6).leaves == 6
 
 
@@ -251,9 +251,11 @@ def test_stepping_another_dataset_and_shuffled_rows_give_the_same_tree(classes, 
     assert titles(dtcore.grow(frame.sample(frac=1, random_state=0), "y", **options)) == titles(
         model
     )
-    other = PandasDataset(model.data)
-    assert shape(model.with_root(edit.grow_below(other, edit.plant(other), ()))) == shape(model)
-    stepped = model.with_root(edit.plant(model.data))
+    other = PandasDataset(state(model).data)
+    assert shape(state(model).with_root(edit.grow_below(other, edit.plant(other), ()))) == shape(
+        model
+    )
+    stepped = model.with_root(edit.plant(state(model).data))
     while next(operations.open_leaves(stepped.root, ()), None) is not None:
         stepped = operations.next_step(stepped, ()).model
     assert (shape(stepped), stepped.root.has_hand_made) == (shape(model), False)
@@ -284,7 +286,7 @@ def test_a_split_by_hand_is_tested_and_adjusted_too():
 def test_each_fold_has_bins_of_its_own():
     model = dtcore.grow("credit", algorithm="chaid", prune="cost-complexity")
     assert 1 < model.leaves <= dtcore.grow("credit", algorithm="chaid").leaves
-    amount, data = bundled("credit").credit_amount, model.data
+    amount, data = bundled("credit").credit_amount, state(model).data
     column = data.table.names.index("credit_amount")
     for rows in np.arange(1000), np.arange(300):
         tops = data.trained_on(rows, rows[:0]).bin_tops[column]
@@ -314,7 +316,7 @@ def test_thousands_of_categories_are_pooled_first(classes):
 def test_the_saved_tree_and_its_exports_predict_alike(target):
     frame = bundled("titanic")
     model = dtcore.grow(frame, target, **FREE | {"min_samples_leaf": 5, "alpha_split": 0.5})
-    assert any(len(node.children) > 2 for _, node, _ in model.root.walk())
+    assert any(len(node.children) > 2 for _, node, _ in state(model).root.walk())
     model.save("tree.json")
     loaded, expected = dtcore.load("tree.json"), approx(list(model.predict(frame)))
     assert [leaf.stop for leaf in leaves(loaded)] == [leaf.stop for leaf in leaves(model)]

@@ -5,12 +5,11 @@ import pandas as pd
 import pytest
 from pandas_dataset import PandasDataset
 from pytest import approx
-from support import random_table, shape, sort_every_number, state, titles
+from support import public, random_table, shape, sort_every_number, state, titles
 
 import dtcore
 from dtcore.export.handout import Handout
 from dtcore.fit import edit
-from dtcore.model import Model
 from dtcore.session import opening, operations
 from dtcore.state import ModelState
 from dtcore.tree.split import Split
@@ -54,7 +53,7 @@ def test_another_dataset_grows_the_same_tree(classes, options):
     model = dtcore.grow(weighted_table(1, classes, 40), "y", max_depth=3, **options)
     other = PandasDataset(state(model).data)
     grown = ModelState(state(model).schema, edit.grow_below(other, edit.plant(other), ()))
-    assert Model(grown).export("rules") == model.export("rules")
+    assert public(grown).export("rules") == model.export("rules")
 
 
 @pytest.mark.parametrize("classes", [0, 3])
@@ -83,7 +82,7 @@ def test_a_limit_on_leaves_takes_the_best_split_first(algorithm, leaves):
     for seed in range(3):
         frame = random_table(seed, 3 * (seed % 2), 0.1, rows=80)
         model = dtcore.grow(frame, "y", algorithm=algorithm, max_leaves=leaves)
-        assert str(model) == str(Model(one_split_at_a_time(model)))
+        assert str(model) == str(public(one_split_at_a_time(model)))
 
 
 def test_a_wide_split_that_does_not_fit_leaves_room_for_narrow_ones():

@@ -7,7 +7,7 @@ import pytest
 from ordered import SAVINGS, ordered_dataset
 from pandas_dataset import PandasDataset
 from pytest import approx
-from support import random_table, shape, state
+from support import public, random_table, shape, state
 
 import dtcore
 from dtcore.fit import edit
@@ -62,7 +62,7 @@ def test_the_tree_is_that_of_the_same_column_as_numbers(classes, missing):
         assert shape(model) == shape(twin)
         # Every row is given every level, also those that no training row has.
         for place, level in enumerate(LEVELS):
-            said = model.predict(named.assign(o=level))
+            said = public(model).predict(named.assign(o=level))
             assert list(said) == list(twin.predict(numbers.assign(o=place)))
         other = PandasDataset(model.data)
         assert shape(model.with_root(edit.grow_below(other, edit.plant(other), ()))) == shape(model)

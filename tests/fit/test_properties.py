@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
-from support import random_table, shape, sort_every_number, state, titles
+from support import public, random_table, shape, sort_every_number, state, titles
 
 import dtcore
-from dtcore.model import Model
 from dtcore.session import opening, operations
 from dtcore.session.history import Exploration
 from dtcore.tree.target import ROWS
@@ -109,7 +108,7 @@ def test_stepping_growing_and_the_api_agree(options):
     while next(operations.open_leaves(stepped.model.root, ()), None) is not None:
         stepped.commit(stepped.model, operations.next_step(stepped.model, ()))
     at_once = operations.grow(start, ()).model
-    assert str(Model(stepped.model)) == str(Model(at_once)) == str(grown)
+    assert str(public(stepped.model)) == str(public(at_once)) == str(grown)
     assert not stepped.model.root.has_hand_made
 
 

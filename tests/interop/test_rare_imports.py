@@ -13,10 +13,9 @@ import pytest
 from pytest import approx
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
-from support import bundled, state
+from support import bundled, public, state
 
 import dtcore
-from dtcore.model import Model
 from dtcore.session import operations
 from dtcore.session.opening import resume
 
@@ -108,9 +107,9 @@ def test_a_balanced_import_finds_its_rows_again_and_stays_balanced_when_it_is_gr
     dtcore.from_sklearn(fitted, X, Y).save("tree.json")
     ROWS.to_csv("rows.csv", index=False)
     model = resume("tree.json", "rows.csv").model
-    assert Model(model).predict_proba(BOTH).to_numpy() == approx(fitted.predict_proba(BOTH))
+    assert public(model).predict_proba(BOTH).to_numpy() == approx(fitted.predict_proba(BOTH))
     grown = operations.grow(model, ()).model
-    assert grown.predict(BOTH).astype(int).tolist() == [0, 1]
+    assert public(grown).predict(BOTH).astype(int).tolist() == [0, 1]
     assert grown.scores()["training"].figures["baseline"] == approx(0.972)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from support import bundled, file, random_table, shape, state, titles
+from support import bundled, file, public, random_table, shape, state, titles
 
 import dtcore
 from dtcore import DataWarning, DtreeError
@@ -112,7 +112,7 @@ def test_a_saved_tree_finds_its_rows_again(options):
     resumed = resume("tree.json")
     assert resumed.message == "Opened the tree with its data."
     assert resumed.model.data.holdout.tolist() == state(model).data.holdout.tolist()
-    assert len(resumed.model.predict("titanic")) == 891
+    assert len(public(resumed.model).predict("titanic")) == 891
 
 
 def test_a_saved_condition_may_name_a_category_that_other_data_lacks():

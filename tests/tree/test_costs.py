@@ -6,11 +6,10 @@ import pytest
 from pytest import approx
 from sklearn.metrics import precision_score, recall_score, roc_auc_score
 from sklearn.tree import DecisionTreeClassifier
-from support import bundled, random_table, shape, state, titles
+from support import bundled, public, random_table, shape, state, titles
 
 import dtcore
 from dtcore.analysis.scores import scores_of_leaves
-from dtcore.model import Model
 from dtcore.session.by_hand import quick_scores, slide_cutoff
 from dtcore.session.opening import configure
 from dtcore.session.operations import ranking_at
@@ -109,11 +108,11 @@ def test_the_cutoff_slides_past_one_rate_at_a_time():
     for rate in sorted(rates.unique())[1:]:
         change = slide_cutoff(state(model), 1)
         model, said = change.model, rates >= rate
-        assert list(model.predict(frame) == "bad") == list(said)
+        assert list(public(model).predict(frame) == "bad") == list(said)
         precision, recall = precision_score(is_bad, said), recall_score(is_bad, said)
         assert f"precision {precision:.1%}, recall {recall:.1%}" in change.message
     model = slide_cutoff(state(model), 1).model
-    assert set(model.predict(frame)) == {"good"}
+    assert set(public(model).predict(frame)) == {"good"}
     with pytest.raises(dtcore.DtreeError, match="No leaf predicts bad"):
         slide_cutoff(state(model), 1)
 
@@ -215,7 +214,7 @@ def test_a_cutoff_stays_with_its_class_when_the_other_becomes_the_rarer():
         women = configure(
             state(model), state(model).data.options.changed({"where": "Sex = female"})
         ).model
-        table = Model(women).segments().dropna(subset="rate")
+        table = public(women).segments().dropna(subset="rate")
         assert set(table["class"]) == {1}
         assert table["prediction"].tolist() == (table["rate"] >= 0.2).tolist()
     model = dtcore.grow("titanic", max_depth=2)
@@ -235,7 +234,7 @@ def test_a_cutoff_steers_no_pruning(prune):
 def test_the_cutoff_slides_past_leaves_with_no_rows():
     frame, model = bundled("credit"), dtcore.grow("credit", algorithm="j48")
     fewer, same, more = (
-        (one.predict(frame) == "bad").sum()
+        (public(one).predict(frame) == "bad").sum()
         for one in (
             slide_cutoff(state(model), 1).model,
             model,

@@ -6,13 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from support import bundled, state
+from support import bundled, public, state
 
 import dtcore
 from dtcore.api import dataset_of
 from dtcore.explain.labels import edge_test, fitted_condition
 from dtcore.loading import load_table
-from dtcore.model import Model
 from dtcore.options import Options
 from dtcore.session.opening import configure, resume
 from dtcore.table.categories import likely_order
@@ -175,7 +174,7 @@ def test_a_saved_tree_keeps_its_order_and_holdout_on_a_plain_file_of_its_rows(by
         assert resumed.message == "Opened the tree with its data."
         field = resumed.model.schema.fields[0]
         assert (field.categories, field.ordered) == (GRADES, True)
-        assert str(Model(resumed.model)) == str(model)
+        assert str(public(resumed.model)) == str(model)
 
 
 def test_a_tree_saved_before_there_were_orders_finds_its_categorical_unchanged():
@@ -207,6 +206,6 @@ def test_a_level_that_a_new_order_drops_is_not_put_at_its_top():
     options = state(model).data.options.changed({"ordinal": {"q": GRADES[1:]}})
     moved = configure(state(model), options, load_table(frame, options)).model
     assert moved.schema.fields[0].categories == GRADES[1:]
-    assert moved.predict(frame).tolist() == model.predict(frame).tolist()
+    assert public(moved).predict(frame).tolist() == model.predict(frame).tolist()
     moved.save("tree.json")
-    assert str(dtcore.load("tree.json")) == str(moved)
+    assert str(dtcore.load("tree.json")) == str(public(moved))
