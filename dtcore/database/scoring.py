@@ -1,4 +1,4 @@
-"""What a tree predicts for the rows in a database, summed there."""
+"""What a tree predicts for the rows in a database, summed there in one scan."""
 
 from typing import NamedTuple
 
@@ -11,67 +11,93 @@ from dtcore.read.raw import Cells
 from dtcore.tree.node import Node
 from dtcore.tree.predict import Figures
 from dtcore.tree.sql import first_largest, float_literal
-from dtcore.tree.target import Classification, Target
+from dtcore.tree.target import Target
 
-RATE_STEPS = 100_000
+_RATE_STEPS = 100_000
 """Shared-out rows may each have a rate of their own, so a large table's are rounded."""
 
 
-class Predicted(NamedTuple):
-    """Rows in groups: their class, the predicted one, one class's rate, their weight."""
+class PredictedClasses(NamedTuple):
+    """Groups of rows, each of one class and with one prediction. A group may be a single row."""
 
-    y: Array
+    actual: Array
     predicted: Array
     rate: Array
-    weight: Array
+    """The predicted rate of the class that was asked for."""
+    weight: Array | None
+    """Each group's weight, or None if every weight is 1."""
 
 
 def predicted_classes(
-    counter: CountCache, target: Classification, root: Node, label: int
-) -> Predicted:
+    counter: CountCache, target: Target, root: Node, label: int
+) -> PredictedClasses:
+    """The rows, grouped by their class, the predicted class and the predicted rate of `label`."""
     classes = range(len(target.labels))
 
-    def figures(stats: Array) -> Array:
+    def values_and_rate(stats: Array) -> Array:
         return np.append(target.value(stats), target.rates(stats)[label])
 
+    decision = first_largest([f"s{k}" for k in classes], [str(k) for k in classes])
     rate = f"s{len(classes)}"
-    if counter.summary.size > RATE_STEPS:
-        rate = f"FLOOR({rate} * {RATE_STEPS} + 5e-1) / {RATE_STEPS}e0"
-    decided = first_largest([f"s{at}" for at in classes], [*map(str, classes)])
-    y, *others = _summed(
-        counter, root, figures, f"y, {decided}, {rate}, SUM(amount)", "GROUP BY 1, 2, 3"
-    )
+    if counter.summary.size > _RATE_STEPS:
+        rate = f"FLOOR({rate} * {_RATE_STEPS} + 5e-1) / {_RATE_STEPS}e0"
+    query = f"SELECT y, {decision}, {rate}, SUM(amount) FROM dtree_said GROUP BY 1, 2, 3"
+    actual, predicted, rates, weights = _run(query, counter, root, values_and_rate)
+
     assert counter.outcome.classes_of is not None
-    predicted, rates, weight = map(floats, others)
-    return Predicted(counter.outcome.classes_of(y), predicted.astype(np.intp), rates, weight)
+    return PredictedClasses(
+        actual=counter.outcome.classes_of(actual),
+        predicted=floats(predicted).astype(np.intp),
+        rate=floats(rates),
+        weight=floats(weights),
+    )
 
 
-def errors(counter: CountCache, target: Target, root: Node) -> tuple[float, float]:
-    """The root mean squared error, and the mean absolute error."""
+def mean_errors(counter: CountCache, target: Target, root: Node) -> tuple[float, float]:
+    """A regression's root mean squared error, and its mean absolute error."""
+    # Errors are summed in the root's standard deviations, so that their squares stay in range.
     unit = float(target.unit(root.stats))
     error = f"(ABS(y - s0) / {float_literal(unit)})"
-    sums = ", ".join(total(product("amount", *[error] * power)) for power in range(3))
-    weight, absolute, squared = (
-        floats(own).item() for own in _summed(counter, root, target.value, sums, "")
-    )
+    terms = ["amount", product("amount", error), product("amount", error, error)]
+    query = f"SELECT {', '.join(map(total, terms))} FROM dtree_said"
+    sums = _run(query, counter, root, target.value)
+
+    weight, absolute, squared = (floats(column).item() for column in sums)
     return (squared / weight) ** 0.5 * unit, absolute / weight * unit
 
 
-def _summed(
-    counter: CountCache, root: Node, figures: Figures, selected: str, end: str
-) -> list[Cells]:
-    """A query of the rows with their `y`, their `amount`, and their leaves' figures s0, s1…"""
-    columns, engine = counter.columns, counter.summary.table.engine
-    leaves = np.array([*map(figures, root.tree.bases[root.tree.is_leaf])])
-    said = [columns.tree(root, [*map(float_literal, own)]) for own in leaves.T.tolist()]
-    if any(map(columns.shares_out, root.tree.splits.made())):
-        mixed = zip(said, columns.averages(root, figures), strict=True)
-        said = [f"COALESCE({whole}, {shared})" for whole, shared in mixed]
-    named = ", ".join(f"{engine.as_double(own)} AS s{at}" for at, own in enumerate(said))
+def _run(query: str, counter: CountCache, root: Node, figures: Figures) -> list[Cells]:
+    """The columns that a query of the table `dtree_said` gives.
+
+    That table has each row's target as `y`, its weight as `amount`, and the `figures` of its leaf
+    as `s0`, `s1` and so on.
+    """
+    engine = counter.summary.table.engine
     amount = engine.as_double(product(*counter.amounts) or "1")
+    named_figures = ", ".join(
+        f"{engine.as_double(figure)} AS s{place}"
+        for place, figure in enumerate(_figures_sql(counter, root, figures))
+    )
     clause = (
-        f"dtree_said AS (SELECT {counter.outcome.sql} AS y, {amount} AS amount, {named} "
+        f"dtree_said AS (SELECT {counter.outcome.sql} AS y, {amount} AS amount, {named_figures} "
         f"FROM {COUNTED}{engine.fence})"
     )
-    found = counter.sums(f"SELECT {selected} FROM dtree_said {end}", clause)
-    return [cells for _, cells in found.items()]
+    return [cells for _, cells in counter.sums(query, clause).items()]
+
+
+def _figures_sql(counter: CountCache, root: Node, figures: Figures) -> list[str]:
+    """An expression for each figure of a row's leaf. A shared-out row gets its leaves' average."""
+    columns = counter.columns
+    tree = root.tree
+    by_leaf = np.array([figures(basis) for basis in tree.bases[tree.is_leaf]])
+    of_whole_rows = [
+        columns.tree(root, [float_literal(value) for value in values])
+        for values in by_leaf.T.tolist()
+    ]
+    if not any(map(columns.shares_out, tree.splits.made())):
+        return of_whole_rows
+    of_shared_rows = columns.averages(root, figures)
+    return [
+        f"COALESCE({whole}, {shared})"
+        for whole, shared in zip(of_whole_rows, of_shared_rows, strict=True)
+    ]
