@@ -62,6 +62,11 @@ class SegmentTable:
             return {"training": self.training}
         return {"training": self.training, "holdout": self.holdout}
 
+    @property
+    def total_rows(self) -> float:
+        """The number of rows in training and in the holdout together."""
+        return sum(part.total_rows for part in self.parts.values())
+
     def at(self, path: Path) -> int:
         """The index of the leaf at a path, or of the first below it."""
         return leaf_number(self.root, path) - 1
@@ -103,6 +108,19 @@ class SegmentFigures(NodeFigures):
         if mixes_classes or (self.rate < 0).any() or self.schema.statistic != "mean":
             return np.full(len(self.stats), np.nan)
         return self._running_total(self.share * np.where(self.rows > 0, self.lift, 0))
+
+    @lazy
+    def has_capture(self) -> bool:
+        return bool(np.isfinite(self.capture).all())
+
+    @lazy
+    def has_lift(self) -> bool:
+        """Whether lifts are worth showing. A ratio says nothing of numbers that may be negative."""
+        return bool(np.isfinite(self.lift).any() and not (self.rate < 0).any())
+
+    def captured_by(self, taken: float) -> float:
+        """The capture of the top share of the rows. Within a leaf, rows are taken at random."""
+        return float(np.interp(taken, *self.gains))
 
     @property
     def gains(self) -> tuple[Array, Array]:

@@ -61,9 +61,9 @@ def export(
     if form == "segments":
         return csv_of(segments_frame(model.segment_table()))
     if form == "html":
-        from dtcore.export.report import report  # only HTML needs Jinja
+        from dtcore.export.report import report_page  # only HTML needs Jinja
 
-        return report(model.segment_table(), model.dataset, max_depth)
+        return report_page(model.segment_table(), model.dataset, max_depth)
     return _handout(model, form)
 
 
@@ -80,7 +80,7 @@ def _handout(model: ModelState, form: str) -> str:
     )
     if not form.endswith("html"):
         return handout.markdown()
-    from dtcore.export.report import handout_page  # only HTML needs Jinja
+    from dtcore.export.markup import handout_page  # only HTML needs Jinja
 
     return handout_page(handout)
 

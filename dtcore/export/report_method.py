@@ -1,0 +1,255 @@
+"""The report's account of how the tree was made, for a reader who is to check it or repeat it.
+
+A function gives the lines under each heading. A line is plain text, which the template escapes, or
+`Markup` if the user's text is in it.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from dtcore import text
+from dtcore.analysis.segments import SegmentTable
+from dtcore.arrays import where
+from dtcore.explain.labels import statistic_label
+from dtcore.explain.reasons import CHARGE, MISSING, limiting, merging
+from dtcore.export.cards import amount
+from dtcore.export.markup import (
+    REPEATED_CELLS,
+    filled,
+    isolated,
+    name_list,
+    phrase,
+    product,
+    rule_markup,
+)
+from dtcore.fit.cost_complexity import score_name
+from dtcore.read.names import find, find_all
+from dtcore.read.raw import COUNTED_IN
+from dtcore.tree.costs import decision_rule
+from dtcore.tree.node import Node
+from dtcore.tree.schema import SEEN_CAVEAT, Schema
+from dtcore.tree.tree import CODE, Stop
+
+_MOST_LINES = 20
+_PRUNING_METHODS = {
+    "cost-complexity": "cost-complexity, chosen by cross-validation on the training rows.",
+    "reduced-error": "reduced-error, on the holdout.",
+    "early-stop": "early stopping, on the holdout.",
+    "pessimistic": "pessimistic, as in C4.5.",
+}
+_PRUNE_RULES = {
+    "lowest": "It takes the tree with the lowest {}.",
+    "one-se": "It takes the smallest tree within one standard error of the lowest {}.",
+}
+
+
+def method_lines(table: SegmentTable) -> dict[str, list[str]]:
+    """The lines under each heading. A heading that does not apply is left out."""
+    schema, root = table.schema, table.root
+    sections: dict[str, Iterable[str]] = {
+        "Data": _data(schema, table.total_rows),
+        "Filter": [filled("Only rows with {}", phrase(typed)) for typed in schema.options.where],
+        "Target": _target(schema),
+        "Frequency": _frequency(schema),
+        "Weights": _weights(schema),
+        "Ordered columns": _ordered_columns(schema, root),
+        "Algorithm": _algorithm(schema, root),
+        "Limits": _limits(schema, root) or ["None"],
+        "Missing values": _missing_values(schema, root),
+        "Costs and cut-off": _costs(schema),
+        "Holdout": _holdout(table) or ["None"],
+        "Pruning": _pruning(schema, root),
+        "Splits made by hand": _splits_by_hand(schema, root) or ["None"],
+        "Columns": _columns(schema, root),
+        "Columns left out": _columns_left_out(schema) or ["None"],
+        "Made with": [product()],
+    }
+    lines = {heading: list(section) for heading, section in sections.items()}
+    return {heading: lines[heading] for heading in lines if lines[heading]}
+
+
+def _data(schema: Schema, row_count: float) -> Iterator[str]:
+    rows = text.plural(round(row_count), "row")
+    source = isolated(schema.origin.name)
+    if sheet := schema.origin.layout.get("sheet"):
+        source = filled("{}, sheet {}", source, isolated(sheet))
+
+    if schema.counts_fitted_rows:
+        yield f"The tree was fitted on {rows}, which are not the rows given with it."
+    elif schema.other_rows:
+        yield f"The figures count the {rows} given with the tree, which was fitted on others."
+    else:
+        yield filled("{}: {} used", source, rows)
+    if database := schema.origin.layout.get(COUNTED_IN):
+        yield filled(
+            "They were counted in {}. A column with over 1,000 values was searched on a grid.",
+            isolated(database),
+        )
+    if schema.options.query:
+        yield filled("The rows are those of the query {}", isolated(schema.options.query))
+    yield from map(phrase, schema.unused.notes(schema.target.name))
+    # An older file does not say how many rows had no target.
+    if schema.target_column in schema.has_missing and not schema.unused.no_target:
+        yield filled("Rows with no {} were left out.", isolated(schema.target.name, REPEATED_CELLS))
+
+
+def _target(schema: Schema) -> Iterator[str]:
+    name = isolated(schema.target.name)
+    classes = schema.target.names
+    if not classes:
+        yield filled("{}, a number. A segment predicts its {}.", name, statistic_label(schema))
+        return
+    count = text.plural(len(classes), "class", "classes")
+    yield filled("{}, with {}: {}", name, count, name_list(classes))
+    if schema.positive is not None:
+        yield filled("The positive class is {}.", isolated(classes[schema.positive]))
+
+
+def _frequency(schema: Schema) -> Iterator[str]:
+    if column := schema.options.frequency:
+        yield filled("Each row of the data stands for as many as {} says.", isolated(column))
+
+
+def _weights(schema: Schema) -> Iterator[str]:
+    if schema.imported:
+        if schema.weighted:
+            yield "Rows count by the weights that they were fitted with."
+    elif schema.options.weight:
+        yield filled("Each row counts by its {}.", isolated(schema.options.weight))
+    if schema.options.class_weight:
+        yield "The classes were balanced in growing and predicting. Rates are the rows’ own."
+
+
+def _ordered_columns(schema: Schema, root: Node) -> list[str]:
+    """The orders of the columns that are split on. A saved tree keeps no others' categories."""
+    lines: list[str] = []
+    unused = []
+    for column in schema.features:
+        field = schema.fields[column]
+        if field.ordered and column in root.tree.columns_used:
+            lines.append(filled("{}: {}", isolated(field.name), name_list(field.categories, " < ")))
+        elif field.ordered:
+            unused.append(column)
+    lines += _column_list("Not split on", schema, unused)
+    return _shortened(lines, len(lines), "column")
+
+
+def _algorithm(schema: Schema, root: Node) -> Iterator[str]:
+    yield f"{schema.title}: {text.leaves(root.leaves)}, depth {root.height:,}"
+    if schema.imported:
+        yield "The tree was imported from scikit-learn."
+    yield from merging(schema.algorithm)
+    yield from _column_list(f"{CHARGE} Charged", schema, schema.charged)
+
+
+def _limits(schema: Schema, root: Node) -> list[str]:
+    lines = list(limiting(schema.algorithm))
+    if lines and root.has_hand_made:
+        lines.append("These bound the growing, and not the splits made by hand.")
+    return lines
+
+
+def _missing_values(schema: Schema, root: Node) -> Iterator[str]:
+    columns = [column for column in root.tree.columns_used if column in schema.has_missing]
+    if columns:
+        names = name_list([schema.fields[column].name for column in columns])
+        yield filled("In {}. {}", names, MISSING[schema.algorithm.missing])
+
+
+def _costs(schema: Schema) -> Iterator[str]:
+    if rule := decision_rule(schema.target):
+        yield phrase(rule)
+    if schema.options.cost and schema.weighs_classes:
+        yield "The costs also weight the classes in every impurity and gain, and so steer growing."
+
+
+def _holdout(table: SegmentTable) -> list[str]:
+    if table.holdout is None:
+        return []
+    schema = table.schema
+    options = schema.options
+    if options.holdout_where:
+        how = filled("those with {}", phrase(options.holdout_where))
+    elif COUNTED_IN in schema.origin.layout:
+        how = filled("drawn by the database’s hash of each row, with seed {}", options.seed)
+    else:
+        how = filled("drawn at random with seed {}", options.seed)
+    held_out = amount(table.holdout.total_rows)
+    trained = amount(table.training.total_rows)
+    line = filled("{} rows, {}. The tree was trained on the other {}.", held_out, how, trained)
+    return [line, SEEN_CAVEAT] if schema.holdout_seen else [line]
+
+
+def _pruning(schema: Schema, root: Node) -> Iterator[str]:
+    """The options name the method, and each leaf knows whether it was pruned."""
+    stops = root.tree.stop[root.tree.is_leaf]
+    pruned = int(np.count_nonzero(stops == CODE[Stop.PRUNED]))
+    method = schema.algorithm.prune
+    if schema.options.ccp_alpha is not None:
+        yield f"Set to cost-complexity, at alpha {schema.options.ccp_alpha:g}."
+    elif method in _PRUNING_METHODS:
+        yield f"Set to {_PRUNING_METHODS[method]}"
+        if method == "cost-complexity":
+            yield _PRUNE_RULES[schema.options.prune_rule].format(score_name(schema))
+    elif pruned:
+        yield "Done after growing, by a method that the tree does not record."
+    elif (stops == CODE[None]).any():  # a leaf with no reason to stop may have been pruned
+        yield "None recorded"
+    else:
+        yield "None"
+    if pruned:
+        yield f"{pruned:,} of the {text.leaves(len(stops))} had branches that were pruned away."
+
+
+def _splits_by_hand(schema: Schema, root: Node) -> list[str]:
+    tree = root.tree
+    nodes = where(tree.by_hand)
+    lines: list[str] = []
+    for node in nodes[:_MOST_LINES].tolist():
+        split = tree.splits[node]
+        assert split is not None
+        title = phrase(split.title(schema.fields[split.column], 6))
+        if node == 0:
+            lines.append(filled("<b>{}</b>, the first split", title))
+        else:
+            rule = rule_markup(schema, root, tree.path(node))
+            lines.append(filled("<b>{}</b>, where {}", title, rule))
+    return _shortened(lines, len(nodes), "split")
+
+
+def _columns(schema: Schema, root: Node) -> Iterator[str]:
+    used = set(root.tree.columns_used)
+    split_on = [column for column in schema.features if column in used]
+    others = [column for column in schema.features if column not in used]
+    yield from _column_list("Split on", schema, split_on)
+    yield from _column_list("Offered, but not split on", schema, others)
+
+
+def _columns_left_out(schema: Schema) -> list[str]:
+    options = schema.options
+    names = [field.name for field in schema.fields]
+    in_use = {*schema.features, schema.target_column}
+    in_use.update(find(name, names) for name in (options.weight, options.frequency) if name)
+    left_out = [column for column in range(len(names)) if column not in in_use]
+
+    unwanted = set(left_out if options.features else find_all(options.ignore, names))
+    by_choice = [column for column in left_out if column in unwanted]
+    unusable = [column for column in left_out if column not in unwanted]
+    return [
+        *_column_list("By choice", schema, by_choice),
+        *_column_list("As identifiers, empty or unreadable", schema, unusable),
+    ]
+
+
+def _column_list(title: str, schema: Schema, columns: Sequence[int]) -> Iterator[str]:
+    """A line that names some columns after a title, unless there are none."""
+    if columns:
+        yield filled("{}: {}", title, name_list([schema.fields[column].name for column in columns]))
+
+
+def _shortened(lines: list[str], total: int, noun: str) -> list[str]:
+    """The first lines about `total` things, and then how many more of those there are."""
+    if total <= _MOST_LINES:
+        return lines
+    return [*lines[:_MOST_LINES], f"and {text.plural(total - _MOST_LINES, f'more {noun}')}"]
