@@ -7,14 +7,8 @@ import numpy as np
 
 from dtcore import progress
 from dtcore.analysis.nodes import NodeTable
-from dtcore.analysis.scores import (
-    ClassScore,
-    Score,
-    counted_score,
-    score_rows,
-    shares_rows,
-    tree_scores,
-)
+from dtcore.analysis.predictions import DatabasePredictions, MemoryPredictions, shares_rows
+from dtcore.analysis.scores import ClassScore, Score, score, tree_scores
 from dtcore.arrays import Array, ratio, where
 from dtcore.database.dataset import count_nodes
 from dtcore.database.prepare import CountedSample
@@ -113,11 +107,13 @@ def compare(
     schema: Schema, root: Node, dataset: TableDataset | None, source: str, sample: NewSample
 ) -> Comparison:
     target, tree, scores = schema.target, root.tree, tree_scores(schema, root, dataset)
-    sizes, stats, score = _measured(target, root, sample)
+    sizes, stats, score_now = _measured(target, root, sample)
     if target.class_weights:  # as the tree's own have them
         stats[:, 1:] *= target.class_weights
-    if score is not None:
-        scores[NOW] = replace(score, rows=round(stats[0, ROWS]), weighted=sample.weight is not None)
+    if score_now is not None:
+        scores[NOW] = replace(
+            score_now, rows=round(stats[0, ROWS]), weighted=sample.weight is not None
+        )
 
     nodes = NodeTable.of_tree(schema, root, schema.positive)
 
@@ -171,7 +167,7 @@ def _psi_terms(then: Period, now: Period) -> Array:
 
 def _measured(target: Target, root: Node, sample: NewSample) -> tuple[Array, Array, Score | None]:
     """Each node's rows and weight, its statistics of the rows with a target, and their score."""
-    tree, score = root.tree, None
+    tree, score_now = root.tree, None
     if isinstance(sample, CountedSample):
         progress.report("Evaluating", 0)
         sizes = count_nodes(sample.everyone, tree, [sample.everyone.root])
@@ -181,13 +177,13 @@ def _measured(target: Target, root: Node, sample: NewSample) -> tuple[Array, Arr
         return (
             sizes,
             count_nodes(scored, tree, [scored.root]),
-            counted_score(target, root, scored),
+            score(DatabasePredictions(target, root, scored)),
         )
     if sample.y is not None:
         rows, weight = sample.labelled, sample.total_weight
         own = sample.values, rows, sample.y[rows], None if weight is None else weight[rows]
-        score = score_rows(target, root, *own)
-    return *_node_stats(target, tree, sample), score
+        score_now = score(MemoryPredictions(target, root, *own))
+    return *_node_stats(target, tree, sample), score_now
 
 
 def _node_stats(target: Target, tree: Tree, sample: NewSample) -> tuple[Array, Array]:

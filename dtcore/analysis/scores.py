@@ -81,11 +81,11 @@ def tree_scores(schema: Schema, root: Node, dataset: TableDataset | None) -> dic
 
 
 def dataset_scores(dataset: TableDataset, root: Node) -> dict[str, "Score"]:
-    """The `part_score` of `training` and of any `holdout`."""
-    return {part: part_score(dataset, root, part) for part in dataset.part_names}
+    """The `dataset_score` of `training` and of any `holdout`."""
+    return {part: dataset_score(dataset, root, part) for part in dataset.part_names}
 
 
-def part_score(dataset: TableDataset, root: Node, part: str) -> "Score":
+def dataset_score(dataset: TableDataset, root: Node, part: str) -> "Score":
     """The score in `training` or in the `holdout`.
 
     A database is spared a scan if the leaves can give the score, which then lacks the MAE.

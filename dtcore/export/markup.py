@@ -5,13 +5,13 @@ make `Markup` from the user's text, and are filters in the templates too. Import
 imports Jinja, so only an export to HTML does.
 """
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from importlib import metadata
 
-import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
@@ -99,7 +99,7 @@ def rule_markup(schema: Schema, root: Node, path: Path) -> Markup:
     region = region_of(root, path)
     if not region:
         return Markup.escape(ROOT)
-    conditions = []
+    conditions: list[Markup] = []
     for column, part in region.items():
         field = schema.fields[column]
         field = replace(field, name=shown(field.name, _NAME_CELLS))
@@ -134,7 +134,7 @@ def _environment() -> Environment:
         times=_times,
         one_line=_one_line,
     )
-    environment.tests.update(finite=np.isfinite)
+    environment.tests["finite"] = math.isfinite
     return environment
 
 
@@ -154,11 +154,11 @@ def _counted(count: float, noun: str) -> str:
 
 
 def _percent(share: float) -> str:
-    return text.percent(share) if np.isfinite(share) else NOTHING
+    return text.percent(share) if math.isfinite(share) else NOTHING
 
 
 def _times(lift: float) -> str:
-    return f"×{text.figure(lift, 2)}" if np.isfinite(lift) else NOTHING
+    return f"×{text.figure(lift, 2)}" if math.isfinite(lift) else NOTHING
 
 
 def _one_line(block: Markup) -> Markup:

@@ -5,7 +5,7 @@ each would give.
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from decimal import Decimal
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -13,13 +13,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dtcore import text
+from dtcore.analysis.predictions import leaves_give_scores
 from dtcore.analysis.scores import (
     ClassScore,
+    NumberScore,
     Score,
-    leaves_give_scores,
+    dataset_score,
     measure_of,
     only_auc_moves,
-    score,
     scores_of_leaves,
 )
 from dtcore.arrays import Array
@@ -158,13 +159,13 @@ def priced(
         return edit.with_split(dataset, model.root, path, tried, True)
 
     root = tree_with(split)
-    after = score(dataset, root, part)
+    after = dataset_score(dataset, root, part)
     usual = filter(None, dict.fromkeys([ranking.of(split.column), *ranking.ranked[:1]]))
     for rival in rivals or [ranked.candidate for ranked in usual]:
         moved = edit.shared_rows(ranking.batch, rival.split, split)
         for same in edit.match_branches(ranking.batch, rival.split, split).items():
             moved[same] = 0
-        scores = score(dataset, tree_with(rival.split), part), after
+        scores = dataset_score(dataset, tree_with(rival.split), part), after
         figures = rival.drop - own.drop, float(moved.sum()), model.schema.part_name(part), scores
         prices.append(Price(rival, *figures))
     return Priced(own, prices, emptied_note(model, model.with_root(root)).strip())
@@ -385,7 +386,7 @@ def score_from_rows(model: ModelState, path: Path, candidate: Candidate) -> Scor
     """The training score with a leaf split."""
     model = model.with_own_figures()
     root = edit.with_split(model.data, model.root, path, candidate.split, False)
-    return score(model.data, root, "training")
+    return dataset_score(model.data, root, "training")
 
 
 def score_from_stats(model: ModelState, path: Path, candidate: Candidate, now: Score) -> Score:
@@ -399,4 +400,4 @@ def score_from_stats(model: ModelState, path: Path, candidate: Candidate, now: S
         return float(target.loss(stats, stats, root[DEVIATION] or 1).sum() / root[WEIGHT])
 
     gained = unexplained(leaf) - unexplained(branches)
-    return replace(now, figures={"r2": now.figures["r2"] + gained})
+    return NumberScore(now.rows, now.weighted, r2=now.figures["r2"] + gained)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dtcore import progress, text
-from dtcore.analysis.scores import Score, leaves_give_scores, measure_of, scores, scores_of_leaves
+from dtcore.analysis.predictions import leaves_give_scores
+from dtcore.analysis.scores import Score, dataset_scores, measure_of, scores_of_leaves
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.explain.blocks import Block, Prose
@@ -57,7 +58,7 @@ def _auc_by_size(model: ModelState) -> SizeCurves:
         if from_leaves:
             by_part = scores_of_leaves(model.schema, pruned)
         else:
-            by_part = scores(model.data.local_rows, pruned)
+            by_part = dataset_scores(model.data.local_rows, pruned)
         for part, score in by_part.items():
             if "auc" in score.figures:
                 curves.setdefault(part, []).append(score.figures["auc"])

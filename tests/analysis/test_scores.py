@@ -10,8 +10,8 @@ from sklearn.tree import DecisionTreeRegressor
 from support import bundled, random_table, state
 
 import dtcore
-from dtcore.analysis.scores import importance, roc_curve, scores
-from dtcore.analysis.segments import segments
+from dtcore.analysis.nodes import NodeTable
+from dtcore.analysis.scores import dataset_scores, importance, roc_curve
 from dtcore.fit.cost_complexity import scores_by_size
 from dtcore.tree.node import Node
 
@@ -20,7 +20,7 @@ def test_class_scores():
     frame = bundled("titanic").assign(w=lambda f: f.Pclass)
     model = dtcore.grow(frame, "Survived", algorithm="c45", holdout=0.3, max_depth=4, weight="w")
     dataset = state(model).data
-    held, score = frame.iloc[dataset.holdout], scores(dataset, state(model).root)["holdout"]
+    held, score = frame.iloc[dataset.holdout], dataset_scores(dataset, state(model).root)["holdout"]
     given = {"y_true": held.Survived, "y_pred": model.predict(held), "sample_weight": held.w}
     assert score.confusion == approx(metrics.confusion_matrix(**given))
     assert score.precision == approx(metrics.precision_score(**given, average=None))
@@ -47,9 +47,9 @@ def test_regression_scores_and_importance():
         metrics.root_mean_squared_error(*pair),
         metrics.mean_absolute_error(*pair),
     )
-    assert [*scores(state(model).data, state(model).root)["training"].figures.values()] == approx(
-        expected
-    )
+    assert [
+        *dataset_scores(state(model).data, state(model).root)["training"].figures.values()
+    ] == approx(expected)
     peer = DecisionTreeRegressor(max_depth=3).fit(frame.drop(columns="y"), frame.y)
     shares = importance(state(model).schema, state(model).root.tree)
     assert [shares.get(column, 0) for column in range(3)] == approx(peer.feature_importances_)
@@ -62,7 +62,7 @@ def test_scores_by_size_are_those_of_the_pruned_trees(classes, key):
     )
     dataset, plan = state(model).data, state(model).pruning
     curves = scores_by_size(dataset, plan.tree(0))
-    each = [scores(dataset, plan.tree(step)) for step in range(1, plan.steps + 1)]
+    each = [dataset_scores(dataset, plan.tree(step)) for step in range(1, plan.steps + 1)]
     for part in ("training", "holdout"):
         assert curves[part] == approx([scored[part].figures[key] for scored in each])
 
@@ -74,14 +74,8 @@ def test_disagreement_beyond_chance():
         Node(train, holdout_stats=np.array(held, float))
         for held in ([50, 25, 25], [50, 36, 14], [1, 0, 1], [0, 0, 0])
     ]
-    assert segments(
-        state(model).schema.target, state(model).root, nodes, None
-    ).disagrees.tolist() == [
-        True,
-        False,
-        False,
-        False,
-    ]
+    table = NodeTable.of_nodes(state(model).schema, state(model).root, nodes)
+    assert table.disagrees.tolist() == [True, False, False, False]
 
 
 def test_tied_winners_share_the_win():

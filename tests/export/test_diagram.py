@@ -12,7 +12,7 @@ from sklearn.tree import DecisionTreeClassifier
 from support import bundled, case, random_table, state
 
 import dtcore
-from dtcore.analysis.scores import score
+from dtcore.analysis.scores import dataset_score
 from dtcore.explain.labels import edge_test, fitted_condition
 from dtcore.export.cards import Cards
 from dtcore.export.diagram import Drawing, Fitter
@@ -87,7 +87,7 @@ def test_a_preview_has_the_figures_and_the_score_of_the_split_itself(seed):
     if seed % 6 == 0:
         options["class_weight"] = "balanced"
     model = dtcore.grow(frame, target="y", max_depth=1, **options)
-    now, checked = score(state(model).data, state(model).root, "training"), 0
+    now, checked = dataset_score(state(model).data, state(model).root, "training"), 0
     for path, node, _ in state(model).root.walk():
         for ranked in [] if node.children else ranking_at(state(model), path).ranked:
             candidate, checked = ranked.candidate, checked + 1
@@ -102,7 +102,7 @@ def test_a_preview_has_the_figures_and_the_score_of_the_split_itself(seed):
                 if by_hand.needs_rows(state(model))
                 else by_hand.score_from_stats(state(model), path, candidate, now)
             )
-            real = score(state(model).data, made, "training").figures
+            real = dataset_score(state(model).data, made, "training").figures
             assert given.figures == pytest.approx({key: real[key] for key in given.figures})
             fit = Fitter(
                 Cards(state(model).schema, state(model).root), Room(60, 78, 12)

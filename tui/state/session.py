@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import partial
 
-from dtcore.analysis.scores import Score, scores
+from dtcore.analysis.scores import Score, dataset_scores
 from dtcore.analysis.stability import Lookahead, Stability, look_ahead, resample_splits
 from dtcore.errors import DtreeError
 from dtcore.fit.candidates import Candidate, ColumnCandidates, Ranking
@@ -262,7 +262,7 @@ class Session(OpenTree):
         dataset, root = self.model.dataset, self.model.root
         if dataset is None:
             return None
-        return Task("scores", (dataset, root), "Predicting", partial(scores, dataset, root))
+        return Task("scores", (dataset, root), "Predicting", partial(dataset_scores, dataset, root))
 
     @property
     def scores(self) -> dict[str, Score] | None:
