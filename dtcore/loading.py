@@ -28,6 +28,7 @@ from dtcore.files import expanded
 from dtcore.fit.memory import TableDataset, prepare_in_memory
 from dtcore.lazy import lazy
 from dtcore.options import DEFAULTS, Options
+from dtcore.read.cells import as_text
 from dtcore.read.names import NameIndex, comma_line, comma_separated
 from dtcore.read.raw import (
     GIVEN_NAMES,
@@ -48,7 +49,6 @@ from dtcore.read.source import (
     without_padding,
 )
 from dtcore.read.structured import as_frame
-from dtcore.table.cells import as_text
 from dtcore.table.kinds import typed_table
 from dtcore.table.new_rows import NewRows, conform, position_of, with_needed_text
 from dtcore.table.new_sample import Meanings, NewSample, SampleReader

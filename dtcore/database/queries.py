@@ -17,11 +17,11 @@ from dtcore.database.spark import Spark
 from dtcore.database.sqlite import SQLite
 from dtcore.errors import DtreeError, TooLarge
 from dtcore.options import Options
+from dtcore.read.cells import DistinctCells
 from dtcore.read.names import look_up
 from dtcore.read.numbers import EXACT_BELOW
 from dtcore.read.raw import Cells, Origin, Raw
 from dtcore.read.source import Source, origin_of, path_of, read
-from dtcore.table.cells import DistinctCells
 from dtcore.table.kinds import typed_table
 from dtcore.table.table import Column, Table
 from dtcore.tree.field import CellFormat, Field

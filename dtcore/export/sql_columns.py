@@ -12,7 +12,7 @@ from dtcore import text
 from dtcore.errors import DtreeError
 from dtcore.export.dialects import MOST_LISTED, Dialect
 from dtcore.lazy import lazy
-from dtcore.table.cells import last_in_32_bits
+from dtcore.read.cells import last_in_32_bits
 from dtcore.tree.field import Field, are_decimals, truths_of
 from dtcore.tree.region import Region
 from dtcore.tree.split import FEW_CATEGORIES

@@ -13,8 +13,8 @@ from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.interop.fitted import FittedTree, Step
 from dtcore.loading import features_frame
+from dtcore.read.cells import holds_32_bits
 from dtcore.read.raw import Cells, unique_names
-from dtcore.table.cells import holds_32_bits
 
 # Which column each output of a pipeline's step comes from.
 #

@@ -11,8 +11,8 @@ from dtcore.arrays import Array, where
 from dtcore.errors import DtreeError
 from dtcore.interop.fitted import APPROXIMATE
 from dtcore.interop.preprocessing import Lineage, Preprocessing
+from dtcore.read.cells import holds_32_bits
 from dtcore.read.raw import Cells, unique_names
-from dtcore.table.cells import holds_32_bits
 from dtcore.table.table import Column
 from dtcore.tree.field import MISSING_CATEGORY
 from dtcore.tree.node import Node

@@ -65,7 +65,7 @@ def is_date(cell: str) -> bool:
 
 def possible_orders(written: Shapes) -> tuple[str, ...]:
     """The orders worth trying for dates like 01/02/2024; none if no cell is like that."""
-    if not (shapes := [*filter(None, map(_SPELLINGS[1].fullmatch, written.different))]):
+    if not (shapes := [*filter(None, map(_SPELLINGS[1].fullmatch, written.distinct))]):
         return ()
     if any(len(shape["c"]) == 4 for shape in shapes):
         return ORDERS[:2]
@@ -78,7 +78,7 @@ def possible_orders(written: Shapes) -> tuple[str, ...]:
 
 def is_dotted(written: Shapes) -> bool:
     """Whether dates are written as 01.02.2024, in which the day comes first."""
-    shapes = filter(None, map(_SPELLINGS[1].fullmatch, written.different))
+    shapes = filter(None, map(_SPELLINGS[1].fullmatch, written.distinct))
     return any(shape["mark"] == "." for shape in shapes)
 
 

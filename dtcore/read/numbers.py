@@ -33,12 +33,12 @@ class Shapes:
         np.putmask(letters, is_digit, ord("1"))
         shapes = letters.tobytes().decode().split("\0")[1:]
         place = {shape: at for at, shape in enumerate(dict.fromkeys(shapes))}
-        self.different = list(place)
+        self.distinct = list(place)
         self.codes = np.fromiter(map(place.__getitem__, shapes), np.intp, len(shapes))
 
     def where(self, test: Callable[[str], object]) -> Array:
         """Which cells have a shape that passes a test."""
-        return np.array([bool(test(shape)) for shape in self.different], bool).take(self.codes)
+        return np.array([bool(test(shape)) for shape in self.distinct], bool).take(self.codes)
 
     @lazy
     def digits(self) -> Array:
@@ -133,7 +133,7 @@ def shorthand(cell: str, decimal: str) -> float:
 
 def numbers(written: Shapes, decimal: str) -> Array:
     """`number` for many cells. Most are their digits over a power of ten that their shape tells."""
-    divisor = np.array([_divisor(shape, decimal) for shape in written.different])
+    divisor = np.array([_divisor(shape, decimal) for shape in written.distinct])
     divisor = divisor.take(written.codes)
     if np.isnan(divisor).all():
         return divisor

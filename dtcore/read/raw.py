@@ -9,7 +9,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-import numpy as np
 import pandas as pd
 
 from dtcore.arrays import Array
@@ -181,6 +180,11 @@ class Raw:
             parsed=self.parsed._replace(missing_words=others),
         )
 
+    @property
+    def is_frame(self) -> bool:
+        """Whether the cells are a DataFrame's own objects."""
+        return self.layout["format"] == "DataFrame"
+
     def rows_of(self, column: int) -> Array | None:
         return self.rows[column] if self.rows else None
 
@@ -219,15 +223,6 @@ def _plain(cells: Cells) -> Cells:
     """A column with Arrow's dates, lists and the like as Python's own objects."""
     foreign = isinstance(cells.dtype, pd.ArrowDtype) and cells.dtype.kind not in "iuf"
     return pd.Series(cells.tolist(), cells.index, object) if foreign else cells
-
-
-def factorized(cells: Cells) -> tuple[Array, list[Any]]:
-    """Each cell's index among the different cells (−1 if it is missing), and those cells."""
-    # The bare array spares pandas an Index, and comparing each Python string with its NaN.
-    array: Any = cells.array
-    in_numpy = isinstance(array, pd.arrays.NumpyExtensionArray)
-    codes, different = pd.factorize(np.asarray(array) if in_numpy else array)
-    return codes, different.tolist()
 
 
 def unique_names(names: Sequence[str]) -> list[str]:

@@ -18,7 +18,7 @@ from dtcore.fit.memory import MemoryDataset
 from dtcore.options import Options
 from dtcore.read.numbers import ALWAYS_MISSING
 from dtcore.state import ModelState
-from dtcore.table.conditions import typed_cell
+from dtcore.table.cell_formats import typed_cell
 from dtcore.table.identifiers import NEARLY_ALL, NUMBERS_THE_ROWS, counts_rows, identifier
 from dtcore.table.prepare import ROLES, target_index
 from dtcore.table.sampling import sample

@@ -13,53 +13,13 @@ from dtcore import text
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.options import Options
-from dtcore.read import dates, numbers
 from dtcore.read.names import NameIndex, find, find_all, look_up, rejoined
-from dtcore.read.numbers import Shapes, only_missing_word
+from dtcore.read.numbers import only_missing_word
 from dtcore.read.source import checked_names
-from dtcore.table.categories import as_option, typed_orders
+from dtcore.table.cell_formats import typed_value as typed_value
+from dtcore.table.ordinal import as_option, typed_orders
 from dtcore.table.table import Column, Selection, Table
 from dtcore.tree.field import Field, is_missing
-
-# One number or date as a user types it.
-
-
-def typed_cell(typed: str, field: Field) -> float:
-    """A row's number or date, or NaN where `predict` would take the cell for a missing value."""
-    cell_format = field.cell_format
-    if numbers.means_missing(numbers.without_unit(typed, cell_format.unit)):
-        return np.nan
-    try:
-        return float(field.without_sentinels(np.array([typed_value(typed, field)]))[0])
-    except DtreeError:
-        if cell_format.lenient or typed in cell_format.missing_words:
-            return np.nan
-        raise
-
-
-def typed_value(typed: str, field: Field) -> float:
-    """Parse a number or date for a column. A value as `Field.show` writes it always parses."""
-    typed, cell_format = typed.strip(), field.cell_format
-    if cell_format.clock:
-        if np.isnan(time := float(dates.times(Shapes([typed]))[0])):
-            raise DtreeError(f"{field.name} needs a time of day such as 14:30, not '{typed}'.")
-        return time
-    if field.kind == "date":
-        orders = [cell_format.date_order] if cell_format.date_order else dates.ORDERS[:2]
-        cell = Shapes([typed])
-        readings = {float(dates.dates(cell, order, cell_format.first_year)[0]) for order in orders}
-        values = [value for value in readings if not np.isnan(value)]
-        if len(values) != 1:
-            raise DtreeError(f"{field.name} needs a date such as 2024-01-31, not '{typed}'.")
-        return values[0]
-    typed = numbers.without_unit(typed, cell_format.unit)
-    marks = [cell_format.decimal or "point", *numbers.DECIMALS]
-    for decimal in ["point"] if numbers.PLAIN.fullmatch(typed) else marks:
-        for read in (numbers.number, numbers.shorthand):
-            if not np.isnan(value := read(typed, decimal)):
-                return value
-    raise DtreeError(f"{field.name} needs a number, not '{typed}'.")
-
 
 # Conditions as users type them. They are parsed, never evaluated as code.
 

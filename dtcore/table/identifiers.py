@@ -1,4 +1,9 @@
-"""Finding identifiers: columns that name the rows and do not describe them."""
+"""Finding identifiers: columns that name the rows and do not describe them.
+
+A tree that may split on one fits its training rows perfectly and learns nothing. A column is judged
+by its values, and its name lowers the bar: text is an identifier if most of its categories occur
+once, and whole numbers are one if their name says so and they hardly repeat.
+"""
 
 import math
 import re
@@ -6,20 +11,29 @@ import re
 import numpy as np
 
 from dtcore.arrays import Array
+from dtcore.read.cells import DistinctCells
 from dtcore.read.numbers import ALWAYS_MISSING
-from dtcore.table.cells import DistinctCells
 from dtcore.table.table import Column
 from dtcore.tree.field import is_missing
 
-MANY_CATEGORIES, FEWEST_COUNTED, NEARLY_ALL = 24, 10, 0.9
-SURELY_MANY = 10_000
-COMMON = 10
-"""The rows that make a category common."""
+NEARLY_ALL = 0.9
 NUMBERS_THE_ROWS = "an identifier: it numbers the rows"
+
+_MANY_CATEGORIES = 24
+"""With fewer than these, only its name or one category for each row makes an identifier."""
+_SURELY_MANY = 10_000
+_COMMON = 10
+"""The rows that make a category common."""
+_FEWEST_COUNTED = 10
+"""Fewer rows than these may run 1, 2, 3 by chance."""
+_COUNTS_START_AT = {0, 1} | {10**power + step for power in range(2, 10) for step in (0, 1)}
+
 _LAST_WORDS = {"id", "key", "index", "idx", "no", "nr", "number", "num", "code"}
 _WHOLE_NAMES = {"", "#", "row", "order", "serial", "obs", "pid", "rid", "uid", "rowid"}
 _WHOLE_NAMES |= {"rownames", "row.names", "row_names"}
-_ID = re.compile(r"^id(?:\b|code|n[our])|(?:id|key|row ?names|号)$")
+_ENDINGS = ("编号", "序号", "番号", "学号", "unnamed: 0")
+_SURE_NAME = re.compile(r"^id(?:\b|code|n[our])|(?:id|key|row ?names|号)$")
+"""The names that are never those of measurements, as Index, No and Number may be."""
 _JOINED_ID = re.compile(r"id(?:code|no|nr|num|number|entifier)|\w*[^aou]id")
 """Such as idcode and custid. After those vowels it is a word: paid, fluid, thyroid."""
 _WORDS_IN_ID = {"acid", "bid", "covid", "grid", "humid", "hybrid", "invalid", "kid", "lipid", "mid"}
@@ -27,79 +41,104 @@ _WORDS_IN_ID |= {"rapid", "rigid", "solid", "valid"}
 _TIME_UNITS = {"second", "minute", "hour", "hr", "week", "month", "quarter", "year", "age", "time"}
 _TIME_UNITS |= {"stunde", "monat", "heure", "mois", "hora", "mes", "小时", "月", "月份", "年龄"}
 """A column of these that counts 0, 1, 2… measures something. Textbooks number rows by `day`."""
-_WORD, _CAMEL_CASE = re.compile(r"[^\W_]+"), re.compile(r"(?<=[a-z])(?=[A-Z])")
-_ENDINGS = ("编号", "序号", "番号", "学号", "unnamed: 0")
+_WORD = re.compile(r"[^\W_]+")
+_CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 def identifier(column: Column, rows: Array, free_categories: float = math.inf) -> str | None:
-    """Why the column is an identifier, judging by the given rows, if it is one.
+    """Why the column is an identifier, judging by the given rows, or None if it is not one.
 
     Text whose categories mostly occur once fits any target. With more than `free_categories` it
     is charged for that, and so it is kept if it also has common categories to learn from.
     """
-    named = _named_so(column.name)
-    # With no such name, it takes many categories, or one for each row.
-    varied = column.is_category and len(column.field.categories) >= min(MANY_CATEGORIES, len(rows))
-    if column.field.kind == "date" or not (named or varied):
+    if column.is_category:
+        return _text_identifier(column, rows, free_categories)
+    if column.field.kind == "date" or not _has_identifier_name(column.name):
         return None
-    values = column.values[rows]
-    values = values[~is_missing(values)]
-    # Index, No and Number also name measurements, so those must differ on every row.
-    enough = len(values) * (NEARLY_ALL if _ID.search(_spaced(column.name)) else 1)
-    if not column.is_category:
-        whole = (values == np.floor(values)).all()
-        return NUMBERS_THE_ROWS if whole and 1 < len(np.unique(values)) >= enough else None
-    counts = np.bincount(values)
-    categories, lone = int(np.count_nonzero(counts)), np.count_nonzero(counts == 1)
-    if lone == len(rows) > 2:
-        return "an identifier: it differs on every row"
-    many = categories >= MANY_CATEGORIES and lone > categories / 2
-    if categories > free_categories and not column.field.ordered and _has_common(counts):
-        many = False
-    if many or column.deferred or (named and 2 < categories >= enough):
-        return f"an identifier: {lone:,} of its {categories:,} categories occur once"
+    values = _known_values(column, rows)
+    if (values != np.floor(values)).any():
+        return None
+    distinct = len(np.unique(values))
+    if distinct > 1 and _hardly_repeats(column.name, distinct, len(values)):
+        return NUMBERS_THE_ROWS
     return None
 
 
-def are_nearly_all_different(words: DistinctCells) -> bool:
-    """Whether a long column of text is surely free text or an identifier."""
-    different = len(words.words)
-    if different <= SURELY_MANY or (words.counts == 1).sum() <= NEARLY_ALL * different:
+def _text_identifier(column: Column, rows: Array, free_categories: float) -> str | None:
+    has_name = _has_identifier_name(column.name)
+    if not has_name and len(column.field.categories) < min(_MANY_CATEGORIES, len(rows)):
+        return None
+    codes = _known_values(column, rows)
+    counts = np.bincount(codes)
+    categories = int(np.count_nonzero(counts))
+    singles = int(np.count_nonzero(counts == 1))
+    if singles == len(rows) and singles > 2:
+        return "an identifier: it differs on every row"
+
+    is_scattered = categories >= _MANY_CATEGORIES and singles > categories / 2
+    is_charged = categories > free_categories and not column.field.ordered
+    fits_anything = is_scattered and not (is_charged and _has_common(counts))
+    names_rows = (
+        has_name and categories > 2 and _hardly_repeats(column.name, categories, len(codes))
+    )
+    if fits_anything or names_rows or column.deferred:
+        return f"an identifier: {singles:,} of its {categories:,} categories occur once"
+    return None
+
+
+def are_nearly_all_different(cells: DistinctCells) -> bool:
+    """Whether a long column of text is surely free text or an identifier, whatever its name."""
+    distinct = len(cells.words)
+    if distinct <= _SURELY_MANY or (cells.counts == 1).sum() <= NEARLY_ALL * distinct:
         return False
-    return not _has_common(words.counts[~words.among(ALWAYS_MISSING)])
-
-
-def _has_common(counts: Array) -> bool:
-    """Whether more than a few of the rows are in categories that are not rare."""
-    return bool(counts[counts < COMMON].sum() < NEARLY_ALL * counts.sum())
+    return not _has_common(cells.counts[~cells.among(ALWAYS_MISSING)])
 
 
 def counts_rows(column: Column, rows: Array | slice) -> bool:
     """Whether a column counts from 0, 1, 101, 1001… and skips hardly a number, in any row order."""
     values = column.values[rows]
-    if column.field.kind != "number" or len(values) < FEWEST_COUNTED:
+    if column.field.kind != "number" or len(values) < _FEWEST_COUNTED:
         return False
-    if any({word, word.removesuffix("s")} & _TIME_UNITS for word in _spaced(column.name).split()):
-        return False
+    for word in _words_of(column.name):
+        if word in _TIME_UNITS or word.removesuffix("s") in _TIME_UNITS:
+            return False
     low, high = float(values.min()), float(values.max())
-    starts = low in (0, 1) or any(low - 10**power in (0, 1) for power in range(2, 10))
-    if not (starts and len(values) >= NEARLY_ALL * (high - low + 1) and not (values % 1).any()):
+    if low not in _COUNTS_START_AT:
         return False
-    return bool(np.bincount((values - low).astype(np.intp)).max() == 1)
+    skips_many = len(values) < NEARLY_ALL * (high - low + 1)
+    if skips_many or (values % 1).any():
+        return False
+    times_each = np.bincount((values - low).astype(np.intp))
+    return bool(times_each.max() == 1)
 
 
-def _spaced(name: str) -> str:
-    """A name's words in lower case: CustomerID and customer_id give `customer id`."""
-    return " ".join(_WORD.findall(_CAMEL_CASE.sub(" ", name).lower()))
+def _known_values(column: Column, rows: Array) -> Array:
+    values: Array = column.values[rows]
+    return values.compress(~is_missing(values))
 
 
-def _named_so(name: str) -> bool:
-    """Whether a column's name is that of an identifier."""
-    words = _spaced(name).split() or [""]
-    return (
-        words[-1] in _LAST_WORDS
-        or words[0] == "id"
-        or (_JOINED_ID.fullmatch(words[-1]) is not None and words[-1] not in _WORDS_IN_ID)
-        or name.lower() in _WHOLE_NAMES
-        or name.lower().endswith(_ENDINGS)
-    )
+def _hardly_repeats(name: str, distinct: int, rows: int) -> bool:
+    """Whether nearly all rows differ, or all of them if the name may be that of a measurement."""
+    is_sure = _SURE_NAME.search(" ".join(_words_of(name)))
+    return distinct >= (NEARLY_ALL * rows if is_sure else rows)
+
+
+def _has_common(counts: Array) -> bool:
+    """Whether more than a few of the rows are in categories that are not rare."""
+    return bool(counts[counts < _COMMON].sum() < NEARLY_ALL * counts.sum())
+
+
+def _has_identifier_name(name: str) -> bool:
+    if name.lower() in _WHOLE_NAMES or name.lower().endswith(_ENDINGS):
+        return True
+    words = _words_of(name)
+    if not words:
+        return False
+    if words[0] == "id" or words[-1] in _LAST_WORDS:
+        return True
+    return _JOINED_ID.fullmatch(words[-1]) is not None and words[-1] not in _WORDS_IN_ID
+
+
+def _words_of(name: str) -> list[str]:
+    """A name's words in lower case: CustomerID and customer_id both give `customer` and `id`."""
+    return _WORD.findall(_CAMEL_CASE.sub(" ", name).lower())

@@ -1,8 +1,13 @@
-"""Reading new rows for a tree. Each column is read as it was in training, and by itself."""
+"""Reading new rows for a tree. Each column is read as it was in training, and by itself.
+
+No kind is decided here, and no category is added: the tree's fields say how cells are read. Only
+the decimal mark and the date order may differ from training's, where the new cells show that
+beyond doubt, as when a spreadsheet in another country has saved the file again.
+"""
 
 import dataclasses
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,38 +16,20 @@ from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.lazy import lazy
 from dtcore.options import Options
-from dtcore.read import dates, numbers
+from dtcore.read import numbers
+from dtcore.read.cells import DistinctCells, Readings, as_written, holds_32_bits, native_values
 from dtcore.read.raw import Raw
-from dtcore.table.cells import (
-    DistinctCells,
-    as_written,
-    guess_decimal,
-    holds_32_bits,
-    native_values,
+from dtcore.table.cell_formats import (
+    ambiguity_note,
+    ambiguous_number,
+    is_doubtful,
+    likely_decimal,
+    order_problem,
+    settled_order,
 )
 from dtcore.tree.field import Field, is_missing
 from dtcore.tree.schema import Schema
 from dtcore.tree.target import Classification
-
-# Finding a tree's columns in other data.
-
-
-def with_needed_text(raw: Raw, fields: Sequence[Field], options: Options) -> Raw:
-    """With the text of each parsed column that training read otherwise: 1.10 may be a category."""
-    if not (parsed := raw.parsed):
-        return raw
-
-    def differs(field: Field) -> bool:
-        other_mark = not options.decimal and field.cell_format.decimal not in (None, parsed.decimal)
-        return field.kind == "date" or field.has_words or other_mark or field.cell_format.percent
-
-    places = (position_of(field, raw) for field in fields if differs(field))
-    return raw.with_text(at for at in places if at is not None)
-
-
-def position_of(field: Field, raw: Raw) -> int | None:
-    """The position of a training column among the new rows' columns, if they have it."""
-    return raw.position(field.name, field.source_name)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,63 +40,77 @@ class NewRows:
     """An array for each of the schema's fields. Those that were not asked for are empty."""
     rows: int
     cautions: tuple[str, ...] = ()
-    """What was decided in reading them."""
+    """Notes on what was decided in reading them."""
     findings: tuple[str, ...] = ()
-    """Their missing values, unseen categories and unknown classes."""
+    """Notes on their missing values, unseen categories and unknown classes."""
     places: Mapping[int, int] = dataclasses.field(default_factory=dict)
     """Where each field that was asked for is among the raw columns."""
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return *self.findings, *self.cautions
+        return self.findings + self.cautions
 
 
 def conform(raw: Raw, schema: Schema, needed: Collection[int], options: Options) -> NewRows:
     """Find the needed columns by name, and read them."""
-    fields = schema.fields
-    places = {i: at for i in sorted(needed) if (at := position_of(fields[i], raw)) is not None}
-    if absent := [fields[index].name for index in sorted(needed) if index not in places]:
-        is_underived = bool(schema.options.query and not options.query)
-        raise DtreeError(
-            f"The tree needs {'a column' if len(absent) == 1 else 'columns'} that the data lacks: "
-            f"{text.listed(absent)}. The data has {text.listed(raw.names, 12)}."
-            + " If the tree's query derives it, give its --query again."
-            * is_underived
+    places = _places(raw, schema, needed, options)
+    values = [np.empty(0)] * len(schema.fields)
+    cautions: list[str] = []
+    findings: list[str] = []
+    for index, position in places.items():
+        column = NewColumn(
+            trained=schema.fields[index],
+            raw=raw,
+            position=position,
+            options=options,
+            trained_layout=schema.origin.layout,
+            notes=cautions,
         )
-    _check_positions(raw, schema, needed)
-    values, cautions, findings = [np.empty(0)] * len(fields), list[str](), list[str]()
-    for index, at in places.items():
-        column = NewColumn(fields[index], raw, at, options, schema.origin.layout, cautions)
         values[index] = column.values
         findings += column.findings()
-    findings += _unknown_classes(raw, schema)
-    return NewRows(values, len(raw.columns[0]), tuple(cautions), tuple(findings), places)
+    findings += _unknown_class_notes(raw, schema)
+    return NewRows(
+        values,
+        rows=len(raw.columns[0]),
+        cautions=tuple(cautions),
+        findings=tuple(findings),
+        places=places,
+    )
 
 
 def one_row(
     raw: Raw, schema: Schema, rows: NewRows, needed: Collection[int], row: int
 ) -> tuple[dict[int, float], dict[int, str]]:
-    """By column, a row's values; and its unseen categories, and blanks that are read as one."""
-    values, written = {at: rows.values[at].item(row) for at in needed}, {}
+    """One row's values by column, and the cells that their values do not speak for.
+
+    Those are unseen categories, which count as missing, and blanks that are read as a category.
+    """
+    values = {index: rows.values[index].item(row) for index in needed}
+    written = {}
     for index, value in values.items():
         field = schema.fields[index]
-        if field.kind == "category" and (at := position_of(field, raw)) is not None:
-            word = DistinctCells.of(raw.columns[at].iloc[[row]]).words[0].strip()
-            missing = numbers.ALWAYS_MISSING.union(
-                numbers.PANDAS_MISSING, field.cell_format.missing_words
-            )
-            if word not in missing if value < 0 else not word:
-                written[index] = word
+        position = position_of(field, raw)
+        if field.kind != "category" or position is None:
+            continue
+        word = DistinctCells.of(raw.columns[position].iloc[[row]]).words[0].strip()
+        missing = {
+            *numbers.ALWAYS_MISSING,
+            *numbers.PANDAS_MISSING,
+            *field.cell_format.missing_words,
+        }
+        is_unseen = value < 0 and word not in missing
+        is_blank_category = value >= 0 and not word
+        if is_unseen or is_blank_category:
+            written[index] = word
     return values, written
 
 
-def _overruled(field: Field, options: Options) -> Field:
-    """A column of training, to be read with the options that are given now."""
-    names = ("decimal", "date_order", "first_year")
-    changes = {name: value for name in names if (value := getattr(options, name))}
-    if options.gaps:
-        changes["missing_words"] = (*field.cell_format.missing_words, *options.gaps)
-    return replace(field, cell_format=replace(field.cell_format, **changes)) if changes else field
+# Finding the tree's columns.
+
+
+def position_of(field: Field, raw: Raw) -> int | None:
+    """The position of a training column among the new rows' columns, if they have it."""
+    return raw.position(field.name, field.source_name)
 
 
 def lacks_positions(raw: Raw, schema: Schema) -> bool:
@@ -118,194 +119,290 @@ def lacks_positions(raw: Raw, schema: Schema) -> bool:
     return by_position and len(raw.names) < len(schema.fields)
 
 
-def _check_positions(raw: Raw, schema: Schema, needed: Collection[int]) -> None:
-    """Refuse rows with no header and too few columns, unless only a final target is absent."""
-    width, target = len(schema.fields), schema.target_column
-    if lacks_positions(raw, schema) and target < max(needed, default=0):
-        raise DtreeError(
-            f"The data has no header, and {len(raw.names):,} columns where training had {width:,}. "
-            "Give it the same columns, with the target blank, or name them column_1 and so on."
+def with_needed_text(raw: Raw, fields: Sequence[Field], options: Options) -> Raw:
+    """The table with its text back where the reader made numbers and training read otherwise.
+
+    The cell 1.10 may be a category, for one, and 1.234 may be a thousand and more.
+    """
+    parsed = raw.parsed
+    if not parsed:
+        return raw
+    positions = []
+    for field in fields:
+        cell_format = field.cell_format
+        has_other_mark = not options.decimal and cell_format.decimal not in (None, parsed.decimal)
+        if field.kind == "date" or field.needs_text or cell_format.percent or has_other_mark:
+            positions.append(position_of(field, raw))
+    return raw.with_text(position for position in positions if position is not None)
+
+
+def _places(raw: Raw, schema: Schema, needed: Collection[int], options: Options) -> dict[int, int]:
+    """The position of each needed column. Rows that lack one are refused."""
+    places = {}
+    absent = []
+    for index in sorted(needed):
+        position = position_of(schema.fields[index], raw)
+        if position is None:
+            absent.append(schema.fields[index].name)
+        else:
+            places[index] = position
+    if absent:
+        message = (
+            f"The tree needs {'a column' if len(absent) == 1 else 'columns'} that the data lacks: "
+            f"{text.listed(absent)}. The data has {text.listed(raw.names, 12)}."
         )
+        if schema.options.query and not options.query:
+            message += " If the tree's query derives it, give its --query again."
+        raise DtreeError(message)
+
+    # If the column that is left out is the target, all those after it have moved.
+    if lacks_positions(raw, schema) and schema.target_column < max(needed, default=0):
+        raise DtreeError(
+            f"The data has no header, and {len(raw.names):,} columns where training had "
+            f"{len(schema.fields):,}. Give it the same columns, with the target blank, or name "
+            "them column_1 and so on."
+        )
+    return places
 
 
-def _unknown_classes(raw: Raw, schema: Schema) -> Iterator[str]:
+def _unknown_class_notes(raw: Raw, schema: Schema) -> list[str]:
     """A note on classes in the new rows' target, if they have one, that training did not have."""
+    target = schema.target
     field = schema.fields[schema.target_column]
-    at = position_of(field, raw)
-    if at is not None and isinstance(schema.target, Classification) and field.kind == "category":
-        words, known = DistinctCells.of(raw.columns[at]), schema.target.field
-        others = set(words.words) - words.missing_words - numbers.ALWAYS_MISSING
-        if unknown := sorted(name for name in others if known.code_of(name) < 0):
-            yield f"{other_labels(schema.target, unknown)} No prediction can match those rows."
+    position = position_of(field, raw)
+    if position is None or field.kind != "category" or not isinstance(target, Classification):
+        return []
+    cells = DistinctCells.of(raw.columns[position])
+    labels = set(cells.words) - cells.missing_words - numbers.ALWAYS_MISSING
+    classes = target.field
+    unknown = sorted(label for label in labels if classes.code_of(label) < 0)
+    if not unknown:
+        return []
+    return [f"{other_labels(target, unknown)} No prediction can match those rows."]
 
 
 def other_labels(target: Classification, unknown: Collection[str]) -> str:
-    new, old = ([f"'{name}'" for name in own] for own in (unknown, target.names))
-    return (
-        f"{target.name} has {text.listed(new, 4)} here, but the tree's classes are "
-        f"{text.listed(old, 4)}."
-    )
+    """A sentence that sets the unknown labels of new rows beside the tree's classes."""
+    labels = text.listed([f"'{label}'" for label in unknown], 4)
+    classes = text.listed([f"'{name}'" for name in target.names], 4)
+    return f"{target.name} has {labels} here, but the tree's classes are {classes}."
+
+
+# Reading one column.
 
 
 @dataclass(frozen=True, eq=False)
 class NewColumn:
-    """Reads one column of new rows as it was read in training, and adds to the `notes`."""
+    """One column of new rows, read as it was in training.
+
+    Nothing is read until it is asked for, so a column that a tree does not need is never refused.
+    """
 
     trained: Field
     raw: Raw
-    at: int
+    position: int
+    """Where it is among the raw columns."""
     options: Options
     trained_layout: Mapping[str, str]
     notes: list[str]
+    """The caller's list, to which reading adds what it had to decide."""
+
+    @property
+    def at(self) -> int:
+        return self.position
 
     @lazy
     def field(self) -> Field:
-        """The trained one, with what the options overrule."""
-        return _overruled(self.trained, self.options)
+        """The field of training, with what the options that are given now overrule."""
+        options = self.options
+        if not (options.decimal or options.date_order or options.first_year or options.gaps):
+            return self.trained
+        trained = self.trained.cell_format
+        return self.trained.with_format(
+            decimal=options.decimal or trained.decimal,
+            date_order=options.date_order or trained.date_order,
+            first_year=options.first_year or trained.first_year,
+            missing_words=(*trained.missing_words, *options.gaps),
+        )
 
     @lazy
-    def words(self) -> DistinctCells:
-        words = DistinctCells.of(self.raw.columns[self.at], self.raw.rows_of(self.at))
-        return words.without_unit(self.field.cell_format.unit)
+    def cells(self) -> DistinctCells:
+        cells = DistinctCells.of(self.raw.columns[self.position], self.raw.rows_of(self.position))
+        return cells.without_unit(self.field.cell_format.unit)
 
     @property
     def is_native(self) -> bool:
-        """Whether the cells are numbers or dates already."""
-        kinds = {"date": "M", "number": "iufbm", "category": ""}[self.field.kind]
-        return self.raw.columns[self.at].dtype.kind in kinds and not self.field.cell_format.clock
+        """Whether the cells are numbers or dates already, as the field is."""
+        dtype = self.raw.columns[self.position].dtype
+        if self.field.kind == "date":
+            return dtype.kind == "M" and not self.field.cell_format.clock
+        return self.field.kind == "number" and dtype.kind in "iufbm"
 
     @lazy
     def values(self) -> Array:
-        field = self.field
-        if field.kind == "category":
-            return self.codes.take(self.words.codes)
-        if self.is_native:
-            return field.without_sentinels(self._native_values())
-        return field.without_sentinels(self._parsed(field, self.words))
+        """Each row's number, date or code."""
+        if self.field.kind == "category":
+            return self.codes.take(self.cells.codes)
+        values = self._native_values() if self.is_native else self._parsed_values()
+        return self.field.without_sentinels(values)
 
-    def _native_values(self) -> Array:
-        """A 32-bit 1.7 is a little more than 1.7, and is to go where a file's 1.7 does."""
-        cells, field = self.raw.columns[self.at], self.field
-        values = native_values(cells)
-        if not (holds_32_bits(cells) or field.stored.type == "float32"):
-            return values
-        written = as_written(values)
-        return np.minimum(written, values) if field.cell_format.as_held else written
+    def findings(self) -> list[str]:
+        """A note that counts the missing values and unseen categories, if there are any."""
+        without_value = int(np.count_nonzero(is_missing(self.values)))
+        if not without_value:
+            return []
+        unseen = self.cells.count(self.unseen_words) if self.field.kind == "category" else 0
+        missing = without_value - unseen
+        counts = []
+        if missing:
+            counts.append(text.plural(missing, "missing value"))
+            self._note_lost_category()
+        if unseen:
+            categories = text.plural(unseen, "unseen category", "unseen categories")
+            counts.append(f"{categories}, treated as missing")
+        return [f"{self.field.name}: {' and '.join(counts)}."]
+
+    def _note_lost_category(self) -> None:
+        """Warn if some of a DataFrame's missing values may have been a category such as NA."""
+        lost = numbers.PANDAS_MISSING.intersection(self.field.categories)
+        if lost and self.raw.is_frame:
+            self.notes.append(
+                f"{self.field.name} had both missing values and the category '{min(lost)}' in "
+                "training. To keep them apart, give the file's path, or read it with "
+                "keep_default_na=False."
+            )
+
+    # These have an element for each word of `cells`.
 
     @lazy
     def codes(self) -> Array:
         """Each word's category, or −1."""
-        field, words = self.field, self.words
-        cells = [*map(str, words.originals), ""]
-        codes = np.array([self.trained.code_of(cell) for cell in cells], np.int32)
+        cells = self.cells
+        written = [*map(str, cells.originals), ""]
+        codes = np.array([self.trained.code_of(cell) for cell in written], np.int32)
         if self.options.gaps:
-            codes[words.among(self.options.gaps)] = -1
-        if codes[-1] >= 0 and (missing := words.count(words.among([""]))):
+            codes[cells.among(self.options.gaps)] = -1
+        code_of_blank = codes[-1]
+        if code_of_blank >= 0 and (blanks := cells.count(cells.among([""]))):
             self.notes.append(
-                f"{field.name}: {text.plural(missing, 'missing value')} read as the category "
-                f"'{field.categories[codes[-1]]}', since training had that and no missing values."
+                f"{self.field.name}: {text.plural(blanks, 'missing value')} read as the category "
+                f"'{self.field.categories[code_of_blank]}', since training had that and no missing "
+                "values."
             )
         return codes
 
     @lazy
     def missing_words(self) -> Array:
         """Which words mean a missing value, unless they are categories."""
-        usual = filter(numbers.means_missing, self.words.words)
-        return self.words.among({*self.field.cell_format.missing_words, *usual})
+        usual = filter(numbers.means_missing, self.cells.words)
+        return self.cells.among({*self.field.cell_format.missing_words, *usual})
 
     @property
     def surely_missing(self) -> Array:
         """Which words mean a missing value, whatever categories training had."""
-        cell_format = self.field.cell_format
         if self.field.kind != "category":
             return self.missing_words
-        missing = self.words.among(numbers.ALWAYS_MISSING.union(cell_format.missing_words))
-        missing[self.words.among([""])] = cell_format.missing_category is None
-        return missing
+        cell_format = self.field.cell_format
+        words = {*numbers.ALWAYS_MISSING, *cell_format.missing_words}
+        if cell_format.missing_category is not None:  # a blank means that category
+            words.remove("")
+        return self.cells.among(words)
 
     @property
     def unseen_words(self) -> Array:
         """Which words are categories that training did not have."""
         return np.asarray((self.codes < 0) & ~self.missing_words)
 
-    def findings(self) -> list[str]:
-        """A note that counts the missing values and unseen categories, if there are any."""
-        field, counts = self.field, []
-        if not (absent := int(np.count_nonzero(is_missing(self.values)))):
-            return []
-        unseen = self.words.count(self.unseen_words) if field.kind == "category" else 0
-        if missing := absent - unseen:
-            counts.append(text.plural(missing, "missing value"))
-        if unseen:
-            categories = text.plural(unseen, "unseen category", "unseen categories")
-            counts.append(f"{categories}, treated as missing")
-        may_be_lost = missing and self.raw.layout["format"] == "DataFrame"
-        if may_be_lost and (lost := numbers.PANDAS_MISSING.intersection(field.categories)):
-            self.notes.append(
-                f"{field.name} had both missing values and the category '{min(lost)}' in training. "
-                "To keep them apart, give the file's path, or read it with keep_default_na=False."
-            )
-        return [f"{field.name}: {' and '.join(counts)}."]
+    # Numbers and dates.
 
-    def _parsed(self, field: Field, words: DistinctCells) -> Array:
-        values = self._dates(field, words) if field.kind == "date" else self._numbers(field, words)
-        values = np.where(words.among(field.cell_format.missing_words), np.nan, values)
+    def _native_values(self) -> Array:
+        cells = self.raw.columns[self.position]
+        values = native_values(cells)
+        if not (holds_32_bits(cells) or self.field.stored.type == "float32"):
+            return values
+        # A 32-bit 1.7 is a little more than 1.7, and is to go where a file's 1.7 does.
+        written = as_written(values)
+        return np.minimum(written, values) if self.field.cell_format.as_held else written
+
+    def _parsed_values(self) -> Array:
+        field = self.field
+        if field.kind == "number":
+            field = field.with_format(decimal=self._decimal())
+            self._check_percentages()
+        elif not field.cell_format.clock:
+            field = field.with_format(date_order=self._date_order())
+        values = field.read(self.cells)
+
         strays = np.isnan(values) & ~self.missing_words
         if strays.any():
-            found = f"{field.name} has {words.first(strays, self.raw)}, which is no {field.noun}."
+            stray = f"{field.name} has {self._cite(strays)}, which is no {field.noun}."
             if not field.cell_format.lenient:
-                raise DtreeError(f"{found} Correct it, or read it as missing with --gaps.")
-            self.notes.append(f"{found} It is taken as missing, as such words were in training.")
-        return values[words.codes]
+                raise DtreeError(f"{stray} Correct it, or read it as missing with --gaps.")
+            self.notes.append(f"{stray} It is taken as missing, as such words were in training.")
+        return values[self.cells.codes]
 
-    def _numbers(self, field: Field, words: DistinctCells) -> Array:
-        readings, decimal = words.all_numbers(), field.cell_format.decimal
-        likeliest, ambiguous = words.likeliest(readings), words.ambiguous(readings)
-        separator = self.raw.layout.get("separator") if len(self.raw.columns) > 1 else None
-        resaved = separator not in (None, self.trained_layout.get("separator"))
+    def _decimal(self) -> str | None:
+        """The decimal mark of the new cells: that of training, unless they show another."""
+        trained = self.field.cell_format.decimal
         if self.options.decimal:
-            pass
-        elif len(likeliest) == 1:
-            if ambiguous.any() and decimal and decimal not in likeliest and not resaved:
-                raise self._conflict(words, readings, decimal, likeliest[0], "--decimal")
-            decimal = likeliest[0]
-        elif ambiguous.any() and (resaved or decimal is None):
-            example = words.words[ambiguous.argmax()]
-            # Where commas now part the cells, a point is a decimal point whatever training had.
-            usual = None if separator == "comma" and "." in example else decimal
-            decimal, note = guess_decimal(field.name, example, separator, usual, decimal)
-            self.notes.extend(note)
-        percent = words.has_percentages
-        if percent != field.cell_format.percent and not np.isnan(readings["point"]).all():
-            had = "no percent signs" if percent else "percent signs, so 5% has to be 0.05 here"
-            self.notes.append(f"Check {field.name}: in training it had {had}.")
-        return words.reading(readings[decimal or "point"], field.cell_format)
+            return self.options.decimal
+        readings = self.cells.number_readings()
+        example = ambiguous_number(readings)
+        separator = self.raw.layout.get("separator") if len(self.raw.columns) > 1 else None
+        # A file with another separator was saved by another program, which has its own mark.
+        should_match = separator in (None, self.trained_layout.get("separator"))
 
-    def _dates(self, field: Field, words: DistinctCells) -> Array:
-        if field.cell_format.clock:
-            return dates.times(words.shapes)
-        order = field.cell_format.date_order
-        readings = words.all_dates(order, field.cell_format.first_year)
-        likeliest = words.likeliest(readings)
-        if len(readings) == 1 or (order and (order in likeliest or self.options.date_order)):
-            return readings.get(order or "", readings[likeliest[0]])
-        if order and words.ambiguous({o: readings[o] for o in (order, likeliest[0])}).any():
-            raise self._conflict(words, readings, order, likeliest[0], "--date-order")
-        other, values, problem = words.best_dates(readings)
-        if problem:
-            raise DtreeError(f"{field.name} cannot be read: {problem}.")
-        if order:
-            self.notes.append(f"{field.name} is read as {other}, but was {order} in training.")
-        return values
+        if readings.winner:
+            if example and trained and trained != readings.winner and should_match:
+                raise self._conflict(readings, trained, readings.winner, "--decimal")
+            return readings.winner
+        if example is None or (trained and should_match):
+            return trained
 
-    def _conflict(
-        self, words: DistinctCells, readings: dict[str, Array], usual: str, other: str, option: str
-    ) -> DtreeError:
+        # Where commas now part the cells, a point is a decimal point whatever training had.
+        if trained is None or (separator == "comma" and "." in example):
+            decimal = likely_decimal(example, separator)
+        else:
+            decimal = trained
+        if trained == "comma" or is_doubtful(example, separator, decimal):
+            self.notes.append(ambiguity_note(self.field.name, example, decimal))
+        return decimal
+
+    def _check_percentages(self) -> None:
+        had_percentages = self.field.cell_format.percent
+        if self.cells.has_percentages == had_percentages:
+            return
+        if np.isnan(self.cells.as_numbers("point")).all():
+            return
+        had = "percent signs, so 5% has to be 0.05 here" if had_percentages else "no percent signs"
+        self.notes.append(f"Check {self.field.name}: in training it had {had}.")
+
+    def _date_order(self) -> str:
+        """The date order of the new cells: that of training, unless they show another."""
+        trained = self.field.cell_format.date_order
+        readings = self.cells.date_readings(trained, self.field.cell_format.first_year)
+        if len(readings.values) == 1 or self.options.date_order or trained in readings.likeliest:
+            return readings.chosen(trained)
+        if trained and readings.ambiguous(trained, readings.likeliest[0]).any():
+            raise self._conflict(readings, trained, readings.likeliest[0], "--date-order")
+
+        order = settled_order(readings)
+        if order is None and (problem := order_problem(readings)):
+            raise DtreeError(f"{self.field.name} cannot be read: {problem}.")
+        if trained:
+            self.notes.append(
+                f"{self.field.name} is read as {order}, but was {trained} in training."
+            )
+        return readings.chosen(order)
+
+    def _conflict(self, readings: Readings, trained: str, shown: str, option: str) -> DtreeError:
         """The error for cells that contradict training, where others could be read either way."""
-        contrary = np.isnan(readings[usual]) & ~np.isnan(readings[other])
-        ambiguous = words.ambiguous({name: readings[name] for name in (usual, other)})
+        contrary = self._cite(readings.only_under(shown, trained))
+        ambiguous = self._cite(readings.ambiguous(trained, shown))
         return DtreeError(
-            f"{self.trained.name} was read with {option} {usual} in training, but has "
-            f"{words.first(contrary, self.raw)}, which leaves {words.first(ambiguous, self.raw)} "
-            f"ambiguous. Correct it, or give {option} {other}."
+            f"{self.field.name} was read with {option} {trained} in training, but has {contrary}, "
+            f"which leaves {ambiguous} ambiguous. Correct it, or give {option} {shown}."
         )
+
+    def _cite(self, words: Array) -> str:
+        return self.cells.cite(words, self.raw)

@@ -16,11 +16,11 @@ from dtcore.arrays import Array, where
 from dtcore.errors import DtreeError
 from dtcore.files import expanded
 from dtcore.options import Options
+from dtcore.read.cells import as_text
 from dtcore.read.names import find
 from dtcore.read.raw import Raw
 from dtcore.read.source import Source, drain, is_address
 from dtcore.table.categories import as_it_looks
-from dtcore.table.cells import as_text
 from dtcore.table.conditions import Condition, column_and_sign
 from dtcore.table.kinds import typed_table
 from dtcore.table.new_rows import NewColumn, NewRows, lacks_positions, other_labels, position_of
@@ -60,7 +60,7 @@ class NewLabels:
         frequency: Array | None,
     ) -> "NewLabels":
         """Labels match as categories do. `meanings` gives the class of others."""
-        words, classes = column.words, _classes(column, target)
+        words, classes = column.cells, _classes(column, target)
         for label, name in _pairs(meanings, target):
             classes[words.among([label.strip()])] = class_named(name, target)
         unknown = (classes < 0) & ~column.missing_words
@@ -104,7 +104,7 @@ class NewLabels:
 
 def rows_by_word(column: NewColumn, chosen: Array, frequency: Array | None) -> dict[str, float]:
     """Some of a column's words, each with its rows, the commonest first."""
-    words, found = column.words, Counter[str]()
+    words, found = column.cells, Counter[str]()
     rows = np.bincount(words.codes, frequency, len(words.words))
     for at in where(chosen & (rows > 0)).tolist():
         found[words.words[at]] += rows.item(at)
@@ -128,11 +128,11 @@ def _typed_pair(typed: str, target: Classification) -> tuple[str, str]:
 
 def _classes(column: NewColumn, target: Classification) -> Array:
     """Each word's class, or −1."""
-    field, words = column.field, column.words
+    field, words = column.field, column.cells
     known = Field(target.name, "category", tuple(map(as_it_looks, target.names)))
     spelled = [*map(as_it_looks, words.words)]
     if field.kind == "number":
-        numbers = words.all_numbers()[field.cell_format.decimal or "point"]
+        numbers = words.as_numbers(field.cell_format.decimal or "point")
         for at in where(np.isfinite(numbers)).tolist():
             spelled[at] = text.exact(numbers[at])
     if column.raw.layout["format"] == "DataFrame":  # pandas reads a class such as None as missing
@@ -256,7 +256,7 @@ class SampleReader:
 
     def _frequency_of(self, column: NewColumn, frequency: Array | None) -> Array | None:
         """How many rows each of a column's cells stands for."""
-        counted = self.raw.rows_of(column.at)
+        counted = self.raw.rows_of(column.position)
         return frequency if counted is None else counted
 
     def _keep_population(self) -> int:
@@ -287,7 +287,7 @@ class SampleReader:
             )
         if field.kind == "category" and not field.ordered:
             # The tree need not know these categories, and a new one is no missing value here.
-            alone = Raw([field.name], [raw.columns[column.at]], raw.layout, raw.place)
+            alone = Raw([field.name], [raw.columns[column.position]], raw.layout, raw.place)
             (own,) = typed_table(schema.origin, alone, self.options, {0: field}).columns
             field, values = own.field, own.values
         else:
@@ -380,11 +380,11 @@ class SampleReader:
                 missing = None
             elif field.kind == "category" and index in used:
                 new = rows_by_word(column, column.unseen_words, own)
-                missing = ((column.codes < 0) & column.missing_words).take(column.words.codes)
+                missing = ((column.codes < 0) & column.missing_words).take(column.cells.codes)
             elif index in used or column.is_native:
                 missing = np.isnan(rows.values[index] if index in used else column.values)
             else:  # A column that the tree does not need is not parsed, and so cannot be refused.
-                missing = column.surely_missing.take(column.words.codes)
+                missing = column.surely_missing.take(column.cells.codes)
             count = None if missing is None else _rows(missing, own)
             yield ColumnChange(field.name, index in used, index in schema.has_missing, count, new)
 

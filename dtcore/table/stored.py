@@ -1,4 +1,9 @@
-"""Finding out how the source holds each column, for the SQL that will read it there."""
+"""Finding out how the source holds each column, for the SQL that will read it there.
+
+We read $1,200 as a number, but a database holds it as text. So that exported SQL sends each row
+where the tree does, a column's `Stored` records its type in the source and, for values held as
+text, an expression that was checked to give every one of them.
+"""
 
 import re
 from itertools import compress
@@ -8,101 +13,120 @@ import pandas as pd
 
 from dtcore import text
 from dtcore.arrays import Array
-from dtcore.read.raw import Cells, Raw, Stored, StoredType
-from dtcore.table.cells import DistinctCells, has_nanoseconds, holds_32_bits
-from dtcore.tree.field import CellFormat, Field
+from dtcore.read.cells import DistinctCells, has_nanoseconds, holds_32_bits
+from dtcore.read.raw import Cells, Stored, StoredType
+from dtcore.table.table import RawColumn
+from dtcore.tree.field import Field
 from dtcore.tree.sql import string_literal
 
-MOST_MISSING_CELLS = 20
+_MOST_MISSING_CELLS = 20
 """With more different words than these among its values, a column counts as formatted."""
-MOST_SIGNS = 6
+_MOST_SIGNS = 6
+"""With more signs than these around its numbers, no conversion is written."""
 _SIGN = re.compile(r"[^-+0-9.,\n\0]+")
-_PLACES = {"dmy": (6, 3, 0), "mdy": (6, 0, 3), "ymd": (0, 5, 8)}
-"""Where the year, the month and the day start."""
+_STARTS = {"dmy": (6, 3, 0), "mdy": (6, 0, 3), "ymd": (0, 5, 8)}
+"""Where the year, the month and the day start in a date of fixed width."""
 _TIME = r"\d\d:\d\d(?::\d\d(?:\.\d+)?)?"
 _SORTABLE = re.compile(rf"\d{{4}}-\d\d-\d\d(?: {_TIME}(?:\+00:00)?)?|{_TIME}", re.ASCII)
+"""Dates and times that compare as text just as they do in time."""
 _CASTABLE = re.compile(r" *[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)? *", re.ASCII)
 _ZONE = re.compile(r":\d\d(?:\.\d+)? ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)$")
-_TYPE_OF_OBJECTS: dict[str, StoredType] = {
-    "boolean": "boolean",
-    **dict.fromkeys(("integer", "floating", "mixed-integer-float", "decimal"), "number"),
-}
+_INFERRED_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
 
 
-def as_declared(raw: Raw, index: int) -> Stored:
-    """By the column's type in its database or, for any other source, in pandas."""
-    if raw.stored:
-        return raw.stored[index]
-    stored_type = _type_of(raw.columns[index])
-    is_padded = raw.is_padded and stored_type == "text"
+def declared_storage(column: RawColumn) -> Stored:
+    """How a column is held, by its type in its database or, for any other source, in pandas."""
+    if column.raw.stored:
+        return column.raw.stored[column.index]
+    stored_type = _type_in_pandas(column.cells)
+    is_padded = column.raw.is_padded and stored_type == "text"
     return Stored(stored_type, "untidy" if is_padded else "plain")
 
 
-def _type_of(cells: Cells) -> StoredType:
-    if isinstance(cells.dtype, pd.CategoricalDtype):
-        return _type_of(cells.cat.categories.to_series())
-    if holds_32_bits(cells):
-        return "float32"
-    if cells.dtype.kind != "M":
-        return _TYPE_OF_OBJECTS.get(pd.api.types.infer_dtype(cells), "text")
-    if cells.dt.tz:
-        return "zoned"
-    return "nanoseconds" if has_nanoseconds(cells) else "timestamp"
-
-
-def as_parsed(raw: Raw, index: int, field: Field, words: DistinctCells, values: Array) -> Stored:
-    """Of numbers or dates that we parsed, with a value for each of their words.
+def parsed_storage(column: RawColumn, field: Field, cells: DistinctCells, values: Array) -> Stored:
+    """How numbers or dates that we parsed are held. `values` has one for each word.
 
     A file's will be given a type when it is loaded. A database's stay the text that they are.
     """
-    stored = as_declared(raw, index)
-    if not raw.stored:
-        has_zone = field.kind == "date" and words.shapes.where(_ZONE.search).any()
-        return Stored("zoned" if has_zone else stored.type)
-    if not stored.is_text:  # such as 20240131 for a date
-        return stored._replace(form="formatted" if field.kind == "date" else "plain")
+    declared = declared_storage(column)
+    if not column.raw.stored:
+        has_zone = field.kind == "date" and cells.shapes.where(_ZONE.search).any()
+        return Stored("zoned" if has_zone else declared.type)
+    if not declared.is_text:  # such as the number 20240131 for a date
+        return declared._replace(form="formatted" if field.kind == "date" else "plain")
 
-    cells, is_missing = [*map(str, words.originals)], np.isnan(values[:-1])
-    known, missing = [*compress(cells, ~is_missing)], sorted(compress(cells, is_missing))
-    known_values = values[:-1][~is_missing]
-    if len(missing) > MOST_MISSING_CELLS:
-        return stored._replace(form="formatted")
-    stored = stored._replace(missing=tuple(missing))
+    written = list(map(str, cells.originals))
+    values = values[:-1]  # the last word is the blank that stands for NULL
+    is_missing = np.isnan(values)
+    missing = sorted(compress(written, is_missing))
+    if len(missing) > _MOST_MISSING_CELLS:
+        return declared._replace(form="formatted")
+    stored = declared._replace(missing=tuple(missing))
+    known = list(compress(written, ~is_missing))
     if field.kind == "number":
-        is_castable = all(map(_CASTABLE.fullmatch, known))
-        if is_castable and np.array_equal([*map(float, known)], known_values):
-            return stored
-    elif all(map(_SORTABLE.fullmatch, known)):
+        return _numbers_as_text(stored, known, values[~is_missing], field.cell_format.decimal)
+    return _dates_as_text(stored, known, values[~is_missing], field.cell_format.date_order)
+
+
+def _type_in_pandas(cells: Cells) -> StoredType:
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        return _type_in_pandas(cells.cat.categories.to_series())
+    if holds_32_bits(cells):
+        return "float32"
+    if cells.dtype.kind == "M":
+        if cells.dt.tz:
+            return "zoned"
+        return "nanoseconds" if has_nanoseconds(cells) else "timestamp"
+    inferred = pd.api.types.infer_dtype(cells)
+    if inferred == "boolean":
+        return "boolean"
+    return "number" if inferred in _INFERRED_NUMBERS else "text"
+
+
+def _numbers_as_text(
+    stored: Stored, cells: list[str], values: Array, decimal: str | None
+) -> Stored:
+    if all(map(_CASTABLE.fullmatch, cells)) and np.array_equal(list(map(float, cells)), values):
         return stored
-    elif all(_SORTABLE.fullmatch(cell.replace("T", " ").removesuffix("Z")) for cell in known):
+    return stored._replace(form="formatted", conversion=_number_conversion(cells, values, decimal))
+
+
+def _dates_as_text(stored: Stored, cells: list[str], values: Array, order: str | None) -> Stored:
+    if all(map(_SORTABLE.fullmatch, cells)):
+        return stored
+    if all(_SORTABLE.fullmatch(cell.replace("T", " ").removesuffix("Z")) for cell in cells):
         return stored._replace(form="untidy")
-    convert = _number_conversion if field.kind == "number" else _date_conversion
-    conversion = convert(field.cell_format, known, known_values)
-    return stored._replace(form="formatted", conversion=conversion)
+    return stored._replace(form="formatted", conversion=_date_conversion(cells, values, order))
 
 
-def _number_conversion(cell_format: CellFormat, cells: list[str], values: Array) -> str:
-    """Takes out signs, units and separators. It is blank unless that gives the very values."""
-    signs = sorted({*_SIGN.findall("\n".join(cells))}, key=lambda sign: (-len(sign), sign))
-    if len(signs) > MOST_SIGNS:
+def _number_conversion(cells: list[str], values: Array, decimal: str | None) -> str:
+    """SQL that takes out signs, units and separators, or a blank if that gives other values."""
+    signs = set(_SIGN.findall("\n".join(cells)))
+    if len(signs) > _MOST_SIGNS:
         return ""
-    changes = {sign: "e-2" if "%" in sign else "" for sign in signs}
-    changes |= {".": "", ",": "."} if cell_format.decimal == "comma" else {",": ""}
+    longest_first = sorted(signs, key=lambda sign: (-len(sign), sign))
+    replacements = {sign: "e-2" if "%" in sign else "" for sign in longest_first}
+    if decimal == "comma":
+        replacements |= {".": "", ",": "."}
+    else:
+        replacements |= {",": ""}
+
     sql = "{}"
-    for old, new in changes.items():
+    for old, new in replacements.items():
         if any(old in cell for cell in cells):
             cells = [cell.replace(old, new) for cell in cells]
             sql = f"REPLACE({sql}, {string_literal(old)}, '{new}')"
     if not all(map(_CASTABLE.fullmatch, cells)):
         return ""
-    return sql if np.allclose([*map(float, cells)], values, rtol=1e-15, atol=0) else ""
+    return sql if np.allclose(list(map(float, cells)), values, rtol=1e-15, atol=0) else ""
 
 
-def _date_conversion(cell_format: CellFormat, cells: list[str], values: Array) -> str:
-    """Puts the parts of a date of fixed width in ISO's order, if that gives the very values."""
-    year, month, day = _PLACES.get(cell_format.date_order or "", _PLACES["ymd"])
-    iso = [f"{one[year : year + 4]}-{one[month : month + 2]}-{one[day : day + 2]}" for one in cells]
-    if iso != [*map(text.moment, values)]:
-        return ""
-    parts = (year, 4), (month, 2), (day, 2)
-    return " || '-' || ".join(f"SUBSTR({{}}, {start + 1}, {size})" for start, size in parts)
+def _date_conversion(cells: list[str], values: Array, order: str | None) -> str:
+    """SQL that puts a date's parts in ISO's order, or a blank if that gives other values."""
+    year, month, day = _STARTS[order or "ymd"]
+    parts = [(year, 4), (month, 2), (day, 2)]
+    for cell, value in zip(cells, values, strict=True):
+        rearranged = "-".join(cell[start : start + length] for start, length in parts)
+        if rearranged != text.moment(value):
+            return ""
+    return " || '-' || ".join(f"SUBSTR({{}}, {start + 1}, {length})" for start, length in parts)

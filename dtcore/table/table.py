@@ -1,4 +1,8 @@
-"""A table of typed columns."""
+"""A table of typed columns: the data as it was read, before any column has a role.
+
+`kinds.py` turns each `RawColumn` into a `Column`, which is a `Field` and one array. A `Table` is
+the columns together, and knows where its rows came from in the source.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -9,11 +13,123 @@ import numpy as np
 import pandas as pd
 
 from dtcore.arrays import Array
-from dtcore.read.numbers import PLAIN
-from dtcore.read.raw import Origin, row_label
-from dtcore.tree.field import Field, is_missing
+from dtcore.options import Options
+from dtcore.read.cells import as_text
+from dtcore.read.numbers import ALWAYS_MISSING, PLAIN
+from dtcore.read.raw import Cells, Origin, Raw, row_label
+from dtcore.tree.field import CellFormat, Field, Kind, is_missing
 
-# A typed column, its description without values, and finding columns by name.
+_SAMPLED_ROWS = 2000
+"""So many of a column's first rows are searched for examples of its values."""
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Typed columns of equal length, which may hold a selection of the rows that were read."""
+
+    origin: Origin
+    columns: tuple["Column", ...]
+    notes: tuple[str, ...] = ()
+    saved_conditions: tuple[str, ...] = ()
+    """The conditions of the saved tree it was read for, which may name categories that it lacks."""
+    selection: "Selection | None" = None
+    index: "pd.Index[Any] | None" = None
+    """The labels of all rows that were read, if the source is a DataFrame."""
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @cached_property
+    def values(self) -> list[Array]:
+        return [column.values for column in self.columns]
+
+    @property
+    def finished(self) -> "Table":
+        """The table with no column `deferred`, and with the notes that finishing them gave."""
+        deferred = [column for column in self.columns if column.deferred]
+        if not deferred:
+            return self
+        notes = list(self.notes)
+        for column in deferred:
+            notes += [note for note in column.finished.notes if note not in column.notes]
+        columns = tuple(column.finished for column in self.columns)
+        return replace(self, columns=columns, notes=tuple(notes))
+
+    # How much it holds. The subclass for a table that stays in its database answers otherwise.
+
+    @property
+    def rows(self) -> int:
+        """The number of rows that the columns hold."""
+        return len(self.columns[0].values)
+
+    @property
+    def size(self) -> int:
+        """The number of all its rows, also those that the columns do not hold."""
+        return self.rows
+
+    @property
+    def is_remote(self) -> bool:
+        """Whether the rows stay elsewhere, and the columns hold only a sample of them."""
+        return False
+
+    @property
+    def is_sample(self) -> bool:
+        return self.rows < self.size
+
+    def missing(self, column: int) -> int:
+        """The number of a column's missing values, in all the rows."""
+        return self.columns[column].missing
+
+    # Its rows in the source.
+
+    @property
+    def whole(self) -> "Table":
+        """The table before any selection, with every row that was read, once."""
+        return self.selection.whole if self.selection else self
+
+    @property
+    def frequency(self) -> int | None:
+        """The column by which the rows were repeated, if they were."""
+        return self.selection.frequency if self.selection else None
+
+    def source_rows(self, rows: Array) -> Array:
+        """The places of some rows among all that were read, from 0. A row's repeats share one."""
+        return self.selection.rows[rows] if self.selection else rows
+
+    def without_repeats(self, rows: Array) -> Array:
+        """Some rows in rising order, less those that repeat the same row of the source."""
+        if self.frequency is None:
+            return rows
+        return rows.compress(np.diff(self.source_rows(rows), prepend=-1) != 0)
+
+    def has_rows_of(self, other: "Table") -> bool:
+        """Whether another reading of the same source has the same rows in the same places."""
+        if self.selection and other.selection:
+            return np.array_equal(self.selection.rows, other.selection.rows)
+        return self.selection is None and other.selection is None and self.rows == other.rows
+
+    def row_labels(self, rows: Array) -> list[str]:
+        """What some rows are called in the source."""
+        return [row_label(row, self.index) for row in self.source_rows(rows).tolist()]
+
+    def row_name(self, row: int) -> str:
+        """What a message calls a row, such as `row 12`."""
+        (label,) = self.row_labels(np.array([row]))
+        return f"row {label}"
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """How a table's rows were chosen from all that were read."""
+
+    whole: Table
+    kept: Array
+    """The whole table's rows that meet the conditions."""
+    rows: Array
+    """Those rows, each as often as it counts."""
+    frequency: int | None
+    """The column that says how often."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,18 +150,10 @@ class Column:
     declared: bool = False
     """Whether the categories were listed beforehand, and so stay even if no row has them."""
     deferred: Callable[[], "Column"] | None = None
-    """Of free text or identifiers, whose categories are the cells as they came: gives the column
-    with those merged and sorted, which takes far longer than reading it and is seldom needed.
+    """Set for free text and identifiers, whose categories are for now the cells as they came.
+
+    It gives the column with those merged and sorted, which is slow and seldom needed.
     """
-
-    @property
-    def finished(self) -> "Column":
-        return self.deferred() if self.deferred else self
-
-    @property
-    def canonical(self) -> "Column":
-        """With the codes that rows are sorted and fingerprinted by, whatever order was given."""
-        return self.as_text_is_read() if self.field.ordered else self.finished
 
     @property
     def name(self) -> str:
@@ -67,137 +175,118 @@ class Column:
         counts = np.bincount(self.values + 1, minlength=len(categories) + 1)[1:]
         return [categories[code] for code in np.flatnonzero(counts).tolist()]
 
-    def with_categories(self, names: Sequence[str]) -> "Column":
-        """The column with the codes of these categories. Any other counts as missing."""
-        old = self.field
-        if tuple(names) == old.categories:
-            return self
-        code = {name: at for at, name in enumerate(names)}
-        codes = np.array([*(code.get(name, -1) for name in old.categories), -1], np.int32)
-        aliases = {name: own for name, own in old.aliases.items() if name in code}
-        label = dict(zip(old.categories, self.labels or (), strict=False))
-        # Classes have one type, which a level that no row has would break.
-        labels = tuple(label[name] for name in names) if label.keys() >= code.keys() else None
-        new = replace(old, categories=tuple(names), aliases=aliases)
-        return replace(self, field=new, values=codes[self.values], labels=labels)
+    def samples(self, most: int = 4) -> list[str]:
+        """The first few different values, as text."""
+        head = self.values[:_SAMPLED_ROWS]
+        distinct = list(dict.fromkeys(head[~is_missing(head)].tolist()))
+        return [self.field.show(value) for value in distinct[:most]]
+
+    @property
+    def finished(self) -> "Column":
+        """The column itself or, if it is `deferred`, the column with its proper categories."""
+        return self.deferred() if self.deferred else self
+
+    @property
+    def canonical(self) -> "Column":
+        """The column with the codes that rows are sorted and fingerprinted by.
+
+        They do not depend on any order that was given to the categories.
+        """
+        return self.as_text_is_read() if self.field.ordered else self.finished
 
     def as_text_is_read(self) -> "Column":
-        """With the categories that a text file of these rows would give, in that order."""
+        """The column with the categories that a text file of its rows would give, in that order."""
         present = self.present_categories
-        return self.with_categories([present[at] for at in usual_order(present)])
+        return self.with_categories([present[index] for index in usual_order(present)])
 
-    def samples(self, most: int = 4) -> list[str]:
-        """The first few different values."""
-        head = self.values[:2000]
-        different = list(dict.fromkeys(head[~is_missing(head)].tolist()))
-        return [self.field.show(value) for value in different[:most]]
+    def with_categories(self, names: Sequence[str]) -> "Column":
+        """The column with the codes of these categories. Any other counts as missing."""
+        old_names = self.field.categories
+        if tuple(names) == old_names:
+            return self
+        new_code = {name: code for code, name in enumerate(names)}
+        recoded = [new_code.get(name, -1) for name in old_names]
+        recoded.append(-1)  # where the code −1 of a missing value looks
+        aliases = {name: words for name, words in self.field.aliases.items() if name in new_code}
+        return replace(
+            self,
+            field=replace(self.field, categories=tuple(names), aliases=aliases),
+            values=np.array(recoded, np.int32)[self.values],
+            labels=self._labels_of(names),
+        )
+
+    def _labels_of(self, names: Sequence[str]) -> tuple[Any, ...] | None:
+        """The categories' labels, or None unless all have one, since classes share one type."""
+        label_by_name = dict(zip(self.field.categories, self.labels or (), strict=False))
+        if not label_by_name.keys() >= set(names):
+            return None
+        return tuple(label_by_name[name] for name in names)
 
 
 def usual_order(names: Sequence[str]) -> list[int]:
-    """The places of categories by their value if all are numbers, and else by the alphabet."""
-    are_numbers = all(map(PLAIN.fullmatch, names))
-    keys: list[Any] = [*map(float, names)] if are_numbers else [*map(str.casefold, names)]
-    if len(set(keys)) < len(keys):
-        keys = [*zip(keys, names, strict=True)]
+    """The indexes that sort categories: by value if all are numbers, and else by the alphabet."""
+    keys: list[Any]
+    if all(map(PLAIN.fullmatch, names)):
+        keys = list(map(float, names))
+    else:
+        keys = list(map(str.casefold, names))
+    if len(set(keys)) < len(keys):  # pairs are slower to sort, so they are made only for ties
+        keys = list(zip(keys, names, strict=True))
     return sorted(range(len(names)), key=keys.__getitem__)
 
 
-@dataclass(frozen=True, eq=False)
-class Selection:
-    """How a table's rows were chosen from all that were read."""
-
-    whole: "Table"
-    kept: Array
-    """The whole table's rows that meet the conditions."""
-    rows: Array
-    """Those rows, each as often as it counts."""
-    frequency: int | None
-    """The column that says how often."""
+def as_label(original: object) -> str | int | float | bool:
+    """A DataFrame's cell as one of a column's `labels`, which have to be fit for JSON."""
+    if isinstance(original, (np.number, np.bool_)):
+        original = original.item()
+    return original if isinstance(original, (str, int, float)) else as_text(original)
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
-    """The typed columns as they were read, before any is made the target or a feature."""
+class RawColumn:
+    """A column that is yet to be typed, with all that bears on how it is read."""
 
-    origin: Origin
-    columns: tuple[Column, ...]
-    notes: tuple[str, ...] = ()
-    saved_conditions: tuple[str, ...] = ()
-    """Those of the saved tree that it was read for. They may name categories that it lacks."""
-    selection: Selection | None = None
-    index: "pd.Index[Any] | None" = None
-    """The labels of all rows that were read, if the source is a DataFrame."""
-
-    @cached_property
-    def names(self) -> list[str]:
-        return [column.name for column in self.columns]
-
-    @cached_property
-    def values(self) -> list[Array]:
-        return [column.values for column in self.columns]
+    raw: Raw
+    index: int
+    options: Options
+    asked_kind: Kind | None
+    """The kind that an option or a saved tree asks for."""
+    typed_order: str | None
+    """The levels that `--ordinal` gives it, as they were typed."""
+    trained: Field | None
+    """What it was in the saved tree that the table is read for."""
 
     @property
-    def finished(self) -> "Table":
-        """With no `deferred` column."""
-        deferred = [column for column in self.columns if column.deferred]
-        if not deferred:
-            return self
-        notes = [note for one in deferred for note in one.finished.notes if note not in one.notes]
-        columns = tuple(column.finished for column in self.columns)
-        return replace(self, columns=columns, notes=(*self.notes, *notes))
+    def name(self) -> str:
+        return self.raw.names[self.index]
 
     @property
-    def rows(self) -> int:
-        return len(self.columns[0].values)
+    def cells(self) -> Cells:
+        return self.raw.columns[self.index]
 
     @property
-    def is_remote(self) -> bool:
-        """Whether the rows stay elsewhere, and the columns hold only a sample of them."""
-        return False
+    def trained_format(self) -> CellFormat:
+        """The saved tree's format for it, or one that says nothing."""
+        return self.trained.cell_format if self.trained else CellFormat()
 
     @property
-    def size(self) -> int:
-        """The number of all its rows, also those that the columns do not hold."""
-        return self.rows
+    def before_query(self) -> Field | None:
+        """What it was in its file, if the table is the result of a query on a file."""
+        return self.raw.read_as.get(self.name)
 
     @property
-    def is_sample(self) -> bool:
-        return self.rows < self.size
-
-    def missing(self, column: int) -> int:
-        return self.columns[column].missing
+    def gaps(self) -> tuple[str, ...]:
+        """The words of `--gaps`, trimmed as cells are."""
+        return tuple(word.strip() for word in self.options.gaps)
 
     @property
-    def whole(self) -> "Table":
-        """With every row that was read, once."""
-        return self.selection.whole if self.selection else self
+    def always_missing(self) -> frozenset[str]:
+        """The words that mean a missing value whatever kind the column has."""
+        return ALWAYS_MISSING.union(self.gaps)
 
-    @property
-    def frequency(self) -> int | None:
-        """The column by which the rows were repeated, if they were."""
-        return self.selection.frequency if self.selection else None
-
-    def source_rows(self, rows: Array) -> Array:
-        """The places of some rows among all that were read, from 0. A row's repeats share one."""
-        return self.selection.rows[rows] if self.selection else rows
-
-    def has_rows_of(self, other: "Table") -> bool:
-        """Whether another reading of the same source has the same rows in the same places."""
-        if self.selection and other.selection:
-            return np.array_equal(self.selection.rows, other.selection.rows)
-        return self.selection is other.selection and self.rows == other.rows
-
-    def row_labels(self, rows: Array) -> list[str]:
-        """What some rows are called in the source."""
-        return [row_label(row, self.index) for row in self.source_rows(rows).tolist()]
-
-    def row_name(self, row: int) -> str:
-        """A row by its label, for a message."""
-        (label,) = self.row_labels(np.array([row]))
-        return f"row {label}"
-
-    def without_repeats(self, rows: Array) -> Array:
-        """Of some rows in their order, one for each row of the source."""
-        if self.frequency is None:
-            return rows
-        return rows.compress(np.diff(self.source_rows(rows), prepend=-1) != 0)
+    def field(self, kind: Kind, cell_format: CellFormat) -> Field:
+        """A field of this column's name."""
+        source = self.raw.source_names[self.index]
+        if source == self.name:
+            return Field(self.name, kind, cell_format=cell_format)
+        return Field(self.name, kind, cell_format=cell_format, source=source)

@@ -1,24 +1,30 @@
-"""A column as a tree knows it: its name, kind and categories, and how its cells are written."""
+"""A column as a tree knows it: its name, kind and categories, and how its cells are written.
+
+A `Field` holds no values, so it is saved with the tree, and it is all that is needed to read more
+cells as training's were: `read` gives numbers and dates, and `code_of` gives categories.
+"""
 
 import math
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from dtcore import text
 from dtcore.arrays import Array
-from dtcore.read.dates import dates, times
-from dtcore.read.numbers import Shapes, numbers, without_unit
+from dtcore.read.cells import DistinctCells
 from dtcore.read.raw import Stored
 
-BLANKS = " \t\u00a0\u2009\u202f\u3000\u200b\ufeff\r\n"
+Kind = Literal["number", "category", "date"]
+MISSING_CATEGORY = "(missing)"
+"""The name that missing values get where they have to be a category of their own."""
+
+_BLANKS = " \t\u00a0\u2009\u202f\u3000\u200b\ufeff\r\n"
 """The characters that may surround a category."""
 _DECIMAL = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?")
@@ -26,66 +32,22 @@ _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _TRUTHS = (("true", "false"), ("t", "f"), ("yes", "no"), ("y", "n"), ("1", "0"))
 
 
-def without_trailing_zeros(word: str) -> str:
-    return word.rstrip("0").rstrip(".") if "." in word else word
-
-
-def are_decimals(categories: Sequence[str]) -> bool:
-    """Whether all categories are numbers that stay different without their trailing zeros."""
-    numbers = all(map(_DECIMAL.fullmatch, categories))
-    return numbers and len({*map(without_trailing_zeros, categories)}) == len(categories)
-
-
-def truths_of(categories: Sequence[str]) -> tuple[str, ...]:
-    """The words for true and false, such as yes and no, if the categories are those."""
-    folded = {category.casefold() for category in categories}
-    return next((pair for pair in _TRUTHS if folded <= set(pair)), ())
-
-
-def other_spellings(categories: Sequence[str]) -> list[list[str]]:
-    """The ways in which other programs write each category's accents, number, date or boolean."""
-    truths = truths_of(categories)
-    digits = max((len(category) for category in categories if category.isdecimal()), default=0)
-
-    def others(category: str) -> list[str]:
-        words = [] if category.isascii() else [unicodedata.normalize("NFC", category)]
-        words += [unicodedata.normalize("NFD", word) for word in words]
-        if _NUMBER.fullmatch(category) and len(re.sub(r"\D", "", category).strip("0")) <= 15:
-            value = float(category)
-            shortest = text.exact(value)
-            words += [shortest, repr(value), f"{value:.15g}"]
-            if shortest.isdecimal():
-                words.append(shortest.zfill(digits))
-        if _DAY.fullmatch(category):
-            words.append(f"{category} 00:00:00")
-        if truths:
-            truth = category.casefold() == truths[0]
-            words += [str(truth), str(truth).lower(), str(truth).upper()]
-            words += [str(int(truth)), str(float(truth))]
-            if truths == ("true", "false"):
-                words.append("t" if truth else "f")
-        return words
-
-    return [others(category) for category in categories]
-
-
-Kind = Literal["number", "category", "date"]
-MISSING_CATEGORY = "(missing)"
-"""The name that missing values get where they have to be a category of their own."""
-
-
 @dataclass(frozen=True)
 class CellFormat:
-    """How a column's text was read, so that new rows can be read the same way."""
+    """How a column's cells are written. `table/cell_formats.py` finds that out."""
 
     decimal: str | None = None
+    """`point` or `comma`, or None if nothing showed which."""
     date_order: str | None = None
+    """`dmy`, `mdy` or `ymd`, or None if nothing showed which."""
     missing_words: tuple[str, ...] = ()
     """The words that mean a missing value, besides a blank and ?."""
     keep_case: bool = False
+    """Whether categories that differ only in letter case are kept apart."""
     lenient: bool = False
     """Whether words in a number or date column count as missing."""
     percent: bool = False
+    """Whether some numbers have a percent sign."""
     first_year: int | None = None
     """Two-digit years fall in the hundred years from this one."""
     missing_category: str | None = None
@@ -99,16 +61,20 @@ class CellFormat:
     clock: bool = False
     """Whether the dates are times of day alone."""
     as_held: bool = False
-    """Whether 32-bit 1.7 is 1.70000005, and a labelled code a word, as up to format version 5."""
+    """Whether values are taken as the source holds them, as in trees saved up to format version 5.
+
+    A 32-bit 1.7 is then 1.70000005, and a code that has a label is that word.
+    """
 
 
 @dataclass(frozen=True)
 class Field:
-    """A column's description: its name, kind, categories and spelling, but not its values."""
+    """A column's description, without its values."""
 
     name: str
     kind: Kind
     categories: tuple[str, ...] = ()
+    """The categories' names. A category's code is its index here."""
     cell_format: CellFormat = CellFormat()
     aliases: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
     """The other spellings of a category, as the data had them."""
@@ -125,102 +91,123 @@ class Field:
         return self.source or self.name
 
     @property
-    def noun(self) -> str:
-        """What one of its values is, for a message."""
-        if self.cell_format.unit:
-            return f"number in {self.cell_format.unit}"
-        return "time of day" if self.cell_format.clock else self.kind
-
-    @property
-    def has_words(self) -> bool:
+    def needs_text(self) -> bool:
         """Whether it is read from the cells as they are written, and not from their numbers."""
         return self.kind == "category" or (self.cell_format.as_held and self.cell_format.lenient)
+
+    def with_format(self, **changes: Any) -> "Field":
+        """The field with some attributes of its `cell_format` changed."""
+        return replace(self, cell_format=replace(self.cell_format, **changes))
+
+    # Reading numbers and dates.
+
+    def read(self, cells: DistinctCells) -> Array:
+        """The number or date of each word, or NaN for one that is none or that means missing.
+
+        This is the one way from text to values: for training, for new rows, for what a user types
+        and for sentinels. It decides nothing, and refuses nothing. Sentinels are still among the
+        values, so that a caller can tell them from words that could not be read.
+        """
+        cell_format = self.cell_format
+        cells = cells.without_unit(cell_format.unit)
+        if self.kind != "date":
+            decimal = cell_format.decimal or "point"
+            values = cells.as_numbers(decimal, with_shorthand=not cell_format.no_shorthand)
+        elif cell_format.clock:
+            values = cells.as_times
+        else:
+            values = cells.as_dates(cell_format.date_order or "dmy", cell_format.first_year)
+        if cell_format.missing_words:
+            values = np.where(cells.among(cell_format.missing_words), np.nan, values)
+        return values
 
     @cached_property
     def missing_sentinels(self) -> list[float]:
         """The values, such as -999 or 9999-12-31, that mean missing however they are written."""
-        cell_format = self.cell_format
-        words = Shapes(
-            [without_unit(w.strip(), cell_format.unit) for w in cell_format.missing_words]
-        )
-        values = numbers(words, cell_format.decimal or "point")
-        if words.cells and self.kind == "date":
-            order = cell_format.date_order or "dmy"
-            values = (
-                times(words) if cell_format.clock else dates(words, order, cell_format.first_year)
-            )
+        if not self.cell_format.missing_words:
+            return []
+        words = DistinctCells.of_words(self.cell_format.missing_words)
+        values = self.with_format(missing_words=(), no_shorthand=True).read(words)
         return list(values[np.isfinite(values)].tolist())
 
     def without_sentinels(self, values: Array) -> Array:
         """The values with NaN in place of each of the `missing_sentinels`."""
-        if not (self.cell_format.missing_words and self.missing_sentinels):
+        if not self.missing_sentinels:
             return values
         return np.where(np.isin(values, self.missing_sentinels), np.nan, values)
 
+    # Reading categories. A cell is looked up by its `key`, which ignores blanks, case and trailing
+    # zeros wherever the categories stay distinct without them.
+
+    def code_of(self, cell: str) -> int:
+        """The category that a cell means, or −1."""
+        return self.code_by_key.get(self.key(cell), -1)
+
+    def key(self, cell: str) -> str:
+        """A cell in the normal form by which its category is looked up."""
+        key = cell.strip(self.blanks)
+        if self.ignores_zeros:
+            key = _without_trailing_zeros(key)
+        return key.casefold() if self.ignores_case else key
+
     @cached_property
     def codes(self) -> dict[str, int]:
+        """Each category's code, by its exact name."""
         return {category: code for code, category in enumerate(self.categories)}
+
+    @cached_property
+    def code_by_key(self) -> dict[str, int]:
+        """Each category's code, by the key of every cell that means it.
+
+        Those cells are the spellings that the data had, and those that other programs would write.
+        One of the latter that two categories could claim means neither.
+        """
+        keys_in_data = [self._keys_in_data(category) for category in self.categories]
+        keys_elsewhere = [list(map(self.key, words)) for words in _respellings(self.categories)]
+        keys_by_code = list(zip(keys_in_data, keys_elsewhere, strict=True))
+        claims = Counter(key for seen, other in keys_by_code for key in {*seen, *other})
+        code_by_key = {}
+        for code, (seen, other) in enumerate(keys_by_code):
+            for key in seen:
+                code_by_key[key] = code
+            for key in other:
+                if claims[key] == 1:
+                    code_by_key[key] = code
+        return code_by_key
+
+    def _keys_in_data(self, category: str) -> list[str]:
+        spellings = [category, *self.aliases.get(category, ())]
+        if category == self.cell_format.missing_category:
+            spellings.append("")
+        return list(map(self.key, spellings))
 
     @cached_property
     def blanks(self) -> str:
         """The characters trimmed from a cell: none, if only they tell two categories apart."""
-        trimmed = {category.strip(BLANKS) for category in self.categories}
-        return BLANKS if len(trimmed) == len(self.categories) else ""
+        trimmed = {category.strip(_BLANKS) for category in self.categories}
+        return _BLANKS if len(trimmed) == len(self.categories) else ""
 
     @cached_property
     def ignores_case(self) -> bool:
-        cased = any(category.lower() != category.upper() for category in self.categories)
+        """Whether PARIS is the category Paris."""
+        has_letters = any(category.lower() != category.upper() for category in self.categories)
         folded = {category.strip(self.blanks).casefold() for category in self.categories}
-        free = not self.cell_format.keep_case or folded <= {"true", "false"}
-        return cased and free and len(folded) == len(self.categories)
+        may_fold = not self.cell_format.keep_case or folded <= {"true", "false"}
+        return has_letters and may_fold and len(folded) == len(self.categories)
 
     @cached_property
     def ignores_zeros(self) -> bool:
         """Whether 1.50 is the category 1.5."""
         return are_decimals(self.categories)
 
-    def trimmed(self, cell: str) -> str:
-        cell = cell.strip(self.blanks)
-        return without_trailing_zeros(cell) if self.ignores_zeros else cell
+    # Showing values.
 
-    def key(self, cell: str) -> str:
-        """A cell in the normal form by which its category is looked up."""
-        return self.trimmed(cell).casefold() if self.ignores_case else self.trimmed(cell)
-
-    @cached_property
-    def spellings(self) -> list[list[str]]:
-        """The cells that mean each category. A spelling that two could claim means neither."""
-        own = [[category, *self.aliases.get(category, ())] for category in self.categories]
-        if self.cell_format.missing_category in self.codes:
-            own[self.codes[self.cell_format.missing_category or ""]].append("")
-        others = other_spellings(self.categories)
-        claims = Counter(
-            key for pair in zip(own, others, strict=True) for key in {*map(self.key, chain(*pair))}
-        )
-        return [
-            [*words, *(word for word in more if claims[self.key(word)] == 1)]
-            for words, more in zip(own, others, strict=True)
-        ]
-
-    @cached_property
-    def code_by_key(self) -> dict[str, int]:
-        return {self.key(word): code for code, own in enumerate(self.spellings) for word in own}
-
-    def code_of(self, cell: str) -> int:
-        """The category that a cell means, or −1."""
-        return self.code_by_key.get(self.key(cell), -1)
-
-    def bounds(self, codes: Sequence[int]) -> tuple[str, str] | None:
-        """For a run of ordered categories, the level below it and its own highest.
-
-        Either is blank at its end of the order. One category, or all, is no run.
-        """
-        if not (self.ordered and 1 < len(codes) < len(self.categories)):
-            return None
-        low, high = min(codes), max(codes)
-        if high - low >= len(codes):
-            return None
-        return self.show(low - 1), self.show(high) if high + 1 < len(self.categories) else ""
+    @property
+    def noun(self) -> str:
+        """What one of its values is called in a message, such as `date` or `number in kg`."""
+        if self.cell_format.unit:
+            return f"number in {self.cell_format.unit}"
+        return "time of day" if self.cell_format.clock else self.kind
 
     def show(self, value: float) -> str:
         """A value or threshold as text. A missing value is blank."""
@@ -232,6 +219,81 @@ class Field:
             return text.moment(value)
         return text.exact(self.short_cuts.get(value, value))
 
+    def bounds(self, codes: Sequence[int]) -> tuple[str, str] | None:
+        """For a run of ordered categories, the level below it and its own highest.
+
+        Either is blank at its end of the order. It is None if the codes are no run: if they have a
+        gap, or are just one category, or all.
+        """
+        if not (self.ordered and 1 < len(codes) < len(self.categories)):
+            return None
+        low, high = min(codes), max(codes)
+        has_gap = high - low >= len(codes)
+        if has_gap:
+            return None
+        is_last = high + 1 >= len(self.categories)
+        return self.show(low - 1), "" if is_last else self.show(high)
+
 
 def is_missing(values: Array) -> Array:
+    """Which of a column's values are missing: NaN among numbers and dates, or −1 among codes."""
     return np.isnan(values) if values.dtype.kind == "f" else values < 0
+
+
+def are_decimals(categories: Sequence[str]) -> bool:
+    """Whether all categories are numbers that stay different without their trailing zeros."""
+    if not all(map(_DECIMAL.fullmatch, categories)):
+        return False
+    return len(set(map(_without_trailing_zeros, categories))) == len(categories)
+
+
+def truths_of(categories: Sequence[str]) -> tuple[str, ...]:
+    """The words for true and false, such as yes and no, if the categories are those."""
+    folded = {category.casefold() for category in categories}
+    return next((pair for pair in _TRUTHS if folded <= set(pair)), ())
+
+
+def _without_trailing_zeros(word: str) -> str:
+    return word.rstrip("0").rstrip(".") if "." in word else word
+
+
+def _respellings(categories: Sequence[str]) -> list[list[str]]:
+    """For each category, how other programs would write its accents, number, date or boolean."""
+    truths = truths_of(categories)
+    width = max((len(category) for category in categories if category.isdecimal()), default=0)
+    respellings = []
+    for category in categories:
+        words = []
+        if not category.isascii():
+            words += [unicodedata.normalize(form, category) for form in ("NFC", "NFD")]
+        if _NUMBER.fullmatch(category):
+            words += _number_respellings(category, width)
+        if _DAY.fullmatch(category):
+            words.append(f"{category} 00:00:00")
+        if truths:
+            words += _truth_respellings(category, truths)
+        respellings.append(words)
+    return respellings
+
+
+def _number_respellings(number: str, width: int) -> list[str]:
+    """A number as it comes back from a float, and a whole one also with zeros up to a width."""
+    significant_digits = len(re.sub(r"\D", "", number).strip("0"))
+    if significant_digits > 15:  # a float would change it
+        return []
+    value = float(number)
+    shortest = text.exact(value)
+    words = [shortest, repr(value), f"{value:.15g}"]
+    if shortest.isdecimal():
+        words.append(shortest.zfill(width))
+    return words
+
+
+def _truth_respellings(category: str, truths: tuple[str, ...]) -> list[str]:
+    if category.casefold() == truths[0]:
+        words, letter = ["True", "true", "TRUE", "1", "1.0"], "t"
+    else:
+        words, letter = ["False", "false", "FALSE", "0", "0.0"], "f"
+    if truths == ("true", "false"):
+        words.append(letter)
+    return words

@@ -14,8 +14,8 @@ from dtcore.explain.labels import edge_test, fitted_condition
 from dtcore.loading import load_table
 from dtcore.options import Options
 from dtcore.session.opening import configure, resume
-from dtcore.table.categories import likely_order
 from dtcore.table.conditions import meets
+from dtcore.table.ordinal import likely_order
 from dtcore.tree.field import Field
 from dtcore.tree.region import Region
 from dtcore.tree.split import Split
