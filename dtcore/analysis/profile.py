@@ -3,6 +3,8 @@
 A column's *gap* is the largest difference between the two sides' shares of rows that meet one
 condition: being in a category, being on one side of a threshold, or being missing. For numbers
 with none missing, that is the Kolmogorov–Smirnov statistic.
+
+Wherever an array here has two rows, the first is for the node and the second for everywhere else.
 """
 
 from dataclasses import dataclass
@@ -19,12 +21,18 @@ from dtcore.table.prepare import IGNORED, NOT_CHOSEN
 from dtcore.table.sampling import sample
 from dtcore.tree.field import Field, is_missing
 from dtcore.tree.node import Node
+from dtcore.tree.split import Route
 from dtcore.tree.target import Classification
 from dtcore.tree.tree import Path
 
 SAMPLE_ROWS = 20_000
-"""The most that are taken from each side."""
-BINS, TAIL = 120, 0.01
+"""The most rows that are taken from each side."""
+BINS = 120
+"""The bins of a regression's target."""
+_TAIL = 0.01
+"""The share of each side's targets that may lie beyond either end of the bins."""
+
+_HERE, _ELSEWHERE = 0, 1
 
 
 class Difference(NamedTuple):
@@ -37,141 +45,197 @@ class Difference(NamedTuple):
     """Whether a split above the node is on this column, so that it is bound to differ."""
 
 
-class Spread(NamedTuple):
-    """A regression's target. Each array has the node's figures, and then the others'."""
+class TargetSpread(NamedTuple):
+    """A regression's target, at the node and everywhere else."""
 
     low: float
     high: float
     shares: Array
-    """In equal bins from `low` to `high`. The outer bins take the tails too."""
+    """(2, BINS): in equal bins from `low` to `high`. The outer bins take the tails too."""
     medians: Array
 
 
 @dataclass(frozen=True, eq=False)
 class Profile:
-    """A node's rows against everyone else's."""
+    """A node's rows against all the others."""
 
     differences: list[Difference]
-    """The widest gap first. There are none if either side has no rows."""
-    spread: Spread | None
+    """The widest gap comes first. There are none if either side has no rows."""
+    spread: TargetSpread | None
     is_sampled: bool
 
 
-class _Sides(NamedTuple):
+def node_profile(dataset: MemoryDataset, root: Node, path: Path) -> Profile:
+    route = root.route(path)
+    sides = _Sides.of(dataset, route)
+    rule_columns = {split.column for split, _ in route}
+    columns = sorted(rule_columns | _descriptive_columns(dataset)) if sides.has_both else []
+
+    differences = []
+    for done, column in enumerate(columns):
+        progress.report("Profiling", done / len(columns))
+        field = dataset.fields[column]
+        values = dataset.table.values[column][sides.rows]
+        if field.kind == "category" and not field.ordered:
+            gap, phrase = _gap_by_category(field, values, sides)
+        else:
+            gap, phrase = _gap_by_threshold(field, values, sides)
+        differences.append(Difference(column, gap, phrase, in_rule=column in rule_columns))
+    differences.sort(key=lambda difference: -round(difference.gap, 12))
+
+    spread = _target_spread(dataset.y[sides.rows], sides) if dataset.regression else None
+    return Profile(differences, spread, sides.is_sampled)
+
+
+def class_shares(target: Classification, root: Node, node: Node) -> Array:
+    """Each class's share at the node and elsewhere, as (2, classes). This needs no rows."""
+    here = target.counts(node.stats)
+    everywhere = target.counts(root.stats)
+    elsewhere = everywhere - here
+    elsewhere[elsewhere <= everywhere * TOLERANCE] = 0  # what is left by rounding alone
+    return shares(np.array([here, elsewhere]))
+
+
+@dataclass(frozen=True, eq=False)
+class _Sides:
     """The rows that are compared. One that is shared out between branches is on both sides."""
 
     rows: Array
     side: Array
-    """0 at the node, and 1 elsewhere."""
+    """Each row's side: `_HERE` or `_ELSEWHERE`."""
     weight: Array
+    is_sampled: bool
+
+    @classmethod
+    def of(cls, dataset: MemoryDataset, route: Route) -> "_Sides":
+        """The training rows at the end of a route, and the others, or a sample of each."""
+        node_rows = dataset.entries(route)
+        share_here = np.zeros(dataset.table.rows)
+        share_here[node_rows.rows] = node_rows.shares
+        all_here = np.sort(node_rows.rows)
+        all_elsewhere = dataset.train[share_here[dataset.train] < 1]
+
+        here = sample(all_here, SAMPLE_ROWS)
+        elsewhere = sample(all_elsewhere, SAMPLE_ROWS)
+        rows = np.concatenate((here, elsewhere))
+        side = np.repeat([_HERE, _ELSEWHERE], [len(here), len(elsewhere)])
+        weight = np.concatenate((share_here[here], 1 - share_here[elsewhere]))
+        row_weights = dataset.weights_of(rows)
+        if row_weights is not None:
+            weight *= row_weights
+        return cls(rows, side, weight, is_sampled=len(rows) < len(all_here) + len(all_elsewhere))
+
+    @property
+    def has_both(self) -> bool:
+        return _HERE in self.side and _ELSEWHERE in self.side
 
     def shares(self, bins: Array, count: int) -> Array:
-        """Each side's share in each bin, as (2, count)."""
-        return shares(np.bincount(self.side * count + bins, self.weight, 2 * count).reshape(2, -1))
+        """Each side's share in each of `count` bins, as (2, count), given each row's bin."""
+        weights = np.bincount(self.side * count + bins, self.weight, 2 * count)
+        return shares(weights.reshape(2, count))
 
     def medians(self, values: Array) -> Array:
         known = np.isfinite(values)
         return weighted_medians(values[known], self.weight[known], self.side[known], 2)
 
 
-def class_shares(target: Classification, root: Node, node: Node) -> Array:
-    """At the node and elsewhere, as (2, classes). This needs no rows."""
-    own, whole = target.counts(node.stats), target.counts(root.stats)
-    return shares(np.array([own, np.where(whole - own > whole * TOLERANCE, whole - own, 0)]))
-
-
-def profile(dataset: MemoryDataset, root: Node, path: Path) -> Profile:
-    route = root.route(path)
-    here, share = dataset.entries(route), np.zeros(dataset.table.rows)
-    share[here.rows] = here.shares
-    both = np.sort(here.rows), dataset.train[share[dataset.train] < 1]
-    drawn = [sample(rows, SAMPLE_ROWS) for rows in both]
-    rows, side = np.concatenate(drawn), np.arange(2).repeat([*map(len, drawn)])
-    weight = np.where(side, 1 - share[rows], share[rows])
-    if (own := dataset.weights_of(rows)) is not None:
-        weight *= own
-    sides, ruled, found = _Sides(rows, side, weight), {split.column for split, _ in route}, []
-    columns = sorted(ruled | _described(dataset)) if all(map(len, drawn)) else []
-    for done, column in enumerate(columns):
-        progress.report("Profiling", done / len(columns))
-        field, values = dataset.fields[column], dataset.table.values[column][rows]
-        compared = _by_category if field.kind == "category" else _by_threshold
-        gap, phrase = compared(field, values, sides)
-        found.append(Difference(column, gap, phrase, column in ruled))
-    found.sort(key=lambda one: -round(one.gap, 12))
-    spread = _spread(dataset.y[rows], sides) if dataset.regression else None
-    return Profile(found, spread, len(rows) < sum(map(len, both)))
-
-
-def _described(dataset: MemoryDataset) -> set[int]:
+def _descriptive_columns(dataset: MemoryDataset) -> set[int]:
     """The features, and the columns that the user left out, which may still describe a segment."""
-    aside = (at for at, why in dataset.left_out.items() if why in (IGNORED, NOT_CHOSEN))
-    columns, once = dataset.table.columns, dataset.table.without_repeats(dataset.train)
-    return {*dataset.features} | {
-        at for at in aside if not (columns[at].problem or identifier(columns[at], once))
-    }
+    descriptive = set(dataset.features)
+    distinct_rows = dataset.table.without_repeats(dataset.train)
+    for index, reason in dataset.left_out.items():
+        if reason in (IGNORED, NOT_CHOSEN):
+            column = dataset.table.columns[index]
+            if not column.problem and not identifier(column, distinct_rows):
+                descriptive.add(index)
+    return descriptive
 
 
-def _widest(held: Array) -> tuple[int, float]:
-    """The condition with the largest gap. Of equals, it is one that is commoner at the node."""
-    more = held[0] - held[1]
-    at = int(first_best(np.concatenate((more, -more)))) % len(more)
-    return at, abs(float(more[at]))
+def _gap_by_category(field: Field, codes: Array, sides: _Sides) -> tuple[float, str]:
+    """The gap of a column of unordered categories, and its phrase."""
+    missing = len(field.categories)  # the bin after the categories' own
+    meeting = sides.shares(np.where(codes < 0, missing, codes), missing + 1)
+    widest, gap = _widest_gap(meeting)
+    name = "missing" if widest == missing else field.categories[widest]
+    if name[-1:].isdigit():  # it would run into the percentage
+        name += ":"
+    return gap, _shares_phrase(name, meeting[:, widest])
 
 
-def _against(condition: str, held: Array) -> str:
-    here, elsewhere = (text.percent(share, 0) for share in held.tolist())
-    return f"{condition} {here} against {elsewhere}"
+def _gap_by_threshold(field: Field, values: Array, sides: _Sides) -> tuple[float, str]:
+    """The gap of a column whose values have an order, and its phrase.
 
-
-def _by_category(field: Field, codes: Array, sides: _Sides) -> tuple[float, str]:
-    if field.ordered:
-        return _by_threshold(field, codes, sides)
-    count = len(field.categories)
-    held = sides.shares(np.where(codes < 0, count, codes), count + 1)
-    at, gap = _widest(held)
-    name = field.categories[at] if at < count else "missing"
-    return gap, _against(f"{name}:" if name[-1:].isdigit() else name, held[:, at])
-
-
-def _by_threshold(field: Field, values: Array, sides: _Sides) -> tuple[float, str]:
+    The phrase tells of missing values if they make half of the gap or more, and of the medians if
+    those differ. Failing both, it gives the threshold that makes the gap.
+    """
     known = ~is_missing(values)
     levels = np.unique(values[known])
     count = len(levels)
-    held = sides.shares(np.where(known, levels.searchsorted(values), count), count + 1)
-    missing, up_to = held[:, count], held[:, :count].cumsum(axis=1)
+    by_level = sides.shares(np.where(known, levels.searchsorted(values), count), count + 1)
+    missing = by_level[:, count]
+    up_to = by_level[:, :count].cumsum(axis=1)
     above = up_to[:, -1:] - up_to
-    at, gap = _widest(np.column_stack((missing, up_to, above)))
-    said = []
-    if not at or abs(missing[0] - missing[1]) >= gap / 2:
-        said.append(_against("missing", missing))
-    medians = _medians(field, values, sides) if count > 2 else []
-    if len({*medians}) == 2:
-        said.append("median {} against {}".format(*medians))
-    elif not said:
-        is_above, level = divmod(at - 1, count)
-        condition = f"{'>' if is_above else '≤'} {field.show(levels[level])}:"
-        if count == 2 and not level:  # either side is a single value
-            condition = f"= {field.show(levels[is_above])}:"
-        said.append(_against(condition, (above if is_above else up_to)[:, level]))
-    return gap, ", ".join(said)
+    # The conditions: being missing, being at most each level, and being above each level.
+    meeting = np.column_stack((missing, up_to, above))
+    widest, gap = _widest_gap(meeting)
+
+    phrases = []
+    if widest == 0 or abs(missing[_HERE] - missing[_ELSEWHERE]) >= gap / 2:
+        phrases.append(_shares_phrase("missing", missing))
+    if count > 2 and (medians := _medians_phrase(field, values, sides)):
+        phrases.append(medians)
+    if not phrases:
+        is_above, level = divmod(widest - 1, count)
+        condition = _threshold_words(field, levels, level, bool(is_above))
+        phrases.append(_shares_phrase(f"{condition}:", meeting[:, widest]))
+    return gap, ", ".join(phrases)
 
 
-def _medians(field: Field, values: Array, sides: _Sides) -> list[str]:
-    """Both sides', in words, if both have one."""
-    if field.kind == "category" or np.isnan(medians := sides.medians(values)).any():
-        return []
-    here, elsewhere = medians.tolist()
+def _widest_gap(meeting: Array) -> tuple[int, float]:
+    """The condition with the largest gap, and that gap. Of equals, one that is commoner here wins.
+
+    `meeting` is (2, conditions): each side's share of rows that meet each condition.
+    """
+    excess = meeting[_HERE] - meeting[_ELSEWHERE]
+    widest = int(first_best(np.concatenate((excess, -excess)))) % len(excess)
+    return widest, abs(float(excess[widest]))
+
+
+def _threshold_words(field: Field, levels: Array, level: int, is_above: bool) -> str:
+    if len(levels) == 2 and level == 0:  # either side of it is a single value
+        return f"= {field.show(levels[1] if is_above else levels[0])}"
+    return f"{'>' if is_above else '≤'} {field.show(levels[level])}"
+
+
+def _shares_phrase(condition: str, meeting: Array) -> str:
+    here, elsewhere = meeting.tolist()
+    return f"{condition} {text.percent(here, 0)} against {text.percent(elsewhere, 0)}"
+
+
+def _medians_phrase(field: Field, values: Array, sides: _Sides) -> str:
+    """The two sides' medians in words. It is blank if one is lacking, or if they read the same."""
+    if field.kind == "category":
+        return ""
+    medians = sides.medians(values).tolist()
+    if np.isnan(medians).any():
+        return ""
+    distance = abs(medians[_HERE] - medians[_ELSEWHERE])
     if field.kind == "number":
-        return [text.measure(one, abs(here - elsewhere)) for one in (here, elsewhere)]
-    are_days_apart = abs(here - elsewhere) >= 2 * text.DAY
-    return [text.moment(one)[: 10 if are_days_apart else None] for one in (here, elsewhere)]
+        here, elsewhere = (text.measure(median, distance) for median in medians)
+    elif distance >= 2 * text.DAY:  # the time of day is of no interest
+        here, elsewhere = (text.moment(median)[: len("yyyy-mm-dd")] for median in medians)
+    else:
+        here, elsewhere = map(text.moment, medians)
+    return "" if here == elsewhere else f"median {here} against {elsewhere}"
 
 
-def _spread(y: Array, sides: _Sides) -> Spread:
-    parts = (y[sides.side == side] for side in range(2))
-    ends = [np.quantile(own, (TAIL, 1 - TAIL), method="nearest") for own in parts if len(own)]
+def _target_spread(y: Array, sides: _Sides) -> TargetSpread:
+    ends = [
+        np.quantile(y[sides.side == side], (_TAIL, 1 - _TAIL), method="nearest")
+        for side in np.unique(sides.side)
+    ]
     low, high = float(np.min(ends)), float(np.max(ends))
+    # Halving keeps the differences of very large numbers in range.
     place = ratio(y.clip(low, high) / 2 - low / 2, high / 2 - low / 2)
     bins = np.minimum(place * BINS, BINS - 1).astype(np.intp)
-    return Spread(low, high, sides.shares(bins, BINS), sides.medians(y))
+    return TargetSpread(low, high, shares=sides.shares(bins, BINS), medians=sides.medians(y))

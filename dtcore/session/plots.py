@@ -1,9 +1,12 @@
-"""Ready data for plots: of a column's candidates, of the predictions, and of the scores."""
+"""Data that is ready to be plotted, so that the explorer need not touch the rows.
 
-from collections import Counter, defaultdict
+Most of it is for the map of predictions: the `Scene` of rows around a node, their `Positions` along
+a column, and the `Plane` of predictions behind them. The charts of scores and of categories follow.
+"""
+
+from collections import Counter, defaultdict, deque
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -21,36 +24,35 @@ from dtcore.tree.split import Split
 from dtcore.tree.target import Classification
 from dtcore.tree.tree import Path
 
-SAMPLE_ROWS = 1500
-TOP_NODES = 130
-FEWEST_IN_FRAME, LEVELS_TO_FRAME = 20, 3
-MOST_NUMBERS, ROWS_TO_SPREAD = 10, 10
-_EVEN_STEPS = 0.7548777, 0.5698403  # they fill a square evenly, without a pattern
+_MOST_POINTS = 1500
+"""The most rows that a plot draws."""
+_TOP_NODES = 130
+"""The nodes from which the columns worth plotting are told."""
+_LEVELS_TO_FRAME = 3
+_FEWEST_IN_FRAME = 20
+_MOST_LEVELS = 10
+_ROWS_PER_LEVEL = 10
+"""A column of numbers is drawn as levels if it has few values, with so many rows for each."""
+_JITTER_STEPS = (0.7548777, 0.5698403)
+"""The multiples of these, one for each axis, fill a square evenly and without a pattern."""
+_JITTER_WIDTH = 0.7
 
 
 def useful_columns(model: ModelState) -> list[int]:
     """The columns that the top of the tree splits on, by how much impurity they remove."""
-    target, criterion, removed = (
-        model.schema.target,
-        model.schema.algorithm.criterion,
-        Counter[int](),
-    )
-    unit, nodes = target.unit(model.root.stats), [model.root]
-    for node in islice(nodes, TOP_NODES):
+    target = model.schema.target
+    criterion = model.schema.algorithm.criterion
+    unit = target.unit(model.root.stats)
+    removed = Counter[int]()
+    waiting = deque([model.root])  # breadth first
+    for _ in range(min(_TOP_NODES, model.root.size)):
+        node = waiting.popleft()
         if node.split:
             stats = np.array([node.stats, *(child.stats for child in node.children)])
-            mass = target.weight(stats) * criterion.impurity(stats, unit)
-            removed[node.split.column] += mass[0] - mass[1:].sum()
-            nodes += node.children
+            impurities = target.weight(stats) * criterion.impurity(stats, unit)
+            removed[node.split.column] += impurities[0] - impurities[1:].sum()
+            waiting += node.children
     return [column for column, _ in removed.most_common()]
-
-
-def typical(values: Array) -> float:
-    """A value that some row has: the middle number, or the commonest category."""
-    known = np.sort(values[~is_missing(values)])
-    if values.dtype.kind != "f":
-        return int(np.bincount(known).argmax()) if len(known) else -1
-    return float(known[(len(known) - 1) // 2]) if len(known) else np.nan
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,43 +61,70 @@ class Scene:
 
     rows: Array
     actual: Array
-    """Their targets: a class's index, or a number."""
+    """Each row's target: a class's index, or a number."""
     inside: Array
-    """Which of them reach the node."""
+    """Whether each row reaches the node."""
     in_holdout: Array
     total: int
-    """The number of rows that they are a sample of."""
+    """The number of rows that these are a sample of."""
     held: dict[int, float]
     """A typical value at the node, for every column that is or may be split on."""
     used: list[int]
+    """The columns that the tree splits on."""
     frame: Path
     """The node whose rows these are: the root or, for a deep node, an ancestor."""
 
 
-def _frame(model: ModelState, path: Path) -> Path:
-    """The ancestor some levels up, so that the zoom follows the node a level at a time."""
-    table = model.data.table
-    sizes = [
-        own.rows * table.rows / table.size for own in model.root.lineage(path[:-LEVELS_TO_FRAME])
-    ]
-    depth = max((at for at, rows in enumerate(sizes) if rows >= FEWEST_IN_FRAME), default=0)
-    return path[:depth] if sizes[depth] < 0.75 * sizes[0] else ()
-
-
 def scene(model: ModelState, path: Path) -> Scene:
-    dataset, root = model.data.local_rows, model.root
+    dataset = model.data.local_rows
+    values = dataset.table.values
     frame = _frame(model, path)
-    training = dataset.entries(root.route(frame)).rows
-    holdout = dataset.entries(root.route(frame), True).rows if dataset.regression else training[:0]
-    around = np.concatenate((training, holdout))
-    values, route = dataset.table.values, root.route(path)[len(frame) :]
-    drawn = sample(np.arange(len(around)), SAMPLE_ROWS)
-    own, rows = entries_at(route, values, training).rows, around[drawn]
-    inside = np.isin(rows, entries_at(route, values, rows).rows)
-    own = sample(own if len(own) else training, SAMPLE_ROWS)
-    held = {c: typical(values[c][own]) for c in {*dataset.features, *model.columns_used}}
-    shown = rows, dataset.y[rows], inside, drawn >= len(training)
-    return Scene(*shown, len(around), held, model.columns_used, frame)
+    route_to_frame = model.root.route(frame)
+    route_onwards = model.root.route(path)[len(frame) :]
+
+    training = dataset.entries(route_to_frame).rows
+    in_frame = training
+    if dataset.regression:
+        in_frame = np.concatenate((training, dataset.entries(route_to_frame, True).rows))
+    drawn = sample(np.arange(len(in_frame)), _MOST_POINTS)
+    rows = in_frame[drawn]
+
+    at_node = entries_at(route_onwards, values, training).rows
+    typical_rows = sample(at_node if len(at_node) else training, _MOST_POINTS)
+    columns = {*dataset.features, *model.columns_used}
+    return Scene(
+        rows=rows,
+        actual=dataset.y[rows],
+        inside=np.isin(rows, entries_at(route_onwards, values, rows).rows),
+        in_holdout=drawn >= len(training),
+        total=len(in_frame),
+        held={column: _typical(values[column][typical_rows]) for column in columns},
+        used=model.columns_used,
+        frame=frame,
+    )
+
+
+def _frame(model: ModelState, path: Path) -> Path:
+    """The ancestor whose rows are drawn around a node.
+
+    It is a few levels up, so that the zoom follows the node a level at a time, and further up if
+    that has too few rows. One that has most of the rows is not worth a zoom.
+    """
+    table = model.data.table
+    ancestors = model.root.lineage(path[:-_LEVELS_TO_FRAME])
+    # Of a table in a database, only a sample can be drawn.
+    drawable = [node.rows * table.rows / table.size for node in ancestors]
+    large_enough = [depth for depth, rows in enumerate(drawable) if rows >= _FEWEST_IN_FRAME]
+    depth = max(large_enough, default=0)
+    return path[:depth] if drawable[depth] < 0.75 * drawable[0] else ()
+
+
+def _typical(values: Array) -> float:
+    """A value that some row has: the middle number, or the commonest category."""
+    known = np.sort(values[~is_missing(values)])
+    if values.dtype.kind != "f":  # the codes of categories
+        return int(np.bincount(known).argmax()) if len(known) else -1
+    return float(known[(len(known) - 1) // 2]) if len(known) else np.nan
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +138,7 @@ class Positions:
 
     @property
     def names(self) -> list[str]:
-        """Of the `levels`."""
+        """The names of the `levels`."""
         if self.levels is None:
             return []
         if self.field.kind == "category" and not self.field.categories:
@@ -118,64 +147,82 @@ class Positions:
 
 
 def positions(
-    model: ModelState, column: int | None, rows: Array, axis: int, cells: int
+    model: ModelState, column: int | None, rows: Array, axis: int, most_levels: int
 ) -> Positions:
-    """No column stands for the target. `axis` is 0 or 1, and the two spread rows differently."""
+    """Where some rows stand along a column, or along the target if `column` is None.
+
+    `axis` is 0 or 1. The two spread the rows around a level differently.
+    """
     dataset = model.data.local_rows
+    target = dataset.target
     if column is not None:
-        field, values = dataset.fields[column], dataset.table.values[column][rows]
-    elif isinstance(target := dataset.target, Classification):
-        field, values = target.field, dataset.y[rows]
+        field = dataset.fields[column]
+        values = dataset.table.values[column][rows]
+    elif isinstance(target, Classification):
+        field = target.field
+        values = dataset.y[rows]
     else:
         return Positions(Field(target.name, "number"), dataset.y[rows])
+
     if field.kind == "category":
-        counts = np.bincount(values[values >= 0], minlength=max(len(field.categories), 1))
-        shown = min(max(np.count_nonzero(counts), 2), cells)
-        levels = np.sort(np.argsort(-counts, kind="stable")[:shown])
+        levels = _commonest_categories(field, values, most_levels)
     else:
-        levels = np.unique(values[~np.isnan(values)])
         # Rows that share a few numbers would pile up in a few cells, so they are spread out too.
-        if not 2 <= len(levels) <= min(MOST_NUMBERS, cells, len(rows) // ROWS_TO_SPREAD):
+        levels = np.unique(values[~np.isnan(values)])
+        if not 2 <= len(levels) <= min(_MOST_LEVELS, most_levels, len(rows) // _ROWS_PER_LEVEL):
             return Positions(field, values)
-    spread = (np.arange(len(rows)) * _EVEN_STEPS[axis] % 1 - 0.5) * 0.7
-    places = np.where(np.isin(values, levels), np.searchsorted(levels, values) + spread, np.nan)
+
+    jitter = (np.arange(len(rows)) * _JITTER_STEPS[axis] % 1 - 0.5) * _JITTER_WIDTH
+    places = np.where(np.isin(values, levels), np.searchsorted(levels, values) + jitter, np.nan)
     return Positions(field, places, levels)
+
+
+def _commonest_categories(field: Field, codes: Array, most: int) -> Array:
+    """The codes of those that occur most, in order. An axis has two even if fewer occur."""
+    counts = np.bincount(codes[codes >= 0], minlength=max(len(field.categories), 1))
+    shown = min(max(np.count_nonzero(counts), 2), most)
+    return np.sort(np.argsort(-counts, kind="stable")[:shown])
 
 
 def cell_classes(columns: Array, rows: Array, labels: Array) -> dict[tuple[int, int], int]:
     """One class for each cell that has points, so that every area has its classes in proportion.
 
-    The commonest class of each cell would hide a minority altogether. This is error diffusion:
-    going from cell to nearby cell, each class is owed its share of each, and the cell goes to the
-    one among its own that is owed most.
+    The arrays give each point's cell and class. The commonest class of each cell would hide a
+    minority altogether. This is error diffusion: going from cell to nearby cell, each class is owed
+    its share of each, and the cell goes to the one among its own that is owed most.
     """
-    cells: dict[tuple[int, int], Counter[int]] = {}
     order = np.argsort(_z_order(columns, rows), kind="stable")
+    counts_by_cell = defaultdict[tuple[int, int], Counter[int]](Counter)
     for column, row, label in np.column_stack((columns, rows, labels))[order].tolist():
-        cells.setdefault((column, row), Counter())[label] += 1
-    owed, shown = defaultdict[int, float](float), {}
-    for cell, counts in cells.items():
+        counts_by_cell[column, row][label] += 1
+
+    owed = defaultdict[int, float](float)
+    shown = {}
+    for cell, counts in counts_by_cell.items():
         for label, count in counts.items():
             owed[label] += count / counts.total()
-        shown[cell] = max(counts, key=owed.__getitem__)
+        shown[cell] = max(counts, key=lambda label: owed[label])
         owed[shown[cell]] -= 1
     return shown
 
 
 def _z_order(columns: Array, rows: Array) -> Array:
     """Keys with the two numbers' bits in turn, which finish each square before the next."""
-    bits = np.arange(16)
-    across, up = ((along[:, None] >> bits & 1) << 2 * bits for along in (columns, rows))
-    return np.asarray((across + 2 * up).sum(axis=1))
+    keys = np.zeros(len(columns), np.int64)
+    for bit in range(16):
+        keys |= ((columns >> bit) & 1) << (2 * bit)
+        keys |= ((rows >> bit) & 1) << (2 * bit + 1)
+    return keys
 
 
 @dataclass(frozen=True, eq=False)
 class Plane:
-    """Made-up rows: the given values in some columns, and the held ones in all others."""
+    """Made-up rows that cover a plot, and what the tree predicts for each."""
 
     values: list[Array]
     predicted: Array
     inside: Array
+    """Whether each reaches the node."""
 
     def branches(self, split: Split) -> Array:
         """The branch that each point inside the node would take, and −1 for the others."""
@@ -186,12 +233,32 @@ class Plane:
 def plane(
     model: ModelState, path: Path, held: Mapping[int, float], points: Mapping[int, Array]
 ) -> Plane:
-    rows = np.arange(len(next(iter(points.values()))))
+    """Rows with the values of `points` in some columns, and the `held` ones in all others."""
+    count = len(next(iter(points.values())))
     values = [np.empty(0)] * len(model.schema.fields)
     for column, value in held.items():
-        values[column] = points.get(column, np.broadcast_to(value, rows.shape))
-    inside = np.isin(rows, entries_at(model.root.route(path), values, rows).rows)
-    return Plane(values, predictions(model.root, model.schema.target, values, rows), inside)
+        values[column] = points.get(column, np.broadcast_to(value, count))
+    rows = np.arange(count)
+    return Plane(
+        values=values,
+        predicted=predictions(model.root, model.schema.target, values, rows),
+        inside=np.isin(rows, entries_at(model.root.route(path), values, rows).rows),
+    )
+
+
+def fit_points(model: ModelState) -> dict[str, tuple[Array, Array]]:
+    """The actual and the predicted target, in a sample of the training rows and of the holdout."""
+    return {
+        part: actual_and_predicted(model, sample(rows, _MOST_POINTS))
+        for part, rows in model.data.local_rows.parts.items()
+    }
+
+
+def roc_curves(model: ModelState, label: int) -> dict[str, RocCurve]:
+    """One class's curves, in training and in the holdout. Each needs rows in and out of it."""
+    dataset = model.data
+    curves = {part: roc_curve(dataset, model.root, part, label) for part in dataset.part_names}
+    return {part: curve for part, curve in curves.items() if curve is not None}
 
 
 class CategoryStats(NamedTuple):
@@ -203,23 +270,7 @@ class CategoryStats(NamedTuple):
 
 
 def category_stats(candidates: ColumnCandidates) -> CategoryStats | None:
-    """A column of numbers or dates has none."""
+    """The statistics behind a column's candidates, or None for numbers and dates."""
     if not isinstance(candidates, Groupings):
         return None
     return CategoryStats(candidates.codes, candidates.stats)
-
-
-def fit_points(model: ModelState) -> dict[str, tuple[Array, Array]]:
-    """The actual and the predicted target, in a sample of the training rows and of the holdout."""
-    parts = model.data.local_rows.parts
-    return {
-        name: actual_and_predicted(model, sample(rows, SAMPLE_ROWS)) for name, rows in parts.items()
-    }
-
-
-def roc_curves(model: ModelState, label: int) -> dict[str, RocCurve]:
-    """One class's curves, in training and in the holdout. Each needs rows in and out of it."""
-    curves = {
-        name: roc_curve(model.data, model.root, name, label) for name in model.data.part_names
-    }
-    return {name: curve for name, curve in curves.items() if curve}

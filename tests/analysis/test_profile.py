@@ -13,7 +13,7 @@ from dtcore.session.rows import identifier_column
 
 
 def profiled(model, path):
-    found = profiling.profile(state(model).data, state(model).root, path)
+    found = profiling.node_profile(state(model).data, state(model).root, path)
     return {state(model).schema.fields[one.column].name: one for one in found.differences}, found
 
 

@@ -7,7 +7,14 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from dtcore import text
-from dtcore.analysis.profile import BINS, SAMPLE_ROWS, Profile, Spread, class_shares, profile
+from dtcore.analysis.profile import (
+    BINS,
+    SAMPLE_ROWS,
+    Profile,
+    TargetSpread,
+    class_shares,
+    node_profile,
+)
 from dtcore.arrays import Array
 from dtcore.explain.labels import path_name
 from dtcore.export.cards import GREY, symbol
@@ -70,7 +77,7 @@ class ProfileView(View):
         model, session = self.session.model, self.session
         if model.dataset is None:
             return None
-        work = partial(profile, model.dataset.local_rows, model.root, session.path)
+        work = partial(node_profile, model.dataset.local_rows, model.root, session.path)
         return Task("profile", session.place, "Profiling", work)
 
     def request(self, width: int, height: int) -> None:
@@ -134,7 +141,7 @@ class ProfileView(View):
         bars = Column("", [class_bar(own, cells, self.theme) for own in shares])
         return table_lines([*columns, bars, *figures])
 
-    def _numbers(self, spread: Spread, width: int) -> list[Text]:
+    def _numbers(self, spread: TargetSpread, width: int) -> list[Text]:
         """Two histograms on one axis, each scaled to its own peak."""
         columns, sides = self._sides(), 1 + bool(self.session.path)
         values = [spread.low, spread.high, *np.nan_to_num(spread.medians[:sides]).tolist()]
