@@ -255,7 +255,7 @@ def test_stepping_another_dataset_and_shuffled_rows_give_the_same_tree(classes, 
     assert shape(state(model).with_root(edit.grow_below(other, edit.plant(other), ()))) == shape(
         model
     )
-    stepped = model.with_root(edit.plant(state(model).data))
+    stepped = state(model).with_root(edit.plant(state(model).data))
     while next(operations.open_leaves(stepped.root, ()), None) is not None:
         stepped = operations.next_step(stepped, ()).model
     assert (shape(stepped), stepped.root.has_hand_made) == (shape(model), False)
