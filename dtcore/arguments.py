@@ -5,15 +5,17 @@ from collections.abc import Collection
 from typing import Any, NoReturn
 
 from dtcore.options import (
-    COLUMNS,
+    CHECKING,
+    DECIDING,
     DIALECTS,
     FORMATS,
+    GROWING,
     OF_CLASSES,
     OF_READING,
     OPTIONS,
-    READING,
     Options,
     flag,
+    names_in,
 )
 from dtcore.passwords import without_passwords
 from dtcore.text import visible
@@ -48,6 +50,7 @@ EXAMPLES = {
     "relabel": ["tree.json --name 1=Exposed --cutoff 0.3"],
     "export": ["tree.json -o report.html", "tree.json --format sql --table loans --leaf"],
 }
+_METAVARS = {tuple: "A,B", int: "N", float: "X"}
 
 
 class _Formatter(argparse.RawDescriptionHelpFormatter):
@@ -85,31 +88,45 @@ def add_options(
     taken: Collection[str] = OPTIONS.keys(),
     unlisted: Collection[str] = (),
 ) -> None:
-    """Those that are `unlisted` do little here. They let one set of options serve all commands."""
+    """Give a command the flags of the options that it has `taken`, under their headings.
+
+    Those that are `unlisted` do little there, so its help leaves them out. They are accepted so
+    that one set of options can serve all commands.
+    """
     for task, names in TASKS.items():
         group = command.add_argument_group(task)
-        for name in filter(taken.__contains__, names.split()):
-            hidden: dict[str, Any] = {"help": argparse.SUPPRESS} if name in unlisted else {}
-            group.add_argument(flag(name), **_settings(name) | hidden)
+        for name in names.split():
+            if name not in taken:
+                continue
+            settings = _flag_settings(name)
+            if name in unlisted:
+                settings["help"] = argparse.SUPPRESS
+            group.add_argument(flag(name), **settings)
 
 
-def _settings(name: str) -> dict[str, Any]:
+def _flag_settings(name: str) -> dict[str, Any]:
+    """The arguments of `add_argument` for one of the options."""
     about = OPTIONS[name].metadata
-    said, kind, default = about["help"], about["kind"], about.get("unset", OPTIONS[name].default)
+    kind = about["kind"]
+    help_text = about["help"]
     if kind is bool:
-        return {"action": "store_true", "default": None, "help": said}
+        return {"action": "store_true", "default": None, "help": help_text}
+    default = about.get("unset", OPTIONS[name].default)
     if default not in (None, ()):
-        said += f" (default: {default})"
-    by_kind = {tuple: "A,B", int: "N", float: "X"}.get(kind)
-    return {
-        "action": "append" if kind is list else "store",
-        "metavar": "|".join(about.get("choices", ())) or about.get("metavar") or by_kind,
-        "help": f"{said}; repeatable" if kind is list else said,
-    }
+        help_text += f" (default: {default})"
+    if "choices" in about:
+        metavar = "|".join(about["choices"])
+    else:
+        metavar = about.get("metavar", _METAVARS.get(kind))
+    if kind is list:
+        return {"action": "append", "metavar": metavar, "help": f"{help_text}; repeatable"}
+    return {"metavar": metavar, "help": help_text}
 
 
 def given_options(parsed: argparse.Namespace) -> dict[str, Any]:
-    return {k: v for k, v in vars(parsed).items() if k in OPTIONS and v is not None}
+    """The options that were typed, by their names, and as they were typed."""
+    typed = vars(parsed).items()
+    return {name: value for name, value in typed if name in OPTIONS and value is not None}
 
 
 def options_of(parsed: argparse.Namespace) -> Options:
@@ -117,6 +134,7 @@ def options_of(parsed: argparse.Namespace) -> Options:
 
 
 def parser() -> argparse.ArgumentParser:
+    """The grammar of `dtree`. Each command is run by the function of its name in `commands`."""
     main = Parser(
         prog="dtree",
         description="Decision trees. To explore one, run dtree-tui.",
@@ -124,37 +142,66 @@ def parser() -> argparse.ArgumentParser:
     )
     commands = main.add_subparsers(prog="dtree", dest="command", required=True, metavar="COMMAND")
 
-    def command(
-        name: str, about: str, *inputs: str, unlisted: Collection[str] = ()
-    ) -> argparse.ArgumentParser:
-        examples = "".join(f"\n  dtree {name} {example}" for example in EXAMPLES.get(name, ()))
-        said = f"{about[0].upper()}{about[1:]}{', as in:' if examples else '.'}{examples}"
-        added = commands.add_parser(name, help=about, description=said)
-        if "tree" in inputs:
-            added.add_argument("tree", metavar="TREE.json", help="a saved tree")
-        else:
-            added.add_argument("--json", action="store_true", help="print JSON")
-        if "data" in inputs:
-            added.add_argument("data", metavar="DATA", help=DATA_HELP)
-            add_options(added, OF_READING if "tree" in inputs else OPTIONS, unlisted)
-        return added
+    def command(name: str, about: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=about, description=_description(name, about))
 
-    command("datasets", "list the bundled tables")
-    impurity = command("impurity", "work out the gini, entropy and error of some class counts")
+    _add_json(command("datasets", "list the bundled tables"))
+    _impurity(command("impurity", "work out the gini, entropy and error of some class counts"))
+    _columns(command("columns", "show how a table is read"))
+    _splits(command("splits", "score the candidate splits"))
+    _grow(command("grow", "grow a tree"))
+    _predict(command("predict", "add a saved tree's predictions to a table"))
+    _evaluate(command("evaluate", "check a saved tree, unchanged, on other rows"))
+    _why(command("why", "show one row's path, and what would change its prediction"))
+    _relabel(command("relabel", "name a saved tree's leaves, or give it other costs"))
+    _export(command("export", "write a saved tree in another form"))
+    return main
+
+
+def _description(name: str, about: str) -> str:
+    """The sentence at the top of a command's help, with its examples."""
+    sentence = about[0].upper() + about[1:]
+    if name not in EXAMPLES:
+        return f"{sentence}."
+    examples = [f"  dtree {name} {example}" for example in EXAMPLES[name]]
+    return "\n".join([f"{sentence}, as in:", *examples])
+
+
+def _add_json(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--json", action="store_true", help="print JSON")
+
+
+def _add_table(command: argparse.ArgumentParser, unlisted: Collection[str] = ()) -> None:
+    """The arguments of a command that starts from a table."""
+    _add_json(command)
+    command.add_argument("data", metavar="DATA", help=DATA_HELP)
+    add_options(command, unlisted=unlisted)
+
+
+def _add_tree(command: argparse.ArgumentParser) -> None:
+    command.add_argument("tree", metavar="TREE.json", help="a saved tree")
+
+
+def _add_tree_and_rows(command: argparse.ArgumentParser) -> None:
+    """The arguments of a command that sends new rows down a saved tree."""
+    _add_tree(command)
+    command.add_argument("data", metavar="DATA", help=DATA_HELP)
+    add_options(command, OF_READING)
+
+
+def _impurity(impurity: argparse.ArgumentParser) -> None:
+    _add_json(impurity)
     impurity.add_argument(
         "counts", nargs="+", metavar="COUNT", help="the rows of each class, as in 8 2"
     )
-    of_trees = [
-        name for name, one in OPTIONS.items() if one.metadata["group"] not in (READING, COLUMNS)
-    ]
-    command("columns", "show how a table is read", "data", unlisted=of_trees)
 
-    splits = command(
-        "splits",
-        "score the candidate splits",
-        "data",
-        unlisted=("max_leaves", "prune", "ccp_alpha"),
-    )
+
+def _columns(columns: argparse.ArgumentParser) -> None:
+    _add_table(columns, unlisted=names_in(GROWING, DECIDING, CHECKING))
+
+
+def _splits(splits: argparse.ArgumentParser) -> None:
+    _add_table(splits, unlisted=("max_leaves", "prune", "ccp_alpha"))
     splits.add_argument("--column", metavar="NAME", help="every candidate of this column")
     splits.add_argument("--explain", action="store_true", help="the arithmetic, in Markdown")
     splits.add_argument(
@@ -162,17 +209,23 @@ def parser() -> argparse.ArgumentParser:
     )
     splits.add_argument("--lookahead", action="store_true", help="rank by two levels of splits")
 
-    grow = command("grow", "grow a tree", "data")
+
+def _grow(grow: argparse.ArgumentParser) -> None:
+    _add_table(grow)
     grow.add_argument("-o", "--output", metavar="TREE.json", help="save the tree")
     grow.add_argument("--explain", action="store_true", help="the worked solution, in Markdown")
 
-    predict = command("predict", "add a saved tree's predictions to a table", "tree", "data")
+
+def _predict(predict: argparse.ArgumentParser) -> None:
+    _add_tree_and_rows(predict)
     predict.add_argument("-o", "--output", metavar="OUT.csv", help="write here")
     predict.add_argument("--proba", action="store_true", help="add each class's share")
     predict.add_argument("--leaf", action="store_true", help="add the leaf's number and name")
 
-    evaluate = command("evaluate", "check a saved tree, unchanged, on other rows", "tree", "data")
-    evaluate.add_argument("--json", action="store_true", help="print JSON")
+
+def _evaluate(evaluate: argparse.ArgumentParser) -> None:
+    _add_tree_and_rows(evaluate)
+    _add_json(evaluate)
     evaluate.add_argument(
         "--label",
         action="append",
@@ -181,20 +234,24 @@ def parser() -> argparse.ArgumentParser:
         help="the class that a label of these rows means; repeatable",
     )
 
-    why = command(
-        "why", "show one row's path, and what would change its prediction", "tree", "data"
-    )
-    why.add_argument("--row", type=int, required=True, metavar="N", help="the row, from 1")
-    why.add_argument("--json", action="store_true", help="print JSON")
 
-    relabel = command("relabel", "name a saved tree's leaves, or give it other costs", "tree")
+def _why(why: argparse.ArgumentParser) -> None:
+    _add_tree_and_rows(why)
+    why.add_argument("--row", type=int, required=True, metavar="N", help="the row, from 1")
+    _add_json(why)
+
+
+def _relabel(relabel: argparse.ArgumentParser) -> None:
+    _add_tree(relabel)
     relabel.add_argument(
         "--name", action="append", default=[], metavar="LEAF=NAME", help="as in 3=Loyal; repeatable"
     )
     relabel.add_argument("-o", "--output", metavar="TREE.json", help="save here, not in place")
     add_options(relabel, OF_CLASSES)
 
-    export = command("export", "write a saved tree in another form", "tree")
+
+def _export(export: argparse.ArgumentParser) -> None:
+    _add_tree(export)
     export.add_argument(
         "--format",
         choices=FORMATS,
@@ -215,4 +272,3 @@ def parser() -> argparse.ArgumentParser:
     sql.add_argument("--leaf", action="store_true", help="add the leaf's number and name")
     sql.add_argument("--proba", action="store_true", help="add each class's share")
     sql.add_argument("--dialect", metavar="NAME", help=", ".join(DIALECTS))
-    return main

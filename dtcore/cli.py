@@ -12,13 +12,15 @@ from dtcore.errors import DtreeError
 from dtcore.text import visible
 
 INTERRUPTED = 130
-_ENDING = [number for number in signal.Signals if number.name in ("SIGHUP", "SIGTERM")]
+_ENDING_SIGNALS = [number for number in signal.Signals if number.name in ("SIGHUP", "SIGTERM")]
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command that the arguments name, and give its exit code."""
+
     def run() -> None:
         parsed = parser().parse_args(arguments)
-        from dtcore import commands
+        from dtcore import commands  # not before, so that --help need not wait for pandas
 
         getattr(commands, parsed.command)(parsed)
         sys.stdout.flush()
@@ -30,8 +32,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 @contextmanager
 def _unwinding_on_signals() -> Iterator[None]:
     """A signal that would kill us raises instead, which cancels a query and removes a draft."""
-    is_main = threading.current_thread() is threading.main_thread()
-    fatal = [n for n in _ENDING if is_main and signal.getsignal(n) == signal.SIG_DFL]
+    fatal = []
+    if threading.current_thread() is threading.main_thread():  # no other may handle signals
+        fatal = [number for number in _ENDING_SIGNALS if signal.getsignal(number) == signal.SIG_DFL]
 
     def unwind(received: int, frame: object) -> None:
         for number in fatal:  # a second one would cut the cancelling short

@@ -12,8 +12,13 @@ from typing import Any
 from dtcore.errors import DtreeError, unknown
 from dtcore.passwords import holds_password
 
-READING, COLUMNS, GROWING, CHECKING = "reading", "columns", "growing", "checking and pruning"
+# The groups of options.
+READING = "reading"
+COLUMNS = "columns"
+GROWING = "growing"
 DECIDING = "deciding"
+CHECKING = "checking and pruning"
+
 FORMATS = {
     "rules": (".txt", ".rules"),
     "diagram": (".txt",),
@@ -31,17 +36,24 @@ FORMATS = {
 }
 """The exports, each with the endings of its files."""
 DIALECTS = (
-    *("sqlite", "duckdb", "postgres", "spark", "mariadb", "mysql", "databricks", "snowflake"),
-    *("bigquery", "redshift", "trino", "athena", "hive", "clickhouse", "sqlserver", "oracle"),
-)
+    "sqlite", "duckdb", "postgres", "spark", "mariadb", "mysql", "databricks", "snowflake",
+    "bigquery", "redshift", "trino", "athena", "hive", "clickhouse", "sqlserver", "oracle",
+)  # fmt: skip
 HANDOUTS = "solution", "solution-html", "exercise", "exercise-html"
 """The exports that need the tree's data."""
 
 
 def _option(group: str, about: str, kind: type = str, default: Any = None, **more: Any) -> Any:
-    """`more` may hold `choices`, the `least` value allowed, and for the help a `metavar` and
-    what applies if the option is `unset`. A `tuple` is typed with commas, and a `list` by
-    repeating its flag.
+    """Declare a field of `Options`, with its description as the field's metadata.
+
+    `kind` is the type of its value. A `tuple` is typed with commas, and a `list` by repeating the
+    flag. `more` may hold these:
+
+    - `choices`: the only values that it takes.
+    - `least`: the smallest number that it takes.
+    - `metavar`: what stands for its value in the help.
+    - `unset`: what applies if it is not given, for the help.
+    - `joint`: what joins the parts of a dict's key when that is typed, if not a comma.
     """
     return field(default=default, metadata={"group": group, "help": about, "kind": kind, **more})
 
@@ -210,9 +222,12 @@ class Options:
 
     def changed(self, changes: Mapping[str, Any]) -> "Options":
         """A copy with other values, which may be given as typed text."""
-        for name in changes.keys() - OPTIONS.keys():
-            raise unknown("option", name, OPTIONS)
-        return Options(**{**vars(self), **changes}) if changes else self
+        if not changes:
+            return self
+        for name in changes:
+            if name not in OPTIONS:
+                raise unknown("option", name, OPTIONS)
+        return Options(**{**vars(self), **changes})
 
     def given(self) -> dict[str, Any]:
         """The options that differ from their defaults."""
@@ -220,8 +235,15 @@ class Options:
 
 
 OPTIONS: dict[str, Field[Any]] = {option.name: option for option in fields(Options)}
-OF_READING = [name for name, option in OPTIONS.items() if option.metadata["group"] == READING]
-OF_CLASSES = [name for name, option in OPTIONS.items() if option.metadata["group"] == DECIDING]
+
+
+def names_in(*groups: str) -> list[str]:
+    """The names of the options in some groups."""
+    return [name for name, option in OPTIONS.items() if option.metadata["group"] in groups]
+
+
+OF_READING = names_in(READING)
+OF_CLASSES = names_in(DECIDING)
 """The options that say how a leaf decides between the target's classes."""
 
 
@@ -231,53 +253,84 @@ def flag(name: str) -> str:
 
 def in_words(name: str, value: object) -> str:
     """An option and its value, as in `max depth 3`."""
-    said = " and ".join(value) if isinstance(value, tuple) else value
-    return f"{name.replace('_', ' ')} {'unset' if value in (None, ()) else said}"
+    if value in (None, ()):
+        value = "unset"
+    elif isinstance(value, tuple):
+        value = " and ".join(value)
+    return f"{name.replace('_', ' ')} {value}"
 
 
 def _checked(option: Field[Any], value: Any) -> Any:
-    """The value in its option's type."""
-    about, name = option.metadata, flag(option.name)
+    """The value in its option's type. None and blank text stand for the default."""
     if value is None or (isinstance(value, str) and not value):
         return option.default
-    if about["kind"] is tuple:
-        if not isinstance(value, Iterable):
-            raise DtreeError(f"{name} is a list, or text with commas, not {value!r}.")
-        return tuple(map(str, value.split(",") if isinstance(value, str) else value))
-    if about["kind"] is list:
-        if not isinstance(value, Iterable):
-            raise DtreeError(f"{name} is written as {about['metavar']}, not {value!r}.")
-        if isinstance(value, Mapping):
-            return tuple(f"{_joined(k, about)}={_joined(v, {})}" for k, v in value.items())
-        return (value,) if isinstance(value, str) else tuple(filter(None, map(str, value)))
-    if about["kind"] is bool:
-        if str(value).lower() not in ("true", "false", "1", "0"):
-            raise DtreeError(f"{name} is True or False, not {value!r}.")
-        return str(value).lower() in ("true", "1")
-    if about["kind"] is not str:
-        return checked_number(name, value, about["kind"], about["least"])
-    if "choices" not in about:
-        return str(value)
+    about = option.metadata
+    kind = about["kind"]
+    name = flag(option.name)
+    if kind is tuple:
+        return _checked_with_commas(name, value)
+    if kind is list:
+        return _checked_repeatable(name, value, about)
+    if kind is bool:
+        return _checked_switch(name, value)
+    if kind in (int, float):
+        return checked_number(name, value, kind, about["least"])
+    if "choices" in about:
+        return _checked_choice(name, value, about["choices"])
+    return str(value)
+
+
+def _checked_with_commas(name: str, value: Any) -> tuple[str, ...]:
+    if isinstance(value, str):
+        return tuple(value.split(","))
+    if not isinstance(value, Iterable):
+        raise DtreeError(f"{name} is a list, or text with commas, not {value!r}.")
+    return tuple(map(str, value))
+
+
+def _checked_repeatable(name: str, value: Any, about: Mapping[str, Any]) -> tuple[str, ...]:
+    """The values as each would be typed after the flag. A dict's pair becomes KEY=VALUE."""
+    if isinstance(value, str):
+        return (value,)
+    if isinstance(value, Mapping):
+        joint = about.get("joint", ",")
+        return tuple(f"{_joined(key, joint)}={_joined(item, ',')}" for key, item in value.items())
+    if not isinstance(value, Iterable):
+        raise DtreeError(f"{name} is written as {about['metavar']}, not {value!r}.")
+    return tuple(typed for typed in map(str, value) if typed)
+
+
+def _joined(parts: Any, joint: str) -> str:
+    if isinstance(parts, Iterable) and not isinstance(parts, str):
+        return joint.join(map(str, parts))
+    return str(parts)
+
+
+def _checked_switch(name: str, value: Any) -> bool:
+    spelled = str(value).lower()
+    if spelled not in ("true", "false", "1", "0"):
+        raise DtreeError(f"{name} is True or False, not {value!r}.")
+    return spelled in ("true", "1")
+
+
+def _checked_choice(name: str, value: Any, choices: tuple[str, ...]) -> str:
     spelled = str(value).lower().replace("_", "-").replace("c4.5", "c45")
-    if spelled not in about["choices"]:
-        raise DtreeError(f"{name} must be one of {', '.join(about['choices'])}, not '{value}'.")
+    if spelled not in choices:
+        raise DtreeError(f"{name} must be one of {', '.join(choices)}, not '{value}'.")
     return spelled
 
 
-def _joined(parts: Any, about: Mapping[str, Any]) -> str:
-    """One side of a dict's pair, as it is typed after the flag."""
-    several = isinstance(parts, Iterable) and not isinstance(parts, str)
-    return str(about.get("joint", ",").join(map(str, parts)) if several else parts)
-
-
 def checked_number(name: str, value: Any, kind: type, least: int) -> Any:
+    """A finite `int` or `float` from a number or its text. A float may be typed as 5%."""
     what = "a whole number" if kind is int else "a number"
     problem = DtreeError(f"{name} must be {what} of at least {least}, not '{value}'.")
-    if not isinstance(value, (str, Integral if kind is int else Real)):
+    accepted = Integral if kind is int else Real
+    if not isinstance(value, (str, accepted)):
         raise problem
+    if kind is float and isinstance(value, str) and value.endswith("%"):
+        value = value.removesuffix("%") + "e-2"  # dividing by 100 could change the last digit
     try:
-        percent = kind is float and isinstance(value, str) and value.endswith("%")
-        number: float = float(str(value)[:-1] + "e-2") if percent else kind(value)
+        number = kind(value)
     except ValueError:
         raise problem from None
     if not least <= number < math.inf:

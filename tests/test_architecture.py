@@ -17,7 +17,7 @@ LAYERS = {
         "loading",
         "analysis",
         "explain",
-        "tree_file",
+        "migrations tree_file",
         "state",
         "export",
         "session",
