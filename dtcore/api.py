@@ -55,11 +55,12 @@ def splits(
     **options: Any,
 ) -> pd.DataFrame:
     """Each column's best split, or all of one `column`'s. The first is the one growing takes."""
-    conditions = map(str, where if isinstance(where, (list, tuple)) else [where])
-    resamples = None if stability is None else checked_number("--stability", stability, int, 1)
-    question = Question(
-        [*conditions], None if column is None else str(column), resamples, lookahead
-    )
+    conditions = where if isinstance(where, (list, tuple)) else [where]
+    if column is not None:
+        column = str(column)  # a DataFrame's column may be named by a number
+    if stability is not None:
+        stability = checked_number("--stability", stability, int, least=1)
+    question = Question(list(map(str, conditions)), column, stability, lookahead)
     report = splits_report(dataset_of(frame, target, **options), question)
     result = pd.DataFrame(
         report.records, columns=None if report.records else ["column", "threshold"]
@@ -74,6 +75,7 @@ def load(path: str | Path) -> Model:
 
 
 def dataset_of(frame: Source, target: Any = None, **options: Any) -> TableDataset:
+    """The data set for the arguments of `grow`."""
     settings = Options().changed(options)
     if not pd.api.types.is_list_like(target):
         settings = settings.changed({"target": target})
@@ -90,17 +92,18 @@ def dataset_of(frame: Source, target: Any = None, **options: Any) -> TableDatase
 
 
 def prepared(table: Table, options: Options) -> TableDataset:
-    """The data set, with a warning for each note. The caller's caller is the API's function."""
+    """Prepare a table, and warn of each note at the line where the user called the API."""
     dataset = prepare(table, options)
-    warn([*table.notes, *dataset.problems, *dataset.notes, *dataset.unused_notes], 4)
+    warn([*table.notes, *dataset.problems, *dataset.notes, *dataset.unused_notes], stacklevel=4)
     return dataset
 
 
 def _counts(counts: ArrayLike) -> Array:
+    problem = DtreeError("Counts are a list of numbers, none of them negative.")
     try:
         values = np.array(list(counts.values()) if isinstance(counts, dict) else counts, float)
     except (TypeError, ValueError):
-        values = np.array(np.nan)
+        raise problem from None
     if values.ndim != 1 or not (np.isfinite(values) & (values >= 0)).all():
-        raise DtreeError("Counts are a list of numbers, none of them negative.")
+        raise problem
     return values

@@ -53,7 +53,7 @@ _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 
 
 def to_ascii(text: str, encoding: str = "utf-8") -> str:
-    """With ASCII for all that is drawn, and each line as many cells wide as it was.
+    """The text with ASCII for all that is drawn, and each line as many cells wide as it was.
 
     Other characters, such as the letters of a table's own words, stay if the encoding holds them.
     """
@@ -74,33 +74,40 @@ def can_encode(text: str, encoding: str) -> bool:
 
 
 def _encodable(word: str, encoding: str) -> str:
+    """The word, with a ? in each cell of the characters that the encoding lacks."""
     if can_encode(word, encoding):
         return word
-    runs = groupby(word, lambda character: can_encode(character, encoding))
-    parts = ((held, "".join(run)) for held, run in runs)
-    return "".join(part if held else "?" * cell_len(part) for held, part in parts)
+    parts = []
+    for is_held, run in groupby(word, lambda character: can_encode(character, encoding)):
+        part = "".join(run)
+        parts.append(part if is_held else "?" * cell_len(part))
+    return "".join(parts)
 
 
 @cache
 def _stand_in(glyph: str) -> str:
-    """A glyph that is not listed goes by its name in Unicode."""
+    """The ASCII character for a glyph. One that is not listed goes by its name in Unicode."""
     if glyph in _BY_HAND:
         return _BY_HAND[glyph]
     if cell_len(glyph) != 1:
         return glyph
     name = unicodedata.name(glyph, "")
     if name.startswith("BOX DRAWINGS"):
-        return _line({*name.split()})
+        return _line(set(name.split()))
     if name.startswith("BRAILLE"):
-        return _dots({*name.partition("-")[2]})
-    if "\u2580" <= glyph <= "\u259f":
+        return _dots(set(name.partition("-")[2]))
+    if "\u2580" <= glyph <= "\u259f":  # a block
         return "#"
     return next((sign for word, sign in _DIRECTIONS.items() if word in name), "*")
 
 
 def _line(words: set[str]) -> str:
-    """Light lines are - | +, heavy ones = #, dashed ones . : and round corners . '"""
-    across, upright = words & {"LEFT", "RIGHT", "HORIZONTAL"}, words & {"UP", "DOWN", "VERTICAL"}
+    """The stand-in for a piece of a box, given the words of its name in Unicode.
+
+    Light lines are - | +, heavy ones = #, dashed ones . : and round corners . '
+    """
+    across = words & {"LEFT", "RIGHT", "HORIZONTAL"}
+    upright = words & {"UP", "DOWN", "VERTICAL"}
     if "DASH" in words:
         return "." if across else ":"
     if "ARC" in words:
@@ -109,12 +116,15 @@ def _line(words: set[str]) -> str:
         return "/"
     if words & {"HEAVY", "DOUBLE"}:
         return "#" if upright else "="
-    return "+" if across and upright else "|" if upright else "-"
+    if across and upright:
+        return "+"
+    return "|" if upright else "-"
 
 
 def _dots(dots: set[str]) -> str:
-    """By the rows of a braille cell that have dots, so that a curve keeps some of its shape."""
-    rows = [row for row, own in enumerate(("14", "25", "36", "78")) if dots & {*own}]
+    """The stand-in for a braille cell. Its height is kept, so that a curve keeps some shape."""
+    dots_by_row = "14", "25", "36", "78"
+    rows = [row for row, numbers in enumerate(dots_by_row) if dots & set(numbers)]
     if not rows:
         return " "
     return ":" if len(rows) > 1 else "'--."[rows[0]]

@@ -48,6 +48,7 @@ def unknown(what: str, name: str, known: Iterable[str]) -> DtreeError:
 
 
 def missing_extra(what: str, extra: str) -> DtreeError:
+    """The error for a feature whose optional package is not installed."""
     packages = {
         "parquet": "pyarrow",
         "spss": "pyreadstat",

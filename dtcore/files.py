@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import uuid
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
@@ -18,17 +18,14 @@ Input = Path | os.stat_result | None
 Stamp = tuple[int, int, int]
 """A file's inode, size and time of modification, which change whenever it is written."""
 
-_ENDINGS = {
-    *(
-        ending
-        for endings in FORMATS.values()
-        for ending in endings
-        if ending not in (".txt", ".md")
-    ),
-    *(".csv", ".tsv", ".json", ".jsonl", ".arff", ".parquet", ".sav", ".dta", ".sas7bdat"),
-    *(".xlsx", ".xls", ".ods", ".docx", ".pptx", ".pdf", ".html", ".htm", ".gz", ".zip"),
-    *(".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff", ".eps"),
-}
+_EXPORT_ENDINGS = {ending for endings in FORMATS.values() for ending in endings}
+_OTHER_ENDINGS = {
+    ".csv", ".tsv", ".json", ".jsonl", ".arff", ".parquet", ".sav", ".dta", ".sas7bdat",
+    ".xlsx", ".xls", ".ods", ".docx", ".pptx", ".pdf", ".html", ".htm", ".gz", ".zip",
+    ".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff", ".eps",
+}  # fmt: skip
+_TELLING_ENDINGS = (_EXPORT_ENDINGS | _OTHER_ENDINGS) - {".txt", ".md"}
+"""The endings that promise one kind of file. Any text may go into a .txt or a .md."""
 
 
 def expanded(path: str | Path) -> Path:
@@ -44,22 +41,25 @@ def expanded(path: str | Path) -> Path:
 
 
 def stamp_of(path: str | Path) -> Stamp | None:
-    with suppress(OSError):
-        about = expanded(path).stat()
-        return about.st_ino, about.st_size, about.st_mtime_ns
-    return None
+    """The file's stamp, or None if there is no such file."""
+    try:
+        status = expanded(path).stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
-def check_ending(path: str | Path, own: Collection[str], content: str) -> None:
-    """Refuse a name that promises another kind of file."""
-    if (ending := Path(path).suffix.lower()) in _ENDINGS and ending not in own:
+def check_ending(path: str | Path, fitting: Sequence[str], content: str) -> None:
+    """Refuse a name that promises another kind of file than those with a `fitting` ending."""
+    ending = Path(path).suffix.lower()
+    if ending in _TELLING_ENDINGS and ending not in fitting:
         raise DtreeError(
-            f"This writes {content}, and not a {ending} file. End {path} in {next(iter(own))}."
+            f"This writes {content}, and not a {ending} file. End {path} in {fitting[0]}."
         )
 
 
 def refuse_pickle(start: bytes) -> None:
-    """`start` is the first bytes of a file."""
+    """Refuse a file that starts with these bytes, if they are those of a pickle."""
     if re.match(rb"\x80[\x02-\x05]", start):
         raise DtreeError(
             "This is a pickle, which could run code, and is never loaded. To open a fitted model, "
@@ -74,7 +74,7 @@ def check_destination(path: str | Path, inputs: Iterable[Input] = ()) -> Path:
         raise DtreeError(f"{path} is a folder. Name a file in it.")
     if not path.parent.is_dir():
         raise DtreeError(f"There is no folder {path.parent}. Make it, or name another.")
-    if path.is_file() and any(_is_same(path, one) for one in inputs):
+    if path.is_file() and any(_is_same(path, other) for other in inputs):
         raise DtreeError(f"{path} is an input, and is never overwritten. Choose another name.")
     if path.is_file() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
         raise DtreeError(f"{path} is read-only. Choose another name, or make it writable.")
@@ -82,14 +82,18 @@ def check_destination(path: str | Path, inputs: Iterable[Input] = ()) -> Path:
 
 
 def _is_same(path: Path, other: Input | int) -> bool:
-    with suppress(OSError):
-        about = os.stat(other) if isinstance(other, (Path, int)) else other  # noqa: PTH116
+    """Whether the path names another file, which may also be given by its descriptor."""
+    if other is None:
+        return False
+    try:
+        status = other if isinstance(other, os.stat_result) else os.stat(other)  # noqa: PTH116
         # On Windows, NUL, the console and pipes all have the inode 0.
-        return about is not None and about.st_ino != 0 and os.path.samestat(path.stat(), about)
-    return False
+        return status.st_ino != 0 and os.path.samestat(path.stat(), status)
+    except OSError:
+        return False
 
 
-def _in_place(path: Path) -> int | None:
+def _stream_descriptor(path: Path) -> int | None:
     """A descriptor to append to, if the path is a stream or device and no file to replace."""
     for descriptor in (1, 2):
         if _is_same(path, descriptor):  # as in -o /dev/stdout >> log
@@ -105,8 +109,11 @@ def writing(path: str | Path, inputs: Iterable[Input] = ()) -> Iterator[TextIO]:
     """A UTF-8 stream whose text replaces the file only once all of it is on the disk."""
     path = check_destination(path, inputs)
     try:
-        if (place := _in_place(path)) is not None:
-            with os.fdopen(place, "a", -1, "utf-8", "backslashreplace", "") as device:
+        descriptor = _stream_descriptor(path)
+        if descriptor is not None:
+            with os.fdopen(
+                descriptor, "a", encoding="utf-8", errors="backslashreplace", newline=""
+            ) as device:
                 yield device
         else:
             with _replacing(path.resolve()) as stream:
@@ -119,6 +126,7 @@ def writing(path: str | Path, inputs: Iterable[Input] = ()) -> Iterator[TextIO]:
 
 @contextmanager
 def _replacing(file: Path) -> Iterator[TextIO]:
+    """Write a draft beside the file, and rename it to the file at the end."""
     draft = file.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         with draft.open("x", encoding="utf-8", errors="backslashreplace", newline="") as stream:

@@ -14,7 +14,9 @@ class lazy(Generic[T]):
     """
 
     def __init__(self, work: Callable[[Any], T]) -> None:
-        self.work, self.name, self.__doc__ = work, work.__name__, work.__doc__
+        self.work = work
+        self.name = work.__name__
+        self.__doc__ = work.__doc__
 
     def __get__(self, instance: Any, owner: type | None = None) -> T:
         if instance is None:

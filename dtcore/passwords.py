@@ -8,10 +8,12 @@ import re
 from contextlib import suppress
 from urllib.parse import quote, urlencode
 
+# The name of a setting that may hold a secret, and the keywords that surely do.
 _SECRET = r"[\w-]*(?:pas+w|pwd|token|secret|authorization|[_-]key)[\w-]*"
 _SECRET_KEYWORD = r"(?:ssl)?password|pwd|scram_\w+_key|oauth_client_secret"
 _SCHEME = r"[^/@]*(?::/|//)/*(?!/)"
 _SPARK_PORT = r"\d+/;"
+# The places where a secret may stand: user:password@, ?password=, ;token= and password=.
 _IN_FRONT = re.compile(rf"(?s)^({_SCHEME}|(?!{_SCHEME}))([^:/?]*):(?!{_SPARK_PORT}).*@")
 _AS_SETTING = re.compile(rf"(?i)[?&]{_SECRET}=")
 _AS_SPARK_SETTING = re.compile(rf"(?i);{_SECRET}=[^;]*")
@@ -34,13 +36,14 @@ def postgres_settings(address: str) -> dict[str, str]:
         raise ValueError("" if may_quote_secret else str(error).strip()) from None
     # psycopg accepts these, but takes a part of the password for a name that errors would quote.
     public = _public(settings).values()
-    if _MISPLACED_AT.match(address) or any(re.search(f"(?i)[?&;]{_SECRET}=", v) for v in public):
+    hides_secret = any(re.search(f"(?i)[?&;]{_SECRET}=", value) for value in public)
+    if hides_secret or _MISPLACED_AT.match(address):
         raise ValueError("")
     return settings
 
 
 def without_passwords(address: str) -> str:
-    """A valid address keeps its user and its other settings, so it can still be used."""
+    """An address without its secrets. A valid one keeps its other settings, and stays usable."""
     scheme = re.match(r"postgres(?:ql)?://", address)
     if scheme:
         with suppress(ImportError, ValueError):
@@ -67,24 +70,29 @@ def _written(settings: dict[str, str]) -> str:
 
 def _masked(words: str) -> str:
     """A password may hold any character, so it runs to the last @ or, as a setting, to the end."""
-    words, *hidden = _AS_SETTING.split(_AS_SPARK_SETTING.sub("", words), maxsplit=1)
+    words = _AS_SPARK_SETTING.sub("", words)
+    words, *hidden = _AS_SETTING.split(words, maxsplit=1)
     if hidden and "@" in hidden[0]:  # what looked like a setting may be inside a password
         words += "@"
     return _AS_KEYWORD.sub(r"\1=…", _IN_FRONT.sub(r"\1\2@", words))
 
 
 def with_addresses_cleared(message: str) -> str:
+    """A message with the secrets taken out of every address that it quotes."""
     return re.sub(r"(?<!\S)\S*:/\S+", lambda word: _masked(word[0]), message)
 
 
 def with_password(address: str, password: str) -> str:
-    """Of PostgreSQL, or the token of Spark. It comes last, and so replaces any other."""
+    """An address with a password or, for Spark, a token. It comes last, and so overrules others."""
     password = quote(password, safe="")
     if address.lower().startswith("sc://"):
-        return f"{address if '/;' in address else address.rstrip('/') + '/'};token={password}"
-    return f"{address}{'&' if '?' in address else '?'}password={password}"
+        if "/;" not in address:
+            address = address.rstrip("/") + "/"
+        return f"{address};token={password}"
+    separator = "&" if "?" in address else "?"
+    return f"{address}{separator}password={password}"
 
 
 def holds_password(query: str) -> bool:
-    """Whether some text or comment in it is a connection string with a password."""
+    """Whether some text or comment in a query is a connection string with a password."""
     return any(_IN_QUERY.search("".join(parts)) for parts in _TEXT_OR_COMMENT.findall(query))

@@ -8,14 +8,16 @@ from typing import NamedTuple
 
 from rich.cells import cell_len, set_cell_size
 
-# Formatting numbers and the user's text for display.
-
-
 EPOCH = datetime(1970, 1, 1)
 DAY = 86_400e6
 """Dates are microseconds since the epoch."""
 CLOCK_DAY = "0001-01-02"
 """A time of day is held as a moment of this day, which no real date is."""
+SMALLEST_PLAIN, LARGEST_PLAIN = 1e-7, 1e12
+"""A figure outside these bounds is written with an exponent."""
+SURE_DIGITS = 13
+"""Beyond so many, a figure's digits depend on the order of its arithmetic."""
+
 _HIDDEN = re.compile(
     r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
@@ -31,18 +33,21 @@ def clipped(words: str, width: int) -> str:
     words = visible(words)
     if cell_len(words) <= width:
         return words
-    return set_cell_size(words, width - 1).rstrip() + "…" if width > 0 else ""
+    if width <= 0:
+        return ""
+    return set_cell_size(words, width - 1).rstrip() + "…"
 
 
 def clipped_in_middle(words: str, width: int, end_width: int) -> str:
-    """As `clipped`, for text that is too long, but with so many cells of its end after the …"""
-    end = clipped(visible(words)[::-1], end_width + 1)[::-1].removeprefix("…")
+    """Text that is too long, cut to so many cells, with `end_width` of its end after the …"""
+    backwards = visible(words)[::-1]
+    end = clipped(backwards, end_width + 1).removesuffix("…")[::-1]
     return clipped(words, width - cell_len(end)) + end
 
 
 def exact(value: float) -> str:
     """The shortest digits that read back as this very number."""
-    return _tidy(repr(float(value) + 0.0).removesuffix(".0"))
+    return _with_short_exponent(repr(_unsigned_zero(value)).removesuffix(".0"))
 
 
 def as_datetime(microseconds: float) -> datetime:
@@ -63,39 +68,41 @@ def moment(microseconds: float) -> str:
 
 def figure(value: float, places: int = 3) -> str:
     """A figure rounded for display. One too small or large for that keeps its leading digits."""
-    if 1e-7 <= abs(value) < 10.0**-places:
-        return f"{_without_noise(value):.{1 - math.floor(math.log10(abs(value)))}f}"
-    if value == 0 or 10.0**-places <= abs(value) < 1e12:
+    size = abs(value)
+    if SMALLEST_PLAIN <= size < 10.0**-places:
+        return f"{_without_noise(value):.{_decimals_for_two_digits(size)}f}"
+    if value == 0 or 10.0**-places <= size < LARGEST_PLAIN:
         value = _without_noise(value)
-        whole = len(f"{abs(value):.0f}")
-        thousands = "," if whole > 4 else ""
-        decimals = max(places - max(whole - 4, 0), 0)
-        return f"{value + 0.0:{thousands}.{decimals}f}"
-    return _tidy(f"{value:.{places - 1}e}")
+        whole_digits = len(f"{abs(value):.0f}")
+        decimals = max(places - max(whole_digits - 4, 0), 0)
+        return _plain(value, whole_digits, decimals)
+    return _scientific(value, digits=places)
 
 
 def figures(values: Sequence[float], places: int = 3) -> list[str]:
     """A column of figures in one format, in which the largest has two digits at least."""
-    top = max((abs(value) for value in values if math.isfinite(value)), default=0)
-    if top and not 1e-7 <= top < 1e12:
-        return [_tidy(f"{value:.{places - 1}e}") if value else "0" for value in values]
-    whole = len(f"{top:.0f}")
-    decimals = max(places - max(whole - 2, 0), 0)
-    if 0 < top < 1:
-        decimals = max(decimals, 1 - math.floor(math.log10(top)))
-    thousands = "," if whole > 4 else ""
-    return [f"{_without_noise(value) + 0.0:{thousands}.{decimals}f}" for value in values]
+    largest = max((abs(value) for value in values if math.isfinite(value)), default=0)
+    if largest and not SMALLEST_PLAIN <= largest < LARGEST_PLAIN:
+        return [_scientific(value, digits=places) if value else "0" for value in values]
+    whole_digits = len(f"{largest:.0f}")
+    decimals = max(places - max(whole_digits - 2, 0), 0)
+    if 0 < largest < 1:
+        decimals = max(decimals, _decimals_for_two_digits(largest))
+    return [_plain(_without_noise(value), whole_digits, decimals) for value in values]
 
 
 def measure(value: float, spread: float = 0.0) -> str:
     """A value of the target, with enough digits to tell apart values `spread` from each other."""
+    size = abs(value)
     digits = 4
-    if value and spread and math.isfinite(value / spread) and abs(value) > spread:
-        digits = min(15, max(digits, int(math.log10(abs(value) / spread)) + 3))
-    if 1 <= abs(value) < 1e15:
-        digits = max(digits, int(math.log10(abs(value))) + 1)
-    thousands = "," if abs(value) >= 10_000 else ""
-    return _tidy(f"{(_without_noise(value) if digits < 13 else value) + 0.0:{thousands}.{digits}g}")
+    if value and spread and math.isfinite(value / spread) and size > spread:
+        digits = min(15, max(digits, int(math.log10(size / spread)) + 3))
+    if 1 <= size < 1e15:  # every digit before the point is shown
+        digits = max(digits, int(math.log10(size)) + 1)
+    if digits < SURE_DIGITS:
+        value = _without_noise(value)
+    thousands = "," if size >= 10_000 else ""
+    return _with_short_exponent(f"{_unsigned_zero(value):{thousands}.{digits}g}")
 
 
 def count(value: float) -> str:
@@ -103,7 +110,9 @@ def count(value: float) -> str:
     if abs(value) >= 1000 or abs(value - round(value)) < 1e-9:
         return f"{value:,.0f}"
     value = _without_noise(value)
-    return f"{value:.3f}".rstrip("0").rstrip(".") if value >= 0.001 else _tidy(f"{value:.1e}")
+    if value < 0.001:
+        return _scientific(value, digits=2)
+    return f"{value:.3f}".rstrip("0").rstrip(".")
 
 
 def fraction(part: float, whole: float) -> str:
@@ -126,7 +135,10 @@ def exact_percent(share: float) -> str:
 
 
 def plural(number: float, one: str, many: str = "") -> str:
-    return f"{count(number)} {one if abs(number - 1) < 1e-9 else many or one + 's'}"
+    """A count with its noun, such as `1 row` or `2.5 rows`. `many` is for irregular nouns."""
+    if abs(number - 1) < 1e-9:
+        return f"{count(number)} {one}"
+    return f"{count(number)} {many or one + 's'}"
 
 
 def leaves(number: int) -> str:
@@ -142,11 +154,32 @@ def listed(names: Sequence[str], most: int | None = None) -> str:
 
 def _without_noise(value: float) -> float:
     """Two ways to one figure differ in its last digits, and must not round apart."""
-    return float(f"{value:.13g}")
+    return float(f"{value:.{SURE_DIGITS}g}")
 
 
-def _tidy(number: str) -> str:
-    return re.sub(r"e\+?(-?)0*(\d)", r"e\1\2", number) if "e" in number else number
+def _unsigned_zero(value: float) -> float:
+    """The value, with −0.0 turned into 0.0."""
+    return float(value) + 0.0
+
+
+def _decimals_for_two_digits(size: float) -> int:
+    return 1 - math.floor(math.log10(size))
+
+
+def _plain(value: float, whole_digits: int, decimals: int) -> str:
+    thousands = "," if whole_digits > 4 else ""
+    return f"{_unsigned_zero(value):{thousands}.{decimals}f}"
+
+
+def _scientific(value: float, digits: int) -> str:
+    return _with_short_exponent(f"{value:.{digits - 1}e}")
+
+
+def _with_short_exponent(number: str) -> str:
+    """Turn 1e+06 into 1e6."""
+    if "e" not in number:
+        return number
+    return re.sub(r"e\+?(-?)0*(\d)", r"e\1\2", number)
 
 
 # Written arithmetic, in pieces that can be coloured and broken between lines.
@@ -165,7 +198,7 @@ class Term(NamedTuple):
 
     @property
     def leading(self) -> str:
-        """As the first of a sum."""
+        """The term as it is written at the start of a sum."""
         return self.text if self.sign == PLUS else self.sign + self.text
 
 
@@ -173,6 +206,7 @@ Sum = Sequence[Term]
 
 
 def added(parts: Iterable[str]) -> Sum:
+    """The sum of some written parts."""
     return [Term(part) for part in parts]
 
 
@@ -181,4 +215,6 @@ def difference(first: str, second: str) -> Sum:
 
 
 def written(terms: Sum) -> str:
-    return " ".join([terms[0].leading, *(f"{term.sign} {term.text}" for term in terms[1:])])
+    """A sum on one line."""
+    later = [f"{term.sign} {term.text}" for term in terms[1:]]
+    return " ".join([terms[0].leading, *later])
