@@ -4,7 +4,7 @@ import pytest
 from rich.cells import cell_len
 
 from dtcore.ascii import to_ascii
-from dtcore.export.cards import SHADES, SYMBOLS
+from dtcore.export.palette import SHADES, SYMBOLS
 
 
 @pytest.mark.parametrize(

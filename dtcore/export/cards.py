@@ -1,10 +1,16 @@
-"""What a picture says of each node and of the whole tree. Every picture takes its figures from
-here.
+"""What a picture of a tree says: the text of each node's card, and the words around the tree.
+
+This is the one place where a node's figures become words. `cell_faces` sets those words in
+character cells and `pixel_faces` sets them in pixels, and neither works out a figure of its own.
+
+A `Card` holds all that depends on the node alone. A leaf's number and an edge's condition depend
+on where the node stands, so `Cards` gives those separately. Names that came from the user are not
+yet escaped or shortened, since each kind of picture does that in its own way.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,80 +18,87 @@ import numpy as np
 from dtcore import text
 from dtcore.analysis.nodes import NodeTable
 from dtcore.arrays import Array, ratio
-from dtcore.explain.labels import share_or_mean, statistic_label
-from dtcore.export.layout import Layout, Spot
+from dtcore.explain.labels import edge_test, share_or_mean, statistic_label
+from dtcore.export.layout import Item, Layout, Spot
+from dtcore.export.palette import HIGH, LOW
+from dtcore.lazy import lazy
 from dtcore.tree.node import Node, leaf_number
 from dtcore.tree.schema import Schema
 from dtcore.tree.target import DEVIATION, MEAN, Classification
 from dtcore.tree.tree import Path
 
-# The symbol, colour and shading of each class, which are the same in every picture.
-
-
-SYMBOLS = "●▲■◆▼★○△□◇▽☆♠♣♥♦◐◑◒◓ABCDEFGHJKLMNPQRSTUVWXYZ"
-SHADES = "█░▒▓"
-# The first six tell apart under the common kinds of colour blindness.
-COLOURS = (
-    "#3d9be0", "#e69500", "#12a87c", "#d073a6", "#e0592a", "#8f7ff0", "#a8a820", "#22b5c4",
-    "#b5764a", "#ec5a7c", "#6cb33f", "#8792a3", "#c060e0", "#5f78e8", "#c99a6b", "#4f9c9c",
-    "#d9b310", "#a85a7a", "#7aa6d1", "#7f9c5a",
-)  # fmt: skip
-LOW, HIGH = 0, 1
-"""The classes whose colours stand for a mean below and above the overall one."""
-GREY = 11
-"""The class whose colour is neutral."""
-
-
-def symbol(label: int) -> str:
-    return SYMBOLS[label % len(SYMBOLS)]
-
-
-def colour(label: int) -> str:
-    return COLOURS[label % len(COLOURS)]
-
-
-def shade(label: int) -> str:
-    """What fills a class's part of a bar where there is no colour."""
-    return SHADES[label % len(SHADES)]
-
-
-# What a picture says of each node. Every picture takes its figures from here.
-
-
+HAND_MADE_MARK = "✎"
+DISAGREES_MARK = "!"
 LISTED_IN_FULL = 4
 """With no more classes than this, a card also counts those that it lacks."""
-SCALE_DEVIATIONS = 1.5
+LONGEST_NAME = 120
+"""The character cells that a name may take in a picture or a report."""
+_SCALE_DEVIATIONS = 1.5
 """A mean has its full colour at least so many of the root's standard deviations from the root's."""
-LONG_DEVIATION = 1000
-"""From this one at the root, a variance has too many digits, and cards give its square root."""
+_LONG_DEVIATION = 1000
+"""From this deviation at the root, a variance has too many digits, so cards give the deviation."""
 
 
-@dataclass(frozen=True)
+class NamedFigure(NamedTuple):
+    """A figure after its name, such as `gini 0.473`."""
+
+    name: str
+    value: str
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.value}"
+
+
+class ClassCount(NamedTuple):
+    """The rows of one class at a node."""
+
+    label: int
+    rows: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Card:
-    """A node's figures, in words. The user's text in them is not yet escaped."""
+    """What is said of one node. A figure that does not apply is blank."""
 
+    column: str | None
+    """The name of the column that the node is split on, or None for a leaf."""
+    by_hand: bool
     rows: str
     """Such as `891 rows`."""
-    impurity: str
-    """Such as `gini 0.473`."""
+    impurity: NamedFigure
     prediction: str
     """A class's name, or a number."""
-    label: int
-    """The class that it predicts or, for a number, `LOW` or `HIGH`."""
-    strength: float
-    """Of its colour, from 0 to 1: the class's lead over the next, or the mean's distance."""
-    counts: tuple[tuple[int, str], ...] = ()
-    """Classes and their counts. A regression has none."""
+    label: int = 0
+    """The label whose colour it has: the predicted class or, for a number, `LOW` or `HIGH`."""
+    strength: float = 0
+    """The strength of that colour, from 0 to 1: the class's lead, or the mean's distance."""
+
+    average: NamedFigure | None = None
+    """A regression's prediction after its name, such as `mean 3.2`. None for a class."""
+
+    counts: tuple[ClassCount, ...] = ()
     shares: tuple[float, ...] = ()
+    """The share of every class, including those that `counts` leaves out."""
+    rated_label: int = 0
+    """The class whose rates it gives: the chosen one, else the positive one, else the predicted."""
     rate: str = ""
-    """Of the chosen class, or else of the positive one, or else of the predicted one."""
     lift: str = ""
-    """Only of a chosen class."""
+    """Such as `×1.7`. Only a chosen class has one."""
+
     holdout_rows: str = ""
     holdout_rate: str = ""
-    """That class's rate in the holdout, or the holdout's mean."""
+    """The rated class's rate in the holdout, or the holdout's mean."""
     disagrees: bool = False
     """Whether it is a leaf whose holdout differs from training beyond chance."""
+
+    @property
+    def is_leaf(self) -> bool:
+        return self.column is None
+
+    @property
+    def counts_by_size(self) -> list[ClassCount]:
+        """The counts with the largest first."""
+        return sorted(self.counts, key=lambda count: -self.shares[count.label])
 
 
 class Leaf(NamedTuple):
@@ -104,47 +117,56 @@ class Leaf(NamedTuple):
 
 
 class Cards:
-    """The cards of one tree. `label` is the class whose rate and lift they give, if one is chosen.
-
-    A regression's colours reach as far as the means of the nodes that are `drawn`.
-    """
+    """The cards of one tree. Each is worded when it is first asked for."""
 
     def __init__(
         self, schema: Schema, root: Node, label: int | None = None, drawn: Sequence[Node] = ()
     ) -> None:
-        self.schema, self.root, self.label, self._drawn = schema, root, label, drawn
-        self.rated = schema.positive if label is None else label
-        self.of, self.leaf = lru_cache(2048)(self._card), lru_cache(2048)(self._leaf)
+        """`label` is the class whose rate and lift the cards give, if one is chosen.
 
-    def column(self, node: Node) -> str:
-        """The name of the column that a node is split on."""
-        return self.schema.fields[node.split.column].name if node.split else ""
+        A regression's scale of colours stretches to take in the nodes that are `drawn`.
+        """
+        self.schema = schema
+        self.root = root
+        self.label = label
+        self._drawn = drawn
+        self.of = lru_cache(2048)(self._card)
+        self.leaf = lru_cache(2048)(self._leaf)
 
-    def _distance(self, node: Node) -> float:
-        """Of its mean from the root's, in the root's standard deviations."""
-        mean, deviation = self.root.basis[[MEAN, DEVIATION]].tolist()
-        return float((node.basis[MEAN] / 2 - mean / 2) / (deviation or 1) * 2)
+    def condition(self, item: Item, width: int | None = None, is_brief: bool = False) -> str:
+        """The test on the edge that leads to a card, shortened to a width if one is given."""
+        split = item.parent.split if item.parent else None
+        if split is None or item.hidden_siblings:
+            return ""
+        field = self.schema.fields[split.column]
+        return edge_test(split, field, item.path[-1], width=width, is_brief=is_brief)
 
-    @cached_property
-    def _reach(self) -> dict[int, float]:
-        """The distances at the two ends of a regression's colours."""
-        distances = [-SCALE_DEVIATIONS, SCALE_DEVIATIONS, *map(self._distance, self._drawn)]
-        return {LOW: min(distances), HIGH: max(distances)}
+    @property
+    def title(self) -> str:
+        return f"{self.schema.target.name} from {self.schema.origin.name}"
+
+    @property
+    def subtitle(self) -> str:
+        target = self.schema.target
+        parts = [self.schema.title, text.leaves(self.root.leaves), *self.notes]
+        if target.cutoff is not None:
+            parts.append("predicts by a cut-off")
+        elif target.costs is not None:
+            parts.append("predicts by cost")
+        if where := self.schema.options.where:
+            parts.append(f"only rows with {' and '.join(where)}")
+        return " · ".join(parts)
 
     @property
     def notes(self) -> list[str]:
-        """Where the figures are not plain counts of the training rows."""
-        schema, target = self.schema, self.schema.target
-        said = ["the fitted rows"] if schema.counts_fitted_rows else []
-        if isinstance(target, Classification):
-            said += ["counts by weight"] if schema.weighted else []
-            if target.class_weights:
-                given = {"class weight": schema.options.class_weight, "cost": schema.options.cost}
-                by = " and ".join(name for name, own in given.items() if own) or "class weight"
-                said.append(f"{schema.algorithm.criterion.impurity_name} by {by}")
+        """The ways in which the figures are not plain counts and means of the training rows."""
+        schema = self.schema
+        notes = ["the fitted rows"] if schema.counts_fitted_rows else []
+        if schema.target.labels:
+            notes += _weighting_notes(schema)
         elif statistic_label(schema) != "mean":
-            said.append(f"{statistic_label(schema)}s")
-        return said
+            notes.append(f"{statistic_label(schema)}s")
+        return notes
 
     def _leaf(self, path: Path) -> Leaf | None:
         """The leaf at a path. There is none at a split, or below a split that is only tried."""
@@ -152,45 +174,83 @@ class Cards:
             return None
         return Leaf(leaf_number(self.root, path), self.schema.segment_names.get(path, ""))
 
-    def _impurity(self, node: Node) -> str:
-        criterion = self.schema.algorithm.criterion
-        if criterion.for_regression and self.root.stats[DEVIATION] >= LONG_DEVIATION:
-            return f"std dev {text.measure(float(node.stats[DEVIATION]))}"
-        impurity = float(criterion.impurity(node.stats))
-        return f"{criterion.impurity_name} {text.figure(impurity) if impurity else 0}"
-
     def _card(self, node: Node) -> Card:
-        target = self.schema.target
-        table = NodeTable.of_nodes(self.schema, self.root, [node], self.rated)
-        words = (
-            text.plural(rounded(node.rows), "row"),
-            self._impurity(node),
-            target.describe(node.basis),
+        """The card of a node, which may also be a branch of a split that is only tried."""
+        schema = self.schema
+        rated_label = schema.positive if self.label is None else self.label
+        table = NodeTable.of_nodes(schema, self.root, [node], label=rated_label)
+        card = Card(
+            column=schema.fields[node.split.column].name if node.split else None,
+            by_hand=node.by_hand,
+            rows=_rows(node.rows),
+            impurity=self._impurity(node),
+            prediction=schema.target.describe(node.basis),
         )
-        if isinstance(target, Classification):
-            counts, shares = target.counts(node.stats).tolist(), target.rates(node.stats)
-            label, in_full = int(table.predicted[0]), len(counts) <= LISTED_IN_FULL
-            card = Card(
-                *words,
-                label,
-                _lead(target, node.basis if node.rows else node.stats, label),
-                tuple((at, amount(n)) for at, n in enumerate(counts) if n or in_full),
-                tuple(shares.tolist()),
-                share_or_mean(target, table.training.rate[0]),
-                "" if self.label is None else f"×{np.nan_to_num(table.training.lift[0]):.1f}",
-            )
+        if isinstance(schema.target, Classification):
+            card = self._with_classes(card, schema.target, node, table)
         else:
-            distance = self._distance(node)
-            side = HIGH if distance > 0 else LOW
-            card = Card(*words, side, min(abs(distance / self._reach[side]), 1))
+            card = self._with_average(card, node)
         if table.holdout is None or table.disagrees is None:
             return card
         return replace(
             card,
-            holdout_rows=text.plural(rounded(table.holdout.rows.item(0)), "row"),
-            holdout_rate=share_or_mean(target, table.holdout.rate.item(0)),
-            disagrees=bool(table.disagrees[0]) and node.size == 1,
+            holdout_rows=_rows(table.holdout.rows.item()),
+            holdout_rate=share_or_mean(schema.target, table.holdout.rate.item()),
+            disagrees=card.is_leaf and table.disagrees.item(),
         )
+
+    def _impurity(self, node: Node) -> NamedFigure:
+        criterion = self.schema.algorithm.criterion
+        if criterion.for_regression and self.root.stats[DEVIATION] >= _LONG_DEVIATION:
+            return NamedFigure("std dev", text.measure(float(node.stats[DEVIATION])))
+        impurity = float(criterion.impurity(node.stats))
+        return NamedFigure(criterion.impurity_name, text.figure(impurity) if impurity else "0")
+
+    def _with_classes(
+        self, card: Card, target: Classification, node: Node, table: NodeTable
+    ) -> Card:
+        assert table.classes is not None
+        predicted = table.predicted.item()
+        counts = [
+            ClassCount(label, amount(rows))
+            for label, rows in enumerate(target.counts(node.stats).tolist())
+            if rows or len(target.labels) <= LISTED_IN_FULL
+        ]
+        lift = ""
+        if self.label is not None:
+            lift = f"×{np.nan_to_num(table.training.lift.item()):.1f}"
+        return replace(
+            card,
+            label=predicted,
+            strength=_lead(target, node.basis if node.rows else node.stats, predicted),
+            counts=tuple(counts),
+            shares=tuple(target.rates(node.stats).tolist()),
+            rated_label=table.classes.item(),
+            rate=share_or_mean(target, table.training.rate.item()),
+            lift=lift,
+        )
+
+    def _with_average(self, card: Card, node: Node) -> Card:
+        distance = self._distance(node)
+        label = HIGH if distance > 0 else LOW
+        return replace(
+            card,
+            label=label,
+            strength=min(abs(distance / self._ends_of_scale[label]), 1),
+            average=NamedFigure(self.schema.statistic, card.prediction),
+        )
+
+    def _distance(self, node: Node) -> float:
+        """How far a node's mean is above the root's, in the root's standard deviations."""
+        mean, deviation = self.root.basis[[MEAN, DEVIATION]].tolist()
+        half_difference = node.basis[MEAN] / 2 - mean / 2  # the whole one could overflow
+        return float(half_difference / (deviation or 1) * 2)
+
+    @lazy
+    def _ends_of_scale(self) -> dict[int, float]:
+        """The distances at which a regression's two colours have their full strength."""
+        distances = [-_SCALE_DEVIATIONS, _SCALE_DEVIATIONS, *map(self._distance, self._drawn)]
+        return {LOW: min(distances), HIGH: max(distances)}
 
 
 def _lead(target: Classification, stats: Array, label: int) -> float:
@@ -201,81 +261,110 @@ def _lead(target: Classification, stats: Array, label: int) -> float:
     values = target.value(stats)
     if len(values) < 2:
         return float(values[0])
-    second = np.where(np.arange(len(values)) == label, -np.inf, values).argmax()
-    worth = target.worth
-    most = 1 - values[second] if worth is None else (worth[:, label] - worth[:, second]).max()
-    return float(np.clip(ratio(values[label] - values[second], most), 0, 1))
+    runner_up = np.where(np.arange(len(values)) == label, -np.inf, values).argmax()
+    if target.worth is None:
+        widest_lead = 1 - values[runner_up]
+    else:
+        widest_lead = (target.worth[:, label] - target.worth[:, runner_up]).max()
+    return float(np.clip(ratio(values[label] - values[runner_up], widest_lead), 0, 1))
+
+
+def _weighting_notes(schema: Schema) -> list[str]:
+    """What a classification's counts and impurities are weighted by."""
+    notes = ["counts by weight"] if schema.weighted else []
+    if schema.target.class_weights:
+        if not schema.options.cost:
+            weights = "class weight"
+        elif schema.options.class_weight:
+            weights = "class weight and cost"
+        else:
+            weights = "cost"
+        notes.append(f"{schema.algorithm.criterion.impurity_name} by {weights}")
+    return notes
+
+
+def _rows(rows: float) -> str:
+    return text.plural(rounded(rows), "row")
 
 
 def amount(rows: float) -> str:
+    """A count of rows as a bare number, rounded as on a card."""
     return text.count(rounded(rows))
 
 
 def rounded(rows: float) -> float:
     """A count of rows that are weighted or shared out, to as many decimals as are worth room."""
-    return rows if rows < 0.01 else round(rows, 2 if rows < 10 else 1)
+    if rows < 0.01:
+        return rows
+    return round(rows, 2 if rows < 10 else 1)
 
 
-# The words around a picture: its title, and what it leaves out.
+def shown(words: str, cells: int = LONGEST_NAME) -> str:
+    """The user's text with all of its characters visible, cut off if it is very long."""
+    if len(words) > 4 * cells:  # combining marks take no cells
+        words = words[: 4 * cells] + "…"
+    return text.clipped(words, cells)
 
 
-def title(cards: Cards) -> str:
-    schema = cards.schema
-    return f"{schema.target.name} from {schema.origin.name}"
+# What a picture leaves out
 
 
-def subtitle(cards: Cards) -> str:
-    said = [cards.schema.title, text.leaves(cards.root.leaves), *cards.notes]
-    if isinstance(target := cards.schema.target, Classification) and target.worth is not None:
-        said.append("predicts by cost" if target.cutoff is None else "predicts by a cut-off")
-    if where := cards.schema.options.where:
-        said.append(f"only rows with {' and '.join(where)}")
-    return " · ".join(said)
-
-
-def category_note(schema: Schema, layout: Layout) -> str:
-    """Where the categories go that can reach a split, but are on none of its edges."""
-    nodes = [spot.item.node for spot in layout.spots if _leaves_some_out(schema, spot)]
-    if not nodes:
-        return ""
-    note, ways = (
-        "A category on none of a split's edges goes where a missing value does",
-        set(map(_way_of_missing, nodes)),
-    )
-    return f"{note}." if "" in ways else f"{note}: {', or else '.join(sorted(ways))}."
-
-
-def _leaves_some_out(schema: Schema, spot: Spot) -> bool:
-    split = spot.item.node.split
-    if not (spot.children and split and split.groups) or split.known_branches == 1:
-        return False
-    placed = {code for group in split.groups for code in group}
-    while above := spot.parent:  # what an earlier split sent elsewhere cannot come here
-        if (earlier := above.item.node.split) and earlier.column == split.column:
-            taken = spot.item.path[-1]
-            placed.update(*(group for at, group in enumerate(earlier.groups) if at != taken))
-        spot = above
-    return len(placed) < len(schema.fields[split.column].categories)
-
-
-def _way_of_missing(node: Node) -> str:
-    """Blank if it cannot be told from the picture."""
-    assert node.split
-    if (branch := node.split.missing_branch) is None:
-        return "down all branches, in shares"
-    if node.split.placed or branch >= node.split.known_branches:
-        return "along the edge that says missing"
-    others = (child.rows for at, child in enumerate(node.children) if at != branch)
-    return "to the branch with the most rows" if node.children[branch].rows > max(others) else ""
+def folded_leaves(node: Node) -> str:
+    """What the card of a folded node says in place of its branches."""
+    return f"▸ {text.leaves(node.leaves)}"
 
 
 def fold_note(layout: Layout, max_depth: int | None) -> str:
-    """What a picture says if it shows only a part of the tree."""
+    """How much of the tree is drawn, and why not more. Blank if all of it is."""
     if layout.is_whole:
         return ""
-    drawn = [spot.item for spot in layout.spots if not spot.item.siblings]
-    at_depth = len(drawn) == len(layout.spots) and all(
-        len(item.path) == max_depth for item in drawn if item.is_folded
-    )
-    why = f"at depth {max_depth}" if at_depth else "to fit"
-    return f"Folded {why}: {len(drawn):,} of {drawn[0].node.size:,} nodes are drawn."
+    drawn = len(layout.nodes)
+    has_every_sibling = drawn == len(layout.spots)
+    folded = [spot for spot in layout.spots if spot.item.is_folded]
+    if has_every_sibling and all(spot.depth == max_depth for spot in folded):
+        reason = f"at depth {max_depth}"
+    else:
+        reason = "to fit"
+    return f"Folded {reason}: {drawn:,} of {layout.top.item.node.size:,} nodes are drawn."
+
+
+def category_note(schema: Schema, layout: Layout) -> str:
+    """Where the categories go that can reach a split but are on none of its edges, if any can."""
+    ways = {
+        _way_of_missing(spot.item.node) for spot in layout.spots if _omits_categories(schema, spot)
+    }
+    if not ways:
+        return ""
+    note = "A category on none of a split's edges goes where a missing value does"
+    if "" in ways:
+        return f"{note}."
+    return f"{note}: {', or else '.join(sorted(ways))}."
+
+
+def _omits_categories(schema: Schema, spot: Spot) -> bool:
+    """Whether a split's edges are drawn, and lack some category that can reach it."""
+    split = spot.item.node.split
+    if not (spot.children and split and split.groups) or split.known_branches == 1:
+        return False
+    accounted_for = {code for group in split.groups for code in group}
+    while spot.parent:  # what an earlier split sent elsewhere cannot come here
+        earlier = spot.parent.item.node.split
+        if earlier and earlier.column == split.column:
+            for branch, group in enumerate(earlier.groups):
+                if branch != spot.item.path[-1]:
+                    accounted_for.update(group)
+        spot = spot.parent
+    return len(accounted_for) < len(schema.fields[split.column].categories)
+
+
+def _way_of_missing(node: Node) -> str:
+    """Where a split sends a missing value. Blank if that cannot be told from the picture."""
+    assert node.split
+    branch = node.split.missing_branch
+    if branch is None:
+        return "down all branches, in shares"
+    if node.split.placed or branch >= node.split.known_branches:
+        return "along the edge that says missing"
+    rows = [child.rows for child in node.children]
+    rows_in_branch = rows.pop(branch)
+    return "to the branch with the most rows" if rows_in_branch > max(rows) else ""

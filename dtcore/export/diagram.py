@@ -1,9 +1,12 @@
-"""The tree drawn in character cells, for the explorer and as plain text."""
+"""Fitting a tree into some character cells: a panel of the explorer, or a page of plain text.
+
+First the cards shrink, from one `Detail` to the next. If the whole tree fits in none of them, it
+is folded around the node that matters most.
+"""
 
 import textwrap
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import groupby, product
 from numbers import Integral
 from typing import NamedTuple
 
@@ -12,209 +15,33 @@ from rich.cells import cell_len
 from dtcore import text
 from dtcore.ascii import to_ascii
 from dtcore.errors import DtreeError
-from dtcore.explain.labels import as_class, edge_test
-from dtcore.export.cards import Cards, Leaf, category_note, fold_note, subtitle, symbol, title
-from dtcore.export.faces import (
+from dtcore.explain.labels import as_class
+from dtcore.export.cards import Cards, Leaf, category_note, fold_note
+from dtcore.export.cell_faces import (
     CELLS_TO_A_LEAF,
-    SPACE,
+    DETAILS,
+    FULL,
+    NARROW,
+    STACKED,
+    TWO_LINES,
+    CellFaces,
     Detail,
-    Faces,
     Growth,
-    Line,
-    Piece,
-    Role,
-    length,
 )
-from dtcore.export.layout import Arranger, Layout, Room, Spot
+from dtcore.export.drawing import Drawing
+from dtcore.export.layout import Arranger, Layout, Room
+from dtcore.export.palette import symbol
 from dtcore.tree.costs import decision_rule
 from dtcore.tree.node import Node
 from dtcore.tree.schema import Schema
-from dtcore.tree.target import Classification
 from dtcore.tree.tree import Path
 
-# A layout in character cells: the cards' borders and the edges, as pieces of text in lines.
-
-
-NONE, LIGHT, HEAVY = range(3)
-_JOINTS = " ╴╸╷╮┑╻┒┓╶─╾╭┬┭┎┰┱╺╼━┍┮┯┏┲┳╵╯┙│┤┥╽┧┪╰┴┵├┼┽┟╁╅┕┶┷┝┾┿┢╆╈╹┚┛╿┦┩┃┨┫┖┸┹┞╀╃┠╂╉┗┺┻┡╄╇┣╊╋"
-_DASHED = str.maketrans("─│", "┄┆")
-
-
-def joint(up: int = NONE, right: int = NONE, down: int = NONE, left: int = NONE) -> str:
-    """The box-drawing character with these arms."""
-    return _JOINTS[27 * up + 9 * right + 3 * down + left]
-
-
-class Run(NamedTuple):
-    """Pieces that follow one another in a line. No two runs overlap."""
-
-    x: int
-    y: int
-    pieces: Line
-    card: Spot | None = None
-    """The card that it is a line of."""
-
-
-class Drawing:
-    """A layout's runs, with the way to the cursor in heavy lines."""
-
-    def __init__(
-        self, layout: Layout, faces: Faces, cursor: Path | None = None, has_fills: bool = True
-    ) -> None:
-        """Where no colour fills a card that has no box, a line marks each of its sides."""
-        self.side = SPACE if has_fills else Piece("│", Role.BORDER)
-        self.layout, self.faces, self.cursor = layout, faces, cursor
-
-    def lines(self, xs: range, ys: range) -> list[list[Run]]:
-        """For each of the lines `ys`, the runs that reach into the columns `xs`, in order."""
-        lines: list[list[Run]] = [[] for _ in ys]
-        for run in self._runs(xs, ys):
-            if run.y in ys:
-                lines[run.y - ys.start].append(run)
-        return [sorted(line, key=lambda run: run.x) for line in lines]
-
-    def _runs(self, xs: range, ys: range) -> Iterator[Run]:
-        def in_sight(first: Spot, last: Spot, top: int, bottom: int) -> bool:
-            left = first.x - first.box.slot
-            right = last.x + last.box.width + last.box.slot
-            return left < xs.stop and right > xs.start and top < ys.stop and bottom > ys.start
-
-        top = self.layout.spots[0]
-        if top.item.path:
-            note = f"⋮ {text.plural(len(top.item.path), 'level')} above"
-            x = max(min(top.centre, self.layout.width - len(note)), 0)
-            yield Run(x, top.y - 1, [Piece(note, Role.QUIET)])
-        for spot in self.layout.spots:
-            if in_sight(spot, spot, spot.y, spot.y + spot.box.height):
-                for down, line in enumerate(self._card(spot)):
-                    yield Run(spot.x, spot.y + down, line, spot)
-            if (below := spot.children) and in_sight(below[0], below[-1], spot.y, below[0].y):
-                yield from self._edges(spot)
-
-    def _weight(self, spot: Spot) -> int:
-        """Of the edge that leads to it."""
-        path = spot.item.path
-        is_on_path = self.cursor is not None and self.cursor[: len(path)] == path
-        return HEAVY if is_on_path and not spot.item.siblings else LIGHT
-
-    def _port(self, spot: Spot) -> int:
-        """Where its edge comes down: over its middle, or further out to leave a condition room."""
-        if spot.parent is None or len(spot.parent.children) != 2 or spot.box.above != 1:
-            return spot.centre
-        stem, room = spot.parent.centre, cell_len(self.faces.of(spot.item).condition) + 3
-        if spot is spot.parent.children[0]:
-            return min(spot.centre, stem - room)
-        return max(spot.centre, stem + room)
-
-    def _card(self, spot: Spot) -> list[Line]:
-        face, width = self.faces.of(spot.item), spot.box.width
-        is_cursor = spot.item.path == self.cursor and not spot.item.siblings
-        if not face.is_boxed:
-            lines = [face.title, *(row.line(row.width) for row in face.rows)]
-            side = Piece("┃", Role.BORDER, on_path=True) if is_cursor else self.side
-            return [[side, *_centred(line, width - 2), side] for line in lines]
-        own = HEAVY if is_cursor else LIGHT
-        dashes = _DASHED if self.faces.is_previewed(spot.item) else {}
-
-        def border(glyphs: str) -> Piece:
-            return Piece(glyphs.translate(dashes), Role.BORDER, on_path=own == HEAVY)
-
-        def rule(corners: str, words: Line, start: int, port: int, tick: str) -> Line:
-            """A top or bottom border. Words that lie where the edge meets it hide the tick."""
-            glyphs = [corners[0], *joint(right=own, left=own) * (width - 2), corners[1]]
-            glyphs[port] = tick
-            if not words:
-                return [border("".join(glyphs))]
-            before, after = glyphs[:start], glyphs[start + length(words) + 2 :]
-            return [border("".join(before)), SPACE, *words, SPACE, border("".join(after))]
-
-        above = self._weight(spot) if spot.parent else NONE
-        below = max(map(self._weight, spot.children), default=NONE)
-        foot = length(face.foot) + 2
-        start = width - foot - 1 if spot.children else (width - foot) // 2
-        side = border(joint(up=own, down=own))
-        return [
-            rule(
-                joint(right=own, down=own) + joint(down=own, left=own),
-                face.title,
-                2,
-                self._port(spot) - spot.x,
-                joint(above, own, NONE, own),
-            ),
-            *([side, SPACE, *row.line(width - 4), SPACE, side] for row in face.rows),
-            rule(
-                joint(up=own, right=own) + joint(up=own, left=own),
-                face.foot,
-                start,
-                width // 2,
-                joint(NONE, own, below, own),
-            ),
-        ]
-
-    def _edges(self, spot: Spot) -> Iterator[Run]:
-        """The stem below a card, the bar that its branches hang from, and their conditions."""
-        children, stem = spot.children, spot.centre
-        ports = {self._port(child): self._weight(child) for child in children}
-        heavy = next((port for port, weight in ports.items() if weight == HEAVY), stem)
-        stem_weight, first, last = max(ports.values()), min(ports), max(ports)
-        dashes = _DASHED if self.faces.is_previewed(children[0].item) else {}
-
-        def edge(glyphs: str, is_heavy: bool) -> Piece:
-            return Piece(glyphs.translate(dashes), Role.EDGE, on_path=is_heavy)
-
-        def upright(x: int, ys: range, weight: int) -> Iterator[Run]:
-            return (Run(x, y, [edge(joint(up=weight, down=weight), weight == HEAVY)]) for y in ys)
-
-        def weight_after(x: int) -> int:
-            if not first <= x < last:
-                return NONE
-            return HEAVY if min(stem, heavy) <= x < max(stem, heavy) else LIGHT
-
-        def bar(start: int, stop: int) -> Line:
-            arms = (
-                (stem_weight * (x == stem), weight_after(x), ports.get(x, 0), weight_after(x - 1))
-                for x in range(start, stop)
-            )
-            runs = groupby(arms, key=lambda own: HEAVY in own)
-            return [edge("".join(joint(*own) for own in run), is_heavy) for is_heavy, run in runs]
-
-        def condition(child: Spot, words: str) -> Piece:
-            return Piece(words, Role.CONDITION, on_path=self._weight(child) == HEAVY)
-
-        y = children[0].y - max(child.box.above for child in children)
-        yield from upright(stem, range(spot.y + spot.box.height, y), stem_weight)
-        if children[0].box.above > 1:
-            yield Run(first, y, bar(first, last + 1))
-            for child in children:
-                over = self.faces.of(child.item).over
-                top = child.y - len(over)
-                yield from upright(child.centre, range(y + 1, top), self._weight(child))
-                for down, line in enumerate(over, top):
-                    yield Run(child.centre - cell_len(line) // 2, down, [condition(child, line)])
-            return
-        pieces, at = [], first
-        for child, (start, stop) in zip(children, ((first, stem), (stem, last)), strict=True):
-            words = [SPACE, condition(child, self.faces.of(child.item).condition), SPACE]
-            begin = (start + stop + 1 - length(words)) // 2
-            pieces += bar(at, begin) + words
-            at = begin + length(words)
-        yield Run(first, y, pieces + bar(at, last + 1))
-
-
-def _centred(line: Line, width: int) -> Line:
-    room = width - length(line)
-    return [Piece(" " * (room // 2)), *line, Piece(" " * (room - room // 2))]
-
-
-# Fitting a tree into a panel: first its cards shrink, and then it is folded.
-
-
-WITH_FIGURES = Detail.FULL, Detail.NARROW, Detail.BARE
-BRIEF = Detail.TWO_LINES, Detail.ONE_LINE
-SHORTEST_CONDITION = 12
-TWO_LINES_FROM = 14
+WITH_FIGURES = tuple(detail for detail in DETAILS if detail.has_all_figures)
+_BRIEF = tuple(detail for detail in DETAILS if not (detail.has_all_figures or detail.is_tall))
+_SHORTEST_CONDITION, _LONGEST_CONDITION = 12, 100
+_TWO_LINES_FROM = 14
 """The height from which a folded tree has two lines to a card, and still five levels."""
-TALL_FROM = 24
+_TALL_FROM = 24
 """The height from which it may have tall cards."""
 
 
@@ -222,114 +49,143 @@ class Fit(NamedTuple):
     """A layout, and the faces that it was made for."""
 
     layout: Layout
-    faces: Faces
+    faces: CellFaces
 
     @property
     def cut_leaves(self) -> list[Leaf]:
         """The leaves whose cards lack the room for their whole number and name."""
-        return sorted(filter(None, (self.faces.of(s.item).cut_leaf for s in self.layout.spots)))
+        faces = (self.faces.of(spot.item) for spot in self.layout.spots)
+        return sorted(face.cut_leaf for face in faces if face.cut_leaf)
 
 
 @dataclass(frozen=True, eq=False)
 class Fitter:
-    """The pictures of a tree that fit some room."""
+    """Finds the fullest picture of a tree that fits some room.
+
+    Its methods take the details that may be used, the largest first.
+    """
 
     cards: Cards
     room: Room
     closed: Collection[Path] = ()
-    _tried: dict[Detail, Fit | None] = field(default_factory=dict, init=False)
+    """The nodes that the user has folded."""
+    _wholes: dict[Detail, Fit | None] = field(default_factory=dict, init=False)
 
     def whole(self, details: Sequence[Detail]) -> Fit | None:
-        """The whole tree, in the first of the details that fits."""
-        is_crowded = not self.closed and self.cards.root.leaves * CELLS_TO_A_LEAF > self.room.width
+        """The whole tree in the first of the details that fits, or None."""
         for detail in details:
-            if detail.is_tall and is_crowded:  # not worth the time to try
-                continue
-            # Where the smallest card of its kind does not fit, the larger ones need no trial.
-            smallest = next((kind[-1] for kind in (WITH_FIGURES, BRIEF) if detail in kind), detail)
-            if self._whole(smallest) and (fit := self._whole(detail)):
+            if self._is_worth_trying(detail) and (fit := self._whole_in(detail)):
                 return fit
         return None
 
-    def _whole(self, detail: Detail) -> Fit | None:
-        if detail not in self._tried:
-            faces = Faces(self.cards, detail)
-            layout = self._arranger(self.cards.root, faces).whole()
-            self._tried[detail] = Fit(layout, faces) if layout else None
-        return self._tried[detail]
-
-    def plain(self, focus: Path, details: Sequence[Detail] = tuple(Detail)) -> Fit:
-        """The whole tree, or else the part around the focus, in tall cards if it is no smaller."""
+    def whole_or_part(self, focus: Path, details: Sequence[Detail] = DETAILS) -> Fit:
+        """The whole tree, or else the part around the focus."""
         if whole := self.whole(details):
             return whole
-        fit = self._around(focus, self._folded_faces(details))
-        has_height = self.room.height >= max(TALL_FROM, fit.layout.height * 3 // 2)
-        if has_height and Detail.STACKED in details and fit.faces.detail is Detail.TWO_LINES:
-            tall = self._around(focus, replace(fit.faces, detail=Detail.STACKED))
+        root = self.cards.root
+        fit = self._part(root, self._faces_for_folding(details), focus)
+        # Spare height goes to tall cards, unless fewer of those fit.
+        has_spare_height = self.room.height >= max(_TALL_FROM, fit.layout.height * 3 // 2)
+        if has_spare_height and STACKED in details and fit.faces.detail is TWO_LINES:
+            tall = self._part(root, replace(fit.faces, detail=STACKED), focus)
             if len(tall.layout.spots) >= len(fit.layout.spots):
                 return tall
         return fit
 
-    def _around(self, focus: Path, faces: Faces) -> Fit:
-        return Fit(self._arranger(self.cards.root, faces).around(focus), faces)
-
     def whole_with_preview(
-        self, root: Node, at: Path, details: Sequence[Detail], tried: Sequence[Detail]
+        self, root: Node, path: Path, details: Sequence[Detail], preview_details: Sequence[Detail]
     ) -> Fit | None:
-        """`root` has a trial split at a node, whose branches are drawn in one of `tried`."""
-        for detail in (detail for detail in details if self.whole([detail])):
-            for own in tried:
-                faces = Faces(self.cards, detail, at, own)
-                is_odd = (detail, own) == (Detail.NARROW, Detail.FULL)
-                if not is_odd and (layout := self._arranger(root, faces).whole()):
-                    return Fit(layout, faces)
+        """The whole of `root`, which is the tree with a split being tried at a path, or None.
+
+        The split's branches are drawn in one of the `preview_details`.
+        """
+        for detail in details:
+            if not self.whole([detail]):
+                continue
+            for preview_detail in preview_details:
+                if detail is NARROW and preview_detail is FULL:  # unlike boxes look odd together
+                    continue
+                faces = CellFaces(self.cards, detail, preview=path, preview_detail=preview_detail)
+                if fit := self._whole_of(root, faces):
+                    return fit
         return None
 
-    def previewing(self, root: Node, at: Path, details: Sequence[Detail] = tuple(Detail)) -> Fit:
-        """Likewise, or else a part. The trial's branches keep their figures as long as can be."""
-        for tried in (WITH_FIGURES, BRIEF):
-            if whole := self.whole_with_preview(root, at, details, tried):
+    def previewing(self, root: Node, path: Path, details: Sequence[Detail] = DETAILS) -> Fit:
+        """As `whole_with_preview`, or else the part around the split that is being tried.
+
+        The tree is folded before that split's branches lose any of their figures.
+        """
+        folded = replace(self._faces_for_folding(details), preview=path)
+        for preview_details in (WITH_FIGURES, _BRIEF):
+            if whole := self.whole_with_preview(root, path, details, preview_details):
                 return whole
-            for own in tried:
-                faces = replace(self._folded_faces(details), preview=at, preview_detail=own)
-                part = self._arranger(root, faces).around(at)
-                has_all = not any(
-                    s.item.siblings and faces.is_previewed(s.item) for s in part.spots
-                )
-                if has_all and part.width <= self.room.width and part.height <= self.room.height:
-                    return Fit(part, faces)
-        return Fit(part, faces)
+            for preview_detail in preview_details:
+                part = self._part(root, replace(folded, preview_detail=preview_detail), path)
+                if self._shows_whole_preview(part):
+                    return part
+        return part  # the smallest there is
 
     def enlarged(self, fit: Fit) -> Fit:
-        """With cards that have room for the leaves' numbers and names, if it then still fits."""
+        """A whole tree with room on its cards for the leaves' names, if it then still fits."""
         for growth in (Growth.WIDER, Growth.TALLER):
             if fit.layout.is_whole and fit.cut_leaves:
-                faces = replace(fit.faces, growth=growth)
-                if layout := self._arranger(fit.layout.spots[0].item.node, faces).whole():
-                    fit = Fit(layout, faces)
+                root = fit.layout.top.item.node
+                fit = self._whole_of(root, replace(fit.faces, growth=growth)) or fit
         return fit
 
-    def _arranger(self, root: Node, faces: Faces) -> Arranger:
-        return Arranger(root, faces, self.room, self.closed)
+    def _is_worth_trying(self, detail: Detail) -> bool:
+        """Layouts take time, so a detail is passed over where a cheaper test says it won't fit."""
+        if detail.is_tall:
+            least_width = self.cards.root.leaves * CELLS_TO_A_LEAF
+            return bool(self.closed) or least_width <= self.room.width
+        smallest_of_its_kind = WITH_FIGURES[-1] if detail.has_all_figures else _BRIEF[-1]
+        return self._whole_in(smallest_of_its_kind) is not None
 
-    def _folded_faces(self, details: Sequence[Detail]) -> Faces:
-        """Long conditions would take the room of whole subtrees, so they are shorter here."""
-        has_height = self.room.height >= TWO_LINES_FROM
-        detail = Detail.TWO_LINES if has_height and Detail.TWO_LINES in details else details[-1]
-        longest = int(min(max(self.room.width / 6, SHORTEST_CONDITION), 100))
-        return Faces(self.cards, detail, longest_condition=longest)
+    def _faces_for_folding(self, details: Sequence[Detail]) -> CellFaces:
+        """Small faces. Long conditions would take the room of whole subtrees, so they are cut."""
+        has_height = self.room.height >= _TWO_LINES_FROM
+        detail = TWO_LINES if has_height and TWO_LINES in details else details[-1]
+        longest = min(max(self.room.width / 6, _SHORTEST_CONDITION), _LONGEST_CONDITION)
+        return CellFaces(self.cards, detail, longest_condition=int(longest))
+
+    def _shows_whole_preview(self, part: Fit) -> bool:
+        items = (spot.item for spot in part.layout.spots)
+        if any(item.hidden_siblings and part.faces.is_previewed(item) for item in items):
+            return False
+        return self.room.holds(part.layout.width, part.layout.height)
+
+    def _whole_in(self, detail: Detail) -> Fit | None:
+        if detail not in self._wholes:
+            self._wholes[detail] = self._whole_of(self.cards.root, CellFaces(self.cards, detail))
+        return self._wholes[detail]
+
+    def _whole_of(self, root: Node, faces: CellFaces) -> Fit | None:
+        layout = Arranger(root, faces, self.room, closed=self.closed).whole()
+        return Fit(layout, faces) if layout else None
+
+    def _part(self, root: Node, faces: CellFaces, focus: Path) -> Fit:
+        return Fit(Arranger(root, faces, self.room, closed=self.closed).around(focus), faces)
 
 
-# The tree drawn in plain text.
+# The diagram as plain text
 
 
-NARROWEST, USUAL_WIDTH, MOST_CARDS = 40, 200, 500
-MOST_LINES, MOST_NAMES = 400, 100
-PATH_CARDS, PATH_LINES = 31, 30
+NARROWEST = 40
+_USUAL_WIDTH = 200
+_MOST_CARDS = 500
+_MOST_LINES = 400
+_MOST_CATEGORIES = 100
+"""How many categories a note lists, for a condition that its edge had no room for."""
+_PATH_CARDS = 31
+_PATH_LINES = 30
+_TEXT_DETAILS = (
+    replace(FULL, is_plain_text=True),
+    replace(NARROW, is_plain_text=True, wraps_conditions=False),
+)
 
 
 class Page(NamedTuple):
-    """Where the diagram is to be shown."""
+    """Where a diagram in plain text is to be shown."""
 
     width: int | None = None
     is_ascii: bool = False
@@ -338,74 +194,94 @@ class Page(NamedTuple):
 def diagram(
     schema: Schema, root: Node, max_depth: int | None, page: Page, is_brief: bool = False
 ) -> str:
-    """A brief one is for a page that has its own title, and has no use for rates and lifts."""
-    width = USUAL_WIDTH if page.width is None else page.width
+    """The tree as plain text, with its title and legend above and its notes below.
+
+    A brief one is for a page that has its own title, and has no use for rates and lifts.
+    """
+    width = _USUAL_WIDTH if page.width is None else page.width
     if not isinstance(width, Integral) or width < NARROWEST:
         raise DtreeError(f"--width takes a whole number of at least {NARROWEST}.")
-    cards, room = (
-        Cards(schema, root, None if is_brief else schema.positive),
-        Room(MOST_CARDS, width, MOST_LINES),
-    )
-    for detail, growth in product((Detail.FULL, Detail.NARROW), (Growth.WIDER, Growth.NONE)):
-        faces = Faces(cards, detail, is_plain_text=True, growth=growth)
-        arranger = Arranger(root, faces, room, max_depth=max_depth)
-        if layout := arranger.whole():
-            break
-    layout = layout or arranger.around()
-    heading = text.visible(f"{title(cards)} · {subtitle(cards)}")
-    lines = [*textwrap.wrap("" if is_brief else heading, width), *_legend(cards, room)]
-    lines += [*(line for remark in _remarks(cards) for line in textwrap.wrap(remark, width)), ""]
-    lines += _picture(layout, faces)
-    notes = [
-        *_shortened(layout, faces),
-        *textwrap.wrap(category_note(schema, layout), width),
-        fold_note(layout, max_depth),
-    ]
-    lines += ["", *filter(None, notes)] if any(notes) else []
+    cards = Cards(schema, root, label=None if is_brief else schema.positive)
+    fit = _fit_for_text(cards, Room(_MOST_CARDS, width, _MOST_LINES), max_depth)
+
+    lines = []
+    if not is_brief:
+        lines += _paragraph(f"{cards.title} · {cards.subtitle}", width)
+    lines += _legend(cards, width)
+    if cards.label is not None:
+        rated = as_class(schema.target.names[cards.label])
+        lines += _paragraph(f"Each node gives the rate of {rated}, and its lift.", width)
+    lines += _paragraph(decision_rule(schema.target), width)
+    lines += ["", *_text_lines(Drawing(fit.layout, fit.faces))]
+
+    notes = _conditions_in_full(fit) + [leaf.title for leaf in fit.cut_leaves]
+    notes += _paragraph(category_note(schema, fit.layout), width)
+    if not fit.layout.is_whole:
+        notes.append(fold_note(fit.layout, max_depth))
+    if notes:
+        lines += ["", *notes]
     drawn = "".join(f"{text.visible(line)}\n" for line in lines)
     return to_ascii(drawn) if page.is_ascii else drawn
 
 
 def path_lines(schema: Schema, root: Node, path: Path, width: int) -> list[str]:
     """The tree in brief cards, folded around a path, which has heavy lines."""
-    cards, room = Cards(schema, root, None), Room(PATH_CARDS, max(width, NARROWEST), PATH_LINES)
-    layout, faces = Fitter(cards, room).plain(path, BRIEF)
-    return [*_legend(cards, room), *_picture(layout.loosened(1), faces, path)]
+    cards = Cards(schema, root)
+    width = max(width, NARROWEST)
+    layout, faces = Fitter(cards, Room(_PATH_CARDS, width, _PATH_LINES)).whole_or_part(path, _BRIEF)
+    return _legend(cards, width) + _text_lines(Drawing(layout.loosened(1), faces, cursor=path))
 
 
-def _picture(layout: Layout, faces: Faces, cursor: Path | None = None) -> Iterator[str]:
-    for runs in Drawing(layout, faces, cursor).lines(range(layout.width), range(layout.height)):
+def _fit_for_text(cards: Cards, room: Room, max_depth: int | None) -> Fit:
+    """Text has no cursor to show what a card leaves out, so it folds before it drops a figure."""
+    for detail in _TEXT_DETAILS:
+        for growth in (Growth.WIDER, Growth.NONE):
+            faces = CellFaces(cards, detail, growth=growth)
+            arranger = Arranger(cards.root, faces, room, max_depth=max_depth)
+            if layout := arranger.whole():
+                return Fit(layout, faces)
+    return Fit(arranger.around(), faces)  # with the smallest faces
+
+
+def _text_lines(drawing: Drawing) -> list[str]:
+    lines = []
+    for runs in drawing.lines(range(drawing.layout.width), range(drawing.layout.height)):
         line = ""
         for run in runs:
-            line += " " * (run.x - cell_len(line)) + "".join(piece.text for piece in run.pieces)
-        yield line.rstrip()
-
-
-def _legend(cards: Cards, room: Room) -> list[str]:
-    if not isinstance(target := cards.schema.target, Classification):
-        return []
-    lines = [""]
-    for label, _ in cards.of(cards.root).counts:
-        entry = f"{symbol(label)} {text.visible(target.names[label])}"
-        if lines[-1] and cell_len(lines[-1] + entry) + 3 > room.width:
-            lines.append("")
-        lines[-1] += "   " * bool(lines[-1]) + entry
+            line += " " * (run.x - cell_len(line))
+            line += "".join(piece.text for piece in run.pieces)
+        lines.append(line.rstrip())
     return lines
 
 
-def _remarks(cards: Cards) -> Iterator[str]:
-    if isinstance(target := cards.schema.target, Classification) and cards.label is not None:
-        rated = text.visible(as_class(target.names[cards.label]))
-        yield f"Each node gives the rate of {rated}, and its lift."
-    yield text.visible(decision_rule(target))
+def _paragraph(words: str, width: int) -> list[str]:
+    return textwrap.wrap(text.visible(words), width)
 
 
-def _shortened(layout: Layout, faces: Faces) -> Iterator[str]:
-    """The conditions and the leaves' names that there was no room for, in full."""
-    for spot in layout.spots:
+def _legend(cards: Cards, width: int) -> list[str]:
+    """The symbol and the name of each class that the root counts. A regression has no legend."""
+    lines: list[str] = []
+    for label, _ in cards.of(cards.root).counts:
+        entry = f"{symbol(label)} {text.visible(cards.schema.target.names[label])}"
+        if lines and cell_len(f"{lines[-1]}   {entry}") <= width:
+            lines[-1] += f"   {entry}"
+        else:
+            lines.append(entry)
+    return lines
+
+
+def _conditions_in_full(fit: Fit) -> list[str]:
+    """A note for each condition that had to be shortened."""
+    cards = fit.faces.cards
+    notes = []
+    for spot in fit.layout.spots:
         item = spot.item
-        if item.parent and (split := item.parent.split) and not item.siblings:
-            field, shown = faces.cards.schema.fields[split.column], faces.of(item).condition
-            if shown != edge_test(split, field, item.path[-1]):
-                yield f"{shown}: {split.condition(field, item.path[-1], MOST_NAMES)}"
-    yield from (leaf.title for leaf in Fit(layout, faces).cut_leaves)
+        on_edge = fit.faces.of(item).condition
+        if on_edge != cards.condition(item):
+            assert item.parent is not None and item.parent.split is not None
+            split = item.parent.split
+            in_full = split.condition(
+                cards.schema.fields[split.column], item.path[-1], _MOST_CATEGORIES
+            )
+            notes.append(f"{on_edge}: {in_full}")
+    return notes

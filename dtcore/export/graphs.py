@@ -1,97 +1,74 @@
-"""The tree as source for Graphviz and for Mermaid, which do their own layout."""
+"""The tree as source for Graphviz and for Mermaid.
+
+Both do their own layout. They take from a `Picture` only which cards to draw, and each card's
+lines and colours, so that they say just what the SVG says.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
 from html import escape
 from typing import NamedTuple
 
-from dtcore.export.cards import SYMBOLS, symbol
-from dtcore.export.layout import Room, Spot
-from dtcore.export.picture import (
-    BORDER,
-    INK,
-    LIMIT,
-    QUIET,
-    WHITE,
-    Legend,
-    Picture,
-    Row,
-    fill,
-    left_out,
-    outline,
-)
+from dtcore.export.layout import Room
+from dtcore.export.palette import BORDER, INK, QUIET, SYMBOLS, WHITE, fill, symbol
+from dtcore.export.picture import LIMIT, Picture, PictureLegend
+from dtcore.export.pixel_faces import PixelFace, PixelRow
 from dtcore.tree.node import Node
 from dtcore.tree.schema import Schema
 
-# A picture as nodes and edges of plain lines, for a renderer that does its own layout.
+_KEYS_IN_A_ROW = 7
 
 
-KEYS_IN_A_ROW = 7
-
-
-class Vertex(NamedTuple):
-    """A card, with the edge that leads to it."""
+class _Vertex(NamedTuple):
+    """A card's face, with the names by which the source refers to it and to its parent."""
 
     name: str
     parent: str | None
-    condition: list[str]
-    left_out: str
-    """What it stands for that is not drawn."""
-    figures: Sequence[str] = ()
-    column: Sequence[str] = ()
-    leaf: Sequence[str] = ()
-    fill: str = WHITE
-    border: str = BORDER
-
-    @property
-    def is_leaf(self) -> bool:
-        return not (self.column or self.left_out)
-
-    def markup(self, escaped: Callable[[str], str]) -> str:
-        """Its text in the HTML that both renderers know. What it decides stands out."""
-        lines = [escaped(line) for line in self.figures]
-        lines += [f"<b>{escaped(line)}</b>" for line in (*self.column, *self.leaf) if line]
-        if self.is_leaf:
-            lines[0] = f"<b>{lines[0]}</b>"
-        return "<br/>".join(filter(None, [*lines, escaped(self.left_out)]))
+    face: PixelFace
 
 
-def vertices(picture: Picture) -> Iterator[Vertex]:
-    """In reading order, which keeps a renderer's branches in theirs."""
+def _vertices(picture: Picture) -> Iterator[_Vertex]:
+    """The cards in reading order, which keeps a renderer's branches in theirs."""
     spots = sorted(picture.layout.spots, key=lambda spot: spot.item.path)
-    names: dict[Spot | None, str] = {spot: f"n{at}" for at, spot in enumerate(spots)}
+    names = {spot: f"n{number}" for number, spot in enumerate(spots)}
     for spot in spots:
-        item = spot.item
-        own = names[spot], names.get(spot.parent), picture.faces.tag(item).lines, left_out(item)
-        if item.siblings:
-            yield Vertex(*own)
-            continue
-        face, card = picture.faces.of(item), picture.wording.of(item.node).card
-        figures = [_line(row) for row in face.rows if row.runs]
-        border = BORDER if face.column else outline(card.label)
-        yield Vertex(*own, figures, face.column, face.leaf, fill(card.label, card.strength), border)
+        parent = names[spot.parent] if spot.parent else None
+        yield _Vertex(names[spot], parent, picture.faces.of(spot.item))
 
 
-def keys(legend: Legend) -> Iterator[tuple[str, str]]:
+def _label(face: PixelFace, escaped: Callable[[str], str]) -> str:
+    """A card's text in the HTML that both renderers know. What the card decides is in bold."""
+    lines = [escaped(_row_text(row)) for row in face.rows if isinstance(row, PixelRow)]
+    if face.leaf:
+        lines[0] = f"<b>{lines[0]}</b>"
+    lines += [f"<b>{escaped(line)}</b>" for line in (*face.column, *face.leaf) if line]
+    lines.append(escaped(face.left_out))
+    return "<br/>".join(line for line in lines if line)
+
+
+def _row_text(row: PixelRow) -> str:
+    return " · ".join(_after_symbol(part.words, part.label) for part in row.texts)
+
+
+def _after_symbol(words: str, label: int | None) -> str:
+    return words if label is None else f"{symbol(label)} {words}"
+
+
+def _keys(legend: PictureLegend) -> Iterator[tuple[str, str]]:
     """The words and the fill of each entry of the legend."""
-    for words, label, strength in legend.swatches:
-        yield words if legend.is_scale else f"{symbol(label)} {words}", fill(label, strength)
+    for swatch in legend.swatches:
+        words = swatch.words if legend.is_scale else _after_symbol(swatch.words, swatch.label)
+        yield words, fill(swatch.label, swatch.strength)
     if legend.more:
         yield legend.more, WHITE
 
 
-def _line(row: Row) -> str:
-    texts = (
-        run.words if run.label is None else f"{symbol(run.label)} {run.words}" for run in row.runs
-    )
-    return " · ".join(texts)
-
-
-# The tree as source for Graphviz.
+# Graphviz
 
 
 def dot(schema: Schema, root: Node, max_depth: int | None = None) -> str:
-    picture = Picture.of(schema, root, max_depth, LIMIT)
+    """The tree in Graphviz's DOT language."""
+    picture = Picture.of(schema, root, max_depth, room=LIMIT)
     font = f'fontname=Helvetica, fontsize=12, fontcolor="{INK}"'
     lines = [
         "digraph tree {",
@@ -99,53 +76,61 @@ def dot(schema: Schema, root: Node, max_depth: int | None = None) -> str:
         f'  node [{font}, shape=box, style="rounded,filled", margin="0.15,0.08"];',
         f'  edge [{font}, color="{BORDER}", arrowsize=0.7];',
         '  label=<<table border="0" cellspacing="0">',
-        *(f"    <tr><td>{row}</td></tr>" for row in _caption(picture)),
+        *(f"    <tr><td>{row}</td></tr>" for row in _dot_caption(picture)),
         "  </table>>;",
     ]
-    for vertex in vertices(picture):
-        look = f'fillcolor="{vertex.fill}", color="{vertex.border}"'
-        look += ", penwidth=1.5" * vertex.is_leaf
-        look += ', style="rounded,filled,dashed"' * bool(vertex.left_out)
-        lines.append(f"  {vertex.name} [label=<{vertex.markup(_markup)}>, {look}];")
-        if vertex.parent:
-            condition = _quoted([f" {line} " for line in vertex.condition])
-            lines.append(f"  {vertex.parent} -> {vertex.name} [label={condition}];")
+    for name, parent, face in _vertices(picture):
+        look = f'fillcolor="{face.fill}", color="{face.border}"'
+        if face.leaf:
+            look += ", penwidth=1.5"
+        if face.left_out:
+            look += ', style="rounded,filled,dashed"'
+        lines.append(f"  {name} [label=<{_label(face, _dot_html)}>, {look}];")
+        if parent:
+            condition = _dot_string([f" {line} " for line in face.condition.lines])
+            lines.append(f"  {parent} -> {name} [label={condition}];")
     return "\n".join(lines) + "\n}\n"
 
 
-def _caption(picture: Picture) -> Iterator[str]:
+def _dot_caption(picture: Picture) -> Iterator[str]:
     """The title, the legend and the notes, as the rows of a table."""
-    legend = picture.legend
-    yield f'<font point-size="20"><b>{_markup(picture.title)}</b></font>'
-    yield _markup(picture.subtitle)
-    cells = [f"<td>{_markup(legend.heading)}</td>"]
-    cells += [f'<td bgcolor="{fill}">{_markup(words)}</td>' for words, fill in keys(legend)]
-    starts = range(0, len(cells), KEYS_IN_A_ROW)
-    rows = "".join(f"<tr>{''.join(cells[at : at + KEYS_IN_A_ROW])}</tr>" for at in starts)
-    yield f'<table border="0" cellspacing="4" cellpadding="4">{rows}</table>'
-    for remark in legend.remarks:
-        yield f'<font point-size="10" color="{QUIET}">{_markup(remark)}</font>'
+    yield f'<font point-size="20"><b>{_dot_html(picture.title)}</b></font>'
+    yield _dot_html(picture.subtitle)
+    yield _dot_legend(picture.legend)
+    for remark in picture.remarks:
+        yield f'<font point-size="10" color="{QUIET}">{_dot_html(remark)}</font>'
     if picture.note:
-        yield _markup(picture.note)
+        yield _dot_html(picture.note)
     yield " "
 
 
-def _quoted(lines: list[str]) -> str:
-    plain = (re.sub(r'["\\]', r"\\\g<0>", line) for line in lines)
-    return '"' + "\\n".join(plain).replace("&", "&amp;") + '"'
+def _dot_legend(legend: PictureLegend) -> str:
+    cells = [f"<td>{_dot_html(legend.heading)}</td>"]
+    cells += [f'<td bgcolor="{paint}">{_dot_html(words)}</td>' for words, paint in _keys(legend)]
+    rows = ""
+    for start in range(0, len(cells), _KEYS_IN_A_ROW):
+        rows += f"<tr>{''.join(cells[start : start + _KEYS_IN_A_ROW])}</tr>"
+    return f'<table border="0" cellspacing="4" cellpadding="4">{rows}</table>'
 
 
-def _markup(words: str) -> str:
-    """Graphviz reads escapes such as \\N in HTML too, and stumbles over a lone ]."""
+def _dot_string(lines: Sequence[str]) -> str:
+    """Some lines as one quoted string. Graphviz reads HTML's entities there too."""
+    escaped = (re.sub(r'["\\]', r"\\\g<0>", line) for line in lines)
+    return '"' + "\\n".join(escaped).replace("&", "&amp;") + '"'
+
+
+def _dot_html(words: str) -> str:
+    """Text for an HTML label, in which Graphviz still reads \\N and stumbles over a lone ]."""
     return escape(words, quote=False).replace("\\", "\\\\").replace("]", "&#93;")
 
 
-# The tree as a Mermaid flowchart, within the limits that Mermaid has by default.
+# Mermaid
 
 
-MOST_EDGES, MOST_CHARACTERS = 500, 50_000
-# The lines are wrapped already.
+_MOST_EDGES = 500
+_MOST_CHARACTERS = 50_000
 _SETTINGS = "---\nconfig:\n  flowchart:\n    wrappingWidth: 600\n---"
+"""The lines are wrapped already, so Mermaid is told to leave them alone."""
 _SPECIAL = re.compile(
     r"""
     ["#&<>`*_\\|$;:@\[\]{}~] | %(?=%)
@@ -158,43 +143,56 @@ _SPECIAL = re.compile(
 
 
 def mermaid(schema: Schema, root: Node, max_depth: int | None = None) -> str:
-    cards = MOST_EDGES - len(SYMBOLS)  # unseen edges hold the title and the legend in place
+    """The tree as a flowchart, folded until it is within the limits that Mermaid has by default."""
+    cards = _MOST_EDGES - len(SYMBOLS)  # unseen edges hold the title and the legend in place
     while True:
-        picture = Picture.of(schema, root, max_depth, Room(cards))
-        source = "".join(f"{line}\n" for line in _lines(picture))
-        # JavaScript counts in UTF-16.
-        if len(source.encode("utf-16-le")) // 2 <= MOST_CHARACTERS or cards < 2:
+        picture = Picture.of(schema, root, max_depth, room=Room(cards))
+        source = "".join(f"{line}\n" for line in _mermaid_lines(picture))
+        characters = len(source.encode("utf-16-le")) // 2  # as JavaScript counts them
+        if characters <= _MOST_CHARACTERS or cards < 2:
             return source
         cards = min(cards, len(picture.layout.spots)) * 3 // 4
 
 
-def _lines(picture: Picture) -> Iterator[str]:
-    legend = picture.legend
-    notes = map(_escaped, filter(None, [picture.subtitle, *legend.remarks, picture.note]))
+def _mermaid_lines(picture: Picture) -> Iterator[str]:
     yield _SETTINGS
     yield "flowchart TD"
     yield f"  classDef default color:{INK}"
-    yield f'  caption["<b>{_escaped(picture.title)}</b><br/>{"<br/>".join(notes)}"]'
+    yield from _mermaid_caption(picture)
+    yield from _mermaid_legend(picture.legend)
+    yield "  caption ~~~ legend ~~~ n0"
+    for name, parent, face in _vertices(picture):
+        label = f'"{_label(face, _mermaid_text)}"'
+        yield f"  {name}({label})" if face.leaf else f"  {name}[{label}]"
+        dashes = ",stroke-dasharray:4" if face.left_out else ""
+        yield f"  style {name} fill:{face.fill},stroke:{face.border}{dashes}"
+        if parent:
+            condition = "<br/>".join(map(_mermaid_text, face.condition.lines))
+            arrow = f'-->|"{condition}"|' if condition else "-->"
+            yield f"  {parent} {arrow} {name}"
+
+
+def _mermaid_caption(picture: Picture) -> Iterator[str]:
+    lines = [f"<b>{_mermaid_text(picture.title)}</b>"]
+    lines += [_mermaid_text(line) for line in (picture.subtitle, *picture.remarks)]
+    if picture.note:
+        lines.append(_mermaid_text(picture.note))
+    yield f'  caption["{"<br/>".join(lines)}"]'
     yield f"  style caption fill:{WHITE},stroke:none"
-    yield f'  subgraph legend["{_escaped(legend.heading)}"]'
+
+
+def _mermaid_legend(legend: PictureLegend) -> Iterator[str]:
+    yield f'  subgraph legend["{_mermaid_text(legend.heading)}"]'
     yield "    direction TB"
-    for at, (words, colour) in enumerate(keys(legend)):
-        yield f'    k{at}["{_escaped(words)}"]'
-        yield f"    style k{at} fill:{colour},stroke:{BORDER}"
-        if at >= KEYS_IN_A_ROW:
-            yield f"    k{at - KEYS_IN_A_ROW} ~~~ k{at}"
+    for number, (words, paint) in enumerate(_keys(legend)):
+        yield f'    k{number}["{_mermaid_text(words)}"]'
+        yield f"    style k{number} fill:{paint},stroke:{BORDER}"
+        if number >= _KEYS_IN_A_ROW:  # an unseen edge puts it under a key of the row above
+            yield f"    k{number - _KEYS_IN_A_ROW} ~~~ k{number}"
     yield "  end"
     yield f"  style legend fill:{WHITE},stroke:none,color:{INK}"
-    yield "  caption ~~~ legend ~~~ n0"
-    for vertex in vertices(picture):
-        name, label = vertex.name, f'"{vertex.markup(_escaped)}"'
-        yield f"  {name}({label})" if vertex.is_leaf else f"  {name}[{label}]"
-        dashes = ",stroke-dasharray:4" if vertex.left_out else ""
-        yield f"  style {name} fill:{vertex.fill},stroke:{vertex.border}{dashes}"
-        if vertex.parent:
-            condition = "<br/>".join(map(_escaped, vertex.condition))
-            yield f"  {vertex.parent} -->" + f'|"{condition}"|' * bool(condition) + f" {name}"
 
 
-def _escaped(words: str) -> str:
+def _mermaid_text(words: str) -> str:
+    """Text with each character that Mermaid would act on written as its code."""
     return _SPECIAL.sub(lambda match: f"#{ord(match[0])};", words)

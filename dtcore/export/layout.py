@@ -1,9 +1,16 @@
 """Where each card goes: a tidy top-down layout, folded to fit a width and a height.
 
-The units are the caller's, cells or pixels. Each subtree keeps its *contour*, the extent of each of
-its levels about its own root, as in Reingold and Tilford's method. Siblings are pushed together
-until their contours touch. Opening a node therefore changes only its ancestors' contours, and the
-work depends on the cards that are drawn, not on the size of the tree.
+One layout serves every picture. It knows a card only as a `Box` that the picture has measured, in
+character cells or in pixels.
+
+Placing follows Reingold and Tilford. Each subtree keeps its *contour*: how far each of its levels
+reaches to the left and to the right of the subtree's root. Siblings are pushed together from left
+to right until their contours touch, and the parent is centred over them. Every position is
+relative to the parent until one last pass down the tree makes them absolute.
+
+Folding starts from one node, the *focus*, and opens the nodes around it one at a time, the nearest
+first, for as long as the picture fits. Opening a node changes only the contours of its ancestors,
+so the work depends on the cards that are drawn and not on the size of the tree.
 """
 
 import heapq
@@ -15,8 +22,8 @@ from typing import NamedTuple, Protocol
 from dtcore.tree.node import Node
 from dtcore.tree.tree import Path
 
-STRAGGLE = 1
-"""How far thin strands may run on beyond the nearest node that stays folded."""
+_STRAGGLE = 1
+"""How many steps thin strands may run on beyond the nearest node that stays folded."""
 
 
 class Item(NamedTuple):
@@ -27,8 +34,8 @@ class Item(NamedTuple):
     parent: Node | None
     is_folded: bool = False
     """Whether the node has branches that are not drawn."""
-    siblings: int = 0
-    """The length of that run. The path leads to the one that is nearest to those drawn."""
+    hidden_siblings: int = 0
+    """The length of the run, if it is one. The path leads to the sibling next to those drawn."""
 
 
 class Box(NamedTuple):
@@ -36,29 +43,50 @@ class Box(NamedTuple):
 
     width: int
     height: int
-    above: int
-    """The height of the edge."""
-    slot: int = 0
-    """The width of its condition, if that stands over the card."""
-    reach: int = 0
+    edge_height: int
+    condition_width: int = 0
+    """The width of the edge's condition, if that stands over the card."""
+    least_offset: int = 0
     """The least distance sideways from the parent's centre, if the condition stands between."""
 
 
-class Measure(Protocol):
-    """The sizes of the cards of one kind of picture."""
+class CardMeasure(Protocol):
+    """The sizes of the cards in one kind of picture."""
 
     @property
     def gap(self) -> int:
-        """Between neighbours."""
+        """The least room between neighbouring cards."""
 
     def box(self, item: Item) -> Box: ...
 
 
-class _Level(NamedTuple):
+class Room(NamedTuple):
+    """The most that a picture may take."""
+
+    cards: int
+    width: float = math.inf
+    height: float = math.inf
+
+    def holds(self, width: int, height: int) -> bool:
+        return width <= self.width and height <= self.height
+
+
+class _Extent(NamedTuple):
+    """One level of a contour. Its sides are measured from the centre of the subtree's root."""
+
     left: int
     right: int
-    above: int
+    edge_height: int
     height: int
+
+    def shifted(self, distance: int) -> "_Extent":
+        left, right, edge_height, height = self
+        return _Extent(left + distance, right + distance, edge_height, height)
+
+    def joined(self, neighbour: "_Extent") -> "_Extent":
+        """This extent together with one that lies to its right."""
+        edge_height = max(self.edge_height, neighbour.edge_height)
+        return _Extent(self.left, neighbour.right, edge_height, max(self.height, neighbour.height))
 
 
 @dataclass(eq=False)
@@ -71,13 +99,22 @@ class Spot:
     children: list["Spot"] = field(default_factory=list)
     x: int = 0
     y: int = 0
-    contour: list[_Level] = field(default_factory=list)
+    contour: list[_Extent] = field(default_factory=list)
+    """The extent of each level of its subtree, starting with the card itself."""
     offsets: list[int] = field(default_factory=list)
-    """From its centre to each child's."""
+    """The distance from its centre to each child's."""
 
     @property
     def centre(self) -> int:
         return self.x + self.box.width // 2
+
+    @property
+    def bottom(self) -> int:
+        return self.y + self.box.height
+
+    @property
+    def depth(self) -> int:
+        return len(self.item.path)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,225 +126,311 @@ class Layout:
     height: int
 
     @property
-    def is_whole(self) -> bool:
-        cut_off = (spot.item.is_folded or spot.item.siblings for spot in self.spots)
-        return not (self.spots[0].item.path or any(cut_off))
+    def top(self) -> Spot:
+        """The highest card, which is the root's unless the levels above it are folded away."""
+        return self.spots[0]
 
     @property
     def levels(self) -> int:
-        return len(self.spots[-1].item.path) - len(self.spots[0].item.path) + 1
+        return self.spots[-1].depth - self.top.depth + 1
 
-    def loosened(self, extra: int) -> "Layout":
-        """With longer edges between the levels. It takes over this layout's spots."""
-        for spot in self.spots:
-            spot.y += extra * (len(spot.item.path) - len(self.spots[0].item.path))
-        return Layout(self.spots, self.width, self.height + extra * (self.levels - 1))
+    @property
+    def is_whole(self) -> bool:
+        hides_nodes = any(spot.item.is_folded or spot.item.hidden_siblings for spot in self.spots)
+        return self.top.depth == 0 and not hides_nodes
+
+    @property
+    def nodes(self) -> list[Node]:
+        """The nodes that have a card of their own."""
+        return [spot.item.node for spot in self.spots if not spot.item.hidden_siblings]
 
     def spot(self, path: Path) -> Spot | None:
-        return next((s for s in self.spots if s.item.path == path and not s.item.siblings), None)
-
-    def at(self, x: int, y: int) -> Spot | None:
-        """The card that covers a point."""
+        """The card of the node at a path, if it has one."""
         for spot in self.spots:
-            if 0 <= x - spot.x < spot.box.width and 0 <= y - spot.y < spot.box.height:
+            if spot.item.path == path and not spot.item.hidden_siblings:
                 return spot
         return None
 
+    def spot_at(self, x: int, y: int) -> Spot | None:
+        """The card that covers a point, if any does."""
+        for spot in self.spots:
+            if spot.x <= x < spot.x + spot.box.width and spot.y <= y < spot.bottom:
+                return spot
+        return None
 
-class Room(NamedTuple):
-    """The most that a picture may take."""
-
-    cards: int
-    width: float = math.inf
-    height: float = math.inf
+    def loosened(self, extra: int) -> "Layout":
+        """A layout with longer edges. It moves this one's spots, so this one is of no more use."""
+        for spot in self.spots:
+            spot.y += extra * (spot.depth - self.top.depth)
+        return Layout(self.spots, self.width, self.height + extra * (self.levels - 1))
 
 
 @dataclass(frozen=True, eq=False)
 class Arranger:
-    """The layouts of one tree under one measure."""
+    """Makes the layouts of one tree, with cards of one measure, that fit some room."""
 
     root: Node
-    measure: Measure
+    measure: CardMeasure
     room: Room
     closed: Collection[Path] = ()
     """The nodes that stay folded, however much room there is."""
     max_depth: int | None = None
 
     def whole(self) -> Layout | None:
-        """All that is not closed, if it fits."""
+        """The whole tree but for what is closed or too deep, or None if that does not fit.
+
+        It goes down a level at a time, and gives up at the first that is plainly too large.
+        """
         hidden = sum(self.root.at(self.root.nearest(path)).size - 1 for path in self.closed)
-        if self.root.size - hidden > self.room.cards and self.max_depth is None:
+        if self.max_depth is None and self.root.size - hidden > self.room.cards:
             return None
-        level, spots, height = [self._spot((), self.root, None)], list[Spot](), 0
+        spots: list[Spot] = []
+        level = [self._unopened_spot((), self.root, None)]
+        height = 0
         while level:
             spots += level
-            opened = [spot for spot in level if self._may_open(spot)]
-            if len(spots) + sum(len(s.item.node.children) for s in opened) > self.room.cards:
+            parents = [spot for spot in level if self._may_open(spot)]
+            if len(spots) + sum(map(_branches, parents)) > self.room.cards:
                 return None
-            for spot in opened:
-                self._open(spot, range(len(spot.item.node.children)))
-            height += max(spot.box.above + spot.box.height for spot in level)
-            if height > self.room.height or sum(s.box.width for s in level) > self.room.width:
+            for spot in parents:
+                self._open(spot, range(_branches(spot)))
+            height += max(spot.box.edge_height + spot.box.height for spot in level)
+            if not self.room.holds(sum(spot.box.width for spot in level), height):
                 return None
-            level = [child for spot in opened for child in spot.children]
+            level = [child for spot in parents for child in spot.children]
         for spot in reversed(spots):
-            self._shape(spot)
-        return _placed(spots[0]) if self._fits(spots[0]) else None
+            if spot.children:
+                self._shape(spot)
+        top = spots[0]
+        return _placed(top) if self._fits(top) else None
 
     def around(self, focus: Path = ()) -> Layout:
         """The focus with its branches, as many ancestors as fit, and then the nearest nodes."""
-        lineage = self.root.lineage(focus)
-        top = self._spot(focus, lineage[-1], lineage[-2] if focus else None)
-        if self._may_open(top):
-            self._open_some(top, None)
-        cards = 1 + len(top.children)
-        for depth in reversed(range(len(focus))):
-            above = self._spot(focus[:depth], lineage[depth], lineage[depth - 1] if depth else None)
-            self._open_some(above, top)
-            if cards + len(above.children) > self.room.cards or not self._fits(above):
-                top.parent = None
-                break
-            top, cards = above, cards + len(above.children)
-
-        def turn(spot: Spot) -> tuple[int, float, Path, Spot]:
-            """What lies below the focus counts as nearer than what lies beside it."""
-            path = spot.item.path
-            forks = (at for at, branch in enumerate(focus) if path[at : at + 1] != (branch,))
-            shared = next(forks, len(focus))
-            return len(path) + 2 * len(focus) - 3 * shared, -spot.item.node.rows, path, spot
-
-        waiting = sorted(turn(spot) for spot in _breadth_first(top) if self._may_open(spot))
-        furthest = math.inf
-        while waiting and waiting[0][0] <= furthest:
-            distance, _, _, spot = heapq.heappop(waiting)
-            branches = len(spot.item.node.children)
-            if cards + branches <= self.room.cards and self._try_to_open(spot, top):
-                cards += branches
-                for child in filter(self._may_open, spot.children):
-                    heapq.heappush(waiting, turn(child))
-            else:
-                furthest = min(furthest, distance + STRAGGLE)
+        top = self._open_lineage(focus)
+        self._open_nearest(top, focus)
         return _placed(top)
 
-    def _spot(self, path: Path, node: Node, parent: Node | None, siblings: int = 0) -> Spot:
-        item = Item(path, node, parent, node.size > 1 and not siblings, siblings)
-        spot = Spot(item, self.measure.box(item))
-        self._shape(spot)
-        return spot
+    def _open_lineage(self, focus: Path) -> Spot:
+        """Open the focus, and then its ancestors while they fit. Returns the highest that does."""
+        nodes = self.root.lineage(focus)
+        parents = [None, *nodes]
+
+        def spot_at(depth: int) -> Spot:
+            return self._unopened_spot(focus[:depth], nodes[depth], parents[depth])
+
+        top = spot_at(len(focus))
+        if self._may_open(top):
+            self._open_widest_run(top, kept=None)
+        cards = 1 + len(top.children)
+        for depth in reversed(range(len(focus))):
+            ancestor = spot_at(depth)
+            self._open_widest_run(ancestor, kept=top)
+            cards += len(ancestor.children)
+            if cards > self.room.cards or not self._fits(ancestor):
+                top.parent = None
+                break
+            top = ancestor
+        return top
+
+    def _open_nearest(self, top: Spot, focus: Path) -> None:
+        """Open folded nodes while they fit: the nearest to the focus first, then the largest."""
+        queue: list[tuple[int, float, Path, Spot]] = []
+
+        def enqueue(spots: list[Spot]) -> None:
+            for spot in filter(self._may_open, spots):
+                path = spot.item.path
+                heapq.heappush(queue, (_distance(focus, path), -spot.item.node.rows, path, spot))
+
+        spots = _breadth_first(top)
+        enqueue(spots)
+        cards = len(spots)
+        furthest = math.inf
+        while queue:
+            distance, _, _, spot = heapq.heappop(queue)
+            if distance > furthest:
+                break
+            if cards + _branches(spot) <= self.room.cards and self._open_if_it_fits(spot):
+                cards += _branches(spot)
+                enqueue(spot.children)
+            else:
+                furthest = min(furthest, distance + _STRAGGLE)
+
+    def _open_if_it_fits(self, spot: Spot) -> bool:
+        """Open a node, and fold it again if the picture then outgrows the room."""
+        lineage = [spot]
+        while lineage[-1].parent:
+            lineage.append(lineage[-1].parent)
+        folded_item = spot.item
+        folded_box = spot.box
+        old_shapes = [(member.contour, member.offsets) for member in lineage]
+
+        self._open(spot, range(_branches(spot)))
+        for member in lineage:
+            self._shape(member)
+        if self._fits(lineage[-1]):
+            return True
+
+        spot.item = folded_item
+        spot.box = folded_box
+        spot.children = []
+        for member, shape in zip(lineage, old_shapes, strict=True):
+            member.contour, member.offsets = shape
+        return False
+
+    def _open_widest_run(self, spot: Spot, kept: Spot | None) -> None:
+        """Open as many neighbouring branches as there is width for, or both if there are two.
+
+        They are the first ones, or else those around `kept`, a child that is laid out already.
+        """
+        branches = _branches(spot)
+        middle = kept.item.path[-1] if kept else 0
+
+        def open_run(length: int) -> None:
+            start = min(max(middle - (length - 1) // 2, 0), branches - length)
+            self._open(spot, range(start, start + length), kept)
+            self._shape(spot)
+
+        def is_narrow_enough() -> bool:
+            width, _ = _size(spot)
+            return width <= self.room.width
+
+        longest = self.room.cards // 2
+        if branches <= max(longest, 2):
+            open_run(branches)
+            if branches <= 2 or is_narrow_enough():
+                return
+        # Bisect between a length that is always drawn and one that is too long.
+        fitting = 1
+        too_long = min(branches, longest + 1)
+        while too_long - fitting > 1:
+            length = (fitting + too_long) // 2
+            open_run(length)
+            if is_narrow_enough():
+                fitting = length
+            else:
+                too_long = length
+        open_run(fitting)
 
     def _may_open(self, spot: Spot) -> bool:
-        path = spot.item.path
-        return spot.item.is_folded and len(path) != self.max_depth and path not in self.closed
-
-    def _open(self, spot: Spot, branches: range, kept: Spot | None = None) -> None:
-        """Give a spot these children, and one card for the others on each side."""
-        path, node = spot.item.path, spot.item.node
-
-        def child(branch: int, siblings: int = 0) -> Spot:
-            if kept and branch == kept.item.path[-1]:
-                return kept
-            return self._spot((*path, branch), node.children[branch], node, siblings)
-
-        spot.item = spot.item._replace(is_folded=False)
-        spot.box, after = self.measure.box(spot.item), len(node.children) - branches.stop
-        spot.children = [
-            *([child(branches.start - 1, branches.start)] if branches.start else []),
-            *map(child, branches),
-            *([child(branches.stop, after)] if after else []),
-        ]
-        for own in spot.children:
-            own.parent = spot
-
-    def _open_some(self, spot: Spot, kept: Spot | None) -> None:
-        """As many neighbouring branches as there is width for, around one that is laid out."""
-        count, middle = len(spot.item.node.children), kept.item.path[-1] if kept else 0
-
-        def fits_with(shown: int) -> bool:
-            start = min(max(middle - (shown - 1) // 2, 0), count - shown)
-            self._open(spot, range(start, start + shown), kept)
-            self._shape(spot)
-            return _size(spot)[0] <= self.room.width
-
-        if count <= max(self.room.cards // 2, 2) and (fits_with(count) or count <= 2):
-            return
-        fitting, too_many = 1, min(count, self.room.cards // 2 + 1)
-        while too_many - fitting > 1:
-            shown = (fitting + too_many) // 2
-            fitting, too_many = (shown, too_many) if fits_with(shown) else (fitting, shown)
-        fits_with(fitting)
-
-    def _try_to_open(self, spot: Spot, top: Spot) -> bool:
-        lineage = [spot]
-        while above := lineage[-1].parent:
-            lineage.append(above)
-        folded, shapes = (spot.item, spot.box), [(own.contour, own.offsets) for own in lineage]
-        self._open(spot, range(len(spot.item.node.children)))
-        for own in lineage:
-            self._shape(own)
-        if self._fits(top):
-            return True
-        (spot.item, spot.box), spot.children = folded, []
-        for own, shape in zip(lineage, shapes, strict=True):
-            own.contour, own.offsets = shape
-        return False
+        item = spot.item
+        return item.is_folded and len(item.path) != self.max_depth and item.path not in self.closed
 
     def _fits(self, top: Spot) -> bool:
         width, height = _size(top)
-        return width <= self.room.width and height <= self.room.height
+        return self.room.holds(width, height)
+
+    def _open(self, spot: Spot, branches: range, kept: Spot | None = None) -> None:
+        """Give a spot a child for each of some branches, and one for the others on each side."""
+        node = spot.item.node
+
+        def child(branch: int, hidden_siblings: int = 0) -> Spot:
+            if kept and branch == kept.item.path[-1]:
+                return kept
+            path = (*spot.item.path, branch)
+            return self._unopened_spot(path, node.children[branch], node, hidden_siblings)
+
+        spot.item = spot.item._replace(is_folded=False)
+        spot.box = self.measure.box(spot.item)
+        spot.children = [child(branch) for branch in branches]
+        if before := branches.start:
+            spot.children.insert(0, child(branches.start - 1, hidden_siblings=before))
+        if after := len(node.children) - branches.stop:
+            spot.children.append(child(branches.stop, hidden_siblings=after))
+        for below in spot.children:
+            below.parent = spot
+
+    def _unopened_spot(
+        self, path: Path, node: Node, parent: Node | None, hidden_siblings: int = 0
+    ) -> Spot:
+        is_folded = node.size > 1 and not hidden_siblings
+        item = Item(path, node, parent, is_folded=is_folded, hidden_siblings=hidden_siblings)
+        box = self.measure.box(item)
+        return Spot(item, box, contour=[_extent_of(box)])
 
     def _shape(self, spot: Spot) -> None:
-        """Work out its contour from its children's."""
-        box, gap = spot.box, self.measure.gap
-        levels: list[_Level] = []
-        centres: list[int] = []
-        for child in spot.children:
-            pairs = zip(levels, child.contour, strict=False)
-            centre = max((placed.right + gap - own.left for placed, own in pairs), default=0)
-            if centres and len(spot.children) == 2:
-                centre = max(centre, spot.children[0].box.reach + child.box.reach)
-            centres.append(centre)
-            for depth, (left, right, above, height) in enumerate(child.contour):
-                if depth == len(levels):
-                    levels.append(_Level(left + centre, right + centre, above, height))
-                else:
-                    old = levels[depth]
-                    tallest = max(old.above, above), max(old.height, height)
-                    levels[depth] = _Level(old.left, right + centre, *tallest)
-        middle = centres[-1] // 2 if centres else 0
-        if len(centres) == 2:
-            first, last = (child.box.reach for child in spot.children)
-            middle = min(max(middle, first), centres[1] - last)
-        elif centres and abs((near := centres[len(centres) // 2]) - middle) <= box.width // 4:
-            middle = near  # a straight edge looks better than one that just misses
-        width = max(box.width, box.slot)
-        spot.offsets = [centre - middle for centre in centres]
-        spot.contour = [
-            _Level(-(width // 2), width - width // 2, box.above, box.height),
-            *(_Level(left - middle, right - middle, a, h) for left, right, a, h in levels),
-        ]
+        """Work out an open spot's contour, and its children's offsets, from their contours."""
+        centres, below = _pushed_together(spot.children, self.measure.gap)
+        centre = _centre_over(spot, centres)
+        spot.offsets = [child_centre - centre for child_centre in centres]
+        spot.contour = [_extent_of(spot.box)] + [extent.shifted(-centre) for extent in below]
+
+
+def _branches(spot: Spot) -> int:
+    return len(spot.item.node.children)
+
+
+def _distance(focus: Path, path: Path) -> int:
+    """The steps from the focus to a node. One up counts double, so what lies below is nearer."""
+    shared = 0
+    for focus_branch, branch in zip(focus, path, strict=False):
+        if branch != focus_branch:
+            break
+        shared += 1
+    return 2 * (len(focus) - shared) + len(path) - shared
+
+
+def _extent_of(box: Box) -> _Extent:
+    width = max(box.width, box.condition_width)
+    left = -(width // 2)
+    return _Extent(left, left + width, box.edge_height, box.height)
+
+
+def _pushed_together(siblings: list[Spot], gap: int) -> tuple[list[int], list[_Extent]]:
+    """Each sibling's centre, and the contour of them all, measured from the first one's centre."""
+    first, *others = siblings
+    centres = [0]
+    contour = list(first.contour)
+    for sibling in others:
+        side_by_side = zip(contour, sibling.contour, strict=False)
+        centre = gap + max(placed.right - extent.left for placed, extent in side_by_side)
+        if len(siblings) == 2:
+            centre = max(centre, first.box.least_offset + sibling.box.least_offset)
+        centres.append(centre)
+        for level, extent in enumerate(sibling.contour):
+            if level < len(contour):
+                contour[level] = contour[level].joined(extent.shifted(centre))
+            else:
+                contour.append(extent.shifted(centre))
+    return centres, contour
+
+
+def _centre_over(parent: Spot, centres: list[int]) -> int:
+    """Where a parent stands over children with these centres: in the middle, or close to it."""
+    middle = centres[-1] // 2
+    if len(centres) == 2:
+        left, right = parent.children
+        return min(max(middle, left.box.least_offset), centres[-1] - right.box.least_offset)
+    middle_child = centres[len(centres) // 2]
+    if abs(middle_child - middle) <= parent.box.width // 4:
+        return middle_child  # a straight edge looks better than one that just misses
+    return middle
 
 
 def _size(top: Spot) -> tuple[int, int]:
-    lefts, rights, aboves, heights = zip(*top.contour, strict=True)
-    return max(rights) - min(lefts), sum(aboves) + sum(heights)
+    """The width and the height of a spot's subtree."""
+    lefts, rights, edge_heights, heights = zip(*top.contour, strict=True)
+    return max(rights) - min(lefts), sum(edge_heights) + sum(heights)
 
 
 def _breadth_first(top: Spot) -> list[Spot]:
     spots = [top]
-    for spot in spots:
+    for spot in spots:  # the list grows as it is walked
         spots += spot.children
     return spots
 
 
 def _placed(top: Spot) -> Layout:
-    tops, bottom = [], 0
-    for level in top.contour:
-        tops.append(bottom + level.above)
-        bottom = tops[-1] + level.height
-    top.x = -min(level.left for level in top.contour) - top.box.width // 2
+    """The last pass, which turns offsets into positions. The cards of a level share their top."""
+    level_tops = []
+    y = 0
+    for extent in top.contour:
+        level_tops.append(y + extent.edge_height)
+        y += extent.edge_height + extent.height
+    top.x = -min(extent.left for extent in top.contour) - top.box.width // 2
     spots = _breadth_first(top)
     for spot in spots:
-        spot.y = tops[len(spot.item.path) - len(top.item.path)]
+        spot.y = level_tops[spot.depth - top.depth]
         for child, offset in zip(spot.children, spot.offsets, strict=True):
             child.x = spot.centre + offset - child.box.width // 2
-    return Layout(spots, *_size(top))
+    width, height = _size(top)
+    return Layout(spots, width, height)

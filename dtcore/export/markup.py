@@ -19,9 +19,8 @@ from dtcore import text
 from dtcore.explain.blocks import Parts
 from dtcore.explain.labels import NOTHING, ROOT, as_class
 from dtcore.explain.listing import BEST
-from dtcore.export.cards import amount, rounded
+from dtcore.export.cards import amount, rounded, shown
 from dtcore.export.handout import Handout
-from dtcore.export.picture import shown
 from dtcore.export.svg import svg
 from dtcore.tree.node import Node
 from dtcore.tree.region import region_of

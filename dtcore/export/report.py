@@ -24,9 +24,9 @@ from dtcore.analysis.scores import (
 from dtcore.analysis.segments import SegmentFigures, SegmentTable, rarest
 from dtcore.arrays import Array
 from dtcore.explain.labels import as_class, share_or_mean, statistic_label
+from dtcore.export.cards import shown
 from dtcore.export.layout import Room
 from dtcore.export.markup import REPEATED_CELLS, filled, isolated, render, rule_markup
-from dtcore.export.picture import shown
 from dtcore.export.report_method import method_lines
 from dtcore.export.svg import svg
 from dtcore.fit.memory import TableDataset

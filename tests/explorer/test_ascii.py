@@ -10,7 +10,7 @@ from driver import LARGE, SMALL, explore
 from rich.cells import cell_len
 from test_process import running
 
-from dtcore.export.cards import colour
+from dtcore.export.palette import colour
 from tui.app import ExplorerApp
 
 TOUR = (

@@ -12,7 +12,7 @@ from rich.color import Color
 from support import ROOT, bundled, case, state
 
 import dtcore
-from dtcore.export.cards import colour
+from dtcore.export.palette import colour
 from dtcore.session.history import Exploration
 from tui.runtime.jobs import Jobs
 from tui.state.session import Session

@@ -12,7 +12,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from support import bundled
 
 import dtcore
-from dtcore.export.cards import SYMBOLS
+from dtcore.export.palette import SYMBOLS
 from tui.widgets.plot import Axis, Frame
 
 BEADS = "⠛⠶⣤"

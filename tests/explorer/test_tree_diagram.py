@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 from support import bundled, case, state
 
 import dtcore
-from dtcore.export.cards import COLOURS
+from dtcore.export.palette import COLOURS
 
 
 def selected(user):

@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from sklearn.tree import DecisionTreeRegressor
 
 import dtcore
-from dtcore.export.cards import colour
+from dtcore.export.palette import colour
 
 
 def drawn(user, width=78, height=400):

@@ -15,9 +15,11 @@ import dtcore
 from dtcore.analysis.scores import dataset_score
 from dtcore.explain.labels import edge_test, fitted_condition
 from dtcore.export.cards import Cards
-from dtcore.export.diagram import Drawing, Fitter
-from dtcore.export.faces import Detail, length, plain_bar, stacked_bar
+from dtcore.export.cell_faces import DETAILS, length
+from dtcore.export.diagram import Fitter
+from dtcore.export.drawing import Drawing
 from dtcore.export.layout import Room
+from dtcore.export.palette import plain_bar, stacked_bar
 from dtcore.fit import edit
 from dtcore.session import by_hand
 from dtcore.session.operations import ranking_at
@@ -57,7 +59,7 @@ def check_tidy(layout, faces, cursor):
             assert run.card is None or length(run.pieces) == run.card.box.width
     drawn = "".join(piece.text for runs in lines for run in runs for piece in run.pieces)
     for face in (faces.of(spot.item) for spot in layout.spots[1:]):
-        lines = face.over or [face.condition]
+        lines = face.condition_lines or [face.condition]
         assert " ".join(lines) == face.condition and all(line in drawn for line in lines)
 
 
@@ -66,14 +68,14 @@ def test_cards_never_overlap_and_every_node_can_be_drawn(seed):
     model, chance = grown(seed), random.Random(seed)
     names = {leaf: "a 树 name"[: leaf % 9] * (leaf % 5) for leaf in range(1, model.leaves)}
     cards = Cards(state(model.relabel(names)).schema, state(model).root)
-    for detail in Detail:
+    for detail in DETAILS:
         fit = Fitter(cards, Room(10_000)).whole([detail])
         check_tidy(*fit, ())
         for width in (fit.layout.width, 10**6):
             check_tidy(*Fitter(cards, Room(10_000, width)).enlarged(fit), ())
     for path, _, _ in state(model).root.walk():
         room = Room(60, chance.randint(70, 200), chance.randint(9, 45))
-        layout, faces = Fitter(cards, room).plain(path)
+        layout, faces = Fitter(cards, room).whole_or_part(path)
         assert layout.spot(path) and layout.width <= room.width and layout.height <= room.height
         check_tidy(layout, faces, path)
 

@@ -14,9 +14,9 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from support import bundled, case, public, random_table, state
 
 import dtcore
-from dtcore.export import picture
-from dtcore.export.cards import COLOURS
-from dtcore.export.picture import Font
+from dtcore.export import palette
+from dtcore.export.palette import COLOURS
+from dtcore.export.pixel_faces import Font
 from dtcore.session import by_hand, operations
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -197,8 +197,8 @@ def test_text_is_legible_on_every_fill():
         linear = np.where(levels <= 0.04045, levels / 12.92, ((levels + 0.055) / 1.055) ** 2.4)
         return linear @ [0.2126, 0.7152, 0.0722] + 0.05
 
-    darkest = min(luminance(picture.fill(label, 1)) for label in range(len(COLOURS)))
-    assert darkest / max(map(luminance, [picture.INK, picture.QUIET, picture.WARNING])) >= 4.5
+    darkest = min(luminance(palette.fill(label, 1)) for label in range(len(COLOURS)))
+    assert darkest / max(map(luminance, [palette.INK, palette.QUIET, palette.WARNING])) >= 4.5
 
 
 def test_classes_differ_in_shape():

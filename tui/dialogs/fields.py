@@ -11,7 +11,7 @@ from textual import events
 from textual.suggester import Suggester
 from textual.widgets import Input
 
-from dtcore.export.cards import GREY
+from dtcore.export.palette import GREY
 from dtcore.text import clipped, visible
 from tui.widgets.lines import CursorList
 from tui.widgets.text import padded, plain

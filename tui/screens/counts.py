@@ -12,7 +12,7 @@ from textual.widget import Widget
 from dtcore import text
 from dtcore.arrays import Array
 from dtcore.explain.arithmetic import counts_working, figure, impurities, impurity_curves
-from dtcore.export.cards import symbol
+from dtcore.export.palette import symbol
 from tui.screens.first import HELP, FirstScreen
 from tui.widgets.blocks import Page
 from tui.widgets.chart_caption import Meaning, caption

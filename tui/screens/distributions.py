@@ -8,8 +8,7 @@ from rich.style import Style
 from rich.text import Text
 
 from dtcore import text
-from dtcore.export.cards import GREY
-from dtcore.export.faces import apportioned
+from dtcore.export.palette import GREY, apportioned
 from dtcore.session.rows import Bins, Distribution, Shares, Spread
 from dtcore.text import clipped
 from tui.views.column_pictures.grid import Grid

@@ -3,7 +3,8 @@
 from rich.text import Text
 
 from dtcore.explain.labels import node_name
-from dtcore.export.cards import Cards, symbol
+from dtcore.export.cards import Cards
+from dtcore.export.palette import symbol
 from dtcore.tree.tree import Path
 from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import BOLD, DIM, foreground
@@ -28,9 +29,9 @@ def caption(cards: Cards, path: Path, width: int, lines: int, with_figures: bool
 def _figures(cards: Cards, path: Path) -> list[Text]:
     node, dot = cards.root.at(path), (" · ", DIM)
     card, leaf = cards.of(node), cards.leaf(path)
-    figures = [Text.assemble(dot, card.rows), Text.assemble(dot, card.impurity)]
-    if not card.shares:
-        figures.insert(1, Text.assemble(dot, f"{cards.schema.statistic} {card.prediction}"))
+    figures = [Text.assemble(dot, card.rows), Text.assemble(dot, str(card.impurity))]
+    if card.average:
+        figures.insert(1, Text.assemble(dot, str(card.average)))
     counts = [
         Text.assemble(" " if at else dot, (symbol(label), foreground(label)), count)
         for at, (label, count) in enumerate(card.counts[:MOST_NAMES])
@@ -39,7 +40,7 @@ def _figures(cards: Cards, path: Path) -> list[Text]:
     if leaf and not leaf.name:
         figures.append(Text.assemble(dot, leaf.mark))
     if card.holdout_rows:
-        label = card.label if cards.rated is None else cards.rated
+        label = card.rated_label
         mark = (f"{symbol(label)} ", foreground(label)) if card.shares else "mean "
         figures.append(
             Text.assemble(dot, f"holdout {card.holdout_rows}, ", mark, card.holdout_rate)

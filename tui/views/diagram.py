@@ -5,7 +5,8 @@ from functools import lru_cache
 from rich.text import Text
 from textual.geometry import Offset, Region, Size
 
-from dtcore.export.diagram import Drawing, Fit
+from dtcore.export.diagram import Fit
+from dtcore.export.drawing import Drawing
 from dtcore.export.layout import Spot
 from dtcore.tree.tree import Path
 from tui.state.session import Session
@@ -90,7 +91,7 @@ class DiagramView(TreeView):
         if (
             self._fit
             and self._viewport.sight.contains_point(point)
-            and (spot := self._fit.layout.at(*point))
+            and (spot := self._fit.layout.spot_at(*point))
         ):
             if spot is self._spot and self.session.node.children:
                 self.fold()
@@ -142,7 +143,7 @@ class DiagramView(TreeView):
             self._followed = followed
         self.height, self.key = fit.layout.levels, self.legend(width)
         items = [spot.item for spot in fit.layout.spots]
-        drawn = sum(not (item.siblings or fit.faces.is_previewed(item)) for item in items)
+        drawn = sum(not (item.hidden_siblings or fit.faces.is_previewed(item)) for item in items)
         nodes = session.model.nodes
         self.position = f"{drawn:,} of {nodes:,} nodes" if drawn < nodes else ""
         return [*self.remembered((followed, self._viewport.sight), lambda: self._draw(fit)), *below]

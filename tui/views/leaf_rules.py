@@ -8,7 +8,7 @@ from rich.text import Text
 
 from dtcore.analysis.segments import SegmentTable
 from dtcore.explain.labels import ROOT
-from dtcore.export.faces import condition_lines
+from dtcore.export.cell_faces import condition_lines
 from dtcore.text import visible
 from dtcore.tree.region import Region, region_of
 from tui.widgets.text import plain, wrapped

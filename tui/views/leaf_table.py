@@ -7,7 +7,7 @@ from rich.cells import cell_len
 from rich.style import Style
 from rich.text import Text
 
-from dtcore.export.cards import HIGH, LOW
+from dtcore.export.palette import HIGH, LOW
 from dtcore.text import clipped
 from dtcore.tree.target import MEAN, Classification
 from tui.views.leaf_figures import Listing

@@ -8,7 +8,7 @@ from rich.style import Style
 from rich.text import Text
 
 from dtcore.arrays import Array
-from dtcore.export.cards import HIGH, LOW
+from dtcore.export.palette import HIGH, LOW
 from dtcore.tree.tree import Path
 from tui.runtime.jobs import Task
 from tui.state.session import Session

@@ -10,7 +10,8 @@ from dtcore import text
 from dtcore.analysis.nodes import NodeTable
 from dtcore.arrays import Array
 from dtcore.explain.labels import ROOT, fitted_condition
-from dtcore.export.cards import amount, symbol
+from dtcore.export.cards import amount
+from dtcore.export.palette import symbol
 from dtcore.text import clipped
 from dtcore.tree.node import Node, leaf_number
 from dtcore.tree.target import DEVIATION, MEAN, Classification, Regression, Target

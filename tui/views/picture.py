@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from dtcore.explain.labels import edge_test
 from dtcore.export.cards import Cards
+from dtcore.export.cell_faces import DETAILS
 from dtcore.export.diagram import WITH_FIGURES, Fit, Fitter
-from dtcore.export.faces import Detail
 from dtcore.export.layout import Room, Spot
 from dtcore.fit.candidates import Candidate
 from dtcore.session.by_hand import with_candidate
@@ -84,18 +83,20 @@ class Subject:
     def _fit(self, height: int, has_all: bool = False) -> Fit | None:
         """`has_all` asks only for the whole tree with all its figures, which may not fit."""
         fitter = Fitter(self.cards, Room(MOST_CARDS, self.width, height), self.closed)
-        details = WITH_FIGURES if has_all else tuple(Detail)
+        details = WITH_FIGURES if has_all else DETAILS
         if self.trial is None:
-            fit = fitter.whole(details) if has_all else fitter.plain(self.focus)
+            fit = fitter.whole(details) if has_all else fitter.whole_or_part(self.focus)
             if fit is None or fit.layout.is_whole or not self.is_spread:
                 return fit
             room = Room(MOST_CARDS, SPREAD * self.width, SPREAD * height)
-            return Fitter(self.cards, room, self.closed).plain(self.focus, [fit.faces.detail])
+            return Fitter(self.cards, room, self.closed).whole_or_part(
+                self.focus, [fit.faces.detail]
+            )
         root = with_candidate(self.model, self.focus, self.trial)
         if has_all:
             return fitter.whole_with_preview(root, self.focus, WITH_FIGURES, WITH_FIGURES)
         if self.keeps_detail:
-            details = (fitter.plain(self.focus).faces.detail,)
+            details = (fitter.whole_or_part(self.focus).faces.detail,)
         return fitter.previewing(root, self.focus, details)
 
 
@@ -105,6 +106,6 @@ def is_cut(fit: Fit, spot: Spot) -> bool:
     if item.parent is None or item.parent.split is None or faces.is_previewed(item):
         return False
     field = faces.cards.schema.fields[item.parent.split.column]
-    whole = edge_test(item.parent.split, field, item.path[-1])
     is_long = cell_len(field.name) > faces.detail.longest_title
-    return spot.parent is None or is_long or faces.of(item).condition != whole
+    is_shortened = faces.of(item).condition != faces.cards.condition(item)
+    return spot.parent is None or bool(item.hidden_siblings) or is_long or is_shortened

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from dtcore import text
 from dtcore.arrays import Array
-from dtcore.export.cards import GREY, HIGH, LOW, symbol
+from dtcore.export.palette import GREY, HIGH, LOW, symbol
 from dtcore.session.plots import Scene, cell_classes
 from dtcore.state import ModelState
 from dtcore.tree.split import Split

@@ -17,7 +17,7 @@ from dtcore.analysis.profile import (
 )
 from dtcore.arrays import Array
 from dtcore.explain.labels import path_name
-from dtcore.export.cards import GREY, symbol
+from dtcore.export.palette import GREY, symbol
 from dtcore.text import clipped
 from dtcore.tree.node import leaf_number
 from dtcore.tree.target import Classification

@@ -7,7 +7,7 @@ from rich.text import Text
 from dtcore import text
 from dtcore.analysis.scores import MEASURES, ClassScore, Score, importance, measure_of
 from dtcore.arrays import Array, shares
-from dtcore.export.cards import symbol
+from dtcore.export.palette import symbol
 from dtcore.text import clipped
 from dtcore.tree.costs import decision_rule
 from dtcore.tree.schema import SEEN_CAVEAT

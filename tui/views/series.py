@@ -6,7 +6,7 @@ from rich.style import Style
 from rich.text import Text
 
 from dtcore.arrays import Array
-from dtcore.export.cards import GREY
+from dtcore.export.palette import GREY
 from dtcore.state import ModelState
 from dtcore.tree.schema import Schema
 from tui.widgets import braille

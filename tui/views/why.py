@@ -6,7 +6,8 @@ from textual.geometry import Region, Size
 from dtcore import text
 from dtcore.explain.why import MOST_CHANGES, Change, Step, Why
 from dtcore.export.cards import Cards
-from dtcore.export.diagram import Drawing, Fitter
+from dtcore.export.diagram import Fitter
+from dtcore.export.drawing import Drawing
 from dtcore.export.layout import Room
 from dtcore.text import clipped
 from dtcore.tree.node import Node
@@ -98,7 +99,7 @@ def _change(why: Why, change: Change, width: int) -> list[Text]:
 
 def lit_diagram(why: Why, cards: Cards, size: Size, theme: Theme) -> list[Text]:
     """The tree, folded around the row's path, which has heavy lines."""
-    layout, faces = Fitter(cards, Room(MOST_CARDS, *size)).plain(why.path)
+    layout, faces = Fitter(cards, Room(MOST_CARDS, *size)).whole_or_part(why.path)
     if not faces.detail.is_boxed and layout.height + layout.levels <= size.height:
         layout = layout.loosened(1)
     viewport, spot = Viewport(), layout.spot(why.path) or layout.spots[0]

@@ -11,7 +11,7 @@ from rich.text import Text
 from textual.color import Color
 
 from dtcore.explain.blocks import Block, Formula, Grid, Heading, Legend, Prose, Tally
-from dtcore.export.cards import colour
+from dtcore.export.palette import colour
 from dtcore.text import clipped
 from tui.widgets.formulas import Spans, set_formulas, set_legend, set_tallies
 from tui.widgets.text import plain, wrapped

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from rich.style import Style
 from rich.text import Text
 
-from dtcore.export.diagram import Drawing
-from dtcore.export.faces import Piece, Role, length
+from dtcore.export.cell_faces import Piece, Role, length
+from dtcore.export.drawing import Drawing
 from dtcore.export.layout import Spot
 from tui.widgets.marks import bar_cell
 from tui.widgets.text import shifted
@@ -36,8 +36,8 @@ def _look(drawing: Drawing, spot: Spot, theme: Theme) -> _Look:
     """A card has its prediction's colour, the stronger the purer it is."""
     item, faces = spot.item, drawing.faces
     is_boxed, is_cursor = faces.of(item).is_boxed, item.path == drawing.cursor
-    if item.siblings or not theme.colourful:
-        is_marked = is_cursor and not (is_boxed or item.siblings)
+    if item.hidden_siblings or not theme.colourful:
+        is_marked = is_cursor and not (is_boxed or item.hidden_siblings)
         return _Look(theme.cursor(True) if is_marked else Style.null(), DIM)
     card = faces.cards.of(item.node)
     strength = round(card.strength, 1)

@@ -9,7 +9,7 @@ from rich.cells import cell_len
 from rich.style import Style
 
 from dtcore.explain.blocks import Formula, Legend, Tally
-from dtcore.export.cards import symbol
+from dtcore.export.palette import symbol
 from dtcore.text import clipped, visible
 from tui.widgets.text import wrapped
 from tui.widgets.theme import BOLD, DIM

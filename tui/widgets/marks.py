@@ -6,8 +6,7 @@ from rich.style import Style
 from rich.text import Text
 
 from dtcore.arrays import Array
-from dtcore.export.cards import HIGH, LOW, colour, symbol
-from dtcore.export.faces import BarCell, plain_bar, stacked_bar
+from dtcore.export.palette import HIGH, LOW, BarCell, colour, plain_bar, stacked_bar, symbol
 from dtcore.tree.node import Node
 from dtcore.tree.target import Classification, Target
 from tui.widgets.text import plain

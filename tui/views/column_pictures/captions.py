@@ -6,7 +6,8 @@ from rich.text import Text
 
 from dtcore import text
 from dtcore.arrays import Array, where
-from dtcore.export.cards import SHADES, amount, symbol
+from dtcore.export.cards import amount
+from dtcore.export.palette import SHADES, symbol
 from dtcore.fit.candidates import Candidate
 from dtcore.tree.node import Node
 from dtcore.tree.schema import Schema

@@ -7,7 +7,8 @@ from rich.text import Text
 
 from dtcore import text
 from dtcore.arrays import where
-from dtcore.export.cards import amount, symbol
+from dtcore.export.cards import amount
+from dtcore.export.palette import symbol
 from dtcore.fit.candidates import Candidate, Groupings
 from dtcore.session.column_plot import CategoryBar, are_whole_rows, category_bars
 from dtcore.text import clipped, visible

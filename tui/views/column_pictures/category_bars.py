@@ -3,8 +3,7 @@
 from rich.style import Style
 from rich.text import Text
 
-from dtcore.export.cards import GREY, symbol
-from dtcore.export.faces import BarCell, plain_bar, stacked_bar
+from dtcore.export.palette import GREY, BarCell, plain_bar, stacked_bar, symbol
 from dtcore.fit.candidates import Candidate
 from dtcore.session.column_plot import CategoryBar
 from dtcore.tree.target import MEAN

@@ -7,7 +7,7 @@ import numpy as np
 from rich.style import Style
 
 from dtcore.arrays import Array
-from dtcore.export.cards import GREY, HIGH, LOW
+from dtcore.export.palette import GREY, HIGH, LOW
 from dtcore.fit.candidates import Candidate
 from dtcore.session.column_plot import Divided, Points, share_of_range
 from dtcore.tree.target import MEAN, ROWS

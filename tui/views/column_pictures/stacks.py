@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from rich.style import Style
 from rich.text import Text
 
-from dtcore.export.cards import SHADES, colour, shade, symbol
-from dtcore.export.faces import apportioned
+from dtcore.export.palette import SHADES, apportioned, colour, shade, symbol
 from tui.views.column_pictures.grid import Cell, Grid
 from tui.widgets.marks import class_name
 from tui.widgets.theme import Theme, foreground

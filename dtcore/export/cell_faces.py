@@ -1,0 +1,588 @@
+"""Cards set in character cells, for the explorer and for plain text.
+
+A card's *face* is its text as lines of styled pieces, with the room that those take. How much it
+says is a `Detail`, and `DETAILS` lists them from the largest to the smallest:
+
+    FULL                      BARE           TALL          TWO_LINES      ONE_LINE
+    ╭─ → ▲ class 1 ──────╮    #2 → ▲ 1       #2 ▲1         #2 → ▲ 1       → ▲ 1 83.3%
+    │ 6 rows  gini 0.278 │     6 rows        6 rows      ▲ 83.3% ×1.7
+    │ ●1 ██░░░░░░░░░░ ▲5 │   gini 0.278   ▲ 83.3% ×1.7
+    │ ▲ 83.3% ×1.7       │      ●1 ▲5
+    ╰──────── #2 ────────╯  ▲ 83.3% ×1.7
+
+The code reads only a detail's fields, so a detail is added or dropped in that one table.
+"""
+
+import re
+import textwrap
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import NamedTuple
+
+from rich.cells import cell_len, chop_cells
+
+from dtcore.explain.labels import as_class, short_fractions
+from dtcore.export.cards import (
+    DISAGREES_MARK,
+    HAND_MADE_MARK,
+    Card,
+    Cards,
+    ClassCount,
+    Leaf,
+    NamedFigure,
+    folded_leaves,
+)
+from dtcore.export.layout import Box, Item
+from dtcore.export.palette import SHADES, BarCell, stacked_bar, symbol
+from dtcore.text import clipped, visible
+from dtcore.tree.node import Node
+from dtcore.tree.tree import Path
+
+CELLS_TO_A_LEAF = 6
+"""Where width is short, what a condition may take for each leaf that is drawn below it."""
+_SHORTEST_BAR = 5
+_SHORTEST_NAME = 4
+_MOST_NAME_LINES = 4
+_LONGEST_WORD = 20
+_ALIKE_UP_TO = 4
+"""Up to so many siblings have the same width."""
+_COUNTS_KEPT_TOGETHER = 3
+"""Up to so many classes are all counted on one line, however wide that makes it."""
+
+
+class Content(Enum):
+    """Which of a card's figures stand under its title."""
+
+    ALL = auto()
+    TALL = auto()
+    """A short line each for the parts of a leaf's name, the rows, and the rate or the mean."""
+    ONE_FIGURE = auto()
+    """One line, with the rate, the counts, the mean or the rows."""
+    NONE = auto()
+    """There is only the title, which takes in the rate of a chosen class."""
+
+
+@dataclass(frozen=True, eq=False)
+class Detail:
+    """One size of card: what it says, and how that is set. Lengths are in cells."""
+
+    content: Content
+    is_boxed: bool = False
+    is_wide: bool = False
+    """Whether figures go two to a line, with room for a bar and for the word `class`."""
+    gap: int = 1
+    longest_title: int = 20
+    longest_condition: int = 22
+    counts_width: int = 16
+    wraps_at: int = 14
+    """The width of a name or a condition that is set in lines, unless the card is wider."""
+    names_mean: bool = True
+    """Whether a tall card of a split has room for the word `mean`."""
+    wraps_conditions: bool = False
+    """Whether a condition that stands over its card may take several lines."""
+    stacks_conditions: bool = False
+    """Whether the conditions of a two-way split also stand over their cards, and not between."""
+    rations_conditions: bool = False
+    """Whether a condition has only `CELLS_TO_A_LEAF` for each leaf of its split."""
+    is_plain_text: bool = False
+    """Whether there is no colour and no caption, so that every class and digit must be given."""
+
+    @property
+    def has_all_figures(self) -> bool:
+        return self.content is Content.ALL
+
+    @property
+    def is_tall(self) -> bool:
+        return self.content is Content.TALL
+
+
+FULL = Detail(
+    Content.ALL,
+    is_boxed=True,
+    is_wide=True,
+    longest_title=30,
+    longest_condition=40,
+    counts_width=22,
+)
+NARROW = Detail(Content.ALL, is_boxed=True, wraps_conditions=True)
+BARE = Detail(Content.ALL, gap=2)
+TALL = Detail(Content.TALL, wraps_conditions=True)
+STACKED = Detail(
+    Content.TALL, wraps_at=9, names_mean=False, wraps_conditions=True, stacks_conditions=True
+)
+SLIM = Detail(
+    Content.TALL, wraps_at=9, names_mean=False, wraps_conditions=True, rations_conditions=True
+)
+TWO_LINES = Detail(Content.ONE_FIGURE, gap=2)
+ONE_LINE = Detail(Content.NONE, gap=2)
+DETAILS = FULL, NARROW, BARE, TALL, STACKED, SLIM, TWO_LINES, ONE_LINE
+
+
+class Growth(Enum):
+    """How a leaf's card may grow for its number and name, which otherwise take what room it has."""
+
+    NONE = auto()
+    WIDER = auto()
+    TALLER = auto()
+    """The name gets lines of its own."""
+
+
+class Role(Enum):
+    """What a piece of a picture is, for a display that has styles."""
+
+    PLAIN = auto()
+    QUIET = auto()
+    TITLE = auto()
+    CLASS = auto()
+    BAR = auto()
+    BORDER = auto()
+    EDGE = auto()
+    CONDITION = auto()
+    HAND_MADE = auto()
+    WARNING = auto()
+
+
+class Piece(NamedTuple):
+    """Some text in one style."""
+
+    text: str
+    role: Role = Role.PLAIN
+    label: int = 0
+    """The class whose colour it has."""
+    cell: BarCell | None = None
+    on_path: bool = False
+    """Whether it is part of the way to the cursor."""
+
+
+Line = list[Piece]
+SPACE = Piece(" ")
+_ARROW = Piece("→ ", Role.QUIET)
+
+
+def length(line: Sequence[Piece]) -> int:
+    return sum(cell_len(piece.text) for piece in line)
+
+
+class CellRow(NamedTuple):
+    """A line of a card: text at each end, and between them a bar of shares if there is room."""
+
+    left: Line
+    right: Sequence[Piece] = ()
+    shares: Sequence[float] = ()
+    between: int = 2
+    """The least room between the two ends."""
+
+    @property
+    def width(self) -> int:
+        if not self.right:
+            return length(self.left)
+        return length(self.left) + self.between + length(self.right)
+
+    def stretched(self, width: int) -> Line:
+        end = [SPACE, *self.right] if self.right else []
+        cells = stacked_bar(self.shares, width - length(self.left) - 1 - length(end))
+        if len(cells) < _SHORTEST_BAR:
+            blank = Piece(" " * (width - length(self.left) - length(self.right)))
+            return [*self.left, blank, *self.right]
+        bar = [Piece(cell.shaded, Role.BAR, cell=cell) for cell in cells]
+        return [*self.left, SPACE, *bar, *end]
+
+
+class CellFace(NamedTuple):
+    """A card's text, with the condition on its edge and the room that both take."""
+
+    title: Line
+    rows: Sequence[CellRow]
+    foot: Line
+    """The words on the bottom border of a boxed card."""
+    is_boxed: bool
+    box: Box
+    condition: str = ""
+    condition_lines: Sequence[str] = ()
+    """The condition in lines, if it stands over the card and not beside its parent's stem."""
+    cut_leaf: Leaf | None = None
+    """Its leaf, if it lacks the room for the whole number and name."""
+
+
+@dataclass
+class _Draft:
+    """The inside of a card, while it is being put together."""
+
+    title: Line
+    rows: list[CellRow]
+    foot: Line
+    width: int
+    cut_leaf: Leaf | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class CellFaces:
+    """The faces of a tree's cards at one detail. It is the `CardMeasure` of a layout in cells."""
+
+    cards: Cards
+    detail: Detail
+    preview: Path | None = None
+    """The node whose split is only being tried."""
+    preview_detail: Detail = FULL
+    """The detail of that split's branches."""
+    longest_condition: int = 100
+    growth: Growth = Growth.NONE
+    _faces: dict[Item, CellFace] = field(default_factory=dict, init=False)
+    _figures: dict[tuple[Node, Detail], list[CellRow]] = field(default_factory=dict, init=False)
+
+    @property
+    def gap(self) -> int:
+        return self.detail.gap
+
+    def box(self, item: Item) -> Box:
+        return self.of(item).box
+
+    def of(self, item: Item) -> CellFace:
+        face = self._faces.get(item)
+        if face is None:
+            face = self._faces[item] = self._face(item)
+        return face
+
+    def is_previewed(self, item: Item) -> bool:
+        """Whether a card is a branch of the split that is being tried."""
+        return item.parent is not None and item.path[:-1] == self.preview
+
+    def _face(self, item: Item) -> CellFace:
+        if item.hidden_siblings:
+            title = [Piece(f"{item.hidden_siblings:,} more", Role.QUIET)]
+            edge_height = 2 if self._has_condition_over(item) else 1
+            box = Box(width=length(title) + 2, height=1, edge_height=edge_height)
+            return CellFace(title=title, rows=(), foot=[], is_boxed=False, box=box)
+
+        detail = self.preview_detail if self.is_previewed(item) else self.detail
+        card = self.cards.of(item.node)
+        draft = self._draft(item, card, detail)
+        if card.is_leaf and (leaf := self.cards.leaf(item.path)):
+            self._add_leaf(draft, leaf, card, detail)
+        if detail.is_boxed:  # the title is on the top border, and a space pads each side
+            box = Box(width=draft.width + 4, height=len(draft.rows) + 2, edge_height=0)
+            if not (card.is_leaf or item.is_folded or item.path == self.preview):
+                right_half = box.width - box.width // 2
+                draft.foot = _class_beside_stem(card, room=right_half - 4)
+        else:
+            box = Box(width=draft.width + 2, height=len(draft.rows) + 1, edge_height=0)
+        face = CellFace(
+            title=draft.title,
+            rows=draft.rows,
+            foot=draft.foot,
+            is_boxed=detail.is_boxed,
+            box=box,
+            cut_leaf=draft.cut_leaf,
+        )
+        return self._with_edge(face, item, detail) if item.parent else face
+
+    def _draft(self, item: Item, card: Card, detail: Detail) -> _Draft:
+        """A card's title and figures. A fold is noted on a box's foot, or else as the title."""
+        title = _title(card, detail, is_tried=item.path == self.preview)
+        foot: Line = []
+        if item.is_folded and detail.is_boxed:
+            foot = [Piece(folded_leaves(item.node))]
+        elif item.is_folded:
+            title = [Piece(folded_leaves(item.node))]
+        rows = self._rows(item.node, detail)
+        widths = [length(title), *(row.width for row in rows)]
+        if detail.is_boxed:
+            widths += [length(title) + 2, length(foot), self._family_width(item, detail)]
+        return _Draft(title=title, rows=rows, foot=foot, width=max(widths))
+
+    def _rows(self, node: Node, detail: Detail) -> list[CellRow]:
+        if (node, detail) not in self._figures:
+            self._figures[node, detail] = _figure_rows(self.cards.of(node), detail)
+        return self._figures[node, detail]
+
+    def _family_width(self, item: Item, detail: Detail) -> int:
+        """The width that makes siblings alike. Previewed ones match their parent, to keep still."""
+        if item.parent is None or len(item.parent.children) > _ALIKE_UP_TO:
+            return 0
+        rows = [row for sibling in item.parent.children for row in self._rows(sibling, detail)]
+        if self.is_previewed(item):
+            height = len(self._rows(item.node, detail))
+            rows += self._rows(item.parent, detail)[:height]
+        return max(row.width for row in rows)
+
+    def _add_leaf(self, draft: _Draft, leaf: Leaf, card: Card, detail: Detail) -> None:
+        """Put a leaf's number on a box's foot, or else before the title.
+
+        Its name follows the number, or has lines of its own under the title.
+        """
+        inline = leaf
+        name_lines: list[str] = []
+        if detail.is_tall or self.growth is Growth.TALLER:
+            room = max(draft.width, detail.wraps_at) if detail.is_tall else draft.width
+            name_lines = _name_lines(leaf.name, room)
+            inline = leaf._replace(name="")
+            draft.rows = [CellRow([Piece(line, Role.TITLE)]) for line in name_lines] + draft.rows
+
+        # A card that may grow wider has this much room, however little it has to spare.
+        granted = len(leaf.mark) + 1 + detail.longest_title if self.growth is Growth.WIDER else 0
+        if detail.is_boxed:
+            draft.foot = _numbered(inline, max(draft.width, granted))
+        elif detail.is_tall:
+            space = [] if card.average else [SPACE]  # a regression's title names no class
+            draft.title = [Piece(leaf.mark, Role.QUIET), *space, *draft.title]
+        else:
+            draft.title = _numbered_title(draft, inline, card=card, granted=granted)
+
+        numbered = draft.foot if detail.is_boxed else draft.title
+        draft.width = max(draft.width, length(numbered), *map(cell_len, name_lines))
+        has_inline = "".join(piece.text for piece in numbered).startswith(inline.title)
+        if not has_inline or (name_lines and name_lines[-1].endswith("…")):
+            draft.cut_leaf = leaf
+
+    def _has_condition_over(self, item: Item) -> bool:
+        """Only a two-way split has room for its conditions between its branches."""
+        assert item.parent is not None
+        return self.detail.stacks_conditions or len(item.parent.children) > 2
+
+    def _with_edge(self, face: CellFace, item: Item, detail: Detail) -> CellFace:
+        """Add the condition that leads to a card, and the room that it takes."""
+        condition = self._condition(item, detail)
+        if not self._has_condition_over(item):
+            # The edge may come down anywhere over the card but on a corner.
+            slack = (face.box.width - 1) // 2 - 1
+            least_offset = max(arm_length(condition) - slack, 1)
+            box = face.box._replace(edge_height=1, least_offset=least_offset)
+            return face._replace(box=box, condition=condition)
+        lines = [condition]
+        if detail.wraps_conditions:
+            room = max(face.box.width - 1, detail.wraps_at, CELLS_TO_A_LEAF * item.node.leaves)
+            lines = condition_lines(condition, room)
+        widest = max(map(cell_len, lines))
+        box = face.box._replace(edge_height=1 + len(lines), condition_width=widest + 1)
+        return face._replace(box=box, condition=condition, condition_lines=lines)
+
+    def _condition(self, item: Item, detail: Detail) -> str:
+        assert item.parent is not None and item.parent.split is not None
+        width = min(detail.longest_condition, self.longest_condition)
+        if detail.rations_conditions:
+            width = min(width, CELLS_TO_A_LEAF * item.parent.leaves)
+        condition = self.cards.condition(item, width, is_brief=not detail.is_boxed)
+        if item.parent.split.cuts and not detail.is_plain_text:
+            return short_fractions(condition)
+        return condition
+
+
+def arm_length(condition: str) -> int:
+    """The distance from a stem to a branch that leaves room for a condition between the two."""
+    return cell_len(condition) + 3
+
+
+def condition_lines(condition: str, width: int) -> list[str]:
+    """A condition broken between words, but not after a sign or before a count such as `+3`."""
+    lines: list[str] = []
+    for word in re.split(r"(?<![≤>=]) (?![+?=])", condition):
+        if lines and cell_len(f"{lines[-1]} {word}") <= width:
+            lines[-1] += f" {word}"
+        else:
+            lines.append(word)
+    return lines
+
+
+# A card's title
+
+
+def _title(card: Card, detail: Detail, is_tried: bool) -> Line:
+    """A split's column or a leaf's prediction, and the marks for which there is no other line."""
+    if card.column is None:
+        title = _leaf_title(card, detail)
+    else:
+        column = clipped(card.column, detail.longest_title)
+        title = [Piece(f"{column}?" if is_tried else column, Role.TITLE)]
+        if card.by_hand:
+            title.append(Piece(f" {HAND_MADE_MARK}", Role.HAND_MADE))
+    if card.lift and detail.content is Content.NONE:
+        title.append(Piece(f" {card.rate}"))
+    if card.disagrees and not detail.has_all_figures:
+        title.append(Piece(f" {DISAGREES_MARK}", Role.WARNING))
+    return title
+
+
+def _leaf_title(card: Card, detail: Detail) -> Line:
+    if card.average:  # a tall card has it on a line of its own
+        return [] if detail.is_tall else [_ARROW, Piece(card.prediction, Role.TITLE)]
+    if detail.is_tall:
+        return [_symbol(card.label), Piece(clipped(card.prediction, detail.wraps_at), Role.TITLE)]
+    name = as_class(card.prediction) if detail.is_wide else card.prediction
+    start = [_ARROW, _symbol(card.label, after=" ")]
+    return [*start, Piece(clipped(name, detail.longest_title - length(start)), Role.TITLE)]
+
+
+def _class_beside_stem(card: Card, room: int) -> Line:
+    """As much of a split's predicted class as fits. A regression's card has its mean already."""
+    if card.average:
+        return []
+    bare = [_ARROW, _symbol(card.label)]
+    named = [*bare, Piece(f" {visible(as_class(card.prediction))}", Role.QUIET)]
+    for line in (named, bare):
+        if length(line) <= room:
+            return line
+    return []
+
+
+# A leaf's number and name
+
+
+def _numbered(leaf: Leaf, room: int) -> Line:
+    """A leaf's number, and as much of its name as there is room for."""
+    room_for_name = room - len(leaf.mark) - 1
+    if leaf.name and room_for_name >= min(_SHORTEST_NAME, cell_len(leaf.name)):
+        name = clipped(leaf.name, room_for_name)
+        return [Piece(f"{leaf.mark} ", Role.QUIET), Piece(name, Role.TITLE)]
+    return [Piece(leaf.mark, Role.QUIET)] if len(leaf.mark) <= room else []
+
+
+def _numbered_title(draft: _Draft, leaf: Leaf, card: Card, granted: int) -> Line:
+    """A leaf's number and name before its title, which gives way to them as far as it must.
+
+    The arrow goes first. To make room for a leaf's name, so does the name of its class.
+    """
+    whole = draft.title
+    compact = shortest = whole[1:]
+    if not card.average:
+        _, _, class_name, *marks = whole
+        compact = [_symbol(card.label), class_name, *marks]
+        shortest = [_symbol(card.label), *marks]
+    # Each form of the title, the best first, with the least room that must be left before it.
+    in_full = cell_len(leaf.title)
+    forms = [(whole, in_full), (compact, in_full)]
+    if leaf.name:
+        forms.append((shortest, min(in_full, len(leaf.mark) + 1 + _SHORTEST_NAME)))
+        forms += [(whole, len(leaf.mark)), (compact, len(leaf.mark))]
+    for title, least_room in forms:
+        room = max(draft.width - length(title) - 1, granted)
+        if room >= least_room:
+            return [*_numbered(leaf, room), SPACE, *title]
+    return whole
+
+
+def _name_lines(name: str, width: int) -> list[str]:
+    """A name broken between words. A long word widens the card, and only a very long one breaks."""
+    longest = max(width, _LONGEST_WORD)
+    wrapped = textwrap.wrap(visible(name), width, break_long_words=False)
+    lines = [part for line in wrapped for part in chop_cells(line, longest)]
+    if len(lines) > _MOST_NAME_LINES:
+        lines = lines[:_MOST_NAME_LINES]
+        lines[-1] = clipped(f"{lines[-1]}…", longest)
+    return lines
+
+
+# A card's figures
+
+
+def _figure_rows(card: Card, detail: Detail) -> list[CellRow]:
+    if detail.content is Content.NONE:
+        return []
+    if card.average:
+        return _regression_rows(card, card.average, detail)
+    return _class_rows(card, detail)
+
+
+def _regression_rows(card: Card, average: NamedFigure, detail: Detail) -> list[CellRow]:
+    size = [Piece(card.rows)]
+    if detail.content is Content.ONE_FIGURE:  # a leaf's mean is its title
+        return [CellRow(size if card.is_leaf else _named(average))]
+    if detail.is_tall:
+        if detail.names_mean and not card.is_leaf:
+            return [CellRow(size), CellRow(_named(average))]
+        return [CellRow(size), CellRow([Piece(average.value, Role.TITLE)])]
+    rows = [*_pair(size, _named(average), detail), CellRow(_named(card.impurity))]
+    if card.holdout_rate:
+        rows.append(CellRow(_holdout(card)))
+    return rows
+
+
+def _class_rows(card: Card, detail: Detail) -> list[CellRow]:
+    size = [Piece(card.rows)]
+    if detail.content is Content.ONE_FIGURE:
+        return [CellRow(_rate(card) if card.lift else _largest_counts(card, detail.counts_width))]
+    if detail.is_tall:
+        return [CellRow(size), CellRow(_rate(card))]
+    rows = _pair(size, _named(card.impurity), detail) + _count_rows(card, detail)
+    if card.holdout_rate:
+        rows += _pair(_rate(card), _holdout(card), detail)
+    elif card.lift:
+        rows.append(CellRow(_rate(card)))
+    return rows
+
+
+def _pair(first: Line, second: Line, detail: Detail) -> list[CellRow]:
+    """Two figures, side by side on a wide card and otherwise one over the other."""
+    return [CellRow(first, second)] if detail.is_wide else [CellRow(first), CellRow(second)]
+
+
+def _count_rows(card: Card, detail: Detail) -> list[CellRow]:
+    """The classes' counts, with their bar between two counts or after several."""
+    if len(card.shares) == 2:
+        first, second = map(_count, card.counts)
+        between = _SHORTEST_BAR + 2 if detail.is_wide else 1
+        return [CellRow(first, second, shares=card.shares, between=between)]
+    if not detail.is_plain_text:
+        return [CellRow(_largest_counts(card, detail.counts_width), shares=card.shares)]
+    *lines, last = _all_counts(card, detail.counts_width)
+    has_shade_each = len(card.shares) <= len(SHADES)
+    return [*map(CellRow, lines), CellRow(last, shares=card.shares if has_shade_each else ())]
+
+
+def _largest_counts(card: Card, width: int) -> Line:
+    """One line with as many of the largest counts as fit, and the number of the other classes."""
+    if len(card.counts) <= _COUNTS_KEPT_TOGETHER:
+        return _counts(card.counts)
+    classes_present = sum(share != 0 for share in card.shares)
+    kept = card.counts_by_size[:width]
+    others: Line = []
+    while len(kept) > 1 and length(_counts(kept)) + length(others) > width:
+        kept.pop()
+        if classes_present > len(kept):
+            others = [Piece(f" +{classes_present - len(kept):,}", Role.QUIET)]
+    return _counts(sorted(kept)) + others
+
+
+def _all_counts(card: Card, width: int) -> list[Line]:
+    """Every count, in as many lines as that takes."""
+    if len(card.counts) <= _COUNTS_KEPT_TOGETHER:
+        return [_counts(card.counts)]
+    lines: list[list[ClassCount]] = [[]]
+    for count in card.counts:
+        if length(_counts(lines[-1])) + length(_count(count)) >= width:
+            lines.append([])
+        lines[-1].append(count)
+    return [_counts(line) for line in lines]
+
+
+def _counts(counts: Iterable[ClassCount]) -> Line:
+    line: Line = []
+    for count in counts:
+        if line:
+            line.append(SPACE)
+        line += _count(count)
+    return line
+
+
+def _count(count: ClassCount) -> Line:
+    is_letter = symbol(count.label).isalpha()
+    return [_symbol(count.label, after=":" if is_letter else ""), Piece(count.rows)]
+
+
+def _rate(card: Card) -> Line:
+    return [_symbol(card.rated_label), Piece(f" {card.rate} {card.lift}".rstrip())]
+
+
+def _holdout(card: Card) -> Line:
+    line = _named(NamedFigure("holdout", card.holdout_rate))
+    if card.disagrees:
+        line.append(Piece(DISAGREES_MARK, Role.WARNING))
+    return line
+
+
+def _named(figure: NamedFigure) -> Line:
+    return [Piece(f"{figure.name} ", Role.QUIET), Piece(figure.value)]
+
+
+def _symbol(label: int, after: str = "") -> Piece:
+    return Piece(symbol(label) + after, Role.CLASS, label)

@@ -1,0 +1,250 @@
+"""A layout drawn in character cells: the cards' borders and the edges, as runs of text in lines.
+
+    ╭─ x_0 ───────────────╮
+    │ 12 rows  gini 0.500 │
+    ╰──────────┬──────────╯    the *stem* comes down from the middle of a card,
+    ╭── ≤ 5 ───┴─── > 5 ───╮   to the *crossbar*, from which each branch drops to its *port*
+
+The way from the top to the cursor is drawn in heavy lines, and a previewed split in dashes.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+from rich.cells import cell_len
+
+from dtcore import text
+from dtcore.export.cell_faces import (
+    SPACE,
+    CellFace,
+    CellFaces,
+    Line,
+    Piece,
+    Role,
+    arm_length,
+    length,
+)
+from dtcore.export.layout import Layout, Spot
+from dtcore.tree.tree import Path
+
+# The weights of a line.
+_NONE, _LIGHT, _HEAVY = range(3)
+_JOINTS = " ╴╸╷╮┑╻┒┓╶─╾╭┬┭┎┰┱╺╼━┍┮┯┏┲┳╵╯┙│┤┥╽┧┪╰┴┵├┼┽┟╁╅┕┶┷┝┾┿┢╆╈╹┚┛╿┦┩┃┨┫┖┸┹┞╀╃┠╂╉┗┺┻┡╄╇┣╊╋"
+"""Every box-drawing character, indexed by the weights of its four arms as digits in base 3."""
+_DASHED = str.maketrans("─│", "┄┆")
+
+
+class CellRun(NamedTuple):
+    """Pieces that follow one another in a line. No two runs overlap."""
+
+    x: int
+    y: int
+    pieces: Line
+    card: Spot | None = None
+    """The card that it is a line of."""
+
+
+@dataclass(frozen=True, eq=False)
+class Drawing:
+    """A layout with the faces that it was made for. Only the part that is asked for is drawn."""
+
+    layout: Layout
+    faces: CellFaces
+    cursor: Path | None = None
+    has_fills: bool = True
+    """Whether the display fills cards with colour. If not, lines mark the sides of unboxed ones."""
+
+    def lines(self, xs: range, ys: range) -> list[list[CellRun]]:
+        """For each of the lines `ys`, the runs that reach into the columns `xs`, in order."""
+        lines: list[list[CellRun]] = [[] for _ in ys]
+        for run in self._runs(xs, ys):
+            if run.y in ys:
+                lines[run.y - ys.start].append(run)
+        return [sorted(line, key=lambda run: run.x) for line in lines]
+
+    def _runs(self, xs: range, ys: range) -> Iterator[CellRun]:
+        def is_in_sight(first: Spot, last: Spot, top: int, bottom: int) -> bool:
+            left = first.x - first.box.condition_width
+            right = last.x + last.box.width + last.box.condition_width
+            return left < xs.stop and right > xs.start and top < ys.stop and bottom > ys.start
+
+        if self.layout.top.depth:
+            yield self._levels_above()
+        for spot in self.layout.spots:
+            if is_in_sight(spot, spot, top=spot.y, bottom=spot.bottom):
+                for y, line in enumerate(self._card(spot), spot.y):
+                    yield CellRun(spot.x, y, line, card=spot)
+            below = spot.children
+            if below and is_in_sight(below[0], below[-1], top=spot.y, bottom=below[0].y):
+                yield from self._edges(spot)
+
+    def _levels_above(self) -> CellRun:
+        top = self.layout.top
+        note = f"⋮ {text.plural(top.depth, 'level')} above"
+        x = max(min(top.centre, self.layout.width - len(note)), 0)
+        return CellRun(x, top.y - 1, [Piece(note, Role.QUIET)])
+
+    def _weight(self, spot: Spot) -> int:
+        """The weight of the edge that leads to a card."""
+        is_on_path = self.cursor is not None and self.cursor[: spot.depth] == spot.item.path
+        return _HEAVY if is_on_path and not spot.item.hidden_siblings else _LIGHT
+
+    def _port(self, spot: Spot) -> int:
+        """Where a card's edge meets it: at its middle, or further out to leave a condition room."""
+        parent = spot.parent
+        if parent is None or len(parent.children) != 2 or _has_condition_over(spot):
+            return spot.centre
+        arm = arm_length(self.faces.of(spot.item).condition)
+        if spot is parent.children[0]:
+            return min(spot.centre, parent.centre - arm)
+        return max(spot.centre, parent.centre + arm)
+
+    def _card(self, spot: Spot) -> list[Line]:
+        face = self.faces.of(spot.item)
+        is_cursor = spot.item.path == self.cursor and not spot.item.hidden_siblings
+        if face.is_boxed:
+            return self._boxed_card(spot, face, weight=_HEAVY if is_cursor else _LIGHT)
+        if is_cursor:
+            side = Piece("┃", Role.BORDER, on_path=True)
+        elif self.has_fills:
+            side = SPACE
+        else:
+            side = Piece("│", Role.BORDER)
+        lines = [face.title, *(row.stretched(row.width) for row in face.rows)]
+        return [[side, *_centred(line, spot.box.width - 2), side] for line in lines]
+
+    def _boxed_card(self, spot: Spot, face: CellFace, weight: int) -> list[Line]:
+        width = spot.box.width
+        pen = _Pen(Role.BORDER, is_dashed=self.faces.is_previewed(spot.item))
+        across = _joint(right=weight, left=weight) * (width - 2)
+
+        edge = self._weight(spot) if spot.parent else _NONE
+        top = [_joint(right=weight, down=weight), *across, _joint(down=weight, left=weight)]
+        top[self._port(spot) - spot.x] = _joint(up=edge, right=weight, left=weight)
+
+        stem = max(map(self._weight, spot.children), default=_NONE)
+        bottom = [_joint(up=weight, right=weight), *across, _joint(up=weight, left=weight)]
+        bottom[width // 2] = _joint(right=weight, down=stem, left=weight)
+
+        # The foot is in the middle, or at the right if the stem is there.
+        spare = width - length(face.foot) - 2
+        foot_start = spare - 1 if spot.children else spare // 2
+        side = pen.stroke(_joint(up=weight, down=weight), weight)
+        return [
+            pen.border("".join(top), weight, words=face.title, start=2),
+            *([side, SPACE, *row.stretched(width - 4), SPACE, side] for row in face.rows),
+            pen.border("".join(bottom), weight, words=face.foot, start=foot_start),
+        ]
+
+    def _edges(self, parent: Spot) -> Iterator[CellRun]:
+        """The stem below a card, the crossbar that its branches hang from, and their conditions."""
+        children = parent.children
+        pen = _Pen(Role.EDGE, is_dashed=self.faces.is_previewed(children[0].item))
+        ports = {self._port(child): self._weight(child) for child in children}
+        bar = _Crossbar(pen, parent.centre, ports)
+        bar_y = children[0].y - max(child.box.edge_height for child in children)
+        yield from pen.upright(parent.centre, range(parent.bottom, bar_y), bar.stem_weight)
+        if _has_condition_over(children[0]):
+            yield CellRun(bar.left, bar_y, bar.pieces(bar.left, bar.right + 1))
+            for child in children:
+                yield from self._drop(child, pen, top=bar_y + 1)
+        else:
+            yield CellRun(bar.left, bar_y, self._bar_with_conditions(bar, children))
+
+    def _drop(self, child: Spot, pen: "_Pen", top: int) -> Iterator[CellRun]:
+        """The edge from a crossbar down to a card, which ends in the lines of its condition."""
+        lines = self.faces.of(child.item).condition_lines
+        condition_top = child.y - len(lines)
+        yield from pen.upright(child.centre, range(top, condition_top), self._weight(child))
+        for y, line in enumerate(lines, condition_top):
+            yield CellRun(child.centre - cell_len(line) // 2, y, [self._condition(child, line)])
+
+    def _bar_with_conditions(self, bar: "_Crossbar", children: list[Spot]) -> Line:
+        """The crossbar of a two-way split, with a condition in the middle of each arm."""
+        line: Line = []
+        x = bar.left
+        arms = [(bar.left, bar.stem), (bar.stem, bar.right)]
+        for child, (left, right) in zip(children, arms, strict=True):
+            words = [SPACE, self._condition(child, self.faces.of(child.item).condition), SPACE]
+            start = (left + right + 1 - length(words)) // 2
+            line += bar.pieces(x, start) + words
+            x = start + length(words)
+        return line + bar.pieces(x, bar.right + 1)
+
+    def _condition(self, child: Spot, words: str) -> Piece:
+        return Piece(words, Role.CONDITION, on_path=self._weight(child) == _HEAVY)
+
+
+class _Pen(NamedTuple):
+    """Draws box-drawing characters as a border or as an edge, solid or dashed."""
+
+    role: Role
+    is_dashed: bool
+
+    def stroke(self, glyphs: str, weight: int) -> Piece:
+        if self.is_dashed:
+            glyphs = glyphs.translate(_DASHED)
+        return Piece(glyphs, self.role, on_path=weight == _HEAVY)
+
+    def border(self, glyphs: str, weight: int, words: Line, start: int) -> Line:
+        """A top or bottom border with words laid over it, even over the joint with an edge."""
+        if not words:
+            return [self.stroke(glyphs, weight)]
+        before = self.stroke(glyphs[:start], weight)
+        after = self.stroke(glyphs[start + length(words) + 2 :], weight)
+        return [before, SPACE, *words, SPACE, after]
+
+    def upright(self, x: int, ys: range, weight: int) -> Iterator[CellRun]:
+        for y in ys:
+            yield CellRun(x, y, [self.stroke(_joint(up=weight, down=weight), weight)])
+
+
+class _Crossbar:
+    """The line that joins a stem to the ports of its branches. It is heavy towards a heavy one."""
+
+    def __init__(self, pen: _Pen, stem: int, ports: dict[int, int]) -> None:
+        """`ports` gives the weight of each branch by its column."""
+        self.stem = stem
+        self.stem_weight = max(ports.values())
+        self.left = min(ports)
+        self.right = max(ports)
+        self._pen = pen
+        self._ports = ports
+        heavy_port = next((x for x, weight in ports.items() if weight == _HEAVY), stem)
+        self._heavy_stretch = range(min(stem, heavy_port), max(stem, heavy_port))
+
+    def pieces(self, start: int, stop: int) -> Line:
+        """Some of its columns, with a piece for each run of one weight."""
+        arms = [self._arms(x) for x in range(start, stop)]
+        return [
+            self._pen.stroke("".join(_joint(*weights) for weights in run), weight)
+            for weight, run in groupby(arms, key=lambda weights: max(_LIGHT, *weights))
+        ]
+
+    def _arms(self, x: int) -> tuple[int, int, int, int]:
+        """The weights of a column's arms: up, right, down and left."""
+        up = self.stem_weight if x == self.stem else _NONE
+        return up, self._weight_after(x), self._ports.get(x, _NONE), self._weight_after(x - 1)
+
+    def _weight_after(self, x: int) -> int:
+        """The weight of the line between a column and the next."""
+        if not self.left <= x < self.right:
+            return _NONE
+        return _HEAVY if x in self._heavy_stretch else _LIGHT
+
+
+def _joint(up: int = _NONE, right: int = _NONE, down: int = _NONE, left: int = _NONE) -> str:
+    """The box-drawing character whose arms have these weights."""
+    return _JOINTS[27 * up + 9 * right + 3 * down + left]
+
+
+def _has_condition_over(spot: Spot) -> bool:
+    """Whether an edge is higher than the crossbar's one line."""
+    return spot.box.edge_height > 1
+
+
+def _centred(line: Line, width: int) -> Line:
+    spare = width - length(line)
+    return [Piece(" " * (spare // 2)), *line, Piece(" " * (spare - spare // 2))]
