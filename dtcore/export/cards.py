@@ -49,7 +49,7 @@ class NamedFigure(NamedTuple):
         return f"{self.name} {self.value}"
 
 
-class ClassCount(NamedTuple):
+class CardCount(NamedTuple):
     """The rows of one class at a node."""
 
     label: int
@@ -76,7 +76,7 @@ class Card:
     average: NamedFigure | None = None
     """A regression's prediction after its name, such as `mean 3.2`. None for a class."""
 
-    counts: tuple[ClassCount, ...] = ()
+    counts: tuple[CardCount, ...] = ()
     shares: tuple[float, ...] = ()
     """The share of every class, including those that `counts` leaves out."""
     rated_label: int = 0
@@ -96,7 +96,11 @@ class Card:
         return self.column is None
 
     @property
-    def counts_by_size(self) -> list[ClassCount]:
+    def has_classes(self) -> bool:
+        return self.average is None
+
+    @property
+    def counts_by_size(self) -> list[CardCount]:
         """The counts with the largest first."""
         return sorted(self.counts, key=lambda count: -self.shares[count.label])
 
@@ -212,7 +216,7 @@ class Cards:
         assert table.classes is not None
         predicted = table.predicted.item()
         counts = [
-            ClassCount(label, amount(rows))
+            CardCount(label, amount(rows))
             for label, rows in enumerate(target.counts(node.stats).tolist())
             if rows or len(target.labels) <= LISTED_IN_FULL
         ]

@@ -4,13 +4,14 @@ A card's *face* is its text as lines of styled pieces, with the room that those 
 says is a `Detail`, and `DETAILS` lists them from the largest to the smallest:
 
     FULL                      BARE           TALL          TWO_LINES      ONE_LINE
-    ╭─ → ▲ class 1 ──────╮    #2 → ▲ 1       #2 ▲1         #2 → ▲ 1       → ▲ 1 83.3%
+    ╭─ → ▲ class 1 ──────╮    #2 → ▲ 1       #2 ▲1         #2 → ▲ 1       #2 ▲1 83.3%
     │ 6 rows  gini 0.278 │     6 rows        6 rows      ▲ 83.3% ×1.7
     │ ●1 ██░░░░░░░░░░ ▲5 │   gini 0.278   ▲ 83.3% ×1.7
     │ ▲ 83.3% ×1.7       │      ●1 ▲5
     ╰──────── #2 ────────╯  ▲ 83.3% ×1.7
 
-The code reads only a detail's fields, so a detail is added or dropped in that one table.
+A face depends only on a detail's fields, so a size is added or dropped in that one table. Which
+size to use is decided in `diagram`.
 """
 
 import re
@@ -27,8 +28,8 @@ from dtcore.export.cards import (
     DISAGREES_MARK,
     HAND_MADE_MARK,
     Card,
+    CardCount,
     Cards,
-    ClassCount,
     Leaf,
     NamedFigure,
     folded_leaves,
@@ -180,6 +181,7 @@ class CellRow(NamedTuple):
         return length(self.left) + self.between + length(self.right)
 
     def stretched(self, width: int) -> Line:
+        """The row as a line of this width, filled out with its bar or with blanks."""
         end = [SPACE, *self.right] if self.right else []
         cells = stacked_bar(self.shares, width - length(self.left) - 1 - length(end))
         if len(cells) < _SHORTEST_BAR:
@@ -229,7 +231,7 @@ class CellFaces:
     longest_condition: int = 100
     growth: Growth = Growth.NONE
     _faces: dict[Item, CellFace] = field(default_factory=dict, init=False)
-    _figures: dict[tuple[Node, Detail], list[CellRow]] = field(default_factory=dict, init=False)
+    _rows_of: dict[tuple[Node, Detail], list[CellRow]] = field(default_factory=dict, init=False)
 
     @property
     def gap(self) -> int:
@@ -239,10 +241,9 @@ class CellFaces:
         return self.of(item).box
 
     def of(self, item: Item) -> CellFace:
-        face = self._faces.get(item)
-        if face is None:
-            face = self._faces[item] = self._face(item)
-        return face
+        if item not in self._faces:
+            self._faces[item] = self._face(item)
+        return self._faces[item]
 
     def is_previewed(self, item: Item) -> bool:
         """Whether a card is a branch of the split that is being tried."""
@@ -287,14 +288,14 @@ class CellFaces:
             title = [Piece(folded_leaves(item.node))]
         rows = self._rows(item.node, detail)
         widths = [length(title), *(row.width for row in rows)]
-        if detail.is_boxed:
+        if detail.is_boxed:  # a dash of the border stands on each side of the title
             widths += [length(title) + 2, length(foot), self._family_width(item, detail)]
         return _Draft(title=title, rows=rows, foot=foot, width=max(widths))
 
     def _rows(self, node: Node, detail: Detail) -> list[CellRow]:
-        if (node, detail) not in self._figures:
-            self._figures[node, detail] = _figure_rows(self.cards.of(node), detail)
-        return self._figures[node, detail]
+        if (node, detail) not in self._rows_of:
+            self._rows_of[node, detail] = _figure_rows(self.cards.of(node), detail)
+        return self._rows_of[node, detail]
 
     def _family_width(self, item: Item, detail: Detail) -> int:
         """The width that makes siblings alike. Previewed ones match their parent, to keep still."""
@@ -324,7 +325,7 @@ class CellFaces:
         if detail.is_boxed:
             draft.foot = _numbered(inline, max(draft.width, granted))
         elif detail.is_tall:
-            space = [] if card.average else [SPACE]  # a regression's title names no class
+            space = [SPACE] if card.has_classes else []
             draft.title = [Piece(leaf.mark, Role.QUIET), *space, *draft.title]
         else:
             draft.title = _numbered_title(draft, inline, card=card, granted=granted)
@@ -404,7 +405,7 @@ def _title(card: Card, detail: Detail, is_tried: bool) -> Line:
 
 
 def _leaf_title(card: Card, detail: Detail) -> Line:
-    if card.average:  # a tall card has it on a line of its own
+    if not card.has_classes:  # a tall card gives the mean on a line of its own
         return [] if detail.is_tall else [_ARROW, Piece(card.prediction, Role.TITLE)]
     if detail.is_tall:
         return [_symbol(card.label), Piece(clipped(card.prediction, detail.wraps_at), Role.TITLE)]
@@ -415,7 +416,7 @@ def _leaf_title(card: Card, detail: Detail) -> Line:
 
 def _class_beside_stem(card: Card, room: int) -> Line:
     """As much of a split's predicted class as fits. A regression's card has its mean already."""
-    if card.average:
+    if not card.has_classes:
         return []
     bare = [_ARROW, _symbol(card.label)]
     named = [*bare, Piece(f" {visible(as_class(card.prediction))}", Role.QUIET)]
@@ -440,12 +441,13 @@ def _numbered(leaf: Leaf, room: int) -> Line:
 def _numbered_title(draft: _Draft, leaf: Leaf, card: Card, granted: int) -> Line:
     """A leaf's number and name before its title, which gives way to them as far as it must.
 
-    The arrow goes first. To make room for a leaf's name, so does the name of its class.
+    The arrow goes first. To make room for a leaf's name, so does the name of its class. `granted`
+    is room that they get even if the card has to widen for it.
     """
     whole = draft.title
     compact = shortest = whole[1:]
-    if not card.average:
-        _, _, class_name, *marks = whole
+    if card.has_classes:
+        class_name, *marks = whole[2:]  # what follows the arrow and the symbol
         compact = [_symbol(card.label), class_name, *marks]
         shortest = [_symbol(card.label), *marks]
     # Each form of the title, the best first, with the least room that must be left before it.
@@ -547,7 +549,7 @@ def _all_counts(card: Card, width: int) -> list[Line]:
     """Every count, in as many lines as that takes."""
     if len(card.counts) <= _COUNTS_KEPT_TOGETHER:
         return [_counts(card.counts)]
-    lines: list[list[ClassCount]] = [[]]
+    lines: list[list[CardCount]] = [[]]
     for count in card.counts:
         if length(_counts(lines[-1])) + length(_count(count)) >= width:
             lines.append([])
@@ -555,7 +557,7 @@ def _all_counts(card: Card, width: int) -> list[Line]:
     return [_counts(line) for line in lines]
 
 
-def _counts(counts: Iterable[ClassCount]) -> Line:
+def _counts(counts: Iterable[CardCount]) -> Line:
     line: Line = []
     for count in counts:
         if line:
@@ -564,7 +566,7 @@ def _counts(counts: Iterable[ClassCount]) -> Line:
     return line
 
 
-def _count(count: ClassCount) -> Line:
+def _count(count: CardCount) -> Line:
     is_letter = symbol(count.label).isalpha()
     return [_symbol(count.label, after=":" if is_letter else ""), Piece(count.rows)]
 

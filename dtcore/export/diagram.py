@@ -39,6 +39,7 @@ from dtcore.tree.tree import Path
 WITH_FIGURES = tuple(detail for detail in DETAILS if detail.has_all_figures)
 _BRIEF = tuple(detail for detail in DETAILS if not (detail.has_all_figures or detail.is_tall))
 _SHORTEST_CONDITION, _LONGEST_CONDITION = 12, 100
+"""In a folded tree a condition has a sixth of the width, within these bounds."""
 _TWO_LINES_FROM = 14
 """The height from which a folded tree has two lines to a card, and still five levels."""
 _TALL_FROM = 24

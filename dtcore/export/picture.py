@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from dtcore.explain.labels import as_class
 from dtcore.export.cards import (
     DISAGREES_MARK,
     HAND_MADE_MARK,
@@ -16,7 +15,13 @@ from dtcore.export.cards import (
 )
 from dtcore.export.layout import Arranger, Layout, Room
 from dtcore.export.palette import HIGH, LOW, SYMBOLS
-from dtcore.export.pixel_faces import LONGEST_CONDITION, PixelFaces, has_symbol_each, shown_class
+from dtcore.export.pixel_faces import (
+    LONGEST_CONDITION,
+    PixelFaces,
+    class_in_words,
+    has_symbol_each,
+    shown_class,
+)
 from dtcore.tree.costs import decision_rule
 from dtcore.tree.node import Node
 from dtcore.tree.schema import SEEN_CAVEAT, Schema
@@ -175,4 +180,4 @@ def _remarks_on_holdout(cards: Cards, drawn: list[Card]) -> list[str]:
 
 
 def _rate_of(schema: Schema, label: int) -> str:
-    return f"the rate of {as_class(shown_class(schema, label))}"
+    return f"the rate of {class_in_words(schema, label)}"

@@ -19,8 +19,8 @@ from dtcore.export.cards import (
     LISTED_IN_FULL,
     LONGEST_NAME,
     Card,
+    CardCount,
     Cards,
-    ClassCount,
     folded_leaves,
     shown,
 )
@@ -130,7 +130,7 @@ _CURVE, _BRIEF_CURVE = 38, 24
 """The height of an edge above its condition."""
 SYMBOL_ROOM = 15
 FOLD_HEIGHT = 22
-_BAR_HEIGHT = 16
+_BAR_ROW_HEIGHT = 16
 _SIBLINGS_HEIGHT = 36
 _SPACE = 10
 """The least room between the texts on a line."""
@@ -143,9 +143,10 @@ _RATED_NAME_WIDTH = 70
 _CONDITION_WIDTH = 170
 """Enough that no threshold is ever broken."""
 
+# The user's text is cut off at so many character cells.
 LONGEST_CONDITION = 240
 _LONGEST_CLASS = 60
-"""Like `LONGEST_CONDITION`, this is in character cells."""
+
 _LARGEST_CLASSES = 6
 """Where the classes outnumber the symbols, a card names so many and sums up the others."""
 
@@ -186,8 +187,14 @@ class PixelBar(NamedTuple):
     labels: Sequence[int | None]
     """None stands for the classes that are summed up."""
     shares: Sequence[float]
-    width: float = 0
-    height: int = _BAR_HEIGHT
+
+    @property
+    def width(self) -> float:
+        return 0
+
+    @property
+    def height(self) -> int:
+        return _BAR_ROW_HEIGHT
 
 
 class Tag(NamedTuple):
@@ -306,7 +313,7 @@ class PixelFaces:
         size = _row(card.rows, _BRIEF)
         if card.average:
             return [_row(str(card.average), _HEADING), size]
-        name = as_class(shown_class(self.cards.schema, card.label))
+        name = class_in_words(self.cards.schema, card.label)
         first, *rest = _HEADING.wrapped(name, _BRIEF_WIDTH)
         heading = [PixelRow([PixelText(first, _HEADING, card.label)])]
         heading += [_row(line, _HEADING) for line in rest]
@@ -318,14 +325,14 @@ class PixelFaces:
         label = self.cards.label
         if label is None:
             return PixelText(rate, PLAIN)
-        name = as_class(shown_class(self.cards.schema, label))
+        name = class_in_words(self.cards.schema, label)
         if PLAIN.width(name) > _RATED_NAME_WIDTH:
             return PixelText(rate, PLAIN, label)
         return PixelText(f"{rate} {name}", PLAIN)
 
     def _class_rows(self, label: int, font: Font, figure: PixelText) -> list[PixelRow]:
         """A class's symbol and name, in as many lines as they take, with a figure on the first."""
-        name = as_class(shown_class(self.cards.schema, label))
+        name = class_in_words(self.cards.schema, label)
         first, *rest = font.wrapped(name, _NAME_WIDTH)
         rows = [PixelRow([PixelText(first, font, label), figure])]
         return rows + [_row(line, font) for line in rest]
@@ -345,20 +352,20 @@ class PixelFaces:
         """The bar, and under it a line for each of the largest classes and one for the others."""
         if not card.counts:
             return []
-        named = card.counts_by_size
-        others = named[_LARGEST_CLASSES:]
-        if len(others) > 1:  # a single class is no longer to name than to sum up
-            named = named[:_LARGEST_CLASSES]
-        bar = _bar(card, named)
-        rows = []
-        for count in named:
-            rows += self._class_rows(count.label, _SMALL, PixelText(count.rows, PLAIN))
-        if len(others) > 1:
-            bar = PixelBar([*bar.labels, None], [*bar.shares, 1 - sum(bar.shares)])
-            share = text.percent(sum(card.shares[count.label] for count in others))
-            more = f"{len(others):,} more classes"
-            rows.append(PixelRow([PixelText(more, _SMALL), PixelText(share, _SMALL)]))
-        return [bar, *rows]
+        by_size = card.counts_by_size
+        if len(by_size) <= _LARGEST_CLASSES + 1:  # one more is no longer to name than to sum up
+            return [_bar(card, by_size), *self._named_counts(by_size)]
+        largest = by_size[:_LARGEST_CLASSES]
+        others = by_size[_LARGEST_CLASSES:]
+        bar = _bar(card, largest)
+        bar = PixelBar([*bar.labels, None], [*bar.shares, 1 - sum(bar.shares)])
+        more = PixelText(f"{len(others):,} more classes", _SMALL)
+        share = PixelText(text.percent(sum(card.shares[count.label] for count in others)), _SMALL)
+        return [bar, *self._named_counts(largest), PixelRow([more, share])]
+
+    def _named_counts(self, counts: Sequence[CardCount]) -> Iterator[PixelRow]:
+        for count in counts:
+            yield from self._class_rows(count.label, _SMALL, PixelText(count.rows, PLAIN))
 
 
 def has_symbol_each(schema: Schema) -> bool:
@@ -371,13 +378,18 @@ def shown_class(schema: Schema, label: int) -> str:
     return shown(schema.target.names[label], _LONGEST_CLASS)
 
 
+def class_in_words(schema: Schema, label: int) -> str:
+    """A class's name as it stands beside figures, where a bare number would read as one of them."""
+    return as_class(shown_class(schema, label))
+
+
 def _row(words: str, font: Font) -> PixelRow:
     return PixelRow([PixelText(words, font)])
 
 
 def _size_rows(card: Card) -> list[PixelRow]:
     """The rows and the impurity, which in a regression are too long to share a line."""
-    if card.average:
+    if not card.has_classes:
         return [_row(card.rows, _SMALL), _row(str(card.impurity), _SMALL)]
     return [PixelRow([PixelText(card.rows, _SMALL), PixelText(str(card.impurity), _SMALL)])]
 
@@ -391,7 +403,7 @@ def _holdout_rows(card: Card) -> list[PixelRow]:
     return [PixelRow([PixelText(f"holdout {card.holdout_rows}", _SMALL), rate])]
 
 
-def _bar(card: Card, counts: Sequence[ClassCount]) -> PixelBar:
+def _bar(card: Card, counts: Sequence[CardCount]) -> PixelBar:
     labels = [count.label for count in counts]
     return PixelBar(labels, [card.shares[label] for label in labels])
 
