@@ -1,4 +1,8 @@
-"""A tree at every size and at every depth, to watch it overfit."""
+"""A tree at every size and at every depth, to watch it overfit.
+
+`size_curves` scores the trees that cost-complexity pruning passes through. `Depths` lets the user
+step through the depths, and take one.
+"""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -22,11 +26,14 @@ from dtcore.state import ModelState
 from dtcore.tree.node import Node
 from dtcore.tree.tree import Path, Stop, Tree
 
-# The scores of the trees that pruning passes through, in the measure that the header shows.
-
-
-MOST_TREES = 60
-"""For the AUC. It is no sum over the rows, so each tree has to be scored on its own."""
+_MOST_TREES = 60
+"""The most trees in a curve of AUC. That is no sum over the rows, so each is scored on its own."""
+_DEEPEST = 30
+_DEEPEST_IN_DATABASE = 8
+"""There, each level takes two scans."""
+_HOLDOUT_SHARE = 0.3
+_ROWS_FOR_HOLDOUT = 40
+"""A smaller table gets no holdout. It is a textbook's, whose tree is to stay that of the book."""
 
 
 class SizeCurves(NamedTuple):
@@ -34,11 +41,11 @@ class SizeCurves(NamedTuple):
 
     leaves: Array
     scores: dict[str, Array]
-    """In `training` and in any `holdout`. A cost is per row."""
+    """The measure at each size, in `training` and in any `holdout`. A cost is per row."""
 
 
 def size_curves(model: ModelState, measure: str) -> SizeCurves:
-    """`measure` is what `measure_of` gives for the whole tree."""
+    """The curves of the measure that `measure_of` gives for the whole tree."""
     if measure == "auc":
         return _auc_by_size(model)
     curves = scores_by_size(model.data.local_rows, model.root)
@@ -47,7 +54,7 @@ def size_curves(model: ModelState, measure: str) -> SizeCurves:
 
 
 def _auc_by_size(model: ModelState) -> SizeCurves:
-    """A part with only one class has no AUC, and so no curve."""
+    """The curves of AUC. A part with only one class has no AUC, and so no curve."""
     links = WeakestLinks(model.schema, model.root.tree, 1.0)
     steps = _spread_steps(links.leaves)
     from_leaves = leaves_give_scores(model.schema, model.root) and not model.data.table.is_sample
@@ -56,10 +63,10 @@ def _auc_by_size(model: ModelState) -> SizeCurves:
         progress.report("Scoring", done / len(steps))
         pruned = Node.of(links.pruned(step))
         if from_leaves:
-            by_part = scores_of_leaves(model.schema, pruned)
+            scores = scores_of_leaves(model.schema, pruned)
         else:
-            by_part = dataset_scores(model.data.local_rows, pruned)
-        for part, score in by_part.items():
+            scores = dataset_scores(model.data.local_rows, pruned)
+        for part, score in scores.items():
             if "auc" in score.figures:
                 curves.setdefault(part, []).append(score.figures["auc"])
     return SizeCurves(links.leaves[steps], {part: np.array(auc) for part, auc in curves.items()})
@@ -67,90 +74,112 @@ def _auc_by_size(model: ModelState) -> SizeCurves:
 
 def _spread_steps(leaves: Array) -> Array:
     """Every step of a short path. Of a long one, those with evenly spread logarithms of leaves."""
-    if len(leaves) <= MOST_TREES:
+    if len(leaves) <= _MOST_TREES:
         return np.arange(len(leaves))
-    wanted = np.geomspace(leaves[-1], leaves[0], MOST_TREES)
-    return np.unique(np.abs(leaves - wanted[:, None]).argmin(axis=1))
-
-
-# A tree at every depth, to watch it overfit.
-
-
-DEEPEST, HOLDOUT = 30, 0.3
-DEEPEST_COUNTED = 8
-"""In a database, where each level takes two scans."""
-ROWS_FOR_HOLDOUT = 40
-"""A smaller table is a textbook's, whose tree is to stay that of the book."""
+    wanted = np.geomspace(leaves[-1], leaves[0], _MOST_TREES)
+    nearest_steps = np.abs(leaves - wanted[:, None]).argmin(axis=1)
+    return np.unique(nearest_steps)
 
 
 class Depths(Plan):
-    """The present tree, cut back or grown on to each depth. Step 1 is its root alone."""
+    """The present tree, cut back or grown on to each depth.
+
+    A step is the depth + 1, so step 1 is the root alone. Overfitting shows only on rows that the
+    tree has not seen, so a table with no holdout is given one.
+    """
 
     method = "by depth"
 
     def __init__(self, model: ModelState) -> None:
-        options, self._note = model.data.options, own_figures_note(model)
         self.verdict = "← and → change the depth. Nothing changes until Enter."
-        if not model.data.has_holdout and model.root.rows >= ROWS_FOR_HOLDOUT:
-            model = configure(model, replace(options, holdout=HOLDOUT), None).model
-            share = text.exact_percent(HOLDOUT)
+        self._note = own_figures_note(model)
+        if not model.data.has_holdout and model.root.rows >= _ROWS_FOR_HOLDOUT:
+            options = replace(model.data.options, holdout=_HOLDOUT_SHARE)
+            model = configure(model, options, None).model
+            share = text.exact_percent(_HOLDOUT_SHARE)
             self.verdict += f" {share} of the rows are held out of these trees."
             self._note += f" {share} of the rows are now a holdout."
+        model = model.with_own_figures()
+        self.uses_holdout = model.data.has_holdout
+
+        self._present = model.root
         self.start = max(model.depth, 1) + 1
         """The step of the tree as it is."""
-        model = model.with_own_figures()
-        self._present = model.root
-        deepest = max(DEEPEST_COUNTED, model.depth) if model.data.table.is_remote else DEEPEST
-        options = replace(model.data.options, max_depth=deepest, max_leaves=None)
-        grown = edit.grow_on(model.data.with_settings(options), model.root)
-        self.whole = model.with_root(grown)
-        if not grown.children:
-            raise DtreeError("No split can be made here, so there is only one depth.")
-        self.steps = min(max(grown.height, model.depth + (grown.size > model.nodes)), deepest) + 1
+        whole, deepest = _grown_on(model)
+        self.whole = whole
+        """The tree grown on as far as any step needs it."""
+        self.steps = deepest + 1
+
         self.scores = self._scores()
-        """By depth."""
-        self.measure = measure_of(*(own["training"] for own in self.scores))
-        self.uses_holdout = model.data.has_holdout
-        sign = -1 if self.measure == "cost" else 1
-        last = [[*own.values()][-1].figures.get(self.measure, 0) * sign for own in self.scores]
-        self.chosen = last.index(max(last)) + 1
-
-    def _scores(self) -> list[dict[str, Score]]:
-        found = []
-        for step in range(1, self.steps + 1):
-            progress.report("Scoring", step / self.steps)
-            found.append(quick_scores(self.model(step)))
-        return found
-
-    def _uncut(self, step: int) -> Tree:
-        return (self._present if step <= self._present.height + 1 else self.whole.root).tree
+        """Each depth's scores, in `training` and in any `holdout`."""
+        self.measure = measure_of(*(scores["training"] for scores in self.scores))
+        self.chosen = self._best_step()
 
     def tree(self, step: int) -> Node:
         tree = self._uncut(step)
         return Node.of(tree.cut(tree.depth == step - 1, Stop.DEPTH))
 
+    def model(self, step: int) -> ModelState:
+        return self.whole.with_root(self.tree(step))
+
     def leaves(self, step: int) -> int:
         tree = self._uncut(step)
-        return int(((tree.depth == step - 1) | (tree.is_leaf & (tree.depth < step))).sum())
+        depth = step - 1
+        is_leaf = (tree.depth == depth) | (tree.is_leaf & (tree.depth < depth))
+        return int(is_leaf.sum())
 
     def title(self, step: int) -> str:
         return f"depth {step - 1}"
 
     def working(self, step: int) -> list[Block]:
-        parts = self.scores[step - 1].items()
-        return [Prose(f"{name.capitalize()} {own.headline(self.measure)}.") for name, own in parts]
+        return [
+            Prose(f"{part.capitalize()} {score.headline(self.measure)}.")
+            for part, score in self.scores[step - 1].items()
+        ]
 
     def path(self, step: int) -> Path:
         return ()
 
-    def model(self, step: int) -> ModelState:
-        return self.whole.with_root(self.tree(step))
-
     def taken(self, step: int) -> Change:
-        """The depth becomes the limit, in place of any on the leaves, so growing keeps to it."""
-        whole = self.whole
-        options = replace(whole.data.options, max_depth=step - 1, max_leaves=None)
-        dataset = whole.data.with_settings(options)
+        """The change to a step's tree.
+
+        Its depth becomes the limit, in place of any on the leaves, so that growing keeps to it.
+        """
+        depth = step - 1
+        options = replace(self.whole.data.options, max_depth=depth, max_leaves=None)
+        dataset = self.whole.data.with_settings(options)
         schema = replace(dataset.schema, holdout_seen=self.uses_holdout)
-        said = f"Now max depth {step - 1}, with {text.leaves(self.leaves(step))}.{self._note}"
-        return Change(ModelState(schema, self.tree(step), dataset), "the change of depth", said)
+        message = f"Now max depth {depth}, with {text.leaves(self.leaves(step))}.{self._note}"
+        return Change(ModelState(schema, self.tree(step), dataset), "the change of depth", message)
+
+    def _uncut(self, step: int) -> Tree:
+        """The tree that a step cuts back: the present one, as long as that is deep enough."""
+        root = self._present if step - 1 <= self._present.height else self.whole.root
+        return root.tree
+
+    def _scores(self) -> list[dict[str, Score]]:
+        scores = []
+        for step in range(1, self.steps + 1):
+            progress.report("Scoring", step / self.steps)
+            scores.append(quick_scores(self.model(step)))
+        return scores
+
+    def _best_step(self) -> int:
+        """The first step with the best score in the holdout, or in training if there is none."""
+        part = "holdout" if self.uses_holdout else "training"
+        figures = [scores[part].figures.get(self.measure, 0) for scores in self.scores]
+        best = min(figures) if self.measure == "cost" else max(figures)
+        return figures.index(best) + 1
+
+
+def _grown_on(model: ModelState) -> tuple[ModelState, int]:
+    """The tree grown past its limits of size, and the greatest depth that is worth a step."""
+    limit = max(_DEEPEST_IN_DATABASE, model.depth) if model.data.table.is_remote else _DEEPEST
+    options = replace(model.data.options, max_depth=limit, max_leaves=None)
+    grown = edit.grow_on(model.data.with_settings(options), model.root)
+    if not grown.children:
+        raise DtreeError("No split can be made here, so there is only one depth.")
+    deepest = grown.height
+    if grown.size > model.nodes:  # the new nodes need a step, even if they add no depth
+        deepest = max(deepest, model.depth + 1)
+    return model.with_root(grown), min(deepest, limit)

@@ -31,7 +31,7 @@ def peers(X, y, **options):
 @pytest.mark.parametrize("most", [60, 5])
 @pytest.mark.parametrize("is_imported", [False, True])
 def test_the_auc_of_each_pruned_tree(monkeypatch, most, is_imported):
-    monkeypatch.setattr("dtcore.session.overfitting.MOST_TREES", most)
+    monkeypatch.setattr("dtcore.session.overfitting._MOST_TREES", most)
     X, y = rare_event()
     trees = peers(X[:3000], y[:3000], min_samples_leaf=200)
     if is_imported:
