@@ -10,7 +10,7 @@ import pandas as pd
 from dtcore.analysis.scores import importance
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError, warn
-from dtcore.fit.memory import prepare_in_memory
+from dtcore.fit.prepare import prepare_in_memory
 from dtcore.loading import load_table
 from dtcore.model import Model, state_of
 from dtcore.options import DEFAULTS, Options

@@ -1,5 +1,8 @@
-"""Getting rows from any source, be it a file, a DataFrame or a database: to grow a tree on, or for
-a tree to predict.
+"""Getting rows from any source, be it a file, a DataFrame or a database.
+
+Rows to grow a tree on come through `load_table` and then `prepare`. Rows for a tree to predict, or
+to be evaluated on, come through a `NewReader`. This is where it is chosen whether the rows are
+fetched into memory or stay in their database, and so which implementation of each step they meet.
 """
 
 from collections.abc import Mapping, Sequence
@@ -14,7 +17,8 @@ import pandas as pd
 from dtcore import text
 from dtcore.arrays import Array
 from dtcore.database import connect
-from dtcore.database.prepare import CountedReader, prepare_in_database
+from dtcore.database.new_sample import DatabaseSampleReader
+from dtcore.database.prepare import prepare_in_database
 from dtcore.database.queries import (
     Connected,
     Trained,
@@ -25,7 +29,8 @@ from dtcore.database.queries import (
 from dtcore.database.sample import RemoteRaw, RemoteTable, typed_sample
 from dtcore.errors import DtreeError, TooLarge
 from dtcore.files import expanded
-from dtcore.fit.memory import TableDataset, prepare_in_memory
+from dtcore.fit.memory import TableDataset
+from dtcore.fit.prepare import prepare_in_memory
 from dtcore.lazy import lazy
 from dtcore.options import DEFAULTS, Options
 from dtcore.read.cells import as_text
@@ -41,6 +46,8 @@ from dtcore.read.raw import (
 )
 from dtcore.read.source import (
     Source,
+    drain,
+    is_address,
     named,
     origin_of,
     read,
@@ -50,187 +57,272 @@ from dtcore.read.source import (
 )
 from dtcore.read.structured import as_frame
 from dtcore.table.kinds import typed_table
+from dtcore.table.labels import Meanings
 from dtcore.table.new_rows import NewRows, conform, position_of, with_needed_text
-from dtcore.table.new_sample import Meanings, NewSample, SampleReader
+from dtcore.table.new_sample import MemorySampleReader, NewSample, SampleReader, read_sample
 from dtcore.table.table import Table
 from dtcore.tree.field import Field
 from dtcore.tree.schema import Schema
 from dtcore.tree.tree import Tree
 
-# Reading any source: a file as it is, or a table through its database.
+# Rows to grow a tree on
 
 
 def load_table(source: Source, options: Options) -> Table:
     """Read a source into typed columns."""
-    origin, raw = read_any(source, options)
-    return table_of(origin, raw, options, trained={})
+    origin, raw = _read_any(source, options)
+    return _typed(origin, raw, options, trained={})
 
 
-def table_of(origin: Origin, raw: Raw, options: Options, trained: Mapping[int, Field]) -> Table:
-    """Type the raw columns, wherever their rows are. Those in `trained` are read as then."""
-    if isinstance(raw, RemoteRaw):
-        return typed_sample(origin, raw, options, trained)
-    return typed_table(origin, raw, options, trained)
+def load_as_trained(
+    source: Source, options: Options, schema: Schema
+) -> tuple[Table, dict[int, Field]]:
+    """Read a source into columns that have the kinds and spellings of a saved tree's.
+
+    Return the table, and the tree's field for each of its columns that has one.
+    """
+    needed = [schema.fields[index] for index in (*schema.features, schema.target_column)]
+    origin, raw = _read_as_trained(source, options, schema.origin.layout, needed=needed)
+    positions = [(position_of(field, raw), field) for field in schema.fields]
+    trained = {position: field for position, field in positions if position is not None}
+    return _typed(origin, raw, options, trained), trained
 
 
 def prepare(table: Table, options: Options, by_position: bool = False) -> TableDataset:
-    """Give the table's columns and rows their roles. Rows are chosen from the whole table."""
+    """Give a table's columns and rows their roles. The rows are chosen from all that were read."""
     if isinstance(table, RemoteTable):
         return prepare_in_database(table, options)
     return prepare_in_memory(table, options, by_position)
 
 
-def needs_engine(source: Source, options: Options) -> bool:
-    return bool(options.query or options.in_database) or connect.is_database(source)
+def _typed(origin: Origin, raw: Raw, options: Options, trained: Mapping[int, Field]) -> Table:
+    if isinstance(raw, RemoteRaw):
+        return typed_sample(origin, raw, options, trained)
+    return typed_table(origin, raw, options, trained)
 
 
-def read_any(
-    source: Source,
-    options: Options,
-    needs_all_rows: bool = False,
-    usual_encoding: str | None = None,
+# Rows for a tree that has been grown
+
+
+@dataclass(frozen=True, eq=False)
+class NewReader:
+    """Reads rows for one tree, in the way that its training data was read."""
+
+    schema: Schema
+    tree: Tree
+    _array_positions: dict[int, list[int]] = field(default_factory=dict, init=False)
+    """By an array's width, where the columns that the tree uses were found in it."""
+
+    def rows(self, source: Any, options: Options) -> tuple[NewRows, list[str]]:
+        """Read rows to predict. Return them with the notes on them."""
+        width = source.shape[1] if self.is_ready(source) and options is DEFAULTS else None
+        if width in self._array_positions:
+            return self.of_array(source, self._array_positions[width]), []
+        _, raw = self.read(source, options)
+        rows = self.conform(raw, options)
+        # Finding the columns takes far longer than predicting a row, so it is done only once.
+        # An array with a target is always read in full, since its labels are checked.
+        if width and position_of(self._target_field, raw) is None:
+            self._array_positions[width] = [*rows.places.values()]
+        return rows, [*raw.notes, *rows.notes]
+
+    def sample(
+        self, source: Source, options: Options, meanings: Meanings
+    ) -> tuple[Origin, NewSample]:
+        """Read rows to evaluate the tree on. They may stay in their database."""
+        schema = self.schema
+        origin, raw = self.read(source, options, to_predict=False)
+        if schema.options.query and not options.query:
+            check_query_was_run(schema, [self._target_field], raw.names)
+            note = f"These rows did not come through the tree's query: {schema.options.query}"
+            raw = replace(raw, notes=(*raw.notes, note))
+        reader: SampleReader
+        if isinstance(raw, RemoteRaw):
+            reader = DatabaseSampleReader(raw, schema, options)
+        else:
+            reader = MemorySampleReader(raw, schema, options)
+        return origin, read_sample(reader, self.tree.columns_used, meanings)
+
+    def read(self, source: Source, options: Options, to_predict: bool = True) -> tuple[Origin, Raw]:
+        """Read a source's cells. If they are `to_predict`, every row is fetched and kept."""
+        schema = self.schema
+        options = as_in_training(schema, options)
+        if schema.origin.derive:
+            source = schema.origin.derive(source)
+        origin, raw = _read_as_trained(
+            source,
+            options,
+            schema.origin.layout,
+            needed=self._used_fields,
+            to_predict=to_predict,
+            optional_target=schema.target.name,
+        )
+        if not options.query:
+            check_query_was_run(schema, self._used_fields, raw.names)
+        return origin, with_needed_text(raw, schema.fields, options)
+
+    def conform(self, raw: Raw, options: Options) -> NewRows:
+        """Turn the cells that `read` gave into values as the tree knows them."""
+        return conform(raw, self.schema, self.tree.columns_used, options)
+
+    def is_ready(self, source: object) -> bool:
+        """Whether it is an array with nothing to read or to note: numbers, none of them missing."""
+        if not (type(source) is np.ndarray and source.ndim == 2 and self._takes_plain_numbers):
+            return False
+        return source.dtype.kind == "i" or (source.dtype == float and not np.isnan(source).any())
+
+    def of_array(self, array: Array, positions: list[int]) -> NewRows:
+        """The rows of an array that `is_ready`, which has the tree's columns at these positions."""
+        columns = array.astype(float, copy=False).T
+        values = [np.empty(0)] * len(self.schema.fields)
+        for index, position in zip(self.tree.columns_used, positions, strict=True):
+            values[index] = columns[position]
+        return NewRows(values, len(array))
+
+    @lazy
+    def _used_fields(self) -> list[Field]:
+        return [self.schema.fields[index] for index in self.tree.columns_used]
+
+    @property
+    def _target_field(self) -> Field:
+        return self.schema.fields[self.schema.target_column]
+
+    @lazy
+    def _takes_plain_numbers(self) -> bool:
+        """Whether the tree's columns are numbers that are compared just as they are given."""
+        if self.schema.origin.derive:
+            return False
+        return all(
+            field.kind == "number"
+            and not field.cell_format.missing_words
+            and field.stored.type != "float32"
+            for field in self._used_fields
+        )
+
+
+# Reading a source's cells: a file by ourselves, or a table through its database
+
+
+def repeatable(source: Source) -> Source:
+    """A pipe's bytes, since it can be read only once, or any other source as it is."""
+    if is_address(source) or not (isinstance(source, (str, Path)) and expanded(source).is_fifo()):
+        return source
+    with expanded(source).open("rb") as stream:
+        return drain(stream)
+
+
+def _needs_engine(source: Source, options: Options) -> bool:
+    if options.table or options.query or options.in_database:
+        return True
+    return connect.is_database(source)
+
+
+def _read_any(
+    source: Source, options: Options, to_predict: bool = False, usual_encoding: str | None = None
 ) -> tuple[Origin, Raw]:
-    """As `read`. With `needs_all_rows`, none may stay in a database."""
-    if not (options.table or needs_engine(source, options)):
+    """Read any source. A Parquet file that is too large for memory is left to DuckDB."""
+    if not _needs_engine(source, options):
         try:
-            return read(source, options, needs_all_rows, usual_encoding)
+            return read(source, options, to_predict, usual_encoding)
         except TooLarge:
-            if needs_all_rows or connect.format_of(source) != "Parquet":
+            if to_predict or connect.format_of(source) != "Parquet":
                 raise
-    return read_by_engine(source, options, not needs_all_rows)
+    return _read_by_engine(source, options, to_predict, trained=None)
 
 
-def read_by_engine(
-    source: Source, options: Options, may_stay: bool, trained: Trained | None = None
+def _read_by_engine(
+    source: Source, options: Options, to_predict: bool, trained: Trained | None
 ) -> tuple[Origin, Raw]:
-    """Any other file than Parquet is read by us first, as a tree's data was if that is given."""
+    """Read a table or a query. Its rows are fetched if they fit, unless they are asked to stay.
+
+    An engine reads databases and Parquet. Any other file we read first, and hand to DuckDB.
+    """
     if options.table and not connect.has_tables(source):
         name = origin_of(source).name if isinstance(source, Source) else "This"
         raise DtreeError(f"{name} is no database, so it has no --table. A --query calls it data.")
     if connect.is_database(source) or connect.format_of(source) == "Parquet":
-        rows, names = Connected(*connect.connect(source)), options.names
+        connected = Connected(*connect.connect(source))
+        names = options.names
     else:
-        rows, names = in_duckdb(source, options, trained), ()
-    with reading(rows.origin):
-        origin, table = connect.chosen_table(rows.origin, rows.engine, options)
+        connected = in_duckdb(source, options, trained)
+        names = ()  # our own reader has given them already
+    with reading(connected.origin):
+        origin, table = connect.chosen_table(connected.origin, connected.engine, options)
     with reading(origin):
-        raw = named(connect.raw_of(origin, table, may_stay, options.in_database), names)
-    notes = rows.notes
+        raw = connect.raw_of(origin, table, must_stay=options.in_database, to_predict=to_predict)
+        raw = named(raw, names)
+
+    notes = connected.notes
     if isinstance(raw, RemoteRaw) and not options.in_database:
-        notes += (
-            f"The {table.size:,} rows are too many to fetch, so {table.engine.name} counts them.",
-        )
+        engine = table.engine.name
+        notes += (f"The {table.size:,} rows are too many to fetch, so {engine} counts them.",)
     target = origin.target if origin.target in raw.names else None
-    return replace(origin, layout=raw.layout, target=target), replace(
-        raw, notes=notes, read_as=rows.fields
-    )
+    origin = replace(origin, layout=raw.layout, target=target)
+    return origin, replace(raw, notes=notes, read_as=connected.fields)
 
 
-# Features and their target that are given apart, as `X` and `y` are in scikit-learn.
-
-
-def features_frame(X: Any) -> pd.DataFrame:
-    if isinstance(X, (str, bytes, Path)):
-        raise DtreeError("X is a DataFrame or an array. For a file, give its target by name.")
-    if hasattr(X, "toarray"):
-        check_size(*X.shape)
-        X = X.toarray()
-    return as_frame(X)
-
-
-def target_cells(y: Any, features: pd.DataFrame) -> Cells:
-    """The target, row by row in the features' order, and named if it had a name."""
-    frame = y.to_frame() if hasattr(y, "to_frame") else pd.DataFrame(np.asarray(y, dtype=object))
-    frame = as_frame(y if hasattr(y, "columns") else frame)
-    if frame.shape != (len(features), 1):
-        rows, columns = frame.shape
-        raise DtreeError(
-            f"y must have one value for each of the {len(features):,} rows of X, "
-            f"and has {rows:,}{f' × {columns:,}' * (columns != 1)}."
-        )
-    name = frame.columns[0]
-    cells: Cells = frame.iloc[:, 0].infer_objects().reset_index(drop=True)
-    return cells.rename(name if isinstance(name, str) and name else "y")
-
-
-def check_row_order(X: Any, y: Any) -> None:
-    """Refuse rows that pair up in one way by their places, and in another by their labels."""
-    one, other = (getattr(own, "index", None) for own in (X, y))
-    if not (isinstance(one, pd.Index) and isinstance(other, pd.Index)) or one.equals(other):
-        return
-    if len(one) == len(other) and one.is_unique and one.isin(other).all():
-        raise DtreeError(
-            "X and y have the same row labels in different orders. "
-            "Give y.loc[X.index] to pair them by label, or y.to_numpy() to pair them by place."
-        )
-
-
-def joined_table(features: pd.DataFrame, added: Sequence[Cells], options: Options) -> Table:
-    """The features, and then the added columns, which give way if their names are taken.
-
-    An array's columns are called x0, x1 and so on. Other arrays still find them by their numbers.
-    """
-    width = features.shape[1]
-    is_numbered = features.columns.equals(pd.RangeIndex(width)) and not options.names
-    header = [f"x{name}" if is_numbered else str(name) for name in features.columns]
-    more = unique_names([*header, *(str(cells.name) for cells in added)])[width:]
-    frame = pd.concat([features.reset_index(drop=True), *added], axis=1).set_axis(features.index)
-    if len(options.names) == width:
-        options = replace(options, names=(*options.names, *more))
-    table = load_table(frame.set_axis([*header, *more], axis=1), options).finished
-    if not is_numbered:
-        return table
-    numbered = (
-        replace(column, field=replace(column.field, source=str(at)))
-        for at, column in enumerate(table.columns[:width])
-    )
-    return replace(table, columns=(*numbered, *table.columns[width:]))
-
-
-def read_as_trained(
+def _read_as_trained(
     source: Source,
     options: Options,
-    trained: Mapping[str, str],
+    layout: Mapping[str, str],
+    *,
     needed: Sequence[Field],
-    needs_all_rows: bool,
-    target: str | None = None,
+    to_predict: bool = False,
+    optional_target: str | None = None,
 ) -> tuple[Origin, Raw]:
-    """Read a source. If the layout found lacks a needed column, try the layout of training.
+    """Read a source for a tree whose data had this layout.
 
-    Columns get the `--names` of training. A final column called `target` may be absent.
+    The source's own layout is tried first. If that lacks a `needed` column, parts of training's are
+    tried, and if none will do, the first result stands. Columns get the `--names` of training,
+    of which the last may be absent if it is the `optional_target`.
     """
-    if options.table or needs_engine(source, options):
-        plain = replace(options, query=None, in_database=False)
-        file = partial(read_as_trained, source, plain, trained, (), False, target)
-        return read_by_engine(source, options, not needs_all_rows, Trained(needed, trained, file))
-    header = {"header": 0 if trained.get("header") == "none" else 1}
-    layouts: list[dict[str, Any]] = [{}, header, {**header, "separator": trained.get("separator")}]
-    if "sheet" in trained:
-        layouts.append({"sheet": trained["sheet"]})
-    is_file = isinstance(source, (str, Path)) and not expanded(source).is_fifo()
-    may_repeat, reader = is_file or isinstance(source, bytes), read_any
-    names, replaced = (
-        comma_separated(trained.get(key, "")) for key in (GIVEN_NAMES, REPLACED_NAMES)
-    )
-    if names and [name.strip() for name in options.names] in ([], names):
-        reader = _TrainedNames(names, replaced, target, may_repeat).read
-        layouts.insert(2, {"header": 0})
-    attempts: list[tuple[Origin, Raw] | DtreeError] = []
-    for more in layouts if may_repeat else layouts[:1]:
+    if _needs_engine(source, options):
+        of_file = replace(options, query=None, in_database=False)
+        read_file = partial(
+            _read_as_trained, source, of_file, layout, needed=(), optional_target=optional_target
+        )
+        return _read_by_engine(source, options, to_predict, Trained(needed, layout, read_file))
+
+    names = _TrainedNames.of(layout, options, optional_target)
+    read_source = names.read if names else _read_any
+    attempts: list[dict[str, Any]] = [{}]
+    if _can_read_twice(source):
+        attempts += _other_layouts(layout, has_names=names is not None)
+
+    results: list[tuple[Origin, Raw] | DtreeError] = []
+    for changes in attempts:
         try:
-            changed = options.changed(more | options.given()) if more else options
-            origin, raw = reader(source, changed, needs_all_rows, trained.get("encoding"))
+            changed = options.changed(changes | options.given()) if changes else options
+            origin, raw = read_source(source, changed, to_predict, layout.get("encoding"))
         except DtreeError as error:
-            attempts.append(error)
+            results.append(error)
             continue
         if all(position_of(field, raw) is not None for field in needed):
             return origin, raw
-        attempts.append((origin, raw))
-        if reader is not read_any and raw.layout.get("header", "none") != "none" and not more:
+        results.append((origin, raw))
+        if names and not changes and raw.layout.get("header", "none") != "none":
             break  # its header is not to become a row
-    if isinstance(attempts[0], DtreeError):
-        raise attempts[0]
-    return attempts[0]
+    if isinstance(results[0], DtreeError):
+        raise results[0]
+    return results[0]
+
+
+def _can_read_twice(source: Source) -> bool:
+    if isinstance(source, (str, Path)):
+        return not expanded(source).is_fifo()
+    return isinstance(source, bytes)
+
+
+def _other_layouts(layout: Mapping[str, str], has_names: bool) -> list[dict[str, Any]]:
+    """The options to try in turn, for a file that may have been meant to have this layout."""
+    header = 0 if layout.get("header") == "none" else 1
+    layouts: list[dict[str, Any]] = [{"header": header}]
+    if has_names:
+        layouts.append({"header": 0})
+    layouts.append({"header": header, "separator": layout.get("separator")})
+    if "sheet" in layout:
+        layouts.append({"sheet": layout["sheet"]})
+    return layouts
 
 
 @dataclass(frozen=True)
@@ -242,51 +334,68 @@ class _TrainedNames:
 
     names: list[str]
     replaced: list[str]
-    target: str | None
-    may_repeat: bool
-    """Whether the source can be read twice."""
+    optional_target: str | None
+
+    @classmethod
+    def of(
+        cls, layout: Mapping[str, str], options: Options, optional_target: str | None
+    ) -> "_TrainedNames | None":
+        """The names in a layout, or None if it has none or the options give others."""
+        names = comma_separated(layout.get(GIVEN_NAMES, ""))
+        given_now = [name.strip() for name in options.names]
+        if not names or (given_now and given_now != names):
+            return None
+        return cls(names, comma_separated(layout.get(REPLACED_NAMES, "")), optional_target)
 
     def read(
-        self,
-        source: Source,
-        options: Options,
-        needs_all_rows: bool = False,
-        usual_encoding: str | None = None,
+        self, source: Source, options: Options, to_predict: bool, usual_encoding: str | None
     ) -> tuple[Origin, Raw]:
-        reader = partial(read_unnamed, needs_all_rows=needs_all_rows, usual_encoding=usual_encoding)
-        hinted = replace(options, names=(*self.names, *self.replaced))
-        origin, raw = reader(source, hinted)
-        # A saved tree's --header was given for the file that it was grown on.
-        inherited = options.names and options.header is not None and self.may_repeat
-        if inherited and not self._has_its_header_right(raw):
-            origin, raw = reader(source, replace(hinted, header=None))
+        """Read a source that needs no engine, and give its columns the names."""
+        hinted = replace(options, names=(*self.names, *self.replaced))  # to tell a header by
+        origin, raw = read_unnamed(source, hinted, to_predict, usual_encoding)
+        # A saved tree's --header was given for the file that it was grown on, and may not fit.
+        has_saved_header = options.names and options.header is not None
+        if has_saved_header and _can_read_twice(source) and not self._has_its_header_right(raw):
+            hinted = replace(hinted, header=None)
+            origin, raw = read_unnamed(source, hinted, to_predict, usual_encoding)
         with reading(origin):
             raw = self._named(raw, is_asked=bool(options.names))
         return replace(origin, layout=raw.layout), raw
 
     def _has_its_header_right(self, raw: Raw) -> bool:
         """Whether known names are the header or, with no header, are not the first row."""
-        first = [as_text(cell) for cells in raw.columns for cell in cells.iloc[:1]]
-        top = raw.names if any(raw.header) else first
-        are_names = len(top) == max(_found(top, self.names), _found(top, self.replaced))
-        return are_names == any(raw.header)
+        if any(raw.header):
+            return self._are_names(raw.names)
+        first_row = [as_text(cell) for cells in raw.columns for cell in cells.iloc[:1]]
+        return not self._are_names(first_row)
+
+    def _are_names(self, words: Sequence[str]) -> bool:
+        return any(
+            _count_among(words, known) == len(words) for known in (self.names, self.replaced)
+        )
 
     def _named(self, raw: Raw, is_asked: bool) -> Raw:
-        if not any(raw.header) or (raw.header == [*map(str, range(len(raw.header)))]):
+        """The columns under the names. If those were `is_asked` for, they replace any header."""
+        is_numbered = raw.header == [str(number) for number in range(len(raw.header))]
+        if is_numbered or not any(raw.header):
             return self._by_position(raw)
-        given, replaced = _found(raw.names, self.names), _found(raw.names, self.replaced)
+        given = _count_among(raw.names, self.names)
+        replaced = _count_among(raw.names, self.replaced)
         if raw.names == self.replaced or (is_asked and not given and not replaced):
             return named(raw, self.names)
-        header = raw.header
+
+        header = [*raw.header]
         if replaced > given or raw.names == self.replaced[:-1]:
-            places = map(NameIndex(self.replaced).look_up, raw.names)
-            pairs = zip(places, header, strict=True)
-            header = [own if at is None else self.names[at] for at, own in pairs]
+            old_names = NameIndex(self.replaced)
+            for position, name in enumerate(raw.names):
+                if (index := old_names.look_up(name)) is not None:
+                    header[position] = self.names[index]
         return self._with_header(raw, header)
 
     def _by_position(self, raw: Raw) -> Raw:
-        raw, names = without_padding(raw, len(self.names)), self.names
-        if len(raw.columns) == len(names) - 1 and names[-1] == self.target:
+        names = self.names
+        raw = without_padding(raw, len(names))
+        if len(raw.columns) == len(names) - 1 and names[-1] == self.optional_target:
             names = names[:-1]
         if len(raw.columns) != len(names):
             raise DtreeError(
@@ -301,85 +410,75 @@ class _TrainedNames:
         return replace(raw, header=header, layout=raw.layout | record)
 
 
-def _found(names: Sequence[str], among: Sequence[str]) -> int:
-    known = NameIndex(among)
-    return sum(known.look_up(name) is not None for name in names)
+def _count_among(names: Sequence[str], known: Sequence[str]) -> int:
+    index = NameIndex(known)
+    return sum(index.look_up(name) is not None for name in names)
 
 
-# Getting the rows that a tree is to predict, from any source.
+# Features and their target that are given apart, as `X` and `y` are in scikit-learn
 
 
-@dataclass(frozen=True, eq=False)
-class NewReader:
-    schema: Schema
-    tree: Tree
-    _places: dict[int, list[int]] = field(default_factory=dict, init=False)
-    """Where the tree's columns are in an array, by its width."""
+def features_frame(X: Any) -> pd.DataFrame:
+    if isinstance(X, (str, bytes, Path)):
+        raise DtreeError("X is a DataFrame or an array. For a file, give its target by name.")
+    if hasattr(X, "toarray"):  # a sparse matrix
+        check_size(*X.shape)
+        X = X.toarray()
+    return as_frame(X)
 
-    def read(
-        self, source: Source, options: Options, needs_all_rows: bool = True
-    ) -> tuple[Origin, Raw]:
-        schema = self.schema
-        needed = [schema.fields[column] for column in self.tree.columns_used]
-        layout, target = schema.origin.layout, schema.target.name
-        options = as_in_training(schema, options)
-        if derive := schema.origin.derive:
-            source = derive(source)
-        origin, raw = read_as_trained(source, options, layout, needed, needs_all_rows, target)
-        if not options.query:
-            check_query_was_run(schema, needed, raw.names)
-        return origin, with_needed_text(raw, schema.fields, options)
 
-    def conform(self, raw: Raw, options: Options) -> NewRows:
-        """The rows' values as the tree knows them."""
-        return conform(raw, self.schema, self.tree.columns_used, options)
-
-    def rows(self, source: Any, options: Options) -> tuple[NewRows, list[str]]:
-        """With the notes on them."""
-        width = source.shape[1] if self.is_ready(source) and options is DEFAULTS else None
-        if width in self._places:
-            return self.of_array(source, self._places[width]), []
-        raw = self.read(source, options)[1]
-        rows = self.conform(raw, options)
-        # Finding the columns takes far longer than predicting a row. A target is checked too.
-        if width and position_of(self.schema.fields[self.schema.target_column], raw) is None:
-            self._places[width] = [*rows.places.values()]
-        return rows, [*raw.notes, *rows.notes]
-
-    def sample(
-        self, source: Source, options: Options, meanings: Meanings
-    ) -> tuple[Origin, NewSample]:
-        """Read the rows that the tree is to be evaluated on. They may stay in their database."""
-        schema = self.schema
-        origin, raw = self.read(source, options, needs_all_rows=False)
-        if schema.options.query and not options.query:
-            check_query_was_run(schema, [schema.fields[schema.target_column]], raw.names)
-            note = f"These rows did not come through the tree's query: {schema.options.query}"
-            raw = replace(raw, notes=(*raw.notes, note))
-        if isinstance(raw, RemoteRaw):
-            return origin, CountedReader(raw, schema, options).sample(self.conform, meanings)
-        return origin, SampleReader(raw, schema, options).sample(self.conform, meanings)
-
-    def is_ready(self, source: object) -> bool:
-        """Whether it is an array with nothing to read or to note: numbers, none of them missing."""
-        if not (type(source) is np.ndarray and source.ndim == 2 and self._takes_plain_numbers):
-            return False
-        return source.dtype.kind == "i" or (source.dtype == float and not np.isnan(source).any())
-
-    def of_array(self, array: Array, places: list[int]) -> NewRows:
-        """The rows of an array that `is_ready`, which has the tree's columns at these places."""
-        values, columns = [np.empty(0)] * len(self.schema.fields), array.astype(float, copy=False).T
-        for column, at in zip(self.tree.columns_used, places, strict=True):
-            values[column] = columns[at]
-        return NewRows(values, len(array))
-
-    @lazy
-    def _takes_plain_numbers(self) -> bool:
-        used = (self.schema.fields[column] for column in self.tree.columns_used)
-        are_plain = all(
-            one.kind == "number"
-            and not one.cell_format.missing_words
-            and one.stored.type != "float32"
-            for one in used
+def target_cells(y: Any, features: pd.DataFrame) -> Cells:
+    """The target, row by row in the features' order, under its own name or else as `y`."""
+    if hasattr(y, "columns"):
+        frame = as_frame(y)
+    elif hasattr(y, "to_frame"):
+        frame = as_frame(y.to_frame())
+    else:
+        frame = as_frame(pd.DataFrame(np.asarray(y, dtype=object)))
+    rows, columns = frame.shape
+    if (rows, columns) != (len(features), 1):
+        shape = f"{rows:,}" if columns == 1 else f"{rows:,} × {columns:,}"
+        raise DtreeError(
+            f"y must have one value for each of the {len(features):,} rows of X, and has {shape}."
         )
-        return are_plain and not self.schema.origin.derive
+    name = frame.columns[0]
+    cells: Cells = frame.iloc[:, 0].infer_objects().reset_index(drop=True)
+    return cells.rename(name if isinstance(name, str) and name else "y")
+
+
+def check_row_order(X: Any, y: Any) -> None:
+    """Refuse rows that pair up in one way by their places, and in another by their labels."""
+    x_labels = getattr(X, "index", None)
+    y_labels = getattr(y, "index", None)
+    if not (isinstance(x_labels, pd.Index) and isinstance(y_labels, pd.Index)):
+        return
+    if x_labels.equals(y_labels) or len(x_labels) != len(y_labels):
+        return
+    if x_labels.is_unique and x_labels.isin(y_labels).all():
+        raise DtreeError(
+            "X and y have the same row labels in different orders. "
+            "Give y.loc[X.index] to pair them by label, or y.to_numpy() to pair them by place."
+        )
+
+
+def joined_table(features: pd.DataFrame, added: Sequence[Cells], options: Options) -> Table:
+    """The features, and then the added columns, which give way if their names are taken.
+
+    An array's columns are called x0, x1 and so on. Other arrays still find them by their numbers.
+    """
+    width = features.shape[1]
+    is_numbered = features.columns.equals(pd.RangeIndex(width)) and not options.names
+    header = [f"x{name}" if is_numbered else str(name) for name in features.columns]
+    added_names = unique_names([*header, *(str(cells.name) for cells in added)])[width:]
+    frame = pd.concat([features.reset_index(drop=True), *added], axis=1)
+    frame = frame.set_axis(features.index).set_axis([*header, *added_names], axis=1)
+    if len(options.names) == width:
+        options = replace(options, names=(*options.names, *added_names))
+    table = load_table(frame, options).finished
+    if not is_numbered:
+        return table
+    numbered = [
+        replace(column, field=replace(column.field, source=str(number)))
+        for number, column in enumerate(table.columns[:width])
+    ]
+    return replace(table, columns=(*numbered, *table.columns[width:]))

@@ -22,8 +22,8 @@ from dtcore.options import DEFAULTS, OF_READING, Options
 from dtcore.read.source import Source
 from dtcore.read.structured import as_frame, as_one_row
 from dtcore.state import ModelState
+from dtcore.table.labels import Meanings
 from dtcore.table.new_rows import NewRows
-from dtcore.table.new_sample import Meanings
 from dtcore.tree.target import Label
 
 

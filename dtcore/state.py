@@ -23,8 +23,8 @@ from dtcore.fit.pruning import check_pruning, plan_pruning
 from dtcore.loading import NewReader
 from dtcore.options import OF_CLASSES, Options
 from dtcore.read.source import Source, path_of
+from dtcore.table.labels import Meanings
 from dtcore.table.new_rows import NewRows
-from dtcore.table.new_sample import Meanings
 from dtcore.tree.costs import pinned, redecided
 from dtcore.tree.node import Node, carried, renamed
 from dtcore.tree.predict import leaf_numbers, leaf_values, predictions

@@ -10,10 +10,9 @@ from dtcore.analysis.nodes import NodeTable
 from dtcore.analysis.predictions import DatabasePredictions, MemoryPredictions, shares_rows
 from dtcore.analysis.scores import ClassScore, Score, score, tree_scores
 from dtcore.arrays import Array, ratio, where
-from dtcore.database.dataset import count_nodes
-from dtcore.database.prepare import CountedSample
+from dtcore.database.new_sample import DatabaseSampleRows
 from dtcore.fit.memory import TableDataset
-from dtcore.table.new_sample import ONE_CLASS, NewSample
+from dtcore.table.new_sample import ONE_CLASS, MemorySampleRows, NewSample, SampleRows
 from dtcore.tree.node import Node, by_leaf
 from dtcore.tree.predict import chunk_size, descend
 from dtcore.tree.schema import Schema
@@ -100,20 +99,20 @@ class Comparison:
         """The accuracy if the rows whose label is no class counted as wrong."""
         score = self.scores[NOW]
         assert isinstance(score, ClassScore)
-        return float(score.confusion.trace() / (score.confusion.sum() + self.sample.unknown_weight))
+        return float(
+            score.confusion.trace() / (score.confusion.sum() + self.sample.rows.unknown_weight)
+        )
 
 
 def compare(
     schema: Schema, root: Node, dataset: TableDataset | None, source: str, sample: NewSample
 ) -> Comparison:
     target, tree, scores = schema.target, root.tree, tree_scores(schema, root, dataset)
-    sizes, stats, score_now = _measured(target, root, sample)
+    sizes, stats, score_now = _measured(target, root, sample.rows)
     if target.class_weights:  # as the tree's own have them
         stats[:, 1:] *= target.class_weights
     if score_now is not None:
-        scores[NOW] = replace(
-            score_now, rows=round(stats[0, ROWS]), weighted=sample.weight is not None
-        )
+        scores[NOW] = replace(score_now, rows=round(stats[0, ROWS]), weighted=sample.is_weighted)
 
     nodes = NodeTable.of_tree(schema, root, schema.positive)
 
@@ -122,7 +121,7 @@ def compare(
 
     def earlier(stats: Array) -> Period:
         # Shares go by weight only if those of the new rows can.
-        weight = stats[:, ROWS] if sample.weight is None else target.own_weight(stats)
+        weight = target.own_weight(stats) if sample.is_weighted else stats[:, ROWS]
         return period(stats, stats[:, ROWS], weight)
 
     then, now = earlier(tree.stats), period(stats, *sizes.T)
@@ -143,7 +142,7 @@ def compare(
 
 def is_comparable(schema: Schema, sample: NewSample) -> bool:
     """Whether then and now are one statistic. A median, or a weighted rate, may have no match."""
-    return schema.statistic == "mean" and schema.weighted == (sample.weight is not None)
+    return schema.statistic == "mean" and schema.weighted == sample.is_weighted
 
 
 def figures_of(score: Score) -> dict[str, float]:
@@ -165,20 +164,21 @@ def _psi_terms(then: Period, now: Period) -> Array:
     return np.asarray((actual - expected) * np.log(np.where(actual, ratio(actual, expected), 1)))
 
 
-def _measured(target: Target, root: Node, sample: NewSample) -> tuple[Array, Array, Score | None]:
+def _measured(target: Target, root: Node, sample: SampleRows) -> tuple[Array, Array, Score | None]:
     """Each node's rows and weight, its statistics of the rows with a target, and their score."""
     tree, score_now = root.tree, None
-    if isinstance(sample, CountedSample):
+    if isinstance(sample, DatabaseSampleRows):
         progress.report("Evaluating", 0)
-        sizes = count_nodes(sample.everyone, tree, [sample.everyone.root])
+        sizes = sample.everyone.tree_stats(tree)
         if (scored := sample.scored) is None:
             return sizes, np.zeros_like(tree.stats), None
         progress.report("Evaluating", 0.5)
         return (
             sizes,
-            count_nodes(scored, tree, [scored.root]),
+            scored.tree_stats(tree),
             score(DatabasePredictions(target, root, scored)),
         )
+    assert isinstance(sample, MemorySampleRows)
     if sample.y is not None:
         rows, weight = sample.labelled, sample.total_weight
         own = sample.values, rows, sample.y[rows], None if weight is None else weight[rows]
@@ -186,7 +186,7 @@ def _measured(target: Target, root: Node, sample: NewSample) -> tuple[Array, Arr
     return *_node_stats(target, tree, sample), score_now
 
 
-def _node_stats(target: Target, tree: Tree, sample: NewSample) -> tuple[Array, Array]:
+def _node_stats(target: Target, tree: Tree, sample: MemorySampleRows) -> tuple[Array, Array]:
     sizes, stats = np.zeros((len(tree), 2)), np.zeros_like(tree.stats)
     is_labelled = np.zeros(sample.size, bool)
     is_labelled[sample.labelled] = True
@@ -200,7 +200,7 @@ def _node_stats(target: Target, tree: Tree, sample: NewSample) -> tuple[Array, A
     return tree.merged_upwards(sizes, ONE_CLASS.merge), tree.merged_upwards(stats, target.merge)
 
 
-def _visits(tree: Tree, sample: NewSample) -> Iterator[tuple[Array, ...]]:
+def _visits(tree: Tree, sample: MemorySampleRows) -> Iterator[tuple[Array, ...]]:
     """Rows, the leaves that they end in and their shares there, in batches of a bounded size."""
     size, held, count = chunk_size(tree), [], 0
     for start in range(0, sample.size, size):

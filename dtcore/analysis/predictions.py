@@ -61,7 +61,7 @@ class Predictions(ABC):
 def predictions_for(dataset: TableDataset, root: Node, part: str) -> Predictions:
     """The predictions for the `training` rows or the `holdout`, wherever their data set is."""
     if isinstance(dataset, DatabaseDataset):
-        return DatabasePredictions(dataset.target, root, dataset.parts[part].counter)
+        return DatabasePredictions(dataset.target, root, dataset.parts[part].cache)
     assert isinstance(dataset, MemoryDataset)
     rows = dataset.parts[part]
     return MemoryPredictions(
@@ -134,11 +134,11 @@ class MemoryPredictions(Predictions):
 class DatabasePredictions(Predictions):
     """Rows in a database, which predicts them itself."""
 
-    counter: CountCache
+    cache: CountCache
 
     @lazy
     def _stats(self) -> Array:
-        return np.asarray(self.counter.stats([self.counter.root])[0])
+        return self.cache.root_stats()
 
     @property
     def row_count(self) -> int:
@@ -146,13 +146,13 @@ class DatabasePredictions(Predictions):
 
     @property
     def weighted(self) -> bool:
-        return bool(self.counter.population.weight)
+        return bool(self.cache.rows.population.weight)
 
     def classes(self, label: int) -> PredictedClasses:
-        return predicted_classes(self.counter, self.target, self.root, label)
+        return predicted_classes(self.cache, self.target, self.root, label)
 
     def errors(self) -> Errors:
-        rmse, mae = mean_errors(self.counter, self.target, self.root)
+        rmse, mae = mean_errors(self.cache, self.target, self.root)
         return Errors(rmse, mae, deviation=float(self._stats[DEVIATION]))
 
 

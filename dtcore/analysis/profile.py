@@ -17,7 +17,7 @@ from dtcore.analysis.segments import weighted_medians
 from dtcore.arrays import TOLERANCE, Array, first_best, ratio, shares
 from dtcore.fit.memory import MemoryDataset
 from dtcore.table.identifiers import identifier
-from dtcore.table.prepare import IGNORED, NOT_CHOSEN
+from dtcore.table.roles import IGNORED, NOT_CHOSEN
 from dtcore.table.sampling import sample
 from dtcore.tree.field import Field, is_missing
 from dtcore.tree.node import Node

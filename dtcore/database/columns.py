@@ -1,25 +1,29 @@
-"""A table's typed columns in SQL. Our rules for reading cells are never written there: a query
-names the very cells that those rules have sorted out.
+"""A table's typed columns in SQL.
+
+Where the database's values are the column's too, as with plain numbers, it compares them itself.
+The cells of any other column are *looked up*: the table's summary lists them all, we read them by
+our own rules, and a query names the very cells that it means. So no rule for reading a cell is
+ever written in SQL.
 """
 
 import math
 import sys
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from dtcore import text
 from dtcore.arrays import Array
-from dtcore.database.engine import Type
+from dtcore.database.engine import Engine, Type
 from dtcore.database.sample import RemoteTable, cannot_count, is_native
 from dtcore.database.table import MOST_NUMBERS, Key, TableSummary, key_values
 from dtcore.errors import DtreeError
 from dtcore.lazy import lazy
-from dtcore.table.cells import last_in_32_bits
+from dtcore.read.cells import last_in_32_bits
+from dtcore.read.raw import Cells
 from dtcore.table.conditions import Condition, Relation
+from dtcore.table.selection import LARGEST_WEIGHT
 from dtcore.tree.field import Field, is_missing
 from dtcore.tree.region import Region
 from dtcore.tree.split import Split
@@ -28,128 +32,183 @@ from dtcore.tree.sql import NEVER, TreeSql, case, float_literal
 
 @dataclass(frozen=True, eq=False)
 class SqlColumn:
-    """One column. The database compares its values, or else each of its cells is *looked up*."""
+    """One column of a table in a database, read as a field."""
 
     field: Field
     summary: TableSummary
-    at: int
+    position: int
+    """Where it is among the table's columns."""
     listed: Array | None
-    """The value of each listed cell: a number, or a category's code."""
+    """The value of each cell that the summary lists, if it does: a number, or a category's code."""
     may_miss: bool
+    """Whether some row may have a missing value."""
 
     def checked(self) -> "SqlColumn":
-        """Itself, unless the database cannot compare or sum it."""
-        if problem := cannot_count(self.field.kind, self.summary, self.at):
+        """Return the column, or refuse it if the database can neither compare nor look it up."""
+        if problem := cannot_count(self.field.kind, self.summary, self.position):
             raise DtreeError(f"'{self.field.name}' cannot be used: {problem}.")
         return self
 
-    @lazy
-    def is_looked_up(self) -> bool:
-        return not is_native(self.field.kind, self.summary, self.at)
+    @property
+    def engine(self) -> Engine:
+        return self.summary.table.engine
 
     @property
-    def has_many_values(self) -> bool:
+    def held_as(self) -> Type:
+        return self.summary.table.columns[self.position].type
+
+    @lazy
+    def is_looked_up(self) -> bool:
+        return not is_native(self.field.kind, self.summary, self.position)
+
+    @property
+    def needs_grid(self) -> bool:
+        """Whether it has too many values to be counted by each of them."""
+        if self.is_looked_up:
+            return False
         return self.listed is None or int(np.sum(~is_missing(self.listed))) > MOST_NUMBERS
+
+    @property
+    def cell_values(self) -> Array:
+        """`listed`, of a column that is known to have it, as one that is looked up does."""
+        assert self.listed is not None
+        return self.listed
+
+    # Expressions
 
     @lazy
     def key(self) -> Key:
-        """To group by. `values_of` reads what comes back."""
-        key = self.summary.keys[self.at]
-        for code in () if self.is_looked_up else self.field.missing_sentinels:
-            key = Key(f"NULLIF({key.sql}, {self._number(code)})")
+        """What to group the rows by. `values_of` reads what comes back."""
+        key = self.summary.keys[self.position]
+        if not self.is_looked_up:
+            for sentinel in self.field.missing_sentinels:
+                key = Key(f"NULLIF({key.sql}, {self._number_literal(sentinel)})")
         return key
 
     @property
     def cell(self) -> str:
-        """As the `key`, but whole numbers stay whole, which are quicker to group by."""
-        is_whole = self.summary.table.columns[self.at].type in (Type.WHOLE, Type.TRUTH)
-        return self.summary.table.cells[self.at] if is_whole else self.key.sql
-
-    def values_of(self, cells: "pd.Series[Any]") -> Array:
-        """As floats, with NaN for a missing value."""
-        if not self.is_looked_up:
-            return np.asarray(key_values(self.key, cells), float)
-        assert self.listed is not None
-        return np.where(is_missing(self.listed), np.nan, self.listed)[self.places_of(cells)]
-
-    def places_of(self, cells: "pd.Series[Any]") -> Array:
-        """Where each is among the listed cells."""
-        places = self.summary.listed[self.at].keys.get_indexer(key_values(self.key, cells))
-        if (places < 0).any():
-            raise self.summary.table.changed()
-        return places
+        """The same as the `key`, except that whole numbers stay whole, and are quicker to group."""
+        if self.held_as in (Type.WHOLE, Type.TRUTH):
+            return self.summary.table.cells[self.position]
+        return self.key.sql
 
     @lazy
     def number(self) -> str:
         """The value itself, for arithmetic."""
         if not self.is_looked_up:
             return self.key.sql
-        assert self.listed is not None
-        known = ~is_missing(self.listed)
-        whens = zip(self._literals(known), map(self._number, self.listed[known]), strict=True)
-        return self.summary.table.engine.as_double(case(whens, of=self.key.sql))
+        known = ~is_missing(self.cell_values)
+        numbers = map(self._number_literal, self.cell_values[known])
+        whens = zip(self._cell_literals(known), numbers, strict=True)
+        return self.engine.as_double(case(whens, of=self.key.sql))
+
+    # Conditions
 
     @lazy
     def is_missing(self) -> str:
-        if not self.is_looked_up:
-            return f"{self.key.sql} IS NULL"
-        assert self.listed is not None
-        return self.is_one_of(is_missing(self.listed))
-
-    def is_among(self, codes: Collection[int]) -> Array:
-        """Which of the listed cells mean one of some categories."""
-        assert self.listed is not None
-        return np.isin(self.listed, [*codes])
+        if self.is_looked_up:
+            return self.is_one_of(is_missing(self.cell_values))
+        return f"{self.key.sql} IS NULL"
 
     def is_one_of(self, chosen: Array) -> str:
-        """The condition that the cell is among some of the listed ones."""
-        is_null = np.asarray(self.summary.listed[self.at].keys.isna())
-        literals = self._literals(chosen & ~is_null)
-        tests = [f"{self.key.sql} IN ({', '.join(literals)})"] if literals else []
-        tests += [f"{self.key.sql} IS NULL"] if (chosen & is_null).any() else []
+        """The condition that the cell is among some of the listed ones, given as a mask."""
+        is_null = np.asarray(self.summary.listed[self.position].keys.isna())
+        tests = []
+        if literals := self._cell_literals(chosen & ~is_null):
+            tests.append(f"{self.key.sql} IN ({', '.join(literals)})")
+        if (chosen & is_null).any():
+            tests.append(f"{self.key.sql} IS NULL")
         return f"({' OR '.join(tests)})" if tests else NEVER
 
+    def cells_meaning(self, codes: Collection[int]) -> Array:
+        """A mask of the listed cells that mean one of some categories."""
+        return np.isin(self.cell_values, [*codes])
+
     def compared(self, sign: str, value: float) -> str:
-        return f"{self.key.sql} {sign} {self._number(value)}"
+        return f"{self.key.sql} {sign} {self._number_literal(value)}"
 
-    def _literals(self, chosen: Array) -> list[str]:
-        write = self.summary.table.engine.literal if self.key.is_text else self._number
-        return [*map(write, self.summary.listed[self.at].keys[chosen])]
+    def holds(self, condition: Condition) -> str:
+        """A typed condition as SQL. Where it does not hold, that may also be NULL."""
+        if self.is_looked_up:
+            return self.is_one_of(condition.holds(self.cell_values))
+        match condition.relation:
+            case Relation.MISSING:
+                return self.is_missing
+            case Relation.KNOWN:
+                return f"NOT {self.is_missing}"
+            case Relation.IN:
+                return self._equals_any(condition.values)
+            case Relation.NOT_IN:
+                return f"NOT {self._equals_any(condition.values)}"
+            case order:
+                return self.compared(order.value, condition.values[0])
 
-    def _number(self, value: float) -> str:
+    def _equals_any(self, values: Sequence[float]) -> str:
+        tests = [self.compared("=", value) for value in values]
+        return f"({' OR '.join(tests)})"
+
+    # Reading what a query gives
+
+    def values_of(self, cells: Cells) -> Array:
+        """The values of some of the key's cells, as floats with NaN for a missing value."""
+        if not self.is_looked_up:
+            return np.asarray(key_values(self.key, cells), float)
+        values = np.where(is_missing(self.cell_values), np.nan, self.cell_values)
+        return np.asarray(values[self.positions_of(cells)])
+
+    def positions_of(self, cells: Cells) -> Array:
+        """Where each of some of the key's cells is among the listed ones."""
+        listed = self.summary.listed[self.position].keys
+        positions = listed.get_indexer(key_values(self.key, cells))
+        if (positions < 0).any():
+            raise self.summary.table.changed()
+        return positions
+
+    # Literals
+
+    def _cell_literals(self, chosen: Array) -> list[str]:
+        write = self.engine.literal if self.key.is_text else self._number_literal
+        return [*map(write, self.summary.listed[self.position].keys[chosen])]
+
+    def _number_literal(self, value: float) -> str:
         if math.isfinite(value):
             return float_literal(float(value))
-        engine, sign = self.summary.table.engine, "-" * (value < 0)
-        return engine.as_double(f"'{sign}Infinity'") if engine.has_nan else f"{sign}9e999"
+        sign = "-" if value < 0 else ""
+        if self.engine.has_nan:
+            return self.engine.as_double(f"'{sign}Infinity'")
+        return f"{sign}9e999"
 
 
 class SqlColumns(TreeSql):
-    """The columns that a tree may use, by their places among its fields."""
+    """The columns that a tree may use, by their indexes among its fields."""
 
     def __init__(
         self, fields: Sequence[Field], columns: Mapping[int, SqlColumn], are_new: bool = False
     ) -> None:
         """Rows that `are_new` to the tree go where `Model.predict` would send them."""
-        self.fields, self.columns, self.are_new = fields, columns, are_new
-        self._by_name = {fields[at].name: column for at, column in columns.items()}
+        self.fields = fields
+        self._columns = columns
+        self._by_name = {fields[index].name: column for index, column in columns.items()}
+        self._are_new = are_new
 
     @classmethod
     def of(cls, table: RemoteTable) -> "SqlColumns":
         fields = [column.field for column in table.columns]
-        columns = {
-            at: SqlColumn(
-                field,
-                table.summary,
-                at,
-                table.listed.get(at),
-                bool(table.missing(at) or (field.kind != "category" and field.missing_sentinels)),
+        columns = {}
+        for index, field in enumerate(fields):
+            # A number that stands for a missing value may occur only outside the sample.
+            has_sentinels = field.kind != "category" and bool(field.missing_sentinels)
+            columns[index] = SqlColumn(
+                field=field,
+                summary=table.summary,
+                position=index,
+                listed=table.listed.get(index),
+                may_miss=table.missing(index) > 0 or has_sentinels,
             )
-            for at, field in enumerate(fields)
-        }
         return cls(fields, columns)
 
-    def __getitem__(self, at: int) -> SqlColumn:
-        return self.columns[at]
+    def __getitem__(self, index: int) -> SqlColumn:
+        return self._columns[index]
 
     def is_missing(self, field: Field) -> str:
         column = self._by_name[field.name]
@@ -160,51 +219,43 @@ class SqlColumns(TreeSql):
         if not region.takes_numbers:
             return NEVER
         if column.is_looked_up:
-            values = column.listed
-            assert values is not None
+            values = column.cell_values
             is_above = (values > region.above) | (region.above == -math.inf)
             return column.is_one_of(is_above & (values <= region.up_to))
-        is_short = self.are_new and column.summary.table.columns[column.at].type is Type.FLOAT_32
         tests = [
-            column.compared(sign, max(x, float(last_in_32_bits(x))) if is_short else x)
-            for sign, x in ((">", region.above), ("<=", region.up_to))
-            if math.isfinite(x)
+            column.compared(sign, self._as_compared(threshold, column))
+            for sign, threshold in ((">", region.above), ("<=", region.up_to))
+            if math.isfinite(threshold)
         ]
-        return " AND ".join(tests) or f"{column.key.sql} IS NOT NULL"
+        return " AND ".join(tests) if tests else f"{column.key.sql} IS NOT NULL"
+
+    def _as_compared(self, threshold: float, column: SqlColumn) -> float:
+        """A new row's 32-bit 1.7 is a little more than 1.7, but must go where a file's does."""
+        if self._are_new and column.held_as is Type.FLOAT_32:
+            return max(threshold, float(last_in_32_bits(threshold)))
+        return threshold
 
     def among(self, field: Field, codes: Collection[int]) -> str:
         column = self._by_name[field.name]
-        return column.is_one_of(column.is_among(codes))
+        return column.is_one_of(column.cells_meaning(codes))
 
     def outside(self, field: Field, codes: Collection[int]) -> str:
         column = self._by_name[field.name]
-        return column.is_one_of(~column.is_among(codes))
+        return column.is_one_of(~column.cells_meaning(codes))
 
     def shares_out(self, split: Split) -> bool:
         """Whether some row takes several branches, for a missing value or an unnamed category."""
         if split.missing_branch is not None:
             return False
-        column = self.columns[split.column]
-        if column.may_miss or not split.groups:
-            return column.may_miss
-        return not column.is_among([code for group in split.groups for code in group]).all()
+        column = self._columns[split.column]
+        if column.may_miss:
+            return True
+        named = [code for group in split.groups for code in group]
+        return bool(split.groups) and not column.cells_meaning(named).all()
 
     def holds(self, condition: Condition) -> str:
-        return holds(self.columns[condition.column], condition)
-
-
-def holds(column: SqlColumn, condition: Condition) -> str:
-    """A typed condition. Where it does not hold, it may also be NULL."""
-    relation, values = condition.relation, condition.values
-    if column.is_looked_up:
-        assert column.listed is not None
-        return column.is_one_of(condition.holds(column.listed))
-    if relation in (Relation.MISSING, Relation.KNOWN):
-        return f"{'NOT ' * (relation is Relation.KNOWN)}{column.is_missing}"
-    if relation in (Relation.IN, Relation.NOT_IN):
-        equal = " OR ".join(column.compared("=", value) for value in values)
-        return f"{'NOT ' * (relation is Relation.NOT_IN)}({equal})"
-    return column.compared(relation.value, values[0])
+        """A typed condition as SQL. Where it does not hold, that may also be NULL."""
+        return self._columns[condition.column].holds(condition)
 
 
 def is_finite(value: str) -> str:
@@ -212,12 +263,22 @@ def is_finite(value: str) -> str:
 
 
 def is_true(condition: str) -> str:
-    """A condition that is never NULL, and so can be negated."""
+    """The condition with false in place of NULL."""
     return f"COALESCE({condition}, {NEVER})"
 
 
-def refuse(rule: str, rows_at_fault: int, flag: str) -> None:
-    """A database's rows have no numbers to name them by, so they are counted."""
+def fails(condition: str) -> str:
+    """The condition that another one is false or NULL."""
+    return f"NOT {is_true(condition)}"
+
+
+def is_bad_weight(value: str) -> str:
+    """The condition that a value breaks `weight_rule`, as a missing one does."""
+    return fails(f"{value} BETWEEN 0 AND {LARGEST_WEIGHT}")
+
+
+def check_rule(rule: str, rows_at_fault: int, flag: str) -> None:
+    """Refuse rows that break a rule. They have no numbers to be named by, so they are counted."""
     if rows_at_fault:
         rows = text.plural(rows_at_fault, "row breaks", "rows break")
         raise DtreeError(f"{rule}, and {rows} that. Leave them out with {flag}.")

@@ -146,9 +146,13 @@ def _named(origin: Origin, engine: Engine, typed: str | None) -> tuple[str, str]
     return typed, f"SELECT * FROM {engine.table_name(typed.replace(chr(34), '').split('.'))}"
 
 
-def raw_of(origin: Origin, table: DatabaseTable, may_stay: bool, must_stay: bool) -> Raw:
-    """All rows if they fit, or else a summary of them."""
-    if may_stay and (must_stay or not table.fits):
+def raw_of(origin: Origin, table: DatabaseTable, *, must_stay: bool, to_predict: bool) -> Raw:
+    """All rows if they fit, or else a summary of them.
+
+    Rows `to_predict` are always fetched. No tree is grown on them, so they are spared the scan that
+    finds how their columns are stored.
+    """
+    if not to_predict and (must_stay or not table.fits):
         return summarised(origin, table)
     if not table.fits:
         raise DtreeError(
@@ -156,6 +160,6 @@ def raw_of(origin: Origin, table: DatabaseTable, may_stay: bool, must_stay: bool
             "Choose some with --query, or predict where they are, with dtree export --format sql."
         )
     header, cells = [column.name for column in table.columns], table.fetched()
-    stored = table.stored(has_missing=[column.hasnans for column in cells])
+    stored = () if to_predict else table.stored(has_missing=[column.hasnans for column in cells])
     table.engine.close()
     return Raw(header, cells, origin.layout, stored=stored)

@@ -1,7 +1,8 @@
 """The edges on which a column with many values is counted, and then counted again more finely.
 
 A bin holds the values above one edge and up to the next, and is known by that upper edge. So each
-edge is a threshold whose figures are exact.
+edge is a threshold whose figures are exact. The first count is on the column's `BinGrid`. The
+second is in a `Window` around a node's best edge.
 """
 
 import math
@@ -13,35 +14,56 @@ import numpy as np
 from dtcore.arrays import Array, run_starts, where
 from dtcore.database.engine import Engine
 from dtcore.text import DAY
-from dtcore.tree.sql import case, float_literal
+from dtcore.tree.sql import ALWAYS, case, float_literal
 
-BINS, FINE_BINS = 100, 80
-"""At least so many, where the values allow it."""
-LARGEST_SHARE = 0.04
-"""Of a column's different values, in one bin."""
-FINEST = 2.0**-48
+_BINS = 100
+"""A grid has at least so many bins, where the values allow it."""
+_WINDOW_BINS = 80
+"""The same for a window."""
+_CROWDED_SHARE = 0.04
+"""A bin with more than this share of a column's different values is divided."""
+_FINEST = 2.0**-48
 """A step is at least this share of the values, or whole multiples of it would not be exact."""
-_SECOND = 1_000_000
-# Whole multiples of these are exact, and then so is the bin ⌈x / step⌉.
-_WHOLE = [float(first * 10**power) for power in range(15) for first in (1, 2, 5)]
+
+# The steps to choose from, in order. Their whole multiples are exact, and so is a bin ⌈x / step⌉.
+_ROUND_NUMBERS = [float(first * 10**power) for power in range(15) for first in (1, 2, 5)]
 _NUMBER_STEPS = np.array(
-    [*np.ldexp(1.0, np.arange(-1000, 0)), *_WHOLE, *np.ldexp(1.0, np.arange(50, 1020))]
+    [*np.ldexp(1.0, np.arange(-1000, 0)), *_ROUND_NUMBERS, *np.ldexp(1.0, np.arange(50, 1020))]
 )
-_CLOCK = [_SECOND * one for one in (1, 5, 15, 60, 300, 900, 3600, 10_800, 21_600)]
-_DATE_STEPS = np.array([*_WHOLE[:18], *_CLOCK, *(DAY * days for days in _WHOLE[:15])])
+_SECOND = 1_000_000
+_DATE_STEPS = np.array(
+    [
+        *(microseconds for microseconds in _ROUND_NUMBERS if microseconds < _SECOND),
+        *(_SECOND * seconds for seconds in (1, 5, 15, 60, 300, 900, 3600, 10_800, 21_600)),
+        *(DAY * days for days in _ROUND_NUMBERS if days < 100_000),
+    ]
+)
 
 
 class Window(NamedTuple):
-    """The values above `low` and up to `high`, on the multiples of `step` / `scale`."""
+    """The values above `low` and up to `high`, with edges at the multiples of `step` / `scale`."""
 
     low: float
     high: float
     step: float
     scale: float
 
+    @property
+    def last_edge(self) -> float:
+        """Where the last bin ends, which need not be at a multiple of the step."""
+        return self.high if self.step else math.inf
 
-EVERY_VALUE = Window(0.0, 0.0, 0.0, 1.0)
-"""Stands for counting each value by itself."""
+    def may_hold(self, value: str) -> str:
+        """A quick condition in SQL, which every value in the window meets."""
+        if not self.step:
+            return ALWAYS
+        return f"{value} BETWEEN {float_literal(self.low)} AND {float_literal(self.high)}"
+
+
+EVERY_VALUE = Window(low=0.0, high=0.0, step=0.0, scale=1.0)
+"""With no step, it stands for counting each value by itself."""
+
+# SQL for a row that has a `number`, and the fields of a window as further columns.
 IN_WINDOW = "(step = 0 OR (number > low AND number <= high))"
 # A multiple of 0.001 is not exact. So the nearest edge is found, and the value compared with that.
 _NEAREST = "FLOOR(number * scale / step + 5e-1)"
@@ -50,78 +72,112 @@ EDGE_IN_WINDOW = case([("step = 0", "number")], _FINE_EDGE)
 
 
 @dataclass(frozen=True)
-class Grid:
-    """Round edges in even steps, which are smaller where the values lie close together."""
+class BinGrid:
+    """Round edges in stretches of even steps, which are smaller where values lie close together."""
 
     tops: tuple[float, ...]
-    """Where each step ends. The last is infinite."""
+    """Where each stretch ends. The last is infinite."""
     steps: tuple[float, ...]
+    """The step within each stretch."""
     is_date: bool
 
     @classmethod
-    def of(cls, sample: Array, is_date: bool) -> "Grid":
+    def of(cls, sample: Array, is_date: bool) -> "BinGrid":
+        """Lay out the grid for a sample of a column's values."""
         values = np.unique(sample[np.isfinite(sample)])
-        ladder = _DATE_STEPS if is_date else _NUMBER_STEPS
         if len(values) < 2:
             return cls((math.inf,), (float(DAY) if is_date else 1.0,), is_date)
-        pieces, waiting = [], [(values, math.inf, _step(ladder, values, 1))]
-        while waiting:  # each has the values up to a top, and their step; the last comes first
-            own, top, step = waiting.pop()
-            edges = np.ceil(own / step) * step
-            starts = run_starts(edges)
-            sizes = np.diff(starts, append=len(own))
-            crowded = (sizes > max(LARGEST_SHARE * len(values), 2)).repeat(sizes)
-            if not crowded.any():
-                pieces.append((top, step))
-                continue
-            first = int(crowded.argmax())
-            is_apart = ~crowded[first:] | (np.diff(edges[first:], prepend=edges[first]) > step)
-            stop = first + int(np.append(is_apart, True).argmax())
-            run, divisors = own[first:stop], ladder[(ladder <= step) & (step % ladder == 0)]
-            finer = _step(divisors, run, len(run) / len(values))
-            pieces.append((edges[first] - step, step))
-            if stop < len(own) or edges[stop - 1] < top:
-                waiting.append((own[stop:], top, step))
-            if finer < step:
-                waiting.append((run, edges[stop - 1], finer))
-            else:
-                pieces.append((edges[stop - 1], step))
-        tops, steps = np.array(pieces).T
-        is_new = tops > np.maximum.accumulate(np.append(-np.inf, tops[:-1]))
-        tops, steps = tops[is_new], steps[is_new]
-        last = np.append(steps[1:] != steps[:-1], True)
-        return cls(tuple(tops[last].tolist()), tuple(steps[last].tolist()), is_date)
+        tops, steps = np.array(_stretches(values, _DATE_STEPS if is_date else _NUMBER_STEPS)).T
+        # Drop the empty stretches, and then join neighbours that have the same step.
+        has_width = tops > np.maximum.accumulate(np.append(-np.inf, tops[:-1]))
+        tops, steps = tops[has_width], steps[has_width]
+        ends_step = np.append(steps[1:] != steps[:-1], True)
+        return cls(tuple(tops[ends_step].tolist()), tuple(steps[ends_step].tolist()), is_date)
 
     def edge(self, value: str, engine: Engine) -> str:
-        """The SQL for a value's bin."""
+        """The SQL for the upper edge of a value's bin."""
         steps = map(float_literal, self.steps)
-        *edges, last = (f"{engine.ceiling(f'{value} / {step}')} * {step}" for step in steps)
-        tests = (f"{value} <= {float_literal(top)}" for top in self.tops[:-1])
-        return case(zip(tests, edges, strict=True), last)
+        edges = [f"{engine.ceiling(f'{value} / {step}')} * {step}" for step in steps]
+        tests = [f"{value} <= {float_literal(top)}" for top in self.tops[:-1]]
+        return case(zip(tests, edges[:-1], strict=True), otherwise=edges[-1])
 
     def window(self, edges: Array, best: int) -> Window | None:
-        """For a node that has these bins: those on either side of an edge or, of few, all."""
+        """Choose where to count again, at a node whose bins have these upper edges.
+
+        That is in the two bins beside the edge with the index `best` or, if there are few bins, in
+        all. There is no window where finer edges would not be exact.
+        """
         steps = np.array(self.steps)[np.searchsorted(self.tops, edges)]
-        is_exact = np.abs(edges) * FINEST <= steps
-        own = where(is_exact & (np.abs(np.arange(len(edges)) - best - 0.5) < 1))
-        if len(edges) <= BINS / 4 and is_exact.all() and (steps == steps[0]).all():
-            own = np.arange(len(edges))
-        if not len(own):
+        is_exact = np.abs(edges) * _FINEST <= steps
+        bins = np.arange(len(edges))
+        takes_all = len(edges) <= _BINS / 4 and is_exact.all() and (steps == steps[0]).all()
+        if not takes_all:
+            bins = where(is_exact & ((bins == best) | (bins == best + 1)))
+        if not len(bins):
             return None
-        low, high = float(edges[own[0]] - steps[own[0]]), float(edges[own[-1]])
-        width = max(float(steps[own].sum()) / FINE_BINS, 100 * FINEST * max(-low, high))
+
+        low = float(edges[bins[0]] - steps[bins[0]])
+        high = float(edges[bins[-1]])
+        width = max(float(steps[bins].sum()) / _WINDOW_BINS, 100 * _FINEST * max(-low, high))
         if self.is_date:
-            return Window(low, high, float(_at_most(_DATE_STEPS, width)), 1.0)
+            return Window(low, high, step=_step_up_to(width, _DATE_STEPS), scale=1.0)
         power = math.floor(math.log10(width))
-        step, scale = (float(f"1e{max(one, 0)}") for one in (power, -power))
-        return Window(low, high, step, scale) if abs(power) <= 22 else None
+        if abs(power) > 22:  # larger powers of ten are not exact as doubles
+            return None
+        if power < 0:
+            return Window(low, high, step=1.0, scale=float(f"1e{-power}"))
+        return Window(low, high, step=float(f"1e{power}"), scale=1.0)
 
 
-def _step(ladder: Array, values: Array, share: float) -> float:
-    """For values in order that are to have a share of the bins."""
-    width = (values[-1] / 2 - values[0] / 2) / max(BINS * share, 4) * 2
-    return _at_most(ladder, max(width, 4 * FINEST * max(-values[0], values[-1])))
+def _stretches(values: Array, choices: Array) -> list[tuple[float, float]]:
+    """Cover some different values, which are in order, with stretches: each a top and a step.
+
+    It starts with one step for all. A run of crowded bins becomes a stretch with a finer step,
+    which is then examined in the same way. The stretches come in order, and some may be empty.
+    """
+    most_in_bin = max(_CROWDED_SHARE * len(values), 2)
+    stretches = []
+    waiting = [(values, math.inf, _step_for(values, 1, choices))]  # the lowest values are on top
+    while waiting:
+        inside, top, step = waiting.pop()
+        edges = np.ceil(inside / step) * step
+        run = _first_crowded_run(edges, step, most_in_bin)
+        if run is None:
+            stretches.append((top, step))
+            continue
+        stretches.append((edges[run.start] - step, step))
+        run_top = edges[run.stop - 1]
+        if run.stop < len(inside) or run_top < top:
+            waiting.append((inside[run.stop :], top, step))
+        crowded = inside[run]
+        divisors = choices[(choices <= step) & (step % choices == 0)]
+        finer = _step_for(crowded, len(crowded) / len(values), divisors)
+        if finer < step:
+            waiting.append((crowded, run_top, finer))
+        else:
+            stretches.append((run_top, step))
+    return stretches
 
 
-def _at_most(ladder: Array, width: float) -> float:
-    return float(ladder[max(int(ladder.searchsorted(width, "right")) - 1, 0)])
+def _first_crowded_run(edges: Array, step: float, most_in_bin: float) -> slice | None:
+    """Find the values in the first run of adjacent crowded bins, given each value's edge."""
+    sizes = np.diff(run_starts(edges), append=len(edges))
+    is_crowded = (sizes > most_in_bin).repeat(sizes)
+    if not is_crowded.any():
+        return None
+    start = int(is_crowded.argmax())
+    follows_gap = np.diff(edges[start:], prepend=edges[start]) > step
+    ends_run = np.append(~is_crowded[start:] | follows_gap, True)
+    return slice(start, start + int(ends_run.argmax()))
+
+
+def _step_for(values: Array, share: float, choices: Array) -> float:
+    """The step for some values in order, which are to have a share of the grid's bins."""
+    half_range = values[-1] / 2 - values[0] / 2  # the whole range may overflow
+    width = half_range / max(_BINS * share, 4) * 2
+    return _step_up_to(max(width, 4 * _FINEST * max(-values[0], values[-1])), choices)
+
+
+def _step_up_to(width: float, choices: Array) -> float:
+    """The largest step that is no more than a width, or else the smallest there is."""
+    return float(choices[max(int(choices.searchsorted(width, "right")) - 1, 0)])

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dtcore.arrays import Array
-from dtcore.database.counting import COUNTED, CountCache, product, total
+from dtcore.database.counting import CountCache
+from dtcore.database.population import COUNTED, product, total
 from dtcore.database.table import floats
 from dtcore.read.raw import Cells
 from dtcore.tree.node import Node
@@ -29,7 +30,7 @@ class PredictedClasses(NamedTuple):
 
 
 def predicted_classes(
-    counter: CountCache, target: Target, root: Node, label: int
+    cache: CountCache, target: Target, root: Node, label: int
 ) -> PredictedClasses:
     """The rows, grouped by their class, the predicted class and the predicted rate of `label`."""
     classes = range(len(target.labels))
@@ -39,55 +40,55 @@ def predicted_classes(
 
     decision = first_largest([f"s{k}" for k in classes], [str(k) for k in classes])
     rate = f"s{len(classes)}"
-    if counter.summary.size > _RATE_STEPS:
+    if cache.rows.summary.size > _RATE_STEPS:
         rate = f"FLOOR({rate} * {_RATE_STEPS} + 5e-1) / {_RATE_STEPS}e0"
     query = f"SELECT y, {decision}, {rate}, SUM(amount) FROM dtree_said GROUP BY 1, 2, 3"
-    actual, predicted, rates, weights = _run(query, counter, root, values_and_rate)
+    actual, predicted, rates, weights = _run(query, cache, root, values_and_rate)
 
-    assert counter.outcome.classes_of is not None
+    assert cache.rows.y.classes_of is not None
     return PredictedClasses(
-        actual=counter.outcome.classes_of(actual),
+        actual=cache.rows.y.classes_of(actual),
         predicted=floats(predicted).astype(np.intp),
         rate=floats(rates),
         weight=floats(weights),
     )
 
 
-def mean_errors(counter: CountCache, target: Target, root: Node) -> tuple[float, float]:
+def mean_errors(cache: CountCache, target: Target, root: Node) -> tuple[float, float]:
     """A regression's root mean squared error, and its mean absolute error."""
     # Errors are summed in the root's standard deviations, so that their squares stay in range.
     unit = float(target.unit(root.stats))
     error = f"(ABS(y - s0) / {float_literal(unit)})"
     terms = ["amount", product("amount", error), product("amount", error, error)]
     query = f"SELECT {', '.join(map(total, terms))} FROM dtree_said"
-    sums = _run(query, counter, root, target.value)
+    sums = _run(query, cache, root, target.value)
 
     weight, absolute, squared = (floats(column).item() for column in sums)
     return (squared / weight) ** 0.5 * unit, absolute / weight * unit
 
 
-def _run(query: str, counter: CountCache, root: Node, figures: Figures) -> list[Cells]:
+def _run(query: str, cache: CountCache, root: Node, figures: Figures) -> list[Cells]:
     """The columns that a query of the table `dtree_said` gives.
 
     That table has each row's target as `y`, its weight as `amount`, and the `figures` of its leaf
     as `s0`, `s1` and so on.
     """
-    engine = counter.summary.table.engine
-    amount = engine.as_double(product(*counter.amounts) or "1")
+    engine = cache.rows.summary.table.engine
+    amount = engine.as_double(cache.rows.total_weight or "1")
     named_figures = ", ".join(
         f"{engine.as_double(figure)} AS s{place}"
-        for place, figure in enumerate(_figures_sql(counter, root, figures))
+        for place, figure in enumerate(_figures_sql(cache, root, figures))
     )
     clause = (
-        f"dtree_said AS (SELECT {counter.outcome.sql} AS y, {amount} AS amount, {named_figures} "
+        f"dtree_said AS (SELECT {cache.rows.y.sql} AS y, {amount} AS amount, {named_figures} "
         f"FROM {COUNTED}{engine.fence})"
     )
-    return [cells for _, cells in counter.sums(query, clause).items()]
+    return [cells for _, cells in cache.query(query, clause).items()]
 
 
-def _figures_sql(counter: CountCache, root: Node, figures: Figures) -> list[str]:
+def _figures_sql(cache: CountCache, root: Node, figures: Figures) -> list[str]:
     """An expression for each figure of a row's leaf. A shared-out row gets its leaves' average."""
-    columns = counter.columns
+    columns = cache.rows.columns
     tree = root.tree
     by_leaf = np.array([figures(basis) for basis in tree.bases[tree.is_leaf]])
     of_whole_rows = [

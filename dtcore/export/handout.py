@@ -27,7 +27,7 @@ from dtcore.fit.plan import Plan
 from dtcore.lazy import lazy
 from dtcore.options import DECIDING, GROWING, OPTIONS, in_words
 from dtcore.table.identifiers import identifier
-from dtcore.table.prepare import IS_FREQUENCY, IS_WEIGHT
+from dtcore.table.roles import IS_FREQUENCY, IS_WEIGHT
 from dtcore.tree.node import Node, leaf_number
 from dtcore.tree.region import regions, rule
 from dtcore.tree.schema import Schema

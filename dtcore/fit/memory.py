@@ -21,23 +21,8 @@ from dtcore.fit.sorted_scan import Kernel, Scanner, SortedColumns
 from dtcore.fit.splitter import ColumnSplits, ThresholdScores, plain_splitter
 from dtcore.lazy import lazy
 from dtcore.options import Options
-from dtcore.table.conditions import meeting, selected, selection_notes
-from dtcore.table.identifiers import counts_rows
-from dtcore.table.prepare import (
-    IGNORED,
-    IS_FREQUENCY,
-    NOT_CHOSEN,
-    ROLES,
-    Roles,
-    check_numbers,
-    check_unused,
-    check_weights,
-    divide_rows,
-    features_of,
-    holdout_notes,
-    outcome_of,
-    schema_of,
-)
+from dtcore.table.conditions import meeting
+from dtcore.table.roles import IGNORED, IS_FREQUENCY, NOT_CHOSEN, ROLES
 from dtcore.table.sampling import digest, sample
 from dtcore.table.table import Column, Table
 from dtcore.tree.algorithms import Missing, algorithm_for
@@ -45,7 +30,7 @@ from dtcore.tree.costs import deciding, pinned
 from dtcore.tree.criteria import effective_share
 from dtcore.tree.field import is_missing
 from dtcore.tree.route import Columns, NodeRows, Step, assign, entries_along, entries_at, spread
-from dtcore.tree.schema import Schema, UnusedRows
+from dtcore.tree.schema import Schema
 from dtcore.tree.split import MISSING, Route, Splits
 from dtcore.tree.target import DEVIATION, MEAN, Regression, Target
 
@@ -449,31 +434,3 @@ def _typical(column: Column, rows: Array, weight: Array | None) -> float:
     stats = Regression("").stats(values[known][order], None, weight, np.zeros_like(order), 1)
     mean = float(stats[0, MEAN])
     return float(round(mean)) if column.field.kind == "date" else mean
-
-
-def prepare_in_memory(table: Table, options: Options, by_position: bool = False) -> MemoryDataset:
-    """Give the table's columns and rows their roles. Rows are chosen from the whole table."""
-    table = selected(table, options)
-    roles = Roles.of(table, options)
-    target, y = outcome_of(table, options, roles.target)
-    has_target, row_weight = ~is_missing(y), None
-    if roles.weight is not None:
-        check_numbers(table, roles.weight, "--weight")
-        column = table.columns[roles.weight]
-        check_weights(column.field, row_weight := column.values, table.row_name, has_target)
-    usable = has_target & (row_weight is None or row_weight > 0)
-    unused = UnusedRows(table.missing(roles.target), int((has_target & ~usable).sum()))
-    check_unused(target, table.rows, unused)
-    notes = [*selection_notes(table, options), *unused.notes(target.name)]
-
-    regression = isinstance(target, Regression)
-    train, holdout = divide_rows(table, options, y, np.flatnonzero(usable), regression, by_position)
-    kept = table.selection.kept if table.selection else slice(None)
-    is_numbered = counts_rows(table.whole.columns[0], kept)
-    features, left_out = features_of(table, options, roles, train, is_numbered)
-    schema = replace(schema_of(table, features, target, options, unused), by_position=by_position)
-    notes += holdout_notes(schema)
-    dataset = MemoryDataset(
-        table, schema, left_out, (*notes,), y=y, row_weight=row_weight, train=train, holdout=holdout
-    )
-    return dataset.trained_on(train, holdout)

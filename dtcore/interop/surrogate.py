@@ -12,7 +12,8 @@ from dtcore import text
 from dtcore.api import dataset_of
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError, warn
-from dtcore.fit.memory import MemoryDataset, prepare_in_memory
+from dtcore.fit.memory import MemoryDataset
+from dtcore.fit.prepare import prepare_in_memory
 from dtcore.interop.fitted import unwrapped
 from dtcore.lazy import lazy
 from dtcore.loading import features_frame

@@ -12,7 +12,7 @@ from dtcore.database.connect import connect, has_tables
 from dtcore.database.table import DatabaseTable
 from dtcore.errors import DtreeError
 from dtcore.explain.labels import tree_lines
-from dtcore.fit.memory import prepare_in_memory
+from dtcore.fit.prepare import prepare_in_memory
 from dtcore.loading import load_table
 from dtcore.options import Options
 from dtcore.read.bundled import BUNDLED, lesson_options

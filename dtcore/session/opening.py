@@ -18,7 +18,7 @@ from dtcore.errors import DtreeError, QueryFailed
 from dtcore.fit import edit
 from dtcore.fit.dataset import Dataset
 from dtcore.fit.memory import MemoryDataset, TableDataset
-from dtcore.loading import prepare, read_as_trained, table_of
+from dtcore.loading import load_as_trained, prepare
 from dtcore.options import CHECKING, GROWING, OF_CLASSES, OPTIONS, READING, Options, in_words
 from dtcore.passwords import without_passwords
 from dtcore.read.names import look_up
@@ -26,8 +26,7 @@ from dtcore.read.source import Source, path_of
 from dtcore.session.history import Change
 from dtcore.session.operations import emptied_note, own_figures_note
 from dtcore.state import ModelState, fit
-from dtcore.table.new_rows import position_of
-from dtcore.table.prepare import ROLES
+from dtcore.table.roles import ROLES
 from dtcore.table.sampling import VERSION_1, version_1_digest
 from dtcore.table.table import Table
 from dtcore.tree.costs import for_classes
@@ -325,10 +324,7 @@ def dataset_as_trained(schema: Schema, source: Source, needs_holdout: bool = Tru
     """Columns keep the kinds, spellings and roles that they had, whatever today's rules say."""
     options, fields = schema.options, schema.fields
     options = options if has_tables(source) else replace(options, table=None)
-    needed = [fields[index] for index in (*schema.features, schema.target_column)]
-    origin, raw = read_as_trained(source, options, schema.origin.layout, needed, False)
-    trained = {at: field for field in fields if (at := position_of(field, raw)) is not None}
-    table = table_of(origin, raw, options, trained)
+    table, trained = load_as_trained(source, options, schema)
     options = replace(options, target=options.target or schema.target.name)
     try:
         dataset = prepare(table, options, schema.by_position)
@@ -411,8 +407,7 @@ class Evaluated(NamedTuple):
 
     @property
     def has_target(self) -> bool:
-        sample = self.comparison.sample
-        return sample.y is not None or sample.labels is not None
+        return self.comparison.sample.has_target
 
 
 def evaluated(
@@ -441,8 +436,8 @@ def refitted(result: Evaluated) -> Change:
     options = model.schema.options.changed(unset | dict(result.reading))
     options = replace(
         options,
-        weight=None if sample.weight is None else options.weight,
-        frequency=None if sample.frequency is None else options.frequency,
+        weight=options.weight if sample.is_weighted else None,
+        frequency=options.frequency if sample.has_frequencies else None,
     )
     schema = replace(model.schema, options=options)
     dataset = dataset_as_trained(schema, result.source, needs_holdout=False)

@@ -20,7 +20,7 @@ from dtcore.read.numbers import ALWAYS_MISSING
 from dtcore.state import ModelState
 from dtcore.table.cell_formats import typed_cell
 from dtcore.table.identifiers import NEARLY_ALL, NUMBERS_THE_ROWS, counts_rows, identifier
-from dtcore.table.prepare import ROLES, target_index
+from dtcore.table.roles import ROLES, target_index
 from dtcore.table.sampling import sample
 from dtcore.table.table import Column, Table
 from dtcore.text import DAY

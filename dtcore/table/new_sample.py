@@ -1,155 +1,34 @@
-"""New rows made ready for evaluating a tree: its population, their weights and their target."""
+"""Making new rows ready for evaluating a tree: its population, their weights and their target.
 
-import re
-import shlex
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+This is preparing with nothing left to decide, since the tree's schema gives each column its kind
+and its role. `read_sample` has the steps, for rows in memory and in a database alike. It works on
+cells, which may each stand for many rows, and leaves the rows themselves to a `SampleReader`.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
-from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from dtcore import progress, text
 from dtcore.arrays import Array, where
 from dtcore.errors import DtreeError
-from dtcore.files import expanded
 from dtcore.options import Options
-from dtcore.read.cells import as_text
 from dtcore.read.names import find
 from dtcore.read.raw import Raw
-from dtcore.read.source import Source, drain, is_address
-from dtcore.table.categories import as_it_looks
 from dtcore.table.conditions import Condition, column_and_sign
 from dtcore.table.kinds import typed_table
-from dtcore.table.new_rows import NewColumn, NewRows, lacks_positions, other_labels, position_of
-from dtcore.table.prepare import check_weights
-from dtcore.tree.costs import class_named
-from dtcore.tree.field import Field, is_missing
+from dtcore.table.labels import Meanings, NewLabels, rows_by_word
+from dtcore.table.new_rows import NewColumn, NewRows, conform, lacks_positions, position_of
+from dtcore.table.selection import check_weights
+from dtcore.tree.field import is_missing
 from dtcore.tree.schema import Schema
 from dtcore.tree.target import Classification
 
-# Matching the labels of new rows to a tree's classes, and what to do about those that are none.
-
-
-MOST_NAMED = 4
-Meanings = Mapping[Any, Any] | Sequence[str]
-"""The classes that some labels mean: a dict, or each typed as LABEL=CLASS."""
-
-
-@dataclass(frozen=True, eq=False)
-class NewLabels:
-    """The target of new rows, for a tree of classes."""
-
-    target: Classification
-    y: Array
-    """Each row's class, or −1 if its label is missing or unknown."""
-    unknown: dict[str, float]
-    """The labels that are no class, each with its rows, the commonest first."""
-    is_unknown: Array
-    """For each row."""
-    frequency: Array | None
-
-    @classmethod
-    def read(
-        cls,
-        column: NewColumn,
-        target: Classification,
-        meanings: Meanings,
-        frequency: Array | None,
-    ) -> "NewLabels":
-        """Labels match as categories do. `meanings` gives the class of others."""
-        words, classes = column.cells, _classes(column, target)
-        for label, name in _pairs(meanings, target):
-            classes[words.among([label.strip()])] = class_named(name, target)
-        unknown = (classes < 0) & ~column.missing_words
-        rows = rows_by_word(column, unknown, frequency)
-        return cls(target, classes.take(words.codes), rows, unknown.take(words.codes), frequency)
-
-    def resembled(self, label: str) -> str | None:
-        """The one class that differs from a label only in case, spaces and signs at its end."""
-        alike = [name for name in self.target.names if _bare(name) == _bare(label)]
-        return alike[0] if len(alike) == 1 else None
-
-    @property
-    def spoil_the_scores(self) -> bool:
-        """Whether scores without the unknown labels would mislead.
-
-        They would if those are most of the labels, or may stand for a class that no row has.
-        """
-        if not self.unknown:
-            return False
-        known = np.bincount(self.y + 1, self.frequency, len(self.target.names) + 1)[1:]
-        absent = {self.target.names[label] for label in where(known == 0).tolist()}
-        if sum(self.unknown.values()) >= known.sum() or np.count_nonzero(known) == 1 <= len(absent):
-            return True
-        return any(self.resembled(label) in absent for label in islice(self.unknown, 100))
-
-    @property
-    def _commonest(self) -> list[str]:
-        return sorted(islice(self.unknown, MOST_NAMED))
-
-    @property
-    def mismatch(self) -> str:
-        return other_labels(self.target, self._commonest + [*self.unknown][MOST_NAMED:])
-
-    @property
-    def way_out(self) -> str:
-        """What to give the command."""
-        pairs = [f"{label}={self.resembled(label) or 'CLASS'}" for label in self._commonest]
-        flags = " ".join(f"--label {shlex.quote(pair)}" for pair in pairs)
-        return f"Correct the labels, or say which class each means: {flags}"
-
-
-def rows_by_word(column: NewColumn, chosen: Array, frequency: Array | None) -> dict[str, float]:
-    """Some of a column's words, each with its rows, the commonest first."""
-    words, found = column.cells, Counter[str]()
-    rows = np.bincount(words.codes, frequency, len(words.words))
-    for at in where(chosen & (rows > 0)).tolist():
-        found[words.words[at]] += rows.item(at)
-    return dict(sorted(found.items(), key=lambda pair: (-pair[1], pair[0])))
-
-
-def _pairs(meanings: Meanings, target: Classification) -> list[tuple[str, str]]:
-    if isinstance(meanings, Mapping):
-        return [(as_text(label), as_text(name)) for label, name in meanings.items()]
-    typed = meanings if isinstance(meanings, (list, tuple)) else [meanings]
-    return [_typed_pair(str(one), target) for one in typed]
-
-
-def _typed_pair(typed: str, target: Classification) -> tuple[str, str]:
-    """The label and the class in LABEL=CLASS. Either may hold an = of its own."""
-    pairs = [(typed[: sign.start()], typed[sign.end() :]) for sign in re.finditer("=", typed)]
-    if not pairs:
-        raise DtreeError(f"Write --label as LABEL=CLASS, not '{typed}'.")
-    return next((pair for pair in pairs if target.field.code_of(pair[1]) >= 0), pairs[-1])
-
-
-def _classes(column: NewColumn, target: Classification) -> Array:
-    """Each word's class, or −1."""
-    field, words = column.field, column.cells
-    known = Field(target.name, "category", tuple(map(as_it_looks, target.names)))
-    spelled = [*map(as_it_looks, words.words)]
-    if field.kind == "number":
-        numbers = words.as_numbers(field.cell_format.decimal or "point")
-        for at in where(np.isfinite(numbers)).tolist():
-            spelled[at] = text.exact(numbers[at])
-    if column.raw.layout["format"] == "DataFrame":  # pandas reads a class such as None as missing
-        spelled[-1] = field.cell_format.missing_category or ""
-    exact = {name: label for label, name in enumerate(target.names)}
-    pairs = zip(words.words, spelled, strict=True)
-    classes = np.array([exact.get(word, known.code_of(other)) for word, other in pairs])
-    classes[words.among(column.options.gaps)] = -1
-    return classes
-
-
-def _bare(label: str) -> str:
-    return re.sub(r"[\s_\"']+|[.,;:!*]+$", "", label).casefold()
-
-
 ONE_CLASS = Classification("", ("",))
-"""Its statistics are a node's rows and their weight."""
+"""A target for rows whose own is of no interest. Its statistics are the rows and their weight."""
 
 
 @dataclass(frozen=True)
@@ -161,7 +40,7 @@ class ColumnChange:
     """Whether the tree splits on it."""
     had_missing: bool
     missing: float | None
-    """Its rows with a missing value; nothing if the new rows lack the column."""
+    """The number of rows with a missing value, or None if the new rows lack the column."""
     new_categories: dict[str, float]
     """Each with its rows, the commonest first. A tree knows only those of the columns it uses."""
 
@@ -175,22 +54,282 @@ class ColumnChange:
 
 
 @dataclass(frozen=True, eq=False)
+class SampleRows:
+    """The rows that go down the tree. There is a subclass for each place where they may be."""
+
+    unknown_weight: float
+    """The weight of the rows whose label is no class."""
+
+
+@dataclass(frozen=True, eq=False)
 class NewSample:
-    """The rows that a tree is evaluated on. Arrays have an element per row."""
+    """The rows that a tree is evaluated on, and all that reading them has shown."""
+
+    rows: SampleRows
+    has_frequencies: bool
+    is_weighted: bool
+    has_target: bool
+    """Whether some row has a target, even if none can be scored."""
+    labels: NewLabels | None
+    """The labels, if the rows have a target and the tree has classes."""
+    columns: list[ColumnChange]
+    outside: int
+    """How many of the table's rows do not meet the tree's conditions."""
+    notes: tuple[str, ...]
+
+
+class NewTarget(NamedTuple):
+    """The target of new rows, of which some have one."""
+
+    column: NewColumn
+    y: Array | None
+    """Each cell's class or number, or None if unknown labels would spoil the scores."""
+    labels: NewLabels | None
+
+
+class CellTest(NamedTuple):
+    """One of a tree's conditions, applied to a column of new rows."""
+
+    column: NewColumn
+    condition: Condition
+    is_met: Array
+    """For each of the column's cells."""
+
+
+class SampleReader(ABC):
+    """A table of new rows, wherever they are, which narrows step by step to those that count."""
+
+    def __init__(self, raw: Raw, schema: Schema, options: Options, size: int) -> None:
+        self.raw = raw
+        """The cells of the rows that are left."""
+        self.size = size
+        """The number of rows that are left."""
+        self.schema = schema
+        self.options = options
+        self.notes = [*raw.notes]
+
+    def column(self, index: int) -> NewColumn | None:
+        """The column for one of the schema's fields, or None if the table lacks it."""
+        schema = self.schema
+        position = position_of(schema.fields[index], self.raw)
+        if position is None or (
+            lacks_positions(self.raw, schema) and index >= schema.target_column
+        ):
+            return None
+        return NewColumn(
+            trained=schema.fields[index],
+            raw=self.raw,
+            position=position,
+            options=self.options,
+            trained_layout=schema.origin.layout,
+            notes=self.notes,
+        )
+
+    @abstractmethod
+    def keep_meeting(self, tests: Sequence[CellTest]) -> None:
+        """Keep only the rows that pass all of some tests."""
+
+    @abstractmethod
+    def weigh(self, frequency: NewColumn | None, weight: NewColumn | None) -> None:
+        """Check the frequencies and the weights, and keep only the rows in which neither is 0."""
+
+    @abstractmethod
+    def rows_per_cell(self, column: NewColumn) -> Array | None:
+        """How many rows each of a column's cells stands for, with frequencies. None means 1."""
+
+    @abstractmethod
+    def sample_rows(self, conformed: NewRows, target: NewTarget | None) -> SampleRows:
+        """The rows that are left. `conformed` has the values of the cells that the tree tests."""
+
+
+def read_sample(reader: SampleReader, used: Collection[int], meanings: Meanings) -> NewSample:
+    """Read a table as a tree's data was read. The tree splits on the columns that are `used`."""
+    if not reader.size:
+        raise DtreeError("The table has no rows to evaluate the tree on.")
+    outside = _keep_population(reader)
+    frequency, weight = _amount_columns(reader)
+    _keep_weighted(reader, frequency, weight)
+    conformed = conform(reader.raw, reader.schema, used, reader.options)
+    reader.notes += conformed.cautions
+    target = _read_target(reader, meanings)
+    changes = _column_changes(reader, conformed, {*used})
+    rows = reader.sample_rows(conformed, target)
+    return NewSample(
+        rows=rows,
+        has_frequencies=frequency is not None,
+        is_weighted=weight is not None,
+        has_target=target is not None,
+        labels=target.labels if target else None,
+        columns=changes,
+        outside=outside,
+        notes=tuple(dict.fromkeys(reader.notes)),
+    )
+
+
+def _keep_population(reader: SampleReader) -> int:
+    """Apply the conditions that the tree was grown with, and count the rows that go."""
+    conditions = reader.schema.options.where
+    size_before = reader.size
+    reader.keep_meeting([_test(reader, typed) for typed in conditions])
+    rule = " and ".join(conditions)
+    if not reader.size:
+        raise DtreeError(f"No row meets the tree's condition {rule}. Give it rows that do.")
+    outside = size_before - reader.size
+    if outside:
+        rows = text.plural(outside, "row")
+        reader.notes.append(f"Left out {rows} outside the tree's population: {rule}.")
+    return outside
+
+
+def _test(reader: SampleReader, typed: str) -> CellTest:
+    """Apply a typed condition to the cells of its column."""
+    fields = [*reader.schema.fields]
+    index, _ = column_and_sign(typed, [field.name for field in fields])
+    field = fields[index]
+    column = reader.column(index)
+    if column is None:
+        raise DtreeError(
+            f"The tree is for rows with {typed}, and the data lacks {field.name}. Add that column."
+        )
+    if field.kind == "category" and not field.ordered:
+        # The tree need not know these categories, and a new one is no missing value here.
+        raw = reader.raw
+        alone = Raw([field.name], [raw.columns[column.position]], raw.layout, place=raw.place)
+        retyped = typed_table(reader.schema.origin, alone, reader.options, {0: field}).columns[0]
+        fields[index] = retyped.field
+        values = retyped.values
+    else:
+        values = column.values
+    condition = Condition.parse(typed, fields, lenient=True)
+    return CellTest(column, condition, condition.holds(values))
+
+
+def _amount_columns(reader: SampleReader) -> tuple[NewColumn | None, NewColumn | None]:
+    """Find the columns of the frequencies and of the weights, and note any that is absent."""
+    schema = reader.schema
+
+    def column_named(name: str | None, role: str, consequence: str) -> NewColumn | None:
+        if not name:
+            return None
+        index = find(name, [field.name for field in schema.fields])
+        column = reader.column(index)
+        if column is None:
+            absent = schema.fields[index].name
+            reader.notes.append(f"The tree's {role} column {absent} is absent, so {consequence}.")
+        return column
+
+    frequency = column_named(schema.options.frequency, "frequency", "each row counts once")
+    weight_name = None if schema.imported else schema.options.weight  # an import makes that column
+    weight = column_named(weight_name, "weight", "the new rows are not weighted")
+    if schema.weighted and not weight_name:
+        reader.notes.append("The tree was fitted with weights. The new rows are not weighted.")
+    return frequency, weight
+
+
+def _keep_weighted(
+    reader: SampleReader, frequency: NewColumn | None, weight: NewColumn | None
+) -> None:
+    """As in training, a row goes if its frequency or its weight is 0."""
+    size_before = reader.size
+    reader.weigh(frequency, weight)
+    if not reader.size:
+        raise DtreeError("Every row has a weight or frequency of zero. Correct that column.")
+    if reader.size < size_before:
+        rows = text.plural(size_before - reader.size, "row")
+        reader.notes.append(f"Left out {rows} with a weight or frequency of 0.")
+
+
+def _read_target(reader: SampleReader, meanings: Meanings) -> NewTarget | None:
+    """Read the target, or note why no row has one."""
+    target = reader.schema.target
+    if meanings and not isinstance(target, Classification):
+        raise DtreeError("--label needs classes, and this tree predicts a number.")
+    column = reader.column(reader.schema.target_column)
+    if column is None:
+        reader.notes.append(f"There is no column {target.name}, so there are no scores.")
+        return None
+
+    rows_per_cell = reader.rows_per_cell(column)
+    if isinstance(target, Classification):
+        labels = NewLabels.read(column, target, meanings, rows_per_cell)
+        if labels.spoil_the_scores:
+            return NewTarget(column, y=None, labels=labels)
+        y = labels.y
+        is_blank = (y < 0) & ~labels.is_unknown
+    else:
+        labels = None
+        y = column.values
+        is_blank = np.isnan(y)
+        if np.isinf(y).any():
+            place = reader.raw.place(int(np.isinf(y).argmax()))
+            raise DtreeError(f"{target.name} is infinite on {place}. Correct it or leave it blank.")
+
+    if is_blank.all():
+        reader.notes.append(f"{target.name} is blank in every row, so there are no scores.")
+        return None
+    if unscored := _total(is_blank, rows_per_cell):
+        rows = text.plural(unscored, "row")
+        reader.notes.append(f"The scores leave out {rows} with no {target.name}.")
+    return NewTarget(column, y, labels)
+
+
+def _column_changes(reader: SampleReader, conformed: NewRows, used: set[int]) -> list[ColumnChange]:
+    """Count each feature's missing values and new categories."""
+    schema = reader.schema
+    features = sorted(used.union(schema.features))
+    changes = []
+    for done, index in enumerate(features):
+        progress.report("Comparing columns", done / len(features))
+        missing = None
+        new_categories = {}
+        if column := reader.column(index):
+            rows_per_cell = reader.rows_per_cell(column)
+            values = conformed.values[index] if index in used else None
+            missing = _total(_missing_cells(column, values), rows_per_cell)
+            if index in used and column.field.kind == "category":
+                new_categories = rows_by_word(column, column.unseen_words, rows_per_cell)
+        change = ColumnChange(
+            name=schema.fields[index].name,
+            is_used=index in used,
+            had_missing=index in schema.has_missing,
+            missing=missing,
+            new_categories=new_categories,
+        )
+        changes.append(change)
+    return changes
+
+
+def _missing_cells(column: NewColumn, values: Array | None) -> Array:
+    """A mask of a column's missing cells. It has been read into `values` if the tree uses it."""
+    if values is None and column.is_native:
+        return np.asarray(np.isnan(column.values))
+    if values is None:  # it is not parsed, and so cannot be refused
+        return column.surely_missing.take(column.cells.codes)
+    if column.field.kind == "category":  # an unseen category has no code, but is not missing
+        return np.asarray((values < 0) & column.missing_words.take(column.cells.codes))
+    return np.asarray(np.isnan(values))
+
+
+def _total(chosen: Array, amounts: Array | None) -> float:
+    """The sum of the amounts that a mask has chosen, where None stands for ones."""
+    return float(chosen.sum() if amounts is None else amounts[chosen].sum())
+
+
+# Rows in memory
+
+
+@dataclass(frozen=True, eq=False)
+class MemorySampleRows(SampleRows):
+    """Arrays have an element for each row."""
 
     values: list[Array]
-    """As in `NewRows`."""
+    """An array for each of the schema's fields. Those that the tree does not test are empty."""
     size: int
     frequency: Array | None
     weight: Array | None
-    """The rows' own, without their frequencies."""
+    """The rows' own weights, without their frequencies."""
     y: Array | None
-    """Nothing if there is no target, or none that can be scored."""
-    labels: NewLabels | None
-    columns: list[ColumnChange]
-    outside: int
-    """The table's rows that do not meet the tree's conditions."""
-    notes: tuple[str, ...]
+    """Each row's class or number, or None if no row can be scored."""
 
     @property
     def labelled(self) -> Array:
@@ -199,195 +338,66 @@ class NewSample:
 
     @property
     def total_weight(self) -> Array | None:
-        if self.weight is None or self.frequency is None:
-            return self.frequency if self.weight is None else self.weight
-        return np.asarray(self.weight * self.frequency)
-
-    @property
-    def unknown_weight(self) -> float:
-        """Of the rows whose label is no class."""
-        return _rows(self.labels.is_unknown, self.total_weight) if self.labels else 0.0
+        return _product(self.frequency, self.weight)
 
 
-def repeatable(source: Source) -> Source:
-    """A pipe's bytes, since it can be read only once, or any other source as it is."""
-    if is_address(source) or not (isinstance(source, (str, Path)) and expanded(source).is_fifo()):
-        return source
-    with expanded(source).open("rb") as stream:
-        return drain(stream)
-
-
-def _narrowed(raw: Raw, kept: Array) -> Raw:
-    if kept.all():
-        return raw
-    rows = where(kept)
-    columns = [cells.iloc[rows] for cells in raw.columns]
-    return replace(raw, columns=columns, place=lambda row: raw.place(rows.item(row)))
-
-
-class SampleReader:
-    """Reads a table as a tree's data was read. The table narrows to the rows that count."""
+class MemorySampleReader(SampleReader):
+    """Each cell is one row's."""
 
     def __init__(self, raw: Raw, schema: Schema, options: Options) -> None:
-        self.raw, self.schema, self.options = raw, schema, options
-        self.notes = [*raw.notes]
+        super().__init__(raw, schema, options, size=len(raw.columns[0]))
+        self._frequency: Array | None = None
+        self._weight: Array | None = None
 
-    def sample(self, conform: Callable[[Raw, Options], NewRows], meanings: Meanings) -> NewSample:
-        """`conform` reads the columns that the tree splits on."""
-        if not len(self.raw.columns[0]):
-            raise DtreeError("The table has no rows to evaluate the tree on.")
-        outside = self._keep_population()
-        frequency, weight = self._keep_weighted()
-        rows = conform(self.raw, self.options)
-        self.notes += rows.cautions
-        y, labels = self._target(meanings, frequency)
-        columns = [*self._changes(rows, frequency)]
-        notes = tuple(dict.fromkeys(self.notes))
-        return NewSample(
-            rows.values, rows.rows, frequency, weight, y, labels, columns, outside, notes
+    def keep_meeting(self, tests: Sequence[CellTest]) -> None:
+        self._keep([test.is_met for test in tests])
+
+    def weigh(self, frequency: NewColumn | None, weight: NewColumn | None) -> None:
+        columns = [column for column in (frequency, weight) if column]
+        for column in columns:
+            check_weights(column.field, column.values, self.raw.place)
+        kept = self._keep([column.values > 0 for column in columns])
+        self._frequency = frequency.values[kept] if frequency else None
+        self._weight = weight.values[kept] if weight else None
+
+    def rows_per_cell(self, column: NewColumn) -> Array | None:
+        return self._frequency
+
+    def sample_rows(self, conformed: NewRows, target: NewTarget | None) -> MemorySampleRows:
+        unknown_weight = 0.0
+        if target and target.labels:
+            total_weight = _product(self._frequency, self._weight)
+            unknown_weight = _total(target.labels.is_unknown, total_weight)
+        return MemorySampleRows(
+            unknown_weight=unknown_weight,
+            values=conformed.values,
+            size=self.size,
+            frequency=self._frequency,
+            weight=self._weight,
+            y=target.y if target else None,
         )
 
-    def _column(self, index: int) -> NewColumn | None:
-        schema, field = self.schema, self.schema.fields[index]
-        at = position_of(field, self.raw)
-        if at is None or (lacks_positions(self.raw, schema) and index >= schema.target_column):
-            return None
-        return NewColumn(field, self.raw, at, self.options, schema.origin.layout, self.notes)
-
-    def _frequency_of(self, column: NewColumn, frequency: Array | None) -> Array | None:
-        """How many rows each of a column's cells stands for."""
-        counted = self.raw.rows_of(column.position)
-        return frequency if counted is None else counted
-
-    def _keep_population(self) -> int:
-        """Apply the conditions that the tree was grown with, and count the rows that go."""
-        conditions, kept = self.schema.options.where, np.ones(len(self.raw.columns[0]), bool)
-        for typed in conditions:
-            kept &= self._meets(typed)
-        self._note_outside(outside := int(np.count_nonzero(~kept)), len(kept) - outside)
-        self.raw = _narrowed(self.raw, kept)
-        return outside
-
-    def _note_outside(self, outside: int, kept: int) -> None:
-        rule = " and ".join(self.schema.options.where)
-        if not kept:
-            raise DtreeError(f"No row meets the tree's condition {rule}. Give it rows that do.")
-        if outside:
-            rows = text.plural(outside, "row")
-            self.notes.append(f"Left out {rows} outside the tree's population: {rule}.")
-
-    def _meets(self, typed: str) -> Array:
-        schema, raw = self.schema, self.raw
-        index, _ = column_and_sign(typed, [field.name for field in schema.fields])
-        field, column = schema.fields[index], self._column(index)
-        if column is None:
-            raise DtreeError(
-                f"The tree is for rows with {typed}, and the data lacks {field.name}. "
-                "Add that column."
+    def _keep(self, masks: Sequence[Array]) -> Array:
+        """Keep only the rows that are in all of some masks, and return the mask of those."""
+        kept = np.ones(self.size, bool)
+        for mask in masks:
+            kept &= mask
+        if not kept.all():
+            rows = where(kept)
+            place_before = self.raw.place
+            self.raw = replace(
+                self.raw,
+                columns=[cells.iloc[rows] for cells in self.raw.columns],
+                place=lambda row: place_before(rows.item(row)),
             )
-        if field.kind == "category" and not field.ordered:
-            # The tree need not know these categories, and a new one is no missing value here.
-            alone = Raw([field.name], [raw.columns[column.position]], raw.layout, raw.place)
-            (own,) = typed_table(schema.origin, alone, self.options, {0: field}).columns
-            field, values = own.field, own.values
-        else:
-            values = column.values
-        fields = [field if at == index else other for at, other in enumerate(schema.fields)]
-        return Condition.parse(typed, fields, lenient=True).holds(values)
-
-    def _keep_weighted(self) -> tuple[Array | None, Array | None]:
-        """The frequencies and the weights. As in training, a row goes if either is 0."""
-        frequency, weight = (self._amounts(own) if own else None for own in self._amount_columns())
-        kept = np.ones(len(self.raw.columns[0]), bool)
-        for amounts in (frequency, weight):
-            kept &= amounts is None or amounts > 0
-        self._note_weightless(int(np.count_nonzero(~kept)), int(kept.sum()))
-        self.raw = _narrowed(self.raw, kept)
-        return (
-            None if frequency is None else frequency[kept],
-            None if weight is None else weight[kept],
-        )
-
-    def _note_weightless(self, weightless: int, kept: int) -> None:
-        if not kept:
-            raise DtreeError("Every row has a weight or frequency of zero. Correct that column.")
-        if weightless:
-            rows = text.plural(weightless, "row")
-            self.notes.append(f"Left out {rows} with a weight or frequency of 0.")
-
-    def _amount_columns(self) -> tuple[NewColumn | None, NewColumn | None]:
-        """Those of the frequencies and of the weights."""
-        schema = self.schema
-        frequency = self._named(schema.options.frequency, "frequency", "each row counts once")
-        named = None if schema.imported else schema.options.weight  # an import makes its own column
-        weight = self._named(named, "weight", "the new rows are not weighted")
-        if schema.weighted and not named:
-            self.notes.append("The tree was fitted with weights. The new rows are not weighted.")
-        return frequency, weight
-
-    def _named(self, name: str | None, role: str, without: str) -> NewColumn | None:
-        if not name:
-            return None
-        index = find(name, [field.name for field in self.schema.fields])
-        if (column := self._column(index)) is None:
-            name = self.schema.fields[index].name
-            self.notes.append(f"The tree's {role} column {name} is absent, so {without}.")
-        return column
-
-    def _amounts(self, column: NewColumn) -> Array:
-        check_weights(column.field, column.values, self.raw.place)
-        return column.values
-
-    def _target(
-        self, meanings: Meanings, frequency: Array | None
-    ) -> tuple[Array | None, NewLabels | None]:
-        target, column, labels = self.schema.target, self._column(self.schema.target_column), None
-        if meanings and not isinstance(target, Classification):
-            raise DtreeError("--label needs classes, and this tree predicts a number.")
-        if column is None:
-            self.notes.append(f"There is no column {target.name}, so there are no scores.")
-            return None, None
-        frequency = self._frequency_of(column, frequency)
-        if isinstance(target, Classification):
-            labels = NewLabels.read(column, target, meanings, frequency)
-            y, blank = labels.y, (labels.y < 0) & ~labels.is_unknown
-            if labels.spoil_the_scores:
-                return None, labels
-        else:
-            y, blank = column.values, np.isnan(column.values)
-            if np.isinf(y).any():
-                place = self.raw.place(int(np.isinf(y).argmax()))
-                raise DtreeError(
-                    f"{target.name} is infinite on {place}. Correct it or leave it blank."
-                )
-        if blank.all():
-            self.notes.append(f"{target.name} is blank in every row, so there are no scores.")
-            return None, None
-        if unscored := _rows(blank, frequency):
-            rows = text.plural(unscored, "row")
-            self.notes.append(f"The scores leave out {rows} with no {target.name}.")
-        return y, labels
-
-    def _changes(self, rows: NewRows, frequency: Array | None) -> Iterator[ColumnChange]:
-        schema = self.schema
-        used = {index for index, values in enumerate(rows.values) if len(values)}
-        features = sorted({*schema.features, *used})
-        for done, index in enumerate(features):
-            progress.report("Comparing columns", done / len(features))
-            field, column, new = schema.fields[index], self._column(index), dict[str, float]()
-            own = self._frequency_of(column, frequency) if column else None
-            if column is None:
-                missing = None
-            elif field.kind == "category" and index in used:
-                new = rows_by_word(column, column.unseen_words, own)
-                missing = ((column.codes < 0) & column.missing_words).take(column.cells.codes)
-            elif index in used or column.is_native:
-                missing = np.isnan(rows.values[index] if index in used else column.values)
-            else:  # A column that the tree does not need is not parsed, and so cannot be refused.
-                missing = column.surely_missing.take(column.cells.codes)
-            count = None if missing is None else _rows(missing, own)
-            yield ColumnChange(field.name, index in used, index in schema.has_missing, count, new)
+            self.size = len(rows)
+        return kept
 
 
-def _rows(chosen: Array, frequency: Array | None) -> float:
-    return float(chosen.sum() if frequency is None else frequency[chosen].sum())
+def _product(frequency: Array | None, weight: Array | None) -> Array | None:
+    """Each row's weight times its frequency, where None stands for ones."""
+    if frequency is None:
+        return weight
+    if weight is None:
+        return frequency
+    return np.asarray(weight * frequency)

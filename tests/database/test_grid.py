@@ -8,7 +8,7 @@ from pytest import approx
 from support import state
 
 import dtcore
-from dtcore.database.grid import Grid
+from dtcore.database.grid import BinGrid
 
 
 def wide_table(seed, rows=6000):
@@ -111,7 +111,7 @@ def test_no_bin_of_a_grid_holds_much_of_any_column(seed):
         random.normal(random.choice([-1e6, 0, 1e9], 5000), 1e-3),
         random.standard_cauchy(5000) * 1e-40,
     ][seed % 4]
-    grid = Grid.of(values, False)
+    grid = BinGrid.of(values, False)
     step = np.array(grid.steps)[np.searchsorted(grid.tops, values)]
     edges = np.ceil(values / step) * step
     different, counts = np.unique(edges, return_counts=True)

@@ -10,7 +10,7 @@ from support import bundled, file, public, random_table, shape, state, titles
 import dtcore
 from dtcore import DataWarning, DtreeError
 from dtcore.api import dataset_of
-from dtcore.fit.memory import prepare_in_memory
+from dtcore.fit.prepare import prepare_in_memory
 from dtcore.session.opening import configure, resume
 from dtcore.table.conditions import meeting
 

@@ -22,8 +22,9 @@ from dtcore.read.names import find, look_up
 from dtcore.read.source import Source
 from dtcore.session.opening import keeping_target, reads_alike, toggled
 from dtcore.session.rows import target_name
-from dtcore.table.conditions import Condition, renamed, selection_notes, without_columns
+from dtcore.table.conditions import Condition, renamed, without_columns
 from dtcore.table.ordinal import with_order
+from dtcore.table.selection import selection_notes
 from tui.dialogs.dialog import Question
 from tui.dialogs.fields import Entry
 from tui.dialogs.form import Form

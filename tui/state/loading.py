@@ -11,14 +11,13 @@ from dtcore.database.connect import connect, is_database
 from dtcore.errors import DtreeError, NoTableChosen
 from dtcore.files import Stamp, expanded, stamp_of
 from dtcore.fit.memory import TableDataset
-from dtcore.loading import load_table, prepare
+from dtcore.loading import load_table, prepare, repeatable
 from dtcore.model import Model, state_of
 from dtcore.options import Options, flag
 from dtcore.read.bundled import lesson_options
 from dtcore.read.source import Source, is_address, reading
 from dtcore.session import opening
 from dtcore.session.opening import Evaluated, Resumed, evaluated_on_opening
-from dtcore.table.new_sample import repeatable
 from dtcore.table.table import Table
 from dtcore.tree_file import is_saved_tree
 from tui.runtime.recovery import RecoveryCopy

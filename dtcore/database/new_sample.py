@@ -1,0 +1,177 @@
+"""New rows that stay in their database, made ready for evaluating a tree.
+
+The steps of `read_sample` see each column's different cells, with the number of rows that each
+stands for. What they decide about those cells is then put into SQL.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from dtcore.arrays import Array
+from dtcore.database.columns import SqlColumn, SqlColumns, check_rule, is_bad_weight, is_finite
+from dtcore.database.counting import CountCache
+from dtcore.database.population import CountedRows, Population, SqlTarget
+from dtcore.database.sample import RemoteRaw
+from dtcore.database.table import DatabaseTable, TableSummary
+from dtcore.errors import DtreeError
+from dtcore.options import Options
+from dtcore.read.raw import Cells
+from dtcore.table.labels import NewLabels
+from dtcore.table.new_rows import NewColumn, NewRows
+from dtcore.table.new_sample import ONE_CLASS, CellTest, NewTarget, SampleReader, SampleRows
+from dtcore.table.selection import weight_rule
+from dtcore.tree.field import is_missing
+from dtcore.tree.schema import Schema
+from dtcore.tree.sql import ALWAYS
+
+_NO_TARGET = SqlTarget(ONE_CLASS, "0", classes_of=lambda cells: np.zeros(len(cells), int))
+
+
+@dataclass(frozen=True, eq=False)
+class DatabaseSampleRows(SampleRows):
+    """The rows as their database counts them."""
+
+    everyone: CountCache
+    """All the rows, with `ONE_CLASS` for a target."""
+    scored: CountCache | None
+    """The rows that have a target, or None if no row can be scored."""
+
+
+class DatabaseSampleReader(SampleReader):
+    """Each cell is one that the summary lists or, in a column with many, one of its sample."""
+
+    def __init__(self, raw: RemoteRaw, schema: Schema, options: Options) -> None:
+        super().__init__(raw, schema, options, size=raw.summary.size)
+        self._population = Population()
+        self._take_cells(raw.summary)
+
+    def keep_meeting(self, tests: Sequence[CellTest]) -> None:
+        conditions = []
+        for test in tests:
+            column = self._in_sql(test.column)
+            if column.is_looked_up:  # its `listed` lacks any category that is new to the tree
+                conditions.append(column.is_one_of(test.is_met))
+            else:
+                conditions.append(column.holds(test.condition))
+        self._keep(conditions)
+
+    def weigh(self, frequency: NewColumn | None, weight: NewColumn | None) -> None:
+        self._population = Population(
+            frequency=self._amount(frequency), weight=self._amount(weight)
+        )
+        amounts = self._population.frequency, self._population.weight
+        self._keep([f"{amount} > 0" for amount in amounts if amount])
+        if self._population.frequency and self.size:
+            self._take_cells(self._summary.repeated(self._population.frequency))
+
+    def rows_per_cell(self, column: NewColumn) -> Array:
+        return np.asarray(self.raw.rows[column.position])
+
+    def sample_rows(self, conformed: NewRows, target: NewTarget | None) -> DatabaseSampleRows:
+        used = {index: self.column(index) for index in conformed.places}
+        columns = {index: self._in_sql(column) for index, column in used.items() if column}
+        everyone = CountedRows(
+            summary=self._summary,
+            columns=SqlColumns(self.schema.fields, columns, are_new=True),
+            population=self._population,
+            y=_NO_TARGET,
+        )
+        scored = None
+        unknown_weight = 0.0
+        if target:
+            column = self._in_sql(target.column)
+            if target.y is not None:
+                scored = CountCache(self._scored(everyone, column, target.labels))
+            if target.labels and target.labels.unknown:
+                unknown = everyone.meeting(column.is_one_of(target.labels.is_unknown))
+                unknown_weight = float(ONE_CLASS.weight(CountCache(unknown).root_stats()))
+        return DatabaseSampleRows(unknown_weight, everyone=CountCache(everyone), scored=scored)
+
+    def _scored(
+        self, rows: CountedRows, column: SqlColumn, labels: NewLabels | None
+    ) -> CountedRows:
+        """Those of some rows that have a target in this column, with that target."""
+        target = self.schema.target
+        if labels is None:
+            self._check(f"{target.name} must be finite", fault=f"NOT {is_finite(column.number)}")
+            known = rows.meeting(f"{column.number} IS NOT NULL")
+            return replace(known, y=SqlTarget(target, column.number))
+        if column.listed is None:
+            raise DtreeError(
+                f"{target.name} has too many different values to be the tree's classes."
+            )
+
+        def classes_of(cells: Cells) -> Array:
+            return np.asarray(labels.y[column.positions_of(cells)])
+
+        is_class = labels.y >= 0
+        known = rows.meeting(ALWAYS if is_class.all() else column.is_one_of(is_class))
+        return replace(known, y=SqlTarget(target, column.cell, classes_of))
+
+    def _amount(self, column: NewColumn | None) -> str | None:
+        """Check a column of frequencies or of weights, if there is one, and give its SQL."""
+        if column is None:
+            return None
+        number = self._in_sql(column).number
+        self._check(weight_rule(column.field.name), fault=is_bad_weight(number))
+        return number
+
+    def _in_sql(self, column: NewColumn) -> SqlColumn:
+        is_listed = column.position in self._summary.listed
+        has_missing = is_missing(column.values)[self.rows_per_cell(column) > 0].any()
+        # A number that stands for a missing value may occur only outside the sample.
+        may_hide_missing = not is_listed and column.field.missing_sentinels
+        sql_column = SqlColumn(
+            field=column.field,
+            summary=self._summary,
+            position=column.position,
+            listed=column.values if is_listed else None,
+            may_miss=bool(has_missing or may_hide_missing),
+        )
+        return sql_column.checked()
+
+    def _check(self, rule: str, fault: str) -> None:
+        """Refuse the table if any row meets the condition for breaking a rule."""
+        check_rule(rule, self._meeting([fault]).size, "--query")
+
+    def _keep(self, conditions: Sequence[str]) -> None:
+        """Keep only the rows that meet some conditions. If any go, the rest are summarised anew."""
+        if not conditions:
+            return
+        table = self._meeting(conditions)
+        if table.size < self.size:
+            self._take_cells(TableSummary.of(table))
+            self.size = self._summary.size
+
+    def _meeting(self, conditions: Sequence[str]) -> DatabaseTable:
+        table = self._summary.table
+        return replace(table, condition=" AND ".join([table.condition, *conditions]))
+
+    def _take_cells(self, summary: TableSummary) -> None:
+        """Work on the cells of this summary from now on."""
+        self._summary = summary
+        counted = [_counted_cells(summary, position) for position in range(len(summary.keys))]
+        self.raw = replace(
+            self.raw,
+            columns=[cells for cells, _ in counted],
+            rows=[rows for _, rows in counted],
+        )
+
+
+def _counted_cells(summary: TableSummary, position: int) -> tuple[Cells, Array]:
+    """A column's cells, and how many rows each stands for.
+
+    If they are too many to be listed, the sample's known cells share the known rows equally, and
+    one more cell has the missing ones.
+    """
+    if position in summary.listed:
+        return summary.listed_cells(position), summary.listed[position].rows
+    known = summary.sample[position].dropna()
+    blank = summary.table.typed(position, pd.Series([None]))
+    missing_rows = summary.missing[position]
+    rows_each = (summary.size - missing_rows) / max(len(known), 1)
+    rows = np.append(np.full(len(known), rows_each), missing_rows)
+    return pd.concat([known, blank], ignore_index=True), rows

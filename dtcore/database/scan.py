@@ -1,0 +1,338 @@
+"""The one query behind every statistic: it counts rows by node, by some key and by the target.
+
+A *task* is to count one node's rows by one key, such as a column. One pass over the table does any
+number of tasks. A CASE sends each row down the tree, the row is joined to the tasks of the node
+that it reaches, and the joined rows are grouped by task, key and class.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from dtcore.arrays import Array, ratio, run_starts, where
+from dtcore.database.columns import SqlColumn, SqlColumns
+from dtcore.database.grid import EDGE_IN_WINDOW, EVERY_VALUE, IN_WINDOW, Window
+from dtcore.database.population import COUNTED, CountedRows, product, total
+from dtcore.database.table import MOST_NUMBERS, Key, Stack, first_values, floats
+from dtcore.lazy import lazy
+from dtcore.tree.region import region_along
+from dtcore.tree.split import Branch
+from dtcore.tree.sql import ALWAYS, NESTED_DEPTH, case, chained
+
+
+class Grouping(NamedTuple):
+    """What a node's rows are counted by."""
+
+    key: Key
+    column: SqlColumn | None = None
+    """The column whose cells the key gives, if those have to be looked up."""
+    window: Window | None = None
+    """With a window, only the values inside it are counted, and on its edges."""
+
+
+class Counts(NamedTuple):
+    """A key's different values at a node, in order and with NaN last, and their statistics."""
+
+    values: Array
+    stats: Array
+
+
+class Centre(NamedTuple):
+    """A guess at a regression's mean and deviation at a node.
+
+    The database sums (y − mean) / deviation, which neither overflows nor cancels digits.
+    """
+
+    mean: float
+    deviation: float
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """One pass over some rows, to count them at some nodes."""
+
+    rows: CountedRows
+    routes: Sequence[Sequence[Branch]]
+    """The way to each node. The nodes are of one tree, and none is above another."""
+    centres: Sequence[Centre]
+    """One for each node, which only a regression uses."""
+    tasks: Sequence[tuple[int, Grouping]]
+    """Each is a node's index and a grouping. Either all have a window, or none has."""
+
+    def run(self) -> list[Counts]:
+        """Ask the database, and give the counts of each task."""
+        sql, clauses = self._query()
+        return self._counts(self.rows.run(sql, *clauses))
+
+    @lazy
+    def _groupings(self) -> list[Grouping]:
+        return [grouping for _, grouping in self.tasks]
+
+    @lazy
+    def _stack(self) -> Stack:
+        return Stack([grouping.key for grouping in self._groupings])
+
+    @property
+    def _has_windows(self) -> bool:
+        return self._groupings[0].window is not None
+
+    # Writing the query
+
+    def _query(self) -> tuple[str, list[str]]:
+        """The query, and the clauses of its WITH that follow COUNTED.
+
+        Its columns are the task, the stack's keys, any class, and then the `_sums`.
+        """
+        rows, stack = self.rows, self._stack
+        engine = rows.summary.table.engine
+        routing = _Routing(rows.columns, self.routes, self._sieves())
+        clauses = [
+            self._tasks_clause(),
+            f"dtree_routed AS (SELECT *, {routing.destination} AS destination FROM {COUNTED} "
+            f"WHERE {routing.common_condition})",
+        ]
+        if routing.shared:
+            clauses += self._sharing_clauses(routing)
+            at_nodes = "(SELECT * FROM dtree_linked WHERE share > 0) AS dtree_shared"
+            node = "node"
+            amount = product(rows.times, "share")
+        else:
+            at_nodes = "dtree_routed"
+            node = "destination"
+            amount = rows.times
+
+        measures = {"y": rows.y.sql, "amount": amount, "own_weight": rows.population.weight}
+        measures = {name: sql for name, sql in measures.items() if sql}
+        selected = ", ".join(f"{sql} AS {name}" for name, sql in measures.items())
+        clauses.append(
+            f"dtree_stacked AS (SELECT dtree_tasks.*, {stack.selected}, {selected} "
+            f"FROM {at_nodes} {engine.join} dtree_tasks ON task_node = {node})"
+        )
+
+        source = "dtree_stacked"
+        if self._has_windows:
+            kept = ", ".join([*self._task_columns, *measures])
+            fine = f"SELECT {kept}, {EDGE_IN_WINDOW} AS number FROM {source} WHERE {IN_WINDOW}"
+            source = f"({fine}) AS dtree_fine"
+        keys = ", ".join(["task", *stack.names])
+        if not rows.is_regression:
+            keys += ", y"
+        sums = self._sums(has_amount="amount" in measures)
+        named_sums = ", ".join(f"{sql} AS f{index}" for index, sql in enumerate(sums))
+        query = f"SELECT {keys}, {named_sums} FROM {source} GROUP BY {keys}"
+        if any(grouping.window == EVERY_VALUE for grouping in self._groupings):
+            query = first_values(query, stack.names, MOST_NUMBERS + 2)
+        return query, clauses
+
+    def _sieves(self) -> list[str] | None:
+        """For each node, the condition that a row is inside one of its windows.
+
+        Few rows are, and on most engines it pays not to join the others to the tasks.
+        """
+        if not (self._has_windows and self.rows.summary.table.engine.sifts):
+            return None
+        tests: list[list[str]] = [[] for _ in self.routes]
+        for node, (key, _, window) in self.tasks:
+            assert window is not None
+            tests[node].append(window.may_hold(key.sql))
+        return [chained(" OR ", node_tests) for node_tests in tests]
+
+    @property
+    def _task_columns(self) -> list[str]:
+        """The columns of the table of tasks, other than those of the windows."""
+        names = ["task", "task_node", "slot"]
+        return [*names, "centre", "unit"] if self.rows.is_regression else names
+
+    def _tasks_clause(self) -> str:
+        """The tasks as a small table."""
+        names = self._task_columns
+        if self._has_windows:
+            names += Window._fields
+        records = []
+        for task, (node, grouping) in enumerate(self.tasks):
+            record: list[float] = [task, node, self._stack.slot[grouping.key]]
+            if self.rows.is_regression:
+                record += self.centres[node]
+            if grouping.window:
+                record += grouping.window
+            records.append(record)
+        return self.rows.summary.table.values_clause("dtree_tasks", ", ".join(names), records)
+
+    def _sharing_clauses(self, routing: "_Routing") -> list[str]:
+        """The clauses that repeat a row for each `node` of its destination, with its `share`."""
+        table = self.rows.summary.table
+        return [
+            table.values_clause("dtree_links", "link, node", routing.links()),
+            f"dtree_linked AS (SELECT *, {table.engine.as_double(routing.share())} AS share "
+            f"FROM dtree_routed {table.engine.join} dtree_links ON link = destination)",
+        ]
+
+    def _sums(self, has_amount: bool) -> list[str]:
+        """A group's rows and weight and, for regression, two moments and the range.
+
+        For classes, the weight is left out if it is the same as the rows.
+        """
+        amount = "amount" if has_amount else None
+        weight = product(amount, "own_weight") if self.rows.population.weight else amount
+        if not self.rows.is_regression:
+            return [total(amount)] if weight == amount else [total(amount), total(weight)]
+        z = "((y - centre) / unit)"
+        moments = [total(product(weight, z)), total(product(weight, z, z))]
+        return [total(amount), total(weight), *moments, "MIN(y)", "MAX(y)"]
+
+    # Reading its result
+
+    def _counts(self, groups: pd.DataFrame) -> list[Counts]:
+        """Gather the query's groups into a bin for each task and value.
+
+        A bin may have several groups: one for each class, and for each spelling of its value.
+        """
+        task = floats(groups[0]).astype(np.intp)
+        values = self._values(groups, task)
+        order = np.lexsort((values, task))
+        task, values = task[order], values[order]
+
+        starts_bin = np.ones(len(task), bool)
+        is_same_value = (values[1:] == values[:-1]) | np.isnan(values[:-1])  # NaN is last
+        starts_bin[1:] = (task[1:] != task[:-1]) | ~is_same_value
+        task_of_bin = task[starts_bin]
+        stats = self._stats(groups, order, starts_bin.cumsum() - 1, task_of_bin)
+
+        edges = task_of_bin.searchsorted(np.arange(1, len(self.tasks)))
+        return [*map(Counts, np.split(values[starts_bin], edges), np.split(stats, edges))]
+
+    def _values(self, groups: pd.DataFrame, task: Array) -> Array:
+        """Each group's value, as a float. The tasks that share a key are read together."""
+        ways: dict[tuple[Key, SqlColumn | None], int] = {}
+        way_of_task = [
+            ways.setdefault((key, column), len(ways)) for key, column, _ in self._groupings
+        ]
+        way_of_group = np.array(way_of_task)[task]
+        values = np.empty(len(groups))
+        for (key, column), way in ways.items():
+            chosen = where(way_of_group == way)
+            cells = groups[1 + self._stack.place(key)].iloc[chosen]
+            values[chosen] = column.values_of(cells) if column else floats(cells) + 0.0  # no −0
+        if self._has_windows:
+            last_edges = [window.last_edge for _, _, window in self._groupings if window]
+            values = np.minimum(values, np.array(last_edges)[task])
+        return values
+
+    def _stats(self, groups: pd.DataFrame, order: Array, bins: Array, task_of_bin: Array) -> Array:
+        """The statistics of each bin. `bins` has the bin of each group, taken in this `order`."""
+        y = self.rows.y
+        results = [cells for _, cells in groups.items()][1 + len(self._stack.names) :]
+        if y.classes_of is None:
+            centres = np.array([self.centres[node] for node, _ in self.tasks])[task_of_bin]
+            return _regression_stats([floats(cells)[order] for cells in results[:6]], bins, centres)
+        classes = y.classes_of(results[0])[order]
+        rows = floats(results[1])[order]
+        weight = floats(results[2])[order] if self.rows.population.weight else rows
+        return y.target.stats(classes, rows, weight, bins, len(task_of_bin))
+
+
+def _regression_stats(sums: Sequence[Array], bins: Array, centres: Array) -> Array:
+    """Turn the groups' six sums into each bin's statistics. `centres` is (bins, 2)."""
+    if not len(bins):
+        return np.zeros((0, 4))
+    starts = run_starts(bins)
+    rows, weight, first, second = (np.add.reduceat(column, starts) for column in sums[:4])
+    low = np.minimum.reduceat(sums[4], starts)
+    high = np.maximum.reduceat(sums[5], starts)
+    centre, unit = centres.T
+    shift = ratio(first, weight)
+    # Sums that overflow give the least deviation, and the node is then counted about its own mean.
+    with np.errstate(over="ignore", invalid="ignore"):
+        variance = np.nan_to_num(ratio(second, weight) - shift * shift, posinf=0)
+        deviation = np.sqrt(np.maximum(variance, 0)) * unit
+        mean = np.clip(centre + shift * unit, low, high)
+    half_range = high / 2 - low / 2
+    return np.column_stack((rows, weight, mean, np.clip(deviation, half_range * 1e-12, half_range)))
+
+
+class _Routing:
+    """The SQL that tells at which of some nodes a row is.
+
+    It gives each row a *destination*. That is the index of its node, if it gets there whole. But a
+    row is shared out from a split at which it has no branch, and then counts, with some share, at
+    each of the nodes below. Such a set of nodes is a destination too, numbered after the nodes.
+    """
+
+    def __init__(
+        self, columns: SqlColumns, routes: Sequence[Sequence[Branch]], sieves: Sequence[str] | None
+    ) -> None:
+        """A row that reaches a node whole has no destination if it fails that node's sieve."""
+        self._columns = columns
+        self._routes = routes
+        self._sieves = sieves
+        self.shared: list[list[int]] = []
+        """The nodes of each destination for shared-out rows."""
+        depth = self._common_depth()
+        self.common_condition = self._reaches(routes[0][:depth]) or ALWAYS
+        """What the rows of all the nodes meet, which a database may have an index for."""
+        self.destination = self._destination([*range(len(routes))], depth, NESTED_DEPTH)
+        """The SQL for the destination of a row that meets the common condition."""
+
+    def links(self) -> list[tuple[int, int]]:
+        """Each destination, paired with each of its nodes."""
+        links = [(node, node) for node in range(len(self._routes))]
+        for destination, nodes in enumerate(self.shared, start=len(self._routes)):
+            links += [(destination, node) for node in nodes]
+        return links
+
+    def share(self) -> str:
+        """The SQL for how much of a row with some `destination` is at a `node`."""
+        whens = []
+        for node in sorted({node for nodes in self.shared for node in nodes}):
+            factors = self._columns.shares(region_along(self._routes[node]))
+            whens.append((node, chained(" * ", factors)))
+        return case([("destination = node", "1e0")], case(whens, of="node"))
+
+    def _common_depth(self) -> int:
+        """How many steps all the routes have in common, before any that shares rows out."""
+        depth = 0
+        for steps in zip(*self._routes, strict=False):
+            if any(step != steps[0] for step in steps) or self._columns.shares_out(steps[0].split):
+                break
+            depth += 1
+        return depth
+
+    def _destination(self, nodes: list[int], depth: int, nesting: int) -> str:
+        """The SQL for a row that has come whole to the nodes' common ancestor at this depth.
+
+        CASEs nest as the splits do, at most `nesting` deep. Below that, each node has its own rule.
+        """
+        rests = {node: self._routes[node][depth:] for node in nodes}
+        if not rests[nodes[0]]:
+            return self._arrival(nodes[0])
+        if len(nodes) == 1 or not nesting:
+            whens = [(self._reaches(rest), self._arrival(node)) for node, rest in rests.items()]
+            splits = {step.split for rest in rests.values() for step in rest}
+            shares_out = any(map(self._columns.shares_out, splits))
+        else:
+            nodes_by_branch: dict[Branch, list[int]] = defaultdict(list)
+            for node, rest in rests.items():
+                nodes_by_branch[rest[0]].append(node)
+            whens = [
+                (self._reaches([branch]), self._destination(below, depth + 1, nesting - 1))
+                for branch, below in nodes_by_branch.items()
+            ]
+            split = rests[nodes[0]][0].split
+            shares_out = self._columns.shares_out(split)
+            if len(whens) == split.branches and not shares_out:  # the last branch needs no test
+                return case(whens[:-1], otherwise=whens[-1][1])
+        if not shares_out:
+            return case(whens)
+        self.shared.append(nodes)
+        return case(whens, otherwise=len(self._routes) + len(self.shared) - 1)
+
+    def _arrival(self, node: int) -> str:
+        """The SQL for the destination of a row that has reached a node whole."""
+        return case([(self._sieves[node], node)]) if self._sieves else str(node)
+
+    def _reaches(self, route: Sequence[Branch]) -> str:
+        return self._columns.all_of(region_along(route))
