@@ -1,4 +1,8 @@
-"""The raw table that every reader produces, and the limits that all of them keep to."""
+"""What every reader produces, and the limits that all of them keep to.
+
+A `Raw` is named columns of cells whose kinds are not yet decided, and an `Origin` says where they
+came from. Nothing after this point knows the format of the source.
+"""
 
 import hashlib
 import re
@@ -13,9 +17,193 @@ import pandas as pd
 
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError, TooLarge
-from dtcore.read.names import NameIndex, from_pandas
+from dtcore.read.names import NameIndex
 
-# How a table holds a column, which is what SQL that reads the column must know.
+Cells: TypeAlias = "pd.Series[Any]"
+
+MAX_BYTES = 2 * 2**30
+MAX_COLUMNS = 20_000
+MAX_CELLS = 500_000_000
+PIECE = 1 << 24
+"""So many bytes of a stream are read at once."""
+
+GIVEN_NAMES = "names"
+"""A layout's key for the names of `--names`, as a line of CSV."""
+REPLACED_NAMES = "replaced_names"
+"""A layout's key for the header that those names replaced, as a line of CSV."""
+COUNTED_IN = "counted in"
+"""A layout's key for the database that the rows stayed in."""
+
+
+def row_label(row: int, index: "pd.Index[Any] | None" = None) -> str:
+    """What the user knows a row by: its label in a DataFrame's index, or its number from 1."""
+    if index is None:
+        return f"{row + 1:,}"
+    label = index[row]
+    levels = label if isinstance(label, tuple) else (label,)
+    written = [str(level).removesuffix(" 00:00:00") for level in levels]
+    return f"({', '.join(written)})" if len(written) > 1 else written[0]
+
+
+def row_name(row: int, index: "pd.Index[Any] | None" = None) -> str:
+    return f"row {row_label(row, index)}"
+
+
+@dataclass(frozen=True, eq=False)
+class Raw:
+    """A table as a reader gives it: named columns of cells whose kinds are not yet decided."""
+
+    header: list[str]
+    """The columns' names as the source has them, which may be blank, padded or repeated."""
+    columns: list[Cells]
+    """The cells are text, unless the format gives a column a type of its own."""
+    layout: dict[str, str]
+    """The format, and what was decided in reading it, such as the encoding and the separator."""
+    place: Callable[[int], str] = row_name
+    """Says where a row is in the source, such as `line 12`, for a message."""
+    notes: tuple[str, ...] = ()
+    text_columns: frozenset[int] = frozenset()
+    """The columns that the file declares to be text, whatever their cells look like."""
+    rows: Sequence[Array | None] = ()
+    """If the cells only summarise a table: by column, the rows that each stands for, if known."""
+    read_as: Mapping[str, Any] = field(default_factory=dict)
+    """If this is the result of a query on a file: the `Field` of each of its columns, by name."""
+    parsed: "Parsed | None" = None
+    """Set if the reader has made numbers of some columns' text."""
+    stored: Sequence["Stored"] = ()
+    """How a database holds each column. It is empty for any other source."""
+    is_padded: bool = False
+    """Whether the reader dropped spaces before some cells, which another program would keep."""
+    index: "pd.Index[Any] | None" = None
+    """The rows' labels, if the source is a DataFrame."""
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, layout: dict[str, str]) -> "Raw":
+        check_size(*frame.shape)
+        header = [str(name) for name in frame.columns]
+        columns = [_without_arrow_types(cells) for _, cells in frame.items()]
+        return cls(header, columns, layout)
+
+    @property
+    def is_frame(self) -> bool:
+        """Whether the cells are a DataFrame's own objects."""
+        return self.layout["format"] == "DataFrame"
+
+    def rows_of(self, column: int) -> Array | None:
+        """How many rows each of a column's cells stands for, or None if each is one row."""
+        return self.rows[column] if self.rows else None
+
+    def with_text(self, columns: Iterable[int]) -> "Raw":
+        """The table with these columns as they were written, if the reader made numbers of them."""
+        parsed = self.parsed
+        if parsed is None:
+            return self
+        wanted = parsed.missing_words.keys() & columns
+        if not wanted:
+            return self
+        text = parsed.text(wanted)
+        still_parsed = {i: words for i, words in parsed.missing_words.items() if i not in wanted}
+        return replace(
+            self,
+            columns=[text.get(index, cells) for index, cells in enumerate(self.columns)],
+            parsed=parsed._replace(missing_words=still_parsed),
+        )
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Our names for the columns, which are trimmed and all differ."""
+        return unique_names(self.header)
+
+    @cached_property
+    def source_names(self) -> list[str]:
+        """The header's name for each column where it has one to itself, and else our name."""
+        times = Counter(self.header)
+        return [
+            heading if heading.strip() and times[heading] == 1 else name
+            for heading, name in zip(self.header, self.names, strict=True)
+        ]
+
+    def position(self, name: str, source_name: str) -> int | None:
+        """Where a column of another table is: by its header there, or else by our name for it."""
+        position = self._by_source_name.exact(source_name)
+        if position is None:
+            position = self._by_name.look_up(name)
+        if position is None:
+            position = self._by_name_before_pandas.look_up(name)
+        return position
+
+    @cached_property
+    def _by_source_name(self) -> NameIndex:
+        return NameIndex(self.source_names)
+
+    @cached_property
+    def _by_name(self) -> NameIndex:
+        return NameIndex(self.names)
+
+    @cached_property
+    def _by_name_before_pandas(self) -> NameIndex:
+        return NameIndex([_name_before_pandas(name) for name in self.names])
+
+
+class Parsed(NamedTuple):
+    """How the columns that a reader made numbers of were written. They are known by their indexes.
+
+    They are a text table's plain numbers, or the codes behind a few value labels.
+    """
+
+    decimal: str
+    missing_words: Mapping[int, frozenset[str]]
+    """For each such column, the words like NA that it had for its missing values."""
+    text: Callable[[Collection[int]], Mapping[int, Cells]]
+    """Reads some of them again, as text."""
+
+
+def _without_arrow_types(cells: Cells) -> Cells:
+    """A column with Arrow's dates, lists and the like as Python's own objects."""
+    if isinstance(cells.dtype, pd.ArrowDtype) and cells.dtype.kind not in "iuf":
+        return pd.Series(cells.tolist(), cells.index, object)
+    return cells
+
+
+# The columns' names.
+
+
+def unique_names(names: Sequence[str]) -> list[str]:
+    """Names that all differ: an empty one becomes column_3, and a repeated `age` age_2."""
+    wanted = [" ".join(name.strip().splitlines()) for name in names]
+    if any(wanted) and not wanted[0]:  # as pandas and R write their row labels
+        wanted[0] = "row" if "index" in wanted else "index"
+    taken = set(wanted)
+    given: set[str] = set()
+    unique = []
+    for index, name in enumerate(wanted):
+        if not name:
+            name = _numbered("column", index + 1, taken)
+        elif name in given:
+            name = _numbered(name, 2, taken)
+        taken.add(name)
+        given.add(name)
+        unique.append(name)
+    return unique
+
+
+def _numbered(stem: str, number: int, taken: Collection[str]) -> str:
+    """The stem with the first number from this one that makes a name which is not taken."""
+    while f"{stem}_{number}" in taken:
+        number += 1
+    return f"{stem}_{number}"
+
+
+def _name_before_pandas(name: str) -> str:
+    """What we would have called a column that pandas named `Unnamed: 2`, `2` or `age.1`."""
+    if name == "Unnamed: 0":
+        return "index"
+    if nameless := re.fullmatch(r"(?:Unnamed: )?([0-9]{1,5})", name):
+        return f"column_{int(nameless[1]) + 1}"
+    return re.sub(r"\.([0-9]{1,5})$", lambda repeat: f"_{int(repeat[1]) + 1}", name)
+
+
+# How the source holds a column.
 
 
 StoredType = Literal[
@@ -39,6 +227,8 @@ TextForm = Literal[
 
 
 class Stored(NamedTuple):
+    """How a table holds a column, which is what SQL that reads the column must know."""
+
     type: StoredType = "unknown"
     form: TextForm = "plain"
     missing: tuple[str, ...] = ()
@@ -52,19 +242,7 @@ class Stored(NamedTuple):
         return self.type in ("text", "bytes", "other")
 
 
-# The raw table that every reader produces, and the limits that all of them keep.
-
-
-Cells: TypeAlias = "pd.Series[Any]"
-
-MAX_BYTES = 2 * 2**30
-PIECE = 1 << 24
-MAX_COLUMNS = 20_000
-MAX_CELLS = 500_000_000
-GIVEN_NAMES, REPLACED_NAMES = "names", "replaced_names"
-"""A layout's keys for the names of `--names`, and for those of the header, as lines of CSV."""
-COUNTED_IN = "counted in"
-"""A layout's key for the database that the rows stayed in."""
+# Where the table came from.
 
 
 class Pasted(bytes):
@@ -72,12 +250,13 @@ class Pasted(bytes):
 
     @classmethod
     def of(cls, pasted: str) -> "Pasted":
-        """A terminal sends line ends as it would the Enter key."""
+        # A terminal sends line ends as it would the Enter key.
         return cls(re.sub(r"\r\n?", "\n", pasted).encode(errors="replace"))
 
     def path_beside(self, tree: Path) -> Path:
-        """Named after its content too, so that it never replaces another table."""
-        return tree.with_name(f"{tree.stem}-{hashlib.sha256(self).hexdigest()[:8]}.txt")
+        """The file to save it in. That is named after its content too, so it replaces no other."""
+        digest = hashlib.sha256(self).hexdigest()[:8]
+        return tree.with_name(f"{tree.stem}-{digest}.txt")
 
 
 @dataclass(frozen=True)
@@ -99,146 +278,24 @@ class Origin:
 
     @property
     def bare(self) -> "Origin":
-        """With only what a saved tree holds."""
-        return Origin(self.name, self.location, self.layout, self.target)
+        """The origin with only what a saved tree holds of it."""
+        return Origin(self.name, location=self.location, layout=self.layout, target=self.target)
 
     @property
     def described(self) -> str:
         """The layout on one line, as in `text · encoding utf-8 · separator comma`."""
-        short = self.layout | ({GIVEN_NAMES: "given"} if GIVEN_NAMES in self.layout else {})
-        items = (item for item in short.items() if item[0] not in (REPLACED_NAMES, COUNTED_IN))
-        return " · ".join(value if key == "format" else f"{key} {value}" for key, value in items)
+        parts = []
+        for key, value in self.layout.items():
+            if key == "format":
+                parts.append(value)
+            elif key == GIVEN_NAMES:
+                parts.append(f"{key} given")
+            elif key not in (REPLACED_NAMES, COUNTED_IN):
+                parts.append(f"{key} {value}")
+        return " · ".join(parts)
 
 
-def row_label(row: int, index: "pd.Index[Any] | None" = None) -> str:
-    """What the user knows a row by: its label in a DataFrame's index, or its number from 1."""
-    if index is None:
-        return f"{row + 1:,}"
-    label = index[row]
-    levels = label if isinstance(label, tuple) else (label,)
-    written = [str(level).removesuffix(" 00:00:00") for level in levels]
-    return f"({', '.join(written)})" if len(written) > 1 else written[0]
-
-
-def row_name(row: int, index: "pd.Index[Any] | None" = None) -> str:
-    return f"row {row_label(row, index)}"
-
-
-class Parsed(NamedTuple):
-    """How the columns that a reader made numbers of were written. They are known by their places.
-
-    They are a text table's plain numbers, or the codes behind a few value labels.
-    """
-
-    decimal: str
-    missing_words: Mapping[int, frozenset[str]]
-    """For each such column, the words like NA that it had for its missing values."""
-    text: Callable[[Collection[int]], Mapping[int, Cells]]
-    """Reads some of them again, as text."""
-
-
-@dataclass(frozen=True, eq=False)
-class Raw:
-    """A table as a reader gives it: named columns of cells whose kinds are not yet decided."""
-
-    header: list[str]
-    """The columns' names as the source has them, which may be blank, padded or repeated."""
-    columns: list[Cells]
-    """Text, unless the format gives a column a type of its own."""
-    layout: dict[str, str]
-    place: Callable[[int], str] = row_name
-    """Names the line of the file that holds a row."""
-    notes: tuple[str, ...] = ()
-    text_columns: frozenset[int] = frozenset()
-    """The columns that the file declares to be text, whatever their cells look like."""
-    rows: Sequence[Array | None] = ()
-    """If the cells only summarise a table: by column, the rows that each stands for, if known."""
-    read_as: Mapping[str, Any] = field(default_factory=dict)
-    """By name, the fields of a file's columns, where these are the result of a query on it."""
-    parsed: Parsed | None = None
-    stored: Sequence[Stored] = ()
-    """How a database holds each column."""
-    is_padded: bool = False
-    """Whether the reader dropped spaces before some cells, which another program would keep."""
-    index: "pd.Index[Any] | None" = None
-    """The rows' labels, if the source is a DataFrame."""
-
-    @classmethod
-    def of(cls, frame: pd.DataFrame, layout: dict[str, str]) -> "Raw":
-        check_size(*frame.shape)
-        return cls([*map(str, frame.columns)], [_plain(c) for _, c in frame.items()], layout)
-
-    def with_text(self, columns: Iterable[int]) -> "Raw":
-        """With these columns as they were written, where the reader made numbers of them."""
-        if not self.parsed or not (wanted := self.parsed.missing_words.keys() & columns):
-            return self
-        text = self.parsed.text(wanted)
-        others = {at: own for at, own in self.parsed.missing_words.items() if at not in wanted}
-        return replace(
-            self,
-            columns=[text.get(at, cells) for at, cells in enumerate(self.columns)],
-            parsed=self.parsed._replace(missing_words=others),
-        )
-
-    @property
-    def is_frame(self) -> bool:
-        """Whether the cells are a DataFrame's own objects."""
-        return self.layout["format"] == "DataFrame"
-
-    def rows_of(self, column: int) -> Array | None:
-        return self.rows[column] if self.rows else None
-
-    @cached_property
-    def names(self) -> list[str]:
-        return unique_names(self.header)
-
-    @cached_property
-    def source_names(self) -> list[str]:
-        """The header's own name for each column, where it has one to itself."""
-        times = Counter(self.header)
-        pairs = zip(self.header, self.names, strict=True)
-        return [own if own.strip() and times[own] == 1 else name for own, name in pairs]
-
-    def position(self, name: str, source_name: str) -> int | None:
-        """Where a column of another table is: by its header there, or else by our name for it."""
-        found = self._by_source_name.exact(source_name)
-        if found is None:
-            found = self._by_name.look_up(name)
-        return self._by_pandas_name.look_up(name) if found is None else found
-
-    @cached_property
-    def _by_source_name(self) -> NameIndex:
-        return NameIndex(self.source_names)
-
-    @cached_property
-    def _by_name(self) -> NameIndex:
-        return NameIndex(self.names)
-
-    @cached_property
-    def _by_pandas_name(self) -> NameIndex:
-        return NameIndex([*map(from_pandas, self.names)])
-
-
-def _plain(cells: Cells) -> Cells:
-    """A column with Arrow's dates, lists and the like as Python's own objects."""
-    foreign = isinstance(cells.dtype, pd.ArrowDtype) and cells.dtype.kind not in "iuf"
-    return pd.Series(cells.tolist(), cells.index, object) if foreign else cells
-
-
-def unique_names(names: Sequence[str]) -> list[str]:
-    """Names that all differ: an empty one becomes column_3, and a repeated `age` age_2."""
-    wanted = [" ".join(name.strip().splitlines()) for name in names]
-    if any(wanted) and not wanted[0]:  # as pandas and R write their row labels
-        wanted[0] = "row" if "index" in wanted else "index"
-    taken, result = set(wanted), {}
-    for index, name in enumerate(wanted):
-        if not name or name in result:
-            stem, number = (name, 2) if name else ("column", index + 1)
-            while (name := f"{stem}_{number}") in taken:
-                number += 1
-            taken.add(name)
-        result[name] = index
-    return list(result)
+# The limits.
 
 
 def check_size(rows: int, columns: int) -> None:

@@ -137,6 +137,8 @@ def _is_no_answer(code: float, label: str, plain: list[float]) -> bool:
 
 def _column(cells: Cells) -> Cells:
     if cells.dtype == "float32":  # Stata's usual type. 1.7 is meant, not 1.70000005.
+        # Unlike `as_written`, this shortens values of over seven digits too. The fingerprints of
+        # saved trees rest on that.
         return cells.astype(str).astype(float)
     if isinstance(cells.dtype, pd.CategoricalDtype):
         if len(_unlabelled(cells)) > FEW_CODES:
