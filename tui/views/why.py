@@ -4,7 +4,8 @@ from rich.text import Text
 from textual.geometry import Region, Size
 
 from dtcore import text
-from dtcore.explain.why import MOST_CHANGES, Change, Step, Why
+from dtcore.explain.changes import MOST_CHANGES
+from dtcore.explain.why import Counterfactual, PathStep, Why
 from dtcore.export.cards import Cards
 from dtcore.export.diagram import Fitter
 from dtcore.export.drawing import Drawing
@@ -35,7 +36,7 @@ def verdict(why: Why) -> Text:
         return said
     shares = [
         class_name(label, f"{target.names[label]}: {text.percent(why.rates[label])}")
-        for label in why.classes(MOST_CLASSES)
+        for label in why.rate_names(MOST_CLASSES)
         if why.rates[label]
     ]
     return Text("   ").join([said, *shares])
@@ -61,11 +62,11 @@ def explanation(why: Why, width: int, height: int) -> list[Text]:
     return [*head, *air, *steps, *air, Text(why.changes_title, DIM), *listed]
 
 
-def _steps(why: Why, steps: list[Step], width: int) -> list[Text]:
+def _steps(why: Why, steps: list[PathStep], width: int) -> list[Text]:
     target = why.schema.target
     headings = {0: Text(why.schema.statistic, DIM)}
     if isinstance(target, Classification):
-        names = {label: clipped(target.names[label], 11) for label in why.classes(MOST_CLASSES)}
+        names = {label: clipped(target.names[label], 11) for label in why.rate_names(MOST_CLASSES)}
         headings = {label: class_name(label, name) for label, name in names.items()}
     shifts = [
         Column(name, [why.shift(s, label) for s in steps]) for label, name in headings.items()
@@ -84,10 +85,10 @@ def _steps(why: Why, steps: list[Step], width: int) -> list[Text]:
     return table_lines(columns)
 
 
-def _change(why: Why, change: Change, width: int) -> list[Text]:
-    said = plain(why.after(change).prediction, BOLD)
+def _change(why: Why, change: Counterfactual, width: int) -> list[Text]:
+    said = plain(change.after.prediction, BOLD)
     if isinstance(why.schema.target, Classification):
-        said = class_name(int(change.predicted), said.plain)
+        said = class_name(int(change.after.predicted), said.plain)
     line = Text.assemble(why.moves(change, width // 2), (" gives ", DIM), said)
     more = plain(f"  {why.outcome(change)}", DIM)
     first, *others = wrapped(
