@@ -11,8 +11,8 @@ import pandas as pd
 from dtcore import text, tree_file
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError, warn
+from dtcore.explain.changes import Row
 from dtcore.explain.labels import tree_lines
-from dtcore.explain.why import Row
 from dtcore.export.diagram import Page
 from dtcore.export.formats import export
 from dtcore.export.frames import Evaluation, segments_frame

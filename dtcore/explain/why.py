@@ -13,8 +13,7 @@ import numpy as np
 
 from dtcore import text
 from dtcore.arrays import Array
-from dtcore.explain.changes import ChangeSearch, NeighbourSearch, OtherClassSearch, as_columns
-from dtcore.explain.changes import Row as Row
+from dtcore.explain.changes import ChangeSearch, NeighbourSearch, OtherClassSearch, Row, as_columns
 from dtcore.explain.labels import edge_test
 from dtcore.lazy import lazy
 from dtcore.tree.field import MISSING_CATEGORY, Field
