@@ -39,7 +39,7 @@ def candidates(rows):
         seconds, found = timed(partial(ranking_at, model, path), 3)
         row(
             f"a node at depth {depth}",
-            f"{len(found.batch.entries.rows):,}",
+            f"{len(found.batch.node_rows.rows):,}",
             f"{seconds:.3f} s",
             f"{seconds / peer:.0%}",
         )

@@ -1,4 +1,12 @@
-"""Arrays: runs of elements, arithmetic that is safe at 0, and sharing the work between cores."""
+"""Helpers for numpy: runs of elements, arithmetic that is safe at 0, and work on several cores.
+
+The engine keeps the data of many nodes in one flat array, which is cut into consecutive *runs*,
+and beside it the `sizes` of those runs. With sizes [2, 0, 3]:
+
+    starts_of(sizes)             [0, 2, 2]
+    owners(sizes)                [0, 0, 2, 2, 2]
+    ranges([10, 20, 30], sizes)  [10, 11, 30, 31, 32]
+"""
 
 import os
 import threading
@@ -10,26 +18,46 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-# Array types, and helpers for arrays that are cut into consecutive segments.
-
-
 Array = NDArray[Any]
+T = TypeVar("T")
+R = TypeVar("R")
+
+TOLERANCE = 1e-11
+"""Scores closer than this are equal up to rounding. It is compared with gini, with bits, and with
+shares of a node's variance, so that no column's or target's unit matters."""
+ONE = 2.0**60
+"""1 in fixed point. Sums of such integers are exact, so they do not depend on their order."""
+THREADED_FROM = 200_000
+"""Below this many array elements, starting threads costs more than it saves."""
+
+# More threads than this compete for memory bandwidth, and each holds its own scratch arrays.
+_MOST_THREADS = 4
+_THREAD_NAME = "dtcore-worker"
+_TINY = np.finfo(float).tiny
+
+# glibc hands freed memory back to the system at once, until it has seen a large block freed. So we
+# free one here. Otherwise every level of a tree faults its scratch arrays in again, and a table of
+# 10,000 or 20,000 rows takes about 15% longer to grow.
+np.empty(8 << 20, np.uint8)
+
+
+# Runs
 
 
 def starts_of(sizes: Array) -> Array:
-    """Where each segment begins."""
+    """Where each run begins."""
     starts: Array = sizes.cumsum()
     starts -= sizes
     return starts
 
 
 def owners(sizes: Array) -> Array:
-    """Each element's segment."""
+    """The run that each element belongs to."""
     return np.arange(len(sizes)).repeat(sizes)
 
 
 def ranges(starts: Array | int, sizes: Array) -> Array:
-    """`arange(start, start + size)` for every segment, joined."""
+    """`arange(start, start + size)` for every run, joined."""
     positions: Array = (starts - starts_of(sizes)).repeat(sizes)
     positions += np.arange(len(positions))
     return positions
@@ -40,17 +68,22 @@ def where(mask: Array) -> Array:
     return mask.ravel().nonzero()[0]
 
 
+def slices(count: int, step: int) -> list[slice]:
+    """Runs of `step` elements that cover `count` of them. The last may be shorter."""
+    return [slice(start, start + step) for start in range(0, count, step)]
+
+
 def run_starts(keys: Array) -> Array:
     """Where each run of equal keys begins."""
     begins = np.ones(len(keys), bool)
     np.not_equal(keys[1:], keys[:-1], out=begins[1:])
-    return where(begins)
+    return np.flatnonzero(begins)
 
 
 def running(values: Array, starts: Array) -> tuple[Array, Array]:
-    """Sums along the last axis that restart with every segment, and each segment's total.
+    """Running sums along the last axis that restart with every run, and each run's total.
 
-    The values are integers, so that one segment leaves no rounding error in the next.
+    The values must be integers, so that one run leaves no rounding error in the next.
     """
     totals = np.add.reduceat(values, starts, axis=-1)
     sums = values.copy()
@@ -64,30 +97,19 @@ def smallest_type(count: int) -> np.dtype[Any]:
 
 
 def followed(links: Array) -> Array:
-    """The end of each chain of indexes, where an index links to itself."""
-    while ((further := links.take(links)) != links).any():  # each pass doubles the stride
+    """For each index, the end of its chain of links: an index that links to itself."""
+    while True:
+        further = links.take(links)  # each pass doubles the stride
+        if (further == links).all():
+            return links
         links = further
-    return links
 
 
-# glibc hands freed memory back to the system at once, until it has seen a large block freed. Every
-# level of a tree would then fault its scratch arrays in again, which can take a third of the time.
-np.empty(8 << 20, np.uint8)
-
-
-# Arithmetic on arrays that is safe at 0 and indifferent to rounding.
-
-
-# Scores closer than this are equal up to rounding. It is compared with gini, with bits, and with
-# shares of a node's variance, so that no column's or target's unit matters.
-TOLERANCE = 1e-11
-ONE = 2.0**60
-"""1 in fixed point. Sums of such integers are exact, so they do not depend on their order."""
-_TINY = np.finfo(float).tiny
+# Arithmetic
 
 
 def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Array:
-    """The quotient, taken as 0 where the denominator is."""
+    """The quotient, which is taken as 0 where the denominator is 0."""
     denominator = np.asarray(denominator)
     quotient: Array = numerator / np.where(denominator == 0, np.inf, denominator)
     return quotient
@@ -106,40 +128,30 @@ def plogp(p: Array) -> Array:
 
 
 def fixed(values: Array) -> Array:
-    """Numbers of about 1 or less, in fixed point."""
+    """Numbers of about 1 or less, as integers in which `ONE` stands for 1."""
     return (values * ONE).astype(np.int64)
 
 
 def first_best(scores: Array, tolerance: ArrayLike = TOLERANCE, axis: int = -1) -> Array:
     """The index of the first score that equals the highest, up to rounding."""
-    return np.asarray((scores >= scores.max(axis, keepdims=True) - tolerance).argmax(axis))
+    is_best = scores >= scores.max(axis, keepdims=True) - tolerance
+    return np.asarray(is_best.argmax(axis))
 
 
-# Sharing work on arrays between cores. numpy lets go of the interpreter while it computes.
-
-
-T = TypeVar("T")
-R = TypeVar("R")
-
-# More threads than this compete for memory bandwidth, and each holds its own scratch arrays.
-MAX_THREADS = 4
-# Below this many array elements, starting threads costs more than it saves.
-THREADED_FROM = 200_000
-_NAME = "dtcore-worker"
-
-
-def thread_count(elements: int) -> int:
-    """How many threads this much work is worth. Work within such a thread stays there."""
-    if elements < THREADED_FROM or threading.current_thread().name.startswith(_NAME):
-        return 1
-    return min(os.cpu_count() or 1, MAX_THREADS)
+# Threads. They help because numpy lets go of the interpreter while it computes.
 
 
 def in_threads(work: Callable[[T], R], items: Sequence[T], elements: int) -> list[R]:
-    """`work` on every item, side by side when there are enough `elements` to pay for it."""
-    if len(items) < 2 or (threads := thread_count(elements)) < 2:
+    """The result of `work` on every item, side by side if there are enough `elements` to pay.
+
+    Work that is in one of these threads already stays there.
+    """
+    is_nested = threading.current_thread().name.startswith(_THREAD_NAME)
+    is_worth_it = len(items) > 1 and elements >= THREADED_FROM and not is_nested
+    threads = min(os.cpu_count() or 1, _MOST_THREADS) if is_worth_it else 1
+    if threads == 1:
         return [work(item) for item in items]
-    with ThreadPoolExecutor(threads, _NAME) as pool:
+    with ThreadPoolExecutor(threads, _THREAD_NAME) as pool:
         # Each item gets a copy of the caller's context, so that its progress is still heard.
         futures = [pool.submit(copy_context().run, work, item) for item in items]
         try:

@@ -10,7 +10,8 @@ from dtcore import progress
 from dtcore.arrays import TOLERANCE, Array
 from dtcore.fit.candidates import Candidate, ColumnCandidates, Ranked, Ranking
 from dtcore.fit.choosing import BestSplits
-from dtcore.fit.memory import MemoryBatch, MemoryDataset
+from dtcore.fit.memory import MemoryDataset
+from dtcore.fit.memory_batch import MemoryBatch
 from dtcore.table.sampling import by_value
 from dtcore.tree.route import NodeRows, branch_entries
 from dtcore.tree.target import ROWS
@@ -36,7 +37,7 @@ def search_parts(
     """The best splits of the parts, some at a time, by the algorithm of `dataset`."""
     parts, at_once = iter(parts), BATCH_ELEMENTS // node.index().elements + 1
     while some := list(islice(parts, at_once)):
-        rows = node.entries.rows
+        rows = node.node_rows.rows
         entries = NodeRows.joined([NodeRows.at_one_node(rows[at], share) for at, share in some])
         batch = node.parts(np.concatenate([at for at, _ in some]), entries, dataset)
         with progress.quietly():
@@ -63,7 +64,7 @@ def resample_splits(ranking: Ranking, resamples: int) -> dict[int, Stability]:
     Tied winners share a win. A resample with nothing to split does not count.
     """
     dataset, node = single_rows(ranking)
-    entries, features = node.entries, np.array(dataset.features)
+    entries, features = node.node_rows, np.array(dataset.features)
     random, size = np.random.default_rng(dataset.options.seed), len(entries.rows)
     places = np.searchsorted(entries.rows, by_value(dataset.table, entries.rows))
 
@@ -177,7 +178,9 @@ def _two_levels(
                 tried.append((index, one))
                 by_chance = one.charge.amount if one.charge and one.charge.categories else 0
                 totals.append(max(one.drop - by_chance, 0))
-                for source, share in branch_entries(one.split, dataset.table.values, node.entries):
+                for source, share in branch_entries(
+                    one.split, dataset.table.values, node.node_rows
+                ):
                     if len(source):
                         owners.append(len(tried) - 1)
                         yield source, share

@@ -23,10 +23,9 @@ from dtcore.database.table import MOST_NUMBERS, Key
 from dtcore.fit.candidates import with_shared_out
 from dtcore.fit.dataset import Children, Dataset, NodeBatch
 from dtcore.fit.histogram import Histogram
-from dtcore.fit.splitter import ColumnSplits, TwoWaySplits
+from dtcore.fit.splitter import ColumnSplits, TwoWaySplits, allowed
 from dtcore.lazy import lazy
 from dtcore.table.sampling import sample
-from dtcore.tree.algorithms import allowed
 from dtcore.tree.region import Region
 from dtcore.tree.route import entries_at
 from dtcore.tree.split import MISSING, Split, Splits
@@ -170,7 +169,7 @@ class DatabaseBatch(NodeBatch):
         bins = self.bins(self._histogram(column, by_node))
         scored = TwoWaySplits(self.dataset.constraints, bins)
         edges = np.zeros(len(self._nodes))
-        nodes = where(allowed(scored.best[0]))
+        nodes = where(allowed(scored.drop[0]))
         if len(nodes):
             edges[nodes] = scored.splits(np.zeros_like(nodes), nodes).cut[::2]
         return edges

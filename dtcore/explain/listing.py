@@ -34,7 +34,7 @@ DF, P_VALUE = Figure("df", "df", "degrees of freedom"), Figure("p_value", "adj. 
 
 def has_charges(schema: Schema) -> bool:
     """Whether some candidates may rank by less than their gain."""
-    return schema.algorithm.thresholds.charges_thresholds or schema.may_charge_chance
+    return schema.algorithm.charges_thresholds or schema.may_charge_chance
 
 
 def table_figures(schema: Schema) -> list[Figure]:

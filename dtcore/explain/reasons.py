@@ -10,7 +10,8 @@ from dtcore.analysis.stability import Lookahead
 from dtcore.explain.arithmetic import figure
 from dtcore.explain.labels import as_class as as_class
 from dtcore.fit.candidates import Candidate, Ranked, Ranking
-from dtcore.tree.algorithms import Algorithm, Excluded, Missing
+from dtcore.fit.choosing import Excluded
+from dtcore.tree.algorithms import Algorithm, Missing
 from dtcore.tree.criteria import FREE_CATEGORIES
 from dtcore.tree.schema import Schema
 from dtcore.tree.significance import from_log
@@ -248,7 +249,7 @@ def choosing(schema: Schema) -> Iterator[str]:
     algorithm = schema.algorithm
     if schema.may_charge_chance:
         yield CHARGE
-    if algorithm.thresholds.charges_thresholds:
+    if algorithm.charges_thresholds:
         yield "A threshold's gain is first charged log₂(number of thresholds)/rows."
     if algorithm.criterion.needs_average_gain:
         yield "Only a column with at least the average information gain can be chosen."
@@ -285,7 +286,7 @@ def growing(schema: Schema) -> Iterator[str]:
     """All of the rules."""
     algorithm = schema.algorithm
     yield from choosing(schema)
-    if algorithm.thresholds.charges_thresholds:
+    if algorithm.charges_thresholds:
         yield "A column with as many categories as 0.3 times the rows stays out of that average."
     yield from merging(algorithm)
     yield "A tie goes to the earlier column, and then to the lower threshold."

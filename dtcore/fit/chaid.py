@@ -1,192 +1,104 @@
-"""CHAID's splitter: each column's categories or bins, merged into groups that differ."""
+"""CHAID's splitter, which merges a column's categories into groups that differ.
 
-from collections.abc import Sequence
+Numbers are first put in ten bins, which then count as categories in order. For one column at one
+node, the rules are these:
+
+1. While more than two groups are left, the two that are most alike merge, if their test's p is
+   above the level for merging. In a column that has an order, only neighbours may merge.
+2. While a group is too small, the smallest joins the one most like it.
+3. The missing rows of an ordered column *float*: they have waited until now. They join the group
+   most like them if that gives the split a smaller p, or if they are too few.
+4. The groups are tested, and p is multiplied by the number of ways to make so many (Bonferroni).
+
+Merging then goes on down to two groups. CHAID does not make those merges, but a user may.
+
+Every test costs a few dozen calls into numpy, however small it is. A plain loop over the columns
+and nodes therefore takes up to six times as long to grow a tree, and so all of them take each step
+together here. A *node column* is one column at one node. Its groups stand in *slots*, one for each
+category at first, with the missing rows last. A merge empties the later of two slots into the
+earlier.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from dtcore import progress
-from dtcore.arrays import Array, first_best, followed, owners, ranges, run_starts, starts_of, where
+from dtcore.arrays import (
+    Array,
+    first_best,
+    followed,
+    owners,
+    ranges,
+    run_starts,
+    slices,
+    starts_of,
+)
 from dtcore.fit.constraints import Constraints
-from dtcore.fit.cuts import with_levels_named
+from dtcore.fit.cuts import LOWEST_THRESHOLD, groups_by_branch, with_levels_named
 from dtcore.fit.grouping import principal_component
 from dtcore.fit.histogram import Histogram
 from dtcore.fit.splitter import BARRED, ColumnSplits
-from dtcore.tree.algorithms import Missing
+from dtcore.tree.algorithms import ROW_ROUNDING
 from dtcore.tree.criteria import impurity_drop
 from dtcore.tree.significance import LEAST_LOG_P, Order, compare, log_alpha, log_bonferroni
 from dtcore.tree.split import Split, Splits
 from dtcore.tree.target import MEAN, ROWS, Classification, Target
 
-# CHAID's merging of categories, for many columns and nodes at once.
-#
-# A *segment* is one column at one node. Its categories stand in *slots*, with the missing rows
-# last. A merge empties the later of two slots into the earlier.
-
-
 SAME_LOG_P = 1e-9
-
-
-@dataclass(frozen=True, eq=False)
-class Merges:
-    """Each segment's merges in order, down to two groups. CHAID makes only the first ones."""
-
-    pairs: Array
-    """(segments, slots, 2). Those after the last merge are (0, 0)."""
-    alike: Array
-    """How many are made because the pair does not differ."""
-    large_enough: Array
-    """Those, and then the ones that are made because a group is too small."""
-    made: Array
-    """Those, and then the one by which floating missing rows join a group, if they do."""
-    groups: Array
-    """(segments, slots, statistics), when all of those have been made."""
-
-
-class Merger:
-    """Makes one merge in every segment at a time, and tests only the pairs that this changes."""
-
-    def __init__(
-        self, constraints: Constraints, stats: Array, free: Array, floating: Array
-    ) -> None:
-        """`stats` is (segments, slots, statistics), and the others are (segments, slots).
-
-        A `free` slot may merge with any other. So may a `floating` one, which holds the missing
-        rows of an ordered column, but it waits until the known values have merged.
-        """
-        self.constraints, self.target = constraints, constraints.schema.target
-        self.stats, self.free, self.floating = stats.copy(), free | floating, floating
-        self.filled = (stats[..., ROWS] > 0) & ~floating
-        count, slots = free.shape
-        # For each pair of slots, both ways round. It is −∞ if they may not merge.
-        self.log_p = np.full((count, slots, slots), -np.inf)
-        self.pairs = np.zeros((count, slots, 2), np.intp)
-        self.made = np.zeros(count, np.intp)
-
-    def run(self) -> Merges:
-        significance = self.constraints.algorithm.significance
-        assert significance is not None
-        for slot in range(self.filled.shape[1] - 1):
-            progress.checkpoint()
-            segments = where(self.filled[:, slot])
-            self._test(segments, np.full(len(segments), slot), start=slot)
-        self._merge_likest(log_alpha(significance.merge))
-        alike = self.made.copy()
-        self._merge_small()
-        large_enough = self.made.copy()
-        self._place_missing()
-        made, groups = self.made.copy(), self.stats.copy()
-        self._merge_likest(-np.inf)
-        return Merges(
-            pairs=self.pairs, alike=alike, large_enough=large_enough, made=made, groups=groups
-        )
-
-    def _merge_likest(self, above: float) -> None:
-        """The pair with the largest log p, while that is `above` this and over two are left."""
-        count, slots = self.filled.shape
-        live = np.arange(count)
-        while len(live := live[self.filled[live].sum(axis=1) > 2]):
-            progress.checkpoint()
-            log_p = self.log_p.reshape(count, -1)[live]
-            pair = np.column_stack(np.divmod(first_best(log_p, SAME_LOG_P), slots))
-            is_alike = log_p.max(axis=1) > above
-            live = live[is_alike]
-            self._merge(live, pair[is_alike])
-
-    def _merge_small(self) -> None:
-        """The smallest group that is too small joins the one most like it, until none is."""
-        while True:
-            progress.checkpoint()
-            small = self.filled & ~self._is_large_enough(self.stats)
-            groups = (self.filled | self.floating).sum(axis=1)
-            if not len(live := where(small.any(axis=1) & (groups > 2))):
-                return
-            smallest = first_best(np.where(small[live], -self.stats[live, :, ROWS], -np.inf), 1e-6)
-            self._merge(live, self._with_likest(live, smallest))
-
-    def _place_missing(self) -> None:
-        """They join the group most like them, if that gives a smaller p or they are too few."""
-        segments, slot = self.floating.nonzero()
-        self.filled[segments, slot] = True
-        self._test(segments, slot)
-        pair = self._with_likest(segments, slot)
-        apart = self.stats[segments]
-        joined = merged(self.target, apart, pair)
-        log_p_apart, log_p_joined = (compare(self.target, own).log_p for own in (apart, joined))
-        joins = log_p_joined < log_p_apart - SAME_LOG_P
-        joins |= ~self._is_large_enough(self.stats[segments, slot])
-        joins &= self.filled[segments].sum(axis=1) > 2
-        self._merge(segments[joins], pair[joins])
-
-    def _is_large_enough(self, stats: Array) -> Array:
-        return self.constraints.large_enough(stats[..., ROWS], self.target.weight(stats))
-
-    def _with_likest(self, segments: Array, slot: Array) -> Array:
-        """(segments, 2): each one's slot and the allowed one with the largest p, in order."""
-        likest = first_best(self.log_p[segments, slot], SAME_LOG_P)
-        return np.sort(np.column_stack((slot, likest)))
-
-    def _merge(self, segments: Array, pair: Array) -> None:
-        kept, gone = pair.T
-        self.pairs[segments, self.made[segments]] = pair
-        self.made[segments] += 1
-        self.stats[segments] = merged(self.target, self.stats[segments], pair)
-        self.filled[segments, gone] = False
-        self.log_p[segments, gone] = self.log_p[segments, :, gone] = -np.inf
-        self._test(segments, kept)
-
-    def _test(self, segments: Array, slot: Array, start: int = 0) -> None:
-        """One slot of each segment against those, from `start` on, that it may merge with."""
-        filled, own = self.filled[segments], (np.arange(len(segments)), slot)
-        place = filled.cumsum(axis=1)
-        distance = np.abs(place - place[own][:, None])
-        is_free = self.free[segments] | self.free[segments, slot, None]
-        allowed = filled & ((distance == 1) | (is_free & (distance > 0)))
-        allowed[:, :start] = False
-        at, other = allowed.nonzero()
-        segments, slot = segments[at], slot[at]
-        both = np.stack((self.stats[segments, slot], self.stats[segments, other]), axis=1)
-        log_p = np.maximum(compare(self.target, both).log_p, LEAST_LOG_P)
-        self.log_p[segments, slot, other] = self.log_p[segments, other, slot] = log_p
-
-
-def merged(target: Target, stats: Array, pair: Array) -> Array:
-    """(segments, slots, statistics), with the later slot of each pair emptied into the earlier."""
-    segments, after = np.arange(len(stats)), stats.copy()
-    after[segments, pair[:, 0]] = target.merge(stats[segments[:, None], pair])
-    after[segments, pair[:, 1]] = 0
-    return after
-
-
-# Merging takes the cube of the categories. Where a node has more, they are first put in pools.
-MOST_CATEGORIES, POOLS = 200, 50
-ELEMENTS_AT_ONCE = 1 << 20
+"""Logarithms of p that are closer than this are tied."""
 SHARED_OUT = -1
-"""The slot of missing rows that are not tested."""
+"""The slot, and the branch, of missing rows that are shared out and so are not tested."""
+
+_BINS_OF_NUMBERS = 10
+# Merging takes time as the cube of the categories. Where a node has more than the most, they are
+# first put in pools, and each pool gets one slot.
+_MOST_CATEGORIES = 200
+_POOLS = 50
+# So many node columns are merged together that their largest array has about this size.
+_ELEMENTS_AT_ONCE = 1 << 20
+
+
+def bin_tops(values: Array, rows: Array) -> Array:
+    """The largest value of each bin, given a column's different values in order and their rows.
+
+    A value's bin is ⌊average rank · 10 / (N + 1)⌋, so equal values stay together.
+    """
+    if not len(values):
+        return values
+    twice_rank = 2 * rows.cumsum() - rows + 1
+    bins = np.floor(twice_rank * _BINS_OF_NUMBERS / (2 * (rows.sum() + 1)))
+    stops = np.append(run_starts(bins)[1:], len(values))
+    return np.asarray(values[stops - 1])
 
 
 @dataclass(frozen=True, eq=False)
 class Merging:
-    """How one column's categories merge at one node."""
+    """How one column's categories merge at one node, for showing and stepping through."""
 
     column: int
     order: Order
     values: Array
     """Each category's code, or each bin's largest value. The missing rows are NaN, and last."""
     stats: Array
+    """The statistics of each of the `values`."""
     slot: Array
-    """For each of those: one of its own, its pool's, or SHARED_OUT."""
+    """The slot of each of the `values`: one of its own, its pool's, or SHARED_OUT."""
     slots: Array
-    """Each slot's statistics."""
+    """Each slot's statistics before any merge."""
     pairs: Array
-    """The slots of each merge, down to two groups."""
+    """(merges, 2): the slots of each merge, down to two groups."""
     alike: int
+    """How many merges are made because the pair does not differ."""
     large_enough: int
+    """How many are made by the time that no group is too small."""
     made: int
-    """As in `Merges`."""
+    """How many CHAID makes in all, which is one more if floating rows join a group."""
 
     @property
     def categories(self) -> int:
+        """How many categories are tested. The missing rows are one, unless they are shared out."""
         return int(np.count_nonzero(self.slot != SHARED_OUT))
 
     @property
@@ -198,195 +110,427 @@ class Merging:
         return _branches(self.pairs[None], np.array([merges]), len(self.slots)).ravel()
 
     def split(self, constraints: Constraints, merges: int) -> Split:
-        branch = np.append(self.branches(merges), SHARED_OUT)[self.slot]
-        weight = constraints.schema.target.weight(self.stats)
-        layout = np.array([self.column]), np.array([len(branch)])
-        (split,) = _splits(constraints, *layout, self.values, weight, branch).made()
+        """The split after so many merges."""
+        branch = np.where(self.slot == SHARED_OUT, SHARED_OUT, self.branches(merges)[self.slot])
+        (split,) = _splits(
+            constraints,
+            column=np.array([self.column]),
+            sizes=np.array([len(self.values)]),
+            values=self.values,
+            weight=constraints.schema.target.weight(self.stats),
+            branch=branch,
+        ).made()
         return split
 
     def merges_to(self, constraints: Constraints, split: Split) -> int | None:
         """The number of merges that gives this very split, if any does."""
-        if not 0 <= (merges := len(self.slots) - split.branches) <= len(self.pairs):
+        merges = len(self.slots) - split.branches
+        if not 0 <= merges <= len(self.pairs):
             return None
-        own = self.split(constraints, merges)
-        is_same = own.divides_like(split) and (not own.placed or own.missing == split.missing)
-        return merges if is_same else None
+        result = self.split(constraints, merges)
+        places_alike = not result.placed or result.missing == split.missing
+        return merges if result.divides_like(split) and places_alike else None
 
 
 class MergedSplits(ColumnSplits):
-    """Every column at every node. Segments come column after column."""
+    """CHAID's split of every column at every node of a batch."""
 
-    def __init__(self, constraints: Constraints, histograms: Sequence[Histogram]) -> None:
-        self.constraints, self.target = constraints, constraints.schema.target
-        self.columns = np.array([own.column for own in histograms])
-        self.nodes = len(histograms[0].sizes)
-        self.sizes = np.concatenate([own.sizes for own in histograms])
-        self.values = np.concatenate([own.values for own in histograms])
-        self.stats = np.concatenate([own.stats for own in histograms])
-        self.starts = starts_of(self.sizes)
-        last = self.starts + self.sizes - 1
-        has_missing = np.isnan(self.values.take(last))
-        shared_out, floating = (has_missing & (constraints.fractional == x) for x in (True, False))
-        self.shared_out = self.stats[last] * shared_out[:, None]
-        self.order = np.where(floating, Order.FLOATING, Order.NEIGHBOURS)
-        self.order[constraints.is_unordered[self.columns].repeat(self.nodes)] = Order.FREE
-        self._categories = self.sizes - shared_out
+    def __init__(
+        self, constraints: Constraints, histograms: Sequence[Histogram], alpha_merge: float
+    ) -> None:
+        self.columns = np.array([histogram.column for histogram in histograms])
+        self._nodes = len(histograms[0].sizes)
+        self._constraints = constraints
+        self._target = constraints.schema.target
+        self._slots = slots = _Slots(constraints, histograms)
 
-        self.slot, self.width = ranges(0, self.sizes), self._categories.copy()
-        self.slot[last[shared_out]] = SHARED_OUT
-        for segment in where(self.sizes - has_missing > MOST_CATEGORIES).tolist():
-            known = slice(self.starts[segment], last[segment] + 1 - has_missing[segment])
-            pool = _pools(self.target, self.stats[known], self.order[segment] == Order.FREE)
-            self.slot[known], self.width[segment] = pool, pool.max() + 1 + floating[segment]
-            if floating[segment]:
-                self.slot[last[segment]] = pool.max() + 1
+        # These have an element for each node column.
+        count = len(slots.width)
+        drop = np.full(count, BARRED)
+        log_p = np.zeros(count)
+        self._first_slot = starts_of(slots.width)
+        self._merge_counts = np.zeros((count, 3), np.intp)
+        # These have one for each slot. A node column has fewer merges than slots.
+        self._pairs = np.zeros((slots.width.sum(), 2), np.intp)
+        self._branch = np.zeros(slots.width.sum(), np.intp)
 
-        self.first_slot, count = starts_of(self.width), len(self.sizes)
-        self.pairs = np.zeros((self.width.sum(), 2), np.intp)
-        self.branch = np.zeros(self.width.sum() + 1, np.intp)
-        self.alike, self.large_enough, self.made = np.zeros((3, count), np.intp)
-        self._drop, self._log_p = np.full(count, BARRED), np.zeros(count)
-        # Segments of about the same width are merged together, padded to the widest.
-        kind = np.ceil(np.log2(np.maximum(self.width, 1) / 3)).clip(0) + 1
-        kind[self.width < 2] = 0
-        for own in (where(kind == one) for one in np.unique(kind[kind > 0])):
-            width = int(self.width[own].max())
-            step = ELEMENTS_AT_ONCE // (width * max(width, self.stats.shape[1])) + 1
-            for start in range(0, len(own), step):
-                self._merge(own[start : start + step])
-        self.drop, self.log_p = (x.reshape(-1, self.nodes) for x in (self._drop, self._log_p))
+        for node_columns in slots.of_like_width():
+            merger = _Merger(constraints, slots, node_columns)
+            merge_counts, groups = merger.run(alpha_merge)
+            self._record(node_columns, merger.pairs, merge_counts)
+            drop[node_columns] = self._drop(node_columns, groups)
+            log_p[node_columns] = self._adjusted_log_p(node_columns, groups)
+        self.drop = drop.reshape(-1, self._nodes)
+        self.log_p = log_p.reshape(-1, self._nodes)
 
-    def _slots(self, segments: Array) -> Array:
-        """(segments, slots, statistics)."""
-        width, categories = self.width[segments], self._categories[segments]
-        stats = np.zeros((len(segments), width.max(), self.stats.shape[1]))
-        bins = ranges(self.starts[segments], categories)
-        stats[owners(categories), self.slot[bins]] = self.stats[bins]
-        for at in where(width < categories).tolist():
-            own = self._bins(segments[at])
-            for slot in range(width[at]):
-                stats[at, slot] = self.target.merge(self.stats[own][self.slot[own] == slot])
-        return stats
+    def _record(self, node_columns: Array, pairs: Array, merge_counts: Array) -> None:
+        """Keep the results of a `_Merger`, without its padding."""
+        width = self._slots.width[node_columns]
+        padded_width = pairs.shape[1]
+        is_real = np.arange(padded_width) < width[:, None]
+        places = ranges(self._first_slot[node_columns], width)
+        self._merge_counts[node_columns] = merge_counts
+        self._pairs[places] = pairs[is_real]
+        self._branch[places] = _branches(pairs, merge_counts[:, -1], padded_width)[is_real]
 
-    def _bins(self, segment: int) -> slice:
-        return slice(self.starts[segment], self.starts[segment] + self.sizes[segment])
-
-    def _merge(self, segments: Array) -> None:
-        constraints, target, stats = self.constraints, self.target, self._slots(segments)
-        width, order, slot = self.width[segments], self.order[segments], np.arange(stats.shape[1])
-        floats = (order == Order.FLOATING)[:, None] & (slot == width[:, None] - 1)
-        free = np.broadcast_to((order == Order.FREE)[:, None], floats.shape)
-        merges = Merger(constraints, stats, free=free, floating=floats).run()
-        own, used = ranges(self.first_slot[segments], width), slot < width[:, None]
-        self.pairs[own] = merges.pairs[used]
-        self.branch[own] = _branches(merges.pairs, merges.made, len(slot))[used]
-        self.alike[segments], self.made[segments] = merges.alike, merges.made
-        self.large_enough[segments] = merges.large_enough
-
-        groups, criterion = merges.groups, constraints.algorithm.criterion
+    def _drop(self, node_columns: Array, groups: Array) -> Array:
+        """The drop in impurity, for `--min-gain` and the like. A small group bars the split."""
+        constraints, target = self._constraints, self._target
         rows = groups[..., ROWS]
-        fits = (constraints.large_enough(rows, target.weight(groups)) | (rows == 0)).all(axis=1)
-        whole = np.concatenate((groups, self.shared_out[segments, None]), axis=1)
-        _, drop, unit = impurity_drop(target, criterion, whole)
-        drop = drop * (unit / target.unit(target.merge(whole))) ** 2
-        self._drop[segments] = np.where(fits, drop, BARRED)
-        counts = order.tolist(), self._categories[segments].tolist(), (width - merges.made).tolist()
-        multiplier = np.fromiter(map(log_bonferroni, *counts), float)
-        self._log_p[segments] = compare(target, groups).log_p + multiplier
+        is_fine = constraints.large_enough(rows, target.weight(groups)) | (rows == 0)
+        stats = np.concatenate((groups, self._slots.shared_out[node_columns, None]), axis=1)
+        _, drop, known_unit = impurity_drop(target, constraints.algorithm.criterion, stats)
+        node_unit = target.unit(target.merge(stats))
+        return np.where(is_fine.all(axis=1), drop * (known_unit / node_unit) ** 2, BARRED)
+
+    def _adjusted_log_p(self, node_columns: Array, groups: Array) -> Array:
+        orders = self._slots.order[node_columns].tolist()
+        categories = self._slots.categories[node_columns].tolist()
+        group_counts = self._slots.width[node_columns] - self._merge_counts[node_columns, -1]
+        log_multipliers = list(map(log_bonferroni, orders, categories, group_counts.tolist()))
+        return np.asarray(compare(self._target, groups).log_p + log_multipliers)
 
     def splits(self, column: Array, node: Array) -> Splits:
-        segment = column * self.nodes + node
-        sizes = self.sizes[segment]
-        bins = ranges(self.starts[segment], sizes)
-        slot, weight = self.slot[bins], self.target.weight(self.stats[bins])
-        branch = self.branch[self.first_slot[segment].repeat(sizes) + slot]
-        branch[slot == SHARED_OUT] = SHARED_OUT
-        layout = self.columns[column], sizes
-        return _splits(self.constraints, *layout, self.values[bins], weight, branch)
+        slots = self._slots
+        node_column = column * self._nodes + node
+        sizes = slots.sizes[node_column]
+        bins = ranges(slots.starts[node_column], sizes)
+        slot = slots.slot[bins]
+        branch = self._branch[self._first_slot[node_column].repeat(sizes) + slot]
+        return _splits(
+            self._constraints,
+            column=self.columns[column],
+            sizes=sizes,
+            values=slots.values[bins],
+            weight=self._target.weight(slots.stats[bins]),
+            branch=np.where(slot == SHARED_OUT, SHARED_OUT, branch),
+        )
 
     def merging(self, column: int) -> Merging | None:
-        """Of one of the table's columns, at the first node. It needs two categories."""
-        segments = where(self.columns == column) * self.nodes
-        if not len(segments) or (width := self.width[at := segments.item()]) < 2:
+        """How one of the table's columns merges at the first node, if it has two categories."""
+        if column not in self.columns:
             return None
-        own, pairs = self._bins(at), self.pairs[self.first_slot[at] :][: width - 2]
+        slots = self._slots
+        node_column = self.columns.tolist().index(column) * self._nodes
+        width = slots.width[node_column]
+        if width < 2:
+            return None
+        bins = slots.bins_of(node_column)
+        first_slot = self._first_slot[node_column]
+        alike, large_enough, made = self._merge_counts[node_column].tolist()
         return Merging(
             column=column,
-            order=Order(self.order[at]),
-            values=self.values[own],
-            stats=self.stats[own],
-            slot=self.slot[own],
-            slots=self._slots(segments)[0],
-            pairs=pairs,
-            alike=self.alike.item(at),
-            large_enough=self.large_enough.item(at),
-            made=self.made.item(at),
+            order=Order(slots.order[node_column]),
+            values=slots.values[bins],
+            stats=slots.stats[bins],
+            slot=slots.slot[bins],
+            slots=slots.padded_stats(np.array([node_column]))[0],
+            pairs=self._pairs[first_slot : first_slot + width - 2],
+            alike=alike,
+            large_enough=large_enough,
+            made=made,
         )
 
 
-def _pools(target: Target, stats: Array, is_free: bool) -> Array:
-    """Each category's pool: runs of about equal rows, in their own order or that of the target."""
-    line = np.arange(len(stats))
-    if is_free and isinstance(target, Classification):
+class _Slots:
+    """The bins of all node columns, which come column after column, and each bin's slot."""
+
+    # For each bin:
+    values: Array
+    stats: Array
+    slot: Array
+    # For each node column:
+    sizes: Array
+    """The number of bins."""
+    categories: Array
+    """The number of bins that are tested."""
+    width: Array
+    """The number of slots."""
+    order: Array
+    shared_out: Array
+    """The statistics of the missing rows if those are shared out, and otherwise of no rows."""
+
+    def __init__(self, constraints: Constraints, histograms: Sequence[Histogram]) -> None:
+        self._target = constraints.schema.target
+        self.values = np.concatenate([histogram.values for histogram in histograms])
+        self.stats = np.concatenate([histogram.stats for histogram in histograms])
+        self.sizes = np.concatenate([histogram.sizes for histogram in histograms])
+        self.starts = starts_of(self.sizes)
+
+        last_bin = self.starts + self.sizes - 1
+        has_missing = np.isnan(self.values[last_bin])
+        shares_out = has_missing & constraints.fractional
+        tests_missing = has_missing & ~shares_out
+        self.shared_out = self.stats[last_bin] * shares_out[:, None]
+        self.categories = self.sizes - shares_out
+
+        columns = [histogram.column for histogram in histograms]
+        is_unordered = constraints.is_unordered[columns].repeat(len(histograms[0].sizes))
+        self.order = np.where(tests_missing, Order.FLOATING, Order.NEIGHBOURS)
+        self.order[is_unordered] = Order.FREE
+
+        self.slot = ranges(0, self.sizes)
+        known_sizes = self.sizes - has_missing
+        for node_column in np.flatnonzero(known_sizes > _MOST_CATEGORIES).tolist():
+            known = self.starts[node_column] + np.arange(known_sizes[node_column])
+            pool = _pools(self._target, self.stats[known], is_unordered[node_column])
+            self.slot[known] = pool
+            if tests_missing[node_column]:
+                self.slot[last_bin[node_column]] = pool.max() + 1
+        self.slot[last_bin[shares_out]] = SHARED_OUT
+        self.width = np.maximum.reduceat(self.slot, self.starts) + 1
+
+    def bins_of(self, node_column: int) -> slice:
+        start = self.starts[node_column]
+        return slice(start, start + self.sizes[node_column])
+
+    def of_like_width(self) -> Iterator[Array]:
+        """The node columns with at least two slots, in lots that need little padding.
+
+        The lots have up to 3 slots, up to 6, up to 12 and so on.
+        """
+        splittable = np.flatnonzero(self.width >= 2)
+        doublings = np.ceil(np.log2(self.width[splittable] / 3)).clip(0)
+        for lot in np.unique(doublings):
+            node_columns = splittable[doublings == lot]
+            width = int(self.width[node_columns].max())
+            elements_each = width * max(width, self.stats.shape[1])
+            for run in slices(len(node_columns), _ELEMENTS_AT_ONCE // elements_each + 1):
+                yield node_columns[run]
+
+    def padded_stats(self, node_columns: Array) -> Array:
+        """(node columns, slots, statistics), with empty slots added to match the widest."""
+        width = self.width[node_columns]
+        categories = self.categories[node_columns]
+        stats = np.zeros((len(node_columns), width.max(), self.stats.shape[1]))
+        bins = ranges(self.starts[node_columns], categories)
+        stats[owners(categories), self.slot[bins]] = self.stats[bins]
+        for pooled in np.flatnonzero(width < categories).tolist():
+            its_bins = self.bins_of(node_columns[pooled])
+            for slot in range(width[pooled]):
+                members = self.stats[its_bins][self.slot[its_bins] == slot]
+                stats[pooled, slot] = self._target.merge(members)
+        return stats
+
+
+def _pools(target: Target, stats: Array, is_unordered: bool) -> Array:
+    """Each category's pool. The pools are runs of categories with about equal rows.
+
+    Categories that have no order of their own are put in that of the target.
+    """
+    if not is_unordered:
+        line = np.arange(len(stats))
+    elif isinstance(target, Classification):
         place = principal_component(target.counts(stats).T, np.array([len(stats)]))
         line = place.round(9).argsort(kind="stable")
-    elif is_free:
+    else:
         line = stats[:, MEAN].argsort(kind="stable")
-    rows, pool = stats[line, ROWS], np.empty(len(stats), np.intp)
-    starts = run_starts((starts_of(rows) + rows / 2) * POOLS // rows.sum())
-    pool[line] = owners(np.diff(starts, append=len(line)))
+    rows = stats[line, ROWS]
+    middle_row = starts_of(rows) + rows / 2
+    # A large category spans several pools, so the pools that are in use are numbered afresh.
+    _, pool_in_line = np.unique(middle_row * _POOLS // rows.sum(), return_inverse=True)
+    pool = np.empty(len(stats), np.intp)
+    pool[line] = pool_in_line
     return pool
 
 
-def _branches(pairs: Array, made: Array, slots: int) -> Array:
-    """(segments, slots): each slot's branch, once the first merges of each segment are `made`."""
-    segment, step = (np.arange(pairs.shape[1]) < made[:, None]).nonzero()
-    kept, gone = pairs[segment, step].T + segment * slots
-    links = np.arange(len(made) * slots)
-    links[gone] = kept
-    is_first = (links == np.arange(len(links))).reshape(-1, slots)
-    return np.asarray((is_first.cumsum(axis=1) - 1).take(followed(links)).reshape(-1, slots))
+class _Merger:
+    """Follows the rules of merging in some node columns, making one merge in each at a time.
+
+    Its arrays have those node columns along their first axis. `active` names the ones that take
+    part in a step. The p of every pair is kept, and a merge tests only the pairs that it changes.
+    """
+
+    def __init__(self, constraints: Constraints, slots: _Slots, node_columns: Array) -> None:
+        self.constraints = constraints
+        self.target = constraints.schema.target
+        self.stats = slots.padded_stats(node_columns)
+        count, width, _ = self.stats.shape
+
+        # Marks for the slots. A free slot may merge with any other, and not just its neighbours.
+        order = slots.order[node_columns, None]
+        is_last = np.arange(width) == slots.width[node_columns, None] - 1
+        self.floating = (order == Order.FLOATING) & is_last
+        self.free = (order == Order.FREE) | self.floating
+        self.in_play = (self.stats[..., ROWS] > 0) & ~self.floating
+
+        # For each pair of slots, both ways round. It is −∞ if they may not merge.
+        self.log_p = np.full((count, width, width), -np.inf)
+        # The merges so far: how many there are, and the slots of each.
+        self.merges = np.zeros(count, np.intp)
+        self.pairs = np.zeros((count, width, 2), np.intp)
+
+    def run(self, alpha_merge: float) -> tuple[Array, Array]:
+        """Merge down to two groups, and leave the merges in `pairs`.
+
+        This gives the number of merges after each of the three rules, as (node columns, 3), and
+        the groups at which CHAID stops, as (node columns, slots, statistics).
+        """
+        for slot in range(self.in_play.shape[1] - 1):
+            progress.checkpoint()
+            active = np.flatnonzero(self.in_play[:, slot])
+            self._test(active, np.full(len(active), slot), others_from=slot)
+
+        self._merge_alike(above=log_alpha(alpha_merge))
+        alike = self.merges.copy()
+        self._merge_small()
+        large_enough = self.merges.copy()
+        self._place_floating()
+        merge_counts = np.column_stack((alike, large_enough, self.merges))
+        groups = self.stats.copy()
+
+        self._merge_alike(above=-np.inf)
+        return merge_counts, groups
+
+    def _merge_alike(self, above: float) -> None:
+        """Merge the pair with the largest log p, while that is `above` this and over two remain."""
+        count, width = self.in_play.shape
+        active = np.arange(count)
+        while True:
+            progress.checkpoint()
+            active = active[self.in_play[active].sum(axis=1) > 2]
+            if not len(active):
+                return
+            log_p = self.log_p.reshape(count, -1)[active]
+            pair = np.column_stack(np.divmod(first_best(log_p, SAME_LOG_P), width))
+            is_alike = log_p.max(axis=1) > above
+            active = active[is_alike]
+            self._merge(active, pair[is_alike])
+
+    def _merge_small(self) -> None:
+        """Join the smallest group that is too small to the one most like it, until none is."""
+        while True:
+            progress.checkpoint()
+            is_small = self.in_play & ~self._is_large_enough(self.stats)
+            groups = (self.in_play | self.floating).sum(axis=1)
+            active = np.flatnonzero(is_small.any(axis=1) & (groups > 2))
+            if not len(active):
+                return
+            rows = np.where(is_small[active], self.stats[active, :, ROWS], np.inf)
+            smallest = first_best(-rows, ROW_ROUNDING)
+            self._merge(active, self._pair_with_likest(active, smallest))
+
+    def _place_floating(self) -> None:
+        """Join missing rows to the group most like them, if that lowers p or they are too few."""
+        active, slot = self.floating.nonzero()
+        self.in_play[active, slot] = True
+        self._test(active, slot)
+        pair = self._pair_with_likest(active, slot)
+
+        apart = self.stats[active]
+        log_p_apart = compare(self.target, apart).log_p
+        log_p_joined = compare(self.target, merged(self.target, apart, pair)).log_p
+        lowers_p = log_p_joined < log_p_apart - SAME_LOG_P
+        too_few = ~self._is_large_enough(self.stats[active, slot])
+        joins = (lowers_p | too_few) & (self.in_play[active].sum(axis=1) > 2)
+        self._merge(active[joins], pair[joins])
+
+    def _is_large_enough(self, stats: Array) -> Array:
+        return self.constraints.large_enough(stats[..., ROWS], self.target.weight(stats))
+
+    def _pair_with_likest(self, active: Array, slot: Array) -> Array:
+        """(active, 2): each slot and the allowed one with the largest p, the earlier first."""
+        likest = first_best(self.log_p[active, slot], SAME_LOG_P)
+        return np.sort(np.column_stack((slot, likest)))
+
+    def _merge(self, active: Array, pair: Array) -> None:
+        kept, emptied = pair.T
+        self.pairs[active, self.merges[active]] = pair
+        self.merges[active] += 1
+        self.stats[active] = merged(self.target, self.stats[active], pair)
+        self.in_play[active, emptied] = False
+        self.log_p[active, emptied, :] = -np.inf
+        self.log_p[active, :, emptied] = -np.inf
+        self._test(active, kept)
+
+    def _test(self, active: Array, slot: Array, others_from: int = 0) -> None:
+        """Test one slot of each active node column against the others that it may merge with."""
+        in_play = self.in_play[active]
+        # Neighbours are 1 apart when only the slots in play are counted.
+        place = in_play.cumsum(axis=1)
+        distance = np.abs(place - place[np.arange(len(active)), slot, None])
+        is_free = self.free[active] | self.free[active, slot, None]
+        may_merge = in_play & ((distance == 1) | (is_free & (distance > 0)))
+        may_merge[:, :others_from] = False
+
+        tested, other = may_merge.nonzero()
+        active, slot = active[tested], slot[tested]
+        both = np.stack((self.stats[active, slot], self.stats[active, other]), axis=1)
+        log_p = np.maximum(compare(self.target, both).log_p, LEAST_LOG_P)
+        self.log_p[active, slot, other] = log_p
+        self.log_p[active, other, slot] = log_p
+
+
+def merged(target: Target, stats: Array, pair: Array) -> Array:
+    """(node columns, slots, statistics), with each pair's later slot emptied into its earlier."""
+    node_column = np.arange(len(stats))
+    after = stats.copy()
+    after[node_column, pair[:, 0]] = target.merge(stats[node_column[:, None], pair])
+    after[node_column, pair[:, 1]] = 0
+    return after
+
+
+def _branches(pairs: Array, merges: Array, width: int) -> Array:
+    """(node columns, slots): each slot's branch, once the first `merges` of its `pairs` are made.
+
+    An emptied slot links to the slot that took its rows. The slots at which the chains of links end
+    are the branches, and are numbered in order.
+    """
+    is_made = np.arange(pairs.shape[1]) < merges[:, None]
+    node_column, step = is_made.nonzero()
+    kept, emptied = pairs[node_column, step].T + node_column * width
+    every_slot = np.arange(len(merges) * width)
+    links = every_slot.copy()
+    links[emptied] = kept
+    is_branch = (links == every_slot).reshape(-1, width)
+    branch = is_branch.cumsum(axis=1) - 1
+    return np.asarray(branch.take(followed(links)).reshape(-1, width))
 
 
 def _splits(
     constraints: Constraints,
+    *,
     column: Array,
     sizes: Array,
     values: Array,
     weight: Array,
     branch: Array,
 ) -> Splits:
-    """Splits with some `sizes` of bins, from each bin's value, weight and branch."""
-    starts, split, known = starts_of(sizes), owners(sizes), ~np.isnan(values)
+    """Splits that have `sizes` of bins each, from each bin's value, weight and branch."""
+    starts = starts_of(sizes)
+    split = owners(sizes)
+    is_known = ~np.isnan(values)
     branches = np.maximum.reduceat(branch, starts) + 1
-    known_branches = np.maximum.reduceat(branch * known, starts) + 1
-    first, count = starts_of(branches), int(branches.sum())
-    branch = branch + first.take(split)
-    placed, missing, cut = np.zeros(len(sizes), bool), np.zeros(count), np.full(count, np.inf)
-    if constraints.algorithm.missing is Missing.LEARN:
-        placed[split[~known]], missing[branch[~known]] = True, 1
-    branch, values, weight, split = branch[known], values[known], weight[known], split[known]
-    free = constraints.is_unordered[column].take(split)
-    tops = where(~free[:-1] & (split[:-1] == split[1:]) & (branch[:-1] != branch[1:]))
-    cut[branch[tops]] = values[tops]
-    cut = np.maximum(cut, np.finfo(float).min)  # it must be finite, even above a bin of −∞
-    named = np.bincount(branch[free], minlength=count)
-    codes = values[free].take(branch[free].argsort(kind="stable")).astype(np.intp)
-    splits = Splits(column, branches, known_branches, placed, cut, missing, named, codes)
-    weights = np.bincount(branch, weight, count)
-    return constraints.settled(with_levels_named(constraints, splits), weights)
+    known_branches = np.maximum.reduceat(np.where(is_known, branch, 0), starts) + 1
+    # From here on, the branches are numbered through all of the splits.
+    count = int(branches.sum())
+    branch = branch + starts_of(branches)[split]
 
+    placed = np.zeros(len(sizes), bool)
+    missing = np.zeros(count)
+    if constraints.places_missing:
+        placed[split[~is_known]] = True
+        missing[branch[~is_known]] = 1
+    split, branch = split[is_known], branch[is_known]
+    values, weight = values[is_known], weight[is_known]
 
-BINS = 10
+    # In a column with an order, a branch's threshold is its last value, unless it is the last.
+    is_unordered = constraints.is_unordered[column][split]
+    ends_branch = (split[:-1] == split[1:]) & (branch[:-1] != branch[1:])
+    tops = np.flatnonzero(ends_branch & ~is_unordered[:-1])
+    cut = np.full(count, np.inf)
+    cut[branch[tops]] = np.maximum(values[tops], LOWEST_THRESHOLD)
 
-
-def bin_tops(values: Array, rows: Array) -> Array:
-    """The largest value of each bin, given a column's different values in order and their rows.
-
-    A value's bin is ⌊average rank · 10 / (N + 1)⌋, so equal values stay together.
-    """
-    if not len(values):
-        return values
-    twice_rank = 2 * rows.cumsum() - rows + 1
-    bins = np.floor(twice_rank * BINS / (2 * (rows.sum() + 1)))
-    return np.asarray(values[np.append(run_starts(bins)[1:], len(values)) - 1])
+    named, codes = groups_by_branch(values[is_unordered], branch[is_unordered], count)
+    splits = Splits(
+        column=column,
+        branches=branches,
+        known_branches=known_branches,
+        placed=placed,
+        cut=cut,
+        missing=missing,
+        named=named,
+        codes=codes,
+    )
+    splits = with_levels_named(constraints, splits)
+    return constraints.settled(splits, np.bincount(branch, weight, count))

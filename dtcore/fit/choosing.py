@@ -15,6 +15,7 @@ All of this is done for all the nodes of a batch at once. Arrays are (features, 
 """
 
 from collections.abc import Callable
+from enum import IntEnum
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,10 +25,28 @@ from dtcore.fit.chaid import MergedSplits, Merging
 from dtcore.fit.dataset import NodeBatch
 from dtcore.fit.splitter import BARRED, ColumnSplits, allowed
 from dtcore.lazy import lazy
-from dtcore.tree.algorithms import Excluded as Excluded
 from dtcore.tree.significance import LEAST_LOG_P, log_alpha
 from dtcore.tree.split import NONE, Splits
 from dtcore.tree.tree import CODE, Stop
+
+
+class Excluded(IntEnum):
+    """Why a feature's best split cannot be chosen. In an array, 0 means that it can."""
+
+    NO_SPLIT = 1
+    """The feature has no split that keeps to the limits."""
+    LOW_GAIN = 2
+    """It gains less than `--min-gain`."""
+    NO_GAIN = 3
+    """It gains nothing, and either the algorithm needs a gain or the split is futile."""
+    BELOW_AVERAGE = 4
+    """It gains less than the features do on average, which the gain ratio does not allow."""
+    MANY_CATEGORIES = 5
+    """There is no average, since all features with a split have too many categories to count."""
+    NOT_SIGNIFICANT = 6
+    """Its adjusted p is above CHAID's level."""
+    CHANCE = 7
+    """Nothing is left of its gain after the charge for chance."""
 
 
 class BestSplits:

@@ -1,4 +1,9 @@
-"""Making `Splits` from the cuts that a splitter has chosen."""
+"""Turning the cuts that a splitter has chosen into `Splits`.
+
+A *cut* is a place in a line of values that has some of a node's rows on its left and the others
+on its right. To become a split it needs a threshold, or two groups of categories, and a way for
+the missing rows. Only the cuts that are asked for get those, which in growing are the winners.
+"""
 
 import math
 from dataclasses import replace
@@ -7,69 +12,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtcore.arrays import (
-    TOLERANCE,
-    Array,
-    owners,
-    ranges,
-    starts_of,
-    where,
-)
+from dtcore.arrays import TOLERANCE, Array, owners, ranges, starts_of
 from dtcore.fit.constraints import Constraints
-from dtcore.tree.algorithms import Missing
 from dtcore.tree.criteria import ENTROPY
 from dtcore.tree.split import Splits
 
-# Thresholds between neighbouring values.
+UNPLACED, LEFT, RIGHT = -1, 0, 1
+"""The side that the search chose for the missing rows, if it chose one."""
 
+LOWEST_THRESHOLD = float(np.finfo(float).min)
+"""Stands for a threshold of −∞, since thresholds must be finite."""
 
 _DECIMALS = Context(prec=40)
-_POWERS = np.array([float(10**power) for power in range(23)])  # those that a float holds exactly
-_DAY, _SECOND = 86_400_000_000, 1_000_000
-
-
-def midpoints(below: Array, above: Array, date: Array | bool = False) -> Array:
-    """Finite thresholds t with below ≤ t < above: halfway, as one would work it out on paper.
-
-    It is NaN where `above` is. Most are found at once, by rounding away the error in the last
-    place, where 15 digits of the larger neighbour can be scaled exactly to a whole number.
-    """
-    with np.errstate(all="ignore"):
-        larger, middle = np.maximum(np.abs(below), np.abs(above)), below / 2 + above / 2
-        places = 14 - np.floor(np.log10(larger))
-        scale = _POWERS.take(places.astype(int), mode="clip")
-        short = np.rint(middle * scale) / scale + 0.0
-        middle = np.where(np.abs(short - middle) <= np.spacing(larger), short, middle)
-    found = (places >= 0) & (places < len(_POWERS)) & (below <= middle) & (middle < above)
-    for index in where((date | ~found) & ~np.isnan(above)).tolist():
-        is_date = date if isinstance(date, bool) else date.item(index)
-        middle[index] = _midpoint(below.item(index), above.item(index), is_date)
-    return middle
-
-
-def _midpoint(below: float, above: float, date: bool) -> float:
-    if math.isinf(above):
-        return below if math.isfinite(below) else 0.0
-    if math.isinf(below):
-        return max(above - max(1.0, abs(above)), math.nextafter(below, 0))
-    if date:
-        half = (int(below) + int(above)) // 2
-        middle = float(next(t for u in (_DAY, _SECOND, 1000, 1) if (t := half - half % u) >= below))
-    else:
-        total = _DECIMALS.add(Decimal(repr(below)), Decimal(repr(above)))
-        middle = float(_DECIMALS.divide(total, 2))
-    return middle if middle < above else below
-
-
-# What a splitter gives, and the parts of its work that every splitter shares.
-
-
-UNPLACED, LEFT, RIGHT = -1, 0, 1
-"""The side that was chosen for the missing rows."""
+_EXACT_POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])
+# A day, a second, a millisecond and a microsecond, in the microseconds that dates are counted in.
+_TIME_UNITS = 86_400_000_000, 1_000_000, 1000, 1
 
 
 class Cuts(NamedTuple):
-    """Some two-way splits: where the missing rows go, and each side's share of the node."""
+    """Some cuts: where the missing rows go, and each side's share of the node's weight."""
 
     side: Array
     left: Array
@@ -77,39 +38,10 @@ class Cuts(NamedTuple):
 
     @property
     def split_info(self) -> Array:
-        missing = np.maximum(1 - self.left - self.right, 0)
-        return ENTROPY.formula(np.array((self.left, self.right, missing * (missing > 1e-9))))
-
-
-def thresholds_between(
-    constraints: Constraints,
-    column: Array,
-    below: Array,
-    above: Array,
-    on_grid: Array | None = None,
-) -> Array:
-    """The thresholds between neighbouring values. Below the missing values it is infinite."""
-    middle = midpoints(below, above, constraints.is_date.take(column))
-    if on_grid is not None:  # a threshold must be finite, even above a bin of −∞
-        middle = np.where(on_grid & ~np.isnan(above), np.fmax(below, np.finfo(float).min), middle)
-    return np.fmin(constraints.thresholds_for(column, middle), np.inf)
-
-
-def with_levels_named(constraints: Constraints, splits: Splits) -> Splits:
-    """With the cuts of ordered categories' codes turned into groups.
-
-    The groups name every level of the order, so one that a node's rows lack goes by its place.
-    """
-    if not (levels := constraints.levels.take(splits.column)).any():
-        return splits
-    levels = levels.repeat(splits.branches)
-    stop = np.clip(np.floor(splits.cut) + 1, 0, levels).astype(np.intp)
-    start = np.roll(stop, 1)
-    start[splits.start] = 0
-    named = np.where(levels, stop - start, splits.named)
-    codes = ranges(start, named)
-    codes[(levels == 0).repeat(named)] = splits.codes
-    return replace(splits, cut=np.where(levels, np.inf, splits.cut), named=named, codes=codes)
+        """The entropy of the sides' sizes. Rows that are shared out count as a third side."""
+        shared_out = 1 - self.left - self.right
+        shared_out[shared_out <= 1e-9] = 0
+        return ENTROPY.formula(np.array((self.left, self.right, shared_out)))
 
 
 def two_way_splits(
@@ -119,20 +51,43 @@ def two_way_splits(
     threshold: Array,
     groups: tuple[Array, Array] | None = None,
 ) -> Splits:
-    """`groups` has the number of categories in each branch, and their codes."""
+    """A split for each cut. An infinite threshold sets the missing rows apart from all others.
+
+    If some splits are of categories, `groups` has the number in each branch, and their codes.
+    """
     count = len(column)
-    named, codes = groups or (np.zeros(2 * count, np.intp), np.zeros(0, np.intp))
-    placed, (cut, missing) = cuts.side != UNPLACED, np.empty((2, 2 * count))
-    cut[::2], cut[1::2] = threshold, np.inf
+    if groups is None:
+        groups = np.zeros(2 * count, np.intp), np.zeros(0, np.intp)
+    named, codes = groups
+    right_has_values = (threshold < np.inf) | (named[1::2] > 0)
+
     # Missing rows that were not placed follow the heavier side, unless the algorithm has a way.
-    missing[1::2] = np.where(placed, cuts.side, cuts.right * (1 - TOLERANCE) > cuts.left)
-    missing[::2] = 1 - missing[1::2]
-    known = 1 + ((threshold < np.inf) | (named[1::2] > 0))
-    splits = Splits(column, np.full(count, 2), known, placed, cut, missing, named, codes)
+    placed = cuts.side != UNPLACED
+    right_is_heavier = cuts.right * (1 - TOLERANCE) > cuts.left
+    missing_right = np.where(placed, cuts.side == RIGHT, right_is_heavier)
+
+    splits = Splits(
+        column=column,
+        branches=np.full(count, 2),
+        known_branches=1 + right_has_values,
+        placed=placed,
+        cut=_interleaved(threshold, np.inf),
+        missing=_interleaved(~missing_right, missing_right),
+        named=named,
+        codes=codes,
+    )
     splits = with_levels_named(constraints, splits)
-    if constraints.algorithm.missing is Missing.LEARN:
+    if constraints.places_missing:
         return splits
-    return constraints.settled(splits, np.column_stack((cuts.left, cuts.right)).ravel())
+    return constraints.settled(splits, _interleaved(cuts.left, cuts.right))
+
+
+def _interleaved(left: Array, right: Array | float) -> Array:
+    """A figure for each branch, from those of the left branches and of the right ones."""
+    per_branch = np.empty(2 * len(left))
+    per_branch[::2] = left
+    per_branch[1::2] = right
+    return per_branch
 
 
 def grouping_splits(
@@ -144,19 +99,110 @@ def grouping_splits(
     values: Array,
     right: Array,
 ) -> Splits:
-    """Two-way splits, of which those with some `sizes` of bins are groupings.
+    """As `two_way_splits`, where some or all of the cuts are groupings of categories.
 
-    `right` marks the `values` that lie right of the cut. The earliest category is made to go left.
+    `sizes` is the number of bins in each grouping, or 0 for a cut of numbers. For each of those
+    bins, `values` has its category's code or NaN, and `right` whether it lies right of the cut.
     """
     split = owners(sizes)
-    turned = right.take(starts_of(sizes), mode="clip") & (sizes > 0)
-    branch = 2 * split + (right ^ turned.take(split))
-    side, missing = np.where(sizes > 0, UNPLACED, cuts.side), np.isnan(values)
-    if missing.any():
-        if constraints.algorithm.missing is Missing.LEARN:
-            side[split[missing]] = branch[missing] % 2
-        branch, values = branch[~missing], values[~missing]
-    codes = values.take(branch.argsort(kind="stable")).astype(np.intp)
-    named = np.bincount(branch, minlength=2 * len(sizes))
-    weights = np.where(turned, (cuts.right, cuts.left), (cuts.left, cuts.right))
-    return two_way_splits(constraints, column, Cuts(side, *weights), threshold, (named, codes))
+    is_grouping = sizes > 0
+    # A grouping is turned round if need be, so that its earliest category goes left.
+    turned = is_grouping & right.take(starts_of(sizes), mode="clip")
+    side_of_bin = right ^ turned[split]
+
+    is_missing = np.isnan(values)
+    missing_side = np.where(is_grouping, UNPLACED, cuts.side)
+    if constraints.places_missing:
+        missing_side[split[is_missing]] = side_of_bin[is_missing]
+    cuts = Cuts(
+        side=missing_side,
+        left=np.where(turned, cuts.right, cuts.left),
+        right=np.where(turned, cuts.left, cuts.right),
+    )
+
+    branch = 2 * split + side_of_bin
+    groups = groups_by_branch(values[~is_missing], branch[~is_missing], 2 * len(sizes))
+    return two_way_splits(constraints, column, cuts, threshold, groups=groups)
+
+
+def groups_by_branch(codes: Array, branch: Array, branches: int) -> tuple[Array, Array]:
+    """From each category's branch: how many categories each branch has, and their codes."""
+    by_branch = branch.argsort(kind="stable")
+    return np.bincount(branch, minlength=branches), codes[by_branch].astype(np.intp)
+
+
+def with_levels_named(constraints: Constraints, splits: Splits) -> Splits:
+    """The splits, with the thresholds between ordered categories' codes turned into groups.
+
+    The groups name every level of the order, so one that a node's rows lack goes by its place.
+    """
+    levels = constraints.levels[splits.column]
+    if not levels.any():
+        return splits
+    levels = levels.repeat(splits.branches)
+    is_ordered = levels > 0
+    # A branch takes the levels from where the branch before it stopped, up to its own threshold.
+    stop = np.clip(np.floor(splits.cut) + 1, 0, levels).astype(np.intp)
+    start = np.roll(stop, 1)
+    start[splits.start] = 0
+    named = np.where(is_ordered, stop - start, splits.named)
+    codes = ranges(start, named)
+    codes[~is_ordered.repeat(named)] = splits.codes
+    return replace(splits, cut=np.where(is_ordered, np.inf, splits.cut), named=named, codes=codes)
+
+
+def thresholds_between(
+    constraints: Constraints,
+    column: Array,
+    below: Array,
+    above: Array,
+    on_grid: Array | None = None,
+) -> Array:
+    """The thresholds between neighbouring values. Where the one above is missing, it is infinite.
+
+    A value that is `on_grid` stands for all those up to it, and so is itself the threshold.
+    """
+    middle = midpoints(below, above, constraints.is_date[column])
+    if on_grid is not None:
+        middle = np.where(on_grid & ~np.isnan(above), np.fmax(below, LOWEST_THRESHOLD), middle)
+    threshold = constraints.thresholds_for(column, middle)
+    return np.where(np.isnan(threshold), np.inf, threshold)
+
+
+def midpoints(below: Array, above: Array, is_date: Array | bool = False) -> Array:
+    """Finite thresholds t with below ≤ t < above, or NaN where `above` is NaN.
+
+    Each is halfway, as one would work it out on paper: between 0.1 and 0.2 it is 0.15, and not
+    0.15000000000000002. Most are found at once, by rounding the plain midpoint to 15 digits if
+    that only moves its last place. `_midpoint` gives the same for any pair, one at a time.
+    """
+    with np.errstate(all="ignore"):
+        larger = np.maximum(np.abs(below), np.abs(above))
+        middle = below / 2 + above / 2
+        places = 14 - np.floor(np.log10(larger))
+        scale = _EXACT_POWERS_OF_TEN.take(places.astype(int), mode="clip")
+        rounded = np.rint(middle * scale) / scale + 0.0  # adding 0 turns −0 into 0
+        middle = np.where(np.abs(rounded - middle) <= np.spacing(larger), rounded, middle)
+    is_exact = (places >= 0) & (places < len(_EXACT_POWERS_OF_TEN))
+    is_between = (below <= middle) & (middle < above)
+    dates = np.full(len(middle), is_date)
+    is_done = (is_exact & is_between & ~dates) | np.isnan(above)
+    for index in np.flatnonzero(~is_done).tolist():
+        middle[index] = _midpoint(below.item(index), above.item(index), dates.item(index))
+    return middle
+
+
+def _midpoint(below: float, above: float, is_date: bool) -> float:
+    if math.isinf(above):
+        return below if math.isfinite(below) else 0.0
+    if math.isinf(below):
+        return max(above - max(1.0, abs(above)), LOWEST_THRESHOLD)
+    if is_date:
+        # Halfway, rounded down to the largest unit that does not take it past the date below.
+        half = (int(below) + int(above)) // 2
+        roundings = (half - half % unit for unit in _TIME_UNITS)
+        middle = float(next(moment for moment in roundings if moment >= below))
+    else:
+        total = _DECIMALS.add(Decimal(repr(below)), Decimal(repr(above)))
+        middle = float(_DECIMALS.divide(total, 2))
+    return middle if middle < above else below

@@ -1,4 +1,10 @@
-"""The only access that growing and editing have to rows, wherever the rows are kept."""
+"""The only access that growing and editing have to rows, wherever the rows are kept.
+
+A `Dataset` gives out the rows at some nodes as a `NodeBatch`, and that gives out only statistics:
+of its nodes, of a column's values, and of a split's branches. The whole search is built on those,
+so a new source of rows needs nothing but the abstract methods. `tests/pandas_dataset.py` is a
+small example.
+"""
 
 from abc import ABC, abstractmethod
 from collections import deque
@@ -24,7 +30,8 @@ from dtcore.tree.split import Route, Splits
 from dtcore.tree.target import ROWS, Regression, Target
 from dtcore.tree.tree import Tree
 
-# The only access that growing and editing have to rows, wherever the rows are kept.
+T = TypeVar("T")
+_READ_AHEAD = 4
 
 
 class Dataset(ABC):
@@ -32,7 +39,7 @@ class Dataset(ABC):
 
     schema: Schema
     left_out: dict[int, str]
-    """Why each column that is no feature is not."""
+    """The columns that are not features, each with the reason."""
 
     @property
     @abstractmethod
@@ -82,13 +89,13 @@ class Dataset(ABC):
     @lazy
     def bin_tops(self) -> dict[int, Array]:
         """For each feature of numbers or dates, the largest value in each of CHAID's bins."""
-        root, is_category = self.batch([[]]), self.constraints.is_category
-        numbers = [column for column in self.features if not is_category[column]]
+        root = self.batch([[]])
+        numbers = [column for column in self.features if not self.constraints.is_category[column]]
         return {column: bin_tops(*root.rows_by_value(column)) for column in numbers}
 
 
 class Children(NamedTuple):
-    """Some children of a batch's nodes."""
+    """Some children of a batch's nodes: each one's parent and branch, and the rows of them all."""
 
     parent: Array
     branch: Array
@@ -98,7 +105,8 @@ class Children(NamedTuple):
 class NodeBatch(ABC):
     """The rows at some nodes, which are searched and divided together.
 
-    Only the abstract methods touch rows. A data set may override the others to be faster.
+    The nodes are usually a level of a tree, but may also be folds or resamples. Only the abstract
+    methods touch rows. A subclass may override the others to be faster.
     """
 
     dataset: Dataset
@@ -106,7 +114,7 @@ class NodeBatch(ABC):
     @property
     @abstractmethod
     def stats(self) -> Array:
-        """(nodes, statistics)."""
+        """The nodes' statistics, as (nodes, statistics)."""
 
     @abstractmethod
     def histogram(self, column: int) -> Histogram:
@@ -129,38 +137,61 @@ class NodeBatch(ABC):
         """The numbers of a single node's rows, in order: all, or a seeded sample of so many."""
 
     def expect(self, tree: Tree) -> None:  # noqa: B027
-        """The rows are about to go down this tree, so all its nodes may be counted at once."""
+        """A hint that the rows will go down this tree, so that its nodes may be counted at once."""
 
     def is_on_grid(self, column: int) -> bool:
         """Whether only some of a column's thresholds are tried at a single node."""
         return False
 
+    @lazy
+    def tolerance(self) -> Array:
+        """For each node, how far two scores may differ and still count as equal."""
+        noise = self.dataset.target.rounding_noise(self.stats)
+        return np.asarray(self.dataset.algorithm.choice.tolerance + noise)
+
     def column_splits(self) -> list[ColumnSplits]:
-        """Every feature's best split at every node, by the plain splitter."""
-        found, features = list[ColumnSplits](), self.dataset.features
-        if self.dataset.algorithm.significance:
-            return [self._merged_splits()]
+        """Every feature's best split at every node, for `BestSplits` to choose from."""
+        if levels := self.dataset.algorithm.significance:
+            return [MergedSplits(self.dataset.constraints, self._chaid_histograms(), levels.merge)]
+        return self.splits_by_criterion()
+
+    # The search by a criterion
+
+    def splits_by_criterion(self) -> list[ColumnSplits]:
+        """Every feature's split with the largest drop in impurity, by the plain splitter."""
+        features = self.dataset.features
+        parts = []
         for done, column in enumerate(features):
             progress.report("Scoring", done / len(features))
-            found += plain_splitter(self.dataset.constraints, self.bins(self.histogram(column)))
-        return found
+            parts += plain_splitter(self.dataset.constraints, self.bins(self.histogram(column)))
+        return parts
 
-    def _merged_splits(self) -> MergedSplits:
+    def threshold_scores(self, histogram: Histogram) -> ThresholdScores:
+        """Every allowed threshold of a column of numbers, where the batch is one node."""
+        return TwoWaySplits(self.dataset.constraints, self.bins(histogram)).every_threshold()
+
+    def bins(self, histogram: Histogram) -> Bins:
+        """One of this batch's histograms, in the form that the splitter scores."""
+        return Bins.of(histogram, self.dataset.target, self.stats, self.tolerance)
+
+    # CHAID's bins
+
+    def _chaid_histograms(self) -> list[Histogram]:
         features, tops = self.dataset.features, self.dataset.bin_tops
 
-        def count(at: int) -> Histogram:
-            progress.report("Scoring", at / len(features))
-            return self.binned(features[at], tops.get(features[at]))
+        def count(place: int) -> Histogram:
+            progress.report("Scoring", place / len(features))
+            column = features[place]
+            return self.binned(column, tops.get(column))
 
         elements = int(self.stats[:, ROWS].sum()) * len(features)
-        histograms = in_threads(count, range(len(features)), elements)
-        return MergedSplits(self.dataset.constraints, histograms)
+        return in_threads(count, range(len(features)), elements)
 
     def rows_by_value(self, column: int) -> tuple[Array, Array]:
         """The different known values of a column of numbers at a single node, and their rows."""
         histogram = self.histogram(column)
-        known = ~np.isnan(histogram.values)
-        return histogram.values[known], histogram.stats[known, ROWS]
+        is_known = ~np.isnan(histogram.values)
+        return histogram.values[is_known], histogram.stats[is_known, ROWS]
 
     def binned(self, column: int, tops: Array | None) -> Histogram:
         """A histogram in which each number counts as the first of the `tops` that is not below it.
@@ -170,44 +201,30 @@ class NodeBatch(ABC):
         histogram = self.histogram(column)
         if tops is None:
             return histogram
-        node, place = owners(histogram.sizes), tops.searchsorted(histogram.values)
+        node = owners(histogram.sizes)
+        place = tops.searchsorted(histogram.values)  # the missing come after all tops
         starts = run_starts(node * (len(tops) + 1) + place)
-        stats = histogram.stats_between(np.append(starts, len(node)))
-        values = np.append(tops, np.nan).take(place[starts])
-        return Histogram.of(self.dataset.target, column, np.bincount(node[starts]), values, stats)
-
-    def threshold_scores(self, histogram: Histogram) -> ThresholdScores:
-        """Every allowed threshold of a column of numbers, at a batch of one node."""
-        return TwoWaySplits(self.dataset.constraints, self.bins(histogram)).every_threshold()
-
-    def bins(self, histogram: Histogram) -> Bins:
-        return Bins.of(histogram, self.dataset.target, self.stats, self.tolerance)
-
-    @lazy
-    def tolerance(self) -> Array:
-        """For each node, how far two scores may differ and still count as equal."""
-        noise = self.dataset.target.rounding_noise(self.stats)
-        return np.asarray(self.dataset.algorithm.choice.tolerance + noise)
-
-
-# Walking a tree of work with no recursion, and little memory.
-
-
-T = TypeVar("T")
-READ_AHEAD = 4
+        return Histogram.of(
+            self.dataset.target,
+            column,
+            sizes=np.bincount(node[starts]),
+            values=np.append(tops, np.nan).take(place[starts]),
+            stats=histogram.stats_between(np.append(starts, len(node))),
+        )
 
 
 def depth_first(items: Iterator[T], expand: Callable[[T], Iterator[T]]) -> Iterator[None]:
     """Expand each item, and then all that it expands into. It yields once for each.
 
-    An expansion is read a few items ahead. Most end within that, and let go of all that they hold
-    before their items are expanded, so a chain of levels needs the memory of two, however long.
+    This is how batches go down a tree with no recursion and little memory. An expansion is read a
+    few items ahead. Most end within that, and let go of all that they hold before their items are
+    expanded, so a chain of levels needs the memory of two, however long it is.
     """
     stack: list[tuple[deque[T], Iterator[T]]] = [(deque(), items)]
-    del items
+    del items  # like the names below, it would keep a batch alive
     while stack:
         ready, rest = stack.pop()
-        ready.extend(islice(rest, READ_AHEAD - len(ready)))
+        ready.extend(islice(rest, _READ_AHEAD - len(ready)))
         if ready:
             if len(ready) > 1:  # with fewer than were asked for, the rest is empty
                 stack.append((ready, rest))

@@ -1,4 +1,9 @@
-"""A column's values at some nodes, counted: all that the search for a split needs of the rows."""
+"""A column's values at some nodes, counted: all that the search for a split needs of the rows.
+
+A *bin* is one of the different values that a column has at a node, with the rows that have it.
+A data set gives out a `Histogram`, whose bins hold the same statistics as a node does. The
+splitter scores `Bins`, which hold whole numbers instead, so that running sums over them are exact.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -6,14 +11,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from dtcore.arrays import Array, fixed, owners, ranges, starts_of, where
+from dtcore.arrays import Array, fixed, owners, ranges, starts_of
 from dtcore.lazy import lazy
-from dtcore.tree.target import MEAN, ROWS, Regression, Target
+from dtcore.tree.target import MEAN, ROWS, Target
 
 
 @dataclass(frozen=True, eq=False)
 class Histogram:
-    """One column, with a *bin* for each different value at each node."""
+    """The bins of one column at some nodes."""
 
     column: int
     sizes: Array
@@ -21,7 +26,10 @@ class Histogram:
     values: Array
     """Node after node, ascending. A category is its code. A missing value is NaN, and is last."""
     stats_between: Callable[[Array], Array]
-    """Given ascending edges, the statistics of the bins from each edge up to the next."""
+    """Given ascending edges, the statistics of the bins from each edge up to the next.
+
+    A column may have a million bins, so their statistics are worked out only where asked for.
+    """
     on_grid: Array | None = None
     """For each node, whether a bin holds all values up to its own, which is then the threshold."""
 
@@ -29,113 +37,155 @@ class Histogram:
     def of(
         cls, target: Target, column: int, sizes: Array, values: Array, stats: Array
     ) -> "Histogram":
-        """From each bin's statistics."""
-        nothing = np.zeros_like(stats[:1])
+        """The histogram whose bins have these statistics."""
+        no_rows = np.zeros_like(stats[:1])  # so that an empty run of bins can be merged too
 
         def stats_between(edges: Array) -> Array:
             if (np.diff(edges) == 1).all():
                 return stats[edges[:-1]]
-            runs = (np.vstack((nothing, stats[start:stop])) for start, stop in pairwise(edges))
-            return np.array([*map(target.merge, runs)])
+            runs = (np.vstack((no_rows, stats[start:stop])) for start, stop in pairwise(edges))
+            return np.array([target.merge(run) for run in runs])
 
-        return cls(column, sizes, values, stats_between)
+        return cls(column=column, sizes=sizes, values=values, stats_between=stats_between)
 
     @lazy
     def stats(self) -> Array:
-        """Each bin's."""
+        """The statistics of every bin."""
         return self.stats_between(np.arange(len(self.values) + 1))
 
 
 @dataclass(frozen=True, eq=False)
 class Bins:
-    """The histograms of several columns, in the form that the splitter scores.
+    """The bins of several columns at a run of a batch's nodes, in the form that is scored.
 
-    A *segment* is one column at one node. Segments come node after node.
+    A *node column* is one column at one node. They come node after node, and the bins of each are
+    ordered as in a `Histogram`. With two columns, x and y:
+
+        node           0                    1
+        node column    0 (x)       1 (y)    2 (x)    3 (y)
+        bin            0  1  2     3  4     5  6     7
+        value          1  2  NaN   0  5     2  7     5
     """
 
     first_node: int
     """Where its nodes begin among the batch's."""
     node_stats: Array
     tolerance: Array
+    """For each node, how far two scores may differ and still count as equal."""
     columns: Array
     sizes: Array
-    """The number of bins in each segment."""
+    """The number of bins in each node column."""
     values: Array
     sums: Array
     """(sums, bins): each class's weight or, for regression, Σ w and Σ w·z, where z is the target in
     standard deviations from the node's mean. They are integers, in any unit of the node's own."""
     rows: Array | None
-    """Each bin's rows, likewise. It may be left out where they are in proportion to the weight."""
+    """Each bin's rows, in such a unit too. It may be None if they are in proportion to the weight,
+    or if no limit asks for them."""
     on_grid: Array | None = None
-    """For each segment, as in a `Histogram`."""
+    """For each node column, as in a `Histogram`."""
 
     @classmethod
-    def of(cls, histogram: Histogram, target: Target, nodes: Array, tolerance: Array) -> "Bins":
-        stats, node = histogram.stats, nodes.repeat(histogram.sizes, axis=0)
-        if isinstance(target, Regression):
-            weight = target.weight(stats) / target.weight(node)
-            z = (stats[:, MEAN] / 2 - node[:, MEAN] / 2) / target.unit(node) * 2
-            # The means were rounded, so z is centred again.
+    def of(
+        cls, histogram: Histogram, target: Target, node_stats: Array, tolerance: Array
+    ) -> "Bins":
+        """One column's bins, with their sums as fixed-point shares of their nodes'."""
+        stats = histogram.stats
+        whole = node_stats.repeat(histogram.sizes, axis=0)
+        if target.labels:
+            sums = stats[:, 1:].T / target.weight(whole)
+        else:
+            weight = target.weight(stats) / target.weight(whole)
+            # The means are halved so that their difference cannot overflow.
+            z = (stats[:, MEAN] / 2 - whole[:, MEAN] / 2) / target.unit(whole) * 2
+            # They were also rounded, so z is centred again.
             z -= np.add.reduceat(weight * z, starts_of(histogram.sizes)).repeat(histogram.sizes)
             sums = np.array((weight, weight * z))
-        else:
-            sums = stats[:, 1:].T / target.weight(node)
-        layout = np.array([histogram.column]), histogram.sizes, histogram.values
-        rows = fixed(stats[:, ROWS] / node[:, ROWS])
-        return cls(0, nodes, tolerance, *layout, fixed(sums), rows, histogram.on_grid)
+        return cls(
+            first_node=0,
+            node_stats=node_stats,
+            tolerance=tolerance,
+            columns=np.array([histogram.column]),
+            sizes=histogram.sizes,
+            values=histogram.values,
+            sums=fixed(sums),
+            rows=fixed(stats[:, ROWS] / whole[:, ROWS]),
+            on_grid=histogram.on_grid,
+        )
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """(nodes, columns), to which an array with an element per node column can be reshaped."""
+        return len(self.node_stats), len(self.columns)
+
+    # For each node column
 
     @lazy
     def starts(self) -> Array:
+        """The first bin of each node column."""
         return starts_of(self.sizes)
 
     @lazy
     def ends(self) -> Array:
-        """Each segment's last bin."""
+        """The last bin of each node column."""
         return np.asarray(self.starts + self.sizes - 1)
 
     @lazy
     def has_missing(self) -> Array:
-        """For each segment, whether its last bin is of missing values."""
+        """For each node column, whether its last bin is of missing values."""
         return np.asarray(np.isnan(self.values.take(self.ends)))
+
+    @lazy
+    def known_sizes(self) -> Array:
+        """The number of bins in each node column, without that of the missing values."""
+        return np.asarray(self.sizes - self.has_missing)
+
+    # For each node
 
     @lazy
     def node_sizes(self) -> Array:
         """The number of bins at each node."""
-        width = len(self.columns)
-        return np.asarray(self.ends[width - 1 :: width] + 1 - self.starts[::width])
+        return np.asarray(
+            self.ends.reshape(self.shape)[:, -1] + 1 - self.starts.reshape(self.shape)[:, 0]
+        )
 
-    @property
-    def segment_of_bin(self) -> Array:
-        begins = np.zeros(len(self.values), np.intp)
-        begins[self.starts[1:]] = 1
-        return begins.cumsum(out=begins)
+    def per_node(self, per_bin: Array) -> Array:
+        """Each node's total along the last axis. Any one column's bins hold all of its rows."""
+        first_column = slice(None, None, len(self.columns))
+        sizes = self.sizes[first_column]
+        of_first_column = per_bin.take(ranges(self.starts[first_column], sizes), axis=-1)
+        return np.add.reduceat(of_first_column, starts_of(sizes), axis=-1)
+
+    # For each bin
 
     @lazy
     def node_of_bin(self) -> Array:
         return owners(self.node_sizes)
 
+    @property
+    def node_column_of_bin(self) -> Array:
+        """This is `owners(sizes)`, by a way that is quicker where most sizes are 1 or 2."""
+        begins = np.zeros(len(self.values), np.intp)
+        begins[self.starts[1:]] = 1
+        return begins.cumsum(out=begins)
+
     @lazy
     def next_values(self) -> Array:
+        """The value of the bin after each. At the end of a node column it means nothing."""
         return np.append(self.values[1:], np.nan)
 
-    def per_node(self, per_bin: Array) -> Array:
-        """The sum, along the last axis, over each node's bins in any one column."""
-        sizes = self.sizes[:: len(self.columns)]
-        own = per_bin.take(ranges(self.starts[:: len(self.columns)], sizes), axis=-1)
-        return np.add.reduceat(own, starts_of(sizes), axis=-1)
-
-    def only(self, columns: Array) -> "Bins":
-        """The marked columns."""
-        if columns.all():
+    def only(self, is_kept: Array) -> "Bins":
+        """The bins of the marked columns."""
+        if is_kept.all():
             return self
-        kept = where(np.tile(columns, len(self.node_stats)))
-        bins = ranges(self.starts[kept], self.sizes[kept])
+        node_columns = np.flatnonzero(np.tile(is_kept, len(self.node_stats)))
+        bins = ranges(self.starts[node_columns], self.sizes[node_columns])
         return replace(
             self,
-            columns=self.columns[columns],
-            sizes=self.sizes[kept],
+            columns=self.columns[is_kept],
+            sizes=self.sizes[node_columns],
             values=self.values[bins],
             sums=self.sums.take(bins, axis=1),
             rows=None if self.rows is None else self.rows[bins],
-            on_grid=None if self.on_grid is None else self.on_grid[kept],
+            on_grid=None if self.on_grid is None else self.on_grid[node_columns],
         )

@@ -1,9 +1,23 @@
-"""Every feature's values at a batch's nodes, in the form that is quickest to search."""
+"""The index of a data set in memory: each feature's values, in the form that is quickest to search.
+
+Looking at a column's values afresh at every node would take most of the time in growing. So each
+column is indexed once, at the root, and the index follows the rows down the tree. It has one of two
+forms, and both give the same splits:
+
+- **Binned.** Each entry has the number of its bin, so a histogram takes one pass of adding. This
+  suits categories, and numbers with few different values. `splitter.py` scores the histograms.
+- **Sorted.** The entries are kept in order of value. This suits numbers that mostly differ, whose
+  bins would hold one entry each. `sorted_scan.py` scores those.
+
+Columns are worked on in *blocks*, which are few enough elements to stay in the cache, and enough
+that a small table needs only a few calls into numpy. Each shortcut here says what it saves of the
+whole time for growing, on a table that it suits.
+"""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,33 +25,203 @@ import numpy as np
 import pandas as pd
 
 from dtcore import progress
-from dtcore.arrays import Array, fixed, in_threads, run_starts, smallest_type, starts_of, where
+from dtcore.arrays import Array, fixed, in_threads, ranges, run_starts, smallest_type, starts_of
 from dtcore.fit.histogram import Bins
 from dtcore.fit.rows import Rows, RowWeights
-from dtcore.fit.sorted_scan import MISSING_RANK, Divider, SortedColumns, sort_numbers
 from dtcore.lazy import lazy
 from dtcore.tree.route import NodeRows, Step
-from dtcore.tree.target import Classification
 
-# Columns whose entries are kept as the numbers of their bins, so that counting them is a pass.
-
-
-# Nodes are scored in runs that have about this many bins × classes.
+SORTED_ELEMENTS = 1 << 18
+"""About how many entries × columns a block of sorted columns has."""
+BINNED_ELEMENTS = 1 << 19
+"""The same for binned columns, whose scoring makes many more calls for each block."""
 SUMS_AT_ONCE = 1 << 20
+"""To bound memory, histograms are made for runs of nodes that have about so many bins × classes."""
+
+FEW_SUMS = 1 << 10
+"""A column of numbers is binned if its different values × the classes are no more than this."""
+MOST_SUMS = 1 << 16
+"""A small table's other numbers are binned too, if they come to no more than this between them.
+A second kind of block costs it more calls than it saves: up to half as much time again."""
+# A table is small if its elements × classes are no more than this.
+_SMALL_TABLE = 1 << 22
+# Bins save nothing, and cost a third more, if a table has more than this share of different values.
+_MOSTLY_DIFFERENT = 0.7
+
+KEPT_UP_TO = 1 << 20
+"""The index of so few elements is kept even where it may not be needed again."""
+# Nodes with less than this share of the rows are quicker indexed afresh than picked from the root.
+_SMALL_NODE = 0.1
+
+MISSING_RANK = np.iinfo(np.int32).max
 
 
-class Coded(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Index:
+    """All features at a batch's nodes."""
+
+    binned: list["BinnedColumns"]
+    """One for each block."""
+    sorted: list["SortedColumns"]
+    """One for each kind: with or without equal values, and with or without missing ones. They are
+    cut into blocks at each level, since the number of entries changes."""
+
+    @property
+    def elements(self) -> int:
+        """The number of entries × columns."""
+        binned = sum(columns.bin.size for columns in self.binned)
+        return binned + sum(columns.order.size for columns in self.sorted)
+
+    @property
+    def sorted_blocks(self) -> list["SortedColumns"]:
+        return [columns[block] for columns in self.sorted for block in columns.blocks]
+
+    def sorted_column(self, column: int) -> "SortedColumns | None":
+        """One column alone, or None if it is binned."""
+        for columns in self.sorted:
+            if column in columns.columns:
+                place = columns.columns.tolist().index(column)
+                return columns[place : place + 1]
+        return None
+
+    def order(self, column: int) -> Array:
+        """The entries, node after node, by their value in one column."""
+        if alone := self.sorted_column(column):
+            return np.asarray(alone.order[0])
+        return next(block for block in self.binned if column in block.columns).order(column)
+
+    def after(self, step: Step) -> "Index":
+        """The index of a step's children."""
+        binned = in_threads(lambda block: block.after(step), self.binned, self.elements)
+        return Index(binned, _sorted_after(self.sorted, step, self.elements))
+
+
+class Indexer:
+    """Indexes the training rows once, when first needed, for all the nodes that are searched."""
+
+    def __init__(self, rows: Rows, train: Array, keeps: bool) -> None:
+        """Unless it `keeps` the root's index, it lets go of a large one as soon as growing does."""
+        schema = rows.schema
+        self.rows = rows
+        self.root: Index | None = None
+        self._train = train
+        self._keeps = keeps or len(train) * len(schema.features) <= KEPT_UP_TO
+        self._sums_per_bin = len(schema.target.labels) or 2
+        self._lock = threading.Lock()
+        # Another indexer of the same rows makes the same index if this is equal.
+        self.depends_on = schema.features, schema.fills, self._sums_per_bin
+
+    def index(self, node_rows: NodeRows) -> Index:
+        """The index of some nodes, each of whose rows must be in ascending order.
+
+        All of their rows are indexed as one node, of which the nodes are then made the children.
+        """
+        is_one_node = len(node_rows.sizes) == 1
+        if self._keeps and len(node_rows.rows) >= _SMALL_NODE * len(self._train):
+            rows = self._train
+            with self._lock:
+                index = self.root = self.root or self._of_one_node(rows)
+        else:
+            rows = node_rows.rows if is_one_node else np.unique(node_rows.rows)
+            index = self._of_one_node(rows)
+        if is_one_node and len(rows) == len(node_rows.rows):
+            return index
+        entry_of_row = np.empty(len(self.rows.y), np.intp)
+        entry_of_row[rows] = np.arange(len(rows))
+        return index.after(step_to_parts(node_rows, source=entry_of_row.take(node_rows.rows)))
+
+    def _of_one_node(self, rows: Array) -> Index:
+        coded = self._columns_to_bin(rows)
+        to_bin = [column for column in self.rows.schema.features if column in coded]
+        to_sort = [column for column in self.rows.schema.features if column not in coded]
+
+        def sort(place: int) -> SortedColumns:
+            progress.report("Sorting", place / len(to_sort))
+            return SortedColumns.of(to_sort[place], self.rows.searched(to_sort[place], rows))
+
+        binned = []
+        for block in _blocks(len(to_bin), len(rows), BINNED_ELEMENTS):
+            columns = to_bin[block]
+            binned.append(BinnedColumns.of(columns, [coded.pop(column) for column in columns]))
+        kinds = defaultdict(list)
+        for column in in_threads(sort, range(len(to_sort)), len(rows) * len(to_sort)):
+            kinds[column.has_missing, column.rank is None].append(column)
+        return Index(binned, [SortedColumns.joined(alike) for alike in kinds.values()])
+
+    def _columns_to_bin(self, rows: Array) -> dict[int, "_Coded"]:
+        """The categories, the numbers with few values and, in a small table, all other numbers."""
+        schema = self.rows.schema
+        elements = len(rows) * len(schema.features)
+        few = FEW_SUMS // self._sums_per_bin
+
+        def code(column: int, most: int = few) -> _Coded | None:
+            progress.checkpoint()
+            values = self.rows.searched(column, rows)
+            if schema.fields[column].kind == "category":
+                return _Coded(np.arange(int(values.max()) + 1.0), values)
+            return _coded_numbers(values, most)
+
+        results = zip(schema.features, in_threads(code, schema.features, elements), strict=True)
+        coded = {column: result for column, result in results if result}
+        if elements * self._sums_per_bin > _SMALL_TABLE:
+            return coded
+
+        # The other numbers are binned only if there is room for the values of them all.
+        room = int(min(MOST_SUMS / self._sums_per_bin, _MOSTLY_DIFFERENT * elements))
+        room -= sum(len(result.values) for result in coded.values() if len(result.values) > few)
+        others = {}
+        for column in schema.features:
+            if column not in coded:
+                result = code(column, most=max(room, 0))
+                if result is None:
+                    return coded
+                others[column] = result
+                room -= len(result.values)
+        return coded | others
+
+
+def step_to_parts(parts: NodeRows, source: Array) -> Step:
+    """The step from a single node to any parts of it, given the entry that each of theirs is."""
+    branch = np.arange(len(parts.sizes))
+    return Step(np.zeros_like(branch), branch, parts, source)
+
+
+def _blocks(columns: int, entries: int, elements: int) -> list[slice]:
+    """Runs of columns of equal length, which have about so many `elements` each."""
+    count = min(max(round(columns * entries / elements), 1), columns)
+    return [slice(n * columns // count, (n + 1) * columns // count) for n in range(count)]
+
+
+# Binned columns
+
+
+class _Coded(NamedTuple):
     """One column: some values in ascending order, and each entry's among them, or −1 if missing."""
 
     values: Array
     codes: Array
 
 
-@dataclass(frozen=True, eq=False)
-class Binned:
-    """Some columns at a batch's nodes. A bin is a value that a column has at a node.
+def _coded_numbers(values: Array, most: int) -> _Coded | None:
+    """A column of numbers as codes, or None if it has more different values than `most`."""
+    if len(values) > 8 * most:  # a sample may show that there are too many, which saves a fifth
+        sample = values[:: len(values) // (4 * most + 1)]
+        if len(pd.unique(sample)) > most:
+            return None
+    codes, different = pd.factorize(values)
+    if len(different) > most:
+        return None
+    order = different.argsort()
+    place = np.full(len(different) + 1, -1, np.int32)  # the last is for the missing, which are −1
+    place[order] = np.arange(len(order))
+    return _Coded(different.take(order), place.take(codes))
 
-    Bins are numbered as in `Bins`: by node, then column, then value. None is empty, so the work
+
+@dataclass(frozen=True, eq=False)
+class BinnedColumns:
+    """Some columns at a batch's nodes, as the bin of each entry in each.
+
+    Bins are numbered as in `Bins`: by node, then column, then value. No bin is empty, so the work
     never grows as nodes × values.
     """
 
@@ -47,266 +231,334 @@ class Binned:
     sizes: Array
     """(nodes, columns): the number of bins."""
     values: Array
+    """The value of each bin."""
     counts: Array
     """The number of entries in each bin."""
 
     @classmethod
-    def of(cls, columns: Sequence[int], coded: Sequence[Coded]) -> "Binned":
-        """At one node."""
-        sizes = np.array([len(own.values) + 1 for own in coded])  # the last is for the missing
-        values = np.concatenate([part for own in coded for part in (own.values, [np.nan])])
-        codes = np.array([own.codes for own in coded], np.int32)
+    def of(cls, columns: Sequence[int], coded: Sequence[_Coded]) -> "BinnedColumns":
+        """Some columns at one node. Each gets a bin for every value, and a last for the missing."""
+        sizes = np.array([len(column.values) + 1 for column in coded])
+        values = np.concatenate([np.append(column.values, np.nan) for column in coded])
+        codes = np.array([column.codes for column in coded], np.int32)
         codes += (codes < 0) * sizes[:, None].astype(np.int32)
-        bin = np.add(codes.T, starts_of(sizes), order="C").ravel()
-        bin, sizes, kept, counts = without_empty_bins(bin, sizes[None])
-        return cls(np.array(columns), bin, sizes, values.take(kept), counts)
+        bin = np.add(codes.T, starts_of(sizes), order="C")
+        used = used_bins(bin.ravel(), sizes[None])
+        return cls(
+            columns=np.array(columns),
+            bin=used.bin,
+            sizes=used.sizes,
+            values=values.take(used.old_numbers),
+            counts=used.counts,
+        )
 
-    @lazy
-    def _edges(self) -> Array:
-        """Where each node's bins begin, and where the last node's end."""
-        return np.concatenate(([0], np.einsum("nc->n", self.sizes).cumsum()))
-
-    def after(self, step: Step) -> "Binned":
-        """At a step's children. Each gets a copy of its parent's bins, and the empty ones go."""
-        sizes, start = self.sizes.take(step.parent, axis=0), self._edges.take(step.parent)
-        shift = starts_of(self._edges.take(step.parent + 1) - start) - start
+    def after(self, step: Step) -> "BinnedColumns":
+        """The columns at a step's children. Each has those of its parent's bins that it uses."""
+        # A child's copy of a bin is numbered `shift` higher than the parent's bin is.
+        start = self._node_edges.take(step.parent)
+        stop = self._node_edges.take(step.parent + 1)
+        shift = starts_of(stop - start) - start
         bin = self.bin.take(step.source, axis=0).ravel()
         bin += shift.repeat(step.entries.sizes * len(self.columns))
-        bin, sizes, kept, counts = without_empty_bins(bin, sizes)
-        kept -= shift.repeat(np.einsum("nc->n", sizes))
-        return Binned(self.columns, bin, sizes, self.values.take(kept), counts)
+
+        used = used_bins(bin, self.sizes.take(step.parent, axis=0))
+        in_parent = used.old_numbers - shift.repeat(_row_sums(used.sizes))
+        return BinnedColumns(
+            columns=self.columns,
+            bin=used.bin,
+            sizes=used.sizes,
+            values=self.values.take(in_parent),
+            counts=used.counts,
+        )
 
     def order(self, column: int) -> Array:
         """The entries, node after node, by their value in one column."""
         bin = self.bin[:, self.columns.tolist().index(column)]
         return bin.astype(smallest_type(len(self.values))).argsort(kind="stable")
 
-    def histograms(self, terms: RowWeights, tolerance: Array, with_rows: bool) -> Iterator[Bins]:
-        """With the sums of each bin, for runs of nodes."""
-        edges, runs = self._edges, [0, len(self.sizes)]
-        if len(self.values) * terms.classes > SUMS_AT_ONCE:
-            runs[:1] = run_starts(edges[:-1] * terms.classes // SUMS_AT_ONCE).tolist()
-        for first, stop in pairwise(runs):
-            nodes, bins = slice(first, stop), slice(edges[first], edges[stop])
-            start = terms.entries.starts[first]
-            own = slice(start, start + terms.entries.sizes[nodes].sum())
-            bin, counts = self.bin[own] - bins.start if first else self.bin[own], self.counts[bins]
-            sums = np.zeros((terms.classes or 2, len(counts)), np.int64)
-            if terms.classes:
-                _count_classes(sums, bin, counts, terms, own)
-            else:
-                _add(sums[1], bin, terms.moment[own])
-                if terms.uniform:
-                    sums[0] = counts * fixed(1 / terms.node_weight).repeat(edges[1:] - edges[:-1])
-                else:
-                    _add(sums[0], bin, terms.weight[own])
+    def histograms(self, weights: RowWeights, tolerance: Array, with_rows: bool) -> Iterator[Bins]:
+        """The bins with their sums, for a run of nodes at a time."""
+        edges, node_rows = self._node_edges, weights.node_rows
+        first_nodes = [0]
+        if len(self.values) * weights.classes > SUMS_AT_ONCE:
+            first_nodes = run_starts(edges[:-1] * weights.classes // SUMS_AT_ONCE).tolist()
+        for first, stop in pairwise([*first_nodes, len(self.sizes)]):
+            nodes = slice(first, stop)
+            bins = slice(edges[first], edges[stop])
+            first_entry = node_rows.starts[first]
+            entries = slice(first_entry, first_entry + node_rows.sizes[nodes].sum())
+            bin = self.bin[entries] - bins.start if first else self.bin[entries]
+            counts = self.counts[bins]
+
+            if weights.classes:
+                sums = _class_sums(weights, entries, bin, counts)
+            else:  # a regression has no classes, so all its nodes are in one run
+                sums = self._regression_sums(weights)
             rows = None
-            if with_rows and terms.weighs_rows:
-                rows = _add(np.zeros(len(counts), np.int64), bin, terms.rows[own])
-            layout = self.columns, self.sizes[nodes].ravel(), self.values[bins]
-            yield Bins(first, terms.stats[nodes], tolerance[nodes], *layout, sums, rows)
+            if with_rows and weights.differs_from_rows:
+                rows = _summed(weights.rows[entries], bin, len(counts))
+            yield Bins(
+                first_node=first,
+                node_stats=weights.stats[nodes],
+                tolerance=tolerance[nodes],
+                columns=self.columns,
+                sizes=self.sizes[nodes].ravel(),
+                values=self.values[bins],
+                sums=sums,
+                rows=rows,
+            )
+
+    def _regression_sums(self, weights: RowWeights) -> Array:
+        """(2, bins): the weight and the moment in each bin."""
+        if weights.is_uniform:
+            weight = self.counts * fixed(1 / weights.node_weight).repeat(np.diff(self._node_edges))
+        else:
+            weight = _summed(weights.weight, self.bin, len(self.counts))
+        return np.array((weight, _summed(weights.moment, self.bin, len(self.counts))))
+
+    @lazy
+    def _node_edges(self) -> Array:
+        """Where each node's bins begin, and where the last node's end."""
+        return np.concatenate(([0], _row_sums(self.sizes).cumsum()))
 
 
-def without_empty_bins(bin: Array, sizes: Array) -> tuple[Array, Array, Array, Array]:
-    """Gives `bin` and `sizes` anew, the old numbers of the bins that are kept, and their counts."""
-    edges = np.concatenate(([0], sizes.cumsum()))
-    if edges[-1] > 8 * len(bin):  # as after a split with many branches
-        kept, bin, counts = np.unique(bin, return_inverse=True, return_counts=True)
-        edges = kept.searchsorted(edges)
-    else:
-        counts = np.bincount(bin, minlength=edges[-1])
-        used, number = counts > 0, np.empty(edges[-1] + 1, np.intp)
-        number[0], number[1:], kept = 0, used, where(used)
-        number.cumsum(out=number)
-        bin, edges, counts = number.take(bin), number.take(edges), counts.take(kept)
-    columns = sizes.shape[1]
-    return bin.reshape(-1, columns), (edges[1:] - edges[:-1]).reshape(-1, columns), kept, counts
+def _row_sums(table: Array) -> Array:
+    """`table.sum(axis=1)`, which is several times slower where the rows are short."""
+    return np.asarray(np.einsum("nc->n", table))
 
 
-def _add(sums: Array, bin: Array, per_entry: Array | int) -> Array:
-    values = per_entry if isinstance(per_entry, int) else per_entry.repeat(bin.shape[1])
-    np.add.at(sums.ravel(), bin.ravel(), values)
+def _class_sums(weights: RowWeights, entries: slice, bin: Array, counts: Array) -> Array:
+    """(classes, bins): each class's weight in each bin, or its count if all entries weigh alike."""
+    y, bins = weights.y[entries], len(counts)
+    if weights.is_uniform and weights.classes == 2:  # counting only the rarer class saves an eighth
+        rarer = int(2 * np.count_nonzero(y) < len(y))
+        sums = np.empty((2, bins), np.int64)
+        sums[rarer] = _summed(1, bin.take(np.flatnonzero(y == rarer), axis=0), bins)
+        sums[1 - rarer] = counts - sums[rarer]
+        return sums
+    class_and_bin = (y.astype(np.intp) * bins)[:, None] + bin
+    weight = 1 if weights.is_uniform else weights.weight[entries]
+    return _summed(weight, class_and_bin, weights.classes * bins).reshape(-1, bins)
+
+
+def _summed(per_entry: Array | int, bin: Array, bins: int) -> Array:
+    """Each bin's sum of an integer for each entry. `np.bincount` would round them to floats."""
+    terms = per_entry if isinstance(per_entry, int) else per_entry.repeat(bin.shape[1])
+    sums = np.zeros(bins, np.int64)
+    np.add.at(sums, bin.ravel(), terms)
     return sums
 
 
-def _count_classes(sums: Array, bin: Array, counts: Array, terms: RowWeights, own: slice) -> None:
-    y = terms.y[own]
-    if terms.uniform and len(sums) == 2:  # only the rarer class needs counting
-        rarer = int(2 * np.count_nonzero(y) < len(y))
-        _add(sums[rarer], bin.take(where(y == rarer), axis=0), 1)
-        np.subtract(counts, sums[rarer], out=sums[1 - rarer])
+class UsedBins(NamedTuple):
+    """The bins that some entry is in, numbered afresh."""
+
+    bin: Array
+    """(entries, columns): the new numbers."""
+    sizes: Array
+    """(nodes, columns): how many bins are left."""
+    old_numbers: Array
+    counts: Array
+    """The number of entries in each bin."""
+
+
+def used_bins(bin: Array, sizes: Array) -> UsedBins:
+    """Drop the empty bins. `bin` is flattened from (entries, columns), and `sizes` is as above."""
+    edges = np.concatenate(([0], sizes.cumsum()))
+    if edges[-1] > 8 * len(bin):  # after a split with many branches, sorting saves a fifth
+        old_numbers, bin, counts = np.unique(bin, return_inverse=True, return_counts=True)
+        edges = old_numbers.searchsorted(edges)
     else:
-        place = bin + (y.astype(np.intp) * len(counts))[:, None]
-        _add(sums, place, 1 if terms.uniform else terms.weight[own])
+        counts = np.bincount(bin, minlength=edges[-1])
+        is_used = counts > 0
+        old_numbers = np.flatnonzero(is_used)
+        counts = counts.take(old_numbers)
+        # A bin's new number is how many are in use before it.
+        used_before = np.zeros(edges[-1] + 1, np.intp)
+        used_before[1:] = is_used
+        used_before.cumsum(out=used_before)
+        bin = used_before.take(bin)
+        edges = used_before.take(edges)
+    return UsedBins(
+        bin=bin.reshape(-1, sizes.shape[1]),
+        sizes=np.diff(edges).reshape(sizes.shape),
+        old_numbers=old_numbers,
+        counts=counts,
+    )
 
 
-# Columns are worked on in blocks of about this many elements: few enough to stay in the cache,
-# and enough that a small table needs only a few calls into numpy.
-BLOCK_ELEMENTS, BINNED_ELEMENTS = 1 << 18, 1 << 19
-# A column of numbers is binned if its different values × the classes are no more than FEW_SUMS.
-# In a table whose elements × classes are few, so are the others, up to MOST_SUMS between them:
-# a second kind of block would cost more calls than it saves. But bins save nothing on a table
-# whose values mostly differ.
-FEW_SUMS, SMALL_TABLE, MOST_SUMS, MOSTLY_DIFFERENT = 1 << 10, 1 << 22, 1 << 16, 0.7
-# Nodes with less than this share of the rows are quicker indexed afresh than picked out.
-SMALL_NODE = 0.1
-KEPT_UP_TO = 1 << 20
-
-
-def blocks_of(columns: int, entries: int, binned: bool = False) -> list[slice]:
-    """Runs of columns, of equal length."""
-    elements = BINNED_ELEMENTS if binned else BLOCK_ELEMENTS
-    count = min(max(round(columns * entries / elements), 1), columns)
-    return [slice(at * columns // count, (at + 1) * columns // count) for at in range(count)]
+# Sorted columns
 
 
 @dataclass(frozen=True, eq=False)
-class Index:
-    """The features, each either binned or in order."""
+class SortedColumns:
+    """Some columns of numbers at a batch's nodes. `order` and `rank` are (columns, entries)."""
 
-    binned: list[Binned]
-    orders: list[SortedColumns]
+    columns: Array
+    order: Array
+    """The entries, node after node, and by value within a node, with the missing last."""
+    rank: Array | None
+    """Beside each, a number that equal values share, or MISSING_RANK. It is None if no value is
+    missing and no two are equal."""
+    has_missing: bool
+
+    @classmethod
+    def of(cls, column: int, values: Array) -> "SortedColumns":
+        """One column at one node."""
+        order, rank = sort_numbers(values)
+        return cls(
+            columns=np.array([column]),
+            order=order[None],
+            rank=None if rank is None else rank[None],
+            has_missing=rank is not None and bool(rank[-1] == MISSING_RANK),
+        )
+
+    @classmethod
+    def joined(cls, alike: Sequence["SortedColumns"]) -> "SortedColumns":
+        """Several as one. They must agree in whether they have ranks, and missing values."""
+        ranks = [part.rank for part in alike if part.rank is not None]
+        return cls(
+            columns=np.concatenate([part.columns for part in alike]),
+            order=np.concatenate([part.order for part in alike]),
+            rank=np.concatenate(ranks) if ranks else None,
+            has_missing=alike[0].has_missing,
+        )
+
+    def __getitem__(self, block: slice) -> "SortedColumns":
+        """Some of the columns, as views of the same arrays."""
+        rank = None if self.rank is None else self.rank[block]
+        return replace(self, columns=self.columns[block], order=self.order[block], rank=rank)
 
     @property
-    def elements(self) -> int:
-        return sum(one.bin.size for one in self.binned) + sum(o.order.size for o in self.orders)
+    def blocks(self) -> list[slice]:
+        return _blocks(len(self.columns), self.order.shape[1], SORTED_ELEMENTS)
 
-    @property
-    def blocks(self) -> list[SortedColumns]:
-        return [own[some] for own in self.orders for some in blocks_of(*own.order.shape)]
-
-    def after(self, step: Step) -> "Index":
-        """The index of a step's children."""
-        after = Index(self.binned.copy(), [own.empty(len(step.source)) for own in self.orders])
-
-        def rebin(at: int) -> None:
-            after.binned[at] = self.binned[at].after(step)
-
-        jobs: list[Callable[[], None]] = [partial(rebin, at) for at in range(len(self.binned))]
-        if self.orders:
-            divide = Divider(step, self.orders[0].order.shape[1])
-            for old, new in zip(self.orders, after.orders, strict=True):
-                jobs += [partial(divide, old[at], new[at]) for at in blocks_of(*old.order.shape)]
-
-        def work(job: Callable[[], None]) -> None:
-            progress.checkpoint()
-            job()
-
-        in_threads(work, jobs, self.elements)
-        return after
-
-    def orders_of(self, column: int) -> SortedColumns | None:
-        """One column, if it is kept in order."""
-        for own in self.orders:
-            if column in own.columns:
-                row = own.columns.tolist().index(column)
-                return own[row : row + 1]
-        return None
-
-    def order(self, column: int) -> Array:
-        """The entries, node after node, by their value in one column."""
-        if own := self.orders_of(column):
-            return np.asarray(own.order[0])
-        return next(own for own in self.binned if column in own.columns).order(column)
+    def empty(self, entries: int) -> "SortedColumns":
+        """The same columns, with room for so many entries."""
+        shape = len(self.columns), entries
+        rank = None if self.rank is None else np.empty(shape, np.int32)
+        return replace(self, order=np.empty(shape, np.int32), rank=rank)
 
 
-class Indexer:
-    """Indexes the training rows once, when first needed, for all the nodes that are searched."""
-
-    def __init__(self, rows: Rows, train: Array, keeps: bool) -> None:
-        """Unless it `keeps` the index, it lets go of a large one as soon as growing does."""
-        self.rows, self.train = rows, train
-        self.keeps = keeps or len(train) * len(rows.schema.features) <= KEPT_UP_TO
-        target = rows.schema.target
-        self.classes = len(target.labels) if isinstance(target, Classification) else 2
-        self.depends_on = rows.schema.features, rows.schema.fills, self.classes
-        self.whole: Index | None = None
-        self._lock = threading.Lock()
-
-    def index(self, entries: NodeRows) -> Index:
-        """Each node's rows come in ascending order."""
-        one_node = len(entries.sizes) == 1
-        if len(entries.rows) < SMALL_NODE * len(self.train) or not self.keeps:
-            rows = entries.rows if one_node else np.unique(entries.rows)
-            index = self._fresh(rows)
-        else:
-            with self._lock:
-                rows, index = self.train, self.whole or self._fresh(self.train)
-                self.whole = index
-        if one_node and len(rows) == len(entries.rows):
-            return index
-        place, nodes = np.empty(len(self.rows.y), np.intp), np.arange(len(entries.sizes))
-        place[rows] = np.arange(len(rows))
-        return index.after(Step(0 * nodes, nodes, entries, place.take(entries.rows)))
-
-    def _fresh(self, rows: Array) -> Index:
-        """Of one node."""
-        features, coded = self.rows.schema.features, self._coded(rows)
-        others = [column for column in features if column not in coded]
-
-        def sort(position: int) -> SortedColumns:
-            progress.report("Sorting", position / len(others))
-            order, rank = sort_numbers(self.rows.searched(others[position], rows))
-            missing = rank is not None and bool(rank[-1] == MISSING_RANK)
-            ranks = None if rank is None else rank[None]
-            return SortedColumns(np.array([others[position]]), order[None], ranks, missing)
-
-        kinds: dict[tuple[bool, bool], list[SortedColumns]] = {}
-        for own in in_threads(sort, range(len(others)), len(rows) * len(others)):
-            kinds.setdefault((own.has_missing, own.rank is None), []).append(own)
-        groups = [[*coded][some] for some in blocks_of(len(coded), len(rows), binned=True)]
-        binned = [Binned.of(group, [coded.pop(column) for column in group]) for group in groups]
-        return Index(binned, [_stacked(alike) for alike in kinds.values()])
-
-    def _coded(self, rows: Array) -> dict[int, Coded]:
-        """The features that are to be binned."""
-        schema, few = self.rows.schema, FEW_SUMS // self.classes
-        elements = len(rows) * len(schema.features)
-        is_small = elements * self.classes <= SMALL_TABLE
-        room = min(MOST_SUMS / self.classes, MOSTLY_DIFFERENT * elements)
-        many: dict[int, int] = {}  # the columns with more than a few values, and how many
-
-        def code(column: int) -> Coded | None:
-            progress.checkpoint()
-            values = self.rows.searched(column, rows)
-            if schema.fields[column].kind == "category":
-                own: Coded | None = Coded(np.arange(int(values.max()) + 1.0), values)
-            else:
-                has_room = is_small and sum([*many.values()]) <= room
-                own = _coded_numbers(values, len(rows) if has_room else few)
-            if own and len(own.values) > few:
-                many[column] = len(own.values)
-            return own
-
-        every = in_threads(code, schema.features, elements)
-        coded = {column: own for column, own in zip(schema.features, every, strict=True) if own}
-        if sum(many.values()) > room:
-            for column in many:
-                if schema.fields[column].kind != "category":
-                    del coded[column]
-        return coded
+def sort_numbers(values: Array) -> tuple[Array, Array | None]:
+    """One column's `order` and `rank`, as in `SortedColumns`."""
+    is_missing = np.isnan(values)
+    if is_missing.any():
+        known = np.flatnonzero(~is_missing)
+        order, rises = _sort_known(values.take(known))
+        order = np.concatenate((known.take(order), np.flatnonzero(is_missing)))
+    else:
+        order, rises = _sort_known(values)
+        if rises.all():
+            return order.astype(np.int32), None
+    rank = np.full(len(values), MISSING_RANK, np.int32)
+    if not is_missing.all():
+        rank[0] = 0
+        np.cumsum(rises, out=rank[1 : len(rises) + 1])
+    return order.astype(np.int32), rank
 
 
-def _coded_numbers(values: Array, most: int) -> Coded | None:
-    """None if there are more different values than `most`. A sample may show that."""
-    if len(values) > 8 * most and len(pd.unique(values[:: len(values) // (4 * most + 1)])) > most:
-        return None
-    codes, different = pd.factorize(values)
-    if len(different) > most:
-        return None
-    order, place = different.argsort(), np.full(len(different) + 1, -1, np.int32)
-    place[order] = np.arange(len(order))
-    return Coded(different.take(order), place.take(codes))
+def _sort_known(values: Array) -> tuple[Array, Array]:
+    """`values.argsort()`, and whether each value in that order is below the next.
+
+    numpy's `sort` is three times as fast as its `argsort`, which is worth a tenth to a fifth of
+    the time for a large table. So each value's lowest bits give way to its position, which can be
+    read back after a plain sort. The few values that only those bits told apart are then put right.
+    """
+    position_bits = (1 << len(values).bit_length()) - 1
+    largest = np.finfo(float).max
+    keys = np.clip(values, -largest, largest)  # infinity has no bits to spare
+    key_bits = keys.view(np.int64)
+    key_bits &= ~position_bits
+    key_bits |= np.arange(len(values))
+    keys.sort()
+    order = key_bits & position_bits
+    key_bits &= ~position_bits
+    rises = keys[1:] != keys[:-1]
+
+    # A value is in doubt if its key, without the position, equals a neighbour's.
+    is_in_doubt = np.zeros(len(values), bool)
+    is_in_doubt[1:] = ~rises
+    is_in_doubt[:-1] |= ~rises
+    in_doubt = np.flatnonzero(is_in_doubt)
+    exact = values.take(order.take(in_doubt))
+    if (exact[1:] < exact[:-1]).any():
+        exact_order = exact.argsort()
+        order[in_doubt] = order[in_doubt[exact_order]]
+        exact = exact[exact_order]
+    rises[in_doubt[:-1]] = exact[1:] != exact[:-1]
+    return order, rises
 
 
-def _stacked(single: list[SortedColumns]) -> SortedColumns:
-    """Single columns as one. They are taken from the list, so that memory is not needed twice."""
-    columns = np.concatenate([own.columns for own in single[::-1]])
-    stacked = SortedColumns(columns, single[0].order, single[0].rank, single[0].has_missing)
-    stacked = stacked.empty(stacked.order.shape[1])
-    for row in range(len(columns)):
-        own = single.pop()
-        stacked.order[row] = own.order[0]
-        if stacked.rank is not None and own.rank is not None:
-            stacked.rank[row] = own.rank[0]
-    return stacked
+def _sorted_after(parents: list[SortedColumns], step: Step, elements: int) -> list[SortedColumns]:
+    """Sorted columns at a step's children. Dividing an order stably leaves each part sorted."""
+    if not parents:
+        return []
+    old_entries, new_entries = parents[0].order.shape[1], len(step.source)
+    # Picking takes a pass for each branch, and sorting costs about as much as six such passes.
+    branches = len(run_starts(step.branch))
+    divider: _BranchPicker | _BranchSorter
+    if branches * old_entries <= 3 * (old_entries + new_entries):
+        divider = _BranchPicker(step, old_entries)
+    else:
+        divider = _BranchSorter(step, old_entries)
+
+    def divide(pair: tuple[SortedColumns, SortedColumns]) -> None:
+        progress.checkpoint()
+        divider.divide(*pair)
+
+    children = [columns.empty(new_entries) for columns in parents]
+    pairs = []
+    for old, new in zip(parents, children, strict=True):
+        pairs += [(old[block], new[block]) for block in old.blocks]
+    in_threads(divide, pairs, elements)
+    return children
+
+
+class _BranchPicker:
+    """Divides orders among a few branches, by picking out the entries of one branch at a time.
+
+    A step has the children of every first branch, then those of every second, and so on. So what
+    is picked for a branch, from all nodes at once, is one stretch of the new order.
+    """
+
+    def __init__(self, step: Step, old_entries: int) -> None:
+        # For each branch: its stretch, which old entries take it, and their new numbers.
+        self.branches: list[tuple[slice, Array, Array]] = []
+        starts = step.entries.starts[run_starts(step.branch)].tolist()
+        for start, stop in pairwise([*starts, len(step.source)]):
+            new_entry = np.full(old_entries, -1, np.int32)
+            new_entry[step.source[start:stop]] = np.arange(start, stop, dtype=np.int32)
+            self.branches.append((slice(start, stop), new_entry >= 0, new_entry))
+
+    def divide(self, old: SortedColumns, new: SortedColumns) -> None:
+        for stretch, takes_branch, new_entry in self.branches:
+            picked = np.flatnonzero(takes_branch.take(old.order)).reshape(len(old.columns), -1)
+            # Wrapping never happens. It spares the copy that checking the bounds would make.
+            new_entry.take(old.order.take(picked), out=new.order[:, stretch], mode="wrap")
+            if old.rank is not None and new.rank is not None:
+                old.rank.take(picked, out=new.rank[:, stretch], mode="wrap")
+
+
+class _BranchSorter:
+    """Divides orders among any number of branches, by a stable sort on the branch.
+
+    An old entry may have several copies among the new ones, if its row is shared out, or none.
+    """
+
+    def __init__(self, step: Step, old_entries: int) -> None:
+        self.copies = np.bincount(step.source, minlength=old_entries)
+        self.first_copy = starts_of(self.copies)
+        self.by_source = np.argsort(step.source, kind="stable")
+        branch_type = smallest_type(int(step.branch[-1]) + 1)
+        self.branch = step.branch.astype(branch_type).repeat(step.entries.sizes)
+
+    def divide(self, old: SortedColumns, new: SortedColumns) -> None:
+        # First each old entry gives way to its copies, where it stands.
+        copies = self.copies.take(old.order.ravel())
+        first_copy = self.first_copy.take(old.order.ravel())
+        order = self.by_source.take(ranges(first_copy, copies)).reshape(new.order.shape)
+        by_branch = np.argsort(self.branch.take(order), axis=1, kind="stable")
+        new.order[:] = np.take_along_axis(order, by_branch, axis=1)
+        if old.rank is not None and new.rank is not None:
+            rank = old.rank.ravel().repeat(copies).reshape(new.order.shape)
+            new.rank[:] = np.take_along_axis(rank, by_branch, axis=1)

@@ -1,180 +1,38 @@
-"""The data set whose rows are in memory."""
+"""The data sets that are prepared from a table, and the one of them whose rows are in memory.
 
-import threading
+`TableDataset` is what the commands and the explorer work with, wherever the rows are. The other
+kind of it is in `database/dataset.py`. A data set never changes: each `with_…` method gives a new
+one, which takes over whatever the old one had worked out that still holds.
+"""
+
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from itertools import chain
 from typing import Any, Self
 
 import numpy as np
 
-from dtcore import progress, text
-from dtcore.arrays import Array, first_best, in_threads, owners, ratio, where
+from dtcore import text
+from dtcore.arrays import Array, first_best, ratio
 from dtcore.fit.constraints import Constraints
-from dtcore.fit.dataset import Children, Dataset, NodeBatch
-from dtcore.fit.histogram import Histogram
-from dtcore.fit.index import Binned, Index, Indexer, without_empty_bins
-from dtcore.fit.rows import Rows, RowWeights
-from dtcore.fit.sorted_scan import Kernel, Scanner, SortedColumns
-from dtcore.fit.splitter import ColumnSplits, ThresholdScores, plain_splitter
-from dtcore.lazy import lazy
+from dtcore.fit.dataset import Dataset, NodeBatch
+from dtcore.fit.index import Indexer
+from dtcore.fit.memory_batch import MemoryBatch
+from dtcore.fit.rows import Rows
 from dtcore.options import Options
 from dtcore.table.conditions import meeting
 from dtcore.table.roles import IGNORED, IS_FREQUENCY, NOT_CHOSEN, ROLES
-from dtcore.table.sampling import digest, sample
+from dtcore.table.sampling import digest
 from dtcore.table.table import Column, Table
 from dtcore.tree.algorithms import Missing, algorithm_for
 from dtcore.tree.costs import deciding, pinned
 from dtcore.tree.criteria import effective_share
 from dtcore.tree.field import is_missing
-from dtcore.tree.route import Columns, NodeRows, Step, assign, entries_along, entries_at, spread
+from dtcore.tree.route import Columns, NodeRows, entries_along, entries_at
 from dtcore.tree.schema import Schema
-from dtcore.tree.split import MISSING, Route, Splits
+from dtcore.tree.split import Route
 from dtcore.tree.target import DEVIATION, MEAN, Regression, Target
-
-# The rows at some nodes, in memory.
-
-
-class MemoryBatch(NodeBatch):
-    """Its index is made when it is first searched: from its parent's, if that had one."""
-
-    def __init__(
-        self,
-        dataset: Dataset,
-        indexer: Indexer,
-        entries: NodeRows,
-        parent: tuple[Index, Step] | None = None,
-    ) -> None:
-        self.dataset, self.indexer, self.entries = dataset, indexer, entries
-        self.rows, self._parent = indexer.rows, parent
-        self._index: Index | None = None
-        self._indexing = threading.Lock()
-
-    @lazy
-    def stats(self) -> Array:
-        return self.rows.stats(self.entries, self.entries.node, len(self.entries.sizes))
-
-    def index(self) -> Index:
-        with self._indexing:
-            if self._parent is not None:
-                self._index, self._parent = self._parent[0].after(self._parent[1]), None
-            self._index = self._index or self.indexer.index(self.entries)
-            return self._index
-
-    def histogram(self, column: int) -> Histogram:
-        entries = self.entries.take(self.index().order(column), self.entries.sizes)
-        values = self.rows.searched(column, entries.rows)
-        values = values if values.dtype.kind == "f" else np.where(values < 0, np.nan, values)
-        begins = np.ones(len(values) + 1, bool)
-        begins[1:-1] = (values[1:] != values[:-1]) & ~np.isnan(values[:-1])
-        begins[entries.starts] = True
-        first = where(begins)
-
-        def stats_between(edges: Array) -> Array:
-            edges = first.take(edges)
-            own = entries.take(np.arange(edges[0], edges[-1]), np.diff(edges))
-            return self.rows.stats(own, owners(own.sizes), len(own.sizes))
-
-        sizes = np.diff(first.searchsorted(entries.starts), append=len(first) - 1)
-        return Histogram(column, sizes, values.take(first[:-1]), stats_between)
-
-    def rows_by_value(self, column: int) -> tuple[Array, Array]:
-        values, share = self.rows.searched(column, self.entries.rows), self.entries.share
-        known = ~np.isnan(values)
-        if share is None:
-            return np.unique(values[known], return_counts=True)
-        different, place = np.unique(values[known], return_inverse=True)
-        return different, np.bincount(place, share[known])
-
-    def binned(self, column: int, tops: Array | None) -> Histogram:
-        """In one pass over the rows, with no index."""
-        values, nodes = self.rows.searched(column, self.entries.rows), len(self.entries.sizes)
-        if tops is None:
-            tops = np.arange(len(self.dataset.fields[column].categories), dtype=float)
-            place = np.where(values < 0, len(tops), values.astype(np.intp))
-        else:
-            place = np.full(len(values), len(tops), np.int8)
-            for top in tops:  # with so few, this is several times quicker than a search
-                place -= values <= top
-        width = len(tops) + 1
-        bin = self.entries.node * width + place
-        bin, sizes, used, _ = without_empty_bins(bin, np.full((nodes, 1), width))
-        stats = self.rows.stats(self.entries, bin.ravel(), len(used))
-        values = np.append(tops, np.nan).take(used % width)
-        return Histogram.of(self.dataset.target, column, sizes.ravel(), values, stats)
-
-    def branch_stats(self, splits: Splits) -> tuple[Array, Array]:
-        branch, node = assign(splits, self.rows.columns, self.entries), self.entries.node
-        branches = len(splits.missing)
-        group = branch + splits.start.take(node) if len(splits) > 1 else branch.copy()
-        other = where(branch < 0)  # the missing, and then those at nodes with no split
-        group[other] = branches + np.where(branch[other] == MISSING, node[other], len(splits))
-        stats = self.rows.stats(self.entries, group, branches + len(splits) + 1)
-        return stats[:branches], stats[branches:-1]
-
-    def divide(self, splits: Splits) -> Iterator[Children]:
-        branch = assign(splits, self.rows.columns, self.entries)
-        for step in spread(splits, self.entries, branch):
-            yield Children(step.parent, step.branch, self._after(self._index, step))
-
-    def only(self, nodes: Array) -> "MemoryBatch":
-        if self._parent is not None and (nodes[1:] > nodes[:-1]).all():
-            batch = self._after(self._parent[0], self._parent[1].only(nodes))
-            batch.index()  # now, so that the parent's can be freed
-        else:
-            entries = self.entries.take(self.entries.positions(nodes), self.entries.sizes[nodes])
-            batch = MemoryBatch(self.dataset, self.indexer, entries)
-        batch.stats = self.stats.take(nodes, axis=0)
-        return batch
-
-    def sample(self, most: int) -> Array:
-        return sample(self.entries.rows, most)
-
-    def parts(self, source: Array, entries: NodeRows, dataset: Dataset) -> "MemoryBatch":
-        """As nodes, some `entries` that each come from a `source` entry of this single node.
-
-        `dataset` may differ from its own in the algorithm.
-        """
-        nodes = np.arange(len(entries.sizes))
-        parent = self.index(), Step(np.zeros_like(nodes), nodes, entries, source)
-        return MemoryBatch(dataset, self.indexer, entries, parent)
-
-    def _after(self, index: Index | None, step: Step) -> "MemoryBatch":
-        parent = (index, step) if index else None
-        return MemoryBatch(self.dataset, self.indexer, step.entries, parent)
-
-    def column_splits(self) -> list[ColumnSplits]:
-        if self.dataset.algorithm.significance:
-            return super().column_splits()
-        index, constraints = self.index(), self.dataset.constraints
-        terms = RowWeights(self.rows, self.entries, self.stats)
-        with_rows = constraints.limits_cuts
-        kernel = self._kernel(terms) if index.orders else None
-        blocks: list[Binned | SortedColumns] = [*index.binned, *index.blocks]
-
-        def score(at: int) -> list[ColumnSplits]:
-            progress.report("Scoring", at / len(blocks))
-            if isinstance(block := blocks[at], Binned):
-                histograms = block.histograms(terms, self.tolerance, with_rows)
-                return [found for bins in histograms for found in plain_splitter(constraints, bins)]
-            assert kernel is not None
-            return [kernel.best_splits(block)]
-
-        return [*chain.from_iterable(in_threads(score, range(len(blocks)), index.elements))]
-
-    def threshold_scores(self, histogram: Histogram) -> ThresholdScores:
-        if (orders := self.index().orders_of(histogram.column)) is None:
-            return super().threshold_scores(histogram)
-        return self._kernel(RowWeights(self.rows, self.entries, self.stats)).every_threshold(orders)
-
-    def _kernel(self, terms: RowWeights) -> Kernel:
-        scanner = Scanner(self.dataset.algorithm.criterion, terms)
-        return Kernel(self.dataset.constraints, self.rows, scanner, self.tolerance)
-
-
-# What the data sets that are prepared from a table share, wherever their rows are.
 
 
 @dataclass(frozen=True, eq=False)
@@ -223,32 +81,33 @@ class TableDataset(Dataset):
         """Free what can be made again at once."""
 
     def reusing(self, other: "TableDataset") -> Self:
-        """This data set, with what the other has worked out where that would be the same."""
+        """This data set, having taken over whatever the other has worked out that holds for it."""
         return self
 
     def with_algorithm(self, **changes: Any) -> Self:
-        """With some of the algorithm's parts replaced, but not its way with missing values."""
-        schema = replace(self.schema, algorithm=replace(self.algorithm, **changes))
-        return replace(self, schema=schema).reusing(self)
+        """A copy with parts of the algorithm replaced, but not its way with missing values."""
+        return self._with_schema(algorithm=replace(self.algorithm, **changes))
 
     def with_max_leaves(self, leaves: int) -> Self:
         return self.with_algorithm(limits=replace(self.algorithm.limits, max_leaves=leaves))
 
     def with_settings(self, options: Options) -> Self:
-        """With options that differ only in the limits, or in how to prune."""
-        algorithm = algorithm_for(options, self.regression)
-        schema = replace(self.schema, options=options, algorithm=algorithm)
-        return replace(self, schema=schema).reusing(self)
+        """A copy with options that differ only in the limits, or in how to prune."""
+        return self._with_schema(options=options, algorithm=algorithm_for(options, self.regression))
 
     def with_deciding(self, options: Options, target: Target) -> Self:
-        """With options and a target that differ only in how a leaf's class is decided."""
-        schema = replace(self.schema, options=options, target=target)
-        return replace(self, schema=schema).reusing(self)
+        """A copy with options and a target that differ only in how a leaf's class is decided."""
+        return self._with_schema(options=options, target=target)
+
+    def _with_schema(self, **changes: Any) -> Self:
+        return replace(self, schema=replace(self.schema, **changes)).reusing(self)
 
     def with_table(self, table: Table) -> Self:
-        """With a table that differs only in the categories that it declares, or its short cuts."""
+        """A copy whose table differs only in the categories that it declares, or its short cuts."""
         fields = tuple(column.field for column in table.columns)
         return replace(self, table=table, schema=replace(self.schema, fields=fields))
+
+    # What to tell the user about how the table was prepared
 
     @property
     def unusable(self) -> dict[int, str]:
@@ -258,11 +117,14 @@ class TableDataset(Dataset):
 
     @property
     def problems(self) -> tuple[str, ...]:
-        troubled = (self.table.columns[index] for index in self.unusable)
-        return tuple(f"Left out {one.name}: {one.problem}." for one in troubled if one.problem)
+        """A note for each column that was left out because something is wrong with its cells."""
+        columns = [self.table.columns[index] for index in self.unusable]
+        troubled = [column for column in columns if column.problem]
+        return tuple(f"Left out {column.name}: {column.problem}." for column in troubled)
 
     @property
     def all_notes(self) -> list[str]:
+        """The problems, the notes from reading and preparing, and which target was assumed."""
         notes = [*self.problems, *self.table.notes, *self.notes]
         if not self.options.target:
             which = "the last column"
@@ -275,16 +137,18 @@ class TableDataset(Dataset):
 
     @property
     def unused_notes(self) -> list[str]:
-        """The empty columns and identifiers that were left out."""
+        """A note that names the empty columns and identifiers that were left out, if any were."""
         columns = self.table.columns
         unused = [
-            f"{columns[i].name} ({w})" for i, w in self.unusable.items() if not columns[i].problem
+            f"{columns[index].name} ({why})"
+            for index, why in self.unusable.items()
+            if not columns[index].problem
         ]
         return [f"Left out {text.listed(unused, 6)}."] if unused else []
 
 
 def trained(schema: Schema, stats: Array, fills: dict[int, float]) -> Schema:
-    """With all that follows from the training rows' statistics, which lack class weights."""
+    """The schema with what follows from the training rows' `stats`, which lack class weights."""
     target = deciding(schema.target, schema.options, stats[1:])
     if isinstance(target, Regression):
         target = replace(target, spread=float(stats[DEVIATION]))
@@ -293,9 +157,10 @@ def trained(schema: Schema, stats: Array, fills: dict[int, float]) -> Schema:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class MemoryDataset(TableDataset):
-    """Rows are known by their positions in the table."""
+    """A data set whose table has all of its rows. They are known by their positions in it."""
 
     y: Array
+    """Each row's target: the index of its class, or its number."""
     row_weight: Array | None
     train: Array
     holdout: Array
@@ -308,12 +173,12 @@ class MemoryDataset(TableDataset):
 
     def batch(self, routes: Sequence[Route], holdout: bool = False) -> MemoryBatch:
         rows = self.holdout if holdout else self.train
-        return self.batch_of(NodeRows.joined([*entries_along(routes, self.table.values, rows)]))
+        nodes = list(entries_along(routes, self.table.values, rows))
+        return self.batch_of(NodeRows.joined(nodes))
 
     def batch_where(self, conditions: Sequence[str]) -> MemoryBatch:
-        return self.batch_of(
-            NodeRows.at_one_node(self.train[meeting(conditions, self.table)[self.train]])
-        )
+        meets = meeting(conditions, self.table)
+        return self.batch_of(NodeRows.at_one_node(self.train[meets[self.train]]))
 
     @property
     def size(self) -> int:
@@ -336,45 +201,52 @@ class MemoryDataset(TableDataset):
     def row_labels(self, rows: Array) -> list[str]:
         return self.table.row_labels(rows)
 
-    def batch_of(self, entries: NodeRows) -> MemoryBatch:
-        """Any entries as nodes. To be searched, they must be of training rows."""
-        return MemoryBatch(self, self._indexer, entries)
+    def batch_of(self, node_rows: NodeRows) -> MemoryBatch:
+        """Any rows as a batch of nodes. To be searched, they must be training rows."""
+        return MemoryBatch(self, self._indexer, node_rows)
 
     def entries(self, route: Route, holdout: bool = False) -> NodeRows:
+        """The training rows, or the holdout's, that reach the end of a route."""
         return entries_at(route, self.table.values, self.holdout if holdout else self.train)
 
-    def weights_of(self, rows: Array) -> Array | None:
+    def weights_of(self, rows: Array | slice) -> Array | None:
         """The rows' own weights, if they have any."""
         return None if self.row_weight is None else self.row_weight[rows]
 
     def growing_weights(self, rows: Array | slice = slice(None)) -> Array | None:
-        """Their own weights times their classes', if there are either."""
-        weight, target = None if self.row_weight is None else self.row_weight[rows], self.target
-        if target.class_weights:
-            by_class = np.array(target.class_weights)[self.y[rows]]
-            weight = by_class if weight is None else by_class * weight
-        return weight
+        """The rows' own weights times their classes', or None if there are neither."""
+        weight = self.weights_of(rows)
+        if not self.target.class_weights:
+            return weight
+        by_class: Array = np.array(self.target.class_weights)[self.y[rows]]
+        return by_class if weight is None else by_class * weight
 
     @cached_property
     def constraints(self) -> Constraints:
         rows, train, columns = self._indexer.rows, self.train, self.table.columns
 
         def categories(column: int) -> Array:
-            codes, size = columns[column].values + 1, len(columns[column].field.categories) + 1
-            used, trained = (np.bincount(c, minlength=size)[1:] > 0 for c in (codes, codes[train]))
-            return where(trained | ~used)
+            """Those that occur in training, and those that were only declared."""
+            in_training = _occurring(columns[column], train)
+            in_table = _occurring(columns[column], slice(None))
+            return np.flatnonzero(in_training | ~in_table)
+
+        def training_values(column: int) -> Array:
+            return np.unique(rows.searched(column, train))
 
         may_miss = self.schema.has_missing.intersection(self.features)
+        has_missing = any(is_missing(columns[column].values[train]).any() for column in may_miss)
+        weights = self.weights_of(train)
         weights_share = 1.0
-        if (weights := self.weights_of(train)) is not None:
+        if weights is not None:
             weights_share = float(effective_share(weights, np.ones(len(train))))
         return Constraints(
             self.schema,
             rows=len(train),
             weight=len(train) if rows.weight is None else float(rows.weight[train].sum()),
-            has_missing=any(is_missing(columns[at].values[train]).any() for at in may_miss),
+            has_missing=has_missing,
             categories=cache(categories),
-            training_values=cache(lambda column: np.unique(rows.searched(column, train))),
+            training_values=cache(training_values),
             weights_share=weights_share,
         )
 
@@ -385,29 +257,30 @@ class MemoryDataset(TableDataset):
 
     def release(self) -> None:
         """Free the index of the training rows. It comes back when it is needed."""
-        self._indexer.whole = None
+        self._indexer.root = None
 
     def reusing(self, other: TableDataset) -> Self:
         """This data set, with the other's index and fingerprint where those would be the same."""
         if not isinstance(other, MemoryDataset):
             return self
-        alike = self.table is other.table and np.array_equal(self.train, other.train)
-        if alike and self._indexer.depends_on == other._indexer.depends_on:
-            self._indexer.whole = other._indexer.whole
-        if alike and "fingerprint" in vars(other) and np.array_equal(self.holdout, other.holdout):
+        if self.table is not other.table or not np.array_equal(self.train, other.train):
+            return self
+        if self._indexer.depends_on == other._indexer.depends_on:
+            self._indexer.root = other._indexer.root
+        has_fingerprint = "fingerprint" in vars(other)  # where `cached_property` keeps it
+        if has_fingerprint and np.array_equal(self.holdout, other.holdout):
             vars(self)["fingerprint"] = other.fingerprint
         return self
 
     def trained_on(self, train: Array, holdout: Array) -> "MemoryDataset":
-        """With other rows in training, and all that follows from those."""
+        """A copy with other rows in training, and all that follows from those."""
         weight = self.weights_of(train)
-        target, fills = self.target, {}
-        stats = target.stats(self.y[train], None, weight, np.zeros_like(train), 1)[0]
+        fills = {}
         if self.algorithm.missing is Missing.FILL:
-            fills = {at: _typical(self.table.columns[at], train, weight) for at in self.features}
-        return replace(
-            self, schema=trained(self.schema, stats, fills), train=train, holdout=holdout
-        )
+            for column in self.features:
+                fills[column] = _typical(self.table.columns[column], train, weight)
+        schema = trained(self.schema, _stats(self.target, self.y[train], weight), fills)
+        return replace(self, schema=schema, train=train, holdout=holdout)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -420,17 +293,30 @@ class MemoryDataset(TableDataset):
         return {name: rows for name, rows in both.items() if len(rows)}
 
 
+def _occurring(column: Column, rows: Array | slice) -> Array:
+    """Marks the categories that some rows have."""
+    # A missing value's code is −1, so all are counted one place further up.
+    counts = np.bincount(column.values[rows] + 1, minlength=len(column.field.categories) + 1)
+    return counts[1:] > 0
+
+
+def _stats(target: Target, y: Array, weight: Array | None) -> Array:
+    """The statistics of some whole rows, taken as one node."""
+    one_group = np.zeros(len(y), np.intp)
+    return np.asarray(target.stats(y, share=None, weight=weight, group=one_group, groups=1)[0])
+
+
 def _typical(column: Column, rows: Array, weight: Array | None) -> float:
     """What `fill` puts in for a missing value: the mean, or the commonest category."""
     values = column.values[rows]
-    known = values >= 0 if column.is_category else np.isfinite(values)
-    weight = None if weight is None else weight[known]
+    is_known = values >= 0 if column.is_category else np.isfinite(values)
+    values = values[is_known]
+    weight = None if weight is None else weight[is_known]
     if column.is_category:
-        counts = np.bincount(values[known], weight, 1)
+        counts = np.bincount(values, weight, minlength=1)
         return int(first_best(ratio(counts, counts.sum())))
     # Sorted first, so that the last digit, and the thresholds beside it, ignore row order.
-    order = np.argsort(values[known]) if weight is None else np.lexsort((weight, values[known]))
+    order = np.argsort(values) if weight is None else np.lexsort((weight, values))
     weight = None if weight is None else weight[order]
-    stats = Regression("").stats(values[known][order], None, weight, np.zeros_like(order), 1)
-    mean = float(stats[0, MEAN])
+    mean = float(_stats(Regression(""), values[order], weight)[MEAN])
     return float(round(mean)) if column.field.kind == "date" else mean

@@ -1,4 +1,7 @@
-"""The arrays behind a data set in memory."""
+"""The rows of a data set in memory, and what each adds to the sums that score a split.
+
+An *entry* is an element of a `NodeRows`: one row, or a fraction of one, at one node.
+"""
 
 from dataclasses import dataclass
 
@@ -20,16 +23,19 @@ class Rows:
     columns: Columns
     y: Array
     weight: Array | None
+    """Each row's own weight times its class's, or None if all rows weigh 1."""
 
-    def weights(self, entries: NodeRows) -> Array | None:
+    def weights(self, node_rows: NodeRows) -> Array | None:
+        """Each entry's weight, or None if all weigh 1."""
         if self.weight is None:
-            return entries.share
-        own = self.weight.take(entries.rows)
-        return own if entries.share is None else own * entries.share
+            return node_rows.share
+        weight = self.weight.take(node_rows.rows)
+        return weight if node_rows.share is None else weight * node_rows.share
 
-    def stats(self, entries: NodeRows, group: Array, groups: int) -> Array:
-        y, weight = self.y.take(entries.rows), self.weights(entries)
-        return self.schema.target.stats(y, entries.share, weight, group, groups)
+    def stats(self, node_rows: NodeRows, group: Array, groups: int) -> Array:
+        """The statistics of so many groups, given each entry's group."""
+        y = self.y.take(node_rows.rows)
+        return self.schema.target.stats(y, node_rows.share, self.weights(node_rows), group, groups)
 
     def searched(self, column: int, rows: Array) -> Array:
         """A column's values as the search sees them: with the missing filled in, if so asked."""
@@ -38,11 +44,12 @@ class Rows:
             values[is_missing(values)] = self.schema.fills[column]
         return values
 
-    def searched_at(self, column: Array, rows: Array) -> Array:
-        """Likewise, for one number in each of these columns."""
-        values = self.columns.read(column, NodeRows(rows, None, np.ones_like(rows)))
+    def searched_cells(self, column: Array, row: Array) -> Array:
+        """The number that the search sees for each pair of a column and a row."""
+        one_per_node = NodeRows(row, None, np.ones_like(row))
+        values = self.columns.read(column, one_per_node)
         if self.schema.fills:
-            fills = np.array([self.schema.fills[own] for own in column.tolist()])
+            fills = np.array([self.schema.fills[index] for index in column.tolist()])
             values = np.where(np.isnan(values), fills, values)
         return values
 
@@ -55,46 +62,60 @@ class RowWeights:
     error in the small one beside it.
     """
 
-    def __init__(self, rows: Rows, entries: NodeRows, stats: Array) -> None:
-        self.entries, self.stats, self.target = entries, stats, rows.schema.target
-        self.y, self.node_weight = rows.y.take(entries.rows), self.target.weight(stats)
-        self.classes = len(self.target.labels)
-        self._weight = rows.weights(entries)
-        self.uniform = self._weight is None
-        self.weighs_rows = rows.weight is not None
+    is_uniform: bool
+    """Whether all entries weigh the same, so that counting them is enough."""
+    differs_from_rows: bool
+    """Whether the rows have weights, so that `rows` is not the same as `weight`."""
+    classes: int
+    """The number of classes, which is 0 for regression."""
 
-    def each(self, per_node: Array) -> Array:
-        """A node's figure beside each of its entries."""
-        return per_node.repeat(self.entries.sizes, axis=-1)
+    def __init__(self, rows: Rows, node_rows: NodeRows, stats: Array) -> None:
+        self._target = rows.schema.target
+        self._given_weight = rows.weights(node_rows)
+        self.node_rows = node_rows
+        self.stats = stats
+        self.node_weight = self._target.weight(stats)
+        self.y = rows.y.take(node_rows.rows)
+        self.is_uniform = self._given_weight is None
+        self.differs_from_rows = rows.weight is not None
+        self.classes = len(self._target.labels)
+
+    def per_entry(self, per_node: Array) -> Array:
+        """Each node's figure, repeated along the last axis for each of its entries."""
+        return per_node.repeat(self.node_rows.sizes, axis=-1)
 
     @lazy
     def weight(self) -> Array:
-        if self._weight is None:
-            return self.each(fixed(1 / self.node_weight))
-        return np.asarray(np.maximum(fixed(self._weight / self.each(self.node_weight)), 1))
+        """Each entry's share of its node's weight. However light it is, it is not 0."""
+        if self._given_weight is None:
+            return self.per_entry(fixed(1 / self.node_weight))
+        share = self._given_weight / self.per_entry(self.node_weight)
+        return np.asarray(np.maximum(fixed(share), 1))
 
     @lazy
     def rows(self) -> Array:
         """Each entry's share of its node's rows."""
-        return fixed(self.entries.shares / self.each(self.stats[:, ROWS]))
+        return fixed(self.node_rows.shares / self.per_entry(self.stats[:, ROWS]))
 
     @lazy
     def moment(self) -> Array:
-        """Weight × the target's distance from the node's mean. Each node's sum is exactly 0.
+        """Each entry's weight × its target's distance z from the node's mean.
 
-        The unit is the node's standard deviation. Two classes count as 0 and √2, whose variance
-        is their gini.
+        For regression, z is in the node's standard deviations. Two classes count as 0 and √2,
+        whose variance is their gini. Each node's moments sum to exactly 0.
         """
-        starts = self.entries.starts
+        starts = self.node_rows.starts
         if self.classes:
-            z = self.y - self.each(ratio(self.stats[:, -1], self.node_weight))
+            z = self.y - self.per_entry(ratio(self.stats[:, -1], self.node_weight))
             z *= np.sqrt(2)
         else:
-            z = self.y / 2 - self.each(self.stats[:, MEAN] / 2)
-            z /= self.each(self.target.unit(self.stats))
+            # Both are halved so that their difference cannot overflow.
+            z = self.y / 2 - self.per_entry(self.stats[:, MEAN] / 2)
+            z /= self.per_entry(self._target.unit(self.stats))
             z *= 2
-            z -= self.each(np.add.reduceat(z * self.weight, starts) / ONE)
+            # The mean was rounded, so z is centred again.
+            z -= self.per_entry(np.add.reduceat(z * self.weight, starts) / ONE)
         z *= self.weight
         moment: Array = np.rint(z, out=z).astype(np.int64)
-        moment[starts] -= np.add.reduceat(moment, starts)
+        moment[starts] -= np.add.reduceat(moment, starts)  # what rounding has left over
         return moment

@@ -1,9 +1,25 @@
-"""The best thresholds of columns that are kept in sorted order. It gives what the plain splitter
-would.
+"""The best thresholds of columns that are kept in sorted order.
+
+It gives what the plain splitter would, and a test holds the two equal. It exists for speed: where
+most of a column's values differ, a histogram has a bin for every row and a sum for every class in
+each, and large tables would grow 4 to 13 times slower.
+
+The method:
+
+1. `index.py` keeps each column's entries in order of value within each node. Arrays here are
+   (columns, entries) in that order, and position i stands for the cut just after entry i.
+2. A running sum of the entries' weights gives the weight on each side of every cut. The weights
+   are integers (`RowWeights`), so one sum can run through all nodes and restart exactly at each.
+3. The drop in impurity at every cut comes from one or two more running sums, however many classes
+   there are. For that, variance, gini and entropy are rearranged: see `_MomentScan` and
+   `_ClassScan`. Any other criterion is scored by its own formula, in `_FormulaScan`.
+4. Cuts between equal values are barred, and so are those that the constraints do not allow.
+5. Missing values come last in an order, and so lie on the right of every cut. If the search is to
+   place them, the scan is made again with them first. If they are shared out, they weigh nothing.
 """
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -17,484 +33,462 @@ from dtcore.arrays import (
     ratio,
     run_starts,
     running,
+    slices,
     smallest_type,
-    starts_of,
-    where,
 )
 from dtcore.fit.constraints import Constraints
 from dtcore.fit.cuts import LEFT, RIGHT, UNPLACED, Cuts, thresholds_between, two_way_splits
+from dtcore.fit.index import MISSING_RANK, SortedColumns
 from dtcore.fit.rows import Rows, RowWeights
 from dtcore.fit.splitter import BARRED, ColumnSplits, ThresholdScores, allowed, first_best_cuts
-from dtcore.lazy import lazy
-from dtcore.tree.algorithms import Missing
 from dtcore.tree.criteria import Criterion, Entropy, Gini, Variance
-from dtcore.tree.route import Step
 from dtcore.tree.split import Splits
 from dtcore.tree.target import ROWS
 
-# Sorting one column: its order, with the missing last, and ranks that equal values share.
-
-
-MISSING_RANK = np.iinfo(np.int32).max
-_LARGEST = np.finfo(float).max
-
-
-def sort_numbers(values: Array) -> tuple[Array, Array | None]:
-    """There are no ranks if all values differ."""
-    missing = np.isnan(values)
-    if missing.any():
-        present = np.flatnonzero(~missing)
-        order, rises = _sort_known(values.take(present))
-        order = np.concatenate((present.take(order), np.flatnonzero(missing)))
-    else:
-        order, rises = _sort_known(values)
-        if rises.all():
-            return order.astype(np.int32), None
-    rank = np.full(len(values), MISSING_RANK, np.int32)
-    rank[0] = MISSING_RANK if missing.all() else 0
-    np.cumsum(rises, out=rank[1 : len(rises) + 1])
-    return order.astype(np.int32), rank
-
-
-def _sort_known(values: Array) -> tuple[Array, Array]:
-    """The order, and whether each value in it is below the next.
-
-    `sort` is three times as fast as `argsort`. So each value's lowest bits give way to its
-    position, and the few values that only those bits told apart are put right afterwards.
-    """
-    low_bits = (1 << len(values).bit_length()) - 1
-    keys = np.clip(values, -_LARGEST, _LARGEST)  # infinity has no bits to spare
-    bits = keys.view(np.int64)
-    bits &= ~low_bits
-    bits |= np.arange(len(values))
-    keys.sort()
-    order = bits & low_bits
-    bits ^= order
-    rises = keys[1:] != keys[:-1]
-    close = np.zeros(len(values), bool)
-    close[1:] = ~rises
-    close[:-1] |= ~rises
-    at = np.flatnonzero(close)
-    exact = values.take(order.take(at))
-    if (exact[1:] < exact[:-1]).any():
-        again = np.argsort(exact)
-        order[at], exact = order.take(at).take(again), exact.take(again)
-    rises[at[:-1]] = exact[1:] != exact[:-1]
-    return order, rises
-
-
-# Columns of numbers whose entries are kept in order, from one sort.
-
-
-@dataclass(frozen=True, eq=False)
-class SortedColumns:
-    """Some columns at a batch's nodes. Both arrays are (columns, entries)."""
-
-    columns: Array
-    order: Array
-    """The entries, node after node, and by value within a node, with the missing last."""
-    rank: Array | None
-    """Beside each, a number that equal values share; none if all values differ."""
-    has_missing: bool
-
-    def __getitem__(self, some: slice) -> "SortedColumns":
-        rank = None if self.rank is None else self.rank[some]
-        return SortedColumns(self.columns[some], self.order[some], rank, self.has_missing)
-
-    def empty(self, entries: int) -> "SortedColumns":
-        """The same columns, with room for so many entries."""
-        shape = len(self.columns), entries
-        rank = None if self.rank is None else np.empty(shape, np.int32)
-        return SortedColumns(self.columns, np.empty(shape, np.int32), rank, self.has_missing)
-
-
-class Divider:
-    """Fills the children's orders from the parents'. Dividing an order stably keeps it sorted.
-
-    A few branches are quickest picked out one by one, and many by a radix sort.
-    """
-
-    def __init__(self, step: Step, old_size: int) -> None:
-        size = len(step.source)
-        bounds = [*step.entries.starts[run_starts(step.branch)].tolist(), size]
-
-        def renumbering(start: int, stop: int) -> Array:
-            new = np.full(old_size, size, np.int32)  # beyond every branch
-            new[step.source[start:stop]] = np.arange(start, stop, dtype=np.int32)
-            return new
-
-        # Each pass is a renumbering of the entries, and the branches that it holds.
-        self.passes: list[tuple[Array, list[int]]] = []
-        if (len(bounds) - 1) * old_size <= 3 * (old_size + size):
-            self.passes = [(renumbering(0, size), bounds)]
-            if np.count_nonzero(self.passes[0][0] < size) < size:  # some entry is in two branches
-                self.passes = [(renumbering(*own), [*own]) for own in pairwise(bounds)]
-        else:
-            self.copies = np.bincount(step.source, minlength=old_size)
-            self.first_copy = starts_of(self.copies)
-            self.by_source = np.argsort(step.source, kind="stable")
-            branch = np.repeat(step.branch, step.entries.sizes)
-            self.branch = branch.astype(smallest_type(int(step.branch[-1]) + 1))
-
-    def __call__(self, old: SortedColumns, new: SortedColumns) -> None:
-        (self._pick if self.passes else self._sort)(old, new)
-
-    def _pick(self, old: SortedColumns, new: SortedColumns) -> None:
-        for renumbering, bounds in self.passes:
-            moved = renumbering.take(old.order)
-            for start, stop in pairwise(bounds):
-                own = moved < stop
-                if start != bounds[0]:
-                    own &= moved >= start
-                kept = np.flatnonzero(own).reshape(len(moved), -1)
-                # Wrapping never happens. It spares the copy that checking the bounds would make.
-                moved.take(kept, out=new.order[:, start:stop], mode="wrap")
-                if old.rank is not None and new.rank is not None:
-                    old.rank.take(kept, out=new.rank[:, start:stop], mode="wrap")
-
-    def _sort(self, old: SortedColumns, new: SortedColumns) -> None:
-        order, shape = old.order.ravel(), new.order.shape
-        copies = self.copies.take(order)
-        moved = self.by_source.take(ranges(self.first_copy.take(order), copies)).reshape(shape)
-        by_branch = np.argsort(self.branch.take(moved), axis=1, kind="stable")
-        new.order[:] = np.take_along_axis(moved, by_branch, axis=1)
-        if old.rank is not None and new.rank is not None:
-            rank = np.repeat(old.rank.ravel(), copies).reshape(shape)
-            new.rank[:] = np.take_along_axis(rank, by_branch, axis=1)
-
-
-# The drop in impurity at every cut of an order, for all of a batch's nodes in one pass.
-#
-# Arrays are (columns, entries). Position i stands for the cut just after entry i of the order.
-# Variance, gini and entropy are rearranged here so that their cost does not grow with the number
-# of classes. Any other criterion is scored by its own formula.
-
-
 SUMS_AT_ONCE = 1 << 16
+"""To bound memory, `_FormulaScan` works on so many entries × classes at a time."""
 
 
 @dataclass(frozen=True, eq=False)
-class Sides:
-    """The weight on each side of every cut, as shares of the node's. One row may serve all."""
+class _Sides:
+    """The weight on each side of every cut, as shares of the node's.
+
+    If all entries weigh the same, so that the order does not matter, one row serves all columns.
+    """
 
     left: Array
     right: Array
     total: Array
-    """(columns, nodes): the share that is known."""
+    """(columns, nodes): the share that is scored, which lacks any rows that are shared out."""
     weight: Array
-    """The entries' own fixed-point weights."""
+    """The entries' own weights, in fixed point."""
 
-
-class _Sum(NamedTuple):
-    """factor × a running sum of changes, to which `restart` is added as each node begins."""
-
-    changes: Array
-    restart: Array | int
-    factor: Array | float
-
-
-class Scanner:
-    """Scans the orders of one batch. What its columns have in common is worked out once."""
-
-    def __init__(self, criterion: Criterion, terms: RowWeights) -> None:
-        self.criterion, self.terms, self.each = criterion, terms, terms.each
-        self.starts, self.sizes = terms.entries.starts, terms.entries.sizes
-        self.ends = self.starts + self.sizes - 1
-        two_classes = isinstance(criterion, Gini) and terms.classes == 2
-        self.by_moments = isinstance(criterion, Variance) or two_classes
-        self.by_classes = isinstance(criterion, (Gini, Entropy)) and not two_classes
-        # What the columns share is made here, before threads ask for it together.
-        if self.by_moments:
-            _ = terms.moment, terms.uniform and self._plain_factor
-        elif self.by_classes:
-            _ = self._class_runs, terms.uniform and self._plain_class_terms
-
-    def scan(self, order: Array, known: Array | None = None) -> tuple[Array, Sides]:
-        """The drops, in units of `Target.unit`², and the sides. Only `known` entries count."""
-        if self.terms.uniform and known is None:
-            sides = self._plain_sides
-        else:
-            weight = self.terms.weight.take(order)
-            sides = self._sides(weight if known is None else weight * known)
-        if self.by_moments:
-            drop = self._variance_drop(order, known, sides)
-        elif self.by_classes:
-            drop = self._class_drop(order, known, sides)
-        else:
-            drop = self._any_drop(order, sides)
-        drop[:, self.ends] = BARRED
-        return drop, sides
-
-    def rows(self, order: Array, known: Array | None, sides: Sides) -> tuple[Array, Array]:
-        """The number of rows on the smaller side of every cut, and each node's known rows."""
-        if self.terms.weighs_rows:
-            rows = self.terms.rows.take(order)
-            sides = self._sides(rows if known is None else rows * known)
-        fewer: Array = np.minimum(sides.left, sides.right)
-        fewer *= self.each(self.terms.stats[:, ROWS])
-        return fewer, sides.total * self.terms.stats[:, ROWS]
-
-    def _sides(self, weight: Array) -> Sides:
-        left, total = running(weight, self.starts)
-        right = self.each(total)
+    @classmethod
+    def of(cls, weight: Array, weights: RowWeights) -> "_Sides":
+        left, total = running(weight, weights.node_rows.starts)
+        right = weights.per_entry(total)
         right -= left
-        return Sides(left * (1 / ONE), right * (1 / ONE), total / ONE, weight)
-
-    @lazy
-    def _plain_sides(self) -> Sides:
-        return self._sides(self.terms.weight[None])
-
-    def _factor(self, sides: Sides) -> Array:
-        factor: Array = sides.left * sides.right
-        factor += 1e-200  # an empty side has no moment either, and this spares a test for 0/0
-        return np.divide(self.each(sides.total / ONE**2), factor, out=factor)
-
-    @lazy
-    def _plain_factor(self) -> Array:
-        return self._factor(self._plain_sides)
-
-    def _variance_drop(self, order: Array, known: Array | None, sides: Sides) -> Array:
-        """S²·W / (left·right), where S is the left side's moment about the mean of W."""
-        moment = self.terms.moment.take(order)
-        if known is None:
-            drop: Array = np.cumsum(moment, axis=1, out=moment).astype(float)
-        else:
-            moment *= known
-            sums, totals = running(moment, self.starts)
-            drop = sums - sides.left * self.each(ratio(totals, sides.total))
-            drop *= sides.right > 0
-        drop *= drop
-        drop *= self._plain_factor if self.terms.uniform and known is None else self._factor(sides)
-        return drop
-
-    def _any_drop(self, order: Array, sides: Sides) -> Array:
-        """From each class's running weight, for a stretch of the order at a time."""
-        impurity, classes = self.criterion.weighted_impurity, self.terms.classes
-        drop, node, step = np.empty(order.shape), self.terms.entries.node, SUMS_AT_ONCE // classes
-        weights = np.broadcast_to(sides.weight, order.shape)
-        for own, label, weight in zip(drop, self.terms.y.take(order), weights, strict=True):
-            totals = np.zeros((classes, len(self.sizes)), np.int64)
-            np.add.at(totals.ravel(), label * np.intp(len(self.sizes)) + node, weight)
-            upto, carried = totals.cumsum(axis=1), np.zeros((classes, 1), np.int64)
-            own[:] = self.each(impurity(totals.astype(float)))
-            for at in (slice(start, start + step) for start in range(0, len(node), step)):
-                moved = ((label[at] == np.arange(classes)[:, None]) * weight[at]).cumsum(axis=1)
-                right = upto.take(node[at], axis=1) - carried - moved
-                left = totals.take(node[at], axis=1) - right
-                own[at] -= impurity(left.astype(float)) + impurity(right.astype(float))
-                carried += moved[:, -1:]
-        return drop / ONE
-
-    def _class_drop(self, order: Array, known: Array | None, sides: Sides) -> Array:
-        """Gini or entropy, at a cost that does not grow with the number of classes.
-
-        Both need Σ f(class weight) on each side. Moving one entry across the cut changes only its
-        own class's term. So the changes are worked out class by class, put back in the column's
-        order, and summed as they come.
-        """
-        by_class = np.argsort(self._labels.take(order), axis=1, kind="stable")
-        by_class[1:] += np.arange(1, len(order))[:, None] * order.shape[1]
-        if self.terms.uniform and known is None:
-            drop, sums = self._plain_class_terms
-        else:
-            drop, sums = self._class_terms(sides.weight.take(by_class), sides)
-        for changes, restart, factor in sums:
-            placed = np.empty(order.shape, np.int64)
-            placed.reshape(-1)[by_class] = changes
-            placed[:, self.starts] += restart
-            term = np.cumsum(placed, axis=1, out=placed) * factor
-            term += drop
-            drop = term
-        return drop
-
-    @lazy
-    def _labels(self) -> Array:
-        return self.terms.y.astype(smallest_type(self.terms.classes))
-
-    @lazy
-    def _class_runs(self) -> tuple[Array, Array, Array]:
-        """With entries in order of class and then node: each run's start, size and node."""
-        by_class = np.argsort(self._labels, kind="stable")
-        node = self.terms.entries.node.take(by_class)
-        starts = run_starts(node * self.terms.classes + self.terms.y.take(by_class))
-        return starts, np.diff(starts, append=len(node)), node[starts]
-
-    @lazy
-    def _plain_class_terms(self) -> tuple[Array, list[_Sum]]:
-        _, sizes, node = self._class_runs
-        weight = np.repeat(self.terms.weight[self.starts][node], sizes)
-        return self._class_terms(weight[None], self._plain_sides)
-
-    def _class_terms(self, weight: Array, sides: Sides) -> tuple[Array, list[_Sum]]:
-        """The drop as a part that needs no running sum, and the sums to add to it."""
-        starts, sizes, node = self._class_runs
-        moved, totals = running(weight, starts)
-        stayed = np.repeat(totals, sizes, axis=1)
-        stayed -= moved
-        left, right, whole = moved * (1 / ONE), stayed * (1 / ONE), totals / ONE
-
-        def changes(term: Array, at_first: Array) -> Array:
-            after = fixed(term)
-            change = np.diff(after, prepend=0)
-            change[:, starts] = after[:, starts] - fixed(at_first)
-            return change
-
-        if isinstance(self.criterion, Entropy):
-            # A class that is all on one side has the same term on either, so nodes sum to 0.
-            classes = changes(plogp(left) + plogp(right), plogp(whole))
-            rest = self.each(plogp(sides.total)) - plogp(sides.left) - plogp(sides.right)
-            return rest, [_Sum(classes, 0, 1 / ONE)]
-
-        # Gini's drop is Σ left²/left + Σ right²/right − Σ whole²/whole.
-        squares = np.zeros(sides.total.shape, np.int64)
-        np.add.at(squares.T, node, fixed(whole**2).T)
-        previous = np.pad(squares[:, :-1], ((0, 0), (1, 0)))
-        return self.each(-ratio(squares / ONE, sides.total)), [
-            _Sum(changes(left**2, whole * 0), -previous, ratio(1 / ONE, sides.left)),
-            _Sum(changes(right**2, whole**2), squares, ratio(1 / ONE, sides.right)),
-        ]
+        return cls(left=left * (1 / ONE), right=right * (1 / ONE), total=total / ONE, weight=weight)
 
 
-# The best thresholds of columns that are kept in order. It gives what the plain splitter would.
-
-
-class _Scores(NamedTuple):
-    """Every cut of some orders, with the missing rows on the side where they do better."""
+@dataclass(frozen=True, eq=False)
+class _ScoredCuts:
+    """Every cut of a block of columns, with the missing rows on the side where they do better."""
 
     drop: Array
-    sides: Sides
-    """With the missing rows on the right."""
-    missing: Array | None
-    """(columns, nodes): the number of missing entries, if their side is to be chosen."""
-    missing_left: Array | None
-    thresholds: Array | None
+    sides: _Sides
+    """The sides with the missing rows on the right."""
+    thresholds: Array | int
     """(columns, nodes): how many cuts are allowed, if the algorithm charges for that."""
+    missing: Array
+    """(columns, nodes): how many entries are missing, if the search places them, and else 0."""
+    missing_left: Array | None
+    """Whether each cut does better with the missing rows on its left, if that was tried."""
 
-    def side(self, flat: Array, has_missing: Array | bool) -> Array:
-        """Where the missing rows go at some cuts, which are counted through all columns."""
+    def missing_side(self, cut: Array) -> Array:
+        """Where the missing rows go at some cuts, which are counted through all columns.
+
+        `cut` is (columns, nodes), or (1, any number) if there is only one column and one node.
+        """
         if self.missing_left is None:
-            return np.full(flat.shape, UNPLACED)
-        return np.where(self.missing_left.take(flat), LEFT, np.where(has_missing, RIGHT, UNPLACED))
+            return np.full(cut.shape, UNPLACED)
+        otherwise = np.where(self.missing > 0, RIGHT, UNPLACED)
+        return np.where(self.missing_left.take(cut), LEFT, otherwise)
 
 
-class Kernel:
-    """Scores the cuts of one batch's orders, and bars those that the algorithm does not allow."""
+class SortedSplitter:
+    """Scores the sorted columns of one batch. Several threads may use it, each for a block."""
 
     def __init__(
-        self, constraints: Constraints, rows: Rows, scanner: Scanner, tolerance: Array
+        self, constraints: Constraints, rows: Rows, weights: RowWeights, tolerance: Array
     ) -> None:
-        self.constraints, self.rows, self.scanner = constraints, rows, scanner
-        self.tolerance, self.entries = tolerance, scanner.terms.entries
+        self._constraints = constraints
+        self._rows = rows
+        self._weights = weights
+        self._tolerance = tolerance
+        self._node_rows = weights.node_rows
+        self._ends = weights.node_rows.starts + weights.node_rows.sizes - 1
+        self._scan = _scan_for(constraints.algorithm.criterion, weights)
 
     def best_splits(self, block: SortedColumns) -> ColumnSplits:
-        constraints, scanner, scores = self.constraints, self.scanner, self._scores(block)
-        columns, size = block.order.shape
-        best = np.maximum.reduceat(scores.drop, scanner.starts, axis=1)
-        sizes, tolerance = (np.tile(own, columns) for own in (scanner.sizes, self.tolerance))
-        flat = first_best_cuts(constraints, scores.drop.ravel(), sizes, best.ravel(), tolerance)
-        flat = flat.reshape(columns, -1)
+        """The best threshold of each of the block's columns, at each node."""
+        scored = self._scored_cuts(block)
+        columns, entries = block.order.shape
+        best = np.maximum.reduceat(scored.drop, self._node_rows.starts, axis=1)
+        # The best cuts, as (columns, nodes). They are counted through all columns.
+        cut = first_best_cuts(
+            self._constraints.algorithm.criterion,
+            scored.drop.ravel(),
+            sizes=np.tile(self._node_rows.sizes, columns),
+            best=best.ravel(),
+            tolerance=np.tile(self._tolerance, columns),
+        ).reshape(columns, -1)
+
         # One row of sides may serve all columns, and wrapping then finds the place in it.
-        left, right = (
-            own.take(flat, mode="wrap") for own in (scores.sides.left, scores.sides.right)
-        )
-        side = scores.side(flat, scores.missing is not None and scores.missing > 0)
-        if scores.missing is not None:
-            last_known = np.arange(columns)[:, None] * size + scanner.ends - scores.missing
-            moved = scores.sides.right.take(last_known, mode="wrap") * (side == LEFT)
-            left, right = left + moved, right - moved
+        left = scored.sides.left.take(cut, mode="wrap")
+        right = scored.sides.right.take(cut, mode="wrap")
+        side = scored.missing_side(cut)
+        if scored.missing_left is not None:
+            last_known = np.arange(columns)[:, None] * entries + self._ends - scored.missing
+            missing_weight = scored.sides.right.take(last_known, mode="wrap")
+            moved = np.where(side == LEFT, missing_weight, 0)
+            left += moved
+            right -= moved
+
         # A node of one entry has no cut, and whatever is read for it is not used.
-        neighbours = self.entries.rows.take(block.order.take((flat, flat + 1), mode="clip"))
-        found = _OrderedSplits(self, block.columns, best, Cuts(side, left, right), neighbours)
-        if scores.thresholds is not None:
-            found.thresholds = scores.thresholds
-        return found
+        return _SortedSplits(
+            constraints=self._constraints,
+            rows=self._rows,
+            columns=block.columns,
+            drop=best,
+            thresholds=scored.thresholds,
+            cuts=Cuts(side, left, right),
+            row_below=self._node_rows.rows.take(block.order.take(cut)),
+            row_above=self._node_rows.rows.take(block.order.take(cut + 1, mode="clip")),
+        )
 
-    def every_threshold(self, block: SortedColumns) -> ThresholdScores:
-        """Of one column at one node."""
-        scores = self._scores(block)
-        below = cuts = where(allowed(scores.drop))
-        if block.rank is not None:
-            below = where(block.rank[0, 1:] != block.rank[0, :-1]).searchsorted(cuts)
-        side = scores.side(cuts, scores.missing is not None and bool(scores.missing.any()))
-        return ThresholdScores(below, scores.drop.take(cuts), side)
+    def every_threshold(self, column: SortedColumns) -> ThresholdScores:
+        """All allowed cuts of one column, where the batch is one node."""
+        scored = self._scored_cuts(column)
+        cut = np.flatnonzero(allowed(scored.drop))
+        bin_below = cut
+        if column.rank is not None:  # equal values share a bin
+            bin_ends = np.flatnonzero(column.rank[0, 1:] != column.rank[0, :-1])
+            bin_below = bin_ends.searchsorted(cut)
+        return ThresholdScores(bin_below, scored.drop.take(cut), scored.missing_side(cut[None])[0])
 
-    def _scores(self, block: SortedColumns) -> _Scores:
-        algorithm, scanner = self.constraints.algorithm, self.scanner
-        (drop, sides), missing, missing_left, thresholds = self._score(block), None, None, None
-        if algorithm.charges_thresholds:
-            thresholds = np.add.reduceat(allowed(drop), scanner.starts, axis=1)
-        if block.has_missing and algorithm.missing is Missing.LEARN:
-            is_missing = block.rank == MISSING_RANK
-            missing = np.add.reduceat(is_missing, scanner.starts, axis=1, dtype=np.intp)
-            other = self._score_missing_left(block, missing)
-            missing_left = other > drop + scanner.each(self.tolerance)
+    def _scored_cuts(self, block: SortedColumns) -> _ScoredCuts:
+        starts = self._node_rows.starts
+        drop, sides = self._drops(block)
+        thresholds: Array | int = 0
+        if self._constraints.algorithm.charges_thresholds:
+            thresholds = np.add.reduceat(allowed(drop), starts, axis=1)
+
+        missing = np.zeros((len(block.columns), len(starts)), np.intp)
+        missing_left = None
+        if block.has_missing and self._constraints.places_missing:
+            missing = np.add.reduceat(block.rank == MISSING_RANK, starts, axis=1, dtype=np.intp)
+            other = self._drops_with_missing_left(block, missing)
+            missing_left = other > drop + self._weights.per_entry(self._tolerance)
             np.maximum(drop, other, out=drop)
-        return _Scores(drop, sides, missing, missing_left, thresholds)
+        return _ScoredCuts(
+            drop=drop,
+            sides=sides,
+            thresholds=thresholds,
+            missing=missing,
+            missing_left=missing_left,
+        )
 
-    def _score(self, block: SortedColumns) -> tuple[Array, Sides]:
-        constraints, scanner, known = self.constraints, self.scanner, None
-        if block.has_missing and block.rank is not None and constraints.fractional:
-            known = block.rank != MISSING_RANK
-        drop, sides = scanner.scan(block.order, known)
+    def _drops(self, block: SortedColumns) -> tuple[Array, _Sides]:
+        """The drop at every cut of the orders as they stand, and its sides. Some are barred."""
+        is_known = None  # which stands for all entries being scored
+        if block.has_missing and self._constraints.fractional:
+            is_known = np.asarray(block.rank != MISSING_RANK)
+        sides = self._scan.sides(block.order, is_known)
+        drop = self._scan.drops(block.order, is_known, sides)
 
-        def bar(drop: Array, cuts: Array) -> None:
-            drop += cuts.view(np.int8) * int(BARRED)  # quicker than assigning through a mask
-
+        drop[:, self._ends] = BARRED
         if block.rank is not None:
-            same = block.rank[:, 1:] == block.rank[:, :-1]
-            bar(drop[:, :-1], same if known is None else same | ~known[:, 1:])
-
-        def neighbours() -> tuple[Array, Array]:
-            rows = self.entries.rows.take(block.order)
-            x = np.array([*map(self.rows.searched, block.columns.tolist(), rows)])
-            return x, np.roll(x, -1, axis=1)
-
-        if constraints.limits_cuts:
-            rows, known_rows = scanner.rows(block.order, known, sides)
-            weight = np.minimum(sides.left, sides.right) * scanner.each(scanner.terms.node_weight)
-            rows = np.broadcast_to(rows, drop.shape)
-            bar(
-                drop,
-                ~constraints.allows_cuts(
-                    rows=rows,
-                    weight=weight,
-                    known_rows=scanner.each(known_rows),
-                    neighbours=neighbours,
-                ),
-            )
+            separates_nothing = block.rank[:, 1:] == block.rank[:, :-1]
+            if is_known is not None:
+                separates_nothing |= ~is_known[:, 1:]
+            _bar(drop[:, :-1], separates_nothing)
+        if self._constraints.limits_cuts:
+            _bar(drop, ~self._allowed(block, is_known, sides))
         return drop, sides
 
-    def _score_missing_left(self, block: SortedColumns, missing: Array) -> Array:
-        """An order has the missing on the right of every cut. Rotated, it has them on the left."""
+    def _allowed(self, block: SortedColumns, is_known: Array | None, sides: _Sides) -> Array:
+        """Which cuts the constraints allow, with their shares turned back into rows and weight."""
+        weights = self._weights
+        node_rows = weights.stats[:, ROWS]
+        rows = weight = np.minimum(sides.left, sides.right)
+        scored_rows = sides.total
+        if weights.differs_from_rows:
+            row_sides = _Sides.of(_in_order(weights.rows, block.order, is_known), weights)
+            rows = np.minimum(row_sides.left, row_sides.right)
+            scored_rows = row_sides.total
+
+        def neighbours() -> tuple[Array, Array]:
+            rows_in_order = self._node_rows.rows.take(block.order)
+            values = np.array(list(map(self._rows.searched, block.columns.tolist(), rows_in_order)))
+            return values, np.roll(values, -1, axis=1)
+
+        return self._constraints.allows_cuts(
+            rows=rows * weights.per_entry(node_rows),
+            weight=weight * weights.per_entry(weights.node_weight),
+            known_rows=weights.per_entry(scored_rows * node_rows),
+            neighbours=neighbours,
+        )
+
+    def _drops_with_missing_left(self, block: SortedColumns, missing: Array) -> Array:
+        """The drop at every cut if each node's `missing` entries are rotated to its front."""
         assert block.rank is not None
-        columns, size = block.order.shape
-        start = np.arange(columns)[:, None] * size + self.scanner.starts
-        known = self.scanner.sizes - missing
-        starts, sizes = np.dstack((start + known, start)), np.dstack((missing, known))
-        rotation = ranges(starts.ravel(), sizes.ravel()).reshape(columns, size)
-        order, rank = block.order.take(rotation), block.rank.take(rotation)
-        drop = np.empty(order.shape)
-        drop.ravel()[rotation] = self._score(replace(block, order=order, rank=rank))[0]
-        drop[:, self.scanner.ends] = BARRED  # the missing alone were scored already
+        columns, entries = block.order.shape
+        start = np.arange(columns)[:, None] * entries + self._node_rows.starts
+        known = self._node_rows.sizes - missing
+        # For each column and node, the places of the missing entries, and then of the known.
+        starts = np.dstack((start + known, start))
+        sizes = np.dstack((missing, known))
+        rotation = ranges(starts.ravel(), sizes.ravel()).reshape(columns, entries)
+        rotated = replace(block, order=block.order.take(rotation), rank=block.rank.take(rotation))
+
+        rotated_drop, _ = self._drops(rotated)
+        drop = np.empty((columns, entries))
+        drop.ravel()[rotation] = rotated_drop
+        drop[:, self._ends] = BARRED  # the cut that sets the missing alone was scored already
         return drop
 
 
-class _OrderedSplits(ColumnSplits):
-    """The kernel's best threshold for each column of a block, at each node."""
+def _bar(drop: Array, is_barred: Array) -> None:
+    """Bar the marked cuts. Adding is much quicker than assigning through an irregular mask."""
+    drop += is_barred.view(np.int8) * int(BARRED)
 
-    def __init__(
-        self, kernel: Kernel, columns: Array, drop: Array, cuts: Cuts, neighbours: Array
-    ) -> None:
-        """`neighbours` has the rows just below the cuts, and then those just above."""
-        self.constraints, self.rows = kernel.constraints, kernel.rows
-        self.columns, self.drop, self.cuts, self.neighbours = columns, drop, cuts, neighbours
+
+def _in_order(per_entry: Array, order: Array, is_known: Array | None) -> Array:
+    """A figure of the entries in each column's order, with 0 for those that are not scored."""
+    figures: Array = per_entry.take(order)
+    if is_known is not None:
+        figures *= is_known
+    return figures
+
+
+@dataclass(eq=False, kw_only=True)
+class _SortedSplits(ColumnSplits):
+    """The best cuts of a block, each with the rows whose values lie on either side of it."""
+
+    constraints: Constraints
+    rows: Rows
+    columns: Array
+    drop: Array
+    thresholds: Array | int
+    cuts: Cuts
+    row_below: Array
+    row_above: Array
 
     def split_info(self) -> Array:
         return self.cuts.split_info
 
     def splits(self, column: Array, node: Array) -> Splits:
-        cuts = Cuts(*(own[column, node] for own in self.cuts))
-        rows, column = self.neighbours[:, column, node], self.columns.take(column)
-        below, above = self.rows.searched_at(np.tile(column, 2), rows.ravel()).reshape(2, -1)
-        threshold = thresholds_between(self.constraints, column, below, above)
-        return two_way_splits(self.constraints, column, cuts, threshold)
+        place = column, node
+        table_column = self.columns[column]
+        below = self.rows.searched_cells(table_column, self.row_below[place])
+        above = self.rows.searched_cells(table_column, self.row_above[place])
+        threshold = thresholds_between(self.constraints, table_column, below, above)
+        cuts = Cuts(self.cuts.side[place], self.cuts.left[place], self.cuts.right[place])
+        return two_way_splits(self.constraints, table_column, cuts, threshold)
+
+
+# The drop in impurity at every cut, by criterion
+
+
+def _scan_for(criterion: Criterion, weights: RowWeights) -> "_Scan":
+    if isinstance(criterion, Variance) or (isinstance(criterion, Gini) and weights.classes == 2):
+        return _MomentScan(weights)
+    if isinstance(criterion, Gini):
+        return _GiniScan(weights)
+    if isinstance(criterion, Entropy):
+        return _EntropyScan(weights)
+    return _FormulaScan(weights, criterion)
+
+
+class _Scan(ABC):
+    """Works out the drops for one batch. What all columns share is made once, at the start.
+
+    They share most if all entries weigh the same and all are scored, since the sides of the cuts
+    then do not depend on the order. Those are the `uniform_sides`.
+    """
+
+    def __init__(self, weights: RowWeights) -> None:
+        self.weights = weights
+        self.starts = weights.node_rows.starts
+        self.uniform_sides = None
+        if weights.is_uniform:
+            self.uniform_sides = _Sides.of(weights.weight[None], weights)
+
+    def sides(self, order: Array, is_known: Array | None) -> _Sides:
+        if self.uniform_sides and is_known is None:
+            return self.uniform_sides
+        return _Sides.of(_in_order(self.weights.weight, order, is_known), self.weights)
+
+    @abstractmethod
+    def drops(self, order: Array, is_known: Array | None, sides: _Sides) -> Array:
+        """The drop at every cut, in units of `Target.unit`². At a node's end it means nothing."""
+
+
+class _MomentScan(_Scan):
+    """Variance, and the gini of two classes, which is a variance too.
+
+    The drop is S² · W / (left · right). There W is the weight that is scored, and S is the left
+    side's moment about the mean of that weight, which is one running sum.
+    """
+
+    def __init__(self, weights: RowWeights) -> None:
+        super().__init__(weights)
+        self.moment = weights.moment
+        if self.uniform_sides:
+            self.uniform_factor = self._factor(self.uniform_sides)
+
+    def drops(self, order: Array, is_known: Array | None, sides: _Sides) -> Array:
+        moment = _in_order(self.moment, order, is_known)
+        if is_known is None:  # each node's moments sum to 0, so the sum restarts by itself
+            drop: Array = np.cumsum(moment, axis=1, out=moment).astype(float)
+        else:  # the known rows have a mean of their own
+            left_moment, known_moment = running(moment, self.starts)
+            known_mean = ratio(known_moment, sides.total)
+            drop = left_moment - sides.left * self.weights.per_entry(known_mean)
+            drop *= sides.right > 0
+        drop *= drop
+        drop *= self.uniform_factor if sides is self.uniform_sides else self._factor(sides)
+        return drop
+
+    def _factor(self, sides: _Sides) -> Array:
+        """W / (left · right), scaled to take S² out of fixed point."""
+        product: Array = sides.left * sides.right
+        product += 1e-200  # an empty side has no moment either, and this spares a test for 0/0
+        return np.divide(self.weights.per_entry(sides.total / ONE**2), product, out=product)
+
+
+class _RunningTerm(NamedTuple):
+    """A term of the drop that is `factor` × a running sum of `changes` in fixed point."""
+
+    changes: Array
+    """What each entry adds as it moves to the left, with the entries in order of class."""
+    restart: Array | int
+    """What is added to the sum as each node begins."""
+    factor: Array | float
+
+
+class _ClassScan(_Scan):
+    """Gini or entropy, at a cost that does not grow with the number of classes.
+
+    Both need Σ f(class weight) on each side of a cut. Moving one entry across the cut changes only
+    its own class's term. So a column's entries are sorted stably by class, which puts those of one
+    class at one node in a *class run*. Running sums over those give each entry's change. The
+    changes are then put back in the column's order, and summed as they come.
+    """
+
+    def __init__(self, weights: RowWeights) -> None:
+        super().__init__(weights)
+        self.labels = weights.y.astype(smallest_type(weights.classes))
+        # The class runs lie in the same places whatever the column.
+        by_class = np.argsort(self.labels, kind="stable")
+        node = weights.node_rows.node.take(by_class)
+        self.run_starts = run_starts(node * weights.classes + weights.y.take(by_class))
+        self.run_sizes = np.diff(self.run_starts, append=len(node))
+        self.run_node = node[self.run_starts]
+        if self.uniform_sides:
+            weight = weights.weight.take(by_class)
+            self.uniform_terms = self._terms_for(weight[None], self.uniform_sides)
+
+    def drops(self, order: Array, is_known: Array | None, sides: _Sides) -> Array:
+        by_class = np.argsort(self.labels.take(order), axis=1, kind="stable")
+        by_class[1:] += np.arange(1, len(order))[:, None] * order.shape[1]  # through all columns
+        if sides is self.uniform_sides:
+            drop, terms = self.uniform_terms
+        else:
+            drop, terms = self._terms_for(sides.weight.take(by_class), sides)
+        for term in terms:
+            changes = np.empty(order.shape, np.int64)
+            changes.ravel()[by_class] = term.changes
+            changes[:, self.starts] += term.restart
+            total = np.cumsum(changes, axis=1, out=changes) * term.factor
+            total += drop  # and not the other way round, since the first `drop` may be shared
+            drop = total
+        return drop
+
+    def _terms_for(self, weight: Array, sides: _Sides) -> tuple[Array, list[_RunningTerm]]:
+        """The `terms`, from the entries' weights in order of class."""
+        left, whole = running(weight, self.run_starts)
+        right = np.repeat(whole, self.run_sizes, axis=1)
+        right -= left
+        return self.terms(left * (1 / ONE), right * (1 / ONE), whole / ONE, sides)
+
+    @abstractmethod
+    def terms(
+        self, left: Array, right: Array, whole: Array, sides: _Sides
+    ) -> tuple[Array, list[_RunningTerm]]:
+        """The part of the drop that needs no running sum, and the terms to add to it.
+
+        `left` and `right` are the weight of each entry's own class on each side, once the entry
+        has moved left. `whole` is the weight of each class run.
+        """
+
+    def changes(self, after: Array, before_run: Array) -> Array:
+        """By how much each entry changes a figure, given its value after each and before a run."""
+        after = fixed(after)
+        change = np.diff(after, prepend=0)
+        change[:, self.run_starts] = after[:, self.run_starts] - fixed(before_run)
+        return change
+
+
+class _EntropyScan(_ClassScan):
+    """With f(w) = w·log₂ w, weight × entropy is f(weight) − Σ f(class weight)."""
+
+    def terms(
+        self, left: Array, right: Array, whole: Array, sides: _Sides
+    ) -> tuple[Array, list[_RunningTerm]]:
+        node = self.weights.per_entry(plogp(sides.total))
+        of_sides = node - plogp(sides.left) - plogp(sides.right)
+        # A class that is all on one side has the same term on either, so each node sums to 0.
+        changes = self.changes(plogp(left) + plogp(right), before_run=plogp(whole))
+        return of_sides, [_RunningTerm(changes, restart=0, factor=1 / ONE)]
+
+
+class _GiniScan(_ClassScan):
+    """With Q = Σ (class weight)², the drop is Q/weight on the left and right, less the node's."""
+
+    def terms(
+        self, left: Array, right: Array, whole: Array, sides: _Sides
+    ) -> tuple[Array, list[_RunningTerm]]:
+        node_squares = np.zeros(sides.total.shape, np.int64)
+        np.add.at(node_squares.T, self.run_node, fixed(whole**2).T)
+        of_node = self.weights.per_entry(-ratio(node_squares / ONE, sides.total))
+        # On the left, Q rises from 0 to the node's, which must be taken off as the next begins.
+        previous_squares = np.pad(node_squares[:, :-1], ((0, 0), (1, 0)))
+        on_left = _RunningTerm(
+            self.changes(left**2, before_run=np.zeros_like(whole)),
+            restart=-previous_squares,
+            factor=ratio(1 / ONE, sides.left),
+        )
+        # On the right, it falls from the node's to 0.
+        on_right = _RunningTerm(
+            self.changes(right**2, before_run=whole**2),
+            restart=node_squares,
+            factor=ratio(1 / ONE, sides.right),
+        )
+        return of_node, [on_left, on_right]
+
+
+class _FormulaScan(_Scan):
+    """Any criterion of classes, from every class's running weight, one column at a time."""
+
+    def __init__(self, weights: RowWeights, criterion: Criterion) -> None:
+        super().__init__(weights)
+        self.criterion = criterion
+
+    def drops(self, order: Array, is_known: Array | None, sides: _Sides) -> Array:
+        labels = self.weights.y.take(order)
+        weights = np.broadcast_to(sides.weight, order.shape)
+        return np.asarray(np.array(list(map(self._column_drops, labels, weights))) / ONE)
+
+    def _column_drops(self, label: Array, weight: Array) -> Array:
+        classes, node = self.weights.classes, self.weights.node_rows.node
+        nodes = len(self.starts)
+        node_totals = np.zeros((classes, nodes), np.int64)
+        np.add.at(node_totals.ravel(), label * np.intp(nodes) + node, weight)
+        drop = self.weights.per_entry(self._impurity(node_totals))
+
+        # Each class's weight is summed from the start of the order, through all nodes.
+        to_node_end = node_totals.cumsum(axis=1)
+        to_stretch = np.zeros((classes, 1), np.int64)
+        for stretch in slices(len(node), SUMS_AT_ONCE // classes):
+            is_of_class = label[stretch] == np.arange(classes)[:, None]
+            to_cut = to_stretch + (is_of_class * weight[stretch]).cumsum(axis=1)
+            right = to_node_end.take(node[stretch], axis=1) - to_cut
+            left = node_totals.take(node[stretch], axis=1) - right
+            drop[stretch] -= self._impurity(left) + self._impurity(right)
+            to_stretch = to_cut[:, -1:]
+        return drop
+
+    def _impurity(self, sums: Array) -> Array:
+        return self.criterion.weighted_impurity(sums.astype(float))

@@ -1,4 +1,15 @@
-"""The plain splitter: it scores histograms with any criterion, for many nodes at once."""
+"""How one column is scored: the plain splitter, which finds its best split from its histogram.
+
+A column of numbers may be *cut* after any of its bins. The running sum of the bins gives each
+cut's left side, and the node's total less that gives its right side. The criterion turns those
+sums into the impurity that remains, and the best cut is the one that leaves least. Categories that
+are to form two groups are lined up first (`grouping.py`), and then cut in the same way. Where each
+category gets a branch, there is only one split to score.
+
+This works with any criterion, and on many columns and nodes at once. `sorted_scan.py` is a faster
+way to the same results for numbers with many different values. `choosing.py` chooses among the
+columns, and `cuts.py` makes splits of the cuts that win.
+"""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -6,14 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtcore.arrays import (
-    Array,
-    owners,
-    plogp,
-    ranges,
-    starts_of,
-    where,
-)
+from dtcore.arrays import Array, owners, plogp, ranges, starts_of
 from dtcore.fit.constraints import Constraints
 from dtcore.fit.cuts import (
     LEFT,
@@ -24,35 +28,44 @@ from dtcore.fit.cuts import (
     thresholds_between,
     two_way_splits,
 )
-from dtcore.fit.cuts import midpoints as midpoints
 from dtcore.fit.grouping import lined_up
 from dtcore.fit.histogram import Bins
-from dtcore.tree.algorithms import Missing
+from dtcore.tree.criteria import Criterion
 from dtcore.tree.split import Splits
 from dtcore.tree.target import ROWS
 
 BARRED = -4.0
+"""The drop of a split that is not allowed. All others lie between 0 and 1, or as many bits."""
+
+# In a column with more categories than this, one that a node's rows lack gets no branch there.
+_EMPTY_BRANCHES_UP_TO = 50
 
 
 def allowed(drop: Array) -> Array:
+    """Which drops are not BARRED. A drop that has had BARRED added to it counts as barred too."""
     return drop > BARRED / 4
 
 
 class ColumnSplits(ABC):
-    """The best split of some columns at a run of a batch's nodes. Arrays are (columns, nodes)."""
+    """What a splitter gives: the best split of some columns at a run of a batch's nodes.
+
+    Arrays are (columns, nodes). A figure that a splitter's algorithms do not use is left at 0.
+    """
 
     columns: Array
     first_node: int = 0
     drop: Array
-    """In units of `Target.unit`², after the `charge`. It is BARRED where there is no split."""
+    """The drop in impurity, in units of `Target.unit`². It is BARRED where there is no split."""
     thresholds: Array | int = 0
+    """How many thresholds were allowed, for J48's charge."""
     categories: Array | int = 0
+    """How many categories the node has, for CART's charge."""
     log_p: Array | float = 0.0
-    """Of CHAID's adjusted p-value, before that is capped at 1."""
+    """The logarithm of CHAID's adjusted p-value, before that is capped at 1."""
 
-    def split_info(self) -> Array:
-        """Of a splitter that serves the gain ratio."""
-        raise NotImplementedError
+    def split_info(self) -> Array | float:
+        """The entropy of the branches' sizes, for the gain ratio."""
+        return 0.0
 
     @abstractmethod
     def splits(self, column: Array, node: Array) -> Splits:
@@ -69,288 +82,383 @@ class ThresholdScores(NamedTuple):
     """Where the missing rows do best."""
 
 
+def plain_splitter(constraints: Constraints, bins: Bins) -> list[ColumnSplits]:
+    """The best split of each column of the bins, at each of their nodes."""
+    if not constraints.algorithm.multiway:
+        return [TwoWaySplits(constraints, bins)]
+    is_category = constraints.is_category[bins.columns]
+    parts: list[ColumnSplits] = []
+    if is_category.any():
+        parts.append(_MultiwaySplits(constraints, bins.only(is_category)))
+    if not is_category.all():
+        parts.append(TwoWaySplits(constraints, bins.only(~is_category)))
+    return parts
+
+
+class TwoWaySplits(ColumnSplits):
+    """The best cut of each node column. A cut is known by the last bin on its left."""
+
+    def __init__(self, constraints: Constraints, bins: Bins) -> None:
+        self.columns = bins.columns
+        self.first_node = bins.first_node
+        self._constraints = constraints
+        # The bins themselves are not kept, since their sums take most of the memory.
+        self._values = bins.values
+        self._starts = bins.starts
+        self._sizes = bins.sizes
+        self._has_missing = bins.has_missing
+        self._on_grid = bins.on_grid
+        self._tolerance = bins.tolerance
+
+        self._line = lined_up(constraints, bins)
+        self._scores = scores = _CutScorer(constraints, bins, self._line).scores()
+        least_remaining = np.full(bins.shape, np.inf)
+        np.minimum.at(least_remaining.ravel(), bins.node_column_of_bin, scores.remaining)
+        drop = (scores.impurity - least_remaining) / scores.weight[:, None]
+        self.drop = np.maximum(drop, BARRED).T
+        self.categories = bins.known_sizes.reshape(bins.shape).T
+        if scores.thresholds is not None:
+            self.thresholds = scores.thresholds.reshape(bins.shape).T
+
+    def split_info(self) -> Array:
+        column, node = np.nonzero(allowed(self.drop))
+        _, cuts = self._best_cuts(column, node)
+        split_info = np.zeros(self.drop.shape)
+        split_info[column, node] = cuts.split_info
+        return split_info
+
+    def splits(self, column: Array, node: Array) -> Splits:
+        cut, cuts = self._best_cuts(column, node)
+        node_column = node * len(self.columns) + column
+        table_column = self.columns[column]
+        is_grouping = self._constraints.is_unordered[table_column]
+
+        threshold = np.full(len(cut), np.inf)
+        numbers = np.flatnonzero(~is_grouping)
+        if len(numbers):
+            threshold[numbers] = thresholds_between(
+                self._constraints,
+                table_column[numbers],
+                below=self._values[cut[numbers]],
+                above=self._values[cut[numbers] + 1],
+                on_grid=None if self._on_grid is None else self._on_grid[node_column[numbers]],
+            )
+        if len(numbers) == len(cut):
+            return two_way_splits(self._constraints, table_column, cuts, threshold)
+
+        sizes = np.where(is_grouping, self._sizes[node_column], 0)
+        bins = ranges(self._starts[node_column], sizes)
+        return grouping_splits(
+            self._constraints,
+            table_column,
+            cuts,
+            threshold=threshold,
+            sizes=sizes,
+            values=self._values[bins],
+            right=self._places_in_line(bins) > cut.repeat(sizes),
+        )
+
+    def every_threshold(self) -> ThresholdScores:
+        """All allowed cuts, where the bins are those of one column of numbers at one node."""
+        scores = self._scores
+        cut = np.flatnonzero(scores.remaining < np.inf)
+        drop = (scores.impurity[0, 0] - scores.remaining[cut]) / scores.weight[0]
+        return ThresholdScores(cut, drop, self._missing_side(np.zeros_like(cut), cut))
+
+    def _best_cuts(self, column: Array, node: Array) -> tuple[Array, Cuts]:
+        """The best cut at some places in the arrays: its number, and its sides."""
+        scores = self._scores
+        node_column = node * len(self.columns) + column
+        sizes = self._sizes[node_column]
+        whole = scores.weight[node]
+
+        every_cut = ranges(self._starts[node_column], sizes)
+        impurity = scores.impurity[node, column].repeat(sizes)
+        drop = (impurity - scores.remaining[every_cut]) / whole.repeat(sizes)
+        chosen = first_best_cuts(
+            self._constraints.algorithm.criterion,
+            drop,
+            sizes=sizes,
+            best=self.drop[column, node],
+            tolerance=self._tolerance[node],
+        )
+        cut = every_cut[chosen]
+
+        side = self._missing_side(node_column, cut)
+        missing = scores.missing_weight[node_column]
+        left = scores.left_weight[cut] + np.where(side == LEFT, missing, 0)
+        right = whole - left
+        if self._constraints.fractional:
+            right -= missing
+        return cut, Cuts(side, left / whole, right / whole)
+
+    def _missing_side(self, node_column: Array, cut: Array) -> Array:
+        if not self._constraints.places_missing:
+            return np.full(len(cut), UNPLACED)
+        side = np.where(self._has_missing[node_column], RIGHT, UNPLACED)
+        side[self._scores.missing_left[cut]] = LEFT
+        return side
+
+    def _places_in_line(self, bins: Array) -> Array:
+        """Where the bins of some whole node columns stood when their cuts were scored."""
+        if self._line is None:
+            return bins
+        place = np.empty_like(self._line)
+        place[self._line[bins]] = bins
+        return np.asarray(place[bins])
+
+
 def first_best_cuts(
-    constraints: Constraints, drop: Array, sizes: Array, best: Array, tolerance: Array
+    criterion: Criterion, drop: Array, sizes: Array, best: Array, tolerance: Array
 ) -> Array:
-    """In each segment of `drop`, the first cut that equals its best, up to rounding.
+    """In each run of `drop`, the place of the first cut that equals its `best`, up to rounding.
 
     Under misclassification, often no cut gains anything. The middle one is then taken, since the
     first would set one row apart at each level, and the tree would be as deep as the table is long.
     """
     starts = starts_of(sizes)
-    near = where(drop >= (best - tolerance).repeat(sizes))
-    chosen = near.searchsorted(starts)
-    if not constraints.algorithm.criterion.strictly_concave:
-        last = near.searchsorted(starts + sizes) - 1
-        chosen = np.where(best > tolerance, chosen, (chosen + last) // 2)
-    return near.take(chosen)
+    as_good = np.flatnonzero(drop >= (best - tolerance).repeat(sizes))
+    first = as_good.searchsorted(starts)
+    if criterion.strictly_concave:
+        return as_good[first]
+    last = as_good.searchsorted(starts + sizes) - 1
+    return as_good[np.where(best > tolerance, first, (first + last) // 2)]
 
 
-# Scoring the *cut* after every bin of some histograms, from running sums over the bins.
+@dataclass(frozen=True, eq=False)
+class _CutScores:
+    """Every cut of some bins. Weights and weighted impurities are in the units of `Bins.sums`."""
 
-
-# Cuts are scored in runs of about this many sums, which stay in the cache.
-SUMS_AT_ONCE = 1 << 15
-
-
-@dataclass(eq=False)
-class CutScores:
-    """Weights and weighted impurities are in the units of each node's `Bins.sums`."""
-
-    # For each node:
     weight: Array
+    """The weight of each node."""
     impurity: Array
-    """(nodes, 1), or (nodes, columns) where only a column's known rows are scored."""
-    # For each segment:
+    """(nodes, columns): the weighted impurity of the rows that are scored, before any cut."""
     missing_weight: Array
+    """For each node column, the weight of its missing rows."""
     thresholds: Array | None
-    """How many cuts are allowed, if the algorithm charges for that."""
-    # For each cut:
+    """For each node column, how many cuts are allowed, if the algorithm charges for that."""
     remaining: Array
-    """The weighted impurity of its two sides. It is infinite if the cut is not allowed."""
+    """For each cut, the weighted impurity of its two sides. It is infinite if the cut is barred."""
     left_weight: Array
+    """For each cut, the weight of the bins on its left."""
     missing_left: Array
-    """Whether it does better with the missing rows on the left. `left_weight` lacks them."""
+    """For each cut, whether it does better with the missing numbers on its left."""
 
 
-class CutScorer:
-    """Scores the cuts of the bins in their own order, or in that of a `line`."""
+class _CutScorer:
+    """Scores the cut after every bin, with the bins in their own order or in that of a `line`.
+
+    Its arrays of sums have the criterion's sums along their first axis, and after those the rows,
+    if the bins count them.
+    """
 
     def __init__(self, constraints: Constraints, bins: Bins, line: Array | None) -> None:
-        self.constraints, self.bins = constraints, bins
+        self.constraints = constraints
         self.criterion = constraints.algorithm.criterion
-        # The rows, if they are needed, are summed along with the criterion's `width` sums.
-        self.width, columns = len(bins.sums), len(bins.columns)
+        self.bins = bins
+        self.criterion_sums = slice(len(bins.sums))
         sums = bins.sums if bins.rows is None else np.vstack((bins.sums, bins.rows))
-        self.totals, self.with_missing = bins.per_node(sums), where(bins.has_missing)
-        self.weight = self.criterion.weight(self.totals[: self.width]).astype(float)
-        self.missing = sums.take(bins.ends.take(self.with_missing), axis=1)
 
-        # With the node's total taken off each segment's last bin, the running sum restarts there.
+        self.node_totals = bins.per_node(sums)
+        self.node_weight = self._weight(self.node_totals).astype(float)
+        self.with_missing = np.flatnonzero(bins.has_missing)
+        self.missing_sums = sums.take(bins.ends[self.with_missing], axis=1)
+
+        # With the node's total taken off a node column's last bin, the running sum restarts there.
         self.left = sums.copy() if line is None else sums.take(line, axis=1)
-        for own, total in zip(self.left, self.totals, strict=True):
-            np.subtract.at(own, bins.ends, total.repeat(columns))
+        for one_sum, node_total in zip(self.left, self.node_totals, strict=True):
+            np.subtract.at(one_sum, bins.ends, node_total.repeat(len(bins.columns)))
         self.left.cumsum(axis=1, out=self.left)
 
-        self.scored, scored_bins, self.no_cuts = self.totals, bins.node_sizes, bins.ends
-        if constraints.fractional:  # only the known rows are scored
-            self.scored, scored_bins = self.totals.repeat(columns, axis=1), bins.sizes
-            self.scored[:, self.with_missing] -= self.missing
-            last_known = (bins.ends - (bins.sizes > 1)).take(self.with_missing)
-            self.no_cuts = np.concatenate((bins.ends, last_known))
-        self.both_sides = self.scored.repeat(scored_bins, axis=1)
+        # Rows that are shared out are not scored, so each node column then has a total of its own.
+        if constraints.fractional:
+            self.scored = self.node_totals.repeat(len(bins.columns), axis=1)
+            self.scored[:, self.with_missing] -= self.missing_sums
+            self.both_sides = self.scored.repeat(bins.sizes, axis=1)
+        else:
+            self.scored = self.node_totals
+            self.both_sides = self.scored.repeat(bins.node_sizes, axis=1)
 
-    def scores(self) -> CutScores:
-        bins, criterion, width = self.bins, self.criterion, self.width
-        remaining, step = np.empty(len(bins.values)), max(SUMS_AT_ONCE // len(self.left), 1)
-        for cuts in (slice(start, start + step) for start in range(0, len(remaining), step)):
-            remaining[cuts] = self._remaining(self.left[:, cuts], cuts)
-        remaining[self.no_cuts] = np.inf
-        thresholds, missing_weight = None, np.zeros(len(bins.sizes))
-        if self.constraints.algorithm.charges_thresholds:
+    def scores(self) -> _CutScores:
+        bins, constraints = self.bins, self.constraints
+        remaining = self._remaining(self.left, slice(None))
+        # There is no cut after the last bin that is scored.
+        remaining[bins.ends] = np.inf
+        if constraints.fractional:
+            last_known = bins.starts + np.maximum(bins.known_sizes - 1, 0)
+            remaining[last_known[self.with_missing]] = np.inf
+
+        thresholds = None
+        if constraints.algorithm.charges_thresholds:
             thresholds = np.add.reduceat(remaining < np.inf, bins.starts, dtype=np.intp)
-        missing_weight[self.with_missing] = criterion.weight(self.missing[:width])
+
         missing_left = np.zeros(len(remaining), bool)
-        if self.constraints.algorithm.missing is Missing.LEARN and len(self.with_missing):
-            self._try_missing_left(remaining, missing_left)
-        impurity = criterion.weighted_impurity(self.scored[:width].astype(float))
-        per_node = self.weight, impurity.reshape(len(self.weight), -1)
-        per_cut = remaining, criterion.weight(self.left[:width]), missing_left
-        return CutScores(*per_node, missing_weight, thresholds, *per_cut)
+        if constraints.places_missing and len(self.with_missing):
+            cut, less_remaining = self._better_with_missing_left(remaining)
+            missing_left[cut] = True
+            remaining[cut] = less_remaining
 
-    def _try_missing_left(self, remaining: Array, missing_left: Array) -> None:
-        """The order has missing numbers on the right of every cut. Note where left is better."""
-        bins, segments = self.bins, self.with_missing
-        node, column = np.divmod(segments, len(bins.columns))
-        count = np.maximum(bins.sizes.take(segments) - 2, 0)  # the next cut sets them alone
-        count[self.constraints.is_unordered.take(bins.columns.take(column))] = 0
-        cuts = ranges(bins.starts.take(segments), count)
-        left = self.left.take(cuts, axis=1) + self.missing.repeat(count, axis=1)
-        other, margin = self._remaining(left, cuts), (bins.tolerance * self.weight).take(node)
-        better = where(other < remaining.take(cuts) - margin.repeat(count))
-        remaining[cuts[better]], missing_left[cuts[better]] = other[better], True
+        missing_weight = np.zeros(len(bins.sizes))
+        missing_weight[self.with_missing] = self._weight(self.missing_sums)
+        impurity = self.criterion.weighted_impurity(self.scored[self.criterion_sums].astype(float))
+        return _CutScores(
+            weight=self.node_weight,
+            impurity=np.broadcast_to(impurity.reshape(len(bins.node_stats), -1), bins.shape),
+            missing_weight=missing_weight,
+            thresholds=thresholds,
+            remaining=remaining,
+            left_weight=self._weight(self.left),
+            missing_left=missing_left,
+        )
 
-    def _remaining(self, left: Array, cuts: Array | slice) -> Array:
-        sides = np.empty((len(left), 2, left.shape[1]))
+    def _better_with_missing_left(self, remaining: Array) -> tuple[Array, Array]:
+        """The cuts that leave less impurity with the missing numbers on their left, and how much.
+
+        So far the missing numbers were on the right of every cut, since their bin is the last.
+        Missing categories need no second try: they were lined up like any other category.
+        """
+        bins = self.bins
+        node, column = np.divmod(self.with_missing, len(bins.columns))
+        # These are the cuts between known values. The next one sets the missing rows alone.
+        count = np.maximum(bins.known_sizes[self.with_missing] - 1, 0)
+        count[self.constraints.is_unordered[bins.columns[column]]] = 0
+        cut = ranges(bins.starts[self.with_missing], count)
+
+        left = self.left.take(cut, axis=1) + self.missing_sums.repeat(count, axis=1)
+        other = self._remaining(left, cut)
+        margin = (bins.tolerance * self.node_weight)[node].repeat(count)
+        better = np.flatnonzero(other < remaining[cut] - margin)
+        return cut[better], other[better]
+
+    def _remaining(self, left: Array, cut: Array | slice) -> Array:
+        """The weighted impurity that some cuts leave, given the sums on their left."""
+        sides = np.empty((len(left), 2, left.shape[1]))  # (sums, left and right, cuts)
         sides[:, 0] = left
-        np.subtract(self.both_sides[:, cuts], left, out=sides[:, 1])
-        remaining: Array = np.add(*self.criterion.weighted_impurity(sides[: self.width]))
+        np.subtract(self.both_sides[:, cut], left, out=sides[:, 1])
+        on_left, on_right = self.criterion.weighted_impurity(sides[self.criterion_sums])
+        remaining: Array = on_left + on_right
         if self.constraints.limits_cuts:
-            remaining[~self._allowed(sides, cuts)] = np.inf
+            remaining[~self._allowed(sides, cut)] = np.inf
         return remaining
 
-    def _allowed(self, sides: Array, cuts: Array | slice) -> Array:
-        """Which cuts keep to the limits on branches, and to the algorithm's rule for thresholds."""
-        constraints, bins, node = self.constraints, self.bins, self.bins.node_of_bin[cuts]
-        weights = rows = self.criterion.weight(sides[: self.width])
-        all_rows = self.weight
-        if bins.rows is not None:
-            rows, all_rows = sides[-1], self.totals[-1]
-        rows = rows * (bins.node_stats[:, ROWS] / all_rows).take(node)
-        weights = weights * (constraints.schema.target.weight(bins.node_stats) / self.weight)[node]
-        return constraints.allows_cuts(
+    def _allowed(self, sides: Array, cut: Array | slice) -> Array:
+        """Which cuts the constraints allow, with their sums turned back into rows and weight."""
+        bins, target = self.bins, self.constraints.schema.target
+        node = bins.node_of_bin[cut]
+        weight_sums = self._weight(sides)
+        if bins.rows is None:
+            row_sums, node_row_sums = weight_sums, self.node_weight
+        else:
+            row_sums, node_row_sums = sides[-1], self.node_totals[-1]
+        rows = row_sums * (bins.node_stats[:, ROWS] / node_row_sums)[node]
+        weight = weight_sums * (target.weight(bins.node_stats) / self.node_weight)[node]
+        return self.constraints.allows_cuts(
             rows=rows.min(axis=0),
-            weight=weights.min(axis=0),
+            weight=weight.min(axis=0),
             known_rows=rows.sum(axis=0),
-            neighbours=lambda: (bins.values[cuts], bins.next_values[cuts]),
+            neighbours=lambda: (bins.values[cut], bins.next_values[cut]),
         )
 
-
-# Splits with a branch for each category.
-
-
-# Above this, a category that no row at the node has gets no branch of its own.
-EMPTY_BRANCHES_UP_TO = 50
+    def _weight(self, sums: Array) -> Array:
+        return self.criterion.weight(sums[self.criterion_sums])
 
 
-class MultiwaySplits(ColumnSplits):
-    """Scores the one split of each column of categories: a branch for each."""
+class _MultiwaySplits(ColumnSplits):
+    """The one split of each node column of categories, which has a branch for each."""
 
     def __init__(self, constraints: Constraints, bins: Bins) -> None:
-        self.constraints, self.columns, self.first_node = constraints, bins.columns, bins.first_node
-        self.values, self.starts, self.has_missing = bins.values, bins.starts, bins.has_missing
-        self.known_bins = bins.sizes - bins.has_missing
-        criterion, limits = constraints.algorithm.criterion, constraints.algorithm.limits
-        node = bins.node_of_bin
-        scored = ~np.isnan(bins.values) | (not constraints.fractional)
+        self.columns = bins.columns
+        self.first_node = bins.first_node
+        self._constraints = constraints
+        # The bins themselves are not kept, since their sums take most of the memory.
+        self._values = bins.values
+        self._starts = bins.starts
+        self._known_sizes = bins.known_sizes
+        self._has_missing = bins.has_missing
 
-        def per_segment(per_bin: Array) -> Array:
-            return np.add.reduceat(per_bin * scored, bins.starts, axis=-1)
+        criterion = constraints.algorithm.criterion
+        weight = criterion.weight(bins.sums)
+        node_weight = bins.per_node(weight)
+        self._weight_share = weight / node_weight[bins.node_of_bin]
+        self._is_scored = ~np.isnan(bins.values) if constraints.fractional else True
 
-        weights = criterion.weight(bins.sums)
-        whole = bins.per_node(weights)
-        drop = criterion.weighted_impurity(per_segment(bins.sums).astype(float))
-        drop -= per_segment(criterion.weighted_impurity(bins.sums.astype(float)))
-        self.share = weights / whole[node]
+        before = criterion.weighted_impurity(self._total(bins.sums).astype(float))
+        after = self._total(criterion.weighted_impurity(bins.sums.astype(float)))
+        drop = (before - after) / node_weight.repeat(len(bins.columns))
+        self.drop = np.where(self._keeps_to_limits(bins), drop, BARRED).reshape(bins.shape).T
 
-        rows = self.share if bins.rows is None else bins.rows / bins.per_node(bins.rows)[node]
-        weight = constraints.schema.target.weight(bins.node_stats)
-        sizes = rows * bins.node_stats[node, ROWS], self.share * weight[node]
-        fits = per_segment(constraints.large_enough(*sizes).astype(int)) >= 2
+    def _total(self, per_bin: Array) -> Array:
+        """Each node column's total along the last axis, without the rows that are shared out."""
+        return np.add.reduceat(per_bin * self._is_scored, self._starts, axis=-1)
+
+    def _keeps_to_limits(self, bins: Bins) -> Array:
+        """Two branches must be large enough. Most algorithms also allow none that is too small."""
+        constraints, node = self._constraints, bins.node_of_bin
+        row_share = self._weight_share
+        if bins.rows is not None:
+            row_share = bins.rows / bins.per_node(bins.rows)[node]
+        rows = row_share * bins.node_stats[node, ROWS]
+        weight = self._weight_share * constraints.schema.target.weight(bins.node_stats)[node]
+
+        fits = self._total(constraints.large_enough(rows, weight).astype(int)) >= 2
+        limits = constraints.algorithm.limits
         if limits.on_branches and limits.in_every_branch:
-            too_small = ~constraints.large_enough(*sizes, may_be_tiny=True)
-            fits &= per_segment(too_small.astype(int)) == 0
-        self.drop = self._by_column(np.where(fits, drop / whole.repeat(len(bins.columns)), BARRED))
-
-    def _by_column(self, per_segment: Array) -> Array:
-        return per_segment.reshape(-1, len(self.columns)).T
+            too_small = ~constraints.large_enough(rows, weight, may_be_tiny=True)
+            fits &= self._total(too_small.astype(int)) == 0
+        return fits
 
     def split_info(self) -> Array:
-        return self._by_column(-np.add.reduceat(plogp(self.share), self.starts))
+        entropy = -np.add.reduceat(plogp(self._weight_share), self._starts)
+        return entropy.reshape(-1, len(self.columns)).T
 
     def splits(self, column: Array, node: Array) -> Splits:
-        segment = node * len(self.columns) + column
-        sizes = self.known_bins[segment]
-        bins = ranges(self.starts[segment], sizes)
-        present = self.values[bins].astype(np.intp)
-        known, codes = self._branches(column, sizes, present)
-        # Under `learn` the missing rows get a last branch, since no other could do better for them.
-        placed = self.has_missing[segment] & (self.constraints.algorithm.missing is Missing.LEARN)
-        branches = known + placed
-        of_category = ranges(starts_of(branches), known)
-        named, weights = np.zeros(branches.sum(), np.intp), np.zeros(branches.sum())
-        named[of_category] = 1
-        at = ((owners(known) << 32) + codes).searchsorted((owners(sizes) << 32) + present)
-        weights[of_category[at]] = self.share[bins]
-        per_branch = np.full(len(named), np.inf), 1.0 - named, named
-        splits = Splits(self.columns[column], branches, known, placed, *per_branch, codes)
-        return self.constraints.settled(splits, weights)
+        node_column = node * len(self.columns) + column
+        sizes = self._known_sizes[node_column]
+        bins = ranges(self._starts[node_column], sizes)
+        present = self._values[bins].astype(np.intp)
+        known_branches, codes = self._categories_with_branches(column, sizes, present)
 
-    def _branches(self, column: Array, sizes: Array, present: Array) -> tuple[Array, Array]:
-        """How many categories get a branch in each split, and their codes."""
-        pool, starts, sizes = [present], starts_of(sizes), sizes.copy()
-        for own in np.unique(column).tolist():
-            every = self.constraints.categories(self.columns.item(own))
-            if len(every) <= EMPTY_BRANCHES_UP_TO:
-                splits = where(column == own)
-                starts[splits], sizes[splits] = sum(map(len, pool)), len(every)
-                pool.append(every)
-        return sizes, np.concatenate(pool)[ranges(starts, sizes)]
-
-
-def plain_splitter(constraints: Constraints, bins: Bins) -> list[ColumnSplits]:
-    if not constraints.algorithm.multiway:
-        return [TwoWaySplits(constraints, bins)]
-    categories, found = constraints.is_category[bins.columns], list[ColumnSplits]()
-    if categories.any():
-        found.append(MultiwaySplits(constraints, bins.only(categories)))
-    if not categories.all():
-        found.append(TwoWaySplits(constraints, bins.only(~categories)))
-    return found
-
-
-class TwoWaySplits(ColumnSplits):
-    """Each segment's best cut. Unordered categories are lined up so that a grouping is a cut."""
-
-    def __init__(self, constraints: Constraints, bins: Bins) -> None:
-        self.constraints, self.columns, self.first_node = constraints, bins.columns, bins.first_node
-        self.values, self.starts, self.sizes = bins.values, bins.starts, bins.sizes
-        self.tolerance, self.has_missing = bins.tolerance, bins.has_missing
-        self.on_grid = bins.on_grid
-        self.line = lined_up(constraints, bins)
-        self.cuts = cuts = CutScorer(constraints, bins, self.line).scores()
-        least = np.full((len(bins.node_stats), len(bins.columns)), np.inf)
-        np.minimum.at(least.ravel(), bins.segment_of_bin, cuts.remaining)  # quicker than reduceat
-        self.best = self.drop = np.maximum((cuts.impurity - least) / cuts.weight[:, None], BARRED).T
-        if cuts.thresholds is not None:
-            self.thresholds = cuts.thresholds.reshape(least.shape).T
-        self.categories = (bins.sizes - bins.has_missing).reshape(least.shape).T
-
-    def _drops(self, cuts: Array, column: Array, node: Array, sizes: Array) -> Array:
-        """Of the cuts of some segments."""
-        impurity = self.cuts.impurity[node, column % self.cuts.impurity.shape[1]].repeat(sizes)
-        return np.asarray(
-            (impurity - self.cuts.remaining.take(cuts)) / self.cuts.weight[node].repeat(sizes)
+        # Missing rows that are placed get a last branch, since no other could do better for them.
+        placed = self._has_missing[node_column] & self._constraints.places_missing
+        branches = known_branches + placed
+        branch_of_code = ranges(starts_of(branches), known_branches)
+        named = np.zeros(branches.sum(), np.intp)
+        named[branch_of_code] = 1
+        splits = Splits(
+            column=self.columns[column],
+            branches=branches,
+            known_branches=known_branches,
+            placed=placed,
+            cut=np.full(len(named), np.inf),
+            missing=1.0 - named,
+            named=named,
+            codes=codes,
         )
 
-    def _best_cuts(self, column: Array, node: Array) -> tuple[Array, Cuts]:
-        """The last bin on the left of some segments' best cuts, and the cuts."""
-        segment = node * len(self.columns) + column
-        sizes = self.sizes.take(segment)
-        cuts = ranges(self.starts.take(segment), sizes)
-        drops, best = self._drops(cuts, column, node, sizes), self.best[column, node]
-        cut = cuts.take(first_best_cuts(self.constraints, drops, sizes, best, self.tolerance[node]))
-        side = self._side(segment, cut)
-        missing, whole = self.cuts.missing_weight[segment], self.cuts.weight[node]
-        left = self.cuts.left_weight.take(cut) + missing * (side == LEFT)
-        right = whole - left - missing if self.constraints.fractional else whole - left
-        return cut, Cuts(side, left / whole, right / whole)
+        # With its split in the high bits of each code, one search finds every bin's branch.
+        branch_keys = (owners(known_branches) << 32) + codes
+        bin_keys = (owners(sizes) << 32) + present
+        weights = np.zeros(len(named))
+        weights[branch_of_code[branch_keys.searchsorted(bin_keys)]] = self._weight_share[bins]
+        return self._constraints.settled(splits, weights)
 
-    def _side(self, segment: Array, cut: Array) -> Array:
-        if self.constraints.algorithm.missing is not Missing.LEARN:
-            return np.full(len(cut), UNPLACED)
-        side = np.where(self.has_missing.take(segment), RIGHT, UNPLACED)
-        side[self.cuts.missing_left.take(cut)] = LEFT
-        return side
+    def _categories_with_branches(
+        self, column: Array, sizes: Array, present: Array
+    ) -> tuple[Array, Array]:
+        """How many categories get a branch in each split, and their codes.
 
-    def split_info(self) -> Array:
-        split_info, possible = np.zeros(self.best.shape), allowed(self.best).nonzero()
-        split_info[possible] = self._best_cuts(*possible)[1].split_info
-        return split_info
-
-    def splits(self, column: Array, node: Array) -> Splits:
-        (cut, cuts), segment = self._best_cuts(column, node), node * len(self.columns) + column
-        column = self.columns.take(column)
-        is_unordered = self.constraints.is_unordered.take(column)
-        threshold = np.full(len(cut), np.inf)
-        if len(numbers := where(~is_unordered)):
-            neighbours = self.values.take(cut[numbers]), self.values.take(cut[numbers] + 1)
-            on_grid = None if self.on_grid is None else self.on_grid[segment[numbers]]
-            threshold[numbers] = thresholds_between(
-                self.constraints, column[numbers], *neighbours, on_grid
-            )
-        if len(numbers) == len(cut):
-            return two_way_splits(self.constraints, column, cuts, threshold)
-        sizes = self.sizes.take(segment) * is_unordered
-        bins = ranges(self.starts.take(segment), sizes)
-        right = bins > cut.repeat(sizes)
-        if self.line is not None:  # back from the line's order to that of the codes
-            right[self.line.take(bins) - bins + np.arange(len(bins))] = right.copy()
-        groups = sizes, self.values.take(bins), right
-        return grouping_splits(self.constraints, column, cuts, threshold, *groups)
-
-    def every_threshold(self) -> ThresholdScores:
-        """For one column at one node."""
-        cuts, only = where(self.cuts.remaining < np.inf), np.zeros(1, int)
-        drops = self._drops(cuts, only, only, np.array([len(cuts)]))
-        return ThresholdScores(cuts, drops, self._side(np.zeros_like(cuts), cuts))
+        The splits' nodes have `sizes` of the `present` codes each. A column with few categories
+        has a branch for all of them instead, as in the textbooks.
+        """
+        pool = [present]
+        pool_size = len(present)
+        starts = starts_of(sizes)
+        sizes = sizes.copy()
+        for index in np.unique(column).tolist():
+            every_code = self._constraints.categories(self.columns.item(index))
+            if len(every_code) <= _EMPTY_BRANCHES_UP_TO:
+                starts[column == index] = pool_size
+                sizes[column == index] = len(every_code)
+                pool.append(every_code)
+                pool_size += len(every_code)
+        return sizes, np.concatenate(pool)[ranges(starts, sizes)]

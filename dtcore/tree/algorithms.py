@@ -6,9 +6,9 @@ and `fit/constraints.py` those that bear on one column's splits.
 
 import math
 from dataclasses import dataclass, replace
-from enum import Enum, IntEnum
+from enum import Enum
 
-from dtcore.arrays import TOLERANCE, Array
+from dtcore.arrays import TOLERANCE
 from dtcore.errors import DtreeError
 from dtcore.options import Options, flag
 from dtcore.tree.criteria import (
@@ -21,8 +21,6 @@ from dtcore.tree.criteria import (
     Criterion,
 )
 from dtcore.tree.field import Field
-from dtcore.tree.significance import Order as Order
-from dtcore.tree.significance import log_bonferroni as log_bonferroni
 from dtcore.tree.tree import Stop
 
 ROW_ROUNDING = 1e-6
@@ -285,26 +283,3 @@ def _significance(preset: Algorithm, options: Options) -> SignificanceLevels | N
             "--algorithm."
         )
     return replace(preset.significance, **given)
-
-
-class Excluded(IntEnum):
-    """Why a feature's best split cannot be chosen. In an array, 0 means that it can."""
-
-    NO_SPLIT = 1
-    """The feature has no split that keeps to the limits."""
-    LOW_GAIN = 2
-    """It gains less than `--min-gain`."""
-    NO_GAIN = 3
-    """It gains nothing, and either the algorithm needs a gain or the split is futile."""
-    BELOW_AVERAGE = 4
-    """It gains less than the features do on average, which the gain ratio does not allow."""
-    MANY_CATEGORIES = 5
-    """There is no average, since all features with a split have too many categories to count."""
-    NOT_SIGNIFICANT = 6
-    """Its adjusted p is above CHAID's level."""
-    CHANCE = 7
-    """Nothing is left of its gain after the charge for chance."""
-
-
-def allowed(drop: Array) -> Array:
-    return drop > -1

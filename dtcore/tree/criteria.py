@@ -1,4 +1,9 @@
-"""The criteria: gini, entropy, gain ratio, misclassification error and variance."""
+"""The criteria: gini, entropy, gain ratio, misclassification error and variance.
+
+Each formula stands beside its *working*, which is the same formula written out with a node's
+figures. To add a criterion for classes, write a `ClassCriterion`, and list it in `CRITERIA` and
+among the choices of the option `criterion`.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -11,8 +16,8 @@ from dtcore.arrays import TOLERANCE, Array, plogp, ratio, shares
 from dtcore.text import MINUS, Sum, Term
 from dtcore.tree.target import DEVIATION, Target
 
-# To add one for classes, write a `ClassCriterion`, and list it in `CRITERIA` and in the option.
-
+FREE_CATEGORIES = 32
+"""A column with no more categories than this in training is not charged its `chance_drop`."""
 
 # Sums are whole numbers, so adding this changes only 0, and spares a test for 0/0.
 _NOT_ZERO = 1e-30
@@ -22,10 +27,14 @@ class Figure(NamedTuple):
     """A number that is reported for each candidate split."""
 
     key: str
-    """In JSON, and in `Candidate.figures`."""
+    """What it is called in JSON, and in `Candidate.figures`."""
     heading: str
+    """What it is called at the top of a table."""
     name: str
-    """In a sentence."""
+    """What it is called in a sentence."""
+
+
+RATIO = Figure("gain_ratio", "ratio", "gain ratio")
 
 
 class Criterion(ABC):
@@ -43,7 +52,7 @@ class Criterion(ABC):
 
     @abstractmethod
     def impurity(self, stats: Array, unit: Array | float = 1.0) -> Array:
-        """Of nodes with these statistics. A variance is in units of `unit`²."""
+        """The impurity of nodes with these statistics. A variance is in units of `unit`²."""
 
     @abstractmethod
     def weight(self, sums: Array) -> Array:
@@ -51,15 +60,16 @@ class Criterion(ABC):
 
     @abstractmethod
     def weighted_impurity(self, sums: Array) -> Array:
-        """Weight × impurity, or that less a part whose total is the same for every split."""
+        """Weight × impurity of such sums. It may leave out a part that no split changes."""
 
     def chance_drop(self, stats: Array, unit: Array, categories: Array, rows: Array) -> Array:
         """The mean drop from a branch for each category, if the categories are only noise."""
         return np.asarray((categories - 1) / (rows - 1) * self.impurity(stats, unit))
 
     def chance_working(self, stats: Array, categories: int, rows: str) -> str:
-        """That formula with a node's figures put in."""
-        return f"({categories:,} − 1)/({rows} − 1)·{text.figure(float(self.impurity(stats)), 4)}"
+        """The formula of `chance_drop` with a node's figures put in."""
+        impurity = text.figure(float(self.impurity(stats)), 4)
+        return f"({categories:,} − 1)/({rows} − 1)·{impurity}"
 
     @property
     def after(self) -> Figure:
@@ -68,21 +78,26 @@ class Criterion(ABC):
 
     @property
     def ranked_by(self) -> Figure:
+        """The figure that splits are ranked by."""
         return self.drop
 
     def score(self, drop: Array, split_info: Array) -> Array:
-        """The figure that it ranks by. A criterion ranked by its drop needs no `split_info`."""
+        """The value of `ranked_by`. A criterion that ranks by its drop needs no `split_info`."""
         return drop
 
     def figures(self, after: Array, drop: Array, weights: Array) -> dict[str, Array]:
-        """By key. `weights` has each branch's along its last axis, and the shared-out rows'."""
+        """The figures of some splits, by key.
+
+        Along its last axis, `weights` has each branch's weight and then the shared-out rows'.
+        """
         return {self.impurity_name: after, self.drop.key: drop}
 
     @property
     def tabulated(self) -> list["Criterion"]:
         """The criteria that are worked out for every candidate: the usual ones, and this one."""
         usual: list[Criterion] = [VARIANCE] if self.for_regression else [GINI, ENTROPY]
-        return usual if any(isinstance(self, type(one)) for one in usual) else [*usual, self]
+        is_usual = any(isinstance(self, type(criterion)) for criterion in usual)
+        return usual if is_usual else [*usual, self]
 
 
 class ClassCriterion(Criterion):
@@ -98,7 +113,8 @@ class ClassCriterion(Criterion):
 
     def of_counts(self, counts: Array) -> Array:
         """The impurity of the class weights along the last axis. With no weight it is 0."""
-        return np.where(counts.any(axis=-1), self.formula(np.moveaxis(shares(counts), -1, 0)), 0.0)
+        p = np.moveaxis(shares(counts), -1, 0)
+        return np.where(counts.any(axis=-1), self.formula(p), 0.0)
 
     def impurity(self, stats: Array, unit: Array | float = 1.0) -> Array:
         return self.of_counts(stats[..., 1:])
@@ -128,7 +144,8 @@ class Gini(ClassCriterion):
         return np.asarray((p * (1 - p)).sum(axis=0))
 
     def working(self, weights: Mapping[int, float], total: float) -> Sum:
-        return [Term("1"), *(Term(f"{p}²", MINUS, label) for label, p in _shares(weights, total))]
+        squares = [Term(f"{p}²", MINUS, label) for label, p in _shares(weights, total)]
+        return [Term("1"), *squares]
 
 
 class Entropy(ClassCriterion):
@@ -139,7 +156,7 @@ class Entropy(ClassCriterion):
 
     def formula(self, p: Array) -> Array:
         """−Σ p·log2 p, in bits."""
-        return np.asarray(0.0 - plogp(p).sum(axis=0))
+        return np.asarray(0.0 - plogp(p).sum(axis=0))  # a plain minus would give −0 if pure
 
     def working(self, weights: Mapping[int, float], total: float) -> Sum:
         return [Term(f"{p}·log₂{p}", MINUS, label) for label, p in _shares(weights, total)]
@@ -150,15 +167,13 @@ class Entropy(ClassCriterion):
         return np.asarray((categories - 1) * (classes - 1) / (2 * rows * np.log(2)))
 
     def chance_working(self, stats: Array, categories: int, rows: str) -> str:
-        return f"({categories:,} − 1)·({np.count_nonzero(stats[1:])} − 1)/(2·{rows}·ln 2)"
+        classes = np.count_nonzero(stats[1:])
+        return f"({categories:,} − 1)·({classes} − 1)/(2·{rows}·ln 2)"
 
     def figures(self, after: Array, drop: Array, weights: Array) -> dict[str, Array]:
         split_info = self.of_counts(weights)
         ratios = {"split_info": split_info, RATIO.key: GAIN_RATIO.score(drop, split_info)}
         return super().figures(after, drop, weights) | ratios
-
-
-RATIO = Figure("gain_ratio", "ratio", "gain ratio")
 
 
 class GainRatio(Entropy):
@@ -175,7 +190,8 @@ class GainRatio(Entropy):
 class Misclassification(ClassCriterion):
     """The share of a node's rows that its commonest class gets wrong."""
 
-    option, impurity_name = "misclassification", "error"
+    option = "misclassification"
+    impurity_name = "error"
     drop = Figure("error_drop", "error gain", "error gain")
     strictly_concave = False
 
@@ -184,8 +200,8 @@ class Misclassification(ClassCriterion):
         return np.asarray(1 - p.max(axis=0))
 
     def working(self, weights: Mapping[int, float], total: float) -> Sum:
-        label = max(weights, key=weights.__getitem__)
-        return [Term("1"), Term(text.fraction(weights[label], total), MINUS, label)]
+        commonest = max(weights, key=lambda label: weights[label])
+        return [Term("1"), Term(text.fraction(weights[commonest], total), MINUS, commonest)]
 
     def chance_drop(self, stats: Array, unit: Array, categories: Array, rows: Array) -> Array:
         """The error follows a share's distance from the node's, where gini follows its square."""
@@ -199,7 +215,8 @@ class Misclassification(ClassCriterion):
 class Variance(Criterion):
     """The mean squared distance of the target from its mean."""
 
-    option, impurity_name = "squared-error", "variance"
+    option = "squared-error"
+    impurity_name = "variance"
     drop = Figure("variance_drop", "reduction", "variance reduction")
     for_regression = True
 
@@ -216,23 +233,32 @@ class Variance(Criterion):
         return np.asarray(moment * moment / (-_NOT_ZERO - weight))
 
 
-GINI, ENTROPY, GAIN_RATIO, VARIANCE = Gini(), Entropy(), GainRatio(), Variance()
+GINI = Gini()
+ENTROPY = Entropy()
+GAIN_RATIO = GainRatio()
 MISCLASSIFICATION = Misclassification()
+VARIANCE = Variance()
 CRITERIA: dict[str, Criterion] = {
     criterion.option: criterion
     for criterion in (GINI, ENTROPY, GAIN_RATIO, MISCLASSIFICATION, VARIANCE)
 }
+"""The criteria by their values of `--criterion`."""
 
 
-# The charge for chance: what a column of many categories would gain if it were only noise.
-#
-# With hundreds of categories, some grouping fits any target. So CART takes off such a column's
-# gain what a branch for each category would gain on average if the target were shuffled, and ranks
-# the column by what is left. Each criterion has its own formula, in `Criterion.chance_drop`.
+def impurity_drop(target: Target, criterion: Criterion, stats: Array) -> tuple[Array, Array, Array]:
+    """The impurity after some splits, its drop, and the known rows' `Target.unit` for both.
 
-
-FREE_CATEGORIES = 32
-"""A column with no more than these in training is not charged."""
+    `stats` is (splits, branches + 1, statistics), with the rows that are shared out last. Those
+    are not scored, and the drop is scaled down by their share, as in C4.5.
+    """
+    branches = stats[:, :-1]
+    known = target.merge(branches)
+    unit = target.unit(known)
+    weights = target.weight(stats)
+    after = (shares(weights[:, :-1]) * criterion.impurity(branches, unit[:, None])).sum(axis=1)
+    known_share = 1 - shares(weights)[:, -1]
+    drop = known_share * (criterion.impurity(known, unit) - after)
+    return after, np.where(drop > TOLERANCE / 1000, drop, 0), unit
 
 
 def effective_share(weights: Array, rows: Array) -> Array:
@@ -243,15 +269,3 @@ def effective_share(weights: Array, rows: Array) -> Array:
     """
     weights = weights / weights.max()
     return np.asarray((rows @ weights) ** 2 / (rows @ weights**2) / rows.sum(axis=-1))
-
-
-def impurity_drop(target: Target, criterion: Criterion, stats: Array) -> tuple[Array, Array, Array]:
-    """The impurity after some splits, its drop, and the known rows' `Target.unit` for both.
-
-    `stats` is (splits, branches + 1, …), with the rows that are shared out last.
-    """
-    branches, known, weights = stats[:, :-1], target.merge(stats[:, :-1]), target.weight(stats)
-    unit = target.unit(known)
-    after = (shares(weights[:, :-1]) * criterion.impurity(branches, unit[:, None])).sum(axis=1)
-    drop = (1 - shares(weights)[:, -1]) * (criterion.impurity(known, unit) - after)
-    return after, np.where(drop > TOLERANCE / 1000, drop, 0), unit

@@ -9,8 +9,8 @@ from pytest import approx
 from support import case, leaves, titles
 
 import dtcore
-from dtcore.fit.sorted_scan import sort_numbers
-from dtcore.fit.splitter import midpoints
+from dtcore.fit.cuts import midpoints
+from dtcore.fit.index import sort_numbers
 
 
 def pure(model):

@@ -20,7 +20,7 @@ from dtcore.session.by_hand import made_split
 from dtcore.session.operations import ranking_at
 from dtcore.state import fit
 from dtcore.tree import significance
-from dtcore.tree.algorithms import Order, log_bonferroni
+from dtcore.tree.significance import Order, log_bonferroni
 from dtcore.tree.tree import Stop
 
 FREE = {"algorithm": "chaid", "min_samples_split": 2, "min_samples_leaf": 1}
@@ -71,7 +71,7 @@ def test_every_column_at_every_node_merges_as_the_plain_rules_do(classes, least)
         model = dtcore.grow(frame, "y", **options)
         for path, node, _ in state(model).root.walk(1):
             ranking = ranking_at(state(model), path)
-            rows = ranking.batch.entries.rows
+            rows = ranking.batch.node_rows.rows
             expected = chaid_oracle.best_splits(frame, "abcde", least, rows, 0.2)
             found = {frame.columns[one.column]: one.candidate for one in ranking.ranked}
             assert found.keys() == expected.keys()

@@ -82,13 +82,12 @@ def test_a_weight_is_that_many_copies_of_the_row(classes):
 def test_blocks_steps_and_threads_do_not_matter(classes, options, sort, monkeypatch):
     frame = random_table(7, classes, 0.2, rows=150)
     expected = dtcore.grow(frame, "y", **options)
-    monkeypatch.setattr("dtcore.fit.index.BLOCK_ELEMENTS", 64)
+    monkeypatch.setattr("dtcore.fit.index.SORTED_ELEMENTS", 64)
     if sort:
         sort_every_number(monkeypatch)
     monkeypatch.setattr("dtcore.fit.index.BINNED_ELEMENTS", 64)
     monkeypatch.setattr("dtcore.fit.index.KEPT_UP_TO", 0)
     monkeypatch.setattr("dtcore.fit.index.SUMS_AT_ONCE", 40)
-    monkeypatch.setattr("dtcore.fit.splitter.SUMS_AT_ONCE", 40)
     monkeypatch.setattr("dtcore.tree.route.STACKED_UP_TO", 0)
     monkeypatch.setattr("dtcore.tree.split.LOOKUP_PLACES", 0)
     monkeypatch.setattr("dtcore.tree.predict.MOST_VISITS", 9)

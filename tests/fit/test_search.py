@@ -61,7 +61,7 @@ def test_every_node_of_a_grown_tree_has_the_best_split(task, missing):
     for path, node, _ in state(model).root.walk():
         if node.split:
             found = ranking_at(state(model), path)
-            rows, share = frame.iloc[found.batch.entries.rows], found.batch.entries.share
+            rows, share = frame.iloc[found.batch.node_rows.rows], found.batch.node_rows.share
             weights = np.ones(len(rows)) if share is None else share
             usable = [name for name in "abcde" if rows[name].notna().any()]
             every = [

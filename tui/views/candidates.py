@@ -8,9 +8,9 @@ from rich.text import Text
 from dtcore import text
 from dtcore.explain.labels import SHORTEST_NAME, fitted_condition, path_name, prediction_label
 from dtcore.fit.candidates import Candidate, Ranking
+from dtcore.fit.choosing import Excluded
 from dtcore.session.practice import MOST_ROWS
 from dtcore.session.rows import unused_columns
-from dtcore.tree.algorithms import Excluded
 from dtcore.tree.tree import Stop
 from tui.views.candidate_figures import FIGURES_WIDTH, figure_columns, label_width
 from tui.views.caption import MOST_NAMES
