@@ -14,7 +14,7 @@ from dtcore.errors import DtreeError
 from dtcore.options import Options
 from dtcore.read.names import NameIndex, find, find_all, look_up, rejoined
 from dtcore.read.source import checked_names
-from dtcore.table.cell_formats import typed_value as typed_value
+from dtcore.table.cell_formats import typed_value
 from dtcore.table.ordinal import as_option, typed_orders
 from dtcore.table.table import Table
 from dtcore.tree.field import Field, is_missing

@@ -49,6 +49,8 @@ from dtcore.tree.field import CellFormat, Field, Kind
 
 _FEW_VALUES = 10
 """Up to so many distinct values may well be levels, and not measurements."""
+_SELDOM_REPEATED = 0.7
+"""With more distinct values for each row than this, even a few values are measurements."""
 _PROBE_SIZE = 200
 """Enough words to see that a column is not numbers or dates, without parsing all of it."""
 _MOST_UNITS = 8
@@ -75,7 +77,7 @@ def typed_table(origin: Origin, raw: Raw, options: Options, trained: Mapping[int
         raise DtreeError(f"Cannot read {origin.name}. It has no rows.")
     raw_columns = _raw_columns(raw, options, trained)
 
-    verdicts = []
+    verdicts: list[_Verdict | None] = []  # None for a column that keeps its type
     for raw_column in raw_columns:
         progress.report("Reading columns", 0.0)
         verdicts.append(None if _keeps_its_type(raw_column) else _verdict(raw_column))
@@ -149,7 +151,8 @@ def _keeps_its_type(column: RawColumn) -> bool:
         return column.asked_kind in (None, "category")
     if dtype.kind == "M":
         return column.asked_kind in (None, "date")
-    return dtype.kind in "iufm" and column.asked_kind in (None, "number")
+    is_numeric = dtype.kind in "iufm"  # integers, floats or durations
+    return is_numeric and column.asked_kind in (None, "number")
 
 
 def _verdict(column: RawColumn) -> _Verdict:
@@ -199,7 +202,7 @@ def _without_unit(column: RawColumn, evidence: "_Evidence") -> "_Evidence":
         return evidence
     distinct = len(evidence.cells.originals)
     rows = evidence.cells.counts[:-1].sum()
-    are_measurements = distinct > _FEW_VALUES or distinct > max(0.7 * rows, 2)
+    are_measurements = distinct > _FEW_VALUES or distinct > max(_SELDOM_REPEATED * rows, 2)
     return amounts if are_measurements else evidence
 
 
@@ -235,13 +238,16 @@ class _Evidence:
         if value_rows == 0:
             return False
 
+        # Among levels, a bound such as 3+ is one more level, and so speaks for categories too.
+        other_rows = self.cells.count(is_stray | self.bounds)
+        if distinct <= 2:
+            return other_rows == 0
         # Measurements seldom repeat, or have fractions. Levels such as 1, 2 and more do neither.
         has_fraction = (values[is_value & np.isfinite(values)] % 1).any()
-        if distinct > 2 and (distinct > 0.7 * value_rows or has_fraction):
-            return stray_rows <= max(value_rows / 9, min(value_rows / 2, 3))
-        # Among levels, a bound such as 3+ is one more level, and so counts as a stray.
-        stray_rows = self.cells.count(is_stray | self.bounds)
-        return stray_rows <= (max(1, value_rows / 100) if distinct > 2 else 0)
+        if distinct > _SELDOM_REPEATED * value_rows or has_fraction:
+            allowed_in_short_column = min(value_rows / 2, 3)
+            return stray_rows <= max(value_rows / 9, allowed_in_short_column)
+        return other_rows <= max(1, value_rows / 100)
 
     @cached_property
     def mostly_numbers(self) -> bool:
@@ -253,10 +259,8 @@ class _Evidence:
         if not self._may_hold_values:
             return None
         if len(self.cells.words) > _PROBE_SIZE:
-            hits = sum(
-                numbers.is_number(word) or numbers.is_shorthand(word) for word in self._probe
-            )
-            if hits < _PROBE_SIZE / 4:
+            hits = [w for w in self._probe if numbers.is_number(w) or numbers.is_shorthand(w)]
+            if len(hits) < _PROBE_SIZE / 4:
                 return None
         readings = self.cells.number_readings(self.shorthand_is_meant)
         has_none = all(np.isnan(values).all() for values in readings.values.values())

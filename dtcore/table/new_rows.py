@@ -207,10 +207,6 @@ class NewColumn:
     notes: list[str]
     """The caller's list, to which reading adds what it had to decide."""
 
-    @property
-    def at(self) -> int:
-        return self.position
-
     @lazy
     def field(self) -> Field:
         """The field of training, with what the options that are given now overrule."""

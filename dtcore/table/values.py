@@ -1,4 +1,8 @@
-"""Making the columns whose cells need no categories found: typed ones, and numbers or dates."""
+"""Making a `Column` of numbers or dates from their text, or of cells that have a type already.
+
+The kind and the format have been decided by now. What is left is to read the values, and to notice
+what went wrong: stray words, and different cells that come out as one 64-bit float.
+"""
 
 import re
 from dataclasses import replace
@@ -45,7 +49,8 @@ def parsed_column(
 ) -> Column:
     """Read a column of text in the format that was decided. Stray words count as missing."""
     reading_format = decision.read_as or decision.cell_format
-    values = column.field(kind, reading_format).with_format(missing_words=column.gaps).read(cells)
+    reading_format = replace(reading_format, missing_words=column.gaps)
+    values = column.field(kind, reading_format).read(cells)
 
     notes = list(decision.notes)
     strays = cells.strays(values, column.always_missing)
