@@ -22,6 +22,7 @@ from dtcore.explain.arithmetic import PLACES, impurities, typed_counts, working_
 from dtcore.explain.blocks import Grid, Heading, markdown
 from dtcore.explain.labels import as_class, tree_lines
 from dtcore.explain.listing import lookahead_cells, stability_cells
+from dtcore.explain.pruning import pruning_verdict
 from dtcore.explain.reasons import why_chosen, why_first_ahead
 from dtcore.explain.working import node_blocks
 from dtcore.export import formats
@@ -191,7 +192,7 @@ def grid_notes(report: SplitsReport) -> list[str]:
 def score_lines(model: ModelState, scores: dict[str, Score]) -> Iterator[str]:
     yield ""
     if model.pruning:
-        yield model.pruning.verdict
+        yield pruning_verdict(model.pruning)
     yield f"{text.leaves(model.leaves)}, depth {model.depth} ({model.schema.title})"
     if said := decision_rule(model.schema.target):
         yield said

@@ -9,6 +9,7 @@ from dtcore.explain import reasons
 from dtcore.explain.blocks import Block, Formula, Grid, Heading, Prose, markdown
 from dtcore.explain.labels import prediction_label, route_name
 from dtcore.explain.listing import MOST_BRANCHES, CandidateTable
+from dtcore.explain.pruning import pruning_verdict, step_title, step_working
 from dtcore.explain.reasons import divide_alike, import_notes, why_chosen
 from dtcore.explain.working import (
     MOST_NAMES,
@@ -222,10 +223,10 @@ class Handout:
                 asked = "Cut the weakest link, step by step, down to the root. The steps' alphas:"
             yield Prose(f"{asked} {BLANK * 3}")
             return
-        yield Prose(plan.verdict)
+        yield Prose(pruning_verdict(plan))
         for step in range(1, min(plan.steps, MOST_PRUNING_STEPS) + 1):
-            yield Heading(f"Step {step}: {plan.title(step)}")
-            yield from plan.working(step)
+            yield Heading(f"Step {step}: {step_title(plan, step)}")
+            yield from step_working(plan, step)
         if plan.steps > MOST_PRUNING_STEPS:
             yield Prose(f"The other {text.count(plan.steps - MOST_PRUNING_STEPS)} steps go alike.")
 

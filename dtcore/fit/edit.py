@@ -1,4 +1,8 @@
-"""Changing a tree. Each function gives a new tree and leaves the old one as it was."""
+"""Changing a tree: growing below a node, giving a node a split, and refitting to other rows.
+
+Each function gives a new tree and leaves the old one as it was. To *refit* a tree is to keep its
+splits, and work out its figures again by sending rows down it.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -8,151 +12,193 @@ import numpy as np
 from dtcore import progress
 from dtcore.arrays import Array, ranges, where
 from dtcore.fit.dataset import Dataset, NodeBatch, depth_first
-from dtcore.fit.growing import grow, settled
+from dtcore.fit.growing import grow, grow_best_first, routed_for_missing
 from dtcore.tree.node import Node
 from dtcore.tree.split import Route, Split, Splits, one_hot
 from dtcore.tree.target import ROWS, Target
 from dtcore.tree.tree import CODE, Path, Stop, Tree
 
-# Working a tree's figures out again from some rows, with its splits as they are.
+_AT_THE_ROOT: Sequence[Route] = [[]]
+"""One route, of no branches."""
 
 
-def refit(shape: Tree, roots: NodeBatch) -> Tree:
-    """The tree with figures from these training rows, and none from a holdout."""
-    missing = shape.splits.missing.copy()
-    stats = stats_below(shape, roots, missing)
-    stop = stops_after_refit(roots.dataset.target, shape.stop, stats) * shape.is_leaf
-    splits = replace(shape.splits, missing=missing)
-    return replace(shape, stats=stats, holdout_stats=None, fitted=None, splits=splits, stop=stop)
-
-
-def stops_after_refit(target: Target, stop: Array, stats: Array) -> Array:
-    """The reasons to stop that still hold when leaves have these other statistics."""
-    stop = np.where(stop == CODE[Stop.PRUNED], stop, 0)
-    stop[target.is_pure(stats)] = CODE[Stop.PURE]
-    stop[stats[:, ROWS] == 0] = CODE[Stop.EMPTY]
-    return stop
-
-
-def with_holdout(dataset: Dataset, tree: Tree, routes: Sequence[Route]) -> Tree:
-    """With the holdout's statistics, if there is one. The routes lead to the tree's roots."""
-    if not dataset.has_holdout:
-        return tree
-    return replace(tree, holdout_stats=stats_below(tree, dataset.batch(routes, holdout=True)))
-
-
-def stats_below(tree: Tree, roots: NodeBatch, missing: Array | None = None) -> Array:
-    """Every node's statistics. Given `missing`, each split is settled first, and noted there."""
-    if missing is None:
-        roots.expect(tree)
-    stats, done = np.zeros((len(tree), roots.stats.shape[1])), 0
-
-    def reached(nodes: Array, batch: NodeBatch) -> Iterator[tuple[Array, NodeBatch]]:
-        nonlocal done
-        stats[nodes], done = batch.stats, done + len(nodes)
-        goes_on = ~tree.is_leaf[nodes] & ((batch.stats[:, ROWS] > 0) | (missing is not None))
-        if len(inner := where(goes_on)):
-            yield nodes[inner], batch.only(inner)
-
-    def below(level: tuple[Array, NodeBatch]) -> Iterator[tuple[Array, NodeBatch]]:
-        nodes, batch = level
-        splits, start = tree.splits.take(nodes), tree.splits.start[nodes]
-        if missing is not None:
-            splits = settled(batch, splits)
-            missing[ranges(start, splits.branches)] = splits.missing
-        for parent, branch, children in batch.divide(splits):
-            yield from reached(tree.child[start[parent] + branch], children)
-
-    for _ in depth_first(reached(tree.roots, roots), below):
-        progress.report("Recomputing", done / len(tree))
-    return stats
+# Growing
 
 
 def plant(dataset: Dataset) -> Node:
     """The tree that is only a root."""
-    holdout = dataset.batch([[]], holdout=True).stats[0] if dataset.has_holdout else None
-    return Node(dataset.batch([[]]).stats[0], None, holdout)
-
-
-def skeleton(node: Node) -> Node:
-    """Only the hand-made splits, and those on the way to them."""
-    if not node.has_hand_made:
-        return node.as_leaf()
-    tree = node.tree.cut(~node.tree.has_hand_made, None)
-    return Node.of(replace(tree, stop=np.zeros_like(tree.stop)))
+    holdout_stats = None
+    if dataset.has_holdout:
+        holdout_stats = dataset.batch(_AT_THE_ROOT, holdout=True).stats[0]
+    return Node(dataset.batch(_AT_THE_ROOT).stats[0], holdout_stats=holdout_stats)
 
 
 def grow_below(dataset: Dataset, root: Node, path: Path) -> Node:
     """Let the algorithm decide everything below a node, except what was made by hand."""
     kept = skeleton(root.at(path))
-    root = root.replaced(path, kept)
-    ends = [(*path, *below) for below, node, _ in kept.walk() if not node.children and node.rows]
-    return _grown_at(dataset, root, ends)
+    ends = [path + below for below, node, _ in kept.walk() if not node.children and node.rows]
+    return _grow_at(dataset, root.replaced(path, kept), ends)
 
 
 def grow_on(dataset: Dataset, root: Node) -> Node:
     """Keep every split, and grow below the leaves that only a limit, pruning or a user stopped."""
-    tree, stops = root.tree, [CODE[stop] for stop in (None, Stop.DEPTH, Stop.LEAVES, Stop.PRUNED)]
-    is_open = tree.is_leaf & np.isin(tree.stop, stops) & (tree.stats[:, ROWS] > 0)
-    return _grown_at(dataset, root, [*map(tree.path, np.flatnonzero(is_open).tolist())])
+    tree = root.tree
+    passing_stops = [CODE[stop] for stop in (None, Stop.DEPTH, Stop.LEAVES, Stop.PRUNED)]
+    is_open = tree.is_leaf & np.isin(tree.stop, passing_stops) & (tree.stats[:, ROWS] > 0)
+    return _grow_at(dataset, root, [tree.path(leaf) for leaf in where(is_open).tolist()])
 
 
-def _grown_at(dataset: Dataset, root: Node, ends: list[Path]) -> Node:
-    if not ends:
+def skeleton(node: Node) -> Node:
+    """A subtree with only its hand-made splits, and the splits on the way to them."""
+    if not node.has_hand_made:
+        return node.as_leaf()
+    tree = node.tree.cut(~node.tree.has_hand_made, stop=None)
+    return Node.of(replace(tree, stop=np.zeros_like(tree.stop)))
+
+
+def _grow_at(dataset: Dataset, root: Node, leaves: list[Path]) -> Node:
+    """Grow below some leaves, all in one batch."""
+    if not leaves:
         return root
-    routes, depths = [root.route(end) for end in ends], np.array([len(end) for end in ends])
-    limit = dataset.algorithm.limits.max_leaves
-    spare = None if limit is None else limit - root.leaves
-    trees = grow(lambda: dataset.batch(routes), depths, spare, root.stats)
+    routes = [root.route(leaf) for leaf in leaves]
+    depth = np.array([len(leaf) for leaf in leaves])
+    max_leaves = dataset.algorithm.limits.max_leaves
+    if max_leaves is None:
+        trees = grow(lambda: dataset.batch(routes), depth)
+    else:
+        spare_leaves = max_leaves - root.leaves
+        trees = grow_best_first(lambda: dataset.batch(routes), depth, spare_leaves, root.stats)
     trees = with_holdout(dataset, trees, routes)
-    for end, index in zip(ends, trees.roots.tolist(), strict=True):
-        root = root.replaced(end, Node.of(trees, index))
+    for leaf, new_root in zip(leaves, trees.roots.tolist(), strict=True):
+        root = root.replaced(leaf, Node.of(trees, new_root))
     return root
 
 
-def refit_all(dataset: Dataset, shape: Node) -> Node:
-    """A tree with the same splits, and figures from this data set."""
-    return Node.of(with_holdout(dataset, refit(shape.tree, dataset.batch([[]])), [[]]))
+# Giving a node a split
 
 
 def with_split(dataset: Dataset, root: Node, path: Path, split: Split, by_hand: bool) -> Node:
     """Give a node a split. Splits below it are kept, and all their figures worked out again."""
-    old, routes = root.at(path), [root.route(path)]
-    batch, children = dataset.batch(routes), [old.as_leaf()] * split.branches
+    old = root.at(path)
+    routes = [root.route(path)]
+    batch = dataset.batch(routes)
+    children = [old.as_leaf()] * split.branches
     if old.split:
-        for branch, inherited in match_branches(batch, old.split, split).items():
-            children[branch] = old.children[inherited]
-    shape = Node(old.stats, old.basis, None, split, tuple(children), None, by_hand)
-    tree = with_holdout(dataset, refit(shape.tree, batch), routes)
+        for branch, old_branch in match_branches(batch, old.split, split).items():
+            children[branch] = old.children[old_branch]
+    shape = Node(old.stats, old.basis, split=split, children=tuple(children), by_hand=by_hand)
+    tree = with_holdout(dataset, _refit(shape.tree, batch), routes)
     return root.replaced(path, Node.of(tree))
 
 
 def match_branches(batch: NodeBatch, old: Split, new: Split) -> dict[int, int]:
-    """Which old branch's subtree each new branch takes over: the one it shares most rows with."""
+    """For each new branch, the old branch whose subtree it takes over.
+
+    Where only thresholds move, that is the branch in the same place. Otherwise the pairs that
+    share most rows are matched first, and the branches that are left over are matched in order.
+    """
     if old.column == new.column and len(old.cuts) == len(new.cuts) > 0:
         return {branch: branch for branch in range(min(old.branches, new.branches))}
     shared = shared_rows(batch, old, new).ravel()
+    pairs_by_rows = np.argsort(-shared, kind="stable")[: np.count_nonzero(shared)]
     matched: dict[int, int] = {}
     taken: set[int] = set()
-    for pair in np.argsort(-shared, kind="stable")[: np.count_nonzero(shared)].tolist():
-        branch, inherited = divmod(pair, old.branches)
-        if branch not in matched and inherited not in taken:
-            matched[branch] = inherited
-            taken.add(inherited)
-    unmatched = (branch for branch in range(new.branches) if branch not in matched)
-    spare = (branch for branch in range(old.branches) if branch not in taken)
-    return matched | dict(zip(unmatched, spare, strict=False))
+    for pair in pairs_by_rows.tolist():
+        branch, old_branch = divmod(pair, old.branches)
+        if branch not in matched and old_branch not in taken:
+            matched[branch] = old_branch
+            taken.add(old_branch)
+    unmatched = [branch for branch in range(new.branches) if branch not in matched]
+    untaken = [old_branch for old_branch in range(old.branches) if old_branch not in taken]
+    return matched | dict(zip(unmatched, untaken, strict=False))
 
 
 def shared_rows(batch: NodeBatch, old: Split, new: Split) -> Array:
-    """The rows of one node by (new branch, old branch). A missing one is where most of it goes."""
+    """How many of one node's rows take each pair of branches, as (new branches, old branches).
 
-    def whole(split: Split) -> Splits:
-        most = one_hot(int(np.argmax(split.missing)), split.branches)
-        return Splits.of([split._replace(missing=most)])
-
+    A row with a missing value counts where most of it goes.
+    """
     shared = np.zeros((new.branches, old.branches))
-    for _, before, children in batch.divide(whole(old)):
-        for parent, after, both in children.divide(whole(new).take(np.zeros_like(before))):
-            shared[after, before[parent]] = both.stats[:, ROWS]
+    for _, old_branch, children in batch.divide(Splits.of([_keeping_rows_whole(old)])):
+        new_at_each = Splits.of([_keeping_rows_whole(new)]).take(np.zeros_like(old_branch))
+        for child, new_branch, grandchildren in children.divide(new_at_each):
+            shared[new_branch, old_branch[child]] = grandchildren.stats[:, ROWS]
     return shared
+
+
+def _keeping_rows_whole(split: Split) -> Split:
+    return split._replace(missing=one_hot(int(np.argmax(split.missing)), split.branches))
+
+
+# Refitting
+
+
+def refit_all(dataset: Dataset, shape: Node) -> Node:
+    """A tree with the same splits, and figures from this data set."""
+    return Node.of(with_holdout(dataset, _refit(shape.tree, dataset.batch(_AT_THE_ROOT))))
+
+
+def with_holdout(dataset: Dataset, tree: Tree, routes: Sequence[Route] = _AT_THE_ROOT) -> Tree:
+    """The tree with the holdout's statistics, if there is one. The routes lead to its roots."""
+    if not dataset.has_holdout:
+        return tree
+    holdout_stats, _ = _send_down(tree, dataset.batch(routes, holdout=True), reroute=False)
+    return replace(tree, holdout_stats=holdout_stats)
+
+
+def stops_after_refit(target: Target, tree: Tree, stats: Array) -> Array:
+    """The reasons to stop that hold when a tree's nodes have these other statistics."""
+    stop = np.where(tree.stop == CODE[Stop.PRUNED], tree.stop, CODE[None])
+    stop[target.is_pure(stats)] = CODE[Stop.PURE]
+    stop[stats[:, ROWS] == 0] = CODE[Stop.EMPTY]
+    stop[~tree.is_leaf] = CODE[None]
+    return stop
+
+
+def _refit(shape: Tree, roots: NodeBatch) -> Tree:
+    """The tree with figures from these training rows, and none from a holdout."""
+    stats, splits = _send_down(shape, roots, reroute=True)
+    stop = stops_after_refit(roots.dataset.target, shape, stats)
+    return replace(shape, stats=stats, holdout_stats=None, fitted=None, splits=splits, stop=stop)
+
+
+_Reached = tuple[Array, NodeBatch]
+"""Some of a tree's nodes, and the batch of their rows."""
+
+
+def _send_down(tree: Tree, roots: NodeBatch, reroute: bool) -> tuple[Array, Splits]:
+    """The statistics of a batch's rows at every node, and the splits that they went by.
+
+    With `reroute`, each split's way for missing rows is first worked out from the rows that reach
+    it, as in growing.
+    """
+    if not reroute:
+        roots.expect(tree)
+    stats = np.zeros((len(tree), roots.stats.shape[1]))
+    missing = tree.splits.missing.copy()
+    nodes_done = 0
+
+    def reach(nodes: Array, batch: NodeBatch) -> Iterator[_Reached]:
+        """Note the nodes' statistics, and give those whose rows are to be divided."""
+        nonlocal nodes_done
+        stats[nodes] = batch.stats
+        nodes_done += len(nodes)
+        goes_on = ~tree.is_leaf[nodes]
+        if not reroute:  # below a node with no rows there is then nothing to work out
+            goes_on &= batch.stats[:, ROWS] > 0
+        if goes_on.any():
+            yield nodes[goes_on], batch.only(where(goes_on))
+
+    def divide(reached: _Reached) -> Iterator[_Reached]:
+        nodes, batch = reached
+        splits = tree.splits.take(nodes)
+        first_branch = tree.splits.start[nodes]
+        if reroute:
+            splits = routed_for_missing(batch, splits)
+            missing[ranges(first_branch, splits.branches)] = splits.missing
+        for parent, branch, children in batch.divide(splits):
+            yield from reach(tree.child[first_branch[parent] + branch], children)
+
+    for _ in depth_first(reach(tree.roots, roots), divide):
+        progress.report("Recomputing", nodes_done / len(tree))
+    return stats, replace(tree.splits, missing=missing)

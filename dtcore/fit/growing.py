@@ -1,4 +1,9 @@
-"""The growing loop: every node of a level is searched, and divided, at once."""
+"""The growing loop: every node of a level is searched, and divided, at once.
+
+Under a limit on leaves, the splits that remove most impurity are to be made first. Splitting one
+node at a time would be slow. So the tree is grown by levels as usual, but only as far as best-first
+growth could reach, and the best-first order is then played through on the result.
+"""
 
 import heapq
 from collections.abc import Callable, Iterator
@@ -15,81 +20,36 @@ from dtcore.tree.split import NONE, Splits
 from dtcore.tree.target import ROWS, Target
 from dtcore.tree.tree import CODE, Stop, Tree, TreeBuilder
 
-# Growing under a limit on leaves, where the splits that remove most impurity are made first.
-#
-# Splitting one node at a time would be slow. So the tree is grown a level at a time as usual, but
-# only as far as best-first growth could reach, and its order is then played through on the result.
+Roots = Callable[[], NodeBatch]
+"""Makes the batch to grow from. No caller then holds it, so it is freed after the first level."""
 
 
-def worth(target: Target, best: BestSplits, whole: Array) -> Array:
-    """How much of the whole tree's impurity each node's best split removes."""
-    weight = target.weight(best.stats) / target.weight(whole)
-    drop = best.winning_drop * (best.winning_drop > best.tolerance)
-    removed = weight * drop * (target.unit(best.stats) / target.unit(whole)) ** 2
-    mantissa, exponent = np.frexp(removed)  # rounded, so that those that differ by noise tie
-    return np.asarray(np.ldexp(np.rint(mantissa * 2.0**33), exponent - 33))
+def grow(roots: Roots, depth: Array) -> Tree:
+    """A tree below each node of a batch. `depth` has each one's depth in the whole tree."""
+    tree, _ = _Grower(len(depth)).grow(roots, depth)
+    return tree
 
 
-class Budget:
-    """Keeps growth to the splits that may be among the first `allowance` to be made.
+def grow_best_first(roots: Roots, depth: Array, spare_leaves: int, whole: Array) -> Tree:
+    """The same, but the trees add at most so many leaves between them, by the best splits first.
 
-    A split's *bottleneck* is the least worth on the way to it, its own included. Best-first growth
-    makes splits in the order of their bottlenecks, so only the largest of those can be reached.
+    `whole` is the statistics of the root of the tree that they are to become part of.
     """
-
-    def __init__(self, allowance: int, whole: Array) -> None:
-        self.allowance, self.whole = allowance, whole
-        self._largest = np.zeros(0)
-        self._found: list[tuple[Array, Array, Array]] = []
-
-    def afford(
-        self, numbers: Array, batch: NodeBatch, best: BestSplits, splits: Splits, above: Array
-    ) -> tuple[Splits, Array]:
-        """The splits that are within reach, and each node's bottleneck."""
-        own = worth(batch.dataset.target, best, self.whole)
-        self._found.append((numbers, own, splits.branches))
-        bottleneck = np.minimum(own, above)
-        self._largest = np.concatenate((self._largest, bottleneck[splits.branches > 0]))
-        if len(self._largest) > self.allowance:
-            self._largest = np.partition(self._largest, -self.allowance)[-self.allowance :]
-            within = bottleneck >= self._largest[0]
-            splits = splits.take(np.where(within, np.arange(len(splits)), NONE))
-        return splits, bottleneck
-
-    def spend(self, tree: Tree, place: Array, spare: int) -> Tree | None:
-        """The tree that best-first growth makes with so many more leaves.
-
-        There is none if that needs a split that seemed out of reach. It can, where a split with
-        many branches does not fit, and leaves room for others.
-        """
-        worths, branches = np.zeros(len(tree)), np.zeros(len(tree), np.intp)
-        for numbers, own, counts in self._found:
-            worths[place[numbers]], branches[place[numbers]] = own, counts
-        unmade = branches > 0
-        queue = [(-worths.item(root), root) for root in tree.roots.tolist() if unmade[root]]
-        heapq.heapify(queue)
-        while queue and spare > 0:
-            node = heapq.heappop(queue)[1]  # of equals, the first in reading order
-            if (added := branches.item(node) - 1) <= spare:
-                if not (children := tree.children(node)):
-                    return None
-                spare, unmade[node] = spare - added, False
-                for child in children:
-                    if branches.item(child):
-                        heapq.heappush(queue, (-worths.item(child), child))
-        tree.stop[where(unmade)] = CODE[Stop.LEAVES]
-        return tree.cut(unmade, Stop.LEAVES)
-
-
-def settled(batch: NodeBatch, splits: Splits) -> Splits:
-    """The splits, with their way for missing rows worked out from these rows."""
-    weights = batch.dataset.target.own_weight(batch.branch_stats(splits)[0])
-    return batch.dataset.constraints.settled(splits, weights)
+    allowance = max(spare_leaves, 1)
+    while True:
+        budget = _Budget(allowance, whole)
+        grown, place = _Grower(len(depth), budget).grow(roots, depth)
+        tree = budget.spend(grown, place, spare_leaves)
+        if tree is not None:
+            return tree
+        allowance *= 4
 
 
 def early_stops(schema: Schema, stats: Array, depth: Array | int) -> Array:
     """The codes of the reasons to stop that need no search. A later one overrules an earlier."""
-    limits, rows, stop = schema.algorithm.limits, stats[:, ROWS], np.zeros(len(stats), np.int8)
+    limits = schema.algorithm.limits
+    rows = stats[:, ROWS]
+    stop = np.zeros(len(stats), np.int8)
     stop[rows < limits.fewest_to_split] = CODE[Stop.SMALL]
     if limits.max_depth is not None:
         stop[depth >= limits.max_depth] = CODE[Stop.DEPTH]
@@ -98,87 +58,176 @@ def early_stops(schema: Schema, stats: Array, depth: Array | int) -> Array:
     return stop
 
 
-def grow(
-    roots: Callable[[], NodeBatch],
-    depth: Array,
-    spare_leaves: int | None = None,
-    whole: Array | None = None,
-) -> Tree:
-    """A tree below each node of the batch that `roots` gives. They start at these depths.
-
-    With `spare_leaves`, they add no more leaves than that between them, best split first. `whole`
-    is then the statistics of the root of the tree that they are to become part of.
-    """
-    if spare_leaves is None or whole is None:
-        return _Grower().grow(roots, depth)[0]
-    allowance = max(spare_leaves, 1)
-    while True:
-        budget = Budget(allowance, whole)
-        if tree := budget.spend(*_Grower(budget).grow(roots, depth), spare_leaves):
-            return tree
-        allowance *= 4
+def routed_for_missing(batch: NodeBatch, splits: Splits) -> Splits:
+    """The splits, with their way for missing rows worked out from the batch's known rows."""
+    known_stats, _ = batch.branch_stats(splits)
+    weights = batch.dataset.target.own_weight(known_stats)
+    return batch.dataset.constraints.settled(splits, weights)
 
 
-class _Level(NamedTuple):
-    """Nodes that are to be searched."""
+class _OpenNodes(NamedTuple):
+    """Some nodes of the growing tree that have no split yet."""
 
     numbers: Array
+    """Their numbers in the `TreeBuilder`."""
     batch: NodeBatch
     depth: Array
     bottleneck: Array
-    """The least that any split on the way to each is worth, under a budget."""
+    """Under a `_Budget`, the least that any split on the way to each of them is worth."""
+
+    def only(self, nodes: Array) -> "_OpenNodes":
+        return _OpenNodes(
+            numbers=self.numbers[nodes],
+            batch=self.batch.only(nodes),
+            depth=self.depth[nodes],
+            bottleneck=self.bottleneck[nodes],
+        )
 
 
 class _Grower:
     """One run of the growing loop."""
 
-    def __init__(self, budget: Budget | None = None) -> None:
+    def __init__(self, roots: int, budget: "_Budget | None" = None) -> None:
+        self.builder = TreeBuilder(roots)
         self.budget = budget
-        self.searched, self.expected = 0.0, 1.0
+        # Progress is the rows that have been searched, over a guess at how many will be.
+        self.rows_searched = 0.0
+        self.rows_expected = 1.0
 
-    def grow(self, roots: Callable[[], NodeBatch], depth: Array) -> tuple[Tree, Array]:
-        self.builder = TreeBuilder(len(depth))
+    def grow(self, roots: Roots, depth: Array) -> tuple[Tree, Array]:
+        """The tree, and the place in it of each node that the builder numbered."""
         with progress.step("Growing", overall=lambda _: self._share_done()):
-            for _ in depth_first(self._plant(roots, depth), self._expand):
+            for _ in depth_first(self._plant(roots(), depth), self._split):
                 progress.report("Growing", self._share_done())
         return self.builder.build()
 
-    def _plant(self, roots: Callable[[], NodeBatch], depth: Array) -> Iterator[_Level]:
-        batch = roots()
-        rows, limit = batch.stats[:, ROWS], batch.dataset.algorithm.limits.max_depth
-        levels = np.minimum(1.5 * np.log2(rows + 1), np.inf if limit is None else limit - depth)
-        self.expected = max(float(rows @ levels), 1)
-        return self._open(_Level(np.arange(len(depth)), batch, depth, np.full(len(depth), np.inf)))
+    def _plant(self, batch: NodeBatch, depth: Array) -> Iterator[_OpenNodes]:
+        rows = batch.stats[:, ROWS]
+        expected_levels = 1.5 * np.log2(rows + 1)
+        max_depth = batch.dataset.algorithm.limits.max_depth
+        if max_depth is not None:
+            expected_levels = np.minimum(expected_levels, max_depth - depth)
+        self.rows_expected = max(float(rows @ expected_levels), 1)
+        roots = _OpenNodes(
+            numbers=np.arange(len(depth)),
+            batch=batch,
+            depth=depth,
+            bottleneck=np.full(len(depth), np.inf),
+        )
+        return iter(self._add(roots))
 
-    def _open(self, level: _Level) -> Iterator[_Level]:
-        """Record some new nodes, and give those that may be split."""
-        numbers, batch, depth, bottleneck = level
-        stop = early_stops(batch.dataset.schema, batch.stats, depth)
-        self.builder.describe(numbers, batch.stats)
-        self.builder.stop(numbers, stop)
-        if not len(live := where(stop == 0)):
-            return iter(())
-        batch = batch.only(live)
-        return iter([_Level(numbers[live], batch, depth[live], bottleneck[live])])
+    def _add(self, nodes: _OpenNodes) -> list[_OpenNodes]:
+        """Put new nodes in the tree, and give those that are to be searched, if there are any."""
+        stop = early_stops(nodes.batch.dataset.schema, nodes.batch.stats, nodes.depth)
+        self.builder.describe(nodes.numbers, nodes.batch.stats)
+        self.builder.stop(nodes.numbers, stop)
+        to_search = where(stop == CODE[None])
+        return [nodes.only(to_search)] if len(to_search) else []
 
-    def _expand(self, level: _Level) -> Iterator[_Level]:
-        """Split each node in the best way, and give the children that may grow on."""
-        numbers, batch, depth, bottleneck = level
-        best = BestSplits(batch)
-        self.searched += float(batch.stats[:, ROWS].sum())
-        winner = best.winner
-        if len(stopped := where(winner == NONE)):
-            self.builder.stop(numbers[stopped], best.stops(stopped))
-        splits = best.splits(winner)
-        if self.budget:
-            splits, bottleneck = self.budget.afford(numbers, batch, best, splits, bottleneck)
-        del best
-        if batch.dataset.schema.weighs_classes:  # the search knows only weights that include them
-            splits = settled(batch, splits)
-        first = self.builder.split(numbers, splits)
-        for parent, branch, children in batch.divide(splits):
-            own = first[parent] + branch, children, depth[parent] + 1, bottleneck[parent]
-            yield from self._open(_Level(*own))
+    def _split(self, nodes: _OpenNodes) -> Iterator[_OpenNodes]:
+        """Split each node in the best way, and give the children that are to be searched."""
+        splits, bottleneck = self._search(nodes)
+        if nodes.batch.dataset.schema.weighs_classes:
+            # Missing rows go by the weights without the classes', which the search does not know.
+            splits = routed_for_missing(nodes.batch, splits)
+        first_child = self.builder.split(nodes.numbers, splits)
+        for parent, branch, batch in nodes.batch.divide(splits):
+            children = _OpenNodes(
+                numbers=first_child[parent] + branch,
+                batch=batch,
+                depth=nodes.depth[parent] + 1,
+                bottleneck=bottleneck[parent],
+            )
+            yield from self._add(children)
+
+    def _search(self, nodes: _OpenNodes) -> tuple[Splits, Array]:
+        """The splits to make, and the bottlenecks that the nodes' children are to have."""
+        best = BestSplits(nodes.batch)
+        self.rows_searched += float(nodes.batch.stats[:, ROWS].sum())
+        stopped = where(best.winner == NONE)
+        if len(stopped):
+            self.builder.stop(nodes.numbers[stopped], best.stops(stopped))
+        splits = best.splits(best.winner)
+        if self.budget is None:
+            return splits, nodes.bottleneck
+        return self.budget.afford(nodes, best, splits)
 
     def _share_done(self) -> float:
-        return min(self.searched / self.expected, 0.99)
+        return min(self.rows_searched / self.rows_expected, 0.99)
+
+
+# Growing under a limit on leaves
+
+
+def worth(target: Target, best: BestSplits, whole: Array) -> Array:
+    """How much of the whole tree's impurity each node's best split removes."""
+    share_of_weight = target.weight(best.stats) / target.weight(whole)
+    drop = best.winning_drop * (best.winning_drop > best.tolerance)
+    removed = share_of_weight * drop * (target.unit(best.stats) / target.unit(whole)) ** 2
+    # It is rounded to 33 bits, so that splits that differ only by noise tie.
+    mantissa, exponent = np.frexp(removed)
+    return np.asarray(np.ldexp(np.rint(mantissa * 2.0**33), exponent - 33))
+
+
+class _Budget:
+    """Keeps growth to the splits that may be among the first `allowance` to be made.
+
+    A split's *bottleneck* is the least worth on the way to it, its own included. Best-first growth
+    makes splits in the order of their bottlenecks, so only the largest of those can be reached.
+    """
+
+    def __init__(self, allowance: int, whole: Array) -> None:
+        self.allowance = allowance
+        self.whole = whole
+        self._largest_bottlenecks = np.zeros(0)
+        self._searched: list[tuple[Array, Array, Array]] = []
+        """For each search: the nodes' numbers, and their best splits' worths and branches."""
+
+    def afford(self, nodes: _OpenNodes, best: BestSplits, splits: Splits) -> tuple[Splits, Array]:
+        """Those of the nodes' best splits that are within reach, and the bottlenecks of all."""
+        worths = worth(nodes.batch.dataset.target, best, self.whole)
+        self._searched.append((nodes.numbers, worths, splits.branches))
+        bottleneck = np.minimum(worths, nodes.bottleneck)
+        largest = np.concatenate((self._largest_bottlenecks, bottleneck[splits.branches > 0]))
+        if len(largest) > self.allowance:
+            largest = np.partition(largest, -self.allowance)[-self.allowance :]
+            is_within_reach = bottleneck >= largest[0]  # partitioning puts the least first
+            splits = splits.take(np.where(is_within_reach, np.arange(len(splits)), NONE))
+        self._largest_bottlenecks = largest
+        return splits, bottleneck
+
+    def spend(self, tree: Tree, place: Array, spare_leaves: int) -> Tree | None:
+        """The part of a grown tree that best-first growth makes with so many more leaves.
+
+        It is None if that needs a split that seemed out of reach. This can happen where a split
+        with many branches does not fit, and so leaves room for others.
+        """
+        worths = np.zeros(len(tree))
+        branches = np.zeros(len(tree), np.intp)
+        for numbers, searched_worths, searched_branches in self._searched:
+            worths[place[numbers]] = searched_worths
+            branches[place[numbers]] = searched_branches
+        is_unmade = branches > 0
+
+        # The queue gives the split of most worth and, of equals, the first in reading order.
+        queue: list[tuple[float, int]] = []
+
+        def offer(nodes: list[int]) -> None:
+            for node in nodes:
+                if branches.item(node):
+                    heapq.heappush(queue, (-worths.item(node), node))
+
+        offer(tree.roots.tolist())
+        while queue and spare_leaves > 0:
+            _, node = heapq.heappop(queue)
+            added_leaves = branches.item(node) - 1
+            if added_leaves > spare_leaves:
+                continue
+            children = tree.children(node)
+            if not children:
+                return None
+            spare_leaves -= added_leaves
+            is_unmade[node] = False
+            offer(children)
+        tree.stop[is_unmade] = CODE[Stop.LEAVES]
+        return tree.cut(is_unmade, Stop.LEAVES)

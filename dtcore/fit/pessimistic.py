@@ -1,4 +1,22 @@
-"""C4.5's pruning, as J48 does it: by an upper bound on the errors that training rows suggest."""
+"""C4.5's pruning, as J48 does it: by an upper bound on the errors that training rows suggest.
+
+First, subtrees that make no fewer training errors than a leaf *collapse*. The rest is this
+recursion, from Quinlan's book:
+
+    prune(node, rows):
+        divide the rows among the children, and prune each child
+        estimate the errors on all of the rows of a leaf, of the subtree, and of its largest branch
+        if the leaf is no worse than the others, cut the node
+        else if the branch is no worse than the subtree, raise it: node = prune(branch, rows)
+
+`_Pruner` takes the same decisions with two short cuts, without which growing and pruning a large
+table takes up to twice as long.
+
+- It handles all the nodes of a level at once.
+- When it tries a largest branch, it does not send that branch's own rows down again, since they
+  would end where they already are. That holds for the *steady* rows. A row is not steady if it
+  lacks a value at a split whose way for missing rows depends on the other rows that come there.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -9,343 +27,419 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dtcore import progress, text
+from dtcore import progress
 from dtcore.arrays import Array, ranges, run_starts, starts_of, where
-from dtcore.explain.blocks import Block, Grid, Prose, formula
 from dtcore.fit.dataset import depth_first
 from dtcore.fit.edit import stops_after_refit, with_holdout
 from dtcore.fit.memory import MemoryDataset
-from dtcore.fit.plan import Decisions, NodeByNode
+from dtcore.fit.plan import Decisions, Fate, NodeByNode
 from dtcore.tree.node import Node
-from dtcore.tree.predict import Visits
+from dtcore.tree.predict import Stepper, Visits
 from dtcore.tree.route import STAYS, NodeRows, spread
 from dtcore.tree.split import MISSING, NONE, Splits
 from dtcore.tree.tree import CODE, Stop, Tree
 
-# The errors that C4.5 expects of a leaf, from those that it makes on its training rows.
-
-
 CONFIDENCE = 0.25
-Z = NormalDist().inv_cdf(1 - CONFIDENCE)
+_Z = NormalDist().inv_cdf(1 - CONFIDENCE)
+_SLACK = 0.1 + 1e-6
+"""A simpler tree counts as no worse if its estimate is at most this much higher."""
+_COLLAPSE_SLACK = 1e-3
 
 
-def weight_and_errors(stats: Array, row_unit: float) -> tuple[Array, Array]:
-    """Each node's weight in rows, and how much of it is outside the commonest class."""
-    classes = np.divide(stats[:, 1:].T, row_unit, order="C")
-    weight = classes.sum(axis=0)
-    return weight, weight - classes.max(axis=0)
+class NodeErrors(NamedTuple):
+    """The figures that decide at one node.
 
-
-def estimated_errors(weight: ArrayLike, errors: ArrayLike) -> Array:
-    """The upper Wilson bound on the errors, with a continuity correction.
-
-    With no errors the bound is the exact one, and up to one error it is interpolated.
+    The last three are estimated errors, except in a collapse, where they are training errors.
     """
-    n, whole = np.maximum(weight, 1e-100), np.maximum(errors, 1)
-    rate, spread = np.minimum((whole + 0.5) / n, 1), Z * Z / n
-    root = np.sqrt(rate * (1 - rate) / n + spread / n / 4)
-    bound = np.maximum(n * (rate + spread / 2 + Z * root) / (1 + spread), whole)
-    with_none = n * (1 - CONFIDENCE ** (1 / n))
-    return np.asarray(with_none + np.minimum(errors, 1) * (bound - with_none))
 
-
-# C4.5's choice between a subtree, a leaf and its largest branch, for a level of nodes at a time.
-#
-# Rows go down the tree, and nodes are weighed on the way back up. A branch is *tried* by sending
-# the node's rows down it. Most of the branch's own rows would only end where they are, so they are
-# not sent again. Those are the *steady* rows. The others lack a value at some split whose way for
-# missing rows depends on the rows that it gets.
-
-
-SLACK = 0.1 + 1e-6
-CUT, RAISE, KEEP = "cut", "raise a branch of", "keep"
-LEAVES, ESTIMATE, STEADY_ESTIMATE = range(3)
-
-Jobs = Iterator[Callable[[], "Jobs"]]
-"""Work that is to be done next, in order. It stands for recursion."""
-
-
-class Refit(NamedTuple):
-    """What some nodes have once a branch above them has been raised."""
-
-    nodes: Array
-    cause: Array
-    """For each, the node whose branch that was."""
-    stats: Array
-    branches: Array
-    missing: Array
-    """For each of their branches, as in `Splits`."""
-
-
-class Pruner:
-    """Prunes one tree. Nodes keep their numbers in it, and only the links between them change."""
-
-    def __init__(self, dataset: MemoryDataset, tree: Tree, is_leaf: Array):
-        """`is_leaf` also marks the nodes that have collapsed."""
-        self.dataset, self.tree = dataset, tree
-        self.rows, splits, count = dataset.batch([[]]).rows, tree.splits, len(tree)
-        self.cells = np.array([dataset.table.values[at] for at in tree.columns_used], float)
-        self.first_cell = tree.links[0] * dataset.table.rows
-        self.missing_branch = np.full(count, MISSING)  # where missing rows were placed
-        placed = where((splits.missing == 1) & splits.placed[splits.node])
-        self.missing_branch[splits.node[placed]] = placed - splits.start[splits.node[placed]]
-
-        # The tree as it now stands. A last, spare branch leads to the root.
-        self.child, self.is_leaf, self.stats = np.append(tree.child, 0), is_leaf, tree.stats.copy()
-        self.branch_into = self.child.argsort()
-        self.is_steady = np.ones(dataset.table.rows, bool)
-        self.steady_stats = np.zeros_like(tree.stats)
-        self.below = np.zeros((count, 3))  # each subtree's LEAVES, and sums over them
-        self.cause = np.full(count, NONE)  # the node above whose branch was raised last
-
-        self.raised_child = np.full(count, NONE)
-        self.refits = list[Refit]()
-        self._decisions = list[Decisions]()
-        self._causes = list[Array]()
-        self._reached = 0
-
-    def run(self) -> list[Decisions]:
-        """The decisions in C4.5's order: from the leaves up, and through a raised branch again."""
-        self._do(self._descend(np.zeros(1, np.intp), NodeRows.at_one_node(self.dataset.train)))
-        if not self._decisions:
-            return []
-        decisions, causes = Decisions.joined(self._decisions), np.concatenate(self._causes)
-        keys, key_of_raise = [], {NONE: tuple[int, ...]()}
-        columns = decisions.node, causes, self.tree.postorder[decisions.node]
-        for node, cause, place in zip(*(own.tolist() for own in columns), strict=True):
-            keys.append((*key_of_raise[cause], place))
-            key_of_raise[node] = keys[-1]  # a raise is a node's last decision
-        return [decisions.take(np.array(sorted(range(len(keys)), key=keys.__getitem__)))]
-
-    def _do(self, jobs: Jobs) -> None:
-        for _ in depth_first(jobs, lambda job: job()):
-            progress.report("Pruning", min(self._reached / len(self.tree) / 2, 0.99))
-
-    def _descend(self, nodes: Array, entries: NodeRows) -> Jobs:
-        """Prune below some nodes, and then weigh them. Under a raise, they are refitted first."""
-        is_leaf, cause = self.is_leaf[nodes], self.cause[nodes]
-        splits, node = self.tree.splits.take(np.where(is_leaf, NONE, nodes)), entries.node
-        branches = ranges(self.tree.splits.start[nodes], splits.branches)
-        branch = self._branch_of(nodes.take(node), entries.rows) if len(branches) else 0 * node
-        branch[ended := entries.positions(where(is_leaf))] = STAYS
-        if cause[0] != NONE:
-            splits = self._settled(splits, entries, branch)
-            self.stats[nodes] = stats = self.rows.stats(entries, node, len(nodes))
-            self.refits.append(Refit(nodes, cause, stats, splits.branches, splits.missing))
-        self.is_steady[entries.rows[branch == MISSING]] = False
-        ended = ended[self.is_steady[entries.rows[ended]]]
-        steady = NodeRows.at_one_node(entries.rows[ended])
-        self.steady_stats[nodes] = self.rows.stats(steady, node[ended], len(nodes))
-        self.below[nodes] = self._as_leaves(nodes)
-        self._reached += len(nodes)
-        self.cause[self.child[branches]] = cause[splits.node]
-        for children, below in self._children(nodes, splits, entries, branch):
-            yield partial(self._descend, children, below)
-        if len(inner := where(~is_leaf)):
-            at = entries.positions(inner)
-            waiting = entries.take(at, entries.sizes[inner]), branch[at].astype(np.int32)
-            yield partial(self._weigh, nodes[inner], *waiting)
-
-    def _weigh(self, nodes: Array, entries: NodeRows, branch: Array) -> Jobs:
-        """Decide at nodes whose children are pruned."""
-        first, counts = self.tree.splits.start[nodes], self.tree.splits.branches[nodes]
-        children, starts = self.child[ranges(first, counts)], starts_of(counts)
-        self.steady_stats[nodes] = np.add.reduceat(self.steady_stats[children], starts)
-        leaf, subtree = self._as_leaves(nodes), np.add.reduceat(self.below[children], starts)
-        as_leaf, as_subtree = leaf[:, ESTIMATE], subtree[:, ESTIMATE]
-
-        weights = self._errors(self.stats[children])[0]
-        heavy = where(weights >= np.maximum.reduceat(weights, starts).repeat(counts) - 1e-6)
-        way = heavy[heavy.searchsorted(starts + counts) - 1] - starts  # of equals, the last
-        largest, is_free = children[starts + way], ~self.tree.has_hand_made[nodes]
-        is_tried, as_branch = is_free & ~self.is_leaf[largest], as_leaf.copy()
-        if is_tried.any():
-            stays = (branch == way.repeat(entries.sizes)) & self.is_steady.take(entries.rows)
-            visits = Visits(entries.rows, largest.repeat(entries.sizes), entries.share)
-            moving = visits.take(where(is_tried.repeat(entries.sizes) & ~stays))
-            as_branch[is_tried] = self._try(largest[is_tried], moving)
-
-        is_cut = is_free & (as_leaf <= np.minimum(as_subtree, as_branch) + SLACK)
-        is_raised = is_tried & ~is_cut & (as_branch <= as_subtree + SLACK)
-        self.is_leaf[nodes], self.below[nodes] = is_cut, np.where(is_cut[:, None], leaf, subtree)
-        removed = subtree[:, LEAVES] - self.below[np.where(is_raised, largest, nodes), LEAVES]
-        outcome = np.where(is_cut, CUT, np.where(is_raised, RAISE, KEEP))
-        figures = np.array((*self._errors(self.stats[nodes]), as_leaf, as_subtree, as_branch)).T
-        self._decisions.append(Decisions(nodes, outcome, removed.astype(np.intp), figures))
-        self._causes.append(self.cause[nodes])
-        if len(at := where(is_raised)):
-            gone, raised = nodes[at], largest[at]
-            self.raised_child[gone], self.cause[raised] = self.tree.child[first + way][at], gone
-            self.branch_into[raised] = self.branch_into[gone]
-            self.child[self.branch_into[raised]] = raised
-            entries = entries.take(entries.positions(at), entries.sizes[at])
-            yield partial(self._descend, raised, entries)
-
-    def _try(self, roots: Array, moving: Visits) -> Array:
-        """The estimates of some subtrees, given these rows as well as their steady ones."""
-        estimates, order = self.below[roots, STEADY_ESTIMATE], roots.argsort()
-
-        def arrive(ends: list[Visits]) -> None:
-            leaves, leaf = np.unique(
-                np.concatenate([end.node for end in ends]), return_inverse=True
-            )
-            entries = NodeRows.joined([NodeRows.at_one_node(end.row, end.share) for end in ends])
-            stats = self.rows.stats(entries, leaf, len(leaves)) + self.steady_stats[leaves]
-            added = estimated_errors(*self._errors(stats)) - self.below[leaves, STEADY_ESTIMATE]
-            # In preorder, a leaf's root is the last one before it.
-            np.add.at(estimates, order[roots.searchsorted(leaves, sorter=order) - 1], added)
-
-        def send(visits: Visits) -> Jobs:
-            ends = []
-            while len(visits.row):
-                if len(ended := where(is_leaf := self.is_leaf.take(visits.node))):
-                    ends.append(visits.take(ended))
-                    visits = visits.take(where(~is_leaf))
-                branch = self._branch_of(visits.node, visits.row)
-                if branch.min(initial=0) == MISSING:
-                    yield from (partial(send, some) for some in self._shared_out(visits, branch))
-                    break
-                branch += self.tree.splits.start.take(visits.node)
-                visits = Visits(visits.row, self.child.take(branch), visits.share)
-            if ends:
-                arrive(ends)
-
-        self._do(send(moving))
-        return np.asarray(estimates)
-
-    def _shared_out(self, visits: Visits, branch: Array) -> Iterator[Visits]:
-        """The next visits where some are missing, and the steady rows have a say in their way."""
-        order = visits.node.argsort(kind="stable")
-        visits, branch = visits.take(order), branch.take(order)
-        starts = run_starts(visits.node)
-        nodes, sizes = visits.node[starts], np.diff(starts, append=len(order))
-        splits, entries = self.tree.splits.take(nodes), NodeRows(visits.row, visits.share, sizes)
-        children = self.child[ranges(self.tree.splits.start[nodes], splits.branches)]
-        steady = self.dataset.target.own_weight(self.steady_stats[children])
-        splits = self._settled(splits, entries, branch, steady)
-        for children, below in self._children(nodes, splits, entries, branch):
-            yield Visits(below.rows, children.repeat(below.sizes), below.share)
-
-    def _branch_of(self, node: Array, rows: Array) -> Array:
-        """Missing rows that were placed count as known."""
-        values = self.cells.take(self.first_cell.take(node) + rows)
-        branch = self.tree.splits.branch_of(node, values)
-        missing = where(branch == MISSING)
-        branch[missing] = self.missing_branch.take(node.take(missing))
-        return branch
-
-    def _children(
-        self, nodes: Array, splits: Splits, entries: NodeRows, branch: Array
-    ) -> Iterator[tuple[Array, NodeRows]]:
-        for step in spread(splits, entries, branch):
-            yield self.child[self.tree.splits.start[nodes[step.parent]] + step.branch], step.entries
-
-    def _settled(
-        self, splits: Splits, entries: NodeRows, branch: Array, more: Array | float = 0
-    ) -> Splits:
-        """With the way for missing rows that these entries, and `more` in each branch, lead to."""
-        known = where(branch >= 0)
-        weight = None if entries.share is None else entries.share[known]
-        if (own := self.dataset.weights_of(entries.rows[known])) is not None:
-            weight = own if weight is None else own * weight
-        place = splits.start.take(entries.node.take(known)) + branch.take(known)
-        weights = np.bincount(place, weight, len(splits.missing)) + more
-        return self.dataset.constraints.settled(splits, weights)
-
-    def _errors(self, stats: Array) -> tuple[Array, Array]:
-        return weight_and_errors(stats, self.dataset.constraints.row_unit)
-
-    def _as_leaves(self, nodes: Array) -> Array:
-        """What they would have in `below`."""
-        both = np.concatenate((self.stats[nodes], self.steady_stats[nodes]))
-        estimates = estimated_errors(*self._errors(both)).reshape(2, -1)
-        return np.array((np.ones(len(nodes)), *estimates)).T
-
-
-COLLAPSE, COLLAPSE_SLACK = "collapse", 1e-3
+    weight: float
+    in_training: float
+    """The weight of the rows that are outside the node's commonest class."""
+    as_leaf: float
+    as_subtree: float
+    as_branch: float
 
 
 class Pessimistic(NodeByNode):
-    """Collapsing, and then pruning and subtree raising from the leaves up.
-
-    Figures are a node's weight and training errors, and then the errors that are estimated for it
-    as a leaf, as a subtree and as its largest branch. A collapse goes by training errors instead.
-    """
+    """The collapses, and then a step for each node that is weighed, from the leaves up."""
 
     method = "pessimistic"
 
     def __init__(self, dataset: MemoryDataset, root: Node) -> None:
         collapses = _collapses(root.tree, dataset.constraints.row_unit)
-        is_leaf = root.tree.is_leaf.copy()
-        is_leaf[collapses.node] = True
-        pruner = Pruner(dataset, root.tree, is_leaf)
+        pruner = _Pruner(dataset, root.tree, collapsed=collapses.node)
         super().__init__(dataset.schema, root, Decisions.joined([collapses, *pruner.run()]))
-        self.dataset, self.refits, self.raised_child = dataset, pruner.refits, pruner.raised_child
+        self._dataset = dataset
+        self._refits = pruner.refits
+        self._raised_child = pruner.raised_child
+
+    def errors(self, step: int) -> NodeErrors:
+        """The figures that decided a step."""
+        return NodeErrors(*self.decisions.figures[step - 1].tolist())
 
     def tree(self, step: int) -> Node:
-        """A node whose branch is raised goes, with its other branches. The rest stay in order."""
-        changed = self.changed(step)
-        gone = changed & (self.raised_child != NONE)
-        if not gone.any():
+        """A node that was replaced goes, with its other branches. The rest stay in their order."""
+        unpruned = self.unpruned
+        has_lost_split = self._lost_split(step)
+        is_replaced = has_lost_split & (self._raised_child != NONE)
+        if not is_replaced.any():
             return super().tree(step)
-        tree, cut = self._refitted(gone), changed & ~gone
-        dropped = np.zeros_like(gone)
-        dropped[self.arrays.child] = gone[tree.splits.node]
-        dropped[self.raised_child[gone]] = False
-        kept = where(~gone & ~dropped & (self.arrays.count_above(cut | dropped) == 0))
-        tree.stop[cut] = CODE[Stop.PRUNED]
-        return Node.of(with_holdout(self.dataset, tree.take(kept, cut[kept]), [[]]))
+        is_cut = has_lost_split & ~is_replaced
+        is_other_branch = np.zeros(len(unpruned), bool)
+        is_other_branch[unpruned.child] = is_replaced[unpruned.splits.node]
+        is_other_branch[self._raised_child[is_replaced]] = False
+        is_below_an_end = unpruned.count_above(is_cut | is_other_branch) > 0
+        kept = where(~(is_replaced | is_other_branch | is_below_an_end))
 
-    def _refitted(self, gone: Array) -> Tree:
-        """All the nodes, with the depths and figures that they have once some are gone."""
-        tree = self.arrays
-        stats, missing = tree.stats.copy(), tree.splits.missing.copy()
-        for refit in self.refits:
-            if (own := gone[refit.cause]).any():
-                stats[refit.nodes[own]] = refit.stats[own]
-                branches = ranges(tree.splits.start[refit.nodes[own]], refit.branches[own])
-                missing[branches] = refit.missing[own.repeat(refit.branches)]
-        rise = tree.count_above(gone).astype(np.int32)
-        stop = stops_after_refit(self.schema.target, tree.stop, stats) * tree.is_leaf
-        stop, splits = np.where(rise, stop, tree.stop), replace(tree.splits, missing=missing)
-        return replace(tree, depth=tree.depth - rise, stats=stats, splits=splits, stop=stop)
+        refitted = self._refitted(is_replaced)
+        refitted.stop[is_cut] = CODE[Stop.PRUNED]
+        pruned = refitted.take(kept, as_leaf=is_cut[kept])
+        return Node.of(with_holdout(self._dataset, pruned))
 
-    def working(self, step: int) -> list[Block]:
-        node, outcome = self.decisions.node[step - 1], self.decisions.outcome[step - 1]
-        weight, errors, *estimates = self.decisions.figures[step - 1].tolist()
-        if outcome == COLLAPSE:
-            named = zip(("as a leaf", "as a subtree"), estimates[:2], strict=True)
-            return [
-                Grid(["", "training errors"], [[name, text.count(value)] for name, value in named]),
-                Prose("The subtree makes no fewer errors than a leaf, so it collapses."),
-            ]
-        named = zip(("as a leaf", "as a subtree", "largest branch"), estimates, strict=True)
-        n, e = text.count(weight), text.count(errors)
-        verdicts = {
-            CUT: "Neither other beats the leaf by over 0.1, so the node is cut.",
-            RAISE: "Its largest branch, given all the rows, is at most 0.1 worse, and replaces it.",
-            KEEP: "It holds a hand-made split."
-            if self.arrays.has_hand_made[node]
-            else "The subtree is better by over 0.1.",
-        }
-        rate = text.figure(estimates[0] / weight if weight else 0)
-        steps = f"{n}·U({e}, {n})", f"{n}·{rate}", text.figure(estimates[0])
-        return [
-            formula("as a leaf", *steps, label="As a leaf"),
-            Grid(["", "estimated errors"], [[name, text.figure(value)] for name, value in named]),
-            Prose(verdicts[outcome]),
-            Prose(
-                f"U(errors, rows) is the upper bound on the error rate at confidence {CONFIDENCE}. "
-                "A subtree's estimate is the sum of its leaves'."
-            ),
-        ]
+    def _refitted(self, is_replaced: Array) -> Tree:
+        """All the nodes, with the depths and figures that they have once some are replaced."""
+        tree = self.unpruned
+        stats = tree.stats.copy()
+        missing = tree.splits.missing.copy()
+        for refit in self._refits:
+            applies = is_replaced[refit.cause]
+            if applies.any():
+                nodes = refit.nodes[applies]
+                stats[nodes] = refit.stats[applies]
+                branches = ranges(tree.splits.start[nodes], refit.branches[applies])
+                missing[branches] = refit.missing[applies.repeat(refit.branches)]
+        rise = tree.count_above(is_replaced).astype(np.int32)
+        new_stop = stops_after_refit(self.schema.target, tree, stats)
+        return replace(
+            tree,
+            depth=tree.depth - rise,
+            stats=stats,
+            splits=replace(tree.splits, missing=missing),
+            stop=np.where(rise > 0, new_stop, tree.stop),
+        )
+
+
+def estimated_errors(weight: ArrayLike, errors: ArrayLike) -> Array:
+    """The errors that C4.5 expects of leaves that make so many errors on so many training rows.
+
+    It is the upper Wilson bound, with a continuity correction. With no errors the bound is the
+    exact one, and up to one error it is interpolated.
+    """
+    n = np.maximum(weight, 1e-100)
+    at_least_one = np.maximum(errors, 1)
+    rate = np.minimum((at_least_one + 0.5) / n, 1)
+    z2_over_n = _Z * _Z / n
+    margin = _Z * np.sqrt(rate * (1 - rate) / n + z2_over_n / n / 4)
+    wilson = np.maximum(n * (rate + z2_over_n / 2 + margin) / (1 + z2_over_n), at_least_one)
+    with_no_errors = n * (1 - CONFIDENCE ** (1 / n))
+    return np.asarray(with_no_errors + np.minimum(errors, 1) * (wilson - with_no_errors))
+
+
+def _weight_and_errors(stats: Array, row_unit: float) -> tuple[Array, Array]:
+    """Each node's weight in rows, and how much of it is outside the commonest class."""
+    by_class = np.divide(stats[:, 1:].T, row_unit, order="C")
+    weight = by_class.sum(axis=0)
+    return weight, weight - by_class.max(axis=0)
 
 
 def _collapses(tree: Tree, row_unit: float) -> Decisions:
-    """First, subtrees that make no fewer training errors than a leaf go."""
-    weight, errors = weight_and_errors(tree.stats, row_unit)
-    below = tree.merged_upwards(errors.copy(), lambda children: children.sum(axis=1))
-    useless = (below >= errors - COLLAPSE_SLACK) & ~tree.has_hand_made & ~tree.is_leaf
-    nodes = where(useless & (tree.count_above(useless) == 0))
-    figures = np.column_stack((weight, errors, errors, below, errors))[nodes]
-    return Decisions(nodes, np.full(len(nodes), COLLAPSE), tree.leaves[nodes] - 1, figures)
+    """The highest nodes whose subtrees make no fewer training errors than a leaf would."""
+    weight, errors = _weight_and_errors(tree.stats, row_unit)
+    subtree_errors = tree.merged_upwards(errors.copy(), lambda children: children.sum(axis=1))
+    is_useless = (subtree_errors >= errors - _COLLAPSE_SLACK) & ~tree.has_hand_made & ~tree.is_leaf
+    nodes = where(is_useless & (tree.count_above(is_useless) == 0))
+    return Decisions(
+        node=nodes,
+        fate=np.full(len(nodes), Fate.COLLAPSED),
+        leaves_removed=tree.leaves[nodes] - 1,
+        figures=np.column_stack((weight, errors, errors, subtree_errors, errors))[nodes],
+    )
+
+
+# The recursion, for a level of nodes at a time
+
+
+_Jobs = Iterator[Callable[[], "_Jobs"]]
+"""The calls that a recursive function would make, in order. Trees are too deep to recurse."""
+
+
+class _PruningLevel(NamedTuple):
+    """Some nodes, none of them below another, with the training rows that reach them."""
+
+    nodes: Array
+    node_rows: NodeRows
+    cause: Array
+    """For each node, the one above it whose replacement sent the rows here again, or NONE."""
+
+    def only(self, positions: Array) -> "_PruningLevel":
+        node_rows = self.node_rows.only(positions)
+        return _PruningLevel(self.nodes[positions], node_rows, self.cause[positions])
+
+
+class _Refit(NamedTuple):
+    """The figures that some nodes have once their `cause` has been replaced by its branch."""
+
+    nodes: Array
+    cause: Array
+    stats: Array
+    branches: Array
+    missing: Array
+    """These two are as in `Splits`."""
+
+
+class _Pruner:
+    """Prunes one tree. Nodes keep their numbers in it, wherever they are raised to."""
+
+    def __init__(self, dataset: MemoryDataset, tree: Tree, collapsed: Array) -> None:
+        self.dataset = dataset
+        self.tree = tree
+        self.rows = dataset.batch([[]]).rows
+        self.placed_branch = tree.splits.placed_branches()
+        self.stepper = Stepper(tree, dataset.table.values, np.arange(dataset.table.rows))
+
+        # The tree as it now stands. A *place* is known by the node that was grown in it.
+        self.is_leaf = tree.is_leaf.copy()
+        self.is_leaf[collapsed] = True
+        self.node_in_place = np.arange(len(tree))
+        self.place_of_node = np.arange(len(tree))
+        self.stats = tree.stats.copy()
+        self.is_steady = np.ones(dataset.table.rows, bool)
+        self.steady_stats = np.zeros_like(tree.stats)
+
+        # For each subtree that has been pruned: its leaves, and the sums of their estimated errors.
+        self.leaves = np.zeros(len(tree), np.intp)
+        self.estimate = np.zeros(len(tree))
+        self.steady_estimate = np.zeros(len(tree))  # as if they had only their steady rows
+
+        # What has been done, from which the tree at any step can be made.
+        self.raised_child = np.full(len(tree), NONE)
+        self.refits: list[_Refit] = []
+        self.decisions: list[Decisions] = []
+        self.causes: list[Array] = []
+        self.nodes_reached = 0
+
+    def run(self) -> list[Decisions]:
+        """All decisions, in the order of the recursion. The list is empty for a lone leaf."""
+        if self.is_leaf[0]:
+            return []
+        all_rows = NodeRows.at_one_node(self.dataset.train)
+        root = _PruningLevel(np.array([0]), all_rows, cause=np.array([NONE]))
+        for _ in depth_first(self._prune(root), lambda job: job()):
+            self._report_progress()
+        decisions = Decisions.joined(self.decisions)
+        order = _order_of_recursion(self.tree, decisions.node, np.concatenate(self.causes))
+        return [decisions.take(order)]
+
+    def _report_progress(self) -> None:
+        progress.report("Pruning", min(self.nodes_reached / len(self.tree) / 2, 0.99))
+
+    # On the way down
+
+    def _prune(self, level: _PruningLevel) -> _Jobs:
+        """Divide the rows of some nodes among their children, prune those, and then decide."""
+        nodes, node_rows, cause = level
+        self.nodes_reached += len(nodes)
+        is_leaf = self.is_leaf[nodes]
+        splits = self.tree.splits.take(np.where(is_leaf, NONE, nodes))
+        branch = self._branches(node_rows.rows, nodes.take(node_rows.node))
+        ended = node_rows.positions(where(is_leaf))
+        branch[ended] = STAYS
+        if cause[0] != NONE:  # the nodes now get other rows than those that they were grown on
+            splits = self._with_missing_routed(splits, node_rows, branch)
+            stats = self.stats[nodes] = self.rows.stats(node_rows, node_rows.node, len(nodes))
+            self.refits.append(_Refit(nodes, cause, stats, splits.branches, splits.missing))
+
+        self.is_steady[node_rows.rows[branch == MISSING]] = False
+        ended = ended[self.is_steady[node_rows.rows[ended]]]
+        steady_rows = NodeRows.at_one_node(node_rows.rows[ended])
+        self.steady_stats[nodes] = self.rows.stats(steady_rows, node_rows.node[ended], len(nodes))
+        self._count_as_leaves(nodes)
+
+        for step in spread(splits, node_rows, branch):
+            children = self._children(self.tree.splits.start[nodes[step.parent]] + step.branch)
+            yield partial(self._prune, _PruningLevel(children, step.entries, cause[step.parent]))
+        inner = where(~is_leaf)
+        if len(inner):
+            # Every level above holds on to this, so it is made small.
+            inner_branch = branch[branch != STAYS].astype(np.int32)
+            yield partial(self._decide, level.only(inner), inner_branch)
+
+    def _branches(self, rows: Array, nodes: Array) -> Array:
+        """Each row's branch at its node. It is MISSING only where missing rows were not placed."""
+        branch = self.stepper.branches(rows, nodes)
+        missing = where(branch == MISSING)
+        branch[missing] = self.placed_branch.take(nodes.take(missing))
+        return branch
+
+    def _with_missing_routed(
+        self, splits: Splits, node_rows: NodeRows, branch: Array, already_there: Array | float = 0
+    ) -> Splits:
+        """The splits with the way for missing rows that follows from the known rows' branches.
+
+        `already_there` is the weight of further known rows in each branch.
+        """
+        known = where(branch >= 0)
+        weight = self.dataset.weights_of(node_rows.rows[known])
+        if node_rows.share is not None:
+            weight = node_rows.share[known] * (1.0 if weight is None else weight)
+        among_all_branches = splits.start.take(node_rows.node.take(known)) + branch.take(known)
+        branch_weights = np.bincount(among_all_branches, weight, len(splits.missing))
+        return self.dataset.constraints.settled(splits, branch_weights + already_there)
+
+    def _children(self, branches: Array) -> Array:
+        """The nodes that are now at the ends of some of the tree's branches."""
+        return self.node_in_place.take(self.tree.child.take(branches))
+
+    def _count_as_leaves(self, nodes: Array) -> None:
+        both = np.concatenate((self.stats[nodes], self.steady_stats[nodes]))
+        self.estimate[nodes], self.steady_estimate[nodes] = self._estimates(both).reshape(2, -1)
+        self.leaves[nodes] = 1
+
+    def _estimates(self, stats: Array) -> Array:
+        """The estimated errors of leaves with these statistics."""
+        return estimated_errors(*self._weight_and_errors(stats))
+
+    def _weight_and_errors(self, stats: Array) -> tuple[Array, Array]:
+        return _weight_and_errors(stats, self.dataset.constraints.row_unit)
+
+    # On the way back up
+
+    def _decide(self, level: _PruningLevel, branch: Array) -> _Jobs:
+        """Cut, replace or keep some nodes whose children are pruned. `branch` has each row's."""
+        nodes = level.nodes
+        first_branch = self.tree.splits.start[nodes]
+        branch_counts = self.tree.splits.branches[nodes]
+        children = self._children(ranges(first_branch, branch_counts))
+        first_child = starts_of(branch_counts)
+
+        def sum_of_children(per_node: Array) -> Array:
+            return np.add.reduceat(per_node[children], first_child)
+
+        self.steady_stats[nodes] = sum_of_children(self.steady_stats)
+        self._count_as_leaves(nodes)
+        as_leaf = self.estimate[nodes]
+        as_subtree = sum_of_children(self.estimate)
+
+        child_weights, _ = self._weight_and_errors(self.stats[children])
+        largest_branch = _last_heaviest(child_weights, first_child, branch_counts)
+        largest = children[first_child + largest_branch]
+        may_change = ~self.tree.has_hand_made[nodes]
+        is_tried = may_change & ~self.is_leaf[largest]
+        as_branch = as_leaf.copy()  # a branch that is a leaf would make the node a leaf
+        if is_tried.any():
+            rows, share, sizes = level.node_rows.rows, level.node_rows.share, level.node_rows.sizes
+            stays_put = (branch == largest_branch.repeat(sizes)) & self.is_steady.take(rows)
+            moves = is_tried.repeat(sizes) & ~stays_put
+            moving = Visits(rows, largest.repeat(sizes), share).take(where(moves))
+            as_branch[is_tried] = self._try_branches(largest[is_tried], moving)
+
+        is_cut = may_change & (as_leaf <= np.minimum(as_subtree, as_branch) + _SLACK)
+        is_replaced = is_tried & ~is_cut & (as_branch <= as_subtree + _SLACK)
+        fate = np.full(len(nodes), Fate.KEPT, np.int8)
+        fate[is_cut] = Fate.CUT
+        fate[is_replaced] = Fate.REPLACED
+
+        subtree_leaves = sum_of_children(self.leaves)
+        uncut = nodes[~is_cut]
+        self.is_leaf[nodes] = is_cut
+        self.leaves[uncut] = subtree_leaves[~is_cut]
+        self.estimate[uncut] = as_subtree[~is_cut]
+        self.steady_estimate[uncut] = sum_of_children(self.steady_estimate)[~is_cut]
+
+        leaves_removed = subtree_leaves - self.leaves[np.where(is_replaced, largest, nodes)]
+        weight, errors = self._weight_and_errors(self.stats[nodes])
+        figures = np.array((weight, errors, as_leaf, as_subtree, as_branch)).T
+        self.decisions.append(Decisions(nodes, fate, leaves_removed, figures))
+        self.causes.append(level.cause)
+
+        if is_replaced.any():
+            raised_branches = (first_branch + largest_branch)[is_replaced]
+            yield self._raise(level.only(where(is_replaced)), raised_branches)
+
+    def _raise(self, level: _PruningLevel, branches: Array) -> Callable[[], _Jobs]:
+        """Put a branch of each node in its place, and give the job that prunes those again."""
+        raised = self._children(branches)
+        places = self.place_of_node[level.nodes]
+        self.node_in_place[places] = raised
+        self.place_of_node[raised] = places
+        self.raised_child[level.nodes] = self.tree.child[branches]
+        return partial(self._prune, _PruningLevel(raised, level.node_rows, cause=level.nodes))
+
+    # Trying a largest branch
+
+    def _try_branches(self, roots: Array, moving: Visits) -> Array:
+        """The estimates of some subtrees, if they had these rows as well as their steady ones."""
+        estimates: Array = self.steady_estimate[roots]
+        by_number = roots.argsort()
+
+        def send(visits: Visits) -> Iterator[Visits]:
+            """Send rows down in step, so that all that are bound for one leaf arrive together."""
+            arrived = []
+            while len(visits.row):
+                is_at_leaf = self.is_leaf.take(visits.node)
+                at_leaf = where(is_at_leaf)
+                if len(at_leaf):
+                    arrived.append(visits.take(at_leaf))
+                    visits = visits.take(where(~is_at_leaf))
+                branch = self._branches(visits.row, visits.node)
+                if branch.min(initial=0) == MISSING:
+                    yield from self._divide(visits, branch)  # which are then sent on in turn
+                    break
+                children = self._children(self.tree.splits.start.take(visits.node) + branch)
+                visits = Visits(visits.row, children, visits.share)
+            if arrived:
+                leaves, added = self._added_errors(Visits.joined(arrived))
+                # In preorder, the root of a leaf's subtree is the last one before it.
+                root = by_number[roots.searchsorted(leaves, sorter=by_number) - 1]
+                np.add.at(estimates, root, added)
+
+        for _ in depth_first(iter([moving]), send):
+            self._report_progress()
+        return estimates
+
+    def _divide(self, visits: Visits, branch: Array) -> Iterator[Visits]:
+        """Take rows one level down where some lack a value. The steady rows have a say in where."""
+        by_node = visits.node.argsort(kind="stable")
+        visits = visits.take(by_node)
+        branch = branch.take(by_node)
+        starts = run_starts(visits.node)
+        nodes = visits.node[starts]
+        node_rows = NodeRows(visits.row, visits.share, np.diff(starts, append=len(by_node)))
+
+        splits = self.tree.splits.take(nodes)
+        children = self._children(ranges(self.tree.splits.start[nodes], splits.branches))
+        steady_weights = self.dataset.target.own_weight(self.steady_stats[children])
+        splits = self._with_missing_routed(splits, node_rows, branch, steady_weights)
+        for step in spread(splits, node_rows, branch):
+            child = children[splits.start[step.parent] + step.branch]
+            yield Visits(step.entries.rows, child.repeat(step.entries.sizes), step.entries.share)
+
+    def _added_errors(self, arrived: Visits) -> tuple[Array, Array]:
+        """The leaves that rows have arrived in, and what the rows add to their estimates."""
+        leaves, leaf_of_row = np.unique(arrived.node, return_inverse=True)
+        new_rows = NodeRows.at_one_node(arrived.row, arrived.share)
+        stats = self.rows.stats(new_rows, leaf_of_row, len(leaves)) + self.steady_stats[leaves]
+        return leaves, self._estimates(stats) - self.steady_estimate[leaves]
+
+
+def _last_heaviest(weights: Array, starts: Array, sizes: Array) -> Array:
+    """The position of the heaviest within each run of weights. Of equals, J48 takes the last."""
+    most = np.maximum.reduceat(weights, starts)
+    heaviest = where(weights >= most.repeat(sizes) - 1e-6)
+    return np.asarray(heaviest[heaviest.searchsorted(starts + sizes) - 1] - starts)
+
+
+def _order_of_recursion(tree: Tree, nodes: Array, causes: Array) -> Array:
+    """The order in which the recursion would take decisions that were taken level by level.
+
+    It is postorder, except that the second pruning of a raised branch comes straight after the
+    decision to raise it. So a decision's key is that of its cause, and then its node's postorder.
+    """
+    keys = []
+    last_key: dict[int, tuple[int, ...]] = {NONE: ()}
+    places = tree.postorder[nodes].tolist()
+    for node, cause, place in zip(nodes.tolist(), causes.tolist(), places, strict=True):
+        key = (*last_key[cause], place)
+        keys.append(key)
+        last_key[node] = key  # being replaced is a node's last decision
+    return np.array(sorted(range(len(keys)), key=keys.__getitem__))

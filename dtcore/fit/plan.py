@@ -1,113 +1,137 @@
-"""What every pruning method gives."""
+"""A pruning as a series of steps, which a user can go through one by one.
+
+Every method gives a `Plan`. It holds the tree after each step and the figures that decided the
+step. `explain/pruning.py` puts those into words.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 
-from dtcore import text
 from dtcore.arrays import Array, where
-from dtcore.explain.blocks import Block
-from dtcore.explain.labels import condition
 from dtcore.fit.memory import MemoryDataset, TableDataset
 from dtcore.tree.node import Node
 from dtcore.tree.schema import Schema
 from dtcore.tree.tree import Path, Stop
 
 
-def rows_to_prune(dataset: TableDataset) -> MemoryDataset:
-    """For a method that sends the rows down other trees."""
-    what = "Cross-validation" if dataset.algorithm.prune == "cost-complexity" else "Subtree raising"
-    return dataset.require_all_rows(what, "Or prune by reduced-error, on a holdout.")
-
-
 class Plan(ABC):
-    """Steps are numbered from 1. Step 0 is the tree as it was."""
+    """The steps of one pruning. They are numbered from 1, and step 0 is the tree as it was."""
 
     method: str
+    """Its value of `--prune`."""
     steps: int
+    """The number of the last step."""
     chosen: int
     """The step at which the method stops."""
-    verdict: str
     uses_holdout = False
 
     @abstractmethod
-    def tree(self, step: int) -> Node: ...
+    def tree(self, step: int) -> Node:
+        """The tree at the end of a step."""
 
     @abstractmethod
-    def leaves(self, step: int) -> int: ...
-
-    @abstractmethod
-    def title(self, step: int) -> str: ...
-
-    @abstractmethod
-    def working(self, step: int) -> list[Block]: ...
+    def leaves(self, step: int) -> int:
+        """How many leaves that tree has, which is known without making it."""
 
     @abstractmethod
     def path(self, step: int) -> Path:
-        """The node that the step is about."""
+        """The path to the node that a step is about."""
+
+
+class Fate(IntEnum):
+    """What a step does with the node that it weighs."""
+
+    KEPT = 0
+    CUT = 1
+    CUT_ON_TIE = 2
+    COLLAPSED = 3
+    """It is cut because its subtree makes no fewer training errors than a leaf would."""
+    REPLACED = 4
+    """Its largest branch is raised into its place."""
 
 
 class Decisions(NamedTuple):
-    """Some nodes of a tree, and what was decided at each. Arrays have an element per decision."""
+    """What was decided at some nodes of a tree. Each array has an element for each decision."""
 
     node: Array
-    outcome: Array
-    removed: Array
-    """The number of leaves that it takes away."""
+    fate: Array
+    leaves_removed: Array
     figures: Array
-    """(decisions, figures): what it went by."""
+    """(decisions, figures). Each method has figures of its own."""
 
-    def take(self, at: Array) -> "Decisions":
-        return Decisions(*(own[at] for own in self))
+    def take(self, positions: Array) -> "Decisions":
+        return Decisions(*(array[positions] for array in self))
 
     @classmethod
     def joined(cls, parts: Sequence["Decisions"]) -> "Decisions":
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+        return cls(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 
 
 class NodeByNode(Plan):
-    """A plan with a step for each node that it weighs."""
+    """A plan with a step for each node that it weighs. The method takes all of the steps."""
 
     def __init__(self, schema: Schema, root: Node, decisions: Decisions) -> None:
-        self.schema, self.root, self.decisions = schema, root, decisions
-        self.arrays = root.tree
+        self.schema = schema
+        self.decisions = decisions
+        self.unpruned = root.tree
         self.steps = self.chosen = len(decisions.node)
-        self._leaves = root.leaves - np.append(0, decisions.removed.cumsum())
-        cuts = int(np.count_nonzero(decisions.removed))
-        self.verdict = (
-            f"{self.method.capitalize()} pruning makes {text.plural(cuts, 'cut')}, "
-            f"from {root.leaves:,} to {text.leaves(self.leaves(self.steps))}."
-            if cuts
-            else f"{self.method.capitalize()} pruning finds nothing to cut."
-        )
+        self._leaves = root.leaves - np.append(0, decisions.leaves_removed.cumsum())
 
-    def changed(self, step: int) -> Array:
-        """Whether each node has lost its split by the end of a step."""
-        changed = np.zeros(len(self.arrays), bool)
-        changed[self.decisions.node[where(self.decisions.removed[:step])]] = True
-        return changed
+    @property
+    def cuts(self) -> int:
+        """The number of steps that make the tree smaller."""
+        return int(np.count_nonzero(self.decisions.leaves_removed))
 
     def tree(self, step: int) -> Node:
-        return Node.of(self.arrays.cut(self.changed(step), Stop.PRUNED))
+        return Node.of(self.unpruned.cut(self._lost_split(step), Stop.PRUNED))
 
     def leaves(self, step: int) -> int:
         return int(self._leaves[step])
 
-    def title(self, step: int) -> str:
-        parent = Node.of(self.arrays, route[-1][0] if (route := self._route(step)) else 0)
-        name = condition(self.schema, parent, self.path(step), 3)
-        return f"{self.decisions.outcome[step - 1]} {name}"
-
     def path(self, step: int) -> Path:
-        return tuple(branch for _, branch in self._route(step))
+        return tuple(branch for _, branch in self._ancestors(step))
 
-    def _route(self, step: int) -> list[tuple[int, int]]:
-        """The nodes on the way to a step's own that still stand, and the branch from each."""
-        route, node, changed = [], 0, self.changed(step - 1)
-        for branch in self.arrays.path(self.decisions.node.item(step - 1)):
-            if not changed[node]:
-                route.append((node, branch))
-            node = self.arrays.children(node)[branch]
-        return route
+    def fate(self, step: int) -> Fate:
+        return Fate(self.decisions.fate.item(step - 1))
+
+    def node(self, step: int) -> Node:
+        """The node that a step weighs, as it was before pruning."""
+        return Node.of(self.unpruned, self.decisions.node.item(step - 1))
+
+    def parent(self, step: int) -> Node:
+        """The node that is above that one when the step begins. The root is its own parent."""
+        ancestors = self._ancestors(step)
+        if not ancestors:
+            return Node.of(self.unpruned)
+        parent, _ = ancestors[-1]
+        return Node.of(self.unpruned, parent)
+
+    def _lost_split(self, step: int) -> Array:
+        """Whether each node has lost its split by the end of a step."""
+        has_lost = np.zeros(len(self.unpruned), bool)
+        has_lost[self.decisions.node[where(self.decisions.leaves_removed[:step])]] = True
+        return has_lost
+
+    def _ancestors(self, step: int) -> list[tuple[int, int]]:
+        """The nodes above a step's node, from the root down, and the branch taken at each.
+
+        A node that has been replaced by one of its branches is no longer among them.
+        """
+        is_replaced = self._lost_split(step - 1)
+        ancestors = []
+        node = 0
+        for branch in self.unpruned.path(self.decisions.node.item(step - 1)):
+            if not is_replaced[node]:
+                ancestors.append((node, branch))
+            node = self.unpruned.children(node)[branch]
+        return ancestors
+
+
+def rows_to_prune(dataset: TableDataset) -> MemoryDataset:
+    """All rows in memory, for a method that sends them down other trees than the grown one."""
+    work = "Cross-validation" if dataset.algorithm.prune == "cost-complexity" else "Subtree raising"
+    return dataset.require_all_rows(work, "Or prune by reduced-error, on a holdout.")

@@ -1,143 +1,36 @@
-"""The pruning methods by name, and the two that go by the holdout."""
+"""The pruning methods by name, and the two of them that go by the holdout.
+
+Those two need no rows, since a tree keeps the holdout's statistics at every node. Cost-complexity
+and pessimistic pruning have modules of their own.
+"""
 
 from abc import abstractmethod
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from dtcore import text
 from dtcore.arrays import Array, where
 from dtcore.errors import DtreeError
-from dtcore.explain.blocks import Block, Grid, Prose
 from dtcore.fit.cost_complexity import CostComplexity
 from dtcore.fit.memory import TableDataset
 from dtcore.fit.pessimistic import Pessimistic
-from dtcore.fit.plan import Decisions, NodeByNode, Plan, rows_to_prune
+from dtcore.fit.plan import Decisions, Fate, NodeByNode, Plan, rows_to_prune
 from dtcore.options import Options
 from dtcore.tree.node import Node
 from dtcore.tree.schema import Schema
-from dtcore.tree.target import Classification
 from dtcore.tree.tree import Tree
-
-# Pruning by what the holdout rows say.
-
-
-CUT, TIE, KEEP = "cut", "cut (tie)", "keep"
-
-
-class _ByHoldout(NodeByNode):
-    """Figures are the holdout's weight at the node, its loss as a leaf, and its loss if split."""
-
-    uses_holdout = True
-    alternative: str
-    rule: str
-
-    def __init__(self, schema: Schema, root: Node) -> None:
-        tree, target = root.tree, schema.target
-        assert tree.holdout_stats is not None
-        self.unit = float(target.unit(root.stats))
-        loss = target.loss(tree.holdout_stats, tree.bases, self.unit)
-        nodes, split_loss, leaves = self.weigh(tree, loss)
-        outcome = np.where(_stays(tree, loss, split_loss), KEEP, CUT)
-        outcome = np.where((outcome == CUT) & _ties(loss, split_loss), TIE, outcome)
-        figures = np.column_stack((target.weight(tree.holdout_stats), loss, split_loss))
-        decisions = Decisions(
-            np.arange(len(tree)), outcome, (leaves - 1) * (outcome != KEEP), figures
-        )
-        super().__init__(schema, root, decisions.take(nodes))
-
-    @abstractmethod
-    def weigh(self, tree: Tree, loss: Array) -> tuple[Array, Array, Array]:
-        """The nodes that are weighed, in turn. For every node, its loss and leaves if it stays."""
-
-    def working(self, step: int) -> list[Block]:
-        node, outcome = self.decisions.node[step - 1], self.decisions.outcome[step - 1]
-        weight, *losses = self.decisions.figures[step - 1].tolist()
-        named = zip(("as a leaf", self.alternative), losses, strict=True)
-        title = "holdout, by weight" if self.schema.grows_by_weight else "holdout"
-        if self.schema.options.cost:
-            title = "holdout, by weight" if self.schema.weighted else "holdout"
-            grid = Grid([title, "cost"], [[name, text.count(loss)] for name, loss in named])
-        elif isinstance(self.schema.target, Classification):
-            rows = [[name, text.count(weight - loss), text.count(loss)] for name, loss in named]
-            grid = Grid([title, "right", "wrong"], rows)
-        else:
-            rows = [[name, text.figure(loss * self.unit * self.unit)] for name, loss in named]
-            grid = Grid([title, "squared error"], rows)
-        verdicts = {
-            CUT: "The leaf does better, so the node is cut.",
-            TIE: "It is a tie, so the smaller tree wins and the node is cut.",
-            KEEP: "It holds a hand-made split, so it stays."
-            if self.arrays.has_hand_made[node]
-            else "Splitting does better.",
-        }
-        return [grid, Prose(verdicts[outcome]), Prose(self.rule)]
-
-
-class ReducedError(_ByHoldout):
-    """Reduced-error pruning, from the leaves up."""
-
-    method, alternative = "reduced-error", "as a subtree"
-    rule = "From the leaves up, a subtree is cut where the holdout is no worse for it."
-
-    def weigh(self, tree: Tree, loss: Array) -> tuple[Array, Array, Array]:
-        split_loss, leaves = np.zeros(len(tree)), np.zeros(len(tree), np.intp)
-        for level in tree.levels[:0:-1]:
-            stays = ~tree.is_leaf[level] & _stays(tree, loss, split_loss, level)
-            parent = tree.parent[level]
-            np.add.at(split_loss, parent, np.where(stays, split_loss[level], loss[level]))
-            np.add.at(leaves, parent, np.where(stays, leaves[level], 1))
-        inner = where(~tree.is_leaf)
-        return inner[tree.postorder[inner].argsort()], split_loss, leaves
-
-
-class EarlyStop(_ByHoldout):
-    """A split never depends on those below it, so cutting from the top equals not growing."""
-
-    method, alternative = "early-stop", "split once"
-    rule = "From the root down, a split is made only where the holdout strictly improves."
-
-    def weigh(self, tree: Tree, loss: Array) -> tuple[Array, Array, Array]:
-        split_loss = tree.sum_of_children(loss)
-        is_reached = tree.count_above(~_stays(tree, loss, split_loss)) == 0
-        return where(is_reached & ~tree.is_leaf), split_loss, tree.leaves
-
-
-def _ties(loss: Array, split_loss: Array) -> Array:
-    return np.isclose(loss, split_loss, rtol=1e-9, atol=0)
-
-
-def _stays(tree: Tree, loss: Array, split_loss: Array, at: Array | slice = slice(None)) -> Array:
-    """Whether splits do better than leaves, or have a hand-made one to keep."""
-    loss, split_loss = loss[at], split_loss[at]
-    return np.asarray(tree.has_hand_made[at] | ((split_loss < loss) & ~_ties(loss, split_loss)))
-
-
-# The pruning methods by name.
-
 
 NEED_A_HOLDOUT = ("reduced-error", "early-stop")
 
 
-def check_pruning(dataset: TableDataset) -> None:
-    """Refuse, before anything is grown, a method that will not be able to run."""
-    if dataset.algorithm.prune in NEED_A_HOLDOUT and not dataset.has_holdout:
-        raise DtreeError(f"{dataset.algorithm.prune} pruning needs a holdout. Give --holdout 0.3.")
-    if needs_rows(dataset.algorithm.prune, dataset.options):
-        rows_to_prune(dataset)
-
-
-def needs_rows(method: str, options: Options) -> bool:
-    return method == "pessimistic" or (method == "cost-complexity" and options.ccp_alpha is None)
-
-
 def plan_pruning(dataset: TableDataset, root: Node) -> Plan | None:
-    """The plan of the algorithm's own pruning method, if it has one."""
+    """The plan by which the data set's algorithm prunes a tree, or None if it does not prune."""
     check_pruning(dataset)
-    if isinstance(target := dataset.target, Classification) and target.cutoff is not None:
+    if dataset.target.cutoff is not None:
         # A cut-off only relabels the tree that is left, so it can be moved afterwards.
         options = replace(dataset.options, cutoff=None)
-        dataset = dataset.with_deciding(options, replace(target, cutoff=None))
+        dataset = dataset.with_deciding(options, replace(dataset.target, cutoff=None))
     match dataset.algorithm.prune:
         case "cost-complexity":
             return CostComplexity(dataset, root)
@@ -148,3 +41,112 @@ def plan_pruning(dataset: TableDataset, root: Node) -> Plan | None:
         case "pessimistic":
             return Pessimistic(rows_to_prune(dataset), root)
     return None
+
+
+def check_pruning(dataset: TableDataset) -> None:
+    """Refuse, before anything is grown, a method that will not be able to run."""
+    method = dataset.algorithm.prune
+    if method in NEED_A_HOLDOUT and not dataset.has_holdout:
+        raise DtreeError(f"{method} pruning needs a holdout. Give --holdout 0.3.")
+    if needs_rows(method, dataset.options):
+        rows_to_prune(dataset)  # raises if they are in a database
+
+
+def needs_rows(method: str, options: Options) -> bool:
+    """Whether a method needs every training row in memory."""
+    cross_validates = method == "cost-complexity" and options.ccp_alpha is None
+    return cross_validates or method == "pessimistic"
+
+
+class HoldoutLosses(NamedTuple):
+    """The figures by which the holdout decides at one node. Losses are `Target.loss`."""
+
+    weight: float
+    """The weight of the holdout's rows at the node."""
+    as_leaf: float
+    if_split: float
+
+
+class _Weighing(NamedTuple):
+    """The nodes that a method weighs, and what every node comes to if it keeps its split."""
+
+    nodes: Array
+    """In the order in which they are weighed."""
+    split_loss: Array
+    split_leaves: Array
+
+
+class ByHoldout(NodeByNode):
+    """A node keeps its split only if the holdout then loses less than it would in a leaf."""
+
+    uses_holdout = True
+
+    def __init__(self, schema: Schema, root: Node) -> None:
+        tree = root.tree
+        assert tree.holdout_stats is not None
+        self._unit = float(schema.target.unit(root.stats))
+        weight = schema.target.weight(tree.holdout_stats)
+        leaf_loss = schema.target.loss(tree.holdout_stats, tree.bases, self._unit)
+        nodes, split_loss, split_leaves = self._weigh(tree, leaf_loss)
+
+        is_kept = tree.has_hand_made | _is_lower(split_loss, leaf_loss)
+        is_tie = _is_tie(split_loss, leaf_loss)
+        decisions = Decisions(
+            node=np.arange(len(tree)),
+            fate=np.select([is_kept, is_tie], [Fate.KEPT, Fate.CUT_ON_TIE], Fate.CUT),
+            leaves_removed=np.where(is_kept, 0, split_leaves - 1),
+            figures=np.column_stack((weight, leaf_loss, split_loss)),
+        )
+        super().__init__(schema, root, decisions.take(nodes))
+
+    def losses(self, step: int) -> HoldoutLosses:
+        """The figures that decided a step, in the target's own units."""
+        weight, as_leaf, if_split = self.decisions.figures[step - 1].tolist()
+        unit = self._unit  # its square may overflow, and a loss of 0 must stay 0
+        return HoldoutLosses(weight, as_leaf * unit * unit, if_split * unit * unit)
+
+    @abstractmethod
+    def _weigh(self, tree: Tree, leaf_loss: Array) -> _Weighing: ...
+
+
+class ReducedError(ByHoldout):
+    """From the leaves up, each node is weighed against its subtree as that has been pruned."""
+
+    method = "reduced-error"
+
+    def _weigh(self, tree: Tree, leaf_loss: Array) -> _Weighing:
+        split_loss = np.zeros(len(tree))
+        split_leaves = np.zeros(len(tree), np.intp)
+        for level in reversed(tree.levels[1:]):
+            is_worth_it = _is_lower(split_loss[level], leaf_loss[level]) & ~tree.is_leaf[level]
+            is_kept = is_worth_it | tree.has_hand_made[level]
+            parent = tree.parent[level]
+            np.add.at(split_loss, parent, np.where(is_kept, split_loss[level], leaf_loss[level]))
+            np.add.at(split_leaves, parent, np.where(is_kept, split_leaves[level], 1))
+        inner = where(~tree.is_leaf)
+        from_the_leaves_up = inner[tree.postorder[inner].argsort()]
+        return _Weighing(from_the_leaves_up, split_loss, split_leaves)
+
+
+class EarlyStop(ByHoldout):
+    """From the root down, each node is weighed against its children as leaves.
+
+    A split never depends on those below it, so cutting from the top equals not growing.
+    """
+
+    method = "early-stop"
+
+    def _weigh(self, tree: Tree, leaf_loss: Array) -> _Weighing:
+        split_loss = tree.sum_of_children(leaf_loss)
+        is_kept = tree.has_hand_made | _is_lower(split_loss, leaf_loss)
+        is_reached = tree.count_above(~is_kept) == 0
+        return _Weighing(where(is_reached & ~tree.is_leaf), split_loss, tree.leaves)
+
+
+def _is_tie(split_loss: Array, leaf_loss: Array) -> Array:
+    return np.isclose(leaf_loss, split_loss, rtol=1e-9, atol=0)
+
+
+def _is_lower(split_loss: Array, leaf_loss: Array) -> Array:
+    """Whether splits lose less than leaves, by more than rounding."""
+    return np.asarray((split_loss < leaf_loss) & ~_is_tie(split_loss, leaf_loss))

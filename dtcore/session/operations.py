@@ -9,6 +9,7 @@ import numpy as np
 from dtcore import text
 from dtcore.errors import DtreeError
 from dtcore.explain.labels import node_name
+from dtcore.explain.pruning import pruning_verdict
 from dtcore.explain.reasons import why_chosen
 from dtcore.fit import edit, pruning
 from dtcore.fit.candidates import Ranking, rank_splits
@@ -130,7 +131,7 @@ def grow(model: ModelState, path: Path) -> Change:
     if not node.children:
         message = f"It stays a leaf because {dataset.algorithm.why(node.stop or Stop.EMPTY)}."
     elif not path and (plan := pruning.plan_pruning(dataset, grown.root)):
-        grown, message = grown.pruned(plan, plan.chosen), f"{message} {plan.verdict}"
+        grown, message = grown.pruned(plan, plan.chosen), f"{message} {pruning_verdict(plan)}"
     if path and next(open_leaves(grown.root, path), None) is not None:
         message += " Press n for the next open leaf."
     return Change(grown, f"growing below {name}", message + note, path, is_choice=False)

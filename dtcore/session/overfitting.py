@@ -16,8 +16,8 @@ from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.explain.blocks import Block, Prose
 from dtcore.fit import edit
-from dtcore.fit.cost_complexity import WeakestLinks, scores_by_size
 from dtcore.fit.plan import Plan
+from dtcore.fit.weakest_links import WeakestLinks, scores_by_size
 from dtcore.session.by_hand import quick_scores
 from dtcore.session.history import Change
 from dtcore.session.opening import configure

@@ -1,9 +1,15 @@
-"""Dividing the rows at many nodes among their children, so that each child's stay together."""
+"""Dividing the rows at many nodes among their children, so that each child's stay together.
 
-import operator
+This is how rows go down a tree that is being grown, refitted or pruned. `assign` finds each row's
+branch from its value. The caller may then settle where missing rows go, and `spread` gathers the
+rows into children. For the leaves of a finished tree, `predict.descend` is quicker.
+
+A row that is shared out between branches is at several nodes at once, as a fraction at each. One
+row, or fraction of a row, at one node is an *entry*.
+"""
+
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
 
 import numpy as np
 
@@ -13,20 +19,22 @@ from dtcore.tree.split import MISSING, NONE, Route, Split, Splits
 
 STAYS = -2
 """The branch of an entry at a node that has no split."""
-# Shared-out rows multiply, so children are handed over in steps of about this many entries.
 STEP_ENTRIES = 1 << 18
-# Columns are copied into one array if they have no more values than this between them.
+"""Shared-out rows multiply, so children are handed over in steps of about this many entries."""
 STACKED_UP_TO = 1 << 21
+"""Columns are copied into one array if they have no more values than this between them."""
 
 
 @dataclass(frozen=True, eq=False)
 class NodeRows:
-    """Rows, or fractions of rows, at some nodes: all of the first node's, then the second's…"""
+    """The entries at some nodes: all of the first node's, then all of the second's, and so on."""
 
     rows: Array
+    """Each entry's row."""
     share: Array | None
-    """The fraction of its row that each entry is; none if all are whole."""
+    """The fraction of its row that each entry is, or None if all are whole."""
     sizes: Array
+    """Each node's number of entries."""
 
     @classmethod
     def at_one_node(cls, rows: Array, share: Array | None = None) -> "NodeRows":
@@ -34,57 +42,70 @@ class NodeRows:
 
     @classmethod
     def joined(cls, parts: Sequence["NodeRows"]) -> "NodeRows":
+        """The nodes of all the parts, one part after another."""
         if len(parts) == 1:
             return parts[0]
-        whole = all(part.share is None for part in parts)
+        are_whole = all(part.share is None for part in parts)
         return cls(
             np.concatenate([part.rows for part in parts]),
-            None if whole else np.concatenate([part.shares for part in parts]),
+            None if are_whole else np.concatenate([part.shares for part in parts]),
             np.concatenate([part.sizes for part in parts]),
         )
 
     @lazy
     def starts(self) -> Array:
+        """Where each node's entries begin."""
         return starts_of(self.sizes)
 
     @lazy
     def node(self) -> Array:
+        """Each entry's node."""
         return owners(self.sizes)
 
     @property
     def shares(self) -> Array:
+        """`share`, with a 1 for each entry where that is None."""
         return np.ones(len(self.rows)) if self.share is None else self.share
 
     def positions(self, nodes: Array) -> Array:
+        """Where the entries of some nodes are."""
         return ranges(self.starts.take(nodes), self.sizes.take(nodes))
 
     def take(self, positions: Array, sizes: Array) -> "NodeRows":
+        """The entries at some positions, as nodes of these sizes."""
         share = None if self.share is None else self.share.take(positions)
         return NodeRows(self.rows.take(positions), share, sizes)
 
+    def only(self, nodes: Array) -> "NodeRows":
+        """Some of the nodes, with all of their entries."""
+        return self.take(self.positions(nodes), self.sizes.take(nodes))
+
 
 class Columns:
-    """A table's values, from which each node of a batch reads a column of its own."""
+    """A table's values, from which each node reads the column that it splits on."""
 
     def __init__(self, values: Sequence[Array]) -> None:
-        self.values, self.rows = values, len(values[0])
+        self.values = values
+        self.rows = len(values[0])
 
     @lazy
     def _stacked(self) -> Array | None:
         """A small table as one array, which spares a call for each column."""
-        small = len(self.values) * self.rows <= STACKED_UP_TO
-        return np.concatenate(self.values, dtype=float) if small else None
+        is_small = len(self.values) * self.rows <= STACKED_UP_TO
+        return np.concatenate(self.values, dtype=float) if is_small else None
 
-    def read(self, column: Array, entries: NodeRows) -> Array:
+    def read(self, column: Array, node_rows: NodeRows) -> Array:
         """Each entry's value in its node's column. It means nothing where that is NONE."""
         if self._stacked is not None:
-            places: Array = (column * self.rows).repeat(entries.sizes) + entries.rows
-            return self._stacked.take(places)
-        values, nodes = np.zeros(len(entries.rows)), column.argsort(kind="stable")
-        for same in np.split(nodes, run_starts(column[nodes])[1:]):
-            if len(same) and column[same[0]] != NONE:
-                positions = entries.positions(same)
-                values[positions] = self.values[column[same[0]]].take(entries.rows.take(positions))
+            cells: Array = (column * self.rows).repeat(node_rows.sizes) + node_rows.rows
+            return self._stacked.take(cells)
+        values = np.zeros(len(node_rows.rows))
+        by_column = column.argsort(kind="stable")
+        for nodes in np.split(by_column, run_starts(column[by_column])[1:]):
+            if len(nodes) and column[nodes[0]] != NONE:
+                positions = node_rows.positions(nodes)
+                rows = node_rows.rows.take(positions)
+                values[positions] = self.values[column[nodes[0]]].take(rows)
         return values
 
 
@@ -96,108 +117,155 @@ class Step:
     branch: Array
     entries: NodeRows
     source: Array
-    """For each of the children's entries, the parents' entry that it came from."""
+    """For each of the children's entries, the position of the parent's entry that it came from."""
 
     def only(self, children: Array) -> "Step":
+        """Some of the children, which must be given in ascending order."""
         if len(children) == len(self.parent):
             return self
         positions = self.entries.positions(children)
-        entries = self.entries.take(positions, self.entries.sizes.take(children))
-        links = self.parent.take(children), self.branch.take(children)
-        return Step(*links, entries, self.source.take(positions))
+        return Step(
+            parent=self.parent.take(children),
+            branch=self.branch.take(children),
+            entries=self.entries.take(positions, self.entries.sizes.take(children)),
+            source=self.source.take(positions),
+        )
 
 
-def assign(splits: Splits, columns: Columns, entries: NodeRows) -> Array:
+def assign(splits: Splits, columns: Columns, node_rows: NodeRows) -> Array:
     """Each entry's branch by its value alone: MISSING if it has none, STAYS with no split."""
-    branch = splits.branch_of(entries.node, columns.read(splits.column, entries))
+    branch = splits.branch_of(node_rows.node, columns.read(splits.column, node_rows))
     if not splits.branches.all():
-        branch[entries.positions(where(splits.branches == 0))] = STAYS
+        branch[node_rows.positions(where(splits.branches == 0))] = STAYS
     return branch
 
 
-def spread(splits: Splits, entries: NodeRows, branch: Array) -> Iterator[Step]:
-    """Gather assigned entries into children, and send the missing the way each split says."""
+def spread(splits: Splits, node_rows: NodeRows, branch: Array) -> Iterator[Step]:
+    """Gather assigned entries into children, and send the missing ones the way each split says.
+
+    Every branch gets a child, even with no entries. A child has its known entries, and then its
+    parent's missing ones if it takes a share of them. Both keep their order.
+    """
     if not len(splits.missing):
         return
-    # Sorting by branch alone is enough: the entries are in order of node already.
+    # Branches are small numbers, which numpy sorts in linear time. Sorting by branch alone is
+    # enough, since branches and entries are in order of node already.
     key_type = smallest_type(int(splits.branches.max()) - STAYS)
-    child_branch = ranges(0, splits.branches)
-    order = child_branch.astype(key_type).argsort(kind="stable")
-    parent, child_branch = splits.node.take(order), child_branch.take(order)
+    branch_numbers = ranges(0, splits.branches)
+    child_order = branch_numbers.astype(key_type).argsort(kind="stable")
+    child_branch = branch_numbers.take(child_order)
+    parent = splits.node.take(child_order)
+
     keys = (branch - STAYS).astype(key_type)
-    by_branch = keys.argsort(kind="stable")
-    stays, missing = (np.count_nonzero(keys == mark - STAYS) for mark in (STAYS, MISSING))
-    missing_entries, known = by_branch[stays : stays + missing], by_branch[stays + missing :]
-    place = branch.take(known) * len(splits) + entries.node.take(known)
-    wanted = child_branch * len(splits) + parent
-    known_starts = place.searchsorted(wanted)
+    by_branch = keys.argsort(kind="stable")  # those that stay, then the missing, then the known
+    staying_count = np.count_nonzero(keys == 0)
+    known_from = staying_count + np.count_nonzero(keys == MISSING - STAYS)
+    missing = by_branch[staying_count:known_from]
+    known = by_branch[known_from:]
+
+    child_of_known = branch.take(known) * len(splits) + node_rows.node.take(known)
+    known_starts = child_of_known.searchsorted(child_branch * len(splits) + parent)
     known_sizes = np.append(known_starts[1:], len(known)) - known_starts
-    if not missing:
-        yield Step(parent, child_branch, entries.take(known, known_sizes), known)
+    if not len(missing):
+        yield Step(parent, child_branch, node_rows.take(known, known_sizes), known)
         return
 
-    missing_share = splits.missing.take(order)
-    missing_at = np.bincount(entries.node.take(missing_entries), minlength=len(splits))
-    missing_sizes = missing_at.take(parent) * (missing_share > 0)
-    pool = np.concatenate((known, missing_entries))
-    starts = np.array((known_starts, len(known) + starts_of(missing_at).take(parent))).T
-    sizes, totals = np.array((known_sizes, missing_sizes)).T, known_sizes + missing_sizes
-    if not ((missing_share < 1) & (missing_sizes > 0)).any():
+    # Each child takes two runs from a pool of entries: its known ones, and its parent's missing
+    # ones. The runs' starts, sizes and shares are (children, 2).
+    pool = np.concatenate((known, missing))
+    missing_share = splits.missing.take(child_order)
+    missing_at_node = np.bincount(node_rows.node.take(missing), minlength=len(splits))
+    missing_starts = len(known) + starts_of(missing_at_node).take(parent)
+    missing_sizes = missing_at_node.take(parent) * (missing_share > 0)
+    starts = np.array((known_starts, missing_starts)).T
+    sizes = np.array((known_sizes, missing_sizes)).T
+    child_sizes = known_sizes + missing_sizes
+    makes_fractions = ((missing_share < 1) & (missing_sizes > 0)).any()
+    if not makes_fractions:
         source = pool.take(ranges(starts.ravel(), sizes.ravel()))
-        yield Step(parent, child_branch, entries.take(source, totals), source)
+        yield Step(parent, child_branch, node_rows.take(source, child_sizes), source)
         return
 
     shares = np.column_stack((np.ones(len(parent)), missing_share))
-    steps = run_starts(starts_of(totals) // STEP_ENTRIES)
-    for some in np.split(np.arange(len(parent)), steps[1:]):
-        source = pool[ranges(starts[some].ravel(), sizes[some].ravel())]
-        share = np.repeat(shares[some].ravel(), sizes[some].ravel())
-        if entries.share is not None:
-            share *= entries.share.take(source)
-        children = NodeRows(entries.rows.take(source), share, totals[some])
-        yield Step(parent[some], child_branch[some], children, source)
+    step_starts = run_starts(starts_of(child_sizes) // STEP_ENTRIES)
+    for children in np.split(np.arange(len(parent)), step_starts[1:]):
+        source = pool[ranges(starts[children].ravel(), sizes[children].ravel())]
+        share = np.repeat(shares[children].ravel(), sizes[children].ravel())
+        if node_rows.share is not None:
+            share *= node_rows.share.take(source)
+        child_rows = NodeRows(node_rows.rows.take(source), share, child_sizes[children])
+        yield Step(parent[children], child_branch[children], child_rows, source)
 
 
-def branches_of(split: Split, values: Sequence[Array], rows: Array) -> Array:
-    """The branch that each row's value takes at one split, or MISSING."""
-    return Splits.of([split]).branch_of(np.zeros_like(rows), values[split.column].take(rows))
-
-
-def whole_branches(split: Split, values: Sequence[Array], rows: Array) -> Array:
-    """Each row's branch, taking one with a missing value to be where most of it goes."""
-    branch = branches_of(split, values, rows)
-    return np.where(branch == MISSING, int(np.argmax(split.missing)), branch)
-
-
-def branch_entries(
-    split: Split, values: Sequence[Array], entries: NodeRows, branches: Iterable[int] | None = None
-) -> Iterator[tuple[Array, Array | None]]:
-    """For each branch of one node: which entries take it, and their shares of a row then."""
-    taken = branches_of(split, values, entries.rows)
-    for branch in range(split.branches) if branches is None else branches:
-        missing_share = split.missing[branch]
-        source = where((taken == branch) | ((taken == MISSING) & (missing_share > 0)))
-        share = None if entries.share is None else entries.share[source]
-        if 0 < missing_share < 1 and (missing := taken[source] == MISSING).any():
-            share = np.where(missing, missing_share, 1.0) * (1.0 if share is None else share)
-        yield source, share
+# Picking out the rows of one branch of one split. They keep their order, and the other branches
+# cost nothing, so this is several times quicker than `spread` where only one node is wanted.
 
 
 def entries_at(route: Route, values: Sequence[Array], rows: Array) -> NodeRows:
-    """Of the given rows, those that reach a node, in the order given."""
+    """Those of the rows that reach the node at the end of a route, in the order given."""
     return next(entries_along([route], values, rows))
 
 
 def entries_along(
     routes: Iterable[Route], values: Sequence[Array], rows: Array
 ) -> Iterator[NodeRows]:
-    """Likewise for each route. The way that one shares with the last is not gone again."""
-    last, trail = Route(), [NodeRows.at_one_node(rows)]
+    """The same for each route. The part that it shares with the one before is not gone again."""
+    previous: Route = []
+    trail = [NodeRows.at_one_node(rows)]  # the entries at each node of the previous route
     for route in routes:
-        shared = sum(takewhile(bool, map(operator.eq, route, last)))
+        shared = _shared_length(route, previous)
         del trail[shared + 1 :]
         for split, branch in route[shared:]:
-            source, share = next(branch_entries(split, values, trail[-1], [branch]))
-            trail.append(NodeRows.at_one_node(trail[-1].rows.take(source), share))
-        last = route
+            above = trail[-1]
+            taken = _branches_of(split, values, above.rows)
+            source, share = _in_branch(split, branch, taken, above.share)
+            trail.append(NodeRows.at_one_node(above.rows.take(source), share))
+        previous = route
         yield trail[-1]
+
+
+def branch_entries(
+    split: Split, values: Sequence[Array], node_rows: NodeRows
+) -> Iterator[tuple[Array, Array | None]]:
+    """For each branch of one node, the positions of the entries that take it, and their shares."""
+    taken = _branches_of(split, values, node_rows.rows)
+    for branch in range(split.branches):
+        yield _in_branch(split, branch, taken, node_rows.share)
+
+
+def whole_branches(split: Split, values: Sequence[Array], rows: Array) -> Array:
+    """Each row's branch, taking one with a missing value to be where most of it goes."""
+    taken = _branches_of(split, values, rows)
+    return np.where(taken == MISSING, int(np.argmax(split.missing)), taken)
+
+
+def _branches_of(split: Split, values: Sequence[Array], rows: Array) -> Array:
+    """The branch that each row's value takes at one split, or MISSING."""
+    return Splits.of([split]).branch_of(np.zeros_like(rows), values[split.column].take(rows))
+
+
+def _in_branch(
+    split: Split, branch: int, taken: Array, share: Array | None
+) -> tuple[Array, Array | None]:
+    """The positions of the entries that go down a branch, and the shares that they have there."""
+    missing_share = split.missing[branch]
+    goes_down = taken == branch
+    if missing_share > 0:
+        goes_down |= taken == MISSING
+    source = where(goes_down)
+    if share is not None:
+        share = share[source]
+    if 0 < missing_share < 1:
+        is_missing = taken[source] == MISSING
+        if is_missing.any():
+            factor = np.where(is_missing, missing_share, 1.0)
+            share = factor if share is None else factor * share
+    return source, share
+
+
+def _shared_length(route: Route, other: Route) -> int:
+    """How many branches two routes have in common before they part."""
+    for depth, (branch, other_branch) in enumerate(zip(route, other, strict=False)):
+        if branch != other_branch:
+            return depth
+    return min(len(route), len(other))

@@ -292,6 +292,14 @@ class Splits:
         """Whether a row with a missing value may take several branches."""
         return bool(((self.missing > 0) & (self.missing < 1)).any())
 
+    def placed_branches(self) -> Array:
+        """For each node, the branch in which its missing rows were placed, or else MISSING."""
+        placed_in = where((self.missing == 1) & self.placed[self.node])
+        nodes = self.node[placed_in]
+        branch = np.full(len(self), MISSING)
+        branch[nodes] = placed_in - self.start[nodes]
+        return branch
+
     def branch_of(self, node: Array, values: Array, may_miss: bool = True) -> Array:
         """The branch that each value takes at its node, or MISSING. With no split it is 0."""
         first, *further = self._cuts

@@ -1,8 +1,17 @@
-"""A tree as arrays, for work on all of its nodes at once."""
+"""A tree as arrays, for work on all of its nodes at once, and the builder that growing fills.
+
+Nodes are numbered in preorder: a node, then all that is below its first branch, then all that is
+below its second. So a subtree is a slice of every array, and the nodes' depths alone fix the shape.
+Children, parents and sizes are worked out from the depths when they are first needed. Nothing
+recurses, since a tree may be over a thousand levels deep.
+
+`node.py` shows the same tree node by node.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +21,10 @@ from dtcore.lazy import lazy
 from dtcore.tree.split import MISSING, NONE, Splits
 from dtcore.tree.target import ROWS
 
-# The reasons for which a node is a leaf.
+MAX_NODES = 5_000_000
+
+Path = tuple[int, ...]
+"""The numbers of the branches that lead from the root to a node."""
 
 
 class Stop(Enum):
@@ -31,36 +43,55 @@ class Stop(Enum):
 
 
 STOPS = (None, *Stop)
-"""By their codes in arrays. 0 is a node with a split, or a leaf that has not been tried."""
+"""The reasons by their codes in arrays. 0 is a node with a split, or a leaf not yet tried."""
 CODE = {stop: code for code, stop in enumerate(STOPS)}
 
+NO_SINGLE_NODE = -1
+"""Where `Links` sends a missing value that no one branch takes whole."""
 
-Path = tuple[int, ...]
-"""The branches that lead from the root to a node."""
+
+class Links(NamedTuple):
+    """The way down a tree, in the form that takes the fewest passes over many rows.
+
+    From a node, a branch leads to `next_node[first[node] + branch]`. That holds for the branch
+    MISSING too. A leaf leads to itself.
+    """
+
+    column: Array
+    """Each node's column, as its place among `Tree.columns_used`."""
+    first: Array
+    next_node: Array
 
 
 @dataclass(frozen=True, eq=False)
 class Tree:
-    """Each array has an element per node, in preorder, so a subtree is a slice. It never changes.
+    """Each array has an element for each node. A tree never changes once it has been handed out.
 
     Several trees, such as those of cross-validation's folds, may follow one another in it.
     """
 
     depth: Array
     stats: Array
+    """(nodes, statistics), of the training rows."""
     holdout_stats: Array | None
     splits: Splits
     stop: Array
     """Codes of `STOPS`."""
     by_hand: Array
+    """Whether each node's split was made by hand."""
     root_basis: Array | None = None
     """What a root with no rows predicts from."""
     fitted: Array | None = None
     """What each node of an imported tree predicts from, if that is not its own statistics."""
 
+    def __len__(self) -> int:
+        return len(self.depth)
+
+    # Making other trees
+
     @classmethod
     def joined(cls, parts: Sequence["Tree"]) -> "Tree":
-        """One after the other. There are holdout statistics if every part has them."""
+        """The parts, one after another. There are holdout statistics if every part has them."""
         holdout = [part.holdout_stats for part in parts if part.holdout_stats is not None]
         fitted = None
         if any(part.fitted is not None for part in parts):
@@ -68,39 +99,40 @@ class Tree:
                 [part.stats if part.fitted is None else part.fitted for part in parts]
             )
         return cls(
-            np.concatenate([part.depth for part in parts]),
-            np.concatenate([part.stats for part in parts]),
-            np.concatenate(holdout) if len(holdout) == len(parts) else None,
-            Splits.joined([part.splits for part in parts]),
-            np.concatenate([part.stop for part in parts]),
-            np.concatenate([part.by_hand for part in parts]),
+            depth=np.concatenate([part.depth for part in parts]),
+            stats=np.concatenate([part.stats for part in parts]),
+            holdout_stats=np.concatenate(holdout) if len(holdout) == len(parts) else None,
+            splits=Splits.joined([part.splits for part in parts]),
+            stop=np.concatenate([part.stop for part in parts]),
+            by_hand=np.concatenate([part.by_hand for part in parts]),
             fitted=fitted,
         )
 
-    def __len__(self) -> int:
-        return len(self.depth)
-
     def take(self, nodes: Array, as_leaf: Array | None = None) -> "Tree":
         """Some nodes, of which those marked `as_leaf` lose their splits."""
-        as_leaf = np.zeros(len(nodes), bool) if as_leaf is None else as_leaf
+        if as_leaf is None:
+            as_leaf = np.zeros(len(nodes), bool)
+        holdout_stats = self.holdout_stats
         return Tree(
-            self.depth.take(nodes),
-            self.stats.take(nodes, axis=0),
-            None if self.holdout_stats is None else self.holdout_stats.take(nodes, axis=0),
-            self.splits.take(np.where(as_leaf, NONE, nodes)),
-            self.stop.take(nodes),
-            self.by_hand.take(nodes) & ~as_leaf,
-            self.root_basis,
+            depth=self.depth.take(nodes),
+            stats=self.stats.take(nodes, axis=0),
+            holdout_stats=None if holdout_stats is None else holdout_stats.take(nodes, axis=0),
+            splits=self.splits.take(np.where(as_leaf, NONE, nodes)),
+            stop=self.stop.take(nodes),
+            by_hand=self.by_hand.take(nodes) & ~as_leaf,
+            root_basis=self.root_basis,
             fitted=None if self.fitted is None else self.fitted.take(nodes, axis=0),
         )
 
-    def cut(self, cut: Array, stop: Stop | None) -> "Tree":
+    def cut(self, marked: Array, stop: Stop | None) -> "Tree":
         """The tree in which the marked nodes are leaves. Those that had splits get this `stop`."""
-        cut = cut & ~self.is_leaf
-        kept = where(self.count_above(cut) == 0)
-        tree = self.take(kept, cut[kept])
-        tree.stop[cut[kept]] = CODE[stop]
+        is_cut = marked & ~self.is_leaf
+        kept = where(self.count_above(is_cut) == 0)
+        tree = self.take(kept, as_leaf=is_cut[kept])
+        tree.stop[is_cut[kept]] = CODE[stop]
         return tree
+
+    # The shape
 
     @lazy
     def is_leaf(self) -> Array:
@@ -117,6 +149,7 @@ class Tree:
 
     @lazy
     def _by_depth(self) -> Array:
+        """The nodes level by level, and in reading order within a level."""
         return self.depth.astype(smallest_type(self.depth.max() + 1)).argsort(kind="stable")
 
     @lazy
@@ -127,182 +160,217 @@ class Tree:
     @lazy
     def child(self) -> Array:
         """The node at the end of each branch of `splits`."""
-        # In order of depth, the nodes below the roots come in the order of their parents' branches.
-        order, splits = self._by_depth, self.splits
-        child = np.empty(len(splits.missing), np.intp)
-        child[ranges(splits.start[order], splits.branches[order])] = order[len(self.roots) :]
+        # Level by level, the nodes below the roots come in the order of their parents' branches.
+        nodes = self._by_depth
+        branches = ranges(self.splits.start[nodes], self.splits.branches[nodes])
+        child = np.empty(len(branches), np.intp)
+        child[branches] = nodes[len(self.roots) :]
         return child
 
     @lazy
     def parent(self) -> Array:
-        """A root is its own parent."""
+        """Each node's parent. A root is its own."""
         parent = np.arange(len(self))
         parent[self.child] = self.splits.node
         return parent
 
     @lazy
     def size(self) -> Array:
-        """The number of nodes in each subtree, which ends with its last child's last child…"""
-        inner, last = where(self.splits.branches), np.arange(len(self))
-        last[inner] = self.child[self.splits.start[inner] + self.splits.branches[inner] - 1]
-        return followed(last) - np.arange(len(self)) + 1
+        """The number of nodes in each subtree."""
+        # A subtree ends with the leaf that is reached by always taking the last branch.
+        inner = where(self.splits.branches)
+        last_child = np.arange(len(self))
+        last_child[inner] = self.child[self.splits.start[inner] + self.splits.branches[inner] - 1]
+        return followed(last_child) - np.arange(len(self)) + 1
+
+    @lazy
+    def leaves(self) -> Array:
+        """The number of leaves in each subtree."""
+        return self._count_within(self.is_leaf)
 
     @lazy
     def postorder(self) -> Array:
         """Each node's place in the order that has a node after all those below it."""
         return np.asarray(np.arange(len(self)) + self.size - 1 - self.depth)
 
-    @lazy
-    def leaves(self) -> Array:
-        """The number of leaves in each subtree."""
-        return self._count_below(self.is_leaf)
+    def children(self, node: int) -> list[int]:
+        start = self.splits.start.item(node)
+        return list(self.child[start : start + self.splits.branches.item(node)].tolist())
+
+    def path(self, node: int) -> Path:
+        """The path to a node from its root."""
+        branches = []
+        while self.parent.item(node) != node:
+            parent = self.parent.item(node)
+            branches.append(self.children(parent).index(node))
+            node = parent
+        return tuple(reversed(branches))
+
+    def index(self, path: Path) -> int:
+        """The node at the end of a path from the first root."""
+        node = 0
+        for branch in path:
+            node = self.children(node)[branch]
+        return node
+
+    # Sums over the shape
+
+    def sum_of_children(self, per_node: Array) -> Array:
+        """For each node, the sum of a figure over its children."""
+        return np.bincount(self.splits.node, per_node[self.child], len(self))
+
+    def merged_upwards(self, stats: Array, merge: Callable[[Array], Array]) -> Array:
+        """Fill in the inner nodes' statistics from their children's, the deepest first.
+
+        `merge` takes (nodes, children, …) to (nodes, …). The array is changed in place.
+        """
+        for level in reversed(self.levels):
+            branches = self.splits.branches[level]
+            for count in np.unique(branches[branches > 0]).tolist():
+                nodes = level[branches == count]
+                children = self.child[self.splits.start[nodes, None] + np.arange(count)]
+                stats[nodes] = merge(stats[children])
+        return stats
+
+    def count_above(self, marked: Array) -> Array:
+        """How many of each node's ancestors are marked."""
+        # Those are the marked subtrees that have begun before the node, and have not yet ended.
+        nodes = where(marked)
+        ending_here = np.bincount(nodes + self.size[nodes], minlength=len(self) + 1)[:-1]
+        return np.asarray((marked - ending_here).cumsum() - marked)
+
+    def _count_within(self, marked: Array) -> Array:
+        """How many nodes of each subtree are marked."""
+        before = np.concatenate(([0], marked.cumsum()))
+        return np.asarray(before[np.arange(len(self)) + self.size] - before[:-1])
+
+    # What the nodes hold
 
     @lazy
     def has_hand_made(self) -> Array:
         """Whether each subtree holds a hand-made split."""
-        return self._count_below(self.by_hand) > 0 if self.by_hand.any() else self.by_hand
+        return self._count_within(self.by_hand) > 0 if self.by_hand.any() else self.by_hand
+
+    @property
+    def is_grown_out(self) -> bool:
+        """Whether the algorithm itself stopped at every leaf, so that none is untried or pruned."""
+        return not np.isin(self.stop[self.is_leaf], (CODE[None], CODE[Stop.PRUNED])).any()
 
     @lazy
     def bases(self) -> Array:
         """What each node predicts from: its statistics or, with no rows, its nearest ancestor's."""
         if self.fitted is not None:
             return self.fitted
-        empty = self.stats[:, ROWS] == 0
-        if not empty.any():
+        is_empty = self.stats[:, ROWS] == 0
+        if not is_empty.any():
             return self.stats
-        source = followed(np.where(empty, self.parent, np.arange(len(self))))
+        source = followed(np.where(is_empty, self.parent, np.arange(len(self))))
         bases: Array = self.stats[source]
         if self.root_basis is not None:
-            bases[empty[source]] = self.root_basis
+            bases[is_empty[source]] = self.root_basis
         return bases
 
     @lazy
     def columns_used(self) -> list[int]:
-        return list(where(np.bincount(self.splits.column + 1)[1:]).tolist())
-
-    @property
-    def is_grown_out(self) -> bool:
-        """Whether every leaf has a reason of the algorithm's to stop."""
-        return not np.isin(self.stop[self.is_leaf], (CODE[None], CODE[Stop.PRUNED])).any()
+        """The columns that some node splits on, in ascending order."""
+        splits_by_column = np.bincount(self.splits.column[~self.is_leaf])
+        return list(where(splits_by_column).tolist())
 
     @lazy
-    def links(self) -> tuple[Array, Array, Array]:
-        """The way down, in the form that takes fewest passes over many rows.
-
-        Gives each node's column, counted among `columns_used`, each node's first link, and the
-        links. At first + branch stands the next node, also for the branch MISSING, unless such
-        rows are shared out: then it is −1. A leaf links to itself.
-        """
-        splits, nodes = self.splits, np.arange(len(self))
+    def links(self) -> Links:
+        splits = self.splits
+        nodes = np.arange(len(self))
+        # A node has two places besides its branches': one before them for MISSING, and one so
+        # that a leaf has a branch 0.
+        next_node = nodes.repeat(splits.branches + 2)
         first = splits.start + 2 * nodes + 1
-        links = nodes.repeat(splits.branches + 2)
-        links[ranges(first, splits.branches)] = self.child
-        links[first[~self.is_leaf] + MISSING] = -1
-        whole = where(splits.missing == 1)
-        links[first[splits.node[whole]] + MISSING] = self.child[whole]
-        return np.searchsorted(self.columns_used, splits.column), first, links
-
-    def merged_upwards(self, stats: Array, merge: Callable[[Array], Array]) -> Array:
-        """Fill in the inner nodes' statistics from their children's, the deepest first."""
-        branches = self.splits.branches
-        for level in reversed(self.levels):
-            for count in np.unique(branches[level][branches[level] > 0]).tolist():
-                nodes = level[branches[level] == count]
-                children = self.child[self.splits.start[nodes, None] + np.arange(count)]
-                stats[nodes] = merge(stats[children])
-        return stats
-
-    def children(self, node: int) -> list[int]:
-        start = self.splits.start.item(node)
-        return list(self.child[start : start + self.splits.branches.item(node)].tolist())
-
-    def sum_of_children(self, per_node: Array) -> Array:
-        return np.bincount(self.splits.node, per_node[self.child], len(self))
-
-    def path(self, node: int) -> Path:
-        branches = []
-        while (parent := self.parent.item(node)) != node:
-            branches.append(self.children(parent).index(node))
-            node = parent
-        return tuple(reversed(branches))
-
-    def index(self, path: Path) -> int:
-        node = 0
-        for branch in path:
-            node = self.children(node)[branch]
-        return node
-
-    def count_above(self, marked: Array) -> Array:
-        """How many of each node's ancestors are marked."""
-        nodes = where(marked)
-        ended = np.bincount(nodes + self.size[nodes], minlength=len(self) + 1)[:-1]
-        return np.asarray((marked - ended).cumsum() - marked)
-
-    def _count_below(self, marked: Array) -> Array:
-        before = np.concatenate(([0], marked.cumsum()))
-        return np.asarray(before[np.arange(len(self)) + self.size] - before[:-1])
+        next_node[ranges(first, splits.branches)] = self.child
+        next_node[first[~self.is_leaf] + MISSING] = NO_SINGLE_NODE
+        takes_missing = where(splits.missing == 1)
+        next_node[first[splits.node[takes_missing]] + MISSING] = self.child[takes_missing]
+        return Links(np.searchsorted(self.columns_used, splits.column), first, next_node)
 
 
-# A tree under construction, to which many nodes are added at a time.
+class _Division(NamedTuple):
+    """Some nodes that a builder was given splits for, and the numbers of all their children."""
 
-
-MAX_NODES = 5_000_000
+    nodes: Array
+    splits: Splits
+    children: slice
 
 
 class TreeBuilder:
-    """Nodes are numbered as they are made: the roots first, and a node's children in one run."""
+    """A tree under construction, to which many nodes are added at a time.
+
+    Nodes are numbered as they are made: the roots first, and a node's children in one run. Only
+    `build` puts them in preorder.
+    """
 
     def __init__(self, roots: int) -> None:
-        self.roots = self.count = roots
+        self._roots = roots
+        self._count = roots
         self._stats: list[tuple[Array, Array]] = []
         self._stops: list[tuple[Array, Array]] = []
-        self._splits: list[tuple[Array, Splits]] = []
+        self._divisions: list[_Division] = []
 
     def describe(self, nodes: Array, stats: Array) -> None:
+        """Give some nodes their statistics. Every node must get them."""
         self._stats.append((nodes, stats))
 
     def stop(self, nodes: Array, codes: Array) -> None:
+        """Give some nodes their reasons to stop, in place of any that they had."""
         self._stops.append((nodes, codes))
 
     def split(self, nodes: Array, splits: Splits) -> Array:
         """Give some nodes their splits, and return the number of each one's first child."""
-        first = self.count + splits.start
-        self.count += len(splits.missing)
-        if self.count > MAX_NODES:
+        children = slice(self._count, self._count + len(splits.missing))
+        if children.stop > MAX_NODES:
             raise DtreeError(
                 f"The tree would pass the limit of {MAX_NODES:,} nodes. "
                 "Give --max-depth or --min-samples-leaf."
             )
-        self._splits.append((nodes, splits))
-        return first
+        self._divisions.append(_Division(nodes, splits, children))
+        self._count = children.stop
+        return np.asarray(children.start + splits.start)
 
     def build(self) -> tuple[Tree, Array]:
-        """The tree, and where each of the numbered nodes is in it."""
+        """The tree, and the place in it of each of the numbered nodes."""
         place, depth = self._preorder()
-        stats = np.empty((self.count, self._stats[0][1].shape[1]))
-        for nodes, own in self._stats:
-            stats[place[nodes]] = own
-        stop = np.zeros(self.count, np.int8)
+        _, first_stats = self._stats[0]
+        stats = np.empty((self._count, first_stats.shape[1]))
+        for nodes, node_stats in self._stats:
+            stats[place[nodes]] = node_stats
+        stop = np.zeros(self._count, np.int8)
         for nodes, codes in self._stops:
             stop[place[nodes]] = codes
-        splits = Splits.scattered([(place[nodes], own) for nodes, own in self._splits], self.count)
-        return Tree(depth, stats, None, splits, stop, np.zeros(self.count, bool)), place
+        placed_splits = [(place[nodes], splits) for nodes, splits, _ in self._divisions]
+        tree = Tree(
+            depth=depth,
+            stats=stats,
+            holdout_stats=None,
+            splits=Splits.scattered(placed_splits, self._count),
+            stop=stop,
+            by_hand=np.zeros(self._count, bool),
+        )
+        return tree, place
 
     def _preorder(self) -> tuple[Array, Array]:
-        """Each numbered node's place in preorder, and the depth at each place."""
-        size, stop = np.ones(self.count, np.intp), self.count
-        links = []
-        for nodes, splits in reversed(self._splits):
-            children, parent = slice(stop - len(splits.missing), stop), nodes.take(splits.node)
-            np.add.at(size, parent, size[children].copy())
-            links.append((children, parent, splits))
-            stop = children.start
-        place, depth = np.empty(self.count, np.intp), np.zeros(self.count, np.int32)
-        place[: self.roots] = starts_of(size[: self.roots])
-        for children, parent, splits in reversed(links):
+        """Each numbered node's place in preorder, and the depth at each place.
+
+        Subtrees are sized from the last division to the first. Then, from the first to the last,
+        each child is placed after its parent and after the subtrees of its elder siblings.
+        """
+        size = np.ones(self._count, np.intp)
+        for nodes, splits, children in reversed(self._divisions):
+            np.add.at(size, nodes.take(splits.node), size[children].copy())
+
+        place = np.empty(self._count, np.intp)
+        depth = np.zeros(self._count, np.int32)
+        place[: self._roots] = starts_of(size[: self._roots])
+        for nodes, splits, children in self._divisions:
             before = starts_of(size[children])
-            before -= before.take(splits.start.take(splits.node))  # now only earlier siblings
-            parent = place.take(parent)
-            place[children] = parent + 1 + before
-            depth[place[children]] = depth.take(parent) + 1
+            before_eldest = before.take(splits.start.take(splits.node))
+            parent_place = place.take(nodes.take(splits.node))
+            place[children] = parent_place + 1 + before - before_eldest
+            depth[place[children]] = depth.take(parent_place) + 1
         return place, depth

@@ -12,7 +12,7 @@ from support import bundled, random_table, state
 import dtcore
 from dtcore.analysis.nodes import NodeTable
 from dtcore.analysis.scores import dataset_scores, importance, roc_curve
-from dtcore.fit.cost_complexity import scores_by_size
+from dtcore.fit.weakest_links import scores_by_size
 from dtcore.tree.node import Node
 
 

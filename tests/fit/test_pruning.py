@@ -9,7 +9,9 @@ from sklearn.tree import DecisionTreeRegressor
 from support import bundled, case, random_table, shape, state, titles
 
 import dtcore
+from dtcore.explain.pruning import step_working
 from dtcore.fit.pessimistic import estimated_errors
+from dtcore.fit.plan import Fate
 from dtcore.table.sampling import folds
 
 MELON = [
@@ -118,7 +120,7 @@ def test_the_watermelon_books_pruning(dtree, method, right):
 
 def test_reduced_error_marks_ties_and_never_hurts_the_holdout(dtree):
     plan = state(dtcore.grow("credit", holdout=0.3, prune="reduced-error")).pruning
-    assert {*plan.decisions.outcome} == {"cut", "cut (tie)", "keep"}
+    assert {*plan.decisions.fate} == {Fate.CUT, Fate.CUT_ON_TIE, Fate.KEPT}
     for table, key in (("credit", "accuracy"), ("auto-mpg", "r2")):
         before, after = (
             dtree("grow", table, "--holdout", 0.3, "--prune", method, "--json").json["holdout"][key]
@@ -286,4 +288,5 @@ def test_balanced_weights_let_a_rare_class_win_a_leaf(dtree):
 def test_an_error_of_0_stays_0_where_squares_of_the_target_overflow():
     frame = pd.DataFrame({"x": [0, 1] * 10, "y": [1e200, 3e200] * 10})
     plan = state(dtcore.grow(frame, "y", task="regression", prune="cost-complexity")).pruning
-    assert plan.cv_error(1) == 0 and "nan" not in repr([*map(plan.working, (1, 2))])
+    assert plan.cv_error(1) == 0
+    assert "nan" not in repr([step_working(plan, step) for step in (1, 2)])

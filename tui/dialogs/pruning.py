@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from dtcore.errors import DtreeError
+from dtcore.explain.pruning import pruning_verdict
 from dtcore.fit import pruning
 from dtcore.fit.plan import Plan
 from dtcore.session.operations import pruning_work
@@ -30,7 +31,7 @@ def prune(session: Session, screen: Host) -> None:
             session.say("There is nothing to prune.", is_error=True)
             return
         session.show_pruning(plan, plan.chosen)
-        session.say(plan.verdict)
+        session.say(pruning_verdict(plan))
         screen.workspace.show_pruning()
 
     def take(values: Values) -> Callable[[], None]:

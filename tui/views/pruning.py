@@ -4,6 +4,7 @@ import numpy as np
 from rich.text import Text
 
 from dtcore import text
+from dtcore.explain.pruning import step_title
 from dtcore.fit.cost_complexity import CostComplexity
 from dtcore.fit.plan import Plan
 from dtcore.text import clipped
@@ -98,7 +99,8 @@ class StepsView(_PruningView):
     def _decision(self, plan: Plan, step: int, room: int) -> Text:
         last = " ◀ all steps taken" if step == plan.chosen else ""
         last = last if 2 * len(last) <= room else last[:2]
-        return Text.assemble(clipped(plan.title(step), room - len(last)), (last, self.theme.key))
+        title = clipped(step_title(plan, step), room - len(last))
+        return Text.assemble(title, (last, self.theme.key))
 
 
 class PathView(_PruningView, PlotView):

@@ -4,6 +4,7 @@ from rich.text import Text
 
 from dtcore.explain.blocks import Block, Heading
 from dtcore.explain.labels import node_name
+from dtcore.explain.pruning import step_title, step_working
 from dtcore.explain.reasons import comparison, comparison_ahead
 from dtcore.explain.working import candidate_derivation, node_derivation
 from tui.views.view import Document
@@ -50,7 +51,9 @@ class WorkingView(Document):
         session, model = self.session, self.session.model
         if session.pruning:
             plan, step = session.pruning
-            return [Heading(plan.title(step)), *plan.working(step)]
+            if depths := session.depths:
+                return [Heading(depths.title(step)), *depths.working(step)]
+            return [Heading(step_title(plan, step)), *step_working(plan, step)]
         ranking, candidate = session.ranking, session.candidate
         if ranking is None or candidate is None:
             name = node_name(model.schema, model.root, session.path, None)
