@@ -79,8 +79,9 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _checked(self, X: Any, reset: bool) -> Any:
-        """A DataFrame or an array."""
-        X = as_frame(X) if hasattr(X, "__arrow_c_stream__") else X
+        """`X` as a DataFrame or an array, after scikit-learn's checks of its width and names."""
+        if hasattr(X, "__arrow_c_stream__"):
+            X = as_frame(X)
         if isinstance(X, pd.DataFrame):
             validate_data(self, X, reset=reset, skip_check_array=True)
             return X
@@ -111,9 +112,34 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
             )
         return np.asarray(check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None))
 
-    def _fit(self, frame: pd.DataFrame, y: Any, weight: Any, task: str) -> Self:
+    def _fit(self, frame: pd.DataFrame, y: Any, weight: Array | None, task: str) -> Self:
+        """Grow the tree on one table of the features, the target and the weights."""
         check_consistent_length(frame, y)
-        settings = self.get_params()
+        settings = self._settings(rows=len(frame))
+        frame = frame.copy(deep=False)
+        frame.insert(frame.shape[1], "target", y, allow_duplicates=True)
+        if weight is not None:
+            frame.insert(frame.shape[1], "sample_weight", weight, allow_duplicates=True)
+        table = load_table(frame, Options()).finished
+
+        # Reading renames a column whose name a feature has, so these are found by their places.
+        width = self.n_features_in_
+        settings["target"] = table.names[width]
+        settings["weight"] = None if weight is None else table.names[width + 1]
+        options = Options().changed(settings | {"task": task})
+        self._names = table.names[:width]
+
+        left_out = _left_out(table.columns[:width], options)
+        notes = [f"Left out {name} ({why})." for name, why in left_out.items()]
+        warn([*table.notes, *notes], stacklevel=3)
+        features = tuple(name for name in self._names if name not in left_out)
+        dataset = prepare_in_memory(table, replace(options, features=features))
+        self.model_ = Model(replace(fit(dataset), dataset=None, pruning=None))
+        return self
+
+    def _settings(self, rows: int) -> dict[str, Any]:
+        """The estimator's parameters, as our options."""
+        settings: dict[str, Any] = self.get_params()
         del settings["random_state"]
         settings["seed"] = self._seed()
         settings["max_leaves"] = settings.pop("max_leaf_nodes")
@@ -121,24 +147,10 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         settings["criterion"] = "entropy" if self.criterion == "log_loss" else self.criterion
         settings["class_weight"] = None  # it is in the row weights
         for name, least in (("min_samples_leaf", 1), ("min_samples_split", 2)):
-            if isinstance(settings[name], float) and 0 < settings[name] <= 1:
-                settings[name] = max(int(np.ceil(settings[name] * len(frame))), least)
-        frame = frame.copy(deep=False)
-        frame.insert(frame.shape[1], "target", y, allow_duplicates=True)
-        if weight is not None:
-            frame.insert(frame.shape[1], "sample_weight", weight, allow_duplicates=True)
-        table = load_table(frame, Options()).finished
-        target, *weights = table.names[self.n_features_in_ :]
-        settings |= {"target": target, "task": task, "weight": weights[0] if weights else None}
-        options, columns = Options().changed(settings), table.columns[: self.n_features_in_]
-        left_out = _left_out(columns, options)
-        notes = [f"Left out {name} ({why})." for name, why in left_out.items()]
-        warn([*table.notes, *notes], stacklevel=3)
-        features = tuple(column.name for column in columns if column.name not in left_out)
-        dataset = prepare_in_memory(table, replace(options, features=features))
-        self.model_ = Model(replace(fit(dataset), dataset=None, pruning=None))
-        self._names = table.names[: self.n_features_in_]
-        return self
+            is_share = isinstance(settings[name], float) and 0 < settings[name] <= 1
+            if is_share:
+                settings[name] = max(int(np.ceil(settings[name] * rows)), least)
+        return settings
 
     def _weights(self, sample_weight: Any, rows: int) -> Array | None:
         if sample_weight is None:
@@ -174,10 +186,10 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         return self._state.leaves
 
 
-def _with_class_weights(class_weight: Any, y: Array, weight: Any) -> Array | None:
+def _with_class_weights(class_weight: Any, y: Array, weight: Array | None) -> Array | None:
     """Row weights as scikit-learn makes them. It balances by counts of rows."""
     if class_weight is None:
-        return None if weight is None else np.asarray(weight, float)
+        return weight
     labels, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
     if isinstance(class_weight, dict):
         known = labels.tolist()
@@ -189,7 +201,8 @@ def _with_class_weights(class_weight: Any, y: Array, weight: Any) -> Array | Non
         by_class = len(y) / len(labels) / counts
     else:
         raise DtreeError(f"class_weight is 'balanced' or a dict, not {class_weight!r}.")
-    return np.asarray(by_class[codes] * (1 if weight is None else np.asarray(weight)), float)
+    by_row = np.asarray(by_class[codes], float)
+    return by_row if weight is None else by_row * weight
 
 
 def _left_out(columns: tuple[Column, ...], options: Options) -> dict[str, str]:
@@ -197,7 +210,8 @@ def _left_out(columns: tuple[Column, ...], options: Options) -> dict[str, str]:
 
     Numbers are features whatever their names. Only text is checked for identifiers.
     """
-    problems, identifiers = dict[str, str](), dict[str, str]()
+    problems: dict[str, str] = {}
+    identifiers: dict[str, str] = {}
     for column in columns:
         rows = np.arange(len(column.values))
         if column.problem:
@@ -206,27 +220,27 @@ def _left_out(columns: tuple[Column, ...], options: Options) -> dict[str, str]:
             identifiers[column.name] = reason
     if len(problems) + len(identifiers) < len(columns):
         return problems | identifiers
-    return problems if identifiers else {}
+    if identifiers:  # they are all that is left, so they are used
+        return problems
+    return {}  # no column can be used, and preparing will say why
 
 
 class DecisionTreeClassifier(ClassifierMixin, _Tree):  # type: ignore[misc]
     """A classification tree. After `fit`, `model_` can be saved and exported."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        frame, y = self._frame(X), self._target(y)
+        frame = self._frame(X)
+        y = self._target(y)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         weight = self._weights(sample_weight, len(y))
         weight = _with_class_weights(self.class_weight, y, weight)
-        return self._fit(
-            frame,
-            pd.Categorical.from_codes(codes, pd.Index(self.classes_)),
-            weight,
-            "classification",
-        )
+        classes = pd.Categorical.from_codes(codes, pd.Index(self.classes_))
+        return self._fit(frame, classes, weight, "classification")
 
     def predict_proba(self, X: Any) -> Array:
-        rows, model = self._new_rows(X), self._state
+        rows = self._new_rows(X)
+        model = self._state
         return leaf_values(model.root, model.schema.target.rates, rows.values, np.arange(rows.rows))
 
     def predict(self, X: Any) -> Array:
@@ -240,7 +254,8 @@ class DecisionTreeRegressor(RegressorMixin, _Tree):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         if self.class_weight is not None:
             raise DtreeError("class_weight needs classes, and this tree predicts a number.")
-        frame, y = self._frame(X), self._target(y).astype(float)
+        frame = self._frame(X)
+        y = self._target(y).astype(float)
         return self._fit(frame, y, self._weights(sample_weight, len(y)), "regression")
 
     def predict(self, X: Any) -> Array:
