@@ -34,7 +34,11 @@ MOST_LISTED, MOST_ARGUMENTS = 1000, 100
 
 @dataclass(frozen=True)
 class Dialect:
-    """Most of its parts are templates. SQLGlot quotes names and text where those are unusual."""
+    """One database's way of writing SQL.
+
+    Most of its parts are templates for `str.format`. Outside the three standard databases, SQLGlot
+    quotes the names and the text.
+    """
 
     title: str
     sqlglot_name: str
@@ -64,7 +68,7 @@ class Dialect:
     ignores_accents: bool = False
     """Whether its usual collations take é for e, and some other characters for one another."""
     remainder: str = "CAST({} AS BIGINT) % {}"
-    """Of a whole number that is held as a float, after division by another."""
+    """The remainder when a whole number that is held as a float is divided by another."""
     has_variables: bool = False
     """Whether it fills in a variable such as ${env:HOME} wherever that stands, even in quotes."""
 
@@ -75,7 +79,7 @@ class Dialect:
         return sqlglot.Dialect.get_or_raise(self.sqlglot_name).generator()
 
     def name(self, name: str) -> str:
-        """A column's or a table's, in quotes unless it is known to need none."""
+        """A column's or a table's name, in quotes unless it is known to need none."""
         quoted = quoted_name(name)
         if self.is_standard:
             return name if is_plain_name(name) and name not in RESERVED else quoted
@@ -124,12 +128,15 @@ class Dialect:
         return self.character.format(code=ord(character), hex=in_utf8, json=json.dumps(character))
 
     def greatest(self, values: Sequence[str], separator: str) -> str:
+        """The greatest of some values. Where they are too many for one call, the calls nest."""
         if len(values) == 1:
             return values[0]
         if len(values) <= MOST_ARGUMENTS:
             return f"GREATEST({separator.join(values)})"
         starts = range(0, len(values), MOST_ARGUMENTS)
-        parts = [self.greatest(values[at : at + MOST_ARGUMENTS], separator) for at in starts]
+        parts = [
+            self.greatest(values[start : start + MOST_ARGUMENTS], separator) for start in starts
+        ]
         return self.greatest(parts, separator)
 
 
@@ -224,7 +231,7 @@ _OTHER_NAMES = {"postgresql": "postgres", "tsql": "sqlserver", "mssql": "sqlserv
 DATABASES = {
     BY_NAME[name].title: BY_NAME[name] for name in ("duckdb", "sqlite", "postgres", "spark")
 }
-"""Those that a tree can be grown in, by the format that its data then has."""
+"""The databases that a tree can be grown in, by the format that its data then has."""
 
 
 def dialect_named(typed: str) -> Dialect:

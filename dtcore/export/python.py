@@ -10,7 +10,8 @@ from dtcore.read.numbers import MISSING_IN_NEW_ROWS
 from dtcore.tree.field import Field
 from dtcore.tree.node import Node, by_leaf
 from dtcore.tree.schema import Schema
-from dtcore.tree.target import Classification
+from dtcore.tree.split import Split
+from dtcore.tree.tree import Tree
 
 # The nodes are data and one loop walks them, since nested `if`s stop compiling at about 100.
 _MODULE = '''\
@@ -150,33 +151,58 @@ def predict(row):
 
 
 def python(schema: Schema, root: Node) -> str:
-    target, tree = schema.target, root.tree
-    classes = target if isinstance(target, Classification) else None
-    figures = {"leaf": tree.is_leaf.cumsum(), "values": schema.probabilities(tree.bases)}
-    if classes and (classes.class_weights or classes.worth is not None):
-        figures["votes"] = target.value(tree.bases)
-    by_node = zip(*(own.tolist() for own in figures.values()), strict=True)
-    nodes: list[Any] = [dict(zip(figures, own, strict=True)) for own in by_node]
-    columns, names = {}, by_leaf(schema.segment_names, root)
-    for index in range(len(tree)):
-        if split := tree.splits[index]:
-            field = schema.fields[split.column]
-            if field.source_name not in columns:
-                columns[field.source_name] = _reading(field)
-            branches = {
-                field.categories[c]: b for b, group in enumerate(split.groups) for c in group
-            }
-            test = branches if split.groups else split.cuts
-            nodes[index] = field.source_name, test, tuple(tree.children(index)), split.missing
+    """The module's source."""
+    nodes = _nodes(schema, root.tree)
+    names = by_leaf(schema.segment_names, root)
+    listed_names = "".join(f"\n    {number}: {name!r}," for number, name in names.items())
+    if names:
+        listed_names += "\n"
+    columns = dict.fromkeys(split.column for split in root.tree.splits.made())  # as they occur
+    fields = [schema.fields[column] for column in columns]
+    readings = {field.source_name: _reading(field) for field in fields}
     return _MODULE.format(
-        classes=repr(list(classes.labels) if classes else None),
-        names="".join(f"\n    {n}: {name!r}," for n, name in names.items()) + "\n" * bool(names),
-        columns="".join(f"    {name!r}: {reading!r},\n" for name, reading in columns.items()),
+        classes=repr(list(schema.target.labels) or None),
+        names=listed_names,
+        columns="".join(f"    {name!r}: {reading!r},\n" for name, reading in readings.items()),
         missing_words=repr(sorted(MISSING_IN_NEW_ROWS)),
         query=_about_query(schema, root),
         nodes="".join(f"    {node!r},  # {index}\n" for index, node in enumerate(nodes)),
         tolerance=TOLERANCE,
     )
+
+
+def _nodes(schema: Schema, tree: Tree) -> list[object]:
+    """The module's NODES: a tuple for each split, and a dict for each leaf."""
+    target = schema.target
+    numbers = tree.is_leaf.cumsum().tolist()
+    values = schema.probabilities(tree.bases).tolist()
+    votes = None
+    if target.class_weights or target.worth is not None:
+        votes = target.value(tree.bases).tolist()
+
+    nodes: list[object] = []
+    for index in range(len(tree)):
+        if split := tree.splits[index]:
+            field = schema.fields[split.column]
+            children = tuple(tree.children(index))
+            nodes.append((field.source_name, _test(split, field), children, split.missing))
+        else:
+            leaf = {"leaf": numbers[index], "values": values[index]}
+            if votes:
+                leaf["votes"] = votes[index]
+            nodes.append(leaf)
+    return nodes
+
+
+def _test(split: Split, field: Field) -> object:
+    """A split's thresholds, or the branch of each of its categories."""
+    if not split.groups:
+        return split.cuts
+    return {
+        field.categories[code]: branch
+        for branch, group in enumerate(split.groups)
+        for code in group
+    }
 
 
 def _about_query(schema: Schema, root: Node) -> str:
@@ -189,18 +215,24 @@ def _about_query(schema: Schema, root: Node) -> str:
 
 
 def _reading(field: Field) -> dict[str, Any]:
-    if field.kind != "category":
-        missing = [*map(str.strip, field.cell_format.missing_words), *field.missing_sentinels]
-        reading = {"kind": field.kind, "needs": needed_type(field), "missing": missing}
-        if field.kind == "date":
-            day = f"{text.CLOCK_DAY} " if field.cell_format.clock else ""
-            return reading | {"decimal": None, "day": day}
-        return reading | {
-            "decimal": field.cell_format.decimal,
-            "is_32_bit": field.stored.type == "float32",
-            "as_held": field.cell_format.as_held,
+    """A column's entry in the module's COLUMNS."""
+    if field.kind == "category":
+        return {
+            "kind": field.kind,
+            "blanks": field.blanks,
+            "zeros": field.ignores_zeros,
+            "case": field.ignores_case,
+            "cast": field.stored.type in ("other", "bytes"),  # a driver's objects print otherwise
+            "categories": {key: field.categories[code] for key, code in field.code_by_key.items()},
         }
-    ignored = {"blanks": field.blanks, "zeros": field.ignores_zeros, "case": field.ignores_case}
-    categories = {key: field.categories[code] for key, code in field.code_by_key.items()}
-    is_cast = field.stored.type in ("other", "bytes")  # a driver's objects print otherwise
-    return {"kind": field.kind, **ignored, "cast": is_cast, "categories": categories}
+    cell_format = field.cell_format
+    missing = [*map(str.strip, cell_format.missing_words), *field.missing_sentinels]
+    reading = {"kind": field.kind, "needs": needed_type(field), "missing": missing}
+    if field.kind == "date":
+        day = f"{text.CLOCK_DAY} " if cell_format.clock else ""
+        return reading | {"decimal": None, "day": day}
+    return reading | {
+        "decimal": cell_format.decimal,
+        "is_32_bit": field.stored.type == "float32",
+        "as_held": cell_format.as_held,
+    }

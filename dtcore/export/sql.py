@@ -1,4 +1,13 @@
-"""A tree as one query, which reads like its rules and is written for the table it was grown on."""
+"""A tree as one query, which reads like its rules and is written for the table it was grown on.
+
+The query has up to four parts:
+
+1. A comment, with the types that the table's columns must have.
+2. The step `queried`, if the tree's own `--query` gives the rows.
+3. The step `cleaned`, if some column needs work before it is tested (see `sql_columns`).
+4. The table's columns, and then those that `dtree predict` adds. Each of these is the whole tree as
+   one expression, which tree/sql.py writes from a value for each leaf.
+"""
 
 import re
 import textwrap
@@ -29,7 +38,6 @@ from dtcore.tree.node import Node, by_leaf
 from dtcore.tree.region import regions
 from dtcore.tree.schema import Schema
 from dtcore.tree.sql import chained, float_literal, laid_out
-from dtcore.tree.target import Classification
 
 # PostgreSQL's limits, which are the lowest. It cuts a longer name off without an error.
 LONGEST_NAME, MOST_COLUMNS = 63, 1600
@@ -60,43 +68,57 @@ class Query:
     """The query that adds to every row of a table the columns that `dtree predict` adds."""
 
     def __init__(self, schema: Schema, root: Node, table: SqlTable) -> None:
-        self.schema, self.root, self.table = schema, root, table
+        self.schema = schema
+        self.root = root
+        self.table = table
         self.used = [schema.fields[column] for column in root.tree.columns_used]
-        home = DATABASES.get(schema.origin.layout.get("format", ""))
-        # Without --table, the rows come from the tree's own query, unless that adds nothing.
         self.derived = derived_fields(schema, self.used)
+
+        home = DATABASES.get(schema.origin.layout.get("format", ""))  # None for a file
+        # Without --table, the rows come from the tree's own query, unless that adds nothing.
         has_query = bool(schema.options.query) and table.name is None
         self.runs_its_query = has_query and (home is not None or bool(self.derived))
         self.query_dialect = home or BY_NAME["duckdb"]
-        usual = self.query_dialect if self.runs_its_query else home or PORTABLE
-        self.dialect = dialect_named(table.dialect) if table.dialect else usual
+        if table.dialect:
+            self.dialect = dialect_named(table.dialect)
+        elif self.runs_its_query:
+            self.dialect = self.query_dialect
+        else:
+            self.dialect = home or PORTABLE
         knows_types = all(field.stored.type != "unknown" for field in self.used)
         self.in_its_database = self.dialect is home and knows_types
 
     def sql(self) -> str:
+        """The whole query. A `source` is a table's name in its parts, such as schema and table."""
         steps, source = self._source()
         self._check_width()
-        shares_out = self.root.tree.splits.shares_out
-        columns = {
-            field.name: ExportedColumn(field, self.dialect, self.in_its_database, shares_out)
-            for field in self.used
-        }
+        columns = {field.name: self._exported(field) for field in self.used}
         names, cleaned = self._cleaning(columns, source)
         if cleaned:
-            # They come first, so that they win over columns that an earlier run left in the table.
-            selected = ",\n    ".join([*cleaned, f"{source[-1]}.*"])
             # SQLite would take a step with the table's name for one that reads itself.
             step = "cleaned_rows" if "cleaned" in source[-1].lower() else "cleaned"
+            # They come first, so that they win over columns that an earlier run left in the table.
+            selected = ",\n    ".join([*cleaned, f"{source[-1]}.*"])
             steps.append(f"{step} AS (\n  SELECT\n    {selected}\n  FROM {'.'.join(source)}\n)")
             source = [step]
 
-        cells = {name: self._cell(own, source) for name, own in names.items()}
-        write = _Added(self, Conditions(self.schema.fields, columns, cells))
+        cells = {field: self._cell(name, source) for field, name in names.items()}
+        added = _AddedColumns(self, Conditions(self.schema.fields, columns, cells))
         selected = self._kept(source, hides_others=bool(cleaned))
         for name in self.added:
-            selected += f",\n  {write.column(name)} AS {self._alias(name)}"
-        clause = "WITH " + ",\n".join(steps) + "\n" if steps else ""
-        return _wrapped(f"{self._comment()}{clause}SELECT {selected}\nFROM {'.'.join(source)};\n")
+            selected += f",\n  {added.expression(name)} AS {self._alias(name)}"
+        query = f"SELECT {selected}\nFROM {'.'.join(source)};\n"
+        if steps:
+            query = "WITH " + ",\n".join(steps) + "\n" + query
+        return _wrapped(self._comment() + query)
+
+    def _exported(self, field: Field) -> ExportedColumn:
+        return ExportedColumn(
+            field,
+            dialect=self.dialect,
+            in_its_database=self.in_its_database,
+            shares_out=self.root.tree.splits.shares_out,
+        )
 
     @property
     def notes(self) -> list[str]:
@@ -156,11 +178,13 @@ class Query:
             parts = usual_table(self.schema).split(".")
         else:
             parts = _typed_table(self.table.name, self.dialect)
-        return [], ["data"] if parts == ["data"] else [*map(self.dialect.name, parts)]
+        if parts != ["data"]:  # which is left for the user to replace, and so is never quoted
+            parts = [self.dialect.name(part) for part in parts]
+        return [], parts
 
     @lazy
-    def own_names(self) -> list[str]:
-        """Of the table's columns."""
+    def table_columns(self) -> list[str]:
+        """The names of the table's own columns."""
         names = self.table.columns or [field.source_name for field in self.schema.fields]
         return [name.lower() if self.table.lower_case else name for name in names]
 
@@ -180,7 +204,7 @@ class Query:
         return [*names, "segment"] if self.segments else names
 
     def _check_width(self) -> None:
-        width = len(self.own_names) + len(self.added)
+        width = len(self.table_columns) + len(self.added)
         if len(self.added) > 1 and width > MOST_COLUMNS:
             raise DtreeError(
                 f"The query would have {width:,} columns, and the limit is {MOST_COLUMNS:,}. "
@@ -191,14 +215,15 @@ class Query:
         self, columns: dict[str, ExportedColumn], source: list[str]
     ) -> tuple[dict[str, str], list[str]]:
         """The name by which each field is tested, and the select list that makes the new names."""
-        names = {field.name: _column_of(field, self.own_names) for field in self.used}
+        names = {field.name: _column_of(field, self.table_columns) for field in self.used}
         cleaned = []
-        for field, column in columns.items():
-            cell = self._cell(names[field], source)
+        for field_name, column in columns.items():
+            cell = self._cell(names[field_name], source)
             expression = column.cleaned(cell)
             if expression != cell:
-                names[field] = _new_name(names[field], [*self.own_names, *names.values()])
-                cleaned.append(f"{expression} AS {self.dialect.name(names[field])}")
+                new_name = _new_name(names[field_name], [*self.table_columns, *names.values()])
+                names[field_name] = new_name
+                cleaned.append(f"{expression} AS {self.dialect.name(new_name)}")
         return names, cleaned
 
     def _cell(self, name: str, source: list[str]) -> str:
@@ -210,36 +235,44 @@ class Query:
         return written
 
     def _alias(self, name: str) -> str:
-        """An added column's name, which is no keyword."""
+        """An added column's name as SQL. None of them is a keyword."""
         return name if is_plain_name(name) else self.dialect.name(name)
 
     def _kept(self, source: list[str], hides_others: bool) -> str:
-        """The select list for the table's own columns. One with an added one's name is renamed."""
+        """The select list for the table's own columns.
+
+        It is a star, unless some have the names of added columns and must be renamed, or unless it
+        `hides_others` that the cleaning made, which needs all the table's columns to be known.
+        """
         taken = {name.lower(): name for name in self.added}
-        has_clash = any(name.lower() in taken for name in self.own_names)
+        has_clash = any(name.lower() in taken for name in self.table_columns)
         are_known = bool(self.table.columns) or (self.in_its_database and self.table.name is None)
         if not (has_clash or (hides_others and are_known)):
             return self.dialect.star.format(source[-1])
-        spelled = [taken.get(name.lower(), name.lower()) for name in self.own_names]
+        spelled = [taken.get(name.lower(), name.lower()) for name in self.table_columns]
         new_names = unique_names([*self.added, *spelled])[len(self.added) :]
         kept = []
-        for name, new in zip(self.own_names, new_names, strict=True):
+        for name, new in zip(self.table_columns, new_names, strict=True):
             cell = self._cell(name, source)
             kept.append(f"{cell} AS {self._alias(new)}" if name.lower() in taken else cell)
         return COMMA.join(kept)
 
 
-class _Added:
+class _AddedColumns:
     """The expressions for the added columns. Each has the whole tree, and reads only the row."""
 
     def __init__(self, query: Query, conditions: Conditions) -> None:
-        self.target, self.root, self.dialect = query.schema.target, query.root, query.dialect
-        self.conditions, self.segments = conditions, query.segments
+        self.conditions = conditions
+        self.dialect = query.dialect
+        self.root = query.root
+        self.target = query.schema.target
         self.probabilities = query.schema.probabilities
+        self.segments = query.segments
         self.rate_names = query.rate_names
-        self.bases = self.root.tree.bases[self.root.tree.is_leaf]
+        self.leaf_bases = self.root.tree.bases[self.root.tree.is_leaf]
 
-    def column(self, name: str) -> str:
+    def expression(self, name: str) -> str:
+        """The expression for the added column of this name."""
         values = self._by_leaf(name)
         if not self.root.tree.splits.shares_out:
             return self.conditions.tree(self.root, values)
@@ -253,27 +286,27 @@ class _Added:
         return f"COALESCE(\n    {whole},\n    {_SHARED_OUT}\n    {shared_out}\n  )"
 
     def _by_leaf(self, name: str) -> list[str]:
-        """What a column holds for a row that reaches a leaf whole."""
-        numbers = range(1, len(self.bases) + 1)
+        """A column's value in each leaf, as a literal."""
+        numbers = range(1, len(self.leaf_bases) + 1)
         if name == "leaf":
-            return [*map(str, numbers)]
+            return [str(number) for number in numbers]
         if name == "segment":
             names = map(self.segments.get, numbers)
             return [self.dialect.literal(name) if name else "NULL" for name in names]
         if name in self.rate_names:
-            rates = self.probabilities(self.bases)[:, self.rate_names.index(name)]
-            return [*map(float_literal, rates.tolist())]
-        decided = self.target.decide(self.target.value(self.bases)).tolist()
-        if isinstance(self.target, Classification):
+            rates = self.probabilities(self.leaf_bases)[:, self.rate_names.index(name)]
+            return [float_literal(rate) for rate in rates.tolist()]
+        decided = self.target.decide(self.target.value(self.leaf_bases)).tolist()
+        if self.target.labels:
             return [self._labels[index] for index in decided]
-        return [*map(float_literal, decided)]
+        return [float_literal(mean) for mean in decided]
 
     @lazy
     def _labels(self) -> list[str]:
-        assert isinstance(self.target, Classification)
+        """The classes as literals, all of one type."""
         labels = self.target.labels
         if any(isinstance(label, str) for label in labels):
-            return [*map(self.dialect.literal, self.target.names)]
+            return [self.dialect.literal(name) for name in self.target.names]
         if all(isinstance(label, bool) for label in labels):
             return [self.dialect.truths[bool(label)] for label in labels]
         return [float_literal(x) if isinstance(x, float) else str(x) for x in labels]
@@ -284,13 +317,14 @@ class _Added:
 
     @lazy
     def _leaf_shares(self) -> list[str]:
-        leaves = (region for _, _, region in regions(self.root))
-        return [chained(" * ", self.conditions.shares(region)) for region in leaves]
+        """The share of the row that reaches each leaf."""
+        return [chained(" * ", self.conditions.shares(rule)) for _, _, rule in regions(self.root)]
 
     def _mixed_prediction(self) -> str:
-        """For a row that is shared out between leaves."""
-        target, averages = self.target, self.conditions.averages
-        if not isinstance(target, Classification):
+        """The prediction for a row that is shared out between leaves."""
+        target = self.target
+        averages = self.conditions.averages
+        if not target.labels:
             return averages(self.root, target.value)[0]
         if len(target.labels) == 2:  # one sum is enough: that of the second class's lead
             (lead,) = averages(self.root, lambda stats: np.diff(target.value(stats)))
@@ -302,31 +336,40 @@ class _Added:
     def _of_largest(self, shares: Sequence[str], results: Sequence[str]) -> str:
         """The result for the first of some shares that is the largest, to nine places."""
         if self.dialect.is_standard:
-            pairs = enumerate(zip(results, shares, strict=True), 1)
-            rows = f",{_NEXT_LINE}".join(
-                f"({at}, {result}, {share})" for at, (result, share) in pairs
-            )
-            return (
-                f"(WITH dtree_shares (place, result, share) AS (VALUES{_NEXT_LINE}{rows}\n    ) "
-                "SELECT result FROM dtree_shares ORDER BY ROUND(share * 1e9) DESC, place LIMIT 1)"
-            )
-        # Others cannot read the row in such a subquery. Share and place are packed in one number.
+            return self._of_largest_by_sorting(shares, results)
+        return self._of_largest_by_packing(shares, results)
+
+    def _of_largest_by_sorting(self, shares: Sequence[str], results: Sequence[str]) -> str:
+        pairs = enumerate(zip(results, shares, strict=True), 1)
+        rows = [f"({place}, {result}, {share})" for place, (result, share) in pairs]
+        listed = f",{_NEXT_LINE}".join(rows)
+        return (
+            f"(WITH dtree_shares (place, result, share) AS (VALUES{_NEXT_LINE}{listed}\n    ) "
+            "SELECT result FROM dtree_shares ORDER BY ROUND(share * 1e9) DESC, place LIMIT 1)"
+        )
+
+    def _of_largest_by_packing(self, shares: Sequence[str], results: Sequence[str]) -> str:
+        """Do without a subquery, in which most databases cannot read the row.
+
+        Each share and its place are packed in one whole number, so that the remainder of the
+        greatest tells the place.
+        """
         count = len(shares)
         packed = [
             f"FLOOR(({share}) * 1e9 + 5e-1) * {count} + {count - place}"
             for place, share in enumerate(shares, 1)
         ]
         greatest = self.dialect.greatest([*packed, "0"], f",{_NEXT_LINE}")
-        place = f"{count} - {self.dialect.remainder.format(greatest, count)}"
-        whens = [(str(at), result) for at, result in enumerate(results, 1) if result != "NULL"]
-        if all(at == result for at, result in whens):  # as for the leaf's number
-            return place
-        listed = "".join(f"{_NEXT_LINE}WHEN {at} THEN {result}" for at, result in whens)
-        return f"CASE {place}{listed}\n    END"
+        best_place = f"{count} - {self.dialect.remainder.format(greatest, count)}"
+        whens = [(place, result) for place, result in enumerate(results, 1) if result != "NULL"]
+        if all(str(place) == result for place, result in whens):  # as for the leaf's number
+            return best_place
+        listed = "".join(f"{_NEXT_LINE}WHEN {place} THEN {result}" for place, result in whens)
+        return f"CASE {best_place}{listed}\n    END"
 
 
 def usual_table(schema: Schema) -> str:
-    """The one that the tree was grown on, if that was a database's, or else `data`."""
+    """The table that the tree was grown on, if that was a database's, or else `data`."""
     if schema.options.query or schema.origin.layout.get("format") not in DATABASES:
         return "data"
     return schema.origin.name
@@ -344,7 +387,9 @@ def _typed_table(typed: str, dialect: Dialect) -> list[str]:
             return name[1:-1].replace('""', '"')
         return dialect.folded(name) if name.isascii() and name.isidentifier() else name
 
-    return ["data"] if typed == "data" else [*map(meant, re.findall(part, typed))]
+    if typed == "data":
+        return ["data"]
+    return [meant(name) for name in re.findall(part, typed)]
 
 
 def _column_of(field: Field, columns: Sequence[str]) -> str:
@@ -358,18 +403,20 @@ def _column_of(field: Field, columns: Sequence[str]) -> str:
 
 
 def _new_name(name: str, taken: Sequence[str]) -> str:
-    """For a column once it is cleaned. The name is cut, to stay within every database's limit."""
+    """The name of a column once it is cleaned, cut to stay within every database's limit."""
     stem = name.lower().encode()[: LONGEST_NAME - 13].decode(errors="ignore")
     return unique_names([*map(str.lower, taken), f"{stem}_clean"])[-1]
 
 
 def _rate_names(schema: Schema) -> list[str]:
-    if not isinstance(schema.target, Classification):
+    """The names of the columns that --proba adds, which every database must tell apart."""
+    if not schema.target.labels:
         raise DtreeError("--proba needs classes, and this tree predicts a number. Leave it out.")
     names: dict[str, str] = {}
     way_out = "Rename it in the data and grow the tree again, or leave out --proba."
     for label in schema.target.labels:
-        name, shown = f"p_{label}", text.clipped(str(label), 80)
+        name = f"p_{label}"
+        shown = text.clipped(str(label), 80)
         if len(name.encode(errors="replace")) > LONGEST_NAME:
             raise DtreeError(
                 f"The class '{shown}' is too long for an SQL column's name, which has at most "
@@ -384,12 +431,12 @@ def _rate_names(schema: Schema) -> list[str]:
 
 
 def _as_comment(line: str) -> str:
-    """A name may hold a line break, or a variable that Spark would fill in."""
+    """A line made safe for a comment. It may hold a line break, or a variable of Spark's."""
     return text.visible(line).replace("${", "$ {")
 
 
 def _wrapped(query: str) -> str:
-    """With each long list of values going on in further lines, indented under its first."""
+    """The query with each long list of values going on in further, indented lines."""
     lines = []
     for long_line in query.split("\n"):
         line, *values = long_line.split(COMMA)

@@ -1,4 +1,9 @@
-"""A tree's columns in an exported query: what each needs done first, and the tests on it."""
+"""A tree's columns in an exported query: what each needs done first, and the tests on it.
+
+The query must read each cell as the tree does. `Field.stored` says how training's source held the
+column. In the tree's own database that is how the table still holds it, and `ExportedColumn` cleans
+it accordingly. Anywhere else the table must have the column in its `needed_type`.
+"""
 
 import math
 import re
@@ -19,7 +24,7 @@ from dtcore.tree.split import FEW_CATEGORIES
 from dtcore.tree.sql import ALWAYS, NEVER, TreeSql, float_literal
 
 COMMA = ",\0"
-"""In a list of values. It becomes a comma and a space, or a comma at the end of a long line."""
+"""Parts the values of a list, until the query is wrapped. There a long line may break at it."""
 WIDE_SPLIT = 32
 """With more categories, an unseen one is made NULL once, and not told by a list each time."""
 _EXACT_DECIMAL = re.compile(r"-?[0-9.]{1,16}")
@@ -32,8 +37,9 @@ class ExportedColumn:
     def __init__(
         self, field: Field, dialect: Dialect, in_its_database: bool, shares_out: bool
     ) -> None:
-        """In another database, or loaded from a file, a column must have its `needed_type`."""
-        self.field, self.dialect, self.in_its_database = field, dialect, in_its_database
+        self.field = field
+        self.dialect = dialect
+        self.in_its_database = in_its_database
         self.type = field.stored.type
         # A tree that shares rows out asks of each leaf whether the category is an unseen one.
         is_wide = shares_out and len(field.categories) > WIDE_SPLIT
@@ -55,9 +61,11 @@ class ExportedColumn:
             cell = f"HEX({cell})"
         elif self.in_its_database and self.type == "other" and not field.cell_format.clock:
             cell = f"CAST({cell} AS {self.dialect.text})"
-        return self._category(cell) if field.kind == "category" else self._value(cell)
+        if field.kind == "category":
+            return self._cleaned_category(cell)
+        return self._cleaned_value(cell)
 
-    def _category(self, cell: str) -> str:
+    def _cleaned_category(self, cell: str) -> str:
         if self.is_trimmed:
             cell = f"TRIM({cell})"
         if self.is_lowered:
@@ -66,7 +74,7 @@ class ExportedColumn:
             cell = self.dialect.exact.format(cell)
         if self.nulls_unseen:
             known = self.literals(range(len(self.field.categories)))
-            return f"CASE WHEN {one_of(cell, known)} THEN {cell} END"
+            return f"CASE WHEN {_one_of(cell, known)} THEN {cell} END"
         return cell
 
     def _has_look_alikes(self) -> bool:
@@ -76,16 +84,19 @@ class ExportedColumn:
             names = [re.sub(r"[^ -~]", "", unicodedata.normalize("NFKD", name)) for name in names]
         return len(set(names)) < len(names)
 
-    def _value(self, cell: str) -> str:
+    def _cleaned_value(self, cell: str) -> str:
         """A number or a date, or NULL for a missing one."""
-        field, stored = self.field, self.field.stored
+        field = self.field
+        stored = field.stored
         is_text = self.in_its_database and stored.is_text
         if self.in_its_database and self.type == "money":
             cell = f"CAST({cell} AS NUMERIC)"
         if self.type == "boolean":
             false, true = self.dialect.truths
             cell = f"CASE {cell} WHEN {true} THEN 1 WHEN {false} THEN 0 END"
-        missing = [*map(self.dialect.literal, stored.missing)] if self.in_its_database else []
+        missing: list[str] = []
+        if self.in_its_database:
+            missing += map(self.dialect.literal, stored.missing)
         if not is_text:
             missing += map(self._sentinel, field.missing_sentinels)
         for value in missing:
@@ -99,7 +110,9 @@ class ExportedColumn:
         return cell
 
     def _needs_converting(self, cell: str) -> DtreeError:
-        field, dialect = self.field, self.dialect
+        """The refusal of text that no cast reads, with a conversion that would, if we know one."""
+        field = self.field
+        dialect = self.dialect
         conversion = field.stored.conversion.replace("{}", cell)
         if field.kind == "number":
             how = f"such as: CAST({conversion} AS {dialect.double})" if conversion else "by a CAST."
@@ -115,7 +128,9 @@ class ExportedColumn:
     def _sentinel(self, value: float) -> str:
         if self.field.kind == "date":
             return self._moment(text.as_datetime(value))
-        return number_literal(float(np.float32(value)) if self.type == "float32" else value)
+        if self.type == "float32":
+            value = float(np.float32(value))
+        return _number_literal(value)
 
     def literals(self, codes: Iterable[int]) -> list[str]:
         """Some categories, in each spelling that training had."""
@@ -123,7 +138,7 @@ class ExportedColumn:
 
     @lazy
     def _literals(self) -> list[list[str]]:
-        return [*map(self._literals_of, self.field.categories)]
+        return [self._literals_of(category) for category in self.field.categories]
 
     def _literals_of(self, category: str) -> list[str]:
         dialect = self.dialect
@@ -131,7 +146,7 @@ class ExportedColumn:
             return [dialect.truths[category.lower() == "true"]]
         if self.type in ("number", "float32", "money") and _NUMBER.fullmatch(category):
             is_whole = category.lstrip("-").isdecimal()
-            return [category if is_whole else number_literal(float(category))]
+            return [category if is_whole else _number_literal(float(category))]
         if self.type in ("timestamp", "nanoseconds", "zoned"):
             return [self._moment(datetime.fromisoformat(category))]
         words = [category, *self.field.aliases.get(category, ())]
@@ -143,7 +158,7 @@ class ExportedColumn:
             words = [word.strip(" ") for word in words]
         if self.is_lowered:
             words = [lowered for word in words for lowered in _lowered(word)]
-        return [*map(dialect.literal, dict.fromkeys(words))]
+        return [dialect.literal(word) for word in dict.fromkeys(words)]
 
     def bound(self, threshold: float, is_upper: bool) -> str:
         """The test for the values at most a threshold, or else above it."""
@@ -151,7 +166,7 @@ class ExportedColumn:
         if self.field.kind == "number":
             if self.type == "float32" and not self.field.cell_format.as_held:
                 return f"{relation} {_for_32_bits(threshold)}"
-            return f"{relation} {number_literal(threshold)}"
+            return f"{relation} {_number_literal(threshold)}"
         moment = text.as_datetime(threshold)
         # Nanoseconds are cut off when we read them, and text may end in zeros or a zone.
         if self.type == "nanoseconds" or (self.in_its_database and self.type == "text"):
@@ -176,7 +191,9 @@ class Conditions(TreeSql):
         columns: Mapping[str, ExportedColumn],
         names: Mapping[str, str],
     ) -> None:
-        self.fields, self.columns, self.names = fields, columns, names
+        self.fields = fields
+        self.columns = columns
+        self.names = names
 
     def is_missing(self, field: Field) -> str:
         return f"{self.names[field.name]} IS NULL"
@@ -184,17 +201,19 @@ class Conditions(TreeSql):
     def within(self, field: Field, region: Region) -> str:
         if not region.takes_numbers:
             return NEVER
-        name, column = self.names[field.name], self.columns[field.name]
-        bounds = (region.above, False), (region.up_to, True)
-        tests = [
-            f"{name} {column.bound(at, is_upper)}" for at, is_upper in bounds if math.isfinite(at)
-        ]
+        name = self.names[field.name]
+        column = self.columns[field.name]
+        tests = []
+        if math.isfinite(region.above):
+            tests.append(f"{name} {column.bound(region.above, is_upper=False)}")
+        if math.isfinite(region.up_to):
+            tests.append(f"{name} {column.bound(region.up_to, is_upper=True)}")
         return " AND ".join(tests) or f"{name} IS NOT NULL"
 
     def among(self, field: Field, codes: Collection[int]) -> str:
         if not codes:
             return NEVER
-        test = one_of(self.names[field.name], self.columns[field.name].literals(codes))
+        test = _one_of(self.names[field.name], self.columns[field.name].literals(codes))
         return f"({test} OR {self.is_missing(field)})" if _has_null(field, codes) else test
 
     def outside(self, field: Field, codes: Collection[int]) -> str:
@@ -203,7 +222,7 @@ class Conditions(TreeSql):
             return ALWAYS
         if column.nulls_unseen and len(codes) == len(field.categories):
             return self.is_missing(field)
-        test = one_of(self.names[field.name], column.literals(sorted(codes)), is_negated=True)
+        test = _one_of(self.names[field.name], column.literals(sorted(codes)), is_negated=True)
         return test if _has_null(field, codes) else f"({test} OR {self.is_missing(field)})"
 
 
@@ -212,17 +231,21 @@ def _has_null(field: Field, codes: Collection[int]) -> bool:
     return field.codes.get(field.cell_format.missing_category or "") in codes
 
 
-def one_of(cell: str, literals: Sequence[str], is_negated: bool = False) -> str:
+def _one_of(cell: str, literals: Sequence[str], is_negated: bool = False) -> str:
+    """The condition that a cell is among some values. A list that is too long becomes several."""
     if len(literals) == 1:
-        return f"{cell} {'<>' if is_negated else '='} {literals[0]}"
+        sign = "<>" if is_negated else "="
+        return f"{cell} {sign} {literals[0]}"
     relation, joint = ("NOT IN", " AND ") if is_negated else ("IN", " OR ")
-    lists = (literals[at : at + MOST_LISTED] for at in range(0, len(literals), MOST_LISTED))
     comma = COMMA if len(literals) > FEW_CATEGORIES else ", "
-    tests = [f"{cell} {relation} ({comma.join(own)})" for own in lists]
+    tests = [
+        f"{cell} {relation} ({comma.join(literals[start : start + MOST_LISTED])})"
+        for start in range(0, len(literals), MOST_LISTED)
+    ]
     return tests[0] if len(tests) == 1 else f"({joint.join(tests)})"
 
 
-def number_literal(value: float) -> str:
+def _number_literal(value: float) -> str:
     """A number to compare with. Every database makes the right double of up to 15 digits."""
     digits = text.exact(value)
     return digits if _EXACT_DECIMAL.fullmatch(digits) else float_literal(value)
@@ -238,7 +261,7 @@ def _for_32_bits(threshold: float) -> str:
     last = last_in_32_bits(threshold)
     is_exact = float(last) <= threshold and float(str(last)) == threshold
     if is_exact or abs(threshold) > 3e38:  # beyond which 32 bits hold only infinity
-        return number_literal(threshold)
+        return _number_literal(threshold)
     step = abs(float(np.spacing(last)))
     return float_literal(float(f"{float(last) + step / 4:.9g}"))
 
@@ -265,7 +288,8 @@ def _is_boolean(field: Field) -> bool:
 
 def needed_type(field: Field) -> str:
     """The type that a column must have where the tree is used, in a few words."""
-    stored, cell_format = field.stored.type, field.cell_format
+    stored = field.stored.type
+    cell_format = field.cell_format
     if stored == "boolean" or _is_boolean(field):
         return "boolean"
     if field.kind == "number" or stored in ("number", "float32", "money"):
