@@ -7,9 +7,9 @@ histograms, with no scan of their own.
 """
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -53,6 +53,16 @@ class _ColumnCounts(NamedTuple):
     counts: Counts
     is_on_grid: bool
     """Whether the values are the edges of bins, and not the column's own."""
+
+
+class _Recount(NamedTuple):
+    """How a column that is on a grid is counted a second time at one node."""
+
+    coarse: Counts
+    by_value: CountRequest | None
+    """The request for each of its values, if the node may have few enough."""
+    in_window: CountRequest | None
+    """The request for finer bins around the best edge, if there can be any."""
 
 
 class DatabaseBatch(NodeBatch):
@@ -140,28 +150,20 @@ class DatabaseBatch(NodeBatch):
         self, coarse: Mapping[int, Sequence[_ColumnCounts]]
     ) -> dict[int, list[_ColumnCounts]]:
         """Count the columns that are on a grid again, in one scan, as finely as a node allows."""
-        requests: dict[tuple[int, int, Window], CountRequest] = {}
+        recounts = {}
         for column, by_node in coarse.items():
-            key = self._cache.rows.columns[column].key
             best_edges = self._best_edges(column, by_node)
-            for index, node in enumerate(self._nodes):
-                for window in self._windows(
-                    column, index, by_node[index].counts, best_edges[index]
-                ):
-                    requests[column, index, window] = CountRequest(
-                        node, Grouping(key, window=window)
-                    )
-        answers = self._cache.counts([*requests.values()])
-
-        finer: dict[tuple[int, int], dict[Window, Counts]] = defaultdict(dict)
-        for (column, index, window), counts in zip(requests, answers, strict=True):
-            finer[column, index][window] = counts
-        return {
-            column: [
-                self._finest(counts, finer[column, index])
-                for index, (counts, _) in enumerate(by_node)
+            recounts[column] = [
+                self._recount(column, node, counted.counts, best_edges[node])
+                for node, counted in enumerate(by_node)
             ]
-            for column, by_node in coarse.items()
+        requests = []
+        for recount in chain.from_iterable(recounts.values()):
+            requests += [request for request in (recount.by_value, recount.in_window) if request]
+        answers = dict(zip(requests, self._cache.counts(requests), strict=True))
+        return {
+            column: [self._finest(recount, answers) for recount in by_node]
+            for column, by_node in recounts.items()
         }
 
     def _best_edges(self, column: int, by_node: Sequence[_ColumnCounts]) -> Array:
@@ -174,29 +176,36 @@ class DatabaseBatch(NodeBatch):
             edges[nodes] = scored.splits(np.zeros_like(nodes), nodes).cut[::2]
         return edges
 
-    def _windows(self, column: int, node: int, coarse: Counts, best_edge: float) -> list[Window]:
-        """How to count a column again at a node: by every value, near its best edge, or both."""
+    def _recount(self, column: int, node: int, coarse: Counts, best_edge: float) -> _Recount:
+        """Plan how a column is counted again at the node with this index."""
         known = _known_values(coarse)
         rows = float(coarse.stats[:known, ROWS].sum())
         if not rows:
-            return []
-        windows = []
-        if _may_have_few_values(self._part.sample_values[column][self._sample_rows[node]], rows):
-            windows.append(EVERY_VALUE)
+            return _Recount(coarse, by_value=None, in_window=None)
+        key = self._cache.rows.columns[column].key
+
+        def request(window: Window) -> CountRequest:
+            return CountRequest(self._nodes[node], Grouping(key, window=window))
+
+        sampled = self._part.sample_values[column][self._sample_rows[node]]
         edges = coarse.values[:known]
         best = min(int(edges.searchsorted(best_edge)), known - 1)
-        if window := self._part.grids[column].window(edges, best):
-            windows.append(window)
-        return windows
+        window = self._part.grids[column].window(edges, best)
+        return _Recount(
+            coarse,
+            by_value=request(EVERY_VALUE) if _may_have_few_values(sampled, rows) else None,
+            in_window=request(window) if window else None,
+        )
 
-    def _finest(self, coarse: Counts, finer: Mapping[Window, Counts]) -> _ColumnCounts:
+    def _finest(self, recount: _Recount, answers: Mapping[CountRequest, Counts]) -> _ColumnCounts:
         """The counts by value if there are few, and else on the grid with a window set in."""
-        for window, counts in finer.items():
-            if window != EVERY_VALUE:
-                return _ColumnCounts(self._set_in(coarse, window, counts), is_on_grid=True)
-            if _known_values(counts) <= MOST_NUMBERS:
-                self._cache.check_adds_up(counts.stats, coarse.stats.sum(axis=0))
-                return _ColumnCounts(counts, is_on_grid=False)
+        coarse, by_value, in_window = recount
+        if by_value and _known_values(answers[by_value]) <= MOST_NUMBERS:
+            self._cache.check_adds_up(answers[by_value].stats, coarse.stats.sum(axis=0))
+            return _ColumnCounts(answers[by_value], is_on_grid=False)
+        if in_window and in_window.grouping.window:
+            refined = self._set_in(coarse, in_window.grouping.window, answers[in_window])
+            return _ColumnCounts(refined, is_on_grid=True)
         return _ColumnCounts(coarse, is_on_grid=_known_values(coarse) > 0)
 
     def _set_in(self, coarse: Counts, window: Window, fine: Counts) -> Counts:

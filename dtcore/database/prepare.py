@@ -303,7 +303,7 @@ class _Division(NamedTuple):
 
     populations: dict[str, Population]
     is_held: Array
-    """For each of the sample's rows."""
+    """For each of the sample's rows, whether it is in the holdout."""
 
 
 def _sum_where(condition: str, amount: str | None) -> str:

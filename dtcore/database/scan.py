@@ -6,7 +6,7 @@ that it reaches, and the joined rows are grouped by task, key and class.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -65,8 +65,11 @@ class Scan:
 
     def run(self) -> list[Counts]:
         """Ask the database, and give the counts of each task."""
-        sql, clauses = self._query()
-        return self._counts(self.rows.run(sql, *clauses))
+        routing = _Routing(self.rows.columns, self.routes, self._sieves())
+        measures = self._measures(routing)
+        clauses = self._stacking_clauses(routing, measures)
+        groups = self.rows.run(self._grouping_query(measures), *clauses)
+        return self._counts(groups)
 
     @lazy
     def _groupings(self) -> list[Grouping]:
@@ -82,51 +85,58 @@ class Scan:
 
     # Writing the query
 
-    def _query(self) -> tuple[str, list[str]]:
-        """The query, and the clauses of its WITH that follow COUNTED.
+    def _stacking_clauses(self, routing: "_Routing", measures: Mapping[str, str]) -> list[str]:
+        """The clauses of a WITH from COUNTED to `dtree_stacked`.
 
-        Its columns are the task, the stack's keys, any class, and then the `_sums`.
+        That has a row for each row and task, with the task's columns, its key and the measures.
         """
-        rows, stack = self.rows, self._stack
-        engine = rows.summary.table.engine
-        routing = _Routing(rows.columns, self.routes, self._sieves())
+        table = self.rows.summary.table
+        join = table.engine.join
         clauses = [
             self._tasks_clause(),
             f"dtree_routed AS (SELECT *, {routing.destination} AS destination FROM {COUNTED} "
             f"WHERE {routing.common_condition})",
         ]
-        if routing.shared:
-            clauses += self._sharing_clauses(routing)
-            at_nodes = "(SELECT * FROM dtree_linked WHERE share > 0) AS dtree_shared"
-            node = "node"
-            amount = product(rows.times, "share")
+        if routing.shared:  # a row is repeated for each node of its destination, with its share
+            clauses += [
+                table.values_clause("dtree_links", "link, node", routing.links()),
+                f"dtree_linked AS (SELECT *, {table.engine.as_double(routing.share())} AS share "
+                f"FROM dtree_routed {join} dtree_links ON link = destination)",
+            ]
+            shared = "(SELECT * FROM dtree_linked WHERE share > 0) AS dtree_shared"
+            joined = f"{shared} {join} dtree_tasks ON task_node = node"
         else:
-            at_nodes = "dtree_routed"
-            node = "destination"
-            amount = rows.times
+            joined = f"dtree_routed {join} dtree_tasks ON task_node = destination"
+        named_measures = ", ".join(f"{sql} AS {name}" for name, sql in measures.items())
+        selected = f"dtree_tasks.*, {self._stack.selected}, {named_measures}"
+        return [*clauses, f"dtree_stacked AS (SELECT {selected} FROM {joined})"]
 
-        measures = {"y": rows.y.sql, "amount": amount, "own_weight": rows.population.weight}
-        measures = {name: sql for name, sql in measures.items() if sql}
-        selected = ", ".join(f"{sql} AS {name}" for name, sql in measures.items())
-        clauses.append(
-            f"dtree_stacked AS (SELECT dtree_tasks.*, {stack.selected}, {selected} "
-            f"FROM {at_nodes} {engine.join} dtree_tasks ON task_node = {node})"
-        )
+    def _measures(self, routing: "_Routing") -> dict[str, str]:
+        """A row's `y` and, unless they are 1, the `amount` of rows it is and its `own_weight`."""
+        rows = self.rows
+        measures = {
+            "y": rows.y.sql,
+            "amount": product(rows.times, "share") if routing.shared else rows.times,
+            "own_weight": rows.population.weight,
+        }
+        return {name: sql for name, sql in measures.items() if sql}
 
+    def _grouping_query(self, measures: Collection[str]) -> str:
+        """The query of `dtree_stacked`. It gives the task, the keys, any class, and the `_sums`."""
         source = "dtree_stacked"
         if self._has_windows:
             kept = ", ".join([*self._task_columns, *measures])
             fine = f"SELECT {kept}, {EDGE_IN_WINDOW} AS number FROM {source} WHERE {IN_WINDOW}"
             source = f"({fine}) AS dtree_fine"
-        keys = ", ".join(["task", *stack.names])
-        if not rows.is_regression:
+        keys = ", ".join(["task", *self._stack.names])
+        if not self.rows.is_regression:
             keys += ", y"
-        sums = self._sums(has_amount="amount" in measures)
-        named_sums = ", ".join(f"{sql} AS f{index}" for index, sql in enumerate(sums))
-        query = f"SELECT {keys}, {named_sums} FROM {source} GROUP BY {keys}"
+        sums = ", ".join(f"{sql} AS f{index}" for index, sql in enumerate(self._sums(measures)))
+        query = f"SELECT {keys}, {sums} FROM {source} GROUP BY {keys}"
         if any(grouping.window == EVERY_VALUE for grouping in self._groupings):
-            query = first_values(query, stack.names, MOST_NUMBERS + 2)
-        return query, clauses
+            # With NULL and one more than the limit, it shows if there are too many values.
+            return first_values(query, self._stack.names, MOST_NUMBERS + 2)
+        return query
 
     def _sieves(self) -> list[str] | None:
         """For each node, the condition that a row is inside one of its windows.
@@ -162,22 +172,13 @@ class Scan:
             records.append(record)
         return self.rows.summary.table.values_clause("dtree_tasks", ", ".join(names), records)
 
-    def _sharing_clauses(self, routing: "_Routing") -> list[str]:
-        """The clauses that repeat a row for each `node` of its destination, with its `share`."""
-        table = self.rows.summary.table
-        return [
-            table.values_clause("dtree_links", "link, node", routing.links()),
-            f"dtree_linked AS (SELECT *, {table.engine.as_double(routing.share())} AS share "
-            f"FROM dtree_routed {table.engine.join} dtree_links ON link = destination)",
-        ]
-
-    def _sums(self, has_amount: bool) -> list[str]:
+    def _sums(self, measures: Collection[str]) -> list[str]:
         """A group's rows and weight and, for regression, two moments and the range.
 
         For classes, the weight is left out if it is the same as the rows.
         """
-        amount = "amount" if has_amount else None
-        weight = product(amount, "own_weight") if self.rows.population.weight else amount
+        amount = "amount" if "amount" in measures else None
+        weight = product(amount, "own_weight") if "own_weight" in measures else amount
         if not self.rows.is_regression:
             return [total(amount)] if weight == amount else [total(amount), total(weight)]
         z = "((y - centre) / unit)"
@@ -207,16 +208,15 @@ class Scan:
 
     def _values(self, groups: pd.DataFrame, task: Array) -> Array:
         """Each group's value, as a float. The tasks that share a key are read together."""
-        ways: dict[tuple[Key, SqlColumn | None], int] = {}
-        way_of_task = [
-            ways.setdefault((key, column), len(ways)) for key, column, _ in self._groupings
-        ]
-        way_of_group = np.array(way_of_task)[task]
+        readings = [(grouping.key, grouping.column) for grouping in self._groupings]
+        number_of = {reading: number for number, reading in enumerate(dict.fromkeys(readings))}
+        reading_of_group = np.array([number_of[reading] for reading in readings])[task]
         values = np.empty(len(groups))
-        for (key, column), way in ways.items():
-            chosen = where(way_of_group == way)
+        for (key, column), number in number_of.items():
+            chosen = where(reading_of_group == number)
             cells = groups[1 + self._stack.place(key)].iloc[chosen]
-            values[chosen] = column.values_of(cells) if column else floats(cells) + 0.0  # no −0
+            # Adding 0 turns −0 into 0.
+            values[chosen] = column.values_of(cells) if column else floats(cells) + 0.0
         if self._has_windows:
             last_edges = [window.last_edge for _, _, window in self._groupings if window]
             values = np.minimum(values, np.array(last_edges)[task])

@@ -113,7 +113,7 @@ def test_no_file_holds_a_password(store, staying):
     name = store.put(bundled("tennis"))
     model = dtcore.grow(store.source, query=f"SELECT * FROM {name}", in_database=staying)
     model.save("t.json")
-    written = [Path("t.json").read_text(), str(pickle.dumps(model)), repr(model.schema)]
+    written = [Path("t.json").read_text(), str(pickle.dumps(model)), repr(state(model).schema)]
     written += [model.export(form) for form in FORMATS if not (staying and form in HANDOUTS)]
     written += [str(model.evaluate(store.source))]
     assert not any(part in text for text in written for part in ("s3cr", "t/word", "t%2Fword"))
@@ -179,7 +179,7 @@ def test_a_dropped_connection_is_one_message_and_the_next_query_connects_again(s
 @pytest.mark.parametrize("store", ["spark"], indirect=True)
 def test_a_session_that_the_server_closed_is_one_message_and_the_next_query_opens_another(store):
     model = dtcore.grow(SPARK, table=store.put(bundled("tennis")), max_depth=0, in_database=True)
-    model.data.table.summary.table.engine._connection.client.release_session()
+    state(model).data.table.summary.table.engine._connection.client.release_session()
     with pytest.raises(DtreeError, match=r"^Spark failed: [^\n]*$"):
         operations.ranking_at(state(model), ())
     assert operations.ranking_at(state(model), ()).ranked
