@@ -14,8 +14,9 @@ from dtcore.errors import DtreeError, warn
 from dtcore.explain.changes import Row
 from dtcore.explain.labels import tree_lines
 from dtcore.export.diagram import Page
+from dtcore.export.evaluation import Evaluation
 from dtcore.export.formats import export
-from dtcore.export.frames import Evaluation, segments_frame
+from dtcore.export.frames import segments_frame
 from dtcore.export.sql import SqlTable
 from dtcore.export.why import Explanation, as_cell, explanation
 from dtcore.options import DEFAULTS, OF_READING, Options

@@ -1,18 +1,25 @@
-"""A frozen tree on new rows: then and now at every node, the scores, and the stability index."""
+"""A frozen tree on new rows: then and now at every node, the scores, and the stability index.
+
+The new rows are sent down the tree, which gives each node statistics like those that it has from
+training. The table of nodes then makes the same figures of both. The population stability index
+(PSI) says how far the leaves' shares of the rows have moved.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from dtcore import progress
-from dtcore.analysis.nodes import NodeTable
+from dtcore.analysis.nodes import NodeFigures, NodeTable
 from dtcore.analysis.predictions import DatabasePredictions, MemoryPredictions, shares_rows
 from dtcore.analysis.scores import ClassScore, Score, score, tree_scores
 from dtcore.arrays import Array, ratio, where
 from dtcore.database.new_sample import DatabaseSampleRows
 from dtcore.fit.memory import TableDataset
-from dtcore.table.new_sample import ONE_CLASS, MemorySampleRows, NewSample, SampleRows
+from dtcore.lazy import lazy
+from dtcore.table.new_sample import ONE_CLASS, MemorySampleRows, NewSample
 from dtcore.tree.node import Node, by_leaf
 from dtcore.tree.predict import chunk_size, descend
 from dtcore.tree.schema import Schema
@@ -21,14 +28,22 @@ from dtcore.tree.target import ROWS, Target
 from dtcore.tree.tree import Tree
 
 NOW = "now"
-EMPTY_LEAF_ROWS = 0.5
-MODERATE_SHIFT, LARGE_SHIFT = 0.1, 0.25
-VISITS_AT_ONCE = 1 << 19
+"""The name of the new rows, beside `training` and `holdout`."""
+COST_PER_ROW = "cost_per_row"
+MODERATE_SHIFT = 0.1
+LARGE_SHIFT = 0.25
+"""The usual bounds for reading a PSI."""
+
+_EMPTY_LEAF_ROWS = 0.5
+_VISITS_AT_ONCE = 1 << 19
 
 
 @dataclass(frozen=True, eq=False)
 class Period:
-    """Each node's figures in one set of rows. A *rate* is a class's share, a mean, or NaN."""
+    """Each node's figures in one set of rows.
+
+    New rows with no target count in `rows` and `share`, but not in `rate`.
+    """
 
     rows: Array
     share: Array
@@ -45,33 +60,47 @@ class Comparison:
     """The name of the new rows' table."""
     sample: NewSample
     scores: dict[str, Score]
-    """In `training`, in any `holdout` and, if the new rows have a target, `now`."""
+    """The scores in `training`, in any `holdout` and, if the new rows have a target, `now`."""
     then: Period
     holdout: Period | None
     now: Period
     predicted: Array
     scored_rows: Array
-    """The new rows that have a target."""
+    """The number of new rows that have a target."""
+    is_comparable: bool
+    """Whether then and now are one statistic. A median, or a weighted rate, may have no match."""
     differs: Array
-    """Whether the rates then and now differ beyond chance."""
-    psi_parts: Array
-    """Each leaf's term of the PSI, and 0 at the other nodes."""
-    leaf: Array
-    """Each leaf's number, and 0 at the other nodes."""
-    names: dict[int, str]
+    """Whether the rates then and now are comparable, and differ beyond chance."""
     is_approximate: bool
     """Whether the earlier scores come from leaves among which rows were shared out."""
     _branches: dict[int, Branch] = field(default_factory=dict, init=False)
 
-    def branch_to(self, node: int) -> Branch:
-        """The last step on the way to a node. A wide split is made once for all of its branches."""
-        tree = self.root.tree
-        if node not in self._branches:
-            split = tree.splits[parent := tree.parent.item(node)]
-            assert split is not None
-            children = enumerate(tree.children(parent))
-            self._branches.update((child, Branch(split, at)) for at, child in children)
-        return self._branches[node]
+    @lazy
+    def leaf(self) -> Array:
+        """Each leaf's number, and 0 at the other nodes."""
+        is_leaf = self.root.tree.is_leaf
+        return np.where(is_leaf, is_leaf.cumsum(), 0)
+
+    @lazy
+    def names(self) -> dict[int, str]:
+        """The names that leaves were given, by their numbers."""
+        return by_leaf(self.schema.segment_names, self.root)
+
+    @property
+    def differing_leaves(self) -> Array:
+        """The nodes that are leaves, and whose rates differ."""
+        return where(self.differs & self.root.tree.is_leaf)
+
+    @lazy
+    def psi_parts(self) -> Array:
+        """Each leaf's term of the PSI, and 0 at the other nodes.
+
+        The term is (a − e)·ln(a/e), for the leaf's actual share now and its expected one then.
+        """
+        actual = _psi_shares(self.now, other=self.then)
+        expected = _psi_shares(self.then, other=self.now)
+        change = np.where(actual > 0, ratio(actual, expected), 1)
+        return np.asarray((actual - expected) * np.log(change) * self.root.tree.is_leaf)
 
     @property
     def psi(self) -> float:
@@ -85,131 +114,166 @@ class Comparison:
 
     @property
     def psi_by_chance(self) -> float:
-        """Its mean for two samples of one population, where it is χ²·(1/n + 1/m)."""
-        leaves = int(np.count_nonzero(self.leaf * self.then.rows))
-        return float(max(leaves - 1, 0) * (1 / self.then.rows[0] + 1 / self.now.rows[0]))
-
-    @property
-    def differing_leaves(self) -> Array:
-        """Their nodes."""
-        return where(self.differs & (self.leaf > 0))
+        """The mean PSI of two samples from one population, where it is χ²·(1/n + 1/m)."""
+        leaves_with_rows = int(np.count_nonzero(self.then.rows[self.root.tree.is_leaf]))
+        freedom = max(leaves_with_rows - 1, 0)
+        return float(freedom * (1 / self.then.rows[0] + 1 / self.now.rows[0]))
 
     @property
     def accuracy_with_unknown(self) -> float:
         """The accuracy if the rows whose label is no class counted as wrong."""
-        score = self.scores[NOW]
-        assert isinstance(score, ClassScore)
-        return float(
-            score.confusion.trace() / (score.confusion.sum() + self.sample.rows.unknown_weight)
-        )
+        score_now = self.scores[NOW]
+        assert isinstance(score_now, ClassScore)
+        total = score_now.confusion.sum() + self.sample.rows.unknown_weight
+        return float(score_now.confusion.trace() / total)
+
+    def branch_to(self, node: int) -> Branch:
+        """The last step on the way to a node. A wide split is made once for all of its branches."""
+        if node not in self._branches:
+            tree = self.root.tree
+            parent = tree.parent.item(node)
+            split = tree.splits[parent]
+            assert split is not None
+            for branch, child in enumerate(tree.children(parent)):
+                self._branches[child] = Branch(split, branch)
+        return self._branches[node]
+
+
+def _psi_shares(period: Period, other: Period) -> Array:
+    """The shares, with an empty node's taken as half a row, but at most as its `other` share."""
+    if_empty = np.minimum(_EMPTY_LEAF_ROWS / period.rows[0], other.share)
+    return np.where(period.share > 0, period.share, if_empty)
+
+
+def figures_of(part_score: Score) -> dict[str, float]:
+    """A score's figures and its cost per row, by which tables of different sizes compare."""
+    figures = dict(part_score.figures)
+    if isinstance(part_score, ClassScore) and "cost" in figures:
+        figures[COST_PER_ROW] = figures["cost"] / float(part_score.confusion.sum())
+    return figures
 
 
 def compare(
     schema: Schema, root: Node, dataset: TableDataset | None, source: str, sample: NewSample
 ) -> Comparison:
-    target, tree, scores = schema.target, root.tree, tree_scores(schema, root, dataset)
-    sizes, stats, score_now = _measured(target, root, sample.rows)
-    if target.class_weights:  # as the tree's own have them
+    """Send new rows down a tree. `dataset` is the tree's own data, if there is any."""
+    target = schema.target
+    scores = tree_scores(schema, root, dataset)
+    if isinstance(sample.rows, DatabaseSampleRows):
+        sizes, stats, score_now = _measure_in_database(target, root, sample.rows)
+    else:
+        assert isinstance(sample.rows, MemorySampleRows)
+        sizes, stats, score_now = _measure_in_memory(target, root, sample.rows)
+    if target.class_weights:  # the tree's own statistics have them
         stats[:, 1:] *= target.class_weights
     if score_now is not None:
+        # The score took frequencies for weights, but they count as rows.
         scores[NOW] = replace(score_now, rows=round(stats[0, ROWS]), weighted=sample.is_weighted)
 
-    nodes = NodeTable.of_tree(schema, root, schema.positive)
-
-    def period(stats: Array, rows: Array, weight: Array) -> Period:
-        return Period(rows, ratio(weight, weight[0]), nodes.figures_in(stats, stats[0]).rate)
-
-    def earlier(stats: Array) -> Period:
+    def earlier(figures: NodeFigures) -> Period:
         # Shares go by weight only if those of the new rows can.
-        weight = target.own_weight(stats) if sample.is_weighted else stats[:, ROWS]
-        return period(stats, stats[:, ROWS], weight)
+        share = figures.share if sample.is_weighted else ratio(figures.rows, figures.total_rows)
+        return Period(figures.rows, share, figures.rate)
 
-    then, now = earlier(tree.stats), period(stats, *sizes.T)
-    holdout = None if tree.holdout_stats is None else earlier(tree.holdout_stats)
-    differs = nodes.training.differs_from(nodes.figures_in(stats, stats[0]))
-    leaf = tree.is_leaf.cumsum() * tree.is_leaf
+    nodes = NodeTable.of_tree(schema, root, schema.positive)
+    scored = nodes.figures_in(stats, root_stats=stats[0])
+    rows_now, weight_now = sizes.T
+    is_comparable = schema.statistic == "mean" and schema.weighted == sample.is_weighted
     return Comparison(
-        *(schema, root, source, sample, scores, then, holdout, now),
+        schema=schema,
+        root=root,
+        source=source,
+        sample=sample,
+        scores=scores,
+        then=earlier(nodes.training),
+        holdout=None if nodes.holdout is None else earlier(nodes.holdout),
+        now=Period(rows_now, ratio(weight_now, weight_now[0]), scored.rate),
         predicted=nodes.predicted,
-        scored_rows=stats[:, ROWS],
-        differs=differs & is_comparable(schema, sample),
-        psi_parts=_psi_terms(then, now) * tree.is_leaf,
-        leaf=leaf,
-        names=by_leaf(schema.segment_names, root),
+        scored_rows=scored.rows,
+        is_comparable=is_comparable,
+        differs=nodes.training.differs_from(scored) & is_comparable,
         is_approximate=dataset is None and shares_rows(schema, root),
     )
 
 
-def is_comparable(schema: Schema, sample: NewSample) -> bool:
-    """Whether then and now are one statistic. A median, or a weighted rate, may have no match."""
-    return schema.statistic == "mean" and schema.weighted == sample.is_weighted
+class _Measured(NamedTuple):
+    """What new rows give on their way down a tree."""
+
+    sizes: Array
+    """(nodes, 2): the number and the weight of all the rows."""
+    stats: Array
+    """Each node's statistics of the rows that have a target."""
+    score: Score | None
+    """None if no row can be scored."""
 
 
-def figures_of(score: Score) -> dict[str, float]:
-    """A score's figures and its cost per row, by which tables of different sizes compare."""
-    figures = dict(score.figures)
-    if isinstance(score, ClassScore) and "cost" in figures:
-        figures["cost_per_row"] = figures["cost"] / float(score.confusion.sum())
-    return figures
+def _measure_in_database(target: Target, root: Node, sample: DatabaseSampleRows) -> _Measured:
+    progress.report("Evaluating", 0)
+    sizes = sample.everyone.tree_stats(root.tree)
+    if sample.scored is None:
+        return _Measured(sizes, np.zeros_like(root.tree.stats), score=None)
+    progress.report("Evaluating", 0.5)
+    stats = sample.scored.tree_stats(root.tree)
+    return _Measured(sizes, stats, score(DatabasePredictions(target, root, sample.scored)))
 
 
-def _psi_terms(then: Period, now: Period) -> Array:
-    """(a − e)·ln(a/e). An empty leaf counts as half a row, but at most as its other share."""
-
-    def share(own: Period, other: Period) -> Array:
-        empty = np.minimum(EMPTY_LEAF_ROWS / own.rows[0], other.share)
-        return np.where(own.share > 0, own.share, empty)
-
-    actual, expected = share(now, then), share(then, now)
-    return np.asarray((actual - expected) * np.log(np.where(actual, ratio(actual, expected), 1)))
-
-
-def _measured(target: Target, root: Node, sample: SampleRows) -> tuple[Array, Array, Score | None]:
-    """Each node's rows and weight, its statistics of the rows with a target, and their score."""
-    tree, score_now = root.tree, None
-    if isinstance(sample, DatabaseSampleRows):
-        progress.report("Evaluating", 0)
-        sizes = sample.everyone.tree_stats(tree)
-        if (scored := sample.scored) is None:
-            return sizes, np.zeros_like(tree.stats), None
-        progress.report("Evaluating", 0.5)
-        return (
-            sizes,
-            scored.tree_stats(tree),
-            score(DatabasePredictions(target, root, scored)),
-        )
-    assert isinstance(sample, MemorySampleRows)
+def _measure_in_memory(target: Target, root: Node, sample: MemorySampleRows) -> _Measured:
+    score_now = None
     if sample.y is not None:
-        rows, weight = sample.labelled, sample.total_weight
-        own = sample.values, rows, sample.y[rows], None if weight is None else weight[rows]
-        score_now = score(MemoryPredictions(target, root, *own))
-    return *_node_stats(target, tree, sample), score_now
+        rows = sample.labelled
+        weight = sample.total_weight
+        predictions = MemoryPredictions(
+            target=target,
+            root=root,
+            values=sample.values,
+            rows=rows,
+            y=sample.y[rows],
+            weight=None if weight is None else weight[rows],
+        )
+        score_now = score(predictions)
+    sizes, stats = _node_stats(target, root.tree, sample)
+    return _Measured(sizes, stats, score_now)
 
 
 def _node_stats(target: Target, tree: Tree, sample: MemorySampleRows) -> tuple[Array, Array]:
-    sizes, stats = np.zeros((len(tree), 2)), np.zeros_like(tree.stats)
+    """The `sizes` and `stats` of `_Measured`. They are summed in the leaves, and merged upwards."""
+    sizes = np.zeros((len(tree), ONE_CLASS.width))
+    stats = np.zeros_like(tree.stats)
     is_labelled = np.zeros(sample.size, bool)
     is_labelled[sample.labelled] = True
-    for row, node, share in _visits(tree, sample):
-        share = share if sample.frequency is None else share * sample.frequency[row]
-        weight = share if sample.weight is None else share * sample.weight[row]
-        sizes += ONE_CLASS.stats(np.zeros_like(node), share, weight, node, len(tree))
-        if sample.y is not None and len(at := where(is_labelled[row])):
-            more = target.stats(sample.y[row[at]], share[at], weight[at], node[at], len(tree))
+    for row, leaf, share in _arrivals(tree, sample):
+        count = share if sample.frequency is None else share * sample.frequency[row]
+        weight = count if sample.weight is None else count * sample.weight[row]
+        sizes += ONE_CLASS.stats(np.zeros_like(leaf), count, weight, leaf, len(tree))
+        scored = where(is_labelled[row])
+        if sample.y is not None and len(scored):
+            y = sample.y[row[scored]]
+            more = target.stats(y, count[scored], weight[scored], leaf[scored], len(tree))
             stats = target.merge(np.stack((stats, more), axis=1))
     return tree.merged_upwards(sizes, ONE_CLASS.merge), tree.merged_upwards(stats, target.merge)
 
 
-def _visits(tree: Tree, sample: MemorySampleRows) -> Iterator[tuple[Array, ...]]:
-    """Rows, the leaves that they end in and their shares there, in batches of a bounded size."""
-    size, held, count = chunk_size(tree), [], 0
-    for start in range(0, sample.size, size):
-        rows = np.arange(start, min(start + size, sample.size))
+def _arrivals(tree: Tree, sample: MemorySampleRows) -> Iterator[list[Array]]:
+    """Rows, the leaves that they end in and their shares there, in batches of a bounded size.
+
+    A batch gathers many chunks of rows, since summing it takes time for every node of the tree.
+    """
+    step = chunk_size(tree)
+    batch = []
+    batch_size = 0
+    for start in range(0, sample.size, step):
+        rows = np.arange(start, min(start + step, sample.size))
         for visits in descend(tree, sample.values, rows):
             progress.report("Evaluating", start / sample.size)
-            held.append((visits.row + start, visits.node, visits.shares))
-            if (count := count + len(visits.row)) >= VISITS_AT_ONCE:
-                yield tuple(map(np.concatenate, zip(*held, strict=True)))
-                held, count = [], 0
-    if held:
-        yield tuple(map(np.concatenate, zip(*held, strict=True)))
+            batch.append((visits.row + start, visits.node, visits.shares))
+            batch_size += len(visits.row)
+            if batch_size >= _VISITS_AT_ONCE:
+                yield _joined(batch)
+                batch = []
+                batch_size = 0
+    if batch:
+        yield _joined(batch)
+
+
+def _joined(batch: list[tuple[Array, Array, Array]]) -> list[Array]:
+    return [np.concatenate(pieces) for pieces in zip(*batch, strict=True)]

@@ -52,11 +52,10 @@ def _figure_columns(part: SegmentFigures) -> dict[str, Array]:
         )
     else:
         unknown = np.full(len(part.rows), np.nan)
+        median = unknown if part.median is None else part.median
+        columns.update(mean=part.rate, mean_low=low, mean_high=high, median=median)
         if part.schema.statistic == "median":  # an imported tree may hold those in place of means
-            mean, median = unknown, part.rate
-        else:
-            mean, median = part.rate, unknown if part.median is None else part.median
-        columns.update(mean=mean, mean_low=low, mean_high=high, median=median)
+            columns.update(mean=unknown, median=part.rate)
     columns.update(
         lift=part.lift, cumulative_share=part.cumulative_share, cumulative_capture=part.capture
     )

@@ -113,7 +113,7 @@ def test_against_pandas_and_scikit_learn(classes, weighted):
 
 @pytest.mark.parametrize("algorithm", ["cart", "c45"])
 def test_the_training_rows_give_the_trees_own_figures(algorithm, monkeypatch):
-    monkeypatch.setattr("dtcore.analysis.evaluation.VISITS_AT_ONCE", 20)
+    monkeypatch.setattr("dtcore.analysis.evaluation._VISITS_AT_ONCE", 20)
     frame = random_table(4, gaps=0.2, rows=300)
     model = dtcore.grow(frame, algorithm=algorithm, max_depth=4)
     found = model.evaluate(frame)

@@ -8,8 +8,9 @@ from pathlib import Path
 from rich.text import Text
 
 from dtcore.export.dialects import DATABASES, PORTABLE
+from dtcore.export.evaluation import Evaluation
 from dtcore.export.formats import WITH_DEPTH
-from dtcore.export.frames import Evaluation, csv_of
+from dtcore.export.frames import csv_of
 from dtcore.export.sql import Query, SqlTable, usual_table
 from dtcore.files import Input, check_destination, check_ending, expanded, stamp_of
 from dtcore.model import Model

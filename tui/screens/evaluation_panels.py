@@ -7,7 +7,7 @@ from dtcore import text
 from dtcore.analysis.evaluation import MODERATE_SHIFT, NOW, Comparison
 from dtcore.explain.evaluation import (
     PSI_SCALE,
-    Cells,
+    FigureColumn,
     columns_verdict,
     leaves_verdict,
     missing_now,
@@ -119,7 +119,7 @@ class Nodes(CursorList):
 
         return Column("leaf", [cell(comparison.leaf.item(node)) for node in nodes], right=False)
 
-    def _table(self, figures: list[Cells], gap: int) -> tuple[Text, list[Text]]:
+    def _table(self, figures: list[FigureColumn], gap: int) -> tuple[Text, list[Text]]:
         """The line that names each group of figures, and the lines of the figures."""
         columns, groups = [], dict[str, int]()
         for figure, period, cells in figures:
