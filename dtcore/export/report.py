@@ -216,7 +216,8 @@ class _Report:
     def extremes(self) -> list[tuple[str, int, bool]]:
         """The leaves with the highest rate and the lowest. Of equals, the largest is taken.
 
-        Each comes after its title, and before whether a leaf too small to count goes beyond it.
+        An item is (title, leaf, is_outdone). A leaf is outdone if one that is too small to be
+        singled out has a still higher, or lower, rate.
         """
         order = self.table.order
         rows, rate = self.table.training.rows, self.table.training.rate
@@ -263,7 +264,7 @@ class _Report:
         return [table for table in tables if table.training.has_capture]
 
     def curves(self, table: SegmentTable) -> list[tuple[str, SegmentFigures]]:
-        """The parts that have a curve in a table's chart, each after what its rows are called."""
+        """The name and the figures of each part that has a curve in a table's chart."""
         parts = table.parts.items()
         return [(self.part_name(part), figures) for part, figures in parts if figures.has_capture]
 
@@ -363,8 +364,8 @@ _SHEET = Room(63, 2_800, 1_900)
 _SMALL_PIXELS = 1_000
 """A smaller diagram is printed at less than its size, to share a sheet with the summary."""
 _UPRIGHT = (695, 830)
+"""The width and the height that a sheet has for the diagram, in pixels."""
 _SIDEWAYS = (1_020, 665)
-"""The width and the height that a sheet has for the diagram each way round, in pixels."""
 _LEGIBLE_SCALE = 0.75
 """A diagram that must shrink further is printed sideways, if it is then larger."""
 
@@ -380,12 +381,12 @@ class _Diagram(NamedTuple):
 
 def _diagram(table: SegmentTable, max_depth: int | None) -> _Diagram:
     """The tree drawn in full if it is small, and else with brief cards that can still be read."""
-    drawn = svg(table.schema, table.root, max_depth, _SHEET, False)
+    drawn = svg(table.schema, table.root, max_depth, _SHEET)
     width, height = _size_of(drawn)
     if max(width, height) < _SMALL_PIXELS:
         return _Diagram(Markup(drawn), width, "small")
 
-    drawn = svg(table.schema, table.root, max_depth, _SHEET, True)
+    drawn = svg(table.schema, table.root, max_depth, _SHEET, is_brief=True)
     width, height = _size_of(drawn)
 
     def scale_on(sheet: tuple[int, int]) -> float:
