@@ -27,7 +27,8 @@ from dtcore.explain.reasons import why_chosen, why_first_ahead
 from dtcore.explain.working import node_blocks
 from dtcore.export import formats
 from dtcore.export.diagram import NARROWEST
-from dtcore.export.frames import Evaluation, write_csv
+from dtcore.export.evaluation import Evaluation
+from dtcore.export.frames import write_csv
 from dtcore.export.sql import Query, SqlTable
 from dtcore.export.why import explanation
 from dtcore.files import Input, check_destination, check_ending, expanded, writing
