@@ -87,7 +87,8 @@ class DistinctCells:
         return int(self.counts[chosen].sum()) if chosen.any() else 0
 
     def among(self, wanted: Collection[str]) -> Array:
-        """Which words are among the wanted ones."""
+        """Which words are among the wanted ones. Those are trimmed first, as the words are."""
+        wanted = {word.strip() for word in wanted}
         return np.fromiter(map(wanted.__contains__, self.words), bool, len(self.words))
 
     def first(self, chosen: Array) -> int:

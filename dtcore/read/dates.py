@@ -187,6 +187,15 @@ def _in_any_order(cells: Sequence[str]) -> list[re.Match[str]]:
 # Clues to the century of two-digit years.
 
 
+def has_short_year(cell: str) -> bool:
+    """Whether a cell is spelled as a date with a year of two digits."""
+    match = _match(cell)
+    if match is None:
+        return False
+    year = match["third"] if match.re is _ANY_ORDER else match["y"]
+    return len(year) == 2
+
+
 def years(values: Array) -> Array:
     """The year of each date that is not missing."""
     moments = values[~np.isnan(values)].astype("M8[us]")
@@ -194,12 +203,16 @@ def years(values: Array) -> Array:
 
 
 def century_around(values: Array) -> int | None:
-    """The first of the hundred years around the median of some dates, or None if there are none."""
+    """The first of the hundred years around the median of some dates, or None if there are none.
+
+    The years 1 and 9999 do not count, since tables use them to mean "always" and "never".
+    """
     stride = len(values) // 10_000 + 1  # a sample will do
     sampled_years = years(values[::stride])
+    sampled_years = sampled_years[(sampled_years > 1) & (sampled_years < 9999)]
     if not len(sampled_years):
         return None
-    return max(int(np.median(sampled_years)) - 50, 1)
+    return int(np.clip(int(np.median(sampled_years)) - 50, 1, 9900))
 
 
 def tightest_century(values: Array) -> int:

@@ -8,7 +8,6 @@ The result is a `CellFormat`, under which `Field.read` then reads the cells. `ne
 new cells against the format of training with the helpers here.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -21,8 +20,6 @@ from dtcore.read import dates, numbers
 from dtcore.read.cells import DistinctCells, Readings, has_fractions
 from dtcore.table.table import RawColumn
 from dtcore.tree.field import CellFormat, Field
-
-_LONG_YEAR = re.compile(r"\d{4}")
 
 
 @dataclass(frozen=True)
@@ -159,7 +156,7 @@ def date_format(
     reading_order = readings.chosen(order)
     values = readings.values[reading_order]
 
-    has_short_year = ~cells.shapes.where(_LONG_YEAR.search) & ~np.isnan(values)
+    has_short_year = cells.shapes.where(dates.has_short_year) & ~np.isnan(values)
     given_year = column.options.first_year or column.trained_format.first_year
     first_year = given_year or dates.century_around(values[~has_short_year])
     if problem or not has_short_year.any():
@@ -169,7 +166,7 @@ def date_format(
             read_as=CellFormat(date_order=reading_order),
         )
 
-    first_year = first_year or dates.tightest_century(values)
+    first_year = first_year or dates.tightest_century(values[has_short_year])
     notes = []
     if not given_year:
         guessed = cells.as_dates(reading_order, first_year)[has_short_year]

@@ -1,5 +1,7 @@
 """Numbers, dates, missing values and categories as people write them."""
 
+from pathlib import Path
+
 import pytest
 
 
@@ -134,3 +136,31 @@ def test_euros_have_no_three_decimals(first):
 def test_mixed_date_orders_are_named(first):
     cells = ["13/02/2024", "03/14/2024", *(f"0{day}/01/2024" for day in range(1, 10))]
     assert "'13/02/2024' and '03/14/2024'" in first(cells)[0]["reason"]
+
+
+def predicted(dtree, rows, *options):
+    """Grow a tree on some rows, and give what it predicts for them."""
+    Path("rows.csv").write_text("\n".join(["x,y", *rows]))
+    assert dtree("grow", "rows.csv", "-o", "tree.json", *options).code == 0
+    result = dtree("predict", "tree.json", "rows.csv")
+    assert result.code == 0, result.err
+    return [line.rsplit(",", 1)[1] for line in result.out.splitlines()[1:]]
+
+
+@pytest.mark.parametrize("never", ["9999-12-31", "0001-01-01"])
+def test_a_date_that_stands_for_never_does_not_set_the_century(first, never):
+    column, _ = first(["13/01/21", "14/01/22", never] * 2)
+    assert column["samples"][:2] == ["2021-01-13", "2022-01-14"]
+
+
+def test_a_time_zone_is_not_taken_for_a_year(first, dtree):
+    cells = ["13/01/30 10:00 +0100", "14/01/31 10:00 +0100"] * 2
+    column, _ = first(cells, "--first-year", "1900", "--date-order", "dmy")
+    assert column["samples"] == ["1930-01-13 09:00:00", "1931-01-14 09:00:00"]
+    rows = [f"{cell},{label}" for cell, label in zip(cells, "abab", strict=True)]
+    assert predicted(dtree, rows, "--first-year", "1900", "--date-order", "dmy") == list("abab")
+
+
+def test_words_for_gaps_are_trimmed_in_predicting_as_in_training(dtree):
+    rows = ["1,a", "2,a", "unknown,b", "foo,b"] * 2
+    assert predicted(dtree, rows, "--gaps", "foo, unknown") == list("aabb") * 2
