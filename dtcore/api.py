@@ -23,7 +23,7 @@ from dtcore.loading import (
 from dtcore.model import Model
 from dtcore.options import Options, checked_number
 from dtcore.read.source import Source
-from dtcore.session.reports import Question, splits_report
+from dtcore.session.reports import splits_report
 from dtcore.state import ModelState, fit
 from dtcore.table.table import Table
 from dtcore.tree.criteria import ENTROPY, GINI
@@ -60,12 +60,16 @@ def splits(
         column = str(column)  # a DataFrame's column may be named by a number
     if stability is not None:
         stability = checked_number("--stability", stability, int, least=1)
-    question = Question(list(map(str, conditions)), column, stability, lookahead)
-    report = splits_report(dataset_of(frame, target, **options), question)
-    result = pd.DataFrame(
-        report.records, columns=None if report.records else ["column", "threshold"]
+    report = splits_report(
+        dataset_of(frame, target, **options),
+        [str(condition) for condition in conditions],
+        column=column,
+        resamples=stability,
+        looks_ahead=lookahead,
     )
-    result.attrs.update(report.node)
+    records = report.records()
+    result = pd.DataFrame(records, columns=None if records else ["column", "threshold"])
+    result.attrs.update(report.node())
     return result
 
 

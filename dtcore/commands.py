@@ -18,13 +18,10 @@ from dtcore import progress, text
 from dtcore.analysis.scores import ClassScore, Score
 from dtcore.arguments import given_options, options_of
 from dtcore.errors import DtreeError
-from dtcore.explain.arithmetic import PLACES, impurities, typed_counts, working_lines
+from dtcore.explain.arithmetic import counts_lines, impurities, typed_counts
 from dtcore.explain.blocks import Grid, Heading, markdown
 from dtcore.explain.labels import as_class, tree_lines
-from dtcore.explain.listing import lookahead_cells, stability_cells
 from dtcore.explain.pruning import pruning_verdict
-from dtcore.explain.reasons import why_chosen, why_first_ahead
-from dtcore.explain.working import node_blocks
 from dtcore.export import formats
 from dtcore.export.diagram import NARROWEST
 from dtcore.export.evaluation import Evaluation
@@ -41,9 +38,6 @@ from dtcore.read.raw import Origin, unique_names
 from dtcore.read.source import Source, drain, path_of
 from dtcore.session.opening import ready_to_score, with_its_data
 from dtcore.session.reports import (
-    ColumnReport,
-    Question,
-    SplitsReport,
     columns_report,
     grow_report,
     splits_report,
@@ -137,59 +131,6 @@ def columns_lines(dataset: TableDataset) -> Iterator[str]:
     yield from Grid(["column", "kind", "missing", "used", "samples"], rows, labels=5).lines()
 
 
-def splits_lines(report: SplitsReport) -> Iterator[str]:
-    ranking, node = report.ranking, report.node
-    figures = [f"{k} {text.figure(v, PLACES)}" for k, v in node.items() if isinstance(v, float)]
-    size = text.plural(node["rows"], "row") + (", weighted" if node["weighted"] else "")
-    yield " · ".join([size, *figures, report.schema.algorithm.title])
-    yield ""
-    grid = report.grid()
-    yield from _with_remarks(report, grid).lines() if grid.rows else ["No split is possible."]
-    yield ""
-    yield why_first_ahead(ranking, report.lookahead) if report.lookahead else why_chosen(ranking)
-
-
-def _with_remarks(report: SplitsReport, grid: Grid) -> Grid:
-    """With what is known of each candidate's column, and its marks."""
-    shown = 1 if report.schema.algorithm.significance else 2  # CHAID's splits have no one threshold
-    header = [*grid.header]
-    header += ["wins", "threshold, 5% to 95%"][:shown] if report.stability else []
-    header += ["lookahead", "at"] if report.lookahead else []
-
-    def ending(column: int, is_marked: bool = True) -> tuple[str, ...]:
-        field, ranked = report.schema.fields[column], report.ranking.of(column)
-        assert ranked is not None
-        cells = stability_cells(field, report.stability[column])[:shown] if report.stability else []
-        cells += (
-            lookahead_cells(field, report.lookahead[column], PLACES) if report.lookahead else []
-        )
-        marks = {"best": True}
-        if not report.whole_column:
-            marks = {"tie": bool(ranked.tied_with), "passed over": not ranked.eligible}
-            marks["heuristic"] = ranked.heuristic
-        marks["grid"] = ranked.on_grid
-        return *cells, ", ".join(mark for mark, applies in marks.items() if applies and is_marked)
-
-    if isinstance(report, ColumnReport):
-        endings = [ending(report.choices.column, is_marked=False)] * len(grid.rows)
-        endings[report.choices.best] = ending(report.choices.column)
-    else:
-        endings = [ending(candidate.split.column) for candidate in report.candidates]
-    return Grid([*header, ""], [(*row, *end) for row, end in zip(grid.rows, endings, strict=True)])
-
-
-def grid_notes(report: SplitsReport) -> list[str]:
-    fields = report.ranking.dataset.fields
-    coarse = [
-        f"{fields[column].name} ({ahead.tried:,} of {ahead.count:,})"
-        for column, ahead in report.lookahead.items()
-        if ahead.tried < ahead.count
-    ]
-    if not coarse:
-        return []
-    return [f"Lookahead tried a grid of the candidates of {text.listed(coarse, 5)}."]
-
-
 def score_lines(model: ModelState, scores: dict[str, Score]) -> Iterator[str]:
     yield ""
     if model.pruning:
@@ -236,7 +177,7 @@ def impurity(parsed: Namespace) -> None:
     if parsed.json:
         show_json(impurities(counts))
     else:
-        show(working_lines(counts))
+        show(counts_lines(counts))
 
 
 def columns(parsed: Namespace) -> None:
@@ -252,18 +193,22 @@ def splits(parsed: Namespace) -> None:
     # Here the conditions name a node, so the holdout and the weights are those of all rows.
     where, parsed.where = parsed.where or [], None
     dataset = _table_to_grow(parsed)
-    question = Question(where, parsed.column, parsed.stability, parsed.lookahead)
     with progress_line():
-        report = splits_report(dataset, question)
+        report = splits_report(
+            dataset,
+            where,
+            column=parsed.column,
+            resamples=parsed.stability,
+            looks_ahead=parsed.lookahead,
+        )
     if parsed.json:
-        show_json({**report.node, "candidates": report.records})
+        show_json({**report.node(), "candidates": report.records()})
     elif parsed.explain:
-        others = report.candidates if report.whole_column else ()
         title = Heading(", ".join(where) or "all rows", 2)
-        print(markdown([title, *node_blocks(report.ranking, others)]), end="")
+        print(markdown([title, *report.working()]), end="")
     else:
-        show(splits_lines(report))
-    note(grid_notes(report))
+        show(report.lines())
+    note(report.notes())
 
 
 def grow(parsed: Namespace) -> None:

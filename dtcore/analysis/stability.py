@@ -1,6 +1,12 @@
-"""Second opinions on a node's best split: its stability under resampling, and lookahead."""
+"""Second opinions on a node's best split: its stability under resampling, and lookahead.
 
-from collections.abc import Iterable, Iterator
+Both search many *parts* of the node, which are resamples for the one and the branches of splits for
+the other. The parts are searched together, as if they were the nodes of a batch. That takes single
+rows, so neither works on a table that stays in a database.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -8,44 +14,28 @@ import numpy as np
 
 from dtcore import progress
 from dtcore.arrays import TOLERANCE, Array
-from dtcore.fit.candidates import Candidate, ColumnCandidates, Ranked, Ranking
+from dtcore.fit.candidates import Candidate, Candidates
 from dtcore.fit.choosing import BestSplits
 from dtcore.fit.memory import MemoryDataset
 from dtcore.fit.memory_batch import MemoryBatch
+from dtcore.fit.ranking import RankedColumn, Ranking
 from dtcore.table.sampling import by_value
 from dtcore.tree.route import NodeRows, branch_entries
 from dtcore.tree.target import ROWS
 
-# Searching many parts of one node, such as its resamples, as the nodes of a batch.
+_BATCH_ELEMENTS = 1 << 20
+
+# A column's candidates are all tried while that costs fewer elements than this for all columns.
+_LOOKAHEAD_ELEMENTS = 60_000_000
+_SMALLEST_GRID = 5
+_ROUNDING = 1e-10
+"""Two totals are the same if they differ by less than this share."""
+
+_Part = tuple[Array, Array | None]
+"""Some of a node's rows, by their positions in it, and the share of each. None is whole rows."""
 
 
-BATCH_ELEMENTS = 1 << 20
-
-Part = tuple[Array, Array | None]
-"""Some of a node's entries, by position, and the share of its row that each then has."""
-
-
-def single_rows(ranking: Ranking) -> tuple[MemoryDataset, MemoryBatch]:
-    """A node's rows, for work that statistics are not enough for."""
-    assert isinstance(ranking.dataset, MemoryDataset) and isinstance(ranking.batch, MemoryBatch)
-    return ranking.dataset, ranking.batch
-
-
-def search_parts(
-    node: MemoryBatch, dataset: MemoryDataset, parts: Iterable[Part]
-) -> Iterator[BestSplits]:
-    """The best splits of the parts, some at a time, by the algorithm of `dataset`."""
-    parts, at_once = iter(parts), BATCH_ELEMENTS // node.index().elements + 1
-    while some := list(islice(parts, at_once)):
-        rows = node.node_rows.rows
-        entries = NodeRows.joined([NodeRows.at_one_node(rows[at], share) for at, share in some])
-        batch = node.parts(np.concatenate([at for at, _ in some]), entries, dataset)
-        with progress.quietly():
-            best = BestSplits(batch)
-        yield best
-
-
-# The stability of a node's best split: how often it wins when the rows are resampled.
+# Stability: how often a column wins when the rows are resampled
 
 
 @dataclass(frozen=True)
@@ -55,7 +45,7 @@ class Stability:
     win_rate: float
     low: float | None = None
     high: float | None = None
-    """The 5th and 95th percentile of the column's best threshold."""
+    """The 5th and 95th percentile of the column's best threshold, if it has thresholds."""
 
 
 def resample_splits(ranking: Ranking, resamples: int) -> dict[int, Stability]:
@@ -63,93 +53,137 @@ def resample_splits(ranking: Ranking, resamples: int) -> dict[int, Stability]:
 
     Tied winners share a win. A resample with nothing to split does not count.
     """
-    dataset, node = single_rows(ranking)
-    entries, features = node.node_rows, np.array(dataset.features)
-    random, size = np.random.default_rng(dataset.options.seed), len(entries.rows)
-    places = np.searchsorted(entries.rows, by_value(dataset.table, entries.rows))
+    dataset, node = _in_memory(ranking)
+    if not ranking.ranked:
+        return dict.fromkeys(dataset.features, Stability(win_rate=0.0))
+    has_threshold = ~dataset.constraints.is_category[list(dataset.features)]
+    if dataset.algorithm.significance:  # CHAID's splits have no one threshold
+        has_threshold[:] = False
 
-    def draws() -> Iterator[Part]:
-        for index in range(resamples):
-            progress.report("Resampling", index / resamples)
-            times = np.bincount(places[random.integers(size, size=size)], minlength=size)
-            source = np.flatnonzero(times)
-            yield source, times[source] * (1.0 if entries.share is None else entries.share[source])
+    wins = np.zeros(len(dataset.features))
+    thresholds: dict[int, list[float]] = defaultdict(list)
+    for best in _search_parts(dataset, node, _resamples(dataset, node, resamples)):
+        is_mixed = ~dataset.target.is_pure(best.stats)
+        winners = np.maximum(best.tied.sum(axis=0), 1)
+        wins += (best.tied * is_mixed / winners).sum(axis=1)
+        feature, resample = (best.possible & is_mixed & has_threshold[:, None]).nonzero()
+        for split in best.splits_at(feature, resample).made():
+            thresholds[split.column] += split.cuts
 
-    wins, has_thresholds = np.zeros(len(features)), ~dataset.constraints.is_category[features]
-    has_thresholds &= not dataset.algorithm.significance  # CHAID's splits have no one threshold
-    columns, cuts = [np.zeros(0, int)], [np.zeros(0)]
-    for best in search_parts(node, dataset, draws()) if ranking.ranked else ():
-        mixed, tied = ~dataset.target.is_pure(best.stats), best.tied
-        wins += (tied * mixed / np.maximum(tied.sum(axis=0), 1)).sum(axis=1)
-        splits = best.splits_at(*(best.possible & mixed & has_thresholds[:, None]).nonzero())
-        finite = np.isfinite(splits.cut)
-        columns.append(splits.column[splits.node[finite]])
-        cuts.append(splits.cut[finite])
-    column, cut, stability = np.concatenate(columns), np.concatenate(cuts), {}
-    for own, won in zip(dataset.features, wins / (wins.sum() or 1), strict=True):
-        seen = cut[column == own]
-        spread = np.quantile(seen, [0.05, 0.95], method="nearest").tolist() if len(seen) else []
-        stability[own] = Stability(float(won), *spread)
+    stability = {}
+    win_rates = wins / (wins.sum() or 1)
+    for column, win_rate in zip(dataset.features, win_rates.tolist(), strict=True):
+        low = high = None
+        if thresholds[column]:
+            low, high = np.quantile(thresholds[column], [0.05, 0.95], method="nearest").tolist()
+        stability[column] = Stability(win_rate, low, high)
     return stability
 
 
-# Lookahead: the splits that do best over two levels, which greedy growth may miss.
+def _resamples(dataset: MemoryDataset, node: MemoryBatch, count: int) -> Iterator[_Part]:
+    """A row that is drawn several times is there once, with as many times its share."""
+    rows, shares = node.node_rows.rows, node.node_rows.shares
+    random = np.random.default_rng(dataset.options.seed)
+    # Drawing from the rows in the order of their values makes the table's own order irrelevant.
+    positions = np.searchsorted(rows, by_value(dataset.table, rows))
+    for done in range(count):
+        progress.report("Resampling", done / count)
+        drawn = positions[random.integers(len(rows), size=len(rows))]
+        times = np.bincount(drawn, minlength=len(rows))
+        present = np.flatnonzero(times)
+        yield present, times[present] * shares[present]
 
 
-# A column's thresholds are all tried while that costs fewer elements than this for all columns.
-LOOKAHEAD_ELEMENTS = 60_000_000
-SMALLEST_GRID = 5
+# Lookahead: the splits that do best over two levels, which greedy growth may miss
 
 
 @dataclass(frozen=True, eq=False)
 class Lookahead:
     """One column's split that does best over two levels."""
 
-    total: float
-    """The drop in impurity from this split and the best one on each of its sides."""
     candidate: Candidate
+    total: float
+    """The drop in impurity from this split and from the best one in each of its branches."""
     tried: int
     count: int
+    """How many of the column's candidates were tried, and how many it has."""
+
+    @property
+    def column(self) -> int:
+        return self.candidate.split.column
+
+    @property
+    def on_grid(self) -> bool:
+        """Whether the column has too many candidates to try them all."""
+        return self.tried < self.count
+
+
+@dataclass(eq=False)
+class _Trial:
+    """A first split, and the drop in impurity from it and from the splits below it."""
+
+    candidate: Candidate
+    total: float
 
 
 def look_ahead(ranking: Ranking) -> dict[int, Lookahead]:
-    """By column, the best first."""
-    single_rows(ranking)  # which refuses rows that stay in a database
-    result = {}
-    count = len(ranking.ranked)
-    for position, ranked in enumerate(ranking.ranked):
-        with progress.part("Looking ahead", position, count):
-            result[ranked.column] = _column_lookahead(ranking, ranked)
-    return dict(sorted(result.items(), key=lambda item: -float(f"{item[1].total:.10g}")))
+    """Each column's lookahead, the best first."""
+    results = []
+    for done, ranked in enumerate(ranking.ranked):
+        with progress.part("Looking ahead", done, len(ranking.ranked)):
+            results.append(_column_lookahead(ranking, ranked))
+    results.sort(key=lambda result: -float(f"{result.total:.10g}"))  # equals keep their order
+    return {result.column: result for result in results}
 
 
-def _column_lookahead(ranking: Ranking, ranked: Ranked) -> Lookahead:
-    if ranking.dataset.algorithm.significance:  # more branches would always gain more
-        candidate, total = _two_levels(ranking, {0: ranked.candidate}, [0])[0]
-        return Lookahead(candidate, total, tried=1, count=1)
-    choices = ranking.choices(ranked)
-    node = single_rows(ranking)[1]
-    grid = max(LOOKAHEAD_ELEMENTS // node.index().elements // len(ranking.ranked), SMALLEST_GRID)
-    if choices.are_cuts:
-        first = {*_evenly(0, choices.count - 1, grid), choices.best}
+def _column_lookahead(ranking: Ranking, ranked: RankedColumn) -> Lookahead:
+    """Of too many cuts a grid is tried, and then a finer one. Of groupings, the best are tried."""
+    if ranked.candidate.test:  # among CHAID's steps, more branches would always gain more
+        trial = _try_candidates(ranking, [ranked.candidate], [0])[0]
+        return Lookahead(trial.candidate, trial.total, tried=1, count=1)
+
+    candidates = ranking.candidates(ranked)
+    _, node = _in_memory(ranking)
+    affordable = _LOOKAHEAD_ELEMENTS // node.index().elements // len(ranking.ranked)
+    grid = max(affordable, _SMALLEST_GRID)
+    last = candidates.count - 1
+    if candidates.cuts is None:
+        trials = _try_candidates(ranking, candidates, range(min(grid, candidates.count)))
     else:
-        first = set(range(min(grid, choices.count)))
-    totals = _two_levels(ranking, choices, sorted(first))
-    if choices.are_cuts:  # once more, between the best one's neighbours
-        best, extent = _first_best(totals), choices.count // (grid - 1)
-        near = _evenly(max(best - extent, 0), min(best + extent, choices.count - 1), grid)
-        totals |= _two_levels(ranking, choices, sorted({*near} - first))
-    candidate, total = totals[_first_best(totals)]
-    return Lookahead(candidate, total, tried=len(totals), count=choices.count)
+        coarse = _evenly(0, last, grid) | {candidates.best}
+        trials = _try_candidates(ranking, candidates, sorted(coarse))
+        centre, step = _first_best(trials), candidates.count // (grid - 1)
+        fine = _evenly(max(centre - step, 0), min(centre + step, last), grid)
+        trials |= _try_candidates(ranking, candidates, sorted(fine - coarse))
+    best = trials[_first_best(trials)]
+    return Lookahead(best.candidate, best.total, tried=len(trials), count=candidates.count)
 
 
-def _evenly(first: int, last: int, count: int) -> list[int]:
-    return list(np.linspace(first, last, min(count, last - first + 1)).round().astype(int).tolist())
+def _try_candidates(
+    ranking: Ranking, candidates: Candidates | Sequence[Candidate], indexes: Sequence[int]
+) -> dict[int, _Trial]:
+    """By index, what some candidates gain over two levels, with missing rows on the better side."""
+    dataset, node = _in_memory(ranking)
+    trials: dict[int, list[_Trial]] = defaultdict(list)
+    trial_of_branch: list[_Trial] = []
 
+    def branches() -> Iterator[_Part]:
+        """The rows of all branches would not fit in memory, so they are made as they are needed."""
+        for done, index in enumerate(indexes):
+            progress.report("Looking ahead", done / len(indexes))
+            for candidate in _with_missing_on_each_side(ranking, candidates[index]):
+                trial = _Trial(candidate, total=_drop_beyond_chance(candidate))
+                trials[index].append(trial)
+                parts = branch_entries(candidate.split, dataset.table.values, node.node_rows)
+                for positions, shares in parts:
+                    if len(positions):
+                        trial_of_branch.append(trial)
+                        yield positions, shares
 
-def _first_best(totals: dict[int, tuple[float, Candidate]]) -> int:
-    top = max(total for total, _ in totals.values())
-    return min(index for index, (total, _) in totals.items() if total >= top * (1 - 1e-10))
+    drops = _best_drops(ranking, branches())
+    for trial, drop in zip(trial_of_branch, drops, strict=True):
+        trial.total += drop
+    return {index: _better(*sides) for index, sides in trials.items()}
 
 
 def _with_missing_on_each_side(ranking: Ranking, candidate: Candidate) -> Iterator[Candidate]:
@@ -157,48 +191,74 @@ def _with_missing_on_each_side(ranking: Ranking, candidate: Candidate) -> Iterat
     yield candidate
     dataset, split = ranking.dataset, candidate.split
     if split.placed and split.branches == split.known_branches == 2 and not candidate.test:
-        other = ranking.measure(split.with_missing_in(int(not split.missing_branch)))
-        sizes = other.branches[:, ROWS], dataset.target.weight(other.branches)
-        if dataset.constraints.large_enough(*sizes).all():
+        other_side = 0 if split.missing_branch else 1
+        other = ranking.measure(split.with_missing_in(other_side))
+        weights = dataset.target.weight(other.branches)
+        if dataset.constraints.large_enough(other.branches[:, ROWS], weights).all():
             yield other
 
 
-def _two_levels(
-    ranking: Ranking, choices: ColumnCandidates | dict[int, Candidate], indexes: list[int]
-) -> dict[int, tuple[float, Candidate]]:
-    (dataset, node), target = single_rows(ranking), ranking.dataset.target
-    tried: list[tuple[int, Candidate]] = []
-    totals: list[float] = []
-    owners: list[int] = []
+def _drop_beyond_chance(candidate: Candidate) -> float:
+    if candidate.charge and candidate.charge.is_for_chance:
+        return max(candidate.drop - candidate.charge.amount, 0)
+    return candidate.drop
 
-    def branches() -> Iterator[Part]:
-        for done, index in enumerate(indexes):
-            progress.report("Looking ahead", done / len(indexes))
-            for one in _with_missing_on_each_side(ranking, choices[index]):
-                tried.append((index, one))
-                by_chance = one.charge.amount if one.charge and one.charge.categories else 0
-                totals.append(max(one.drop - by_chance, 0))
-                for source, share in branch_entries(
-                    one.split, dataset.table.values, node.node_rows
-                ):
-                    if len(source):
-                        owners.append(len(tried) - 1)
-                        yield source, share
 
-    if dataset.algorithm.charges_thresholds:  # its charge is no part of the drop in impurity
+def _best_drops(ranking: Ranking, parts: Iterable[_Part]) -> list[float]:
+    """What the best split of each part would take off the whole node's impurity."""
+    dataset, node = _in_memory(ranking)
+    target = dataset.target
+    if dataset.algorithm.charges_thresholds:  # that charge is no part of the drop in impurity
         dataset = dataset.with_algorithm(charges_thresholds=False)
-    for best in search_parts(node, dataset, branches()):
-        unit = target.unit(best.stats)
-        share = target.weight(best.stats) / target.weight(ranking.stats)
+    drops = []
+    for best in _search_parts(dataset, node, parts):
+        # CHAID's split may not be the one that gains most, and it may make none.
         drop = best.winning_drop if dataset.algorithm.significance else best.drop.max(axis=0)
         drop = np.where(drop > TOLERANCE, drop, 0)  # rounding noise must not rank the columns
+        share = target.weight(best.stats) / target.weight(ranking.stats)
+        unit = target.unit(best.stats)
         with np.errstate(over="ignore"):
-            removed = drop * share * unit * unit
-        for index, more in zip(owners, removed.tolist(), strict=False):
-            totals[index] += more
-        del owners[: len(removed)]
-    chosen: dict[int, tuple[float, Candidate]] = {}
-    for (index, one), total in zip(tried, totals, strict=True):
-        if index not in chosen or total > chosen[index][0] * (1 + 1e-10):
-            chosen[index] = total, one
-    return chosen
+            drops += (drop * share * unit * unit).tolist()
+    return drops
+
+
+def _better(first: _Trial, second: _Trial | None = None) -> _Trial:
+    return second if second and second.total > first.total * (1 + _ROUNDING) else first
+
+
+def _first_best(trials: dict[int, _Trial]) -> int:
+    """The lowest index whose total equals the highest, up to rounding."""
+    good_enough = max(trial.total for trial in trials.values()) * (1 - _ROUNDING)
+    return min(index for index, trial in trials.items() if trial.total >= good_enough)
+
+
+def _evenly(first: int, last: int, most: int) -> set[int]:
+    """At most so many indexes, at even steps from the first to the last."""
+    count = min(most, last - first + 1)
+    return set(np.linspace(first, last, count).round().astype(int).tolist())
+
+
+# Searching parts of a node
+
+
+def _in_memory(ranking: Ranking) -> tuple[MemoryDataset, MemoryBatch]:
+    assert isinstance(ranking.dataset, MemoryDataset) and isinstance(ranking.batch, MemoryBatch)
+    return ranking.dataset, ranking.batch
+
+
+def _search_parts(
+    dataset: MemoryDataset, node: MemoryBatch, parts: Iterable[_Part]
+) -> Iterator[BestSplits]:
+    """The best splits of the parts, a batch at a time, by the algorithm of `dataset`."""
+    remaining = iter(parts)
+    at_once = _BATCH_ELEMENTS // node.index().elements + 1
+    rows = node.node_rows.rows
+    while batch := list(islice(remaining, at_once)):
+        node_rows = NodeRows.joined(
+            [NodeRows.at_one_node(rows[positions], shares) for positions, shares in batch]
+        )
+        all_positions = np.concatenate([positions for positions, _ in batch])
+        nodes = node.parts(all_positions, node_rows, dataset)
+        with progress.quietly():
+            best = BestSplits(nodes)
+        yield best

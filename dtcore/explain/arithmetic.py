@@ -1,8 +1,13 @@
-"""The formulas of a node's impurity and of a candidate's figures, with the real counts put in."""
+"""The formulas of an impurity and of a split's figures, with the real counts put in.
+
+Each formula is written once, here. The explorer, the handouts, the table of candidates and practice
+only choose which of them to show, and in what order.
+"""
 
 import math
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +15,7 @@ from dtcore import text
 from dtcore.arrays import Array, where
 from dtcore.errors import DtreeError
 from dtcore.explain.blocks import Block, ClassCount, Formula, Prose, Tally, formula
+from dtcore.explain.vocabulary import figure
 from dtcore.fit.candidates import Candidate
 from dtcore.text import MINUS, PLUS, Sum, Term, added, count, difference, fraction, written
 from dtcore.tree.criteria import (
@@ -24,207 +30,257 @@ from dtcore.tree.criteria import (
 from dtcore.tree.schema import Schema
 from dtcore.tree.target import DEVIATION, MEAN, ROWS, Classification, Target
 
-# The formulas of a node's impurity and of a candidate's figures, with the real counts put in.
-
-
-PLACES = 4
 NAMES_IN_BRANCH = 3
-FEW_CLASSES = 6
+"""Where room is short, a branch's condition names at most so many categories."""
+
+_FEW_CLASSES = 6
 """Up to so many, a branch also counts the classes that it lacks, so that the counts line up."""
-
-
-def figure(value: float) -> str:
-    """An impurity or a gain, with the decimals that every explanation gives it."""
-    return text.figure(value, PLACES)
-
-
-def branch_names(
-    schema: Schema, candidate: Candidate, most: int | None = NAMES_IN_BRANCH
-) -> list[str]:
-    split, field = candidate.split, schema.fields[candidate.split.column]
-    return [split.test(field, branch, most) for branch in range(split.branches)]
 
 
 # A node, or a branch
 
 
-def tally(schema: Schema, title: str, stats: Array, node: Array) -> Tally:
-    """What some of a node's rows hold."""
-    target, total = schema.target, float(schema.target.weight(stats))
-    size = f"weight {count(total)}" if schema.grows_by_weight else text.plural(total, "row")
+def node_working(schema: Schema, stats: Array, criterion: Criterion) -> list[Block]:
+    """What a node holds, and its impurity."""
+    return [tally(schema, "Node", stats), *impurity_working(schema, stats, criterion)]
+
+
+def tally(schema: Schema, title: str, stats: Array, parent: Array | None = None) -> Tally:
+    """What a node holds or, given its parent's statistics, a branch."""
+    target = schema.target
+    total = float(target.weight(stats))
     if not total:
         return Tally(title, (), "no rows, so it adds nothing")
+    size = f"weight {count(total)}" if schema.grows_by_weight else text.plural(total, "row")
     if not isinstance(target, Classification):
         return Tally(title, (), f"{size}, mean {_mean(stats)}")
-    weights = _class_weights(stats, node if np.count_nonzero(node[1:]) <= FEW_CLASSES else stats)
-    counts = [ClassCount(label, target.names[label], count(w)) for label, w in weights.items()]
+    labels = classes_in(stats)
+    if parent is not None and len(classes_in(parent)) <= _FEW_CLASSES:
+        labels = classes_in(parent)
+    counts = [ClassCount(label, target.names[label], count(stats[1 + label])) for label in labels]
     return Tally(title, counts, size)
+
+
+def impurity_working(schema: Schema, stats: Array, criterion: Criterion) -> list[Formula]:
+    """How the impurity comes about: one formula or, with no rows, none."""
+    total = float(schema.target.weight(stats))
+    if not total:
+        return []
+    name = criterion.impurity_name
+    result = figure(float(criterion.impurity(stats)))
+    if isinstance(criterion, ClassCriterion):
+        weights = {label: stats.item(1 + label) for label in classes_in(stats)}
+        return [formula(name, criterion.working(weights, total), result)]
+    symbols = "Σw·(y − mean)²" if schema.grows_by_weight else "Σ(y − mean)²"
+    squares = figure(sum_of_squares(schema.target, stats))
+    return [formula(name, f"{symbols}/{count(total)}", f"{squares}/{count(total)}", result)]
 
 
 def mean_working(target: Target, stats: Array) -> Formula:
     return formula("mean", f"Σy/{count(float(target.weight(stats)))}", _mean(stats))
 
 
-def impurity_working(schema: Schema, stats: Array, criterion: Criterion) -> list[Formula]:
-    """How the impurity comes about. With no rows there is nothing to work out."""
-    if not (total := float(schema.target.weight(stats))):
-        return []
-    name, result = criterion.impurity_name, figure(float(criterion.impurity(stats)))
-    if isinstance(criterion, ClassCriterion):
-        return [formula(name, criterion.working(_class_weights(stats, stats), total), result)]
-    squares = "Σw·(y − mean)²" if schema.grows_by_weight else "Σ(y − mean)²"
-    summed = figure(squares_of(schema.target, stats))
-    return [formula(name, f"{squares}/{count(total)}", f"{summed}/{count(total)}", result)]
+def classes_in(stats: Array) -> list[int]:
+    """The labels of the classes that some rows have."""
+    return list(where(stats[1:] > 0).tolist())
+
+
+def sum_of_squares(target: Target, stats: Array) -> float:
+    """The squared distances of some rows' targets from their mean, summed by weight."""
+    return float(VARIANCE.impurity(stats)) * float(target.weight(stats))
+
+
+def _mean(stats: Array) -> str:
+    spread = stats[DEVIATION] or abs(stats[MEAN]) / 1e12  # equal values get all their digits
+    return text.measure(stats[MEAN], spread)
 
 
 # A split
 
 
-def branch_workings(
-    schema: Schema,
-    node: Array,
-    candidate: Candidate,
-    criterion: Criterion,
-    most_names: int | None = None,
-    branches: int | None = None,
-) -> list[Block]:
-    """The rows and the impurity of each branch, or of the first so many."""
-    split, field = candidate.split, schema.fields[candidate.split.column]
-    named = [
-        (split.condition(field, branch, most_names), stats)
-        for branch, stats in enumerate(candidate.branches[:branches])
-    ]
-    if candidate.shared_out[ROWS]:
-        named.insert(0, (f"{field.name} is known", schema.target.merge(candidate.branches)))
-    blocks: list[Block] = []
-    for title, stats in named:
-        blocks += [tally(schema, title, stats, node), *impurity_working(schema, stats, criterion)]
-    return blocks
+def branch_names(
+    schema: Schema, candidate: Candidate, most: int | None = NAMES_IN_BRANCH
+) -> list[str]:
+    """Each branch's test, without the column's name."""
+    split = candidate.split
+    field = schema.fields[split.column]
+    return [split.test(field, branch, most) for branch in range(split.branches)]
 
 
-def gain_working(schema: Schema, candidate: Candidate, criterion: Criterion) -> list[Formula]:
-    """The weighted impurity after the split, and what that takes off."""
-    target, after = schema.target, figure(candidate.figures[criterion.impurity_name])
-    known, filled = target.merge(candidate.branches), _filled(candidate)
-    total, missing = float(target.weight(known)), float(target.weight(candidate.shared_out))
-    parts = zip(target.weight(filled).tolist(), criterion.impurity(filled).tolist(), strict=True)
-    terms = added(f"{fraction(weight, total)}·{figure(impurity)}" for weight, impurity in parts)
-    drop = difference(figure(float(criterion.impurity(known))), after)
-    scaled = f"{fraction(total, total + missing)}·({written(drop)})" if missing else drop
-    gain, label = criterion.drop, "Reduction" if criterion.for_regression else "Gain"
-    return [
-        formula(f"{criterion.impurity_name} after", terms, after, label="After"),
-        formula(gain.heading, scaled, figure(candidate.figures[gain.key]), label=label),
-    ]
+@dataclass(frozen=True, eq=False)
+class SplitWorking:
+    """A candidate's calculation by one criterion, in the steps that one would take on paper."""
 
+    schema: Schema
+    node: Array
+    """The statistics of the node that is split."""
+    candidate: Candidate
+    criterion: Criterion
 
-def ratio_working(schema: Schema, candidate: Candidate) -> list[Formula]:
-    weights = schema.target.weight(np.vstack((candidate.branches, candidate.shared_out))).tolist()
-    sizes = ENTROPY.working(
-        {at: weight for at, weight in enumerate(weights) if weight}, sum(weights)
-    )
-    terms, figures = [term._replace(label=None) for term in sizes], candidate.figures
-    gain, information = figure(figures[ENTROPY.drop.key]), figure(figures["split_info"])
-    ratio = figure(figures[RATIO.key])
-    return [
-        formula("split info", terms, information, label="Split info"),
-        formula(RATIO.name, f"{gain}/{information}", ratio, label="Gain ratio"),
-    ]
+    def branches(self, most: int | None, most_names: int = NAMES_IN_BRANCH) -> list[Block]:
+        """What each of the first so many branches holds, each followed by its impurity."""
+        blocks: list[Block] = []
+        for title, stats in self._titled_branches(most, most_names):
+            blocks.append(tally(self.schema, title, stats, parent=self.node))
+            blocks += impurity_working(self.schema, stats, self.criterion)
+        return blocks
 
-
-def score_working(schema: Schema, candidate: Candidate) -> list[Formula]:
-    """The gain under the criterion in use and, if that ranks by it, the gain ratio."""
-    criterion = schema.algorithm.criterion
-    ratio = ratio_working(schema, candidate) if criterion.ranked_by is RATIO else []
-    return gain_working(schema, candidate, criterion) + ratio
-
-
-def charge_working(schema: Schema, candidate: Candidate) -> list[Formula]:
-    """The score that is left when a threshold, or chance, has been paid for, if it must be."""
-    charge, criterion = candidate.charge, schema.algorithm.criterion
-    if charge is None:
-        return []
-    formulas = []
-    if charge.categories is not None:
-        node = schema.target.merge(np.vstack((candidate.branches, candidate.shared_out)))
-        chance = criterion.chance_working(node, charge.categories, count(charge.effective_rows))
-        formulas.append(formula("by chance", chance, figure(charge.amount), label="By chance"))
-    left = written(difference(figure(candidate.drop), figure(charge.amount)))
-    if criterion.ranked_by is RATIO:
-        left = f"({left})/{figure(candidate.figures['split_info'])}"
-    return [*formulas, formula("charged", left, figure(candidate.score), label="Charged")]
-
-
-def explained_working(schema: Schema, node: Array, candidate: Candidate) -> list[Formula]:
-    """The summed squares that the branches leave, and the share of the node's that they explain."""
-    target = schema.target
-    whole, known = squares_of(target, node), squares_of(target, target.merge(candidate.branches))
-    if not 0 < whole < np.inf:
-        return []
-    parts = [squares_of(target, stats) for stats in _filled(candidate)]
-    left, share = figure(sum(parts)), text.percent(max(known - sum(parts), 0) / whole)
-    explained = f"({written(difference(figure(known), left))})/{figure(whole)}"
-    return [
-        formula("squares after", added(map(figure, parts)), left, label="Squares"),
-        formula("explained", explained, share, label="Explained"),
-    ]
-
-
-def missing_note(schema: Schema, candidate: Candidate) -> list[Block]:
-    """How missing values entered the figures, if they did."""
-    column = candidate.split.column
-    field = schema.fields[column]
-    if missing := candidate.shared_out[ROWS]:
+    def branch_impurities(self, most: int | None, most_names: int) -> list[Formula]:
+        """The same impurities alone, each named after its branch, as in gini(wind = weak)."""
         return [
-            Prose(
+            replace(impurity, name=f"{impurity.name}({title})")
+            for title, stats in self._titled_branches(most, most_names)
+            for impurity in impurity_working(self.schema, stats, self.criterion)
+        ]
+
+    def after(self) -> Formula:
+        """The branches' impurities, weighted by their sizes."""
+        branches = self.candidate.filled_branches
+        weights = self.schema.target.weight(branches).tolist()
+        impurities = self.criterion.impurity(branches).tolist()
+        total = float(self.schema.target.weight(self._known))
+        terms = added(
+            f"{fraction(weight, total)}·{figure(impurity)}"
+            for weight, impurity in zip(weights, impurities, strict=True)
+        )
+        name = f"{self.criterion.impurity_name} after"
+        return formula(name, terms, self._figure(self.criterion.after.key), label="After")
+
+    def gain(self) -> Formula:
+        """What the split takes off the impurity, scaled by the share of the rows that are known."""
+        target, criterion = self.schema.target, self.criterion
+        before = figure(float(criterion.impurity(self._known)))
+        drop = difference(before, self._figure(criterion.after.key))
+        if missing := float(target.weight(self.candidate.shared_out)):
+            known = float(target.weight(self._known))
+            drop = [Term(f"{fraction(known, known + missing)}·({written(drop)})")]
+        label = "Reduction" if criterion.for_regression else "Gain"
+        return formula(criterion.drop.heading, drop, self._figure(criterion.drop.key), label=label)
+
+    def ratio(self) -> list[Formula]:
+        """The split information and the gain ratio, which only entropy has."""
+        if self.criterion.drop != ENTROPY.drop:
+            return []
+        weights = self.schema.target.weight(self._all_parts).tolist()
+        sizes = {branch: weight for branch, weight in enumerate(weights) if weight}
+        # These terms stand for branches, and must not take the colours of classes.
+        terms = [term._replace(label=None) for term in ENTROPY.working(sizes, sum(weights))]
+        gain, split_info = self._figure(ENTROPY.drop.key), self._figure("split_info")
+        ratio = self._figure(RATIO.key)
+        return [
+            formula("split info", terms, split_info, label="Split info"),
+            formula(RATIO.name, f"{gain}/{split_info}", ratio, label="Gain ratio"),
+        ]
+
+    def charge(self) -> list[Formula]:
+        """The score that is left when a threshold, or chance, has been paid for, if it must be."""
+        charge = self.candidate.charge
+        if charge is None:
+            return []
+        amount = figure(charge.amount)
+        left = written(difference(figure(self.candidate.drop), amount))
+        if self._ranks_by_ratio:
+            left = f"({left})/{self._figure('split_info')}"
+        charged = formula("charged", left, figure(self.candidate.score), label="Charged")
+        if not charge.is_for_chance:
+            return [charged]
+        node = self.schema.target.merge(self._all_parts)
+        chance = self.criterion.chance_working(
+            node, charge.categories, count(charge.effective_rows)
+        )
+        return [formula("by chance", chance, amount, label="By chance"), charged]
+
+    def to_score(self) -> list[Formula]:
+        """For the criterion in use: the steps from the branches' impurities to the score."""
+        ratio = self.ratio() if self._ranks_by_ratio else []
+        return [self.after(), self.gain(), *ratio, *self.charge()]
+
+    def beside_score(self) -> list[Formula]:
+        """For the criterion in use: the figures that it also gives, but that rank nothing."""
+        if self.criterion.for_regression:
+            return self._explained()
+        return [] if self._ranks_by_ratio else self.ratio()
+
+    def missing_note(self) -> list[Prose]:
+        """How missing values entered the figures, if they did."""
+        schema, column = self.schema, self.candidate.split.column
+        field = schema.fields[column]
+        if missing := self.candidate.shared_out[ROWS]:
+            note = (
                 f"{field.name} is missing in {text.plural(missing, 'row')}. The known rows are "
                 "scored, and the result is scaled by their share. The others go down every branch "
                 "in proportion, and count as one more branch in the split information."
-                + " The test is of the known rows alone."
-                * bool(candidate.test)
             )
+            if self.candidate.test:
+                note += " The test is of the known rows alone."
+            return [Prose(note)]
+        if column in schema.fills and column in schema.has_missing:
+            fill = schema.fills[column]
+            value = text.figure(fill) if field.kind == "number" else field.show(fill)
+            return [Prose(f"Missing values of {field.name} are filled with {value}.")]
+        return []
+
+    def _explained(self) -> list[Formula]:
+        """The squares that the branches leave, and the share of the node's that they explain."""
+        target = self.schema.target
+        whole = sum_of_squares(target, self.node)
+        if not 0 < whole < math.inf:
+            return []
+        known = sum_of_squares(target, self._known)
+        parts = [sum_of_squares(target, stats) for stats in self.candidate.filled_branches]
+        left = figure(sum(parts))
+        quotient = f"({written(difference(figure(known), left))})/{figure(whole)}"
+        share = text.percent(max(known - sum(parts), 0) / whole)
+        return [
+            formula("squares after", added(map(figure, parts)), left, label="Squares"),
+            formula("explained", quotient, share, label="Explained"),
         ]
-    if column in schema.fills and column in schema.has_missing:
-        fill = schema.fills[column]
-        value = text.figure(fill) if field.kind == "number" else field.show(fill)
-        return [Prose(f"Missing values of {field.name} are filled with {value}.")]
-    return []
+
+    def _titled_branches(self, most: int | None, most_names: int) -> Iterator[tuple[str, Array]]:
+        """Conditions and statistics. If rows are shared out, the known rows as a whole go first."""
+        split = self.candidate.split
+        field = self.schema.fields[split.column]
+        if self.candidate.shared_out[ROWS]:
+            yield f"{field.name} is known", self._known
+        for branch, stats in enumerate(self.candidate.branches[:most]):
+            yield split.condition(field, branch, most_names), stats
+
+    def _figure(self, key: str) -> str:
+        return figure(self.candidate.figures[key])
+
+    @property
+    def _known(self) -> Array:
+        """The statistics of the rows that go down a branch whole."""
+        return self.schema.target.merge(self.candidate.branches)
+
+    @property
+    def _all_parts(self) -> Array:
+        """The statistics of each branch, and then of the rows that are shared out."""
+        return np.vstack((self.candidate.branches, self.candidate.shared_out))
+
+    @property
+    def _ranks_by_ratio(self) -> bool:
+        return self.criterion.ranked_by is RATIO
 
 
-def _class_weights(stats: Array, having: Array) -> dict[int, float]:
-    """By label, of the classes that some rows have."""
-    labels = where(having[1:] > 0)
-    return dict(zip(labels.tolist(), stats[1:][labels].tolist(), strict=True))
+# Class counts with no table behind them, as `dtree impurity` and the explorer's Counts take them
 
 
-def _filled(candidate: Candidate) -> Array:
-    """The statistics of the branches that have rows."""
-    return np.asarray(candidate.branches[candidate.branches[:, ROWS] > 0])
-
-
-def _mean(stats: Array) -> str:
-    return text.measure(stats[MEAN], stats[DEVIATION] or abs(stats[MEAN]) / 1e12)
-
-
-def squares_of(target: Target, stats: Array) -> float:
-    return float(VARIANCE.impurity(stats)) * float(target.weight(stats))
-
-
-# The impurity of some class counts, with no table behind them.
-
-
-CRITERIA: tuple[ClassCriterion, ...] = GINI, ENTROPY, MISCLASSIFICATION
-_COUNT = re.compile(r"(?:\d{1,15}(?:\.\d{0,20})?|\.\d{1,20})")
+_CLASS_CRITERIA: tuple[ClassCriterion, ...] = GINI, ENTROPY, MISCLASSIFICATION
+_COUNT = re.compile(r"\d{1,15}(?:\.\d{0,20})?|\.\d{1,20}")
 
 
 def typed_counts(words: Sequence[str]) -> Array:
     """Counts between spaces. They may also be written as a book does, as in [9, 5] or 9:5."""
     typed = " ".join(words)
-    if grouped := re.search(r"\d+,\d{3}\b" if len(words) == 1 else r"\d+,\d+", typed):
-        raise DtreeError(f"{grouped[0]} could be one count or two. Write counts as in 8 2.")
+    # Alone, 9,5 is two counts, and only 9,500 is in doubt. Beside others, 9,5 may mean 9.5.
+    in_doubt = re.search(r"\d+,\d{3}\b" if len(words) == 1 else r"\d+,\d+", typed)
+    if in_doubt:
+        raise DtreeError(f"{in_doubt[0]} could be one count or two. Write counts as in 8 2.")
     pieces = [piece for piece in re.split(r"[\s,;:()\[\]]+", typed) if piece]
-    if wrong := [piece for piece in pieces if not _COUNT.fullmatch(piece)]:
-        raise DtreeError(f"A count is a number of rows, as in 8 2, and not '{wrong[0]}'.")
+    for piece in pieces:
+        if not _COUNT.fullmatch(piece):
+            raise DtreeError(f"A count is a number of rows, as in 8 2, and not '{piece}'.")
     counts = np.array(pieces, float)
     if not counts.any():
         raise DtreeError("With no rows there is no impurity. Give a count above 0.")
@@ -232,47 +288,52 @@ def typed_counts(words: Sequence[str]) -> Array:
 
 
 def impurities(counts: Array) -> dict[str, float]:
-    return {one.impurity_name: float(one.of_counts(counts)) for one in CRITERIA}
+    """The gini, the entropy and the error, by name."""
+    return {each.impurity_name: float(each.of_counts(counts)) for each in _CLASS_CRITERIA}
 
 
 def impurity_curves(counts: Array, label: int) -> tuple[Array, dict[str, Array]]:
     """One class's share from 0 to 1, and the impurities if the others keep their proportions."""
-    others, shares = np.delete(counts, label), np.linspace(0, 1, 201)
-    others = others / others.sum() if others.any() else np.ones(1)
-    mixes = np.column_stack((shares, np.outer(1 - shares, others)))
-    return shares, {one.impurity_name: one.of_counts(mixes) for one in CRITERIA}
+    shares = np.linspace(0, 1, 201)
+    others = np.delete(counts, label)
+    proportions = others / others.sum() if others.any() else np.ones(1)
+    mixes = np.column_stack((shares, np.outer(1 - shares, proportions)))
+    return shares, {each.impurity_name: each.of_counts(mixes) for each in _CLASS_CRITERIA}
 
 
 def counts_working(counts: Array, has_terms: bool = True) -> list[Formula]:
-    """Each criterion's formula with the counts put in, its terms' values, and its result."""
-    weights = {label: count for label, count in enumerate(counts.tolist()) if count}
-    total, results = float(counts.sum()), impurities(counts)
+    """Each criterion's formula with the counts put in and, if asked, with its terms' values."""
+    weights = {label: weight for label, weight in enumerate(counts.tolist()) if weight}
+    total = float(counts.sum())
     shares = {label: weight / total for label, weight in weights.items()}
-    return [
-        formula(
-            one.impurity_name,
-            one.working(weights, total),
-            *_term_values(one, shares if has_terms else {}),
-            figure(results[one.impurity_name]),
-        )
-        for one in CRITERIA
-    ]
+    formulas = []
+    for criterion in _CLASS_CRITERIA:
+        steps = [criterion.working(weights, total)]
+        if has_terms and len(shares) > 1:
+            steps += _term_values(criterion, shares)
+        result = figure(float(criterion.of_counts(counts)))
+        formulas.append(formula(criterion.impurity_name, *steps, result))
+    return formulas
 
 
 def _term_values(criterion: ClassCriterion, shares: dict[int, float]) -> list[Sum]:
-    """The step between a formula and its result, for one that has several terms."""
-    if len(shares) < 2 or criterion is MISCLASSIFICATION:
-        return []
+    """The step between a formula and its result, for one that has a term for each class."""
     if criterion is GINI:
-        return [[Term("1"), *(Term(figure(p * p), MINUS, label) for label, p in shares.items())]]
-    return [[Term(figure(-p * math.log2(p)), PLUS, label) for label, p in shares.items()]]
+        squares = [Term(figure(p * p), MINUS, label) for label, p in shares.items()]
+        return [[Term("1"), *squares]]
+    if criterion is ENTROPY:
+        return [[Term(figure(-p * math.log2(p)), PLUS, label) for label, p in shares.items()]]
+    return []
 
 
-def working_lines(counts: Array) -> Iterator[str]:
+def counts_lines(counts: Array) -> Iterator[str]:
+    """`counts_working` as plain text, with a line for each step."""
     total = float(counts.sum())
-    shares = ", ".join(text.fraction(count, total) for count in counts.tolist())
+    shares = ", ".join(fraction(weight, total) for weight in counts.tolist())
     yield f"{text.plural(total, 'row')} · p = {shares}"
-    for own in counts_working(counts):
+    for impurity in counts_working(counts):
+        first, *later = [*map(written, impurity.steps), impurity.result]
         yield ""
-        for at, step in enumerate([*map(written, own.steps), own.result]):
-            yield f"{'' if at else own.name:7} = {step}"
+        yield f"{impurity.name:7} = {first}"
+        for step in later:
+            yield f"{'':7} = {step}"

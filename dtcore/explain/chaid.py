@@ -1,151 +1,281 @@
-"""The working of CHAID: its test of a split, and its merges."""
+"""The working of CHAID: how a column's categories merge into groups, and the test of the groups."""
 
 from dataclasses import replace
-from itertools import groupby
 
 import numpy as np
 
 from dtcore import text
 from dtcore.arrays import Array, first_best, where
-from dtcore.explain.arithmetic import NAMES_IN_BRANCH, branch_names, figure, squares_of
+from dtcore.explain.arithmetic import NAMES_IN_BRANCH, branch_names, sum_of_squares
 from dtcore.explain.blocks import Block, Grid, Heading, Prose, formula
-from dtcore.fit.candidates import Candidate, Ranking, Significance
+from dtcore.explain.vocabulary import degrees, figure, tested_statistic
+from dtcore.fit.candidates import Candidate, Significance
 from dtcore.fit.chaid import SAME_LOG_P, Merging, merged
+from dtcore.fit.ranking import Ranking
 from dtcore.text import added, count
+from dtcore.tree.field import Field
 from dtcore.tree.schema import Schema
 from dtcore.tree.significance import Order, compare, contingency, from_log
 from dtcore.tree.target import DEVIATION, MEAN, ROWS, Classification
 
-# The working of CHAID's test of a split: its table, statistic, multiplier and adjusted p.
+# Larger tables and sums could not be checked by hand, and would only slow a key down.
+_MOST_LINES = 60
+_MOST_CLASSES = 12
+_MOST_TERMS = 60
+
+_LONGEST_GROUP = 22
 
 
-# Larger tables could not be checked by hand, and would only slow a key down.
-MOST_LINES, MOST_CLASSES, MOST_TERMS = 60, 12, 60
+def chaid_working(
+    ranking: Ranking, candidate: Candidate, remark: str = "", level: int = 3
+) -> list[Block]:
+    """The merges that lead to a candidate, unless it was made by hand, and then its test.
 
+    The `remark` stands beside the adjusted p, and `level` is that of the headings.
+    """
+    schema, split, test = ranking.schema, candidate.split, candidate.test
+    assert test is not None
+    blocks: list[Block] = []
+    merging = ranking.merging(split.column)
+    merges = merging.merges_to(ranking.dataset.constraints, split) if merging else None
+    if merging and merges is not None:
+        kind = "categories" if split.groups else "bins"
+        summary = f"{merging.categories:,} {kind} → {split.branches} groups"
+        blocks.append(Heading("Merging", level, summary))
+        blocks += _merging_working(schema, merging, merges)
 
-def statistic_name(schema: Schema) -> str:
-    return "χ²" if isinstance(schema.target, Classification) else "F"
-
-
-def degrees(df: float, df_within: float | None) -> str:
-    """F has two, which are parted by a comma, and so have none of their own."""
-    both = (df,) if df_within is None else (df, df_within)
-    return ", ".join(count(round(own, 1)).replace(",", "") for own in both)
+    summary = f"adjusted p {from_log(test.log_adjusted)}"
+    blocks.append(Heading(f"{tested_statistic(schema).name} test", level, summary))
+    every_name = branch_names(schema, candidate)
+    names = [every_name[branch] for branch in where(candidate.branches[:, ROWS] > 0)]
+    if isinstance(schema.target, Classification):
+        blocks += _chi_square_working(schema.target, names, candidate.filled_branches, test)
+    else:
+        blocks += _f_working(schema, names, candidate.filled_branches, test)
+    return blocks + _p_working(schema, test, remark)
 
 
 def result_summaries(schema: Schema, test: Significance) -> list[tuple[str, str]]:
     """The test in ever fewer words, each with the adjusted p that ends it."""
-    statistic = f"{statistic_name(schema)} {text.figure(test.statistic, 1)}"
-    df, p = f"df {degrees(test.df, test.df_within)}", from_log(test.log_adjusted, 3)
-    ways = f"{statistic} · {df} · adjusted p", f"{statistic} · adj. p", "adj. p"
-    return [(words, p) for words in ways]
+    statistic = f"{tested_statistic(schema).name} {text.figure(test.statistic, 1)}"
+    df = degrees(test.df, test.df_within)
+    p = from_log(test.log_adjusted, 3)
+    return [(f"{statistic} · df {df} · adjusted p", p), (f"{statistic} · adj. p", p), ("adj. p", p)]
 
 
-def counts_grid(schema: Schema, title: str, names: list[str], stats: Array) -> Grid:
-    """All that a test needs of some groups."""
-    target, rows = schema.target, [count(own) for own in stats[:, ROWS].tolist()]
-    if isinstance(target, Classification):
-        return _by_class(target, title, names, target.counts(stats), rows)
-    columns = {"rows": rows}
-    if schema.weighted:
-        columns["weight"] = [count(own) for own in target.weight(stats).tolist()]
-    columns["mean"] = [_mean(own) for own in stats]
-    columns["Σw·(y − mean)²" if schema.weighted else "Σ(y − mean)²"] = [
-        figure(squares_of(target, own)) for own in stats
+# The merges. The categories are numbered from 1, and a group is known by its members' numbers.
+
+
+def _merging_working(schema: Schema, merging: Merging, merges: int) -> list[Block]:
+    """The categories, the rule, and the first so many merges."""
+    rule = _merging_rule(schema, merging)
+    if len(merging.slots) > _MOST_LINES:
+        return [Prose(f"{rule} There are too many to list.")]
+    field = schema.fields[merging.column]
+    names = [
+        f"{slot + 1}: {_slot_name(field, merging.values[merging.slot == slot])}"
+        for slot in range(len(merging.slots))
     ]
-    return Grid([title, *columns], [*zip(names, *columns.values(), strict=True)])
+    blocks: list[Block] = [_groups_grid(schema, field.name, names, merging.slots)]
+    if field.kind != "category":
+        blocks.append(Prose("The bins were cut once, at the deciles of all the training rows."))
+    if merging.is_pooled:
+        how = "the target" if merging.order == Order.FREE else "their order"
+        blocks.append(Prose(f"So many categories are first pooled, by {how}."))
+    if len(merging.pairs):
+        blocks.append(Prose(rule))
+    # Where CHAID stops, the next pair is listed too, since its p is the reason.
+    pairs = merging.pairs[: merges + 1 if merges == merging.made else merges]
+    if len(pairs):
+        blocks.append(_merges_grid(schema, merging, pairs, merges))
+    if merging.order == Order.FLOATING and merges >= merging.large_enough:
+        blocks += _placing_missing(schema, merging)
+    return blocks
 
 
-def significance_working(schema: Schema, candidate: Candidate, remark: str = "") -> list[Block]:
-    """`remark` stands beside the adjusted p."""
-    assert candidate.test is not None
-    test, filled = candidate.test, where(candidate.branches[:, ROWS] > 0)
-    names = np.array(branch_names(schema, candidate), object)[filled].tolist()
-    target, stats = schema.target, candidate.branches[filled]
-    if isinstance(target, Classification):
-        blocks = _chi_square(target, names, stats, test)
-    else:
-        blocks = _f_test(schema, names, stats, test)
-    tail = f"P({statistic_name(schema)} ≥ {figure(test.statistic)})"
-    p, multiplier = from_log(test.log_p), from_log(test.log_multiplier)
-    product = f"{multiplier}·{p}"
-    product = f"min({product}, 1)" if test.log_p + test.log_multiplier > 0 else product
-    adjusted = formula("adjusted p", product, from_log(test.log_adjusted), label="Adjusted p")
+def _merging_rule(schema: Schema, merging: Merging) -> str:
+    assert schema.algorithm.significance is not None
+    which = "two groups" if merging.order == Order.FREE else "two neighbours"
+    sentences = [
+        f"The {which} with the largest p merge, while it is above "
+        f"{schema.algorithm.significance.merge:g} and more than two are left."
+    ]
+    if merging.large_enough > merging.alike:
+        sentences.append(
+            "Then each group that is too small, the smallest first, joins the one most like it."
+        )
+    if merging.order == Order.FLOATING:
+        sentences.append(
+            "The missing rows wait until the end. They join the group most like them if that "
+            "gives the split a smaller p, or if they are too few."
+        )
+    return " ".join(sentences)
+
+
+def _slot_name(field: Field, values: Array) -> str:
+    """The name of a category, of a pool of them, of a bin of numbers, or of the missing rows."""
+    if np.isnan(values[0]):
+        return "missing"
+    if field.kind != "category":
+        return f"≤ {field.show(values.item(0))}"
+    names = ", ".join(field.show(value) for value in values[:NAMES_IN_BRANCH].tolist())
+    others = len(values) - NAMES_IN_BRANCH
+    return f"{names} +{others:,}" if others > 0 else names
+
+
+def _merges_grid(schema: Schema, merging: Merging, pairs: Array, merges: int) -> Grid:
+    """A line for each pair of slots, with its test. Only the first so many are merged."""
+    target = schema.target
+    stats = merging.slots.copy()
+    members = [[slot + 1] for slot in range(len(stats))]
+    names, compared = [], []
+    for kept, gone in pairs.tolist():
+        names.append(f"{_group_name(members[kept])} + {_group_name(members[gone])}")
+        both = stats[[kept, gone]]
+        compared.append(both)
+        stats[kept] = target.merge(both)
+        members[kept] = sorted(members[kept] + members[gone])
+
+    tests = compare(target, np.array(compared))
+    lines = []
+    for merge, name in enumerate(names):
+        df_within = None if tests.df_within is None else tests.df_within[merge]
+        statistic = figure(tests.statistic[merge])
+        df = degrees(tests.df[merge], df_within)
+        why = _why_merged(merging, merge) if merge < merges else "not merged"
+        lines.append([name, statistic, df, from_log(tests.log_p[merge], 4), why])
+    return Grid(["merge", tested_statistic(schema).heading, "df", "p", "why"], lines)
+
+
+def _why_merged(merging: Merging, merge: int) -> str:
+    if merge < merging.alike:
+        return "alike"
+    if merge < merging.large_enough:
+        return "too small"
+    if merge < merging.made:
+        return "missing rows"
+    return "by hand"
+
+
+def _placing_missing(schema: Schema, merging: Merging) -> list[Prose]:
+    """The two p-values that decide whether the missing rows join a group."""
+    target = schema.target
+    group_of_slot = merging.branches(merging.large_enough)
+    missing = int(group_of_slot[-1])  # their group is the last
+    if missing < 2:  # the known values are all in one group, so there is nothing to decide
+        return []
+    groups = range(missing + 1)
+    apart = np.array([target.merge(merging.slots[group_of_slot == group]) for group in groups])
+    pairs = np.array([[group, missing] for group in range(missing)])
+    likest = int(first_best(compare(target, apart[pairs]).log_p, SAME_LOG_P))
+    joined = merged(target, apart[None], pairs[[likest]])[0]
+    log_p_apart, log_p_joined = compare(target, np.array([apart, joined])).log_p
+    name = _group_name((where(group_of_slot == likest) + 1).tolist())
     return [
-        *blocks,
-        formula("p", tail, p, label="p"),
-        formula("Bonferroni", _ways(test), multiplier, label="Bonferroni"),
-        replace(adjusted, is_key=True, remark=remark),
-        *map(Prose, [_about_ways(test), *_about_weights(schema)]),
+        Prose(
+            f"The missing rows are most like {name}. Joined to it, the split has p = "
+            f"{from_log(log_p_joined, 4)}. Kept apart, it has p = {from_log(log_p_apart, 4)}."
+        )
     ]
 
 
-def _by_class(
-    target: Classification, title: str, names: list[str], counts: Array, rows: list[str]
-) -> Grid:
-    labels = where(counts.sum(axis=0) > 0)
-    labels = labels if len(labels) <= MOST_CLASSES else labels[:0]
-    lines = [
-        [name, *map(count, own), total]
-        for name, own, total in zip(names, counts[:, labels].tolist(), rows, strict=True)
+def _group_name(members: list[int]) -> str:
+    """Ascending numbers, with their runs shortened, as in 1–3,7."""
+    firsts = [number for number in members if number - 1 not in members]
+    lasts = [number for number in members if number + 1 not in members]
+    runs = [
+        str(first) if first == last else f"{first}–{last}"
+        for first, last in zip(firsts, lasts, strict=True)
     ]
-    return Grid([title, *(target.names[label] for label in labels.tolist()), "rows"], lines)
+    return text.clipped(",".join(runs), _LONGEST_GROUP)
 
 
-def _chi_square(
+# The test. It is of the branches that have rows, whose `names` and `stats` are given.
+
+
+def _chi_square_working(
     target: Classification, names: list[str], stats: Array, test: Significance
 ) -> list[Block]:
     observed, expected = contingency(target, stats)
-    held, rows = observed.sum(axis=0) > 0, [count(own) for own in observed.sum(axis=1).tolist()]
-    classes, blocks = int(held.sum()), list[Block]()
-    if len(names) <= MOST_LINES:
-        with_totals = np.vstack((observed, observed.sum(axis=0))), [*rows, count(observed.sum())]
-        blocks.append(_by_class(target, "observed", [*names, "all"], *with_totals))
-    steps = [added(["Σ(observed − expected)²/expected"])]
-    if len(names) * classes <= MOST_TERMS and classes <= MOST_CLASSES:
-        blocks.append(_by_class(target, "expected", names, expected, rows))
+    branch_rows = observed.sum(axis=1)
+    is_present = observed.sum(axis=0) > 0
+    classes = int(is_present.sum())
+    blocks: list[Block] = []
+    if len(names) <= _MOST_LINES:
+        with_all = np.vstack((observed, observed.sum(axis=0)))
+        rows_with_all = np.append(branch_rows, observed.sum())
+        blocks.append(_classes_grid(target, "observed", [*names, "all"], with_all, rows_with_all))
+    terms = ["Σ(observed − expected)²/expected"]
+    if len(names) * classes <= _MOST_TERMS and classes <= _MOST_CLASSES:
+        blocks.append(_classes_grid(target, "expected", names, expected, branch_rows))
         blocks.append(Prose("Each is its branch's rows × its class's rows / all rows."))
-        cells = zip(observed[:, held].flat, expected[:, held].flat, strict=True)
-        steps = [added(f"({count(o)} − {count(e)})²/{count(e)}" for o, e in cells)]
+        cells = zip(observed[:, is_present].flat, expected[:, is_present].flat, strict=True)
+        terms = [f"({count(o)} − {count(e)})²/{count(e)}" for o, e in cells]
     return [
         *blocks,
-        formula("χ²", *steps, figure(test.statistic), label="χ²"),
+        formula("χ²", added(terms), figure(test.statistic), label="χ²"),
         formula("df", f"({len(names)} − 1)·({classes} − 1)", str(test.df), label="df"),
     ]
 
 
-def _f_test(schema: Schema, names: list[str], stats: Array, test: Significance) -> list[Block]:
+def _f_working(schema: Schema, names: list[str], stats: Array, test: Significance) -> list[Block]:
+    assert test.df_within is not None
     target, groups = schema.target, len(names)
-    whole, weights = target.merge(stats), target.weight(stats)
+    whole = target.merge(stats)
+    weights = target.weight(stats)
     with np.errstate(over="ignore"):
         between = figure(float(weights @ (stats[:, MEAN] - whole[MEAN]) ** 2))
-    squares = [squares_of(target, own) for own in stats]
-    within, blocks = figure(sum(squares)), list[Block]()
-    apart, inside = added(["Σn·(mean − overall mean)²"]), added(["Σ(y − its mean)²"])
-    if groups <= MOST_LINES:
-        blocks.append(counts_grid(schema, "branch", [*names, "all"], np.vstack((stats, whole))))
-        centre = f"({_mean(whole)})" if whole[MEAN] < 0 else _mean(whole)
-        pairs = zip(weights.tolist(), stats, strict=True)
-        apart = added(f"{count(w)}·({_mean(own)} − {centre})²" for w, own in pairs)
-        inside = added(map(figure, squares))
-    df, rows = degrees(test.df, test.df_within), count(whole[ROWS])
-    quotient = "({}/{})/({}/{})".format(between, test.df, within, df.partition(", ")[2])
+    squares = [sum_of_squares(target, branch) for branch in stats]
+    within = figure(sum(squares))
+
+    blocks: list[Block] = []
+    between_terms = ["Σn·(mean − overall mean)²"]
+    within_terms = ["Σ(y − its mean)²"]
+    if groups <= _MOST_LINES:
+        blocks.append(_groups_grid(schema, "branch", [*names, "all"], np.vstack((stats, whole))))
+        overall = f"({_mean(whole)})" if whole[MEAN] < 0 else _mean(whole)
+        between_terms = [
+            f"{count(weight)}·({_mean(branch)} − {overall})²"
+            for weight, branch in zip(weights.tolist(), stats, strict=True)
+        ]
+        within_terms = [figure(branch_squares) for branch_squares in squares]
+    df_working = f"{groups} − 1, {count(whole[ROWS])} − {groups}"
+    quotient = f"({between}/{test.df})/({within}/{degrees(test.df_within)})"
     return [
         *blocks,
-        formula("squares between", apart, between, label="Between"),
-        formula("squares within", inside, within, label="Within"),
-        formula("df", f"{groups} − 1, {rows} − {groups}", df, label="df"),
+        formula("squares between", added(between_terms), between, label="Between"),
+        formula("squares within", added(within_terms), within, label="Within"),
+        formula("df", df_working, degrees(test.df, test.df_within), label="df"),
         formula("F", quotient, figure(test.statistic), label="F"),
     ]
 
 
-def _mean(stats: Array) -> str:
-    """With more digits than a leaf's, since it is the differences between means that count."""
-    return text.measure(stats[MEAN], stats[DEVIATION] / 1e4 or abs(stats[MEAN]) / 1e12)
+def _p_working(schema: Schema, test: Significance, remark: str) -> list[Block]:
+    """From the statistic to the adjusted p."""
+    tail = f"P({tested_statistic(schema).name} ≥ {figure(test.statistic)})"
+    p, multiplier = from_log(test.log_p), from_log(test.log_multiplier)
+    product = f"{multiplier}·{p}"
+    if test.log_p + test.log_multiplier > 0:
+        product = f"min({product}, 1)"
+    adjusted = formula("adjusted p", product, from_log(test.log_adjusted), label="Adjusted p")
+    blocks: list[Block] = [
+        formula("p", tail, p, label="p"),
+        formula("Bonferroni", _ways_to_group(test), multiplier, label="Bonferroni"),
+        replace(adjusted, is_key=True, remark=remark),
+        Prose(_about_bonferroni(test)),
+    ]
+    if schema.weighted:
+        note = "A test's weights are scaled to sum to its rows, so they add no significance."
+        blocks.append(Prose(note))
+    if schema.weighs_classes:
+        blocks.append(Prose("Class weights and costs do not enter the test."))
+    return blocks
 
 
-def _ways(test: Significance) -> str:
-    categories, groups = max(test.categories, test.groups), test.groups
+def _ways_to_group(test: Significance) -> str:
+    """The formula of Bonferroni's multiplier, in Stirling numbers or binomial coefficients."""
+    groups = test.groups
+    categories = max(test.categories, groups)
     if test.order == Order.FREE or groups < 2:
         return f"S({categories}, {groups})"
     if test.order == Order.NEIGHBOURS:
@@ -153,143 +283,48 @@ def _ways(test: Significance) -> str:
     return f"C({categories - 2}, {groups - 2}) + {groups}·C({categories - 2}, {groups - 1})"
 
 
-def _about_ways(test: Significance) -> str:
-    how = {
+def _about_bonferroni(test: Significance) -> str:
+    kind = {
         Order.FREE: "unordered categories (a Stirling number)",
         Order.NEIGHBOURS: "categories in order",
         Order.FLOATING: "categories, in order but for the missing rows",
-    }
+    }[test.order]
     groups = text.plural(test.groups, "group")
-    return f"Bonferroni counts the ways to make {groups} of {test.categories:,} {how[test.order]}."
+    return f"Bonferroni counts the ways to make {groups} of {test.categories:,} {kind}."
 
 
-def _about_weights(schema: Schema) -> list[str]:
-    notes = []
+# Tables of groups
+
+
+def _groups_grid(schema: Schema, title: str, names: list[str], stats: Array) -> Grid:
+    """All that a test needs of some groups: their classes, or their means and squares."""
+    target = schema.target
+    if isinstance(target, Classification):
+        return _classes_grid(target, title, names, target.counts(stats), stats[:, ROWS])
+    columns = {"rows": [count(rows) for rows in stats[:, ROWS].tolist()]}
     if schema.weighted:
-        notes.append("A test's weights are scaled to sum to its rows, so they add no significance.")
-    if schema.weighs_classes:
-        notes.append("Class weights and costs do not enter the test.")
-    return notes
+        columns["weight"] = [count(weight) for weight in target.weight(stats).tolist()]
+    columns["mean"] = [_mean(group) for group in stats]
+    squares = "Σw·(y − mean)²" if schema.weighted else "Σ(y − mean)²"
+    columns[squares] = [figure(sum_of_squares(target, group)) for group in stats]
+    return Grid([title, *columns], list(zip(names, *columns.values(), strict=True)))
 
 
-# The working of CHAID's merges: a column's categories, and each merge in order with its test.
+def _classes_grid(
+    target: Classification, title: str, names: list[str], counts: Array, rows: Array
+) -> Grid:
+    """Each group's rows and, unless the classes are many, its counts of those that occur."""
+    labels = where(counts.sum(axis=0) > 0).tolist()
+    if len(labels) > _MOST_CLASSES:
+        labels = []
+    lines = [
+        [name, *map(count, by_class), count(total)]
+        for name, by_class, total in zip(names, counts[:, labels].tolist(), rows, strict=True)
+    ]
+    return Grid([title, *(target.names[label] for label in labels), "rows"], lines)
 
 
-LONGEST_GROUP = 22
-
-
-def chaid_working(
-    ranking: Ranking, candidate: Candidate, remark: str = "", level: int = 3
-) -> list[Block]:
-    """The merges that lead to a candidate, unless it was made by hand, and then its test."""
-    schema, split, blocks = ranking.dataset.schema, candidate.split, list[Block]()
-    merging = ranking.merging(split.column)
-    if merging and (merges := merging.merges_to(ranking.dataset.constraints, split)) is not None:
-        kind = "categories" if split.groups else "bins"
-        summary = f"{merging.categories:,} {kind} → {split.branches} groups"
-        blocks = [Heading("Merging", level, summary), *_merging(schema, merging, merges)]
-    summary = f"adjusted p {from_log(candidate.test.log_adjusted)}" if candidate.test else ""
-    heading = Heading(f"{statistic_name(schema)} test", level, summary)
-    return [*blocks, heading, *significance_working(schema, candidate, remark)]
-
-
-def _merging(schema: Schema, merging: Merging, merges: int) -> list[Block]:
-    if len(merging.slots) > MOST_LINES:
-        return [Prose(f"{_rule(schema, merging)} There are too many to list.")]
-    field = schema.fields[merging.column]
-    names = [f"{at}: {name}" for at, name in enumerate(_slot_names(schema, merging), 1)]
-    blocks: list[Block] = [counts_grid(schema, field.name, names, merging.slots)]
-    if field.kind != "category":
-        blocks.append(Prose("The bins were cut once, at the deciles of all the training rows."))
-    if merging.is_pooled:
-        how = "the target" if merging.order == Order.FREE else "their order"
-        blocks.append(Prose(f"So many categories are first pooled, by {how}."))
-    if len(merging.pairs):
-        blocks.append(Prose(_rule(schema, merging)))
-    if shown := min(merges + (merges == merging.made), len(merging.pairs)):
-        blocks.append(_merges_grid(schema, merging, merges, shown))
-    if merging.order == Order.FLOATING and merges >= merging.large_enough:
-        blocks += _placing_missing(schema, merging)
-    return blocks
-
-
-def _placing_missing(schema: Schema, merging: Merging) -> list[Prose]:
-    """The two p-values that decide it, unless the known values are all in one group."""
-    target, branch = schema.target, merging.branches(merging.large_enough)
-    if (missing := int(branch[-1])) < 2:
-        return []
-    apart = np.array([target.merge(merging.slots[branch == at]) for at in range(missing + 1)])
-    pairs = np.array([[at, missing] for at in range(missing)])
-    likest = int(first_best(compare(target, apart[pairs]).log_p, SAME_LOG_P))
-    joined = merged(target, apart[None], pairs[[likest]])[0]
-    log_p_apart, log_p_joined = compare(target, np.array([apart, joined])).log_p
-    group = _numbers((np.flatnonzero(branch == likest) + 1).tolist())
-    said = (
-        f"The missing rows are most like {group}. Joined to it, the split has p = "
-        f"{from_log(log_p_joined, 4)}. Kept apart, it has p = {from_log(log_p_apart, 4)}."
-    )
-    return [Prose(said)]
-
-
-def _rule(schema: Schema, merging: Merging) -> str:
-    assert schema.algorithm.significance is not None
-    which = "two groups" if merging.order == Order.FREE else "two neighbours"
-    said = f"The {which} with the largest p merge, while it is above "
-    said += f"{schema.algorithm.significance.merge:g} and more than two are left."
-    if merging.large_enough > merging.alike:
-        said += (
-            " Then each group that is too small, the smallest first, joins the one most like it."
-        )
-    if merging.order == Order.FLOATING:
-        said += (
-            " The missing rows wait until the end. They join the group most like them if that "
-            "gives the split a smaller p, or if they are too few."
-        )
-    return said
-
-
-def _slot_names(schema: Schema, merging: Merging) -> list[str]:
-    field, names = schema.fields[merging.column], []
-    for slot in range(len(merging.slots)):
-        values = merging.values[merging.slot == slot]
-        first = [field.show(value) for value in values[:NAMES_IN_BRANCH].tolist()]
-        if np.isnan(values[0]):
-            names.append("missing")
-        elif field.kind != "category":
-            names.append(f"≤ {first[0]}")
-        else:
-            others = len(values) - len(first)
-            names.append(", ".join(first) + f" +{others:,}" * bool(others))
-    return names
-
-
-def _merges_grid(schema: Schema, merging: Merging, merges: int, shown: int) -> Grid:
-    """The first so many pairs, of which `merges` are merged."""
-    target, stats = schema.target, merging.slots.copy()
-    members, names, pairs = [[slot + 1] for slot in range(len(stats))], [], []
-    for kept, gone in merging.pairs[:shown].tolist():
-        names.append(f"{_numbers(members[kept])} + {_numbers(members[gone])}")
-        pairs.append(stats[[kept, gone]])
-        stats[kept], members[kept] = target.merge(pairs[-1]), sorted(members[kept] + members[gone])
-    statistic, df, within, log_p = compare(target, np.array(pairs))
-    lines = []
-    for at, name in enumerate(names):
-        why = _why(merging, at)
-        own = figure(statistic[at]), degrees(df[at], None if within is None else within[at])
-        lines.append([name, *own, from_log(log_p[at], 4), why if at < merges else "not merged"])
-    return Grid(["merge", statistic_name(schema), "df", "p", "why"], lines)
-
-
-def _why(merging: Merging, merge: int) -> str:
-    if merge < merging.alike:
-        return "alike"
-    if merge < merging.large_enough:
-        return "too small"
-    return "missing rows" if merge < merging.made else "by hand"
-
-
-def _numbers(members: list[int]) -> str:
-    """Such as 1–3,7."""
-    runs = ([n for _, n in own] for _, own in groupby(enumerate(members), lambda x: x[1] - x[0]))
-    words = ",".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
-    return text.clipped(words, LONGEST_GROUP)
+def _mean(stats: Array) -> str:
+    """A mean with more digits than a leaf's, since it is the differences of means that count."""
+    spread = stats[DEVIATION] / 1e4 or abs(stats[MEAN]) / 1e12
+    return text.measure(stats[MEAN], spread)

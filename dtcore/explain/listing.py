@@ -1,7 +1,6 @@
-"""A tree, and a node's candidates, as plain text and as a textbook's table."""
+"""A node's candidates in a table: with their figures side by side, or as a textbook has them."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import numpy as np
@@ -9,269 +8,300 @@ import numpy as np
 from dtcore import text
 from dtcore.analysis.stability import Lookahead, Stability
 from dtcore.arrays import Array, where
-from dtcore.explain import arithmetic
-from dtcore.explain.arithmetic import PLACES, figure
-from dtcore.explain.blocks import Grid, Parts
-from dtcore.explain.chaid import degrees
-from dtcore.explain.labels import edge_test
-from dtcore.fit.candidates import Candidate, ColumnCandidates, Ranking
+from dtcore.explain.arithmetic import SplitWorking, classes_in, sum_of_squares
+from dtcore.explain.blocks import Formula, Grid, Parts
+from dtcore.explain.labels import NOTHING, edge_test, split_title
+from dtcore.explain.reasons import remarks
+from dtcore.explain.vocabulary import (
+    CHARGED,
+    DF,
+    P_VALUE,
+    PLACES,
+    degrees,
+    figure,
+    score_of,
+    tested_statistic,
+    vocabulary,
+    written_apart,
+)
+from dtcore.fit.candidates import Candidate, Candidates, FigureTable
+from dtcore.fit.ranking import RankedColumn, Ranking
 from dtcore.lazy import lazy
-from dtcore.text import Sum, written
-from dtcore.tree.criteria import ENTROPY, GINI, RATIO, Entropy, Figure, Gini
+from dtcore.text import written
+from dtcore.tree.criteria import RATIO, Figure
 from dtcore.tree.field import Field
 from dtcore.tree.schema import Schema
-from dtcore.tree.significance import from_log
-from dtcore.tree.split import Split
+from dtcore.tree.split import Split, Splits
 from dtcore.tree.target import ROWS, Classification
 
-# A tree, and a node's candidates, as plain text.
+# Figures side by side. There may be a million lines, so each column is written at once.
 
 
-CHARGED = Figure("charged", "charged", "score after the charge")
-CHI2, F = Figure("chi2", "χ²", "χ²"), Figure("f", "F", "F")
-DF, P_VALUE = Figure("df", "df", "degrees of freedom"), Figure("p_value", "adj. p", "adjusted p")
+def figure_grid(schema: Schema, table: FigureTable, figures: Sequence[Figure]) -> Grid:
+    """Each split's title, and some of its figures."""
+    titles = split_titles(schema, table.splits, most=6)
+    columns = [_figure_column(table, wanted) for wanted in figures]
+    header = ["split", *(wanted.heading for wanted in figures)]
+    return Grid(header, list(zip(titles, *columns, strict=True)))
 
 
-def has_charges(schema: Schema) -> bool:
-    """Whether some candidates may rank by less than their gain."""
-    return schema.algorithm.charges_thresholds or schema.may_charge_chance
+def _figure_column(table: FigureTable, wanted: Figure) -> Sequence[str]:
+    if wanted in (DF, P_VALUE):
+        return [written_apart(test, wanted, PLACES + 1) or "" for test in table.tests]
+    return figure_cells(table.scores if wanted is CHARGED else table.figures[wanted.key], PLACES)
 
 
-def table_figures(schema: Schema) -> list[Figure]:
-    """The figures that stand side by side in a table of candidates."""
-    criterion = schema.algorithm.criterion
-    own = [criterion.after, criterion.drop]
-    if schema.algorithm.significance:
-        usual = own if criterion.for_regression else [GINI.after, ENTROPY.after, ENTROPY.drop]
-        figures = [F if criterion.for_regression else CHI2, DF, P_VALUE, *usual]
-    elif criterion.for_regression:
-        figures = own
-    elif isinstance(criterion, (Gini, Entropy)):
-        figures = [GINI.after, GINI.drop, ENTROPY.after, ENTROPY.drop, RATIO]
-    else:
-        figures = [*own, GINI.after, ENTROPY.after, ENTROPY.drop]
-    return [*figures, CHARGED] if has_charges(schema) else figures
-
-
-def leading_figure(schema: Schema) -> Figure:
-    """The one among them that the candidates are ranked by."""
-    if schema.algorithm.significance:
-        return P_VALUE
-    return CHARGED if has_charges(schema) else schema.algorithm.criterion.ranked_by
-
-
-def value_of(candidate: Candidate, figure: Figure) -> float:
-    """For a p-value it is the logworth, which is larger for a better split, as a gain is."""
-    return candidate.score if figure in (CHARGED, P_VALUE) else candidate.figures[figure.key]
-
-
-def written_apart(candidate: Candidate, figure: Figure, digits: int) -> str | None:
-    """A figure that has a form of its own, and not a number of decimals."""
-    if (test := candidate.test) is None or figure not in (DF, P_VALUE):
-        return None
-    return degrees(test.df, test.df_within) if figure is DF else from_log(test.log_adjusted, digits)
-
-
-def candidate_grid(schema: Schema, candidates: Sequence[Candidate], places: int) -> Grid:
-    def cells(figure: Figure) -> list[str]:
-        return [
-            written_apart(one, figure, places + 1) or text.figure(value_of(one, figure), places)
-            for one in candidates
-        ]
-
-    titles = [one.split.title(schema.fields[one.split.column], 6) for one in candidates]
-    return figure_grid(schema, titles, cells)
-
-
-def figure_grid(
-    schema: Schema, titles: Sequence[str], cells: Callable[[Figure], Sequence[str]]
-) -> Grid:
-    figures = table_figures(schema)
-    rows = zip(titles, *map(cells, figures), strict=True)
-    return Grid(["split", *(figure.heading for figure in figures)], [*rows])
+def split_titles(schema: Schema, splits: Splits, most: int | None = None) -> list[str]:
+    """Each split's title. Those with one threshold are written straight from the arrays."""
+    is_threshold = (splits.branches == 2) & (splits.known_branches == 2) & ~splits.is_grouping
+    takes_missing = splits.placed & (splits.missing[splits.start] > 0)
+    titles = np.empty(len(splits), object)
+    for column in np.unique(splits.column[is_threshold]).tolist():
+        field = schema.fields[column]
+        indexes = where(is_threshold & (splits.column == column))
+        thresholds = splits.cut[splits.start[indexes]].tolist()
+        titles[indexes] = [f"{field.name} ≤ {field.show(threshold)}" for threshold in thresholds]
+    titles[is_threshold & takes_missing] += " or missing"
+    others = where(~is_threshold)
+    titles[others] = [split_title(schema, split, most) for split in splits.take(others).made()]
+    return list(titles.tolist())
 
 
 def figure_cells(values: Array, places: int) -> list[str]:
-    """`text.figure` of very many values."""
-    # For most, it comes to a fixed number of decimals, which is far quicker.
-    # It differs for those that are small, large, or within rounding of halfway between two.
+    """`text.figure` of very many values.
+
+    For most, that comes to a fixed number of decimals, which is far quicker to write. It differs
+    for those that are small, large, or within rounding of halfway between two last digits.
+    """
     with np.errstate(over="ignore", invalid="ignore"):
-        steps = np.abs(values) * 10.0**places
-        is_usual = (steps > 1.001) & (steps < 999 * 10**places) & (np.abs(steps % 1 - 0.5) > 0.001)
-    usual = f".{places}f"
+        in_last_digits = np.abs(values) * 10.0**places
+        has_usual_size = (in_last_digits > 1.001) & (in_last_digits < 999 * 10**places)
+        is_usual = has_usual_size & (np.abs(in_last_digits % 1 - 0.5) > 0.001)
+    decimals = f".{places}f"
     return [
-        format(value, usual) if plain else text.figure(value, places)
-        for value, plain in zip(values.tolist(), is_usual.tolist(), strict=True)
+        format(value, decimals) if usual else text.figure(value, places)
+        for value, usual in zip(values.tolist(), is_usual.tolist(), strict=True)
     ]
 
 
 def stability_cells(field: Field, stability: Stability) -> list[str]:
+    """How often a column wins, and the range of its threshold."""
     ends = [field.show(end) for end in (stability.low, stability.high) if end is not None]
-    return [text.percent(stability.win_rate, 0), " to ".join(dict.fromkeys(ends))]
+    different_ends = dict.fromkeys(ends)
+    return [text.percent(stability.win_rate, 0), " to ".join(different_ends)]
 
 
-def lookahead_cells(field: Field, lookahead: Lookahead, places: int) -> list[str]:
-    grid = " (grid)" if lookahead.tried < lookahead.count else ""
-    return [
-        text.figure(lookahead.total, places),
-        lookahead.candidate.split.summary(field, 3) + grid,
-    ]
+def lookahead_cells(field: Field, lookahead: Lookahead) -> list[str]:
+    """What a column gains two splits deep, and with which first split."""
+    split = lookahead.candidate.split.summary(field, 3)
+    return [figure(lookahead.total), f"{split} (grid)" if lookahead.on_grid else split]
 
 
-# A node's candidates in one table, as a textbook sets them out.
+# The textbook's table
 
 
-MOST_COLUMNS, FEW_THRESHOLDS, MOST_LINES = 20, 16, 60
-MOST_BRANCHES, FEW_CLASSES, LONGEST_TEST = 8, 10, 32
-MANY_VALUES = 200
 BEST = "best"
+MOST_BRANCHES = 8
+"""A split's branches are written out up to so many."""
+
+_MOST_COLUMNS = 20
+_MOST_LINES = 60
+_FEW_CANDIDATES = 16
+"""A column with no more than so many has them all listed, if there is room."""
+_MANY_VALUES = 200
+"""A column with more than so many is not even scored to see how many candidates it has."""
+_FEW_CLASSES = 10
+_LONGEST_TEST = 32
 
 
-@dataclass(frozen=True, eq=False)
 class CandidateTable:
-    """In the table's order of columns, so that the order gives no answer away."""
+    """A line for each candidate, with its branches' counts and the working of its figures.
 
-    ranking: Ranking
+    The columns stand in the data's order, so that the order gives no answer away.
+    """
+
+    def __init__(self, ranking: Ranking) -> None:
+        self.ranking = ranking
+        self.schema = ranking.schema
+        self._strongest = ranking.ranked[:_MOST_COLUMNS]
+        position = self.schema.features.index
+        self.columns = sorted(self._strongest, key=lambda ranked: position(ranked.column))
+        # CHAID's other candidates are steps of merging, which have a working of their own.
+        self._only_best = self.schema.algorithm.significance is not None
+
+    def grid(self) -> Grid:
+        choice = self.ranking.choice
+        rows = []
+        for name, candidate in self._lines():
+            figures = self._figures(candidate).values()
+            mark = BEST if choice and candidate is choice.candidate else ""
+            rows.append([name, self._branches(candidate), *figures, mark])
+        return Grid([*self._header(), ""], rows, labels=2)
+
+    def blank_grid(self, blank_count: str | None) -> Grid:
+        """The table to be filled in: without its figures and, given a blank, without its counts."""
+        header = [*self._header(), f"{BEST}?"]
+        empty_cells = [""] * (len(header) - 2)
+        rows = [
+            [name, self._branches(candidate, blank_count), *empty_cells]
+            for name, candidate in self._lines()
+        ]
+        return Grid(header, rows, labels=2)
+
+    def notes(self) -> list[str]:
+        """Paragraphs on what the table leaves out, and on what its figures do not show."""
+        omissions = []
+        shortened = [ranked for ranked in self.columns if ranked not in self._listed_in_full]
+        if shortened and not self._only_best:
+            names = text.listed([self._name(ranked) for ranked in shortened], 8)
+            omissions.append(f"Only the best split is listed for {names}.")
+        if weaker := len(self.ranking.ranked) - len(self.columns):
+            subject = text.plural(weaker, "weaker column is", "weaker columns are")
+            omissions.append(f"{subject} left out.")
+        notes = [" ".join(omissions)] if omissions else []
+        return notes if self._only_best else notes + self._remarks()
 
     @property
-    def schema(self) -> Schema:
-        return self.ranking.dataset.schema
+    def line_count(self) -> int:
+        return sum(1 for _ in self._lines())
 
-    @lazy
-    def best(self) -> list[Candidate]:
-        """Each column's best split."""
-        order, ranked = self.schema.features.index, self.ranking.ranked[:MOST_COLUMNS]
-        return [one.candidate for one in sorted(ranked, key=lambda one: order(one.column))]
-
-    @lazy
-    def _choices(self) -> dict[int, ColumnCandidates]:
-        """By their place in `best`, those of the columns that may have few enough to list."""
-        if self.schema.algorithm.significance:  # its candidates are steps of merging
-            return {}
-        may_be_few = (at for at, best in enumerate(self.best) if not self._has_many(best.split))
-        ranked = ((at, self.ranking.of(self.columns[at])) for at in may_be_few)
-        return {at: self.ranking.choices(one) for at, one in ranked if one}
-
-    def _has_many(self, split: Split) -> bool:
-        """Whether that is plain without scoring the column's candidates."""
-        if not split.groups:
-            return len(self.ranking.batch.rows_by_value(split.column)[0]) > MANY_VALUES
-        is_free = not (self.schema.algorithm.multiway or self.schema.fields[split.column].ordered)
-        return is_free and 2 ** (sum(map(len, split.groups)) - 1) - 1 > FEW_THRESHOLDS
-
-    @lazy
-    def by_column(self) -> list[list[Candidate]]:
-        """Every candidate of the columns that have fewest, as far as there is room."""
-        listed, room = [[best] for best in self.best], MOST_LINES - len(self.best)
-        for at, own in sorted(self._choices.items(), key=lambda pair: pair[1].count):
-            if own.count <= min(FEW_THRESHOLDS, room + 1):
-                listed[at], room = [*own.between(0, own.count)], room + 1 - own.count
-                listed[at][own.best] = self.best[at]
-                if not own.are_cuts:
-                    listed[at].sort(key=lambda candidate: candidate.split.groups)
-        return listed
-
-    @property
-    def columns(self) -> list[int]:
-        return [candidate.split.column for candidate in self.best]
-
-    @property
-    def note(self) -> str:
-        """What the table leaves out."""
-        counts, said = {at: own.count for at, own in self._choices.items()}, []
-        shortened = (at for at, own in enumerate(self.by_column) if counts.get(at) != len(own))
-        names = [self.schema.fields[self.columns[at]].name for at in shortened]
-        if names and not self.schema.algorithm.significance:
-            said.append(f"Only the best split is listed for {text.listed(names, 8)}.")
-        if (others := len(self.ranking.ranked) - len(self.best)) > 0:
-            said.append(
-                f"{text.plural(others, 'weaker column is', 'weaker columns are')} left out."
-            )
-        return " ".join(said)
+    # The counts, which practice also shows
 
     @lazy
     def labels(self) -> list[int]:
         """The classes that are counted for each branch: the node's, if they are few."""
-        present = where(self.ranking.stats[1:] > 0).tolist()
-        is_class = isinstance(self.schema.target, Classification)
-        return [*present] if is_class and len(present) <= FEW_CLASSES else []
+        if not isinstance(self.schema.target, Classification):
+            return []
+        present = classes_in(self.ranking.stats)
+        return present if len(present) <= _FEW_CLASSES else []
 
     @property
-    def counted(self) -> list[str]:
+    def count_names(self) -> list[str]:
         """What a branch's `counts` are of."""
-        target, size = self.schema.target, "weight" if self.schema.grows_by_weight else "rows"
-        if not isinstance(target, Classification):
-            return [size, "mean", "sum of squares"]
-        return [target.names[label] for label in self.labels] or [size]
+        target = self.schema.target
+        if self.labels:
+            return [target.names[label] for label in self.labels]
+        size = "weight" if self.schema.grows_by_weight else "rows"
+        return [size] if isinstance(target, Classification) else [size, "mean", "sum of squares"]
 
     def counts(self, stats: Array) -> list[str]:
+        """What one needs to know of a node or a branch to work out its impurity."""
         target = self.schema.target
+        if self.labels:
+            return [text.count(stats[1 + label]) for label in self.labels]
         size = text.count(float(target.weight(stats)))
         if isinstance(target, Classification):
-            return [text.count(stats[1 + label]) for label in self.labels] or [size]
-        squares = figure(arithmetic.squares_of(target, stats))
-        return [size, target.describe(stats) if stats[ROWS] else "–", squares]
+            return [size]
+        mean = target.describe(stats) if stats[ROWS] else NOTHING
+        return [size, mean, figure(sum_of_squares(target, stats))]
 
-    def tested(self, candidate: Candidate) -> Iterator[tuple[str, Array]]:
-        """Each branch's test, and its statistics."""
-        split, field = candidate.split, self.schema.fields[candidate.split.column]
+    def branch_counts(self, candidate: Candidate) -> Iterator[tuple[str, list[str]]]:
+        """Each branch's test, and its `counts`."""
+        field = self.schema.fields[candidate.split.column]
         for branch, stats in enumerate(candidate.branches):
-            yield edge_test(split, field, branch, LONGEST_TEST), stats
+            yield edge_test(candidate.split, field, branch, _LONGEST_TEST), self.counts(stats)
 
-    def branches(self, candidate: Candidate, blank: str | None = None) -> Parts:
-        """Each branch's test, and its counts or a `blank` for each."""
-        parts = [
-            f"{test} ({', '.join(blank or count for count in self.counts(stats))})"
-            for test, stats in islice(self.tested(candidate), MOST_BRANCHES)
-        ]
-        more = len(candidate.branches) - len(parts)
-        return Parts([*parts, f"and {more:,} more"] if more else parts)
+    # Which candidates are listed
+
+    def _lines(self) -> Iterator[tuple[str, Candidate]]:
+        """Each candidate, after its column's name if it is that column's first."""
+        for ranked in self.columns:
+            first, *others = self._listed_in_full.get(ranked, [ranked.candidate])
+            yield self._name(ranked), first
+            for candidate in others:
+                yield "", candidate
+
+    @lazy
+    def _listed_in_full(self) -> dict[RankedColumn, list[Candidate]]:
+        """Every candidate of the columns that have fewest, as far as there is room."""
+        if self._only_best:
+            return {}
+        candidates_of = {
+            ranked: self.ranking.candidates(ranked)
+            for ranked in self.columns
+            if not self._plainly_has_many(ranked.candidate.split)
+        }
+        spare_lines = _MOST_LINES - len(self.columns)
+        listed = {}
+        for ranked in sorted(candidates_of, key=lambda ranked: candidates_of[ranked].count):
+            candidates = candidates_of[ranked]
+            more_lines = candidates.count - 1
+            if candidates.count <= _FEW_CANDIDATES and more_lines <= spare_lines:
+                listed[ranked] = _in_reading_order(candidates, ranked.candidate)
+                spare_lines -= more_lines
+        return listed
+
+    def _plainly_has_many(self, best: Split) -> bool:
+        """Whether a column is seen to have too many candidates, without scoring them."""
+        if not best.groups:
+            values, _ = self.ranking.batch.rows_by_value(best.column)
+            return len(values) > _MANY_VALUES
+        if self.schema.algorithm.multiway or self.schema.fields[best.column].ordered:
+            return False
+        categories = sum(map(len, best.groups))
+        groupings: int = 2 ** (categories - 1) - 1
+        return groupings > _FEW_CANDIDATES
+
+    # The cells
+
+    def _header(self) -> list[str]:
+        figures = self._figures(self.columns[0].candidate)
+        return ["column", f"branches ({', '.join(self.count_names)})", *figures]
+
+    def _branches(self, candidate: Candidate, blank_count: str | None = None) -> Parts:
+        parts = []
+        for test, counts in islice(self.branch_counts(candidate), MOST_BRANCHES):
+            shown = [blank_count] * len(counts) if blank_count else counts
+            parts.append(f"{test} ({', '.join(shown)})")
+        if others := len(candidate.branches) - len(parts):
+            parts.append(f"and {others:,} more")
+        return Parts(parts)
 
     def _figures(self, candidate: Candidate) -> dict[str, str]:
-        """By heading."""
-        schema = self.schema
-        if candidate.test:
+        """A candidate's cells of figures, by heading."""
+        schema, criterion = self.schema, self.schema.algorithm.criterion
+        if test := candidate.test:
             return {
-                own.heading: written_apart(candidate, own, PLACES + 1)
-                or figure(value_of(candidate, own))
-                for own in table_figures(schema)[:3]
+                tested_statistic(schema).heading: figure(test.statistic),
+                DF.heading: degrees(test.df, test.df_within),
+                P_VALUE.heading: score_of(candidate),
             }
-        after, gain, *ratio = arithmetic.score_working(schema, candidate)
-        figures = {
-            after.name: _worked(
-                after.steps[: len(candidate.branches) <= MOST_BRANCHES], after.result
-            ),
-            gain.name: _worked(gain.steps[: bool(candidate.shared_out[ROWS])], gain.result),
-        }
-        figures |= {one.name: one.result for one in ratio}
-        if has_charges(schema):
-            figures[CHARGED.heading] = figure(candidate.score)
-        return figures
+        working = SplitWorking(schema, self.ranking.stats, candidate, criterion)
+        after, gain = working.after(), working.gain()
+        cells = {after.name: after.result, gain.name: gain.result}
+        if len(candidate.branches) <= MOST_BRANCHES:
+            cells[after.name] = _with_steps(after)
+        if candidate.shared_out[ROWS]:  # otherwise it is a plain difference
+            cells[gain.name] = _with_steps(gain)
+        if criterion.ranked_by is RATIO:
+            cells |= {step.name: step.result for step in working.ratio()}
+        if vocabulary(schema).charged_for:
+            cells[CHARGED.heading] = score_of(candidate)
+        return cells
 
-    @property
-    def header(self) -> list[str]:
-        return ["column", f"branches ({', '.join(self.counted)})", *self._figures(self.best[0]), ""]
+    def _remarks(self) -> list[str]:
+        """Each remark once, with the columns that it is about."""
+        names_by_remark: dict[str, list[str]] = {}
+        for ranked in self._strongest:
+            for remark in remarks(self.ranking, ranked):
+                names_by_remark.setdefault(remark, []).append(self._name(ranked))
+        return [
+            f"{remark.removesuffix('.')} ({text.listed(names)})."
+            for remark, names in names_by_remark.items()
+        ]
 
-    def _named(self) -> Iterator[tuple[str, Candidate]]:
-        """Each candidate, after its column's name if it is that column's first."""
-        for own in self.by_column:
-            for at, candidate in enumerate(own):
-                yield "" if at else self.schema.fields[candidate.split.column].name, candidate
-
-    def grid(self) -> Grid:
-        choice, rows = self.ranking.choice, []
-        for name, candidate in self._named():
-            mark = BEST if choice and candidate is choice.candidate else ""
-            rows.append([name, self.branches(candidate), *self._figures(candidate).values(), mark])
-        return Grid(self.header, rows, labels=2)
-
-    def blank_grid(self, blank: str | None) -> Grid:
-        """Without its figures and, given a `blank`, without its counts."""
-        header = [*self.header[:-1], f"{BEST}?"]
-        empty = [""] * (len(header) - 2)
-        rows = [[name, self.branches(own, blank), *empty] for name, own in self._named()]
-        return Grid(header, rows, labels=2)
+    def _name(self, ranked: RankedColumn) -> str:
+        return self.schema.fields[ranked.column].name
 
 
-def _worked(steps: Sequence[Sum], result: str) -> str:
-    return " = ".join([*map(written, steps), result])
+def _in_reading_order(candidates: Candidates, best: Candidate) -> list[Candidate]:
+    """Cuts from low to high, and groupings by their categories, which gives no answer away."""
+    listed = list(candidates)
+    listed[candidates.best] = best  # the ranking's very object, by which the choice is marked
+    if candidates.cuts is None:
+        listed.sort(key=lambda candidate: candidate.split.groups)
+    return listed
+
+
+def _with_steps(step: Formula) -> str:
+    return " = ".join([*map(written, step.steps), step.result])

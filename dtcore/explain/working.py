@@ -1,4 +1,9 @@
-"""The whole working of a node or a candidate: each figure is derived before it is used."""
+"""The whole working of a node and its splits, in which each figure is derived before it is used.
+
+The formulas come from `arithmetic` and `chaid`. They are set out here in two ways: for the
+explorer's Working panel, which is about one split, and as a page about one node, for the handouts
+and `dtree splits --explain`.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -7,215 +12,246 @@ import numpy as np
 
 from dtcore import text
 from dtcore.arrays import Array
-from dtcore.explain import arithmetic, reasons
-from dtcore.explain.arithmetic import NAMES_IN_BRANCH, figure
-from dtcore.explain.blocks import Block, Formula, Heading, Legend, Prose, Tally, formula
+from dtcore.explain import reasons
+from dtcore.explain.arithmetic import (
+    NAMES_IN_BRANCH,
+    SplitWorking,
+    impurity_working,
+    mean_working,
+    node_working,
+    tally,
+)
+from dtcore.explain.blocks import Block, Formula, Heading, Legend, Prose, formula
 from dtcore.explain.chaid import chaid_working
-from dtcore.explain.labels import as_class, rows_label
+from dtcore.explain.labels import as_class, rows_label, split_title
 from dtcore.explain.listing import CandidateTable
-from dtcore.explain.reasons import remarks, why_chosen
-from dtcore.fit.candidates import Candidate, Ranking
+from dtcore.explain.vocabulary import figure
+from dtcore.fit.candidates import Candidate
 from dtcore.fit.dataset import NodeBatch
-from dtcore.text import listed, plural
-from dtcore.tree.criteria import RATIO, Criterion, Entropy
+from dtcore.fit.ranking import Ranking
+from dtcore.tree.criteria import ENTROPY, RATIO, Criterion
 from dtcore.tree.node import Node
 from dtcore.tree.schema import Schema
-from dtcore.tree.target import ROWS, Classification
+from dtcore.tree.split import Split
+from dtcore.tree.target import ROWS
 
-# The branches that are worked out one by one, and the terms in their formulas. Any others would
-# only slow a key down: their impurities are in the sum that follows.
-MOST_BRANCHES, MOST_TERMS = 60, 1000
+# The panel works out so many branches one by one, with so many terms in their formulas. Any others
+# would only slow a key down: their impurities are in the sum that follows.
+_MOST_BRANCHES = 60
+_MOST_TERMS = 1000
+
+NAMES_ON_PAGE = 8
+"""On a page, a condition names at most so many categories."""
+_MOST_ROWS_NAMED = 30
+
+
+# The explorer's panel
 
 
 def node_derivation(schema: Schema, node: Node, name: str) -> list[Block]:
-    """For a node that has no candidate to show."""
-    blocks: list[Block] = [arithmetic.tally(schema, name, node.stats, node.stats)]
+    """What the panel shows of a node that has no candidate."""
+    blocks: list[Block]
     if schema.statistic == "median":
-        size = rows_label(schema, node.rows)
-        blocks = [Heading(name), Prose(size), formula("median", schema.target.describe(node.basis))]
+        median = formula("median", schema.target.describe(node.basis))
+        blocks = [Heading(name), Prose(rows_label(schema, node.rows)), median]
     else:
-        for criterion in _criteria(schema):
-            blocks += arithmetic.impurity_working(schema, node.stats, criterion)
-    return [*blocks, *map(Prose, _node_notes(schema, node)), *_legend(schema, node.stats)]
+        blocks = [tally(schema, name, node.stats)]
+        for criterion in [schema.algorithm.criterion, *_other_criteria(schema)]:
+            blocks += impurity_working(schema, node.stats, criterion)
+    return [*blocks, *_node_notes(schema, node), *_legend(schema, node.stats)]
 
 
 def candidate_derivation(
     schema: Schema, ranking: Ranking, node: Node, candidate: Candidate, remark: str
 ) -> list[Block]:
-    """By the criterion in use, down to the figure that ranks it, and then by the other criteria.
+    """A candidate's working down to the figure that ranks it, and then by the other criteria.
 
     `schema` is the tree's. An imported tree's differs from that of the rows that are ranked. The
-    `remark` sets the figure against its rivals'.
+    `remark` stands beside the score, and sets it against its rivals'.
     """
-    stats = ranking.stats
-    own, *others = _criteria(schema)
-    if candidate.test:
-        blocks = chaid_working(ranking, candidate, remark)
-        others = [own, *others]
+    working = SplitWorking(schema, ranking.stats, candidate, schema.algorithm.criterion)
+    weights = class_weights(schema)
+    notes = [
+        *_node_notes(schema, node),
+        *_split_notes(ranking, node, candidate),
+        *working.missing_note(),
+    ]
+    blocks: list[Block]
+    if candidate.test:  # the criterion then ranks nothing, and is worked out like the others
+        blocks = [*chaid_working(ranking, candidate, remark), *notes]
+        blocks += _criterion_section(working, weights)
     else:
-        blocks = [*class_weights(schema), *_impurities(schema, stats, candidate, own)]
-        blocks += _own_results(ranking, candidate, own, remark)
-    blocks += map(Prose, [*_node_notes(schema, node), *_split_notes(ranking, node, candidate)])
-    blocks += arithmetic.missing_note(schema, candidate)
-    for criterion in others:
-        figures = [criterion.drop, RATIO] if isinstance(criterion, Entropy) else [criterion.drop]
-        summary = " · ".join(f"{f.heading} {figure(candidate.figures[f.key])}" for f in figures)
-        blocks.append(Heading(f"By {criterion.impurity_name}", summary=summary))
-        blocks += class_weights(schema) if criterion is own else []
-        blocks += _impurities(schema, stats, candidate, criterion)
-        blocks += _results(schema, candidate, criterion)
-    return blocks + _legend(schema, stats)
+        *steps, score = working.to_score()
+        blocks = [*weights, *_impurities(working), *steps]
+        blocks.append(replace(score, is_key=True, remark=remark))
+        blocks += [*working.beside_score(), *notes]
+    for criterion in _other_criteria(schema):
+        blocks += _criterion_section(replace(working, criterion=criterion))
+    return blocks + _legend(schema, ranking.stats)
 
 
 def class_weights(schema: Schema) -> list[Prose]:
+    """What a row of each class weighs, if the classes are weighted."""
     target = schema.target
-    if not (target.class_weights):
+    if not target.class_weights:
         return []
-    pairs = zip(target.names, target.class_weights, strict=True)
-    return [Prose(f"A row weighs {listed([f'{figure(w)} if {name}' for name, w in pairs], 6)}.")]
-
-
-def _criteria(schema: Schema) -> list[Criterion]:
-    """Those that are worked out, the one in use first."""
-    own = schema.algorithm.criterion
-    return sorted(own.tabulated, key=lambda other: other.impurity_name != own.impurity_name)
-
-
-def _impurities(
-    schema: Schema, node: Array, candidate: Candidate, criterion: Criterion
-) -> list[Block]:
-    terms = np.count_nonzero(candidate.branches[:MOST_BRANCHES], axis=1).cumsum()
-    shown = max(int(np.count_nonzero(terms <= MOST_TERMS)), 2)
-    blocks = [
-        arithmetic.tally(schema, "Node", node, node),
-        *arithmetic.impurity_working(schema, node, criterion),
-        *arithmetic.branch_workings(schema, node, candidate, criterion, NAMES_IN_BRANCH, shown),
+    weights = [
+        f"{figure(weight)} if {name}"
+        for name, weight in zip(target.names, target.class_weights, strict=True)
     ]
-    if (others := len(candidate.branches) - shown) > 0:
-        blocks.append(Prose(f"And so on, for {plural(others, 'more branch', 'more branches')}."))
+    return [Prose(f"A row weighs {text.listed(weights, 6)}.")]
+
+
+def _other_criteria(schema: Schema) -> list[Criterion]:
+    """The criteria that are reported besides the one in use."""
+    in_use = schema.algorithm.criterion
+    return [other for other in in_use.tabulated if other.drop != in_use.drop]
+
+
+def _criterion_section(working: SplitWorking, introduction: Sequence[Block] = ()) -> list[Block]:
+    """The working by a criterion that does not rank the splits, under a heading of its own."""
+    criterion, figures = working.criterion, working.candidate.figures
+    results = [criterion.drop, RATIO] if criterion is ENTROPY else [criterion.drop]
+    summary = " · ".join(f"{result.heading} {figure(figures[result.key])}" for result in results)
+    return [
+        Heading(f"By {criterion.impurity_name}", summary=summary),
+        *introduction,
+        *_impurities(working),
+        working.after(),
+        working.gain(),
+        *working.ratio(),
+    ]
+
+
+def _impurities(working: SplitWorking) -> list[Block]:
+    """The node's impurity, and those of as many branches as are worth showing."""
+    branches = working.candidate.branches
+    terms_so_far = np.count_nonzero(branches[:_MOST_BRANCHES], axis=1).cumsum()
+    shown = max(int(np.count_nonzero(terms_so_far <= _MOST_TERMS)), 2)
+    blocks = node_working(working.schema, working.node, working.criterion)
+    blocks += working.branches(most=shown)
+    if len(branches) > shown:
+        others = text.plural(len(branches) - shown, "more branch", "more branches")
+        blocks.append(Prose(f"And so on, for {others}."))
     return blocks
 
 
-def _results(schema: Schema, candidate: Candidate, criterion: Criterion) -> list[Formula]:
-    ratio = arithmetic.ratio_working(schema, candidate) if isinstance(criterion, Entropy) else []
-    return arithmetic.gain_working(schema, candidate, criterion) + ratio
+def _node_notes(schema: Schema, node: Node) -> list[Prose]:
+    notes = reasons.import_notes(schema)
+    if node.stop:
+        notes.insert(0, f"A leaf, because {schema.algorithm.why(node.stop)}.")
+    return [Prose(note) for note in notes]
 
 
-def _own_results(
-    ranking: Ranking, candidate: Candidate, criterion: Criterion, remark: str
-) -> list[Formula]:
-    """With the figure that ranks the candidate picked out, and set against its rivals'."""
-    schema = ranking.dataset.schema
-    after, gain, *ratio = _results(schema, candidate, criterion)
-    deciding, rest = [after, gain], ratio
-    if schema.algorithm.criterion.ranked_by is RATIO:
-        deciding, rest = [after, gain, *ratio], []
-    if criterion.for_regression:
-        rest = arithmetic.explained_working(schema, ranking.stats, candidate)
-    *before, key = deciding + arithmetic.charge_working(schema, candidate)
-    return [*before, replace(key, is_key=True, remark=remark), *rest]
-
-
-def _node_notes(schema: Schema, node: Node) -> list[str]:
-    stopped = [f"A leaf, because {schema.algorithm.why(node.stop)}."] if node.stop else []
-    return stopped + reasons.import_notes(schema)
-
-
-def _split_notes(ranking: Ranking, node: Node, candidate: Candidate) -> list[str]:
-    split, notes = candidate.split, []
-    ranked, field = ranking.of(split.column), ranking.dataset.schema.fields[split.column]
-    if split.divides_like(node.split):
+def _split_notes(ranking: Ranking, node: Node, candidate: Candidate) -> list[Prose]:
+    split = candidate.split
+    is_taken = split.divides_like(node.split)
+    notes = []
+    if is_taken:
         notes.append(reasons.standing(ranking, candidate, node.by_hand))
-        ranked = ranked and replace(ranked, tied_with=())  # said just now
+    ranked = ranking.of(split.column)
     if ranked and split.divides_like(ranked.candidate.split):
+        if ranked.tied_with and not is_taken:  # or else its standing has told of the tie
+            notes.append(reasons.tie_remark(ranking.schema, ranked))
         notes += reasons.remarks(ranking, ranked)
-    long = (at for at, group in enumerate(split.groups) if len(group) > NAMES_IN_BRANCH)
-    shortened = (at for at in long if split.test(field, at, 1) != split.test(field, at, 2))
-    return notes + [f"In full: {split.condition(field, branch)}." for branch in shortened]
+    notes += _shortened_conditions(ranking.schema, split)
+    return [Prose(note) for note in notes]
+
+
+def _shortened_conditions(schema: Schema, split: Split) -> Iterator[str]:
+    """In full, the conditions of the branches that have more categories than the working names."""
+    field = schema.fields[split.column]
+    for branch, group in enumerate(split.groups):
+        if len(group) <= NAMES_IN_BRANCH:
+            continue
+        # A large group may yet be told by its bounds, or by the one category that it lacks.
+        lists_several = split.test(field, branch, most=1) != split.test(field, branch, most=2)
+        if lists_several:
+            yield f"In full: {split.condition(field, branch)}."
 
 
 def _legend(schema: Schema, stats: Array) -> list[Block]:
-    counts = arithmetic.tally(schema, "", stats, stats).counts
+    counts = tally(schema, "", stats).counts
     return [Heading("Classes"), Legend(counts)] if counts else []
 
 
-# One node, as the handouts and `splits --explain` set it out.
+# A page about one node
 
 
-MOST_ROW_NUMBERS, MOST_NAMES = 30, 8
+def node_blocks(ranking: Ranking, worked: Sequence[Candidate] = ()) -> Iterator[Block]:
+    """A node, its candidates and the choice, and then the working of some candidates.
 
-
-def node_blocks(ranking: Ranking, others: Sequence[Candidate] = ()) -> Iterator[Block]:
-    """With the working of every column's best split, or else of the `others` given."""
-    yield Prose(contents(ranking.batch))
-    yield from impurity_blocks(ranking)
-    yield from candidate_blocks(ranking)
-    yield Prose(why_chosen(ranking))
-    for candidate in others or [ranked.candidate for ranked in ranking.ranked]:
-        yield Heading(candidate.split.title(ranking.dataset.fields[candidate.split.column]))
+    Unless others are given, those are the columns' best splits.
+    """
+    yield from node_overview(ranking)
+    yield Prose(reasons.why_chosen(ranking))
+    for candidate in worked or [ranked.candidate for ranked in ranking.ranked]:
+        yield Heading(split_title(ranking.schema, candidate.split))
         yield from split_blocks(ranking, candidate)
 
 
+def node_overview(ranking: Ranking) -> list[Block]:
+    """What a node holds, its impurity, and the table of its candidates."""
+    return [Prose(contents(ranking.batch)), *node_formulas(ranking), *candidate_blocks(ranking)]
+
+
 def contents(batch: NodeBatch) -> str:
-    """A node's rows, by label if they are few and are not simply the first, and its classes."""
+    """A sentence on a node's rows and, if it has several classes, one on those."""
     schema, stats = batch.dataset.schema, batch.stats[0]
-    sample = batch.sample(MOST_ROW_NUMBERS + 1)
-    own, firsts = np.unique(batch.dataset.source_rows(sample), return_index=True)
-    is_listed = (
-        len(own) and len(sample) <= MOST_ROW_NUMBERS and (len(own) < 5 or own[-1] >= len(own))
-    )
-    labels = f": {', '.join(batch.dataset.row_labels(sample[firsts]))}" if is_listed else ""
-    said = f"{text.plural(stats[ROWS], 'row')}{labels}."
-    classes = [
-        f"{weight} {name if as_class(name) == name else f'of {as_class(name)}'}"
-        for _, name, weight in arithmetic.tally(schema, "", stats, stats).counts
-    ]
-    by = "By weight" if schema.grows_by_weight else "By class"
-    return f"{said} {by}: {text.listed(classes, 12)}." if len(classes) > 1 else said
+    rows = text.plural(stats[ROWS], "row")
+    if labels := _row_labels(batch):
+        rows += f": {', '.join(labels)}"
+    counts = tally(schema, "", stats).counts
+    if len(counts) < 2:
+        return f"{rows}."
+    classes = []
+    for count in counts:
+        name = as_class(count.name)
+        classes.append(
+            f"{count.weight} {name}" if name == count.name else f"{count.weight} of {name}"
+        )
+    measure = "weight" if schema.grows_by_weight else "class"
+    return f"{rows}. By {measure}: {text.listed(classes, 12)}."
 
 
-def impurity_blocks(ranking: Ranking) -> list[Formula]:
-    schema, stats, formulas = ranking.dataset.schema, ranking.stats, []
-    if not isinstance(schema.target, Classification):
-        formulas.append(arithmetic.mean_working(schema.target, stats))
+def _row_labels(batch: NodeBatch) -> list[str]:
+    """What a node's rows are called, unless they are many, or simply the table's first."""
+    sample = batch.sample(_MOST_ROWS_NAMED + 1)
+    if not 0 < len(sample) <= _MOST_ROWS_NAMED:
+        return []
+    # A row of the source occurs several times if it has a frequency.
+    places, firsts = np.unique(batch.dataset.source_rows(sample), return_index=True)
+    if len(places) >= 5 and places[-1] == len(places) - 1:
+        return []
+    return batch.dataset.row_labels(sample[firsts])
+
+
+def node_formulas(ranking: Ranking) -> list[Formula]:
+    """A node's mean, for regression, and its impurity, unless CHAID has no use for that."""
+    schema, stats = ranking.schema, ranking.stats
+    formulas = []
+    if ranking.dataset.regression:
+        formulas.append(mean_working(schema.target, stats))
     if not schema.algorithm.significance:
-        formulas += arithmetic.impurity_working(schema, stats, schema.algorithm.criterion)
+        formulas += impurity_working(schema, stats, schema.algorithm.criterion)
     return formulas
 
 
-def candidate_blocks(ranking: Ranking) -> Iterator[Block]:
-    """The table of candidates, and what its figures do not show."""
+def candidate_blocks(ranking: Ranking) -> list[Block]:
+    """The table of candidates, and its notes."""
     if not ranking.ranked:
-        return
-    table, fields = CandidateTable(ranking), ranking.dataset.fields
-    yield table.grid()
-    columns: dict[str, list[str]] = {}
-    for ranked in (
-        () if ranking.dataset.algorithm.significance else ranking.ranked[: len(table.best)]
-    ):
-        for remark in remarks(ranking, replace(ranked, tied_with=())):
-            columns.setdefault(remark, []).append(fields[ranked.column].name)
-    notes = [
-        f"{remark.removesuffix('.')} ({text.listed(names)})." for remark, names in columns.items()
-    ]
-    yield from map(Prose, filter(None, [table.note, *notes]))
+        return []
+    table = CandidateTable(ranking)
+    return [table.grid(), *map(Prose, table.notes())]
 
 
 def split_blocks(
     ranking: Ranking, candidate: Candidate, most_branches: int | None = None
-) -> Iterator[Block]:
-    """A split's calculation in full, with each formula named after its branch."""
-    schema, title = ranking.dataset.schema, ""
-    yield from arithmetic.missing_note(schema, candidate)
+) -> list[Block]:
+    """A split's working, down to the figure that ranks it."""
+    schema = ranking.schema
+    working = SplitWorking(schema, ranking.stats, candidate, schema.algorithm.criterion)
     if candidate.test:
-        yield from chaid_working(ranking, candidate, level=4)
-        return
-    for block in arithmetic.branch_workings(
-        schema, ranking.stats, candidate, schema.algorithm.criterion, MOST_NAMES, most_branches
-    ):
-        if isinstance(block, Tally):
-            title = block.title
-        elif isinstance(block, Formula):
-            yield replace(block, name=f"{block.name}({title})")
-    yield from arithmetic.score_working(schema, candidate)
-    yield from arithmetic.charge_working(schema, candidate)
+        return [*working.missing_note(), *chaid_working(ranking, candidate, level=4)]
+    impurities = working.branch_impurities(most_branches, NAMES_ON_PAGE)
+    return [*working.missing_note(), *impurities, *working.to_score()]

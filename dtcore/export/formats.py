@@ -6,7 +6,7 @@ from dtcore.errors import DtreeError, unknown
 from dtcore.export.diagram import Page, diagram
 from dtcore.export.frames import csv_of, segments_frame
 from dtcore.export.graphs import dot, mermaid
-from dtcore.export.handout import Handout, printed_table
+from dtcore.export.handout import Exercise, Solution, printed_table
 from dtcore.export.python import python
 from dtcore.export.rules import rules
 from dtcore.export.sql import Query, SqlTable
@@ -70,13 +70,13 @@ def export(
 def _handout(model: ModelState, form: str) -> str:
     """The worked solution or the exercise sheet, in Markdown or as a page to print."""
     dataset = model.data.require_all_rows("A handout")
-    handout = Handout(
+    kind = Exercise if form.startswith("exercise") else Solution
+    handout = kind(
         schema=model.schema,
         dataset=dataset,
         root=model.root,
         pruning=model.pruning,
         table=printed_table(dataset),
-        is_exercise=form.startswith("exercise"),
     )
     if not form.endswith("html"):
         return handout.markdown()

@@ -1,39 +1,67 @@
-"""A tree's whole construction, to hand out: the worked solution, or an exercise sheet."""
+"""A tree's whole construction, to hand out: the worked solution, or an exercise sheet.
 
+Both go through the tree node by node, and search each node again to list its candidates. A handout
+is a list of blocks, which is written as Markdown here, and as a page to print in `markup`.
+"""
+
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import ClassVar
 
 from dtcore import progress, text
 from dtcore.errors import DtreeError
-from dtcore.explain import reasons
 from dtcore.explain.blocks import Block, Formula, Grid, Heading, Prose, markdown
-from dtcore.explain.labels import prediction_label, route_name
+from dtcore.explain.labels import prediction_label, route_name, split_title
 from dtcore.explain.listing import MOST_BRANCHES, CandidateTable
 from dtcore.explain.pruning import pruning_verdict, step_title, step_working
-from dtcore.explain.reasons import divide_alike, import_notes, why_chosen
+from dtcore.explain.reasons import import_notes, why_chosen
+from dtcore.explain.vocabulary import growing_rules, vocabulary
 from dtcore.explain.working import (
-    MOST_NAMES,
+    NAMES_ON_PAGE,
     candidate_blocks,
     class_weights,
     contents,
-    impurity_blocks,
+    node_formulas,
+    node_overview,
     split_blocks,
 )
 from dtcore.export.diagram import Page, diagram
-from dtcore.fit.candidates import Candidate, Ranking, rank_splits
+from dtcore.fit.candidates import Candidate
 from dtcore.fit.cost_complexity import CostComplexity
-from dtcore.fit.dataset import Dataset
+from dtcore.fit.dataset import Dataset, NodeBatch
 from dtcore.fit.memory import MemoryDataset
 from dtcore.fit.plan import Plan
+from dtcore.fit.ranking import Ranking, rank_splits
 from dtcore.lazy import lazy
 from dtcore.options import DECIDING, GROWING, OPTIONS, in_words
 from dtcore.table.identifiers import identifier
 from dtcore.table.roles import IS_FREQUENCY, IS_WEIGHT
+from dtcore.tree.criteria import ENTROPY
 from dtcore.tree.node import Node, leaf_number
 from dtcore.tree.region import regions, rule
 from dtcore.tree.schema import Schema
 from dtcore.tree.target import ROWS
 from dtcore.tree.tree import Path, Stop
+
+_MOST_SPLITS = 15
+"""A large tree is explained to the greatest depth at which it has no more splits than this."""
+_MOST_PRUNING_STEPS = 60
+_MOST_RULES = 40
+_DIAGRAM_WIDTH = 100
+
+# The data is printed if it has no more than so many rows and columns.
+_MOST_ROWS = 60
+_MOST_COLUMNS = 12
+
+_STATED = (
+    "algorithm", "criterion", "positive", "missing", "max_depth", "max_leaves", "min_samples_leaf",
+    "min_samples_split", "min_weight_fraction_leaf", "min_gain", "alpha_split", "alpha_merge",
+)  # fmt: skip
+"""The options that the title or the rules give, or that change no answer."""
+
+_BLANK_COUNT = "…"
+_BLANK = _BLANK_COUNT * 8
 
 
 class Markdown(str):
@@ -43,232 +71,290 @@ class Markdown(str):
         return str(self)
 
 
-# A large tree is explained to the greatest depth at which it has no more splits than this.
-MOST_SPLITS = 15
-MOST_PRUNING_STEPS, MOST_RULES = 60, 40
-MOST_ROWS, MOST_COLUMNS, WIDTH = 60, 12, 100
-STATED = (
-    "algorithm", "criterion", "positive", "missing", "max_depth", "max_leaves", "min_samples_leaf",
-    "min_samples_split", "min_weight_fraction_leaf", "min_gain", "alpha_split", "alpha_merge",
-)  # fmt: skip
-"""The options that the title or the rules give, or that change no answer."""
-DOTS = "…"
-BLANK = DOTS * 8
-
-
-def printed_table(dataset: MemoryDataset) -> Grid | None:
-    """The rows with any labels that they have, and the columns in use, if they fit on a page."""
-    table, weights = dataset.table, (IS_WEIGHT, IS_FREQUENCY)
-    others = [column for column, role in dataset.left_out.items() if role in weights]
-    columns = [*dataset.features, *others, dataset.schema.target_column]
-    if len(columns) > MOST_COLUMNS:
-        return None
-    parts = [table.without_repeats(rows) for rows in (dataset.train, dataset.holdout)]
-    if sum(map(len, parts)) > MOST_ROWS or (table.frequency is not None and dataset.has_holdout):
-        return None
-    labels = (at for at in dataset.unusable if table.columns[at].is_category)
-    if named := [
-        at for at in labels if at not in columns and identifier(table.columns[at], parts[0])
-    ]:
-        columns.insert(0, named[0])
-    lines = [
-        [
-            label + mark,
-            *(table.columns[at].field.show(table.values[at][row]) or "?" for at in columns),
-        ]
-        for rows, mark in zip(parts, ("", " holdout"), strict=True)
-        for row, label in zip(rows, table.row_labels(rows), strict=True)
-    ]
-    return Grid(["row", *(table.names[at] for at in columns)], lines, labels=len(columns) + 1)
-
-
 @dataclass(frozen=True, eq=False)
-class Handout:
-    """`root` is the finished tree. With `pruning`, the tree before it is the one worked through."""
+class Handout(ABC):
+    """What the solution and the exercise have in common."""
 
     schema: Schema
     dataset: Dataset
     root: Node
+    """The finished tree."""
     pruning: Plan | None = None
+    """How that came from a larger tree, which is then the one that is worked through."""
     table: Grid | None = None
-    is_exercise: bool = False
+    """The data, if it is printed."""
+
+    is_exercise: ClassVar[bool]
 
     @property
     def title(self) -> str:
-        schema = self.schema
-        subject = f"{schema.target.name} from {schema.origin.name}: {schema.title}"
-        return f"Exercise: {subject}" if self.is_exercise else subject
+        return f"{self.schema.target.name} from {self.schema.origin.name}: {self.schema.title}"
+
+    @abstractmethod
+    def blocks(self) -> Iterator[Block]:
+        """All that stands between the title and the drawn tree."""
+
+    def markdown(self) -> Markdown:
+        return Markdown(markdown([Heading(self.title, 1), *self.blocks()]))
 
     @property
     def drawn_depth(self) -> int | None:
+        """The depth to which the finished tree is drawn, or None for all of it."""
         depth = _depth_to_explain(self.root)
         return depth if depth < self.root.height else None
 
-    def markdown(self) -> Markdown:
-        written = markdown([Heading(self.title, 1), *self.blocks()])
-        if self.is_exercise:
-            return Markdown(written)
-        drawn = diagram(self.schema, self.root, self.drawn_depth, Page(WIDTH), is_brief=True)
-        lines = (f"    {line}".rstrip() for line in drawn.strip("\n").split("\n"))
-        return Markdown(written + "\n" + "\n".join(lines) + "\n")
-
-    def blocks(self) -> Iterator[Block]:
-        """All that stands between the title and the drawn tree."""
-        grown = self.pruning.tree(0) if self.pruning else self.root
-        depth = _depth_to_explain(grown)
-        if self.is_exercise and not grown.children:
-            why = f", because {self.dataset.algorithm.why(grown.stop)}" if grown.stop else ""
-            raise DtreeError(f"The tree is a single leaf{why}. An exercise needs a split.")
-        yield from map(Prose, self._introduction(grown, depth))
-        if self.table:
-            yield from (Heading("The table", 2), self.table)
-        visits = list(grown.walk(depth))
-        for index, (path, node, _) in enumerate(visits):
-            progress.report("Explaining", index / len(visits))
-            is_worked = bool(node.children) and len(path) < depth
-            if not self.is_exercise:
-                yield Heading(f"Node {index + 1}: {self._name(grown, path)}", 2)
-                yield from self._solved(grown, path, is_worked)
-            elif is_worked or not path:
-                yield from self._asked(grown, path)
-        if self.pruning:
-            yield from self._pruning(self.pruning)
-        if not self.is_exercise and 1 < self.root.leaves <= MOST_RULES:
-            yield Heading("The rules", 2)
-            yield from map(Prose, self._rules())
-        yield Heading("The tree", 2)
-        if self.is_exercise:
-            yield Prose("Draw it, with what each leaf predicts.")
-
-    def _introduction(self, grown: Node, depth: int) -> Iterator[str]:
-        algorithm, given = self.dataset.algorithm, self.schema.options.given()
-        criterion = algorithm.criterion
-        if self.is_exercise:
-            figure = reasons.ranking_name(algorithm)
-            yield (
-                f"Grow a tree that predicts {self.schema.target.name}. At each node, work out each "
-                f"candidate's {figure}, and split on the best. Go on with each branch, in order, "
-                "until it is pure or cannot be split."
-            )
-        units = "Entropy and gain are in bits. " * (criterion.impurity_name == "entropy")
-        rounding = (
-            "Give three decimals."
-            if self.is_exercise
-            else "Figures are rounded only when they are written down."
-        )
-        yield units + rounding
-        yield " ".join(reasons.growing(self.schema))
-        if (held_out := self.root.holdout_stats) is not None:
-            yield f"A holdout of {text.plural(held_out[ROWS], 'row')} takes no part in growing."
-        yield from (note.text for note in class_weights(self.schema))
-        settings = [
-            in_words(name, value)
-            for name, value in given.items()
-            if OPTIONS[name].metadata["group"] in (GROWING, DECIDING) or name == "where"
-            if name not in STATED
-        ]
-        if settings:
-            yield f"Settings: {'; '.join(settings)}."
-        yield from import_notes(self.schema)
-        if depth < grown.height and self.is_exercise:
-            yield f"Stop at depth {depth}."
-        elif depth < grown.height:
-            size = f"The tree has {text.count(grown.size)} nodes and is {grown.height} deep."
-            yield f"{size} It is explained to depth {depth}."
-
-    def _name(self, root: Node, path: Path) -> str:
-        return route_name(self.schema, root.route(path), MOST_NAMES)
-
-    # The solution
-
-    def _solved(self, root: Node, path: Path, is_worked: bool) -> Iterator[Block]:
-        node, batch = root.at(path), self.dataset.batch([root.route(path)])
-        holds, algorithm = contents(batch), self.dataset.algorithm
-        if node.split is None:
-            why = f" because {algorithm.why(node.stop)}" if node.stop else " that was not grown"
-            said = f"It predicts {prediction_label(self.schema, node)}"
-            if not self.pruning:
-                said += f", and is leaf {leaf_number(root, path):,} of the finished tree"
-            yield Prose(f"{holds} It is a leaf{why}. {said}.")
-            if node.stop in (Stop.NOT_SIGNIFICANT, Stop.LOW_GAIN):
-                yield from candidate_blocks(rank_splits(batch, len(path)))
-            return
-        if not (is_worked and batch.stats[0, ROWS]):
-            yield Prose(f"{holds} It grows on to {text.leaves(node.leaves)}.")
-            return
-        ranking = rank_splits(batch, len(path))
-        yield from (Prose(holds), *impurity_blocks(ranking), *candidate_blocks(ranking))
-        own, said = ranking.measure(node.split), why_chosen(ranking)
-        if _is_the_choice(ranking, own) and not node.by_hand:
-            yield Prose(said)
-        else:
-            who = "by hand" if node.by_hand else "under other settings"
-            title = own.split.title(self.schema.fields[own.split.column], MOST_NAMES)
-            yield Prose(f"{said} The node's own split, {title}, was chosen {who} instead.")
-        if own.test:
-            yield Heading(own.split.title(self.schema.fields[own.split.column]))
-        yield from split_blocks(ranking, own, MOST_BRANCHES)
-
-    def _rules(self) -> Iterator[str]:
-        target = self.schema.target
-        for number, (_, leaf, region) in enumerate(regions(self.root), 1):
-            conditions, said = rule(self.schema, region, MOST_NAMES), target.describe(leaf.basis)
-            yield f"Leaf {number}: IF {conditions} THEN {target.name} = {said}"
-
-    def _pruning(self, plan: Plan) -> Iterator[Block]:
-        yield Heading(f"Pruning: {plan.method}", 2)
-        if self.is_exercise:
-            asked = "Prune the tree by this method. The leaves that are left:"
-            if isinstance(plan, CostComplexity):  # its choice rests on folds that are not printed
-                asked = "Cut the weakest link, step by step, down to the root. The steps' alphas:"
-            yield Prose(f"{asked} {BLANK * 3}")
-            return
-        yield Prose(pruning_verdict(plan))
-        for step in range(1, min(plan.steps, MOST_PRUNING_STEPS) + 1):
-            yield Heading(f"Step {step}: {step_title(plan, step)}")
-            yield from step_working(plan, step)
-        if plan.steps > MOST_PRUNING_STEPS:
-            yield Prose(f"The other {text.count(plan.steps - MOST_PRUNING_STEPS)} steps go alike.")
-
-    # The exercise
-
-    def _asked(self, root: Node, path: Path) -> Iterator[Block]:
-        """With the table at hand, a node's path is left blank too, since it is an earlier answer.
-
-        Without it, the paths and the counts are given.
-        """
-        ranking = rank_splits(self.dataset.batch([root.route(path)]), len(path))
-        is_named, table = not (path and self.table), CandidateTable(ranking)
-        name = self._name(root, path) if is_named else BLANK * 3
-        yield Heading(f"Next node: {name}" if path else f"The root: {name}", 2)
-        counts = "" if self.dataset.regression else f" By class: {BLANK * 2}"
-        yield Prose(f"Rows: {BLANK * 2}{counts}" if self.table else contents(ranking.batch))
-        yield from (Formula(one.name, (), BLANK * 4) for one in impurity_blocks(ranking))
-        if ranking.ranked:
-            grid = table.blank_grid(DOTS if self.table else None)
-            yield grid if is_named else self._empty(grid)
-            yield Prose(f"The best split: {BLANK * 3}")
-        if (split := root.at(path).split) and not _is_the_choice(ranking, ranking.measure(split)):
-            title = split.title(self.schema.fields[split.column], MOST_NAMES)
-            yield Prose(f"Whichever it is, go on with {title}.")
-
-    def _empty(self, grid: Grid) -> Grid:
-        """With as many lines as the root has candidates, so that their number gives no hint."""
-        column, branches, *figures = grid.header
-        header = [column, branches if self.dataset.regression else "branches (by class)", *figures]
-        return Grid(header, [[""] * len(header)] * max(len(grid.rows), self._root_lines), 2)
+    @lazy
+    def _grown(self) -> Node:
+        """The tree before any pruning."""
+        return self.pruning.tree(0) if self.pruning else self.root
 
     @lazy
-    def _root_lines(self) -> int:
-        return sum(map(len, CandidateTable(rank_splits(self.dataset.batch([[]]), 0)).by_column))
+    def _depth(self) -> int:
+        return _depth_to_explain(self._grown)
+
+    def _ground_rules(self, rounding: str) -> Iterator[Prose]:
+        """All that one must know to get the same figures and the same tree."""
+        if self.dataset.algorithm.criterion.drop == ENTROPY.drop:
+            yield Prose(f"Entropy and gain are in bits. {rounding}")
+        else:
+            yield Prose(rounding)
+        yield Prose(" ".join(growing_rules(self.schema)))
+        if self.root.holdout_stats is not None:
+            rows = text.plural(self.root.holdout_stats[ROWS], "row")
+            yield Prose(f"A holdout of {rows} takes no part in growing.")
+        yield from class_weights(self.schema)
+        given = self.schema.options.given()
+        settings = [in_words(name, value) for name, value in given.items() if _is_setting(name)]
+        if settings:
+            yield Prose(f"Settings: {'; '.join(settings)}.")
+        yield from map(Prose, import_notes(self.schema))
+
+    def _data(self) -> list[Block]:
+        return [Heading("The table", 2), self.table] if self.table else []
+
+    def _nodes(self) -> Iterator[tuple[Path, Node]]:
+        """The nodes down to the depth that is explained, in reading order."""
+        visits = list(self._grown.walk(self._depth))
+        for done, (path, node, _) in enumerate(visits):
+            progress.report("Explaining", done / len(visits))
+            yield path, node
+
+    def _batch(self, path: Path) -> NodeBatch:
+        return self.dataset.batch([self._grown.route(path)])
+
+    def _name(self, path: Path) -> str:
+        return route_name(self.schema, self._grown.route(path), NAMES_ON_PAGE)
+
+
+class Solution(Handout):
+    """Every node with its candidates and its arithmetic, the pruning, the rules and the tree."""
+
+    is_exercise = False
+
+    def markdown(self) -> Markdown:
+        page = Page(_DIAGRAM_WIDTH)
+        drawn = diagram(self.schema, self.root, self.drawn_depth, page, is_brief=True)
+        as_code = [f"    {line}".rstrip() for line in drawn.strip("\n").split("\n")]
+        return Markdown(super().markdown() + "\n" + "\n".join(as_code) + "\n")
+
+    def blocks(self) -> Iterator[Block]:
+        yield from self._ground_rules("Figures are rounded only when they are written down.")
+        if self._depth < self._grown.height:
+            yield Prose(
+                f"The tree has {text.count(self._grown.size)} nodes and is {self._grown.height} "
+                f"deep. It is explained to depth {self._depth}."
+            )
+        yield from self._data()
+        for number, (path, node) in enumerate(self._nodes(), 1):
+            yield Heading(f"Node {number}: {self._name(path)}", 2)
+            yield from self._split(path, node) if node.split else self._leaf(path, node)
+        if self.pruning:
+            yield from _pruning_steps(self.pruning)
+        if 1 < self.root.leaves <= _MOST_RULES:
+            yield from self._rules()
+        yield Heading("The tree", 2)
+
+    def _leaf(self, path: Path, node: Node) -> Iterator[Block]:
+        batch = self._batch(path)
+        why = "that was not grown"
+        if node.stop:
+            why = f"because {self.dataset.algorithm.why(node.stop)}"
+        outcome = f"It predicts {prediction_label(self.schema, node)}"
+        if not self.pruning:
+            outcome += f", and is leaf {leaf_number(self.root, path):,} of the finished tree"
+        yield Prose(f"{contents(batch)} It is a leaf {why}. {outcome}.")
+        if node.stop in (Stop.NOT_SIGNIFICANT, Stop.LOW_GAIN):  # only the figures can show that
+            yield from candidate_blocks(rank_splits(batch, len(path)))
+
+    def _split(self, path: Path, node: Node) -> Iterator[Block]:
+        assert node.split is not None
+        batch = self._batch(path)
+        if len(path) == self._depth or not batch.stats[0, ROWS]:
+            yield Prose(f"{contents(batch)} It grows on to {text.leaves(node.leaves)}.")
+            return
+        ranking = rank_splits(batch, len(path))
+        yield from node_overview(ranking)
+
+        taken = ranking.measure(node.split)
+        verdict = why_chosen(ranking)
+        if node.by_hand or not _is_the_choice(ranking, taken):
+            how = "by hand" if node.by_hand else "under other settings"
+            title = split_title(self.schema, taken.split, NAMES_ON_PAGE)
+            verdict += f" The node's own split, {title}, was chosen {how} instead."
+        yield Prose(verdict)
+        if taken.test:  # its working has headings, which need one above them
+            yield Heading(split_title(self.schema, taken.split))
+        yield from split_blocks(ranking, taken, MOST_BRANCHES)
+
+    def _rules(self) -> Iterator[Block]:
+        target = self.schema.target
+        yield Heading("The rules", 2)
+        for number, (_, leaf, region) in enumerate(regions(self.root), 1):
+            conditions = rule(self.schema, region, NAMES_ON_PAGE)
+            prediction = target.describe(leaf.basis)
+            yield Prose(f"Leaf {number}: IF {conditions} THEN {target.name} = {prediction}")
+
+
+def _pruning_steps(plan: Plan) -> Iterator[Block]:
+    yield Heading(f"Pruning: {plan.method}", 2)
+    yield Prose(pruning_verdict(plan))
+    for step in range(1, min(plan.steps, _MOST_PRUNING_STEPS) + 1):
+        yield Heading(f"Step {step}: {step_title(plan, step)}")
+        yield from step_working(plan, step)
+    if plan.steps > _MOST_PRUNING_STEPS:
+        yield Prose(f"The other {text.count(plan.steps - _MOST_PRUNING_STEPS)} steps go alike.")
+
+
+class Exercise(Handout):
+    """The nodes that are split, with blanks for the answers.
+
+    With the data printed, the counts are blank too, and so is the way to a node, since that is an
+    earlier answer. Without it, both are given.
+    """
+
+    is_exercise = True
+
+    @property
+    def title(self) -> str:
+        return f"Exercise: {super().title}"
+
+    def blocks(self) -> Iterator[Block]:
+        grown = self._grown
+        if not grown.children:
+            why = f", because {self.dataset.algorithm.why(grown.stop)}" if grown.stop else ""
+            raise DtreeError(f"The tree is a single leaf{why}. An exercise needs a split.")
+        yield Prose(
+            f"Grow a tree that predicts {self.schema.target.name}. At each node, work out each "
+            f"candidate's {vocabulary(self.dataset.schema).score_name}, and split on the best. "
+            "Go on with each branch, in order, until it is pure or cannot be split."
+        )
+        yield from self._ground_rules("Give three decimals.")
+        if self._depth < grown.height:
+            yield Prose(f"Stop at depth {self._depth}.")
+        yield from self._data()
+        for path, node in self._nodes():
+            if node.children and len(path) < self._depth:
+                yield from self._questions(path, node)
+        if self.pruning:
+            yield from _pruning_question(self.pruning)
+        yield Heading("The tree", 2)
+        yield Prose("Draw it, with what each leaf predicts.")
+
+    def _questions(self, path: Path, node: Node) -> Iterator[Block]:
+        assert node.split is not None
+        ranking = rank_splits(self._batch(path), len(path))
+        is_named = not path or not self.table
+        name = self._name(path) if is_named else _BLANK * 3
+        yield Heading(f"Next node: {name}" if path else f"The root: {name}", 2)
+
+        if not self.table:
+            yield Prose(contents(ranking.batch))
+        elif self.dataset.regression:
+            yield Prose(f"Rows: {_BLANK * 2}")
+        else:
+            yield Prose(f"Rows: {_BLANK * 2} By class: {_BLANK * 2}")
+        for answer in node_formulas(ranking):
+            yield Formula(answer.name, (), _BLANK * 4)
+        if ranking.ranked:
+            grid = CandidateTable(ranking).blank_grid(_BLANK_COUNT if self.table else None)
+            yield grid if is_named else self._emptied(grid)
+            yield Prose(f"The best split: {_BLANK * 3}")
+        if not _is_the_choice(ranking, ranking.measure(node.split)):
+            title = split_title(self.schema, node.split, NAMES_ON_PAGE)
+            yield Prose(f"Whichever it is, go on with {title}.")
+
+    def _emptied(self, grid: Grid) -> Grid:
+        """A table that gives no hint: it names no candidates, and is as long as the root's."""
+        header = list(grid.header)
+        if not self.dataset.regression:  # the node's classes would be a hint too
+            header[1] = "branches (by class)"
+        lines = max(len(grid.rows), self._lines_at_root)
+        return Grid(header, [[""] * len(header)] * lines, labels=2)
+
+    @lazy
+    def _lines_at_root(self) -> int:
+        return CandidateTable(rank_splits(self._batch(()), depth=0)).line_count
+
+
+def _pruning_question(plan: Plan) -> list[Block]:
+    question = "Prune the tree by this method. The leaves that are left:"
+    if isinstance(plan, CostComplexity):  # its choice rests on folds that are not printed
+        question = "Cut the weakest link, step by step, down to the root. The steps' alphas:"
+    return [Heading(f"Pruning: {plan.method}", 2), Prose(f"{question} {_BLANK * 3}")]
 
 
 def _depth_to_explain(root: Node) -> int:
     level, splits, depth = [root], 0, 0
-    while level and (splits := splits + sum(bool(node.children) for node in level)) <= MOST_SPLITS:
-        level, depth = [child for node in level for child in node.children], depth + 1
+    while level:
+        splits += sum(1 for node in level if node.children)
+        if splits > _MOST_SPLITS:
+            break
+        level = [child for node in level for child in node.children]
+        depth += 1
     return depth
 
 
-def _is_the_choice(ranking: Ranking, own: Candidate) -> bool:
-    return ranking.choice is not None and divide_alike(ranking.choice.candidate, own)
+def _is_the_choice(ranking: Ranking, taken: Candidate) -> bool:
+    return ranking.choice is not None and ranking.choice.candidate.divides_rows_like(taken)
+
+
+def _is_setting(option: str) -> bool:
+    """Whether an option may change an answer, and is not told elsewhere in a handout."""
+    may_matter = option == "where" or OPTIONS[option].metadata["group"] in (GROWING, DECIDING)
+    return may_matter and option not in _STATED
+
+
+# The data
+
+
+def printed_table(dataset: MemoryDataset) -> Grid | None:
+    """The rows with any labels that they have, and the columns in use, if they fit on a page."""
+    table = dataset.table
+    weights = [
+        column for column, role in dataset.left_out.items() if role in (IS_WEIGHT, IS_FREQUENCY)
+    ]
+    columns = [*dataset.features, *weights, dataset.schema.target_column]
+    if len(columns) > _MOST_COLUMNS:
+        return None
+    if table.frequency is not None and dataset.has_holdout:  # a line could be partly held out
+        return None
+    training = table.without_repeats(dataset.train)
+    holdout = table.without_repeats(dataset.holdout)
+    if len(training) + len(holdout) > _MOST_ROWS:
+        return None
+
+    for column in dataset.unusable:  # the first that names the rows, such as Day, leads
+        cells = table.columns[column]
+        if cells.is_category and column not in columns and identifier(cells, training):
+            columns.insert(0, column)
+            break
+
+    def cell(column: int, row: int) -> str:
+        return table.columns[column].field.show(table.values[column][row]) or "?"
+
+    lines = []
+    for rows, mark in ((training, ""), (holdout, " holdout")):
+        for row, label in zip(rows, table.row_labels(rows), strict=True):
+            lines.append([label + mark, *(cell(column, row) for column in columns)])
+    header = ["row", *(table.names[column] for column in columns)]
+    return Grid(header, lines, labels=len(header))

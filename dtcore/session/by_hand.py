@@ -26,7 +26,8 @@ from dtcore.analysis.scores import (
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.fit import edit
-from dtcore.fit.candidates import Candidate, Ranking, with_shared_out
+from dtcore.fit.candidates import Candidate, with_shared_out
+from dtcore.fit.ranking import Ranking
 from dtcore.read.numbers import LEADING_ZERO, number
 from dtcore.session.history import Change
 from dtcore.session.operations import emptied_note

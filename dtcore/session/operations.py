@@ -12,9 +12,9 @@ from dtcore.explain.labels import node_name
 from dtcore.explain.pruning import pruning_verdict
 from dtcore.explain.reasons import why_chosen
 from dtcore.fit import edit, pruning
-from dtcore.fit.candidates import Ranking, rank_splits
 from dtcore.fit.growing import early_stops, worth
 from dtcore.fit.plan import Plan
+from dtcore.fit.ranking import Ranking, rank_splits
 from dtcore.session.history import Change
 from dtcore.state import ModelState
 from dtcore.tree.node import Node, leaf_number
@@ -98,9 +98,9 @@ def next_step(model: ModelState, path: Path) -> Change:
 
         def worth_of(leaf: Path) -> float:
             own = ranking_at(model, leaf)
-            if own.stop or own.best is None:
+            if own.stop or own.search is None:
                 return -1.0
-            return float(worth(dataset.target, own.best, root.stats)[0])
+            return float(worth(dataset.target, own.search, root.stats)[0])
 
         waiting = iter(sorted(waiting, key=worth_of, reverse=True))
     if (at := next(waiting, None)) is None:

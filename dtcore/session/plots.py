@@ -7,13 +7,11 @@ a column, and the `Plane` of predictions behind them. The charts of scores and o
 from collections import Counter, defaultdict, deque
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from dtcore.analysis.scores import RocCurve, roc_curve
 from dtcore.arrays import Array
-from dtcore.fit.candidates import ColumnCandidates, Groupings
 from dtcore.session.rows import actual_and_predicted
 from dtcore.state import ModelState
 from dtcore.table.sampling import sample
@@ -259,18 +257,3 @@ def roc_curves(model: ModelState, label: int) -> dict[str, RocCurve]:
     dataset = model.data
     curves = {part: roc_curve(dataset, model.root, part, label) for part in dataset.part_names}
     return {part: curve for part, curve in curves.items() if curve is not None}
-
-
-class CategoryStats(NamedTuple):
-    """The target's statistics in each category of a column, at one node."""
-
-    codes: list[int | None]
-    """`None` stands for the rows where the column is missing."""
-    stats: Array
-
-
-def category_stats(candidates: ColumnCandidates) -> CategoryStats | None:
-    """The statistics behind a column's candidates, or None for numbers and dates."""
-    if not isinstance(candidates, Groupings):
-        return None
-    return CategoryStats(candidates.codes, candidates.stats)

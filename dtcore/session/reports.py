@@ -1,32 +1,29 @@
-"""What the commands print and the API returns, as plain data."""
+"""What `splits`, `columns` and `grow` answer, as the plain data that JSON and the API give.
 
-from collections.abc import Iterable, Sequence
+The answer of `splits` also has its text here, since that is made from the same table.
+"""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
-from dtcore import progress
+from dtcore import text
 from dtcore.analysis.scores import ClassScore, Score
 from dtcore.analysis.stability import Lookahead, Stability, look_ahead, resample_splits
-from dtcore.arrays import Array
 from dtcore.errors import DtreeError
-from dtcore.explain.arithmetic import PLACES
-from dtcore.explain.blocks import Grid
-from dtcore.explain.listing import CHARGED, candidate_grid, figure_cells, figure_grid, has_charges
-from dtcore.fit.candidates import (
-    Candidate,
-    ColumnCandidates,
-    Ranked,
-    Ranking,
-    Thresholds,
-    by_drop,
-    figures_of,
-    rank_splits,
-)
+from dtcore.explain.blocks import Block, Grid
+from dtcore.explain.listing import figure_grid, lookahead_cells, split_titles, stability_cells
+from dtcore.explain.reasons import why_chosen, why_first_ahead
+from dtcore.explain.vocabulary import figure, vocabulary
+from dtcore.explain.working import node_blocks
+from dtcore.fit.candidates import Candidate, Candidates, FigureTable, by_drop
 from dtcore.fit.cost_complexity import CostComplexity
 from dtcore.fit.memory import TableDataset
-from dtcore.lazy import lazy
+from dtcore.fit.ranking import RankedColumn, Ranking, rank_splits
 from dtcore.read.names import find
 from dtcore.state import ModelState
 from dtcore.tree.field import Field
@@ -34,292 +31,327 @@ from dtcore.tree.schema import Schema
 from dtcore.tree.split import Split, Splits
 from dtcore.tree.target import ROWS
 
-# Every threshold of one column as arrays, since there may be too many for a `Candidate` each.
-
-
-AT_ONCE = 5000
-
-
-class ThresholdTable(NamedTuple):
-    """Each has an element for each candidate, from the lowest threshold to the highest."""
-
-    cuts: list[float | None]
-    """None where the missing rows are set alone."""
-    titles: list[str]
-    figures: dict[str, Array]
-    scores: Array
-    branch_rows: Array
-
-
-def threshold_table(choices: Thresholds) -> ThresholdTable:
-    schema, parts = choices.dataset.schema, []
-    for start in range(0, choices.count, AT_ONCE):
-        progress.report("Scoring", start / choices.count)
-        splits, stats = choices.arrays(start, start + AT_ONCE)
-        parts.append(
-            (splits, *figures_of(schema, stats, choices.charge), stats[:, :2, ROWS].copy())
-        )
-    split_parts, figures, scores, branch_rows = zip(*parts, strict=True)
-    splits, field = Splits.joined(split_parts), schema.fields[choices.column]
-
-    # These are worded as `Split.title` words them.
-    cuts, takes_missing = splits.cut[::2].tolist(), splits.placed & (splits.missing[::2] > 0)
-    titles = [
-        f"{field.name} ≤ {shown}{' or missing' * with_missing}"
-        for shown, with_missing in zip(
-            map(field.show, cuts[:-1]), takes_missing.tolist(), strict=False
-        )
-    ]
-    last = choices[choices.count - 1].split
-    return ThresholdTable(
-        [*cuts[:-1], last.threshold],
-        [*titles, last.title(field)],
-        {key: np.concatenate([own[key] for own in figures]) for key in figures[0]},
-        np.concatenate(scores),
-        np.concatenate(branch_rows),
-    )
-
-
-@dataclass(frozen=True)
-class Question:
-    """What `splits` is asked, besides the options."""
-
-    where: Sequence[str] = ()
-    column: str | None = None
-    stability: int | None = None
-    lookahead: bool = False
+Record = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
 class SplitsReport:
-    """What `splits` answers: each column's best split."""
+    """What `splits` answers: each column's best split at a node, or every candidate of one."""
 
     ranking: Ranking
     stability: dict[int, Stability]
     lookahead: dict[int, Lookahead]
-    whole_column: ClassVar[bool] = False
+    table: FigureTable
+    """The splits that are listed, in reading order."""
+    whole_column: Candidates | None = None
+    """The candidates of the one column that was asked for, if it can be split."""
 
-    @property
-    def node(self) -> dict[str, Any]:
-        schema, stats, stop = self.schema, self.ranking.stats, self.ranking.stop
-        criteria = schema.algorithm.criterion.tabulated
-        figures = {one.impurity_name: float(one.impurity(stats)) for one in criteria}
-        marks = {"stop": stop and stop.value, "weighted": schema.grows_by_weight}
-        return {"rows": round(stats[ROWS]), **_rounded(figures), **marks}
+    def node(self) -> Record:
+        """What is known of the node itself."""
+        stop = self.ranking.stop
+        return {
+            "rows": round(self.ranking.stats[ROWS]),
+            **self._impurities(),
+            "stop": stop.value if stop else None,
+            "weighted": self.ranking.schema.grows_by_weight,
+        }
 
-    @property
-    def candidates(self) -> list[Candidate]:
-        """Ranked, by the lookahead if there is one."""
-        best = {ranked.column: ranked.candidate for ranked in self.ranking.ranked}
-        return [best[column] for column in self.lookahead or best]
+    def records(self) -> list[Record]:
+        """A record for each split, the best first."""
+        records = _figure_records(self.ranking.schema, self.table)
+        columns = self.table.splits.column.tolist()
+        about = {column: self._column_record(self._ranked(column)) for column in set(columns)}
+        for record, column in zip(records, columns, strict=True):
+            record |= about[column]
+        return [records[index] for index in self._best_first()]
 
-    @lazy
-    def records(self) -> list[dict[str, Any]]:
-        return [*map(self._record, self.candidates)]
+    def lines(self) -> Iterator[str]:
+        """The report as plain text: the node, the table, and the verdict."""
+        ranking, schema = self.ranking, self.ranking.schema
+        size = text.plural(round(ranking.stats[ROWS]), "row")
+        if schema.grows_by_weight:
+            size += ", weighted"
+        impurities = [f"{name} {figure(value)}" for name, value in self._impurities().items()]
+        yield " · ".join([size, *impurities, schema.algorithm.title])
+        yield ""
+        yield from self._grid().lines() if len(self.table.splits) else ["No split is possible."]
+        yield ""
+        yield why_first_ahead(ranking, self.lookahead) if self.lookahead else why_chosen(ranking)
 
-    def grid(self) -> Grid:
-        """The candidates' figures, in reading order."""
-        return candidate_grid(self.schema, self.candidates, PLACES)
+    def working(self) -> Iterator[Block]:
+        """The report with all of its arithmetic."""
+        worked: list[Candidate] = []
+        if self.whole_column:
+            candidates = list(self.whole_column)
+            worked = [candidates[index] for index in self._best_first()]
+        return node_blocks(self.ranking, worked)
 
-    @property
-    def schema(self) -> Schema:
-        return self.ranking.dataset.schema
+    def notes(self) -> list[str]:
+        """What the user should know besides."""
+        fields = self.ranking.schema.fields
+        on_grid = [
+            f"{fields[ahead.column].name} ({ahead.tried:,} of {ahead.count:,})"
+            for ahead in self.lookahead.values()
+            if ahead.on_grid
+        ]
+        if not on_grid:
+            return []
+        return [f"Lookahead tried a grid of the candidates of {text.listed(on_grid, 5)}."]
 
-    def _record(self, candidate: Candidate) -> dict[str, Any]:
-        schema, column = self.schema, candidate.split.column
-        field, ranked = schema.fields[column], self.ranking.of(column)
-        record = split_record(schema, candidate.split) | _rounded(candidate.figures)
-        if has_charges(schema):
-            record["charged"] = candidate.score
-        if candidate.test:
-            record["df"] = candidate.test.df
-            record["thresholds"] = [_threshold(field, cut) for cut in candidate.split.cuts]
-        record["branch_rows"] = candidate.branches[:, ROWS].tolist()
-        if ranked and not self.whole_column:
+    def _impurities(self) -> dict[str, float]:
+        criteria = self.ranking.schema.algorithm.criterion.tabulated
+        names = [criterion.impurity_name for criterion in criteria]
+        values = [float(criterion.impurity(self.ranking.stats)) for criterion in criteria]
+        return dict(zip(names, _without_noise(values), strict=True))
+
+    def _best_first(self) -> Sequence[int]:
+        """The table's lines by rank. A whole column has its best, and then the others by drop."""
+        if self.whole_column is None:
+            return range(len(self.table.splits))
+        best = self.whole_column.best
+        drops = self.table.figures[self.ranking.schema.algorithm.criterion.drop.key]
+        return [best, *(index for index in by_drop(drops.tolist()) if index != best)]
+
+    def _ranked(self, column: int) -> RankedColumn:
+        ranked = self.ranking.of(column)
+        assert ranked is not None
+        return ranked
+
+    def _column_record(self, ranked: RankedColumn) -> Record:
+        """What is known of a column, which the record of each of its splits ends in."""
+        schema = self.ranking.schema
+        field = schema.fields[ranked.column]
+        record: Record = {}
+        if self.whole_column is None:
             record["tied_with"] = [schema.fields[other].name for other in ranked.tied_with]
-            record |= {"eligible": ranked.eligible, "heuristic": ranked.heuristic}
-        if ranked and ranked.on_grid:
+            record["eligible"] = ranked.eligible
+            record["heuristic"] = ranked.heuristic
+        if ranked.on_grid:
             record["grid"] = True
-        if firm := self.stability.get(column):
-            record["win_rate"] = firm.win_rate
-            record["threshold_low"] = _threshold(field, firm.low)
-            record["threshold_high"] = _threshold(field, firm.high)
-        if ahead := self.lookahead.get(column):
-            best = split_record(schema, ahead.candidate.split)
-            record |= {"lookahead": ahead.total, "lookahead_threshold": best["threshold"]}
-            record |= {
-                "lookahead_split": best["split"],
-                "lookahead_grid": ahead.tried < ahead.count,
-            }
+        if stability := self.stability.get(ranked.column):
+            record["win_rate"] = stability.win_rate
+            record["threshold_low"] = _plain_value(field, stability.low)
+            record["threshold_high"] = _plain_value(field, stability.high)
+        if ahead := self.lookahead.get(ranked.column):
+            split = _split_record(schema, ahead.candidate.split)
+            record["lookahead"] = ahead.total
+            record["lookahead_threshold"] = split["threshold"]
+            record["lookahead_split"] = split["split"]
+            record["lookahead_grid"] = ahead.on_grid
         return record
 
+    def _grid(self) -> Grid:
+        """Each split's figures, and then what is known of its column, and its marks."""
+        schema = self.ranking.schema
+        figures = figure_grid(schema, self.table, vocabulary(schema).figures)
+        columns = self.table.splits.column.tolist()
+        opinions = {column: self._second_opinions(column) for column in set(columns)}
+        rows = [
+            (*row, *opinions[column].values(), marks)
+            for row, column, marks in zip(figures.rows, columns, self._marks(), strict=True)
+        ]
+        return Grid([*figures.header, *opinions[columns[0]], ""], rows)
 
-class NoCandidates(SplitsReport):
-    """Of a column that cannot be split here."""
+    def _second_opinions(self, column: int) -> dict[str, str]:
+        """By heading, a column's cells of stability and lookahead, if those were asked for."""
+        schema = self.ranking.schema
+        field = schema.fields[column]
+        cells = {}
+        if self.stability:
+            cells["wins"], thresholds = stability_cells(field, self.stability[column])
+            if not schema.algorithm.significance:  # CHAID's splits have no one threshold
+                cells["threshold, 5% to 95%"] = thresholds
+        if self.lookahead:
+            cells["lookahead"], cells["at"] = lookahead_cells(field, self.lookahead[column])
+        return cells
 
-    whole_column = True
-
-    @property
-    def candidates(self) -> list[Candidate]:
-        return []
-
-
-@dataclass(frozen=True, eq=False)
-class ColumnReport(SplitsReport):
-    """Every candidate of one column."""
-
-    choices: ColumnCandidates
-    whole_column = True
-
-    @lazy
-    def _listed(self) -> list[Candidate]:
-        starts = range(0, self.choices.count, AT_ONCE)
-        return [one for start in starts for one in self.choices.between(start, start + AT_ONCE)]
-
-    def _ranked(self, drops: Iterable[float]) -> list[int]:
-        """The candidates' places: the best, and then the others by their drops."""
-        return [self.choices.best, *(at for at in by_drop(drops) if at != self.choices.best)]
-
-    @property
-    def candidates(self) -> list[Candidate]:
-        return [self._listed[at] for at in self._ranked(one.drop for one in self._listed)]
-
-    def grid(self) -> Grid:
-        return candidate_grid(self.schema, self._listed, PLACES)
-
-
-@dataclass(frozen=True, eq=False)
-class ThresholdsReport(ColumnReport):
-    """The same for a column of numbers or dates, whose many candidates are taken as arrays."""
-
-    table: ThresholdTable
-
-    @lazy
-    def records(self) -> list[dict[str, Any]]:
-        table, schema = self.table, self.schema
-        field = schema.fields[self.choices.column]
-        varying: dict[str, list[Any]] = {
-            "threshold": [_threshold(field, cut) for cut in table.cuts],
-            "split": table.titles,
-            **{key: _without_last_digit(own.tolist()) for key, own in table.figures.items()},
-            "branch_rows": table.branch_rows.tolist(),
-        }
-        if has_charges(schema):
-            varying["charged"] = table.scores.tolist()
-        best = self._record(self.choices[self.choices.best])
-        records = [best.copy() for _ in table.cuts]
-        for key, values in varying.items():
-            for record, value in zip(records, values, strict=True):
-                record[key] = value
-        drops = table.figures[schema.algorithm.criterion.drop.key]
-        return [records[at] for at in self._ranked(drops.tolist())]
-
-    def grid(self) -> Grid:
-        values = {**self.table.figures, CHARGED.key: self.table.scores}
-        return figure_grid(
-            self.schema, self.table.titles, lambda own: figure_cells(values[own.key], PLACES)
-        )
+    def _marks(self) -> list[str]:
+        """The last cell of each line. Of a whole column, only the best is marked."""
+        if self.whole_column is None:
+            columns = self.table.splits.column.tolist()
+            return [_column_marks(self._ranked(column)) for column in columns]
+        on_grid = self._ranked(self.whole_column.column).on_grid
+        marks = [""] * self.whole_column.count
+        marks[self.whole_column.best] = "best, grid" if on_grid else "best"
+        return marks
 
 
-def splits_report(dataset: TableDataset, question: Question) -> SplitsReport:
-    if question.stability is not None and question.stability < 1:
+def splits_report(
+    dataset: TableDataset,
+    where: Sequence[str] = (),
+    *,
+    column: str | None = None,
+    resamples: int | None = None,
+    looks_ahead: bool = False,
+) -> SplitsReport:
+    """Search the node of the training rows that meet some conditions."""
+    if resamples is not None and resamples < 1:
         raise DtreeError("--stability is a number of resamples, such as 200.")
-    if question.stability or question.lookahead:
-        dataset.require_all_rows("--stability" if question.stability else "--lookahead")
-    batch = dataset.batch_where(question.where)
+    if resamples or looks_ahead:
+        dataset.require_all_rows("--stability" if resamples else "--lookahead")
+    batch = dataset.batch_where(where)
     if not batch.stats[0, ROWS]:
-        raise DtreeError(f"No training row meets {' and '.join(question.where)}.")
-    ranking = rank_splits(batch, 0)
-    ranked = None if question.column is None else _ranked_column(ranking, question.column)
-    stability = resample_splits(ranking, question.stability) if question.stability else {}
-    lookahead = look_ahead(ranking) if question.lookahead else {}
-    if question.column is None:
-        return SplitsReport(ranking, stability, lookahead)
+        raise DtreeError(f"No training row meets {' and '.join(where)}.")
+    ranking = rank_splits(batch, depth=0)
+    ranked = None if column is None else _named_column(ranking, column)
+    stability = resample_splits(ranking, resamples) if resamples else {}
+    lookahead = look_ahead(ranking) if looks_ahead else {}
+
+    if column is None:  # the lookahead, if there is one, puts the columns in its own order
+        best = {ranked.column: ranked.candidate for ranked in ranking.ranked}
+        table = FigureTable.of([best[index] for index in lookahead or best])
+        return SplitsReport(ranking, stability, lookahead, table=table)
     if ranked is None:
-        return NoCandidates(ranking, stability, lookahead)
-    choices = ranking.choices(ranked)
-    if not isinstance(choices, Thresholds):
-        return ColumnReport(ranking, stability, lookahead, choices)
-    table = threshold_table(choices)
-    return ThresholdsReport(ranking, stability, lookahead, choices, table)
+        return SplitsReport(ranking, stability, lookahead, table=FigureTable.of([]))
+    candidates = ranking.candidates(ranked)
+    table = candidates.table()
+    return SplitsReport(ranking, stability, lookahead, table=table, whole_column=candidates)
 
 
-def _ranked_column(ranking: Ranking, name: str) -> Ranked | None:
-    column = find(name, [field.name for field in ranking.dataset.fields])
+def _named_column(ranking: Ranking, name: str) -> RankedColumn | None:
+    """The column that the user names, or None if it has no split at the node."""
+    names = [field.name for field in ranking.schema.fields]
+    column = find(name, names)
     if reason := ranking.dataset.left_out.get(column):
-        name = ranking.dataset.fields[column].name
-        raise DtreeError(f"'{name}' is not split on ({reason}). Name it in --features to use it.")
+        raise DtreeError(
+            f"'{names[column]}' is not split on ({reason}). Name it in --features to use it."
+        )
     return ranking.of(column)
 
 
-def split_record(schema: Schema, split: Split) -> dict[str, Any]:
-    field = schema.fields[split.column]
-    groups = [[field.categories[code] for code in group] for group in split.groups]
-    return {
-        "column": field.name,
-        "threshold": _threshold(field, split.threshold),
-        "groups": groups or None,
-        "split": split.title(field),
+def _column_marks(ranked: RankedColumn) -> str:
+    marks = {
+        "tie": bool(ranked.tied_with),
+        "passed over": not ranked.eligible,
+        "heuristic": ranked.heuristic,
+        "grid": ranked.on_grid,
     }
+    return ", ".join(mark for mark, applies in marks.items() if applies)
 
 
-def columns_report(dataset: TableDataset) -> dict[str, Any]:
+# The records of splits. There may be a million, so they are filled in a key at a time.
+
+
+def _split_record(schema: Schema, split: Split) -> Record:
+    return _split_records(schema, Splits.of([split]))[0]
+
+
+def _split_records(schema: Schema, splits: Splits) -> list[Record]:
+    """What each split is: its column, its first threshold or its groups, and its title."""
+    fields = [schema.fields[column] for column in splits.column.tolist()]
+    first_cuts = splits.cut[splits.start].tolist()
+    records: list[Record] = [
+        {
+            "column": field.name,
+            "threshold": None if cut == math.inf else _plain_value(field, cut),
+            "groups": None,
+            "split": title,
+        }
+        for field, cut, title in zip(fields, first_cuts, split_titles(schema, splits), strict=True)
+    ]
+    groupings = np.flatnonzero(splits.is_grouping)
+    for index, split in zip(groupings.tolist(), splits.take(groupings).made(), strict=True):
+        names = fields[index].categories
+        records[index]["groups"] = [[names[code] for code in group] for group in split.groups]
+    return records
+
+
+def _figure_records(schema: Schema, table: FigureTable) -> list[Record]:
+    """What each split is, and its figures."""
+    splits = table.splits
+    by_key: dict[str, list[Any]] = {
+        key: _without_noise(values.tolist()) for key, values in table.figures.items()
+    }
+    if vocabulary(schema).charged_for:
+        by_key["charged"] = table.scores.tolist()
+    if table.tests:
+        by_key["df"] = [test.df for test in table.tests]  # as a whole number
+        by_key["thresholds"] = [
+            [_plain_value(schema.fields[split.column], cut) for cut in split.cuts]
+            for split in splits.made()
+        ]
+    rows = table.branch_rows.tolist()
+    edges = [*splits.start.tolist(), len(rows)]
+    by_key["branch_rows"] = [rows[start:stop] for start, stop in pairwise(edges)]
+
+    records = _split_records(schema, splits)
+    for key, values in by_key.items():
+        for record, value in zip(records, values, strict=True):
+            record[key] = value
+    return records
+
+
+def _plain_value(field: Field, value: float | None) -> float | str | None:
+    """A column's value as JSON has it: a number as itself, a date or a category as text."""
+    return value if value is None or field.kind == "number" else field.show(value)
+
+
+def _without_noise(values: Iterable[float]) -> list[float]:
+    """Figures without their last digit, which is noise: 0.32, not 0.32000000000000006."""
+    return [float(f"{value:.15g}") for value in values]
+
+
+# The other commands
+
+
+def columns_report(dataset: TableDataset) -> Record:
+    table = dataset.table
     columns = [
         {
             "name": column.name,
             "kind": column.field.kind,
-            "missing": dataset.table.missing(index),
+            "missing": table.missing(index),
             "used": index not in dataset.left_out,
             "reason": dataset.left_out.get(index),
             "categories": len(column.field.categories) if column.is_category else None,
             "samples": column.samples(),
-            "fill": _threshold(column.field, dataset.schema.fills.get(index)),
+            "fill": _plain_value(column.field, dataset.schema.fills.get(index)),
         }
-        for index, column in enumerate(dataset.table.columns)
+        for index, column in enumerate(table.columns)
     ]
-    task = "regression" if dataset.regression else "classification"
-    head = {"rows": dataset.size, "target": dataset.target.name, "task": task}
-    return {**head, **dataset.table.origin.layout, "columns": columns, "notes": dataset.all_notes}
+    return {
+        "rows": dataset.size,
+        "target": dataset.target.name,
+        "task": dataset.target.task,
+        **table.origin.layout,
+        "columns": columns,
+        "notes": dataset.all_notes,
+    }
 
 
-def score_record(score: Score) -> dict[str, Any]:
-    of_classes = "accuracy", "baseline", "auc", "cost", "baseline_cost"
-    figures = dict.fromkeys(of_classes if isinstance(score, ClassScore) else ()) | score.figures
-    return {"rows": score.rows, **figures, "weighted": score.weighted}
+def grow_report(model: ModelState, scores: dict[str, Score]) -> Record:
+    root = model.root.split
+    holdout = None
+    if "holdout" in scores:
+        holdout = _score_record(scores["holdout"]) | {"chose_pruning": model.schema.holdout_seen}
+    plan = model.pruning
+    return {
+        "nodes": model.nodes,
+        "leaves": model.leaves,
+        "depth": model.depth,
+        "root": _split_record(model.schema, root) if root else None,
+        "train": _score_record(scores["training"]) if "training" in scores else None,
+        "holdout": holdout,
+        "pruning": _pruning_records(plan) if isinstance(plan, CostComplexity) else None,
+    }
 
 
-def grow_report(model: ModelState, scores: dict[str, Score]) -> dict[str, Any]:
-    report: dict[str, Any] = {"nodes": model.nodes, "leaves": model.leaves, "depth": model.depth}
-    report["root"] = model.root.split and split_record(model.schema, model.root.split)
-    for key, name in (("train", "training"), ("holdout", "holdout")):
-        score = scores.get(name)
-        report[key] = score and score_record(score)
-    if report["holdout"]:
-        report["holdout"]["chose_pruning"] = model.schema.holdout_seen
-    plan, report["pruning"] = model.pruning, None
-    if isinstance(plan, CostComplexity):
-        report["pruning"] = [
-            {
-                "alpha": plan.alpha(step),
-                "leaves": plan.leaves(step),
-                "cv_error": plan.cv_error(step),
-                "cv_brier": plan.cv_brier(step),
-                "cv_cost": plan.cv_cost(step),
-            }
-            | {"chosen": step == plan.chosen}
-            for step in range(1, plan.steps + 1)
-        ]
-    return report
+def _score_record(score: Score) -> Record:
+    record: Record = {"rows": score.rows}
+    if isinstance(score, ClassScore):  # these keys are always there, if only as null
+        record |= dict.fromkeys(["accuracy", "baseline", "auc", "cost", "baseline_cost"])
+    return record | score.figures | {"weighted": score.weighted}
 
 
-def _threshold(field: Field, value: float | None) -> float | str | None:
-    return value if value is None or field.kind == "number" else field.show(value)
-
-
-def _rounded(figures: dict[str, float]) -> dict[str, float]:
-    return dict(zip(figures, _without_last_digit(figures.values()), strict=True))
-
-
-def _without_last_digit(values: Iterable[float]) -> list[float]:
-    """It is noise: 0.32, not 0.32000000000000006."""
-    return [float(f"{value:.15g}") for value in values]
+def _pruning_records(plan: CostComplexity) -> list[Record]:
+    return [
+        {
+            "alpha": plan.alpha(step),
+            "leaves": plan.leaves(step),
+            "cv_error": plan.cv_error(step),
+            "cv_brier": plan.cv_brier(step),
+            "cv_cost": plan.cv_cost(step),
+            "chosen": step == plan.chosen,
+        }
+        for step in range(1, plan.steps + 1)
+    ]

@@ -128,7 +128,7 @@ def test_lookahead_is_brute_forces():
 
 
 def test_a_grid_is_said_to_be_one(dtree, monkeypatch):
-    monkeypatch.setattr("dtcore.analysis.stability.LOOKAHEAD_ELEMENTS", 100_000)
+    monkeypatch.setattr("dtcore.analysis.stability._LOOKAHEAD_ELEMENTS", 100_000)
     result = dtree("splits", "xor", "--lookahead")
     assert "(grid)" in result.out and "tried a grid" in result.err
     assert result.out.splitlines()[3][0] in "ab"

@@ -11,8 +11,10 @@ from dtcore import text
 from dtcore.api import dataset_of
 from dtcore.commands import show_json
 from dtcore.explain.blocks import Grid
-from dtcore.explain.listing import figure_cells
-from dtcore.session.reports import ColumnReport, Question, splits_report
+from dtcore.explain.labels import split_title
+from dtcore.explain.listing import figure_cells, figure_grid
+from dtcore.explain.vocabulary import value_of, vocabulary
+from dtcore.session.reports import splits_report
 
 
 @pytest.mark.parametrize("column", ["a", "day"])
@@ -21,15 +23,38 @@ from dtcore.session.reports import ColumnReport, Question, splits_report
     [(0, {}), (3, {}), (2, {"algorithm": "j48"}), (2, {"missing": "fill", "cost": "k1=3"})],
 )
 def test_thresholds_as_arrays_are_the_candidates_one_by_one(classes, options, column, monkeypatch):
-    monkeypatch.setattr("dtcore.session.reports.AT_ONCE", 16)
-    monkeypatch.setattr("dtcore.session.reports.AT_ONCE", 16)
+    monkeypatch.setattr("dtcore.fit.candidates._CUTS_AT_ONCE", 16)
     frame = random_table(1, classes, 0.15, rows=120)
     frame["day"] = pd.to_datetime(frame.y.rank(method="first"), unit="D").where(frame.a.notna())
-    report = splits_report(dataset_of(frame, "y", **options), Question(column=column))
-    plain = ColumnReport(report.ranking, {}, {}, report.choices)
-    assert len(report.records) > 16 and type(report) is not ColumnReport
-    assert [[*one.items()] for one in report.records] == [[*one.items()] for one in plain.records]
-    assert report.grid() == plain.grid()
+    report = splits_report(dataset_of(frame, "y", **options), column=column)
+    schema, candidates = report.ranking.schema, list(report.whole_column)
+    assert len(candidates) > 16
+
+    figures = vocabulary(schema).figures
+    lines = [
+        (
+            split_title(schema, one.split),
+            *(text.figure(value_of(one, figure), 4) for figure in figures),
+        )
+        for one in candidates
+    ]
+    assert figure_grid(schema, report.table, figures).rows == lines
+
+    records = {record["split"]: record for record in report.records()}
+    assert len(records) == len(candidates)
+    field = report.whole_column.field
+    for one in candidates:
+        threshold = one.split.threshold
+        expected = {
+            "column": column,
+            "threshold": field.show(threshold) if threshold and column == "day" else threshold,
+            "groups": None,
+            "split": split_title(schema, one.split),
+            **{key: float(f"{value:.15g}") for key, value in one.figures.items()},
+            **({"charged": one.score} if one.charge else {}),
+            "branch_rows": one.branches[:, 0].tolist(),
+        }
+        assert [*records[expected["split"]].items()] == [*expected.items()]
 
 
 def test_figures_in_bulk_are_rounded_as_single_ones_are():

@@ -266,8 +266,8 @@ def test_a_columns_candidates_are_its_merges(missing):
     model = dtcore.grow(random_table(2, 2, gaps=0.1, rows=200), "y", missing=missing, **FREE)
     ranking = ranking_at(state(model), ())
     for ranked in ranking.ranked:
-        choices = ranking.choices(ranked)
-        every = choices.between(0, choices.count)
+        choices = ranking.candidates(ranked)
+        every = list(choices)
         assert [one.split.branches for one in every] == [*range(choices.count + 1, 1, -1)]
         assert every[choices.best].split == ranked.candidate.split
         for index, one in enumerate(every):

@@ -8,7 +8,7 @@ from pytest import approx
 from support import public, random_table, shape, sort_every_number, state, titles
 
 import dtcore
-from dtcore.export.handout import Handout
+from dtcore.export.handout import Solution
 from dtcore.fit import edit
 from dtcore.session import opening, operations
 from dtcore.state import ModelState
@@ -61,7 +61,7 @@ def test_another_dataset_can_be_edited_and_explained(classes):
     model = dtcore.grow(weighted_table(2, classes, 25), "y", max_depth=2, holdout=0.2)
     by_hand = Split(1, (0.5, 2.5), missing=(0.0, 1.0, 0.0))
     one, other = (
-        Handout(
+        Solution(
             state(model).schema, data, edit.with_split(data, state(model).root, (), by_hand, True)
         ).markdown()
         for data in (state(model).data, PandasDataset(state(model).data))

@@ -13,7 +13,7 @@ import dtcore
 from dtcore.fit import edit
 from dtcore.session.column_plot import category_bars
 from dtcore.session.operations import ranking_at
-from dtcore.session.reports import Question, splits_report
+from dtcore.session.reports import splits_report
 from dtcore.state import fit
 
 LEVELS = [f"{letter}{at}" for at, letter in enumerate("qwertyuiopasdfg")]
@@ -30,7 +30,7 @@ def tables(seed, classes):
 def test_credits_savings_are_cut_as_rpart_cuts_them():
     options = {"features": "savings_status"}
     dataset = ordered_dataset("credit", {"savings_status": SAVINGS}, **options)
-    (best,) = splits_report(dataset, Question()).records
+    (best,) = splits_report(dataset).records()
     assert best["groups"] == [[SAVINGS[0]], [*SAVINGS[1:]]]
     assert (best["branch_rows"], best["gini_drop"]) == ([183, 817], approx(0.007015, abs=5e-7))
     free = dtcore.splits("credit", **options).iloc[0]
@@ -45,7 +45,7 @@ def test_the_best_cut_is_brute_forces(classes, kind, missing):
         least = 1 + 7 * (seed > 3)
         options = {"features": "o", "missing": missing, "min_samples_leaf": least}
         dataset = ordered_dataset(named, {"o": LEVELS}, target="y", **options)
-        (best,) = splits_report(dataset, Question()).records
+        (best,) = splits_report(dataset).records()
         drops = oracle.drops(numbers.o, numbers.y, np.ones(70), kind, missing, min_leaf=least)
         assert best[f"{kind}_drop"] == approx(max(drops))
         assert [level for group in best["groups"] for level in group] == LEVELS
@@ -77,8 +77,8 @@ def test_the_candidates_are_the_cuts_in_order(seed):
         dtcore.grow(numbers, "y", features="o", max_depth=0),
     ):
         ranking = ranking_at(state(model), ())
-        choices = ranking.choices(ranking.ranked[0])
-        every = choices.between(0, choices.count)
+        choices = ranking.candidates(ranking.ranked[0])
+        every = list(choices)
         assert [choices.index_of(one.split) for one in every] == [*range(choices.count)]
         assert every[choices.best].split == ranking.ranked[0].candidate.split
         steps.append([(one.branches.tolist(), one.split.missing) for one in every])
@@ -88,10 +88,10 @@ def test_the_candidates_are_the_cuts_in_order(seed):
 def test_the_picture_keeps_the_order_and_pools_only_neighbours():
     frame = pd.DataFrame({"o": LEVELS * 2, "y": [*"aaaaabbbbbbbbbb", *"aaaaabbabbbabbb"]})
     ranking = ranking_at(fit(ordered_dataset(frame, {"o": LEVELS}, max_depth=0)), ())
-    choices, split = ranking.choices(ranking.ranked[0]), ranking.ranked[0].candidate.split
+    choices, split = ranking.candidates(ranking.ranked[0]), ranking.ranked[0].candidate.split
 
     def codes(most):
-        return [bar.codes for bar in category_bars(ranking.dataset.target, choices, split, 1, most)]
+        return [bar.codes for bar in category_bars(choices, split, 1, most)]
 
     assert codes(20) == [[code] for code in range(15)]
     assert codes(3) == [[*range(5)], [*range(5, 10)], [*range(10, 15)]]

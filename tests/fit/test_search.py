@@ -78,8 +78,8 @@ def test_every_node_of_a_grown_tree_has_the_best_split(task, missing):
 @pytest.mark.parametrize("column", ["a", "c", "d"])
 @pytest.mark.parametrize("task", TASKS)
 def test_a_whole_column_lists_every_candidate(task, column, monkeypatch):
-    monkeypatch.setattr("dtcore.fit.candidates.BLOCKS", 4)
-    monkeypatch.setattr("dtcore.session.reports.AT_ONCE", 5)
+    monkeypatch.setattr("dtcore.fit.candidates._BLOCKS", 4)
+    monkeypatch.setattr("dtcore.fit.candidates._CUTS_AT_ONCE", 5)
     classes, criterion, kind, key = TASKS[task]
     frame = random_table(3, classes, gaps=0.2)
     found = dtcore.splits(frame, "y", column=column, criterion=criterion, missing="fractional")

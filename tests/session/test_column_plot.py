@@ -8,8 +8,9 @@ from pytest import approx
 from support import bundled, random_table, state
 
 import dtcore
-from dtcore.fit.candidates import rank_splits
-from dtcore.session.column_plot import category_bars, column_bars, column_plot
+from dtcore.fit.ranking import rank_splits
+from dtcore.session.column_bars import column_bars
+from dtcore.session.column_plot import category_bars, column_plot
 
 
 def column_of(frame, name, in_memory=True, **options):
@@ -17,7 +18,7 @@ def column_of(frame, name, in_memory=True, **options):
     model = dtcore.grow(frame, **{"target": "y", "max_depth": 0, **options})
     dataset = state(model).data if in_memory else PandasDataset(state(model).data)
     ranking = rank_splits(dataset.batch([[]]), 0)
-    return model, ranking.batch, ranking.choices(ranking.of(list(frame).index(name)))
+    return model, ranking.batch, ranking.candidates(ranking.of(list(frame).index(name)))
 
 
 def bars_of(values, cells):
@@ -109,7 +110,7 @@ def test_small_categories_are_pooled_by_branch():
     frame = bundled("credit")
     model, _, groupings = column_of(frame, "purpose", target="class")
     split, field = groupings[0].split, state(model).schema.fields[groupings.column]
-    bars = category_bars(state(model).schema.target, groupings, split, 0, 5)
+    bars = category_bars(groupings, split, 0, 5)
     rates = [bar.stats[1] / bar.stats[0] for bar in bars]
     assert rates == sorted(rates, reverse=True)
     large = [field.show(bar.codes[0]) for bar in bars if len(bar.codes) == 1]

@@ -8,12 +8,12 @@ from dtcore import text
 from dtcore.errors import DtreeError
 from dtcore.explain.arithmetic import branch_names
 from dtcore.explain.chaid import result_summaries
-from dtcore.fit.candidates import Candidate, Ranking
+from dtcore.fit.candidates import Candidate
+from dtcore.fit.ranking import Ranking
 from dtcore.read.names import find_all
 from dtcore.session import by_hand
 from dtcore.session.history import Change
 from dtcore.session.operations import split_node
-from dtcore.session.plots import category_stats
 from dtcore.text import clipped
 from dtcore.tree.schema import Schema
 from dtcore.tree.split import Split
@@ -87,9 +87,9 @@ class _Editor(PreviewForm):
     def _category_entries(self) -> list[Entry]:
         choices, target = self.session.choices, self.ranking.dataset.target
         about, levels = {}, dict.fromkeys(self.codes, 0.0)
-        if choices and (categories := category_stats(choices)):
+        if choices and choices.field.kind == "category":
             label = self.session.rated or 0
-            for code, stats in zip(categories.codes, categories.stats, strict=True):
+            for code, stats in zip(choices.codes, choices.histogram.stats, strict=True):
                 if code is None:
                     continue
                 level = f"mean {target.describe(stats)}"

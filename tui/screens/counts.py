@@ -11,7 +11,8 @@ from textual.widget import Widget
 
 from dtcore import text
 from dtcore.arrays import Array
-from dtcore.explain.arithmetic import counts_working, figure, impurities, impurity_curves
+from dtcore.explain.arithmetic import counts_working, impurities, impurity_curves
+from dtcore.explain.vocabulary import figure
 from dtcore.export.palette import symbol
 from tui.screens.first import HELP, FirstScreen
 from tui.widgets.blocks import Page

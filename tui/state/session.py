@@ -13,7 +13,8 @@ from functools import partial
 from dtcore.analysis.scores import Score, dataset_scores
 from dtcore.analysis.stability import Lookahead, Stability, look_ahead, resample_splits
 from dtcore.errors import DtreeError
-from dtcore.fit.candidates import Candidate, ColumnCandidates, Ranking
+from dtcore.fit.candidates import Candidate, Candidates
+from dtcore.fit.ranking import Ranking
 from dtcore.session import by_hand
 from dtcore.session.history import Exploration
 from dtcore.session.operations import ranking_at
@@ -213,14 +214,14 @@ class Session(OpenTree):
         return self.jobs.result(self.ranking_task)
 
     @property
-    def choices_task(self) -> Task[ColumnCandidates] | None:
+    def choices_task(self) -> Task[Candidates] | None:
         ranking, column = self.ranking, self.column
         if ranking is None or column is None or (ranked := ranking.of(column)) is None:
             return None
-        return Task("choices", (ranking, column), "Scoring", partial(ranking.choices, ranked))
+        return Task("choices", (ranking, column), "Scoring", partial(ranking.candidates, ranked))
 
     @property
-    def choices(self) -> ColumnCandidates | None:
+    def choices(self) -> Candidates | None:
         """Every threshold or grouping of the column under the cursor."""
         return self.jobs.result(self.choices_task)
 

@@ -7,17 +7,10 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from dtcore import text
-from dtcore.explain.listing import (
-    CHI2,
-    DF,
-    F,
-    leading_figure,
-    stability_cells,
-    table_figures,
-    value_of,
-    written_apart,
-)
-from dtcore.fit.candidates import Candidate, Ranking
+from dtcore.explain.listing import stability_cells
+from dtcore.explain.vocabulary import CHI2, DF, F, value_of, vocabulary, written_apart
+from dtcore.fit.candidates import Candidate
+from dtcore.fit.ranking import Ranking
 from dtcore.text import clipped
 from dtcore.tree.criteria import ENTROPY, GINI, RATIO, Figure
 from dtcore.tree.schema import Schema
@@ -50,10 +43,10 @@ def figure_columns(
 ) -> list[list[Text]]:
     """Each column's heading, and then a cell for each candidate."""
     schema, lookahead = session.model.schema, session.lookahead
-    best, leading = [ranked.candidate for ranked in ranking.ranked], leading_figure(schema)
+    best, leading = [ranked.candidate for ranked in ranking.ranked], vocabulary(schema).leading
     is_tested = bool(schema.algorithm.significance)
     plain: dict[Figure, list[Text]] = {}
-    for figure in table_figures(schema):
+    for figure in vocabulary(schema).figures:
         is_tight = figure == ENTROPY.drop and (is_tested or width - FIGURES_WIDTH < LEAST_LABEL)
         cells = _cells(candidates, best, figure, 3)
         plain[figure] = _column("gain" if is_tight else figure.heading, cells)
@@ -102,7 +95,7 @@ def _cells(
     top = max((value for one in best if (value := value_of(one, figure)) < math.inf), default=0)
     cells = _spelled([value_of(one, figure) for one in candidates], top, places)
     pairs = zip(candidates, cells, strict=True)
-    return [written_apart(one, figure, places) or cell for one, cell in pairs]
+    return [written_apart(one.test, figure, places) or cell for one, cell in pairs]
 
 
 def _spelled(values: Sequence[float | None], top: float, places: int) -> list[str]:

@@ -7,8 +7,9 @@ from rich.text import Text
 
 from dtcore import text
 from dtcore.explain.labels import SHORTEST_NAME, fitted_condition, path_name, prediction_label
-from dtcore.fit.candidates import Candidate, Ranking
+from dtcore.fit.candidates import Candidate
 from dtcore.fit.choosing import Excluded
+from dtcore.fit.ranking import Ranking
 from dtcore.session.practice import MOST_ROWS
 from dtcore.session.rows import unused_columns
 from dtcore.tree.tree import Stop
@@ -182,7 +183,7 @@ class CandidatesView(View):
             "tie": bool(ranked.tied_with),
             "heuristic": ranked.heuristic,
             "grid": ranked.on_grid,
-            WHY_EXCLUDED.get(ranked.candidate.excluded, "low gain"): not ranked.eligible,
+            WHY_EXCLUDED.get(ranked.excluded, "low gain"): not ranked.eligible,
         }
         return known + [remark for remark, applies in holds.items() if applies]
 

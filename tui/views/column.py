@@ -5,7 +5,6 @@ from functools import partial
 
 from rich.text import Text
 
-from dtcore.fit.candidates import Groupings, NumberCandidates
 from dtcore.session.column_plot import MOST_POINTS, ColumnPlot, column_plot, rated_class
 from dtcore.text import clipped
 from dtcore.tree.target import Classification
@@ -61,7 +60,7 @@ class ColumnView(PlotView):
         task, (key, legend) = self._plot_task(width), self._legend(width, height)
         height -= len(legend)
         if picture := self._categories(width, height):
-            about = picture.groupings, picture.candidate.split, picture.label, width, height
+            about = picture.candidates, picture.candidate.split, picture.label, width, height
             lines = self.remembered(about, picture.lines)
         elif candidate and (plot := session.jobs.result(task)):
             draw = partial(number_lines, plot, candidate, width, height, self.theme)
@@ -93,7 +92,7 @@ class ColumnView(PlotView):
         if picture := self._categories(width, height):
             bar = picture.bar_on(line)
             if bar and len(bar.codes) == 1 and (code := bar.codes[0]) is not None:
-                index = picture.groupings.with_category_moved(picture.candidate.split, code)
+                index = picture.candidates.with_category_moved(picture.candidate.split, code)
         elif (plot := session.jobs.result(self._plot_task(width))) and plot.nearest:
             cells = len(plot.nearest)
             index = plot.nearest[min(max(column - (width - cells), 0), cells - 1)]
@@ -102,7 +101,7 @@ class ColumnView(PlotView):
 
     def _plot_task(self, width: int) -> Task[ColumnPlot] | None:
         model, ranking, choices = self.session.model, self.session.ranking, self.session.choices
-        if ranking is None or not isinstance(choices, NumberCandidates):
+        if ranking is None or choices is None or choices.field.kind == "category":
             return None
         cells = width - margin_for(model.schema, ranking.stats, width)
         work = partial(column_plot, model, ranking.batch, choices, cells)
@@ -111,7 +110,9 @@ class ColumnView(PlotView):
     def _categories(self, width: int, height: int) -> CategoryPicture | None:
         session, schema = self.session, self.session.model.schema
         ranking, choices = session.ranking, session.choices
-        if not (ranking and isinstance(choices, Groupings) and (candidate := session.candidate)):
+        if not (ranking and choices and choices.field.kind == "category"):
+            return None
+        if (candidate := session.candidate) is None:
             return None
         label = None
         if isinstance(schema.target, Classification):

@@ -196,14 +196,14 @@ class CountsAid(Aid):
             field = own.dataset.fields[candidate.split.column]
             names.append(plain(field.name, BOLD))
             counts.append([""] * len(counts[0]))
-            for test, stats in table.tested(candidate):
+            for test, in_branch in table.branch_counts(candidate):
                 names.append(plain(f"  {test}"))
-                counts.append(table.counts(stats))
-        headings: list[str | Text] = [*table.counted]
+                counts.append(in_branch)
+        headings: list[str | Text] = [*table.count_names]
         if table.labels:
             headings = [
                 class_name(at, clipped(n, 9))
-                for at, n in zip(table.labels, table.counted, strict=True)
+                for at, n in zip(table.labels, table.count_names, strict=True)
             ]
         figures = [Column(name, cells) for name, *cells in zip(headings, *counts, strict=True)]
         for name in names:

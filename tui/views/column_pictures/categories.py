@@ -9,7 +9,7 @@ from dtcore import text
 from dtcore.arrays import where
 from dtcore.export.cards import amount
 from dtcore.export.palette import symbol
-from dtcore.fit.candidates import Candidate, Groupings
+from dtcore.fit.candidates import Candidate, Candidates
 from dtcore.session.column_plot import CategoryBar, are_whole_rows, category_bars
 from dtcore.text import clipped, visible
 from dtcore.tree.schema import Schema
@@ -31,7 +31,7 @@ class CategoryPicture:
     """The categories of a column under one candidate, in a panel of some size."""
 
     schema: Schema
-    groupings: Groupings
+    candidates: Candidates
     candidate: Candidate
     label: int | None
     """The class whose rate is shown."""
@@ -41,7 +41,7 @@ class CategoryPicture:
 
     def bars(self) -> list[CategoryBar]:
         split = self.candidate.split
-        return category_bars(self.schema.target, self.groupings, split, self.label, self._room)
+        return category_bars(self.candidates, split, self.label, self._room)
 
     def bar_on(self, line: int) -> CategoryBar | None:
         return dict(enumerate(self.bars())).get((line - 1) // (1 + self._is_airy))
@@ -53,12 +53,12 @@ class CategoryPicture:
     @property
     def _is_airy(self) -> bool:
         """Whether there is room for two lines for each category."""
-        return 2 * len(self.groupings.codes) <= self._room
+        return 2 * len(self.candidates.codes) <= self._room
 
     @property
     def _has_footer(self) -> bool:
         """It gives way if that lets every category be shown, and in a low panel."""
-        count = len(self.groupings.codes)
+        count = len(self.candidates.codes)
         return count < self.height - 1 or (count >= self.height and self.height > 10)
 
     def lines(self) -> list[Text]:
@@ -67,7 +67,7 @@ class CategoryPicture:
         heading, *figures = self._figures(bars)
         branches, names = list(map(self._branch, bars)), list(map(self._name, bars))
         branch_width, figure_width = _widest(branches), _widest(figures)
-        rows_width = max(len(amount(self.groupings.stats[:, ROWS].sum())), len("rows"))
+        rows_width = max(len(amount(self.candidates.histogram.stats[:, ROWS].sum())), len("rows"))
         size_width = self.width // 10 if self.width >= SIZE_BARS_FROM else 0
         room = self.width - branch_width - rows_width - figure_width - 4
         room -= size_width + bool(size_width)
@@ -147,7 +147,7 @@ class CategoryPicture:
 
     def _drawn(self, bars: list[CategoryBar], width: int) -> list[Text]:
         """The rated class comes first, so that its length is its rate."""
-        target, stats = self.schema.target, self.groupings.stats
+        target, stats = self.schema.target, self.candidates.histogram.stats
         if not isinstance(target, Classification):
             return mean_bars(bars, self.candidate, width)
         present = where(stats[:, 1:].sum(axis=0) > 0).tolist()

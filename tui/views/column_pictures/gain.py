@@ -49,7 +49,7 @@ def draw_gain(
     for column in uprights:
         grid.upright(column)
         grid.write(column, round(drop * per_gain) // DOTS_UP, "◆", BOLD)
-    name, (_, figure) = gain_name(plot.bars.thresholds.dataset.schema), text.figures([top, drop], 4)
+    name, (_, figure) = gain_name(plot.bars.candidates.dataset.schema), text.figures([top, drop], 4)
     _draw_caption(grid, name, figure, uprights, theme)
 
 

@@ -9,7 +9,8 @@ from rich.style import Style
 from dtcore.arrays import Array
 from dtcore.export.palette import GREY, HIGH, LOW
 from dtcore.fit.candidates import Candidate
-from dtcore.session.column_plot import Divided, Points, share_of_range
+from dtcore.session.column_bars import Divided, share_of_range
+from dtcore.session.column_plot import Points
 from dtcore.tree.target import MEAN, ROWS
 from tui.views.column_pictures.grid import PLAIN, Cell, Grid
 from tui.widgets.braille import DOTS_ACROSS, DOTS_UP, braille, dot

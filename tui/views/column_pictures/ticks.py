@@ -8,7 +8,7 @@ from rich.style import Style
 
 from dtcore import text
 from dtcore.explain.labels import short_fractions
-from dtcore.session.column_plot import ColumnBars, Scale
+from dtcore.session.column_bars import ColumnBars, Scale
 from dtcore.tree.field import Field
 from tui.views.column_pictures.grid import UPRIGHT, Grid
 from tui.widgets.plot import Axis

@@ -1,0 +1,182 @@
+"""An algorithm in words: the figures that it ranks splits by, and the rules that it grows by.
+
+CHAID ranks by a test, and the others by a criterion's gain, from which some first take a charge.
+The tables and the sentences about splits ask `vocabulary` what follows from that for their wording.
+"""
+
+from typing import NamedTuple
+
+from dtcore import text
+from dtcore.fit.candidates import Candidate, Significance
+from dtcore.tree.algorithms import Algorithm, Missing
+from dtcore.tree.criteria import ENTROPY, FREE_CATEGORIES, GINI, RATIO, Criterion, Figure
+from dtcore.tree.schema import Schema
+from dtcore.tree.significance import from_log
+
+PLACES = 4
+"""The decimals that every explanation gives an impurity or a gain."""
+
+# The figures that are no criterion's.
+CHARGED = Figure("charged", "charged", "score after the charge")
+CHI2 = Figure("chi2", "χ²", "χ²")
+F = Figure("f", "F", "F")
+DF = Figure("df", "df", "degrees of freedom")
+P_VALUE = Figure("p_value", "adj. p", "adjusted p")
+
+
+class Vocabulary(NamedTuple):
+    """What is shown and said of splits under one algorithm."""
+
+    figures: list[Figure]
+    """The figures that stand side by side in a table of candidates."""
+    leading: Figure
+    """The one among them that the candidates are ranked by."""
+    score_name: str
+    """What splits are ranked by, such as 'gain ratio', leaving any charge aside."""
+    superlative: str
+    """What the winner's score is called among the others': 'best' or 'smallest'."""
+    charged_for: str = ""
+    """What a split may have to pay for, if anything."""
+
+
+def vocabulary(schema: Schema) -> Vocabulary:
+    algorithm = schema.algorithm
+    criterion = algorithm.criterion
+    if algorithm.significance:
+        test = [tested_statistic(schema), DF, P_VALUE]
+        usual = [GINI.after, ENTROPY.after, ENTROPY.drop]
+        if criterion.for_regression:
+            usual = [criterion.after, criterion.drop]
+        return Vocabulary([*test, *usual], P_VALUE, P_VALUE.name, "smallest")
+
+    figures, score = _criterion_figures(criterion), criterion.ranked_by
+    if schema.may_charge_chance:
+        charged_for = "many categories"
+    elif algorithm.charges_thresholds:
+        charged_for = "a threshold"
+    else:
+        return Vocabulary(figures, score, score.name, "best")
+    return Vocabulary([*figures, CHARGED], CHARGED, score.name, "best", charged_for)
+
+
+def _criterion_figures(criterion: Criterion) -> list[Figure]:
+    if criterion.for_regression:
+        return [criterion.after, criterion.drop]
+    if criterion.drop in (GINI.drop, ENTROPY.drop):
+        return [GINI.after, GINI.drop, ENTROPY.after, ENTROPY.drop, RATIO]
+    return [criterion.after, criterion.drop, GINI.after, ENTROPY.after, ENTROPY.drop]
+
+
+def tested_statistic(schema: Schema) -> Figure:
+    """What CHAID's test works out: χ² for classes, and F for a number."""
+    return F if schema.algorithm.criterion.for_regression else CHI2
+
+
+# Writing a figure
+
+
+def figure(value: float) -> str:
+    """An impurity or a gain, as every explanation writes it."""
+    return text.figure(value, PLACES)
+
+
+def score_of(candidate: Candidate) -> str:
+    """The figure that ranks a candidate: its score, or else its adjusted p."""
+    if candidate.test:
+        return from_log(candidate.test.log_adjusted)
+    return figure(candidate.score)
+
+
+def value_of(candidate: Candidate, wanted: Figure) -> float:
+    """A figure's value. For a p-value it is the logworth, which is larger for a better split."""
+    return candidate.score if wanted in (CHARGED, P_VALUE) else candidate.figures[wanted.key]
+
+
+def written_apart(test: Significance | None, wanted: Figure, digits: int) -> str | None:
+    """A figure of a test that has a form of its own. It is None for those that have decimals."""
+    if test and wanted is DF:
+        return degrees(test.df, test.df_within)
+    if test and wanted is P_VALUE:
+        return from_log(test.log_adjusted, digits)
+    return None
+
+
+def degrees(df: float, df_within: float | None = None) -> str:
+    """Degrees of freedom. F has two, with a comma between them, and so none for thousands."""
+    both = [df] if df_within is None else [df, df_within]
+    return ", ".join(text.count(round(number, 1)).replace(",", "") for number in both)
+
+
+# The rules of growing, for one who is to follow or check them
+
+
+MISSING_RULES = {
+    Missing.FRACTIONAL: "A column is scored on its known rows, and its gain is scaled by their "
+    "share. A row with a missing value goes down every branch, in proportion.",
+    Missing.LEARN: "Rows with a missing value are tried in each branch, and go where they do best.",
+    Missing.FILL: "A missing value is filled with the column's mean, or its commonest category.",
+}
+CHANCE_RULE = (
+    f"A column of over {FREE_CATEGORIES} categories is first charged what they would gain by "
+    "chance, and is not taken if nothing is left."
+)
+
+
+def growing_rules(schema: Schema) -> list[str]:
+    """All of the rules, each a sentence."""
+    algorithm = schema.algorithm
+    rules = choosing_rules(schema)
+    if algorithm.charges_thresholds:  # J48, which has its own way to average too
+        rules.append(
+            "A column with as many categories as 0.3 times the rows stays out of that average."
+        )
+    rules += merging_rules(algorithm)
+    rules.append("A tie goes to the earlier column, and then to the lower threshold.")
+    if schema.has_missing.intersection(schema.features):
+        rules.append(MISSING_RULES[algorithm.missing])
+    return rules + limiting_rules(algorithm)
+
+
+def choosing_rules(schema: Schema) -> list[str]:
+    """What decides between splits, besides the figure that ranks them."""
+    rules = []
+    if schema.may_charge_chance:
+        rules.append(CHANCE_RULE)
+    if schema.algorithm.charges_thresholds:
+        rules.append("A threshold's gain is first charged log₂(number of thresholds)/rows.")
+    if schema.algorithm.criterion.needs_average_gain:
+        rules.append("Only a column with at least the average information gain can be chosen.")
+    return rules
+
+
+def merging_rules(algorithm: Algorithm) -> list[str]:
+    """CHAID's levels of significance. Other algorithms have none."""
+    levels = algorithm.significance
+    if levels is None:
+        return []
+    return [
+        f"Categories are merged while their p is above {levels.merge:g}, and a split needs an "
+        f"adjusted p of at most {levels.split:g}."
+    ]
+
+
+def limiting_rules(algorithm: Algorithm) -> list[str]:
+    """The limits that the algorithm has of itself or was given."""
+    limits = algorithm.limits
+    rules = []
+    if limits.min_split > 2:
+        rules.append(f"A node needs {limits.min_split:,} rows to be split.")
+    if limits.min_leaf > 1:
+        which = "Every branch needs" if limits.in_every_branch else "Two branches need"
+        rules.append(f"{which} {limits.min_leaf:,} rows.")
+    if limits.min_weight_fraction:
+        share = text.exact_percent(limits.min_weight_fraction)
+        rules.append(f"A branch needs {share} of all the weight.")
+    if limits.min_gain:
+        rules.append(f"A split needs a gain of {limits.min_gain:g}.")
+    if limits.max_depth is not None:
+        rules.append(f"The tree stops at depth {limits.max_depth:,}.")
+    if limits.max_leaves is not None:
+        leaves = text.leaves(limits.max_leaves)
+        rules.append(f"The tree stops at {leaves}, with the most rewarding splits first.")
+    return rules
