@@ -67,7 +67,7 @@ class Profile:
 
 def node_profile(dataset: MemoryDataset, root: Node, path: Path) -> Profile:
     route = root.route(path)
-    sides = _Sides.of(dataset, route)
+    sides = _BothSides.of(dataset, route)
     rule_columns = {split.column for split, _ in route}
     columns = sorted(rule_columns | _descriptive_columns(dataset)) if sides.has_both else []
 
@@ -97,7 +97,7 @@ def class_shares(target: Classification, root: Node, node: Node) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class _Sides:
+class _BothSides:
     """The rows that are compared. One that is shared out between branches is on both sides."""
 
     rows: Array
@@ -107,7 +107,7 @@ class _Sides:
     is_sampled: bool
 
     @classmethod
-    def of(cls, dataset: MemoryDataset, route: Route) -> "_Sides":
+    def of(cls, dataset: MemoryDataset, route: Route) -> "_BothSides":
         """The training rows at the end of a route, and the others, or a sample of each."""
         node_rows = dataset.entries(route)
         share_here = np.zeros(dataset.table.rows)
@@ -151,7 +151,7 @@ def _descriptive_columns(dataset: MemoryDataset) -> set[int]:
     return descriptive
 
 
-def _gap_by_category(field: Field, codes: Array, sides: _Sides) -> tuple[float, str]:
+def _gap_by_category(field: Field, codes: Array, sides: _BothSides) -> tuple[float, str]:
     """The gap of a column of unordered categories, and its phrase."""
     missing = len(field.categories)  # the bin after the categories' own
     meeting = sides.shares(np.where(codes < 0, missing, codes), missing + 1)
@@ -162,7 +162,7 @@ def _gap_by_category(field: Field, codes: Array, sides: _Sides) -> tuple[float, 
     return gap, _shares_phrase(name, meeting[:, widest])
 
 
-def _gap_by_threshold(field: Field, values: Array, sides: _Sides) -> tuple[float, str]:
+def _gap_by_threshold(field: Field, values: Array, sides: _BothSides) -> tuple[float, str]:
     """The gap of a column whose values have an order, and its phrase.
 
     The phrase tells of missing values if they make half of the gap or more, and of the medians if
@@ -212,7 +212,7 @@ def _shares_phrase(condition: str, meeting: Array) -> str:
     return f"{condition} {text.percent(here, 0)} against {text.percent(elsewhere, 0)}"
 
 
-def _medians_phrase(field: Field, values: Array, sides: _Sides) -> str:
+def _medians_phrase(field: Field, values: Array, sides: _BothSides) -> str:
     """The two sides' medians in words. It is blank if one is lacking, or if they read the same."""
     if field.kind == "category":
         return ""
@@ -229,7 +229,7 @@ def _medians_phrase(field: Field, values: Array, sides: _Sides) -> str:
     return "" if here == elsewhere else f"median {here} against {elsewhere}"
 
 
-def _target_spread(y: Array, sides: _Sides) -> TargetSpread:
+def _target_spread(y: Array, sides: _BothSides) -> TargetSpread:
     ends = [
         np.quantile(y[sides.side == side], (_TAIL, 1 - _TAIL), method="nearest")
         for side in np.unique(sides.side)
