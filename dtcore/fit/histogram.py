@@ -145,9 +145,7 @@ class Bins:
     @lazy
     def node_sizes(self) -> Array:
         """The number of bins at each node."""
-        return np.asarray(
-            self.ends.reshape(self.shape)[:, -1] + 1 - self.starts.reshape(self.shape)[:, 0]
-        )
+        return np.asarray(self.sizes.reshape(self.shape).sum(axis=1))
 
     def per_node(self, per_bin: Array) -> Array:
         """Each node's total along the last axis. Any one column's bins hold all of its rows."""
@@ -161,13 +159,6 @@ class Bins:
     @lazy
     def node_of_bin(self) -> Array:
         return owners(self.node_sizes)
-
-    @property
-    def node_column_of_bin(self) -> Array:
-        """This is `owners(sizes)`, by a way that is quicker where most sizes are 1 or 2."""
-        begins = np.zeros(len(self.values), np.intp)
-        begins[self.starts[1:]] = 1
-        return begins.cumsum(out=begins)
 
     @lazy
     def next_values(self) -> Array:

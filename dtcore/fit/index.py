@@ -9,9 +9,9 @@ forms, and both give the same splits:
 - **Sorted.** The entries are kept in order of value. This suits numbers that mostly differ, whose
   bins would hold one entry each. `sorted_scan.py` scores those.
 
-Columns are worked on in *blocks*, which are few enough elements to stay in the cache, and enough
-that a small table needs only a few calls into numpy. Each shortcut here says what it saves of the
-whole time for growing, on a table that it suits.
+Columns are worked on in *blocks*, which are small enough to stay in the cache, and large enough
+that a small table needs only a few calls into numpy. Where a comment says what a shortcut saves,
+that is a share of the whole time for growing, on a table that the shortcut suits.
 """
 
 import threading
@@ -34,7 +34,7 @@ from dtcore.tree.route import NodeRows, Step
 SORTED_ELEMENTS = 1 << 18
 """About how many entries × columns a block of sorted columns has."""
 BINNED_ELEMENTS = 1 << 19
-"""The same for binned columns, whose scoring makes many more calls for each block."""
+"""The same for binned columns. Scoring those takes more calls, so larger blocks save a tenth."""
 SUMS_AT_ONCE = 1 << 20
 """To bound memory, histograms are made for runs of nodes that have about so many bins × classes."""
 
@@ -42,18 +42,17 @@ FEW_SUMS = 1 << 10
 """A column of numbers is binned if its different values × the classes are no more than this."""
 MOST_SUMS = 1 << 16
 """A small table's other numbers are binned too, if they come to no more than this between them.
-A second kind of block costs it more calls than it saves: up to half as much time again."""
+That spares it the calls for a second kind of block, which saves up to a third."""
 # A table is small if its elements × classes are no more than this.
 _SMALL_TABLE = 1 << 22
-# Bins save nothing, and cost a third more, if a table has more than this share of different values.
+# But if more than this share of its values are different, sorting them saves a quarter.
 _MOSTLY_DIFFERENT = 0.7
 
-KEPT_UP_TO = 1 << 20
-"""The index of so few elements is kept even where it may not be needed again."""
 # Nodes with less than this share of the rows are quicker indexed afresh than picked from the root.
 _SMALL_NODE = 0.1
 
 MISSING_RANK = np.iinfo(np.int32).max
+"""The rank of a missing value in `SortedColumns`, which is above all others."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,12 +99,12 @@ class Indexer:
     """Indexes the training rows once, when first needed, for all the nodes that are searched."""
 
     def __init__(self, rows: Rows, train: Array, keeps: bool) -> None:
-        """Unless it `keeps` the root's index, it lets go of a large one as soon as growing does."""
+        """Unless it `keeps` the root's index, it lets go of it as soon as growing does."""
         schema = rows.schema
         self.rows = rows
         self.root: Index | None = None
         self._train = train
-        self._keeps = keeps or len(train) * len(schema.features) <= KEPT_UP_TO
+        self._keeps = keeps
         self._sums_per_bin = len(schema.target.labels) or 2
         self._lock = threading.Lock()
         # Another indexer of the same rows makes the same index if this is equal.
@@ -262,7 +261,7 @@ class BinnedColumns:
         bin += shift.repeat(step.entries.sizes * len(self.columns))
 
         used = used_bins(bin, self.sizes.take(step.parent, axis=0))
-        in_parent = used.old_numbers - shift.repeat(_row_sums(used.sizes))
+        in_parent = used.old_numbers - shift.repeat(used.sizes.sum(axis=1))
         return BinnedColumns(
             columns=self.columns,
             bin=used.bin,
@@ -319,12 +318,7 @@ class BinnedColumns:
     @lazy
     def _node_edges(self) -> Array:
         """Where each node's bins begin, and where the last node's end."""
-        return np.concatenate(([0], _row_sums(self.sizes).cumsum()))
-
-
-def _row_sums(table: Array) -> Array:
-    """`table.sum(axis=1)`, which is several times slower where the rows are short."""
-    return np.asarray(np.einsum("nc->n", table))
+        return np.concatenate(([0], self.sizes.sum(axis=1).cumsum()))
 
 
 def _class_sums(weights: RowWeights, entries: slice, bin: Array, counts: Array) -> Array:
@@ -362,7 +356,7 @@ class UsedBins(NamedTuple):
 
 
 def used_bins(bin: Array, sizes: Array) -> UsedBins:
-    """Drop the empty bins. `bin` is flattened from (entries, columns), and `sizes` is as above."""
+    """Drop empty bins. `bin` is (entries, columns) flattened; `sizes` is (nodes, columns)."""
     edges = np.concatenate(([0], sizes.cumsum()))
     if edges[-1] > 8 * len(bin):  # after a split with many branches, sorting saves a fifth
         old_numbers, bin, counts = np.unique(bin, return_inverse=True, return_counts=True)
@@ -494,7 +488,8 @@ def _sorted_after(parents: list[SortedColumns], step: Step, elements: int) -> li
     if not parents:
         return []
     old_entries, new_entries = parents[0].order.shape[1], len(step.source)
-    # Picking takes a pass for each branch, and sorting costs about as much as six such passes.
+    # Picking takes a pass for each branch. With two it is twice as fast as sorting, and with a
+    # thousand over ten times slower. They break even at about six.
     branches = len(run_starts(step.branch))
     divider: _BranchPicker | _BranchSorter
     if branches * old_entries <= 3 * (old_entries + new_entries):
@@ -517,26 +512,38 @@ def _sorted_after(parents: list[SortedColumns], step: Step, elements: int) -> li
 class _BranchPicker:
     """Divides orders among a few branches, by picking out the entries of one branch at a time.
 
-    A step has the children of every first branch, then those of every second, and so on. So what
-    is picked for a branch, from all nodes at once, is one stretch of the new order.
+    A step has the children of every first branch, then those of every second, and so on. So each
+    branch, at all nodes together, is one *stretch* of the new entries. Once an old order is given
+    the new entries' numbers, a branch's entries are those whose numbers lie in its stretch.
     """
 
     def __init__(self, step: Step, old_entries: int) -> None:
-        # For each branch: its stretch, which old entries take it, and their new numbers.
-        self.branches: list[tuple[slice, Array, Array]] = []
         starts = step.entries.starts[run_starts(step.branch)].tolist()
-        for start, stop in pairwise([*starts, len(step.source)]):
-            new_entry = np.full(old_entries, -1, np.int32)
-            new_entry[step.source[start:stop]] = np.arange(start, stop, dtype=np.int32)
-            self.branches.append((slice(start, stop), new_entry >= 0, new_entry))
+        stretches = [slice(start, stop) for start, stop in pairwise([*starts, len(step.source)])]
+
+        def new_numbers(stretch: slice) -> Array:
+            """Each old entry's number in a stretch, or −1 if it is not there."""
+            numbers = np.full(old_entries, -1, np.int32)
+            numbers[step.source[stretch]] = np.arange(stretch.start, stretch.stop, dtype=np.int32)
+            return numbers
+
+        # One numbering serves all branches, and saves a tenth, unless an entry takes several.
+        numbers = new_numbers(slice(0, len(step.source)))
+        if np.count_nonzero(numbers >= 0) == len(step.source):
+            self.numberings = [(numbers, stretches)]
+        else:
+            self.numberings = [(new_numbers(stretch), [stretch]) for stretch in stretches]
 
     def divide(self, old: SortedColumns, new: SortedColumns) -> None:
-        for stretch, takes_branch, new_entry in self.branches:
-            picked = np.flatnonzero(takes_branch.take(old.order)).reshape(len(old.columns), -1)
-            # Wrapping never happens. It spares the copy that checking the bounds would make.
-            new_entry.take(old.order.take(picked), out=new.order[:, stretch], mode="wrap")
-            if old.rank is not None and new.rank is not None:
-                old.rank.take(picked, out=new.rank[:, stretch], mode="wrap")
+        for numbers, stretches in self.numberings:
+            order = numbers.take(old.order)
+            for stretch in stretches:
+                takes_branch = (order >= stretch.start) & (order < stretch.stop)
+                picked = np.flatnonzero(takes_branch).reshape(len(order), -1)
+                # Wrapping never happens. It spares the copy that checking the bounds would make.
+                order.take(picked, out=new.order[:, stretch], mode="wrap")
+                if old.rank is not None and new.rank is not None:
+                    old.rank.take(picked, out=new.rank[:, stretch], mode="wrap")
 
 
 class _BranchSorter:

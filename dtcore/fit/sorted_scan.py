@@ -2,7 +2,7 @@
 
 It gives what the plain splitter would, and a test holds the two equal. It exists for speed: where
 most of a column's values differ, a histogram has a bin for every row and a sum for every class in
-each, and large tables would grow 4 to 13 times slower.
+each, and large tables would take 4 to 13 times as long to grow.
 
 The method:
 
@@ -200,23 +200,25 @@ class SortedSplitter:
     def _allowed(self, block: SortedColumns, is_known: Array | None, sides: _Sides) -> Array:
         """Which cuts the constraints allow, with their shares turned back into rows and weight."""
         weights = self._weights
-        node_rows = weights.stats[:, ROWS]
-        rows = weight = np.minimum(sides.left, sides.right)
-        scored_rows = sides.total
+        rows_at_node = weights.stats[:, ROWS]
+        weight_share = np.minimum(sides.left, sides.right)
+        row_share, known_share = weight_share, sides.total
         if weights.differs_from_rows:
             row_sides = _Sides.of(_in_order(weights.rows, block.order, is_known), weights)
-            rows = np.minimum(row_sides.left, row_sides.right)
-            scored_rows = row_sides.total
+            row_share = np.minimum(row_sides.left, row_sides.right)
+            known_share = row_sides.total
 
         def neighbours() -> tuple[Array, Array]:
-            rows_in_order = self._node_rows.rows.take(block.order)
-            values = np.array(list(map(self._rows.searched, block.columns.tolist(), rows_in_order)))
+            values = np.empty(block.order.shape)
+            for place, column in enumerate(block.columns.tolist()):
+                rows_in_order = self._node_rows.rows.take(block.order[place])
+                values[place] = self._rows.searched(column, rows_in_order)
             return values, np.roll(values, -1, axis=1)
 
         return self._constraints.allows_cuts(
-            rows=rows * weights.per_entry(node_rows),
-            weight=weight * weights.per_entry(weights.node_weight),
-            known_rows=weights.per_entry(scored_rows * node_rows),
+            rows=row_share * weights.per_entry(rows_at_node),
+            weight=weight_share * weights.per_entry(weights.node_weight),
+            known_rows=weights.per_entry(known_share * rows_at_node),
             neighbours=neighbours,
         )
 
@@ -240,7 +242,10 @@ class SortedSplitter:
 
 
 def _bar(drop: Array, is_barred: Array) -> None:
-    """Bar the marked cuts. Adding is much quicker than assigning through an irregular mask."""
+    """Bar the marked cuts by adding BARRED to their drops.
+
+    Assigning through so irregular a mask would make a table with many ties a fifth slower to grow.
+    """
     drop += is_barred.view(np.int8) * int(BARRED)
 
 
@@ -427,11 +432,11 @@ class _EntropyScan(_ClassScan):
     def terms(
         self, left: Array, right: Array, whole: Array, sides: _Sides
     ) -> tuple[Array, list[_RunningTerm]]:
-        node = self.weights.per_entry(plogp(sides.total))
-        of_sides = node - plogp(sides.left) - plogp(sides.right)
+        of_node = self.weights.per_entry(plogp(sides.total))
+        of_totals = of_node - plogp(sides.left) - plogp(sides.right)
         # A class that is all on one side has the same term on either, so each node sums to 0.
         changes = self.changes(plogp(left) + plogp(right), before_run=plogp(whole))
-        return of_sides, [_RunningTerm(changes, restart=0, factor=1 / ONE)]
+        return of_totals, [_RunningTerm(changes, restart=0, factor=1 / ONE)]
 
 
 class _GiniScan(_ClassScan):
@@ -467,9 +472,11 @@ class _FormulaScan(_Scan):
         self.criterion = criterion
 
     def drops(self, order: Array, is_known: Array | None, sides: _Sides) -> Array:
-        labels = self.weights.y.take(order)
-        weights = np.broadcast_to(sides.weight, order.shape)
-        return np.asarray(np.array(list(map(self._column_drops, labels, weights))) / ONE)
+        weight = np.broadcast_to(sides.weight, order.shape)
+        drop = np.empty(order.shape)
+        for column, entries in enumerate(order):
+            drop[column] = self._column_drops(self.weights.y.take(entries), weight[column]) / ONE
+        return drop
 
     def _column_drops(self, label: Array, weight: Array) -> Array:
         classes, node = self.weights.classes, self.weights.node_rows.node

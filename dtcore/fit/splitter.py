@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtcore.arrays import Array, owners, plogp, ranges, starts_of
+from dtcore.arrays import Array, owners, plogp, ranges, slices, starts_of
 from dtcore.fit.constraints import Constraints
 from dtcore.fit.cuts import (
     LEFT,
@@ -36,6 +36,8 @@ from dtcore.tree.target import ROWS
 
 BARRED = -4.0
 """The drop of a split that is not allowed. All others lie between 0 and 1, or as many bits."""
+SUMS_AT_ONCE = 1 << 15
+"""To bound memory, cuts are scored in runs that have about so many sums."""
 
 # In a column with more categories than this, one that a node's rows lack gets no branch there.
 _EMPTY_BRANCHES_UP_TO = 50
@@ -113,7 +115,7 @@ class TwoWaySplits(ColumnSplits):
         self._line = lined_up(constraints, bins)
         self._scores = scores = _CutScorer(constraints, bins, self._line).scores()
         least_remaining = np.full(bins.shape, np.inf)
-        np.minimum.at(least_remaining.ravel(), bins.node_column_of_bin, scores.remaining)
+        np.minimum.at(least_remaining.ravel(), owners(bins.sizes), scores.remaining)
         drop = (scores.impurity - least_remaining) / scores.weight[:, None]
         self.drop = np.maximum(drop, BARRED).T
         self.categories = bins.known_sizes.reshape(bins.shape).T
@@ -281,7 +283,9 @@ class _CutScorer:
 
     def scores(self) -> _CutScores:
         bins, constraints = self.bins, self.constraints
-        remaining = self._remaining(self.left, slice(None))
+        remaining = np.empty(len(bins.values))
+        for run in slices(len(remaining), max(SUMS_AT_ONCE // len(self.left), 1)):
+            remaining[run] = self._remaining(self.left[:, run], run)
         # There is no cut after the last bin that is scored.
         remaining[bins.ends] = np.inf
         if constraints.fractional:

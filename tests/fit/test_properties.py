@@ -86,8 +86,8 @@ def test_blocks_steps_and_threads_do_not_matter(classes, options, sort, monkeypa
     if sort:
         sort_every_number(monkeypatch)
     monkeypatch.setattr("dtcore.fit.index.BINNED_ELEMENTS", 64)
-    monkeypatch.setattr("dtcore.fit.index.KEPT_UP_TO", 0)
     monkeypatch.setattr("dtcore.fit.index.SUMS_AT_ONCE", 40)
+    monkeypatch.setattr("dtcore.fit.splitter.SUMS_AT_ONCE", 40)
     monkeypatch.setattr("dtcore.tree.route.STACKED_UP_TO", 0)
     monkeypatch.setattr("dtcore.tree.split.LOOKUP_PLACES", 0)
     monkeypatch.setattr("dtcore.tree.predict.MOST_VISITS", 9)
