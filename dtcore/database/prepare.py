@@ -202,7 +202,7 @@ class _ChosenInDatabase(ChosenRows[DatabaseDataset]):
         return np.asarray(self._division.is_held[rows])
 
     @lazy
-    def _division(self) -> "_Division":
+    def _division(self) -> "_DividedRows":
         options, usable = self.options, self._usable
         if options.holdout_where:
             condition = _in_sql(options.holdout_where, self.table)
@@ -215,8 +215,8 @@ class _ChosenInDatabase(ChosenRows[DatabaseDataset]):
             holdout = replace(usable, draw=draw, is_holdout=True)
             is_held = draw.held_in_sample(self.table.summary)
         else:
-            return _Division({"training": usable}, np.zeros(self.table.rows, bool))
-        return _Division({"training": training, "holdout": holdout}, is_held)
+            return _DividedRows({"training": usable}, np.zeros(self.table.rows, bool))
+        return _DividedRows({"training": training, "holdout": holdout}, is_held)
 
     def is_numbered(self) -> bool:
         column = self.table.columns[0]
@@ -298,7 +298,7 @@ class _ChosenInDatabase(ChosenRows[DatabaseDataset]):
         return SqlTarget(target, column.cell, classes_of)
 
 
-class _Division(NamedTuple):
+class _DividedRows(NamedTuple):
     """The usable rows as `training` and any `holdout`, in the database and in the sample."""
 
     populations: dict[str, Population]
