@@ -1,10 +1,14 @@
-"""Giving a target of classes its costs, its positive class and its cut-off."""
+"""How a target of classes decides: its class weights, costs, positive class and cut-off.
+
+These come from the options. Class weights and costs change how rows are weighed in growing, and
+costs and a cut-off change which class a leaf predicts. `Target.value` does the deciding.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import permutations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,154 +21,213 @@ from dtcore.tree.node import Node
 from dtcore.tree.target import ROWS, Classification, Target
 
 WIDEST_RATIO = 1e9
-"""Between the largest cost and the smallest. Beyond it, the smallest would be lost in rounding."""
+"""How many times the smallest cost the largest may be. Beyond it, rounding loses the smallest."""
 
 
 def deciding(target: Target, options: Options, totals: Array) -> Target:
     """The target as the options would have it decide. `totals` has each class's training rows."""
-    if not isinstance(target, Classification):
-        if given := [name for name in options.given() if name in OF_CLASSES]:
+    if isinstance(target, Classification):
+        return _deciding_classes(target, options, totals)
+    for name in options.given():
+        if name in OF_CLASSES:
             raise DtreeError(
-                f"{flag(given[0])} needs classes. Leave it out, or give --task classification."
+                f"{flag(name)} needs classes. Leave it out, or give --task classification."
             )
-        return target
+    return target
+
+
+def _deciding_classes(target: Classification, options: Options, totals: Array) -> Classification:
     if options.cutoff is not None and len(target.labels) != 2:
         raise DtreeError(
             f"--cutoff needs two classes, and {target.name} has {len(target.labels):,}. "
             "Give --cost instead."
         )
-    positive = int(totals[1] <= totals[0] * (1 + 1e-9)) if len(totals) == 2 else None
-    if options.positive is not None:
-        positive = class_named(options.positive, target)
-    costs, weights = _matrix(options.cost, target), np.ones(len(totals))
-    if options.class_weight:
+    positive = _positive_class(target, options, totals)
+    weights = np.ones(len(totals))
+    if options.class_weight:  # every class that has rows then weighs the same in all
         weights = np.where(totals, ratio(totals.sum() / np.count_nonzero(totals), totals), 1)
-    if costs is not None:  # The cheapest class weighs 1, so the unit of cost changes no tree.
-        weights *= costs.sum(axis=1) / costs.sum(axis=1).min()
+    costs = None
+    if options.cost:
+        matrix = _cost_matrix(options.cost, target)
+        costs = tuple(tuple(row) for row in matrix.tolist())
+        # The class that is cheapest to miss weighs 1, so the unit of cost changes no tree.
+        cost_of_missing = matrix.sum(axis=1)
+        weights *= cost_of_missing / cost_of_missing.min()
     return replace(
         target,
         class_weights=tuple(weights.tolist()) if options.class_weight or options.cost else None,
-        costs=None if costs is None else tuple(map(tuple, costs.tolist())),
+        costs=costs,
         positive=positive,
         cutoff=options.cutoff,
     )
 
 
-def pinned(options: Options, target: Target) -> Options:
-    """A cut-off is for one class, so the options name that, whichever is the rarer later on."""
-    if target.cutoff is not None and not options.positive:
-        return replace(options, positive=target.names[target.positive or 0])
-    return options
-
-
-def for_classes(
-    target: Classification, options: Options, names: Mapping[str, str]
-) -> dict[str, Any]:
-    """The options by which other rows decide as this target does.
-
-    `names` has their name for each of its classes that they have.
-    """
-    positive = None if target.positive is None else names.get(target.names[target.positive])
-    own: dict[str, Any] = {"positive": positive, "cost": options.cost}
-    own["cutoff"] = target.cutoff if positive else None
-    if target.costs and names != {name: name for name in target.names}:
-        kept = [(at, names[name]) for at, name in enumerate(target.names) if name in names]
-        pairs = permutations(kept, 2)
-        own["cost"] = {(a, b): target.costs[true][other] for (true, a), (other, b) in pairs}
-    return own
-
-
-def redecided(old: Target, root: Node, options: Options) -> tuple[Target, Node]:
-    """The target under other options, and the tree with its statistics weighted accordingly."""
-    if not isinstance(old, Classification):
-        return deciding(old, options, root.stats), root
-    new = deciding(old, options, old.counts(root.stats))
-    assert isinstance(new, Classification)
-    if new.class_weights == old.class_weights:
-        return new, root
-
-    def weighted(stats: Array) -> Array:
-        return np.column_stack((stats[:, ROWS], old.counts(stats) * (new.class_weights or 1.0)))
-
-    tree = root.tree
-    held = None if tree.holdout_stats is None else weighted(tree.holdout_stats)
-    return new, Node.of(replace(tree, stats=weighted(tree.stats), holdout_stats=held))
+def _positive_class(target: Classification, options: Options, totals: Array) -> int | None:
+    """The class that the options name or else, of two, the rarer. Of equals it is the second."""
+    if options.positive is not None:
+        return class_named(options.positive, target)
+    if len(totals) != 2:
+        return None
+    return 1 if totals[1] <= totals[0] * (1 + 1e-9) else 0
 
 
 def class_named(typed: str, target: Classification) -> int:
+    """The class that a user means, by its name or by any spelling that its cells could have."""
     code = target.field.code_of(typed)
     if typed in target.names or code < 0:
         return find(typed, target.names, f"class of {target.name} called")
     return code
 
 
-def _matrix(typed: Sequence[str], target: Classification) -> Array | None:
-    """A whole class's cost is set first, so that a single cell can overrule it."""
-    if not typed:
-        return None
-    if len(target.labels) < 2:
+# Keeping a way of deciding when the rows or the options change
+
+
+def pinned(options: Options, target: Target) -> Options:
+    """The options, with the positive class named in them if the target has a cut-off.
+
+    A cut-off is meant for one class, even if the other becomes the rarer on later rows.
+    """
+    if target.cutoff is not None and not options.positive:
+        assert target.positive is not None
+        return replace(options, positive=target.names[target.positive])
+    return options
+
+
+def for_classes(
+    target: Classification, options: Options, names: Mapping[str, str]
+) -> dict[str, Any]:
+    """The values of the options by which other rows would decide as this target does.
+
+    `names` has the other rows' name for each of the target's classes that occurs in them.
+    """
+    positive = None if target.positive is None else names.get(target.names[target.positive])
+    cost: Any = options.cost
+    has_same_classes = names == {name: name for name in target.names}
+    if target.costs and not has_same_classes:
+        new_names = {code: names[name] for code, name in enumerate(target.names) if name in names}
+        cost = {
+            (new_names[true], new_names[predicted]): target.costs[true][predicted]
+            for true, predicted in permutations(new_names, 2)
+        }
+    return {"positive": positive, "cost": cost, "cutoff": target.cutoff if positive else None}
+
+
+def redecided(old: Target, root: Node, options: Options) -> tuple[Target, Node]:
+    """The target under other options, and the tree with its statistics weighted accordingly."""
+    if not isinstance(old, Classification):
+        return deciding(old, options, root.stats), root
+    new = _deciding_classes(old, options, old.counts(root.stats))
+    if new.class_weights == old.class_weights:
+        return new, root
+
+    def reweighted(stats: Array) -> Array:
+        return np.column_stack((stats[:, ROWS], old.counts(stats) * (new.class_weights or 1.0)))
+
+    tree = root.tree
+    holdout_stats = None if tree.holdout_stats is None else reweighted(tree.holdout_stats)
+    return new, Node.of(replace(tree, stats=reweighted(tree.stats), holdout_stats=holdout_stats))
+
+
+# Reading `--cost`
+
+
+class _TypedCost(NamedTuple):
+    """One value of `--cost`."""
+
+    cells: tuple[int, ...]
+    """An index into the matrix: the true class alone, or that and the predicted one."""
+    amount: float
+
+
+def _cost_matrix(typed: Sequence[str], target: Classification) -> Array:
+    """The cost of each (true, predicted) pair of classes. An error that is not named costs 1."""
+    classes = len(target.labels)
+    if classes < 2:
         raise DtreeError(f"--cost needs two classes or more, and {target.name} has one.")
-    costs = np.ones((len(target.labels),) * 2)
-    for cells, cost in sorted((_cells(one, target) for one in typed), key=lambda one: len(one[0])):
-        costs[cells] = cost
+    costs = np.ones((classes, classes))
+    given = [_read_cost(cost, target) for cost in typed]
+    # A whole class's cost is set first, so that a single cell can overrule it.
+    for cells, amount in sorted(given, key=lambda cost: len(cost.cells)):
+        costs[cells] = amount
     np.fill_diagonal(costs, 0)
-    if not (dear := costs.any(axis=1)).all():
+
+    is_free_to_miss = ~costs.any(axis=1)
+    if is_free_to_miss.any():
         raise DtreeError(
-            f"Missing {target.names[dear.argmin()]} must cost more than 0, or its rows would "
-            "count for nothing. Give --cost a small number."
+            f"Missing {target.names[is_free_to_miss.argmax()]} must cost more than 0, or its rows "
+            "would count for nothing. Give --cost a small number."
         )
-    if not costs.max() <= costs[costs > 0].min() * WIDEST_RATIO < 1e100:
+    largest_allowed = costs[costs > 0].min() * WIDEST_RATIO
+    if not costs.max() <= largest_allowed < 1e100:
         raise DtreeError(f"No --cost may be over {WIDEST_RATIO:,.0f} times another.")
     return costs
 
 
-def _cells(typed: str, target: Classification) -> tuple[tuple[int, ...], float]:
-    """The true class, or that and the predicted one, and the cost. Names may hold : and =."""
-    classes, sign, cost = typed.rpartition("=")
+def _read_cost(typed: str, target: Classification) -> _TypedCost:
+    """Read `CLASS=5` or `TRUE:PREDICTED=5`. The classes' own names may hold `:` and `=`."""
+    classes, sign, typed_amount = typed.rpartition("=")
     if not sign or not classes.strip():
         raise DtreeError(f"Write --cost as CLASS=5 or TRUE:PREDICTED=5, not '{typed}'.")
-    if look_up(classes, target.names) is None and re.search(r"=[\d.]+\s*[,; ]", classes):
+    is_one_class = look_up(classes, target.names) is not None
+    if not is_one_class and re.search(r"=[\d.]+\s*[,; ]", classes):
         raise DtreeError(f"'{typed}' has several costs. Give --cost once for each.")
-    amount = checked_number("--cost", cost.strip(), float, 0)
-    colons = [match.start() for match in re.finditer(":", classes)]
-    if not colons or look_up(classes, target.names) is not None:
-        return (class_named(classes, target),), amount
-    pairs = [(classes[:at], classes[at + 1 :]) for at in colons]
-    pair = min(pairs, key=lambda pair: [look_up(name, target.names) for name in pair].count(None))
-    true, predicted = (class_named(name, target) for name in pair)
+    amount = checked_number("--cost", typed_amount.strip(), float, 0)
+    if is_one_class or ":" not in classes:
+        return _TypedCost((class_named(classes, target),), amount)
+
+    true_name, predicted_name = _split_at_colon(classes, target)
+    true = class_named(true_name, target)
+    predicted = class_named(predicted_name, target)
     if true == predicted and amount:
         raise DtreeError(
             f"A right prediction costs nothing. Take {text.exact(amount)} off what missing "
             f"{target.names[true]} costs instead."
         )
-    return (true, predicted), amount
+    return _TypedCost((true, predicted), amount)
+
+
+def _split_at_colon(classes: str, target: Classification) -> tuple[str, str]:
+    """Two names, parted at the first of the colons that leave the fewest of them unknown."""
+
+    def unknown_names(pair: tuple[str, str]) -> int:
+        return sum(look_up(name, target.names) is None for name in pair)
+
+    colons = [place for place, character in enumerate(classes) if character == ":"]
+    return min(((classes[:colon], classes[colon + 1 :]) for colon in colons), key=unknown_names)
+
+
+# In words
 
 
 def decision_rule(target: Target) -> str:
-    """The costs and the cut-off in words, if there are any."""
-    if not isinstance(target, Classification):
-        return ""
-    said = f"{text.listed(costs, 8)}. " if (costs := _cost_words(target)) else ""
+    """The costs and the cut-off in words. It is blank if there are neither."""
+    phrases = _cost_phrases(target)
+    words = f"{text.listed(phrases, 8)}. " if phrases else ""
     if target.cutoff is not None and target.positive is not None:
-        name, rate = target.names[target.positive], text.exact_percent(target.cutoff)
-        said += f"A leaf predicts {name} from a rate of {rate}."
-    elif costs:
-        said += "A leaf predicts the class of least expected cost."
-    return said[:1].upper() + said[1:]
+        rate = text.exact_percent(target.cutoff)
+        words += f"A leaf predicts {target.names[target.positive]} from a rate of {rate}."
+    elif phrases:
+        words += "A leaf predicts the class of least expected cost."
+    return words[:1].upper() + words[1:]
 
 
-def _cost_words(target: Classification) -> list[str]:
+def _cost_phrases(target: Target) -> list[str]:
+    """A phrase for each class whose errors all cost the same, and for each other unusual cost."""
     if target.costs is None:
         return []
-    said, names, costs = [], target.names, np.array(target.costs)
-    for true, row in enumerate(costs):
-        wrong = {at: cost for at, cost in enumerate(row.tolist()) if at != true}
-        if len(names) == 2 or (len({*wrong.values()}) == 1 and row.max() != 1):
-            said.append(f"missing {names[true]} costs {text.exact(row.max())}")
+    names = target.names
+    phrases = []
+    for true, row in enumerate(target.costs):
+        errors = {predicted: cost for predicted, cost in enumerate(row) if predicted != true}
+        cost_the_same = len(set(errors.values())) == 1
+        if len(names) == 2 or (cost_the_same and max(row) != 1):
+            phrases.append(f"missing {names[true]} costs {text.exact(max(row))}")
         else:
-            said += [
-                f"taking {names[true]} for {names[at]} costs {text.exact(cost)}"
-                for at, cost in wrong.items()
+            phrases += [
+                f"taking {names[true]} for {names[predicted]} costs {text.exact(cost)}"
+                for predicted, cost in errors.items()
                 if cost != 1
             ]
-    return said + ["other errors cost 1"] * bool(len(names) > 2 and (costs == 1).any())
+    if len(names) > 2 and any(1 in row for row in target.costs):
+        phrases.append("other errors cost 1")
+    return phrases

@@ -1,7 +1,14 @@
-"""A tree node by node, and the names of its leaves."""
+"""A tree node by node, and the numbers and names of its leaves.
 
+A grown tree is arrays, and its nodes are views of those that are made when they are asked for. An
+edit makes new nodes along one path and shares all the others, so that old trees are cheap to keep
+for undo. When an edited tree's arrays are needed, they are put together again.
+"""
+
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,11 +22,28 @@ from dtcore.tree.split import Branch, Route, Split, Splits
 from dtcore.tree.target import ROWS
 from dtcore.tree.tree import CODE, STOPS, Path, Stop, Tree
 
-# A tree node by node. An edit makes new nodes along one path, and shares all the others.
+_LONGEST_NAME = 80
 
 
 class Node:
     """A node, and with it the tree below. It holds statistics, not rows, and never changes."""
+
+    stats: Array
+    """The `Target`'s statistics of the training rows that reach it."""
+    basis: Array
+    """The statistics that it predicts from, as in `Tree.bases`."""
+    is_fitted: bool
+    """Whether that basis is one of `Tree.fitted`."""
+    holdout_stats: Array | None
+    stop: Stop | None
+    """Why it is a leaf. A leaf with no reason has not been tried yet."""
+    by_hand: bool
+    """Whether its own split was made by hand."""
+    has_hand_made: bool
+    """Whether its own split or any below it was."""
+    size: int
+    """The number of nodes in its subtree."""
+    leaves: int
 
     def __init__(
         self,
@@ -33,22 +57,25 @@ class Node:
         is_fitted: bool = False,
     ) -> None:
         self.stats = stats
-        self.basis = stats if basis is None else basis  # as in `Tree.bases`
-        self.is_fitted = is_fitted  # whether that basis is one of `Tree.fitted`
+        self.basis = stats if basis is None else basis
+        self.is_fitted = is_fitted
         self.holdout_stats = holdout_stats
-        self.stop = stop  # a leaf with no reason to stop has not been tried yet
+        self.stop = stop
         self.by_hand = by_hand
-        self.size: int = 1 + sum(child.size for child in children)
-        self.leaves: int = sum(child.leaves for child in children) or 1
-        self.has_hand_made: bool = by_hand or any(child.has_hand_made for child in children)
-        self._split, self._children = split, children
+        self.has_hand_made = by_hand or any(child.has_hand_made for child in children)
+        self.size = 1 + sum(child.size for child in children)
+        self.leaves = sum(child.leaves for child in children) if children else 1
+        self._split = split
+        self._children = children
         self._height: int = max((child.height + 1 for child in children), default=0)
         self._tree: Tree | None = None
 
     @staticmethod
     def of(tree: Tree, index: int = 0) -> "Node":
-        """A view of one of a tree's nodes."""
+        """A view of one of a tree's nodes, by default its root."""
         return _View(tree, index)
+
+    # These three are properties so that a view can put off working them out.
 
     @property
     def split(self) -> Split | None:
@@ -60,6 +87,7 @@ class Node:
 
     @property
     def height(self) -> int:
+        """The number of splits on the longest way down to a leaf."""
         return self._height
 
     @property
@@ -69,12 +97,57 @@ class Node:
     @property
     def tree(self) -> Tree:
         """The subtree as arrays. After an edit they are put together when first asked for."""
-        tree = self._tree = self._tree or _flattened(self)
+        tree = self._tree  # read once, since another thread may release it
+        if tree is None:
+            tree = self._tree = _as_arrays(self)
         return tree
 
     def release(self) -> None:
         """Free the arrays that `tree` put together. They come back when they are needed."""
         self._tree = None
+
+    # Going down a path
+
+    def lineage(self, path: Path) -> list["Node"]:
+        """The nodes from this one to the end of a path."""
+        nodes = [self]
+        for branch in path:
+            nodes.append(nodes[-1].children[branch])
+        return nodes
+
+    def at(self, path: Path) -> "Node":
+        """The node at the end of a path."""
+        return self.lineage(path)[-1]
+
+    def route(self, path: Path) -> Route:
+        """A path's branches, each with its split."""
+        steps = zip(self.lineage(path), path, strict=False)
+        return [Branch(node.split, branch) for node, branch in steps if node.split]
+
+    def nearest(self, path: Path) -> Path:
+        """As much of a path as this tree has."""
+        node = self
+        for depth, branch in enumerate(path):
+            if branch >= len(node.children):
+                return path[:depth]
+            node = node.children[branch]
+        return path
+
+    def walk(self, max_depth: int | None = None) -> Iterator[tuple[Path, "Node", "Node"]]:
+        """Every path, with its node and that node's parent, in reading order.
+
+        The root is given as its own parent.
+        """
+        waiting: list[tuple[Path, Node, Node]] = [((), self, self)]
+        while waiting:
+            path, node, parent = waiting.pop()
+            yield path, node, parent
+            if len(path) != max_depth:
+                children = node.children
+                for branch in reversed(range(len(children))):
+                    waiting.append(((*path, branch), children[branch], node))
+
+    # Making other trees
 
     def as_leaf(self, stop: Stop | None = None) -> "Node":
         return Node(self.stats, self.basis, self.holdout_stats, stop=stop, is_fitted=self.is_fitted)
@@ -90,58 +163,33 @@ class Node:
             is_fitted=self.is_fitted,
         )
 
-    def lineage(self, path: Path) -> list["Node"]:
-        """The nodes from this one to the end of the path."""
-        nodes = [self]
-        for branch in path:
-            nodes.append(nodes[-1].children[branch])
-        return nodes
-
-    def at(self, path: Path) -> "Node":
-        return self.lineage(path)[-1]
-
-    def route(self, path: Path) -> Route:
-        steps = zip(self.lineage(path), path, strict=False)
-        return [Branch(node.split, branch) for node, branch in steps if node.split]
-
-    def nearest(self, path: Path) -> Path:
-        """As much of the path as this tree has."""
-        node = self
-        for depth, branch in enumerate(path):
-            if branch >= len(node.children):
-                return path[:depth]
-            node = node.children[branch]
-        return path
-
     def replaced(self, path: Path, node: "Node") -> "Node":
-        for parent, branch in zip(self.lineage(path)[-2::-1], path[::-1], strict=True):
-            siblings = parent.children
-            node = parent.with_children((*siblings[:branch], node, *siblings[branch + 1 :]))
+        """This tree with another node at the end of a path."""
+        ancestors = self.lineage(path)[:-1]
+        for parent, branch in zip(reversed(ancestors), reversed(path), strict=True):
+            children = list(parent.children)
+            children[branch] = node
+            node = parent.with_children(children)
         return node
-
-    def walk(self, max_depth: int | None = None) -> Iterator[tuple[Path, "Node", "Node"]]:
-        """Every path, node and parent, in reading order. The root is its own parent."""
-        stack: list[tuple[Path, Node, Node]] = [((), self, self)]
-        while stack:
-            path, node, _ = visit = stack.pop()
-            yield visit
-            if len(path) != max_depth:
-                children = node.children
-                for branch in range(len(children) - 1, -1, -1):
-                    stack.append(((*path, branch), children[branch], node))
 
 
 class _View(Node):
     """A node of a `Tree`. Its split and its children are made when they are first asked for."""
 
     def __init__(self, source: Tree, index: int) -> None:
-        self.source, self.index, self._tree = source, index, None
-        self.stats, self.basis = source.stats[index], source.bases[index]
+        # `Node.__init__` is not called, since it would need the children.
+        self.source = source
+        self.index = index
+        self.stats = source.stats[index]
+        self.basis = source.bases[index]
         self.is_fitted = source.fitted is not None
         self.holdout_stats = None if source.holdout_stats is None else source.holdout_stats[index]
-        self.stop, self.by_hand = STOPS[source.stop.item(index)], source.by_hand.item(index)
-        self.size, self.leaves = source.size.item(index), source.leaves.item(index)
+        self.stop = STOPS[source.stop.item(index)]
+        self.by_hand = source.by_hand.item(index)
         self.has_hand_made = source.has_hand_made.item(index)
+        self.size = source.size.item(index)
+        self.leaves = source.leaves.item(index)
+        self._tree = None
 
     @lazy
     def split(self) -> Split | None:
@@ -149,70 +197,99 @@ class _View(Node):
 
     @lazy
     def children(self) -> tuple[Node, ...]:
-        below = self.source.children(self.index) if self.size > 1 else ()
-        return tuple([_View(self.source, child) for child in below])
+        if self.size == 1:
+            return ()
+        return tuple([_View(self.source, child) for child in self.source.children(self.index)])
 
     @lazy
     def height(self) -> int:
+        if self.size == 1:
+            return 0
         depth = self.source.depth[self.index : self.index + self.size]
-        return int(depth.max() - depth[0]) if self.size > 1 else 0
+        return int(depth.max() - depth[0])
 
 
-def _flattened(root: Node) -> Tree:
-    """The slices that the views stand for, and the edited nodes between them, as one tree."""
+# Putting an edited tree's arrays together
+
+
+class _Piece(NamedTuple):
+    """A run of nodes that is copied from some arrays into those of an edited tree."""
+
+    source_start: int
+    start: int
+    size: int
+    depth: int
+    """The depth of its first node in the edited tree."""
+
+
+def _as_arrays(root: Node) -> Tree:
+    """One tree from the slices that the views stand for, and the edited nodes between them."""
     if isinstance(root, _View) and root.size == len(root.source):
         return root.source
-    edited: list[Node] = []
-    # For each source, its pieces: where each begins there and here, its size and its depth here.
-    pieces: dict[Tree | None, list[tuple[int, int, int, int]]] = {}
-    stack, place = [(root, 0)], 0
-    while stack:
-        node, depth = stack.pop()
-        if isinstance(node, _View):
-            pieces.setdefault(node.source, []).append((node.index, place, node.size, depth))
-            place += node.size
-        else:
-            pieces.setdefault(None, []).append((len(edited), place, 1, depth))
-            place += 1
-            edited.append(node)
-            stack += [(child, depth + 1) for child in reversed(node.children)]
-    parts, order, taken = [], np.empty(root.size, np.intp), 0
-    for source, own in pieces.items():
-        there, here, sizes, depths = np.array(own).T
-        part = source.take(ranges(there, sizes)) if source else _single_nodes(edited)
-        deeper = (depths - part.depth[starts_of(sizes)]).repeat(sizes)
-        parts.append(replace(part, depth=(part.depth + deeper).astype(np.int32)))
-        order[ranges(here, sizes)] = np.arange(taken, taken := taken + len(part))
+    parts = []
+    order = np.empty(root.size, np.intp)  # where each node is among those of all the parts
+    taken = 0
+    for source, pieces in _pieces_by_source(root).items():
+        source_starts, starts, sizes, depths = np.array(pieces).T
+        part = source.take(ranges(source_starts, sizes))
+        deeper_by = (depths - part.depth[starts_of(sizes)]).repeat(sizes)
+        parts.append(replace(part, depth=(part.depth + deeper_by).astype(np.int32)))
+        order[ranges(starts, sizes)] = np.arange(taken, taken + len(part))
+        taken += len(part)
     tree = Tree.joined(parts).take(order) if len(parts) > 1 else parts[0]
     return replace(tree, root_basis=root.basis)
 
 
-def _single_nodes(nodes: Sequence[Node]) -> Tree:
+def _pieces_by_source(root: Node) -> dict[Tree, list[_Piece]]:
+    """The pieces of a tree in preorder, by the arrays that they come from.
+
+    A view is one piece with all that is below it. The edited nodes get arrays of their own.
+    """
+    pieces: dict[Tree, list[_Piece]] = defaultdict(list)
+    edited_nodes: list[Node] = []
+    edited_pieces = []
+    waiting = [(root, 0)]
+    start = 0
+    while waiting:
+        node, depth = waiting.pop()
+        if isinstance(node, _View):
+            pieces[node.source].append(_Piece(node.index, start, node.size, depth))
+            start += node.size
+        else:
+            edited_pieces.append(_Piece(len(edited_nodes), start, 1, depth))
+            edited_nodes.append(node)
+            start += 1
+            waiting += [(child, depth + 1) for child in reversed(node.children)]
+    if edited_nodes:
+        pieces[_loose_nodes(edited_nodes)] = edited_pieces
+    return pieces
+
+
+def _loose_nodes(nodes: Sequence[Node]) -> Tree:
+    """The arrays of some nodes without what is below them. They are only fit to be taken from."""
     holdout = [node.holdout_stats for node in nodes if node.holdout_stats is not None]
     are_fitted = any(node.is_fitted for node in nodes)
     return Tree(
-        np.zeros(len(nodes), np.int32),
-        np.array([node.stats for node in nodes]),
-        np.array(holdout) if len(holdout) == len(nodes) else None,
-        Splits.of([node.split for node in nodes]),
-        np.array([CODE[node.stop] for node in nodes], np.int8),
-        np.array([node.by_hand for node in nodes]),
+        depth=np.zeros(len(nodes), np.int32),
+        stats=np.array([node.stats for node in nodes]),
+        holdout_stats=np.array(holdout) if len(holdout) == len(nodes) else None,
+        splits=Splits.of([node.split for node in nodes]),
+        stop=np.array([CODE[node.stop] for node in nodes], np.int8),
+        by_hand=np.array([node.by_hand for node in nodes]),
         fitted=np.array([node.basis for node in nodes]) if are_fitted else None,
     )
 
 
-# The names of leaves, and which of them still hold after the tree has changed.
-
-
-LONGEST = 80
-Described = tuple[Node, Sequence[Field]]
-"""A tree, and the columns that its splits refer to."""
+# Users know leaves by their numbers, which change with every edit. So names are kept by path.
 
 
 def leaf_number(root: Node, path: Path) -> int:
-    """Of the leaf at a path, or of the first below it: counted from 1, in reading order."""
+    """The number of the leaf at a path, or of the first one below it.
+
+    Leaves are counted from 1, in reading order.
+    """
     steps = zip(root.lineage(path), path, strict=False)
-    return 1 + sum(child.leaves for node, branch in steps for child in node.children[:branch])
+    return 1 + sum(elder.leaves for node, branch in steps for elder in node.children[:branch])
 
 
 def by_leaf(names: Mapping[Path, str], root: Node) -> dict[int, str]:
@@ -225,53 +302,78 @@ def by_leaf(names: Mapping[Path, str], root: Node) -> dict[int, str]:
 
 
 def renamed(names: Mapping[Path, str], root: Node, by_number: Mapping[int, str]) -> dict[Path, str]:
-    """With other names for some leaves. A blank one takes the name away."""
+    """The names, with other ones for some leaves. A blank name takes a leaf's name away."""
     if not isinstance(by_number, Mapping):
         raise DtreeError("Names are given by the leaves' numbers, as in {3: 'Loyal'}.")
-    changed, leaves = dict(names), where(root.tree.is_leaf)
-    for typed, name in by_number.items():
-        if (number := checked_number("A leaf's number", typed, int, 1)) > len(leaves):
+    new_names = dict(names)
+    leaves = where(root.tree.is_leaf)
+    for typed_number, typed_name in by_number.items():
+        number = checked_number("A leaf's number", typed_number, int, 1)
+        if number > len(leaves):
             raise DtreeError(f"There is no leaf {number}: the tree has {text.leaves(len(leaves))}.")
-        if len(name := " ".join(str("" if name is None else name).split())) > LONGEST:
-            raise DtreeError(f"A name has at most {LONGEST} characters, and this has {len(name)}.")
-        if text.visible(name) != name:
-            raise DtreeError(f"The name '{name}' holds a control character. Take it out.")
-        changed[root.tree.path(leaves.item(number - 1))] = name
-    return {path: name for path, name in changed.items() if name}
+        new_names[root.tree.path(leaves.item(number - 1))] = _checked_name(typed_name)
+    return {path: name for path, name in new_names.items() if name}
 
 
-def carried(names: Mapping[Path, str], old: Described, new: Described) -> dict[Path, Path]:
-    """Where each named node is in another tree, if that still has it.
+def _checked_name(typed: object) -> str:
+    """A name on one line, with single spaces."""
+    name = "" if typed is None else " ".join(str(typed).split())
+    if len(name) > _LONGEST_NAME:
+        raise DtreeError(
+            f"A name has at most {_LONGEST_NAME} characters, and this has {len(name)}."
+        )
+    if text.visible(name) != name:
+        raise DtreeError(f"The name '{name}' holds a control character. Take it out.")
+    return name
+
+
+_TreeAndFields = tuple[Node, Sequence[Field]]
+"""A tree, and the columns that its splits refer to."""
+
+
+def carried(
+    names: Mapping[Path, str], old: _TreeAndFields, new: _TreeAndFields
+) -> dict[Path, Path]:
+    """Where each named node of an old tree is in a new one, if that still has it.
 
     A node is the same if the splits on the way to it are on the same columns, and it is on the
-    same side of each. So a threshold may move, and a category may join or leave a group.
+    same side of each. So a threshold may move, and a category may join or leave a group. Where two
+    old nodes lead to one new node, the first keeps its name.
     """
-    found: dict[Path, Path] = {}
+    new_paths: dict[Path, Path] = {}
     for path in names:
-        node, there = new[0], list[int]()
-        for split, branch in old[0].route(path):
-            own = node.split and _same_branch(split, branch, node.split, old[1], new[1])
-            if own is None:
-                break
-            node = node.children[own]
-            there.append(own)
-        else:
-            if tuple(there) not in found.values():
-                found[path] = tuple(there)
-    return found
+        new_path = _same_path(path, old, new)
+        if new_path is not None and new_path not in new_paths.values():
+            new_paths[path] = new_path
+    return new_paths
 
 
-def _same_branch(
-    old: Split, branch: int, new: Split, old_fields: Sequence[Field], new_fields: Sequence[Field]
-) -> int | None:
-    before, after = old_fields[old.column], new_fields[new.column]
-    if (before.name, before.kind) != (after.name, after.kind):
+def _same_path(path: Path, old: _TreeAndFields, new: _TreeAndFields) -> Path | None:
+    old_root, old_fields = old
+    node, new_fields = new
+    new_path = []
+    for old_branch in old_root.route(path):
+        if node.split is None:
+            return None
+        old_field = old_fields[old_branch.split.column]
+        branch = _same_branch(old_branch, old_field, node.split, new_fields[node.split.column])
+        if branch is None:
+            return None
+        new_path.append(branch)
+        node = node.children[branch]
+    return tuple(new_path)
+
+
+def _same_branch(old: Branch, old_field: Field, new: Split, new_field: Field) -> int | None:
+    """The branch of a new split that stands for a branch of an old one, if any does."""
+    if (old_field.name, old_field.kind) != (new_field.name, new_field.kind):
         return None
-    if branch >= old.known_branches:
+    if old.number >= old.split.known_branches:  # the branch of the missing rows alone
         return new.known_branches if new.branches > new.known_branches else None
-    if not old.groups:
-        return branch if len(old.cuts) == len(new.cuts) else None
-    own = {before.categories[code] for code in old.groups[branch]}
-    groups = [{after.categories[code] for code in group} for group in new.groups]
-    alike = [len(own & group) / len(own | group) for group in groups]
-    return alike.index(max(alike)) if max(alike) >= 0.5 else None
+    if not old.split.groups:
+        return old.number if len(old.split.cuts) == len(new.cuts) else None
+    old_group = {old_field.categories[code] for code in old.split.groups[old.number]}
+    new_groups = [{new_field.categories[code] for code in group} for group in new.groups]
+    overlaps = [len(old_group & group) / len(old_group | group) for group in new_groups]
+    largest = max(overlaps)
+    return overlaps.index(largest) if largest >= 0.5 else None

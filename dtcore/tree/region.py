@@ -1,24 +1,32 @@
-"""A leaf's rule, with the conditions on each column merged."""
+"""A leaf's rule, with all the conditions on each column merged into one.
+
+A route may test a column several times, as in `age ≤ 50` and then `age > 30`. The `Region` of that
+column is what is left of its values: `30 < age ≤ 50`. A rule is a region for each tested column.
+"""
 
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain
-from typing import Protocol
 
+from dtcore.lazy import lazy
 from dtcore.tree.field import Field
 from dtcore.tree.node import Node
+from dtcore.tree.schema import Schema
 from dtcore.tree.split import Branch, Listing, Split
 from dtcore.tree.tree import Path
 
 
 @dataclass(frozen=True)
 class Region:
-    """One column's part of a rule: the share of a row that gets through, by its value."""
+    """One column's part of a rule: the share of a row that gets through, by its value.
+
+    Shares between 0 and 1 come from splits that share out missing rows, and with them the
+    categories that they do not name. `Region()` lets everything through.
+    """
 
     missing: float = 1.0
-    """For a missing value, or a category that no split has `named`."""
+    """The share for a missing value, or for a category that is not `named`."""
     above: float = -math.inf
     up_to: float = math.inf
     named: frozenset[int] = frozenset()
@@ -27,111 +35,139 @@ class Region:
     """Those of them that get through, each with its share."""
 
     def through(self, split: Split, branch: int) -> "Region":
+        """What is left of the region in one branch of a split."""
         return next(self.branches(split, [branch]))
 
     def branches(self, split: Split, wanted: Iterable[int]) -> Iterator["Region"]:
-        """What is left of it in some branches. A wide split's categories are gathered once."""
-        # A branch for the missing rows alone lies beyond the last bound, where no value is.
+        """The same for several branches. A wide split's categories are gathered only once."""
+        if split.groups:
+            return self._category_branches(split, wanted)
+        return self._number_branches(split, wanted)
+
+    def _number_branches(self, split: Split, wanted: Iterable[int]) -> Iterator["Region"]:
+        # A branch for the missing rows alone lies between the last two bounds, where no value is.
         bounds = (-math.inf, *split.cuts, math.inf, -math.inf)
-        groups = (*split.groups, ())
+        for branch in wanted:
+            yield Region(
+                missing=self.missing * split.missing[branch],
+                above=max(self.above, bounds[branch]),
+                up_to=min(self.up_to, bounds[branch + 1]),
+            )
+
+    def _category_branches(self, split: Split, wanted: Iterable[int]) -> Iterator["Region"]:
+        groups = (*split.groups, ())  # a branch for the missing rows alone has no category
         in_split = frozenset(chain.from_iterable(groups))
         named = self.named | in_split
+        not_in_split = [(code, share) for code, share in self.shares if code not in in_split]
         for branch in wanted:
-            part = split.missing[branch]
-            if split.groups:
-                shares = [(code, self.share_of(code)) for code in groups[branch]]
-                shares += [(code, own * part) for code, own in self.shares if code not in in_split]
-                passing = sorted((code, share) for code, share in shares if share)
-                yield Region(self.missing * part, named=named, shares=tuple(passing))
-            else:
-                above, up_to = max(self.above, bounds[branch]), min(self.up_to, bounds[branch + 1])
-                yield Region(self.missing * part, above, up_to)
+            missing_share = split.missing[branch]
+            shares = [(code, self.share_of(code)) for code in groups[branch]]
+            shares += [(code, share * missing_share) for code, share in not_in_split]
+            passing = sorted((code, share) for code, share in shares if share)
+            yield Region(self.missing * missing_share, named=named, shares=tuple(passing))
 
-    @cached_property
+    def share_of(self, code: int) -> float:
+        """The share that gets through of a row in this category."""
+        return self._share_by_code.get(code, 0.0) if code in self.named else self.missing
+
+    @lazy
     def _share_by_code(self) -> dict[int, float]:
         return dict(self.shares)
 
-    def share_of(self, code: int) -> float:
-        return self._share_by_code.get(code, 0.0) if code in self.named else self.missing
-
     @property
     def takes_numbers(self) -> bool:
+        """Whether any known number gets through."""
         return self.above < self.up_to
 
     def whole_codes(self, field: Field) -> list[int]:
+        """The categories whose rows get through whole."""
         if self.missing < 1:
             return [code for code, share in self.shares if share == 1]
         return [code for code in range(len(field.categories)) if self.share_of(code) == 1]
 
     def describe(self, field: Field, has_missing: bool, most: int | None, bracketed: bool) -> str:
-        """Missing values are named only where the data had any."""
-        name, known = field.name, None
-        if field.kind == "category":
-            codes = self.whole_codes(field)
-            if len(codes) == len(field.categories) and has_missing:
-                known = f"{name} is not missing"
-            elif bounds := field.bounds(codes):
-                known = _between(name, *bounds)
-            elif codes:
-                listing = Listing.shortest(codes, among=range(len(field.categories)))
-                known = f"{name} {listing.test(field, most)}"
-        elif self.takes_numbers:
-            ends = (field.show(x) if math.isfinite(x) else "" for x in (self.above, self.up_to))
-            known = _between(name, *ends)
+        """The region as a condition, which names at `most` so many categories.
+
+        Missing values are mentioned only if the column `has_missing`. A condition with an `or` in
+        it can be `bracketed`, to stand beside others.
+        """
+        known = self._describe_known(field, has_missing, most)
         if known is None:
-            return f"{name} is missing" if self.missing else f"{name} has no possible value"
+            return f"{field.name} {'is missing' if self.missing else 'has no possible value'}"
         if self.missing < 1 or not has_missing:
             return known
         return f"({known} or missing)" if bracketed else f"{known} or missing"
 
+    def _describe_known(self, field: Field, has_missing: bool, most: int | None) -> str | None:
+        """The condition on known values, or None if none of them gets through whole."""
+        if field.kind != "category":
+            if not self.takes_numbers:
+                return None
+            low = field.show(self.above) if math.isfinite(self.above) else ""
+            high = field.show(self.up_to) if math.isfinite(self.up_to) else ""
+            return _range_condition(field.name, low, high)
+        codes = self.whole_codes(field)
+        if len(codes) == len(field.categories) and has_missing:
+            return f"{field.name} is not missing"
+        if bounds := field.bounds(codes):
+            return _range_condition(field.name, *bounds)
+        if not codes:
+            return None
+        listing = Listing.shortest(codes, among=range(len(field.categories)))
+        return f"{field.name} {listing.test(field, most)}"
 
-def _between(name: str, low: str, high: str) -> str:
+
+def _range_condition(name: str, low: str, high: str) -> str:
+    """The condition that a column is above one bound and at most another. A blank one is open."""
+    if low and high:
+        return f"{low} < {name} ≤ {high}"
     if high:
-        return f"{low + ' < ' if low else ''}{name} ≤ {high}"
-    return f"{name} > {low}" if low else f"{name} is not missing"
+        return f"{name} ≤ {high}"
+    if low:
+        return f"{name} > {low}"
+    return f"{name} is not missing"
+
+
+def rule(schema: Schema, by_column: dict[int, Region], most: int | None = None) -> str:
+    """A region for each of some columns, in words: `30 < age ≤ 50 and job = clerk`."""
+    conditions = [
+        region.describe(
+            schema.fields[column],
+            has_missing=column in schema.has_missing,
+            most=most,
+            bracketed=len(by_column) > 1,
+        )
+        for column, region in by_column.items()
+    ]
+    return " and ".join(conditions)
+
+
+def region_of(root: Node, path: Path) -> dict[int, Region]:
+    """The region of each column that is tested on the way to a node."""
+    return region_along(root.route(path))
+
+
+def region_along(route: Iterable[Branch]) -> dict[int, Region]:
+    """The region of each column that a route tests, in the order of their first tests."""
+    by_column: dict[int, Region] = {}
+    for split, branch in route:
+        by_column[split.column] = by_column.get(split.column, Region()).through(split, branch)
+    return by_column
 
 
 def regions(
     root: Node, max_depth: int | None = None
 ) -> Iterator[tuple[Path, Node, dict[int, Region]]]:
-    """Every leaf, or node at the greatest depth, with what it takes to reach it."""
+    """Every leaf, or node at `max_depth`, with its path and its `region_of`, in reading order."""
     waiting: list[tuple[Path, Node, dict[int, Region]]] = [((), root, {})]
     while waiting:
-        path, node, region = waiting.pop()
+        path, node, by_column = waiting.pop()
         split = node.split
         if split is None or len(path) == max_depth:
-            yield path, node, region
+            yield path, node, by_column
             continue
         last_first = range(split.branches)[::-1]
-        below = region.get(split.column, Region()).branches(split, last_first)
-        for branch, own in zip(last_first, below, strict=True):
-            waiting.append(((*path, branch), node.children[branch], region | {split.column: own}))
-
-
-def region_of(root: Node, path: Path) -> dict[int, Region]:
-    return region_along(root.route(path))
-
-
-def region_along(route: Iterable[Branch]) -> dict[int, Region]:
-    region: dict[int, Region] = {}
-    for split, branch in route:
-        region[split.column] = region.get(split.column, Region()).through(split, branch)
-    return region
-
-
-class _Columns(Protocol):
-    """A schema, as far as a rule needs it."""
-
-    @property
-    def fields(self) -> tuple[Field, ...]: ...
-
-    @property
-    def has_missing(self) -> frozenset[int]: ...
-
-
-def rule(schema: _Columns, region: dict[int, Region], most: int | None = None) -> str:
-    parts = [
-        own.describe(schema.fields[c], c in schema.has_missing, most, len(region) > 1)
-        for c, own in region.items()
-    ]
-    return " and ".join(parts)
+        narrowed = by_column.get(split.column, Region()).branches(split, last_first)
+        for branch, region in zip(last_first, narrowed, strict=True):
+            below = by_column | {split.column: region}
+            waiting.append(((*path, branch), node.children[branch], below))

@@ -1,12 +1,14 @@
-"""A split, which is a small value that says which branch each row takes, and the splits of many
-nodes as arrays.
+"""A split, which says which branch each row takes, and knows nothing of the search that found it.
+
+`Split` is a small value for one node, and can say what its branches ask in a few words. `Splits`
+holds the same for many nodes as arrays, and finds the branches of many rows at once.
 """
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,54 +18,36 @@ from dtcore.arrays import TOLERANCE, Array, owners, ranges, ratio, starts_of, wh
 from dtcore.lazy import lazy
 from dtcore.tree.field import Field
 
-# A split: a small value that says which branch each row takes.
-
-
+NONE = -1
+"""Stands in an array for no node, or for the column of a node that has no split."""
+MISSING = -1
+"""The branch of a value that is missing, or of a category that the split does not name."""
 FEW_CATEGORIES = 3
 """So many are always named themselves, and not by their complement."""
-
-
-class Listing(NamedTuple):
-    """The categories that a condition names: those that meet it, or those that do not."""
-
-    codes: Sequence[int]
-    is_complement: bool = False
-
-    @classmethod
-    def shortest(cls, codes: Sequence[int], among: Iterable[int]) -> "Listing":
-        """Some categories among others. A long list gives way to one that is half as long."""
-        if len(codes) <= FEW_CATEGORIES:
-            return cls(codes)
-        others = set(among).difference(codes)
-        if 0 < 2 * len(others) <= len(codes):
-            return cls(sorted(others), is_complement=True)
-        return cls(codes)
-
-    def test(self, field: Field, most: int | None) -> str:
-        """Such as `= car` or `not in {car, tv}`. It names at `most` so many."""
-        return self.around(text.listed([field.categories[code] for code in self.codes], most))
-
-    def around(self, names: str) -> str:
-        """The test, given the names as they are to be shown."""
-        if len(self.codes) == 1:
-            return f"{'≠' if self.is_complement else '='} {names}"
-        return f"{'not in' if self.is_complement else 'in'} {{{names}}}"
+LOOKUP_PLACES = 1 << 22
+"""Categories are looked up in a table if it has no more places than this, and else searched for."""
 
 
 class Split(NamedTuple):
-    """Numbers and dates are divided by `cuts`, categories by `groups`.
+    """The test at one node. Numbers and dates are divided by `cuts`, and categories by `groups`.
 
     A value equal to a cut goes to the branch below it. A category in no group counts as missing.
     A last branch beyond those that the cuts or groups make holds the missing rows alone.
+
+    In the methods that give words, `most` limits how many categories or cuts are named.
     """
 
     column: int
     cuts: tuple[float, ...] = ()
     groups: tuple[tuple[int, ...], ...] = ()
+    """The codes of each branch's categories."""
     missing: tuple[float, ...] = ()
     """Each branch's share of a missing row: a single 1, or fractions."""
     placed: bool = False
-    """Whether the missing rows' branch was chosen for them, by the search or by hand."""
+    """Whether the missing rows' branch was chosen for them, by the search or by hand.
+
+    If not, it follows from the known rows, and is worked out again when those change.
+    """
 
     @property
     def branches(self) -> int:
@@ -71,27 +55,32 @@ class Split(NamedTuple):
 
     @property
     def known_branches(self) -> int:
-        return len(self.groups) or len(self.cuts) + 1
+        """How many of the branches take known values."""
+        return len(self.groups) if self.groups else len(self.cuts) + 1
 
     @property
     def threshold(self) -> float | None:
+        """The first cut, if there is one."""
         return self.cuts[0] if self.cuts else None
 
     @property
     def missing_branch(self) -> int | None:
-        """The branch that takes missing rows whole; none where they are shared out."""
+        """The branch that takes missing rows whole, or None where they are shared out."""
         return self.missing.index(1.0) if 1.0 in self.missing else None
 
     def branch_of(self, value: float) -> int | None:
-        """The branch for one value, or none if it counts as missing."""
-        if self.groups:
-            return next((b for b, group in enumerate(self.groups) if value in group), None)
-        return None if math.isnan(value) else bisect_left(self.cuts, value)
+        """The branch for one value, or None if it counts as missing."""
+        if not self.groups:
+            return None if math.isnan(value) else bisect_left(self.cuts, value)
+        for branch, group in enumerate(self.groups):
+            if value in group:
+                return branch
+        return None
 
     def with_missing_in(self, branch: int) -> "Split":
-        """With missing rows placed in a branch, which may be a new last one."""
-        missing = one_hot(branch, max(self.known_branches, branch + 1))
-        return Split(self.column, self.cuts, self.groups, missing, True)
+        """The split with its missing rows placed in a branch, which may be a new last one."""
+        branches = max(self.known_branches, branch + 1)
+        return self._replace(missing=one_hot(branch, branches), placed=True)
 
     def divides_like(self, other: "Split | None") -> bool:
         """Whether it sends every known value where the other does."""
@@ -99,12 +88,48 @@ class Split(NamedTuple):
             return False
         return (self.column, self.cuts, self.groups) == (other.column, other.cuts, other.groups)
 
+    # In words
+
+    def title(self, field: Field, most: int | None = None) -> str:
+        """The whole split in a few words, such as `age cut at 30, 50`."""
+        return f"{field.name} {self.summary(field, most)}"
+
+    def summary(self, field: Field, most: int | None = None) -> str:
+        """The `title` without the column's name."""
+        if self.known_branches == 1:
+            return "is missing"
+        if self.branches == 2:
+            return self.test(field, 0, most)
+        if self.cuts:
+            return "cut at " + text.listed([field.show(cut) for cut in self.cuts], most)
+        if self._cuts_an_order(field):
+            tops = [field.show(group[-1]) for group in self.groups[:-1]]
+            return "cut at " + text.listed(tops, most)
+        return f"({self.branches} branches)"
+
+    def condition(self, field: Field, branch: int, most: int | None = None) -> str:
+        """What a branch asks of a row, such as `age ≤ 30`."""
+        return f"{field.name} {self.test(field, branch, most)}"
+
+    def test(self, field: Field, branch: int, most: int | None = None) -> str:
+        """The `condition` without the column's name."""
+        if branch >= self.known_branches:
+            return "is missing"
+        if self.known_branches == 1:
+            return "is not missing"
+        bounds = self.bounds(field, branch)
+        test = between(*bounds) if bounds else self.listing(field, branch).test(field, most)
+        return f"{test} or missing" if self.placed and self.missing[branch] else test
+
     def bounds(self, field: Field, branch: int) -> tuple[str, str] | None:
-        """What a branch's values are above, and at most, unless it lists them. Blank is open."""
+        """What a branch's values are above, and what they are at most. An open end is blank.
+
+        It is None for categories that have to be listed.
+        """
         if self.groups:
             return field.bounds(self.groups[branch])
-        cuts = (math.nan, *self.cuts, math.nan)
-        return field.show(cuts[branch]), field.show(cuts[branch + 1])
+        ends = (math.nan, *self.cuts, math.nan)  # NaN is shown as a blank
+        return field.show(ends[branch]), field.show(ends[branch + 1])
 
     def listing(self, field: Field, branch: int) -> "Listing":
         """A branch's categories or, if those are many, the few that it does not take whole."""
@@ -113,37 +138,11 @@ class Split(NamedTuple):
             return Listing.shortest(group, among=chain.from_iterable(self.groups))
         return Listing.shortest(group, among=range(len(field.categories)))
 
-    def test(self, field: Field, branch: int, most: int | None = None) -> str:
-        """What a branch asks of the column, such as `≤ 2.5`, naming at `most` some categories."""
-        if branch >= self.known_branches:
-            return "is missing"
-        if self.known_branches == 1:
-            return "is not missing"
-        if bounds := self.bounds(field, branch):
-            test = between(*bounds)
-        else:
-            test = self.listing(field, branch).test(field, most)
-        return f"{test} or missing" if self.placed and self.missing[branch] else test
-
-    def condition(self, field: Field, branch: int, most: int | None = None) -> str:
-        return f"{field.name} {self.test(field, branch, most)}"
-
-    def summary(self, field: Field, most: int | None = None) -> str:
-        """The whole split in a few words, to follow the column's name."""
-        if self.known_branches == 1:
-            return "is missing"
-        if self.branches == 2:
-            return self.test(field, 0, most)
-        if self.cuts:
-            return "cut at " + text.listed([field.show(cut) for cut in self.cuts], most)
-        codes = [code for group in self.groups for code in group]
-        in_order = field.ordered and codes == [*range(len(field.categories))]
-        if in_order and all(self.groups) and len(self.groups) < len(codes):
-            return "cut at " + text.listed([field.show(own[-1]) for own in self.groups[:-1]], most)
-        return f"({self.branches} branches)"
-
-    def title(self, field: Field, most: int | None = None) -> str:
-        return f"{field.name} {self.summary(field, most)}"
+    def _cuts_an_order(self, field: Field) -> bool:
+        """Whether the groups are runs of ordered categories, and not just a branch for each."""
+        codes = list(chain.from_iterable(self.groups))
+        is_in_order = field.ordered and codes == list(range(len(field.categories)))
+        return is_in_order and all(self.groups) and len(self.groups) < len(codes)
 
 
 class Branch(NamedTuple):
@@ -157,30 +156,58 @@ Route = list[Branch]
 """The branches that a row takes from the root to a node."""
 
 
-def between(low: str, high: str) -> str:
-    """The test for values above one bound and at most another. A blank bound is left out."""
-    return " and ".join(f"{sign} {bound}" for sign, bound in ((">", low), ("≤", high)) if bound)
-
-
 def one_hot(branch: int, branches: int) -> tuple[float, ...]:
+    """The `Split.missing` that sends missing rows whole down one branch."""
     return tuple(float(other == branch) for other in range(branches))
 
 
-# The splits of many nodes, as arrays.
+def between(low: str, high: str) -> str:
+    """The test for values above one bound and at most another. A blank bound is left out."""
+    tests = []
+    if low:
+        tests.append(f"> {low}")
+    if high:
+        tests.append(f"≤ {high}")
+    return " and ".join(tests)
 
 
-NONE = -1
-"""The column of a node that has no split."""
-MISSING = -1
-"""The branch of a value that is missing, or of a category that the split does not name."""
-# Categories are looked up in a table if it has no more places than this, and else searched for.
-LOOKUP_PLACES = 1 << 22
+class Listing(NamedTuple):
+    """The categories that a condition names: those that meet it, or those that do not."""
+
+    codes: Sequence[int]
+    is_complement: bool = False
+
+    @classmethod
+    def shortest(cls, codes: Sequence[int], among: Iterable[int]) -> "Listing":
+        """Some categories, or the rest of those that they are among, if that is half as long."""
+        if len(codes) <= FEW_CATEGORIES:
+            return cls(codes)
+        others = set(among).difference(codes)
+        if 0 < 2 * len(others) <= len(codes):
+            return cls(sorted(others), is_complement=True)
+        return cls(codes)
+
+    def test(self, field: Field, most: int | None) -> str:
+        """The test in words, such as `= car` or `not in {car, tv}`, with at `most` so many."""
+        return self.around(text.listed([field.categories[code] for code in self.codes], most))
+
+    def around(self, names: str) -> str:
+        """The test, given the names as they are to be shown."""
+        if len(self.codes) == 1:
+            sign = "≠" if self.is_complement else "="
+            return f"{sign} {names}"
+        sign = "not in" if self.is_complement else "in"
+        return sign + " {" + names + "}"
 
 
 @dataclass(frozen=True, eq=False)
 class Splits:
-    """What a list of `Split | None` holds. Branches come node after node, and so do categories."""
+    """What a list of `Split | None` holds, as arrays.
 
+    All nodes' branches are in one run, node after node. All branches' categories are too.
+    """
+
+    # For each node, as in `Split`. A node with no split has the column NONE and no branches.
     column: Array
     branches: Array
     known_branches: Array
@@ -189,86 +216,117 @@ class Splits:
     cut: Array
     """The largest number that it takes. It is infinite for the last, and for categories."""
     missing: Array
+    """Its share of a missing row."""
     named: Array
     """How many categories it takes."""
     # For each of those categories:
     codes: Array
 
+    # Making them, and taking them apart
+
     @classmethod
     def of(cls, splits: Sequence[Split | None]) -> "Splits":
         cut: list[float] = []
+        missing: list[float] = []
         named: list[int] = []
-        made = [split for split in splits if split]
-        for split in made:
-            cut += split.cuts + (np.inf,) * (split.branches - len(split.cuts))
-            named += [*map(len, split.groups)] + [0] * (split.branches - len(split.groups))
+        codes: list[int] = []
+        for split in filter(None, splits):
+            cut += split.cuts
+            cut += [np.inf] * (split.branches - len(split.cuts))
+            missing += split.missing
+            named += [len(group) for group in split.groups]
+            named += [0] * (split.branches - len(split.groups))
+            codes += chain.from_iterable(split.groups)
         return cls(
-            np.array([split.column if split else NONE for split in splits], np.intp),
-            np.array([split.branches if split else 0 for split in splits], np.intp),
-            np.array([split.known_branches if split else 0 for split in splits], np.intp),
-            np.array([bool(split and split.placed) for split in splits], bool),
-            np.array(cut, float),
-            np.fromiter(chain.from_iterable(split.missing for split in made), float),
-            np.array(named, np.intp),
-            np.fromiter((code for s in made for group in s.groups for code in group), np.intp),
+            column=np.array([split.column if split else NONE for split in splits], np.intp),
+            branches=np.array([split.branches if split else 0 for split in splits], np.intp),
+            known_branches=np.array(
+                [split.known_branches if split else 0 for split in splits], np.intp
+            ),
+            placed=np.array([split.placed if split else False for split in splits], bool),
+            cut=np.array(cut, float),
+            missing=np.array(missing, float),
+            named=np.array(named, np.intp),
+            codes=np.array(codes, np.intp),
         )
 
     @classmethod
     def joined(cls, parts: Sequence["Splits"]) -> "Splits":
+        """The nodes of all the parts, one part after another."""
         if len(parts) < 2:
             return parts[0] if parts else cls.of([])
-        names = cls.__dataclass_fields__
-        return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
+        arrays = {
+            name: np.concatenate([getattr(part, name) for part in parts])
+            for name in cls.__dataclass_fields__
+        }
+        return cls(**arrays)
 
     @classmethod
     def scattered(cls, parts: Sequence[tuple[Array, "Splits"]], count: int) -> "Splits":
-        """The splits of `count` nodes, from those of some of them. The others have none."""
-        if len(parts) == 1 and np.array_equal(parts[0][0], np.arange(count)):
-            return parts[0][1]
-        source, taken = np.full(count, NONE), 0
+        """The splits of `count` nodes. Each part is some of the nodes, and their splits.
+
+        A node that is in no part has no split.
+        """
+        if len(parts) == 1:
+            nodes, splits = parts[0]
+            if np.array_equal(nodes, np.arange(count)):
+                return splits
+        source = np.full(count, NONE)
+        start = 0
         for nodes, _ in parts:
-            source[nodes] = np.arange(taken, taken := taken + len(nodes))
+            source[nodes] = np.arange(start, start + len(nodes))
+            start += len(nodes)
         return cls.joined([splits for _, splits in parts]).take(source)
-
-    def __len__(self) -> int:
-        return len(self.column)
-
-    def __getitem__(self, node: int) -> Split | None:
-        if (column := self.column.item(node)) == NONE:
-            return None
-        start, known = self.start.item(node), self.known_branches.item(node)
-        missing = tuple(self.missing[start : start + self.branches.item(node)].tolist())
-        if not self.is_grouping.item(node):
-            cuts = tuple(self.cut[start : start + known - 1].tolist())
-            return Split(column, cuts, (), missing, self.placed.item(node))
-        edges = self._code_edges[start : start + known + 1].tolist()
-        groups = (tuple(self.codes[edges[at] : edges[at + 1]].tolist()) for at in range(known))
-        return Split(column, (), tuple(groups), missing, self.placed.item(node))
-
-    def made(self) -> Iterable[Split]:
-        """The splits that there are, one by one."""
-        return filter(None, map(self.__getitem__, where(self.branches).tolist()))
 
     def take(self, nodes: Array) -> "Splits":
         """The splits of some nodes. NONE among them gives a node with no split."""
         if not len(self):
             return Splits.of([None] * len(nodes))
-        kept = nodes != NONE
-        branches = self.branches.take(nodes) * kept
-        at = ranges(self.start.take(nodes), branches)
-        named, codes = self.named.take(at), self.codes
+        is_node = nodes != NONE
+        branch_counts = self.branches.take(nodes) * is_node
+        branches = ranges(self.start.take(nodes), branch_counts)
+        named = self.named.take(branches)
+        codes = self.codes
         if len(codes):
-            codes = codes.take(ranges(self._code_edges.take(at), named))
+            codes = codes.take(ranges(self._code_edges.take(branches), named))
         return Splits(
-            np.where(kept, self.column.take(nodes), NONE),
-            branches,
-            self.known_branches.take(nodes) * kept,
-            self.placed.take(nodes) & kept,
-            self.cut.take(at),
-            self.missing.take(at),
-            named,
-            codes,
+            column=np.where(is_node, self.column.take(nodes), NONE),
+            branches=branch_counts,
+            known_branches=self.known_branches.take(nodes) * is_node,
+            placed=self.placed.take(nodes) & is_node,
+            cut=self.cut.take(branches),
+            missing=self.missing.take(branches),
+            named=named,
+            codes=codes,
         )
+
+    def __len__(self) -> int:
+        return len(self.column)
+
+    def __getitem__(self, node: int) -> Split | None:
+        column = self.column.item(node)
+        if column == NONE:
+            return None
+        start = self.start.item(node)
+        known = self.known_branches.item(node)
+        cuts: tuple[float, ...] = ()
+        groups: tuple[tuple[int, ...], ...] = ()
+        if self.is_grouping.item(node):
+            edges = self._code_edges[start : start + known + 1].tolist()
+            groups = tuple(tuple(self.codes[low:high].tolist()) for low, high in pairwise(edges))
+        else:
+            cuts = tuple(self.cut[start : start + known - 1].tolist())
+        missing = tuple(self.missing[start : start + self.branches.item(node)].tolist())
+        return Split(column, cuts, groups, missing, self.placed.item(node))
+
+    def made(self) -> Iterator[Split]:
+        """The splits of the nodes that have one, in order."""
+        for node in where(self.branches).tolist():
+            split = self[node]
+            assert split is not None
+            yield split
+
+    # How the arrays fit together
 
     @lazy
     def start(self) -> Array:
@@ -281,11 +339,55 @@ class Splits:
         return owners(self.branches)
 
     @lazy
+    def _code_edges(self) -> Array:
+        """Where each branch's categories begin, and where the last ones end."""
+        return np.concatenate(([0], self.named.cumsum()))
+
+    @lazy
     def is_grouping(self) -> Array:
         """Whether each node's split is of categories."""
-        grouping = np.zeros(len(self), bool)
-        grouping[self.node.take(where(self.named))] = True
-        return grouping
+        is_grouping = np.zeros(len(self), bool)
+        is_grouping[self.node.take(where(self.named))] = True
+        return is_grouping
+
+    # Where known values go
+
+    def branch_of(self, node: Array, values: Array, may_miss: bool = True) -> Array:
+        """The branch that each value takes at its node, or MISSING. With no split it is 0.
+
+        `may_miss` can be turned off, to spare a pass, where no value is NaN.
+        """
+        # A number's branch is the count of the cuts that it is above.
+        first_cuts, *further = self._cuts
+        branch: Array = (values > first_cuts.take(node)).astype(np.intp)
+        for cuts in further:
+            branch += values > cuts.take(node)
+        if may_miss:
+            branch -= np.isnan(values)  # NaN is above no cut, so this makes it MISSING
+        if len(self.codes):
+            categories = where(self.is_grouping.take(node))
+            codes = values.take(categories).astype(np.intp)
+            branch[categories] = self._category_lookup.branch_of(node.take(categories), codes)
+        return branch
+
+    @lazy
+    def _cuts(self) -> list[Array]:
+        """Every node's first cut, then every node's second, and so on. One that lacks it has ∞."""
+        all_have_two_branches = len(self.cut) == 2 * len(self) and self.branches.all()
+        if all_have_two_branches:
+            return [self.cut[::2].copy()]
+        cut_counts = np.where(self.is_grouping, 0, self.known_branches - 1)
+        cut_or_infinity = np.append(self.cut, np.inf)
+        return [
+            cut_or_infinity.take(np.where(place < cut_counts, self.start + place, -1))
+            for place in range(cut_counts.max(initial=1))
+        ]
+
+    @lazy
+    def _category_lookup(self) -> "_CategoryLookup":
+        return _CategoryLookup(self)
+
+    # Where missing values go
 
     @lazy
     def shares_out(self) -> bool:
@@ -300,32 +402,21 @@ class Splits:
         branch[nodes] = placed_in - self.start[nodes]
         return branch
 
-    def branch_of(self, node: Array, values: Array, may_miss: bool = True) -> Array:
-        """The branch that each value takes at its node, or MISSING. With no split it is 0."""
-        first, *further = self._cuts
-        branch: Array = (values > first.take(node)).astype(np.intp)
-        for cuts in further:
-            branch += values > cuts.take(node)
-        if may_miss:
-            branch -= np.isnan(values)  # NaN is above no cut, so this makes it MISSING
-        if len(self.codes):
-            at = where(self.is_grouping.take(node))
-            branch[at] = self._group_of(node.take(at), values.take(at).astype(np.intp))
-        return branch
-
     def settled(self, weights: Array, fractional: bool, fills: Mapping[int, float]) -> "Splits":
-        """With a way for missing rows that follows from the known rows' weight in each branch.
+        """The splits with a way for missing rows that follows from each branch's known weight.
 
-        It is a share of every branch, the branch of the value that is filled in, or else the
-        heaviest branch. Missing rows that were placed stay where they are.
+        If `fractional`, each branch gets its share of the weight. Otherwise they go with the value
+        that `fills` has for the column, or else down the first of the heaviest branches. Missing
+        rows that were placed stay where they are.
         """
         if not len(weights):
             return self
         nodes = where(self.branches)
-        start, branches = self.start.take(nodes), self.branches.take(nodes)
-        most = np.maximum.reduceat(weights, start) * (1 - TOLERANCE)
-        heavy = where(weights >= most.repeat(branches))
-        chosen = heavy.take(heavy.searchsorted(start))
+        start = self.start.take(nodes)
+        branches = self.branches.take(nodes)
+        heaviest_weight = np.maximum.reduceat(weights, start) * (1 - TOLERANCE)
+        heaviest = where(weights >= heaviest_weight.repeat(branches))
+        chosen = heaviest.take(heaviest.searchsorted(start))
         if fills:
             values = np.array([fills.get(column, np.nan) for column in self.column[nodes].tolist()])
             filled = where(~np.isnan(values))
@@ -336,47 +427,41 @@ class Splits:
         if fractional:
             total = np.add.reduceat(weights, start).repeat(branches)
             missing = np.where(total > 0, ratio(weights, total), missing)
-        placed = self.placed.repeat(self.branches)
-        return replace(self, missing=np.where(placed, self.missing, missing))
+        is_placed = self.placed.repeat(self.branches)
+        return replace(self, missing=np.where(is_placed, self.missing, missing))
 
-    @lazy
-    def _code_edges(self) -> Array:
-        """Where each branch's categories begin, and where the last ones end."""
-        return np.concatenate(([0], self.named.cumsum()))
 
-    @lazy
-    def _cuts(self) -> list[Array]:
-        """Every node's first cut, then its second, and so on."""
-        if len(self.cut) == 2 * len(self) and self.branches.all():  # all have two branches
-            return [self.cut[::2].copy()]
-        cut, count = np.append(self.cut, np.inf), (self.known_branches - 1) * ~self.is_grouping
-        places = range(max(count.max(initial=1), 1))
-        return [cut.take(np.where(at < count, self.start + at, -1)) for at in places]
+class _CategoryLookup:
+    """Finds the branch of a category at any of the nodes that split on categories.
 
-    @lazy
-    def _groups(self) -> tuple[int, Array | None, Array, Array]:
-        """A number for each named (node, category) pair, and its branch.
+    Each of those nodes has a run of keys: one for the missing code, −1, one for each code up to the
+    largest that a split names, and one for all codes above that. A small table has a branch at
+    every key. A large one holds only the keys that are named, in order, and is searched.
+    """
 
-        Gives the places that a node takes up, the pairs' numbers in order unless a table has a
-        place for each, their branches, and each node's first place.
-        """
-        width = int(self.codes.max()) + 3  # with a place for the codes below, and for those above
-        first = (self.is_grouping.cumsum() - 1) * width + 1
-        branch = owners(self.named)
-        node = self.node.take(branch)
-        branch -= self.start.take(node)
-        pairs = first.take(node) + self.codes
-        if first[-1] + width > LOOKUP_PLACES:
-            order = pairs.argsort()
-            return width, pairs[order], branch[order], first
-        table = np.full(first[-1] + width, MISSING, np.int32)
-        table[pairs] = branch
-        return width, None, table, first
+    def __init__(self, splits: Splits) -> None:
+        self._beyond_codes = int(splits.codes.max()) + 1
+        keys_per_node = self._beyond_codes + 2
+        self._key_of_code_0 = (splits.is_grouping.cumsum() - 1) * keys_per_node + 1
+        among_all_branches = owners(splits.named)
+        node = splits.node.take(among_all_branches)
+        branches = among_all_branches - splits.start.take(node)
+        keys = self._key_of_code_0.take(node) + splits.codes
 
-    def _group_of(self, node: Array, codes: Array) -> Array:
-        width, pairs, branch, first = self._groups
-        asked = first.take(node) + np.minimum(codes, width - 2)
-        if pairs is None:
-            return branch.take(asked)
-        found = np.minimum(pairs.searchsorted(asked), len(pairs) - 1)
-        return np.where(pairs[found] == asked, branch[found], MISSING)
+        size = self._key_of_code_0[-1] + keys_per_node
+        self._sorted_keys: Array | None = None
+        self._branches: Array
+        if size <= LOOKUP_PLACES:
+            self._branches = np.full(size, MISSING, np.int32)
+            self._branches[keys] = branches
+        else:
+            order = keys.argsort()
+            self._sorted_keys = keys[order]
+            self._branches = branches[order]
+
+    def branch_of(self, node: Array, codes: Array) -> Array:
+        keys = self._key_of_code_0.take(node) + np.minimum(codes, self._beyond_codes)
+        if self._sorted_keys is None:
+            return np.asarray(self._branches.take(keys))
+        places = np.minimum(self._sorted_keys.searchsorted(keys), len(self._sorted_keys) - 1)
+        return np.where(self._sorted_keys[places] == keys, self._branches[places], MISSING)
