@@ -22,8 +22,8 @@ from dtcore.analysis.predictions import (
 from dtcore.arrays import TOLERANCE, Array, first_best, ratio, shares
 from dtcore.database.dataset import DatabaseDataset
 from dtcore.database.scoring import PredictedClasses
-from dtcore.fit.cost_complexity import weighted_impurity
 from dtcore.fit.memory import TableDataset
+from dtcore.fit.weakest_links import weighted_impurity
 from dtcore.lazy import lazy
 from dtcore.tree.node import Node
 from dtcore.tree.schema import Schema

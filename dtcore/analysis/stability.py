@@ -20,7 +20,7 @@ from dtcore.fit.memory import MemoryDataset
 from dtcore.fit.memory_batch import MemoryBatch
 from dtcore.fit.ranking import RankedColumn, Ranking
 from dtcore.table.sampling import by_value
-from dtcore.tree.route import NodeRows, branch_entries
+from dtcore.tree.route import NodeRows, rows_by_branch
 from dtcore.tree.target import ROWS
 
 _BATCH_ELEMENTS = 1 << 20
@@ -174,7 +174,7 @@ def _try_candidates(
             for candidate in _with_missing_on_each_side(ranking, candidates[index]):
                 trial = _Trial(candidate, total=_drop_beyond_chance(candidate))
                 trials[index].append(trial)
-                parts = branch_entries(candidate.split, dataset.table.values, node.node_rows)
+                parts = rows_by_branch(candidate.split, dataset.table.values, node.node_rows)
                 for positions, shares in parts:
                     if len(positions):
                         trial_of_branch.append(trial)

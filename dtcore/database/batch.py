@@ -27,7 +27,7 @@ from dtcore.fit.splitter import ColumnSplits, TwoWaySplits, allowed
 from dtcore.lazy import lazy
 from dtcore.table.sampling import sample
 from dtcore.tree.region import Region
-from dtcore.tree.route import entries_at
+from dtcore.tree.route import node_rows_at
 from dtcore.tree.split import MISSING, Split, Splits
 from dtcore.tree.sql import case
 from dtcore.tree.target import ROWS
@@ -92,7 +92,7 @@ class DatabaseBatch(NodeBatch):
     def _sample_rows(self) -> list[Array]:
         """For each node, the rows of the sample that reach it."""
         values, rows = self._part.sample_values, self._part.sample_rows
-        return [entries_at([*node.route], values, rows).rows for node in self._nodes]
+        return [node_rows_at([*node.route], values, rows).rows for node in self._nodes]
 
     def _with_class_weights(self, stats: Array) -> Array:
         class_weights = self.dataset.target.class_weights

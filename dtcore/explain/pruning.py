@@ -5,7 +5,7 @@ from dataclasses import replace
 from dtcore import text
 from dtcore.explain.blocks import Block, Grid, Prose, formula
 from dtcore.explain.labels import condition, node_name, rate_label
-from dtcore.fit.cost_complexity import CostComplexity, Validation, score_name
+from dtcore.fit.cost_complexity import CostComplexity, Validation
 from dtcore.fit.pessimistic import CONFIDENCE, Pessimistic
 from dtcore.fit.plan import Fate, NodeByNode, Plan
 from dtcore.fit.pruning import ByHoldout, HoldoutLosses
@@ -63,6 +63,17 @@ def step_working(plan: Plan, step: int) -> list[Block]:
 # Cost-complexity
 
 
+def cv_score_name(schema: Schema) -> str:
+    """The name of the score by which cross-validation chooses."""
+    if schema.options.cost:
+        name = "cost per row"
+    elif schema.target.labels:
+        name = "Brier score"
+    else:
+        name = "squared error"
+    return f"weighted {name}" if schema.weighted else name
+
+
 def _alpha(plan: CostComplexity, step: int) -> str:
     return text.figure(plan.alpha(step), 6)
 
@@ -74,7 +85,7 @@ def _cost_complexity_verdict(plan: CostComplexity) -> str:
         return f"Alpha {given_alpha:g} leaves {leaves}."
     if plan.validation is None:
         return "One row cannot be cross-validated."
-    score = score_name(plan.schema)
+    score = cv_score_name(plan.schema)
     best_step = plan.validation.best + 1
     if plan.chosen == best_step:
         reason = f"it has the best {score}"
@@ -117,7 +128,7 @@ def _validation_working(plan: CostComplexity, validation: Validation, step: int)
         return text.figure(plan.unscaled(figure), 4)
 
     index = step - 1
-    name = score_name(plan.schema)
+    name = cv_score_name(plan.schema)
     score = validation.score[index]
     blocks: list[Block] = [formula(f"cross-validated {name}", shown(score), label=f"CV {name}")]
     if index != validation.best:

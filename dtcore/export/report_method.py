@@ -12,6 +12,7 @@ from dtcore import text
 from dtcore.analysis.segments import SegmentTable
 from dtcore.arrays import where
 from dtcore.explain.labels import statistic_label
+from dtcore.explain.pruning import cv_score_name
 from dtcore.explain.reasons import CHARGE, MISSING, limiting, merging
 from dtcore.export.cards import amount
 from dtcore.export.markup import (
@@ -23,7 +24,6 @@ from dtcore.export.markup import (
     product,
     rule_markup,
 )
-from dtcore.fit.cost_complexity import score_name
 from dtcore.read.names import find, find_all
 from dtcore.read.raw import COUNTED_IN
 from dtcore.tree.costs import decision_rule
@@ -191,7 +191,7 @@ def _pruning(schema: Schema, root: Node) -> Iterator[str]:
     elif method in _PRUNING_METHODS:
         yield f"Set to {_PRUNING_METHODS[method]}"
         if method == "cost-complexity":
-            yield _PRUNE_RULES[schema.options.prune_rule].format(score_name(schema))
+            yield _PRUNE_RULES[schema.options.prune_rule].format(cv_score_name(schema))
     elif pruned:
         yield "Done after growing, by a method that the tree does not record."
     elif (stops == CODE[None]).any():  # a leaf with no reason to stop may have been pruned

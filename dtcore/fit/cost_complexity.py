@@ -17,12 +17,10 @@ from dtcore.fit.growing import grow
 from dtcore.fit.memory import MemoryDataset, TableDataset
 from dtcore.fit.plan import Plan, rows_to_prune
 from dtcore.fit.weakest_links import SAME, Losses, WeakestLinks, step_losses
-from dtcore.fit.weakest_links import weighted_impurity as weighted_impurity
 from dtcore.table.sampling import by_value, folds
 from dtcore.tree.algorithms import Missing
 from dtcore.tree.node import Node
 from dtcore.tree.route import NodeRows
-from dtcore.tree.schema import Schema
 from dtcore.tree.tree import Path, Tree
 
 FOLDS = 10
@@ -275,14 +273,3 @@ def _grow_alike(dataset: MemoryDataset) -> bool:
         or algorithm.limits.min_weight_fraction
         or dataset.options.class_weight
     )
-
-
-def score_name(schema: Schema) -> str:
-    """The name of the score by which cross-validation chooses."""
-    if schema.options.cost:
-        name = "cost per row"
-    elif schema.target.labels:
-        name = "Brier score"
-    else:
-        name = "squared error"
-    return f"weighted {name}" if schema.weighted else name

@@ -29,7 +29,7 @@ from dtcore.arrays import Array, fixed, in_threads, ranges, run_starts, smallest
 from dtcore.fit.histogram import Bins
 from dtcore.fit.rows import Rows, RowWeights
 from dtcore.lazy import lazy
-from dtcore.tree.route import NodeRows, Step
+from dtcore.tree.route import DivisionStep, NodeRows
 
 SORTED_ELEMENTS = 1 << 18
 """About how many entries × columns a block of sorted columns has."""
@@ -89,7 +89,7 @@ class Index:
             return np.asarray(alone.order[0])
         return next(block for block in self.binned if column in block.columns).order(column)
 
-    def after(self, step: Step) -> "Index":
+    def after(self, step: DivisionStep) -> "Index":
         """The index of a step's children."""
         binned = in_threads(lambda block: block.after(step), self.binned, self.elements)
         return Index(binned, _sorted_after(self.sorted, step, self.elements))
@@ -179,10 +179,10 @@ class Indexer:
         return coded | others
 
 
-def step_to_parts(parts: NodeRows, source: Array) -> Step:
+def step_to_parts(parts: NodeRows, source: Array) -> DivisionStep:
     """The step from a single node to any parts of it, given the entry that each of theirs is."""
     branch = np.arange(len(parts.sizes))
-    return Step(np.zeros_like(branch), branch, parts, source)
+    return DivisionStep(np.zeros_like(branch), branch, parts, source)
 
 
 def _blocks(columns: int, entries: int, elements: int) -> list[slice]:
@@ -251,14 +251,14 @@ class BinnedColumns:
             counts=used.counts,
         )
 
-    def after(self, step: Step) -> "BinnedColumns":
+    def after(self, step: DivisionStep) -> "BinnedColumns":
         """The columns at a step's children. Each has those of its parent's bins that it uses."""
         # A child's copy of a bin is numbered `shift` higher than the parent's bin is.
         start = self._node_edges.take(step.parent)
         stop = self._node_edges.take(step.parent + 1)
         shift = starts_of(stop - start) - start
         bin = self.bin.take(step.source, axis=0).ravel()
-        bin += shift.repeat(step.entries.sizes * len(self.columns))
+        bin += shift.repeat(step.node_rows.sizes * len(self.columns))
 
         used = used_bins(bin, self.sizes.take(step.parent, axis=0))
         in_parent = used.old_numbers - shift.repeat(used.sizes.sum(axis=1))
@@ -483,7 +483,9 @@ def _sort_known(values: Array) -> tuple[Array, Array]:
     return order, rises
 
 
-def _sorted_after(parents: list[SortedColumns], step: Step, elements: int) -> list[SortedColumns]:
+def _sorted_after(
+    parents: list[SortedColumns], step: DivisionStep, elements: int
+) -> list[SortedColumns]:
     """Sorted columns at a step's children. Dividing an order stably leaves each part sorted."""
     if not parents:
         return []
@@ -517,8 +519,8 @@ class _BranchPicker:
     the new entries' numbers, a branch's entries are those whose numbers lie in its stretch.
     """
 
-    def __init__(self, step: Step, old_entries: int) -> None:
-        starts = step.entries.starts[run_starts(step.branch)].tolist()
+    def __init__(self, step: DivisionStep, old_entries: int) -> None:
+        starts = step.node_rows.starts[run_starts(step.branch)].tolist()
         stretches = [slice(start, stop) for start, stop in pairwise([*starts, len(step.source)])]
 
         def new_numbers(stretch: slice) -> Array:
@@ -552,12 +554,12 @@ class _BranchSorter:
     An old entry may have several copies among the new ones, if its row is shared out, or none.
     """
 
-    def __init__(self, step: Step, old_entries: int) -> None:
+    def __init__(self, step: DivisionStep, old_entries: int) -> None:
         self.copies = np.bincount(step.source, minlength=old_entries)
         self.first_copy = starts_of(self.copies)
         self.by_source = np.argsort(step.source, kind="stable")
         branch_type = smallest_type(int(step.branch[-1]) + 1)
-        self.branch = step.branch.astype(branch_type).repeat(step.entries.sizes)
+        self.branch = step.branch.astype(branch_type).repeat(step.node_rows.sizes)
 
     def divide(self, old: SortedColumns, new: SortedColumns) -> None:
         # First each old entry gives way to its copies, where it stands.

@@ -29,7 +29,7 @@ from dtcore.tree.algorithms import Missing, algorithm_for
 from dtcore.tree.costs import deciding, pinned
 from dtcore.tree.criteria import effective_share
 from dtcore.tree.field import is_missing
-from dtcore.tree.route import Columns, NodeRows, entries_along, entries_at
+from dtcore.tree.route import ColumnReader, NodeRows, node_rows_along, node_rows_at
 from dtcore.tree.schema import Schema
 from dtcore.tree.split import Route
 from dtcore.tree.target import DEVIATION, MEAN, Regression, Target
@@ -173,7 +173,7 @@ class MemoryDataset(TableDataset):
 
     def batch(self, routes: Sequence[Route], holdout: bool = False) -> MemoryBatch:
         rows = self.holdout if holdout else self.train
-        nodes = list(entries_along(routes, self.table.values, rows))
+        nodes = list(node_rows_along(routes, self.table.values, rows))
         return self.batch_of(NodeRows.joined(nodes))
 
     def batch_where(self, conditions: Sequence[str]) -> MemoryBatch:
@@ -207,7 +207,7 @@ class MemoryDataset(TableDataset):
 
     def entries(self, route: Route, holdout: bool = False) -> NodeRows:
         """The training rows, or the holdout's, that reach the end of a route."""
-        return entries_at(route, self.table.values, self.holdout if holdout else self.train)
+        return node_rows_at(route, self.table.values, self.holdout if holdout else self.train)
 
     def weights_of(self, rows: Array | slice) -> Array | None:
         """The rows' own weights, if they have any."""
@@ -252,7 +252,7 @@ class MemoryDataset(TableDataset):
 
     @cached_property
     def _indexer(self) -> Indexer:
-        rows = Rows(self.schema, Columns(self.table.values), self.y, self.growing_weights())
+        rows = Rows(self.schema, ColumnReader(self.table.values), self.y, self.growing_weights())
         return Indexer(rows, self.train, self.keeps_index)
 
     def release(self) -> None:

@@ -15,7 +15,7 @@ from dtcore.fit.sorted_scan import SortedSplitter
 from dtcore.fit.splitter import ColumnSplits, ThresholdScores, plain_splitter
 from dtcore.lazy import lazy
 from dtcore.table.sampling import sample
-from dtcore.tree.route import NodeRows, Step, assign, spread
+from dtcore.tree.route import DivisionStep, NodeRows, assign, spread
 from dtcore.tree.split import MISSING, Splits
 
 
@@ -31,7 +31,7 @@ class MemoryBatch(NodeBatch):
         dataset: Dataset,
         indexer: Indexer,
         node_rows: NodeRows,
-        parent: tuple[Index, Step] | None = None,
+        parent: tuple[Index, DivisionStep] | None = None,
     ) -> None:
         """`parent` is the parents' index, and the step that leads from it to these nodes."""
         self.dataset = dataset
@@ -193,6 +193,6 @@ class MemoryBatch(NodeBatch):
         parent = self.index(), step_to_parts(node_rows, source)
         return MemoryBatch(dataset, self._indexer, node_rows, parent)
 
-    def _after(self, parent_index: Index | None, step: Step) -> "MemoryBatch":
+    def _after(self, parent_index: Index | None, step: DivisionStep) -> "MemoryBatch":
         parent = None if parent_index is None else (parent_index, step)
-        return MemoryBatch(self.dataset, self._indexer, step.entries, parent)
+        return MemoryBatch(self.dataset, self._indexer, step.node_rows, parent)

@@ -257,7 +257,7 @@ class _Pruner:
 
         for step in spread(splits, node_rows, branch):
             children = self._children(self.tree.splits.start[nodes[step.parent]] + step.branch)
-            yield partial(self._prune, _PruningLevel(children, step.entries, cause[step.parent]))
+            yield partial(self._prune, _PruningLevel(children, step.node_rows, cause[step.parent]))
         inner = where(~is_leaf)
         if len(inner):
             # Every level above holds on to this, so it is made small.
@@ -412,7 +412,9 @@ class _Pruner:
         splits = self._with_missing_routed(splits, node_rows, branch, steady_weights)
         for step in spread(splits, node_rows, branch):
             child = children[splits.start[step.parent] + step.branch]
-            yield Visits(step.entries.rows, child.repeat(step.entries.sizes), step.entries.share)
+            yield Visits(
+                step.node_rows.rows, child.repeat(step.node_rows.sizes), step.node_rows.share
+            )
 
     def _added_errors(self, arrived: Visits) -> tuple[Array, Array]:
         """The leaves that rows have arrived in, and what the rows add to their estimates."""

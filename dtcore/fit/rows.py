@@ -10,7 +10,7 @@ import numpy as np
 from dtcore.arrays import ONE, Array, fixed, ratio
 from dtcore.lazy import lazy
 from dtcore.tree.field import is_missing
-from dtcore.tree.route import Columns, NodeRows
+from dtcore.tree.route import ColumnReader, NodeRows
 from dtcore.tree.schema import Schema
 from dtcore.tree.target import MEAN, ROWS
 
@@ -20,7 +20,7 @@ class Rows:
     """Every row's values, target and weight in growing."""
 
     schema: Schema
-    columns: Columns
+    columns: ColumnReader
     y: Array
     weight: Array | None
     """Each row's own weight times its class's, or None if all rows weigh 1."""

@@ -17,7 +17,7 @@ from dtcore.state import ModelState
 from dtcore.table.sampling import sample
 from dtcore.tree.field import Field, is_missing
 from dtcore.tree.predict import predictions
-from dtcore.tree.route import entries_at, whole_branches
+from dtcore.tree.route import node_rows_at, whole_branches
 from dtcore.tree.split import Split
 from dtcore.tree.target import Classification
 from dtcore.tree.tree import Path
@@ -87,13 +87,13 @@ def scene(model: ModelState, path: Path) -> Scene:
     drawn = sample(np.arange(len(in_frame)), _MOST_POINTS)
     rows = in_frame[drawn]
 
-    at_node = entries_at(route_onwards, values, training).rows
+    at_node = node_rows_at(route_onwards, values, training).rows
     typical_rows = sample(at_node if len(at_node) else training, _MOST_POINTS)
     columns = {*dataset.features, *model.columns_used}
     return Scene(
         rows=rows,
         actual=dataset.y[rows],
-        inside=np.isin(rows, entries_at(route_onwards, values, rows).rows),
+        inside=np.isin(rows, node_rows_at(route_onwards, values, rows).rows),
         in_holdout=drawn >= len(training),
         total=len(in_frame),
         held={column: _typical(values[column][typical_rows]) for column in columns},
@@ -240,7 +240,7 @@ def plane(
     return Plane(
         values=values,
         predicted=predictions(model.root, model.schema.target, values, rows),
-        inside=np.isin(rows, entries_at(model.root.route(path), values, rows).rows),
+        inside=np.isin(rows, node_rows_at(model.root.route(path), values, rows).rows),
     )
 
 

@@ -81,7 +81,7 @@ class NodeRows:
         return self.take(self.positions(nodes), self.sizes.take(nodes))
 
 
-class Columns:
+class ColumnReader:
     """A table's values, from which each node reads the column that it splits on."""
 
     def __init__(self, values: Sequence[Array]) -> None:
@@ -110,29 +110,29 @@ class Columns:
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
+class DivisionStep:
     """Some children of some nodes, in order of branch and then of parent."""
 
     parent: Array
     branch: Array
-    entries: NodeRows
+    node_rows: NodeRows
     source: Array
     """For each of the children's entries, the position of the parent's entry that it came from."""
 
-    def only(self, children: Array) -> "Step":
+    def only(self, children: Array) -> "DivisionStep":
         """Some of the children, which must be given in ascending order."""
         if len(children) == len(self.parent):
             return self
-        positions = self.entries.positions(children)
-        return Step(
+        positions = self.node_rows.positions(children)
+        return DivisionStep(
             parent=self.parent.take(children),
             branch=self.branch.take(children),
-            entries=self.entries.take(positions, self.entries.sizes.take(children)),
+            node_rows=self.node_rows.take(positions, self.node_rows.sizes.take(children)),
             source=self.source.take(positions),
         )
 
 
-def assign(splits: Splits, columns: Columns, node_rows: NodeRows) -> Array:
+def assign(splits: Splits, columns: ColumnReader, node_rows: NodeRows) -> Array:
     """Each entry's branch by its value alone: MISSING if it has none, STAYS with no split."""
     branch = splits.branch_of(node_rows.node, columns.read(splits.column, node_rows))
     if not splits.branches.all():
@@ -140,7 +140,7 @@ def assign(splits: Splits, columns: Columns, node_rows: NodeRows) -> Array:
     return branch
 
 
-def spread(splits: Splits, node_rows: NodeRows, branch: Array) -> Iterator[Step]:
+def spread(splits: Splits, node_rows: NodeRows, branch: Array) -> Iterator[DivisionStep]:
     """Gather assigned entries into children, and send the missing ones the way each split says.
 
     Every branch gets a child, even with no entries. A child has its known entries, and then its
@@ -167,7 +167,7 @@ def spread(splits: Splits, node_rows: NodeRows, branch: Array) -> Iterator[Step]
     known_starts = child_of_known.searchsorted(child_branch * len(splits) + parent)
     known_sizes = np.append(known_starts[1:], len(known)) - known_starts
     if not len(missing):
-        yield Step(parent, child_branch, node_rows.take(known, known_sizes), known)
+        yield DivisionStep(parent, child_branch, node_rows.take(known, known_sizes), known)
         return
 
     # Each child takes two runs from a pool of entries: its known ones, and its parent's missing
@@ -183,7 +183,7 @@ def spread(splits: Splits, node_rows: NodeRows, branch: Array) -> Iterator[Step]
     makes_fractions = ((missing_share < 1) & (missing_sizes > 0)).any()
     if not makes_fractions:
         source = pool.take(ranges(starts.ravel(), sizes.ravel()))
-        yield Step(parent, child_branch, node_rows.take(source, child_sizes), source)
+        yield DivisionStep(parent, child_branch, node_rows.take(source, child_sizes), source)
         return
 
     shares = np.column_stack((np.ones(len(parent)), missing_share))
@@ -194,19 +194,19 @@ def spread(splits: Splits, node_rows: NodeRows, branch: Array) -> Iterator[Step]
         if node_rows.share is not None:
             share *= node_rows.share.take(source)
         child_rows = NodeRows(node_rows.rows.take(source), share, child_sizes[children])
-        yield Step(parent[children], child_branch[children], child_rows, source)
+        yield DivisionStep(parent[children], child_branch[children], child_rows, source)
 
 
 # Picking out the rows of one branch of one split. They keep their order, and the other branches
 # cost nothing, so this is several times quicker than `spread` where only one node is wanted.
 
 
-def entries_at(route: Route, values: Sequence[Array], rows: Array) -> NodeRows:
+def node_rows_at(route: Route, values: Sequence[Array], rows: Array) -> NodeRows:
     """Those of the rows that reach the node at the end of a route, in the order given."""
-    return next(entries_along([route], values, rows))
+    return next(node_rows_along([route], values, rows))
 
 
-def entries_along(
+def node_rows_along(
     routes: Iterable[Route], values: Sequence[Array], rows: Array
 ) -> Iterator[NodeRows]:
     """The same for each route. The part that it shares with the one before is not gone again."""
@@ -224,7 +224,7 @@ def entries_along(
         yield trail[-1]
 
 
-def branch_entries(
+def rows_by_branch(
     split: Split, values: Sequence[Array], node_rows: NodeRows
 ) -> Iterator[tuple[Array, Array | None]]:
     """For each branch of one node, the positions of the entries that take it, and their shares."""
