@@ -169,7 +169,7 @@ class Constraints:
         allowed = self.large_enough(rows, weight)
         if not self.algorithm.charges_thresholds:
             return allowed
-        fewest = np.minimum(_J48_SIDE_SHARE * known_rows / self._class_count, _J48_SIDE_ROWS)
+        fewest = np.minimum(_J48_SIDE_SHARE / self._class_count * known_rows, _J48_SIDE_ROWS)
         below, above = neighbours()
         too_close = below + _J48_CLOSEST >= above
         return np.asarray(allowed & (rows >= fewest - ROW_ROUNDING) & ~too_close)

@@ -268,7 +268,7 @@ def _grow_alike(dataset: MemoryDataset) -> bool:
     return not (
         algorithm.missing is not Missing.LEARN
         or algorithm.multiway
-        or algorithm.thresholds.charges_thresholds
+        or algorithm.charges_thresholds
         or algorithm.limits.max_leaves
         or algorithm.limits.min_weight_fraction
         or dataset.options.class_weight

@@ -201,24 +201,29 @@ class SortedSplitter:
         """Which cuts the constraints allow, with their shares turned back into rows and weight."""
         weights = self._weights
         rows_at_node = weights.stats[:, ROWS]
-        weight_share = np.minimum(sides.left, sides.right)
-        row_share, known_share = weight_share, sides.total
-        if weights.differs_from_rows:
-            row_sides = _Sides.of(_in_order(weights.rows, block.order, is_known), weights)
-            row_share = np.minimum(row_sides.left, row_sides.right)
-            known_share = row_sides.total
+
+        def lesser_side(sides: _Sides, whole: Array) -> Array:
+            lesser: Array = np.minimum(sides.left, sides.right)
+            lesser *= weights.per_entry(whole)
+            return lesser
 
         def neighbours() -> tuple[Array, Array]:
-            values = np.empty(block.order.shape)
+            columns, entries = block.order.shape
+            values = np.full((columns, entries + 1), np.nan)
             for place, column in enumerate(block.columns.tolist()):
                 rows_in_order = self._node_rows.rows.take(block.order[place])
-                values[place] = self._rows.searched(column, rows_in_order)
-            return values, np.roll(values, -1, axis=1)
+                values[place, :-1] = self._rows.searched(column, rows_in_order)
+            return values[:, :-1], values[:, 1:]
 
+        row_sides = sides
+        rows = weight = lesser_side(sides, weights.node_weight)
+        if weights.differs_from_rows:
+            row_sides = _Sides.of(_in_order(weights.rows, block.order, is_known), weights)
+            rows = lesser_side(row_sides, rows_at_node)
         return self._constraints.allows_cuts(
-            rows=row_share * weights.per_entry(rows_at_node),
-            weight=weight_share * weights.per_entry(weights.node_weight),
-            known_rows=weights.per_entry(known_share * rows_at_node),
+            rows=rows,
+            weight=weight,
+            known_rows=weights.per_entry(row_sides.total * rows_at_node),
             neighbours=neighbours,
         )
 

@@ -112,10 +112,6 @@ class Algorithm:
     """With these, categories are merged and splits ranked by a test, and not by the criterion."""
 
     @property
-    def thresholds(self) -> "Algorithm":
-        return self
-
-    @property
     def title(self) -> str:
         """The algorithm and what it ranks by, such as `C4.5, gain ratio`."""
         if not self.significance:
