@@ -255,7 +255,7 @@ class SqlColumns(TreeSql):
 
     def holds(self, condition: Condition) -> str:
         """A typed condition as SQL. Where it does not hold, that may also be NULL."""
-        return self._columns[condition.column].holds(condition)
+        return self._columns[condition.column].checked().holds(condition)
 
 
 def is_finite(value: str) -> str:

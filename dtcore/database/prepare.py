@@ -66,7 +66,7 @@ def _in_sql(typed: str, table: RemoteTable) -> str:
     """A typed condition as SQL. A saved tree's may name categories that the table lacks."""
     fields = [column.field for column in table.columns]
     condition = Condition.parse(typed, fields, lenient=typed in table.saved_conditions)
-    return SqlColumns.of(table)[condition.column].checked().holds(condition)
+    return SqlColumns.of(table).holds(condition)
 
 
 def _zero_frequency_filters(table: RemoteTable, options: Options) -> list[_Filter]:

@@ -126,9 +126,9 @@ class _Report:
 
     def part_name(self, part: str) -> str:
         """What to call the rows that the leaves count in `training` or in the `holdout`."""
-        if self.schema.counts_fitted_rows:
-            return "fitted"
-        return "given" if self.schema.other_rows and part == "training" else part
+        if part == "holdout" or not self.schema.other_rows:
+            return part
+        return "fitted" if self.schema.counts_fitted_rows else "given"
 
     def rate(self, value: float) -> str:
         return share_or_mean(self.schema.target, value)
@@ -159,7 +159,7 @@ class _Report:
         return {self._scored_name(part): score for part, score in by_part.items()}
 
     def _scored_name(self, part: str) -> str:
-        if self.scores_rows and self.schema.counts_fitted_rows:
+        if part == "training" and self.scores_rows and self.schema.counts_fitted_rows:
             return "given"
         return self.part_name(part)
 

@@ -48,7 +48,7 @@ def method_lines(table: SegmentTable) -> dict[str, list[str]]:
     """The lines under each heading. A heading that does not apply is left out."""
     schema, root = table.schema, table.root
     sections: dict[str, Iterable[str]] = {
-        "Data": _data(schema, table.total_rows),
+        "Data": _data(schema, table.total_rows, root.rows),
         "Filter": [filled("Only rows with {}", phrase(typed)) for typed in schema.options.where],
         "Target": _target(schema),
         "Frequency": _frequency(schema),
@@ -69,14 +69,15 @@ def method_lines(table: SegmentTable) -> dict[str, list[str]]:
     return {heading: lines[heading] for heading in lines if lines[heading]}
 
 
-def _data(schema: Schema, row_count: float) -> Iterator[str]:
+def _data(schema: Schema, row_count: float, training_rows: float) -> Iterator[str]:
     rows = text.plural(round(row_count), "row")
     source = isolated(schema.origin.name)
     if sheet := schema.origin.layout.get("sheet"):
         source = filled("{}, sheet {}", source, isolated(sheet))
 
     if schema.counts_fitted_rows:
-        yield f"The tree was fitted on {rows}, which are not the rows given with it."
+        fitted_rows = text.plural(round(training_rows), "row")
+        yield f"The tree was fitted on {fitted_rows}, which are not the rows given with it."
     elif schema.other_rows:
         yield f"The figures count the {rows} given with the tree, which was fitted on others."
     else:

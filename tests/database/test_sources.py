@@ -178,6 +178,9 @@ def test_text_with_too_many_values_is_left_out_with_the_way_out(dtree):
     result = dtree("grow", "iris", "--query", query, "--in-database", "--target", "y")
     assert "Left out name: it has over 10,000 different values" in result.err
     assert "as text; cast it in --query" in result.err and "a ≤ 0.5" in result.out
+    options = "--query", query, "--in-database", "--target", "y"
+    refusal = dtree("splits", "iris", *options, "--where", "name = u5").refusal
+    assert "'name' cannot be used: it has over 10,000 different values" in refusal
 
 
 @pytest.mark.parametrize(
