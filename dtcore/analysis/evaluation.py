@@ -15,7 +15,7 @@ from dtcore import progress
 from dtcore.analysis.nodes import NodeFigures, NodeTable
 from dtcore.analysis.predictions import DatabasePredictions, MemoryPredictions, shares_rows
 from dtcore.analysis.scores import ClassScore, Score, score, tree_scores
-from dtcore.arrays import Array, ratio, where
+from dtcore.arrays import Array, ratio
 from dtcore.database.new_sample import DatabaseSampleRows
 from dtcore.fit.memory import TableDataset
 from dtcore.lazy import lazy
@@ -89,7 +89,7 @@ class Comparison:
     @property
     def differing_leaves(self) -> Array:
         """The nodes that are leaves, and whose rates differ."""
-        return where(self.differs & self.root.tree.is_leaf)
+        return np.flatnonzero(self.differs & self.root.tree.is_leaf)
 
     @lazy
     def psi_parts(self) -> Array:
@@ -245,7 +245,7 @@ def _node_stats(target: Target, tree: Tree, sample: MemorySampleRows) -> tuple[A
         count = share if sample.frequency is None else share * sample.frequency[row]
         weight = count if sample.weight is None else count * sample.weight[row]
         sizes += ONE_CLASS.stats(np.zeros_like(leaf), count, weight, leaf, len(tree))
-        scored = where(is_labelled[row])
+        scored = np.flatnonzero(is_labelled[row])
         if sample.y is not None and len(scored):
             y = sample.y[row[scored]]
             more = target.stats(y, count[scored], weight[scored], leaf[scored], len(tree))

@@ -10,7 +10,7 @@ import numpy as np
 
 from dtcore import progress
 from dtcore.analysis.nodes import NodeFigures, NodeTable
-from dtcore.arrays import Array, run_starts, where
+from dtcore.arrays import Array, run_starts
 from dtcore.fit.memory import MemoryDataset
 from dtcore.lazy import lazy
 from dtcore.tree.node import Node, by_leaf, leaf_number
@@ -38,7 +38,7 @@ class SegmentTable:
         self.label = schema.positive if label is None else label
         self.names = by_leaf(schema.segment_names, root)
         """The names that leaves were given, by their numbers."""
-        self._nodes = where(root.tree.is_leaf)
+        self._nodes = np.flatnonzero(root.tree.is_leaf)
 
         leaves = NodeTable.of_tree(schema, root, self.label, leaves_only=True)
         self.predicted = leaves.predicted

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtcore import progress
-from dtcore.arrays import Array, where
+from dtcore.arrays import Array
 from dtcore.database.counting import CountCache, CountedNode, CountRequest
 from dtcore.database.grid import EVERY_VALUE, BinGrid, Window
 from dtcore.database.scan import Counts, Grouping
@@ -171,7 +171,7 @@ class DatabaseBatch(NodeBatch):
         bins = self.bins(self._histogram(column, by_node))
         scored = TwoWaySplits(self.dataset.constraints, bins)
         edges = np.zeros(len(self._nodes))
-        nodes = where(allowed(scored.drop[0]))
+        nodes = np.flatnonzero(allowed(scored.drop[0]))
         if len(nodes):
             edges[nodes] = scored.splits(np.zeros_like(nodes), nodes).cut[::2]
         return edges
@@ -339,7 +339,7 @@ class DatabaseBatch(NodeBatch):
 
 def _by_node(splits: Splits) -> dict[int, Split]:
     """The splits by their nodes' indexes, without the nodes that have none."""
-    return dict(zip(where(splits.branches).tolist(), splits.made(), strict=True))
+    return dict(zip(np.flatnonzero(splits.branches).tolist(), splits.made(), strict=True))
 
 
 def _known_values(counts: Counts) -> int:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from dtcore.arrays import Array, where
+from dtcore.arrays import Array
 from dtcore.database.engine import wait_for
 from dtcore.database.population import CountedRows
 from dtcore.database.scan import Centre, Counts, Grouping, Scan
@@ -144,7 +144,8 @@ class CountCache:
         The tree starts at the cache's root, unless it is a forest that hangs from other `roots`.
         """
         by_index = dict(zip(tree.roots.tolist(), roots or [self.root], strict=True))
-        for index, split in zip(where(~tree.is_leaf).tolist(), tree.splits.made(), strict=True):
+        inner = np.flatnonzero(~tree.is_leaf).tolist()
+        for index, split in zip(inner, tree.splits.made(), strict=True):
             by_index.update(zip(tree.children(index), by_index[index].children(split), strict=True))
         nodes = [by_index[index] for index in range(len(tree))]
         if self.rows.is_regression:
@@ -153,7 +154,7 @@ class CountCache:
                     node.guess_from(basis)
 
         stats = np.zeros((len(tree), len(self.empty_stats)))
-        stats[tree.is_leaf] = self.stats([nodes[index] for index in where(tree.is_leaf)])
+        stats[tree.is_leaf] = self.stats([nodes[index] for index in np.flatnonzero(tree.is_leaf)])
         stats = tree.merged_upwards(stats, self.rows.y.target.merge)
         for node, node_stats in zip(nodes, stats, strict=True):
             if node.stats is None:

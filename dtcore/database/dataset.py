@@ -7,7 +7,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from dtcore.arrays import Array, first_best, ratio, shares, where
+from dtcore.arrays import Array, first_best, ratio, shares
 from dtcore.database.batch import CountedPart, DatabaseBatch
 from dtcore.database.columns import is_finite
 from dtcore.database.counting import CountCache
@@ -109,7 +109,7 @@ class DatabaseDataset(TableDataset):
         @cache
         def training_values(column: int) -> Array:
             if column == self.schema.target_column:
-                return where(stats[1:])
+                return np.flatnonzero(stats[1:])
             fill = self.schema.fills.get(column, np.nan)
             return np.unique(np.nan_to_num(values_of[column], nan=fill))
 
@@ -118,7 +118,7 @@ class DatabaseDataset(TableDataset):
             codes = np.arange(len(self.fields[column].categories))
             in_training = values_of[column] if column in values_of else training_values(column)
             is_in_no_row = ~np.isin(codes, self.table.listed[column])
-            return where(np.isin(codes, in_training) | is_in_no_row)
+            return np.flatnonzero(np.isin(codes, in_training) | is_in_no_row)
 
         return Constraints(
             self.schema,

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtcore.arrays import Array, run_starts, where
+from dtcore.arrays import Array, run_starts
 from dtcore.database.engine import Engine
 from dtcore.text import DAY
 from dtcore.tree.sql import ALWAYS, case, float_literal
@@ -112,7 +112,7 @@ class BinGrid:
         bins = np.arange(len(edges))
         takes_all = len(edges) <= _BINS / 4 and is_exact.all() and (steps == steps[0]).all()
         if not takes_all:
-            bins = where(is_exact & ((bins == best) | (bins == best + 1)))
+            bins = np.flatnonzero(is_exact & ((bins == best) | (bins == best + 1)))
         if not len(bins):
             return None
 

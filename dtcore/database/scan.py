@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from dtcore.arrays import Array, ratio, run_starts, where
+from dtcore.arrays import Array, ratio, run_starts
 from dtcore.database.columns import SqlColumn, SqlColumns
 from dtcore.database.grid import EDGE_IN_WINDOW, EVERY_VALUE, IN_WINDOW, Window
 from dtcore.database.population import COUNTED, CountedRows, product, total
@@ -213,7 +213,7 @@ class Scan:
         reading_of_group = np.array([number_of[reading] for reading in readings])[task]
         values = np.empty(len(groups))
         for (key, column), number in number_of.items():
-            chosen = where(reading_of_group == number)
+            chosen = np.flatnonzero(reading_of_group == number)
             cells = groups[1 + self._stack.place(key)].iloc[chosen]
             # Adding 0 turns −0 into 0.
             values[chosen] = column.values_of(cells) if column else floats(cells) + 0.0

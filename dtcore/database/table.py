@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from dtcore import progress
-from dtcore.arrays import Array, where
+from dtcore.arrays import Array
 from dtcore.database.engine import HASHES, SOURCE, Described, Engine, Type
 from dtcore.errors import QueryFailed
 from dtcore.lazy import lazy
@@ -373,7 +373,7 @@ def _rows_by_value(table: DatabaseTable, keys: list[Key], times: str = "1") -> l
     )
     listed, task, rows = [], floats(groups[0]), floats(groups[1])
     for at, key in enumerate(keys):
-        own = where(task == at)
+        own = np.flatnonzero(task == at)
         values = key_values(key, groups[2 + stack.place(key)].iloc[own])
         values, order = values.sort_values(return_indexer=True)
         listed.append(Listed(values, rows[own[order]]))

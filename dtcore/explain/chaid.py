@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from dtcore import text
-from dtcore.arrays import Array, first_best, where
+from dtcore.arrays import Array, first_best
 from dtcore.explain.arithmetic import NAMES_IN_BRANCH, branch_names, sum_of_squares
 from dtcore.explain.blocks import Block, Grid, Heading, Prose, formula
 from dtcore.explain.vocabulary import degrees, figure, tested_statistic
@@ -47,7 +47,7 @@ def chaid_working(
     summary = f"adjusted p {from_log(test.log_adjusted)}"
     blocks.append(Heading(f"{tested_statistic(schema).name} test", level, summary))
     every_name = branch_names(schema, candidate)
-    names = [every_name[branch] for branch in where(candidate.branches[:, ROWS] > 0)]
+    names = [every_name[branch] for branch in np.flatnonzero(candidate.branches[:, ROWS] > 0)]
     if isinstance(schema.target, Classification):
         blocks += _chi_square_working(schema.target, names, candidate.filled_branches, test)
     else:
@@ -170,7 +170,7 @@ def _placing_missing(schema: Schema, merging: Merging) -> list[Prose]:
     likest = int(first_best(compare(target, apart[pairs]).log_p, SAME_LOG_P))
     joined = merged(target, apart[None], pairs[[likest]])[0]
     log_p_apart, log_p_joined = compare(target, np.array([apart, joined])).log_p
-    name = _group_name((where(group_of_slot == likest) + 1).tolist())
+    name = _group_name((np.flatnonzero(group_of_slot == likest) + 1).tolist())
     return [
         Prose(
             f"The missing rows are most like {name}. Joined to it, the split has p = "
@@ -314,7 +314,7 @@ def _classes_grid(
     target: Classification, title: str, names: list[str], counts: Array, rows: Array
 ) -> Grid:
     """Each group's rows and, unless the classes are many, its counts of those that occur."""
-    labels = where(counts.sum(axis=0) > 0).tolist()
+    labels = np.flatnonzero(counts.sum(axis=0) > 0).tolist()
     if len(labels) > _MOST_CLASSES:
         labels = []
     lines = [

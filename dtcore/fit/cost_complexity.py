@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtcore import progress
-from dtcore.arrays import Array, in_threads, where
+from dtcore.arrays import Array, in_threads
 from dtcore.fit.edit import grow_below, refit_all, skeleton
 from dtcore.fit.growing import grow
 from dtcore.fit.memory import MemoryDataset, TableDataset
@@ -87,7 +87,7 @@ class CostComplexity(Plan):
         """The nodes that become leaves at a step. There are several where links tie."""
         spans = self.links.spans
         is_new_leaf = spans.holds(step - 1) & (spans.first == step - 1)
-        return list(where(is_new_leaf & ~self.links.tree.is_leaf).tolist())
+        return list(np.flatnonzero(is_new_leaf & ~self.links.tree.is_leaf).tolist())
 
     def cut_link(self, step: int, node: int) -> CutLink:
         """The figures of one of a step's `cut_nodes`."""
@@ -155,7 +155,7 @@ class Validation:
 
 def _last_within(scores: Array, limit: Array) -> int:
     """The last step whose score is at most the limit, up to rounding."""
-    return int(where(scores <= limit * (1 + SAME) + _NOISE)[-1])
+    return int(np.flatnonzero(scores <= limit * (1 + SAME) + _NOISE)[-1])
 
 
 def _cross_validate(dataset: MemoryDataset, links: WeakestLinks) -> Validation:

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from dtcore import progress
-from dtcore.arrays import Array, ranges, where
+from dtcore.arrays import Array, ranges
 from dtcore.fit.dataset import Dataset, NodeBatch, depth_first
 from dtcore.fit.growing import grow, grow_best_first, routed_for_missing
 from dtcore.tree.node import Node
@@ -45,7 +45,7 @@ def grow_on(dataset: Dataset, root: Node) -> Node:
     tree = root.tree
     passing_stops = [CODE[stop] for stop in (None, Stop.DEPTH, Stop.LEAVES, Stop.PRUNED)]
     is_open = tree.is_leaf & np.isin(tree.stop, passing_stops) & (tree.stats[:, ROWS] > 0)
-    return _grow_at(dataset, root, [tree.path(leaf) for leaf in where(is_open).tolist()])
+    return _grow_at(dataset, root, [tree.path(leaf) for leaf in np.flatnonzero(is_open).tolist()])
 
 
 def skeleton(node: Node) -> Node:
@@ -187,7 +187,7 @@ def _send_down(tree: Tree, roots: NodeBatch, reroute: bool) -> tuple[Array, Spli
         if not reroute:  # below a node with no rows there is then nothing to work out
             goes_on &= batch.stats[:, ROWS] > 0
         if goes_on.any():
-            yield nodes[goes_on], batch.only(where(goes_on))
+            yield nodes[goes_on], batch.only(np.flatnonzero(goes_on))
 
     def divide(reached: _Reached) -> Iterator[_Reached]:
         nodes, batch = reached

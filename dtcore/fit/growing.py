@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtcore import progress
-from dtcore.arrays import Array, where
+from dtcore.arrays import Array
 from dtcore.fit.choosing import BestSplits
 from dtcore.fit.dataset import NodeBatch, depth_first
 from dtcore.tree.schema import Schema
@@ -121,7 +121,7 @@ class _Grower:
         stop = early_stops(nodes.batch.dataset.schema, nodes.batch.stats, nodes.depth)
         self.builder.describe(nodes.numbers, nodes.batch.stats)
         self.builder.stop(nodes.numbers, stop)
-        to_search = where(stop == CODE[None])
+        to_search = np.flatnonzero(stop == CODE[None])
         return [nodes.only(to_search)] if len(to_search) else []
 
     def _split(self, nodes: _OpenNodes) -> Iterator[_OpenNodes]:
@@ -144,7 +144,7 @@ class _Grower:
         """The splits to make, and the bottlenecks that the nodes' children are to have."""
         best = BestSplits(nodes.batch)
         self.rows_searched += float(nodes.batch.stats[:, ROWS].sum())
-        stopped = where(best.winner == NONE)
+        stopped = np.flatnonzero(best.winner == NONE)
         if len(stopped):
             self.builder.stop(nodes.numbers[stopped], best.stops(stopped))
         splits = best.splits(best.winner)

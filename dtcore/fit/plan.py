@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtcore.arrays import Array, where
+from dtcore.arrays import Array
 from dtcore.fit.memory import MemoryDataset, TableDataset
 from dtcore.tree.node import Node
 from dtcore.tree.schema import Schema
@@ -113,7 +113,7 @@ class NodeByNode(Plan):
     def _lost_split(self, step: int) -> Array:
         """Whether each node has lost its split by the end of a step."""
         has_lost = np.zeros(len(self.unpruned), bool)
-        has_lost[self.decisions.node[where(self.decisions.leaves_removed[:step])]] = True
+        has_lost[self.decisions.node[np.flatnonzero(self.decisions.leaves_removed[:step])]] = True
         return has_lost
 
     def _ancestors(self, step: int) -> list[tuple[int, int]]:

@@ -11,7 +11,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from dtcore.arrays import Array, where
+from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.fit.memory import MemoryDataset, TableDataset
 from dtcore.options import Options
@@ -92,7 +92,7 @@ def prepare_rows(rows: ChosenRows[D]) -> D:
     is_usable = ~is_missing(y)
     if weights is not None:
         is_usable &= weights > 0
-    usable = where(is_usable)
+    usable = np.flatnonzero(is_usable)
 
     if options.holdout or options.holdout_where:
         is_held = rows.held_out(usable, y, target)

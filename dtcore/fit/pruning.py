@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtcore.arrays import Array, where
+from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.fit.cost_complexity import CostComplexity
 from dtcore.fit.memory import TableDataset
@@ -123,7 +123,7 @@ class ReducedError(ByHoldout):
             parent = tree.parent[level]
             np.add.at(split_loss, parent, np.where(is_kept, split_loss[level], leaf_loss[level]))
             np.add.at(split_leaves, parent, np.where(is_kept, split_leaves[level], 1))
-        inner = where(~tree.is_leaf)
+        inner = np.flatnonzero(~tree.is_leaf)
         from_the_leaves_up = inner[tree.postorder[inner].argsort()]
         return _Weighing(from_the_leaves_up, split_loss, split_leaves)
 
@@ -140,7 +140,7 @@ class EarlyStop(ByHoldout):
         split_loss = tree.sum_of_children(leaf_loss)
         is_kept = tree.has_hand_made | _is_lower(split_loss, leaf_loss)
         is_reached = tree.count_above(~is_kept) == 0
-        return _Weighing(where(is_reached & ~tree.is_leaf), split_loss, tree.leaves)
+        return _Weighing(np.flatnonzero(is_reached & ~tree.is_leaf), split_loss, tree.leaves)
 
 
 def _is_tie(split_loss: Array, leaf_loss: Array) -> Array:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtcore import progress
-from dtcore.arrays import Array, run_starts, where
+from dtcore.arrays import Array, run_starts
 from dtcore.fit.memory import MemoryDataset
 from dtcore.lazy import lazy
 from dtcore.tree.node import Node
@@ -154,7 +154,7 @@ def _absorb(nodes: Array, links: Array, owner: Array, removed: Array, added: Arr
     removed_alone = removed[nodes]
     added_alone = added[nodes]
     link_alpha = removed[links] / added[links]
-    absorbed = where(link_alpha > (removed_alone / added_alone)[owner])
+    absorbed = np.flatnonzero(link_alpha > (removed_alone / added_alone)[owner])
     while True:
         owners = owner[absorbed]
         removed[nodes] = removed_alone + np.bincount(owners, removed[links[absorbed]], len(nodes))
@@ -237,7 +237,7 @@ def step_losses(
             tree, dataset.table.values, rows[chunk], roots[chunk], every_node=True
         ):
             progress.report("Scoring", start / len(rows))
-            levels.append(level.take(where(is_ever_a_leaf.take(level.node))))
+            levels.append(level.take(np.flatnonzero(is_ever_a_leaf.take(level.node))))
         visits = Visits.joined(levels)
         row = rows[chunk].take(visits.row)
         predicted = _Predictions(row, spans.take(visits.node), judge.estimates, visits.node)
@@ -281,7 +281,7 @@ def _mixed(predicted: _Predictions, share: Array) -> _Predictions:
     starts = run_starts(event[order])
     estimates = np.add.reduceat(change[order], starts).cumsum(axis=0)
     row, step = np.divmod(event[order][starts], steps + 1)
-    begins = where(step < steps)  # a row's last event only ends a span
+    begins = np.flatnonzero(step < steps)  # a row's last event only ends a span
     spans = Spans(step[begins], step[begins + 1], steps)
     return _Predictions(row[begins], spans, estimates[begins], np.arange(len(begins)))
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from dtcore import text
-from dtcore.arrays import Array, where
+from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.read.cells import as_text
 from dtcore.table.categories import as_it_looks
@@ -77,7 +77,7 @@ class NewLabels:
         rows_by_class = np.bincount(self.y + 1, self.frequency, len(names) + 1)[1:]
         if sum(self.unknown.values()) >= rows_by_class.sum():
             return True
-        absent = {names[index] for index in where(rows_by_class == 0).tolist()}
+        absent = {names[index] for index in np.flatnonzero(rows_by_class == 0).tolist()}
         if absent and np.count_nonzero(rows_by_class) == 1:
             return True
         commonest = islice(self.unknown, _MOST_COMPARED)
@@ -106,7 +106,7 @@ def rows_by_word(column: NewColumn, chosen: Array, frequency: Array | None) -> d
     cells = column.cells
     rows = np.bincount(cells.codes, frequency, len(cells.words))
     totals = Counter[str]()
-    for index in where(chosen & (rows > 0)).tolist():
+    for index in np.flatnonzero(chosen & (rows > 0)).tolist():
         totals[cells.words[index]] += rows.item(index)
     return dict(sorted(totals.items(), key=lambda item: (-item[1], item[0])))
 
@@ -120,7 +120,7 @@ def _classes_of_words(column: NewColumn, target: Classification) -> Array:
     spellings = [as_it_looks(word) for word in cells.words]
     if field.kind == "number":
         numbers = cells.as_numbers(field.cell_format.decimal or "point")
-        for index in where(np.isfinite(numbers)).tolist():
+        for index in np.flatnonzero(np.isfinite(numbers)).tolist():
             spellings[index] = text.exact(numbers[index])
     if column.raw.is_frame:  # pandas reads a class such as None as missing, which is the last word
         spellings[-1] = field.cell_format.missing_category or ""

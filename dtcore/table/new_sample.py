@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtcore import progress, text
-from dtcore.arrays import Array, where
+from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.options import Options
 from dtcore.read.names import find
@@ -334,7 +334,7 @@ class MemorySampleRows(SampleRows):
     @property
     def labelled(self) -> Array:
         """The rows that are scored."""
-        return np.arange(0) if self.y is None else where(~is_missing(self.y))
+        return np.arange(0) if self.y is None else np.flatnonzero(~is_missing(self.y))
 
     @property
     def total_weight(self) -> Array | None:
@@ -383,7 +383,7 @@ class MemorySampleReader(SampleReader):
         for mask in masks:
             kept &= mask
         if not kept.all():
-            rows = where(kept)
+            rows = np.flatnonzero(kept)
             place_before = self.raw.place
             self.raw = replace(
                 self.raw,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtcore import text
-from dtcore.arrays import Array, where
+from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.options import OF_CLASSES, Options
 from dtcore.read.names import find, find_all
@@ -91,7 +91,7 @@ def _is_regression(table: Table, column: Column, options: Options) -> bool:
     if options.criterion and CRITERIA[options.criterion].for_regression:
         return True
     # A value does not recur just because its row has a frequency.
-    values = column.values[table.without_repeats(where(~is_missing(column.values)))]
+    values = column.values[table.without_repeats(np.flatnonzero(~is_missing(column.values)))]
     if (values != np.floor(values)).any():
         return True
     counts = np.unique_counts(values).counts

@@ -9,7 +9,7 @@ import json
 
 import numpy as np
 
-from dtcore.arrays import Array, where
+from dtcore.arrays import Array
 from dtcore.read.names import loose
 from dtcore.table.table import Column, Table
 from dtcore.tree.field import is_missing
@@ -142,7 +142,7 @@ def _values_alone(column: Column, rows: Array) -> tuple[list[str], Array]:
     if not column.is_category:
         return [], values
     is_present = np.bincount(values + 1, minlength=2)[1:] > 0
-    categories = [column.field.categories[code] for code in where(is_present).tolist()]
+    categories = [column.field.categories[code] for code in np.flatnonzero(is_present).tolist()]
     return categories, np.where(values < 0, -1, np.cumsum(is_present)[values])
 
 

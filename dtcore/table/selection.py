@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from dtcore import text
-from dtcore.arrays import Array, where
+from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.options import Options
 from dtcore.read.names import find, find_all
@@ -35,7 +35,7 @@ def selected(table: Table, options: Options) -> Table:
     frequency = find(options.frequency, whole.names) if options.frequency else None
     if not options.where and frequency is None:
         return whole
-    kept = where(meeting(options.where, whole))
+    kept = np.flatnonzero(meeting(options.where, whole))
     if not len(kept):
         raise no_row_meets(options.where)
     earlier = table.selection
@@ -103,7 +103,7 @@ def _with_rows(column: Column, rows: Array) -> Column:
         return replace(taken, field=replace(taken.field, cell_format=cell_format))
     if column.labels:
         labelled_values = np.unique(column.values[~is_missing(column.values)])
-        remaining = where(np.isin(labelled_values, taken.values)).tolist()
+        remaining = np.flatnonzero(np.isin(labelled_values, taken.values)).tolist()
         return replace(taken, labels=tuple(column.labels[index] for index in remaining))
     return taken
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtcore import text
-from dtcore.arrays import Array, ranges, starts_of, where
+from dtcore.arrays import Array, ranges, starts_of
 from dtcore.errors import DtreeError
 from dtcore.lazy import lazy
 from dtcore.options import checked_number
@@ -306,7 +306,7 @@ def renamed(names: Mapping[Path, str], root: Node, by_number: Mapping[int, str])
     if not isinstance(by_number, Mapping):
         raise DtreeError("Names are given by the leaves' numbers, as in {3: 'Loyal'}.")
     new_names = dict(names)
-    leaves = where(root.tree.is_leaf)
+    leaves = np.flatnonzero(root.tree.is_leaf)
     for typed_number, typed_name in by_number.items():
         number = checked_number("A leaf's number", typed_number, int, 1)
         if number > len(leaves):

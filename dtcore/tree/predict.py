@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtcore import progress
-from dtcore.arrays import Array, in_threads, ranges, where
+from dtcore.arrays import Array, in_threads, ranges
 from dtcore.tree.node import Node
 from dtcore.tree.target import Target
 from dtcore.tree.tree import NO_SINGLE_NODE, Path, Tree
@@ -175,8 +175,8 @@ def descend(
         visits = waiting.pop()
         has_ended = tree.is_leaf.take(visits.node)
         if every_node or has_ended.any():
-            yield visits if every_node else visits.take(where(has_ended))
-            visits = visits.take(where(~has_ended))
+            yield visits if every_node else visits.take(np.flatnonzero(has_ended))
+            visits = visits.take(np.flatnonzero(~has_ended))
         if not len(visits.row):
             continue
         for _ in range(steps_per_sweep):
@@ -216,17 +216,17 @@ class Stepper:
         moved = Visits(visits.row, tree.links.next_node.take(link), visits.share)
         if not splits.shares_out:
             return moved
-        shared = where(moved.node == NO_SINGLE_NODE)
+        shared = np.flatnonzero(moved.node == NO_SINGLE_NODE)
         if not len(shared):
             return moved
         parent = visits.node[shared]
         branch = ranges(splits.start[parent], splits.branches[parent])
         source = shared.repeat(splits.branches[parent])
-        with_a_share = where(splits.missing[branch])
+        with_a_share = np.flatnonzero(splits.missing[branch])
         branch = branch[with_a_share]
         parts = visits.take(source[with_a_share])
         fractions = Visits(parts.row, tree.child[branch], parts.shares * splits.missing[branch])
-        return Visits.joined([moved.take(where(moved.node != NO_SINGLE_NODE)), fractions])
+        return Visits.joined([moved.take(np.flatnonzero(moved.node != NO_SINGLE_NODE)), fractions])
 
 
 def _as_slice_if_consecutive(rows: Array) -> Array | slice:

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dtcore.arrays import Array, owners, ranges, run_starts, smallest_type, starts_of, where
+from dtcore.arrays import Array, owners, ranges, run_starts, smallest_type, starts_of
 from dtcore.lazy import lazy
 from dtcore.tree.split import MISSING, NONE, Route, Split, Splits
 
@@ -136,7 +136,7 @@ def assign(splits: Splits, columns: ColumnReader, node_rows: NodeRows) -> Array:
     """Each entry's branch by its value alone: MISSING if it has none, STAYS with no split."""
     branch = splits.branch_of(node_rows.node, columns.read(splits.column, node_rows))
     if not splits.branches.all():
-        branch[node_rows.positions(where(splits.branches == 0))] = STAYS
+        branch[node_rows.positions(np.flatnonzero(splits.branches == 0))] = STAYS
     return branch
 
 
@@ -252,7 +252,7 @@ def _in_branch(
     goes_down = taken == branch
     if missing_share > 0:
         goes_down |= taken == MISSING
-    source = where(goes_down)
+    source = np.flatnonzero(goes_down)
     if share is not None:
         share = share[source]
     if 0 < missing_share < 1:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtcore import text
-from dtcore.arrays import TOLERANCE, Array, owners, ranges, ratio, starts_of, where
+from dtcore.arrays import TOLERANCE, Array, owners, ranges, ratio, starts_of
 from dtcore.lazy import lazy
 from dtcore.tree.field import Field
 
@@ -321,7 +321,7 @@ class Splits:
 
     def made(self) -> Iterator[Split]:
         """The splits of the nodes that have one, in order."""
-        for node in where(self.branches).tolist():
+        for node in np.flatnonzero(self.branches).tolist():
             split = self[node]
             assert split is not None
             yield split
@@ -347,7 +347,7 @@ class Splits:
     def is_grouping(self) -> Array:
         """Whether each node's split is of categories."""
         is_grouping = np.zeros(len(self), bool)
-        is_grouping[self.node.take(where(self.named))] = True
+        is_grouping[self.node.take(np.flatnonzero(self.named))] = True
         return is_grouping
 
     # Where known values go
@@ -365,7 +365,7 @@ class Splits:
         if may_miss:
             branch -= np.isnan(values)  # NaN is above no cut, so this makes it MISSING
         if len(self.codes):
-            categories = where(self.is_grouping.take(node))
+            categories = np.flatnonzero(self.is_grouping.take(node))
             codes = values.take(categories).astype(np.intp)
             branch[categories] = self._category_lookup.branch_of(node.take(categories), codes)
         return branch
@@ -396,7 +396,7 @@ class Splits:
 
     def placed_branches(self) -> Array:
         """For each node, the branch in which its missing rows were placed, or else MISSING."""
-        placed_in = where((self.missing == 1) & self.placed[self.node])
+        placed_in = np.flatnonzero((self.missing == 1) & self.placed[self.node])
         nodes = self.node[placed_in]
         branch = np.full(len(self), MISSING)
         branch[nodes] = placed_in - self.start[nodes]
@@ -411,15 +411,15 @@ class Splits:
         """
         if not len(weights):
             return self
-        nodes = where(self.branches)
+        nodes = np.flatnonzero(self.branches)
         start = self.start.take(nodes)
         branches = self.branches.take(nodes)
         heaviest_weight = np.maximum.reduceat(weights, start) * (1 - TOLERANCE)
-        heaviest = where(weights >= heaviest_weight.repeat(branches))
+        heaviest = np.flatnonzero(weights >= heaviest_weight.repeat(branches))
         chosen = heaviest.take(heaviest.searchsorted(start))
         if fills:
             values = np.array([fills.get(column, np.nan) for column in self.column[nodes].tolist()])
-            filled = where(~np.isnan(values))
+            filled = np.flatnonzero(~np.isnan(values))
             branch = self.branch_of(nodes[filled], values[filled])
             chosen[filled] = np.where(branch == MISSING, chosen[filled], start[filled] + branch)
         missing = np.zeros(len(weights))

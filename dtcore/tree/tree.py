@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtcore.arrays import Array, followed, ranges, run_starts, smallest_type, starts_of, where
+from dtcore.arrays import Array, followed, ranges, run_starts, smallest_type, starts_of
 from dtcore.errors import DtreeError
 from dtcore.lazy import lazy
 from dtcore.tree.split import MISSING, NONE, Splits
@@ -127,7 +127,7 @@ class Tree:
     def cut(self, marked: Array, stop: Stop | None) -> "Tree":
         """The tree in which the marked nodes are leaves. Those that had splits get this `stop`."""
         is_cut = marked & ~self.is_leaf
-        kept = where(self.count_above(is_cut) == 0)
+        kept = np.flatnonzero(self.count_above(is_cut) == 0)
         tree = self.take(kept, as_leaf=is_cut[kept])
         tree.stop[is_cut[kept]] = CODE[stop]
         return tree
@@ -140,7 +140,7 @@ class Tree:
 
     @lazy
     def roots(self) -> Array:
-        return where(self.depth == 0)
+        return np.flatnonzero(self.depth == 0)
 
     @lazy
     def root(self) -> Array:
@@ -178,7 +178,7 @@ class Tree:
     def size(self) -> Array:
         """The number of nodes in each subtree."""
         # A subtree ends with the leaf that is reached by always taking the last branch.
-        inner = where(self.splits.branches)
+        inner = np.flatnonzero(self.splits.branches)
         last_child = np.arange(len(self))
         last_child[inner] = self.child[self.splits.start[inner] + self.splits.branches[inner] - 1]
         return followed(last_child) - np.arange(len(self)) + 1
@@ -235,7 +235,7 @@ class Tree:
     def count_above(self, marked: Array) -> Array:
         """How many of each node's ancestors are marked."""
         # Those are the marked subtrees that have begun before the node, and have not yet ended.
-        nodes = where(marked)
+        nodes = np.flatnonzero(marked)
         ending_here = np.bincount(nodes + self.size[nodes], minlength=len(self) + 1)[:-1]
         return np.asarray((marked - ending_here).cumsum() - marked)
 
@@ -274,7 +274,7 @@ class Tree:
     def columns_used(self) -> list[int]:
         """The columns that some node splits on, in ascending order."""
         splits_by_column = np.bincount(self.splits.column[~self.is_leaf])
-        return list(where(splits_by_column).tolist())
+        return list(np.flatnonzero(splits_by_column).tolist())
 
     @lazy
     def links(self) -> Links:
@@ -286,7 +286,7 @@ class Tree:
         first = splits.start + 2 * nodes + 1
         next_node[ranges(first, splits.branches)] = self.child
         next_node[first[~self.is_leaf] + MISSING] = NO_SINGLE_NODE
-        takes_missing = where(splits.missing == 1)
+        takes_missing = np.flatnonzero(splits.missing == 1)
         next_node[first[splits.node[takes_missing]] + MISSING] = self.child[takes_missing]
         return Links(np.searchsorted(self.columns_used, splits.column), first, next_node)
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 from rich.text import Text
 
 from dtcore import text
-from dtcore.arrays import Array, where
+from dtcore.arrays import Array
 from dtcore.export.cards import amount
 from dtcore.export.palette import SHADES, symbol
 from dtcore.fit.candidates import Candidate
@@ -24,7 +25,7 @@ LONGEST_CLASS = 28
 
 def class_counts(target: Classification, stats: Array) -> Text:
     counts = target.counts(stats)
-    marks = {label: symbol(label) for label in where(counts > 0).tolist()}
+    marks = {label: symbol(label) for label in np.flatnonzero(counts > 0).tolist()}
     return Text(" ").join(
         Text.assemble((mark + ":" * mark.isalpha(), foreground(label)), amount(counts[label]))
         for label, mark in marks.items()
@@ -101,7 +102,7 @@ def class_key(target: Target, node: Node, theme: Theme) -> list[Text]:
     """Which class is which at a node: of many, the largest first. Without colour it has shades."""
     if not isinstance(target, Classification):
         return []
-    present = where(node.stats[1:] > 0).tolist()
+    present = np.flatnonzero(node.stats[1:] > 0).tolist()
     is_many = len(present) > len(SHADES)
     return [
         class_entry(label, text.clipped(target.names[label], LONGEST_CLASS), present, theme)

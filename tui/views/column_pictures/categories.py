@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 from rich.cells import cell_len
 from rich.text import Text
 
 from dtcore import text
-from dtcore.arrays import where
 from dtcore.export.cards import amount
 from dtcore.export.palette import symbol
 from dtcore.fit.candidates import Candidate, Candidates
@@ -150,7 +150,7 @@ class CategoryPicture:
         target, stats = self.schema.target, self.candidates.histogram.stats
         if not isinstance(target, Classification):
             return mean_bars(bars, self.candidate, width)
-        present = where(stats[:, 1:].sum(axis=0) > 0).tolist()
+        present = np.flatnonzero(stats[:, 1:].sum(axis=0) > 0).tolist()
         order = sorted(present, key=lambda label: label != self.label)
         counts = (target.counts(bar.stats)[order].tolist() for bar in bars)
         stacks = [dict(zip(order, own, strict=True)) for own in counts]
