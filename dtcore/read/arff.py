@@ -1,4 +1,4 @@
-"""Weka's ARFF format."""
+"""Weka's ARFF format: declarations of the columns, and after `@data` a row on each line."""
 
 import re
 from collections.abc import Iterator
@@ -9,14 +9,41 @@ import pandas as pd
 from dtcore.errors import DtreeError
 from dtcore.read.raw import Cells, Raw, check_size
 
-_TOKEN = re.compile(r"""%.*|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[{}]|[^\s,{}%]+|(?<=,)(?=\s*,)""")
+_START = re.compile(rb"(?:\s|%[^\r\n]*)*+@relation\s", re.IGNORECASE)
+_TOKEN = re.compile(
+    r"""
+      %.*                   # a comment
+    | '(?:[^'\\]|\\.)*'     # text in single quotes
+    | "(?:[^"\\]|\\.)*"     # or in double ones
+    | [{}]
+    | [^\s,{}%]+            # a bare word
+    | (?<=,)(?=\s*,)        # nothing, between two commas
+    """,
+    re.VERBOSE,
+)
+_MISSING = "?"
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
-# The letters of Java's date patterns, in strptime's terms.
+_KINDS = {
+    "numeric": "numeric",
+    "integer": "numeric",
+    "real": "numeric",
+    "string": "string",
+    "date": "date",
+    "{": "nominal",
+}
+"""An attribute's kind, by the token that follows its name."""
 _DATE_PARTS = {
     "yyyy": "%Y", "yy": "%y", "y": "%Y", "MMMM": "%B", "MMM": "%b", "M": "%m", "d": "%d", "D": "%j",
     "H": "%H", "h": "%I", "m": "%M", "s": "%S", "S": "%f", "a": "%p", "EEEE": "%A", "E": "%a",
     "Z": "%z", "X": "%z", "z": "%Z",
 }  # fmt: skip
+"""The letters of Java's date patterns, in strptime's terms. A run not listed is as one letter."""
+
+
+class _ArffLine(NamedTuple):
+    number: int
+    tokens: list[str]
+    """They are still in their quotes."""
 
 
 class _Attribute(NamedTuple):
@@ -25,97 +52,117 @@ class _Attribute(NamedTuple):
     details: list[str]
     """A nominal attribute's categories, or a date's pattern."""
 
+    @property
+    def zero(self) -> str:
+        """The value that a sparse row leaves out."""
+        return self.details[0] if self.kind == "nominal" and self.details else "0"
+
+
+def is_arff(data: bytes) -> bool:
+    return _START.match(data) is not None
+
 
 def read_arff(content: str) -> Raw:
-    lines = _tokens(content)
-    attributes = _header(lines)
+    lines = _lines(content)
+    attributes = _take_header(lines)
     check_size(content.count("\n"), len(attributes))
-    rows = {line: _row(line, tokens, attributes) for line, tokens in lines}
-    cells = pd.DataFrame([*rows.values()], [*rows], range(len(attributes)), object)
-    columns = [_column(cells[index], one) for index, one in enumerate(attributes)]
+    rows = {line.number: _row(line, attributes) for line in lines}
+    frame = pd.DataFrame(
+        list(rows.values()), index=list(rows), columns=range(len(attributes)), dtype=object
+    )
     return Raw(
-        [one.name for one in attributes],
-        columns,
-        {"format": "ARFF"},
-        lambda row: f"line {cells.index[row]:,}",
-        text_columns=frozenset(i for i, one in enumerate(attributes) if one.kind == "string"),
+        header=[attribute.name for attribute in attributes],
+        columns=[_typed(frame[index], attribute) for index, attribute in enumerate(attributes)],
+        layout={"format": "ARFF"},
+        place=lambda row: f"line {frame.index[row]:,}",
+        text_columns=frozenset(
+            index for index, attribute in enumerate(attributes) if attribute.kind == "string"
+        ),
     )
 
 
-def _tokens(content: str) -> Iterator[tuple[int, list[str]]]:
-    """Each line's number and its tokens, still in their quotes."""
+def _lines(content: str) -> Iterator[_ArffLine]:
+    """The lines that have more than a comment."""
     for number, line in enumerate(re.split(r"\r\n|\r|\n", content), 1):
-        if tokens := [token or "?" for token in _TOKEN.findall(line) if token[:1] != "%"]:
-            yield number, tokens
+        tokens = [token or _MISSING for token in _TOKEN.findall(line) if not token.startswith("%")]
+        if tokens:
+            yield _ArffLine(number, tokens)
 
 
 def _unquoted(token: str) -> str:
     if token[0] not in "'\"" or token[-1] != token[0]:
         return token
-    return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), token[1:-1])
+    return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), token[1:-1])
 
 
-def _header(lines: Iterator[tuple[int, list[str]]]) -> list[_Attribute]:
-    """A declaration runs on to the next line that begins with @."""
-    declarations: list[tuple[int, list[str]]] = []
-    for line, tokens in lines:
-        if tokens[0].lower() == "@data":
-            return [_attribute(*declaration) for declaration in declarations[1:]]
-        if tokens[0][0] == "@":
-            declarations.append((line, tokens))
+def _take_header(lines: Iterator[_ArffLine]) -> list[_Attribute]:
+    """Read up to `@data`. A declaration runs on to the next line that begins with @."""
+    declarations: list[_ArffLine] = []
+    for line in lines:
+        if line.tokens[0].lower() == "@data":
+            return [_attribute(declaration) for declaration in declarations[1:]]  # after @relation
+        if line.tokens[0].startswith("@"):
+            declarations.append(line)
         else:
-            declarations[-1][1].extend(tokens)
+            declarations[-1].tokens.extend(line.tokens)
     raise DtreeError("It is ARFF with no @data line.")
 
 
-def _attribute(line: int, tokens: list[str]) -> _Attribute:
-    kind = tokens[2].lower() if len(tokens) > 2 and tokens[0].lower() == "@attribute" else ""
-    kind = "numeric" if kind in ("integer", "real") else kind
-    if kind not in ("numeric", "string", "date", "{"):
-        raise DtreeError(f"Line {line:,} declares no numeric, nominal, string or date attribute.")
-    details = [_unquoted(token) for token in tokens[3:] if token != "}"]
-    return _Attribute(_unquoted(tokens[1]), kind, list(dict.fromkeys(details)))
+def _attribute(declaration: _ArffLine) -> _Attribute:
+    tokens = declaration.tokens
+    if len(tokens) < 3 or tokens[0].lower() != "@attribute" or tokens[2].lower() not in _KINDS:
+        raise DtreeError(
+            f"Line {declaration.number:,} declares no numeric, nominal, string or date attribute."
+        )
+    _, name, kind, *rest = tokens
+    details = dict.fromkeys(_unquoted(token) for token in rest if token != "}")
+    return _Attribute(_unquoted(name), _KINDS[kind.lower()], list(details))
 
 
-def _row(line: int, tokens: list[str], attributes: list[_Attribute]) -> list[str | None]:
+def _row(line: _ArffLine, attributes: list[_Attribute]) -> list[str | None]:
+    number, tokens = line
     if "{" in tokens[1:]:
-        raise DtreeError(f"Line {line:,} has a weight. Make it an attribute, and give --weight.")
-    cells = [None if token == "?" else _unquoted(token) for token in tokens]
-    if tokens[0] == "{":  # sparse: pairs of an index and a value, and the rest is 0
+        raise DtreeError(f"Line {number:,} has a weight. Make it an attribute, and give --weight.")
+    cells = [None if token == _MISSING else _unquoted(token) for token in tokens]
+    if tokens[0] == "{":  # A sparse row has pairs of an index and a value, in braces.
         given = dict(zip(tokens[1:-1:2], cells[2::2], strict=False))
-        zeros = (one.details[0] if one.kind == "{" and one.details else "0" for one in attributes)
-        cells = [given.pop(str(index), zero) for index, zero in enumerate(zeros)]
-        cells += given
+        cells = [given.pop(str(index), column.zero) for index, column in enumerate(attributes)]
+        cells.extend(given.values())  # any whose index is not declared, to be refused below
     if len(cells) != len(attributes):
         raise DtreeError(
-            f"Line {line:,} has {len(cells):,} values where {len(attributes):,} are declared."
+            f"Line {number:,} has {len(cells):,} values where {len(attributes):,} are declared."
         )
     return cells
 
 
-def _column(cells: Cells, attribute: _Attribute) -> Cells:
-    typed = cells
+def _typed(cells: Cells, attribute: _Attribute) -> Cells:
+    """A column in its declared type. The cells are labelled by their lines."""
+    if attribute.kind == "string":
+        return cells
+    typed: Cells
     if attribute.kind == "numeric":
         typed = cells.where(pd.to_numeric(cells, errors="coerce").notna()).astype(float)
     elif attribute.kind == "date":
-        pattern = _strptime(" ".join(attribute.details)) or "ISO8601"
+        pattern = _for_strptime(" ".join(attribute.details)) or "ISO8601"
         typed = pd.to_datetime(cells, format=pattern, errors="coerce", utc=True)
-    elif attribute.kind == "{":
+    else:
         typed = cells.astype("category").cat.set_categories(attribute.details)
-    if len(unread := cells[typed.isna() & cells.notna()]):
+    unfit = cells[typed.isna() & cells.notna()]
+    if len(unfit):
         raise DtreeError(
-            f"Line {unread.index[0]:,} has '{unread.iloc[0]}', which does not fit the "
+            f"Line {unfit.index[0]:,} has '{unfit.iloc[0]}', which does not fit the "
             f"declaration of {attribute.name}."
         )
     return typed
 
 
-def _strptime(pattern: str) -> str:
-    def part(match: re.Match[str]) -> str:
-        if match[1] is not None:
-            return match[1]
-        if match[2] not in _DATE_PARTS:
-            raise DtreeError(f"The date pattern {pattern} cannot be read. Use yyyy-MM-dd.")
-        return _DATE_PARTS.get(match[0], _DATE_PARTS[match[2]])
+def _for_strptime(java_pattern: str) -> str:
+    def translated(part: re.Match[str]) -> str:
+        run, letter = part[0], part["letter"]
+        if letter is None:
+            return part["quoted"]
+        if letter not in _DATE_PARTS:
+            raise DtreeError(f"The date pattern {java_pattern} cannot be read. Use yyyy-MM-dd.")
+        return _DATE_PARTS.get(run, _DATE_PARTS[letter])
 
-    return re.sub(r"'([^']*)'|([A-Za-z])\2*", part, pattern)
+    return re.sub(r"'(?P<quoted>[^']*)'|(?P<letter>[A-Za-z])(?P=letter)*", translated, java_pattern)

@@ -45,7 +45,7 @@ BUNDLED = {
     )
 }
 
-LESSONS = {
+_LESSONS = {
     "tennis": "id3",
     "tennis-numeric": "c45",
     "watermelon": "id3",
@@ -58,6 +58,6 @@ LESSONS = {
 def lesson_options(location: str | None, given: Mapping[str, Any]) -> Options:
     """The options that the explorer opens a table with. A given algorithm or criterion wins."""
     options = Options().changed(given)
-    if location not in LESSONS or given.get("algorithm") or given.get("criterion"):
+    if location not in _LESSONS or given.get("algorithm") or given.get("criterion"):
         return options
-    return options.changed({"algorithm": LESSONS[location]})
+    return options.changed({"algorithm": _LESSONS[location]})

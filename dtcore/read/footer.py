@@ -1,201 +1,326 @@
-"""Telling the rows of data from empty rows, repeated headers, totals and remarks."""
+"""Telling a table's data from the rows and columns that only look like it.
+
+People add totals and remarks to a sheet, and programs add empty rows and repeat the header.
+Dropping a real row is worse than keeping a false one, so a label such as Total is never enough:
+the row's figures must also be what the label says of the rows above.
+
+The frames here hold the rows below the header. Rows and columns keep their numbers as labels when
+others are dropped, so a gap in the index shows where an empty row was.
+"""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
-from itertools import starmap
-from typing import Any
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from dtcore import text
 from dtcore.arrays import Array
-from dtcore.read.header import Header, is_value, is_word
+from dtcore.read.header import Header, excerpt, is_value, is_word
 from dtcore.read.numbers import DECIMALS, Shapes, is_number, number, numbers
 from dtcore.read.raw import Cells
 
 TOTAL = re.compile(r"(?i)(?:grand |sub-?)?totals?\b.*|(?:sum|summe|gesamt|合计|总计):?")
+"""The whole label of a total."""
 SUBTOTAL = re.compile(r"(?i)\b(?:sub-?)?totals?\b|summe\b|ergebnis\b|小计|合计|汇总")
-"""It may stand anywhere in a label, as in North Total."""
+"""A word that may stand anywhere in the label of a subtotal, as in North Total."""
 _AVERAGE = re.compile(r"(?i)(?:average|avg|mean|mittelwert|平均值?)[.:]?")
 _OTHER_SUMMARY = re.compile(
     r"(?i)(?:median|(?:min|max)(?:imum)?|count|st(?:d|\.)? ?dev|std|sd)[.:]?"
 )
-MOST_FOOTER_ROWS = 8
+_MOST_FOOTER_ROWS = 8
+
+
+def without_empty_columns(
+    frame: pd.DataFrame, header: Header, to_be_named: Collection[int]
+) -> pd.DataFrame:
+    """Drop the empty columns that have no name, unless they are `to_be_named` by `--names`."""
+    named: set[Any] = {*header.names, *to_be_named}
+    empty = [
+        column for column in frame.columns if column not in named and is_blank(frame[column]).all()
+    ]
+    return frame.drop(columns=empty) if empty else frame
+
+
+def rows_of_data(
+    frame: pd.DataFrame,
+    header: Header,
+    to_predict: bool,
+    written_rows: Callable[[], list[int]] | None = None,
+) -> tuple[pd.DataFrame, list[str]]:
+    """Drop empty rows, repeats of the header, subtotals and the footer. Return notes on them too.
+
+    Each row that is `to_predict` needs its answer, so whatever could be a row is then kept. That
+    includes the `written_rows`, which the file has as rows even if all of their cells are blank.
+    """
+    notes = []
+
+    empty = _rows_equal_to({}, frame)
+    if len(empty) and to_predict and written_rows:
+        empty = empty.difference(written_rows())
+    if len(empty):
+        frame = frame.drop(index=empty)
+
+    if header.row:
+        repeats = _rows_equal_to(header.names, frame)
+        if len(repeats):
+            notes.append(f"Skipped {text.plural(len(repeats), 'repeat')} of the header.")
+            frame = frame.drop(index=repeats)
+
+    subtotals = _find_subtotals(frame)
+    if subtotals:
+        label = excerpt([cell for cell in _texts(frame, subtotals[0]) if SUBTOTAL.search(cell)])
+        skipped = text.plural(len(subtotals), "subtotal")
+        notes.append(f"Skipped {skipped} among the rows, from '{label}'.")
+        frame = frame.drop(index=frame.index[subtotals])
+
+    footer_rows = _count_footer(frame, to_predict)
+    if footer_rows:
+        start = excerpt(_texts(frame, -footer_rows))
+        notes.append(f"Skipped {text.plural(footer_rows, 'line')} below the table, from '{start}'.")
+        frame = frame.iloc[:-footer_rows]
+    return frame, notes
 
 
 def is_blank(cells: Cells) -> Array:
-    if cells.dtype.kind in "iufM":
-        return cells.isna().to_numpy()
-    return _is_word(cells, "")
+    """Which cells are missing, or hold nothing but spaces."""
+    return _are_equal(cells, "")
 
 
-def _is_word(cells: Cells, word: str) -> Array:
-    """Which cells are this word, but for surrounding spaces. A missing cell is blank."""
-    return (cells.astype("str").fillna("").str.strip() == word).to_numpy()
+def _are_equal(cells: Cells, word: str) -> Array:
+    """Which cells are this word, but for surrounding spaces. A missing cell is the empty word."""
+    if cells.dtype.kind not in "iufM":
+        return (cells.astype("str").fillna("").str.strip() == word).to_numpy()
+    return np.zeros(len(cells), bool) if word else cells.isna().to_numpy()
 
 
-def trimmed(
-    frame: pd.DataFrame,
-    header: Header,
-    records: Callable[[], Collection[int]] | None,
-    counted: Collection[Any],
-) -> tuple[list[str], pd.DataFrame, list[str]]:
-    """The header, the data without empty rows and nameless empty columns, and notes on the rest.
-
-    The frame's columns are numbered from 0, and its index is kept. `records` is for when no row may
-    be lost: it gives the rows to keep even if they are empty. The `counted` columns are kept too,
-    since names will be given by position.
-    """
-    names = header.row.cells if header.row else []
-    name: dict[Any, str] = dict(enumerate(names))
-    nameless = (index for index in frame.columns if not (name.get(index) or index in counted))
-    if empty := [index for index in nameless if is_blank(frame[index]).all()]:
-        frame = frame.drop(columns=empty)
+def _rows_equal_to(words: Mapping[Any, str], frame: pd.DataFrame) -> "pd.Index[Any]":
+    """The labels of the rows that have these words, by column, and are otherwise blank."""
     # Columns of numbers are the quickest to rule rows out, so they go first.
-    kinds = {index: dtype.kind for index, dtype in frame.dtypes.items()}
-    columns = sorted(frame.columns, key=lambda index: kinds[index] not in "iuf")
-
-    def rows_where(words: Mapping[Any, str]) -> Array:
-        rows = np.arange(len(frame))
-        for index in columns:
-            cells, word = frame[index].iloc[rows], words.get(index, "")
-            if word and cells.dtype.kind in "iufM":
-                return rows[:0]
-            rows = rows[_is_word(cells, word) if word else is_blank(cells)]
-            if not len(rows):
-                break
-        return rows
-
-    notes, dropped = [*header.notes], rows_where({})
-    if len(dropped) and records:
-        dropped = np.setdiff1d(dropped, list(records())).astype(int)
-    if names and len(repeats := rows_where(name)):
-        notes.append(f"Skipped {text.plural(len(repeats), 'repeat')} of the header.")
-        dropped = np.concatenate((dropped, repeats))
-    if len(dropped):
-        frame = frame.drop(index=frame.index[dropped])
-    if subtotals := _subtotal_rows(frame):
-        start = next(cell for cell in _texts(frame, subtotals[0]) if SUBTOTAL.search(cell))
-        skipped = text.plural(len(subtotals), "subtotal")
-        notes.append(f"Skipped {skipped} among the rows, from '{start[:40]}'.")
-        frame = frame.drop(index=frame.index[subtotals])
-    if footer := _footer_rows(frame, keep_rows=records is not None):
-        start = next(cell for cell in _texts(frame, -footer) if cell)
-        notes.append(f"Skipped {text.plural(footer, 'line')} below the table, from '{start[:40]}'.")
-        frame = frame.iloc[:-footer]
-    return [name.get(index, "") for index in frame.columns], frame, notes
+    is_text = {column: dtype.kind not in "iuf" for column, dtype in frame.dtypes.items()}
+    rows = np.arange(len(frame))
+    for column in sorted(frame.columns, key=lambda column: is_text[column]):
+        rows = rows[_are_equal(frame[column].iloc[rows], words.get(column, ""))]
+        if not len(rows):
+            break
+    return frame.index[rows]
 
 
-def _texts(frame: pd.DataFrame, row: int) -> list[str]:
-    cells = frame.iloc[row].tolist()
+def _texts(frame: pd.DataFrame, position: int) -> list[str]:
+    """One row's cells as text."""
+    cells = frame.iloc[position].tolist()
     return ["" if pd.isna(cell) else str(cell).strip().removesuffix(".0") for cell in cells]
 
 
-def _subtotal_rows(frame: pd.DataFrame) -> list[int]:
-    """The rows that each add up those since the last one like them.
+# Subtotals
 
-    The last group has one too, so only a column with such a label near its end is searched.
+
+def _find_subtotals(frame: pd.DataFrame) -> list[int]:
+    """The positions of the labelled rows that each add up the rows since the last one like them.
+
+    Subtotals at several levels, such as town and region, have their labels in different columns.
     """
-    labelled = {}
-    for column, dtype in frame.dtypes.items():
-        ends = frame[column].iloc[-MOST_FOOTER_ROWS:] if dtype.kind == "O" else ()
-        if any(SUBTOTAL.search(str(cell)) for cell in ends):
-            labels = frame[column].astype("str")
-            labelled[column] = labels.str.contains(SUBTOTAL, na=False).to_numpy(bool)
-    is_data, subtotals = ~np.logical_or.reduce([*labelled.values()]), list[int]()
-    for is_labelled in labelled.values():
-        fitting, start = [], 0
-        for row in np.flatnonzero(is_labelled).tolist():
-            group, cells = frame.iloc[start:row][is_data[start:row]], _texts(frame, row)
-            figures = [(group.iloc[:, at], c) for at, c in enumerate(cells) if is_number(c)]
-            if not (len(group) and figures and _is_summary("Total", figures, False)):
-                break
-            fitting.append(row)
-            start = row + 1
-        # One may fit by chance. Those that are left over can only be the totals at the foot.
-        if len(fitting) > 1 and not is_labelled[start:-MOST_FOOTER_ROWS].any():
-            subtotals += fitting
-    return sorted(set(subtotals))
+    levels = [
+        frame[column].astype("str").str.contains(SUBTOTAL, na=False).to_numpy(bool)
+        for column, dtype in frame.dtypes.items()
+        if dtype.kind == "O" and _ends_with_subtotal(frame[column])
+    ]
+    if not levels:
+        return []
+    is_data = ~np.logical_or.reduce(levels)
+    subtotals = {row for is_labelled in levels for row in _of_level(frame, is_labelled, is_data)}
+    return sorted(subtotals)
 
 
-def _footer_rows(frame: pd.DataFrame, keep_rows: bool) -> int:
-    """How many of the last rows summarise those above, or are remarks after an empty row."""
-    footer, among_others, first = 0, False, _texts(frame, 0) if len(frame) else []
-    for back in range(1, min(MOST_FOOTER_ROWS, len(frame) - 2) + 1):
-        row, above = _texts(frame, -back), frame.iloc[:-back]
-        filled = [index for index, cell in enumerate(row) if cell]
-        if filled == [0] and row[0] == "```":  # it was copied from a block of Markdown
-            footer = back
-            continue
-        if len(filled) == 1 < len(row) and is_word(row[filled[0]]):
-            could_be_a_row = keep_rows and not is_value(first[filled[0]])
-            if frame.index[-back] > frame.index[-back - 1] + 1 and not could_be_a_row:
-                footer = back
-            continue
-        labels = [index for index in filled if is_word(row[index])]
-        label = row[labels[0]] if labels else ""
-        is_labelled = any(name.fullmatch(label) for name in (TOTAL, _AVERAGE, _OTHER_SUMMARY))
-        most_words = 2 if is_labelled else 1
-        if labels and (len(labels) > most_words or (above.iloc[:, labels[0]] == label).any()):
+def _ends_with_subtotal(cells: Cells) -> bool:
+    """The last group has a subtotal too, which spares searching the whole of other columns."""
+    return any(SUBTOTAL.search(str(cell)) for cell in cells.iloc[-_MOST_FOOTER_ROWS:])
+
+
+def _of_level(frame: pd.DataFrame, is_labelled: Array, is_data: Array) -> list[int]:
+    """The subtotals among the rows that one column labels so. Both masks have a place per row."""
+    subtotals = []
+    group_start = 0
+    for position in np.flatnonzero(is_labelled).tolist():
+        group = frame.iloc[group_start:position][is_data[group_start:position]]
+        figures = _figures(_texts(frame, position), group)
+        if not (len(group) and figures and _are_totals(figures)):
             break
-        if is_labelled:  # Subtotals are no part of the total.
-            above = above[~above.iloc[:, labels[0]].astype("str").str.contains("total", case=False)]
-        with_numbers = [index for index in filled if is_number(row[index])]
-        if not 0 < len(with_numbers) < len(row):
+        subtotals.append(position)
+        group_start = position + 1
+    # One may fit by chance. Labelled rows that are left over can only be the totals at the foot.
+    if len(subtotals) < 2 or is_labelled[group_start:-_MOST_FOOTER_ROWS].any():
+        return []
+    return subtotals
+
+
+# The footer
+
+
+def _count_footer(frame: pd.DataFrame, to_predict: bool) -> int:
+    """How many of the last rows summarise those above, or are remarks.
+
+    Rows are examined from the bottom up, until one is plainly data. The footer begins at the
+    highest row that is proved to belong to it, and so takes in the doubtful rows below that.
+    """
+    footer_rows = 0
+    is_among_summaries = False
+    for from_end in range(1, min(_MOST_FOOTER_ROWS, len(frame) - 2) + 1):
+        row, above = _texts(frame, -from_end), frame.iloc[:-from_end]
+        if _is_code_fence(row):
+            footer_rows = from_end
+        elif _is_lone_word(row):
+            if _is_remark(frame, -from_end, to_predict):
+                footer_rows = from_end
+        elif not _could_be_summary(row, above):
             break
-        figures = ((above.iloc[:, index], row[index]) for index in with_numbers)
-        if not is_labelled:
-            adds_up = len(with_numbers) > 1 and len(above) > 3 and all(starmap(_adds_up, figures))
-            return back if adds_up else footer
-        # A row that does not fit may still belong to the summaries that begin above it.
-        footer = back if _is_summary(label, [*figures], among_others) else footer
-        if footer != back or _OTHER_SUMMARY.fullmatch(label):
-            among_others = True
-    return footer
+        elif label := _summary_label(row):
+            is_proved = _is_as_labelled(row, label, above, is_among_summaries)
+            if is_proved:
+                footer_rows = from_end
+            # A row that does not fit may still belong to the summaries that begin above it.
+            if not is_proved or _OTHER_SUMMARY.fullmatch(label):
+                is_among_summaries = True
+        else:
+            if _is_unlabelled_total(row, above):
+                footer_rows = from_end
+            break
+    return footer_rows
 
 
-def _is_summary(label: str, figures: list[tuple[Cells, str]], among_others: bool) -> bool:
-    """Whether the figures are what the label says. Max alone is as likely to be somebody's name."""
+def _is_code_fence(row: list[str]) -> bool:
+    """Whether the row closes the block of Markdown that the table was copied from."""
+    return row[:1] == ["```"] and not any(row[1:])
+
+
+def _is_lone_word(row: list[str]) -> bool:
+    """Whether a row of several cells has text in one, and nothing in the others."""
+    filled = [cell for cell in row if cell]
+    return len(row) > 1 and len(filled) == 1 and is_word(filled[0])
+
+
+def _is_remark(frame: pd.DataFrame, position: int, to_predict: bool) -> bool:
+    """Whether a lone word is a remark, as it is after an empty row.
+
+    Among rows `to_predict` it must also stand in a column of values, where no row could have it.
+    """
+    follows_empty_row = frame.index[position] > frame.index[position - 1] + 1
+    if not (follows_empty_row and to_predict):
+        return bool(follows_empty_row)
+    column = next(column for column, cell in enumerate(_texts(frame, position)) if cell)
+    return is_value(_texts(frame, 0)[column])
+
+
+def _could_be_summary(row: list[str], above: pd.DataFrame) -> bool:
+    """Whether a row has numbers and little else, under a label that no row above has."""
+    words = [cell for cell in row if is_word(cell)]
+    most_words = 2 if _summary_label(row) else 1
+    if len(words) > most_words:
+        return False
+    if words and (above.iloc[:, row.index(words[0])] == words[0]).any():
+        return False
+    return 0 < sum(map(is_number, row)) < len(row)
+
+
+def _summary_label(row: list[str]) -> str | None:
+    """The row's first word, if that is a label such as Total or Mean."""
+    first_word = next((cell for cell in row if is_word(cell)), "")
+    is_label = any(label.fullmatch(first_word) for label in (TOTAL, _AVERAGE, _OTHER_SUMMARY))
+    return first_word if is_label else None
+
+
+def _is_as_labelled(
+    row: list[str], label: str, above: pd.DataFrame, is_among_summaries: bool
+) -> bool:
+    """Whether a row's figures are what its label says of the rows above, without their totals."""
+    is_total = above.iloc[:, row.index(label)].astype("str").str.contains("total", case=False)
+    figures = _figures(row, above[~is_total])
     if TOTAL.fullmatch(label):
-        return any(starmap(_adds_up, figures)) or all(_fits(*one, [np.sum]) for one in figures)
+        return _are_totals(figures)
     if _AVERAGE.fullmatch(label):
-        fitting = sum(
-            len(cells) > 3 and _fits(cells, cell, [np.mean, _whole_mean]) for cells, cell in figures
+        return sum(figure.is_mean() for figure in figures) > len(figures) / 2
+    # By itself, Max is as likely to be somebody's name.
+    return is_among_summaries and all(
+        figure.is_any_of(np.median, np.min, np.max, len) for figure in figures
+    )
+
+
+def _is_unlabelled_total(row: list[str], above: pd.DataFrame) -> bool:
+    """With no label to go by, there must be several figures, and each must surely be a sum."""
+    figures = _figures(row, above)
+    return len(figures) > 1 and len(above) > 3 and all(figure.is_sure_sum() for figure in figures)
+
+
+# Checking a row's figures against the rows above
+
+
+class _StatedFigure(NamedTuple):
+    """A number in a row that may be a summary, and the cells that it would summarise."""
+
+    cell: str
+    above: Cells
+
+    def is_sure_sum(self) -> bool:
+        """Whether it is the cells' sum, and not by chance: it exceeds each of several terms."""
+        first_terms = self.above.iloc[:50]  # which spare reading a long column for most rows
+        exceeds_terms = any(
+            number(self.cell, decimal) > np.nanmax(_values(first_terms, decimal), initial=0)
+            for decimal in DECIMALS
         )
-        return 2 * fitting > len(figures)
-    return among_others and all(_fits(*one, [np.median, np.min, np.max, len]) for one in figures)
+        return exceeds_terms and self.is_any_of(_sum_of_several)
+
+    def is_mean(self) -> bool:
+        return len(self.above) > 3 and self.is_any_of(np.mean, _rounded_mean)
+
+    def is_any_of(self, *statistics: Callable[[Array], Any]) -> bool:
+        """Whether it is one of these statistics of the cells, under either decimal mark."""
+        for decimal in DECIMALS:
+            values = _values(self.above, decimal)
+            values = values[np.isfinite(values)]
+            if not len(values):
+                continue
+            results = [statistic(values) for statistic in statistics]
+            stated = number(self.cell, decimal)
+            if np.isclose(results, stated, rtol=1e-3, atol=self._rounding).any():
+                return True
+        return False
+
+    @property
+    def _rounding(self) -> float:
+        """Half of its last decimal place, or 0 for a whole number."""
+        fraction = re.search(r"[.,](\d+)\D*$", self.cell)
+        if not fraction:
+            return 0
+        places = len(fraction[1]) + (2 if "%" in self.cell else 0)
+        return float(0.5001 / 10**places)
 
 
-def _whole_mean(values: Array) -> float:
+def _figures(row: list[str], above: pd.DataFrame) -> list[_StatedFigure]:
+    return [
+        _StatedFigure(cell, above.iloc[:, column])
+        for column, cell in enumerate(row)
+        if is_number(cell)
+    ]
+
+
+def _are_totals(figures: list[_StatedFigure]) -> bool:
+    """One sure sum will do, since a row of totals may also hold rates or averages."""
+    if any(figure.is_sure_sum() for figure in figures):
+        return True
+    return all(figure.is_any_of(np.sum) for figure in figures)
+
+
+def _sum_of_several(values: Array) -> float:
+    return float(values.sum()) if len(values) > 2 else np.nan
+
+
+def _rounded_mean(values: Array) -> float:
     return float(np.floor(values.mean() + 0.5))
 
 
-def _adds_up(cells: Cells, figure: str) -> bool:
-    """Whether a figure is the cells' sum, and not by chance: it exceeds each of several terms."""
-    if all(
-        not np.nanmax(_values(cells.iloc[:50], decimal), initial=0) < number(figure, decimal)
-        for decimal in DECIMALS
-    ):
-        return False
-    return _fits(cells, figure, [lambda values: values.sum() if len(values) > 2 else np.nan])
-
-
-def _fits(cells: Cells, figure: str, statistics: Iterable[Callable[[Array], Any]]) -> bool:
-    """Whether the figure is one of these statistics of the cells, as far as its digits go."""
-    digits = re.search(r"[.,](\d+)\D*$", figure)
-    percent_places = 2 if "%" in figure else 0
-    rounding = 0.5001 / 10 ** (len(digits[1]) + percent_places) if digits else 0
-    for decimal in DECIMALS:
-        values = _values(cells, decimal)
-        if len(values := values[np.isfinite(values)]):
-            results = [statistic(values) for statistic in statistics]
-            if np.isclose(results, number(figure, decimal), 1e-3, rounding).any():
-                return True
-    return False
-
-
 def _values(cells: Cells, decimal: str) -> Array:
+    """The cells as numbers, with NaN for any that is none."""
     if cells.dtype.kind in "iuf":
         return cells.to_numpy(float)
     return numbers(Shapes([str(cell).strip() for cell in cells.tolist()]), decimal)

@@ -1,4 +1,8 @@
-"""The first rows of a file, for a preview. The work is small whatever the file holds."""
+"""The first rows of a file, for a preview. The work is small whatever the file holds.
+
+Text is cut after some lines, and Parquet after some rows. The other formats cannot be cut short,
+so they have a preview only if they are small.
+"""
 
 import codecs
 import io
@@ -10,12 +14,18 @@ from typing import NamedTuple
 from dtcore.errors import DtreeError, missing_extra
 from dtcore.options import Options
 from dtcore.read.raw import Raw
-from dtcore.read.source import WORKBOOK_STARTS, opener_of, parse
+from dtcore.read.source import compression_of, parse
 from dtcore.read.statistical import is_statistical
-from dtcore.read.structured import as_frame
+from dtcore.read.structured import PARQUET_MARK, as_frame, starts_as_parquet
+from dtcore.read.workbook import ZIP_START, is_workbook
 
-TEXT_BYTES, WHOLE_BYTES, UNPACKED_BYTES, CELLS = 1 << 18, 1 << 20, 1 << 22, 50_000
 TOO_LARGE = "It is too large to preview."
+WHOLE_BYTES = 1 << 20
+"""The largest file that is read whole, where its format cannot be cut short."""
+_UNPACKED_BYTES = 1 << 22
+"""The most that such a file may unpack to."""
+_TEXT_BYTES = 1 << 18
+_PARQUET_CELLS = 50_000
 
 
 class Head(NamedTuple):
@@ -24,66 +34,81 @@ class Head(NamedTuple):
     raw: Raw
     is_whole: bool
     rows: int | None = None
-    """Of all the file, if it is not whole: an estimate for text, and unknown if compressed."""
+    """The rows in all of a file that is not read whole. They are unknown if it is compressed."""
     is_estimate: bool = False
+    """Whether `rows` is judged from the file's size."""
 
 
 def regular_size(path: Path) -> int:
     """The bytes in a file. A pipe or a device is refused, since reading it may never end."""
-    about = path.stat()
-    if not stat.S_ISREG(about.st_mode):
+    status = path.stat()
+    if not stat.S_ISREG(status.st_mode):
         raise DtreeError("It is a pipe or a device. To read it, name it on the command line.")
-    return about.st_size
+    return status.st_size
 
 
 def read_head(path: Path, options: Options) -> Head:
-    if not (size := regular_size(path)):
+    size = regular_size(path)
+    if not size:
         raise DtreeError("It is empty.")
     with path.open("rb") as file:
         data = file.read(min(size, WHOLE_BYTES))
         file.seek(0)
-        if data.startswith(b"PAR1") and b"\0" in data[:200]:
+        if starts_as_parquet(data):
             return _parquet_head(file)
-        is_packed = (opener := opener_of(data)) is not None
-        data = opener(file).read(TEXT_BYTES + 1) if opener else data
-    if opener_of(data) or (is_packed and _is_binary(data)):
-        raise DtreeError("It is compressed, and has no preview.")
-    if _is_binary(data):
-        if size > WHOLE_BYTES or _unpacked_size(data) > UNPACKED_BYTES:
-            raise DtreeError(TOO_LARGE)
-    elif len(data) > TEXT_BYTES:
-        return _text_head(data, None if is_packed else size, options)
-    return Head(parse(data, None, options, False, None), True)
+        if compression := compression_of(data):
+            data = compression.open(file).read(_TEXT_BYTES + 1)
+            if compression_of(data) or _must_be_whole(data):
+                raise DtreeError("It is compressed, and has no preview.")
+            return _text_head(data, None, options)
+    if not _must_be_whole(data):
+        return _text_head(data, size, options)
+    if size > WHOLE_BYTES or _unpacked_size(data) > _UNPACKED_BYTES:
+        raise DtreeError(TOO_LARGE)
+    return Head(parse(data, options), is_whole=True)
 
 
-def _is_binary(data: bytes) -> bool:
-    """Whether it is in a format that cannot be cut short."""
-    return data.startswith((*WORKBOOK_STARTS, b"PAR1")) or is_statistical(data)
+def _must_be_whole(data: bytes) -> bool:
+    """Whether the data is in a format whose first bytes alone cannot be read."""
+    return is_workbook(data) or data.startswith(PARQUET_MARK) or is_statistical(data)
+
+
+def _unpacked_size(data: bytes) -> int:
+    if not data.startswith(ZIP_START):
+        return len(data)
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        return sum(member.file_size for member in archive.infolist())
 
 
 def _text_head(data: bytes, size: int | None, options: Options) -> Head:
-    lines = _whole_lines(data[:TEXT_BYTES])
+    """The head of text that begins with `data`, and has `size` bytes in all, if that is known."""
+    if len(data) <= _TEXT_BYTES:
+        return Head(parse(data, options), is_whole=True)
+    lines = _whole_lines(data[:_TEXT_BYTES])
     try:
-        raw = parse(lines, None, options, False, None)
+        raw = parse(lines, options)
     except DtreeError:
         raise DtreeError("It is large, and its first lines alone make no table.") from None
     if size is None or not raw.columns:
-        return Head(raw, False)
+        return Head(raw, is_whole=False)
     rows = len(raw.columns[0]) * size / len(lines)
-    return Head(raw, False, int(float(f"{rows:.2g}")), is_estimate=True)
+    to_two_digits = int(float(f"{rows:.2g}"))
+    return Head(raw, is_whole=False, rows=to_two_digits, is_estimate=True)
 
 
 def _whole_lines(data: bytes) -> bytes:
-    """Up to the last line end, and if possible one outside quotes."""
+    """The data up to its last line end that is outside quotes, or failing that its very last."""
     lines = data.splitlines(keepends=True)[:-1]
     quotes = sum(line.count(b'"') for line in lines)
     for kept in range(len(lines), len(lines) // 2, -1):
-        if not quotes % 2:
+        if quotes % 2 == 0:
             lines = lines[:kept]
             break
         quotes -= lines[kept - 1].count(b'"')
     end = sum(map(len, lines))
-    return data[: end + end % 2 if data.startswith(codecs.BOM_UTF16_LE) else end]
+    if data.startswith(codecs.BOM_UTF16_LE):  # The line end has a second byte.
+        end += end % 2
+    return data[:end]
 
 
 def _parquet_head(file: io.BufferedReader) -> Head:
@@ -91,16 +116,10 @@ def _parquet_head(file: io.BufferedReader) -> Head:
         from pyarrow.parquet import ParquetFile
     except ImportError:
         raise missing_extra("Parquet", "parquet") from None
-    table = ParquetFile(file, buffer_size=TEXT_BYTES, pre_buffer=False)
-    rows, most = table.metadata.num_rows, max(CELLS // max(table.metadata.num_columns, 1), 10)
+    table = ParquetFile(file, buffer_size=_TEXT_BYTES, pre_buffer=False)
+    rows = table.metadata.num_rows
     if not rows:
         raise DtreeError("It has no rows.")
-    frame = as_frame(next(table.iter_batches(most, use_threads=False)))
-    return Head(Raw.of(frame, {"format": "Parquet"}), len(frame) == rows, rows)
-
-
-def _unpacked_size(data: bytes) -> int:
-    if not data.startswith(b"PK"):
-        return len(data)
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        return sum(member.file_size for member in archive.infolist())
+    most_rows = max(_PARQUET_CELLS // max(table.metadata.num_columns, 1), 10)
+    frame = as_frame(next(table.iter_batches(most_rows, use_threads=False)))
+    return Head(Raw.of(frame, {"format": "Parquet"}), is_whole=len(frame) == rows, rows=rows)

@@ -1,11 +1,23 @@
-"""Finding the titles and the header in the first rows of a text file or a worksheet."""
+"""Finding the header among the first rows of a text file or a worksheet.
+
+Nothing in such a file marks its header, so `find_header` guesses, in three steps:
+
+1. It skips what stands above the table: first a preamble, and then titles.
+2. It judges whether the first row that is left holds names or data.
+3. It skips any rows of types or units below the names, and a rule of dashes.
+
+Each step compares a row with the columns below it, which `_PossibleHeader` does. A cell is a
+*value* if it is a number or a date, and a *word* if it is any other text that is not missing.
+Names tend to be words that stand over values, and that do not come again in their own columns.
+"""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise, starmap
+from itertools import pairwise
+from typing import NamedTuple
 
 from dtcore import text
 from dtcore.errors import DtreeError
@@ -16,8 +28,16 @@ from dtcore.read.names import loose
 from dtcore.read.numbers import ALWAYS_MISSING, PLAIN, is_missing_word, is_number, is_shorthand
 
 SAMPLE_ROWS = 300
-"""The first rows, which tell a table's layout and form."""
-MOST_TITLE_ROWS, MOST_ROWS_APART = 40, 8
+"""So many of a table's first rows tell how it is laid out and written."""
+_JUDGED_COLUMNS = 200
+"""A wide row is judged by its first cells."""
+_JUDGED_ROWS = 30
+"""So many rows tell whether a column holds values."""
+_MOST_ROWS_ABOVE = 40
+"""The header is not looked for below so many rows."""
+_MOST_ROWS_SET_APART = 8
+"""More rows than these above an empty line are a table, and no preamble."""
+
 _ANSWERS = {"yes", "no", "true", "false"}
 _ORANGE_TYPES = {"", "c", "continuous", "d", "discrete", "s", "string", "t", "time"}
 _ORANGE_ROLES = {"", "c", "class", "m", "meta", "i", "ignore", "w", "weight"}
@@ -40,7 +60,7 @@ class Row:
 
     @property
     def is_rule(self) -> bool:
-        """Whether the row is a line of dashes under a header."""
+        """Whether the row is a line of dashes, as under a header."""
         is_drawn = not "".join(self.cells).strip("-=+:")
         return is_drawn and any("---" in cell or "===" in cell for cell in self.cells)
 
@@ -52,234 +72,389 @@ class Header:
     row: Row | None
     first_data: int
     """The index of the first row of data."""
-    skipped: int
+    lines_above: int
     """The number of lines above the table."""
     notes: tuple[str, ...] = ()
 
     @property
+    def names(self) -> dict[int, str]:
+        """The names that are not blank, by the index of their column."""
+        cells = self.row.cells if self.row else []
+        return {column: name for column, name in enumerate(cells) if name}
+
+    @property
     def layout(self) -> dict[str, str]:
         header = f"line {self.row.line}" if self.row else "none"
-        return {"header": header, "skipped": text.plural(self.skipped, "line")}
+        return {"header": header, "skipped": text.plural(self.lines_above, "line")}
+
+
+def rows_needed(options: Options) -> int:
+    """How many of a table's first rows to give to `find_header`."""
+    return SAMPLE_ROWS + (options.header or options.skip or 0)
 
 
 def find_header(rows: Sequence[Row], options: Options) -> Header:
     """Find the header among a table's first rows, unless the options say where it is."""
-    first_line = options.header or (options.skip or 0) + 1
-    used = [i for i, row in enumerate(rows) if row.line >= first_line and row.filled]
-    used = [index for index in used if not rows[index].is_rule]
-    if not used:
-        raise DtreeError(
-            "It is empty." if first_line == 1 else f"It ends before line {first_line}."
-        )
-    notes, topmost = [], rows[used[0]]
-    if not options.header and options.skip is None:
-        used = used[_rows_set_apart([rows[index] for index in used]) :]
-        used = used[_title_rows([rows[index] for index in used]) :]
-    first, body = rows[used[0]], [rows[index] for index in used[1:]]
-    line, title = first.line, next(filter(None, topmost.cells))[:40]
-    if first is not topmost:
-        notes.append(f"Skipped {text.plural(line - 1, 'line')} above the table, from '{title}'.")
-    if options.header is not None:
-        is_header, is_sure = bool(options.header), True
-    elif options.names:
-        is_header, is_sure = _is_header_to_replace(first, body, options.names)
-    else:
-        is_header = _is_header(first, body, options)
-        is_sure = is_header and _is_plain_header(first, body)
-    if not is_header:
-        if not is_sure:
+    table, notes = _from_top_of_table(rows, options)
+    first, *body = table
+    line = first.line
+
+    verdict = _judged(_PossibleHeader(first, body), options)
+    if not verdict.is_header:
+        if not verdict.is_sure:
             notes.append(f"Line {line} is read as data. If it holds names, give --header {line}.")
-        return Header(None, used[0], line - 1, (*notes,))
+        return Header(None, rows.index(first), lines_above=line - 1, notes=tuple(notes))
     if not body:
         raise DtreeError("It has a header but no rows. If that line is data, give --header 0.")
-    if not is_sure:
+    if not verdict.is_sure:
         notes.append(f"Line {line} is read as the columns' names. If it is data, give --header 0.")
-    if more := _more_header_rows(body):
-        lines, start = text.plural(more, "line"), next(filter(None, body[0].cells))[:40]
+
+    subheaders = _count_subheaders(body)
+    if subheaders:
+        lines, start = text.plural(subheaders, "line"), excerpt(body[0].cells)
         notes.append(f"Skipped {lines} of types or units below the names, from '{start}'.")
-    rules = [index for index in range(used[more], used[more + 1]) if rows[index].is_rule]
-    return Header(first, max(rules, default=used[more]) + 1, line - 1, (*notes,))
+    first_data = rows.index(table[subheaders]) + 1
+    for index in range(first_data, rows.index(body[subheaders])):
+        if rows[index].is_rule:
+            first_data = index + 1
+    return Header(first, first_data, lines_above=line - 1, notes=tuple(notes))
+
+
+def excerpt(cells: Sequence[str]) -> str:
+    """The start of the first cell that is not blank, by which a note points to a row."""
+    return next(cell for cell in cells if cell)[:40]
+
+
+# How a row compares with the columns below it
 
 
 @lru_cache(maxsize=8192)
 def is_value(cell: str) -> bool:
+    """Whether a cell is a number or a date."""
     return is_number(cell) or is_date(cell)
 
 
 def is_word(cell: str) -> bool:
+    """Whether a cell is text that is neither missing, nor a value, nor shorthand such as 5K."""
     is_missing = cell in ALWAYS_MISSING or is_missing_word(cell)
     return not (is_missing or is_value(cell) or is_shorthand(cell))
 
 
+class _Headed(NamedTuple):
+    """One cell of a possible header, and the cells below it that are not blank."""
+
+    top: str
+    below: list[str]
+
+    @property
+    def distinct(self) -> int:
+        """The number of different cells below."""
+        return len(set(self.below))
+
+
+@dataclass(frozen=True)
+class _PossibleHeader:
+    """A row that may be the header, with the evidence that the rows below it give."""
+
+    row: Row
+    body: Sequence[Row]
+
+    @property
+    def cells(self) -> list[str]:
+        """The cells that the row is judged by."""
+        return self.row.cells[:_JUDGED_COLUMNS]
+
+    @lazy
+    def columns(self) -> list[_Headed]:
+        """Each of the row's cells that is not blank, with its column."""
+        return [
+            _Headed(cell, _column(self.body, index))
+            for index, cell in enumerate(self.cells)
+            if cell
+        ]
+
+    @lazy
+    def over_values(self) -> list[str]:
+        """The row's cells that stand above columns of numbers or dates."""
+        over_values = []
+        for index, cell in enumerate(self.cells):
+            below = _column(self.body[:_JUDGED_ROWS], index)
+            if sum(map(is_value, below)) > 2 * sum(map(is_word, below)):
+                over_values.append(cell)
+        return over_values
+
+    @lazy
+    def recurring(self) -> list[str]:
+        """The row's words that come again in their own columns, other than in copies of the row."""
+        others = [row for row in self.body if row.cells != self.row.cells]
+        return [
+            cell
+            for index, cell in enumerate(self.cells)
+            if is_word(cell) and cell in _column(others, index)
+        ]
+
+    @property
+    def has_value_over_values(self) -> bool:
+        return any(map(is_value, self.over_values))
+
+    @property
+    def reads_as_names(self) -> bool:
+        """Whether the row has a word over values or, among text alone, no word that recurs."""
+        if self.over_values:
+            # In a column of numbers, None is how Python writes a missing one.
+            return any(is_word(cell) and cell.lower() != "none" for cell in self.over_values)
+        return not self.recurring
+
+    @property
+    def is_unmistakable(self) -> bool:
+        """Whether the row is so clearly the header that any rows above it must be titles."""
+        if not self.reads_as_names or any(map(is_value, self.row.cells)):
+            return False
+        if self.over_values:
+            return True
+        # That its words never recur counts only where the columns' other words do.
+        repeating = sum(column.distinct < len(column.below) for column in self.columns)
+        return repeating > max(len(self.columns) / 2, 1)
+
+
 def _column(rows: Sequence[Row], index: int) -> list[str]:
+    """The cells of a column that are not blank."""
     return [row.cells[index] for row in rows if index < len(row.cells) and row.cells[index]]
 
 
-def _over_values(row: Row, body: Sequence[Row]) -> list[str]:
-    """The row's cells that stand above columns of numbers or dates."""
-    over = []
-    for index, cell in enumerate(row.cells[:200]):
-        below = _column(body[:30], index)
-        values = sum(map(is_value, below))
-        if values > 2 * sum(map(is_word, below)):
-            over.append(cell)
-    return over
-
-
-def _recurring(row: Row, body: Sequence[Row]) -> list[str]:
-    """The row's words that come again in their own columns, other than in copies of the row."""
-    others = [one for one in body if one.cells != row.cells]
-    cells = enumerate(row.cells[:200])
-    return [cell for index, cell in cells if is_word(cell) and cell in _column(others, index)]
-
-
-def _names_plainly(row: Row, body: Sequence[Row]) -> bool:
-    """Whether a row has words over columns of values or, with none, only words that never recur."""
-    if over := _over_values(row, body):
-        return any(is_word(cell) and cell.lower() != "none" for cell in over)
-    return not _recurring(row, body)
-
-
-def _is_plain_header(row: Row, body: Sequence[Row]) -> bool:
-    return _names_plainly(row, body) and not any(map(is_value, _over_values(row, body)))
-
-
-def _is_surely_header(row: Row, body: Sequence[Row]) -> bool:
-    """Whether a row is so clearly the header that the rows above it must be titles."""
-    if not _names_plainly(row, body) or any(map(is_value, row.cells)):
+def _is_series(header: _PossibleHeader) -> bool:
+    """Whether a row names its columns by a rising series: 0, 1, 2; years; wavelengths; A, B, C."""
+    has_numbers = any(PLAIN.fullmatch(column.top) for column in header.columns)
+    term = PLAIN if has_numbers else _LETTER
+    series = [column for column in header.columns if term.fullmatch(column.top)]
+    under_words = [
+        column
+        for column in header.columns
+        if is_word(column.top) and not term.fullmatch(column.top)
+    ]
+    if not series or any(column.top in column.below for column in under_words):
         return False
-    columns = [_column(body, index) for index, cell in enumerate(row.cells[:200]) if cell]
-    repeating = sum(len(set(cells)) < len(cells) for cells in columns)
-    return bool(_over_values(row, body)) or repeating > max(len(columns) / 2, 1)
+    terms = [float(column.top) if has_numbers else ord(column.top) for column in series]
+    steps = {round(later - earlier, 9) for earlier, later in pairwise(terms)}
+    if any(step <= 0 for step in steps):
+        return False
+
+    # Years are names unless the columns hold years too.
+    if all(_YEAR.fullmatch(column.top) for column in series):
+        below = (cell for column in series for cell in column.below[:_JUDGED_ROWS])
+        return not any(map(_YEAR.fullmatch, below))
+
+    # Any row of data may rise by chance, so there must be another sign, or two for a short series.
+    counts_from_zero = terms[0] == 0 and steps == {1}
+    # In a column with few categories, a word that never comes again is a name.
+    has_a_name = any(column.distinct <= len(column.below) / 4 for column in under_words)
+    if len(series) < 3:
+        return counts_from_zero and has_a_name
+    if counts_from_zero or (has_a_name and len(steps) == 1):
+        return True
+    return has_numbers and all(map(_is_far_from_its_column, series))
 
 
-def _rows_set_apart(rows: Sequence[Row]) -> int:
-    """How many rows above a header are # comments, or end at an empty line, however wide."""
-    for index, row in enumerate(rows[1 : min(MOST_TITLE_ROWS, len(rows) - 2)], 1):
-        above, after = rows[:index], rows[index + 1]
-        comments = all(one.cells[0].startswith("#") and one.cells[0] != "#" for one in above)
-        apart = row.line > above[-1].line + 1 and (after.line == row.line + 1 or index > 1)
-        whole = row.filled >= max(after.filled - 1, 2)
+def _is_far_from_its_column(column: _Headed) -> bool:
+    """Whether the number at the top lies several times the range of those below away from them."""
+    values = [float(cell) for cell in column.below if PLAIN.fullmatch(cell)]
+    if len(values) < 5:
+        return False
+    low, high, top = min(values), max(values), float(column.top)
+    return low < high and max(low - top, top - high) > 3 * (high - low)
+
+
+# Step 1: what stands above the table
+
+
+def _from_top_of_table(rows: Sequence[Row], options: Options) -> tuple[list[Row], list[str]]:
+    """The table's rows without empty ones and rules, and a note if any rows stand above it."""
+    first_line = options.header or (options.skip or 0) + 1
+    table = [row for row in rows if row.line >= first_line and row.filled and not row.is_rule]
+    if not table:
+        raise DtreeError(
+            "It is empty." if first_line == 1 else f"It ends before line {first_line}."
+        )
+    if options.header or options.skip is not None:
+        return table, []
+
+    topmost = table[0]
+    table = table[_count_preamble(table) :]
+    table = table[_count_titles(table) :]
+    if table[0] is topmost:
+        return table, []
+    lines = text.plural(table[0].line - 1, "line")
+    return table, [f"Skipped {lines} above the table, from '{excerpt(topmost.cells)}'."]
+
+
+def _count_preamble(rows: Sequence[Row]) -> int:
+    """How many rows, however wide, are comments or are set apart above an unmistakable header."""
+    for index in range(1, min(_MOST_ROWS_ABOVE, len(rows) - 2)):
+        above, row, below = rows[:index], rows[index], rows[index + 1 :]
+        if row.filled < max(below[0].filled - 1, 2):  # a header may lack one name, but no more
+            continue
         # A header may come again after an empty line, where files have been joined.
-        fresh = all(row.cells != one.cells for one in above)
-        # Among text alone, rows as wide as this one are the table's own.
-        alike = index > 1 and all(one.filled == row.filled for one in above)
-        apart = apart and not (alike and not _over_values(row, rows[index + 1 :]))
-        if (comments or apart) and whole and fresh and _is_surely_header(row, rows[index + 1 :]):
-            return index if comments or index <= MOST_ROWS_APART else 0
+        if any(row.cells == earlier.cells for earlier in above):
+            continue
+        header = _PossibleHeader(row, below)
+        if all(map(_is_comment, above)) and header.is_unmistakable:
+            return index
+        if _are_set_apart(above, header) and header.is_unmistakable:
+            return index if index <= _MOST_ROWS_SET_APART else 0
     return 0
 
 
-def _title_rows(rows: Sequence[Row]) -> int:
-    """How many rows come before the one that is as wide as the table."""
-    widths = Counter(row.filled for row in rows)
-    width = max(widths, key=lambda filled: (widths[filled], filled))  # a tie goes to the wider
-    narrowest = width - 1 if width > 3 else max(width, 2)  # a header may lack one name
-    for index, row in enumerate(rows[: min(MOST_TITLE_ROWS, len(rows) - 1)]):
-        above = rows[:index]
-        if row.filled < narrowest or any(r.filled >= row.filled for r in above):
+def _is_comment(row: Row) -> bool:
+    """Whether a row starts with #. By itself, # is the name of a column of row numbers."""
+    return row.cells[0].startswith("#") and row.cells[0] != "#"
+
+
+def _are_set_apart(above: Sequence[Row], header: _PossibleHeader) -> bool:
+    """Whether an empty line parts some rows from a header, and is no mere gap in one table."""
+    if not _have_gap(above[-1], header.row):
+        return False
+    if len(above) == 1:  # The file may have an empty line after every row.
+        return not _have_gap(header.row, header.body[0])
+    # Among text alone, rows as wide as this one are the table's own.
+    are_as_wide = all(row.filled == header.row.filled for row in above)
+    return not are_as_wide or bool(header.over_values)
+
+
+def _have_gap(upper: Row, lower: Row) -> bool:
+    return lower.line > upper.line + 1
+
+
+def _count_titles(rows: Sequence[Row]) -> int:
+    """How many narrow rows are titles above the first row that is about as wide as the table."""
+    rows_by_width = Counter(row.filled for row in rows)
+    # The table's width is the commonest one, and a tie goes to the wider.
+    width = max(rows_by_width, key=lambda filled: (rows_by_width[filled], filled))
+    narrowest_header = width - 1 if width > 3 else max(width, 2)  # it may lack one name
+    for index in range(min(_MOST_ROWS_ABOVE, len(rows) - 1)):
+        above, row, below = rows[:index], rows[index], rows[index + 1 :]
+        if row.filled < narrowest_header or any(title.filled >= row.filled for title in above):
             continue
-        if not above:
-            if row.filled >= width:
-                return 0
-            continue
-        # A header with an empty name is narrow too. It is a title only if what follows is a header,
-        # or if it is very narrow or set apart.
-        named = _is_surely_header(row, rows[index + 1 :])
-        data = any(map(is_value, row.cells)) and not _counts_up(row, rows[index + 1 :])
-        narrow = all(r.filled == 1 and (len(r.cells) < width or not data) for r in above)
-        narrow = narrow and (width > 2 or all(r.cells[0] for r in above))
-        apart = row.line > above[-1].line + 1 and above[-1].filled <= width / 2
-        if named or ((narrow or apart) and not any(is_value(c) for r in above for c in r.cells)):
+        if above and _are_titles(above, _PossibleHeader(row, below), width):
             return index
         if row.filled >= width:
             break
     return 0
 
 
-def _more_header_rows(body: Sequence[Row]) -> int:
-    """How many rows below the names hold Orange's types and roles, or the numbers' units."""
-    first, *rest = body
-    if len(rest) < 2 or _recurring(first, rest):
-        return 0
-    # Orange may list a column's categories in place of its type, and have no row of roles.
-    types = {cell for cell in first.cells if " " not in cell}
-    if any(types) and types <= _ORANGE_TYPES and len(rest) > 3:
-        return 2 if set(rest[0].cells) <= _ORANGE_ROLES else 1
-    units = sum(map(is_word, _over_values(first, rest)))
-    return 1 if units == first.filled and len(first.cells) > 1 else 0
-
-
-def _is_header(first: Row, body: Sequence[Row], options: Options) -> bool:
-    over, recurring = _over_values(first, body), _recurring(first, body)
-    if not body or (over and _names_plainly(first, body)) or _counts_up(first, body):
+def _are_titles(above: Sequence[Row], header: _PossibleHeader, width: int) -> bool:
+    """Whether some narrow rows are titles. A header that lacks names is narrow too."""
+    if header.is_unmistakable:
         return True
-    asked = options.target in first.cells and options.target not in recurring
-    if any(map(is_value, over)):
-        return not recurring and asked and is_word(options.target or "")
-    words = sum(map(is_word, first.cells[:200]))
-    return asked or (len(recurring) <= words / 2 and not _ANSWERS & {*map(str.lower, recurring)})
+    if any(is_value(cell) for row in above for cell in row.cells):  # They may be data with gaps.
+        return False
+    if _have_gap(above[-1], header.row) and above[-1].filled <= width / 2:
+        return True
+
+    # What is left to count as a title is a row of one cell.
+    if any(row.filled > 1 for row in above):
+        return False
+    if width <= 2 and not all(row.cells[0] for row in above):  # pandas heads a Series with ",name"
+        return False
+    # If it has the table's separators and data follows, it is a header that names one column.
+    is_data_below = any(map(is_value, header.row.cells)) and not _is_series(header)
+    has_separators = any(len(row.cells) >= width for row in above)
+    return not (is_data_below and has_separators)
 
 
-def _is_header_to_replace(
-    first: Row, body: Sequence[Row], names: Sequence[str]
-) -> tuple[bool, bool]:
-    """Whether the first row is a header, and whether that is beyond doubt.
+# Step 2: whether the first row holds names or data
+
+
+class _HeaderVerdict(NamedTuple):
+    is_header: bool
+    is_sure: bool
+    """If it is not, a note tells the user how to decide otherwise."""
+
+
+def _judged(first: _PossibleHeader, options: Options) -> _HeaderVerdict:
+    if options.header is not None:
+        return _HeaderVerdict(is_header=options.header != 0, is_sure=True)
+    if options.names:
+        return _judged_by_vote(first, options.names)
+    if not _is_header(first, options.target):
+        return _HeaderVerdict(is_header=False, is_sure=False)
+    is_plain = first.reads_as_names and not first.has_value_over_values
+    return _HeaderVerdict(is_header=True, is_sure=is_plain)
+
+
+def _is_header(first: _PossibleHeader, target: str | None) -> bool:
+    """The first rule that applies decides. Most tables have a header, so doubt favours one."""
+    if not first.body:
+        return True
+    if first.over_values and first.reads_as_names:
+        return True
+    if _is_series(first):
+        return True
+
+    # A value over values is data, unless the user has named the target by a word of this row.
+    has_target = target in first.row.cells and target not in first.recurring
+    if first.has_value_over_values:
+        return has_target and is_word(target or "") and not first.recurring
+    if has_target:
+        return True
+
+    # A name may also be one of its column's categories, but seldom is, and never yes or no.
+    if any(word.lower() in _ANSWERS for word in first.recurring):
+        return False
+    return len(first.recurring) <= sum(map(is_word, first.cells)) / 2
+
+
+def _judged_by_vote(first: _PossibleHeader, given_names: Sequence[str]) -> _HeaderVerdict:
+    """Judge a row that `--names` will replace if it is a header.
 
     Once the given names stand in its place a wrong guess cannot be seen, so each column has a vote,
     and a close result is refused.
     """
-    known, recurring = set(map(loose, names)), _recurring(first, body)
-    cells = [cell for cell in first.cells[:200] if cell]
-    if 2 * sum(loose(cell) in known and cell not in recurring for cell in cells) > len(cells):
-        return True, True
-    if not body:
-        return False, any(map(is_value, cells))
-    if _counts_up(first, body):
-        return True, False
-    over = _over_values(first, body)
-    as_names = sum(map(is_word, over))
-    as_data, plainly = len(over) - as_names + len(recurring), as_names > 1
-    for index, cell in enumerate(first.cells[:200]):
-        below = _column(body, index)
-        if is_word(cell) and cell not in over + recurring and len(set(below)) <= len(below) / 2:
-            as_names += 1  # a word that is none of its column's few categories
-    if as_data > as_names:
-        return False, bool(recurring) and not as_names
-    if as_names > 2 * as_data:
-        return True, plainly and not as_data
+    cells = [cell for cell in first.cells if cell]
+    names = {loose(name) for name in given_names}
+    among_names = sum(loose(cell) in names and cell not in first.recurring for cell in cells)
+    if among_names > len(cells) / 2:
+        return _HeaderVerdict(is_header=True, is_sure=True)
+    if not first.body:
+        return _HeaderVerdict(is_header=False, is_sure=any(map(is_value, cells)))
+    if _is_series(first):
+        return _HeaderVerdict(is_header=True, is_sure=False)
+
+    words_over_values = sum(map(is_word, first.over_values))
+    # These are words that are none of their column's few categories.
+    words_over_categories = sum(
+        is_word(column.top) and column.distinct <= len(column.below) / 2
+        for column in first.columns
+        if column.top not in first.over_values and column.top not in first.recurring
+    )
+    for_header = words_over_values + words_over_categories
+    for_data = len(first.over_values) - words_over_values + len(first.recurring)
+    if for_data > for_header:
+        return _HeaderVerdict(is_header=False, is_sure=bool(first.recurring) and for_header == 0)
+    if for_header > 2 * for_data:
+        return _HeaderVerdict(is_header=True, is_sure=words_over_values > 1 and for_data == 0)
+    line = first.row.line
     raise DtreeError(
-        f"Line {first.line} may be a header or a row. Give --header {first.line} if --names "
+        f"Line {line} may be a header or a row. Give --header {line} if --names "
         "replaces it, or --header 0 if it is data."
     )
 
 
-def _counts_up(row: Row, body: Sequence[Row]) -> bool:
-    """Whether a row names columns by a rising series: 0, 1, 2; years; wavelengths; A, B, C."""
-    cells = [(cell, _column(body, index)) for index, cell in enumerate(row.cells[:200]) if cell]
-    form = PLAIN if any(PLAIN.fullmatch(cell) for cell, _ in cells) else _LETTER
-    series = [(cell, below) for cell, below in cells if form.fullmatch(cell)]
-    words = [(cell, below) for cell, below in cells if is_word(cell) and not form.fullmatch(cell)]
-    if not series or any(cell in below for cell, below in words):
-        return False
-    places = [ord(cell) if cell.isalpha() else float(cell) for cell, _ in series]
-    steps = {round(b - a, 9) for a, b in pairwise(places)}
-    if min(steps, default=1) <= 0:
-        return False
-    if all(_YEAR.fullmatch(cell) for cell, _ in series):
-        return not any(_YEAR.fullmatch(cell) for _, below in series for cell in below[:30])
-    # In a column with few categories, a word that never comes again is a name.
-    named = any(len(set(below)) <= len(below) / 4 for _, below in words)
-    from_zero = places[0] == 0 and steps == {1}
-    if len(series) < 3:
-        return named and from_zero
-    return from_zero or (named and len(steps) == 1) or all(starmap(_is_far_from, series))
+# Step 3: what stands between the names and the data
 
 
-def _is_far_from(cell: str, below: Sequence[str]) -> bool:
-    """Whether a number lies several times the range of those below it away from them."""
-    values = [float(other) for other in below if PLAIN.fullmatch(other)]
-    if cell.isalpha() or len(values) < 5:
-        return False
-    low, high = min(values), max(values)
-    return max(low - float(cell), float(cell) - high) > 3 * (high - low) > 0
+def _count_subheaders(body: Sequence[Row]) -> int:
+    """How many rows below the names hold the numbers' units, or the types and roles of Orange."""
+    first, *rest = body
+    subheader = _PossibleHeader(first, rest)
+    if len(rest) < 2 or subheader.recurring:
+        return 0
+
+    # Orange may list a column's categories in place of its type, and may have no row of roles.
+    types = {cell for cell in first.cells if " " not in cell}
+    if any(types) and types <= _ORANGE_TYPES and len(rest) > 3:
+        has_roles = set(rest[0].cells) <= _ORANGE_ROLES
+        return 2 if has_roles else 1
+
+    # A row of units has nothing but words over values.
+    units = sum(map(is_word, subheader.over_values))
+    return 1 if units == first.filled and len(first.cells) > 1 else 0

@@ -1,4 +1,13 @@
-"""Getting a table's bytes, and handing them to the reader for their format."""
+"""From a source to raw columns: getting its bytes, and handing them to the reader of their format.
+
+    read
+      origin_of      what the source is called, and where it is
+      _file_bytes    its bytes, unless it is standard input or a DataFrame already
+      parse          unpack them, and choose a reader by how they begin; text is decoded first
+      named          give the columns the names of --names
+
+A database is no source of bytes, and is read by `dtcore.database`.
+"""
 
 import bz2
 import codecs
@@ -14,7 +23,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO, Any, TypeAlias
+from typing import IO, Any, NamedTuple, TypeAlias
 
 import chardet
 import pandas as pd
@@ -24,9 +33,9 @@ from dtcore.errors import DtreeError, NoTableChosen, unknown
 from dtcore.files import expanded, refuse_pickle
 from dtcore.options import Options
 from dtcore.passwords import without_passwords
-from dtcore.read.arff import read_arff
+from dtcore.read.arff import is_arff, read_arff
 from dtcore.read.bundled import BUNDLED
-from dtcore.read.delimited import header_line, read_delimited, read_markdown
+from dtcore.read.delimited import read_delimited
 from dtcore.read.footer import is_blank
 from dtcore.read.names import comma_line
 from dtcore.read.raw import (
@@ -39,147 +48,34 @@ from dtcore.read.raw import (
     check_bytes,
     row_name,
 )
-from dtcore.read.statistical import read_statistical
-from dtcore.read.structured import as_frame, read_json, read_parquet
-from dtcore.read.workbook import read_workbook
-
-# Compressed files. Their size is checked first, since a small one can unpack to a vast one.
-
-
-_OPENERS: dict[str, tuple[bytes, Callable[[IO[bytes]], Any]]] = {
-    "gzip": (rb"\x1f\x8b", gzip.open),
-    "bzip2": (rb"BZh\d1AY&SY", bz2.open),
-    "xz": (rb"\xfd7zXZ", lzma.open),
-}
-_WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
-_NOT_A_TABLE = re.compile(
-    r"(?i)^[._]|^(?:read.?me|licen[cs]e)(?:\.txt)?$|\.(?:md|pdf|names|docx?)$"
-)
-
-
-def opener_of(data: bytes) -> Callable[[IO[bytes]], Any] | None:
-    """What unpacks a stream that starts with these bytes, if it is compressed."""
-    return next((opener for magic, opener in _OPENERS.values() if re.match(magic, data)), None)
-
-
-def unpacked(data: bytes) -> bytes:
-    """The table in a compressed file. Other data, a workbook included, comes back as it is."""
-    form = "zip file or workbook"
-    try:
-        if data.startswith(b"PK\x03\x04"):
-            return _only_table(data)
-        for form, (magic, opener) in _OPENERS.items():  # noqa: B007
-            if re.match(magic, data):
-                with opener(io.BytesIO(data)) as stream:
-                    while stream.read(PIECE):
-                        progress.report("Unpacking", 0.0)
-                        check_bytes(stream.tell())
-                    stream.seek(0)
-                    return bytes(stream.read())
-    except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as e:
-        raise DtreeError(f"It is a {form} that cannot be unpacked ({e}).") from None
-    return data
-
-
-def _only_table(data: bytes) -> bytes:
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        check_bytes(sum(member.file_size for member in archive.infolist()))
-        files = [member.filename for member in archive.infolist() if not member.is_dir()]
-        if _WORKBOOK_PARTS.intersection(files):
-            return data
-        tables = [name for name in files if not _NOT_A_TABLE.search(PurePosixPath(name).name)]
-        if len(tables) != 1:
-            held = text.listed(files, 5) or "no file"
-            raise DtreeError(f"It is a zip of {held}. Unpack it, and name one table.")
-        return archive.read(tables[0])
-
-
-# Giving raw columns the names that the user typed.
-
-
-def named(raw: Raw, names: Sequence[str]) -> Raw:
-    """The columns under these names, if there are any. The layout records them."""
-    if not (names and raw.columns):
-        return raw
-    names = checked_names(names)
-    raw = without_padding(raw, len(names))
-    if len(names) != len(raw.columns):
-        first = [str(cell).removesuffix(".0") for cells in raw.columns for cell in cells.iloc[:1]]
-        raise DtreeError(
-            f"It has {text.plural(len(raw.columns), 'column')}, and --names has "
-            f"{text.plural(len(names), 'name')}. Give one for each of: "
-            f"{text.listed(raw.names if any(raw.header) else first, 20)}."
-        )
-    layout, notes = raw.layout | {GIVEN_NAMES: comma_line(names)}, raw.notes
-    if any(raw.header):
-        layout[REPLACED_NAMES] = comma_line(raw.names)
-    if raw.names != names and sorted(raw.names) == sorted(names):
-        notes += ("The header has the names of --names in another order. They go by position.",)
-    return replace(raw, header=names, layout=layout, notes=notes)
-
-
-def checked_names(typed: Sequence[str]) -> list[str]:
-    """Names without surrounding spaces. A blank or a repeated one is refused."""
-    names = [name.strip() for name in typed]
-    if "" in names:
-        raise DtreeError(f"Name {names.index('') + 1} of --names is blank. Name every column.")
-    if twice := [name for name, times in Counter(names).items() if times > 1]:
-        raise DtreeError(f"--names has '{twice[0]}' twice. Give each column a name of its own.")
-    return names
-
-
-def without_padding(raw: Raw, fewest: int) -> Raw:
-    """Without the empty, nameless columns that separators at the ends of the lines make."""
-    width = len(raw.columns)
-    while width > fewest and not raw.header[width - 1] and is_blank(raw.columns[width - 1]).all():
-        width -= 1
-    return replace(raw, header=raw.header[:width], columns=raw.columns[:width])
-
-
-ADDRESS = re.compile(r"\s*([a-zA-Z][\w+:]+)://")
-
-
-def is_address(source: object) -> bool:
-    return isinstance(source, str) and bool(ADDRESS.match(source))
-
+from dtcore.read.statistical import is_statistical, read_statistical
+from dtcore.read.structured import as_frame, is_json, is_parquet, read_json, read_parquet
+from dtcore.read.workbook import ZIP_START, is_workbook, read_workbook
 
 Source: TypeAlias = str | Path | bytes | pd.DataFrame
 """A path, an address or a bundled table's name, the bytes of standard input, or a DataFrame."""
-
-ENCODINGS = [
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
-    *("cp1252", "cp1251", "gb18030", "big5", "cp932", "cp949"),  # cp1250 would take £ for Ł
-]
-DECODED = 1 << 16
-JUDGED = 1 << 24
-"""The bytes that tell the encoding. Judging all of a large file takes longer than parsing it."""
-WORKBOOK_STARTS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-_ARFF = re.compile(rb"(?:\s|%[^\r\n]*)*+@relation\s", re.IGNORECASE)
-_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-_JSON = re.compile(rb'\s*(?:\[\s*[\[{\]]|\{\s*["}])')
+ADDRESS = re.compile(r"\s*([a-zA-Z][\w+:]+)://")
+"""The start of a server's address. Its group is the scheme."""
 
 
 def read(
-    source: Source,
-    options: Options,
-    needs_all_rows: bool = False,
-    usual_encoding: str | None = None,
+    source: Source, options: Options, to_predict: bool = False, usual_encoding: str | None = None
 ) -> tuple[Origin, Raw]:
     """Read a source into raw columns.
 
-    `needs_all_rows` keeps the rows whose cells are all blank. `usual_encoding` is that of
-    an earlier file of the same table.
+    Rows that are `to_predict` are kept even if all their cells are blank. `usual_encoding` is that
+    of an earlier file of the same table.
     """
-    origin, raw = read_unnamed(source, options, needs_all_rows, usual_encoding)
+    origin, raw = read_unnamed(source, options, to_predict, usual_encoding)
     with reading(origin):
         raw = named(raw, options.names)
     return replace(origin, layout=raw.layout), raw
 
 
 def read_unnamed(
-    source: Source, options: Options, needs_all_rows: bool, usual_encoding: str | None
+    source: Source, options: Options, to_predict: bool, usual_encoding: str | None
 ) -> tuple[Origin, Raw]:
-    """As `read`, but `--names` only helps to tell a header from a row."""
+    """Read a source as `read` does, but `--names` only helps to tell a header from a row."""
     if not isinstance(source, Source):
         source = as_frame(source)
     origin = origin_of(source)
@@ -190,11 +86,51 @@ def read_unnamed(
             raw = Raw.of(source, {"format": "DataFrame"})
             raw = replace(raw, index=source.index, place=partial(row_name, index=source.index))
         else:
-            data = source if isinstance(source, bytes) else _file(origin)
-            raw = parse(data, path_of(origin), options, needs_all_rows, usual_encoding)
+            data = source if isinstance(source, bytes) else _file_bytes(origin)
+            raw = parse(
+                data,
+                options,
+                path=path_of(origin),
+                to_predict=to_predict,
+                usual_encoding=usual_encoding,
+            )
         if not raw.columns:
             raise DtreeError("It has no rows.")
     return replace(origin, layout=raw.layout), raw
+
+
+def parse(
+    content: bytes,
+    options: Options,
+    *,
+    path: Path | None = None,
+    to_predict: bool = False,
+    usual_encoding: str | None = None,
+) -> Raw:
+    """Read bytes with the reader of their format. `path` is where they came from, if anywhere."""
+    data = _unpacked(_unpacked(content))  # twice, since a zip may hold a workbook, which is a zip
+    if is_parquet(data):
+        return read_parquet(data)
+    if is_workbook(data):
+        return read_workbook(data, options, to_predict)
+    refuse_pickle(data)
+    if is_statistical(data):
+        return read_statistical(data)
+
+    data, encoding = _as_utf8(data, options.encoding, usual_encoding)
+    if is_arff(data):
+        raw = read_arff(data.decode())
+    elif is_json(data, path):
+        raw = read_json(data.decode())
+    else:
+        is_as_on_disk = data is content and path is not None and path.is_file()
+        raw = read_delimited(data, path if is_as_on_disk else None, options, to_predict)
+
+    notes = raw.notes
+    if not options.encoding and _is_code_page(encoding):
+        notes += (f"The text is read as {encoding}. If its letters look wrong, give --encoding.",)
+    layout = {"format": raw.layout["format"], "encoding": encoding} | raw.layout
+    return replace(raw, layout=layout, notes=notes)
 
 
 @contextmanager
@@ -202,31 +138,56 @@ def reading(origin: Origin) -> Iterator[None]:
     """Put the data's name before an error in reading it."""
     try:
         yield
+    except NoTableChosen:
+        raise
     except DtreeError as error:
-        if isinstance(error, NoTableChosen):
-            raise
         raise type(error)(f"Cannot read {origin.name}. {error}") from None
 
 
+# Finding a source, and getting its bytes
+
+
+def is_address(source: object) -> bool:
+    """Whether a source names a server, as postgresql://host/name does."""
+    return isinstance(source, str) and bool(ADDRESS.match(source))
+
+
 def origin_of(source: Source) -> Origin:
+    """What a source is called and where it is. A file comes before a bundled table of its name."""
     if isinstance(source, Pasted):
         return Origin("pasted table", pasted=source)
-    if isinstance(source, (pd.DataFrame, bytes)):
-        return Origin("standard input" if isinstance(source, bytes) else "the DataFrame")
+    if isinstance(source, bytes):
+        return Origin("standard input")
+    if isinstance(source, pd.DataFrame):
+        return Origin("the DataFrame")
     path = expanded(source)
     if isinstance(source, str) and not path.is_file() and source.lower() in BUNDLED:
         table = BUNDLED[source.lower()]
-        return Origin(table.name, table.name, target=table.target)
+        return Origin(table.name, location=table.name, target=table.target)
     if not path.exists():
         beside = [other.name for other in path.parent.glob("*")] if path.parent.is_dir() else []
         raise unknown("file or bundled table", without_passwords(str(source)), [*BUNDLED, *beside])
-    return Origin(path.name or str(path), str(path.absolute()))
+    return Origin(path.name or str(path), location=str(path.absolute()))
 
 
 def path_of(origin: Origin) -> Path | None:
+    """The file or folder that the data came from, or None if it came from neither."""
     if origin.location is None or is_address(origin.location):
         return None
-    return BUNDLED[origin.location].path if origin.location in BUNDLED else Path(origin.location)
+    if origin.location in BUNDLED:
+        return BUNDLED[origin.location].path
+    return Path(origin.location)
+
+
+def _file_bytes(origin: Origin) -> bytes:
+    path = path_of(origin)
+    assert path is not None
+    try:
+        check_bytes(path.stat().st_size)
+        with path.open("rb") as stream:
+            return stream.read() if path.is_file() else drain(stream)
+    except OSError as error:
+        raise DtreeError(f"{error.strerror}.") from None
 
 
 def drain(stream: IO[bytes]) -> bytes:
@@ -238,85 +199,184 @@ def drain(stream: IO[bytes]) -> bytes:
     return data.getvalue()
 
 
-def _file(origin: Origin) -> bytes:
-    path = path_of(origin)
-    assert path is not None
+# Unpacking. The size is checked first, since a small file can unpack to a vast one.
+
+
+class Compression(NamedTuple):
+    name: str
+    signature: bytes
+    """A pattern for the first bytes of a file."""
+    open: Callable[[IO[bytes]], Any]
+
+
+_COMPRESSIONS = (
+    Compression("gzip", rb"\x1f\x8b", gzip.open),
+    Compression("bzip2", rb"BZh\d1AY&SY", bz2.open),
+    Compression("xz", rb"\xfd7zXZ", lzma.open),
+)
+_DAMAGED = OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile
+_WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
+_NOT_A_TABLE = re.compile(
+    r"(?i)^[._]|^(?:read.?me|licen[cs]e)(?:\.txt)?$|\.(?:md|pdf|names|docx?)$"
+)
+
+
+def compression_of(data: bytes) -> Compression | None:
+    """How a stream that starts with these bytes is compressed, if it is."""
+    return next((kind for kind in _COMPRESSIONS if re.match(kind.signature, data)), None)
+
+
+def _unpacked(data: bytes) -> bytes:
+    """The table in a compressed file. Other data, a workbook included, comes back as it is."""
+    compression = compression_of(data)
     try:
-        check_bytes(path.stat().st_size)
-        with path.open("rb") as stream:
-            return stream.read() if path.is_file() else drain(stream)
-    except OSError as error:
-        raise DtreeError(f"{error.strerror}.") from None
+        if compression:
+            return _decompressed(data, compression)
+        return _only_table_in_zip(data) if data.startswith(ZIP_START) else data
+    except _DAMAGED as error:
+        kind = compression.name if compression else "zip file or workbook"
+        raise DtreeError(f"It is a {kind} that cannot be unpacked ({error}).") from None
 
 
-def parse(
-    data: bytes,
-    path: Path | None,
-    options: Options,
-    needs_all_rows: bool,
-    usual_encoding: str | None,
-) -> Raw:
-    on_disk = data if path and path.is_file() else None
-    data = unpacked(unpacked(data))  # a zip may hold a workbook
-    if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or b"\0" in data[:200]):
-        return read_parquet(data)
-    if data.startswith(WORKBOOK_STARTS):
-        return read_workbook(data, options, needs_all_rows)
-    refuse_pickle(data)
-    if raw := read_statistical(data):
-        return raw
-    data, encoding = _as_utf8(data, options.encoding, usual_encoding)
-    if _ARFF.match(data):
-        raw = read_arff(data.decode())
-    elif _JSON.match(data) or (path and path.suffix.lower() in _JSON_SUFFIXES):
-        raw = read_json(data.decode())
-    elif (header := header_line(data, options)) is not None:
-        raw = read_markdown(data, header, options, needs_all_rows)
-    else:
-        raw = read_delimited(data, path if data is on_disk else None, options, needs_all_rows)
-    notes = list(raw.notes)
-    if not options.encoding and _is_code_page(encoding):
-        notes.append(f"The text is read as {encoding}. If its letters look wrong, give --encoding.")
-    layout = {"format": "", "encoding": encoding} | raw.layout
-    return replace(raw, layout=layout, notes=tuple(notes))
+def _decompressed(data: bytes, compression: Compression) -> bytes:
+    """A stream does not tell its size, so it is read once to measure it and once to keep it."""
+    with compression.open(io.BytesIO(data)) as stream:
+        while stream.read(PIECE):
+            progress.report("Unpacking", 0.0)
+            check_bytes(stream.tell())
+        stream.seek(0)
+        return bytes(stream.read())
+
+
+def _only_table_in_zip(data: bytes) -> bytes:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        check_bytes(sum(member.file_size for member in archive.infolist()))
+        files = [member.filename for member in archive.infolist() if not member.is_dir()]
+        if _WORKBOOK_PARTS.intersection(files):
+            return data
+        tables = [name for name in files if not _NOT_A_TABLE.search(PurePosixPath(name).name)]
+        if len(tables) != 1:
+            contents = text.listed(files, 5) or "no file"
+            raise DtreeError(f"It is a zip of {contents}. Unpack it, and name one table.")
+        return archive.read(tables[0])
+
+
+# Decoding text
+
+
+_ENCODINGS = [
+    "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be",
+    "cp1252", "cp1251", "gb18030", "big5", "cp932", "cp949",
+]  # fmt: skip
+"""Those that are detected. cp1250 is not among them, since it would take £ for Ł."""
+_DETECTED_BYTES = 1 << 24
+"""The bytes that tell the encoding. Judging all of a large file takes longer than parsing it."""
+_DECODED_AT_ONCE = 1 << 16
+_DOS_END_OF_FILE = b"\x1a"
 
 
 def _as_utf8(data: bytes, asked: str | None, usual: str | None) -> tuple[bytes, str]:
+    """The text in UTF-8, and the name of the encoding that it had. Binary data is refused."""
     if not data:
         raise DtreeError("It is empty.")
-    found = asked or chardet.detect(data, include_encodings=ENCODINGS, max_bytes=JUDGED)["encoding"]
-    if not asked and _is_code_page(found) and _is_code_page(usual):
-        found = usual  # a few rows say less about it than the earlier file did
-    # UTF-8 holds ASCII, and the control characters for which chardet names no encoding.
-    encoding = "utf-8" if found in (None, "ascii") else str(found)
-    encoding = "cp950" if found == "Big5" and not asked else encoding  # as Windows writes it
-    pieces, start = [], 0
-    try:
-        "".encode(encoding)  # refuses codecs that are not for text
-        name, decoder = codecs.lookup(encoding).name, codecs.getincrementaldecoder(encoding)()
-        for start in range(0, len(data), DECODED):
-            progress.checkpoint()
-            piece = decoder.decode(data[start : start + DECODED], start + DECODED >= len(data))
-            if name != "utf-8":
-                pieces.append(piece.encode(errors="replace"))
-    except LookupError:
-        raise DtreeError(f"There is no encoding '{encoding}'. Try utf-8, gbk or cp1252.") from None
-    except UnicodeError as error:
-        line = data.count(b"\n", 0, start + getattr(error, "start", 0)) + 1
-        if found is None:
-            raise _binary(line) from None
-        raise DtreeError(f"Line {line:,} is not {encoding}. Give the right --encoding.") from None
-    data = b"".join(pieces) if pieces else data
-    if (at := data.find(b"\0")) >= 0:
-        raise _binary(data.count(b"\n", 0, at) + 1)
-    return data.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a"), name
+    data, encoding = _recoded(data, asked or _detected_encoding(data, usual))
+    if b"\0" in data:
+        raise _binary_data(_line_at(data, data.index(b"\0")))
+    return data.removeprefix(codecs.BOM_UTF8).removesuffix(_DOS_END_OF_FILE), encoding
+
+
+def _detected_encoding(data: bytes, usual: str | None) -> str | None:
+    detected = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=_DETECTED_BYTES)
+    encoding = detected["encoding"]
+    if _is_code_page(encoding) and _is_code_page(usual):
+        encoding = usual  # a few rows say less about it than the earlier file did
+    return "cp950" if encoding == "Big5" else encoding  # which is Big5 as Windows writes it
 
 
 def _is_code_page(encoding: str | None) -> bool:
+    """Whether an encoding is one of those that are easily taken for each other."""
     return encoding is not None and not encoding.lower().startswith(("utf", "ascii"))
 
 
-def _binary(line: int) -> DtreeError:
+def _recoded(data: bytes, encoding: str | None) -> tuple[bytes, str]:
+    """The text in UTF-8, and Python's name for its encoding. UTF-8 is checked, but not copied."""
+    # UTF-8 holds ASCII, and the control characters for which chardet names no encoding.
+    tried = "utf-8" if encoding is None or encoding == "ascii" else encoding
+    pieces = []
+    start = 0
+    try:
+        "".encode(tried)  # refuses codecs that are not for text
+        name = codecs.lookup(tried).name
+        decoder = codecs.getincrementaldecoder(tried)()
+        for start in range(0, len(data), _DECODED_AT_ONCE):
+            progress.checkpoint()
+            stop = start + _DECODED_AT_ONCE
+            piece = decoder.decode(data[start:stop], stop >= len(data))
+            if name != "utf-8":
+                pieces.append(piece.encode(errors="replace"))
+    except LookupError:
+        raise DtreeError(f"There is no encoding '{tried}'. Try utf-8, gbk or cp1252.") from None
+    except UnicodeError as error:
+        line = _line_at(data, start + getattr(error, "start", 0))
+        if encoding is None:
+            raise _binary_data(line) from None
+        raise DtreeError(f"Line {line:,} is not {tried}. Give the right --encoding.") from None
+    return data if name == "utf-8" else b"".join(pieces), name
+
+
+def _line_at(data: bytes, offset: int) -> int:
+    return data.count(b"\n", 0, offset) + 1
+
+
+def _binary_data(line: int) -> DtreeError:
     return DtreeError(
         f"Line {line:,} holds binary data, not text. Save the table as CSV, Excel or Parquet."
     )
+
+
+# Giving the columns the names that the user typed
+
+
+def named(raw: Raw, names: Sequence[str]) -> Raw:
+    """The columns under these names, if there are any. The layout records them."""
+    if not (names and raw.columns):
+        return raw
+    names = checked_names(names)
+    raw = without_padding(raw, len(names))
+    has_header = any(raw.header)
+    if len(names) != len(raw.columns):
+        first_row = [
+            str(cell).removesuffix(".0") for cells in raw.columns for cell in cells.head(1)
+        ]
+        raise DtreeError(
+            f"It has {text.plural(len(raw.columns), 'column')}, and --names has "
+            f"{text.plural(len(names), 'name')}. Give one for each of: "
+            f"{text.listed(raw.names if has_header else first_row, 20)}."
+        )
+
+    layout = raw.layout | {GIVEN_NAMES: comma_line(names)}
+    if has_header:
+        layout[REPLACED_NAMES] = comma_line(raw.names)
+    notes = raw.notes
+    if raw.names != names and sorted(raw.names) == sorted(names):
+        notes += ("The header has the names of --names in another order. They go by position.",)
+    return replace(raw, header=names, layout=layout, notes=notes)
+
+
+def checked_names(typed: Sequence[str]) -> list[str]:
+    """The names without surrounding spaces. A blank or a repeated one is refused."""
+    names = [name.strip() for name in typed]
+    if "" in names:
+        raise DtreeError(f"Name {names.index('') + 1} of --names is blank. Name every column.")
+    for name, times in Counter(names).items():
+        if times > 1:
+            raise DtreeError(f"--names has '{name}' twice. Give each column a name of its own.")
+    return names
+
+
+def without_padding(raw: Raw, fewest: int) -> Raw:
+    """Drop the empty, nameless columns that separators at the ends of the lines make."""
+    width = len(raw.columns)
+    while width > fewest and not raw.header[width - 1] and is_blank(raw.columns[width - 1]).all():
+        width -= 1
+    return replace(raw, header=raw.header[:width], columns=raw.columns[:width])

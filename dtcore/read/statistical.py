@@ -1,11 +1,16 @@
-"""The files of SAS, SPSS and Stata."""
+"""The files of SAS, SPSS and Stata.
+
+SPSS and Stata store a column as codes, which may have labels. A column whose codes all have one is
+read as categories. The hard case is a column where only some have: it may be categories of which a
+few lack their label, or numbers such as an age, where 99 is labelled "Refused".
+"""
 
 import io
 import re
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -13,8 +18,9 @@ from dtcore import text
 from dtcore.errors import DtreeError, missing_extra
 from dtcore.read.raw import Cells, Parsed, Raw, check_size
 
-FEW_CODES = 10
-XPORT_ZERO = 16.0**-65
+_FEW_CODES = 10
+"""With more unlabelled values than these, a column is numbers, whatever labels it has."""
+_XPORT_ZERO = 16.0**-65
 """What pandas makes of a 0 in a SAS transport file."""
 _NO_ANSWER = re.compile(
     r"(?i)refus|declin|know|unsure|not sure|missing|applicable|no (?:answer|response|opinion)"
@@ -23,22 +29,46 @@ _NO_ANSWER = re.compile(
 _NINES = re.compile(r"9+[5-9]?")
 
 
-def _sas(data: bytes, with_labels: bool, format: Any, encoding: str) -> Any:
+def is_statistical(data: bytes) -> bool:
+    return _format_of(data) is not None
+
+
+def read_statistical(data: bytes) -> Raw:
+    """Read data that `is_statistical`."""
+    file_format = _format_of(data)
+    assert file_format is not None
+    try:
+        return _read_with_labels(data, file_format)
+    except DtreeError:
+        raise
+    except ImportError:
+        raise missing_extra("SPSS", "spss") from None
+    except Exception as error:  # these readers raise all kinds
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        raise DtreeError(f"It cannot be opened as a {file_format.name} file ({cause}).") from None
+
+
+# The formats. Each reader refuses a large table by its header, before it reads any rows.
+
+
+def _read_sas(data: bytes, with_labels: bool, format: Any, encoding: str) -> Any:
+    """SAS keeps its labels in another file, so there are none to apply."""
     file: Any = pd.read_sas(io.BytesIO(data), format=format, encoding=encoding, iterator=True)
     with file:
         check_size(file.nobs if format == "xport" else file.row_count, len(file.columns))
         return file.read()
 
 
-def _spss(data: bytes, with_labels: bool) -> Any:
+def _read_spss(data: bytes, with_labels: bool) -> Any:
     import pyreadstat
 
-    header = pyreadstat.read_sav(io.BytesIO(data), metadataonly=True)[1]
+    _, header = pyreadstat.read_sav(io.BytesIO(data), metadataonly=True)
     check_size(header.number_rows or 0, header.number_columns or 0)
-    return pyreadstat.read_sav(io.BytesIO(data), apply_value_formats=with_labels)[0]
+    frame, _ = pyreadstat.read_sav(io.BytesIO(data), apply_value_formats=with_labels)
+    return frame
 
 
-def _stata(data: bytes, with_labels: bool) -> Any:
+def _read_stata(data: bytes, with_labels: bool) -> Any:
     file: Any = pd.read_stata(io.BytesIO(data), convert_categoricals=with_labels, iterator=True)
     with file:
         columns = len(file.variable_labels())
@@ -46,65 +76,84 @@ def _stata(data: bytes, with_labels: bool) -> Any:
         return file.read()
 
 
-# Each format's name, first bytes and reader. A reader refuses a large table by its header.
-_FORMATS: list[tuple[str, bytes, Callable[[bytes, bool], Any]]] = [
-    ("SAS", rb"\x00{12}\xc2\xea\x81\x60", partial(_sas, format="sas7bdat", encoding="infer")),
-    ("SAS", rb"HEADER RECORD\*{7}", partial(_sas, format="xport", encoding="latin-1")),
-    ("SPSS", rb"\$FL[23]", _spss),
-    ("Stata", rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01[\x00\x01]", _stata),
-]
+class _StatisticalFormat(NamedTuple):
+    name: str
+    signature: bytes
+    """A pattern for the first bytes of a file."""
+    read: Callable[..., pd.DataFrame]
+    """Takes the bytes, and `with_labels`."""
 
 
-def is_statistical(data: bytes) -> bool:
-    return any(re.match(magic, data) for _, magic, _ in _FORMATS)
+_read_sas7bdat = partial(_read_sas, format="sas7bdat", encoding="infer")
+_read_xport = partial(_read_sas, format="xport", encoding="latin-1")
+_FORMATS = (
+    _StatisticalFormat("SAS", rb"\x00{12}\xc2\xea\x81\x60", _read_sas7bdat),
+    _StatisticalFormat("SAS", rb"HEADER RECORD\*{7}", _read_xport),
+    _StatisticalFormat("SPSS", rb"\$FL[23]", _read_spss),
+    _StatisticalFormat("Stata", rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01[\x00\x01]", _read_stata),
+)
 
 
-def read_statistical(data: bytes) -> Raw | None:
-    """The table in a SAS, SPSS or Stata file, or None if the data is in another format."""
-    for name, magic, reader in _FORMATS:
-        if re.match(magic, data):
-            try:
-                return _table(name, partial(reader, data))
-            except DtreeError:
-                raise
-            except ImportError:
-                raise missing_extra("SPSS", "spss") from None
-            except Exception as error:  # these readers raise all kinds
-                cause = str(error).strip().partition("\n")[0].rstrip(".")
-                raise DtreeError(f"It cannot be opened as a {name} file ({cause}).") from None
-    return None
+def _format_of(data: bytes) -> _StatisticalFormat | None:
+    return next((known for known in _FORMATS if re.match(known.signature, data)), None)
 
 
-def _table(name: str, read: Callable[[bool], pd.DataFrame]) -> Raw:
-    """Value labels are categories, unless they only name a few points of a column of numbers."""
-    frame = read(True)
+# Codes and their labels
+
+
+def _read_with_labels(data: bytes, file_format: _StatisticalFormat) -> Raw:
+    """Labels are categories, unless they only name a few points of a column of numbers."""
+    frame = file_format.read(data, with_labels=True)
     check_size(*frame.shape)
     labelled = [cells for _, cells in frame.items()]
-    raw = Raw([*frame.columns], [*map(_column, labelled)], {"format": name})
-    if not (partly := [at for at, cells in enumerate(labelled) if _unlabelled(cells)]):
+    raw = Raw(list(frame.columns), list(map(_tidied, labelled)), {"format": file_format.name})
+    partly_labelled = [index for index, cells in enumerate(labelled) if _unlabelled(cells)]
+    if not partly_labelled:
         return raw
-    codes, columns, measured, notes = read(False), raw.columns.copy(), [], []
-    for at in partly:
-        if (numbers := _as_numbers(_column(codes.iloc[:, at]), labelled[at])) is not None:
-            columns[at] = numbers
-            measured.append(at)
-            lost_labels = labelled[at][numbers.isna()].dropna().unique()
-            no_answers = [f"'{label}'" for label in lost_labels]
-            if no_answers:
-                notes.append(
-                    f"{raw.names[at]} is read as numbers, with {text.listed(no_answers, 3)} as "
-                    "missing; --categorical reads the column as text."
-                )
 
-    def with_labels(places: Collection[int]) -> dict[int, Cells]:
-        return {at: raw.columns[at] for at in places}
+    codes = file_format.read(data, with_labels=False)
+    as_numbers: dict[int, Cells] = {}
+    notes = []
+    for index in partly_labelled:
+        numbers = _as_numbers(_tidied(codes.iloc[:, index]), labelled[index])
+        if numbers is None:
+            continue
+        as_numbers[index] = numbers
+        no_answers = [f"'{label}'" for label in labelled[index][numbers.isna()].dropna().unique()]
+        if no_answers:
+            notes.append(
+                f"{raw.names[index]} is read as numbers, with {text.listed(no_answers, 3)} as "
+                "missing; --categorical reads the column as text."
+            )
 
-    parsed = Parsed("point", dict.fromkeys(measured, frozenset[str]()), with_labels)
-    return replace(raw, columns=columns, notes=(*notes,), parsed=parsed)
+    def as_text(indexes: Collection[int]) -> dict[int, Cells]:
+        return {index: raw.columns[index] for index in indexes}
+
+    return replace(
+        raw,
+        columns=[as_numbers.get(index, cells) for index, cells in enumerate(raw.columns)],
+        notes=tuple(notes),
+        parsed=Parsed("point", dict.fromkeys(as_numbers, frozenset[str]()), as_text),
+    )
+
+
+def _tidied(cells: Cells) -> Cells:
+    """A column without the oddities that the formats and their readers give it."""
+    if cells.dtype == "float32":  # Stata's usual type. 1.7 is meant, not 1.70000005.
+        # Unlike `as_written`, this shortens values of over seven digits too. The fingerprints of
+        # saved trees rest on that.
+        return cells.astype(str).astype(float)
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        if len(_unlabelled(cells)) > _FEW_CODES:  # "89 or older" is then 89.
+            return cells.astype(object).replace(r"^(\d+)\s.*", r"\1", regex=True)
+        return cells.cat.as_unordered()  # pandas orders all of Stata's labels, even regions
+    if cells.dtype.kind == "f":
+        return cells.mask(cells == _XPORT_ZERO, 0)
+    return cells
 
 
 def _unlabelled(cells: Cells) -> list[float]:
-    """The values that have no label, in a column where some have one."""
+    """The codes that have no label, in a column where some have one."""
     if not isinstance(cells.dtype, pd.CategoricalDtype):
         return []
     return [value for value in cells.cat.categories if not isinstance(value, str)]
@@ -113,35 +162,33 @@ def _unlabelled(cells: Cells) -> list[float]:
 def _as_numbers(codes: Cells, labelled: Cells) -> "Cells | None":
     """The codes of a count or a scale, with NaN for those that mean no answer.
 
-    It is None for a column of categories, of which a few lack their label.
+    The result is None for a column of categories, of which a few lack their label.
     """
-    plain = _unlabelled(labelled)
+    unlabelled = _unlabelled(labelled)
     pairs = pd.DataFrame({"code": codes, "label": labelled}).drop_duplicates("code")
-    labels = {code: label for code, label in pairs.values if isinstance(label, str)}
-    no_answers = [code for code, label in labels.items() if _is_no_answer(code, label, plain)]
-    named = [code for code in labels if code not in no_answers]
-    has_named_ends = bool(named) and min(named) < min(plain) and max(plain) < max(named)
-    if len(plain) <= len(named) and not (has_named_ends and len(plain) >= len(named) - 1):
-        return None
-    return codes.mask(codes.isin(no_answers))
+    labels = {code: label for code, label in pairs.to_numpy() if isinstance(label, str)}
+    no_answers = [code for code, label in labels.items() if _is_no_answer(code, label, unlabelled)]
+    answers = [code for code in labels if code not in no_answers]
 
-
-def _is_no_answer(code: float, label: str, plain: list[float]) -> bool:
-    """By its label, or by being a code such as −9 or 99 that lies apart from the other values."""
-    is_below = code < 0 <= min(plain)
-    is_above = code > 1.25 * max(plain) + 1 and _NINES.fullmatch(f"{code:.0f}")
-    return bool(
-        _NO_ANSWER.search(label) or ((is_below or is_above) and not re.search(r"\d", label))
+    is_mostly_numbers = len(unlabelled) > len(answers)
+    # A scale has labels at its ends, such as Never and Always, and may have one in the middle.
+    is_scale = (
+        len(answers) > 0
+        and min(answers) < min(unlabelled)
+        and max(unlabelled) < max(answers)
+        and len(unlabelled) >= len(answers) - 1
     )
+    if is_mostly_numbers or is_scale:
+        return codes.mask(codes.isin(no_answers))
+    return None
 
 
-def _column(cells: Cells) -> Cells:
-    if cells.dtype == "float32":  # Stata's usual type. 1.7 is meant, not 1.70000005.
-        # Unlike `as_written`, this shortens values of over seven digits too. The fingerprints of
-        # saved trees rest on that.
-        return cells.astype(str).astype(float)
-    if isinstance(cells.dtype, pd.CategoricalDtype):
-        if len(_unlabelled(cells)) > FEW_CODES:
-            return cells.astype(object).replace(r"^(\d+)\s.*", r"\1", regex=True)  # 89 or older
-        return cells.cat.as_unordered()  # pandas orders all of Stata's labels, even regions
-    return cells.mask(cells == XPORT_ZERO, 0) if cells.dtype.kind == "f" else cells
+def _is_no_answer(code: float, label: str, unlabelled: list[float]) -> bool:
+    """Whether a label says so, or a code such as −9 or 99 lies apart from the other values."""
+    if _NO_ANSWER.search(label):
+        return True
+    if re.search(r"\d", label):  # It is an amount, such as "99 or more".
+        return False
+    is_below = code < 0 <= min(unlabelled)
+    is_above = code > 1.25 * max(unlabelled) + 1 and _NINES.fullmatch(f"{code:.0f}") is not None
+    return is_below or is_above

@@ -1,12 +1,16 @@
-"""Excel workbooks."""
+"""Workbooks of Excel and its like, which calamine opens.
+
+A sheet is a grid of typed cells. Its header and footer are found as a text table's are. What is
+particular to sheets is choosing one, cells that are merged, and stray cells outside the table.
+"""
 
 import io
 import re
 import zipfile
 import zlib
-from contextlib import suppress
+from collections.abc import Sequence
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,156 +26,142 @@ from dtcore import text
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError, unknown
 from dtcore.options import Options
-from dtcore.read.footer import is_blank, trimmed
-from dtcore.read.header import SAMPLE_ROWS, Row, find_header
+from dtcore.read.footer import is_blank, rows_of_data, without_empty_columns
+from dtcore.read.header import SAMPLE_ROWS, Header, Row, find_header, rows_needed
 from dtcore.read.raw import Cells, Raw, check_size
 
-MOST_STRAYS, FAR = 10, 50
-_EXTENT = re.compile(rb'dimension ref="\w+:([A-Z]+)(\d+)"')
-_FILLED_CELL = re.compile(
-    rb'<((?:\w+:)?c) [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>(?!</).*?</\1>', re.S
-)
-Grid = list[list[Any]]
+ZIP_START = b"PK\x03\x04"
+_XLS_START = b"\xd0\xcf\x11\xe0"
+_MOST_STRAYS = 10
+_FAR = 50
+"""A few cells are strays if they lie more than so many rows or columns beyond the others."""
+
+_SheetCells = list[list[Any]]
+"""A sheet's rows from the first, all of one length. An empty cell is the empty string."""
 
 
-def read_workbook(data: bytes, options: Options, needs_all_rows: bool) -> Raw:
+def is_workbook(data: bytes) -> bool:
+    """Whether the data begins as a workbook does. So does any zip."""
+    return data.startswith((ZIP_START, _XLS_START))
+
+
+def read_workbook(data: bytes, options: Options, to_predict: bool) -> Raw:
     try:
-        data, far = _without_far_cells(data) if data.startswith(b"PK") else (data, 0)
+        data, far_strays = _without_far_cells(data)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        name, sheet, grid = _sheet(book, options.sheet)
+        sheet = _chosen_sheet(book, options.sheet)
     except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise DtreeError(
             f"It cannot be opened as a workbook ({error}). Save it again as xlsx or CSV."
         ) from None
-    grid, strays = _without_strays(grid)
-    head = grid[: SAMPLE_ROWS + (options.header or options.skip or 0)]
-    header = find_header(
-        [Row(n, [_text(c).strip() for c in row]) for n, row in enumerate(head, 1)], options
-    )
-    with suppress(MergedCellsNotSupported):
-        for (first, column), (last, _) in sheet.merged_cell_ranges:
-            # A cell that is merged down the rows holds its value for all of them.
-            for row in grid[first + 1 : last + 1] if first >= header.first_data else ():
-                row[column : column + 1] = grid[first][column : column + 1]
-    body = grid[header.first_data :]
-    frame = pd.DataFrame({i: _column(cells) for i, cells in enumerate(zip(*body, strict=True))})
-    counted = range(0)
-    if options.names and not header.row:
-        left = next((i for i in range(frame.shape[1]) if not is_blank(frame[i]).all()), 0)
-        counted = range(left, left + len(options.names))
-    names, frame, notes = trimmed(frame, header, (lambda: ()) if needs_all_rows else None, counted)
-    if header.row:
-        names = [_text(grid[header.row.line - 1][column]) for column in map(int, frame.columns)]
-    if far + strays:
-        notes.append(f"Skipped {text.plural(far + strays, 'stray cell')} outside the table.")
+    grid, near_strays = _without_strays(sheet.grid)
+
+    header = find_header(_as_rows(grid[: rows_needed(options)]), options)
+    _fill_merged_cells(grid, sheet.calamine, header)
+    columns = zip(*grid[header.first_data :], strict=True)
+    frame = pd.DataFrame({index: _typed_column(cells) for index, cells in enumerate(columns)})
+    frame = without_empty_columns(frame, header, _to_be_named(frame, header, options.names))
+    frame, skipped_notes = rows_of_data(frame, header, to_predict)
+
+    notes = [*header.notes, *skipped_notes]
+    if strays := far_strays + near_strays:
+        notes.append(f"Skipped {text.plural(strays, 'stray cell')} outside the table.")
     if len(book.sheet_names) > 1 and not options.sheet:
-        others = text.listed([other for other in book.sheet_names if other != name], 5)
-        notes.append(f"Read the sheet {name}; --sheet chooses one of {others}.")
-    index = frame.index
+        others = text.listed([name for name in book.sheet_names if name != sheet.name], 5)
+        notes.append(f"Read the sheet {sheet.name}; --sheet chooses one of {others}.")
+
+    if header.row:  # whose cells have lost their surrounding spaces
+        names = [_as_text(grid[header.row.line - 1][int(column)]) for column in frame.columns]
+    else:
+        names = [""] * len(frame.columns)
+    kept_rows = frame.index
     return Raw(
-        names,
-        [cells for _, cells in frame.items()],
-        {"format": "workbook", "sheet": name, **header.layout},
-        lambda row: f"line {header.first_data + int(index[row]) + 1:,}",
-        tuple(notes),
+        header=names,
+        columns=[cells for _, cells in frame.items()],
+        layout={"format": "workbook", "sheet": sheet.name, **header.layout},
+        place=lambda row: f"line {header.first_data + int(kept_rows[row]) + 1:,}",
+        notes=tuple(notes),
     )
 
 
-def _strays(rows: Array, columns: Array) -> Array:
-    """Which filled cells are among a few far from the others, or alone beyond an empty column."""
-    stray = np.zeros(len(rows), bool)
-    for places, are_columns in ((rows, False), (columns, True)):
-        used, counts = np.unique(places, return_counts=True)
-        steps, beyond = np.diff(used), len(places) - np.cumsum(counts)[:-1]
-        alone = are_columns & (steps > 1) & (beyond == np.arange(len(steps), 0, -1))
-        few = beyond <= min(MOST_STRAYS, len(places) // 4)
-        stray |= places > used[:-1][few & (alone | (steps > FAR))].min(
-            initial=places.max(initial=0)
-        )
-    return stray
+def _as_rows(grid: _SheetCells) -> list[Row]:
+    return [
+        Row(line, [_as_text(cell).strip() for cell in cells]) for line, cells in enumerate(grid, 1)
+    ]
 
 
-def _without_strays(grid: Grid) -> tuple[Grid, int]:
-    used = [index for index, row in enumerate(grid) if row.count("") < len(row)]
-    if not used:
-        return grid, 0
-    rows, columns = np.nonzero(np.array([grid[index] for index in used], object) != "")
-    rows = np.array(used)[rows]
-    kept = ~_strays(rows, columns)
-    height, width = rows[kept].max() + 1, columns[kept].max() + 1
-    return [row[:width] for row in grid[:height]], int(np.count_nonzero(~kept))
+def _as_text(cell: Any) -> str:
+    if isinstance(cell, bool):
+        return str(cell).upper()
+    return text.exact(cell) if isinstance(cell, float) else str(cell)
 
 
-def _without_far_cells(data: bytes) -> tuple[bytes, int]:
-    """The workbook without stray cells far from its tables, and their number.
+def _typed_column(cells: Sequence[Any]) -> Cells:
+    """Numbers stay numbers, and all else becomes text. A boolean is no number here."""
+    if all(type(cell) in (int, float) or cell == "" for cell in cells):
+        return pd.Series([None if cell == "" else cell for cell in cells], dtype=float)
+    mixed = [cell if type(cell) in (int, float) else _as_text(cell) for cell in cells]
+    return pd.Series(mixed, dtype=object)
 
-    They are removed before reading, since every cell up to the furthest takes memory, used or not.
+
+def _fill_merged_cells(grid: _SheetCells, sheet: CalamineSheet, header: Header) -> None:
+    """Give the value of a cell that is merged down the rows of data to each of those rows."""
+    try:
+        merged = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:
+        return
+    for (top, left), (bottom, _) in merged:
+        if top >= header.first_data:
+            for row in grid[top + 1 : bottom + 1]:
+                if left < len(row):
+                    row[left] = grid[top][left]
+
+
+def _to_be_named(frame: pd.DataFrame, header: Header, names: Sequence[str]) -> range:
+    """The columns that `--names` is for, in a table with no header. It need not start in A."""
+    if header.row or not names:
+        return range(0)
+    filled = (column for column in range(frame.shape[1]) if not is_blank(frame[column]).all())
+    first = next(filled, 0)
+    return range(first, first + len(names))
+
+
+# Choosing a sheet
+
+
+class _LoadedSheet(NamedTuple):
+    name: str
+    calamine: CalamineSheet
+    grid: _SheetCells
+
+
+def _chosen_sheet(book: CalamineWorkbook, asked: str | None) -> _LoadedSheet:
+    """The sheet that was asked for, or else the first visible one with a table of data.
+
+    A sheet that seems only to describe the data gives way to a later one that is larger.
     """
-    changed, count = {}, 0
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        for member in archive.infolist():
-            if not re.fullmatch(r"xl/worksheets/[^/]+\.xml", member.filename):
-                continue
-            with archive.open(member) as stream:
-                extent = _EXTENT.search(stream.read(4096))
-            if extent and int(extent[2]) * _column_number(extent[1]) < member.file_size:
-                continue
-            xml = archive.read(member)
-            cells = [
-                (int(c[3]), _column_number(c[2]), *c.span()) for c in _FILLED_CELL.finditer(xml)
-            ]
-            rows, columns, starts, ends = np.array(cells, int).reshape(-1, 4).T
-            stray = _strays(rows, columns)
-            check_size(rows[~stray].max(initial=0), columns[~stray].max(initial=0))
-            if stray.any():
-                pieces = zip([0, *ends[stray]], [*starts[stray], None], strict=True)
-                changed[member] = b"".join(xml[start:end] for start, end in pieces)
-                count += int(stray.sum())
-        if not changed:
-            return data, 0
-        with zipfile.ZipFile(result := io.BytesIO(), "w") as copy:
-            for member in archive.infolist():
-                copy.writestr(member.filename, changed.get(member) or archive.read(member))
-    return result.getvalue(), count
-
-
-@cache
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
-
-
-def _sheet(book: CalamineWorkbook, asked: str | None) -> tuple[str, CalamineSheet, Grid]:
-    """The sheet asked for, or the first visible one with a table that is no mere description."""
-    visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-    best: tuple[str, CalamineSheet, Grid] | None = None
-    for name in [_named(book, asked)] if asked else visible or book.sheet_names:
+    if asked:
+        names = [_find_sheet_name(asked, book.sheet_names)]
+    else:
+        visible = SheetVisibleEnum.Visible
+        names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == visible]
+    best = None
+    for name in names or book.sheet_names:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
-        if best is None or _cells(sheet) > _cells(best[1]):
-            best = name, sheet, sheet.to_python(skip_empty_area=False)
-            if _cells(sheet) and not _is_description(best[2]):
+        if best is None or _table_size(sheet) > _table_size(best.calamine):
+            best = _LoadedSheet(name, sheet, sheet.to_python(skip_empty_area=False))
+            if _table_size(sheet) and not _is_description(best.grid):
                 break
     if best is None:
         raise DtreeError("It has no sheet.")
     return best
 
 
-def _cells(sheet: CalamineSheet) -> int:
-    return sheet.height * sheet.width if min(sheet.height, sheet.width) > 1 else 0
-
-
-def _is_description(grid: Grid) -> bool:
-    """Whether a sheet is text, half of whose columns never repeat, as a list of variables is."""
-    filled = (
-        [cell for cell in cells if cell != ""] for cells in zip(*grid[:SAMPLE_ROWS], strict=True)
-    )
-    columns = [cells for cells in filled if cells]
-    is_text = all(isinstance(cell, str) for cells in columns[1:] for cell in cells)
-    return is_text and 2 * sum(len(set(cells)) == len(cells) for cells in columns) >= len(columns)
-
-
-def _named(book: CalamineWorkbook, asked: str) -> str:
-    names = book.sheet_names
-    for name in sorted(names, key=lambda name: name != asked):
+def _find_sheet_name(asked: str, names: list[str]) -> str:
+    """Match a name exactly, or else loosely, or else take it for a sheet's number."""
+    if asked in names:
+        return asked
+    for name in names:
         if name.strip().casefold() == asked.strip().casefold():
             return name
     if asked.isdecimal() and 0 < int(asked) <= len(names):
@@ -179,15 +169,124 @@ def _named(book: CalamineWorkbook, asked: str) -> str:
     raise unknown("sheet", asked, names)
 
 
-def _text(cell: Any) -> str:
-    if isinstance(cell, bool):
-        return str(cell).upper()
-    return text.exact(cell) if isinstance(cell, float) else str(cell)
+def _table_size(sheet: CalamineSheet) -> int:
+    """The number of a sheet's cells. A single row or column is no table, and counts as 0."""
+    return sheet.height * sheet.width if min(sheet.height, sheet.width) > 1 else 0
 
 
-def _column(cells: tuple[Any, ...]) -> Cells:
-    if all(type(cell) in (int, float) or cell == "" for cell in cells):
-        return pd.Series([None if cell == "" else cell for cell in cells], dtype=float)
-    return pd.Series(
-        [cell if type(cell) in (int, float) else _text(cell) for cell in cells], dtype=object
-    )
+def _is_description(grid: _SheetCells) -> bool:
+    """Whether a sheet is text, half of whose columns never repeat, as a list of variables is."""
+    columns = []
+    for cells in zip(*grid[:SAMPLE_ROWS], strict=True):
+        if filled := [cell for cell in cells if cell != ""]:
+            columns.append(filled)
+    # The first column may number the variables.
+    is_text = all(isinstance(cell, str) for cells in columns[1:] for cell in cells)
+    never_repeating = sum(len(set(cells)) == len(cells) for cells in columns)
+    return is_text and never_repeating >= len(columns) / 2
+
+
+# Stray cells: a few that lie far below the table, or beside it
+
+
+def _without_strays(grid: _SheetCells) -> tuple[_SheetCells, int]:
+    """The grid cut down to its table, and the number of stray cells that were cut off."""
+    filled_rows = [index for index, row in enumerate(grid) if row.count("") < len(row)]
+    if not filled_rows:
+        return grid, 0
+    is_filled = np.array([grid[index] for index in filled_rows], object) != ""
+    among_filled_rows, columns = np.nonzero(is_filled)
+    rows = np.array(filled_rows)[among_filled_rows]
+    is_stray = _are_strays(rows, columns)
+    height = rows[~is_stray].max() + 1
+    width = columns[~is_stray].max() + 1
+    return [row[:width] for row in grid[:height]], int(is_stray.sum())
+
+
+def _are_strays(rows: Array, columns: Array) -> Array:
+    """Which of the filled cells are strays. The arrays give each such cell's row and column."""
+    last_row = _end_of_table(rows, drops_lone_cells=False)
+    last_column = _end_of_table(columns, drops_lone_cells=True)
+    is_stray: Array = (rows > last_row) | (columns > last_column)
+    return is_stray
+
+
+def _end_of_table(places: Array, drops_lone_cells: bool) -> int:
+    """The table's last row, given the row of each filled cell, or likewise its last column.
+
+    The table ends at the first wide gap with only a few cells beyond it. If it `drops_lone_cells`,
+    a narrow gap will do when each place beyond has just one cell, as with remarks in the margin.
+    """
+    used, cells = np.unique(places, return_counts=True)
+    # These have an element for each step from one used place to the next.
+    steps = np.diff(used)
+    cells_beyond = len(places) - np.cumsum(cells)[:-1]
+    places_beyond = np.arange(len(steps), 0, -1)
+
+    is_gap = steps > _FAR
+    if drops_lone_cells:
+        is_gap |= (steps > 1) & (cells_beyond == places_beyond)
+    are_few = cells_beyond <= min(_MOST_STRAYS, len(places) // 4)
+    ends = used[:-1][is_gap & are_few]
+    return int(ends[0] if len(ends) else places.max(initial=0))
+
+
+_SHEET_FILE = re.compile(r"xl/worksheets/[^/]+\.xml")
+_LAST_CELL = re.compile(rb'dimension ref="\w+:(?P<column>[A-Z]+)(?P<row>\d+)"')
+_FILLED_CELL = re.compile(
+    rb'<((?:\w+:)?c) [^>]*?\br="(?P<column>[A-Z]+)(?P<row>\d+)"[^>]*(?<!/)>(?!</).*?</\1>', re.S
+)
+
+
+def _without_far_cells(data: bytes) -> tuple[bytes, int]:
+    """An xlsx file without the strays of its sparse sheets, and their number.
+
+    They are cut out of the XML, since in a grid every cell up to the furthest takes memory.
+    """
+    if not data.startswith(ZIP_START):
+        return data, 0
+    rewritten = {}
+    total = 0
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        for member in archive.infolist():
+            if _SHEET_FILE.fullmatch(member.filename) and _may_be_sparse(archive, member):
+                xml, strays = _xml_without_strays(archive.read(member))
+                if strays:
+                    rewritten[member] = xml
+                    total += strays
+        if not rewritten:
+            return data, 0
+        result = io.BytesIO()
+        with zipfile.ZipFile(result, "w") as copy:
+            for member in archive.infolist():
+                copy.writestr(member.filename, rewritten.get(member) or archive.read(member))
+    return result.getvalue(), total
+
+
+def _may_be_sparse(archive: zipfile.ZipFile, sheet: zipfile.ZipInfo) -> bool:
+    """Whether a sheet spans at least as many cells as it has bytes, or does not say."""
+    with archive.open(sheet) as stream:
+        last = _LAST_CELL.search(stream.read(4096))
+    return last is None or int(last["row"]) * _column_number(last["column"]) >= sheet.file_size
+
+
+def _xml_without_strays(xml: bytes) -> tuple[bytes, int]:
+    """A sheet's XML without its stray cells, and their number. A vast sheet is refused."""
+    cells = [
+        (int(cell["row"]), _column_number(cell["column"]), cell.start(), cell.end())
+        for cell in _FILLED_CELL.finditer(xml)
+    ]
+    rows, columns, starts, ends = np.array(cells, int).reshape(-1, 4).T
+    is_stray = _are_strays(rows, columns)
+    check_size(rows[~is_stray].max(initial=0), columns[~is_stray].max(initial=0))
+    between_strays = zip([0, *ends[is_stray]], [*starts[is_stray], len(xml)], strict=True)
+    return b"".join(xml[start:end] for start, end in between_strays), int(is_stray.sum())
+
+
+@cache
+def _column_number(letters: bytes) -> int:
+    """1 for A, and 27 for AA."""
+    number = 0
+    for letter in letters:
+        number = 26 * number + letter - ord("A") + 1
+    return number
