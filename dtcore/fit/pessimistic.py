@@ -9,13 +9,14 @@ recursion, from Quinlan's book:
         if the leaf is no worse than the others, cut the node
         else if the branch is no worse than the subtree, raise it: node = prune(branch, rows)
 
-`_Pruner` takes the same decisions with two short cuts, without which growing and pruning a large
-table takes up to twice as long.
+`_Pruner` takes the same decisions, with two short cuts.
 
-- It handles all the nodes of a level at once.
+- It handles all the nodes of a level at once. Node by node, growing and pruning a large table
+  takes up to twice as long.
 - When it tries a largest branch, it does not send that branch's own rows down again, since they
   would end where they already are. That holds for the *steady* rows. A row is not steady if it
   lacks a value at a split whose way for missing rows depends on the other rows that come there.
+  Sending every row takes up to a third longer.
 """
 
 from collections.abc import Callable, Iterator
@@ -187,6 +188,25 @@ class _Refit(NamedTuple):
     """These two are as in `Splits`."""
 
 
+class _Families(NamedTuple):
+    """The children of some nodes, in one run for each node."""
+
+    children: Array
+    starts: Array
+    sizes: Array
+
+    def sums(self, per_node: Array) -> Array:
+        """Given a figure for every node of the tree, its sum over each run of children."""
+        return np.add.reduceat(per_node[self.children], self.starts)
+
+    def last_heaviest(self, child_weights: Array) -> Array:
+        """The heaviest child's place in each run. Of equals, J48 takes the last."""
+        most = np.maximum.reduceat(child_weights, self.starts)
+        heaviest = where(child_weights >= most.repeat(self.sizes) - 1e-6)
+        last = heaviest[heaviest.searchsorted(self.starts + self.sizes) - 1]
+        return np.asarray(last - self.starts)
+
+
 class _Pruner:
     """Prunes one tree. Nodes keep their numbers in it, wherever they are raised to."""
 
@@ -244,15 +264,17 @@ class _Pruner:
         branch = self._branches(node_rows.rows, nodes.take(node_rows.node))
         ended = node_rows.positions(where(is_leaf))
         branch[ended] = STAYS
-        if cause[0] != NONE:  # the nodes now get other rows than those that they were grown on
+        if (cause != NONE).any():  # the nodes now get other rows than they were grown on
             splits = self._with_missing_routed(splits, node_rows, branch)
-            stats = self.stats[nodes] = self.rows.stats(node_rows, node_rows.node, len(nodes))
+            stats = self.rows.stats(node_rows, node_rows.node, len(nodes))
+            self.stats[nodes] = stats
             self.refits.append(_Refit(nodes, cause, stats, splits.branches, splits.missing))
 
+        # The leaves count their steady rows now. Other nodes sum their children's in `_decide`.
         self.is_steady[node_rows.rows[branch == MISSING]] = False
-        ended = ended[self.is_steady[node_rows.rows[ended]]]
-        steady_rows = NodeRows.at_one_node(node_rows.rows[ended])
-        self.steady_stats[nodes] = self.rows.stats(steady_rows, node_rows.node[ended], len(nodes))
+        steady = ended[self.is_steady[node_rows.rows[ended]]]
+        steady_rows = NodeRows.at_one_node(node_rows.rows[steady])
+        self.steady_stats[nodes] = self.rows.stats(steady_rows, node_rows.node[steady], len(nodes))
         self._count_as_leaves(nodes)
 
         for step in spread(splits, node_rows, branch):
@@ -260,7 +282,7 @@ class _Pruner:
             yield partial(self._prune, _PruningLevel(children, step.node_rows, cause[step.parent]))
         inner = where(~is_leaf)
         if len(inner):
-            # Every level above holds on to this, so it is made small.
+            # This is kept until all below is pruned, at every level at once, so it is made small.
             inner_branch = branch[branch != STAYS].astype(np.int32)
             yield partial(self._decide, level.only(inner), inner_branch)
 
@@ -290,7 +312,13 @@ class _Pruner:
         """The nodes that are now at the ends of some of the tree's branches."""
         return self.node_in_place.take(self.tree.child.take(branches))
 
+    def _families(self, nodes: Array) -> _Families:
+        sizes = self.tree.splits.branches[nodes]
+        children = self._children(ranges(self.tree.splits.start[nodes], sizes))
+        return _Families(children, starts_of(sizes), sizes)
+
     def _count_as_leaves(self, nodes: Array) -> None:
+        """Give some nodes the figures that they would have as leaves."""
         both = np.concatenate((self.stats[nodes], self.steady_stats[nodes]))
         self.estimate[nodes], self.steady_estimate[nodes] = self._estimates(both).reshape(2, -1)
         self.leaves[nodes] = 1
@@ -307,30 +335,21 @@ class _Pruner:
     def _decide(self, level: _PruningLevel, branch: Array) -> _Jobs:
         """Cut, replace or keep some nodes whose children are pruned. `branch` has each row's."""
         nodes = level.nodes
-        first_branch = self.tree.splits.start[nodes]
-        branch_counts = self.tree.splits.branches[nodes]
-        children = self._children(ranges(first_branch, branch_counts))
-        first_child = starts_of(branch_counts)
-
-        def sum_of_children(per_node: Array) -> Array:
-            return np.add.reduceat(per_node[children], first_child)
-
-        self.steady_stats[nodes] = sum_of_children(self.steady_stats)
+        families = self._families(nodes)
+        self.steady_stats[nodes] = families.sums(self.steady_stats)
         self._count_as_leaves(nodes)
         as_leaf = self.estimate[nodes]
-        as_subtree = sum_of_children(self.estimate)
+        as_subtree = families.sums(self.estimate)
 
-        child_weights, _ = self._weight_and_errors(self.stats[children])
-        largest_branch = _last_heaviest(child_weights, first_child, branch_counts)
-        largest = children[first_child + largest_branch]
+        child_weights, _ = self._weight_and_errors(self.stats[families.children])
+        largest_branch = families.last_heaviest(child_weights)
+        largest = families.children[families.starts + largest_branch]
         may_change = ~self.tree.has_hand_made[nodes]
         is_tried = may_change & ~self.is_leaf[largest]
         as_branch = as_leaf.copy()  # a branch that is a leaf would make the node a leaf
         if is_tried.any():
-            rows, share, sizes = level.node_rows.rows, level.node_rows.share, level.node_rows.sizes
-            stays_put = (branch == largest_branch.repeat(sizes)) & self.is_steady.take(rows)
-            moves = is_tried.repeat(sizes) & ~stays_put
-            moving = Visits(rows, largest.repeat(sizes), share).take(where(moves))
+            is_in_largest = branch == largest_branch.repeat(level.node_rows.sizes)
+            moving = self._moving_rows(level.node_rows, largest, is_tried, is_in_largest)
             as_branch[is_tried] = self._try_branches(largest[is_tried], moving)
 
         is_cut = may_change & (as_leaf <= np.minimum(as_subtree, as_branch) + _SLACK)
@@ -339,25 +358,22 @@ class _Pruner:
         fate[is_cut] = Fate.CUT
         fate[is_replaced] = Fate.REPLACED
 
-        subtree_leaves = sum_of_children(self.leaves)
-        uncut = nodes[~is_cut]
         self.is_leaf[nodes] = is_cut
-        self.leaves[uncut] = subtree_leaves[~is_cut]
-        self.estimate[uncut] = as_subtree[~is_cut]
-        self.steady_estimate[uncut] = sum_of_children(self.steady_estimate)[~is_cut]
-
-        leaves_removed = subtree_leaves - self.leaves[np.where(is_replaced, largest, nodes)]
+        for per_subtree in (self.leaves, self.estimate, self.steady_estimate):
+            per_subtree[nodes] = np.where(is_cut, per_subtree[nodes], families.sums(per_subtree))
+        leaves_left = self.leaves[np.where(is_replaced, largest, nodes)]
+        leaves_removed = families.sums(self.leaves) - leaves_left
         weight, errors = self._weight_and_errors(self.stats[nodes])
         figures = np.array((weight, errors, as_leaf, as_subtree, as_branch)).T
         self.decisions.append(Decisions(nodes, fate, leaves_removed, figures))
         self.causes.append(level.cause)
 
         if is_replaced.any():
-            raised_branches = (first_branch + largest_branch)[is_replaced]
-            yield self._raise(level.only(where(is_replaced)), raised_branches)
+            yield self._raise(level.only(where(is_replaced)), largest_branch[is_replaced])
 
-    def _raise(self, level: _PruningLevel, branches: Array) -> Callable[[], _Jobs]:
+    def _raise(self, level: _PruningLevel, branch: Array) -> Callable[[], _Jobs]:
         """Put a branch of each node in its place, and give the job that prunes those again."""
+        branches = self.tree.splits.start[level.nodes] + branch
         raised = self._children(branches)
         places = self.place_of_node[level.nodes]
         self.node_in_place[places] = raised
@@ -366,6 +382,18 @@ class _Pruner:
         return partial(self._prune, _PruningLevel(raised, level.node_rows, cause=level.nodes))
 
     # Trying a largest branch
+
+    def _moving_rows(
+        self, node_rows: NodeRows, largest: Array, is_tried: Array, is_in_largest: Array
+    ) -> Visits:
+        """The rows to send down the branches that are tried: all but those branches' steady ones.
+
+        `largest` and `is_tried` are for each node, and `is_in_largest` for each of their rows.
+        """
+        stays_put = is_in_largest & self.is_steady.take(node_rows.rows)
+        moves = is_tried.repeat(node_rows.sizes) & ~stays_put
+        at_largest = Visits(node_rows.rows, largest.repeat(node_rows.sizes), node_rows.share)
+        return at_largest.take(where(moves))
 
     def _try_branches(self, roots: Array, moving: Visits) -> Array:
         """The estimates of some subtrees, if they had these rows as well as their steady ones."""
@@ -407,7 +435,7 @@ class _Pruner:
         node_rows = NodeRows(visits.row, visits.share, np.diff(starts, append=len(by_node)))
 
         splits = self.tree.splits.take(nodes)
-        children = self._children(ranges(self.tree.splits.start[nodes], splits.branches))
+        children = self._families(nodes).children
         steady_weights = self.dataset.target.own_weight(self.steady_stats[children])
         splits = self._with_missing_routed(splits, node_rows, branch, steady_weights)
         for step in spread(splits, node_rows, branch):
@@ -422,13 +450,6 @@ class _Pruner:
         new_rows = NodeRows.at_one_node(arrived.row, arrived.share)
         stats = self.rows.stats(new_rows, leaf_of_row, len(leaves)) + self.steady_stats[leaves]
         return leaves, self._estimates(stats) - self.steady_estimate[leaves]
-
-
-def _last_heaviest(weights: Array, starts: Array, sizes: Array) -> Array:
-    """The position of the heaviest within each run of weights. Of equals, J48 takes the last."""
-    most = np.maximum.reduceat(weights, starts)
-    heaviest = where(weights >= most.repeat(sizes) - 1e-6)
-    return np.asarray(heaviest[heaviest.searchsorted(starts + sizes) - 1] - starts)
 
 
 def _order_of_recursion(tree: Tree, nodes: Array, causes: Array) -> Array:
