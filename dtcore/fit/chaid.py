@@ -149,7 +149,7 @@ class MergedSplits(ColumnSplits):
         drop = np.full(count, BARRED)
         log_p = np.zeros(count)
         self._first_slot = starts_of(slots.width)
-        self._merge_counts = np.zeros((count, 3), np.intp)
+        self._merge_counts = np.zeros((count, 3), np.intp)  # after each rule, the last being all
         # These have one for each slot. A node column has fewer merges than slots.
         self._pairs = np.zeros((slots.width.sum(), 2), np.intp)
         self._branch = np.zeros(slots.width.sum(), np.intp)

@@ -4,9 +4,9 @@
    tells how one column is scored, and `chaid.py` how CHAID merges a column's categories instead.
 2. **Some features are charged** for the freedom that they had: under J48 a number for its many
    thresholds, and under CART a column of many categories for what it would gain by chance.
-3. **The drop becomes a score.** That is the drop itself, the gain ratio or, under CHAID, the
-   significance of a test.
-4. **Some features are excluded,** each for one of the reasons in `Excluded`.
+3. **The drop becomes a score.** That is the drop itself, or the gain ratio.
+4. **Some features are excluded,** each for one of the reasons in `Excluded`. CHAID also excludes
+   those whose test is not significant, and scores the others by their significance instead.
 5. **The highest score that is left wins,** even if it is 0, as XOR needs. Scores that differ only
    by rounding are tied, and a tie goes to the earliest feature.
 
@@ -73,9 +73,11 @@ class BestSplits:
         self._algorithm = batch.dataset.algorithm
         self._target = batch.dataset.target
 
+        # 1. Each feature offers its best split.
         self._offers = _Offers(batch)
         self.drop = self._offers.gathered(lambda part: part.drop)
 
+        # 2. Some are charged.
         self.charge = np.zeros_like(self.drop)
         if self._algorithm.charges_thresholds:
             self._charge_for_thresholds()
@@ -83,8 +85,10 @@ class BestSplits:
         if self._pays_for_chance.any():
             self._charge_for_chance()
 
-        # Where a feature has several reasons to be excluded, a later one overrules an earlier.
+        # 3. The drop becomes a score.
         self.score = self._criterion_scores()
+
+        # 4. Some are excluded. Of several reasons, a later one overrules an earlier.
         self.excluded = np.zeros_like(self.drop, np.int8)
         self.average_gain = None
         if self._algorithm.criterion.needs_average_gain:
@@ -94,12 +98,7 @@ class BestSplits:
             self._rank_by_significance(levels.split)
         self.excluded[~self.possible] = Excluded.NO_SPLIT
 
-    # The choice
-
-    @property
-    def possible(self) -> Array:
-        """Which features have a split at all."""
-        return allowed(self.drop)
+    # 5. The highest score that is left wins.
 
     @lazy
     def tied(self) -> Array:
@@ -118,6 +117,13 @@ class BestSplits:
         """For each node, the winner's drop, or 0 if there is no winner."""
         nodes = np.arange(len(self.winner))
         return np.where(self.winner == NONE, 0, self.drop[self.winner, nodes])
+
+    # What else growing and the tables of candidates ask
+
+    @property
+    def possible(self) -> Array:
+        """Which features have a split at all."""
+        return allowed(self.drop)
 
     def stops(self, nodes: Array) -> Array:
         """For some nodes that have no winner, the code of the `Stop` that tells why."""
@@ -156,8 +162,8 @@ class BestSplits:
         thresholds = self._offers.gathered(lambda part: part.thresholds)[numbers]
         rows = self._target.weight(self.stats) / self._constraints.row_unit
         self.charge[numbers] = np.log2(np.maximum(thresholds, 1)) / rows
-        left = self.drop[numbers] - self.charge[numbers]
-        self.drop[numbers] = np.where(left > self.tolerance, left, BARRED)
+        rest = self.drop[numbers] - self.charge[numbers]
+        self.drop[numbers] = np.where(rest > self.tolerance, rest, BARRED)
 
     def _charge_for_chance(self) -> None:
         """With hundreds of categories, some grouping fits any target.
@@ -174,8 +180,8 @@ class BestSplits:
             categories=np.maximum(categories, 1),
             rows=self._constraints.effective_rows(self.stats),
         )
-        left = np.maximum(self.drop[charged] - self.charge[charged], 0)
-        self.drop[charged] = np.where(self.possible[charged], left, BARRED)
+        rest = np.maximum(self.drop[charged] - self.charge[charged], 0)
+        self.drop[charged] = np.where(self.possible[charged], rest, BARRED)
 
     # Scores and exclusions
 
@@ -195,16 +201,17 @@ class BestSplits:
         """A lopsided split has a high gain ratio even if it gains little, so C4.5 bars those."""
         rules, constraints = self._algorithm.choice, self._constraints
         has_many = constraints.category_counts >= rules.many_categories * constraints.rows
-        counted = self.possible
+        is_counted = self.possible
         if not has_many.all():
-            counted[has_many] = False
-        features = counted.sum(axis=0)
-        self.average_gain = ratio((self.drop * counted).sum(axis=0), features)
+            is_counted = is_counted & ~has_many[:, None]
+        counted = is_counted.sum(axis=0)
+        self.average_gain = ratio((self.drop * is_counted).sum(axis=0), counted)
         slack = self.tolerance if rules.slack is None else rules.slack
         self.excluded[self.drop < self.average_gain - slack] = Excluded.BELOW_AVERAGE
-        self.excluded[:, features == 0] = Excluded.MANY_CATEGORIES
+        self.excluded[:, counted == 0] = Excluded.MANY_CATEGORIES
 
     def _exclude_small_gains(self, batch: NodeBatch) -> None:
+        """A gain of nothing excludes a feature only under J48, or if it is futile or charged."""
         futile = self._futile(batch)
         if self._algorithm.choice.needs_gain:
             self.excluded[self.score <= self.tolerance] = Excluded.NO_GAIN

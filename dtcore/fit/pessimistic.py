@@ -29,7 +29,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dtcore import progress
-from dtcore.arrays import Array, ranges, run_starts, starts_of, where
+from dtcore.arrays import Array, ranges, run_starts, starts_of
 from dtcore.fit.dataset import depth_first
 from dtcore.fit.edit import stops_after_refit, with_holdout
 from dtcore.fit.memory import MemoryDataset
@@ -90,7 +90,7 @@ class Pessimistic(NodeByNode):
         is_other_branch[unpruned.child] = is_replaced[unpruned.splits.node]
         is_other_branch[self._raised_child[is_replaced]] = False
         is_below_an_end = unpruned.count_above(is_cut | is_other_branch) > 0
-        kept = where(~(is_replaced | is_other_branch | is_below_an_end))
+        kept = np.flatnonzero(~(is_replaced | is_other_branch | is_below_an_end))
 
         refitted = self._refitted(is_replaced)
         refitted.stop[is_cut] = CODE[Stop.PRUNED]
@@ -148,7 +148,7 @@ def _collapses(tree: Tree, row_unit: float) -> Decisions:
     weight, errors = _weight_and_errors(tree.stats, row_unit)
     subtree_errors = tree.merged_upwards(errors.copy(), lambda children: children.sum(axis=1))
     is_useless = (subtree_errors >= errors - _COLLAPSE_SLACK) & ~tree.has_hand_made & ~tree.is_leaf
-    nodes = where(is_useless & (tree.count_above(is_useless) == 0))
+    nodes = np.flatnonzero(is_useless & (tree.count_above(is_useless) == 0))
     return Decisions(
         node=nodes,
         fate=np.full(len(nodes), Fate.COLLAPSED),
@@ -202,7 +202,7 @@ class _Families(NamedTuple):
     def last_heaviest(self, child_weights: Array) -> Array:
         """The heaviest child's place in each run. Of equals, J48 takes the last."""
         most = np.maximum.reduceat(child_weights, self.starts)
-        heaviest = where(child_weights >= most.repeat(self.sizes) - 1e-6)
+        heaviest = np.flatnonzero(child_weights >= most.repeat(self.sizes) - 1e-6)
         last = heaviest[heaviest.searchsorted(self.starts + self.sizes) - 1]
         return np.asarray(last - self.starts)
 
@@ -262,7 +262,7 @@ class _Pruner:
         is_leaf = self.is_leaf[nodes]
         splits = self.tree.splits.take(np.where(is_leaf, NONE, nodes))
         branch = self._branches(node_rows.rows, nodes.take(node_rows.node))
-        ended = node_rows.positions(where(is_leaf))
+        ended = node_rows.positions(np.flatnonzero(is_leaf))
         branch[ended] = STAYS
         if (cause != NONE).any():  # the nodes now get other rows than they were grown on
             splits = self._with_missing_routed(splits, node_rows, branch)
@@ -280,7 +280,7 @@ class _Pruner:
         for step in spread(splits, node_rows, branch):
             children = self._children(self.tree.splits.start[nodes[step.parent]] + step.branch)
             yield partial(self._prune, _PruningLevel(children, step.node_rows, cause[step.parent]))
-        inner = where(~is_leaf)
+        inner = np.flatnonzero(~is_leaf)
         if len(inner):
             # This is kept until all below is pruned, at every level at once, so it is made small.
             inner_branch = branch[branch != STAYS].astype(np.int32)
@@ -289,7 +289,7 @@ class _Pruner:
     def _branches(self, rows: Array, nodes: Array) -> Array:
         """Each row's branch at its node. It is MISSING only where missing rows were not placed."""
         branch = self.stepper.branches(rows, nodes)
-        missing = where(branch == MISSING)
+        missing = np.flatnonzero(branch == MISSING)
         branch[missing] = self.placed_branch.take(nodes.take(missing))
         return branch
 
@@ -300,7 +300,7 @@ class _Pruner:
 
         `already_there` is the weight of further known rows in each branch.
         """
-        known = where(branch >= 0)
+        known = np.flatnonzero(branch >= 0)
         weight = self.dataset.weights_of(node_rows.rows[known])
         if node_rows.share is not None:
             weight = node_rows.share[known] * (1.0 if weight is None else weight)
@@ -369,7 +369,7 @@ class _Pruner:
         self.causes.append(level.cause)
 
         if is_replaced.any():
-            yield self._raise(level.only(where(is_replaced)), largest_branch[is_replaced])
+            yield self._raise(level.only(np.flatnonzero(is_replaced)), largest_branch[is_replaced])
 
     def _raise(self, level: _PruningLevel, branch: Array) -> Callable[[], _Jobs]:
         """Put a branch of each node in its place, and give the job that prunes those again."""
@@ -393,7 +393,7 @@ class _Pruner:
         stays_put = is_in_largest & self.is_steady.take(node_rows.rows)
         moves = is_tried.repeat(node_rows.sizes) & ~stays_put
         at_largest = Visits(node_rows.rows, largest.repeat(node_rows.sizes), node_rows.share)
-        return at_largest.take(where(moves))
+        return at_largest.take(np.flatnonzero(moves))
 
     def _try_branches(self, roots: Array, moving: Visits) -> Array:
         """The estimates of some subtrees, if they had these rows as well as their steady ones."""
@@ -405,10 +405,10 @@ class _Pruner:
             arrived = []
             while len(visits.row):
                 is_at_leaf = self.is_leaf.take(visits.node)
-                at_leaf = where(is_at_leaf)
+                at_leaf = np.flatnonzero(is_at_leaf)
                 if len(at_leaf):
                     arrived.append(visits.take(at_leaf))
-                    visits = visits.take(where(~is_at_leaf))
+                    visits = visits.take(np.flatnonzero(~is_at_leaf))
                 branch = self._branches(visits.row, visits.node)
                 if branch.min(initial=0) == MISSING:
                     yield from self._divide(visits, branch)  # which are then sent on in turn

@@ -195,6 +195,7 @@ class TwoWaySplits(ColumnSplits):
         return cut, Cuts(side, left / whole, right / whole)
 
     def _missing_side(self, node_column: Array, cut: Array) -> Array:
+        """Where the missing rows go at some cuts, each in a node column of its own."""
         if not self._constraints.places_missing:
             return np.full(len(cut), UNPLACED)
         side = np.where(self._has_missing[node_column], RIGHT, UNPLACED)
@@ -255,6 +256,7 @@ class _CutScorer:
     """
 
     def __init__(self, constraints: Constraints, bins: Bins, line: Array | None) -> None:
+        """Work out the sums on the `left` of every cut, and those on `both_sides` together."""
         self.constraints = constraints
         self.criterion = constraints.algorithm.criterion
         self.bins = bins
@@ -282,6 +284,7 @@ class _CutScorer:
             self.both_sides = self.scored.repeat(bins.node_sizes, axis=1)
 
     def scores(self) -> _CutScores:
+        """Every cut's score, with any missing numbers on the side where they do better."""
         bins, constraints = self.bins, self.constraints
         remaining = np.empty(len(bins.values))
         for run in slices(len(remaining), max(SUMS_AT_ONCE // len(self.left), 1)):

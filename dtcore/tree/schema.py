@@ -93,7 +93,9 @@ class Schema:
     """The names that were given to leaves. One that is split later keeps its name, unseen."""
     unused: UnusedRows = field(default_factory=UnusedRows)
     charged: tuple[int, ...] = ()
-    """The features that paid for chance in growing. A saved tree lacks most of their categories."""
+    """The features that the algorithm `may_charge` for chance, judged when the tree was grown.
+
+    It is kept because a saved tree lacks most of their categories."""
 
     @property
     def positive(self) -> int | None:
