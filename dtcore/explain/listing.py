@@ -130,6 +130,7 @@ class CandidateTable:
         self._only_best = self.schema.algorithm.significance is not None
 
     def grid(self) -> Grid:
+        """The table filled in, with the algorithm's choice marked in its last column."""
         choice = self.ranking.choice
         rows = []
         for name, candidate in self._lines():

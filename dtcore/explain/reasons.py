@@ -10,15 +10,7 @@ from collections.abc import Mapping, Sequence
 from dtcore import text
 from dtcore.analysis.stability import Lookahead
 from dtcore.explain.labels import split_title
-from dtcore.explain.vocabulary import (
-    CHANCE_RULE,
-    MISSING_RULES,
-    figure,
-    limiting_rules,
-    merging_rules,
-    score_of,
-    vocabulary,
-)
+from dtcore.explain.vocabulary import figure, score_of, vocabulary
 from dtcore.fit.candidates import Candidate
 from dtcore.fit.choosing import Excluded
 from dtcore.fit.ranking import RankedColumn, Ranking
@@ -203,6 +195,7 @@ def why_not_best(ranking: Ranking, picked: RankedColumn, offered: Sequence[Candi
 
 
 def tie_remark(schema: Schema, ranked: RankedColumn) -> str:
+    """The sentence for a column that scores the same as others."""
     return f"Tied with {_column_names(schema, ranked.tied_with)}; the earlier column goes first."
 
 
@@ -282,7 +275,3 @@ def _title(schema: Schema, candidate: Candidate) -> str:
 
 def _column_names(schema: Schema, columns: Sequence[int]) -> str:
     return text.listed([schema.fields[column].name for column in columns], _MOST_NAMES)
-
-
-# The names by which `export/report_method.py` still imports these.
-CHARGE, MISSING, limiting, merging = CHANCE_RULE, MISSING_RULES, limiting_rules, merging_rules

@@ -40,13 +40,15 @@ class Vocabulary(NamedTuple):
 
 
 def vocabulary(schema: Schema) -> Vocabulary:
+    """The figures and the words for a tree's algorithm, given the columns that it splits on."""
     algorithm = schema.algorithm
     criterion = algorithm.criterion
     if algorithm.significance:
         test = [tested_statistic(schema), DF, P_VALUE]
-        usual = [GINI.after, ENTROPY.after, ENTROPY.drop]
         if criterion.for_regression:
             usual = [criterion.after, criterion.drop]
+        else:
+            usual = [GINI.after, ENTROPY.after, ENTROPY.drop]
         return Vocabulary([*test, *usual], P_VALUE, P_VALUE.name, "smallest")
 
     figures, score = _criterion_figures(criterion), criterion.ranked_by

@@ -167,7 +167,10 @@ class Solution(Handout):
         yield from self._data()
         for number, (path, node) in enumerate(self._nodes(), 1):
             yield Heading(f"Node {number}: {self._name(path)}", 2)
-            yield from self._split(path, node) if node.split else self._leaf(path, node)
+            if node.split:
+                yield from self._split(path, node)
+            else:
+                yield from self._leaf(path, node)
         if self.pruning:
             yield from _pruning_steps(self.pruning)
         if 1 < self.root.leaves <= _MOST_RULES:

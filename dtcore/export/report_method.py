@@ -13,7 +13,7 @@ from dtcore.analysis.segments import SegmentTable
 from dtcore.arrays import where
 from dtcore.explain.labels import statistic_label
 from dtcore.explain.pruning import cv_score_name
-from dtcore.explain.reasons import CHARGE, MISSING, limiting, merging
+from dtcore.explain.vocabulary import CHANCE_RULE, MISSING_RULES, limiting_rules, merging_rules
 from dtcore.export.cards import amount
 from dtcore.export.markup import (
     REPEATED_CELLS,
@@ -140,12 +140,12 @@ def _algorithm(schema: Schema, root: Node) -> Iterator[str]:
     yield f"{schema.title}: {text.leaves(root.leaves)}, depth {root.height:,}"
     if schema.imported:
         yield "The tree was imported from scikit-learn."
-    yield from merging(schema.algorithm)
-    yield from _column_list(f"{CHARGE} Charged", schema, schema.charged)
+    yield from merging_rules(schema.algorithm)
+    yield from _column_list(f"{CHANCE_RULE} Charged", schema, schema.charged)
 
 
 def _limits(schema: Schema, root: Node) -> list[str]:
-    lines = list(limiting(schema.algorithm))
+    lines = limiting_rules(schema.algorithm)
     if lines and root.has_hand_made:
         lines.append("These bound the growing, and not the splits made by hand.")
     return lines
@@ -155,7 +155,7 @@ def _missing_values(schema: Schema, root: Node) -> Iterator[str]:
     columns = [column for column in root.tree.columns_used if column in schema.has_missing]
     if columns:
         names = name_list([schema.fields[column].name for column in columns])
-        yield filled("In {}. {}", names, MISSING[schema.algorithm.missing])
+        yield filled("In {}. {}", names, MISSING_RULES[schema.algorithm.missing])
 
 
 def _costs(schema: Schema) -> Iterator[str]:

@@ -37,9 +37,10 @@ from dtcore.tree.criteria import impurity_drop
 from dtcore.tree.schema import Schema
 from dtcore.tree.significance import LEAST_LOG_P, Order, compare, log_bonferroni
 from dtcore.tree.split import Split, Splits
-from dtcore.tree.target import ROWS, WEIGHT, Classification, Target
+from dtcore.tree.target import ROWS, Target
 
 _BLOCKS = 512
+"""A column's values are summed in at most so many blocks: see `ValueBlocks`."""
 _CUTS_AT_ONCE = 5000
 
 # Of many categories, at most so many groupings are listed, which name so many categories in all.
@@ -156,11 +157,8 @@ def measure(
 
 def with_shared_out(target: Target, split: Split, branches: Array, missing: Array) -> Array:
     """Each branch's statistics, with its share of those of the missing rows."""
-    parts = np.tile(missing, (len(branches), 1))
-    # A share of some rows has their mean and their deviation. All other statistics are sums.
-    sums = slice(None) if isinstance(target, Classification) else slice(WEIGHT + 1)
-    parts[:, sums] *= np.array(split.missing)[:, None]
-    return target.merge(np.stack((branches, parts), axis=1))
+    portions = target.portions(missing, np.array(split.missing))
+    return target.merge(np.stack((branches, portions), axis=1))
 
 
 def _scored(
@@ -233,7 +231,7 @@ class FigureTable(NamedTuple):
     branch_rows: Array
     """The rows in each branch, split after split."""
     tests: Sequence[Significance] = ()
-    """CHAID's, if it is the algorithm."""
+    """Each split's test, if the algorithm is CHAID."""
 
     @classmethod
     def of(cls, candidates: Sequence[Candidate]) -> "FigureTable":
@@ -312,7 +310,8 @@ class Candidates:
 
     Numbers, dates and ordered categories have `cuts`, from the lowest to the highest, of which the
     last may set the missing rows alone. There may be a million, so a cut's figures are only worked
-    out when they are asked for. Other candidates are few, and are `listed` from the start.
+    out when they are asked for. Other candidates are few, and are `listed` from the start:
+    groupings with the best first, or CHAID's groups before any merge and after each one.
     """
 
     def __init__(
@@ -331,17 +330,18 @@ class Candidates:
         self.field = dataset.fields[histogram.column]
         self.blocks = ValueBlocks(dataset.target, histogram)
         self.cuts = cuts
+        """The search's arrays: where each cut is, its drop, and its side for missing rows."""
         self.merging = merging
         """Under CHAID, the merges that the listed candidates are the steps of."""
         self._listed = listed
         self._charge = best.charge
         self._latest: tuple[int, Candidate] | None = None
-        self.count = len(cuts.below) if cuts else len(listed)
+        self.count = len(listed) if cuts is None else len(cuts.below)
         self.best = self.index_of(best.split) or 0
         """The index of the one that the algorithm finds."""
 
     def __getitem__(self, index: int) -> Candidate:
-        """The latest one is kept, since every panel of a frame asks for it."""
+        """One candidate. The latest is kept, since every panel of a frame asks for it."""
         latest = self._latest
         if latest is None or latest[0] != index:
             latest = index, self._between(index, index + 1)[0]
@@ -366,7 +366,7 @@ class Candidates:
 
     def index_of(self, split: Split) -> int | None:
         """The candidate that divides the node's rows as this split does, if there is one."""
-        if self.cuts:
+        if self.cuts is not None:
             threshold = _as_threshold(split)
             return None if threshold is None else self._index_of_cut(self.cuts, threshold)
         if self.merging:
@@ -378,7 +378,7 @@ class Candidates:
 
     def with_category_moved(self, split: Split, code: int) -> int | None:
         """The candidate nearest to a two-way split that has this category in the other branch."""
-        if self.cuts:
+        if self.cuts is not None:
             is_right = bool(split.branch_of(code))
             return self._index_of_cut(self.cuts, code if is_right else code - 1)
         if self.dataset.algorithm.multiway:
@@ -494,6 +494,7 @@ def _merge_steps(dataset: Dataset, merging: Merging) -> Iterator[Candidate]:
     """CHAID's groups before any merge and after each one, also beyond where CHAID stops."""
     schema, target = dataset.schema, dataset.target
     shared_out = merging.stats[merging.slot == SHARED_OUT].sum(axis=0)
+    # Each group's statistics, by its first slot. A merge changes only one group.
     groups = {slot: target.merge(merging.slots[[slot]]) for slot in range(len(merging.slots))}
     for merges in range(len(merging.pairs) + 1):
         progress.checkpoint()
@@ -516,7 +517,10 @@ def _other_groupings(batch: NodeBatch, histogram: Histogram, best: Candidate) ->
     grouped = histogram.stats[:bins]
     shared_out = histogram.stats[bins:].sum(axis=0)
     stats = np.array(
-        [(target.merge(grouped[~r]), target.merge(grouped[r]), shared_out) for r in goes_right]
+        [
+            (target.merge(grouped[~right]), target.merge(grouped[right]), shared_out)
+            for right in goes_right
+        ]
     )
     weights = target.weight(stats[:, :2])
     allowed = constraints.large_enough(stats[:, :2, ROWS], weights).all(axis=1)

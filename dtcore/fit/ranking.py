@@ -88,6 +88,7 @@ class Ranking:
         return [column for column in self.dataset.features if column not in listed]
 
     def of(self, column: int) -> RankedColumn | None:
+        """How a column stands, or None if it has no split here."""
         return next((ranked for ranked in self.ranked if ranked.column == column), None)
 
     def is_choice(self, split: Split) -> bool:

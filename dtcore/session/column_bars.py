@@ -9,7 +9,6 @@ bar at their end of the axis, so that they do not squeeze all the others togethe
 import math
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
@@ -93,17 +92,6 @@ class ColumnBars:
     def values(self) -> Array:
         """The column's different known values, ascending."""
         return self.candidates.blocks.values
-
-    @property
-    def thresholds(self) -> SimpleNamespace:
-        """The candidates as two of the explorer's pictures still read them."""
-        blocks = self.candidates.blocks
-        return SimpleNamespace(
-            dataset=self.candidates.dataset,
-            histogram=self.candidates.histogram,
-            blocks=blocks.stats,
-            missing=blocks.missing,
-        )
 
     def place_cuts(self, cuts: Array) -> Array:
         """Positions in cells. A cut that divides far values is in the middle of their bar."""

@@ -14,10 +14,7 @@ from dtcore import progress
 from dtcore.arrays import TOLERANCE, Array, run_starts, where
 from dtcore.fit.candidates import Candidates
 from dtcore.fit.dataset import NodeBatch
-from dtcore.session.column_bars import Bar as Bar
-from dtcore.session.column_bars import ColumnBars as ColumnBars
-from dtcore.session.column_bars import Divided as Divided
-from dtcore.session.column_bars import column_bars, usual_range
+from dtcore.session.column_bars import ColumnBars, Divided, column_bars, usual_range
 from dtcore.state import ModelState
 from dtcore.tree.schema import Schema
 from dtcore.tree.split import Split, Splits

@@ -74,7 +74,10 @@ class SplitsReport:
         impurities = [f"{name} {figure(value)}" for name, value in self._impurities().items()]
         yield " · ".join([size, *impurities, schema.algorithm.title])
         yield ""
-        yield from self._grid().lines() if len(self.table.splits) else ["No split is possible."]
+        if len(self.table.splits):
+            yield from self._grid().lines()
+        else:
+            yield "No split is possible."
         yield ""
         yield why_first_ahead(ranking, self.lookahead) if self.lookahead else why_chosen(ranking)
 
@@ -199,7 +202,8 @@ def splits_report(
 
     if column is None:  # the lookahead, if there is one, puts the columns in its own order
         best = {ranked.column: ranked.candidate for ranked in ranking.ranked}
-        table = FigureTable.of([best[index] for index in lookahead or best])
+        order = list(lookahead) if lookahead else list(best)
+        table = FigureTable.of([best[index] for index in order])
         return SplitsReport(ranking, stability, lookahead, table=table)
     if ranked is None:
         return SplitsReport(ranking, stability, lookahead, table=FigureTable.of([]))
@@ -295,6 +299,7 @@ def _without_noise(values: Iterable[float]) -> list[float]:
 
 
 def columns_report(dataset: TableDataset) -> Record:
+    """How a table was read, and what becomes of each of its columns."""
     table = dataset.table
     columns = [
         {
@@ -320,6 +325,7 @@ def columns_report(dataset: TableDataset) -> Record:
 
 
 def grow_report(model: ModelState, scores: dict[str, Score]) -> Record:
+    """A grown tree's size, its first split, its scores and any steps of cost-complexity pruning."""
     root = model.root.split
     holdout = None
     if "holdout" in scores:

@@ -99,6 +99,10 @@ class Target(ABC):
     def accumulate(self, stats: Array) -> Array:
         """The statistics of the first group, the first two, the first three and so on."""
 
+    @abstractmethod
+    def portions(self, stats: Array, fractions: Array) -> Array:
+        """(fractions, statistics): one group's statistics with each row counted at a fraction."""
+
     # Reading statistics
 
     @abstractmethod
@@ -197,6 +201,9 @@ class Classification(Target):
 
     def accumulate(self, stats: Array) -> Array:
         return np.cumsum(stats, axis=0)
+
+    def portions(self, stats: Array, fractions: Array) -> Array:
+        return np.outer(fractions, stats)
 
     def weight(self, stats: Array) -> Array:
         return _summed(stats[..., 1:])
@@ -309,6 +316,11 @@ class Regression(Target):
             merged[covered:] = self.merge(pairs)
             covered *= 2
         return merged
+
+    def portions(self, stats: Array, fractions: Array) -> Array:
+        portions = np.tile(stats, (len(fractions), 1))
+        portions[:, [ROWS, WEIGHT]] *= fractions[:, None]  # the mean and the deviation stay
+        return portions
 
     def weight(self, stats: Array) -> Array:
         return stats[..., WEIGHT]

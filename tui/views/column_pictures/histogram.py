@@ -4,7 +4,8 @@ import numpy as np
 
 from dtcore.arrays import TOLERANCE
 from dtcore.export.cards import amount
-from dtcore.session.column_plot import Bar, ColumnBars, Divided, are_whole_rows
+from dtcore.session.column_bars import Bar, ColumnBars, Divided
+from dtcore.session.column_plot import are_whole_rows
 from dtcore.tree.schema import Schema
 from dtcore.tree.target import ROWS, Classification
 from tui.views.column_pictures.grid import Grid
@@ -21,7 +22,7 @@ def unit_name(schema: Schema) -> str:
 
 def is_countable(bars: ColumnBars, divided: Divided, height: int) -> bool:
     """Whether every row can have a symbol. A bar that a threshold may cut has one column."""
-    thresholds = bars.thresholds
+    candidates = bars.candidates
     if sum(bar.stats[ROWS] for bar in bars.bars) > MOST_SYMBOLS:
         return False
 
@@ -29,7 +30,7 @@ def is_countable(bars: ColumnBars, divided: Divided, height: int) -> bool:
         columns = len(bar.cells) if bars.apart and len(bar.values) == 1 else 1
         return bool(round(bar.stats[ROWS]) <= height * columns)
 
-    whole = are_whole_rows(thresholds.dataset.schema, thresholds.histogram.stats)
+    whole = are_whole_rows(candidates.dataset.schema, candidates.histogram.stats)
     return whole and all(map(fits, [*bars.bars, *divided.bars]))
 
 
@@ -37,8 +38,8 @@ def draw_histogram(
     grid: Grid, target: Classification, bars: ColumnBars, divided: Divided, theme: Theme
 ) -> None:
     """The rarest class is at the bottom, where its heights can be compared and are never cut."""
-    thresholds = bars.thresholds
-    totals = target.counts(thresholds.blocks.sum(axis=0) + thresholds.missing)
+    candidates = bars.candidates
+    totals = target.counts(candidates.blocks.stats.sum(axis=0) + candidates.blocks.missing)
     present = [label for label in np.argsort(totals, kind="stable").tolist() if totals[label]]
 
     def stack(bar: Bar) -> Stack:
@@ -63,7 +64,7 @@ def draw_histogram(
             draw_shaded(grid, cells, own, min(share, 1) * rows, present)
         if share > 1 + TOLERANCE:
             grid.write(cells.start, rows, "↑" * len(cells), DIM)
-    grid.labels = {0: "0", rows - 2: unit_name(thresholds.dataset.schema)}
+    grid.labels = {0: "0", rows - 2: unit_name(candidates.dataset.schema)}
     grid.labels |= {rows - 1: amount(top), grid.height - 1: amount(tallest)}
 
 

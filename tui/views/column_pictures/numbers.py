@@ -49,7 +49,7 @@ def number_lines(
     plot: ColumnPlot, candidate: Candidate, width: int, height: int, theme: Theme
 ) -> list[Text]:
     bars, split = plot.bars, candidate.split
-    schema, cells = bars.thresholds.dataset.schema, bars.scale.cells
+    schema, cells = bars.candidates.dataset.schema, bars.scale.cells
     field = schema.fields[split.column]
     if (divided := bars.divided(split.cuts)) is None:
         return wrapped("Too many cuts for this width. Press z to zoom.", width)
@@ -91,7 +91,7 @@ def _heading(
     plot: ColumnPlot, candidate: Candidate, labels: list[str], width: int, height: int
 ) -> list[Text]:
     """The branches, with the missing rows between them or, for every threshold alike, below."""
-    schema, split = plot.bars.thresholds.dataset.schema, candidate.split
+    schema, split = plot.bars.candidates.dataset.schema, candidate.split
     tests = _tests(labels, split.branches)
     captions = branch_captions(schema, candidate, tests)
     sizes = ", ".join(map(amount, candidate.branches[:, ROWS].tolist()))
@@ -111,11 +111,11 @@ def _heading(
 
 def _shares_a_line(plot: ColumnPlot, note: Text, width: int) -> bool:
     """Whether there is room even for branches as large as the node."""
-    thresholds = plot.bars.thresholds
-    target = thresholds.dataset.target
-    node = target.merge(thresholds.blocks)
+    candidates = plot.bars.candidates
+    target = candidates.dataset.target
+    node = target.merge(candidates.blocks.stats)
     if isinstance(target, Classification):
-        side = class_counts(target, node + thresholds.missing).cell_len
+        side = class_counts(target, node + candidates.blocks.missing).cell_len
     else:
         side = len(f"mean {target.describe(node)}")
     return note.cell_len + 2 * (side + GAP) <= width
