@@ -7,7 +7,7 @@ import numpy as np
 
 from dtcore import text
 from dtcore.analysis.stability import Lookahead, Stability
-from dtcore.arrays import Array, where
+from dtcore.arrays import Array
 from dtcore.explain.arithmetic import SplitWorking, classes_in, sum_of_squares
 from dtcore.explain.blocks import Formula, Grid, Parts
 from dtcore.explain.labels import NOTHING, edge_test, split_title
@@ -58,11 +58,11 @@ def split_titles(schema: Schema, splits: Splits, most: int | None = None) -> lis
     titles = np.empty(len(splits), object)
     for column in np.unique(splits.column[is_threshold]).tolist():
         field = schema.fields[column]
-        indexes = where(is_threshold & (splits.column == column))
+        indexes = np.flatnonzero(is_threshold & (splits.column == column))
         thresholds = splits.cut[splits.start[indexes]].tolist()
         titles[indexes] = [f"{field.name} ≤ {field.show(threshold)}" for threshold in thresholds]
     titles[is_threshold & takes_missing] += " or missing"
-    others = where(~is_threshold)
+    others = np.flatnonzero(~is_threshold)
     titles[others] = [split_title(schema, split, most) for split in splits.take(others).made()]
     return list(titles.tolist())
 

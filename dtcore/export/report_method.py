@@ -10,7 +10,6 @@ import numpy as np
 
 from dtcore import text
 from dtcore.analysis.segments import SegmentTable
-from dtcore.arrays import where
 from dtcore.explain.labels import statistic_label
 from dtcore.explain.pruning import cv_score_name
 from dtcore.explain.vocabulary import CHANCE_RULE, MISSING_RULES, limiting_rules, merging_rules
@@ -205,7 +204,7 @@ def _pruning(schema: Schema, root: Node) -> Iterator[str]:
 
 def _splits_by_hand(schema: Schema, root: Node) -> list[str]:
     tree = root.tree
-    nodes = where(tree.by_hand)
+    nodes = np.flatnonzero(tree.by_hand)
     lines: list[str] = []
     for node in nodes[:_MOST_LINES].tolist():
         split = tree.splits[node]

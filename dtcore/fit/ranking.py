@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dtcore import progress
-from dtcore.arrays import Array, in_threads, where
+from dtcore.arrays import Array, in_threads
 from dtcore.fit.candidates import Candidate, Candidates, Charge, column_candidates, measure
 from dtcore.fit.chaid import Merging
 from dtcore.fit.choosing import BestSplits, Excluded
@@ -156,7 +156,7 @@ def _ties(search: BestSplits) -> list[list[int]]:
     score = search.score[:, 0].tolist()
     excluded = search.excluded[:, 0]
     is_passed_over = (excluded != 0).tolist()
-    features = where(excluded != Excluded.NO_SPLIT).tolist()
+    features = np.flatnonzero(excluded != Excluded.NO_SPLIT).tolist()
     features.sort(key=lambda feature: (is_passed_over[feature], -score[feature]))
 
     def are_tied(leader: int, other: int) -> bool:

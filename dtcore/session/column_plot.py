@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtcore import progress
-from dtcore.arrays import TOLERANCE, Array, run_starts, where
+from dtcore.arrays import TOLERANCE, Array, run_starts
 from dtcore.fit.candidates import Candidates
 from dtcore.fit.dataset import NodeBatch
 from dtcore.session.column_bars import ColumnBars, Divided, column_bars, usual_range
@@ -221,7 +221,7 @@ def category_bars(
 def rated_class(target: Classification, stats: Array, chosen: int | None) -> int | None:
     """The chosen class, or else the rarer of a node's two. More have none that stands for all."""
     counts = target.counts(stats)
-    present = where(counts > 0).tolist()
+    present = np.flatnonzero(counts > 0).tolist()
     if chosen is not None or len(present) > 2:
         return chosen
     return int(min(reversed(present), key=lambda label: counts[label]))  # the later of equals
