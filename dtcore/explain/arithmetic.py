@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dtcore import text
-from dtcore.arrays import Array, where
+from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.explain.blocks import Block, ClassCount, Formula, Prose, Tally, formula
 from dtcore.explain.vocabulary import figure
@@ -82,7 +82,7 @@ def mean_working(target: Target, stats: Array) -> Formula:
 
 def classes_in(stats: Array) -> list[int]:
     """The labels of the classes that some rows have."""
-    return list(where(stats[1:] > 0).tolist())
+    return list(np.flatnonzero(stats[1:] > 0).tolist())
 
 
 def sum_of_squares(target: Target, stats: Array) -> float:
