@@ -483,6 +483,6 @@ def test_a_regression_fitted_on_other_rows_keeps_its_holdout_apart():
     y = X.x * 10.0 + X.index // 10  # 0 and 10 in the first ten rows, and then 1 more in each ten
     fitted = DecisionTreeRegressor().fit(X[:10], y[:10])
     report = page(dtcore.from_sklearn(fitted, X[10:30], y[10:30], holdout=(X[30:], y[30:])))
-    assert (report.segments[2]["Mean"], report.segments[2]["Holdout mean"]) == ("10", "13")
+    assert (report.segments[2]["Mean"], report.segments[2]["Holdout mean"]) == ("10", "13 !")
     assert [float(error) for error in report.scores["MAE"]] == [1.5, 3]
     assert "fitted on 10 rows" in report.method["Data"][0]
