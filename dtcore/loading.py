@@ -19,13 +19,7 @@ from dtcore.arrays import Array
 from dtcore.database import connect
 from dtcore.database.new_sample import DatabaseSampleReader
 from dtcore.database.prepare import prepare_in_database
-from dtcore.database.queries import (
-    Connected,
-    Trained,
-    as_in_training,
-    check_query_was_run,
-    in_duckdb,
-)
+from dtcore.database.queries import as_in_training, check_query_was_run
 from dtcore.database.sample import RemoteRaw, RemoteTable, typed_sample
 from dtcore.errors import DtreeError, TooLarge
 from dtcore.files import expanded
@@ -231,7 +225,7 @@ def _read_any(
 
 
 def _read_by_engine(
-    source: Source, options: Options, to_predict: bool, trained: Trained | None
+    source: Source, options: Options, to_predict: bool, trained: connect.TrainedReading | None
 ) -> tuple[Origin, Raw]:
     """Read a table or a query. Its rows are fetched if they fit, unless they are asked to stay.
 
@@ -241,10 +235,10 @@ def _read_by_engine(
         name = origin_of(source).name if isinstance(source, Source) else "This"
         raise DtreeError(f"{name} is no database, so it has no --table. A --query calls it data.")
     if connect.is_database(source) or connect.format_of(source) == "Parquet":
-        connected = Connected(*connect.connect(source))
+        connected = connect.Connected(*connect.connect(source))
         names = options.names
     else:
-        connected = in_duckdb(source, options, trained)
+        connected = connect.in_duckdb(source, options, trained)
         names = ()  # our own reader has given them already
     with reading(connected.origin):
         origin, table = connect.chosen_table(connected.origin, connected.engine, options)
@@ -281,7 +275,8 @@ def _read_as_trained(
         read_file = partial(
             _read_as_trained, source, of_file, layout, needed=(), optional_target=optional_target
         )
-        return _read_by_engine(source, options, to_predict, Trained(needed, layout, read_file))
+        trained = connect.TrainedReading(needed, layout, read_file)
+        return _read_by_engine(source, options, to_predict, trained)
 
     names = _TrainedNames.of(layout, options, optional_target)
     read_source = names.read if names else _read_any

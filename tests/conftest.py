@@ -71,4 +71,4 @@ def store(request):
 @pytest.fixture
 def small_sample(monkeypatch):
     """So that a small table is to its sample as a large one would be."""
-    monkeypatch.setattr("dtcore.database.table.SAMPLE_ROWS", 400)
+    monkeypatch.setattr("dtcore.database.summary.SAMPLE_ROWS", 400)

@@ -19,7 +19,8 @@ from dtcore.arrays import Array
 from dtcore.database.counting import CountCache, CountedNode, CountRequest
 from dtcore.database.grid import EVERY_VALUE, BinGrid, Window
 from dtcore.database.scan import Counts, Grouping
-from dtcore.database.table import MOST_NUMBERS, Key
+from dtcore.database.summary import MOST_NUMBERS
+from dtcore.database.table import Key
 from dtcore.fit.candidates import with_shared_out
 from dtcore.fit.dataset import Children, Dataset, NodeBatch
 from dtcore.fit.histogram import Histogram

@@ -15,9 +15,10 @@ import numpy as np
 
 from dtcore import text
 from dtcore.arrays import Array
-from dtcore.database.engine import Engine, Type
+from dtcore.database.engine import Engine, ValueType
 from dtcore.database.sample import RemoteTable, cannot_count, is_native
-from dtcore.database.table import MOST_NUMBERS, Key, TableSummary, key_values
+from dtcore.database.summary import MOST_NUMBERS, TableSummary
+from dtcore.database.table import Key, key_values
 from dtcore.errors import DtreeError
 from dtcore.lazy import lazy
 from dtcore.read.cells import last_in_32_bits
@@ -54,8 +55,8 @@ class SqlColumn:
         return self.summary.table.engine
 
     @property
-    def held_as(self) -> Type:
-        return self.summary.table.columns[self.position].type
+    def held_as(self) -> ValueType:
+        return self.summary.table.columns[self.position].type.held_as
 
     @lazy
     def is_looked_up(self) -> bool:
@@ -88,7 +89,7 @@ class SqlColumn:
     @property
     def cell(self) -> str:
         """The same as the `key`, except that whole numbers stay whole, and are quicker to group."""
-        if self.held_as in (Type.WHOLE, Type.TRUTH):
+        if self.held_as in (ValueType.WHOLE, ValueType.TRUTH):
             return self.summary.table.cells[self.position]
         return self.key.sql
 
@@ -231,7 +232,7 @@ class SqlColumns(TreeSql):
 
     def _as_compared(self, threshold: float, column: SqlColumn) -> float:
         """A new row's 32-bit 1.7 is a little more than 1.7, but must go where a file's does."""
-        if self._are_new and column.held_as is Type.FLOAT_32:
+        if self._are_new and column.held_as is ValueType.FLOAT_32:
             return max(threshold, float(last_in_32_bits(threshold)))
         return threshold
 

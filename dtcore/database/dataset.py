@@ -13,7 +13,8 @@ from dtcore.database.columns import is_finite
 from dtcore.database.counting import CountCache
 from dtcore.database.population import COUNTED, total
 from dtcore.database.sample import RemoteTable
-from dtcore.database.table import TableSummary, floats
+from dtcore.database.summary import TableSummary
+from dtcore.database.table import floats
 from dtcore.errors import DtreeError
 from dtcore.fit.constraints import Constraints
 from dtcore.fit.memory import MemoryDataset, TableDataset

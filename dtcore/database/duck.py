@@ -1,6 +1,7 @@
 """DuckDB: its own files, Parquet files, and tables in memory.
 
-The library is imported by the first query, so that a start with no database is spared it.
+Each connection is to an empty database in memory, to which the rows are attached. The library is
+imported by the first query, so that a start with no database is spared it.
 """
 
 import glob
@@ -15,64 +16,76 @@ from typing import Any
 import pandas as pd
 
 from dtcore.database.engine import (
+    DATA,
     HASHES,
     INFINITIES,
     NAN,
-    Described,
     Engine,
-    Reading,
-    Type,
+    QueryColumn,
+    SqlType,
+    ValueType,
     wrapped,
 )
 from dtcore.errors import DtreeError
 from dtcore.read.raw import Stored
 from dtcore.tree.sql import quoted_name, string_literal
 
-MEMORY = "1GB"
+_MEMORY_LIMIT = "1GB"
 """Beyond it, DuckDB works in a temporary folder."""
-DATA = "data"
-"""What a query calls a file."""
-_DOUBLE, _MOMENT, _DIGITS = "CAST({} AS DOUBLE)", "epoch_us({})", "CAST({} AS TEXT)"
+_RESERVED_NAMES = ("memory", "temp", "system", "main")
+
+_DOUBLE = "CAST({} AS DOUBLE)"
+_MOMENT = "epoch_us({})"
 _TEXT = 'CAST({} AS TEXT) COLLATE "binary"'
-_TYPES: dict[str, Reading] = {
-    r"U?(TINYINT|SMALLINT|INTEGER)|BIGINT": (Type.WHOLE, Stored("number"), "{}"),
-    r"UBIGINT": (Type.WHOLE, Stored("number"), "{}", _DIGITS),
-    r"U?HUGEINT": (Type.FLOAT, Stored("number"), _DOUBLE, _DIGITS),
-    r"DECIMAL\(\d+, ?\d+\)": (Type.FLOAT, Stored("number"), _DOUBLE, "CAST(FLOOR({}) AS TEXT)"),
-    r"FLOAT": (Type.FLOAT_32, Stored("float32", missing=NAN), "{}"),
-    r"DOUBLE": (Type.FLOAT, Stored("number", missing=NAN), _DOUBLE),
-    r"BOOLEAN": (Type.TRUTH, Stored("boolean"), "CAST({} AS INTEGER)"),
-    r"TIMESTAMP_NS": (Type.MOMENT, Stored("nanoseconds", missing=INFINITIES), _MOMENT),
-    r"TIMESTAMP.*ZONE": (Type.MOMENT, Stored("zoned", missing=INFINITIES), _MOMENT),
-    r"DATE|TIMESTAMP[A-Z_ ]*": (Type.MOMENT, Stored("timestamp", missing=INFINITIES), _MOMENT),
-    r"VARCHAR": (Type.TEXT, Stored("text"), _TEXT),
-    r".*": (Type.TEXT, Stored("other"), _TEXT),
+_DIGITS = "CAST({} AS TEXT)"
+_WHOLE_DIGITS = "CAST(FLOOR({}) AS TEXT)"
+_TYPES = {
+    r"U?(TINYINT|SMALLINT|INTEGER)|BIGINT": SqlType(ValueType.WHOLE, Stored("number")),
+    r"UBIGINT": SqlType(ValueType.WHOLE, Stored("number"), digits=_DIGITS),
+    r"U?HUGEINT": SqlType(ValueType.FLOAT, Stored("number"), _DOUBLE, digits=_DIGITS),
+    r"DECIMAL\(\d+, ?\d+\)": SqlType(
+        ValueType.FLOAT, Stored("number"), _DOUBLE, digits=_WHOLE_DIGITS
+    ),
+    r"FLOAT": SqlType(ValueType.FLOAT_32, Stored("float32", missing=NAN)),
+    r"DOUBLE": SqlType(ValueType.FLOAT, Stored("number", missing=NAN), _DOUBLE),
+    r"BOOLEAN": SqlType(ValueType.TRUTH, Stored("boolean"), "CAST({} AS INTEGER)"),
+    r"TIMESTAMP_NS": SqlType(ValueType.MOMENT, Stored("nanoseconds", missing=INFINITIES), _MOMENT),
+    r"TIMESTAMP.*ZONE": SqlType(ValueType.MOMENT, Stored("zoned", missing=INFINITIES), _MOMENT),
+    r"DATE|TIMESTAMP[A-Z_ ]*": SqlType(
+        ValueType.MOMENT, Stored("timestamp", missing=INFINITIES), _MOMENT
+    ),
+    r"VARCHAR": SqlType(ValueType.TEXT, Stored("text"), _TEXT),
 }
+"""By a pattern for the type's name. The first that matches counts."""
+_OTHER = SqlType(ValueType.TEXT, Stored("other"), _TEXT)
 
 
 class DuckDB(Engine):
     name = "DuckDB"
     dialect = "duckdb"
 
-    def __init__(self, set_up: Callable[[Any], object], locks: bool = False) -> None:
-        """`set_up` gives a new connection its tables. One that `locks` them lasts for one query."""
+    def __init__(self, set_up: Callable[[Any], object], is_database_file: bool = False) -> None:
+        """`set_up` gives a new connection its tables."""
         super().__init__()
-        self._set_up, self._locks = set_up, locks
+        self._set_up = set_up
+        self._is_database_file = is_database_file
 
     @classmethod
     def of_file(cls, path: Path) -> "DuckDB":
-        name = quoted_name(re.sub("^(memory|temp|system|main)$", r"\1_db", path.stem))
-        attach = f"ATTACH {string_literal(str(path))} AS {name} (TYPE duckdb, READ_ONLY)"
-        return cls(lambda connection: connection.execute(f"{attach}; USE {name}"), locks=True)
+        name = quoted_name(f"{path.stem}_db" if path.stem in _RESERVED_NAMES else path.stem)
+        attach = (
+            f"ATTACH {string_literal(str(path))} AS {name} (TYPE duckdb, READ_ONLY); USE {name}"
+        )
+        return cls(lambda connection: connection.execute(attach), is_database_file=True)
 
     @classmethod
     def of_parquet(cls, files: Sequence[Path]) -> "DuckDB":
-        listed = ", ".join(string_literal(glob.escape(str(file))) for file in files)
+        listed = ", ".join(map(_path_literal, files))
         return cls._of_view(f"read_parquet([{listed}], union_by_name = true)")
 
     @classmethod
     def of_text(cls, file: Path) -> "DuckDB":
-        return cls._of_view(f"read_csv({string_literal(glob.escape(str(file)))})")
+        return cls._of_view(f"read_csv({_path_literal(file)})")
 
     @classmethod
     def _of_view(cls, rows: str) -> "DuckDB":
@@ -86,80 +99,98 @@ class DuckDB(Engine):
 
         return cls(set_up)
 
-    def _connected(self) -> Any:
-        import duckdb
-
-        if self._connection is None:
-            spill = Path(tempfile.gettempdir(), f"dtree-{uuid.uuid4().hex}")
-            settings = {"memory_limit": MEMORY, "temp_directory": str(spill)}
-            connection = duckdb.connect(config={**settings, "autoinstall_known_extensions": False})
-            connection.execute("SET enable_progress_bar = false")
-            self._set_up(connection)
-            self._connection = connection
-        return self._connection
-
-    @contextmanager
-    def _result(self, sql: str) -> Iterator[Any]:
-        """A relation, which runs when its rows are asked for."""
-        try:
-            yield self._connected().sql(sql)
-        finally:
-            if self._locks:
-                self.close()
+    def hashed(self, values: Sequence[str]) -> str:
+        return f"CAST(hash(hash({', '.join(values)})) % {HASHES} AS BIGINT)"
 
     def _tables(self) -> dict[str, list[str]]:
         listing = (
             "SELECT table_schema, table_name FROM information_schema.tables "
             "WHERE table_catalog = current_database() ORDER BY table_schema <> 'main', 1, 2"
         )
-        with self._result(listing) as listed:
+        with self._result(listing) as result:
             return {
                 name if schema == "main" else f"{schema}.{name}": [schema, name]
-                for schema, name in listed.fetchall()
+                for schema, name in result.fetchall()
             }
 
-    def _described(self, query: str) -> list[Described]:
+    def _described(self, query: str) -> list[QueryColumn]:
         import duckdb
 
         if len(duckdb.connect().extract_statements(wrapped(query))) > 1:
             raise DtreeError("--query is one SELECT, with no other statement.")
         with self._result(wrapped(query)) as result:
-            pairs = zip(result.columns, map(str, result.types), strict=True)
-        return [Described(name, *_reading(own)) for name, own in pairs]
+            return [
+                QueryColumn(name, _type_named(str(duckdb_type)))
+                for name, duckdb_type in zip(result.columns, result.types, strict=True)
+            ]
 
     def _pieces(self, sql: str) -> Iterator[pd.DataFrame]:
         with self._result(sql) as result:
             yield result.df()
 
     def _cause(self, error: BaseException) -> str:
-        if "Table with name" in str(error) and not self._locks:
-            return f"{str(error).splitlines()[0].rstrip('!')}. The rows are called data."
-        if re.search("Could not set lock|file handle conflict", str(error)):
+        message = str(error)
+        if "Table with name" in message and not self._is_database_file:
+            return f"{message.splitlines()[0].rstrip('!')}. The rows are called data."
+        if re.search("Could not set lock|file handle conflict", message):
             return "Another connection has the file open for writing. Close that one."
         return super()._cause(error)
 
-    def hashed(self, values: Sequence[str]) -> str:
-        return f"CAST(hash(hash({', '.join(values)})) % {HASHES} AS BIGINT)"
+    @contextmanager
+    def _result(self, sql: str) -> Iterator[Any]:
+        """A relation, which runs when its rows are asked for."""
+        try:
+            if self._connection is None:
+                self._connection = self._new_connection()
+            yield self._connection.sql(sql)
+        finally:
+            if self._is_database_file:  # which is locked for as long as it is attached
+                self.close()
+
+    def _new_connection(self) -> Any:
+        import duckdb
+
+        spill = Path(tempfile.gettempdir(), f"dtree-{uuid.uuid4().hex}")
+        connection = duckdb.connect(
+            config={
+                "memory_limit": _MEMORY_LIMIT,
+                "temp_directory": str(spill),
+                "autoinstall_known_extensions": False,
+            }
+        )
+        connection.execute("SET enable_progress_bar = false")
+        self._set_up(connection)
+        return connection
 
 
-def _reading(type: str) -> Reading:
-    return next(how for types, how in _TYPES.items() if re.fullmatch(types, type, re.DOTALL))
+def _path_literal(path: Path) -> str:
+    """DuckDB would take a * or a [ in a file's name for a pattern."""
+    return string_literal(glob.escape(str(path)))
+
+
+def _type_named(name: str) -> SqlType:
+    for pattern, sql_type in _TYPES.items():
+        if re.fullmatch(pattern, name, re.DOTALL):
+            return sql_type
+    return _OTHER
 
 
 class DuckRelation(DuckDB):
     """A relation of the caller's, on its own connection. That gives no way to stop a query."""
 
     def __init__(self, relation: Any) -> None:
-        super().__init__(lambda _: None)
-        self._relation, self._view = relation, f"dtree_{uuid.uuid4().hex}"
-
-    @contextmanager
-    def _result(self, sql: str) -> Iterator[Any]:
-        named = f"WITH {DATA} AS (FROM {self._view}) FROM ({sql})"
-        try:
-            yield self._relation.query(self._view, named)
-        finally:
-            self._relation.query(self._view, f"DROP VIEW {self._view}")
+        super().__init__(set_up=lambda _: None)
+        self._relation = relation
+        self._view = f"dtree_{uuid.uuid4().hex}"
 
     def _tables(self) -> dict[str, list[str]]:
         return {DATA: [DATA]}
+
+    @contextmanager
+    def _result(self, sql: str) -> Iterator[Any]:
+        """The relation is a view for as long as the query lasts, so nothing is left behind."""
+        with_data = f"WITH {DATA} AS (FROM {self._view}) FROM ({sql})"
+        try:
+            yield self._relation.query(self._view, with_data)
+        finally:
+            self._relation.query(self._view, f"DROP VIEW {self._view}")

@@ -1,4 +1,9 @@
-"""What a database must do for us: list its tables, describe a query, and run one."""
+"""What a database must do for us: list its tables, describe a query's columns, and run a query.
+
+`Engine` has a subclass for each database, which supplies its driver's calls and the few places
+where its SQL differs. The base class makes every such call in a thread of its own, so that the
+caller can report progress and be cancelled, and it turns a driver's error into one sentence.
+"""
 
 import atexit
 import threading
@@ -20,44 +25,53 @@ from dtcore.read.raw import Stored
 from dtcore.tree.sql import quoted_name, string_literal
 
 T = TypeVar("T")
-POLL_SECONDS, STOP_SECONDS = 0.03, 3.0
-ROWS_AT_ONCE = 20_000
+
 HASHES = 2**31 - 1
 """A row's hash is below this prime."""
 SOURCE = "dtree_source"
+"""What our SQL calls the user's table or query."""
+DATA = "data"
+"""What the user's query calls rows that have no name, such as a file's."""
+NAN = ("NaN",)
+INFINITIES = ("infinity", "-infinity")
+"""These, like `NAN`, are cells besides NULL that some types have and that we read as missing."""
+
+_POLL_SECONDS = 0.03
+_STOP_SECONDS = 3.0
+"""How long to go on trying to stop a query."""
+_ROWS_AT_ONCE = 20_000
 _RUNNING: dict[Future[Any], "Engine"] = {}
-"""The queries that are under way, by their outcomes."""
+"""The engines of the queries that are under way, by their outcomes."""
 
 
-class Type(Enum):
+class ValueType(Enum):
     """All that we tell apart among a database's types."""
 
     WHOLE = auto()
     FLOAT = auto()
     FLOAT_32 = auto()
     TRUTH = auto()
-    """As 0 and 1."""
+    """Booleans, as 0 and 1."""
     MOMENT = auto()
-    """As microseconds since 1970."""
+    """Dates and timestamps, as microseconds since 1970."""
     TEXT = auto()
 
 
-class Described(NamedTuple):
-    """A column of a query."""
+class SqlType(NamedTuple):
+    """How we read the columns of one of a database's types. In the SQL, {} stands for a cell."""
 
-    name: str
-    type: Type
+    held_as: ValueType
     stored: Stored
-    """With every cell that its type has for a missing value."""
+    """Its `missing` lists every such cell that the type has, whether or not the column does."""
     reading: str = "{}"
-    """The expression that gives its values as the `type` has them."""
+    """The SQL that gives a cell as `held_as` describes it."""
     digits: str | None = None
-    """Of an exact type that holds more than 64 signed bits: what gives a whole number as text."""
+    """For an exact type of more than 64 signed bits, the SQL that gives a whole number as text."""
 
 
-Reading = tuple[Type, Stored, str] | tuple[Type, Stored, str, str]
-"""All of a `Described` but its name."""
-NAN, INFINITIES = ("NaN",), ("infinity", "-infinity")
+class QueryColumn(NamedTuple):
+    name: str
+    type: SqlType
 
 
 class Engine(ABC):
@@ -67,43 +81,52 @@ class Engine(ABC):
     dialect: str
     """SQLGlot's name for its SQL."""
     double = "DOUBLE"
-    """The name of the type."""
+    """Its name for the type of 64-bit floats."""
     has_nan = True
     join = "JOIN"
-    """Of many rows with a few."""
-    sifts = True
+    """The keyword that joins many rows to a few."""
+    filters_before_join = True
     """Whether a long condition before a join is quicker than a short one after it."""
     fence = ""
-    """Ends a subquery whose columns would otherwise be worked out anew for each use."""
+    """What ends a subquery whose columns would otherwise be worked out anew for each use."""
 
     def __init__(self) -> None:
+        self.queries = 0
+        """How many queries have read rows."""
+        self.rows_changed = False
+        """Whether two queries have disagreed about the rows."""
         self._connection: Any = None
         self._busy = threading.Lock()
         self._is_stopping = False
         self._has_ended = False
-        self.queries = 0
-        """How many have read rows."""
-        self.rows_changed = False
-        """Whether two of them have disagreed."""
 
-    @abstractmethod
-    def _tables(self) -> Mapping[str, Sequence[str]]:
-        """Each one's name as it is listed, and its parts in SQL."""
+    # Asking the database
 
-    @abstractmethod
-    def _described(self, query: str) -> list[Described]: ...
+    def tables(self) -> dict[str, str]:
+        """The tables and views by name, each with a query for all its rows."""
+        tables = self._watched(self._tables)
+        return {name: self.select_all(parts) for name, parts in tables.items()}
 
-    @abstractmethod
-    def _pieces(self, sql: str) -> Iterator[pd.DataFrame]:
-        """A query's result, some rows at a time."""
+    def described(self, query: str) -> list[QueryColumn]:
+        """The columns of a query's result."""
+        return self._watched(lambda: self._described(query))
 
-    @abstractmethod
-    def hashed(self, values: Sequence[str]) -> str:
-        """The expression for a hash of some values, from 0 and below `HASHES`."""
+    def run(self, sql: str, expected_rows: int = 0) -> pd.DataFrame:
+        """A query's result, with its columns numbered. `expected_rows` give it a progress bar."""
+        pieces: list[pd.DataFrame] = []
 
-    def _interrupt(self, connection: Any) -> None:
-        """Stop the query that another thread is running."""
-        connection.interrupt()
+        def fetch() -> None:
+            self.queries += 1
+            for piece in self._pieces(sql):
+                if self._is_stopping:
+                    return
+                pieces.append(piece.set_axis(range(piece.shape[1]), axis=1))
+
+        def report() -> None:
+            progress.report("Fetching", sum(map(len, pieces)) / expected_rows)
+
+        self._watched(fetch, report if expected_rows else progress.checkpoint)
+        return pd.concat(pieces, ignore_index=True)
 
     def close(self) -> None:
         """Let go of the database. The next query connects again."""
@@ -111,18 +134,31 @@ class Engine(ABC):
         if connection is not None:
             connection.close()
 
+    # Writing its SQL
+
+    @abstractmethod
+    def hashed(self, values: Sequence[str]) -> str:
+        """A hash of some values, from 0 and below `HASHES`."""
+
     def as_double(self, value: str) -> str:
         return f"CAST({value} AS {self.double})"
 
     def ceiling(self, value: str) -> str:
-        """As a double, of any size."""
+        """A double of any size, rounded up."""
         return f"CEIL({value})"
 
     def literal(self, words: str) -> str:
         return string_literal(words)
 
+    def quoted(self, name: str) -> str:
+        return quoted_name(name)
+
+    def select_all(self, parts: Sequence[str]) -> str:
+        """A query for all rows of the table whose name has these parts, such as its schema's."""
+        return f"SELECT * FROM {'.'.join(map(self.quoted, parts))}"
+
     def without_final_semicolon(self, query: str) -> str:
-        """And without the comments after it, so that the query can stand in brackets."""
+        """The query without that and the comments after it, so that it can stand in brackets."""
         if ";" not in query:  # most are spared the import
             return query
         import sqlglot
@@ -133,89 +169,75 @@ class Engine(ABC):
                 query = query[: tokens.pop().start]
         return query
 
-    def source(self, query: str, width: int) -> str:
-        """The clause that calls a query SOURCE, and its columns c0, c1…
+    # Calling its driver
 
-        No name of the user's then stands in our own SQL.
-        """
-        return f"{SOURCE}({', '.join(f'c{at}' for at in range(width))}) AS ({wrapped(query)})"
+    @abstractmethod
+    def _tables(self) -> Mapping[str, Sequence[str]]:
+        """Each table's name as it is listed, and the parts of its name in SQL."""
 
-    def tables(self) -> dict[str, str]:
-        """The tables and views by name, each with a query for all its rows."""
-        found = self._watched(self._tables).items()
-        return {name: f"SELECT * FROM {self.table_name(parts)}" for name, parts in found}
+    @abstractmethod
+    def _described(self, query: str) -> list[QueryColumn]: ...
 
-    def table_name(self, parts: Sequence[str]) -> str:
-        return ".".join(map(quoted_name, parts))
+    @abstractmethod
+    def _pieces(self, sql: str) -> Iterator[pd.DataFrame]:
+        """A query's result, some rows at a time. An empty result is one empty piece."""
 
-    def described(self, query: str) -> list[Described]:
-        return self._watched(lambda: self._described(query))
+    def _interrupt(self, connection: Any) -> None:
+        """Stop the query that another thread is running."""
+        connection.interrupt()
 
-    def run(self, sql: str, expected: int = 0) -> pd.DataFrame:
-        """A query's result, with its columns numbered. `expected` rows give it a progress bar."""
-        pieces: list[pd.DataFrame] = []
+    def _cause(self, error: BaseException) -> str:
+        """What to tell the user of an error that the driver raised."""
+        return as_sentence(str(error), error)
 
-        def fetch() -> None:
-            self.queries += 1
-            for piece in self._pieces(sql):
-                if self._is_stopping:
-                    return
-                pieces.append(piece.set_axis(range(piece.shape[1]), axis=1))
+    # Waiting for it
 
-        self._watched(fetch, lambda: sum(map(len, pieces)) / expected if expected else None)
-        return pd.concat(pieces, ignore_index=True)
-
-    def _watched(self, work: Callable[[], T], done: Callable[[], float | None] = lambda: None) -> T:
-        """The work runs in a thread of its own, so that this one can report, and be cancelled."""
+    def _watched(self, work: Callable[[], T], report: Callable[[], None] | None = None) -> T:
+        """Do the work in another thread, while this one reports, which is where it is cancelled."""
+        report = report or progress.checkpoint
         outcome = Future[T]()
-
-        def run() -> None:
-            try:
-                if self._has_ended:
-                    raise QueryFailed("The program is ending.")
-                outcome.set_result(work())
-            except Exception as error:
-                outcome.set_exception(error)
-            finally:
-                self._busy.release()
+        stop = partial(self._stop, outcome)
 
         wait_for(self._busy)
-        self._is_stopping, stop = False, partial(self._stop, outcome)
+        self._is_stopping = False
         atexit.register(stop)  # or the query would outlive a program that quits meanwhile
         _RUNNING[outcome] = self
-        threading.Thread(target=run, name="dtree-query", daemon=True).start()
+        worker = partial(self._work, work, outcome)
+        threading.Thread(target=worker, name="dtree-query", daemon=True).start()
         try:
-            while not wait([outcome], POLL_SECONDS).done:
-                share = done()
-                if share is None:
-                    progress.checkpoint()
-                else:
-                    progress.report("Fetching", share)
+            while not wait([outcome], _POLL_SECONDS).done:
+                report()
         except BaseException:
             stop()
             raise
         finally:
             atexit.unregister(stop)
             del _RUNNING[outcome]
-        if (error := outcome.exception()) is None:
-            return outcome.result()
-        if isinstance(error, (DtreeError, MemoryError)):
-            raise error
+
+        error = outcome.exception()
+        if error is None or isinstance(error, (DtreeError, MemoryError)):
+            return outcome.result()  # which raises that error
         raise QueryFailed(f"{self.name} failed: {self._cause(error)}") from None
+
+    def _work(self, work: Callable[[], T], outcome: Future[T]) -> None:
+        """The engine stays busy until the work has ended, even if nobody waits for it any more."""
+        try:
+            if self._has_ended:
+                raise QueryFailed("The program is ending.")
+            outcome.set_result(work())
+        except Exception as error:
+            outcome.set_exception(error)
+        finally:
+            self._busy.release()
 
     def _stop(self, outcome: Future[Any]) -> None:
         """A query that has not quite begun misses an interruption, so that is repeated."""
-        deadline = time.monotonic() + STOP_SECONDS
+        deadline = time.monotonic() + _STOP_SECONDS
         while not outcome.done() and time.monotonic() < deadline:
             self._is_stopping = True
             with suppress(Exception):  # the connection may be gone, or not yet made
                 self._interrupt(self._connection)
-            wait([outcome], 5 * POLL_SECONDS)
-
-    def _cause(self, error: BaseException) -> str:
-        """The driver's message, without the excerpt of our own SQL that may follow it."""
-        said = str(error).strip().split("\nLINE ")[0].split("\n\n")[0] or type(error).__name__
-        return text.clipped(" ".join(said.split()), 400).rstrip(".") + "." * (said[-1] != "?")
+            wait([outcome], 5 * _POLL_SECONDS)
 
 
 def end_queries() -> None:
@@ -226,17 +248,33 @@ def end_queries() -> None:
 
 
 def wait_for(lock: threading.Lock) -> None:
-    """Acquire it. The waiting can be cancelled."""
-    while not lock.acquire(timeout=POLL_SECONDS):
+    """Acquire a lock in such a way that the waiting can be cancelled."""
+    while not lock.acquire(timeout=_POLL_SECONDS):
         progress.checkpoint()
 
 
+# The user's query in our SQL
+
+
 def wrapped(query: str) -> str:
-    """In this place, nothing but a query is valid. The line break ends a final comment."""
+    """The query in a place where nothing but a query is valid. The line break ends a comment."""
     return f"SELECT * FROM ({query}\n) AS dtree_query"
 
 
+def source_clause(query: str, width: int) -> str:
+    """The clause of a WITH that calls a query `SOURCE`, and its columns c0, c1…
+
+    No name of the user's then stands in our own SQL.
+    """
+    columns = ", ".join(f"c{index}" for index in range(width))
+    return f"{SOURCE}({columns}) AS ({wrapped(query)})"
+
+
+# What the subclasses share
+
+
 def driver(module: str, what: str, extra: str) -> Any:
+    """Import a driver's module, or say which extra installs it."""
     try:
         return import_module(module)
     except ImportError:
@@ -244,10 +282,19 @@ def driver(module: str, what: str, extra: str) -> Any:
 
 
 def pieces_of(cursor: Any) -> Iterator[pd.DataFrame]:
-    """The rows of a DB-API cursor. Whole numbers stay whole beside missing ones."""
-    is_empty = True
-    while rows := cursor.fetchmany(ROWS_AT_ONCE):
-        is_empty = False
-        yield pd.DataFrame(dict(enumerate(map(pd.array, map(list, zip(*rows, strict=True))))))
-    if is_empty:
+    """The rows of a DB-API cursor, as `Engine._pieces` gives them."""
+    rows = cursor.fetchmany(_ROWS_AT_ONCE)
+    if not rows:
         yield pd.DataFrame(columns=range(len(cursor.description)))
+    while rows:
+        # In pandas' own arrays, whole numbers stay whole beside missing ones.
+        columns = [pd.array(list(cells)) for cells in zip(*rows, strict=True)]
+        yield pd.DataFrame(dict(enumerate(columns)))
+        rows = cursor.fetchmany(_ROWS_AT_ONCE)
+
+
+def as_sentence(message: str, error: BaseException) -> str:
+    """The message of a driver's error, without the excerpt of our own SQL that may follow it."""
+    opening = message.strip().split("\nLINE ")[0].split("\n\n")[0] or type(error).__name__
+    sentence = text.clipped(" ".join(opening.split()), 400).rstrip(".")
+    return sentence if opening.endswith("?") else f"{sentence}."

@@ -15,7 +15,8 @@ from dtcore.database.columns import SqlColumn, SqlColumns, check_rule, is_bad_we
 from dtcore.database.counting import CountCache
 from dtcore.database.population import CountedRows, Population, SqlTarget
 from dtcore.database.sample import RemoteRaw
-from dtcore.database.table import DatabaseTable, TableSummary
+from dtcore.database.summary import TableSummary
+from dtcore.database.table import DatabaseTable
 from dtcore.errors import DtreeError
 from dtcore.options import Options
 from dtcore.read.raw import Cells

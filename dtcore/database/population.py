@@ -14,7 +14,8 @@ import pandas as pd
 from dtcore.arrays import Array
 from dtcore.database.columns import SqlColumns
 from dtcore.database.engine import HASHES
-from dtcore.database.table import CHOSEN_ROWS, TableSummary
+from dtcore.database.summary import TableSummary
+from dtcore.database.table import CHOSEN_ROWS
 from dtcore.read.raw import Cells
 from dtcore.table.sampling import stable_random
 from dtcore.tree.sql import ALWAYS, case, float_literal
@@ -58,7 +59,7 @@ class Draw:
         factor, term = self._mixing()
         hashes = summary.hashes
         uniform = (hashes * factor + term) % HASHES / HASHES
-        if summary.repeats:
+        if summary.has_many_copies:
             copy_number = np.arange(len(hashes)) - hashes.searchsorted(hashes)
             uniform = (uniform + copy_number * _GOLDEN_RATIO) % 1
         return np.asarray(uniform < self.fraction)
@@ -84,7 +85,7 @@ class Population:
 
     def is_repeated(self, summary: TableSummary) -> bool:
         """Whether a row of COUNTED may stand for several."""
-        return bool(self.frequency or (self.draw and summary.repeats))
+        return bool(self.frequency or (self.draw and summary.has_many_copies))
 
     def clauses(self, summary: TableSummary) -> list[str]:
         """The clauses of a WITH that end in COUNTED."""
@@ -103,7 +104,7 @@ class Population:
     def _dividing_copies(self, summary: TableSummary, draw: Draw, condition: str) -> list[str]:
         """The clauses that give each row the number of its copies that are in this part."""
         table = summary.table
-        if summary.repeats:
+        if summary.has_many_copies:
             rows = table.distinct_rows
             copies = product("copies", self.frequency)
         else:

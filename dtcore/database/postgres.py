@@ -11,10 +11,11 @@ from dtcore.database.engine import (
     HASHES,
     INFINITIES,
     NAN,
-    Described,
     Engine,
-    Reading,
-    Type,
+    QueryColumn,
+    SqlType,
+    ValueType,
+    as_sentence,
     driver,
     pieces_of,
     wrapped,
@@ -24,30 +25,38 @@ from dtcore.passwords import postgres_settings
 from dtcore.read.raw import Stored
 from dtcore.tree.sql import string_literal
 
-CONNECT_SECONDS = 10
-_MOMENT = "CASE WHEN isfinite({0}) THEN CAST(EXTRACT(EPOCH FROM {0}) * 1000000 AS BIGINT) END"
-_TEXT, _DIGITS = 'CAST({} AS TEXT) COLLATE "C"', 'CAST(FLOOR({}) AS TEXT) COLLATE "C"'
+_CONNECT_SECONDS = 10
+_EARLIER_ATTEMPTS = re.compile(r"(?s)^connection .*failed: (?:FATAL: +)?")
+"""In the message of a failure to connect, all that comes before the last attempt's reason."""
+
 _DOUBLE = "CAST({} AS FLOAT8)"
-_TYPES: dict[str, Reading] = {
-    **dict.fromkeys(("int2", "int4", "int8"), (Type.WHOLE, Stored("number"), "{}")),
-    "float8": (Type.FLOAT, Stored("number", missing=NAN), _DOUBLE),
-    "numeric": (Type.FLOAT, Stored("number", missing=NAN), _DOUBLE, _DIGITS),
-    "money": (Type.FLOAT, Stored("money"), "CAST(CAST({} AS NUMERIC) AS FLOAT8)"),
-    "float4": (Type.FLOAT_32, Stored("float32", missing=NAN), "{}"),
-    "bool": (Type.TRUTH, Stored("boolean"), "CAST({} AS INTEGER)"),
-    "date": (Type.MOMENT, Stored("timestamp", missing=INFINITIES), _MOMENT),
-    "timestamp": (Type.MOMENT, Stored("timestamp", missing=INFINITIES), _MOMENT),
-    "timestamptz": (Type.MOMENT, Stored("zoned", missing=INFINITIES), _MOMENT),
-    **dict.fromkeys(("text", "varchar", "bpchar"), (Type.TEXT, Stored("text"), _TEXT)),
+_MOMENT = "CASE WHEN isfinite({0}) THEN CAST(EXTRACT(EPOCH FROM {0}) * 1000000 AS BIGINT) END"
+_TEXT = 'CAST({} AS TEXT) COLLATE "C"'
+_DIGITS = 'CAST(FLOOR({}) AS TEXT) COLLATE "C"'
+_TYPES = {
+    "int2": SqlType(ValueType.WHOLE, Stored("number")),
+    "int4": SqlType(ValueType.WHOLE, Stored("number")),
+    "int8": SqlType(ValueType.WHOLE, Stored("number")),
+    "float8": SqlType(ValueType.FLOAT, Stored("number", missing=NAN), _DOUBLE),
+    "numeric": SqlType(ValueType.FLOAT, Stored("number", missing=NAN), _DOUBLE, digits=_DIGITS),
+    "money": SqlType(ValueType.FLOAT, Stored("money"), "CAST(CAST({} AS NUMERIC) AS FLOAT8)"),
+    "float4": SqlType(ValueType.FLOAT_32, Stored("float32", missing=NAN)),
+    "bool": SqlType(ValueType.TRUTH, Stored("boolean"), "CAST({} AS INTEGER)"),
+    "date": SqlType(ValueType.MOMENT, Stored("timestamp", missing=INFINITIES), _MOMENT),
+    "timestamp": SqlType(ValueType.MOMENT, Stored("timestamp", missing=INFINITIES), _MOMENT),
+    "timestamptz": SqlType(ValueType.MOMENT, Stored("zoned", missing=INFINITIES), _MOMENT),
+    "text": SqlType(ValueType.TEXT, Stored("text"), _TEXT),
+    "varchar": SqlType(ValueType.TEXT, Stored("text"), _TEXT),
+    "bpchar": SqlType(ValueType.TEXT, Stored("text"), _TEXT),
 }
-_OTHER: Reading = Type.TEXT, Stored("other"), _TEXT
+_OTHER = SqlType(ValueType.TEXT, Stored("other"), _TEXT)
 
 
 class PostgreSQL(Engine):
     name = "PostgreSQL"
     dialect = "postgres"
-    fence = " OFFSET 0"
     double = "FLOAT8"
+    fence = " OFFSET 0"
 
     def __init__(self, address: str) -> None:
         super().__init__()
@@ -61,20 +70,15 @@ class PostgreSQL(Engine):
                 "then any settings, as in ?sslmode=require. In a name or a password, write @ as "
                 "%40, / as %2F, & as %26, % as %25 and a space as %20."
             ) from None
-        usual = {"connect_timeout": CONNECT_SECONDS, "application_name": "dtree"}
-        self._settings = usual | given | {"client_encoding": "utf8"}
+        defaults = {"connect_timeout": _CONNECT_SECONDS, "application_name": "dtree"}
+        self._settings = defaults | given | {"client_encoding": "utf8"}
 
-    @contextmanager
-    def _cursor(self, sql: str) -> Iterator[Any]:
-        """Each query has a read-only transaction of its own, so that no lock outlasts it."""
-        if self._connection is None or self._connection.closed:
-            self._connection = self._psycopg.connect(**self._settings)
-            self._connection.read_only = True
-        with self._connection.transaction(force_rollback=True):
-            # Compiling a long CASE takes longer than running it.
-            self._connection.execute("SET LOCAL jit = off; SET LOCAL work_mem = '64MB'")
-            # Asking for binary results also makes the server refuse a second statement.
-            yield self._connection.execute(sql, binary=True, prepare=False)
+    def hashed(self, values: Sequence[str]) -> str:
+        return f"ABS(hash_record_extended(ROW({', '.join(values)}), 0) % {HASHES})"
+
+    def literal(self, words: str) -> str:
+        """In this form a backslash means the same under any setting of the server."""
+        return "E" + string_literal(words).replace("\\", "\\\\")
 
     def _tables(self) -> dict[str, list[str]]:
         listing = """
@@ -89,11 +93,13 @@ class PostgreSQL(Engine):
                 for schema, name, is_visible in cursor
             }
 
-    def _described(self, query: str) -> list[Described]:
+    def _described(self, query: str) -> list[QueryColumn]:
+        registry = self._psycopg.postgres.types
+        by_code = {registry[name].oid: sql_type for name, sql_type in _TYPES.items()}
         with self._cursor(f"{wrapped(query)} LIMIT 0") as cursor:
-            known = {self._psycopg.postgres.types[name].oid: how for name, how in _TYPES.items()}
             return [
-                Described(own.name, *known.get(own.type_code, _OTHER)) for own in cursor.description
+                QueryColumn(column.name, by_code.get(column.type_code, _OTHER))
+                for column in cursor.description
             ]
 
     def _pieces(self, sql: str) -> Iterator[pd.DataFrame]:
@@ -101,19 +107,25 @@ class PostgreSQL(Engine):
             yield from pieces_of(cursor)
 
     def _interrupt(self, connection: Any) -> None:
-        connection.cancel_safe(timeout=CONNECT_SECONDS)
+        connection.cancel_safe(timeout=_CONNECT_SECONDS)
 
     def _cause(self, error: BaseException) -> str:
-        """Of a failure to connect, the last attempt's reason."""
-        said = re.sub(r"(?s)^connection .*failed: (?:FATAL: +)?", "", str(error)).split("\n\t")[0]
-        cause = super()._cause(Exception(said))
-        if isinstance(error, self._psycopg.OperationalError) and "password" in said:
+        reason = _EARLIER_ATTEMPTS.sub("", str(error)).split("\n\t")[0]  # without libpq's hints
+        cause = as_sentence(reason, error)
+        if isinstance(error, self._psycopg.OperationalError) and "password" in reason:
             return f"{cause} Give it in PGPASSWORD, in ~/.pgpass or in the address."
-        return cause if self._connection or said == str(error) else f"No connection: {cause}"
+        if self._connection is None and reason != str(error):
+            return f"No connection: {cause}"
+        return cause
 
-    def literal(self, words: str) -> str:
-        """In this form a backslash means the same under any setting of the server."""
-        return "E" + string_literal(words).replace("\\", "\\\\")
-
-    def hashed(self, values: Sequence[str]) -> str:
-        return f"ABS(hash_record_extended(ROW({', '.join(values)}), 0) % {HASHES})"
+    @contextmanager
+    def _cursor(self, sql: str) -> Iterator[Any]:
+        """Each query has a read-only transaction of its own, so that no lock outlasts it."""
+        if self._connection is None or self._connection.closed:
+            self._connection = self._psycopg.connect(**self._settings)
+            self._connection.read_only = True
+        with self._connection.transaction(force_rollback=True):
+            # Compiling a long CASE takes longer than running it.
+            self._connection.execute("SET LOCAL jit = off; SET LOCAL work_mem = '64MB'")
+            # Asking for binary results also makes the server refuse a second statement.
+            yield self._connection.execute(sql, binary=True, prepare=False)

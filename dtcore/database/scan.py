@@ -17,7 +17,8 @@ from dtcore.arrays import Array, ratio, run_starts
 from dtcore.database.columns import SqlColumn, SqlColumns
 from dtcore.database.grid import EDGE_IN_WINDOW, EVERY_VALUE, IN_WINDOW, Window
 from dtcore.database.population import COUNTED, CountedRows, product, total
-from dtcore.database.table import MOST_NUMBERS, Key, Stack, first_values, floats
+from dtcore.database.summary import MOST_NUMBERS
+from dtcore.database.table import Key, KeyStack, first_values, floats
 from dtcore.lazy import lazy
 from dtcore.tree.region import region_along
 from dtcore.tree.split import Branch
@@ -76,8 +77,8 @@ class Scan:
         return [grouping for _, grouping in self.tasks]
 
     @lazy
-    def _stack(self) -> Stack:
-        return Stack([grouping.key for grouping in self._groupings])
+    def _stack(self) -> KeyStack:
+        return KeyStack([grouping.key for grouping in self._groupings])
 
     @property
     def _has_windows(self) -> bool:
@@ -143,7 +144,7 @@ class Scan:
 
         Few rows are, and on most engines it pays not to join the others to the tasks.
         """
-        if not (self._has_windows and self.rows.summary.table.engine.sifts):
+        if not (self._has_windows and self.rows.summary.table.engine.filters_before_join):
             return None
         tests: list[list[str]] = [[] for _ in self.routes]
         for node, (key, _, window) in self.tasks:

@@ -1,4 +1,8 @@
-"""SQLite, through the standard library."""
+"""SQLite, through the standard library.
+
+SQLite's columns have no types and it has no hash function, so a scan finds the one and Python
+supplies the other. Care is also needed to leave no files beside a database that is only read.
+"""
 
 import hashlib
 import marshal
@@ -16,31 +20,65 @@ import pandas as pd
 from dtcore.database.engine import (
     HASHES,
     SOURCE,
-    Described,
     Engine,
-    Reading,
-    Type,
+    QueryColumn,
+    SqlType,
+    ValueType,
     pieces_of,
+    source_clause,
     wrapped,
 )
 from dtcore.errors import QueryFailed
 from dtcore.files import stamp_of
 from dtcore.read.raw import Stored
 
-MOST_ARGUMENTS = 100
-WHOLE, FLOAT, TEXT, BYTES = 1, 2, 4, 8
+_MOST_ARGUMENTS = 100
+"""SQLite limits the arguments of a function, so a wide row is hashed in parts."""
+_INTEGER, _REAL, _TEXT, _BLOB = 1, 2, 4, 8
+"""A bit for each type that a cell may have."""
 
 
 class SQLite(Engine):
     name = "SQLite"
     dialect = "sqlite"
     has_nan = False
-    fence = " LIMIT -1 OFFSET 0"
     join = "CROSS JOIN"  # which keeps the large table in the outer loop
+    fence = " LIMIT -1 OFFSET 0"
 
     def __init__(self, path: Path) -> None:
         super().__init__()
         self._path = path
+
+    def hashed(self, values: Sequence[str]) -> str:
+        hashes = [
+            f"dtree_hash({', '.join(values[start : start + _MOST_ARGUMENTS])})"
+            for start in range(0, len(values), _MOST_ARGUMENTS)
+        ]
+        return hashes[0] if len(hashes) == 1 else f"dtree_hash({', '.join(hashes)})"
+
+    def _tables(self) -> dict[str, list[str]]:
+        listing = (
+            "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') "
+            "AND name NOT GLOB 'sqlite_*' ORDER BY name"
+        )
+        with self._cursor(listing) as cursor:
+            return {name: [name] for (name,) in cursor}
+
+    def _described(self, query: str) -> list[QueryColumn]:
+        with self._cursor(f"{wrapped(query)} LIMIT 0") as cursor:
+            names = [column[0] for column in cursor.description]
+        source = source_clause(query, len(names))
+        aggregates = ", ".join(_types_in(f"c{index}") for index in range(len(names)))
+        with self._cursor(f"WITH {source} SELECT {aggregates} FROM {SOURCE}") as cursor:
+            types = cursor.fetchone()
+        return [
+            QueryColumn(name, _widest_type(bits or 0))
+            for name, bits in zip(names, types, strict=True)
+        ]
+
+    def _pieces(self, sql: str) -> Iterator[pd.DataFrame]:
+        with self._cursor(sql) as cursor:
+            yield from pieces_of(cursor)
 
     @contextmanager
     def _cursor(self, sql: str) -> Iterator[sqlite3.Cursor]:
@@ -54,51 +92,36 @@ class SQLite(Engine):
             finally:
                 self.close()
 
-    def _tables(self) -> dict[str, list[str]]:
-        listing = (
-            "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') "
-            "AND name NOT GLOB 'sqlite_*' ORDER BY name"
-        )
-        with self._cursor(listing) as cursor:
-            return {name: [name] for (name,) in cursor}
 
-    def _described(self, query: str) -> list[Described]:
-        """Any cell may have any type, so the widest one counts. Blank text is no type."""
-        with self._cursor(f"{wrapped(query)} LIMIT 0") as cursor:
-            names = [column[0] for column in cursor.description]
-        types = (
-            f"SUM(DISTINCT CASE typeof(NULLIF(c{at}, '')) WHEN 'integer' THEN {WHOLE} "
-            f"WHEN 'real' THEN {FLOAT} WHEN 'text' THEN {TEXT} WHEN 'blob' THEN {BYTES} END)"
-            for at in range(len(names))
-        )
-        sql = f"WITH {self.source(query, len(names))} SELECT {', '.join(types)} FROM {SOURCE}"
-        with self._cursor(sql) as cursor:
-            found = zip(names, cursor.fetchone(), strict=True)
-        return [Described(name, *_reading(types or WHOLE)) for name, types in found]
-
-    def _pieces(self, sql: str) -> Iterator[pd.DataFrame]:
-        with self._cursor(sql) as cursor:
-            yield from pieces_of(cursor)
-
-    def hashed(self, values: Sequence[str]) -> str:
-        parts = range(0, len(values), MOST_ARGUMENTS)
-        hashes = (f"dtree_hash({', '.join(values[at : at + MOST_ARGUMENTS])})" for at in parts)
-        return next(hashes) if len(parts) == 1 else f"dtree_hash({', '.join(hashes)})"
+def _hash(*values: float | str | None) -> int:
+    """Version 2 of marshal gives equal values the same bytes, and is quicker than text."""
+    return int.from_bytes(hashlib.blake2s(marshal.dumps(values, 2)).digest()) % HASHES
 
 
-def _reading(types: int) -> Reading:
-    """For a column, given the sum of the types that its cells have."""
-    if types >= BYTES:
-        return Type.TEXT, Stored("bytes"), "hex({})"
-    if types >= TEXT:
-        stored = Stored("text" if types == TEXT else "other")
-        return Type.TEXT, stored, "CAST({} AS TEXT) COLLATE BINARY"
-    number = Type.FLOAT if types >= FLOAT else Type.WHOLE
-    return number, Stored("number", missing=("",)), "NULLIF({}, '')"
+def _types_in(column: str) -> str:
+    """An aggregate with the bits of the types that a column's cells have. Blank text has none."""
+    return (
+        f"SUM(DISTINCT CASE typeof(NULLIF({column}, '')) WHEN 'integer' THEN {_INTEGER} "
+        f"WHEN 'real' THEN {_REAL} WHEN 'text' THEN {_TEXT} WHEN 'blob' THEN {_BLOB} END)"
+    )
+
+
+def _widest_type(bits: int) -> SqlType:
+    """The type that can hold all of a column's cells."""
+    if bits & _BLOB:
+        return SqlType(ValueType.TEXT, Stored("bytes"), "hex({})")
+    if bits & _TEXT:
+        stored = Stored("text" if bits == _TEXT else "other")
+        return SqlType(ValueType.TEXT, stored, "CAST({} AS TEXT) COLLATE BINARY")
+    held_as = ValueType.FLOAT if bits & _REAL else ValueType.WHOLE
+    return SqlType(held_as, Stored("number", missing=("",)), "NULLIF({}, '')")
+
+
+# Reading a file without leaving a trace
 
 
 def read_only_uri(path: PurePath) -> str:
-    """`Path.as_uri` would make a host of the server in a UNC path, which SQLite refuses."""
+    """`Path.as_uri` will not do: it makes a host of a UNC path's server, which SQLite refuses."""
     return f"file:{quote(os.fsencode(path), safe='')}?mode=ro"
 
 
@@ -128,8 +151,3 @@ def _is_in_wal_mode(path: Path) -> bool:
     """Bytes 18 and 19 of the header are the versions of the format, which are 2 in that mode."""
     with path.open("rb") as file:
         return file.read(20)[18:] == b"\2\2"
-
-
-def _hash(*values: float | str | None) -> int:
-    """Version 2 of marshal gives equal values the same bytes, and is quicker than text."""
-    return int.from_bytes(hashlib.blake2s(marshal.dumps(values, 2)).digest()) % HASHES

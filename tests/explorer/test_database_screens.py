@@ -288,7 +288,7 @@ async def test_the_password_comes_first_when_the_last_server_is_offered_again(st
 
 
 async def test_the_sample_says_when_it_lacks_a_node(store, monkeypatch):
-    monkeypatch.setattr("dtcore.database.table.SAMPLE_ROWS", 20)
+    monkeypatch.setattr("dtcore.database.summary.SAMPLE_ROWS", 20)
     store.put(prices().assign(sold=["rare"] + ["usual"] * 2999))
     async with explore(store.source, target="sold", in_database=True) as user:
         await user.press("g 4")

@@ -1,0 +1,250 @@
+"""A first look at a table that stays in its database: its totals, a sample, and its values.
+
+Each of the three takes one scan. The sample is drawn by a hash of each row's values, so it is the
+same every time, in whatever order the database gives the rows. It shows which columns may have few
+different values, and those are then listed in full.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from dtcore import progress
+from dtcore.arrays import Array
+from dtcore.database.engine import HASHES, ValueType
+from dtcore.database.table import (
+    CHOSEN_ROWS,
+    DatabaseTable,
+    Key,
+    KeyStack,
+    first_values,
+    fits_in_memory,
+    floats,
+    key_values,
+)
+from dtcore.read.raw import Cells
+
+SAMPLE_ROWS = 100_000
+_SAMPLE_CELLS = 2_000_000
+"""A wide table's sample has fewer rows, so as to have about so many cells."""
+MOST_NUMBERS = 1_000
+"""The most different numbers that are listed. A column with more is counted on a grid."""
+_MOST_WORDS = 10_000
+
+
+class ListedValues(NamedTuple):
+    """A column's different cells in order, as its `Key` gives them and with NULL among them."""
+
+    keys: "pd.Index[Any]"
+    rows: Array
+    """How many rows have each."""
+
+
+@dataclass(frozen=True, eq=False)
+class TableSummary:
+    """What is known of a table without fetching it. Columns are known by their indexes."""
+
+    table: DatabaseTable
+    size: int
+    digest: int
+    """A sum of the rows' hashes, which tells whether they have changed."""
+    missing: list[int]
+    """Each column's number of missing cells."""
+    keys: list[Key]
+    """Each column's values, with NULL for NaN."""
+    sample: pd.DataFrame
+    hashes: Array
+    """The hash of each of the sample's rows, which are in that order."""
+    has_many_copies: bool
+    """Whether so many rows are equal that they cannot be drawn by their hashes alone."""
+    listed: dict[int, ListedValues]
+    """The columns that have few different values."""
+
+    @classmethod
+    def of(cls, table: DatabaseTable) -> "TableSummary":
+        progress.report("Counting", 0)
+        size, digest, missing = _totals(table)
+        keys = [_key(table, column, may_be_nan=count > 0) for column, count in enumerate(missing)]
+        progress.report("Sampling", 0.3)
+        sample, hashes, has_many_copies = _sample(table, size)
+        progress.report("Listing values", 0.7)
+        return cls(
+            table=table,
+            size=size,
+            digest=digest,
+            missing=missing,
+            keys=keys,
+            sample=sample,
+            hashes=hashes,
+            has_many_copies=has_many_copies,
+            listed=_listed(table, keys, sample),
+        )
+
+    def repeated(self, times: str) -> "TableSummary":
+        """The summary whose `size`, `missing` and `listed` count each row as often as SQL says."""
+        null_keys = [Key(f"CASE WHEN {key.sql} IS NULL THEN 1 ELSE 0 END") for key in self.keys]
+        listed_keys = [self.keys[column] for column in self.listed]
+        counted = _rows_by_value(self.table, null_keys + listed_keys, times)
+        by_nullness, by_value = counted[: len(null_keys)], counted[len(null_keys) :]
+        return replace(
+            self,
+            size=round(by_nullness[0].rows.sum()),
+            missing=[round(rows[is_null == 1].sum()) for is_null, rows in by_nullness],
+            listed=dict(zip(self.listed, by_value, strict=True)),
+        )
+
+    @property
+    def fits(self) -> bool:
+        return fits_in_memory(self.size, len(self.keys))
+
+    @property
+    def cells(self) -> list[Cells]:
+        """Each column's cells in the sample, and after those its listed ones."""
+        columns = [cells for _, cells in self.sample.items()]
+        for column in self.listed:
+            columns[column] = pd.concat(
+                [columns[column], self.listed_cells(column)], ignore_index=True
+            )
+        return columns
+
+    def listed_cells(self, column: int) -> Cells:
+        """A column's listed values, in the type that its cells have in the sample."""
+        return self.table.typed(column, pd.Series(self.listed[column].keys))
+
+    def rows_of_cells(self, column: int) -> Array | None:
+        """How many of the table's rows each of a column's `cells` stands for, if that is known."""
+        if column not in self.listed:
+            return None
+        return np.concatenate((np.zeros(len(self.sample)), self.listed[column].rows))
+
+
+# The totals
+
+
+def _totals(table: DatabaseTable) -> tuple[int, int, list[int]]:
+    """The number of rows, their digest, and each column's number of missing cells."""
+    keys = [_key(table, column, may_be_nan=True) for column in range(len(table.columns))]
+    counts = ", ".join(f"COUNT({key.sql})" for key in keys)
+    # The hashes are made small, so that their sum cannot overflow.
+    totals = table.run(
+        f"SELECT COALESCE(SUM({table.hash} % 65521), 0), COUNT(*), {counts} FROM {CHOSEN_ROWS}"
+    )
+    digest, size, *known = map(int, next(totals.itertuples(index=False)))
+    return size, digest, [size - count for count in known]
+
+
+def _key(table: DatabaseTable, column: int, may_be_nan: bool) -> Key:
+    engine = table.engine
+    cell = table.cells[column]
+    held_as = table.columns[column].type.held_as
+    if held_as is ValueType.TEXT:
+        return Key(cell, is_text=True)
+    number = engine.as_double(cell)
+    if may_be_nan and engine.has_nan and held_as in (ValueType.FLOAT, ValueType.FLOAT_32):
+        nan = engine.as_double("'NaN'")
+        return Key(f"NULLIF({number}, {nan})")
+    return Key(number)
+
+
+# The sample
+
+
+def _sample(table: DatabaseTable, size: int) -> tuple[pd.DataFrame, Array, bool]:
+    """The sample, its rows' hashes, and whether the table has many copies of its rows.
+
+    Both ways of drawing give each different row once: its cells, its hash, and its copies.
+    """
+    width = len(table.columns)
+    wanted_rows = min(SAMPLE_ROWS, _SAMPLE_CELLS // width)
+    share = min(wanted_rows / max(size, 1), 1)
+    drawn = _rows_with_least_hashes(table, share)
+    has_many_copies = _are_lumpy(floats(drawn[width + 1]), expected_rows=share * size)
+    if has_many_copies and share < 1:
+        drawn = _share_of_each_row(table, share)
+
+    hashes = floats(drawn[width]).astype(np.int64)
+    copies = floats(drawn[width + 1]).astype(np.intp)
+    by_hash = hashes.argsort(kind="stable")
+    rows = by_hash.repeat(copies[by_hash])
+    distinct = pd.DataFrame({column: table.typed(column, drawn[column]) for column in range(width)})
+    return distinct.iloc[rows].reset_index(drop=True), hashes[rows], has_many_copies
+
+
+def _rows_with_least_hashes(table: DatabaseTable, share: float) -> pd.DataFrame:
+    """Equal rows have equal hashes, so this draws all of a row's copies or none."""
+    cells = ", ".join(table.cells)
+    return table.run(
+        f"SELECT {cells}, draw, COUNT(*) FROM dtree_hashed WHERE draw < {int(share * HASHES)} "
+        f"GROUP BY {cells}, draw",
+        f"dtree_hashed AS (SELECT *, {table.hash} AS draw FROM {CHOSEN_ROWS})",
+    )
+
+
+def _are_lumpy(copies: Array, expected_rows: float) -> bool:
+    """Whether rows that were drawn with all their copies are no fair sample.
+
+    Either a typical one has more than two copies, or there are far too few or too many in all, as
+    when one very common row has been missed.
+    """
+    rows = copies.sum()
+    is_far_off = abs(rows - expected_rows) > 6 * math.sqrt(2 * expected_rows)
+    return bool(is_far_off or copies @ copies > 2 * rows)
+
+
+def _share_of_each_row(table: DatabaseTable, share: float) -> pd.DataFrame:
+    """Draw that share of each row's copies. Its hash decides whether to round up or down."""
+    copies = f"FLOOR(copies * {share:.17e} + 1 - (draw + 1) / {HASHES}e0)"
+    return table.run(
+        f"SELECT {', '.join(table.cells)}, draw, {copies} FROM dtree_hashed WHERE {copies} > 0",
+        f"dtree_hashed AS (SELECT *, {table.hash} AS draw FROM {table.distinct_rows})",
+    )
+
+
+# The columns' values
+
+
+def most_listed(held_as: ValueType) -> int:
+    """The most different values that are listed. Whole numbers may be codes, and count as text."""
+    return _MOST_WORDS if held_as in (ValueType.TEXT, ValueType.WHOLE) else MOST_NUMBERS
+
+
+def _listed(table: DatabaseTable, keys: list[Key], sample: pd.DataFrame) -> dict[int, ListedValues]:
+    """The columns that have few values. The sample spares counting most of the others."""
+    limits = [most_listed(column.type.held_as) for column in table.columns]
+    hopeful = [column for column, most in enumerate(limits) if sample[column].nunique() <= most]
+    counted = _rows_by_value(table, [keys[column] for column in hopeful])
+    return {
+        column: values
+        for column, values in zip(hopeful, counted, strict=True)
+        if len(values.keys.dropna()) <= limits[column]
+    }
+
+
+def _rows_by_value(table: DatabaseTable, keys: list[Key], times: str = "1") -> list[ListedValues]:
+    """Count the rows by each key in one scan. Of too many values, enough are given to show that."""
+    if not keys:
+        return []
+    stack = KeyStack(keys)
+    names = ", ".join(stack.names)
+    tasks = [(task, stack.slot[key]) for task, key in enumerate(keys)]
+    stacked = (
+        f"SELECT task, {times} AS times, {stack.selected} FROM {CHOSEN_ROWS} CROSS JOIN dtree_tasks"
+    )
+    grouped = f"SELECT task, SUM(times) AS times, {names} FROM dtree_stacked GROUP BY task, {names}"
+    groups = table.run(
+        first_values(grouped, stack.names, _MOST_WORDS + 2),  # with NULL, and one too many
+        table.values_clause("dtree_tasks", "task, slot", tasks),
+        f"dtree_stacked AS ({stacked})",
+    )
+
+    task_of_group, rows_of_group = floats(groups[0]), floats(groups[1])
+    listed = []
+    for task, key in enumerate(keys):
+        in_task = np.flatnonzero(task_of_group == task)
+        values = key_values(key, groups[2 + stack.place(key)].iloc[in_task])
+        values, order = values.sort_values(return_indexer=True)
+        listed.append(ListedValues(values, rows_of_group[in_task[order]]))
+    return listed
