@@ -45,7 +45,7 @@ from dtcore.session.reports import (
 from dtcore.state import ModelState, fit
 from dtcore.text import visible
 from dtcore.tree.costs import decision_rule
-from dtcore.tree.node import by_leaf
+from dtcore.tree.leaves import names_by_leaf
 from dtcore.tree.schema import SEEN_CAVEAT, SEEN_LABEL
 
 # Results go to standard output; notes and progress to standard error.
@@ -245,7 +245,7 @@ def predict(parsed: Namespace) -> None:
         added |= {f"p_{label}": shares for label, shares in model.probabilities(rows).items()}
     if parsed.leaf:
         added["leaf"] = pd.Series(model.leaf_numbers(rows))
-        if named := by_leaf(model.schema.segment_names, model.root):
+        if named := names_by_leaf(model.schema.segment_names, model.root):
             added["segment"] = added["leaf"].map(named)
     # The new columns keep their documented names, and an input column of that name gives way.
     names = unique_names([*added, *raw.names])[len(added) :]

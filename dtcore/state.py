@@ -25,8 +25,9 @@ from dtcore.options import OF_CLASSES, Options
 from dtcore.read.source import Source, path_of
 from dtcore.table.labels import Meanings
 from dtcore.table.new_rows import NewRows
-from dtcore.tree.costs import pinned, redecided
-from dtcore.tree.node import Node, carried, renamed
+from dtcore.tree.costs import with_new_decision_rule, with_positive_pinned
+from dtcore.tree.leaves import paths_in_new_tree, with_leaves_renamed
+from dtcore.tree.node import Node
 from dtcore.tree.predict import leaf_numbers, leaf_values, predictions
 from dtcore.tree.schema import Schema
 from dtcore.tree.target import Label
@@ -114,7 +115,9 @@ class ModelState:
         """With the other's names, on the nodes that both trees have."""
         if not (names := other.schema.segment_names):
             return self
-        moved = carried(names, (other.root, other.schema.fields), (self.root, self.schema.fields))
+        moved = paths_in_new_tree(
+            names, (other.root, other.schema.fields), (self.root, self.schema.fields)
+        )
         kept = {new: names[old] for old, new in moved.items()}
         return replace(self, schema=replace(self.schema, segment_names=kept))
 
@@ -124,7 +127,7 @@ class ModelState:
         """
         model = self
         if name:
-            names = renamed(self.schema.segment_names, self.root, name)
+            names = with_leaves_renamed(self.schema.segment_names, self.root, name)
             model = replace(self, schema=replace(self.schema, segment_names=names))
         return model._deciding(deciding) if deciding else model
 
@@ -139,8 +142,8 @@ class ModelState:
         decides_anew = (options.cost, options.cutoff) != (old.cost, old.cutoff)
         if decides_anew and self.schema.keeps_probabilities:  # those go by the real rates
             imported, root = None, Node.of(replace(root.tree, fitted=None))
-        target, root = redecided(self.schema.target, root, options)
-        options = pinned(options, target)
+        target, root = with_new_decision_rule(self.schema.target, root, options)
+        options = with_positive_pinned(options, target)
         dataset = self.dataset and self.dataset.with_deciding(options, target)
         schema = replace(self.schema, options=options, target=target, imported=imported)
         pruning = self.pruning if root is self.root else None  # its steps had other weights

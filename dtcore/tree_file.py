@@ -30,7 +30,7 @@ from dtcore.tree.node import Node
 from dtcore.tree.schema import Imported, Schema, UnusedRows
 from dtcore.tree.split import Split, Splits
 from dtcore.tree.target import MEAN, ROWS, Classification, Regression, Target
-from dtcore.tree.tree import CODE, STOPS, Stop, Tree
+from dtcore.tree.tree import STOP_CODES, STOPS, Stop, Tree
 
 FORMAT = "dtree"
 VERSION = len(MIGRATIONS) + 1
@@ -492,7 +492,7 @@ def _parse_tree(nodes: list[Json], schema: Schema) -> Tree:
             by_hand[index] = bool(saved.get("by_hand"))
             due += [depth + 1] * split.branches
         elif "stop" in saved:
-            stops[index] = CODE[_STOP_BY_WORD[saved["stop"]]]
+            stops[index] = STOP_CODES[_STOP_BY_WORD[saved["stop"]]]
     _expect(not due, "some nodes are missing")
     return Tree(
         depth=depths,

@@ -20,7 +20,8 @@ from dtcore.database.new_sample import DatabaseSampleRows
 from dtcore.fit.memory import TableDataset
 from dtcore.lazy import lazy
 from dtcore.table.new_sample import ONE_CLASS, MemorySampleRows, NewSample
-from dtcore.tree.node import Node, by_leaf
+from dtcore.tree.leaves import names_by_leaf
+from dtcore.tree.node import Node
 from dtcore.tree.predict import chunk_size, descend
 from dtcore.tree.schema import Schema
 from dtcore.tree.split import Branch
@@ -84,7 +85,7 @@ class Comparison:
     @lazy
     def names(self) -> dict[int, str]:
         """The names that leaves were given, by their numbers."""
-        return by_leaf(self.schema.segment_names, self.root)
+        return names_by_leaf(self.schema.segment_names, self.root)
 
     @property
     def differing_leaves(self) -> Array:

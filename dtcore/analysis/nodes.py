@@ -128,7 +128,7 @@ class NodeFigures:
     def share(self) -> Array:
         """Each node's share of all rows, which count by their weights but not by their classes'."""
         target = self.schema.target
-        return ratio(target.own_weight(self.stats), target.own_weight(self.root_stats))
+        return ratio(target.weight_in_data(self.stats), target.weight_in_data(self.root_stats))
 
     @lazy
     def events(self) -> Array:

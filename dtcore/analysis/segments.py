@@ -13,7 +13,8 @@ from dtcore.analysis.nodes import NodeFigures, NodeTable
 from dtcore.arrays import Array, run_starts
 from dtcore.fit.memory import MemoryDataset
 from dtcore.lazy import lazy
-from dtcore.tree.node import Node, by_leaf, leaf_number
+from dtcore.tree.leaves import leaf_number, names_by_leaf
+from dtcore.tree.node import Node
 from dtcore.tree.predict import chunk_size, descend
 from dtcore.tree.schema import Schema
 from dtcore.tree.target import Classification
@@ -36,7 +37,7 @@ class SegmentTable:
         self.schema = schema
         self.root = root
         self.label = schema.positive if label is None else label
-        self.names = by_leaf(schema.segment_names, root)
+        self.names = names_by_leaf(schema.segment_names, root)
         """The names that leaves were given, by their numbers."""
         self._nodes = np.flatnonzero(root.tree.is_leaf)
 

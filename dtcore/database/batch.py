@@ -340,7 +340,7 @@ class DatabaseBatch(NodeBatch):
 
 def _by_node(splits: Splits) -> dict[int, Split]:
     """The splits by their nodes' indexes, without the nodes that have none."""
-    return dict(zip(np.flatnonzero(splits.branches).tolist(), splits.made(), strict=True))
+    return dict(zip(np.flatnonzero(splits.branches).tolist(), splits.present(), strict=True))
 
 
 def _known_values(counts: Counts) -> int:

@@ -145,7 +145,7 @@ class CountCache:
         """
         by_index = dict(zip(tree.roots.tolist(), roots or [self.root], strict=True))
         inner = np.flatnonzero(~tree.is_leaf).tolist()
-        for index, split in zip(inner, tree.splits.made(), strict=True):
+        for index, split in zip(inner, tree.splits.present(), strict=True):
             by_index.update(zip(tree.children(index), by_index[index].children(split), strict=True))
         nodes = [by_index[index] for index in range(len(tree))]
         if self.rows.is_regression:

@@ -20,7 +20,7 @@ from dtcore.database.population import COUNTED, CountedRows, product, total
 from dtcore.database.summary import MOST_NUMBERS
 from dtcore.database.table import Key, KeyStack, first_values, floats
 from dtcore.lazy import lazy
-from dtcore.tree.region import region_along
+from dtcore.tree.region import rule_along
 from dtcore.tree.split import Branch
 from dtcore.tree.sql import ALWAYS, NESTED_DEPTH, case, chained
 
@@ -289,7 +289,7 @@ class _Routing:
         """The SQL for how much of a row with some `destination` is at a `node`."""
         whens = []
         for node in sorted({node for nodes in self.shared for node in nodes}):
-            factors = self._columns.shares(region_along(self._routes[node]))
+            factors = self._columns.share_factors(rule_along(self._routes[node]))
             whens.append((node, chained(" * ", factors)))
         return case([("destination = node", "1e0")], case(whens, of="node"))
 
@@ -336,4 +336,4 @@ class _Routing:
         return case([(self._sieves[node], node)]) if self._sieves else str(node)
 
     def _reaches(self, route: Sequence[Branch]) -> str:
-        return self._columns.all_of(region_along(route))
+        return self._columns.meets(rule_along(route))

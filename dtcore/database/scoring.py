@@ -92,10 +92,10 @@ def _figures_sql(cache: CountCache, root: Node, figures: Figures) -> list[str]:
     tree = root.tree
     by_leaf = np.array([figures(basis) for basis in tree.bases[tree.is_leaf]])
     of_whole_rows = [
-        columns.tree(root, [float_literal(value) for value in values])
+        columns.leaf_case(root, [float_literal(value) for value in values])
         for values in by_leaf.T.tolist()
     ]
-    if not any(map(columns.shares_out, tree.splits.made())):
+    if not any(map(columns.shares_out, tree.splits.present())):
         return of_whole_rows
     of_shared_rows = columns.averages(root, figures)
     return [

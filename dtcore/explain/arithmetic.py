@@ -22,7 +22,7 @@ from dtcore.tree.criteria import (
     ENTROPY,
     GINI,
     MISCLASSIFICATION,
-    RATIO,
+    RATIO_FIGURE,
     VARIANCE,
     ClassCriterion,
     Criterion,
@@ -166,10 +166,10 @@ class SplitWorking:
         # These terms stand for branches, and must not take the colours of classes.
         terms = [term._replace(label=None) for term in ENTROPY.working(sizes, sum(weights))]
         gain, split_info = self._figure(ENTROPY.drop.key), self._figure("split_info")
-        ratio = self._figure(RATIO.key)
+        ratio = self._figure(RATIO_FIGURE.key)
         return [
             formula("split info", terms, split_info, label="Split info"),
-            formula(RATIO.name, f"{gain}/{split_info}", ratio, label="Gain ratio"),
+            formula(RATIO_FIGURE.name, f"{gain}/{split_info}", ratio, label="Gain ratio"),
         ]
 
     def charge(self) -> list[Formula]:
@@ -260,7 +260,7 @@ class SplitWorking:
 
     @property
     def _ranks_by_ratio(self) -> bool:
-        return self.criterion.ranked_by is RATIO
+        return self.criterion.ranked_by is RATIO_FIGURE
 
 
 # Class counts with no table behind them, as `dtree impurity` and the explorer's Counts take them

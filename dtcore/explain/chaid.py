@@ -15,7 +15,7 @@ from dtcore.fit.ranking import Ranking
 from dtcore.text import added, count
 from dtcore.tree.field import Field
 from dtcore.tree.schema import Schema
-from dtcore.tree.significance import Order, compare, contingency, from_log
+from dtcore.tree.significance import MergeOrder, compare_groups, contingency, shown_from_log
 from dtcore.tree.target import DEVIATION, MEAN, ROWS, Classification
 
 # Larger tables and sums could not be checked by hand, and would only slow a key down.
@@ -44,7 +44,7 @@ def chaid_working(
         blocks.append(Heading("Merging", level, summary))
         blocks += _merging_working(schema, merging, merges)
 
-    summary = f"adjusted p {from_log(test.log_adjusted)}"
+    summary = f"adjusted p {shown_from_log(test.log_adjusted)}"
     blocks.append(Heading(f"{tested_statistic(schema).name} test", level, summary))
     every_name = branch_names(schema, candidate)
     names = [every_name[branch] for branch in np.flatnonzero(candidate.branches[:, ROWS] > 0)]
@@ -59,7 +59,7 @@ def result_summaries(schema: Schema, test: Significance) -> list[tuple[str, str]
     """The test in ever fewer words, each with the adjusted p that ends it."""
     statistic = f"{tested_statistic(schema).name} {text.figure(test.statistic, 1)}"
     df = degrees(test.df, test.df_within)
-    p = from_log(test.log_adjusted, 3)
+    p = shown_from_log(test.log_adjusted, 3)
     return [(f"{statistic} · df {df} · adjusted p", p), (f"{statistic} · adj. p", p), ("adj. p", p)]
 
 
@@ -80,7 +80,7 @@ def _merging_working(schema: Schema, merging: Merging, merges: int) -> list[Bloc
     if field.kind != "category":
         blocks.append(Prose("The bins were cut once, at the deciles of all the training rows."))
     if merging.is_pooled:
-        how = "the target" if merging.order == Order.FREE else "their order"
+        how = "the target" if merging.order == MergeOrder.FREE else "their order"
         blocks.append(Prose(f"So many categories are first pooled, by {how}."))
     if len(merging.pairs):
         blocks.append(Prose(rule))
@@ -88,14 +88,14 @@ def _merging_working(schema: Schema, merging: Merging, merges: int) -> list[Bloc
     pairs = merging.pairs[: merges + 1 if merges == merging.made else merges]
     if len(pairs):
         blocks.append(_merges_grid(schema, merging, pairs, merges))
-    if merging.order == Order.FLOATING and merges >= merging.large_enough:
+    if merging.order == MergeOrder.FLOATING and merges >= merging.large_enough:
         blocks += _placing_missing(schema, merging)
     return blocks
 
 
 def _merging_rule(schema: Schema, merging: Merging) -> str:
     assert schema.algorithm.significance is not None
-    which = "two groups" if merging.order == Order.FREE else "two neighbours"
+    which = "two groups" if merging.order == MergeOrder.FREE else "two neighbours"
     sentences = [
         f"The {which} with the largest p merge, while it is above "
         f"{schema.algorithm.significance.merge:g} and more than two are left."
@@ -104,7 +104,7 @@ def _merging_rule(schema: Schema, merging: Merging) -> str:
         sentences.append(
             "Then each group that is too small, the smallest first, joins the one most like it."
         )
-    if merging.order == Order.FLOATING:
+    if merging.order == MergeOrder.FLOATING:
         sentences.append(
             "The missing rows wait until the end. They join the group most like them if that "
             "gives the split a smaller p, or if they are too few."
@@ -136,14 +136,14 @@ def _merges_grid(schema: Schema, merging: Merging, pairs: Array, merges: int) ->
         stats[kept] = target.merge(both)
         members[kept] = sorted(members[kept] + members[gone])
 
-    tests = compare(target, np.array(compared))
+    tests = compare_groups(target, np.array(compared))
     lines = []
     for merge, name in enumerate(names):
         df_within = None if tests.df_within is None else tests.df_within[merge]
         statistic = figure(tests.statistic[merge])
         df = degrees(tests.df[merge], df_within)
         why = _why_merged(merging, merge) if merge < merges else "not merged"
-        lines.append([name, statistic, df, from_log(tests.log_p[merge], 4), why])
+        lines.append([name, statistic, df, shown_from_log(tests.log_p[merge], 4), why])
     return Grid(["merge", tested_statistic(schema).heading, "df", "p", "why"], lines)
 
 
@@ -167,14 +167,15 @@ def _placing_missing(schema: Schema, merging: Merging) -> list[Prose]:
     groups = range(missing + 1)
     apart = np.array([target.merge(merging.slots[group_of_slot == group]) for group in groups])
     pairs = np.array([[group, missing] for group in range(missing)])
-    likest = int(first_best(compare(target, apart[pairs]).log_p, SAME_LOG_P))
+    likest = int(first_best(compare_groups(target, apart[pairs]).log_p, SAME_LOG_P))
     joined = merged(target, apart[None], pairs[[likest]])[0]
-    log_p_apart, log_p_joined = compare(target, np.array([apart, joined])).log_p
+    log_p_apart, log_p_joined = compare_groups(target, np.array([apart, joined])).log_p
     name = _group_name((np.flatnonzero(group_of_slot == likest) + 1).tolist())
     return [
         Prose(
             f"The missing rows are most like {name}. Joined to it, the split has p = "
-            f"{from_log(log_p_joined, 4)}. Kept apart, it has p = {from_log(log_p_apart, 4)}."
+            f"{shown_from_log(log_p_joined, 4)}. Kept apart, it has p = "
+            f"{shown_from_log(log_p_apart, 4)}."
         )
     ]
 
@@ -253,11 +254,11 @@ def _f_working(schema: Schema, names: list[str], stats: Array, test: Significanc
 def _p_working(schema: Schema, test: Significance, remark: str) -> list[Block]:
     """From the statistic to the adjusted p."""
     tail = f"P({tested_statistic(schema).name} ≥ {figure(test.statistic)})"
-    p, multiplier = from_log(test.log_p), from_log(test.log_multiplier)
+    p, multiplier = shown_from_log(test.log_p), shown_from_log(test.log_multiplier)
     product = f"{multiplier}·{p}"
     if test.log_p + test.log_multiplier > 0:
         product = f"min({product}, 1)"
-    adjusted = formula("adjusted p", product, from_log(test.log_adjusted), label="Adjusted p")
+    adjusted = formula("adjusted p", product, shown_from_log(test.log_adjusted), label="Adjusted p")
     blocks: list[Block] = [
         formula("p", tail, p, label="p"),
         formula("Bonferroni", _ways_to_group(test), multiplier, label="Bonferroni"),
@@ -276,18 +277,18 @@ def _ways_to_group(test: Significance) -> str:
     """The formula of Bonferroni's multiplier, in Stirling numbers or binomial coefficients."""
     groups = test.groups
     categories = max(test.categories, groups)
-    if test.order == Order.FREE or groups < 2:
+    if test.order == MergeOrder.FREE or groups < 2:
         return f"S({categories}, {groups})"
-    if test.order == Order.NEIGHBOURS:
+    if test.order == MergeOrder.NEIGHBOURS:
         return f"C({categories - 1}, {groups - 1})"
     return f"C({categories - 2}, {groups - 2}) + {groups}·C({categories - 2}, {groups - 1})"
 
 
 def _about_bonferroni(test: Significance) -> str:
     kind = {
-        Order.FREE: "unordered categories (a Stirling number)",
-        Order.NEIGHBOURS: "categories in order",
-        Order.FLOATING: "categories, in order but for the missing rows",
+        MergeOrder.FREE: "unordered categories (a Stirling number)",
+        MergeOrder.NEIGHBOURS: "categories in order",
+        MergeOrder.FLOATING: "categories, in order but for the missing rows",
     }[test.order]
     groups = text.plural(test.groups, "group")
     return f"Bonferroni counts the ways to make {groups} of {test.categories:,} {kind}."

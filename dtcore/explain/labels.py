@@ -16,7 +16,7 @@ from dtcore.text import clipped, visible
 from dtcore.tree.field import Field
 from dtcore.tree.node import Node
 from dtcore.tree.schema import Schema
-from dtcore.tree.split import Listing, Route, Split, between
+from dtcore.tree.split import CategoryList, Route, Split, range_test
 from dtcore.tree.target import Classification, Regression, Target
 from dtcore.tree.tree import Path
 
@@ -247,15 +247,15 @@ def _short_run(split: Split, field: Field, branch: int, width: int) -> str:
         return ""
     room = (width - len(">  and ≤ ")) // 2 if all(bounds) else width - len("≤ ")
     low, high = (clipped(bound, max(room, _SHORTEST_CATEGORY)) for bound in bounds)
-    return between(low, high)
+    return range_test(low, high)
 
 
-def _listed_categories(listing: Listing, field: Field, most: int | None) -> str:
+def _listed_categories(listing: CategoryList, field: Field, most: int | None) -> str:
     names = ", ".join(field.categories[code] for code in listing.codes[:most])
     return _sign(listing) + visible(names)
 
 
-def _some_categories(listing: Listing, field: Field, width: int) -> str:
+def _some_categories(listing: CategoryList, field: Field, width: int) -> str:
     """As many whole names as fit, and the number of the others, as in `car, tv +3`."""
     names: list[str] = []
     others = ""
@@ -272,7 +272,7 @@ def _some_categories(listing: Listing, field: Field, width: int) -> str:
     return clipped(", ".join(names), max(width - len(others), _SHORTEST_CATEGORY)) + others
 
 
-def _sign(listing: Listing) -> str:
+def _sign(listing: CategoryList) -> str:
     return "≠ " if listing.is_complement else ""
 
 

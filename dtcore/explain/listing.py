@@ -28,7 +28,7 @@ from dtcore.fit.candidates import Candidate, Candidates, FigureTable
 from dtcore.fit.ranking import RankedColumn, Ranking
 from dtcore.lazy import lazy
 from dtcore.text import written
-from dtcore.tree.criteria import RATIO, Figure
+from dtcore.tree.criteria import RATIO_FIGURE, Figure
 from dtcore.tree.field import Field
 from dtcore.tree.schema import Schema
 from dtcore.tree.split import Split, Splits
@@ -63,7 +63,7 @@ def split_titles(schema: Schema, splits: Splits, most: int | None = None) -> lis
         titles[indexes] = [f"{field.name} ≤ {field.show(threshold)}" for threshold in thresholds]
     titles[is_threshold & takes_missing] += " or missing"
     others = np.flatnonzero(~is_threshold)
-    titles[others] = [split_title(schema, split, most) for split in splits.take(others).made()]
+    titles[others] = [split_title(schema, split, most) for split in splits.take(others).present()]
     return list(titles.tolist())
 
 
@@ -274,7 +274,7 @@ class CandidateTable:
             cells[after.name] = _with_steps(after)
         if candidate.shared_out[ROWS]:  # otherwise it is a plain difference
             cells[gain.name] = _with_steps(gain)
-        if criterion.ranked_by is RATIO:
+        if criterion.ranked_by is RATIO_FIGURE:
             cells |= {step.name: step.result for step in working.ratio()}
         if vocabulary(schema).charged_for:
             cells[CHARGED.heading] = score_of(candidate)

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from dtcore import text
 from dtcore.fit.candidates import Candidate, Significance
 from dtcore.tree.algorithms import Algorithm, Missing
-from dtcore.tree.criteria import ENTROPY, FREE_CATEGORIES, GINI, RATIO, Criterion, Figure
+from dtcore.tree.criteria import ENTROPY, FREE_CATEGORIES, GINI, RATIO_FIGURE, Criterion, Figure
 from dtcore.tree.schema import Schema
-from dtcore.tree.significance import from_log
+from dtcore.tree.significance import shown_from_log
 
 PLACES = 4
 """The decimals that every explanation gives an impurity or a gain."""
@@ -65,7 +65,7 @@ def _criterion_figures(criterion: Criterion) -> list[Figure]:
     if criterion.for_regression:
         return [criterion.after, criterion.drop]
     if criterion.drop in (GINI.drop, ENTROPY.drop):
-        return [GINI.after, GINI.drop, ENTROPY.after, ENTROPY.drop, RATIO]
+        return [GINI.after, GINI.drop, ENTROPY.after, ENTROPY.drop, RATIO_FIGURE]
     return [criterion.after, criterion.drop, GINI.after, ENTROPY.after, ENTROPY.drop]
 
 
@@ -85,7 +85,7 @@ def figure(value: float) -> str:
 def score_of(candidate: Candidate) -> str:
     """The figure that ranks a candidate: its score, or else its adjusted p."""
     if candidate.test:
-        return from_log(candidate.test.log_adjusted)
+        return shown_from_log(candidate.test.log_adjusted)
     return figure(candidate.score)
 
 
@@ -99,7 +99,7 @@ def written_apart(test: Significance | None, wanted: Figure, digits: int) -> str
     if test and wanted is DF:
         return degrees(test.df, test.df_within)
     if test and wanted is P_VALUE:
-        return from_log(test.log_adjusted, digits)
+        return shown_from_log(test.log_adjusted, digits)
     return None
 
 

@@ -17,7 +17,8 @@ from dtcore.explain.changes import ChangeSearch, NeighbourSearch, OtherClassSear
 from dtcore.explain.labels import edge_test
 from dtcore.lazy import lazy
 from dtcore.tree.field import MISSING_CATEGORY, Field
-from dtcore.tree.node import Node, leaf_number
+from dtcore.tree.leaves import leaf_number
+from dtcore.tree.node import Node
 from dtcore.tree.predict import decision_path, leaf_values, predictions
 from dtcore.tree.schema import Schema
 from dtcore.tree.split import Split

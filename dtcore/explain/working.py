@@ -29,7 +29,7 @@ from dtcore.explain.vocabulary import figure
 from dtcore.fit.candidates import Candidate
 from dtcore.fit.dataset import NodeBatch
 from dtcore.fit.ranking import Ranking
-from dtcore.tree.criteria import ENTROPY, RATIO, Criterion
+from dtcore.tree.criteria import ENTROPY, RATIO_FIGURE, Criterion
 from dtcore.tree.node import Node
 from dtcore.tree.schema import Schema
 from dtcore.tree.split import Split
@@ -111,7 +111,7 @@ def _other_criteria(schema: Schema) -> list[Criterion]:
 def _criterion_section(working: SplitWorking, introduction: Sequence[Block] = ()) -> list[Block]:
     """The working by a criterion that does not rank the splits, under a heading of its own."""
     criterion, figures = working.criterion, working.candidate.figures
-    results = [criterion.drop, RATIO] if criterion is ENTROPY else [criterion.drop]
+    results = [criterion.drop, RATIO_FIGURE] if criterion is ENTROPY else [criterion.drop]
     summary = " · ".join(f"{result.heading} {figure(figures[result.key])}" for result in results)
     return [
         Heading(f"By {criterion.impurity_name}", summary=summary),

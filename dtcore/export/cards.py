@@ -22,7 +22,8 @@ from dtcore.explain.labels import edge_test, share_or_mean, statistic_label
 from dtcore.export.layout import Item, Layout, Spot
 from dtcore.export.palette import HIGH, LOW
 from dtcore.lazy import lazy
-from dtcore.tree.node import Node, leaf_number
+from dtcore.tree.leaves import leaf_number
+from dtcore.tree.node import Node
 from dtcore.tree.schema import Schema
 from dtcore.tree.target import DEVIATION, MEAN, Classification
 from dtcore.tree.tree import Path

@@ -14,7 +14,7 @@ from dtcore.explain.labels import ROOT
 from dtcore.read.numbers import is_number
 from dtcore.read.raw import Cells
 from dtcore.tree.node import Node
-from dtcore.tree.region import regions, rule
+from dtcore.tree.region import rule_in_words, rules_of_leaves
 from dtcore.tree.schema import Schema
 
 _FORMULA = re.compile(r"\s*(?:[=＝].|[-+@＋－＠].*\w)", re.DOTALL)
@@ -64,7 +64,7 @@ def _figure_columns(part: SegmentFigures) -> dict[str, Array]:
 
 def leaf_rules(schema: Schema, root: Node) -> list[str]:
     """Each leaf's rule, in the order of the leaves' numbers."""
-    return [rule(schema, region) or ROOT for _, _, region in regions(root)]
+    return [rule_in_words(schema, region) or ROOT for _, _, region in rules_of_leaves(root)]
 
 
 def whole_counts(counts: Array) -> Array:

@@ -38,8 +38,9 @@ from dtcore.options import DECIDING, GROWING, OPTIONS, in_words
 from dtcore.table.identifiers import identifier
 from dtcore.table.roles import IS_FREQUENCY, IS_WEIGHT
 from dtcore.tree.criteria import ENTROPY
-from dtcore.tree.node import Node, leaf_number
-from dtcore.tree.region import regions, rule
+from dtcore.tree.leaves import leaf_number
+from dtcore.tree.node import Node
+from dtcore.tree.region import rule_in_words, rules_of_leaves
 from dtcore.tree.schema import Schema
 from dtcore.tree.target import ROWS
 from dtcore.tree.tree import Path, Stop
@@ -212,8 +213,8 @@ class Solution(Handout):
     def _rules(self) -> Iterator[Block]:
         target = self.schema.target
         yield Heading("The rules", 2)
-        for number, (_, leaf, region) in enumerate(regions(self.root), 1):
-            conditions = rule(self.schema, region, NAMES_ON_PAGE)
+        for number, (_, leaf, region) in enumerate(rules_of_leaves(self.root), 1):
+            conditions = rule_in_words(self.schema, region, NAMES_ON_PAGE)
             prediction = target.describe(leaf.basis)
             yield Prose(f"Leaf {number}: IF {conditions} THEN {target.name} = {prediction}")
 

@@ -23,7 +23,7 @@ from dtcore.export.cards import amount, rounded, shown
 from dtcore.export.handout import Handout
 from dtcore.export.svg import svg
 from dtcore.tree.node import Node
-from dtcore.tree.region import region_of
+from dtcore.tree.region import rule_of
 from dtcore.tree.schema import Schema
 from dtcore.tree.tree import Path
 
@@ -95,7 +95,7 @@ def name_list(names: Sequence[str], between: str = ", ") -> Markup:
 
 def rule_markup(schema: Schema, root: Node, path: Path) -> Markup:
     """The rule of a node. Each condition is an element, so that it can have a line to itself."""
-    region = region_of(root, path)
+    region = rule_of(root, path)
     if not region:
         return Markup.escape(ROOT)
     conditions: list[Markup] = []

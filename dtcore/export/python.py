@@ -8,7 +8,8 @@ from dtcore.database.queries import derived_fields
 from dtcore.export.sql_columns import needed_type
 from dtcore.read.numbers import MISSING_IN_NEW_ROWS
 from dtcore.tree.field import Field
-from dtcore.tree.node import Node, by_leaf
+from dtcore.tree.leaves import names_by_leaf
+from dtcore.tree.node import Node
 from dtcore.tree.schema import Schema
 from dtcore.tree.split import Split
 from dtcore.tree.tree import Tree
@@ -153,11 +154,11 @@ def predict(row):
 def python(schema: Schema, root: Node) -> str:
     """The module's source."""
     nodes = _nodes(schema, root.tree)
-    names = by_leaf(schema.segment_names, root)
+    names = names_by_leaf(schema.segment_names, root)
     listed_names = "".join(f"\n    {number}: {name!r}," for number, name in names.items())
     if names:
         listed_names += "\n"
-    columns = dict.fromkeys(split.column for split in root.tree.splits.made())  # as they occur
+    columns = dict.fromkeys(split.column for split in root.tree.splits.present())  # as they occur
     fields = [schema.fields[column] for column in columns]
     readings = {field.source_name: _reading(field) for field in fields}
     return _MODULE.format(

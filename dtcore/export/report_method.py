@@ -28,7 +28,7 @@ from dtcore.read.raw import COUNTED_IN
 from dtcore.tree.costs import decision_rule
 from dtcore.tree.node import Node
 from dtcore.tree.schema import SEEN_CAVEAT, Schema
-from dtcore.tree.tree import CODE, Stop
+from dtcore.tree.tree import STOP_CODES, Stop
 
 _MOST_LINES = 20
 _PRUNING_METHODS = {
@@ -184,7 +184,7 @@ def _holdout(table: SegmentTable) -> list[str]:
 def _pruning(schema: Schema, root: Node) -> Iterator[str]:
     """The options name the method, and each leaf knows whether it was pruned."""
     stops = root.tree.stop[root.tree.is_leaf]
-    pruned = int(np.count_nonzero(stops == CODE[Stop.PRUNED]))
+    pruned = int(np.count_nonzero(stops == STOP_CODES[Stop.PRUNED]))
     method = schema.algorithm.prune
     if schema.options.ccp_alpha is not None:
         yield f"Set to cost-complexity, at alpha {schema.options.ccp_alpha:g}."
@@ -194,7 +194,7 @@ def _pruning(schema: Schema, root: Node) -> Iterator[str]:
             yield _PRUNE_RULES[schema.options.prune_rule].format(cv_score_name(schema))
     elif pruned:
         yield "Done after growing, by a method that the tree does not record."
-    elif (stops == CODE[None]).any():  # a leaf with no reason to stop may have been pruned
+    elif (stops == STOP_CODES[None]).any():  # a leaf with no reason to stop may have been pruned
         yield "None recorded"
     else:
         yield "None"

@@ -4,14 +4,14 @@ from dtcore import text
 from dtcore.analysis.nodes import NodeFigures, NodeTable
 from dtcore.explain.labels import as_class, rate_label, rows_label, statistic_label
 from dtcore.tree.node import Node
-from dtcore.tree.region import regions, rule
+from dtcore.tree.region import rule_in_words, rules_of_leaves
 from dtcore.tree.schema import Schema
 
 
 def rules(schema: Schema, root: Node, max_depth: int | None = None) -> str:
     """A line for each leaf. A node at `max_depth` stands for all of the leaves below it."""
     target = schema.target
-    ends = list(regions(root, max_depth))
+    ends = list(rules_of_leaves(root, max_depth))
     nodes = [node for _, node, _ in ends]
     of_predicted = NodeTable.of_nodes(schema, root, nodes)
     of_positive = NodeTable.of_nodes(schema, root, nodes, schema.positive)
@@ -19,7 +19,7 @@ def rules(schema: Schema, root: Node, max_depth: int | None = None) -> str:
     lines = []
     first_leaf = 1
     for index, (path, node, region) in enumerate(ends):
-        premise = f"IF {rule(schema, region)} THEN" if region else "ALWAYS"
+        premise = f"IF {rule_in_words(schema, region)} THEN" if region else "ALWAYS"
         conclusion = f"{target.name} = {target.describe(node.basis)}"
 
         figures = _size_and_rate(of_predicted.training, index)

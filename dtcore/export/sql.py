@@ -34,10 +34,11 @@ from dtcore.lazy import lazy
 from dtcore.read.names import find
 from dtcore.read.raw import unique_names
 from dtcore.tree.field import Field
-from dtcore.tree.node import Node, by_leaf
-from dtcore.tree.region import regions
+from dtcore.tree.leaves import names_by_leaf
+from dtcore.tree.node import Node
+from dtcore.tree.region import rules_of_leaves
 from dtcore.tree.schema import Schema
-from dtcore.tree.sql import chained, float_literal, laid_out
+from dtcore.tree.sql import case_on_lines, chained, float_literal
 
 # PostgreSQL's limits, which are the lowest. It cuts a longer name off without an error.
 LONGEST_NAME, MOST_COLUMNS = 63, 1600
@@ -190,7 +191,7 @@ class Query:
 
     @lazy
     def segments(self) -> dict[int, str]:
-        return by_leaf(self.schema.segment_names, self.root) if self.table.leaf else {}
+        return names_by_leaf(self.schema.segment_names, self.root) if self.table.leaf else {}
 
     @lazy
     def rate_names(self) -> list[str]:
@@ -275,14 +276,14 @@ class _AddedColumns:
         """The expression for the added column of this name."""
         values = self._by_leaf(name)
         if not self.root.tree.splits.shares_out:
-            return self.conditions.tree(self.root, values)
+            return self.conditions.leaf_case(self.root, values)
         if name == "prediction":
             shared_out = self._mixed_prediction()
         elif name in self.rate_names:
             shared_out = self._mixed_rates[self.rate_names.index(name)]
         else:
             shared_out = self._of_largest(self._leaf_shares, values)
-        whole = self.conditions.tree(self.root, values, depth=1)
+        whole = self.conditions.leaf_case(self.root, values, depth=1)
         return f"COALESCE(\n    {whole},\n    {_SHARED_OUT}\n    {shared_out}\n  )"
 
     def _by_leaf(self, name: str) -> list[str]:
@@ -318,7 +319,10 @@ class _AddedColumns:
     @lazy
     def _leaf_shares(self) -> list[str]:
         """The share of the row that reaches each leaf."""
-        return [chained(" * ", self.conditions.shares(rule)) for _, _, rule in regions(self.root)]
+        return [
+            chained(" * ", self.conditions.share_factors(rule))
+            for _, _, rule in rules_of_leaves(self.root)
+        ]
 
     def _mixed_prediction(self) -> str:
         """The prediction for a row that is shared out between leaves."""
@@ -329,7 +333,7 @@ class _AddedColumns:
         if len(target.labels) == 2:  # one sum is enough: that of the second class's lead
             (lead,) = averages(self.root, lambda stats: np.diff(target.value(stats)))
             first, second = self._labels
-            decided = laid_out([(f"{lead} > {TOLERANCE}", second)], first, depth=1)
+            decided = case_on_lines([(f"{lead} > {TOLERANCE}", second)], first, depth=1)
             return f"-- The sum is by how much the class after THEN leads the other.\n    {decided}"
         return self._of_largest(averages(self.root, target.value), self._labels)
 

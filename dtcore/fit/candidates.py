@@ -35,7 +35,7 @@ from dtcore.lazy import lazy
 from dtcore.tree.algorithms import Missing
 from dtcore.tree.criteria import impurity_drop
 from dtcore.tree.schema import Schema
-from dtcore.tree.significance import LEAST_LOG_P, Order, compare, log_bonferroni
+from dtcore.tree.significance import LEAST_LOG_P, MergeOrder, compare_groups, log_bonferroni
 from dtcore.tree.split import Split, Splits
 from dtcore.tree.target import ROWS, Target
 
@@ -60,7 +60,7 @@ class Significance(NamedTuple):
     """The second degrees of freedom, which only F has."""
     log_p: float
     """The logarithm of the p-value, before it is adjusted."""
-    order: Order
+    order: MergeOrder
     categories: int
     groups: int
 
@@ -166,9 +166,11 @@ def _scored(
 ) -> list[Candidate]:
     """Some splits of one column as candidates, given their statistics."""
     if schema.weighs_classes:  # where missing rows go does not depend on the classes' weights
-        weights = schema.target.own_weight(stats[:, :-1]).ravel()
+        weights = schema.target.weight_in_data(stats[:, :-1]).ravel()
         is_fractional = schema.algorithm.missing is Missing.FRACTIONAL
-        splits = list(Splits.of(splits).settled(weights, is_fractional, schema.fills).made())
+        splits = list(
+            Splits.of(splits).with_missing_routed(weights, is_fractional, schema.fills).present()
+        )
     figures, scores = _figures(schema, stats, charge)
     drops = figures[schema.algorithm.criterion.drop.key]
     return [
@@ -205,13 +207,13 @@ def _tested(schema: Schema, candidate: Candidate, merging: Merging | None) -> Ca
     # Ordered categories may have been grouped across their order, by hand.
     neighbours = pairwise(sorted(candidate.split.groups))
     keeps_order = not any(lower[-1] > upper[0] for lower, upper in neighbours)
-    result = compare(schema.target, candidate.branches[None])
+    result = compare_groups(schema.target, candidate.branches[None])
     test = Significance(
         statistic=result.statistic.item(),
         df=result.df.item(),
         df_within=None if result.df_within is None else result.df_within.item(),
         log_p=result.log_p.item(),
-        order=merging.order if merging and keeps_order else Order.FREE,
+        order=merging.order if merging and keeps_order else MergeOrder.FREE,
         categories=merging.categories if merging else groups,
         groups=groups,
     )
@@ -406,7 +408,7 @@ class Candidates:
         if self.cuts is None:
             return self._listed[start:stop]
         splits, stats = self._cut_splits(self.cuts, slice(start, stop))
-        return _scored(self.dataset.schema, list(splits.made()), stats, self._charge)
+        return _scored(self.dataset.schema, list(splits.present()), stats, self._charge)
 
     def _cut_splits(self, cuts: ThresholdScores, wanted: slice) -> tuple[Splits, Array]:
         """Some of the cuts as splits, and their statistics."""
@@ -536,7 +538,7 @@ def _other_groupings(batch: NodeBatch, histogram: Histogram, best: Candidate) ->
         values=np.tile(histogram.values[:bins], count),
         right=goes_right[allowed].ravel(),
     )
-    every = _scored(batch.dataset.schema, list(splits.made()), stats[allowed], best.charge)
+    every = _scored(batch.dataset.schema, list(splits.present()), stats[allowed], best.charge)
     others = [each for each in every if not _is_same_grouping(each.split, best.split)]
     return [others[index] for index in by_drop(each.drop for each in others)]
 

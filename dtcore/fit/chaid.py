@@ -42,7 +42,13 @@ from dtcore.fit.histogram import Histogram
 from dtcore.fit.splitter import BARRED, ColumnSplits
 from dtcore.tree.algorithms import ROW_ROUNDING
 from dtcore.tree.criteria import impurity_drop
-from dtcore.tree.significance import LEAST_LOG_P, Order, compare, log_alpha, log_bonferroni
+from dtcore.tree.significance import (
+    LEAST_LOG_P,
+    MergeOrder,
+    compare_groups,
+    log_alpha,
+    log_bonferroni,
+)
 from dtcore.tree.split import Split, Splits
 from dtcore.tree.target import MEAN, ROWS, Classification, Target
 
@@ -78,7 +84,7 @@ class Merging:
     """How one column's categories merge at one node, for showing and stepping through."""
 
     column: int
-    order: Order
+    order: MergeOrder
     values: Array
     """Each category's code, or each bin's largest value. The missing rows are NaN, and last."""
     stats: Array
@@ -119,7 +125,7 @@ class Merging:
             values=self.values,
             weight=constraints.schema.target.weight(self.stats),
             branch=branch,
-        ).made()
+        ).present()
         return split
 
     def merges_to(self, constraints: Constraints, split: Split) -> int | None:
@@ -188,7 +194,7 @@ class MergedSplits(ColumnSplits):
         categories = self._slots.categories[node_columns].tolist()
         group_counts = self._slots.width[node_columns] - self._merge_counts[node_columns, -1]
         log_multipliers = list(map(log_bonferroni, orders, categories, group_counts.tolist()))
-        return np.asarray(compare(self._target, groups).log_p + log_multipliers)
+        return np.asarray(compare_groups(self._target, groups).log_p + log_multipliers)
 
     def splits(self, column: Array, node: Array) -> Splits:
         slots = self._slots
@@ -220,7 +226,7 @@ class MergedSplits(ColumnSplits):
         alike, large_enough, made = self._merge_counts[node_column].tolist()
         return Merging(
             column=column,
-            order=Order(slots.order[node_column]),
+            order=MergeOrder(slots.order[node_column]),
             values=slots.values[bins],
             stats=slots.stats[bins],
             slot=slots.slot[bins],
@@ -266,8 +272,8 @@ class _Slots:
 
         columns = [histogram.column for histogram in histograms]
         is_unordered = constraints.is_unordered[columns].repeat(len(histograms[0].sizes))
-        self.order = np.where(tests_missing, Order.FLOATING, Order.NEIGHBOURS)
-        self.order[is_unordered] = Order.FREE
+        self.order = np.where(tests_missing, MergeOrder.FLOATING, MergeOrder.NEIGHBOURS)
+        self.order[is_unordered] = MergeOrder.FREE
 
         self.slot = ranges(0, self.sizes)
         known_sizes = self.sizes - has_missing
@@ -350,8 +356,8 @@ class _Merger:
         # Marks for the slots. A free slot may merge with any other, and not just its neighbours.
         order = slots.order[node_columns, None]
         is_last = np.arange(width) == slots.width[node_columns, None] - 1
-        self.floating = (order == Order.FLOATING) & is_last
-        self.free = (order == Order.FREE) | self.floating
+        self.floating = (order == MergeOrder.FLOATING) & is_last
+        self.free = (order == MergeOrder.FREE) | self.floating
         self.in_play = (self.stats[..., ROWS] > 0) & ~self.floating
 
         # For each pair of slots, both ways round. It is −∞ if they may not merge.
@@ -418,8 +424,8 @@ class _Merger:
         pair = self._pair_with_likest(active, slot)
 
         apart = self.stats[active]
-        log_p_apart = compare(self.target, apart).log_p
-        log_p_joined = compare(self.target, merged(self.target, apart, pair)).log_p
+        log_p_apart = compare_groups(self.target, apart).log_p
+        log_p_joined = compare_groups(self.target, merged(self.target, apart, pair)).log_p
         lowers_p = log_p_joined < log_p_apart - SAME_LOG_P
         too_few = ~self._is_large_enough(self.stats[active, slot])
         joins = (lowers_p | too_few) & (self.in_play[active].sum(axis=1) > 2)
@@ -456,7 +462,7 @@ class _Merger:
         tested, other = may_merge.nonzero()
         active, slot = active[tested], slot[tested]
         both = np.stack((self.stats[active, slot], self.stats[active, other]), axis=1)
-        log_p = np.maximum(compare(self.target, both).log_p, LEAST_LOG_P)
+        log_p = np.maximum(compare_groups(self.target, both).log_p, LEAST_LOG_P)
         self.log_p[active, slot, other] = log_p
         self.log_p[active, other, slot] = log_p
 

@@ -27,7 +27,7 @@ from dtcore.fit.splitter import BARRED, ColumnSplits, allowed
 from dtcore.lazy import lazy
 from dtcore.tree.significance import LEAST_LOG_P, log_alpha
 from dtcore.tree.split import NONE, Splits
-from dtcore.tree.tree import CODE, Stop
+from dtcore.tree.tree import STOP_CODES, Stop
 
 
 class Excluded(IntEnum):
@@ -131,10 +131,10 @@ class BestSplits:
         low_gain = reasons == Excluded.LOW_GAIN
         by_average = (reasons == Excluded.BELOW_AVERAGE) | (reasons == Excluded.MANY_CATEGORIES)
         # A later reason overrules an earlier one.
-        stops = np.full(len(nodes), CODE[Stop.INSEPARABLE])
-        stops[(reasons == Excluded.CHANCE).any(axis=0)] = CODE[Stop.CHANCE]
-        stops[(reasons == Excluded.NOT_SIGNIFICANT).any(axis=0)] = CODE[Stop.NOT_SIGNIFICANT]
-        stops[low_gain.any(axis=0) & ~by_average.any(axis=0)] = CODE[Stop.LOW_GAIN]
+        stops = np.full(len(nodes), STOP_CODES[Stop.INSEPARABLE])
+        stops[(reasons == Excluded.CHANCE).any(axis=0)] = STOP_CODES[Stop.CHANCE]
+        stops[(reasons == Excluded.NOT_SIGNIFICANT).any(axis=0)] = STOP_CODES[Stop.NOT_SIGNIFICANT]
+        stops[low_gain.any(axis=0) & ~by_average.any(axis=0)] = STOP_CODES[Stop.LOW_GAIN]
         return stops
 
     def splits(self, feature: Array) -> Splits:

@@ -114,7 +114,7 @@ class Constraints:
 
     def settled(self, splits: Splits, weights: Array) -> Splits:
         """The splits with a way for their missing rows, given each branch's known weight."""
-        return splits.settled(weights, self.fractional, self.schema.fills)
+        return splits.with_missing_routed(weights, self.fractional, self.schema.fills)
 
     # Which splits are allowed
 

@@ -16,7 +16,7 @@ from dtcore.fit.growing import grow, grow_best_first, routed_for_missing
 from dtcore.tree.node import Node
 from dtcore.tree.split import Route, Split, Splits, one_hot
 from dtcore.tree.target import ROWS, Target
-from dtcore.tree.tree import CODE, Path, Stop, Tree
+from dtcore.tree.tree import STOP_CODES, Path, Stop, Tree
 
 _AT_THE_ROOT: Sequence[Route] = [[]]
 """One route, of no branches."""
@@ -43,7 +43,7 @@ def grow_below(dataset: Dataset, root: Node, path: Path) -> Node:
 def grow_on(dataset: Dataset, root: Node) -> Node:
     """Keep every split, and grow below the leaves that only a limit, pruning or a user stopped."""
     tree = root.tree
-    passing_stops = [CODE[stop] for stop in (None, Stop.DEPTH, Stop.LEAVES, Stop.PRUNED)]
+    passing_stops = [STOP_CODES[stop] for stop in (None, Stop.DEPTH, Stop.LEAVES, Stop.PRUNED)]
     is_open = tree.is_leaf & np.isin(tree.stop, passing_stops) & (tree.stats[:, ROWS] > 0)
     return _grow_at(dataset, root, [tree.path(leaf) for leaf in np.flatnonzero(is_open).tolist()])
 
@@ -148,10 +148,10 @@ def with_holdout(dataset: Dataset, tree: Tree, routes: Sequence[Route] = _AT_THE
 
 def stops_after_refit(target: Target, tree: Tree, stats: Array) -> Array:
     """The reasons to stop that hold when a tree's nodes have these other statistics."""
-    stop = np.where(tree.stop == CODE[Stop.PRUNED], tree.stop, CODE[None])
-    stop[target.is_pure(stats)] = CODE[Stop.PURE]
-    stop[stats[:, ROWS] == 0] = CODE[Stop.EMPTY]
-    stop[~tree.is_leaf] = CODE[None]
+    stop = np.where(tree.stop == STOP_CODES[Stop.PRUNED], tree.stop, STOP_CODES[None])
+    stop[target.is_pure(stats)] = STOP_CODES[Stop.PURE]
+    stop[stats[:, ROWS] == 0] = STOP_CODES[Stop.EMPTY]
+    stop[~tree.is_leaf] = STOP_CODES[None]
     return stop
 
 

@@ -18,7 +18,7 @@ from dtcore.fit.dataset import NodeBatch, depth_first
 from dtcore.tree.schema import Schema
 from dtcore.tree.split import NONE, Splits
 from dtcore.tree.target import ROWS, Target
-from dtcore.tree.tree import CODE, Stop, Tree, TreeBuilder
+from dtcore.tree.tree import STOP_CODES, Stop, Tree, TreeBuilder
 
 Roots = Callable[[], NodeBatch]
 """Makes the batch to grow from. No caller then holds it, so it is freed after the first level."""
@@ -50,18 +50,18 @@ def early_stops(schema: Schema, stats: Array, depth: Array | int) -> Array:
     limits = schema.algorithm.limits
     rows = stats[:, ROWS]
     stop = np.zeros(len(stats), np.int8)
-    stop[rows < limits.fewest_to_split] = CODE[Stop.SMALL]
+    stop[rows < limits.fewest_to_split] = STOP_CODES[Stop.SMALL]
     if limits.max_depth is not None:
-        stop[depth >= limits.max_depth] = CODE[Stop.DEPTH]
-    stop[schema.target.is_pure(stats)] = CODE[Stop.PURE]
-    stop[rows == 0] = CODE[Stop.EMPTY]
+        stop[depth >= limits.max_depth] = STOP_CODES[Stop.DEPTH]
+    stop[schema.target.is_pure(stats)] = STOP_CODES[Stop.PURE]
+    stop[rows == 0] = STOP_CODES[Stop.EMPTY]
     return stop
 
 
 def routed_for_missing(batch: NodeBatch, splits: Splits) -> Splits:
     """The splits, with their way for missing rows worked out from the batch's known rows."""
     known_stats, _ = batch.branch_stats(splits)
-    weights = batch.dataset.target.own_weight(known_stats)
+    weights = batch.dataset.target.weight_in_data(known_stats)
     return batch.dataset.constraints.settled(splits, weights)
 
 
@@ -121,7 +121,7 @@ class _Grower:
         stop = early_stops(nodes.batch.dataset.schema, nodes.batch.stats, nodes.depth)
         self.builder.describe(nodes.numbers, nodes.batch.stats)
         self.builder.stop(nodes.numbers, stop)
-        to_search = np.flatnonzero(stop == CODE[None])
+        to_search = np.flatnonzero(stop == STOP_CODES[None])
         return [nodes.only(to_search)] if len(to_search) else []
 
     def _split(self, nodes: _OpenNodes) -> Iterator[_OpenNodes]:
@@ -229,5 +229,5 @@ class _Budget:
             spare_leaves -= added_leaves
             is_unmade[node] = False
             offer(children)
-        tree.stop[is_unmade] = CODE[Stop.LEAVES]
+        tree.stop[is_unmade] = STOP_CODES[Stop.LEAVES]
         return tree.cut(is_unmade, Stop.LEAVES)

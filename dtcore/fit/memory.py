@@ -26,7 +26,7 @@ from dtcore.table.roles import IGNORED, IS_FREQUENCY, NOT_CHOSEN, ROLES
 from dtcore.table.sampling import digest
 from dtcore.table.table import Column, Table
 from dtcore.tree.algorithms import Missing, algorithm_for
-from dtcore.tree.costs import deciding, pinned
+from dtcore.tree.costs import with_decision_rule, with_positive_pinned
 from dtcore.tree.criteria import effective_share
 from dtcore.tree.field import is_missing
 from dtcore.tree.route import ColumnReader, NodeRows, node_rows_along, node_rows_at
@@ -149,10 +149,12 @@ class TableDataset(Dataset):
 
 def trained(schema: Schema, stats: Array, fills: dict[int, float]) -> Schema:
     """The schema with what follows from the training rows' `stats`, which lack class weights."""
-    target = deciding(schema.target, schema.options, stats[1:])
+    target = with_decision_rule(schema.target, schema.options, stats[1:])
     if isinstance(target, Regression):
         target = replace(target, spread=float(stats[DEVIATION]))
-    return replace(schema, target=target, options=pinned(schema.options, target), fills=fills)
+    return replace(
+        schema, target=target, options=with_positive_pinned(schema.options, target), fills=fills
+    )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -15,7 +15,7 @@ from dtcore.fit.sorted_scan import SortedSplitter
 from dtcore.fit.splitter import ColumnSplits, ThresholdScores, plain_splitter
 from dtcore.lazy import lazy
 from dtcore.table.sampling import sample
-from dtcore.tree.route import DivisionStep, NodeRows, assign, spread
+from dtcore.tree.route import DivisionStep, NodeRows, assign_branches, divide_rows
 from dtcore.tree.split import MISSING, Splits
 
 
@@ -156,7 +156,7 @@ class MemoryBatch(NodeBatch):
 
     def branch_stats(self, splits: Splits) -> tuple[Array, Array]:
         node = self.node_rows.node
-        branch = assign(splits, self.rows.columns, self.node_rows)
+        branch = assign_branches(splits, self.rows.columns, self.node_rows)
         # The groups are all branches, then each node's missing rows, and last the rows at any
         # nodes that have no split.
         branches = len(splits.missing)
@@ -168,8 +168,8 @@ class MemoryBatch(NodeBatch):
         return stats[:branches], stats[branches:unsplit]
 
     def divide(self, splits: Splits) -> Iterator[Children]:
-        branch = assign(splits, self.rows.columns, self.node_rows)
-        for step in spread(splits, self.node_rows, branch):
+        branch = assign_branches(splits, self.rows.columns, self.node_rows)
+        for step in divide_rows(splits, self.node_rows, branch):
             yield Children(step.parent, step.branch, self._after(self._index, step))
 
     def only(self, nodes: Array) -> "MemoryBatch":

@@ -36,9 +36,9 @@ from dtcore.fit.memory import MemoryDataset
 from dtcore.fit.plan import Decisions, Fate, NodeByNode
 from dtcore.tree.node import Node
 from dtcore.tree.predict import Stepper, Visits
-from dtcore.tree.route import STAYS, NodeRows, spread
+from dtcore.tree.route import STAYS, NodeRows, divide_rows
 from dtcore.tree.split import MISSING, NONE, Splits
-from dtcore.tree.tree import CODE, Stop, Tree
+from dtcore.tree.tree import STOP_CODES, Stop, Tree
 
 CONFIDENCE = 0.25
 _Z = NormalDist().inv_cdf(1 - CONFIDENCE)
@@ -93,7 +93,7 @@ class Pessimistic(NodeByNode):
         kept = np.flatnonzero(~(is_replaced | is_other_branch | is_below_an_end))
 
         refitted = self._refitted(is_replaced)
-        refitted.stop[is_cut] = CODE[Stop.PRUNED]
+        refitted.stop[is_cut] = STOP_CODES[Stop.PRUNED]
         pruned = refitted.take(kept, as_leaf=is_cut[kept])
         return Node.of(with_holdout(self._dataset, pruned))
 
@@ -277,7 +277,7 @@ class _Pruner:
         self.steady_stats[nodes] = self.rows.stats(steady_rows, node_rows.node[steady], len(nodes))
         self._count_as_leaves(nodes)
 
-        for step in spread(splits, node_rows, branch):
+        for step in divide_rows(splits, node_rows, branch):
             children = self._children(self.tree.splits.start[nodes[step.parent]] + step.branch)
             yield partial(self._prune, _PruningLevel(children, step.node_rows, cause[step.parent]))
         inner = np.flatnonzero(~is_leaf)
@@ -436,9 +436,9 @@ class _Pruner:
 
         splits = self.tree.splits.take(nodes)
         children = self._families(nodes).children
-        steady_weights = self.dataset.target.own_weight(self.steady_stats[children])
+        steady_weights = self.dataset.target.weight_in_data(self.steady_stats[children])
         splits = self._with_missing_routed(splits, node_rows, branch, steady_weights)
-        for step in spread(splits, node_rows, branch):
+        for step in divide_rows(splits, node_rows, branch):
             child = children[splits.start[step.parent] + step.branch]
             yield Visits(
                 step.node_rows.rows, child.repeat(step.node_rows.sizes), step.node_rows.share

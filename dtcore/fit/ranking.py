@@ -128,7 +128,7 @@ def rank_splits(batch: NodeBatch, depth: int) -> Ranking:
     tie_of = {feature: tie for tie in _ties(search) for feature in tie}
     features = np.array(list(tie_of), np.intp)
     splits = search.splits_at(features, np.zeros_like(features))
-    split_of = dict(zip(tie_of, splits.made(), strict=True))
+    split_of = dict(zip(tie_of, splits.present(), strict=True))
 
     def rank(feature: int) -> RankedColumn:
         progress.report("Scoring", 1.0)

@@ -19,11 +19,11 @@ from dtcore.model import Model
 from dtcore.options import Options
 from dtcore.read.raw import Cells
 from dtcore.state import ModelState
-from dtcore.tree.costs import WIDEST_RATIO, deciding
+from dtcore.tree.costs import WIDEST_COST_RATIO, with_decision_rule
 from dtcore.tree.node import Node
 from dtcore.tree.schema import Imported
 from dtcore.tree.target import MEAN, ROWS, WEIGHT, Classification
-from dtcore.tree.tree import CODE, Stop, Tree
+from dtcore.tree.tree import STOP_CODES, Stop, Tree
 
 TIE_BREAK = 1e-9
 """The share by which a class's weight is raised, to win a tie that it won in scikit-learn."""
@@ -159,13 +159,13 @@ def _with_class_weights(dataset: MemoryDataset, tree: FittedTree, y: Array) -> M
     weights = tree.class_weights(y)
     if tree.class_weight == "balanced" and dataset.row_weight is None:
         options = dataset.options.changed({"class_weight": "balanced"})
-    elif weights.min() < weights.max() <= weights.min() * WIDEST_RATIO:
+    elif weights.min() < weights.max() <= weights.min() * WIDEST_COST_RATIO:
         costs = dict(zip(target.names, weights.tolist(), strict=True))
         options = dataset.options.changed({"cost": costs})
     else:  # they are all equal, or a class counts for nothing
         return dataset
     totals = dataset.batch([[]]).stats[0, 1:]
-    return dataset.with_deciding(options, deciding(target, options, totals))
+    return dataset.with_deciding(options, with_decision_rule(target, options, totals))
 
 
 def _with_class_values(
@@ -202,7 +202,9 @@ def _with_number_values(
     stats[:, WEIGHT] = fitted.weighted_n_node_samples[order]
     stats[:, MEAN] = fitted.value[order, 0, 0]
     is_pure = given.is_leaf & dataset.target.is_pure(stats)
-    tree = replace(given, stats=stats, stop=np.where(is_pure, CODE[Stop.PURE], 0).astype(np.int8))
+    tree = replace(
+        given, stats=stats, stop=np.where(is_pure, STOP_CODES[Stop.PURE], 0).astype(np.int8)
+    )
 
     compared = slice(MEAN if estimator.criterion == "absolute_error" else None)
     room = 1e-7 * np.abs(stats[:, compared]) + 1e-12 * np.abs(stats[0, compared])

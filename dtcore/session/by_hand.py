@@ -111,7 +111,7 @@ def made_split(
     if dataset.algorithm.missing is Missing.LEARN and missing[0, ROWS]:
         tried = [ranking.measure(split.with_missing_in(branch)) for branch in range(branches)]
         return max(reversed(tried), key=lambda candidate: candidate.drop).split
-    (settled,) = dataset.constraints.settled(splits, dataset.target.own_weight(stats)).made()
+    (settled,) = dataset.constraints.settled(splits, dataset.target.weight_in_data(stats)).present()
     return settled
 
 

@@ -6,7 +6,7 @@ from weakref import WeakSet
 from dtcore import text
 from dtcore.errors import DtreeError
 from dtcore.state import ModelState
-from dtcore.tree.node import by_leaf
+from dtcore.tree.leaves import names_by_leaf
 from dtcore.tree.tree import Path
 
 MAX_STEPS = 1000
@@ -139,8 +139,10 @@ def _with_names(before: ModelState, change: Change) -> Change:
     if model.root is before.root or not names or change.drops_tree:
         return change
     model = model.with_names_of(before)
-    shown = {*by_leaf(model.schema.segment_names, model.root).values()}
-    lost = dict.fromkeys(name for name in by_leaf(names, before.root).values() if name not in shown)
+    shown = {*names_by_leaf(model.schema.segment_names, model.root).values()}
+    lost = dict.fromkeys(
+        name for name in names_by_leaf(names, before.root).values() if name not in shown
+    )
     if not lost:
         return change._replace(model=model)
     said = f"No leaf is called {text.listed([*lost], 3)} now. Press u to go back."

@@ -29,13 +29,13 @@ from dtcore.state import ModelState, fit
 from dtcore.table.roles import ROLES
 from dtcore.table.sampling import VERSION_1, version_1_digest
 from dtcore.table.table import Table
-from dtcore.tree.costs import for_classes
+from dtcore.tree.costs import decision_options
 from dtcore.tree.field import Field
 from dtcore.tree.node import Node
 from dtcore.tree.schema import Schema
 from dtcore.tree.split import Split, Splits
 from dtcore.tree.target import Classification
-from dtcore.tree.tree import CODE, Stop
+from dtcore.tree.tree import STOP_CODES, Stop
 
 # Giving a model its data: a new table, or other settings.
 
@@ -137,7 +137,7 @@ def _regrown(old: Node, model: ModelState) -> Node:
     if old.tree.is_grown_out:
         return edit.grow_below(dataset, model.root, ())
     tree = edit.grow_below(dataset.with_max_leaves(old.leaves), model.root, ()).tree
-    return Node.of(replace(tree, stop=np.where(tree.stop == CODE[Stop.LEAVES], 0, tree.stop)))
+    return Node.of(replace(tree, stop=np.where(tree.stop == STOP_CODES[Stop.LEAVES], 0, tree.stop)))
 
 
 def toggled(dataset: Dataset, column: int) -> Options:
@@ -308,7 +308,7 @@ def with_its_data(model: ModelState) -> ModelState:
     if dataset.algorithm.prune == "none" or model.root.has_hand_made:
         return opened.model
     again = fit(dataset)
-    is_same = [*again.root.tree.splits.made()] == [*opened.model.root.tree.splits.made()]
+    is_same = [*again.root.tree.splits.present()] == [*opened.model.root.tree.splits.present()]
     return replace(opened.model, pruning=again.pruning) if is_same else opened.model
 
 
@@ -445,7 +445,7 @@ def refitted(result: Evaluated) -> Change:
     if isinstance(old, Classification) and isinstance(new, Classification):
         codes = {name: old.field.code_of(result.meanings.get(name, name)) for name in new.names}
         names = {old.names[code]: name for name, code in codes.items() if code >= 0}
-        own = for_classes(old, model.schema.options, names)
+        own = decision_options(old, model.schema.options, names)
         own["cutoff"] = own["cutoff"] if len(new.names) == 2 else None
         dataset = prepare(dataset.table, dataset.options.changed(own), dataset.schema.by_position)
     return on_new_rows(model, dataset)

@@ -17,10 +17,11 @@ from dtcore.fit.plan import Plan
 from dtcore.fit.ranking import Ranking, rank_splits
 from dtcore.session.history import Change
 from dtcore.state import ModelState
-from dtcore.tree.node import Node, leaf_number
+from dtcore.tree.leaves import leaf_number
+from dtcore.tree.node import Node
 from dtcore.tree.split import Split
 from dtcore.tree.target import ROWS
-from dtcore.tree.tree import CODE, STOPS, Path, Stop
+from dtcore.tree.tree import STOP_CODES, STOPS, Path, Stop
 
 MOST_EMPTY_COMPARED = 500
 
@@ -86,7 +87,7 @@ def _over_limit(model: ModelState, old: Node, split: Split) -> bool:
 def open_leaves(root: Node, start: Path) -> Iterator[Path]:
     """The leaves not yet tried, in reading order from a node on, and round again."""
     tree = root.tree
-    untried = np.flatnonzero(tree.is_leaf & (tree.stop == CODE[None]))
+    untried = np.flatnonzero(tree.is_leaf & (tree.stop == STOP_CODES[None]))
     return map(tree.path, np.roll(untried, -untried.searchsorted(tree.index(start))).tolist())
 
 

@@ -28,7 +28,7 @@ from dtcore.fit.memory import MemoryDataset
 from dtcore.fit.ranking import Ranking, rank_splits
 from dtcore.lazy import lazy
 from dtcore.read import numbers
-from dtcore.tree.criteria import ENTROPY, GINI, MISCLASSIFICATION, RATIO, Criterion
+from dtcore.tree.criteria import ENTROPY, GINI, MISCLASSIFICATION, RATIO_FIGURE, Criterion
 from dtcore.tree.route import NodeRows
 from dtcore.tree.schema import Schema
 from dtcore.tree.split import Branch, Route
@@ -357,7 +357,7 @@ def _gain_mistakes(
             words = f"{mistake.words} You also used {_NATURAL}."
             yield _Mistake(mistake.result * _ONE_BIT_IN[_NATURAL], words)
         yield _Mistake(
-            candidate.figures[RATIO.key],
+            candidate.figures[RATIO_FIGURE.key],
             "That is the gain ratio. The information gain is not divided by the split's entropy.",
         )
 

@@ -254,7 +254,7 @@ def _split_records(schema: Schema, splits: Splits) -> list[Record]:
         for field, cut, title in zip(fields, first_cuts, split_titles(schema, splits), strict=True)
     ]
     groupings = np.flatnonzero(splits.is_grouping)
-    for index, split in zip(groupings.tolist(), splits.take(groupings).made(), strict=True):
+    for index, split in zip(groupings.tolist(), splits.take(groupings).present(), strict=True):
         names = fields[index].categories
         records[index]["groups"] = [[names[code] for code in group] for group in split.groups]
     return records
@@ -272,7 +272,7 @@ def _figure_records(schema: Schema, table: FigureTable) -> list[Record]:
         by_key["df"] = [test.df for test in table.tests]  # as a whole number
         by_key["thresholds"] = [
             [_plain_value(schema.fields[split.column], cut) for cut in split.cuts]
-            for split in splits.made()
+            for split in splits.present()
         ]
     rows = table.branch_rows.tolist()
     edges = [*splits.start.tolist(), len(rows)]

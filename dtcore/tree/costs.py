@@ -20,11 +20,11 @@ from dtcore.read.names import find, look_up
 from dtcore.tree.node import Node
 from dtcore.tree.target import ROWS, Classification, Target
 
-WIDEST_RATIO = 1e9
+WIDEST_COST_RATIO = 1e9
 """How many times the smallest cost the largest may be. Beyond it, rounding loses the smallest."""
 
 
-def deciding(target: Target, options: Options, totals: Array) -> Target:
+def with_decision_rule(target: Target, options: Options, totals: Array) -> Target:
     """The target as the options would have it decide. `totals` has each class's training rows."""
     if isinstance(target, Classification):
         return _deciding_classes(target, options, totals)
@@ -82,7 +82,7 @@ def class_named(typed: str, target: Classification) -> int:
 # Keeping a way of deciding when the rows or the options change
 
 
-def pinned(options: Options, target: Target) -> Options:
+def with_positive_pinned(options: Options, target: Target) -> Options:
     """The options, with the positive class named in them if the target has a cut-off.
 
     A cut-off is meant for one class, even if the other becomes the rarer on later rows.
@@ -93,7 +93,7 @@ def pinned(options: Options, target: Target) -> Options:
     return options
 
 
-def for_classes(
+def decision_options(
     target: Classification, options: Options, names: Mapping[str, str]
 ) -> dict[str, Any]:
     """The values of the options by which other rows would decide as this target does.
@@ -112,10 +112,10 @@ def for_classes(
     return {"positive": positive, "cost": cost, "cutoff": target.cutoff if positive else None}
 
 
-def redecided(old: Target, root: Node, options: Options) -> tuple[Target, Node]:
+def with_new_decision_rule(old: Target, root: Node, options: Options) -> tuple[Target, Node]:
     """The target under other options, and the tree with its statistics weighted accordingly."""
     if not isinstance(old, Classification):
-        return deciding(old, options, root.stats), root
+        return with_decision_rule(old, options, root.stats), root
     new = _deciding_classes(old, options, old.counts(root.stats))
     if new.class_weights == old.class_weights:
         return new, root
@@ -157,9 +157,9 @@ def _cost_matrix(typed: Sequence[str], target: Classification) -> Array:
             f"Missing {target.names[is_free_to_miss.argmax()]} must cost more than 0, or its rows "
             "would count for nothing. Give --cost a small number."
         )
-    largest_allowed = costs[costs > 0].min() * WIDEST_RATIO
+    largest_allowed = costs[costs > 0].min() * WIDEST_COST_RATIO
     if not costs.max() <= largest_allowed < 1e100:
-        raise DtreeError(f"No --cost may be over {WIDEST_RATIO:,.0f} times another.")
+        raise DtreeError(f"No --cost may be over {WIDEST_COST_RATIO:,.0f} times another.")
     return costs
 
 

@@ -34,7 +34,7 @@ class Figure(NamedTuple):
     """What it is called in a sentence."""
 
 
-RATIO = Figure("gain_ratio", "ratio", "gain ratio")
+RATIO_FIGURE = Figure("gain_ratio", "ratio", "gain ratio")
 
 
 class Criterion(ABC):
@@ -172,7 +172,7 @@ class Entropy(ClassCriterion):
 
     def figures(self, after: Array, drop: Array, weights: Array) -> dict[str, Array]:
         split_info = self.of_counts(weights)
-        ratios = {"split_info": split_info, RATIO.key: GAIN_RATIO.score(drop, split_info)}
+        ratios = {"split_info": split_info, RATIO_FIGURE.key: GAIN_RATIO.score(drop, split_info)}
         return super().figures(after, drop, weights) | ratios
 
 
@@ -180,7 +180,7 @@ class GainRatio(Entropy):
     """C4.5's: the gain over the split information, which is the entropy of the branches' sizes."""
 
     option = "gain-ratio"
-    ranked_by = RATIO
+    ranked_by = RATIO_FIGURE
     needs_average_gain = True
 
     def score(self, drop: Array, split_info: Array) -> Array:

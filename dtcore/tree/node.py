@@ -1,4 +1,4 @@
-"""A tree node by node, and the numbers and names of its leaves.
+"""A tree node by node.
 
 A grown tree is arrays, and its nodes are views of those that are made when they are asked for. An
 edit makes new nodes along one path and shares all the others, so that old trees are cheap to keep
@@ -6,23 +6,17 @@ for undo. When an edited tree's arrays are needed, they are put together again.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from dtcore import text
 from dtcore.arrays import Array, ranges, starts_of
-from dtcore.errors import DtreeError
 from dtcore.lazy import lazy
-from dtcore.options import checked_number
-from dtcore.tree.field import Field
 from dtcore.tree.split import Branch, Route, Split, Splits
 from dtcore.tree.target import ROWS
-from dtcore.tree.tree import CODE, STOPS, Path, Stop, Tree
-
-_LONGEST_NAME = 80
+from dtcore.tree.tree import STOP_CODES, STOPS, Path, Stop, Tree
 
 
 class Node:
@@ -274,106 +268,7 @@ def _loose_nodes(nodes: Sequence[Node]) -> Tree:
         stats=np.array([node.stats for node in nodes]),
         holdout_stats=np.array(holdout) if len(holdout) == len(nodes) else None,
         splits=Splits.of([node.split for node in nodes]),
-        stop=np.array([CODE[node.stop] for node in nodes], np.int8),
+        stop=np.array([STOP_CODES[node.stop] for node in nodes], np.int8),
         by_hand=np.array([node.by_hand for node in nodes]),
         fitted=np.array([node.basis for node in nodes]) if are_fitted else None,
     )
-
-
-# Users know leaves by their numbers, which change with every edit. So names are kept by path.
-
-
-def leaf_number(root: Node, path: Path) -> int:
-    """The number of the leaf at a path, or of the first one below it.
-
-    Leaves are counted from 1, in reading order.
-    """
-    steps = zip(root.lineage(path), path, strict=False)
-    return 1 + sum(elder.leaves for node, branch in steps for elder in node.children[:branch])
-
-
-def by_leaf(names: Mapping[Path, str], root: Node) -> dict[int, str]:
-    """The names of the nodes that are leaves, by their numbers."""
-    return {
-        leaf_number(root, path): name
-        for path, name in sorted(names.items())
-        if root.nearest(path) == path and not root.at(path).children
-    }
-
-
-def renamed(names: Mapping[Path, str], root: Node, by_number: Mapping[int, str]) -> dict[Path, str]:
-    """The names, with other ones for some leaves. A blank name takes a leaf's name away."""
-    if not isinstance(by_number, Mapping):
-        raise DtreeError("Names are given by the leaves' numbers, as in {3: 'Loyal'}.")
-    new_names = dict(names)
-    leaves = np.flatnonzero(root.tree.is_leaf)
-    for typed_number, typed_name in by_number.items():
-        number = checked_number("A leaf's number", typed_number, int, 1)
-        if number > len(leaves):
-            raise DtreeError(f"There is no leaf {number}: the tree has {text.leaves(len(leaves))}.")
-        new_names[root.tree.path(leaves.item(number - 1))] = _checked_name(typed_name)
-    return {path: name for path, name in new_names.items() if name}
-
-
-def _checked_name(typed: object) -> str:
-    """A name on one line, with single spaces."""
-    name = "" if typed is None else " ".join(str(typed).split())
-    if len(name) > _LONGEST_NAME:
-        raise DtreeError(
-            f"A name has at most {_LONGEST_NAME} characters, and this has {len(name)}."
-        )
-    if text.visible(name) != name:
-        raise DtreeError(f"The name '{name}' holds a control character. Take it out.")
-    return name
-
-
-_TreeAndFields = tuple[Node, Sequence[Field]]
-"""A tree, and the columns that its splits refer to."""
-
-
-def carried(
-    names: Mapping[Path, str], old: _TreeAndFields, new: _TreeAndFields
-) -> dict[Path, Path]:
-    """Where each named node of an old tree is in a new one, if that still has it.
-
-    A node is the same if the splits on the way to it are on the same columns, and it is on the
-    same side of each. So a threshold may move, and a category may join or leave a group. Where two
-    old nodes lead to one new node, the first keeps its name.
-    """
-    new_paths: dict[Path, Path] = {}
-    for path in names:
-        new_path = _same_path(path, old, new)
-        if new_path is not None and new_path not in new_paths.values():
-            new_paths[path] = new_path
-    return new_paths
-
-
-def _same_path(path: Path, old: _TreeAndFields, new: _TreeAndFields) -> Path | None:
-    old_root, old_fields = old
-    node, new_fields = new
-    new_path = []
-    for old_branch in old_root.route(path):
-        if node.split is None:
-            return None
-        old_field = old_fields[old_branch.split.column]
-        branch = _same_branch(old_branch, old_field, node.split, new_fields[node.split.column])
-        if branch is None:
-            return None
-        new_path.append(branch)
-        node = node.children[branch]
-    return tuple(new_path)
-
-
-def _same_branch(old: Branch, old_field: Field, new: Split, new_field: Field) -> int | None:
-    """The branch of a new split that stands for a branch of an old one, if any does."""
-    if (old_field.name, old_field.kind) != (new_field.name, new_field.kind):
-        return None
-    if old.number >= old.split.known_branches:  # the branch of the missing rows alone
-        return new.known_branches if new.branches > new.known_branches else None
-    if not old.split.groups:
-        return old.number if len(old.split.cuts) == len(new.cuts) else None
-    old_group = {old_field.categories[code] for code in old.split.groups[old.number]}
-    new_groups = [{new_field.categories[code] for code in group} for group in new.groups]
-    overlaps = [len(old_group & group) / len(old_group | group) for group in new_groups]
-    largest = max(overlaps)
-    return overlaps.index(largest) if largest >= 0.5 else None

@@ -13,7 +13,7 @@ from dtcore.lazy import lazy
 from dtcore.tree.field import Field
 from dtcore.tree.node import Node
 from dtcore.tree.schema import Schema
-from dtcore.tree.split import Branch, Listing, Split
+from dtcore.tree.split import Branch, CategoryList, Split
 from dtcore.tree.tree import Path
 
 
@@ -113,7 +113,7 @@ class Region:
             return _range_condition(field.name, *bounds)
         if not codes:
             return None
-        listing = Listing.shortest(codes, among=range(len(field.categories)))
+        listing = CategoryList.shortest(codes, among=range(len(field.categories)))
         return f"{field.name} {listing.test(field, most)}"
 
 
@@ -128,7 +128,7 @@ def _range_condition(name: str, low: str, high: str) -> str:
     return f"{name} is not missing"
 
 
-def rule(schema: Schema, by_column: dict[int, Region], most: int | None = None) -> str:
+def rule_in_words(schema: Schema, by_column: dict[int, Region], most: int | None = None) -> str:
     """A region for each of some columns, in words: `30 < age ≤ 50 and job = clerk`."""
     conditions = [
         region.describe(
@@ -142,12 +142,12 @@ def rule(schema: Schema, by_column: dict[int, Region], most: int | None = None) 
     return " and ".join(conditions)
 
 
-def region_of(root: Node, path: Path) -> dict[int, Region]:
+def rule_of(root: Node, path: Path) -> dict[int, Region]:
     """The region of each column that is tested on the way to a node."""
-    return region_along(root.route(path))
+    return rule_along(root.route(path))
 
 
-def region_along(route: Iterable[Branch]) -> dict[int, Region]:
+def rule_along(route: Iterable[Branch]) -> dict[int, Region]:
     """The region of each column that a route tests, in the order of their first tests."""
     by_column: dict[int, Region] = {}
     for split, branch in route:
@@ -155,10 +155,10 @@ def region_along(route: Iterable[Branch]) -> dict[int, Region]:
     return by_column
 
 
-def regions(
+def rules_of_leaves(
     root: Node, max_depth: int | None = None
 ) -> Iterator[tuple[Path, Node, dict[int, Region]]]:
-    """Every leaf, or node at `max_depth`, with its path and its `region_of`, in reading order."""
+    """Every leaf, or node at `max_depth`, with its path and its rule, in reading order."""
     waiting: list[tuple[Path, Node, dict[int, Region]]] = [((), root, {})]
     while waiting:
         path, node, by_column = waiting.pop()

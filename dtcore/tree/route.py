@@ -1,8 +1,9 @@
 """Dividing the rows at many nodes among their children, so that each child's stay together.
 
-This is how rows go down a tree that is being grown, refitted or pruned. `assign` finds each row's
-branch from its value. The caller may then settle where missing rows go, and `spread` gathers the
-rows into children. For the leaves of a finished tree, `predict.descend` is quicker.
+This is how rows go down a tree that is being grown, refitted or pruned. `assign_branches` finds
+each row's branch from its value. The caller may then decide where missing rows go, and
+`divide_rows` gathers the rows into children. For the leaves of a finished tree, `predict.descend`
+is quicker.
 
 A row that is shared out between branches is at several nodes at once, as a fraction at each. One
 row, or fraction of a row, at one node is an *entry*.
@@ -132,7 +133,7 @@ class DivisionStep:
         )
 
 
-def assign(splits: Splits, columns: ColumnReader, node_rows: NodeRows) -> Array:
+def assign_branches(splits: Splits, columns: ColumnReader, node_rows: NodeRows) -> Array:
     """Each entry's branch by its value alone: MISSING if it has none, STAYS with no split."""
     branch = splits.branch_of(node_rows.node, columns.read(splits.column, node_rows))
     if not splits.branches.all():
@@ -140,7 +141,7 @@ def assign(splits: Splits, columns: ColumnReader, node_rows: NodeRows) -> Array:
     return branch
 
 
-def spread(splits: Splits, node_rows: NodeRows, branch: Array) -> Iterator[DivisionStep]:
+def divide_rows(splits: Splits, node_rows: NodeRows, branch: Array) -> Iterator[DivisionStep]:
     """Gather assigned entries into children, and send the missing ones the way each split says.
 
     Every branch gets a child, even with no entries. A child has its known entries, and then its
@@ -198,7 +199,7 @@ def spread(splits: Splits, node_rows: NodeRows, branch: Array) -> Iterator[Divis
 
 
 # Picking out the rows of one branch of one split. They keep their order, and the other branches
-# cost nothing, so this is several times quicker than `spread` where only one node is wanted.
+# cost nothing, so this is several times quicker than `divide_rows` where only one node is wanted.
 
 
 def node_rows_at(route: Route, values: Sequence[Array], rows: Array) -> NodeRows:

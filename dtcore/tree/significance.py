@@ -36,7 +36,7 @@ class Tests(NamedTuple):
     log_p: Array
 
 
-def compare(target: Target, groups: Array) -> Tests:
+def compare_groups(target: Target, groups: Array) -> Tests:
     """Test whether the groups differ. `groups` is (tests, groups, statistics).
 
     Empty groups and absent classes do not count.
@@ -148,7 +148,7 @@ def _continued_fraction(
 # Adjusting p for the many ways in which CHAID might have merged a column's categories
 
 
-class Order(IntEnum):
+class MergeOrder(IntEnum):
     """Which of a column's categories may merge."""
 
     FREE = 0
@@ -164,9 +164,9 @@ def log_bonferroni(order: int, categories: int, groups: int) -> float:
     """The logarithm of the number of ways to merge so many categories into so many groups."""
     if not 1 < groups < categories:
         return 0.0
-    if order == Order.NEIGHBOURS:
+    if order == MergeOrder.NEIGHBOURS:
         return math.log(math.comb(categories - 1, groups - 1))
-    if order == Order.FLOATING:
+    if order == MergeOrder.FLOATING:
         missing_alone = math.comb(categories - 2, groups - 2)
         missing_joined = groups * math.comb(categories - 2, groups - 1)
         return math.log(missing_alone + missing_joined)
@@ -185,7 +185,7 @@ def log_alpha(alpha: float) -> float:
     return math.log(alpha) if alpha else -math.inf
 
 
-def from_log(log: float, digits: int = 5) -> str:
+def shown_from_log(log: float, digits: int = 5) -> str:
     """A p-value or a multiplier, written from its logarithm so that any size will do."""
     if log == -math.inf:
         return "0"

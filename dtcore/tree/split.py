@@ -118,7 +118,7 @@ class Split(NamedTuple):
         if self.known_branches == 1:
             return "is not missing"
         bounds = self.bounds(field, branch)
-        test = between(*bounds) if bounds else self.listing(field, branch).test(field, most)
+        test = range_test(*bounds) if bounds else self.listing(field, branch).test(field, most)
         return f"{test} or missing" if self.placed and self.missing[branch] else test
 
     def bounds(self, field: Field, branch: int) -> tuple[str, str] | None:
@@ -131,12 +131,12 @@ class Split(NamedTuple):
         ends = (math.nan, *self.cuts, math.nan)  # NaN is shown as a blank
         return field.show(ends[branch]), field.show(ends[branch + 1])
 
-    def listing(self, field: Field, branch: int) -> "Listing":
+    def listing(self, field: Field, branch: int) -> "CategoryList":
         """A branch's categories or, if those are many, the few that it does not take whole."""
         group = self.groups[branch]
         if self.missing[branch] == 1:  # it also takes those that the split does not name
-            return Listing.shortest(group, among=chain.from_iterable(self.groups))
-        return Listing.shortest(group, among=range(len(field.categories)))
+            return CategoryList.shortest(group, among=chain.from_iterable(self.groups))
+        return CategoryList.shortest(group, among=range(len(field.categories)))
 
     def _cuts_an_order(self, field: Field) -> bool:
         """Whether the groups are runs of ordered categories, and not just a branch for each."""
@@ -161,7 +161,7 @@ def one_hot(branch: int, branches: int) -> tuple[float, ...]:
     return tuple(float(other == branch) for other in range(branches))
 
 
-def between(low: str, high: str) -> str:
+def range_test(low: str, high: str) -> str:
     """The test for values above one bound and at most another. A blank bound is left out."""
     tests = []
     if low:
@@ -171,14 +171,14 @@ def between(low: str, high: str) -> str:
     return " and ".join(tests)
 
 
-class Listing(NamedTuple):
+class CategoryList(NamedTuple):
     """The categories that a condition names: those that meet it, or those that do not."""
 
     codes: Sequence[int]
     is_complement: bool = False
 
     @classmethod
-    def shortest(cls, codes: Sequence[int], among: Iterable[int]) -> "Listing":
+    def shortest(cls, codes: Sequence[int], among: Iterable[int]) -> "CategoryList":
         """Some categories, or the rest of those that they are among, if that is half as long."""
         if len(codes) <= FEW_CATEGORIES:
             return cls(codes)
@@ -319,7 +319,7 @@ class Splits:
         missing = tuple(self.missing[start : start + self.branches.item(node)].tolist())
         return Split(column, cuts, groups, missing, self.placed.item(node))
 
-    def made(self) -> Iterator[Split]:
+    def present(self) -> Iterator[Split]:
         """The splits of the nodes that have one, in order."""
         for node in np.flatnonzero(self.branches).tolist():
             split = self[node]
@@ -402,7 +402,9 @@ class Splits:
         branch[nodes] = placed_in - self.start[nodes]
         return branch
 
-    def settled(self, weights: Array, fractional: bool, fills: Mapping[int, float]) -> "Splits":
+    def with_missing_routed(
+        self, weights: Array, fractional: bool, fills: Mapping[int, float]
+    ) -> "Splits":
         """The splits with a way for missing rows that follows from each branch's known weight.
 
         If `fractional`, each branch gets its share of the weight. Otherwise they go with the value

@@ -32,7 +32,7 @@ from dtcore.arrays import TOLERANCE, Array
 from dtcore.errors import DtreeError
 from dtcore.tree.field import Field
 from dtcore.tree.node import Node
-from dtcore.tree.region import Region, regions
+from dtcore.tree.region import Region, rules_of_leaves
 from dtcore.tree.split import Split
 
 # SQLite's parser overflows at about 24 nested CASEs, and at expressions 1,000 operators deep.
@@ -76,7 +76,7 @@ class TreeSql(ABC):
 
     # Rows that reach one leaf whole
 
-    def tree(self, node: Node, values: Sequence[str], depth: int = 0) -> str:
+    def leaf_case(self, node: Node, values: Sequence[str], depth: int = 0) -> str:
         """The CASE that gives a row its leaf's value, or NULL if the row is shared out.
 
         `values` has one for each leaf below the node, in reading order. `depth` is the number of
@@ -88,22 +88,22 @@ class TreeSql(ABC):
         while split := node.split:
             values_by_branch = _divided(values, node)
             nested = {
-                branch: self.tree(child, values_by_branch[branch], depth + 1)
+                branch: self.leaf_case(child, values_by_branch[branch], depth + 1)
                 for branch, child in enumerate(node.children)
                 if branch != split.missing_branch
             }
             whens += self._by_branch(split, nested)
             if split.missing_branch is None:
-                return laid_out(whens, None, depth)
+                return case_on_lines(whens, None, depth)
             # The branch for the missing needs no condition, so its splits go on in this CASE.
             node = node.children[split.missing_branch]
             values = values_by_branch[split.missing_branch]
-        return laid_out(whens, values[0], depth)
+        return case_on_lines(whens, values[0], depth)
 
     def _flat_tree(self, node: Node, values: Sequence[str], depth: int) -> str:
         """One CASE with no other inside it, in which each leaf has its whole rule."""
-        conditions = [self.all_of(rule) for _, _, rule in regions(node)]
-        return laid_out(list(zip(conditions, values, strict=True)), None, depth)
+        conditions = [self.meets(rule) for _, _, rule in rules_of_leaves(node)]
+        return case_on_lines(list(zip(conditions, values, strict=True)), None, depth)
 
     def _by_branch(self, split: Split, results: Mapping[int, str]) -> Whens:
         """The conditions that give some branches' known values their results."""
@@ -119,7 +119,7 @@ class TreeSql(ABC):
             (self.among(field, sorted(codes)), result) for result, codes in codes_by_result.items()
         ]
 
-    def all_of(self, rule: Rule) -> str:
+    def meets(self, rule: Rule) -> str:
         """The condition under which a row meets a rule whole."""
         tests = [self.passes(self.fields[column], region) for column, region in rule.items()]
         return chained(" AND ", tests)
@@ -144,7 +144,7 @@ class TreeSql(ABC):
 
     # Rows that are shared out
 
-    def shares(self, rule: Rule) -> list[str]:
+    def share_factors(self, rule: Rule) -> list[str]:
         """The factors, one for each column, of the share of a row that meets a rule."""
         return [self._share(self.fields[column], region) for column, region in rule.items()]
 
@@ -206,7 +206,7 @@ class TreeSql(ABC):
         is_leaf = np.array([child.split is None for child in node.children])
         # This is (figures, branches), with 0 for a branch that is split further.
         of_leaves = np.array([figures(child.basis) for child in node.children]).T * is_leaf
-        shares = self.shares(rule)
+        shares = self.share_factors(rule)
         return {
             index: chained(" * ", [self._expected(split, by_branch), *shares])
             for index, by_branch in enumerate(of_leaves)
@@ -251,7 +251,7 @@ def case(whens: Iterable[tuple[object, object]], otherwise: object = None, of: s
     return " ".join([start, *parts, "END"])
 
 
-def laid_out(whens: Whens, otherwise: str | None, depth: int = 0) -> str:
+def case_on_lines(whens: Whens, otherwise: str | None, depth: int = 0) -> str:
     """A CASE with a line for each condition."""
     if not whens:
         return otherwise or "NULL"
@@ -271,7 +271,7 @@ def first_largest(values: Sequence[str], results: Sequence[str]) -> str:
     for index, value in enumerate(values[:-1]):
         beats_later = [f"{value} >= {later} - {TOLERANCE}" for later in values[index + 1 :]]
         whens.append((chained(" AND ", beats_later), results[index]))
-    return laid_out(whens, results[-1])
+    return case_on_lines(whens, results[-1])
 
 
 def chained(operator: str, terms: list[str]) -> str:

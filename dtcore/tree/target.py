@@ -109,7 +109,7 @@ class Target(ABC):
     def weight(self, stats: Array) -> Array:
         """The total weight of a node's rows, with any class weights in it."""
 
-    def own_weight(self, stats: Array) -> Array:
+    def weight_in_data(self, stats: Array) -> Array:
         """The total weight that a node's rows have in the data, without class weights."""
         return self.weight(stats)
 
@@ -208,7 +208,7 @@ class Classification(Target):
     def weight(self, stats: Array) -> Array:
         return _summed(stats[..., 1:])
 
-    def own_weight(self, stats: Array) -> Array:
+    def weight_in_data(self, stats: Array) -> Array:
         return _summed(self.counts(stats)) if self.class_weights else self.weight(stats)
 
     def is_pure(self, stats: Array) -> Array:

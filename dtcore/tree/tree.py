@@ -44,7 +44,7 @@ class Stop(Enum):
 
 STOPS = (None, *Stop)
 """The reasons by their codes in arrays. 0 is a node with a split, or a leaf not yet tried."""
-CODE = {stop: code for code, stop in enumerate(STOPS)}
+STOP_CODES = {stop: code for code, stop in enumerate(STOPS)}
 
 NO_SINGLE_NODE = -1
 """Where `Links` sends a missing value that no one branch takes whole."""
@@ -129,7 +129,7 @@ class Tree:
         is_cut = marked & ~self.is_leaf
         kept = np.flatnonzero(self.count_above(is_cut) == 0)
         tree = self.take(kept, as_leaf=is_cut[kept])
-        tree.stop[is_cut[kept]] = CODE[stop]
+        tree.stop[is_cut[kept]] = STOP_CODES[stop]
         return tree
 
     # The shape
@@ -254,7 +254,9 @@ class Tree:
     @property
     def is_grown_out(self) -> bool:
         """Whether the algorithm itself stopped at every leaf, so that none is untried or pruned."""
-        return not np.isin(self.stop[self.is_leaf], (CODE[None], CODE[Stop.PRUNED])).any()
+        return not np.isin(
+            self.stop[self.is_leaf], (STOP_CODES[None], STOP_CODES[Stop.PRUNED])
+        ).any()
 
     @lazy
     def bases(self) -> Array:

@@ -44,7 +44,7 @@ def assert_same(counted, expected):
         theirs.depth.tolist(),
         theirs.stop.tolist(),
     )
-    for one, other in zip(ours.splits.made(), theirs.splits.made(), strict=True):
+    for one, other in zip(ours.splits.present(), theirs.splits.present(), strict=True):
         assert (one.column, one.groups, one.placed) == (other.column, other.groups, other.placed)
         assert (*one.cuts, *one.missing) == approx((*other.cuts, *other.missing), rel=1e-12)
     assert ours.stats == approx(theirs.stats, rel=1e-7, abs=1e-9)

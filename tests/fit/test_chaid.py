@@ -20,7 +20,7 @@ from dtcore.session.by_hand import made_split
 from dtcore.session.operations import ranking_at
 from dtcore.state import fit
 from dtcore.tree import significance
-from dtcore.tree.significance import Order, log_bonferroni
+from dtcore.tree.significance import MergeOrder, log_bonferroni
 from dtcore.tree.tree import Stop
 
 FREE = {"algorithm": "chaid", "min_samples_split": 2, "min_samples_leaf": 1}
@@ -83,15 +83,15 @@ def test_every_column_at_every_node_merges_as_the_plain_rules_do(classes, least)
             assert node.split == (found[name].split if is_split else None)
 
 
-@pytest.mark.parametrize("order", Order)
+@pytest.mark.parametrize("order", MergeOrder)
 def test_the_multiplier_counts_the_partitions(order):
     for categories in range(2, 11):
         for groups in range(2, categories + 1):
-            ways = chaid_oracle.ways(categories, groups, order > 0, order == Order.FLOATING)
+            ways = chaid_oracle.ways(categories, groups, order > 0, order == MergeOrder.FLOATING)
             assert math.exp(log_bonferroni(order, categories, groups)) == approx(ways)
-    assert math.exp(log_bonferroni(Order.FREE, 10, 3)) == approx(9330)
+    assert math.exp(log_bonferroni(MergeOrder.FREE, 10, 3)) == approx(9330)
     many = chaid_oracle.ways(500, 4, False, False)
-    assert log_bonferroni(Order.FREE, 500, 4) == approx(math.log(many), rel=1e-13)
+    assert log_bonferroni(MergeOrder.FREE, 500, 4) == approx(math.log(many), rel=1e-13)
 
 
 def test_unordered_categories_merge_across_and_ordered_ones_do_not():

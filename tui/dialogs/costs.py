@@ -8,7 +8,7 @@ from rich.text import Text
 from dtcore import text
 from dtcore.errors import DtreeError
 from dtcore.session.by_hand import consequences, decide, quick_scores, relabelled_leaves
-from dtcore.tree.costs import deciding
+from dtcore.tree.costs import with_decision_rule
 from dtcore.tree.target import Classification
 from tui.dialogs.fields import Entry, Values
 from tui.dialogs.form import PreviewForm
@@ -89,7 +89,7 @@ class _Costs(PreviewForm):
         if "cutoff" in edited:
             changes["cutoff"] = values["cutoff"]
         options = self.model.schema.options.changed(changes)
-        deciding(self.target, options, self.target.counts(self.model.root.stats))
+        with_decision_rule(self.target, options, self.target.counts(self.model.root.stats))
         return changes
 
     def preview(self) -> list[Text]:

@@ -12,7 +12,7 @@ from dtcore.explain.vocabulary import CHI2, DF, F, value_of, vocabulary, written
 from dtcore.fit.candidates import Candidate
 from dtcore.fit.ranking import Ranking
 from dtcore.text import clipped
-from dtcore.tree.criteria import ENTROPY, GINI, RATIO, Figure
+from dtcore.tree.criteria import ENTROPY, GINI, RATIO_FIGURE, Figure
 from dtcore.tree.schema import Schema
 from tui.state.session import Session
 from tui.widgets.marks import level_bar
@@ -72,8 +72,8 @@ def figure_columns(
 
     # Conditions need room more than the figures that do not rank them and are not always shown.
     wanted = label_width(schema)
-    for figure in (RATIO, *reversed(plain)):
-        is_minor = figure is RATIO or (is_tested and figure not in (CHI2, F, DF))
+    for figure in (RATIO_FIGURE, *reversed(plain)):
+        is_minor = figure is RATIO_FIGURE or (is_tested and figure not in (CHI2, F, DF))
         least = min(wanted, USUAL_LABEL if is_minor else LEAST_LABEL)
         if label_room() < least and figure not in (*_ALWAYS * (not is_tested), leading):
             plain.pop(figure, None)

@@ -10,7 +10,7 @@ from dtcore.analysis.segments import SegmentTable
 from dtcore.explain.labels import ROOT
 from dtcore.export.cell_faces import condition_lines
 from dtcore.text import visible
-from dtcore.tree.region import Region, region_of
+from dtcore.tree.region import Region, rule_of
 from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import DIM
 
@@ -81,7 +81,7 @@ class LeafRules:
         if leaf not in self._routes:
             root, path = self._table.root, self._table.path(leaf)
             columns = (node.split.column for node in root.lineage(path)[::-1] if node.split)
-            self._routes[leaf] = region_of(root, path), [*dict.fromkeys(columns)]
+            self._routes[leaf] = rule_of(root, path), [*dict.fromkeys(columns)]
         return self._routes[leaf]
 
     def _conditions(self, leaf: int, most: int | None = None) -> dict[int, str]:

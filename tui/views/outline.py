@@ -13,7 +13,8 @@ from dtcore.explain.labels import ROOT, fitted_condition
 from dtcore.export.cards import amount
 from dtcore.export.palette import symbol
 from dtcore.text import clipped
-from dtcore.tree.node import Node, leaf_number
+from dtcore.tree.leaves import leaf_number
+from dtcore.tree.node import Node
 from dtcore.tree.target import DEVIATION, MEAN, Classification, Regression, Target
 from dtcore.tree.tree import Path
 from tui.views.caption import caption

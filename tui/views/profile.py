@@ -19,7 +19,7 @@ from dtcore.arrays import Array
 from dtcore.explain.labels import path_name
 from dtcore.export.palette import GREY, symbol
 from dtcore.text import clipped
-from dtcore.tree.node import leaf_number
+from dtcore.tree.leaves import leaf_number
 from dtcore.tree.target import Classification
 from tui.runtime.jobs import Task
 from tui.state.session import Session
