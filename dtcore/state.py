@@ -18,7 +18,7 @@ from dtcore.errors import DtreeError
 from dtcore.files import check_destination, expanded, writing
 from dtcore.fit import edit
 from dtcore.fit.memory import MemoryDataset, TableDataset
-from dtcore.fit.plan import Plan
+from dtcore.fit.plan import PruningPlan
 from dtcore.fit.pruning import check_pruning, plan_pruning
 from dtcore.loading import NewReader
 from dtcore.options import OF_CLASSES, Options
@@ -41,7 +41,7 @@ class ModelState:
     root: Node
     dataset: TableDataset | None = None
     """The training data, or None for a tree that was loaded without it."""
-    pruning: Plan | None = None
+    pruning: PruningPlan | None = None
     """How this very tree came from a larger one, if it did."""
     saved_medians: Medians | None = None
     """What a regression tree's file says of its leaves, for use without the data."""
@@ -103,7 +103,7 @@ class ModelState:
         schema = replace(dataset.schema, segment_names=self.schema.segment_names)
         return ModelState(schema, edit.refit_all(dataset, self.root), self.dataset)
 
-    def pruned(self, plan: Plan, step: int) -> "ModelState":
+    def pruned(self, plan: PruningPlan, step: int) -> "ModelState":
         seen = self.schema.holdout_seen or plan.uses_holdout
         schema = replace(self.schema, holdout_seen=seen, imported=None)
         model = ModelState(

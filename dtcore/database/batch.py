@@ -24,7 +24,7 @@ from dtcore.database.table import Key
 from dtcore.fit.candidates import with_shared_out
 from dtcore.fit.dataset import Children, Dataset, NodeBatch
 from dtcore.fit.histogram import Histogram
-from dtcore.fit.splitter import ColumnSplits, TwoWaySplits, allowed
+from dtcore.fit.splitter import ColumnSplits, TwoWaySplits, is_allowed
 from dtcore.lazy import lazy
 from dtcore.table.sampling import sample
 from dtcore.tree.region import Region
@@ -172,7 +172,7 @@ class DatabaseBatch(NodeBatch):
         bins = self.bins(self._histogram(column, by_node))
         scored = TwoWaySplits(self.dataset.constraints, bins)
         edges = np.zeros(len(self._nodes))
-        nodes = np.flatnonzero(allowed(scored.drop[0]))
+        nodes = np.flatnonzero(is_allowed(scored.drop[0]))
         if len(nodes):
             edges[nodes] = scored.splits(np.zeros_like(nodes), nodes).cut[::2]
         return edges

@@ -14,7 +14,7 @@ from dtcore.database.grid import BinGrid
 from dtcore.database.population import CountedRows, Draw, Population, SqlTarget, total
 from dtcore.database.sample import RemoteTable, summarised, typed_sample, with_every_value
 from dtcore.database.table import CHOSEN_ROWS
-from dtcore.fit.memory import MemoryDataset, trained
+from dtcore.fit.memory import MemoryDataset, trained_schema
 from dtcore.fit.prepare import ChosenRows, RowCounts, check_division, prepare_rows
 from dtcore.lazy import lazy
 from dtcore.options import Options
@@ -254,7 +254,7 @@ class _ChosenInDatabase(ChosenRows[DatabaseDataset]):
             chosen_rows=chosen,
         )
         fills = dataset.typical_values() if local.algorithm.missing is Missing.FILL else {}
-        return replace(dataset, schema=trained(local.schema, stats[0], fills))
+        return replace(dataset, schema=trained_schema(local.schema, stats[0], fills))
 
     def _grids(self) -> dict[int, BinGrid]:
         return {

@@ -10,7 +10,7 @@ from dtcore.explain.arithmetic import NAMES_IN_BRANCH, branch_names, sum_of_squa
 from dtcore.explain.blocks import Block, Grid, Heading, Prose, formula
 from dtcore.explain.vocabulary import degrees, figure, tested_statistic
 from dtcore.fit.candidates import Candidate, Significance
-from dtcore.fit.chaid import SAME_LOG_P, Merging, merged
+from dtcore.fit.chaid import SAME_LOG_P, Merging, with_pair_merged
 from dtcore.fit.ranking import Ranking
 from dtcore.text import added, count
 from dtcore.tree.field import Field
@@ -168,7 +168,7 @@ def _placing_missing(schema: Schema, merging: Merging) -> list[Prose]:
     apart = np.array([target.merge(merging.slots[group_of_slot == group]) for group in groups])
     pairs = np.array([[group, missing] for group in range(missing)])
     likest = int(first_best(compare_groups(target, apart[pairs]).log_p, SAME_LOG_P))
-    joined = merged(target, apart[None], pairs[[likest]])[0]
+    joined = with_pair_merged(target, apart[None], pairs[[likest]])[0]
     log_p_apart, log_p_joined = compare_groups(target, np.array([apart, joined])).log_p
     name = _group_name((np.flatnonzero(group_of_slot == likest) + 1).tolist())
     return [

@@ -5,10 +5,10 @@ from dataclasses import replace
 from dtcore import text
 from dtcore.explain.blocks import Block, Grid, Prose, formula
 from dtcore.explain.labels import condition, node_name, rate_label
-from dtcore.fit.cost_complexity import CostComplexity, Validation
-from dtcore.fit.pessimistic import CONFIDENCE, Pessimistic
-from dtcore.fit.plan import Fate, NodeByNode, Plan
-from dtcore.fit.pruning import ByHoldout, HoldoutLosses
+from dtcore.fit.cost_complexity import CostComplexityPlan, CrossValidation
+from dtcore.fit.pessimistic import PESSIMISTIC_CONFIDENCE, PessimisticPlan
+from dtcore.fit.plan import Fate, NodeByNodePlan, PruningPlan
+from dtcore.fit.pruning import HoldoutLosses, HoldoutPlan
 from dtcore.tree.schema import Schema
 
 _MOST_LINKS_SHOWN = 12
@@ -22,11 +22,11 @@ _VERBS = {
 }
 
 
-def pruning_verdict(plan: Plan) -> str:
+def pruning_verdict(plan: PruningPlan) -> str:
     """A sentence on where a pruning method stops."""
-    if isinstance(plan, CostComplexity):
+    if isinstance(plan, CostComplexityPlan):
         return _cost_complexity_verdict(plan)
-    assert isinstance(plan, NodeByNode)
+    assert isinstance(plan, NodeByNodePlan)
     method = plan.method.capitalize()
     if not plan.cuts:
         return f"{method} pruning finds nothing to cut."
@@ -36,25 +36,25 @@ def pruning_verdict(plan: Plan) -> str:
     )
 
 
-def step_title(plan: Plan, step: int) -> str:
+def step_title(plan: PruningPlan, step: int) -> str:
     """A step in a few words, such as `alpha 0.02` or `cut age ≤ 30`."""
-    if isinstance(plan, CostComplexity):
+    if isinstance(plan, CostComplexityPlan):
         return f"alpha {_alpha(plan, step)}"
-    assert isinstance(plan, NodeByNode)
+    assert isinstance(plan, NodeByNodePlan)
     name = condition(plan.schema, plan.parent(step), plan.path(step), _MOST_CATEGORIES_NAMED)
     return f"{_VERBS[plan.fate(step)]} {name}"
 
 
-def step_working(plan: Plan, step: int) -> list[Block]:
+def step_working(plan: PruningPlan, step: int) -> list[Block]:
     """The figures that decided a step, and the rule that they were put to."""
-    if isinstance(plan, CostComplexity):
+    if isinstance(plan, CostComplexityPlan):
         blocks = _links_working(plan, step)
         if plan.validation:
             blocks += _validation_working(plan, plan.validation, step)
         return blocks
-    if isinstance(plan, ByHoldout):
+    if isinstance(plan, HoldoutPlan):
         return _holdout_working(plan, step)
-    assert isinstance(plan, Pessimistic)
+    assert isinstance(plan, PessimisticPlan)
     if plan.fate(step) is Fate.COLLAPSED:
         return _collapse_working(plan, step)
     return _pessimistic_working(plan, step)
@@ -74,11 +74,11 @@ def cv_score_name(schema: Schema) -> str:
     return f"weighted {name}" if schema.weighted else name
 
 
-def _alpha(plan: CostComplexity, step: int) -> str:
+def _alpha(plan: CostComplexityPlan, step: int) -> str:
     return text.figure(plan.alpha(step), 6)
 
 
-def _cost_complexity_verdict(plan: CostComplexity) -> str:
+def _cost_complexity_verdict(plan: CostComplexityPlan) -> str:
     leaves = text.leaves(plan.leaves(plan.chosen))
     given_alpha = plan.schema.options.ccp_alpha
     if given_alpha is not None:
@@ -100,7 +100,7 @@ def _cost_complexity_verdict(plan: CostComplexity) -> str:
     )
 
 
-def _links_working(plan: CostComplexity, step: int) -> list[Block]:
+def _links_working(plan: CostComplexityPlan, step: int) -> list[Block]:
     """How each node that a step cuts comes by its alpha."""
     nodes = plan.cut_nodes(step)
     if not nodes:
@@ -121,7 +121,9 @@ def _links_working(plan: CostComplexity, step: int) -> list[Block]:
     return [*blocks, Prose(rule)]
 
 
-def _validation_working(plan: CostComplexity, validation: Validation, step: int) -> list[Block]:
+def _validation_working(
+    plan: CostComplexityPlan, validation: CrossValidation, step: int
+) -> list[Block]:
     """A step's cross-validated score, and how it stands to the best."""
 
     def shown(figure: float) -> str:
@@ -150,7 +152,7 @@ def _validation_working(plan: CostComplexity, validation: Validation, step: int)
 # Reduced-error pruning and early stopping
 
 
-def _holdout_working(plan: ByHoldout, step: int) -> list[Block]:
+def _holdout_working(plan: HoldoutPlan, step: int) -> list[Block]:
     if plan.method == "reduced-error":
         alternative = "as a subtree"
         rule = "From the leaves up, a subtree is cut where the holdout is no worse for it."
@@ -187,7 +189,7 @@ def _holdout_grid(schema: Schema, losses: HoldoutLosses, alternative: str) -> Gr
 # Pessimistic pruning
 
 
-def _collapse_working(plan: Pessimistic, step: int) -> list[Block]:
+def _collapse_working(plan: PessimisticPlan, step: int) -> list[Block]:
     errors = plan.errors(step)
     rows = [
         ["as a leaf", text.count(errors.as_leaf)],
@@ -199,7 +201,7 @@ def _collapse_working(plan: Pessimistic, step: int) -> list[Block]:
     ]
 
 
-def _pessimistic_working(plan: Pessimistic, step: int) -> list[Block]:
+def _pessimistic_working(plan: PessimisticPlan, step: int) -> list[Block]:
     errors = plan.errors(step)
     weight = text.count(errors.weight)
     bound = text.figure(errors.as_leaf / errors.weight if errors.weight else 0)
@@ -226,7 +228,7 @@ def _pessimistic_working(plan: Pessimistic, step: int) -> list[Block]:
     else:
         reason = "The subtree is better by over 0.1."
     rule = (
-        f"U(errors, rows) is the upper bound on the error rate at confidence {CONFIDENCE}. "
-        "A subtree's estimate is the sum of its leaves'."
+        "U(errors, rows) is the upper bound on the error rate at confidence "
+        f"{PESSIMISTIC_CONFIDENCE}. A subtree's estimate is the sum of its leaves'."
     )
     return [as_leaf, Grid(["", "estimated errors"], rows), Prose(reason), Prose(rule)]

@@ -103,7 +103,7 @@ def comparison(ranking: Ranking, candidate: Candidate) -> str:
         return "passed over"
     first, *others = eligible
     best = first.candidate
-    its_column = ranking.of(candidate.split.column)
+    its_column = ranking.for_column(candidate.split.column)
     lead = _lead(candidate, best)
 
     if its_column and its_column.eligible and not lead:

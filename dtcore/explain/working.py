@@ -149,7 +149,7 @@ def _split_notes(ranking: Ranking, node: Node, candidate: Candidate) -> list[Pro
     notes = []
     if is_taken:
         notes.append(reasons.standing(ranking, candidate, node.by_hand))
-    ranked = ranking.of(split.column)
+    ranked = ranking.for_column(split.column)
     if ranked and split.divides_like(ranked.candidate.split):
         if ranked.tied_with and not is_taken:  # or else its standing has told of the tie
             notes.append(reasons.tie_remark(ranking.schema, ranked))

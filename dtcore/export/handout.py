@@ -28,10 +28,10 @@ from dtcore.explain.working import (
 )
 from dtcore.export.diagram import Page, diagram
 from dtcore.fit.candidates import Candidate
-from dtcore.fit.cost_complexity import CostComplexity
+from dtcore.fit.cost_complexity import CostComplexityPlan
 from dtcore.fit.dataset import Dataset, NodeBatch
 from dtcore.fit.memory import MemoryDataset
-from dtcore.fit.plan import Plan
+from dtcore.fit.plan import PruningPlan
 from dtcore.fit.ranking import Ranking, rank_splits
 from dtcore.lazy import lazy
 from dtcore.options import DECIDING, GROWING, OPTIONS, in_words
@@ -80,7 +80,7 @@ class Handout(ABC):
     dataset: Dataset
     root: Node
     """The finished tree."""
-    pruning: Plan | None = None
+    pruning: PruningPlan | None = None
     """How that came from a larger tree, which is then the one that is worked through."""
     table: Grid | None = None
     """The data, if it is printed."""
@@ -219,7 +219,7 @@ class Solution(Handout):
             yield Prose(f"Leaf {number}: IF {conditions} THEN {target.name} = {prediction}")
 
 
-def _pruning_steps(plan: Plan) -> Iterator[Block]:
+def _pruning_steps(plan: PruningPlan) -> Iterator[Block]:
     yield Heading(f"Pruning: {plan.method}", 2)
     yield Prose(pruning_verdict(plan))
     for step in range(1, min(plan.steps, _MOST_PRUNING_STEPS) + 1):
@@ -300,9 +300,9 @@ class Exercise(Handout):
         return CandidateTable(rank_splits(self._batch(()), depth=0)).line_count
 
 
-def _pruning_question(plan: Plan) -> list[Block]:
+def _pruning_question(plan: PruningPlan) -> list[Block]:
     question = "Prune the tree by this method. The leaves that are left:"
-    if isinstance(plan, CostComplexity):  # its choice rests on folds that are not printed
+    if isinstance(plan, CostComplexityPlan):  # its choice rests on folds that are not printed
         question = "Cut the weakest link, step by step, down to the root. The steps' alphas:"
     return [Heading(f"Pruning: {plan.method}", 2), Prose(f"{question} {_BLANK * 3}")]
 

@@ -258,7 +258,7 @@ class FigureTable(NamedTuple):
         )
 
 
-def by_drop(drops: Iterable[float]) -> list[int]:
+def order_by_drop(drops: Iterable[float]) -> list[int]:
     """The indexes of some drops, largest first. Those equal up to rounding keep their order."""
     rounded = np.array([float(f"{drop:.11g}") for drop in drops])
     return list((-rounded).argsort(kind="stable").tolist())
@@ -540,7 +540,7 @@ def _other_groupings(batch: NodeBatch, histogram: Histogram, best: Candidate) ->
     )
     every = _scored(batch.dataset.schema, list(splits.present()), stats[allowed], best.charge)
     others = [each for each in every if not _is_same_grouping(each.split, best.split)]
-    return [others[index] for index in by_drop(each.drop for each in others)]
+    return [others[index] for index in order_by_drop(each.drop for each in others)]
 
 
 def _groupings_to_try(batch: NodeBatch, histogram: Histogram) -> Array:

@@ -425,7 +425,7 @@ class _Merger:
 
         apart = self.stats[active]
         log_p_apart = compare_groups(self.target, apart).log_p
-        log_p_joined = compare_groups(self.target, merged(self.target, apart, pair)).log_p
+        log_p_joined = compare_groups(self.target, with_pair_merged(self.target, apart, pair)).log_p
         lowers_p = log_p_joined < log_p_apart - SAME_LOG_P
         too_few = ~self._is_large_enough(self.stats[active, slot])
         joins = (lowers_p | too_few) & (self.in_play[active].sum(axis=1) > 2)
@@ -443,7 +443,7 @@ class _Merger:
         kept, emptied = pair.T
         self.pairs[active, self.merges[active]] = pair
         self.merges[active] += 1
-        self.stats[active] = merged(self.target, self.stats[active], pair)
+        self.stats[active] = with_pair_merged(self.target, self.stats[active], pair)
         self.in_play[active, emptied] = False
         self.log_p[active, emptied, :] = -np.inf
         self.log_p[active, :, emptied] = -np.inf
@@ -467,7 +467,7 @@ class _Merger:
         self.log_p[active, other, slot] = log_p
 
 
-def merged(target: Target, stats: Array, pair: Array) -> Array:
+def with_pair_merged(target: Target, stats: Array, pair: Array) -> Array:
     """(node columns, slots, statistics), with each pair's later slot emptied into its earlier."""
     node_column = np.arange(len(stats))
     after = stats.copy()

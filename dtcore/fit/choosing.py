@@ -23,11 +23,26 @@ from numpy.typing import ArrayLike
 from dtcore.arrays import Array, ratio
 from dtcore.fit.chaid import MergedSplits, Merging
 from dtcore.fit.dataset import NodeBatch
-from dtcore.fit.splitter import BARRED, ColumnSplits, allowed
+from dtcore.fit.splitter import BARRED, ColumnSplits, is_allowed
 from dtcore.lazy import lazy
+from dtcore.tree.schema import Schema
 from dtcore.tree.significance import LEAST_LOG_P, log_alpha
 from dtcore.tree.split import NONE, Splits
+from dtcore.tree.target import ROWS
 from dtcore.tree.tree import STOP_CODES, Stop
+
+
+def early_stops(schema: Schema, stats: Array, depth: Array | int) -> Array:
+    """The codes of the reasons to stop that need no search. A later one overrules an earlier."""
+    limits = schema.algorithm.limits
+    rows = stats[:, ROWS]
+    stop = np.zeros(len(stats), np.int8)
+    stop[rows < limits.fewest_to_split] = STOP_CODES[Stop.SMALL]
+    if limits.max_depth is not None:
+        stop[depth >= limits.max_depth] = STOP_CODES[Stop.DEPTH]
+    stop[schema.target.is_pure(stats)] = STOP_CODES[Stop.PURE]
+    stop[rows == 0] = STOP_CODES[Stop.EMPTY]
+    return stop
 
 
 class Excluded(IntEnum):
@@ -123,7 +138,7 @@ class BestSplits:
     @property
     def possible(self) -> Array:
         """Which features have a split at all."""
-        return allowed(self.drop)
+        return is_allowed(self.drop)
 
     def stops(self, nodes: Array) -> Array:
         """For some nodes that have no winner, the code of the `Stop` that tells why."""

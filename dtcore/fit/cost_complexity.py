@@ -15,7 +15,7 @@ from dtcore.arrays import Array, in_threads
 from dtcore.fit.edit import grow_below, refit_all, skeleton
 from dtcore.fit.growing import grow
 from dtcore.fit.memory import MemoryDataset, TableDataset
-from dtcore.fit.plan import Plan, rows_to_prune
+from dtcore.fit.plan import PruningPlan, rows_to_prune
 from dtcore.fit.weakest_links import SAME, Losses, WeakestLinks, step_losses
 from dtcore.table.sampling import by_value, folds
 from dtcore.tree.algorithms import Missing
@@ -40,7 +40,7 @@ class CutLink(NamedTuple):
     impurity_of_leaves: float
 
 
-class CostComplexity(Plan):
+class CostComplexityPlan(PruningPlan):
     """Each step cuts the weakest links. Step 1 has alpha 0, and cuts splits that gain nothing.
 
     `links` and `validation` count the same steps from 0, so a step's place there is `step − 1`.
@@ -56,7 +56,7 @@ class CostComplexity(Plan):
         self.scale = unit * unit
         """What a figure of `links` or of `validation` is in the target's own units."""
         self.steps = len(self.links.alphas)
-        self.validation: Validation | None = None
+        self.validation: CrossValidation | None = None
 
         options = dataset.options
         if options.ccp_alpha is not None:
@@ -124,7 +124,7 @@ class CostComplexity(Plan):
 
 
 @dataclass(frozen=True, eq=False)
-class Validation:
+class CrossValidation:
     """Cross-validated figures at each step. Squared errors are in the root's units."""
 
     folds: int
@@ -158,7 +158,7 @@ def _last_within(scores: Array, limit: Array) -> int:
     return int(np.flatnonzero(scores <= limit * (1 + SAME) + _NOISE)[-1])
 
 
-def _cross_validate(dataset: MemoryDataset, links: WeakestLinks) -> Validation:
+def _cross_validate(dataset: MemoryDataset, links: WeakestLinks) -> CrossValidation:
     folding = _Folds(dataset, links)
     chunks = folding.losses()
     rows = len(dataset.train)
@@ -178,7 +178,7 @@ def _cross_validate(dataset: MemoryDataset, links: WeakestLinks) -> Validation:
         score_at_best[chunk.row[is_at_best]] = chunk.score[is_at_best]
     mean_square = mean(lambda chunk: (chunk.score - score_at_best[chunk.row]) ** 2)
     variance = np.maximum(mean_square - (score - score[best]) ** 2, 0)
-    return Validation(
+    return CrossValidation(
         folds=folding.count,
         error=score if dataset.regression else mean(lambda chunk: chunk.error),
         squared=mean(lambda chunk: chunk.squared) if dataset.options.cost else score,

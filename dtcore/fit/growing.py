@@ -13,9 +13,8 @@ import numpy as np
 
 from dtcore import progress
 from dtcore.arrays import Array
-from dtcore.fit.choosing import BestSplits
+from dtcore.fit.choosing import BestSplits, early_stops
 from dtcore.fit.dataset import NodeBatch, depth_first
-from dtcore.tree.schema import Schema
 from dtcore.tree.split import NONE, Splits
 from dtcore.tree.target import ROWS, Target
 from dtcore.tree.tree import STOP_CODES, Stop, Tree, TreeBuilder
@@ -43,19 +42,6 @@ def grow_best_first(roots: Roots, depth: Array, spare_leaves: int, whole: Array)
         if tree is not None:
             return tree
         allowance *= 4
-
-
-def early_stops(schema: Schema, stats: Array, depth: Array | int) -> Array:
-    """The codes of the reasons to stop that need no search. A later one overrules an earlier."""
-    limits = schema.algorithm.limits
-    rows = stats[:, ROWS]
-    stop = np.zeros(len(stats), np.int8)
-    stop[rows < limits.fewest_to_split] = STOP_CODES[Stop.SMALL]
-    if limits.max_depth is not None:
-        stop[depth >= limits.max_depth] = STOP_CODES[Stop.DEPTH]
-    stop[schema.target.is_pure(stats)] = STOP_CODES[Stop.PURE]
-    stop[rows == 0] = STOP_CODES[Stop.EMPTY]
-    return stop
 
 
 def routed_for_missing(batch: NodeBatch, splits: Splits) -> Splits:
@@ -159,7 +145,7 @@ class _Grower:
 # Growing under a limit on leaves
 
 
-def worth(target: Target, best: BestSplits, whole: Array) -> Array:
+def winning_worth(target: Target, best: BestSplits, whole: Array) -> Array:
     """How much of the whole tree's impurity each node's best split removes."""
     share_of_weight = target.weight(best.stats) / target.weight(whole)
     drop = best.winning_drop * (best.winning_drop > best.tolerance)
@@ -185,7 +171,7 @@ class _Budget:
 
     def afford(self, nodes: _OpenNodes, best: BestSplits, splits: Splits) -> tuple[Splits, Array]:
         """Those of the nodes' best splits that are within reach, and the bottlenecks of all."""
-        worths = worth(nodes.batch.dataset.target, best, self.whole)
+        worths = winning_worth(nodes.batch.dataset.target, best, self.whole)
         self._searched.append((nodes.numbers, worths, splits.branches))
         bottleneck = np.minimum(worths, nodes.bottleneck)
         largest = np.concatenate((self._largest_bottlenecks, bottleneck[splits.branches > 0]))

@@ -147,7 +147,7 @@ class TableDataset(Dataset):
         return [f"Left out {text.listed(unused, 6)}."] if unused else []
 
 
-def trained(schema: Schema, stats: Array, fills: dict[int, float]) -> Schema:
+def trained_schema(schema: Schema, stats: Array, fills: dict[int, float]) -> Schema:
     """The schema with what follows from the training rows' `stats`, which lack class weights."""
     target = with_decision_rule(schema.target, schema.options, stats[1:])
     if isinstance(target, Regression):
@@ -281,7 +281,7 @@ class MemoryDataset(TableDataset):
         if self.algorithm.missing is Missing.FILL:
             for column in self.features:
                 fills[column] = _typical(self.table.columns[column], train, weight)
-        schema = trained(self.schema, _stats(self.target, self.y[train], weight), fills)
+        schema = trained_schema(self.schema, _stats(self.target, self.y[train], weight), fills)
         return replace(self, schema=schema, train=train, holdout=holdout)
 
     @cached_property

@@ -33,15 +33,15 @@ from dtcore.arrays import Array, ranges, run_starts, starts_of
 from dtcore.fit.dataset import depth_first
 from dtcore.fit.edit import stops_after_refit, with_holdout
 from dtcore.fit.memory import MemoryDataset
-from dtcore.fit.plan import Decisions, Fate, NodeByNode
+from dtcore.fit.plan import Decisions, Fate, NodeByNodePlan
 from dtcore.tree.node import Node
 from dtcore.tree.predict import Stepper, Visits
 from dtcore.tree.route import STAYS, NodeRows, divide_rows
 from dtcore.tree.split import MISSING, NONE, Splits
 from dtcore.tree.tree import STOP_CODES, Stop, Tree
 
-CONFIDENCE = 0.25
-_Z = NormalDist().inv_cdf(1 - CONFIDENCE)
+PESSIMISTIC_CONFIDENCE = 0.25
+_Z = NormalDist().inv_cdf(1 - PESSIMISTIC_CONFIDENCE)
 _SLACK = 0.1 + 1e-6
 """A simpler tree counts as no worse if its estimate is at most this much higher."""
 _COLLAPSE_SLACK = 1e-3
@@ -61,7 +61,7 @@ class NodeErrors(NamedTuple):
     as_branch: float
 
 
-class Pessimistic(NodeByNode):
+class PessimisticPlan(NodeByNodePlan):
     """The collapses, and then a step for each node that is weighed, from the leaves up."""
 
     method = "pessimistic"
@@ -132,7 +132,7 @@ def estimated_errors(weight: ArrayLike, errors: ArrayLike) -> Array:
     z2_over_n = _Z * _Z / n
     margin = _Z * np.sqrt(rate * (1 - rate) / n + z2_over_n / n / 4)
     wilson = np.maximum(n * (rate + z2_over_n / 2 + margin) / (1 + z2_over_n), at_least_one)
-    with_no_errors = n * (1 - CONFIDENCE ** (1 / n))
+    with_no_errors = n * (1 - PESSIMISTIC_CONFIDENCE ** (1 / n))
     return np.asarray(with_no_errors + np.minimum(errors, 1) * (wilson - with_no_errors))
 
 

@@ -1,7 +1,7 @@
 """A pruning as a series of steps, which a user can go through one by one.
 
-Every method gives a `Plan`. It holds the tree after each step and the figures that decided the
-step. `explain/pruning.py` puts those into words.
+Every method gives a `PruningPlan`. It holds the tree after each step and the figures that decided
+the step. `explain/pruning.py` puts those into words.
 """
 
 from abc import ABC, abstractmethod
@@ -18,7 +18,7 @@ from dtcore.tree.schema import Schema
 from dtcore.tree.tree import Path, Stop
 
 
-class Plan(ABC):
+class PruningPlan(ABC):
     """The steps of one pruning. They are numbered from 1, and step 0 is the tree as it was."""
 
     method: str
@@ -71,7 +71,7 @@ class Decisions(NamedTuple):
         return cls(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 
 
-class NodeByNode(Plan):
+class NodeByNodePlan(PruningPlan):
     """A plan with a step for each node that it weighs. The method takes all of the steps."""
 
     def __init__(self, schema: Schema, root: Node, decisions: Decisions) -> None:

@@ -12,10 +12,10 @@ import numpy as np
 
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError
-from dtcore.fit.cost_complexity import CostComplexity
+from dtcore.fit.cost_complexity import CostComplexityPlan
 from dtcore.fit.memory import TableDataset
-from dtcore.fit.pessimistic import Pessimistic
-from dtcore.fit.plan import Decisions, Fate, NodeByNode, Plan, rows_to_prune
+from dtcore.fit.pessimistic import PessimisticPlan
+from dtcore.fit.plan import Decisions, Fate, NodeByNodePlan, PruningPlan, rows_to_prune
 from dtcore.options import Options
 from dtcore.tree.node import Node
 from dtcore.tree.schema import Schema
@@ -24,7 +24,7 @@ from dtcore.tree.tree import Tree
 NEED_A_HOLDOUT = ("reduced-error", "early-stop")
 
 
-def plan_pruning(dataset: TableDataset, root: Node) -> Plan | None:
+def plan_pruning(dataset: TableDataset, root: Node) -> PruningPlan | None:
     """The plan by which the data set's algorithm prunes a tree, or None if it does not prune."""
     check_pruning(dataset)
     if dataset.target.cutoff is not None:
@@ -33,13 +33,13 @@ def plan_pruning(dataset: TableDataset, root: Node) -> Plan | None:
         dataset = dataset.with_deciding(options, replace(dataset.target, cutoff=None))
     match dataset.algorithm.prune:
         case "cost-complexity":
-            return CostComplexity(dataset, root)
+            return CostComplexityPlan(dataset, root)
         case "reduced-error":
             return ReducedError(dataset.schema, root)
         case "early-stop":
             return EarlyStop(dataset.schema, root)
         case "pessimistic":
-            return Pessimistic(rows_to_prune(dataset), root)
+            return PessimisticPlan(rows_to_prune(dataset), root)
     return None
 
 
@@ -76,7 +76,7 @@ class _Weighing(NamedTuple):
     split_leaves: Array
 
 
-class ByHoldout(NodeByNode):
+class HoldoutPlan(NodeByNodePlan):
     """A node keeps its split only if the holdout then loses less than it would in a leaf."""
 
     uses_holdout = True
@@ -109,7 +109,7 @@ class ByHoldout(NodeByNode):
     def _weigh(self, tree: Tree, leaf_loss: Array) -> _Weighing: ...
 
 
-class ReducedError(ByHoldout):
+class ReducedError(HoldoutPlan):
     """From the leaves up, each node is weighed against its subtree as that has been pruned."""
 
     method = "reduced-error"
@@ -128,7 +128,7 @@ class ReducedError(ByHoldout):
         return _Weighing(from_the_leaves_up, split_loss, split_leaves)
 
 
-class EarlyStop(ByHoldout):
+class EarlyStop(HoldoutPlan):
     """From the root down, each node is weighed against its children as leaves.
 
     A split never depends on those below it, so cutting from the top equals not growing.

@@ -11,10 +11,9 @@ from dtcore import progress
 from dtcore.arrays import Array, in_threads
 from dtcore.fit.candidates import Candidate, Candidates, Charge, column_candidates, measure
 from dtcore.fit.chaid import Merging
-from dtcore.fit.choosing import BestSplits, Excluded
+from dtcore.fit.choosing import BestSplits, Excluded, early_stops
 from dtcore.fit.dataset import Dataset, NodeBatch
 from dtcore.fit.grouping import EXHAUSTIVE_UP_TO
-from dtcore.fit.growing import early_stops
 from dtcore.tree.schema import Schema
 from dtcore.tree.split import NONE, Split
 from dtcore.tree.target import ROWS
@@ -87,7 +86,7 @@ class Ranking:
         listed = {ranked.column for ranked in self.ranked}
         return [column for column in self.dataset.features if column not in listed]
 
-    def of(self, column: int) -> RankedColumn | None:
+    def for_column(self, column: int) -> RankedColumn | None:
         """How a column stands, or None if it has no split here."""
         return next((ranked for ranked in self.ranked if ranked.column == column), None)
 
@@ -100,7 +99,7 @@ class Ranking:
 
     def measure(self, split: Split) -> Candidate:
         """The figures of any split here. It is charged as its column's best is."""
-        ranked = self.of(split.column)
+        ranked = self.for_column(split.column)
         charge = ranked.candidate.charge if ranked else None
         return measure(self.batch, split, charge, self.merging(split.column))
 

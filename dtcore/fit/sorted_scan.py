@@ -40,7 +40,7 @@ from dtcore.fit.constraints import Constraints
 from dtcore.fit.cuts import LEFT, RIGHT, UNPLACED, Cuts, thresholds_between, two_way_splits
 from dtcore.fit.index import MISSING_RANK, SortedColumns
 from dtcore.fit.rows import Rows, RowWeights
-from dtcore.fit.splitter import BARRED, ColumnSplits, ThresholdScores, allowed, first_best_cuts
+from dtcore.fit.splitter import BARRED, ColumnSplits, ThresholdScores, first_best_cuts, is_allowed
 from dtcore.tree.criteria import Criterion, Entropy, Gini, Variance
 from dtcore.tree.split import Splits
 from dtcore.tree.target import ROWS
@@ -150,7 +150,7 @@ class SortedSplitter:
     def every_threshold(self, column: SortedColumns) -> ThresholdScores:
         """All allowed cuts of one column, where the batch is one node."""
         scored = self._scored_cuts(column)
-        cut = np.flatnonzero(allowed(scored.drop))
+        cut = np.flatnonzero(is_allowed(scored.drop))
         bin_below = cut
         if column.rank is not None:  # equal values share a bin
             bin_ends = np.flatnonzero(column.rank[0, 1:] != column.rank[0, :-1])
@@ -162,7 +162,7 @@ class SortedSplitter:
         drop, sides = self._drops(block)
         thresholds: Array | int = 0
         if self._constraints.algorithm.charges_thresholds:
-            thresholds = np.add.reduceat(allowed(drop), starts, axis=1)
+            thresholds = np.add.reduceat(is_allowed(drop), starts, axis=1)
 
         missing = np.zeros((len(block.columns), len(starts)), np.intp)
         missing_left = None

@@ -43,7 +43,7 @@ SUMS_AT_ONCE = 1 << 15
 _EMPTY_BRANCHES_UP_TO = 50
 
 
-def allowed(drop: Array) -> Array:
+def is_allowed(drop: Array) -> Array:
     """Which drops are not BARRED. A drop that has had BARRED added to it counts as barred too."""
     return drop > BARRED / 4
 
@@ -123,7 +123,7 @@ class TwoWaySplits(ColumnSplits):
             self.thresholds = scores.thresholds.reshape(bins.shape).T
 
     def split_info(self) -> Array:
-        column, node = np.nonzero(allowed(self.drop))
+        column, node = np.nonzero(is_allowed(self.drop))
         _, cuts = self._best_cuts(column, node)
         split_info = np.zeros(self.drop.shape)
         split_info[column, node] = cuts.split_info

@@ -161,7 +161,7 @@ def priced(
 
     root = tree_with(split)
     after = dataset_score(dataset, root, part)
-    usual = filter(None, dict.fromkeys([ranking.of(split.column), *ranking.ranked[:1]]))
+    usual = filter(None, dict.fromkeys([ranking.for_column(split.column), *ranking.ranked[:1]]))
     for rival in rivals or [ranked.candidate for ranked in usual]:
         moved = edit.shared_rows(ranking.batch, rival.split, split)
         for same in edit.match_branches(ranking.batch, rival.split, split).items():

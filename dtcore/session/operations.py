@@ -12,8 +12,9 @@ from dtcore.explain.labels import node_name
 from dtcore.explain.pruning import pruning_verdict
 from dtcore.explain.reasons import why_chosen
 from dtcore.fit import edit, pruning
-from dtcore.fit.growing import early_stops, worth
-from dtcore.fit.plan import Plan
+from dtcore.fit.choosing import early_stops
+from dtcore.fit.growing import winning_worth
+from dtcore.fit.plan import PruningPlan
 from dtcore.fit.ranking import Ranking, rank_splits
 from dtcore.session.history import Change
 from dtcore.state import ModelState
@@ -101,7 +102,7 @@ def next_step(model: ModelState, path: Path) -> Change:
             own = ranking_at(model, leaf)
             if own.stop or own.search is None:
                 return -1.0
-            return float(worth(dataset.target, own.search, root.stats)[0])
+            return float(winning_worth(dataset.target, own.search, root.stats)[0])
 
         waiting = iter(sorted(waiting, key=worth_of, reverse=True))
     if (at := next(waiting, None)) is None:
@@ -152,7 +153,7 @@ def cut(model: ModelState, path: Path) -> Change:
     return Change(after, f"the cut at {name}", message, path)
 
 
-def pruning_work(model: ModelState, method: str) -> Callable[[], Plan | None]:
+def pruning_work(model: ModelState, method: str) -> Callable[[], PruningPlan | None]:
     """The work of planning a pruning. A method that does not fit the model is refused at once."""
     options = model.data.options
     alpha = options.ccp_alpha if method == "cost-complexity" else None

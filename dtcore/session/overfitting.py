@@ -16,7 +16,7 @@ from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.explain.blocks import Block, Prose
 from dtcore.fit import edit
-from dtcore.fit.plan import Plan
+from dtcore.fit.plan import PruningPlan
 from dtcore.fit.weakest_links import WeakestLinks, scores_by_size
 from dtcore.session.by_hand import quick_scores
 from dtcore.session.history import Change
@@ -81,7 +81,7 @@ def _spread_steps(leaves: Array) -> Array:
     return np.unique(nearest_steps)
 
 
-class Depths(Plan):
+class Depths(PruningPlan):
     """The present tree, cut back or grown on to each depth.
 
     A step is the depth + 1, so step 1 is the root alone. Overfitting shows only on rows that the

@@ -143,7 +143,7 @@ class ChoiceQuestion:
 
     def judge(self, index: int) -> Verdict:
         best = self.ranking.ranked[0]
-        picked = self.ranking.of(self.choices[index].split.column)
+        picked = self.ranking.for_column(self.choices[index].split.column)
         assert picked is not None
         if picked is best:
             return Verdict(True, f"Right: {self.solution}.")

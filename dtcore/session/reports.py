@@ -20,8 +20,8 @@ from dtcore.explain.listing import figure_grid, lookahead_cells, split_titles, s
 from dtcore.explain.reasons import why_chosen, why_first_ahead
 from dtcore.explain.vocabulary import figure, vocabulary
 from dtcore.explain.working import node_blocks
-from dtcore.fit.candidates import Candidate, Candidates, FigureTable, by_drop
-from dtcore.fit.cost_complexity import CostComplexity
+from dtcore.fit.candidates import Candidate, Candidates, FigureTable, order_by_drop
+from dtcore.fit.cost_complexity import CostComplexityPlan
 from dtcore.fit.memory import TableDataset
 from dtcore.fit.ranking import RankedColumn, Ranking, rank_splits
 from dtcore.read.names import find
@@ -113,10 +113,10 @@ class SplitsReport:
             return range(len(self.table.splits))
         best = self.whole_column.best
         drops = self.table.figures[self.ranking.schema.algorithm.criterion.drop.key]
-        return [best, *(index for index in by_drop(drops.tolist()) if index != best)]
+        return [best, *(index for index in order_by_drop(drops.tolist()) if index != best)]
 
     def _ranked(self, column: int) -> RankedColumn:
-        ranked = self.ranking.of(column)
+        ranked = self.ranking.for_column(column)
         assert ranked is not None
         return ranked
 
@@ -220,7 +220,7 @@ def _named_column(ranking: Ranking, name: str) -> RankedColumn | None:
         raise DtreeError(
             f"'{names[column]}' is not split on ({reason}). Name it in --features to use it."
         )
-    return ranking.of(column)
+    return ranking.for_column(column)
 
 
 def _column_marks(ranked: RankedColumn) -> str:
@@ -338,7 +338,7 @@ def grow_report(model: ModelState, scores: dict[str, Score]) -> Record:
         "root": _split_record(model.schema, root) if root else None,
         "train": _score_record(scores["training"]) if "training" in scores else None,
         "holdout": holdout,
-        "pruning": _pruning_records(plan) if isinstance(plan, CostComplexity) else None,
+        "pruning": _pruning_records(plan) if isinstance(plan, CostComplexityPlan) else None,
     }
 
 
@@ -349,7 +349,7 @@ def _score_record(score: Score) -> Record:
     return record | score.figures | {"weighted": score.weighted}
 
 
-def _pruning_records(plan: CostComplexity) -> list[Record]:
+def _pruning_records(plan: CostComplexityPlan) -> list[Record]:
     return [
         {
             "alpha": plan.alpha(step),

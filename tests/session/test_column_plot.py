@@ -18,7 +18,7 @@ def column_of(frame, name, in_memory=True, **options):
     model = dtcore.grow(frame, **{"target": "y", "max_depth": 0, **options})
     dataset = state(model).data if in_memory else PandasDataset(state(model).data)
     ranking = rank_splits(dataset.batch([[]]), 0)
-    return model, ranking.batch, ranking.candidates(ranking.of(list(frame).index(name)))
+    return model, ranking.batch, ranking.candidates(ranking.for_column(list(frame).index(name)))
 
 
 def bars_of(values, cells):

@@ -136,7 +136,7 @@ def round_threshold(session: Session, screen: Host) -> None:
     def price(own: Candidate) -> None:
         def work() -> Priced:
             """Against the split that the node has or, at a leaf, the column's best."""
-            best = ranking.of(own.split.column)
+            best = ranking.for_column(own.split.column)
             rival = ranking.measure(applied) if applied else best.candidate if best else old
             return priced(model, path, ranking, own.split, [rival])
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dtcore.errors import DtreeError
 from dtcore.explain.pruning import pruning_verdict
 from dtcore.fit import pruning
-from dtcore.fit.plan import Plan
+from dtcore.fit.plan import PruningPlan
 from dtcore.session.operations import pruning_work
 from tui.dialogs.fields import Entry, Values
 from tui.dialogs.form import Form
@@ -26,7 +26,7 @@ def prune(session: Session, screen: Host) -> None:
     if not model.root.children:
         raise DtreeError("There is nothing to prune yet. Press g to grow the tree.")
 
-    def begin(plan: Plan | None) -> None:
+    def begin(plan: PruningPlan | None) -> None:
         if plan is None or not plan.steps:
             session.say("There is nothing to prune.", is_error=True)
             return

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from dtcore.errors import DtreeError
 from dtcore.files import Input, Stamp
-from dtcore.fit.plan import Plan
+from dtcore.fit.plan import PruningPlan
 from dtcore.session.history import Change, Exploration
 from dtcore.session.overfitting import Depths
 from dtcore.state import ModelState
@@ -28,7 +28,7 @@ class Message(NamedTuple):
 class Pruning(NamedTuple):
     """A pruning that is being previewed, and the step on show."""
 
-    plan: Plan
+    plan: PruningPlan
     step: int
 
 
@@ -150,7 +150,7 @@ class OpenTree:
         self.select(path)
         self.say(message)
 
-    def show_pruning(self, plan: Plan, step: int) -> None:
+    def show_pruning(self, plan: PruningPlan, step: int) -> None:
         step = min(max(step, 1), plan.steps)
         self._before_pruning = self._before_pruning if self.pruning else self.path
         model, self.pruning = self.exploration.model, Pruning(plan, step)

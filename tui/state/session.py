@@ -112,7 +112,7 @@ class Session(OpenTree):
             return ahead.candidate
         if self.node.split and self.node.split.column == column:
             return self.applied
-        ranked = ranking.of(column)
+        ranked = ranking.for_column(column)
         return ranked.candidate if ranked else None
 
     def has_split(self, candidate: Candidate) -> bool:
@@ -216,7 +216,7 @@ class Session(OpenTree):
     @property
     def choices_task(self) -> Task[Candidates] | None:
         ranking, column = self.ranking, self.column
-        if ranking is None or column is None or (ranked := ranking.of(column)) is None:
+        if ranking is None or column is None or (ranked := ranking.for_column(column)) is None:
             return None
         return Task("choices", (ranking, column), "Scoring", partial(ranking.candidates, ranked))
 

@@ -176,7 +176,7 @@ class CandidatesView(View):
         column, known = candidate.split.column, ["known"] * bool(candidate.shared_out.any())
         if ahead := (self.session.lookahead or {}).get(column):
             return ["grid"] if ahead.tried < ahead.count else []
-        ranked = ranking.of(column)
+        ranked = ranking.for_column(column)
         if ranked is None or not candidate.split.divides_like(ranked.candidate.split):
             return known
         holds = {

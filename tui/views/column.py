@@ -55,7 +55,7 @@ class ColumnView(PlotView):
         ranking, column, candidate = session.ranking, session.column, session.candidate
         if session.model.dataset and not session.has_candidates:
             return wrapped("There is nothing to split here.", width)
-        if ranking and (column is None or not ranking.of(column)):
+        if ranking and (column is None or not ranking.for_column(column)):
             return wrapped("This column has no split here.", width)
         task, (key, legend) = self._plot_task(width), self._legend(width, height)
         height -= len(legend)

@@ -5,8 +5,8 @@ from rich.text import Text
 
 from dtcore import text
 from dtcore.explain.pruning import step_title
-from dtcore.fit.cost_complexity import CostComplexity
-from dtcore.fit.plan import Plan
+from dtcore.fit.cost_complexity import CostComplexityPlan
+from dtcore.fit.plan import PruningPlan
 from dtcore.text import clipped
 from dtcore.tree.target import Classification
 from tui.views.series import guide_meaning
@@ -20,11 +20,13 @@ from tui.widgets.theme import DIM
 PICK = "◀ its pick"
 
 
-def _score_name(plan: Plan) -> str:
+def _score_name(plan: PruningPlan) -> str:
     """The name of the score that cross-validation chooses by."""
-    if isinstance(plan, CostComplexity) and plan.schema.options.cost:
+    if isinstance(plan, CostComplexityPlan) and plan.schema.options.cost:
         return "cv cost"
-    classes = isinstance(plan, CostComplexity) and isinstance(plan.schema.target, Classification)
+    classes = isinstance(plan, CostComplexityPlan) and isinstance(
+        plan.schema.target, Classification
+    )
     return "cv Brier" if classes else "cv error"
 
 
@@ -36,7 +38,9 @@ class _PruningView(View):
 
     @property
     def has_path(self) -> bool:
-        return bool(self.session.pruning and isinstance(self.session.pruning.plan, CostComplexity))
+        return bool(
+            self.session.pruning and isinstance(self.session.pruning.plan, CostComplexityPlan)
+        )
 
     def move(self, lines: int) -> None:
         self.session.step_pruning(lines)
@@ -69,7 +73,7 @@ class StepsView(_PruningView):
             Column("step", [Text(f"{step:,}", DIM) for step in steps]),
             Column("leaves", [f"{plan.leaves(step):,}" for step in steps]),
         ]
-        if isinstance(plan, CostComplexity):
+        if isinstance(plan, CostComplexityPlan):
             columns[1:1] = [Column("alpha", text.figures([*map(plan.alpha, steps)], 6))]
             if plan.validation:
                 scores = [plan.cv_score(step) or 0 for step in steps]
@@ -96,7 +100,7 @@ class StepsView(_PruningView):
         )
         return [Text(" ") + heading, *marked]
 
-    def _decision(self, plan: Plan, step: int, room: int) -> Text:
+    def _decision(self, plan: PruningPlan, step: int, room: int) -> Text:
         last = " ◀ all steps taken" if step == plan.chosen else ""
         last = last if 2 * len(last) <= room else last[:2]
         title = clipped(step_title(plan, step), room - len(last))
@@ -115,12 +119,12 @@ class PathView(_PruningView, PlotView):
     def draw(self, width: int, height: int) -> list[Text]:
         assert self.session.pruning is not None
         plan, step = self.session.pruning
-        assert isinstance(plan, CostComplexity)
+        assert isinstance(plan, CostComplexityPlan)
         return self.remembered(
             (plan, step, width, height), lambda: self._picture(plan, step, width, height)
         )
 
-    def _picture(self, plan: CostComplexity, step: int, width: int, height: int) -> list[Text]:
+    def _picture(self, plan: CostComplexityPlan, step: int, width: int, height: int) -> list[Text]:
         checked, scale, key = plan.validation, min(plan.scale, 1e300), self.theme.key
         xs, ys = (
             np.log(plan.links.leaves),
