@@ -7,22 +7,28 @@ training. The table of nodes then makes the same figures of both. The population
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from dtcore import progress
 from dtcore.analysis.nodes import NodeFigures, NodeTable
-from dtcore.analysis.predictions import DatabasePredictions, MemoryPredictions, shares_rows
-from dtcore.analysis.scores import ClassScore, Score, score, tree_scores
+from dtcore.analysis.scores import (
+    ClassScore,
+    LabelledRows,
+    Score,
+    score_in_database,
+    score_in_memory,
+    shares_rows,
+    tree_scores,
+)
 from dtcore.arrays import Array, ratio
 from dtcore.database.new_sample import DatabaseSampleRows
 from dtcore.fit.memory import TableDataset
 from dtcore.lazy import lazy
-from dtcore.table.new_sample import ONE_CLASS, MemorySampleRows, NewSample
+from dtcore.table.new_sample import ONE_CLASS, MemorySampleRows, NewSample, SampleRows
 from dtcore.tree.leaves import names_by_leaf
 from dtcore.tree.node import Node
-from dtcore.tree.predict import chunk_size, descend
+from dtcore.tree.predict import Visits, chunk_size, descend
 from dtcore.tree.schema import Schema
 from dtcore.tree.split import Branch
 from dtcore.tree.target import ROWS, Target
@@ -146,11 +152,11 @@ def _psi_shares(period: Period, other: Period) -> Array:
     return np.where(period.share > 0, period.share, if_empty)
 
 
-def figures_of(part_score: Score) -> dict[str, float]:
+def figures_of(score: Score) -> dict[str, float]:
     """A score's figures and its cost per row, by which tables of different sizes compare."""
-    figures = dict(part_score.figures)
-    if isinstance(part_score, ClassScore) and "cost" in figures:
-        figures[COST_PER_ROW] = figures["cost"] / float(part_score.confusion.sum())
+    figures = dict(score.figures)
+    if isinstance(score, ClassScore) and "cost" in figures:
+        figures[COST_PER_ROW] = figures["cost"] / float(score.confusion.sum())
     return figures
 
 
@@ -160,11 +166,7 @@ def compare(
     """Send new rows down a tree. `dataset` is the tree's own data, if there is any."""
     target = schema.target
     scores = tree_scores(schema, root, dataset)
-    if isinstance(sample.rows, DatabaseSampleRows):
-        sizes, stats, score_now = _measure_in_database(target, root, sample.rows)
-    else:
-        assert isinstance(sample.rows, MemorySampleRows)
-        sizes, stats, score_now = _measure_in_memory(target, root, sample.rows)
+    sizes, stats, score_now = _measure(target, root, sample.rows)
     if target.class_weights:  # the tree's own statistics have them
         stats[:, 1:] *= target.class_weights
     if score_now is not None:
@@ -197,52 +199,42 @@ def compare(
     )
 
 
-class _Measured(NamedTuple):
-    """What new rows give on their way down a tree."""
+def _measure(target: Target, root: Node, sample: SampleRows) -> tuple[Array, Array, Score | None]:
+    """What new rows give on their way down a tree, wherever they are.
 
-    sizes: Array
-    """(nodes, 2): the number and the weight of all the rows."""
-    stats: Array
-    """Each node's statistics of the rows that have a target."""
-    score: Score | None
-    """None if no row can be scored."""
+    That is each node's number and weight of rows, as (nodes, 2); each node's statistics of the rows
+    that have a target; and the score, which is None if no row can be scored.
+    """
+    if isinstance(sample, DatabaseSampleRows):
+        progress.report("Evaluating", 0)
+        sizes = sample.everyone.tree_stats(root.tree)
+        if sample.scored is None:
+            return sizes, np.zeros_like(root.tree.stats), None
+        progress.report("Evaluating", 0.5)
+        stats = sample.scored.tree_stats(root.tree)
+        return sizes, stats, score_in_database(target, root, sample.scored)
 
-
-def _measure_in_database(target: Target, root: Node, sample: DatabaseSampleRows) -> _Measured:
-    progress.report("Evaluating", 0)
-    sizes = sample.everyone.tree_stats(root.tree)
-    if sample.scored is None:
-        return _Measured(sizes, np.zeros_like(root.tree.stats), score=None)
-    progress.report("Evaluating", 0.5)
-    stats = sample.scored.tree_stats(root.tree)
-    return _Measured(sizes, stats, score(DatabasePredictions(target, root, sample.scored)))
-
-
-def _measure_in_memory(target: Target, root: Node, sample: MemorySampleRows) -> _Measured:
-    score_now = None
+    assert isinstance(sample, MemorySampleRows)
+    score = None
     if sample.y is not None:
         rows = sample.labelled
         weight = sample.total_weight
-        predictions = MemoryPredictions(
-            target=target,
-            root=root,
-            values=sample.values,
-            rows=rows,
-            y=sample.y[rows],
-            weight=None if weight is None else weight[rows],
+        labelled = LabelledRows(
+            sample.values, rows, y=sample.y[rows], weight=None if weight is None else weight[rows]
         )
-        score_now = score(predictions)
-    sizes, stats = _node_stats(target, root.tree, sample)
-    return _Measured(sizes, stats, score_now)
+        score = score_in_memory(target, root, labelled)
+    sizes, stats = _sums_in_memory(target, root.tree, sample)
+    return sizes, stats, score
 
 
-def _node_stats(target: Target, tree: Tree, sample: MemorySampleRows) -> tuple[Array, Array]:
-    """The `sizes` and `stats` of `_Measured`. They are summed in the leaves, and merged upwards."""
+def _sums_in_memory(target: Target, tree: Tree, sample: MemorySampleRows) -> tuple[Array, Array]:
+    """The nodes' sizes and statistics, which are summed in the leaves and merged upwards."""
     sizes = np.zeros((len(tree), ONE_CLASS.width))
     stats = np.zeros_like(tree.stats)
     is_labelled = np.zeros(sample.size, bool)
     is_labelled[sample.labelled] = True
-    for row, leaf, share in _arrivals(tree, sample):
+    for visits in _arrivals(tree, sample):
+        row, leaf, share = visits.row, visits.node, visits.shares
         count = share if sample.frequency is None else share * sample.frequency[row]
         weight = count if sample.weight is None else count * sample.weight[row]
         sizes += ONE_CLASS.stats(np.zeros_like(leaf), count, weight, leaf, len(tree))
@@ -254,8 +246,8 @@ def _node_stats(target: Target, tree: Tree, sample: MemorySampleRows) -> tuple[A
     return tree.merged_upwards(sizes, ONE_CLASS.merge), tree.merged_upwards(stats, target.merge)
 
 
-def _arrivals(tree: Tree, sample: MemorySampleRows) -> Iterator[list[Array]]:
-    """Rows, the leaves that they end in and their shares there, in batches of a bounded size.
+def _arrivals(tree: Tree, sample: MemorySampleRows) -> Iterator[Visits]:
+    """The rows at the leaves that they end in, in batches of a bounded size.
 
     A batch gathers many chunks of rows, since summing it takes time for every node of the tree.
     """
@@ -266,15 +258,11 @@ def _arrivals(tree: Tree, sample: MemorySampleRows) -> Iterator[list[Array]]:
         rows = np.arange(start, min(start + step, sample.size))
         for visits in descend(tree, sample.values, rows):
             progress.report("Evaluating", start / sample.size)
-            batch.append((visits.row + start, visits.node, visits.shares))
+            batch.append(visits._replace(row=visits.row + start))
             batch_size += len(visits.row)
             if batch_size >= _VISITS_AT_ONCE:
-                yield _joined(batch)
+                yield Visits.joined(batch)
                 batch = []
                 batch_size = 0
     if batch:
-        yield _joined(batch)
-
-
-def _joined(batch: list[tuple[Array, Array, Array]]) -> list[Array]:
-    return [np.concatenate(pieces) for pieces in zip(*batch, strict=True)]
+        yield Visits.joined(batch)

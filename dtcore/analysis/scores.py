@@ -1,33 +1,30 @@
 """How well a tree predicts and ranks, and how much each column does for that.
 
-`score` makes every score, from the `Predictions` for some rows. The functions after it only choose
-where those predictions come from.
+A `Score` is made from a few sums, and there are three places to get them: rows in memory, rows in a
+database, and the statistics that the tree's leaves keep of their rows. Rows count by their own
+weights, and not by their classes'. A *part* is `training` or the `holdout`.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from dtcore import text
-from dtcore.analysis.predictions import (
-    Errors,
-    LeafPredictions,
-    Predictions,
-    leaf_classes,
-    leaves_give_scores,
-    predictions_for,
-)
 from dtcore.arrays import TOLERANCE, Array, first_best, ratio, shares
+from dtcore.database.counting import CountCache
 from dtcore.database.dataset import DatabaseDataset
-from dtcore.database.scoring import PredictedClasses
-from dtcore.fit.memory import TableDataset
+from dtcore.database.scoring import PredictedClasses, mean_errors, predicted_classes
+from dtcore.fit.memory import MemoryDataset, TableDataset
 from dtcore.fit.weakest_links import weighted_impurity
 from dtcore.lazy import lazy
 from dtcore.tree.node import Node
+from dtcore.tree.predict import leaf_values, predictions
 from dtcore.tree.schema import Schema
-from dtcore.tree.target import Classification
+from dtcore.tree.target import DEVIATION, MEAN, ROWS, WEIGHT, Classification, Target
 from dtcore.tree.tree import Tree
 
 MEASURES = {
@@ -41,74 +38,6 @@ MEASURES = {
     "mae": "MAE",
 }
 """The name of each key of a score's `figures`."""
-
-
-def score(predictions: Predictions) -> "Score":
-    """How well a tree predicts a set of rows."""
-    target = predictions.target
-    if not isinstance(target, Classification):
-        errors = predictions.errors()
-        return NumberScore(
-            rows=predictions.row_count,
-            weighted=predictions.weighted,
-            r2=_r2(errors),
-            rmse=errors.rmse,
-            mae=errors.mae,
-        )
-    label = target.positive or 0
-    groups = predictions.classes(label)
-    return ClassScore(
-        rows=predictions.row_count,
-        weighted=predictions.weighted,
-        target=target,
-        confusion=_confusion(groups, len(target.labels)),
-        curve=RocCurve.of(groups, label) if len(target.labels) == 2 else None,
-        training_rates=target.rates(predictions.root.stats),
-    )
-
-
-def tree_scores(schema: Schema, root: Node, dataset: TableDataset | None) -> dict[str, "Score"]:
-    """The fullest scores that can be had, in `training` and in any `holdout`.
-
-    Without its data, an imported tree whose leaves cannot tell its errors has none.
-    """
-    if dataset is None:
-        has_scores = schema.has_spread and not schema.counts_fitted_rows
-        return scores_of_leaves(schema, root) if has_scores else {}
-    if dataset.regression:  # only the rows tell the MAE
-        return {part: score(predictions_for(dataset, root, part)) for part in dataset.part_names}
-    return dataset_scores(dataset, root)
-
-
-def dataset_scores(dataset: TableDataset, root: Node) -> dict[str, "Score"]:
-    """The `dataset_score` of `training` and of any `holdout`."""
-    return {part: dataset_score(dataset, root, part) for part in dataset.part_names}
-
-
-def dataset_score(dataset: TableDataset, root: Node, part: str) -> "Score":
-    """The score in `training` or in the `holdout`.
-
-    A database is spared a scan if the leaves can give the score, which then lacks the MAE.
-    """
-    if isinstance(dataset, DatabaseDataset) and leaves_give_scores(dataset.schema, root):
-        return scores_of_leaves(dataset.schema, root)[part]
-    return score(predictions_for(dataset, root, part))
-
-
-def scores_of_leaves(schema: Schema, root: Node) -> dict[str, "Score"]:
-    """The scores in `training` and in any `holdout`, from the leaves' statistics alone."""
-    parts = {"training": root.tree.stats, "holdout": root.tree.holdout_stats}
-    return {
-        part: score(LeafPredictions(schema.target, root, stats, has_weights=schema.weighted))
-        for part, stats in parts.items()
-        if stats is not None
-    }
-
-
-def roc_curve(dataset: TableDataset, root: Node, part: str, label: int) -> "RocCurve | None":
-    """One class's curve in `training` or the `holdout`, if that has rows in and out of it."""
-    curve = RocCurve.of(predictions_for(dataset, root, part).classes(label), label)
-    return curve if curve.has_both else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,14 +86,6 @@ class NumberScore(Score):
         return {key: figure for key, figure in figures.items() if figure is not None}
 
 
-def _r2(errors: Errors) -> float:
-    """The share of the variance that is explained. Of a constant target, it is all or nothing."""
-    if not errors.deviation:
-        return 0.0 if errors.rmse > 0 else 1.0
-    relative_error = min(errors.rmse / errors.deviation, 1e150)  # its square must not overflow
-    return 1 - relative_error**2
-
-
 @dataclass(frozen=True, eq=False)
 class ClassScore(Score):
     """How well a tree predicts the classes of some rows."""
@@ -176,6 +97,21 @@ class ClassScore(Score):
     """The positive class's curve, if there are two classes."""
     training_rates: Array
     """Each class's share of the training rows, from which the baselines take their class."""
+
+    @classmethod
+    def of(
+        cls, target: Classification, root: Node, groups: PredictedClasses, rows: int, weighted: bool
+    ) -> "ClassScore":
+        """The score of some groups of rows, whose predicted rates are of the positive class."""
+        class_count = len(target.labels)
+        return cls(
+            rows=rows,
+            weighted=weighted,
+            target=target,
+            confusion=_confusion(groups, class_count),
+            curve=RocCurve.of(groups, target.positive or 0) if class_count == 2 else None,
+            training_rates=target.rates(root.stats),
+        )
 
     @property
     def figures(self) -> dict[str, float]:
@@ -219,7 +155,7 @@ class ClassScore(Score):
     def with_leaves(self, stats: Array, bases: Array) -> "ClassScore":
         """The score with the rows of some more leaves. Negative `stats` take a leaf's rows away."""
         label = self.target.positive or 0
-        groups = leaf_classes(self.target, stats, bases, label)
+        groups = _classes_in_leaves(self.target, stats, bases, label)
         confusion = self.confusion + _confusion(groups, len(self.confusion))
         curve = None if self.curve is None else self.curve.adding(RocCurve.of(groups, label))
         return replace(self, confusion=confusion, curve=curve)
@@ -306,6 +242,194 @@ class RocCurve:
 def _running_share(weights: Array) -> Array:
     running_sum = np.concatenate(([0], weights.cumsum()))
     return np.asarray(running_sum / running_sum[-1])
+
+
+# Choosing where the sums come from
+
+
+def tree_scores(schema: Schema, root: Node, dataset: TableDataset | None) -> dict[str, Score]:
+    """The fullest score that can be had of each part.
+
+    Without its data, an imported tree whose leaves cannot tell its errors has none.
+    """
+    if dataset is None:
+        has_scores = schema.has_spread and not schema.counts_fitted_rows
+        return scores_of_leaves(schema, root) if has_scores else {}
+    if dataset.regression:  # only the rows tell the MAE
+        return {part: _score_of_rows(dataset, root, part) for part in dataset.part_names}
+    return dataset_scores(dataset, root)
+
+
+def dataset_scores(dataset: TableDataset, root: Node) -> dict[str, Score]:
+    return {part: dataset_score(dataset, root, part) for part in dataset.part_names}
+
+
+def dataset_score(dataset: TableDataset, root: Node, part: str) -> Score:
+    """A database is spared a scan if the leaves can give the score, which then lacks the MAE."""
+    if isinstance(dataset, DatabaseDataset) and leaves_give_scores(dataset.schema, root):
+        return scores_of_leaves(dataset.schema, root)[part]
+    return _score_of_rows(dataset, root, part)
+
+
+def _score_of_rows(dataset: TableDataset, root: Node, part: str) -> Score:
+    if isinstance(dataset, DatabaseDataset):
+        return score_in_database(dataset.target, root, dataset.parts[part].cache)
+    return score_in_memory(dataset.target, root, _rows_of_part(dataset, part))
+
+
+def roc_curves(dataset: TableDataset, root: Node, label: int) -> dict[str, RocCurve]:
+    """One class's curve in each part that has rows both in and out of the class."""
+    curves = {}
+    for part in dataset.part_names:
+        if isinstance(dataset, DatabaseDataset):
+            groups = predicted_classes(dataset.parts[part].cache, dataset.target, root, label)
+        else:
+            groups = _classes_of_rows(dataset.target, root, _rows_of_part(dataset, part), label)
+        curve = RocCurve.of(groups, label)
+        if curve.has_both:
+            curves[part] = curve
+    return curves
+
+
+def leaves_give_scores(schema: Schema, root: Node) -> bool:
+    """Whether the leaves' statistics give the very scores that the rows would."""
+    return schema.imported is None and not shares_rows(schema, root)
+
+
+def shares_rows(schema: Schema, root: Node) -> bool:
+    """Whether any row went down several branches."""
+    tree = root.tree
+    splits = tree.splits
+    if not splits.shares_out:
+        return False
+    takes_a_part = (splits.missing > 0) & (splits.missing < 1)
+    sharing_columns = splits.column[splits.node[takes_a_part]]
+    if np.isin(sharing_columns, list(schema.has_missing)).any():
+        return True
+    # A category that only the holdout has is shared out too, and leaves fractions of rows.
+    stats = tree.stats if tree.holdout_stats is None else tree.holdout_stats
+    rows = stats[:, ROWS]
+    return bool((np.abs(rows - np.rint(rows)) > 1e-9).any())
+
+
+# The three ways to a score
+
+
+class LabelledRows(NamedTuple):
+    """Some rows of a table in memory, with their targets and any weights."""
+
+    values: Sequence[Array]
+    """The columns of the whole table."""
+    rows: Array
+    y: Array
+    weight: Array | None
+
+
+def _rows_of_part(dataset: TableDataset, part: str) -> LabelledRows:
+    assert isinstance(dataset, MemoryDataset)
+    rows = dataset.parts[part]
+    return LabelledRows(
+        dataset.table.values, rows, y=dataset.y[rows], weight=dataset.weights_of(rows)
+    )
+
+
+def score_in_memory(target: Target, root: Node, labelled: LabelledRows) -> Score:
+    """The score of rows that are sent down the tree."""
+    values, rows, y, weight = labelled
+    weighted = weight is not None
+    if isinstance(target, Classification):
+        groups = _classes_of_rows(target, root, labelled, target.positive or 0)
+        return ClassScore.of(target, root, groups, rows=len(rows), weighted=weighted)
+
+    def stats_of(numbers: Array) -> list[float]:
+        stats = target.stats(numbers, None, weight, group=np.zeros_like(rows), groups=1)
+        return list(stats[0].tolist())
+
+    # Halving keeps the difference of two very large numbers in range.
+    half_errors = y / 2 - predictions(root, target, values, rows) / 2
+    signed = stats_of(half_errors)
+    rmse = 2 * float(np.hypot(signed[MEAN], signed[DEVIATION]))
+    mae = 2 * stats_of(np.abs(half_errors))[MEAN]
+    r2 = _r2(rmse, stats_of(y)[DEVIATION])
+    return NumberScore(len(rows), weighted, r2=r2, rmse=rmse, mae=mae)
+
+
+def _classes_of_rows(
+    target: Target, root: Node, labelled: LabelledRows, label: int
+) -> PredictedClasses:
+    # One trip down the tree gives both the class and the rate, which goes along as a last column.
+    def values_and_rate(stats: Array) -> Array:
+        rate = target.rates(stats)[..., label : label + 1]
+        return np.concatenate((target.value(stats), rate), axis=-1)
+
+    def class_and_rate(figures: Array) -> Array:
+        return np.column_stack((target.decide(figures[:, :-1]), figures[:, -1]))
+
+    by_row = leaf_values(root, values_and_rate, labelled.values, labelled.rows, class_and_rate)
+    return PredictedClasses(
+        actual=labelled.y.astype(np.intp),
+        predicted=by_row[:, 0].astype(np.intp),
+        rate=by_row[:, 1],
+        weight=labelled.weight,
+    )
+
+
+def score_in_database(target: Target, root: Node, cache: CountCache) -> Score:
+    """The score of rows that their database predicts itself."""
+    stats = cache.root_stats().tolist()
+    rows = round(stats[ROWS])
+    weighted = bool(cache.rows.population.weight)
+    if isinstance(target, Classification):
+        groups = predicted_classes(cache, target, root, target.positive or 0)
+        return ClassScore.of(target, root, groups, rows=rows, weighted=weighted)
+    rmse, mae = mean_errors(cache, target, root)
+    return NumberScore(rows, weighted, r2=_r2(rmse, stats[DEVIATION]), rmse=rmse, mae=mae)
+
+
+def scores_of_leaves(schema: Schema, root: Node) -> dict[str, Score]:
+    """Each part's score from the leaves' statistics, which need no data but tell no MAE.
+
+    A row that is shared out counts in part at each leaf, where a prediction would mix the leaves.
+    """
+    target, tree = schema.target, root.tree
+    bases = tree.bases[tree.is_leaf]
+
+    def score_of_part(stats: Array) -> Score:
+        whole, leaves = stats[0], stats[tree.is_leaf]
+        rows = round(whole.item(ROWS))
+        if isinstance(target, Classification):
+            groups = _classes_in_leaves(target, leaves, bases, target.positive or 0)
+            return ClassScore.of(target, root, groups, rows=rows, weighted=schema.weighted)
+        unit = float(target.unit(whole))
+        rmse = unit * float(np.sqrt(target.loss(leaves, bases, unit).sum() / whole[WEIGHT]))
+        return NumberScore(rows, schema.weighted, r2=_r2(rmse, whole.item(DEVIATION)), rmse=rmse)
+
+    parts = {"training": tree.stats, "holdout": tree.holdout_stats}
+    return {part: score_of_part(stats) for part, stats in parts.items() if stats is not None}
+
+
+def _classes_in_leaves(
+    target: Classification, stats: Array, bases: Array, label: int
+) -> PredictedClasses:
+    """A group for each class in each of some leaves, which predict from their `bases`."""
+    class_count = len(target.labels)
+    return PredictedClasses(
+        actual=np.tile(np.arange(class_count), len(stats)),
+        predicted=target.decide(target.value(bases)).repeat(class_count),
+        rate=target.rates(bases)[:, label].repeat(class_count),
+        weight=target.counts(stats).ravel(),
+    )
+
+
+def _r2(rmse: float, deviation: float) -> float:
+    """The share of the variance that is explained. Of a constant target, it is all or nothing."""
+    if not deviation:
+        return 0.0 if rmse > 0 else 1.0
+    relative_error = min(rmse / deviation, 1e150)  # its square must not overflow
+    return 1 - relative_error**2
+
+
+# Judging scores, and columns
 
 
 def measure_of(*compared: Score) -> str:

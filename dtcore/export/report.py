@@ -12,7 +12,6 @@ from typing import NamedTuple
 import numpy as np
 from markupsafe import Markup
 
-from dtcore.analysis.predictions import shares_rows
 from dtcore.analysis.scores import (
     MEASURES,
     Score,
@@ -20,6 +19,7 @@ from dtcore.analysis.scores import (
     importance,
     measure_of,
     scores_of_leaves,
+    shares_rows,
 )
 from dtcore.analysis.segments import SegmentFigures, SegmentTable, rarest
 from dtcore.arrays import Array

@@ -13,12 +13,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dtcore import text
-from dtcore.analysis.predictions import leaves_give_scores
 from dtcore.analysis.scores import (
     ClassScore,
     NumberScore,
     Score,
     dataset_score,
+    leaves_give_scores,
     measure_of,
     only_auc_moves,
     scores_of_leaves,

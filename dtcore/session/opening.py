@@ -12,7 +12,7 @@ import numpy as np
 
 from dtcore import text
 from dtcore.analysis.evaluation import Comparison
-from dtcore.analysis.predictions import leaves_give_scores
+from dtcore.analysis.scores import leaves_give_scores
 from dtcore.database.connect import has_tables
 from dtcore.errors import DtreeError, QueryFailed
 from dtcore.fit import edit

@@ -10,8 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from dtcore import progress, text
-from dtcore.analysis.predictions import leaves_give_scores
-from dtcore.analysis.scores import Score, dataset_scores, measure_of, scores_of_leaves
+from dtcore.analysis.scores import (
+    Score,
+    dataset_scores,
+    leaves_give_scores,
+    measure_of,
+    scores_of_leaves,
+)
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.explain.blocks import Block, Prose

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dtcore.analysis.scores import RocCurve, roc_curve
 from dtcore.arrays import Array
 from dtcore.session.rows import actual_and_predicted
 from dtcore.state import ModelState
@@ -250,10 +249,3 @@ def fit_points(model: ModelState) -> dict[str, tuple[Array, Array]]:
         part: actual_and_predicted(model, sample(rows, _MOST_POINTS))
         for part, rows in model.data.local_rows.parts.items()
     }
-
-
-def roc_curves(model: ModelState, label: int) -> dict[str, RocCurve]:
-    """One class's curves, in training and in the holdout. Each needs rows in and out of it."""
-    dataset = model.data
-    curves = {part: roc_curve(dataset, model.root, part, label) for part in dataset.part_names}
-    return {part: curve for part, curve in curves.items() if curve is not None}

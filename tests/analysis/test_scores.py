@@ -11,7 +11,7 @@ from support import bundled, random_table, state
 
 import dtcore
 from dtcore.analysis.nodes import NodeTable
-from dtcore.analysis.scores import dataset_scores, importance, roc_curve
+from dtcore.analysis.scores import dataset_scores, importance, roc_curves
 from dtcore.fit.weakest_links import scores_by_size
 from dtcore.tree.node import Node
 
@@ -29,12 +29,12 @@ def test_class_scores():
     area = metrics.roc_auc_score(
         held.Survived, model.predict_proba(held)[1].round(12), sample_weight=held.w
     )
-    assert roc_curve(dataset, state(model).root, "holdout", 1).auc == approx(area)
+    assert roc_curves(dataset, state(model).root, 1)["holdout"].auc == approx(area)
 
 
 def test_lift_of_the_women():
     model = dtcore.grow("titanic", max_depth=1)
-    curve = roc_curve(state(model).data, state(model).root, "training", 1)
+    curve = roc_curves(state(model).data, state(model).root, 1)["training"]
     assert curve.lift_at(np.array([0.1, 1])) == approx([(233 / 314) / (342 / 891), 1])
 
 

@@ -6,10 +6,10 @@ from typing import Generic, TypeVar
 import numpy as np
 from rich.text import Text
 
-from dtcore.analysis.scores import MEASURES, RocCurve, measure_of
+from dtcore.analysis.scores import MEASURES, RocCurve, measure_of, roc_curves
 from dtcore.analysis.segments import rarest
 from dtcore.session.overfitting import SizeCurves, size_curves
-from dtcore.session.plots import fit_points, roc_curves
+from dtcore.session.plots import fit_points
 from dtcore.state import ModelState
 from dtcore.text import clipped
 from dtcore.tree.target import Classification
@@ -115,7 +115,9 @@ class _ClassPlot(TaskPlot[dict[str, RocCurve]]):
     @property
     def task(self) -> Task[dict[str, RocCurve]]:
         model, (label, _) = self.session.model, plotted_class(self.session)
-        return Task("roc", (model, label), "Predicting", partial(roc_curves, model, label))
+        return Task(
+            "roc", (model, label), "Predicting", lambda: roc_curves(model.data, model.root, label)
+        )
 
     def plot(self, curves: dict[str, RocCurve], width: int, height: int) -> list[Text]:
         if not curves:
