@@ -1,8 +1,19 @@
-"""What lies between a table and a fitted tree, and which column each of its features comes from."""
+"""The steps between the user's rows and a fitted tree, and which column each feature comes from.
+
+A step *can be undone* if each of its outputs depends on one column alone, and keeps or reverses the
+order of its numbers. A scaler or an encoder can be, and PCA cannot. How a step changes the values
+need not be known, since `probing.py` finds that out. So only each output's `Lineage` is traced.
+
+    X ──head──▶ inputs ──tail──▶ features ──▶ the fitted tree
+
+The *head* ends with the last step that cannot be undone at all. It is simply run, and usually it is
+empty. The *tail* is undone. One part of a `ColumnTransformer` or a `FeatureUnion` in the tail may
+still be beyond undoing. Its outputs are then *added* to the inputs, as columns of their own.
+The inputs and the added outputs together are the *table*, whose columns the imported tree splits.
+"""
 
 import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,376 +22,279 @@ import pandas as pd
 
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError
-from dtcore.interop.fitted import FittedTree, Step
+from dtcore.interop.fitted import FittedTree, PipelineStep, encoder_categories
 from dtcore.loading import features_frame
 from dtcore.read.cells import holds_32_bits
 from dtcore.read.raw import Cells, unique_names
 
-# Which column each output of a pipeline's step comes from.
-#
-# A step can be undone if each of its outputs depends on one column alone, and keeps or reverses
-# the order of its numbers. How it does so need not be known: `probing` finds that out.
-
-
-MONOTONIC = (
-    "StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "PowerTransformer",
-    "QuantileTransformer", "Binarizer",
-)  # fmt: skip
-MONOTONIC_FUNCTIONS = (
-    np.log, np.log1p, np.log2, np.log10, np.sqrt, np.cbrt, np.exp, np.expm1, np.arcsinh, np.tanh,
-    np.negative,
-)  # fmt: skip
-INDICATOR = "missingindicator_"
+_MOST_ADDED_OUTPUTS = 200
+"""Of more outputs than this that cannot be undone, only those that the tree uses are added."""
 
 
 class Lineage(NamedTuple):
-    """Where one output comes from."""
+    """Where one output of a step comes from, and what has been done to it on the way."""
 
-    source: int | None
-    """The table's column, unless a step that cannot be undone lies between."""
+    column: int | None
+    """Its column among the inputs, or None if a step that cannot be undone lies between."""
     name: str
-    """That column's, or else one for the output."""
-    step: str = ""
-    """The step that cannot be undone."""
+    """The name of that column, or else a name for the output itself."""
+    obstacle: str = ""
+    """The title of the step that cannot be undone, if there is one."""
     is_changed: bool = False
-    """Whether the known values are no longer the column's own."""
+    """Whether values that are not missing have been changed."""
     is_indicator: bool = False
     """Whether it only tells if the value is missing."""
     categories: tuple[Any, ...] | None = None
-    """Those that an encoder knows, if one has read the column."""
+    """The categories that an encoder knows, if one has read the column."""
     is_ordered: bool = False
+    """Whether that encoder was given the categories' order."""
     fill: Any = None
     """What an imputer puts in for a missing value."""
 
 
-Outputs = list[Lineage]
-
-
-class Irreversible(Exception):
-    """A step cannot be undone. Its argument is the step's title."""
-
-
-def traced(step: Step, inputs: Outputs) -> Outputs:
-    """The lineage of a step's outputs. Subclasses are not undone, since they may do anything."""
-    own = step.transformer
-    if isinstance(own, str) or own is None:
-        return [] if own == "drop" else inputs
-    kind = type(own).__name__ if type(own).__module__.startswith("sklearn.") else ""
-    if kind and hasattr(own, "get_support"):
-        return [inputs[at] for at in own.get_support(indices=True)]
-    if kind in MONOTONIC or (kind == "KBinsDiscretizer" and own.encode == "ordinal"):
-        return [one._replace(is_changed=True) for one in inputs]
-    if kind in _TRACERS and (outputs := _TRACERS[kind](step, inputs)) is not None:
-        return outputs
-    raise Irreversible(step.title)
-
-
-def _pipeline(step: Step, inputs: Outputs) -> Outputs:
-    for own in step.transformer.steps:
-        inputs = traced(Step(*own), inputs)
-    return inputs
-
-
-def _column_transformer(step: Step, inputs: Outputs) -> Outputs:
-    whole, outputs = step.transformer, Outputs()
-    places = pd.Series(range(len(inputs)), getattr(whole, "feature_names_in_", None))
-    for name, own, columns in whole.transformers_:
-        span = whole.output_indices_[name]
-        if span.stop > span.start:
-            keys = (
-                (columns.start, columns.stop) if isinstance(columns, slice) else np.ravel(columns)
-            )
-            by = places.loc if any(isinstance(key, str) for key in keys) else places.iloc
-            chosen = [inputs[at] for at in np.ravel(by[columns])]
-            outputs += _part(Step(name, own), chosen, span.stop - span.start)
-    return outputs
-
-
-def _feature_union(step: Step, inputs: Outputs) -> Outputs | None:
-    outputs = Outputs()
-    for name, own in step.transformer.transformer_list:
-        try:
-            outputs += _part(Step(name, own), inputs)
-        except AttributeError:  # there is no telling which outputs are that part's
-            return None
-    return outputs
-
-
-def _part(step: Step, inputs: Outputs, width: int | None = None) -> Outputs:
-    """One of several side by side, which does not keep the others from being undone."""
-    try:
-        return traced(step, inputs)
-    except Irreversible as error:
-        width = width or len(step.transformer.get_feature_names_out())
-        names = [f"{one.name} after {step.name}" for one in inputs] * (len(inputs) == width)
-        names = names or [f"{step.name}{at}" for at in range(width)]
-        return [Lineage(None, name, str(error)) for name in names]
-
-
-def _function(step: Step, inputs: Outputs) -> Outputs | None:
-    function = step.transformer.func
-    if function is None:
-        return inputs
-    is_monotonic = any(function is known for known in MONOTONIC_FUNCTIONS)
-    return [one._replace(is_changed=True) for one in inputs] if is_monotonic else None
-
-
-def _imputer(step: Step, inputs: Outputs) -> Outputs | None:
-    """It may drop columns and add indicators, which the names of its outputs tell."""
-    own = step.transformer
-    if not (pd.isna(own.missing_values) or isinstance(own.missing_values, str)):
-        return None  # a number that means missing breaks the order
-    names = [*getattr(own, "feature_names_in_", (f"x{at}" for at in range(len(inputs))))]
-    fills = getattr(own, "statistics_", [None] * len(inputs))
-    by_name = {
-        INDICATOR + name: Lineage(one.source, one.name, one.step, True, is_indicator=True)
-        for name, one in zip(names, inputs, strict=True)
-    }
-    for name, one, fill in zip(names, inputs, fills, strict=True):
-        by_name[name] = one if one.is_changed else one._replace(fill=fill)
-    return [by_name[name] for name in own.get_feature_names_out(names)]
-
-
-def _encoder(step: Step, inputs: Outputs) -> Outputs:
-    own, outputs = step.transformer, Outputs()
-    is_ordered = type(own).__name__ == "OrdinalEncoder" and not isinstance(own.categories, str)
-    for one, known, width in zip(inputs, own.categories_, _widths(own), strict=True):
-        if not one.is_changed:
-            categories = tuple(value for value in known.tolist() if not pd.isna(value))
-            one = one._replace(is_changed=True, categories=categories, is_ordered=is_ordered)
-        elif one.categories is None and not one.is_indicator and one.source is not None:
-            # It breaks the order of bins or scaled numbers.
-            one = Lineage(None, f"{one.name} after {step.name}", step.title)
-        outputs += [one] * width
-    return outputs
-
-
-def _widths(encoder: Any) -> Sequence[int]:
-    """The number of outputs that an encoder makes of each input."""
-    count, kind = len(encoder.categories_), type(encoder).__name__
-    if kind == "TargetEncoder":
-        return [len(encoder.encodings_) // count] * count
-    if kind == "OrdinalEncoder":
-        return [1] * count
-    pooled = getattr(encoder, "infrequent_categories_", [None] * count)
-    dropped = [None] * count if encoder.drop_idx_ is None else encoder.drop_idx_
-    return [
-        len(known) - (0 if rare is None else len(rare) - 1) - (drop is not None)
-        for known, rare, drop in zip(encoder.categories_, pooled, dropped, strict=True)
-    ]
-
-
-_TRACERS: dict[str, Callable[[Step, Outputs], Outputs | None]] = {
-    "Pipeline": _pipeline,
-    "ColumnTransformer": _column_transformer,
-    "FeatureUnion": _feature_union,
-    "FunctionTransformer": _function,
-    "SimpleImputer": _imputer,
-    "MissingIndicator": _imputer,
-    "OneHotEncoder": _encoder,
-    "OrdinalEncoder": _encoder,
-    "TargetEncoder": _encoder,
-}
-
-
-# What lies between a table and a fitted tree, and the columns in which its splits can be read.
-
-
-MOST_UNUSED_OUTPUTS = 200
-"""Beyond so many outputs that cannot be traced, only those that the tree splits on are kept."""
-
-
 class Preprocessing:
-    """A pipeline's steps, in two parts.
+    """A pipeline's steps, divided into a head that is run and a tail that is undone."""
 
-    The `head` ends with the last step that cannot be undone at all, and its outputs are the table.
-    The `tail` is undone, except for any outputs of a part of it that cannot be: those are `added`.
-    """
+    inputs: pd.DataFrame
+    """The rows of `X`, as the tail is given them."""
+    node_columns: Array
+    """The table's column that each inner node of the fitted tree splits on."""
+    lineages_by_column: dict[int, list[Lineage]]
+    """The features that are made of each column, for the table's columns that reach the tree."""
 
-    def __init__(self, steps: Sequence[Step], tree: FittedTree, X: Any) -> None:
-        self.tree, self.head, self.tail = tree, list[Step](), list(steps)
-        self._first = steps[0].transformer if steps else tree.outer
-        self._is_frame = isinstance(X, pd.DataFrame)
-        self._columns = list(getattr(self._first, "feature_names_in_", getattr(X, "columns", ())))
-        """Those that the first step was fitted on."""
-        self._names: list[Any] = []
-        self.inputs = given = self._as_fitted(X)
-        """The rows that the tail, or else the tree, is given."""
-        while (stuck := self._trace()) is not None:
-            self.head, self.tail = self.head + self.tail[: stuck + 1], self.tail[stuck + 1 :]
-            outputs = self._through_head(X)
-            self._names = self._output_names(outputs, given)
-            self.inputs = outputs.set_axis(self._names, axis=1)
-        if len(self.lineage) != tree.outer.n_features_in_:
-            raise DtreeError(f"X must have {tree.outer.n_features_in_} columns.")
-        for feature, categories in tree.categories().items():
-            one = self.lineage[feature]
-            self.lineage[feature] = one._replace(categories=one.categories or (*categories,))
-        self.used = np.unique(tree.features[tree.estimator.tree_.feature.clip(0)]).tolist()
-        self._untangle()
-        self.added = self._added()
-        """By feature, the names of the outputs that are used as they are."""
+    def __init__(self, steps: Sequence[PipelineStep], tree: FittedTree, X: Any) -> None:
+        self.tree = tree
+        self._head = _PipelineHead(steps[0].transformer if steps else tree.final, X)
+        self._tail = list(steps)
+        self.inputs = self._head.run(X)
+        while True:
+            lineages, steps_to_move = _trace_tail(self._tail, self.inputs)
+            if steps_to_move == 0:
+                break
+            self.inputs = self._head.extend(self._tail[:steps_to_move], X, lineages)
+            self._tail = self._tail[steps_to_move:]
+        if len(lineages) != tree.final.n_features_in_:
+            raise DtreeError(f"X must have {tree.final.n_features_in_} columns.")
 
-    def _trace(self) -> int | None:
-        """Follow the table's columns through the tail, or give the step that stops that."""
-        self.lineage: Outputs = [
-            Lineage(at, str(name)) for at, name in enumerate(self.inputs.columns)
-        ]
-        for at, step in enumerate(self.tail):
-            try:
-                self.lineage = traced(step, self.lineage)
-            except Irreversible:
-                if not self._only_densifies(at):
-                    return at
-            if all(one.source is None for one in self.lineage):
-                return at
-        return None
+        self._used_features: list[int] = np.unique(tree.node_features).tolist()
+        for feature, categories in tree.native_categories.items():
+            if not lineages[feature].categories:
+                lineages[feature] = lineages[feature]._replace(categories=tuple(categories))
+        self._lineages = _with_one_kind_per_column(lineages, self._used_features)
+        self._added = self._outputs_to_add()
+        self._columns_of_features, self.lineages_by_column = self._link_features_and_columns()
+        self.node_columns = self._columns_of_features[tree.node_features]
 
-    def _only_densifies(self, at: int) -> bool:
-        """Whether a step of the tail gives the numbers of a sparse matrix back as they are."""
-        rows = (
-            _transformed(self.tail[:at], _fed(self.tail[0].transformer, self.inputs)) if at else 0
-        )
-        if not hasattr(rows, "toarray"):
-            return False
-        dense = _transformed([self.tail[at]], rows)
-        return isinstance(dense, np.ndarray) and np.array_equal(dense, rows.toarray(), True)
+    def _outputs_to_add(self) -> dict[int, str]:
+        """Choose the features that become columns of their own, and give their names by feature."""
+        lineages = self._lineages
+        features = [feature for feature, lineage in enumerate(lineages) if lineage.column is None]
+        if len(features) > _MOST_ADDED_OUTPUTS:
+            features = sorted(set(features) & set(self._used_features))
+        if not features:
+            return {}
+        names = _names_from_steps([*self._head.steps, *self._tail], len(lineages))
+        if not names:
+            names = [lineage.name for lineage in lineages]
+        input_names = [str(name) for name in self.inputs.columns]
+        table_names = unique_names(input_names + [names[feature] for feature in features])
+        return dict(zip(features, table_names[len(input_names) :], strict=True))
 
-    def _untangle(self) -> None:
-        """A column cannot be both numbers and categories. Its encoded outputs give way."""
-        used = [self.lineage[feature] for feature in self.used]
-        numbers = {one.source for one in used if one.categories is None and not one.is_indicator}
-        for feature, one in enumerate(self.lineage):
-            if one.categories is not None and one.source is not None and one.source in numbers:
-                step = f"that encodes {one.name} beside its numbers"
-                self.lineage[feature] = Lineage(None, f"{one.name} encoded", step)
-
-    def _added(self) -> dict[int, str]:
-        features = [at for at, one in enumerate(self.lineage) if one.source is None]
-        if len(features) > MOST_UNUSED_OUTPUTS:
-            features = sorted({*features} & {*self.used})
-        names = _names_out([*self.head, *self.tail] if features else [], len(self.lineage))
-        names = names or [one.name for one in self.lineage]
-        taken = [*map(str, self.inputs.columns)]
-        own = unique_names([*taken, *(names[at] for at in features)])[len(taken) :]
-        return dict(zip(features, own, strict=True))
+    def _link_features_and_columns(self) -> tuple[Array, dict[int, list[Lineage]]]:
+        """Each feature's column in the table, or -1 if it has none; and each column's features."""
+        columns = np.full(len(self._lineages), -1)
+        lineages_by_column: dict[int, list[Lineage]] = {}
+        for feature, lineage in enumerate(self._lineages):
+            if lineage.column is not None:
+                columns[feature] = lineage.column
+                lineages_by_column.setdefault(lineage.column, []).append(lineage)
+        for column, feature in enumerate(self._added, start=self.inputs.shape[1]):
+            columns[feature] = column
+            lineages_by_column[column] = []  # no step lies between it and the tree
+        return columns, lineages_by_column
 
     @property
     def notes(self) -> list[str]:
-        titles = [step.title for step in self.head[-1:]]
-        titles += dict.fromkeys(self.lineage[at].step for at in self.added)
-        return [f"The step {one} cannot be undone, so its outputs are used." for one in titles]
+        """A note for each step whose outputs are used as columns."""
+        obstacles = [step.title for step in self._head.steps[-1:]]
+        obstacles += dict.fromkeys(self._lineages[feature].obstacle for feature in self._added)
+        return [f"The step {step} cannot be undone, so its outputs are used." for step in obstacles]
 
-    # From the rows that the pipeline is given to the table
-
-    def _as_fitted(self, X: Any) -> pd.DataFrame:
-        """With the columns that the first step was fitted on, in that order."""
-        frame, known = features_frame(X), self._columns
-        if known and set(known) <= set(frame.columns):
-            frame = frame[known]
-        elif hasattr(self._first, "feature_names_in_") and any(
-            isinstance(name, str) for name in frame.columns
-        ):
-            raise DtreeError(f"X lacks the column '{min(set(known) - set(frame.columns))}'.")
-        if frame.shape[1] != (
-            width := getattr(self._first, "n_features_in_", len(known) or frame.shape[1])
-        ):
-            raise DtreeError(f"X must have {width} columns, and has {frame.shape[1]}.")
-        return frame.set_axis(known or frame.columns, axis=1).reset_index(drop=True)
-
-    def _through_head(self, X: Any) -> pd.DataFrame:
-        if self._is_frame and not hasattr(self._first, "n_features_in_"):  # a user's own step
-            X = self._as_fitted(X)
-        elif isinstance(X, (pd.DataFrame, dict)):
-            X = _fed(self._first, self._as_fitted(X))
-        return features_frame(_transformed(self.head, X)).reset_index(drop=True)
-
-    def _output_names(self, outputs: pd.DataFrame, given: pd.DataFrame) -> list[str]:
-        """An output keeps the name of a column only if it has that column's values."""
-        names, width, last = [*outputs.columns], outputs.shape[1], self.head[-1].name
-        if not all(isinstance(name, str) for name in names):
-            traced_names = [one.name for one in self.lineage] * (len(self.lineage) == width)
-            if not all(one.source is None for one in self.lineage):  # those of the step's inputs
-                before = _names_out(self.head[:-1], width) or traced_names
-                traced_names = [f"{name} after {last}" for name in before]
-            names = _names_out(self.head, width) or traced_names
-        names = names or [f"{last}{at}" for at in range(width)]
-
-        def differs(name: str, cells: Cells) -> bool:
-            return given[name].tolist() != cells.tolist() and not given[name].equals(cells)
-
-        return unique_names(
-            [
-                f"{name} after {last}" if name in given and differs(name, cells) else name
-                for name, (_, cells) in zip(names, outputs.items(), strict=True)
-            ]
-        )
+    # Real rows
 
     def inputs_of(self, X: Any) -> pd.DataFrame:
-        if not self.head:
-            return self._as_fitted(X)
-        return self._through_head(X).set_axis(self._names, axis=1)
+        """Run other rows through the head."""
+        return self._head.run(X)
+
+    def features_of(self, inputs: pd.DataFrame) -> Any:
+        """Run inputs through the tail. The result may be an array, a frame or a sparse matrix."""
+        receiver = self._tail[0].transformer if self._tail else self.tree.final
+        return _run(self._tail, _in_fitted_form(inputs, receiver))
 
     def table_of(self, inputs: pd.DataFrame) -> pd.DataFrame:
-        """The inputs, and the added outputs."""
-        if not self.added:
+        """The inputs, followed by the added outputs."""
+        if not self._added:
             return inputs
-        outputs = _chosen(self.transform(inputs), self.added)
-        added = pd.DataFrame({name: outputs[at] for at, name in self.added.items()})
+        values = _take_features(self.features_of(inputs), self._added)
+        added = pd.DataFrame({name: values[feature] for feature, name in self._added.items()})
         return pd.concat([inputs, added], axis=1)
 
     def derive(self, source: Any) -> Any:
-        """Other rows, with the outputs that the tree splits on, if they lack those."""
+        """Add to new rows the table's columns that steps make, unless the rows have them already.
+
+        The imported model calls this before it predicts. A file is passed on as it is.
+        """
         if isinstance(source, (str, bytes, Path)):
             return source
-        frame, made = features_frame(source), [*self._names, *self.added.values()]
-        if not (lacking := [name for name in made if name not in frame]):
+        frame = features_frame(source)
+        made_by_steps = [*self._head.output_names, *self._added.values()]
+        lacking = [name for name in made_by_steps if name not in frame]
+        if not lacking:
             return source
-        table = self.table_of(self.inputs_of(source))[lacking].set_axis(frame.index)
-        return pd.concat([frame, table], axis=1)
+        table = self.table_of(self.inputs_of(source))
+        return pd.concat([frame, table[lacking].set_axis(frame.index)], axis=1)
 
-    # From the table to the tree's features
+    # Made-up values
 
-    def transform(self, inputs: pd.DataFrame) -> Any:
-        first = self.tail[0].transformer if self.tail else self.tree.outer
-        return _transformed(self.tail, _fed(first, inputs))
+    def features_for(self, values: Mapping[int, Array]) -> dict[int, Array]:
+        """Turn made-up values of some of the table's columns into the features made of them.
 
-    def outputs(self, values: Mapping[int, Array]) -> dict[int, Array]:
-        """The used features that come from some columns, for made-up values of those columns.
-
-        Each feature depends on its own column alone, so the columns' values share the rows.
+        It gives only the features that the tree uses. Each is as long as its column's values.
         """
-        features = {at: own for at in self.used if (own := self.lineage[at].source) in values}
-        if not self.tail:
-            return {at: values[source] for at, source in features.items()}
-        rows = max(map(len, values.values()))
-        first, inputs = np.zeros(rows, int), [*enumerate(self.inputs.items())]
-        columns = {
-            at: np.resize(values[at], rows) if at in values else cells.array.take(first)
-            for at, (_, cells) in inputs
-        }
+        features: dict[int, Array] = {}
+        through_tail: dict[int, int] = {}  # the column of each feature that the tail must make
+        for feature in self._used_features:
+            column = self._columns_of_features.item(feature)
+            if column not in values:
+                continue
+            if self._tail and feature not in self._added:
+                through_tail[feature] = column
+            else:
+                features[feature] = values[column]
+        if through_tail:
+            inputs = self._made_up_inputs(
+                {column: values[column] for column in through_tail.values()}
+            )
+            with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+                outputs = _take_features(self.features_of(inputs), through_tail)
+            for feature, column in through_tail.items():
+                features[feature] = outputs[feature][: len(values[column])]
+        return features
+
+    def _made_up_inputs(self, values: Mapping[int, Array]) -> pd.DataFrame:
+        """Inputs with these values in some columns, and the first real row's in the others.
+
+        A feature depends on its own column alone, so the columns' values can share rows. A column
+        with fewer values than another repeats them.
+        """
+        row_count = max(len(column_values) for column_values in values.values())
+        first_row = np.zeros(row_count, int)
+        columns: dict[int, Any] = {}
         # scikit-learn computes in 32 bits for NumPy's float32, and in 64 for the nullable kinds.
-        short = {at: cells.dtype for at, (_, cells) in inputs if holds_32_bits(cells)}
-        made_up = pd.DataFrame(columns).astype(short).set_axis(self.inputs.columns, axis=1)
-        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-            outputs = _chosen(self.transform(made_up), features)
-        return {at: outputs[at][: len(values[source])] for at, source in features.items()}
+        # So such a column has to keep its very type.
+        kept_types = {}
+        for column, (_, cells) in enumerate(self.inputs.items()):
+            if column in values:
+                columns[column] = np.resize(values[column], row_count)
+            else:
+                columns[column] = cells.array.take(first_row)
+            if holds_32_bits(cells):
+                kept_types[column] = cells.dtype
+        return pd.DataFrame(columns).astype(kept_types).set_axis(self.inputs.columns, axis=1)
 
 
-def _chosen(outputs: Any, features: Collection[int]) -> dict[int, Array]:
-    if hasattr(outputs, "tocsr"):
-        return dict(zip(features, outputs.tocsr()[:, [*features]].toarray().T, strict=True))
-    frame = features_frame(outputs)
-    return {at: frame.iloc[:, at].to_numpy() for at in features}
+def _with_one_kind_per_column(lineages: list[Lineage], used_features: list[int]) -> list[Lineage]:
+    """A column cannot be both numbers and categories, so its encoded outputs are not undone."""
+    number_columns = set()
+    for feature in used_features:
+        lineage = lineages[feature]
+        if lineage.column is not None and lineage.categories is None and not lineage.is_indicator:
+            number_columns.add(lineage.column)
+    lineages = list(lineages)
+    for feature, lineage in enumerate(lineages):
+        if lineage.categories is not None and lineage.column in number_columns:
+            obstacle = f"that encodes {lineage.name} beside its numbers"
+            lineages[feature] = Lineage(None, f"{lineage.name} encoded", obstacle)
+    return lineages
 
 
-def _fed(first: Any, frame: pd.DataFrame) -> Any:
-    """The rows in the form that a step was fitted on."""
-    names = getattr(first, "feature_names_in_", None)
-    return frame.to_numpy() if names is None else frame.set_axis(names, axis=1)
+# Running steps
 
 
-def _transformed(steps: Sequence[Step], rows: Any) -> Any:
+class _PipelineHead:
+    """The steps that are run and not undone. Even with none, it checks and orders the columns."""
+
+    def __init__(self, first_estimator: Any, X: Any) -> None:
+        self.steps: list[PipelineStep] = []
+        self.output_names: list[str] = []
+        self._first = first_estimator
+        self._was_given_frame = isinstance(X, pd.DataFrame)
+        given_columns = getattr(X, "columns", ())
+        self._fitted_columns = list(getattr(first_estimator, "feature_names_in_", given_columns))
+
+    def run(self, X: Any) -> pd.DataFrame:
+        """The inputs that the head makes of some rows."""
+        if not self.steps:
+            return self._with_fitted_columns(X)
+        return self._raw_outputs(X).set_axis(self.output_names, axis=1)
+
+    def extend(self, steps: list[PipelineStep], X: Any, lineages: list[Lineage]) -> pd.DataFrame:
+        """Take on more steps, and give the new inputs, which the last `lineages` may name."""
+        self.steps += steps
+        outputs = self._raw_outputs(X)
+        names = list(outputs.columns)
+        if not all(isinstance(name, str) for name in names):
+            names = self._invent_names(outputs.shape[1], lineages)
+        # An output keeps the name of a given column only if it has that column's values.
+        given = self._with_fitted_columns(X)
+        for column, name in enumerate(names):
+            if name in given and _differ(given[name], outputs.iloc[:, column]):
+                names[column] = f"{name} after {self.steps[-1].name}"
+        self.output_names = unique_names(names)
+        return outputs.set_axis(self.output_names, axis=1)
+
+    def _invent_names(self, width: int, lineages: list[Lineage]) -> list[str]:
+        """Name outputs that have no header: as the steps do, by their lineage, or by number."""
+        if names := _names_from_steps(self.steps, width):
+            return names
+        last_step = self.steps[-1].name
+        if len(lineages) == width:
+            names = [lineage.name for lineage in lineages]
+        if any(lineage.column is not None for lineage in lineages):
+            # Tracing stopped before the last step, so these are the lineages of what it is given.
+            names_before = _names_from_steps(self.steps[:-1], width) or names
+            names = [f"{name} after {last_step}" for name in names_before]
+        return names or [f"{last_step}{column}" for column in range(width)]
+
+    def _raw_outputs(self, X: Any) -> pd.DataFrame:
+        """What the steps make of some rows, under whatever header the last step gives them."""
+        # A step that the user wrote may not record what it was fitted on, so it gets what X was.
+        if self._was_given_frame and not hasattr(self._first, "n_features_in_"):
+            X = self._with_fitted_columns(X)
+        elif isinstance(X, (pd.DataFrame, dict)):
+            X = _in_fitted_form(self._with_fitted_columns(X), self._first)
+        return features_frame(_run(self.steps, X)).reset_index(drop=True)
+
+    def _with_fitted_columns(self, X: Any) -> pd.DataFrame:
+        """The rows with the columns that the first step was fitted on, in that order.
+
+        Columns are found by name if they have names, and otherwise by their places.
+        """
+        frame = features_frame(X)
+        names = self._fitted_columns
+        lacking = set(names) - set(frame.columns)
+        has_names = any(isinstance(name, str) for name in frame.columns)
+        if names and not lacking:
+            frame = frame[names]
+        elif has_names and hasattr(self._first, "feature_names_in_"):
+            raise DtreeError(f"X lacks the column '{min(lacking)}'.")
+        width = getattr(self._first, "n_features_in_", len(names) or frame.shape[1])
+        if frame.shape[1] != width:
+            raise DtreeError(f"X must have {width} columns, and has {frame.shape[1]}.")
+        return frame.set_axis(names or frame.columns, axis=1).reset_index(drop=True)
+
+
+def _run(steps: Sequence[PipelineStep], rows: Any) -> Any:
     for step in steps:
         try:
             rows = step.transformer.transform(rows)
@@ -389,13 +303,250 @@ def _transformed(steps: Sequence[Step], rows: Any) -> Any:
     return rows
 
 
-def _names_out(steps: Sequence[Step], width: int) -> list[str]:
-    """The outputs' names if the steps give any."""
+def _in_fitted_form(frame: pd.DataFrame, estimator: Any) -> Any:
+    """The rows as the estimator had them in the fit: a frame with its names, or an array."""
+    names = getattr(estimator, "feature_names_in_", None)
+    return frame.to_numpy() if names is None else frame.set_axis(names, axis=1)
+
+
+def _take_features(outputs: Any, features: Collection[int]) -> dict[int, Array]:
+    """Some columns of a step's outputs. Of a sparse matrix, only those are made dense."""
+    if hasattr(outputs, "tocsr"):
+        dense = outputs.tocsr()[:, list(features)].toarray()
+        return dict(zip(features, dense.T, strict=True))
+    frame = features_frame(outputs)
+    return {feature: frame.iloc[:, feature].to_numpy() for feature in features}
+
+
+def _names_from_steps(steps: Sequence[PipelineStep], width: int) -> list[str]:
+    """The names that the steps give their `width` outputs, or an empty list if they give none.
+
+    A step may be unable to pass names on. Then only the steps after it are asked.
+    """
     for start in range(len(steps)):
-        with suppress(AttributeError, ValueError):
-            names = None
+        names = None
+        try:
             for step in steps[start:]:
                 names = step.transformer.get_feature_names_out(names)
-            if names is not None and len(names) == width:
-                return [*map(str, names)]
+        except (AttributeError, ValueError):
+            continue
+        if names is not None and len(names) == width:
+            return [str(name) for name in names]
     return []
+
+
+def _differ(cells: Cells, other: Cells) -> bool:
+    """Whether two columns have different values. Lists ignore types, and `equals` matches NaN."""
+    return cells.tolist() != other.tolist() and not cells.equals(other)
+
+
+# Tracing. Each tracer takes a step and the lineages of its inputs, and gives those of its outputs.
+
+_MONOTONIC_FUNCTIONS = (
+    np.log, np.log1p, np.log2, np.log10, np.sqrt, np.cbrt, np.exp, np.expm1, np.arcsinh, np.tanh,
+    np.negative,
+)  # fmt: skip
+
+
+class _Irreversible(Exception):
+    """A tracer raises this for a step that cannot be undone."""
+
+    def __init__(self, step: PipelineStep) -> None:
+        self.step = step
+
+
+def _trace_tail(steps: list[PipelineStep], inputs: pd.DataFrame) -> tuple[list[Lineage], int]:
+    """Follow the inputs through the steps, for as long as any of them can be followed.
+
+    Gives the last lineages, and how many steps must move to the head. That is 0 on success.
+    """
+    lineages = [Lineage(column, str(name)) for column, name in enumerate(inputs.columns)]
+    for place, step in enumerate(steps):
+        try:
+            lineages = _trace(step, lineages)
+        except _Irreversible:
+            if not _only_densifies(step, steps[:place], inputs):
+                return lineages, place + 1
+        if all(lineage.column is None for lineage in lineages):
+            return lineages, place + 1
+    return lineages, 0
+
+
+def _only_densifies(step: PipelineStep, before: list[PipelineStep], inputs: pd.DataFrame) -> bool:
+    """Whether a step is given a sparse matrix, and gives the same numbers back as an array."""
+    if not before:
+        return False
+    given = _run(before, _in_fitted_form(inputs, before[0].transformer))
+    if not hasattr(given, "toarray"):
+        return False
+    result = _run([step], given)
+    if not isinstance(result, np.ndarray):
+        return False
+    return np.array_equal(result, given.toarray(), equal_nan=True)
+
+
+def _trace(step: PipelineStep, inputs: list[Lineage]) -> list[Lineage]:
+    """Trace any step, by the tracer for its class."""
+    transformer = step.transformer
+    if transformer is None or isinstance(transformer, str):
+        return [] if transformer == "drop" else inputs
+    step_class = type(transformer)
+    if not step_class.__module__.startswith("sklearn."):  # even a subclass may do anything
+        raise _Irreversible(step)
+    if hasattr(transformer, "get_support"):  # a selection of features
+        return [inputs[place] for place in transformer.get_support(indices=True)]
+    if step_class.__name__ not in _TRACERS:
+        raise _Irreversible(step)
+    return _TRACERS[step_class.__name__](step, inputs)
+
+
+def _trace_monotonic(step: PipelineStep, inputs: list[Lineage]) -> list[Lineage]:
+    return [lineage._replace(is_changed=True) for lineage in inputs]
+
+
+def _trace_bins(step: PipelineStep, inputs: list[Lineage]) -> list[Lineage]:
+    if step.transformer.encode != "ordinal":
+        raise _Irreversible(step)
+    return _trace_monotonic(step, inputs)
+
+
+def _trace_function(step: PipelineStep, inputs: list[Lineage]) -> list[Lineage]:
+    function = step.transformer.func
+    if function is None:
+        return inputs
+    if not any(function is known for known in _MONOTONIC_FUNCTIONS):
+        raise _Irreversible(step)
+    return _trace_monotonic(step, inputs)
+
+
+def _trace_imputer(step: PipelineStep, inputs: list[Lineage]) -> list[Lineage]:
+    """An imputer may drop columns and add indicators, which the names of its outputs tell."""
+    imputer = step.transformer
+    if not (pd.isna(imputer.missing_values) or isinstance(imputer.missing_values, str)):
+        raise _Irreversible(step)  # a number that means missing breaks the order
+    default_names = [f"x{place}" for place in range(len(inputs))]
+    names = list(getattr(imputer, "feature_names_in_", default_names))
+    fills = getattr(imputer, "statistics_", [None] * len(inputs))
+    by_name = {}
+    for name, lineage in zip(names, inputs, strict=True):
+        by_name[f"missingindicator_{name}"] = Lineage(
+            lineage.column, lineage.name, lineage.obstacle, is_changed=True, is_indicator=True
+        )
+    for name, lineage, fill in zip(names, inputs, fills, strict=True):
+        # The fill of a column that has been changed is no value of the column itself.
+        by_name[name] = lineage if lineage.is_changed else lineage._replace(fill=fill)
+    return [by_name[name] for name in imputer.get_feature_names_out(names)]
+
+
+def _trace_encoder(step: PipelineStep, inputs: list[Lineage]) -> list[Lineage]:
+    encoder = step.transformer
+    is_ordinal = type(encoder).__name__ == "OrdinalEncoder"
+    is_ordered = is_ordinal and not isinstance(encoder.categories, str)  # which is "auto"
+    outputs = []
+    for lineage, categories, width in zip(
+        inputs, encoder_categories(encoder), _encoded_widths(encoder), strict=True
+    ):
+        if not lineage.is_changed:
+            lineage = lineage._replace(
+                is_changed=True, categories=tuple(categories), is_ordered=is_ordered
+            )
+        elif lineage.column is not None and lineage.categories is None and not lineage.is_indicator:
+            # Encoding breaks the order of bins or scaled numbers.
+            lineage = Lineage(None, f"{lineage.name} after {step.name}", step.title)
+        outputs += [lineage] * width
+    return outputs
+
+
+def _encoded_widths(encoder: Any) -> list[int]:
+    """The number of outputs that an encoder makes of each input."""
+    input_count = len(encoder.categories_)
+    kind = type(encoder).__name__
+    if kind == "OrdinalEncoder":
+        return [1] * input_count
+    if kind == "TargetEncoder":  # one output, or one for each class
+        return [len(encoder.encodings_) // input_count] * input_count
+    infrequent = getattr(encoder, "infrequent_categories_", [None] * input_count)
+    widths = []
+    for place, categories in enumerate(encoder.categories_):
+        width = len(categories)
+        if infrequent[place] is not None:  # these share one output
+            width -= len(infrequent[place]) - 1
+        if encoder.drop_idx_ is not None and encoder.drop_idx_[place] is not None:
+            width -= 1
+        widths.append(width)
+    return widths
+
+
+def _trace_pipeline(step: PipelineStep, inputs: list[Lineage]) -> list[Lineage]:
+    lineages = inputs
+    for name, transformer in step.transformer.steps:
+        lineages = _trace(PipelineStep(name, transformer), lineages)
+    return lineages
+
+
+def _trace_column_transformer(step: PipelineStep, inputs: list[Lineage]) -> list[Lineage]:
+    whole = step.transformer
+    places = pd.Series(range(len(inputs)), index=getattr(whole, "feature_names_in_", None))
+    outputs = []
+    for name, transformer, selection in whole.transformers_:
+        span = whole.output_indices_[name]
+        width = span.stop - span.start
+        if width > 0:
+            chosen = [inputs[place] for place in _selected(places, selection)]
+            outputs += _trace_part(PipelineStep(name, transformer), chosen, width)
+    return outputs
+
+
+def _selected(places: "pd.Series[int]", selection: Any) -> Array:
+    """The places that a `ColumnTransformer` selects: by names, numbers, a mask or a slice."""
+    is_slice = isinstance(selection, slice)
+    keys = (selection.start, selection.stop) if is_slice else np.ravel(selection)
+    if any(isinstance(key, str) for key in keys):
+        return np.ravel(places.loc[selection])
+    return np.ravel(places.iloc[selection])
+
+
+def _trace_feature_union(step: PipelineStep, inputs: list[Lineage]) -> list[Lineage]:
+    outputs = []
+    for name, transformer in step.transformer.transformer_list:
+        try:
+            outputs += _trace_part(PipelineStep(name, transformer), inputs, width=None)
+        except AttributeError:  # it does not name its outputs, so there is no telling how many
+            raise _Irreversible(step) from None
+    return outputs
+
+
+def _trace_part(part: PipelineStep, inputs: list[Lineage], width: int | None) -> list[Lineage]:
+    """Trace one of several parts side by side. If it cannot be undone, the others still can be."""
+    try:
+        return _trace(part, inputs)
+    except _Irreversible as error:
+        obstacle = error.step.title
+    if width is None:
+        width = len(part.transformer.get_feature_names_out())
+    if width == len(inputs):
+        names = [f"{lineage.name} after {part.name}" for lineage in inputs]
+    else:
+        names = [f"{part.name}{place}" for place in range(width)]
+    return [Lineage(None, name, obstacle) for name in names]
+
+
+_TRACERS: dict[str, Callable[[PipelineStep, list[Lineage]], list[Lineage]]] = {
+    "StandardScaler": _trace_monotonic,
+    "MinMaxScaler": _trace_monotonic,
+    "MaxAbsScaler": _trace_monotonic,
+    "RobustScaler": _trace_monotonic,
+    "PowerTransformer": _trace_monotonic,
+    "QuantileTransformer": _trace_monotonic,
+    "Binarizer": _trace_monotonic,
+    "KBinsDiscretizer": _trace_bins,
+    "FunctionTransformer": _trace_function,
+    "SimpleImputer": _trace_imputer,
+    "MissingIndicator": _trace_imputer,
+    "OneHotEncoder": _trace_encoder,
+    "OrdinalEncoder": _trace_encoder,
+    "TargetEncoder": _trace_encoder,
+    "Pipeline": _trace_pipeline,
+    "ColumnTransformer": _trace_column_transformer,
+    "FeatureUnion": _trace_feature_union,
+}

@@ -1,453 +1,548 @@
-"""A fitted tree's splits in the table's own columns and units."""
+"""Restating a fitted tree's splits in the table's own columns and units.
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Any, NamedTuple
+A pipeline is probed, not inverted. Made-up values are sent through its real steps, to see on which
+side of each split they come out. So no step's formula is written here, and each threshold is exact
+to the last bit, however the steps round on the way.
+
+Suppose that a scaler turns `age` into (age - 30) / 10, and a node asks if that is at most 1.35:
+
+    made-up age   18     90     54     36     45     40.5   …
+    scaled        -1.2   6.0    2.4    0.6    1.5    1.05   …
+    side          left   right  right  left   right  left   …
+
+The youngest and the oldest row go different ways, so the threshold lies between them. The gap is
+narrowed until its ends are neighbouring floats, and the lower one is the threshold: `age ≤ 43.5`.
+
+Categories need no search, since each can be tried. If a node asks about a one-hot feature, and
+`red` goes right while `green` and `blue` go left, then its split is `colour = red`. A missing
+value, and a category that no row has, are tried in the same way.
+
+Running the steps is the slow part, so each run carries values for all columns and nodes at once.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from dtcore.arrays import Array, where
 from dtcore.errors import DtreeError
-from dtcore.interop.fitted import APPROXIMATE
+from dtcore.interop.fitted import APPROXIMATE_HINT, category_codes
 from dtcore.interop.preprocessing import Lineage, Preprocessing
+from dtcore.lazy import lazy
 from dtcore.read.cells import holds_32_bits
 from dtcore.read.raw import Cells, unique_names
 from dtcore.table.table import Column
 from dtcore.tree.field import MISSING_CATEGORY
-from dtcore.tree.node import Node
-from dtcore.tree.split import Split, Splits, one_hot
-from dtcore.tree.tree import Tree
+from dtcore.tree.split import Split, one_hot
 
-# Made-up values are sent through the real steps, to see on which side of each split they come out.
-# So no formula is inverted, and each threshold is exact to the last bit.
-
-
-FAR = 3e38
+_FAR = 3e38
 """Nearly the largest number that scikit-learn's 32 bits hold."""
-PROBE_ROWS = 2048
-_MAGNITUDE = np.int64(2**63 - 1)
-
-
-class Cuts(NamedTuple):
-    """The splits on a column of numbers. Each array has an element for each of the `nodes`."""
-
-    nodes: Array
-    cut: Array
-    """The largest number on the low side. It is infinite if all numbers go one way."""
-    low_is_left: Array
-    missing_is_left: Array
-
-
-class Sides(NamedTuple):
-    """The splits on a column of categories: whether each kind of value goes left at each node."""
-
-    nodes: Array
-    categories: Array
-    """(nodes, categories)."""
-    missing: Array
-    unseen: Array
-
-
-class Prober:
-    """Finds the sides that values take at a fitted tree's splits."""
-
-    def __init__(self, steps: Preprocessing, column_of: Array) -> None:
-        """`column_of` has the table's column for each feature."""
-        self.steps, self.fitted = steps, steps.tree.estimator.tree_
-        inner = where(self.fitted.children_left >= 0)
-        self._feature = steps.tree.features[self.fitted.feature.clip(0)]
-        self._threshold, self._native = self.fitted.threshold, steps.tree.categories()
-        self._missing_left = self.fitted.missing_go_to_left.astype(bool)
-        self.column = column_of[self._feature]
-        """Of each node."""
-        order = inner[self.column[inner].argsort(kind="stable")]
-        columns, starts = np.unique(self.column[order], return_index=True)
-        self.nodes = dict(zip(columns.tolist(), np.split(order, starts[1:]), strict=False))
-        """The nodes that split on each column."""
-
-    def _outputs(self, values: Mapping[int, Array]) -> dict[int, Array]:
-        """By feature. A column that is an added output is its own feature."""
-        width = self.steps.inputs.shape[1]
-        inputs = {at: own for at, own in values.items() if at < width}
-        added = {at: values[c] for c, at in enumerate(self.steps.added, width) if c in values}
-        return added | (self.steps.outputs(inputs) if inputs else {})
-
-    def _go_left(self, nodes: Array, outputs: Array) -> Array:
-        """`outputs` is (nodes, values). scikit-learn compares each as a 32-bit number."""
-        with np.errstate(over="ignore"):
-            outputs = outputs.astype(np.float32)
-        is_missing, below = np.isnan(outputs), outputs <= self._threshold[nodes, None]
-        return np.asarray(np.where(is_missing, self._missing_left[nodes, None], below))
-
-    def _sides_of(self, nodes: Array, outputs: Mapping[int, Array]) -> Array:
-        """(nodes, values), where every node is asked about the same values."""
-        features, which = np.unique(self._feature[nodes], return_inverse=True)
-        if (feature := features.item(0)) not in self._native:
-            return self._go_left(nodes, np.array([outputs[at] for at in features.tolist()])[which])
-        known = self._native[feature]
-        codes = pd.Index(known, dtype=object).get_indexer(pd.Index(outputs[feature], dtype=object))
-        sides = [self.steps.tree.category_sides(node, len(known)) for node in nodes.tolist()]
-        return np.column_stack((sides, self._missing_left[nodes]))[:, codes]
-
-    def _tried(self, values: Mapping[int, Array]) -> dict[int, Array]:
-        """By column, (nodes, values). A column is left out if a step refuses its values."""
-        try:
-            outputs = self._outputs(values)
-            return {at: self._sides_of(self.nodes[at], outputs) for at in values}
-        except (DtreeError, ValueError):
-            alone = (self._tried({at: own}) for at, own in values.items() if len(values) > 1)
-            return {at: sides for found in alone for at, sides in found.items()}
-
-    def _heavier_is_left(self, nodes: Array) -> Array:
-        weight, tree = self.fitted.weighted_n_node_samples, self.fitted
-        return np.asarray(weight[tree.children_left[nodes]] >= weight[tree.children_right[nodes]])
-
-    # Categories
-
-    def sides(
-        self, categories: Mapping[int, Sequence[Any]], missing: Mapping[int, Any]
-    ) -> dict[int, Sides]:
-        """`missing` has the value by which each column says so.
-
-        What the pipeline refuses goes with the other of the two, or else to the heavier branch.
-        """
-        known = {at: np.array(own, object) for at, own in categories.items() if at in self.nodes}
-        found = self._tried(known)
-        absent = self._tried({at: np.array([missing[at]], object) for at in known})
-        unseen = self._tried({at: np.array([_unseen(own)], object) for at, own in known.items()})
-        result = {}
-        for at in known:
-            if at not in found:
-                name = self.steps.inputs.columns[at]
-                raise DtreeError(f"The model cannot predict every category of '{name}' in X.")
-            otherwise = self._heavier_is_left(self.nodes[at])[:, None]
-            ways = (
-                absent.get(at, unseen.get(at, otherwise)),
-                unseen.get(at, absent.get(at, otherwise)),
-            )
-            result[at] = Sides(self.nodes[at], found[at], *(way[:, 0] for way in ways))
-        return result
-
-    # Numbers
-
-    def cuts(self, columns: Mapping[int, pd.Series]) -> dict[int, Cuts]:
-        """`columns` has the numbers of the rows given, in the type that the steps were given."""
-        columns = {at: cells for at, cells in columns.items() if at in self.nodes}
-        types = {at: np.float32 if c.dtype == np.float32 else float for at, c in columns.items()}
-        ends, ends_left = self._brackets(columns, types)
-        searched = {at: where(left[:, 0] != left[:, 1]) for at, left in ends_left.items()}
-        found = self._bisected(
-            {at: own for at, own in searched.items() if len(own)}, ends, ends_left, types
-        )
-        absent = self._tried({at: np.array([np.nan], types[at]) for at in columns})
-        result = {}
-        for at in columns:
-            nodes, cut = self.nodes[at], np.full(len(self.nodes[at]), np.inf)
-            cut[searched[at]] = found.get(at, ())
-            missing = absent[at][:, 0] if at in absent else self._heavier_is_left(nodes)
-            result[at] = Cuts(nodes, cut, ends_left[at][:, 0], missing)
-        return result
-
-    def _brackets(
-        self, columns: Mapping[int, pd.Series], types: Mapping[int, Any]
-    ) -> tuple[dict[int, Array], dict[int, Array]]:
-        """For each node, a number on each side of its split if there are such, and their sides.
-
-        The rows' own range is tried first, since a step such as a logarithm has a domain.
-        """
-        ranges = {
-            at: _ranges(cells.to_numpy(float, na_value=np.nan)) for at, cells in columns.items()
-        }
-        ends = {at: np.zeros((len(self.nodes[at]), 2)) for at in columns}
-        left = {at: np.ones(own.shape, bool) for at, own in ends.items()}
-        for attempt in range(4):
-            waiting = [at for at in columns if (left[at][:, 0] == left[at][:, 1]).any()]
-            tried = {at: np.array(ranges[at][attempt], types[at]) for at in waiting}
-            for at, sides in self._tried(tried).items() if tried else ():
-                is_better = (left[at][:, 0] == left[at][:, 1]) & (sides[:, 0] != sides[:, 1])
-                is_better |= not attempt
-                ends[at][is_better], left[at][is_better] = tried[at], sides[is_better]
-        return ends, left
-
-    def _bisected(
-        self,
-        searched: Mapping[int, Array],
-        ends: Mapping[int, Array],
-        ends_left: Mapping[int, Array],
-        types: Mapping[int, Any],
-    ) -> dict[int, Array]:
-        """The last number on the low side of each searched node. A round tries several for each."""
-        if not searched:
-            return {}
-        parts = min(max(PROBE_ROWS // max(map(len, searched.values())), 2), 256)
-        bounds = {at: _in_order(ends[at][own].view(np.int64)) for at, own in searched.items()}
-        while any((own[:, 1] > own[:, 0] + 1).any() for own in bounds.values()):
-            points = {}
-            for at, own in bounds.items():
-                low, high = own[:, :1], own[:, 1:]
-                step = np.maximum(high // parts - low // parts, 1)
-                inner = np.minimum(low + step * np.arange(1, parts), high)
-                points[at] = np.hstack((low, inner, high))
-            with np.errstate(over="ignore"):
-                tried = {
-                    at: _in_order(own[:, 1:-1]).view(float).ravel().astype(types[at])
-                    for at, own in points.items()
-                }
-            outputs = self._outputs(tried)
-            for at, own in searched.items():
-                nodes, came = self.nodes[at][own], np.empty((len(own), parts - 1))
-                for feature in np.unique(self._feature[nodes]).tolist():
-                    is_own = self._feature[nodes] == feature
-                    came[is_own] = outputs[feature].reshape(came.shape)[is_own]
-                is_low = self._go_left(nodes, came) == ends_left[at][own, :1]
-                last = is_low.cumprod(axis=1).sum(axis=1, keepdims=True)
-                bounds[at] = np.take_along_axis(points[at], last + np.arange(2), axis=1)
-        return {at: _in_order(own[:, 0]).view(float) for at, own in bounds.items()}
-
-
-def _in_order(bits: Array) -> Array:
-    """Floats' bits as whole numbers in the floats' own order, or the other way round."""
-    return np.where(bits < 0, bits ^ _MAGNITUDE, bits)
-
-
-def _ranges(values: Array) -> list[tuple[float, float]]:
-    known = values[np.isfinite(values)]
-    low, high = (known.min(), known.max()) if len(known) else (1.0, 1.0)
-    room = 100 * (high - low) + 1
-    return [
-        (low, high),
-        (max(low - room, -FAR), min(high + room, FAR)),
-        (1 / FAR, FAR),
-        (-FAR, FAR),
-    ]
-
-
-def _unseen(categories: Array) -> Any:
-    """A value of the categories' type that is none of them."""
-    if any(isinstance(one, str) for one in categories):
-        return max(map(str, categories)) + " unseen"
-    is_number = pd.api.types.is_number(categories[0]) and not pd.api.types.is_bool(categories[0])
-    return max(categories) + 1 if is_number else np.nan
-
-
-# A fitted tree's shape, on the table's own columns: its categories, groups and thresholds.
-
-
-NOISE = 4e-7
+_RANGE_COUNT = 4
+"""The number of ranges that `_ranges_to_try` gives."""
+_ROWS_PER_ROUND = 2048
+"""About so many made-up rows go through the steps in each round of the search for thresholds."""
+_MOST_PARTS = 256
+"""A round divides the gap around a threshold into at most so many parts."""
+_ROUNDING_NOISE = 4e-7
 """How far rounding to 32 bits may have moved a threshold, as a share of the numbers around it."""
 
 
-class Undone:
-    """The columns and the splits that predict as a pipeline's tree does."""
+def probe(preprocessing: Preprocessing, table: pd.DataFrame) -> dict[int, "ProbedColumn"]:
+    """Find what the fitted tree does with each of the table's columns that reach it."""
+    categories: dict[int, list[Any]] = {}
+    number_columns: list[int] = []
+    for column, lineages in sorted(preprocessing.lineages_by_column.items()):
+        if column_categories := _categories_of(table.iloc[:, column], lineages):
+            categories[column] = column_categories
+        else:
+            number_columns.append(column)
 
-    def __init__(self, steps: Preprocessing, table: pd.DataFrame) -> None:
-        self.table, width = table, steps.inputs.shape[1]
-        column_of = np.array([one.source or 0 for one in steps.lineage], np.intp)
-        column_of[[*steps.added]] = width + np.arange(len(steps.added))
-        self._readers: dict[int, list[Lineage]] = {at + width: [] for at in range(len(steps.added))}
-        for one in steps.lineage:
-            if one.source is not None:
-                self._readers.setdefault(one.source, []).append(one)
-        self.features = sorted(self._readers)
-        self.categories = {at: own for at in self.features if (own := self._categories(at))}
-        self._prober = Prober(steps, column_of)
-        self._stands_for_missing: dict[int, int] = {}
-        self._is_made_up: set[int] = set()
-        marks = {at: _missing_mark(table.iloc[:, at]) for at in self.categories}
-        self._sides = self._prober.sides(self.categories, marks)
-        for at in self.categories:
-            self._merge_blank(at)
-            self._settle_missing(at)
-        self._ordered = {
-            at
-            for at, categories in self.categories.items()
-            if {one.categories for one in self._readers[at] if one.is_ordered} == {(*categories,)}
+    prober = _Prober(preprocessing)
+    probed: dict[int, ProbedColumn] = {}
+    probed.update(_probe_categories(prober, table, categories))
+    probed.update(_probe_numbers(prober, table, number_columns))
+    return probed
+
+
+class _Prober:
+    """Sends made-up values through the steps, and tells which way they go at the fitted nodes."""
+
+    def __init__(self, preprocessing: Preprocessing) -> None:
+        self.preprocessing = preprocessing
+        self.tree = preprocessing.tree
+        self.node_columns = preprocessing.node_columns
+        inner_nodes = where(self.tree.arrays.children_left >= 0)
+        self._nodes_by_column = {
+            column: inner_nodes[places]
+            for column, places in _places_by_key(self.node_columns[inner_nodes]).items()
         }
-        self._numbers = {
-            at: self._as_numbers(at) for at in self.features if at not in self.categories
-        }
-        self._cuts = self._prober.cuts(self._numbers)
 
-    def _categories(self, at: int) -> list[Any]:
-        """Those that the encoders know, and then the rows' others. Numbers have none."""
-        cells, listed = self.table.iloc[:, at], [one.categories for one in self._readers[at]]
-        if cells.dtype.kind == "b":
-            return [False, True]
-        is_text = cells.dtype.kind not in "iuf"
-        only_indicators = {one.is_indicator for one in self._readers[at]} == {True}
-        if all(own is None for own in listed) and not (is_text and only_indicators):
-            return []
-        known = (one for own in dict.fromkeys(listed) for one in own or ())
-        return [*dict.fromkeys([*known, *cells.dropna().unique().tolist()])]
+    def nodes_of(self, column: int) -> Array:
+        """The nodes that split on a column, in ascending order. There may be none."""
+        return self._nodes_by_column.get(column, np.empty(0, np.intp))
 
-    def _as_numbers(self, at: int) -> Cells:
-        cells = self.table.iloc[:, at]
+    def is_split_on(self, column: int) -> bool:
+        return column in self._nodes_by_column
+
+    def try_values(self, values: Mapping[int, Array]) -> dict[int, Array]:
+        """Whether each column's values go left at each of its nodes, as (nodes, values).
+
+        A column is left out of the result if a step refuses its values, or no node splits on it.
+        """
+        values = {column: values[column] for column in values if self.is_split_on(column)}
         try:
-            return cells.astype(np.float32 if holds_32_bits(cells) else float)
-        except (TypeError, ValueError):
-            kind, other = "text", ""
-            if cells.dtype.kind == "M":
-                kind, other = "dates. Make them numbers, and fit again", f" Or {APPROXIMATE}"
-            raise DtreeError(
-                f"'{cells.name}' has to be numbers, and X has {kind}.{other}"
-            ) from None
+            features = self.preprocessing.features_for(values)
+            return {column: self._goes_left(self.nodes_of(column), features) for column in values}
+        except (DtreeError, ValueError):
+            goes_left: dict[int, Array] = {}
+            if len(values) > 1:  # any of them may be at fault, so each is tried alone
+                for column in values:
+                    goes_left |= self.try_values({column: values[column]})
+            return goes_left
 
-    def _merge_blank(self, at: int) -> None:
-        """Blank text is a missing value here, and to an encoder it is a category."""
-        cells, sides = self.table.iloc[:, at], self._sides.get(at)
-        if "" not in self.categories[at]:
-            return
-        code = self.categories[at].index("")
-        if sides is not None:
-            if cells.isna().any() and (sides.categories[:, code] != sides.missing).any():
-                raise DtreeError(
-                    f"The model tells blank text in '{cells.name}' from missing values, which are "
-                    f"the same here. Replace one of them, and fit again. Or {APPROXIMATE}"
-                )
-            self._sides[at] = sides._replace(missing=sides.categories[:, code])
-        self._drop_category(at, code)
+    def _goes_left(self, nodes: Array, features: Mapping[int, Array]) -> Array:
+        """Whether the features of one column go left at that column's nodes, as (nodes, values)."""
+        distinct, place = np.unique(self.tree.node_features[nodes], return_inverse=True)
+        first = distinct.item(0)
+        if first in self.tree.native_categories:
+            return self.tree.category_goes_left(nodes, first, features[first])
+        numbers = np.array([features[feature] for feature in distinct.tolist()])
+        return self.tree.goes_left(nodes, numbers[place])
 
-    def _drop_category(self, at: int, code: int) -> None:
-        if len(self.categories[at]) > 1:
-            del self.categories[at][code]
-            if sides := self._sides.get(at):
-                kept = np.delete(sides.categories, code, axis=1)
-                self._sides[at] = sides._replace(categories=kept)
+    def try_numbers_by_node(self, nodes: Array, numbers: Array, types: Mapping[int, Any]) -> Array:
+        """Whether numbers go left, where each node has its own. Both are (nodes, values).
 
-    def _settle_missing(self, at: int) -> None:
-        """A split has one way for missing values and unseen categories, and a pipeline has two.
-
-        Where they differ, a missing value is read as a category, and that way is the unseen's.
+        `types` has each column's type of float.
         """
-        cells, categories, sides = self.table.iloc[:, at], self.categories[at], self._sides.get(at)
-        fill = next((one.fill for one in self._readers[at] if one.fill is not None), None)
-        code = categories.index(fill) if fill in categories else None
-        is_constant = code is not None and not (cells == fill).any()
-        if sides is None or (sides.missing == sides.unseen).all():
-            if is_constant and code is not None:
-                self._drop_category(at, code)
-            return
-        is_alike = code is not None and (sides.categories[:, code] == sides.missing).all()
-        if (
-            code is None
-            or not is_alike
-            or ((cells.isna() | (cells == "")).any() and not is_constant)
-        ):
-            code = len(categories)
-            categories.append(unique_names([*map(str, categories), MISSING_CATEGORY])[-1])
-            more = np.column_stack((sides.categories, sides.missing))
-            self._sides[at] = sides._replace(categories=more)
-            self._is_made_up.add(at)
-        self._stands_for_missing[at] = code
+        values = {}
+        rank = np.empty(len(nodes), np.intp)  # of each node, among those of its column
+        for column, places in _places_by_key(self.node_columns[nodes]).items():
+            rank[places] = np.arange(len(places))
+            with np.errstate(over="ignore"):
+                values[column] = numbers[places].ravel().astype(types[column])
+        features = self.preprocessing.features_for(values)
+        transformed = np.empty(numbers.shape)
+        for feature, places in _places_by_key(self.tree.node_features[nodes]).items():
+            by_rank = features[feature].reshape(-1, numbers.shape[1])
+            transformed[places] = by_rank[rank[places]]
+        return self.tree.goes_left(nodes, transformed)
 
-    def frame(self) -> pd.DataFrame:
-        """The table, with each feature as the numbers or the categories that the tree reads."""
-        columns = [cells for _, cells in self.table.items()]
-        for at in self.features:
-            if categories := self.categories.get(at):
-                known = pd.Index(categories, dtype=object)
-                codes = known.get_indexer(pd.Index(columns[at], dtype=object))
-                codes[codes < 0] = self._stands_for_missing.get(at, -1)
-                columns[at] = pd.Series(
-                    pd.Categorical.from_codes(codes, known, at in self._ordered)
-                )
-            else:
-                columns[at] = self._numbers[at].astype(float)
-        return pd.concat(columns, axis=1).set_axis(self.table.columns, axis=1)
 
-    def described(self, at: int, column: Column) -> Column:
-        """A column of that table, with how it reads a missing value and shows its thresholds."""
-        field, labels = column.field, column.labels
-        if (code := self._stands_for_missing.get(at)) is not None:
-            cell_format = replace(field.cell_format, missing_category=field.categories[code])
-            field = replace(field, cell_format=cell_format)
-            labels = (*labels[:-1], None) if labels and at in self._is_made_up else labels
-        if at in self._cuts:
-            field = replace(field, short_cuts=_short_cuts(self._cuts[at].cut, column.values))
-        return replace(column, field=field, labels=labels)
+def _places_by_key(keys: Array) -> dict[int, Array]:
+    """For each different key, in ascending order, the places at which it occurs."""
+    if not len(keys):
+        return {}
+    order = keys.argsort(kind="stable")
+    distinct, starts = np.unique(keys[order], return_index=True)
+    return dict(zip(distinct.tolist(), np.split(order, starts[1:]), strict=True))
 
-    def shape(self) -> tuple[Node, Array]:
-        """The splits, and the fitted tree's number for each node in preorder."""
-        fitted, column = self._prober.fitted, self._prober.column.tolist()
-        left, right = fitted.children_left.tolist(), fitted.children_right.tolist()
-        place = np.zeros(len(left), int)
-        for nodes in self._prober.nodes.values():
-            place[nodes] = np.arange(len(nodes))
-        splits: list[Split | None] = []
-        # With each node go the categories that can reach it, for the columns split on above it,
-        # and the columns whose missing values cannot.
-        visits, stack = [], [(0, 0, dict[int, Array](), frozenset[int]())]
-        while stack:
-            node, depth, reaching, known = stack.pop()
-            visits.append((node, depth))
-            if left[node] < 0:
-                splits.append(None)
-                continue
-            at, own, below = column[node], place.item(node), [reaching, reaching]
-            if at in self._sides:
-                split, first_is_left = self._grouping(at, own, reaching.get(at))
-                groups = (*split.groups, ())
-                below = [reaching | {at: np.array(groups[side], int)} for side in (0, 1)]
-            else:
-                _, cut, low_is_left, missing_is_left = self._cuts[at]
-                first_is_left, cuts = low_is_left.item(own), (cut.item(own),)
-                missing = one_hot(int(missing_is_left.item(own) != first_is_left), 2)
-                split = Split(at, cuts if cuts[0] < np.inf else (), (), missing, True)
-            splits.append(split._replace(placed=at not in known or split.known_branches == 1))
-            children = (left[node], right[node]) if first_is_left else (right[node], left[node])
-            stack += [
-                (
-                    children[side],
-                    depth + 1,
-                    below[side],
-                    known if split.missing[side] else known | {at},
-                )
-                for side in (1, 0)
-            ]
-        order, depths = np.array(visits).T
-        unset = np.zeros(len(order), np.int8), np.zeros(len(order), bool)
-        tree = Tree(depths, np.ones((len(order), 1)), None, Splits.of(splits), *unset)
-        return Node.of(tree), order
 
-    def _grouping(self, column: int, own: int, reaching: Array | None) -> tuple[Split, bool]:
-        """A split of the categories that can reach its node, and whether its first branch is left.
+# Numbers
 
-        A lone category comes first, so that the split reads `colour = red`. A branch for the
-        missing rows alone comes last.
+
+@dataclass(frozen=True)
+class _ProbedNumbers:
+    """A column of numbers, and its splits. Each array has an element for each of the `nodes`."""
+
+    column: int
+    cells: Cells
+    nodes: Array
+    cuts: Array
+    """The largest number on the low side. It is infinite if all numbers go one way."""
+    low_goes_left: Array
+    missing_goes_left: Array
+
+    def split_at(self, node: int, reaching: tuple[int, ...]) -> tuple[Split, bool]:
+        """A node's split, and whether its first branch is the left one.
+
+        `reaching` matters only to categories.
         """
-        sides, is_free = self._sides[column], column not in self._ordered
-        goes_left = sides.categories[own]
-        codes = np.arange(len(goes_left)) if reaching is None or not len(reaching) else reaching
-        left, right = (tuple(codes[goes_left[codes] == side].tolist()) for side in (True, False))
-        groups = sorted(filter(None, (left, right)), key=lambda g: (is_free and len(g) > 1, g[0]))
-        first_is_left = groups[0] is left
-        missing = one_hot(int(sides.unseen[own] != first_is_left), 2)
-        return Split(column, (), tuple(groups), missing, True), first_is_left
+        place = self.nodes.searchsorted(node)
+        cut = self.cuts.item(place)
+        first_is_left = self.low_goes_left.item(place)
+        missing_branch = 0 if self.missing_goes_left.item(place) == first_is_left else 1
+        cuts = (cut,) if cut < np.inf else ()
+        return Split(self.column, cuts=cuts, missing=one_hot(missing_branch, 2)), first_is_left
+
+    def typed_cells(self) -> Cells:
+        """The column as the imported tree's table is to have it."""
+        return self.cells.astype(float)
+
+    def annotate(self, column: Column) -> Column:
+        """Tell the table's column how to show its thresholds."""
+        if not len(self.nodes):
+            return column
+        field = replace(column.field, short_cuts=_short_cuts(self.cuts, column.values))
+        return replace(column, field=field)
 
 
-def _missing_mark(cells: Cells) -> Any:
-    """An encoder tells None from NaN, so it is given the one that the rows have."""
-    return None if cells.dtype == object and any(cell is None for cell in cells) else np.nan
+def _probe_numbers(
+    prober: _Prober, table: pd.DataFrame, columns: list[int]
+) -> dict[int, _ProbedNumbers]:
+    """Find the threshold, and the way of a missing value, at each node that splits on numbers."""
+    numbers = {column: _as_numbers(table.iloc[:, column]) for column in columns}
+    types = {column: _float_type(cells) for column, cells in numbers.items()}
+
+    ends, ends_go_left = _bracket_thresholds(prober, numbers)
+    low_goes_left = ends_go_left[:, 0]
+    bracketed = where(low_goes_left != ends_go_left[:, 1])
+    cuts = np.full(len(ends), np.inf)
+    if len(bracketed):
+        cuts[bracketed] = _bisect(
+            prober, bracketed, ends[bracketed], low_goes_left[bracketed], types
+        )
+
+    missing = prober.try_values({column: np.array([np.nan], types[column]) for column in columns})
+    probed = {}
+    for column, cells in numbers.items():
+        nodes = prober.nodes_of(column)
+        if column in missing:
+            missing_goes_left = missing[column][:, 0]
+        else:  # the pipeline refuses a missing value, so any way will do
+            missing_goes_left = prober.tree.heavier_is_left(nodes)
+        probed[column] = _ProbedNumbers(
+            column=column,
+            cells=cells,
+            nodes=nodes,
+            cuts=cuts[nodes],
+            low_goes_left=low_goes_left[nodes],
+            missing_goes_left=missing_goes_left,
+        )
+    return probed
 
 
-def _short_cuts(cuts: Sequence[float] | Array, values: Array) -> dict[float, float]:
-    """For each threshold, the shortest number that differs from it only by rounding.
+def _float_type(cells: Cells) -> type[Any]:
+    """Made-up numbers have as many bits as the real ones, so that the steps round them alike."""
+    return np.float32 if holds_32_bits(cells) else np.float64
+
+
+def _as_numbers(cells: Cells) -> Cells:
+    try:
+        return cells.astype(_float_type(cells))
+    except (TypeError, ValueError):
+        problem = "text."
+        if cells.dtype.kind == "M":
+            problem = f"dates. Make them numbers, and fit again. Or {APPROXIMATE_HINT}"
+        raise DtreeError(f"'{cells.name}' has to be numbers, and X has {problem}") from None
+
+
+def _bracket_thresholds(prober: _Prober, numbers: Mapping[int, Cells]) -> tuple[Array, Array]:
+    """For each node, find a low and a high number that go different ways, if there are such.
+
+    Gives those ends, and whether they go left. Both are (all fitted nodes, 2).
+    """
+    node_count = prober.tree.arrays.node_count
+    ends = np.zeros((node_count, 2))
+    ends_go_left = np.ones((node_count, 2), bool)
+    ranges = {
+        column: _ranges_to_try(cells)
+        for column, cells in numbers.items()
+        if prober.is_split_on(column)
+    }
+    for attempt in range(_RANGE_COUNT):
+        lacks_bracket = ends_go_left[:, 0] == ends_go_left[:, 1]
+        tried = {
+            column: ranges[column][attempt]
+            for column in ranges
+            if lacks_bracket[prober.nodes_of(column)].any()
+        }
+        for column, goes_left in prober.try_values(tried).items():
+            nodes = prober.nodes_of(column)
+            is_kept = lacks_bracket[nodes]
+            # The first range is always kept: if none does better, it tells where all numbers go.
+            if attempt > 0:
+                is_kept &= goes_left[:, 0] != goes_left[:, 1]
+            ends[nodes[is_kept]] = tried[column]
+            ends_go_left[nodes[is_kept]] = goes_left[is_kept]
+    return ends, ends_go_left
+
+
+def _ranges_to_try(cells: Cells) -> Array:
+    """Ever wider ranges in which to look for a column's thresholds, as (`_RANGE_COUNT`, 2).
+
+    The rows' own range comes first, since a step such as a logarithm has a domain.
+    """
+    values = cells.to_numpy(float, na_value=np.nan)
+    finite = values[np.isfinite(values)]
+    low, high = (finite.min(), finite.max()) if len(finite) else (1.0, 1.0)
+    margin = 100 * (high - low) + 1
+    around_the_rows = (max(low - margin, -_FAR), min(high + margin, _FAR))
+    all_positive = (1 / _FAR, _FAR)
+    everything = (-_FAR, _FAR)
+    return np.array([(low, high), around_the_rows, all_positive, everything], _float_type(cells))
+
+
+def _bisect(
+    prober: _Prober, nodes: Array, ends: Array, low_goes_left: Array, types: Mapping[int, Any]
+) -> Array:
+    """The last number on the low side of each node. It lies between the `ends`: (nodes, 2).
+
+    The search runs over the floats' ordinals, so that it ends after at most 64 halvings, on two
+    neighbours. If there are few nodes, a round divides each gap into many parts and not just two.
+    """
+    most_nodes_of_a_column = np.bincount(prober.node_columns[nodes]).max()
+    parts = int(np.clip(_ROWS_PER_ROUND // most_nodes_of_a_column, 2, _MOST_PARTS))
+    low = _to_ordinals(ends[:, :1])
+    high = _to_ordinals(ends[:, 1:])
+    while (high > low + 1).any():
+        stride = np.maximum(high // parts - low // parts, 1)  # `high - low` could overflow
+        inner = np.minimum(low + stride * np.arange(1, parts), high)
+        goes_left = prober.try_numbers_by_node(nodes, _from_ordinals(inner), types)
+        is_low = goes_left == low_goes_left[:, None]
+        # The new gap ends at the first point that is not on the low side.
+        last_low = is_low.cumprod(axis=1).sum(axis=1, keepdims=True)
+        points = np.hstack((low, inner, high))
+        low = np.take_along_axis(points, last_low, axis=1)
+        high = np.take_along_axis(points, last_low + 1, axis=1)
+    return _from_ordinals(low[:, 0])
+
+
+def _to_ordinals(numbers: Array) -> Array:
+    """Number the 64-bit floats in their order, so that neighbours differ by 1."""
+    return _flip_negatives(numbers.view(np.int64))
+
+
+def _from_ordinals(ordinals: Array) -> Array:
+    return _flip_negatives(ordinals).view(float)
+
+
+def _flip_negatives(bits: Array) -> Array:
+    """Read as integers, the bits of negative floats run backwards. This flips all but the sign."""
+    return np.where(bits < 0, bits ^ np.iinfo(np.int64).max, bits)
+
+
+def _short_cuts(cuts: Array, values: Array) -> dict[float, float]:
+    """For each threshold, the shortest number that differs from it only by rounding, if any does.
 
     Every row is on the same side of both. So where rounding sends a row of 43 to the right, the
     threshold is shown as 42.999.
     """
-    cuts, known = np.unique(cuts), np.unique(values[np.isfinite(values)])
-    cuts = cuts[np.isfinite(cuts)]
-    room = NOISE * np.maximum(np.abs(cuts), np.median(np.abs(known)) if len(known) else 0)
-    short, waiting, place = cuts.copy(), np.arange(len(cuts)), known.searchsorted(cuts, "right")
+    cuts = np.unique(cuts[np.isfinite(cuts)])
+    values = np.unique(values[np.isfinite(values)])
+    typical_size = np.median(np.abs(values)) if len(values) else 0
+    noise = _ROUNDING_NOISE * np.maximum(np.abs(cuts), typical_size)
+
+    def values_up_to(thresholds: Array) -> Array:
+        return values.searchsorted(thresholds, side="right")
+
+    short = cuts.copy()
+    waiting = np.arange(len(cuts))
     for decimals in range(-15, 20):
-        rounded = np.round(cuts[waiting], decimals) + 0.0
-        fits = np.abs(rounded - cuts[waiting]) <= room[waiting]
-        more = max(decimals, 0) + 3
-        passes_a_row = known.searchsorted(rounded, "right") > place[waiting]
-        rounded = np.where(passes_a_row, np.round(rounded - 10.0**-more, more), rounded)
-        fits &= known.searchsorted(rounded, "right") == place[waiting]
-        short[waiting[fits]], waiting = rounded[fits], waiting[~fits]
-    differs = where(short != cuts)
+        exact = cuts[waiting]
+        rounded = np.round(exact, decimals) + 0.0  # which turns -0.0 into 0.0
+        is_near = np.abs(rounded - exact) <= noise[waiting]
+        more_decimals = max(decimals, 0) + 3
+        just_below = np.round(rounded - 10.0**-more_decimals, more_decimals)
+        passes_a_row = values_up_to(rounded) > values_up_to(exact)
+        shown = np.where(passes_a_row, just_below, rounded)
+        fits = is_near & (values_up_to(shown) == values_up_to(exact))
+        short[waiting[fits]] = shown[fits]
+        waiting = waiting[~fits]
+    differs = short != cuts
     return dict(zip(cuts[differs].tolist(), short[differs].tolist(), strict=True))
+
+
+# Categories
+
+
+@dataclass
+class _ProbedCategories:
+    """A column of categories, and its splits. Each array has a row for each of the `nodes`.
+
+    A pipeline may have three ways for a value that is no category: one for blank text, one for a
+    missing value and one for an unseen category. A `Split` has only one. `merge_blank` and
+    `place_missing` reconcile the two, and leave the unseen categories' way to the split.
+    """
+
+    column: int
+    cells: Cells
+    lineages: list[Lineage]
+    categories: list[Any]
+    nodes: Array
+    goes_left: Array
+    """(nodes, categories)."""
+    missing_goes_left: Array
+    unseen_goes_left: Array
+    missing_code: int | None = None
+    """The category that a missing value is read as, if any."""
+    has_invented_category: bool = False
+    """Whether the last category was made up for that purpose."""
+
+    def merge_blank(self) -> None:
+        """Make blank text a missing value, as it is everywhere in dtcore, and not a category."""
+        if "" not in self.categories:
+            return
+        blank_code = self.categories.index("")
+        blank_goes_left = self.goes_left[:, blank_code]
+        if self.cells.isna().any() and (blank_goes_left != self.missing_goes_left).any():
+            raise DtreeError(
+                f"The model tells blank text in '{self.cells.name}' from missing values, which are "
+                f"the same here. Replace one of them, and fit again. Or {APPROXIMATE_HINT}"
+            )
+        self.missing_goes_left = blank_goes_left
+        self._drop_category(blank_code)
+
+    def place_missing(self) -> None:
+        """Read a missing value as a category, if it does not go the way of unseen categories.
+
+        That is the category that an imputer fills in, unless this would mix missing rows with rows
+        that really have it. Otherwise a category is made up.
+        """
+        fills = [lineage.fill for lineage in self.lineages if lineage.fill is not None]
+        fill_code = None
+        if fills and fills[0] in self.categories:
+            fill_code = self.categories.index(fills[0])
+
+        if (self.missing_goes_left == self.unseen_goes_left).all():
+            if fill_code is not None and not self._has_rows_of(fill_code):
+                self._drop_category(fill_code)  # only the imputer ever made it
+        elif fill_code is not None and self._can_stand_for_missing(fill_code):
+            self.missing_code = fill_code
+        else:
+            self._invent_missing_category()
+
+    def _has_rows_of(self, code: int) -> bool:
+        return bool((self.cells == self.categories[code]).any())
+
+    def _can_stand_for_missing(self, code: int) -> bool:
+        if (self.goes_left[:, code] != self.missing_goes_left).any():
+            return False
+        has_missing_rows = (self.cells.isna() | (self.cells == "")).any()
+        return not (has_missing_rows and self._has_rows_of(code))
+
+    def _invent_missing_category(self) -> None:
+        names = [str(category) for category in self.categories]
+        self.missing_code = len(self.categories)
+        self.has_invented_category = True
+        self.categories.append(unique_names([*names, MISSING_CATEGORY])[-1])
+        self.goes_left = np.column_stack((self.goes_left, self.missing_goes_left))
+
+    def _drop_category(self, code: int) -> None:
+        """Forget a category, unless it is the only one."""
+        if len(self.categories) > 1:
+            del self.categories[code]
+            self.goes_left = np.delete(self.goes_left, code, axis=1)
+
+    @lazy
+    def _is_ordered(self) -> bool:
+        """Whether an encoder was given these very categories, in this order."""
+        orders = {lineage.categories for lineage in self.lineages if lineage.is_ordered}
+        return orders == {tuple(self.categories)}
+
+    def split_at(self, node: int, reaching: tuple[int, ...]) -> tuple[Split, bool]:
+        """A node's split, and whether its first branch is the left one.
+
+        It groups the codes that are `reaching` the node, or all codes if none are given. If they
+        all go one way, the second branch is for the missing rows alone.
+        """
+        place = self.nodes.searchsorted(node)
+        codes = np.array(reaching) if reaching else np.arange(len(self.categories))
+        goes_left = self.goes_left[place, codes]
+        left = tuple(codes[goes_left].tolist())
+        right = tuple(codes[~goes_left].tolist())
+        groups = sorted(group for group in (left, right) if group)
+        if not self._is_ordered:  # a lone category comes first, so that it reads `colour = red`
+            groups.sort(key=lambda group: len(group) > 1)
+        first_is_left = groups[0] == left
+        missing_branch = 0 if self.unseen_goes_left[place] == first_is_left else 1
+        split = Split(self.column, groups=tuple(groups), missing=one_hot(missing_branch, 2))
+        return split, first_is_left
+
+    def typed_cells(self) -> Cells:
+        """The column as the imported tree's table is to have it."""
+        codes = category_codes(self.cells, self.categories)
+        if self.missing_code is not None:
+            codes[codes < 0] = self.missing_code
+        categories = pd.Index(self.categories, dtype=object)
+        return pd.Series(pd.Categorical.from_codes(codes, categories, ordered=self._is_ordered))
+
+    def annotate(self, column: Column) -> Column:
+        """Tell the table's column which category to read a missing value as."""
+        if self.missing_code is None:
+            return column
+        missing_category = column.field.categories[self.missing_code]
+        cell_format = replace(column.field.cell_format, missing_category=missing_category)
+        labels = column.labels
+        if labels and self.has_invented_category:
+            labels = (*labels[:-1], None)  # in the data, the made-up category is a missing value
+        return replace(column, field=replace(column.field, cell_format=cell_format), labels=labels)
+
+
+ProbedColumn = _ProbedNumbers | _ProbedCategories
+"""What probing found for a column. Both kinds have `split_at`, `typed_cells` and `annotate`."""
+
+
+def _categories_of(cells: Cells, lineages: list[Lineage]) -> list[Any]:
+    """The categories that the encoders know, and then the rows' others. Numbers have none."""
+    if cells.dtype.kind == "b":
+        return [False, True]
+    encoded = [lineage.categories for lineage in lineages if lineage.categories is not None]
+    # Text needs no encoder if the tree is only told whether it is missing.
+    is_text = cells.dtype.kind not in "iuf"
+    is_only_indicated = bool(lineages) and all(lineage.is_indicator for lineage in lineages)
+    if not encoded and not (is_text and is_only_indicated):
+        return []
+    categories: list[Any] = []
+    for known in dict.fromkeys(encoded):  # all the outputs of a one-hot encoder have the same
+        categories += known
+    categories += cells.dropna().unique().tolist()
+    return list(dict.fromkeys(categories))
+
+
+def _probe_categories(
+    prober: _Prober, table: pd.DataFrame, categories: Mapping[int, list[Any]]
+) -> dict[int, _ProbedCategories]:
+    """Try each category, a missing value and an unseen category at the nodes of each column."""
+    split_on = [column for column in categories if prober.is_split_on(column)]
+    known = prober.try_values({column: np.array(categories[column], object) for column in split_on})
+    missing = prober.try_values(
+        {column: _missing_value(table.iloc[:, column]) for column in split_on}
+    )
+    unseen = prober.try_values({column: _unseen_value(categories[column]) for column in split_on})
+    for column in split_on:
+        if column not in known:
+            name = table.columns[column]
+            raise DtreeError(f"The model cannot predict every category of '{name}' in X.")
+
+    probed = {}
+    for column in categories:
+        nodes = prober.nodes_of(column)
+        no_splits = np.empty((0, len(categories[column])), bool)
+        # If the pipeline refuses a missing value or an unseen category, it goes with the other.
+        # If it refuses both, they go to the heavier branch.
+        heavier = prober.tree.heavier_is_left(nodes)[:, None]
+        missing_goes_left = missing.get(column, unseen.get(column, heavier))
+        unseen_goes_left = unseen.get(column, missing_goes_left)
+        probed[column] = _ProbedCategories(
+            column=column,
+            cells=table.iloc[:, column],
+            lineages=prober.preprocessing.lineages_by_column[column],
+            categories=categories[column],
+            nodes=nodes,
+            goes_left=known.get(column, no_splits),
+            missing_goes_left=missing_goes_left[:, 0],
+            unseen_goes_left=unseen_goes_left[:, 0],
+        )
+        probed[column].merge_blank()
+        probed[column].place_missing()
+    return probed
+
+
+def _missing_value(cells: Cells) -> Array:
+    """One missing value to try. An encoder tells None from NaN, so it is the rows' own kind."""
+    has_none = cells.dtype == object and any(cell is None for cell in cells)
+    return np.array([None if has_none else np.nan], object)
+
+
+def _unseen_value(categories: list[Any]) -> Array:
+    """One value to try that has the categories' type, and is none of them."""
+    first = categories[0]
+    value: Any = np.nan
+    if any(isinstance(category, str) for category in categories):
+        value = max(str(category) for category in categories) + " unseen"
+    elif pd.api.types.is_number(first) and not pd.api.types.is_bool(first):
+        value = max(categories) + 1
+    return np.array([value], object)

@@ -1,7 +1,17 @@
-"""A tree that scikit-learn has fitted, as a model that predicts exactly as it does."""
+"""Importing a tree that scikit-learn has fitted, as a model that predicts exactly as it does.
 
-from dataclasses import replace
-from typing import Any
+The import finds the tree (`fitted.py`), traces which column each of its features comes from
+(`preprocessing.py`), and restates its splits in those columns and their units (`probing.py`, which
+explains the method). This file puts the results together as a data set and a tree. Last, both trees
+predict the rows, and the import is refused if they disagree on any.
+
+The *fitted* rows are those that scikit-learn grew the tree on. The *given* rows are those that the
+user hands over with it. Usually they are the same, but they need not be.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,22 +21,28 @@ from dtcore.arrays import Array, shares
 from dtcore.errors import DtreeError
 from dtcore.fit.edit import refit_all
 from dtcore.fit.memory import MemoryDataset
-from dtcore.interop.fitted import APPROXIMATE, FittedTree, unwrapped
+from dtcore.interop.fitted import APPROXIMATE_HINT, FittedTree, unwrap
 from dtcore.interop.preprocessing import Preprocessing
-from dtcore.interop.probing import Undone
+from dtcore.interop.probing import ProbedColumn, probe
 from dtcore.loading import joined_table, target_cells
 from dtcore.model import Model
 from dtcore.options import Options
 from dtcore.read.raw import Cells
 from dtcore.state import ModelState
+from dtcore.table.table import Table
 from dtcore.tree.costs import WIDEST_COST_RATIO, with_decision_rule
 from dtcore.tree.node import Node
 from dtcore.tree.schema import Imported
-from dtcore.tree.target import MEAN, ROWS, WEIGHT, Classification
+from dtcore.tree.split import Split, Splits
+from dtcore.tree.target import MEAN, ROWS, WEIGHT
 from dtcore.tree.tree import STOP_CODES, Stop, Tree
 
-TIE_BREAK = 1e-9
+_TIE_BREAK = 1e-9
 """The share by which a class's weight is raised, to win a tie that it won in scikit-learn."""
+_OTHER_ROWS_GAP = 1e-7
+"""Figures of the given and the fitted rows that differ by more than this come from other rows."""
+_ROUNDING_GAP = 1e-12
+"""Figures that differ by less than this are the same, but for rounding."""
 
 
 def from_sklearn(
@@ -43,182 +59,379 @@ def from_sklearn(
     `X`, `y` and `sample_weight` are what it was fitted on, or other rows to study. `holdout` is
     `(X_test, y_test)`.
     """
-    before, final = unwrapped(fitted)
-    own = FittedTree.of(final, tree)
-    steps = Preprocessing(before, own, X)
-    inputs, target = steps.inputs, target_cells(y, steps.inputs)
-    if sample_weight is not None and np.shape(sample_weight) != target.shape:
-        raise DtreeError(f"sample_weight must have one value for each of the {len(target):,} rows.")
-    weight = own.row_weights(target.to_numpy(), sample_weight)
-    held_out, index = np.zeros(len(inputs), bool), _index_of(X, len(inputs))
+    steps, final = unwrap(fitted)
+    fitted_tree = FittedTree.of(final, tree)
+    preprocessing = Preprocessing(steps, fitted_tree, X)
+
+    rows = _training_rows(preprocessing, X, y, sample_weight)
     if holdout is not None:
-        if not isinstance(holdout, (tuple, list)) or len(holdout) != 2:
-            raise DtreeError("holdout is the test rows and their target: (X_test, y_test).")
-        tests = steps.inputs_of(holdout[0]).set_axis(inputs.columns, axis=1)
-        inputs = pd.concat([inputs, tests], ignore_index=True)
-        index = index.append(_index_of(holdout[0], len(tests)))
-        more = target_cells(holdout[1], tests).rename(str(target.name))
-        target = pd.concat([target, more], ignore_index=True)
-        held_out = np.arange(len(inputs)) >= len(held_out)
-        weight = None if weight is None else np.append(weight, np.ones(len(tests)))
-    elif own.forest is not None and weight is not None:  # the rows that were not drawn
-        held_out = (weight == 0) & (True if sample_weight is None else np.array(sample_weight) > 0)
-        weight = np.where(held_out, 1.0, weight)
+        rows = _with_test_rows(rows, preprocessing, holdout)
+    elif fitted_tree.forest is not None:
+        rows = _with_undrawn_rows_held_out(rows, sample_weight)
 
-    undone = Undone(steps, steps.table_of(inputs))
-    dataset = _dataset(own, steps, undone, target, weight, held_out)
-    dataset = replace(dataset, table=replace(dataset.table, index=index))
-    dataset = _with_class_weights(dataset, own, target.to_numpy()[~held_out])
-    shape, order = undone.shape()
-    given = _placing_only_missing_rows(dataset, refit_all(dataset, shape).tree)
-    if own.classes is None:
-        nodes, differences = _with_number_values(dataset, given, own.estimator, order)
-    else:
-        nodes, differences = _with_class_values(dataset, given, own.estimator.tree_, order)
-    imported = ModelState(replace(dataset.schema, imported=differences), Node.of(nodes), dataset)
-    _check(imported, undone.table, own, steps.transform(inputs))
-    return Model(imported)
+    table = preprocessing.table_of(rows.inputs)
+    probed = probe(preprocessing, table)
+    dataset = _make_dataset(preprocessing, table, probed, rows)
+    state = _copy_tree(preprocessing, probed, dataset)
+    _check_predictions(state, table, fitted_tree, preprocessing.features_of(rows.inputs))
+    return Model(state)
 
 
-def _index_of(X: Any, rows: int) -> "pd.Index[Any]":
-    return X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(rows)
+# The given rows
 
 
-def _dataset(
-    tree: FittedTree,
-    steps: Preprocessing,
-    undone: Undone,
-    target: Cells,
-    weight: Array | None,
-    held_out: Array,
+@dataclass(frozen=True)
+class _GivenRows:
+    """The training rows and any test rows. Each member has an element for each row."""
+
+    inputs: pd.DataFrame
+    target: Cells
+    weight: Array | None
+    is_held_out: Array
+    index: "pd.Index[Any]"
+    """The labels that the rows had in the user's frames."""
+
+
+def _training_rows(preprocessing: Preprocessing, X: Any, y: Any, sample_weight: Any) -> _GivenRows:
+    inputs = preprocessing.inputs
+    target = target_cells(y, inputs)
+    if sample_weight is not None:
+        if np.shape(sample_weight) != target.shape:
+            raise DtreeError(
+                f"sample_weight must have one value for each of the {len(target):,} rows."
+            )
+        sample_weight = np.asarray(sample_weight, float)
+    return _GivenRows(
+        inputs=inputs,
+        target=target,
+        weight=preprocessing.tree.weight_of_each_row(target.to_numpy(), sample_weight),
+        is_held_out=np.zeros(len(inputs), bool),
+        index=_index_of(X, len(inputs)),
+    )
+
+
+def _with_test_rows(rows: _GivenRows, preprocessing: Preprocessing, holdout: Any) -> _GivenRows:
+    """Append the user's test rows as the holdout."""
+    if not isinstance(holdout, (tuple, list)) or len(holdout) != 2:
+        raise DtreeError("holdout is the test rows and their target: (X_test, y_test).")
+    X_test, y_test = holdout
+    inputs = preprocessing.inputs_of(X_test).set_axis(rows.inputs.columns, axis=1)
+    target = target_cells(y_test, inputs).rename(str(rows.target.name))
+    count = len(inputs)
+    return _GivenRows(
+        inputs=pd.concat([rows.inputs, inputs], ignore_index=True),
+        target=pd.concat([rows.target, target], ignore_index=True),
+        weight=None if rows.weight is None else np.append(rows.weight, np.ones(count)),
+        is_held_out=np.append(rows.is_held_out, np.ones(count, bool)),
+        index=rows.index.append(_index_of(X_test, count)),
+    )
+
+
+def _with_undrawn_rows_held_out(rows: _GivenRows, sample_weight: Any) -> _GivenRows:
+    """Make a holdout of the rows that a forest did not draw for this tree."""
+    if rows.weight is None:
+        return rows
+    is_undrawn = rows.weight == 0
+    if sample_weight is not None:  # a row that the user gave no weight is not for testing either
+        is_undrawn &= np.asarray(sample_weight) > 0
+    return replace(rows, weight=np.where(is_undrawn, 1.0, rows.weight), is_held_out=is_undrawn)
+
+
+def _index_of(X: Any, row_count: int) -> "pd.Index[Any]":
+    return X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(row_count)
+
+
+# The data set
+
+
+def _make_dataset(
+    preprocessing: Preprocessing,
+    frame: pd.DataFrame,
+    probed: Mapping[int, ProbedColumn],
+    rows: _GivenRows,
 ) -> MemoryDataset:
-    options = _options(tree, int(np.count_nonzero(~held_out)))
-    if (classes := tree.classes) is not None:
-        if not np.isin(target.to_numpy(), classes).all():
-            raise DtreeError("y has a class that the model was not fitted on.")
-        target = pd.Series(pd.Categorical(target.to_numpy(), classes), name=target.name)
-    added = {"target": target}
-    if weight is not None:
-        added["weight"] = pd.Series(weight, name="sample_weight")
-    if held_out.any():
-        added["holdout_where"] = pd.Series(held_out.astype(int), name="holdout")
-    table = joined_table(undone.frame(), [*added.values()], Options())
-    options |= dict(zip(added, table.names[-len(added) :], strict=True))
-    if held_out.any():
+    """Prepare the given rows, with options that mean what the estimator's settings did."""
+    fitted = preprocessing.tree
+    is_training = ~rows.is_held_out
+    role_columns = _role_columns(rows, fitted)
+    table = _make_table(preprocessing, frame, probed, list(role_columns.values()))
+
+    options = _estimator_options(fitted, int(is_training.sum()))
+    options["features"] = [table.names[column] for column in sorted(probed)]
+    # The table may have renamed these columns, if their names were taken.
+    options.update(zip(role_columns, table.names[-len(role_columns) :], strict=True))
+    if "holdout_where" in options:
         options["holdout_where"] += " = 1"
-    options["features"] = [table.names[at] for at in undone.features]
-    columns = tuple(undone.described(at, column) for at, column in enumerate(table.columns))
-    origin = replace(table.origin, derive=steps.derive if steps.notes else None)
-    table = replace(table, origin=origin, columns=columns, notes=(*steps.notes, *table.notes))
-    return prepared(table, Options().changed(options)).local_rows
+
+    dataset = prepared(table, Options().changed(options)).local_rows
+    dataset = replace(dataset, table=replace(dataset.table, index=rows.index))
+    return _with_class_weights(dataset, fitted, rows.target.to_numpy()[is_training])
 
 
-def _options(tree: FittedTree, rows: int) -> dict[str, Any]:
+def _role_columns(rows: _GivenRows, fitted: FittedTree) -> dict[str, Cells]:
+    """The columns that are no features: target, weight and holdout, keyed by their options."""
+    target = rows.target
+    if fitted.classes is not None:
+        if not np.isin(target.to_numpy(), fitted.classes).all():
+            raise DtreeError("y has a class that the model was not fitted on.")
+        target = pd.Series(pd.Categorical(target.to_numpy(), fitted.classes), name=target.name)
+    columns = {"target": target}
+    if rows.weight is not None:
+        columns["weight"] = pd.Series(rows.weight, name="sample_weight")
+    if rows.is_held_out.any():
+        columns["holdout_where"] = pd.Series(rows.is_held_out.astype(int), name="holdout")
+    return columns
+
+
+def _make_table(
+    preprocessing: Preprocessing,
+    frame: pd.DataFrame,
+    probed: Mapping[int, ProbedColumn],
+    role_columns: list[Cells],
+) -> Table:
+    """A `Table` that reads each probed column just as the pipeline does."""
+    cells = [column_cells for _, column_cells in frame.items()]
+    for column, probed_column in probed.items():
+        cells[column] = probed_column.typed_cells()
+    typed_frame = pd.concat(cells, axis=1).set_axis(frame.columns, axis=1)
+    table = joined_table(typed_frame, role_columns, Options())
+
+    columns = list(table.columns)
+    for column, probed_column in probed.items():
+        columns[column] = probed_column.annotate(columns[column])
+    notes = preprocessing.notes
+    origin = table.origin
+    if notes:  # some columns are made by steps, and new rows will need them too
+        origin = replace(origin, derive=preprocessing.derive)
+    return replace(table, origin=origin, columns=tuple(columns), notes=(*notes, *table.notes))
+
+
+def _estimator_options(fitted: FittedTree, row_count: int) -> dict[str, Any]:
     """The estimator's settings, by our names."""
-    own = tree.estimator
-    options = {"task": "regression", "max_depth": own.max_depth, "max_leaves": own.max_leaf_nodes}
-    options["category_charge"] = "off"
-    if tree.classes is not None:
-        options["task"] = "classification"
-        options["criterion"] = "gini" if own.criterion == "gini" else "entropy"
-    options["min_weight_fraction_leaf"] = own.min_weight_fraction_leaf or None
-    for name in ("min_samples_leaf", "min_samples_split"):
-        limit = getattr(own, name)
-        limit = int(np.ceil(limit * rows)) if isinstance(limit, float) else limit
-        options[name] = max(limit, 2) if name.endswith("split") else limit
+    estimator = fitted.estimator
+
+    def in_rows(limit: float) -> float:
+        """scikit-learn takes a float for a share of the rows."""
+        return int(np.ceil(limit * row_count)) if isinstance(limit, float) else limit
+
+    options = {
+        "task": "regression" if fitted.classes is None else "classification",
+        "max_depth": estimator.max_depth,
+        "max_leaves": estimator.max_leaf_nodes,
+        "category_charge": "off",  # scikit-learn charges nothing for many categories
+        "min_weight_fraction_leaf": estimator.min_weight_fraction_leaf or None,
+        "min_samples_leaf": in_rows(estimator.min_samples_leaf),
+        "min_samples_split": max(in_rows(estimator.min_samples_split), 2),
+    }
+    if fitted.classes is not None:
+        options["criterion"] = "gini" if estimator.criterion == "gini" else "entropy"
     return options
 
 
-def _check(imported: ModelState, table: pd.DataFrame, tree: FittedTree, inputs: Any) -> None:
-    """Refuse a tree that works in some way that is not known here."""
-    rows = imported.reader.conform(imported.reader.read(table, Options())[1], Options())
-    try:
-        theirs = tree.values(inputs)
-    except ValueError as error:
-        raise DtreeError(f"The model cannot predict these rows: {error}") from None
-    if (classes := tree.classes) is None:
-        differs = imported.predict(rows) != theirs[:, 0]
-    else:
-        differs = imported.predict(rows) != classes[theirs.argmax(axis=1)]
-        differs |= (np.abs(imported.probabilities(rows).to_numpy() - theirs) > 1e-8).any(axis=1)
-    if differs.any():
-        raise DtreeError(
-            f"This tree cannot be imported: the copy would predict {differs.sum():,} of the "
-            f"{len(table):,} rows differently, first row {differs.argmax() + 1:,}. {APPROXIMATE}"
-        )
+def _with_class_weights(dataset: MemoryDataset, fitted: FittedTree, y: Array) -> MemoryDataset:
+    """Let the fit's class weights steer the candidates. They enter no rate or score.
 
-
-def _with_class_weights(dataset: MemoryDataset, tree: FittedTree, y: Array) -> MemoryDataset:
-    """Class weights steer the candidates as they did the fit, and enter no rate or score.
-
-    Any that our own balancing would not give are costs, which weight the classes in the same way.
+    If our own `class_weight="balanced"` would not give those weights, they are set as costs.
     """
-    target = dataset.target
-    if not isinstance(target, Classification) or tree.class_weight is None:
+    if fitted.classes is None or fitted.class_weight is None:
         return dataset
-    weights = tree.class_weights(y)
-    if tree.class_weight == "balanced" and dataset.row_weight is None:
+    weights = fitted.weight_of_each_class(y)
+    if fitted.class_weight == "balanced" and dataset.row_weight is None:
         options = dataset.options.changed({"class_weight": "balanced"})
     elif weights.min() < weights.max() <= weights.min() * WIDEST_COST_RATIO:
-        costs = dict(zip(target.names, weights.tolist(), strict=True))
+        costs = dict(zip(dataset.target.names, weights.tolist(), strict=True))
         options = dataset.options.changed({"cost": costs})
     else:  # they are all equal, or a class counts for nothing
         return dataset
-    totals = dataset.batch([[]]).stats[0, 1:]
-    return dataset.with_deciding(options, with_decision_rule(target, options, totals))
+    root_stats = dataset.batch([[]]).stats[0]  # the empty route leads to the root
+    class_totals = root_stats[1:]
+    target = with_decision_rule(dataset.target, options, class_totals)
+    return dataset.with_deciding(options, target)
 
 
-def _with_class_values(
-    dataset: MemoryDataset, given: Tree, fitted: Any, order: Array
+# The tree
+
+
+def _copy_tree(
+    preprocessing: Preprocessing, probed: Mapping[int, ProbedColumn], dataset: MemoryDataset
+) -> ModelState:
+    """Copy the splits, count the given rows at each node, and take over the fitted predictions."""
+    fitted = preprocessing.tree
+    shape, fitted_nodes = _copy_splits(preprocessing, probed)
+    tree = refit_all(dataset, Node.of(shape)).tree
+    tree = _placed_only_if_rows_are_missing(tree, dataset)
+    if fitted.classes is None:
+        tree, imported = _with_fitted_numbers(tree, dataset, fitted, fitted_nodes)
+    else:
+        tree, imported = _with_fitted_classes(tree, dataset, fitted, fitted_nodes)
+    return ModelState(replace(dataset.schema, imported=imported), Node.of(tree), dataset)
+
+
+class _Arrival(NamedTuple):
+    """A node of the fitted tree, and what the splits above it let through."""
+
+    node: int
+    depth: int
+    categories: dict[int, tuple[int, ...]]
+    """The codes that can arrive, for each column of categories that was split on above."""
+    complete_columns: frozenset[int]
+    """The columns whose missing values cannot arrive."""
+
+    def child(self, node: int, split: Split, branch: int) -> "_Arrival":
+        """The arrival at the node that one branch of this node's split leads to."""
+        categories = self.categories
+        if split.groups:
+            group = split.groups[branch] if branch < split.known_branches else ()
+            categories = categories | {split.column: group}
+        complete_columns = self.complete_columns
+        if not split.missing[branch]:
+            complete_columns = complete_columns | {split.column}
+        return _Arrival(node, self.depth + 1, categories, complete_columns)
+
+
+def _copy_splits(
+    preprocessing: Preprocessing, probed: Mapping[int, ProbedColumn]
+) -> tuple[Tree, Array]:
+    """A tree with the probed splits and no figures, and the fitted tree's number for each node.
+
+    The numbers differ from ours, since a split's first branch need not be the left child.
+    """
+    left_children = preprocessing.tree.arrays.children_left.tolist()
+    right_children = preprocessing.tree.arrays.children_right.tolist()
+    node_columns = preprocessing.node_columns.tolist()
+    fitted_nodes: list[int] = []
+    depths: list[int] = []
+    splits: list[Split | None] = []
+    stack = [_Arrival(node=0, depth=0, categories={}, complete_columns=frozenset())]
+    while stack:
+        arrival = stack.pop()
+        node = arrival.node
+        fitted_nodes.append(node)
+        depths.append(arrival.depth)
+        if left_children[node] < 0:
+            splits.append(None)
+            continue
+        column = node_columns[node]
+        split, first_is_left = probed[column].split_at(node, arrival.categories.get(column, ()))
+        # A condition says "or missing" only where a missing value can arrive.
+        is_placed = column not in arrival.complete_columns or split.known_branches == 1
+        splits.append(split._replace(placed=is_placed))
+        first, second = left_children[node], right_children[node]
+        if not first_is_left:
+            first, second = second, first
+        stack.append(arrival.child(second, split, branch=1))
+        stack.append(arrival.child(first, split, branch=0))
+
+    count = len(splits)
+    shape = Tree(
+        depth=np.array(depths),
+        stats=np.ones((count, 1)),
+        holdout_stats=None,
+        splits=Splits.of(splits),
+        stop=np.zeros(count, np.int8),
+        by_hand=np.zeros(count, bool),
+    )
+    return shape, np.array(fitted_nodes)
+
+
+def _placed_only_if_rows_are_missing(tree: Tree, dataset: MemoryDataset) -> Tree:
+    """Let a condition say "or missing" only if its column has missing values in the given rows."""
+    splits = tree.splits
+    has_missing = np.isin(splits.column, list(dataset.schema.has_missing))
+    only_asks_if_missing = splits.known_branches == 1
+    placed = splits.placed & (has_missing | only_asks_if_missing)
+    return replace(tree, splits=replace(splits, placed=placed))
+
+
+def _with_fitted_classes(
+    tree: Tree, dataset: MemoryDataset, fitted: FittedTree, fitted_nodes: Array
 ) -> tuple[Tree, Imported | None]:
-    """The nodes count the given rows, and predict from the fitted tree's class weights."""
-    target, values = dataset.target, fitted.value[order, 0]
-    weights = shares(values) * fitted.weighted_n_node_samples[order, None]
-    bases = np.column_stack((fitted.n_node_samples[order], weights))
-    label = values.argmax(axis=1)
-    tied = target.decide(target.value(bases)) != label  # it breaks ties by the last digit
-    bases[tied, 1 + label[tied]] *= 1 + TIE_BREAK
+    """Make a classification predict from the fitted tree's class weights.
 
-    same_rows = np.array_equal(given.stats[:, ROWS], bases[:, ROWS])
-    gap = np.abs(shares(given.stats[:, 1:]) - shares(values)).max()
-    other_rows = not same_rows or gap > 1e-7
-    same_labels = np.array_equal(target.decide(target.value(given.stats)), label)
-    if same_rows and same_labels and gap < 1e-12 and not dataset.schema.weighs_classes:
-        return given, None
+    Its nodes still count the given rows. If those predict the same anyway, it stays an ordinary
+    tree, with no `Imported` to say how it differs.
+    """
+    target = dataset.target
+
+    def decide(stats: Array) -> Array:
+        return target.decide(target.value(stats))
+
+    values = fitted.arrays.value[fitted_nodes, 0]
+    fitted_shares = shares(values)
+    fitted_labels = values.argmax(axis=1)
+    class_weights = fitted_shares * fitted.arrays.weighted_n_node_samples[fitted_nodes, None]
+    fitted_stats = np.column_stack((fitted.arrays.n_node_samples[fitted_nodes], class_weights))
+    # scikit-learn lets the last digit decide what we take for a tie.
+    is_tied = decide(fitted_stats) != fitted_labels
+    fitted_stats[is_tied, 1 + fitted_labels[is_tied]] *= 1 + _TIE_BREAK
+
+    same_counts = np.array_equal(tree.stats[:, ROWS], fitted_stats[:, ROWS])
+    same_labels = np.array_equal(decide(tree.stats), fitted_labels)
+    gap = np.abs(shares(tree.stats[:, 1:]) - fitted_shares).max()
+    if same_counts and same_labels and gap < _ROUNDING_GAP and not dataset.schema.weighs_classes:
+        return tree, None
     imported = Imported(
-        other_rows=bool(other_rows),
+        other_rows=bool(not same_counts or gap > _OTHER_ROWS_GAP),
         weighted=dataset.row_weight is not None,
         keeps_probabilities=True,
     )
-    return replace(given, fitted=bases), imported
+    return replace(tree, fitted=fitted_stats), imported
 
 
-def _with_number_values(
-    dataset: MemoryDataset, given: Tree, estimator: Any, order: Array
+def _with_fitted_numbers(
+    tree: Tree, dataset: MemoryDataset, fitted: FittedTree, fitted_nodes: Array
 ) -> tuple[Tree, Imported | None]:
-    """The nodes hold the fitted tree's rows and values, whatever rows were given beside it."""
-    fitted, stats = estimator.tree_, given.stats.copy()
-    stats[:, ROWS] = fitted.n_node_samples[order]
-    stats[:, WEIGHT] = fitted.weighted_n_node_samples[order]
-    stats[:, MEAN] = fitted.value[order, 0, 0]
-    is_pure = given.is_leaf & dataset.target.is_pure(stats)
-    tree = replace(
-        given, stats=stats, stop=np.where(is_pure, STOP_CODES[Stop.PURE], 0).astype(np.int8)
+    """Give a regression's nodes the fitted tree's rows and values, whatever rows were given.
+
+    There is no `Imported` if the given rows would have led to the same figures.
+    """
+    arrays = fitted.arrays
+    stats = tree.stats.copy()
+    stats[:, ROWS] = arrays.n_node_samples[fitted_nodes]
+    stats[:, WEIGHT] = arrays.weighted_n_node_samples[fitted_nodes]
+    stats[:, MEAN] = arrays.value[fitted_nodes, 0, 0]
+
+    tolerance = _OTHER_ROWS_GAP * np.abs(stats) + _ROUNDING_GAP * np.abs(stats[0])
+    differs = np.abs(tree.stats - stats) > tolerance
+    if fitted.has_medians:  # which cannot be compared with the given rows' means
+        differs = differs[:, [ROWS, WEIGHT]]
+    other_rows = bool(differs.any())
+
+    is_pure = tree.is_leaf & dataset.target.is_pure(stats)
+    stop = np.where(is_pure, STOP_CODES[Stop.PURE], STOP_CODES[None]).astype(np.int8)
+    tree = replace(tree, stats=stats, stop=stop)
+    criterion = str(fitted.estimator.criterion)
+    if criterion == "squared_error" and not other_rows:
+        return tree, None
+    return tree, Imported(
+        criterion=None if criterion == "squared_error" else criterion,
+        other_rows=other_rows,
+        weighted=bool((arrays.weighted_n_node_samples != arrays.n_node_samples).any()),
     )
 
-    compared = slice(MEAN if estimator.criterion == "absolute_error" else None)
-    room = 1e-7 * np.abs(stats[:, compared]) + 1e-12 * np.abs(stats[0, compared])
-    other_rows = bool((np.abs(given.stats - stats)[:, compared] > room).any())
-    criterion = None if estimator.criterion == "squared_error" else str(estimator.criterion)
-    if not (criterion or other_rows):
-        return tree, None
-    weighted = (fitted.weighted_n_node_samples != fitted.n_node_samples).any()
-    return tree, Imported(criterion, other_rows, bool(weighted))
 
+def _check_predictions(
+    copy: ModelState, table: pd.DataFrame, fitted: FittedTree, features: Any
+) -> None:
+    """Refuse a copy that predicts any row differently: the model works in a way unknown here.
 
-def _placing_only_missing_rows(dataset: MemoryDataset, tree: Tree) -> Tree:
-    """A split has chosen a branch for missing values only if its column has some."""
-    splits = tree.splits
-    has_missing = np.isin(splits.column, list(dataset.schema.has_missing))
-    placed = splits.placed & (has_missing | (splits.known_branches == 1))
-    return replace(tree, splits=replace(splits, placed=placed))
+    The `table` and the `features` are the same rows, as the copy and the fitted tree take them.
+    """
+    _, raw = copy.reader.read(table, Options())
+    rows = copy.reader.conform(raw, Options())
+    try:
+        expected = fitted.predict_values(features)
+    except ValueError as error:
+        raise DtreeError(f"The model cannot predict these rows: {error}") from None
+    if fitted.classes is None:
+        differs = copy.predict(rows) != expected[:, 0]
+    else:
+        differs = copy.predict(rows) != fitted.classes[expected.argmax(axis=1)]
+        gaps = np.abs(copy.probabilities(rows).to_numpy() - expected)
+        differs |= (gaps > 1e-8).any(axis=1)
+    if differs.any():
+        raise DtreeError(
+            f"This tree cannot be imported: the copy would predict {differs.sum():,} of the "
+            f"{len(table):,} rows differently, first row {differs.argmax() + 1:,}. "
+            + APPROXIMATE_HINT
+        )
