@@ -21,7 +21,7 @@ from decimal import Decimal
 from fractions import Fraction
 from itertools import count, pairwise
 from statistics import median_low
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -86,10 +86,12 @@ class _Approach(NamedTuple):
     """The new values of the columns that must change."""
 
 
-class ChangeSearch(ABC):
-    """The search for one row's changes. Each task says which changes are worth listing."""
+class ChangeSearch:
+    """The search for one row's changes.
 
-    most_columns: ClassVar[float]
+    In a classification, it lists those that give another class and have no column to spare. In a
+    regression, it lists the neighbouring leaves: the nearest up and down each single column.
+    """
 
     def __init__(
         self, schema: Schema, root: Node, row: Row, changed_row: Callable[[Row], Row]
@@ -99,6 +101,7 @@ class ChangeSearch(ABC):
         self._root = root
         self._row = row
         self._changed_row = changed_row
+        self._most_columns = math.inf if schema.target.labels else 1
         self._cells = {column: _cell(schema, root.tree, column, row[column]) for column in row}
         self._predicted = self._predict([{}])[0]
         self._kept: list[_CheckedChange] = []
@@ -109,26 +112,17 @@ class ChangeSearch(ABC):
         has_missing = any(cell.is_missing for cell in self._cells.values())
         if self._root.tree.splits.shares_out and has_missing:
             # The row is in several leaves at once, and no single one need decide.
-            self._keep_useful(self._single_changes())
+            of_one_column = [
+                {column: new} for column, cell in self._cells.items() for new in cell.others()
+            ]
+            self._keep_useful(of_one_column)
             self._search(least_share=_ANY_SHARE)
         self._search(least_share=1)
         return [change.values for change in self._kept[:MOST_CHANGES]]
 
-    @abstractmethod
-    def _is_needless(self, values: Row, predicted: float) -> bool:
-        """Whether a change adds nothing to the nearer ones that are kept."""
-
-    def _is_dead_end(self, values: Row) -> bool:
-        """Whether every change that sets these columns, and perhaps others, is needless."""
-        return False
-
-    def _single_changes(self) -> list[Row]:
-        """Every change of one column that the tree can tell apart."""
-        return [{column: new} for column, cell in self._cells.items() for new in cell.others()]
-
     def _search(self, least_share: float) -> None:
         """Go down best first. A value stays if at least this share of the row gets through."""
-        queue = [self._approach(node=0, regions={}, values={})]
+        queue = [_Approach(self._nearness({}), next(self._turns), node=0, regions={}, values={})]
         visits = 0
         while queue and not self._has_enough(queue[0].nearness, visits):
             approach = heapq.heappop(queue)
@@ -165,19 +159,14 @@ class ChangeSearch(ABC):
                 if new is None:
                     continue
                 values = values | {split.column: new}
-            if len(values) <= self.most_columns:
-                yield self._approach(child, parent.regions | {split.column: region}, values)
-
-    def _approach(
-        self, node: int, regions: dict[int, Region], values: dict[int, float]
-    ) -> _Approach:
-        return _Approach(
-            nearness=self._nearness(values),
-            turn=next(self._turns),
-            node=node,
-            regions=regions,
-            values=values,
-        )
+            if len(values) <= self._most_columns:
+                yield _Approach(
+                    nearness=self._nearness(values),
+                    turn=next(self._turns),
+                    node=child,
+                    regions=parent.regions | {split.column: region},
+                    values=values,
+                )
 
     def _keep_useful(self, proposed: Sequence[Row]) -> None:
         """Keep the changes that do alter the prediction, and drop any that become needless."""
@@ -189,6 +178,27 @@ class ChangeSearch(ABC):
         for change in sorted(changes, key=lambda change: change.nearness):
             if not self._is_needless(change.values, change.predicted):
                 self._kept.append(change)
+
+    def _is_needless(self, values: Row, predicted: float) -> bool:
+        """Whether a change adds nothing to the nearer ones that are kept."""
+        if self._schema.target.labels:
+            return any(
+                kept.predicted == predicted and kept.values.keys() <= values.keys()
+                for kept in self._kept
+            )
+        return any(self._direction(kept.values) == self._direction(values) for kept in self._kept)
+
+    def _is_dead_end(self, values: Row) -> bool:
+        """Whether every change that sets these columns, and perhaps others, is needless.
+
+        Of two classes, the one that a change would give is known before its leaf is reached.
+        """
+        has_two_classes = len(self._schema.target.labels) == 2
+        return has_two_classes and self._is_needless(values, 1 - self._predicted)
+
+    def _direction(self, values: Row) -> dict[int, bool]:
+        """For each column that is set, whether its value rises."""
+        return {column: new > self._row[column] for column, new in values.items()}
 
     def _nearness(self, values: Row) -> _Nearness:
         distance = sum(self._cells[column].distance_to(new) for column, new in values.items())
@@ -215,36 +225,6 @@ class ChangeSearch(ABC):
         differing_before = np.concatenate(([0], differs.cumsum()))
         starts = np.arange(len(tree))
         return np.asarray(differing_before[starts + tree.size] > differing_before[starts])
-
-
-class OtherClassSearch(ChangeSearch):
-    """Finds the changes that give another class, each with no column to spare."""
-
-    most_columns = math.inf
-
-    def _is_needless(self, values: Row, predicted: float) -> bool:
-        return any(
-            kept.predicted == predicted and kept.values.keys() <= values.keys()
-            for kept in self._kept
-        )
-
-    def _is_dead_end(self, values: Row) -> bool:
-        """Of two classes, the one that a change would give is known before its leaf is reached."""
-        has_two_classes = len(self._schema.target.labels) == 2
-        return has_two_classes and self._is_needless(values, 1 - self._predicted)
-
-
-class NeighbourSearch(ChangeSearch):
-    """Finds a regression's neighbouring leaves: the nearest up and down each single column."""
-
-    most_columns = 1
-
-    def _is_needless(self, values: Row, predicted: float) -> bool:
-        return any(self._direction(kept.values) == self._direction(values) for kept in self._kept)
-
-    def _direction(self, values: Row) -> dict[int, bool]:
-        """For each column that is set, whether its value rises."""
-        return {column: new > self._row[column] for column, new in values.items()}
 
 
 def _cell(schema: Schema, tree: Tree, column: int, value: float) -> "_MovableCell":

@@ -1,19 +1,17 @@
 """Why a row gets its prediction: its way down the tree, and what would change the prediction.
 
-`Why` holds the figures and puts them into words, for the command and for the explorer alike. All
-that differs between a class and a number is in its two subclasses, and `Why.of` chooses one.
+`Why` holds the figures and puts them into words, for the command and for the explorer alike.
 """
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from dtcore import text
 from dtcore.arrays import Array
-from dtcore.explain.changes import ChangeSearch, NeighbourSearch, OtherClassSearch, Row, as_columns
+from dtcore.explain.changes import ChangeSearch, Row, as_columns
 from dtcore.explain.labels import edge_test
 from dtcore.lazy import lazy
 from dtcore.tree.field import MISSING_CATEGORY, Field
@@ -22,7 +20,7 @@ from dtcore.tree.node import Node
 from dtcore.tree.predict import decision_path, leaf_values, predictions
 from dtcore.tree.schema import Schema
 from dtcore.tree.split import Split
-from dtcore.tree.target import Label, Regression
+from dtcore.tree.target import Regression
 from dtcore.tree.tree import Path
 
 _ONLY_ROW = np.zeros(1, int)
@@ -55,7 +53,7 @@ class Counterfactual(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Why(ABC):
+class Why:
     """The prediction for one row, with its reasons."""
 
     schema: Schema
@@ -64,22 +62,8 @@ class Why(ABC):
     """A value for each column that the tree splits on."""
     written: Mapping[int, str]
     """The cells that `row` does not tell: unseen categories, and blanks that are read as one."""
-    derived: Callable[[Row], Row] | None
+    derived: Callable[[Row], Row] | None = None
     """Gives the row as a pipeline's steps would make it anew, once some of its values are set."""
-
-    _search: ClassVar[type[ChangeSearch]]
-    _title_of_changes: ClassVar[str]
-
-    @staticmethod
-    def of(
-        schema: Schema,
-        root: Node,
-        row: Row,
-        written: Mapping[int, str],
-        derived: Callable[[Row], Row] | None = None,
-    ) -> "Why":
-        kind = _WhyNumber if isinstance(schema.target, Regression) else _WhyClass
-        return kind(schema=schema, root=root, row=row, written=written, derived=derived)
 
     # The figures
 
@@ -112,7 +96,7 @@ class Why(ABC):
     @lazy
     def changes(self) -> list[Counterfactual]:
         """The nearest changes that would alter the prediction, the nearest first."""
-        search = self._search(self.schema, self.root, self.row, self._changed_row)
+        search = ChangeSearch(self.schema, self.root, self.row, self._changed_row)
         return [self._counterfactual(values) for values in search.nearest()]
 
     @lazy
@@ -154,15 +138,48 @@ class Why(ABC):
     # The words
 
     @property
+    def prediction(self) -> str:
+        names = self.schema.target.names
+        return names[int(self.predicted)] if names else self._shown_number(self.predicted)
+
+    @property
+    def verdict(self) -> str:
+        """The prediction, with its probability if it is a class."""
+        if not self.schema.target.labels:
+            return self.prediction
+        return f"{self.prediction} ({self._probability})"
+
+    @property
     def place(self) -> str:
         """The leaf's number, and its name if it has one."""
         name = self.schema.segment_names.get(self.path)
         return f"leaf {self.leaf:,}, {name}" if name else f"leaf {self.leaf:,}"
 
+    def rate_names(self, most: int) -> dict[int, str]:
+        """The rates that are worth following down the steps, with a name for each index.
+
+        The predicted class comes first, and then those with the largest shares on the way.
+        """
+        if not self.schema.target.labels:
+            return {0: self.schema.statistic}
+        predicted = int(self.predicted)
+        largest = np.max([self.rates, *(step.before for step in self.steps)], axis=0)
+        others = [label for label in np.flatnonzero(largest).tolist() if label != predicted]
+        others.sort(key=lambda label: -largest[label])
+        return {label: self.schema.target.names[label] for label in [predicted, *others][:most]}
+
+    def shift(self, step: PathStep, index: int) -> str:
+        """One of those rates before and after a step."""
+        rates = step.before[index], step.after[index]
+        if not self.schema.target.labels:
+            return " → ".join(map(self._shown_number, rates))
+        before, after = (text.percent(rate).replace("100.0", "100") for rate in rates)
+        return f"{before} → {after:>5}"
+
     @property
     def changes_title(self) -> str:
         if self.changes:
-            return self._title_of_changes
+            return "What would change it" if self.schema.target.labels else "Neighbouring leaves"
         if self.root.children:
             return "No change would alter it"
         return "No change would alter it: the tree is one leaf"
@@ -178,8 +195,13 @@ class Why(ABC):
         return " and ".join(moves)
 
     def outcome(self, change: Counterfactual) -> str:
-        """The words that follow a change's prediction: its effect, and its leaf."""
-        return f"{self._effect(change.after)}, {change.after.place}"
+        """How sure a changed row's class is, or how far its number has moved, and its leaf."""
+        after = change.after
+        if self.schema.target.labels:
+            return f"{after._probability}, {after.place}"
+        rise = after.predicted - self.predicted
+        sign = "+" if rise > 0 else "−"
+        return f"{sign}{text.measure(abs(rise))}, {after.place}"
 
     @property
     def notes(self) -> list[str]:
@@ -204,6 +226,10 @@ class Why(ABC):
             notes.append("The pipeline's own outputs are held as they are when a value changes.")
         return notes
 
+    @property
+    def _probability(self) -> str:
+        return text.percent(self.rates[int(self.predicted)])
+
     def _shown_value(self, column: int) -> str:
         if column in self.written:
             return self.written[column] or "missing"
@@ -213,116 +239,7 @@ class Why(ABC):
             value = float(str(np.float32(value)))  # as a column of 32-bit numbers shows it
         return field.show(value) or "missing"
 
-    # What differs between a class and a number
-
-    @property
-    @abstractmethod
-    def label(self) -> Label:
-        """The prediction as the data would hold it."""
-
-    @property
-    @abstractmethod
-    def probabilities(self) -> dict[str, float] | None:
-        """The probability of each class by its name, or None for a number."""
-
-    @abstractmethod
-    def as_plain(self, rates: Array) -> dict[str, float] | float:
-        """A node's rates as plain data: each class's share by its name, or the mean."""
-
-    @property
-    @abstractmethod
-    def prediction(self) -> str:
-        """The prediction in words."""
-
-    @property
-    def verdict(self) -> str:
-        """The prediction in words, with its probability if it has one."""
-        return self.prediction
-
-    @abstractmethod
-    def rate_names(self, most: int) -> dict[int, str]:
-        """The rates that are worth following down the steps, with a name for each index."""
-
-    @abstractmethod
-    def shift(self, step: PathStep, index: int) -> str:
-        """One of those rates before and after a step."""
-
-    @abstractmethod
-    def _effect(self, after: "Why") -> str:
-        """How sure a changed row's class is, or how far its number has moved."""
-
-
-class _WhyClass(Why):
-    _search = OtherClassSearch
-    _title_of_changes = "What would change it"
-
-    @property
-    def label(self) -> Label:
-        return self.schema.target.labels[int(self.predicted)]
-
-    @property
-    def probabilities(self) -> dict[str, float]:
-        return self.as_plain(self.rates)
-
-    def as_plain(self, rates: Array) -> dict[str, float]:
-        return dict(zip(self.schema.target.names, rates.tolist(), strict=True))
-
-    @property
-    def prediction(self) -> str:
-        return self.schema.target.names[int(self.predicted)]
-
-    @property
-    def verdict(self) -> str:
-        return f"{self.prediction} ({self._effect(self)})"
-
-    def rate_names(self, most: int) -> dict[int, str]:
-        """The predicted class comes first, and then those with the largest shares on the way."""
-        predicted = int(self.predicted)
-        largest = np.max([self.rates, *(step.before for step in self.steps)], axis=0)
-        others = [label for label in np.flatnonzero(largest).tolist() if label != predicted]
-        others.sort(key=lambda label: -largest[label])
-        return {label: self.schema.target.names[label] for label in [predicted, *others][:most]}
-
-    def shift(self, step: PathStep, index: int) -> str:
-        before = text.percent(step.before[index]).replace("100.0", "100")
-        after = text.percent(step.after[index]).replace("100.0", "100")
-        return f"{before} → {after:>5}"
-
-    def _effect(self, after: Why) -> str:
-        return text.percent(after.rates[int(after.predicted)])
-
-
-class _WhyNumber(Why):
-    _search = NeighbourSearch
-    _title_of_changes = "Neighbouring leaves"
-
-    @property
-    def label(self) -> Label:
-        return self.predicted
-
-    @property
-    def probabilities(self) -> None:
-        return None
-
-    def as_plain(self, rates: Array) -> float:
-        return float(rates[0])
-
-    @property
-    def prediction(self) -> str:
-        return self._shown(self.predicted)
-
-    def rate_names(self, most: int) -> dict[int, str]:
-        return {0: self.schema.statistic}
-
-    def shift(self, step: PathStep, index: int) -> str:
-        return f"{self._shown(step.before[index])} → {self._shown(step.after[index])}"
-
-    def _effect(self, after: Why) -> str:
-        rise = after.predicted - self.predicted
-        sign = "+" if rise > 0 else "−"
-        return sign + text.measure(abs(rise))
-
-    def _shown(self, number: float) -> str:
+    def _shown_number(self, number: float) -> str:
         target = self.schema.target
         assert isinstance(target, Regression)
         return text.measure(number, target.spread)

@@ -6,6 +6,7 @@ from html import escape
 from typing import Any
 
 from dtcore import text
+from dtcore.arrays import Array
 from dtcore.explain.blocks import Grid
 from dtcore.explain.changes import Row
 from dtcore.explain.why import Counterfactual, PathStep, Why
@@ -70,8 +71,8 @@ class Explanation(dict[str, Any]):
             "value": self._cell(self._why, step.split.column),
             "condition": step.split.condition(step.field, step.branch),
             "rows": int(step.rows) if step.rows.is_integer() else step.rows,
-            "before": self._why.as_plain(step.before),
-            "after": self._why.as_plain(step.after),
+            "before": _plain_rates(self._why, step.before),
+            "after": _plain_rates(self._why, step.after),
         }
 
     def _change(self, change: Counterfactual) -> dict[str, Any]:
@@ -99,7 +100,7 @@ def explanation(
 ) -> Explanation:
     """Explain one of some new rows. `derived` sends changed values through an imported pipeline."""
     values, written = one_row(raw, model.schema, rows, model.columns_used, row)
-    why = Why.of(model.schema, model.root, values, written=written, derived=derived)
+    why = Why(model.schema, model.root, values, written=written, derived=derived)
     training_columns = model.dataset.table.columns if model.dataset else ()
     return Explanation(why, training_columns, name)
 
@@ -118,7 +119,18 @@ def as_cell(field: Field, value: float, trained: Column | None) -> Any:
 
 
 def _outcome(why: Why) -> dict[str, Any]:
-    return {"prediction": why.label, "probabilities": why.probabilities, "leaf": why.leaf}
+    labels = why.schema.target.labels
+    return {
+        "prediction": labels[int(why.predicted)] if labels else why.predicted,
+        "probabilities": _plain_rates(why, why.rates) if labels else None,
+        "leaf": why.leaf,
+    }
+
+
+def _plain_rates(why: Why, rates: Array) -> dict[str, float] | float:
+    """Each class's share by its name, or the mean."""
+    names = why.schema.target.names
+    return dict(zip(names, rates.tolist(), strict=True)) if names else float(rates[0])
 
 
 def _table_of_steps(why: Why) -> Grid:

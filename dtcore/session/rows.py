@@ -316,4 +316,4 @@ def ask(model: ModelState, typed: Mapping[int, str]) -> Why:
                 written[column] = cell
         else:
             row[column] = typed_cell(cell, field)
-    return Why.of(model.schema, model.root, row, written)
+    return Why(model.schema, model.root, row, written)
