@@ -273,7 +273,7 @@ def dataset_score(dataset: TableDataset, root: Node, part: str) -> Score:
 
 def _score_of_rows(dataset: TableDataset, root: Node, part: str) -> Score:
     if isinstance(dataset, DatabaseDataset):
-        return score_in_database(dataset.target, root, dataset.parts[part].cache)
+        return score_in_database(dataset.target, root, dataset.parts[part])
     return score_in_memory(dataset.target, root, _rows_of_part(dataset, part))
 
 
@@ -282,7 +282,7 @@ def roc_curves(dataset: TableDataset, root: Node, label: int) -> dict[str, RocCu
     curves = {}
     for part in dataset.part_names:
         if isinstance(dataset, DatabaseDataset):
-            groups = predicted_classes(dataset.parts[part].cache, dataset.target, root, label)
+            groups = predicted_classes(dataset.parts[part], dataset.target, root, label)
         else:
             groups = _classes_of_rows(dataset.target, root, _rows_of_part(dataset, part), label)
         curve = RocCurve.of(groups, label)
@@ -378,7 +378,7 @@ def score_in_database(target: Target, root: Node, cache: CountCache) -> Score:
     """The score of rows that their database predicts itself."""
     stats = cache.root_stats().tolist()
     rows = round(stats[ROWS])
-    weighted = bool(cache.rows.population.weight)
+    weighted = bool(cache.rows.weight)
     if isinstance(target, Classification):
         groups = predicted_classes(cache, target, root, target.positive or 0)
         return ClassScore.of(target, root, groups, rows=rows, weighted=weighted)

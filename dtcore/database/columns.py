@@ -16,7 +16,7 @@ import numpy as np
 from dtcore import text
 from dtcore.arrays import Array
 from dtcore.database.engine import Engine, ValueType
-from dtcore.database.sample import RemoteTable, cannot_count, is_native
+from dtcore.database.sample import RemoteTable
 from dtcore.database.summary import MOST_NUMBERS, TableSummary
 from dtcore.database.table import Key, key_values
 from dtcore.errors import DtreeError
@@ -46,7 +46,7 @@ class SqlColumn:
 
     def checked(self) -> "SqlColumn":
         """Return the column, or refuse it if the database can neither compare nor look it up."""
-        if problem := cannot_count(self.field.kind, self.summary, self.position):
+        if problem := self.summary.problem(self.position, self.field.kind):
             raise DtreeError(f"'{self.field.name}' cannot be used: {problem}.")
         return self
 
@@ -60,7 +60,7 @@ class SqlColumn:
 
     @lazy
     def is_looked_up(self) -> bool:
-        return not is_native(self.field.kind, self.summary, self.position)
+        return not self.summary.is_native(self.position, self.field.kind)
 
     @property
     def needs_grid(self) -> bool:
@@ -90,7 +90,7 @@ class SqlColumn:
     def cell(self) -> str:
         """The same as the `key`, except that whole numbers stay whole, and are quicker to group."""
         if self.held_as in (ValueType.WHOLE, ValueType.TRUTH):
-            return self.summary.table.cells[self.position]
+            return self.summary.table.sql_names[self.position]
         return self.key.sql
 
     @lazy

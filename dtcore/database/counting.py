@@ -6,8 +6,7 @@ tree that has that node: after an edit, an undo or a change of settings too.
 
 import hashlib
 import threading
-from collections.abc import Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -43,7 +42,9 @@ class CountedNode:
         self.stats: Array | None = None
         """Its statistics without class weights, once they are known."""
         self.guess: Centre | None = None
+        """A regression's mean and deviation here, as far as they are known."""
         self.counts: dict[Hashable, Counts] = {}
+        """By their `Grouping`. A column's finest are also under (column, `is_on_grid`)."""
         self._children: dict[Branch, CountedNode] = {}
 
     def child(self, branch: Branch) -> "CountedNode":
@@ -95,11 +96,6 @@ class CountRequest(NamedTuple):
 
     node: CountedNode
     grouping: Grouping
-
-    @property
-    def kept(self) -> Counts | None:
-        """The answer, if the node has it."""
-        return self.node.counts.get(self.grouping)
 
 
 class CountCache:
@@ -174,15 +170,18 @@ class CountCache:
 
     # Counts by a key
 
-    def counts(self, requests: Sequence[CountRequest]) -> list[Counts]:
+    def counts(self, requests: Sequence[CountRequest]) -> dict[CountRequest, Counts]:
         """Answer requests, in at most one scan. Either all have a window, or none has."""
         answers = _kept_answers(requests)
-        if any(request not in answers for request in requests):
-            with self._turn():
-                answers = _kept_answers(requests)  # another thread may have just counted them
-                unknown = [request for request in dict.fromkeys(requests) if request not in answers]
-                answers |= self._count(unknown)
-        return [answers[request] for request in requests]
+        if all(request in answers for request in requests):
+            return answers
+        wait_for(self._lock)
+        try:
+            answers = _kept_answers(requests)  # another thread may have just counted them
+            unknown = [request for request in dict.fromkeys(requests) if request not in answers]
+            return answers | self._count(unknown)
+        finally:
+            self._lock.release()
 
     def keep(self, node: CountedNode, name: Hashable, counts: Counts) -> None:
         """Put counts into a node's `counts`, first dropping all others if they take too much."""
@@ -200,7 +199,7 @@ class CountCache:
     def check_adds_up(self, parts: Array, whole: Array) -> None:
         """Refuse statistics whose rows do not add up to the whole's: the table has changed."""
         if abs(parts[:, ROWS].sum() - whole[ROWS]) > 1e-10 * whole[ROWS] + 1e-9:
-            raise self.rows.summary.table.changed()
+            raise self.rows.table.changed()
 
     def query(self, sql: str, *clauses: str) -> pd.DataFrame:
         """Run any other query of COUNTED that has a small result, unless it has been run before."""
@@ -210,13 +209,25 @@ class CountCache:
         return self._query_results[digest]
 
     def _count(self, requests: Sequence[CountRequest]) -> dict[CountRequest, Counts]:
-        """Answer new requests, by subtraction where that will do, and keep the answers."""
-        subtractions = self._subtractions(requests)
-        scanned = [request for request in requests if request not in subtractions]
-        answers = dict(zip(scanned, self._scan(scanned), strict=True))
-        for request, subtraction in subtractions.items():
-            parts = subtraction.kept + [answers[sibling] for sibling in subtraction.awaited]
-            answers[request] = self._less(subtraction.whole, parts)
+        """Answer new requests, and keep the answers.
+
+        A split's largest branch needs no scan, if it can be had as its parent less its siblings.
+        """
+        requested = set(requests)
+        answers: dict[CountRequest, Counts] = {}
+        subtracted = {}
+        for request in requests:
+            terms = self._terms_of_subtraction(request)
+            kept = _kept_answers(terms)  # these are held here, since `keep` may drop them
+            if terms and terms[0] in kept and requested.issuperset(set(terms) - set(kept)):
+                subtracted[request] = terms
+                answers |= kept
+
+        scanned = [request for request in requests if request not in subtracted]
+        answers.update(zip(scanned, self._scan(scanned), strict=True))
+        for request, (parent, *siblings) in subtracted.items():
+            parts = [answers[sibling] for sibling in siblings]
+            answers[request] = self._less(answers[parent], parts)
         for request in requests:
             if request.grouping.window is None:
                 self.check_adds_up(answers[request].stats, self.stats([request.node])[0])
@@ -224,28 +235,18 @@ class CountCache:
             self.keep(request.node, request.grouping, answers[request])
         return answers
 
-    def _subtractions(self, requests: Sequence[CountRequest]) -> dict[CountRequest, "_Subtraction"]:
-        """The requests that need no scan: a split's largest branch is its parent less the others.
+    def _terms_of_subtraction(self, request: CountRequest) -> list[CountRequest]:
+        """The same request at the node's parent and then at its siblings, or else none.
 
         Only whole counts are subtracted, since those leave no rounding error.
         """
-        if self.rows.is_regression or self.rows.population.weight:
-            return {}
-        requested = set(requests)
-        subtractions = {}
-        for request in requests:
-            node, grouping = request
-            if node.parent is None or grouping.window:
-                continue
-            whole = node.parent.counts.get(grouping)
-            if whole is None or not node.smaller_siblings:
-                continue
-            siblings = [CountRequest(sibling, grouping) for sibling in node.smaller_siblings]
-            kept = _kept_answers(siblings)
-            awaited = [sibling for sibling in siblings if sibling not in kept]
-            if requested.issuperset(awaited):
-                subtractions[request] = _Subtraction(whole, [*kept.values()], awaited)
-        return subtractions
+        node, grouping = request
+        are_whole = not (self.rows.is_regression or self.rows.weight)
+        if not are_whole or grouping.window or node.parent is None:
+            return []
+        if grouping not in node.parent.counts or not node.smaller_siblings:
+            return []
+        return [CountRequest(other, grouping) for other in (node.parent, *node.smaller_siblings)]
 
     def _less(self, whole: Counts, parts: Sequence[Counts]) -> Counts:
         stats = whole.stats.copy()
@@ -254,7 +255,7 @@ class CountCache:
             stats[positions] -= part.stats
             has_its_values = np.array_equal(whole.values[positions], part.values, equal_nan=True)
             if not has_its_values or (stats < 0).any():
-                raise self.rows.summary.table.changed()
+                raise self.rows.table.changed()
         has_rows = stats[:, ROWS] > 0
         return Counts(whole.values[has_rows], stats[has_rows])
 
@@ -271,26 +272,7 @@ class CountCache:
         )
         return scan.run()
 
-    @contextmanager
-    def _turn(self) -> Iterator[None]:
-        """Hold the lock. The wait for it can be cancelled."""
-        wait_for(self._lock)
-        try:
-            yield
-        finally:
-            self._lock.release()
-
-
-class _Subtraction(NamedTuple):
-    """How a node's counts follow from those of its parent and its siblings."""
-
-    whole: Counts
-    kept: list[Counts]
-    """The siblings' counts that are known already."""
-    awaited: list[CountRequest]
-    """The requests for those of the other siblings, which are about to be scanned."""
-
 
 def _kept_answers(requests: Sequence[CountRequest]) -> dict[CountRequest, Counts]:
-    answers = {request: request.kept for request in requests}
+    answers = {request: request.node.counts.get(request.grouping) for request in requests}
     return {request: counts for request, counts in answers.items() if counts is not None}

@@ -13,7 +13,7 @@ import pandas as pd
 from dtcore.arrays import Array
 from dtcore.database.columns import SqlColumn, SqlColumns, check_rule, is_bad_weight, is_finite
 from dtcore.database.counting import CountCache
-from dtcore.database.population import CountedRows, Population, SqlTarget
+from dtcore.database.population import CountedRows, SqlTarget
 from dtcore.database.sample import RemoteRaw
 from dtcore.database.summary import TableSummary
 from dtcore.database.table import DatabaseTable
@@ -27,8 +27,6 @@ from dtcore.table.selection import weight_rule
 from dtcore.tree.field import is_missing
 from dtcore.tree.schema import Schema
 from dtcore.tree.sql import ALWAYS
-
-_NO_TARGET = SqlTarget(ONE_CLASS, "0", classes_of=lambda cells: np.zeros(len(cells), int))
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +44,8 @@ class DatabaseSampleReader(SampleReader):
 
     def __init__(self, raw: RemoteRaw, schema: Schema, options: Options) -> None:
         super().__init__(raw, schema, options, size=raw.summary.size)
-        self._population = Population()
+        self._frequency: str | None = None
+        self._weight: str | None = None
         self._take_cells(raw.summary)
 
     def keep_meeting(self, tests: Sequence[CellTest]) -> None:
@@ -60,13 +59,11 @@ class DatabaseSampleReader(SampleReader):
         self._keep(conditions)
 
     def weigh(self, frequency: NewColumn | None, weight: NewColumn | None) -> None:
-        self._population = Population(
-            frequency=self._amount(frequency), weight=self._amount(weight)
-        )
-        amounts = self._population.frequency, self._population.weight
-        self._keep([f"{amount} > 0" for amount in amounts if amount])
-        if self._population.frequency and self.size:
-            self._take_cells(self._summary.repeated(self._population.frequency))
+        self._frequency = self._amount(frequency)
+        self._weight = self._amount(weight)
+        self._keep([f"{amount} > 0" for amount in (self._frequency, self._weight) if amount])
+        if self._frequency and self.size:
+            self._take_cells(self._summary.repeated(self._frequency))
 
     def rows_per_cell(self, column: NewColumn) -> Array:
         return np.asarray(self.raw.rows[column.position])
@@ -77,8 +74,8 @@ class DatabaseSampleReader(SampleReader):
         everyone = CountedRows(
             summary=self._summary,
             columns=SqlColumns(self.schema.fields, columns, are_new=True),
-            population=self._population,
-            y=_NO_TARGET,
+            frequency=self._frequency,
+            weight=self._weight,
         )
         scored = None
         unknown_weight = 0.0

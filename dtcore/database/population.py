@@ -15,20 +15,21 @@ from dtcore.arrays import Array
 from dtcore.database.columns import SqlColumns
 from dtcore.database.engine import HASHES
 from dtcore.database.summary import TableSummary
-from dtcore.database.table import CHOSEN_ROWS
+from dtcore.database.table import CHOSEN_ROWS, DatabaseTable
 from dtcore.read.raw import Cells
+from dtcore.table.new_sample import ONE_CLASS
 from dtcore.table.sampling import stable_random
 from dtcore.tree.sql import ALWAYS, case, float_literal
 from dtcore.tree.target import Target
 
 COUNTED = "dtree_counted"
-"""The rows of a population. It has the table's columns and, if the rows are repeated, `times`."""
+"""What our queries call some `CountedRows`. It has the table's columns, and perhaps `times`."""
 _GOLDEN_RATIO = 0.6180339887498949
 """The fractional parts of its multiples lie evenly between 0 and 1, however many are taken."""
 
 
 @dataclass(frozen=True)
-class Draw:
+class HoldoutDraw:
     """A random holdout. A row's hash and the seed give it a number, and the least are held out.
 
     Equal rows have one hash, and would all go the same way. So where those are common, or rows have
@@ -69,58 +70,6 @@ class Draw:
         return int(factor), int(term)
 
 
-@dataclass(frozen=True)
-class Population:
-    """Some of a table's rows. The conditions, the frequency and the weight are SQL."""
-
-    conditions: tuple[str, ...] = ()
-    frequency: str | None = None
-    weight: str | None = None
-    draw: Draw | None = None
-    is_holdout: bool = False
-    """Whether the rows are those that the `draw` holds out, and not the others."""
-
-    def meeting(self, *conditions: str) -> Self:
-        return replace(self, conditions=(*self.conditions, *conditions))
-
-    def is_repeated(self, summary: TableSummary) -> bool:
-        """Whether a row of COUNTED may stand for several."""
-        return bool(self.frequency or (self.draw and summary.has_many_copies))
-
-    def clauses(self, summary: TableSummary) -> list[str]:
-        """The clauses of a WITH that end in COUNTED."""
-        condition = " AND ".join(self.conditions) or ALWAYS
-        if self.draw is None:
-            times = f", {self.frequency} AS times" if self.frequency else ""
-            return [f"{COUNTED} AS (SELECT *{times} FROM {CHOSEN_ROWS} WHERE {condition})"]
-        if self.is_repeated(summary):
-            return self._dividing_copies(summary, self.draw, condition)
-        sign = "<" if self.is_holdout else ">="
-        is_drawn = (
-            f"{self.draw.number(summary.table.hash)} {sign} {int(self.draw.fraction * HASHES)}"
-        )
-        return [f"{COUNTED} AS (SELECT * FROM {CHOSEN_ROWS} WHERE {condition} AND {is_drawn})"]
-
-    def _dividing_copies(self, summary: TableSummary, draw: Draw, condition: str) -> list[str]:
-        """The clauses that give each row the number of its copies that are in this part."""
-        table = summary.table
-        if summary.has_many_copies:
-            rows = table.distinct_rows
-            copies = product("copies", self.frequency)
-        else:
-            rows = CHOSEN_ROWS
-            copies = self.frequency
-        held = case([("held < 0", 0), ("held > copies", "copies")], "held")
-        times = held if self.is_holdout else f"copies - {held}"
-        return [
-            f"dtree_drawn AS (SELECT {', '.join(table.cells)}, {copies} AS copies, "
-            f"{draw.number(table.hash)} AS draw FROM {rows} WHERE {condition})",
-            f"dtree_held AS (SELECT *, {draw.held_copies()} AS held FROM dtree_drawn)",
-            f"dtree_times AS (SELECT *, {table.engine.as_double(times)} AS times FROM dtree_held)",
-            f"{COUNTED} AS (SELECT * FROM dtree_times WHERE times > 0)",
-        ]
-
-
 @dataclass(frozen=True, eq=False)
 class SqlTarget:
     """The target as a query sees it."""
@@ -132,14 +81,26 @@ class SqlTarget:
     """Gives the class of each such cell. A regression has none."""
 
 
-@dataclass(frozen=True, eq=False)
+_NO_TARGET = SqlTarget(ONE_CLASS, "0", classes_of=lambda cells: np.zeros(len(cells), int))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class CountedRows:
-    """A population of one table, with its columns and its target: all that a query needs."""
+    """Some of a table's rows. The conditions, the frequency and the weight are SQL."""
 
     summary: TableSummary
     columns: SqlColumns
-    population: Population
-    y: SqlTarget
+    conditions: tuple[str, ...] = ()
+    frequency: str | None = None
+    weight: str | None = None
+    draw: HoldoutDraw | None = None
+    is_holdout: bool = False
+    """Whether the rows are those that the `draw` holds out, and not the others."""
+    y: SqlTarget = _NO_TARGET
+
+    @property
+    def table(self) -> DatabaseTable:
+        return self.summary.table
 
     @property
     def is_regression(self) -> bool:
@@ -148,19 +109,51 @@ class CountedRows:
     @property
     def times(self) -> str | None:
         """The SQL for how many rows a row of COUNTED stands for, unless that is always 1."""
-        return "times" if self.population.is_repeated(self.summary) else None
+        is_repeated = self.frequency or (self.draw and self.summary.has_many_copies)
+        return "times" if is_repeated else None
 
     @property
     def total_weight(self) -> str | None:
         """The SQL for the weight of all the rows that it stands for, unless that is always 1."""
-        return product(self.times, self.population.weight)
+        return product(self.times, self.weight)
 
     def meeting(self, *conditions: str) -> Self:
-        return replace(self, population=self.population.meeting(*conditions))
+        return replace(self, conditions=(*self.conditions, *conditions))
 
     def run(self, sql: str, *clauses: str) -> pd.DataFrame:
         """Run a query of COUNTED, after some more clauses of its WITH."""
-        return self.summary.table.run(sql, *self.population.clauses(self.summary), *clauses)
+        return self.table.run(sql, *self._clauses(), *clauses)
+
+    def _clauses(self) -> list[str]:
+        """The clauses of a WITH that end in COUNTED."""
+        condition = " AND ".join(self.conditions) or ALWAYS
+        if self.draw is None:
+            times = f", {self.frequency} AS times" if self.frequency else ""
+            return [f"{COUNTED} AS (SELECT *{times} FROM {CHOSEN_ROWS} WHERE {condition})"]
+        if self.times:
+            return self._dividing_copies(self.draw, condition)
+        sign = "<" if self.is_holdout else ">="
+        is_drawn = f"{self.draw.number(self.table.hash)} {sign} {int(self.draw.fraction * HASHES)}"
+        return [f"{COUNTED} AS (SELECT * FROM {CHOSEN_ROWS} WHERE {condition} AND {is_drawn})"]
+
+    def _dividing_copies(self, draw: HoldoutDraw, condition: str) -> list[str]:
+        """The clauses that give each row the number of its copies that are in this part."""
+        table = self.table
+        if self.summary.has_many_copies:
+            rows = table.distinct_rows
+            copies = product("copies", self.frequency)
+        else:
+            rows = CHOSEN_ROWS
+            copies = self.frequency
+        held = case([("held < 0", 0), ("held > copies", "copies")], "held")
+        times = held if self.is_holdout else f"copies - {held}"
+        return [
+            f"dtree_drawn AS (SELECT {', '.join(table.sql_names)}, {copies} AS copies, "
+            f"{draw.number(table.hash)} AS draw FROM {rows} WHERE {condition})",
+            f"dtree_held AS (SELECT *, {draw.held_copies()} AS held FROM dtree_drawn)",
+            f"dtree_times AS (SELECT *, {table.engine.as_double(times)} AS times FROM dtree_held)",
+            f"{COUNTED} AS (SELECT * FROM dtree_times WHERE times > 0)",
+        ]
 
 
 def product(*factors: str | None) -> str | None:

@@ -1,17 +1,16 @@
 """Making the rows in a database ready for growing: the answers that `prepare_rows` gets in SQL."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from dtcore.arrays import Array
-from dtcore.database.batch import CountedPart
 from dtcore.database.columns import SqlColumns, check_rule, fails, is_bad_weight, is_finite, is_true
 from dtcore.database.counting import CountCache
 from dtcore.database.dataset import DatabaseDataset, needs_every_row
 from dtcore.database.grid import BinGrid
-from dtcore.database.population import CountedRows, Draw, Population, SqlTarget, total
+from dtcore.database.population import CountedRows, HoldoutDraw, SqlTarget, total
 from dtcore.database.sample import RemoteTable, summarised, typed_sample, with_every_value
 from dtcore.database.table import CHOSEN_ROWS
 from dtcore.fit.memory import MemoryDataset, trained_schema
@@ -34,19 +33,15 @@ _USUAL_DEPTH = 6
 """The depth of a tree whose table does not fit in memory. Grown out, it would not fit either."""
 
 
-class _Filter(NamedTuple):
-    """A condition on rows, as the user would type it and as SQL."""
-
-    typed: str
-    sql: str
-
-
 def prepare_in_database(table: RemoteTable, options: Options) -> DatabaseDataset:
     """Prepare the rows that the options choose from all of a table's."""
     whole = table.whole
-    filters = [_Filter(typed, _in_sql(typed, whole)) for typed in options.where]
-    meeting = _narrowed(whole, filters, options)
-    chosen = _narrowed(whole, filters + _zero_frequency_filters(whole, options), options)
+    conditions = [_in_sql(typed, whole) for typed in options.where]
+    meeting = chosen = _narrowed(whole, options, conditions, typed=options.where)
+    # As in memory, a row with a frequency of 0 is not there at all, and so its categories are not.
+    if is_there := _frequency_is_not_zero(whole, options):
+        typed = [*options.where, f"{options.frequency} > 0"]
+        chosen = _narrowed(whole, options, [*conditions, is_there], typed=typed)
 
     if chosen.summary.fits or _limits_size(options):
         return prepare_rows(_ChosenInDatabase(chosen, options, meeting.size))
@@ -69,29 +64,31 @@ def _in_sql(typed: str, table: RemoteTable) -> str:
     return SqlColumns.of(table).holds(condition)
 
 
-def _zero_frequency_filters(table: RemoteTable, options: Options) -> list[_Filter]:
-    """A filter that drops the rows with a frequency of 0, if there may be any.
-
-    As in memory, such a row is not there at all, and so its categories are not either.
-    """
+def _frequency_is_not_zero(table: RemoteTable, options: Options) -> str | None:
+    """That condition in SQL, or None if no row need be tested for it."""
     if not options.frequency:
-        return []
+        return None
     frequency = SqlColumns.of(table)[find(options.frequency, table.names)].checked()
     if frequency.is_looked_up or (frequency.listed is not None and 0 not in frequency.listed):
-        return []
-    return [_Filter(f"{options.frequency} > 0", fails(frequency.compared("=", 0)))]
+        return None
+    return fails(frequency.compared("=", 0))
 
 
-def _narrowed(whole: RemoteTable, filters: list[_Filter], options: Options) -> RemoteTable:
-    """The rows that pass some filters, summarised and typed as a table of their own."""
-    if not filters:
+def _narrowed(
+    whole: RemoteTable, options: Options, conditions: Sequence[str], *, typed: Sequence[str]
+) -> RemoteTable:
+    """The rows that meet some conditions in SQL, as a table of their own.
+
+    A refusal gives the conditions as the user has `typed` them.
+    """
+    if not conditions:
         return whole
-    condition = " AND ".join(sql for _, sql in filters)
+    condition = " AND ".join(conditions)
 
     def read() -> RemoteTable:
         raw = summarised(whole.origin, replace(whole.summary.table, condition=condition))
         if not raw.summary.size:
-            raise no_row_meets([typed for typed, _ in filters])
+            raise no_row_meets(typed)
         raw = replace(raw, header=[column.field.source_name for column in whole.columns])
         # Columns keep their kinds, but one that is empty in these rows is not refused for that.
         fields = {
@@ -110,10 +107,10 @@ class _ChosenInDatabase(ChosenRows[DatabaseDataset]):
 
     table: RemoteTable
 
-    def __init__(self, table: RemoteTable, options: Options, meeting: int) -> None:
-        """So many rows are `meeting` the conditions, those with a frequency of 0 among them."""
+    def __init__(self, table: RemoteTable, options: Options, rows_meeting: int) -> None:
+        """`rows_meeting` is how many meet `--where`, even if their frequency is 0."""
         super().__init__(table, options)
-        self._meeting = meeting
+        self._rows_meeting = rows_meeting
         self._columns = SqlColumns.of(table)
 
     def representative(self) -> RemoteTable:
@@ -169,12 +166,18 @@ class _ChosenInDatabase(ChosenRows[DatabaseDataset]):
         return fails(column.is_missing) if column.may_miss else ALWAYS
 
     @lazy
-    def _usable(self) -> Population:
+    def _usable(self) -> CountedRows:
         """The rows that have a target and some weight."""
         frequency = self._amount(self.roles.frequency, "--frequency")
         weight = self._amount(self.roles.weight, "--weight")
         are_positive = [f"{amount} > 0" for amount in (frequency, weight) if amount]
-        return Population((self._has_target, *are_positive), frequency, weight)
+        return CountedRows(
+            summary=self.table.summary,
+            columns=self._columns,
+            conditions=(self._has_target, *are_positive),
+            frequency=frequency,
+            weight=weight,
+        )
 
     def _amount(self, column: int | None, flag: str) -> str | None:
         """The SQL for the frequencies or the weights, if there is a column of them."""
@@ -188,7 +191,7 @@ class _ChosenInDatabase(ChosenRows[DatabaseDataset]):
             conditions=self.options.where,
             frequency=self.options.frequency,
             read=self.table.whole.size,
-            kept=self._meeting,
+            kept=self._rows_meeting,
             repeated=chosen,
         )
 
@@ -199,24 +202,25 @@ class _ChosenInDatabase(ChosenRows[DatabaseDataset]):
         return np.prod(amounts, axis=0) if amounts else None
 
     def held_out(self, rows: Array, y: Array, target: Target) -> Array:
-        return np.asarray(self._division.is_held[rows])
+        if draw := self._parts["holdout"].draw:
+            return np.asarray(draw.held_in_sample(self.table.summary)[rows])
+        assert self.options.holdout_where
+        return np.asarray(meets(self.options.holdout_where, self.table)[rows])
 
     @lazy
-    def _division(self) -> "_DividedRows":
+    def _parts(self) -> dict[str, CountedRows]:
+        """The usable rows, divided into `training` and any `holdout`."""
         options, usable = self.options, self._usable
         if options.holdout_where:
             condition = _in_sql(options.holdout_where, self.table)
-            training = usable.meeting(fails(condition))
-            holdout = usable.meeting(is_true(condition))
-            is_held = meets(options.holdout_where, self.table)
-        elif options.holdout:
-            draw = Draw(options.holdout, options.seed)
-            training = replace(usable, draw=draw)
-            holdout = replace(usable, draw=draw, is_holdout=True)
-            is_held = draw.held_in_sample(self.table.summary)
-        else:
-            return _DividedRows({"training": usable}, np.zeros(self.table.rows, bool))
-        return _DividedRows({"training": training, "holdout": holdout}, is_held)
+            return {
+                "training": usable.meeting(fails(condition)),
+                "holdout": usable.meeting(is_true(condition)),
+            }
+        if options.holdout:
+            training = replace(usable, draw=HoldoutDraw(options.holdout, options.seed))
+            return {"training": training, "holdout": replace(training, is_holdout=True)}
+        return {"training": usable}
 
     def is_numbered(self) -> bool:
         column = self.table.columns[0]
@@ -231,17 +235,9 @@ class _ChosenInDatabase(ChosenRows[DatabaseDataset]):
     def dataset(self, local: MemoryDataset, chosen: int) -> DatabaseDataset:
         """This takes a query for each part's statistics, and more for `--missing fill`."""
         grids = self.table.once("grids", self._grids)
-        sample_rows = {"training": local.train, "holdout": local.holdout}
-        parts = {
-            name: CountedPart(
-                cache=self._cache(population, local),
-                grids=grids,
-                sample_values=self.table.values,
-                sample_rows=sample_rows[name],
-            )
-            for name, population in self._division.populations.items()
-        }
-        stats = [part.cache.root_stats() for part in parts.values()]
+        y = self._sql_target(local.target)
+        parts = {name: self._cache(replace(rows, y=y), local) for name, rows in self._parts.items()}
+        stats = [part.root_stats() for part in parts.values()]
         check_division(self.options, stats[0][ROWS] > 0, stats[-1][ROWS] > 0)
 
         dataset = DatabaseDataset(
@@ -251,6 +247,7 @@ class _ChosenInDatabase(ChosenRows[DatabaseDataset]):
             notes=local.notes,
             sample=local,
             parts=parts,
+            grids=grids,
             chosen_rows=chosen,
         )
         fills = dataset.typical_values() if local.algorithm.missing is Missing.FILL else {}
@@ -263,23 +260,21 @@ class _ChosenInDatabase(ChosenRows[DatabaseDataset]):
             if self._columns[index].needs_grid
         }
 
-    def _cache(self, population: Population, local: MemoryDataset) -> CountCache:
+    def _cache(self, rows: CountedRows, local: MemoryDataset) -> CountCache:
         """A part's cache. Other settings for the same rows and target get the same one."""
         target = local.target
-        y = self._sql_target(target)
 
         def new_cache() -> CountCache:
-            rows = CountedRows(
-                summary=self.table.summary, columns=self._columns, population=population, y=y
-            )
             cache = CountCache(rows)
             sampled = local.y[np.union1d(local.train, local.holdout)]
             if rows.is_regression and len(sampled):
                 one_group = np.zeros(len(sampled), int)
-                cache.root.guess_from(target.stats(sampled, None, None, one_group, 1)[0])
+                stats = target.stats(sampled, None, None, group=one_group, groups=1)
+                cache.root.guess_from(stats[0])
             return cache
 
-        return self.table.once((population, y.sql, target.task), new_cache)
+        which_rows = (rows.conditions, rows.frequency, rows.weight, rows.draw, rows.is_holdout)
+        return self.table.once((which_rows, rows.y.sql, target.task), new_cache)
 
     def _sql_target(self, target: Target) -> SqlTarget:
         column = self._columns[self.roles.target]
@@ -296,14 +291,6 @@ class _ChosenInDatabase(ChosenRows[DatabaseDataset]):
             return np.asarray(class_values.searchsorted(values))
 
         return SqlTarget(target, column.cell, classes_of)
-
-
-class _DividedRows(NamedTuple):
-    """The usable rows as `training` and any `holdout`, in the database and in the sample."""
-
-    populations: dict[str, Population]
-    is_held: Array
-    """For each of the sample's rows, whether it is in the holdout."""
 
 
 def _sum_where(condition: str, amount: str | None) -> str:

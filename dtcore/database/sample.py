@@ -11,15 +11,13 @@ from typing import Any, TypeVar
 import numpy as np
 
 from dtcore.arrays import Array
-from dtcore.database.engine import ValueType
-from dtcore.database.summary import TableSummary, most_listed
+from dtcore.database.summary import TableSummary
 from dtcore.database.table import DatabaseTable
 from dtcore.options import Options
-from dtcore.read.numbers import EXACT_BELOW
 from dtcore.read.raw import COUNTED_IN, Origin, Raw
 from dtcore.table.kinds import typed_table
 from dtcore.table.table import Column, Table
-from dtcore.tree.field import Field, Kind, is_missing
+from dtcore.tree.field import Field, is_missing
 
 T = TypeVar("T")
 
@@ -105,7 +103,7 @@ def typed_sample(
     listed = {}
     missing_counts = []
     for index, column in enumerate(typed.columns):
-        problem = column.problem or cannot_count(column.field.kind, summary, index)
+        problem = column.problem or summary.problem(index, column.field.kind)
         sampled = replace(column, values=column.values[:sampled_rows], problem=problem)
         columns.append(sampled)
         if index in summary.listed:
@@ -133,30 +131,6 @@ def _estimated_missing(sampled: Column, summary: TableSummary, index: int) -> in
     """
     coded = sampled.missing - int(summary.sample[index].isna().sum())
     return summary.missing[index] + round(coded * summary.size / max(len(summary.sample), 1))
-
-
-def is_native(kind: Kind, summary: TableSummary, index: int) -> bool:
-    """Whether the database's values are the column's too, so that it can compare and sum them."""
-    held_as = summary.table.columns[index].type.held_as
-    if held_as is ValueType.FLOAT_32 and index in summary.listed:  # its 1.70000005 is our 1.7
-        return False
-    if kind == "date":
-        return held_as is ValueType.MOMENT
-    return kind == "number" and held_as in (ValueType.WHOLE, ValueType.FLOAT, ValueType.FLOAT_32)
-
-
-def cannot_count(kind: Kind, summary: TableSummary, index: int) -> str | None:
-    """Say what is wrong with a column whose cells would have to be looked up, and cannot be."""
-    if is_native(kind, summary, index):
-        return None
-    held_as = summary.table.columns[index].type.held_as
-    if index not in summary.listed:
-        most = most_listed(held_as)
-        problem = f"it has over {most:,} different values, too many to count in a database"
-        return problem if kind == "category" else f"{problem} as text; cast it in --query"
-    if held_as is ValueType.WHOLE and (np.abs(summary.listed[index].keys) >= EXACT_BELOW).any():
-        return "it has whole numbers beyond 2^53; cast it to text in --query"
-    return None
 
 
 def with_every_value(table: RemoteTable) -> RemoteTable:

@@ -40,6 +40,8 @@ class Counts(NamedTuple):
 
     values: Array
     stats: Array
+    is_on_grid: bool = False
+    """Whether the values are the upper edges of bins, and not a column's own."""
 
 
 class Centre(NamedTuple):
@@ -91,7 +93,7 @@ class Scan:
 
         That has a row for each row and task, with the task's columns, its key and the measures.
         """
-        table = self.rows.summary.table
+        table = self.rows.table
         join = table.engine.join
         clauses = [
             self._tasks_clause(),
@@ -113,12 +115,12 @@ class Scan:
         return [*clauses, f"dtree_stacked AS (SELECT {selected} FROM {joined})"]
 
     def _measures(self, routing: "_Routing") -> dict[str, str]:
-        """A row's `y` and, unless they are 1, the `amount` of rows it is and its `own_weight`."""
+        """A row's `y` and, unless they are 1, the `amount` of rows it is and its `row_weight`."""
         rows = self.rows
         measures = {
             "y": rows.y.sql,
             "amount": product(rows.times, "share") if routing.shared else rows.times,
-            "own_weight": rows.population.weight,
+            "row_weight": rows.weight,
         }
         return {name: sql for name, sql in measures.items() if sql}
 
@@ -144,7 +146,7 @@ class Scan:
 
         Few rows are, and on most engines it pays not to join the others to the tasks.
         """
-        if not (self._has_windows and self.rows.summary.table.engine.filters_before_join):
+        if not (self._has_windows and self.rows.table.engine.filters_before_join):
             return None
         tests: list[list[str]] = [[] for _ in self.routes]
         for node, (key, _, window) in self.tasks:
@@ -171,7 +173,7 @@ class Scan:
             if grouping.window:
                 record += grouping.window
             records.append(record)
-        return self.rows.summary.table.values_clause("dtree_tasks", ", ".join(names), records)
+        return self.rows.table.values_clause("dtree_tasks", ", ".join(names), records)
 
     def _sums(self, measures: Collection[str]) -> list[str]:
         """A group's rows and weight and, for regression, two moments and the range.
@@ -179,7 +181,7 @@ class Scan:
         For classes, the weight is left out if it is the same as the rows.
         """
         amount = "amount" if "amount" in measures else None
-        weight = product(amount, "own_weight") if "own_weight" in measures else amount
+        weight = product(amount, "row_weight") if "row_weight" in measures else amount
         if not self.rows.is_regression:
             return [total(amount)] if weight == amount else [total(amount), total(weight)]
         z = "((y - centre) / unit)"
@@ -232,7 +234,7 @@ class Scan:
             return _regression_stats([floats(cells)[order] for cells in results[:6]], bins, centres)
         classes = y.classes_of(results[0])[order]
         rows = floats(results[1])[order]
-        weight = floats(results[2])[order] if self.rows.population.weight else rows
+        weight = floats(results[2])[order] if self.rows.weight else rows
         return y.target.stats(classes, rows, weight, bins, len(task_of_bin))
 
 

@@ -42,7 +42,7 @@ def predicted_classes(
     rate = f"s{len(classes)}"
     if cache.rows.summary.size > _RATE_STEPS:
         rate = f"FLOOR({rate} * {_RATE_STEPS} + 5e-1) / {_RATE_STEPS}e0"
-    query = f"SELECT y, {decision}, {rate}, SUM(amount) FROM dtree_said GROUP BY 1, 2, 3"
+    query = f"SELECT y, {decision}, {rate}, SUM(amount) FROM dtree_predicted GROUP BY 1, 2, 3"
     actual, predicted, rates, weights = _run(query, cache, root, values_and_rate)
 
     assert cache.rows.y.classes_of is not None
@@ -60,7 +60,7 @@ def mean_errors(cache: CountCache, target: Target, root: Node) -> tuple[float, f
     unit = float(target.unit(root.stats))
     error = f"(ABS(y - s0) / {float_literal(unit)})"
     terms = ["amount", product("amount", error), product("amount", error, error)]
-    query = f"SELECT {', '.join(map(total, terms))} FROM dtree_said"
+    query = f"SELECT {', '.join(map(total, terms))} FROM dtree_predicted"
     sums = _run(query, cache, root, target.value)
 
     weight, absolute, squared = (floats(column).item() for column in sums)
@@ -68,19 +68,19 @@ def mean_errors(cache: CountCache, target: Target, root: Node) -> tuple[float, f
 
 
 def _run(query: str, cache: CountCache, root: Node, figures: Figures) -> list[Cells]:
-    """The columns that a query of the table `dtree_said` gives.
+    """The columns that a query of the table `dtree_predicted` gives.
 
     That table has each row's target as `y`, its weight as `amount`, and the `figures` of its leaf
     as `s0`, `s1` and so on.
     """
-    engine = cache.rows.summary.table.engine
+    engine = cache.rows.table.engine
     amount = engine.as_double(cache.rows.total_weight or "1")
     named_figures = ", ".join(
         f"{engine.as_double(figure)} AS s{place}"
         for place, figure in enumerate(_figures_sql(cache, root, figures))
     )
     clause = (
-        f"dtree_said AS (SELECT {cache.rows.y.sql} AS y, {amount} AS amount, {named_figures} "
+        f"dtree_predicted AS (SELECT {cache.rows.y.sql} AS y, {amount} AS amount, {named_figures} "
         f"FROM {COUNTED}{engine.fence})"
     )
     return [cells for _, cells in cache.query(query, clause).items()]

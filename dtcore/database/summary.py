@@ -25,7 +25,9 @@ from dtcore.database.table import (
     floats,
     key_values,
 )
+from dtcore.read.numbers import EXACT_BELOW
 from dtcore.read.raw import Cells
+from dtcore.tree.field import Kind
 
 SAMPLE_ROWS = 100_000
 _SAMPLE_CELLS = 2_000_000
@@ -114,6 +116,29 @@ class TableSummary:
         """A column's listed values, in the type that its cells have in the sample."""
         return self.table.typed(column, pd.Series(self.listed[column].keys))
 
+    def is_native(self, column: int, kind: Kind) -> bool:
+        """Whether the database can compare and sum the column itself, as a field of this kind."""
+        held_as = self.table.columns[column].type.held_as
+        if held_as is ValueType.FLOAT_32 and column in self.listed:  # its 1.70000005 is our 1.7
+            return False
+        if kind == "date":
+            return held_as is ValueType.MOMENT
+        is_number = held_as in (ValueType.WHOLE, ValueType.FLOAT, ValueType.FLOAT_32)
+        return kind == "number" and is_number
+
+    def problem(self, column: int, kind: Kind) -> str | None:
+        """Say what is wrong with a column whose cells would have to be looked up, and cannot be."""
+        if self.is_native(column, kind):
+            return None
+        held_as = self.table.columns[column].type.held_as
+        if column not in self.listed:
+            most = _most_listed(held_as)
+            problem = f"it has over {most:,} different values, too many to count in a database"
+            return problem if kind == "category" else f"{problem} as text; cast it in --query"
+        if held_as is ValueType.WHOLE and (np.abs(self.listed[column].keys) >= EXACT_BELOW).any():
+            return "it has whole numbers beyond 2^53; cast it to text in --query"
+        return None
+
     def rows_of_cells(self, column: int) -> Array | None:
         """How many of the table's rows each of a column's `cells` stands for, if that is known."""
         if column not in self.listed:
@@ -138,7 +163,7 @@ def _totals(table: DatabaseTable) -> tuple[int, int, list[int]]:
 
 def _key(table: DatabaseTable, column: int, may_be_nan: bool) -> Key:
     engine = table.engine
-    cell = table.cells[column]
+    cell = table.sql_names[column]
     held_as = table.columns[column].type.held_as
     if held_as is ValueType.TEXT:
         return Key(cell, is_text=True)
@@ -175,7 +200,7 @@ def _sample(table: DatabaseTable, size: int) -> tuple[pd.DataFrame, Array, bool]
 
 def _rows_with_least_hashes(table: DatabaseTable, share: float) -> pd.DataFrame:
     """Equal rows have equal hashes, so this draws all of a row's copies or none."""
-    cells = ", ".join(table.cells)
+    cells = ", ".join(table.sql_names)
     return table.run(
         f"SELECT {cells}, draw, COUNT(*) FROM dtree_hashed WHERE draw < {int(share * HASHES)} "
         f"GROUP BY {cells}, draw",
@@ -198,7 +223,7 @@ def _share_of_each_row(table: DatabaseTable, share: float) -> pd.DataFrame:
     """Draw that share of each row's copies. Its hash decides whether to round up or down."""
     copies = f"FLOOR(copies * {share:.17e} + 1 - (draw + 1) / {HASHES}e0)"
     return table.run(
-        f"SELECT {', '.join(table.cells)}, draw, {copies} FROM dtree_hashed WHERE {copies} > 0",
+        f"SELECT {', '.join(table.sql_names)}, draw, {copies} FROM dtree_hashed WHERE {copies} > 0",
         f"dtree_hashed AS (SELECT *, {table.hash} AS draw FROM {table.distinct_rows})",
     )
 
@@ -206,14 +231,14 @@ def _share_of_each_row(table: DatabaseTable, share: float) -> pd.DataFrame:
 # The columns' values
 
 
-def most_listed(held_as: ValueType) -> int:
+def _most_listed(held_as: ValueType) -> int:
     """The most different values that are listed. Whole numbers may be codes, and count as text."""
     return _MOST_WORDS if held_as in (ValueType.TEXT, ValueType.WHOLE) else MOST_NUMBERS
 
 
 def _listed(table: DatabaseTable, keys: list[Key], sample: pd.DataFrame) -> dict[int, ListedValues]:
     """The columns that have few values. The sample spares counting most of the others."""
-    limits = [most_listed(column.type.held_as) for column in table.columns]
+    limits = [_most_listed(column.type.held_as) for column in table.columns]
     hopeful = [column for column, most in enumerate(limits) if sample[column].nunique() <= most]
     counted = _rows_by_value(table, [keys[column] for column in hopeful])
     return {

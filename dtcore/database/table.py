@@ -149,7 +149,7 @@ class DatabaseTable:
     # Parts of queries
 
     @property
-    def cells(self) -> list[str]:
+    def sql_names(self) -> list[str]:
         """The columns' names in `CHOSEN_ROWS`."""
         return [f"v{index}" for index in range(len(self.columns))]
 
@@ -157,13 +157,13 @@ class DatabaseTable:
     def hash(self) -> str:
         """A hash of a row's values, which is the same in whatever order the columns stand."""
         names = [column.name for column in self.columns]
-        by_name = sorted(zip(names, self.cells, strict=True))
+        by_name = sorted(zip(names, self.sql_names, strict=True))
         return self.engine.hashed([cell for _, cell in by_name])
 
     @property
     def distinct_rows(self) -> str:
         """A subquery with each different row once, and its `copies`."""
-        cells = ", ".join(self.cells)
+        cells = ", ".join(self.sql_names)
         grouped = f"SELECT {cells}, COUNT(*) AS copies FROM {CHOSEN_ROWS} GROUP BY {cells}"
         return f"({grouped}) AS dtree_once"
 
