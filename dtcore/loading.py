@@ -16,11 +16,12 @@ import pandas as pd
 
 from dtcore import text
 from dtcore.arrays import Array
-from dtcore.database import connect
 from dtcore.database.new_sample import DatabaseSampleReader
 from dtcore.database.prepare import prepare_in_database
-from dtcore.database.queries import as_in_training, check_query_was_run
-from dtcore.database.sample import RemoteRaw, RemoteTable, typed_sample
+from dtcore.database.remote import RemoteRaw, RemoteTable, typed_sample
+from dtcore.database.saved_query import as_in_training, check_query_was_run
+from dtcore.database.sources import connect, has_tables, is_database, is_parquet, read_from_engine
+from dtcore.database.through_duckdb import TrainedReading, read_through_duckdb
 from dtcore.errors import DtreeError, TooLarge
 from dtcore.files import expanded
 from dtcore.fit.memory import TableDataset
@@ -208,7 +209,7 @@ def repeatable(source: Source) -> Source:
 def _needs_engine(source: Source, options: Options) -> bool:
     if options.table or options.query or options.in_database:
         return True
-    return connect.is_database(source)
+    return is_database(source)
 
 
 def _read_any(
@@ -219,40 +220,22 @@ def _read_any(
         try:
             return read(source, options, to_predict, usual_encoding)
         except TooLarge:
-            if to_predict or connect.format_of(source) != "Parquet":
+            if to_predict or not is_parquet(source):
                 raise
     return _read_by_engine(source, options, to_predict, trained=None)
 
 
 def _read_by_engine(
-    source: Source, options: Options, to_predict: bool, trained: connect.TrainedReading | None
+    source: Source, options: Options, to_predict: bool, trained: TrainedReading | None
 ) -> tuple[Origin, Raw]:
-    """Read a table or a query. Its rows are fetched if they fit, unless they are asked to stay.
-
-    An engine reads databases and Parquet. Any other file we read first, and hand to DuckDB.
-    """
-    if options.table and not connect.has_tables(source):
+    """An engine reads databases and Parquet. Any other file we read first, and hand to DuckDB."""
+    if options.table and not has_tables(source):
         name = origin_of(source).name if isinstance(source, Source) else "This"
         raise DtreeError(f"{name} is no database, so it has no --table. A --query calls it data.")
-    if connect.is_database(source) or connect.format_of(source) == "Parquet":
-        connected = connect.Connected(*connect.connect(source))
-        names = options.names
-    else:
-        connected = connect.in_duckdb(source, options, trained)
-        names = ()  # our own reader has given them already
-    with reading(connected.origin):
-        origin, table = connect.chosen_table(connected.origin, connected.engine, options)
-    with reading(origin):
-        raw = connect.raw_of(origin, table, must_stay=options.in_database, to_predict=to_predict)
-        raw = named(raw, names)
-
-    notes = connected.notes
-    if isinstance(raw, RemoteRaw) and not options.in_database:
-        engine = table.engine.name
-        notes += (f"The {table.size:,} rows are too many to fetch, so {engine} counts them.",)
-    target = origin.target if origin.target in raw.names else None
-    origin = replace(origin, layout=raw.layout, target=target)
-    return origin, replace(raw, notes=notes, read_as=connected.fields)
+    if is_database(source) or is_parquet(source):
+        origin, engine = connect(source)
+        return read_from_engine(origin, engine, options, to_predict)
+    return read_through_duckdb(source, options, to_predict, trained)
 
 
 def _read_as_trained(
@@ -275,7 +258,7 @@ def _read_as_trained(
         read_file = partial(
             _read_as_trained, source, of_file, layout, needed=(), optional_target=optional_target
         )
-        trained = connect.TrainedReading(needed, layout, read_file)
+        trained = TrainedReading(needed, layout, read_file)
         return _read_by_engine(source, options, to_predict, trained)
 
     names = _TrainedNames.of(layout, options, optional_target)

@@ -15,7 +15,7 @@ import pandas as pd
 
 from dtcore import text
 from dtcore.arrays import TOLERANCE, Array, first_best, ratio, shares
-from dtcore.database.counting import CountCache
+from dtcore.database.cache import CountCache
 from dtcore.database.dataset import DatabaseDataset
 from dtcore.database.scoring import PredictedClasses, mean_errors, predicted_classes
 from dtcore.fit.memory import MemoryDataset, TableDataset

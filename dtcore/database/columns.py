@@ -16,7 +16,7 @@ import numpy as np
 from dtcore import text
 from dtcore.arrays import Array
 from dtcore.database.engine import Engine, ValueType
-from dtcore.database.sample import RemoteTable
+from dtcore.database.remote import RemoteTable
 from dtcore.database.summary import MOST_NUMBERS, TableSummary
 from dtcore.database.table import Key, key_values
 from dtcore.errors import DtreeError

@@ -18,11 +18,11 @@ import numpy as np
 
 from dtcore import progress
 from dtcore.arrays import Array, first_best, ratio, shares
+from dtcore.database.cache import CountCache, CountedNode, CountRequest
 from dtcore.database.columns import is_finite
-from dtcore.database.counting import CountCache, CountedNode, CountRequest
+from dtcore.database.counted_rows import COUNTED, total
 from dtcore.database.grid import EVERY_VALUE, BinGrid, Window
-from dtcore.database.population import COUNTED, total
-from dtcore.database.sample import RemoteTable
+from dtcore.database.remote import RemoteTable
 from dtcore.database.scan import Counts, Grouping
 from dtcore.database.summary import MOST_NUMBERS, TableSummary
 from dtcore.database.table import Key, floats

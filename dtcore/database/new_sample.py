@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from dtcore.arrays import Array
+from dtcore.database.cache import CountCache
 from dtcore.database.columns import SqlColumn, SqlColumns, check_rule, is_bad_weight, is_finite
-from dtcore.database.counting import CountCache
-from dtcore.database.population import CountedRows, SqlTarget
-from dtcore.database.sample import RemoteRaw
+from dtcore.database.counted_rows import CountedRows, SqlTarget
+from dtcore.database.remote import RemoteRaw
 from dtcore.database.summary import TableSummary
 from dtcore.database.table import DatabaseTable
 from dtcore.errors import DtreeError

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from dtcore.arrays import Array
+from dtcore.database.cache import CountCache
 from dtcore.database.columns import SqlColumns, check_rule, fails, is_bad_weight, is_finite, is_true
-from dtcore.database.counting import CountCache
+from dtcore.database.counted_rows import CountedRows, HoldoutDraw, SqlTarget, total
 from dtcore.database.dataset import DatabaseDataset, needs_every_row
 from dtcore.database.grid import BinGrid
-from dtcore.database.population import CountedRows, HoldoutDraw, SqlTarget, total
-from dtcore.database.sample import RemoteTable, summarised, typed_sample, with_every_value
+from dtcore.database.remote import RemoteTable, summarised, typed_sample, with_every_value
 from dtcore.database.table import CHOSEN_ROWS
 from dtcore.fit.memory import MemoryDataset, trained_schema
 from dtcore.fit.prepare import ChosenRows, RowCounts, check_division, prepare_rows

@@ -15,8 +15,8 @@ import pandas as pd
 
 from dtcore.arrays import Array, ratio, run_starts
 from dtcore.database.columns import SqlColumn, SqlColumns
+from dtcore.database.counted_rows import COUNTED, CountedRows, product, total
 from dtcore.database.grid import EDGE_IN_WINDOW, EVERY_VALUE, IN_WINDOW, Window
-from dtcore.database.population import COUNTED, CountedRows, product, total
 from dtcore.database.summary import MOST_NUMBERS
 from dtcore.database.table import Key, KeyStack, first_values, floats
 from dtcore.lazy import lazy

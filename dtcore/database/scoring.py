@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dtcore.arrays import Array
-from dtcore.database.counting import CountCache
-from dtcore.database.population import COUNTED, product, total
+from dtcore.database.cache import CountCache
+from dtcore.database.counted_rows import COUNTED, product, total
 from dtcore.database.table import floats
 from dtcore.read.raw import Cells
 from dtcore.tree.node import Node

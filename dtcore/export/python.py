@@ -4,7 +4,7 @@ from typing import Any
 
 from dtcore import text
 from dtcore.arrays import TOLERANCE
-from dtcore.database.queries import derived_fields
+from dtcore.database.saved_query import derived_fields
 from dtcore.export.sql_columns import needed_type
 from dtcore.read.numbers import MISSING_IN_NEW_ROWS
 from dtcore.tree.field import Field

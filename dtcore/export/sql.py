@@ -19,7 +19,7 @@ import numpy as np
 
 from dtcore import text
 from dtcore.arrays import TOLERANCE
-from dtcore.database.queries import as_subquery, columns_read, derived_fields, names_its_columns
+from dtcore.database.saved_query import as_subquery, columns_read, derived_fields, names_its_columns
 from dtcore.errors import DtreeError
 from dtcore.export.dialects import (
     BY_NAME,

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dtcore import progress, text, tree_file
-from dtcore.database.connect import connect, has_tables
+from dtcore.database.sources import connect, has_tables
 from dtcore.database.table import DatabaseTable
 from dtcore.errors import DtreeError
 from dtcore.explain.labels import tree_lines

@@ -13,7 +13,7 @@ import numpy as np
 from dtcore import text
 from dtcore.analysis.evaluation import Comparison
 from dtcore.analysis.scores import leaves_give_scores
-from dtcore.database.connect import has_tables
+from dtcore.database.sources import has_tables
 from dtcore.errors import DtreeError, QueryFailed
 from dtcore.fit import edit
 from dtcore.fit.dataset import Dataset

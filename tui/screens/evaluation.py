@@ -13,7 +13,7 @@ from textual.containers import Container
 from textual.geometry import Region
 
 from dtcore import text
-from dtcore.database.connect import has_tables
+from dtcore.database.sources import has_tables
 from dtcore.errors import DtreeError, NoTableChosen
 from dtcore.explain import evaluation
 from dtcore.explain.labels import path_name

@@ -9,8 +9,8 @@ from typing import Any
 from textual.app import App
 
 from dtcore import text
-from dtcore.database.connect import has_tables
-from dtcore.database.sample import RemoteTable
+from dtcore.database.remote import RemoteTable
+from dtcore.database.sources import has_tables
 from dtcore.errors import DtreeError
 from dtcore.explain.reasons import import_notes
 from dtcore.files import Input

@@ -12,7 +12,7 @@ from textual.binding import Binding, BindingType
 from textual.geometry import Region
 
 from dtcore import text
-from dtcore.database.connect import has_tables, is_database
+from dtcore.database.sources import has_tables, is_database
 from dtcore.errors import DtreeError
 from dtcore.fit.memory import TableDataset
 from dtcore.loading import load_table

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from dtcore.database.connect import connect, is_database
+from dtcore.database.sources import connect, is_database
 from dtcore.errors import DtreeError, NoTableChosen
 from dtcore.files import Stamp, expanded, stamp_of
 from dtcore.fit.memory import TableDataset

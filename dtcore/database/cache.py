@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 
 from dtcore.arrays import Array
+from dtcore.database.counted_rows import CountedRows
 from dtcore.database.engine import wait_for
-from dtcore.database.population import CountedRows
 from dtcore.database.scan import Centre, Counts, Grouping, Scan
 from dtcore.database.table import Key
 from dtcore.lazy import lazy
