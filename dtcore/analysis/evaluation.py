@@ -6,7 +6,7 @@ training. The table of nodes then makes the same figures of both. The population
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -30,7 +30,6 @@ from dtcore.tree.leaves import names_by_leaf
 from dtcore.tree.node import Node
 from dtcore.tree.predict import Visits, chunk_size, descend
 from dtcore.tree.schema import Schema
-from dtcore.tree.split import Branch
 from dtcore.tree.target import ROWS, Target
 from dtcore.tree.tree import Tree
 
@@ -80,7 +79,6 @@ class Comparison:
     """Whether the rates then and now are comparable, and differ beyond chance."""
     is_approximate: bool
     """Whether the earlier scores come from leaves among which rows were shared out."""
-    _branches: dict[int, Branch] = field(default_factory=dict, init=False)
 
     @lazy
     def leaf(self) -> Array:
@@ -133,17 +131,6 @@ class Comparison:
         assert isinstance(score_now, ClassScore)
         total = score_now.confusion.sum() + self.sample.rows.unknown_weight
         return float(score_now.confusion.trace() / total)
-
-    def branch_to(self, node: int) -> Branch:
-        """The last step on the way to a node. A wide split is made once for all of its branches."""
-        if node not in self._branches:
-            tree = self.root.tree
-            parent = tree.parent.item(node)
-            split = tree.splits[parent]
-            assert split is not None
-            for branch, child in enumerate(tree.children(parent)):
-                self._branches[child] = Branch(split, branch)
-        return self._branches[node]
 
 
 def _psi_shares(period: Period, other: Period) -> Array:

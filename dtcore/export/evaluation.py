@@ -11,7 +11,7 @@ from dtcore.analysis.evaluation import COST_PER_ROW, NOW, Comparison, Period, fi
 from dtcore.analysis.scores import MEASURES, Score
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError
-from dtcore.explain.evaluation import evaluation_lines, remarks, summary_lines
+from dtcore.explain.evaluation import EvaluationText
 from dtcore.explain.labels import condition
 from dtcore.export.frames import leaf_rules, whole_counts
 from dtcore.lazy import lazy
@@ -77,10 +77,10 @@ class Evaluation(Mapping[str, Any]):
         return [*super().__dir__(), *self._summary]
 
     def __str__(self) -> str:
-        return "\n".join(map(text.visible, evaluation_lines(self._comparison)))
+        return "\n".join(map(text.visible, EvaluationText(self._comparison).lines()))
 
     def __repr__(self) -> str:
-        return "\n".join(map(text.visible, summary_lines(self._comparison)))
+        return "\n".join(map(text.visible, EvaluationText(self._comparison).summary_lines()))
 
 
 def _summary(comparison: Comparison) -> dict[str, Any]:
@@ -100,7 +100,7 @@ def _summary(comparison: Comparison) -> dict[str, Any]:
         "train": _earlier_record(comparison.scores.get("training")),
         "holdout": _earlier_record(comparison.scores.get("holdout")),
         "unknown_labels": _counts(labels.unknown) if labels else {},
-        "notes": list(remarks(comparison, labels.way_out if labels else "")),
+        "notes": list(EvaluationText(comparison).remarks(labels.way_out if labels else "")),
     }
 
 

@@ -15,7 +15,7 @@ from textual.geometry import Region
 from dtcore import text
 from dtcore.database.sources import has_tables
 from dtcore.errors import DtreeError, NoTableChosen
-from dtcore.explain import evaluation
+from dtcore.explain.evaluation import EMPTY_LEAF
 from dtcore.explain.labels import path_name
 from dtcore.read.source import Source
 from dtcore.session.history import Change
@@ -121,7 +121,7 @@ class EvaluationScreen(BaseScreen):
             "!": "The rates or means then and now differ beyond chance. At 5%, one node in "
             "twenty does so by luck",
             "PSI": "The population stability index: Σ (a − e)·ln(a/e) over the leaves, for their "
-            f"shares a of the new rows and e of the training rows. {evaluation.EMPTY_LEAF}",
+            f"shares a of the new rows and e of the training rows. {EMPTY_LEAF}",
             "new category": "One that training did not have. It goes where a missing value does",
         },
     }
@@ -155,11 +155,11 @@ class EvaluationScreen(BaseScreen):
             return self._message
         if self.view is self.changes:
             column = self.changes.columns[self.changes.cursor]
-            new = evaluation.new_categories(column, 20) if column.is_used else ""
+            new = self.changes.words.new_categories(column, 20) if column.is_used else ""
             return Message(
                 text.clipped(new and f"Treated as missing in {column.name}: {new}", room)
             )
-        said = evaluation.node_caption(comparison, self.nodes.cursor)
+        said = self.nodes.words.node_caption(self.nodes.cursor)
         path = comparison.root.tree.path(self.nodes.cursor)
         rule = path_name(comparison.schema, comparison.root, path, room - len(said))
         return Message(text.clipped(f"{said}: {rule}", room))

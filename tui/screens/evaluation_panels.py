@@ -5,21 +5,7 @@ from rich.text import Text
 
 from dtcore import text
 from dtcore.analysis.evaluation import MODERATE_SHIFT, NOW, Comparison
-from dtcore.explain.evaluation import (
-    PSI_SCALE,
-    FigureColumn,
-    columns_verdict,
-    leaves_verdict,
-    missing_now,
-    new_categories,
-    node_cells,
-    node_label,
-    psi_headline,
-    ranked_columns,
-    rate_name,
-    remarks,
-    scores_grid,
-)
+from dtcore.explain.evaluation import PSI_SCALE, EvaluationText, FigureColumn
 from tui.widgets.lines import CursorList, Lines
 from tui.widgets.marks import level_bar
 from tui.widgets.tabular import Column, table_lines, table_width
@@ -39,6 +25,7 @@ class Summary(Lines):
 
     def __init__(self, comparison: Comparison) -> None:
         self.comparison = comparison
+        self.words = EvaluationText(comparison)
 
     def lines(self, width: int, height: int) -> list[Text]:
         lines = self.remembered(width, lambda: self.content(width - 2, self.theme))
@@ -46,13 +33,13 @@ class Summary(Lines):
 
     def content(self, width: int, theme: Theme) -> list[Text]:
         comparison, labels = self.comparison, self.comparison.sample.labels
-        head, *parts, now = scores_grid(comparison).lines()
+        head, *parts, now = self.words.scores_grid().lines()
         lines = [plain(head, DIM), *map(plain, parts), plain(now, BOLD)]
-        notes = [plain(said, DIM) for said in remarks(comparison, MATCH_LABELS)]
+        notes = [plain(said, DIM) for said in self.words.remarks(MATCH_LABELS)]
         alarm = [plain(notes.pop(0).plain, theme.warning)] if labels and labels.unknown else []
         style = BOLD if comparison.psi < MODERATE_SHIFT else theme.warning
-        psi = Text.assemble((psi_headline(comparison), style), (f" ({PSI_SCALE})", DIM))
-        verdicts = leaves_verdict(comparison), columns_verdict(comparison)
+        psi = Text.assemble((self.words.psi_headline, style), (f" ({PSI_SCALE})", DIM))
+        verdicts = self.words.leaves_verdict, self.words.columns_verdict
         said = [*alarm, psi, *map(plain, filter(None, verdicts)), *notes]
         return [*lines, *(line for words in said for line in wrapped(words, width))]
 
@@ -65,6 +52,7 @@ class Nodes(CursorList):
 
     def __init__(self, comparison: Comparison) -> None:
         self.comparison = comparison
+        self.words = EvaluationText(comparison)
         is_leaf = comparison.leaf > 0
         shares = comparison.then.share[is_leaf], comparison.now.share[is_leaf]
         self._largest_share = max(float(own.max()) for own in shares)
@@ -75,30 +63,30 @@ class Nodes(CursorList):
         return self.comparison.root.size
 
     def lines(self, width: int, height: int) -> list[Text]:
-        comparison, nodes = self.comparison, self.listed(self.length, height - self.first_line)
+        nodes = self.listed(self.length, height - self.first_line)
         gap = 1 if width < 100 else 2
         leaves = self._leaves(nodes, width)
         # The root's figures are the widest, and keep the columns still while the list scrolls.
-        figures = node_cells(comparison, [*nodes, 0])
+        figures = self.words.node_cells([*nodes, 0])
         for spare in [*SPARE, None]:
             above, table = self._table(figures, gap)
             room = width - 2 - leaves.width - table[0].cell_len - 2 * gap
             if room >= LABEL_CELLS:
                 break
             figures = [column for column in figures if column[:2] != spare]
-        labels = [node_label(comparison, node, max(room, 1)) for node in nodes]
+        labels = [self.words.node_label(node, max(room, 1)) for node in nodes]
         needed = max(cell_len(guides + words) for guides, words in labels)
         bar = min((room - min(max(needed, LABEL_CELLS), WIDEST_LABEL)) // 2 - 2, LONGEST_BAR)
         bars = self._bars(nodes, bar) if bar >= SHORTEST_BAR else []
         if bars:
             room = min(room - table_width(bars) - gap, WIDEST_LABEL)
-            labels = [node_label(comparison, node, room) for node in nodes]
+            labels = [self.words.node_label(node, room) for node in nodes]
         conditions = [Text.assemble((guides, DIM), words) for guides, words in labels]
         first = [padded(one, room) for one in (Text.assemble(("node", DIM)), *conditions)]
         pieces = [first, table_lines([leaves]), table, *([table_lines(bars)] if bars else [])]
         head, *lines = (Text(" " * gap).join(cells) for cells in zip(*pieces, strict=True))
         above.pad_left(1 + room + leaves.width + 2 * gap)
-        self.key = plain(rate_name(comparison))
+        self.key = plain(self.words.rate_name)
         return [
             above,
             Text.assemble(" ", head),
@@ -161,7 +149,8 @@ class Changes(CursorList):
     first_line = 1
 
     def __init__(self, comparison: Comparison) -> None:
-        self.comparison, self.columns = comparison, ranked_columns(comparison)
+        self.words = EvaluationText(comparison)
+        self.columns = self.words.ranked_columns
 
     @property
     def length(self) -> int:
@@ -175,13 +164,13 @@ class Changes(CursorList):
         ]
         missing = [
             plain(
-                missing_now(self.comparison, one),
+                self.words.missing_now(one),
                 warning if one.is_newly_missing else "" if one.missing else DIM,
             )
             for one in columns
         ]
         new = [
-            plain(new_categories(one, 1 + width // 50), warning if one.is_used else DIM)
+            plain(self.words.new_categories(one, 1 + width // 50), warning if one.is_used else DIM)
             for one in columns
         ]
         then = [plain("some") if one.had_missing else plain("none", DIM) for one in columns]
