@@ -56,7 +56,10 @@ class Criterion(ABC):
 
     @abstractmethod
     def weight(self, sums: Array) -> Array:
-        """The weight in some sums, which lie along the first axis as they do in `Bins`."""
+        """The weight in some *sums*, which are what the search adds up for a group of rows.
+
+        They lie along the first axis: each class's weight or, for a regression, Σ w and Σ w·y.
+        """
 
     @abstractmethod
     def weighted_impurity(self, sums: Array) -> Array:
@@ -127,7 +130,7 @@ class ClassCriterion(Criterion):
         return np.asarray(weight * self.formula(sums / (weight + _NOT_ZERO)))
 
 
-def _shares(weights: Mapping[int, float], total: float) -> list[tuple[int, str]]:
+def _written_shares(weights: Mapping[int, float], total: float) -> list[tuple[int, str]]:
     """Each class with its share, written as (9/14)."""
     whole = text.count(total)
     return [(label, f"({text.count(weight)}/{whole})") for label, weight in weights.items()]
@@ -144,7 +147,7 @@ class Gini(ClassCriterion):
         return np.asarray((p * (1 - p)).sum(axis=0))
 
     def working(self, weights: Mapping[int, float], total: float) -> Sum:
-        squares = [Term(f"{p}²", MINUS, label) for label, p in _shares(weights, total)]
+        squares = [Term(f"{p}²", MINUS, label) for label, p in _written_shares(weights, total)]
         return [Term("1"), *squares]
 
 
@@ -159,7 +162,7 @@ class Entropy(ClassCriterion):
         return np.asarray(0.0 - plogp(p).sum(axis=0))  # a plain minus would give −0 if pure
 
     def working(self, weights: Mapping[int, float], total: float) -> Sum:
-        return [Term(f"{p}·log₂{p}", MINUS, label) for label, p in _shares(weights, total)]
+        return [Term(f"{p}·log₂{p}", MINUS, label) for label, p in _written_shares(weights, total)]
 
     def chance_drop(self, stats: Array, unit: Array, categories: Array, rows: Array) -> Array:
         """2·ln 2 · rows · gain is the G statistic, whose mean is its degrees of freedom."""

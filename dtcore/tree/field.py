@@ -10,13 +10,13 @@ import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
 from dtcore import text
 from dtcore.arrays import Array
+from dtcore.lazy import lazy
 from dtcore.read.cells import DistinctCells
 from dtcore.read.raw import Stored
 
@@ -121,7 +121,7 @@ class Field:
             values = np.where(cells.among(cell_format.missing_words), np.nan, values)
         return values
 
-    @cached_property
+    @lazy
     def missing_sentinels(self) -> list[float]:
         """The values, such as -999 or 9999-12-31, that mean missing however they are written."""
         if not self.cell_format.missing_words:
@@ -150,12 +150,12 @@ class Field:
             key = _without_trailing_zeros(key)
         return key.casefold() if self.ignores_case else key
 
-    @cached_property
+    @lazy
     def codes(self) -> dict[str, int]:
         """Each category's code, by its exact name."""
         return {category: code for code, category in enumerate(self.categories)}
 
-    @cached_property
+    @lazy
     def code_by_key(self) -> dict[str, int]:
         """Each category's code, by the key of every cell that means it.
 
@@ -181,13 +181,13 @@ class Field:
             spellings.append("")
         return list(map(self.key, spellings))
 
-    @cached_property
+    @lazy
     def blanks(self) -> str:
         """The characters trimmed from a cell: none, if only they tell two categories apart."""
         trimmed = {category.strip(_BLANKS) for category in self.categories}
         return _BLANKS if len(trimmed) == len(self.categories) else ""
 
-    @cached_property
+    @lazy
     def ignores_case(self) -> bool:
         """Whether PARIS is the category Paris."""
         has_letters = any(category.lower() != category.upper() for category in self.categories)
@@ -195,7 +195,7 @@ class Field:
         may_fold = not self.cell_format.keep_case or folded <= {"true", "false"}
         return has_letters and may_fold and len(folded) == len(self.categories)
 
-    @cached_property
+    @lazy
     def ignores_zeros(self) -> bool:
         """Whether 1.50 is the category 1.5."""
         return are_decimals(self.categories)

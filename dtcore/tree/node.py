@@ -29,6 +29,8 @@ class Node:
     is_fitted: bool
     """Whether that basis is one of `Tree.fitted`."""
     holdout_stats: Array | None
+    split: Split | None
+    children: tuple["Node", ...]
     stop: Stop | None
     """Why it is a leaf. A leaf with no reason has not been tried yet."""
     by_hand: bool
@@ -38,6 +40,8 @@ class Node:
     size: int
     """The number of nodes in its subtree."""
     leaves: int
+    height: int
+    """The number of splits on the longest way down to a leaf."""
 
     def __init__(
         self,
@@ -59,30 +63,15 @@ class Node:
         self.has_hand_made = by_hand or any(child.has_hand_made for child in children)
         self.size = 1 + sum(child.size for child in children)
         self.leaves = sum(child.leaves for child in children) if children else 1
-        self._split = split
-        self._children = children
-        self._height: int = max((child.height + 1 for child in children), default=0)
+        self.split = split
+        self.children = children
+        self.height = max((child.height + 1 for child in children), default=0)
         self._tree: Tree | None = None
 
     @staticmethod
     def of(tree: Tree, index: int = 0) -> "Node":
         """A view of one of a tree's nodes, by default its root."""
         return _View(tree, index)
-
-    # These three are properties so that a view can put off working them out.
-
-    @property
-    def split(self) -> Split | None:
-        return self._split
-
-    @property
-    def children(self) -> tuple["Node", ...]:
-        return self._children
-
-    @property
-    def height(self) -> int:
-        """The number of splits on the longest way down to a leaf."""
-        return self._height
 
     @property
     def rows(self) -> float:

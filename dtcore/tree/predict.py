@@ -27,7 +27,7 @@ _STEPS_PER_SWEEP = 3
 """Picking out the rows that have ended costs about as much as a step, so it is done less often."""
 
 Figures = Callable[[Array], Array]
-"""Gives a row of figures for each row of an array, such as the rates of nodes' statistics."""
+"""Turns the last axis of an array into some figures, as from statistics to rates."""
 
 
 def predictions(root: Node, target: Target, values: Sequence[Array], rows: Array) -> Array:

@@ -1,7 +1,7 @@
 """A leaf's rule, with all the conditions on each column merged into one.
 
 A route may test a column several times, as in `age ≤ 50` and then `age > 30`. The `Region` of that
-column is what is left of its values: `30 < age ≤ 50`. A rule is a region for each tested column.
+column is what is left of its values: `30 < age ≤ 50`. A `Rule` has one for each tested column.
 """
 
 import math
@@ -40,21 +40,17 @@ class Region:
 
     def branches(self, split: Split, wanted: Iterable[int]) -> Iterator["Region"]:
         """The same for several branches. A wide split's categories are gathered only once."""
-        if split.groups:
-            return self._category_branches(split, wanted)
-        return self._number_branches(split, wanted)
+        if not split.groups:
+            # A branch for missing rows alone lies between the last two bounds, where no value is.
+            bounds = (-math.inf, *split.cuts, math.inf, -math.inf)
+            for branch in wanted:
+                yield Region(
+                    missing=self.missing * split.missing[branch],
+                    above=max(self.above, bounds[branch]),
+                    up_to=min(self.up_to, bounds[branch + 1]),
+                )
+            return
 
-    def _number_branches(self, split: Split, wanted: Iterable[int]) -> Iterator["Region"]:
-        # A branch for the missing rows alone lies between the last two bounds, where no value is.
-        bounds = (-math.inf, *split.cuts, math.inf, -math.inf)
-        for branch in wanted:
-            yield Region(
-                missing=self.missing * split.missing[branch],
-                above=max(self.above, bounds[branch]),
-                up_to=min(self.up_to, bounds[branch + 1]),
-            )
-
-    def _category_branches(self, split: Split, wanted: Iterable[int]) -> Iterator["Region"]:
         groups = (*split.groups, ())  # a branch for the missing rows alone has no category
         in_split = frozenset(chain.from_iterable(groups))
         named = self.named | in_split
@@ -128,46 +124,48 @@ def _range_condition(name: str, low: str, high: str) -> str:
     return f"{name} is not missing"
 
 
-def rule_in_words(schema: Schema, by_column: dict[int, Region], most: int | None = None) -> str:
-    """A region for each of some columns, in words: `30 < age ≤ 50 and job = clerk`."""
+Rule = dict[int, Region]
+"""All that it takes to reach a node: a region of each tested column, in the order of testing."""
+
+
+def rule_in_words(schema: Schema, rule: Rule, most: int | None = None) -> str:
+    """A rule as one line, such as `30 < age ≤ 50 and job = clerk`."""
     conditions = [
         region.describe(
             schema.fields[column],
             has_missing=column in schema.has_missing,
             most=most,
-            bracketed=len(by_column) > 1,
+            bracketed=len(rule) > 1,
         )
-        for column, region in by_column.items()
+        for column, region in rule.items()
     ]
     return " and ".join(conditions)
 
 
-def rule_of(root: Node, path: Path) -> dict[int, Region]:
-    """The region of each column that is tested on the way to a node."""
+def rule_of(root: Node, path: Path) -> Rule:
+    """The rule of the node at the end of a path."""
     return rule_along(root.route(path))
 
 
-def rule_along(route: Iterable[Branch]) -> dict[int, Region]:
-    """The region of each column that a route tests, in the order of their first tests."""
-    by_column: dict[int, Region] = {}
+def rule_along(route: Iterable[Branch]) -> Rule:
+    """The rule of the node at the end of a route."""
+    rule: Rule = {}
     for split, branch in route:
-        by_column[split.column] = by_column.get(split.column, Region()).through(split, branch)
-    return by_column
+        rule[split.column] = rule.get(split.column, Region()).through(split, branch)
+    return rule
 
 
-def rules_of_leaves(
-    root: Node, max_depth: int | None = None
-) -> Iterator[tuple[Path, Node, dict[int, Region]]]:
+def rules_of_leaves(root: Node, max_depth: int | None = None) -> Iterator[tuple[Path, Node, Rule]]:
     """Every leaf, or node at `max_depth`, with its path and its rule, in reading order."""
-    waiting: list[tuple[Path, Node, dict[int, Region]]] = [((), root, {})]
+    waiting: list[tuple[Path, Node, Rule]] = [((), root, {})]
     while waiting:
-        path, node, by_column = waiting.pop()
+        path, node, rule = waiting.pop()
         split = node.split
         if split is None or len(path) == max_depth:
-            yield path, node, by_column
+            yield path, node, rule
             continue
         last_first = range(split.branches)[::-1]
-        narrowed = by_column.get(split.column, Region()).branches(split, last_first)
+        narrowed = rule.get(split.column, Region()).branches(split, last_first)
         for branch, region in zip(last_first, narrowed, strict=True):
-            below = by_column | {split.column: region}
+            below = rule | {split.column: region}
             waiting.append(((*path, branch), node.children[branch], below))

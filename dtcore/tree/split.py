@@ -373,9 +373,6 @@ class Splits:
     @lazy
     def _cuts(self) -> list[Array]:
         """Every node's first cut, then every node's second, and so on. One that lacks it has ∞."""
-        all_have_two_branches = len(self.cut) == 2 * len(self) and self.branches.all()
-        if all_have_two_branches:
-            return [self.cut[::2].copy()]
         cut_counts = np.where(self.is_grouping, 0, self.known_branches - 1)
         cut_or_infinity = np.append(self.cut, np.inf)
         return [

@@ -1,28 +1,53 @@
 """How a tree's leaves become SQL, for the export and for the queries that count in a database.
 
-Each leaf is given a value, such as its class in quotes. `TreeSql.tree` then writes a CASE that
-gives every row the value of its leaf:
+Take this tree, whose training rows divided evenly at both splits:
+
+    age ≤ 34
+        job = a    predicts 0
+        job = b    predicts 4
+    age > 34       predicts 10
+
+**A row that reaches one leaf.** The caller writes a value for each leaf as a literal: its
+prediction, its number or a rate. `TreeSql.leaf_case` puts each value behind the tests that lead to
+its leaf. A test on NULL is never true, so the branch that takes a split's missing values has no
+test, and is left to the ELSE. Here those are the first branches:
 
     CASE
-      WHEN duration <= 24 THEN CASE
-        WHEN purpose IN ('car', 'repairs') THEN 'good'
-        ELSE 'bad'
-      END
-      ELSE 'bad'
+      WHEN age > 34 THEN 10e0
+      WHEN job = 'b' THEN 4e0
+      ELSE 0e0
     END
 
-A test on NULL is never true, so the ELSE is the branch that takes the missing values. Under ID3 and
-C4.5 no branch does: such a row is *shared out* between the branches, and the CASE gives it NULL.
-`TreeSql.averages` writes the sum that predicts for those rows.
+**A row that is shared out.** Under ID3 and C4.5 no one branch takes the missing values. Then every
+branch has a test, a split on the way becomes a CASE within the CASE, and such a row gets NULL:
 
-How one column is tested depends on how the table holds it, and is left to a subclass: `Conditions`
-in export/sql_columns.py for the export, and `SqlColumns` in database/columns.py for counting. All
-else is SQL that SQLite, DuckDB and PostgreSQL read alike.
+    CASE
+      WHEN age <= 34 THEN CASE
+        WHEN job = 'a' THEN 0e0
+        WHEN job = 'b' THEN 4e0
+      END
+      WHEN age > 34 THEN 10e0
+    END
+
+That row goes down all the branches, in the shares that the training rows did. It gets the average
+of the leaves that it reaches, which `TreeSql.averages` writes, and the caller joins the two with
+COALESCE. A split's average has one term for all of its branches that are leaves, and one for each
+branch that is split further:
+
+    CASE WHEN age <= 34 THEN 0e0 WHEN age > 34 THEN 10e0 ELSE 5e0 END       -- the leaf age > 34
+    + CASE WHEN job = 'a' THEN 0e0 WHEN job = 'b' THEN 4e0 ELSE 2e0 END     -- the split below,
+      * CASE WHEN age <= 34 THEN 1e0 ELSE 0.5e0 END                         -- times its share
+
+The last product also has a guard, which makes it 0 for a row that has no share of that branch.
+
+**The test of one column**, such as `age <= 34`, depends on how the table holds the column. So it
+is left to a subclass: `Conditions` in export/sql_columns.py for the export, and `SqlColumns` in
+database/columns.py for counting. All else is SQL that SQLite, DuckDB and PostgreSQL read alike.
 """
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -32,7 +57,8 @@ from dtcore.arrays import TOLERANCE, Array
 from dtcore.errors import DtreeError
 from dtcore.tree.field import Field
 from dtcore.tree.node import Node
-from dtcore.tree.region import Region, rules_of_leaves
+from dtcore.tree.predict import Figures
+from dtcore.tree.region import Region, Rule, rules_of_leaves
 from dtcore.tree.split import Split
 
 # SQLite's parser overflows at about 24 nested CASEs, and at expressions 1,000 operators deep.
@@ -47,34 +73,35 @@ NEVER = "1 = 0"
 
 Whens = list[tuple[str, str]]
 """The conditions of a CASE, each with its result."""
-Rule = dict[int, Region]
-"""What it takes to reach a node: a region of each column that is split on the way to it."""
-Figures = Callable[[Array], Array]
-"""Gives some figures of a node, such as its classes' rates, from its statistics."""
 
 
 class TreeSql(ABC):
-    """Builds a tree's expressions from four tests of a single column."""
+    """Builds a tree's expressions from four tests of a single column.
+
+    A `Region` is the values of one column that get through some splits, such as 30 < age ≤ 50,
+    with the share of a missing value that does. A `Rule` is all that it takes to reach a node: a
+    region of each column that is split on the way. A category is known by its code.
+    """
 
     fields: Sequence[Field]
 
     @abstractmethod
     def is_missing(self, field: Field) -> str:
-        """The condition that a cell is missing."""
+        """The condition that a cell is missing, such as `age IS NULL`."""
 
     @abstractmethod
     def within(self, field: Field, region: Region) -> str:
-        """The condition that a number or a date is known, and lies in a region."""
+        """The condition that a number or a date is in a region: `age > 30 AND age <= 50`."""
 
     @abstractmethod
     def among(self, field: Field, codes: Collection[int]) -> str:
-        """The condition that a cell is one of some categories."""
+        """The condition that a cell is one of some categories: `job IN ('a', 'b')`."""
 
     @abstractmethod
     def outside(self, field: Field, codes: Collection[int]) -> str:
-        """The condition that a cell is another category, an unseen one, or missing."""
+        """The condition that a cell is none of them: `(job NOT IN ('a', 'b') OR job IS NULL)`."""
 
-    # Rows that reach one leaf whole
+    # A row that reaches one leaf
 
     def leaf_case(self, node: Node, values: Sequence[str], depth: int = 0) -> str:
         """The CASE that gives a row its leaf's value, or NULL if the row is shared out.
@@ -82,37 +109,37 @@ class TreeSql(ABC):
         `values` has one for each leaf below the node, in reading order. `depth` is the number of
         CASEs that this one stands in.
         """
-        if node.split and depth >= NESTED_DEPTH:
-            return self._flat_tree(node, values, depth)
+        if node.split and depth >= NESTED_DEPTH:  # too deep to nest: each leaf gets its whole rule
+            conditions = [self.meets(rule) for _, _, rule in rules_of_leaves(node)]
+            return case_on_lines(list(zip(conditions, values, strict=True)), None, depth)
+
         whens: Whens = []
         while split := node.split:
-            values_by_branch = _divided(values, node)
-            nested = {
+            edges = accumulate((child.leaves for child in node.children), initial=0)
+            values_by_branch = [values[start:stop] for start, stop in pairwise(edges)]
+            results = {
                 branch: self.leaf_case(child, values_by_branch[branch], depth + 1)
                 for branch, child in enumerate(node.children)
                 if branch != split.missing_branch
             }
-            whens += self._by_branch(split, nested)
+            whens += self._branch_whens(split, results)
             if split.missing_branch is None:
                 return case_on_lines(whens, None, depth)
-            # The branch for the missing needs no condition, so its splits go on in this CASE.
+            # The branch for the missing needs no test, so its splits go on in this CASE.
             node = node.children[split.missing_branch]
             values = values_by_branch[split.missing_branch]
         return case_on_lines(whens, values[0], depth)
 
-    def _flat_tree(self, node: Node, values: Sequence[str], depth: int) -> str:
-        """One CASE with no other inside it, in which each leaf has its whole rule."""
-        conditions = [self.meets(rule) for _, _, rule in rules_of_leaves(node)]
-        return case_on_lines(list(zip(conditions, values, strict=True)), None, depth)
-
-    def _by_branch(self, split: Split, results: Mapping[int, str]) -> Whens:
-        """The conditions that give some branches' known values their results."""
+    def _branch_whens(self, split: Split, results: Mapping[int, str]) -> Whens:
+        """The test of the known values of each of some branches, with that branch's result."""
         field = self.fields[split.column]
         branches = [branch for branch in results if branch < split.known_branches]
         if not split.groups:
-            tests = [self.within(field, region) for region in Region().branches(split, branches)]
-            return [(test, results[branch]) for test, branch in zip(tests, branches, strict=True)]
-        codes_by_result = defaultdict[str, list[int]](list)  # these share one condition
+            return [
+                (self.within(field, Region().through(split, branch)), results[branch])
+                for branch in branches
+            ]
+        codes_by_result = defaultdict[str, list[int]](list)  # branches that agree share one test
         for branch in branches:
             codes_by_result[results[branch]] += split.groups[branch]
         return [
@@ -120,12 +147,12 @@ class TreeSql(ABC):
         ]
 
     def meets(self, rule: Rule) -> str:
-        """The condition under which a row meets a rule whole."""
+        """The condition that a row meets a rule, and is not shared out on the way."""
         tests = [self.passes(self.fields[column], region) for column, region in rule.items()]
         return chained(" AND ", tests)
 
     def passes(self, field: Field, region: Region) -> str:
-        """The condition under which a row's whole weight reaches a column's region."""
+        """The condition that the whole of a row gets through one column's region."""
         takes_missing = region.missing >= 1
         if field.kind == "category":
             codes = region.whole_codes(field)
@@ -142,14 +169,78 @@ class TreeSql(ABC):
             return is_within
         return f"({is_within} OR {is_missing})"
 
-    # Rows that are shared out
+    # A row that is shared out
+
+    def averages(self, root: Node, figures: Figures) -> list[str]:
+        """Each of the leaves' figures, averaged by the share of the row that reaches each leaf."""
+        at_root = figures(root.basis)
+        if root.split is None:
+            return [float_literal(figure) for figure in at_root]
+        averages = self._averages_below(root, figures, depth=0)
+        return [averages.get(figure, "0e0") for figure in range(len(at_root))]
+
+    def _averages_below(self, top: Node, figures: Figures, depth: int) -> dict[int, str]:
+        """A split's averages, by the index of their figure. One that is always 0 is left out.
+
+        A branch's average stands inside its term, so that the query grows only as the tree does.
+        At `AVERAGED_DEPTH` there is no room for that. Each split further down then adds its term
+        for leaves to this same sum, times the share of the row that comes to it from `top`.
+        """
+        terms = defaultdict[int, list[str]](list)
+        waiting: list[tuple[Node, Rule]] = [(top, {})]
+        while waiting:
+            node, rule = waiting.pop()
+            split = node.split
+            assert split is not None
+
+            # This is (figures, branches), with 0 for a branch that is split further.
+            is_leaf = np.array([child.split is None for child in node.children])
+            leaf_figures = np.array([figures(child.basis) for child in node.children]).T * is_leaf
+            factors = self.share_factors(rule)
+            for figure, by_branch in enumerate(leaf_figures):
+                if by_branch.any():
+                    term = self._term_for_leaves(split, by_branch)
+                    terms[figure].append(chained(" * ", [term, *factors]))
+
+            inner = np.flatnonzero(~is_leaf).tolist()
+            inner_regions = rule.get(split.column, Region()).branches(split, inner)
+            for branch, region in zip(inner, inner_regions, strict=True):
+                child = node.children[branch]
+                if depth == AVERAGED_DEPTH:
+                    waiting.append((child, rule | {split.column: region}))
+                    continue
+                for figure, average in self._averages_below(child, figures, depth + 1).items():
+                    terms[figure].append(self._term_for_branch(split, region, average, depth))
+        plus = f"{_new_line(depth + 2)}+ "
+        return {figure: chained(plus, summands) for figure, summands in terms.items()}
+
+    def _term_for_leaves(self, split: Split, by_branch: Array) -> str:
+        """The figure of the row's branch or, for a missing value, the branches' average."""
+        otherwise = float_literal(np.dot(split.missing, by_branch))
+        literals = enumerate(map(float_literal, by_branch.tolist()))
+        differing = {branch: literal for branch, literal in literals if literal != otherwise}
+        return case(self._branch_whens(split, differing), otherwise)
+
+    def _term_for_branch(self, split: Split, region: Region, average: str, depth: int) -> str:
+        """A branch's average times its share of the row. With no share, it is not worked out."""
+        field = self.fields[split.column]
+        share = self._share(field, region)
+        share_if_any = case([(self.passes(field, region), "1e0")], float_literal(region.missing))
+        return (
+            f"CASE WHEN {share} = 0 THEN 0e0 ELSE"
+            f"{_new_line(depth + 4)}{average}"
+            f"{_new_line(depth + 3)}END * {share_if_any}"
+        )
 
     def share_factors(self, rule: Rule) -> list[str]:
         """The factors, one for each column, of the share of a row that meets a rule."""
         return [self._share(self.fields[column], region) for column, region in rule.items()]
 
     def _share(self, field: Field, region: Region) -> str:
-        """The expression for the share of a row's weight that reaches a column's region."""
+        """The share of a row that gets through one column's region.
+
+        It is written as `CASE WHEN age <= 34 THEN 1e0 WHEN age IS NULL THEN 0.5e0 ELSE 0e0 END`.
+        """
         if field.kind == "category":
             codes_by_share = defaultdict(list)
             for code, share in region.shares:
@@ -162,79 +253,6 @@ class TreeSql(ABC):
         if region.missing:
             whens.append((is_missing, region.missing))
         return case([(test, float_literal(share)) for test, share in whens], "0e0")
-
-    def averages(self, root: Node, figures: Figures) -> list[str]:
-        """Each of the leaves' figures, averaged by the share of the row that reaches each leaf."""
-        at_root = figures(root.basis)
-        if root.split is None:
-            return [float_literal(figure) for figure in at_root]
-        sums = self._averages(root, figures, depth=0)
-        return [sums.get(index, "0e0") for index in range(len(at_root))]
-
-    def _averages(self, top: Node, figures: Figures, depth: int) -> dict[int, str]:
-        """The averages below a split, by the index of their figure, unless they are always 0.
-
-        A split's average is the sum of its branches', each times its share of the row. So the query
-        grows as the tree does, and skips a subtree that the row does not reach. From
-        `AVERAGED_DEPTH` on the sum is multiplied out, into a term for each split that has leaves.
-        """
-        terms = defaultdict[int, list[str]](list)
-        waiting: list[tuple[Node, Rule]] = [(top, {})]
-        while waiting:
-            node, rule = waiting.pop()
-            split = node.split
-            assert split is not None
-            for index, term in self._terms_of_leaves(node, split, rule, figures).items():
-                terms[index].append(term)
-
-            inner = [branch for branch, child in enumerate(node.children) if child.split]
-            inner_regions = rule.get(split.column, Region()).branches(split, inner)
-            for branch, region in zip(inner, inner_regions, strict=True):
-                child = node.children[branch]
-                if depth == AVERAGED_DEPTH:
-                    waiting.append((child, rule | {split.column: region}))
-                    continue
-                for index, average in self._averages(child, figures, depth + 1).items():
-                    terms[index].append(self._weighted(split, region, average, depth))
-        plus = f"{_new_line(depth + 2)}+ "
-        return {index: chained(plus, summands) for index, summands in terms.items()}
-
-    def _terms_of_leaves(
-        self, node: Node, split: Split, rule: Rule, figures: Figures
-    ) -> dict[int, str]:
-        """What the node's children that are leaves add to each average."""
-        is_leaf = np.array([child.split is None for child in node.children])
-        # This is (figures, branches), with 0 for a branch that is split further.
-        of_leaves = np.array([figures(child.basis) for child in node.children]).T * is_leaf
-        shares = self.share_factors(rule)
-        return {
-            index: chained(" * ", [self._expected(split, by_branch), *shares])
-            for index, by_branch in enumerate(of_leaves)
-            if by_branch.any()
-        }
-
-    def _expected(self, split: Split, by_branch: Array) -> str:
-        """The number of the row's branch or, for a missing value, the branches' average."""
-        otherwise = float_literal(np.dot(split.missing, by_branch))
-        literals = enumerate(map(float_literal, by_branch.tolist()))
-        differing = {branch: literal for branch, literal in literals if literal != otherwise}
-        return case(self._by_branch(split, differing), otherwise)
-
-    def _weighted(self, split: Split, branch: Region, value: str, depth: int) -> str:
-        """A branch's value times its share of the row. With no share, it is not worked out."""
-        field = self.fields[split.column]
-        is_whole = self.passes(field, branch)
-        share_if_reached = case([(is_whole, "1e0")], float_literal(branch.missing))
-        return (
-            f"CASE WHEN {self._share(field, branch)} = 0 THEN 0e0 ELSE{_new_line(depth + 4)}{value}"
-            f"{_new_line(depth + 3)}END * {share_if_reached}"
-        )
-
-
-def _divided(values: Sequence[str], node: Node) -> list[Sequence[str]]:
-    """The values of a node's leaves, divided among its children."""
-    edges = accumulate((child.leaves for child in node.children), initial=0)
-    return [values[start:stop] for start, stop in pairwise(edges)]
 
 
 # The pieces that expressions are made of
