@@ -67,7 +67,7 @@ def resample_splits(ranking: Ranking, resamples: int) -> dict[int, Stability]:
         winners = np.maximum(best.tied.sum(axis=0), 1)
         wins += (best.tied * is_mixed / winners).sum(axis=1)
         feature, resample = (best.possible & is_mixed & has_threshold[:, None]).nonzero()
-        for split in best.splits_at(feature, resample).present():
+        for split in best.offers.splits(feature, resample).present():
             thresholds[split.column] += split.cuts
 
     stability = {}

@@ -1,29 +1,40 @@
 """How each node's split is chosen. This is the place to start reading about the search.
 
-1. **Each feature offers its best split,** with the drop in impurity that it brings. `splitter.py`
-   tells how one column is scored, and `chaid.py` how CHAID merges a column's categories instead.
-2. **Some features are charged** for the freedom that they had: under J48 a number for its many
-   thresholds, and under CART a column of many categories for what it would gain by chance.
-3. **The drop becomes a score.** That is the drop itself, or the gain ratio.
-4. **Some features are excluded,** each for one of the reasons in `Excluded`. CHAID also excludes
-   those whose test is not significant, and scores the others by their significance instead.
-5. **The highest score that is left wins,** even if it is 0, as XOR needs. Scores that differ only
-   by rounding are tied, and a tie goes to the earliest feature.
+A node that is empty, pure, too deep or too small stays a leaf: see `early_stops`. At any other
+node, `BestSplits` takes five steps.
 
-All of this is done for all the nodes of a batch at once. Arrays are (features, nodes), and a
-*feature* here is a position in `Dataset.features`.
+1. **Each feature offers its best split,** which is the one with the largest *drop*: the node's
+   impurity less the mean of its branches', by weight. Only splits that keep to the limits on a
+   branch's size count. Numbers are tried at every threshold. Categories either form two groups
+   or get a branch each. CHAID instead merges categories that do not differ, and offers the result.
+2. **Some features are charged,** since one with many possible splits finds a good one by luck.
+3. **The drop becomes a score.**
+4. **Some features are excluded,** each for one of the reasons in `Excluded`.
+5. **The highest score that is left wins,** even if it is 0, as XOR needs. Scores that differ only
+   by rounding are tied, and a tie goes to the earliest feature. With no winner the node is a leaf.
+
+With their default options, the algorithms differ like this:
+
+           1. Categories   2. Charge for     3. Score      4. Excluded if
+    CART   two groups      many categories   drop          the charge takes all of the drop
+    ID3    a branch each                     drop
+    C4.5   a branch each                     gain ratio    the drop is below average
+    J48    a branch each   thresholds        gain ratio    the drop is below average, or 0
+    CHAID  merged                            adjusted p    p is above the level
+
+Only the arithmetic of step 1 is elsewhere: in `splitter.py`, and for CHAID in `chaid.py`.
+
+All the nodes of a batch are searched at once. Arrays are (features, nodes), and a *feature* here is
+a position in `Dataset.features`. A drop is also called a *gain*.
 """
 
-from collections.abc import Callable
 from enum import IntEnum
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from dtcore.arrays import Array, ratio
-from dtcore.fit.chaid import MergedSplits, Merging
 from dtcore.fit.dataset import NodeBatch
-from dtcore.fit.splitter import BARRED, ColumnSplits, is_allowed
+from dtcore.fit.splitter import BARRED, Offers, is_allowed
 from dtcore.lazy import lazy
 from dtcore.tree.schema import Schema
 from dtcore.tree.significance import LEAST_LOG_P, log_alpha
@@ -53,7 +64,7 @@ class Excluded(IntEnum):
     LOW_GAIN = 2
     """It gains less than `--min-gain`."""
     NO_GAIN = 3
-    """It gains nothing, and either the algorithm needs a gain or the split is futile."""
+    """It gains nothing, and the algorithm needs a gain or it would only share out missing rows."""
     BELOW_AVERAGE = 4
     """It gains less than the features do on average, which the gain ratio does not allow."""
     MANY_CATEGORIES = 5
@@ -71,74 +82,173 @@ class BestSplits:
     """The drop in impurity after the charge, in units of `Target.unit`². It may be BARRED."""
     charge: Array
     """What was taken off the drop."""
+    possible: Array
+    """Marks the features that have a split at all."""
     score: Array
-    """What the features are ranked by."""
+    """What the features are ranked by. More is better."""
     excluded: Array
     """The reason for which a feature is passed over, or 0."""
-    average_gain: Array | None
+    average_gain: Array | None = None
     """For each node, the drop that a feature must reach, if the criterion asks for that."""
     tolerance: Array
     """For each node, how far two scores may differ and still be tied."""
+    tied: Array
+    """Marks the winner, and the features that score as well as it does."""
+    winner: Array
+    """For each node, the feature that is chosen, or NONE if all are excluded."""
 
     def __init__(self, batch: NodeBatch) -> None:
         self.stats = batch.stats
         self.tolerance = batch.tolerance
-        self.features = np.array(batch.dataset.features)
+        self._batch = batch
+        self._columns = np.array(batch.dataset.features)
         self._constraints = batch.dataset.constraints
-        self._algorithm = batch.dataset.algorithm
+        self._algorithm = algorithm = batch.dataset.algorithm
         self._target = batch.dataset.target
 
         # 1. Each feature offers its best split.
-        self._offers = _Offers(batch)
-        self.drop = self._offers.gathered(lambda part: part.drop)
+        self.offers = Offers(batch.column_splits(), batch.dataset.schema, nodes=len(self.stats))
+        self.drop = self.offers.gathered(lambda part: part.drop)
 
         # 2. Some are charged.
-        self.charge = np.zeros_like(self.drop)
-        if self._algorithm.charges_thresholds:
+        self.charge = np.zeros(self.drop.shape)
+        if algorithm.charges_thresholds:
             self._charge_for_thresholds()
-        self._pays_for_chance = self._constraints.pays_for_chance[self.features]
-        if self._pays_for_chance.any():
-            self._charge_for_chance()
+        pays_for_chance = self._constraints.pays_for_chance[self._columns]
+        if pays_for_chance.any():
+            self._charge_for_chance(pays_for_chance)
+        self.possible = is_allowed(self.drop)
+        self._has_gain = self.drop > self.tolerance
 
         # 3. The drop becomes a score.
-        self.score = self._criterion_scores()
+        self.score = self._scores()
 
         # 4. Some are excluded. Of several reasons, a later one overrules an earlier.
-        self.excluded = np.zeros_like(self.drop, np.int8)
-        self.average_gain = None
-        if self._algorithm.criterion.needs_average_gain:
+        self.excluded = np.zeros(self.drop.shape, np.int8)
+        if algorithm.criterion.needs_average_gain:
             self._exclude_below_average()
-        self._exclude_small_gains(batch)
-        if levels := self._algorithm.significance:
-            self._rank_by_significance(levels.split)
+        if algorithm.choice.needs_gain:
+            self.excluded[self.score <= self.tolerance] = Excluded.NO_GAIN
+        else:
+            self.excluded[self._is_futile] = Excluded.NO_GAIN
+        if algorithm.limits.min_gain:
+            self._exclude_below_min_gain()
+        self.excluded[pays_for_chance[:, None] & ~self._has_gain] = Excluded.CHANCE
+        if algorithm.significance:
+            is_above_level = np.minimum(self._log_p, 0) > log_alpha(algorithm.significance.split)
+            self.excluded[is_above_level] = Excluded.NOT_SIGNIFICANT
         self.excluded[~self.possible] = Excluded.NO_SPLIT
 
-    # 5. The highest score that is left wins.
+        # 5. The highest score that is left wins and, of equals, the earliest.
+        is_eligible = self.excluded == 0
+        highest = np.where(is_eligible, self.score, -np.inf).max(axis=0)
+        self.tied = is_eligible & (self.score >= highest - self.tolerance)
+        self.winner = np.where(self.tied.any(axis=0), self.tied.argmax(axis=0), NONE)
+
+    # Step 2: the charges
+
+    def _charge_for_thresholds(self) -> None:
+        """J48 charges the bits that it takes to name a threshold, shared among the node's rows.
+
+        A number that is left with nothing has no split.
+        """
+        numbers = ~self._constraints.is_category[self._columns]
+        thresholds = self.offers.gathered(lambda part: part.thresholds)[numbers]
+        rows = self._target.weight(self.stats) / self._constraints.row_unit
+        self.charge[numbers] = np.log2(np.maximum(thresholds, 1)) / rows
+        rest = self.drop[numbers] - self.charge[numbers]
+        self.drop[numbers] = np.where(rest > self.tolerance, rest, BARRED)
+
+    def _charge_for_chance(self, charged: Array) -> None:
+        """With hundreds of categories, some grouping fits any target.
+
+        So CART charges such a column what a branch for each category would gain on average if
+        the target were shuffled. A column that is left with nothing keeps its split, so that its
+        working can be read, and is excluded later.
+        """
+        categories = self.offers.gathered(lambda part: part.categories)[charged]
+        self.charge[charged] = self._algorithm.criterion.chance_drop(
+            self.stats,
+            unit=self._target.unit(self.stats),
+            categories=np.maximum(categories, 1),
+            rows=self._constraints.effective_rows(self.stats),
+        )
+        rest = np.maximum(self.drop[charged] - self.charge[charged], 0)
+        self.drop[charged] = np.where(is_allowed(self.drop[charged]), rest, BARRED)
+
+    # Step 3: the score
+
+    def _scores(self) -> Array:
+        """The drop, or the gain ratio, or under CHAID a figure that rises as p falls.
+
+        The gain ratio is the drop over the *split information*, which is the entropy of the
+        branches' sizes. It holds back a split that gains only by having many branches.
+        """
+        if self._algorithm.significance:
+            # The rounding in log p grows with its size. On this scale one tolerance fits all sizes.
+            return np.asarray(np.arcsinh(-np.maximum(self._log_p, LEAST_LOG_P)))
+        criterion = self._algorithm.criterion
+        drop = np.where(self._has_gain, self.drop, 0)
+        if criterion.ranked_by == criterion.drop:
+            return drop
+        return criterion.score(drop, self.offers.gathered(lambda part: part.split_info()))
 
     @lazy
-    def tied(self) -> Array:
-        """Marks the winner, and the features that score as well as it does."""
-        eligible = self.excluded == 0
-        score = np.where(eligible, self.score, -np.inf)
-        return np.asarray(eligible & (score >= score.max(axis=0) - self.tolerance))
+    def _log_p(self) -> Array:
+        """The logarithm of CHAID's p, adjusted for the number of ways to group the categories."""
+        return self.offers.gathered(lambda part: part.log_p)
+
+    # Step 4: the exclusions
+
+    def _exclude_below_average(self) -> None:
+        """A lopsided split has a high gain ratio even if it gains little, so C4.5 bars those.
+
+        J48 leaves columns with very many categories out of the average, unless all have so many.
+        """
+        rules, constraints = self._algorithm.choice, self._constraints
+        has_many = constraints.category_counts >= rules.many_categories * constraints.rows
+        is_counted = self.possible
+        if not has_many.all():
+            is_counted = is_counted & ~has_many[:, None]
+        counted = is_counted.sum(axis=0)
+        self.average_gain = ratio((self.drop * is_counted).sum(axis=0), counted)
+        slack = self.tolerance if rules.slack is None else rules.slack
+        self.excluded[self.drop < self.average_gain - slack] = Excluded.BELOW_AVERAGE
+        self.excluded[:, counted == 0] = Excluded.MANY_CATEGORIES
+
+    def _exclude_below_min_gain(self) -> None:
+        unit = self._target.unit(self.stats)
+        with np.errstate(over="ignore"):
+            least_drop = self._algorithm.limits.min_gain / unit / unit
+        is_low = self.drop < least_drop - self.tolerance
+        self.excluded[is_low & ~self._is_futile] = Excluded.LOW_GAIN
 
     @lazy
-    def winner(self) -> Array:
-        """For each node, the earliest of the tied features, or NONE if all are excluded."""
-        return np.where(self.tied.any(axis=0), self.tied.argmax(axis=0), NONE)
+    def _is_futile(self) -> Array:
+        """Marks the splits that would only share out missing rows, since the known rows agree."""
+        futile = np.zeros(self.drop.shape, bool)
+        if not self._constraints.smallest_fraction:  # no row is ever shared out
+            return futile
+        has_missing = self._constraints.schema.has_missing
+        may_miss = np.array([column in has_missing for column in self._columns.tolist()])
+        feature, node = np.nonzero(self.possible & ~self._has_gain & may_miss[:, None])
+        if len(node):
+            splits = self.offers.splits(feature, node)
+            known, _ = self._batch.only(node).branch_stats(splits)
+            futile[feature, node] = self._target.all_agree(known, splits.start)
+        return futile
+
+    # The outcome
+
+    def winning_splits(self) -> Splits:
+        """For each node, the winner's split, or none if there is no winner."""
+        return self.offers.splits(self.winner, np.arange(len(self.winner)))
 
     @property
     def winning_drop(self) -> Array:
         """For each node, the winner's drop, or 0 if there is no winner."""
         nodes = np.arange(len(self.winner))
         return np.where(self.winner == NONE, 0, self.drop[self.winner, nodes])
-
-    # What else growing and the tables of candidates ask
-
-    @property
-    def possible(self) -> Array:
-        """Which features have a split at all."""
-        return is_allowed(self.drop)
 
     def stops(self, nodes: Array) -> Array:
         """For some nodes that have no winner, the code of the `Stop` that tells why."""
@@ -151,151 +261,3 @@ class BestSplits:
         stops[(reasons == Excluded.NOT_SIGNIFICANT).any(axis=0)] = STOP_CODES[Stop.NOT_SIGNIFICANT]
         stops[low_gain.any(axis=0) & ~by_average.any(axis=0)] = STOP_CODES[Stop.LOW_GAIN]
         return stops
-
-    def splits(self, feature: Array) -> Splits:
-        """For each node, the best split of the feature that is given for it. NONE gives none."""
-        node = np.flatnonzero(feature != NONE)
-        return self._offers.splits(feature[node], node, place=node, count=len(feature))
-
-    def splits_at(self, feature: Array, node: Array) -> Splits:
-        """The best split for each pair of a feature and a node."""
-        return self._offers.splits(feature, node, place=np.arange(len(node)), count=len(node))
-
-    def merging(self, column: int) -> Merging | None:
-        """How CHAID merges one of the table's columns at the first node, if it does."""
-        part = self._offers.parts[0]
-        return part.merging(column) if isinstance(part, MergedSplits) else None
-
-    # Charges
-
-    def _charge_for_thresholds(self) -> None:
-        """J48 charges the bits that it takes to name a threshold, shared among the node's rows.
-
-        A number that is left with nothing has no split.
-        """
-        numbers = ~self._constraints.is_category[self.features]
-        thresholds = self._offers.gathered(lambda part: part.thresholds)[numbers]
-        rows = self._target.weight(self.stats) / self._constraints.row_unit
-        self.charge[numbers] = np.log2(np.maximum(thresholds, 1)) / rows
-        rest = self.drop[numbers] - self.charge[numbers]
-        self.drop[numbers] = np.where(rest > self.tolerance, rest, BARRED)
-
-    def _charge_for_chance(self) -> None:
-        """With hundreds of categories, some grouping fits any target.
-
-        So CART charges such a column what a branch for each category would gain on average if
-        the target were shuffled. A column that is left with nothing keeps its split, so that its
-        working can be read, and is excluded later.
-        """
-        charged = self._pays_for_chance
-        categories = self._offers.gathered(lambda part: part.categories)[charged]
-        self.charge[charged] = self._algorithm.criterion.chance_drop(
-            self.stats,
-            unit=self._target.unit(self.stats),
-            categories=np.maximum(categories, 1),
-            rows=self._constraints.effective_rows(self.stats),
-        )
-        rest = np.maximum(self.drop[charged] - self.charge[charged], 0)
-        self.drop[charged] = np.where(self.possible[charged], rest, BARRED)
-
-    # Scores and exclusions
-
-    @property
-    def _gains(self) -> Array:
-        """Which drops are more than rounding."""
-        return np.asarray(self.drop > self.tolerance)
-
-    def _criterion_scores(self) -> Array:
-        criterion = self._algorithm.criterion
-        drop = np.where(self._gains, self.drop, 0)
-        if criterion.ranked_by == criterion.drop:
-            return drop
-        return criterion.score(drop, self._offers.gathered(lambda part: part.split_info()))
-
-    def _exclude_below_average(self) -> None:
-        """A lopsided split has a high gain ratio even if it gains little, so C4.5 bars those."""
-        rules, constraints = self._algorithm.choice, self._constraints
-        has_many = constraints.category_counts >= rules.many_categories * constraints.rows
-        is_counted = self.possible
-        if not has_many.all():
-            is_counted = is_counted & ~has_many[:, None]
-        counted = is_counted.sum(axis=0)
-        self.average_gain = ratio((self.drop * is_counted).sum(axis=0), counted)
-        slack = self.tolerance if rules.slack is None else rules.slack
-        self.excluded[self.drop < self.average_gain - slack] = Excluded.BELOW_AVERAGE
-        self.excluded[:, counted == 0] = Excluded.MANY_CATEGORIES
-
-    def _exclude_small_gains(self, batch: NodeBatch) -> None:
-        """A gain of nothing excludes a feature only under J48, or if it is futile or charged."""
-        futile = self._futile(batch)
-        if self._algorithm.choice.needs_gain:
-            self.excluded[self.score <= self.tolerance] = Excluded.NO_GAIN
-        else:
-            self.excluded[futile] = Excluded.NO_GAIN
-        if min_gain := self._algorithm.limits.min_gain:
-            unit = self._target.unit(self.stats)
-            with np.errstate(over="ignore"):
-                least_drop = min_gain / unit / unit
-            self.excluded[(self.drop < least_drop - self.tolerance) & ~futile] = Excluded.LOW_GAIN
-        self.excluded[self._pays_for_chance[:, None] & ~self._gains] = Excluded.CHANCE
-
-    def _futile(self, batch: NodeBatch) -> Array:
-        """Marks the splits that would only share out missing rows, since the known rows agree."""
-        futile = np.zeros(self.drop.shape, bool)
-        if not self._constraints.smallest_fraction:  # no row is ever shared out
-            return futile
-        may_miss = np.isin(self.features, list(self._constraints.schema.has_missing))
-        feature, node = np.nonzero(self.possible & ~self._gains & may_miss[:, None])
-        if len(node):
-            splits = self.splits_at(feature, node)
-            known, _ = batch.only(node).branch_stats(splits)
-            futile[feature, node] = self._target.all_agree(known, splits.start)
-        return futile
-
-    def _rank_by_significance(self, alpha: float) -> None:
-        """Under CHAID the smallest adjusted p wins, if it is at most `alpha`."""
-        log_p = self._offers.gathered(lambda part: part.log_p)
-        self.excluded[np.minimum(log_p, 0) > log_alpha(alpha)] = Excluded.NOT_SIGNIFICANT
-        # The rounding in log p grows with its size. On this scale one tolerance fits all sizes.
-        self.score = np.arcsinh(-np.maximum(log_p, LEAST_LOG_P))
-
-
-class _Offers:
-    """The splitters' results, seen as one table of features and nodes.
-
-    They come in *parts*, each of which covers some of the features at a run of the nodes.
-    """
-
-    def __init__(self, batch: NodeBatch) -> None:
-        features = list(batch.dataset.features)
-        feature_of_column = np.empty(len(batch.dataset.fields), np.intp)
-        feature_of_column[features] = np.arange(len(features))
-
-        self.parts = batch.column_splits()
-        self._areas: list[tuple[Array, slice]] = []
-        self._part = np.empty((len(features), len(batch.stats)), np.int32)
-        self._place_in_part = np.empty(len(features), np.intp)
-        for index, part in enumerate(self.parts):
-            part_features = feature_of_column[part.columns]
-            part_nodes = slice(part.first_node, part.first_node + part.drop.shape[1])
-            self._areas.append((part_features, part_nodes))
-            self._part[part_features, part_nodes] = index
-            self._place_in_part[part_features] = np.arange(len(part_features))
-
-    def gathered(self, figure: Callable[[ColumnSplits], ArrayLike]) -> Array:
-        """One figure of every part, as (features, nodes)."""
-        table = np.zeros(self._part.shape)
-        for part, area in zip(self.parts, self._areas, strict=True):
-            table[area] = figure(part)
-        return table
-
-    def splits(self, feature: Array, node: Array, place: Array, count: int) -> Splits:
-        """A list of `count` splits, with that of each feature and node at its `place`."""
-        part_of_split = self._part[feature, node]
-        pieces = []
-        for index in np.flatnonzero(np.bincount(part_of_split)).tolist():
-            part = self.parts[index]
-            asked = np.flatnonzero(part_of_split == index)
-            splits = part.splits(self._place_in_part[feature[asked]], node[asked] - part.first_node)
-            pieces.append((place[asked], splits))
-        return Splits.scattered(pieces, count)

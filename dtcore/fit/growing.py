@@ -133,7 +133,7 @@ class _Grower:
         stopped = np.flatnonzero(best.winner == NONE)
         if len(stopped):
             self.builder.stop(nodes.numbers[stopped], best.stops(stopped))
-        splits = best.splits(best.winner)
+        splits = best.winning_splits()
         if self.budget is None:
             return splits, nodes.bottleneck
         return self.budget.afford(nodes, best, splits)

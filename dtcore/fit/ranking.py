@@ -10,7 +10,7 @@ import numpy as np
 from dtcore import progress
 from dtcore.arrays import Array, in_threads
 from dtcore.fit.candidates import Candidate, Candidates, Charge, column_candidates, measure
-from dtcore.fit.chaid import Merging
+from dtcore.fit.chaid import MergedSplits, Merging
 from dtcore.fit.choosing import BestSplits, Excluded, early_stops
 from dtcore.fit.dataset import Dataset, NodeBatch
 from dtcore.fit.grouping import EXHAUSTIVE_UP_TO
@@ -109,7 +109,7 @@ class Ranking:
 
     def merging(self, column: int) -> Merging | None:
         """How a column's categories merge here, if the algorithm is CHAID."""
-        return self.search.merging(column) if self.search else None
+        return _merging(self.search, column) if self.search else None
 
 
 def rank_splits(batch: NodeBatch, depth: int) -> Ranking:
@@ -126,13 +126,13 @@ def rank_splits(batch: NodeBatch, depth: int) -> Ranking:
     # A feature is a column's position among the data set's features, as in the search's arrays.
     tie_of = {feature: tie for tie in _ties(search) for feature in tie}
     features = np.array(list(tie_of), np.intp)
-    splits = search.splits_at(features, np.zeros_like(features))
+    splits = search.offers.splits(features, np.zeros_like(features))
     split_of = dict(zip(tie_of, splits.present(), strict=True))
 
     def rank(feature: int) -> RankedColumn:
         progress.report("Scoring", 1.0)
         split = split_of[feature]
-        merging = search.merging(split.column)
+        merging = _merging(search, split.column)
         charge = _charge(batch, split, search.charge.item(feature, 0))
         reason = search.excluded.item(feature, 0)
         tied = [other for other in tie_of[feature][:_MOST_TIES_NAMED] if other != feature]
@@ -150,12 +150,16 @@ def rank_splits(batch: NodeBatch, depth: int) -> Ranking:
     return Ranking(batch, ranked=ranked, stop=stop, search=search)
 
 
+def _merging(search: BestSplits, column: int) -> Merging | None:
+    part = search.offers.parts[0]  # CHAID gives all columns in one part
+    return part.merging(column) if isinstance(part, MergedSplits) else None
+
+
 def _ties(search: BestSplits) -> list[list[int]]:
     """The features that have a split, best first, in groups that tie."""
     score = search.score[:, 0].tolist()
-    excluded = search.excluded[:, 0]
-    is_passed_over = (excluded != 0).tolist()
-    features = np.flatnonzero(excluded != Excluded.NO_SPLIT).tolist()
+    is_passed_over = (search.excluded[:, 0] != 0).tolist()
+    features = np.flatnonzero(search.possible[:, 0]).tolist()
     features.sort(key=lambda feature: (is_passed_over[feature], -score[feature]))
 
     def are_tied(leader: int, other: int) -> bool:

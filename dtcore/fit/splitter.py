@@ -12,10 +12,12 @@ columns, and `cuts.py` makes splits of the cuts that win.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from dtcore.arrays import Array, owners, plogp, ranges, slices, starts_of
 from dtcore.fit.constraints import Constraints
@@ -31,7 +33,8 @@ from dtcore.fit.cuts import (
 from dtcore.fit.grouping import lined_up
 from dtcore.fit.histogram import Bins
 from dtcore.tree.criteria import Criterion
-from dtcore.tree.split import Splits
+from dtcore.tree.schema import Schema
+from dtcore.tree.split import NONE, Splits
 from dtcore.tree.target import ROWS
 
 BARRED = -4.0
@@ -72,6 +75,49 @@ class ColumnSplits(ABC):
     @abstractmethod
     def splits(self, column: Array, node: Array) -> Splits:
         """The splits at some places in the arrays. Growing makes only the winners."""
+
+
+class Offers:
+    """The best split of every feature at every node of a batch, as one table.
+
+    The splitters give these in *parts*, each of which covers some features at a run of the nodes.
+    A *feature* is a position in `Schema.features`.
+    """
+
+    def __init__(self, parts: list[ColumnSplits], schema: Schema, nodes: int) -> None:
+        features = list(schema.features)
+        feature_of_column = np.empty(len(schema.fields), np.intp)
+        feature_of_column[features] = np.arange(len(features))
+
+        self.parts = parts
+        self._areas: list[tuple[Array, slice]] = []
+        self._part = np.empty((len(features), nodes), np.int32)
+        self._place_in_part = np.empty(len(features), np.intp)
+        for index, part in enumerate(self.parts):
+            part_features = feature_of_column[part.columns]
+            part_nodes = slice(part.first_node, part.first_node + part.drop.shape[1])
+            self._areas.append((part_features, part_nodes))
+            self._part[part_features, part_nodes] = index
+            self._place_in_part[part_features] = np.arange(len(part_features))
+
+    def gathered(self, figure: Callable[[ColumnSplits], ArrayLike]) -> Array:
+        """One figure of every part, as (features, nodes)."""
+        table = np.zeros(self._part.shape)
+        for part, area in zip(self.parts, self._areas, strict=True):
+            table[area] = figure(part)
+        return table
+
+    def splits(self, feature: Array, node: Array) -> Splits:
+        """The split for each pair of a feature and a node. A feature of NONE gives no split."""
+        wanted = np.flatnonzero(feature != NONE)
+        part_of_split = self._part[feature[wanted], node[wanted]]
+        pieces = []
+        for index in np.flatnonzero(np.bincount(part_of_split)).tolist():
+            part = self.parts[index]
+            asked = wanted[part_of_split == index]
+            splits = part.splits(self._place_in_part[feature[asked]], node[asked] - part.first_node)
+            pieces.append((asked, splits))
+        return Splits.scattered(pieces, len(node))
 
 
 class ThresholdScores(NamedTuple):
