@@ -36,7 +36,7 @@ from dtcore.options import HANDOUTS
 from dtcore.read.bundled import BUNDLED
 from dtcore.read.raw import Origin, unique_names
 from dtcore.read.source import Source, drain, path_of
-from dtcore.session.opening import ready_to_score, with_its_data
+from dtcore.session.opening import ready_for_handout, ready_to_score
 from dtcore.session.reports import (
     columns_report,
     grow_report,
@@ -301,7 +301,7 @@ def export(parsed: Namespace) -> None:
         check_destination(parsed.output, [expanded(parsed.tree), path_of(model.schema.origin)])
     form = formats.format_for(parsed.output, parsed.format)
     model, width = ready_to_score(model) if form == "html" else model, parsed.width
-    model = with_its_data(model) if form in HANDOUTS else model
+    model = ready_for_handout(model) if form in HANDOUTS else model
     if form == "diagram" and width is None and parsed.output in (None, "-") and sys.stdout.isatty():
         width = max(shutil.get_terminal_size().columns, NARROWEST)
     exported = Model(model).export(

@@ -229,6 +229,11 @@ class Options:
                 raise unknown("option", name, OPTIONS)
         return Options(**{**vars(self), **changes})
 
+    def reads_like(self, other: "Options") -> bool:
+        """Whether both would read a source into the same table."""
+        names = (*OF_READING, "categorical", "numeric", "dates", "ordinal")
+        return all(getattr(self, name) == getattr(other, name) for name in names)
+
     def given(self) -> dict[str, Any]:
         """The options that differ from their defaults."""
         return {name: value for name, value in vars(self).items() if value != OPTIONS[name].default}
@@ -245,6 +250,8 @@ def names_in(*groups: str) -> list[str]:
 OF_READING = names_in(READING)
 OF_CLASSES = names_in(DECIDING)
 """The options that say how a leaf decides between the target's classes."""
+SETTINGS = [*names_in(GROWING, CHECKING), "where", "frequency"]
+"""The options that can be changed without reading the table again, or choosing its columns."""
 
 
 def flag(name: str) -> str:

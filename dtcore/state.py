@@ -11,7 +11,7 @@ import pandas as pd
 
 from dtcore import tree_file
 from dtcore.analysis.evaluation import Comparison, compare
-from dtcore.analysis.scores import Score, tree_scores
+from dtcore.analysis.scores import Score, leaves_give_scores, scores_of_leaves, tree_scores
 from dtcore.analysis.segments import Medians, SegmentTable, leaf_medians
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError
@@ -22,14 +22,17 @@ from dtcore.fit.plan import PruningPlan
 from dtcore.fit.pruning import check_pruning, plan_pruning
 from dtcore.loading import NewReader
 from dtcore.options import OF_CLASSES, Options
+from dtcore.read.names import look_up
 from dtcore.read.source import Source, path_of
 from dtcore.table.labels import Meanings
 from dtcore.table.new_rows import NewRows
 from dtcore.tree.costs import with_new_decision_rule, with_positive_pinned
+from dtcore.tree.field import Field
 from dtcore.tree.leaves import paths_in_new_tree, with_leaves_renamed
 from dtcore.tree.node import Node
 from dtcore.tree.predict import leaf_numbers, leaf_values, predictions
 from dtcore.tree.schema import Schema
+from dtcore.tree.split import Split, Splits
 from dtcore.tree.target import Label
 
 
@@ -47,13 +50,15 @@ class ModelState:
     """What a regression tree's file says of its leaves, for use without the data."""
 
     @classmethod
-    def opened(cls, path: str | Path) -> "ModelState":
-        schema, root, medians = tree_file.read(path)
-        return cls(schema, root, saved_medians=medians)
+    def planted(cls, dataset: TableDataset) -> "ModelState":
+        """The model that is only a root."""
+        return cls(dataset.schema, edit.plant(dataset), dataset)
 
     @classmethod
-    def on(cls, dataset: TableDataset, root: Node) -> "ModelState":
-        return cls(dataset.schema, root, dataset)
+    def opened(cls, path: str | Path) -> "ModelState":
+        """The model in a saved file, without its data."""
+        schema, root, medians = tree_file.read(path)
+        return cls(schema, root, saved_medians=medians)
 
     @property
     def nodes(self) -> int:
@@ -72,14 +77,6 @@ class ModelState:
         return self.schema.target.labels or None
 
     @property
-    def data(self) -> TableDataset:
-        if self.dataset is None:
-            raise DtreeError(
-                "That needs the tree's data. Start with: dtree-tui TREE.json --data FILE"
-            )
-        return self.dataset
-
-    @property
     def columns_used(self) -> list[int]:
         return self.root.tree.columns_used
 
@@ -87,80 +84,146 @@ class ModelState:
     def has_holdout(self) -> bool:
         return self.root.holdout_stats is not None
 
+    @property
+    def data(self) -> TableDataset:
+        """The training data, for work that must be refused without it."""
+        if self.dataset is None:
+            raise DtreeError(
+                "That needs the tree's data. Start with: dtree-tui TREE.json --data FILE"
+            )
+        return self.dataset
+
+    @property
+    def fingerprint(self) -> str | None:
+        """A digest of the tree's data, also if that is not here."""
+        return self.dataset.fingerprint if self.dataset else self.schema.fingerprint
+
+    # Changed copies
+
+    def with_root(self, root: Node) -> "ModelState":
+        """Another tree on the same data, without the old tree's pruning and medians."""
+        return ModelState(self.schema, root, self.dataset)
+
+    def with_schema(self, **changes: Any) -> "ModelState":
+        return replace(self, schema=replace(self.schema, **changes))
+
     def with_holdout_seen(self, seen: bool) -> "ModelState":
         if seen == self.schema.holdout_seen:
             return self
-        return replace(self, schema=replace(self.schema, holdout_seen=seen))
-
-    def with_root(self, root: Node) -> "ModelState":
-        return ModelState(self.schema, root, self.dataset)
-
-    def with_own_figures(self) -> "ModelState":
-        """An imported tree with every figure from the rows at hand, as a change to it needs."""
-        if self.schema.imported is None:
-            return self
-        dataset = self.data
-        schema = replace(dataset.schema, segment_names=self.schema.segment_names)
-        return ModelState(schema, edit.refit_all(dataset, self.root), self.dataset)
-
-    def pruned(self, plan: PruningPlan, step: int) -> "ModelState":
-        seen = self.schema.holdout_seen or plan.uses_holdout
-        schema = replace(self.schema, holdout_seen=seen, imported=None)
-        model = ModelState(
-            schema, plan.tree(step), self.dataset, plan if step == plan.chosen else None
-        )
-        return model.with_names_of(self)
+        return self.with_schema(holdout_seen=seen)
 
     def with_names_of(self, other: "ModelState") -> "ModelState":
-        """With the other's names, on the nodes that both trees have."""
-        if not (names := other.schema.segment_names):
+        """This model with another's names for leaves, on the nodes that both trees have."""
+        names = other.schema.segment_names
+        if not names:
             return self
-        moved = paths_in_new_tree(
+        paths = paths_in_new_tree(
             names, (other.root, other.schema.fields), (self.root, self.schema.fields)
         )
-        kept = {new: names[old] for old, new in moved.items()}
-        return replace(self, schema=replace(self.schema, segment_names=kept))
+        return self.with_schema(segment_names={new: names[old] for old, new in paths.items()})
+
+    def with_own_figures(self) -> "ModelState":
+        """An imported tree with every figure from its data, as a change to it needs."""
+        if self.schema.imported is None:
+            return self
+        schema = replace(self.data.schema, segment_names=self.schema.segment_names)
+        return ModelState(schema, edit.refit_all(self.data, self.root), self.dataset)
+
+    def pruned(self, plan: PruningPlan, step: int) -> "ModelState":
+        """The model at one step of a pruning. Only the step that the plan chose keeps the plan."""
+        seen = self.schema.holdout_seen or plan.uses_holdout
+        schema = replace(self.schema, holdout_seen=seen, imported=None)
+        pruning = plan if step == plan.chosen else None
+        return ModelState(schema, plan.tree(step), self.dataset, pruning).with_names_of(self)
 
     def relabel(self, name: Mapping[int, str] | None = None, **deciding: Any) -> "ModelState":
-        """The same splits, with names for leaves by their numbers, or with another `positive`,
-        `cost` or `cutoff`. Either of the first two takes an earlier cut-off away. No row is read.
+        """The same splits, with names for leaves by their numbers, or another way to decide.
+
+        That is another `positive`, `cost` or `cutoff`. Either of the first two takes an earlier
+        cut-off away. No row is read.
         """
         model = self
         if name:
             names = with_leaves_renamed(self.schema.segment_names, self.root, name)
-            model = replace(self, schema=replace(self.schema, segment_names=names))
-        return model._deciding(deciding) if deciding else model
+            model = self.with_schema(segment_names=names)
+        return model._with_deciding(deciding) if deciding else model
 
-    def _deciding(self, changes: dict[str, Any]) -> "ModelState":
-        options = self.schema.options.changed(changes)
-        if other := [name for name in changes if name not in OF_CLASSES]:
-            raise DtreeError(f"Relabelling takes name, positive, cost and cutoff, not {other[0]}.")
-        if "cutoff" not in changes and options != self.schema.options:
-            options = replace(options, cutoff=None)
-        imported, root = self.schema.imported, self.root
+    def _with_deciding(self, changes: dict[str, Any]) -> "ModelState":
         old = self.schema.options
-        decides_anew = (options.cost, options.cutoff) != (old.cost, old.cutoff)
-        if decides_anew and self.schema.keeps_probabilities:  # those go by the real rates
-            imported, root = None, Node.of(replace(root.tree, fitted=None))
+        options = old.changed(changes)
+        for name in changes:
+            if name not in OF_CLASSES:
+                raise DtreeError(f"Relabelling takes name, positive, cost and cutoff, not {name}.")
+        if "cutoff" not in changes and options != old:
+            options = replace(options, cutoff=None)
+
+        imported = self.schema.imported
+        root = self.root
+        decides_anew = options.cost != old.cost or options.cutoff != old.cutoff
+        if decides_anew and self.schema.keeps_probabilities:
+            # Costs and a cut-off go by the real rates, and not by scikit-learn's probabilities.
+            imported = None
+            root = Node.of(replace(root.tree, fitted=None))
         target, root = with_new_decision_rule(self.schema.target, root, options)
         options = with_positive_pinned(options, target)
-        dataset = self.dataset and self.dataset.with_deciding(options, target)
-        schema = replace(self.schema, options=options, target=target, imported=imported)
-        pruning = self.pruning if root is self.root else None  # its steps had other weights
-        return replace(self, schema=schema, root=root, dataset=dataset, pruning=pruning)
+        return replace(
+            self,
+            schema=replace(self.schema, options=options, target=target, imported=imported),
+            root=root,
+            dataset=self.dataset.with_deciding(options, target) if self.dataset else None,
+            pruning=self.pruning if root is self.root else None,  # its steps had other weights
+        )
+
+    # The tree on a table that has been read anew. Columns and categories go by name.
+
+    def with_data(self, dataset: TableDataset) -> "ModelState":
+        """A saved tree with the very data that it was grown on. Its figures stay as they are."""
+        root, dataset = _renumbered(self, dataset)
+        schema = replace(
+            dataset.schema,
+            target=self.schema.target if self.schema.imported else dataset.target,
+            holdout_seen=self.schema.holdout_seen,
+            imported=self.schema.imported,
+            segment_names=self.schema.segment_names,
+            charged=self.schema.charged,
+        )
+        return ModelState(schema, root, dataset)
+
+    def refitted(self, dataset: TableDataset) -> "ModelState":
+        """The same splits, with every figure from another data set."""
+        shape, dataset = _renumbered(self, dataset)
+        seen = self.schema.holdout_seen and dataset.has_holdout
+        schema = replace(dataset.schema, holdout_seen=seen)
+        return ModelState(schema, edit.refit_all(dataset, shape), dataset)
+
+    def columns_missing_from(self, dataset: TableDataset) -> list[int]:
+        """The columns that the tree splits on, and that a data set lacks or has as another kind."""
+        fields = self.schema.fields
+        return [used for used in self.columns_used if _same_column(fields[used], dataset) is None]
+
+    # Figures
 
     def scores(self) -> dict[str, Score]:
-        """In `training` and in any `holdout`."""
+        """The tree's scores in `training` and in any `holdout`."""
         return tree_scores(self.schema, self.root, self.dataset)
 
+    def quick_scores(self) -> dict[str, Score]:
+        """The scores, from the leaves' statistics wherever those are enough."""
+        if leaves_give_scores(self.schema, self.root):
+            return scores_of_leaves(self.schema, self.root)
+        return self.scores()
+
     def medians(self) -> Medians | None:
+        """The medians of a regression tree's leaves, from its rows or else from its file."""
         has_rows = isinstance(self.dataset, MemoryDataset) and not self.schema.other_rows
-        if self.classes is not None or not has_rows:
-            return self.saved_medians
-        return leaf_medians(self.data.local_rows, self.root)
+        if self.classes is None and has_rows:
+            return leaf_medians(self.data.local_rows, self.root)
+        return self.saved_medians
 
     def segment_table(self, label: int | None = None) -> SegmentTable:
         return SegmentTable(self.schema, self.root, label, self.medians())
+
+    # New rows
 
     @cached_property
     def reader(self) -> NewReader:
@@ -172,7 +235,7 @@ class ModelState:
         return target.as_labels(predictions(self.root, target, rows.values, np.arange(rows.rows)))
 
     def probabilities(self, rows: NewRows) -> pd.DataFrame:
-        """A row for each row, and a column for each class."""
+        """Each row's probabilities, with a column for each class."""
         self.require_classes()
         every_row = np.arange(rows.rows)
         rates = leaf_values(self.root, self.schema.probabilities, rows.values, every_row)
@@ -187,29 +250,32 @@ class ModelState:
         return leaf_numbers(self.root, rows.values, np.arange(rows.rows))
 
     def compare(self, source: Source, options: Options, label: Meanings = ()) -> Comparison:
+        """Send another table's rows down the tree, and set their figures beside the tree's own."""
         origin, sample = self.reader.sample(source, options, label)
         return compare(self.schema, self.root, self.dataset, origin.name, sample)
 
+    # Saving
+
     def saved(self) -> tree_file.Saved:
-        """What a file holds of it: no rows, but a fingerprint that tells its data apart."""
-        fingerprint = self.dataset.fingerprint if self.dataset else self.schema.fingerprint
-        schema = replace(self.schema, origin=self.schema.origin.bare, fingerprint=fingerprint)
+        """What a file holds of the model: no rows, but the fingerprint of its data."""
+        schema = replace(self.schema, origin=self.schema.origin.bare, fingerprint=self.fingerprint)
         return tree_file.Saved(schema, self.root, self.medians())
 
     def save(self, path: str | Path) -> None:
-        """A pasted table is written beside the tree, which so holds no rows and can be resumed."""
+        """Write the tree's file. A pasted table is written beside it, so that it can be resumed."""
         path = expanded(path)
         saved = self.saved()
-        if pasted := self.schema.origin.pasted:
-            table = pasted.path_beside(check_destination(path))
-            if not (table.is_file() and table.read_bytes() == pasted):
-                self.write(table, [pasted.decode()])
-            origin = replace(saved.schema.origin, location=str(table.absolute()))
+        pasted = self.schema.origin.pasted
+        if pasted:
+            table_path = pasted.path_beside(check_destination(path))
+            if not (table_path.is_file() and table_path.read_bytes() == pasted):
+                self.write(table_path, [pasted.decode()])
+            origin = replace(saved.schema.origin, location=str(table_path.absolute()))
             saved = saved._replace(schema=replace(saved.schema, origin=origin))
         self.write(path, tree_file.lines(saved, path.parent))
 
     def write(self, path: str | Path, lines: Iterable[str]) -> None:
-        """Write a file atomically, unless it is this tree's data."""
+        """Write any file atomically, but refuse to replace this tree's data."""
         with writing(path, [path_of(self.schema.origin)]) as stream:
             stream.writelines(lines)
 
@@ -217,7 +283,89 @@ class ModelState:
 def fit(dataset: TableDataset) -> ModelState:
     """Grow and prune as the data set's algorithm says."""
     check_pruning(dataset)
-    once = replace(dataset, keeps_index=False) if isinstance(dataset, MemoryDataset) else dataset
-    model = ModelState.on(dataset, edit.grow_below(once, edit.plant(once), ()))
-    plan = plan_pruning(once, model.root)
+    for_one_tree = dataset
+    if isinstance(dataset, MemoryDataset):
+        for_one_tree = replace(dataset, keeps_index=False)
+    root = edit.grow_below(for_one_tree, edit.plant(for_one_tree), ())
+    model = ModelState(dataset.schema, root, dataset)
+    plan = plan_pruning(for_one_tree, root)
     return model if plan is None else model.pruned(plan, plan.chosen)
+
+
+def _renumbered(model: ModelState, dataset: TableDataset) -> tuple[Node, TableDataset]:
+    """The tree with a data set's numbers for its columns and categories.
+
+    The data set is returned too, since its columns may have to declare more of what the tree names.
+    """
+    new_column: dict[int, int] = {}
+    new_codes: dict[int, list[int]] = {}
+    for column in model.columns_used:
+        old = model.schema.fields[column]
+        position = _same_column(old, dataset)
+        if position is None:
+            raise DtreeError(
+                f"The tree splits on {old.name}, and there is no such {old.kind} column."
+            )
+        new_column[column] = position
+        field, new_codes[column] = _extended(dataset.table.columns[position].field, old)
+        dataset = _with_field(dataset, position, field)
+
+    keeps_columns = all(column == position for column, position in new_column.items())
+    keeps_codes = all(codes == list(range(len(codes))) for codes in new_codes.values())
+    if keeps_columns and keeps_codes:
+        return model.root, dataset
+
+    def renumbered(split: Split | None) -> Split | None:
+        if split is None:
+            return None
+        groups = _recoded(split.groups, new_codes[split.column])
+        return split._replace(column=new_column[split.column], groups=groups)
+
+    tree = model.root.tree
+    splits = Splits.of([renumbered(tree.splits[node]) for node in range(len(tree))])
+    return Node.of(replace(tree, splits=splits)), dataset
+
+
+def _same_column(field: Field, dataset: TableDataset) -> int | None:
+    """The data set's column of this name and kind, if it has one."""
+    column = look_up(field.name, dataset.table.names)
+    if column is None or dataset.fields[column].kind != field.kind:
+        return None
+    return column
+
+
+def _extended(new: Field, old: Field) -> tuple[Field, list[int]]:
+    """A new field with what a tree needs of the old one, and each old category's code in it.
+
+    A category that the new rows lack is declared, so that it stays in its group. An order has no
+    place for one, and its code there is −1.
+    """
+    codes = {
+        name: new.codes[name] if name in new.codes else new.code_of(name) for name in old.categories
+    }
+    lacking = [name for name, code in codes.items() if code < 0]
+    if lacking and not new.ordered:
+        new = replace(new, categories=(*new.categories, *lacking))
+        codes |= {name: new.codes[name] for name in lacking}
+    if not old.short_cuts.items() <= new.short_cuts.items():
+        new = replace(new, short_cuts=old.short_cuts)
+    return new, [codes[name] for name in old.categories]
+
+
+def _with_field(dataset: TableDataset, position: int, field: Field) -> TableDataset:
+    columns = list(dataset.table.columns)
+    if field is columns[position].field:
+        return dataset
+    columns[position] = replace(columns[position], field=field)
+    return dataset.with_table(replace(dataset.table, columns=tuple(columns)))
+
+
+def _recoded(groups: Iterable[Iterable[int]], new_codes: list[int]) -> tuple[tuple[int, ...], ...]:
+    """Groups of categories in new codes. Two that have become one stay in the first group."""
+    taken = {-1}
+    recoded = []
+    for group in groups:
+        codes = {new_codes[code] for code in group} - taken
+        recoded.append(tuple(sorted(codes)))
+        taken |= codes
+    return tuple(recoded)

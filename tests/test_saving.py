@@ -11,7 +11,7 @@ from support import ROOT, bundled, file, public, random_table, state, titles
 
 import dtcore
 from dtcore import progress
-from dtcore.session import opening
+from dtcore.session import opening, operations
 
 VERSION_1 = ROOT / "tests" / "fixtures" / "version-1.json"
 VERSION_2 = VERSION_1.with_name("version-2.json")
@@ -21,7 +21,7 @@ VERSION_3 = VERSION_1.with_name("version-3.json")
 @pytest.mark.parametrize("saved", [VERSION_1, VERSION_2, VERSION_3], ids=lambda path: path.stem)
 def test_a_file_of_each_version_opens_whole(saved):
     """The files are never changed. Their figures are counted here from the table itself."""
-    resumed = opening.resume(saved)
+    resumed = opening.resume_tree(saved)
     model, frame = resumed.model, bundled("titanic")
     train, held = frame[frame.PassengerId <= 700], frame[frame.PassengerId > 700]
     assert model.dataset is not None, resumed.message
@@ -167,9 +167,9 @@ def test_a_tree_finds_data_that_moved_with_it():
     bundled("iris").to_csv("before/flowers.csv", index=False)
     dtcore.grow("before/flowers.csv").save("before/tree.json")
     Path("before").rename("after")
-    assert opening.resume("after/tree.json").model.dataset is not None
+    assert opening.resume_tree("after/tree.json").model.dataset is not None
     Path("after/flowers.csv").unlink()
-    resumed = opening.resume("after/tree.json")
+    resumed = opening.resume_tree("after/tree.json")
     assert (resumed.model.dataset, "gone" in resumed.message) == (None, True)
 
 
@@ -179,9 +179,9 @@ def test_changed_data_is_noticed_and_recomputed_by_name():
     model = dtcore.grow("days.csv", algorithm="id3")
     model.save("tree.json")
     frame[frame.outlook != "overcast"].iloc[:, ::-1].to_csv("days.csv", index=False)
-    resumed = opening.resume("tree.json")
+    resumed = opening.resume_tree("tree.json")
     assert "changed" in resumed.message
-    again = opening.recompute(resumed.model, resumed.changed)
+    again = resumed.model.refitted(resumed.changed_data)
     assert titles(again) == titles(model)
     assert [child.rows for child in again.root.children] == [0, 5, 5]
 
@@ -193,9 +193,11 @@ def version_1(name):
 
 def test_a_version_1_tree_keeps_its_random_holdout_through_saving_and_settings():
     saved = json.loads(version_1("holdout").read_text())["nodes"]
-    opening.resume(version_1("holdout")).model.save("again.json")
-    model = opening.resume("again.json").model
-    model = opening.configure(state(model), model.schema.options.changed({"max_depth": 5})).model
+    opening.resume_tree(version_1("holdout")).model.save("again.json")
+    model = opening.resume_tree("again.json").model
+    model = operations.change_settings(
+        state(model), model.schema.options.changed({"max_depth": 5})
+    ).model
     nodes = [node for _, node, _ in model.root.walk()]  # counted afresh, from the rows
     assert [node.stats.tolist() for node in nodes] == [node["train"] for node in saved]
     assert [node.holdout_stats.tolist() for node in nodes] == [node["holdout"] for node in saved]
@@ -203,9 +205,9 @@ def test_a_version_1_tree_keeps_its_random_holdout_through_saving_and_settings()
 
 @pytest.mark.parametrize("name", ["bounds", "na_and_blank", "two_digit_years", "letter_header"])
 def test_a_version_1_tree_reads_its_data_as_it_did(name):
-    resumed = opening.resume(version_1(name), file(f"{name}.csv"))
+    resumed = opening.resume_tree(version_1(name), file(f"{name}.csv"))
     assert resumed.model.dataset is not None, resumed.message
-    again = opening.recompute(resumed.model, resumed.model.data)
+    again = resumed.model.refitted(resumed.model.data)
     saved = json.loads(version_1(name).read_text())["nodes"]
     assert [node.stats.tolist() for _, node, _ in again.root.walk()] == [n["train"] for n in saved]
 
@@ -213,15 +215,18 @@ def test_a_version_1_tree_reads_its_data_as_it_did(name):
 def test_a_version_1_holdout_that_was_maybe_seen_is_not_scored():
     saved = json.loads(version_1("holdout").read_text()) | {"holdout_seen": "growing"}
     Path("tree.json").write_text(json.dumps(saved))
-    resumed = opening.resume("tree.json")
+    resumed = opening.resume_tree("tree.json")
     assert "holdout" not in public(resumed.model).export("rules") and resumed.model.root.rows == 700
-    assert opening.on_new_rows(resumed.model, resumed.changed).model.root.holdout_stats is None
+    assert (
+        opening.refit_to_new_rows(resumed.model, resumed.changed_data).model.root.holdout_stats
+        is None
+    )
 
 
 def test_a_version_1_import_keeps_scikit_learns_shares():
     """Balanced, five rows of one class weigh 0.6 each and one of the other weighs 3."""
     data = pd.DataFrame({"x": [0] * 4 + [1] * 2, "y": pd.Categorical([0] * 5 + [1])})
-    resumed = opening.resume(version_1("import"), data).model
+    resumed = opening.resume_tree(version_1("import"), data).model
     assert resumed.dataset is not None
     for model in (dtcore.load(version_1("import")), resumed):
         assert public(model).predict_proba({"x": 1})[1][0] == approx(3 / 3.6)
@@ -233,7 +238,7 @@ def test_a_column_that_a_tree_used_stays_in_use():
     saved = json.loads(Path("tree.json").read_text())
     del saved["options"]["features"]  # as from before such a column passed for an identifier
     Path("tree.json").write_text(json.dumps(saved))
-    assert opening.resume("tree.json", frame).model.schema.features == (0, 1)
+    assert opening.resume_tree("tree.json", frame).model.schema.features == (0, 1)
 
 
 @pytest.mark.parametrize("holdout", [{"holdout": 0.3}, {"holdout_where": "age > 50"}], ids=str)
@@ -241,8 +246,8 @@ def test_sorted_data_is_the_same_data(holdout):
     frame = bundled("credit")
     model = dtcore.grow(frame, max_depth=4, **holdout)
     model.save("tree.json")
-    resumed = opening.resume("tree.json", frame.sort_values("duration").iloc[:, ::-1])
-    again = opening.recompute(resumed.model, resumed.model.data)
+    resumed = opening.resume_tree("tree.json", frame.sort_values("duration").iloc[:, ::-1])
+    again = resumed.model.refitted(resumed.model.data)
     assert (
         public(again).export("rules")
         == public(resumed.model).export("rules")
@@ -255,8 +260,10 @@ def test_changed_data_has_a_holdout_only_if_the_training_rows_are_the_same():
     dtcore.grow(frame, max_depth=2, holdout_where="age > 50").save("tree.json")
 
     def held(rows):
-        resumed = opening.resume("tree.json", rows)
-        return opening.on_new_rows(resumed.model, resumed.changed).model.root.holdout_stats
+        resumed = opening.resume_tree("tree.json", rows)
+        return opening.refit_to_new_rows(
+            resumed.model, resumed.changed_data
+        ).model.root.holdout_stats
 
     assert held(frame[frame.age != 60])[0] == ((frame.age > 50) & (frame.age != 60)).sum()
     assert held(frame.assign(age=frame.age[::-1].to_numpy())) is None
@@ -264,24 +271,24 @@ def test_changed_data_has_a_holdout_only_if_the_training_rows_are_the_same():
 
 def test_a_pickled_or_recomputed_tree_knows_its_data():
     pickle.loads(pickle.dumps(dtcore.grow("tennis", algorithm="id3"))).save("tree.json")
-    assert opening.resume("tree.json").model.dataset is not None
+    assert opening.resume_tree("tree.json").model.dataset is not None
     fewer = bundled("tennis").query("outlook != 'overcast'")
-    resumed = opening.resume("tree.json", fewer)
-    opening.on_new_rows(resumed.model, resumed.changed).model.save("again.json")
-    assert opening.resume("again.json", fewer).model.dataset is not None
+    resumed = opening.resume_tree("tree.json", fewer)
+    opening.refit_to_new_rows(resumed.model, resumed.changed_data).model.save("again.json")
+    assert opening.resume_tree("again.json", fewer).model.dataset is not None
 
 
 def test_changed_data_is_read_as_in_training():
     dtcore.grow(file("zip_train.csv")).save("tree.json")
-    resumed = opening.resume("tree.json", pd.read_csv(file("zip_train.csv")))
-    root = opening.on_new_rows(resumed.model, resumed.changed).model.root
+    resumed = opening.resume_tree("tree.json", pd.read_csv(file("zip_train.csv")))
+    root = opening.refit_to_new_rows(resumed.model, resumed.changed_data).model.root
     assert [child.stats.tolist() for child in root.children] == [[4, 0, 4], [6, 6, 0]]
 
 
 def test_a_version_2_tree_keeps_its_random_holdout():
     saved = VERSION_2.with_name("version-2-holdout.json")
-    model = opening.resume(saved).model
-    again = opening.recompute(model, model.data)
+    model = opening.resume_tree(saved).model
+    again = model.refitted(model.data)
     held = [node["holdout"] for node in json.loads(saved.read_text())["nodes"]]
     assert [node.holdout_stats.tolist() for _, node, _ in again.root.walk()] == held
 
@@ -290,7 +297,7 @@ def test_a_tree_of_an_earlier_version_takes_the_rarer_class_as_positive():
     assert {dtcore.load(saved).segments()["class"][0] for saved in (VERSION_1, VERSION_2)} == {1}
 
 
-@pytest.mark.parametrize("opened", [dtcore.load, lambda path: opening.resume(path).model])
+@pytest.mark.parametrize("opened", [dtcore.load, lambda path: opening.resume_tree(path).model])
 def test_a_version_3_tree_keeps_its_names_costs_and_cutoff(opened):
     model, frame = opened(VERSION_3), bundled("titanic").query("PassengerId <= 700")
     table = public(model).segments().set_index("leaf").sort_index()
@@ -303,7 +310,7 @@ def test_a_version_3_tree_keeps_its_names_costs_and_cutoff(opened):
 
 def test_a_version_3_tree_keeps_its_filter_order_and_medians():
     saved, frame = VERSION_3.with_name("version-3-chaid.json"), bundled("credit").query("age < 60")
-    assert opening.resume(saved).model.data.table.rows == len(frame)
+    assert opening.resume_tree(saved).model.data.table.rows == len(frame)
     model = dtcore.load(saved)
     assert "savings_status ≤ " in model.export("rules")
     medians = frame.groupby(model.apply(frame)).credit_amount.median()

@@ -1,17 +1,31 @@
-"""Undo and redo: a list of the models that there have been."""
+"""A `Change` to the model, and the `Exploration` that keeps the changes for undo and redo.
 
+A model never changes, and shares most of its nodes with the one before it. So the history is simply
+a list of the models that there have been. It also sees to what must hold across all kinds of
+change: that leaves keep their names, and that a holdout which steered a choice is marked as seen.
+"""
+
+from collections import Counter
 from typing import NamedTuple
 from weakref import WeakSet
 
+import numpy as np
+
 from dtcore import text
 from dtcore.errors import DtreeError
+from dtcore.explain.labels import node_name
 from dtcore.state import ModelState
 from dtcore.tree.leaves import names_by_leaf
+from dtcore.tree.target import ROWS
 from dtcore.tree.tree import Path
 
-MAX_STEPS = 1000
+_MOST_STEPS = 1000
 MAX_BYTES = 400_000_000
-NODE_BYTES = 450
+"""The memory that the history may keep alive. Beyond it, the oldest steps are forgotten."""
+_FEWEST_STEPS = 3
+"""The start, the latest step and the one before it are never forgotten."""
+_NODE_BYTES = 450
+_MOST_EMPTY_COMPARED = 500
 
 
 class Change(NamedTuple):
@@ -19,12 +33,12 @@ class Change(NamedTuple):
 
     model: ModelState
     name: str
-    """A few words, to follow 'Undid'."""
+    """A few words for the change, to follow 'Undid'."""
     message: str
     changed: Path = ()
-    """Nothing differs outside this node's subtree."""
+    """The node outside whose subtree nothing differs."""
     select: Path | None = None
-    """Where to look next, if not at the changed node."""
+    """The node to look at next, if that is not the changed one."""
     drops_tree: bool = False
     """Whether the tree went as a side effect, so that it still counts as unsaved work."""
     continues: bool = False
@@ -37,7 +51,7 @@ class Change(NamedTuple):
 
 class _Step(NamedTuple):
     change: Change
-    size: int
+    bytes_added: int
     dropped: tuple[ModelState, ...]
     """The trees that this change and earlier ones set aside."""
 
@@ -46,62 +60,85 @@ class Exploration:
     """The current model, with those that undo and redo lead to."""
 
     def __init__(self, model: ModelState, saved: bool = True) -> None:
-        self._steps = [_Step(Change(model, "", ""), 0, ())]
-        self._at = 0
-        self._saved = model if saved else None
+        self._steps = [_Step(Change(model, name="", message=""), bytes_added=0, dropped=())]
+        self._position = 0
+        self._last_saved = model if saved else None
         self._ever_saved = WeakSet([model] if saved else [])
 
     @property
     def model(self) -> ModelState:
-        return self._steps[self._at].change.model
+        return self._current.change.model
+
+    @property
+    def _current(self) -> _Step:
+        return self._steps[self._position]
+
+    def commit(self, before: ModelState, change: Change) -> Change | None:
+        """Take a change, unless it was worked out on a model that is no longer the current one.
+
+        Return the change as it was taken, whose message may have grown.
+        """
+        if before is not self.model:
+            return None
+        change = _with_names_carried(before, change)
+        seen = self._is_steered_by_holdout(change)
+        change = change._replace(model=change.model.with_holdout_seen(seen))
+
+        if change.continues and self._position > 0 and self._current.change.name == change.name:
+            self._position -= 1
+        dropped = self._current.dropped
+        if change.drops_tree:
+            dropped += (before,)
+        del self._steps[self._position + 1 :]
+        self._steps.append(_Step(change, _bytes_added(before, change), dropped))
+        self._forget_oldest_steps()
+        self._move_to(len(self._steps) - 1, leaving=before)
+        return change
+
+    def undo(self) -> Change:
+        """Go back a step, and return the change that was undone."""
+        if self._position == 0:
+            raise DtreeError("There is nothing to undo.")
+        undone = self._current.change
+        self._move_to(self._position - 1, leaving=self.model)
+        return undone
+
+    def redo(self) -> Change:
+        """Go forward a step, and return its change."""
+        if self._position == len(self._steps) - 1:
+            raise DtreeError("There is nothing to redo.")
+        self._move_to(self._position + 1, leaving=self.model)
+        return self._current.change
 
     @property
     def unsaved(self) -> list[ModelState]:
-        """The trees that leaving now would lose, the present one last."""
-        dropped = [one for one in self._steps[self._at].dropped if one not in self._ever_saved]
-        model, saved = self.model, self._saved
-        cut_back = (
-            saved and saved.root.children and saved.schema.target.name == model.schema.target.name
-        )
-        changed = model is not saved and (
-            model.root.children or model.schema.segment_names or cut_back
-        )
-        return [*dropped, model] if changed else dropped
+        """The trees that leaving now would lose, the current one last."""
+        unsaved = [model for model in self._current.dropped if model not in self._ever_saved]
+        if self.model is not self._last_saved and self._is_worth_saving():
+            unsaved.append(self.model)
+        return unsaved
 
     def mark_saved(self, model: ModelState) -> None:
+        """Note that the current tree, or one that was set aside, is now in a file."""
         self._ever_saved.add(model)
-        if model not in self._steps[self._at].dropped:
-            self._saved = model
+        if model not in self._current.dropped:
+            self._last_saved = model
 
-    def commit(self, before: ModelState, change: Change) -> Change | None:
-        """Take a change, unless it was worked out on a model that is no longer the current one."""
-        if before is not self.model:
-            return None
-        change = _with_names(before, change)
-        change = change._replace(model=change.model.with_holdout_seen(self._is_steered(change)))
-        if change.continues and self._at and self._steps[self._at].change.name == change.name:
-            self._at -= 1
-        dropped = self._steps[self._at].dropped + ((before,) if change.drops_tree else ())
-        self._steps[self._at + 1 :] = [_Step(change, _bytes_added(before, change), dropped)]
-        # The oldest steps give way, but the start stays, and so does the step before this one.
-        while len(self._steps) > 3 and (
-            len(self._steps) > MAX_STEPS or sum(step.size for step in self._steps) > MAX_BYTES
-        ):
-            del self._steps[1]
-            kept = self._steps[1].change._replace(name="all earlier steps", changed=())
-            self._steps[1] = self._steps[1]._replace(change=kept, size=_tree_bytes(kept, ()))
-        self._move(len(self._steps) - 1, before)
-        return change
+    def _is_worth_saving(self) -> bool:
+        """A bare root holds no work, unless it has a name or the saved tree was cut back to it."""
+        model, saved = self.model, self._last_saved
+        if model.root.children or model.schema.segment_names:
+            return True
+        return saved is not None and saved.leaves > 1 and _have_same_target(saved, model)
 
-    def _is_steered(self, change: Change) -> bool:
+    def _is_steered_by_holdout(self, change: Change) -> bool:
         """Whether the changed tree comes of any choice that was made with the holdout in sight.
 
-        The holdout is in sight once it has scored a tree, even one that was then undone, and so
-        it is to one who makes a first split by hand.
+        The holdout is in sight once it has scored a tree, even one that was then undone. It is
+        also in sight of a user who makes the first split by hand.
         """
         before, after = self.model, change.model
-        target = after.schema.target.name
-        if not after.has_holdout or target != before.schema.target.name:
+        if not (after.has_holdout and _have_same_target(before, after)):
             return False
         if before.schema.holdout_seen or after.schema.holdout_seen:
             return True
@@ -111,55 +148,92 @@ class Exploration:
             return True
         shown = (step.change.model for step in self._steps)
         return any(
-            one.has_holdout and one.leaves > 1 and one.schema.target.name == target for one in shown
+            model.has_holdout and model.leaves > 1 and _have_same_target(model, after)
+            for model in shown
         )
 
-    def undo(self) -> Change:
-        if not self._at:
-            raise DtreeError("There is nothing to undo.")
-        self._move(self._at - 1, self.model)
-        return self._steps[self._at + 1].change
+    def _forget_oldest_steps(self) -> None:
+        """While the history is too large, make one step of the two that follow the start."""
+        while len(self._steps) > _FEWEST_STEPS and self._is_too_large():
+            second = self._steps[2]
+            both = second.change._replace(name="all earlier steps", changed=())
+            self._steps[1:3] = [_Step(both, _tree_bytes(both), second.dropped)]
 
-    def redo(self) -> Change:
-        if self._at + 1 == len(self._steps):
-            raise DtreeError("There is nothing to redo.")
-        self._move(self._at + 1, self.model)
-        return self._steps[self._at].change
+    def _is_too_large(self) -> bool:
+        total_bytes = sum(step.bytes_added for step in self._steps)
+        return len(self._steps) > _MOST_STEPS or total_bytes > MAX_BYTES
 
-    def _move(self, step: int, before: ModelState) -> None:
-        self._at = step
-        before.root.release()
-        if before.dataset is not None and before.dataset is not self.model.dataset:
-            before.dataset.release()
-
-
-def _with_names(before: ModelState, change: Change) -> Change:
-    """The change, with the leaves' names that still hold, and a word on any that do not."""
-    model, names = change.model, before.schema.segment_names
-    if model.root is before.root or not names or change.drops_tree:
-        return change
-    model = model.with_names_of(before)
-    shown = {*names_by_leaf(model.schema.segment_names, model.root).values()}
-    lost = dict.fromkeys(
-        name for name in names_by_leaf(names, before.root).values() if name not in shown
-    )
-    if not lost:
-        return change._replace(model=model)
-    said = f"No leaf is called {text.listed([*lost], 3)} now. Press u to go back."
-    return change._replace(model=model, message=f"{change.message} {said}")
+    def _move_to(self, position: int, leaving: ModelState) -> None:
+        """Make another step the current one, and free what the model before can make again."""
+        self._position = position
+        leaving.root.release()
+        if leaving.dataset is not None and leaving.dataset is not self.model.dataset:
+            leaving.dataset.release()
 
 
-def _tree_bytes(change: Change, path: Path) -> int:
-    root, plan = change.model.root, change.model.pruning
-    nodes = root.at(path).size + len(path) + (2 * plan.leaves(0) if plan else 0)
-    return nodes * (NODE_BYTES + 2 * root.stats.nbytes)
+def _have_same_target(first: ModelState, second: ModelState) -> bool:
+    return first.schema.target.name == second.schema.target.name
 
 
 def _bytes_added(before: ModelState, change: Change) -> int:
-    """Roughly what a step keeps alive that the one before it does not."""
-    added, dataset = _tree_bytes(change, change.changed), change.model.dataset
-    if dataset is not None and dataset is not before.dataset:
-        table = dataset.table
-        same_table = before.dataset is not None and before.dataset.table is table
-        added += table.rows * 8 * (3 if same_table else len(table.columns))
-    return added
+    """Roughly the memory that a step keeps alive, and the one before it does not."""
+    dataset = change.model.dataset
+    if dataset is None or dataset is before.dataset:
+        return _tree_bytes(change)
+    table = dataset.table
+    has_same_table = before.dataset is not None and before.dataset.table is table
+    new_arrays = 3 if has_same_table else len(table.columns)  # of a number for each row
+    return _tree_bytes(change) + new_arrays * table.rows * 8
+
+
+def _tree_bytes(change: Change) -> int:
+    """The memory of the changed subtree, the nodes above it, and any tree it was pruned from."""
+    root, plan = change.model.root, change.model.pruning
+    nodes = root.at(change.changed).size + len(change.changed)
+    if plan:
+        nodes += 2 * plan.leaves(0)
+    return nodes * (_NODE_BYTES + 2 * root.stats.nbytes)
+
+
+def _with_names_carried(before: ModelState, change: Change) -> Change:
+    """The change, with the leaves' names that still hold, and a note on any that do not."""
+    if change.model.root is before.root or not before.schema.segment_names or change.drops_tree:
+        return change
+    after = change.model.with_names_of(before)
+    return change._replace(model=after, message=change.message + _lost_names_note(before, after))
+
+
+# Side effects that a change's message tells of. Each note is blank, or starts with a space.
+
+
+def _lost_names_note(before: ModelState, after: ModelState) -> str:
+    old_names = dict.fromkeys(names_by_leaf(before.schema.segment_names, before.root).values())
+    new_names = set(names_by_leaf(after.schema.segment_names, after.root).values())
+    lost = [name for name in old_names if name not in new_names]
+    if not lost:
+        return ""
+    return f" No leaf is called {text.listed(lost, 3)} now. Press u to go back."
+
+
+def own_figures_note(before: ModelState) -> str:
+    """The note for the first change to an imported tree."""
+    if not before.schema.imported:
+        return ""
+    return " Every figure now comes from the rows at hand, and not from scikit-learn."
+
+
+def emptied_note(before: ModelState, after: ModelState) -> str:
+    """The note for a change that leaves more branches with no rows."""
+    emptied = list((_empty_branches(after) - _empty_branches(before)).elements())
+    if not emptied:
+        return ""
+    which = "the branch" if len(emptied) == 1 else "the branches"
+    return f" No training row is left in {which} {text.listed(emptied, 2)}."
+
+
+def _empty_branches(model: ModelState) -> Counter[str]:
+    """The names of the nodes that have no rows although their parents have."""
+    tree = model.root.tree
+    has_rows = tree.stats[:, ROWS] > 0
+    nodes = np.flatnonzero(~has_rows & has_rows[tree.parent])[:_MOST_EMPTY_COMPARED]
+    return Counter(node_name(model.schema, model.root, tree.path(node)) for node in nodes.tolist())

@@ -1,160 +1,196 @@
-"""The steps that a user takes. Each works on a snapshot and gives a `Change`."""
+"""The steps that a user takes in the explorer.
 
-from collections import Counter
-from collections.abc import Callable, Iterator
+Each step takes a model, leaves it as it is, and returns a `Change` for the history to commit. So a
+step can be worked out in the background, and be thrown away. The steps that change the tree's shape
+come first, then those that change how its leaves decide, and then the change of settings.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from dtcore import text
+from dtcore.analysis.scores import ClassScore, Score
+from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.explain.labels import node_name
 from dtcore.explain.pruning import pruning_verdict
 from dtcore.explain.reasons import why_chosen
 from dtcore.fit import edit, pruning
 from dtcore.fit.choosing import early_stops
+from dtcore.fit.dataset import Dataset
 from dtcore.fit.growing import winning_worth
+from dtcore.fit.memory import MemoryDataset, TableDataset
 from dtcore.fit.plan import PruningPlan
 from dtcore.fit.ranking import Ranking, rank_splits
-from dtcore.session.history import Change
+from dtcore.loading import prepare
+from dtcore.options import SETTINGS, Options, in_words
+from dtcore.session.history import Change, emptied_note, own_figures_note
+from dtcore.session.trials import multiples_around
 from dtcore.state import ModelState
+from dtcore.table.roles import ROLES
+from dtcore.table.table import Table
 from dtcore.tree.leaves import leaf_number
 from dtcore.tree.node import Node
 from dtcore.tree.split import Split
 from dtcore.tree.target import ROWS
 from dtcore.tree.tree import STOP_CODES, STOPS, Path, Stop
 
-MOST_EMPTY_COMPARED = 500
-
-
-def own_figures_note(model: ModelState) -> str:
-    """What to add to the message of a change, if it is the first to an imported tree."""
-    said = " Every figure now comes from the rows at hand, and not from scikit-learn."
-    return said if model.schema.imported else ""
-
-
-def emptied_note(before: ModelState, after: ModelState) -> str:
-    """What to add to the message of a change, if it leaves more branches with no rows."""
-
-    def empty(model: ModelState) -> Counter[str]:
-        tree = model.root.tree
-        has_rows = tree.stats[:, ROWS] > 0
-        first = np.flatnonzero(~has_rows & has_rows[tree.parent])[:MOST_EMPTY_COMPARED].tolist()
-        return Counter(node_name(model.schema, model.root, tree.path(node)) for node in first)
-
-    if not (names := [*(empty(after) - empty(before)).elements()]):
-        return ""
-    which = "the branch" if len(names) == 1 else "the branches"
-    return f" No training row is left in {which} {text.listed(names, 2)}."
+# The tree's shape
 
 
 def ranking_at(model: ModelState, path: Path) -> Ranking:
-    return rank_splits(model.data.batch([model.root.route(path)]), len(path))
+    """Search a node for each column's best split."""
+    batch = model.data.batch([model.root.route(path)])
+    return rank_splits(batch, depth=len(path))
 
 
 def split_node(model: ModelState, path: Path, split: Split, ranking: Ranking) -> Change:
-    """The node's ranking tells whether the algorithm would have done the same."""
-    note, model = own_figures_note(model), model.with_own_figures()
-    dataset, old = model.data, model.root.at(path)
-    by_hand = not ranking.is_choice(split) or _over_limit(model, old, split)
-    root = edit.with_split(model.data, model.root, path, split, by_hand)
-    node = root.at(path)
-    stops = early_stops(
-        dataset.schema, np.array([child.stats for child in node.children]), len(path) + 1
+    """Give a node a split. It counts as hand-made unless the node's ranking chooses it too."""
+    before = model.with_own_figures()
+    old_node = before.root.at(path)
+    by_hand = not ranking.is_choice(split) or _exceeds_leaf_limit(before, old_node, split)
+    root = edit.with_split(before.data, before.root, path, split, by_hand)
+    root = _with_new_leaves_stopped(before.data, root, path)
+    after = before.with_root(root)
+
+    title = split.title(after.schema.fields[split.column], 3)
+    message = f"Split {node_name(after.schema, root, path)} on {title}"
+    message += ", by hand." if by_hand else "."
+    keeps_splits_below = old_node.height > 1
+    if keeps_splits_below:
+        message += " The splits below it were kept."
+    if by_hand or old_node.children:
+        message += emptied_note(before, after)
+    return Change(
+        after,
+        name=f"the split on {title}",
+        message=message + own_figures_note(model),
+        changed=path,
+        select=path if keeps_splits_below else next(open_leaves(root, path), path),
+        is_choice=by_hand,
     )
+
+
+def _exceeds_leaf_limit(model: ModelState, node: Node, split: Split) -> bool:
+    """Whether the node is a leaf, and splitting it would make more leaves than are allowed."""
+    limit = model.schema.algorithm.limits.max_leaves
+    if limit is None or node.children:
+        return False
+    return model.leaves - 1 + split.branches > limit
+
+
+def _with_new_leaves_stopped(dataset: Dataset, root: Node, path: Path) -> Node:
+    """Give the leaves just below a node any reason to stop that shows without a search."""
+    node = root.at(path)
+    stats = np.array([child.stats for child in node.children])
+    stops = early_stops(dataset.schema, stats, len(path) + 1)
     children = [
         child if child.children else child.as_leaf(STOPS[stop] or child.stop)
         for child, stop in zip(node.children, stops, strict=True)
     ]
-    root = root.replaced(path, node.with_children(children))
-    title = split.title(model.schema.fields[split.column], 3)
-    message = f"Split {node_name(model.schema, root, path)} on {title}"
-    message += ", by hand." if by_hand else "."
-    if old.height > 1:
-        message += " The splits below it were kept."
-    if by_hand or old.children:
-        message += emptied_note(model, model.with_root(root))
-    message += note
-    select = next(open_leaves(root, path), path) if old.height <= 1 else path
-    name = f"the split on {title}"
-    return Change(model.with_root(root), name, message, path, select, is_choice=by_hand)
-
-
-def _over_limit(model: ModelState, old: Node, split: Split) -> bool:
-    limit = model.schema.algorithm.limits.max_leaves
-    return limit is not None and not old.children and model.leaves + split.branches - 1 > limit
+    return root.replaced(path, node.with_children(children))
 
 
 def open_leaves(root: Node, start: Path) -> Iterator[Path]:
     """The leaves not yet tried, in reading order from a node on, and round again."""
     tree = root.tree
     untried = np.flatnonzero(tree.is_leaf & (tree.stop == STOP_CODES[None]))
-    return map(tree.path, np.roll(untried, -untried.searchsorted(tree.index(start))).tolist())
+    before_start = untried.searchsorted(tree.index(start))
+    return map(tree.path, np.roll(untried, -before_start).tolist())
 
 
-def next_step(model: ModelState, path: Path) -> Change:
-    """The next open leaf is split or stopped. Under a limit on leaves it is the most rewarding."""
-    dataset, root = model.data, model.root
-    waiting = open_leaves(root, path if dataset.algorithm.limits.max_leaves is None else ())
-    if dataset.algorithm.limits.max_leaves is not None:
+def grow_one_step(model: ModelState, selected: Path) -> Change:
+    """Let the algorithm split the next open leaf, or say why it stops there."""
+    path = _next_to_grow(model, selected)
+    if path is None:
+        message = "The tree is complete: every leaf has a reason to stop."
+        if model.data.algorithm.prune != "none":
+            message += " Press p to step through the pruning."
+        raise DtreeError(message)
 
-        def worth_of(leaf: Path) -> float:
-            own = ranking_at(model, leaf)
-            if own.stop or own.search is None:
-                return -1.0
-            return float(winning_worth(dataset.target, own.search, root.stats)[0])
-
-        waiting = iter(sorted(waiting, key=worth_of, reverse=True))
-    if (at := next(waiting, None)) is None:
-        more = "" if dataset.algorithm.prune == "none" else " Press p to step through the pruning."
-        raise DtreeError(f"The tree is complete: every leaf has a reason to stop.{more}")
-    ranking, name = ranking_at(model, at), node_name(model.schema, root, at)
-    if ranking.choice and _over_limit(model, root.at(at), ranking.choice.candidate.split):
+    leaf = model.root.at(path)
+    ranking = ranking_at(model, path)
+    if ranking.choice and _exceeds_leaf_limit(model, leaf, ranking.choice.candidate.split):
         ranking = replace(ranking, stop=Stop.LEAVES)
+    name = node_name(model.schema, model.root, path)
     message = f"At {name}: {why_chosen(ranking)}"
     if ranking.choice is None:
-        stopped = model.with_root(root.replaced(at, root.at(at).as_leaf(ranking.stop)))
-        return Change(stopped, f"the stop at {name}", message, at, is_choice=False)
-    change = split_node(model, at, ranking.choice.candidate.split, ranking)
-    return change._replace(message=message + own_figures_note(model), select=at)
+        after = model.with_root(model.root.replaced(path, leaf.as_leaf(ranking.stop)))
+        return Change(after, f"the stop at {name}", message, changed=path, is_choice=False)
+    change = split_node(model, path, ranking.choice.candidate.split, ranking)
+    return change._replace(message=message + own_figures_note(model), select=path)
 
 
-def grow(model: ModelState, path: Path) -> Change:
-    """From the root, this also prunes if the algorithm does, and ends where `dtree grow` does."""
+def _next_to_grow(model: ModelState, selected: Path) -> Path | None:
+    """The next open leaf or, under a limit on leaves, the one whose split is worth most."""
+    if model.data.algorithm.limits.max_leaves is None:
+        return next(open_leaves(model.root, selected), None)
+
+    def worth_of(leaf: Path) -> float:
+        ranking = ranking_at(model, leaf)
+        if ranking.stop or ranking.search is None:
+            return -1.0
+        return float(winning_worth(model.data.target, ranking.search, model.root.stats)[0])
+
+    return max(open_leaves(model.root, ()), key=worth_of, default=None)
+
+
+def grow_subtree(model: ModelState, path: Path) -> Change:
+    """Let the algorithm decide everything below a node, except what was made by hand.
+
+    From the root, this also prunes if the algorithm does, and so ends where `dtree grow` does.
+    """
     dataset = model.data
     pruning.check_pruning(dataset)
-    note, model = own_figures_note(model), model.with_own_figures()
-    grown = model.with_root(edit.grow_below(model.data, model.root, path))
-    if not path:  # No split is left of a tree that was grown under other rules.
-        grown = replace(grown, schema=replace(grown.schema, charged=dataset.schema.charged))
-    node, name = grown.root.at(path), node_name(model.schema, model.root, path)
-    message = f"Grew {text.leaves(node.leaves)} below {name}"
-    message += ", keeping the hand-made splits." if node.has_hand_made else "."
-    if not node.children:
+    before = model.with_own_figures()
+    after = before.with_root(edit.grow_below(before.data, before.root, path))
+    is_whole_tree = not path
+    if is_whole_tree:  # no split is left of a tree that was grown under other rules
+        after = after.with_schema(charged=dataset.schema.charged)
+
+    node = after.root.at(path)
+    name = node_name(before.schema, before.root, path)
+    if node.children:
+        message = f"Grew {text.leaves(node.leaves)} below {name}"
+        message += ", keeping the hand-made splits." if node.has_hand_made else "."
+    else:
         message = f"It stays a leaf because {dataset.algorithm.why(node.stop or Stop.EMPTY)}."
-    elif not path and (plan := pruning.plan_pruning(dataset, grown.root)):
-        grown, message = grown.pruned(plan, plan.chosen), f"{message} {pruning_verdict(plan)}"
-    if path and next(open_leaves(grown.root, path), None) is not None:
+
+    if is_whole_tree and node.children:
+        plan = pruning.plan_pruning(dataset, after.root)
+        if plan:
+            after = after.pruned(plan, plan.chosen)
+            message += f" {pruning_verdict(plan)}"
+    if not is_whole_tree and next(open_leaves(after.root, path), None) is not None:
         message += " Press n for the next open leaf."
-    return Change(grown, f"growing below {name}", message + note, path, is_choice=False)
+    message += own_figures_note(model)
+    return Change(after, f"growing below {name}", message, changed=path, is_choice=False)
 
 
-def cut(model: ModelState, path: Path) -> Change:
-    node, name = model.root.at(path), node_name(model.schema, model.root, path)
+def cut_subtree(model: ModelState, path: Path) -> Change:
+    """Make a node a leaf. This needs no data."""
+    node = model.root.at(path)
     if not node.children:
         raise DtreeError("This node is a leaf already. Select one with branches to cut.")
+    after = model.with_root(model.root.replaced(path, node.as_leaf()))
+    if model.saved_medians:  # the other leaves keep theirs, and the new leaf's is not known
+        start = leaf_number(model.root, path) - 1
+        stop = start + node.leaves
+        medians = {
+            part: np.concatenate((by_leaf[:start], [np.nan], by_leaf[stop:]))
+            for part, by_leaf in model.saved_medians.items()
+        }
+        after = replace(after, saved_medians=medians)
+    name = node_name(model.schema, model.root, path)
     message = f"Cut {text.leaves(node.leaves)} below {name}."
-    root = model.root.replaced(path, node.as_leaf())
-    after = model.with_root(root)
-    if medians := model.saved_medians:  # the new leaf's is not known
-        first = leaf_number(model.root, path) - 1
-        kept = {k: np.r_[x[:first], np.nan, x[first + node.leaves :]] for k, x in medians.items()}
-        after = replace(after, saved_medians=kept)
-    return Change(after, f"the cut at {name}", message, path)
+    return Change(after, f"the cut at {name}", message, changed=path)
 
 
-def pruning_work(model: ModelState, method: str) -> Callable[[], PruningPlan | None]:
-    """The work of planning a pruning. A method that does not fit the model is refused at once."""
+def pruning_planner(model: ModelState, method: str) -> Callable[[], PruningPlan | None]:
+    """Refuse at once a method that does not fit the model, and return the slow work of planning."""
     options = model.data.options
     alpha = options.ccp_alpha if method == "cost-complexity" else None
     dataset = model.data.with_settings(replace(options, prune=method, ccp_alpha=alpha))
@@ -162,3 +198,236 @@ def pruning_work(model: ModelState, method: str) -> Callable[[], PruningPlan | N
         raise DtreeError(f"{method} needs a holdout. Close this, and press o to set one.")
     pruning.check_pruning(dataset)
     return lambda: pruning.plan_pruning(dataset, model.with_own_figures().root)
+
+
+def apply_pruning(model: ModelState, plan: PruningPlan, step: int) -> Change:
+    """Take the tree at one step of a pruning, which need not be the step that the plan chose."""
+    message = f"Pruned from {model.leaves:,} leaves to {plan.leaves(step):,}."
+    message += own_figures_note(model)
+    return Change(model.pruned(plan, step), "the pruning", message, is_choice=step != plan.chosen)
+
+
+# How the leaves decide between classes
+
+
+def change_costs(model: ModelState, changes: Mapping[str, Any]) -> Change:
+    """Relabel the leaves under another `cost`, `positive` class or `cutoff`."""
+    after = model.relabel(**changes)
+    old, new = model.schema.options, after.schema.options
+    count = relabelled_leaves(model, after)
+    message = f"Relabelled {text.leaves(count)}." if count else "No leaf changes its class."
+    if new.cost != old.cost and after.dataset:
+        message += " The splits were kept; g grows the tree under the new costs."
+    is_choice = count > 0 or new.cost != old.cost or new.cutoff != old.cutoff
+    return Change(after, "the change of costs", message, stays=True, is_choice=is_choice)
+
+
+def relabelled_leaves(before: ModelState, after: ModelState) -> int:
+    """Count the leaves that predict another class, in two models with the same splits."""
+    return int(np.count_nonzero(_leaf_classes(before) != _leaf_classes(after)))
+
+
+def _leaf_classes(model: ModelState) -> Array:
+    """The class that each leaf predicts."""
+    target, tree = model.schema.target, model.root.tree
+    return target.decide(target.value(tree.bases[tree.is_leaf]))
+
+
+def slide_cutoff(model: ModelState, steps: int) -> Change:
+    """Raise the cut-off past so many of the leaves' rates or, with negative steps, lower it.
+
+    Only the gap between two rates in which a cut-off lies matters. Gap `n` has `n` rates below it.
+    """
+    target, tree = model.schema.target, model.root.tree
+    if len(target.labels) != 2:
+        raise DtreeError("A cut-off needs a target of two classes.")
+    assert target.positive is not None
+    stats = tree.stats[tree.is_leaf]
+    has_rows = stats[:, ROWS] > 0
+    leaf_rates = target.rates(stats)[:, target.positive].round(9)
+    rates = np.unique(leaf_rates[has_rows])
+
+    def gap_of(relabelled: ModelState) -> int:
+        is_positive = has_rows & (_leaf_classes(relabelled) == target.positive)
+        return int(rates.searchsorted(leaf_rates[is_positive].min(initial=np.inf)))
+
+    has_pure_leaf = rates[-1] == 1  # no cut-off lies above it
+    last_gap = len(rates) - 1 if has_pure_leaf else len(rates)
+    present = gap_of(model)
+    wanted = min(max(present + steps, 0), last_gap)
+    name = target.names[target.positive]
+    if steps < 0 and wanted >= present:
+        raise DtreeError(f"Every leaf predicts {name} already.")
+    if steps >= 0 and wanted <= present:
+        which = "Only a pure" if has_pure_leaf else "No"
+        raise DtreeError(f"{which} leaf predicts {name} already.")
+
+    after = model.relabel(cutoff=None)
+    if gap_of(after) != wanted:
+        edges = [0.0, *rates.tolist(), 1.0]
+        after = model.relabel(cutoff=_roundest_between(edges[wanted], edges[wanted + 1]))
+    message = _cutoff_message(after, target.positive)
+    return Change(after, "the move of the cut-off", message, continues=True, stays=True)
+
+
+def _roundest_between(low: float, high: float) -> float:
+    """The roundest number between two rates. Of two that are as round, it is the more central."""
+    middle = (low + high) / 2
+    for pair in multiples_around(middle, largest=1):
+        inside = [multiple for multiple in pair if low < multiple < high]
+        if inside:
+            return min(inside, key=lambda multiple: abs(multiple - middle))
+    return high
+
+
+def _cutoff_message(model: ModelState, positive: int) -> str:
+    """How many leaves predict the positive class, and what that comes to."""
+    target = model.schema.target
+    if target.cutoff is not None:
+        rule = f"From a rate of {text.exact_percent(target.cutoff)}"
+    elif target.costs:
+        rule = "At the least expected cost"
+    else:
+        rule = "With no cut-off"
+    count = int(np.count_nonzero(_leaf_classes(model) == positive))
+    verb = "predicts" if count == 1 else "predict"
+    message = f"{rule}, {count:,} of {text.leaves(model.leaves)} {verb} {target.names[positive]}."
+    for part, score in model.quick_scores().items():
+        figures = ", ".join(f"{name} {value}" for name, value in decision_figures(score).items())
+        message += f" {model.schema.part_name(part).capitalize()}: {figures}."
+    return message
+
+
+def decision_figures(score: Score) -> dict[str, str]:
+    """The figures that costs and a cut-off move, by name and as text."""
+    assert isinstance(score, ClassScore)
+    measure = "cost" if score.target.costs else "accuracy"
+    figures = {score.name(measure): score.value(measure)}
+    positive = score.target.positive
+    if positive is not None:
+        for name, rates in (("precision", score.precision), ("recall", score.recall)):
+            figures[name] = "–" if np.isnan(rates[positive]) else text.percent(rates[positive])
+    return figures
+
+
+# The settings
+
+
+def change_settings(model: ModelState, options: Options, table: Table | None = None) -> Change:
+    """Take other options, and with a `table` the data read another way.
+
+    The splits stay if they can. They go with the target, are cut where their column is gone, and
+    are grown again if the new holdout has rows that they were grown on.
+    """
+    old = model.data
+    is_same_draw = options.holdout == old.options.holdout and options.seed == old.options.seed
+    new = prepare(table or old.table, options, old.schema.by_position and is_same_draw)
+    if new.target.name != old.target.name:
+        return _to_new_target(model, new)
+    message = _settings_message(old, new)
+
+    kept = model
+    lost_columns = model.columns_missing_from(new)
+    if lost_columns:
+        tree = model.root.tree
+        kept = model.with_root(Node.of(tree.cut(np.isin(tree.splits.column, lost_columns), None)))
+        names = text.listed([model.schema.fields[column].name for column in lost_columns], 3)
+        message += f" The splits on {names} no longer fit and were cut. Press u to restore them."
+    after = kept.refitted(new)
+    after = replace(after, dataset=after.data.reusing(old))
+
+    if kept.root.children:
+        message += own_figures_note(model)
+        if _may_hold_out_training_rows(old, new):
+            root = _regrown(after, like=kept.root)
+            after = after.with_root(root).with_holdout_seen(root.has_hand_made)
+            message += " The tree had seen those rows, so it was grown again without them."
+            if root.has_hand_made:
+                message += " Hand-made splits were kept."
+        elif not lost_columns:
+            message += " The splits were kept; g grows the tree again under the new settings."
+    message += emptied_note(kept, after) + _positive_class_note(kept, after)
+    drops_tree = bool(model.root.children) and not kept.root.children
+    return Change(after, "the change of settings", message, drops_tree=drops_tree)
+
+
+def _to_new_target(model: ModelState, dataset: TableDataset) -> Change:
+    drops_tree = bool(model.root.children)
+    message = f"Now predicting {dataset.target.name}."
+    if drops_tree:
+        message += " Press u to restore the old tree."
+    return Change(ModelState.planted(dataset), "the new target", message, drops_tree=drops_tree)
+
+
+def _settings_message(old: TableDataset, new: TableDataset) -> str:
+    """A sentence that lists what differs between two data sets."""
+    differences = []
+    if new.algorithm.title != old.algorithm.title:
+        differences.append(new.algorithm.title)
+    if new.features != old.features:
+        differences.append(f"{text.plural(len(new.features), 'column')} in use")
+    if not new.table.has_rows_of(old.table):
+        differences.append(new.schema.unused.beside(new.used_rows))
+    for name, value in vars(new.options).items():
+        is_in_title = name in ("algorithm", "criterion")
+        if name in SETTINGS and not is_in_title and value != getattr(old.options, name):
+            differences.append(in_words(name, value))
+    return f"Now {'; '.join(differences)}." if differences else "The table was read again."
+
+
+def _positive_class_note(before: ModelState, after: ModelState) -> str:
+    positive = after.schema.positive
+    if positive is None or positive == before.schema.positive or after.classes != before.classes:
+        return ""
+    label = after.schema.target.labels[positive]
+    return f" The positive class is now {label}, the rarer; C chooses another."
+
+
+def _may_hold_out_training_rows(old: TableDataset, new: TableDataset) -> bool:
+    """Whether the new holdout has rows that were not held out before, as far as can be told."""
+    if not (isinstance(old, MemoryDataset) and isinstance(new, MemoryDataset)):
+        _, _, old_holdout = old.fingerprint.partition("/")
+        _, _, new_holdout = new.fingerprint.partition("/")
+        return new.has_holdout and new_holdout != old_holdout
+    if new.table.has_rows_of(old.table):
+        return not np.isin(new.holdout, old.holdout).all()
+    repeats_rows = new.table.frequency is not None or old.table.frequency is not None
+    if new.table.whole is old.table.whole and not repeats_rows:
+        return not np.isin(new.source_rows(new.holdout), old.source_rows(old.holdout)).all()
+    return new.has_holdout
+
+
+def _regrown(model: ModelState, like: Node) -> Node:
+    """Grow a tree again: in full if the tree that it is to be like was, or else as large."""
+    if like.tree.is_grown_out:
+        return edit.grow_below(model.data, model.root, ())
+    tree = edit.grow_below(model.data.with_max_leaves(like.leaves), model.root, ()).tree
+    # That limit is not the user's, so the leaves that it stopped stay open.
+    stops = np.where(tree.stop == STOP_CODES[Stop.LEAVES], STOP_CODES[None], tree.stop)
+    return Node.of(replace(tree, stop=stops))
+
+
+def unused_columns(dataset: Dataset) -> list[int]:
+    """The columns that are left out and could be brought in: those with no other role."""
+    return sorted(column for column, reason in dataset.left_out.items() if reason not in ROLES)
+
+
+def options_toggling(dataset: Dataset, column: int) -> Options:
+    """The options that bring a column in if it is left out, and otherwise leave it out."""
+    options = dataset.options
+    name = dataset.fields[column].name
+    reason = dataset.left_out.get(column)
+    if reason in ROLES:
+        raise DtreeError(f"{name} is {reason}.")
+    if reason:
+        features = [*dataset.features, column]
+    else:
+        features = [feature for feature in dataset.features if feature != column]
+        if not features:
+            raise DtreeError("That is the last column in use. Bring another in first.")
+        if not options.features:
+            return replace(options, ignore=(*options.ignore, name))
+    if list(dataset.features) == sorted(dataset.features):  # an order that the user gave stays
+        features.sort()
+    names = tuple(dataset.fields[feature].name for feature in features)
+    return replace(options, features=names, ignore=())

@@ -23,10 +23,8 @@ from dtcore.explain.blocks import Block, Prose
 from dtcore.fit import edit
 from dtcore.fit.plan import PruningPlan
 from dtcore.fit.weakest_links import WeakestLinks, scores_by_size
-from dtcore.session.by_hand import quick_scores
-from dtcore.session.history import Change
-from dtcore.session.opening import configure
-from dtcore.session.operations import own_figures_note
+from dtcore.session.history import Change, own_figures_note
+from dtcore.session.operations import change_settings
 from dtcore.state import ModelState
 from dtcore.tree.node import Node
 from dtcore.tree.tree import Path, Stop, Tree
@@ -100,7 +98,7 @@ class Depths(PruningPlan):
         self._note = own_figures_note(model)
         if not model.data.has_holdout and model.root.rows >= _ROWS_FOR_HOLDOUT:
             options = replace(model.data.options, holdout=_HOLDOUT_SHARE)
-            model = configure(model, options, None).model
+            model = change_settings(model, options, None).model
             share = text.exact_percent(_HOLDOUT_SHARE)
             self.verdict += f" {share} of the rows are held out of these trees."
             self._note += f" {share} of the rows are now a holdout."
@@ -166,7 +164,7 @@ class Depths(PruningPlan):
         scores = []
         for step in range(1, self.steps + 1):
             progress.report("Scoring", step / self.steps)
-            scores.append(quick_scores(self.model(step)))
+            scores.append(self.model(step).quick_scores())
         return scores
 
     def _best_step(self) -> int:

@@ -8,7 +8,7 @@ from dtcore import text
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.options import OF_CLASSES, Options
-from dtcore.read.names import find, find_all
+from dtcore.read.names import find, find_all, look_up
 from dtcore.table.identifiers import NUMBERS_THE_ROWS, identifier
 from dtcore.table.table import Column, Table
 from dtcore.tree.algorithms import ALGORITHMS, free_categories
@@ -69,6 +69,22 @@ def target_index(table: Table, options: Options) -> int:
     if options.frequency and find(options.frequency, table.names) == last:
         return max(last - 1, 0)
     return last
+
+
+def target_name(table: Table, options: Options) -> str:
+    """The column that these options would predict, even if nothing can be grown with them."""
+    return table.names[target_index(table, options)]
+
+
+def keeping_target(options: Options, target: str, table: Table) -> Options:
+    """The options for a table that was read another way, and had this target before.
+
+    The target stays, wherever its column is now. If that is gone, so is all that was said of it.
+    """
+    name = options.target or target
+    if look_up(name, table.names) is None:
+        return options.changed(dict.fromkeys(("target", "task", "criterion", *OF_CLASSES)))
+    return options.changed({"target": name})
 
 
 def as_target(table: Table, index: int, options: Options) -> tuple[Target, Array]:

@@ -8,8 +8,8 @@ from support import bundled, random_table, state, titles
 
 import dtcore
 from dtcore.explain.reasons import standing
-from dtcore.session.by_hand import typed_cuts
 from dtcore.session.operations import ranking_at
+from dtcore.session.trials import typed_cuts
 from dtcore.tree.field import CellFormat, Field
 
 

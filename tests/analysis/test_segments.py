@@ -12,9 +12,9 @@ from sklearn.tree import DecisionTreeRegressor
 from support import bundled, public, random_table, state
 
 import dtcore
-from dtcore.session import by_hand, operations
-from dtcore.session.by_hand import rounded_split
+from dtcore.session import operations, trials
 from dtcore.session.history import Exploration
+from dtcore.session.trials import rounded_split
 
 
 def with_leaves(model, frame):
@@ -130,15 +130,15 @@ def test_a_name_follows_its_leaf_through_changes():
 
     def split_at(path, column, cuts):
         ranking = operations.ranking_at(steps.model, path)
-        split = by_hand.made_split(ranking, state(model).data.table.names.index(column), cuts)
+        split = trials.hand_made_split(ranking, state(model).data.table.names.index(column), cuts)
         return take(operations.split_node(steps.model, path, split, ranking))
 
     split_at((0,), "duration", [24])
-    take(operations.grow(steps.model, ()))
+    take(operations.grow_subtree(steps.model, ()))
     assert names_of(steps.model) == ["a", "b", "c", "d"]
     assert "No leaf is called a now" in split_at((0, 0), "age", [30])
     assert names_of(steps.model) == ["", "", "b", "c", "d"]
-    take(operations.cut(steps.model, (0, 0)))
+    take(operations.cut_subtree(steps.model, (0, 0)))
     assert names_of(steps.model) == ["a", "b", "c", "d"]
     assert "No leaf is called c, d now" in split_at((1,), "age", [30])
     assert names_of(steps.model) == ["a", "b", "", ""]
@@ -148,7 +148,7 @@ def roundings(values, cut, times=1):
     frame = pd.DataFrame({"x": values, "y": np.arange(len(values)) % 2})
     model = dtcore.grow(frame, "y", features=["x"], max_depth=0)
     ranking, field = operations.ranking_at(state(model), ()), state(model).schema.fields[0]
-    split, found = by_hand.made_split(ranking, 0, by_hand.typed_cuts(cut, field)), []
+    split, found = trials.hand_made_split(ranking, 0, trials.typed_cuts(cut, field)), []
     for _ in range(times):
         split = rounded_split(ranking, split)
         found.append(" ".join(map(field.show, split.cuts)))
@@ -183,7 +183,7 @@ def test_a_cut_without_the_data_keeps_the_other_medians(tmp_path):
     model = dtcore.load(tmp_path / "tree.json")
     before, after = (
         public(one).segments().sort_values("leaf")["median"].tolist()
-        for one in (model, operations.cut(state(model), (0,)).model)
+        for one in (model, operations.cut_subtree(state(model), (0,)).model)
     )
     assert np.isnan(after[0]) and after[1:] == before[2:]
 
@@ -202,7 +202,7 @@ def test_an_imported_tree_of_medians_gives_them_as_such():
 def test_a_name_does_not_move_to_another_leaf_in_pruning():
     model = dtcore.grow("titanic", algorithm="j48", prune="none")
     model = model.relabel({leaf: f"was {leaf}" for leaf in range(1, model.leaves + 1)})
-    plan = operations.pruning_work(state(model), "pessimistic")()
+    plan = operations.pruning_planner(state(model), "pessimistic")()
     old, new = (
         model.segments().set_index("name"),
         public(state(model).pruned(plan, plan.chosen)).segments(),

@@ -141,7 +141,7 @@ def test_a_saved_tree_reaches_its_database_only_once_that_is_agreed(
     )
     with monkeypatch.context() as patch:
         patch.setattr(Engine, "__init__", lambda self: pytest.fail("It connected."))
-        opened = opening.resume("t.json")
+        opened = opening.resume_tree("t.json")
         assert dtree("export", "t.json", "--format", "html").code == 0
         assert dtree("evaluate", "t.json", "titanic").code == 0
         assert (
@@ -158,8 +158,8 @@ def test_a_saved_tree_reaches_its_database_only_once_that_is_agreed(
 def test_a_saved_query_is_not_run_on_a_file_that_is_named_either(dtree):
     dtree("grow", "iris", "--query", "from data", "-o", "t.json")
     for data in (None, "iris"):
-        opened = opening.resume("t.json", data)
-        assert opened.question.endswith("from data") and opened.other is None
+        opened = opening.resume_tree("t.json", data)
+        assert opened.question.endswith("from data") and opened.other_source is None
 
 
 @on_postgres

@@ -298,7 +298,7 @@ async def test_keys_do_not_wait_for_a_preview(monkeypatch):
             ended.set()
             return "Read at last."
 
-        monkeypatch.setattr(opening, "preview", stuck_preview)
+        monkeypatch.setattr(opening, "preview_file", stuck_preview)
         await user.pilot.press("f", "b")
         while not begun.is_set():
             await user.pilot.pause(0.01)
@@ -410,9 +410,11 @@ async def test_awkward_numbers_are_drawn(size):
 
 
 async def test_only_the_columns_in_sight_are_counted_and_only_once(monkeypatch):
-    counted, count = [], columns.distribution
+    counted, count = [], columns.column_distribution
     monkeypatch.setattr(
-        columns, "distribution", lambda one, *more: counted.append(one.name) or count(one, *more)
+        columns,
+        "column_distribution",
+        lambda one, *more: counted.append(one.name) or count(one, *more),
     )
     frame = pd.DataFrame(np.arange(3000).reshape(10, 300) / 7).add_prefix("c")
     async with explore(frame, SMALL) as user:

@@ -78,8 +78,10 @@ async def test_keys_that_arrive_at_once_go_to_their_own_fields():
 
 
 async def test_the_screen_behind_follows_its_work_and_the_size(monkeypatch):
-    release, grow = threading.Event(), operations.grow
-    monkeypatch.setattr(operations, "grow", lambda *own: release.wait(60) and grow(*own))
+    release, grow = threading.Event(), operations.grow_subtree
+    monkeypatch.setattr(
+        operations, "grow_subtree", lambda *given: release.wait(60) and grow(*given)
+    )
     async with explore("iris") as user:
         await user.pilot.press("g", "slash")
         assert "Find a node" in user.screen and "1 leaf" in user.screen

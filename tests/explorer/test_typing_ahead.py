@@ -12,7 +12,7 @@ from support import bundled, random_table, state, titles
 import dtcore
 from dtcore.loading import prepare
 from dtcore.model import Model
-from dtcore.session.opening import evaluated
+from dtcore.session.opening import evaluate_tree
 
 
 async def test_a_threshold_typed_into_a_dialog_that_is_still_opening():
@@ -49,7 +49,7 @@ def large(monkeypatch):
         return prepare(*arguments)
 
     monkeypatch.setattr("tui.state.loading.prepare", slowly)
-    monkeypatch.setattr("dtcore.session.opening.prepare", slowly)
+    monkeypatch.setattr("dtcore.session.operations.prepare", slowly)
     return random_table(0, 2, 0, rows=30_000)
 
 
@@ -97,12 +97,12 @@ async def test_a_second_export_does_not_cancel_the_first(monkeypatch):
 async def test_an_export_waits_for_the_labels_that_are_being_matched(monkeypatch):
     def slowly(*arguments):
         time.sleep(1)
-        return evaluated(*arguments)
+        return evaluate_tree(*arguments)
 
     frame = bundled("tennis")
     dtcore.grow("tennis").save("tree.json")
     frame.assign(play=frame.play + ".").to_csv("new.csv", index=False)
     async with explore("tree.json", data="new.csv") as user:
-        monkeypatch.setattr("tui.screens.evaluation.evaluated", slowly)
+        monkeypatch.setattr("tui.screens.evaluation.evaluate_tree", slowly)
         await user.burst("m enter E enter")
     assert re.search(r"now +14 +100.0%", Path("tennis_tree_evaluation.txt").read_text())

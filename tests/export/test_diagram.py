@@ -21,7 +21,7 @@ from dtcore.export.drawing import Drawing
 from dtcore.export.layout import Room
 from dtcore.export.palette import plain_bar, stacked_bar
 from dtcore.fit import edit
-from dtcore.session import by_hand
+from dtcore.session import trials
 from dtcore.session.operations import ranking_at
 from dtcore.tree.field import Field
 from dtcore.tree.split import Split
@@ -96,13 +96,13 @@ def test_a_preview_has_the_figures_and_the_score_of_the_split_itself(seed):
             made = edit.with_split(
                 state(model).data, state(model).root, path, candidate.split, False
             )
-            tried = by_hand.with_candidate(state(model), path, candidate)
+            tried = trials.trial_tree(state(model), path, candidate)
             for own, real in zip(tried.at(path).children, made.at(path).children, strict=True):
                 assert own.basis == pytest.approx(real.basis)
             given = (
-                by_hand.score_from_rows(state(model), path, candidate)
-                if by_hand.needs_rows(state(model))
-                else by_hand.score_from_stats(state(model), path, candidate, now)
+                trials.trial_score_from_rows(state(model), path, candidate)
+                if trials.trial_needs_rows(state(model))
+                else trials.trial_score_from_stats(state(model), path, candidate, now)
             )
             real = dataset_score(state(model).data, made, "training").figures
             assert given.figures == pytest.approx({key: real[key] for key in given.figures})

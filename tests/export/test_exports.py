@@ -13,7 +13,7 @@ from support import ROOT, bundled, case, public, random_table, state
 
 import dtcore
 from dtcore.export.frames import csv_of
-from dtcore.session import by_hand, operations
+from dtcore.session import operations, trials
 
 
 @pytest.mark.parametrize("missing", ["learn", "fractional", "fill"])
@@ -127,7 +127,7 @@ def test_imported_dummies():
 def test_hand_made_bands_with_the_missing_values_alone():
     model = dtcore.grow("titanic", max_depth=0)
     found = operations.ranking_at(state(model), ())
-    split = by_hand.made_split(
+    split = trials.hand_made_split(
         found, state(model).data.table.names.index("Age"), (6, 60), missing_branch=3
     )
     model = operations.split_node(state(model), (), split, found).model

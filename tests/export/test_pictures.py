@@ -17,7 +17,7 @@ import dtcore
 from dtcore.export import palette
 from dtcore.export.palette import COLOURS
 from dtcore.export.pixel_faces import Font
-from dtcore.session import by_hand, operations
+from dtcore.session import operations, trials
 
 SVG = "{http://www.w3.org/2000/svg}"
 needs_dot = pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz is not installed")
@@ -217,7 +217,7 @@ def test_the_holdout_and_the_marks(form):
     assert "✎" not in read(model, form).around
     found = operations.ranking_at(state(model), ())
     model = operations.split_node(
-        state(model), (), by_hand.made_split(found, 0, (0.25,)), found
+        state(model), (), trials.hand_made_split(found, 0, (0.25,)), found
     ).model
     drawn = read(model, form)
     assert sorted(drawn.texts) == [

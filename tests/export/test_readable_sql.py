@@ -12,7 +12,7 @@ from support import ROOT, bundled, file, state
 
 import dtcore
 from dtcore import DtreeError
-from dtcore.session.rows import ask
+from dtcore.session.rows import explain_typed_row
 
 PRICE = "select price/100 as price, y from data"
 
@@ -130,7 +130,7 @@ def test_one_rule_for_a_word_in_a_number_column(word):
     Path("new.csv").write_text(f"x,z\n{word},0\n1,0\n")
     assert model.predict("new.csv").tolist() == ["c", "a"]
     assert python_module(model)["predict"]({"x": word}) == "c"
-    assert ask(state(model), {0: word}).predicted == model.classes.index("c")
+    assert explain_typed_row(state(model), {0: word}).predicted == model.classes.index("c")
 
 
 @pytest.mark.parametrize("option", [{"table": "x"}, {"columns": ["a"]}, {"lower_case": True}])

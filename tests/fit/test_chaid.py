@@ -16,8 +16,8 @@ from support import bundled, leaves, random_table, shape, state, titles
 import dtcore
 from dtcore.fit import edit
 from dtcore.session import operations
-from dtcore.session.by_hand import made_split
 from dtcore.session.operations import ranking_at
+from dtcore.session.trials import hand_made_split
 from dtcore.state import fit
 from dtcore.tree import significance
 from dtcore.tree.significance import MergeOrder, log_bonferroni
@@ -102,7 +102,7 @@ def test_unordered_categories_merge_across_and_ordered_ones_do_not():
     model = fit(ordered_dataset(frame, {"x": "opqxrst"}, **FREE))
     assert state(model).root.split.groups == ((0, 1), (2,), (3, 4), (5, 6))
     ranking = ranking_at(state(model), ())
-    across = ranking.measure(made_split(ranking, 0, groups=[(0, 1, 3, 4), (2, 5, 6)]))
+    across = ranking.measure(hand_made_split(ranking, 0, groups=[(0, 1, 3, 4), (2, 5, 6)]))
     assert across.figures["p_value"] == approx(free.p_value, rel=1e-9, abs=0)
 
 
@@ -257,7 +257,7 @@ def test_stepping_another_dataset_and_shuffled_rows_give_the_same_tree(classes, 
     )
     stepped = state(model).with_root(edit.plant(state(model).data))
     while next(operations.open_leaves(stepped.root, ()), None) is not None:
-        stepped = operations.next_step(stepped, ()).model
+        stepped = operations.grow_one_step(stepped, ()).model
     assert (shape(stepped), stepped.root.has_hand_made) == (shape(model), False)
 
 
@@ -277,7 +277,7 @@ def test_a_columns_candidates_are_its_merges(missing):
 
 def test_a_split_by_hand_is_tested_and_adjusted_too():
     ranking = ranking_at(state(dtcore.grow("iris", **SPSS)), ())
-    figures = ranking.measure(made_split(ranking, 3, [0.8])).figures
+    figures = ranking.measure(hand_made_split(ranking, 3, [0.8])).figures
     assert (figures["chi2"], figures["p_value"]) == approx(
         (150, 9 * math.exp(-75)), abs=0, rel=1e-9
     )

@@ -10,7 +10,7 @@ from support import public, random_table, shape, sort_every_number, state, title
 import dtcore
 from dtcore.export.handout import Solution
 from dtcore.fit import edit
-from dtcore.session import opening, operations
+from dtcore.session import operations
 from dtcore.state import ModelState
 from dtcore.tree.split import Split
 
@@ -70,9 +70,9 @@ def test_another_dataset_can_be_edited_and_explained(classes):
 
 
 def one_split_at_a_time(model):
-    stepped = opening.start(state(model).data)
+    stepped = ModelState.planted(state(model).data)
     while next(operations.open_leaves(stepped.root, ()), None) is not None:
-        stepped = operations.next_step(stepped, ()).model
+        stepped = operations.grow_one_step(stepped, ()).model
     return stepped
 
 
@@ -148,8 +148,8 @@ def test_an_edited_tree_has_the_arrays_of_its_nodes(algorithm):
             path for path, node, _ in state(model).root.walk() if node.children and len(path) > 1
         ]
         path = inner[random.integers(len(inner))]
-        model = operations.cut(state(model), path).model
-        model = operations.next_step(model, path).model
+        model = operations.cut_subtree(state(model), path).model
+        model = operations.grow_one_step(model, path).model
     tree, visits = model.root.tree, list(model.root.walk())
     assert len(tree) == len(visits)
     for index, (path, node, parent) in enumerate(visits):

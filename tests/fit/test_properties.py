@@ -9,8 +9,9 @@ from pytest import approx
 from support import public, random_table, shape, sort_every_number, state, titles
 
 import dtcore
-from dtcore.session import opening, operations
+from dtcore.session import operations
 from dtcore.session.history import Exploration
+from dtcore.state import ModelState
 from dtcore.tree.target import ROWS
 
 SETTINGS = [
@@ -102,29 +103,29 @@ def test_blocks_steps_and_threads_do_not_matter(classes, options, sort, monkeypa
 @every_setting
 def test_stepping_growing_and_the_api_agree(options):
     grown = dtcore.grow(random_table(8, 3, 0.1, rows=40), "y", **options)
-    start = opening.start(state(grown).data)
+    start = ModelState.planted(state(grown).data)
     stepped = Exploration(start)
     while next(operations.open_leaves(stepped.model.root, ()), None) is not None:
-        stepped.commit(stepped.model, operations.next_step(stepped.model, ()))
-    at_once = operations.grow(start, ()).model
+        stepped.commit(stepped.model, operations.grow_one_step(stepped.model, ()))
+    at_once = operations.grow_subtree(start, ()).model
     assert str(public(stepped.model)) == str(public(at_once)) == str(grown)
     assert not stepped.model.root.has_hand_made
 
 
 def test_a_change_to_an_earlier_state_is_not_taken():
-    start = opening.start(state(dtcore.grow("iris")).data)
-    exploration, late = Exploration(start), operations.grow(start, ())
-    assert exploration.commit(start, operations.next_step(start, ()))
+    start = ModelState.planted(state(dtcore.grow("iris")).data)
+    exploration, late = Exploration(start), operations.grow_subtree(start, ())
+    assert exploration.commit(start, operations.grow_one_step(start, ()))
     assert not exploration.commit(start, late)
     assert exploration.model.leaves == 2
 
 
 def test_history_is_bounded_and_still_reaches_the_start(monkeypatch):
     monkeypatch.setattr("dtcore.session.history.MAX_BYTES", 30_000)
-    start = opening.start(state(dtcore.grow("iris")).data)
+    start = ModelState.planted(state(dtcore.grow("iris")).data)
     exploration, undone = Exploration(start), 0
     for _ in range(20):
-        exploration.commit(exploration.model, operations.grow(exploration.model, ()))
+        exploration.commit(exploration.model, operations.grow_subtree(exploration.model, ()))
     while exploration.model is not start:
         exploration.undo()
         undone += 1
@@ -133,7 +134,7 @@ def test_history_is_bounded_and_still_reaches_the_start(monkeypatch):
 
 def test_an_edit_shares_the_rest_of_the_tree():
     model = dtcore.grow("titanic", max_depth=3)
-    cut = operations.cut(state(model), (0,)).model
+    cut = operations.cut_subtree(state(model), (0,)).model
     assert cut.root.children[1] is state(model).root.children[1]
     assert state(model).root.children[0].children
 
@@ -155,16 +156,16 @@ def test_row_order_does_not_change_a_weighted_fill():
 def test_rows_that_weighed_nothing_cannot_become_the_holdout_of_a_tree_that_saw_them():
     frame = random_table(0, rows=100).assign(w=np.arange(100) % 2, y=np.arange(100) % 3 == 0)
     model = dtcore.grow(frame, "y", ignore="w")
-    model = opening.configure(
+    model = operations.change_settings(
         state(model), state(model).data.options.changed({"weight": "w"})
     ).model
     options = model.data.options.changed({"weight": None, "holdout_where": "w = 0"})
-    assert "grown again without them" in opening.configure(state(model), options).message
+    assert "grown again without them" in operations.change_settings(state(model), options).message
 
 
 def test_a_filter_keeps_the_splits_where_the_holdout_only_loses_rows():
     model = dtcore.grow("credit", holdout_where="duration > 30", max_depth=2)
-    change = opening.configure(
+    change = operations.change_settings(
         state(model), state(model).data.options.changed({"where": "age < 50"})
     )
     assert "The splits were kept" in change.message

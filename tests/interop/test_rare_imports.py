@@ -17,7 +17,7 @@ from support import bundled, public, state
 
 import dtcore
 from dtcore.session import operations
-from dtcore.session.opening import resume
+from dtcore.session.opening import resume_tree
 
 ROWS = pd.DataFrame({"x": [0] * 800 + [1] * 200, "y": [1] * 8 + [0] * 792 + [1] * 20 + [0] * 180})
 X, Y = ROWS[["x"]], ROWS.y
@@ -106,9 +106,9 @@ def test_a_balanced_import_finds_its_rows_again_and_stays_balanced_when_it_is_gr
     fitted = DecisionTreeClassifier(class_weight="balanced").fit(X, Y)
     dtcore.from_sklearn(fitted, X, Y).save("tree.json")
     ROWS.to_csv("rows.csv", index=False)
-    model = resume("tree.json", "rows.csv").model
+    model = resume_tree("tree.json", "rows.csv").model
     assert public(model).predict_proba(BOTH).to_numpy() == approx(fitted.predict_proba(BOTH))
-    grown = operations.grow(model, ()).model
+    grown = operations.grow_subtree(model, ()).model
     assert public(grown).predict(BOTH).astype(int).tolist() == [0, 1]
     assert grown.scores()["training"].figures["baseline"] == approx(0.972)
 
@@ -125,9 +125,9 @@ def test_a_cut_keeps_the_fitted_probabilities_of_nodes_that_no_given_row_reaches
     expected = fitted.predict_proba(features)
     right = fitted.tree_.children_right[0]
     expected[fitted.decision_path(features).toarray()[:, right] == 1] = fitted.tree_.value[right]
-    cut = reopened(operations.cut(state(model), (1,)).model)
+    cut = reopened(operations.cut_subtree(state(model), (1,)).model)
     assert cut.predict_proba(features).to_numpy() == approx(expected)
-    stump = reopened(operations.cut(state(model), ()).model)
+    stump = reopened(operations.cut_subtree(state(model), ()).model)
     assert stump.predict_proba(features[:1]).to_numpy() == approx(fitted.tree_.value[0])
 
 

@@ -204,13 +204,13 @@ def test_polars_keeps_its_names():
 
 
 def test_a_saved_import_finds_its_rows_in_a_file_with_more_columns():
-    from dtcore.session.opening import resume
+    from dtcore.session.opening import resume_tree
 
     frame = bundled("wine")
     X, y = frame.iloc[:, [4, 1]], frame["cultivar"]
     dtcore.from_sklearn(peer.DecisionTreeClassifier(max_depth=2).fit(X, y), X, y).save("tree.json")
     frame.to_csv("all.csv", index=False)
-    opened = resume("tree.json", "all.csv")
+    opened = resume_tree("tree.json", "all.csv")
     assert opened.message == "Opened the tree with its data."
     assert sorted(opened.model.data.table.names) == sorted([*X, "cultivar"])
 

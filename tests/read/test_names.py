@@ -12,7 +12,7 @@ import dtcore
 from dtcore import DtreeError
 from dtcore.loading import load_table
 from dtcore.options import Options
-from dtcore.session.opening import resume
+from dtcore.session.opening import resume_tree
 
 NAMES = ["sl", "sw", "pl", "pw", "kind"]
 UNCHANGED = "Opened the tree with its data."
@@ -98,7 +98,7 @@ def test_a_saved_tree_remembers_its_names(iris, header, explicit):
     ]
     whole += [written(iris.iloc[:, ::-1], "own.csv", True)] if header else []
     for source in whole:
-        assert resume("tree.json", source).message == UNCHANGED
+        assert resume_tree("tree.json", source).message == UNCHANGED
     for source in [*whole, written(iris.iloc[:, :4]), iris.iloc[:, :4].to_numpy()]:
         assert model.predict(source).tolist() == iris["species"].tolist()
     assert model.predict(b"5.1,3.5,1.4,0.2\n").tolist() == ["setosa"]
@@ -108,7 +108,7 @@ def test_names_that_swap_two_of_the_headers_stay_swapped():
     Path("data.csv").write_text("a,b,y\n1,9,p\n2,9,p\n8,9,q\n9,9,q\n")
     dtcore.grow("data.csv", names="b,a,y").save("tree.json")
     assert dtcore.load("tree.json").predict("data.csv").tolist() == [*"ppqq"]
-    assert resume("tree.json").message == UNCHANGED
+    assert resume_tree("tree.json").message == UNCHANGED
 
 
 def test_other_columns_are_not_taken_by_position(iris):

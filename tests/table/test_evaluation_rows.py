@@ -9,7 +9,7 @@ from support import bundled, random_table, state
 
 import dtcore
 from dtcore import DtreeError
-from dtcore.session.opening import evaluated, refitted
+from dtcore.session.opening import evaluate_tree, refit_to_evaluated
 
 
 def saved(source, target=None, **options):
@@ -35,7 +35,9 @@ def test_only_the_trees_population_is_evaluated(where, query):
     assert (found.rows, found.outside_rows) == (len(inside), 300 - len(inside))
     assert found.accuracy == approx((model.predict(inside) == inside.y).mean())
     assert f"Left out {300 - len(inside)} rows outside the tree's population" in found.notes[0]
-    assert refitted(evaluated(state(model), "new.csv", {}, {})).model.root.rows == len(inside)
+    assert refit_to_evaluated(
+        evaluate_tree(state(model), "new.csv", {}, {})
+    ).model.root.rows == len(inside)
 
 
 def test_a_condition_that_cannot_be_met_or_tested():
@@ -64,7 +66,7 @@ def test_frequencies_count_as_repeated_rows():
     pd.testing.assert_frame_equal(found.nodes, repeated.nodes)
     assert found["columns"] == repeated["columns"]
     assert repeated.notes == ["The tree's frequency column n is absent, so each row counts once."]
-    assert refitted(evaluated(state(model), now, {}, {})).model.root.rows == 400
+    assert refit_to_evaluated(evaluate_tree(state(model), now, {}, {})).model.root.rows == 400
 
 
 def test_named_columns_and_ordered_categories():

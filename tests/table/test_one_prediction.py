@@ -21,7 +21,7 @@ from support import ROOT, bundled, file, random_table, state
 import dtcore
 from dtcore import DataWarning, DtreeError
 from dtcore.options import Options
-from dtcore.session.rows import ask
+from dtcore.session.rows import explain_typed_row
 
 
 def written(content, name="new.csv", encoding="utf-8"):
@@ -106,7 +106,10 @@ def test_nan_is_the_word_that_pandas_made_it_from(word, missing):
     frame = pd.read_csv("old.csv")
     assert frame.alley.isna().sum() == 2
     assert check(model, frame) == model.predict("old.csv").tolist() == [*"abbb"] * 2
-    assert said(model, "alley,z\n,1\n") == ["a"] and ask(state(model), {0: ""}).predicted == 0
+    assert (
+        said(model, "alley,z\n,1\n") == ["a"]
+        and explain_typed_row(state(model), {0: ""}).predicted == 0
+    )
     assert check(model, pd.DataFrame({"alley": ["cobbles"]})) == ["b"]
 
 

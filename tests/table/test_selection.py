@@ -11,7 +11,8 @@ import dtcore
 from dtcore import DataWarning, DtreeError
 from dtcore.api import dataset_of
 from dtcore.fit.prepare import prepare_in_memory
-from dtcore.session.opening import configure, resume
+from dtcore.session.opening import resume_tree
+from dtcore.session.operations import change_settings
 from dtcore.table.conditions import meeting
 
 PRUNED = ("--holdout", "0.3", "--prune", "cost-complexity", "--json")
@@ -101,7 +102,7 @@ def test_another_selection_starts_from_the_whole_table():
 def test_other_rows_of_the_same_number_do_not_pass_for_the_old_holdout():
     frame = pd.DataFrame({"x": range(100, 0, -1), "z": np.arange(100) % 7, "y": [*"ab"] * 50})
     model = dtcore.grow(frame, "y", features="z", where="x > 10", holdout_where="z = 0")
-    change = configure(state(model), state(model).data.options.changed({"where": "x <= 90"}))
+    change = change_settings(state(model), state(model).data.options.changed({"where": "x <= 90"}))
     assert "grown again" in change.message
 
 
@@ -109,7 +110,7 @@ def test_other_rows_of_the_same_number_do_not_pass_for_the_old_holdout():
 def test_a_saved_tree_finds_its_rows_again(options):
     model = dtcore.grow("titanic", holdout=0.3, max_depth=3, **options)
     model.save("tree.json")
-    resumed = resume("tree.json")
+    resumed = resume_tree("tree.json")
     assert resumed.message == "Opened the tree with its data."
     assert resumed.model.data.holdout.tolist() == state(model).data.holdout.tolist()
     assert len(public(resumed.model).predict("titanic")) == 891
@@ -118,7 +119,7 @@ def test_a_saved_tree_finds_its_rows_again(options):
 def test_a_saved_condition_may_name_a_category_that_other_data_lacks():
     dtcore.grow("penguins", where="island != Dream", max_depth=2).save("tree.json")
     others = written(bundled("penguins").query("island != 'Dream'"), "others.csv")
-    assert resume("tree.json", others).message == "Opened the tree with its data."
+    assert resume_tree("tree.json", others).message == "Opened the tree with its data."
     with pytest.raises(DtreeError, match="no category of island called 'Dream'"):
         dtcore.grow(others, where="island != Dream")
 
@@ -179,7 +180,7 @@ def test_bad_frequencies_and_filters_are_refused(dtree, count, options, said):
 def test_splits_outlive_a_filter_that_takes_a_class_and_a_category_away():
     model = dtcore.grow("penguins", features="island", max_depth=2)
     options = state(model).data.options.changed({"where": "island != Biscoe"})
-    filtered = configure(state(model), options).model
+    filtered = change_settings(state(model), options).model
     assert (filtered.classes, filtered.root.rows) == (("Adelie", "Chinstrap"), 176)
-    again = configure(filtered, state(model).data.options).model
+    again = change_settings(filtered, state(model).data.options).model
     assert (titles(again), shape(again)) == (titles(model), shape(model))

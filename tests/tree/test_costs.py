@@ -10,9 +10,7 @@ from support import bundled, public, random_table, shape, state, titles
 
 import dtcore
 from dtcore.analysis.scores import scores_of_leaves
-from dtcore.session.by_hand import quick_scores, slide_cutoff
-from dtcore.session.opening import configure
-from dtcore.session.operations import ranking_at
+from dtcore.session.operations import change_settings, ranking_at, slide_cutoff
 from dtcore.table.sampling import by_value, folds
 
 RPART = {"max_depth": 2, "min_samples_split": 20, "min_samples_leaf": 7}
@@ -211,14 +209,16 @@ def test_a_cutoff_stays_with_its_class_when_the_other_becomes_the_rarer():
         dtcore.grow("titanic", max_depth=2, cutoff=0.2),
         dtcore.grow("titanic", max_depth=2).relabel(cutoff=0.2),
     ):
-        women = configure(
+        women = change_settings(
             state(model), state(model).data.options.changed({"where": "Sex = female"})
         ).model
         table = public(women).segments().dropna(subset="rate")
         assert set(table["class"]) == {1}
         assert table["prediction"].tolist() == (table["rate"] >= 0.2).tolist()
     model = dtcore.grow("titanic", max_depth=2)
-    change = configure(state(model), state(model).data.options.changed({"where": "Sex = female"}))
+    change = change_settings(
+        state(model), state(model).data.options.changed({"where": "Sex = female"})
+    )
     assert "The positive class is now 0" in change.message
 
 
@@ -249,7 +249,7 @@ def test_missing_values_go_by_the_rows_own_weights(steering):
     frame = bundled("titanic")
     model = dtcore.grow("titanic", algorithm="c45", features="Age", max_depth=1, **steering)
     young = (frame.Age.dropna() <= state(model).root.split.threshold).mean()
-    again = configure(state(model), state(model).data.options.changed({"seed": 1})).model
+    again = change_settings(state(model), state(model).data.options.changed({"seed": 1})).model
     for split in (
         state(model).root.split,
         again.root.split,
@@ -271,4 +271,4 @@ def test_relabelling_an_imported_tree_does_not_refit_it():
 def test_a_new_category_in_the_holdout_is_scored_as_it_is_predicted():
     frame = pd.DataFrame({"c": [*"aaaabb", "z"], "y": [*"nnnnyy", "n"], "t": [0] * 6 + [1]})
     model = dtcore.grow(frame, "y", algorithm="c45", features="c", holdout_where="t = 1")
-    assert quick_scores(state(model))["holdout"].figures["accuracy"] == 1  # 2/3 of the row says n
+    assert state(model).quick_scores()["holdout"].figures["accuracy"] == 1  # 2/3 of the row says n

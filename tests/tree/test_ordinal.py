@@ -13,7 +13,8 @@ from dtcore.api import dataset_of
 from dtcore.explain.labels import edge_test, fitted_condition
 from dtcore.loading import load_table
 from dtcore.options import Options
-from dtcore.session.opening import configure, resume
+from dtcore.session.opening import resume_tree
+from dtcore.session.operations import change_settings
 from dtcore.table.conditions import meets
 from dtcore.table.ordinal import likely_order
 from dtcore.tree.field import Field
@@ -170,7 +171,7 @@ def test_a_saved_tree_keeps_its_order_and_holdout_on_a_plain_file_of_its_rows(by
     model = dtcore.grow(frame, "y", holdout=0.25, max_depth=2, **options)
     model.save("tree.json")
     for data in (frame, "plain.csv"):
-        resumed = resume("tree.json", data)
+        resumed = resume_tree("tree.json", data)
         assert resumed.message == "Opened the tree with its data."
         field = resumed.model.schema.fields[0]
         assert (field.categories, field.ordered) == (GRADES, True)
@@ -181,7 +182,7 @@ def test_a_tree_saved_before_there_were_orders_finds_its_categorical_unchanged()
     frame = graded().astype({"q": pd.CategoricalDtype(GRADES)})
     dtcore.grow(frame, "y", holdout=0.25, max_depth=2).save("tree.json")
     assert "ordered" not in json.loads(Path("tree.json").read_text())["columns"][0]
-    resumed = resume("tree.json", frame.assign(q=frame["q"].cat.as_ordered()))
+    resumed = resume_tree("tree.json", frame.assign(q=frame["q"].cat.as_ordered()))
     assert resumed.message == "Opened the tree with its data."
     assert not resumed.model.schema.fields[0].ordered
 
@@ -190,7 +191,7 @@ def test_a_new_category_in_other_data_counts_as_missing():
     frame = graded()
     dtcore.grow(frame, "y", ordinal={"q": GRADES}, max_depth=1).save("tree.json")
     frame.loc[0, "q"] = "Wow"
-    table = resume("tree.json", frame).changed.table
+    table = resume_tree("tree.json", frame).changed_data.table
     assert (table.columns[0].field.categories, table.columns[0].missing) == (GRADES, 1)
     assert "q has 'Wow', with no place in its order" in table.notes[0]
 
@@ -204,7 +205,7 @@ def test_a_level_that_a_new_order_drops_is_not_put_at_its_top():
     frame = graded()
     model = dtcore.grow(frame, "y", ordinal={"q": GRADES}, features="q", algorithm="id3")
     options = state(model).data.options.changed({"ordinal": {"q": GRADES[1:]}})
-    moved = configure(state(model), options, load_table(frame, options)).model
+    moved = change_settings(state(model), options, load_table(frame, options)).model
     assert moved.schema.fields[0].categories == GRADES[1:]
     assert public(moved).predict(frame).tolist() == model.predict(frame).tolist()
     moved.save("tree.json")

@@ -6,11 +6,10 @@ from functools import partial
 from dtcore.analysis.segments import rarest
 from dtcore.errors import DtreeError
 from dtcore.fit.candidates import Candidate
-from dtcore.session import by_hand, opening, operations
-from dtcore.session.by_hand import Priced, priced, rounded_split
-from dtcore.session.history import Change
+from dtcore.session import operations
 from dtcore.session.overfitting import Depths
 from dtcore.session.practice import Round
+from dtcore.session.trials import PricedSplit, price_split, rounded_split
 from dtcore.tree.target import Classification
 from tui.actions.action import ActionHost, Handler
 from tui.dialogs import predict
@@ -79,14 +78,7 @@ def _take_pruning(session: Session) -> None:
     if depths := session.depths:
         session.change("Pruning", lambda: depths.taken(step))
         return
-    message = f"Pruned from {model.leaves:,} leaves to {plan.leaves(step):,}."
-    message += operations.own_figures_note(model)
-
-    def work() -> Change:
-        pruned = model.pruned(plan, step)
-        return Change(pruned, "the pruning", message, is_choice=step != plan.chosen)
-
-    session.change("Pruning", work)
+    session.change("Pruning", lambda: operations.apply_pruning(model, plan, step))
 
 
 def slide_depth(session: Session, screen: Host) -> None:
@@ -134,13 +126,13 @@ def round_threshold(session: Session, screen: Host) -> None:
     model, path, applied = session.model, session.path, session.node.split
 
     def price(own: Candidate) -> None:
-        def work() -> Priced:
+        def work() -> PricedSplit:
             """Against the split that the node has or, at a leaf, the column's best."""
             best = ranking.for_column(own.split.column)
             rival = ranking.measure(applied) if applied else best.candidate if best else old
-            return priced(model, path, ranking, own.split, [rival])
+            return price_split(model, path, ranking, own.split, [rival])
 
-        def arrived(found: Priced) -> None:
+        def arrived(found: PricedSplit) -> None:
             if session.candidate is own:
                 (price,), gain = found.prices, model.schema.algorithm.criterion.drop.name
                 rival = "the node's split" if applied else "the column's best"
@@ -155,16 +147,16 @@ def round_threshold(session: Session, screen: Host) -> None:
 
 def next_step(session: Session, screen: Host) -> None:
     model, path = session.model, session.path
-    session.split("Scoring", lambda: operations.next_step(model, path))
+    session.split("Scoring", lambda: operations.grow_one_step(model, path))
 
 
 def grow(session: Session, screen: Host) -> None:
     model, path = session.model, session.path
-    session.change("Growing", lambda: operations.grow(model, path))
+    session.change("Growing", lambda: operations.grow_subtree(model, path))
 
 
 def cut(session: Session, screen: Host) -> None:
-    session.commit(session.model, operations.cut(session.model, session.path))
+    session.commit(session.model, operations.cut_subtree(session.model, session.path))
 
 
 def undo(session: Session, screen: Host) -> None:
@@ -184,7 +176,7 @@ def toggle_column(session: Session, screen: Host) -> None:
     model = session.model
     dataset, column, path = session.require_ranking().dataset, session.column, session.path
     assert column is not None
-    options, name = opening.toggled(dataset, column), dataset.fields[column].name
+    options, name = operations.options_toggling(dataset, column), dataset.fields[column].name
     message = f"{name} is {'in use' if column in dataset.left_out else 'left out'} now."
 
     def stay() -> None:
@@ -192,7 +184,7 @@ def toggle_column(session: Session, screen: Host) -> None:
 
     session.change(
         "Recomputing",
-        lambda: opening.configure(model, options)._replace(message=message, select=path),
+        lambda: operations.change_settings(model, options)._replace(message=message, select=path),
         stay,
     )
     session.hold_keys()
@@ -241,7 +233,7 @@ def next_class(session: Session, screen: Host) -> None:
 def slide_cutoff(steps: int) -> Handler:
     def slide(session: Session, screen: Host) -> None:
         model = session.model
-        session.split("Relabelling", lambda: by_hand.slide_cutoff(model, steps))
+        session.split("Relabelling", lambda: operations.slide_cutoff(model, steps))
 
     return slide
 

@@ -6,7 +6,7 @@ from functools import partial
 from dtcore.errors import DtreeError
 from dtcore.passwords import with_password, without_passwords
 from dtcore.read.source import is_address
-from dtcore.session.opening import Resumed
+from dtcore.session.opening import ResumedTree
 from tui.dialogs.dialog import Answer, Question
 from tui.dialogs.fields import Entry, Values
 from tui.dialogs.form import WorkingForm
@@ -40,7 +40,7 @@ def connection_form(
 
 
 def ask_before_connecting(
-    loaded: Loaded, opened: Resumed, screen: Asker, jobs: Jobs, show: Callable[[Loaded], None]
+    loaded: Loaded, opened: ResumedTree, screen: Asker, jobs: Jobs, show: Callable[[Loaded], None]
 ) -> None:
     """For a saved tree whose rows need a connection or a query. A failure asks again."""
     place = loaded.data or opened.model.schema.origin.location

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from dtcore import text
 from dtcore.errors import DtreeError
-from dtcore.session.by_hand import consequences, decide, quick_scores, relabelled_leaves
+from dtcore.session.operations import change_costs, decision_figures, relabelled_leaves
 from dtcore.tree.costs import with_decision_rule
 from dtcore.tree.target import Classification
 from tui.dialogs.fields import Entry, Values
@@ -97,8 +97,8 @@ class _Costs(PreviewForm):
 
         def work() -> list[Text]:
             after = model.relabel(**changes)
-            scores = quick_scores(after)
-            figures = [consequences(score) for score in scores.values()]
+            scores = after.quick_scores()
+            figures = [decision_figures(score) for score in scores.values()]
             columns = [Column("", [*map(after.schema.part_name, scores)], right=False)]
             columns += [
                 Column(name, [own[name] for own in figures]) for name in next(iter(figures), ())
@@ -114,6 +114,6 @@ class _Costs(PreviewForm):
         changes = self._changes()
 
         def apply() -> None:
-            self.session.change("Relabelling", lambda: decide(self.model, changes))
+            self.session.change("Relabelling", lambda: change_costs(self.model, changes))
 
         self.close(apply if changes else None)

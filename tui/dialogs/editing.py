@@ -11,7 +11,7 @@ from dtcore.explain.chaid import result_summaries
 from dtcore.fit.candidates import Candidate
 from dtcore.fit.ranking import Ranking
 from dtcore.read.names import find_all
-from dtcore.session import by_hand
+from dtcore.session import trials
 from dtcore.session.history import Change
 from dtcore.session.operations import split_node
 from dtcore.text import clipped
@@ -119,7 +119,7 @@ class _Editor(PreviewForm):
         values, groups = self.fields.values, []
         cuts: tuple[float, ...] = ()
         if "cuts" in values:
-            cuts = by_hand.typed_cuts(values["cuts"], self.field)
+            cuts = trials.typed_cuts(values["cuts"], self.field)
         elif "first" in values:
             first = find_all(values["first"].split(","), self.field.categories, "category")
             groups = [sorted(first), sorted({*self.codes} - {*first})]
@@ -130,13 +130,13 @@ class _Editor(PreviewForm):
         self.fields.offer("missing", _missing_choices(branches))
         missing = self.fields.values["missing"]
         way = None if missing == USUAL else branches if missing == ALONE else int(missing)
-        return lambda: by_hand.made_split(self.ranking, self.start.column, cuts, groups, way)
+        return lambda: trials.hand_made_split(self.ranking, self.start.column, cuts, groups, way)
 
-    def _price_task(self) -> Task[by_hand.Priced]:
+    def _price_task(self) -> Task[trials.PricedSplit]:
         make = self._maker()
 
-        def work() -> by_hand.Priced:
-            return by_hand.priced(self.model, self.path, self.ranking, make(), ())
+        def work() -> trials.PricedSplit:
+            return trials.price_split(self.model, self.path, self.ranking, make(), ())
 
         return Task("price", self.fields.values, "Pricing", work)
 
@@ -145,7 +145,9 @@ class _Editor(PreviewForm):
             return [Text("Working out the price…", DIM)]
         return self._price_lines(*priced)
 
-    def _price_lines(self, own: Candidate, prices: list[by_hand.Price], emptied: str) -> list[Text]:
+    def _price_lines(
+        self, own: Candidate, prices: list[trials.SplitPrice], emptied: str
+    ) -> list[Text]:
         schema = self.model.schema
         gain = schema.algorithm.criterion.drop
 

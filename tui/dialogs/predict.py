@@ -13,7 +13,7 @@ from textual.widget import Widget
 from dtcore import text
 from dtcore.errors import DtreeError
 from dtcore.explain.why import Why
-from dtcore.session.rows import ask, cells
+from dtcore.session.rows import column_cells, explain_typed_row
 from tui.dialogs.fields import Entry, Values
 from tui.dialogs.form import PreviewForm
 from tui.dialogs.host import Host
@@ -65,7 +65,7 @@ class _Predictor(PreviewForm):
         self.jobs.patience = max(session.jobs.patience, PATIENCE)
 
     def _cell(self, column: int) -> str:
-        return "" if self.row is None else cells(self.model, column, [self.row])[0]
+        return "" if self.row is None else column_cells(self.model, column, [self.row])[0]
 
     @property
     def _title(self) -> str:
@@ -127,7 +127,7 @@ class _Predictor(PreviewForm):
         typed = {int(column): value for column, value in self.fields.values.items()}
 
         def work() -> Why:
-            why = ask(self.model, typed)
+            why = explain_typed_row(self.model, typed)
             _ = why.steps, why.changes
             return why
 

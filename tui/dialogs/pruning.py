@@ -6,7 +6,7 @@ from dtcore.errors import DtreeError
 from dtcore.explain.pruning import pruning_verdict
 from dtcore.fit import pruning
 from dtcore.fit.plan import PruningPlan
-from dtcore.session.operations import pruning_work
+from dtcore.session.operations import pruning_planner
 from tui.dialogs.fields import Entry, Values
 from tui.dialogs.form import Form
 from tui.dialogs.host import Host
@@ -35,7 +35,7 @@ def prune(session: Session, screen: Host) -> None:
         screen.workspace.show_pruning()
 
     def take(values: Values) -> Callable[[], None]:
-        work = pruning_work(model, values["method"])
+        work = pruning_planner(model, values["method"])
         return lambda: session.jobs.start("change", "Pruning", work, begin)
 
     choices = {

@@ -16,7 +16,7 @@ from dtcore.files import Input, check_destination, check_ending, expanded, stamp
 from dtcore.model import Model
 from dtcore.options import DIALECTS, FORMATS, HANDOUTS, Options
 from dtcore.read.source import path_of
-from dtcore.session.opening import Evaluated
+from dtcore.session.opening import EvaluatedTree
 from dtcore.state import ModelState
 from dtcore.text import visible
 from tui.dialogs.dialog import Question
@@ -209,7 +209,7 @@ def export(session: Session, screen: Host) -> None:
 
 
 def export_evaluation(
-    session: Session, screen: Asker, result: Evaluated, start: Callable[[Path, Work[str]], None]
+    session: Session, screen: Asker, result: EvaluatedTree, start: Callable[[Path, Work[str]], None]
 ) -> None:
     """`start` runs the work of writing a file, which gives a message."""
     evaluation, name = Evaluation(result.comparison), _default_name(session, "_evaluation.txt")

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from dtcore.options import OPTIONS, Options
+from dtcore.options import OPTIONS, SETTINGS, Options
 from dtcore.read.names import find
-from dtcore.session.opening import SETTINGS, configure
+from dtcore.session.operations import change_settings
 from dtcore.table.conditions import Condition
 from dtcore.tree.algorithms import algorithm_for, has_many_categories
 from dtcore.tree.criteria import FREE_CATEGORIES
@@ -83,7 +83,7 @@ def options(session: Session, screen: Host) -> None:
             Condition.parse(condition, [column.field for column in dataset.table.whole.columns])
         if changed == dataset.options:
             return None
-        return lambda: session.change("Recomputing", partial(configure, model, changed, None))
+        return lambda: session.change("Recomputing", partial(change_settings, model, changed, None))
 
     entries = [option_entry(dataset.options, name) for name in names]
     applies = dict.fromkeys(_OF_CHAID, _is_chaid)

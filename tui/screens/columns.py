@@ -7,7 +7,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from dtcore import text
-from dtcore.session.rows import Distribution, Spread, distribution
+from dtcore.session.previews import Distribution, NumberSpread, column_distribution
 from dtcore.table.table import Column, Table
 from dtcore.text import clipped
 from dtcore.tree.target import Classification
@@ -71,7 +71,7 @@ class Columns(CursorList):
         def work() -> None:
             for column, target in keys:
                 if (column, target) not in known:
-                    known[column, target] = distribution(column, dataset, bool(target))
+                    known[column, target] = column_distribution(column, dataset, bool(target))
 
         return None if known.keys() >= {*keys} else Task("columns", keys, "Counting", work)
 
@@ -156,7 +156,7 @@ class Picture(Lines):
         return [Text.assemble(" ", line) for line in lines]
 
     def _facts(self, values: Distribution, width: int) -> Iterator[str]:
-        if isinstance(values, Spread):
+        if isinstance(values, NumberSpread):
             yield from (summary(values, width).plain, f"mean {values.show(values.mean)}")
         elif values:
             names = ("class", "classes") if values.are_classes else ("category", "categories")

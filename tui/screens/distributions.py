@@ -9,7 +9,7 @@ from rich.text import Text
 
 from dtcore import text
 from dtcore.export.palette import GREY, apportioned
-from dtcore.session.rows import Bins, Distribution, Shares, Spread
+from dtcore.session.previews import CategoryShares, Distribution, EvenBins, NumberSpread
 from dtcore.text import clipped
 from tui.views.column_pictures.grid import Grid
 from tui.views.column_pictures.stacks import RISING, Stack, draw_coloured, draw_shaded
@@ -35,7 +35,7 @@ def sparkline(values: Distribution, width: int, theme: Theme, in_use: bool = Tru
     """A histogram of numbers, or the shares of categories side by side."""
     if values is None:
         return Text(" " * width)
-    if isinstance(values, Shares):
+    if isinstance(values, CategoryShares):
         return _share_bar(values, width, theme, CATEGORIES if in_use else LEFT_OUT)
     rows = values.densities(width)
     # Seven eighths at most keep a line apart from the one above.
@@ -47,7 +47,7 @@ def sparkline(values: Distribution, width: int, theme: Theme, in_use: bool = Tru
     return Text.assemble((line, _ink(NUMBERS if in_use else LEFT_OUT, theme)))
 
 
-def _share_bar(shares: Shares, width: int, theme: Theme, hue: int) -> Text:
+def _share_bar(shares: CategoryShares, width: int, theme: Theme, hue: int) -> Text:
     """Categories too rare for a cell of their own make up a thin line at the end."""
     totals = shares.totals
     if not (shares.are_classes or shares.are_ordered):
@@ -66,7 +66,7 @@ def summary(values: Distribution, width: int, counts: bool = False) -> Text:
     """The range of numbers, or as many categories as fit, with their shares."""
     if values is None:
         return Text("no values", DIM)
-    if isinstance(values, Spread):
+    if isinstance(values, NumberSpread):
         return Text(_range(values, width))
     if values.are_ordered and not counts:
         return Text(clipped(" → ".join(values.names), width))
@@ -83,7 +83,7 @@ def summary(values: Distribution, width: int, counts: bool = False) -> Text:
     return line
 
 
-def _range(spread: Spread, width: int) -> str:
+def _range(spread: NumberSpread, width: int) -> str:
     """Dates that do not fit lose their time, then their day, then their month."""
     ends = [spread.show(end) for end in (spread.low, spread.high)]
     lengths = (None, 10, 7, 4) if spread.are_dates else (None,)
@@ -92,12 +92,12 @@ def _range(spread: Spread, width: int) -> str:
 
 
 def picture(values: Distribution, width: int, height: int, theme: Theme) -> list[Text]:
-    if isinstance(values, Spread):
+    if isinstance(values, NumberSpread):
         return _histogram(values, width, height, theme)
     return _category_bars(values, width, height, theme) if values else []
 
 
-def _histogram(spread: Spread, width: int, height: int, theme: Theme) -> list[Text]:
+def _histogram(spread: NumberSpread, width: int, height: int, theme: Theme) -> list[Text]:
     """Upright bars over an axis, stacked by class if they are counted so."""
     rows = int(spread.fine.counts.sum())
     margin = len(text.count(rows)) + 1
@@ -117,7 +117,7 @@ def _histogram(spread: Spread, width: int, height: int, theme: Theme) -> list[Te
     return [*grid.lines(margin), *_axis(spread, bins, each, room).lines(margin)]
 
 
-def _axis(spread: Spread, bins: Bins, each: int, room: int) -> Grid:
+def _axis(spread: NumberSpread, bins: EvenBins, each: int, room: int) -> Grid:
     """A line with ticks at round values. Where a bar is one value, its tick is in its middle."""
     grid, length, step = Grid(room, 2), len(bins.counts) * each, bins.step * spread.unit
     grid.write(0, 1, "─" * length, DIM)
@@ -135,7 +135,7 @@ def _axis(spread: Spread, bins: Bins, each: int, room: int) -> Grid:
     return grid
 
 
-def _category_bars(shares: Shares, width: int, height: int, theme: Theme) -> list[Text]:
+def _category_bars(shares: CategoryShares, width: int, height: int, theme: Theme) -> list[Text]:
     """A line for each category, with a bar that is divided by class if they are counted so."""
     shown = len(shares.names) if shares.categories <= height else max(height - 1, 1)
     totals = shares.totals[:shown]

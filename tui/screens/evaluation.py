@@ -19,7 +19,7 @@ from dtcore.explain.evaluation import EMPTY_LEAF
 from dtcore.explain.labels import path_name
 from dtcore.read.source import Source
 from dtcore.session.history import Change
-from dtcore.session.opening import Evaluated, evaluated, refitted
+from dtcore.session.opening import EvaluatedTree, evaluate_tree, refit_to_evaluated
 from dtcore.state import ModelState
 from tui.dialogs.dialog import Question
 from tui.dialogs.fields import Entry, Values
@@ -48,7 +48,7 @@ class EvaluationBrowser(Browser):
     """The file browser, for the rows to evaluate a tree on."""
 
     def __init__(
-        self, opener: Opener, model: ModelState, typed: str, show: Callable[[Evaluated], object]
+        self, opener: Opener, model: ModelState, typed: str, show: Callable[[EvaluatedTree], object]
     ) -> None:
         super().__init__(opener, typed, lambda _: None)
         self.model, self.show_evaluation = model, show
@@ -64,7 +64,7 @@ class EvaluationBrowser(Browser):
             self.jobs.start("open", "Reading", partial(catalog_of, own), self._finished)
 
     def open_file(self, source: Source, reading: dict[str, Any]) -> None:
-        def work() -> Evaluated | Catalog:
+        def work() -> EvaluatedTree | Catalog:
             try:
                 return self._evaluating(source, reading)()
             except NoTableChosen as several:
@@ -73,10 +73,10 @@ class EvaluationBrowser(Browser):
         self.jobs.patience = PATIENCE if is_quick(source) else 0
         self.jobs.start("open", "Reading", work, self._finished)
 
-    def _evaluating(self, source: Source, reading: dict[str, Any]) -> Work[Evaluated]:
-        return partial(evaluated, self.model, source, reading, {})
+    def _evaluating(self, source: Source, reading: dict[str, Any]) -> Work[EvaluatedTree]:
+        return partial(evaluate_tree, self.model, source, reading, {})
 
-    def _finished(self, found: Evaluated | Catalog) -> None:
+    def _finished(self, found: EvaluatedTree | Catalog) -> None:
         if not isinstance(found, Catalog):
             self.show_evaluation(found)
         elif found.tables:
@@ -126,7 +126,9 @@ class EvaluationScreen(BaseScreen):
         },
     }
 
-    def __init__(self, session: Session, result: Evaluated, ask_again: Callable[[], None]) -> None:
+    def __init__(
+        self, session: Session, result: EvaluatedTree, ask_again: Callable[[], None]
+    ) -> None:
         super().__init__()
         self.session, self.ask_again = session, ask_again
         self.jobs.patience = PATIENCE if is_quick(result.source) else 0
@@ -137,7 +139,7 @@ class EvaluationScreen(BaseScreen):
         ]
         self._has_tabs = self._is_zoomed = False
 
-    def _take(self, result: Evaluated) -> None:
+    def _take(self, result: EvaluatedTree) -> None:
         self.result, self.comparison = result, result.comparison
         self.nodes, self.changes = Nodes(self.comparison), Changes(self.comparison)
         self.summary = Summary(self.comparison)
@@ -305,7 +307,7 @@ class EvaluationScreen(BaseScreen):
 
     def _evaluate_with(self, meanings: Mapping[str, str]) -> None:
         model, source, reading = self.result[:3]
-        work = partial(evaluated, model, source, reading, meanings)
+        work = partial(evaluate_tree, model, source, reading, meanings)
         self.jobs.start("work", "Reading", work, self._take)
 
     # Refitting
@@ -338,4 +340,4 @@ class EvaluationScreen(BaseScreen):
                 while self in self.app.screen_stack:  # the help may lie on top
                     self.app.pop_screen()
 
-        self.jobs.start("work", "Refitting", partial(refitted, self.result), then)
+        self.jobs.start("work", "Refitting", partial(refit_to_evaluated, self.result), then)

@@ -18,10 +18,11 @@ from dtcore.fit.memory import TableDataset
 from dtcore.options import Options
 from dtcore.passwords import without_passwords
 from dtcore.read.source import Source
-from dtcore.session import opening
+from dtcore.session import operations
 from dtcore.session.history import Exploration
-from dtcore.session.opening import Evaluated, Resumed
+from dtcore.session.opening import EvaluatedTree, ResumedTree
 from dtcore.session.practice import Round
+from dtcore.state import ModelState
 from tui.dialogs.connecting import ask_before_connecting
 from tui.dialogs.leaving import ask_before_leaving
 from tui.runtime.jobs import Work
@@ -41,7 +42,7 @@ RETURNED = "Saved or not, explore() returns the present tree, with all your chan
 WELCOME = "Enter makes the split, n explains the next step, g grows all below the node."
 
 
-def _opening_notes(opened: Resumed) -> list[str]:
+def _opening_notes(opened: ResumedTree) -> list[str]:
     """The message about a model that has just been opened, the most important sentence first."""
     dataset = opened.model.dataset
     if opened.message or dataset is None:
@@ -135,12 +136,14 @@ class Navigation:
         if isinstance(catalog := loaded.content, Catalog):
             work = partial(self.loading, catalog.source)
             self.app.push_screen(TableChooser(self, catalog, work, self.show_loaded))
-        elif isinstance(loaded.content, Resumed) and loaded.content.question:
+        elif isinstance(loaded.content, ResumedTree) and loaded.content.question:
             self._ask_before_connecting(loaded, loaded.content)
         elif isinstance(loaded.content, Setting):
 
             def start(dataset: TableDataset) -> None:
-                self.show_loaded(loaded._replace(content=Resumed(opening.start(dataset), "")))
+                self.show_loaded(
+                    loaded._replace(content=ResumedTree(ModelState.planted(dataset), ""))
+                )
 
             self.app.push_screen(
                 screen := SetUp(loaded.source, loaded.content, start, self.offer_recovery)
@@ -148,17 +151,17 @@ class Navigation:
             screen.was_named = self.explorer is None and self._first is not None
             if not screen.message.words:
                 screen.say(self._work_waiting())
-        elif isinstance(loaded.content, Resumed):
+        elif isinstance(loaded.content, ResumedTree):
             self._unless_work_is_lost(
                 "open the other", partial(self._explore, loaded, loaded.content)
             )
 
-    def _ask_before_connecting(self, loaded: Loaded, opened: Resumed) -> None:
+    def _ask_before_connecting(self, loaded: Loaded, opened: ResumedTree) -> None:
         screen = next(one for one in self.app.screen_stack[::-1] if isinstance(one, BaseScreen))
         screen.jobs.patience = 0
         ask_before_connecting(loaded, opened, screen, screen.jobs, self.show_loaded)
 
-    def _explore(self, loaded: Loaded, opened: Resumed) -> None:
+    def _explore(self, loaded: Loaded, opened: ResumedTree) -> None:
         said = _opening_notes(opened)
         if not loaded.recovered and (waiting := self._work_waiting()):
             said = [waiting, *said[:1]]
@@ -196,7 +199,7 @@ class Navigation:
             EvaluationBrowser(self, model, self._evaluated_on, self._show_evaluation)
         )
 
-    def _show_evaluation(self, result: Evaluated) -> EvaluationScreen:
+    def _show_evaluation(self, result: EvaluatedTree) -> EvaluationScreen:
         assert self.explorer is not None
         while self.app.screen is not self.explorer:
             self.app.pop_screen()
@@ -220,7 +223,7 @@ class Navigation:
         def start(new: TableDataset) -> None:
             self.app.pop_screen()
             if new is not dataset:
-                work = partial(opening.configure, model, new.options, new.table)
+                work = partial(operations.change_settings, model, new.options, new.table)
                 explorer.attempt(lambda: explorer.session.change("Recomputing", work))
 
         setting = Setting(dataset.options, dataset.table, dataset)

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from rich.text import Text
 
 from dtcore.read.source import Source
-from dtcore.session.file_preview import preview
+from dtcore.session.previews import preview_file
 from tui.runtime.jobs import Task, Work
 from tui.runtime.recovery import Recovery
 from tui.screens.base import BaseScreen
@@ -49,7 +49,7 @@ class OpeningScreen(FirstScreen):
 
     def previewing(self, lane: str, source: str, reading: Mapping[str, str]) -> Task[Content]:
         options = self.opener.options_with({**reading, "query": None, "table": None})
-        return Task(lane, (source, options), "Reading", partial(preview, source, options))
+        return Task(lane, (source, options), "Reading", partial(preview_file, source, options))
 
     def draw_head(self) -> None:
         self.head.show(

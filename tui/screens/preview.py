@@ -6,8 +6,14 @@ from typing import NamedTuple
 from rich.text import Text
 
 from dtcore import text
-from dtcore.session.file_preview import Sample, TablePreview, TreePreview
-from dtcore.session.rows import Distribution, Shares, Spread
+from dtcore.session.previews import (
+    CategoryShares,
+    ColumnPreview,
+    Distribution,
+    NumberSpread,
+    TablePreview,
+    TreePreview,
+)
 from dtcore.text import clipped, visible
 from tui.screens.distributions import picture, sparkline, summary
 from tui.state.folders import Listing
@@ -70,13 +76,13 @@ class Preview(Lines):
         self, name: str, values: Distribution, where: str, width: int, height: int
     ) -> list[Text]:
         width, about, lines = min(width, WIDEST_PICTURE), "", []
-        if isinstance(values, Shares):
+        if isinstance(values, CategoryShares):
             about = f" · {text.plural(values.categories, 'class', 'classes')}"
             legend = summary(values, width, counts=True)
             if legend.plain.endswith(" …"):
                 legend = summary(values, width)
             lines = [class_bar(values.counts[:, 0], width, self.theme), legend]
-        elif isinstance(values, Spread):
+        elif isinstance(values, NumberSpread):
             about = f" · {summary(values, width).plain}, mean {values.show(values.mean)}"
             lines = picture(values, width, height + 2, self.theme)
         heading = Text.assemble(("Target ", DIM), (clipped(name, width // 2), BOLD))
@@ -105,12 +111,12 @@ class Preview(Lines):
         return [Text(" " * GAP).join(cells) for cells in zip(*columns, strict=True)]
 
     def _column(
-        self, sample: Sample, rows: int, least: int, most: int, is_target: bool
+        self, sample: ColumnPreview, rows: int, least: int, most: int, is_target: bool
     ) -> list[Text]:
         values, words = sample.distribution, sample.cells[:rows]
         right = sample.is_number
         cells = [plain(word) for word in (_on_their_points(words) if right else words)]
-        if isinstance(values, Shares) and values.are_classes:
+        if isinstance(values, CategoryShares) and values.are_classes:
             labels, right = {name: label for label, name in enumerate(values.names)}, False
             cells = [class_name(labels[w], w) if w in labels else plain(w) for w in words]
         cells = [cell if cell.plain.strip() else Text("?", DIM) for cell in cells]

@@ -20,10 +20,10 @@ from dtcore.options import OF_CLASSES, OPTIONS, READING, Options
 from dtcore.read.dates import is_date
 from dtcore.read.names import find, look_up
 from dtcore.read.source import Source
-from dtcore.session.opening import keeping_target, reads_alike, toggled
-from dtcore.session.rows import target_name
+from dtcore.session.operations import options_toggling
 from dtcore.table.conditions import Condition, renamed, without_columns
 from dtcore.table.ordinal import with_order
+from dtcore.table.roles import keeping_target, target_name
 from dtcore.table.selection import selection_notes
 from tui.dialogs.dialog import Question
 from tui.dialogs.fields import Entry
@@ -212,7 +212,7 @@ class SetUp(FirstScreen):
                     f"{column.name} is the target. Press t on another column to change it."
                 )
             return replace(options, features=(*without(options.features), column.name))
-        return toggled(dataset, index)
+        return options_toggling(dataset, index)
 
     def read_again(self) -> None:
         self.attempt(lambda: self._try(self.columns.setting.options, anew=True))
@@ -224,7 +224,7 @@ class SetUp(FirstScreen):
         target = before.dataset.target.name if before.dataset else None
 
         def work() -> Setting:
-            if reads_alike(options, before.options) and not anew:
+            if options.reads_like(before.options) and not anew:
                 return Setting.of(table, options)
             if source is None:
                 raise DtreeError("This model's data cannot be read again.")

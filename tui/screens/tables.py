@@ -10,7 +10,7 @@ from textual.suggester import SuggestFromList
 
 from dtcore import text
 from dtcore.errors import DtreeError
-from dtcore.session.file_preview import table_preview
+from dtcore.session.previews import preview_database_table
 from tui.dialogs.fields import Entry, Values
 from tui.dialogs.form import WorkingForm
 from tui.runtime.jobs import Task, Work
@@ -80,7 +80,7 @@ class TableChooser(OpeningScreen):
 
     @property
     def _previewed(self) -> Task[Content]:
-        work = partial(table_preview, self.catalog.source, self._chosen)
+        work = partial(preview_database_table, self.catalog.source, self._chosen)
         return Task("preview", self._chosen, "Reading", work)
 
     def prepare(self) -> None:

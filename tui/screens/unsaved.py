@@ -8,7 +8,7 @@ from rich.text import Text
 from textual.binding import Binding, BindingType
 
 from dtcore import text
-from dtcore.session.file_preview import preview
+from dtcore.session.previews import preview_file
 from dtcore.text import clipped
 from tui.dialogs.dialog import Question
 from tui.runtime.jobs import Task
@@ -71,7 +71,7 @@ class Unsaved(FirstScreen):
         if not self.list.copies:
             return None
         path = str(self.list.copies[self.list.cursor].path)
-        return Task("preview", path, "Reading", partial(preview, path, {}))
+        return Task("preview", path, "Reading", partial(preview_file, path, {}))
 
     def prepare(self) -> None:
         self.place(*self.room().split_vertical(min(self.size.width // 2, 62)))

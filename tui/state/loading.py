@@ -17,7 +17,8 @@ from dtcore.options import Options, flag
 from dtcore.read.bundled import lesson_options
 from dtcore.read.source import Source, is_address, reading
 from dtcore.session import opening
-from dtcore.session.opening import Evaluated, Resumed, evaluated_on_opening
+from dtcore.session.opening import EvaluatedTree, ResumedTree, evaluate_on_opening
+from dtcore.state import ModelState
 from dtcore.table.table import Table
 from dtcore.tree_file import is_saved_tree
 from tui.runtime.recovery import RecoveryCopy
@@ -59,13 +60,13 @@ def catalog_of(source: Source) -> Catalog:
 class Loaded(NamedTuple):
     """The result of loading, and where it came from."""
 
-    content: Resumed | Setting | Catalog
+    content: ResumedTree | Setting | Catalog
     """A model to explore, or data that wants setting up or choosing first."""
     source: Source | None
     tree_path: str | None = None
     recovered: RecoveryCopy | None = None
     tree_stamp: Stamp | None = None
-    evaluated: Evaluated | None = None
+    evaluated: EvaluatedTree | None = None
     """The tree on the data that was found, if that is not its own."""
     why_evaluated: str = ""
     data: Source | None = None
@@ -73,7 +74,7 @@ class Loaded(NamedTuple):
 
     @property
     def is_ready(self) -> bool:
-        return isinstance(self.content, Resumed) and not self.content.question
+        return isinstance(self.content, ResumedTree) and not self.content.question
 
 
 def is_quick(*sources: Any) -> bool:
@@ -102,9 +103,9 @@ def load(source: Source | Model, given: dict[str, Any], data: Source | None) -> 
         data = None if data is None else repeatable(data)
         if isinstance(source, Model):
             model = state_of(source)
-            opened = Resumed(model, "") if model.dataset else opening.attach_data(model, data)
+            opened = ResumedTree(model, "") if model.dataset else opening.attach_data(model, data)
         else:
-            opened = opening.resume(str(source), data)
+            opened = opening.resume_tree(str(source), data)
         where = opened.model.schema.origin.location if data is None else data
         loaded = Loaded(
             opened, where, str(source) if is_file else None, tree_stamp=stamp, data=data
@@ -119,13 +120,13 @@ def load(source: Source | Model, given: dict[str, Any], data: Source | None) -> 
         return Loaded(Catalog(source, several.name, several.tables), source)
     options = lesson_options(table.origin.location, given)
     if options.target or table.origin.target:
-        return Loaded(Resumed(opening.start(prepare(table, options)), ""), source)
+        return Loaded(ResumedTree(ModelState.planted(prepare(table, options)), ""), source)
     return Loaded(Setting.of(table, options), source)
 
 
 def with_data(loaded: Loaded) -> Loaded:
     """Once the user has agreed to what a saved tree's data needs."""
-    assert isinstance(loaded.content, Resumed)
+    assert isinstance(loaded.content, ResumedTree)
     opened = opening.attach_data(loaded.content.model, loaded.data, is_agreed=True)
     if opened.has_failed:
         raise DtreeError(opened.message)
@@ -133,21 +134,23 @@ def with_data(loaded: Loaded) -> Loaded:
     return _with_evaluation(loaded._replace(content=opened), opened, is_named)
 
 
-def _with_evaluation(loaded: Loaded, opened: Resumed, is_named: bool) -> Loaded:
+def _with_evaluation(loaded: Loaded, opened: ResumedTree, is_named: bool) -> Loaded:
     """Data that the user has named must serve. Without that, the tree opens in any case."""
-    if opened.other is None:
+    if opened.other_source is None:
         return loaded
     why = opening.why_not_its_data(opened.model.schema)
     try:
-        result = evaluated_on_opening(opened.model, opened.other)
+        result = evaluate_on_opening(opened.model, opened.other_source)
     except DtreeError as error:
         if is_named:
             raise
         said = f"{why}, and the tree is open without it. {error}"
-        return loaded._replace(content=Resumed(opened.model, said))
-    if is_named and (opened.model.schema.fingerprint or not opened.changed):
+        return loaded._replace(content=ResumedTree(opened.model, said))
+    if is_named and (opened.model.schema.fingerprint or not opened.changed_data):
         why = "These are not the rows that the tree was grown on"
     said = f"{why}. The tree is as it was saved, without data. A evaluates it again."
     why += ". The tree is frozen, and is only evaluated here."
     why += "" if is_named else " It may have been grown on some of these rows."
-    return loaded._replace(content=Resumed(opened.model, said), evaluated=result, why_evaluated=why)
+    return loaded._replace(
+        content=ResumedTree(opened.model, said), evaluated=result, why_evaluated=why
+    )

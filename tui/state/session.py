@@ -15,10 +15,9 @@ from dtcore.analysis.stability import Lookahead, Stability, look_ahead, resample
 from dtcore.errors import DtreeError
 from dtcore.fit.candidates import Candidate, Candidates
 from dtcore.fit.ranking import Ranking
-from dtcore.session import by_hand
+from dtcore.session import trials
 from dtcore.session.history import Exploration
-from dtcore.session.operations import ranking_at
-from dtcore.session.rows import unused_columns
+from dtcore.session.operations import ranking_at, unused_columns
 from dtcore.tree.tree import Path, Stop
 from tui.runtime.jobs import Jobs, Task, Work
 from tui.state.open_tree import OpenTree
@@ -273,9 +272,9 @@ class Session(OpenTree):
     @property
     def trial_score_task(self) -> Task[Score] | None:
         model, path, trial = self.model, self.path, self.trial
-        if trial is None or not by_hand.needs_rows(model) or model.data.table.is_remote:
+        if trial is None or not trials.trial_needs_rows(model) or model.data.table.is_remote:
             return None
-        work = partial(by_hand.score_from_rows, model, path, trial)
+        work = partial(trials.trial_score_from_rows, model, path, trial)
         return Task("trial", (model, path, trial.split), "Predicting", work)
 
     @property
@@ -284,6 +283,6 @@ class Session(OpenTree):
         if task := self.trial_score_task:
             return self.jobs.result(task)
         trial, now = self.trial, self.scores
-        if trial is None or now is None or by_hand.needs_rows(self.model):
+        if trial is None or now is None or trials.trial_needs_rows(self.model):
             return None
-        return by_hand.score_from_stats(self.model, self.path, trial, now["training"])
+        return trials.trial_score_from_stats(self.model, self.path, trial, now["training"])

@@ -10,8 +10,8 @@ from dtcore.explain.labels import SHORTEST_NAME, fitted_condition, path_name, pr
 from dtcore.fit.candidates import Candidate
 from dtcore.fit.choosing import Excluded
 from dtcore.fit.ranking import Ranking
+from dtcore.session.operations import unused_columns
 from dtcore.session.practice import MOST_ROWS
-from dtcore.session.rows import unused_columns
 from dtcore.tree.tree import Stop
 from tui.views.candidate_figures import FIGURES_WIDTH, figure_columns, label_width
 from tui.views.caption import MOST_NAMES

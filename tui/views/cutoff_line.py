@@ -4,7 +4,7 @@ import numpy as np
 from rich.text import Text
 
 from dtcore import text
-from dtcore.session.by_hand import consequences
+from dtcore.session.operations import decision_figures
 from dtcore.text import clipped
 from tui.views.leaf_figures import Listing
 from tui.widgets.dividers import ruled
@@ -54,7 +54,7 @@ class CutoffLine:
     def _figures(self, part: str) -> dict[str, str]:
         score = self._scores[part]
         figures = {"cost": score.value("cost")} if self._target.costs else {}
-        return figures | {name: consequences(score)[name] for name in ("precision", "recall")}
+        return figures | {name: decision_figures(score)[name] for name in ("precision", "recall")}
 
 
 def _joined(figures: dict[str, str]) -> Text:

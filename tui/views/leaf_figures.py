@@ -9,7 +9,6 @@ from rich.text import Text
 from dtcore import text
 from dtcore.analysis.segments import SegmentFigures, SegmentTable
 from dtcore.arrays import Array
-from dtcore.session.by_hand import quick_scores
 from dtcore.state import ModelState
 from dtcore.tree.target import Regression
 from tui.widgets.marks import rate_heading
@@ -79,7 +78,7 @@ class Listing:
 
     def __init__(self, model: ModelState, label: int | None) -> None:
         self.table = table = model.segment_table(label)
-        self.scores = quick_scores(model) if len(model.classes or ()) == 2 else {}
+        self.scores = model.quick_scores() if len(model.classes or ()) == 2 else {}
         """Where there are two classes, and so a cut-off."""
         parts = {name: figures_of(table, part) for name, part in table.parts.items()}
         kept = [key for key, one in parts["training"].items() if key == "rate" or not one.is_blank]

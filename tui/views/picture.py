@@ -10,7 +10,7 @@ from dtcore.export.cell_faces import DETAILS
 from dtcore.export.diagram import WITH_FIGURES, Fit, Fitter
 from dtcore.export.layout import Room, Spot
 from dtcore.fit.candidates import Candidate
-from dtcore.session.by_hand import with_candidate
+from dtcore.session.trials import trial_tree
 from dtcore.state import ModelState
 from dtcore.tree.tree import Path
 
@@ -92,7 +92,7 @@ class Subject:
             return Fitter(self.cards, room, self.closed).whole_or_part(
                 self.focus, [fit.faces.detail]
             )
-        root = with_candidate(self.model, self.focus, self.trial)
+        root = trial_tree(self.model, self.focus, self.trial)
         if has_all:
             return fitter.whole_with_preview(root, self.focus, WITH_FIGURES, WITH_FIGURES)
         if self.keeps_detail:

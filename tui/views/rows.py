@@ -7,7 +7,7 @@ from rich.text import Text
 from dtcore import text
 from dtcore.arrays import Array
 from dtcore.explain.labels import path_name
-from dtcore.session.rows import NodeRows, actual_and_predicted, aligned_cells, rows_at
+from dtcore.session.rows import ListedRows, actual_and_predicted, aligned_cells, rows_at
 from dtcore.text import clipped
 from dtcore.tree.target import Classification, Regression
 from tui.runtime.jobs import Task
@@ -42,7 +42,7 @@ class RowsView(ListView):
         self._first_column = min(max(self._first_column + steps * (5 if far else 1), 0), last)
 
     @property
-    def _task(self) -> Task[NodeRows]:
+    def _task(self) -> Task[ListedRows]:
         model, path, only_wrong = self.session.model, self.session.path, self.only_wrong
         key = self.session.place, model.root if only_wrong else None
         return Task("rows", key, "Finding rows", partial(rows_at, model, path, only_wrong))
@@ -78,7 +78,7 @@ class RowsView(ListView):
         self.key = Text("h: holdout") if at.in_holdout[shown].any() else Text()
         return [Text(" ") + header, *marked]
 
-    def _table(self, at: NodeRows, shown: range, width: int) -> list[Text]:
+    def _table(self, at: ListedRows, shown: range, width: int) -> list[Text]:
         model, gap = self.session.model, 2 if width >= ROOMY else 1
         dataset, rows = model.data.local_rows, at.rows[shown]
         marks = [("h" if own else " ") * bool(at.in_holdout.any()) for own in at.in_holdout[shown]]
