@@ -87,7 +87,7 @@ class Detail:
     rations_conditions: bool = False
     """Whether a condition has only `CELLS_TO_A_LEAF` for each leaf of its split."""
     is_plain_text: bool = False
-    """Whether there is no colour and no caption, so that every class and digit must be given."""
+    """Whether every class and digit must be given, as no colour or caption will add to them."""
 
     @property
     def has_all_figures(self) -> bool:
@@ -152,6 +152,7 @@ class Piece(NamedTuple):
     label: int = 0
     """The class whose colour it has."""
     cell: BarCell | None = None
+    """Both of its classes, if it is a cell of a bar."""
     on_path: bool = False
     """Whether it is part of the way to the cursor."""
 
@@ -191,31 +192,22 @@ class CellRow(NamedTuple):
         return [*self.left, SPACE, *bar, *end]
 
 
-class CellFace(NamedTuple):
+@dataclass
+class CellFace:
     """A card's text, with the condition on its edge and the room that both take."""
 
     title: Line
-    rows: Sequence[CellRow]
+    rows: list[CellRow]
     foot: Line
     """The words on the bottom border of a boxed card."""
     is_boxed: bool
-    box: Box
+    text_width: int
+    box: Box = field(init=False)
     condition: str = ""
     condition_lines: Sequence[str] = ()
     """The condition in lines, if it stands over the card and not beside its parent's stem."""
     cut_leaf: Leaf | None = None
     """Its leaf, if it lacks the room for the whole number and name."""
-
-
-@dataclass
-class _Draft:
-    """The inside of a card, while it is being put together."""
-
-    title: Line
-    rows: list[CellRow]
-    foot: Line
-    width: int
-    cut_leaf: Leaf | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -252,35 +244,14 @@ class CellFaces:
     def _face(self, item: Item) -> CellFace:
         if item.hidden_siblings:
             title = [Piece(f"{item.hidden_siblings:,} more", Role.QUIET)]
-            edge_height = 2 if self._has_condition_over(item) else 1
-            box = Box(width=length(title) + 2, height=1, edge_height=edge_height)
-            return CellFace(title=title, rows=(), foot=[], is_boxed=False, box=box)
+            face = CellFace(title, rows=[], foot=[], is_boxed=False, text_width=length(title))
+            face.box = Box(width=face.text_width + 2, height=1, edge_height=2)
+            return face
 
         detail = self.preview_detail if self.is_previewed(item) else self.detail
         card = self.cards.of(item.node)
-        draft = self._draft(item, card, detail)
-        if card.is_leaf and (leaf := self.cards.leaf(item.path)):
-            self._add_leaf(draft, leaf, card, detail)
-        if detail.is_boxed:  # the title is on the top border, and a space pads each side
-            box = Box(width=draft.width + 4, height=len(draft.rows) + 2, edge_height=0)
-            if not (card.is_leaf or item.is_folded or item.path == self.preview):
-                right_half = box.width - box.width // 2
-                draft.foot = _class_beside_stem(card, room=right_half - 4)
-        else:
-            box = Box(width=draft.width + 2, height=len(draft.rows) + 1, edge_height=0)
-        face = CellFace(
-            title=draft.title,
-            rows=draft.rows,
-            foot=draft.foot,
-            is_boxed=detail.is_boxed,
-            box=box,
-            cut_leaf=draft.cut_leaf,
-        )
-        return self._with_edge(face, item, detail) if item.parent else face
-
-    def _draft(self, item: Item, card: Card, detail: Detail) -> _Draft:
-        """A card's title and figures. A fold is noted on a box's foot, or else as the title."""
-        title = _title(card, detail, is_tried=item.path == self.preview)
+        is_tried = item.path == self.preview
+        title = _title(card, detail, is_tried)
         foot: Line = []
         if item.is_folded and detail.is_boxed:
             foot = [Piece(folded_leaves(item.node))]
@@ -290,7 +261,20 @@ class CellFaces:
         widths = [length(title), *(row.width for row in rows)]
         if detail.is_boxed:  # a dash of the border stands on each side of the title
             widths += [length(title) + 2, length(foot), self._family_width(item, detail)]
-        return _Draft(title=title, rows=rows, foot=foot, width=max(widths))
+        face = CellFace(title, rows, foot, is_boxed=detail.is_boxed, text_width=max(widths))
+
+        if card.is_leaf and (leaf := self.cards.leaf(item.path)):
+            self._add_leaf(face, leaf, card, detail)
+        if detail.is_boxed:  # the title is on the top border, and a space pads each side
+            face.box = Box(width=face.text_width + 4, height=len(face.rows) + 2, edge_height=0)
+            if not (card.is_leaf or item.is_folded or is_tried):
+                right_half = face.box.width - face.box.width // 2
+                face.foot = _class_beside_stem(card, room=right_half - 4)
+        else:
+            face.box = Box(width=face.text_width + 2, height=len(face.rows) + 1, edge_height=0)
+        if item.parent:
+            self._add_edge(face, item, detail)
+        return face
 
     def _rows(self, node: Node, detail: Detail) -> list[CellRow]:
         if (node, detail) not in self._rows_of:
@@ -307,7 +291,7 @@ class CellFaces:
             rows += self._rows(item.parent, detail)[:height]
         return max(row.width for row in rows)
 
-    def _add_leaf(self, draft: _Draft, leaf: Leaf, card: Card, detail: Detail) -> None:
+    def _add_leaf(self, face: CellFace, leaf: Leaf, card: Card, detail: Detail) -> None:
         """Put a leaf's number on a box's foot, or else before the title.
 
         Its name follows the number, or has lines of its own under the title.
@@ -315,58 +299,52 @@ class CellFaces:
         inline = leaf
         name_lines: list[str] = []
         if detail.is_tall or self.growth is Growth.TALLER:
-            room = max(draft.width, detail.wraps_at) if detail.is_tall else draft.width
+            room = max(face.text_width, detail.wraps_at) if detail.is_tall else face.text_width
             name_lines = _name_lines(leaf.name, room)
             inline = leaf._replace(name="")
-            draft.rows = [CellRow([Piece(line, Role.TITLE)]) for line in name_lines] + draft.rows
+            face.rows = [CellRow([Piece(line, Role.TITLE)]) for line in name_lines] + face.rows
 
         # A card that may grow wider has this much room, however little it has to spare.
         granted = len(leaf.mark) + 1 + detail.longest_title if self.growth is Growth.WIDER else 0
         if detail.is_boxed:
-            draft.foot = _numbered(inline, max(draft.width, granted))
+            face.foot = _numbered(inline, max(face.text_width, granted))
         elif detail.is_tall:
             space = [SPACE] if card.has_classes else []
-            draft.title = [Piece(leaf.mark, Role.QUIET), *space, *draft.title]
+            face.title = [Piece(leaf.mark, Role.QUIET), *space, *face.title]
         else:
-            draft.title = _numbered_title(draft, inline, card=card, granted=granted)
+            face.title = _numbered_title(face, inline, card=card, granted=granted)
 
-        numbered = draft.foot if detail.is_boxed else draft.title
-        draft.width = max(draft.width, length(numbered), *map(cell_len, name_lines))
+        numbered = face.foot if detail.is_boxed else face.title
+        face.text_width = max(face.text_width, length(numbered), *map(cell_len, name_lines))
         has_inline = "".join(piece.text for piece in numbered).startswith(inline.title)
         if not has_inline or (name_lines and name_lines[-1].endswith("…")):
-            draft.cut_leaf = leaf
+            face.cut_leaf = leaf
 
-    def _has_condition_over(self, item: Item) -> bool:
-        """Only a two-way split has room for its conditions between its branches."""
-        assert item.parent is not None
-        return self.detail.stacks_conditions or len(item.parent.children) > 2
-
-    def _with_edge(self, face: CellFace, item: Item, detail: Detail) -> CellFace:
+    def _add_edge(self, face: CellFace, item: Item, detail: Detail) -> None:
         """Add the condition that leads to a card, and the room that it takes."""
-        condition = self._condition(item, detail)
-        if not self._has_condition_over(item):
+        parent = item.parent
+        assert parent is not None and parent.split is not None
+        longest = min(detail.longest_condition, self.longest_condition)
+        if detail.rations_conditions:
+            longest = min(longest, CELLS_TO_A_LEAF * parent.leaves)
+        face.condition = self.cards.condition(item, longest, is_brief=not detail.is_boxed)
+        if parent.split.cuts and not detail.is_plain_text:
+            face.condition = short_fractions(face.condition)
+
+        # Only a two-way split has room for its conditions between its branches.
+        if len(parent.children) == 2 and not self.detail.stacks_conditions:
             # The edge may come down anywhere over the card but on a corner.
             slack = (face.box.width - 1) // 2 - 1
-            least_offset = max(arm_length(condition) - slack, 1)
-            box = face.box._replace(edge_height=1, least_offset=least_offset)
-            return face._replace(box=box, condition=condition)
-        lines = [condition]
+            least_offset = max(arm_length(face.condition) - slack, 1)
+            face.box = face.box._replace(edge_height=1, least_offset=least_offset)
+            return
+        lines = [face.condition]
         if detail.wraps_conditions:
             room = max(face.box.width - 1, detail.wraps_at, CELLS_TO_A_LEAF * item.node.leaves)
-            lines = condition_lines(condition, room)
+            lines = condition_lines(face.condition, room)
         widest = max(map(cell_len, lines))
-        box = face.box._replace(edge_height=1 + len(lines), condition_width=widest + 1)
-        return face._replace(box=box, condition=condition, condition_lines=lines)
-
-    def _condition(self, item: Item, detail: Detail) -> str:
-        assert item.parent is not None and item.parent.split is not None
-        width = min(detail.longest_condition, self.longest_condition)
-        if detail.rations_conditions:
-            width = min(width, CELLS_TO_A_LEAF * item.parent.leaves)
-        condition = self.cards.condition(item, width, is_brief=not detail.is_boxed)
-        if item.parent.split.cuts and not detail.is_plain_text:
-            return short_fractions(condition)
-        return condition
+        face.condition_lines = lines
+        face.box = face.box._replace(edge_height=1 + len(lines), condition_width=widest + 1)
 
 
 def arm_length(condition: str) -> int:
@@ -376,12 +354,17 @@ def arm_length(condition: str) -> int:
 
 def condition_lines(condition: str, width: int) -> list[str]:
     """A condition broken between words, but not after a sign or before a count such as `+3`."""
+    return filled_lines(re.split(r"(?<![≤>=]) (?![+?=])", condition), width, between=" ")
+
+
+def filled_lines(phrases: Iterable[str], width: int, between: str) -> list[str]:
+    """Lines that each hold as many whole phrases as fit in the width, and at least one."""
     lines: list[str] = []
-    for word in re.split(r"(?<![≤>=]) (?![+?=])", condition):
-        if lines and cell_len(f"{lines[-1]} {word}") <= width:
-            lines[-1] += f" {word}"
+    for phrase in phrases:
+        if lines and cell_len(lines[-1] + between + phrase) <= width:
+            lines[-1] += between + phrase
         else:
-            lines.append(word)
+            lines.append(phrase)
     return lines
 
 
@@ -438,13 +421,13 @@ def _numbered(leaf: Leaf, room: int) -> Line:
     return [Piece(leaf.mark, Role.QUIET)] if len(leaf.mark) <= room else []
 
 
-def _numbered_title(draft: _Draft, leaf: Leaf, card: Card, granted: int) -> Line:
+def _numbered_title(face: CellFace, leaf: Leaf, card: Card, granted: int) -> Line:
     """A leaf's number and name before its title, which gives way to them as far as it must.
 
     The arrow goes first. To make room for a leaf's name, so does the name of its class. `granted`
     is room that they get even if the card has to widen for it.
     """
-    whole = draft.title
+    whole = face.title
     compact = shortest = whole[1:]
     if card.has_classes:
         class_name, *marks = whole[2:]  # what follows the arrow and the symbol
@@ -457,7 +440,7 @@ def _numbered_title(draft: _Draft, leaf: Leaf, card: Card, granted: int) -> Line
         forms.append((shortest, min(in_full, len(leaf.mark) + 1 + _SHORTEST_NAME)))
         forms += [(whole, len(leaf.mark)), (compact, len(leaf.mark))]
     for title, least_room in forms:
-        room = max(draft.width - length(title) - 1, granted)
+        room = max(face.text_width - length(title) - 1, granted)
         if room >= least_room:
             return [*_numbered(leaf, room), SPACE, *title]
     return whole

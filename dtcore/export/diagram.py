@@ -27,6 +27,7 @@ from dtcore.export.cell_faces import (
     CellFaces,
     Detail,
     Growth,
+    filled_lines,
 )
 from dtcore.export.drawing import Drawing
 from dtcore.export.layout import Arranger, Layout, Room
@@ -230,7 +231,7 @@ def path_lines(schema: Schema, root: Node, path: Path, width: int) -> list[str]:
     cards = Cards(schema, root)
     width = max(width, NARROWEST)
     layout, faces = Fitter(cards, Room(_PATH_CARDS, width, _PATH_LINES)).whole_or_part(path, _BRIEF)
-    return _legend(cards, width) + _text_lines(Drawing(layout.loosened(1), faces, cursor=path))
+    return _legend(cards, width) + _text_lines(Drawing(layout.loosened(), faces, cursor=path))
 
 
 def _fit_for_text(cards: Cards, room: Room, max_depth: int | None) -> Fit:
@@ -261,14 +262,10 @@ def _paragraph(words: str, width: int) -> list[str]:
 
 def _legend(cards: Cards, width: int) -> list[str]:
     """The symbol and the name of each class that the root counts. A regression has no legend."""
-    lines: list[str] = []
-    for label, _ in cards.of(cards.root).counts:
-        entry = f"{symbol(label)} {text.visible(cards.schema.target.names[label])}"
-        if lines and cell_len(f"{lines[-1]}   {entry}") <= width:
-            lines[-1] += f"   {entry}"
-        else:
-            lines.append(entry)
-    return lines
+    names = cards.schema.target.names
+    labels = [count.label for count in cards.of(cards.root).counts]
+    entries = [f"{symbol(label)} {text.visible(names[label])}" for label in labels]
+    return filled_lines(entries, width, between="   ")
 
 
 def _conditions_in_full(fit: Fit) -> list[str]:

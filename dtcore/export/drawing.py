@@ -94,7 +94,7 @@ class Drawing:
     def _port(self, spot: Spot) -> int:
         """Where a card's edge meets it: at its middle, or further out to leave a condition room."""
         parent = spot.parent
-        if parent is None or len(parent.children) != 2 or _has_condition_over(spot):
+        if parent is None or _has_condition_over(spot):
             return spot.centre
         arm = arm_length(self.faces.of(spot.item).condition)
         if spot is parent.children[0]:
@@ -113,7 +113,7 @@ class Drawing:
         else:
             side = Piece("│", Role.BORDER)
         lines = [face.title, *(row.stretched(row.width) for row in face.rows)]
-        return [[side, *_centred(line, spot.box.width - 2), side] for line in lines]
+        return [[side, *_centred(line, face.text_width), side] for line in lines]
 
     def _boxed_card(self, spot: Spot, face: CellFace, weight: int) -> list[Line]:
         width = spot.box.width
@@ -134,7 +134,7 @@ class Drawing:
         side = pen.stroke(_joint(up=weight, down=weight), weight)
         return [
             pen.border("".join(top), weight, words=face.title, start=2),
-            *([side, SPACE, *row.stretched(width - 4), SPACE, side] for row in face.rows),
+            *([side, SPACE, *row.stretched(face.text_width), SPACE, side] for row in face.rows),
             pen.border("".join(bottom), weight, words=face.foot, start=foot_start),
         ]
 
@@ -143,15 +143,28 @@ class Drawing:
         children = parent.children
         pen = _Pen(Role.EDGE, is_dashed=self.faces.is_previewed(children[0].item))
         ports = {self._port(child): self._weight(child) for child in children}
-        bar = _Crossbar(pen, parent.centre, ports)
+        left, right = min(ports), max(ports)
         bar_y = children[0].y - max(child.box.edge_height for child in children)
-        yield from pen.upright(parent.centre, range(parent.bottom, bar_y), bar.stem_weight)
+        yield from pen.upright(parent.centre, range(parent.bottom, bar_y), max(ports.values()))
+
+        def bar(start: int, stop: int) -> Line:
+            return pen.crossbar(parent.centre, ports, range(start, stop))
+
         if _has_condition_over(children[0]):
-            yield CellRun(bar.left, bar_y, bar.pieces(bar.left, bar.right + 1))
+            yield CellRun(left, bar_y, bar(left, right + 1))
             for child in children:
                 yield from self._drop(child, pen, top=bar_y + 1)
-        else:
-            yield CellRun(bar.left, bar_y, self._bar_with_conditions(bar, children))
+            return
+
+        # A two-way split has a condition in the middle of each arm.
+        line: Line = []
+        x = left
+        for child, port in zip(children, ports, strict=True):
+            words = [SPACE, self._condition(child, self.faces.of(child.item).condition), SPACE]
+            start = (port + parent.centre + 1 - length(words)) // 2
+            line += bar(x, start) + words
+            x = start + length(words)
+        yield CellRun(left, bar_y, line + bar(x, right + 1))
 
     def _drop(self, child: Spot, pen: "_Pen", top: int) -> Iterator[CellRun]:
         """The edge from a crossbar down to a card, which ends in the lines of its condition."""
@@ -160,18 +173,6 @@ class Drawing:
         yield from pen.upright(child.centre, range(top, condition_top), self._weight(child))
         for y, line in enumerate(lines, condition_top):
             yield CellRun(child.centre - cell_len(line) // 2, y, [self._condition(child, line)])
-
-    def _bar_with_conditions(self, bar: "_Crossbar", children: list[Spot]) -> Line:
-        """The crossbar of a two-way split, with a condition in the middle of each arm."""
-        line: Line = []
-        x = bar.left
-        arms = [(bar.left, bar.stem), (bar.stem, bar.right)]
-        for child, (left, right) in zip(children, arms, strict=True):
-            words = [SPACE, self._condition(child, self.faces.of(child.item).condition), SPACE]
-            start = (left + right + 1 - length(words)) // 2
-            line += bar.pieces(x, start) + words
-            x = start + length(words)
-        return line + bar.pieces(x, bar.right + 1)
 
     def _condition(self, child: Spot, words: str) -> Piece:
         return Piece(words, Role.CONDITION, on_path=self._weight(child) == _HEAVY)
@@ -200,39 +201,28 @@ class _Pen(NamedTuple):
         for y in ys:
             yield CellRun(x, y, [self.stroke(_joint(up=weight, down=weight), weight)])
 
+    def crossbar(self, stem: int, ports: dict[int, int], xs: range) -> Line:
+        """The columns `xs` of the line that joins a stem to the ports of its branches.
 
-class _Crossbar:
-    """The line that joins a stem to the ports of its branches. It is heavy towards a heavy one."""
-
-    def __init__(self, pen: _Pen, stem: int, ports: dict[int, int]) -> None:
-        """`ports` gives the weight of each branch by its column."""
-        self.stem = stem
-        self.stem_weight = max(ports.values())
-        self.left = min(ports)
-        self.right = max(ports)
-        self._pen = pen
-        self._ports = ports
+        `ports` gives each branch's weight by its column. The line is heavy towards a heavy one.
+        """
+        whole = range(min(ports), max(ports))
         heavy_port = next((x for x, weight in ports.items() if weight == _HEAVY), stem)
-        self._heavy_stretch = range(min(stem, heavy_port), max(stem, heavy_port))
+        heavy = range(min(stem, heavy_port), max(stem, heavy_port))
 
-    def pieces(self, start: int, stop: int) -> Line:
-        """Some of its columns, with a piece for each run of one weight."""
-        arms = [self._arms(x) for x in range(start, stop)]
+        def weight_after(x: int) -> int:
+            if x not in whole:
+                return _NONE
+            return _HEAVY if x in heavy else _LIGHT
+
+        arms = []  # each column's weights, in the order that `_joint` takes them
+        for x in xs:
+            up = max(ports.values()) if x == stem else _NONE
+            arms.append((up, weight_after(x), ports.get(x, _NONE), weight_after(x - 1)))
         return [
-            self._pen.stroke("".join(_joint(*weights) for weights in run), weight)
+            self.stroke("".join(_joint(*weights) for weights in run), weight)
             for weight, run in groupby(arms, key=lambda weights: max(_LIGHT, *weights))
         ]
-
-    def _arms(self, x: int) -> tuple[int, int, int, int]:
-        """The weights of a column's arms: up, right, down and left."""
-        up = self.stem_weight if x == self.stem else _NONE
-        return up, self._weight_after(x), self._ports.get(x, _NONE), self._weight_after(x - 1)
-
-    def _weight_after(self, x: int) -> int:
-        """The weight of the line between a column and the next."""
-        if not self.left <= x < self.right:
-            return _NONE
-        return _HEAVY if x in self._heavy_stretch else _LIGHT
 
 
 def _joint(up: int = _NONE, right: int = _NONE, down: int = _NONE, left: int = _NONE) -> str:

@@ -7,7 +7,6 @@ lines and colours, so that they say just what the SVG says.
 import re
 from collections.abc import Callable, Iterator, Sequence
 from html import escape
-from typing import NamedTuple
 
 from dtcore.export.layout import Room
 from dtcore.export.palette import BORDER, INK, QUIET, SYMBOLS, WHITE, fill, symbol
@@ -19,21 +18,16 @@ from dtcore.tree.schema import Schema
 _KEYS_IN_A_ROW = 7
 
 
-class _Vertex(NamedTuple):
-    """A card's face, with the names by which the source refers to it and to its parent."""
+def _vertices(picture: Picture) -> Iterator[tuple[str, str | None, PixelFace]]:
+    """Each card's name in the source, its parent's name, and its face.
 
-    name: str
-    parent: str | None
-    face: PixelFace
-
-
-def _vertices(picture: Picture) -> Iterator[_Vertex]:
-    """The cards in reading order, which keeps a renderer's branches in theirs."""
+    They come in reading order, so that a renderer keeps the branches in order too.
+    """
     spots = sorted(picture.layout.spots, key=lambda spot: spot.item.path)
     names = {spot: f"n{number}" for number, spot in enumerate(spots)}
     for spot in spots:
         parent = names[spot.parent] if spot.parent else None
-        yield _Vertex(names[spot], parent, picture.faces.of(spot.item))
+        yield names[spot], parent, picture.faces.of(spot.item)
 
 
 def _label(face: PixelFace, escaped: Callable[[str], str]) -> str:
@@ -68,7 +62,7 @@ def _keys(legend: PictureLegend) -> Iterator[tuple[str, str]]:
 
 def dot(schema: Schema, root: Node, max_depth: int | None = None) -> str:
     """The tree in Graphviz's DOT language."""
-    picture = Picture.of(schema, root, max_depth, room=LIMIT)
+    picture = Picture(schema, root, max_depth, room=LIMIT)
     font = f'fontname=Helvetica, fontsize=12, fontcolor="{INK}"'
     lines = [
         "digraph tree {",
@@ -99,8 +93,8 @@ def _dot_caption(picture: Picture) -> Iterator[str]:
     yield _dot_legend(picture.legend)
     for remark in picture.remarks:
         yield f'<font point-size="10" color="{QUIET}">{_dot_html(remark)}</font>'
-    if picture.note:
-        yield _dot_html(picture.note)
+    if picture.fold_note:
+        yield _dot_html(picture.fold_note)
     yield " "
 
 
@@ -146,7 +140,7 @@ def mermaid(schema: Schema, root: Node, max_depth: int | None = None) -> str:
     """The tree as a flowchart, folded until it is within the limits that Mermaid has by default."""
     cards = _MOST_EDGES - len(SYMBOLS)  # unseen edges hold the title and the legend in place
     while True:
-        picture = Picture.of(schema, root, max_depth, room=Room(cards))
+        picture = Picture(schema, root, max_depth, room=Room(cards))
         source = "".join(f"{line}\n" for line in _mermaid_lines(picture))
         characters = len(source.encode("utf-16-le")) // 2  # as JavaScript counts them
         if characters <= _MOST_CHARACTERS or cards < 2:
@@ -175,8 +169,8 @@ def _mermaid_lines(picture: Picture) -> Iterator[str]:
 def _mermaid_caption(picture: Picture) -> Iterator[str]:
     lines = [f"<b>{_mermaid_text(picture.title)}</b>"]
     lines += [_mermaid_text(line) for line in (picture.subtitle, *picture.remarks)]
-    if picture.note:
-        lines.append(_mermaid_text(picture.note))
+    if picture.fold_note:
+        lines.append(_mermaid_text(picture.fold_note))
     yield f'  caption["{"<br/>".join(lines)}"]'
     yield f"  style caption fill:{WHITE},stroke:none"
 

@@ -23,7 +23,7 @@ from dtcore.tree.node import Node
 from dtcore.tree.tree import Path
 
 _STRAGGLE = 1
-"""How many steps thin strands may run on beyond the nearest node that stays folded."""
+"""Once a node does not fit, only those at most so many steps further away may still open."""
 
 
 class Item(NamedTuple):
@@ -158,11 +158,11 @@ class Layout:
                 return spot
         return None
 
-    def loosened(self, extra: int) -> "Layout":
-        """A layout with longer edges. It moves this one's spots, so this one is of no more use."""
+    def loosened(self) -> "Layout":
+        """A layout whose edges are a line longer. It takes this one's spots, and moves them."""
         for spot in self.spots:
-            spot.y += extra * (spot.depth - self.top.depth)
-        return Layout(self.spots, self.width, self.height + extra * (self.levels - 1))
+            spot.y += spot.depth - self.top.depth
+        return Layout(self.spots, self.width, self.height + self.levels - 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -215,15 +215,15 @@ class Arranger:
         nodes = self.root.lineage(focus)
         parents = [None, *nodes]
 
-        def spot_at(depth: int) -> Spot:
+        def spot_on_path(depth: int) -> Spot:
             return self._unopened_spot(focus[:depth], nodes[depth], parents[depth])
 
-        top = spot_at(len(focus))
+        top = spot_on_path(len(focus))
         if self._may_open(top):
             self._open_widest_run(top, kept=None)
         cards = 1 + len(top.children)
         for depth in reversed(range(len(focus))):
-            ancestor = spot_at(depth)
+            ancestor = spot_on_path(depth)
             self._open_widest_run(ancestor, kept=top)
             cards += len(ancestor.children)
             if cards > self.room.cards or not self._fits(ancestor):

@@ -1,7 +1,6 @@
 """A tree made ready for SVG, DOT or Mermaid: as much of it as fits, and the words around it."""
 
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from dtcore.export.cards import (
     DISAGREES_MARK,
@@ -13,7 +12,7 @@ from dtcore.export.cards import (
     fold_note,
     shown,
 )
-from dtcore.export.layout import Arranger, Layout, Room
+from dtcore.export.layout import Arranger, Room
 from dtcore.export.palette import HIGH, LOW, SYMBOLS
 from dtcore.export.pixel_faces import (
     LONGEST_CONDITION,
@@ -28,8 +27,6 @@ from dtcore.tree.schema import SEEN_CAVEAT, Schema
 
 LIMIT = Room(cards=1023)
 """The most that any picture draws."""
-READABLE = Room(cards=127, width=12_000, height=6_000)
-"""A tree that can be read whole, with some zooming."""
 _FOLDED = Room(cards=31, width=2_200, height=1_300)
 """What is drawn of a tree that is too large."""
 
@@ -53,68 +50,43 @@ class PictureLegend(NamedTuple):
     """How many classes it does not list."""
 
 
-@dataclass(frozen=True, eq=False)
 class Picture:
     """All that SVG, DOT and Mermaid have in common. Its words are safe to show, but not escaped."""
 
-    faces: PixelFaces
-    layout: Layout
-    max_depth: int | None
-
-    @classmethod
-    def of(
-        cls, schema: Schema, root: Node, max_depth: int | None, room: Room, is_brief: bool = False
-    ) -> Self:
-        """The tree down to `max_depth` if that fits the room, and otherwise its top."""
-        faces = PixelFaces(Cards(schema, root, schema.positive), is_brief)
+    def __init__(
+        self, schema: Schema, root: Node, max_depth: int | None, room: Room, is_brief: bool = False
+    ) -> None:
+        """It has the tree down to `max_depth` if that fits the room, and otherwise its top."""
+        cards = Cards(schema, root, schema.positive)
+        faces = PixelFaces(cards, is_brief)
         layout = Arranger(root, faces, room, max_depth=max_depth).whole()
         if layout is None:
             less_room = _FOLDED._replace(cards=min(room.cards, _FOLDED.cards))
             layout = Arranger(root, faces, less_room, max_depth=max_depth).around()
         if not schema.target.labels:  # only now is it known how far the scale of means must reach
-            faces = PixelFaces(Cards(schema, root, drawn=layout.nodes), is_brief)
-        return cls(faces, layout, max_depth)
+            cards = Cards(schema, root, drawn=layout.nodes)
+            faces = PixelFaces(cards, is_brief)
+        self.faces = faces
+        self.layout = layout
 
-    @property
-    def cards(self) -> Cards:
-        return self.faces.cards
-
-    @property
-    def title(self) -> str:
-        return shown(self.cards.title, 2 * LONGEST_NAME)
-
-    @property
-    def subtitle(self) -> str:
-        return shown(self.cards.subtitle, 2 * LONGEST_NAME)
-
-    @property
-    def note(self) -> str:
-        """How much of the tree is drawn. Blank if all of it is."""
-        return fold_note(self.layout, self.max_depth)
-
-    @property
-    def legend(self) -> PictureLegend:
-        if self.cards.schema.target.labels:
-            return _legend_of_classes(self.cards, self._drawn_cards)
-        return _scale_of_means(self.cards.schema, self._drawn_cards)
-
-    @property
-    def remarks(self) -> list[str]:
-        """The sentences that say how to read the cards, and what their marks mean."""
-        drawn = self._drawn_cards
-        remarks = _remarks_on_classes(self.cards) if self.cards.schema.target.labels else []
-        if drawn[0].holdout_rows and not self.faces.is_brief:
-            remarks += _remarks_on_holdout(self.cards, drawn)
+        drawn = [cards.of(node) for node in layout.nodes]  # the root's comes first
+        self.title = shown(cards.title, 2 * LONGEST_NAME)
+        self.subtitle = shown(cards.subtitle, 2 * LONGEST_NAME)
+        self.fold_note = fold_note(layout, max_depth)
+        if schema.target.labels:
+            self.legend = _legend_of_classes(cards, drawn)
+            remarks = _remarks_on_classes(cards)
+        else:
+            self.legend = _scale_of_means(schema, drawn)
+            remarks = []
+        if drawn[0].holdout_rows and not is_brief:
+            remarks += _remarks_on_holdout(cards, drawn)
         if any(card.by_hand for card in drawn):
             remarks.append(f"{HAND_MADE_MARK} The split was made by hand.")
-        if note := category_note(self.cards.schema, self.layout):
+        if note := category_note(schema, layout):
             remarks.append(note)
-        return remarks
-
-    @property
-    def _drawn_cards(self) -> list[Card]:
-        """The cards that are drawn, starting with the root's."""
-        return [self.cards.of(node) for node in self.layout.nodes]
+        self.remarks = remarks
+        """The sentences that say how to read the cards, and what their marks mean."""
 
 
 def _legend_of_classes(cards: Cards, drawn: list[Card]) -> PictureLegend:

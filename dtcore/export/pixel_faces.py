@@ -8,6 +8,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -130,7 +131,6 @@ _CURVE, _BRIEF_CURVE = 38, 24
 """The height of an edge above its condition."""
 SYMBOL_ROOM = 15
 FOLD_HEIGHT = 22
-_BAR_ROW_HEIGHT = 16
 _SIBLINGS_HEIGHT = 36
 _SPACE = 10
 """The least room between the texts on a line."""
@@ -181,20 +181,14 @@ class PixelRow(NamedTuple):
         return self.texts[0].font.line_height
 
 
-class PixelBar(NamedTuple):
+@dataclass(frozen=True)
+class PixelBar:
     """A line of a card with the classes' shares side by side. It stretches to any width."""
 
-    labels: Sequence[int | None]
-    """None stands for the classes that are summed up."""
-    shares: Sequence[float]
-
-    @property
-    def width(self) -> float:
-        return 0
-
-    @property
-    def height(self) -> int:
-        return _BAR_ROW_HEIGHT
+    shares: dict[int | None, float]
+    """Each class's share by its label. None stands for the classes that are summed up."""
+    width = 0
+    height = 16
 
 
 class Tag(NamedTuple):
@@ -301,24 +295,22 @@ class PixelFaces:
     def _full_rows(self, card: Card) -> Sequence[PixelRow | PixelBar]:
         if card.average:
             return [_row(str(card.average), _HEADING), *_size_rows(card), *_holdout_rows(card)]
-        heading = self._class_rows(card.label, _HEADING, self._rate(card.rate))
-        if has_symbol_each(self.cards.schema):
-            counts = self._counts_by_symbol(card)
-        else:
-            counts = self._counts_by_name(card)
-        return [*heading, *_size_rows(card), *counts, *_holdout_rows(card)]
+        rows: list[PixelRow | PixelBar] = []
+        rows += self._class_rows(card.label, _HEADING, self._rate(card.rate))
+        rows += _size_rows(card)
+        if card.counts and has_symbol_each(self.cards.schema):
+            rows += self._counts_by_symbol(card)
+        elif card.counts:
+            rows += self._counts_by_name(card)
+        return rows + _holdout_rows(card)
 
     def _brief_rows(self, card: Card) -> Sequence[PixelRow | PixelBar]:
         """One text to a line, which keeps the card narrow."""
         size = _row(card.rows, _BRIEF)
         if card.average:
             return [_row(str(card.average), _HEADING), size]
-        name = class_in_words(self.cards.schema, card.label)
-        first, *rest = _HEADING.wrapped(name, _BRIEF_WIDTH)
-        heading = [PixelRow([PixelText(first, _HEADING, card.label)])]
-        heading += [_row(line, _HEADING) for line in rest]
         rate = self._rate(card.rate)._replace(font=_BRIEF)
-        return [*heading, PixelRow([rate]), size]
+        return [*self._class_rows(card.label, _HEADING), PixelRow([rate]), size]
 
     def _rate(self, rate: str) -> PixelText:
         """A chosen class's rate bears that class's name or, if that is long, its symbol."""
@@ -330,18 +322,16 @@ class PixelFaces:
             return PixelText(rate, PLAIN, label)
         return PixelText(f"{rate} {name}", PLAIN)
 
-    def _class_rows(self, label: int, font: Font, figure: PixelText) -> list[PixelRow]:
-        """A class's symbol and name, in as many lines as they take, with a figure on the first."""
+    def _class_rows(self, label: int, font: Font, *figures: PixelText) -> list[PixelRow]:
+        """A class's symbol and name in as many lines as they take, with any figure on the first."""
         name = class_in_words(self.cards.schema, label)
-        first, *rest = font.wrapped(name, _NAME_WIDTH)
-        rows = [PixelRow([PixelText(first, font, label), figure])]
+        first, *rest = font.wrapped(name, _BRIEF_WIDTH if self.is_brief else _NAME_WIDTH)
+        rows = [PixelRow([PixelText(first, font, label), *figures])]
         return rows + [_row(line, font) for line in rest]
 
     def _counts_by_symbol(self, card: Card) -> list[PixelRow | PixelBar]:
         """The bar, and under it each count after its symbol: at the bar's ends, or in a grid."""
-        if not card.counts:
-            return []
-        bar = _bar(card, card.counts)
+        bar = PixelBar({count.label: card.shares[count.label] for count in card.counts})
         texts = [PixelText(count.rows, PLAIN, count.label) for count in card.counts]
         if len(card.shares) == 2:
             return [bar, PixelRow(texts)]
@@ -350,22 +340,20 @@ class PixelFaces:
 
     def _counts_by_name(self, card: Card) -> list[PixelRow | PixelBar]:
         """The bar, and under it a line for each of the largest classes and one for the others."""
-        if not card.counts:
-            return []
-        by_size = card.counts_by_size
-        if len(by_size) <= _LARGEST_CLASSES + 1:  # one more is no longer to name than to sum up
-            return [_bar(card, by_size), *self._named_counts(by_size)]
-        largest = by_size[:_LARGEST_CLASSES]
-        others = by_size[_LARGEST_CLASSES:]
-        bar = _bar(card, largest)
-        bar = PixelBar([*bar.labels, None], [*bar.shares, 1 - sum(bar.shares)])
-        more = PixelText(f"{len(others):,} more classes", _SMALL)
-        share = PixelText(text.percent(sum(card.shares[count.label] for count in others)), _SMALL)
-        return [bar, *self._named_counts(largest), PixelRow([more, share])]
-
-    def _named_counts(self, counts: Sequence[CardCount]) -> Iterator[PixelRow]:
-        for count in counts:
-            yield from self._class_rows(count.label, _SMALL, PixelText(count.rows, PLAIN))
+        named = card.counts_by_size
+        others: list[CardCount] = []
+        if len(named) > _LARGEST_CLASSES + 1:  # one more is no longer to name than to sum up
+            named, others = named[:_LARGEST_CLASSES], named[_LARGEST_CLASSES:]
+        bar = PixelBar({count.label: card.shares[count.label] for count in named})
+        rows: list[PixelRow | PixelBar] = [bar]
+        for count in named:
+            rows += self._class_rows(count.label, _SMALL, PixelText(count.rows, PLAIN))
+        if others:
+            bar.shares[None] = 1 - sum(bar.shares.values())
+            more = f"{len(others):,} more classes"
+            share = text.percent(sum(card.shares[count.label] for count in others))
+            rows.append(PixelRow([PixelText(more, _SMALL), PixelText(share, _SMALL)]))
+        return rows
 
 
 def has_symbol_each(schema: Schema) -> bool:
@@ -403,11 +391,6 @@ def _holdout_rows(card: Card) -> list[PixelRow]:
     return [PixelRow([PixelText(f"holdout {card.holdout_rows}", _SMALL), rate])]
 
 
-def _bar(card: Card, counts: Sequence[CardCount]) -> PixelBar:
-    labels = [count.label for count in counts]
-    return PixelBar(labels, [card.shares[label] for label in labels])
-
-
 def _grid(texts: list[PixelText], room: float) -> list[PixelRow]:
     """Texts in equal columns, in as few lines as fit, and spread evenly: four go two by two."""
     column_width = max(part.width for part in texts)
@@ -425,7 +408,6 @@ def _column_lines(card: Card, room: float) -> list[str]:
     return COLUMN.wrapped(f"{name} {HAND_MADE_MARK}" if card.by_hand else name, room)
 
 
-@lru_cache(1024)
 def _tag(condition: str) -> Tag:
     if not condition:
         return Tag()

@@ -22,7 +22,7 @@ from dtcore.export.palette import (
     outline,
     symbol,
 )
-from dtcore.export.picture import LIMIT, READABLE, Picture, PictureLegend, Swatch
+from dtcore.export.picture import LIMIT, Picture, PictureLegend, Swatch
 from dtcore.export.pixel_faces import (
     COLUMN,
     CONDITION,
@@ -54,13 +54,15 @@ _NARROWEST = 520
 _SLIDE_WIDTH = 1200
 """The words around a tree that is wider than a slide grow with it, up to `_MOST_ZOOM` times."""
 _MOST_ZOOM = 4
+_READABLE = Room(cards=127, width=12_000, height=6_000)
+"""A tree that can be read whole, with some zooming."""
 
 
 def svg(
     schema: Schema,
     root: Node,
     max_depth: int | None = None,
-    room: Room = READABLE,
+    room: Room = _READABLE,
     is_brief: bool = False,
 ) -> str:
     """The tree down to `max_depth` or, without one, as much of it as suits the room.
@@ -69,7 +71,7 @@ def svg(
     """
     if max_depth is not None:
         room = LIMIT
-    picture = Picture.of(schema, root, max_depth, room=room, is_brief=is_brief)
+    picture = Picture(schema, root, max_depth, room=room, is_brief=is_brief)
     layout = picture.layout
     inner_width = max(layout.width, _NARROWEST)
     zoom = round(min(max(inner_width / _SLIDE_WIDTH, 1), _MOST_ZOOM), 2)
@@ -84,7 +86,7 @@ def svg(
     height = notes_top + math.ceil(notes.height * zoom) + margin
     parts = [
         _element("title", escape(picture.title, quote=False)),
-        _element("desc", escape(f"{picture.subtitle}. {picture.note}".strip(), quote=False)),
+        _element("desc", escape(f"{picture.subtitle}. {picture.fold_note}".strip(), quote=False)),
         _element("rect", x=0, y=0, width=width, height=height, fill=WHITE),
         _group("head", head.parts, transform=f"translate({margin} {margin}) scale({zoom})"),
         _group("tree", _tree(picture), transform=f"translate({tree_left} {tree_top})"),
@@ -191,7 +193,7 @@ def _head(picture: Picture, width: float) -> _TextBlock:
 
 def _notes(picture: Picture, width: float) -> _TextBlock:
     notes = _TextBlock(width)
-    notes.add_paragraph(picture.note, _KEY)
+    notes.add_paragraph(picture.fold_note, _KEY)
     paragraphs = [" ".join(picture.remarks)] if picture.faces.is_brief else picture.remarks
     for paragraph in paragraphs:
         notes.add_paragraph(paragraph, _REMARK)
@@ -243,7 +245,7 @@ def _edges(picture: Picture, parent: Spot, floor: int) -> Iterator[str]:
     tags = [picture.faces.of(child.item).condition for child in parent.children]
     curve_end = parent.children[0].y - STEM - max(tag.height for tag in tags)
     bend = _px((floor + curve_end) / 2)
-    all_rows = picture.cards.root.rows or 1
+    all_rows = picture.faces.cards.root.rows or 1
     for child, tag in zip(parent.children, tags, strict=True):
         drop = f"M{parent.centre} {parent.bottom}V{floor}"
         curve = f"C{parent.centre} {bend} {child.centre} {bend} {child.centre} {curve_end}"
@@ -325,9 +327,10 @@ def _row(row: PixelRow, left: float, middle: float, width: int) -> Iterator[str]
 
 def _bar(bar: PixelBar, left: float, middle: float, width: int) -> Iterator[str]:
     """Each class has its colour and, if there is room, its symbol. Those summed up are grey."""
-    if not any(bar.shares):
+    shares = list(bar.shares.values())
+    if not any(shares):
         return
-    for label, length in zip(bar.labels, apportioned(bar.shares, width), strict=True):
+    for label, length in zip(bar.shares, apportioned(shares, width), strict=True):
         if length:
             yield _element(
                 "rect",
