@@ -4,15 +4,16 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import reduce
 from itertools import groupby
 from typing import Any
 
 from dtcore.errors import DtreeError, unknown
+from dtcore.lazy import lazy
 from dtcore.options import DIALECTS
 from dtcore.tree.sql import quoted_name, string_literal
 
-RESERVED = frozenset(
+_RESERVED = frozenset(
     """
     add all alter analyse analyze and anti any array as asc asof asymmetric at authorization
     autoincrement between binary both by case cast check collate collation column columns commit
@@ -28,8 +29,9 @@ RESERVED = frozenset(
     """.split()  # noqa: SIM905
 )
 """The words that cannot be a column's name, without quotes, in SQLite, DuckDB or PostgreSQL."""
-MOST_LISTED, MOST_ARGUMENTS = 1000, 100
-"""Oracle's limit on an IN list, and a number of arguments that every GREATEST takes."""
+_MOST_ARGUMENTS = 100
+"""A number of arguments that every GREATEST takes."""
+_NEXT_LINE = "\n      "
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ class Dialect:
     has_variables: bool = False
     """Whether it fills in a variable such as ${env:HOME} wherever that stands, even in quotes."""
 
-    @cached_property
+    @lazy
     def _generator(self) -> Any:
         import sqlglot
 
@@ -82,7 +84,7 @@ class Dialect:
         """A column's or a table's name, in quotes unless it is known to need none."""
         quoted = quoted_name(name)
         if self.is_standard:
-            return name if is_plain_name(name) and name not in RESERVED else quoted
+            return name if is_plain_name(name) and name not in _RESERVED else quoted
         if self.has_variables and "${" in name:
             raise DtreeError(
                 f"{self.title} would take the name {quoted} for a variable. Rename it."
@@ -127,17 +129,40 @@ class Dialect:
         in_utf8 = character.encode(errors="replace").hex()
         return self.character.format(code=ord(character), hex=in_utf8, json=json.dumps(character))
 
-    def greatest(self, values: Sequence[str], separator: str) -> str:
-        """The greatest of some values. Where they are too many for one call, the calls nest."""
-        if len(values) == 1:
-            return values[0]
-        if len(values) <= MOST_ARGUMENTS:
-            return f"GREATEST({separator.join(values)})"
-        starts = range(0, len(values), MOST_ARGUMENTS)
-        parts = [
-            self.greatest(values[start : start + MOST_ARGUMENTS], separator) for start in starts
+    def of_largest(self, shares: Sequence[str], results: Sequence[str]) -> str:
+        """The result for the first of some shares that is the largest, to nine places."""
+        if self.is_standard:
+            pairs = enumerate(zip(results, shares, strict=True), 1)
+            rows = [f"({place}, {result}, {share})" for place, (result, share) in pairs]
+            listed = f",{_NEXT_LINE}".join(rows)
+            return (
+                f"(WITH dtree_shares (place, result, share) AS (VALUES{_NEXT_LINE}{listed}\n    ) "
+                "SELECT result FROM dtree_shares ORDER BY ROUND(share * 1e9) DESC, place LIMIT 1)"
+            )
+
+        # Elsewhere a subquery cannot read the row. So each share and its place are packed in one
+        # whole number, and the remainder of the greatest tells the place.
+        count = len(shares)
+        packed = [
+            f"FLOOR(({share}) * 1e9 + 5e-1) * {count} + {count - place}"
+            for place, share in enumerate(shares, 1)
         ]
-        return self.greatest(parts, separator)
+        best_place = f"{count} - {self.remainder.format(_greatest([*packed, '0']), count)}"
+        whens = [(place, result) for place, result in enumerate(results, 1) if result != "NULL"]
+        if all(str(place) == result for place, result in whens):  # as for the leaf's number
+            return best_place
+        listed = "".join(f"{_NEXT_LINE}WHEN {place} THEN {result}" for place, result in whens)
+        return f"CASE {best_place}{listed}\n    END"
+
+
+def _greatest(values: Sequence[str]) -> str:
+    """The greatest of some values. Where they are too many for one call, the calls nest."""
+    if len(values) == 1:
+        return values[0]
+    if len(values) <= _MOST_ARGUMENTS:
+        return "GREATEST(" + f",{_NEXT_LINE}".join(values) + ")"
+    starts = range(0, len(values), _MOST_ARGUMENTS)
+    return _greatest([_greatest(values[start : start + _MOST_ARGUMENTS]) for start in starts])
 
 
 def is_plain_name(name: str) -> bool:

@@ -41,13 +41,15 @@ from dtcore.tree.schema import Schema
 from dtcore.tree.sql import case_on_lines, chained, float_literal
 
 # PostgreSQL's limits, which are the lowest. It cuts a longer name off without an error.
-LONGEST_NAME, MOST_COLUMNS = 63, 1600
-LINE_WIDTH = 100
-_SHARED_OUT = (
-    "-- Or else a missing or unseen value shares the row out between a split's branches, as the\n"
-    "    -- training rows were. Each leaf then counts by the share of the row that reaches it."
-)
-_NEXT_LINE = "\n      "
+_LONGEST_NAME = 63
+_MOST_COLUMNS = 1600
+_LINE_WIDTH = 100
+_WHOLE_OR_SHARED_OUT = """COALESCE(
+    {},
+    -- Or else a missing or unseen value shares the row out between a split's branches, as the
+    -- training rows were. Each leaf then counts by the share of the row that reaches it.
+    {}
+  )"""
 
 
 class SqlTable(NamedTuple):
@@ -75,25 +77,35 @@ class Query:
         self.used = [schema.fields[column] for column in root.tree.columns_used]
         self.derived = derived_fields(schema, self.used)
 
-        home = DATABASES.get(schema.origin.layout.get("format", ""))  # None for a file
+        usual = usual_dialect(schema)
+        is_from_database = usual is not PORTABLE
         # Without --table, the rows come from the tree's own query, unless that adds nothing.
         has_query = bool(schema.options.query) and table.name is None
-        self.runs_its_query = has_query and (home is not None or bool(self.derived))
-        self.query_dialect = home or BY_NAME["duckdb"]
+        self.runs_its_query = has_query and (is_from_database or bool(self.derived))
+        # A query on a file was run by DuckDB.
+        self.query_dialect = usual if is_from_database else BY_NAME["duckdb"]
         if table.dialect:
             self.dialect = dialect_named(table.dialect)
         elif self.runs_its_query:
             self.dialect = self.query_dialect
         else:
-            self.dialect = home or PORTABLE
+            self.dialect = usual
         knows_types = all(field.stored.type != "unknown" for field in self.used)
-        self.in_its_database = self.dialect is home and knows_types
+        self.in_its_database = is_from_database and self.dialect is usual and knows_types
 
     def sql(self) -> str:
         """The whole query. A `source` is a table's name in its parts, such as schema and table."""
         steps, source = self._source()
         self._check_width()
-        columns = {field.name: self._exported(field) for field in self.used}
+        columns = {
+            field.name: ExportedColumn(
+                field,
+                dialect=self.dialect,
+                in_its_database=self.in_its_database,
+                shares_out=self.root.tree.splits.shares_out,
+            )
+            for field in self.used
+        }
         names, cleaned = self._cleaning(columns, source)
         if cleaned:
             # SQLite would take a step with the table's name for one that reads itself.
@@ -104,22 +116,16 @@ class Query:
             source = [step]
 
         cells = {field: self._cell(name, source) for field, name in names.items()}
-        added = _AddedColumns(self, Conditions(self.schema.fields, columns, cells))
+        conditions = Conditions(self.schema.fields, columns, cells)
         selected = self._kept(source, hides_others=bool(cleaned))
-        for name in self.added:
-            selected += f",\n  {added.expression(name)} AS {self._alias(name)}"
+        for name, expression in self._expressions(conditions).items():
+            selected += f",\n  {expression} AS {self._alias(name)}"
         query = f"SELECT {selected}\nFROM {'.'.join(source)};\n"
         if steps:
             query = "WITH " + ",\n".join(steps) + "\n" + query
         return _wrapped(self._comment() + query)
 
-    def _exported(self, field: Field) -> ExportedColumn:
-        return ExportedColumn(
-            field,
-            dialect=self.dialect,
-            in_its_database=self.in_its_database,
-            shares_out=self.root.tree.splits.shares_out,
-        )
+    # What the table must be like
 
     @property
     def notes(self) -> list[str]:
@@ -161,8 +167,10 @@ class Query:
             lines += [f"  {line}" for line in self._needed_types]
         wrapped = []
         for line in [*lines, *self._needed_query]:
-            wrapped += textwrap.wrap(_as_comment(line), LINE_WIDTH - 3, subsequent_indent="    ")
+            wrapped += textwrap.wrap(_as_comment(line), _LINE_WIDTH - 3, subsequent_indent="    ")
         return "".join(f"-- {line}\n" for line in wrapped)
+
+    # The table and its columns
 
     def _source(self) -> tuple[list[str], list[str]]:
         """The steps that give the rows, and the parts of the name that those have."""
@@ -184,31 +192,31 @@ class Query:
         return [], parts
 
     @lazy
-    def table_columns(self) -> list[str]:
+    def _table_columns(self) -> list[str]:
         """The names of the table's own columns."""
         names = self.table.columns or [field.source_name for field in self.schema.fields]
         return [name.lower() if self.table.lower_case else name for name in names]
 
     @lazy
-    def segments(self) -> dict[int, str]:
+    def _leaf_names(self) -> dict[int, str]:
         return names_by_leaf(self.schema.segment_names, self.root) if self.table.leaf else {}
 
     @lazy
-    def rate_names(self) -> list[str]:
-        return _rate_names(self.schema) if self.table.proba else []
+    def _rate_names(self) -> list[str]:
+        return _names_of_rates(self.schema) if self.table.proba else []
 
     @lazy
-    def added(self) -> list[str]:
+    def _added(self) -> list[str]:
         """The names of the columns that the query adds, in their order."""
         names = ["leaf", "prediction"] if self.table.leaf else ["prediction"]
-        names += self.rate_names
-        return [*names, "segment"] if self.segments else names
+        names += self._rate_names
+        return [*names, "segment"] if self._leaf_names else names
 
     def _check_width(self) -> None:
-        width = len(self.table_columns) + len(self.added)
-        if len(self.added) > 1 and width > MOST_COLUMNS:
+        width = len(self._table_columns) + len(self._added)
+        if len(self._added) > 1 and width > _MOST_COLUMNS:
             raise DtreeError(
-                f"The query would have {width:,} columns, and the limit is {MOST_COLUMNS:,}. "
+                f"The query would have {width:,} columns, and the limit is {_MOST_COLUMNS:,}. "
                 "Use dtree predict."
             )
 
@@ -216,13 +224,13 @@ class Query:
         self, columns: dict[str, ExportedColumn], source: list[str]
     ) -> tuple[dict[str, str], list[str]]:
         """The name by which each field is tested, and the select list that makes the new names."""
-        names = {field.name: _column_of(field, self.table_columns) for field in self.used}
+        names = {field.name: _column_of(field, self._table_columns) for field in self.used}
         cleaned = []
         for field_name, column in columns.items():
             cell = self._cell(names[field_name], source)
             expression = column.cleaned(cell)
             if expression != cell:
-                new_name = _new_name(names[field_name], [*self.table_columns, *names.values()])
+                new_name = _new_name(names[field_name], [*self._table_columns, *names.values()])
                 names[field_name] = new_name
                 cleaned.append(f"{expression} AS {self.dialect.name(new_name)}")
         return names, cleaned
@@ -231,7 +239,7 @@ class Query:
         """A column, with its table where it could be taken for an added one, or for text."""
         written = self.dialect.name(name)
         may_be_text = self.dialect.qualifies and written != name
-        if may_be_text or name.lower() in map(str.lower, self.added):
+        if may_be_text or name.lower() in map(str.lower, self._added):
             return f"{source[-1]}.{written}"
         return written
 
@@ -245,136 +253,96 @@ class Query:
         It is a star, unless some have the names of added columns and must be renamed, or unless it
         `hides_others` that the cleaning made, which needs all the table's columns to be known.
         """
-        taken = {name.lower(): name for name in self.added}
-        has_clash = any(name.lower() in taken for name in self.table_columns)
+        taken = {name.lower(): name for name in self._added}
+        has_clash = any(name.lower() in taken for name in self._table_columns)
         are_known = bool(self.table.columns) or (self.in_its_database and self.table.name is None)
         if not (has_clash or (hides_others and are_known)):
             return self.dialect.star.format(source[-1])
-        spelled = [taken.get(name.lower(), name.lower()) for name in self.table_columns]
-        new_names = unique_names([*self.added, *spelled])[len(self.added) :]
+        spelled = [taken.get(name.lower(), name.lower()) for name in self._table_columns]
+        new_names = unique_names([*self._added, *spelled])[len(self._added) :]
         kept = []
-        for name, new in zip(self.table_columns, new_names, strict=True):
+        for name, new in zip(self._table_columns, new_names, strict=True):
             cell = self._cell(name, source)
             kept.append(f"{cell} AS {self._alias(new)}" if name.lower() in taken else cell)
         return COMMA.join(kept)
 
+    # The added columns
 
-class _AddedColumns:
-    """The expressions for the added columns. Each has the whole tree, and reads only the row."""
+    def _expressions(self, conditions: Conditions) -> dict[str, str]:
+        """The expression for each added column. It holds the whole tree, and reads only the row."""
+        root = self.root
+        literals = self._leaf_literals()
+        if not root.tree.splits.shares_out:
+            return {name: conditions.leaf_case(root, literals[name]) for name in self._added}
 
-    def __init__(self, query: Query, conditions: Conditions) -> None:
-        self.conditions = conditions
-        self.dialect = query.dialect
-        self.root = query.root
-        self.target = query.schema.target
-        self.probabilities = query.schema.probabilities
-        self.segments = query.segments
-        self.rate_names = query.rate_names
-        self.leaf_bases = self.root.tree.bases[self.root.tree.is_leaf]
+        shared_out = {"prediction": self._shared_out_prediction(conditions)}
+        if self.table.proba:
+            rates = conditions.averages(root, self.schema.probabilities)
+            shared_out.update(zip(self._rate_names, rates, strict=True))
+        if self.table.leaf:  # a row gets the number and the name of the leaf that has most of it
+            rules = [rule for _, _, rule in rules_of_leaves(root)]
+            shares = [chained(" * ", conditions.share_factors(rule)) for rule in rules]
+            shared_out["leaf"] = self.dialect.of_largest(shares, literals["leaf"])
+            if self._leaf_names:
+                shared_out["segment"] = self.dialect.of_largest(shares, literals["segment"])
 
-    def expression(self, name: str) -> str:
-        """The expression for the added column of this name."""
-        values = self._by_leaf(name)
-        if not self.root.tree.splits.shares_out:
-            return self.conditions.leaf_case(self.root, values)
-        if name == "prediction":
-            shared_out = self._mixed_prediction()
-        elif name in self.rate_names:
-            shared_out = self._mixed_rates[self.rate_names.index(name)]
+        expressions = {}
+        for name in self._added:
+            whole = conditions.leaf_case(root, literals[name], depth=1)
+            expressions[name] = _WHOLE_OR_SHARED_OUT.format(whole, shared_out[name])
+        return expressions
+
+    def _leaf_literals(self) -> dict[str, list[str]]:
+        """Each added column's value in each leaf, as a literal."""
+        target = self.schema.target
+        bases = self.root.tree.bases[self.root.tree.is_leaf]
+        numbers = range(1, len(bases) + 1)
+        predictions = target.decide(target.value(bases)).tolist()
+        if target.labels:
+            literals = {"prediction": [self._class_literals[label] for label in predictions]}
         else:
-            shared_out = self._of_largest(self._leaf_shares, values)
-        whole = self.conditions.leaf_case(self.root, values, depth=1)
-        return f"COALESCE(\n    {whole},\n    {_SHARED_OUT}\n    {shared_out}\n  )"
-
-    def _by_leaf(self, name: str) -> list[str]:
-        """A column's value in each leaf, as a literal."""
-        numbers = range(1, len(self.leaf_bases) + 1)
-        if name == "leaf":
-            return [str(number) for number in numbers]
-        if name == "segment":
-            names = map(self.segments.get, numbers)
-            return [self.dialect.literal(name) if name else "NULL" for name in names]
-        if name in self.rate_names:
-            rates = self.probabilities(self.leaf_bases)[:, self.rate_names.index(name)]
-            return [float_literal(rate) for rate in rates.tolist()]
-        decided = self.target.decide(self.target.value(self.leaf_bases)).tolist()
-        if self.target.labels:
-            return [self._labels[index] for index in decided]
-        return [float_literal(mean) for mean in decided]
+            literals = {"prediction": [float_literal(mean) for mean in predictions]}
+        if self.table.leaf:
+            literals["leaf"] = [str(number) for number in numbers]
+            names = map(self._leaf_names.get, numbers)
+            literals["segment"] = [self.dialect.literal(name) if name else "NULL" for name in names]
+        if self.table.proba:
+            by_class = self.schema.probabilities(bases).T.tolist()
+            for name, rates in zip(self._rate_names, by_class, strict=True):
+                literals[name] = [float_literal(rate) for rate in rates]
+        return literals
 
     @lazy
-    def _labels(self) -> list[str]:
+    def _class_literals(self) -> list[str]:
         """The classes as literals, all of one type."""
-        labels = self.target.labels
+        labels = self.schema.target.labels
         if any(isinstance(label, str) for label in labels):
-            return [self.dialect.literal(name) for name in self.target.names]
+            return [self.dialect.literal(name) for name in self.schema.target.names]
         if all(isinstance(label, bool) for label in labels):
             return [self.dialect.truths[bool(label)] for label in labels]
         return [float_literal(x) if isinstance(x, float) else str(x) for x in labels]
 
-    @lazy
-    def _mixed_rates(self) -> list[str]:
-        return self.conditions.averages(self.root, self.probabilities)
-
-    @lazy
-    def _leaf_shares(self) -> list[str]:
-        """The share of the row that reaches each leaf."""
-        return [
-            chained(" * ", self.conditions.share_factors(rule))
-            for _, _, rule in rules_of_leaves(self.root)
-        ]
-
-    def _mixed_prediction(self) -> str:
-        """The prediction for a row that is shared out between leaves."""
-        target = self.target
-        averages = self.conditions.averages
-        if not target.labels:
-            return averages(self.root, target.value)[0]
+    def _shared_out_prediction(self, conditions: Conditions) -> str:
+        target = self.schema.target
         if len(target.labels) == 2:  # one sum is enough: that of the second class's lead
-            (lead,) = averages(self.root, lambda stats: np.diff(target.value(stats)))
-            first, second = self._labels
+            (lead,) = conditions.averages(self.root, lambda stats: np.diff(target.value(stats)))
+            first, second = self._class_literals
             decided = case_on_lines([(f"{lead} > {TOLERANCE}", second)], first, depth=1)
             return f"-- The sum is by how much the class after THEN leads the other.\n    {decided}"
-        return self._of_largest(averages(self.root, target.value), self._labels)
+        averages = conditions.averages(self.root, target.value)
+        if target.labels:
+            return self.dialect.of_largest(averages, self._class_literals)
+        return averages[0]
 
-    def _of_largest(self, shares: Sequence[str], results: Sequence[str]) -> str:
-        """The result for the first of some shares that is the largest, to nine places."""
-        if self.dialect.is_standard:
-            return self._of_largest_by_sorting(shares, results)
-        return self._of_largest_by_packing(shares, results)
 
-    def _of_largest_by_sorting(self, shares: Sequence[str], results: Sequence[str]) -> str:
-        pairs = enumerate(zip(results, shares, strict=True), 1)
-        rows = [f"({place}, {result}, {share})" for place, (result, share) in pairs]
-        listed = f",{_NEXT_LINE}".join(rows)
-        return (
-            f"(WITH dtree_shares (place, result, share) AS (VALUES{_NEXT_LINE}{listed}\n    ) "
-            "SELECT result FROM dtree_shares ORDER BY ROUND(share * 1e9) DESC, place LIMIT 1)"
-        )
-
-    def _of_largest_by_packing(self, shares: Sequence[str], results: Sequence[str]) -> str:
-        """Do without a subquery, in which most databases cannot read the row.
-
-        Each share and its place are packed in one whole number, so that the remainder of the
-        greatest tells the place.
-        """
-        count = len(shares)
-        packed = [
-            f"FLOOR(({share}) * 1e9 + 5e-1) * {count} + {count - place}"
-            for place, share in enumerate(shares, 1)
-        ]
-        greatest = self.dialect.greatest([*packed, "0"], f",{_NEXT_LINE}")
-        best_place = f"{count} - {self.dialect.remainder.format(greatest, count)}"
-        whens = [(place, result) for place, result in enumerate(results, 1) if result != "NULL"]
-        if all(str(place) == result for place, result in whens):  # as for the leaf's number
-            return best_place
-        listed = "".join(f"{_NEXT_LINE}WHEN {place} THEN {result}" for place, result in whens)
-        return f"CASE {best_place}{listed}\n    END"
+def usual_dialect(schema: Schema) -> Dialect:
+    """The dialect of the database that the tree was grown on, or else the portable one."""
+    return DATABASES.get(schema.origin.layout.get("format", ""), PORTABLE)
 
 
 def usual_table(schema: Schema) -> str:
     """The table that the tree was grown on, if that was a database's, or else `data`."""
-    if schema.options.query or schema.origin.layout.get("format") not in DATABASES:
+    if schema.options.query or usual_dialect(schema) is PORTABLE:
         return "data"
     return schema.origin.name
 
@@ -408,11 +376,11 @@ def _column_of(field: Field, columns: Sequence[str]) -> str:
 
 def _new_name(name: str, taken: Sequence[str]) -> str:
     """The name of a column once it is cleaned, cut to stay within every database's limit."""
-    stem = name.lower().encode()[: LONGEST_NAME - 13].decode(errors="ignore")
+    stem = name.lower().encode()[: _LONGEST_NAME - 13].decode(errors="ignore")
     return unique_names([*map(str.lower, taken), f"{stem}_clean"])[-1]
 
 
-def _rate_names(schema: Schema) -> list[str]:
+def _names_of_rates(schema: Schema) -> list[str]:
     """The names of the columns that --proba adds, which every database must tell apart."""
     if not schema.target.labels:
         raise DtreeError("--proba needs classes, and this tree predicts a number. Leave it out.")
@@ -421,10 +389,10 @@ def _rate_names(schema: Schema) -> list[str]:
     for label in schema.target.labels:
         name = f"p_{label}"
         shown = text.clipped(str(label), 80)
-        if len(name.encode(errors="replace")) > LONGEST_NAME:
+        if len(name.encode(errors="replace")) > _LONGEST_NAME:
             raise DtreeError(
                 f"The class '{shown}' is too long for an SQL column's name, which has at most "
-                f"{LONGEST_NAME} bytes. {way_out}"
+                f"{_LONGEST_NAME} bytes. {way_out}"
             )
         if names.setdefault(name.lower(), name) != name:
             raise DtreeError(
@@ -446,7 +414,7 @@ def _wrapped(query: str) -> str:
         line, *values = long_line.split(COMMA)
         indent = " " * (len(line) - len(line.lstrip()) + 4)
         for value in values:
-            if len(line) + len(value) + 3 > LINE_WIDTH:
+            if len(line) + len(value) + 3 > _LINE_WIDTH:
                 lines.append(f"{line},")
                 line = indent + value
             else:

@@ -15,7 +15,7 @@ import numpy as np
 
 from dtcore import text
 from dtcore.errors import DtreeError
-from dtcore.export.dialects import MOST_LISTED, Dialect
+from dtcore.export.dialects import Dialect
 from dtcore.lazy import lazy
 from dtcore.read.cells import last_in_32_bits
 from dtcore.tree.field import Field, are_decimals, truths_of
@@ -24,9 +24,11 @@ from dtcore.tree.split import FEW_CATEGORIES
 from dtcore.tree.sql import ALWAYS, NEVER, TreeSql, float_literal
 
 COMMA = ",\0"
-"""Parts the values of a list, until the query is wrapped. There a long line may break at it."""
-WIDE_SPLIT = 32
+"""Separates the values of a long list, and marks where the finished query may break a line."""
+_WIDE_SPLIT = 32
 """With more categories, an unseen one is made NULL once, and not told by a list each time."""
+_MOST_LISTED = 1000
+"""Oracle's limit on an IN list."""
 _EXACT_DECIMAL = re.compile(r"-?[0-9.]{1,16}")
 _NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:e-?[0-9]+)?")
 
@@ -42,7 +44,7 @@ class ExportedColumn:
         self.in_its_database = in_its_database
         self.type = field.stored.type
         # A tree that shares rows out asks of each leaf whether the category is an unseen one.
-        is_wide = shares_out and len(field.categories) > WIDE_SPLIT
+        is_wide = shares_out and len(field.categories) > _WIDE_SPLIT
         self.nulls_unseen = is_wide and not field.cell_format.missing_category
         self.is_boolean = _is_boolean(field)
         is_untidy = _is_untidy(field)
@@ -239,8 +241,8 @@ def _one_of(cell: str, literals: Sequence[str], is_negated: bool = False) -> str
     relation, joint = ("NOT IN", " AND ") if is_negated else ("IN", " OR ")
     comma = COMMA if len(literals) > FEW_CATEGORIES else ", "
     tests = [
-        f"{cell} {relation} ({comma.join(literals[start : start + MOST_LISTED])})"
-        for start in range(0, len(literals), MOST_LISTED)
+        f"{cell} {relation} ({comma.join(literals[start : start + _MOST_LISTED])})"
+        for start in range(0, len(literals), _MOST_LISTED)
     ]
     return tests[0] if len(tests) == 1 else f"({joint.join(tests)})"
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from rich.text import Text
 
-from dtcore.export.dialects import DATABASES, PORTABLE
+from dtcore.export.dialects import DATABASES
 from dtcore.export.evaluation import Evaluation
 from dtcore.export.formats import WITH_DEPTH
 from dtcore.export.frames import csv_of
-from dtcore.export.sql import Query, SqlTable, usual_table
+from dtcore.export.sql import Query, SqlTable, usual_dialect, usual_table
 from dtcore.files import Input, check_destination, check_ending, expanded, stamp_of
 from dtcore.model import Model
 from dtcore.options import DIALECTS, FORMATS, HANDOUTS, Options
@@ -135,7 +135,7 @@ def _export_entries(session: Session) -> list[Entry]:
     blank = "blank for " + _default_name(session, "") + " and the format's ending"
     named = "yes" if session.model.schema.segment_names else ""
     schema = session.model.schema
-    usual = DATABASES.get(schema.origin.layout.get("format", ""), PORTABLE).title
+    usual = usual_dialect(schema).title
     dialects = {"": "as its query" if schema.options.query else usual} | {d: d for d in DIALECTS}
     source = "blank for its query" if schema.options.query else usual_table(schema)
     cases = {"same": "as in the data", "lower": "in lower case"}
