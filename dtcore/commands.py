@@ -23,7 +23,7 @@ from dtcore.explain.blocks import Grid, Heading, markdown
 from dtcore.explain.labels import as_class, tree_lines
 from dtcore.explain.pruning import pruning_verdict
 from dtcore.export import formats
-from dtcore.export.diagram import NARROWEST
+from dtcore.export.diagram import NARROWEST_DIAGRAM
 from dtcore.export.evaluation import Evaluation
 from dtcore.export.frames import write_csv
 from dtcore.export.sql import Query, SqlTable
@@ -303,7 +303,7 @@ def export(parsed: Namespace) -> None:
     model, width = ready_to_score(model) if form == "html" else model, parsed.width
     model = ready_for_handout(model) if form in HANDOUTS else model
     if form == "diagram" and width is None and parsed.output in (None, "-") and sys.stdout.isatty():
-        width = max(shutil.get_terminal_size().columns, NARROWEST)
+        width = max(shutil.get_terminal_size().columns, NARROWEST_DIAGRAM)
     exported = Model(model).export(
         form,
         max_depth=parsed.max_depth,

@@ -4,7 +4,7 @@ import pytest
 from rich.cells import cell_len
 
 from dtcore.ascii import to_ascii
-from dtcore.export.palette import SHADES, SYMBOLS
+from dtcore.export.palette import CLASS_SHADES, CLASS_SYMBOLS
 
 
 @pytest.mark.parametrize(
@@ -41,9 +41,9 @@ def test_every_drawn_glyph_has_a_stand_in():
 
 
 def test_classes_stay_apart_and_are_no_digits():
-    assert len({*to_ascii(SYMBOLS)}) == len(SYMBOLS)
-    assert len({*to_ascii(SHADES)}) == len(SHADES)
-    assert not {*to_ascii(SYMBOLS)} & {*"0123456789oOlI.,-+"}
+    assert len({*to_ascii(CLASS_SYMBOLS)}) == len(CLASS_SYMBOLS)
+    assert len({*to_ascii(CLASS_SHADES)}) == len(CLASS_SHADES)
+    assert not {*to_ascii(CLASS_SYMBOLS)} & {*"0123456789oOlI.,-+"}
 
 
 def test_a_tables_own_letters_stay_if_they_can_be_encoded():

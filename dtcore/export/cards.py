@@ -19,8 +19,8 @@ from dtcore import text
 from dtcore.analysis.nodes import NodeTable
 from dtcore.arrays import Array, ratio
 from dtcore.explain.labels import edge_test, share_or_mean, statistic_label
-from dtcore.export.layout import Item, Layout, Spot
-from dtcore.export.palette import HIGH, LOW
+from dtcore.export.layout import Item, Spot, TreeLayout
+from dtcore.export.palette import HIGH_LABEL, LOW_LABEL
 from dtcore.lazy import lazy
 from dtcore.tree.leaves import leaf_number
 from dtcore.tree.node import Node
@@ -70,7 +70,7 @@ class Card:
     prediction: str
     """A class's name, or a number."""
     label: int = 0
-    """The label whose colour it has: the predicted class or, for a number, `LOW` or `HIGH`."""
+    """The label whose colour it has: the predicted class, or else `LOW_LABEL` or `HIGH_LABEL`."""
     strength: float = 0
     """The strength of that colour, from 0 to 1: the class's lead, or the mean's distance."""
 
@@ -217,7 +217,7 @@ class Cards:
         assert table.classes is not None
         predicted = table.predicted.item()
         counts = [
-            CardCount(label, amount(rows))
+            CardCount(label, rounded_count(rows))
             for label, rows in enumerate(target.counts(node.stats).tolist())
             if rows or len(target.labels) <= LISTED_IN_FULL
         ]
@@ -237,7 +237,7 @@ class Cards:
 
     def _with_average(self, card: Card, node: Node) -> Card:
         distance = self._distance(node)
-        label = HIGH if distance > 0 else LOW
+        label = HIGH_LABEL if distance > 0 else LOW_LABEL
         return replace(
             card,
             label=label,
@@ -255,7 +255,7 @@ class Cards:
     def _ends_of_scale(self) -> dict[int, float]:
         """The distances at which a regression's two colours have their full strength."""
         distances = [-_SCALE_DEVIATIONS, _SCALE_DEVIATIONS, *map(self._distance, self._drawn)]
-        return {LOW: min(distances), HIGH: max(distances)}
+        return {LOW_LABEL: min(distances), HIGH_LABEL: max(distances)}
 
 
 def _lead(target: Classification, stats: Array, label: int) -> float:
@@ -292,7 +292,7 @@ def _rows(rows: float) -> str:
     return text.plural(rounded(rows), "row")
 
 
-def amount(rows: float) -> str:
+def rounded_count(rows: float) -> str:
     """A count of rows as a bare number, rounded as on a card."""
     return text.count(rounded(rows))
 
@@ -319,7 +319,7 @@ def folded_leaves(node: Node) -> str:
     return f"▸ {text.leaves(node.leaves)}"
 
 
-def fold_note(layout: Layout, max_depth: int | None) -> str:
+def fold_note(layout: TreeLayout, max_depth: int | None) -> str:
     """How much of the tree is drawn, and why not more. Blank if all of it is."""
     if layout.is_whole:
         return ""
@@ -333,7 +333,7 @@ def fold_note(layout: Layout, max_depth: int | None) -> str:
     return f"Folded {reason}: {drawn:,} of {layout.top.item.node.size:,} nodes are drawn."
 
 
-def category_note(schema: Schema, layout: Layout) -> str:
+def category_note(schema: Schema, layout: TreeLayout) -> str:
     """Where the categories go that can reach a split but are on none of its edges, if any can."""
     ways = {
         _way_of_missing(spot.item.node) for spot in layout.spots if _omits_categories(schema, spot)

@@ -1,7 +1,7 @@
 """Cards set in character cells, for the explorer and for plain text.
 
 A card's *face* is its text as lines of styled pieces, with the room that those take. How much it
-says is a `Detail`, and `DETAILS` lists them from the largest to the smallest:
+says is a `Detail`, and `CARD_DETAILS` lists them from the largest to the smallest:
 
     FULL                      BARE           TALL          TWO_LINES      ONE_LINE
     ╭─ → ▲ class 1 ──────╮    #2 → ▲ 1       #2 ▲1         #2 → ▲ 1       #2 ▲1 83.3%
@@ -35,7 +35,7 @@ from dtcore.export.cards import (
     folded_leaves,
 )
 from dtcore.export.layout import Box, Item
-from dtcore.export.palette import SHADES, BarCell, stacked_bar, symbol
+from dtcore.export.palette import CLASS_SHADES, BarCell, class_symbol, stacked_bar
 from dtcore.text import clipped, visible
 from dtcore.tree.node import Node
 from dtcore.tree.tree import Path
@@ -117,7 +117,7 @@ SLIM = Detail(
 )
 TWO_LINES = Detail(Content.ONE_FIGURE, gap=2)
 ONE_LINE = Detail(Content.NONE, gap=2)
-DETAILS = FULL, NARROW, BARE, TALL, STACKED, SLIM, TWO_LINES, ONE_LINE
+CARD_DETAILS = FULL, NARROW, BARE, TALL, STACKED, SLIM, TWO_LINES, ONE_LINE
 
 
 class Growth(Enum):
@@ -129,7 +129,7 @@ class Growth(Enum):
     """The name gets lines of its own."""
 
 
-class Role(Enum):
+class PieceRole(Enum):
     """What a piece of a picture is, for a display that has styles."""
 
     PLAIN = auto()
@@ -148,7 +148,7 @@ class Piece(NamedTuple):
     """Some text in one style."""
 
     text: str
-    role: Role = Role.PLAIN
+    role: PieceRole = PieceRole.PLAIN
     label: int = 0
     """The class whose colour it has."""
     cell: BarCell | None = None
@@ -159,10 +159,10 @@ class Piece(NamedTuple):
 
 Line = list[Piece]
 SPACE = Piece(" ")
-_ARROW = Piece("→ ", Role.QUIET)
+_ARROW = Piece("→ ", PieceRole.QUIET)
 
 
-def length(line: Sequence[Piece]) -> int:
+def line_width(line: Sequence[Piece]) -> int:
     return sum(cell_len(piece.text) for piece in line)
 
 
@@ -178,17 +178,17 @@ class CellRow(NamedTuple):
     @property
     def width(self) -> int:
         if not self.right:
-            return length(self.left)
-        return length(self.left) + self.between + length(self.right)
+            return line_width(self.left)
+        return line_width(self.left) + self.between + line_width(self.right)
 
     def stretched(self, width: int) -> Line:
         """The row as a line of this width, filled out with its bar or with blanks."""
         end = [SPACE, *self.right] if self.right else []
-        cells = stacked_bar(self.shares, width - length(self.left) - 1 - length(end))
+        cells = stacked_bar(self.shares, width - line_width(self.left) - 1 - line_width(end))
         if len(cells) < _SHORTEST_BAR:
-            blank = Piece(" " * (width - length(self.left) - length(self.right)))
+            blank = Piece(" " * (width - line_width(self.left) - line_width(self.right)))
             return [*self.left, blank, *self.right]
-        bar = [Piece(cell.shaded, Role.BAR, cell=cell) for cell in cells]
+        bar = [Piece(cell.shaded, PieceRole.BAR, cell=cell) for cell in cells]
         return [*self.left, SPACE, *bar, *end]
 
 
@@ -243,8 +243,8 @@ class CellFaces:
 
     def _face(self, item: Item) -> CellFace:
         if item.hidden_siblings:
-            title = [Piece(f"{item.hidden_siblings:,} more", Role.QUIET)]
-            face = CellFace(title, rows=[], foot=[], is_boxed=False, text_width=length(title))
+            title = [Piece(f"{item.hidden_siblings:,} more", PieceRole.QUIET)]
+            face = CellFace(title, rows=[], foot=[], is_boxed=False, text_width=line_width(title))
             face.box = Box(width=face.text_width + 2, height=1, edge_height=2)
             return face
 
@@ -258,9 +258,9 @@ class CellFaces:
         elif item.is_folded:
             title = [Piece(folded_leaves(item.node))]
         rows = self._rows(item.node, detail)
-        widths = [length(title), *(row.width for row in rows)]
+        widths = [line_width(title), *(row.width for row in rows)]
         if detail.is_boxed:  # a dash of the border stands on each side of the title
-            widths += [length(title) + 2, length(foot), self._family_width(item, detail)]
+            widths += [line_width(title) + 2, line_width(foot), self._family_width(item, detail)]
         face = CellFace(title, rows, foot, is_boxed=detail.is_boxed, text_width=max(widths))
 
         if card.is_leaf and (leaf := self.cards.leaf(item.path)):
@@ -302,7 +302,7 @@ class CellFaces:
             room = max(face.text_width, detail.wraps_at) if detail.is_tall else face.text_width
             name_lines = _name_lines(leaf.name, room)
             inline = leaf._replace(name="")
-            face.rows = [CellRow([Piece(line, Role.TITLE)]) for line in name_lines] + face.rows
+            face.rows = [CellRow([Piece(line, PieceRole.TITLE)]) for line in name_lines] + face.rows
 
         # A card that may grow wider has this much room, however little it has to spare.
         granted = len(leaf.mark) + 1 + detail.longest_title if self.growth is Growth.WIDER else 0
@@ -310,12 +310,12 @@ class CellFaces:
             face.foot = _numbered(inline, max(face.text_width, granted))
         elif detail.is_tall:
             space = [SPACE] if card.has_classes else []
-            face.title = [Piece(leaf.mark, Role.QUIET), *space, *face.title]
+            face.title = [Piece(leaf.mark, PieceRole.QUIET), *space, *face.title]
         else:
             face.title = _numbered_title(face, inline, card=card, granted=granted)
 
         numbered = face.foot if detail.is_boxed else face.title
-        face.text_width = max(face.text_width, length(numbered), *map(cell_len, name_lines))
+        face.text_width = max(face.text_width, line_width(numbered), *map(cell_len, name_lines))
         has_inline = "".join(piece.text for piece in numbered).startswith(inline.title)
         if not has_inline or (name_lines and name_lines[-1].endswith("…")):
             face.cut_leaf = leaf
@@ -377,24 +377,27 @@ def _title(card: Card, detail: Detail, is_tried: bool) -> Line:
         title = _leaf_title(card, detail)
     else:
         column = clipped(card.column, detail.longest_title)
-        title = [Piece(f"{column}?" if is_tried else column, Role.TITLE)]
+        title = [Piece(f"{column}?" if is_tried else column, PieceRole.TITLE)]
         if card.by_hand:
-            title.append(Piece(f" {HAND_MADE_MARK}", Role.HAND_MADE))
+            title.append(Piece(f" {HAND_MADE_MARK}", PieceRole.HAND_MADE))
     if card.lift and detail.content is Content.NONE:
         title.append(Piece(f" {card.rate}"))
     if card.disagrees and not detail.has_all_figures:
-        title.append(Piece(f" {DISAGREES_MARK}", Role.WARNING))
+        title.append(Piece(f" {DISAGREES_MARK}", PieceRole.WARNING))
     return title
 
 
 def _leaf_title(card: Card, detail: Detail) -> Line:
     if not card.has_classes:  # a tall card gives the mean on a line of its own
-        return [] if detail.is_tall else [_ARROW, Piece(card.prediction, Role.TITLE)]
+        return [] if detail.is_tall else [_ARROW, Piece(card.prediction, PieceRole.TITLE)]
     if detail.is_tall:
-        return [_symbol(card.label), Piece(clipped(card.prediction, detail.wraps_at), Role.TITLE)]
+        return [
+            _symbol(card.label),
+            Piece(clipped(card.prediction, detail.wraps_at), PieceRole.TITLE),
+        ]
     name = as_class(card.prediction) if detail.is_wide else card.prediction
     start = [_ARROW, _symbol(card.label, after=" ")]
-    return [*start, Piece(clipped(name, detail.longest_title - length(start)), Role.TITLE)]
+    return [*start, Piece(clipped(name, detail.longest_title - line_width(start)), PieceRole.TITLE)]
 
 
 def _class_beside_stem(card: Card, room: int) -> Line:
@@ -402,9 +405,9 @@ def _class_beside_stem(card: Card, room: int) -> Line:
     if not card.has_classes:
         return []
     bare = [_ARROW, _symbol(card.label)]
-    named = [*bare, Piece(f" {visible(as_class(card.prediction))}", Role.QUIET)]
+    named = [*bare, Piece(f" {visible(as_class(card.prediction))}", PieceRole.QUIET)]
     for line in (named, bare):
-        if length(line) <= room:
+        if line_width(line) <= room:
             return line
     return []
 
@@ -417,8 +420,8 @@ def _numbered(leaf: Leaf, room: int) -> Line:
     room_for_name = room - len(leaf.mark) - 1
     if leaf.name and room_for_name >= min(_SHORTEST_NAME, cell_len(leaf.name)):
         name = clipped(leaf.name, room_for_name)
-        return [Piece(f"{leaf.mark} ", Role.QUIET), Piece(name, Role.TITLE)]
-    return [Piece(leaf.mark, Role.QUIET)] if len(leaf.mark) <= room else []
+        return [Piece(f"{leaf.mark} ", PieceRole.QUIET), Piece(name, PieceRole.TITLE)]
+    return [Piece(leaf.mark, PieceRole.QUIET)] if len(leaf.mark) <= room else []
 
 
 def _numbered_title(face: CellFace, leaf: Leaf, card: Card, granted: int) -> Line:
@@ -440,7 +443,7 @@ def _numbered_title(face: CellFace, leaf: Leaf, card: Card, granted: int) -> Lin
         forms.append((shortest, min(in_full, len(leaf.mark) + 1 + _SHORTEST_NAME)))
         forms += [(whole, len(leaf.mark)), (compact, len(leaf.mark))]
     for title, least_room in forms:
-        room = max(face.text_width - length(title) - 1, granted)
+        room = max(face.text_width - line_width(title) - 1, granted)
         if room >= least_room:
             return [*_numbered(leaf, room), SPACE, *title]
     return whole
@@ -475,7 +478,7 @@ def _regression_rows(card: Card, average: NamedFigure, detail: Detail) -> list[C
     if detail.is_tall:
         if detail.names_mean and not card.is_leaf:
             return [CellRow(size), CellRow(_named(average))]
-        return [CellRow(size), CellRow([Piece(average.value, Role.TITLE)])]
+        return [CellRow(size), CellRow([Piece(average.value, PieceRole.TITLE)])]
     rows = [*_pair(size, _named(average), detail), CellRow(_named(card.impurity))]
     if card.holdout_rate:
         rows.append(CellRow(_holdout(card)))
@@ -510,7 +513,7 @@ def _count_rows(card: Card, detail: Detail) -> list[CellRow]:
     if not detail.is_plain_text:
         return [CellRow(_largest_counts(card, detail.counts_width), shares=card.shares)]
     *lines, last = _all_counts(card, detail.counts_width)
-    has_shade_each = len(card.shares) <= len(SHADES)
+    has_shade_each = len(card.shares) <= len(CLASS_SHADES)
     return [*map(CellRow, lines), CellRow(last, shares=card.shares if has_shade_each else ())]
 
 
@@ -521,10 +524,10 @@ def _largest_counts(card: Card, width: int) -> Line:
     classes_present = sum(share != 0 for share in card.shares)
     kept = card.counts_by_size[:width]
     others: Line = []
-    while len(kept) > 1 and length(_counts(kept)) + length(others) > width:
+    while len(kept) > 1 and line_width(_counts(kept)) + line_width(others) > width:
         kept.pop()
         if classes_present > len(kept):
-            others = [Piece(f" +{classes_present - len(kept):,}", Role.QUIET)]
+            others = [Piece(f" +{classes_present - len(kept):,}", PieceRole.QUIET)]
     return _counts(sorted(kept)) + others
 
 
@@ -534,7 +537,7 @@ def _all_counts(card: Card, width: int) -> list[Line]:
         return [_counts(card.counts)]
     lines: list[list[CardCount]] = [[]]
     for count in card.counts:
-        if length(_counts(lines[-1])) + length(_count(count)) >= width:
+        if line_width(_counts(lines[-1])) + line_width(_count(count)) >= width:
             lines.append([])
         lines[-1].append(count)
     return [_counts(line) for line in lines]
@@ -550,7 +553,7 @@ def _counts(counts: Iterable[CardCount]) -> Line:
 
 
 def _count(count: CardCount) -> Line:
-    is_letter = symbol(count.label).isalpha()
+    is_letter = class_symbol(count.label).isalpha()
     return [_symbol(count.label, after=":" if is_letter else ""), Piece(count.rows)]
 
 
@@ -561,13 +564,13 @@ def _rate(card: Card) -> Line:
 def _holdout(card: Card) -> Line:
     line = _named(NamedFigure("holdout", card.holdout_rate))
     if card.disagrees:
-        line.append(Piece(DISAGREES_MARK, Role.WARNING))
+        line.append(Piece(DISAGREES_MARK, PieceRole.WARNING))
     return line
 
 
 def _named(figure: NamedFigure) -> Line:
-    return [Piece(f"{figure.name} ", Role.QUIET), Piece(figure.value)]
+    return [Piece(f"{figure.name} ", PieceRole.QUIET), Piece(figure.value)]
 
 
 def _symbol(label: int, after: str = "") -> Piece:
-    return Piece(symbol(label) + after, Role.CLASS, label)
+    return Piece(class_symbol(label) + after, PieceRole.CLASS, label)

@@ -18,8 +18,8 @@ from dtcore.errors import DtreeError
 from dtcore.explain.labels import as_class
 from dtcore.export.cards import Cards, Leaf, category_note, fold_note
 from dtcore.export.cell_faces import (
+    CARD_DETAILS,
     CELLS_TO_A_LEAF,
-    DETAILS,
     FULL,
     NARROW,
     STACKED,
@@ -30,15 +30,15 @@ from dtcore.export.cell_faces import (
     filled_lines,
 )
 from dtcore.export.drawing import Drawing
-from dtcore.export.layout import Arranger, Layout, Room
-from dtcore.export.palette import symbol
+from dtcore.export.layout import Arranger, Room, TreeLayout
+from dtcore.export.palette import class_symbol
 from dtcore.tree.costs import decision_rule
 from dtcore.tree.node import Node
 from dtcore.tree.schema import Schema
 from dtcore.tree.tree import Path
 
-WITH_FIGURES = tuple(detail for detail in DETAILS if detail.has_all_figures)
-_BRIEF = tuple(detail for detail in DETAILS if not (detail.has_all_figures or detail.is_tall))
+DETAILS_WITH_FIGURES = tuple(detail for detail in CARD_DETAILS if detail.has_all_figures)
+_BRIEF = tuple(detail for detail in CARD_DETAILS if not (detail.has_all_figures or detail.is_tall))
 _SHORTEST_CONDITION, _LONGEST_CONDITION = 12, 100
 """In a folded tree a condition has a sixth of the width, within these bounds."""
 _TWO_LINES_FROM = 14
@@ -47,10 +47,10 @@ _TALL_FROM = 24
 """The height from which it may have tall cards."""
 
 
-class Fit(NamedTuple):
+class FittedDiagram(NamedTuple):
     """A layout, and the faces that it was made for."""
 
-    layout: Layout
+    layout: TreeLayout
     faces: CellFaces
 
     @property
@@ -61,7 +61,7 @@ class Fit(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Fitter:
+class DiagramFitter:
     """Finds the fullest picture of a tree that fits some room.
 
     Its methods take the details that may be used, the largest first.
@@ -71,16 +71,16 @@ class Fitter:
     room: Room
     closed: Collection[Path] = ()
     """The nodes that the user has folded."""
-    _wholes: dict[Detail, Fit | None] = field(default_factory=dict, init=False)
+    _wholes: dict[Detail, FittedDiagram | None] = field(default_factory=dict, init=False)
 
-    def whole(self, details: Sequence[Detail]) -> Fit | None:
+    def whole(self, details: Sequence[Detail]) -> FittedDiagram | None:
         """The whole tree in the first of the details that fits, or None."""
         for detail in details:
             if self._is_worth_trying(detail) and (fit := self._whole_in(detail)):
                 return fit
         return None
 
-    def whole_or_part(self, focus: Path, details: Sequence[Detail] = DETAILS) -> Fit:
+    def whole_or_part(self, focus: Path, details: Sequence[Detail] = CARD_DETAILS) -> FittedDiagram:
         """The whole tree, or else the part around the focus."""
         if whole := self.whole(details):
             return whole
@@ -96,7 +96,7 @@ class Fitter:
 
     def whole_with_preview(
         self, root: Node, path: Path, details: Sequence[Detail], preview_details: Sequence[Detail]
-    ) -> Fit | None:
+    ) -> FittedDiagram | None:
         """The whole of `root`, which is the tree with a split being tried at a path, or None.
 
         The split's branches are drawn in one of the `preview_details`.
@@ -112,13 +112,15 @@ class Fitter:
                     return fit
         return None
 
-    def previewing(self, root: Node, path: Path, details: Sequence[Detail] = DETAILS) -> Fit:
+    def previewing(
+        self, root: Node, path: Path, details: Sequence[Detail] = CARD_DETAILS
+    ) -> FittedDiagram:
         """As `whole_with_preview`, or else the part around the split that is being tried.
 
         The tree is folded before that split's branches lose any of their figures.
         """
         folded = replace(self._faces_for_folding(details), preview=path)
-        for preview_details in (WITH_FIGURES, _BRIEF):
+        for preview_details in (DETAILS_WITH_FIGURES, _BRIEF):
             if whole := self.whole_with_preview(root, path, details, preview_details):
                 return whole
             for preview_detail in preview_details:
@@ -127,7 +129,7 @@ class Fitter:
                     return part
         return part  # the smallest there is
 
-    def enlarged(self, fit: Fit) -> Fit:
+    def enlarged(self, fit: FittedDiagram) -> FittedDiagram:
         """A whole tree with room on its cards for the leaves' names, if it then still fits."""
         for growth in (Growth.WIDER, Growth.TALLER):
             if fit.layout.is_whole and fit.cut_leaves:
@@ -140,7 +142,7 @@ class Fitter:
         if detail.is_tall:
             least_width = self.cards.root.leaves * CELLS_TO_A_LEAF
             return bool(self.closed) or least_width <= self.room.width
-        smallest_of_its_kind = WITH_FIGURES[-1] if detail.has_all_figures else _BRIEF[-1]
+        smallest_of_its_kind = DETAILS_WITH_FIGURES[-1] if detail.has_all_figures else _BRIEF[-1]
         return self._whole_in(smallest_of_its_kind) is not None
 
     def _faces_for_folding(self, details: Sequence[Detail]) -> CellFaces:
@@ -150,29 +152,31 @@ class Fitter:
         longest = min(max(self.room.width / 6, _SHORTEST_CONDITION), _LONGEST_CONDITION)
         return CellFaces(self.cards, detail, longest_condition=int(longest))
 
-    def _shows_whole_preview(self, part: Fit) -> bool:
+    def _shows_whole_preview(self, part: FittedDiagram) -> bool:
         items = (spot.item for spot in part.layout.spots)
         if any(item.hidden_siblings and part.faces.is_previewed(item) for item in items):
             return False
         return self.room.holds(part.layout.width, part.layout.height)
 
-    def _whole_in(self, detail: Detail) -> Fit | None:
+    def _whole_in(self, detail: Detail) -> FittedDiagram | None:
         if detail not in self._wholes:
             self._wholes[detail] = self._whole_of(self.cards.root, CellFaces(self.cards, detail))
         return self._wholes[detail]
 
-    def _whole_of(self, root: Node, faces: CellFaces) -> Fit | None:
+    def _whole_of(self, root: Node, faces: CellFaces) -> FittedDiagram | None:
         layout = Arranger(root, faces, self.room, closed=self.closed).whole()
-        return Fit(layout, faces) if layout else None
+        return FittedDiagram(layout, faces) if layout else None
 
-    def _part(self, root: Node, faces: CellFaces, focus: Path) -> Fit:
-        return Fit(Arranger(root, faces, self.room, closed=self.closed).around(focus), faces)
+    def _part(self, root: Node, faces: CellFaces, focus: Path) -> FittedDiagram:
+        return FittedDiagram(
+            Arranger(root, faces, self.room, closed=self.closed).around(focus), faces
+        )
 
 
 # The diagram as plain text
 
 
-NARROWEST = 40
+NARROWEST_DIAGRAM = 40
 _USUAL_WIDTH = 200
 _MOST_CARDS = 500
 _MOST_LINES = 400
@@ -201,8 +205,8 @@ def diagram(
     A brief one is for a page that has its own title, and has no use for rates and lifts.
     """
     width = _USUAL_WIDTH if page.width is None else page.width
-    if not isinstance(width, Integral) or width < NARROWEST:
-        raise DtreeError(f"--width takes a whole number of at least {NARROWEST}.")
+    if not isinstance(width, Integral) or width < NARROWEST_DIAGRAM:
+        raise DtreeError(f"--width takes a whole number of at least {NARROWEST_DIAGRAM}.")
     cards = Cards(schema, root, label=None if is_brief else schema.positive)
     fit = _fit_for_text(cards, Room(_MOST_CARDS, width, _MOST_LINES), max_depth)
 
@@ -229,20 +233,22 @@ def diagram(
 def path_lines(schema: Schema, root: Node, path: Path, width: int) -> list[str]:
     """The tree in brief cards, folded around a path, which has heavy lines."""
     cards = Cards(schema, root)
-    width = max(width, NARROWEST)
-    layout, faces = Fitter(cards, Room(_PATH_CARDS, width, _PATH_LINES)).whole_or_part(path, _BRIEF)
+    width = max(width, NARROWEST_DIAGRAM)
+    layout, faces = DiagramFitter(cards, Room(_PATH_CARDS, width, _PATH_LINES)).whole_or_part(
+        path, _BRIEF
+    )
     return _legend(cards, width) + _text_lines(Drawing(layout.loosened(), faces, cursor=path))
 
 
-def _fit_for_text(cards: Cards, room: Room, max_depth: int | None) -> Fit:
+def _fit_for_text(cards: Cards, room: Room, max_depth: int | None) -> FittedDiagram:
     """Text has no cursor to show what a card leaves out, so it folds before it drops a figure."""
     for detail in _TEXT_DETAILS:
         for growth in (Growth.WIDER, Growth.NONE):
             faces = CellFaces(cards, detail, growth=growth)
             arranger = Arranger(cards.root, faces, room, max_depth=max_depth)
             if layout := arranger.whole():
-                return Fit(layout, faces)
-    return Fit(arranger.around(), faces)  # with the smallest faces
+                return FittedDiagram(layout, faces)
+    return FittedDiagram(arranger.around(), faces)  # with the smallest faces
 
 
 def _text_lines(drawing: Drawing) -> list[str]:
@@ -264,11 +270,11 @@ def _legend(cards: Cards, width: int) -> list[str]:
     """The symbol and the name of each class that the root counts. A regression has no legend."""
     names = cards.schema.target.names
     labels = [count.label for count in cards.of(cards.root).counts]
-    entries = [f"{symbol(label)} {text.visible(names[label])}" for label in labels]
+    entries = [f"{class_symbol(label)} {text.visible(names[label])}" for label in labels]
     return filled_lines(entries, width, between="   ")
 
 
-def _conditions_in_full(fit: Fit) -> list[str]:
+def _conditions_in_full(fit: FittedDiagram) -> list[str]:
     """A note for each condition that had to be shortened."""
     cards = fit.faces.cards
     notes = []

@@ -22,11 +22,11 @@ from dtcore.export.cell_faces import (
     CellFaces,
     Line,
     Piece,
-    Role,
+    PieceRole,
     arm_length,
-    length,
+    line_width,
 )
-from dtcore.export.layout import Layout, Spot
+from dtcore.export.layout import Spot, TreeLayout
 from dtcore.tree.tree import Path
 
 # The weights of a line.
@@ -50,7 +50,7 @@ class CellRun(NamedTuple):
 class Drawing:
     """A layout with the faces that it was made for. Only the part that is asked for is drawn."""
 
-    layout: Layout
+    layout: TreeLayout
     faces: CellFaces
     cursor: Path | None = None
     has_fills: bool = True
@@ -84,7 +84,7 @@ class Drawing:
         top = self.layout.top
         note = f"⋮ {text.plural(top.depth, 'level')} above"
         x = max(min(top.centre, self.layout.width - len(note)), 0)
-        return CellRun(x, top.y - 1, [Piece(note, Role.QUIET)])
+        return CellRun(x, top.y - 1, [Piece(note, PieceRole.QUIET)])
 
     def _weight(self, spot: Spot) -> int:
         """The weight of the edge that leads to a card."""
@@ -107,17 +107,17 @@ class Drawing:
         if face.is_boxed:
             return self._boxed_card(spot, face, weight=_HEAVY if is_cursor else _LIGHT)
         if is_cursor:
-            side = Piece("┃", Role.BORDER, on_path=True)
+            side = Piece("┃", PieceRole.BORDER, on_path=True)
         elif self.has_fills:
             side = SPACE
         else:
-            side = Piece("│", Role.BORDER)
+            side = Piece("│", PieceRole.BORDER)
         lines = [face.title, *(row.stretched(row.width) for row in face.rows)]
         return [[side, *_centred(line, face.text_width), side] for line in lines]
 
     def _boxed_card(self, spot: Spot, face: CellFace, weight: int) -> list[Line]:
         width = spot.box.width
-        pen = _Pen(Role.BORDER, is_dashed=self.faces.is_previewed(spot.item))
+        pen = _Pen(PieceRole.BORDER, is_dashed=self.faces.is_previewed(spot.item))
         across = _joint(right=weight, left=weight) * (width - 2)
 
         edge = self._weight(spot) if spot.parent else _NONE
@@ -129,7 +129,7 @@ class Drawing:
         bottom[width // 2] = _joint(right=weight, down=stem, left=weight)
 
         # The foot is in the middle, or at the right if the stem is there.
-        spare = width - length(face.foot) - 2
+        spare = width - line_width(face.foot) - 2
         foot_start = spare - 1 if spot.children else spare // 2
         side = pen.stroke(_joint(up=weight, down=weight), weight)
         return [
@@ -141,7 +141,7 @@ class Drawing:
     def _edges(self, parent: Spot) -> Iterator[CellRun]:
         """The stem below a card, the crossbar that its branches hang from, and their conditions."""
         children = parent.children
-        pen = _Pen(Role.EDGE, is_dashed=self.faces.is_previewed(children[0].item))
+        pen = _Pen(PieceRole.EDGE, is_dashed=self.faces.is_previewed(children[0].item))
         ports = {self._port(child): self._weight(child) for child in children}
         left, right = min(ports), max(ports)
         bar_y = children[0].y - max(child.box.edge_height for child in children)
@@ -161,9 +161,9 @@ class Drawing:
         x = left
         for child, port in zip(children, ports, strict=True):
             words = [SPACE, self._condition(child, self.faces.of(child.item).condition), SPACE]
-            start = (port + parent.centre + 1 - length(words)) // 2
+            start = (port + parent.centre + 1 - line_width(words)) // 2
             line += bar(x, start) + words
-            x = start + length(words)
+            x = start + line_width(words)
         yield CellRun(left, bar_y, line + bar(x, right + 1))
 
     def _drop(self, child: Spot, pen: "_Pen", top: int) -> Iterator[CellRun]:
@@ -175,13 +175,13 @@ class Drawing:
             yield CellRun(child.centre - cell_len(line) // 2, y, [self._condition(child, line)])
 
     def _condition(self, child: Spot, words: str) -> Piece:
-        return Piece(words, Role.CONDITION, on_path=self._weight(child) == _HEAVY)
+        return Piece(words, PieceRole.CONDITION, on_path=self._weight(child) == _HEAVY)
 
 
 class _Pen(NamedTuple):
     """Draws box-drawing characters as a border or as an edge, solid or dashed."""
 
-    role: Role
+    role: PieceRole
     is_dashed: bool
 
     def stroke(self, glyphs: str, weight: int) -> Piece:
@@ -194,7 +194,7 @@ class _Pen(NamedTuple):
         if not words:
             return [self.stroke(glyphs, weight)]
         before = self.stroke(glyphs[:start], weight)
-        after = self.stroke(glyphs[start + length(words) + 2 :], weight)
+        after = self.stroke(glyphs[start + line_width(words) + 2 :], weight)
         return [before, SPACE, *words, SPACE, after]
 
     def upright(self, x: int, ys: range, weight: int) -> Iterator[CellRun]:
@@ -236,5 +236,5 @@ def _has_condition_over(spot: Spot) -> bool:
 
 
 def _centred(line: Line, width: int) -> Line:
-    spare = width - length(line)
+    spare = width - line_width(line)
     return [Piece(" " * (spare // 2)), *line, Piece(" " * (spare - spare // 2))]

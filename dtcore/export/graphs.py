@@ -1,6 +1,6 @@
 """The tree as source for Graphviz and for Mermaid.
 
-Both do their own layout. They take from a `Picture` only which cards to draw, and each card's
+Both do their own layout. They take from a `PixelPicture` only which cards to draw, and each card's
 lines and colours, so that they say just what the SVG says.
 """
 
@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator, Sequence
 from html import escape
 
 from dtcore.export.layout import Room
-from dtcore.export.palette import BORDER, INK, QUIET, SYMBOLS, WHITE, fill, symbol
-from dtcore.export.picture import LIMIT, Picture, PictureLegend
+from dtcore.export.palette import BORDER, CLASS_SYMBOLS, INK, QUIET, WHITE, class_symbol, fill
+from dtcore.export.picture import LIMIT, PictureLegend, PixelPicture
 from dtcore.export.pixel_faces import PixelFace, PixelRow
 from dtcore.tree.node import Node
 from dtcore.tree.schema import Schema
@@ -18,7 +18,7 @@ from dtcore.tree.schema import Schema
 _KEYS_IN_A_ROW = 7
 
 
-def _vertices(picture: Picture) -> Iterator[tuple[str, str | None, PixelFace]]:
+def _vertices(picture: PixelPicture) -> Iterator[tuple[str, str | None, PixelFace]]:
     """Each card's name in the source, its parent's name, and its face.
 
     They come in reading order, so that a renderer keeps the branches in order too.
@@ -45,7 +45,7 @@ def _row_text(row: PixelRow) -> str:
 
 
 def _after_symbol(words: str, label: int | None) -> str:
-    return words if label is None else f"{symbol(label)} {words}"
+    return words if label is None else f"{class_symbol(label)} {words}"
 
 
 def _keys(legend: PictureLegend) -> Iterator[tuple[str, str]]:
@@ -62,7 +62,7 @@ def _keys(legend: PictureLegend) -> Iterator[tuple[str, str]]:
 
 def dot(schema: Schema, root: Node, max_depth: int | None = None) -> str:
     """The tree in Graphviz's DOT language."""
-    picture = Picture(schema, root, max_depth, room=LIMIT)
+    picture = PixelPicture(schema, root, max_depth, room=LIMIT)
     font = f'fontname=Helvetica, fontsize=12, fontcolor="{INK}"'
     lines = [
         "digraph tree {",
@@ -86,7 +86,7 @@ def dot(schema: Schema, root: Node, max_depth: int | None = None) -> str:
     return "\n".join(lines) + "\n}\n"
 
 
-def _dot_caption(picture: Picture) -> Iterator[str]:
+def _dot_caption(picture: PixelPicture) -> Iterator[str]:
     """The title, the legend and the notes, as the rows of a table."""
     yield f'<font point-size="20"><b>{_dot_html(picture.title)}</b></font>'
     yield _dot_html(picture.subtitle)
@@ -138,9 +138,9 @@ _SPECIAL = re.compile(
 
 def mermaid(schema: Schema, root: Node, max_depth: int | None = None) -> str:
     """The tree as a flowchart, folded until it is within the limits that Mermaid has by default."""
-    cards = _MOST_EDGES - len(SYMBOLS)  # unseen edges hold the title and the legend in place
+    cards = _MOST_EDGES - len(CLASS_SYMBOLS)  # unseen edges hold the title and the legend in place
     while True:
-        picture = Picture(schema, root, max_depth, room=Room(cards))
+        picture = PixelPicture(schema, root, max_depth, room=Room(cards))
         source = "".join(f"{line}\n" for line in _mermaid_lines(picture))
         characters = len(source.encode("utf-16-le")) // 2  # as JavaScript counts them
         if characters <= _MOST_CHARACTERS or cards < 2:
@@ -148,7 +148,7 @@ def mermaid(schema: Schema, root: Node, max_depth: int | None = None) -> str:
         cards = min(cards, len(picture.layout.spots)) * 3 // 4
 
 
-def _mermaid_lines(picture: Picture) -> Iterator[str]:
+def _mermaid_lines(picture: PixelPicture) -> Iterator[str]:
     yield _SETTINGS
     yield "flowchart TD"
     yield f"  classDef default color:{INK}"
@@ -166,7 +166,7 @@ def _mermaid_lines(picture: Picture) -> Iterator[str]:
             yield f"  {parent} {arrow} {name}"
 
 
-def _mermaid_caption(picture: Picture) -> Iterator[str]:
+def _mermaid_caption(picture: PixelPicture) -> Iterator[str]:
     lines = [f"<b>{_mermaid_text(picture.title)}</b>"]
     lines += [_mermaid_text(line) for line in (picture.subtitle, *picture.remarks)]
     if picture.fold_note:

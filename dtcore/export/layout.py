@@ -118,7 +118,7 @@ class Spot:
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class TreeLayout:
     """The cards of a picture, level by level and from left to right."""
 
     spots: list[Spot]
@@ -158,11 +158,11 @@ class Layout:
                 return spot
         return None
 
-    def loosened(self) -> "Layout":
+    def loosened(self) -> "TreeLayout":
         """A layout whose edges are a line longer. It takes this one's spots, and moves them."""
         for spot in self.spots:
             spot.y += spot.depth - self.top.depth
-        return Layout(self.spots, self.width, self.height + self.levels - 1)
+        return TreeLayout(self.spots, self.width, self.height + self.levels - 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -176,7 +176,7 @@ class Arranger:
     """The nodes that stay folded, however much room there is."""
     max_depth: int | None = None
 
-    def whole(self) -> Layout | None:
+    def whole(self) -> TreeLayout | None:
         """The whole tree but for what is closed or too deep, or None if that does not fit.
 
         It goes down a level at a time, and gives up at the first that is plainly too large.
@@ -204,7 +204,7 @@ class Arranger:
         top = spots[0]
         return _placed(top) if self._fits(top) else None
 
-    def around(self, focus: Path = ()) -> Layout:
+    def around(self, focus: Path = ()) -> TreeLayout:
         """The focus with its branches, as many ancestors as fit, and then the nearest nodes."""
         top = self._open_lineage(focus)
         self._open_nearest(top, focus)
@@ -419,7 +419,7 @@ def _breadth_first(top: Spot) -> list[Spot]:
     return spots
 
 
-def _placed(top: Spot) -> Layout:
+def _placed(top: Spot) -> TreeLayout:
     """The last pass, which turns offsets into positions. The cards of a level share their top."""
     level_tops = []
     y = 0
@@ -433,4 +433,4 @@ def _placed(top: Spot) -> Layout:
         for child, offset in zip(spot.children, spot.offsets, strict=True):
             child.x = spot.centre + offset - child.box.width // 2
     width, height = _size(top)
-    return Layout(spots, width, height)
+    return TreeLayout(spots, width, height)

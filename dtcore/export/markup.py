@@ -19,7 +19,7 @@ from dtcore import text
 from dtcore.explain.blocks import Parts
 from dtcore.explain.labels import NOTHING, ROOT, as_class
 from dtcore.explain.listing import BEST
-from dtcore.export.cards import amount, rounded, shown
+from dtcore.export.cards import rounded, rounded_count, shown
 from dtcore.export.handout import Handout
 from dtcore.export.svg import svg
 from dtcore.tree.node import Node
@@ -125,7 +125,7 @@ def _environment() -> Environment:
         name_list=name_list,
         grid_cell=_grid_cell,
         as_class=as_class,
-        amount=amount,
+        amount=rounded_count,
         counted=_counted,
         thousands="{:,}".format,
         percent=_percent,

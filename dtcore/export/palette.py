@@ -6,31 +6,31 @@ A class is known by its `label`, which is its index among the target's classes.
 from collections.abc import Sequence
 from typing import NamedTuple
 
-SYMBOLS = "●▲■◆▼★○△□◇▽☆♠♣♥♦◐◑◒◓ABCDEFGHJKLMNPQRSTUVWXYZ"
-SHADES = "█░▒▓"
+CLASS_SYMBOLS = "●▲■◆▼★○△□◇▽☆♠♣♥♦◐◑◒◓ABCDEFGHJKLMNPQRSTUVWXYZ"
+CLASS_SHADES = "█░▒▓"
 # The first six can be told apart under the common kinds of colour blindness.
-COLOURS = (
+CLASS_COLOURS = (
     "#3d9be0", "#e69500", "#12a87c", "#d073a6", "#e0592a", "#8f7ff0", "#a8a820", "#22b5c4",
     "#b5764a", "#ec5a7c", "#6cb33f", "#8792a3", "#c060e0", "#5f78e8", "#c99a6b", "#4f9c9c",
     "#d9b310", "#a85a7a", "#7aa6d1", "#7f9c5a",
 )  # fmt: skip
-LOW, HIGH = 0, 1
+LOW_LABEL, HIGH_LABEL = 0, 1
 """The labels whose colours stand for a mean below and above the overall one."""
-GREY = 11
+GREY_LABEL = 11
 """The label whose colour is neutral."""
 
 
-def symbol(label: int) -> str:
-    return SYMBOLS[label % len(SYMBOLS)]
+def class_symbol(label: int) -> str:
+    return CLASS_SYMBOLS[label % len(CLASS_SYMBOLS)]
 
 
-def colour(label: int) -> str:
-    return COLOURS[label % len(COLOURS)]
+def class_colour(label: int) -> str:
+    return CLASS_COLOURS[label % len(CLASS_COLOURS)]
 
 
-def shade(label: int) -> str:
+def class_shade(label: int) -> str:
     """The character that fills a class's part of a bar where there is no colour."""
-    return SHADES[label % len(SHADES)]
+    return CLASS_SHADES[label % len(CLASS_SHADES)]
 
 
 # Colours on a white ground
@@ -50,12 +50,12 @@ _PALEST, _DEEPEST = 0.04, 0.46
 
 def fill(label: int, strength: float) -> str:
     """A tint of a class's colour to write on, for a strength from 0 to 1."""
-    return _mixed(WHITE, colour(label), _PALEST + (_DEEPEST - _PALEST) * strength)
+    return _mixed(WHITE, class_colour(label), _PALEST + (_DEEPEST - _PALEST) * strength)
 
 
 def outline(label: int) -> str:
     """A class's colour, made dark enough to stand out from its own fill."""
-    return _mixed(colour(label), INK, 0.25)
+    return _mixed(class_colour(label), INK, 0.25)
 
 
 def _mixed(first: str, second: str, share_of_second: float) -> str:
@@ -85,9 +85,9 @@ class BarCell(NamedTuple):
     @property
     def shaded(self) -> str:
         """The character to draw without colour. Only the solid shade can fill part of a cell."""
-        if shade(self.left) == _SOLID:
+        if class_shade(self.left) == _SOLID:
             return self.glyph
-        return shade(self.left if self.eighths >= 4 else self.right)
+        return class_shade(self.left if self.eighths >= 4 else self.right)
 
 
 def apportioned(shares: Sequence[float], steps: int) -> list[int]:

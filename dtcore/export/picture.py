@@ -13,7 +13,7 @@ from dtcore.export.cards import (
     shown,
 )
 from dtcore.export.layout import Arranger, Room
-from dtcore.export.palette import HIGH, LOW, SYMBOLS
+from dtcore.export.palette import CLASS_SYMBOLS, HIGH_LABEL, LOW_LABEL
 from dtcore.export.pixel_faces import (
     LONGEST_CONDITION,
     PixelFaces,
@@ -50,7 +50,7 @@ class PictureLegend(NamedTuple):
     """How many classes it does not list."""
 
 
-class Picture:
+class PixelPicture:
     """All that SVG, DOT and Mermaid have in common. Its words are safe to show, but not escaped."""
 
     def __init__(
@@ -97,7 +97,7 @@ def _legend_of_classes(cards: Cards, drawn: list[Card]) -> PictureLegend:
     if not has_symbol_each(schema):
         rated = [] if cards.label is None else [cards.label]
         predicted = list(dict.fromkeys(card.label for card in drawn))
-        labels = sorted({*rated, *predicted[: len(SYMBOLS) - len(rated)]})
+        labels = sorted({*rated, *predicted[: len(CLASS_SYMBOLS) - len(rated)]})
     unlisted = classes - len(labels)
     return PictureLegend(
         heading=shown(schema.target.name),
@@ -116,9 +116,9 @@ def _scale_of_means(schema: Schema, drawn: list[Card]) -> PictureLegend:
         furthest = max(side, key=lambda card: card.strength)
         return [Swatch(furthest.prediction, label, furthest.strength)]
 
-    middle = Swatch(drawn[0].prediction, LOW, strength=0)
+    middle = Swatch(drawn[0].prediction, LOW_LABEL, strength=0)
     heading = f"{schema.statistic} {shown(schema.target.name)}"
-    return PictureLegend(heading, [*end(LOW), middle, *end(HIGH)], is_scale=True)
+    return PictureLegend(heading, [*end(LOW_LABEL), middle, *end(HIGH_LABEL)], is_scale=True)
 
 
 def _remarks_on_classes(cards: Cards) -> list[str]:

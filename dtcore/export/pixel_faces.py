@@ -26,7 +26,7 @@ from dtcore.export.cards import (
     shown,
 )
 from dtcore.export.layout import Box, Item
-from dtcore.export.palette import BORDER, INK, QUIET, SYMBOLS, WARNING, WHITE, fill, outline
+from dtcore.export.palette import BORDER, CLASS_SYMBOLS, INK, QUIET, WARNING, WHITE, fill, outline
 from dtcore.tree.schema import Schema
 
 # Measuring text
@@ -358,7 +358,7 @@ class PixelFaces:
 
 def has_symbol_each(schema: Schema) -> bool:
     """Whether a symbol is enough to tell which class is meant."""
-    return len(schema.target.labels) <= len(SYMBOLS)
+    return len(schema.target.labels) <= len(CLASS_SYMBOLS)
 
 
 def shown_class(schema: Schema, label: int) -> str:

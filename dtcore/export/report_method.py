@@ -13,7 +13,7 @@ from dtcore.analysis.segments import SegmentTable
 from dtcore.explain.labels import statistic_label
 from dtcore.explain.pruning import cv_score_name
 from dtcore.explain.vocabulary import CHANCE_RULE, MISSING_RULES, limiting_rules, merging_rules
-from dtcore.export.cards import amount
+from dtcore.export.cards import rounded_count
 from dtcore.export.markup import (
     REPEATED_CELLS,
     filled,
@@ -175,8 +175,8 @@ def _holdout(table: SegmentTable) -> list[str]:
         how = filled("drawn by the database’s hash of each row, with seed {}", options.seed)
     else:
         how = filled("drawn at random with seed {}", options.seed)
-    held_out = amount(table.holdout.total_rows)
-    trained = amount(table.training.total_rows)
+    held_out = rounded_count(table.holdout.total_rows)
+    trained = rounded_count(table.training.total_rows)
     line = filled("{} rows, {}. The tree was trained on the other {}.", held_out, how, trained)
     return [line, SEEN_CAVEAT] if schema.holdout_seen else [line]
 

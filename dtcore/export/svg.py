@@ -17,12 +17,12 @@ from dtcore.export.palette import (
     SLATE,
     WHITE,
     apportioned,
-    colour,
+    class_colour,
+    class_symbol,
     fill,
     outline,
-    symbol,
 )
-from dtcore.export.picture import LIMIT, Picture, PictureLegend, Swatch
+from dtcore.export.picture import LIMIT, PictureLegend, PixelPicture, Swatch
 from dtcore.export.pixel_faces import (
     COLUMN,
     CONDITION,
@@ -71,7 +71,7 @@ def svg(
     """
     if max_depth is not None:
         room = LIMIT
-    picture = Picture(schema, root, max_depth, room=room, is_brief=is_brief)
+    picture = PixelPicture(schema, root, max_depth, room=room, is_brief=is_brief)
     layout = picture.layout
     inner_width = max(layout.width, _NARROWEST)
     zoom = round(min(max(inner_width / _SLIDE_WIDTH, 1), _MOST_ZOOM), 2)
@@ -181,7 +181,7 @@ class _TextBlock:
             self.parts.append(_text(mean, x, middle, anchor=anchors.get(number, "middle")))
 
 
-def _head(picture: Picture, width: float) -> _TextBlock:
+def _head(picture: PixelPicture, width: float) -> _TextBlock:
     head = _TextBlock(width)
     if not picture.faces.is_brief:
         head.add_paragraph(picture.title, _TITLE)
@@ -191,7 +191,7 @@ def _head(picture: Picture, width: float) -> _TextBlock:
     return head
 
 
-def _notes(picture: Picture, width: float) -> _TextBlock:
+def _notes(picture: PixelPicture, width: float) -> _TextBlock:
     notes = _TextBlock(width)
     notes.add_paragraph(picture.fold_note, _KEY)
     paragraphs = [" ".join(picture.remarks)] if picture.faces.is_brief else picture.remarks
@@ -222,7 +222,7 @@ _THINNEST, _THICKEST = 1.4, 9
 """An edge is as thick as its share of the rows."""
 
 
-def _tree(picture: Picture) -> Iterator[str]:
+def _tree(picture: PixelPicture) -> Iterator[str]:
     """All the edges, and then the cards over them."""
     spots = picture.layout.spots
     floors: dict[int, int] = {}
@@ -236,7 +236,7 @@ def _tree(picture: Picture) -> Iterator[str]:
         yield _siblings(spot, face) if spot.item.hidden_siblings else _card(spot, face)
 
 
-def _edges(picture: Picture, parent: Spot, floor: int) -> Iterator[str]:
+def _edges(picture: PixelPicture, parent: Spot, floor: int) -> Iterator[str]:
     """The edges below a card. `floor` is the bottom of the tallest card on its level.
 
     An edge drops to the floor, curves over to its child, and then runs straight down through its
@@ -338,7 +338,7 @@ def _bar(bar: PixelBar, left: float, middle: float, width: int) -> Iterator[str]
                 y=middle - _BAR_HEIGHT / 2,
                 width=length,
                 height=_BAR_HEIGHT,
-                fill=EDGE if label is None else colour(label),
+                fill=EDGE if label is None else class_colour(label),
                 stroke=WHITE,
                 stroke_width=0.6,
             )
@@ -429,9 +429,11 @@ def _symbol(label: int, x: float, y: float, on_bar: bool = False) -> str:
     transform = f"translate({_px(x)} {_px(y)})"
     if on_bar:
         transform += " scale(.65)"
-        shape = _shape(symbol(label), solid=WHITE, hollow="none", line=WHITE)
+        shape = _shape(class_symbol(label), solid=WHITE, hollow="none", line=WHITE)
     else:
-        shape = _shape(symbol(label), solid=colour(label), hollow=WHITE, line=outline(label))
+        shape = _shape(
+            class_symbol(label), solid=class_colour(label), hollow=WHITE, line=outline(label)
+        )
     return _element("g", shape, transform=transform)
 
 

@@ -10,7 +10,7 @@ from driver import LARGE, SMALL, explore
 from rich.cells import cell_len
 from test_process import running
 
-from dtcore.export.palette import colour
+from dtcore.export.palette import class_colour
 from tui.app import ExplorerApp
 
 TOUR = (
@@ -54,7 +54,7 @@ async def test_conditions_formulas_keys_and_colours_survive():
         assert "Enter split" in user["foot"] and "Up/Dn" in user["foot"]
         panel = user.widget("working")
         line = panel.render_lines(panel.outer_size.region)[1]
-        assert {one.text.strip(): one.style.color.name for one in line}["^ 6"] == colour(1)
+        assert {one.text.strip(): one.style.color.name for one in line}["^ 6"] == class_colour(1)
         await user.press("question_mark")
         assert "Shift+Left H" in user["help"]
 

@@ -12,7 +12,7 @@ from rich.color import Color
 from support import ROOT, bundled, case, state
 
 import dtcore
-from dtcore.export.palette import colour
+from dtcore.export.palette import class_colour
 from dtcore.session.history import Exploration
 from tui.runtime.jobs import Jobs
 from tui.state.session import Session
@@ -228,7 +228,7 @@ def test_one_row_of_a_rare_class_does_not_vanish(size):
     x = np.random.default_rng(0).normal(size=5000).round(2)
     frame = pd.DataFrame({"x": [*x, 0.0], "y": ["common"] * 5000 + ["rare"]})
     styles = [span.style for line in drawn(view_of(frame), *size)[1:] for span in line.spans]
-    assert any(colour(1) in str(style) for style in styles)
+    assert any(class_colour(1) in str(style) for style in styles)
     assert any("░" in line.plain for line in drawn(view_of(frame, colourful=False), *size))
 
 

@@ -12,7 +12,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from support import bundled
 
 import dtcore
-from dtcore.export.palette import SYMBOLS
+from dtcore.export.palette import CLASS_SYMBOLS
 from tui.widgets.plot import Axis, Frame
 
 BEADS = "⠛⠶⣤"
@@ -140,7 +140,7 @@ async def test_nineteen_classes_are_all_in_the_legend():
         await focus(user)
         await user.press("z")
         for label in range(19):
-            assert re.search(rf"{SYMBOLS[label]} lea\S*{label:02}", Plot(user).words)
+            assert re.search(rf"{CLASS_SYMBOLS[label]} lea\S*{label:02}", Plot(user).words)
 
 
 @pytest.mark.parametrize("theme", ["textual-dark", "textual-light"])

@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 from support import bundled, case, state
 
 import dtcore
-from dtcore.export.palette import COLOURS
+from dtcore.export.palette import CLASS_COLOURS
 
 
 def selected(user):
@@ -252,7 +252,7 @@ async def test_the_cursor_leaves_no_gap_in_a_class_bar():
         await user.press("2 D")
         y, line = next((y, s) for y, s in enumerate(user.screen.splitlines()) if "▶" in s)
         style = user.app.screen.get_style_at(re.search("[▉-▏]", line).start(), y)
-        assert (style.color.triplet.hex, style.bgcolor.triplet.hex) == COLOURS[:2]
+        assert (style.color.triplet.hex, style.bgcolor.triplet.hex) == CLASS_COLOURS[:2]
 
 
 async def test_a_node_folds_while_the_picture_is_built_around_a_node_below_it():

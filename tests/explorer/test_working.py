@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from sklearn.tree import DecisionTreeRegressor
 
 import dtcore
-from dtcore.export.palette import colour
+from dtcore.export.palette import class_colour
 
 
 def drawn(user, width=78, height=400):
@@ -90,7 +90,7 @@ async def test_equals_signs_line_up_and_one_figure_stands_out():
         ]
         assert [words for words, style in styles if style.reverse] == ["0.2222"]
         colours = {words: style.color.name for words, style in styles[:8] if style.color}
-        assert colours["▲ 6  "] == colour(1)
+        assert colours["▲ 6  "] == class_colour(1)
 
 
 @pytest.mark.parametrize("size", [(78, 12), (52, 15)])

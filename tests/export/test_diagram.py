@@ -15,8 +15,8 @@ import dtcore
 from dtcore.analysis.scores import dataset_score
 from dtcore.explain.labels import edge_test, fitted_condition
 from dtcore.export.cards import Cards
-from dtcore.export.cell_faces import DETAILS, length
-from dtcore.export.diagram import Fitter
+from dtcore.export.cell_faces import CARD_DETAILS, line_width
+from dtcore.export.diagram import DiagramFitter
 from dtcore.export.drawing import Drawing
 from dtcore.export.layout import Room
 from dtcore.export.palette import plain_bar, stacked_bar
@@ -55,8 +55,8 @@ def check_tidy(layout, faces, cursor):
         at = 0
         for run in runs:
             assert run.x >= at, "two runs overlap"
-            at = run.x + length(run.pieces)
-            assert run.card is None or length(run.pieces) == run.card.box.width
+            at = run.x + line_width(run.pieces)
+            assert run.card is None or line_width(run.pieces) == run.card.box.width
     drawn = "".join(piece.text for runs in lines for run in runs for piece in run.pieces)
     for face in (faces.of(spot.item) for spot in layout.spots[1:]):
         lines = face.condition_lines or [face.condition]
@@ -68,14 +68,14 @@ def test_cards_never_overlap_and_every_node_can_be_drawn(seed):
     model, chance = grown(seed), random.Random(seed)
     names = {leaf: "a 树 name"[: leaf % 9] * (leaf % 5) for leaf in range(1, model.leaves)}
     cards = Cards(state(model.relabel(names)).schema, state(model).root)
-    for detail in DETAILS:
-        fit = Fitter(cards, Room(10_000)).whole([detail])
+    for detail in CARD_DETAILS:
+        fit = DiagramFitter(cards, Room(10_000)).whole([detail])
         check_tidy(*fit, ())
         for width in (fit.layout.width, 10**6):
-            check_tidy(*Fitter(cards, Room(10_000, width)).enlarged(fit), ())
+            check_tidy(*DiagramFitter(cards, Room(10_000, width)).enlarged(fit), ())
     for path, _, _ in state(model).root.walk():
         room = Room(60, chance.randint(70, 200), chance.randint(9, 45))
-        layout, faces = Fitter(cards, room).whole_or_part(path)
+        layout, faces = DiagramFitter(cards, room).whole_or_part(path)
         assert layout.spot(path) and layout.width <= room.width and layout.height <= room.height
         check_tidy(layout, faces, path)
 
@@ -106,7 +106,7 @@ def test_a_preview_has_the_figures_and_the_score_of_the_split_itself(seed):
             )
             real = dataset_score(state(model).data, made, "training").figures
             assert given.figures == pytest.approx({key: real[key] for key in given.figures})
-            fit = Fitter(
+            fit = DiagramFitter(
                 Cards(state(model).schema, state(model).root), Room(60, 78, 12)
             ).previewing(tried, path)
             check_tidy(*fit, path)

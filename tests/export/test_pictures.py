@@ -15,7 +15,7 @@ from support import bundled, case, public, random_table, state
 
 import dtcore
 from dtcore.export import palette
-from dtcore.export.palette import COLOURS
+from dtcore.export.palette import CLASS_COLOURS
 from dtcore.export.pixel_faces import Font
 from dtcore.session import operations, trials
 
@@ -197,7 +197,7 @@ def test_text_is_legible_on_every_fill():
         linear = np.where(levels <= 0.04045, levels / 12.92, ((levels + 0.055) / 1.055) ** 2.4)
         return linear @ [0.2126, 0.7152, 0.0722] + 0.05
 
-    darkest = min(luminance(palette.fill(label, 1)) for label in range(len(COLOURS)))
+    darkest = min(luminance(palette.fill(label, 1)) for label in range(len(CLASS_COLOURS)))
     assert darkest / max(map(luminance, [palette.INK, palette.QUIET, palette.WARNING])) >= 4.5
 
 

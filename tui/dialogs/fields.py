@@ -11,7 +11,7 @@ from textual import events
 from textual.suggester import Suggester
 from textual.widgets import Input
 
-from dtcore.export.palette import GREY
+from dtcore.export.palette import GREY_LABEL
 from dtcore.text import clipped, visible
 from tui.widgets.lines import CursorList
 from tui.widgets.text import padded, plain
@@ -122,7 +122,9 @@ class Fields(CursorList):
         if is_current:
             label.stylize(theme.key + Style(reverse=not theme.colourful))
         if theme.colourful:
-            tint = theme.cursor(True).background_style if is_current else theme.tint(GREY, 0.12)
+            tint = (
+                theme.cursor(True).background_style if is_current else theme.tint(GREY_LABEL, 0.12)
+            )
             content.stylize_before(tint)
         return Text.assemble(padded(label, self.margin), content)
 

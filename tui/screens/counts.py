@@ -13,7 +13,7 @@ from dtcore import text
 from dtcore.arrays import Array
 from dtcore.explain.arithmetic import counts_working, impurities, impurity_curves
 from dtcore.explain.vocabulary import figure
-from dtcore.export.palette import symbol
+from dtcore.export.palette import class_symbol
 from tui.screens.first import HELP, FirstScreen
 from tui.widgets.blocks import Page
 from tui.widgets.chart_caption import Meaning, caption
@@ -49,7 +49,7 @@ class _Balls(CursorList):
         room, lines = width - digits - 6, []
         gap = " " * (2 * int(self.counts.max()) <= room)
         for label in self.listed(self.length, height):
-            count, mark = int(self.counts[label]), symbol(label)
+            count, mark = int(self.counts[label]), class_symbol(label)
             balls = (mark + gap) * count if count <= room else mark * (room - 1) + "…"
             line = Text.assemble((mark, foreground(label)), (f" {count:>{digits},}  ", BOLD))
             line.append(*(balls, foreground(label)) if count else ("→ adds one", DIM))
@@ -94,7 +94,7 @@ class _Working(_OfBalls):
 class _Curves(_OfBalls):
     @property
     def title(self) -> str:
-        return f"Impurity by the share of {symbol(self.balls.cursor)}"
+        return f"Impurity by the share of {class_symbol(self.balls.cursor)}"
 
     def of(self, counts: Array, width: int, height: int) -> list[Text]:
         if width < SMALLEST[0] or height < SMALLEST[1]:

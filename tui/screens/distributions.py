@@ -8,7 +8,7 @@ from rich.style import Style
 from rich.text import Text
 
 from dtcore import text
-from dtcore.export.palette import GREY, apportioned
+from dtcore.export.palette import GREY_LABEL, apportioned
 from dtcore.session.previews import CategoryShares, Distribution, EvenBins, NumberSpread
 from dtcore.text import clipped
 from tui.views.column_pictures.grid import Grid
@@ -18,7 +18,7 @@ from tui.widgets.plot import Axis
 from tui.widgets.text import padded, plain
 from tui.widgets.theme import DIM, Theme, foreground
 
-NUMBERS, CATEGORIES, LEFT_OUT = 7, 5, GREY
+NUMBERS, CATEGORIES, LEFT_OUT = 7, 5, GREY_LABEL
 """The palette's colours for rows that are not told apart by class."""
 STRENGTHS = 1.0, 0.58
 WIDEST_BAR, LONGEST_BAR, TICKS_APART, FEW_BARS = 8, 100, 8, 7

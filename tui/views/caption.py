@@ -4,7 +4,7 @@ from rich.text import Text
 
 from dtcore.explain.labels import node_name
 from dtcore.export.cards import Cards
-from dtcore.export.palette import symbol
+from dtcore.export.palette import class_symbol
 from dtcore.tree.tree import Path
 from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import BOLD, DIM, foreground
@@ -33,7 +33,7 @@ def _figures(cards: Cards, path: Path) -> list[Text]:
     if card.average:
         figures.insert(1, Text.assemble(dot, str(card.average)))
     counts = [
-        Text.assemble(" " if at else dot, (symbol(label), foreground(label)), count)
+        Text.assemble(" " if at else dot, (class_symbol(label), foreground(label)), count)
         for at, (label, count) in enumerate(card.counts[:MOST_NAMES])
     ]
     figures += [Text().join(counts)] if counts else []
@@ -41,7 +41,7 @@ def _figures(cards: Cards, path: Path) -> list[Text]:
         figures.append(Text.assemble(dot, leaf.mark))
     if card.holdout_rows:
         label = card.rated_label
-        mark = (f"{symbol(label)} ", foreground(label)) if card.shares else "mean "
+        mark = (f"{class_symbol(label)} ", foreground(label)) if card.shares else "mean "
         figures.append(
             Text.assemble(dot, f"holdout {card.holdout_rows}, ", mark, card.holdout_rate)
         )

@@ -5,7 +5,7 @@ from functools import lru_cache
 from rich.text import Text
 from textual.geometry import Offset, Region, Size
 
-from dtcore.export.diagram import Fit
+from dtcore.export.diagram import FittedDiagram
 from dtcore.export.drawing import Drawing
 from dtcore.export.layout import Spot
 from dtcore.tree.tree import Path
@@ -36,7 +36,7 @@ class DiagramView(TreeView):
         self._passing: Path | None = None
         """A card that was reached sideways. If it is folded it stays so, and the level with it."""
         self._viewport = Viewport()
-        self._fit: Fit | None = None
+        self._fit: FittedDiagram | None = None
         self._followed: object = None
         self._picture = lru_cache(2)(Subject.picture)
         self._whole_height = lru_cache(2)(Subject.whole_height)
@@ -170,7 +170,7 @@ class DiagramView(TreeView):
             self._focus = path
         return picture()
 
-    def _draw(self, fit: Fit) -> list[Text]:
+    def _draw(self, fit: FittedDiagram) -> list[Text]:
         sight = self._viewport.sight
         drawing = Drawing(fit.layout, fit.faces, self.session.path, self.theme.colourful)
         lines = painted(drawing, sight.column_range, sight.line_range, self.theme)

@@ -7,7 +7,7 @@ from rich.cells import cell_len
 from rich.style import Style
 from rich.text import Text
 
-from dtcore.export.palette import HIGH, LOW
+from dtcore.export.palette import HIGH_LABEL, LOW_LABEL
 from dtcore.text import clipped
 from dtcore.tree.target import MEAN, Classification
 from tui.views.leaf_figures import Listing
@@ -218,7 +218,9 @@ class LeafTable:
         means, overall = np.nan_to_num(part.rate[leaves]), part.root_stats[MEAN]
         levels = Axis.over(np.append(part.rate, 0), margin=0).place(means, cells) / cells
         return [
-            level_bar(level * bool(rows), cells, foreground(HIGH if mean > overall else LOW))
+            level_bar(
+                level * bool(rows), cells, foreground(HIGH_LABEL if mean > overall else LOW_LABEL)
+            )
             for level, mean, rows in zip(levels, means, part.rows[leaves], strict=True)
         ]
 

@@ -8,7 +8,7 @@ from rich.style import Style
 from rich.text import Text
 
 from dtcore.arrays import Array
-from dtcore.export.palette import HIGH, LOW
+from dtcore.export.palette import HIGH_LABEL, LOW_LABEL
 from dtcore.tree.tree import Path
 from tui.runtime.jobs import Task
 from tui.state.session import Session
@@ -225,7 +225,7 @@ class LeavesView(ListView):
         if self._order and table.shows("capture"):
             marks.append(Text("capture adds up from the highest"))
         if is_number and self.theme.colourful and table.shows("bar"):
-            below, above = (("█", foreground(side)) for side in (LOW, HIGH))
+            below, above = (("█", foreground(side)) for side in (LOW_LABEL, HIGH_LABEL))
             marks.append(Text.assemble(below, " below ", above, " above the mean"))
         for mark in [*marks, whole_legend(schema.target, model.root, width)]:
             if mark and mark.cell_len + key.cell_len + len(self.position) + 12 <= width:

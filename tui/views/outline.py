@@ -10,8 +10,8 @@ from dtcore import text
 from dtcore.analysis.nodes import NodeTable
 from dtcore.arrays import Array
 from dtcore.explain.labels import ROOT, fitted_condition
-from dtcore.export.cards import amount
-from dtcore.export.palette import symbol
+from dtcore.export.cards import rounded_count
+from dtcore.export.palette import class_symbol
 from dtcore.text import clipped
 from dtcore.tree.leaves import leaf_number
 from dtcore.tree.node import Node
@@ -169,7 +169,11 @@ class OutlineView(TreeView):
             return column
 
         training, holdout = figures.training, figures.holdout
-        own = {"rows": _column("rows", [*map(amount, training.rows)], len(amount(model.root.rows)))}
+        own = {
+            "rows": _column(
+                "rows", [*map(rounded_count, training.rows)], len(rounded_count(model.root.rows))
+            )
+        }
         if model.classes:
             own["rate"] = rates(training.rate, training.rows)
         else:
@@ -177,7 +181,7 @@ class OutlineView(TreeView):
         if self.session.label is not None:
             own["lift"] = _column("lift", [f"×{lift:.1f}" for lift in np.nan_to_num(training.lift)])
         if holdout is not None and figures.disagrees is not None:
-            own["holdout rows"] = _column("holdout", [*map(amount, holdout.rows)])
+            own["holdout rows"] = _column("holdout", [*map(rounded_count, holdout.rows)])
             own["holdout rate"] = heading, *cells = rates(holdout.rate, holdout.rows)
             for cell, node, differs in zip(cells, nodes, figures.disagrees, strict=True):
                 cell.append("!" if differs and not node.children else " ", self.theme.warning)
@@ -188,7 +192,7 @@ class OutlineView(TreeView):
         cells = [Text("predicts" if room > 5 else "", DIM)]
         for label in figures.predicted.tolist():
             name = f" {clipped(target.names[label], room)}" if room else ""
-            cells.append(Text.assemble((symbol(label), foreground(label)), name))
+            cells.append(Text.assemble((class_symbol(label), foreground(label)), name))
         return [padded(cell, room + 2 if room else 1) for cell in cells]
 
     def _bar(self, node: Node, width: int) -> Text:

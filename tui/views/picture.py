@@ -6,8 +6,8 @@ from typing import NamedTuple
 from rich.cells import cell_len
 
 from dtcore.export.cards import Cards
-from dtcore.export.cell_faces import DETAILS
-from dtcore.export.diagram import WITH_FIGURES, Fit, Fitter
+from dtcore.export.cell_faces import CARD_DETAILS
+from dtcore.export.diagram import DETAILS_WITH_FIGURES, DiagramFitter, FittedDiagram
 from dtcore.export.layout import Room, Spot
 from dtcore.fit.candidates import Candidate
 from dtcore.session.trials import trial_tree
@@ -25,7 +25,7 @@ ENLARGES_FROM = 81
 class Picture(NamedTuple):
     """A fitted tree, and the lines under it that are kept for the selected node's caption."""
 
-    fit: Fit
+    fit: FittedDiagram
     caption_lines: int
 
 
@@ -60,11 +60,11 @@ class Subject:
         assert fit is not None
         return Picture(self._with_air(self._enlarged(fit, kept), kept), kept)
 
-    def _enlarged(self, fit: Fit, kept: int) -> Fit:
+    def _enlarged(self, fit: FittedDiagram, kept: int) -> FittedDiagram:
         room = Room(MOST_CARDS, self.width, self.height - kept)
-        return Fitter(self.cards, room).enlarged(fit) if self.width >= ENLARGES_FROM else fit
+        return DiagramFitter(self.cards, room).enlarged(fit) if self.width >= ENLARGES_FROM else fit
 
-    def _with_air(self, fit: Fit, kept: int) -> Fit:
+    def _with_air(self, fit: FittedDiagram, kept: int) -> FittedDiagram:
         """Cards with no box read better a line further apart."""
         layout = fit.layout
         has_room = layout.height + layout.levels + kept <= self.height
@@ -74,33 +74,37 @@ class Subject:
     def whole_height(self) -> int | None:
         """Of the tree with all its figures and a preview under any open leaf, if that fits."""
         room = Room(MOST_CARDS // 3, self.width, self.height)
-        if (fit := Fitter(self.cards, room, self.closed).whole(WITH_FIGURES)) is None:
+        if (
+            fit := DiagramFitter(self.cards, room, self.closed).whole(DETAILS_WITH_FIGURES)
+        ) is None:
             return None
         leaves = [spot for spot in fit.layout.spots if spot.item.node.size == 1]
         bottoms = (s.y + s.box.height + PREVIEW_LINES for s in leaves if not s.item.node.stop)
         return max([fit.layout.height, *bottoms])
 
-    def _fit(self, height: int, has_all: bool = False) -> Fit | None:
+    def _fit(self, height: int, has_all: bool = False) -> FittedDiagram | None:
         """`has_all` asks only for the whole tree with all its figures, which may not fit."""
-        fitter = Fitter(self.cards, Room(MOST_CARDS, self.width, height), self.closed)
-        details = WITH_FIGURES if has_all else DETAILS
+        fitter = DiagramFitter(self.cards, Room(MOST_CARDS, self.width, height), self.closed)
+        details = DETAILS_WITH_FIGURES if has_all else CARD_DETAILS
         if self.trial is None:
             fit = fitter.whole(details) if has_all else fitter.whole_or_part(self.focus)
             if fit is None or fit.layout.is_whole or not self.is_spread:
                 return fit
             room = Room(MOST_CARDS, SPREAD * self.width, SPREAD * height)
-            return Fitter(self.cards, room, self.closed).whole_or_part(
+            return DiagramFitter(self.cards, room, self.closed).whole_or_part(
                 self.focus, [fit.faces.detail]
             )
         root = trial_tree(self.model, self.focus, self.trial)
         if has_all:
-            return fitter.whole_with_preview(root, self.focus, WITH_FIGURES, WITH_FIGURES)
+            return fitter.whole_with_preview(
+                root, self.focus, DETAILS_WITH_FIGURES, DETAILS_WITH_FIGURES
+            )
         if self.keeps_detail:
             details = (fitter.whole_or_part(self.focus).faces.detail,)
         return fitter.previewing(root, self.focus, details)
 
 
-def is_cut(fit: Fit, spot: Spot) -> bool:
+def is_cut(fit: FittedDiagram, spot: Spot) -> bool:
     """Whether the picture shortens the condition that leads to a card, or leaves it out."""
     item, faces = spot.item, fit.faces
     if item.parent is None or item.parent.split is None or faces.is_previewed(item):

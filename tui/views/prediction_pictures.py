@@ -8,7 +8,7 @@ from rich.text import Text
 
 from dtcore import text
 from dtcore.arrays import Array
-from dtcore.export.palette import GREY, HIGH, LOW, symbol
+from dtcore.export.palette import GREY_LABEL, HIGH_LABEL, LOW_LABEL, class_symbol
 from dtcore.session.plots import Scene, cell_classes
 from dtcore.state import ModelState
 from dtcore.tree.split import Split
@@ -76,7 +76,7 @@ class ClassRegions(Picture):
         for label in labels:
             tint = self.theme.tint(label, REGION) if self.theme.colourful else Style.null()
             side = self._swatch(texture(label), tint)
-            mark = Text(symbol(label), ink(self.theme, label) + tint)
+            mark = Text(class_symbol(label), ink(self.theme, label) + tint)
             before = side if len(labels) <= FEW_CLASSES else ""
             legend.append(Meaning(Text.assemble(before, mark, side), target.names[label]))
         return legend
@@ -106,7 +106,7 @@ class ClassRegions(Picture):
             for (column, row), label in cells.items():
                 shown[row, column] = label
             for label in set(cells.values()):
-                chart.fill(shown == label, symbol(label), ink(self.theme, label) + weight)
+                chart.fill(shown == label, class_symbol(label), ink(self.theme, label) + weight)
 
 
 class NumberRegions(Picture):
@@ -120,7 +120,9 @@ class NumberRegions(Picture):
     def _tint(self, level: int, strength: float) -> Style:
         middle = len(RAMP) // 2
         distance = abs(level - middle) / middle
-        return self.theme.tint(HIGH if level > middle else LOW, 2.5 * strength * distance)
+        return self.theme.tint(
+            HIGH_LABEL if level > middle else LOW_LABEL, 2.5 * strength * distance
+        )
 
     def legend(self) -> list[Meaning]:
         span = self._range
@@ -151,7 +153,7 @@ class Steps(Picture):
     @property
     def _band(self) -> Style:
         """Behind the line, so that it can be followed under the rows."""
-        return self.theme.tint(GREY, 0.22) if self.theme.colourful else Style.null()
+        return self.theme.tint(GREY_LABEL, 0.22) if self.theme.colourful else Style.null()
 
     def legend(self) -> list[Meaning]:
         return [

@@ -17,7 +17,7 @@ from dtcore.analysis.profile import (
 )
 from dtcore.arrays import Array
 from dtcore.explain.labels import path_name
-from dtcore.export.palette import GREY, symbol
+from dtcore.export.palette import GREY_LABEL, class_symbol
 from dtcore.text import clipped
 from dtcore.tree.leaves import leaf_number
 from dtcore.tree.target import Classification
@@ -131,7 +131,7 @@ class ProfileView(View):
         for label in sorted(labels, key=lambda label: label != session.rated):
             heading = class_name(label, clipped(target.names[label], 12))
             if len(labels) > 3 and width < 60:
-                heading = Text(symbol(label), foreground(label))
+                heading = Text(class_symbol(label), foreground(label))
             column = Column(heading, [*map(text.percent, shares[:, label])])
             if shown and table_width([*columns, *shown.values(), column]) + GAP_BAR + 2 > width:
                 break
@@ -150,7 +150,7 @@ class ProfileView(View):
         room = min(width - table_width([*columns, middle]) - 2, LONGEST_BAR)
         cells = next(count for count in range(max(room, 1), 0, -1) if BINS % count == 0)
         bins = spread.shares[:sides].reshape(sides, cells, -1).sum(axis=2)
-        inks = self.theme.bar, foreground(GREY)
+        inks = self.theme.bar, foreground(GREY_LABEL)
         bars = [Text(_histogram(own), ink) for own, ink in zip(bins, inks, strict=False)]
         axis = f"{low} {high.rjust(cells - len(low) - 1)}"
         return table_lines([*columns, Column(axis * (len(axis) <= cells), bars), middle])
@@ -177,7 +177,7 @@ class ProfileView(View):
             Column("gap", [*map(plain, gaps, styles)]),
         ]
         if (cells := min(width - table_width(columns) - 4 - PHRASE_CELLS, GAP_BAR)) >= 4:
-            faint = self.theme.ink(GREY, 0.35) if self.theme.colourful else DIM
+            faint = self.theme.ink(GREY_LABEL, 0.35) if self.theme.colourful else DIM
             inks = [faint if one.in_rule else self.theme.bar for one in shown]
             bars = [level_bar(one.gap, cells, ink) for one, ink in zip(shown, inks, strict=True)]
             columns.append(Column("", bars))

@@ -7,7 +7,7 @@ from rich.text import Text
 from dtcore import text
 from dtcore.analysis.scores import MEASURES, ClassScore, Score, importance, measure_of
 from dtcore.arrays import Array, shares
-from dtcore.export.palette import symbol
+from dtcore.export.palette import class_symbol
 from dtcore.text import clipped
 from dtcore.tree.costs import decision_rule
 from dtcore.tree.schema import SEEN_CAVEAT
@@ -125,7 +125,7 @@ class ScoresView(Document):
                     zip(written[:, label].tolist(), parts[:, label].tolist(), strict=True)
                 )
             ]
-            heading = Text.assemble((before, DIM), (symbol(label), foreground(label)))
+            heading = Text.assemble((before, DIM), (class_symbol(label), foreground(label)))
             columns.append(Column(heading, cells))
         return columns
 

@@ -6,7 +6,7 @@ from rich.style import Style
 from rich.text import Text
 
 from dtcore.arrays import Array
-from dtcore.export.palette import GREY
+from dtcore.export.palette import GREY_LABEL
 from dtcore.state import ModelState
 from dtcore.tree.schema import Schema
 from tui.widgets import braille
@@ -19,7 +19,7 @@ Series = Mapping[str, tuple[Array, Array]]
 """The points of the `training` rows and, if there is one, of the `holdout`."""
 
 # Each one's mark, and the class whose colour it has.
-POINTS = {"training": ("•", 0), "holdout": ("○", 1), "both": ("◉", GREY)}
+POINTS = {"training": ("•", 0), "holdout": ("○", 1), "both": ("◉", GREY_LABEL)}
 
 
 def _point(name: str, theme: Theme | None) -> tuple[str, Style]:

@@ -7,7 +7,7 @@ from dtcore import text
 from dtcore.explain.changes import MOST_CHANGES
 from dtcore.explain.why import Counterfactual, PathStep, Why
 from dtcore.export.cards import Cards
-from dtcore.export.diagram import Fitter
+from dtcore.export.diagram import DiagramFitter
 from dtcore.export.drawing import Drawing
 from dtcore.export.layout import Room
 from dtcore.text import clipped
@@ -100,7 +100,7 @@ def _change(why: Why, change: Counterfactual, width: int) -> list[Text]:
 
 def lit_diagram(why: Why, cards: Cards, size: Size, theme: Theme) -> list[Text]:
     """The tree, folded around the row's path, which has heavy lines."""
-    layout, faces = Fitter(cards, Room(MOST_CARDS, *size)).whole_or_part(why.path)
+    layout, faces = DiagramFitter(cards, Room(MOST_CARDS, *size)).whole_or_part(why.path)
     if not faces.detail.is_boxed and layout.height + layout.levels <= size.height:
         layout = layout.loosened()
     viewport, spot = Viewport(), layout.spot(why.path) or layout.spots[0]

@@ -11,7 +11,7 @@ from rich.text import Text
 from textual.color import Color
 
 from dtcore.explain.blocks import Block, Formula, Grid, Heading, Legend, Prose, Tally
-from dtcore.export.palette import colour
+from dtcore.export.palette import class_colour
 from dtcore.text import clipped
 from tui.widgets.formulas import Spans, set_formulas, set_legend, set_tallies
 from tui.widgets.text import plain, wrapped
@@ -75,7 +75,7 @@ def _ink(label: int, theme: Theme) -> Style:
         return Style.null()
     if Color.parse(theme.background).brightness < 0.5:
         return foreground(label)
-    return Style(color=Color.parse(colour(label)).darken(0.16).hex6)
+    return Style(color=Color.parse(class_colour(label)).darken(0.16).hex6)
 
 
 def _is_new_step(before: Block, block: Block) -> bool:

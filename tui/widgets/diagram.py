@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rich.style import Style
 from rich.text import Text
 
-from dtcore.export.cell_faces import Piece, Role, length
+from dtcore.export.cell_faces import Piece, PieceRole, line_width
 from dtcore.export.drawing import Drawing
 from dtcore.export.layout import Spot
 from tui.widgets.marks import bar_cell
@@ -58,7 +58,7 @@ def _line(
     for x, pieces, look in runs:
         parts.append(" " * (x - at))
         parts += (_styled(piece, look or _Look(Style.null(), DIM), theme) for piece in pieces)
-        at = x + length(pieces)
+        at = x + line_width(pieces)
     line = shifted(Text.assemble(*parts), xs.start - left)
     line.truncate(len(xs), overflow="crop")
     return line
@@ -69,14 +69,14 @@ def _styled(piece: Piece, look: _Look, theme: Theme) -> tuple[str, Style]:
     if piece.cell:
         return bar_cell(piece.cell, theme.colourful)
     if piece.on_path:
-        return piece.text, look.fill + (BOLD if piece.role is Role.CONDITION else theme.key)
+        return piece.text, look.fill + (BOLD if piece.role is PieceRole.CONDITION else theme.key)
     styles = {
-        Role.QUIET: DIM,
-        Role.TITLE: BOLD,
-        Role.CLASS: foreground(piece.label),
-        Role.BORDER: look.border,
-        Role.EDGE: DIM,
-        Role.HAND_MADE: theme.key,
-        Role.WARNING: theme.warning,
+        PieceRole.QUIET: DIM,
+        PieceRole.TITLE: BOLD,
+        PieceRole.CLASS: foreground(piece.label),
+        PieceRole.BORDER: look.border,
+        PieceRole.EDGE: DIM,
+        PieceRole.HAND_MADE: theme.key,
+        PieceRole.WARNING: theme.warning,
     }
     return piece.text, look.fill + styles.get(piece.role)

@@ -9,7 +9,7 @@ from rich.cells import cell_len
 from rich.style import Style
 
 from dtcore.explain.blocks import Formula, Legend, Tally
-from dtcore.export.palette import symbol
+from dtcore.export.palette import class_symbol
 from dtcore.text import clipped, visible
 from tui.widgets.text import wrapped
 from tui.widgets.theme import BOLD, DIM
@@ -106,7 +106,7 @@ def set_tallies(tallies: Sequence[Tally], width: int) -> list[list[Spans]]:
     lines: list[Spans]
     for tally, title in zip(tallies, titles, strict=True):
         cells: Spans = [
-            (f"{symbol(label)} {weight}".ljust(cell), DIM if weight == "0" else label)
+            (f"{class_symbol(label)} {weight}".ljust(cell), DIM if weight == "0" else label)
             for label, _, weight in tally.counts
         ]
         if with_size or not cells:
@@ -129,7 +129,7 @@ def set_legend(legend: Legend, width: int) -> list[Spans]:
     spans: Spans = []
     for count, name in zip(legend.counts, names, strict=True):
         padding = " " * (cell - 2 - cell_len(name))
-        spans += [(symbol(count.label), count.label), (f" {name}{padding}", "")]
+        spans += [(class_symbol(count.label), count.label), (f" {name}{padding}", "")]
     return _in_rows(spans, 2 * max((width + GAP) // cell, 1), 0)
 
 

@@ -5,7 +5,7 @@ from functools import cache
 from rich.style import Style
 from textual.color import Color
 
-from dtcore.export.palette import colour
+from dtcore.export.palette import class_colour
 from tui.widgets.theme import Theme
 
 REGION, FAINT_REGION = 0.14, 0.06
@@ -23,7 +23,7 @@ def texture(label: int) -> str:
 @cache
 def ink(theme: Theme, label: int) -> Style:
     """A class's colour, made lighter or darker until it is plain to see on its own region."""
-    own, background = Color.parse(colour(label)), Color.parse(theme.background)
+    own, background = Color.parse(class_colour(label)), Color.parse(theme.background)
     region, is_light = background.blend(own, REGION), background.brightness > 0.5
     for tenths in range(11):
         found = own.darken(tenths / 25) if is_light else own.lighten(tenths / 25)

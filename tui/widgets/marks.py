@@ -6,7 +6,15 @@ from rich.style import Style
 from rich.text import Text
 
 from dtcore.arrays import Array
-from dtcore.export.palette import HIGH, LOW, BarCell, colour, plain_bar, stacked_bar, symbol
+from dtcore.export.palette import (
+    HIGH_LABEL,
+    LOW_LABEL,
+    BarCell,
+    class_colour,
+    class_symbol,
+    plain_bar,
+    stacked_bar,
+)
 from dtcore.tree.node import Node
 from dtcore.tree.target import Classification, Target
 from tui.widgets.text import plain
@@ -14,13 +22,13 @@ from tui.widgets.theme import DIM, Theme, foreground
 
 
 def class_name(label: int, name: str) -> Text:
-    return Text.assemble((symbol(label), foreground(label)), " ", plain(name))
+    return Text.assemble((class_symbol(label), foreground(label)), " ", plain(name))
 
 
 def rate_heading(label: int, width: int) -> Text:
     """The heading over one class's rates."""
     return Text.assemble(
-        " " * (width - 5), (symbol(label), foreground(label)), ("rate"[: width - 1], DIM)
+        " " * (width - 5), (class_symbol(label), foreground(label)), ("rate"[: width - 1], DIM)
     )
 
 
@@ -28,7 +36,7 @@ def rate_heading(label: int, width: int) -> Text:
 def bar_cell(cell: BarCell, colourful: bool) -> tuple[str, Style]:
     if not colourful:
         return cell.shaded, foreground(cell.left)
-    return cell.glyph, Style(color=colour(cell.left), bgcolor=colour(cell.right))
+    return cell.glyph, Style(color=class_colour(cell.left), bgcolor=class_colour(cell.right))
 
 
 def class_bar(shares: Array, width: int, theme: Theme) -> Text:
@@ -61,7 +69,14 @@ def legend(target: Target, node: Node, width: int) -> Text:
 
 def scale_legend(theme: Theme) -> Text:
     """The colours that stand for a regression's means."""
-    steps = [(LOW, 0.8), (LOW, 0.5), (LOW, 0.2), (HIGH, 0.2), (HIGH, 0.5), (HIGH, 0.8)]
+    steps = [
+        (LOW_LABEL, 0.8),
+        (LOW_LABEL, 0.5),
+        (LOW_LABEL, 0.2),
+        (HIGH_LABEL, 0.2),
+        (HIGH_LABEL, 0.5),
+        (HIGH_LABEL, 0.8),
+    ]
     swatches = (("█", theme.ink(*step)) for step in steps)
     return Text.assemble("low ", *swatches, " high") if theme.colourful else Text()
 

@@ -9,7 +9,7 @@ from textual.app import App
 from textual.color import Color
 from textual.theme import BUILTIN_THEMES
 
-from dtcore.export.palette import colour
+from dtcore.export.palette import class_colour
 from tui.widgets.ascii import AsciiFilter, key_names
 
 # Textual's own accent is an orange, which would be taken for the second class.
@@ -21,7 +21,7 @@ DIM, BOLD = Style(dim=True), Style(bold=True)
 @cache
 def foreground(label: int) -> Style:
     """The colour of a class, or of a plot's series."""
-    return Style(color=colour(label))
+    return Style(color=class_colour(label))
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Theme:
 
     def tint(self, label: int, strength: float) -> Style:
         """The background, with some of a class's colour mixed in."""
-        return _tint(self.background, colour(label), strength)
+        return _tint(self.background, class_colour(label), strength)
 
 
 PLAIN = Theme("#000000", RichColor.default(), RichColor.default(), colourful=False)

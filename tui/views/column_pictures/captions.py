@@ -7,8 +7,8 @@ from rich.text import Text
 
 from dtcore import text
 from dtcore.arrays import Array
-from dtcore.export.cards import amount
-from dtcore.export.palette import SHADES, symbol
+from dtcore.export.cards import rounded_count
+from dtcore.export.palette import CLASS_SHADES, class_symbol
 from dtcore.fit.candidates import Candidate
 from dtcore.tree.node import Node
 from dtcore.tree.schema import Schema
@@ -25,9 +25,11 @@ LONGEST_CLASS = 28
 
 def class_counts(target: Classification, stats: Array) -> Text:
     counts = target.counts(stats)
-    marks = {label: symbol(label) for label in np.flatnonzero(counts > 0).tolist()}
+    marks = {label: class_symbol(label) for label in np.flatnonzero(counts > 0).tolist()}
     return Text(" ").join(
-        Text.assemble((mark + ":" * mark.isalpha(), foreground(label)), amount(counts[label]))
+        Text.assemble(
+            (mark + ":" * mark.isalpha(), foreground(label)), rounded_count(counts[label])
+        )
         for label, mark in marks.items()
     )
 
@@ -35,7 +37,7 @@ def class_counts(target: Classification, stats: Array) -> Text:
 def branch_figures(schema: Schema, candidate: Candidate, branch: int) -> list[Text]:
     """What a branch holds, in ever shorter words."""
     target, stats = schema.target, candidate.branches[branch]
-    rows = Text(f"{amount(stats[ROWS])} {'row' if stats[ROWS] == 1 else 'rows'}")
+    rows = Text(f"{rounded_count(stats[ROWS])} {'row' if stats[ROWS] == 1 else 'rows'}")
     if not stats[ROWS]:
         return [rows] * 3
     if isinstance(target, Classification):
@@ -88,7 +90,7 @@ def missing_notes(schema: Schema, split: Split, stats: Array, tests: list[str]) 
         before, after = ("", " →") if branch else ("← ", "")
     if (fill := schema.fills.get(split.column)) is not None:
         how = f" filled with {text.measure(fill) if field.kind == 'number' else field.show(fill)}"
-    rows, counts = f"{amount(stats[ROWS])} missing", Text()
+    rows, counts = f"{rounded_count(stats[ROWS])} missing", Text()
     if isinstance(target, Classification):
         counts = Text(" ") + class_counts(target, stats)
     brief = how.partition(" with")[0].removesuffix(" out")
@@ -103,7 +105,7 @@ def class_key(target: Target, node: Node, theme: Theme) -> list[Text]:
     if not isinstance(target, Classification):
         return []
     present = np.flatnonzero(node.stats[1:] > 0).tolist()
-    is_many = len(present) > len(SHADES)
+    is_many = len(present) > len(CLASS_SHADES)
     return [
         class_entry(label, text.clipped(target.names[label], LONGEST_CLASS), present, theme)
         for label in sorted(present, key=lambda label: -node.stats[1 + label] * is_many)

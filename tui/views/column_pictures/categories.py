@@ -7,8 +7,8 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from dtcore import text
-from dtcore.export.cards import amount
-from dtcore.export.palette import symbol
+from dtcore.export.cards import rounded_count
+from dtcore.export.palette import class_symbol
 from dtcore.fit.candidates import Candidate, Candidates
 from dtcore.session.column_plot import CategoryBar, are_whole_rows, category_bars
 from dtcore.text import clipped, visible
@@ -67,7 +67,9 @@ class CategoryPicture:
         heading, *figures = self._figures(bars)
         branches, names = list(map(self._branch, bars)), list(map(self._name, bars))
         branch_width, figure_width = _widest(branches), _widest(figures)
-        rows_width = max(len(amount(self.candidates.histogram.stats[:, ROWS].sum())), len("rows"))
+        rows_width = max(
+            len(rounded_count(self.candidates.histogram.stats[:, ROWS].sum())), len("rows")
+        )
         size_width = self.width // 10 if self.width >= SIZE_BARS_FROM else 0
         room = self.width - branch_width - rows_width - figure_width - 4
         room -= size_width + bool(size_width)
@@ -86,7 +88,7 @@ class CategoryPicture:
             style = DIM if len(bar.codes) > 1 or bar.codes == [None] else ""
             fitted = _shortened(name, self.width - branch_width - 1 if above else name_width)
             label = Text.assemble(padded(branch, branch_width), " ", (fitted, style))
-            rows = _right(Text(amount(bar.stats[ROWS])), rows_width)
+            rows = _right(Text(rounded_count(bar.stats[ROWS])), rows_width)
             cells = [padded(Text() if above else label, left), rows]
             if size_width:
                 cells.append(size_bar(bar.stats[ROWS] / largest, size_width))
@@ -131,12 +133,17 @@ class CategoryPicture:
             return [Text(f"{weighted}mean", DIM), *map(Text, means)]
         rates = [target.rates(bar.stats) for bar in bars]
         if label is not None:
-            heading = Text.assemble((symbol(label), foreground(label)), (f" {weighted}rate", DIM))
+            heading = Text.assemble(
+                (class_symbol(label), foreground(label)), (f" {weighted}rate", DIM)
+            )
             return [heading, *(Text(text.percent(own[label]).rjust(6)) for own in rates)]
         tops = [(int(own.argmax()), text.percent(own.max(), 0)) for own in rates]
         return [
             Text("commonest", DIM),
-            *(Text.assemble((symbol(top), foreground(top)), f"{rate:>5}") for top, rate in tops),
+            *(
+                Text.assemble((class_symbol(top), foreground(top)), f"{rate:>5}")
+                for top, rate in tops
+            ),
         ]
 
     def _places(self, bars: list[CategoryBar]) -> int:

@@ -3,7 +3,7 @@
 from rich.style import Style
 from rich.text import Text
 
-from dtcore.export.palette import GREY, BarCell, plain_bar, stacked_bar, symbol
+from dtcore.export.palette import GREY_LABEL, BarCell, class_symbol, plain_bar, stacked_bar
 from dtcore.fit.candidates import Candidate
 from dtcore.session.column_plot import CategoryBar
 from dtcore.tree.target import MEAN
@@ -16,7 +16,9 @@ FADED = 0.22
 
 def symbols_bar(stack: Stack, gap: str) -> Text:
     """A symbol for each row."""
-    runs = (((symbol(label) + gap) * round(n), foreground(label)) for label, n in stack.items())
+    runs = (
+        ((class_symbol(label) + gap) * round(n), foreground(label)) for label, n in stack.items()
+    )
     return Text.assemble(*runs)
 
 
@@ -29,7 +31,7 @@ def rate_bar(stack: Stack, rated: int | None, width: int, theme: Theme) -> Text:
         if not theme.colourful:
             label = sides[cell.eighths < 4]
             return filling(label, order), foreground(label)
-        left, right = ((one, 1) if rated in (one, None) else (GREY, FADED) for one in sides)
+        left, right = ((one, 1) if rated in (one, None) else (GREY_LABEL, FADED) for one in sides)
         return cell.glyph, theme.ink(*left) + theme.tint(*right)
 
     return Text.assemble(*map(drawn, stacked_bar(list(stack.values()), width)))

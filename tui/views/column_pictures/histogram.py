@@ -3,7 +3,7 @@
 import numpy as np
 
 from dtcore.arrays import TOLERANCE
-from dtcore.export.cards import amount
+from dtcore.export.cards import rounded_count
 from dtcore.session.column_bars import Bar, ColumnBars, Divided
 from dtcore.session.column_plot import are_whole_rows
 from dtcore.tree.schema import Schema
@@ -65,7 +65,7 @@ def draw_histogram(
         if share > 1 + TOLERANCE:
             grid.write(cells.start, rows, "↑" * len(cells), DIM)
     grid.labels = {0: "0", rows - 2: unit_name(candidates.dataset.schema)}
-    grid.labels |= {rows - 1: amount(top), grid.height - 1: amount(tallest)}
+    grid.labels |= {rows - 1: rounded_count(top), grid.height - 1: rounded_count(tallest)}
 
 
 def _top(sizes: list[float], height: int) -> float | None:

@@ -6,7 +6,7 @@ from rich.text import Text
 
 from dtcore import text
 from dtcore.arrays import Array
-from dtcore.export.cards import amount
+from dtcore.export.cards import rounded_count
 from dtcore.fit.candidates import Candidate
 from dtcore.session.column_plot import ColumnPlot
 from dtcore.tree.schema import Schema
@@ -94,7 +94,7 @@ def _heading(
     schema, split = plot.bars.candidates.dataset.schema, candidate.split
     tests = _tests(labels, split.branches)
     captions = branch_captions(schema, candidate, tests)
-    sizes = ", ".join(map(amount, candidate.branches[:, ROWS].tolist()))
+    sizes = ", ".join(map(rounded_count, candidate.branches[:, ROWS].tolist()))
     alone = first_that_fits([*captions, [Text(f"rows by branch: {sizes}", DIM)]], width) or Text()
     if not plot.missing[ROWS]:
         return [alone]

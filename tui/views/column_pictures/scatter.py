@@ -7,7 +7,7 @@ import numpy as np
 from rich.style import Style
 
 from dtcore.arrays import Array
-from dtcore.export.palette import GREY, HIGH, LOW
+from dtcore.export.palette import GREY_LABEL, HIGH_LABEL, LOW_LABEL
 from dtcore.fit.candidates import Candidate
 from dtcore.session.column_bars import Divided, share_of_range
 from dtcore.session.column_plot import Points
@@ -26,7 +26,7 @@ def mean_colour(candidate: Candidate, branch: int) -> int:
     """By whether the branch's mean is below the middle of them all."""
     means = candidate.branches[candidate.branches[:, ROWS] > 0, MEAN]
     is_low = candidate.branches[branch, MEAN] < means.min() / 2 + means.max() / 2
-    return LOW if is_low else HIGH
+    return LOW_LABEL if is_low else HIGH_LABEL
 
 
 def draw_scatter(
@@ -72,7 +72,7 @@ def draw_scatter(
 def _density(share: float, theme: Theme) -> Style:
     """For a cell with this share of the rows of the most crowded one."""
     if theme.colourful:
-        return DIM + theme.tint(GREY, round(share**0.7 * 13) / 20)
+        return DIM + theme.tint(GREY_LABEL, round(share**0.7 * 13) / 20)
     return DIM if share < 1 / 5 else PLAIN if share < 1 / 2 else BOLD
 
 

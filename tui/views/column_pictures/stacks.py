@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from rich.style import Style
 from rich.text import Text
 
-from dtcore.export.palette import SHADES, apportioned, colour, shade, symbol
+from dtcore.export.palette import CLASS_SHADES, apportioned, class_colour, class_shade, class_symbol
 from tui.views.column_pictures.grid import Cell, Grid
 from tui.widgets.marks import class_name
 from tui.widgets.theme import Theme, foreground
@@ -20,13 +20,13 @@ Stack = dict[int, float]
 
 def filling(label: int, present: Sequence[int]) -> str:
     """What tells a class from the others where there is no colour."""
-    shades_differ = len({other % len(SHADES) for other in present}) == len(present)
-    return shade(label) if shades_differ else symbol(label)
+    shades_differ = len({other % len(CLASS_SHADES) for other in present}) == len(present)
+    return class_shade(label) if shades_differ else class_symbol(label)
 
 
 def class_entry(label: int, name: str, present: Sequence[int], theme: Theme) -> Text:
     """For a legend. Without colour it has the class's shade too."""
-    fill = "" if theme.colourful else filling(label, present).replace(symbol(label), "")
+    fill = "" if theme.colourful else filling(label, present).replace(class_symbol(label), "")
     return Text.assemble((fill, foreground(label)), class_name(label, name))
 
 
@@ -47,7 +47,9 @@ def _cell(eighths: list[int], whole: Counter[int]) -> Cell:
     lower, upper = min(kept, key=eighths.index), max(kept, key=eighths.index)
     if lower == upper or len(eighths) < 8:
         return RISING[len(eighths)], foreground(kept[0])
-    return RISING[eighths.index(upper)], Style(color=colour(lower), bgcolor=colour(upper))
+    return RISING[eighths.index(upper)], Style(
+        color=class_colour(lower), bgcolor=class_colour(upper)
+    )
 
 
 def draw_coloured(grid: Grid, cells: range, stack: Stack, height: float) -> None:
@@ -105,4 +107,4 @@ def draw_symbols(grid: Grid, cells: range, stack: Stack) -> None:
     start = cells.start + (len(cells) - (columns - 1) * stride) // 2
     for at, label in enumerate(owners):
         row, column = divmod(at, columns)
-        grid.write(start + column * stride, row, symbol(label), foreground(label))
+        grid.write(start + column * stride, row, class_symbol(label), foreground(label))
