@@ -51,7 +51,7 @@ from dtcore.read.source import (
     without_padding,
 )
 from dtcore.read.structured import as_frame
-from dtcore.table.kinds import typed_table
+from dtcore.table.columns import typed_table
 from dtcore.table.labels import Meanings
 from dtcore.table.new_rows import NewRows, conform, position_of, with_needed_text
 from dtcore.table.new_sample import MemorySampleReader, NewSample, SampleReader, read_sample

@@ -15,7 +15,7 @@ from dtcore.database.summary import TableSummary
 from dtcore.database.table import DatabaseTable
 from dtcore.options import Options
 from dtcore.read.raw import COUNTED_IN, Origin, Raw
-from dtcore.table.kinds import typed_table
+from dtcore.table.columns import typed_table
 from dtcore.table.table import Column, Table
 from dtcore.tree.field import Field, is_missing
 

@@ -20,7 +20,7 @@ from dtcore.read.names import NameIndex
 from dtcore.read.numbers import EXACT_BELOW
 from dtcore.read.raw import Cells, Origin, Raw
 from dtcore.read.source import Source, origin_of, path_of, read
-from dtcore.table.kinds import typed_table
+from dtcore.table.columns import typed_table
 from dtcore.table.table import Column, Table
 from dtcore.tree.field import CellFormat, Field
 

@@ -233,6 +233,12 @@ def as_text(cell: Any) -> str:
     return unicodedata.normalize("NFC", word.strip("\u200b\ufeff"))
 
 
+def as_it_looks(word: str) -> str:
+    """A word with every run of blanks as one space, and full-width letters as plain ones."""
+    narrow = word if word.isascii() else word.translate(numbers.NARROW)
+    return " ".join(narrow.split())
+
+
 def _factorized(cells: Cells) -> tuple[Array, list[Any]]:
     """Each cell's index among the distinct cells (−1 if it is missing), and those cells."""
     array: Any = cells.array

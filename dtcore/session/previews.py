@@ -28,7 +28,7 @@ from dtcore.read.bundled import BUNDLED, lesson_options
 from dtcore.read.head import TOO_LARGE, WHOLE_BYTES, Head, read_head, regular_size
 from dtcore.read.raw import Origin, Raw
 from dtcore.read.source import Source, named, origin_of
-from dtcore.table.kinds import typed_table
+from dtcore.table.columns import typed_table
 from dtcore.table.table import Column, Table
 from dtcore.text import DAY
 from dtcore.tree.target import Classification

@@ -15,7 +15,7 @@ from dtcore.explain.why import Why
 from dtcore.fit.memory import MemoryDataset
 from dtcore.read.numbers import ALWAYS_MISSING
 from dtcore.state import ModelState
-from dtcore.table.cell_formats import typed_cell
+from dtcore.table.conditions import typed_cell
 from dtcore.table.identifiers import NEARLY_ALL, NUMBERS_THE_ROWS, counts_rows, identifier
 from dtcore.table.roles import ROLES
 from dtcore.table.sampling import sample

@@ -31,7 +31,7 @@ from dtcore.fit.ranking import Ranking
 from dtcore.read.numbers import LEADING_ZERO, number
 from dtcore.session.history import emptied_note
 from dtcore.state import ModelState
-from dtcore.table.cell_formats import typed_value
+from dtcore.table.conditions import typed_value
 from dtcore.text import DAY
 from dtcore.tree.algorithms import Missing
 from dtcore.tree.field import Field

@@ -6,145 +6,184 @@ no two are alike.
 """
 
 import re
-from collections.abc import Collection
-from dataclasses import dataclass, replace
-from functools import cache
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import cache, partial
 from itertools import compress
 
 import numpy as np
 
 from dtcore.arrays import Array
-from dtcore.read.cells import DistinctCells
-from dtcore.read.numbers import NARROW, only_missing_word
+from dtcore.read.cells import DistinctCells, as_it_looks
+from dtcore.read.footer import SUBTOTAL, TOTAL
+from dtcore.read.numbers import ALWAYS_MISSING, only_missing_word
 from dtcore.table.identifiers import are_nearly_all_different
+from dtcore.table.kinds import RawColumn, why_text
 from dtcore.table.stored import declared_storage
-from dtcore.table.table import Column, RawColumn, as_label, usual_order
+from dtcore.table.table import Column, as_label, usual_order
 from dtcore.tree.field import CellFormat, Field
 
 _CODE = re.compile(r".{1,2}|(?:(.)\1)+")
 """One or two characters, or doubled ones as in a genotype."""
 _SHORT_WORDS = ({"y", "n"}, {"m", "f"}, {"t", "f"}, {"no", "si", "sí", "ok", "ko"})
+_SEARCHED_FOR_TOTALS = 10_000
+"""So many of a column's first and last distinct words are searched for a total."""
 
 
-def category_column(
-    column: RawColumn, cells: DistinctCells, missing_words: frozenset[str], notes: tuple[str, ...]
-) -> Column:
-    """A column of categories, in which `missing_words` mean missing as the user's gaps do.
+def category_column(column: RawColumn, among_numbers: frozenset[str], is_bundled: bool) -> Column:
+    """A column of categories. The words `among_numbers` mean missing in the table's numbers.
 
     Free text and identifiers are `deferred`: for them, merging and sorting the words takes longer
     than all the rest of reading a table, and they are seldom used.
     """
-    cell_format = CellFormat(missing_words=(*column.options.gaps, *sorted(missing_words)))
-    field = replace(column.field("category", cell_format), stored=declared_storage(column))
-    is_known = ~cells.among(column.always_missing | missing_words)
-    case = column.options.case
-    has_labels = column.raw.is_frame
-
-    def finished() -> Column:
-        categories = _Categories.of(cells, is_known, case)
-        return Column(
-            categories.described(field),
-            categories.codes.take(cells.codes),
-            notes=(*_spelling_notes(field.name, categories, case), *notes),
-            labels=categories.labels if has_labels else None,
+    cells = column.evidence.cells
+    levels = {level.strip(' "') for level in (column.asked_order or "").split(",")}
+    missing_words = _missing_words(column, among_numbers) - levels  # a listed level is a category
+    notes = []
+    if missing_words:
+        word = min(missing_words)
+        notes.append(
+            f"{column.name}: '{word}' counts as missing, as it does among the numbers; "
+            f"--not-gaps {word} makes it a category."
         )
+    if column.asked_kind is None and not is_bundled:  # else it is known to be text
+        notes += [note for note in (why_text(column), _totals_note(column)) if note]
 
+    cell_format = CellFormat(missing_words=(*column.options.gaps, *sorted(missing_words)))
+    field = replace(column.field(cell_format), stored=declared_storage(column))
+    is_known = ~cells.among(column.always_missing | missing_words)
+    finish = partial(
+        _finished_column,
+        field,
+        cells,
+        is_known,
+        case=column.options.case,
+        has_labels=column.raw.is_frame,
+        notes=notes,
+    )
     is_read_plainly = not (column.asked_kind or column.raw.rows or column.raw.read_as)
     if not (is_read_plainly and are_nearly_all_different(cells)):
-        return finished()
+        return finish()
     words = tuple(compress(cells.words, is_known.tolist()))
     codes = np.where(is_known, is_known.cumsum(dtype=np.int32) - 1, -1)
     return Column(
         replace(field, categories=words),
         codes.take(cells.codes),
-        notes=notes,
-        deferred=cache(finished),
+        notes=tuple(notes),
+        deferred=cache(finish),
     )
 
 
-@dataclass(frozen=True, eq=False)
-class _Categories:
-    """The categories among a column's words. A word is known by its index in `cells.words`."""
+def _missing_words(column: RawColumn, among_numbers: frozenset[str]) -> frozenset[str]:
+    """The words, such as NA, that mean a missing value in a column of categories.
 
-    cells: DistinctCells
-    names: list[str]
-    """The categories in their order, each as it is most often spelled."""
-    naming_words: list[int]
-    """For each category, the word that gives it its name."""
-    merged: dict[str, list[int]]
-    """By name and in their order, the words of each category that has several."""
-    codes: Array
-    """Each word's category, or −1."""
-    keep_case: bool
+    They do so if the number columns use them that way and this column has no blanks, and among
+    numbers that were asked for as categories.
+    """
+    cells = column.evidence.cells
+    if column.trained:
+        return frozenset(column.trained_format.missing_words) - set(column.options.gaps)
+    if column.asked_kind and column.evidence.mostly_numbers:
+        return frozenset(cells.missing_words) - set(column.options.not_gaps)
+    if not among_numbers:
+        return frozenset()
+    shared = among_numbers.intersection(cells.words)
+    if shared and cells.count(cells.among(ALWAYS_MISSING)):
+        return frozenset()
+    return shared
 
-    @classmethod
-    def of(cls, cells: DistinctCells, is_known: Array, case: str | None) -> "_Categories":
-        """Group the words that mean no missing value. `case` is the option of that name."""
-        known_words = list(compress(cells.words, is_known.tolist()))
-        keep_case = case == "keep" if case else _case_matters(known_words)
-        keys = _keys(known_words, keep_case)
-        indexes = np.flatnonzero(is_known).tolist()
 
-        word_by_key = dict(zip(keys, indexes, strict=True))
-        groups: dict[str, list[int]] = {}
-        if len(word_by_key) < len(keys):
-            for key, index in zip(keys, indexes, strict=True):
-                # `word_by_key` has each key's last word, so any other shows that it has several.
-                if key in groups or word_by_key[key] != index:
-                    groups.setdefault(key, []).append(index)
-        for key, group in groups.items():
-            word_by_key[key] = min(group, key=lambda i: (-cells.counts[i], cells.words[i]))
+# Merging the spellings of each category. A word is known by its index in `cells.words`.
 
-        unsorted = list(word_by_key.values())
-        order = usual_order([cells.words[index] for index in unsorted])
-        naming_words = [unsorted[position] for position in order]
-        codes = np.full(len(cells.words), -1, np.int32)
-        codes[naming_words] = np.arange(len(naming_words))
-        merged = {}
-        for key in sorted(groups, key=lambda key: codes[word_by_key[key]]):
-            naming_word = word_by_key[key]
-            codes[groups[key]] = codes[naming_word]
-            merged[cells.words[naming_word]] = groups[key]
-        return cls(
-            cells,
-            names=[cells.words[index] for index in naming_words],
-            naming_words=naming_words,
-            merged=merged,
-            codes=codes,
-            keep_case=keep_case,
+
+def _finished_column(
+    field: Field,
+    cells: DistinctCells,
+    is_known: Array,
+    *,
+    case: str | None,
+    has_labels: bool,
+    notes: list[str],
+) -> Column:
+    """The column with a category for each group of known words. `case` is that option."""
+    known_words = list(compress(cells.words, is_known.tolist()))
+    keep_case = case == "keep" if case else _case_matters(known_words)
+    naming_words, groups = _grouped(cells, is_known, _keys(known_words, keep_case))
+    names = tuple(cells.words[index] for index in naming_words)
+    codes = np.full(len(cells.words), -1, np.int32)
+    codes[naming_words] = np.arange(len(naming_words))
+    for naming_word, group in groups.items():
+        codes[group] = codes[naming_word]
+
+    spelling_notes = []
+    if groups:
+        first = min(groups, key=codes.item)
+        spellings = " and ".join(f"'{cells.originals[index]}'" for index in groups[first][:3])
+        spelling_notes.append(
+            f"{field.name}: {spellings} differ only in case, width or spaces, and are read as one, "
+            f"'{cells.words[first]}'. --case keep keeps letter case apart."
         )
+    elif keep_case and not case and len(set(map(str.casefold, names))) < len(names):
+        spelling_notes.append(
+            f"{field.name} has short codes that differ in case; --case merge joins them."
+        )
+    if note := _final_dot_note(field.name, names):
+        spelling_notes.append(note)
 
-    def described(self, field: Field) -> Field:
-        """The field with these categories, and with how they are spelled."""
-        has_missing = self.cells.count(self.codes < 0) > 0
-        missing_category = None if has_missing else only_missing_word(self.names)
-        field = field.with_format(keep_case=self.keep_case, missing_category=missing_category)
-        return replace(field, categories=tuple(self.names), aliases=self._aliases())
-
-    @property
-    def labels(self) -> tuple[object, ...]:
-        """The source's own object for each category."""
-        return tuple(as_label(self.cells.originals[index]) for index in self.naming_words)
-
-    def _aliases(self) -> dict[str, tuple[str, ...]]:
-        """The spellings that the source has for each category, besides its name."""
-        originals = self.cells.originals
-        if not self.merged and originals == self.cells.words[:-1]:
-            return {}
-        aliases = {}
-        for name, naming_word in zip(self.names, self.naming_words, strict=True):
-            if name in self.merged or originals[naming_word] != name:
-                group = self.merged.get(name, [naming_word])
-                spellings = {str(originals[index]) for index in group} - {name}
-                if spellings:
-                    aliases[name] = tuple(sorted(spellings))
-        return aliases
+    missing_category = None if cells.count(~is_known) else only_missing_word(names)
+    field = field.with_format(keep_case=keep_case, missing_category=missing_category)
+    labels = None
+    if has_labels:
+        labels = tuple(as_label(cells.originals[index]) for index in naming_words)
+    return Column(
+        replace(field, categories=names, aliases=_aliases(cells, naming_words, groups)),
+        codes.take(cells.codes),
+        notes=(*spelling_notes, *notes),
+        labels=labels,
+    )
 
 
-def as_it_looks(word: str) -> str:
-    """A word with every run of blanks as one space, and full-width letters as plain ones."""
-    narrow = word if word.isascii() else word.translate(NARROW)
-    return " ".join(narrow.split())
+def _grouped(
+    cells: DistinctCells, is_known: Array, keys: list[str]
+) -> tuple[list[int], dict[int, list[int]]]:
+    """Group the known words by their keys.
+
+    Return the word that names each category, in the categories' order. Return also, by that word,
+    all the words of each category that has several.
+    """
+    indexes = np.flatnonzero(is_known).tolist()
+    word_by_key = dict(zip(keys, indexes, strict=True))
+    groups: dict[str, list[int]] = {}
+    if len(word_by_key) < len(keys):
+        for key, index in zip(keys, indexes, strict=True):
+            # `word_by_key` has each key's last word, so any other shows that it has several.
+            if key in groups or word_by_key[key] != index:
+                groups.setdefault(key, []).append(index)
+    for key, group in groups.items():
+        word_by_key[key] = min(group, key=lambda i: (-cells.counts[i], cells.words[i]))
+
+    unsorted = list(word_by_key.values())
+    order = usual_order([cells.words[index] for index in unsorted])
+    naming_words = [unsorted[position] for position in order]
+    return naming_words, {word_by_key[key]: group for key, group in groups.items()}
+
+
+def _aliases(
+    cells: DistinctCells, naming_words: list[int], groups: dict[int, list[int]]
+) -> dict[str, tuple[str, ...]]:
+    """The spellings that the source has for each category, besides its name."""
+    originals = cells.originals
+    if not groups and originals == cells.words[:-1]:
+        return {}
+    aliases = {}
+    for naming_word in naming_words:
+        name = cells.words[naming_word]
+        if naming_word in groups or originals[naming_word] != name:
+            group = groups.get(naming_word, [naming_word])
+            spellings = {str(originals[index]) for index in group} - {name}
+            if spellings:
+                aliases[name] = tuple(sorted(spellings))
+    return aliases
 
 
 def _keys(words: list[str], keep_case: bool) -> list[str]:
@@ -164,25 +203,33 @@ def _case_matters(words: Collection[str]) -> bool:
     return len(folded) < 2 or not any(folded <= short_words for short_words in _SHORT_WORDS)
 
 
-def _spelling_notes(name: str, categories: _Categories, case: str | None) -> list[str]:
-    """Notes on categories that were merged, and on those that perhaps should be."""
-    names = categories.names
-    notes = []
-    if categories.merged:
-        category, group = next(iter(categories.merged.items()))
-        spellings = " and ".join(f"'{categories.cells.originals[index]}'" for index in group[:3])
-        notes.append(
-            f"{name}: {spellings} differ only in case, width or spaces, and are read as one, "
-            f"'{category}'. --case keep keeps letter case apart."
-        )
-    elif categories.keep_case and not case and len(set(map(str.casefold, names))) < len(names):
-        notes.append(f"{name} has short codes that differ in case; --case merge joins them.")
+# Notes on categories that may be mistakes in the file.
 
-    without_dot = {category[:-1] for category in names if category.endswith(".")}
-    twins = [category for category in names if category in without_dot] if without_dot else []
-    if twins:
-        notes.append(
-            f"{name} has both '{twins[0]}' and '{twins[0]}.', which are two categories. "
-            "If they are one, correct the file."
-        )
-    return notes
+
+def _final_dot_note(name: str, categories: Sequence[str]) -> str | None:
+    without_dot = {category[:-1] for category in categories if category.endswith(".")}
+    if not without_dot:
+        return None
+    twin = next((category for category in categories if category in without_dot), None)
+    if twin is None:
+        return None
+    return (
+        f"{name} has both '{twin}' and '{twin}.', which are two categories. "
+        "If they are one, correct the file."
+    )
+
+
+def _totals_note(column: RawColumn) -> str | None:
+    """A note on a word such as Total in the first column of a text file or a sheet."""
+    if column.index > 0 or "header" not in column.raw.layout:
+        return None
+    cells = column.evidence.cells
+    ends = cells.words[:_SEARCHED_FOR_TOTALS] + cells.words[-_SEARCHED_FOR_TOTALS:]
+    short_words = (word for word in ends if len(word) < 30)
+    totals = {word for word in short_words if TOTAL.fullmatch(word) or SUBTOTAL.search(word)}
+    if not totals:
+        return None
+    return (
+        f"{column.name} has {cells.cite(cells.among(totals), column.raw)}, which is read as data. "
+        "If it is a total, remove it."
+    )

@@ -1,4 +1,4 @@
-"""Conditions as users type them, such as `age > 30`. They are parsed, never evaluated as code."""
+"""Conditions and values as users type them, such as `age > 30`. They are never run as code."""
 
 import operator
 import re
@@ -12,9 +12,10 @@ from dtcore import text
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.options import Options
+from dtcore.read import numbers
+from dtcore.read.cells import DistinctCells
 from dtcore.read.names import NameIndex, find, find_all, look_up, rejoined
 from dtcore.read.source import checked_names
-from dtcore.table.cell_formats import typed_value
 from dtcore.table.ordinal import as_option, typed_orders
 from dtcore.table.table import Table
 from dtcore.tree.field import Field, is_missing
@@ -144,6 +145,59 @@ def meeting(conditions: Sequence[str], table: Table) -> Array:
     for condition in conditions:
         mask &= meets(condition, table)
     return mask
+
+
+# A single value that a user types. It need not be written as the column's cells were.
+
+
+def typed_cell(typed: str, field: Field) -> float:
+    """A row's number or date, or NaN where `predict` would take the cell for a missing value."""
+    cell_format = field.cell_format
+    if numbers.means_missing(numbers.without_unit(typed, cell_format.unit)):
+        return np.nan
+    try:
+        value = typed_value(typed, field)
+    except DtreeError:
+        if cell_format.lenient or typed in cell_format.missing_words:
+            return np.nan
+        raise
+    return np.nan if value in field.missing_sentinels else value
+
+
+def typed_value(typed: str, field: Field) -> float:
+    """A number or date to compare a column with. What `Field.show` writes always parses."""
+    cell = DistinctCells.of_words([typed]).without_unit(field.cell_format.unit)
+    literal = field.with_format(missing_words=(), no_shorthand=False)
+    if field.kind == "date":
+        return _typed_date(cell, literal)
+    return _typed_number(cell, literal)
+
+
+def _typed_number(cell: DistinctCells, field: Field) -> float:
+    """A plain 1.5 always has a decimal point. Any other number tries the column's mark first."""
+    typed = cell.words[0]
+    if numbers.PLAIN.fullmatch(typed):
+        marks = ["point"]
+    else:
+        marks = [field.cell_format.decimal or "point", *numbers.DECIMALS]
+    for decimal in marks:
+        value = float(field.with_format(decimal=decimal).read(cell)[0])
+        if not np.isnan(value):
+            return value
+    raise DtreeError(f"{field.name} needs a number, not '{typed}'.")
+
+
+def _typed_date(cell: DistinctCells, field: Field) -> float:
+    """If the column's order is open, a date is accepted only where it can mean just one day."""
+    order = field.cell_format.date_order
+    orders = [order] if order else ["dmy", "mdy"]
+    values = {float(field.with_format(date_order=order).read(cell)[0]) for order in orders}
+    meanings = [value for value in values if not np.isnan(value)]
+    if len(meanings) == 1:
+        return meanings[0]
+    if field.cell_format.clock:
+        raise DtreeError(f"{field.name} needs a time of day such as 14:30, not '{cell.words[0]}'.")
+    raise DtreeError(f"{field.name} needs a date such as 2024-01-31, not '{cell.words[0]}'.")
 
 
 # Keeping conditions, and the other options that name columns, true when the columns change

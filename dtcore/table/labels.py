@@ -13,8 +13,7 @@ import numpy as np
 from dtcore import text
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError
-from dtcore.read.cells import as_text
-from dtcore.table.categories import as_it_looks
+from dtcore.read.cells import as_it_looks, as_text
 from dtcore.table.new_rows import NewColumn, other_labels
 from dtcore.tree.costs import class_named
 from dtcore.tree.field import Field

@@ -19,7 +19,7 @@ from dtcore.options import Options
 from dtcore.read import numbers
 from dtcore.read.cells import DistinctCells, Readings, as_written, holds_32_bits, native_values
 from dtcore.read.raw import Raw
-from dtcore.table.cell_formats import (
+from dtcore.table.values import (
     ambiguity_note,
     ambiguous_number,
     is_doubtful,

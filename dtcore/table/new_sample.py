@@ -18,8 +18,8 @@ from dtcore.errors import DtreeError
 from dtcore.options import Options
 from dtcore.read.names import find
 from dtcore.read.raw import Raw
+from dtcore.table.columns import typed_table
 from dtcore.table.conditions import Condition, column_and_sign
-from dtcore.table.kinds import typed_table
 from dtcore.table.labels import Meanings, NewLabels, rows_by_word
 from dtcore.table.new_rows import NewColumn, NewRows, conform, lacks_positions, position_of
 from dtcore.table.selection import check_weights

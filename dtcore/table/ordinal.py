@@ -14,9 +14,9 @@ from dataclasses import replace
 from dtcore import text
 from dtcore.errors import DtreeError
 from dtcore.options import Options
+from dtcore.read.cells import as_it_looks
 from dtcore.read.names import comma_line, comma_separated, find_all, rejoined
 from dtcore.read.numbers import ALWAYS_MISSING
-from dtcore.table.categories import as_it_looks
 from dtcore.table.table import Column
 from dtcore.tree.field import Field
 

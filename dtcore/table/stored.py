@@ -15,7 +15,7 @@ from dtcore import text
 from dtcore.arrays import Array
 from dtcore.read.cells import DistinctCells, has_nanoseconds, holds_32_bits
 from dtcore.read.raw import Cells, Stored, StoredType
-from dtcore.table.table import RawColumn
+from dtcore.table.kinds import RawColumn
 from dtcore.tree.field import Field
 from dtcore.tree.sql import string_literal
 

@@ -1,7 +1,7 @@
 """A table of typed columns: the data as it was read, before any column has a role.
 
-`kinds.py` turns each `RawColumn` into a `Column`, which is a `Field` and one array. A `Table` is
-the columns together, and knows where its rows came from in the source.
+A `Column` is a `Field` and one array. A `Table` is the columns together, and knows where its rows
+came from in the source. `columns.py` makes one from what a reader gave.
 """
 
 from collections.abc import Callable, Sequence
@@ -13,11 +13,10 @@ import numpy as np
 import pandas as pd
 
 from dtcore.arrays import Array
-from dtcore.options import Options
 from dtcore.read.cells import as_text
-from dtcore.read.numbers import ALWAYS_MISSING, PLAIN
-from dtcore.read.raw import Cells, Origin, Raw, row_label
-from dtcore.tree.field import CellFormat, Field, Kind, is_missing
+from dtcore.read.numbers import PLAIN
+from dtcore.read.raw import Origin, row_label
+from dtcore.tree.field import Field, is_missing
 
 _SAMPLED_ROWS = 2000
 """So many of a column's first rows are searched for examples of its values."""
@@ -240,53 +239,3 @@ def as_label(original: object) -> str | int | float | bool:
     if isinstance(original, (np.number, np.bool_)):
         original = original.item()
     return original if isinstance(original, (str, int, float)) else as_text(original)
-
-
-@dataclass(frozen=True, eq=False)
-class RawColumn:
-    """A column that is yet to be typed, with all that bears on how it is read."""
-
-    raw: Raw
-    index: int
-    options: Options
-    asked_kind: Kind | None
-    """The kind that an option or a saved tree asks for."""
-    typed_order: str | None
-    """The levels that `--ordinal` gives it, as they were typed."""
-    trained: Field | None
-    """What it was in the saved tree that the table is read for."""
-
-    @property
-    def name(self) -> str:
-        return self.raw.names[self.index]
-
-    @property
-    def cells(self) -> Cells:
-        return self.raw.columns[self.index]
-
-    @property
-    def trained_format(self) -> CellFormat:
-        """The saved tree's format for it, or one that says nothing."""
-        return self.trained.cell_format if self.trained else CellFormat()
-
-    @property
-    def before_query(self) -> Field | None:
-        """What it was in its file, if the table is the result of a query on a file."""
-        return self.raw.read_as.get(self.name)
-
-    @property
-    def gaps(self) -> tuple[str, ...]:
-        """The words of `--gaps`, trimmed as cells are."""
-        return tuple(word.strip() for word in self.options.gaps)
-
-    @property
-    def always_missing(self) -> frozenset[str]:
-        """The words that mean a missing value whatever kind the column has."""
-        return ALWAYS_MISSING.union(self.gaps)
-
-    def field(self, kind: Kind, cell_format: CellFormat) -> Field:
-        """A field of this column's name."""
-        source = self.raw.source_names[self.index]
-        if source == self.name:
-            return Field(self.name, kind, cell_format=cell_format)
-        return Field(self.name, kind, cell_format=cell_format, source=source)

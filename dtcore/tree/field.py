@@ -34,7 +34,7 @@ _TRUTHS = (("true", "false"), ("t", "f"), ("yes", "no"), ("y", "n"), ("1", "0"))
 
 @dataclass(frozen=True)
 class CellFormat:
-    """How a column's cells are written. `table/cell_formats.py` finds that out."""
+    """How a column's cells are written. `table/values.py` finds that out."""
 
     decimal: str | None = None
     """`point` or `comma`, or None if nothing showed which."""
