@@ -169,7 +169,7 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         """Missing values and unseen categories are routine here, and give no warning."""
         reader = self._state.reader
         X = self._checked(X, reset=False)
-        if reader.is_ready(X):
+        if reader.is_plain_array(X):
             return reader.of_array(X, self._state.columns_used)
         raw = Raw.of(pd.DataFrame(X), {"format": "DataFrame"})
         return reader.conform(replace(raw, header=self._names), DEFAULTS)

@@ -18,8 +18,8 @@ from dtcore import text
 from dtcore.arrays import Array
 from dtcore.database.new_sample import DatabaseSampleReader
 from dtcore.database.prepare import prepare_in_database
-from dtcore.database.remote import RemoteRaw, RemoteTable, typed_sample
-from dtcore.database.saved_query import as_in_training, check_query_was_run
+from dtcore.database.remote import RemoteRaw, RemoteTable, typed_remote_table
+from dtcore.database.saved_query import check_query_was_run, with_training_options
 from dtcore.database.sources import connect, has_tables, is_database, is_parquet, read_from_engine
 from dtcore.database.through_duckdb import TrainedReading, read_through_duckdb
 from dtcore.errors import DtreeError, TooLarge
@@ -92,7 +92,7 @@ def prepare(table: Table, options: Options, by_position: bool = False) -> TableD
 
 def _typed(origin: Origin, raw: Raw, options: Options, trained: Mapping[int, Field]) -> Table:
     if isinstance(raw, RemoteRaw):
-        return typed_sample(origin, raw, options, trained)
+        return typed_remote_table(origin, raw, options, trained)
     return typed_table(origin, raw, options, trained)
 
 
@@ -110,7 +110,7 @@ class NewReader:
 
     def rows(self, source: Any, options: Options) -> tuple[NewRows, list[str]]:
         """Read rows to predict. Return them with the notes on them."""
-        width = source.shape[1] if self.is_ready(source) and options is DEFAULTS else None
+        width = source.shape[1] if self.is_plain_array(source) and options is DEFAULTS else None
         if width in self._array_positions:
             return self.of_array(source, self._array_positions[width]), []
         _, raw = self.read(source, options)
@@ -141,7 +141,7 @@ class NewReader:
     def read(self, source: Source, options: Options, to_predict: bool = True) -> tuple[Origin, Raw]:
         """Read a source's cells. If they are `to_predict`, every row is fetched and kept."""
         schema = self.schema
-        options = as_in_training(schema, options)
+        options = with_training_options(schema, options)
         if schema.origin.derive:
             source = schema.origin.derive(source)
         origin, raw = _read_as_trained(
@@ -160,14 +160,14 @@ class NewReader:
         """Turn the cells that `read` gave into values as the tree knows them."""
         return conform(raw, self.schema, self.tree.columns_used, options)
 
-    def is_ready(self, source: object) -> bool:
-        """Whether it is an array with nothing to read or to note: numbers, none of them missing."""
+    def is_plain_array(self, source: object) -> bool:
+        """Whether it has nothing to read or to note: numbers, and none of them missing."""
         if not (type(source) is np.ndarray and source.ndim == 2 and self._takes_plain_numbers):
             return False
         return source.dtype.kind == "i" or (source.dtype == float and not np.isnan(source).any())
 
     def of_array(self, array: Array, positions: list[int]) -> NewRows:
-        """The rows of an array that `is_ready`, which has the tree's columns at these positions."""
+        """The rows of a plain array, which has the tree's columns at these positions."""
         columns = array.astype(float, copy=False).T
         values = [np.empty(0)] * len(self.schema.fields)
         for index, position in zip(self.tree.columns_used, positions, strict=True):
@@ -337,7 +337,7 @@ class _TrainedNames:
             hinted = replace(hinted, header=None)
             origin, raw = read_unnamed(source, hinted, to_predict, usual_encoding)
         with reading(origin):
-            raw = self._named(raw, is_asked=bool(options.names))
+            raw = self._named(raw, is_given=bool(options.names))
         return replace(origin, layout=raw.layout), raw
 
     def _has_its_header_right(self, raw: Raw) -> bool:
@@ -352,18 +352,18 @@ class _TrainedNames:
             _count_among(words, known) == len(words) for known in (self.names, self.replaced)
         )
 
-    def _named(self, raw: Raw, is_asked: bool) -> Raw:
-        """The columns under the names. If those were `is_asked` for, they replace any header."""
+    def _named(self, raw: Raw, is_given: bool) -> Raw:
+        """Give the columns their names. Only if --names `is_given` do they replace a new header."""
         is_numbered = raw.header == [str(number) for number in range(len(raw.header))]
         if is_numbered or not any(raw.header):
             return self._by_position(raw)
-        given = _count_among(raw.names, self.names)
-        replaced = _count_among(raw.names, self.replaced)
-        if raw.names == self.replaced or (is_asked and not given and not replaced):
+        among_names = _count_among(raw.names, self.names)
+        among_replaced = _count_among(raw.names, self.replaced)
+        if raw.names == self.replaced or (is_given and not among_names and not among_replaced):
             return named(raw, self.names)
 
         header = [*raw.header]
-        if replaced > given or raw.names == self.replaced[:-1]:
+        if among_replaced > among_names or raw.names == self.replaced[:-1]:
             old_names = NameIndex(self.replaced)
             for position, name in enumerate(raw.names):
                 if (index := old_names.look_up(name)) is not None:

@@ -89,7 +89,7 @@ class SqlColumn:
     @property
     def cell(self) -> str:
         """The same as the `key`, except that whole numbers stay whole, and are quicker to group."""
-        if self.held_as in (ValueType.WHOLE, ValueType.TRUTH):
+        if self.held_as in (ValueType.WHOLE, ValueType.BOOLEAN):
             return self.summary.table.sql_names[self.position]
         return self.key.sql
 

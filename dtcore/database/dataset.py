@@ -187,17 +187,17 @@ class DatabaseDataset(TableDataset):
         return typical
 
 
-def _means(counts: CountCache, columns: Sequence[int]) -> list[float]:
+def _means(part: CountCache, columns: Sequence[int]) -> list[float]:
     """The weighted means of some columns' finite values, in one query."""
     if not columns:
         return []
-    weight = counts.rows.total_weight or "1e0"
+    weight = part.rows.total_weight or "1e0"
     sums = []
     for column in columns:
-        value = counts.rows.columns[column].number
+        value = part.rows.columns[column].number
         sums.append(total(case([(is_finite(value), f"{weight} * {value}")])))
         sums.append(total(case([(is_finite(value), weight)])))
-    result = counts.query(f"SELECT {', '.join(sums)} FROM {COUNTED}")
+    result = part.query(f"SELECT {', '.join(sums)} FROM {COUNTED}")
     totals = np.nan_to_num(floats(result.iloc[0].astype("Float64")))
     return list(ratio(totals[0::2], totals[1::2]).tolist())
 

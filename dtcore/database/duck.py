@@ -48,7 +48,7 @@ _TYPES = {
     ),
     r"FLOAT": SqlType(ValueType.FLOAT_32, Stored("float32", missing=NAN)),
     r"DOUBLE": SqlType(ValueType.FLOAT, Stored("number", missing=NAN), _DOUBLE),
-    r"BOOLEAN": SqlType(ValueType.TRUTH, Stored("boolean"), "CAST({} AS INTEGER)"),
+    r"BOOLEAN": SqlType(ValueType.BOOLEAN, Stored("boolean"), "CAST({} AS INTEGER)"),
     r"TIMESTAMP_NS": SqlType(ValueType.MOMENT, Stored("nanoseconds", missing=INFINITIES), _MOMENT),
     r"TIMESTAMP.*ZONE": SqlType(ValueType.MOMENT, Stored("zoned", missing=INFINITIES), _MOMENT),
     r"DATE|TIMESTAMP[A-Z_ ]*": SqlType(

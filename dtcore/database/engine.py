@@ -50,8 +50,8 @@ class ValueType(Enum):
     WHOLE = auto()
     FLOAT = auto()
     FLOAT_32 = auto()
-    TRUTH = auto()
-    """Booleans, as 0 and 1."""
+    BOOLEAN = auto()
+    """Read as 0 and 1."""
     MOMENT = auto()
     """Dates and timestamps, as microseconds since 1970."""
     TEXT = auto()
@@ -88,7 +88,7 @@ class Engine(ABC):
     filters_before_join = True
     """Whether a long condition before a join is quicker than a short one after it."""
     fence = ""
-    """What ends a subquery whose columns would otherwise be worked out anew for each use."""
+    """Put at a subquery's end, it stops the planner from working its columns out at each use."""
 
     def __init__(self) -> None:
         self.queries = 0

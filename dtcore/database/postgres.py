@@ -41,7 +41,7 @@ _TYPES = {
     "numeric": SqlType(ValueType.FLOAT, Stored("number", missing=NAN), _DOUBLE, digits=_DIGITS),
     "money": SqlType(ValueType.FLOAT, Stored("money"), "CAST(CAST({} AS NUMERIC) AS FLOAT8)"),
     "float4": SqlType(ValueType.FLOAT_32, Stored("float32", missing=NAN)),
-    "bool": SqlType(ValueType.TRUTH, Stored("boolean"), "CAST({} AS INTEGER)"),
+    "bool": SqlType(ValueType.BOOLEAN, Stored("boolean"), "CAST({} AS INTEGER)"),
     "date": SqlType(ValueType.MOMENT, Stored("timestamp", missing=INFINITIES), _MOMENT),
     "timestamp": SqlType(ValueType.MOMENT, Stored("timestamp", missing=INFINITIES), _MOMENT),
     "timestamptz": SqlType(ValueType.MOMENT, Stored("zoned", missing=INFINITIES), _MOMENT),

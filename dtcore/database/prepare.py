@@ -11,7 +11,7 @@ from dtcore.database.columns import SqlColumns, check_rule, fails, is_bad_weight
 from dtcore.database.counted_rows import CountedRows, HoldoutDraw, SqlTarget, total
 from dtcore.database.dataset import DatabaseDataset, needs_every_row
 from dtcore.database.grid import BinGrid
-from dtcore.database.remote import RemoteTable, summarised, typed_sample, with_every_value
+from dtcore.database.remote import RemoteTable, summarised, typed_remote_table, with_every_value
 from dtcore.database.table import CHOSEN_ROWS
 from dtcore.fit.memory import MemoryDataset, trained_schema
 from dtcore.fit.prepare import ChosenRows, RowCounts, check_division, prepare_rows
@@ -96,7 +96,7 @@ def _narrowed(
             for index, column in enumerate(whole.columns)
             if raw.columns[index].notna().any()
         }
-        table = typed_sample(whole.origin, raw, options, fields)
+        table = typed_remote_table(whole.origin, raw, options, fields)
         return replace(table, notes=whole.notes, saved_conditions=options.where, chosen_from=whole)
 
     return whole.once(condition, read)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
 
 from dtcore.arrays import Array
 from dtcore.database.summary import TableSummary
@@ -24,7 +25,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class RemoteRaw(Raw):
-    """The cells of a table that stays in its database: those of `TableSummary.cells`."""
+    """Of a table that stays in its database: each column's sample, and then its listed cells."""
 
     summary: TableSummary
 
@@ -81,18 +82,24 @@ class RemoteTable(Table):
 def summarised(origin: Origin, table: DatabaseTable) -> RemoteRaw:
     """Read a table's summary, and leave its rows where they are."""
     summary = TableSummary.of(table)
+    columns = [cells for _, cells in summary.sample.items()]
+    rows: list[Array | None] = [None] * len(columns)
+    for index, listed in summary.listed.items():
+        columns[index] = pd.concat([columns[index], summary.listed_cells(index)], ignore_index=True)
+        # The listed cells stand for all of the table's rows, and so the sample's stand for none.
+        rows[index] = np.concatenate((np.zeros(len(summary.sample)), listed.rows))
     return RemoteRaw(
         header=[column.name for column in table.columns],
-        columns=summary.cells,
+        columns=columns,
         layout=origin.layout | {COUNTED_IN: table.engine.name},
         place=lambda _: "one of its rows",
-        rows=[summary.rows_of_cells(index) for index in range(len(table.columns))],
+        rows=rows,
         stored=table.stored(has_missing=[count > 0 for count in summary.missing]),
         summary=summary,
     )
 
 
-def typed_sample(
+def typed_remote_table(
     origin: Origin, raw: RemoteRaw, options: Options, trained: Mapping[int, Field]
 ) -> RemoteTable:
     """Type the cells as a file's are, and then part the listed ones from the sample's."""

@@ -45,7 +45,7 @@ def derived_fields(schema: Schema, fields: Sequence[Field]) -> list[Field]:
 # Using the tree on other rows
 
 
-def as_in_training(schema: Schema, options: Options) -> Options:
+def with_training_options(schema: Schema, options: Options) -> Options:
     """Add training's options for reading cells, since the query's input is not in the tree."""
     if not (options.query and schema.options.query):
         return options
@@ -93,7 +93,7 @@ def _doubtful_fields(
 # Exporting the tree as SQL that starts with the query
 
 
-def columns_read(schema: Schema) -> list[str]:
+def query_input_names(schema: Schema) -> list[str]:
     """The names of the columns that the query works with, besides those that it hands on."""
     from sqlglot import exp
 
@@ -105,7 +105,7 @@ def columns_read(schema: Schema) -> list[str]:
     return sorted(names - {"*"})
 
 
-def names_its_columns(schema: Schema) -> bool:
+def query_names_its_columns(schema: Schema) -> bool:
     """Whether the query's result has our names. One such as `age * 2` is the database's choice."""
     query = _query_of(schema)
     if query is None or query.is_star:

@@ -68,7 +68,7 @@ class Scan:
 
     def run(self) -> list[Counts]:
         """Ask the database, and give the counts of each task."""
-        routing = _Routing(self.rows.columns, self.routes, self._sieves())
+        routing = _Routing(self.rows.columns, self.routes, self._window_tests())
         measures = self._measures(routing)
         clauses = self._stacking_clauses(routing, measures)
         groups = self.rows.run(self._grouping_query(measures), *clauses)
@@ -141,7 +141,7 @@ class Scan:
             return first_values(query, self._stack.names, MOST_NUMBERS + 2)
         return query
 
-    def _sieves(self) -> list[str] | None:
+    def _window_tests(self) -> list[str] | None:
         """For each node, the condition that a row is inside one of its windows.
 
         Few rows are, and on most engines it pays not to join the others to the tasks.
@@ -266,12 +266,15 @@ class _Routing:
     """
 
     def __init__(
-        self, columns: SqlColumns, routes: Sequence[Sequence[Branch]], sieves: Sequence[str] | None
+        self,
+        columns: SqlColumns,
+        routes: Sequence[Sequence[Branch]],
+        node_tests: Sequence[str] | None,
     ) -> None:
-        """A row that reaches a node whole has no destination if it fails that node's sieve."""
+        """A row that reaches a node whole has no destination if it fails that node's test."""
         self._columns = columns
         self._routes = routes
-        self._sieves = sieves
+        self._node_tests = node_tests
         self.shared: list[list[int]] = []
         """The nodes of each destination for shared-out rows."""
         depth = self._common_depth()
@@ -335,7 +338,7 @@ class _Routing:
 
     def _arrival(self, node: int) -> str:
         """The SQL for the destination of a row that has reached a node whole."""
-        return case([(self._sieves[node], node)]) if self._sieves else str(node)
+        return case([(self._node_tests[node], node)]) if self._node_tests else str(node)
 
     def _reaches(self, route: Sequence[Branch]) -> str:
         return self._columns.meets(rule_along(route))

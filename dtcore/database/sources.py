@@ -158,7 +158,7 @@ def read_from_engine(
 
     if isinstance(raw, RemoteRaw) and not options.in_database:
         note = f"The {table.size:,} rows are too many to fetch, so {engine.name} counts them."
-        raw = replace(raw, notes=(note,))
+        raw = replace(raw, notes=(*raw.notes, note))
     target = origin.target if origin.target in raw.names else None
     return replace(origin, layout=raw.layout, target=target), raw
 

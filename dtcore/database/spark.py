@@ -45,7 +45,7 @@ _TYPES = {
     "double": SqlType(ValueType.FLOAT, Stored("number", missing=NAN), _DOUBLE),
     "decimal": SqlType(ValueType.FLOAT, Stored("number"), _DOUBLE, digits=_DIGITS),
     "float": SqlType(ValueType.FLOAT_32, Stored("float32", missing=NAN)),
-    "boolean": SqlType(ValueType.TRUTH, Stored("boolean"), "CAST({} AS INTEGER)"),
+    "boolean": SqlType(ValueType.BOOLEAN, Stored("boolean"), "CAST({} AS INTEGER)"),
     "date": SqlType(ValueType.MOMENT, Stored("timestamp"), _LOCAL_MOMENT),
     "timestamp_ntz": SqlType(ValueType.MOMENT, Stored("timestamp"), _LOCAL_MOMENT),
     "timestamp": SqlType(ValueType.MOMENT, Stored("zoned"), "unix_micros({})"),
@@ -124,9 +124,8 @@ class Spark(Engine):
         warnings.filterwarnings("ignore", "PySpark does not yet|.RETRIES_EXCEEDED")
         if self._connection is None:
             self._connection = self._new_session() if self._frame is None else self._frame_session()
-        self._connection.addTag(
-            self._tag
-        )  # A tag holds for one thread, and each query has its own.
+        # A tag holds for one thread, and each query has a thread of its own.
+        self._connection.addTag(self._tag)
         if self._frame is not None:
             sql = f"WITH {DATA} AS (SELECT * FROM {self._tag}) SELECT * FROM ({sql})"
         return self._connection.sql(sql)

@@ -102,16 +102,6 @@ class TableSummary:
     def fits(self) -> bool:
         return fits_in_memory(self.size, len(self.keys))
 
-    @property
-    def cells(self) -> list[Cells]:
-        """Each column's cells in the sample, and after those its listed ones."""
-        columns = [cells for _, cells in self.sample.items()]
-        for column in self.listed:
-            columns[column] = pd.concat(
-                [columns[column], self.listed_cells(column)], ignore_index=True
-            )
-        return columns
-
     def listed_cells(self, column: int) -> Cells:
         """A column's listed values, in the type that its cells have in the sample."""
         return self.table.typed(column, pd.Series(self.listed[column].keys))
@@ -138,12 +128,6 @@ class TableSummary:
         if held_as is ValueType.WHOLE and (np.abs(self.listed[column].keys) >= EXACT_BELOW).any():
             return "it has whole numbers beyond 2^53; cast it to text in --query"
         return None
-
-    def rows_of_cells(self, column: int) -> Array | None:
-        """How many of the table's rows each of a column's `cells` stands for, if that is known."""
-        if column not in self.listed:
-            return None
-        return np.concatenate((np.zeros(len(self.sample)), self.listed[column].rows))
 
 
 # The totals
@@ -239,11 +223,13 @@ def _most_listed(held_as: ValueType) -> int:
 def _listed(table: DatabaseTable, keys: list[Key], sample: pd.DataFrame) -> dict[int, ListedValues]:
     """The columns that have few values. The sample spares counting most of the others."""
     limits = [_most_listed(column.type.held_as) for column in table.columns]
-    hopeful = [column for column, most in enumerate(limits) if sample[column].nunique() <= most]
-    counted = _rows_by_value(table, [keys[column] for column in hopeful])
+    few_in_sample = [
+        column for column, most in enumerate(limits) if sample[column].nunique() <= most
+    ]
+    counted = _rows_by_value(table, [keys[column] for column in few_in_sample])
     return {
         column: values
-        for column, values in zip(hopeful, counted, strict=True)
+        for column, values in zip(few_in_sample, counted, strict=True)
         if len(values.keys.dropna()) <= limits[column]
     }
 

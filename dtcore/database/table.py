@@ -87,7 +87,7 @@ class DatabaseTable:
         match self.columns[column].type.held_as:
             case ValueType.TEXT:
                 return cells.astype("str")
-            case ValueType.TRUTH:
+            case ValueType.BOOLEAN:
                 return cells.astype("boolean")
             case ValueType.FLOAT:
                 return pd.Series(floats(cells))

@@ -19,7 +19,12 @@ import numpy as np
 
 from dtcore import text
 from dtcore.arrays import TOLERANCE
-from dtcore.database.saved_query import as_subquery, columns_read, derived_fields, names_its_columns
+from dtcore.database.saved_query import (
+    as_subquery,
+    derived_fields,
+    query_input_names,
+    query_names_its_columns,
+)
 from dtcore.errors import DtreeError
 from dtcore.export.dialects import (
     BY_NAME,
@@ -145,7 +150,7 @@ class Query:
         for field in self.used:
             if not (self.runs_its_query and field in self.derived):
                 by_type[needed_type(field)].append(field.source_name)
-        if self.runs_its_query and (inputs := columns_read(self.schema)):
+        if self.runs_its_query and (inputs := query_input_names(self.schema)):
             needed = "numbers and dates in those types, text in the query's spelling"
             if gaps := self.schema.options.gaps:
                 needed += f", and NULL in place of {text.listed(gaps)}"
@@ -181,7 +186,7 @@ class Query:
                 write=self.dialect.sqlglot_name,
             )
             names = ", ".join(self.dialect.name(field.source_name) for field in self.schema.fields)
-            step = "queried" if names_its_columns(self.schema) else f"queried ({names})"
+            step = "queried" if query_names_its_columns(self.schema) else f"queried ({names})"
             return [f"{step} AS (\n  {query}\n)"], ["queried"]
         if self.table.name is None:
             parts = usual_table(self.schema).split(".")

@@ -89,6 +89,14 @@ def test_each_of_the_databases_types_is_read_as_what_it_means(store, staying):
     assert table.values[0].max() == 10 and table.missing(6) == 40
 
 
+@pytest.mark.parametrize("store", QUICK, indirect=True)
+@pytest.mark.parametrize("staying", [(), ("--in-database",)])
+def test_names_that_are_the_tables_own_in_another_order_get_a_note(store, dtree, staying):
+    store.put(pd.DataFrame({"a": range(6), "b": [3, 11] * 3, "y": [*"ny"] * 3}))
+    result = dtree("grow", store.source, "--names", "b,a,y", *staying)
+    assert "The header has the names of --names in another order." in result.err
+
+
 def test_sqlite_cells_may_have_any_type(dtree):
     with sqlite3.connect("mixed.db") as database:
         database.execute("CREATE TABLE t (x REAL, word TEXT COLLATE NOCASE, raw BLOB, y)")
