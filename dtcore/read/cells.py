@@ -9,7 +9,6 @@ Cells that have a type already, as in a DataFrame, need only the functions at th
 import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from itertools import compress
 from typing import Any
 
@@ -18,6 +17,7 @@ import pandas as pd
 
 from dtcore import text
 from dtcore.arrays import Array
+from dtcore.lazy import lazy
 from dtcore.read import dates, numbers
 from dtcore.read.numbers import Shapes
 from dtcore.read.raw import Cells, Raw
@@ -76,7 +76,7 @@ class DistinctCells:
 
     # Choosing and counting words.
 
-    @cached_property
+    @lazy
     def counts(self) -> Array:
         """The number of rows that hold each word."""
         counts = np.bincount(self.codes, weights=self.row_counts, minlength=len(self.words))
@@ -91,25 +91,22 @@ class DistinctCells:
         wanted = {word.strip() for word in wanted}
         return np.fromiter(map(wanted.__contains__, self.words), bool, len(self.words))
 
-    def first(self, chosen: Array) -> int:
-        """The chosen word that comes first in the rows."""
-        return int(self.codes[self._first_row(chosen)])
+    def first_row(self, chosen: Array) -> int:
+        """The first row that holds one of the chosen words."""
+        return int(chosen[self.codes].argmax())
 
     def cite(self, chosen: Array, raw: Raw) -> str:
         """The first of the chosen words with its place, as in `'n/a' on line 7`."""
-        row = self._first_row(chosen)
+        row = self.first_row(chosen)
         return f"'{self.words[self.codes[row]]}' on {raw.place(row)}"
-
-    def _first_row(self, chosen: Array) -> int:
-        return int(chosen[self.codes].argmax())
 
     # How the words are written.
 
-    @cached_property
+    @lazy
     def shapes(self) -> Shapes:
         return Shapes(self.words)
 
-    @cached_property
+    @lazy
     def shorthand(self) -> Array:
         """Which words are numbers in shorthand, such as 125K or <5."""
         return self.shapes.where(
@@ -120,7 +117,7 @@ class DistinctCells:
     def has_percentages(self) -> bool:
         return any("%" in shape or "％" in shape for shape in self.shapes.distinct)
 
-    @cached_property
+    @lazy
     def missing_words(self) -> set[str]:
         """The words, such as NA, that would mean a missing value among numbers."""
         lowered = map(str.lower, self.words)
@@ -157,7 +154,7 @@ class DistinctCells:
             self._dates[key] = dates.dates(self.shapes, order, first_year)
         return self._dates[key]
 
-    @cached_property
+    @lazy
     def as_times(self) -> Array:
         return dates.times(self.shapes)
 
@@ -178,7 +175,7 @@ class DistinctCells:
             orders = (*orders, also)
         return Readings(self, {order: self.as_dates(order, first_year) for order in orders})
 
-    @cached_property
+    @lazy
     def _possible_orders(self) -> tuple[str, ...]:
         return dates.possible_orders(self.shapes)
 
@@ -191,7 +188,7 @@ class Readings:
     values: Mapping[str, Array]
     """By the name of the way, such as `comma` or `dmy`."""
 
-    @cached_property
+    @lazy
     def likeliest(self) -> list[str]:
         """The ways that make sense of the most rows."""
         rows = {way: self.cells.count(~np.isnan(values)) for way, values in self.values.items()}

@@ -129,7 +129,9 @@ def _find_subtotals(frame: pd.DataFrame) -> list[int]:
     if not levels:
         return []
     is_data = ~np.logical_or.reduce(levels)
-    subtotals = {row for is_labelled in levels for row in _of_level(frame, is_labelled, is_data)}
+    subtotals: set[int] = set()
+    for is_labelled in levels:
+        subtotals.update(_subtotals_of_level(frame, is_labelled, is_data))
     return sorted(subtotals)
 
 
@@ -138,8 +140,8 @@ def _ends_with_subtotal(cells: Cells) -> bool:
     return any(SUBTOTAL.search(str(cell)) for cell in cells.iloc[-_MOST_FOOTER_ROWS:])
 
 
-def _of_level(frame: pd.DataFrame, is_labelled: Array, is_data: Array) -> list[int]:
-    """The subtotals among the rows that one column labels so. Both masks have a place per row."""
+def _subtotals_of_level(frame: pd.DataFrame, is_labelled: Array, is_data: Array) -> list[int]:
+    """The subtotals among the rows that one column labels so. Both masks are of all rows."""
     subtotals = []
     group_start = 0
     for position in np.flatnonzero(is_labelled).tolist():

@@ -8,9 +8,9 @@ import csv
 import io
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import cached_property
 
 from dtcore.errors import unknown
+from dtcore.lazy import lazy
 
 
 def find(name: str, names: Sequence[str], what: str = "column") -> int:
@@ -60,15 +60,15 @@ class NameIndex:
             return int(name) - 1
         raise unknown(what, name.strip(), self.names)
 
-    @cached_property
+    @lazy
     def _exact(self) -> dict[str, list[int]]:
         return self._positions_by(str)
 
-    @cached_property
+    @lazy
     def _stripped(self) -> dict[str, list[int]]:
         return self._positions_by(str.strip)
 
-    @cached_property
+    @lazy
     def _loose(self) -> dict[str, list[int]]:
         return self._positions_by(loose)
 

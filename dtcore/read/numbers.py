@@ -8,11 +8,12 @@ each of the column's few `Shapes`.
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
 from dtcore.arrays import Array
+from dtcore.lazy import lazy
 
 ALWAYS_MISSING = frozenset({"", "?"})
 MISSING_WORDS = frozenset(
@@ -205,7 +206,7 @@ class Shapes:
         """Which cells have a shape that passes a test."""
         return np.array([bool(test(shape)) for shape in self.distinct], bool).take(self.codes)
 
-    @cached_property
+    @lazy
     def digits(self) -> Array:
         """Each cell's digits as one whole number, which is exact up to 15 of them."""
         # Each NUL becomes a space and a 0, so that a cell with no digits gets a number too.

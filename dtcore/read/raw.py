@@ -9,7 +9,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -17,6 +16,7 @@ import pandas as pd
 
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError, TooLarge
+from dtcore.lazy import lazy
 from dtcore.read.names import NameIndex
 
 Cells: TypeAlias = "pd.Series[Any]"
@@ -24,8 +24,6 @@ Cells: TypeAlias = "pd.Series[Any]"
 MAX_BYTES = 2 * 2**30
 MAX_COLUMNS = 20_000
 MAX_CELLS = 500_000_000
-PIECE = 1 << 24
-"""So many bytes of a stream are read at once."""
 
 GIVEN_NAMES = "names"
 """A layout's key for the names of `--names`, as a line of CSV."""
@@ -109,12 +107,12 @@ class Raw:
             parsed=parsed._replace(missing_words=still_parsed),
         )
 
-    @cached_property
+    @lazy
     def names(self) -> list[str]:
         """Our names for the columns, which are trimmed and all differ."""
         return unique_names(self.header)
 
-    @cached_property
+    @lazy
     def source_names(self) -> list[str]:
         """The header's name for each column where it has one to itself, and else our name."""
         times = Counter(self.header)
@@ -132,15 +130,15 @@ class Raw:
             position = self._by_name_before_pandas.look_up(name)
         return position
 
-    @cached_property
+    @lazy
     def _by_source_name(self) -> NameIndex:
         return NameIndex(self.source_names)
 
-    @cached_property
+    @lazy
     def _by_name(self) -> NameIndex:
         return NameIndex(self.names)
 
-    @cached_property
+    @lazy
     def _by_name_before_pandas(self) -> NameIndex:
         return NameIndex([_name_before_pandas(name) for name in self.names])
 

@@ -40,7 +40,6 @@ from dtcore.read.footer import is_blank
 from dtcore.read.names import comma_line
 from dtcore.read.raw import (
     GIVEN_NAMES,
-    PIECE,
     REPLACED_NAMES,
     Origin,
     Pasted,
@@ -56,6 +55,7 @@ Source: TypeAlias = str | Path | bytes | pd.DataFrame
 """A path, an address or a bundled table's name, the bytes of standard input, or a DataFrame."""
 ADDRESS = re.compile(r"\s*([a-zA-Z][\w+:]+)://")
 """The start of a server's address. Its group is the scheme."""
+_READ_AT_ONCE = 1 << 24
 
 
 def read(
@@ -193,7 +193,7 @@ def _file_bytes(origin: Origin) -> bytes:
 def drain(stream: IO[bytes]) -> bytes:
     """Read all of a stream whose size is not known beforehand, up to the limit."""
     data = io.BytesIO()
-    while piece := stream.read(PIECE):
+    while piece := stream.read(_READ_AT_ONCE):
         check_bytes(data.tell() + len(piece))
         data.write(piece)
     return data.getvalue()
@@ -241,7 +241,7 @@ def _unpacked(data: bytes) -> bytes:
 def _decompressed(data: bytes, compression: Compression) -> bytes:
     """A stream does not tell its size, so it is read once to measure it and once to keep it."""
     with compression.open(io.BytesIO(data)) as stream:
-        while stream.read(PIECE):
+        while stream.read(_READ_AT_ONCE):
             progress.report("Unpacking", 0.0)
             check_bytes(stream.tell())
         stream.seek(0)

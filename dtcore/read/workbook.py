@@ -10,7 +10,7 @@ import zipfile
 import zlib
 from collections.abc import Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -49,15 +49,19 @@ def read_workbook(data: bytes, options: Options, to_predict: bool) -> Raw:
     try:
         data, far_strays = _without_far_cells(data)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        sheet = _chosen_sheet(book, options.sheet)
+        sheet, grid = _chosen_sheet(book, options.sheet)
     except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise DtreeError(
             f"It cannot be opened as a workbook ({error}). Save it again as xlsx or CSV."
         ) from None
-    grid, near_strays = _without_strays(sheet.grid)
+    grid, near_strays = _without_strays(grid)
 
-    header = find_header(_as_rows(grid[: rows_needed(options)]), options)
-    _fill_merged_cells(grid, sheet.calamine, header)
+    first_rows = [
+        Row(line, [_as_text(cell).strip() for cell in cells])
+        for line, cells in enumerate(grid[: rows_needed(options)], 1)
+    ]
+    header = find_header(first_rows, options)
+    _fill_merged_cells(grid, sheet, header)
     columns = zip(*grid[header.first_data :], strict=True)
     frame = pd.DataFrame({index: _typed_column(cells) for index, cells in enumerate(columns)})
     frame = without_empty_columns(frame, header, _to_be_named(frame, header, options.names))
@@ -82,12 +86,6 @@ def read_workbook(data: bytes, options: Options, to_predict: bool) -> Raw:
         place=lambda row: f"line {header.first_data + int(kept_rows[row]) + 1:,}",
         notes=tuple(notes),
     )
-
-
-def _as_rows(grid: _SheetCells) -> list[Row]:
-    return [
-        Row(line, [_as_text(cell).strip() for cell in cells]) for line, cells in enumerate(grid, 1)
-    ]
 
 
 def _as_text(cell: Any) -> str:
@@ -129,13 +127,7 @@ def _to_be_named(frame: pd.DataFrame, header: Header, names: Sequence[str]) -> r
 # Choosing a sheet
 
 
-class _LoadedSheet(NamedTuple):
-    name: str
-    calamine: CalamineSheet
-    grid: _SheetCells
-
-
-def _chosen_sheet(book: CalamineWorkbook, asked: str | None) -> _LoadedSheet:
+def _chosen_sheet(book: CalamineWorkbook, asked: str | None) -> tuple[CalamineSheet, _SheetCells]:
     """The sheet that was asked for, or else the first visible one with a table of data.
 
     A sheet that seems only to describe the data gives way to a later one that is larger.
@@ -146,15 +138,17 @@ def _chosen_sheet(book: CalamineWorkbook, asked: str | None) -> _LoadedSheet:
         visible = SheetVisibleEnum.Visible
         names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == visible]
     best = None
+    grid: _SheetCells = []
     for name in names or book.sheet_names:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
-        if best is None or _table_size(sheet) > _table_size(best.calamine):
-            best = _LoadedSheet(name, sheet, sheet.to_python(skip_empty_area=False))
-            if _table_size(sheet) and not _is_description(best.grid):
+        if best is None or _table_size(sheet) > _table_size(best):
+            best = sheet
+            grid = sheet.to_python(skip_empty_area=False)
+            if _table_size(sheet) and not _is_description(grid):
                 break
     if best is None:
         raise DtreeError("It has no sheet.")
-    return best
+    return best, grid
 
 
 def _find_sheet_name(asked: str, names: list[str]) -> str:

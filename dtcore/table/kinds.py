@@ -2,7 +2,8 @@
 
 `_kind_by_rules` has the rules in their order. Those for text ask the column's `Evidence`, which
 judges its distinct cells, called words. A stray is a word that is neither a value of the kind in
-question nor a missing one, such as `unknown` among numbers.
+question nor a missing one, such as `unknown` among numbers. Levels are a few categories that look
+like values, such as 1, 2 and 3+.
 """
 
 import re
@@ -50,7 +51,7 @@ _SERIAL = re.compile(r"1{5}(?:[.,]1+)?")
 
 def _kind_by_rules(column: "RawColumn") -> Kind:
     """The first rule that applies decides."""
-    # 1. An option asks for a kind, or a saved tree had one for this column.
+    # 1. An option asks for a kind, or a saved tree had one. `raw_columns` finds that out.
     if column.asked_kind:
         return column.asked_kind
 
@@ -63,7 +64,8 @@ def _kind_by_rules(column: "RawColumn") -> Kind:
     if _is_declared_text(column, evidence.cells):
         return "category"
 
-    # 4. The cells are mostly numbers, perhaps with one unit, and are amounts on one scale.
+    # 4. The cells are mostly numbers, perhaps with one unit. Codes such as 00429, and sums in
+    #    several currencies, are categories all the same.
     if evidence.mostly_numbers:
         return "category" if evidence.has_codes_or_currencies else "number"
 
@@ -139,7 +141,7 @@ class RawColumn:
     def kind(self) -> Kind:
         return _kind_by_rules(self)
 
-    @property
+    @lazy
     def native_kind(self) -> Kind | None:
         """The kind of the cells' own type, if they have one and no other kind is asked for."""
         dtype = self.cells.dtype

@@ -2,7 +2,6 @@
 
 import re
 import shlex
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -55,7 +54,7 @@ class NewLabels:
             target=target,
             y=class_of_word.take(cells.codes),
             is_unknown=is_unknown_word.take(cells.codes),
-            unknown=rows_by_word(column, is_unknown_word, frequency),
+            unknown=column.rows_by_word(is_unknown_word, frequency),
             frequency=frequency,
         )
 
@@ -98,16 +97,6 @@ class NewLabels:
     @property
     def _named_labels(self) -> list[str]:
         return sorted(islice(self.unknown, _MOST_NAMED))
-
-
-def rows_by_word(column: NewColumn, chosen: Array, frequency: Array | None) -> dict[str, float]:
-    """The words of a column that a mask has `chosen`, each with its rows, the commonest first."""
-    cells = column.cells
-    rows = np.bincount(cells.codes, frequency, len(cells.words))
-    totals = Counter[str]()
-    for index in np.flatnonzero(chosen & (rows > 0)).tolist():
-        totals[cells.words[index]] += rows.item(index)
-    return dict(sorted(totals.items(), key=lambda item: (-item[1], item[0])))
 
 
 def _classes_of_words(column: NewColumn, target: Classification) -> Array:

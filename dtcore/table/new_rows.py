@@ -6,6 +6,7 @@ beyond doubt, as when a spreadsheet in another country has saved the file again.
 """
 
 import dataclasses
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -268,7 +269,7 @@ class NewColumn:
                 "keep_default_na=False."
             )
 
-    # These have an element for each word of `cells`.
+    # What each word of `cells` means.
 
     @lazy
     def codes(self) -> Array:
@@ -308,6 +309,15 @@ class NewColumn:
     def unseen_words(self) -> Array:
         """Which words are categories that training did not have."""
         return np.asarray((self.codes < 0) & ~self.missing_words)
+
+    def rows_by_word(self, chosen: Array, frequency: Array | None) -> dict[str, float]:
+        """The words that a mask has `chosen`, each with its rows, the commonest first."""
+        cells = self.cells
+        rows = np.bincount(cells.codes, frequency, len(cells.words))
+        totals = Counter[str]()
+        for index in np.flatnonzero(chosen & (rows > 0)).tolist():
+            totals[cells.words[index]] += rows.item(index)
+        return dict(sorted(totals.items(), key=lambda item: (-item[1], item[0])))
 
     # Numbers and dates.
 

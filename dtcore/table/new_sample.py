@@ -20,7 +20,7 @@ from dtcore.read.names import find
 from dtcore.read.raw import Raw
 from dtcore.table.columns import typed_table
 from dtcore.table.conditions import Condition, column_and_sign
-from dtcore.table.labels import Meanings, NewLabels, rows_by_word
+from dtcore.table.labels import Meanings, NewLabels
 from dtcore.table.new_rows import NewColumn, NewRows, conform, lacks_positions, position_of
 from dtcore.table.selection import check_weights
 from dtcore.tree.field import is_missing
@@ -170,7 +170,7 @@ def _keep_population(reader: SampleReader) -> int:
     """Apply the conditions that the tree was grown with, and count the rows that go."""
     conditions = reader.schema.options.where
     size_before = reader.size
-    reader.keep_meeting([_test(reader, typed) for typed in conditions])
+    reader.keep_meeting([_cell_test(reader, typed) for typed in conditions])
     rule = " and ".join(conditions)
     if not reader.size:
         raise DtreeError(f"No row meets the tree's condition {rule}. Give it rows that do.")
@@ -181,7 +181,7 @@ def _keep_population(reader: SampleReader) -> int:
     return outside
 
 
-def _test(reader: SampleReader, typed: str) -> CellTest:
+def _cell_test(reader: SampleReader, typed: str) -> CellTest:
     """Apply a typed condition to the cells of its column."""
     fields = [*reader.schema.fields]
     index, _ = column_and_sign(typed, [field.name for field in fields])
@@ -287,7 +287,7 @@ def _column_changes(reader: SampleReader, conformed: NewRows, used: set[int]) ->
             values = conformed.values[index] if index in used else None
             missing = _total(_missing_cells(column, values), rows_per_cell)
             if index in used and column.field.kind == "category":
-                new_categories = rows_by_word(column, column.unseen_words, rows_per_cell)
+                new_categories = column.rows_by_word(column.unseen_words, rows_per_cell)
         change = ColumnChange(
             name=schema.fields[index].name,
             is_used=index in used,

@@ -97,10 +97,9 @@ def _with_rows(column: Column, rows: Array) -> Column:
     if column.declared:
         return taken
     if column.is_category:
-        taken = taken.as_text_is_read()
+        taken = taken.in_usual_order()
         word = None if taken.missing else only_missing_word(taken.field.categories)
-        cell_format = replace(taken.field.cell_format, missing_category=word)
-        return replace(taken, field=replace(taken.field, cell_format=cell_format))
+        return replace(taken, field=taken.field.with_format(missing_category=word))
     if column.labels:
         labelled_values = np.unique(column.values[~is_missing(column.values)])
         remaining = np.flatnonzero(np.isin(labelled_values, taken.values)).tolist()

@@ -13,7 +13,7 @@ import pandas as pd
 
 from dtcore import text
 from dtcore.arrays import Array
-from dtcore.read.cells import DistinctCells, has_nanoseconds, holds_32_bits
+from dtcore.read.cells import has_nanoseconds, holds_32_bits
 from dtcore.read.raw import Cells, Stored, StoredType
 from dtcore.table.kinds import RawColumn
 from dtcore.tree.field import Field
@@ -43,11 +43,12 @@ def declared_storage(column: RawColumn) -> Stored:
     return Stored(stored_type, "untidy" if is_padded else "plain")
 
 
-def parsed_storage(column: RawColumn, field: Field, cells: DistinctCells, values: Array) -> Stored:
+def parsed_storage(column: RawColumn, field: Field, values: Array) -> Stored:
     """How numbers or dates that we parsed are held. `values` has one for each word.
 
     A file's will be given a type when it is loaded. A database's stay the text that they are.
     """
+    cells = column.evidence.cells
     declared = declared_storage(column)
     if not column.raw.stored:
         has_zone = field.kind == "date" and cells.shapes.where(_ZONE.search).any()
@@ -63,9 +64,18 @@ def parsed_storage(column: RawColumn, field: Field, cells: DistinctCells, values
         return declared._replace(form="formatted")
     stored = declared._replace(missing=tuple(missing))
     known = list(compress(written, ~is_missing))
+    values = values[~is_missing]
     if field.kind == "number":
-        return _numbers_as_text(stored, known, values[~is_missing], field.cell_format.decimal)
-    return _dates_as_text(stored, known, values[~is_missing], field.cell_format.date_order)
+        if all(map(_CASTABLE.fullmatch, known)) and np.array_equal(list(map(float, known)), values):
+            return stored
+        conversion = _number_conversion(known, values, field.cell_format.decimal)
+    else:
+        if all(map(_SORTABLE.fullmatch, known)):
+            return stored
+        if all(_SORTABLE.fullmatch(cell.replace("T", " ").removesuffix("Z")) for cell in known):
+            return stored._replace(form="untidy")
+        conversion = _date_conversion(known, values, field.cell_format.date_order)
+    return stored._replace(form="formatted", conversion=conversion)
 
 
 def _type_in_pandas(cells: Cells) -> StoredType:
@@ -81,22 +91,6 @@ def _type_in_pandas(cells: Cells) -> StoredType:
     if inferred == "boolean":
         return "boolean"
     return "number" if inferred in _INFERRED_NUMBERS else "text"
-
-
-def _numbers_as_text(
-    stored: Stored, cells: list[str], values: Array, decimal: str | None
-) -> Stored:
-    if all(map(_CASTABLE.fullmatch, cells)) and np.array_equal(list(map(float, cells)), values):
-        return stored
-    return stored._replace(form="formatted", conversion=_number_conversion(cells, values, decimal))
-
-
-def _dates_as_text(stored: Stored, cells: list[str], values: Array, order: str | None) -> Stored:
-    if all(map(_SORTABLE.fullmatch, cells)):
-        return stored
-    if all(_SORTABLE.fullmatch(cell.replace("T", " ").removesuffix("Z")) for cell in cells):
-        return stored._replace(form="untidy")
-    return stored._replace(form="formatted", conversion=_date_conversion(cells, values, order))
 
 
 def _number_conversion(cells: list[str], values: Array, decimal: str | None) -> str:

@@ -6,13 +6,13 @@ came from in the source. `columns.py` makes one from what a reader gave.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from dtcore.arrays import Array
+from dtcore.lazy import lazy
 from dtcore.read.cells import as_text
 from dtcore.read.numbers import PLAIN
 from dtcore.read.raw import Origin, row_label
@@ -35,11 +35,11 @@ class Table:
     index: "pd.Index[Any] | None" = None
     """The labels of all rows that were read, if the source is a DataFrame."""
 
-    @cached_property
+    @lazy
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
 
-    @cached_property
+    @lazy
     def values(self) -> list[Array]:
         return [column.values for column in self.columns]
 
@@ -162,7 +162,7 @@ class Column:
     def is_category(self) -> bool:
         return self.field.kind == "category"
 
-    @cached_property
+    @lazy
     def missing(self) -> int:
         """The number of missing values."""
         return int(np.count_nonzero(is_missing(self.values)))
@@ -191,10 +191,10 @@ class Column:
 
         They do not depend on any order that was given to the categories.
         """
-        return self.as_text_is_read() if self.field.ordered else self.finished
+        return self.in_usual_order() if self.field.ordered else self.finished
 
-    def as_text_is_read(self) -> "Column":
-        """The column with the categories that a text file of its rows would give, in that order."""
+    def in_usual_order(self) -> "Column":
+        """The column with only the categories that occur, in the order that a text file gives."""
         present = self.present_categories
         return self.with_categories([present[index] for index in usual_order(present)])
 

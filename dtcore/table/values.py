@@ -126,7 +126,8 @@ def _number_notes(column: RawColumn, cell_format: CellFormat) -> list[str]:
     values = column.field(cell_format).read(cells)
     shorthand = cells.shorthand & ~np.isnan(values)
     if shorthand.any():
-        value = text.exact(values[cells.first(shorthand)])
+        first_word = cells.codes[cells.first_row(shorthand)]
+        value = text.exact(values[first_word])
         notes.append(
             f"{name}: {cells.cite(shorthand, column.raw)} is read as {value}; "
             "--categorical reads the column as text."
@@ -292,7 +293,7 @@ def _parsed_column(
     field = field.with_format(missing_words=column.options.gaps, lenient=bool(strays.any()))
     values = field.without_sentinels(values)
     return Column(
-        replace(field, stored=parsed_storage(column, field, cells, values)),
+        replace(field, stored=parsed_storage(column, field, values)),
         values[cells.codes],
         problem=problem,
         notes=tuple(notes),
