@@ -18,8 +18,8 @@ from dtcore import progress, text
 from dtcore.analysis.scores import ClassScore, Score
 from dtcore.arguments import given_options, options_of
 from dtcore.errors import DtreeError
-from dtcore.explain.arithmetic import counts_lines, impurities, typed_counts
-from dtcore.explain.blocks import Grid, Heading, markdown
+from dtcore.explain.arithmetic import counts_impurities, counts_lines, typed_counts
+from dtcore.explain.blocks import Grid, Heading, as_markdown
 from dtcore.explain.labels import as_class, tree_lines
 from dtcore.explain.pruning import pruning_verdict
 from dtcore.export import formats
@@ -175,7 +175,7 @@ def datasets(parsed: Namespace) -> None:
 def impurity(parsed: Namespace) -> None:
     counts = typed_counts(parsed.counts)
     if parsed.json:
-        show_json(impurities(counts))
+        show_json(counts_impurities(counts))
     else:
         show(counts_lines(counts))
 
@@ -205,7 +205,7 @@ def splits(parsed: Namespace) -> None:
         show_json({**report.node(), "candidates": report.records()})
     elif parsed.explain:
         title = Heading(", ".join(where) or "all rows", 2)
-        print(markdown([title, *report.working()]), end="")
+        print(as_markdown([title, *report.working()]), end="")
     else:
         show(report.lines())
     note(report.notes())

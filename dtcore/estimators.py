@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from dtcore.analysis.scores import importance
+from dtcore.analysis.scores import column_importance
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError, warn
 from dtcore.fit.prepare import prepare_in_memory
@@ -176,7 +176,7 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
 
     @property
     def feature_importances_(self) -> Array:
-        shares = importance(self._state.schema, self._state.root.tree)
+        shares = column_importance(self._state.schema, self._state.root.tree)
         return np.array([shares.get(column, 0.0) for column in range(self.n_features_in_)])
 
     def get_depth(self) -> int:

@@ -11,7 +11,7 @@ import pandas as pd
 from dtcore import text, tree_file
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError, warn
-from dtcore.explain.changes import Row
+from dtcore.explain.changes import RowValues
 from dtcore.explain.labels import tree_lines
 from dtcore.export.diagram import Page
 from dtcore.export.evaluation import Evaluation
@@ -185,7 +185,9 @@ def _for_reading(reading: dict[str, Any], doing: str) -> Options:
     return options
 
 
-def _through_pipeline(state: ModelState, row: pd.DataFrame, options: Options, values: Row) -> Row:
+def _through_pipeline(
+    state: ModelState, row: pd.DataFrame, options: Options, values: RowValues
+) -> RowValues:
     """A row with some values set, and then sent through an imported pipeline's steps."""
     row = row.copy()
     labels = {str(label): label for label in row.columns}

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from dtcore import tree_file
-from dtcore.analysis.evaluation import Comparison, compare
+from dtcore.analysis.evaluation import Comparison, compare_with_new_rows
 from dtcore.analysis.scores import Score, leaves_give_scores, scores_of_leaves, tree_scores
-from dtcore.analysis.segments import Medians, SegmentTable, leaf_medians
+from dtcore.analysis.segments import LeafMedians, SegmentTable, leaf_medians
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.files import check_destination, expanded, writing
@@ -46,7 +46,7 @@ class ModelState:
     """The training data, or None for a tree that was loaded without it."""
     pruning: PruningPlan | None = None
     """How this very tree came from a larger one, if it did."""
-    saved_medians: Medians | None = None
+    saved_medians: LeafMedians | None = None
     """What a regression tree's file says of its leaves, for use without the data."""
 
     @classmethod
@@ -213,7 +213,7 @@ class ModelState:
             return scores_of_leaves(self.schema, self.root)
         return self.scores()
 
-    def medians(self) -> Medians | None:
+    def medians(self) -> LeafMedians | None:
         """The medians of a regression tree's leaves, from its rows or else from its file."""
         has_rows = isinstance(self.dataset, MemoryDataset) and not self.schema.other_rows
         if self.classes is None and has_rows:
@@ -252,7 +252,7 @@ class ModelState:
     def compare(self, source: Source, options: Options, label: Meanings = ()) -> Comparison:
         """Send another table's rows down the tree, and set their figures beside the tree's own."""
         origin, sample = self.reader.sample(source, options, label)
-        return compare(self.schema, self.root, self.dataset, origin.name, sample)
+        return compare_with_new_rows(self.schema, self.root, self.dataset, origin.name, sample)
 
     # Saving
 

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, NoReturn, get_args
 import numpy as np
 
 from dtcore import progress
-from dtcore.analysis.segments import Medians
+from dtcore.analysis.segments import LeafMedians
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.files import expanded, refuse_pickle
@@ -78,7 +78,7 @@ class Saved(NamedTuple):
 
     schema: Schema
     root: Node
-    medians: Medians | None
+    medians: LeafMedians | None
 
 
 # Writing
@@ -545,9 +545,9 @@ def _parse_cuts(saved: Json, field: Field) -> tuple[float, ...]:
     return cuts
 
 
-def _parse_medians(nodes: list[Json]) -> Medians | None:
+def _parse_medians(nodes: list[Json]) -> LeafMedians | None:
     leaves = [node for node in nodes if "column" not in node]
-    medians = Medians()
+    medians = LeafMedians()
     for part, key in SAVED_MEDIANS.items():
         given = _numbers([leaf[key] for leaf in leaves if key in leaf])
         if given:

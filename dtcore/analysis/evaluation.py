@@ -139,7 +139,7 @@ def _psi_shares(period: Period, other: Period) -> Array:
     return np.where(period.share > 0, period.share, if_empty)
 
 
-def figures_of(score: Score) -> dict[str, float]:
+def comparable_figures(score: Score) -> dict[str, float]:
     """A score's figures and its cost per row, by which tables of different sizes compare."""
     figures = dict(score.figures)
     if isinstance(score, ClassScore) and "cost" in figures:
@@ -147,7 +147,7 @@ def figures_of(score: Score) -> dict[str, float]:
     return figures
 
 
-def compare(
+def compare_with_new_rows(
     schema: Schema, root: Node, dataset: TableDataset | None, source: str, sample: NewSample
 ) -> Comparison:
     """Send new rows down a tree. `dataset` is the tree's own data, if there is any."""

@@ -25,9 +25,9 @@ from dtcore.tree.split import Route
 from dtcore.tree.target import Classification
 from dtcore.tree.tree import Path
 
-SAMPLE_ROWS = 20_000
+PROFILE_ROWS = 20_000
 """The most rows that are taken from each side."""
-BINS = 120
+PROFILE_BINS = 120
 """The bins of a regression's target."""
 _TAIL = 0.01
 """The share of each side's targets that may lie beyond either end of the bins."""
@@ -56,7 +56,7 @@ class TargetSpread(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Profile:
+class NodeProfile:
     """A node's rows against all the others."""
 
     differences: list[Difference]
@@ -64,30 +64,30 @@ class Profile:
     spread: TargetSpread | None
     is_sampled: bool
 
+    @classmethod
+    def of(cls, dataset: MemoryDataset, root: Node, path: Path) -> "NodeProfile":
+        route = root.route(path)
+        sides = _BothSides.of(dataset, route)
+        rule_columns = {split.column for split, _ in route}
+        columns = sorted(rule_columns | _descriptive_columns(dataset)) if sides.has_both else []
 
-def node_profile(dataset: MemoryDataset, root: Node, path: Path) -> Profile:
-    route = root.route(path)
-    sides = _BothSides.of(dataset, route)
-    rule_columns = {split.column for split, _ in route}
-    columns = sorted(rule_columns | _descriptive_columns(dataset)) if sides.has_both else []
+        differences = []
+        for done, column in enumerate(columns):
+            progress.report("Profiling", done / len(columns))
+            field = dataset.fields[column]
+            values = dataset.table.values[column][sides.rows]
+            if field.kind == "category" and not field.ordered:
+                gap, phrase = _gap_by_category(field, values, sides)
+            else:
+                gap, phrase = _gap_by_threshold(field, values, sides)
+            differences.append(Difference(column, gap, phrase, in_rule=column in rule_columns))
+        differences.sort(key=lambda difference: -round(difference.gap, 12))
 
-    differences = []
-    for done, column in enumerate(columns):
-        progress.report("Profiling", done / len(columns))
-        field = dataset.fields[column]
-        values = dataset.table.values[column][sides.rows]
-        if field.kind == "category" and not field.ordered:
-            gap, phrase = _gap_by_category(field, values, sides)
-        else:
-            gap, phrase = _gap_by_threshold(field, values, sides)
-        differences.append(Difference(column, gap, phrase, in_rule=column in rule_columns))
-    differences.sort(key=lambda difference: -round(difference.gap, 12))
-
-    spread = _target_spread(dataset.y[sides.rows], sides) if dataset.regression else None
-    return Profile(differences, spread, sides.is_sampled)
+        spread = _target_spread(dataset.y[sides.rows], sides) if dataset.regression else None
+        return cls(differences, spread, sides.is_sampled)
 
 
-def class_shares(target: Classification, root: Node, node: Node) -> Array:
+def class_profile(target: Classification, root: Node, node: Node) -> Array:
     """Each class's share at the node and elsewhere, as (2, classes). This needs no rows."""
     here = target.counts(node.stats)
     everywhere = target.counts(root.stats)
@@ -115,8 +115,8 @@ class _BothSides:
         all_here = np.sort(node_rows.rows)
         all_elsewhere = dataset.train[share_here[dataset.train] < 1]
 
-        here = sample(all_here, SAMPLE_ROWS)
-        elsewhere = sample(all_elsewhere, SAMPLE_ROWS)
+        here = sample(all_here, PROFILE_ROWS)
+        elsewhere = sample(all_elsewhere, PROFILE_ROWS)
         rows = np.concatenate((here, elsewhere))
         side = np.repeat([_HERE, _ELSEWHERE], [len(here), len(elsewhere)])
         weight = np.concatenate((share_here[here], 1 - share_here[elsewhere]))
@@ -237,5 +237,7 @@ def _target_spread(y: Array, sides: _BothSides) -> TargetSpread:
     low, high = float(np.min(ends)), float(np.max(ends))
     # Halving keeps the differences of very large numbers in range.
     place = ratio(y.clip(low, high) / 2 - low / 2, high / 2 - low / 2)
-    bins = np.minimum(place * BINS, BINS - 1).astype(np.intp)
-    return TargetSpread(low, high, shares=sides.shares(bins, BINS), medians=sides.medians(y))
+    bins = np.minimum(place * PROFILE_BINS, PROFILE_BINS - 1).astype(np.intp)
+    return TargetSpread(
+        low, high, shares=sides.shares(bins, PROFILE_BINS), medians=sides.medians(y)
+    )

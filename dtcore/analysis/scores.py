@@ -461,7 +461,7 @@ def only_auc_moves(before: Score, after: Score) -> bool:
     return change_in(measure_of(before, after)) < 1e-9 < change_in("auc")
 
 
-def importance(schema: Schema, tree: Tree) -> dict[int, float]:
+def column_importance(schema: Schema, tree: Tree) -> dict[int, float]:
     """Each used column's share of the impurity that the tree removes, the largest first.
 
     An imported regression has none beside other rows, whose spread does not fit its weights.

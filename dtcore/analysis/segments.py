@@ -20,7 +20,7 @@ from dtcore.tree.schema import Schema
 from dtcore.tree.target import Classification
 from dtcore.tree.tree import Path
 
-Medians = dict[str, Array]
+LeafMedians = dict[str, Array]
 """Each leaf's median, or NaN, in `training` and in any `holdout`."""
 
 
@@ -32,7 +32,11 @@ class SegmentTable:
     """
 
     def __init__(
-        self, schema: Schema, root: Node, label: int | None = None, medians: Medians | None = None
+        self,
+        schema: Schema,
+        root: Node,
+        label: int | None = None,
+        medians: LeafMedians | None = None,
     ) -> None:
         self.schema = schema
         self.root = root
@@ -144,20 +148,20 @@ def _highest_rate_first(leaves: NodeFigures) -> Array:
     return np.lexsort((descending.round(12), leaves.classes))
 
 
-def rarest(target: Classification, root: Node) -> list[int]:
+def rarest_classes(target: Classification, root: Node) -> list[int]:
     """The classes that training has, the rarest first."""
     counts = target.counts(root.stats)
     return [label for label in np.argsort(counts, kind="stable").tolist() if counts[label]]
 
 
-def leaf_medians(dataset: MemoryDataset, root: Node) -> Medians:
+def leaf_medians(dataset: MemoryDataset, root: Node) -> LeafMedians:
     """The median of a regression's target in each leaf.
 
     A row counts by its weight, and by its share of the leaf.
     """
     tree = root.tree
     step = chunk_size(tree)
-    medians = Medians()
+    medians = LeafMedians()
     for part, part_rows in dataset.parts.items():
         arrivals = []
         for start in range(0, len(part_rows), step):

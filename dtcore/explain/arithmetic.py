@@ -287,7 +287,7 @@ def typed_counts(words: Sequence[str]) -> Array:
     return counts
 
 
-def impurities(counts: Array) -> dict[str, float]:
+def counts_impurities(counts: Array) -> dict[str, float]:
     """The gini, the entropy and the error, by name."""
     return {each.impurity_name: float(each.of_counts(counts)) for each in _CLASS_CRITERIA}
 

@@ -92,12 +92,12 @@ class Legend:
         return ", ".join(count.name for count in self.counts)
 
 
-class Parts(str):
+class CellParts(str):
     """A table's cell of several parts, each of which a display may give a line of its own."""
 
     parts: Sequence[str]
 
-    def __new__(cls, parts: Sequence[str]) -> "Parts":
+    def __new__(cls, parts: Sequence[str]) -> "CellParts":
         joined = super().__new__(cls, "; ".join(parts))
         joined.parts = parts
         return joined
@@ -170,7 +170,7 @@ _MAY_BE_MARKUP = re.compile(
 )
 
 
-def markdown(blocks: Iterable[Block]) -> str:
+def as_markdown(blocks: Iterable[Block]) -> str:
     """The blocks as paragraphs. Formulas that follow each other make one list."""
     pieces = []
     previous = None

@@ -8,7 +8,7 @@ from dtcore import text
 from dtcore.arrays import Array, first_best
 from dtcore.explain.arithmetic import NAMES_IN_BRANCH, branch_names, sum_of_squares
 from dtcore.explain.blocks import Block, Grid, Heading, Prose, formula
-from dtcore.explain.vocabulary import degrees, figure, tested_statistic
+from dtcore.explain.vocabulary import figure, shown_degrees, tested_statistic
 from dtcore.fit.candidates import Candidate, Significance
 from dtcore.fit.chaid import SAME_LOG_P, Merging, with_pair_merged
 from dtcore.fit.ranking import Ranking
@@ -55,10 +55,10 @@ def chaid_working(
     return blocks + _p_working(schema, test, remark)
 
 
-def result_summaries(schema: Schema, test: Significance) -> list[tuple[str, str]]:
+def chaid_summaries(schema: Schema, test: Significance) -> list[tuple[str, str]]:
     """The test in ever fewer words, each with the adjusted p that ends it."""
     statistic = f"{tested_statistic(schema).name} {text.figure(test.statistic, 1)}"
-    df = degrees(test.df, test.df_within)
+    df = shown_degrees(test.df, test.df_within)
     p = shown_from_log(test.log_adjusted, 3)
     return [(f"{statistic} · df {df} · adjusted p", p), (f"{statistic} · adj. p", p), ("adj. p", p)]
 
@@ -141,7 +141,7 @@ def _merges_grid(schema: Schema, merging: Merging, pairs: Array, merges: int) ->
     for merge, name in enumerate(names):
         df_within = None if tests.df_within is None else tests.df_within[merge]
         statistic = figure(tests.statistic[merge])
-        df = degrees(tests.df[merge], df_within)
+        df = shown_degrees(tests.df[merge], df_within)
         why = _why_merged(merging, merge) if merge < merges else "not merged"
         lines.append([name, statistic, df, shown_from_log(tests.log_p[merge], 4), why])
     return Grid(["merge", tested_statistic(schema).heading, "df", "p", "why"], lines)
@@ -241,12 +241,12 @@ def _f_working(schema: Schema, names: list[str], stats: Array, test: Significanc
         ]
         within_terms = [figure(branch_squares) for branch_squares in squares]
     df_working = f"{groups} − 1, {count(whole[ROWS])} − {groups}"
-    quotient = f"({between}/{test.df})/({within}/{degrees(test.df_within)})"
+    quotient = f"({between}/{test.df})/({within}/{shown_degrees(test.df_within)})"
     return [
         *blocks,
         formula("squares between", added(between_terms), between, label="Between"),
         formula("squares within", added(within_terms), within, label="Within"),
-        formula("df", df_working, degrees(test.df, test.df_within), label="df"),
+        formula("df", df_working, shown_degrees(test.df, test.df_within), label="df"),
         formula("F", quotient, figure(test.statistic), label="F"),
     ]
 

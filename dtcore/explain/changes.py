@@ -35,7 +35,7 @@ from dtcore.tree.region import Region
 from dtcore.tree.schema import Schema
 from dtcore.tree.tree import Tree
 
-Row = Mapping[int, float]
+RowValues = Mapping[int, float]
 """Values by their columns: a number or NaN, or a category's code or −1."""
 
 MOST_CHANGES = 5
@@ -50,7 +50,7 @@ _SECOND = 1e6
 """In microseconds, as dates and times are held."""
 
 
-def as_columns(schema: Schema, rows: Sequence[Row]) -> list[Array]:
+def as_columns(schema: Schema, rows: Sequence[RowValues]) -> list[Array]:
     """Some rows as an array for each column, which is the form that a tree predicts from."""
     columns = [np.empty(0)] * len(schema.fields)
     for column in rows[0]:
@@ -69,7 +69,7 @@ class _Nearness(NamedTuple):
 class _CheckedChange(NamedTuple):
     """New values for some columns, and what the tree then predicts."""
 
-    values: Row
+    values: RowValues
     predicted: float
     nearness: _Nearness
 
@@ -94,7 +94,11 @@ class ChangeSearch:
     """
 
     def __init__(
-        self, schema: Schema, root: Node, row: Row, changed_row: Callable[[Row], Row]
+        self,
+        schema: Schema,
+        root: Node,
+        row: RowValues,
+        changed_row: Callable[[RowValues], RowValues],
     ) -> None:
         """`changed_row` gives the whole row once some of its values are set."""
         self._schema = schema
@@ -107,7 +111,7 @@ class ChangeSearch:
         self._kept: list[_CheckedChange] = []
         self._turns = count()
 
-    def nearest(self) -> list[Row]:
+    def nearest(self) -> list[RowValues]:
         """The new values of each of the nearest changes, with the nearest change first."""
         has_missing = any(cell.is_missing for cell in self._cells.values())
         if self._root.tree.splits.shares_out and has_missing:
@@ -168,7 +172,7 @@ class ChangeSearch:
                     values=values,
                 )
 
-    def _keep_useful(self, proposed: Sequence[Row]) -> None:
+    def _keep_useful(self, proposed: Sequence[RowValues]) -> None:
         """Keep the changes that do alter the prediction, and drop any that become needless."""
         changes = list(self._kept)
         for values, predicted in zip(proposed, self._predict(proposed), strict=True):
@@ -179,7 +183,7 @@ class ChangeSearch:
             if not self._is_needless(change.values, change.predicted):
                 self._kept.append(change)
 
-    def _is_needless(self, values: Row, predicted: float) -> bool:
+    def _is_needless(self, values: RowValues, predicted: float) -> bool:
         """Whether a change adds nothing to the nearer ones that are kept."""
         if self._schema.target.labels:
             return any(
@@ -188,7 +192,7 @@ class ChangeSearch:
             )
         return any(self._direction(kept.values) == self._direction(values) for kept in self._kept)
 
-    def _is_dead_end(self, values: Row) -> bool:
+    def _is_dead_end(self, values: RowValues) -> bool:
         """Whether every change that sets these columns, and perhaps others, is needless.
 
         Of two classes, the one that a change would give is known before its leaf is reached.
@@ -196,15 +200,15 @@ class ChangeSearch:
         has_two_classes = len(self._schema.target.labels) == 2
         return has_two_classes and self._is_needless(values, 1 - self._predicted)
 
-    def _direction(self, values: Row) -> dict[int, bool]:
+    def _direction(self, values: RowValues) -> dict[int, bool]:
         """For each column that is set, whether its value rises."""
         return {column: new > self._row[column] for column, new in values.items()}
 
-    def _nearness(self, values: Row) -> _Nearness:
+    def _nearness(self, values: RowValues) -> _Nearness:
         distance = sum(self._cells[column].distance_to(new) for column, new in values.items())
         return _Nearness(len(values), distance)
 
-    def _predict(self, changes: Sequence[Row]) -> list[float]:
+    def _predict(self, changes: Sequence[RowValues]) -> list[float]:
         columns = as_columns(self._schema, [self._changed_row(values) for values in changes])
         predicted = predictions(self._root, self._schema.target, columns, np.arange(len(changes)))
         return list(predicted.tolist())

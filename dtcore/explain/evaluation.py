@@ -14,18 +14,18 @@ from dtcore.analysis.evaluation import (
     NOW,
     Comparison,
     Period,
-    figures_of,
+    comparable_figures,
 )
 from dtcore.analysis.scores import MEASURES
 from dtcore.explain.blocks import Grid
-from dtcore.explain.labels import NOTHING, ROOT, fitted_condition, share_or_mean
+from dtcore.explain.labels import NO_FIGURE, ROOT_NAME, fitted_condition, share_or_mean
 from dtcore.table.new_sample import ColumnChange
 from dtcore.tree.schema import SEEN_CAVEAT
 from dtcore.tree.split import Branch
 from dtcore.tree.tree import Tree
 
 PSI_SCALE = f"under {MODERATE_SHIFT} is stable, over {LARGE_SHIFT} a large shift"
-EMPTY_LEAF = (
+EMPTY_LEAF_RULE = (
     "An empty leaf counts as half a row, or as its share on the other side if that is less."
 )
 _MEASURES_WITH_COSTS = ("cost", "baseline_cost", COST_PER_ROW, "accuracy", "auc")
@@ -75,7 +75,7 @@ class EvaluationText:
         yield f"{self.psi_headline} ({PSI_SCALE})."
         is_empty_on_one_side = (comparison.then.rows == 0) != (comparison.now.rows == 0)
         if is_empty_on_one_side.any():
-            yield EMPTY_LEAF
+            yield EMPTY_LEAF_RULE
         if verdict := self.leaves_verdict:
             yield verdict
         yield self.columns_verdict
@@ -83,7 +83,7 @@ class EvaluationText:
     def scores_grid(self) -> Grid:
         """A line for each set of rows. The new ones come last, even if they have no score."""
         comparison = self.comparison
-        figures = {part: figures_of(score) for part, score in comparison.scores.items()}
+        figures = {part: comparable_figures(score) for part, score in comparison.scores.items()}
         present = {key for by_key in figures.values() for key in by_key}
         keys = _MEASURES_WITH_COSTS if "cost" in present else tuple(MEASURES)
         keys = tuple(key for key in keys if key in present)
@@ -99,7 +99,7 @@ class EvaluationText:
             ]
             lines.append([name, text.count(score.rows), *cells])
         if NOW not in comparison.scores:
-            lines.append([NOW, text.count(comparison.now.rows[0]), *(NOTHING for _ in keys)])
+            lines.append([NOW, text.count(comparison.now.rows[0]), *(NO_FIGURE for _ in keys)])
 
         names = MEASURES | {COST_PER_ROW: "cost per row"}
         return Grid(["", "rows", *(names[key] for key in keys)], lines)
@@ -238,7 +238,7 @@ class EvaluationText:
         """The guides that lead to a node, and its condition in what they leave of the width."""
         comparison = self.comparison
         if node == 0:
-            return "", ROOT
+            return "", ROOT_NAME
         room = max(width * 2 // 5, 4)
         indent = 2 if 2 * comparison.root.height <= room else 1
         tree = comparison.root.tree

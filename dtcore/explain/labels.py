@@ -20,8 +20,8 @@ from dtcore.tree.split import CategoryList, Route, Split, range_test
 from dtcore.tree.target import Classification, Regression, Target
 from dtcore.tree.tree import Path
 
-ROOT = "all rows"
-NOTHING = "–"
+ROOT_NAME = "all rows"
+NO_FIGURE = "–"
 """Stands in a table where there is no figure."""
 
 # A column's name and a category's are never cut shorter than this.
@@ -34,19 +34,19 @@ _LONG_FRACTION = re.compile(r"(\.0*\d{4})\d{5,}\b")
 # Nodes
 
 
-def condition(schema: Schema, parent: Node, path: Path, most: int | None = None) -> str:
+def node_condition(schema: Schema, parent: Node, path: Path, most: int | None = None) -> str:
     """What sets the node at the end of a path apart from its siblings.
 
     Here and below, `most` is how many categories a condition may name.
     """
     if not path or parent.split is None:
-        return ROOT
+        return ROOT_NAME
     return parent.split.condition(schema.fields[parent.split.column], path[-1], most)
 
 
 def node_name(schema: Schema, root: Node, path: Path, most: int | None = 3) -> str:
     """The last condition on the way to a node."""
-    return condition(schema, root.at(path[:-1]), path, most)
+    return node_condition(schema, root.at(path[:-1]), path, most)
 
 
 def path_name(schema: Schema, root: Node, path: Path, width: int) -> str:
@@ -55,7 +55,7 @@ def path_name(schema: Schema, root: Node, path: Path, width: int) -> str:
     name = node_name(schema, root, path)
     lineage = root.lineage(path)
     for depth in reversed(range(1, len(path))):
-        longer = f"{condition(schema, lineage[depth - 1], path[:depth], most=2)} › {name}"
+        longer = f"{node_condition(schema, lineage[depth - 1], path[:depth], most=2)} › {name}"
         room = width - len(omission) if depth > 1 else width
         if cell_len(longer) > room:
             return omission + name
@@ -66,7 +66,7 @@ def path_name(schema: Schema, root: Node, path: Path, width: int) -> str:
 def route_name(schema: Schema, route: Route, most: int) -> str:
     """All of the conditions that lead to a node, joined by 'and'."""
     if not route:
-        return ROOT
+        return ROOT_NAME
     names = [split.condition(schema.fields[split.column], branch, most) for split, branch in route]
     if len(names) > 1:
         names = [f"({name})" if " or " in name else name for name in names]
@@ -88,7 +88,7 @@ def tree_lines(schema: Schema, root: Node, max_depth: int | None = None) -> Iter
             del guides[len(path) - 1 :]
             line = "".join(guides) + ("└─ " if is_last else "├─ ")
             guides.append("   " if is_last else "│  ")
-        line += f"{condition(schema, parent, path)}: {rows_label(schema, node.rows)}"
+        line += f"{node_condition(schema, parent, path)}: {rows_label(schema, node.rows)}"
         if not node.children or len(path) == max_depth:
             line += f" → {prediction_label(schema, node)}"
         if node.stop:
@@ -133,7 +133,7 @@ def statistic_label(schema: Schema) -> str:
 def share_or_mean(target: Target, value: float) -> str:
     """A class's share or, for regression, a value of the target."""
     if not math.isfinite(value):
-        return NOTHING
+        return NO_FIGURE
     if isinstance(target, Regression):
         return text.measure(value, target.spread)
     return text.percent(value)

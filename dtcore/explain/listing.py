@@ -9,20 +9,20 @@ from dtcore import text
 from dtcore.analysis.stability import Lookahead, Stability
 from dtcore.arrays import Array
 from dtcore.explain.arithmetic import SplitWorking, classes_in, sum_of_squares
-from dtcore.explain.blocks import Formula, Grid, Parts
-from dtcore.explain.labels import NOTHING, edge_test, split_title
+from dtcore.explain.blocks import CellParts, Formula, Grid
+from dtcore.explain.labels import NO_FIGURE, edge_test, split_title
 from dtcore.explain.reasons import remarks
 from dtcore.explain.vocabulary import (
-    CHARGED,
-    DF,
-    P_VALUE,
+    CHARGED_FIGURE,
+    DF_FIGURE,
+    P_FIGURE,
     PLACES,
-    degrees,
+    Vocabulary,
     figure,
-    score_of,
+    shown_degrees,
+    shown_score,
+    shown_test_figure,
     tested_statistic,
-    vocabulary,
-    written_apart,
 )
 from dtcore.fit.candidates import Candidate, Candidates, FigureTable
 from dtcore.fit.ranking import RankedColumn, Ranking
@@ -46,9 +46,11 @@ def figure_grid(schema: Schema, table: FigureTable, figures: Sequence[Figure]) -
 
 
 def _figure_column(table: FigureTable, wanted: Figure) -> Sequence[str]:
-    if wanted in (DF, P_VALUE):
-        return [written_apart(test, wanted, PLACES + 1) or "" for test in table.tests]
-    return figure_cells(table.scores if wanted is CHARGED else table.figures[wanted.key], PLACES)
+    if wanted in (DF_FIGURE, P_FIGURE):
+        return [shown_test_figure(test, wanted, PLACES + 1) or "" for test in table.tests]
+    return figure_cells(
+        table.scores if wanted is CHARGED_FIGURE else table.figures[wanted.key], PLACES
+    )
 
 
 def split_titles(schema: Schema, splits: Splits, most: int | None = None) -> list[str]:
@@ -100,8 +102,8 @@ def lookahead_cells(field: Field, lookahead: Lookahead) -> list[str]:
 # The textbook's table
 
 
-BEST = "best"
-MOST_BRANCHES = 8
+BEST_MARK = "best"
+MOST_BRANCHES_LISTED = 8
 """A split's branches are written out up to so many."""
 
 _MOST_COLUMNS = 20
@@ -135,13 +137,13 @@ class CandidateTable:
         rows = []
         for name, candidate in self._lines():
             figures = self._figures(candidate).values()
-            mark = BEST if choice and candidate is choice.candidate else ""
+            mark = BEST_MARK if choice and candidate is choice.candidate else ""
             rows.append([name, self._branches(candidate), *figures, mark])
         return Grid([*self._header(), ""], rows, labels=2)
 
     def blank_grid(self, blank_count: str | None) -> Grid:
         """The table to be filled in: without its figures and, given a blank, without its counts."""
-        header = [*self._header(), f"{BEST}?"]
+        header = [*self._header(), f"{BEST_MARK}?"]
         empty_cells = [""] * (len(header) - 2)
         rows = [
             [name, self._branches(candidate, blank_count), *empty_cells]
@@ -193,7 +195,7 @@ class CandidateTable:
         size = text.count(float(target.weight(stats)))
         if isinstance(target, Classification):
             return [size]
-        mean = target.describe(stats) if stats[ROWS] else NOTHING
+        mean = target.describe(stats) if stats[ROWS] else NO_FIGURE
         return [size, mean, figure(sum_of_squares(target, stats))]
 
     def branch_counts(self, candidate: Candidate) -> Iterator[tuple[str, list[str]]]:
@@ -249,14 +251,14 @@ class CandidateTable:
         figures = self._figures(self.columns[0].candidate)
         return ["column", f"branches ({', '.join(self.count_names)})", *figures]
 
-    def _branches(self, candidate: Candidate, blank_count: str | None = None) -> Parts:
+    def _branches(self, candidate: Candidate, blank_count: str | None = None) -> CellParts:
         parts = []
-        for test, counts in islice(self.branch_counts(candidate), MOST_BRANCHES):
+        for test, counts in islice(self.branch_counts(candidate), MOST_BRANCHES_LISTED):
             shown = [blank_count] * len(counts) if blank_count else counts
             parts.append(f"{test} ({', '.join(shown)})")
         if others := len(candidate.branches) - len(parts):
             parts.append(f"and {others:,} more")
-        return Parts(parts)
+        return CellParts(parts)
 
     def _figures(self, candidate: Candidate) -> dict[str, str]:
         """A candidate's cells of figures, by heading."""
@@ -264,20 +266,20 @@ class CandidateTable:
         if test := candidate.test:
             return {
                 tested_statistic(schema).heading: figure(test.statistic),
-                DF.heading: degrees(test.df, test.df_within),
-                P_VALUE.heading: score_of(candidate),
+                DF_FIGURE.heading: shown_degrees(test.df, test.df_within),
+                P_FIGURE.heading: shown_score(candidate),
             }
         working = SplitWorking(schema, self.ranking.stats, candidate, criterion)
         after, gain = working.after(), working.gain()
         cells = {after.name: after.result, gain.name: gain.result}
-        if len(candidate.branches) <= MOST_BRANCHES:
+        if len(candidate.branches) <= MOST_BRANCHES_LISTED:
             cells[after.name] = _with_steps(after)
         if candidate.shared_out[ROWS]:  # otherwise it is a plain difference
             cells[gain.name] = _with_steps(gain)
         if criterion.ranked_by is RATIO_FIGURE:
             cells |= {step.name: step.result for step in working.ratio()}
-        if vocabulary(schema).charged_for:
-            cells[CHARGED.heading] = score_of(candidate)
+        if Vocabulary.of(schema).charged_for:
+            cells[CHARGED_FIGURE.heading] = shown_score(candidate)
         return cells
 
     def _remarks(self) -> list[str]:

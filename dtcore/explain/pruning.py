@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from dtcore import text
 from dtcore.explain.blocks import Block, Grid, Prose, formula
-from dtcore.explain.labels import condition, node_name, rate_label
+from dtcore.explain.labels import node_condition, node_name, rate_label
 from dtcore.fit.cost_complexity import CostComplexityPlan, CrossValidation
 from dtcore.fit.pessimistic import PESSIMISTIC_CONFIDENCE, PessimisticPlan
 from dtcore.fit.plan import Fate, NodeByNodePlan, PruningPlan
@@ -36,16 +36,16 @@ def pruning_verdict(plan: PruningPlan) -> str:
     )
 
 
-def step_title(plan: PruningPlan, step: int) -> str:
+def pruning_step_title(plan: PruningPlan, step: int) -> str:
     """A step in a few words, such as `alpha 0.02` or `cut age ≤ 30`."""
     if isinstance(plan, CostComplexityPlan):
         return f"alpha {_alpha(plan, step)}"
     assert isinstance(plan, NodeByNodePlan)
-    name = condition(plan.schema, plan.parent(step), plan.path(step), _MOST_CATEGORIES_NAMED)
+    name = node_condition(plan.schema, plan.parent(step), plan.path(step), _MOST_CATEGORIES_NAMED)
     return f"{_VERBS[plan.fate(step)]} {name}"
 
 
-def step_working(plan: PruningPlan, step: int) -> list[Block]:
+def pruning_step_working(plan: PruningPlan, step: int) -> list[Block]:
     """The figures that decided a step, and the rule that they were put to."""
     if isinstance(plan, CostComplexityPlan):
         blocks = _links_working(plan, step)

@@ -1,7 +1,7 @@
 """Which of a node's splits is better, and why, in sentences.
 
 The explorer, the commands, the handouts and practice all take their verdicts from here. What a
-score is called, and whether a larger one is better, comes from the algorithm's `vocabulary`.
+score is called, and whether a larger one is better, comes from the algorithm's `Vocabulary`.
 """
 
 import math
@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from dtcore import text
 from dtcore.analysis.stability import Lookahead
 from dtcore.explain.labels import split_title
-from dtcore.explain.vocabulary import figure, score_of, vocabulary
+from dtcore.explain.vocabulary import Vocabulary, figure, shown_score
 from dtcore.fit.candidates import Candidate
 from dtcore.fit.choosing import Excluded
 from dtcore.fit.ranking import RankedColumn, Ranking
@@ -29,19 +29,18 @@ def why_chosen(ranking: Ranking) -> str:
     """Why the algorithm takes the first candidate, or leaves the node a leaf."""
     if ranking.stop:
         return _why_leaf(ranking, ranking.stop)
-    schema, words = ranking.schema, vocabulary(ranking.schema)
+    schema, words = ranking.schema, Vocabulary.of(ranking.schema)
     first, *others = ranking.ranked
     best = first.candidate
-    sentence = (
-        f"{_title(schema, best)} has the {words.superlative} {words.score_name}, {score_of(best)}"
-    )
+    title = _title(schema, best)
+    sentence = f"{title} has the {words.superlative} {words.score_name}, {shown_score(best)}"
     if ranking.average_gain is not None:
         average = figure(ranking.average_gain)
         sentence += f", among those with at least the average information gain, {average}"
     if first.tied_with:
         sentence += f"{_ties_with(schema, first.tied_with)}, and the earlier column wins"
     elif others and others[0].eligible:
-        sentence += _next_is(schema, others[0].column, score_of(others[0].candidate))
+        sentence += _next_is(schema, others[0].column, shown_score(others[0].candidate))
 
     # The plain gains would tell another story if a charged column is named, or would have won.
     largest_drop = max(ranking.ranked, key=lambda ranked: ranked.candidate.drop)
@@ -57,7 +56,7 @@ def _why_leaf(ranking: Ranking, stop: Stop) -> str:
     if stop is Stop.NOT_SIGNIFICANT:
         nearest = ranking.ranked[0]
         name = ranking.schema.fields[nearest.column].name
-        sentence += f"; {name} comes nearest, with {score_of(nearest.candidate)}"
+        sentence += f"; {name} comes nearest, with {shown_score(nearest.candidate)}"
     return f"{sentence}."
 
 
@@ -92,7 +91,7 @@ def _next_is(schema: Schema, column: int, score: str) -> str:
 # Any split against its rivals
 
 
-def comparison(ranking: Ranking, candidate: Candidate) -> str:
+def against_rivals(ranking: Ranking, candidate: Candidate) -> str:
     """How a candidate's score compares with the best of the others, in a few words."""
     schema = ranking.schema
     levels = schema.algorithm.significance
@@ -112,19 +111,19 @@ def comparison(ranking: Ranking, candidate: Candidate) -> str:
         if not others:
             return "the best"
         second = others[0]
-        return f"the best; {schema.fields[second.column].name} has {score_of(second.candidate)}"
+        return f"the best; {schema.fields[second.column].name} has {shown_score(second.candidate)}"
 
     # A rival of the same column is told apart by its threshold or its groups.
     rival = _title(schema, best) if its_column is first else schema.fields[first.column].name
     if its_column and not its_column.eligible:
-        return f"passed over; {rival} has {score_of(best)}"
+        return f"passed over; {rival} has {shown_score(best)}"
     if lead > 0:
-        return f"ahead; {rival} has {score_of(best)}"
-    return f"{rival} is best, with {score_of(best)}"
+        return f"ahead; {rival} has {shown_score(best)}"
+    return f"{rival} is best, with {shown_score(best)}"
 
 
-def comparison_ahead(schema: Schema, lookahead: Mapping[int, Lookahead]) -> str:
-    """The few words that stand in for `comparison` while the lookahead ranks the columns."""
+def against_rivals_ahead(schema: Schema, lookahead: Mapping[int, Lookahead]) -> str:
+    """The few words that stand in for `against_rivals` while the lookahead ranks the columns."""
     first = next(iter(lookahead.values()))
     return f"two splits deep, {_title(schema, first.candidate)} gains {figure(first.total)}"
 
@@ -139,11 +138,10 @@ def standing(ranking: Ranking, taken: Candidate, by_hand: bool) -> str:
     lead, name = _lead(taken, rival), _title(schema, rival)
     if not lead:
         return f"{origin} It ties with {name}."
-    score_name = vocabulary(schema).score_name
+    score_name = Vocabulary.of(schema).score_name
     if taken.test:  # a difference between two p-values would say little
-        return (
-            f"{origin} Its {score_name} is {score_of(taken)}, against {score_of(rival)} for {name}."
-        )
+        against = f"against {shown_score(rival)} for {name}"
+        return f"{origin} Its {score_name} is {shown_score(taken)}, {against}."
     if taken.charge or rival.charge:
         score_name += f", after {schema.algorithm.name}'s charge"
     verb = "leads" if lead > 0 else "trails"
@@ -169,7 +167,7 @@ def why_not_best(ranking: Ranking, picked: RankedColumn, offered: Sequence[Candi
     """What may have misled a learner who took this column's split for the best on offer."""
     algorithm, candidate = ranking.schema.algorithm, picked.candidate
     criterion = algorithm.criterion
-    gain, score_name = criterion.drop, vocabulary(ranking.schema).score_name
+    gain, score_name = criterion.drop, Vocabulary.of(ranking.schema).score_name
 
     def stands_out(by: Figure, sign: int = 1) -> bool:
         """Whether it has the highest of a figure, or with a sign of −1 the lowest."""
@@ -188,7 +186,7 @@ def why_not_best(ranking: Ranking, picked: RankedColumn, offered: Sequence[Candi
             return f"That is the best by {other.impurity_name}, not by {criterion.impurity_name}."
     if candidate.charge:
         score_name += ", once charged,"
-    return f"Its {score_name} is {score_of(candidate)}, and another split does better."
+    return f"Its {score_name} is {shown_score(candidate)}, and another split does better."
 
 
 # What the figures alone do not show
@@ -225,7 +223,7 @@ def _about_charge(schema: Schema, candidate: Candidate) -> list[str]:
         return [
             f"{schema.algorithm.name} takes log₂(number of thresholds)/weight off the gain, which "
             f"leaves {figure(candidate.drop - charge.amount)}, and a "
-            f"{vocabulary(schema).score_name} of {score_of(candidate)}."
+            f"{Vocabulary.of(schema).score_name} of {shown_score(candidate)}."
         ]
     sentences = [
         f"The {charge.categories:,} categories here would gain {figure(charge.amount)} by chance "

@@ -1,7 +1,7 @@
 """An algorithm in words: the figures that it ranks splits by, and the rules that it grows by.
 
 CHAID ranks by a test, and the others by a criterion's gain, from which some first take a charge.
-The tables and the sentences about splits ask `vocabulary` what follows from that for their wording.
+A `Vocabulary` holds what follows from that for the tables and the sentences about splits.
 """
 
 from typing import NamedTuple
@@ -17,11 +17,11 @@ PLACES = 4
 """The decimals that every explanation gives an impurity or a gain."""
 
 # The figures that are no criterion's.
-CHARGED = Figure("charged", "charged", "score after the charge")
-CHI2 = Figure("chi2", "χ²", "χ²")
-F = Figure("f", "F", "F")
-DF = Figure("df", "df", "degrees of freedom")
-P_VALUE = Figure("p_value", "adj. p", "adjusted p")
+CHARGED_FIGURE = Figure("charged", "charged", "score after the charge")
+CHI2_FIGURE = Figure("chi2", "χ²", "χ²")
+F_FIGURE = Figure("f", "F", "F")
+DF_FIGURE = Figure("df", "df", "degrees of freedom")
+P_FIGURE = Figure("p_value", "adj. p", "adjusted p")
 
 
 class Vocabulary(NamedTuple):
@@ -33,32 +33,32 @@ class Vocabulary(NamedTuple):
     """The one among them that the candidates are ranked by."""
     score_name: str
     """What splits are ranked by, such as 'gain ratio', leaving any charge aside."""
-    superlative: str
+    superlative: str = "best"
     """What the winner's score is called among the others': 'best' or 'smallest'."""
     charged_for: str = ""
     """What a split may have to pay for, if anything."""
 
+    @classmethod
+    def of(cls, schema: Schema) -> "Vocabulary":
+        """The figures and the words for a tree's algorithm, given the columns that it splits on."""
+        algorithm = schema.algorithm
+        criterion = algorithm.criterion
+        if algorithm.significance:
+            test = [tested_statistic(schema), DF_FIGURE, P_FIGURE]
+            if criterion.for_regression:
+                usual = [criterion.after, criterion.drop]
+            else:
+                usual = [GINI.after, ENTROPY.after, ENTROPY.drop]
+            return cls([*test, *usual], P_FIGURE, P_FIGURE.name, superlative="smallest")
 
-def vocabulary(schema: Schema) -> Vocabulary:
-    """The figures and the words for a tree's algorithm, given the columns that it splits on."""
-    algorithm = schema.algorithm
-    criterion = algorithm.criterion
-    if algorithm.significance:
-        test = [tested_statistic(schema), DF, P_VALUE]
-        if criterion.for_regression:
-            usual = [criterion.after, criterion.drop]
+        figures, score = _criterion_figures(criterion), criterion.ranked_by
+        if schema.may_charge_chance:
+            charged_for = "many categories"
+        elif algorithm.charges_thresholds:
+            charged_for = "a threshold"
         else:
-            usual = [GINI.after, ENTROPY.after, ENTROPY.drop]
-        return Vocabulary([*test, *usual], P_VALUE, P_VALUE.name, "smallest")
-
-    figures, score = _criterion_figures(criterion), criterion.ranked_by
-    if schema.may_charge_chance:
-        charged_for = "many categories"
-    elif algorithm.charges_thresholds:
-        charged_for = "a threshold"
-    else:
-        return Vocabulary(figures, score, score.name, "best")
-    return Vocabulary([*figures, CHARGED], CHARGED, score.name, "best", charged_for)
+            return cls(figures, score, score.name)
+        return cls([*figures, CHARGED_FIGURE], CHARGED_FIGURE, score.name, charged_for=charged_for)
 
 
 def _criterion_figures(criterion: Criterion) -> list[Figure]:
@@ -71,7 +71,7 @@ def _criterion_figures(criterion: Criterion) -> list[Figure]:
 
 def tested_statistic(schema: Schema) -> Figure:
     """What CHAID's test works out: χ² for classes, and F for a number."""
-    return F if schema.algorithm.criterion.for_regression else CHI2
+    return F_FIGURE if schema.algorithm.criterion.for_regression else CHI2_FIGURE
 
 
 # Writing a figure
@@ -82,28 +82,30 @@ def figure(value: float) -> str:
     return text.figure(value, PLACES)
 
 
-def score_of(candidate: Candidate) -> str:
+def shown_score(candidate: Candidate) -> str:
     """The figure that ranks a candidate: its score, or else its adjusted p."""
     if candidate.test:
         return shown_from_log(candidate.test.log_adjusted)
     return figure(candidate.score)
 
 
-def value_of(candidate: Candidate, wanted: Figure) -> float:
+def figure_value(candidate: Candidate, wanted: Figure) -> float:
     """A figure's value. For a p-value it is the logworth, which is larger for a better split."""
-    return candidate.score if wanted in (CHARGED, P_VALUE) else candidate.figures[wanted.key]
+    if wanted in (CHARGED_FIGURE, P_FIGURE):
+        return candidate.score
+    return candidate.figures[wanted.key]
 
 
-def written_apart(test: Significance | None, wanted: Figure, digits: int) -> str | None:
-    """A figure of a test that has a form of its own. It is None for those that have decimals."""
-    if test and wanted is DF:
-        return degrees(test.df, test.df_within)
-    if test and wanted is P_VALUE:
+def shown_test_figure(test: Significance | None, wanted: Figure, digits: int) -> str | None:
+    """The degrees of freedom or the p-value as text. It is None for any other figure."""
+    if test and wanted is DF_FIGURE:
+        return shown_degrees(test.df, test.df_within)
+    if test and wanted is P_FIGURE:
         return shown_from_log(test.log_adjusted, digits)
     return None
 
 
-def degrees(df: float, df_within: float | None = None) -> str:
+def shown_degrees(df: float, df_within: float | None = None) -> str:
     """Degrees of freedom. F has two, with a comma between them, and so none for thousands."""
     both = [df] if df_within is None else [df, df_within]
     return ", ".join(text.count(round(number, 1)).replace(",", "") for number in both)

@@ -11,7 +11,7 @@ import numpy as np
 
 from dtcore import text
 from dtcore.arrays import Array
-from dtcore.explain.changes import ChangeSearch, Row, as_columns
+from dtcore.explain.changes import ChangeSearch, RowValues, as_columns
 from dtcore.explain.labels import edge_test
 from dtcore.lazy import lazy
 from dtcore.tree.field import MISSING_CATEGORY, Field
@@ -58,11 +58,11 @@ class Why:
 
     schema: Schema
     root: Node
-    row: Row
+    row: RowValues
     """A value for each column that the tree splits on."""
     written: Mapping[int, str]
     """The cells that `row` does not tell: unseen categories, and blanks that are read as one."""
-    derived: Callable[[Row], Row] | None = None
+    derived: Callable[[RowValues], RowValues] | None = None
     """Gives the row as a pipeline's steps would make it anew, once some of its values are set."""
 
     # The figures
@@ -126,11 +126,11 @@ class Why:
             after=self.schema.probabilities(child.basis),
         )
 
-    def _changed_row(self, values: Row) -> Row:
+    def _changed_row(self, values: RowValues) -> RowValues:
         row = self.derived(values) if self.derived else self.row
         return {**row, **values}
 
-    def _counterfactual(self, values: Row) -> Counterfactual:
+    def _counterfactual(self, values: RowValues) -> Counterfactual:
         written = {column: cell for column, cell in self.written.items() if column not in values}
         after = replace(self, row=self._changed_row(values), written=written, derived=None)
         return Counterfactual(list(values), after)

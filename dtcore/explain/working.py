@@ -70,7 +70,7 @@ def candidate_derivation(
     `remark` stands beside the score, and sets it against its rivals'.
     """
     working = SplitWorking(schema, ranking.stats, candidate, schema.algorithm.criterion)
-    weights = class_weights(schema)
+    weights = class_weights_note(schema)
     notes = [
         *_node_notes(schema, node),
         *_split_notes(ranking, node, candidate),
@@ -90,7 +90,7 @@ def candidate_derivation(
     return blocks + _legend(schema, ranking.stats)
 
 
-def class_weights(schema: Schema) -> list[Prose]:
+def class_weights_note(schema: Schema) -> list[Prose]:
     """What a row of each class weighs, if the classes are weighted."""
     target = schema.target
     if not target.class_weights:
@@ -192,10 +192,14 @@ def node_blocks(ranking: Ranking, worked: Sequence[Candidate] = ()) -> Iterator[
 
 def node_overview(ranking: Ranking) -> list[Block]:
     """What a node holds, its impurity, and the table of its candidates."""
-    return [Prose(contents(ranking.batch)), *node_formulas(ranking), *candidate_blocks(ranking)]
+    return [
+        Prose(node_contents(ranking.batch)),
+        *node_formulas(ranking),
+        *candidate_blocks(ranking),
+    ]
 
 
-def contents(batch: NodeBatch) -> str:
+def node_contents(batch: NodeBatch) -> str:
     """A sentence on a node's rows and, if it has several classes, one on those."""
     schema, stats = batch.dataset.schema, batch.stats[0]
     rows = text.plural(stats[ROWS], "row")

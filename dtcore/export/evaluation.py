@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from dtcore import text
-from dtcore.analysis.evaluation import COST_PER_ROW, NOW, Comparison, Period, figures_of
+from dtcore.analysis.evaluation import COST_PER_ROW, NOW, Comparison, Period, comparable_figures
 from dtcore.analysis.scores import MEASURES, Score
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.explain.evaluation import EvaluationText
-from dtcore.explain.labels import condition
+from dtcore.explain.labels import node_condition
 from dtcore.export.frames import leaf_rules, whole_counts
 from dtcore.lazy import lazy
 from dtcore.table.new_sample import ColumnChange
@@ -38,7 +38,7 @@ class Evaluation(Mapping[str, Any]):
     def nodes(self) -> pd.DataFrame:
         """A row for each node, in reading order."""
         schema, root = self._comparison.schema, self._comparison.root
-        conditions = [condition(schema, parent, path) for path, _, parent in root.walk()]
+        conditions = [node_condition(schema, parent, path) for path, _, parent in root.walk()]
         places = {"depth": root.tree.depth, "condition": conditions}
         return pd.DataFrame(places | _node_columns(self._comparison))
 
@@ -108,7 +108,7 @@ def _score_record(score: Score | None) -> dict[str, Any]:
     """Every measure has its key, with None where it does not apply."""
     record = dict.fromkeys([*MEASURES, COST_PER_ROW, "weighted"])
     if score is not None:
-        record.update(figures_of(score), weighted=score.weighted)
+        record.update(comparable_figures(score), weighted=score.weighted)
     return record
 
 

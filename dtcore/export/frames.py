@@ -10,7 +10,7 @@ import pandas as pd
 
 from dtcore.analysis.segments import SegmentFigures, SegmentTable
 from dtcore.arrays import Array
-from dtcore.explain.labels import ROOT
+from dtcore.explain.labels import ROOT_NAME
 from dtcore.read.numbers import is_number
 from dtcore.read.raw import Cells
 from dtcore.tree.node import Node
@@ -64,7 +64,7 @@ def _figure_columns(part: SegmentFigures) -> dict[str, Array]:
 
 def leaf_rules(schema: Schema, root: Node) -> list[str]:
     """Each leaf's rule, in the order of the leaves' numbers."""
-    return [rule_in_words(schema, region) or ROOT for _, _, region in rules_of_leaves(root)]
+    return [rule_in_words(schema, region) or ROOT_NAME for _, _, region in rules_of_leaves(root)]
 
 
 def whole_counts(counts: Array) -> Array:

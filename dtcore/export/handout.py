@@ -11,17 +11,17 @@ from typing import ClassVar
 
 from dtcore import progress, text
 from dtcore.errors import DtreeError
-from dtcore.explain.blocks import Block, Formula, Grid, Heading, Prose, markdown
+from dtcore.explain.blocks import Block, Formula, Grid, Heading, Prose, as_markdown
 from dtcore.explain.labels import prediction_label, route_name, split_title
-from dtcore.explain.listing import MOST_BRANCHES, CandidateTable
-from dtcore.explain.pruning import pruning_verdict, step_title, step_working
+from dtcore.explain.listing import MOST_BRANCHES_LISTED, CandidateTable
+from dtcore.explain.pruning import pruning_step_title, pruning_step_working, pruning_verdict
 from dtcore.explain.reasons import import_notes, why_chosen
-from dtcore.explain.vocabulary import growing_rules, vocabulary
+from dtcore.explain.vocabulary import Vocabulary, growing_rules
 from dtcore.explain.working import (
     NAMES_ON_PAGE,
     candidate_blocks,
-    class_weights,
-    contents,
+    class_weights_note,
+    node_contents,
     node_formulas,
     node_overview,
     split_blocks,
@@ -96,7 +96,7 @@ class Handout(ABC):
         """All that stands between the title and the drawn tree."""
 
     def markdown(self) -> Markdown:
-        return Markdown(markdown([Heading(self.title, 1), *self.blocks()]))
+        return Markdown(as_markdown([Heading(self.title, 1), *self.blocks()]))
 
     @property
     def drawn_depth(self) -> int | None:
@@ -123,7 +123,7 @@ class Handout(ABC):
         if self.root.holdout_stats is not None:
             rows = text.plural(self.root.holdout_stats[ROWS], "row")
             yield Prose(f"A holdout of {rows} takes no part in growing.")
-        yield from class_weights(self.schema)
+        yield from class_weights_note(self.schema)
         given = self.schema.options.given()
         settings = [in_words(name, value) for name, value in given.items() if _is_setting(name)]
         if settings:
@@ -186,7 +186,7 @@ class Solution(Handout):
         outcome = f"It predicts {prediction_label(self.schema, node)}"
         if not self.pruning:
             outcome += f", and is leaf {leaf_number(self.root, path):,} of the finished tree"
-        yield Prose(f"{contents(batch)} It is a leaf {why}. {outcome}.")
+        yield Prose(f"{node_contents(batch)} It is a leaf {why}. {outcome}.")
         if node.stop in (Stop.NOT_SIGNIFICANT, Stop.LOW_GAIN):  # only the figures can show that
             yield from candidate_blocks(rank_splits(batch, len(path)))
 
@@ -194,7 +194,7 @@ class Solution(Handout):
         assert node.split is not None
         batch = self._batch(path)
         if len(path) == self._depth or not batch.stats[0, ROWS]:
-            yield Prose(f"{contents(batch)} It grows on to {text.leaves(node.leaves)}.")
+            yield Prose(f"{node_contents(batch)} It grows on to {text.leaves(node.leaves)}.")
             return
         ranking = rank_splits(batch, len(path))
         yield from node_overview(ranking)
@@ -208,7 +208,7 @@ class Solution(Handout):
         yield Prose(verdict)
         if taken.test:  # its working has headings, which need one above them
             yield Heading(split_title(self.schema, taken.split))
-        yield from split_blocks(ranking, taken, MOST_BRANCHES)
+        yield from split_blocks(ranking, taken, MOST_BRANCHES_LISTED)
 
     def _rules(self) -> Iterator[Block]:
         target = self.schema.target
@@ -223,8 +223,8 @@ def _pruning_steps(plan: PruningPlan) -> Iterator[Block]:
     yield Heading(f"Pruning: {plan.method}", 2)
     yield Prose(pruning_verdict(plan))
     for step in range(1, min(plan.steps, _MOST_PRUNING_STEPS) + 1):
-        yield Heading(f"Step {step}: {step_title(plan, step)}")
-        yield from step_working(plan, step)
+        yield Heading(f"Step {step}: {pruning_step_title(plan, step)}")
+        yield from pruning_step_working(plan, step)
     if plan.steps > _MOST_PRUNING_STEPS:
         yield Prose(f"The other {text.count(plan.steps - _MOST_PRUNING_STEPS)} steps go alike.")
 
@@ -249,7 +249,7 @@ class Exercise(Handout):
             raise DtreeError(f"The tree is a single leaf{why}. An exercise needs a split.")
         yield Prose(
             f"Grow a tree that predicts {self.schema.target.name}. At each node, work out each "
-            f"candidate's {vocabulary(self.dataset.schema).score_name}, and split on the best. "
+            f"candidate's {Vocabulary.of(self.dataset.schema).score_name}, and split on the best. "
             "Go on with each branch, in order, until it is pure or cannot be split."
         )
         yield from self._ground_rules("Give three decimals.")
@@ -272,7 +272,7 @@ class Exercise(Handout):
         yield Heading(f"Next node: {name}" if path else f"The root: {name}", 2)
 
         if not self.table:
-            yield Prose(contents(ranking.batch))
+            yield Prose(node_contents(ranking.batch))
         elif self.dataset.regression:
             yield Prose(f"Rows: {_BLANK * 2}")
         else:

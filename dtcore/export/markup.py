@@ -16,9 +16,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from dtcore import text
-from dtcore.explain.blocks import Parts
-from dtcore.explain.labels import NOTHING, ROOT, as_class
-from dtcore.explain.listing import BEST
+from dtcore.explain.blocks import CellParts
+from dtcore.explain.labels import NO_FIGURE, ROOT_NAME, as_class
+from dtcore.explain.listing import BEST_MARK
 from dtcore.export.cards import rounded, rounded_count, shown
 from dtcore.export.handout import Handout
 from dtcore.export.svg import svg
@@ -52,7 +52,7 @@ def handout_page(handout: Handout) -> str:
         handout=handout,
         blocks=[(type(block).__name__, block) for block in handout.blocks()],
         drawn=Markup(drawn),
-        best=BEST,
+        best=BEST_MARK,
     )
 
 
@@ -97,7 +97,7 @@ def rule_markup(schema: Schema, root: Node, path: Path) -> Markup:
     """The rule of a node. Each condition is an element, so that it can have a line to itself."""
     region = rule_of(root, path)
     if not region:
-        return Markup.escape(ROOT)
+        return Markup.escape(ROOT_NAME)
     conditions: list[Markup] = []
     for column, part in region.items():
         field = schema.fields[column]
@@ -144,7 +144,7 @@ def _visible(value: object) -> object:
 
 def _grid_cell(words: str) -> Markup:
     """A cell of a handout's table, with a line for each of its parts."""
-    lines = words.parts if isinstance(words, Parts) else [words]
+    lines = words.parts if isinstance(words, CellParts) else [words]
     return Markup("<br>").join(map(phrase, lines))
 
 
@@ -153,11 +153,11 @@ def _counted(count: float, noun: str) -> str:
 
 
 def _percent(share: float) -> str:
-    return text.percent(share) if math.isfinite(share) else NOTHING
+    return text.percent(share) if math.isfinite(share) else NO_FIGURE
 
 
 def _times(lift: float) -> str:
-    return f"×{text.figure(lift, 2)}" if math.isfinite(lift) else NOTHING
+    return f"×{text.figure(lift, 2)}" if math.isfinite(lift) else NO_FIGURE
 
 
 def _one_line(block: Markup) -> Markup:

@@ -15,13 +15,13 @@ from markupsafe import Markup
 from dtcore.analysis.scores import (
     MEASURES,
     Score,
+    column_importance,
     dataset_scores,
-    importance,
     measure_of,
     scores_of_leaves,
     shares_rows,
 )
-from dtcore.analysis.segments import SegmentFigures, SegmentTable, rarest
+from dtcore.analysis.segments import SegmentFigures, SegmentTable, rarest_classes
 from dtcore.arrays import Array
 from dtcore.explain.labels import as_class, share_or_mean, statistic_label
 from dtcore.export.cards import shown
@@ -172,7 +172,7 @@ class _Report:
     @lazy
     def importance(self) -> dict[str, float]:
         """Each used column's share of the gain, by its name, the largest first."""
-        by_column = importance(self.schema, self.table.root.tree)
+        by_column = column_importance(self.schema, self.table.root.tree)
         return {self.schema.fields[column].name: share for column, share in by_column.items()}
 
     @property
@@ -247,7 +247,7 @@ class _Report:
     def present_classes(self) -> list[int]:
         """The classes that training has, the rarest first."""
         assert isinstance(self.schema.target, Classification)
-        return rarest(self.schema.target, self.table.root)
+        return rarest_classes(self.schema.target, self.table.root)
 
     def charted_tables(self) -> list[SegmentTable]:
         """A table for each chart of gains.

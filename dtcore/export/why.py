@@ -8,7 +8,7 @@ from typing import Any
 from dtcore import text
 from dtcore.arrays import Array
 from dtcore.explain.blocks import Grid
-from dtcore.explain.changes import Row
+from dtcore.explain.changes import RowValues
 from dtcore.explain.why import Counterfactual, PathStep, Why
 from dtcore.export.diagram import path_lines
 from dtcore.read.raw import Raw
@@ -96,7 +96,7 @@ def explanation(
     rows: NewRows,
     row: int,
     name: str,
-    derived: Callable[[Row], Row] | None = None,
+    derived: Callable[[RowValues], RowValues] | None = None,
 ) -> Explanation:
     """Explain one of some new rows. `derived` sends changed values through an imported pipeline."""
     values, written = one_row(raw, model.schema, rows, model.columns_used, row)

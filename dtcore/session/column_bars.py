@@ -30,7 +30,7 @@ _HAIR = 0.01
 
 
 @dataclass(frozen=True)
-class Scale:
+class BarScale:
     """A linear axis, on which `low` stands at `start` and `high` at `stop`, counted in cells."""
 
     low: float
@@ -58,7 +58,7 @@ class Scale:
         return np.asarray(np.clip(position, self.inner.start + _HAIR, self.inner.stop - _HAIR))
 
 
-class Bar(NamedTuple):
+class ValueBar(NamedTuple):
     """The rows that have a run of the column's different values."""
 
     values: range
@@ -67,14 +67,14 @@ class Bar(NamedTuple):
     stats: Array
 
 
-class Divided(NamedTuple):
+class DividedBars(NamedTuple):
     """The bars of each branch, and the cell of the upright between each branch and the next."""
 
-    branches: list[list[Bar]]
+    branches: list[list[ValueBar]]
     uprights: list[int]
 
     @property
-    def bars(self) -> list[Bar]:
+    def bars(self) -> list[ValueBar]:
         return [bar for bars in self.branches for bar in bars]
 
 
@@ -83,10 +83,36 @@ class ColumnBars:
     """The bars that have rows, in ascending order. Missing rows are in none."""
 
     candidates: Candidates
-    scale: Scale
-    bars: list[Bar]
+    scale: BarScale
+    bars: list[ValueBar]
     apart: bool
     """Whether each value in the range has a bar of its own, with a gap beside it."""
+
+    @classmethod
+    def of(cls, candidates: Candidates, cells: int) -> "ColumnBars":
+        """A column's bars on an axis of so many cells."""
+        values = candidates.blocks.values
+        low, high = _usual_range_of_blocks(candidates.blocks)
+        usual = slice(int(values.searchsorted(low)), int(values.searchsorted(high, "right")))
+        scale = BarScale(
+            low=low,
+            high=high,
+            start=0,
+            stop=cells,
+            cells=cells,
+            far_low=float(values[0]) if usual.start else None,
+            far_high=float(values[-1]) if usual.stop < len(values) else None,
+        )
+        shares = share_of_range(values[usual], low, high)
+        apart = _bar_for_each_value(scale, shares)
+        layout = apart or _even_bins(scale, shares, candidates, first_value=usual.start)
+
+        # The far values have the first bar and the last, which are dropped if there are none.
+        edges = [0, *(usual.start + start for start in layout.starts), usual.stop, len(values)]
+        spans = [range(_FAR_BAR), *layout.cells, range(cells - _FAR_BAR, cells)]
+        stats = candidates.histogram.stats_between(np.array(edges))
+        bars = [bar for bar in map(ValueBar, _ranges(edges), spans, stats) if bar.values]
+        return cls(candidates, layout.scale, bars, apart=apart is not None)
 
     @property
     def values(self) -> Array:
@@ -111,7 +137,7 @@ class ColumnBars:
             positions = np.where(is_far, scale.cells - _FAR_BAR / 2, positions)
         return np.minimum(positions, scale.cells - _HAIR)
 
-    def divided(self, cuts: tuple[float, ...]) -> Divided | None:
+    def divided(self, cuts: tuple[float, ...]) -> DividedBars | None:
         """The bars with an upright at each cut, or None if there are too many for the cells.
 
         A bar that a cut falls in becomes two. Its neighbours grow narrower to make room.
@@ -120,7 +146,7 @@ class ColumnBars:
         values_below = self.values.searchsorted(cuts, "right").tolist()
         branches = [self._within(run) for run in _ranges([0, *values_below, len(self.values)])]
 
-        def fit(branches: list[list[Bar]]) -> bool:
+        def fit(branches: list[list[ValueBar]]) -> bool:
             return sum(map(len, branches)) + len(cuts) <= cells
 
         if not fit(branches):
@@ -131,9 +157,9 @@ class ColumnBars:
         wanted = list(map(self._upright, cut_cells, values_below))
         uprights = _spaced(wanted, gaps=[len(bars) for bars in branches], room=range(cells))
         rooms = [range(left + 1, right) for left, right in pairwise([-1, *uprights, cells])]
-        return Divided(list(map(_fitted, branches, rooms)), uprights)
+        return DividedBars(list(map(_fitted, branches, rooms)), uprights)
 
-    def _within(self, run: range) -> list[Bar]:
+    def _within(self, run: range) -> list[ValueBar]:
         """The bars, or the parts of them, that hold a run of the values."""
         bars = []
         for bar in self.bars:
@@ -143,16 +169,16 @@ class ColumnBars:
             elif part:
                 edges = np.array([part.start, part.stop])
                 (stats,) = self.candidates.histogram.stats_between(edges)
-                bars.append(Bar(part, bar.cells, stats))
+                bars.append(ValueBar(part, bar.cells, stats))
         return bars
 
-    def _as_one(self, bars: list[Bar]) -> list[Bar]:
+    def _as_one(self, bars: list[ValueBar]) -> list[ValueBar]:
         if not bars:
             return []
         values = range(bars[0].values.start, bars[-1].values.stop)
         cells = range(bars[0].cells.start, bars[-1].cells.stop)
         stats = self.candidates.dataset.target.merge(np.array([bar.stats for bar in bars]))
-        return [Bar(values, cells, stats)]
+        return [ValueBar(values, cells, stats)]
 
     def _upright(self, cell: int, values_below: int) -> int:
         """A cut's cell, moved off the bars that it does not divide if there is a gap for it."""
@@ -178,7 +204,7 @@ def _spaced(wanted: list[int], gaps: list[int], room: range) -> list[int]:
     return cells
 
 
-def _fitted(bars: list[Bar], room: range) -> list[Bar]:
+def _fitted(bars: list[ValueBar], room: range) -> list[ValueBar]:
     """The bars inside the room, each at least a cell wide."""
     starts = _spaced([bar.cells.start for bar in bars], gaps=[0] * (len(bars) + 1), room=room)
     fitted = []
@@ -198,39 +224,13 @@ def _ranges(edges: list[int]) -> list[range]:
 class _Layout(NamedTuple):
     """The bars of the values in the usual range, and the scale that suits them."""
 
-    scale: Scale
+    scale: BarScale
     starts: list[int]
     """Where each bar begins among those values."""
     cells: list[range]
 
 
-def column_bars(candidates: Candidates, cells: int) -> ColumnBars:
-    """A column's bars on an axis of so many cells."""
-    values = candidates.blocks.values
-    low, high = _usual_range_of_blocks(candidates.blocks)
-    usual = slice(int(values.searchsorted(low)), int(values.searchsorted(high, "right")))
-    scale = Scale(
-        low=low,
-        high=high,
-        start=0,
-        stop=cells,
-        cells=cells,
-        far_low=float(values[0]) if usual.start else None,
-        far_high=float(values[-1]) if usual.stop < len(values) else None,
-    )
-    shares = share_of_range(values[usual], low, high)
-    apart = _bar_for_each_value(scale, shares)
-    layout = apart or _even_bins(scale, shares, candidates, first_value=usual.start)
-
-    # The far values have the first bar and the last, which are dropped if there are none.
-    edges = [0, *(usual.start + start for start in layout.starts), usual.stop, len(values)]
-    spans = [range(_FAR_BAR), *layout.cells, range(cells - _FAR_BAR, cells)]
-    stats = candidates.histogram.stats_between(np.array(edges))
-    bars = [bar for bar in map(Bar, _ranges(edges), spans, stats) if bar.values]
-    return ColumnBars(candidates, layout.scale, bars, apart=apart is not None)
-
-
-def _bar_for_each_value(scale: Scale, shares: Array) -> _Layout | None:
+def _bar_for_each_value(scale: BarScale, shares: Array) -> _Layout | None:
     """A bar for each value, if the closest two leave room for that and a gap."""
     inner = scale.inner
     closest = float(np.diff(shares).min(initial=1))
@@ -245,7 +245,7 @@ def _bar_for_each_value(scale: Scale, shares: Array) -> _Layout | None:
     return _Layout(scale, starts=list(range(len(shares))), cells=cells)
 
 
-def _even_bins(scale: Scale, shares: Array, candidates: Candidates, first_value: int) -> _Layout:
+def _even_bins(scale: BarScale, shares: Array, candidates: Candidates, first_value: int) -> _Layout:
     """Bins of one width, with an edge at the best threshold, so that this cuts no bar.
 
     `first_value` is the index in the histogram of the first of the `shares`.
@@ -278,7 +278,7 @@ def _even_bins(scale: Scale, shares: Array, candidates: Candidates, first_value:
 
 
 def _bin_width(
-    scale: Scale, gaps: Array, usual_gap: float, candidates: Candidates, first_value: int
+    scale: BarScale, gaps: Array, usual_gap: float, candidates: Candidates, first_value: int
 ) -> float:
     """A bin's width as a share of the range. `gaps` are those between neighbouring values."""
     cells = len(scale.inner)

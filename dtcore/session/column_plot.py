@@ -14,13 +14,13 @@ from dtcore import progress
 from dtcore.arrays import TOLERANCE, Array, run_starts
 from dtcore.fit.candidates import Candidates
 from dtcore.fit.dataset import NodeBatch
-from dtcore.session.column_bars import ColumnBars, Divided, column_bars, usual_range
+from dtcore.session.column_bars import ColumnBars, DividedBars, usual_range
 from dtcore.state import ModelState
 from dtcore.tree.schema import Schema
 from dtcore.tree.split import Split, Splits
 from dtcore.tree.target import MEAN, ROWS, Classification, Target
 
-MOST_POINTS = 3000
+MOST_SCATTER_POINTS = 3000
 _GOLDEN = 0.6180339887
 """Its multiples fill an interval evenly."""
 
@@ -28,7 +28,7 @@ _GOLDEN = 0.6180339887
 # Numbers and dates. A *place* is a position along the axis, counted in cells.
 
 
-class Points(NamedTuple):
+class ScatterPoints(NamedTuple):
     """A node's rows for regression, without those where the column is missing."""
 
     values: Array
@@ -41,7 +41,7 @@ class Points(NamedTuple):
     sampled: bool
     """Whether they are only a sample of the node's rows."""
 
-    def beside(self, divided: Divided) -> Array:
+    def beside(self, divided: DividedBars) -> Array:
         """The places, with those that are on or beyond an upright moved to their own side of it."""
         places = self.places.copy()
         limits = [-1, *divided.uprights, np.inf]
@@ -65,29 +65,29 @@ class ColumnPlot:
     """For each cell, the candidate whose threshold is nearest to it. There may be none at all."""
     missing: Array
     """The statistics of the rows where the column is missing, even if those are filled in."""
-    points: Points | None
+    points: ScatterPoints | None
     bin_edges: dict[float, float]
     """Under CHAID, which has no gain curve: the place of each threshold between two bins."""
 
-
-def column_plot(
-    model: ModelState, batch: NodeBatch, candidates: Candidates, cells: int
-) -> ColumnPlot:
-    """The plot of a column of numbers or dates at a batch of one node."""
-    bars = column_bars(candidates, cells)
-    progress.report("Drawing", 0.4)
-    places = bars.place_cuts(candidates.thresholds)
-    progress.report("Drawing", 0.7)
-    curve_places, gains = _gain_curve(batch, candidates, places)
-    return ColumnPlot(
-        bars=bars,
-        places=curve_places,
-        gains=gains,
-        nearest=_nearest_to_cells(places, cells),
-        missing=_missing_rows(batch, candidates),
-        points=_points(model, batch, bars) if batch.dataset.regression else None,
-        bin_edges=_bin_edges(bars),
-    )
+    @classmethod
+    def of(
+        cls, model: ModelState, batch: NodeBatch, candidates: Candidates, cells: int
+    ) -> "ColumnPlot":
+        """The plot of a column of numbers or dates at a batch of one node."""
+        bars = ColumnBars.of(candidates, cells)
+        progress.report("Drawing", 0.4)
+        places = bars.place_cuts(candidates.thresholds)
+        progress.report("Drawing", 0.7)
+        curve_places, gains = _gain_curve(batch, candidates, places)
+        return cls(
+            bars=bars,
+            places=curve_places,
+            gains=gains,
+            nearest=_nearest_to_cells(places, cells),
+            missing=_missing_rows(batch, candidates),
+            points=_points(model, batch, bars) if batch.dataset.regression else None,
+            bin_edges=_bin_edges(bars),
+        )
 
 
 def _gain_curve(batch: NodeBatch, candidates: Candidates, places: Array) -> tuple[Array, Array]:
@@ -127,10 +127,10 @@ def _bin_edges(bars: ColumnBars) -> dict[float, float]:
     return dict(zip(thresholds.tolist(), bars.place_cuts(thresholds).tolist(), strict=True))
 
 
-def _points(model: ModelState, batch: NodeBatch, bars: ColumnBars) -> Points:
+def _points(model: ModelState, batch: NodeBatch, bars: ColumnBars) -> ScatterPoints:
     column, local_rows = bars.candidates.column, model.data.local_rows
-    sample = batch.sample(MOST_POINTS + 1)
-    rows = sample[:MOST_POINTS]
+    sample = batch.sample(MOST_SCATTER_POINTS + 1)
+    rows = sample[:MOST_SCATTER_POINTS]
     xs = local_rows.table.values[column][rows]
     xs = np.where(np.isnan(xs), model.schema.fills.get(column, np.nan), xs)
     is_known = ~np.isnan(xs)
@@ -140,13 +140,13 @@ def _points(model: ModelState, batch: NodeBatch, bars: ColumnBars) -> Points:
     in_order = np.sort(targets if len(targets) else batch.stats[:, MEAN])
     low, high = usual_range(in_order, in_order, rows=np.ones(len(in_order)))
     values = bars.values.searchsorted(xs)
-    return Points(
+    return ScatterPoints(
         values=values,
         places=_point_places(bars, xs, values),
         targets=targets,
         low=low,
         high=high,
-        sampled=len(sample) > MOST_POINTS or model.data.table.is_sample,
+        sampled=len(sample) > MOST_SCATTER_POINTS or model.data.table.is_sample,
     )
 
 

@@ -1,7 +1,7 @@
 """Data that is ready to be plotted, so that the explorer need not touch the rows.
 
-Most of it is for the map of predictions: the `Scene` of rows around a node, their `Positions` along
-a column, and the `Plane` of predictions behind them. The charts of scores and of categories follow.
+Most of it is for the map of predictions: the `MapRows` around a node, their `MapPositions` along a
+column, and the `MapPlane` of predictions behind them.
 """
 
 from collections import Counter, defaultdict, deque
@@ -35,7 +35,7 @@ _JITTER_STEPS = (0.7548777, 0.5698403)
 _JITTER_WIDTH = 0.7
 
 
-def useful_columns(model: ModelState) -> list[int]:
+def columns_worth_plotting(model: ModelState) -> list[int]:
     """The columns that the top of the tree splits on, by how much impurity they remove."""
     target = model.schema.target
     criterion = model.schema.algorithm.criterion
@@ -53,7 +53,7 @@ def useful_columns(model: ModelState) -> list[int]:
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
+class MapRows:
     """The rows to draw around a node: training rows and, for a regression, the holdout's too."""
 
     rows: Array
@@ -71,34 +71,34 @@ class Scene:
     frame: Path
     """The node whose rows these are: the root or, for a deep node, an ancestor."""
 
+    @classmethod
+    def of(cls, model: ModelState, path: Path) -> "MapRows":
+        dataset = model.data.local_rows
+        values = dataset.table.values
+        frame = _frame(model, path)
+        route_to_frame = model.root.route(frame)
+        route_onwards = model.root.route(path)[len(frame) :]
 
-def scene(model: ModelState, path: Path) -> Scene:
-    dataset = model.data.local_rows
-    values = dataset.table.values
-    frame = _frame(model, path)
-    route_to_frame = model.root.route(frame)
-    route_onwards = model.root.route(path)[len(frame) :]
+        training = dataset.entries(route_to_frame).rows
+        in_frame = training
+        if dataset.regression:
+            in_frame = np.concatenate((training, dataset.entries(route_to_frame, True).rows))
+        drawn = sample(np.arange(len(in_frame)), _MOST_POINTS)
+        rows = in_frame[drawn]
 
-    training = dataset.entries(route_to_frame).rows
-    in_frame = training
-    if dataset.regression:
-        in_frame = np.concatenate((training, dataset.entries(route_to_frame, True).rows))
-    drawn = sample(np.arange(len(in_frame)), _MOST_POINTS)
-    rows = in_frame[drawn]
-
-    at_node = node_rows_at(route_onwards, values, training).rows
-    typical_rows = sample(at_node if len(at_node) else training, _MOST_POINTS)
-    columns = {*dataset.features, *model.columns_used}
-    return Scene(
-        rows=rows,
-        actual=dataset.y[rows],
-        inside=np.isin(rows, node_rows_at(route_onwards, values, rows).rows),
-        in_holdout=drawn >= len(training),
-        total=len(in_frame),
-        held={column: _typical(values[column][typical_rows]) for column in columns},
-        used=model.columns_used,
-        frame=frame,
-    )
+        at_node = node_rows_at(route_onwards, values, training).rows
+        typical_rows = sample(at_node if len(at_node) else training, _MOST_POINTS)
+        columns = {*dataset.features, *model.columns_used}
+        return cls(
+            rows=rows,
+            actual=dataset.y[rows],
+            inside=np.isin(rows, node_rows_at(route_onwards, values, rows).rows),
+            in_holdout=drawn >= len(training),
+            total=len(in_frame),
+            held={column: _typical(values[column][typical_rows]) for column in columns},
+            used=model.columns_used,
+            frame=frame,
+        )
 
 
 def _frame(model: ModelState, path: Path) -> Path:
@@ -125,13 +125,44 @@ def _typical(values: Array) -> float:
 
 
 @dataclass(frozen=True, eq=False)
-class Positions:
+class MapPositions:
     """Where some rows stand along one column. A row that cannot be drawn is at NaN."""
 
     field: Field
     places: Array
     levels: Array | None = None
     """The categories, or few numbers, that stand at 0, 1, 2… with their rows spread around."""
+
+    @classmethod
+    def of(
+        cls, model: ModelState, column: int | None, rows: Array, axis: int, most_levels: int
+    ) -> "MapPositions":
+        """Where some rows stand along a column, or along the target if `column` is None.
+
+        `axis` is 0 or 1. The two spread the rows around a level differently.
+        """
+        dataset = model.data.local_rows
+        target = dataset.target
+        if column is not None:
+            field = dataset.fields[column]
+            values = dataset.table.values[column][rows]
+        elif isinstance(target, Classification):
+            field = target.field
+            values = dataset.y[rows]
+        else:
+            return cls(Field(target.name, "number"), dataset.y[rows])
+
+        if field.kind == "category":
+            levels = _commonest_categories(field, values, most_levels)
+        else:
+            # Rows that share a few numbers would pile up, so they are spread out too.
+            levels = np.unique(values[~np.isnan(values)])
+            if not 2 <= len(levels) <= min(_MOST_LEVELS, most_levels, len(rows) // _ROWS_PER_LEVEL):
+                return cls(field, values)
+
+        jitter = (np.arange(len(rows)) * _JITTER_STEPS[axis] % 1 - 0.5) * _JITTER_WIDTH
+        places = np.where(np.isin(values, levels), np.searchsorted(levels, values) + jitter, np.nan)
+        return cls(field, places, levels)
 
     @property
     def names(self) -> list[str]:
@@ -141,37 +172,6 @@ class Positions:
         if self.field.kind == "category" and not self.field.categories:
             return [""]
         return [self.field.show(level) for level in self.levels]
-
-
-def positions(
-    model: ModelState, column: int | None, rows: Array, axis: int, most_levels: int
-) -> Positions:
-    """Where some rows stand along a column, or along the target if `column` is None.
-
-    `axis` is 0 or 1. The two spread the rows around a level differently.
-    """
-    dataset = model.data.local_rows
-    target = dataset.target
-    if column is not None:
-        field = dataset.fields[column]
-        values = dataset.table.values[column][rows]
-    elif isinstance(target, Classification):
-        field = target.field
-        values = dataset.y[rows]
-    else:
-        return Positions(Field(target.name, "number"), dataset.y[rows])
-
-    if field.kind == "category":
-        levels = _commonest_categories(field, values, most_levels)
-    else:
-        # Rows that share a few numbers would pile up in a few cells, so they are spread out too.
-        levels = np.unique(values[~np.isnan(values)])
-        if not 2 <= len(levels) <= min(_MOST_LEVELS, most_levels, len(rows) // _ROWS_PER_LEVEL):
-            return Positions(field, values)
-
-    jitter = (np.arange(len(rows)) * _JITTER_STEPS[axis] % 1 - 0.5) * _JITTER_WIDTH
-    places = np.where(np.isin(values, levels), np.searchsorted(levels, values) + jitter, np.nan)
-    return Positions(field, places, levels)
 
 
 def _commonest_categories(field: Field, codes: Array, most: int) -> Array:
@@ -213,7 +213,7 @@ def _z_order(columns: Array, rows: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Plane:
+class MapPlane:
     """Made-up rows that cover a plot, and what the tree predicts for each."""
 
     values: list[Array]
@@ -221,26 +221,26 @@ class Plane:
     inside: Array
     """Whether each reaches the node."""
 
+    @classmethod
+    def of(
+        cls, model: ModelState, path: Path, held: Mapping[int, float], points: Mapping[int, Array]
+    ) -> "MapPlane":
+        """Rows with the values of `points` in some columns, and the `held` ones in all others."""
+        count = len(next(iter(points.values())))
+        values = [np.empty(0)] * len(model.schema.fields)
+        for column, value in held.items():
+            values[column] = points.get(column, np.broadcast_to(value, count))
+        rows = np.arange(count)
+        return cls(
+            values=values,
+            predicted=predictions(model.root, model.schema.target, values, rows),
+            inside=np.isin(rows, node_rows_at(model.root.route(path), values, rows).rows),
+        )
+
     def branches(self, split: Split) -> Array:
         """The branch that each point inside the node would take, and −1 for the others."""
         points = np.arange(len(self.inside))
         return np.where(self.inside, whole_branches(split, self.values, points), -1)
-
-
-def plane(
-    model: ModelState, path: Path, held: Mapping[int, float], points: Mapping[int, Array]
-) -> Plane:
-    """Rows with the values of `points` in some columns, and the `held` ones in all others."""
-    count = len(next(iter(points.values())))
-    values = [np.empty(0)] * len(model.schema.fields)
-    for column, value in held.items():
-        values[column] = points.get(column, np.broadcast_to(value, count))
-    rows = np.arange(count)
-    return Plane(
-        values=values,
-        predicted=predictions(model.root, model.schema.target, values, rows),
-        inside=np.isin(rows, node_rows_at(model.root.route(path), values, rows).rows),
-    )
 
 
 def fit_points(model: ModelState) -> dict[str, tuple[Array, Array]]:

@@ -1,7 +1,7 @@
 """Practice: three questions at each node, and which of the usual mistakes a wrong answer shows.
 
-A `Round` asks for the node's impurity, for one split's gain, and for the best split. A wrong number
-is traced by working out what each of the usual mistakes would have given.
+A `PracticeRound` asks for the node's impurity, for one split's gain, and for the best split.
+A wrong number is traced by working out what each of the usual mistakes would have given.
 """
 
 import ast
@@ -22,7 +22,7 @@ from dtcore.explain.blocks import Block, Prose
 from dtcore.explain.labels import route_name, split_title
 from dtcore.explain.listing import CandidateTable, figure_grid
 from dtcore.explain.reasons import why_chosen, why_not_best
-from dtcore.explain.vocabulary import choosing_rules, figure, vocabulary
+from dtcore.explain.vocabulary import Vocabulary, choosing_rules, figure
 from dtcore.fit.candidates import Candidate, FigureTable
 from dtcore.fit.memory import MemoryDataset
 from dtcore.fit.ranking import Ranking, rank_splits
@@ -34,7 +34,7 @@ from dtcore.tree.schema import Schema
 from dtcore.tree.split import Branch, Route
 from dtcore.tree.target import ROWS, Target
 
-MOST_ROWS = 100
+MOST_PRACTICE_ROWS = 100
 """More rows than this cannot be counted by hand."""
 _MOST_CHOICES = 8
 _MOST_BRANCHES_WORKED = 12
@@ -126,7 +126,7 @@ class ChoiceQuestion:
     @property
     def prompt(self) -> str:
         schema = self.ranking.schema
-        question = f"Which split is best, by {vocabulary(schema).score_name}?"
+        question = f"Which split is best, by {Vocabulary.of(schema).score_name}?"
         return " ".join([question, *choosing_rules(schema)])
 
     @property
@@ -135,7 +135,7 @@ class ChoiceQuestion:
 
     @property
     def working(self) -> list[Block]:
-        schema, words = self.ranking.schema, vocabulary(self.ranking.schema)
+        schema, words = self.ranking.schema, Vocabulary.of(self.ranking.schema)
         deciding = schema.algorithm.criterion.drop, words.leading
         figures = [shown for shown in words.figures if shown in deciding]
         grid = figure_grid(schema, FigureTable.of(self.choices), figures)
@@ -152,11 +152,11 @@ class ChoiceQuestion:
         return Verdict(False, why_not_best(self.ranking, picked, self.choices))
 
 
-Question = NumberQuestion | ChoiceQuestion
+PracticeQuestion = NumberQuestion | ChoiceQuestion
 
 
 @dataclass(frozen=True, eq=False)
-class Round:
+class PracticeRound:
     """The questions at one node. No tree is changed: a node is only the way to its rows."""
 
     dataset: MemoryDataset
@@ -168,7 +168,7 @@ class Round:
     @classmethod
     def at(
         cls, dataset: MemoryDataset, route: Route, asked: Candidate | None = None
-    ) -> "Round | None":
+    ) -> "PracticeRound | None":
         """The round at the end of a route, or None if the algorithm would not split there."""
         ranking = rank_splits(dataset.batch([route]), depth=len(route))
         return cls(dataset, route, ranking, asked) if ranking.choice else None
@@ -184,8 +184,8 @@ class Round:
         return [[*self.route, Branch(split, branch)] for branch in range(split.branches)]
 
     @lazy
-    def questions(self) -> list[Question]:
-        questions: list[Question] = [self._impurity_question(), self._gain_question()]
+    def questions(self) -> list[PracticeQuestion]:
+        questions: list[PracticeQuestion] = [self._impurity_question(), self._gain_question()]
         if len(self.choices) > 1:
             questions.append(ChoiceQuestion(self.ranking, self.choices))
         return questions
@@ -211,9 +211,11 @@ class Round:
     @property
     def has_few_rows(self) -> bool:
         """Whether the node's rows can be counted by hand."""
-        if self.ranking.stats[ROWS] > MOST_ROWS:
+        if self.ranking.stats[ROWS] > MOST_PRACTICE_ROWS:
             return False
-        return len(self._node_rows.rows) <= MOST_ROWS  # fractions of rows may still be many
+        return (
+            len(self._node_rows.rows) <= MOST_PRACTICE_ROWS
+        )  # fractions of rows may still be many
 
     def rows_by(self, column: int | None) -> tuple[Array, Array]:
         """The node's rows, in the order of any column, and the weight that each counts with."""
@@ -271,10 +273,12 @@ class Round:
         )
 
 
-def next_round(dataset: MemoryDataset, waiting: list[Route]) -> tuple[Round | None, list[Route]]:
+def next_practice_round(
+    dataset: MemoryDataset, waiting: list[Route]
+) -> tuple[PracticeRound | None, list[Route]]:
     """The first of some nodes that has a round, and the nodes after it."""
     for index, route in enumerate(waiting):
-        if first := Round.at(dataset, route):
+        if first := PracticeRound.at(dataset, route):
             return first, waiting[index + 1 :]
     return None, []
 

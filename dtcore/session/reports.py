@@ -18,7 +18,7 @@ from dtcore.errors import DtreeError
 from dtcore.explain.blocks import Block, Grid
 from dtcore.explain.listing import figure_grid, lookahead_cells, split_titles, stability_cells
 from dtcore.explain.reasons import why_chosen, why_first_ahead
-from dtcore.explain.vocabulary import figure, vocabulary
+from dtcore.explain.vocabulary import Vocabulary, figure
 from dtcore.explain.working import node_blocks
 from dtcore.fit.candidates import Candidate, Candidates, FigureTable, order_by_drop
 from dtcore.fit.cost_complexity import CostComplexityPlan
@@ -146,7 +146,7 @@ class SplitsReport:
     def _grid(self) -> Grid:
         """Each split's figures, and then what is known of its column, and its marks."""
         schema = self.ranking.schema
-        figures = figure_grid(schema, self.table, vocabulary(schema).figures)
+        figures = figure_grid(schema, self.table, Vocabulary.of(schema).figures)
         columns = self.table.splits.column.tolist()
         opinions = {column: self._second_opinions(column) for column in set(columns)}
         rows = [
@@ -266,7 +266,7 @@ def _figure_records(schema: Schema, table: FigureTable) -> list[Record]:
     by_key: dict[str, list[Any]] = {
         key: _without_noise(values.tolist()) for key, values in table.figures.items()
     }
-    if vocabulary(schema).charged_for:
+    if Vocabulary.of(schema).charged_for:
         by_key["charged"] = table.scores.tolist()
     if table.tests:
         by_key["df"] = [test.df for test in table.tests]  # as a whole number

@@ -13,7 +13,7 @@ from dtcore.session.rows import identifier_column
 
 
 def profiled(model, path):
-    found = profiling.node_profile(state(model).data, state(model).root, path)
+    found = profiling.NodeProfile.of(state(model).data, state(model).root, path)
     return {state(model).schema.fields[one.column].name: one for one in found.differences}, found
 
 
@@ -86,7 +86,7 @@ def test_the_root_has_no_others_and_a_large_side_is_sampled(monkeypatch):
     model = dtcore.grow("titanic", max_depth=1)
     assert profiled(model, ())[0] == {}
     exact, _ = profiled(model, (0,))
-    monkeypatch.setattr(profiling, "SAMPLE_ROWS", 400)
+    monkeypatch.setattr(profiling, "PROFILE_ROWS", 400)
     columns, found = profiled(model, (0,))
     assert found.is_sampled and columns == profiled(model, (0,))[0]
     assert columns["Fare"].gap == approx(exact["Fare"].gap, abs=0.05) and "Name" not in columns

@@ -11,7 +11,7 @@ from support import bundled, random_table, state
 
 import dtcore
 from dtcore.analysis.nodes import NodeTable
-from dtcore.analysis.scores import dataset_scores, importance, roc_curves
+from dtcore.analysis.scores import column_importance, dataset_scores, roc_curves
 from dtcore.fit.weakest_links import scores_by_size
 from dtcore.tree.node import Node
 
@@ -51,7 +51,7 @@ def test_regression_scores_and_importance():
         *dataset_scores(state(model).data, state(model).root)["training"].figures.values()
     ] == approx(expected)
     peer = DecisionTreeRegressor(max_depth=3).fit(frame.drop(columns="y"), frame.y)
-    shares = importance(state(model).schema, state(model).root.tree)
+    shares = column_importance(state(model).schema, state(model).root.tree)
     assert [shares.get(column, 0) for column in range(3)] == approx(peer.feature_importances_)
 
 

@@ -13,7 +13,7 @@ from dtcore.commands import show_json
 from dtcore.explain.blocks import Grid
 from dtcore.explain.labels import split_title
 from dtcore.explain.listing import figure_cells, figure_grid
-from dtcore.explain.vocabulary import value_of, vocabulary
+from dtcore.explain.vocabulary import Vocabulary, figure_value
 from dtcore.session.reports import splits_report
 
 
@@ -30,11 +30,11 @@ def test_thresholds_as_arrays_are_the_candidates_one_by_one(classes, options, co
     schema, candidates = report.ranking.schema, list(report.whole_column)
     assert len(candidates) > 16
 
-    figures = vocabulary(schema).figures
+    figures = Vocabulary.of(schema).figures
     lines = [
         (
             split_title(schema, one.split),
-            *(text.figure(value_of(one, figure), 4) for figure in figures),
+            *(text.figure(figure_value(one, figure), 4) for figure in figures),
         )
         for one in candidates
     ]

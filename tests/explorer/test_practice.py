@@ -6,7 +6,7 @@ from driver import LARGE, SMALL, explore
 
 from dtcore.api import dataset_of
 from dtcore.read.bundled import BUNDLED
-from dtcore.session.practice import Round
+from dtcore.session.practice import PracticeRound
 
 
 async def answer(user, typed):
@@ -96,7 +96,7 @@ async def test_a_table_with_nothing_to_ask():
     ],
 )
 def test_wrong_answers_are_diagnosed(table, options, question, typed, words):
-    verdict = Round.at(dataset_of(table, **options), []).questions[question].judge(typed)
+    verdict = PracticeRound.at(dataset_of(table, **options), []).questions[question].judge(typed)
     assert pd.Series([verdict.words]).str.contains(words).item(), verdict
     assert verdict.is_right == (words == "Right")
 
@@ -109,14 +109,14 @@ async def test_costs_are_shown_as_weights():
 
 
 def test_the_best_gain_ratio_needs_the_average_gain():
-    choice = Round.at(dataset_of("tennis-numeric", algorithm="c45"), []).questions[2]
+    choice = PracticeRound.at(dataset_of("tennis-numeric", algorithm="c45"), []).questions[2]
     assert "at least the average information gain" in choice.prompt
     assert choice.title(choice.choices[1]) == "temperature ≤ 84"
     assert "below the average" in choice.judge(1).words and "gain ratio is" in choice.judge(2).words
 
 
 def test_a_tie_is_right_either_way():
-    choice = Round.at(dataset_of("iris"), []).questions[2]
+    choice = PracticeRound.at(dataset_of("iris"), []).questions[2]
     assert [choice.judge(at).is_right for at in range(4)] == [False, False, True, True]
 
 

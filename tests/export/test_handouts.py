@@ -14,7 +14,7 @@ from support import bundled
 import dtcore
 from dtcore.api import dataset_of
 from dtcore.options import HANDOUTS
-from dtcore.session.practice import Round
+from dtcore.session.practice import PracticeRound
 
 
 def squeezed(words):
@@ -134,7 +134,7 @@ def test_one_node_is_set_out_as_in_the_solution_with_every_columns_working(dtree
     [("0.9403 − 0,6935", True), ("0.94-(5/14*0.971)*2", True), ("1-0.5", False)],
 )
 def test_practice_takes_a_sum_for_an_answer(typed, is_right):
-    gain = Round.at(dataset_of("tennis", algorithm="id3"), []).questions[1]
+    gain = PracticeRound.at(dataset_of("tennis", algorithm="id3"), []).questions[1]
     assert gain.judge(typed).is_right == is_right
     for unread in ("2**9", "1+", "abs(1)", "(" * 300):
         with pytest.raises(dtcore.DtreeError, match="Type a number"):

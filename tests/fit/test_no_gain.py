@@ -7,7 +7,7 @@ import pytest
 from support import state
 
 import dtcore
-from dtcore.analysis.scores import importance
+from dtcore.analysis.scores import column_importance
 
 
 def parity():
@@ -24,7 +24,7 @@ WAYS = [{"task": "classification", "criterion": "entropy"}, {"task": "regression
 def test_no_column_is_important(options):
     model = dtcore.grow(parity(), "y", max_depth=2, **options)
     assert model.leaves > 1
-    assert set(importance(state(model).schema, state(model).root.tree).values()) == {0}
+    assert set(column_importance(state(model).schema, state(model).root.tree).values()) == {0}
 
 
 @pytest.mark.parametrize("options", WAYS)

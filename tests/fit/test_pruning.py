@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeRegressor
 from support import bundled, case, random_table, shape, state, titles
 
 import dtcore
-from dtcore.explain.pruning import step_working
+from dtcore.explain.pruning import pruning_step_working
 from dtcore.fit.pessimistic import estimated_errors
 from dtcore.fit.plan import Fate
 from dtcore.table.sampling import folds
@@ -289,4 +289,4 @@ def test_an_error_of_0_stays_0_where_squares_of_the_target_overflow():
     frame = pd.DataFrame({"x": [0, 1] * 10, "y": [1e200, 3e200] * 10})
     plan = state(dtcore.grow(frame, "y", task="regression", prune="cost-complexity")).pruning
     assert plan.cv_error(1) == 0
-    assert "nan" not in repr([step_working(plan, step) for step in (1, 2)])
+    assert "nan" not in repr([pruning_step_working(plan, step) for step in (1, 2)])

@@ -6,7 +6,7 @@ from pytest import approx
 from support import random_table, state
 
 import dtcore
-from dtcore.explain.pruning import step_title
+from dtcore.explain.pruning import pruning_step_title
 from dtcore.fit.pessimistic import estimated_errors
 
 
@@ -78,7 +78,7 @@ def test_every_step_is_the_books(algorithm, missing, seed):
         np.ones(len(table)),
     )
     steps = [
-        (step_title(plan, step).split()[0], plan.path(step), figures[2:].tolist())
+        (pruning_step_title(plan, step).split()[0], plan.path(step), figures[2:].tolist())
         for step, figures in enumerate(plan.decisions.figures, 1)
     ]
     collapses = sum(outcome == "collapse" for outcome, _, _ in steps)

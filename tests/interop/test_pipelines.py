@@ -23,7 +23,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from support import bundled, random_table, state, titles
 
 import dtcore
-from dtcore.explain.reasons import comparison
+from dtcore.explain.reasons import against_rivals
 from dtcore.session.operations import ranking_at
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -363,7 +363,10 @@ def test_an_imported_split_does_not_tie_with_itself():
     model = dtcore.from_sklearn(make_pipeline(StandardScaler(), tree()).fit(X, y), X, y)
     ranking = ranking_at(state(model), ())
     assert state(model).root.split.cuts != ranking.ranked[0].candidate.split.cuts
-    assert comparison(ranking, ranking.measure(state(model).root.split)) == "the best; z has 0.0000"
+    assert (
+        against_rivals(ranking, ranking.measure(state(model).root.split))
+        == "the best; z has 0.0000"
+    )
 
 
 @pytest.mark.parametrize("kind", ["float32", "Float32", "float32[pyarrow]"])

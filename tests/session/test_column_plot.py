@@ -9,8 +9,8 @@ from support import bundled, random_table, state
 
 import dtcore
 from dtcore.fit.ranking import rank_splits
-from dtcore.session.column_bars import column_bars
-from dtcore.session.column_plot import category_bars, column_plot
+from dtcore.session.column_bars import ColumnBars
+from dtcore.session.column_plot import ColumnPlot, category_bars
 
 
 def column_of(frame, name, in_memory=True, **options):
@@ -23,7 +23,7 @@ def column_of(frame, name, in_memory=True, **options):
 
 def bars_of(values, cells):
     frame = pd.DataFrame({"x": values, "y": np.resize(["a", "b", "b"], len(values))})
-    return column_bars(column_of(frame, "x", features=["x"])[2], cells)
+    return ColumnBars.of(column_of(frame, "x", features=["x"])[2], cells)
 
 
 def check_in_order(divided, cells):
@@ -45,7 +45,7 @@ def test_each_side_of_the_uprights_holds_exactly_its_rows(seed):
     for name in "abc":
         thresholds = column_of(frame, name, in_memory=seed % 4 > 0, **options)[2]
         cells = int(random.integers(20, 190))
-        bars = column_bars(thresholds, cells)
+        bars = ColumnBars.of(thresholds, cells)
         picked = [0, thresholds.count - 1, *random.integers(thresholds.count, size=4)]
         singles = [thresholds[int(index)].split.cuts for index in picked]
         for cuts in [*singles, tuple(sorted({*sum(singles, ())}))]:
@@ -64,7 +64,7 @@ def test_no_point_is_on_the_wrong_side(seed):
     frame = random_table(seed, classes=0, gaps=0.1, rows=300).dropna(subset="y")
     for name in "abc":
         model, batch, thresholds = column_of(frame, name)
-        plot = column_plot(state(model), batch, thresholds, 30 + 20 * seed)
+        plot = ColumnPlot.of(state(model), batch, thresholds, 30 + 20 * seed)
         for index in range(0, thresholds.count - 1, 7):
             cuts = thresholds[index].split.cuts
             divided = plot.bars.divided(cuts)
@@ -78,7 +78,7 @@ def test_no_point_is_on_the_wrong_side(seed):
 
 def test_only_the_bars_beside_the_upright_change():
     thresholds = column_of(bundled("titanic"), "Age", target="Survived")[2]
-    bars = column_bars(thresholds, 56)
+    bars = ColumnBars.of(thresholds, 56)
     still = {(bar.cells, bar.values) for bar in bars.bars}
     for index in range(thresholds.count - 1):
         divided = bars.divided(thresholds[index].split.cuts)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Protocol
 
-from dtcore.session.practice import Round
+from dtcore.session.practice import PracticeRound
 from tui.dialogs.host import Host
 from tui.state.session import Session
 
@@ -26,7 +26,7 @@ class Navigator(Protocol):
 
     def evaluate(self) -> None: ...
 
-    def practise(self, first: Round) -> None: ...
+    def practise(self, first: PracticeRound) -> None: ...
 
     def offer_recovery(self) -> None: ...
 

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from functools import partial
 
-from dtcore.analysis.segments import rarest
+from dtcore.analysis.segments import rarest_classes
 from dtcore.errors import DtreeError
 from dtcore.fit.candidates import Candidate
 from dtcore.session import operations
 from dtcore.session.overfitting import Depths
-from dtcore.session.practice import Round
+from dtcore.session.practice import PracticeRound
 from dtcore.session.trials import PricedSplit, price_split, rounded_split
 from dtcore.tree.target import Classification
 from tui.actions.action import ActionHost, Handler
@@ -102,8 +102,8 @@ def practise(session: Session, screen: ActionHost) -> None:
     )
     asked = None if session.cursor.column is None else session.candidate
 
-    def work() -> Round:
-        first = Round.at(dataset, route, asked) or Round.at(dataset, [], None)
+    def work() -> PracticeRound:
+        first = PracticeRound.at(dataset, route, asked) or PracticeRound.at(dataset, [], None)
         if first is None:
             raise DtreeError("No split can be made here, so there is nothing to ask.")
         return first
@@ -220,7 +220,7 @@ def next_class(session: Session, screen: Host) -> None:
     target = session.model.schema.target
     if not isinstance(target, Classification):
         raise DtreeError("This tree predicts a number, so it has no classes.")
-    order = [None, *rarest(target, session.model.root), None]
+    order = [None, *rarest_classes(target, session.model.root), None]
     session.label = order[order.index(session.label) + 1] if session.label in order else None
     if session.label is not None:
         session.say(f"Each node shows the rate of {target.names[session.label]}, and its lift.")

@@ -7,7 +7,7 @@ from rich.text import Text
 from dtcore import text
 from dtcore.errors import DtreeError
 from dtcore.explain.arithmetic import branch_names
-from dtcore.explain.chaid import result_summaries
+from dtcore.explain.chaid import chaid_summaries
 from dtcore.fit.candidates import Candidate
 from dtcore.fit.ranking import Ranking
 from dtcore.read.names import find_all
@@ -50,7 +50,7 @@ def _missing_value(split: Split, is_applied: bool) -> str:
 
 def _test_lines(schema: Schema, candidate: Candidate) -> list[Text]:
     test = candidate.test
-    return [Text("  " + " ".join(result_summaries(schema, test)[0]))] if test else []
+    return [Text("  " + " ".join(chaid_summaries(schema, test)[0]))] if test else []
 
 
 def edit(session: Session, screen: Host) -> None:

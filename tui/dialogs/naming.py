@@ -8,7 +8,7 @@ from rich.text import Text
 from dtcore import text
 from dtcore.analysis.nodes import NodeTable
 from dtcore.errors import DtreeError
-from dtcore.explain.labels import ROOT
+from dtcore.explain.labels import ROOT_NAME
 from dtcore.session.history import Change
 from dtcore.tree.leaves import leaf_number
 from dtcore.tree.region import rule_in_words, rule_of
@@ -42,7 +42,7 @@ def name_leaf(session: Session, screen: Host) -> None:
         change = Change(named, f"the naming of leaf {number:,}", said, path, then, is_choice=False)
         return lambda: session.commit(model, change)
 
-    said = rule_in_words(model.schema, rule_of(model.root, path), MOST_CATEGORIES) or ROOT
+    said = rule_in_words(model.schema, rule_of(model.root, path), MOST_CATEGORIES) or ROOT_NAME
     about = [Text(text.clipped(said, LONGEST_RULE)), _figures(session)]
     entry = Entry("name", "Name", old, "none")
     screen.open_dialog(Form(f"Name leaf {number:,}", [entry], take, "name it", about))

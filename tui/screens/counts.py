@@ -11,7 +11,7 @@ from textual.widget import Widget
 
 from dtcore import text
 from dtcore.arrays import Array
-from dtcore.explain.arithmetic import counts_working, impurities, impurity_curves
+from dtcore.explain.arithmetic import counts_impurities, counts_working, impurity_curves
 from dtcore.explain.vocabulary import figure
 from dtcore.export.palette import class_symbol
 from tui.screens.first import HELP, FirstScreen
@@ -86,7 +86,7 @@ class _Working(_OfBalls):
             if (spare := height - sum(map(len, pages))) >= 0:
                 break
         lines = [line for page in pages for line in (*page, *[Text()] * (spare >= 2))]
-        results = (f"{name} {figure(value)}" for name, value in impurities(counts).items())
+        results = (f"{name} {figure(value)}" for name, value in counts_impurities(counts).items())
         self.key = Text(" · ".join([*results, "PgUp PgDn"]) if spare < 0 else "")
         return [lines[at] for at in self.window(len(lines) - (spare >= 2), height)]
 
@@ -99,7 +99,7 @@ class _Curves(_OfBalls):
     def of(self, counts: Array, width: int, height: int) -> list[Text]:
         if width < SMALLEST[0] or height < SMALLEST[1]:
             return []
-        label, now = self.balls.cursor, impurities(counts)
+        label, now = self.balls.cursor, counts_impurities(counts)
         shares, curves = impurity_curves(counts, label)
         styles = {name: ink(self.theme, colour) for name, (_, colour) in CURVES.items()}
         legend = [

@@ -15,7 +15,7 @@ from textual.geometry import Region
 from dtcore import text
 from dtcore.database.sources import has_tables
 from dtcore.errors import DtreeError, NoTableChosen
-from dtcore.explain.evaluation import EMPTY_LEAF
+from dtcore.explain.evaluation import EMPTY_LEAF_RULE
 from dtcore.explain.labels import path_name
 from dtcore.read.source import Source
 from dtcore.session.history import Change
@@ -121,7 +121,7 @@ class EvaluationScreen(BaseScreen):
             "!": "The rates or means then and now differ beyond chance. At 5%, one node in "
             "twenty does so by luck",
             "PSI": "The population stability index: Σ (a − e)·ln(a/e) over the leaves, for their "
-            f"shares a of the new rows and e of the training rows. {EMPTY_LEAF}",
+            f"shares a of the new rows and e of the training rows. {EMPTY_LEAF_RULE}",
             "new category": "One that training did not have. It goes where a missing value does",
         },
     }

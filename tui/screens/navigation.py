@@ -21,7 +21,7 @@ from dtcore.read.source import Source
 from dtcore.session import operations
 from dtcore.session.history import Exploration
 from dtcore.session.opening import EvaluatedTree, ResumedTree
-from dtcore.session.practice import Round
+from dtcore.session.practice import PracticeRound
 from dtcore.state import ModelState
 from tui.dialogs.connecting import ask_before_connecting
 from tui.dialogs.leaving import ask_before_leaving
@@ -211,7 +211,7 @@ class Navigation:
         )
         return screen
 
-    def practise(self, first: Round) -> None:
+    def practise(self, first: PracticeRound) -> None:
         assert self.explorer is not None
         self.app.push_screen(Practice(self.explorer.session.model, first, self.explorer.say))
 

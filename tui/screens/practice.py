@@ -7,7 +7,12 @@ from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
 
-from dtcore.session.practice import ChoiceQuestion, NumberQuestion, Round, next_round
+from dtcore.session.practice import (
+    ChoiceQuestion,
+    NumberQuestion,
+    PracticeRound,
+    next_practice_round,
+)
 from dtcore.state import ModelState
 from dtcore.text import clipped
 from dtcore.tree.split import Route
@@ -53,7 +58,9 @@ class Practice(FirstScreen):
         }
     }
 
-    def __init__(self, model: ModelState, first: Round, tell: Callable[[str], None]) -> None:
+    def __init__(
+        self, model: ModelState, first: PracticeRound, tell: Callable[[str], None]
+    ) -> None:
         """`tell` is given the score, on leaving."""
         self.model, self.tell, self.questions = model, tell, Questions()
         self.rows, self.counts, self.working = RowsAid(model), CountsAid(), WorkingAid()
@@ -65,7 +72,7 @@ class Practice(FirstScreen):
         """Whether the typed answer has just been checked, so that typing replaces it."""
         self._begin(first)
 
-    def _begin(self, own: Round) -> None:
+    def _begin(self, own: PracticeRound) -> None:
         self.now = self.questions.attempt = Attempt(own)
         for aid in (self.rows, self.counts, self.working):
             aid.attempt = self.now
@@ -135,7 +142,7 @@ class Practice(FirstScreen):
             self._ask()
             return
 
-        def arrived(found: tuple[Round | None, list[Route]]) -> None:
+        def arrived(found: tuple[PracticeRound | None, list[Route]]) -> None:
             following, rest = found
             if following is None:
                 self._leave("Every other branch is a leaf, so that is the whole tree.")
@@ -145,7 +152,7 @@ class Practice(FirstScreen):
                 self.say(f"The next node to split is {following.name}.")
 
         waiting = [*now.round.branches, *self._waiting]
-        self.jobs.start("round", "Scoring", lambda: next_round(dataset, waiting), arrived)
+        self.jobs.start("round", "Scoring", lambda: next_practice_round(dataset, waiting), arrived)
 
     def action_step(self, lines: int) -> None:
         is_choosing = isinstance(self.now.question, ChoiceQuestion) and not self.now.is_settled

@@ -8,7 +8,14 @@ from rich.text import Text
 
 from dtcore import text
 from dtcore.explain.listing import stability_cells
-from dtcore.explain.vocabulary import CHI2, DF, F, value_of, vocabulary, written_apart
+from dtcore.explain.vocabulary import (
+    CHI2_FIGURE,
+    DF_FIGURE,
+    F_FIGURE,
+    Vocabulary,
+    figure_value,
+    shown_test_figure,
+)
 from dtcore.fit.candidates import Candidate
 from dtcore.fit.ranking import Ranking
 from dtcore.text import clipped
@@ -43,10 +50,10 @@ def figure_columns(
 ) -> list[list[Text]]:
     """Each column's heading, and then a cell for each candidate."""
     schema, lookahead = session.model.schema, session.lookahead
-    best, leading = [ranked.candidate for ranked in ranking.ranked], vocabulary(schema).leading
+    best, leading = [ranked.candidate for ranked in ranking.ranked], Vocabulary.of(schema).leading
     is_tested = bool(schema.algorithm.significance)
     plain: dict[Figure, list[Text]] = {}
-    for figure in vocabulary(schema).figures:
+    for figure in Vocabulary.of(schema).figures:
         is_tight = figure == ENTROPY.drop and (is_tested or width - FIGURES_WIDTH < LEAST_LABEL)
         cells = _cells(candidates, best, figure, 3)
         plain[figure] = _column("gain" if is_tight else figure.heading, cells)
@@ -59,8 +66,8 @@ def figure_columns(
         ]
         cells = _spelled(levels, top, 4)
     else:
-        heading, top = leading.heading, max((value_of(one, leading) for one in best), default=0)
-        levels = [value_of(one, leading) for one in candidates]
+        heading, top = leading.heading, max((figure_value(one, leading) for one in best), default=0)
+        levels = [figure_value(one, leading) for one in candidates]
         cells = _cells(candidates, best, leading, 3 if is_tested else 4)
     extra = _stability(session, candidates, width)
     digits = max(map(len, cells), default=0)
@@ -73,7 +80,9 @@ def figure_columns(
     # Conditions need room more than the figures that do not rank them and are not always shown.
     wanted = label_width(schema)
     for figure in (RATIO_FIGURE, *reversed(plain)):
-        is_minor = figure is RATIO_FIGURE or (is_tested and figure not in (CHI2, F, DF))
+        is_minor = figure is RATIO_FIGURE or (
+            is_tested and figure not in (CHI2_FIGURE, F_FIGURE, DF_FIGURE)
+        )
         least = min(wanted, USUAL_LABEL if is_minor else LEAST_LABEL)
         if label_room() < least and figure not in (*_ALWAYS * (not is_tested), leading):
             plain.pop(figure, None)
@@ -92,10 +101,10 @@ def _cells(
     candidates: Sequence[Candidate], best: Sequence[Candidate], figure: Figure, places: int
 ) -> list[str]:
     """`best` has every column's best candidate, which sets the format."""
-    top = max((value for one in best if (value := value_of(one, figure)) < math.inf), default=0)
-    cells = _spelled([value_of(one, figure) for one in candidates], top, places)
+    top = max((value for one in best if (value := figure_value(one, figure)) < math.inf), default=0)
+    cells = _spelled([figure_value(one, figure) for one in candidates], top, places)
     pairs = zip(candidates, cells, strict=True)
-    return [written_apart(one.test, figure, places) or cell for one, cell in pairs]
+    return [shown_test_figure(one.test, figure, places) or cell for one, cell in pairs]
 
 
 def _spelled(values: Sequence[float | None], top: float, places: int) -> list[str]:

@@ -11,7 +11,7 @@ from dtcore.fit.candidates import Candidate
 from dtcore.fit.choosing import Excluded
 from dtcore.fit.ranking import Ranking
 from dtcore.session.operations import unused_columns
-from dtcore.session.practice import MOST_ROWS
+from dtcore.session.practice import MOST_PRACTICE_ROWS
 from dtcore.tree.tree import Stop
 from tui.views.candidate_figures import FIGURES_WIDTH, figure_columns, label_width
 from tui.views.caption import MOST_NAMES
@@ -51,7 +51,7 @@ class CandidatesView(View):
             return ""
         if self.position and len(session.columns) > LONG_LIST:
             return "F filter"
-        is_small = session.model.root.rows <= MOST_ROWS  # as a textbook's table is
+        is_small = session.model.root.rows <= MOST_PRACTICE_ROWS  # as a textbook's table is
         return "P practice" if is_small and session.has_every_row and session.has_candidates else ""
 
     @property

@@ -7,7 +7,7 @@ import numpy as np
 from rich.text import Text
 
 from dtcore.analysis.scores import MEASURES, RocCurve, measure_of, roc_curves
-from dtcore.analysis.segments import rarest
+from dtcore.analysis.segments import rarest_classes
 from dtcore.session.overfitting import SizeCurves, size_curves
 from dtcore.session.plots import fit_points
 from dtcore.state import ModelState
@@ -41,7 +41,9 @@ def plotted_class(session: Session) -> tuple[int, str]:
     """The class that is rated or else the rarest, and its name."""
     target = session.model.schema.target
     assert isinstance(target, Classification)
-    label = rarest(target, session.model.root)[0] if session.rated is None else session.rated
+    label = (
+        rarest_classes(target, session.model.root)[0] if session.rated is None else session.rated
+    )
     return label, target.names[label]
 
 

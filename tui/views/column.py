@@ -5,7 +5,7 @@ from functools import partial
 
 from rich.text import Text
 
-from dtcore.session.column_plot import MOST_POINTS, ColumnPlot, column_plot, rated_class
+from dtcore.session.column_plot import MOST_SCATTER_POINTS, ColumnPlot, rated_class
 from dtcore.text import clipped
 from dtcore.tree.target import Classification
 from tui.runtime.jobs import Task
@@ -66,7 +66,7 @@ class ColumnView(PlotView):
             draw = partial(number_lines, plot, candidate, width, height, self.theme)
             lines = self.remembered((plot, candidate.split, width, height), draw)
             if plot.points and plot.points.sampled:
-                self.position = f"a sample of {MOST_POINTS:,} rows"
+                self.position = f"a sample of {MOST_SCATTER_POINTS:,} rows"
         else:
             return self.waiting(width, session.ranking_task, session.choices_task, task)
         self.key, self._size = key, (width, height)
@@ -104,7 +104,7 @@ class ColumnView(PlotView):
         if ranking is None or choices is None or choices.field.kind == "category":
             return None
         cells = width - margin_for(model.schema, ranking.stats, width)
-        work = partial(column_plot, model, ranking.batch, choices, cells)
+        work = partial(ColumnPlot.of, model, ranking.batch, choices, cells)
         return Task("column", (choices, cells), "Drawing", work)
 
     def _categories(self, width: int, height: int) -> CategoryPicture | None:

@@ -7,7 +7,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from dtcore.analysis.segments import SegmentTable
-from dtcore.explain.labels import ROOT
+from dtcore.explain.labels import ROOT_NAME
 from dtcore.export.cell_faces import condition_lines
 from dtcore.text import visible
 from dtcore.tree.region import Region, rule_of
@@ -122,6 +122,6 @@ def _cells(words: str) -> int:
 
 
 def _pieces(conditions: list[str]) -> list[Text]:
-    first, *others = conditions or [ROOT]
+    first, *others = conditions or [ROOT_NAME]
     start = Text.assemble(plain(first, DIM if first == _MORE else ""))
     return [start, *(Text.assemble(("and ", DIM), plain(words)) for words in others)]

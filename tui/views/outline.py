@@ -9,7 +9,7 @@ from rich.text import Text
 from dtcore import text
 from dtcore.analysis.nodes import NodeTable
 from dtcore.arrays import Array
-from dtcore.explain.labels import ROOT, fitted_condition
+from dtcore.explain.labels import ROOT_NAME, fitted_condition
 from dtcore.export.cards import rounded_count
 from dtcore.export.palette import class_symbol
 from dtcore.text import clipped
@@ -113,7 +113,7 @@ class OutlineView(TreeView):
         hand = " ✎" if path and lineage[-2].by_hand else ""
         name = "" if node.children else schema.segment_names.get(path, "")
         number = "" if node.children else f" #{leaf_number(self.session.model.root, path):,}"
-        words, is_whole, room = ROOT, True, width - 1 - len(hand) - len(number)
+        words, is_whole, room = ROOT_NAME, True, width - 1 - len(hand) - len(number)
         if path and (split := lineage[-2].split):
             least = min(cell_len(name) + 1, NAME_CELLS, room // 3) * bool(name)
             field = schema.fields[split.column]

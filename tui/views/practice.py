@@ -9,7 +9,13 @@ from dtcore import text
 from dtcore.arrays import Array
 from dtcore.explain.labels import fitted_condition
 from dtcore.fit.candidates import Candidate
-from dtcore.session.practice import ChoiceQuestion, NumberQuestion, Question, Round, Verdict
+from dtcore.session.practice import (
+    ChoiceQuestion,
+    NumberQuestion,
+    PracticeQuestion,
+    PracticeRound,
+    Verdict,
+)
 from dtcore.session.rows import aligned_cells
 from dtcore.state import ModelState
 from dtcore.text import clipped
@@ -28,7 +34,7 @@ WIDEST_CELL = 16
 class Attempt:
     """How far a round has come."""
 
-    round: Round
+    round: PracticeRound
     at: int = 0
     typed: str = ""
     verdict: Verdict | None = None
@@ -39,7 +45,7 @@ class Attempt:
     """For each question that has had an answer."""
 
     @property
-    def question(self) -> Question:
+    def question(self) -> PracticeQuestion:
         return self.round.questions[self.at]
 
 
@@ -79,7 +85,7 @@ class Questions(CursorList):
         self._first_choice = len(above)
         return [Text.assemble(" ", line) for line in (*above, *answer, *air, *said)]
 
-    def _done(self, question: Question, is_right: bool, width: int) -> Text:
+    def _done(self, question: PracticeQuestion, is_right: bool, width: int) -> Text:
         name = clipped(question.name, width - len(question.solution) - 5)
         mark = ("✓ ", self.theme.key) if is_right else "  "
         return Text.assemble(mark, (f"{name} = ", DIM), question.solution)

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from dtcore import text
 from dtcore.arrays import Array
-from dtcore.session.plots import Plane, Positions, Scene, plane, positions
+from dtcore.session.plots import MapPlane, MapPositions, MapRows
 from dtcore.state import ModelState
 from dtcore.tree.tree import Path
 from tui.widgets.braille import DOTS_ACROSS
@@ -29,7 +29,7 @@ class Scale:
     levels: Array | None = None
 
     @classmethod
-    def of(cls, rows: Positions) -> "Scale":
+    def of(cls, rows: MapPositions) -> "Scale":
         if rows.levels is None:
             return cls(Axis.over(rows.places, rows.field.kind), rows.places)
         return cls(Axis.of_names(rows.names), rows.places, rows.levels)
@@ -46,7 +46,7 @@ class Layout:
     across: Scale
     up: Scale
     frame: Frame
-    grid: Plane
+    grid: MapPlane
     notes: list[Text]
 
 
@@ -56,11 +56,11 @@ def is_line(model: ModelState, axes: Axes) -> bool:
 
 
 def lay_out(
-    model: ModelState, path: Path, around: Scene, axes: Axes, width: int, height: int
+    model: ModelState, path: Path, around: MapRows, axes: Axes, width: int, height: int
 ) -> Layout:
     (x, y), most_notes = axes, 2 if height > 14 else int(height > 5)
-    across = Scale.of(positions(model, x, around.rows, 0, width // CELLS_TO_A_NAME))
-    up = Scale.of(positions(model, y, around.rows, 1, height - AXIS_LINES - most_notes))
+    across = Scale.of(MapPositions.of(model, x, around.rows, 0, width // CELLS_TO_A_NAME))
+    up = Scale.of(MapPositions.of(model, y, around.rows, 1, height - AXIS_LINES - most_notes))
     hidden = int((np.isnan(across.places) | np.isnan(up.places)).sum())
     notes = _notes(model, around, axes, hidden, width, most_notes)
     frame = Frame(width, height - len(notes), across.axis, up.axis)
@@ -73,11 +73,11 @@ def lay_out(
             x: np.tile(across.values(frame.columns), frame.rows),
             y: np.repeat(up.values(frame.rows), frame.columns),
         }
-    return Layout(across, up, frame, plane(model, path, around.held, points), notes)
+    return Layout(across, up, frame, MapPlane.of(model, path, around.held, points), notes)
 
 
 def _notes(
-    model: ModelState, around: Scene, axes: Axes, hidden: int, width: int, room: int
+    model: ModelState, around: MapRows, axes: Axes, hidden: int, width: int, room: int
 ) -> list[Text]:
     """What the picture leaves out, in so many lines. The list of columns gives way first."""
     fields, others = model.schema.fields, [c for c in around.used if c not in axes]

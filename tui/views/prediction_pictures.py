@@ -9,7 +9,7 @@ from rich.text import Text
 from dtcore import text
 from dtcore.arrays import Array
 from dtcore.export.palette import GREY_LABEL, HIGH_LABEL, LOW_LABEL, class_symbol
-from dtcore.session.plots import Scene, cell_classes
+from dtcore.session.plots import MapRows, cell_classes
 from dtcore.state import ModelState
 from dtcore.tree.split import Split
 from dtcore.tree.target import Classification
@@ -32,7 +32,7 @@ RAMP = " .:-=+#"
 class Picture(ABC):
     """A way to draw the predictions, with the rows on top."""
 
-    def __init__(self, model: ModelState, around: Scene, theme: Theme) -> None:
+    def __init__(self, model: ModelState, around: MapRows, theme: Theme) -> None:
         self.model, self.around, self.theme = model, around, theme
 
     @abstractmethod
@@ -177,7 +177,7 @@ class Steps(Picture):
         chart.dots(dashed(dots * crowded), BOLD, in_turns=False)
 
 
-def picture(model: ModelState, around: Scene, axes: Axes, theme: Theme) -> Picture:
+def picture(model: ModelState, around: MapRows, axes: Axes, theme: Theme) -> Picture:
     if is_line(model, axes):
         return Steps(model, around, theme)
     return (NumberRegions if model.classes is None else ClassRegions)(model, around, theme)

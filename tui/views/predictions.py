@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from rich.text import Text
 
-from dtcore.session.plots import Scene, scene, useful_columns
+from dtcore.session.plots import MapRows, columns_worth_plotting
 from dtcore.tree.split import Split
 from tui.runtime.jobs import Task
 from tui.state.session import Session
@@ -28,7 +28,7 @@ class PredictionsView(PlotView):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self._useful = lru_cache(1)(useful_columns)
+        self._useful = lru_cache(1)(columns_worth_plotting)
 
     def axes(self) -> Axes:
         """The columns that matter most. Of two, the earlier in the table goes across.
@@ -55,7 +55,7 @@ class PredictionsView(PlotView):
         candidate = None if self.session.pruning else self.session.candidate
         return candidate.split if candidate else None
 
-    def _caption(self, around: Scene, axes: Axes, width: int, height: int) -> Caption:
+    def _caption(self, around: MapRows, axes: Axes, width: int, height: int) -> Caption:
         key = around, axes, width, height, self.theme
         if self._captioned is None or self._captioned[0] != key:
             model, (x, y) = self.session.model, axes
@@ -66,11 +66,11 @@ class PredictionsView(PlotView):
         return self._captioned[1]
 
     @property
-    def _scene_task(self) -> Task[Scene] | None:
+    def _scene_task(self) -> Task[MapRows] | None:
         model, path = self.session.model, self.session.path
         if model.dataset is None:
             return None
-        return Task("scene", (model, path), "Plotting", lambda: scene(model, path))
+        return Task("scene", (model, path), "Plotting", lambda: MapRows.of(model, path))
 
     def _layout_task(self, width: int, height: int) -> Task[Layout] | None:
         if (around := self.session.jobs.result(self._scene_task)) is None:

@@ -8,12 +8,11 @@ from rich.text import Text
 
 from dtcore import text
 from dtcore.analysis.profile import (
-    BINS,
-    SAMPLE_ROWS,
-    Profile,
+    PROFILE_BINS,
+    PROFILE_ROWS,
+    NodeProfile,
     TargetSpread,
-    class_shares,
-    node_profile,
+    class_profile,
 )
 from dtcore.arrays import Array
 from dtcore.explain.labels import path_name
@@ -73,11 +72,11 @@ class ProfileView(View):
         self.top += lines
 
     @property
-    def _task(self) -> Task[Profile] | None:
+    def _task(self) -> Task[NodeProfile] | None:
         model, session = self.session.model, self.session
         if model.dataset is None:
             return None
-        work = partial(node_profile, model.dataset.local_rows, model.root, session.path)
+        work = partial(NodeProfile.of, model.dataset.local_rows, model.root, session.path)
         return Task("profile", session.place, "Profiling", work)
 
     def request(self, width: int, height: int) -> None:
@@ -107,7 +106,7 @@ class ProfileView(View):
         else:
             below = self._differences(found, width - 2, height - len(above))
         if found:
-            said = [f"a sample of {SAMPLE_ROWS:,} a side"] * found.is_sampled
+            said = [f"a sample of {PROFILE_ROWS:,} a side"] * found.is_sampled
             said += ["by weight"] * session.model.schema.weighted
             self.key = Text(" · ".join(filter(None, [self.key.plain, *said])))
         return [Text(" ") + line for line in (*above, *below)]
@@ -125,7 +124,7 @@ class ProfileView(View):
     def _classes(self, target: Classification, width: int) -> list[Text]:
         """As many classes as fit: the one that is rated, and then the node's largest."""
         session, columns = self.session, self._sides()
-        shares = class_shares(target, session.model.root, session.node)[: 1 + bool(session.path)]
+        shares = class_profile(target, session.model.root, session.node)[: 1 + bool(session.path)]
         labels = np.argsort(-shares[0], kind="stable").tolist()
         shown: dict[int, Column] = {}
         for label in sorted(labels, key=lambda label: label != session.rated):
@@ -148,14 +147,14 @@ class ProfileView(View):
         low, high, *medians = measures(values, spread.high / 4 - spread.low / 4)
         middle = Column("median", medians)
         room = min(width - table_width([*columns, middle]) - 2, LONGEST_BAR)
-        cells = next(count for count in range(max(room, 1), 0, -1) if BINS % count == 0)
+        cells = next(count for count in range(max(room, 1), 0, -1) if PROFILE_BINS % count == 0)
         bins = spread.shares[:sides].reshape(sides, cells, -1).sum(axis=2)
         inks = self.theme.bar, foreground(GREY_LABEL)
         bars = [Text(_histogram(own), ink) for own, ink in zip(bins, inks, strict=False)]
         axis = f"{low} {high.rjust(cells - len(low) - 1)}"
         return table_lines([*columns, Column(axis * (len(axis) <= cells), bars), middle])
 
-    def _differences(self, found: Profile, width: int, height: int) -> list[Text]:
+    def _differences(self, found: NodeProfile, width: int, height: int) -> list[Text]:
         """The columns of the node's own rule are faint. Where room is short, they come last."""
         fields, every = self.session.model.schema.fields, found.differences
         room = max(height - 2, 1)

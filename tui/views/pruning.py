@@ -4,7 +4,7 @@ import numpy as np
 from rich.text import Text
 
 from dtcore import text
-from dtcore.explain.pruning import step_title
+from dtcore.explain.pruning import pruning_step_title
 from dtcore.fit.cost_complexity import CostComplexityPlan
 from dtcore.fit.plan import PruningPlan
 from dtcore.text import clipped
@@ -103,7 +103,7 @@ class StepsView(_PruningView):
     def _decision(self, plan: PruningPlan, step: int, room: int) -> Text:
         last = " ◀ all steps taken" if step == plan.chosen else ""
         last = last if 2 * len(last) <= room else last[:2]
-        title = clipped(step_title(plan, step), room - len(last))
+        title = clipped(pruning_step_title(plan, step), room - len(last))
         return Text.assemble(title, (last, self.theme.key))
 
 

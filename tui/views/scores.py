@@ -5,7 +5,7 @@ from rich.style import Style
 from rich.text import Text
 
 from dtcore import text
-from dtcore.analysis.scores import MEASURES, ClassScore, Score, importance, measure_of
+from dtcore.analysis.scores import MEASURES, ClassScore, Score, column_importance, measure_of
 from dtcore.arrays import Array, shares
 from dtcore.export.palette import class_symbol
 from dtcore.text import clipped
@@ -36,7 +36,7 @@ class ScoresView(Document):
     def _importance(self) -> Task[dict[int, float]]:
         model = self.session.model
         return Task(
-            "importance", model, "Scoring", lambda: importance(model.schema, model.root.tree)
+            "importance", model, "Scoring", lambda: column_importance(model.schema, model.root.tree)
         )
 
     def request(self, width: int, height: int) -> None:

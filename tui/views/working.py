@@ -4,8 +4,8 @@ from rich.text import Text
 
 from dtcore.explain.blocks import Block, Heading
 from dtcore.explain.labels import node_name
-from dtcore.explain.pruning import step_title, step_working
-from dtcore.explain.reasons import comparison, comparison_ahead
+from dtcore.explain.pruning import pruning_step_title, pruning_step_working
+from dtcore.explain.reasons import against_rivals, against_rivals_ahead
 from dtcore.explain.working import candidate_derivation, node_derivation
 from tui.views.view import Document
 from tui.widgets.blocks import Page
@@ -53,13 +53,13 @@ class WorkingView(Document):
             plan, step = session.pruning
             if depths := session.depths:
                 return [Heading(depths.title(step)), *depths.working(step)]
-            return [Heading(step_title(plan, step)), *step_working(plan, step)]
+            return [Heading(pruning_step_title(plan, step)), *pruning_step_working(plan, step)]
         ranking, candidate = session.ranking, session.candidate
         if ranking is None or candidate is None:
             name = node_name(model.schema, model.root, session.path, None)
             return node_derivation(model.schema, session.node, name)
         if session.lookahead:
-            remark = comparison_ahead(model.schema, session.lookahead)
+            remark = against_rivals_ahead(model.schema, session.lookahead)
         else:
-            remark = comparison(ranking, candidate)
+            remark = against_rivals(ranking, candidate)
         return candidate_derivation(model.schema, ranking, session.node, candidate, remark)

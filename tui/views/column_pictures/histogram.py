@@ -4,7 +4,7 @@ import numpy as np
 
 from dtcore.arrays import TOLERANCE
 from dtcore.export.cards import rounded_count
-from dtcore.session.column_bars import Bar, ColumnBars, Divided
+from dtcore.session.column_bars import ColumnBars, DividedBars, ValueBar
 from dtcore.session.column_plot import are_whole_rows
 from dtcore.tree.schema import Schema
 from dtcore.tree.target import ROWS, Classification
@@ -20,13 +20,13 @@ def unit_name(schema: Schema) -> str:
     return "weight" if schema.options.weight else "rows"
 
 
-def is_countable(bars: ColumnBars, divided: Divided, height: int) -> bool:
+def is_countable(bars: ColumnBars, divided: DividedBars, height: int) -> bool:
     """Whether every row can have a symbol. A bar that a threshold may cut has one column."""
     candidates = bars.candidates
     if sum(bar.stats[ROWS] for bar in bars.bars) > MOST_SYMBOLS:
         return False
 
-    def fits(bar: Bar) -> bool:
+    def fits(bar: ValueBar) -> bool:
         columns = len(bar.cells) if bars.apart and len(bar.values) == 1 else 1
         return bool(round(bar.stats[ROWS]) <= height * columns)
 
@@ -35,14 +35,14 @@ def is_countable(bars: ColumnBars, divided: Divided, height: int) -> bool:
 
 
 def draw_histogram(
-    grid: Grid, target: Classification, bars: ColumnBars, divided: Divided, theme: Theme
+    grid: Grid, target: Classification, bars: ColumnBars, divided: DividedBars, theme: Theme
 ) -> None:
     """The rarest class is at the bottom, where its heights can be compared and are never cut."""
     candidates = bars.candidates
     totals = target.counts(candidates.blocks.stats.sum(axis=0) + candidates.blocks.missing)
     present = [label for label in np.argsort(totals, kind="stable").tolist() if totals[label]]
 
-    def stack(bar: Bar) -> Stack:
+    def stack(bar: ValueBar) -> Stack:
         counts = target.counts(bar.stats).tolist()
         return {label: counts[label] for label in present if counts[label] > 0}
 

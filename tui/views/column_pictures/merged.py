@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from rich.text import Text
 
-from dtcore.explain.chaid import result_summaries
+from dtcore.explain.chaid import chaid_summaries
 from dtcore.fit.candidates import Candidate, Significance
 from dtcore.session.column_plot import ColumnPlot
 from dtcore.tree.schema import Schema
@@ -14,7 +14,7 @@ from tui.widgets.theme import DIM, Theme
 
 def result_lines(schema: Schema, test: Significance, theme: Theme) -> list[Text]:
     """In ever fewer words."""
-    summaries = result_summaries(schema, test)
+    summaries = chaid_summaries(schema, test)
     return [Text.assemble((words, DIM), " ", (p, theme.key)) for words, p in summaries]
 
 

@@ -9,8 +9,8 @@ from rich.style import Style
 from dtcore.arrays import Array
 from dtcore.export.palette import GREY_LABEL, HIGH_LABEL, LOW_LABEL
 from dtcore.fit.candidates import Candidate
-from dtcore.session.column_bars import Divided, share_of_range
-from dtcore.session.column_plot import Points
+from dtcore.session.column_bars import DividedBars, share_of_range
+from dtcore.session.column_plot import ScatterPoints
 from dtcore.tree.target import MEAN, ROWS
 from tui.views.column_pictures.grid import PLAIN, Cell, Grid
 from tui.widgets.braille import DOTS_ACROSS, DOTS_UP, braille, dot
@@ -30,7 +30,7 @@ def mean_colour(candidate: Candidate, branch: int) -> int:
 
 
 def draw_scatter(
-    grid: Grid, points: Points, divided: Divided, candidate: Candidate, theme: Theme
+    grid: Grid, points: ScatterPoints, divided: DividedBars, candidate: Candidate, theme: Theme
 ) -> None:
     def level(values: Array | float) -> Array:
         """In dots, from the bottom."""

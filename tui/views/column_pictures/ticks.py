@@ -8,7 +8,7 @@ from rich.style import Style
 
 from dtcore import text
 from dtcore.explain.labels import short_fractions
-from dtcore.session.column_bars import ColumnBars, Scale
+from dtcore.session.column_bars import BarScale, ColumnBars
 from dtcore.tree.field import Field
 from tui.views.column_pictures.grid import UPRIGHT, Grid
 from tui.widgets.plot import Axis
@@ -18,7 +18,7 @@ from tui.widgets.ticks import SEPARATED_FROM, Tick, number_labels
 LONGEST_LABEL = 12
 
 
-def value_label(field: Field, scale: Scale, value: float) -> str:
+def value_label(field: Field, scale: BarScale, value: float) -> str:
     """A threshold, with separators if its axis has them, and … for a long fraction's far digits."""
     words = field.show(value)
     is_large = max(abs(scale.low), abs(scale.high), abs(value)) >= SEPARATED_FROM
