@@ -24,7 +24,7 @@ DATA_HELP = (
     "a file, a folder of Parquet files, postgresql://…, sc://…, a bundled table's name, "
     "or - for standard input"
 )
-TASKS = {
+_HELP_SECTIONS = {
     "choosing the columns": "target task features ignore",
     "choosing and weighting the rows": "where frequency weight class_weight",
     "growing": "algorithm criterion missing category_charge alpha_split alpha_merge",
@@ -39,17 +39,6 @@ TASKS = {
     "correcting how cells are read": "decimal date_order first_year gaps not_gaps case",
 }
 """The headings in the help, each with its options."""
-EXAMPLES = {
-    "impurity": ["8 2"],
-    "columns": ["titanic"],
-    "splits": ["tennis --algorithm id3 --where 'outlook = sunny'", "iris --column petal_width"],
-    "grow": ["credit --holdout 0.3 --prune cost-complexity -o tree.json"],
-    "predict": ["tree.json credit --leaf --proba -o scored.csv"],
-    "evaluate": ["tree.json credit"],
-    "why": ["tree.json credit --row 12"],
-    "relabel": ["tree.json --name 1=Exposed --cutoff 0.3"],
-    "export": ["tree.json -o report.html", "tree.json --format sql --table loans --leaf"],
-}
 _METAVARS = {tuple: "A,B", int: "N", float: "X"}
 
 
@@ -93,8 +82,8 @@ def add_options(
     Those that are `unlisted` do little there, so its help leaves them out. They are accepted so
     that one set of options can serve all commands.
     """
-    for task, names in TASKS.items():
-        group = command.add_argument_group(task)
+    for heading, names in _HELP_SECTIONS.items():
+        group = command.add_argument_group(heading)
         for name in names.split():
             if name not in taken:
                 continue
@@ -142,29 +131,119 @@ def parser() -> argparse.ArgumentParser:
     )
     commands = main.add_subparsers(prog="dtree", dest="command", required=True, metavar="COMMAND")
 
-    def command(name: str, about: str) -> argparse.ArgumentParser:
-        return commands.add_parser(name, help=about, description=_description(name, about))
+    def command(name: str, about: str, *examples: str) -> argparse.ArgumentParser:
+        sentence = about[0].upper() + about[1:]
+        lines = [f"{sentence}, as in:" if examples else f"{sentence}."]
+        lines += [f"  dtree {name} {example}" for example in examples]
+        return commands.add_parser(name, help=about, description="\n".join(lines))
 
-    _add_json(command("datasets", "list the bundled tables"))
-    _impurity(command("impurity", "work out the gini, entropy and error of some class counts"))
-    _columns(command("columns", "show how a table is read"))
-    _splits(command("splits", "score the candidate splits"))
-    _grow(command("grow", "grow a tree"))
-    _predict(command("predict", "add a saved tree's predictions to a table"))
-    _evaluate(command("evaluate", "check a saved tree, unchanged, on other rows"))
-    _why(command("why", "show one row's path, and what would change its prediction"))
-    _relabel(command("relabel", "name a saved tree's leaves, or give it other costs"))
-    _export(command("export", "write a saved tree in another form"))
+    datasets = command("datasets", "list the bundled tables")
+    _add_json(datasets)
+
+    impurity = command(
+        "impurity", "work out the gini, entropy and error of some class counts", "8 2"
+    )
+    _add_json(impurity)
+    impurity.add_argument(
+        "counts", nargs="+", metavar="COUNT", help="the rows of each class, as in 8 2"
+    )
+
+    columns = command("columns", "show how a table is read", "titanic")
+    _add_table(columns, unlisted=names_in(GROWING, DECIDING, CHECKING))
+
+    splits = command(
+        "splits",
+        "score the candidate splits",
+        "tennis --algorithm id3 --where 'outlook = sunny'",
+        "iris --column petal_width",
+    )
+    _add_table(splits, unlisted=("max_leaves", "prune", "ccp_alpha"))
+    splits.add_argument("--column", metavar="NAME", help="every candidate of this column")
+    splits.add_argument("--explain", action="store_true", help="the arithmetic, in Markdown")
+    splits.add_argument(
+        "--stability", type=int, metavar="N", help="how often each column wins in N resamples"
+    )
+    splits.add_argument("--lookahead", action="store_true", help="rank by two levels of splits")
+
+    grow = command(
+        "grow", "grow a tree", "credit --holdout 0.3 --prune cost-complexity -o tree.json"
+    )
+    _add_table(grow)
+    grow.add_argument("-o", "--output", metavar="TREE.json", help="save the tree")
+    grow.add_argument("--explain", action="store_true", help="the worked solution, in Markdown")
+
+    predict = command(
+        "predict",
+        "add a saved tree's predictions to a table",
+        "tree.json credit --leaf --proba -o scored.csv",
+    )
+    _add_tree_and_rows(predict)
+    predict.add_argument("-o", "--output", metavar="OUT.csv", help="write here")
+    predict.add_argument("--proba", action="store_true", help="add each class's share")
+    predict.add_argument("--leaf", action="store_true", help="add the leaf's number and name")
+
+    evaluate = command(
+        "evaluate", "check a saved tree, unchanged, on other rows", "tree.json credit"
+    )
+    _add_tree_and_rows(evaluate)
+    _add_json(evaluate)
+    evaluate.add_argument(
+        "--label",
+        action="append",
+        default=[],
+        metavar="LABEL=CLASS",
+        help="the class that a label of these rows means; repeatable",
+    )
+
+    why = command(
+        "why",
+        "show one row's path, and what would change its prediction",
+        "tree.json credit --row 12",
+    )
+    _add_tree_and_rows(why)
+    why.add_argument("--row", type=int, required=True, metavar="N", help="the row, from 1")
+    _add_json(why)
+
+    relabel = command(
+        "relabel",
+        "name a saved tree's leaves, or give it other costs",
+        "tree.json --name 1=Exposed --cutoff 0.3",
+    )
+    _add_tree(relabel)
+    relabel.add_argument(
+        "--name", action="append", default=[], metavar="LEAF=NAME", help="as in 3=Loyal; repeatable"
+    )
+    relabel.add_argument("-o", "--output", metavar="TREE.json", help="save here, not in place")
+    add_options(relabel, OF_CLASSES)
+
+    export = command(
+        "export",
+        "write a saved tree in another form",
+        "tree.json -o report.html",
+        "tree.json --format sql --table loans --leaf",
+    )
+    _add_tree(export)
+    export.add_argument(
+        "--format",
+        choices=FORMATS,
+        metavar="FORMAT",
+        help="rules; a picture: diagram, svg, dot or mermaid; code: sql or python; segments, as "
+        "CSV; html, the report; or a handout: solution, exercise, solution-html or exercise-html "
+        "(default: by the ending of -o, or rules)",
+    )
+    export.add_argument("-o", "--output", metavar="FILE", help="write here")
+    drawn = export.add_argument_group("drawing")
+    drawn.add_argument("--max-depth", metavar="N", help="how deep rules and pictures go")
+    drawn.add_argument("--width", type=int, metavar="N", help="the diagram's, in cells")
+    drawn.add_argument("--ascii", action="store_true", help="draw the diagram in ASCII")
+    sql = export.add_argument_group("writing SQL")
+    sql.add_argument("--table", metavar="NAME", help="the table that it reads")
+    sql.add_argument("--columns", metavar="A,B", help="all its columns, if not as in training")
+    sql.add_argument("--lower-case", action="store_true", help="their names are in lower case")
+    sql.add_argument("--leaf", action="store_true", help="add the leaf's number and name")
+    sql.add_argument("--proba", action="store_true", help="add each class's share")
+    sql.add_argument("--dialect", metavar="NAME", help=", ".join(DIALECTS))
     return main
-
-
-def _description(name: str, about: str) -> str:
-    """The sentence at the top of a command's help, with its examples."""
-    sentence = about[0].upper() + about[1:]
-    if name not in EXAMPLES:
-        return f"{sentence}."
-    examples = [f"  dtree {name} {example}" for example in EXAMPLES[name]]
-    return "\n".join([f"{sentence}, as in:", *examples])
 
 
 def _add_json(command: argparse.ArgumentParser) -> None:
@@ -187,88 +266,3 @@ def _add_tree_and_rows(command: argparse.ArgumentParser) -> None:
     _add_tree(command)
     command.add_argument("data", metavar="DATA", help=DATA_HELP)
     add_options(command, OF_READING)
-
-
-def _impurity(impurity: argparse.ArgumentParser) -> None:
-    _add_json(impurity)
-    impurity.add_argument(
-        "counts", nargs="+", metavar="COUNT", help="the rows of each class, as in 8 2"
-    )
-
-
-def _columns(columns: argparse.ArgumentParser) -> None:
-    _add_table(columns, unlisted=names_in(GROWING, DECIDING, CHECKING))
-
-
-def _splits(splits: argparse.ArgumentParser) -> None:
-    _add_table(splits, unlisted=("max_leaves", "prune", "ccp_alpha"))
-    splits.add_argument("--column", metavar="NAME", help="every candidate of this column")
-    splits.add_argument("--explain", action="store_true", help="the arithmetic, in Markdown")
-    splits.add_argument(
-        "--stability", type=int, metavar="N", help="how often each column wins in N resamples"
-    )
-    splits.add_argument("--lookahead", action="store_true", help="rank by two levels of splits")
-
-
-def _grow(grow: argparse.ArgumentParser) -> None:
-    _add_table(grow)
-    grow.add_argument("-o", "--output", metavar="TREE.json", help="save the tree")
-    grow.add_argument("--explain", action="store_true", help="the worked solution, in Markdown")
-
-
-def _predict(predict: argparse.ArgumentParser) -> None:
-    _add_tree_and_rows(predict)
-    predict.add_argument("-o", "--output", metavar="OUT.csv", help="write here")
-    predict.add_argument("--proba", action="store_true", help="add each class's share")
-    predict.add_argument("--leaf", action="store_true", help="add the leaf's number and name")
-
-
-def _evaluate(evaluate: argparse.ArgumentParser) -> None:
-    _add_tree_and_rows(evaluate)
-    _add_json(evaluate)
-    evaluate.add_argument(
-        "--label",
-        action="append",
-        default=[],
-        metavar="LABEL=CLASS",
-        help="the class that a label of these rows means; repeatable",
-    )
-
-
-def _why(why: argparse.ArgumentParser) -> None:
-    _add_tree_and_rows(why)
-    why.add_argument("--row", type=int, required=True, metavar="N", help="the row, from 1")
-    _add_json(why)
-
-
-def _relabel(relabel: argparse.ArgumentParser) -> None:
-    _add_tree(relabel)
-    relabel.add_argument(
-        "--name", action="append", default=[], metavar="LEAF=NAME", help="as in 3=Loyal; repeatable"
-    )
-    relabel.add_argument("-o", "--output", metavar="TREE.json", help="save here, not in place")
-    add_options(relabel, OF_CLASSES)
-
-
-def _export(export: argparse.ArgumentParser) -> None:
-    _add_tree(export)
-    export.add_argument(
-        "--format",
-        choices=FORMATS,
-        metavar="FORMAT",
-        help="rules; a picture: diagram, svg, dot or mermaid; code: sql or python; segments, as "
-        "CSV; html, the report; or a handout: solution, exercise, solution-html or exercise-html "
-        "(default: by the ending of -o, or rules)",
-    )
-    export.add_argument("-o", "--output", metavar="FILE", help="write here")
-    drawn = export.add_argument_group("drawing")
-    drawn.add_argument("--max-depth", metavar="N", help="how deep rules and pictures go")
-    drawn.add_argument("--width", type=int, metavar="N", help="the diagram's, in cells")
-    drawn.add_argument("--ascii", action="store_true", help="draw the diagram in ASCII")
-    sql = export.add_argument_group("writing SQL")
-    sql.add_argument("--table", metavar="NAME", help="the table that it reads")
-    sql.add_argument("--columns", metavar="A,B", help="all its columns, if not as in training")
-    sql.add_argument("--lower-case", action="store_true", help="their names are in lower case")
-    sql.add_argument("--leaf", action="store_true", help="add the leaf's number and name")
-    sql.add_argument("--proba", action="store_true", help="add each class's share")
-    sql.add_argument("--dialect", metavar="NAME", help=", ".join(DIALECTS))

@@ -6,7 +6,6 @@ from difflib import get_close_matches
 
 from dtcore import text
 from dtcore.passwords import with_addresses_cleared
-from dtcore.text import visible
 
 
 class DtreeError(ValueError):
@@ -23,6 +22,18 @@ class TooLarge(DtreeError):
     """A table is past a limit of what is read into memory."""
 
 
+class NoTableChosen(DtreeError):
+    """A database has several tables, and the options name none."""
+
+    def __init__(self, name: str, tables: list[str]) -> None:
+        super().__init__(
+            f"{name} has {text.plural(len(tables), 'table')}: {text.listed(tables, 12)}. "
+            "Choose one with --table, or give --query."
+        )
+        self.name = name
+        self.tables = tables
+
+
 class QueryFailed(DtreeError):
     """A database gave no answer that can be used. Asking again may help."""
 
@@ -34,7 +45,7 @@ class DataWarning(UserWarning):
 def warn(notes: Iterable[str], stacklevel: int) -> None:
     """Issue each note as a `DataWarning`. `stacklevel` is counted from the caller."""
     for note in notes:
-        warnings.warn(visible(note), DataWarning, stacklevel=stacklevel + 1)
+        warnings.warn(text.visible(note), DataWarning, stacklevel=stacklevel + 1)
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> DtreeError:
@@ -56,14 +67,3 @@ def missing_extra(what: str, extra: str) -> DtreeError:
         "spark": "'pyspark[connect]'",
     }
     return DtreeError(f"{what} needs the {extra} extra. Run: pip install {packages[extra]}")
-
-
-class NoTableChosen(DtreeError):
-    """A database has several tables, and the options name none."""
-
-    def __init__(self, name: str, tables: list[str]) -> None:
-        super().__init__(
-            f"{name} has {text.plural(len(tables), 'table')}: {text.listed(tables, 12)}. "
-            "Choose one with --table, or give --query."
-        )
-        self.name, self.tables = name, tables

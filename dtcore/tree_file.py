@@ -25,7 +25,7 @@ from dtcore.migrations import MIGRATIONS
 from dtcore.options import Options
 from dtcore.read.raw import MAX_BYTES, Origin, Stored, StoredType, TextForm
 from dtcore.tree.algorithms import algorithm_for
-from dtcore.tree.field import CellFormat, Field
+from dtcore.tree.field import CellFormat, Field, Kind
 from dtcore.tree.node import Node
 from dtcore.tree.schema import Imported, Schema, UnusedRows
 from dtcore.tree.split import Split, Splits
@@ -68,8 +68,6 @@ SAVED_CELL_FORMAT = {
     "as_held": "as_held",
 }
 """Each key of a column's `read`, and its attribute of `CellFormat`."""
-
-
 SAVED_MEDIANS = {"training": "median", "holdout": "holdout_median"}
 
 
@@ -92,8 +90,8 @@ def lines(saved: Saved, folder: Path | None) -> Iterator[str]:
         yield f" {_dump(key)}: {_dump(value)},\n"
 
     used = set(saved.root.tree.columns_used)
-    columns = range(len(schema.fields))
-    yield from _array("columns", (_column_json(schema, at, at in used) for at in columns))
+    columns = (_column_json(schema, column, column in used) for column in range(len(schema.fields)))
+    yield from _array("columns", columns)
     yield ",\n"
     yield from _array("nodes", _nodes_json(saved))
     yield "\n}\n"
@@ -228,11 +226,11 @@ def _node_json(schema: Schema, tree: Tree, index: int) -> Json:
             saved["by_hand"] = True
     elif stop := STOPS[tree.stop.item(index)]:
         saved["stop"] = SAVED_STOPS[stop]
-    saved["train"] = _short(tree.stats[index].tolist())
+    saved["train"] = _compact(tree.stats[index].tolist())
     if schema.keeps_probabilities:
-        saved["fitted"] = _short(tree.bases[index].tolist())
+        saved["fitted"] = _compact(tree.bases[index].tolist())
     if tree.holdout_stats is not None:
-        saved["holdout"] = _short(tree.holdout_stats[index].tolist())
+        saved["holdout"] = _compact(tree.holdout_stats[index].tolist())
     return saved
 
 
@@ -242,13 +240,13 @@ def _split_json(split: Split, field: Field) -> Json:
         saved["groups"] = [[field.categories[code] for code in group] for group in split.groups]
     else:
         saved["cuts"] = split.cuts
-    saved["missing"] = _short(split.missing)
+    saved["missing"] = _compact(split.missing)
     if split.placed:
         saved["placed"] = True
     return saved
 
 
-def _short(values: Iterable[float]) -> list[float]:
+def _compact(values: Iterable[float]) -> list[float]:
     """The values with whole ones as integers, so that a count is written as 3 and not as 3.0."""
     return [int(value) if value.is_integer() and abs(value) < 1e15 else value for value in values]
 
@@ -294,8 +292,11 @@ def parse(content: str | bytes, path: Path | None) -> Saved:
         schema = _parse_schema(saved, folder=path.parent if path else None)
         nodes = saved["nodes"]
         tree = _parse_tree(nodes, schema)
-        names = {tree.path(at): node["name"] for at, node in enumerate(nodes) if "name" in node}
-        _texts(names.values())
+        names = {
+            tree.path(index): _text(node["name"])
+            for index, node in enumerate(nodes)
+            if "name" in node
+        }
         return Saved(replace(schema, segment_names=names), Node.of(tree), _parse_medians(nodes))
     except DtreeError:
         raise
@@ -353,7 +354,7 @@ def _parse_schema(saved: Json, folder: Path | None) -> Schema:
         options=options,
         algorithm=algorithm,
         fills=_parse_fills(columns, fields),
-        has_missing=frozenset(at for at, column in enumerate(columns) if column["gaps"]),
+        has_missing=frozenset(index for index, column in enumerate(columns) if column["gaps"]),
         fingerprint=data["fingerprint"],
         holdout_seen=bool(saved["holdout_seen"]),
         by_position=bool(saved["holdout_by_position"]),
@@ -388,7 +389,7 @@ def _parse_imported(saved: Json | None) -> Imported | None:
 
 def _parse_field(saved: Json) -> Field:
     cell_format = _parse_cell_format(saved["read"])
-    _expect(saved["kind"] in ("number", "category", "date"), "a column's kind is unknown")
+    _expect(saved["kind"] in get_args(Kind), "a column's kind is unknown")
     aliases = {category: _texts(cells) for category, cells in saved.get("aliases", {}).items()}
     short_cuts = {pair[0]: pair[1] for pair in map(_numbers, saved.get("short_cuts", ()))}
     return Field(

@@ -467,7 +467,7 @@ class DatabaseBatch(NodeBatch):
             by_branch = node.counts.get(self._branch_grouping(split))
             return None if by_branch is None else self._by_branch(split, by_branch)
         values = np.nan_to_num(counts.values, nan=-1) if split.groups else counts.values
-        branch = Splits.of([split]).branch_of(np.zeros(len(values), np.intp), values)
+        branch = split.branches_of(values)
         return self._by_branch(split, Counts(branch, counts.stats))
 
     def _branch_grouping(self, split: Split) -> Grouping:

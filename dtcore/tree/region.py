@@ -82,7 +82,7 @@ class Region:
         return [code for code in range(len(field.categories)) if self.share_of(code) == 1]
 
     def describe(self, field: Field, has_missing: bool, most: int | None, bracketed: bool) -> str:
-        """The region as a condition, which names at `most` so many categories.
+        """The region as a condition, in which `most` limits the categories that are named.
 
         Missing values are mentioned only if the column `has_missing`. A condition with an `or` in
         it can be `bracketed`, to stand beside others.

@@ -210,7 +210,7 @@ def node_rows_at(route: Route, values: Sequence[Array], rows: Array) -> NodeRows
 def node_rows_along(
     routes: Iterable[Route], values: Sequence[Array], rows: Array
 ) -> Iterator[NodeRows]:
-    """The same for each route. The part that it shares with the one before is not gone again."""
+    """The same for each route. The start that it shares with the one before is followed once."""
     previous: Route = []
     trail = [NodeRows.at_one_node(rows)]  # the entries at each node of the previous route
     for route in routes:
@@ -218,7 +218,7 @@ def node_rows_along(
         del trail[shared + 1 :]
         for split, branch in route[shared:]:
             above = trail[-1]
-            taken = _branches_of(split, values, above.rows)
+            taken = split.branches_of(values[split.column].take(above.rows))
             source, share = _in_branch(split, branch, taken, above.share)
             trail.append(NodeRows.at_one_node(above.rows.take(source), share))
         previous = route
@@ -229,20 +229,15 @@ def rows_by_branch(
     split: Split, values: Sequence[Array], node_rows: NodeRows
 ) -> Iterator[tuple[Array, Array | None]]:
     """For each branch of one node, the positions of the entries that take it, and their shares."""
-    taken = _branches_of(split, values, node_rows.rows)
+    taken = split.branches_of(values[split.column].take(node_rows.rows))
     for branch in range(split.branches):
         yield _in_branch(split, branch, taken, node_rows.share)
 
 
 def whole_branches(split: Split, values: Sequence[Array], rows: Array) -> Array:
     """Each row's branch, taking one with a missing value to be where most of it goes."""
-    taken = _branches_of(split, values, rows)
+    taken = split.branches_of(values[split.column].take(rows))
     return np.where(taken == MISSING, int(np.argmax(split.missing)), taken)
-
-
-def _branches_of(split: Split, values: Sequence[Array], rows: Array) -> Array:
-    """The branch that each row's value takes at one split, or MISSING."""
-    return Splits.of([split]).branch_of(np.zeros_like(rows), values[split.column].take(rows))
 
 
 def _in_branch(

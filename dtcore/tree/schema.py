@@ -18,7 +18,7 @@ from dtcore.tree.target import Classification, Target
 from dtcore.tree.tree import Path
 
 SEEN_LABEL = "optimistic"
-"""Stands beside the score of a holdout that was in sight of a choice."""
+"""Stands beside the holdout's score if `Schema.holdout_seen`."""
 SEEN_CAVEAT = "Choices were made with the holdout in sight, so its scores may be optimistic."
 
 
@@ -90,12 +90,13 @@ class Schema:
     """Whether the holdout was drawn by the rows' order, as for a tree of format version 1."""
     imported: Imported | None = None
     segment_names: Mapping[Path, str] = field(default_factory=dict)
-    """The names that were given to leaves. One that is split later keeps its name, unseen."""
+    """The names that were given to leaves. A leaf that is split keeps its name, but hides it."""
     unused: UnusedRows = field(default_factory=UnusedRows)
     charged: tuple[int, ...] = ()
     """The features that the algorithm `may_charge` for chance, judged when the tree was grown.
 
-    It is kept because a saved tree lacks most of their categories."""
+    It is kept because a saved tree lacks most of their categories.
+    """
 
     @property
     def positive(self) -> int | None:

@@ -23,7 +23,7 @@ NONE = -1
 MISSING = -1
 """The branch of a value that is missing, or of a category that the split does not name."""
 FEW_CATEGORIES = 3
-"""So many are always named themselves, and not by their complement."""
+"""A condition lists up to this many categories, even where it is shorter to list the others."""
 LOOKUP_PLACES = 1 << 22
 """Categories are looked up in a table if it has no more places than this, and else searched for."""
 
@@ -76,6 +76,10 @@ class Split(NamedTuple):
             if value in group:
                 return branch
         return None
+
+    def branches_of(self, values: Array) -> Array:
+        """The branch for each of a column's values, or MISSING."""
+        return Splits.of([self]).branch_of(np.zeros(len(values), np.intp), values)
 
     def with_missing_in(self, branch: int) -> "Split":
         """The split with its missing rows placed in a branch, which may be a new last one."""
@@ -188,7 +192,7 @@ class CategoryList(NamedTuple):
         return cls(codes)
 
     def test(self, field: Field, most: int | None) -> str:
-        """The test in words, such as `= car` or `not in {car, tv}`, with at `most` so many."""
+        """The test in words, such as `= car` or `not in {car, tv}`. `most` limits the names."""
         return self.around(text.listed([field.categories[code] for code in self.codes], most))
 
     def around(self, names: str) -> str:
@@ -402,7 +406,7 @@ class Splits:
     def with_missing_routed(
         self, weights: Array, fractional: bool, fills: Mapping[int, float]
     ) -> "Splits":
-        """The splits with a way for missing rows that follows from each branch's known weight.
+        """The splits with their missing rows' shares set from each branch's weight of known rows.
 
         If `fractional`, each branch gets its share of the weight. Otherwise they go with the value
         that `fills` has for the column, or else down the first of the heaviest branches. Missing

@@ -18,7 +18,6 @@ from support import ROOT, bundled, case
 import dtcore
 import dtcore.cli
 import tui.launch
-from dtcore.arguments import EXAMPLES
 from dtcore.options import OPTIONS, flag
 
 
@@ -411,10 +410,13 @@ def test_the_help_lists_each_option_once_under_its_task(dtree):
 
 
 def test_the_examples_in_the_help_run(dtree):
-    for command, examples in EXAMPLES.items():
-        for example in examples:
-            assert f"dtree {command} {example}" in dtree(command, "--help").out
-            assert dtree(command, *shlex.split(example)).code == 0
+    commands = re.findall(r"(?m)^    (\w+) ", dtree("--help").out)
+    helps = "".join(dtree(command, "--help").out for command in commands)
+    examples = re.findall(r"(?m)^  dtree (.*)", helps)
+    assert {example.split()[0] for example in examples} == set(commands) - {"datasets"}
+    assert len(examples) == 11
+    for example in examples:
+        assert dtree(*shlex.split(example)).code == 0
 
 
 def test_a_pickle_is_named_and_never_loaded(dtree):
