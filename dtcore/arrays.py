@@ -63,11 +63,6 @@ def ranges(starts: Array | int, sizes: Array) -> Array:
     return positions
 
 
-def where(mask: Array) -> Array:
-    """`np.flatnonzero`, without its cost per call."""
-    return mask.ravel().nonzero()[0]
-
-
 def slices(count: int, step: int) -> list[slice]:
     """Runs of `step` elements that cover `count` of them. The last may be shorter."""
     return [slice(start, start + step) for start in range(0, count, step)]

@@ -245,7 +245,7 @@ def predict(parsed: Namespace) -> None:
         added |= {f"p_{label}": shares for label, shares in model.probabilities(rows).items()}
     if parsed.leaf:
         added["leaf"] = pd.Series(model.leaf_numbers(rows))
-        if named := names_by_leaf(model.schema.segment_names, model.root):
+        if named := names_by_leaf(model.schema, model.root):
             added["segment"] = added["leaf"].map(named)
     # The new columns keep their documented names, and an input column of that name gives way.
     names = unique_names([*added, *raw.names])[len(added) :]

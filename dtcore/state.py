@@ -28,7 +28,7 @@ from dtcore.table.labels import Meanings
 from dtcore.table.new_rows import NewRows
 from dtcore.tree.costs import with_new_decision_rule, with_positive_pinned
 from dtcore.tree.field import Field
-from dtcore.tree.leaves import paths_in_new_tree, with_leaves_renamed
+from dtcore.tree.leaves import names_carried_over, with_leaves_renamed
 from dtcore.tree.node import Node
 from dtcore.tree.predict import leaf_numbers, leaf_values, predictions
 from dtcore.tree.schema import Schema
@@ -114,13 +114,10 @@ class ModelState:
 
     def with_names_of(self, other: "ModelState") -> "ModelState":
         """This model with another's names for leaves, on the nodes that both trees have."""
-        names = other.schema.segment_names
-        if not names:
+        if not other.schema.segment_names:
             return self
-        paths = paths_in_new_tree(
-            names, (other.root, other.schema.fields), (self.root, self.schema.fields)
-        )
-        return self.with_schema(segment_names={new: names[old] for old, new in paths.items()})
+        names = names_carried_over(other.schema, other.root, self.schema, self.root)
+        return self.with_schema(segment_names=names)
 
     def with_own_figures(self) -> "ModelState":
         """An imported tree with every figure from its data, as a change to it needs."""
@@ -144,7 +141,7 @@ class ModelState:
         """
         model = self
         if name:
-            names = with_leaves_renamed(self.schema.segment_names, self.root, name)
+            names = with_leaves_renamed(self.schema, self.root, name)
             model = self.with_schema(segment_names=names)
         return model._with_deciding(deciding) if deciding else model
 

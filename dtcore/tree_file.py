@@ -38,7 +38,8 @@ NODES_PER_REPORT = 500
 
 Json = dict[str, Any]
 
-# The file's words are spelled out here, so that no rename or rewording changes the format.
+# The file's words are spelled out here, so that no rename or rewording changes the format. Those
+# under `stored` and `left_out` are the attributes of `Stored` and `UnusedRows`, which a test pins.
 SAVED_STOPS = {
     Stop.EMPTY: "no rows",
     Stop.PURE: "pure",

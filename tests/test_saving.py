@@ -11,7 +11,9 @@ from support import ROOT, bundled, file, public, random_table, state, titles
 
 import dtcore
 from dtcore import progress
+from dtcore.read.raw import Stored
 from dtcore.session import opening, operations
+from dtcore.tree.schema import UnusedRows
 
 VERSION_1 = ROOT / "tests" / "fixtures" / "version-1.json"
 VERSION_2 = VERSION_1.with_name("version-2.json")
@@ -65,6 +67,11 @@ def test_version_6_keeps_units_times_of_day_and_how_the_table_held_its_columns()
     }
     assert model.predict(pd.DataFrame(new)).tolist() == [*"abc"]
     assert "LOWER(TRIM(job))" in model.export("sql")
+
+
+def test_the_attributes_that_are_saved_under_their_own_names_keep_them():
+    assert Stored._fields == ("type", "form", "missing", "conversion")
+    assert UnusedRows._fields == ("no_target", "weightless")
 
 
 @pytest.mark.parametrize("classes", [0, 3])

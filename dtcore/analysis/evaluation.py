@@ -89,7 +89,7 @@ class Comparison:
     @lazy
     def names(self) -> dict[int, str]:
         """The names that leaves were given, by their numbers."""
-        return names_by_leaf(self.schema.segment_names, self.root)
+        return names_by_leaf(self.schema, self.root)
 
     @property
     def differing_leaves(self) -> Array:

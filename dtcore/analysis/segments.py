@@ -41,7 +41,7 @@ class SegmentTable:
         self.schema = schema
         self.root = root
         self.label = schema.positive if label is None else label
-        self.names = names_by_leaf(schema.segment_names, root)
+        self.names = names_by_leaf(schema, root)
         """The names that leaves were given, by their numbers."""
         self._nodes = np.flatnonzero(root.tree.is_leaf)
 

@@ -154,7 +154,7 @@ def predict(row):
 def python(schema: Schema, root: Node) -> str:
     """The module's source."""
     nodes = _nodes(schema, root.tree)
-    names = names_by_leaf(schema.segment_names, root)
+    names = names_by_leaf(schema, root)
     listed_names = "".join(f"\n    {number}: {name!r}," for number, name in names.items())
     if names:
         listed_names += "\n"

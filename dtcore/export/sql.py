@@ -204,7 +204,7 @@ class Query:
 
     @lazy
     def _leaf_names(self) -> dict[int, str]:
-        return names_by_leaf(self.schema.segment_names, self.root) if self.table.leaf else {}
+        return names_by_leaf(self.schema, self.root) if self.table.leaf else {}
 
     @lazy
     def _rate_names(self) -> list[str]:

@@ -27,7 +27,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dtcore.arrays import Array, where
+from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.interop.fitted import APPROXIMATE_HINT, category_codes
 from dtcore.interop.preprocessing import Lineage, Preprocessing
@@ -74,7 +74,7 @@ class _Prober:
         self.preprocessing = preprocessing
         self.tree = preprocessing.tree
         self.node_columns = preprocessing.node_columns
-        inner_nodes = where(self.tree.arrays.children_left >= 0)
+        inner_nodes = np.flatnonzero(self.tree.arrays.children_left >= 0)
         self._nodes_by_column = {
             column: inner_nodes[places]
             for column, places in _places_by_key(self.node_columns[inner_nodes]).items()
@@ -188,7 +188,7 @@ def _probe_numbers(
 
     ends, ends_go_left = _bracket_thresholds(prober, numbers)
     low_goes_left = ends_go_left[:, 0]
-    bracketed = where(low_goes_left != ends_go_left[:, 1])
+    bracketed = np.flatnonzero(low_goes_left != ends_go_left[:, 1])
     cuts = np.full(len(ends), np.inf)
     if len(bracketed):
         cuts[bracketed] = _bisect(

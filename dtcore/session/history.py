@@ -207,8 +207,8 @@ def _with_names_carried(before: ModelState, change: Change) -> Change:
 
 
 def _lost_names_note(before: ModelState, after: ModelState) -> str:
-    old_names = dict.fromkeys(names_by_leaf(before.schema.segment_names, before.root).values())
-    new_names = set(names_by_leaf(after.schema.segment_names, after.root).values())
+    old_names = dict.fromkeys(names_by_leaf(before.schema, before.root).values())
+    new_names = set(names_by_leaf(after.schema, after.root).values())
     lost = [name for name in old_names if name not in new_names]
     if not lost:
         return ""

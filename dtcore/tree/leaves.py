@@ -3,7 +3,7 @@
 Users know leaves by their numbers, which change with every edit. So names are kept by path.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -12,7 +12,8 @@ from dtcore.errors import DtreeError
 from dtcore.options import checked_number
 from dtcore.tree.field import Field
 from dtcore.tree.node import Node
-from dtcore.tree.split import Branch, Split
+from dtcore.tree.schema import Schema
+from dtcore.tree.split import Branch, Route, Split
 from dtcore.tree.tree import Path
 
 _LONGEST_NAME = 80
@@ -27,22 +28,22 @@ def leaf_number(root: Node, path: Path) -> int:
     return 1 + sum(elder.leaves for node, branch in steps for elder in node.children[:branch])
 
 
-def names_by_leaf(names: Mapping[Path, str], root: Node) -> dict[int, str]:
+def names_by_leaf(schema: Schema, root: Node) -> dict[int, str]:
     """The names of the nodes that are leaves, by their numbers."""
     return {
         leaf_number(root, path): name
-        for path, name in sorted(names.items())
+        for path, name in sorted(schema.segment_names.items())
         if root.nearest(path) == path and not root.at(path).children
     }
 
 
 def with_leaves_renamed(
-    names: Mapping[Path, str], root: Node, by_number: Mapping[int, str]
+    schema: Schema, root: Node, by_number: Mapping[int, str]
 ) -> dict[Path, str]:
-    """The names, with other ones for some leaves. A blank name takes a leaf's name away."""
+    """The schema's names, with other ones for some leaves. A blank takes a leaf's name away."""
     if not isinstance(by_number, Mapping):
         raise DtreeError("Names are given by the leaves' numbers, as in {3: 'Loyal'}.")
-    new_names = dict(names)
+    new_names = dict(schema.segment_names)
     leaves = np.flatnonzero(root.tree.is_leaf)
     for typed_number, typed_name in by_number.items():
         number = checked_number("A leaf's number", typed_number, int, 1)
@@ -64,41 +65,37 @@ def _checked_name(typed: object) -> str:
     return name
 
 
-_TreeAndFields = tuple[Node, Sequence[Field]]
-"""A tree, and the columns that its splits refer to."""
-
-
-def paths_in_new_tree(
-    names: Mapping[Path, str], old: _TreeAndFields, new: _TreeAndFields
-) -> dict[Path, Path]:
-    """Where each named node of an old tree is in a new one, if that still has it.
+def names_carried_over(
+    old_schema: Schema, old_root: Node, new_schema: Schema, new_root: Node
+) -> dict[Path, str]:
+    """An old tree's names, on those of its nodes that a new tree still has.
 
     A node is the same if the splits on the way to it are on the same columns, and it is on the
     same side of each. So a threshold may move, and a category may join or leave a group. Where two
     old nodes lead to one new node, the first keeps its name.
     """
-    new_paths: dict[Path, Path] = {}
-    for path in names:
-        new_path = _same_path(path, old, new)
-        if new_path is not None and new_path not in new_paths.values():
-            new_paths[path] = new_path
-    return new_paths
 
+    def same_path(route: Route) -> Path | None:
+        node = new_root
+        path = []
+        for old_branch in route:
+            if node.split is None:
+                return None
+            old_field = old_schema.fields[old_branch.split.column]
+            new_field = new_schema.fields[node.split.column]
+            branch = _same_branch(old_branch, old_field, node.split, new_field)
+            if branch is None:
+                return None
+            path.append(branch)
+            node = node.children[branch]
+        return tuple(path)
 
-def _same_path(path: Path, old: _TreeAndFields, new: _TreeAndFields) -> Path | None:
-    old_root, old_fields = old
-    node, new_fields = new
-    new_path = []
-    for old_branch in old_root.route(path):
-        if node.split is None:
-            return None
-        old_field = old_fields[old_branch.split.column]
-        branch = _same_branch(old_branch, old_field, node.split, new_fields[node.split.column])
-        if branch is None:
-            return None
-        new_path.append(branch)
-        node = node.children[branch]
-    return tuple(new_path)
+    names: dict[Path, str] = {}
+    for old_path, name in old_schema.segment_names.items():
+        new_path = same_path(old_root.route(old_path))
+        if new_path is not None:
+            names.setdefault(new_path, name)
+    return names
 
 
 def _same_branch(old: Branch, old_field: Field, new: Split, new_field: Field) -> int | None:
