@@ -4,7 +4,6 @@ Those two need no rows, since a tree keeps the holdout's statistics at every nod
 and pessimistic pruning have modules of their own.
 """
 
-from abc import abstractmethod
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -34,10 +33,8 @@ def plan_pruning(dataset: TableDataset, root: Node) -> PruningPlan | None:
     match dataset.algorithm.prune:
         case "cost-complexity":
             return CostComplexityPlan(dataset, root)
-        case "reduced-error":
-            return ReducedError(dataset.schema, root)
-        case "early-stop":
-            return EarlyStop(dataset.schema, root)
+        case "reduced-error" | "early-stop":
+            return HoldoutPlan(dataset.schema, root)
         case "pessimistic":
             return PessimisticPlan(rows_to_prune(dataset), root)
     return None
@@ -67,27 +64,27 @@ class HoldoutLosses(NamedTuple):
     if_split: float
 
 
-class _Weighing(NamedTuple):
-    """The nodes that a method weighs, and what every node comes to if it keeps its split."""
-
-    nodes: Array
-    """In the order in which they are weighed."""
-    split_loss: Array
-    split_leaves: Array
-
-
 class HoldoutPlan(NodeByNodePlan):
-    """A node keeps its split only if the holdout then loses less than it would in a leaf."""
+    """A node keeps its split only if the holdout then loses less than it would in a leaf.
+
+    Reduced-error pruning goes from the leaves up, and weighs each node against its subtree as that
+    has been pruned. Early stopping goes from the root down, and weighs it against its children as
+    leaves. A split never depends on those below it, so cutting from the top equals not growing.
+    """
 
     uses_holdout = True
 
     def __init__(self, schema: Schema, root: Node) -> None:
+        self.method = schema.algorithm.prune
         tree = root.tree
         assert tree.holdout_stats is not None
         self._unit = float(schema.target.unit(root.stats))
         weight = schema.target.weight(tree.holdout_stats)
         leaf_loss = schema.target.loss(tree.holdout_stats, tree.bases, self._unit)
-        nodes, split_loss, split_leaves = self._weigh(tree, leaf_loss)
+        if self.method == "reduced-error":
+            split_loss, split_leaves = _pruned_subtrees(tree, leaf_loss)
+        else:
+            split_loss, split_leaves = tree.sum_of_children(leaf_loss), tree.leaves
 
         is_kept = tree.has_hand_made | _is_lower(split_loss, leaf_loss)
         is_tie = _is_tie(split_loss, leaf_loss)
@@ -97,7 +94,13 @@ class HoldoutPlan(NodeByNodePlan):
             leaves_removed=np.where(is_kept, 0, split_leaves - 1),
             figures=np.column_stack((weight, leaf_loss, split_loss)),
         )
-        super().__init__(schema, root, decisions.take(nodes))
+
+        inner = np.flatnonzero(~tree.is_leaf)
+        if self.method == "reduced-error":
+            weighed = inner[tree.postorder[inner].argsort()]
+        else:  # a node below one that was cut is never reached
+            weighed = inner[tree.count_above(~is_kept)[inner] == 0]
+        super().__init__(schema, root, decisions.take(weighed))
 
     def losses(self, step: int) -> HoldoutLosses:
         """The figures that decided a step, in the target's own units."""
@@ -105,42 +108,18 @@ class HoldoutPlan(NodeByNodePlan):
         unit = self._unit  # its square may overflow, and a loss of 0 must stay 0
         return HoldoutLosses(weight, as_leaf * unit * unit, if_split * unit * unit)
 
-    @abstractmethod
-    def _weigh(self, tree: Tree, leaf_loss: Array) -> _Weighing: ...
 
-
-class ReducedError(HoldoutPlan):
-    """From the leaves up, each node is weighed against its subtree as that has been pruned."""
-
-    method = "reduced-error"
-
-    def _weigh(self, tree: Tree, leaf_loss: Array) -> _Weighing:
-        split_loss = np.zeros(len(tree))
-        split_leaves = np.zeros(len(tree), np.intp)
-        for level in reversed(tree.levels[1:]):
-            is_worth_it = _is_lower(split_loss[level], leaf_loss[level]) & ~tree.is_leaf[level]
-            is_kept = is_worth_it | tree.has_hand_made[level]
-            parent = tree.parent[level]
-            np.add.at(split_loss, parent, np.where(is_kept, split_loss[level], leaf_loss[level]))
-            np.add.at(split_leaves, parent, np.where(is_kept, split_leaves[level], 1))
-        inner = np.flatnonzero(~tree.is_leaf)
-        from_the_leaves_up = inner[tree.postorder[inner].argsort()]
-        return _Weighing(from_the_leaves_up, split_loss, split_leaves)
-
-
-class EarlyStop(HoldoutPlan):
-    """From the root down, each node is weighed against its children as leaves.
-
-    A split never depends on those below it, so cutting from the top equals not growing.
-    """
-
-    method = "early-stop"
-
-    def _weigh(self, tree: Tree, leaf_loss: Array) -> _Weighing:
-        split_loss = tree.sum_of_children(leaf_loss)
-        is_kept = tree.has_hand_made | _is_lower(split_loss, leaf_loss)
-        is_reached = tree.count_above(~is_kept) == 0
-        return _Weighing(np.flatnonzero(is_reached & ~tree.is_leaf), split_loss, tree.leaves)
+def _pruned_subtrees(tree: Tree, leaf_loss: Array) -> tuple[Array, Array]:
+    """The loss and the leaves of each node, if it keeps its split and all below it is pruned."""
+    split_loss = np.zeros(len(tree))
+    split_leaves = np.zeros(len(tree), np.intp)
+    for level in reversed(tree.levels[1:]):
+        is_worth_it = _is_lower(split_loss[level], leaf_loss[level]) & ~tree.is_leaf[level]
+        is_kept = is_worth_it | tree.has_hand_made[level]
+        parent = tree.parent[level]
+        np.add.at(split_loss, parent, np.where(is_kept, split_loss[level], leaf_loss[level]))
+        np.add.at(split_leaves, parent, np.where(is_kept, split_leaves[level], 1))
+    return split_loss, split_leaves
 
 
 def _is_tie(split_loss: Array, leaf_loss: Array) -> Array:
