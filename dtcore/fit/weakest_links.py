@@ -21,7 +21,7 @@ from dtcore.lazy import lazy
 from dtcore.tree.node import Node
 from dtcore.tree.predict import Visits, chunk_size, descend
 from dtcore.tree.schema import Schema
-from dtcore.tree.target import MEAN, Classification, Target
+from dtcore.tree.target import MEAN, Target
 from dtcore.tree.tree import Stop, Tree
 
 SAME = 1e-9
@@ -221,13 +221,17 @@ def step_losses(
     errors are in units of `unit`².
     """
     target = dataset.target
-    if isinstance(target, Classification):
-        judge: _ClassJudge | _NumberJudge = _ClassJudge(target, tree)
-    else:
-        judge = _NumberJudge(target, tree, unit)
+    estimates = target.value(tree.bases)
+    if dataset.regression:  # numbers are measured from the root's mean, to lose no digits
+        centre = tree.stats[0, MEAN]
+        estimates = (estimates - centre) / unit
+    elif target.class_weights or target.worth is not None:
+        # The class is decided from the value, and the Brier score comes from the rates. Where
+        # those differ, an estimate is the one followed by the other.
+        estimates = np.hstack((estimates, target.rates(tree.bases)))
     size = chunk_size(tree)
     if tree.splits.shares_out:  # each visit then needs an estimate of its own
-        size = max(size // judge.estimates.shape[1], 1)
+        size = max(size // estimates.shape[1], 1)
     is_ever_a_leaf = spans.first < spans.stop
 
     for start in range(0, len(rows), size):
@@ -240,10 +244,16 @@ def step_losses(
             levels.append(level.take(np.flatnonzero(is_ever_a_leaf.take(level.node))))
         visits = Visits.joined(levels)
         row = rows[chunk].take(visits.row)
-        predicted = _Predictions(row, spans.take(visits.node), judge.estimates, visits.node)
+        predicted = _Predictions(row, spans.take(visits.node), estimates, visits.node)
         if (visits.shares < 1).any():
             predicted = _mixed(predicted, visits.shares)
-        error, squared, cost = judge.losses(predicted, dataset.y.take(predicted.row))
+        y = dataset.y.take(predicted.row)
+        if dataset.regression:
+            estimate = predicted.estimates[:, 0].take(predicted.which)
+            error = squared = (estimate - (y - centre) / unit) ** 2
+            cost = None
+        else:
+            error, squared, cost = _class_losses(target, predicted, y)
         # Cross-validation keeps all of these at once, so they are made small.
         first, stop, steps = predicted.spans
         yield Losses(
@@ -286,37 +296,15 @@ def _mixed(predicted: _Predictions, share: Array) -> _Predictions:
     return _Predictions(row[begins], spans, estimates[begins], np.arange(len(begins)))
 
 
-class _ClassJudge:
-    """Gives each node's estimate of the classes, and the `Losses` that follow from estimates."""
-
-    def __init__(self, target: Classification, tree: Tree) -> None:
-        self.target = target
-        # The class is decided from the value, and the Brier score comes from the rates. Where
-        # those differ, an estimate is the one followed by the other.
-        self.estimates = target.value(tree.bases)
-        if target.class_weights or target.worth is not None:
-            self.estimates = np.hstack((self.estimates, target.rates(tree.bases)))
-
-    def losses(self, predicted: _Predictions, y: Array) -> tuple[Array, Array, Array | None]:
-        classes = len(self.target.labels)
-        values = predicted.estimates[:, :classes]
-        rates = predicted.estimates[:, -classes:]
-        decided = self.target.decide(values).take(predicted.which)
-        sum_of_squares = np.einsum("nc,nc->n", rates, rates).take(predicted.which)
-        brier = sum_of_squares - 2 * rates[predicted.which, y] + 1
-        cost = None if self.target.costs is None else np.array(self.target.costs)[y, decided]
-        return decided != y, brier, cost
-
-
-class _NumberJudge:
-    """Does the same for numbers. They are measured from the root's mean, to lose no digits."""
-
-    def __init__(self, target: Target, tree: Tree, unit: float) -> None:
-        self.centre = tree.stats[0, MEAN]
-        self.unit = unit
-        self.estimates = (target.value(tree.bases) - self.centre) / unit
-
-    def losses(self, predicted: _Predictions, y: Array) -> tuple[Array, Array, Array | None]:
-        estimate = predicted.estimates[:, 0].take(predicted.which)
-        squared = (estimate - (y - self.centre) / self.unit) ** 2
-        return squared, squared, None
+def _class_losses(
+    target: Target, predicted: _Predictions, y: Array
+) -> tuple[Array, Array, Array | None]:
+    """For each prediction, whether it is wrong, its Brier score, and any cost."""
+    classes = len(target.labels)
+    values = predicted.estimates[:, :classes]
+    rates = predicted.estimates[:, -classes:]
+    decided = target.decide(values).take(predicted.which)
+    sum_of_squares = np.einsum("nc,nc->n", rates, rates).take(predicted.which)
+    brier = sum_of_squares - 2 * rates[predicted.which, y] + 1
+    cost = None if target.costs is None else np.array(target.costs)[y, decided]
+    return decided != y, brier, cost
