@@ -18,21 +18,22 @@ import numpy as np
 from dtcore import progress
 from dtcore.arrays import Array
 from dtcore.fit.chaid import SHARED_OUT, Merging
+from dtcore.fit.constraints import Constraints
 from dtcore.fit.cuts import (
     LEFT,
     RIGHT,
     UNPLACED,
     Cuts,
     grouping_splits,
+    is_same_split,
     thresholds_between,
     two_way_splits,
 )
-from dtcore.fit.dataset import Dataset, NodeBatch
+from dtcore.fit.dataset import NodeBatch
 from dtcore.fit.grouping import EXHAUSTIVE_UP_TO, groupings, lined_up
 from dtcore.fit.histogram import Histogram
 from dtcore.fit.splitter import ThresholdScores
 from dtcore.lazy import lazy
-from dtcore.tree.algorithms import Missing
 from dtcore.tree.criteria import impurity_drop
 from dtcore.tree.schema import Schema
 from dtcore.tree.significance import LEAST_LOG_P, MergeOrder, compare_groups, log_bonferroni
@@ -144,14 +145,14 @@ def measure(
     batch: NodeBatch, split: Split, charge: Charge | None, merging: Merging | None
 ) -> Candidate:
     """Any split at a batch of one node, with its column's charge or CHAID's merging of it."""
-    schema = batch.dataset.schema
+    schema, constraints = batch.dataset.schema, batch.dataset.constraints
     stats = np.vstack(batch.branch_stats(Splits.of([split])))
-    is_shared_out = schema.algorithm.missing is Missing.FRACTIONAL and not split.placed
+    is_shared_out = constraints.fractional and not split.placed
     branch = split.missing_branch
     if branch is not None and not is_shared_out:
         stats[branch] = schema.target.merge(stats[[branch, -1]])
         stats[-1] = 0
-    (candidate,) = _scored(schema, [split], stats[None], charge)
+    (candidate,) = _scored(constraints, [split], stats[None], charge)
     return _tested(schema, candidate, merging) if schema.algorithm.significance else candidate
 
 
@@ -162,15 +163,13 @@ def with_shared_out(target: Target, split: Split, branches: Array, missing: Arra
 
 
 def _scored(
-    schema: Schema, splits: Sequence[Split], stats: Array, charge: Charge | None
+    constraints: Constraints, splits: Sequence[Split], stats: Array, charge: Charge | None
 ) -> list[Candidate]:
     """Some splits of one column as candidates, given their statistics."""
+    schema = constraints.schema
     if schema.weighs_classes:  # where missing rows go does not depend on the classes' weights
         weights = schema.target.weight_in_data(stats[:, :-1]).ravel()
-        is_fractional = schema.algorithm.missing is Missing.FRACTIONAL
-        splits = list(
-            Splits.of(splits).with_missing_routed(weights, is_fractional, schema.fills).present()
-        )
+        splits = list(constraints.with_missing_routed(Splits.of(splits), weights).present())
     figures, scores = _figures(schema, stats, charge)
     drops = figures[schema.algorithm.criterion.drop.key]
     return [
@@ -238,12 +237,14 @@ class FigureTable(NamedTuple):
     @classmethod
     def of(cls, candidates: Sequence[Candidate]) -> "FigureTable":
         keys = candidates[0].figures if candidates else ()
+        figures = [candidate.figures for candidate in candidates]
+        branches = [branch for candidate in candidates for branch in candidate.branches]
         return cls(
-            splits=Splits.of([each.split for each in candidates]),
-            figures={key: np.array([each.figures[key] for each in candidates]) for key in keys},
-            scores=np.array([each.score for each in candidates]),
-            branch_rows=np.array([rows for each in candidates for rows in each.branches[:, ROWS]]),
-            tests=[each.test for each in candidates if each.test],
+            splits=Splits.of([candidate.split for candidate in candidates]),
+            figures={key: np.array([by_key[key] for by_key in figures]) for key in keys},
+            scores=np.array([candidate.score for candidate in candidates]),
+            branch_rows=np.array([branch[ROWS] for branch in branches]),
+            tests=[candidate.test for candidate in candidates if candidate.test],
         )
 
     @classmethod
@@ -316,29 +317,42 @@ class Candidates:
     groupings with the best first, or CHAID's groups before any merge and after each one.
     """
 
-    def __init__(
-        self,
-        dataset: Dataset,
-        histogram: Histogram,
-        best: Candidate,
-        *,
-        cuts: ThresholdScores | None = None,
-        listed: Sequence[Candidate] = (),
-        merging: Merging | None = None,
-    ) -> None:
-        self.dataset = dataset
-        self.histogram = histogram
-        self.column = histogram.column
-        self.field = dataset.fields[histogram.column]
-        self.blocks = ValueBlocks(dataset.target, histogram)
-        self.cuts = cuts
-        """The search's arrays: where each cut is, its drop, and its side for missing rows."""
+    cuts: ThresholdScores | None = None
+    """The search's arrays: where each cut is, its drop, and its side for missing rows."""
+    merging: Merging | None
+    """Under CHAID, the merges that the listed candidates are the steps of."""
+
+    def __init__(self, batch: NodeBatch, best: Candidate, merging: Merging | None) -> None:
+        """The batch is one node, and `best` is the column's best split there."""
+        self.dataset = dataset = batch.dataset
+        self.column = column = best.split.column
+        self.field = dataset.fields[column]
         self.merging = merging
-        """Under CHAID, the merges that the listed candidates are the steps of."""
-        self._listed = listed
         self._charge = best.charge
         self._latest: tuple[int, Candidate] | None = None
-        self.count = len(listed) if cuts is None else len(cuts.below)
+
+        is_category = self.field.kind == "category"
+        if merging and is_category:  # CHAID has counted the categories already
+            sizes = np.array([len(merging.values)])
+            histogram = Histogram.of(dataset.target, column, sizes, merging.values, merging.stats)
+        else:
+            histogram = batch.histogram(column)
+        self.histogram = histogram
+        progress.report("Scoring", 0.3)
+
+        self._listed: list[Candidate] = []
+        if merging:
+            self._listed = list(_merge_steps(dataset.constraints, merging))
+        elif is_category and dataset.algorithm.multiway:
+            self._listed = [best]
+        elif is_category and not self.field.ordered:
+            self._listed = [best, *_other_groupings(batch, histogram, best)]
+        else:
+            self.cuts = batch.threshold_scores(histogram)
+            progress.report("Scoring", 0.7)
+
+        self.blocks = ValueBlocks(dataset.target, histogram)
+        self.count = len(self._listed) if self.cuts is None else len(self.cuts.below)
         self.best = self.index_of(best.split) or 0
         """The index of the one that the algorithm finds."""
 
@@ -374,7 +388,7 @@ class Candidates:
         if self.merging:
             return self.merging.merges_to(self.dataset.constraints, split)
         for index, candidate in enumerate(self._listed):
-            if _is_same_grouping(candidate.split, split):
+            if is_same_split(candidate.split, split):
                 return index
         return None
 
@@ -408,7 +422,7 @@ class Candidates:
         if self.cuts is None:
             return self._listed[start:stop]
         splits, stats = self._cut_splits(self.cuts, slice(start, stop))
-        return _scored(self.dataset.schema, list(splits.present()), stats, self._charge)
+        return _scored(self.dataset.constraints, list(splits.present()), stats, self._charge)
 
     def _cut_splits(self, cuts: ThresholdScores, wanted: slice) -> tuple[Splits, Array]:
         """Some of the cuts as splits, and their statistics."""
@@ -460,41 +474,12 @@ def _as_threshold(split: Split) -> float | None:
     return last_left
 
 
-def _is_same_grouping(listed: Split, other: Split) -> bool:
-    return listed.groups == other.groups and (not listed.placed or listed.missing == other.missing)
+# The candidates that are listed
 
 
-# Finding a column's candidates
-
-
-def column_candidates(batch: NodeBatch, best: Candidate, merging: Merging | None) -> Candidates:
-    """The candidates of the column whose best split is given, at a batch of one node."""
-    dataset = batch.dataset
-    column = best.split.column
-    field = dataset.fields[column]
-    if merging and field.kind == "category":  # CHAID has counted the categories already
-        sizes = np.array([len(merging.values)])
-        histogram = Histogram.of(dataset.target, column, sizes, merging.values, merging.stats)
-    else:
-        histogram = batch.histogram(column)
-    progress.report("Scoring", 0.3)
-
-    if merging:
-        steps = list(_merge_steps(dataset, merging))
-        return Candidates(dataset, histogram, best, listed=steps, merging=merging)
-    if field.kind == "category" and dataset.algorithm.multiway:
-        return Candidates(dataset, histogram, best, listed=[best])
-    if field.kind == "category" and not field.ordered:
-        others = _other_groupings(batch, histogram, best)
-        return Candidates(dataset, histogram, best, listed=[best, *others])
-    cuts = batch.threshold_scores(histogram)
-    progress.report("Scoring", 0.7)
-    return Candidates(dataset, histogram, best, cuts=cuts)
-
-
-def _merge_steps(dataset: Dataset, merging: Merging) -> Iterator[Candidate]:
+def _merge_steps(constraints: Constraints, merging: Merging) -> Iterator[Candidate]:
     """CHAID's groups before any merge and after each one, also beyond where CHAID stops."""
-    schema, target = dataset.schema, dataset.target
+    schema, target = constraints.schema, constraints.schema.target
     shared_out = merging.stats[merging.slot == SHARED_OUT].sum(axis=0)
     # Each group's statistics, by its first slot. A merge changes only one group.
     groups = {slot: target.merge(merging.slots[[slot]]) for slot in range(len(merging.slots))}
@@ -505,9 +490,9 @@ def _merge_steps(dataset: Dataset, merging: Merging) -> Iterator[Candidate]:
             branch = merging.branches(merges)
             groups[kept] = target.merge(merging.slots[branch == branch[kept]])
             del groups[gone]
-        split = merging.split(dataset.constraints, merges)
+        split = merging.split(constraints, merges)
         stats = np.array([*groups.values(), shared_out])
-        (candidate,) = _scored(schema, [split], stats[None], charge=None)
+        (candidate,) = _scored(constraints, [split], stats[None], charge=None)
         yield _tested(schema, candidate, merging)
 
 
@@ -538,9 +523,9 @@ def _other_groupings(batch: NodeBatch, histogram: Histogram, best: Candidate) ->
         values=np.tile(histogram.values[:bins], count),
         right=goes_right[allowed].ravel(),
     )
-    every = _scored(batch.dataset.schema, list(splits.present()), stats[allowed], best.charge)
-    others = [each for each in every if not _is_same_grouping(each.split, best.split)]
-    return [others[index] for index in order_by_drop(each.drop for each in others)]
+    scored = _scored(constraints, list(splits.present()), stats[allowed], best.charge)
+    others = [other for other in scored if not is_same_split(other.split, best.split)]
+    return [others[index] for index in order_by_drop(other.drop for other in others)]
 
 
 def _groupings_to_try(batch: NodeBatch, histogram: Histogram) -> Array:

@@ -36,7 +36,7 @@ from dtcore.arrays import (
     starts_of,
 )
 from dtcore.fit.constraints import Constraints
-from dtcore.fit.cuts import LOWEST_THRESHOLD, groups_by_branch, with_levels_named
+from dtcore.fit.cuts import LOWEST_THRESHOLD, groups_by_branch, is_same_split, with_levels_named
 from dtcore.fit.grouping import principal_component
 from dtcore.fit.histogram import Histogram
 from dtcore.fit.splitter import BARRED, ColumnSplits
@@ -133,9 +133,7 @@ class Merging:
         merges = len(self.slots) - split.branches
         if not 0 <= merges <= len(self.pairs):
             return None
-        result = self.split(constraints, merges)
-        places_alike = not result.placed or result.missing == split.missing
-        return merges if result.divides_like(split) and places_alike else None
+        return merges if is_same_split(self.split(constraints, merges), split) else None
 
 
 class MergedSplits(ColumnSplits):
@@ -539,4 +537,4 @@ def _splits(
         codes=codes,
     )
     splits = with_levels_named(constraints, splits)
-    return constraints.settled(splits, np.bincount(branch, weight, count))
+    return constraints.with_missing_routed(splits, np.bincount(branch, weight, count))

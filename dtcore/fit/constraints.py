@@ -112,7 +112,7 @@ class Constraints:
         """Whether the search chooses the branch that missing rows take."""
         return self.algorithm.missing is Missing.LEARN
 
-    def settled(self, splits: Splits, weights: Array) -> Splits:
+    def with_missing_routed(self, splits: Splits, weights: Array) -> Splits:
         """The splits with a way for their missing rows, given each branch's known weight."""
         return splits.with_missing_routed(weights, self.fractional, self.schema.fills)
 

@@ -15,7 +15,7 @@ import numpy as np
 from dtcore.arrays import TOLERANCE, Array, owners, ranges, starts_of
 from dtcore.fit.constraints import Constraints
 from dtcore.tree.criteria import ENTROPY
-from dtcore.tree.split import Splits
+from dtcore.tree.split import Split, Splits
 
 UNPLACED, LEFT, RIGHT = -1, 0, 1
 """The side that the search chose for the missing rows, if it chose one."""
@@ -42,6 +42,11 @@ class Cuts(NamedTuple):
         shared_out = 1 - self.left - self.right
         shared_out[shared_out <= 1e-9] = 0
         return ENTROPY.formula(np.array((self.left, self.right, shared_out)))
+
+
+def is_same_split(split: Split, other: Split) -> bool:
+    """Whether two splits divide known values alike and, if the first places them, missing ones."""
+    return split.divides_like(other) and (not split.placed or split.missing == other.missing)
 
 
 def two_way_splits(
@@ -79,7 +84,7 @@ def two_way_splits(
     splits = with_levels_named(constraints, splits)
     if constraints.places_missing:
         return splits
-    return constraints.settled(splits, _interleaved(cuts.left, cuts.right))
+    return constraints.with_missing_routed(splits, _interleaved(cuts.left, cuts.right))
 
 
 def _interleaved(left: Array, right: Array | float) -> Array:

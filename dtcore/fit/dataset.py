@@ -31,6 +31,10 @@ from dtcore.tree.target import ROWS, Regression, Target
 from dtcore.tree.tree import Tree
 
 T = TypeVar("T")
+
+AT_THE_ROOT: Sequence[Route] = [[]]
+"""One route, of no branches. The batch at its end has all of the rows."""
+
 _READ_AHEAD = 4
 
 
@@ -89,7 +93,7 @@ class Dataset(ABC):
     @lazy
     def bin_tops(self) -> dict[int, Array]:
         """For each feature of numbers or dates, the largest value in each of CHAID's bins."""
-        root = self.batch([[]])
+        root = self.batch(AT_THE_ROOT)
         numbers = [column for column in self.features if not self.constraints.is_category[column]]
         return {column: bin_tops(*root.rows_by_value(column)) for column in numbers}
 

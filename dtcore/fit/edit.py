@@ -11,16 +11,12 @@ import numpy as np
 
 from dtcore import progress
 from dtcore.arrays import Array, ranges
-from dtcore.fit.dataset import Dataset, NodeBatch, depth_first
+from dtcore.fit.dataset import AT_THE_ROOT, Dataset, NodeBatch, depth_first
 from dtcore.fit.growing import grow, grow_best_first, routed_for_missing
 from dtcore.tree.node import Node
 from dtcore.tree.split import Route, Split, Splits, one_hot
 from dtcore.tree.target import ROWS, Target
 from dtcore.tree.tree import STOP_CODES, Path, Stop, Tree
-
-_AT_THE_ROOT: Sequence[Route] = [[]]
-"""One route, of no branches."""
-
 
 # Growing
 
@@ -29,8 +25,8 @@ def plant(dataset: Dataset) -> Node:
     """The tree that is only a root."""
     holdout_stats = None
     if dataset.has_holdout:
-        holdout_stats = dataset.batch(_AT_THE_ROOT, holdout=True).stats[0]
-    return Node(dataset.batch(_AT_THE_ROOT).stats[0], holdout_stats=holdout_stats)
+        holdout_stats = dataset.batch(AT_THE_ROOT, holdout=True).stats[0]
+    return Node(dataset.batch(AT_THE_ROOT).stats[0], holdout_stats=holdout_stats)
 
 
 def grow_below(dataset: Dataset, root: Node, path: Path) -> Node:
@@ -135,10 +131,10 @@ def _keeping_rows_whole(split: Split) -> Split:
 
 def refit_all(dataset: Dataset, shape: Node) -> Node:
     """A tree with the same splits, and figures from this data set."""
-    return Node.of(with_holdout(dataset, _refit(shape.tree, dataset.batch(_AT_THE_ROOT))))
+    return Node.of(with_holdout(dataset, _refit(shape.tree, dataset.batch(AT_THE_ROOT))))
 
 
-def with_holdout(dataset: Dataset, tree: Tree, routes: Sequence[Route] = _AT_THE_ROOT) -> Tree:
+def with_holdout(dataset: Dataset, tree: Tree, routes: Sequence[Route] = AT_THE_ROOT) -> Tree:
     """The tree with the holdout's statistics, if there is one. The routes lead to its roots."""
     if not dataset.has_holdout:
         return tree

@@ -48,7 +48,7 @@ def routed_for_missing(batch: NodeBatch, splits: Splits) -> Splits:
     """The splits, with their way for missing rows worked out from the batch's known rows."""
     known_stats, _ = batch.branch_stats(splits)
     weights = batch.dataset.target.weight_in_data(known_stats)
-    return batch.dataset.constraints.settled(splits, weights)
+    return batch.dataset.constraints.with_missing_routed(splits, weights)
 
 
 class _OpenNodes(NamedTuple):

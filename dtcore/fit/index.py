@@ -401,13 +401,21 @@ class SortedColumns:
     @classmethod
     def of(cls, column: int, values: Array) -> "SortedColumns":
         """One column at one node."""
-        order, rank = sort_numbers(values)
-        return cls(
-            columns=np.array([column]),
-            order=order[None],
-            rank=None if rank is None else rank[None],
-            has_missing=rank is not None and bool(rank[-1] == MISSING_RANK),
-        )
+        is_missing = np.isnan(values)
+        has_missing = bool(is_missing.any())
+        if has_missing:
+            known = np.flatnonzero(~is_missing)
+            order, rises = _sort_known(values.take(known))
+            order = np.concatenate((known.take(order), np.flatnonzero(is_missing)))
+        else:
+            order, rises = _sort_known(values)
+        rank = None
+        if has_missing or not rises.all():
+            rank = np.full((1, len(values)), MISSING_RANK, np.int32)
+            if not is_missing.all():
+                rank[0, 0] = 0
+                np.cumsum(rises, out=rank[0, 1 : len(rises) + 1])
+        return cls(np.array([column]), order.astype(np.int32)[None], rank, has_missing=has_missing)
 
     @classmethod
     def joined(cls, alike: Sequence["SortedColumns"]) -> "SortedColumns":
@@ -434,24 +442,6 @@ class SortedColumns:
         shape = len(self.columns), entries
         rank = None if self.rank is None else np.empty(shape, np.int32)
         return replace(self, order=np.empty(shape, np.int32), rank=rank)
-
-
-def sort_numbers(values: Array) -> tuple[Array, Array | None]:
-    """One column's `order` and `rank`, as in `SortedColumns`."""
-    is_missing = np.isnan(values)
-    if is_missing.any():
-        known = np.flatnonzero(~is_missing)
-        order, rises = _sort_known(values.take(known))
-        order = np.concatenate((known.take(order), np.flatnonzero(is_missing)))
-    else:
-        order, rises = _sort_known(values)
-        if rises.all():
-            return order.astype(np.int32), None
-    rank = np.full(len(values), MISSING_RANK, np.int32)
-    if not is_missing.all():
-        rank[0] = 0
-        np.cumsum(rises, out=rank[1 : len(rises) + 1])
-    return order.astype(np.int32), rank
 
 
 def _sort_known(values: Array) -> tuple[Array, Array]:

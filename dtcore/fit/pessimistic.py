@@ -30,7 +30,7 @@ from numpy.typing import ArrayLike
 
 from dtcore import progress
 from dtcore.arrays import Array, ranges, run_starts, starts_of
-from dtcore.fit.dataset import depth_first
+from dtcore.fit.dataset import AT_THE_ROOT, depth_first
 from dtcore.fit.edit import stops_after_refit, with_holdout
 from dtcore.fit.memory import MemoryDataset
 from dtcore.fit.plan import Decisions, Fate, NodeByNodePlan
@@ -213,7 +213,7 @@ class _Pruner:
     def __init__(self, dataset: MemoryDataset, tree: Tree, collapsed: Array) -> None:
         self.dataset = dataset
         self.tree = tree
-        self.rows = dataset.batch([[]]).rows
+        self.rows = dataset.batch(AT_THE_ROOT).rows
         self.placed_branch = tree.splits.placed_branches()
         self.stepper = Stepper(tree, dataset.table.values, np.arange(dataset.table.rows))
 
@@ -306,7 +306,7 @@ class _Pruner:
             weight = node_rows.share[known] * (1.0 if weight is None else weight)
         among_all_branches = splits.start.take(node_rows.node.take(known)) + branch.take(known)
         branch_weights = np.bincount(among_all_branches, weight, len(splits.missing))
-        return self.dataset.constraints.settled(splits, branch_weights + already_there)
+        return self.dataset.constraints.with_missing_routed(splits, branch_weights + already_there)
 
     def _children(self, branches: Array) -> Array:
         """The nodes that are now at the ends of some of the tree's branches."""

@@ -9,9 +9,10 @@ import numpy as np
 
 from dtcore import progress
 from dtcore.arrays import Array, in_threads
-from dtcore.fit.candidates import Candidate, Candidates, Charge, column_candidates, measure
+from dtcore.fit.candidates import Candidate, Candidates, Charge, measure
 from dtcore.fit.chaid import MergedSplits, Merging
 from dtcore.fit.choosing import BestSplits, Excluded, early_stops
+from dtcore.fit.cuts import is_same_split
 from dtcore.fit.dataset import Dataset, NodeBatch
 from dtcore.fit.grouping import EXHAUSTIVE_UP_TO
 from dtcore.tree.schema import Schema
@@ -92,10 +93,7 @@ class Ranking:
 
     def is_choice(self, split: Split) -> bool:
         """Whether the algorithm would make this very split."""
-        if self.choice is None:
-            return False
-        best = self.choice.candidate.split
-        return split.divides_like(best) and (not split.placed or split.missing == best.missing)
+        return self.choice is not None and is_same_split(split, self.choice.candidate.split)
 
     def measure(self, split: Split) -> Candidate:
         """The figures of any split here. It is charged as its column's best is."""
@@ -105,7 +103,7 @@ class Ranking:
 
     def candidates(self, ranked: RankedColumn) -> Candidates:
         """Every candidate of one of the columns."""
-        return column_candidates(self.batch, ranked.candidate, self.merging(ranked.column))
+        return Candidates(self.batch, ranked.candidate, self.merging(ranked.column))
 
     def merging(self, column: int) -> Merging | None:
         """How a column's categories merge here, if the algorithm is CHAID."""

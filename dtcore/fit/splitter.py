@@ -13,7 +13,6 @@ columns, and `cuts.py` makes splits of the cuts that win.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -144,7 +143,22 @@ def plain_splitter(constraints: Constraints, bins: Bins) -> list[ColumnSplits]:
 
 
 class TwoWaySplits(ColumnSplits):
-    """The best cut of each node column. A cut is known by the last bin on its left."""
+    """The best cut of each node column. A cut is known by the last bin on its left.
+
+    Weights and weighted impurities are in the units of `Bins.sums`.
+    """
+
+    _node_weight: Array
+    _impurity: Array
+    """(nodes, columns): the weighted impurity of the rows that are scored, before any cut."""
+    _missing_weight: Array
+    """For each node column, the weight of its missing rows."""
+    _remaining: Array
+    """For each cut, the weighted impurity of its two sides. It is infinite if the cut is barred."""
+    _left_weight: Array
+    """For each cut, the weight of the bins on its left."""
+    _missing_left: Array
+    """For each cut, whether it does better with the missing numbers on its left."""
 
     def __init__(self, constraints: Constraints, bins: Bins) -> None:
         self.columns = bins.columns
@@ -159,14 +173,29 @@ class TwoWaySplits(ColumnSplits):
         self._tolerance = bins.tolerance
 
         self._line = lined_up(constraints, bins)
-        self._scores = scores = _CutScorer(constraints, bins, self._line).scores()
-        least_remaining = np.full(bins.shape, np.inf)
-        np.minimum.at(least_remaining.ravel(), owners(bins.sizes), scores.remaining)
-        drop = (scores.impurity - least_remaining) / scores.weight[:, None]
-        self.drop = np.maximum(drop, BARRED).T
+        scorer = _CutScorer(constraints, bins, self._line)
+        self._node_weight = scorer.node_weight
+        self._impurity = scorer.impurity_before()
+        self._missing_weight = np.zeros(len(bins.sizes))
+        self._missing_weight[scorer.with_missing] = scorer.weight(scorer.missing_sums)
+        self._remaining = scorer.remaining_after()
+        self._left_weight = scorer.weight(scorer.left)
+
         self.categories = bins.known_sizes.reshape(bins.shape).T
-        if scores.thresholds is not None:
-            self.thresholds = scores.thresholds.reshape(bins.shape).T
+        if constraints.algorithm.charges_thresholds:
+            thresholds = np.add.reduceat(self._remaining < np.inf, bins.starts, dtype=np.intp)
+            self.thresholds = thresholds.reshape(bins.shape).T
+
+        self._missing_left = np.zeros(len(bins.values), bool)
+        if constraints.places_missing and len(scorer.with_missing):
+            cut, less_remaining = scorer.better_with_missing_left(self._remaining)
+            self._missing_left[cut] = True
+            self._remaining[cut] = less_remaining
+
+        least_remaining = np.full(bins.shape, np.inf)
+        np.minimum.at(least_remaining.ravel(), owners(bins.sizes), self._remaining)
+        drop = (self._impurity - least_remaining) / self._node_weight[:, None]
+        self.drop = np.maximum(drop, BARRED).T
 
     def split_info(self) -> Array:
         column, node = np.nonzero(is_allowed(self.drop))
@@ -208,21 +237,19 @@ class TwoWaySplits(ColumnSplits):
 
     def every_threshold(self) -> ThresholdScores:
         """All allowed cuts, where the bins are those of one column of numbers at one node."""
-        scores = self._scores
-        cut = np.flatnonzero(scores.remaining < np.inf)
-        drop = (scores.impurity[0, 0] - scores.remaining[cut]) / scores.weight[0]
+        cut = np.flatnonzero(self._remaining < np.inf)
+        drop = (self._impurity[0, 0] - self._remaining[cut]) / self._node_weight[0]
         return ThresholdScores(cut, drop, self._missing_side(np.zeros_like(cut), cut))
 
     def _best_cuts(self, column: Array, node: Array) -> tuple[Array, Cuts]:
         """The best cut at some places in the arrays: its number, and its sides."""
-        scores = self._scores
         node_column = node * len(self.columns) + column
         sizes = self._sizes[node_column]
-        whole = scores.weight[node]
+        whole = self._node_weight[node]
 
         every_cut = ranges(self._starts[node_column], sizes)
-        impurity = scores.impurity[node, column].repeat(sizes)
-        drop = (impurity - scores.remaining[every_cut]) / whole.repeat(sizes)
+        impurity = self._impurity[node, column].repeat(sizes)
+        drop = (impurity - self._remaining[every_cut]) / whole.repeat(sizes)
         chosen = first_best_cuts(
             self._constraints.algorithm.criterion,
             drop,
@@ -233,8 +260,8 @@ class TwoWaySplits(ColumnSplits):
         cut = every_cut[chosen]
 
         side = self._missing_side(node_column, cut)
-        missing = scores.missing_weight[node_column]
-        left = scores.left_weight[cut] + np.where(side == LEFT, missing, 0)
+        missing = self._missing_weight[node_column]
+        left = self._left_weight[cut] + np.where(side == LEFT, missing, 0)
         right = whole - left
         if self._constraints.fractional:
             right -= missing
@@ -245,7 +272,7 @@ class TwoWaySplits(ColumnSplits):
         if not self._constraints.places_missing:
             return np.full(len(cut), UNPLACED)
         side = np.where(self._has_missing[node_column], RIGHT, UNPLACED)
-        side[self._scores.missing_left[cut]] = LEFT
+        side[self._missing_left[cut]] = LEFT
         return side
 
     def _places_in_line(self, bins: Array) -> Array:
@@ -274,26 +301,6 @@ def first_best_cuts(
     return as_good[np.where(best > tolerance, first, (first + last) // 2)]
 
 
-@dataclass(frozen=True, eq=False)
-class _CutScores:
-    """Every cut of some bins. Weights and weighted impurities are in the units of `Bins.sums`."""
-
-    weight: Array
-    """The weight of each node."""
-    impurity: Array
-    """(nodes, columns): the weighted impurity of the rows that are scored, before any cut."""
-    missing_weight: Array
-    """For each node column, the weight of its missing rows."""
-    thresholds: Array | None
-    """For each node column, how many cuts are allowed, if the algorithm charges for that."""
-    remaining: Array
-    """For each cut, the weighted impurity of its two sides. It is infinite if the cut is barred."""
-    left_weight: Array
-    """For each cut, the weight of the bins on its left."""
-    missing_left: Array
-    """For each cut, whether it does better with the missing numbers on its left."""
-
-
 class _CutScorer:
     """Scores the cut after every bin, with the bins in their own order or in that of a `line`.
 
@@ -310,7 +317,7 @@ class _CutScorer:
         sums = bins.sums if bins.rows is None else np.vstack((bins.sums, bins.rows))
 
         self.node_totals = bins.per_node(sums)
-        self.node_weight = self._weight(self.node_totals).astype(float)
+        self.node_weight = self.weight(self.node_totals).astype(float)
         self.with_missing = np.flatnonzero(bins.has_missing)
         self.missing_sums = sums.take(bins.ends[self.with_missing], axis=1)
 
@@ -329,8 +336,13 @@ class _CutScorer:
             self.scored = self.node_totals
             self.both_sides = self.scored.repeat(bins.node_sizes, axis=1)
 
-    def scores(self) -> _CutScores:
-        """Every cut's score, with any missing numbers on the side where they do better."""
+    def impurity_before(self) -> Array:
+        """(nodes, columns): the weighted impurity of the rows that are scored."""
+        impurity = self.criterion.weighted_impurity(self.scored[self.criterion_sums].astype(float))
+        return np.broadcast_to(impurity.reshape(len(self.bins.node_stats), -1), self.bins.shape)
+
+    def remaining_after(self) -> Array:
+        """The weighted impurity that each cut leaves, with any missing numbers on its right."""
         bins, constraints = self.bins, self.constraints
         remaining = np.empty(len(bins.values))
         for run in slices(len(remaining), max(SUMS_AT_ONCE // len(self.left), 1)):
@@ -340,31 +352,9 @@ class _CutScorer:
         if constraints.fractional:
             last_known = bins.starts + np.maximum(bins.known_sizes - 1, 0)
             remaining[last_known[self.with_missing]] = np.inf
+        return remaining
 
-        thresholds = None
-        if constraints.algorithm.charges_thresholds:
-            thresholds = np.add.reduceat(remaining < np.inf, bins.starts, dtype=np.intp)
-
-        missing_left = np.zeros(len(remaining), bool)
-        if constraints.places_missing and len(self.with_missing):
-            cut, less_remaining = self._better_with_missing_left(remaining)
-            missing_left[cut] = True
-            remaining[cut] = less_remaining
-
-        missing_weight = np.zeros(len(bins.sizes))
-        missing_weight[self.with_missing] = self._weight(self.missing_sums)
-        impurity = self.criterion.weighted_impurity(self.scored[self.criterion_sums].astype(float))
-        return _CutScores(
-            weight=self.node_weight,
-            impurity=np.broadcast_to(impurity.reshape(len(bins.node_stats), -1), bins.shape),
-            missing_weight=missing_weight,
-            thresholds=thresholds,
-            remaining=remaining,
-            left_weight=self._weight(self.left),
-            missing_left=missing_left,
-        )
-
-    def _better_with_missing_left(self, remaining: Array) -> tuple[Array, Array]:
+    def better_with_missing_left(self, remaining: Array) -> tuple[Array, Array]:
         """The cuts that leave less impurity with the missing numbers on their left, and how much.
 
         So far the missing numbers were on the right of every cut, since their bin is the last.
@@ -398,7 +388,7 @@ class _CutScorer:
         """Which cuts the constraints allow, with their sums turned back into rows and weight."""
         bins, target = self.bins, self.constraints.schema.target
         node = bins.node_of_bin[cut]
-        weight_sums = self._weight(sides)
+        weight_sums = self.weight(sides)
         if bins.rows is None:
             row_sums, node_row_sums = weight_sums, self.node_weight
         else:
@@ -412,7 +402,7 @@ class _CutScorer:
             neighbours=lambda: (bins.values[cut], bins.next_values[cut]),
         )
 
-    def _weight(self, sums: Array) -> Array:
+    def weight(self, sums: Array) -> Array:
         return self.criterion.weight(sums[self.criterion_sums])
 
 
@@ -493,7 +483,7 @@ class _MultiwaySplits(ColumnSplits):
         bin_keys = (owners(sizes) << 32) + present
         weights = np.zeros(len(named))
         weights[branch_of_code[branch_keys.searchsorted(bin_keys)]] = self._weight_share[bins]
-        return self._constraints.settled(splits, weights)
+        return self._constraints.with_missing_routed(splits, weights)
 
     def _categories_with_branches(
         self, column: Array, sizes: Array, present: Array

@@ -138,7 +138,7 @@ def _with_usual_way_for_missing(ranking: Ranking, split: Split) -> Split:
     if dataset.algorithm.missing is Missing.LEARN and missing[0, ROWS]:
         ways = [split.with_missing_in(branch) for branch in range(split.known_branches)]
         return max(reversed(ways), key=lambda way: ranking.measure(way).drop)  # the last of a tie
-    (routed,) = dataset.constraints.settled(
+    (routed,) = dataset.constraints.with_missing_routed(
         splits, dataset.target.weight_in_data(branches)
     ).present()
     return routed

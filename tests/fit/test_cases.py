@@ -10,7 +10,7 @@ from support import case, leaves, titles
 
 import dtcore
 from dtcore.fit.cuts import midpoints
-from dtcore.fit.index import sort_numbers
+from dtcore.fit.index import SortedColumns
 
 
 def pure(model):
@@ -135,7 +135,8 @@ def test_values_that_differ_only_in_their_last_bits_are_sorted():
     close = [1 + random.integers(0, 500, 400) * 2.0**-52, random.integers(-9, 9, 99) * 5e-324]
     extreme = [-np.inf, np.inf, 1.7976931348623157e308, np.inf, -0.0, np.nan]
     values = random.permutation(np.concatenate([*close, -close[0], extreme]))
-    order, rank = sort_numbers(values)
+    column = SortedColumns.of(0, values)
+    order, rank = column.order[0], column.rank[0]
     assert np.array_equal(values[order], np.sort(values), equal_nan=True)
     assert rank[:-1].tolist() == np.unique(values[order[:-1]], return_inverse=True)[1].tolist()
 
