@@ -123,7 +123,7 @@ def options_of(parsed: argparse.Namespace) -> Options:
 
 
 def parser() -> argparse.ArgumentParser:
-    """The grammar of `dtree`. Each command is run by the function of its name in `commands`."""
+    """The grammar of `dtree`. The command NAME is run by `commands.run_NAME`."""
     main = Parser(
         prog="dtree",
         description="Decision trees. To explore one, run dtree-tui.",

@@ -22,7 +22,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parsed = parser().parse_args(arguments)
         from dtcore import commands  # not before, so that --help need not wait for pandas
 
-        getattr(commands, parsed.command)(parsed)
+        getattr(commands, f"run_{parsed.command}")(parsed)
         sys.stdout.flush()
 
     with _unwinding_on_signals():

@@ -1,4 +1,7 @@
-"""One function for each of `dtree`'s commands, and what they print."""
+"""The commands of `dtree`. `dtree NAME` calls `run_NAME` with its parsed arguments.
+
+Results go to standard output, and notes and progress to standard error.
+"""
 
 import io
 import os
@@ -8,7 +11,7 @@ import sys
 import time
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, TextIO
 
 import pandas as pd
@@ -22,9 +25,9 @@ from dtcore.explain.arithmetic import counts_impurities, counts_lines, typed_cou
 from dtcore.explain.blocks import Grid, Heading, as_markdown
 from dtcore.explain.labels import as_class, tree_lines
 from dtcore.explain.pruning import pruning_verdict
-from dtcore.export import formats
 from dtcore.export.diagram import NARROWEST_DIAGRAM
 from dtcore.export.evaluation import Evaluation
+from dtcore.export.formats import choose_export_format, export_tree
 from dtcore.export.frames import write_csv
 from dtcore.export.sql import Query, SqlTable
 from dtcore.export.why import explanation
@@ -34,122 +37,138 @@ from dtcore.loading import load_table, prepare
 from dtcore.model import Model
 from dtcore.options import HANDOUTS
 from dtcore.read.bundled import BUNDLED
-from dtcore.read.raw import Origin, unique_names
+from dtcore.read.raw import Origin, Raw, unique_names
 from dtcore.read.source import Source, drain, path_of
 from dtcore.session.opening import ready_for_handout, ready_to_score
-from dtcore.session.reports import (
-    columns_report,
-    grow_report,
-    splits_report,
-)
+from dtcore.session.reports import columns_report, grow_report, splits_report
 from dtcore.state import ModelState, fit
 from dtcore.text import visible
 from dtcore.tree.costs import decision_rule
-from dtcore.tree.leaves import names_by_leaf
 from dtcore.tree.schema import SEEN_CAVEAT, SEEN_LABEL
 
-# Results go to standard output; notes and progress to standard error.
+_STANDARD_OUTPUT = (None, "-")
+"""The values of -o that name no file."""
+_SECONDS_BEFORE_PROGRESS = 0.4
+_SECONDS_BETWEEN_REDRAWS = 0.1
+_ERASE_TO_LINE_END = "\x1b[K"
+_CONTROLS_THAT_JSON_ALLOWS = re.compile("[\x7f-\x9f]")
+
+# The commands
 
 
-QUIET_FOR, REDRAW_AFTER = 0.4, 0.1
-_C1_CONTROL = re.compile("[\x7f-\x9f]")
-
-
-def source_of(data: str) -> Source:
-    if data != "-":
-        return data
-    if sys.stdin is None or sys.stdin.isatty():
-        raise DtreeError("- reads a table from standard input, but nothing is piped in.")
-    return drain(sys.stdin.buffer)
-
-
-def standard_input() -> os.stat_result | None:
-    """The identity of the file behind standard input, so that no output replaces it."""
-    try:
-        return os.fstat(0)
-    except OSError:
-        return None
-
-
-def note(notes: Iterable[str]) -> None:
-    for line in notes:
-        print(visible(line), file=sys.stderr)
-
-
-def show(lines: Iterable[str]) -> None:
-    sys.stdout.writelines(f"{line if line.isprintable() else visible(line)}\n" for line in lines)
-
-
-def show_json(report: Any) -> None:
-    """With null for infinity, such as a variance beyond 64 bits, since JSON has none."""
-    written = simplejson.dumps(
-        report, ensure_ascii=False, indent=2, ignore_nan=True, namedtuple_as_object=False
-    )
-    print(_C1_CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", written))
-
-
-@contextmanager
-def progress_line() -> Iterator[None]:
-    """On a terminal, show the progress of long work on one line, and then wipe it."""
-    if not sys.stderr.isatty():
-        yield
+def run_datasets(arguments: Namespace) -> None:
+    tables = BUNDLED.values()
+    if arguments.json:
+        print_json([table._asdict() for table in tables])
         return
-    due = time.monotonic() + QUIET_FOR
-
-    def draw(doing: str, done: float) -> None:
-        nonlocal due
-        if doing and time.monotonic() > due:
-            due = time.monotonic() + REDRAW_AFTER
-            print(f"\r{doing}… {done:.0%}\x1b[K", end="", file=sys.stderr, flush=True)
-
-    try:
-        with progress.watching(draw):
-            yield
-    finally:
-        print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+    rows = [[table.name, f"{table.rows:>5,}", table.target, table.teaches] for table in tables]
+    _print_lines(Grid(["name", " rows", "target", "what it teaches"], rows, labels=4).lines())
 
 
-# The commands' results, laid out for reading.
+def run_impurity(arguments: Namespace) -> None:
+    counts = typed_counts(arguments.counts)
+    if arguments.json:
+        print_json(counts_impurities(counts))
+    else:
+        _print_lines(counts_lines(counts))
 
 
-def columns_lines(dataset: TableDataset) -> Iterator[str]:
-    report, origin = columns_report(dataset), dataset.table.origin
+def run_columns(arguments: Namespace) -> None:
+    dataset = _read_dataset(arguments)
+    if arguments.json:
+        print_json(columns_report(dataset))
+    else:
+        _print_lines(_columns_lines(dataset))
+    _print_notes(dataset.all_notes)
+
+
+def _columns_lines(dataset: TableDataset) -> Iterator[str]:
+    report = columns_report(dataset)
+    origin = dataset.table.origin
     size = dataset.schema.unused.beside(dataset.used_rows)
     yield f"{origin.name}: {size}; target {dataset.target.name} ({report['task']})"
     yield origin.described
     yield ""
-    rows = [
-        [
-            column["name"],
-            column["kind"] + (f" ({column['categories']:,})" if column["categories"] else ""),
-            f"{column['missing']:,}",
-            "yes" if column["used"] else f"no: {column['reason']}",
-            ", ".join(sample[:20] for sample in column["samples"][:3]),
-        ]
-        for column in report["columns"]
-    ]
+    rows = []
+    for column in report["columns"]:
+        kind = column["kind"]
+        if column["categories"]:
+            kind += f" ({column['categories']:,})"
+        used = "yes" if column["used"] else f"no: {column['reason']}"
+        samples = ", ".join(sample[:20] for sample in column["samples"][:3])
+        rows.append([column["name"], kind, f"{column['missing']:,}", used, samples])
     yield from Grid(["column", "kind", "missing", "used", "samples"], rows, labels=5).lines()
 
 
-def score_lines(model: ModelState, scores: dict[str, Score]) -> Iterator[str]:
+def run_splits(arguments: Namespace) -> None:
+    # Here --where names a node and filters no rows, so the holdout and weights are the table's.
+    conditions = arguments.where or []
+    arguments.where = None
+    dataset = _read_dataset_to_split(arguments)
+    with _showing_progress():
+        report = splits_report(
+            dataset,
+            conditions,
+            column=arguments.column,
+            resamples=arguments.stability,
+            looks_ahead=arguments.lookahead,
+        )
+    if arguments.json:
+        print_json({**report.node(), "candidates": report.records()})
+    elif arguments.explain:
+        title = Heading(", ".join(conditions) or "all rows", 2)
+        print(as_markdown([title, *report.working()]), end="")
+    else:
+        _print_lines(report.lines())
+    _print_notes(report.notes())
+
+
+def run_grow(arguments: Namespace) -> None:
+    dataset = _read_dataset_to_split(arguments)
+    path = arguments.output
+    if path == "-":
+        raise DtreeError("A tree is saved in a file. Name one, as in -o tree.json.")
+    if path:
+        check_destination(path, [_file_behind(dataset.table.origin)])
+        check_ending(path, [".json"], "a saved tree")
+    with _showing_progress():
+        model = fit(dataset)
+        scores = model.scores()
+        if path:
+            model.save(path)
+        solution = export_tree(model, "solution") if arguments.explain else None
+    if arguments.json:
+        print_json(grow_report(model, scores))
+    elif solution:
+        print(solution, end="")
+    else:
+        _print_lines(tree_lines(model.schema, model.root))
+        _print_lines(_summary_lines(model, scores))
+    if path:
+        _print_notes([f"Saved the tree as {path}."])
+
+
+def _summary_lines(model: ModelState, scores: dict[str, Score]) -> Iterator[str]:
+    """What follows a grown tree: its pruning, its size, how it decides, and its scores."""
+    schema = model.schema
     yield ""
     if model.pruning:
         yield pruning_verdict(model.pruning)
-    yield f"{text.leaves(model.leaves)}, depth {model.depth} ({model.schema.title})"
-    if said := decision_rule(model.schema.target):
-        yield said
-    for name, score in scores.items():
-        first, others = _score_words(score)
-        size = text.plural(score.rows, "row")
-        if name == "holdout" and model.schema.holdout_seen:
-            size += f" ({SEEN_LABEL})"
-        yield f"{name} {first} on {size}; {'; '.join(others)}"
-    if model.schema.holdout_seen:
+    yield f"{text.leaves(model.leaves)}, depth {model.depth} ({schema.title})"
+    if rule := decision_rule(schema.target):
+        yield rule
+    for part, score in scores.items():
+        main_measure, other_measures = _measures_in_words(score)
+        rows = text.plural(score.rows, "row")
+        if part == "holdout" and schema.holdout_seen:
+            rows += f" ({SEEN_LABEL})"
+        yield f"{part} {main_measure} on {rows}; {'; '.join(other_measures)}"
+    if schema.holdout_seen:
         yield SEEN_CAVEAT
 
 
-def _score_words(score: Score) -> tuple[str, list[str]]:
-    """The measure that counts; and then its baseline and the other measures."""
+def _measures_in_words(score: Score) -> tuple[str, list[str]]:
+    """A score's main measure, and a list of any baseline and the other measures."""
     if not isinstance(score, ClassScore):
         return score.headline("r2"), [f"RMSE {score.value('rmse')}, MAE {score.value('mae')}"]
     auc = [score.headline("auc")] if "auc" in score.figures else []
@@ -161,211 +180,228 @@ def _score_words(score: Score) -> tuple[str, list[str]]:
     return score.headline("cost"), [baseline, score.headline("accuracy"), *auc]
 
 
-# One function for each of `dtree`'s commands.
-
-
-def datasets(parsed: Namespace) -> None:
-    if parsed.json:
-        show_json([table._asdict() for table in BUNDLED.values()])
-        return
-    rows = [[one.name, f"{one.rows:>5,}", one.target, one.teaches] for one in BUNDLED.values()]
-    show(Grid(["name", " rows", "target", "what it teaches"], rows, labels=4).lines())
-
-
-def impurity(parsed: Namespace) -> None:
-    counts = typed_counts(parsed.counts)
-    if parsed.json:
-        show_json(counts_impurities(counts))
-    else:
-        show(counts_lines(counts))
-
-
-def columns(parsed: Namespace) -> None:
-    dataset = _table(parsed)
-    if parsed.json:
-        show_json(columns_report(dataset))
-    else:
-        show(columns_lines(dataset))
-    note(dataset.all_notes)
-
-
-def splits(parsed: Namespace) -> None:
-    # Here the conditions name a node, so the holdout and the weights are those of all rows.
-    where, parsed.where = parsed.where or [], None
-    dataset = _table_to_grow(parsed)
-    with progress_line():
-        report = splits_report(
-            dataset,
-            where,
-            column=parsed.column,
-            resamples=parsed.stability,
-            looks_ahead=parsed.lookahead,
-        )
-    if parsed.json:
-        show_json({**report.node(), "candidates": report.records()})
-    elif parsed.explain:
-        title = Heading(", ".join(where) or "all rows", 2)
-        print(as_markdown([title, *report.working()]), end="")
-    else:
-        show(report.lines())
-    note(report.notes())
-
-
-def grow(parsed: Namespace) -> None:
-    dataset = _table_to_grow(parsed)
-    if parsed.output == "-":
-        raise DtreeError("A tree is saved in a file. Name one, as in -o tree.json.")
-    if parsed.output:
-        check_destination(parsed.output, _inputs(dataset.table.origin))
-        check_ending(parsed.output, [".json"], "a saved tree")
-    with progress_line():
-        model = fit(dataset)
-        scored = model.scores()
-        if parsed.output:
-            model.save(parsed.output)
-        solution = formats.export(model, "solution") if parsed.explain else None
-    if parsed.json:
-        show_json(grow_report(model, scored))
-    elif solution:
-        print(solution, end="")
-    else:
-        show(tree_lines(model.schema, model.root))
-        show(score_lines(model, scored))
-    note([f"Saved the tree as {parsed.output}."] if parsed.output else [])
-
-
-def predict(parsed: Namespace) -> None:
-    model, options = ModelState.opened(parsed.tree), options_of(parsed)
-    check_ending(parsed.output or "", [".csv"], "CSV")
-    with progress_line():
-        origin, raw = model.reader.read(source_of(parsed.data), options)
+def run_predict(arguments: Namespace) -> None:
+    model = ModelState.opened(arguments.tree)
+    options = options_of(arguments)
+    check_ending(arguments.output or "", [".csv"], "CSV")
+    with _showing_progress():
+        origin, raw = model.reader.read(source_from_argument(arguments.data), options)
         rows = model.reader.conform(raw, options)
         added = {"prediction": pd.Series(model.predict(rows))}
-    if parsed.proba:
-        added |= {f"p_{label}": shares for label, shares in model.probabilities(rows).items()}
-    if parsed.leaf:
+    if arguments.proba:
+        for label, probabilities in model.probabilities(rows).items():
+            added[f"p_{label}"] = probabilities
+    if arguments.leaf:
         added["leaf"] = pd.Series(model.leaf_numbers(rows))
-        if named := names_by_leaf(model.schema, model.root):
-            added["segment"] = added["leaf"].map(named)
-    # The new columns keep their documented names, and an input column of that name gives way.
-    names = unique_names([*added, *raw.names])[len(added) :]
-    renamed = [
-        f"The input's column {a} is written as {b}."
-        for a, b in zip(raw.names, names, strict=True)
-        if a != b
-    ]
-    names = [
-        own if a == b else b for own, a, b in zip(raw.source_names, raw.names, names, strict=True)
-    ]
-    written = raw.with_text(range(len(names))).columns
-    kept = {n: cells.reset_index(drop=True) for n, cells in zip(names, written, strict=True)}
-    with _output(parsed, *_inputs(origin), path_of(model.schema.origin)) as stream:
-        write_csv(pd.DataFrame(kept | added), stream)
-    note([*raw.notes, *rows.notes, *renamed])
+        if leaf_names := names_by_leaf(model.schema, model.root):
+            added["segment"] = added["leaf"].map(leaf_names)
+
+    copied, renaming_notes = _input_columns(raw, reserved=list(added))
+    with _open_output(arguments, _file_behind(origin), path_of(model.schema.origin)) as stream:
+        write_csv(pd.DataFrame(copied | added), stream)
+    _print_notes([*raw.notes, *rows.notes, *renaming_notes])
 
 
-def why(parsed: Namespace) -> None:
-    model, options = ModelState.opened(parsed.tree), options_of(parsed)
-    with progress_line():
-        origin, raw = model.reader.read(source_of(parsed.data), options)
-    count = len(raw.columns[0])
-    if not 1 <= parsed.row <= count:
-        raise DtreeError(f"{origin.name} has rows 1 to {count:,}, and no row {parsed.row:,}.")
-    rows = model.reader.conform(raw, options)
-    explained = explanation(model, raw, rows, row=parsed.row - 1, name=f"Row {parsed.row:,}")
-    if parsed.json:
-        show_json(explained)
+def _input_columns(raw: Raw, reserved: list[str]) -> tuple[dict[str, pd.Series], list[str]]:
+    """The input's columns as they were written, and a note on each that had a reserved name."""
+    free_names = unique_names([*reserved, *raw.names])[len(reserved) :]
+    headings = raw.source_names.copy()
+    notes = []
+    for position, (name, free_name) in enumerate(zip(raw.names, free_names, strict=True)):
+        if free_name != name:
+            headings[position] = free_name
+            notes.append(f"The input's column {name} is written as {free_name}.")
+    as_written = raw.with_text(range(len(headings))).columns
+    columns = [cells.reset_index(drop=True) for cells in as_written]
+    return dict(zip(headings, columns, strict=True)), notes
+
+
+def run_evaluate(arguments: Namespace) -> None:
+    model = ModelState.opened(arguments.tree)
+    options = options_of(arguments)
+    with _showing_progress():
+        model = ready_to_score(model)
+        comparison = model.compare(source_from_argument(arguments.data), options, arguments.label)
+    evaluation = Evaluation(comparison)
+    if arguments.json:
+        print_json(dict(evaluation))
     else:
-        show(explained.lines(shutil.get_terminal_size((100, 24)).columns))
-    note([*raw.notes, *rows.cautions])
+        _print_lines(str(evaluation).splitlines())
+    _print_notes(evaluation["notes"])
 
 
-def relabel(parsed: Namespace) -> None:
-    model, names, path = ModelState.opened(parsed.tree), {}, parsed.output or parsed.tree
-    for typed in parsed.name:
-        number, sign, names[number] = typed.partition("=")
-        if not sign:
+def run_why(arguments: Namespace) -> None:
+    model = ModelState.opened(arguments.tree)
+    options = options_of(arguments)
+    with _showing_progress():
+        origin, raw = model.reader.read(source_from_argument(arguments.data), options)
+    number = arguments.row
+    count = len(raw.columns[0])
+    if not 1 <= number <= count:
+        raise DtreeError(f"{origin.name} has rows 1 to {count:,}, and no row {number:,}.")
+    rows = model.reader.conform(raw, options)
+    explained = explanation(model, raw, rows, row=number - 1, name=f"Row {number:,}")
+    if arguments.json:
+        print_json(explained)
+    else:
+        width = shutil.get_terminal_size(fallback=(100, 24)).columns
+        _print_lines(explained.lines(width))
+    _print_notes([*raw.notes, *rows.cautions])
+
+
+def run_relabel(arguments: Namespace) -> None:
+    model = ModelState.opened(arguments.tree)
+    leaf_names = {}
+    for typed in arguments.name:
+        if "=" not in typed:
             raise DtreeError(f"Write --name with a leaf's number, as in 3=Loyal, not '{typed}'.")
-    if not (names or given_options(parsed)):
+        number, name = typed.split("=", maxsplit=1)
+        leaf_names[number] = name
+    deciding = given_options(arguments)
+    if not (leaf_names or deciding):
         raise DtreeError("Give --name, --positive, --cost or --cutoff.")
-    check_ending(parsed.output or "", [".json"], "a saved tree")
-    model = model.relabel(names, **given_options(parsed))
+    check_ending(arguments.output or "", [".json"], "a saved tree")
+
+    model = model.relabel(leaf_names, **deciding)
+    path = arguments.output or arguments.tree
     model.save(path)
-    show(formats.export(model, "rules").splitlines())
-    note([*filter(None, [decision_rule(model.schema.target)]), f"Saved the tree as {path}."])
+    _print_lines(export_tree(model, "rules").splitlines())
+    if rule := decision_rule(model.schema.target):
+        _print_notes([rule])
+    _print_notes([f"Saved the tree as {path}."])
 
 
-def export(parsed: Namespace) -> None:
-    model = ModelState.opened(parsed.tree)
-    if parsed.output:
-        check_destination(parsed.output, [expanded(parsed.tree), path_of(model.schema.origin)])
-    form = formats.format_for(parsed.output, parsed.format)
-    model, width = ready_to_score(model) if form == "html" else model, parsed.width
-    model = ready_for_handout(model) if form in HANDOUTS else model
-    if form == "diagram" and width is None and parsed.output in (None, "-") and sys.stdout.isatty():
+def run_export(arguments: Namespace) -> None:
+    model = ModelState.opened(arguments.tree)
+    path = arguments.output
+    if path:
+        check_destination(path, [expanded(arguments.tree), path_of(model.schema.origin)])
+    format_name = choose_export_format(path, arguments.format)
+    if format_name == "html":
+        model = ready_to_score(model)
+    elif format_name in HANDOUTS:
+        model = ready_for_handout(model)
+
+    width = arguments.width
+    goes_to_terminal = path in _STANDARD_OUTPUT and sys.stdout.isatty()
+    if format_name == "diagram" and width is None and goes_to_terminal:
         width = max(shutil.get_terminal_size().columns, NARROWEST_DIAGRAM)
     exported = Model(model).export(
-        form,
-        max_depth=parsed.max_depth,
-        table=parsed.table,
-        columns=parsed.columns,
-        lower_case=parsed.lower_case,
+        format_name,
+        max_depth=arguments.max_depth,
+        table=arguments.table,
+        columns=arguments.columns,
+        lower_case=arguments.lower_case,
         width=width,
-        ascii=parsed.ascii,
-        leaf=parsed.leaf,
-        proba=parsed.proba,
-        dialect=parsed.dialect,
+        ascii=arguments.ascii,
+        leaf=arguments.leaf,
+        proba=arguments.proba,
+        dialect=arguments.dialect,
     )
-    with _output(parsed, path_of(model.schema.origin)) as stream:
+    with _open_output(arguments, path_of(model.schema.origin)) as stream:
         stream.write(exported)
-    if form == "sql":
-        note(Query(model.schema, model.root, SqlTable(parsed.table, dialect=parsed.dialect)).notes)
+    if format_name == "sql":
+        table = SqlTable(arguments.table, dialect=arguments.dialect)
+        _print_notes(Query(model.schema, model.root, table).notes)
 
 
-def _inputs(origin: Origin) -> list[Input]:
+# Input
+
+
+def source_from_argument(argument: str) -> Source:
+    """The source that a command line names. `-` stands for all that is piped in."""
+    if argument != "-":
+        return argument
+    if sys.stdin is None or sys.stdin.isatty():
+        raise DtreeError("- reads a table from standard input, but nothing is piped in.")
+    return drain(sys.stdin.buffer)
+
+
+def file_behind_stdin() -> os.stat_result | None:
+    """The identity of the file behind standard input, so that no output replaces it."""
+    try:
+        return os.fstat(0)
+    except OSError:
+        return None
+
+
+def _file_behind(origin: Origin) -> Input:
     """The data's file, also when the shell has opened it as standard input."""
-    return [path_of(origin) or standard_input()]
+    return path_of(origin) or file_behind_stdin()
 
 
-@contextmanager
-def _output(parsed: Namespace, *inputs: Input) -> Iterator[TextIO]:
-    """On a terminal, control characters are spelled out."""
-    to_file = parsed.output not in (None, "-")
-    inputs = (expanded(parsed.tree), *inputs)
-    with writing(parsed.output, inputs) if to_file else nullcontext(sys.stdout) as stream:
-        held = io.StringIO(newline="")
-        yield held if stream.isatty() else stream
-        parts = re.split(r"(\r?\n|\t)", held.getvalue())
-        stream.writelines(
-            part if index % 2 else text.visible(part) for index, part in enumerate(parts)
-        )
+def _read_dataset(arguments: Namespace) -> TableDataset:
+    options = options_of(arguments)
+    with _showing_progress():
+        table = load_table(source_from_argument(arguments.data), options)
+        return prepare(table, options)
 
 
-def _table(parsed: Namespace) -> TableDataset:
-    options = options_of(parsed)
-    with progress_line():
-        return prepare(load_table(source_of(parsed.data), options), options)
-
-
-def _table_to_grow(parsed: Namespace) -> TableDataset:
-    if parsed.json and parsed.explain:
+def _read_dataset_to_split(arguments: Namespace) -> TableDataset:
+    """Start `splits` or `grow`: read the data, and print the notes on it before the long work."""
+    if arguments.json and arguments.explain:
         raise DtreeError("Give --json or --explain, not both.")
-    dataset = _table(parsed)
-    note([*dataset.all_notes, *dataset.unused_notes])
+    dataset = _read_dataset(arguments)
+    _print_notes([*dataset.all_notes, *dataset.unused_notes])
     return dataset
 
 
-# The `dtree evaluate` command.
+# Output. Data may hold control characters, which a terminal would obey, so they are spelled out.
 
 
-def evaluate(parsed: Namespace) -> None:
-    model, options = ModelState.opened(parsed.tree), options_of(parsed)
-    with progress_line():
-        model = ready_to_score(model)
-        comparison = model.compare(source_of(parsed.data), options, parsed.label)
-    evaluation = Evaluation(comparison)
-    if parsed.json:
-        show_json(dict(evaluation))
-    else:
-        show(str(evaluation).splitlines())
-    note(evaluation["notes"])
+def _print_lines(lines: Iterable[str]) -> None:
+    sys.stdout.writelines(f"{line if line.isprintable() else visible(line)}\n" for line in lines)
+
+
+def _print_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        print(visible(note), file=sys.stderr)
+
+
+def print_json(report: Any) -> None:
+    """Print a report. JSON has no infinity, so a variance beyond 64 bits, say, becomes null."""
+    document = simplejson.dumps(
+        report, ensure_ascii=False, indent=2, ignore_nan=True, namedtuple_as_object=False
+    )
+    print(_CONTROLS_THAT_JSON_ALLOWS.sub(lambda match: f"\\u{ord(match[0]):04x}", document))
+
+
+@contextmanager
+def _open_output(arguments: Namespace, *inputs: Input) -> Iterator[TextIO]:
+    """Open standard output, or the file of -o unless that is the tree's or another input."""
+    destination: AbstractContextManager[TextIO] = nullcontext(sys.stdout)
+    if arguments.output not in _STANDARD_OUTPUT:
+        destination = writing(arguments.output, [expanded(arguments.tree), *inputs])
+    with destination as stream:
+        if not stream.isatty():
+            yield stream
+            return
+        buffer = io.StringIO(newline="")
+        yield buffer
+        pieces = re.split(r"(\r?\n|\t)", buffer.getvalue())
+        pieces[::2] = map(visible, pieces[::2])  # the line ends and tabs between them stay
+        stream.writelines(pieces)
+
+
+@contextmanager
+def _showing_progress() -> Iterator[None]:
+    """On a terminal, show the progress of long work on one line, and then wipe it."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    next_draw = time.monotonic() + _SECONDS_BEFORE_PROGRESS
+
+    def draw(activity: str, share_done: float) -> None:
+        nonlocal next_draw
+        if activity and time.monotonic() > next_draw:
+            next_draw = time.monotonic() + _SECONDS_BETWEEN_REDRAWS
+            overwrite_line(f"{activity}… {share_done:.0%}")
+
+    def overwrite_line(line: str) -> None:
+        print(f"\r{line}{_ERASE_TO_LINE_END}", end="", file=sys.stderr, flush=True)
+
+    try:
+        with progress.watching(draw):
+            yield
+    finally:
+        overwrite_line("")

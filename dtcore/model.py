@@ -15,7 +15,7 @@ from dtcore.explain.changes import RowValues
 from dtcore.explain.labels import tree_lines
 from dtcore.export.diagram import Page
 from dtcore.export.evaluation import Evaluation
-from dtcore.export.formats import export
+from dtcore.export.formats import export_tree
 from dtcore.export.frames import segments_frame
 from dtcore.export.sql import SqlTable
 from dtcore.export.why import Explanation, as_cell, explanation
@@ -143,11 +143,11 @@ class Model:
             proba=proba,
             dialect=dialect,
         )
-        return export(self._state, format, checked.max_depth, sql_table, Page(width, ascii))
+        return export_tree(self._state, format, checked.max_depth, sql_table, Page(width, ascii))
 
     def explain(self) -> str:
         """The worked solution, in Markdown."""
-        return export(self._state, "solution")
+        return export_tree(self._state, "solution")
 
     def save(self, path: str | Path) -> None:
         """Write the tree to a JSON file, which `dtcore.load` and the explorer open."""

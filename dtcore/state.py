@@ -119,7 +119,7 @@ class ModelState:
         names = names_carried_over(other.schema, other.root, self.schema, self.root)
         return self.with_schema(segment_names=names)
 
-    def with_own_figures(self) -> "ModelState":
+    def with_figures_from_data(self) -> "ModelState":
         """An imported tree with every figure from its data, as a change to it needs."""
         if self.schema.imported is None:
             return self

@@ -30,13 +30,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parsed = parser.parse_args(arguments)
         gc.disable()  # the libraries load a tenth faster
         import tui.app  # noqa: F401
-        from dtcore.commands import source_of, standard_input
+        from dtcore.commands import file_behind_stdin, source_from_argument
 
         gc.freeze()
         gc.enable()
 
-        source, data = (name and source_of(name) for name in (parsed.source, parsed.data))
-        run(source, given_options(parsed), data, standard_input(), parsed.ascii)
+        source, data = (
+            name and source_from_argument(name) for name in (parsed.source, parsed.data)
+        )
+        run(source, given_options(parsed), data, file_behind_stdin(), parsed.ascii)
 
     return guarded("dtree-tui", start)
 

@@ -1,4 +1,4 @@
-"""The export formats by name."""
+"""Choosing an export format, and handing a tree to the module that writes it."""
 
 from pathlib import Path
 
@@ -15,84 +15,96 @@ from dtcore.files import check_ending
 from dtcore.options import FORMATS, HANDOUTS
 from dtcore.state import ModelState
 
-_READABLE = {"rules": rules, "svg": svg, "dot": dot, "mermaid": mermaid}
-WITH_DEPTH = (*_READABLE, "diagram", "html")
+_WRITERS_WITH_DEPTH = {"rules": rules, "svg": svg, "dot": dot, "mermaid": mermaid}
+FORMATS_WITH_DEPTH = (*_WRITERS_WITH_DEPTH, "diagram", "html")
 """The formats that can stop at a depth."""
-_SQL_FLAGS = "--table, --columns, --lower-case, --leaf, --proba and --dialect"
 
 
-def _check_options(form: str, max_depth: int | None, table: SqlTable, page: Page) -> None:
-    """Refuse an unknown format, and options that a format has no use for."""
-    if str(form) not in FORMATS:
-        raise unknown("format", str(form), FORMATS)
-    for flags, own, are_given in (
-        ("--width and --ascii", "diagram", page != Page()),
-        (_SQL_FLAGS, "sql", any(table)),
-    ):
-        if are_given and form != own:
-            raise DtreeError(f"{flags} are for --format {own}. {form} has no use for them.")
-    if max_depth is not None and form not in WITH_DEPTH:
-        wrong = "list the tree's leaves" if form == "segments" else "predict as the tree does"
-        wrong = "be about this tree" if form in HANDOUTS else wrong
-        raise DtreeError(
-            f"With --max-depth, {form} would not {wrong}. "
-            "Leave it out, or grow the tree with that depth."
-        )
-
-
-def export(
+def export_tree(
     model: ModelState,
-    form: str,
+    format_name: str,
     max_depth: int | None = None,
     table: SqlTable = SqlTable(),  # noqa: B008
     page: Page = Page(),  # noqa: B008
 ) -> str:
     """The tree in one of the `FORMATS`. `table` is for SQL, and `page` for the diagram."""
-    _check_options(form, max_depth, table, page)
+    _check_options(format_name, max_depth=max_depth, table=table, page=page)
     schema, root = model.schema, model.root
-    if form in _READABLE:
-        return _READABLE[form](schema, root, max_depth)
-    if form == "diagram":
+    if format_name in _WRITERS_WITH_DEPTH:
+        return _WRITERS_WITH_DEPTH[format_name](schema, root, max_depth)
+    if format_name == "diagram":
         return diagram(schema, root, max_depth, page)
-    if form == "sql":
+    if format_name == "sql":
         return Query(schema, root, table).sql()
-    if form == "python":
+    if format_name == "python":
         return python(schema, root)
-    if form == "segments":
+    if format_name == "segments":
         return csv_of(segments_frame(model.segment_table()))
-    if form == "html":
+    if format_name == "html":
         from dtcore.export.report import report_page  # only HTML needs Jinja
 
         return report_page(model.segment_table(), model.dataset, max_depth)
-    return _handout(model, form)
+    return _handout(model, format_name)
 
 
-def _handout(model: ModelState, form: str) -> str:
+def _check_options(format_name: str, max_depth: int | None, table: SqlTable, page: Page) -> None:
+    """Refuse an unknown format, and options that a format has no use for."""
+    if str(format_name) not in FORMATS:
+        raise unknown("format", str(format_name), FORMATS)
+    no_use = f"{format_name} has no use for them."
+    if page != Page() and format_name != "diagram":
+        raise DtreeError(f"--width and --ascii are for --format diagram. {no_use}")
+    if any(table) and format_name != "sql":
+        flags = "--table, --columns, --lower-case, --leaf, --proba and --dialect"
+        raise DtreeError(f"{flags} are for --format sql. {no_use}")
+    if max_depth is None or format_name in FORMATS_WITH_DEPTH:
+        return
+    if format_name in HANDOUTS:
+        purpose = "be about this tree"
+    elif format_name == "segments":
+        purpose = "list the tree's leaves"
+    else:
+        purpose = "predict as the tree does"
+    raise DtreeError(
+        f"With --max-depth, {format_name} would not {purpose}. "
+        "Leave it out, or grow the tree with that depth."
+    )
+
+
+def _handout(model: ModelState, format_name: str) -> str:
     """The worked solution or the exercise sheet, in Markdown or as a page to print."""
     dataset = model.data.require_all_rows("A handout")
-    kind = Exercise if form.startswith("exercise") else Solution
-    handout = kind(
+    handout_class = Exercise if format_name.startswith("exercise") else Solution
+    handout = handout_class(
         schema=model.schema,
         dataset=dataset,
         root=model.root,
         pruning=model.pruning,
         table=printed_table(dataset),
     )
-    if not form.endswith("html"):
+    if not format_name.endswith("html"):
         return handout.markdown()
     from dtcore.export.markup import handout_page  # only HTML needs Jinja
 
     return handout_page(handout)
 
 
-def format_for(path: str | None, asked: str | None) -> str:
-    """The format asked for, or else the one that the file's ending stands for."""
+def choose_export_format(path: str | None, requested: str | None) -> str:
+    """The requested format, or else the first whose files end as the path does, or else rules.
+
+    A handout that goes to an HTML file becomes its page to print.
+    """
     ending = Path(path or "").suffix.lower()
-    form = asked or next((name for name, own in FORMATS.items() if ending in own), None)
-    if ending in FORMATS.get(page := f"{form}-html", ()):
-        form = page
-    if form is None and ending:
-        known = ", ".join(dict.fromkeys(own[0] for own in FORMATS.values()))
-        raise DtreeError(f"No format ends in {ending}. End the name in {known}, or give --format.")
-    check_ending(path or "", FORMATS[form or "rules"], form or "rules")
-    return form or "rules"
+    fitting = [name for name, endings in FORMATS.items() if ending in endings]
+    if requested:
+        as_page = f"{requested}-html"
+        format_name = as_page if as_page in fitting else requested
+    elif fitting:
+        format_name = fitting[0]
+    elif not ending:
+        format_name = "rules"
+    else:
+        usual = ", ".join(dict.fromkeys(endings[0] for endings in FORMATS.values()))
+        raise DtreeError(f"No format ends in {ending}. End the name in {usual}, or give --format.")
+    check_ending(path or "", FORMATS[format_name], format_name)
+    return format_name

@@ -41,9 +41,9 @@ class Change(NamedTuple):
     """The node to look at next, if that is not the changed one."""
     drops_tree: bool = False
     """Whether the tree went as a side effect, so that it still counts as unsaved work."""
-    continues: bool = False
+    joins_last_step: bool = False
     """Whether it takes the place of a last step of the same name, so that one undo covers both."""
-    stays: bool = False
+    keeps_shape: bool = False
     """Whether every node is where it was, so that the selection and the folds can stay."""
     is_choice: bool = True
     """False for a step that the algorithm would take itself, or that changes no prediction."""
@@ -84,7 +84,8 @@ class Exploration:
         seen = self._is_steered_by_holdout(change)
         change = change._replace(model=change.model.with_holdout_seen(seen))
 
-        if change.continues and self._position > 0 and self._current.change.name == change.name:
+        repeats_last_step = self._position > 0 and self._current.change.name == change.name
+        if change.joins_last_step and repeats_last_step:
             self._position -= 1
         dropped = self._current.dropped
         if change.drops_tree:
@@ -215,7 +216,7 @@ def _lost_names_note(before: ModelState, after: ModelState) -> str:
     return f" No leaf is called {text.listed(lost, 3)} now. Press u to go back."
 
 
-def own_figures_note(before: ModelState) -> str:
+def imported_figures_note(before: ModelState) -> str:
     """The note for the first change to an imported tree."""
     if not before.schema.imported:
         return ""

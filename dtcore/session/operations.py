@@ -27,7 +27,7 @@ from dtcore.fit.plan import PruningPlan
 from dtcore.fit.ranking import Ranking, rank_splits
 from dtcore.loading import prepare
 from dtcore.options import SETTINGS, Options, in_words
-from dtcore.session.history import Change, emptied_note, own_figures_note
+from dtcore.session.history import Change, emptied_note, imported_figures_note
 from dtcore.session.trials import multiples_around
 from dtcore.state import ModelState
 from dtcore.table.roles import ROLES
@@ -49,7 +49,7 @@ def ranking_at(model: ModelState, path: Path) -> Ranking:
 
 def split_node(model: ModelState, path: Path, split: Split, ranking: Ranking) -> Change:
     """Give a node a split. It counts as hand-made unless the node's ranking chooses it too."""
-    before = model.with_own_figures()
+    before = model.with_figures_from_data()
     old_node = before.root.at(path)
     by_hand = not ranking.is_choice(split) or _exceeds_leaf_limit(before, old_node, split)
     root = edit.with_split(before.data, before.root, path, split, by_hand)
@@ -67,7 +67,7 @@ def split_node(model: ModelState, path: Path, split: Split, ranking: Ranking) ->
     return Change(
         after,
         name=f"the split on {title}",
-        message=message + own_figures_note(model),
+        message=message + imported_figures_note(model),
         changed=path,
         select=path if keeps_splits_below else next(open_leaves(root, path), path),
         is_choice=by_hand,
@@ -121,7 +121,7 @@ def grow_one_step(model: ModelState, selected: Path) -> Change:
         after = model.with_root(model.root.replaced(path, leaf.as_leaf(ranking.stop)))
         return Change(after, f"the stop at {name}", message, changed=path, is_choice=False)
     change = split_node(model, path, ranking.choice.candidate.split, ranking)
-    return change._replace(message=message + own_figures_note(model), select=path)
+    return change._replace(message=message + imported_figures_note(model), select=path)
 
 
 def _next_to_grow(model: ModelState, selected: Path) -> Path | None:
@@ -145,7 +145,7 @@ def grow_subtree(model: ModelState, path: Path) -> Change:
     """
     dataset = model.data
     pruning.check_pruning(dataset)
-    before = model.with_own_figures()
+    before = model.with_figures_from_data()
     after = before.with_root(edit.grow_below(before.data, before.root, path))
     is_whole_tree = not path
     if is_whole_tree:  # no split is left of a tree that was grown under other rules
@@ -166,7 +166,7 @@ def grow_subtree(model: ModelState, path: Path) -> Change:
             message += f" {pruning_verdict(plan)}"
     if not is_whole_tree and next(open_leaves(after.root, path), None) is not None:
         message += " Press n for the next open leaf."
-    message += own_figures_note(model)
+    message += imported_figures_note(model)
     return Change(after, f"growing below {name}", message, changed=path, is_choice=False)
 
 
@@ -197,13 +197,13 @@ def pruning_planner(model: ModelState, method: str) -> Callable[[], PruningPlan 
     if method in pruning.NEED_A_HOLDOUT and not dataset.has_holdout:
         raise DtreeError(f"{method} needs a holdout. Close this, and press o to set one.")
     pruning.check_pruning(dataset)
-    return lambda: pruning.plan_pruning(dataset, model.with_own_figures().root)
+    return lambda: pruning.plan_pruning(dataset, model.with_figures_from_data().root)
 
 
 def apply_pruning(model: ModelState, plan: PruningPlan, step: int) -> Change:
     """Take the tree at one step of a pruning, which need not be the step that the plan chose."""
     message = f"Pruned from {model.leaves:,} leaves to {plan.leaves(step):,}."
-    message += own_figures_note(model)
+    message += imported_figures_note(model)
     return Change(model.pruned(plan, step), "the pruning", message, is_choice=step != plan.chosen)
 
 
@@ -219,7 +219,7 @@ def change_costs(model: ModelState, changes: Mapping[str, Any]) -> Change:
     if new.cost != old.cost and after.dataset:
         message += " The splits were kept; g grows the tree under the new costs."
     is_choice = count > 0 or new.cost != old.cost or new.cutoff != old.cutoff
-    return Change(after, "the change of costs", message, stays=True, is_choice=is_choice)
+    return Change(after, "the change of costs", message, keeps_shape=True, is_choice=is_choice)
 
 
 def relabelled_leaves(before: ModelState, after: ModelState) -> int:
@@ -267,7 +267,7 @@ def slide_cutoff(model: ModelState, steps: int) -> Change:
         edges = [0.0, *rates.tolist(), 1.0]
         after = model.relabel(cutoff=_roundest_between(edges[wanted], edges[wanted + 1]))
     message = _cutoff_message(after, target.positive)
-    return Change(after, "the move of the cut-off", message, continues=True, stays=True)
+    return Change(after, "the move of the cut-off", message, joins_last_step=True, keeps_shape=True)
 
 
 def _roundest_between(low: float, high: float) -> float:
@@ -337,7 +337,7 @@ def change_settings(model: ModelState, options: Options, table: Table | None = N
     after = replace(after, dataset=after.data.reusing(old))
 
     if kept.root.children:
-        message += own_figures_note(model)
+        message += imported_figures_note(model)
         if _may_hold_out_training_rows(old, new):
             root = _regrown(after, like=kept.root)
             after = after.with_root(root).with_holdout_seen(root.has_hand_made)

@@ -23,7 +23,7 @@ from dtcore.explain.blocks import Block, Prose
 from dtcore.fit import edit
 from dtcore.fit.plan import PruningPlan
 from dtcore.fit.weakest_links import WeakestLinks, scores_by_size
-from dtcore.session.history import Change, own_figures_note
+from dtcore.session.history import Change, imported_figures_note
 from dtcore.session.operations import change_settings
 from dtcore.state import ModelState
 from dtcore.tree.node import Node
@@ -95,14 +95,14 @@ class Depths(PruningPlan):
 
     def __init__(self, model: ModelState) -> None:
         self.verdict = "← and → change the depth. Nothing changes until Enter."
-        self._note = own_figures_note(model)
+        self._note = imported_figures_note(model)
         if not model.data.has_holdout and model.root.rows >= _ROWS_FOR_HOLDOUT:
             options = replace(model.data.options, holdout=_HOLDOUT_SHARE)
             model = change_settings(model, options, None).model
             share = text.exact_percent(_HOLDOUT_SHARE)
             self.verdict += f" {share} of the rows are held out of these trees."
             self._note += f" {share} of the rows are now a holdout."
-        model = model.with_own_figures()
+        model = model.with_figures_from_data()
         self.uses_holdout = model.data.has_holdout
 
         self._present = model.root

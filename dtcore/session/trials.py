@@ -407,7 +407,7 @@ def trial_needs_rows(model: ModelState) -> bool:
 
 def trial_score_from_rows(model: ModelState, path: Path, candidate: Candidate) -> Score:
     """The tree's training score with a leaf split, from a pass over the rows."""
-    model = model.with_own_figures()
+    model = model.with_figures_from_data()
     root = edit.with_split(model.data, model.root, path, candidate.split, by_hand=False)
     return dataset_score(model.data, root, "training")
 

@@ -254,7 +254,7 @@ def test_a_signal_that_ends_a_command_cancels_its_query(store, name):
 
 def test_a_command_keeps_the_callers_signal_handlers(dtree, monkeypatch):
     """So it outlives its terminal under nohup, which ignores SIGHUP."""
-    monkeypatch.setattr("dtcore.commands.grow", lambda _: signal.raise_signal(signal.SIGHUP))
+    monkeypatch.setattr("dtcore.commands.run_grow", lambda _: signal.raise_signal(signal.SIGHUP))
     before = signal.signal(signal.SIGHUP, signal.SIG_IGN), signal.getsignal(signal.SIGTERM)
     try:
         assert dtree("grow", "iris").code == 0

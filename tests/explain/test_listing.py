@@ -9,7 +9,7 @@ from support import random_table
 
 from dtcore import text
 from dtcore.api import dataset_of
-from dtcore.commands import show_json
+from dtcore.commands import print_json
 from dtcore.explain.blocks import Grid
 from dtcore.explain.labels import split_title
 from dtcore.explain.listing import figure_cells, figure_grid
@@ -74,10 +74,10 @@ def test_a_grid_lines_up_wide_and_hidden_characters():
 def test_json_is_laid_out_as_the_standard_library_does(capsys):
     records = [{"%s": [1, [], {}], "b": None}, {"%s": [], "b": {"c": (1.5, "NaN")}}]
     report = {"alike": records, "mixed": [*records, {"b": 1}, 'é\n"', [True]], 3: np.float64(0.1)}
-    show_json(report)
+    print_json(report)
     assert capsys.readouterr().out == json.dumps(report, ensure_ascii=False, indent=2) + "\n"
 
 
 def test_json_has_no_infinity_and_no_control_characters(capsys):
-    show_json({"\x9b": [np.inf, -np.inf, np.nan]})
+    print_json({"\x9b": [np.inf, -np.inf, np.nan]})
     assert "".join(capsys.readouterr().out.split()) == '{"\\u009b":[null,null,null]}'

@@ -162,14 +162,14 @@ def cut(session: Session, screen: Host) -> None:
 def undo(session: Session, screen: Host) -> None:
     change = session.exploration.undo()
     session.moved(
-        session.path if change.stays else change.changed,
+        session.path if change.keeps_shape else change.changed,
         f"Undid {change.name}. Press r to redo it.",
     )
 
 
 def redo(session: Session, screen: Host) -> None:
     change = session.exploration.redo()
-    session.moved(session.path if change.stays else change.changed, f"Redid {change.name}.")
+    session.moved(session.path if change.keeps_shape else change.changed, f"Redid {change.name}.")
 
 
 def toggle_column(session: Session, screen: Host) -> None:

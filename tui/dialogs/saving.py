@@ -9,7 +9,7 @@ from rich.text import Text
 
 from dtcore.export.dialects import DATABASES
 from dtcore.export.evaluation import Evaluation
-from dtcore.export.formats import WITH_DEPTH
+from dtcore.export.formats import FORMATS_WITH_DEPTH
 from dtcore.export.frames import csv_of
 from dtcore.export.sql import Query, SqlTable, usual_dialect, usual_table
 from dtcore.files import Input, check_destination, check_ending, expanded, stamp_of
@@ -123,7 +123,7 @@ def _format(values: Values) -> str:
 
 
 def _has_depth(values: Values) -> bool:
-    return _format(values) in WITH_DEPTH
+    return _format(values) in FORMATS_WITH_DEPTH
 
 
 def _is_sql(values: Values) -> bool:

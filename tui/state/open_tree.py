@@ -137,9 +137,9 @@ class OpenTree:
     def commit(self, before: ModelState, change: Change) -> bool:
         if taken := self.exploration.commit(before, change):
             path = change.changed if change.select is None else change.select
-            if not change.stays:
+            if not change.keeps_shape:
                 self.folding.unfold_below(change.changed)
-            self.moved(self.path if change.stays else path, taken.message)
+            self.moved(self.path if change.keeps_shape else path, taken.message)
         return taken is not None
 
     def moved(self, path: Path, message: str) -> None:
