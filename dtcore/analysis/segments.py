@@ -52,20 +52,23 @@ class SegmentTable:
         """The leaves by their training rates. The holdout is taken in the same order."""
 
         medians = medians or {}
-        self.training = self._ranked(leaves.training, medians.get("training"))
-        self.holdout = None
-        if leaves.holdout is not None:
-            self.holdout = self._ranked(leaves.holdout, medians.get("holdout"))
+        self.parts = {
+            part: SegmentFigures(
+                schema=schema,
+                stats=figures.stats,
+                root_stats=figures.root_stats,
+                classes=figures.classes,
+                order=self.order,
+                median=medians.get(part),
+            )
+            for part, figures in (("training", leaves.training), ("holdout", leaves.holdout))
+            if figures is not None
+        }
+        self.training = self.parts["training"]
+        self.holdout = self.parts.get("holdout")
 
     def __len__(self) -> int:
         return len(self._nodes)
-
-    @property
-    def parts(self) -> dict[str, "SegmentFigures"]:
-        """The figures in `training` and in any `holdout`."""
-        if self.holdout is None:
-            return {"training": self.training}
-        return {"training": self.training, "holdout": self.holdout}
 
     @property
     def total_rows(self) -> float:
@@ -78,16 +81,6 @@ class SegmentTable:
 
     def path(self, leaf: int) -> Path:
         return self.root.tree.path(self._nodes.item(leaf))
-
-    def _ranked(self, figures: NodeFigures, median: Array | None) -> "SegmentFigures":
-        return SegmentFigures(
-            schema=figures.schema,
-            stats=figures.stats,
-            root_stats=figures.root_stats,
-            classes=figures.classes,
-            order=self.order,
-            median=median,
-        )
 
 
 @dataclass(frozen=True, eq=False)

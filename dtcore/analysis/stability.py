@@ -24,9 +24,9 @@ from dtcore.tree.route import NodeRows, rows_by_branch
 from dtcore.tree.target import ROWS
 
 _BATCH_ELEMENTS = 1 << 20
-
-# A column's candidates are all tried while that costs fewer elements than this for all columns.
+"""How many elements are searched at once. An *element* is one row's value in one column."""
 _LOOKAHEAD_ELEMENTS = 60_000_000
+"""How many elements a lookahead may search in all. Beyond that, it tries a grid of candidates."""
 _SMALLEST_GRID = 5
 _ROUNDING = 1e-10
 """Two totals are the same if they differ by less than this share."""
@@ -122,6 +122,8 @@ class Lookahead:
 class _Trial:
     """A first split, and the drop in impurity from it and from the splits below it."""
 
+    index: int
+    """Its place among its column's candidates."""
     candidate: Candidate
     total: float
 
@@ -152,19 +154,21 @@ def _column_lookahead(ranking: Ranking, ranked: RankedColumn) -> Lookahead:
     else:
         coarse = _evenly(0, last, grid) | {candidates.best}
         trials = _try_candidates(ranking, candidates, sorted(coarse))
-        centre, step = _first_best(trials), candidates.count // (grid - 1)
+        centre = _first_best(trials).index
+        step = candidates.count // (grid - 1)
         fine = _evenly(max(centre - step, 0), min(centre + step, last), grid)
-        trials |= _try_candidates(ranking, candidates, sorted(fine - coarse))
-    best = trials[_first_best(trials)]
-    return Lookahead(best.candidate, best.total, tried=len(trials), count=candidates.count)
+        trials += _try_candidates(ranking, candidates, sorted(fine - coarse))
+    best = _first_best(trials)
+    tried = len({trial.index for trial in trials})
+    return Lookahead(best.candidate, best.total, tried=tried, count=candidates.count)
 
 
 def _try_candidates(
     ranking: Ranking, candidates: Candidates | Sequence[Candidate], indexes: Sequence[int]
-) -> dict[int, _Trial]:
-    """By index, what some candidates gain over two levels, with missing rows on the better side."""
+) -> list[_Trial]:
+    """What some candidates gain over two levels, with the missing rows on each side in turn."""
     dataset, node = _in_memory(ranking)
-    trials: dict[int, list[_Trial]] = defaultdict(list)
+    trials: list[_Trial] = []
     trial_of_branch: list[_Trial] = []
 
     def branches() -> Iterator[_Part]:
@@ -172,8 +176,8 @@ def _try_candidates(
         for done, index in enumerate(indexes):
             progress.report("Looking ahead", done / len(indexes))
             for candidate in _with_missing_on_each_side(ranking, candidates[index]):
-                trial = _Trial(candidate, total=_drop_beyond_chance(candidate))
-                trials[index].append(trial)
+                trial = _Trial(index, candidate, total=_drop_beyond_chance(candidate))
+                trials.append(trial)
                 parts = rows_by_branch(candidate.split, dataset.table.values, node.node_rows)
                 for positions, shares in parts:
                     if len(positions):
@@ -183,7 +187,7 @@ def _try_candidates(
     drops = _best_drops(ranking, branches())
     for trial, drop in zip(trial_of_branch, drops, strict=True):
         trial.total += drop
-    return {index: _better(*sides) for index, sides in trials.items()}
+    return trials
 
 
 def _with_missing_on_each_side(ranking: Ranking, candidate: Candidate) -> Iterator[Candidate]:
@@ -222,14 +226,11 @@ def _best_drops(ranking: Ranking, parts: Iterable[_Part]) -> list[float]:
     return drops
 
 
-def _better(first: _Trial, second: _Trial | None = None) -> _Trial:
-    return second if second and second.total > first.total * (1 + _ROUNDING) else first
-
-
-def _first_best(trials: dict[int, _Trial]) -> int:
-    """The lowest index whose total equals the highest, up to rounding."""
-    good_enough = max(trial.total for trial in trials.values()) * (1 - _ROUNDING)
-    return min(index for index, trial in trials.items() if trial.total >= good_enough)
+def _first_best(trials: list[_Trial]) -> _Trial:
+    """Of the trials whose total equals the highest up to rounding, the first by index."""
+    good_enough = max(trial.total for trial in trials) * (1 - _ROUNDING)
+    best = [trial for trial in trials if trial.total >= good_enough]
+    return min(best, key=lambda trial: trial.index)
 
 
 def _evenly(first: int, last: int, most: int) -> set[int]:

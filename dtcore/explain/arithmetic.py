@@ -117,10 +117,10 @@ class SplitWorking:
     candidate: Candidate
     criterion: Criterion
 
-    def branches(self, most: int | None, most_names: int = NAMES_IN_BRANCH) -> list[Block]:
+    def branches(self, most: int) -> list[Block]:
         """What each of the first so many branches holds, each followed by its impurity."""
         blocks: list[Block] = []
-        for title, stats in self._titled_branches(most, most_names):
+        for title, stats in self._titled_branches(most, NAMES_IN_BRANCH):
             blocks.append(tally(self.schema, title, stats, parent=self.node))
             blocks += impurity_working(self.schema, stats, self.criterion)
         return blocks
@@ -289,7 +289,9 @@ def typed_counts(words: Sequence[str]) -> Array:
 
 def counts_impurities(counts: Array) -> dict[str, float]:
     """The gini, the entropy and the error, by name."""
-    return {each.impurity_name: float(each.of_counts(counts)) for each in _CLASS_CRITERIA}
+    return {
+        criterion.impurity_name: float(criterion.of_counts(counts)) for criterion in _CLASS_CRITERIA
+    }
 
 
 def impurity_curves(counts: Array, label: int) -> tuple[Array, dict[str, Array]]:
@@ -298,7 +300,8 @@ def impurity_curves(counts: Array, label: int) -> tuple[Array, dict[str, Array]]
     others = np.delete(counts, label)
     proportions = others / others.sum() if others.any() else np.ones(1)
     mixes = np.column_stack((shares, np.outer(1 - shares, proportions)))
-    return shares, {each.impurity_name: each.of_counts(mixes) for each in _CLASS_CRITERIA}
+    curves = {criterion.impurity_name: criterion.of_counts(mixes) for criterion in _CLASS_CRITERIA}
+    return shares, curves
 
 
 def counts_working(counts: Array, has_terms: bool = True) -> list[Formula]:
@@ -332,7 +335,7 @@ def counts_lines(counts: Array) -> Iterator[str]:
     shares = ", ".join(fraction(weight, total) for weight in counts.tolist())
     yield f"{text.plural(total, 'row')} · p = {shares}"
     for impurity in counts_working(counts):
-        first, *later = [*map(written, impurity.steps), impurity.result]
+        first, *later = impurity.right_sides
         yield ""
         yield f"{impurity.name:7} = {first}"
         for step in later:

@@ -47,8 +47,13 @@ class Formula:
     """Whether its result is the one figure that matters most."""
 
     @property
+    def right_sides(self) -> list[str]:
+        """Each step on one line, and then the result."""
+        return [*map(written, self.steps), self.result]
+
+    @property
     def text(self) -> str:
-        return " = ".join((self.name, *map(written, self.steps), self.result))
+        return " = ".join([self.name, *self.right_sides])
 
 
 def formula(name: str, *steps: str | Sum, label: str = "") -> Formula:

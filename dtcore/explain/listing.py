@@ -6,10 +6,10 @@ from itertools import islice
 import numpy as np
 
 from dtcore import text
-from dtcore.analysis.stability import Lookahead, Stability
+from dtcore.analysis.stability import Stability
 from dtcore.arrays import Array
 from dtcore.explain.arithmetic import SplitWorking, classes_in, sum_of_squares
-from dtcore.explain.blocks import CellParts, Formula, Grid
+from dtcore.explain.blocks import CellParts, Grid
 from dtcore.explain.labels import NO_FIGURE, edge_test, split_title
 from dtcore.explain.reasons import remarks
 from dtcore.explain.vocabulary import (
@@ -27,7 +27,6 @@ from dtcore.explain.vocabulary import (
 from dtcore.fit.candidates import Candidate, Candidates, FigureTable
 from dtcore.fit.ranking import RankedColumn, Ranking
 from dtcore.lazy import lazy
-from dtcore.text import written
 from dtcore.tree.criteria import RATIO_FIGURE, Figure
 from dtcore.tree.field import Field
 from dtcore.tree.schema import Schema
@@ -91,12 +90,6 @@ def stability_cells(field: Field, stability: Stability) -> list[str]:
     ends = [field.show(end) for end in (stability.low, stability.high) if end is not None]
     different_ends = dict.fromkeys(ends)
     return [text.percent(stability.win_rate, 0), " to ".join(different_ends)]
-
-
-def lookahead_cells(field: Field, lookahead: Lookahead) -> list[str]:
-    """What a column gains two splits deep, and with which first split."""
-    split = lookahead.candidate.split.summary(field, 3)
-    return [figure(lookahead.total), f"{split} (grid)" if lookahead.on_grid else split]
 
 
 # The textbook's table
@@ -273,9 +266,9 @@ class CandidateTable:
         after, gain = working.after(), working.gain()
         cells = {after.name: after.result, gain.name: gain.result}
         if len(candidate.branches) <= MOST_BRANCHES_LISTED:
-            cells[after.name] = _with_steps(after)
+            cells[after.name] = " = ".join(after.right_sides)
         if candidate.shared_out[ROWS]:  # otherwise it is a plain difference
-            cells[gain.name] = _with_steps(gain)
+            cells[gain.name] = " = ".join(gain.right_sides)
         if criterion.ranked_by is RATIO_FIGURE:
             cells |= {step.name: step.result for step in working.ratio()}
         if Vocabulary.of(schema).charged_for:
@@ -304,7 +297,3 @@ def _in_reading_order(candidates: Candidates, best: Candidate) -> list[Candidate
     if candidates.cuts is None:
         listed.sort(key=lambda candidate: candidate.split.groups)
     return listed
-
-
-def _with_steps(step: Formula) -> str:
-    return " = ".join([*map(written, step.steps), step.result])

@@ -66,8 +66,6 @@ class MapRows:
     """The number of rows that these are a sample of."""
     held: dict[int, float]
     """A typical value at the node, for every column that is or may be split on."""
-    used: list[int]
-    """The columns that the tree splits on."""
     frame: Path
     """The node whose rows these are: the root or, for a deep node, an ancestor."""
 
@@ -96,7 +94,6 @@ class MapRows:
             in_holdout=drawn >= len(training),
             total=len(in_frame),
             held={column: _typical(values[column][typical_rows]) for column in columns},
-            used=model.columns_used,
             frame=frame,
         )
 

@@ -16,7 +16,7 @@ from dtcore.analysis.scores import ClassScore, Score
 from dtcore.analysis.stability import Lookahead, Stability, look_ahead, resample_splits
 from dtcore.errors import DtreeError
 from dtcore.explain.blocks import Block, Grid
-from dtcore.explain.listing import figure_grid, lookahead_cells, split_titles, stability_cells
+from dtcore.explain.listing import figure_grid, split_titles, stability_cells
 from dtcore.explain.reasons import why_chosen, why_first_ahead
 from dtcore.explain.vocabulary import Vocabulary, figure
 from dtcore.explain.working import node_blocks
@@ -165,7 +165,10 @@ class SplitsReport:
             if not schema.algorithm.significance:  # CHAID's splits have no one threshold
                 cells["threshold, 5% to 95%"] = thresholds
         if self.lookahead:
-            cells["lookahead"], cells["at"] = lookahead_cells(field, self.lookahead[column])
+            ahead = self.lookahead[column]
+            first_split = ahead.candidate.split.summary(field, 3)
+            cells["lookahead"] = figure(ahead.total)
+            cells["at"] = f"{first_split} (grid)" if ahead.on_grid else first_split
         return cells
 
     def _marks(self) -> list[str]:

@@ -80,7 +80,7 @@ def _notes(
     model: ModelState, around: MapRows, axes: Axes, hidden: int, width: int, room: int
 ) -> list[Text]:
     """What the picture leaves out, in so many lines. The list of columns gives way first."""
-    fields, others = model.schema.fields, [c for c in around.used if c not in axes]
+    fields, others = model.schema.fields, [c for c in model.columns_used if c not in axes]
     held = [f"{fields[c].name} {fields[c].show(around.held[c]) or 'missing'}" for c in others]
     said = []
     if around.frame:
