@@ -44,6 +44,7 @@ from dtcore.session.reports import columns_report, grow_report, splits_report
 from dtcore.state import ModelState, fit
 from dtcore.text import visible
 from dtcore.tree.costs import decision_rule
+from dtcore.tree.leaves import names_by_leaf
 from dtcore.tree.schema import SEEN_CAVEAT, SEEN_LABEL
 
 _STANDARD_OUTPUT = (None, "-")

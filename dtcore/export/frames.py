@@ -64,7 +64,7 @@ def _figure_columns(part: SegmentFigures) -> dict[str, Array]:
 
 def leaf_rules(schema: Schema, root: Node) -> list[str]:
     """Each leaf's rule, in the order of the leaves' numbers."""
-    return [rule_in_words(schema, region) or ROOT_NAME for _, _, region in rules_of_leaves(root)]
+    return [rule_in_words(schema, rule) or ROOT_NAME for _, _, rule in rules_of_leaves(root)]
 
 
 def whole_counts(counts: Array) -> Array:

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
+
 from dtcore import progress, text
 from dtcore.errors import DtreeError
 from dtcore.explain.blocks import Block, Formula, Grid, Heading, Prose, as_markdown
@@ -46,7 +48,7 @@ from dtcore.tree.target import ROWS
 from dtcore.tree.tree import Path, Stop
 
 _MOST_SPLITS = 15
-"""A large tree is explained to the greatest depth at which it has no more splits than this."""
+"""A tree with more splits than this is explained only to some depth."""
 _MOST_PRUNING_STEPS = 60
 _MOST_RULES = 40
 _DIAGRAM_WIDTH = 100
@@ -213,8 +215,8 @@ class Solution(Handout):
     def _rules(self) -> Iterator[Block]:
         target = self.schema.target
         yield Heading("The rules", 2)
-        for number, (_, leaf, region) in enumerate(rules_of_leaves(self.root), 1):
-            conditions = rule_in_words(self.schema, region, NAMES_ON_PAGE)
+        for number, (_, leaf, rule) in enumerate(rules_of_leaves(self.root), 1):
+            conditions = rule_in_words(self.schema, rule, NAMES_ON_PAGE)
             prediction = target.describe(leaf.basis)
             yield Prose(f"Leaf {number}: IF {conditions} THEN {target.name} = {prediction}")
 
@@ -308,14 +310,9 @@ def _pruning_question(plan: PruningPlan) -> list[Block]:
 
 
 def _depth_to_explain(root: Node) -> int:
-    level, splits, depth = [root], 0, 0
-    while level:
-        splits += sum(1 for node in level if node.children)
-        if splits > _MOST_SPLITS:
-            break
-        level = [child for node in level for child in node.children]
-        depth += 1
-    return depth
+    """The depth above which there are at most `_MOST_SPLITS` splits."""
+    depths = np.sort(root.tree.depth[~root.tree.is_leaf])
+    return int(depths[_MOST_SPLITS]) if len(depths) > _MOST_SPLITS else root.height
 
 
 def _is_the_choice(ranking: Ranking, taken: Candidate) -> bool:

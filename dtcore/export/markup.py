@@ -95,14 +95,14 @@ def name_list(names: Sequence[str], between: str = ", ") -> Markup:
 
 def rule_markup(schema: Schema, root: Node, path: Path) -> Markup:
     """The rule of a node. Each condition is an element, so that it can have a line to itself."""
-    region = rule_of(root, path)
-    if not region:
+    rule = rule_of(root, path)
+    if not rule:
         return Markup.escape(ROOT_NAME)
     conditions: list[Markup] = []
-    for column, part in region.items():
+    for column, region in rule.items():
         field = schema.fields[column]
         field = replace(field, name=shown(field.name, _NAME_CELLS))
-        words = part.describe(field, column in schema.has_missing, _MOST_NAMES, len(region) > 1)
+        words = region.describe(field, column in schema.has_missing, _MOST_NAMES, len(rule) > 1)
         pattern = "<span><i>and</i> {}</span>" if conditions else "<span>{}</span>"
         conditions.append(filled(pattern, phrase(words)))
     return Markup(" ").join(conditions)

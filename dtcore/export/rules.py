@@ -18,8 +18,8 @@ def rules(schema: Schema, root: Node, max_depth: int | None = None) -> str:
 
     lines = []
     first_leaf = 1
-    for index, (path, node, region) in enumerate(ends):
-        premise = f"IF {rule_in_words(schema, region)} THEN" if region else "ALWAYS"
+    for index, (path, node, rule) in enumerate(ends):
+        premise = f"IF {rule_in_words(schema, rule)} THEN" if rule else "ALWAYS"
         conclusion = f"{target.name} = {target.describe(node.basis)}"
 
         figures = _size_and_rate(of_predicted.training, index)

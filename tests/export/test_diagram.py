@@ -42,9 +42,9 @@ def grown(seed):
 
 
 def check_tidy(layout, faces, cursor):
-    for one, other in combinations(layout.spots, 2):
-        apart = one.x + one.box.width < other.x or other.x + other.box.width < one.x
-        assert apart or one.y + one.box.height < other.y or other.y + other.box.height < one.y
+    for spot, other in combinations(layout.spots, 2):
+        apart = spot.x + spot.box.width < other.x or other.x + other.box.width < spot.x
+        assert apart or spot.y + spot.box.height < other.y or other.y + other.box.height < spot.y
     for spot in layout.spots:
         centres = [child.centre for child in spot.children]
         assert centres == sorted(centres) and len({child.y for child in spot.children}) < 2
@@ -52,10 +52,10 @@ def check_tidy(layout, faces, cursor):
     wide = range(-50, layout.width + 50)
     lines = Drawing(layout, faces, cursor).lines(wide, range(layout.height))
     for runs in lines:
-        at = 0
+        x = 0
         for run in runs:
-            assert run.x >= at, "two runs overlap"
-            at = run.x + line_width(run.pieces)
+            assert run.x >= x, "two runs overlap"
+            x = run.x + line_width(run.pieces)
             assert run.card is None or line_width(run.pieces) == run.card.box.width
     drawn = "".join(piece.text for runs in lines for run in runs for piece in run.pieces)
     for face in (faces.of(spot.item) for spot in layout.spots[1:]):
@@ -97,8 +97,10 @@ def test_a_preview_has_the_figures_and_the_score_of_the_split_itself(seed):
                 state(model).data, state(model).root, path, candidate.split, False
             )
             tried = trials.trial_tree(state(model), path, candidate)
-            for own, real in zip(tried.at(path).children, made.at(path).children, strict=True):
-                assert own.basis == pytest.approx(real.basis)
+            for previewed, real in zip(
+                tried.at(path).children, made.at(path).children, strict=True
+            ):
+                assert previewed.basis == pytest.approx(real.basis)
             given = (
                 trials.trial_score_from_rows(state(model), path, candidate)
                 if trials.trial_needs_rows(state(model))

@@ -126,11 +126,11 @@ def test_imported_dummies():
 
 def test_hand_made_bands_with_the_missing_values_alone():
     model = dtcore.grow("titanic", max_depth=0)
-    found = operations.ranking_at(state(model), ())
+    ranking = operations.ranking_at(state(model), ())
     split = trials.hand_made_split(
-        found, state(model).data.table.names.index("Age"), (6, 60), missing_branch=3
+        ranking, state(model).data.table.names.index("Age"), (6, 60), missing_branch=3
     )
-    model = operations.split_node(state(model), (), split, found).model
+    model = operations.split_node(state(model), (), split, ranking).model
     check(public(model), bundled("titanic"))
     assert [line.split(" THEN")[0] for line in public(model).export("rules").splitlines()] == [
         "IF Age ≤ 6", "IF 6 < Age ≤ 60", "IF Age > 60", "IF Age is missing",

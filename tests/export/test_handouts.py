@@ -38,9 +38,9 @@ def test_counts_alone(dtree, counts, gini, entropy, error):
 
 
 def test_counts_are_worked_out(dtree):
-    said = " ".join(dtree("impurity", 8, 2).out.split())
-    assert "gini = 1 − (8/10)² − (2/10)² = 1 − 0.6400 − 0.0400 = 0.3200" in said
-    assert "= −(8/10)·log₂(8/10) − (2/10)·log₂(2/10) = 0.2575 + 0.4644 = 0.7219" in said
+    printed = " ".join(dtree("impurity", 8, 2).out.split())
+    assert "gini = 1 − (8/10)² − (2/10)² = 1 − 0.6400 − 0.0400 = 0.3200" in printed
+    assert "= −(8/10)·log₂(8/10) − (2/10)·log₂(2/10) = 0.2575 + 0.4644 = 0.7219" in printed
 
 
 @pytest.mark.parametrize(
@@ -125,7 +125,7 @@ def test_one_node_is_set_out_as_in_the_solution_with_every_columns_working(dtree
     node = dtree("splits", "tennis", "--algorithm", "id3", "--explain").out
     shared, *columns = node.removeprefix("## all rows").split("###")
     assert shared in dtcore.grow("tennis", algorithm="id3").explain()
-    gains = [re.search(r"info gain = .* = (\S+)", own)[1] for own in columns]
+    gains = [re.search(r"info gain = .* = (\S+)", working)[1] for working in columns]
     assert gains == ["0.2467", "0.1518", "0.0481", "0.0292"]  # Mitchell's
 
 
@@ -149,11 +149,11 @@ def test_every_threshold_is_tried_where_they_are_few():
     for name in ("x_0", "x_1"):
         values = sorted(set(frame[name]))
         for cut in pd.Series(values).rolling(2).mean()[1:]:
-            sides = [own for _, own in frame.y.groupby(frame[name] > cut)]
+            sides = [side for _, side in frame.y.groupby(frame[name] > cut)]
             gain = 0.5 - sum(len(y) / 12 * 2 * y.mean() * (1 - y.mean()) for y in sides)
             expected.append((cut, (sides[0] == 0).sum(), sides[0].sum(), approx(gain, abs=1e-4)))
-    assert [tuple(map(float, own[:4])) for own in tried] == expected
-    assert [own[0] for own in tried if own[4]] == ["5"]
+    assert [tuple(map(float, line[:4])) for line in tried] == expected
+    assert [line[0] for line in tried if line[4]] == ["5"]
     many = dtcore.grow("iris", max_depth=1).explain()
     assert "Only the best split is listed for sepal_length" in many and "## The table" not in many
 

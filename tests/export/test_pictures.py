@@ -43,7 +43,7 @@ def groups(root, *kinds):
 
 
 def words_in(*elements):
-    return " ".join(text.text.strip() for own in elements for text in own.iter(f"{SVG}text"))
+    return " ".join(text.text.strip() for part in elements for text in part.iter(f"{SVG}text"))
 
 
 def read(model, form, max_depth=None):
@@ -67,8 +67,8 @@ def read(model, form, max_depth=None):
         )
 
     def labels(pattern):
-        found = re.findall(rf'^ +{pattern}"([^"|`]*)"[])|](?: n\d+)?$', source, re.MULTILINE)
-        bare = [re.sub("</?b>", "", label).replace("<br/>", " ") for label in found]
+        quoted = re.findall(rf'^ +{pattern}"([^"|`]*)"[])|](?: n\d+)?$', source, re.MULTILINE)
+        bare = [re.sub("</?b>", "", label).replace("<br/>", " ") for label in quoted]
         assert not set("<>&") & set("".join(bare))
         return [re.sub(r"#(\d+);", lambda code: chr(int(code[1])), label) for label in bare]
 
@@ -122,8 +122,8 @@ def test_gini_rows_and_counts_are_scikit_learns(form):
         counts = (shares * rows).round().astype(int)
         expected.append((peer.classes_[counts.argmax()], rows, round(gini, 3), *counts))
     pattern = r"(\w+) \S+% (\d+) rows? gini (\S+) (\d+) (\d+) (\d+)"
-    found = (re.match(pattern, words).groups() for words in read(dtcore.grow("iris"), form).texts)
-    assert sorted((name, *map(float, figures)) for name, *figures in found) == sorted(expected)
+    cards = (re.match(pattern, words).groups() for words in read(dtcore.grow("iris"), form).texts)
+    assert sorted((name, *map(float, figures)) for name, *figures in cards) == sorted(expected)
 
 
 @every_format
@@ -133,8 +133,8 @@ def test_means_and_variances_are_scikit_learns(form):
     expected = sorted(zip(tree.value.ravel(), tree.n_node_samples, tree.impurity, strict=True))
     drawn = read(dtcore.grow("line", max_depth=3), form)
     pattern = r"mean (\S+) (\d+) rows variance (\S+)"
-    found = [re.match(pattern, words.replace(",", "")).groups() for words in drawn.texts]
-    assert np.array(sorted(tuple(map(float, own)) for own in found)) == pytest.approx(
+    cards = [re.match(pattern, words.replace(",", "")).groups() for words in drawn.texts]
+    assert np.array(sorted(tuple(map(float, card)) for card in cards)) == pytest.approx(
         np.array(expected), abs=6e-4
     )
 
@@ -152,9 +152,9 @@ def test_means_are_coloured_on_a_labelled_scale(form):
 @pytest.mark.parametrize("form", [pytest.param("dot", marks=needs_dot), "mermaid"])
 def test_figures_and_colours_are_those_of_the_svg(form):
     model = dtcore.grow("credit", holdout=0.3)
-    own, svg = read(model, form, 3), read(model, "svg", 3)
-    assert sorted(own.nodes) == sorted(svg.nodes)
-    assert sorted(own.conditions) == sorted(svg.conditions)
+    graph, svg = read(model, form, 3), read(model, "svg", 3)
+    assert sorted(graph.nodes) == sorted(svg.nodes)
+    assert sorted(graph.conditions) == sorted(svg.conditions)
 
 
 def test_a_purer_node_is_darker():
@@ -175,16 +175,16 @@ def test_leaves_keep_their_numbers_and_names_when_others_are_folded(form):
 
 @every_format
 @pytest.mark.parametrize(
-    ("deciding", "said"),
+    ("deciding", "rule"),
     [({"cost": "bad=4"}, "Missing bad costs 4"), ({"cutoff": 0.2}, "bad from a rate of 20%")],
 )
-def test_colours_follow_the_decision_when_a_minority_is_predicted(form, deciding, said):
+def test_colours_follow_the_decision_when_a_minority_is_predicted(form, deciding, rule):
     bad = [0, 3, 5, 9, 14]  # of 20 rows each; the decision turns at 4
     frame = pd.DataFrame(
-        [(f"g{n}", "bad" if at < n else "good") for n in bad for at in range(20)], columns=[*"xy"]
+        [(f"g{n}", "bad" if row < n else "good") for n in bad for row in range(20)], columns=[*"xy"]
     )
     drawn = read(dtcore.grow(frame, algorithm="id3").relabel(**deciding), form)
-    assert said in drawn.around and "predicts by" in drawn.around and "minority" in drawn.around
+    assert rule in drawn.around and "predicts by" in drawn.around and "minority" in drawn.around
     fills = {" ".join(words.split()[:2]): bytes.fromhex(fill[1:]) for words, fill in drawn.nodes}
     leaves = ["good 0.0%", "good 15.0%", "bad 25.0%", "bad 45.0%", "bad 70.0%"]
     blueness = [fills[leaf][2] - fills[leaf][0] for leaf in leaves]
@@ -202,7 +202,7 @@ def test_text_is_legible_on_every_fill():
 
 
 def test_classes_differ_in_shape():
-    frame = pd.DataFrame({"x": range(44), "y": [f"k{at}" for at in range(44)]})
+    frame = pd.DataFrame({"x": range(44), "y": [f"k{n}" for n in range(44)]})
     root = ElementTree.fromstring(dtcore.grow(pd.concat([frame] * 2), max_depth=0).export("svg"))
     marks = groups(root, "dtree-head")[0].findall(f"{SVG}g")
     shapes = {tuple((p.get("d"), p.text, p.get("fill") == "#ffffff") for p in m) for m in marks}
@@ -215,9 +215,9 @@ def test_the_holdout_and_the_marks(form):
     frame["part"] = ["train"] * 60 + ["test"] * 20
     model = dtcore.grow(frame, target="y", holdout_where="part=test", max_depth=0)
     assert "✎" not in read(model, form).around
-    found = operations.ranking_at(state(model), ())
+    ranking = operations.ranking_at(state(model), ())
     model = operations.split_node(
-        state(model), (), trials.hand_made_split(found, 0, (0.25,)), found
+        state(model), (), trials.hand_made_split(ranking, 0, (0.25,)), ranking
     ).model
     drawn = read(model, form)
     assert sorted(drawn.texts) == [
@@ -231,7 +231,7 @@ def test_the_holdout_and_the_marks(form):
 @every_format
 def test_many_classes_are_all_counted_and_very_many_summed_up(form):
     def root_of(sizes):
-        labels = np.repeat([f"k{at:03}" for at in range(len(sizes))], sizes)
+        labels = np.repeat([f"k{n:03}" for n in range(len(sizes))], sizes)
         return read(
             dtcore.grow(pd.DataFrame({"x": np.arange(len(labels)) % 2, "y": labels})), form, 0
         )
@@ -246,7 +246,7 @@ def test_many_classes_are_all_counted_and_very_many_summed_up(form):
 
 
 def branches(count, name="c{}"):
-    frame = pd.DataFrame({"c": [name.format(at) for at in range(count)] * 2, "y": [*"ab"] * count})
+    frame = pd.DataFrame({"c": [name.format(n) for n in range(count)] * 2, "y": [*"ab"] * count})
     return dtcore.grow(frame, algorithm="id3", features="c")
 
 
@@ -348,7 +348,7 @@ def test_enormous_names_are_cut_off(form, letters):
 
 @every_format
 def test_conditions_are_wrapped_and_thresholds_whole(form):
-    towns = [f"town {at:02}" for at in range(40)]
+    towns = [f"town {n:02}" for n in range(40)]
     frame = pd.DataFrame({"town": towns * 2, "y": [*"ab"] * 40})
     assert ", ".join(towns[::2]) in read(dtcore.grow(frame), form).conditions
     low = -1.2345678901234567e-100
@@ -433,9 +433,11 @@ def test_nothing_collides_or_leaves_the_picture(seed):
     root = ElementTree.fromstring(model.export("svg"))
     head, tree, notes = root.findall(f"{SVG}g")
 
-    boxes = {own: bounds(rect) for own in tree if (rect := own.find(f"{SVG}rect")) is not None}
-    for own, box in boxes.items():
-        texts = [text_bounds(text) for text in own.findall(f"{SVG}text")]
+    boxes = {
+        group: bounds(rect) for group in tree if (rect := group.find(f"{SVG}rect")) is not None
+    }
+    for group, box in boxes.items():
+        texts = [text_bounds(text) for text in group.findall(f"{SVG}text")]
         assert all(inside(text, box) for text in texts)
         assert not any(overlap(*pair) for pair in combinations(texts, 2))
     everything = [placed(box, tree) for box in boxes.values()]
@@ -445,7 +447,7 @@ def test_nothing_collides_or_leaves_the_picture(seed):
     assert all(inside(box, view) for box in everything)
     assert not any(overlap(*pair) for pair in combinations(everything, 2))
     for edge in groups(tree, "dtree-edge"):
-        others = np.array([box for own, box in boxes.items() if own is not edge])
+        others = np.array([box for group, box in boxes.items() if group is not edge])
         points = points_along(edge)[:, None]
         assert not ((others[:, :2] < points) & (points < others[:, 2:])).all(axis=-1).any()
 

@@ -50,8 +50,10 @@ class Page(HTMLParser):
         return words(self.part(name))
 
     def tables(self, name, kind=None):
-        found = (one for one in self.part(name).iter("table") if kind in (None, one.get("class")))
-        return [[[*map(words, row)] for row in one.find("tbody")] for one in found]
+        tables = (
+            table for table in self.part(name).iter("table") if kind in (None, table.get("class"))
+        )
+        return [[[*map(words, row)] for row in table.find("tbody")] for table in tables]
 
     @property
     def segments(self):
@@ -69,7 +71,9 @@ class Page(HTMLParser):
 
     @property
     def method(self):
-        return {words(one[0]): [*map(words, one[1])] for one in self.part("method").iter("div")}
+        return {
+            words(entry[0]): [*map(words, entry[1])] for entry in self.part("method").iter("div")
+        }
 
 
 def words(element):
@@ -120,22 +124,22 @@ def test_the_segments_are_those_worked_by_hand():
         "Holdout lift": "×2.40",
     }
     assert segments[2]["Holdout rate"] == f"90.0% ! {wilson(18, 20)}"
-    assert [one["Capture"] for one in segments.values()][1:] == ["83.3% 40.0%", "100.0% 100.0%"]
+    assert [row["Capture"] for row in segments.values()][1:] == ["83.3% 40.0%", "100.0% 100.0%"]
 
 
 def test_the_summary_says_the_finding():
-    said = page(customers(cost={"yes": 5})).says("summary")
-    assert "300 rows, 100 of them held out 24.0% rate of left = yes in training" in said
+    summary = page(customers(cost={"yes": 5})).says("summary")
+    assert "300 rows, 100 of them held out 24.0% rate of left = yes in training" in summary
     assert (
         "The 2 segments above the overall rate hold 40.0% of the rows and 83.3% of the rows "
-        "with left = yes (in the holdout, 30.0% and 96.0%)." in said
+        "with left = yes (in the holdout, 30.0% and 96.0%)." in summary
     )
     # a and b predict yes: 4 + 2 false alarms and one miss, against 75 false alarms.
-    assert "errors cost 11, against 75 for always predicting yes." in said
-    assert "It finds 96.0% of those with left = yes, and 80.0% of its predictions" in said
-    assert "Highest rate of left = yes 75.0% 40 rows" in said
-    assert "Lowest rate of left = yes 6.7% 120 rows" in said
-    assert "In 1 of the 3 segments, training and holdout differ" in said
+    assert "errors cost 11, against 75 for always predicting yes." in summary
+    assert "It finds 96.0% of those with left = yes, and 80.0% of its predictions" in summary
+    assert "Highest rate of left = yes 75.0% 40 rows" in summary
+    assert "Lowest rate of left = yes 6.7% 120 rows" in summary
+    assert "In 1 of the 3 segments, training and holdout differ" in summary
 
 
 def test_the_scores_and_the_matrix_are_those_worked_by_hand():
@@ -159,7 +163,9 @@ def test_the_scores_and_the_matrix_are_those_worked_by_hand():
 
 def test_the_gains_chart_and_its_text():
     report = page(customers())
-    curves = {one.get("class"): one.get("points") for one in report.part("gains").iter("polyline")}
+    curves = {
+        line.get("class"): line.get("points") for line in report.part("gains").iter("polyline")
+    }
     assert curves == {  # on a plot of 400 by 280, with 0 at the top
         "training": "0.0,280.0 80.0,105.0 160.0,46.7 400.0,0.0",
         "holdout": "0.0,280.0 40.0,212.8 120.0,11.2 400.0,0.0",
@@ -214,7 +220,7 @@ def test_several_classes_have_a_chart_each_unless_one_is_positive():
     assert "Capture" not in report.segments[1]
     chosen = page(model.relabel(positive="Gentoo"))
     assert len(chosen.tables("gains")) == 1
-    assert sum(int(one["Gentoo"]) for one in chosen.segments.values()) == 124
+    assert sum(int(row["Gentoo"]) for row in chosen.segments.values()) == 124
 
 
 def test_many_classes_say_what_is_left_out():
@@ -351,7 +357,7 @@ def test_a_large_tree_lists_its_named_and_largest_segments():
 
 
 def test_a_column_of_very_many_categories_lists_fewer_segments():
-    frame = pd.DataFrame({"code": [f"k{at}" for at in range(20_000)], "y": ["a", "b"] * 10_000})
+    frame = pd.DataFrame({"code": [f"k{n}" for n in range(20_000)], "y": ["a", "b"] * 10_000})
     report = page(dtcore.grow(frame, algorithm="id3", features=["code"]))
     assert len(report.segments) == 50
     assert "lists 50 of the 20,000 segments" in report.says("segments")
@@ -374,7 +380,7 @@ def test_the_users_text_stays_text():
     frame = pd.DataFrame({column: [MARKUP] * 2 + ["纹理"] * 4, target: [positive] * 2 + ["好"] * 4})
     frame.to_csv(path := Path("<b>&.csv"), index=False)
     report = page(dtcore.grow(path, cost={positive: 2}).relabel({1: MARKUP}))
-    assert not {"script", "img"} & {one.tag for one in report.root.iter()}
+    assert not {"script", "img"} & {element.tag for element in report.root.iter()}
     assert not re.search("[\x00-\x09\x0b-\x1f\u202a-\u202e]", report.source)
     assert report.root.find("head/title").text == f"\\u202e{MARKUP} in <b>&.csv"
     assert (
@@ -398,7 +404,7 @@ def test_the_page_asks_for_nothing_and_holds_no_path_or_row(tmp_path):
     report = page(dtcore.grow(tmp_path / "people.csv", target="Survived", max_depth=3))
     policy = report.root.find("head/meta[@http-equiv='Content-Security-Policy']")
     assert policy.get("content").startswith("default-src 'none';")
-    attributes = {name for one in report.root.iter() for name in one.attrib}
+    attributes = {name for element in report.root.iter() for name in element.attrib}
     assert not [name for name in attributes if re.match("on|src|.*href", name)]
     assert not re.search(r"<script|<link|url\(|@import|@font-face", report.source)
     assert tmp_path.name not in report.source
@@ -445,8 +451,8 @@ def test_the_rows_that_were_left_out_are_counted_with_or_without_the_data():
     with pytest.warns(UserWarning, match="Left out"):
         model = dtcore.grow(frame, "y", weight="w", features="x")
     model.save("tree.json")
-    for own in (model, dtcore.load("tree.json")):
-        page = Page(own.export("html"))
+    for tree in (model, dtcore.load("tree.json")):
+        page = Page(tree.export("html"))
         assert "rows; 3 more left out" in words(page.root)
         assert page.method["Data"] == [
             "the DataFrame: 6 rows used",

@@ -116,10 +116,10 @@ def test_a_few_rows_keep_their_order(database):
 def test_classes_that_cannot_name_a_column_are_refused():
     longest = "é" * 30 + "a"  # 63 bytes with its p_
     check_added(dtcore.grow(four_rows([longest] * 2 + ["b"] * 2)), four_rows())
-    for labels, said in (([longest + "a", "b"], "too long"), ("aA", "only in case")):
+    for labels, reason in (([longest + "a", "b"], "too long"), ("aA", "only in case")):
         model = dtcore.grow(four_rows([*labels] * 2))
         assert "leaf" in model.export("sql", leaf=True)
-        with pytest.raises(dtcore.DtreeError, match=said):
+        with pytest.raises(dtcore.DtreeError, match=reason):
             model.export("sql", proba=True)
 
 
