@@ -38,7 +38,7 @@ from dtcore.model import Model
 from dtcore.options import HANDOUTS
 from dtcore.read.bundled import BUNDLED
 from dtcore.read.raw import Origin, Raw, unique_names
-from dtcore.read.source import Source, drain, path_of
+from dtcore.read.source import Source, path_of, read_stream
 from dtcore.session.opening import ready_for_handout, ready_to_score
 from dtcore.session.reports import columns_report, grow_report, splits_report
 from dtcore.state import ModelState, fit
@@ -315,7 +315,7 @@ def source_from_argument(argument: str) -> Source:
         return argument
     if sys.stdin is None or sys.stdin.isatty():
         raise DtreeError("- reads a table from standard input, but nothing is piped in.")
-    return drain(sys.stdin.buffer)
+    return read_stream(sys.stdin.buffer)
 
 
 def file_behind_stdin() -> os.stat_result | None:

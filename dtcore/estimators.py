@@ -17,7 +17,7 @@ from dtcore.options import DEFAULTS, Options
 from dtcore.read.raw import Raw
 from dtcore.read.structured import as_frame
 from dtcore.state import ModelState, fit
-from dtcore.table.identifiers import identifier
+from dtcore.table.identifiers import why_identifier
 from dtcore.table.new_rows import NewRows
 from dtcore.table.table import Column
 from dtcore.tree.algorithms import free_categories
@@ -216,7 +216,9 @@ def _left_out(columns: tuple[Column, ...], options: Options) -> dict[str, str]:
         rows = np.arange(len(column.values))
         if column.problem:
             problems[column.name] = column.problem
-        elif column.is_category and (reason := identifier(column, rows, free_categories(options))):
+        elif column.is_category and (
+            reason := why_identifier(column, rows, free_categories(options))
+        ):
             identifiers[column.name] = reason
     if len(problems) + len(identifiers) < len(columns):
         return problems | identifiers

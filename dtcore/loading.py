@@ -41,19 +41,19 @@ from dtcore.read.raw import (
 )
 from dtcore.read.source import (
     Source,
-    drain,
     is_address,
-    named,
     origin_of,
-    read,
+    read_source,
+    read_stream,
     read_unnamed,
-    reading,
+    while_reading,
+    with_names,
     without_padding,
 )
 from dtcore.read.structured import as_frame
 from dtcore.table.columns import typed_table
 from dtcore.table.labels import Meanings
-from dtcore.table.new_rows import NewRows, conform, position_of, with_needed_text
+from dtcore.table.new_rows import NewRows, position_of, read_new_rows, with_needed_text
 from dtcore.table.new_sample import MemorySampleReader, NewSample, SampleReader, read_sample
 from dtcore.table.table import Table
 from dtcore.tree.field import Field
@@ -118,7 +118,7 @@ class NewReader:
         # Finding the columns takes far longer than predicting a row, so it is done only once.
         # An array with a target is always read in full, since its labels are checked.
         if width and position_of(self._target_field, raw) is None:
-            self._array_positions[width] = [*rows.places.values()]
+            self._array_positions[width] = [*rows.positions.values()]
         return rows, [*raw.notes, *rows.notes]
 
     def sample(
@@ -158,7 +158,7 @@ class NewReader:
 
     def conform(self, raw: Raw, options: Options) -> NewRows:
         """Turn the cells that `read` gave into values as the tree knows them."""
-        return conform(raw, self.schema, self.tree.columns_used, options)
+        return read_new_rows(raw, self.schema, self.tree.columns_used, options)
 
     def is_plain_array(self, source: object) -> bool:
         """Whether it has nothing to read or to note: numbers, and none of them missing."""
@@ -203,7 +203,7 @@ def repeatable(source: Source) -> Source:
     if is_address(source) or not (isinstance(source, (str, Path)) and expanded(source).is_fifo()):
         return source
     with expanded(source).open("rb") as stream:
-        return drain(stream)
+        return read_stream(stream)
 
 
 def _needs_engine(source: Source, options: Options) -> bool:
@@ -218,7 +218,7 @@ def _read_any(
     """Read any source. A Parquet file that is too large for memory is left to DuckDB."""
     if not _needs_engine(source, options):
         try:
-            return read(source, options, to_predict, usual_encoding)
+            return read_source(source, options, to_predict, usual_encoding)
         except TooLarge:
             if to_predict or not is_parquet(source):
                 raise
@@ -262,7 +262,7 @@ def _read_as_trained(
         return _read_by_engine(source, options, to_predict, trained)
 
     names = _TrainedNames.of(layout, options, optional_target)
-    read_source = names.read if names else _read_any
+    read_once = names.read if names else _read_any
     attempts: list[dict[str, Any]] = [{}]
     if _can_read_twice(source):
         attempts += _other_layouts(layout, has_names=names is not None)
@@ -271,7 +271,7 @@ def _read_as_trained(
     for changes in attempts:
         try:
             changed = options.changed(changes | options.given()) if changes else options
-            origin, raw = read_source(source, changed, to_predict, layout.get("encoding"))
+            origin, raw = read_once(source, changed, to_predict, layout.get("encoding"))
         except DtreeError as error:
             results.append(error)
             continue
@@ -336,7 +336,7 @@ class _TrainedNames:
         if has_saved_header and _can_read_twice(source) and not self._has_its_header_right(raw):
             hinted = replace(hinted, header=None)
             origin, raw = read_unnamed(source, hinted, to_predict, usual_encoding)
-        with reading(origin):
+        with while_reading(origin):
             raw = self._named(raw, is_given=bool(options.names))
         return replace(origin, layout=raw.layout), raw
 
@@ -360,7 +360,7 @@ class _TrainedNames:
         among_names = _count_among(raw.names, self.names)
         among_replaced = _count_among(raw.names, self.replaced)
         if raw.names == self.replaced or (is_given and not among_names and not among_replaced):
-            return named(raw, self.names)
+            return with_names(raw, self.names)
 
         header = [*raw.header]
         if among_replaced > among_names or raw.names == self.replaced[:-1]:

@@ -22,7 +22,7 @@ from dtcore.fit.plan import PruningPlan
 from dtcore.fit.pruning import check_pruning, plan_pruning
 from dtcore.loading import NewReader
 from dtcore.options import OF_CLASSES, Options
-from dtcore.read.names import look_up
+from dtcore.read.names import look_up_name
 from dtcore.read.source import Source, path_of
 from dtcore.table.labels import Meanings
 from dtcore.table.new_rows import NewRows
@@ -325,7 +325,7 @@ def _renumbered(model: ModelState, dataset: TableDataset) -> tuple[Node, TableDa
 
 def _same_column(field: Field, dataset: TableDataset) -> int | None:
     """The data set's column of this name and kind, if it has one."""
-    column = look_up(field.name, dataset.table.names)
+    column = look_up_name(field.name, dataset.table.names)
     if column is None or dataset.fields[column].kind != field.kind:
         return None
     return column

@@ -16,9 +16,9 @@ from dtcore import progress, text
 from dtcore.analysis.segments import weighted_medians
 from dtcore.arrays import TOLERANCE, Array, first_best, ratio, shares
 from dtcore.fit.memory import MemoryDataset
-from dtcore.table.identifiers import identifier
+from dtcore.table.identifiers import why_identifier
 from dtcore.table.roles import IGNORED, NOT_CHOSEN
-from dtcore.table.sampling import sample
+from dtcore.table.sampling import fixed_sample
 from dtcore.tree.field import Field, is_missing
 from dtcore.tree.node import Node
 from dtcore.tree.split import Route
@@ -115,8 +115,8 @@ class _BothSides:
         all_here = np.sort(node_rows.rows)
         all_elsewhere = dataset.train[share_here[dataset.train] < 1]
 
-        here = sample(all_here, PROFILE_ROWS)
-        elsewhere = sample(all_elsewhere, PROFILE_ROWS)
+        here = fixed_sample(all_here, PROFILE_ROWS)
+        elsewhere = fixed_sample(all_elsewhere, PROFILE_ROWS)
         rows = np.concatenate((here, elsewhere))
         side = np.repeat([_HERE, _ELSEWHERE], [len(here), len(elsewhere)])
         weight = np.concatenate((share_here[here], 1 - share_here[elsewhere]))
@@ -146,7 +146,7 @@ def _descriptive_columns(dataset: MemoryDataset) -> set[int]:
     for index, reason in dataset.left_out.items():
         if reason in (IGNORED, NOT_CHOSEN):
             column = dataset.table.columns[index]
-            if not column.problem and not identifier(column, distinct_rows):
+            if not column.problem and not why_identifier(column, distinct_rows):
                 descriptive.add(index)
     return descriptive
 

@@ -19,7 +19,7 @@ from dtcore.fit.choosing import BestSplits
 from dtcore.fit.memory import MemoryDataset
 from dtcore.fit.memory_batch import MemoryBatch
 from dtcore.fit.ranking import RankedColumn, Ranking
-from dtcore.table.sampling import by_value
+from dtcore.table.sampling import sorted_by_value
 from dtcore.tree.route import NodeRows, rows_by_branch
 from dtcore.tree.target import ROWS
 
@@ -85,7 +85,7 @@ def _resamples(dataset: MemoryDataset, node: MemoryBatch, count: int) -> Iterato
     rows, shares = node.node_rows.rows, node.node_rows.shares
     random = np.random.default_rng(dataset.options.seed)
     # Drawing from the rows in the order of their values makes the table's own order irrelevant.
-    positions = np.searchsorted(rows, by_value(dataset.table, rows))
+    positions = np.searchsorted(rows, sorted_by_value(dataset.table, rows))
     for done in range(count):
         progress.report("Resampling", done / count)
         drawn = positions[random.integers(len(rows), size=len(rows))]

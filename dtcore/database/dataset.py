@@ -34,9 +34,9 @@ from dtcore.fit.histogram import Histogram
 from dtcore.fit.memory import MemoryDataset, TableDataset
 from dtcore.fit.splitter import ColumnSplits, TwoWaySplits, is_allowed
 from dtcore.lazy import lazy
-from dtcore.table.conditions import Condition, meeting
+from dtcore.table.conditions import Condition, rows_meeting
 from dtcore.table.roles import Roles
-from dtcore.table.sampling import sample
+from dtcore.table.sampling import fixed_sample
 from dtcore.tree.criteria import effective_share
 from dtcore.tree.region import Region
 from dtcore.tree.route import node_rows_at
@@ -97,7 +97,7 @@ class DatabaseDataset(TableDataset):
         if not conditions:
             return self.batch([[]])
         train = self.sample.train
-        is_met = meeting(conditions, self.table)[train]
+        is_met = rows_meeting(conditions, self.table)[train]
         training = self.parts["training"]
         columns = training.rows.columns
         in_sql = [columns.holds(Condition.parse(typed, self.fields)) for typed in conditions]
@@ -245,7 +245,7 @@ class DatabaseBatch(NodeBatch):
         return self._at([self._nodes[node] for node in nodes])
 
     def sample(self, most: int) -> Array:
-        return sample(self._sample_rows_by_node[0], most)
+        return fixed_sample(self._sample_rows_by_node[0], most)
 
     def expect(self, tree: Tree) -> None:
         self._cache.tree_stats(tree, self._nodes)

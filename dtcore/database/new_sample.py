@@ -66,10 +66,10 @@ class DatabaseSampleReader(SampleReader):
             self._take_cells(self._summary.repeated(self._frequency))
 
     def rows_per_cell(self, column: NewColumn) -> Array:
-        return np.asarray(self.raw.rows[column.position])
+        return np.asarray(self.raw.row_counts[column.position])
 
     def sample_rows(self, conformed: NewRows, target: NewTarget | None) -> DatabaseSampleRows:
-        used = {index: self.column(index) for index in conformed.places}
+        used = {index: self.column(index) for index in conformed.positions}
         columns = {index: self._in_sql(column) for index, column in used.items() if column}
         everyone = CountedRows(
             summary=self._summary,
@@ -155,7 +155,7 @@ class DatabaseSampleReader(SampleReader):
         self.raw = replace(
             self.raw,
             columns=[cells for cells, _ in counted],
-            rows=[rows for _, rows in counted],
+            row_counts=[rows for _, rows in counted],
         )
 
 

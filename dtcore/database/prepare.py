@@ -17,9 +17,9 @@ from dtcore.fit.memory import MemoryDataset, trained_schema
 from dtcore.fit.prepare import ChosenRows, RowCounts, check_division, prepare_rows
 from dtcore.lazy import lazy
 from dtcore.options import Options
-from dtcore.read.names import find
+from dtcore.read.names import find_name
 from dtcore.read.raw import Cells
-from dtcore.table.conditions import Condition, meets
+from dtcore.table.conditions import Condition, rows_meeting
 from dtcore.table.identifiers import NEARLY_ALL, counts_rows
 from dtcore.table.roles import too_many_classes
 from dtcore.table.selection import check_holds_numbers, no_row_meets, notes_on_rows, weight_rule
@@ -68,7 +68,7 @@ def _frequency_is_not_zero(table: RemoteTable, options: Options) -> str | None:
     """That condition in SQL, or None if no row need be tested for it."""
     if not options.frequency:
         return None
-    frequency = SqlColumns.of(table)[find(options.frequency, table.names)].checked()
+    frequency = SqlColumns.of(table)[find_name(options.frequency, table.names)].checked()
     if frequency.is_looked_up or (frequency.listed is not None and 0 not in frequency.listed):
         return None
     return fails(frequency.compared("=", 0))
@@ -205,7 +205,7 @@ class _ChosenInDatabase(ChosenRows[DatabaseDataset]):
         if draw := self._parts["holdout"].draw:
             return np.asarray(draw.held_in_sample(self.table.summary)[rows])
         assert self.options.holdout_where
-        return np.asarray(meets(self.options.holdout_where, self.table)[rows])
+        return np.asarray(rows_meeting([self.options.holdout_where], self.table)[rows])
 
     @lazy
     def _parts(self) -> dict[str, CountedRows]:

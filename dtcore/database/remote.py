@@ -93,7 +93,7 @@ def summarised(origin: Origin, table: DatabaseTable) -> RemoteRaw:
         columns=columns,
         layout=origin.layout | {COUNTED_IN: table.engine.name},
         place=lambda _: "one of its rows",
-        rows=rows,
+        row_counts=rows,
         stored=table.stored(has_missing=[count > 0 for count in summary.missing]),
         summary=summary,
     )

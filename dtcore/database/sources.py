@@ -26,7 +26,7 @@ from dtcore.passwords import without_passwords
 from dtcore.read.bundled import BUNDLED
 from dtcore.read.names import NameIndex
 from dtcore.read.raw import Origin, Raw, check_size
-from dtcore.read.source import ADDRESS, is_address, named, reading
+from dtcore.read.source import ADDRESS, is_address, while_reading, with_names
 from dtcore.read.structured import starts_as_parquet
 
 _SERVERS: dict[str, Callable[[str], Engine]] = {
@@ -147,14 +147,14 @@ def read_from_engine(
 
     Rows `to_predict` are always fetched.
     """
-    with reading(origin):
+    with while_reading(origin):
         origin, table = _chosen_table(origin, engine, options)
-    with reading(origin):
+    with while_reading(origin):
         if not to_predict and (options.in_database or not table.fits):
             raw: Raw = summarised(origin, table)
         else:
             raw = _fetched(origin, table, to_predict)
-        raw = named(raw, options.names)
+        raw = with_names(raw, options.names)
 
     if isinstance(raw, RemoteRaw) and not options.in_database:
         note = f"The {table.size:,} rows are too many to fetch, so {engine.name} counts them."

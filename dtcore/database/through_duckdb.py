@@ -19,7 +19,7 @@ from dtcore.read.cells import DistinctCells
 from dtcore.read.names import NameIndex
 from dtcore.read.numbers import EXACT_BELOW
 from dtcore.read.raw import Cells, Origin, Raw
-from dtcore.read.source import Source, origin_of, path_of, read
+from dtcore.read.source import Source, origin_of, path_of, read_source
 from dtcore.table.columns import typed_table
 from dtcore.table.table import Column, Table
 from dtcore.tree.field import CellFormat, Field
@@ -42,7 +42,7 @@ def read_through_duckdb(
     """Read a source that is no database, give it to DuckDB as the table `data`, and read that."""
     fields: dict[str, Field] = {}
     try:
-        origin, raw = trained.read() if trained else read(source, options)
+        origin, raw = trained.read() if trained else read_source(source, options)
     except TooLarge:
         origin = origin_of(source)
         path = path_of(origin)
@@ -60,7 +60,7 @@ def read_through_duckdb(
 
     options = replace(options, names=())  # our own reader has given them already
     origin, raw = read_from_engine(origin, engine, options, to_predict)
-    return origin, replace(raw, notes=(*notes, *raw.notes), read_as=fields)
+    return origin, replace(raw, notes=(*notes, *raw.notes), before_query=fields)
 
 
 def _typed_for_duckdb(

@@ -37,7 +37,7 @@ from dtcore.fit.plan import PruningPlan
 from dtcore.fit.ranking import Ranking, rank_splits
 from dtcore.lazy import lazy
 from dtcore.options import DECIDING, GROWING, OPTIONS, in_words
-from dtcore.table.identifiers import identifier
+from dtcore.table.identifiers import why_identifier
 from dtcore.table.roles import IS_FREQUENCY, IS_WEIGHT
 from dtcore.tree.criteria import ENTROPY
 from dtcore.tree.leaves import leaf_number
@@ -346,7 +346,7 @@ def printed_table(dataset: MemoryDataset) -> Grid | None:
 
     for column in dataset.unusable:  # the first that names the rows, such as Day, leads
         cells = table.columns[column]
-        if cells.is_category and column not in columns and identifier(cells, training):
+        if cells.is_category and column not in columns and why_identifier(cells, training):
             columns.insert(0, column)
             break
 

@@ -23,7 +23,7 @@ from dtcore.export.markup import (
     product,
     rule_markup,
 )
-from dtcore.read.names import find, find_all
+from dtcore.read.names import find_name, find_names
 from dtcore.read.raw import COUNTED_IN
 from dtcore.tree.costs import decision_rule
 from dtcore.tree.node import Node
@@ -230,10 +230,10 @@ def _columns_left_out(schema: Schema) -> list[str]:
     options = schema.options
     names = [field.name for field in schema.fields]
     in_use = {*schema.features, schema.target_column}
-    in_use.update(find(name, names) for name in (options.weight, options.frequency) if name)
+    in_use.update(find_name(name, names) for name in (options.weight, options.frequency) if name)
     left_out = [column for column in range(len(names)) if column not in in_use]
 
-    unwanted = set(left_out if options.features else find_all(options.ignore, names))
+    unwanted = set(left_out if options.features else find_names(options.ignore, names))
     by_choice = [column for column in left_out if column in unwanted]
     unusable = [column for column in left_out if column not in unwanted]
     return [

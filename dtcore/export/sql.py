@@ -36,7 +36,7 @@ from dtcore.export.dialects import (
 )
 from dtcore.export.sql_columns import COMMA, Conditions, ExportedColumn, needed_type
 from dtcore.lazy import lazy
-from dtcore.read.names import find
+from dtcore.read.names import find_name
 from dtcore.read.raw import unique_names
 from dtcore.tree.field import Field
 from dtcore.tree.leaves import names_by_leaf
@@ -376,7 +376,7 @@ def _column_of(field: Field, columns: Sequence[str]) -> str:
             f"SQL cannot tell the column '{field.name}' from another that differs only in case. "
             "Rename one and grow the tree again."
         )
-    return columns[find(field.source_name, columns, "column in the table called")]
+    return columns[find_name(field.source_name, columns, "column in the table called")]
 
 
 def _new_name(name: str, taken: Sequence[str]) -> str:

@@ -13,7 +13,7 @@ from dtcore.explain.why import Counterfactual, PathStep, Why
 from dtcore.export.diagram import path_lines
 from dtcore.read.raw import Raw
 from dtcore.state import ModelState
-from dtcore.table.new_rows import NewRows, one_row
+from dtcore.table.new_rows import NewRows, values_of_row
 from dtcore.table.table import Column
 from dtcore.tree.field import Field
 
@@ -99,7 +99,7 @@ def explanation(
     derived: Callable[[RowValues], RowValues] | None = None,
 ) -> Explanation:
     """Explain one of some new rows. `derived` sends changed values through an imported pipeline."""
-    values, written = one_row(raw, model.schema, rows, model.columns_used, row)
+    values, written = values_of_row(raw, model.schema, rows, model.columns_used, row)
     why = Why(model.schema, model.root, values, written=written, derived=derived)
     training_columns = model.dataset.table.columns if model.dataset else ()
     return Explanation(why, training_columns, name)

@@ -17,7 +17,7 @@ from dtcore.fit.growing import grow
 from dtcore.fit.memory import MemoryDataset, TableDataset
 from dtcore.fit.plan import PruningPlan, rows_to_prune
 from dtcore.fit.weakest_links import SAME, Losses, WeakestLinks, step_losses
-from dtcore.table.sampling import by_value, folds
+from dtcore.table.sampling import deal_folds, sorted_by_value
 from dtcore.tree.algorithms import Missing
 from dtcore.tree.node import Node
 from dtcore.tree.route import NodeRows
@@ -205,9 +205,9 @@ class _Folds:
         self.alphas = np.append(np.sqrt(alphas[:-1]) * np.sqrt(alphas[1:]), 1e300)
 
         self.count = min(FOLDS, max(len(dataset.train) // 2, 2))
-        rows = by_value(dataset.table, dataset.train)
+        rows = sorted_by_value(dataset.table, dataset.train)
         fold = np.zeros(dataset.table.rows, np.int8)
-        fold[rows] = folds(
+        fold[rows] = deal_folds(
             dataset.y[rows], self.count, dataset.options.seed, not dataset.regression
         )
         self.fold = fold[dataset.train]

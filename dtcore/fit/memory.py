@@ -21,9 +21,9 @@ from dtcore.fit.index import Indexer
 from dtcore.fit.memory_batch import MemoryBatch
 from dtcore.fit.rows import Rows
 from dtcore.options import Options
-from dtcore.table.conditions import meeting
+from dtcore.table.conditions import rows_meeting
 from dtcore.table.roles import IGNORED, IS_FREQUENCY, NOT_CHOSEN, ROLES
-from dtcore.table.sampling import digest
+from dtcore.table.sampling import rows_digest
 from dtcore.table.table import Column, Table
 from dtcore.tree.algorithms import Missing, algorithm_for
 from dtcore.tree.costs import with_decision_rule, with_positive_pinned
@@ -179,7 +179,7 @@ class MemoryDataset(TableDataset):
         return self.batch_of(NodeRows.joined(nodes))
 
     def batch_where(self, conditions: Sequence[str]) -> MemoryBatch:
-        meets = meeting(conditions, self.table)
+        meets = rows_meeting(conditions, self.table)
         return self.batch_of(NodeRows.at_one_node(self.train[meets[self.train]]))
 
     @property
@@ -286,7 +286,7 @@ class MemoryDataset(TableDataset):
 
     @cached_property
     def fingerprint(self) -> str:
-        return "/".join(digest(self.table, rows) for rows in (self.train, self.holdout))
+        return "/".join(rows_digest(self.table, rows) for rows in (self.train, self.holdout))
 
     @property
     def parts(self) -> dict[str, Array]:

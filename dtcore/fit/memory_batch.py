@@ -14,7 +14,7 @@ from dtcore.fit.rows import RowWeights
 from dtcore.fit.sorted_scan import SortedSplitter
 from dtcore.fit.splitter import ColumnSplits, ThresholdScores, plain_splitter
 from dtcore.lazy import lazy
-from dtcore.table.sampling import sample
+from dtcore.table.sampling import fixed_sample
 from dtcore.tree.route import DivisionStep, NodeRows, assign_branches, divide_rows
 from dtcore.tree.split import MISSING, Splits
 
@@ -47,7 +47,7 @@ class MemoryBatch(NodeBatch):
         return self.rows.stats(self.node_rows, self.node_rows.node, len(self.node_rows.sizes))
 
     def sample(self, most: int) -> Array:
-        return sample(self.node_rows.rows, most)
+        return fixed_sample(self.node_rows.rows, most)
 
     def index(self) -> Index:
         """The features at these nodes. It is made when it is first asked for."""

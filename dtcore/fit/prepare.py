@@ -16,10 +16,10 @@ from dtcore.errors import DtreeError
 from dtcore.fit.memory import MemoryDataset, TableDataset
 from dtcore.options import Options
 from dtcore.table import sampling
-from dtcore.table.conditions import column_and_sign, meets
+from dtcore.table.conditions import column_and_sign, rows_meeting
 from dtcore.table.identifiers import counts_rows
 from dtcore.table.roles import Roles, as_target, choose_features
-from dtcore.table.selection import check_holds_numbers, check_weights, selected, selection_notes
+from dtcore.table.selection import check_holds_numbers, check_weights, select_rows, selection_notes
 from dtcore.table.table import Table
 from dtcore.tree.algorithms import algorithm_for
 from dtcore.tree.field import is_missing
@@ -173,7 +173,7 @@ def prepare_in_memory(table: Table, options: Options, by_position: bool = False)
 
     `by_position` draws a holdout by the rows' order, as trees of format version 1 did.
     """
-    return prepare_rows(_ChosenInMemory(selected(table, options), options, by_position))
+    return prepare_rows(_ChosenInMemory(select_rows(table, options), options, by_position))
 
 
 class _ChosenInMemory(ChosenRows[MemoryDataset]):
@@ -206,13 +206,13 @@ class _ChosenInMemory(ChosenRows[MemoryDataset]):
     def held_out(self, rows: Array, y: Array, target: Target) -> Array:
         options = self.options
         if options.holdout_where:
-            is_held = np.asarray(meets(options.holdout_where, self.table)[rows])
+            is_held = np.asarray(rows_meeting([options.holdout_where], self.table)[rows])
             check_division(options, has_training=not is_held.all(), has_holdout=bool(is_held.any()))
             return is_held
         assert options.holdout is not None
-        ordered = rows if self._by_position else sampling.by_value(self.table, rows)
+        ordered = rows if self._by_position else sampling.sorted_by_value(self.table, rows)
         is_held = np.zeros(len(y), bool)
-        is_held[ordered] = sampling.held_out(
+        is_held[ordered] = sampling.draw_holdout(
             y[ordered], options.holdout, options.seed, regression=isinstance(target, Regression)
         )
         return np.asarray(is_held[rows])

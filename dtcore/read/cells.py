@@ -139,24 +139,24 @@ class DistinctCells:
         return values if with_shorthand else np.where(self.shorthand, np.nan, values)
 
     def _parse_numbers(self, decimal: str) -> Array:
-        values = numbers.numbers(self.shapes, decimal)
+        values = numbers.parse_numbers(self.shapes, decimal)
         if decimal != "point" and set(map(type, self.originals)) != {str}:
             # A cell that was a number already has been written with a point, by us.
             typed = [i for i, cell in enumerate(self.originals) if not isinstance(cell, str)]
             values[typed] = self.as_numbers("point")[typed]
         for index in np.flatnonzero(self.shorthand).tolist():
-            values[index] = numbers.shorthand(self.words[index], decimal)
+            values[index] = numbers.parse_shorthand(self.words[index], decimal)
         return values
 
     def as_dates(self, order: str, first_year: int | None = None) -> Array:
         key = (order, first_year)
         if key not in self._dates:
-            self._dates[key] = dates.dates(self.shapes, order, first_year)
+            self._dates[key] = dates.parse_dates(self.shapes, order, first_year)
         return self._dates[key]
 
     @lazy
     def as_times(self) -> Array:
-        return dates.times(self.shapes)
+        return dates.parse_times(self.shapes)
 
     def number_readings(self, with_shorthand: bool = True) -> "Readings":
         """The values under each decimal mark."""

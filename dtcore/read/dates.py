@@ -75,7 +75,7 @@ _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?Z?)?", re
 # Reading.
 
 
-def dates(shapes: Shapes, order: str, first_year: int | None = None) -> Array:
+def parse_dates(shapes: Shapes, order: str, first_year: int | None = None) -> Array:
     """The cells as dates. A two-digit year falls in the hundred years from `first_year`."""
     first_year = first_year or USUAL_FIRST_YEAR
     cells = np.array(shapes.cells, object)
@@ -84,7 +84,7 @@ def dates(shapes: Shapes, order: str, first_year: int | None = None) -> Array:
     return _parsed(cells)
 
 
-def times(shapes: Shapes) -> Array:
+def parse_times(shapes: Shapes) -> Array:
     """The cells as times of day, such as 14:08 or 2:08 PM, which are moments of `CLOCK_DAY`."""
     moments = []
     for cell in shapes.cells:

@@ -18,7 +18,7 @@ import pandas as pd
 from dtcore import text
 from dtcore.arrays import Array
 from dtcore.read.header import Header, excerpt, is_value, is_word
-from dtcore.read.numbers import DECIMALS, Shapes, is_number, number, numbers
+from dtcore.read.numbers import DECIMALS, Shapes, is_number, parse_number, parse_numbers
 from dtcore.read.raw import Cells
 
 TOTAL = re.compile(r"(?i)(?:grand |sub-?)?totals?\b.*|(?:sum|summe|gesamt|合计|总计):?")
@@ -267,7 +267,7 @@ class _StatedFigure(NamedTuple):
         """Whether it is the cells' sum, and not by chance: it exceeds each of several terms."""
         first_terms = self.above.iloc[:50]  # which spare reading a long column for most rows
         exceeds_terms = any(
-            number(self.cell, decimal) > np.nanmax(_values(first_terms, decimal), initial=0)
+            parse_number(self.cell, decimal) > np.nanmax(_values(first_terms, decimal), initial=0)
             for decimal in DECIMALS
         )
         return exceeds_terms and self.is_any_of(_sum_of_several)
@@ -283,7 +283,7 @@ class _StatedFigure(NamedTuple):
             if not len(values):
                 continue
             results = [statistic(values) for statistic in statistics]
-            stated = number(self.cell, decimal)
+            stated = parse_number(self.cell, decimal)
             if np.isclose(results, stated, rtol=1e-3, atol=self._rounding).any():
                 return True
         return False
@@ -325,4 +325,4 @@ def _values(cells: Cells, decimal: str) -> Array:
     """The cells as numbers, with NaN for any that is none."""
     if cells.dtype.kind in "iuf":
         return cells.to_numpy(float)
-    return numbers(Shapes([str(cell).strip() for cell in cells.tolist()]), decimal)
+    return parse_numbers(Shapes([str(cell).strip() for cell in cells.tolist()]), decimal)

@@ -14,13 +14,13 @@ from typing import NamedTuple
 from dtcore.errors import DtreeError, missing_extra
 from dtcore.options import Options
 from dtcore.read.raw import Raw
-from dtcore.read.source import compression_of, parse
+from dtcore.read.source import compression_of, parse_bytes
 from dtcore.read.statistical import is_statistical
 from dtcore.read.structured import PARQUET_MARK, as_frame, starts_as_parquet
 from dtcore.read.workbook import ZIP_START, is_workbook
 
-TOO_LARGE = "It is too large to preview."
-WHOLE_BYTES = 1 << 20
+TOO_LARGE_TO_PREVIEW = "It is too large to preview."
+MOST_PREVIEWED_BYTES = 1 << 20
 """The largest file that is read whole, where its format cannot be cut short."""
 _UNPACKED_BYTES = 1 << 22
 """The most that such a file may unpack to."""
@@ -52,7 +52,7 @@ def read_head(path: Path, options: Options) -> Head:
     if not size:
         raise DtreeError("It is empty.")
     with path.open("rb") as file:
-        data = file.read(min(size, WHOLE_BYTES))
+        data = file.read(min(size, MOST_PREVIEWED_BYTES))
         file.seek(0)
         if starts_as_parquet(data):
             return _parquet_head(file)
@@ -63,9 +63,9 @@ def read_head(path: Path, options: Options) -> Head:
             return _text_head(data, None, options)
     if not _must_be_whole(data):
         return _text_head(data, size, options)
-    if size > WHOLE_BYTES or _unpacked_size(data) > _UNPACKED_BYTES:
-        raise DtreeError(TOO_LARGE)
-    return Head(parse(data, options), is_whole=True)
+    if size > MOST_PREVIEWED_BYTES or _unpacked_size(data) > _UNPACKED_BYTES:
+        raise DtreeError(TOO_LARGE_TO_PREVIEW)
+    return Head(parse_bytes(data, options), is_whole=True)
 
 
 def _must_be_whole(data: bytes) -> bool:
@@ -83,10 +83,10 @@ def _unpacked_size(data: bytes) -> int:
 def _text_head(data: bytes, size: int | None, options: Options) -> Head:
     """The head of text that begins with `data`, and has `size` bytes in all, if that is known."""
     if len(data) <= _TEXT_BYTES:
-        return Head(parse(data, options), is_whole=True)
+        return Head(parse_bytes(data, options), is_whole=True)
     lines = _whole_lines(data[:_TEXT_BYTES])
     try:
-        raw = parse(lines, options)
+        raw = parse_bytes(lines, options)
     except DtreeError:
         raise DtreeError("It is large, and its first lines alone make no table.") from None
     if size is None or not raw.columns:

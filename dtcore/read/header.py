@@ -24,7 +24,7 @@ from dtcore.errors import DtreeError
 from dtcore.lazy import lazy
 from dtcore.options import Options
 from dtcore.read.dates import is_date
-from dtcore.read.names import loose
+from dtcore.read.names import loose_name
 from dtcore.read.numbers import ALWAYS_MISSING, PLAIN, is_missing_word, is_number, is_shorthand
 
 SAMPLE_ROWS = 300
@@ -410,8 +410,8 @@ def _judged_by_vote(first: _PossibleHeader, given_names: Sequence[str]) -> _Head
     and a close result is refused.
     """
     cells = [cell for cell in first.cells if cell]
-    names = {loose(name) for name in given_names}
-    among_names = sum(loose(cell) in names and cell not in first.recurring for cell in cells)
+    names = {loose_name(name) for name in given_names}
+    among_names = sum(loose_name(cell) in names and cell not in first.recurring for cell in cells)
     if among_names > len(cells) / 2:
         return _HeaderVerdict(is_header=True, is_sure=True)
     if not first.body:

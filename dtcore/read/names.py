@@ -13,21 +13,21 @@ from dtcore.errors import unknown
 from dtcore.lazy import lazy
 
 
-def find(name: str, names: Sequence[str], what: str = "column") -> int:
+def find_name(name: str, names: Sequence[str], what: str = "column") -> int:
     """The index of a name as typed, or of a column given by its number. Others are refused."""
     return NameIndex(names).find(name, what)
 
 
-def find_all(pieces: Sequence[str], names: Sequence[str], what: str = "column") -> list[int]:
+def find_names(pieces: Sequence[str], names: Sequence[str], what: str = "column") -> list[int]:
     """The indexes of names that were typed between commas, each once."""
     if not pieces:
         return []
     known = NameIndex(names)
-    typed = rejoined(pieces, names, lambda name: known.look_up(name) is not None)
+    typed = rejoined_names(pieces, names, lambda name: known.look_up(name) is not None)
     return list(dict.fromkeys(known.find(name, what) for name in typed))
 
 
-def look_up(name: str, names: Sequence[str]) -> int | None:
+def look_up_name(name: str, names: Sequence[str]) -> int | None:
     """The index of a name as typed, or None if it means no name, or more than one."""
     return NameIndex(names).look_up(name)
 
@@ -46,7 +46,10 @@ class NameIndex:
         """The position of a name as typed: exactly, or loosely where that is unambiguous."""
         if name in self._exact:
             return self.exact(name)
-        for matches in (self._stripped.get(name.strip(), []), self._loose.get(loose(name), [])):
+        for matches in (
+            self._stripped.get(name.strip(), []),
+            self._loose.get(loose_name(name), []),
+        ):
             if len(matches) == 1:
                 return matches[0]
         return None
@@ -70,7 +73,7 @@ class NameIndex:
 
     @lazy
     def _loose(self) -> dict[str, list[int]]:
-        return self._positions_by(loose)
+        return self._positions_by(loose_name)
 
     def _positions_by(self, key: Callable[[str], str]) -> dict[str, list[int]]:
         positions = defaultdict(list)
@@ -79,12 +82,12 @@ class NameIndex:
         return positions
 
 
-def loose(name: str) -> str:
+def loose_name(name: str) -> str:
     """A name without its letter case and surrounding spaces."""
     return name.strip().casefold()
 
 
-def rejoined(
+def rejoined_names(
     pieces: Sequence[str], names: Sequence[str], is_name: Callable[[str], bool]
 ) -> list[str]:
     """Text that was cut at its commas, with the pieces of each name put together again.

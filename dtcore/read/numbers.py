@@ -1,8 +1,8 @@
 """Numbers as people write them, and the words that they write for a missing value.
 
-`number` reads one cell, such as $1,200.50, (45) or 5%, under a decimal mark, and `shorthand` reads
-125K or <5. `numbers` gives what `number` would for a whole column, at the cost of one match for
-each of the column's few `Shapes`.
+`parse_number` reads one cell, such as $1,200.50, (45) or 5%, under a decimal mark, and
+`parse_shorthand` reads 125K or <5. `parse_numbers` reads a whole column, at the cost of one match
+for each of the column's few `Shapes`.
 """
 
 import math
@@ -83,7 +83,7 @@ def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
 _NUMBER = {"point": _number_pattern(".", ","), "comma": _number_pattern(",", ".")}
 
 
-def number(cell: str, decimal: str, power: int = 0) -> float:
+def parse_number(cell: str, decimal: str, power: int = 0) -> float:
     """The value of a cell under a decimal mark, or NaN if it is no number. 5% is 0.05.
 
     It is multiplied by ten to the `power` before it is rounded to a float.
@@ -103,7 +103,7 @@ def number(cell: str, decimal: str, power: int = 0) -> float:
     return -value if is_negative else value
 
 
-def shorthand(cell: str, decimal: str) -> float:
+def parse_shorthand(cell: str, decimal: str) -> float:
     """The value of 125K or of a bound, or NaN. <5 is 4.5: half of its last digit beyond 5."""
     amount = cell
     if bound := BOUND.fullmatch(cell):
@@ -114,14 +114,14 @@ def shorthand(cell: str, decimal: str) -> float:
         power = _POWER_OF_SCALE[scaled["scale"]]
     if not (bound or scaled):
         return np.nan
-    value = number(amount, decimal, power)
+    value = parse_number(amount, decimal, power)
     if bound is None or bound["relation"] not in _STRICT_SIDE:
         return value
 
     # The worth of the last digit is the amount with that digit as 1, and the others as 0.
     zeros = re.sub(r"[0-9]", "0", amount)
     last_digit = re.sub(r"0(?=\D*$)", "1", zeros, count=1)
-    step = np.fmin(abs(number(last_digit, decimal, power)), 10.0**power)
+    step = np.fmin(abs(parse_number(last_digit, decimal, power)), 10.0**power)
     if value:
         step = min(step, abs(value))  # so that it does not cross zero
     return float(f"{value + _STRICT_SIDE[bound['relation']] * step / 2:.15g}")
@@ -129,12 +129,12 @@ def shorthand(cell: str, decimal: str) -> float:
 
 def is_number(cell: str) -> bool:
     """Whether a cell is a number under either decimal mark."""
-    return any(not np.isnan(number(cell, decimal)) for decimal in DECIMALS)
+    return any(not np.isnan(parse_number(cell, decimal)) for decimal in DECIMALS)
 
 
 def is_shorthand(cell: str) -> bool:
     """Whether a cell is shorthand, such as 125K or <5, under either decimal mark."""
-    return any(not np.isnan(shorthand(cell, decimal)) for decimal in DECIMALS)
+    return any(not np.isnan(parse_shorthand(cell, decimal)) for decimal in DECIMALS)
 
 
 def without_unit(cell: str, unit: str | None) -> str:
@@ -218,8 +218,8 @@ def _joined(cells: Sequence[str]) -> bytes:
     return "\0".join(["", *cells]).encode(errors="replace")
 
 
-def numbers(shapes: Shapes, decimal: str) -> Array:
-    """`number` for many cells. Most are their digits over a power of ten that their shape tells.
+def parse_numbers(shapes: Shapes, decimal: str) -> Array:
+    """`parse_number` for many cells. Most are their digits over a power of ten, by their shape.
 
     $2,040.05 is 204005 / 100. That is exact, since the quotient of two whole numbers that 64 bits
     hold is rounded as the text would be. The irregular cells are read one by one.
@@ -233,7 +233,9 @@ def numbers(shapes: Shapes, decimal: str) -> Array:
     cells = [shapes.cells[index] for index in irregular.tolist()]
     other_mark = "." if decimal == "comma" else ","
     values[irregular] = [  # `float` is the faster, where it does the same
-        float(cell) if other_mark not in cell and PLAIN.fullmatch(cell) else number(cell, decimal)
+        float(cell)
+        if other_mark not in cell and PLAIN.fullmatch(cell)
+        else parse_number(cell, decimal)
         for cell in cells
     ]
     return values
@@ -244,7 +246,7 @@ def _divisor(shape: str, decimal: str) -> float:
 
     It is NaN if such a cell is no number, and 0 if dividing would not give it exactly.
     """
-    value = number(shape, decimal)
+    value = parse_number(shape, decimal)
     if math.isnan(value):
         return value
     digits = re.sub(r"\D", "", shape)

@@ -31,7 +31,7 @@ from dtcore.read.numbers import (
     EXACT_BELOW,
     PLAIN,
     is_missing_word,
-    number,
+    parse_number,
 )
 from dtcore.read.raw import MAX_COLUMNS, Cells
 from dtcore.read.records import Records, checked_rows, unclosed_quote
@@ -123,7 +123,7 @@ def _decimal_and_its_columns(
 def _prove_mark(cells: Collection[str], decimal: str) -> bool:
     """Whether the cells are plain numbers with this mark, and one is no number with the other."""
     other = "comma" if decimal == "point" else "point"
-    return _are_plain(cells, decimal) and any(np.isnan(number(cell, other)) for cell in cells)
+    return _are_plain(cells, decimal) and any(np.isnan(parse_number(cell, other)) for cell in cells)
 
 
 def _are_plain(cells: Collection[str], decimal: str) -> bool:
@@ -138,7 +138,7 @@ def _are_whole(cells: Collection[str]) -> bool:
 
 
 def _is_finite_number(cell: str) -> bool:
-    return any(np.isfinite(number(cell, decimal)) for decimal in DECIMALS)
+    return any(np.isfinite(parse_number(cell, decimal)) for decimal in DECIMALS)
 
 
 def _has_leading_zeros(records: Records) -> bool:

@@ -62,9 +62,9 @@ class Raw:
     notes: tuple[str, ...] = ()
     text_columns: frozenset[int] = frozenset()
     """The columns that the file declares to be text, whatever their cells look like."""
-    rows: Sequence[Array | None] = ()
+    row_counts: Sequence[Array | None] = ()
     """If the cells only summarise a table: by column, the rows that each stands for, if known."""
-    read_as: Mapping[str, Any] = field(default_factory=dict)
+    before_query: Mapping[str, Any] = field(default_factory=dict)
     """If this is the result of a query on a file: the `Field` of each of its columns, by name."""
     parsed: "Parsed | None" = None
     """Set if the reader has made numbers of some columns' text."""
@@ -87,9 +87,9 @@ class Raw:
         """Whether the cells are a DataFrame's own objects."""
         return self.layout["format"] == "DataFrame"
 
-    def rows_of(self, column: int) -> Array | None:
+    def row_counts_of(self, column: int) -> Array | None:
         """How many rows each of a column's cells stands for, or None if each is one row."""
-        return self.rows[column] if self.rows else None
+        return self.row_counts[column] if self.row_counts else None
 
     def with_text(self, columns: Iterable[int]) -> "Raw":
         """The table with these columns as they were written, if the reader made numbers of them."""

@@ -1,10 +1,10 @@
 """From a source to raw columns: getting its bytes, and handing them to the reader of their format.
 
-    read
+    read_source
       origin_of      what the source is called, and where it is
       _file_bytes    its bytes, unless it is standard input or a DataFrame already
-      parse          unpack them, and choose a reader by how they begin; text is decoded first
-      named          give the columns the names of --names
+      parse_bytes    unpack them, and choose a reader by how they begin; text is decoded first
+      with_names     give the columns the names of --names
 
 A database is no source of bytes, and is read by `dtcore.database`.
 """
@@ -58,7 +58,7 @@ ADDRESS = re.compile(r"\s*([a-zA-Z][\w+:]+)://")
 _READ_AT_ONCE = 1 << 24
 
 
-def read(
+def read_source(
     source: Source, options: Options, to_predict: bool = False, usual_encoding: str | None = None
 ) -> tuple[Origin, Raw]:
     """Read a source into raw columns.
@@ -67,27 +67,27 @@ def read(
     of an earlier file of the same table.
     """
     origin, raw = read_unnamed(source, options, to_predict, usual_encoding)
-    with reading(origin):
-        raw = named(raw, options.names)
+    with while_reading(origin):
+        raw = with_names(raw, options.names)
     return replace(origin, layout=raw.layout), raw
 
 
 def read_unnamed(
     source: Source, options: Options, to_predict: bool, usual_encoding: str | None
 ) -> tuple[Origin, Raw]:
-    """Read a source as `read` does, but `--names` only helps to tell a header from a row."""
+    """As `read_source`, but `--names` only helps to tell a header from a row."""
     if not isinstance(source, Source):
         source = as_frame(source)
     origin = origin_of(source)
     if origin.location in BUNDLED or origin.pasted:
         options = replace(options, encoding=options.encoding or "utf-8")
-    with reading(origin):
+    with while_reading(origin):
         if isinstance(source, pd.DataFrame):
             raw = Raw.of(source, {"format": "DataFrame"})
             raw = replace(raw, index=source.index, place=partial(row_name, index=source.index))
         else:
             data = source if isinstance(source, bytes) else _file_bytes(origin)
-            raw = parse(
+            raw = parse_bytes(
                 data,
                 options,
                 path=path_of(origin),
@@ -99,7 +99,7 @@ def read_unnamed(
     return replace(origin, layout=raw.layout), raw
 
 
-def parse(
+def parse_bytes(
     content: bytes,
     options: Options,
     *,
@@ -134,7 +134,7 @@ def parse(
 
 
 @contextmanager
-def reading(origin: Origin) -> Iterator[None]:
+def while_reading(origin: Origin) -> Iterator[None]:
     """Put the data's name before an error in reading it."""
     try:
         yield
@@ -185,12 +185,12 @@ def _file_bytes(origin: Origin) -> bytes:
     try:
         check_bytes(path.stat().st_size)
         with path.open("rb") as stream:
-            return stream.read() if path.is_file() else drain(stream)
+            return stream.read() if path.is_file() else read_stream(stream)
     except OSError as error:
         raise DtreeError(f"{error.strerror}.") from None
 
 
-def drain(stream: IO[bytes]) -> bytes:
+def read_stream(stream: IO[bytes]) -> bytes:
     """Read all of a stream whose size is not known beforehand, up to the limit."""
     data = io.BytesIO()
     while piece := stream.read(_READ_AT_ONCE):
@@ -337,7 +337,7 @@ def _binary_data(line: int) -> DtreeError:
 # Giving the columns the names that the user typed
 
 
-def named(raw: Raw, names: Sequence[str]) -> Raw:
+def with_names(raw: Raw, names: Sequence[str]) -> Raw:
     """The columns under these names, if there are any. The layout records them."""
     if not (names and raw.columns):
         return raw

@@ -22,7 +22,7 @@ from dtcore.passwords import without_passwords
 from dtcore.read.source import Source, path_of
 from dtcore.session.history import Change
 from dtcore.state import ModelState, fit
-from dtcore.table.sampling import VERSION_1, version_1_digest
+from dtcore.table.sampling import VERSION_1_PREFIX, version_1_digest
 from dtcore.tree.costs import decision_options
 from dtcore.tree.schema import Schema
 from dtcore.tree.target import Classification
@@ -160,7 +160,7 @@ def _without_further_columns(schema: Schema, dataset: TableDataset) -> TableData
 def _is_its_data(schema: Schema, dataset: TableDataset) -> bool:
     if schema.target.names != dataset.target.names:
         return False
-    if schema.fingerprint and schema.fingerprint.startswith(VERSION_1):
+    if schema.fingerprint and schema.fingerprint.startswith(VERSION_1_PREFIX):
         return schema.fingerprint == version_1_digest(dataset.table, dataset.local_rows.holdout)
     return schema.fingerprint == dataset.fingerprint
 
@@ -169,7 +169,7 @@ def why_not_its_data(schema: Schema) -> str:
     """The start of a sentence on why data that was found is not taken for the tree's."""
     if schema.fingerprint is None:
         return "The tree has no record of its data"
-    if schema.fingerprint.startswith(VERSION_1):
+    if schema.fingerprint.startswith(VERSION_1_PREFIX):
         return "The data has changed, or this release reads its rows differently"
     return "The data has changed"
 

@@ -13,7 +13,7 @@ import numpy as np
 from dtcore.arrays import Array
 from dtcore.session.rows import actual_and_predicted
 from dtcore.state import ModelState
-from dtcore.table.sampling import sample
+from dtcore.table.sampling import fixed_sample
 from dtcore.tree.field import Field, is_missing
 from dtcore.tree.predict import predictions
 from dtcore.tree.route import node_rows_at, whole_branches
@@ -81,11 +81,11 @@ class MapRows:
         in_frame = training
         if dataset.regression:
             in_frame = np.concatenate((training, dataset.entries(route_to_frame, True).rows))
-        drawn = sample(np.arange(len(in_frame)), _MOST_POINTS)
+        drawn = fixed_sample(np.arange(len(in_frame)), _MOST_POINTS)
         rows = in_frame[drawn]
 
         at_node = node_rows_at(route_onwards, values, training).rows
-        typical_rows = sample(at_node if len(at_node) else training, _MOST_POINTS)
+        typical_rows = fixed_sample(at_node if len(at_node) else training, _MOST_POINTS)
         columns = {*dataset.features, *model.columns_used}
         return cls(
             rows=rows,
@@ -243,6 +243,6 @@ class MapPlane:
 def fit_points(model: ModelState) -> dict[str, tuple[Array, Array]]:
     """The actual and the predicted target, in a sample of the training rows and of the holdout."""
     return {
-        part: actual_and_predicted(model, sample(rows, _MOST_POINTS))
+        part: actual_and_predicted(model, fixed_sample(rows, _MOST_POINTS))
         for part, rows in model.data.local_rows.parts.items()
     }

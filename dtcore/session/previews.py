@@ -25,9 +25,15 @@ from dtcore.fit.prepare import prepare_in_memory
 from dtcore.loading import load_table
 from dtcore.options import Options
 from dtcore.read.bundled import BUNDLED, lesson_options
-from dtcore.read.head import TOO_LARGE, WHOLE_BYTES, Head, read_head, regular_size
+from dtcore.read.head import (
+    MOST_PREVIEWED_BYTES,
+    TOO_LARGE_TO_PREVIEW,
+    Head,
+    read_head,
+    regular_size,
+)
 from dtcore.read.raw import Origin, Raw
-from dtcore.read.source import Source, named, origin_of
+from dtcore.read.source import Source, origin_of, with_names
 from dtcore.table.columns import typed_table
 from dtcore.table.table import Column, Table
 from dtcore.text import DAY
@@ -131,8 +137,8 @@ def _list_tables(source: str) -> str:
 
 
 def _preview_tree(path: Path) -> TreePreview:
-    if regular_size(path) > WHOLE_BYTES:
-        raise DtreeError(f"A saved tree. {TOO_LARGE}")
+    if regular_size(path) > MOST_PREVIEWED_BYTES:
+        raise DtreeError(f"A saved tree. {TOO_LARGE_TO_PREVIEW}")
     schema, root, _ = tree_file.read(path)
     target = schema.target
     classes = None
@@ -151,7 +157,7 @@ def _preview_tree(path: Path) -> TreePreview:
 def _preview_head(origin: Origin, head: Head, options: Options) -> TablePreview:
     if not (head.raw.columns and len(head.raw.columns[0])):
         raise DtreeError("It has no rows.")
-    raw = named(head.raw, options.names)
+    raw = with_names(head.raw, options.names)
     table = typed_table(replace(origin, layout=raw.layout), raw, options, {})
     return _preview_table(table, options, head=None if head.is_whole else head)
 

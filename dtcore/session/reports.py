@@ -24,7 +24,7 @@ from dtcore.fit.candidates import Candidate, Candidates, FigureTable, order_by_d
 from dtcore.fit.cost_complexity import CostComplexityPlan
 from dtcore.fit.memory import TableDataset
 from dtcore.fit.ranking import RankedColumn, Ranking, rank_splits
-from dtcore.read.names import find
+from dtcore.read.names import find_name
 from dtcore.state import ModelState
 from dtcore.tree.field import Field
 from dtcore.tree.schema import Schema
@@ -218,7 +218,7 @@ def splits_report(
 def _named_column(ranking: Ranking, name: str) -> RankedColumn | None:
     """The column that the user names, or None if it has no split at the node."""
     names = [field.name for field in ranking.schema.fields]
-    column = find(name, names)
+    column = find_name(name, names)
     if reason := ranking.dataset.left_out.get(column):
         raise DtreeError(
             f"'{names[column]}' is not split on ({reason}). Name it in --features to use it."

@@ -15,10 +15,10 @@ from dtcore.explain.why import Why
 from dtcore.fit.memory import MemoryDataset
 from dtcore.read.numbers import ALWAYS_MISSING
 from dtcore.state import ModelState
-from dtcore.table.conditions import typed_cell
-from dtcore.table.identifiers import NEARLY_ALL, NUMBERS_THE_ROWS, counts_rows, identifier
+from dtcore.table.conditions import parse_cell
+from dtcore.table.identifiers import NEARLY_ALL, NUMBERS_THE_ROWS, counts_rows, why_identifier
 from dtcore.table.roles import ROLES
-from dtcore.table.sampling import sample
+from dtcore.table.sampling import fixed_sample
 from dtcore.tree.field import is_missing
 from dtcore.tree.predict import predictions
 from dtcore.tree.tree import Path
@@ -85,7 +85,7 @@ def identifier_column(dataset: MemoryDataset) -> int | None:
     """
     table = dataset.table
     distinct_rows = table.without_repeats(dataset.train)
-    compared = sample(distinct_rows, _ROWS_COMPARED)
+    compared = fixed_sample(distinct_rows, _ROWS_COMPARED)
 
     def names_rows(column: int) -> bool:
         reason = dataset.left_out[column]
@@ -94,7 +94,9 @@ def identifier_column(dataset: MemoryDataset) -> int | None:
         values = table.columns[column].values[compared]
         if len(np.unique(values[~is_missing(values)])) < NEARLY_ALL * len(compared):
             return False
-        return reason == NUMBERS_THE_ROWS or bool(identifier(table.columns[column], distinct_rows))
+        return reason == NUMBERS_THE_ROWS or bool(
+            why_identifier(table.columns[column], distinct_rows)
+        )
 
     def drawbacks(column: int) -> tuple[bool, bool]:
         is_words = any(" " in cell for cell in table.columns[column].samples())
@@ -189,7 +191,7 @@ def explain_typed_row(model: ModelState, typed: Mapping[int, str]) -> Why:
         field = model.schema.fields[column]
         cell = typed.get(column, "").strip()
         if field.kind != "category":
-            row[column] = typed_cell(cell, field)
+            row[column] = parse_cell(cell, field)
             continue
         row[column] = field.code_of(cell)
         is_unseen = row[column] < 0 and cell not in ALWAYS_MISSING

@@ -28,10 +28,10 @@ from dtcore.fit import edit
 from dtcore.fit.candidates import Candidate, with_shared_out
 from dtcore.fit.histogram import Histogram
 from dtcore.fit.ranking import Ranking
-from dtcore.read.numbers import LEADING_ZERO, number
+from dtcore.read.numbers import LEADING_ZERO, parse_number
 from dtcore.session.history import emptied_note
 from dtcore.state import ModelState
-from dtcore.table.conditions import typed_value
+from dtcore.table.conditions import parse_value
 from dtcore.text import DAY
 from dtcore.tree.algorithms import Missing
 from dtcore.tree.field import Field
@@ -53,7 +53,7 @@ def typed_cuts(typed: str, field: Field) -> tuple[float, ...]:
         pieces = _BETWEEN_DATES.split(typed)
     else:
         pieces = _typed_numbers(typed.strip(), decimal_comma=field.cell_format.decimal == "comma")
-    cuts = sorted({typed_value(piece, field) for piece in pieces if piece.strip(" ,")})
+    cuts = sorted({parse_value(piece, field) for piece in pieces if piece.strip(" ,")})
     if not np.isfinite(cuts).all():
         raise DtreeError("A threshold must be finite.")
     return tuple(cuts)
@@ -84,7 +84,7 @@ def _is_list_of_numbers(word: str) -> bool:
     """Whether commas part numbers. One before three digits does only if the numbers rise."""
     if not re.search(r",\d{3}", word):
         return True
-    values = [number(part, "point") for part in word.split(",")]
+    values = [parse_number(part, "point") for part in word.split(",")]
     return all(low < high for low, high in pairwise(values))
 
 

@@ -61,7 +61,7 @@ def category_column(column: RawColumn, among_numbers: frozenset[str], is_bundled
         has_labels=column.raw.is_frame,
         notes=notes,
     )
-    is_read_plainly = not (column.asked_kind or column.raw.rows or column.raw.read_as)
+    is_read_plainly = not (column.asked_kind or column.raw.row_counts or column.raw.before_query)
     if not (is_read_plainly and are_nearly_all_different(cells)):
         return finish()
     words = tuple(compress(cells.words, is_known.tolist()))

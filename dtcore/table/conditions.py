@@ -14,7 +14,7 @@ from dtcore.errors import DtreeError
 from dtcore.options import Options
 from dtcore.read import numbers
 from dtcore.read.cells import DistinctCells
-from dtcore.read.names import NameIndex, find, find_all, look_up, rejoined
+from dtcore.read.names import NameIndex, find_name, find_names, look_up_name, rejoined_names
 from dtcore.read.source import checked_names
 from dtcore.table.ordinal import as_option, typed_orders
 from dtcore.table.table import Table
@@ -71,7 +71,7 @@ class Condition(NamedTuple):
         sign = " ".join(match[0].casefold().split())
         relation = _OTHER_SIGNS.get(sign) or Relation(sign)
         operand = typed[match.end() :].strip()
-        if _SECOND_CONDITION.search(operand) and look_up(operand, field.categories) is None:
+        if _SECOND_CONDITION.search(operand) and look_up_name(operand, field.categories) is None:
             raise DtreeError(
                 f"'{typed}' is more than one condition. Give --where once for each, and all must "
                 "hold; for either of two values, write COLUMN in a,b."
@@ -81,7 +81,7 @@ class Condition(NamedTuple):
 
         pieces = operand.split(",") if sign in ("in", "not in") else [operand]
         if field.kind != "category":
-            return cls(column, relation, tuple(typed_value(piece, field) for piece in pieces))
+            return cls(column, relation, tuple(parse_value(piece, field) for piece in pieces))
         if relation in _COMPARISONS and not field.ordered:
             raise DtreeError(
                 f"'{field.name}' holds categories: use = or in, not {sign}. "
@@ -89,7 +89,7 @@ class Condition(NamedTuple):
             )
         if lenient and relation not in _COMPARISONS:
             return cls(column, relation, _known_codes(pieces, field))
-        codes = find_all(pieces, field.categories, f"category of {field.name} called")
+        codes = find_names(pieces, field.categories, f"category of {field.name} called")
         return cls(column, relation, tuple(codes))
 
     def holds(self, values: Array) -> Array:
@@ -116,47 +116,47 @@ def column_and_sign(typed: str, names: Sequence[str]) -> tuple[int, re.Match[str
     signs = list(_SIGN.finditer(typed))
     if not signs:
         raise DtreeError(f"'{typed}' is not a condition. Write {_FORMS}.")
-    after_names = (sign for sign in signs if look_up(typed[: sign.start()], names) is not None)
-    sign = next(after_names, signs[0])  # with no such sign, `find` refuses the name
-    return find(typed[: sign.start()], names), sign
+    after_names = (sign for sign in signs if look_up_name(typed[: sign.start()], names) is not None)
+    sign = next(after_names, signs[0])  # with no such sign, `find_name` refuses the name
+    return find_name(typed[: sign.start()], names), sign
 
 
 def _known_codes(pieces: Sequence[str], field: Field) -> tuple[int, ...]:
     """The codes of those typed categories that a field has. A comma may have cut one in pieces."""
     categories = NameIndex(field.categories)
-    names = rejoined(pieces, field.categories, lambda name: categories.look_up(name) is not None)
+    names = rejoined_names(
+        pieces, field.categories, lambda name: categories.look_up(name) is not None
+    )
     codes = map(categories.look_up, names)
     return tuple(code for code in codes if code is not None)
 
 
-def meets(typed: str, table: Table) -> Array:
-    """A mask of the rows that meet a typed condition. A saved one may name absent categories."""
-    index, _ = column_and_sign(typed, table.names)
-    tested = table.columns[index].finished
-    fields = [column.field for column in table.columns]
-    fields[index] = tested.field
-    condition = Condition.parse(typed, fields, lenient=typed in table.saved_conditions)
-    return condition.holds(tested.values)
+def rows_meeting(conditions: Sequence[str], table: Table) -> Array:
+    """A mask of the rows that meet all of some typed conditions.
 
-
-def meeting(conditions: Sequence[str], table: Table) -> Array:
-    """A mask of the rows that meet all of some typed conditions."""
+    A condition of the table's saved tree may name a category that the table lacks.
+    """
     mask = np.ones(table.rows, bool)
-    for condition in conditions:
-        mask &= meets(condition, table)
+    for typed in conditions:
+        index, _ = column_and_sign(typed, table.names)
+        tested = table.columns[index].finished
+        fields = [column.field for column in table.columns]
+        fields[index] = tested.field
+        condition = Condition.parse(typed, fields, lenient=typed in table.saved_conditions)
+        mask &= condition.holds(tested.values)
     return mask
 
 
 # A single value that a user types. It need not be written as the column's cells were.
 
 
-def typed_cell(typed: str, field: Field) -> float:
+def parse_cell(typed: str, field: Field) -> float:
     """A row's number or date, or NaN where `predict` would take the cell for a missing value."""
     cell_format = field.cell_format
     if numbers.means_missing(numbers.without_unit(typed, cell_format.unit)):
         return np.nan
     try:
-        value = typed_value(typed, field)
+        value = parse_value(typed, field)
     except DtreeError:
         if cell_format.lenient or typed in cell_format.missing_words:
             return np.nan
@@ -164,7 +164,7 @@ def typed_cell(typed: str, field: Field) -> float:
     return np.nan if value in field.missing_sentinels else value
 
 
-def typed_value(typed: str, field: Field) -> float:
+def parse_value(typed: str, field: Field) -> float:
     """A number or date to compare a column with. What `Field.show` writes always parses."""
     cell = DistinctCells.of_words([typed]).without_unit(field.cell_format.unit)
     literal = field.with_format(missing_words=(), no_shorthand=False)
@@ -212,7 +212,7 @@ def without_columns(options: Options) -> Options:
     return options.changed(dict.fromkeys(naming))
 
 
-def renamed(options: Options, old: Sequence[str]) -> Options:
+def with_renamed_columns(options: Options, old: Sequence[str]) -> Options:
     """The options with their `names` in place of the old ones, wherever those are used."""
     new = checked_names(options.names)
     if not new:
@@ -230,9 +230,9 @@ def renamed(options: Options, old: Sequence[str]) -> Options:
     changes: dict[str, Any] = {}
     for option in _NAME_ONE_COLUMN:
         if name := getattr(options, option):
-            changes[option] = new[find(name, old)]
+            changes[option] = new[find_name(name, old)]
     for option in _NAME_SEVERAL_COLUMNS:
-        changes[option] = [new[index] for index in find_all(getattr(options, option), old)]
+        changes[option] = [new[index] for index in find_names(getattr(options, option), old)]
     changes["ordinal"] = as_option(typed_orders(options, old), new)
     changes["where"] = [with_new_name(condition) for condition in options.where]
     if options.holdout_where:

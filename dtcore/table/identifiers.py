@@ -45,7 +45,7 @@ _WORD = re.compile(r"[^\W_]+")
 _CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
-def identifier(column: Column, rows: Array, free_categories: float = math.inf) -> str | None:
+def why_identifier(column: Column, rows: Array, free_categories: float = math.inf) -> str | None:
     """Why the column is an identifier, judging by the given rows, or None if it is not one.
 
     Text whose categories mostly occur once fits any target. With more than `free_categories` it

@@ -20,7 +20,7 @@ from dtcore.lazy import lazy
 from dtcore.options import Options
 from dtcore.read import dates, numbers
 from dtcore.read.cells import DistinctCells, Readings
-from dtcore.read.names import find_all
+from dtcore.read.names import find_names
 from dtcore.read.raw import Cells, Raw
 from dtcore.table.ordinal import typed_orders
 from dtcore.tree.field import CellFormat, Field, Kind
@@ -151,7 +151,7 @@ class RawColumn:
     @lazy
     def evidence(self) -> "Evidence":
         """What the cells look like as text. Measurements in one unit have had it taken off."""
-        cells = DistinctCells.of(self.cells, self.raw.rows_of(self.index))
+        cells = DistinctCells.of(self.cells, self.raw.row_counts_of(self.index))
         return _without_unit(self, Evidence(cells, self.always_missing))
 
     @property
@@ -162,7 +162,7 @@ class RawColumn:
     @property
     def before_query(self) -> Field | None:
         """What it was in its file, if the table is the result of a query on a file."""
-        return self.raw.read_as.get(self.name)
+        return self.raw.before_query.get(self.name)
 
     @property
     def gaps(self) -> tuple[str, ...]:
@@ -184,9 +184,9 @@ class RawColumn:
 def raw_columns(raw: Raw, options: Options, trained: Mapping[int, Field]) -> list[RawColumn]:
     """The columns with what is asked of each. An option overrules a saved tree."""
     asked: dict[int, Kind] = {index: field.kind for index, field in trained.items()}
-    asked |= dict.fromkeys(find_all(options.numeric, raw.names), "number")
-    asked |= dict.fromkeys(find_all(options.dates, raw.names), "date")
-    categorical = find_all(options.categorical, raw.names)
+    asked |= dict.fromkeys(find_names(options.numeric, raw.names), "number")
+    asked |= dict.fromkeys(find_names(options.dates, raw.names), "date")
+    categorical = find_names(options.categorical, raw.names)
     orders = typed_orders(options, raw.names)
     asked |= dict.fromkeys([*categorical, *orders], "category")
 

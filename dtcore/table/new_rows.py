@@ -44,7 +44,7 @@ class NewRows:
     """Notes on what was decided in reading them."""
     findings: tuple[str, ...] = ()
     """Notes on their missing values, unseen categories and unknown classes."""
-    places: Mapping[int, int] = dataclasses.field(default_factory=dict)
+    positions: Mapping[int, int] = dataclasses.field(default_factory=dict)
     """Where each field that was asked for is among the raw columns."""
 
     @property
@@ -52,13 +52,13 @@ class NewRows:
         return self.findings + self.cautions
 
 
-def conform(raw: Raw, schema: Schema, needed: Collection[int], options: Options) -> NewRows:
+def read_new_rows(raw: Raw, schema: Schema, needed: Collection[int], options: Options) -> NewRows:
     """Find the needed columns by name, and read them."""
-    places = _places(raw, schema, needed, options)
+    positions = _positions(raw, schema, needed, options)
     values = [np.empty(0)] * len(schema.fields)
     cautions: list[str] = []
     findings: list[str] = []
-    for index, position in places.items():
+    for index, position in positions.items():
         column = NewColumn(
             trained=schema.fields[index],
             raw=raw,
@@ -75,11 +75,11 @@ def conform(raw: Raw, schema: Schema, needed: Collection[int], options: Options)
         rows=len(raw.columns[0]),
         cautions=tuple(cautions),
         findings=tuple(findings),
-        places=places,
+        positions=positions,
     )
 
 
-def one_row(
+def values_of_row(
     raw: Raw, schema: Schema, rows: NewRows, needed: Collection[int], row: int
 ) -> tuple[dict[int, float], dict[int, str]]:
     """One row's values by column, and the cells that their values do not speak for.
@@ -137,16 +137,18 @@ def with_needed_text(raw: Raw, fields: Sequence[Field], options: Options) -> Raw
     return raw.with_text(position for position in positions if position is not None)
 
 
-def _places(raw: Raw, schema: Schema, needed: Collection[int], options: Options) -> dict[int, int]:
+def _positions(
+    raw: Raw, schema: Schema, needed: Collection[int], options: Options
+) -> dict[int, int]:
     """The position of each needed column. Rows that lack one are refused."""
-    places = {}
+    positions = {}
     absent = []
     for index in sorted(needed):
         position = position_of(schema.fields[index], raw)
         if position is None:
             absent.append(schema.fields[index].name)
         else:
-            places[index] = position
+            positions[index] = position
     if absent:
         message = (
             f"The tree needs {'a column' if len(absent) == 1 else 'columns'} that the data lacks: "
@@ -163,7 +165,7 @@ def _places(raw: Raw, schema: Schema, needed: Collection[int], options: Options)
             f"{len(schema.fields):,}. Give it the same columns, with the target blank, or name "
             "them column_1 and so on."
         )
-    return places
+    return positions
 
 
 def _unknown_class_notes(raw: Raw, schema: Schema) -> list[str]:
@@ -224,7 +226,8 @@ class NewColumn:
 
     @lazy
     def cells(self) -> DistinctCells:
-        cells = DistinctCells.of(self.raw.columns[self.position], self.raw.rows_of(self.position))
+        row_counts = self.raw.row_counts_of(self.position)
+        cells = DistinctCells.of(self.raw.columns[self.position], row_counts)
         return cells.without_unit(self.field.cell_format.unit)
 
     @property

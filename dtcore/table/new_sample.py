@@ -16,12 +16,12 @@ from dtcore import progress, text
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.options import Options
-from dtcore.read.names import find
+from dtcore.read.names import find_name
 from dtcore.read.raw import Raw
 from dtcore.table.columns import typed_table
 from dtcore.table.conditions import Condition, column_and_sign
 from dtcore.table.labels import Meanings, NewLabels
-from dtcore.table.new_rows import NewColumn, NewRows, conform, lacks_positions, position_of
+from dtcore.table.new_rows import NewColumn, NewRows, lacks_positions, position_of, read_new_rows
 from dtcore.table.selection import check_weights
 from dtcore.tree.field import is_missing
 from dtcore.tree.schema import Schema
@@ -149,7 +149,7 @@ def read_sample(reader: SampleReader, used: Collection[int], meanings: Meanings)
     outside = _keep_population(reader)
     frequency, weight = _amount_columns(reader)
     _keep_weighted(reader, frequency, weight)
-    conformed = conform(reader.raw, reader.schema, used, reader.options)
+    conformed = read_new_rows(reader.raw, reader.schema, used, reader.options)
     reader.notes += conformed.cautions
     target = _read_target(reader, meanings)
     changes = _column_changes(reader, conformed, {*used})
@@ -211,7 +211,7 @@ def _amount_columns(reader: SampleReader) -> tuple[NewColumn | None, NewColumn |
     def column_named(name: str | None, role: str, consequence: str) -> NewColumn | None:
         if not name:
             return None
-        index = find(name, [field.name for field in schema.fields])
+        index = find_name(name, [field.name for field in schema.fields])
         column = reader.column(index)
         if column is None:
             absent = schema.fields[index].name

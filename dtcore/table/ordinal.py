@@ -15,7 +15,7 @@ from dtcore import text
 from dtcore.errors import DtreeError
 from dtcore.options import Options
 from dtcore.read.cells import as_it_looks
-from dtcore.read.names import comma_line, comma_separated, find_all, rejoined
+from dtcore.read.names import comma_line, comma_separated, find_names, rejoined_names
 from dtcore.read.numbers import ALWAYS_MISSING
 from dtcore.table.table import Column
 from dtcore.tree.field import Field
@@ -58,7 +58,7 @@ def _columns_and_levels(typed: str, names: Sequence[str]) -> tuple[list[int], st
     errors = []
     for sign in re.finditer("=", typed):
         try:
-            columns = find_all(typed[: sign.start()].split(","), names)
+            columns = find_names(typed[: sign.start()].split(","), names)
         except DtreeError as error:
             errors.append(error)
         else:
@@ -137,7 +137,9 @@ def _ways_to_cut(typed: str, field: Field) -> list[list[str]]:
     except csv.Error:
         as_csv = typed.split(",")
     keys = set(map(_loose_key, field.categories))
-    unquoted = rejoined(typed.split(","), field.categories, lambda name: _loose_key(name) in keys)
+    unquoted = rejoined_names(
+        typed.split(","), field.categories, lambda name: _loose_key(name) in keys
+    )
 
     missing = {*ALWAYS_MISSING, *field.cell_format.missing_words} - field.codes.keys()
     ways = []

@@ -8,8 +8,8 @@ from dtcore import text
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.options import OF_CLASSES, Options
-from dtcore.read.names import find, find_all, look_up
-from dtcore.table.identifiers import NUMBERS_THE_ROWS, identifier
+from dtcore.read.names import find_name, find_names, look_up_name
+from dtcore.table.identifiers import NUMBERS_THE_ROWS, why_identifier
 from dtcore.table.table import Column, Table
 from dtcore.tree.algorithms import ALGORITHMS, free_categories
 from dtcore.tree.criteria import CRITERIA
@@ -39,8 +39,8 @@ class Roles(NamedTuple):
     @classmethod
     def of(cls, table: Table, options: Options) -> "Roles":
         target = target_index(table, options)
-        frequency = find(options.frequency, table.names) if options.frequency else None
-        weight = find(options.weight, table.names) if options.weight else None
+        frequency = find_name(options.frequency, table.names) if options.frequency else None
+        weight = find_name(options.weight, table.names) if options.weight else None
         if target in (frequency, weight):
             flag = "--frequency" if target == frequency else "--weight"
             raise DtreeError(f"The target cannot be its own {flag}. Choose another column.")
@@ -64,9 +64,9 @@ def target_index(table: Table, options: Options) -> int:
     Failing both, it is the last column, or the one before it if the last has the frequencies.
     """
     if name := options.target or table.origin.target:
-        return find(name, table.names)
+        return find_name(name, table.names)
     last = len(table.columns) - 1
-    if options.frequency and find(options.frequency, table.names) == last:
+    if options.frequency and find_name(options.frequency, table.names) == last:
         return max(last - 1, 0)
     return last
 
@@ -82,7 +82,7 @@ def keeping_target(options: Options, target: str, table: Table) -> Options:
     The target stays, wherever its column is now. If that is gone, so is all that was said of it.
     """
     name = options.target or target
-    if look_up(name, table.names) is None:
+    if look_up_name(name, table.names) is None:
         return options.changed(dict.fromkeys(("target", "task", "criterion", *OF_CLASSES)))
     return options.changed({"target": name})
 
@@ -152,7 +152,7 @@ def _check_target(table: Table, column: Column, options: Options, is_regression:
     unrepeated = table.without_repeats(all_rows)
     # A short table of frequencies may well have a row for each class.
     judged_rows = unrepeated if len(unrepeated) > _FEW_CLASSES else all_rows
-    if reason := identifier(column, judged_rows):
+    if reason := why_identifier(column, judged_rows):
         raise DtreeError(f"{subject} is {reason}. {way_out}, or give --task to predict it anyway.")
 
 
@@ -192,11 +192,11 @@ def choose_features(
     Identifiers are judged by the rows in `train`. The table `is_numbered` if its first column
     counts the rows.
     """
-    named = find_all(options.features, table.names)
+    named = find_names(options.features, table.names)
     for index in named:
         if problem := roles.reasons.get(index) or table.columns[index].problem:
             raise DtreeError(f"'{table.names[index]}' cannot be in --features: {problem}.")
-    left_out = dict.fromkeys(find_all(options.ignore, table.names), IGNORED) | roles.reasons
+    left_out = dict.fromkeys(find_names(options.ignore, table.names), IGNORED) | roles.reasons
     remaining = [index for index in range(len(table.columns)) if index not in left_out]
 
     if named:
@@ -226,14 +226,14 @@ def _unusable(table: Table, columns: list[int], train: Array, free: float) -> di
             reasons[index] = "empty"
         elif column.problem:
             reasons[index] = column.problem
-        elif reason := identifier(column, unrepeated, free):
+        elif reason := why_identifier(column, unrepeated, free):
             reasons[index] = reason
             identifiers.append(index)
     if len(reasons) == len(columns) and len(unrepeated) < len(train):
         # A table of frequencies by one column has a row for each of that column's categories.
         # So if nothing else is left, the rows are judged with their repeats.
         for index in identifiers:
-            if not identifier(table.columns[index], train, free):
+            if not why_identifier(table.columns[index], train, free):
                 del reasons[index]
     return reasons
 

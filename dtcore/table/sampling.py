@@ -1,7 +1,7 @@
 """Dividing rows for a holdout and for folds, and the digests that tell which rows those were.
 
 A saved tree holds no rows. It draws its holdout again, and knows its data by a digest. So nothing
-here may change its results, other than `sample`.
+here may change its results, other than `fixed_sample`.
 """
 
 import hashlib
@@ -10,11 +10,11 @@ import json
 import numpy as np
 
 from dtcore.arrays import Array
-from dtcore.read.names import loose
+from dtcore.read.names import loose_name
 from dtcore.table.table import Column, Table
 from dtcore.tree.field import is_missing
 
-VERSION_1 = "sha256:"
+VERSION_1_PREFIX = "sha256:"
 """How the digest in a file of format version 1 begins."""
 
 
@@ -26,7 +26,7 @@ def stable_random(seed: int) -> np.random.RandomState:
     return np.random.RandomState(np.random.MT19937(seed))
 
 
-def held_out(y: Array, fraction: float, seed: int, regression: bool) -> Array:
+def draw_holdout(y: Array, fraction: float, seed: int, regression: bool) -> Array:
     """A stratified mask of that fraction of the rows, to the nearest row, but not none or all."""
     size = min(max(round(fraction * len(y)), 1), len(y) - 1)
     if regression:  # Few numbers are equal, so the seed must choose within each stretch of them.
@@ -39,7 +39,7 @@ def held_out(y: Array, fraction: float, seed: int, regression: bool) -> Array:
     return mask
 
 
-def folds(y: Array, count: int, seed: int, stratified: bool) -> Array:
+def deal_folds(y: Array, count: int, seed: int, stratified: bool) -> Array:
     """Deal the rows into so many folds, and give each row's fold."""
     order = _stratified_order(y, seed) if stratified else stable_random(seed).permutation(len(y))
     fold = np.empty(len(y), int)
@@ -57,7 +57,7 @@ def _stratified_order(y: Array, seed: int) -> Array:
     return shuffled[np.argsort(y[shuffled], kind="stable")]
 
 
-def sample(rows: Array, most: int) -> Array:
+def fixed_sample(rows: Array, most: int) -> Array:
     """All of the rows, or always the same `most` of them, in their order."""
     if len(rows) <= most:
         return rows
@@ -68,7 +68,7 @@ def sample(rows: Array, most: int) -> Array:
 # An order of the rows that does not depend on the file's
 
 
-def by_value(table: Table, rows: Array) -> Array:
+def sorted_by_value(table: Table, rows: Array) -> Array:
     """The rows sorted by their values, so that what is drawn from them ignores the file's order.
 
     Each column sorts only the rows that the earlier ones left tied, so most are never looked at.
@@ -102,7 +102,7 @@ def _sorting_columns(table: Table) -> list[Column]:
 
     def precedence(column: Column) -> tuple[bool, bool, str, str]:
         is_frequency = table.frequency is not None and column is table.columns[table.frequency]
-        return is_frequency, _are_consecutive(column.values), loose(column.name), column.name
+        return is_frequency, _are_consecutive(column.values), loose_name(column.name), column.name
 
     return sorted(table.columns, key=precedence)
 
@@ -125,9 +125,9 @@ def _ranks(column: Column, rows: Array) -> Array:
 # Digests, which tell whether a table is the data that a saved tree was grown on
 
 
-def digest(table: Table, rows: Array) -> str:
+def rows_digest(table: Table, rows: Array) -> str:
     """A digest of some rows' values, whatever the format and the order of rows and columns."""
-    rows = by_value(table, rows)
+    rows = sorted_by_value(table, rows)
     hashed = hashlib.sha256()
     for column in sorted(table.columns, key=lambda column: column.name):
         categories, values = _values_alone(column.canonical, rows)
@@ -152,7 +152,7 @@ def version_1_digest(table: Table, holdout: Array) -> str:
     for column in table.columns:
         hashed.update(json.dumps([column.name, column.field.categories]).encode())
         hashed.update(_bytes(column.values))
-    return VERSION_1 + hashed.hexdigest()
+    return VERSION_1_PREFIX + hashed.hexdigest()
 
 
 def _bytes(values: Array) -> bytes:

@@ -13,9 +13,9 @@ from dtcore import text
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.options import Options
-from dtcore.read.names import find, find_all
+from dtcore.read.names import find_name, find_names
 from dtcore.read.numbers import only_missing_word
-from dtcore.table.conditions import meeting
+from dtcore.table.conditions import rows_meeting
 from dtcore.table.table import Column, Selection, Table
 from dtcore.tree.field import Field, is_missing
 
@@ -25,17 +25,17 @@ LARGEST_WEIGHT = "1e100"
 """With this limit, sums of weights and their products stay finite."""
 
 
-def selected(table: Table, options: Options) -> Table:
+def select_rows(table: Table, options: Options) -> Table:
     """The rows that the options ask for, chosen from all that were read.
 
     If the given table has just those rows, it is returned itself, so that what has been worked out
     for it can be used again.
     """
     whole = _with_needed_columns(table.whole, options)
-    frequency = find(options.frequency, whole.names) if options.frequency else None
+    frequency = find_name(options.frequency, whole.names) if options.frequency else None
     if not options.where and frequency is None:
         return whole
-    kept = np.flatnonzero(meeting(options.where, whole))
+    kept = np.flatnonzero(rows_meeting(options.where, whole))
     if not len(kept):
         raise no_row_meets(options.where)
     earlier = table.selection
@@ -58,7 +58,7 @@ def _with_needed_columns(table: Table, options: Options) -> Table:
     if not any(column.deferred for column in table.columns):
         return table
     target = options.target or table.origin.target or table.names[-1]
-    named = [find(target, table.names), *find_all(options.features, table.names)]
+    named = [find_name(target, table.names), *find_names(options.features, table.names)]
     chooses_rows = options.where or options.holdout_where or options.frequency
     if chooses_rows or any(table.columns[index].deferred for index in named):
         return table.finished
@@ -108,7 +108,7 @@ def _with_rows(column: Column, rows: Array) -> Column:
 
 
 def selection_notes(table: Table, options: Options) -> list[str]:
-    """The `notes_on_rows` for a table that `selected` gave."""
+    """The `notes_on_rows` for a table that `select_rows` gave."""
     selection = table.selection
     if selection is None:
         return []

@@ -16,7 +16,7 @@ from dtcore import text
 from dtcore.arrays import Array, ratio
 from dtcore.errors import DtreeError
 from dtcore.options import OF_CLASSES, Options, checked_number, flag
-from dtcore.read.names import find, look_up
+from dtcore.read.names import find_name, look_up_name
 from dtcore.tree.node import Node
 from dtcore.tree.target import ROWS, Classification, Target
 
@@ -75,7 +75,7 @@ def class_named(typed: str, target: Classification) -> int:
     """The class that a user means, by its name or by any spelling that its cells could have."""
     code = target.field.code_of(typed)
     if typed in target.names or code < 0:
-        return find(typed, target.names, f"class of {target.name} called")
+        return find_name(typed, target.names, f"class of {target.name} called")
     return code
 
 
@@ -168,7 +168,7 @@ def _read_cost(typed: str, target: Classification) -> _TypedCost:
     classes, sign, typed_amount = typed.rpartition("=")
     if not sign or not classes.strip():
         raise DtreeError(f"Write --cost as CLASS=5 or TRUE:PREDICTED=5, not '{typed}'.")
-    is_one_class = look_up(classes, target.names) is not None
+    is_one_class = look_up_name(classes, target.names) is not None
     if not is_one_class and re.search(r"=[\d.]+\s*[,; ]", classes):
         raise DtreeError(f"'{typed}' has several costs. Give --cost once for each.")
     amount = checked_number("--cost", typed_amount.strip(), float, 0)
@@ -190,7 +190,7 @@ def _split_at_colon(classes: str, target: Classification) -> tuple[str, str]:
     """Two names, parted at the first of the colons that leave the fewest of them unknown."""
 
     def unknown_names(pair: tuple[str, str]) -> int:
-        return sum(look_up(name, target.names) is None for name in pair)
+        return sum(look_up_name(name, target.names) is None for name in pair)
 
     colons = [place for place, character in enumerate(classes) if character == ":"]
     return min(((classes[:colon], classes[colon + 1 :]) for colon in colons), key=unknown_names)

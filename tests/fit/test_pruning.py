@@ -12,7 +12,7 @@ import dtcore
 from dtcore.explain.pruning import pruning_step_working
 from dtcore.fit.pessimistic import estimated_errors
 from dtcore.fit.plan import Fate
-from dtcore.table.sampling import folds
+from dtcore.table.sampling import deal_folds
 
 MELON = [
     *("watermelon", "--algorithm", "id3", "--features", "脐部,色泽,根蒂,敲声,纹理,触感"),
@@ -53,7 +53,7 @@ def test_cross_validation_is_a_plain_loop(classes, more, missing):
     frame = frame.sort_values([*frame])
     options = {"missing": missing, "max_depth": 3, "seed": 5, **more}
     model = dtcore.grow(frame, prune="cost-complexity", **options)
-    plan, fold = state(model).pruning, folds(state(model).data.y, 10, 5, bool(classes))
+    plan, fold = state(model).pruning, deal_folds(state(model).data.y, 10, 5, bool(classes))
     steps, weights = range(1, plan.steps + 1), frame.b if "weight" in more else None
     alphas = np.array([*map(plan.alpha, steps)])
     errors, squares = np.zeros((2, plan.steps, len(frame)))

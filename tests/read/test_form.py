@@ -10,8 +10,8 @@ import dtcore
 from dtcore.api import dataset_of
 from dtcore.loading import load_table
 from dtcore.options import Options
-from dtcore.read.numbers import Shapes, numbers
-from dtcore.read.source import read
+from dtcore.read.numbers import Shapes, parse_numbers
+from dtcore.read.source import read_source
 
 pytestmark = pytest.mark.filterwarnings("ignore::dtcore.DataWarning")
 BELOW_THE_SAMPLE = 400
@@ -40,7 +40,7 @@ def long_table(row, last):
     ],
 )
 def test_pandas_parses_the_usual_forms(row, options, decimal):
-    _, raw = read(written(["a;b;y", row, "2;7;q", "3;8;q"]), Options(**options))
+    _, raw = read_source(written(["a;b;y", row, "2;7;q", "3;8;q"]), Options(**options))
     assert raw.parsed.decimal == decimal
     np.testing.assert_array_equal(raw.columns[0].to_numpy(), [1.5, 2, 3], strict=True)
     np.testing.assert_array_equal(raw.columns[1].to_numpy(), [np.nan, 7, 8], strict=True)
@@ -93,13 +93,13 @@ def test_numbers_by_shape_are_rounded_as_their_digits_are(decimal):
         cell = form.format(f"{whole:,}.{fraction}")
         cells.append(cell.translate(str.maketrans(".,", ",.")) if decimal == "comma" else cell)
         expected.append(float(f"{sign}{whole}.{fraction}e{power}"))
-    assert numbers(Shapes(cells), decimal).tolist() == expected
+    assert parse_numbers(Shapes(cells), decimal).tolist() == expected
 
 
 def test_shapes_tell_apart_what_the_patterns_do():
     cells = ["0,123", "1,123", "0", "１2", "1\0002", "", "inf", "$ -"]
     expected = [np.nan, 1123, 0, 12, np.nan, np.nan, np.inf, 0]
-    np.testing.assert_array_equal(numbers(Shapes(cells), "point"), expected)
+    np.testing.assert_array_equal(parse_numbers(Shapes(cells), "point"), expected)
 
 
 @pytest.fixture(scope="module")

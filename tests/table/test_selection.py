@@ -13,7 +13,7 @@ from dtcore.api import dataset_of
 from dtcore.fit.prepare import prepare_in_memory
 from dtcore.session.opening import resume_tree
 from dtcore.session.operations import change_settings
-from dtcore.table.conditions import meeting
+from dtcore.table.conditions import rows_meeting
 
 PRUNED = ("--holdout", "0.3", "--prune", "cost-complexity", "--json")
 
@@ -78,7 +78,12 @@ def test_rows_keep_their_places_in_the_source():
     content = b"x,y,n,w\n1,a,2,1\n9,b,1,1\n2,b,0,1\n3,b,3,-1\n"
     table = dataset_of(content, target="y", where="x < 5", frequency="n").table
     assert table.source_rows(np.arange(table.rows)).tolist() == [0, 0, 3, 3, 3]
-    assert meeting(("x > 1", "y = b", "n > 0"), table.whole).tolist() == [False, True, False, True]
+    assert rows_meeting(("x > 1", "y = b", "n > 0"), table.whole).tolist() == [
+        False,
+        True,
+        False,
+        True,
+    ]
     with pytest.raises(DtreeError, match="row 4 has -1"):
         dataset_of(content, target="y", where="x < 5", frequency="n", weight="w")
 

@@ -11,7 +11,7 @@ from support import bundled, public, random_table, shape, state, titles
 import dtcore
 from dtcore.analysis.scores import scores_of_leaves
 from dtcore.session.operations import change_settings, ranking_at, slide_cutoff
-from dtcore.table.sampling import by_value, folds
+from dtcore.table.sampling import deal_folds, sorted_by_value
 
 RPART = {"max_depth": 2, "min_samples_split": 20, "min_samples_leaf": 7}
 MATRIX = {("k0", "k1"): 4, ("k0", "k2"): 0.5, ("k2", "k1"): 9, ("k1", "k0"): 0}
@@ -161,10 +161,10 @@ def test_cross_validation_goes_by_cost():
     model = dtcore.grow(frame, "y", cost="k1=3", prune="cost-complexity", max_depth=3)
     plan, rows, fold = (
         state(model).pruning,
-        by_value(state(model).data.table, np.arange(120)),
+        sorted_by_value(state(model).data.table, np.arange(120)),
         np.zeros(120),
     )
-    fold[rows] = folds(state(model).data.y[rows], 10, 0, True)
+    fold[rows] = deal_folds(state(model).data.y[rows], 10, 0, True)
     alphas = np.array([plan.alpha(step) for step in range(1, plan.steps + 1)])
     lost = np.zeros((plan.steps, 120))
     for step, alpha in enumerate([*np.sqrt(alphas[:-1] * alphas[1:]), 1]):

@@ -15,7 +15,7 @@ from dtcore.loading import load_table
 from dtcore.options import Options
 from dtcore.session.opening import resume_tree
 from dtcore.session.operations import change_settings
-from dtcore.table.conditions import meets
+from dtcore.table.conditions import rows_meeting
 from dtcore.table.ordinal import likely_order
 from dtcore.tree.field import Field
 from dtcore.tree.region import Region
@@ -147,8 +147,8 @@ def test_bands_are_named_by_their_cuts():
 
 def test_a_condition_compares_along_the_order_and_no_missing_value_meets_it():
     table = load_table(b"q,y\nEx,1\nFa,2\n,3\nGd,4\n", Options(ordinal=("q=Po,Fa,TA,Gd,Ex",)))
-    assert meets("q >= Gd", table).tolist() == [True, False, False, True]
-    assert meets("q ≤ TA", table).tolist() == [False, True, False, False]
+    assert rows_meeting(["q >= Gd"], table).tolist() == [True, False, False, True]
+    assert rows_meeting(["q ≤ TA"], table).tolist() == [False, True, False, False]
 
 
 def test_an_order_changes_neither_the_holdout_nor_the_fingerprint():

@@ -10,7 +10,7 @@ from dtcore.explain.arithmetic import branch_names
 from dtcore.explain.chaid import chaid_summaries
 from dtcore.fit.candidates import Candidate
 from dtcore.fit.ranking import Ranking
-from dtcore.read.names import find_all
+from dtcore.read.names import find_names
 from dtcore.session import trials
 from dtcore.session.history import Change
 from dtcore.session.operations import split_node
@@ -121,7 +121,7 @@ class _Editor(PreviewForm):
         if "cuts" in values:
             cuts = trials.typed_cuts(values["cuts"], self.field)
         elif "first" in values:
-            first = find_all(values["first"].split(","), self.field.categories, "category")
+            first = find_names(values["first"].split(","), self.field.categories, "category")
             groups = [sorted(first), sorted({*self.codes} - {*first})]
         else:
             number = {code: int(values[str(code)]) for code in self.codes}

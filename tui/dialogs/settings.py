@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from dtcore.options import OPTIONS, SETTINGS, Options
-from dtcore.read.names import find
+from dtcore.read.names import find_name
 from dtcore.session.operations import change_settings
 from dtcore.table.conditions import Condition
 from dtcore.tree.algorithms import algorithm_for, has_many_categories
@@ -78,7 +78,7 @@ def options(session: Session, screen: Host) -> None:
         # What can be checked at once is, so that nothing typed is lost.
         algorithm_for(changed, dataset.regression)
         for column in filter(None, (changed.weight, changed.frequency)):
-            find(column, dataset.table.names)
+            find_name(column, dataset.table.names)
         for condition in filter(None, (changed.holdout_where, *changed.where)):
             Condition.parse(condition, [column.field for column in dataset.table.whole.columns])
         if changed == dataset.options:

@@ -18,10 +18,10 @@ from dtcore.fit.memory import TableDataset
 from dtcore.loading import load_table
 from dtcore.options import OF_CLASSES, OPTIONS, READING, Options
 from dtcore.read.dates import is_date
-from dtcore.read.names import find, look_up
+from dtcore.read.names import find_name, look_up_name
 from dtcore.read.source import Source
 from dtcore.session.operations import options_toggling
-from dtcore.table.conditions import Condition, renamed, without_columns
+from dtcore.table.conditions import Condition, with_renamed_columns, without_columns
 from dtcore.table.ordinal import with_order
 from dtcore.table.roles import keeping_target, target_name
 from dtcore.table.selection import selection_notes
@@ -177,7 +177,7 @@ class SetUp(FirstScreen):
         options, dataset, column = setting.options, setting.dataset, setting.table.columns[index]
 
         def without(names: tuple[str, ...]) -> tuple[str, ...]:
-            return tuple(name for name in names if look_up(name, setting.table.names) != index)
+            return tuple(name for name in names if look_up_name(name, setting.table.names) != index)
 
         is_other = what == "task" or column.name != target_name(setting.table, options)
         if dataset and what in ("target", "task") and is_other:  # they name the old classes
@@ -190,7 +190,7 @@ class SetUp(FirstScreen):
                 options, target=column.name, task=None, criterion=None, features=without(features)
             )
         if what == "frequency":
-            if options.frequency and find(options.frequency, setting.table.names) == index:
+            if options.frequency and find_name(options.frequency, setting.table.names) == index:
                 return replace(options, frequency=None)
             return replace(options, frequency=column.name, features=without(options.features))
         if what == "kind":
@@ -288,7 +288,7 @@ class SetUp(FirstScreen):
                 changed = without_columns(changed)
             elif changed.names != options.names:
                 target = target_name(table, options)
-                changed = renamed(replace(changed, target=target), table.names)
+                changed = with_renamed_columns(replace(changed, target=target), table.names)
             return lambda: self._try(changed, anew=is_database(self.source))
 
         self.app.push_screen(

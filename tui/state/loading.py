@@ -15,7 +15,7 @@ from dtcore.loading import load_table, prepare, repeatable
 from dtcore.model import Model, state_of
 from dtcore.options import Options, flag
 from dtcore.read.bundled import lesson_options
-from dtcore.read.source import Source, is_address, reading
+from dtcore.read.source import Source, is_address, while_reading
 from dtcore.session import opening
 from dtcore.session.opening import EvaluatedTree, ResumedTree, evaluate_on_opening
 from dtcore.state import ModelState
@@ -53,7 +53,7 @@ class Catalog(NamedTuple):
 
 def catalog_of(source: Source) -> Catalog:
     origin, engine = connect(source)
-    with closing(engine), reading(origin):
+    with closing(engine), while_reading(origin):
         return Catalog(source, origin.name, [*engine.tables()])
 
 
